@@ -1,0 +1,1 @@
+//! Agent adapters, roles and prompts for greenrail.

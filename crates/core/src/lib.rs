@@ -1,0 +1,1 @@
+//! The rules of greenrail, free of I/O, clocks and randomness.

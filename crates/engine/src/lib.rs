@@ -1,0 +1,1 @@
+//! The coordinator, workers and service of greenrail.

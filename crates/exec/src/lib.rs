@@ -1,0 +1,1 @@
+//! The supervisor, sandbox and shell gate of greenrail.

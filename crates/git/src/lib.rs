@@ -1,0 +1,1 @@
+//! Workspaces, merges and landing for greenrail, on the git program.

@@ -1,0 +1,3 @@
+//! Turns a goal into a verified change.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The journal and shared memory of greenrail.

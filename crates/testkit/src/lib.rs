@@ -1,0 +1,1 @@
+//! A scripted loopback model and pinned agent programs for greenrail's tests.

@@ -1,0 +1,3 @@
+//! Builds, tests and benchmarks greenrail.
+
+fn main() {}
