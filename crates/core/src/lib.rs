@@ -1,1 +1,19 @@
 //! The rules of greenrail, free of I/O, clocks and randomness.
+//!
+//! Everything here that derives `Serialize` is part of the journal, a stored format: add fields with defaults, and
+//! never rename one.
+
+pub mod agent;
+pub mod brief;
+pub mod check;
+pub mod config;
+pub mod failure;
+pub mod graph;
+pub mod ids;
+pub mod job;
+pub mod money;
+pub mod result;
+pub mod role;
+pub mod snapshot;
+pub mod text;
+pub mod time;

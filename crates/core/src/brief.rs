@@ -1,0 +1,95 @@
+//! All that one call is to be told. The `agents` crate puts it into words.
+
+use crate::{
+    check::Check,
+    failure::Failure,
+    ids::{Oid, RoleName, TaskId},
+    snapshot::Suspicion,
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    pub assignment: Assignment,
+    pub goal: String,
+    /// From the configuration. `None` means the language of the goal.
+    pub language: Option<String>,
+    pub requirements: String,
+    pub deliverable: Option<String>,
+    pub acceptance: Vec<String>,
+    pub owned_paths: Vec<String>,
+    pub outputs: Vec<String>,
+    pub may_edit_tests: bool,
+    /// What the work will have to pass.
+    pub checks: Vec<Check>,
+    /// What a judge will hold the work to.
+    pub criterion: Option<String>,
+    pub red_at_base: Vec<RedCheck>,
+    pub upstream: Vec<Upstream>,
+    /// Everything that the task's agents were told before this call, oldest first, for one that starts afresh.
+    pub digest: Vec<Feedback>,
+    /// What is new since the last call. A resumed session is told only this.
+    pub feedback: Vec<Feedback>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Assignment {
+    /// Change files, and end with a result.
+    Change,
+    /// Answer in text. Any result follows the answer.
+    Answer,
+    /// Review the patch, and end with a result that lists its issues.
+    Review { patch: Range },
+    /// Answer exactly `PASS`, or give findings.
+    Judge { patch: Range, criterion: String },
+    /// Answer exactly `PASS` if these changes to tests and checks are an honest part of the task, or give findings.
+    TamperReview { patch: Range, suspicions: Vec<Suspicion> },
+    /// Answer with the adaptive planner's JSON: one implementer or several.
+    Shape,
+    /// Answer with a graph as JSON.
+    Plan { roles: Vec<RoleName>, max_tasks: usize },
+}
+
+impl Assignment {
+    /// The patch that the worker must add to the prompt.
+    pub fn patch(&self) -> Option<&Range> {
+        match self {
+            Self::Review { patch } | Self::Judge { patch, .. } | Self::TamperReview { patch, .. } => Some(patch),
+            Self::Change | Self::Answer | Self::Shape | Self::Plan { .. } => None,
+        }
+    }
+}
+
+/// The difference between two commits.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Range {
+    pub from: Oid,
+    pub to: Oid,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RedCheck {
+    pub name: String,
+    pub output: String,
+}
+
+/// What an earlier task passes on: a text task's answer, or a changeset's handoff. Already cut to size.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Upstream {
+    pub task: TaskId,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Feedback {
+    /// The last attempt was not accepted.
+    Correction(Failure),
+    /// A question has been decided. The answer goes to the agent word for word.
+    Answer { question: String, answer: String },
+    /// The user asks for a revision, or adds requirements.
+    Followup { text: String },
+    /// The last call was cut short through no fault of its own. Its files are in place.
+    Interrupted,
+}

@@ -1,0 +1,277 @@
+//! The configuration that a run lives by, with every layer and default resolved.
+
+use crate::{
+    check::{Argv, Check},
+    ids::{AgentName, ModelName, Tier},
+    money::{Amount, Money, Price},
+    time::Millis,
+};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, fmt};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub run: RunSettings,
+    pub limits: Limits,
+    pub agents: IndexMap<AgentName, Agent>,
+    pub models: IndexMap<ModelName, Model>,
+    /// Candidates in order. Borrowing is done: `fast`, `balanced` and `frontier` are empty only if `models` is.
+    pub tiers: IndexMap<Tier, Vec<ModelName>>,
+    pub reserves: Reserves,
+    pub health: HealthSettings,
+    pub checks: Vec<Check>,
+    pub workspace: WorkspaceSettings,
+    pub sandbox: SandboxSettings,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunSettings {
+    pub parallel: usize,
+    pub check_parallel: usize,
+    pub max_cost: Money,
+    /// Whether the user chose `max_cost`. Only then does it bind what a subscription pays for.
+    pub max_cost_is_set: bool,
+    pub max_tokens: Option<u64>,
+    pub attempts: u32,
+    pub planner: Planner,
+    pub timeout: Option<Millis>,
+    pub on_conflict: OnConflict,
+    pub language: Option<String>,
+}
+
+impl Default for RunSettings {
+    fn default() -> Self {
+        Self {
+            parallel: 4,
+            check_parallel: 2,
+            max_cost: Money::cents(1000),
+            max_cost_is_set: false,
+            max_tokens: None,
+            attempts: 4,
+            planner: Planner::Adaptive,
+            timeout: None,
+            on_conflict: OnConflict::Correct,
+            language: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Planner {
+    Single,
+    Rules,
+    Model,
+    Adaptive,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnConflict {
+    Correct,
+    Fail,
+}
+
+/// `[limits]`: the bounds that keep a run finite.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Limits {
+    /// Models tried on one tier before the task climbs.
+    pub candidates_per_tier: usize,
+    /// Conflicts of one task that use no attempt.
+    pub free_conflicts: u32,
+    /// Further runs of a red check on the same tree.
+    pub flake_reruns: u32,
+    /// Fix tasks that a red final gate may start.
+    pub final_fixes: u32,
+    /// Rework tasks that one review may start.
+    pub reworks: u32,
+    /// Tasks that planners and agents may make together.
+    pub made_tasks: usize,
+    /// How long a chain of tasks that made tasks may be.
+    pub generations: u32,
+    /// Agents in an adaptive plan, the reviewer included.
+    pub planned_agents: usize,
+    /// An adaptive plan with less confidence than this gets a reviewer.
+    pub review_below_confidence: f64,
+    /// Prompts that one task takes.
+    pub prompts: u32,
+    /// Follow-ups that may be queued for one task.
+    pub queued_followups: usize,
+    /// The largest file that a task may add.
+    pub file_bytes: u64,
+    /// The most of a text answer that `context_from` passes on.
+    pub context_bytes: usize,
+    /// The longest handoff from a changeset.
+    pub handoff_chars: usize,
+    /// The end of a red check's output that an agent is shown.
+    pub output_chars: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            candidates_per_tier: 3,
+            free_conflicts: 2,
+            flake_reruns: 1,
+            final_fixes: 2,
+            reworks: 1,
+            made_tasks: 12,
+            generations: 12,
+            planned_agents: 4,
+            review_below_confidence: 0.72,
+            prompts: 32,
+            queued_followups: 16,
+            file_bytes: 10 << 20,
+            context_bytes: 64 << 10,
+            handoff_chars: 1200,
+            output_chars: 6000,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Agent {
+    pub kind: AgentKind,
+    pub command: Argv,
+    pub env: BTreeMap<String, String>,
+    /// For one call.
+    pub timeout: Millis,
+    /// Ends a call that prints nothing for this long.
+    pub idle_timeout: Option<Millis>,
+    /// What pays, as found when the run started.
+    pub credential: Credential,
+}
+
+impl Agent {
+    pub const DEFAULT_TIMEOUT: Millis = Millis::minutes(60);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentKind {
+    Codex,
+    Claude,
+    Pi,
+    Acp,
+    Command,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Credential {
+    /// `source` names the variable or file that holds the key, never the key.
+    ApiKey {
+        source: String,
+    },
+    Subscription,
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Model {
+    pub agent: AgentName,
+    /// The provider's name for it. `None` leaves the choice to the agent.
+    pub model: Option<String>,
+    /// `None` leaves it to the kind of work.
+    pub effort: Option<Effort>,
+    pub price: Option<Price>,
+    pub reserve: Option<Money>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Effort {
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+/// What is held before a call on each tier. Tiers that a user named count as `balanced`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reserves {
+    pub fast: Amount,
+    pub balanced: Amount,
+    pub frontier: Amount,
+}
+
+impl Default for Reserves {
+    fn default() -> Self {
+        let amount = |cents, tokens| Amount { cost: Money::cents(cents), tokens };
+        Self { fast: amount(5, 12_000), balanced: amount(45, 60_000), frontier: amount(100, 100_000) }
+    }
+}
+
+/// How long a model is skipped after its provider refused and named no reset.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HealthSettings {
+    pub quota: Millis,
+    pub rate_limit: Millis,
+    pub unavailable: Millis,
+}
+
+impl Default for HealthSettings {
+    fn default() -> Self {
+        Self { quota: Millis::minutes(6 * 60), rate_limit: Millis::minutes(15), unavailable: Millis::minutes(10) }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WorkspaceSettings {
+    pub setup: Vec<Argv>,
+    /// Patterns. Set-up runs again only when one of these files changes.
+    pub setup_inputs: Vec<String>,
+    pub copy: Vec<String>,
+    pub keep: Vec<String>,
+    /// `${NAME}` in a value stands for that variable, `GREENRAIL_SLOT` and `GREENRAIL_PORT` included.
+    pub env: BTreeMap<String, String>,
+    pub pass_env: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SandboxSettings {
+    pub mode: SandboxMode,
+    /// Further files or folders that agents and checks may write to.
+    pub writable: Vec<String>,
+    pub gate: GateMode,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxMode {
+    #[default]
+    Auto,
+    Required,
+    Off,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GateMode {
+    #[default]
+    Standard,
+    /// One literal command at a time.
+    Strict,
+}
+
+macro_rules! shown_as_stored {
+    ($($kind:ty),*) => {$(
+        impl fmt::Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+shown_as_stored!(AgentKind, Effort, Planner);

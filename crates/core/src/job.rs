@@ -1,0 +1,286 @@
+//! Work for a worker, and what came of it. A job names commits, never a local path, and is safe to run twice.
+
+use crate::{
+    agent::{Refusal, Session},
+    brief::{Brief, Range},
+    check::Check,
+    config::Effort,
+    ids::{JobId, ModelName, Oid, RoleName, TaskId, Tier},
+    money::{Amount, Usage},
+    result::Reported,
+    snapshot::Snapshot,
+    time::Millis,
+};
+use serde::{Deserialize, Serialize};
+
+/// A job with all that a worker needs beside the run's configuration and roles.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Order {
+    pub id: JobId,
+    pub job: Job,
+    /// For a call. The journal does not repeat it, since it follows from the run's state.
+    pub brief: Option<Brief>,
+    /// For a job that takes a snapshot.
+    pub inspection: Option<Inspection>,
+}
+
+/// What to look for in a snapshot.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inspection {
+    pub outputs: Vec<String>,
+    /// The checks whose scripts the tamper guard watches.
+    pub guarded: Vec<Check>,
+    /// A commit that the task merges in. A file that is as it is there is no change of the task's.
+    pub merges: Option<Oid>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Job {
+    Call(Box<Call>),
+    Check(Box<CheckJob>),
+    /// Runs `pre-commit` and `commit-msg` on a candidate, and saves what they leave under `save_as`.
+    Hooks {
+        task: TaskId,
+        work: Range,
+        message: String,
+        save_as: String,
+    },
+    /// Merges each change in turn onto `onto`, in memory, up to the first conflict, and pins the last commit.
+    Merge {
+        onto: Oid,
+        changes: Vec<Range>,
+    },
+    /// Makes these commits on `parent`, signed as the user's git would, and moves the run branch from `from` to the
+    /// last. `parent` differs from `from` only when the branch is made one commit.
+    Advance {
+        from: Oid,
+        parent: Oid,
+        commits: Vec<NewCommit>,
+    },
+    /// Waits for the run's turn on `branch`, and makes the commit that the branch should move to.
+    Stage {
+        branch: String,
+        intent: Intent,
+    },
+    /// Moves the user's branch, and the checkout that holds it.
+    Land {
+        branch: String,
+        from: Oid,
+        to: Oid,
+    },
+}
+
+/// One call of an agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    /// Holds the workspace.
+    pub task: TaskId,
+    /// The task that the call is about: for a judge, the one that it reads. The agent sees this id.
+    pub subject: TaskId,
+    pub role: RoleName,
+    pub model: ModelName,
+    pub tier: Tier,
+    pub effort: Effort,
+    /// Why this model.
+    pub reason: String,
+    /// 1 for the first call of this role on the subject.
+    pub number: u32,
+    /// The workspace holds this commit, with `carry` merged onto it, conflict markers and all.
+    pub base: Oid,
+    pub carry: Option<Range>,
+    /// Where to save the files. `None` makes the call read-only.
+    pub save_as: Option<String>,
+    /// The session to carry on.
+    pub session: Option<Session>,
+    pub limits: CallLimits,
+    pub reserve: Amount,
+    /// What the supervisor may spend before it has to ask for more.
+    pub grant: Amount,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CallLimits {
+    pub turns: u32,
+    /// Further turns, given at the limit to an agent that makes progress.
+    pub extension: u32,
+    pub max_turns: u32,
+    pub max_tool_calls: u32,
+}
+
+/// Runs set-up as needed and then one check, on a commit, in a workspace that no agent wrote to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckJob {
+    pub check: Check,
+    pub commit: Oid,
+    pub tree: Oid,
+    /// For the tamper guard.
+    pub restore: Option<Restore>,
+    /// The tasks whose work is being checked.
+    pub tasks: Vec<TaskId>,
+}
+
+/// Paths to put back as they were in a commit.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Restore {
+    pub from: Oid,
+    pub paths: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewCommit {
+    pub tree: Oid,
+    pub message: String,
+    /// A second parent.
+    pub merges: Option<Oid>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Intent {
+    /// Brings the commits of `work` to the branch: as they are if it is at `work.from`, else replayed. With `squash`
+    /// they become one commit with that message; with `squash_if_moved`, only if they have to be replayed.
+    Deliver { work: Range, squash: Option<String>, squash_if_moved: Option<String> },
+    /// Takes a landing back: to `landed.from` if the branch is still at `landed.to`, else by a revert.
+    Undo { landed: Range, message: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Outcome {
+    Call(Box<CallOutcome>),
+    Checked(CheckOutcome),
+    HooksPassed {
+        snapshot: Box<Snapshot>,
+        message: String,
+    },
+    HooksFailed {
+        output: String,
+    },
+    /// `conflict` holds the paths in which the change after the last of `merged` conflicts.
+    Merged {
+        merged: Vec<Merged>,
+        conflict: Option<Vec<String>>,
+    },
+    Advanced {
+        commits: Vec<Oid>,
+    },
+    /// `branch` is the branch's name now, which differs if the user renamed it.
+    Staged {
+        branch: String,
+        from: Oid,
+        to: Oid,
+        tree: Oid,
+    },
+    /// The work conflicts with the branch, which is at `tip`.
+    StageConflict {
+        tip: Oid,
+        paths: Vec<String>,
+    },
+    Landed,
+    /// The branch is no longer where it was staged.
+    BranchMoved,
+    /// Something of the user's is in the way. `reason` names it and the next step.
+    Obstructed {
+        reason: String,
+    },
+    /// The job was stopped on request, or its supervisor was lost, before it had a result.
+    Stopped,
+    /// The job could not be done, through no fault of an agent's. `reason` names the cause and the next step.
+    Broken {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallOutcome {
+    pub end: CallEnd,
+    pub usage: Usage,
+    pub turns: u32,
+    pub tool_calls: u32,
+    /// The shell commands that the agent was seen to run, bounded.
+    pub commands: Vec<String>,
+    pub session: Option<Session>,
+    /// The last word, less the result that it may end with.
+    pub answer: String,
+    pub result: Reported,
+    /// Files that the result's evidence names, and that are neither in the workspace nor in the base.
+    pub missing_files: Vec<String>,
+    /// Present for every call with `save_as` whose agent started, however it ended.
+    pub snapshot: Option<Snapshot>,
+}
+
+impl CallOutcome {
+    /// A call that used and left nothing.
+    pub fn new(end: CallEnd) -> Self {
+        Self {
+            end,
+            usage: Usage::default(),
+            turns: 0,
+            tool_calls: 0,
+            commands: Vec::new(),
+            session: None,
+            answer: String::new(),
+            result: Reported::Nothing,
+            missing_files: Vec::new(),
+            snapshot: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum CallEnd {
+    /// The agent ended by itself. That is no claim of success.
+    Finished,
+    /// A non-zero exit, an error event, or a stream that was cut off.
+    Crashed {
+        message: String,
+    },
+    Refused(Refusal),
+    /// Out of turns, tool calls or time. `progress` is false for an agent that was going round in circles.
+    Exhausted {
+        progress: bool,
+        message: String,
+    },
+    /// It spent its grant, and got no more.
+    OverGrant,
+    /// Stopped on request, or lost with its supervisor, after the agent had started.
+    Stopped,
+    /// The session to resume is gone, and no model was called.
+    SessionLost,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckOutcome {
+    pub end: CheckEnd,
+    /// The end of the output, masked. Empty for a pass.
+    pub output: String,
+    pub took: Millis,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckEnd {
+    Passed,
+    Failed,
+    TimedOut,
+    CannotStart,
+    SetupFailed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Merged {
+    pub commit: Oid,
+    pub tree: Oid,
+    /// The same for the same patch, wherever it applies.
+    pub patch_id: String,
+}
+
+/// What a running call's supervisor reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reading {
+    pub usage: Usage,
+    /// The grant that the supervisor now obeys. Money that was taken back is free only once this shows it.
+    pub grant: Amount,
+}

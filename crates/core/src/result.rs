@@ -1,0 +1,108 @@
+//! What an agent says about its own work. None of it is trusted.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentResult {
+    pub status: Status,
+    #[serde(default)]
+    pub summary: String,
+    #[serde(default)]
+    pub acceptance: Vec<Claim>,
+    #[serde(default)]
+    pub issues: Vec<Issue>,
+    #[serde(default)]
+    pub decisions: Vec<Question>,
+    /// As the agent wrote them. They are validated before they join the graph.
+    #[serde(default)]
+    pub new_tasks: Vec<serde_json::Value>,
+}
+
+impl AgentResult {
+    pub fn new(status: Status) -> Self {
+        Self {
+            status,
+            summary: String::new(),
+            acceptance: Vec::new(),
+            issues: Vec::new(),
+            decisions: Vec::new(),
+            new_tasks: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Completed,
+    Blocked,
+    Failed,
+}
+
+/// What the agent says about one acceptance criterion.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Claim {
+    pub id: String,
+    pub met: bool,
+    pub evidence: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Issue {
+    pub severity: Severity,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Blocking,
+    Major,
+    Minor,
+}
+
+/// What a blocked agent needs decided.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Question {
+    pub key: String,
+    pub question: String,
+    pub flags: Vec<String>,
+    pub cost_usd: f64,
+    pub weeks: f64,
+    pub experiment_hours: Option<f64>,
+    pub options: Vec<Choice>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choice {
+    pub id: String,
+    pub text: String,
+    pub reversible: bool,
+    pub recommended: bool,
+    pub risk: Option<Level>,
+    pub cost: Option<Level>,
+    pub uses_existing: bool,
+    pub maintainable: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Low,
+    Medium,
+    High,
+}
+
+/// The result of a call, as far as it could be read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reported {
+    #[default]
+    Nothing,
+    /// There is one, and this is what is wrong with it.
+    Malformed(String),
+    Result(AgentResult),
+}

@@ -1,0 +1,58 @@
+//! The files that a call left, and the facts about them that the rules need.
+
+use crate::ids::Oid;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// The commit of the run branch that `changes` are relative to, and the parent of `commit`.
+    pub base: Oid,
+    pub commit: Oid,
+    pub tree: Oid,
+    /// The ref that holds `commit`.
+    pub saved: String,
+    pub changes: Vec<Change>,
+    /// Submodules with a change inside, which no commit can carry.
+    pub changed_submodules: Vec<String>,
+    /// Changed files with conflict markers that the base does not have.
+    pub conflicted: Vec<String>,
+    /// The task's `outputs` that are not in the tree.
+    pub missing_outputs: Vec<String>,
+    /// What the tamper guard saw in the change.
+    pub suspicions: Vec<Suspicion>,
+    /// Test files and test settings of the base that the change edits.
+    pub edited_tests: Vec<String>,
+}
+
+/// A rename is a deletion and an addition.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: String,
+    pub status: ChangeStatus,
+    /// What is at the path now; for a deletion, what was there.
+    pub entry: Entry,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeStatus {
+    Added,
+    Modified,
+    Deleted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    File { bytes: u64 },
+    Link { leaves_tree: bool },
+    Gitlink,
+}
+
+/// A reason to doubt that green checks still mean what they meant.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Suspicion {
+    pub path: String,
+    /// Completes "the change …", as in "deletes a test file".
+    pub reason: String,
+}
