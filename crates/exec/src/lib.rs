@@ -1,1 +1,26 @@
 //! The supervisor, sandbox and shell gate of greenrail.
+//!
+//! A coordinator starts and watches a [`Call`]. The call runs under [`supervise`], in a process of its own, and the two
+//! meet only in the call's directory, so either can outlive the other.
+
+mod call;
+pub mod env;
+mod error;
+mod layout;
+mod log;
+mod mask;
+mod monitor;
+mod outcome;
+mod procs;
+pub mod sandbox;
+mod spec;
+mod supervisor;
+mod wake;
+
+pub use call::{Call, Ending, Start, State};
+pub use error::Error;
+pub use mask::{MASK, MaskStream, Masker};
+pub use monitor::{MAX_LINE_BYTES, Monitor, NoMonitor, Spool, Verdict};
+pub use outcome::{End, Outcome, StoppedBy};
+pub use spec::Spec;
+pub use supervisor::supervise;

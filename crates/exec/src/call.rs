@@ -1,0 +1,247 @@
+//! The coordinator's side of a call.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{File, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::Instant;
+
+use rustix::process::Signal;
+use serde_json::Value;
+
+use crate::error::{Doing, Error, Result};
+use crate::layout::{self, Handoff, JsonLines, Owner, Request};
+use crate::wake::{self, Listener, Topic};
+use crate::{Outcome, Spec, log, procs};
+
+/// One run of one program, known by its directory. Any number of processes may hold the same call.
+#[derive(Clone, Debug)]
+pub struct Call {
+    dir: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    Started,
+    /// It runs or has run; nothing was started.
+    AlreadyStarted,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum State {
+    NotStarted,
+    Running,
+    Ended(Box<Outcome>),
+    /// The supervisor died without an outcome. [`Call::reap`] ends what it left.
+    Lost,
+}
+
+/// The states that a call never leaves.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Ended(Box<Outcome>),
+    Lost,
+}
+
+impl Call {
+    pub fn at(dir: impl Into<PathBuf>) -> Self {
+        Self { dir: dir.into() }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// Runs `launcher` detached, with an empty environment and the call's directory as one more argument; that program
+    /// must call [`supervise`](crate::supervise). Returns once the call has a supervisor.
+    /// `env` is the program's whole environment, but for `PWD` and `GREENRAIL_CALL`, which are set for it.
+    pub fn start(
+        &self,
+        launcher: &[impl AsRef<OsStr>],
+        spec: &Spec,
+        env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+        secrets: &[String],
+    ) -> Result<Start> {
+        if self.dir.join(layout::MARKER).exists() {
+            return Ok(Start::AlreadyStarted);
+        }
+        let dir = std::path::absolute(&self.dir).doing("resolve", &self.dir)?;
+        layout::create_private_dir(&dir)?;
+        let env = env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let handoff = Handoff { spec: spec.clone(), env, secrets: secrets.to_vec() };
+        let handoff = serde_json::to_vec(&handoff).doing("describe the call in", &dir)?;
+
+        let program = Path::new(launcher.first().map_or(OsStr::new(""), AsRef::as_ref));
+        let mut command = Command::new(program);
+        command.args(launcher.iter().skip(1)).arg(&dir).env_clear();
+        let said = launch(command, &handoff).doing("start the supervisor", program)?;
+        if said.ends_with(layout::CLAIMED) {
+            Ok(Start::Started)
+        } else if dir.join(layout::MARKER).exists() {
+            Ok(Start::AlreadyStarted)
+        } else {
+            let said = if said.is_empty() { "it gave no reason" } else { said.trim() };
+            Err(Error::Launch { dir, said: said.to_owned() })
+        }
+    }
+
+    pub fn state(&self) -> Result<State> {
+        let path = self.dir.join(layout::MARKER);
+        let Some(marker) = layout::open_if_there(&path)? else { return Ok(State::NotStarted) };
+        // Shared, so that readers never make one another see a supervisor. The lock is tested before the outcome is
+        // read, or a supervisor that ended in between would look lost.
+        let alive = match marker.try_lock_shared() {
+            Ok(()) => false,
+            Err(TryLockError::WouldBlock) => true,
+            Err(TryLockError::Error(error)) => return Err(error).doing("test the lock on", &path),
+        };
+        Ok(match layout::read_json(&self.dir.join(layout::OUTCOME))? {
+            Some(outcome) => State::Ended(outcome),
+            None if alive => State::Running,
+            None => State::Lost,
+        })
+    }
+
+    /// The spec of a started call, with secrets masked.
+    pub fn spec(&self) -> Result<Option<Spec>> {
+        layout::read_json(&self.dir.join(layout::SPEC))
+    }
+
+    /// Gives every spool value, from the first, and blocks until the call is over.
+    pub fn follow(&self, mut on_value: impl FnMut(Value)) -> Result<Ending> {
+        self.marker()?;
+        let path = self.dir.join(layout::SPOOL);
+        let mut spool = JsonLines::open(&path)?;
+        self.watch(Topic::Spool, || {
+            while let Some(value) = spool.read().doing("read", &path)? {
+                on_value(value);
+            }
+            Ok(())
+        })
+    }
+
+    /// The masked output so far: head and tail, with a note of what was dropped between.
+    pub fn log(&self) -> Result<String> {
+        let mut bytes = Vec::new();
+        log::read_from(&self.dir, &mut 0, &mut |chunk| bytes.extend_from_slice(chunk))?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Gives the masked output, from the start, and blocks until the call is over. A chunk may end inside a character.
+    pub fn follow_log(&self, mut on_chunk: impl FnMut(&[u8])) -> Result<Ending> {
+        let mut position = 0;
+        self.watch(Topic::Log, || log::read_from(&self.dir, &mut position, &mut on_chunk))
+    }
+
+    /// Hands a message to the monitor. Messages arrive in order, also those sent before the start.
+    pub fn send(&self, message: Value) -> Result<()> {
+        self.request(&Request::Control(message))
+    }
+
+    /// Asks for an orderly stop, and does not wait for it. Before the start, it keeps the program from running at all.
+    pub fn stop(&self, reason: Value) -> Result<()> {
+        self.request(&Request::Stop(reason))
+    }
+
+    /// Kills what the supervisor of a lost call left, and waits until it is gone. Returns how many processes that was.
+    pub fn reap(&self) -> Result<usize> {
+        match self.state()? {
+            State::Running => return Err(Error::Running(self.dir.clone())),
+            State::NotStarted | State::Ended(_) => return Ok(0),
+            State::Lost => {}
+        }
+        // A marker that a power cut left empty has no processes either.
+        let Ok(owner) = serde_json::from_reader::<_, Owner>(self.marker()?) else { return Ok(0) };
+        let began = Instant::now();
+        let mut killed = std::collections::HashSet::new();
+        loop {
+            let left = procs::abandoned(&owner).doing("list the processes of", &self.dir)?;
+            if left.is_empty() {
+                return Ok(killed.len());
+            }
+            if began.elapsed() > procs::KILL_PATIENCE {
+                return Err(Error::Survivors(left.iter().map(|process| process.pid).collect()));
+            }
+            for process in left {
+                process.signal(Signal::KILL);
+                killed.insert(process.pid);
+            }
+            thread::sleep(procs::RECHECK);
+        }
+    }
+
+    fn marker(&self) -> Result<File> {
+        layout::open_if_there(&self.dir.join(layout::MARKER))?.ok_or_else(|| Error::NotStarted(self.dir.clone()))
+    }
+
+    fn request(&self, request: &Request) -> Result<()> {
+        layout::create_private_dir(&self.dir)?;
+        let path = self.dir.join(layout::INBOX);
+        // The first newline closes a line that an earlier sender left torn.
+        let line = format!("\n{}\n", serde_json::to_string(request).doing("write", &path)?);
+        layout::open_append(&path)?.write_all(line.as_bytes()).doing("write", &path)?;
+        wake::ring(&self.dir, Topic::Inbox);
+        Ok(())
+    }
+
+    /// Calls `catch_up` whenever there is news of `topic`, and once more after the end.
+    fn watch(&self, topic: Topic, mut catch_up: impl FnMut() -> Result<()>) -> Result<Ending> {
+        let marker = self.marker()?;
+        let listener = Listener::new(&self.dir, topic)?;
+        let mut bell = listener.file().try_clone().doing("watch", &self.dir)?;
+        // However the supervisor ends, the kernel frees its lock. Not a scoped thread: an error must not wait for it.
+        let wake_at_end = move || {
+            while marker.lock_shared().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
+            let _ = bell.write(&[0]);
+        };
+        thread::Builder::new().spawn(wake_at_end).doing("watch", &self.dir)?;
+        loop {
+            let state = self.state()?;
+            catch_up()?;
+            match state {
+                State::Running => listener.wait()?,
+                State::Ended(outcome) => return Ok(Ending::Ended(outcome)),
+                State::Lost | State::NotStarted => return Ok(Ending::Lost),
+            }
+        }
+    }
+}
+
+/// Starts a supervisor in a session of its own. Returns what it printed before it let go of its standard streams.
+fn launch(mut command: Command, handoff: &[u8]) -> io::Result<String> {
+    let (mut answer, writer) = io::pipe()?;
+    command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
+    // SAFETY: the closure makes only system calls, which are safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            rustix::process::setsid()?;
+            close_others_on_exec();
+            Ok(())
+        });
+    }
+    let mut child = command.spawn()?;
+    drop(command);
+    let stdin = child.stdin.take();
+    thread::Builder::new().spawn(move || child.wait())?;
+    // A supervisor that died early breaks the pipe; what it said tells more than that error would.
+    let _ = stdin.map(|mut stdin| stdin.write_all(handoff));
+    let mut said = Vec::new();
+    answer.read_to_end(&mut said)?;
+    Ok(String::from_utf8_lossy(&said).into_owned())
+}
+
+/// Whoever started us may have left descriptors open, and be waiting for them to close.
+fn close_others_on_exec() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this only sets a flag on descriptors.
+    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } == 0 {
+        return;
+    }
+    for fd in 3..1024 {
+        // SAFETY: as above; on a closed descriptor it just fails.
+        unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
+}

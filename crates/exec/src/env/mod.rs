@@ -1,0 +1,161 @@
+//! Which of the user's variables a call gets, and which values must be masked. Pure: nothing here reads the system.
+
+mod secrets;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+pub use secrets::{dotenv_secrets, secrets_of};
+
+pub type Variables = BTreeMap<OsString, OsString>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    /// The user's checkouts, in every spelling (as given, and with links resolved).
+    pub checkouts: Vec<PathBuf>,
+    /// Variables to let through unchanged.
+    pub pass_env: Vec<String>,
+    /// The provider keys that this call's adapter uses.
+    pub provider_keys: Vec<String>,
+    /// Credentials beyond the well-known ones, such as those that the configuration names for other agents.
+    pub withhold: Vec<String>,
+}
+
+pub struct Filtered {
+    pub kept: Variables,
+    pub removed: Vec<Removed>,
+    /// From kept and removed variables alike.
+    pub secrets: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Removed {
+    pub name: String,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Git,
+    Credential,
+    SshAgent,
+    ProviderKey,
+    InCheckout,
+    /// Only some entries of this list were removed; the rest is kept.
+    EntriesInCheckout,
+    SharedBuildFolder,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Git => "it is one of git's own variables",
+            Self::Credential => "it is a credential that this call does not need",
+            Self::SshAgent => "it gives access to your SSH keys",
+            Self::ProviderKey => "a provider's key goes only to the agent that uses it",
+            Self::InCheckout => "it points into your checkout",
+            Self::EntriesInCheckout => "some of its entries point into your checkout",
+            Self::SharedBuildFolder => "workspaces must not share a build folder",
+        })
+    }
+}
+
+/// These say who the user is and how the machine is set up, not which repository to use or how to log in.
+const HARMLESS_GIT: &str = "GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL GIT_SSL_CAINFO \
+    GIT_SSL_CAPATH GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM";
+const CREDENTIALS: &str = "GREENRAIL_STORE CI_JOB_TOKEN CI_REPOSITORY_URL ACTIONS_RUNTIME_TOKEN \
+    ACTIONS_ID_TOKEN_REQUEST_TOKEN SYSTEM_ACCESSTOKEN";
+/// Services whose variables are credentials if their names look secret.
+const FORGES_AND_TRACKERS: &str =
+    "GH GITHUB GL GLAB GITLAB GITEA FORGEJO BITBUCKET AZURE_DEVOPS LINEAR JIRA ATLASSIAN GREENRAIL";
+const PROVIDERS: &str = "ANTHROPIC CLAUDE OPENAI CODEX AZURE_OPENAI GEMINI GOOGLE_API GOOGLE_GENERATIVE_AI OPENROUTER \
+    MISTRAL GROQ CEREBRAS XAI DEEPSEEK TOGETHER FIREWORKS COHERE PERPLEXITY MOONSHOT KIMI MINIMAX ZAI OPENCODE \
+    AI_GATEWAY COPILOT CURSOR AWS_BEARER";
+const SSH_AGENT: &str = "SSH_AUTH_SOCK SSH_AGENT_PID SSH_ASKPASS";
+const BUILD_FOLDERS: &str = "CARGO_TARGET_DIR CARGO_BUILD_TARGET_DIR CARGO_BUILD_BUILD_DIR UV_PROJECT_ENVIRONMENT";
+
+pub fn filter(variables: impl IntoIterator<Item = (OsString, OsString)>, rules: &Rules) -> Filtered {
+    let variables: Variables = variables.into_iter().collect();
+    // A checkout that holds the home folder (dotfiles, say) holds the user's tools too.
+    let holds_home =
+        |root: &Path| variables.get(OsStr::new("HOME")).is_some_and(|home| Path::new(home).starts_with(root));
+    let checkouts: Vec<PathBuf> = rules
+        .checkouts
+        .iter()
+        .map(|root| normalized(root))
+        .filter(|root| root.is_absolute() && !holds_home(root))
+        .collect();
+
+    let mut filtered = Filtered { kept: Variables::new(), removed: Vec::new(), secrets: Vec::new() };
+    for (key, value) in variables {
+        let name = key.to_string_lossy().into_owned();
+        let text = value.to_string_lossy();
+        filtered.secrets.extend(secrets_of(&name, &text));
+        if rules.withhold.contains(&name) || rules.provider_keys.contains(&name) {
+            filtered.secrets.extend(secrets::worth_masking(&text));
+        }
+        let (kept, reason) = if rules.pass_env.contains(&name) || rules.provider_keys.contains(&name) {
+            (Some(value), None)
+        } else if let Some(reason) = reason_to_withhold(&name, &value, rules) {
+            (None, Some(reason))
+        } else {
+            outside_checkouts(value, &checkouts)
+        };
+        filtered.kept.extend(kept.map(|value| (key, value)));
+        filtered.removed.extend(reason.map(|reason| Removed { name, reason }));
+    }
+    filtered.secrets.sort_unstable();
+    filtered.secrets.dedup();
+    filtered
+}
+
+fn reason_to_withhold(name: &str, value: &OsStr, rules: &Rules) -> Option<Reason> {
+    let among = |names: &str| names.split(' ').any(|known| known == name);
+    let secret_of = |services: &str| {
+        secrets::looks_secret(name)
+            && services.split(' ').any(|service| name.strip_prefix(service).is_some_and(|rest| rest.starts_with('_')))
+    };
+    if name.starts_with("GIT_") && !among(HARMLESS_GIT) {
+        Some(Reason::Git)
+    } else if among(SSH_AGENT) {
+        Some(Reason::SshAgent)
+    } else if secret_of(PROVIDERS) {
+        Some(Reason::ProviderKey)
+    } else if among(CREDENTIALS)
+        || secret_of(FORGES_AND_TRACKERS)
+        || name.ends_with("_GITHUB_TOKEN")
+        || rules.withhold.iter().any(|withheld| withheld == name)
+    {
+        Some(Reason::Credential)
+    } else if among(BUILD_FOLDERS) && (Path::new(value).is_absolute() || Path::new(value).starts_with("..")) {
+        Some(Reason::SharedBuildFolder)
+    } else {
+        None
+    }
+}
+
+/// Reads the value as a list of paths, which a single path also is.
+fn outside_checkouts(value: OsString, checkouts: &[PathBuf]) -> (Option<OsString>, Option<Reason>) {
+    let inside = |path: &Path| checkouts.iter().any(|root| normalized(path).starts_with(root));
+    let (dropped, rest): (Vec<_>, Vec<_>) = std::env::split_paths(&value).partition(|entry| inside(entry));
+    if dropped.is_empty() {
+        // A checkout whose own name has a colon does not survive the split.
+        return if inside(Path::new(&value)) { (None, Some(Reason::InCheckout)) } else { (Some(value), None) };
+    }
+    match std::env::join_paths(rest) {
+        Ok(rest) if !rest.is_empty() => (Some(rest), Some(Reason::EntriesInCheckout)),
+        _ => (None, Some(Reason::InCheckout)),
+    }
+}
+
+fn normalized(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        if component != Component::ParentDir || !normal.pop() {
+            normal.push(component);
+        }
+    }
+    normal
+}

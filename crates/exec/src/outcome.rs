@@ -1,0 +1,60 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// How a call went. It is written once, when the call's processes are gone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub end: End,
+    /// Running time, less pauses and sleep.
+    pub duration: Duration,
+    /// The last 32 KiB of stdout and stderr together, masked.
+    pub tail: String,
+    /// The last 32 KiB of stderr, masked.
+    pub stderr_tail: String,
+    /// What [`Monitor::end`](crate::Monitor::end) returned.
+    pub summary: Value,
+    /// How many spool values did not fit.
+    pub spool_dropped: u64,
+    /// Processes that outlived SIGKILL, such as one that changed its user. Normally empty.
+    pub survivors: Vec<i32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum End {
+    Exited {
+        code: i32,
+    },
+    /// By a signal that the supervisor did not send.
+    Signaled {
+        signal: i32,
+    },
+    CouldNotStart {
+        cause: String,
+    },
+    Deadline,
+    Idle,
+    /// The monitor said that it had finished, but it stayed and was stopped.
+    Lingered,
+    Stopped {
+        by: StoppedBy,
+        reason: Value,
+    },
+    /// The supervisor could not go on (a full disk, say), and killed the program.
+    Broken {
+        cause: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoppedBy {
+    /// [`Call::stop`](crate::Call::stop).
+    Request,
+    /// A [`Verdict`](crate::Verdict).
+    Monitor,
+    /// SIGTERM, SIGINT or SIGHUP to the supervisor. The reason is null.
+    Signal,
+}

@@ -1,0 +1,48 @@
+//! The sandbox on Linux.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use landlock::{
+    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
+    RulesetStatus, path_beneath_rules,
+};
+
+use super::{Availability, Policy};
+
+pub(super) fn availability() -> Availability {
+    let enforces = |abi| {
+        let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+        ruleset.handle_access(AccessFs::from_write(abi)).and_then(Ruleset::create).is_ok()
+    };
+    let caveat = if enforces(ABI::V3) {
+        None
+    } else if enforces(ABI::V2) {
+        Some("before Linux 6.2, Landlock cannot keep a file from being truncated")
+    } else {
+        // The first version refuses every rename between folders, which breaks ordinary builds.
+        let reason = "Landlock is missing or turned off; it needs Linux 5.19 or newer, with `landlock` in `lsm=`";
+        return Availability::Unavailable { reason: reason.to_owned() };
+    };
+    Availability::Available { mechanism: "Landlock", caveat }
+}
+
+pub(super) fn apply(policy: &Policy, command: &mut Command) -> io::Result<()> {
+    let ruleset = ruleset(policy).map_err(io::Error::other)?;
+    // SAFETY: the rules are built before the fork; the closure only makes system calls and allocates nothing.
+    unsafe {
+        command.pre_exec(move || match ruleset.try_clone()?.restrict_self() {
+            Ok(status) if status.ruleset != RulesetStatus::NotEnforced => Ok(()),
+            Ok(_) => Err(io::Error::from_raw_os_error(libc::ENOSYS)),
+            Err(_) => Err(io::Error::last_os_error()),
+        });
+    }
+    Ok(())
+}
+
+fn ruleset(policy: &Policy) -> Result<RulesetCreated, RulesetError> {
+    // Version 3 has every kind of write, with renames across folders (REFER) and TRUNCATE.
+    let writes = AccessFs::from_write(ABI::V3);
+    Ruleset::default().handle_access(writes)?.create()?.add_rules(path_beneath_rules(&policy.writable, writes))
+}

@@ -1,0 +1,51 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::sandbox::Policy;
+
+/// What to run, and within which limits. Time spent paused or asleep counts toward none of them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spec {
+    /// The program, looked up in the call's own `PATH`, and its arguments.
+    pub argv: Vec<String>,
+    pub cwd: PathBuf,
+    /// A file rather than a pipe, so that a program that never reads it blocks nothing.
+    pub stdin: Option<PathBuf>,
+    /// How long the program may run.
+    pub deadline: Duration,
+    /// How long it may go without output.
+    pub idle: Option<Duration>,
+    /// How long it may stay after its result, and its children may hold its output open after it.
+    pub linger_grace: Duration,
+    /// The time between SIGTERM and SIGKILL.
+    pub term_grace: Duration,
+    pub sandbox: Option<Policy>,
+    /// The most output kept on disk: half for the head, half for the tail.
+    pub log_bytes: u64,
+    /// The most room for spool values that are not essential.
+    pub spool_bytes: u64,
+    /// For whoever makes the [`Monitor`](crate::Monitor).
+    pub monitor: Value,
+}
+
+impl Spec {
+    /// No input, no idle limit, no sandbox; graces of two and three seconds; 8 MiB each of log and spool.
+    pub fn new(argv: Vec<String>, cwd: impl Into<PathBuf>, deadline: Duration) -> Self {
+        Self {
+            argv,
+            cwd: cwd.into(),
+            stdin: None,
+            deadline,
+            idle: None,
+            linger_grace: Duration::from_secs(2),
+            term_grace: Duration::from_secs(3),
+            sandbox: None,
+            log_bytes: 8 << 20,
+            spool_bytes: 8 << 20,
+            monitor: Value::Null,
+        }
+    }
+}

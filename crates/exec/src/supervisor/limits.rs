@@ -1,0 +1,67 @@
+//! The call's clock. `Instant` stands still while the machine sleeps, on Linux and macOS; pauses are taken off here.
+
+use std::time::{Duration, Instant};
+
+use crate::{End, Spec};
+
+pub(super) struct Limits {
+    deadline: Duration,
+    idle: Option<Duration>,
+    earlier: Duration,
+    running_since: Option<Instant>,
+    last_output: Duration,
+}
+
+impl Limits {
+    pub(super) fn start(spec: &Spec) -> Self {
+        Self {
+            deadline: spec.deadline,
+            idle: spec.idle,
+            earlier: Duration::ZERO,
+            running_since: Some(Instant::now()),
+            last_output: Duration::ZERO,
+        }
+    }
+
+    pub(super) fn elapsed(&self) -> Duration {
+        self.earlier + self.running_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    pub(super) fn pause(&mut self) {
+        self.earlier = self.elapsed();
+        self.running_since = None;
+    }
+
+    pub(super) fn resume(&mut self) {
+        self.running_since.get_or_insert_with(Instant::now);
+    }
+
+    pub(super) fn saw_output(&mut self) {
+        self.last_output = self.elapsed();
+    }
+
+    /// The limit that comes first, and the time left until it.
+    pub(super) fn nearest(&self) -> (End, Duration) {
+        let (end, at) = match self.idle.map(|idle| self.last_output.saturating_add(idle)) {
+            Some(at) if at < self.deadline => (End::Idle, at),
+            _ => (End::Deadline, self.deadline),
+        };
+        (end, at.saturating_sub(self.elapsed()))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Timer {
+    set_at: Instant,
+    length: Duration,
+}
+
+impl Timer {
+    pub(super) fn after(length: Duration) -> Self {
+        Self { set_at: Instant::now(), length }
+    }
+
+    pub(super) fn left(self) -> Duration {
+        self.length.saturating_sub(self.set_at.elapsed())
+    }
+}

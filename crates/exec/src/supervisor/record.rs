@@ -1,0 +1,101 @@
+//! What a supervisor keeps of a call: the log, the spool and the tails.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::stream::Source;
+use crate::error::{Doing, Result};
+use crate::log::{LogWriter, char_boundary};
+use crate::wake::{self, Topic};
+use crate::{End, Masker, Outcome, Spec, Spool, layout};
+
+const TAIL_BYTES: usize = 32 << 10;
+
+pub(super) struct Record {
+    dir: PathBuf,
+    pub(super) masker: Masker,
+    log: LogWriter,
+    tail: Tail,
+    stderr_tail: Tail,
+    spool: File,
+    spool_room: u64,
+    spool_dropped: u64,
+}
+
+impl Record {
+    pub(super) fn create(dir: &Path, spec: &Spec, masker: Masker) -> Result<Self> {
+        Ok(Self {
+            dir: dir.to_owned(),
+            masker,
+            log: LogWriter::create(dir, spec.log_bytes)?,
+            tail: Tail::default(),
+            stderr_tail: Tail::default(),
+            spool: layout::open_append(&dir.join(layout::SPOOL))?,
+            spool_room: spec.spool_bytes,
+            spool_dropped: 0,
+        })
+    }
+
+    pub(super) fn output(&mut self, source: Source, masked: &[u8]) -> Result<()> {
+        self.tail.push(masked);
+        if source == Source::Stderr {
+            self.stderr_tail.push(masked);
+        }
+        self.log.write(masked)?;
+        wake::ring(&self.dir, Topic::Log);
+        Ok(())
+    }
+
+    pub(super) fn spool(&mut self, spool: &mut Spool) -> Result<()> {
+        let mut lines = String::new();
+        for mut entry in spool.entries.drain(..) {
+            // A monitor may have decoded a secret, or read it from another file.
+            self.masker.mask_json(&mut entry.value);
+            let line = format!("{}\n", entry.value);
+            if !entry.essential {
+                let Some(room) = self.spool_room.checked_sub(line.len() as u64) else {
+                    self.spool_dropped += 1;
+                    continue;
+                };
+                self.spool_room = room;
+            }
+            lines.push_str(&line);
+        }
+        if !lines.is_empty() {
+            self.spool.write_all(lines.as_bytes()).doing("write the spool in", &self.dir)?;
+            wake::ring(&self.dir, Topic::Spool);
+        }
+        Ok(())
+    }
+
+    pub(super) fn outcome(self, mut end: End, duration: Duration, mut summary: Value, survivors: Vec<i32>) -> Outcome {
+        self.masker.mask_json(&mut summary);
+        match &mut end {
+            End::CouldNotStart { cause } | End::Broken { cause } => *cause = self.masker.mask(cause),
+            End::Stopped { reason, .. } => self.masker.mask_json(reason),
+            _ => {}
+        }
+        let (tail, stderr_tail) = (self.tail.text(), self.stderr_tail.text());
+        Outcome { end, duration, tail, stderr_tail, summary, spool_dropped: self.spool_dropped, survivors }
+    }
+}
+
+#[derive(Default)]
+struct Tail(Vec<u8>);
+
+impl Tail {
+    fn push(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+        if self.0.len() > TAIL_BYTES {
+            self.0.drain(..char_boundary(&self.0, self.0.len() - TAIL_BYTES));
+        }
+    }
+
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&self.0).into_owned()
+    }
+}

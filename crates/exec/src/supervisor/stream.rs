@@ -1,0 +1,75 @@
+//! One of the program's two outputs: read without blocking, masked, and split into bounded lines.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use crate::log::char_boundary;
+use crate::{MAX_LINE_BYTES, MaskStream, Masker};
+
+pub(super) const CHUNK_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    Stdout,
+    Stderr,
+}
+
+pub(super) struct Stream {
+    pub(super) source: Source,
+    pipe: Option<File>,
+    buffer: Vec<u8>,
+    mask: MaskStream,
+    line: Vec<u8>,
+}
+
+impl Stream {
+    pub(super) fn new(source: Source, pipe: OwnedFd, masker: &Masker) -> io::Result<Self> {
+        rustix::io::ioctl_fionbio(&pipe, true)?;
+        Ok(Self { source, pipe: Some(pipe.into()), buffer: vec![0; CHUNK_BYTES], mask: masker.stream(), line: vec![] })
+    }
+
+    /// None once the stream is closed.
+    pub(super) fn fd(&self) -> Option<BorrowedFd<'_>> {
+        self.pipe.as_ref().map(File::as_fd)
+    }
+
+    /// The next masked chunk, or None if nothing is waiting.
+    pub(super) fn read(&mut self) -> io::Result<Option<Vec<u8>>> {
+        let Some(pipe) = &mut self.pipe else { return Ok(None) };
+        match pipe.read(&mut self.buffer) {
+            Ok(0) => Ok(Some(self.close())),
+            Ok(count) => {
+                let mut masked = Vec::new();
+                self.mask.push(&self.buffer[..count], &mut masked);
+                Ok(Some(masked))
+            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Returns what masking still held back.
+    pub(super) fn close(&mut self) -> Vec<u8> {
+        self.pipe = None;
+        let mut rest = Vec::new();
+        self.mask.finish(&mut rest);
+        rest
+    }
+
+    /// Gives the lines that `masked` completes, and the unfinished last one if the stream is closed.
+    pub(super) fn lines(&mut self, masked: &[u8], mut on_line: impl FnMut(&str)) {
+        let mut give = |line: Vec<u8>| on_line(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']));
+        for piece in masked.split_inclusive(|&byte| byte == b'\n') {
+            if let Some(room) = MAX_LINE_BYTES.checked_sub(self.line.len()) {
+                self.line.extend_from_slice(&piece[..char_boundary(piece, room)]);
+            }
+            if piece.ends_with(b"\n") {
+                give(std::mem::take(&mut self.line));
+            }
+        }
+        if self.pipe.is_none() && !self.line.is_empty() {
+            give(std::mem::take(&mut self.line));
+        }
+    }
+}
