@@ -1,1 +1,36 @@
 //! Workspaces, merges and landing for greenrail, on the git program.
+//!
+//! This crate holds mechanisms, not policy. Every operation is safe to repeat after a kill. Paths inside a
+//! repository are relative to its root, and need not be UTF-8.
+
+mod checkout;
+mod commit;
+mod config;
+mod diff;
+mod error;
+mod files;
+mod index;
+mod land;
+mod merge;
+mod objects;
+mod oid;
+mod preflight;
+mod process;
+mod refs;
+mod replay;
+mod repo;
+mod submodule;
+mod workspace;
+
+pub use checkout::CommitHooks;
+pub use commit::{Author, Commit, Sign};
+pub use diff::{Change, ChangeStatus, FileKind, Patch};
+pub use error::{Error, Result};
+pub use land::{Blocked, Landing, LocalFile, LocalState, Operation};
+pub use merge::Merge;
+pub use objects::{Blob, Mode, TreeEntry};
+pub use oid::Oid;
+pub use refs::{BranchMove, PRIVATE_REFS};
+pub use replay::Replayed;
+pub use repo::{Repo, Resolved};
+pub use workspace::{Confine, Reset, SetupTraces, Snapshot, Workspace, WorkspaceOptions};

@@ -1,0 +1,71 @@
+//! Reading the user's checkout without changing it.
+
+use std::collections::HashSet;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use crate::process::{line, path_from, records};
+use crate::{Oid, Repo, Result, files, index};
+
+/// The hooks that `git commit` would run: absolute paths of executable files.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CommitHooks {
+    pub pre_commit: Option<PathBuf>,
+    pub commit_msg: Option<PathBuf>,
+}
+
+impl Repo {
+    /// Staged, unstaged and untracked paths. An untracked directory is one path.
+    pub fn dirty_paths(&self) -> Result<Vec<PathBuf>> {
+        let status = self.status(&["--untracked-files=normal"])?;
+        let mut paths: Vec<PathBuf> = status_entries(&status).map(|(_, path)| path_from(path)).collect();
+        paths.sort();
+        paths.dedup();
+        Ok(paths)
+    }
+
+    /// A commit on HEAD with the uncommitted changes, or `None` if there are none. Ignored files, submodules and
+    /// nested repositories stay as HEAD has them. Pin the commit under a ref.
+    pub fn snapshot_checkout(&self) -> Result<Option<Oid>> {
+        let head = self.head()?;
+        let status = self.status(&["--untracked-files=all", "--ignore-submodules=all"])?;
+        let (removed, changed): (Vec<_>, Vec<_>) = status_entries(&status).partition(|(code, _)| *code == b"D ");
+        let changed: Vec<PathBuf> =
+            changed.into_iter().filter(|(_, path)| !path.ends_with(b"/")).map(|(_, path)| path_from(path)).collect();
+        let on_disk: HashSet<&PathBuf> = changed.iter().collect();
+        let removed = removed.into_iter().map(|(_, path)| path_from(path)).filter(|path| !on_disk.contains(path));
+
+        let scratch = files::scratch_dir()?;
+        let git = || self.git_in(self.root(), &scratch.path().join("index"));
+        git().arg("read-tree").arg(&head).run()?;
+        index::drop_entries(git(), removed)?;
+        index::take_from_disk(git, self.root(), &changed)?;
+        let tree = git().arg("write-tree").oid()?;
+        if tree == self.tree_of(&head)? {
+            return Ok(None);
+        }
+        self.private_commit(&tree, &head, "Uncommitted changes").map(Some)
+    }
+
+    /// Honours `core.hooksPath`; a relative one is taken in the user's checkout.
+    pub fn commit_hooks(&self) -> Result<CommitHooks> {
+        let dir = self.git_with_hooks().args(["rev-parse", "--git-path", "hooks"]).run()?;
+        let dir = self.root().join(path_from(line(&dir)));
+        let hook = |name: &str| {
+            let path = dir.join(name);
+            path.metadata()
+                .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+                .then_some(path)
+        };
+        Ok(CommitHooks { pre_commit: hook("pre-commit"), commit_msg: hook("commit-msg") })
+    }
+
+    fn status(&self, options: &[&str]) -> Result<Vec<u8>> {
+        self.git().args(["status", "--porcelain", "-z", "--no-renames"]).args(options).run()
+    }
+}
+
+/// The two-letter code and the path of each entry.
+fn status_entries(status: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    records(status).filter_map(|record| Some((record.get(..2)?, record.get(3..)?)))
+}

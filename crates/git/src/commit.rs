@@ -1,0 +1,105 @@
+//! Writing and reading commits.
+
+use std::time::Duration;
+
+use crate::process::Git;
+use crate::{Error, Oid, Repo, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    No,
+    /// Signs if the user's git would (`commit.gpgSign`). A signer that takes longer than `timeout` is killed.
+    AsUser {
+        timeout: Duration,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Author {
+    pub name: String,
+    pub email: String,
+    /// Git's raw form: seconds and offset.
+    pub date: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Commit {
+    pub id: Oid,
+    pub tree: Oid,
+    pub parents: Vec<Oid>,
+    pub author: Author,
+    pub message: String,
+}
+
+impl Repo {
+    pub fn signs_commits(&self) -> bool {
+        self.config().flag("commit.gpgsign") == Some(true)
+    }
+
+    /// Writes a commit in the user's name. It runs no hook and moves no ref.
+    pub fn commit(&self, tree: &Oid, parents: &[&Oid], message: &str, sign: Sign) -> Result<Oid> {
+        self.commit_with(self.git(), tree, parents, message, sign)
+    }
+
+    pub(crate) fn commit_like(&self, original: &Commit, tree: &Oid, parent: &Oid, sign: Sign) -> Result<Oid> {
+        let Author { name, email, date } = &original.author;
+        let git = self.git().env("GIT_AUTHOR_NAME", name).env("GIT_AUTHOR_EMAIL", email);
+        self.commit_with(git.env("GIT_AUTHOR_DATE", format!("@{date}")), tree, &[parent], &original.message, sign)
+    }
+
+    /// A commit that never lands, of a tree or of another commit's tree. Saving work must not need an identity.
+    pub(crate) fn private_commit(&self, tree: &Oid, parent: &Oid, message: &str) -> Result<Oid> {
+        let git = ["GIT_AUTHOR", "GIT_COMMITTER"].iter().fold(self.git(), |git, who| {
+            git.env(&format!("{who}_NAME"), "greenrail").env(&format!("{who}_EMAIL"), "greenrail@localhost")
+        });
+        self.commit_with(git, tree, &[parent], message, Sign::No)
+    }
+
+    fn commit_with(&self, git: Git<'_>, tree: &Oid, parents: &[&Oid], message: &str, sign: Sign) -> Result<Oid> {
+        let git = git
+            .settings(&["i18n.commitEncoding=UTF-8"])
+            .arg("commit-tree")
+            .arg(format!("{tree}^{{tree}}"))
+            .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
+            .input(format!("{}\n", message.trim_end_matches('\n')));
+        match sign {
+            Sign::AsUser { timeout } if self.signs_commits() => {
+                let signed = git.arg("-S").own_session().attempt_within(timeout)?;
+                let signed = signed.ok_or(Error::SigningTimedOut { timeout })?;
+                if !signed.status.success() {
+                    return Err(Error::SigningFailed { detail: signed.complaint() });
+                }
+                Oid::from_output(&signed.stdout)
+            }
+            _ => git.arg("--no-gpg-sign").oid(),
+        }
+    }
+
+    pub fn read_commit(&self, commit: &Oid) -> Result<Commit> {
+        let found = self.list_commits(&["--max-count=1", commit.as_str()])?.pop();
+        found.ok_or_else(|| Error::UnknownRevision { rev: commit.to_string() })
+    }
+
+    /// The commits of `base..head` along first parents, oldest first.
+    pub fn commits_between(&self, base: &Oid, head: &Oid) -> Result<Vec<Commit>> {
+        self.list_commits(&["--reverse", "--first-parent", &format!("{base}..{head}")])
+    }
+
+    fn list_commits(&self, selection: &[&str]) -> Result<Vec<Commit>> {
+        let format = "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%ad%x00%B%x00";
+        let git = self.git().args(["rev-list", "--no-commit-header", "--date=raw", "--encoding=UTF-8", format]);
+        let output = git.args(selection).arg("--").run()?;
+        let output = String::from_utf8_lossy(&output);
+        let fields: Vec<&str> = output.split('\0').collect();
+        let commit = |[id, tree, parents, name, email, date, message]: &[&str; 7]| {
+            Ok(Commit {
+                id: id.trim_start().parse()?,
+                tree: tree.parse()?,
+                parents: parents.split_whitespace().map(str::parse).collect::<Result<_>>()?,
+                author: Author { name: name.to_string(), email: email.to_string(), date: date.to_string() },
+                message: message.to_string(),
+            })
+        };
+        fields.as_chunks().0.iter().map(commit).collect()
+    }
+}

@@ -1,0 +1,183 @@
+//! What differs between two commits or trees. No setting, attribute or diff driver of the checkout has a say.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::index::Entry;
+use crate::process::{Git, path_from, records};
+use crate::{Error, Mode, Oid, Repo, Result, files};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChangeStatus {
+    Added,
+    Modified,
+    Deleted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    File,
+    Symlink { leaves_tree: bool },
+    Gitlink,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub path: PathBuf,
+    /// A rename is two changes, so that no rule misses a path: the old path `Deleted`, the new one `Added`.
+    pub status: ChangeStatus,
+    /// On the `Added` half of a rename.
+    pub renamed_from: Option<PathBuf>,
+    /// What this path held before.
+    pub old_blob: Option<Oid>,
+    pub new_blob: Option<Oid>,
+    /// What the path now is; for a deletion, what it was.
+    pub kind: FileKind,
+    /// The new blob's size; 0 for a deletion or a gitlink.
+    pub size: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Patch {
+    pub text: String,
+    pub truncated: bool,
+}
+
+/// One path's two sides.
+pub(crate) struct Difference {
+    pub(crate) path: PathBuf,
+    pub(crate) old: Option<Entry>,
+    pub(crate) new: Option<Entry>,
+    renamed_from: Option<PathBuf>,
+}
+
+const LONGEST_LINK: u64 = 4096;
+
+impl Repo {
+    /// Sorted by path.
+    pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
+        let differences = self.raw_diff(from, to, "-M")?;
+        let new_blobs = |wanted: fn(Mode) -> bool| {
+            differences.iter().flat_map(|diff| &diff.new).filter(move |(mode, _)| wanted(*mode)).map(|(_, oid)| oid)
+        };
+        let mut sizes = self.sizes(new_blobs(|mode| mode != Mode::Gitlink))?.into_iter();
+        let mut targets = self.read_blobs(new_blobs(|mode| mode == Mode::Symlink), LONGEST_LINK)?.into_iter();
+        let mut changes = Vec::new();
+        for Difference { path, old, new, renamed_from } in differences {
+            let (status, mode) = match (&old, &new) {
+                (None, Some((mode, _))) => (ChangeStatus::Added, *mode),
+                (Some(_), Some((mode, _))) => (ChangeStatus::Modified, *mode),
+                (Some((mode, _)), None) => (ChangeStatus::Deleted, *mode),
+                (None, None) => continue,
+            };
+            let has_blob = new.is_some() && mode != Mode::Gitlink;
+            let size = if has_blob { sizes.next().flatten().unwrap_or(0) } else { 0 };
+            let kind = match mode {
+                Mode::File | Mode::Executable => FileKind::File,
+                Mode::Gitlink => FileKind::Gitlink,
+                Mode::Symlink => {
+                    let leaves = |target: crate::Blob| files::link_leaves_tree(&path, &path_from(&target.content));
+                    FileKind::Symlink { leaves_tree: has_blob && targets.next().flatten().is_none_or(leaves) }
+                }
+            };
+            let (old_blob, new_blob) = (old.map(|(_, oid)| oid), new.map(|(_, oid)| oid));
+            changes.push(Change { path, status, renamed_from, old_blob, new_blob, kind, size });
+        }
+        changes.sort_by(|one, other| one.path.cmp(&other.path));
+        Ok(changes)
+    }
+
+    /// A patch for reading, cut after `limit` bytes. Binary files are only named.
+    pub fn patch(&self, from: &Oid, to: &Oid, limit: usize) -> Result<Patch> {
+        self.patch_command(from, to).stream(|reader| {
+            let mut bytes = Vec::new();
+            reader.take(limit as u64).read_to_end(&mut bytes)?;
+            let truncated = !reader.fill_buf()?.is_empty();
+            let mut text = String::from_utf8_lossy(&bytes).into_owned();
+            text.truncate(text.floor_char_boundary(limit));
+            Ok(Patch { text, truncated })
+        })
+    }
+
+    /// Streams the whole patch, which `git apply` takes, binary files included. A reader that goes away is no error.
+    pub fn write_patch(&self, from: &Oid, to: &Oid, out: &mut dyn Write) -> Result<()> {
+        self.patch_command(from, to).arg("--binary").stream(|reader| match io::copy(reader, out) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(()),
+        })
+    }
+
+    /// Stays the same when a change only moves to other line numbers. Unlike `git patch-id`, white space counts.
+    pub fn patch_id(&self, from: &Oid, to: &Oid) -> Result<String> {
+        self.patch_command(from, to).arg("--full-index").stream(|reader| {
+            let (mut hash, mut line, mut blob_ids) = (Sha256::new(), Vec::new(), Vec::new());
+            while reader.read_until(b'\n', &mut line)? > 0 {
+                if line.starts_with(b"index ") {
+                    blob_ids.clone_from(&line);
+                } else if line.starts_with(b"Binary files ") {
+                    hash.update(&blob_ids);
+                } else {
+                    hash.update(if line.starts_with(b"@@ ") { b"@@\n" } else { &line[..] });
+                }
+                line.clear();
+            }
+            Ok(format!("{:x}", hash.finalize()))
+        })
+    }
+
+    /// Which of these files hold a line that opens or closes a conflict.
+    pub fn files_with_conflict_markers(&self, commit: &Oid, paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>> {
+        let prefix = format!("{commit}:");
+        let mut marked = Vec::new();
+        for paths in paths.chunks(200) {
+            let literal = |path: &Path| OsString::from_iter([":(literal)".as_ref(), path.as_os_str()]);
+            let grep = self.git_on_objects().args(["grep", "-z", "-l", "-I", "--no-color", "-E", "^(<{7,}|>{7,}) "]);
+            let found = grep.arg(commit).arg("--").args(paths.iter().map(|path| literal(path.as_ref()))).query()?;
+            let found = found.unwrap_or_default();
+            marked.extend(records(&found).filter_map(|name| name.strip_prefix(prefix.as_bytes())).map(path_from));
+        }
+        Ok(marked)
+    }
+
+    pub(crate) fn differences(&self, from: &Oid, to: &Oid) -> Result<Vec<Difference>> {
+        self.raw_diff(from, to, "--no-renames")
+    }
+
+    fn diff_tree(&self, from: &Oid, to: &Oid) -> Git<'static> {
+        self.git_on_objects()
+            .settings(&["core.quotePath=false", "core.abbrev=12", "diff.suppressBlankEmpty=false"])
+            .args(["diff-tree", "-r", "-l1000", "--ignore-submodules=none"])
+            .args([from, to])
+    }
+
+    fn patch_command(&self, from: &Oid, to: &Oid) -> Git<'static> {
+        self.diff_tree(from, to).args(["-p", "-M", "--no-ext-diff", "--no-textconv", "--indent-heuristic"])
+    }
+
+    fn raw_diff(&self, from: &Oid, to: &Oid, renames: &str) -> Result<Vec<Difference>> {
+        let output = self.diff_tree(from, to).args(["--raw", "-z", "--no-abbrev", renames]).run()?;
+        parse_raw(&output).ok_or_else(|| Error::unexpected("diff-tree", &output))
+    }
+}
+
+fn parse_raw(output: &[u8]) -> Option<Vec<Difference>> {
+    let mut differences = Vec::new();
+    let mut fields = records(output);
+    while let Some(header) = fields.next() {
+        let header: Vec<&[u8]> = header.strip_prefix(b":")?.split(|&byte| byte == b' ').collect();
+        let [old_mode, new_mode, old_oid, new_oid, status] = header[..] else { return None };
+        let side = |mode, oid| Mode::parse(mode).zip(Oid::from_output(oid).ok());
+        let (old, new, path) = (side(old_mode, old_oid), side(new_mode, new_oid), path_from(fields.next()?));
+        if status.starts_with(b"R") {
+            let renamed_from = Some(path.clone());
+            differences.push(Difference { path, old, new: None, renamed_from: None });
+            differences.push(Difference { path: path_from(fields.next()?), old: None, new, renamed_from });
+        } else {
+            differences.push(Difference { path, old, new, renamed_from: None });
+        }
+    }
+    Some(differences)
+}

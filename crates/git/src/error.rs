@@ -1,0 +1,79 @@
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Each message names the cause and, where there is one, the next step.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("git is not on PATH; install git 2.39 or newer")]
+    GitMissing,
+    #[error("{found} is too old; install git 2.39 or newer")]
+    GitTooOld { found: String },
+    #[error("{dir:?} is not in a git checkout; change to one, or run `git init` and commit")]
+    NotARepository { dir: PathBuf },
+    #[error("{dir:?} is a bare repository, which has no files to work on; run greenrail in a clone of it")]
+    Bare { dir: PathBuf },
+    #[error("the repository has no commit yet; make one first (`git commit --allow-empty -m init` will do)")]
+    NoCommit,
+    #[error("git does not know whose name to commit in; set user.name and user.email with `git config`")]
+    NoIdentity,
+    #[error("{rev:?} names no commit in this repository; check the spelling, or fetch it")]
+    UnknownRevision { rev: String },
+    #[error("{text:?} is not a git object id; give all 40 or 64 hexadecimal digits")]
+    InvalidOid { text: String },
+    #[error("{name:?} is not one of greenrail's refs; give a name under refs/greenrail/")]
+    ForeignRef { name: String },
+    #[error("the path pattern {pattern:?} cannot be used: {reason}; give a glob relative to the repository's root")]
+    InvalidPattern { pattern: String, reason: String },
+    #[error(
+        "the submodule {path:?} lacks commit {commit}, so a workspace would be incomplete; \
+         run `git submodule update --init --recursive`"
+    )]
+    SubmoduleMissing { path: PathBuf, commit: String },
+    #[error(
+        "the repository keeps files in Git LFS, which is not set up here, so a workspace would hold only pointers; \
+         run `git lfs install` and `git lfs pull`"
+    )]
+    LfsMissing,
+    #[error(
+        "this partial clone lacks files of {commit} and cannot fetch them ({detail}); \
+         make its remote reachable, or use a full clone"
+    )]
+    PartialClone { commit: String, detail: String },
+    #[error("the workspace {dir:?} is gone or was not fully reset, so it holds no work to save; reset it first")]
+    WorkspaceNotReady { dir: PathBuf },
+    #[error("the workspace {dir:?} overlaps the repository or its own state; choose a directory apart from both")]
+    WorkspaceMisplaced { dir: PathBuf },
+    #[error(
+        "signing a commit took more than {timeout:?}, and the signer was stopped; \
+         unlock your key so that `git commit -S` asks nothing, or turn off commit.gpgSign"
+    )]
+    SigningTimedOut { timeout: Duration },
+    #[error("git could not sign a commit ({detail}); make `git commit -S` work, or turn off commit.gpgSign")]
+    SigningFailed { detail: String },
+    #[error("neither of {from} and {to} descends from the other; replay the commits on the branch first")]
+    Diverged { from: String, to: String },
+    #[error("`git {command}` failed: {detail}")]
+    Git { command: String, detail: String },
+    #[error("cannot {action} {path:?}: {cause}; check that path, its permissions and the free disk space")]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+}
+
+impl Error {
+    pub(crate) fn unexpected(command: &str, output: &[u8]) -> Error {
+        let start = String::from_utf8_lossy(&output[..output.len().min(200)]);
+        Error::Git { command: command.to_owned(), detail: format!("it printed {start:?}, which was not expected") }
+    }
+}
+
+pub(crate) trait IoContext<T> {
+    fn cannot(self, action: &'static str, path: &Path) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn cannot(self, action: &'static str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::Io { action, path: path.to_owned(), cause })
+    }
+}

@@ -1,0 +1,55 @@
+//! Building trees in an index of our own.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use crate::process::{Git, bytes_of, path_from, path_list, records};
+use crate::{Mode, Oid, Result, files};
+
+/// What a tree or an index holds at one path.
+pub(crate) type Entry = (Mode, Oid);
+
+pub(crate) fn put_entries<'a>(git: Git<'_>, entries: impl IntoIterator<Item = (&'a Path, &'a Entry)>) -> Result<()> {
+    let mut input = Vec::new();
+    for (path, (mode, oid)) in entries {
+        input.extend_from_slice(format!("{} {oid}\t", mode.octal()).as_bytes());
+        input.extend_from_slice(bytes_of(path));
+        input.push(0);
+    }
+    update(git, &["--index-info"], input)
+}
+
+pub(crate) fn drop_entries<P: AsRef<Path>>(git: Git<'_>, paths: impl IntoIterator<Item = P>) -> Result<()> {
+    update(git, &["--force-remove", "--stdin"], path_list(paths))
+}
+
+/// Makes the index say, for these paths, what is on disk under `root`. What git cannot store counts as removed.
+pub(crate) fn take_from_disk<'a>(git: impl Fn() -> Git<'a>, root: &Path, paths: &[PathBuf]) -> Result<()> {
+    let (mut present, mut gone) = (Vec::new(), Vec::new());
+    for path in paths {
+        match files::inspect_within(root, path)? {
+            Some(found) if files::is_file_or_link(&found) => present.push(path),
+            _ => gone.push(path),
+        }
+    }
+    drop_entries(git(), gone)?;
+    update(git(), &["--add", "--replace", "--stdin"], path_list(present))
+}
+
+fn update(git: Git<'_>, options: &[&str], input: Vec<u8>) -> Result<()> {
+    if !input.is_empty() {
+        git.args(["update-index", "-z"]).args(options).input(input).run()?;
+    }
+    Ok(())
+}
+
+/// Which of these paths the ignore rules of git's work tree cover.
+pub(crate) fn ignored<P: AsRef<Path>>(git: Git<'_>, paths: impl IntoIterator<Item = P>) -> Result<HashSet<PathBuf>> {
+    // `./` keeps a leading colon from being read as pathspec magic.
+    let input = path_list(paths.into_iter().map(|path| Path::new(".").join(path)));
+    if input.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let found = git.args(["check-ignore", "-z", "--no-index", "--stdin"]).input(input).query()?.unwrap_or_default();
+    Ok(records(&found).map(|path| path_from(path.strip_prefix(b"./").unwrap_or(path))).collect())
+}

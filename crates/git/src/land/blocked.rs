@@ -1,0 +1,88 @@
+//! Why a landing waits for the user.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use super::Operation;
+
+/// Its `Display` names the cause and the next step.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Blocked {
+    LocalFiles {
+        worktree: PathBuf,
+        files: Vec<LocalFile>,
+    },
+    InProgress {
+        operation: Operation,
+        worktree: PathBuf,
+    },
+    BranchGone {
+        branch: String,
+        renamed_to: Option<String>,
+    },
+    /// One of git's locks is in the checkout. It may be another program's, so only the user removes it.
+    Locked {
+        lock: PathBuf,
+        half_checked_out: Vec<PathBuf>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LocalFile {
+    pub path: PathBuf,
+    pub state: LocalState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LocalState {
+    Staged,
+    Unstaged,
+    Untracked,
+    Ignored,
+}
+
+impl fmt::Display for LocalState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            LocalState::Staged => "staged",
+            LocalState::Unstaged => "unstaged",
+            LocalState::Untracked => "untracked",
+            LocalState::Ignored => "ignored",
+        })
+    }
+}
+
+impl fmt::Display for Blocked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Blocked::LocalFiles { worktree, files } => {
+                let files = some_of(files.iter().map(|file| format!("{:?} ({})", file.path, file.state)));
+                write!(f, "local files in {worktree:?} would be overwritten: {files}; commit, stash or move them")
+            }
+            Blocked::InProgress { operation, worktree } => {
+                write!(f, "a {operation} is in progress in {worktree:?}; finish or abort it")
+            }
+            Blocked::BranchGone { branch, renamed_to: Some(new) } => {
+                write!(f, "the branch {branch} was renamed to {new}; give it its old name, or merge the run by hand")
+            }
+            Blocked::BranchGone { branch, renamed_to: None } => {
+                write!(f, "the branch {branch} is gone; create it again, or merge the run by hand")
+            }
+            Blocked::Locked { lock, half_checked_out } => {
+                write!(f, "git's lock {lock:?} is in the way")?;
+                if !half_checked_out.is_empty() {
+                    let files = some_of(half_checked_out.iter().map(|path| format!("{path:?}")));
+                    write!(f, ", and an interrupted landing has already changed {files}")?;
+                }
+                f.write_str("; if no git is running there, remove the lock")
+            }
+        }
+    }
+}
+
+fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
+    const SHOWN: usize = 20;
+    let hidden = names.len().saturating_sub(SHOWN);
+    let shown = names.take(SHOWN).collect::<Vec<_>>().join(", ");
+    if hidden == 0 { shown } else { format!("{shown} and {hidden} more") }
+}

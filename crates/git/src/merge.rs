@@ -1,0 +1,59 @@
+//! Making trees from other trees, with no checkout.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use crate::process::{path_from, records};
+use crate::{Oid, Repo, Result, files, index};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Merge {
+    Clean {
+        tree: Oid,
+    },
+    /// The tree holds conflict markers wherever the conflict is one of text.
+    Conflicted {
+        tree: Oid,
+        paths: Vec<PathBuf>,
+    },
+}
+
+impl Repo {
+    /// Applies the change from `base` to `theirs` on `onto`, under the attributes of `onto`. All three are commits,
+    /// and need not be related.
+    pub fn merge(&self, base: &Oid, theirs: &Oid, onto: &Oid) -> Result<Merge> {
+        if base == onto || base == theirs {
+            return Ok(Merge::Clean { tree: self.tree_of(if base == onto { theirs } else { onto })? });
+        }
+        let attributes = self.rule_files(onto, ".gitattributes")?;
+        let git = self.git_in(attributes.path(), &attributes.path().join(".git"));
+        let git = git.args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
+        let git = if self.version() >= (2, 40) {
+            git.arg(format!("--merge-base={base}")).args([onto, theirs])
+        } else {
+            // Throwaway children of `base` make it the only merge base.
+            git.args([self.private_commit(onto, base, "ours")?, self.private_commit(theirs, base, "theirs")?])
+        };
+        let merged = git.attempt()?;
+        let mut output = records(&merged.stdout);
+        match (merged.status.code(), output.next().map(Oid::from_output)) {
+            (Some(0), Some(Ok(tree))) => Ok(Merge::Clean { tree }),
+            (Some(1), Some(Ok(tree))) => Ok(Merge::Conflicted { tree, paths: output.map(path_from).collect() }),
+            _ => Err(merged.error()),
+        }
+    }
+
+    /// A child of `commit` in which these files or directories are as in `from`; what `from` lacks is removed.
+    pub fn restore_paths(&self, commit: &Oid, from: &Oid, paths: &[impl AsRef<Path>]) -> Result<Oid> {
+        let wanted: HashSet<&Path> = paths.iter().map(AsRef::as_ref).collect();
+        let mut differences = self.differences(commit, from)?;
+        differences.retain(|diff| diff.path.ancestors().any(|part| wanted.contains(part)));
+
+        let scratch = files::scratch_dir()?;
+        let git = || self.git_in(scratch.path(), &scratch.path().join("index"));
+        git().arg("read-tree").arg(commit).run()?;
+        index::drop_entries(git(), differences.iter().filter(|diff| diff.new.is_none()).map(|diff| &diff.path))?;
+        index::put_entries(git(), differences.iter().filter_map(|diff| Some((&*diff.path, diff.new.as_ref()?))))?;
+        self.private_commit(&git().arg("write-tree").oid()?, commit, "Put files back as they were")
+    }
+}

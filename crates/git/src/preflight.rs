@@ -1,0 +1,64 @@
+//! What is refused before a run starts.
+
+use crate::objects::Mode;
+use crate::{Error, Oid, Repo, Result};
+
+impl Repo {
+    /// Refuses if git would not commit for want of a name or an address.
+    pub fn require_identity(&self) -> Result<()> {
+        for variable in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
+            if !self.git().args(["var", variable]).attempt()?.status.success() {
+                return Err(Error::NoIdentity);
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses, with the cause, if a workspace at `commit` would not be whole. A partial clone fetches what it lacks.
+    pub fn require_whole_tree(&self, commit: &Oid) -> Result<()> {
+        self.fetch_missing_files(commit)?;
+        let files = self.tracked_files(commit)?;
+        if !self.config().filters().any(|(name, ..)| name == "lfs") {
+            let attributes = files.iter().filter(|file| file.is_rule_file(".gitattributes"));
+            let attributes = self.read_blobs(attributes.map(|file| &file.oid), u64::MAX)?;
+            if attributes.iter().flatten().any(|blob| names_lfs(&blob.content)) {
+                return Err(Error::LfsMissing);
+            }
+        }
+        let gitlinks: Vec<_> = files.into_iter().filter(|file| file.mode == Mode::Gitlink).collect();
+        for submodule in self.submodules(commit, &gitlinks)? {
+            if let Some(repo) = &submodule.repo {
+                repo.require_whole_tree(&submodule.commit)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn fetch_missing_files(&self, commit: &Oid) -> Result<()> {
+        let config = self.config();
+        let partial = config.get("extensions.partialclone").is_some()
+            || config.section("remote").any(|(_, name, _)| name == "promisor");
+        if !partial {
+            return Ok(());
+        }
+        let list = self.git().args(["rev-list", "--objects", "--no-object-names", "--no-walk", "--missing=print"]);
+        if !list.arg(commit).run()?.contains(&b'?') {
+            return Ok(());
+        }
+        // A diff fetches all that it needs in one request, and moves no ref.
+        let empty_tree = self.git().args(["hash-object", "-t", "tree", "--stdin"]).oid()?;
+        let diff = self.git().own_session().args(["diff-tree", "-r", "--shortstat"]).args([&empty_tree, commit]);
+        let fetched = diff.attempt()?;
+        if fetched.status.success() {
+            return Ok(());
+        }
+        Err(Error::PartialClone { commit: commit.short().to_owned(), detail: fetched.complaint() })
+    }
+}
+
+fn names_lfs(attributes: &[u8]) -> bool {
+    String::from_utf8_lossy(attributes)
+        .lines()
+        .filter(|rule| !rule.trim_start().starts_with('#'))
+        .any(|rule| rule.split_whitespace().any(|word| word == "filter=lfs"))
+}

@@ -1,0 +1,173 @@
+//! greenrail's private refs, and the run branch. The user's hooks never run for them.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::process::{line, path_from, records};
+use crate::repo::branch_of;
+use crate::{Error, Oid, Repo, Result, files};
+
+/// Every private ref starts with this.
+pub const PRIVATE_REFS: &str = "refs/greenrail/";
+
+const RUN_BRANCHES: &str = "refs/heads/greenrail/";
+
+/// Git holds a ref's lock for milliseconds. One this old, on a ref of ours, was left by a git that was killed.
+const ABANDONED_AFTER: Duration = Duration::from_secs(4);
+const WAIT_FOR_LOCKS: &[&str] =
+    &["core.filesRefLockTimeout=5000", "core.packedRefsTimeout=5000", "reftable.lockTimeout=5000"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum BranchMove {
+    /// The branch is as was asked, whether by this call or an earlier one.
+    Done,
+    /// It is not where it was expected; `None` if it is gone.
+    Elsewhere { now: Option<Oid> },
+    /// Moving it would stage a reversal in this worktree.
+    CheckedOut { worktree: PathBuf },
+}
+
+pub(crate) struct BranchState {
+    pub(crate) tip: Oid,
+    pub(crate) worktree: Option<PathBuf>,
+}
+
+impl Repo {
+    /// Sets private refs, all or none.
+    pub fn set_refs(&self, refs: &[(&str, &Oid)]) -> Result<()> {
+        let update = |(name, oid): &(&str, &Oid)| Ok(format!("update {}\0{oid}\0\0", private(name)?));
+        let script = refs.iter().map(update).collect::<Result<String>>()?;
+        self.transact(&script, refs.iter().map(|(name, _)| *name))
+    }
+
+    /// Deletes private refs, all or none. One that is already gone is no error.
+    pub fn delete_refs(&self, names: &[impl AsRef<str>]) -> Result<()> {
+        let delete = |name: &str| Ok(format!("delete {}\0\0", private(name)?));
+        let script = names.iter().map(AsRef::as_ref).map(delete).collect::<Result<String>>()?;
+        self.transact(&script, names.iter().map(AsRef::as_ref))
+    }
+
+    /// The refs at or under `prefix`, by whole names: `refs/greenrail/a` does not cover `refs/greenrail/ab`.
+    pub fn list_refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
+        let listing = self.git().args(["for-each-ref", "--format=%(objectname) %(refname)", "--", prefix]).run()?;
+        let listing = String::from_utf8_lossy(&listing);
+        let entries = listing.lines().filter_map(|entry| entry.split_once(' '));
+        entries.map(|(oid, name)| Ok((name.to_owned(), oid.parse()?))).collect()
+    }
+
+    /// `None` if there is no such local branch.
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
+        Ok(self.branch_state(branch)?.map(|state| state.tip))
+    }
+
+    /// Creates a branch if it is absent. One that exists at another commit is left alone.
+    pub fn create_branch(&self, branch: &str, at: &Oid) -> Result<BranchMove> {
+        let name = branch_ref(branch);
+        match self.branch_tip(branch)? {
+            Some(tip) if tip == *at => Ok(BranchMove::Done),
+            now @ Some(_) => Ok(BranchMove::Elsewhere { now }),
+            None => self.swap(branch, &format!("create {name}\0{at}\0"), None, Some(at)),
+        }
+    }
+
+    /// Moves a branch by compare-and-swap.
+    pub fn move_branch(&self, branch: &str, from: &Oid, to: &Oid) -> Result<BranchMove> {
+        self.change_branch(branch, &format!("update {}\0{to}\0{from}\0", branch_ref(branch)), from, Some(to))
+    }
+
+    /// Deletes a branch if it is still at `at`.
+    pub fn delete_branch(&self, branch: &str, at: &Oid) -> Result<BranchMove> {
+        self.change_branch(branch, &format!("delete {}\0{at}\0", branch_ref(branch)), at, None)
+    }
+
+    /// What a branch is called since `git branch -m`, as far as the reflogs tell.
+    pub fn renamed_branch(&self, old: &str) -> Result<Option<String>> {
+        let search = format!("--grep-reflog=renamed {} to ", branch_ref(old));
+        let log = self.git().args(["log", "-g", "-z", "--no-show-signature", "--format=%gD", "-F", &search]);
+        let found = log.args(["--branches", "--"]).run()?;
+        let names = records(&found).filter_map(|selector| {
+            let selector = branch_of(selector).unwrap_or_else(|| String::from_utf8_lossy(selector).into_owned());
+            selector.rsplit_once("@{").map(|(name, _)| name.to_owned())
+        });
+        let mut names: Vec<String> = names.filter(|name| name != old).collect();
+        names.sort();
+        names.dedup();
+        // `git branch -c` copies a reflog, and then there is no telling which is meant.
+        Ok(if names.len() == 1 { names.pop() } else { None })
+    }
+
+    pub(crate) fn branch_state(&self, branch: &str) -> Result<Option<BranchState>> {
+        let name = branch_ref(branch);
+        let format = "--format=%(refname)%00%(objectname)%00%(worktreepath)";
+        let output = self.git().args(["for-each-ref", "--count=1", format, &name]).run()?;
+        match line(&output).split(|&byte| byte == 0).collect::<Vec<_>>()[..] {
+            [found, tip, worktree] if found == name.as_bytes() => Ok(Some(BranchState {
+                tip: Oid::from_output(tip)?,
+                worktree: Some(path_from(worktree)).filter(|worktree| worktree.exists()),
+            })),
+            _ => Ok(None),
+        }
+    }
+
+    fn change_branch(&self, branch: &str, script: &str, from: &Oid, to: Option<&Oid>) -> Result<BranchMove> {
+        let state = self.branch_state(branch)?;
+        if state.as_ref().map(|state| &state.tip) == to {
+            return Ok(BranchMove::Done);
+        }
+        match state {
+            Some(BranchState { tip, worktree }) if tip == *from => {
+                match worktree.or(self.detached_operation(branch)?.map(|(_, worktree)| worktree)) {
+                    Some(worktree) => Ok(BranchMove::CheckedOut { worktree }),
+                    None => self.swap(branch, script, Some(from), to),
+                }
+            }
+            other => Ok(BranchMove::Elsewhere { now: other.map(|state| state.tip) }),
+        }
+    }
+
+    fn swap(&self, branch: &str, script: &str, from: Option<&Oid>, to: Option<&Oid>) -> Result<BranchMove> {
+        let Err(error) = self.transact(script, [branch_ref(branch).as_str()]) else { return Ok(BranchMove::Done) };
+        match self.branch_tip(branch)? {
+            now if now.as_ref() == to => Ok(BranchMove::Done),
+            now if now.as_ref() == from => Err(error),
+            now => Ok(BranchMove::Elsewhere { now }),
+        }
+    }
+
+    fn transact<'a>(&self, script: &str, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        if script.is_empty() {
+            return Ok(());
+        }
+        let run = || {
+            let git = self.git().settings(WAIT_FOR_LOCKS);
+            git.args(["update-ref", "-m", "greenrail", "--no-deref", "-z", "--stdin"]).input(script).run().map(drop)
+        };
+        let Err(error) = run() else { return Ok(()) };
+        let abandoned: Vec<PathBuf> = names.into_iter().filter_map(|name| self.abandoned_lock(name)).collect();
+        if abandoned.is_empty() {
+            return Err(error);
+        }
+        abandoned.iter().try_for_each(|lock| files::remove(lock))?;
+        run()
+    }
+
+    fn abandoned_lock(&self, name: &str) -> Option<PathBuf> {
+        let ours = (name.starts_with(PRIVATE_REFS) || name.starts_with(RUN_BRANCHES)) && !name.contains("..");
+        let lock = self.common_dir().join(format!("{name}.lock"));
+        let age = lock.symlink_metadata().ok()?.modified().ok()?.elapsed().ok()?;
+        (ours && age > ABANDONED_AFTER).then_some(lock)
+    }
+}
+
+pub(crate) fn branch_ref(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}
+
+fn private(name: &str) -> Result<&str> {
+    if name.starts_with(PRIVATE_REFS) && !name.contains('\0') {
+        Ok(name)
+    } else {
+        Err(Error::ForeignRef { name: name.to_owned() })
+    }
+}

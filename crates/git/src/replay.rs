@@ -1,0 +1,47 @@
+//! Carrying a range of commits to another tip. No ref moves.
+
+use std::path::PathBuf;
+
+use crate::{Merge, Oid, Repo, Result, Sign};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Replayed {
+    /// The new head: `onto` itself if nothing was left to change.
+    Done(Oid),
+    Conflicted {
+        paths: Vec<PathBuf>,
+    },
+}
+
+impl Repo {
+    /// Replays `base..head` on `onto`, commit by commit, with their messages and authors. Those that become empty
+    /// are dropped.
+    pub fn replay(&self, base: &Oid, head: &Oid, onto: &Oid, sign: Sign) -> Result<Replayed> {
+        if base == onto {
+            return Ok(Replayed::Done(head.clone()));
+        }
+        let (mut tip, mut tip_tree) = (onto.clone(), self.tree_of(onto)?);
+        for commit in self.commits_between(base, head)? {
+            match self.merge(commit.parents.first().unwrap_or(base), &commit.id, &tip)? {
+                Merge::Conflicted { paths, .. } => return Ok(Replayed::Conflicted { paths }),
+                Merge::Clean { tree } if tree == tip_tree => {}
+                Merge::Clean { tree } => (tip, tip_tree) = (self.commit_like(&commit, &tree, &tip, sign)?, tree),
+            }
+        }
+        Ok(Replayed::Done(tip))
+    }
+
+    /// All of `base..head` as one commit on `onto`.
+    pub fn squash(&self, base: &Oid, head: &Oid, onto: &Oid, message: &str, sign: Sign) -> Result<Replayed> {
+        Ok(match self.merge(base, head, onto)? {
+            Merge::Conflicted { paths, .. } => Replayed::Conflicted { paths },
+            Merge::Clean { tree } if tree == self.tree_of(onto)? => Replayed::Done(onto.clone()),
+            Merge::Clean { tree } => Replayed::Done(self.commit(&tree, &[onto], message, sign)?),
+        })
+    }
+
+    /// One commit on `onto` that takes back `base..head`.
+    pub fn revert(&self, base: &Oid, head: &Oid, onto: &Oid, message: &str, sign: Sign) -> Result<Replayed> {
+        self.squash(head, base, onto, message, sign)
+    }
+}

@@ -1,0 +1,42 @@
+//! Keeping a cache from looking newer than the files that a reset is about to write.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
+
+use crate::error::IoContext;
+use crate::{Result, files};
+
+/// File times come from a clock that runs up to one scheduler tick behind.
+const FILE_CLOCK_LAG: Duration = Duration::from_millis(15);
+
+/// 2000-01-01: older than any source, and still a date that archive formats can hold.
+const LONG_AGO: Timespec = Timespec { tv_sec: 946_684_800, tv_nsec: 0 };
+
+/// After this, whatever is written is dated in a later second than all in `caches`. Whole seconds, because Python's
+/// bytecode and older `make` compare no finer. It waits only if a cache was written within this second.
+pub(super) fn outdate(root: &Path, caches: &[PathBuf]) -> Result<()> {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    let mut newest = 0;
+    for cache in caches {
+        files::walk(&root.join(cache), |path, found| {
+            if found.is_dir() {
+                files::open_up(path, found)?;
+            }
+            let written = u64::try_from(found.mtime()).unwrap_or(0);
+            if written <= now {
+                newest = newest.max(written);
+                return Ok(());
+            }
+            let times = Timestamps { last_access: LONG_AGO, last_modification: LONG_AGO };
+            utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW).map_err(Into::into).cannot("set the time of", path)
+        })?;
+    }
+    if let Ok(wait) = (UNIX_EPOCH + Duration::from_secs(newest + 1) + FILE_CLOCK_LAG).duration_since(SystemTime::now())
+    {
+        std::thread::sleep(wait);
+    }
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! Bringing the `copy` files over from the user's checkout.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::patterns::Patterns;
+use crate::error::IoContext;
+use crate::process::{path_from, records};
+use crate::{Repo, Result, TreeEntry, files};
+
+/// Returns what it copied. A tracked file always wins over a copy.
+pub(super) fn copy_in(
+    repo: &Repo,
+    root: &Path,
+    tracked: &[TreeEntry],
+    patterns: &Patterns,
+) -> Result<BTreeSet<PathBuf>> {
+    if patterns.copy_roots.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let list = repo.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"]);
+    let listing = list.args(&patterns.copy_roots).run()?;
+    let tracked: HashSet<&Path> = tracked.iter().map(|file| &*file.path).collect();
+    let (mut copied, mut links) = (BTreeSet::new(), Vec::new());
+    for path in records(&listing).filter(|path| !path.ends_with(b"/")).map(path_from) {
+        let (source, copy) = (repo.root().join(&path), root.join(&path));
+        if !patterns.copies(&path) || tracked.contains(&*path) || files::blocking_parent(root, &path)?.is_some() {
+            continue;
+        }
+        if files::inspect(&copy)?.is_some_and(|found| found.is_dir()) {
+            continue;
+        }
+        files::remove(&copy)?;
+        files::create_parent(&copy)?;
+        match fs::read_link(&source) {
+            Ok(target) if !files::link_leaves_tree(&path, &target) => {
+                std::os::unix::fs::symlink(target, &copy).cannot("create", &copy)?;
+                links.push((source, copy));
+            }
+            _ => copy_content(&source, &copy)?,
+        }
+        copied.insert(path);
+    }
+    // A link to something that did not come along.
+    for (source, copy) in links.iter().filter(|(_, copy)| !copy.exists()) {
+        files::remove(copy)?;
+        copy_content(source, copy)?;
+    }
+    Ok(copied)
+}
+
+/// A link that leads outside becomes a file, so that nothing written to it reaches the user's.
+fn copy_content(source: &Path, copy: &Path) -> Result<()> {
+    if source.is_file() {
+        fs::copy(source, copy).cannot("copy", source)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Bringing a workspace to a commit.
+
+use std::fs;
+use std::path::PathBuf;
+
+use sha2::{Digest, Sha256};
+
+use super::record::Record;
+use super::{Workspace, caches, copies, sweep, view};
+use crate::error::IoContext;
+use crate::files::{self, Lock};
+use crate::process::bytes_of;
+use crate::{Mode, Oid, Result, TreeEntry, index};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reset {
+    /// The `keep` paths that survived, sorted. All else that set-up once made here is gone.
+    pub kept: Vec<PathBuf>,
+}
+
+impl Workspace {
+    /// Makes the workspace hold `commit`, the `copy` files, the `keep` paths, a new `.git`, and nothing else.
+    /// It is created on first use.
+    pub fn reset(&self, commit: &Oid) -> Result<Reset> {
+        self.reset_staged(commit, commit)
+    }
+
+    /// Like [`Workspace::reset`] to `files`, a tree or a commit; but git inside the workspace sees `head` as HEAD,
+    /// and the difference as staged.
+    pub fn reset_staged(&self, head: &Oid, files: &Oid) -> Result<Reset> {
+        let lock = self.lock()?;
+        let tracked = self.repo.tracked_files(files)?;
+        let gitlinks: Vec<TreeEntry> = tracked.iter().filter(|file| file.mode == Mode::Gitlink).cloned().collect();
+        let submodules = self.repo.submodules(files, &gitlinks)?;
+        let mut record = Record::new(files.clone(), self.conversion(&tracked)?, gitlinks);
+
+        // Git rewrites no file just because its line endings or filter changed; with no index it rewrites them all.
+        if Record::load(&self.state_dir)?.is_none_or(|last| last.conversion != record.conversion) {
+            files::remove(&self.index())?;
+        }
+        Record::forget(&self.state_dir)?;
+
+        let candidates = sweep::sweep(&self.dir, &tracked, &self.patterns)?;
+        caches::outdate(&self.dir, &candidates)?;
+        self.check_out(&lock, files)?;
+        let mut kept = self.keep_ignored(&lock, candidates)?;
+
+        for submodule in submodules {
+            let dir = self.dir.join(&submodule.path);
+            if let Some(repo) = submodule.repo {
+                let inner = self.nested(&submodule.path, repo).reset(&submodule.commit)?;
+                kept.extend(inner.kept.iter().map(|path| submodule.path.join(path)));
+            } else {
+                files::remove(&dir)?;
+                fs::create_dir(&dir).cannot("create", &dir)?;
+            }
+        }
+        record.left_out = copies::copy_in(&self.repo, &self.dir, &tracked, &self.patterns)?;
+        view::create(&self.repo, &self.dir.join(".git"), head, &self.index())?;
+        record.save(&self.state_dir)?;
+        kept.sort();
+        Ok(Reset { kept })
+    }
+
+    fn check_out(&self, lock: &Lock, files: &Oid) -> Result<()> {
+        let read_tree = || self.git(lock, &self.index()).args(["read-tree", "-u", "--reset"]).arg(files).run();
+        if let Err(error) = read_tree() {
+            // The index may be what is broken.
+            files::inspect(&self.index())?.ok_or(error)?;
+            files::remove(&self.index())?;
+            read_tree()?;
+        }
+        Ok(())
+    }
+
+    /// A `keep` path that is not ignored would pass for the next agent's work, or be built by the next check.
+    fn keep_ignored(&self, lock: &Lock, candidates: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        let ignored = index::ignored(self.git(lock, &self.index()), &candidates)?;
+        let (kept, dropped): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|path| ignored.contains(path));
+        dropped.iter().try_for_each(|path| files::remove_with_empty_parents(&self.dir, path))?;
+        Ok(kept)
+    }
+
+    fn conversion(&self, tracked: &[TreeEntry]) -> Result<String> {
+        let mut hash = Sha256::new();
+        for file in tracked.iter().filter(|file| file.is_rule_file(".gitattributes")) {
+            hash.update([bytes_of(&file.path), file.oid.as_str().as_bytes()].concat());
+        }
+        let config = self.repo.config();
+        let settings = ["core.autocrlf", "core.eol", "core.symlinks"].map(|key| config.get(key));
+        hash.update(format!("{settings:?} {:?}", config.filters().collect::<Vec<_>>()));
+        hash.update(files::read_if_there(&self.repo.common_dir().join("info/attributes"))?.unwrap_or_default());
+        Ok(format!("{:x}", hash.finalize()))
+    }
+}

@@ -1,0 +1,92 @@
+//! Telling what set-up did from what the agent does afterwards.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use super::Workspace;
+use crate::error::IoContext;
+use crate::process::{bytes_of, path_from, records};
+use crate::{Result, files};
+
+/// What set-up left in a workspace.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SetupTraces {
+    /// Files that are neither tracked nor ignored.
+    pub untracked: Vec<PathBuf>,
+    /// Tracked files that it changed or removed.
+    pub rewritten: Vec<PathBuf>,
+    /// Ignored files and directories, apart from `copy` files.
+    pub ignored: Vec<PathBuf>,
+    /// Whether all of it lies in `keep` paths. If not, the next reset undoes part of set-up, which must run again.
+    pub survives_reset: bool,
+}
+
+impl Workspace {
+    /// Call it between set-up and the agent. Until the next reset, snapshots leave out the files that set-up made,
+    /// and the tracked files that it changed for as long as they stay as it left them.
+    pub fn record_setup(&self) -> Result<SetupTraces> {
+        let lock = self.lock()?;
+        let mut record = self.ready()?;
+        let edits = self.edits(&lock, &record, None)?;
+        let list = self.git(&lock, &self.index());
+        let ignored =
+            list.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).run()?;
+        let ignored: Vec<PathBuf> = records(&ignored).map(|path| path_from(path).components().collect()).collect();
+
+        let holds_copy =
+            |dir: &Path| record.left_out.range(dir.to_owned()..).next().is_some_and(|it| it.starts_with(dir));
+        let mut traces = SetupTraces {
+            untracked: edits.untracked.into_iter().filter(|path| !record.left_out.contains(path)).collect(),
+            rewritten: edits.modified,
+            ignored: ignored.iter().filter(|path| !record.left_out.contains(*path)).cloned().collect(),
+            survives_reset: false,
+        };
+        // Git also lists a directory that merely holds ignored files; the files themselves follow it.
+        let lasts = |(at, path): (usize, &PathBuf)| {
+            let holds_listed = ignored.get(at + 1).is_some_and(|next| next.starts_with(path));
+            holds_listed || self.patterns.keeps(path) || (holds_copy(path) && self.patterns.copies(path))
+        };
+        traces.survives_reset =
+            traces.untracked.is_empty() && traces.rewritten.is_empty() && ignored.iter().enumerate().all(lasts);
+
+        record.left_out.extend(traces.untracked.iter().cloned());
+        record.ignored.extend(ignored);
+        for path in &traces.rewritten {
+            record.rewritten.insert(path.clone(), self.digest(path)?);
+        }
+        record.save(&self.state_dir)?;
+
+        for submodule in self.repo.submodules(&record.files, &record.gitlinks)? {
+            if let Some(repo) = submodule.repo {
+                let inner = self.nested(&submodule.path, repo).record_setup()?;
+                let inside = |paths: Vec<PathBuf>| paths.into_iter().map(|path| submodule.path.join(path));
+                traces.untracked.extend(inside(inner.untracked));
+                traces.rewritten.extend(inside(inner.rewritten));
+                traces.ignored.extend(inside(inner.ignored));
+                traces.survives_reset &= inner.survives_reset;
+            }
+        }
+        Ok(traces)
+    }
+
+    /// Changes whenever git would see a change at `path`.
+    pub(super) fn digest(&self, path: &Path) -> Result<String> {
+        let file = self.dir.join(path);
+        let mut hash = Sha256::new();
+        match files::inspect_within(&self.dir, path)? {
+            Some(found) if found.is_file() => {
+                hash.update(if found.permissions().mode() & 0o100 == 0 { "file" } else { "exec" });
+                File::open(&file).and_then(|mut file| io::copy(&mut file, &mut hash)).cannot("read", &file)?;
+            }
+            Some(found) if found.is_symlink() => {
+                hash.update([b"link", bytes_of(&fs::read_link(&file).cannot("read", &file)?)].concat());
+            }
+            _ => {}
+        }
+        Ok(format!("{:x}", hash.finalize()))
+    }
+}

@@ -1,0 +1,168 @@
+//! Saving a workspace's files as a commit, whatever the agent did with git.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Workspace;
+use super::record::Record;
+use crate::error::IoContext;
+use crate::files::{self, Lock};
+use crate::process::{path_from, records};
+use crate::{Error, Mode, Oid, Result, index};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Snapshot {
+    /// Its only parent is the base.
+    pub commit: Oid,
+    pub tree: Oid,
+    /// Changed paths inside submodules. They are not in the commit.
+    pub submodule_changes: Vec<PathBuf>,
+    /// Directories that the agent made repositories of. Their files are in the commit as ordinary files.
+    pub nested_repos: Vec<PathBuf>,
+}
+
+/// How the files differ from the last reset.
+#[derive(Default)]
+pub(super) struct Edits {
+    /// Tracked, and changed or removed.
+    pub(super) modified: Vec<PathBuf>,
+    /// Neither tracked nor ignored.
+    pub(super) untracked: Vec<PathBuf>,
+    nested_repos: Vec<PathBuf>,
+    placeholders: HashSet<PathBuf>,
+}
+
+impl Workspace {
+    /// Commits the files on `base`, the HEAD of the last reset, and pins that under the private ref `pin`. The
+    /// files stay as they are. Left out: `copy` files, `keep` paths that `base` ignores, and what
+    /// [`Workspace::record_setup`] saw.
+    pub fn snapshot(&self, base: &Oid, pin: &str) -> Result<Snapshot> {
+        let lock = self.lock()?;
+        let record = self.ready()?;
+        let (tree, nested_repos) = self.write_tree(&lock, &record, base, None).or_else(|_| {
+            // The agent took away our access to a file, or the index is broken or names an object that was pruned.
+            files::walk(&self.dir, files::open_up)?;
+            let start = if self.repo.tree_of(&record.files).is_ok() { &record.files } else { base };
+            self.write_tree(&lock, &record, base, Some(start))
+        })?;
+        let commit = self.repo.private_commit(&tree, base, "Snapshot of a workspace")?;
+        self.repo.set_refs(&[(pin, &commit)])?;
+        Ok(Snapshot { commit, tree, submodule_changes: self.submodule_changes(&record)?, nested_repos })
+    }
+
+    pub(super) fn ready(&self) -> Result<Record> {
+        let record = Record::load(&self.state_dir)?;
+        let there = files::inspect(&self.dir)?.is_some_and(|found| found.is_dir());
+        record.filter(|_| there).ok_or_else(|| Error::WorkspaceNotReady { dir: self.dir.clone() })
+    }
+
+    fn write_tree(
+        &self,
+        lock: &Lock,
+        record: &Record,
+        base: &Oid,
+        rebuild_from: Option<&Oid>,
+    ) -> Result<(Oid, Vec<PathBuf>)> {
+        let git = || self.git(lock, &self.draft_index());
+        let edits = self.edits(lock, record, rebuild_from)?;
+        index::drop_entries(git(), &edits.placeholders)?;
+        let work = self.agents_work(record, base, &edits)?;
+        index::take_from_disk(git, &self.dir, &work)?;
+        let mut nested_repos = edits.nested_repos;
+        nested_repos.retain(|repo| work.iter().any(|path| path.starts_with(repo)));
+        Ok((git().arg("write-tree").oid()?, nested_repos))
+    }
+
+    /// Starts the draft index, and lists what differs from it.
+    pub(super) fn edits(&self, lock: &Lock, record: &Record, rebuild_from: Option<&Oid>) -> Result<Edits> {
+        let draft = self.draft_index();
+        let git = || self.git(lock, &draft);
+        files::remove(&draft)?;
+        match rebuild_from {
+            Some(tree) => drop(git().arg("read-tree").arg(tree).run()?),
+            None => files::copy_index(&self.index(), &draft).cannot("copy", &self.index())?,
+        }
+        let gitlinks: HashSet<&Path> = record.gitlinks.iter().map(|gitlink| &*gitlink.path).collect();
+        let mut edits = Edits::default();
+        loop {
+            let listed =
+                git().args(["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"]).attempt()?;
+            // Git only warns of a directory that it cannot read, and the work in there would be lost.
+            if rebuild_from.is_none() && listed.complaint().contains("could not open directory") {
+                return Err(listed.error());
+            }
+            let mut repos = Vec::new();
+            (edits.modified, edits.untracked) = Default::default();
+            for entry in records(&listed.success()?) {
+                let Some((tag, name)) = entry.split_at_checked(2) else { continue };
+                let path = path_from(name.strip_suffix(b"/").unwrap_or(name));
+                if gitlinks.contains(&*path) || edits.placeholders.contains(&path) {
+                    continue;
+                }
+                match tag {
+                    b"? " if name.ends_with(b"/") => repos.push(path),
+                    b"? " => edits.untracked.push(path),
+                    _ => edits.modified.push(path),
+                }
+            }
+            // So is a repository that took the place of a tracked file, which git lists only as that file.
+            let replaced = edits.modified.iter().filter(|path| self.dir.join(path).join(".git").exists());
+            repos.extend(replaced.filter(|path| !self.dir.join(path).is_symlink()).cloned());
+            repos.retain(|repo| !edits.nested_repos.contains(repo));
+            if repos.is_empty() {
+                return Ok(edits);
+            }
+            // Git looks inside a nested repository once the index has a path there. Nothing on disk has to move.
+            let placeholders: Vec<PathBuf> = repos.iter().map(|repo| repo.join(".greenrail-placeholder")).collect();
+            let anything = (Mode::File, record.files.clone());
+            index::put_entries(git(), placeholders.iter().map(|path| (&**path, &anything)))?;
+            edits.placeholders.extend(placeholders);
+            edits.nested_repos.extend(repos);
+        }
+    }
+
+    /// The edits, less what was put there for the agent.
+    fn agents_work(&self, record: &Record, base: &Oid, edits: &Edits) -> Result<Vec<PathBuf>> {
+        let mut work = Vec::new();
+        for path in &edits.modified {
+            match record.rewritten.get(path) {
+                Some(after_setup) if *after_setup == self.digest(path)? => {}
+                _ => work.push(path.clone()),
+            }
+        }
+        // These show only if `.gitignore` was rewritten, or if they are real work that happens to bear such a name.
+        let (doubtful, new): (Vec<&PathBuf>, Vec<_>) =
+            edits.untracked.iter().filter(|path| !record.left_out.contains(*path)).partition(|path| {
+                let from_setup = path.ancestors().any(|part| record.ignored.contains(part));
+                from_setup || self.patterns.keeps(path) || self.patterns.copies(path)
+            });
+        work.extend(new.into_iter().cloned());
+        if !doubtful.is_empty() {
+            let rules = self.repo.rule_files(base, ".gitignore")?;
+            let ignored = index::ignored(self.repo.git_in(rules.path(), &rules.path().join(".git")), &doubtful)?;
+            work.extend(doubtful.into_iter().filter(|path| !ignored.contains(*path)).cloned());
+        }
+        Ok(work)
+    }
+
+    fn submodule_changes(&self, record: &Record) -> Result<Vec<PathBuf>> {
+        let mut changes = Vec::new();
+        for submodule in self.repo.submodules(&record.files, &record.gitlinks)? {
+            let path = submodule.path;
+            if !files::inspect_within(&self.dir, &path)?.is_some_and(|found| found.is_dir()) {
+                changes.push(path);
+            } else if let Some(repo) = submodule.repo {
+                let nested = self.nested(&path, repo);
+                let (lock, record) = (nested.lock()?, nested.ready()?);
+                let mut inner = nested.agents_work(&record, &submodule.commit, &nested.edits(&lock, &record, None)?)?;
+                inner.extend(nested.submodule_changes(&record)?);
+                changes.extend(inner.iter().map(|inner| path.join(inner)));
+            } else if fs::read_dir(self.dir.join(&path)).is_ok_and(|mut entries| entries.next().is_some()) {
+                changes.push(path);
+            }
+        }
+        changes.sort();
+        Ok(changes)
+    }
+}

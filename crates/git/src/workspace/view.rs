@@ -1,0 +1,81 @@
+//! The disposable `.git` inside a workspace. It serves agents and build tools; greenrail never runs git through it.
+
+use std::fs;
+use std::path::Path;
+
+use crate::error::IoContext;
+use crate::process::bytes_of;
+use crate::{Oid, Repo, Result, files};
+
+/// Nothing that outlives a call, asks for a key, or would drop the user's objects.
+const FIXED: &str = "[core]\n\trepositoryformatversion = 1\n\tbare = false\n\tfsmonitor = false\n\
+                     \tsparseCheckout = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n\
+                     [commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n";
+
+/// What `git status` needs to agree with us about the files, and `git commit` to work.
+const CARRIED_OVER: &[(&str, &str)] = &[
+    ("core", "autocrlf"),
+    ("core", "eol"),
+    ("core", "excludesfile"),
+    ("core", "filemode"),
+    ("core", "ignorecase"),
+    ("core", "precomposeunicode"),
+    ("core", "symlinks"),
+    ("extensions", "objectformat"),
+    ("user", "email"),
+    ("user", "name"),
+];
+
+/// `view` does not exist yet.
+pub(super) fn create(repo: &Repo, view: &Path, head: &Oid, index: &Path) -> Result<()> {
+    files::write(&view.join("refs/heads/work"), format!("{head}\n"))?;
+    files::write(&view.join("HEAD"), "ref: refs/heads/work\n")?;
+    files::write(&view.join("config"), config(repo))?;
+    files::write(&view.join("packed-refs"), repo.packed_tags()?)?;
+    files::write(&view.join("objects/info/alternates"), alternate(&repo.objects_dir()))?;
+    // Installers such as `pre-commit install` expect the directory.
+    fs::create_dir(view.join("hooks")).cannot("create a directory in", view)?;
+    for name in ["shallow", "info/exclude", "info/attributes"] {
+        if let Some(content) = files::read_if_there(&repo.common_dir().join(name))? {
+            files::write(&view.join(name), content)?;
+        }
+    }
+    files::copy_index(index, &view.join("index")).cannot("copy", index)
+}
+
+fn config(repo: &Repo) -> Vec<u8> {
+    let mut text = FIXED.as_bytes().to_vec();
+    let mut set = |section: &[u8], name: &str, value: &str| {
+        text.extend([b"[", section, b"]\n\t", name.as_bytes(), b" = ", &quoted(value.as_bytes()), b"\n"].concat());
+    };
+    for (section, name) in CARRIED_OVER {
+        if let Some(value) = repo.config().get(&format!("{section}.{name}")) {
+            set(section.as_bytes(), name, value);
+        }
+    }
+    for (filter, step, command) in repo.config().filters() {
+        set(&[b"filter ", &quoted(filter.as_bytes())[..]].concat(), step, command);
+    }
+    text
+}
+
+/// Quoted only where it must be, since other git libraries do not read the quoted form.
+fn alternate(objects: &Path) -> Vec<u8> {
+    let path = bytes_of(objects);
+    let mut line = if path.contains(&b'\n') { quoted(path) } else { path.to_vec() };
+    line.push(b'\n');
+    line
+}
+
+fn quoted(text: &[u8]) -> Vec<u8> {
+    let mut quoted = vec![b'"'];
+    for &byte in text {
+        match byte {
+            b'\n' => quoted.extend(b"\\n"),
+            b'"' | b'\\' => quoted.extend([b'\\', byte]),
+            _ => quoted.push(byte),
+        }
+    }
+    quoted.push(b'"');
+    quoted
+}
