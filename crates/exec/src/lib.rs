@@ -6,6 +6,7 @@
 mod call;
 pub mod env;
 mod error;
+pub mod gate;
 mod layout;
 mod log;
 mod mask;

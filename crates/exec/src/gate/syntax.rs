@@ -1,0 +1,181 @@
+//! Finds every simple command in a script, wherever it stands.
+
+use brush_parser::ast::{self, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, IoRedirect};
+use brush_parser::{ParserOptions, parse_tokens, uncached_tokenize_str};
+
+use super::words::{Arg, Kind};
+use super::{Checked, Gate, Refusal};
+
+/// What a command reads, which matters if it is a shell.
+#[derive(Clone)]
+pub(super) enum Stdin {
+    Unknown,
+    File,
+    Text(Arg),
+}
+
+impl Gate {
+    pub(super) fn script(self, source: &str) -> Checked {
+        let options = ParserOptions::default();
+        let unparsed = |error: &dyn std::error::Error| Refusal::Unparsed(error.to_string().chars().take(200).collect());
+        let text = format!("{source}\n");
+        let tokens = uncached_tokenize_str(&text, &options.tokenizer_options()).map_err(|error| unparsed(&error))?;
+        let program = parse_tokens(&tokens, &options).map_err(|error| unparsed(&error))?;
+        let walk = Walk { gate: self.deeper()?, source };
+        if self.policy.strict && !walk.is_one_literal_command(&program)? {
+            return Err(Refusal::NotStrict);
+        }
+        program.complete_commands.iter().try_for_each(|list| walk.list(list))
+    }
+}
+
+struct Walk<'a> {
+    gate: Gate,
+    source: &'a str,
+}
+
+impl Walk<'_> {
+    fn is_one_literal_command(&self, program: &ast::Program) -> Checked<bool> {
+        let [ast::CompoundList(items)] = &program.complete_commands[..] else { return Ok(false) };
+        let [ast::CompoundListItem(list, ast::SeparatorOperator::Sequence)] = &items[..] else { return Ok(false) };
+        let ([Command::Simple(command)], []) = (&list.first.seq[..], &list.additional[..]) else { return Ok(false) };
+        for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
+            let (Item::Word(word) | Item::AssignmentWord(_, word)) = item else { return Ok(false) };
+            if self.gate.word(&word.value)?.kind != Kind::Literal {
+                return Ok(false);
+            }
+        }
+        Ok(command.prefix.is_none())
+    }
+
+    fn list(&self, list: &ast::CompoundList) -> Checked {
+        let pipelines = list.0.iter().flat_map(|item| item.0.iter()).map(|(_, pipeline)| pipeline);
+        pipelines.flat_map(|pipeline| &pipeline.seq).try_for_each(|command| self.command(command))
+    }
+
+    fn command(&self, command: &Command) -> Checked {
+        let redirects = match command {
+            Command::Simple(simple) => return self.simple(simple),
+            Command::Compound(compound, redirects) => self.compound(compound).map(|()| redirects),
+            Command::Function(function) => self.compound(&function.body.0).map(|()| &function.body.1),
+            Command::ExtendedTest(test, redirects) => self.test(&test.expr).map(|()| redirects),
+        }?;
+        redirects.iter().flat_map(|list| &list.0).try_for_each(|redirect| self.redirect(redirect).map(drop))
+    }
+
+    fn simple(&self, command: &ast::SimpleCommand) -> Checked {
+        let mut stdin = Stdin::Unknown;
+        for item in command.prefix.iter().flat_map(|prefix| &prefix.0) {
+            self.item(item, &mut stdin)?;
+        }
+        let mut argv = Vec::new();
+        argv.extend(command.word_or_name.as_ref().map(|word| self.gate.word(&word.value)).transpose()?);
+        for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
+            argv.extend(self.item(item, &mut stdin)?);
+        }
+        self.gate.run(&argv, &stdin)
+    }
+
+    fn item(&self, item: &Item, stdin: &mut Stdin) -> Checked<Option<Arg>> {
+        match item {
+            Item::Word(word) | Item::AssignmentWord(_, word) => self.gate.word(&word.value).map(Some),
+            Item::ProcessSubstitution(_, subshell) => self.list(&subshell.list).map(|()| Some(Arg::of("/dev/fd/63"))),
+            Item::IoRedirect(redirect) => {
+                if let (None | Some(0), Some(input)) = self.redirect(redirect)? {
+                    *stdin = input;
+                }
+                Ok(None)
+            }
+        }
+    }
+
+    /// Returns the descriptor and, if this is an input, what it gives.
+    fn redirect(&self, redirect: &IoRedirect) -> Checked<(Option<i32>, Option<Stdin>)> {
+        use ast::IoFileRedirectKind::{DuplicateInput, Read, ReadAndWrite};
+        use ast::IoFileRedirectTarget::{Duplicate, Fd, Filename, ProcessSubstitution};
+        Ok(match redirect {
+            IoRedirect::File(fd, kind, target) => {
+                let input = match target {
+                    Filename(word) => self.file(word)?,
+                    Duplicate(word) => self.file(word).map(|_| Stdin::Unknown)?,
+                    ProcessSubstitution(_, subshell) => self.list(&subshell.list).map(|()| Stdin::Unknown)?,
+                    Fd(_) => Stdin::Unknown,
+                };
+                (*fd, matches!(kind, Read | ReadAndWrite | DuplicateInput).then_some(input))
+            }
+            IoRedirect::HereDocument(fd, here) if here.requires_expansion => {
+                (*fd, Some(Stdin::Text(self.gate.expanded_text(&here.doc.value.replace("\\\n", ""))?)))
+            }
+            IoRedirect::HereDocument(fd, here) => (*fd, Some(Stdin::Text(Arg::of(&here.doc.value)))),
+            IoRedirect::HereString(fd, word) => (*fd, Some(Stdin::Text(self.gate.word(&word.value)?))),
+            IoRedirect::OutputAndError(word, _) => self.file(word).map(|_| (None, None))?,
+        })
+    }
+
+    fn file(&self, word: &ast::Word) -> Checked<Stdin> {
+        let path = self.gate.word(&word.value)?.text;
+        if !self.gate.policy.network && (path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/")) {
+            return Err(Refusal::Network("/dev/tcp".to_owned()));
+        }
+        Ok(if path.starts_with("/dev/") { Stdin::Unknown } else { Stdin::File })
+    }
+
+    fn compound(&self, command: &CompoundCommand) -> Checked {
+        match command {
+            CompoundCommand::Arithmetic(arithmetic) => self.arithmetic(arithmetic),
+            CompoundCommand::ArithmeticForClause(clause) => {
+                for part in [&clause.initializer, &clause.condition, &clause.updater].into_iter().flatten() {
+                    self.gate.expanded_text(&part.value)?;
+                }
+                self.list(&clause.body.list)
+            }
+            CompoundCommand::BraceGroup(group) => self.list(&group.list),
+            CompoundCommand::Subshell(subshell) => self.list(&subshell.list),
+            CompoundCommand::ForClause(clause) => {
+                self.words(clause.values.iter().flatten())?;
+                self.list(&clause.body.list)
+            }
+            CompoundCommand::CaseClause(clause) => {
+                self.words(clause.cases.iter().flat_map(|case| &case.patterns).chain([&clause.value]))?;
+                clause.cases.iter().flat_map(|case| &case.cmd).try_for_each(|list| self.list(list))
+            }
+            CompoundCommand::IfClause(clause) => {
+                let elses = clause.elses.iter().flatten().flat_map(|other| other.condition.iter().chain([&other.body]));
+                [&clause.condition, &clause.then].into_iter().chain(elses).try_for_each(|list| self.list(list))
+            }
+            CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
+                self.list(&clause.0)?;
+                self.list(&clause.1.list)
+            }
+            CompoundCommand::Coprocess(coprocess) => {
+                self.words(&coprocess.name)?;
+                self.command(&coprocess.body)
+            }
+        }
+    }
+
+    /// The parser takes `( (a) )` for arithmetic, where bash runs two subshells.
+    fn arithmetic(&self, command: &ast::ArithmeticCommand) -> Checked {
+        let (start, end) = (command.loc.start.index, command.loc.end.index);
+        let spelling: String = self.source.chars().take(end).skip(start).collect();
+        if spelling.starts_with("((") && spelling.ends_with("))") {
+            return self.gate.expanded_text(&command.expr.value).map(drop);
+        }
+        let inside = spelling.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        self.gate.script(inside.ok_or_else(|| Refusal::Unparsed("its parentheses are unclear".to_owned()))?)
+    }
+
+    fn test(&self, test: &ast::ExtendedTestExpr) -> Checked {
+        use ast::ExtendedTestExpr::{And, BinaryTest, Not, Or, Parenthesized, UnaryTest};
+        match test {
+            And(left, right) | Or(left, right) => self.test(left).and_then(|()| self.test(right)),
+            Not(inner) | Parenthesized(inner) => self.test(inner),
+            UnaryTest(_, word) => self.words([word]),
+            BinaryTest(_, left, right) => self.words([left, right]),
+        }
+    }
+
+    fn words<'w>(&self, words: impl IntoIterator<Item = &'w ast::Word>) -> Checked {
+        words.into_iter().try_for_each(|word| self.gate.word(&word.value).map(drop))
+    }
+}

@@ -1,0 +1,116 @@
+//! The subcommands by which well-known tools publish, deploy or download.
+
+use super::words::{Arg, Kind, among};
+use super::{Checked, Gate, Refusal};
+
+/// Programs, and their subcommands. `a/b` is `b` under `a`.
+type Table = &'static [(&'static str, &'static str)];
+
+const PUBLISHES: Table = &[
+    ("npm pnpm yarn bun lerna", "publish unpublish deprecate deploy run/publish run/deploy run-script/publish"),
+    ("npm pnpm yarn", "run-script/deploy npm/publish dist-tag/add"),
+    ("cargo", "publish yank owner release"),
+    ("twine", "upload"),
+    ("uv poetry hatch flit pdm maturin deno jsr changeset vsce ovsx dotnet sbt dart flutter", "publish"),
+    ("dotnet nuget gem pod", "push yank nuget/push trunk/push"),
+    ("mix", "hex.publish"),
+    ("docker podman buildah nerdctl", "push image/push manifest/push compose/push stack/deploy"),
+    ("gh glab", "pr/create pr/merge pr/ready mr/create mr/merge release/create release/upload repo/create repo/sync"),
+    ("gh glab", "repo/delete workflow/run gist/create"),
+    ("kubectl oc", "apply create delete replace patch scale set rollout/restart rollout/undo"),
+    ("helm", "install upgrade uninstall rollback push"),
+    ("terraform tofu terragrunt pulumi cdk", "apply destroy up deploy"),
+    ("vercel netlify firebase wrangler fly flyctl serverless sls sam eb cap kamal deno", "deploy publish pages/deploy"),
+    ("gcloud az", "deploy app/deploy run/deploy functions/deploy webapp/deploy webapp/up"),
+    ("aws", "deploy cloudformation/deploy s3/sync lambda/update-function-code ecs/update-service"),
+    ("mkdocs", "gh-deploy"),
+    ("goreleaser", "release"),
+];
+
+const DOWNLOADS: Table = &[
+    ("npm pnpm yarn bun", "install i ci add update up upgrade dlx create"),
+    ("pip pipx", "install download"),
+    ("uv poetry pdm pipenv", "add sync install lock update pip/install pip/sync tool/install python/install"),
+    ("cargo", "install add fetch update search vendor"),
+    ("rustup", "install update toolchain/install component/add target/add"),
+    ("go", "get install mod/download mod/tidy"),
+    ("gem bundle composer", "install update add require"),
+    ("apt apt-get dnf yum apk zypper brew conda mamba micromamba", "install add update upgrade create"),
+    ("docker podman", "pull image/pull compose/pull"),
+    ("gh glab", "api repo pr mr issue release run search"),
+];
+
+/// Any argument of these may be a target.
+const TASK_RUNNERS: &str = "make gmake just task rake mvn mvnw gradle gradlew nx turbo";
+/// Options that are known to take no value.
+const SWITCHES: &str = "-q -v -s -y -r -g --quiet --verbose --silent --yes --offline --locked --frozen";
+
+/// The arguments that may be the subcommand, each with what follows it. Without knowing a tool's options, an argument
+/// after one may be its value or not.
+pub(super) fn subcommands(args: &[Arg]) -> Vec<(&Arg, &[Arg])> {
+    let mut found = Vec::new();
+    let mut may_be_value = false;
+    for (index, arg) in args.iter().enumerate() {
+        if arg.is_option() || arg.text.starts_with('+') {
+            may_be_value = arg.is_option() && !arg.text.contains('=') && !arg.is(SWITCHES);
+            continue;
+        }
+        found.push((arg, &args[index + 1..]));
+        if !may_be_value {
+            break;
+        }
+        may_be_value = false;
+    }
+    found
+}
+
+/// `deploy:prod` and `deploy-docs` are `deploy`.
+fn names(arg: &Arg, verb: &str) -> bool {
+    let variant = |part: &str| part.strip_prefix(verb).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'));
+    arg.text == verb || (among(verb, "deploy publish") && arg.text.split(':').any(variant))
+}
+
+fn invokes(args: &[Arg], path: &str) -> bool {
+    let (verb, under) = path.split_once('/').map_or((path, None), |(verb, under)| (verb, Some(under)));
+    subcommands(args).iter().any(|(arg, rest)| names(arg, verb) && under.is_none_or(|under| invokes(rest, under)))
+}
+
+fn paths(table: Table, program: &str) -> impl Iterator<Item = &'static str> {
+    table.iter().filter(move |row| among(program, row.0)).flat_map(|row| row.1.split(' '))
+}
+
+fn find(table: Table, program: &str, args: &[Arg]) -> Option<String> {
+    paths(table, program).find(|path| invokes(args, path)).map(|path| format!("{program} {}", path.replace('/', " ")))
+}
+
+impl Gate {
+    pub(super) fn tool(self, program: &str, args: &[Arg]) -> Checked {
+        let has = |options| args.iter().any(|arg| arg.is(options));
+        if let ("yarn", [workspace, _, rest @ ..]) = (program, args)
+            && workspace.is("workspace")
+        {
+            return self.deeper()?.tool(program, rest);
+        }
+        let target = || ["deploy", "publish"].into_iter().find(|verb| args.iter().any(|arg| names(arg, verb)));
+        let publishes = find(PUBLISHES, program, args).or_else(|| match program {
+            "semantic-release" | "release-it" | "gh-pages" | "ansible-playbook" => Some(program.to_owned()),
+            "vercel" if args.is_empty() || has("--prod") => Some(program.to_owned()),
+            "docker" if has("--push") => Some("docker --push".to_owned()),
+            _ if among(program, TASK_RUNNERS) => target().map(|verb| format!("{program} {verb}")),
+            _ => None,
+        });
+        if let Some(what) = publishes {
+            return Err(Refusal::Publishes(what));
+        }
+        if paths(PUBLISHES, program).next().is_some()
+            && subcommands(args).last().is_some_and(|(last, _)| last.kind == Kind::Expanded && last.text.contains('$'))
+        {
+            return Err(Refusal::NotLiteral("the subcommand"));
+        }
+        let bare_yarn = || (program == "yarn" && args.is_empty()).then(|| program.to_owned());
+        match find(DOWNLOADS, program, args).or_else(bare_yarn) {
+            Some(what) if !has("--offline --no-index") => self.network(&what),
+            _ => Ok(()),
+        }
+    }
+}

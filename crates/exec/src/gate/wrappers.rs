@@ -1,0 +1,216 @@
+//! Programs that run other commands: shells, `eval`, `env`, `xargs`, `find` and their like.
+
+use super::programs::script_file;
+use super::syntax::Stdin;
+use super::tools::subcommands;
+use super::words::{Arg, Kind, among};
+use super::{Checked, Gate, Refusal};
+
+const SHELLS: &str = "sh bash dash zsh ksh ash mksh fish csh tcsh";
+
+/// Programs, their options that take a value, and how many operands stand before the command.
+const PREFIXES: &[(&str, &str, usize)] = &[
+    ("builtin command nohup setsid busybox unbuffer chronic noglob xcrun corepack", "", 0),
+    ("env cross-env", "-u -C -P -a --unset --chdir --argv0", 0),
+    ("sudo doas", "-u -g -h -p -C -D -R -T -U -r -t --user --group --host --prompt --chdir --chroot", 0),
+    ("exec", "-a", 0),
+    ("time", "-f -o --format --output", 0),
+    ("nice ionice", "-n -c --adjustment --class --classdata", 0),
+    ("stdbuf", "-i -o -e --input --output --error", 0),
+    ("strace ltrace", "-e -o -p -s -u -E", 0),
+    ("caffeinate", "-t -w", 0),
+    ("xvfb-run", "-n -s -f -e --server-args", 0),
+    ("timeout gtimeout", "-k -s --kill-after --signal", 1),
+    ("flock", "-w -E --timeout --wait --conflict-exit-code", 1),
+    ("taskset chrt chroot", "", 1),
+    ("npx pnpx bunx uvx", RUNNER_OPTIONS, 0),
+];
+
+/// Tools, and their subcommands that run a command.
+const RUNNERS: &[(&str, &str)] =
+    &[("npm pnpm yarn bun bundle", "exec dlx x"), ("uv poetry pdm pipenv pipx hatch conda micromamba", "run")];
+const RUNNER_OPTIONS: &str = "-p -n -w --package --name --workspace --with --from --python --project --extra --group";
+const XARGS_OPTIONS: &str = "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars";
+
+/// Splits the leading options, with their values, from the rest.
+fn split_options<'a>(args: &'a [Arg], with_value: &str) -> Checked<(&'a [Arg], &'a [Arg])> {
+    let mut count = 0;
+    while let Some(arg) = args.get(count).filter(|arg| arg.is_option()) {
+        if arg.text == "--" {
+            return Ok((&args[..count], &args[count + 1..]));
+        }
+        // If `$A` is empty, `-k$A` takes the next argument too.
+        if !arg.text.contains('=') {
+            arg.literal("an option before the command")?;
+        }
+        // In a cluster such as `-Eu`, the first letter that takes a value takes the rest, or else the next argument.
+        let takes_value = |(_, letter): &(usize, char)| among(&format!("-{letter}"), with_value);
+        let cluster_does = !arg.text.starts_with("--")
+            && arg.text.char_indices().skip(1).find(takes_value).is_some_and(|(at, _)| at + 1 == arg.text.len());
+        count += if arg.is(with_value) || cluster_does { 2 } else { 1 };
+    }
+    Ok(args.split_at(count.min(args.len())))
+}
+
+/// `placeholder` will be replaced by text that cannot be known, also inside a script for `sh -c`.
+fn with_placeholder(args: &[Arg], placeholder: &str) -> Vec<Arg> {
+    let replace = |arg: &Arg| match arg.text == placeholder {
+        true => Arg::unknown(),
+        false => Arg { text: arg.text.replace(placeholder, "${_}"), kind: arg.kind },
+    };
+    args.iter().map(replace).collect()
+}
+
+impl Gate {
+    pub(super) fn wrapped(self, program: &str, args: &[Arg], stdin: &Stdin) -> Checked {
+        match program {
+            _ if among(program, SHELLS) => self.shell(args, stdin),
+            "source" | "." => args.first().map_or(Ok(()), |path| self.shell_file(path, stdin)),
+            "eval" => self.joined(split_options(args, "")?.1),
+            "watch" => self.joined(split_options(args, "-n --interval")?.1),
+            "trap" => self.joined(split_options(args, "")?.1.get(..1).unwrap_or_default()),
+            "su" | "runuser" | "script" => self.inline_script(args).unwrap_or(Ok(())),
+            "xargs" => self.xargs(args),
+            "parallel" => self.parallel(args),
+            "find" => self.find(args),
+            "command" if args.first().is_some_and(|arg| arg.is("-v -V")) => Ok(()),
+            "python" | "node" | "ruby" | "perl" | "tsx" => self.interpreter(program, args),
+            _ => {
+                if let Some((_, with_value, operands)) = PREFIXES.iter().find(|row| among(program, row.0)) {
+                    return self.prefixed(program, args, with_value, *operands, stdin);
+                }
+                let verbs = RUNNERS.iter().find(|row| among(program, row.0)).map_or("", |row| row.1);
+                let runs = subcommands(args).into_iter().find(|(subcommand, _)| subcommand.is(verbs));
+                runs.map_or(Ok(()), |(_, rest)| self.prefixed("npx", rest, RUNNER_OPTIONS, 0, stdin))
+            }
+        }
+    }
+
+    /// Arguments that are joined by spaces and read as a script.
+    pub(super) fn joined(self, args: &[Arg]) -> Checked {
+        let texts: Checked<Vec<&str>> = args.iter().map(|arg| arg.literal("the text to run")).collect();
+        self.script(&texts?.join(" "))
+    }
+
+    fn prefixed(self, program: &str, args: &[Arg], with_value: &str, operands: usize, stdin: &Stdin) -> Checked {
+        let (options, rest) = split_options(args, with_value)?;
+        let splits = |arg: &Arg| arg.text.starts_with("--s") || (!arg.text.starts_with("--") && arg.text.contains('S'));
+        if program == "env" && options.iter().any(|arg| arg.is_option() && splits(arg)) {
+            return Err(Refusal::NotLiteral("the command for `env -S`"));
+        }
+        let command = rest.get(operands..).unwrap_or_default();
+        if among(program, "flock npx")
+            && let Some(checked) = self.inline_script(&args[..args.len().min(args.len() - command.len() + 2)])
+            && (command.first().is_some_and(Arg::is_option) || options.iter().any(|arg| arg.is("-c --call")))
+        {
+            return checked;
+        }
+        let assignments = command.iter().take_while(|arg| arg.text.contains('=')).count();
+        let command = &command[assignments..];
+        if program == "sudo" && command.is_empty() && options.iter().any(|arg| arg.is("-s -i --shell --login")) {
+            return self.shell_input(stdin);
+        }
+        self.deeper()?.run(command, stdin)
+    }
+
+    /// Judges the value of `-c`, if there is one.
+    fn inline_script(self, args: &[Arg]) -> Option<Checked> {
+        let gives_script = |arg: &Arg| {
+            arg.is("--command --call") || (arg.is_option() && !arg.text.starts_with("--") && arg.text.ends_with('c'))
+        };
+        args.windows(2).find(|pair| gives_script(&pair[0])).map(|pair| self.joined(&pair[1..]))
+    }
+
+    fn shell(self, mut args: &[Arg], stdin: &Stdin) -> Checked {
+        let (mut inline, mut reads_stdin) = (false, false);
+        while let [option, rest @ ..] = args
+            && option.text.starts_with(['-', '+'])
+        {
+            let text = option.literal("an option of the shell")?;
+            let letters = if text.starts_with("--") { "" } else { text };
+            if option.is("--version --help") {
+                return Ok(());
+            }
+            inline |= letters.contains('c');
+            reads_stdin |= letters.contains('s');
+            let values = letters.matches(['o', 'O']).count() + usize::from(option.is("--rcfile --init-file"));
+            args = rest.get(values..).unwrap_or_default();
+        }
+        match args {
+            [_, ..] if inline => self.joined(&args[..1]),
+            // With more after it, an unknown word may be `-c`.
+            [first, _, ..] if first.text == "$" => Err(Refusal::NotLiteral("the shell's first argument")),
+            [path, ..] if !reads_stdin => self.shell_file(path, stdin),
+            _ => self.shell_input(stdin),
+        }
+    }
+
+    fn shell_file(self, path: &Arg, stdin: &Stdin) -> Checked {
+        match path.text.as_str() {
+            "/dev/stdin" | "/dev/fd/0" => self.shell_input(stdin),
+            other if other.starts_with("/dev/fd/") || other.starts_with("/proc/") => Err(Refusal::PipedShell),
+            _ => script_file(path),
+        }
+    }
+
+    fn shell_input(self, stdin: &Stdin) -> Checked {
+        match stdin {
+            Stdin::Text(text) => self.script(text.literal("the shell's input")?),
+            Stdin::File => Ok(()),
+            Stdin::Unknown => Err(Refusal::PipedShell),
+        }
+    }
+
+    fn interpreter(self, program: &str, args: &[Arg]) -> Checked {
+        let (options, rest) = split_options(args, "-W -X")?;
+        match (options.last(), rest) {
+            (Some(last), _) if last.is("-m") && program == "python" => self.deeper()?.run(rest, &Stdin::File),
+            (Some(last), _) if last.is("-c -e -p") => Ok(()),
+            (_, [script, action, ..]) if script.text == "setup.py" && action.is("upload") => {
+                Err(Refusal::Publishes("setup.py upload".to_owned()))
+            }
+            (_, rest) => rest.first().map_or(Ok(()), script_file),
+        }
+    }
+
+    fn xargs(self, args: &[Arg]) -> Checked {
+        let (options, command) = split_options(args, XARGS_OPTIONS)?;
+        let placeholder = options.iter().enumerate().find_map(|(index, option)| match option.text.as_str() {
+            "-I" | "-J" => options.get(index + 1).map(|value| value.text.as_str()),
+            "-i" | "--replace" => Some("{}"),
+            text => ["-I", "-i", "--replace="].iter().find_map(|prefix| text.strip_prefix(prefix)),
+        });
+        let command = match placeholder.filter(|placeholder| !placeholder.is_empty()) {
+            Some(placeholder) => with_placeholder(command, placeholder),
+            None if command.is_empty() => return Ok(()),
+            None => [command, &[Arg::unknown()]].concat(),
+        };
+        self.deeper()?.run(&command, &Stdin::Unknown)
+    }
+
+    fn parallel(self, args: &[Arg]) -> Checked {
+        let (_, rest) = split_options(args, "-j -P -n -N --jobs")?;
+        let command = rest.split(|arg| arg.text.starts_with(":::")).next().unwrap_or_default();
+        let replace = |arg: &Arg| Arg { text: arg.text.replace("{}", "$_"), kind: arg.kind };
+        self.joined(&command.iter().map(replace).chain([Arg::of("$_")]).collect::<Vec<_>>())
+    }
+
+    fn find(self, mut args: &[Arg]) -> Checked {
+        while let [arg, rest @ ..] = args {
+            args = rest;
+            if arg.is("-delete") {
+                return Err(Refusal::RecursiveDelete("find -delete".to_owned()));
+            }
+            if arg.is("-exec -execdir -ok -okdir") {
+                let ends = |at: &usize| rest[*at].is(";") || (rest[*at].is("+") && *at > 0 && rest[at - 1].is("{}"));
+                let (command, after) = rest.split_at((0..rest.len()).find(ends).unwrap_or(rest.len()));
+                let mut command = with_placeholder(command, "{}");
+                // What find fills in is a path, never an option.
+                command.iter_mut().filter(|arg| arg.text == "$").for_each(|arg| arg.kind = Kind::Glob);
+                self.deeper()?.run(&command, &Stdin::Unknown)?;
+                args = after;
+            }
+        }
+        Ok(())
+    }
+}

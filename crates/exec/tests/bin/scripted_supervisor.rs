@@ -1,0 +1,78 @@
+//! The real supervisor with a scripted monitor, for this crate's tests. The monitor obeys words that it reads on the
+//! program's stdout or gets as control messages, and spools all that it sees.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use greenrail_exec::{End, Monitor, NoMonitor, Spec, Spool, Verdict, supervise};
+use serde_json::{Value, json};
+
+struct Scripted {
+    tick: Option<Duration>,
+    lines: usize,
+    longest: usize,
+}
+
+fn obey(word: &str) -> Verdict {
+    match word {
+        "pause" => Verdict::Pause { limit: Duration::MAX, reason: json!("unused") },
+        "pause briefly" => Verdict::Pause { limit: Duration::from_millis(30), reason: json!("no grant") },
+        "resume" => Verdict::Resume,
+        "finished" => Verdict::Finished,
+        "stop" => Verdict::Stop(json!("told to")),
+        "panic" => panic!("scripted panic"),
+        _ => Verdict::Continue,
+    }
+}
+
+impl Monitor for Scripted {
+    fn stdout(&mut self, line: &str, spool: &mut Spool) -> Verdict {
+        self.lines += 1;
+        self.longest = self.longest.max(line.len());
+        match line {
+            "usage" => spool.emit_essential(json!(line)),
+            _ if line.len() < 1000 => spool.emit(json!(line)),
+            _ => {}
+        }
+        obey(line)
+    }
+
+    fn stderr(&mut self, line: &str, spool: &mut Spool) -> Verdict {
+        spool.emit(json!({ "stderr": line }));
+        Verdict::Continue
+    }
+
+    fn tick_interval(&self) -> Option<Duration> {
+        self.tick
+    }
+
+    fn tick(&mut self, spool: &mut Spool) -> Verdict {
+        spool.emit(json!("tick"));
+        Verdict::Continue
+    }
+
+    fn control(&mut self, message: Value, spool: &mut Spool) -> Verdict {
+        spool.emit(json!({ "control": message }));
+        obey(message.as_str().unwrap_or_default())
+    }
+
+    fn end(&mut self, _: &End, _: &mut Spool) -> Value {
+        json!({ "lines": self.lines, "longest": self.longest })
+    }
+}
+
+fn monitor(spec: &Spec) -> Result<Box<dyn Monitor>, String> {
+    match &spec.monitor {
+        Value::Null => Ok(Box::new(NoMonitor)),
+        Value::Object(_) => {
+            let tick = spec.monitor["tick_ms"].as_u64().map(Duration::from_millis);
+            Ok(Box::new(Scripted { tick, lines: 0, longest: 0 }))
+        }
+        other => Err(format!("no such monitor: {other}")),
+    }
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let dir = PathBuf::from(std::env::args_os().nth(1).ok_or("give the call's directory")?);
+    Ok(supervise(&dir, monitor)?)
+}

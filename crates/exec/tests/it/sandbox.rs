@@ -1,0 +1,101 @@
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use greenrail_exec::End;
+use greenrail_exec::env::Variables;
+use greenrail_exec::sandbox::{Availability, Policy, availability, default_writable};
+
+use crate::fixture::Fixture;
+
+/// Where there is no sandbox, the only thing to test is that nothing runs unconfined.
+fn sandbox_exists() -> bool {
+    let available = matches!(availability(), Availability::Available { .. });
+    assert_eq!(Policy::default().apply(&mut Command::new("true")).is_ok(), available);
+    available
+}
+
+fn variables(pairs: &[(&str, &Path)]) -> Variables {
+    pairs.iter().map(|(name, value)| (OsString::from(name), OsString::from(value))).collect()
+}
+
+#[test]
+fn a_call_writes_only_where_it_may() {
+    if !sandbox_exists() {
+        return;
+    }
+    let mut fixture = Fixture::new(
+        "cd work && mkdir a b && echo x > a/f && ln a/f b/f && echo y > b/f && cat ../theirs > /dev/null || exit 1
+        ln -s ../theirs link
+        for attempt in 'echo x > ../theirs' 'echo x >> link' 'rm ../theirs' 'mv ../theirs .' 'ln ../theirs hard' \
+            'touch ../new' 'mkdir ../new' 'truncate -s 0 ../theirs' 'setsid -w touch ../new' 'touch ../calls/*/new'
+        do sh -c \"$attempt\" 2> /dev/null && echo \"$attempt\"; done; echo end > /dev/stdout",
+    );
+    fs::create_dir(fixture.path("work")).unwrap();
+    fs::write(fixture.path("theirs"), "kept").unwrap();
+    let writable = [default_writable(&Variables::new()), vec![fixture.path("work"), fixture.path("missing")]].concat();
+    fixture.spec.sandbox = Some(Policy { writable });
+    let (outcome, _) = fixture.run();
+    assert_eq!((outcome.end, outcome.tail.as_str()), (End::Exited { code: 0 }, "end\n"));
+    assert_eq!(fs::read_to_string(fixture.path("theirs")).unwrap(), "kept");
+}
+
+#[test]
+fn the_defaults_hold_caches_of_installed_tools_and_no_configuration() {
+    let dir = tempfile::tempdir().unwrap();
+    let (home, bin, cargo) = (dir.path().join("home"), dir.path().join("bin"), dir.path().join("cargo"));
+    fs::create_dir(&bin).unwrap();
+    ["cargo", "npm", "go", "uv"].iter().for_each(|tool| fs::write(bin.join(tool), "").unwrap());
+    let env = variables(&[("HOME", &home), ("PATH", &bin), ("CARGO_HOME", &cargo), ("UV_CACHE_DIR", dir.path())]);
+    let writable = default_writable(&env);
+    let allows = |path: PathBuf| writable.iter().any(|root| path.starts_with(root));
+
+    assert!([cargo.join("registry"), cargo.join(".package-cache"), home.join(".npm")].into_iter().all(allows));
+    assert!(allows(home.join("go/pkg/mod")) && allows("/dev/null".into()));
+    for path in [cargo.join("bin"), cargo.join("config.toml"), home.join(".npmrc"), home.join("go/bin")] {
+        assert!(!allows(path));
+    }
+    assert!(!allows(std::env::temp_dir()) && !home.join(".gradle").exists());
+}
+
+/// Runs `script` in the default sandbox, with an empty home folder.
+fn works_with_the_defaults(script: &str, cache: &str) {
+    assert!(sandbox_exists());
+    let dir = tempfile::tempdir().unwrap();
+    let [home, work, temp] = ["home", "work", "temp"].map(|name| dir.path().join(name));
+    [&home, &work, &temp].iter().for_each(|dir| fs::create_dir(dir).unwrap());
+    let mut env: Variables =
+        std::env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("CARGO")).collect();
+    let rustup = Path::new(&env[&OsString::from("HOME")]).join(".rustup");
+    env.entry("RUSTUP_HOME".into()).or_insert(rustup.into());
+    env.extend(variables(&[("HOME", &home), ("TMPDIR", &temp)]));
+    let mut command = Command::new("sh");
+    Policy { writable: [default_writable(&env), vec![work.clone(), temp]].concat() }.apply(&mut command).unwrap();
+    let output = command.args(["-ec", script]).env_clear().envs(env).current_dir(work).output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && !stderr.contains("denied"), "{stderr}");
+    assert!(fs::read_dir(home.join(cache)).unwrap().next().is_some(), "{cache} is empty: {stderr}");
+}
+
+#[test]
+#[ignore = "downloads a crate"]
+fn cargo_builds_with_a_registry_dependency() {
+    works_with_the_defaults("cargo init --vcs none --name demo; cargo add itoa@1; cargo build", ".cargo/registry");
+}
+
+#[test]
+#[ignore = "downloads a package"]
+fn npm_installs() {
+    works_with_the_defaults("npm init -y; npm install --no-audit ms@2.1.3; node -e 'require(\"ms\")'", ".npm/_cacache");
+}
+
+#[test]
+#[ignore = "downloads a package"]
+fn pip_installs_into_a_venv() {
+    // Whether pip stores a download depends on the index's headers, so the script writes to the cache itself.
+    works_with_the_defaults(
+        "python3 -m venv v; v/bin/pip install six==1.17.0; v/bin/python -c 'import six'; touch \"$(v/bin/pip cache dir)/written\"",
+        ".cache/pip",
+    );
+}
