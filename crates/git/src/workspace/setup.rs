@@ -1,5 +1,6 @@
 //! Telling what set-up did from what the agent does afterwards.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -37,21 +38,16 @@ impl Workspace {
             list.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).run()?;
         let ignored: Vec<PathBuf> = records(&ignored).map(|path| path_from(path).components().collect()).collect();
 
-        let holds_copy =
-            |dir: &Path| record.left_out.range(dir.to_owned()..).next().is_some_and(|it| it.starts_with(dir));
+        let copied = &record.left_out;
+        let untracked: Vec<PathBuf> = edits.untracked.into_iter().filter(|path| !copied.contains(path)).collect();
         let mut traces = SetupTraces {
-            untracked: edits.untracked.into_iter().filter(|path| !record.left_out.contains(path)).collect(),
+            survives_reset: untracked.is_empty()
+                && edits.modified.is_empty()
+                && ignored.iter().all(|path| self.outlasts_reset(path, copied)),
+            untracked,
             rewritten: edits.modified,
-            ignored: ignored.iter().filter(|path| !record.left_out.contains(*path)).cloned().collect(),
-            survives_reset: false,
+            ignored: ignored.iter().filter(|path| !copied.contains(*path)).cloned().collect(),
         };
-        // Git also lists a directory that merely holds ignored files; the files themselves follow it.
-        let lasts = |(at, path): (usize, &PathBuf)| {
-            let holds_listed = ignored.get(at + 1).is_some_and(|next| next.starts_with(path));
-            holds_listed || self.patterns.keeps(path) || (holds_copy(path) && self.patterns.copies(path))
-        };
-        traces.survives_reset =
-            traces.untracked.is_empty() && traces.rewritten.is_empty() && ignored.iter().enumerate().all(lasts);
 
         record.left_out.extend(traces.untracked.iter().cloned());
         record.ignored.extend(ignored);
@@ -71,6 +67,21 @@ impl Workspace {
             }
         }
         Ok(traces)
+    }
+
+    /// Whether all at this ignored path is kept by a reset, or copied in again.
+    fn outlasts_reset(&self, path: &Path, copied: &BTreeSet<PathBuf>) -> bool {
+        let on_disk = self.dir.join(path);
+        if copied.contains(path) || (self.patterns.keeps(path) && !on_disk.is_symlink()) {
+            return true;
+        }
+        let holds_copy = copied.range(path.to_owned()..).next().is_some_and(|copy| copy.starts_with(path));
+        let all_outlast = |entries: Vec<fs::DirEntry>| {
+            entries.iter().all(|it| self.outlasts_reset(&path.join(it.file_name()), copied))
+        };
+        (holds_copy || self.patterns.keeps_something_under(path))
+            && !on_disk.is_symlink()
+            && files::entries(&on_disk).is_ok_and(all_outlast)
     }
 
     /// Changes whenever git would see a change at `path`.

@@ -1,0 +1,170 @@
+//! What enters a snapshot, and what must not.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use greenrail_git::WorkspaceOptions;
+
+use crate::fixture::{Fixture, PIN, paths, sh};
+
+#[test]
+fn every_kind_of_edit_is_saved_and_pinned() {
+    let f = Fixture::new("mkdir dir linked; for n in edit exec gone file pipe dir/x linked/y; do echo $n > $n; done");
+    let snapshot = f.attempt(
+        &f.workspace(&[], &[]),
+        "echo EDIT > edit; chmod +x exec; rm gone file pipe; mkfifo pipe other-pipe; mkdir file; touch file/inner
+         rm -r dir; touch dir; mv linked moved; ln -s moved linked; rm -rf .git",
+    );
+    let expected =
+        "A dir, D dir/x, M edit, M exec, D file, A file/inner, D gone, A linked, D linked/y, A moved/y, D pipe";
+    assert_eq!(f.changed(&snapshot), expected);
+    f.sh("git gc -q --prune=now");
+    let pinned = f.sh(&format!("git rev-parse {PIN} {PIN}^ {PIN}^{{tree}}"));
+    assert_eq!(pinned, format!("{}\n{}\n{}", snapshot.commit, f.head(), snapshot.tree));
+}
+
+#[test]
+fn no_edit_gives_the_base_tree() {
+    let f = Fixture::new("touch a");
+    assert_eq!(f.attempt(&f.workspace(&[], &[]), "touch a").tree, f.repo().tree_of(&f.head()).unwrap());
+}
+
+#[test]
+fn an_edit_cannot_hide_behind_a_bit_a_setting_or_a_date() {
+    let f = Fixture::new("echo '*.local' > .gitignore; for n in a b c; do echo 1 > $n; done");
+    let monitor = f.program("monitor", r"printf 'token\0'");
+    f.sh(&format!(
+        "git config core.ignoreStat true; git config core.trustctime false; git config core.checkStat minimal
+         git config core.untrackedCache true; git config core.fsmonitor {}",
+        monitor.display()
+    ));
+    let snapshot = f.attempt(
+        &f.workspace(&[], &[]),
+        "git update-index --assume-unchanged a; git update-index --skip-worktree b; echo 2 > a; echo 2 > b
+         cp -p c ../time; echo 2 > c; touch -r ../time c; echo new > .git/info/exclude; touch new fix.local",
+    );
+    assert_eq!(f.changed(&snapshot), "M a, M b, M c, A new");
+}
+
+#[test]
+fn work_that_the_agent_made_unreadable_is_saved() {
+    let f = Fixture::new("touch a");
+    let workspace = f.workspace(&[], &[]);
+    assert_eq!(f.changed(&f.attempt(&workspace, "mkdir d; touch d/f; chmod 0 d")), "A d/f");
+    assert_eq!(f.changed(&f.attempt(&workspace, "echo 1 > a; chmod 0 a")), "M a");
+}
+
+#[test]
+fn a_rewritten_gitignore_lets_in_no_copy_cache_or_setup_product() {
+    let f = Fixture::new("printf '.env\\nnode_modules/\\ngenerated/\\nlib/\\n' > .gitignore");
+    f.sh("echo secret > .env");
+    let workspace = f.workspace(&[".env*"], &["node_modules"]);
+    workspace.reset(&f.head()).unwrap();
+    sh(workspace.dir(), "mkdir generated; touch generated/x");
+    workspace.record_setup().unwrap();
+    sh(workspace.dir(), "rm .gitignore; mkdir -p node_modules/p lib; touch node_modules/p/i.js lib/real .env.example");
+    assert_eq!(f.changed(&workspace.snapshot(&f.head(), PIN).unwrap()), "A .env.example, D .gitignore, A lib/real");
+}
+
+#[test]
+fn what_setup_did_is_not_the_agents_work() {
+    let f = Fixture::new("for n in lock-a lock-b removed; do echo 1 > $n; done");
+    let workspace = f.workspace(&[], &[]);
+    workspace.reset(&f.head()).unwrap();
+    sh(workspace.dir(), "echo 2 > lock-a; echo 2 > lock-b; rm removed; mkdir gen; touch gen/made");
+    let traces = workspace.record_setup().unwrap();
+    assert_eq!((traces.untracked, traces.rewritten), (paths(&["gen/made"]), paths(&["lock-a", "lock-b", "removed"])));
+    assert!(!traces.survives_reset);
+    sh(workspace.dir(), "echo 2 > lock-a; echo 3 > lock-b; touch gen/own");
+    // Another handle, as after a restart.
+    assert_eq!(f.changed(&f.workspace(&[], &[]).snapshot(&f.head(), PIN).unwrap()), "A gen/own, M lock-b");
+    assert_eq!(f.changed(&f.attempt(&workspace, "mkdir gen; touch gen/made")), "A gen/made");
+}
+
+#[test]
+fn setup_survives_a_reset_only_inside_keep_paths() {
+    let f = Fixture::new("printf '.env\\nnode_modules/\\ndist/\\n.yarn/\\n' > .gitignore");
+    f.sh("touch .env");
+    let workspace = f.workspace(&[".env"], &["node_modules", ".yarn/cache"]);
+    for (dir, survives) in [
+        ("node_modules", true),
+        ("dist", false),
+        ("new/node_modules", false),
+        (".yarn/cache", true),
+        (".yarn/x", false),
+    ] {
+        workspace.reset(&f.head()).unwrap();
+        sh(workspace.dir(), &format!("mkdir -p {dir}; touch {dir}/f"));
+        assert_eq!(workspace.record_setup().unwrap().survives_reset, survives, "{dir}");
+        workspace.reset(&f.head()).unwrap();
+        assert_eq!(workspace.dir().join(dir).exists(), survives, "{dir}");
+        workspace.remove().unwrap();
+    }
+}
+
+#[test]
+fn a_nested_repository_is_saved_as_its_files() {
+    let f = Fixture::new("echo .venv > .gitignore; mkdir src; touch src/a was-file");
+    let workspace = f.workspace(&[], &[]);
+    let snapshot = f.attempt(
+        &workspace,
+        "rm was-file; for d in src new new/inner was-file .venv/pkg; do git init -q $d; touch $d/f; done; git init -q empty
+         cd new/inner; git add f; git -c user.name=a -c user.email=a@b commit -qm x",
+    );
+    assert_eq!(f.changed(&snapshot), "A new/f, A new/inner/f, A src/f, D was-file, A was-file/f");
+    assert_eq!(snapshot.nested_repos, paths(&["new", "was-file", "new/inner"]));
+    assert_eq!(workspace.snapshot(&f.head(), PIN).unwrap().tree, snapshot.tree);
+}
+
+#[test]
+fn hooks_in_the_agents_files_never_run() {
+    let f = Fixture::new("touch a");
+    f.sh("git config core.hooksPath hooks");
+    let workspace = f.workspace(&[], &[]);
+    f.attempt(
+        &workspace,
+        "mkdir hooks; for h in post-index-change reference-transaction; do
+           printf '#!/bin/sh\\ntouch ../ran' > hooks/$h; chmod +x hooks/$h; done",
+    );
+    workspace.reset(&f.repo().find_commit(PIN).unwrap().unwrap()).unwrap();
+    assert!(!f.top.join("ran").exists());
+}
+
+#[test]
+fn filters_apply_and_run_through_the_callers_sandbox() {
+    let seen = Arc::new(Mutex::new(Vec::<PathBuf>::new()));
+    let writable = seen.clone();
+    let options = WorkspaceOptions {
+        confine: Some(Arc::new(move |command, paths| {
+            command.env("CONFINED", "yes");
+            *writable.lock().unwrap() = paths.to_vec();
+        })),
+        ..WorkspaceOptions::default()
+    };
+    let f = Fixture::new("echo '*.big filter=case' > .gitattributes; echo stored > a.big");
+    f.attempt(&f.workspace_with(options.clone()), "touch b");
+    assert!(!f.repo().has_filters() && seen.lock().unwrap().is_empty());
+
+    f.sh(r#"git config filter.case.smudge 'test "$CONFINED" && tr a-z A-Z'; git config filter.case.required true
+            git config filter.case.clean 'test "$CONFINED" && tr A-Z a-z'"#);
+    let snapshot = f.attempt(&f.workspace_with(options), "grep -q STORED a.big; echo NEW > b.big");
+    assert_eq!((f.changed(&snapshot), f.sh(&format!("git show {PIN}:b.big"))), ("A b.big".into(), "new".into()));
+    assert_eq!(*seen.lock().unwrap(), [f.top.join("work"), f.top.join("state"), f.root.join(".git/objects")]);
+}
+
+#[test]
+fn any_file_name_goes_through() {
+    let f = Fixture::new("echo ':*.o' > .gitignore");
+    let workspace = f.workspace(&[], &["*.o"]);
+    let mut names = paths(&["-dash", ":(glob)*", ":a.o", "a \"b\"\nc", "back\\slash", "日本語"]);
+    #[cfg(target_os = "linux")]
+    names.push(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"\xff\xfe").into());
+    workspace.reset(&f.head()).unwrap();
+    names.iter().for_each(|name| std::fs::write(workspace.dir().join(name), "<<<<<<< x\n").unwrap());
+    let commit = workspace.snapshot(&f.head(), PIN).unwrap().commit;
+    assert_eq!(workspace.reset(&f.head()).unwrap().kept, [names.remove(2)]);
+    let changes = f.repo().changes(&f.head(), &commit).unwrap();
+    assert_eq!(changes.into_iter().map(|change| change.path).collect::<Vec<_>>(), names);
+    assert_eq!(f.repo().files_with_conflict_markers(&commit, &names[1..]).unwrap(), names[1..]);
+    assert_eq!(f.land(&f.head(), &commit), greenrail_git::Landing::Landed);
+}
