@@ -1,7 +1,7 @@
 //! Finds every simple command in a script, wherever it stands.
 
 use brush_parser::ast::{self, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, IoRedirect};
-use brush_parser::{ParserOptions, parse_tokens, uncached_tokenize_str};
+use brush_parser::{ParserOptions, Token, parse_tokens, uncached_tokenize_str};
 
 use super::words::{Arg, Kind};
 use super::{Checked, Gate, Refusal};
@@ -20,6 +20,9 @@ impl Gate {
         let unparsed = |error: &dyn std::error::Error| Refusal::Unparsed(error.to_string().chars().take(200).collect());
         let text = format!("{source}\n");
         let tokens = uncached_tokenize_str(&text, &options.tokenizer_options()).map_err(|error| unparsed(&error))?;
+        if !expansions_are_intact(&tokens, &text) {
+            return Err(Refusal::Unparsed("an expansion holds a comment, or follows `<<TAG` on its line".to_owned()));
+        }
         let program = parse_tokens(&tokens, &options).map_err(|error| unparsed(&error))?;
         let walk = Walk { gate: self.deeper()?, source };
         if self.policy.strict && !walk.is_one_literal_command(&program)? {
@@ -27,6 +30,20 @@ impl Gate {
         }
         program.complete_commands.iter().try_for_each(|list| walk.list(list))
     }
+}
+
+/// The tokenizer rebuilds the text of an expansion, and loses parts of it while a here-document is pending.
+fn expansions_are_intact(tokens: &[Token], source: &str) -> bool {
+    let source: Vec<char> = source.chars().collect();
+    let essence = |text: &str| text.replace("\\\n", "").split_whitespace().collect::<String>();
+    tokens.iter().enumerate().all(|(index, token)| {
+        let is_document =
+            index >= 2 && matches!(&tokens[index - 2], Token::Operator(op, _) if op == "<<" || op == "<<-");
+        let span = token.location().start.index..token.location().end.index;
+        is_document
+            || !token.to_str().contains('$')
+            || source.get(span).is_some_and(|chars| essence(&String::from_iter(chars)) == essence(token.to_str()))
+    })
 }
 
 struct Walk<'a> {
@@ -102,6 +119,10 @@ impl Walk<'_> {
                     Fd(_) => Stdin::Unknown,
                 };
                 (*fd, matches!(kind, Read | ReadAndWrite | DuplicateInput).then_some(input))
+            }
+            // The parser and bash disagree on where such a document ends.
+            IoRedirect::HereDocument(_, here) if here.here_end.value.trim_matches(['\'', '"']).is_empty() => {
+                return Err(Refusal::Unparsed("a here-document has an empty tag".to_owned()));
             }
             IoRedirect::HereDocument(fd, here) if here.requires_expansion => {
                 (*fd, Some(Stdin::Text(self.gate.expanded_text(&here.doc.value.replace("\\\n", ""))?)))

@@ -40,6 +40,11 @@ impl Arg {
         self.text.starts_with('-')
     }
 
+    /// Whether an empty variable would make an option of it, as of `${A}-c` or `-exec$A`.
+    pub(super) fn hides_option(&self) -> bool {
+        self.kind == Kind::Expanded && self.text.trim_start_matches('$').starts_with('-')
+    }
+
     /// Whether the text is one of `names`, which are separated by spaces.
     pub(super) fn is(&self, names: &str) -> bool {
         among(&self.text, names)
@@ -116,6 +121,10 @@ impl Gate {
                 return self.pieces(source, inner);
             }
             WordPiece::AnsiCQuotedText(_) => {}
+            // Bash can make a substitution of each of these, where the parser sees text.
+            WordPiece::ParameterExpansion(_) if ["<(", ">(", "$\""].iter().any(|mark| spelling.contains(mark)) => {
+                return Err(unreadable());
+            }
             WordPiece::CommandSubstitution(script) => self.script(script)?,
             WordPiece::BackquotedCommandSubstitution(script) => self.script(&script.replace("\\$", "$"))?,
             // Defaults, patterns, indexes and operands may all hold substitutions.
@@ -128,5 +137,5 @@ impl Gate {
 }
 
 fn unreadable() -> Refusal {
-    Refusal::Unparsed("a quote or a substitution is unclear".to_owned())
+    Refusal::Unparsed("a quote or an expansion is unclear".to_owned())
 }

@@ -98,6 +98,9 @@ impl Gate {
         if program == "env" && options.iter().any(|arg| arg.is_option() && splits(arg)) {
             return Err(Refusal::NotLiteral("the command for `env -S`"));
         }
+        if rest.first().is_some_and(Arg::hides_option) {
+            return Err(Refusal::NotLiteral("an option before the command"));
+        }
         let command = rest.get(operands..).unwrap_or_default();
         if among(program, "flock npx")
             && let Some(checked) = self.inline_script(&args[..args.len().min(args.len() - command.len() + 2)])
@@ -139,7 +142,9 @@ impl Gate {
         match args {
             [_, ..] if inline => self.joined(&args[..1]),
             // With more after it, an unknown word may be `-c`.
-            [first, _, ..] if first.text == "$" => Err(Refusal::NotLiteral("the shell's first argument")),
+            [first, _, ..] if first.text == "$" || first.hides_option() => {
+                Err(Refusal::NotLiteral("the shell's first argument"))
+            }
             [path, ..] if !reads_stdin => self.shell_file(path, stdin),
             _ => self.shell_input(stdin),
         }
@@ -149,6 +154,8 @@ impl Gate {
         match path.text.as_str() {
             "/dev/stdin" | "/dev/fd/0" => self.shell_input(stdin),
             other if other.starts_with("/dev/fd/") || other.starts_with("/proc/") => Err(Refusal::PipedShell),
+            // An empty variable is no file, and the shell reads its input after all.
+            "$" if matches!(stdin, Stdin::Text(_)) => self.shell_input(stdin),
             _ => script_file(path),
         }
     }
@@ -198,6 +205,9 @@ impl Gate {
     fn find(self, mut args: &[Arg]) -> Checked {
         while let [arg, rest @ ..] = args {
             args = rest;
+            if arg.hides_option() && arg.text.contains(char::is_alphabetic) {
+                return Err(Refusal::NotLiteral("an option of `find`"));
+            }
             if arg.is("-delete") {
                 return Err(Refusal::RecursiveDelete("find -delete".to_owned()));
             }

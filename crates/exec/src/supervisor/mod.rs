@@ -13,6 +13,8 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::time::SystemTime;
 
+use tempfile::NamedTempFile;
+
 use crate::error::{Doing, Result};
 use crate::layout::{self, Handoff, Owner};
 use crate::{Masker, Monitor, Spec};
@@ -29,10 +31,11 @@ pub fn supervise(
     // All that can fail is set up before the claim, while the coordinator still hears of it and may try again.
     let events = events::Events::new(dir)?;
     let record = record::Record::create(dir, &handoff.spec, masker.clone())?;
+    let spec = draft_spec(dir, &handoff.spec, &masker).doing("write the spec in", dir)?;
     let token = format!("{:016x}", RandomState::new().hash_one(SystemTime::now()));
     let owner = Owner { pid: rustix::process::getpid().as_raw_pid(), token };
     let Some(_lock) = claim(dir, &owner)? else { return Ok(()) };
-    store_spec(dir, &handoff.spec, &masker)?;
+    spec.persist(dir.join(layout::SPEC)).doing("write the spec in", dir)?;
     detach().doing("detach the supervisor of", dir)?;
 
     let monitor = make_monitor(&handoff.spec);
@@ -54,12 +57,10 @@ fn claim(dir: &Path, owner: &Owner) -> Result<Option<File>> {
     }
 }
 
-fn store_spec(dir: &Path, spec: &Spec, masker: &Masker) -> Result<()> {
-    let path = dir.join(layout::SPEC);
-    let mut spec = serde_json::to_value(spec).doing("write", &path)?;
+fn draft_spec(dir: &Path, spec: &Spec, masker: &Masker) -> io::Result<NamedTempFile> {
+    let mut spec = serde_json::to_value(spec)?;
     masker.mask_json(&mut spec);
-    layout::draft(dir, &spec).doing("write", &path)?.persist(&path).doing("write", &path)?;
-    Ok(())
+    layout::draft(dir, &spec)
 }
 
 /// Tells the coordinator that the call is ours, and lets go of everything that was its.

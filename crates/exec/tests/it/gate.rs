@@ -77,7 +77,25 @@ fn refuses_what_it_cannot_know() {
 
 #[test]
 fn refuses_what_the_fuzzer_found() {
-    check(OPEN, Some("refused"), ["timeout -k$A 1 5 git push"]);
+    check(
+        OPEN,
+        Some("refused"),
+        [
+            "timeout -k$A 1 5 git push",
+            "echo $(git <<E push)\nE\n",
+            "bash $A <<< 'git push'",
+            "echo \"${A:-'$\"(git push)'}\"",
+            "timeout ${A}-k 1 5 git push",
+            "bash ${A}-ec 'git push'",
+            "find . -exec${A} git push {} \\;",
+            "echo ${A:-$<(git push)}",
+            "cat <<'' <<< \"$(git push)\"",
+            "echo \"$(git <<'' push)\"",
+            "cat <<E > \"$(git push)\"\nE",
+            "cat <<E $((1 + $(git push)))\nE",
+            "echo 99999999999999999999> a; git push",
+        ],
+    );
 }
 
 #[test]
@@ -101,6 +119,8 @@ fn ordinary_work_passes() {
             "cat > a.sh <<'EOF'\n$(git push) `rm -rf a` ${\nEOF\nchmod +x a.sh",
             "git commit -m \"$(cat <<'EOF'\nDon't push (yet)\n\n1) `git reset` is \"fine\nEOF\n)\"",
             "cargo test \\\n  --all",
+            "# é\nA=$(\n  ls |\n  wc -l\n) # count\necho ${A:-a b} $(( 1 << 2 )) \\\n  $A",
+            "cat <<-EOF > \"$OUT\"\n\t${A} $(date)\n\tEOF\nB=$(python3 - <<'PY'\nprint(1)\nPY\n)",
             &format!("cat > a.js <<'EOF'\n{}EOF", "if (a[0]) { f(`${b}`); }\n".repeat(1000)),
         ],
     );

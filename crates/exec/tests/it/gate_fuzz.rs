@@ -34,6 +34,11 @@ fn mutant(rng: &mut Rng) -> String {
         let fragment = if rng.u8(..4) == 0 { "" } else { FRAGMENTS[rng.usize(..FRAGMENTS.len())] };
         chars.splice(at..end, fragment.chars());
     }
+    if rng.u8(..4) == 0 {
+        let at = rng.usize(..=chars.len());
+        chars.splice(at..at, " <<E ".chars());
+        chars.extend("\nE\n".chars());
+    }
     chars.into_iter().collect()
 }
 
@@ -44,7 +49,8 @@ fn harmless_programs() -> tempfile::TempDir {
         let found = ["/usr/bin", "/bin"].iter().map(|dir| Path::new(dir).join(program)).find(|path| path.exists());
         found.into_iter().for_each(|path| symlink(path, bin.path().join(program)).unwrap());
     }
-    fs::write(bin.path().join("git"), "#!/bin/sh\n[ \"$1\" = push ] && : > pushed\n").unwrap();
+    // `-u` shows that it was executed: `bash git push` could not run the real one.
+    fs::write(bin.path().join("git"), "#!/bin/sh -u\ncase \"$-:$1\" in *u*:push) : > pushed;; esac\n").unwrap();
     fs::set_permissions(bin.path().join("git"), fs::Permissions::from_mode(0o755)).unwrap();
     bin
 }
