@@ -139,8 +139,8 @@ pub struct NewCommit {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Intent {
     /// Brings the commits of `work` to the branch: as they are if it is at `work.from`, else replayed. With `squash`
-    /// they become one commit with that message; with `squash_if_moved`, only if they have to be replayed.
-    Deliver { work: Range, squash: Option<String>, squash_if_moved: Option<String> },
+    /// they become one commit with that message.
+    Deliver { work: Range, squash: Option<String> },
     /// Takes a landing back: to `landed.from` if the branch is still at `landed.to`, else by a revert.
     Undo { landed: Range, message: String },
 }
@@ -186,7 +186,11 @@ pub enum Outcome {
     },
     /// The job was stopped on request, or its supervisor was lost, before it had a result.
     Stopped,
-    /// The job could not be done, through no fault of an agent's. `reason` names the cause and the next step.
+    /// An agent has run, and its work could not be saved. The job stays open, and is ordered again on `resume`.
+    Stalled {
+        reason: String,
+    },
+    /// The job could not be done, and nothing was spent on it. `reason` names the cause and the next step.
     Broken {
         reason: String,
     },
