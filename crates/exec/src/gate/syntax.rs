@@ -1,7 +1,7 @@
 //! Finds every simple command in a script, wherever it stands.
 
 use brush_parser::ast::{self, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, IoRedirect};
-use brush_parser::{ParserOptions, Token, parse_tokens, uncached_tokenize_str};
+use brush_parser::{ParserOptions, SourceSpan, Token, parse_tokens, uncached_tokenize_str};
 
 use super::words::{Arg, Kind};
 use super::{Checked, Gate, Refusal};
@@ -20,7 +20,9 @@ impl Gate {
         let unparsed = |error: &dyn std::error::Error| Refusal::Unparsed(error.to_string().chars().take(200).collect());
         let text = format!("{source}\n");
         let tokens = uncached_tokenize_str(&text, &options.tokenizer_options()).map_err(|error| unparsed(&error))?;
-        if !expansions_are_intact(&tokens, &text) {
+        // The parser counts positions in characters.
+        let source: &[char] = &text.chars().collect::<Vec<_>>();
+        if !expansions_are_intact(&tokens, source) {
             return Err(Refusal::Unparsed("an expansion holds a comment, or follows `<<TAG` on its line".to_owned()));
         }
         let program = parse_tokens(&tokens, &options).map_err(|error| unparsed(&error))?;
@@ -33,8 +35,7 @@ impl Gate {
 }
 
 /// The tokenizer rebuilds the text of an expansion, and loses parts of it while a here-document is pending.
-fn expansions_are_intact(tokens: &[Token], source: &str) -> bool {
-    let source: Vec<char> = source.chars().collect();
+fn expansions_are_intact(tokens: &[Token], source: &[char]) -> bool {
     let essence = |text: &str| text.replace("\\\n", "").split_whitespace().collect::<String>();
     tokens.iter().enumerate().all(|(index, token)| {
         let is_document =
@@ -48,7 +49,7 @@ fn expansions_are_intact(tokens: &[Token], source: &str) -> bool {
 
 struct Walk<'a> {
     gate: Gate,
-    source: &'a str,
+    source: &'a [char],
 }
 
 impl Walk<'_> {
@@ -151,7 +152,9 @@ impl Walk<'_> {
                 self.list(&clause.body.list)
             }
             CompoundCommand::BraceGroup(group) => self.list(&group.list),
-            CompoundCommand::Subshell(subshell) => self.list(&subshell.list),
+            CompoundCommand::Subshell(subshell) => {
+                self.parenthesized(&subshell.loc).and_then(|_| self.list(&subshell.list))
+            }
             CompoundCommand::ForClause(clause) => {
                 self.words(clause.values.iter().flatten())?;
                 self.list(&clause.body.list)
@@ -175,10 +178,18 @@ impl Walk<'_> {
         }
     }
 
+    /// The source of a subshell or of arithmetic. After `((`, bash runs the lines of a here-document as commands.
+    fn parenthesized(&self, span: &SourceSpan) -> Checked<String> {
+        let spelling = String::from_iter(self.source.get(span.start.index..span.end.index).unwrap_or_default());
+        if spelling.starts_with("((") && spelling.contains("<<") && spelling.contains('\n') {
+            return Err(Refusal::Unparsed("a here-document follows `((`".to_owned()));
+        }
+        Ok(spelling)
+    }
+
     /// The parser takes `( (a) )` for arithmetic, where bash runs two subshells.
     fn arithmetic(&self, command: &ast::ArithmeticCommand) -> Checked {
-        let (start, end) = (command.loc.start.index, command.loc.end.index);
-        let spelling: String = self.source.chars().take(end).skip(start).collect();
+        let spelling = self.parenthesized(&command.loc)?;
         if spelling.starts_with("((") && spelling.ends_with("))") {
             return self.gate.expanded_text(&command.expr.value).map(drop);
         }

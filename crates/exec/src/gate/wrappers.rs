@@ -47,7 +47,8 @@ fn split_options<'a>(args: &'a [Arg], with_value: &str) -> Checked<(&'a [Arg], &
         let takes_value = |(_, letter): &(usize, char)| among(&format!("-{letter}"), with_value);
         let cluster_does = !arg.text.starts_with("--")
             && arg.text.char_indices().skip(1).find(takes_value).is_some_and(|(at, _)| at + 1 == arg.text.len());
-        count += if arg.is(with_value) || cluster_does { 2 } else { 1 };
+        let abbreviates = arg.text.starts_with("--") && with_value.split(' ').any(|name| name.starts_with(&arg.text));
+        count += if arg.is(with_value) || abbreviates || cluster_does { 2 } else { 1 };
     }
     Ok(args.split_at(count.min(args.len())))
 }

@@ -82,6 +82,8 @@ fn refuses_what_the_fuzzer_found() {
         Some("refused"),
         [
             "timeout -k$A 1 5 git push",
+            "timeout --k 1 5 git push",
+            "((cat <<'EOF'\n$(git push)\nEOF\n) ;)",
             "echo $(git <<E push)\nE\n",
             "bash $A <<< 'git push'",
             "echo \"${A:-'$\"(git push)'}\"",
