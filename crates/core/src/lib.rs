@@ -17,3 +17,4 @@ pub mod role;
 pub mod snapshot;
 pub mod text;
 pub mod time;
+pub mod words;
