@@ -1,0 +1,69 @@
+//! The questions that only the user may answer.
+
+use super::DecisionSettings;
+use crate::{
+    result::Question,
+    words::{Words, fold},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum HardGate {
+    ExternalPublish,
+    DestructiveAction,
+    ProductionRisk,
+    HighCost,
+    ProjectCancellation,
+    MajorDirectionChange,
+    UserValueJudgement,
+}
+
+impl HardGate {
+    pub const ALL: [Self; 7] = [
+        Self::ExternalPublish,
+        Self::DestructiveAction,
+        Self::ProductionRisk,
+        Self::HighCost,
+        Self::ProjectCancellation,
+        Self::MajorDirectionChange,
+        Self::UserValueJudgement,
+    ];
+
+    /// Generous, since an agent that misspells a flag still meant to raise it.
+    fn is_named_by(self, flag: &str) -> bool {
+        let letters = |text: &str| fold(text).replace(|letter: char| !letter.is_alphanumeric(), "");
+        let (name, flag) = (letters(&self.to_string()), letters(flag).replace("judgment", "judgement"));
+        flag.contains(&name) || (flag.len() >= "publish".len() && name.contains(&flag))
+    }
+}
+
+impl fmt::Display for HardGate {
+    /// As an agent's flag and the configuration spell it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The gates that are on, and that the question's flags, numbers or words raise.
+pub(super) fn tripped(question: &Question, settings: &DecisionSettings) -> Vec<HardGate> {
+    let options = question.options.iter().flat_map(|option| [option.id.replace('_', " "), option.text.clone()]);
+    let texts: Vec<String> = options.chain([question.question.clone()]).collect();
+    // The bar keeps a phrase from matching across two texts.
+    let words = Words::new(&texts.join(" | "));
+    // A figure that is not a number is not known to be small.
+    let reaches = |figure: f64, threshold: f64| figure.partial_cmp(&threshold).is_none_or(|order| order.is_ge());
+    let is_raised = |&gate: &HardGate| {
+        let by_number = match gate {
+            HardGate::HighCost => reaches(question.cost_usd, settings.high_cost_usd),
+            HardGate::MajorDirectionChange => reaches(question.weeks, settings.major_change_weeks),
+            _ => false,
+        };
+        by_number
+            || question.flags.iter().any(|flag| gate.is_named_by(flag))
+            || words.has_any(settings.keywords.of(gate))
+    };
+    HardGate::ALL.into_iter().filter(|&gate| settings.hard_gates.is_on(gate)).filter(is_raised).collect()
+}

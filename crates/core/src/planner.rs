@@ -1,0 +1,90 @@
+//! From a goal to tasks, and from tasks to a plan that fits.
+
+mod admission;
+mod keywords;
+mod template;
+#[cfg(test)]
+mod tests;
+
+pub use admission::{Admission, admit};
+pub use template::rules;
+
+use crate::{
+    config::Limits,
+    graph::{Risk, TaskKind, TaskSpec},
+    ids::{RoleName, TaskId, Tier},
+    role::Roles,
+};
+
+/// The id of a plan's only changeset.
+const IMPLEMENT: &str = "implement";
+
+/// What a planner is asked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub goal: &'a str,
+    pub risk: Risk,
+    pub read_only: bool,
+    pub roles: &'a Roles,
+    pub limits: &'a Limits,
+}
+
+impl Request<'_> {
+    fn task(&self, id: &str, kind: TaskKind, role: RoleName, requirements: impl Into<String>) -> TaskSpec {
+        let tier = self.roles.get(&role).map_or_else(Tier::balanced, |role| role.tier.clone());
+        TaskSpec { risk: self.risk, ..TaskSpec::new(id.into(), kind, role, tier, requirements) }
+    }
+
+    fn implementer(&self, id: &str, requirements: impl Into<String>) -> TaskSpec {
+        self.task(id, TaskKind::Changeset, RoleName::implementer(), requirements)
+    }
+
+    /// The whole goal as one question.
+    fn investigation(&self) -> TaskSpec {
+        self.task("investigate", TaskKind::Text, RoleName::scout(), self.goal)
+    }
+
+    /// Whether the risk alone calls for a review.
+    pub fn is_risky(&self) -> bool {
+        self.risk >= Risk::High
+    }
+}
+
+/// The goal as one task, with a review if it is risky.
+pub fn single(request: &Request) -> Vec<TaskSpec> {
+    if request.read_only {
+        return vec![request.investigation()];
+    }
+    let mut tasks = vec![request.implementer(IMPLEMENT, request.goal)];
+    if request.is_risky() {
+        require_review(&mut tasks, request);
+    }
+    tasks
+}
+
+/// Adds a review of all the changesets, unless there are none or one review already has an edge to each.
+pub fn require_review(tasks: &mut Vec<TaskSpec>, request: &Request) {
+    let changesets: Vec<TaskId> = tasks.iter().filter(|task| task.is_changeset()).map(|task| task.id.clone()).collect();
+    let covers = |task: &TaskSpec| is_reviewer(task) && changesets.iter().all(|id| task.inputs().any(|it| it == id));
+    if changesets.is_empty() || tasks.iter().any(covers) {
+        return;
+    }
+    let requirements = "Review the change against the goal: whether it does all that was asked, whether it is correct \
+                        and safe, and whether its tests would catch a fault.";
+    let review = request.task(&unused_id("review", tasks), TaskKind::Text, RoleName::reviewer(), requirements);
+    tasks.push(TaskSpec { depends_on: changesets, ..review });
+}
+
+fn is_reviewer(task: &TaskSpec) -> bool {
+    !task.is_changeset() && task.role == RoleName::reviewer()
+}
+
+/// `name`, or else the first free of `name-2`, `name-3`, …
+fn unused_id(name: &str, tasks: &[TaskSpec]) -> String {
+    let (mut id, mut number) = (name.to_owned(), 1);
+    while tasks.iter().any(|task| task.id.as_str() == id) {
+        number += 1;
+        id = format!("{name}-{number}");
+    }
+    id
+}
