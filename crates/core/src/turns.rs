@@ -1,0 +1,164 @@
+//! How many turns and tool calls one call may take.
+
+use crate::{graph::TaskSpec, ids::Tier, job::CallLimits};
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::sync::LazyLock;
+
+/// `[turns]`: turn budgets by role and by the complexity of the task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct TurnSettings {
+    /// A scout's first turns, for a simple, a normal, a heavy and a history-heavy task.
+    pub scout: [u32; 4],
+    /// The same for an implementer.
+    pub implementer: [u32; 4],
+    /// The same for every other role.
+    pub others: [u32; 4],
+    /// Further turns, given at the limit to an agent that makes progress.
+    pub extension: u32,
+    /// The ceiling on turns, on the fast tier.
+    pub max_turns: u32,
+    /// The ceiling on tool calls, on the fast tier.
+    pub max_tool_calls: u32,
+    /// How many times higher both ceilings are on every other tier.
+    pub ceiling_factor: u32,
+}
+
+impl Default for TurnSettings {
+    fn default() -> Self {
+        Self {
+            scout: [12, 16, 20, 24],
+            implementer: [16, 20, 24, 24],
+            others: [12, 16, 20, 20],
+            extension: 8,
+            max_turns: 48,
+            max_tool_calls: 80,
+            ceiling_factor: 5,
+        }
+    }
+}
+
+/// In the order of the lists in [`TurnSettings`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Complexity {
+    Simple,
+    Normal,
+    Heavy,
+    /// Reads through the repository's history, which takes many small commands.
+    HistoryHeavy,
+}
+
+/// A task this long is not simple, whatever words it uses.
+const SIMPLE_CHARS: usize = 300;
+/// A task this long is heavy, whatever words it uses.
+const HEAVY_CHARS: usize = 2000;
+
+static HISTORY: LazyLock<Regex> = LazyLock::new(|| {
+    keywords(
+        r"(git|commit|repo|repository|change|revision)[\s-]+(history|logs?)|blame|bisect|(past|recent|previous)\s+commits",
+        "コミット履歴|変更履歴|コミットログ|過去のコミット|最近のコミット|の経緯",
+    )
+});
+static HEAVY: LazyLock<Regex> = LazyLock::new(|| {
+    keywords(
+        "refactor(ing)?|migrat(e|ion|ions)|redesign|rewrite|architecture|audit|overhaul|across|entire|throughout|codebase",
+        "リファクタ|移行|再設計|書き直|アーキテクチャ|監査|全体|横断|網羅",
+    )
+});
+static SIMPLE: LazyLock<Regex> = LazyLock::new(|| {
+    keywords(
+        "typos?|spelling|rename|bump|comments?|wording|one-line|trivial",
+        "誤字|脱字|タイポ|文言|コメント|名前を変",
+    )
+});
+
+/// Japanese has no spaces, so an English word also ends where kana or kanji begin.
+fn keywords(english: &str, japanese: &str) -> Regex {
+    Regex::new(&format!(r"(?i-u:\b(?:{english})\b)|{japanese}")).expect("the keywords are constants")
+}
+
+impl Complexity {
+    pub fn of(requirements: &str) -> Self {
+        let chars = requirements.chars().count();
+        if HISTORY.is_match(requirements) {
+            Self::HistoryHeavy
+        } else if chars > HEAVY_CHARS || HEAVY.is_match(requirements) {
+            Self::Heavy
+        } else if chars <= SIMPLE_CHARS && SIMPLE.is_match(requirements) {
+            Self::Simple
+        } else {
+            Self::Normal
+        }
+    }
+}
+
+/// The limits of a call for `task` on `tier`.
+pub fn limits(settings: &TurnSettings, task: &TaskSpec, tier: &Tier) -> CallLimits {
+    let first = match task.role.as_str() {
+        "scout" => settings.scout,
+        "implementer" => settings.implementer,
+        _ => settings.others,
+    };
+    let factor = if *tier == Tier::fast() { 1 } else { settings.ceiling_factor.max(1) };
+    let max_turns = settings.max_turns.saturating_mul(factor);
+    CallLimits {
+        turns: first[Complexity::of(&task.requirements) as usize].min(max_turns),
+        extension: settings.extension,
+        max_turns,
+        max_tool_calls: settings.max_tool_calls.saturating_mul(factor),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Complexity::*, *};
+    use crate::graph::TaskKind;
+
+    fn task(role: &str, requirements: &str) -> TaskSpec {
+        TaskSpec::new("t".into(), TaskKind::Changeset, role.into(), Tier::balanced(), requirements)
+    }
+
+    #[test]
+    fn rates_by_whole_words_in_both_languages() {
+        for (requirements, rating) in [
+            ("Fix a Typo in the README.", Simple),
+            ("READMEのtypoを直す", Simple),
+            ("誤字を修正してください", Simple),
+            ("Add typography settings for the auditorium.", Normal),
+            ("Add a history page and a git login button.", Normal),
+            ("Rename the type across the codebase.", Heavy),
+            ("認証をリファクタリングする", Heavy),
+            ("Refactor what git  log shows to be fragile.", HistoryHeavy),
+            ("コミット履歴を調べる", HistoryHeavy),
+            (&"Fix a typo. ".repeat(30), Normal),
+            (&"Add a page. ".repeat(200), Heavy),
+        ] {
+            assert_eq!(Complexity::of(requirements), rating, "{requirements}");
+        }
+    }
+
+    #[test]
+    fn first_turns_follow_the_role_and_ceilings_the_tier() {
+        let settings = TurnSettings::default();
+        let first = |role| {
+            ["typo", "add", "audit", "bisect"].map(|text| limits(&settings, &task(role, text), &Tier::fast()).turns)
+        };
+        assert_eq!(first("scout"), [12, 16, 20, 24]);
+        assert_eq!(first("implementer"), [16, 20, 24, 24]);
+        assert_eq!(first("tester"), [12, 16, 20, 20]);
+        for (tier, max_turns, max_tool_calls) in [("fast", 48, 80), ("balanced", 240, 400), ("fav", 240, 400)] {
+            let expected = CallLimits { turns: 16, extension: 8, max_turns, max_tool_calls };
+            assert_eq!(limits(&settings, &task("scout", "add"), &tier.into()), expected);
+        }
+    }
+
+    #[test]
+    fn a_low_ceiling_binds_the_first_turns_and_a_huge_one_saturates() {
+        let low: TurnSettings = toml::from_str("max_turns = 3").unwrap();
+        assert_eq!(limits(&low, &task("scout", "add"), &Tier::fast()).turns, 3);
+        let huge = TurnSettings { max_turns: u32::MAX, ..low };
+        assert_eq!(limits(&huge, &task("scout", "add"), &Tier::frontier()).max_turns, u32::MAX);
+    }
+}
