@@ -1,10 +1,17 @@
 //! The configuration that a run lives by, with every layer and default resolved.
 
+mod host;
+
+pub use host::{ForgeKind, ForgeSettings, HostSettings, NotifySettings, PoolSettings, StoreSettings};
+
 use crate::{
     check::{Argv, Check},
+    decisions::DecisionSettings,
     ids::{AgentName, ModelName, Tier},
     money::{Amount, Money, Price},
+    tamper::TestSettings,
     time::Millis,
+    turns::TurnSettings,
 };
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -25,6 +32,9 @@ pub struct Config {
     pub checks: Vec<Check>,
     pub workspace: WorkspaceSettings,
     pub sandbox: SandboxSettings,
+    pub turns: TurnSettings,
+    pub tests: TestSettings,
+    pub decisions: DecisionSettings,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +51,8 @@ pub struct RunSettings {
     pub timeout: Option<Millis>,
     pub on_conflict: OnConflict,
     pub language: Option<String>,
+    /// Repositories with one project name share remembered answers.
+    pub project: Option<String>,
 }
 
 impl Default for RunSettings {
@@ -56,6 +68,7 @@ impl Default for RunSettings {
             timeout: None,
             on_conflict: OnConflict::Correct,
             language: None,
+            project: None,
         }
     }
 }
@@ -159,6 +172,18 @@ pub enum AgentKind {
     Pi,
     Acp,
     Command,
+}
+
+impl AgentKind {
+    /// The program that an agent of this kind runs unless it is given a `command`.
+    pub fn program(self) -> Option<&'static str> {
+        match self {
+            Self::Codex => Some("codex"),
+            Self::Claude => Some("claude"),
+            Self::Pi => Some("pi"),
+            Self::Acp | Self::Command => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -274,4 +299,4 @@ macro_rules! shown_as_stored {
     )*};
 }
 
-shown_as_stored!(AgentKind, Effort, Planner);
+shown_as_stored!(AgentKind, Effort, ForgeKind, Planner);

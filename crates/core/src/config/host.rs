@@ -1,0 +1,72 @@
+//! Settings of this machine. They may hold secrets, so they cannot be serialised into a run's journal.
+
+use crate::{check::Argv, time::Millis};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct HostSettings {
+    pub store: StoreSettings,
+    pub forge: ForgeSettings,
+    pub notify: NotifySettings,
+    pub pool: PoolSettings,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoreSettings {
+    /// `None` means SQLite under `$GREENRAIL_HOME`.
+    pub url: Option<String>,
+    /// The git remote through which coordinator and workers pass commits.
+    pub exchange: Option<String>,
+    pub lease: Millis,
+}
+
+impl Default for StoreSettings {
+    fn default() -> Self {
+        Self { url: None, exchange: None, lease: Millis::seconds(30) }
+    }
+}
+
+/// What is `None` is read from the remote's address.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ForgeSettings {
+    pub kind: Option<ForgeKind>,
+    pub repo: Option<String>,
+    pub api_url: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ForgeKind {
+    GitHub,
+    GitLab,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NotifySettings {
+    pub desktop: bool,
+    pub webhook: Option<String>,
+    pub command: Option<Argv>,
+    /// For each notification.
+    pub timeout: Millis,
+    /// Keeps the machine from sleeping while a run works.
+    pub keep_awake: bool,
+}
+
+impl Default for NotifySettings {
+    fn default() -> Self {
+        Self { desktop: false, webhook: None, command: None, timeout: Millis::seconds(10), keep_awake: true }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PoolSettings {
+    /// The most disk that idle workspaces keep.
+    pub max_bytes: u64,
+}
+
+impl Default for PoolSettings {
+    fn default() -> Self {
+        Self { max_bytes: 20 << 30 }
+    }
+}

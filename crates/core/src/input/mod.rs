@@ -1,0 +1,24 @@
+//! What people and models write: configuration, graphs and made tasks, read with every problem reported at once.
+
+mod checks;
+mod command;
+pub mod config;
+mod de;
+mod edges;
+pub mod graph;
+pub mod made;
+mod paths;
+mod problem;
+mod scalar;
+mod schema;
+mod tasks;
+mod tree;
+mod write;
+
+pub use command::parse_command;
+pub use made::json_in;
+pub use paths::{paths_overlap, unsafe_path};
+pub use problem::{Problem, Problems};
+pub use scalar::{parse_duration, parse_money};
+pub use schema::{config_schema, graph_schema};
+pub use tree::{Format, MAX_BYTES, Source};
