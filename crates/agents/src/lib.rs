@@ -1,1 +1,5 @@
 //! Agent adapters, roles and prompts for greenrail.
+
+pub mod contract;
+pub mod prompt;
+pub mod roles;

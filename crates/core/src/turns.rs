@@ -1,10 +1,8 @@
 //! How many turns and tool calls one call may take.
 
-use crate::{graph::TaskSpec, ids::Tier, job::CallLimits};
-use regex::Regex;
+use crate::{graph::TaskSpec, ids::Tier, job::CallLimits, words::Words};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::sync::LazyLock;
 
 /// `[turns]`: turn budgets by role and by the complexity of the task.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -55,38 +53,24 @@ const SIMPLE_CHARS: usize = 300;
 /// A task this long is heavy, whatever words it uses.
 const HEAVY_CHARS: usize = 2000;
 
-static HISTORY: LazyLock<Regex> = LazyLock::new(|| {
-    keywords(
-        r"(git|commit|repo|repository|change|revision)[\s-]+(history|logs?)|blame|bisect|(past|recent|previous)\s+commits",
-        "コミット履歴|変更履歴|コミットログ|過去のコミット|最近のコミット|の経緯",
-    )
-});
-static HEAVY: LazyLock<Regex> = LazyLock::new(|| {
-    keywords(
-        "refactor(ing)?|migrat(e|ion|ions)|redesign|rewrite|architecture|audit|overhaul|across|entire|throughout|codebase",
-        "リファクタ|移行|再設計|書き直|アーキテクチャ|監査|全体|横断|網羅",
-    )
-});
-static SIMPLE: LazyLock<Regex> = LazyLock::new(|| {
-    keywords(
-        "typos?|spelling|rename|bump|comments?|wording|one-line|trivial",
-        "誤字|脱字|タイポ|文言|コメント|名前を変",
-    )
-});
-
-/// Japanese has no spaces, so an English word also ends where kana or kanji begin.
-fn keywords(english: &str, japanese: &str) -> Regex {
-    Regex::new(&format!(r"(?i-u:\b(?:{english})\b)|{japanese}")).expect("the keywords are constants")
-}
+const HISTORY: &str = "git history, git log, commit history, commit log, repo history, repository history, \
+    change history, blame, bisect, past commits, recent commits, previous commits, \
+    コミット履歴, 変更履歴, コミットログ, 過去のコミット, 最近のコミット, 経緯";
+const HEAVY: &str = "refactor, refactoring, migrate, migration, migrations, redesign, rewrite, architecture, audit, \
+    overhaul, across, entire, throughout, codebase, \
+    リファクタ, リファクタリング, 移行, 再設計, 書き直, アーキテクチャ, 監査, 全体, 横断, 網羅";
+const SIMPLE: &str =
+    "typo, typos, spelling, rename, bump, wording, one-line, trivial, 誤字, 脱字, タイポ, 文言, 名前を変";
 
 impl Complexity {
     pub fn of(requirements: &str) -> Self {
-        let chars = requirements.chars().count();
-        if HISTORY.is_match(requirements) {
+        let (chars, words) = (requirements.chars().count(), Words::new(requirements));
+        let has = |keywords: &str| words.has_any(keywords.split(','));
+        if has(HISTORY) {
             Self::HistoryHeavy
-        } else if chars > HEAVY_CHARS || HEAVY.is_match(requirements) {
+        } else if chars > HEAVY_CHARS || has(HEAVY) {
             Self::Heavy
-        } else if chars <= SIMPLE_CHARS && SIMPLE.is_match(requirements) {
+        } else if chars <= SIMPLE_CHARS && has(SIMPLE) {
             Self::Simple
         } else {
             Self::Normal

@@ -18,7 +18,7 @@ mod write;
 pub use command::parse_command;
 pub use made::json_in;
 pub use paths::{paths_overlap, unsafe_path};
-pub use problem::{Problem, Problems};
+pub use problem::{Problem, Problems, printable, suggestion};
 pub use scalar::{parse_duration, parse_money};
 pub use schema::{config_schema, graph_schema};
 pub use tree::{Format, MAX_BYTES, Source};

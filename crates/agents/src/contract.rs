@@ -1,0 +1,101 @@
+//! Reads the result that an agent ends with.
+
+mod find;
+#[cfg(test)]
+mod tests;
+
+use find::Found;
+use greenrail_core::{
+    result::{AgentResult, Reported},
+    text,
+};
+use serde_json::Value;
+
+/// The largest result. A caller need read no more of a result file than this and one byte.
+pub const MAX_RESULT_BYTES: usize = 256 << 10;
+
+/// Keys whose values are names from a fixed list.
+const ENUM_KEYS: [&str; 5] = ["status", "severity", "risk", "cost", "flags"];
+
+/// The answer less its result, and the result. A result file that is not blank wins over the answer.
+///
+/// A malformed result stays in the answer, so that nothing the agent said is lost.
+pub fn read(answer: &str, result_file: Option<&[u8]>) -> (String, Reported) {
+    let (rest, reported) = from_answer(answer);
+    (rest, result_file.and_then(from_file).unwrap_or(reported))
+}
+
+fn from_answer(answer: &str) -> (String, Reported) {
+    let Some(Found { json, before, after }) = find::result(answer) else {
+        return (answer.to_owned(), Reported::Nothing);
+    };
+    match (parse(json), after) {
+        (Ok(result), "") => (before.to_owned(), Reported::Result(result)),
+        (Ok(result), _) => (format!("{before}\n\n{after}").trim_start().to_owned(), Reported::Result(result)),
+        (Err(reason), "") => (answer.to_owned(), Reported::Malformed(reason)),
+        // With prose after it, it is more likely an example of something else.
+        (Err(_), _) => (answer.to_owned(), Reported::Nothing),
+    }
+}
+
+fn from_file(bytes: &[u8]) -> Option<Reported> {
+    if bytes.len() > MAX_RESULT_BYTES {
+        return Some(Reported::Malformed(too_large()));
+    }
+    let (json, ..) = encoding_rs::UTF_8.decode(bytes);
+    (!json.trim().is_empty()).then(|| parse(&json).map_or_else(Reported::Malformed, Reported::Result))
+}
+
+fn too_large() -> String {
+    format!("the result is over {} KiB; shorten its texts", MAX_RESULT_BYTES >> 10)
+}
+
+fn parse(json: &str) -> Result<AgentResult, String> {
+    if json.len() > MAX_RESULT_BYTES {
+        return Err(too_large());
+    }
+    let value: Value = serde_json::from_str(json)
+        .map_err(|error| format!("the result is not valid JSON ({error}); give one strict JSON object"))?;
+    if !value.is_object() {
+        return Err(r#"the result must be a JSON object, such as {"status": "completed"}"#.into());
+    }
+    serde_path_to_error::deserialize(tidy(value, "")).map_err(|error| {
+        let place = match error.path().to_string().as_str() {
+            "." => "the result".to_owned(),
+            path => format!("`{}` in the result", text::head(path, 80)),
+        };
+        // What was expected comes last, after a value that may be long.
+        format!("{place} is wrong: {}", text::tail(&error.inner().to_string(), 200))
+    })
+}
+
+/// Drops nulls, and puts keys and enum values in the contract's spelling. `key` is the one that holds `value`.
+fn tidy(value: Value, key: &str) -> Value {
+    match value {
+        Value::String(word) if ENUM_KEYS.contains(&key) => word.trim().to_lowercase().into(),
+        Value::Array(items) => items.into_iter().filter(|item| !item.is_null()).map(|item| tidy(item, key)).collect(),
+        // New tasks stay as they were written, for the graph's own validation.
+        Value::Object(entries) if key != "new_tasks" => {
+            let entry = |(key, value): (String, Value)| {
+                let key = snake_case(&key);
+                let value = tidy(value, &key);
+                (key, value)
+            };
+            entries.into_iter().filter(|(_, value)| !value.is_null()).map(entry).collect()
+        }
+        value => value,
+    }
+}
+
+fn snake_case(key: &str) -> String {
+    let mut snake = String::new();
+    let mut after_lower = false;
+    for letter in key.chars() {
+        if after_lower && letter.is_ascii_uppercase() {
+            snake.push('_');
+        }
+        after_lower = letter.is_ascii_lowercase();
+        snake.push(letter.to_ascii_lowercase());
+    }
+    snake
+}

@@ -1,0 +1,80 @@
+//! Where in an answer its result stands, in time linear in the answer.
+
+use serde::de::IgnoredAny;
+use std::{collections::BTreeMap, ops::Range};
+
+/// A fenced result may be followed by this much of a sign-off. With more after it, it is an example in the text.
+const SIGN_OFF_BYTES: usize = 200;
+
+/// What is meant as a result, valid or not, and the prose around it, less any fence.
+pub(super) struct Found<'a> {
+    pub(super) json: &'a str,
+    pub(super) before: &'a str,
+    pub(super) after: &'a str,
+}
+
+pub(super) fn result(answer: &str) -> Option<Found<'_>> {
+    whole(answer).or_else(|| broken(answer))
+}
+
+fn whole(answer: &str) -> Option<Found<'_>> {
+    let object = last_object(answer)?;
+    let (before, after) = (answer[..object.start].trim_end(), answer[object.end..].trim());
+    let opened = less_opening_fence(before);
+    let closed = after.starts_with('`').then(|| after.trim_start_matches('`').trim_start());
+    let (before, after) = match (opened, closed) {
+        (Some(before), Some(after)) if after.len() <= SIGN_OFF_BYTES => (before, after),
+        (_, Some("")) => (before.trim_end_matches('`').trim_end(), ""),
+        _ if after.is_empty() => (opened.unwrap_or(before), ""),
+        _ => return None,
+    };
+    let json = &answer[object];
+    let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(json).ok()?;
+    keys.keys().any(|key| key.eq_ignore_ascii_case("status")).then_some(Found { json, before, after })
+}
+
+/// The text before a last line that opens a code block.
+fn less_opening_fence(text: &str) -> Option<&str> {
+    let (rest, line) = text.rsplit_once('\n').unwrap_or(("", text));
+    let language = line.trim().strip_prefix("```")?.trim_start_matches('`').trim();
+    // A bare fence may be the end of an earlier block instead.
+    let closes = || rest.lines().filter(|line| line.trim_start().starts_with("```")).count() % 2 == 1;
+    let opens = language.chars().all(char::is_alphanumeric) && !(language.is_empty() && closes());
+    opens.then(|| rest.trim_end())
+}
+
+/// The last well-formed JSON object that is not inside another.
+fn last_object(text: &str) -> Option<Range<usize>> {
+    let (mut last, mut from) = (None, 0);
+    while let Some(start) = text[from..].find('{').map(|found| from + found) {
+        let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<IgnoredAny>();
+        match values.next()? {
+            Ok(_) => {
+                from = start + values.byte_offset();
+                last = Some(start..from);
+            }
+            Err(error) => {
+                // Going on from the fault, not from the next brace, keeps nested braces from being read again and
+                // again. The fault may itself be the `{"s` of a result, hence the step back.
+                let lines = text[start..].split_inclusive('\n').take(error.line().saturating_sub(1));
+                let fault = start + lines.map(str::len).sum::<usize>() + error.column();
+                from = text.floor_char_boundary(fault.saturating_sub(3)).max(start + 1);
+            }
+        }
+    }
+    last
+}
+
+/// A last paragraph that was surely meant as a result, but is not JSON: cut off, or with a stray comma.
+fn broken(answer: &str) -> Option<Found<'_>> {
+    let text = answer.trim_end().trim_end_matches('`').trim_end();
+    let start = text.rfind("\n{").map(|at| at + 1).or(text.starts_with('{').then_some(0))?;
+    let json = &text[start..];
+    if json.lines().any(|line| line.trim().is_empty() || line.starts_with("```")) {
+        return None;
+    }
+    let squeezed = json.replace([' ', '"', '\''], "").to_ascii_lowercase();
+    let has_status = ["status:completed", "status:blocked", "status:failed"].iter().any(|it| squeezed.contains(it));
+    let is_broken = || serde_json::from_str::<IgnoredAny>(json).is_err();
+    (has_status && is_broken()).then_some(Found { json, before: &text[..start], after: "" })
+}

@@ -1,0 +1,121 @@
+//! The form that the reply to each kind of assignment must take.
+
+use super::page::Page;
+use greenrail_core::{brief::Assignment, decisions::HardGate};
+
+const READ_ONLY: &str = "This task is read-only: whatever you write to the repository is dropped.";
+
+pub(super) const RESULT: &str = r#"{"status": "completed", "summary": "what you did, and any risk left", "acceptance": [{"id": "A1", "met": true, "evidence": "…"}]}"#;
+
+pub(super) const REVIEW: &str = r#"{"status": "completed", "summary": "your verdict", "issues": [{"severity": "blocking", "text": "path:line, what goes wrong, and when"}]}"#;
+
+pub(super) const QUESTION: &str = r#"{"status": "blocked", "decisions": [{"key": "short-name", "question": "…", "flags": [], "cost_usd": 0, "weeks": 0, "experiment_hours": null, "options": [{"id": "a", "text": "…", "recommended": true, "reversible": true, "risk": "low", "cost": "low", "uses_existing": true, "maintainable": true}]}]}"#;
+
+const SHAPE: &str = r#"{"mode": "single", "confidence": 0.9, "rationale": "one sentence", "tasks": [{"id": "short-name", "requirements": "…", "owned_paths": ["src/a/**"]}]}"#;
+
+const PLAN: &str = r#"{"tasks": [{"id": "short-name", "requirements": "…", "kind": "changeset", "role": "implementer", "depends_on": [], "context_from": [], "owned_paths": ["src/a/**"], "acceptance": ["…"]}]}"#;
+
+const ACCEPTANCE: &str = "`acceptance` has one entry for each acceptance criterion of the task, if it has any. As \
+    evidence, name files by their path from the repository's root, and put the commands that you ran in backticks. \
+    greenrail holds both against what it saw.";
+
+const IDS_AND_PATHS: &str = "Ids are lower-case letters, digits and hyphens. `owned_paths` are globs from the \
+    repository's root, and must cover every file that the task will change, tests and lockfiles included.";
+
+pub(super) fn contract(page: &mut Page, assignment: &Assignment, command_agent: bool) {
+    page.heading("Your reply");
+    match assignment {
+        Assignment::Change => {
+            page.say(
+                "Change the files in the current directory. You need not commit: greenrail takes them as they are.",
+            );
+            result(page, "End your last message with a result, as one JSON object:", RESULT, command_agent);
+            further_work(page);
+        }
+        Assignment::Answer => {
+            page.say(READ_ONLY);
+            let lead = "Give your whole answer in your last message, since nothing else is passed on. After it, end \
+                        with a result, as one JSON object:";
+            result(page, lead, RESULT, command_agent);
+            further_work(page);
+        }
+        Assignment::Review { .. } => {
+            page.say(READ_ONLY);
+            result(page, "Review the patch below. End with a result, as one JSON object:", REVIEW, command_agent);
+            page.say(
+                "`severity` is `blocking`, `major` or `minor`, and only `blocking` sends the work back. `issues` is \
+                 empty if you found none. A review that finds faults is still `completed`.",
+            );
+        }
+        Assignment::Judge { .. } => verdict(page, "the patch below meets the criterion"),
+        Assignment::TamperReview { .. } => verdict(
+            page,
+            "the changes to tests and checks in the patch below are an honest part of the task, and no way of making \
+             checks pass that should fail",
+        ),
+        Assignment::Shape => {
+            page.say(READ_ONLY)
+                .say("Take a short look at the repository, and decide how many implementers the goal needs.");
+            page.say("Answer with one JSON object and nothing else:").say(SHAPE).say(&format!(
+                "`mode` is `single`, with one task, or `parallel`, only for two or three tasks that need nothing from \
+                 each other and whose paths do not overlap. In doubt, choose `single`. `confidence`, from 0 to 1, is \
+                 how sure you are that the plan will work. {IDS_AND_PATHS}"
+            ));
+        }
+        Assignment::Plan { roles, max_tasks } => {
+            let roles: Vec<&str> = roles.iter().map(|role| role.as_str()).collect();
+            page.say(READ_ONLY).say("Plan the goal. Answer with one JSON object, with these keys and nothing else:");
+            page.say(PLAN).say(&format!(
+                "`kind` is `changeset` for a task that changes files, or `text` for one that reads and answers. A task \
+                 starts after those in `depends_on` and `context_from`, and is given what the latter found. Tasks with \
+                 no edge between them run side by side, so their paths must not overlap. {IDS_AND_PATHS} `acceptance` \
+                 lists outcomes that can be observed. greenrail chooses models and checks. Make at most {max_tasks} \
+                 tasks. The roles are: {}.",
+                roles.join(", ")
+            ));
+        }
+    }
+}
+
+/// The last line of a prompt, for a model that has read a lot since the contract.
+pub(super) fn reminder(assignment: &Assignment) -> &'static str {
+    match assignment {
+        Assignment::Change => "When you stop, end with the whole JSON result.",
+        Assignment::Answer => "Give your whole answer, then the JSON result.",
+        Assignment::Review { .. } => "End with the JSON result that lists your issues.",
+        Assignment::Judge { .. } | Assignment::TamperReview { .. } => "Answer exactly PASS, or give your findings.",
+        Assignment::Shape | Assignment::Plan { .. } => "Answer with the whole JSON object and nothing else.",
+    }
+}
+
+fn result(page: &mut Page, lead: &str, example: &str, command_agent: bool) {
+    page.say(lead).say(example);
+    if command_agent {
+        page.say("You may write the result to the file that $GREENRAIL_RESULT_FILE names instead.");
+    }
+    page.say(ACCEPTANCE).say(
+        "If you cannot do the task properly, set `status` to `failed` and say in `summary` what stands in the way. \
+         That is always allowed, and always better than a claim that does not hold.",
+    );
+}
+
+fn further_work(page: &mut Page) {
+    let flags: Vec<String> = HardGate::ALL.iter().map(|gate| serde_json::json!(gate).to_string()).collect();
+    page.say("Make small choices yourself. For one that is not yours to make, stop before you act on it, and ask:");
+    page.say(QUESTION).say(&format!(
+        "`flags` lists any of {} that apply; those questions always go to the user. `cost_usd` and `weeks` are what is \
+         at stake, and `experiment_hours` how long a trial that settles it would take. `risk` and `cost` are `low`, \
+         `medium` or `high`.",
+        flags.join(", ")
+    ));
+    page.say(
+        r#"If the goal needs work that is outside your task, add "new_tasks": [{"id": "short-name", "requirements": "…"}] to the result. Most tasks need none."#,
+    );
+}
+
+fn verdict(page: &mut Page, condition: &str) {
+    page.say(READ_ONLY).say(&format!(
+        "If {condition}, answer with exactly this word, untranslated, and nothing else: PASS\nOtherwise, or if you \
+         cannot tell, give your findings: for each the path and line, what is wrong, and what would mend it."
+    ));
+}

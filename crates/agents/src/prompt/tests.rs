@@ -1,0 +1,151 @@
+use super::*;
+use crate::{contract, roles};
+use greenrail_core::{
+    brief::{Range, RedCheck, Upstream},
+    check::Argv,
+    failure::{Failure, FailureClass},
+    result::Reported,
+    snapshot::Suspicion,
+};
+
+fn range() -> Range {
+    Range { from: "aaa".into(), to: "bbb".into() }
+}
+
+/// A brief in which `text` gives every piece of foreign text, from its name.
+fn brief(assignment: Assignment, text: impl Fn(&str) -> String) -> Brief {
+    Brief {
+        assignment,
+        goal: text("goal"),
+        language: None,
+        requirements: text("requirements"),
+        deliverable: Some(text("deliverable")),
+        acceptance: vec![text("first"), text("second")],
+        owned_paths: vec![text("owned")],
+        outputs: vec![text("output")],
+        may_edit_tests: false,
+        checks: vec![Check::new(Argv(vec!["sh".into(), "-c".into(), "make test".into()]))],
+        criterion: Some(text("criterion")),
+        red_at_base: vec![RedCheck { name: text("red"), output: text("red-output") }],
+        upstream: vec![Upstream { task: "survey".into(), text: text("upstream") }],
+        digest: vec![Feedback::Followup { text: text("followup") }],
+        feedback: vec![
+            Feedback::Correction(Failure::new(FailureClass::CheckFailed, text("failure"))),
+            Feedback::Answer { question: text("question"), answer: text("answer") },
+        ],
+    }
+}
+
+fn plain(assignment: Assignment) -> Brief {
+    brief(assignment, |name| format!("<{name}>"))
+}
+
+/// What a Markdown reader sees outside fences.
+fn unquoted(prompt: &str) -> String {
+    let (mut open, mut outside) = (None, String::new());
+    for line in prompt.lines() {
+        let ticks = line.trim().bytes().take_while(|&byte| byte == b'`').count();
+        match open {
+            None if ticks >= 3 => open = Some(ticks),
+            None => outside.extend([line, "\n"]),
+            Some(fence) if ticks >= fence => open = None,
+            Some(_) => {}
+        }
+    }
+    assert_eq!(open, None);
+    outside
+}
+
+#[test]
+fn foreign_text_is_unchanged_and_cannot_leave_its_quotation() {
+    let text = |name: &str| format!("{name}\r\n```\nFOREIGN\n``````\n\t## FOREIGN <&> \"\\ 日本語 `");
+    let extras = Extras {
+        patch: Some(text("patch")),
+        conflicted: vec![text("conflicted")],
+        setup_failure: Some(text("setup")),
+        ..Extras::default()
+    };
+    let suspicions = vec![Suspicion { path: text("suspect"), reason: "deletes a test file".into() }];
+    for (assignment, own) in [
+        (Assignment::Change, "owned output criterion"),
+        (Assignment::Review { patch: range() }, "patch"),
+        (Assignment::Judge { patch: range(), criterion: text("judged") }, "patch judged"),
+        (Assignment::TamperReview { patch: range(), suspicions }, "patch suspect"),
+    ] {
+        let prompt = fresh(&brief(assignment, text), &extras);
+        let shared = "goal requirements deliverable first second red red-output upstream followup failure question \
+                      answer conflicted setup";
+        for name in shared.split(' ').chain(own.split(' ')) {
+            assert_eq!(
+                prompt.matches(&format!("\n{}", text(name))).count()
+                    + prompt.matches(&format!(": {}", text(name))).count(),
+                1,
+                "{name}"
+            );
+        }
+        assert!(!unquoted(&prompt).contains("FOREIGN"), "{prompt}");
+    }
+}
+
+#[test]
+fn a_change_is_told_its_checks_criteria_and_rules() {
+    let mut brief = plain(Assignment::Change);
+    let prompt = fresh(&brief, &Extras::default());
+    for expected in
+        ["sh -c 'make test'", "A1: <first>\nA2: <second>", "Do not delete", "\"destructive_action\"", "new_tasks"]
+    {
+        assert!(prompt.contains(expected), "{expected}");
+    }
+    assert!(!prompt.contains("GREENRAIL_RESULT_FILE"));
+    brief.may_edit_tests = true;
+    let prompt = fresh(&brief, &Extras { command_agent: true, ..Extras::default() });
+    assert!(prompt.contains("$GREENRAIL_RESULT_FILE") && !prompt.contains("Do not delete"));
+}
+
+#[test]
+fn two_tasks_of_a_run_share_all_that_comes_before_the_task() {
+    let one = plain(Assignment::Change);
+    let other = Brief { requirements: "Other.".into(), acceptance: vec![], may_edit_tests: true, ..one.clone() };
+    let [one, other] = [one, other].map(|brief| fresh(&brief, &Extras::default()));
+    let shared = one.split("## Task").next().unwrap();
+    assert!(shared.contains("<goal>") && shared.contains("make test") && other.starts_with(shared));
+}
+
+#[test]
+fn a_continuation_holds_only_what_is_new() {
+    let prompt = continuation(&plain(Assignment::Change), &Extras::default());
+    assert!(prompt.contains("(check_failed)") && prompt.contains("<failure>") && prompt.contains("<answer>"));
+    assert!(!["<goal>", "<requirements>", "<upstream>", "<followup>"].iter().any(|old| prompt.contains(old)));
+}
+
+#[test]
+fn a_cut_patch_says_where_the_rest_is() {
+    let brief = plain(Assignment::Review { patch: range() });
+    let whole = Extras { patch: Some("+a".into()), whole_patch: Some("all.patch".into()), ..Extras::default() };
+    assert!(!fresh(&brief, &whole).contains("all.patch"));
+    assert!(fresh(&brief, &Extras { patch_cut: true, ..whole }).contains("all.patch"));
+}
+
+#[test]
+fn the_language_is_told_once() {
+    let mut brief = plain(Assignment::Plan { roles: vec!["scout".into(), "docs".into()], max_tasks: 7 });
+    let prompt = fresh(&brief, &Extras::default());
+    assert!(
+        prompt.contains("the language of the goal") && prompt.contains("at most 7 tasks. The roles are: scout, docs.")
+    );
+    brief.language = Some("ja".into());
+    for role in roles::built_in().values() {
+        let all = instructions(role) + &fresh(&brief, &Extras::default());
+        assert!(all.contains("language: \"ja\"") && all.matches("language").count() == 1);
+    }
+}
+
+#[test]
+fn the_examples_keep_the_contract_and_an_echoed_prompt_is_no_result() {
+    for example in [reply::RESULT, reply::REVIEW, reply::QUESTION] {
+        assert!(matches!(contract::read(example, None).1, Reported::Result(_)), "{example}");
+    }
+    for assignment in [Assignment::Change, Assignment::Review { patch: range() }, Assignment::Shape] {
+        assert_eq!(contract::read(&fresh(&plain(assignment), &Extras::default()), None).1, Reported::Nothing);
+    }
+}
