@@ -1,0 +1,113 @@
+//! Finding the programs in a command line. Nothing here is refused, so a rough reading is enough.
+
+pub(super) enum Piece {
+    Command(Vec<String>),
+    /// A subshell starts, and keeps its `cd` to itself.
+    Open,
+    Close,
+}
+
+/// Splits a shell script at its unquoted operators.
+pub(super) fn pieces(script: &str) -> Vec<Piece> {
+    let (mut pieces, mut command) = (Vec::new(), String::new());
+    let (mut quote, mut outer_quotes) = (None, Vec::new());
+    let mut letters = script.chars().chain(['\n']).peekable();
+    while let Some(letter) = letters.next() {
+        let substitutes = quote == Some('"') && letter == '(' && command.ends_with('$');
+        match (quote, letter) {
+            (None | Some('"'), '\\') => command.extend([Some(letter), letters.next()].into_iter().flatten()),
+            (None, '#') if command.is_empty() || command.ends_with(char::is_whitespace) => {
+                while letters.next_if(|&next| next != '\n').is_some() {}
+            }
+            _ if substitutes || (quote.is_none() && ";&|()`\n".contains(letter)) => {
+                command.extend(quote);
+                pieces.extend(shlex::split(&std::mem::take(&mut command)).map(Piece::Command));
+                if letter == '(' {
+                    outer_quotes.push(quote.take());
+                    pieces.push(Piece::Open);
+                } else if letter == ')' {
+                    quote = outer_quotes.pop().flatten();
+                    command.extend(quote);
+                    pieces.push(Piece::Close);
+                }
+            }
+            (None, '"' | '\'') => {
+                quote = Some(letter);
+                command.push(letter);
+            }
+            _ => {
+                quote = quote.filter(|&open| open != letter);
+                command.push(letter);
+            }
+        }
+    }
+    pieces
+}
+
+/// A command line's options, and what follows them.
+pub(super) struct Arguments<'a> {
+    options: Vec<(&'a str, &'a str)>,
+    pub(super) rest: &'a [String],
+}
+
+impl<'a> Arguments<'a> {
+    /// Reads options up to the first operand. `valued` lists those that take the next word, with spaces between.
+    pub(super) fn read(mut words: &'a [String], valued: &str) -> Self {
+        let mut options = Vec::new();
+        while let Some((word, rest)) = words.split_first().filter(|(word, _)| word.starts_with('-')) {
+            words = rest;
+            if valued.split(' ').any(|option| option == word)
+                && let Some((value, rest)) = words.split_first()
+            {
+                options.push((word.as_str(), value.as_str()));
+                words = rest;
+            } else {
+                options.push(word.split_once('=').unwrap_or((word, "")));
+            }
+        }
+        Self { options, rest: words }
+    }
+
+    /// Reads options wherever they stand, and returns the operands too.
+    pub(super) fn read_all(mut words: &'a [String], valued: &str) -> (Self, Vec<&'a str>) {
+        let (mut options, mut operands) = (Vec::new(), Vec::new());
+        loop {
+            let read = Self::read(words, valued);
+            options.extend(read.options);
+            let Some((operand, rest)) = read.rest.split_first() else { return (Self { options, rest: &[] }, operands) };
+            operands.push(operand.as_str());
+            words = rest;
+        }
+    }
+
+    /// The values of these options. One that takes none has the empty value.
+    pub(super) fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
+        self.options.iter().filter(move |(name, _)| names.split(' ').any(|it| it == *name)).map(|(_, value)| *value)
+    }
+
+    pub(super) fn has(&self, names: &str) -> bool {
+        self.values(names).next().is_some()
+    }
+
+    /// Whether a one-letter option is given, alone or in a group such as `-ec`.
+    pub(super) fn has_letter(&self, letter: char) -> bool {
+        self.options.iter().any(|(name, _)| !name.starts_with("--") && name.contains(letter))
+    }
+}
+
+/// `path` as seen from the folder `dir`, relative to the repository's root. `None` if it leaves the repository.
+pub(super) fn resolve(dir: &str, path: &str) -> Option<String> {
+    let path = ["$PWD/", "${PWD}/"].iter().find_map(|here| path.strip_prefix(here)).unwrap_or(path);
+    if path.starts_with('/') {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in dir.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            part => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
