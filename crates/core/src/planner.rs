@@ -1,11 +1,13 @@
 //! From a goal to tasks, and from tasks to a plan that fits.
 
+mod adaptive;
 mod admission;
 mod keywords;
 mod template;
 #[cfg(test)]
 mod tests;
 
+pub use adaptive::{Plan, adaptive};
 pub use admission::{Admission, admit};
 pub use template::rules;
 

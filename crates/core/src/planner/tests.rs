@@ -6,6 +6,8 @@ use crate::{
 };
 use std::sync::LazyLock;
 
+mod adaptive;
+
 static LIMITS: LazyLock<Limits> = LazyLock::new(Limits::default);
 static ROLES: LazyLock<Roles> = LazyLock::new(|| {
     let tiers =
