@@ -1,0 +1,143 @@
+//! A provider on loopback that answers from a script, in OpenAI's Responses API and in Anthropic's Messages API.
+
+mod anthropic;
+mod openai;
+mod request;
+mod step;
+
+pub use request::ModelRequest;
+pub use step::{ProviderError, Step, StepUsage};
+
+use serde_json::Value;
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Condvar, Mutex},
+    thread,
+    time::Duration,
+};
+use tiny_http::{Header, Response, Server};
+
+/// Stops when it is dropped.
+pub struct ScriptedModel {
+    server: Arc<Server>,
+    state: Arc<State>,
+}
+
+struct State {
+    script: Box<dyn Fn(&ModelRequest) -> Step + Send + Sync>,
+    requests: Mutex<Vec<ModelRequest>>,
+    arrived: Condvar,
+    hanging: Mutex<Vec<tiny_http::Request>>,
+}
+
+/// An HTTP response.
+struct Reply {
+    status: u16,
+    headers: Vec<(&'static str, String)>,
+    body: String,
+}
+
+impl ScriptedModel {
+    /// Answers with these steps in order. A request past the last one is rejected as invalid.
+    pub fn in_order(steps: impl IntoIterator<Item = Step>) -> Self {
+        let steps = Mutex::new(steps.into_iter().collect::<VecDeque<_>>());
+        Self::answering(move |_| steps.lock().unwrap().pop_front().unwrap_or(Step::error(ProviderError::Invalid)))
+    }
+
+    /// Answers each request with what `script` makes of it. Each request has a thread, so `script` may block.
+    pub fn answering(script: impl Fn(&ModelRequest) -> Step + Send + Sync + 'static) -> Self {
+        let server = Arc::new(Server::http("127.0.0.1:0").expect("listen on loopback"));
+        let state = Arc::new(State {
+            script: Box::new(script),
+            requests: Mutex::default(),
+            arrived: Condvar::new(),
+            hanging: Mutex::default(),
+        });
+        let model = Self { server: server.clone(), state: state.clone() };
+        thread::spawn(move || {
+            for http in server.incoming_requests() {
+                let state = state.clone();
+                thread::spawn(move || state.serve(http));
+            }
+        });
+        model
+    }
+
+    /// `http://127.0.0.1:PORT`.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.server.server_addr())
+    }
+
+    /// The requests that reached the script. An agent's side requests, which offer no tools, do not.
+    pub fn requests(&self) -> Vec<ModelRequest> {
+        self.state.requests.lock().unwrap().clone()
+    }
+
+    /// Blocks until `count` requests have come. Panics after two minutes.
+    pub fn wait_for_requests(&self, count: usize) {
+        let requests = self.state.requests.lock().unwrap();
+        let waited = self.state.arrived.wait_timeout_while(requests, Duration::from_secs(120), |r| r.len() < count);
+        let came = waited.unwrap().0.len();
+        assert!(came >= count, "only {came} of {count} requests came");
+    }
+}
+
+impl Drop for ScriptedModel {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+impl State {
+    fn serve(&self, mut http: tiny_http::Request) {
+        let path = http.url().split('?').next().unwrap_or_default().to_owned();
+        let reply = match (path.as_str(), ModelRequest::read(&mut http)) {
+            ("/v1/responses", Some(request)) => self.answer(request, openai::reply),
+            ("/v1/messages", Some(request)) => self.answer(request, anthropic::reply),
+            _ => Some(Reply { status: 404, headers: Vec::new(), body: String::new() }),
+        };
+        let Some(reply) = reply else { return self.hanging.lock().unwrap().push(http) };
+        let mut response = Response::from_data(reply.body).with_status_code(reply.status);
+        for (name, value) in reply.headers {
+            response.add_header(Header::from_bytes(name, value).expect("an ASCII header"));
+        }
+        // The agent may have been stopped meanwhile.
+        let _ = http.respond(response);
+    }
+
+    /// `None` leaves the request unanswered.
+    fn answer(&self, request: ModelRequest, reply: fn(&ModelRequest, &Step, usize) -> Option<Reply>) -> Option<Reply> {
+        if request.tools().is_empty() {
+            return reply(&request, &Step::say("Scripted title").usage(StepUsage::ZERO), 0);
+        }
+        let number = {
+            let mut requests = self.requests.lock().unwrap();
+            requests.push(request.clone());
+            requests.len()
+        };
+        self.arrived.notify_all();
+        reply(&request, &(self.script)(&request), number)
+    }
+}
+
+impl Reply {
+    fn events(events: &[Value]) -> Self {
+        let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default());
+        let body = events.iter().map(frame).collect();
+        Self { status: 200, headers: vec![("content-type", "text/event-stream".into())], body }
+    }
+
+    fn json(status: u16, body: &Value) -> Self {
+        Self { status, headers: vec![("content-type", "application/json".into())], body: body.to_string() }
+    }
+
+    fn header(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.headers.push((name, value.to_string()));
+        self
+    }
+}
+
+/// When a scripted usage limit resets, in seconds since the epoch.
+fn reset_time() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().expect("a clock past 1970").as_secs() + ProviderError::RESET_SECONDS
+}
