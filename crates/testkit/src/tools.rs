@@ -30,7 +30,12 @@ pub fn install() -> Result<PathBuf> {
             .current_dir(&dir)
             .output()
             .context("cannot run npm, which installs the pinned agent programs: install Node.js 20 or newer")?;
-        ensure!(npm.status.success(), "`npm ci` failed in {}:\n{}", dir.display(), String::from_utf8_lossy(&npm.stderr));
+        ensure!(
+            npm.status.success(),
+            "`npm ci` failed in {}:\n{}",
+            dir.display(),
+            String::from_utf8_lossy(&npm.stderr)
+        );
         fs::write(&stamp, LOCKFILE)?;
     }
     Ok(dir.join("node_modules"))

@@ -1,0 +1,105 @@
+//! Any agent that speaks the Agent Client Protocol.
+//!
+//! The protocol is a conversation, and a supervisor only reads. So the program that it runs is a bridge, which talks to
+//! the agent and prints [`AgentEvent`]s.
+
+mod bridge;
+mod opencode;
+mod permission;
+mod updates;
+
+pub use bridge::bridge_main;
+
+use super::{
+    Adapter, Env, Launch, LaunchError, Metering, Parser, Request,
+    home::Home,
+    pi::COMMON_KEYS,
+    refusal::Voice,
+    request::create_private_dir,
+    stream::{self, Dialect, Events},
+};
+use greenrail_core::{
+    agent::AgentEvent,
+    config::{Agent, Credential},
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+const VOICE: Voice = Voice { name: "The ACP agent", sign_in: "Sign in with the agent's own program, or check its key" };
+
+pub(super) struct Acp;
+
+impl Adapter for Acp {
+    fn usual_command(&self) -> &'static [&'static str] {
+        &["opencode", "acp"]
+    }
+
+    fn provider_keys(&self, _agent: &Agent, _env: &Env) -> Vec<String> {
+        COMMON_KEYS.split(' ').map(str::to_owned).collect()
+    }
+
+    /// The protocol does not say.
+    fn credential(&self, _agent: &Agent, _env: &Env) -> Credential {
+        Credential::Unknown
+    }
+
+    fn metering(&self, agent: &Agent) -> Metering {
+        if opencode::is(agent) { Metering::LiveCost } else { Metering::AtEnd }
+    }
+
+    fn launch(&self, request: &Request, env: &Env) -> Result<Launch, LaunchError> {
+        if request.gate.is_empty() {
+            return Err(LaunchError::NoGate);
+        }
+        let home = Home::of(request);
+        create_private_dir(&home.0)?;
+        let mut launch = Launch::of(request);
+        if opencode::is(&request.agent) {
+            opencode::prepare(request, env, &home, &mut launch)?;
+        } else {
+            launch.passes_over(request, "tools", request.role.tools.is_some());
+        }
+        launch.passes_over(request, "extensions", !request.role.extensions.is_empty());
+
+        // The agent inherits its `env`, which may hold a key, from the bridge.
+        let mut stored = request.clone();
+        stored.agent.env.clear();
+        let path = request.call_dir.join("request.json");
+        let stored = serde_json::to_string(&stored);
+        let stored = stored.map_err(|cause| LaunchError::File { doing: "write", path, cause: cause.into() })?;
+        launch.argv = [request.acp_bridge.clone(), vec![request.write("request.json", &stored)?]].concat();
+        Ok(launch)
+    }
+
+    fn parser(&self, request: &Request) -> Box<dyn Parser> {
+        stream::parser(request, Output { meter: opencode::is(&request.agent).then(|| opencode::Meter::new(request)) })
+    }
+}
+
+struct Output {
+    meter: Option<opencode::Meter>,
+}
+
+impl Dialect for Output {
+    const VOICE: Voice = VOICE;
+
+    fn event(&mut self, event: &Value, out: &mut Events) -> bool {
+        use AgentEvent::{Bill, Turn, Usage};
+        match AgentEvent::deserialize(event) {
+            Ok(Turn | Usage { .. } | Bill { .. }) if self.meter.is_some() => {}
+            Ok(event) => out.push(event),
+            Err(_) => return false,
+        }
+        true
+    }
+
+    fn polls(&self) -> bool {
+        self.meter.is_some()
+    }
+
+    fn poll(&mut self, out: &mut Events) {
+        if let Some(meter) = &mut self.meter {
+            meter.poll(out);
+        }
+    }
+}

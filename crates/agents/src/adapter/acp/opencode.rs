@@ -1,0 +1,131 @@
+//! What OpenCode needs beyond the protocol: it asks no permission unless told to, and reports too little usage.
+
+use super::{
+    super::{
+        Env, Launch, LaunchError, Request, figures,
+        home::{Home, guidance},
+        pi::COMMON_KEYS,
+        refusal::{Cause, at_second},
+        request::{Vars, create_private_dir},
+        stream::{Events, note, str_of},
+        tail, tools,
+    },
+    VOICE,
+};
+use greenrail_core::{agent::AgentEvent, config::Agent, money::Tokens};
+use serde_json::{Value, json};
+use std::{
+    path::{Path, PathBuf},
+    time::UNIX_EPOCH,
+};
+
+const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+
+pub(super) fn is(agent: &Agent) -> bool {
+    let names = agent.command.0.iter().filter_map(|word| Path::new(word).file_name()?.to_str());
+    names.into_iter().any(|name| name.starts_with("opencode"))
+}
+
+pub(super) fn prepare(request: &Request, env: &Env, home: &Home, launch: &mut Launch) -> Result<(), LaunchError> {
+    let vars = Vars(&request.agent, env);
+    let mut config = match vars.get(CONFIG) {
+        None => serde_json::Map::new(),
+        Some(text) => serde_json::from_slice(text.as_encoded_bytes())
+            .map_err(|cause| LaunchError::Settings { path: format!("${CONFIG}").into(), cause: cause.to_string() })?,
+    };
+    let instructions = request.instructions_with_skills() + &guidance(&request.workspace);
+    let additions = [
+        ("instructions", request.write("instructions.md", &instructions)?),
+        ("plugin", request.write("meter.ts", include_str!("opencode_meter.ts"))?),
+    ];
+    for (key, file) in additions {
+        let mut files = config.get(key).and_then(Value::as_array).cloned().unwrap_or_default();
+        files.push(json!(file));
+        config.insert(key.into(), files.into());
+    }
+    // An agent of our own, since an agent's permissions outrank the general ones.
+    let agent = json!({"mode": "primary", "permission": permissions(request)});
+    config.insert("agent".into(), json!({"greenrail": agent, "title": {"disable": true}}));
+    config.insert("default_agent".into(), json!("greenrail"));
+    config.extend([("snapshot".into(), json!(false)), ("share".into(), json!("disabled"))]);
+    launch.set(CONFIG, Value::from(config).to_string());
+    // The repository's settings and plugins could switch the gate off.
+    launch.set("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+    launch.set("OPENCODE_DISABLE_AUTOUPDATE", "1");
+    launch.set("OPENCODE_DB", home.0.join("opencode.db"));
+    launch.set("GREENRAIL_METER_FILE", Meter::new(request).file);
+    launch.set("GREENRAIL_HIDDEN", COMMON_KEYS);
+
+    launch.writable.extend([home.0.clone(), request.outbox()]);
+    for (name, default) in
+        [("XDG_DATA_HOME", ".local/share"), ("XDG_STATE_HOME", ".local/state"), ("XDG_CACHE_HOME", ".cache")]
+    {
+        launch.writable.push(vars.dir(name, default)?.join("opencode"));
+    }
+    // It does not start if it cannot create its settings folder.
+    let settings = vars.dir("XDG_CONFIG_HOME", ".config")?.join("opencode");
+    launch.writable.iter().chain([&settings]).try_for_each(|dir| create_private_dir(dir))
+}
+
+fn permissions(request: &Request) -> Value {
+    let known = ["bash", "read", "edit", "grep", "glob", "webfetch", "websearch"];
+    let offered = tools::offered(request, &known, |tool| match tool {
+        "shell" | "bash" => Some("bash"),
+        "write" | "edit" => Some("edit"),
+        "find" | "ls" => Some("glob"),
+        _ => None,
+    });
+    let mut permissions = json!({"task": "deny", "question": "deny"});
+    for tool in known {
+        if !offered.iter().any(|name| name.eq_ignore_ascii_case(tool)) {
+            permissions[tool] = json!("deny");
+        } else if tool == "bash" {
+            permissions[tool] = json!("ask");
+        }
+    }
+    permissions
+}
+
+/// Reads what our plugin writes.
+pub(super) struct Meter {
+    file: PathBuf,
+    offset: u64,
+}
+
+impl Meter {
+    pub(super) fn new(request: &Request) -> Self {
+        Self { file: request.outbox().join("meter.jsonl"), offset: 0 }
+    }
+
+    pub(super) fn poll(&mut self, out: &mut Events) {
+        tail::read(&self.file, &mut self.offset, |news| match str_of(&news["type"]) {
+            "step-finish" => out.extend([AgentEvent::Turn, usage(&news)]),
+            "retry" => out.push(retry(&news)),
+            _ => {}
+        });
+    }
+}
+
+fn usage(step: &Value) -> AgentEvent {
+    let count = |pointer| step.pointer(pointer).and_then(figures::count).unwrap_or(0);
+    let tokens = Tokens {
+        input: count("/tokens/input"),
+        cached: count("/tokens/cache/read"),
+        cache_write: count("/tokens/cache/write"),
+        output: count("/tokens/output").saturating_add(count("/tokens/reasoning")),
+    };
+    AgentEvent::Usage { tokens, cost: figures::known_cost(&step["cost"]) }
+}
+
+/// It retries only what it takes for the provider's fault.
+fn retry(status: &Value) -> AgentEvent {
+    let error = str_of(&status["message"]);
+    let cause = Cause::of(error).unwrap_or(Cause::Outage);
+    if cause == Cause::Unreachable && figures::count(&status["attempt"]).unwrap_or(0) < 3 {
+        return note(error);
+    }
+    // A wait longer than its own back-off is the provider's `Retry-After`.
+    let soon = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() + 30;
+    let next = figures::count(&status["next"]).map(|millis| millis.div_ceil(1000)).filter(|next| *next > soon);
+    VOICE.refusal(cause, error, next.map(at_second))
+}

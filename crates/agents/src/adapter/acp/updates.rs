@@ -1,0 +1,184 @@
+//! Makes events of a session's updates. They are read loosely, so that a newer agent's are passed over, not refused.
+
+use super::super::{
+    Request, figures,
+    home::Home,
+    stream::{Events, list_of, note, str_of},
+    tools,
+};
+use greenrail_core::{
+    agent::AgentEvent,
+    money::{Money, Tokens},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::collections::VecDeque;
+
+const CALLS_REMEMBERED: usize = 64;
+const MESSAGE_BYTES: usize = 1 << 20;
+
+/// A tool call, as far as the agent has described it.
+#[derive(Clone, Default)]
+pub(super) struct Call {
+    id: String,
+    pub(super) kind: String,
+    title: String,
+    input: Value,
+    told: bool,
+}
+
+impl Call {
+    /// The command line, if this runs one.
+    pub(super) fn command(&self) -> Option<String> {
+        match &self.input["command"] {
+            _ if !matches!(self.kind.as_str(), "execute" | "other" | "") => None,
+            Value::String(command) => Some(command.clone()),
+            words @ Value::Array(_) => {
+                shlex::Quoter::new().allow_nul(true).join(list_of(words).iter().map(str_of)).ok()
+            }
+            _ => (self.kind == "execute").then(|| self.title.clone()),
+        }
+    }
+}
+
+/// The session's running totals, kept from call to call.
+#[derive(Default, Serialize, Deserialize)]
+struct Totals {
+    tokens: Tokens,
+    cost: Money,
+}
+
+pub(super) struct Updates {
+    home: Home,
+    workspace: Value,
+    /// `None` while the agent replays an old session's history.
+    session: Option<String>,
+    totals: Totals,
+    cost_before: Money,
+    calls: VecDeque<Call>,
+    said: String,
+    /// The protocol does not mark responses, so one is taken to begin with the first output after a tool's result.
+    awaits_response: bool,
+    /// Why a tool call was refused, until the agent goes on by itself.
+    pub(super) refused: Option<String>,
+}
+
+impl Updates {
+    pub(super) fn new(request: &Request) -> Self {
+        let stored = request.session.as_ref().and_then(|session| Totals::deserialize(&session.state).ok());
+        let totals = stored.unwrap_or_default();
+        Self {
+            home: Home::of(request),
+            workspace: json!(request.workspace.to_str()),
+            session: None,
+            cost_before: totals.cost,
+            totals,
+            calls: VecDeque::new(),
+            said: String::new(),
+            awaits_response: true,
+            refused: None,
+        }
+    }
+
+    pub(super) fn begin(&mut self, session: &str, out: &mut Events) {
+        self.session = Some(session.to_owned());
+        self.save(out);
+    }
+
+    pub(super) fn update(&mut self, update: &Value, out: &mut Events) {
+        if self.session.is_none() {
+            return;
+        }
+        match str_of(&update["sessionUpdate"]) {
+            "agent_message_chunk" => {
+                self.response(out);
+                if self.said.len() > MESSAGE_BYTES {
+                    self.flush(out);
+                }
+                self.said.push_str(str_of(&update["content"]["text"]));
+            }
+            "agent_thought_chunk" => self.response(out),
+            kind @ ("tool_call" | "tool_call_update") => {
+                if kind == "tool_call" {
+                    self.response(out);
+                }
+                let over = matches!(str_of(&update["status"]), "completed" | "failed");
+                // OpenCode and others announce a call before they know its input.
+                self.call(update, over || update["status"] == "in_progress", out);
+                self.awaits_response |= over;
+            }
+            "usage_update" => {
+                let cost =
+                    figures::known_cost(&update["cost"]["amount"]).filter(|_| update["cost"]["currency"] == "USD");
+                if let Some(cost) = cost.filter(|cost| *cost > self.totals.cost) {
+                    self.totals.cost = cost;
+                    out.push(AgentEvent::Bill { cost: Money(cost.0 - self.cost_before.0) });
+                    self.save(out);
+                }
+            }
+            "user_message_chunk" | "plan" | "available_commands_update" | "current_mode_update" => {}
+            "config_option_update" | "session_info_update" => {}
+            other => out.push(note(&format!("unknown update: {other}"))),
+        }
+    }
+
+    /// Adds `fields` to what is known of a call. `ready` makes it an event, once.
+    pub(super) fn call(&mut self, fields: &Value, ready: bool, out: &mut Events) -> Call {
+        let id = str_of(&fields["toolCallId"]);
+        let known = self.calls.iter().position(|call| call.id == id).and_then(|index| self.calls.remove(index));
+        let mut call = known.unwrap_or_else(|| {
+            self.flush(out);
+            Call { id: id.to_owned(), ..Call::default() }
+        });
+        for (field, name) in [(&mut call.kind, "kind"), (&mut call.title, "title")] {
+            if let Some(text) = fields[name].as_str() {
+                text.clone_into(field);
+            }
+        }
+        if !fields["rawInput"].is_null() {
+            call.input = fields["rawInput"].clone();
+        }
+        if ready && !std::mem::replace(&mut call.told, true) {
+            let detail = fields["locations"][0]["path"].as_str().unwrap_or(&call.title);
+            out.push(
+                call.command()
+                    .map_or_else(|| tools::described(&call.kind, detail, &call.input), |it| tools::shell(&it)),
+            );
+        }
+        self.calls.truncate(CALLS_REMEMBERED);
+        self.calls.push_front(call.clone());
+        call
+    }
+
+    /// Counts a prompt's usage, which the protocol defines as the session's total, and returns the last message.
+    pub(super) fn prompt_ended(&mut self, usage: &Value, out: &mut Events) -> String {
+        let total = figures::tokens(usage, ["inputTokens", "cachedReadTokens", "cachedWriteTokens", "outputTokens"]);
+        let tokens = figures::advance(&mut self.totals.tokens, total);
+        if tokens.total() > 0 {
+            out.push(AgentEvent::Usage { tokens, cost: None });
+            self.save(out);
+        }
+        self.awaits_response = true;
+        let said = self.said.clone();
+        self.flush(out);
+        said
+    }
+
+    fn response(&mut self, out: &mut Events) {
+        if std::mem::take(&mut self.awaits_response) {
+            self.refused = None;
+            out.push(AgentEvent::Turn);
+        }
+    }
+
+    fn flush(&mut self, out: &mut Events) {
+        let text = std::mem::take(&mut self.said);
+        out.extend((!text.is_empty()).then_some(AgentEvent::Message { text }));
+    }
+
+    fn save(&self, out: &mut Events) {
+        let mut state = json!(self.totals);
+        state["workspace"] = self.workspace.clone();
+        out.extend(self.session.as_deref().map(|id| self.home.session(id, state)));
+    }
+}

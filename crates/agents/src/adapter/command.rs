@@ -1,0 +1,150 @@
+//! Any program: the prompt on stdin, and events or its answer on stdout.
+
+use super::{
+    Adapter, Env, Exit, Launch, LaunchError, Metering, Parser, Request, figures,
+    refusal::{Cause, Voice},
+    request::create_private_dir,
+    stream::{Events, crash, note, str_of},
+};
+use greenrail_core::{
+    agent::{AgentEvent, ToolCall},
+    config::Agent,
+    money::Money,
+    text,
+};
+use serde_json::Value;
+
+const VOICE: Voice = Voice { name: "The agent", sign_in: "Check its sign-in" };
+const ANSWER_BYTES: usize = 1 << 20;
+const TOKENS: [&str; 4] = ["input", "cached", "cache_write", "output"];
+
+pub(super) struct Command;
+
+impl Adapter for Command {
+    fn metering(&self, _agent: &Agent) -> Metering {
+        Metering::Unknown
+    }
+
+    /// The caller adds the variables that a request does not know: run, task, attempt, slot and port, and the model's
+    /// name if it has no id.
+    fn launch(&self, request: &Request, _env: &Env) -> Result<Launch, LaunchError> {
+        let prompt = format!("{}\n\n{}", request.instructions_with_skills().trim_end(), request.prompt()?);
+        let prompt_file = request.write("whole-prompt.md", prompt.trim_start())?;
+        create_private_dir(&request.outbox())?;
+
+        let mut launch = Launch::of(request);
+        launch.set("GREENRAIL_ROLE", request.role.name.to_string());
+        launch.set("GREENRAIL_PROMPT_FILE", &prompt_file);
+        launch.set("GREENRAIL_RESULT_FILE", request.result_file());
+        if let Some(model) = &request.model {
+            launch.set("GREENRAIL_MODEL", model);
+        }
+        launch.stdin = prompt_file.into();
+        launch.writable.push(request.outbox());
+        Ok(launch)
+    }
+
+    fn parser(&self, _request: &Request) -> Box<dyn Parser> {
+        Box::<Output>::default()
+    }
+}
+
+#[derive(Default)]
+struct Output {
+    answer: Clipped,
+    /// An error event outranks the exit code and stderr.
+    failed: bool,
+}
+
+impl Parser for Output {
+    fn line(&mut self, line: &str) -> Events {
+        let is_object = line.trim_start().starts_with('{');
+        let event: Value = if is_object { serde_json::from_str(line).unwrap_or_default() } else { Value::Null };
+        match str_of(&event["type"]) {
+            "usage" => usage(&event),
+            "turn" => vec![AgentEvent::Turn],
+            "tool" => vec![AgentEvent::Tool(ToolCall {
+                name: text::head(str_of(&event["name"]), 200),
+                detail: text::head(str_of(&event["detail"]), 4000),
+                fingerprint: None,
+            })],
+            "error" => {
+                self.failed = true;
+                let error = event["message"].as_str().unwrap_or(line);
+                vec![refusal(error).unwrap_or_else(|| AgentEvent::Error { message: text::headline(error, 500) })]
+            }
+            _ => {
+                self.answer.push(line);
+                self.answer.push("\n");
+                Events::new()
+            }
+        }
+    }
+
+    fn end(&mut self, exit: Exit, stderr_tail: &str) -> Events {
+        let text = std::mem::take(&mut self.answer).finish();
+        if exit == Exit::Code(0) && !self.failed {
+            return vec![AgentEvent::Answer { text }];
+        }
+        let failure = (!self.failed && exit != Exit::Stopped).then(|| {
+            stderr_tail.lines().rev().find_map(refusal).unwrap_or_else(|| crash(VOICE.name, exit, stderr_tail))
+        });
+        (!text.is_empty()).then_some(AgentEvent::Message { text }).into_iter().chain(failure).collect()
+    }
+}
+
+fn refusal(error: &str) -> Option<AgentEvent> {
+    Cause::of_command(error).map(|cause| VOICE.refusal(cause, error, None))
+}
+
+fn usage(event: &Value) -> Events {
+    let given = TOKENS.into_iter().chain(["cost_usd"]).filter(|name| !event[name].is_null());
+    let (good, bad): (Vec<_>, Vec<_>) = given.partition(|name| figures::count(&event[name]).is_some());
+    let mut events = Events::new();
+    if !bad.is_empty() {
+        events.push(note(&format!("passed over usage that is negative or no number: {}", bad.join(", "))));
+    }
+    // A report with no figure would spare the call its reserve.
+    if !good.is_empty() {
+        let cost = event["cost_usd"].as_f64().and_then(Money::from_usd);
+        events.push(AgentEvent::Usage { tokens: figures::tokens(event, TOKENS), cost });
+    }
+    events
+}
+
+/// Text that loses its middle when it grows too long: an answer may begin with its verdict, and end with its result.
+#[derive(Default)]
+struct Clipped {
+    text: String,
+    /// Where the cut is.
+    gap: Option<usize>,
+}
+
+impl Clipped {
+    const MARK: &str = "\n[… cut: the answer was longer than 1 MiB …]\n";
+
+    fn push(&mut self, more: &str) {
+        self.text.push_str(more);
+        // With room to spare, so that the bytes are moved only now and then.
+        if self.text.len() > 2 * ANSWER_BYTES {
+            self.cut();
+        }
+    }
+
+    fn cut(&mut self) {
+        let half = (ANSWER_BYTES - Self::MARK.len()) / 2;
+        let gap = *self.gap.get_or_insert(self.text.floor_char_boundary(half));
+        let tail = self.text.ceil_char_boundary(self.text.len().saturating_sub(half));
+        self.text.drain(gap..tail.max(gap));
+    }
+
+    fn finish(mut self) -> String {
+        if self.gap.is_some() || self.text.trim_end().len() > ANSWER_BYTES {
+            self.cut();
+        }
+        if let Some(gap) = self.gap {
+            self.text.insert_str(gap, Self::MARK);
+        }
+        self.text.trim_end().to_owned()
+    }
+}

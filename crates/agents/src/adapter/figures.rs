@@ -1,0 +1,31 @@
+//! Numbers from an agent. None can lower a total: a bad one counts as nothing, and a huge one saturates.
+
+use greenrail_core::money::{Money, Tokens};
+use serde_json::Value;
+
+pub(super) fn count(value: &Value) -> Option<u64> {
+    value.as_u64().or_else(|| value.as_f64().filter(|figure| *figure >= 0.0).map(|figure| figure.ceil() as u64))
+}
+
+/// `names` are the agent's words for input, cached input, cache writes and output.
+pub(super) fn tokens(usage: &Value, names: [&str; 4]) -> Tokens {
+    let [input, cached, cache_write, output] = names.map(|name| count(&usage[name]).unwrap_or(0));
+    Tokens { input, cached, cache_write, output }
+}
+
+/// Agents say zero for a model whose price they do not know, and that is not the same as free.
+pub(super) fn known_cost(usd: &Value) -> Option<Money> {
+    usd.as_f64().and_then(Money::from_usd).filter(|cost| *cost > Money::ZERO)
+}
+
+/// Turns running totals into increments: raises `counted` to `total`, and returns by how much.
+pub(super) fn advance(counted: &mut Tokens, total: Tokens) -> Tokens {
+    let gain = Tokens {
+        input: total.input.saturating_sub(counted.input),
+        cached: total.cached.saturating_sub(counted.cached),
+        cache_write: total.cache_write.saturating_sub(counted.cache_write),
+        output: total.output.saturating_sub(counted.output),
+    };
+    *counted = *counted + gain;
+    gain
+}

@@ -1,0 +1,104 @@
+//! Adapters: a command line out, [`AgentEvent`]s in. They start no process; a supervisor does.
+//!
+//! To add an agent, write one file that implements [`Adapter`], and name it in [`of`].
+
+pub mod acp;
+mod claude;
+mod codex;
+mod command;
+mod figures;
+mod home;
+mod pi;
+mod refusal;
+mod request;
+mod stream;
+mod tail;
+mod tools;
+
+pub use request::{Env, Launch, LaunchError, Request};
+
+use greenrail_core::{
+    agent::AgentEvent,
+    config::{Agent, AgentKind, Credential},
+};
+use std::time::Duration;
+
+pub fn of(kind: AgentKind) -> &'static dyn Adapter {
+    match kind {
+        AgentKind::Acp => &acp::Acp,
+        AgentKind::Claude => &claude::Claude,
+        AgentKind::Codex => &codex::Codex,
+        AgentKind::Command => &command::Command,
+        AgentKind::Pi => &pi::Pi,
+    }
+}
+
+/// Every `env` here is the user's environment. The adapter lays the agent's configured `env` over it.
+pub trait Adapter: Sync {
+    /// The command to use when the configuration names none. Empty if there is no usual one.
+    fn usual_command(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The variables that may hold this agent's provider key.
+    fn provider_keys(&self, _agent: &Agent, _env: &Env) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Which credential will pay. Ignores `agent.credential`.
+    fn credential(&self, _agent: &Agent, _env: &Env) -> Credential {
+        Credential::Unknown
+    }
+
+    fn metering(&self, agent: &Agent) -> Metering;
+
+    /// A free command that exits with 0 if the agent is signed in. `None` if there is none that could tell.
+    fn sign_in_probe(&self, _agent: &Agent, _env: &Env) -> Option<Vec<String>> {
+        None
+    }
+
+    /// Writes the call's files, and says what to run in the workspace. Not for a call that is running already.
+    fn launch(&self, request: &Request, env: &Env) -> Result<Launch, LaunchError>;
+
+    fn parser(&self, request: &Request) -> Box<dyn Parser>;
+}
+
+/// What an agent reports while it works, and so whether a cap can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metering {
+    /// Tokens after each response, and their cost if the agent knows the model's price.
+    LiveCost,
+    /// Tokens after each response. A cap on money needs the model's `price`.
+    LiveTokens,
+    /// Too little or too late.
+    AtEnd,
+    /// Whatever the program chooses to print.
+    Unknown,
+}
+
+/// Reads one call's output, in flat memory.
+pub trait Parser: Send {
+    /// One line of stdout, without its ending.
+    fn line(&mut self, line: &str) -> Vec<AgentEvent>;
+
+    /// How often to call [`Self::tick`], if at all.
+    fn tick_interval(&self) -> Option<Duration> {
+        None
+    }
+
+    fn tick(&mut self) -> Vec<AgentEvent> {
+        Vec::new()
+    }
+
+    /// Call this last, however the call ended: it may still bring usage and the session.
+    fn end(&mut self, exit: Exit, stderr_tail: &str) -> Vec<AgentEvent>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    /// By a signal that the supervisor did not send.
+    Signal(i32),
+    /// The supervisor ended it, so neither a cut-off stream nor its stderr means anything.
+    Stopped,
+}

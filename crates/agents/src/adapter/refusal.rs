@@ -1,0 +1,152 @@
+//! Reads a provider's refusal out of an error's text. Never give it what a model said.
+
+use greenrail_core::{
+    agent::{AgentEvent, Refusal, RefusalKind, Reset},
+    text,
+    time::{Millis, Timestamp},
+};
+use regex::Regex;
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cause {
+    UsageLimit,
+    NoCredit,
+    RateLimit,
+    SignIn,
+    UnknownModel,
+    Outage,
+    /// The one cause that agents are left to retry: a dropped connection is too common to rest a model for.
+    Unreachable,
+}
+
+fn pattern(pattern: &str) -> Regex {
+    Regex::new(&format!("(?i){pattern}")).expect("a valid pattern")
+}
+
+/// The first that matches wins: a usage limit comes as a 429 too.
+static CAUSES: LazyLock<[(Cause, Regex); 7]> = LazyLock::new(|| {
+    let status = |codes: &str| format!(r"(?:^|(?:status|code|http|error)\W{{1,3}})(?:{codes})\b");
+    [
+        (Cause::UsageLimit, "usage[ _]limit|hit your .{0,20}limit|(?:weekly|session|hour) limit reached".to_owned()),
+        (Cause::NoCredit, format!("quota|credit balance|(?:out of|insufficient) (?:credit|balance)|{}", status("402"))),
+        (Cause::RateLimit, format!("rate[ _-]?limit|too many requests|{}", status("429"))),
+        (
+            Cause::SignIn,
+            format!(
+                "unauthorized|authentication[ _](?:error|failed|required)|(?:invalid|incorrect|no|missing) (?:x-)?api.key|\
+                 api key is missing|not logged in|(?:sign|log) in again|token .{{0,20}}(?:expired|revoked|refreshed)|\
+                 missing environment variable|{}",
+                status("401|403")
+            ),
+        ),
+        (
+            Cause::UnknownModel,
+            format!(
+                "model.{{0,100}}(?:not[ _]?found|not exist|not supported)|unknown model|not_found_error|^model: |{}",
+                status("404")
+            ),
+        ),
+        (
+            Cause::Outage,
+            format!(
+                "overloaded|high demand|at capacity|internal server error|service unavailable|bad gateway|{}",
+                status(r"5\d\d")
+            ),
+        ),
+        (
+            Cause::Unreachable,
+            "connection (?:error|refused|reset|failed)|(?:unable to|cannot) connect|stream disconnected|fetch failed|\
+             error sending request|request timed out|econnrefused|enotfound"
+                .to_owned(),
+        ),
+    ]
+    .map(|(cause, text)| (cause, pattern(&text)))
+});
+
+/// Words of a refusal that mean something else: a full disk, and a line's number.
+static LOOKALIKES: LazyLock<Regex> = LazyLock::new(|| pattern(r"disk quota|line \d+|\.\w+:\d+|\d\.\d+"));
+
+impl Cause {
+    pub(super) fn of(error: &str) -> Option<Self> {
+        let error = LOOKALIKES.replace_all(error.trim(), "_");
+        CAUSES.iter().find(|(_, pattern)| pattern.is_match(&error)).map(|(cause, _)| *cause)
+    }
+
+    /// The `command` agent's protocol knows these words only.
+    pub(super) fn of_command(error: &str) -> Option<Self> {
+        static WORDS: LazyLock<[(Cause, Regex); 2]> = LazyLock::new(|| {
+            [
+                (Cause::UsageLimit, pattern("usage[ _]limit|quota")),
+                (Cause::RateLimit, pattern(r"rate[ _-]limit|\b429\b")),
+            ]
+        });
+        let error = LOOKALIKES.replace_all(error, "_");
+        WORDS.iter().find(|(_, pattern)| pattern.is_match(&error)).map(|(cause, _)| *cause)
+    }
+}
+
+/// How to speak of one agent.
+#[derive(Clone, Copy)]
+pub(super) struct Voice {
+    pub(super) name: &'static str,
+    /// How to sign in, as a sentence without its full stop.
+    pub(super) sign_in: &'static str,
+}
+
+impl Voice {
+    /// `resets` counts before a time that `error` names.
+    pub(super) fn refusal(self, cause: Cause, error: &str, resets: Option<Reset>) -> AgentEvent {
+        let wait = "Wait, or add another model to the tier";
+        let (kind, what, fix) = match cause {
+            Cause::UsageLimit => (RefusalKind::Quota, "has reached its usage limit", wait),
+            Cause::NoCredit => (RefusalKind::Quota, "is out of quota or credit", "Check the account's billing"),
+            Cause::RateLimit => (RefusalKind::RateLimit, "is rate limited", "Wait, or lower --parallel"),
+            Cause::SignIn => (RefusalKind::Auth, "could not sign in", self.sign_in),
+            Cause::UnknownModel => {
+                (RefusalKind::Unavailable, "cannot use this model", "Check `model` in greenrail's configuration")
+            }
+            Cause::Outage => (RefusalKind::Unavailable, "got a server error from its provider", wait),
+            Cause::Unreachable => {
+                (RefusalKind::Unavailable, "cannot reach its provider", "Check the network and the provider's address")
+            }
+        };
+        let message = format!("{} {what} ({}). {fix}.", self.name, text::headline(error, 300));
+        AgentEvent::Refusal(Refusal { kind, message, resets: resets.or_else(|| named_reset(error)) })
+    }
+
+    /// A refusal if `error` reads as one, and else an error.
+    pub(super) fn failure(self, error: &str) -> AgentEvent {
+        match Cause::of(error) {
+            Some(cause) => self.refusal(cause, error, None),
+            None => AgentEvent::Error { message: format!("{} failed: {}", self.name, text::headline(error, 500)) },
+        }
+    }
+}
+
+pub(super) fn at_second(second: u64) -> Reset {
+    Reset::At(Timestamp(second.saturating_mul(1000)))
+}
+
+/// As in `try again in 1h 30m`, `Try again in ~12 min` or `"resets_at": 1798234511`.
+fn named_reset(error: &str) -> Option<Reset> {
+    static AT: LazyLock<Regex> = LazyLock::new(|| pattern(r"resets_?at\W{1,4}(\d{10})\b"));
+    static AFTER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?:again|retry|resets?)[ -](?:in|after):? ~?((?:[\d.]+ ?[a-z]+,? ?){1,4})"));
+    static PART: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\d+(?:\.\d+)?) ?(ms|milli|s|m|h|d)"));
+    if let Some(at) = AT.captures(error) {
+        return at[1].parse().ok().map(at_second);
+    }
+    let span = AFTER.captures(error)?;
+    let parts = PART.captures_iter(&span[1]).map(|part| {
+        let unit = match part[2].to_lowercase().as_str() {
+            "d" => 86_400_000.0,
+            "h" => 3_600_000.0,
+            "m" => 60_000.0,
+            "s" => 1000.0,
+            _ => 1.0,
+        };
+        Millis((part[1].parse().unwrap_or(0.0_f64) * unit) as u64)
+    });
+    parts.reduce(|a, b| a + b).map(Reset::After)
+}

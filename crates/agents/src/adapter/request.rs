@@ -1,0 +1,187 @@
+//! What an adapter is asked for, and what it answers.
+
+use crate::prompt;
+use greenrail_core::{
+    agent::Session,
+    config::{Agent, Effort},
+    role::{Access, Filesystem, Role},
+};
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    fs::{self, DirBuilder},
+    io,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+pub type Env = BTreeMap<OsString, OsString>;
+
+/// One call. Paths are absolute. The environment is no part of it, so that it can be stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub agent: Agent,
+    /// The provider's name for it. `None` leaves the choice to the agent.
+    pub model: Option<String>,
+    pub effort: Effort,
+    /// The adapter hands over [`prompt::instructions`] for it, also to an agent that takes no system prompt.
+    pub role: Role,
+    /// Counts in place of the role's own.
+    pub access: Access,
+    /// The task message, without the role's instructions.
+    pub prompt_file: PathBuf,
+    pub workspace: PathBuf,
+    /// For the adapter's files. The agent must not be able to write to it, beyond [`Launch::writable`].
+    pub call_dir: PathBuf,
+    /// Lasts across the task's calls, and holds the agent's sessions. Likewise not writable as a whole.
+    pub task_dir: PathBuf,
+    pub session: Option<Session>,
+    /// Whether greenrail's sandbox is on. The agent's own is then off.
+    pub sandboxed: bool,
+    /// What the agent's own sandbox should allow beside the workspace, such as download caches.
+    pub also_writable: Vec<PathBuf>,
+    /// The shell gate: reads a `PreToolUse` event on stdin, and exits with 0 to allow the command.
+    pub gate: Vec<String>,
+    /// Calls [`bridge_main`](super::acp::bridge_main) with the one argument that is added to it.
+    pub acp_bridge: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    pub argv: Vec<String>,
+    /// To lay over the call's environment. It includes the agent's configured `env`.
+    pub env: Env,
+    pub stdin: PathBuf,
+    /// The agent's own state, for the sandbox to allow.
+    pub writable: Vec<PathBuf>,
+    /// What the role asks for and this agent cannot do.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    #[error("cannot {doing} {}: {cause}. Check the path, its permissions and the free disk space.", path.display())]
+    File { doing: &'static str, path: PathBuf, cause: io::Error },
+    #[error("cannot read the agent's settings in {}: {cause}. Mend that file.", path.display())]
+    Settings { path: PathBuf, cause: String },
+    #[error("the agent's settings cannot be found without HOME. Set it.")]
+    NoHome,
+    #[error("the shell gate has no command that a shell could run, so the agent was not started")]
+    NoGate,
+}
+
+pub(super) trait Doing<T> {
+    fn doing(self, doing: &'static str, path: &Path) -> Result<T, LaunchError>;
+}
+
+impl<T> Doing<T> for io::Result<T> {
+    fn doing(self, doing: &'static str, path: &Path) -> Result<T, LaunchError> {
+        self.map_err(|cause| LaunchError::File { doing, path: path.to_owned(), cause })
+    }
+}
+
+pub(super) fn create_private_dir(dir: &Path) -> Result<(), LaunchError> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).doing("create", dir)
+}
+
+impl Request {
+    /// Where a `command` agent may leave its result. It has a folder to itself, so that it can be written by renaming.
+    pub fn result_file(&self) -> PathBuf {
+        self.outbox().join("result.json")
+    }
+
+    /// The one folder of the call that the agent may write to.
+    pub(super) fn outbox(&self) -> PathBuf {
+        self.call_dir.join("outbox")
+    }
+
+    pub(super) fn may_write(&self) -> bool {
+        self.access.filesystem == Filesystem::Write
+    }
+
+    pub(super) fn prompt(&self) -> Result<String, LaunchError> {
+        fs::read_to_string(&self.prompt_file).doing("read", &self.prompt_file)
+    }
+
+    /// Writes a file of the call, and returns its path as an argument.
+    pub(super) fn write(&self, name: &str, content: &str) -> Result<String, LaunchError> {
+        create_private_dir(&self.call_dir)?;
+        let path = self.call_dir.join(name);
+        fs::write(&path, content).doing("write", &path)?;
+        Ok(path.display().to_string())
+    }
+
+    /// The role's instructions, for agents that cannot be handed a skill.
+    pub(super) fn instructions_with_skills(&self) -> String {
+        let skills: String = self.role.skills.iter().map(|skill| format!("\n- {skill}")).collect();
+        let heading = if skills.is_empty() { "" } else { "\n\nRead these skills, and follow them where they apply:" };
+        format!("{}{heading}{skills}", prompt::instructions(&self.role).trim_end())
+    }
+
+    /// The gate as a hook of Codex or Claude Code. They let a command run if its hook crashes or times out, so a crash
+    /// becomes a refusal, and the call's own time runs out before the hook's.
+    pub(super) fn gate_hook(&self) -> Result<serde_json::Value, LaunchError> {
+        let gate = shlex::try_join(self.gate.iter().map(String::as_str)).ok().filter(|gate| !gate.is_empty());
+        let refuse = "echo 'The shell gate did not allow this command.' >&2; exit 2";
+        let command = format!("{} || {{ {refuse}; }}", gate.ok_or(LaunchError::NoGate)?);
+        // JavaScript's timers overflow after 24 days.
+        let timeout = (self.agent.timeout.0 / 1000 + 60).min(2_000_000);
+        Ok(
+            serde_json::json!({"matcher": "Bash", "hooks": [{"type": "command", "command": command, "timeout": timeout}]}),
+        )
+    }
+}
+
+impl Launch {
+    /// The configured command, with the task message on stdin.
+    pub(super) fn of(request: &Request) -> Self {
+        Self {
+            argv: request.agent.command.0.clone(),
+            env: request.agent.env.iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            stdin: request.prompt_file.clone(),
+            writable: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    pub(super) fn args<'a>(&mut self, args: impl IntoIterator<Item = &'a str>) {
+        self.argv.extend(args.into_iter().map(str::to_owned));
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.env.insert(name.into(), value.into());
+    }
+
+    pub(super) fn passes_over(&mut self, request: &Request, what: &str, asked: bool) {
+        if asked {
+            let (role, kind) = (&request.role.name, request.agent.kind);
+            self.warnings.push(format!("the role {role} names {what}, which a {kind} agent cannot be given"));
+        }
+    }
+}
+
+/// The variables as the agent will see them. An empty one counts as unset.
+#[derive(Clone, Copy)]
+pub(super) struct Vars<'a>(pub(super) &'a Agent, pub(super) &'a Env);
+
+impl<'a> Vars<'a> {
+    pub(super) fn get(self, name: &str) -> Option<&'a OsStr> {
+        let configured = self.0.env.get(name).map(OsStr::new);
+        configured.or_else(|| self.1.get(OsStr::new(name)).map(OsString::as_os_str)).filter(|value| !value.is_empty())
+    }
+
+    pub(super) fn has(self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    /// The folder that `name` holds, or else `default` under the user's home.
+    pub(super) fn dir(self, name: &str, default: &str) -> Result<PathBuf, LaunchError> {
+        let under_home = |path: &Path| self.get("HOME").map(|home| Path::new(home).join(path));
+        let dir = match self.get(name).map(Path::new) {
+            Some(path) => path.strip_prefix("~").map_or(Some(path.to_owned()), under_home),
+            None => under_home(Path::new(default)),
+        };
+        dir.ok_or(LaunchError::NoHome)
+    }
+}
