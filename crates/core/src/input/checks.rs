@@ -31,6 +31,7 @@ impl From<Argv> for CheckEntry {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(extend("required" = ["command"]))]
 pub(super) struct CheckTable {
     #[schemars(required)]
     command: Option<Command>,

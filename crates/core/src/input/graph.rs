@@ -42,7 +42,7 @@ pub struct Context<'a> {
 /// Tasks for coding agents, and what proves their work.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-#[schemars(rename = "Graph")]
+#[schemars(rename = "Graph", extend("required" = ["goal", "tasks"]))]
 pub(super) struct GraphFile {
     /// For editors.
     #[serde(rename = "$schema")]

@@ -125,12 +125,19 @@ fn values_in(text: &str) -> impl Iterator<Item = Value> {
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
         let (value, length) = match values.next()? {
             Ok(value) => (Some(value), values.byte_offset()),
-            Err(_) => loose_value(rest).map_or((None, 1), |(value, length)| (Some(value), length)),
+            // What was read as JSON up to the error is passed over, so that no part of it is taken for the whole.
+            Err(error) => loose_value(rest).map_or((None, read_before(&error, rest)), |(value, n)| (Some(value), n)),
         };
         rest = &rest[length..];
         Some(value)
     });
     attempts.take(OPENINGS).flatten()
+}
+
+/// How many bytes came before the one at fault; at least one.
+fn read_before(error: &serde_json::Error, text: &str) -> usize {
+    let lines: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    text.floor_char_boundary((lines + error.column()).saturating_sub(1)).max(1)
 }
 
 /// The value at the start of the text, if only comments or trailing commas keep it from being JSON, and its length.

@@ -12,6 +12,8 @@ mod problem;
 mod scalar;
 mod schema;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod write;
 

@@ -18,7 +18,7 @@ use std::collections::HashSet;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-#[schemars(rename = "Task")]
+#[schemars(rename = "Task", extend("required" = ["id", "requirements"]))]
 pub(super) struct TaskFile {
     /// Lower-case letters, digits and hyphens, up to 80.
     #[schemars(required)]
@@ -73,7 +73,7 @@ pub(super) struct DefaultsFile {
 /// A criterion that checks cannot decide, and who decides it.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-#[schemars(rename = "Judgment")]
+#[schemars(rename = "Judgment", extend("required" = ["criterion"]))]
 pub(super) struct JudgmentFile {
     #[schemars(required)]
     criterion: Option<String>,

@@ -203,12 +203,20 @@ impl Builder<'_> {
                 None => self.refuse(span.start, format!("not valid TOML: {}", error.message())),
             }
         }
-        whole.then(|| self.toml(0, DeValue::Table(root.into_inner()), 0))
+        let root = DeValue::Table(root.into_inner());
+        if !whole {
+            discard(root);
+            return None;
+        }
+        Some(self.toml(0, root, 0))
     }
 
     fn toml(&mut self, offset: usize, value: DeValue, depth: usize) -> Node {
         let value = match value {
-            _ if depth > MAX_DEPTH => self.too_deep(offset),
+            deep if depth > MAX_DEPTH => {
+                discard(deep);
+                self.too_deep(offset)
+            }
             DeValue::Boolean(flag) => Value::Bool(flag),
             DeValue::Integer(number) => {
                 i64::from_str_radix(number.as_str(), number.radix()).map_or(Value::Float(f64::INFINITY), Value::Integer)
@@ -231,6 +239,18 @@ impl Builder<'_> {
             }
         };
         Node::new(self.place(offset), value)
+    }
+}
+
+/// Dotted keys inside inline tables nest thousands deep, and dropping that would recurse as far.
+fn discard(value: DeValue) {
+    let mut rest = vec![value];
+    while let Some(value) = rest.pop() {
+        match value {
+            DeValue::Array(items) => rest.extend(items.into_iter().map(|item| item.into_inner())),
+            DeValue::Table(table) => rest.extend(table.into_iter().map(|(_, item)| item.into_inner())),
+            _ => {}
+        }
     }
 }
 
