@@ -1,14 +1,16 @@
 //! Fills plain serde structs from a tree, and notes every problem on the way.
 //!
-//! Serde stops at its first error. So the value at fault is marked as refused and the tree is read again without it,
-//! until the rest reads or the notebook is full.
+//! Serde stops at its first error. So the value at fault is marked as refused and the nearest [`At`] around it is read
+//! again without it, until the rest reads or the notebook is full.
 
 use super::{
     problem::{Notebook, Place, nearest, quoted, suggestion},
     tree::{Node, Value},
 };
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, IntoDeserializer, Unexpected, Visitor};
+use serde::de::{
+    self, Deserialize, DeserializeOwned, DeserializeSeed, IntoDeserializer, Unexpected, Visitor, value::SeqDeserializer,
+};
 use std::{borrow::Cow, cell::RefCell, fmt, marker::PhantomData, ops::Deref};
 
 /// Asks for a value's place, and then the value.
@@ -19,12 +21,8 @@ pub(super) const TABLE_OR_SHORTHAND: &str = "$table_or_shorthand";
 /// As much of the tree as is right. `None` if that is nothing, or if there are too many problems to go on.
 pub(super) fn read<T: DeserializeOwned>(root: &Node, notebook: &mut Notebook) -> Option<T> {
     let notebook = RefCell::new(notebook);
-    while !root.refused.get() && !notebook.borrow().is_full() {
-        if let Ok(value) = (Reader { node: root, trail: Trail::Root, notebook: &notebook }).give(PhantomData) {
-            return Some(value);
-        }
-    }
-    None
+    let reader = Reader { node: root, trail: Trail::Root, notebook: &notebook };
+    reader.give(PhantomData::<At<T>>).ok().map(|read| read.value)
 }
 
 /// A value, and where it was written.
@@ -53,9 +51,14 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
                 f.write_str("a value with its place")
             }
 
-            fn visit_enum<A: de::EnumAccess<'de>>(self, access: A) -> Result<At<T>, A::Error> {
-                let ((file, offset), content) = access.variant()?;
-                Ok(At { place: Place { file, offset }, value: de::VariantAccess::newtype_variant(content)? })
+            fn visit_seq<A: de::SeqAccess<'de>>(self, mut parts: A) -> Result<At<T>, A::Error> {
+                let refused = || de::Error::custom("the value was refused");
+                let (file, offset) = parts.next_element()?.ok_or_else(refused)?;
+                loop {
+                    if let Ok(value) = parts.next_element() {
+                        return Ok(At { place: Place { file, offset }, value: value.ok_or_else(refused)? });
+                    }
+                }
             }
         }
 
@@ -171,9 +174,15 @@ impl<'n> Reader<'_, 'n> {
         seed.deserialize(self).map_err(|error| self.blame(error))
     }
 
+    fn is_hopeless(self) -> bool {
+        self.node.refused.get() || self.notebook.borrow().is_full()
+    }
+
     /// Refuses this value, unless the error was already laid on one inside it.
     fn blame(self, error: Error) -> Error {
-        if let Error::New(message) = error {
+        if let Error::New(message) = error
+            && !self.node.refused.get()
+        {
             self.refuse(self.node, &message);
         }
         Error::Noted
@@ -239,7 +248,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Error> {
         match name {
-            WITH_PLACE => visitor.visit_enum(self),
+            WITH_PLACE => visitor.visit_seq(Tries { place: Some(self.node.place), value: self }),
             TABLE_OR_SHORTHAND if !matches!(self.node.value, Value::Table(_)) => self.deserialize_any(visitor),
             _ => visitor.visit_newtype_struct(self),
         }
@@ -287,34 +296,23 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
     }
 }
 
-/// `At` travels as an enum whose tag is the place.
-impl<'de> de::EnumAccess<'de> for Reader<'_, '_> {
-    type Error = Error;
-    type Variant = Self;
-
-    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Error> {
-        let Place { file, offset } = self.node.place;
-        Ok((seed.deserialize(de::value::SeqDeserializer::new([file, offset].into_iter()))?, self))
-    }
+/// What `At` reads: the place, and then the value, again and again for as long as that can help.
+struct Tries<'a, 'n> {
+    place: Option<Place>,
+    value: Reader<'a, 'n>,
 }
 
-impl<'de> de::VariantAccess<'de> for Reader<'_, '_> {
+impl<'de> de::SeqAccess<'de> for Tries<'_, '_> {
     type Error = Error;
 
-    fn unit_variant(self) -> Result<(), Error> {
-        Ok(())
-    }
-
-    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Error> {
-        seed.deserialize(self)
-    }
-
-    fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
-        de::Deserializer::deserialize_any(self, visitor)
-    }
-
-    fn struct_variant<V: Visitor<'de>>(self, _: &'static [&'static str], visitor: V) -> Result<V::Value, Error> {
-        de::Deserializer::deserialize_any(self, visitor)
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
+        match self.place.take() {
+            Some(Place { file, offset }) => {
+                seed.deserialize(SeqDeserializer::new([file, offset].into_iter())).map(Some)
+            }
+            None if self.value.is_hopeless() => Ok(None),
+            None => self.value.give(seed).map(Some),
+        }
     }
 }
 
@@ -352,7 +350,12 @@ impl<'de, 'a, I: Iterator<Item = (&'a String, &'a Node)>> de::MapAccess<'de> for
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
         let (key, node) = self.pending.take().ok_or_else(|| Error::New("a value has no key".into()))?;
-        let spoil = |_: &Error| self.table.notebook.borrow_mut().spoil(self.table.node.place, key);
-        self.table.under(key, node).give(seed).inspect_err(spoil)
+        let before = self.table.notebook.borrow().count();
+        let value = self.table.under(key, node).give(seed);
+        let mut notebook = self.table.notebook.borrow_mut();
+        if notebook.count() > before {
+            notebook.spoil(self.table.node.place, key);
+        }
+        value
     }
 }

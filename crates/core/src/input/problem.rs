@@ -82,6 +82,10 @@ impl Notebook {
         self.spoiled.contains(&(table, key.to_owned()))
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.found.len()
+    }
+
     pub(super) fn is_full(&self) -> bool {
         self.found.len() >= MAX_PROBLEMS
     }

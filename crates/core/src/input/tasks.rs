@@ -193,6 +193,10 @@ impl<'a> Drafter<'a> {
                 place.into_iter().for_each(|place| self.notebook.add(place, &message));
             }
         }
+        // Should they all be refused, the want of a check is no further problem.
+        if task.checks.as_ref().is_some_and(|checks| !checks.is_empty()) {
+            self.notebook.spoil(place, "checks");
+        }
         let spec = TaskSpec {
             id: TaskId::new(task.id.as_ref().map_or("", |id| id.as_str())),
             kind,

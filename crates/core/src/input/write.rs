@@ -1,6 +1,6 @@
 //! Writing a graph for a person to edit. It reads back as it was.
 
-use super::{scalar::parse_duration, tree::Format};
+use super::{command::parse_command, scalar::parse_duration, tree::Format};
 use crate::{
     check::Check,
     graph::{Graph, Judgment, Risk, TaskSpec},
@@ -47,9 +47,14 @@ fn task(task: &TaskSpec) -> Value {
 
 fn check(check: &Check) -> Value {
     let plain = Check::new(check.command.clone());
+    let line = check.command.to_string();
+    let command = if parse_command(&line).as_ref() == Ok(&check.command) { json!(line) } else { json!(check.command) };
+    if *check == plain {
+        return command;
+    }
     without_blanks(json!({
         "name": (check.name != plain.name).then_some(&check.name),
-        "command": check.command,
+        "command": command,
         "timeout": (check.timeout != plain.timeout).then(|| duration(check.timeout)),
         "env": (!check.env.is_empty()).then_some(&check.env),
         "paths": check.paths,

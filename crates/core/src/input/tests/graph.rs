@@ -161,6 +161,10 @@ fn a_changeset_needs_a_check_and_a_tier_needs_a_model() {
     };
     assert_problems(checked(tasks, user_config("").unwrap()), &[(2, "no check would verify task `a`")]);
     checked(tasks, user_config("checks = ['make']").unwrap()).unwrap();
+    for refused in ["['a | b']", "[{ name = 'n' }]", "7"] {
+        let text = tasks.replace("['x']", refused);
+        assert_problems(checked(&text, user_config("").unwrap()), &[(2, "task `a`"), (3, "check")]);
+    }
     let with_final = format!("{tasks}final_checks = ['make']");
     checked(&with_final, user_config("").unwrap()).unwrap();
     assert_problems(checked(&with_final, load(&Inputs::default()).unwrap()), &[(2, "no model serves the tier")]);
