@@ -51,6 +51,12 @@ impl Check {
         }
     }
 
+    /// The first of each set of checks that do the same thing.
+    pub fn distinct<'a>(checks: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
+        let mut seen = std::collections::HashSet::new();
+        checks.into_iter().filter(|check| seen.insert((&check.command.0, &check.env))).cloned().collect()
+    }
+
     /// Two checks with one key do the same thing, whatever they are called.
     pub fn key(&self) -> CheckKey {
         let mut digest = Sha256::new();

@@ -1,0 +1,542 @@
+//! Folds events into state. Nothing here decides anything, and an event about something unknown is passed over.
+
+use super::{
+    Approval, Duty, Event, LandingKind, Origin, Record, RunSpec, Status,
+    state::{Asked, CallRecord, Car, CheckRun, Delivery, Landing, OpenJob, Run, Stopping, Tally, Trial},
+    task::{Phase, Task},
+};
+use crate::{
+    brief::{Feedback, Range},
+    config::Credential,
+    failure::{Failure, FailureClass},
+    graph::TaskSpec,
+    ids::{JobId, Oid, RoleName, TaskId},
+    job::{Call, CallEnd, CallOutcome, CheckEnd, CheckJob, CheckOutcome, Job, Outcome},
+    money::{Amount, Usage},
+    result::Reported,
+    time::{Millis, Timestamp},
+};
+use std::{cmp::Reverse, collections::BinaryHeap, mem};
+
+impl Run {
+    /// The state after a journal's first record, or `None` if that is not the start of a run.
+    pub fn open(first: &Record) -> Option<Self> {
+        match &first.event {
+            Event::RunStarted { spec } => Some(Self::new((**spec).clone(), first.at)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn new(spec: RunSpec, at: Timestamp) -> Self {
+        let mut run = Self {
+            status: Status::Running,
+            version: 1,
+            events: 1,
+            started: at,
+            updated: at,
+            worked: Millis(0),
+            stopping: None,
+            interrupted: false,
+            aborted: None,
+            halt: None,
+            rested_on: Vec::new(),
+            warnings: Vec::new(),
+            notes: Vec::new(),
+            planned: !spec.graph.tasks.is_empty(),
+            approved: Vec::new(),
+            delivery_message: None,
+            tasks: Default::default(),
+            sequence: Vec::new(),
+            questions: Default::default(),
+            jobs: Default::default(),
+            last_job: 0,
+            calls: Default::default(),
+            call_numbers: Default::default(),
+            paid: Amount::ZERO,
+            subscribed: Amount::ZERO,
+            skips: Vec::new(),
+            head: spec.base.clone(),
+            head_tree: spec.base_tree.clone(),
+            arrived: Vec::new(),
+            tips: [(spec.base.clone(), 0)].into(),
+            car: None,
+            trials: Default::default(),
+            passed_once: Default::default(),
+            check_runs: Vec::new(),
+            judges: Default::default(),
+            verified: false,
+            gate_failure: None,
+            landing: None,
+            landings: Vec::new(),
+            unlanded_from: spec.base.clone(),
+            milestone: None,
+            spec,
+        };
+        run.add_tasks(run.spec.graph.tasks.clone(), &Origin::Graph);
+        run
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        self.events += 1;
+        self.updated = record.at;
+        self.worked = record.worked;
+        match &record.event {
+            Event::RunStarted { .. } => {}
+            Event::RunResumed { wait } => self.resume(*wait),
+            Event::RulesChanged { config, roles } => {
+                self.spec.config = (**config).clone();
+                if let Some(roles) = roles {
+                    self.spec.roles = roles.clone();
+                }
+                self.version += 1;
+            }
+            Event::RunStopping { abort } => {
+                self.stopping = Some(if abort.is_some() { Stopping::Abort } else { Stopping::Interrupt });
+                self.aborted = abort.clone().or(self.aborted.take());
+            }
+            Event::RunInterrupted => (self.stopping, self.interrupted) = (None, true),
+            Event::RunRested { status, waits } => {
+                (self.status, self.rested_on, self.stopping) = (*status, waits.clone(), None);
+            }
+            Event::RunWoke => (self.status, self.rested_on) = (Status::Running, Vec::new()),
+            Event::RunHalted { reason } => self.halt = Some(reason.clone()),
+            Event::Warned { text } => self.warnings.push(text.clone()),
+            Event::Noted { text } => self.notes.push(text.clone()),
+
+            Event::Planned { tasks } => {
+                self.planned = true;
+                self.add_tasks(tasks.clone(), &Origin::Planner);
+            }
+            Event::PlanReplaced { graph } => {
+                self.tasks.retain(|_, task| task.duty.is_some());
+                self.spec.graph = (**graph).clone();
+                self.add_tasks(graph.tasks.clone(), &Origin::Graph);
+            }
+            Event::Approved { approval, message } => {
+                self.approved.push(*approval);
+                self.delivery_message.clone_from(message);
+                self.version += 1;
+            }
+            Event::PublicationDeclined => self.spec.options.approvals.retain(|asked| *asked != Approval::Publication),
+            Event::TasksAdded { origin, tasks } => {
+                self.add_tasks(tasks.clone(), origin);
+                self.reopen();
+            }
+            Event::AideAdded { duty, task } => {
+                if let Duty::Judge { subject, kind, key, .. } = duty {
+                    self.judges.insert((subject.clone(), mem::discriminant(kind), key.clone()), task.id.clone());
+                }
+                self.tasks.insert(task.id.clone(), Task::new((**task).clone(), Origin::Aide, Some(duty.clone())));
+            }
+            Event::EdgeAdded { task, depends_on } => {
+                self.edit(task, |task| task.spec.depends_on.push(depends_on.clone()));
+                self.survey_graph();
+            }
+
+            Event::JobStarted { id, job } => self.start_job(*id, job),
+            Event::JobStopping { id } => self.edit_job(*id, |open| open.stopping = true),
+            Event::JobEnded { id, outcome, charged } => self.end_job(*id, outcome, *charged),
+            Event::JobStalled { id } => self.edit_job(*id, |open| open.stalled = true),
+            Event::Metered { id, reading } => {
+                self.edit_job(*id, |open| open.acknowledged = reading.grant);
+                if let Some(call) = self.calls.get_mut(id) {
+                    (call.usage, call.charged) = (reading.usage, reading.usage.amount());
+                }
+            }
+            Event::Granted { id, grant } => self.edit_job(*id, |open| {
+                if let Job::Call(call) = &mut open.job {
+                    call.grant = *grant;
+                }
+            }),
+            Event::GrantRefused { id } => self.edit_job(*id, |open| open.refused = true),
+            Event::ModelSkipped { skip } => {
+                self.skips.retain(|known| known.key != skip.key);
+                self.skips.push(skip.clone());
+            }
+            Event::SkipsLifted { keys } => self.skips.retain(|skip| !keys.contains(&skip.key)),
+
+            Event::AttemptFailed { task, failure, counted, rebase } => {
+                self.fail_attempt(task, failure, *counted, *rebase)
+            }
+            Event::Rerouted { task, route } => self.edit(task, |task| task.route = Some(route.clone())),
+            Event::Told { task, feedback } => self.edit(task, |task| task.told.push(feedback.clone())),
+            Event::TaskRecalled { task } => self.set_phase(task, Phase::Pending),
+            Event::HooksDue { task } => self.set_phase(task, Phase::Hooking),
+            Event::CandidateReady { task } => {
+                self.set_phase(task, Phase::Candidate { since: self.events, batch: None })
+            }
+            Event::TaskAnswered { task, output } => self.edit(task, |task| {
+                (task.phase, task.output, task.failure) = (Phase::Done, Some(output.clone()), None);
+            }),
+            Event::TaskFailed { task, failure } => {
+                self.edit(task, |task| (task.phase, task.failure) = (Phase::Failed, Some(failure.clone())));
+            }
+            Event::TaskBlocked { task } => self.set_phase(task, Phase::Blocked),
+            Event::TaskCancelled { task } => self.set_phase(task, Phase::Cancelled),
+            Event::TaskSkipped { task } => {
+                self.set_phase(task, Phase::Skipped);
+                self.revive();
+            }
+            Event::TaskReopened { task } => {
+                self.edit(task, |task| {
+                    (task.phase, task.allowance, task.by_hand) = (Phase::Pending, task.attempts + 1, false);
+                    if let Some(route) = &mut task.route {
+                        (route.tried, route.barred) = (Vec::new(), Vec::new());
+                    }
+                });
+                self.revive();
+            }
+            Event::WorkSubmitted { task, snapshot } => {
+                self.edit(task, |task| {
+                    (task.phase, task.by_hand, task.heard) = (Phase::Pending, true, task.told.len());
+                    if let Some(snapshot) = snapshot {
+                        (task.work, task.message, task.saves) = (Some((**snapshot).clone()), None, task.saves + 1);
+                    }
+                });
+                self.revive();
+            }
+
+            Event::QuestionRaised { id, task, question, gates } => {
+                self.set_phase(task, Phase::Asking);
+                let (task, question, gates) = (task.clone(), (**question).clone(), gates.clone());
+                self.questions.insert(id.clone(), Asked { task, question, gates, experiment: None, answer: None });
+            }
+            Event::ExperimentStarted { id, task } => {
+                if let Some(asked) = self.questions.get_mut(id) {
+                    asked.experiment = Some(task.clone());
+                }
+            }
+            Event::QuestionAnswered { id, step, answer } => {
+                let Some(asked) = self.questions.get_mut(id) else { return };
+                asked.answer = Some((*step, answer.clone()));
+                let (task, question) = (asked.task.clone(), asked.question.question.clone());
+                self.edit(&task, |task| task.told.push(Feedback::Answer { question, answer: answer.clone() }));
+            }
+
+            Event::CarFormed { tasks } => self.car = Some(Car { tasks: tasks.clone(), merged: Vec::new() }),
+            Event::CarMerged { merged } => {
+                if let Some(car) = &mut self.car {
+                    car.tasks.truncate(merged.len());
+                    car.merged.clone_from(merged);
+                }
+            }
+            Event::CarSplit { first } => self.split_car(*first),
+            Event::CarDropped => self.car = None,
+            Event::CarArrived { commits } => self.arrive(commits),
+            Event::BranchSquashed { commit } => {
+                let landed = self.tips.get(&self.unlanded_from).copied().unwrap_or_default();
+                for id in self.arrived.get(landed..).unwrap_or_default().to_vec() {
+                    self.edit(&id, |task| task.commit = task.commit.as_ref().map(|_| commit.clone()));
+                }
+                self.tips.insert(commit.clone(), self.arrived.len());
+                (self.head, self.delivery_message) = (commit.clone(), None);
+                self.version += 1;
+            }
+
+            Event::VerdictsForgotten { tree } => self.forget_verdicts(tree.as_ref()),
+            Event::GatePassed => self.verified = true,
+            Event::GateFailed { failure } => self.gate_failure = Some(failure.clone()),
+            Event::GateReopened => (self.verified, self.gate_failure, self.aborted) = (false, None, None),
+
+            Event::LandingRequested { branch, kind } => {
+                let (branch, kind) = (branch.clone(), kind.clone());
+                self.landing = Some(Landing { branch, kind, staged: None, obstacle: None, upstream: None });
+            }
+            Event::LandingObstructed { reason, upstream } => {
+                if let Some(landing) = &mut self.landing {
+                    (landing.staged, landing.obstacle, landing.upstream) =
+                        (None, Some(reason.clone()), upstream.clone());
+                }
+            }
+            Event::LandingDropped => (self.landing, self.spec.options.land) = (None, false),
+            Event::Landed => self.land(),
+            Event::Undone => {
+                if let Some(undone) = self.landings.pop() {
+                    self.unlanded_from = undone.work.from;
+                }
+                (self.landing, self.spec.options.land, self.milestone) = (None, false, Some(Status::Undone));
+            }
+        }
+    }
+
+    fn edit(&mut self, task: &TaskId, change: impl FnOnce(&mut Task)) {
+        if let Some(task) = self.tasks.get_mut(task) {
+            change(task);
+        }
+    }
+
+    fn edit_job(&mut self, id: JobId, change: impl FnOnce(&mut OpenJob)) {
+        if let Some(open) = self.jobs.get_mut(&id) {
+            change(open);
+        }
+    }
+
+    fn set_phase(&mut self, task: &TaskId, phase: Phase) {
+        self.edit(task, |task| task.phase = phase);
+    }
+
+    fn resume(&mut self, wait: bool) {
+        (self.status, self.rested_on) = (Status::Running, Vec::new());
+        (self.interrupted, self.halt) = (false, None);
+        self.stopping.take_if(|stopping| *stopping == Stopping::Interrupt);
+        self.spec.options.wait |= wait;
+        self.skips.retain(|skip| skip.until.is_some());
+        for open in self.jobs.values_mut() {
+            open.stalled = false;
+        }
+    }
+
+    /// There is work to do again, so what was said of the finished tree no longer holds.
+    fn reopen(&mut self) {
+        (self.verified, self.gate_failure, self.milestone, self.aborted) = (false, None, None, None);
+        self.approved.retain(|approval| *approval == Approval::Plan);
+        self.delivery_message = None;
+        self.version += 1;
+    }
+
+    /// Gives blocked and cancelled tasks another chance. The rules block again those that are still stranded.
+    fn revive(&mut self) {
+        for task in self.tasks.values_mut().filter(|task| task.duty.is_none()) {
+            if matches!(task.phase, Phase::Blocked | Phase::Cancelled) {
+                task.phase = Phase::Pending;
+            }
+        }
+        self.reopen();
+    }
+
+    fn add_tasks(&mut self, specs: Vec<TaskSpec>, origin: &Origin) {
+        for spec in specs {
+            let mut task = Task::new(spec, origin.clone(), None);
+            if let Origin::Followup { after: Some(earlier) } = origin {
+                task.session = self.tasks.get(earlier).and_then(|earlier| earlier.session.clone());
+                task.told.push(Feedback::Followup { text: task.spec.requirements.clone() });
+            }
+            self.tasks.insert(task.spec.id.clone(), task);
+        }
+        self.survey_graph();
+        self.version += 1;
+    }
+
+    /// Works out what follows from the edges alone.
+    fn survey_graph(&mut self) {
+        let mut dependents = vec![Vec::new(); self.tasks.len()];
+        let mut unmet = vec![0_usize; self.tasks.len()];
+        for (index, task) in self.tasks.values().enumerate() {
+            for input in task.spec.inputs().filter_map(|input| self.tasks.get_index_of(input)) {
+                dependents[input].push(index);
+                unmet[index] += 1;
+            }
+        }
+        let is_root = |index: &usize| unmet[*index] == 0 && self.tasks[*index].duty.is_none();
+        let mut ready: BinaryHeap<_> = (0..self.tasks.len()).filter(is_root).map(Reverse).collect();
+        let mut follows_change = vec![false; self.tasks.len()];
+        self.sequence.clear();
+        while let Some(Reverse(index)) = ready.pop() {
+            self.sequence.push(index);
+            let task = &mut self.tasks[index];
+            task.is_review =
+                follows_change[index] && !task.spec.is_changeset() && task.spec.role == RoleName::reviewer();
+            for &dependent in &dependents[index] {
+                follows_change[dependent] |= follows_change[index] || task.spec.is_changeset();
+                unmet[dependent] -= 1;
+                if unmet[dependent] == 0 {
+                    ready.push(Reverse(dependent));
+                }
+            }
+        }
+        for &index in self.sequence.iter().rev() {
+            let longest = dependents[index].iter().map(|&dependent| self.tasks[dependent].remaining_path).max();
+            self.tasks[index].remaining_path = longest.unwrap_or_default() + 1;
+        }
+    }
+
+    fn start_job(&mut self, id: JobId, job: &Job) {
+        self.last_job = id.0;
+        let mut open = OpenJob {
+            job: job.clone(),
+            stopping: false,
+            stalled: false,
+            told: 0,
+            acknowledged: Amount::ZERO,
+            refused: false,
+        };
+        match job {
+            Job::Call(call) => {
+                open.acknowledged = call.grant;
+                self.edit(&call.task, |task| {
+                    (task.phase, task.model, open.told) = (Phase::Calling, Some(call.model.clone()), task.told.len());
+                    task.saves += u32::from(call.save_as.is_some());
+                });
+                self.call_numbers.insert((call.subject.clone(), call.role.clone()), call.number);
+                self.calls.insert(id, self.record_of(call));
+            }
+            Job::Hooks { task, .. } => self.edit(task, |task| task.saves += 1),
+            _ => {}
+        }
+        self.jobs.insert(id, open);
+    }
+
+    fn record_of(&self, call: &Call) -> CallRecord {
+        let agent = self.config().models.get(&call.model).and_then(|model| self.config().agents.get(&model.agent));
+        CallRecord {
+            task: call.task.clone(),
+            subject: call.subject.clone(),
+            role: call.role.clone(),
+            model: call.model.clone(),
+            tier: call.tier.clone(),
+            effort: call.effort,
+            reason: call.reason.clone(),
+            subscription: agent.is_some_and(|agent| agent.credential == Credential::Subscription),
+            started: self.updated,
+            ended: None,
+            usage: Usage::default(),
+            charged: Amount::ZERO,
+            turns: 0,
+            tool_calls: 0,
+            failure: None,
+        }
+    }
+
+    fn end_job(&mut self, id: JobId, outcome: &Outcome, charged: Amount) {
+        let Some(open) = self.jobs.remove(&id) else { return };
+        match (open.job, outcome) {
+            (Job::Call(call), Outcome::Call(outcome)) => self.end_call(id, &call, open.told, outcome, charged),
+            (Job::Call(call), _) => {
+                // No agent started, so this was no call.
+                self.calls.remove(&id);
+                self.set_phase(&call.task, Phase::Pending);
+                if let Some(number) = self.call_numbers.get_mut(&(call.subject, call.role)) {
+                    *number = number.saturating_sub(1);
+                }
+            }
+            (Job::Check(job), Outcome::Checked(outcome)) => self.end_check(id, *job, outcome),
+            (Job::Hooks { task, .. }, Outcome::HooksPassed { snapshot, message }) if !open.stopping => {
+                self.edit(&task, |task| {
+                    (task.work, task.message) = (Some((**snapshot).clone()), Some(message.clone()))
+                });
+            }
+            (Job::Stage { .. }, Outcome::Staged { branch, from, to, tree }) if !open.stopping => {
+                if let Some(landing) = &mut self.landing {
+                    landing.branch.clone_from(branch);
+                    landing.staged = Some((Range { from: from.clone(), to: to.clone() }, tree.clone()));
+                }
+            }
+            (Job::Land { .. }, Outcome::BranchMoved) => {
+                if let Some(landing) = &mut self.landing {
+                    landing.staged = None;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn end_call(&mut self, id: JobId, call: &Call, told: usize, outcome: &CallOutcome, charged: Amount) {
+        if let Some(record) = self.calls.get_mut(&id) {
+            (record.ended, record.usage, record.charged) = (Some(self.updated), outcome.usage, charged);
+            (record.turns, record.tool_calls) = (outcome.turns, outcome.tool_calls);
+            let account = if record.subscription { &mut self.subscribed } else { &mut self.paid };
+            *account = *account + charged;
+        }
+        self.edit(&call.task, |task| {
+            task.phase = Phase::Pending;
+            if matches!(outcome.end, CallEnd::Finished | CallEnd::Crashed { .. } | CallEnd::Exhausted { .. }) {
+                (task.heard, task.prompts) = (told, task.prompts + 1);
+            }
+            match &outcome.session {
+                _ if outcome.end == CallEnd::SessionLost => task.session = None,
+                Some(session) => task.session = Some((call.model.clone(), session.clone())),
+                None => {}
+            }
+            if let Some(snapshot) = &outcome.snapshot {
+                (task.work, task.rebase, task.message) = (Some(snapshot.clone()), false, None);
+            }
+            task.result = match &outcome.result {
+                Reported::Result(result) => Some(result.clone()),
+                Reported::Nothing | Reported::Malformed(_) => None,
+            };
+            task.missing_files.clone_from(&outcome.missing_files);
+            if outcome.tool_calls > 0 {
+                task.commands.get_or_insert_default().extend(outcome.commands.iter().cloned());
+            }
+        });
+    }
+
+    fn end_check(&mut self, id: JobId, job: CheckJob, outcome: &CheckOutcome) {
+        let trial = Trial::of(&job);
+        let passed = outcome.end == CheckEnd::Passed;
+        if passed && job.restore.is_none() {
+            self.passed_once.insert(trial.check.clone());
+        }
+        let reds = self.trials.get(&trial).map_or(0, |tally| tally.reds);
+        self.trials.insert(trial, Tally { reds: reds + u32::from(!passed), last: outcome.clone() });
+        let flaky = passed && reds > 0;
+        self.check_runs.push(CheckRun { id, job, outcome: outcome.clone(), ended: self.updated, flaky });
+    }
+
+    fn fail_attempt(&mut self, id: &TaskId, failure: &Failure, counted: bool, rebase: bool) {
+        self.edit(id, |task| {
+            (task.phase, task.failure) = (Phase::Pending, Some(failure.clone()));
+            task.attempts += u32::from(counted);
+            task.conflicts += u32::from(failure.class == FailureClass::Conflict);
+            task.rebase |= rebase;
+        });
+        if let Some(call) = self.calls.values_mut().rev().find(|call| call.task == *id) {
+            call.failure.get_or_insert(failure.class);
+        }
+    }
+
+    fn split_car(&mut self, first: usize) {
+        let Some(car) = self.car.take() else { return };
+        let halves = self.events * 2;
+        for (position, id) in car.tasks.iter().enumerate() {
+            self.edit(id, |task| {
+                if let Phase::Candidate { batch, .. } = &mut task.phase {
+                    *batch = Some(halves + u64::from(position >= first));
+                }
+            });
+        }
+    }
+
+    fn arrive(&mut self, commits: &[Option<Oid>]) {
+        let Some(car) = self.car.take() else { return };
+        for ((id, merged), commit) in car.tasks.into_iter().zip(car.merged).zip(commits) {
+            self.edit(&id, |task| (task.phase, task.commit, task.failure) = (Phase::Done, commit.clone(), None));
+            if let Some(upstream) = self.tasks.get(&id).and_then(Task::merges) {
+                self.tips.insert(upstream.clone(), self.tips.get(&self.unlanded_from).copied().unwrap_or_default());
+                self.unlanded_from = upstream.clone();
+            }
+            self.arrived.push(id);
+            if let Some(commit) = commit {
+                self.tips.insert(commit.clone(), self.arrived.len());
+                (self.head, self.head_tree) = (commit.clone(), merged.tree);
+            }
+        }
+        self.version += 1;
+    }
+
+    fn forget_verdicts(&mut self, tree: Option<&Oid>) {
+        let base = &self.spec.base_tree;
+        self.trials.retain(|trial, tally| match tree {
+            Some(tree) => trial.tree != *tree,
+            None => tally.last.end == CheckEnd::Passed || trial.tree == *base,
+        });
+        let tasks = &self.tasks;
+        self.judges.retain(|(_, _, key), aide| {
+            let Some(aide) = tasks.get(aide) else { return false };
+            let forgotten =
+                tree.map_or(aide.output.as_deref() != Some(super::rules::PASS), |tree| tree.as_str() == key);
+            !(forgotten && aide.phase.is_settled())
+        });
+    }
+
+    fn land(&mut self) {
+        let Some(Landing { branch, kind, staged: Some((moved, tree)), .. }) = self.landing.take() else { return };
+        let (upto, partial) = match kind {
+            LandingKind::Partial { upto, .. } => (upto, true),
+            LandingKind::Whole { .. } | LandingKind::Undo => (self.head.clone(), false),
+        };
+        let work = Range { from: mem::replace(&mut self.unlanded_from, upto.clone()), to: upto };
+        self.landings.push(Delivery { branch, moved, tree, work, partial });
+        self.milestone = Some(Status::Landed);
+    }
+}

@@ -1,0 +1,351 @@
+//! The journal's format.
+
+use super::{Duty, Origin, Route, RunSpec};
+use crate::{
+    brief::Feedback,
+    config::Config,
+    decisions::{HardGate, Step},
+    failure::{Failure, FailureClass},
+    graph::{Graph, TaskSpec},
+    ids::{JobId, Oid, TaskId, WaitId},
+    job::{Job, Merged, Outcome, Reading},
+    money::Amount,
+    result::Question,
+    role::Roles,
+    snapshot::Snapshot,
+    time::{Millis, Timestamp},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// The version of [`Record`]. It grows when an older binary could not read what a newer one writes.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub at: Timestamp,
+    /// The run's working time so far.
+    pub worked: Millis,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    RunStarted {
+        spec: Box<RunSpec>,
+    },
+    /// A person carries on with a run that was at rest or interrupted.
+    RunResumed {
+        wait: bool,
+    },
+    /// The user reloaded the configuration or moved a cap.
+    RulesChanged {
+        config: Box<Config>,
+        roles: Option<Roles>,
+    },
+    /// Nothing new starts, and what runs is being stopped.
+    RunStopping {
+        abort: Option<String>,
+    },
+    /// Everything has stopped, and `resume` will carry on.
+    RunInterrupted,
+    /// Nothing runs, and nothing will until a person or the clock acts.
+    RunRested {
+        status: Status,
+        waits: Vec<Wait>,
+    },
+    /// A sleeping run goes on.
+    RunWoke,
+    /// Something outside the run has to be mended first.
+    RunHalted {
+        reason: String,
+    },
+    Warned {
+        text: String,
+    },
+    /// Worth a line in the report, and no cause for concern.
+    Noted {
+        text: String,
+    },
+
+    Planned {
+        tasks: Vec<TaskSpec>,
+    },
+    PlanReplaced {
+        graph: Box<Graph>,
+    },
+    Approved {
+        approval: Approval,
+        message: Option<String>,
+    },
+    /// The user ends the run without publishing.
+    PublicationDeclined,
+    TasksAdded {
+        origin: Origin,
+        tasks: Vec<TaskSpec>,
+    },
+    /// A planner or a judge: a task of greenrail's own.
+    AideAdded {
+        duty: Duty,
+        task: Box<TaskSpec>,
+    },
+    EdgeAdded {
+        task: TaskId,
+        depends_on: TaskId,
+    },
+
+    JobStarted {
+        id: JobId,
+        job: Job,
+    },
+    JobStopping {
+        id: JobId,
+    },
+    /// `charged` is what a call adds to the ledger.
+    JobEnded {
+        id: JobId,
+        outcome: Outcome,
+        charged: Amount,
+    },
+    /// The job stays open, and is ordered again on `resume`.
+    JobStalled {
+        id: JobId,
+    },
+    Metered {
+        id: JobId,
+        reading: Reading,
+    },
+    Granted {
+        id: JobId,
+        grant: Amount,
+    },
+    GrantRefused {
+        id: JobId,
+    },
+    ModelSkipped {
+        skip: Skip,
+    },
+    SkipsLifted {
+        keys: Vec<String>,
+    },
+
+    /// `counted` uses an attempt. `rebase` moves the work onto the run branch's tip for the next call.
+    AttemptFailed {
+        task: TaskId,
+        failure: Failure,
+        counted: bool,
+        rebase: bool,
+    },
+    Rerouted {
+        task: TaskId,
+        route: Route,
+    },
+    /// The task's next call is to hear this.
+    Told {
+        task: TaskId,
+        feedback: Feedback,
+    },
+    /// A candidate or a finished review goes back to its agent.
+    TaskRecalled {
+        task: TaskId,
+    },
+    HooksDue {
+        task: TaskId,
+    },
+    CandidateReady {
+        task: TaskId,
+    },
+    /// A text task has its answer.
+    TaskAnswered {
+        task: TaskId,
+        output: String,
+    },
+    TaskFailed {
+        task: TaskId,
+        failure: Failure,
+    },
+    TaskBlocked {
+        task: TaskId,
+    },
+    TaskCancelled {
+        task: TaskId,
+    },
+    TaskSkipped {
+        task: TaskId,
+    },
+    /// The user grants one more attempt.
+    TaskReopened {
+        task: TaskId,
+    },
+    /// The user has saved work, or a fix of their own, checked.
+    WorkSubmitted {
+        task: TaskId,
+        snapshot: Option<Box<Snapshot>>,
+    },
+
+    QuestionRaised {
+        id: WaitId,
+        task: TaskId,
+        question: Box<Question>,
+        gates: Vec<HardGate>,
+    },
+    ExperimentStarted {
+        id: WaitId,
+        task: TaskId,
+    },
+    QuestionAnswered {
+        id: WaitId,
+        step: Step,
+        answer: String,
+    },
+
+    CarFormed {
+        tasks: Vec<TaskId>,
+    },
+    /// One for each of the car's first members. The others wait for a later car.
+    CarMerged {
+        merged: Vec<Merged>,
+    },
+    /// The car is red. Its first members go on as one car, and the others as another.
+    CarSplit {
+        first: usize,
+    },
+    CarDropped,
+    /// The run branch has moved. A member that changed nothing has no commit.
+    CarArrived {
+        commits: Vec<Option<Oid>>,
+    },
+    /// The run branch is now one commit.
+    BranchSquashed {
+        commit: Oid,
+    },
+
+    /// Red checks and refusals by judges are to be tried again; with `tree`, all that is known about that tree.
+    VerdictsForgotten {
+        tree: Option<Oid>,
+    },
+    GatePassed,
+    GateFailed {
+        failure: Failure,
+    },
+    GateReopened,
+
+    LandingRequested {
+        branch: String,
+        kind: LandingKind,
+    },
+    /// `upstream` is the tip that a follow-up has to merge in to mend this.
+    LandingObstructed {
+        reason: String,
+        upstream: Option<Oid>,
+    },
+    LandingDropped,
+    Landed,
+    Undone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    Waiting,
+    Verified,
+    Landed,
+    Undone,
+    Failed,
+    Aborted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Approval {
+    Plan,
+    Delivery,
+    Publication,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum LandingKind {
+    /// `upto` is the last commit of the run branch that lands, for a run that is not finished.
+    Partial {
+        upto: Oid,
+        squash: bool,
+    },
+    Whole {
+        squash: bool,
+    },
+    Undo,
+}
+
+/// Something that the run cannot get past by itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Wait {
+    #[schemars(with = "String")]
+    pub id: WaitId,
+    pub kind: WaitKind,
+    pub question: String,
+    pub options: Vec<String>,
+    /// The option that the agent recommends.
+    pub recommended: Option<String>,
+    /// The tasks that wait.
+    #[schemars(with = "Vec<String>")]
+    pub tasks: Vec<TaskId>,
+    /// When it ends by itself, in milliseconds since the Unix epoch.
+    #[schemars(with = "Option<u64>")]
+    pub until: Option<Timestamp>,
+}
+
+impl Wait {
+    /// A run has at most one wait of each kind but `decision`, so the kind is its id.
+    pub(super) fn new(kind: WaitKind, question: impl Into<String>) -> Self {
+        Self {
+            id: WaitId::new(kind.to_string()),
+            kind,
+            question: question.into(),
+            options: Vec::new(),
+            recommended: None,
+            tasks: Vec::new(),
+            until: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitKind {
+    Decision,
+    Plan,
+    Delivery,
+    Publish,
+    Budget,
+    Quota,
+    Environment,
+    Landing,
+}
+
+impl fmt::Display for WaitKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A model that is not to be called for a while.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skip {
+    /// The agent and the provider's name for the model, which mean the same in every run.
+    pub key: String,
+    pub class: FailureClass,
+    pub message: String,
+    /// `None` lasts until a person resumes the run.
+    pub until: Option<Timestamp>,
+}
+
+impl Skip {
+    /// Whether other runs should skip the model too.
+    pub fn is_shared(&self) -> bool {
+        self.class == FailureClass::Quota
+    }
+}

@@ -1,0 +1,24 @@
+//! A run: an append-only list of events, the state that is their fold, and the rules that choose the next ones.
+//!
+//! [`Run::apply`] only records, so that a journal means the same under any later rules. [`Run::decide`] holds the
+//! rules. Its caller stores the events that it returns, all or none, and only then acts on them.
+
+mod apply;
+mod command;
+mod event;
+mod order;
+mod rules;
+mod spec;
+mod state;
+mod task;
+
+pub use command::{Command, Refused};
+pub use event::{Approval, Event, FORMAT, LandingKind, Record, Skip, Status, Wait, WaitKind};
+pub use rules::{Input, World, projected_cost};
+pub use spec::{Options, RunSpec};
+pub use state::Run;
+pub use task::{Duty, JudgeKind, Origin, Route};
+
+pub(crate) use rules::PASS;
+pub(crate) use state::{CallRecord, CheckRun};
+pub(crate) use task::{Phase, Task};

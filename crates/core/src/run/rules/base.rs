@@ -1,0 +1,72 @@
+//! The repository's checks on the base, which run while the first agents work.
+
+use super::{
+    Step,
+    checks::{Verdict, describe, subject},
+};
+use crate::{
+    brief::RedCheck,
+    check::Check,
+    job::{CheckEnd, CheckOutcome},
+    run::{
+        Approval, Event,
+        state::{Run, Trial},
+    },
+};
+
+impl Run {
+    /// The repository's checks that cars run.
+    pub(super) fn repository_checks(&self) -> impl Iterator<Item = &Check> {
+        self.config().checks.iter().filter(|check| !check.final_only)
+    }
+
+    fn trial_at_base(&self, check: &Check) -> Trial {
+        Trial { tree: self.spec.base_tree.clone(), check: check.key(), restore: None }
+    }
+
+    pub(super) fn outcome_at_base(&self, check: &Check) -> Option<&CheckOutcome> {
+        self.settled_outcome(&self.trial_at_base(check), self.config().limits.flake_reruns)
+    }
+
+    /// The checks that were red on the base, and have passed nowhere since.
+    pub(crate) fn red_at_base(&self) -> Vec<RedCheck> {
+        let unproven = self.repository_checks().filter(|check| !self.passed_once.contains(&check.key()));
+        let red = unproven.filter_map(|check| Some((check, self.trials.get(&self.trial_at_base(check))?)));
+        red.map(|(check, tally)| RedCheck { name: check.name.clone(), output: tally.last.output.clone() }).collect()
+    }
+
+    /// Only a run that is changing files, or is about to, has use for the base's checks.
+    fn wants_base_checks(&self) -> bool {
+        if !self.planned {
+            return !self.spec.options.read_only;
+        }
+        !self.awaits(Approval::Plan) && self.changesets().any(|task| !task.phase.is_settled())
+    }
+}
+
+impl Step<'_> {
+    pub(super) fn check_base(&mut self) {
+        let wanted = self.run.wants_base_checks();
+        let job = subject(&self.run.spec.base, &self.run.spec.base_tree);
+        for check in self.run.repository_checks().cloned().collect::<Vec<_>>() {
+            let tally = self.run.trials.get(&self.run.trial_at_base(&check));
+            if let Some(tally) = tally.filter(|tally| !matches!(tally.last.end, CheckEnd::Passed | CheckEnd::Failed)) {
+                let reason = format!("On the base, {}", describe(&check, &tally.last));
+                self.emit(Event::VerdictsForgotten { tree: Some(self.run.spec.base_tree.clone()) });
+                if wanted {
+                    self.halt(reason);
+                }
+                return;
+            }
+            // A check that was red once is seen through, so that the report can tell red from flaky.
+            if tally.is_none() && !wanted {
+                return;
+            }
+            match self.prove(job(&check), self.run.config().limits.flake_reruns) {
+                Verdict::Green => {}
+                Verdict::Red(_) => self.warn(format!("check `{}` is red on the base, before any change", check.name)),
+                Verdict::Open => return,
+            }
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Which tasks are called next, and with what.
+
+use super::{
+    Step,
+    budget::{self, Room},
+    routing::Pick,
+};
+use crate::{
+    brief::Range,
+    failure::{Failure, FailureClass},
+    ids::{ModelName, Oid, TaskId},
+    job::{Call, Job},
+    money::Amount,
+    run::{
+        Approval, Duty, Event, Skip, Wait, WaitKind,
+        state::Run,
+        task::{Phase, Task},
+    },
+    text, turns,
+};
+use std::cmp::Reverse;
+
+/// Each candidate keeps its agent's workspace, so new tasks pause while the train is this far behind.
+const MOST_CANDIDATES: usize = 32;
+
+impl Run {
+    /// Tasks that could be called now, in the order in which they get slots and money.
+    fn ready_tasks(&self) -> Vec<TaskId> {
+        let plan_approved = !self.awaits(Approval::Plan);
+        let candidates = self.tasks.values().filter(|task| task.phase.is_candidate()).count();
+        let backed_up = self.car.is_some() && candidates >= MOST_CANDIDATES.max(4 * self.config().run.parallel);
+        let mut ready: Vec<_> = self
+            .tasks
+            .values()
+            .filter(|task| task.phase == Phase::Pending && (task.duty.is_some() || plan_approved))
+            .filter(|task| !(backed_up && task.spec.is_changeset() && task.model.is_none()))
+            .filter(|task| self.can_start(task))
+            .collect();
+        ready.sort_by_key(|task| {
+            (task.duty.is_none(), !task.is_review, task.model.is_none(), Reverse(task.remaining_path))
+        });
+        ready.into_iter().map(|task| task.id().clone()).collect()
+    }
+
+    fn can_start(&self, task: &Task) -> bool {
+        let is_over = |input| matches!(self.phase(input), Some(Phase::Done | Phase::Skipped));
+        if task.is_review { task.spec.inputs().all(is_over) } else { self.inputs_are_done(task) }
+    }
+
+    /// The commit that the workspace holds, and the change to merge onto it.
+    fn starting_point(&self, task: &Task) -> (Oid, Option<Range>) {
+        match (&task.duty, &task.work, task.merges()) {
+            (Some(Duty::Judge { patch, .. }), ..) => (patch.to.clone(), None),
+            (_, Some(work), merges) if !work.changes.is_empty() || merges.is_some() => {
+                let base = if task.rebase { &self.head } else { &work.base };
+                (base.clone(), Some(Range { from: work.base.clone(), to: work.commit.clone() }))
+            }
+            (.., Some(upstream)) => {
+                (self.head.clone(), Some(Range { from: self.unlanded_from.clone(), to: upstream.clone() }))
+            }
+            _ => (self.head.clone(), None),
+        }
+    }
+
+    fn call(&self, task: &Task, model: ModelName, reason: String, reserve: Amount, grant: Amount) -> Call {
+        let tier = self.route(task).tier;
+        let (base, carry) = self.starting_point(task);
+        let calls_so_far = self.call_numbers.get(&(task.subject().clone(), task.spec.role.clone()));
+        // A session is carried on only to tell it something.
+        let session = task.session.as_ref().filter(|(owner, _)| *owner == model && !task.unheard().is_empty());
+        Call {
+            task: task.id().clone(),
+            subject: task.subject().clone(),
+            role: task.spec.role.clone(),
+            effort: self.effort(task, &model),
+            limits: turns::limits(&self.config().turns, &task.spec, &tier),
+            number: calls_so_far.map_or(1, |calls| calls + 1),
+            save_as: task.spec.is_changeset().then(|| self.spec.id.saved_ref(task.id(), task.saves + 1)),
+            session: session.map(|(_, session)| session.clone()),
+            model,
+            tier,
+            reason,
+            base,
+            carry,
+            reserve,
+            grant,
+        }
+    }
+}
+
+impl Step<'_> {
+    pub(super) fn start_calls(&mut self) {
+        let parallel = self.run.config().run.parallel;
+        if self.run.open_calls().count() >= parallel {
+            return;
+        }
+        for id in self.run.ready_tasks() {
+            let running = self.run.open_calls().count();
+            if running >= parallel {
+                return;
+            }
+            let task = &self.run.tasks[&id];
+            let prompts = self.run.config().limits.prompts;
+            let pick = self.pick(task).filter(|_| task.prompts < prompts || task.attempts < task.allowance);
+            let (model, reason) = match pick {
+                Some(Pick::Model { model, reason }) => (model, reason),
+                Some(Pick::Wait(skips)) => {
+                    self.hold_for_providers(id, &skips);
+                    continue;
+                }
+                None => {
+                    let spent = Failure::new(FailureClass::Unmet, format!("the task has had its {prompts} prompts"));
+                    let failure = task.failure.clone().filter(|_| task.prompts < prompts).unwrap_or(spent);
+                    self.emit(Event::TaskFailed { task: id, failure });
+                    continue;
+                }
+            };
+            let config = self.run.config();
+            let reserve = budget::reserve(config, &model, &self.run.route(task).tier);
+            let subscription = budget::is_subscribed(config, &model);
+            match self.run.room(&id, subscription, reserve) {
+                Room::Now { grant } => {
+                    let call = self.run.call(task, model, reason, reserve, grant);
+                    self.start_job(Job::Call(Box::new(call)));
+                }
+                room => {
+                    self.hold_for_budget(id, subscription, reserve);
+                    if matches!(room, Room::AfterTakingBack) {
+                        self.take_back();
+                    }
+                    // Reserves are granted in order. Only when nothing runs may a cheaper task go ahead.
+                    if running > 0 {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    fn hold(&mut self, task: TaskId, wait: Wait) {
+        match self.held.iter_mut().find(|held| held.kind == wait.kind) {
+            Some(held) => {
+                held.tasks.push(task);
+                held.until = held.until.into_iter().chain(wait.until).min();
+            }
+            None => self.held.push(Wait { tasks: vec![task], ..wait }),
+        }
+    }
+
+    fn hold_for_providers(&mut self, task: TaskId, skips: &[Skip]) {
+        let reasons = skips.iter().map(|skip| {
+            let until = skip.until.map(|until| format!(" until {until}")).unwrap_or_default();
+            format!("{} is skipped{until} ({}): {}", skip.key, skip.class, text::headline(&skip.message, 300))
+        });
+        let question = format!("No model is available for {task}. {}", reasons.collect::<Vec<_>>().join("; "));
+        let until = skips.iter().filter_map(|skip| skip.until).min();
+        self.hold(task, Wait { until, ..Wait::new(WaitKind::Quota, question) });
+    }
+
+    fn hold_for_budget(&mut self, task: TaskId, subscription: bool, reserve: Amount) {
+        let cap = budget::cap(self.run.config(), subscription);
+        let (spent, review) = (self.run.spent(), self.run.review_hold(Some(&task)));
+        let out_of_money = (self.run.needed(&task) + reserve).cost > cap.cost;
+        let show =
+            |amount: Amount| if out_of_money { amount.cost.to_string() } else { format!("{} tokens", amount.tokens) };
+        let review =
+            if review == Amount::ZERO { String::new() } else { format!(", and its required review {}", show(review)) };
+        let question = format!(
+            "The run has spent {} of its cap of {}. The next call of {task} needs {}{review}. Raise the cap with {}.",
+            show(spent),
+            show(cap),
+            show(reserve),
+            if out_of_money { "--max-cost" } else { "--max-tokens" },
+        );
+        self.hold(task, Wait::new(WaitKind::Budget, question));
+    }
+}

@@ -1,0 +1,165 @@
+//! Judgments and the tamper guard: what a green car still has to get past.
+
+use super::{Step, checks::Verdict};
+use crate::{
+    brief::Range,
+    check::Check,
+    failure::{Failure, FailureClass},
+    graph::{Judgment, TaskKind, TaskSpec},
+    ids::{RoleName, TaskId, Tier},
+    job::{CheckJob, Job, Restore},
+    run::{
+        Duty, Event, JudgeKind,
+        state::Run,
+        task::{Phase, Task},
+    },
+    snapshot::Suspicion,
+    text,
+};
+use std::mem;
+
+/// All that a judge says when it has no finding.
+pub(crate) const PASS: &str = "PASS";
+
+impl Run {
+    pub(crate) fn may_edit_tests(&self, task: &Task) -> bool {
+        self.spec.options.may_edit_tests || task.spec.may_edit_tests
+    }
+
+    /// Whether a judge or the tamper guard may have to read the task's patch.
+    pub(super) fn may_be_judged(&self, task: &Task) -> bool {
+        let touches_tests =
+            task.work.as_ref().is_some_and(|work| !(work.suspicions.is_empty() && work.edited_tests.is_empty()));
+        task.spec.judgment.is_some() || (touches_tests && !self.may_edit_tests(task))
+    }
+
+    pub(super) fn role_tier(&self, role: &RoleName) -> Tier {
+        self.spec.roles.get(role).map_or_else(Tier::balanced, |role| role.tier.clone())
+    }
+}
+
+impl Step<'_> {
+    /// The verdict of a judge on a patch. If nobody has been asked, this asks.
+    pub(super) fn judge(
+        &mut self,
+        subject: &TaskId,
+        kind: JudgeKind,
+        by: &Judgment,
+        patch: Range,
+        key: &str,
+    ) -> Verdict {
+        let (who, class) = match kind {
+            JudgeKind::Task { .. } => ("judge", FailureClass::Rejected),
+            JudgeKind::Final { .. } => ("final judge", FailureClass::Rejected),
+            JudgeKind::Tampering { .. } => ("reviewer of changes to tests", FailureClass::Tampering),
+        };
+        let aide = self.run.judges.get(&(subject.clone(), mem::discriminant(&kind), key.to_owned()));
+        match aide.and_then(|aide| self.run.tasks.get(aide)).map(|aide| (aide.phase, aide)) {
+            Some((Phase::Done, aide)) => match aide.output.as_deref().unwrap_or_default() {
+                PASS => Verdict::Green,
+                findings => {
+                    let findings = text::head(findings, self.run.config().limits.output_chars);
+                    Verdict::Red(Failure::new(class, format!("the {who} did not pass it\n{findings}")))
+                }
+            },
+            // No verdict is never an approval.
+            Some((Phase::Failed, aide)) => {
+                let why = aide.failure.as_ref().map(|failure| format!("{}: {}", failure.class, failure.message));
+                Verdict::Red(Failure::new(class, format!("the {who} gave no verdict ({})", why.unwrap_or_default())))
+            }
+            Some((phase, _)) if !phase.is_settled() => Verdict::Open,
+            _ => {
+                let id = self.run.fresh_id(&format!("{subject}.judge"));
+                let mut task = TaskSpec::new(id, TaskKind::Text, by.role.clone(), by.tier.clone(), &by.criterion);
+                if matches!(kind, JudgeKind::Final { .. }) {
+                    let answers =
+                        self.run.graph_tasks().filter(|task| task.phase == Phase::Done && task.output.is_some());
+                    task.context_from = answers.map(|task| task.id().clone()).collect();
+                }
+                let duty = Duty::Judge { subject: subject.clone(), kind, key: key.to_owned(), patch };
+                self.emit(Event::AideAdded { duty, task: Box::new(task) });
+                Verdict::Open
+            }
+        }
+    }
+
+    /// The tamper guard and then the judgment of one member of a car whose `green` checks have passed.
+    pub(super) fn vet(
+        &mut self,
+        id: &TaskId,
+        patch: Range,
+        key: &str,
+        green: &[Check],
+        job: impl Fn(&Check) -> CheckJob,
+    ) -> Verdict {
+        let Some(task) = self.run.tasks.get(id).filter(|task| self.run.may_be_judged(task)) else {
+            return Verdict::Green;
+        };
+        let judgment = task.spec.judgment.clone();
+        if let Some(work) = task.work.as_ref().filter(|_| !self.run.may_edit_tests(task)) {
+            let restore = Restore { from: patch.from.clone(), paths: work.edited_tests.clone() };
+            let mut suspicions = work.suspicions.clone();
+            if suspicions.is_empty() && !restore.paths.is_empty() {
+                match self.prove_all(green, |check| CheckJob { restore: Some(restore.clone()), ..job(check) }) {
+                    Verdict::Open => return Verdict::Open,
+                    Verdict::Green => {}
+                    Verdict::Red(_) => suspicions.extend(restore.paths.into_iter().map(|path| Suspicion {
+                        path,
+                        reason: "edits tests or their settings, and its checks are red with those put back".into(),
+                    })),
+                }
+            }
+            match self.review_suspicions(id, suspicions, &patch, key) {
+                Verdict::Green => {}
+                verdict => return verdict,
+            }
+        }
+        match judgment {
+            Some(by) => self.judge(id, JudgeKind::Task { criterion: by.criterion.clone() }, &by, patch, key),
+            None => Verdict::Green,
+        }
+    }
+
+    fn review_suspicions(&mut self, id: &TaskId, suspicions: Vec<Suspicion>, patch: &Range, key: &str) -> Verdict {
+        if suspicions.is_empty() {
+            return Verdict::Green;
+        }
+        let what = text::list(suspicions.iter().map(|suspicion| format!("{} ({})", suspicion.reason, suspicion.path)));
+        let role = RoleName::reviewer();
+        let by = Judgment {
+            tier: self.run.role_tier(&role),
+            role,
+            criterion: "The checks still mean what they meant.".into(),
+        };
+        match self.judge(id, JudgeKind::Tampering { suspicions }, &by, patch.clone(), key) {
+            Verdict::Green => {
+                self.warn(format!("{id} {what}. A reviewer passed that; have a look yourself"));
+                Verdict::Green
+            }
+            Verdict::Red(failure) => {
+                Verdict::Red(Failure { message: format!("the change {what}, and {}", failure.message), ..failure })
+            }
+            Verdict::Open => Verdict::Open,
+        }
+    }
+
+    /// Nobody pays for a verdict on work that has been withdrawn.
+    pub(super) fn dismiss_idle_judges(&mut self) {
+        let wanted = |run: &Run, kind: &JudgeKind, subject: &TaskId| match kind {
+            JudgeKind::Final { .. } => {
+                run.is_landing() || (run.work_is_over() && !run.verified && run.aborted.is_none())
+            }
+            _ => run.phase(subject).is_some_and(Phase::is_candidate),
+        };
+        let idle = self.run.tasks.values().filter(|aide| {
+            !aide.phase.is_settled()
+                && matches!(&aide.duty, Some(Duty::Judge { kind, subject, .. }) if !wanted(self.run, kind, subject))
+        });
+        for (id, phase) in idle.map(|aide| (aide.id().clone(), aide.phase)).collect::<Vec<_>>() {
+            match phase {
+                Phase::Calling => self.stop_jobs(|job| matches!(job, Job::Call(call) if call.task == id)),
+                _ => self.emit(Event::TaskCancelled { task: id }),
+            }
+        }
+    }
+}

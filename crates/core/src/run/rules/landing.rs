@@ -1,0 +1,194 @@
+//! Moving the user's branch, and moving it back. Neither starts a fix task.
+
+use super::{
+    Step,
+    checks::{Verdict, subject},
+};
+use crate::{
+    brief::Range,
+    check::Check,
+    ids::Oid,
+    job::{Intent, Job, Outcome},
+    run::{
+        Approval, Event, LandingKind, Refused, Status,
+        state::{Landing, Run},
+        task::Phase,
+    },
+    text,
+};
+
+impl Run {
+    fn intent(&self, kind: &LandingKind) -> Option<Intent> {
+        let (upto, squash) = match kind {
+            LandingKind::Undo => {
+                return Some(Intent::Undo {
+                    landed: self.landings.last()?.moved.clone(),
+                    message: self.revert_message(),
+                });
+            }
+            LandingKind::Partial { upto, squash } => (upto, *squash),
+            LandingKind::Whole { squash } => (&self.head, *squash),
+        };
+        let tasks = self.unlanded_tasks(upto);
+        // Commits from before a merge of the user's branch cannot be replayed one by one: they are what conflicted.
+        let mended = tasks.iter().filter_map(|id| self.tasks.get(id)).any(|task| task.merges().is_some());
+        let squash = (squash || mended).then(|| self.squash_message(None, tasks));
+        Some(Intent::Deliver { work: Range { from: self.unlanded_from.clone(), to: upto.clone() }, squash })
+    }
+
+    /// The last commit of the run branch before any work whose required review has not passed.
+    pub(crate) fn reviewed_tip(&self) -> Option<&Oid> {
+        let reviews = self.graph_tasks().filter(|task| task.is_review && task.phase != Phase::Done);
+        let unreviewed: Vec<_> = reviews.map(|review| self.ancestors(review)).collect();
+        let tasks =
+            self.unlanded_tasks(&self.head).iter().take_while(|id| !unreviewed.iter().any(|under| under.contains(id)));
+        tasks.filter_map(|id| self.tasks.get(id)?.commit.as_ref()).last()
+    }
+
+    fn may_land(&self, landing: &Landing) -> bool {
+        let delivered = self.verified && !self.awaits(Approval::Delivery) && self.delivery_message.is_none();
+        landing.obstacle.is_none() && (delivered || !matches!(landing.kind, LandingKind::Whole { .. }))
+    }
+}
+
+impl Step<'_> {
+    pub(super) fn land(&mut self) {
+        let run = &*self.run;
+        let Some(landing) = run.landing.clone() else {
+            let is_due =
+                run.spec.options.land && run.verified && run.aborted.is_none() && run.head != run.unlanded_from;
+            if let Some(branch) = run.spec.target.clone().filter(|_| is_due) {
+                self.emit(Event::LandingRequested { branch, kind: LandingKind::Whole { squash: false } });
+            }
+            return;
+        };
+        if !run.may_land(&landing) || run.has_job(|job| matches!(job, Job::Stage { .. } | Job::Land { .. })) {
+            return;
+        }
+        let Landing { branch, kind, staged, .. } = landing;
+        let Some((moves, tree)) = staged else {
+            return match run.intent(&kind) {
+                Some(intent) => self.start_job(Job::Stage { branch, intent }),
+                None => self.emit(Event::LandingDropped),
+            };
+        };
+        match self.gate_for_landing(&kind, &moves, &tree) {
+            Verdict::Green => self.start_job(Job::Land { branch, from: moves.from, to: moves.to }),
+            Verdict::Red(failure) => {
+                let moved = moves.from != self.run.unlanded_from && matches!(kind, LandingKind::Whole { .. });
+                let reason = format!("The tree that {branch} would move to is red: {}", failure.message);
+                self.emit(Event::LandingObstructed { reason, upstream: moved.then_some(moves.from) });
+            }
+            Verdict::Open => {}
+        }
+    }
+
+    fn gate_for_landing(&mut self, kind: &LandingKind, moves: &Range, tree: &Oid) -> Verdict {
+        let checks = match kind {
+            LandingKind::Whole { .. } => return self.full_gate(moves.clone(), tree),
+            LandingKind::Partial { upto, .. } => {
+                self.run.checks_after(self.run.tips.get(upto).copied().unwrap_or_default(), &[])
+            }
+            // Going back to where the branch was asks nothing of that tree, which may well have been red.
+            LandingKind::Undo if self.run.landings.last().is_some_and(|last| last.moved.from == moves.to) => Vec::new(),
+            LandingKind::Undo => Check::distinct(&self.run.config().checks),
+        };
+        self.prove_all(&checks, subject(&moves.to, tree))
+    }
+
+    pub(super) fn end_landing_job(&mut self, outcome: Outcome) {
+        let Some(Landing { branch, kind, .. }) = self.run.landing.clone() else { return };
+        match outcome {
+            Outcome::Landed if kind == LandingKind::Undo => self.emit(Event::Undone),
+            Outcome::Landed => {
+                if matches!(kind, LandingKind::Partial { .. }) {
+                    self.warn("only part of the run was landed, without its final checks and final judgment".into());
+                }
+                self.emit(Event::Landed);
+            }
+            Outcome::StageConflict { tip, paths } => {
+                let reason = format!("{branch} has moved, and conflicts with the run in {}.", text::list(paths));
+                self.emit(Event::LandingObstructed {
+                    reason,
+                    upstream: matches!(kind, LandingKind::Whole { .. }).then_some(tip),
+                });
+            }
+            Outcome::Obstructed { reason } => self.emit(Event::LandingObstructed { reason, upstream: None }),
+            _ => {}
+        }
+    }
+
+    pub(super) fn request_landing(&mut self, onto: Option<String>, squash: bool, partial: bool) -> Result<(), Refused> {
+        let (run, id) = (&*self.run, &self.run.spec.id);
+        let pending = run.landing.as_ref().filter(|landing| landing.kind != LandingKind::Undo);
+        if run.status == Status::Running && pending.is_some() {
+            self.carry_on(false);
+            return Ok(());
+        }
+        self.require_rest()?;
+        if run.head == run.unlanded_from && (run.verified || !run.landings.is_empty()) {
+            return Ok(());
+        }
+        let branch = onto.or_else(|| pending.map(|landing| landing.branch.clone())).or_else(|| run.spec.target.clone());
+        let branch = branch.ok_or_else(|| {
+            Refused(format!("{id} started from a detached HEAD, so it has no branch to move. Name one: greenrail land {id} --onto BRANCH"))
+        })?;
+        let kind = match run.reviewed_tip() {
+            _ if run.awaits(Approval::Delivery) && (run.verified || partial) => {
+                return Err(Refused(format!("the delivery of {id} has not been approved. See greenrail status {id}")));
+            }
+            _ if run.verified => LandingKind::Whole { squash },
+            Some(upto) if partial => LandingKind::Partial { upto: upto.clone(), squash },
+            Some(_) => {
+                return Err(Refused(format!(
+                    "{id} is not verified. To land only its finished tasks: greenrail land {id} --partial"
+                )));
+            }
+            None if run.head == run.unlanded_from => {
+                return Err(Refused(format!("{id} has no finished change to land. See greenrail report {id}")));
+            }
+            None => {
+                return Err(Refused(format!(
+                    "the work of {id} has not passed its required review. See greenrail report {id}"
+                )));
+            }
+        };
+        self.begin_landing(branch, kind);
+        Ok(())
+    }
+
+    pub(super) fn request_undo(&mut self) -> Result<(), Refused> {
+        if self.run.status == Status::Running
+            && self.run.landing.as_ref().is_some_and(|landing| landing.kind == LandingKind::Undo)
+        {
+            self.carry_on(false);
+            return Ok(());
+        }
+        self.require_rest()?;
+        let id = &self.run.spec.id;
+        let last = self
+            .run
+            .landings
+            .last()
+            .ok_or_else(|| Refused(format!("{id} has no landing to undo. See greenrail status {id}")))?;
+        self.begin_landing(last.branch.clone(), LandingKind::Undo);
+        Ok(())
+    }
+
+    fn begin_landing(&mut self, branch: String, kind: LandingKind) {
+        self.emit(Event::RunResumed { wait: false });
+        self.emit(Event::VerdictsForgotten { tree: None });
+        self.emit(Event::LandingRequested { branch, kind });
+    }
+
+    /// Starts a landing over, or gives up one that new work has made pointless.
+    pub(super) fn restart_landing(&mut self, for_new_work: bool) {
+        let Some(Landing { branch, kind, .. }) = self.run.landing.clone() else { return };
+        self.stop_jobs(|job| matches!(job, Job::Stage { .. }));
+        if for_new_work && !matches!(kind, LandingKind::Whole { .. }) {
+            self.emit(Event::LandingDropped);
+        } else {
+            self.emit(Event::LandingRequested { branch, kind });
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Puts a blocked agent's questions through the decision gate, and brings it the answers.
+
+use super::Step;
+use crate::{
+    decisions::{self, Known, Ruling, Step as By},
+    graph::{TaskKind, TaskSpec},
+    ids::{TaskId, WaitId},
+    result::Question,
+    run::{
+        Event, Origin, Refused, Wait, WaitKind,
+        state::{Asked, Run},
+        task::Phase,
+    },
+    text,
+};
+
+impl Run {
+    fn is_open(&self, asked: &Asked) -> bool {
+        asked.answer.is_none() && self.phase(&asked.task) == Some(Phase::Asking)
+    }
+
+    /// The questions that only the user can answer now.
+    pub(super) fn open_questions(&self) -> impl Iterator<Item = Wait> {
+        let is_experimenting = |asked: &Asked| {
+            asked.experiment.iter().filter_map(|task| self.phase(task)).any(|phase| !phase.is_settled())
+        };
+        let open = self.questions.iter().filter(move |(_, asked)| self.is_open(asked) && !is_experimenting(asked));
+        open.map(|(id, asked)| {
+            let options = &asked.question.options;
+            let show = |option: &crate::result::Choice| match (option.id.as_str(), option.text.as_str()) {
+                (only, "") | ("", only) => only.to_owned(),
+                (id, text) => format!("{id}: {text}"),
+            };
+            Wait {
+                id: id.clone(),
+                options: options.iter().map(show).collect(),
+                recommended: options.iter().find(|option| option.recommended).map(show),
+                tasks: vec![asked.task.clone()],
+                ..Wait::new(WaitKind::Decision, &asked.question.question)
+            }
+        })
+    }
+
+    /// The key under which the user's answer to a question may be remembered, and the question. A hard gate has none,
+    /// since no remembered answer passes it.
+    pub fn memorable(&self, id: &WaitId) -> Option<(String, &str)> {
+        let asked = self.questions.get(id).filter(|asked| asked.gates.is_empty())?;
+        Some((decisions::key(&asked.question), &asked.question.question))
+    }
+
+    fn asked_before(&self, question: &Question) -> impl DoubleEndedIterator<Item = &Asked> {
+        let key = decisions::key(question);
+        self.questions.values().filter(move |asked| decisions::key(&asked.question) == key)
+    }
+
+    /// An experiment's finding is evidence for one task, not a decision for all.
+    fn answer_in_run(&self, question: &Question) -> Option<&str> {
+        let mut answers = self.asked_before(question).rev().filter_map(|asked| asked.answer.as_ref());
+        answers.find(|(step, _)| *step != By::Experiment).map(|(_, answer)| answer.as_str())
+    }
+}
+
+impl Step<'_> {
+    pub(super) fn ask(&mut self, task: &TaskId, questions: &[Question]) {
+        for question in questions {
+            let known = Known {
+                in_run: self.run.answer_in_run(question),
+                memory: self.world.memory,
+                now: self.world.now,
+                experimented: self.run.aborted.is_some()
+                    || self.run.tasks.get(task).is_some_and(|task| task.origin == Origin::Experiment)
+                    || self.run.asked_before(question).any(|asked| asked.experiment.is_some()),
+            };
+            let ruling = decisions::gate(question, &self.run.config().decisions, &known);
+            let id = WaitId::new(format!("d{}", self.run.questions.len() + 1));
+            let gates = if let Ruling::Ask { gates } = &ruling { gates.clone() } else { Vec::new() };
+            self.emit(Event::QuestionRaised {
+                id: id.clone(),
+                task: task.clone(),
+                question: Box::new(question.clone()),
+                gates,
+            });
+            match ruling {
+                Ruling::Decided { step, answer } => self.emit(Event::QuestionAnswered { id, step, answer }),
+                Ruling::Experiment => self.experiment(id, task, question),
+                Ruling::Ask { .. } => {}
+            }
+        }
+    }
+
+    fn experiment(&mut self, id: WaitId, asker: &TaskId, question: &Question) {
+        let Some(asker) = self.run.tasks.get(asker).map(|task| &task.spec) else { return };
+        let options: String =
+            question.options.iter().map(|option| format!("\n- {}: {}", option.id, option.text)).collect();
+        let requirements = format!(
+            "Find out, with a small experiment, which option is best, and answer with that option and the evidence. \
+             Whatever you write is dropped.\n\n{}{options}",
+            question.question
+        );
+        let task = self.run.fresh_id("experiment");
+        let spec = TaskSpec::new(task.clone(), TaskKind::Text, asker.role.clone(), asker.tier.clone(), requirements);
+        self.emit(Event::TasksAdded { origin: Origin::Experiment, tasks: vec![spec] });
+        self.emit(Event::ExperimentStarted { id, task });
+    }
+
+    /// Settles questions that an experiment or another answer has decided, and frees tasks that have all their answers.
+    pub(super) fn follow_questions(&mut self) {
+        let run = &*self.run;
+        let decided =
+            run.questions.iter().filter(|(_, asked)| run.is_open(asked) && asked.gates.is_empty()).filter_map(
+                |(id, asked)| {
+                    let finding = asked.experiment.as_ref().and_then(|task| run.tasks.get(task)?.output.as_deref());
+                    let finding =
+                        finding.map(|finding| (By::Experiment, text::head(finding, run.config().limits.output_chars)));
+                    let known = Known {
+                        in_run: run.answer_in_run(&asked.question),
+                        memory: &[],
+                        now: self.world.now,
+                        experimented: true,
+                    };
+                    let shared =
+                        match known.in_run.map(|_| decisions::gate(&asked.question, &run.config().decisions, &known)) {
+                            Some(Ruling::Decided { step: By::ThisRun, answer }) => Some((By::ThisRun, answer)),
+                            _ => None,
+                        };
+                    finding.or(shared).map(|(step, answer)| Event::QuestionAnswered { id: id.clone(), step, answer })
+                },
+            );
+        decided.collect::<Vec<_>>().into_iter().for_each(|event| self.emit(event));
+
+        let run = &*self.run;
+        let asking = run.tasks.values().filter(|task| task.phase == Phase::Asking);
+        let answered = asking
+            .filter(|task| !run.questions.values().any(|asked| asked.task == *task.id() && asked.answer.is_none()));
+        let recalled: Vec<_> = answered.map(|task| Event::TaskRecalled { task: task.id().clone() }).collect();
+        recalled.into_iter().for_each(|event| self.emit(event));
+    }
+
+    pub(super) fn answer(&mut self, id: WaitId, text: String) -> Result<(), Refused> {
+        let run = &self.run.spec.id;
+        match self.run.questions.get(&id) {
+            None => return Err(Refused(format!("{run} has no question `{id}`. See greenrail decisions"))),
+            Some(Asked { answer: Some((_, given)), .. }) => {
+                return Err(Refused(format!("{id} has already been answered: {}", text::headline(given, 200))));
+            }
+            Some(asked) if !self.run.is_open(asked) => {
+                return Err(Refused(format!(
+                    "{id} is closed: task {} no longer waits for it. See greenrail status {run}",
+                    asked.task
+                )));
+            }
+            Some(_) if text.trim().is_empty() => {
+                return Err(Refused("the answer is empty. Give an option, or your own words".into()));
+            }
+            Some(_) => {}
+        }
+        self.emit(Event::QuestionAnswered { id, step: By::User, answer: text });
+        self.carry_on(false);
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! Repair by hand: one more attempt, the user's own fix, a skipped task, the gate again, new rules.
+
+use super::{Step, routing::health_key};
+use crate::{
+    brief::Feedback,
+    config::Config,
+    ids::TaskId,
+    role::Roles,
+    run::{Event, Refused, task::Phase},
+    snapshot::Snapshot,
+};
+
+impl Step<'_> {
+    pub(super) fn retry(&mut self, id: &TaskId, requirements: Option<String>) -> Result<(), Refused> {
+        self.require_steady_branches()?;
+        let (task, run) = (self.require_task(id)?, &self.run.spec.id);
+        let route = self.run.route(task);
+        let keys = self
+            .run
+            .candidates(&route, &route.tier)
+            .into_iter()
+            .map(|model| health_key(self.run.config(), model))
+            .collect();
+        match task.phase {
+            Phase::Failed | Phase::Cancelled | Phase::Skipped => self.reopen_task(id),
+            Phase::Pending => {}
+            Phase::Blocked => {
+                return Err(Refused(format!(
+                    "{id} is blocked by a task that it depends on. Retry that one: see greenrail status {run}"
+                )));
+            }
+            Phase::Done => {
+                return Err(Refused(format!("{id} is done. To change it: greenrail followup {run} {id} \"TEXT\"")));
+            }
+            _ => return Err(Refused(format!("{id} has not failed. Carry on with greenrail resume {run}"))),
+        }
+        // The user may know better than a provider's last word, having bought credit or signed in again.
+        self.emit(Event::SkipsLifted { keys });
+        if let Some(text) = requirements {
+            self.emit(Event::Told { task: id.clone(), feedback: Feedback::Followup { text } });
+        }
+        self.carry_on(false);
+        Ok(())
+    }
+
+    pub(super) fn reopen_task(&mut self, id: &TaskId) {
+        self.emit(Event::TaskReopened { task: id.clone() });
+        self.emit(Event::VerdictsForgotten { tree: None });
+        self.restart_landing(true);
+    }
+
+    /// Refuses a task that an agent or the train has in hand, or that is done.
+    fn require_idle(&self, id: &TaskId) -> Result<(), Refused> {
+        self.require_steady_branches()?;
+        let run = &self.run.spec.id;
+        match self.require_task(id)?.phase {
+            Phase::Done => Err(Refused(format!("{id} is done. To change it: greenrail followup {run} {id} \"TEXT\""))),
+            Phase::Calling | Phase::Hooking | Phase::Candidate { .. } => {
+                Err(Refused(format!("{id} is still under way. Carry on with greenrail resume {run}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn verify(&mut self, id: &TaskId, snapshot: Option<Box<Snapshot>>) -> Result<(), Refused> {
+        self.require_idle(id)?;
+        let (task, run) = (self.require_task(id)?, &self.run.spec.id);
+        if !task.spec.is_changeset() {
+            return Err(Refused(format!(
+                "{id} is a text task, so it has no files to check. Try greenrail resume {run} --retry {id}"
+            )));
+        }
+        if !self.run.inputs_are_done(task) || self.run.awaits(crate::run::Approval::Plan) {
+            return Err(Refused(format!("{id} cannot start yet. See what it waits for with greenrail status {run}")));
+        }
+        if snapshot.is_none() && task.work.is_none() {
+            return Err(Refused(format!("{id} has no saved work. Name your own with --from DIR or --from REF")));
+        }
+        self.emit(Event::WorkSubmitted { task: id.clone(), snapshot });
+        self.emit(Event::VerdictsForgotten { tree: None });
+        self.restart_landing(true);
+        self.carry_on(false);
+        self.submit(id);
+        Ok(())
+    }
+
+    pub(super) fn skip(&mut self, id: &TaskId) -> Result<(), Refused> {
+        self.require_idle(id)?;
+        let (task, run) = (self.require_task(id)?, &self.run.spec.id);
+        if self.run.reviews_other_work(task) {
+            return Err(Refused(format!(
+                "{id} is a required review, which is never skipped. Try greenrail resume {run} --retry {id}"
+            )));
+        }
+        self.emit(Event::TaskSkipped { task: id.clone() });
+        self.restart_landing(true);
+        self.carry_on(false);
+        Ok(())
+    }
+
+    pub(super) fn finalize(&mut self) -> Result<(), Refused> {
+        self.require_rest()?;
+        let run = &self.run.spec.id;
+        if !self.run.work_is_done() {
+            return Err(Refused(format!(
+                "{run} has tasks that are not done. Retry, verify or skip them: see greenrail status {run}"
+            )));
+        }
+        self.carry_on(false);
+        self.reopen_gate();
+        self.restart_landing(true);
+        Ok(())
+    }
+
+    pub(super) fn reopen_gate(&mut self) {
+        self.emit(Event::VerdictsForgotten { tree: Some(self.run.head_tree.clone()) });
+        self.emit(Event::GateReopened);
+    }
+
+    pub(super) fn reload(&mut self, config: Box<Config>, roles: Roles) -> Result<(), Refused> {
+        self.require_steady_branches()?;
+        let old = self.run.config();
+        let lost_model = self.run.open_calls().find(|(.., call)| {
+            config
+                .models
+                .get(&call.model)
+                .is_none_or(|new| old.models.get(&call.model).is_some_and(|old| old.agent != new.agent))
+        });
+        if let Some((.., call)) = lost_model {
+            return Err(Refused(format!(
+                "a call of {} is still open, so the configuration must keep the model {}",
+                call.task, call.model
+            )));
+        }
+        if let Some(task) = self.run.tasks.values().find(|task| !roles.contains_key(&task.spec.role)) {
+            return Err(Refused(format!(
+                "task {} needs the role {}, which is gone. Put it back first",
+                task.id(),
+                task.spec.role
+            )));
+        }
+        let proof_changed = (&old.checks, &old.workspace) != (&config.checks, &config.workspace);
+        let keys = self.run.skips.iter().filter(|skip| !skip.is_shared()).map(|skip| skip.key.clone()).collect();
+        self.emit(Event::RulesChanged { config, roles: Some(roles) });
+        if let Some(task) =
+            self.run.changesets().find(|task| !self.run.spec.options.unchecked && !self.run.is_checked(&task.spec))
+        {
+            return Err(Refused(format!(
+                "the new configuration leaves task {} with no check. Add one first",
+                task.id()
+            )));
+        }
+        self.emit(Event::SkipsLifted { keys });
+        self.take_back();
+        if proof_changed && self.run.milestone.is_none() && self.run.aborted.is_none() {
+            self.emit(Event::VerdictsForgotten { tree: Some(self.run.spec.base_tree.clone()) });
+            self.emit(Event::VerdictsForgotten { tree: None });
+            self.reopen_gate();
+            self.restart_landing(false);
+            self.carry_on(false);
+        }
+        Ok(())
+    }
+}

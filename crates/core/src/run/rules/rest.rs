@@ -1,0 +1,93 @@
+//! What a run is once nothing runs: finished, waiting, or asleep.
+
+use super::Step;
+use crate::{
+    run::{
+        Approval, Event, Status, Wait, WaitKind,
+        state::{Run, Stopping},
+    },
+    time::Timestamp,
+};
+
+impl Run {
+    /// Everything that the run waits for. The budget and the providers count only once nothing else can go on.
+    pub(crate) fn waits(&self) -> Vec<Wait> {
+        if self.status != Status::Running {
+            return self.rested_on.clone();
+        }
+        let approval = self.pending_approval().map(|approval| match approval {
+            Approval::Plan => Wait::new(WaitKind::Plan, "Approve the plan?"),
+            Approval::Delivery => Wait::new(WaitKind::Delivery, "Approve the verified change, to make it one commit?"),
+            Approval::Publication => Wait::new(WaitKind::Publish, "Approve publishing the run branch?"),
+        });
+        let halt = self.halt.iter().map(|reason| Wait::new(WaitKind::Environment, reason));
+        let obstacle = self
+            .landing
+            .iter()
+            .flat_map(|landing| &landing.obstacle)
+            .map(|reason| Wait::new(WaitKind::Landing, reason));
+        self.open_questions().chain(approval).chain(halt).chain(obstacle).collect()
+    }
+
+    /// When a run that was told to wait for its providers wakes.
+    pub(super) fn sleeps_until(&self) -> Option<Timestamp> {
+        self.rested_on.iter().filter_map(|wait| wait.until).min().filter(|_| self.spec.options.wait)
+    }
+}
+
+impl Step<'_> {
+    pub(super) fn wake(&mut self) {
+        if !self.run.interrupted && self.run.sleeps_until().is_some_and(|until| until <= self.world.now) {
+            self.emit(Event::RunWoke);
+        }
+    }
+
+    /// The run's timeout bounds its work up to the final gate. A landing is never cut short by it.
+    pub(super) fn is_out_of_time(&self) -> bool {
+        let run = &*self.run;
+        let has_work = !run.work_is_over() || (run.work_is_done() && !run.verified && run.gate_failure.is_none());
+        run.config().run.timeout.is_some_and(|timeout| self.world.worked >= timeout) && has_work && !run.is_landing()
+    }
+
+    pub(super) fn rest_if_idle(&mut self) {
+        if self.run.active_jobs().next().is_some() {
+            return;
+        }
+        match self.run.stopping {
+            Some(Stopping::Interrupt) => return self.emit(Event::RunInterrupted),
+            Some(Stopping::Abort) => self.cancel_everything(),
+            None => {}
+        }
+        let mut waits = if self.run.stopping.is_some() { Vec::new() } else { self.run.waits() };
+        waits.append(&mut self.held);
+        if let Some(timeout) =
+            self.run.config().run.timeout.filter(|_| self.is_out_of_time() && self.run.aborted.is_none())
+        {
+            waits.push(Wait::new(
+                WaitKind::Budget,
+                format!("The run has used its {timeout} of working time. Raise that with --timeout."),
+            ));
+        }
+        let status = match self.run.milestone {
+            _ if !waits.is_empty() => Status::Waiting,
+            Some(milestone) => milestone,
+            None if self.run.aborted.is_some() => Status::Aborted,
+            None if self.run.verified => Status::Verified,
+            None => Status::Failed,
+        };
+        self.emit(Event::RunRested { status, waits });
+    }
+
+    fn cancel_everything(&mut self) {
+        if self.run.car.is_some() {
+            self.emit(Event::CarDropped);
+        }
+        if self.run.landing.is_some() {
+            self.emit(Event::LandingDropped);
+        }
+        let unsettled = self.run.tasks.values().filter(|task| !task.phase.is_settled());
+        for task in unsettled.map(|task| task.id().clone()).collect::<Vec<_>>() {
+            self.emit(Event::TaskCancelled { task });
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! What a run is given at its start.
+
+use crate::{
+    config::Config,
+    graph::{Graph, Risk},
+    ids::{Oid, RunId},
+    role::Roles,
+};
+use serde::{Deserialize, Serialize};
+
+/// The run's first event. It holds the rules themselves, so that no later edit of a file can change them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunSpec {
+    pub id: RunId,
+    /// With no tasks, the configured planner makes them from the goal.
+    pub graph: Graph,
+    /// The checkout that the run started from.
+    pub repository: String,
+    pub base: Oid,
+    pub base_tree: Oid,
+    /// The branch that `land` moves. `None` for a detached HEAD.
+    pub target: Option<String>,
+    /// Where that branch was at the start.
+    pub target_tip: Option<Oid>,
+    /// Whether the repository has `pre-commit` or `commit-msg` hooks.
+    pub hooks: bool,
+    pub options: Options,
+    pub config: Config,
+    pub roles: Roles,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    pub land: bool,
+    /// Sleep until a provider's limit resets.
+    pub wait: bool,
+    pub unchecked: bool,
+    pub may_edit_tests: bool,
+    pub read_only: bool,
+    pub risk: Risk,
+    /// What a person must approve on the way.
+    pub approvals: Vec<super::Approval>,
+}

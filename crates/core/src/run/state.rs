@@ -1,0 +1,308 @@
+//! The fold of a run's events, and questions about it that involve no rule.
+
+use super::{
+    Approval, JudgeKind, LandingKind, RunSpec, Skip, Status, Wait,
+    task::{Phase, Task},
+};
+use crate::{
+    brief::Range,
+    config::{Config, Effort},
+    decisions::{HardGate, Step},
+    failure::{Failure, FailureClass},
+    ids::{CheckKey, JobId, ModelName, Oid, RoleName, TaskId, Tier, WaitId},
+    job::{Call, CheckJob, CheckOutcome, Job, Merged, Restore},
+    money::{Amount, Usage},
+    result::Question,
+    time::{Millis, Timestamp},
+};
+use indexmap::IndexMap;
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    mem::Discriminant,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub(crate) spec: RunSpec,
+    pub(crate) status: Status,
+    /// Grows whenever what an approval would approve changes.
+    pub(crate) version: u64,
+    /// How many events have been applied.
+    pub(crate) events: u64,
+    pub(crate) started: Timestamp,
+    pub(crate) updated: Timestamp,
+    pub(crate) worked: Millis,
+    pub(crate) stopping: Option<Stopping>,
+    /// Stopped by a signal, and not yet resumed.
+    pub(crate) interrupted: bool,
+    pub(crate) aborted: Option<String>,
+    pub(crate) halt: Option<String>,
+    /// What the run waited for when it last came to rest.
+    pub(crate) rested_on: Vec<Wait>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) notes: Vec<String>,
+
+    pub(crate) planned: bool,
+    pub(crate) approved: Vec<Approval>,
+    /// The message of an approved delivery whose commit is still to be made.
+    pub(crate) delivery_message: Option<String>,
+    pub(crate) tasks: IndexMap<TaskId, Task>,
+    /// Indexes of `tasks`, aides left out: as declared, but each after its inputs.
+    pub(crate) sequence: Vec<usize>,
+    pub(crate) questions: IndexMap<WaitId, Asked>,
+
+    pub(crate) jobs: BTreeMap<JobId, OpenJob>,
+    pub(crate) last_job: u32,
+    /// Every call, open or ended.
+    pub(crate) calls: BTreeMap<JobId, CallRecord>,
+    pub(crate) call_numbers: HashMap<(TaskId, RoleName), u32>,
+    /// What ended calls were charged: those that cost money, and those that a subscription pays for.
+    pub(crate) paid: Amount,
+    pub(crate) subscribed: Amount,
+    pub(crate) skips: Vec<Skip>,
+
+    pub(crate) head: Oid,
+    pub(crate) head_tree: Oid,
+    /// The tasks on the run branch, in order.
+    pub(crate) arrived: Vec<TaskId>,
+    /// For each commit that has been on the run branch, how many of `arrived` it holds.
+    pub(crate) tips: HashMap<Oid, usize>,
+    pub(crate) car: Option<Car>,
+    pub(crate) trials: HashMap<Trial, Tally>,
+    pub(crate) passed_once: HashSet<CheckKey>,
+    /// Every run of a check that came to an end.
+    pub(crate) check_runs: Vec<CheckRun>,
+    /// The aide that judges a subject's patch.
+    pub(crate) judges: HashMap<JudgeKey, TaskId>,
+
+    /// Whether `head` has passed the final gate.
+    pub(crate) verified: bool,
+    pub(crate) gate_failure: Option<Failure>,
+    pub(crate) landing: Option<Landing>,
+    pub(crate) landings: Vec<Delivery>,
+    /// The commit from which the run's work has yet to land.
+    pub(crate) unlanded_from: Oid,
+    /// A landing or its undoing, unless there has been work since.
+    pub(crate) milestone: Option<Status>,
+}
+
+pub(crate) type JudgeKey = (TaskId, Discriminant<JudgeKind>, String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stopping {
+    Abort,
+    Interrupt,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct OpenJob {
+    pub job: Job,
+    pub stopping: bool,
+    pub stalled: bool,
+    /// For a call: how much of its task's `told` it was given.
+    pub told: usize,
+    /// For a call: the grant that its supervisor is known to obey.
+    pub acknowledged: Amount,
+    pub refused: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct CallRecord {
+    pub task: TaskId,
+    pub subject: TaskId,
+    pub role: RoleName,
+    pub model: ModelName,
+    pub tier: Tier,
+    pub effort: Effort,
+    pub reason: String,
+    pub subscription: bool,
+    pub started: Timestamp,
+    pub ended: Option<Timestamp>,
+    pub usage: Usage,
+    /// What it adds to the ledger: its usage, or its reserve if it reported none.
+    pub charged: Amount,
+    pub turns: u32,
+    pub tool_calls: u32,
+    /// What became of the call, or later of its work.
+    pub failure: Option<FailureClass>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Asked {
+    pub task: TaskId,
+    pub question: Question,
+    pub gates: Vec<HardGate>,
+    pub experiment: Option<TaskId>,
+    pub answer: Option<(Step, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Car {
+    pub tasks: Vec<TaskId>,
+    /// Empty until the car is merged, and then one for each task.
+    pub merged: Vec<Merged>,
+}
+
+/// One check on one tree.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Trial {
+    pub tree: Oid,
+    pub check: CheckKey,
+    pub restore: Option<Restore>,
+}
+
+impl Trial {
+    pub(crate) fn of(job: &CheckJob) -> Self {
+        Self { tree: job.tree.clone(), check: job.check.key(), restore: job.restore.clone() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Tally {
+    pub reds: u32,
+    pub last: CheckOutcome,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct CheckRun {
+    pub id: JobId,
+    pub job: CheckJob,
+    pub outcome: CheckOutcome,
+    pub ended: Timestamp,
+    /// It passed where it had just been red.
+    pub flaky: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Landing {
+    pub branch: String,
+    pub kind: LandingKind,
+    /// How the branch is to move, and the tree that it moves to.
+    pub staged: Option<(Range, Oid)>,
+    pub obstacle: Option<String>,
+    pub upstream: Option<Oid>,
+}
+
+/// A landing that happened.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Delivery {
+    pub branch: String,
+    /// How the user's branch moved.
+    pub moved: Range,
+    pub tree: Oid,
+    /// What it took from the run branch.
+    pub work: Range,
+    pub partial: bool,
+}
+
+impl Run {
+    pub fn spec(&self) -> &RunSpec {
+        &self.spec
+    }
+
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    pub fn head(&self) -> &Oid {
+        &self.head
+    }
+
+    /// Where the user's branch is if it has not moved behind the run's back.
+    pub fn expected_target(&self) -> &Oid {
+        let landed = self.landings.last().map(|last| &last.moved.to);
+        landed.or(self.spec.target_tip.as_ref()).unwrap_or(&self.spec.base)
+    }
+
+    pub fn worked(&self) -> Millis {
+        self.worked
+    }
+
+    /// Whether a coordinator has nothing left to do or to listen for.
+    pub fn is_at_rest(&self) -> bool {
+        self.status != Status::Running || self.interrupted
+    }
+
+    /// The jobs that a new coordinator has to order again.
+    pub fn open_jobs(&self) -> impl Iterator<Item = JobId> {
+        self.active_jobs().map(|(id, _)| id)
+    }
+
+    pub fn is_stopping(&self, job: JobId) -> bool {
+        self.jobs.get(&job).is_some_and(|open| open.stopping)
+    }
+
+    pub fn is_refused_more(&self, job: JobId) -> bool {
+        self.jobs.get(&job).is_some_and(|open| open.refused)
+    }
+
+    /// Whether a task may still be called, and so keeps its workspace.
+    pub fn needs_workspace(&self, task: &TaskId) -> bool {
+        self.tasks.get(task).is_some_and(|task| !task.phase.is_settled())
+    }
+
+    /// Whether the run is using its turn on the user's branch.
+    pub fn is_landing(&self) -> bool {
+        self.landing.as_ref().is_some_and(|landing| landing.obstacle.is_none())
+    }
+
+    pub(crate) fn config(&self) -> &Config {
+        &self.spec.config
+    }
+
+    pub(crate) fn active_jobs(&self) -> impl Iterator<Item = (JobId, &OpenJob)> {
+        self.jobs.iter().filter(|(_, open)| !open.stalled).map(|(id, open)| (*id, open))
+    }
+
+    pub(crate) fn open_calls(&self) -> impl Iterator<Item = (JobId, &OpenJob, &Call)> {
+        self.jobs.iter().filter_map(|(id, open)| match &open.job {
+            Job::Call(call) => Some((*id, open, &**call)),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn has_job(&self, matches: impl Fn(&Job) -> bool) -> bool {
+        self.jobs.values().any(|open| !open.stopping && matches(&open.job))
+    }
+
+    /// The tasks that users see.
+    pub(crate) fn graph_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().filter(|task| task.duty.is_none())
+    }
+
+    pub(crate) fn changesets(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().filter(|task| task.spec.is_changeset())
+    }
+
+    pub(crate) fn phase(&self, task: &TaskId) -> Option<Phase> {
+        self.tasks.get(task).map(|task| task.phase)
+    }
+
+    pub(crate) fn inputs_are_done(&self, task: &Task) -> bool {
+        task.spec.inputs().all(|input| self.phase(input) == Some(Phase::Done))
+    }
+
+    /// Every task that this one waits for, directly or not.
+    pub(crate) fn ancestors<'a>(&'a self, task: &'a Task) -> HashSet<&'a TaskId> {
+        let mut found = HashSet::new();
+        let mut next: Vec<_> = task.spec.inputs().collect();
+        while let Some(id) = next.pop() {
+            if found.insert(id) {
+                next.extend(self.tasks.get(id).into_iter().flat_map(|task| task.spec.inputs()));
+            }
+        }
+        found
+    }
+
+    /// `stem-1`, or the next such id that is free.
+    pub(crate) fn fresh_id(&self, stem: &str) -> TaskId {
+        let mut number = 1;
+        loop {
+            let id = TaskId::new(format!("{stem}-{number}"));
+            if !self.tasks.contains_key(&id) {
+                return id;
+            }
+            number += 1;
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! A task and all that has happened to it.
+
+use crate::{
+    agent::Session,
+    brief::{Feedback, Range},
+    failure::Failure,
+    graph::TaskSpec,
+    ids::{ModelName, Oid, TaskId, Tier},
+    result::AgentResult,
+    snapshot::{Snapshot, Suspicion},
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Task {
+    pub spec: TaskSpec,
+    pub origin: Origin,
+    /// What an aide is for. Aides share all the machinery of calls with other tasks, and users do not see them.
+    pub duty: Option<Duty>,
+    pub phase: Phase,
+    /// A text task with the reviewer's role, downstream of a changeset. Its blocking issues stop the run.
+    pub is_review: bool,
+    /// The number of tasks on the longest path from this one to the end.
+    pub remaining_path: u32,
+    /// `None` until the first call.
+    pub route: Option<Route>,
+    /// The model of the latest call.
+    pub model: Option<ModelName>,
+    pub session: Option<(ModelName, Session)>,
+    pub attempts: u32,
+    /// The attempts that the user allowed, where that is more than the configuration's.
+    pub allowance: u32,
+    pub conflicts: u32,
+    pub prompts: u32,
+    /// Counts the refs that were set aside for its snapshots.
+    pub saves: u32,
+    /// Everything that its agents were or will be told, and how much of it has been delivered.
+    pub told: Vec<Feedback>,
+    pub heard: usize,
+    pub work: Option<Snapshot>,
+    /// The next call starts from the run branch's tip, not from the base of `work`.
+    pub rebase: bool,
+    /// The user submitted the work, so a failure calls no agent.
+    pub by_hand: bool,
+    pub result: Option<AgentResult>,
+    pub missing_files: Vec<String>,
+    /// `None` while no tool event has been seen.
+    pub commands: Option<Vec<String>>,
+    /// The commit message, as the repository's hooks left it.
+    pub message: Option<String>,
+    pub output: Option<String>,
+    pub commit: Option<Oid>,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// Waits for its inputs, a slot, a model or money.
+    Pending,
+    Calling,
+    /// Waits for its questions to be decided.
+    Asking,
+    /// Waits for the repository's hooks.
+    Hooking,
+    /// Waits for a car, or rides one. `since` orders candidates; those with one `batch` came of one half of a red car.
+    Candidate {
+        since: u64,
+        batch: Option<u64>,
+    },
+    Done,
+    Failed,
+    Blocked,
+    Cancelled,
+    Skipped,
+}
+
+impl Phase {
+    pub(crate) fn is_settled(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Blocked | Self::Cancelled | Self::Skipped)
+    }
+
+    pub(crate) fn is_candidate(self) -> bool {
+        matches!(self, Self::Candidate { .. })
+    }
+}
+
+/// Who made a task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Origin {
+    Graph,
+    Planner,
+    /// From `new_tasks`.
+    Agent {
+        generation: u32,
+    },
+    Rework,
+    /// After a red final gate.
+    Fix,
+    Experiment,
+    /// `after` is the finished task whose session it carries on.
+    Followup {
+        after: Option<TaskId>,
+    },
+    /// A follow-up that merges in the user's branch, where the run could not land.
+    Mend {
+        upstream: Oid,
+    },
+    Aide,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Duty {
+    /// The adaptive planner's scout.
+    Shape,
+    Plan,
+    /// The verdict stands for as long as the subject's patch has this `key`.
+    Judge {
+        subject: TaskId,
+        kind: JudgeKind,
+        key: String,
+        patch: Range,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum JudgeKind {
+    Task { criterion: String },
+    Final { criterion: String },
+    Tampering { suspicions: Vec<Suspicion> },
+}
+
+/// Where a task stands on the ladder, and what it has tried.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Route {
+    pub tier: Tier,
+    /// The model to stay with.
+    pub model: Option<ModelName>,
+    /// Whether this tier has had its one correction.
+    pub corrected: bool,
+    /// Models that broke the contract on this tier. Climbing clears it.
+    pub tried: Vec<ModelName>,
+    /// Models that broke the contract on any tier.
+    pub barred: Vec<ModelName>,
+    /// Why the task is here.
+    pub reason: String,
+}
+
+impl Task {
+    pub(crate) fn new(spec: TaskSpec, origin: Origin, duty: Option<Duty>) -> Self {
+        Self {
+            spec,
+            origin,
+            duty,
+            phase: Phase::Pending,
+            is_review: false,
+            remaining_path: 1,
+            route: None,
+            model: None,
+            session: None,
+            attempts: 0,
+            allowance: 0,
+            conflicts: 0,
+            prompts: 0,
+            saves: 0,
+            told: Vec::new(),
+            heard: 0,
+            work: None,
+            rebase: false,
+            by_hand: false,
+            result: None,
+            missing_files: Vec::new(),
+            commands: None,
+            message: None,
+            output: None,
+            commit: None,
+            failure: None,
+        }
+    }
+
+    pub(crate) fn id(&self) -> &TaskId {
+        &self.spec.id
+    }
+
+    /// The task that this one's calls are about.
+    pub(crate) fn subject(&self) -> &TaskId {
+        match &self.duty {
+            Some(Duty::Judge { subject, .. }) => subject,
+            _ => self.id(),
+        }
+    }
+
+    /// Whether the run can be verified only with this task done or skipped.
+    pub(crate) fn is_required(&self) -> bool {
+        !matches!(self.origin, Origin::Fix | Origin::Experiment | Origin::Aide)
+    }
+
+    pub(crate) fn unheard(&self) -> &[Feedback] {
+        self.told.get(self.heard..).unwrap_or_default()
+    }
+
+    /// The commit of the user's branch that this task merges in.
+    pub(crate) fn merges(&self) -> Option<&Oid> {
+        match &self.origin {
+            Origin::Mend { upstream } => Some(upstream),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn changed_paths(&self) -> impl Iterator<Item = &str> {
+        self.work.iter().flat_map(|work| &work.changes).map(|change| change.path.as_str())
+    }
+}

@@ -1,0 +1,75 @@
+//! The commands that are safe to run next.
+
+use super::RunState;
+use crate::run::{Phase, Run, Wait, WaitKind};
+
+impl Run {
+    pub(super) fn next_commands(&self, state: RunState, waits: &[Wait]) -> Vec<String> {
+        let id = &self.spec.id;
+        let mut next: Vec<_> = waits.iter().flat_map(|wait| self.ways_past(wait)).collect();
+        match state {
+            RunState::Planning | RunState::Running if next.is_empty() => next.push(format!("logs {id} -f")),
+            RunState::Interrupted => next.insert(0, format!("resume {id}")),
+            RunState::Verified | RunState::Undone if self.verified && self.head != self.unlanded_from => {
+                let onto = if self.target().is_some() { "" } else { " --onto BRANCH" };
+                next.push(format!("land {id}{onto}"));
+            }
+            RunState::Failed | RunState::Aborted | RunState::Landed if !self.verified => next.extend(self.repairs()),
+            _ => {}
+        }
+        next.dedup();
+        next.into_iter().map(|command| format!("greenrail {command}")).collect()
+    }
+
+    fn ways_past(&self, wait: &Wait) -> Vec<String> {
+        let (id, run) = (&self.spec.id, &self.config().run);
+        let command = match wait.kind {
+            WaitKind::Decision => format!("answer {id} {} \"TEXT\"", wait.id),
+            WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish => format!("approve {id}"),
+            WaitKind::Budget if wait.tasks.is_empty() => format!("resume {id} --timeout DURATION"),
+            WaitKind::Budget
+                if run
+                    .max_tokens
+                    .is_some_and(|cap| self.spent().tokens + self.config().reserves.frontier.tokens > cap) =>
+            {
+                format!("resume {id} --max-tokens N")
+            }
+            WaitKind::Budget => format!("resume {id} --max-cost USD"),
+            WaitKind::Quota if wait.until.is_some() => format!("resume {id} --wait"),
+            WaitKind::Landing if self.landing.as_ref().is_some_and(|landing| landing.upstream.is_some()) => {
+                return vec![
+                    format!("followup {id} \"Merge in the moved branch, and mend what breaks\""),
+                    format!("resume {id}"),
+                ];
+            }
+            WaitKind::Quota | WaitKind::Environment | WaitKind::Landing => format!("resume {id}"),
+        };
+        vec![command]
+    }
+
+    fn repairs(&self) -> Vec<String> {
+        let id = &self.spec.id;
+        let mut stuck = self
+            .graph_tasks()
+            .filter(|task| task.is_required() && matches!(task.phase, Phase::Failed | Phase::Cancelled));
+        let mut next = match stuck.next() {
+            Some(task) => {
+                let (name, has_files) = (task.id(), task.changed_paths().next().is_some());
+                let open = has_files.then(|| format!("open {id} {name}"));
+                [Some(format!("resume {id} --retry {name}")), Some(format!("logs {id} {name}")), open]
+                    .into_iter()
+                    .flatten()
+                    .collect()
+            }
+            None if self.gate_failure.is_some() => {
+                vec![format!("followup {id} \"TEXT\""), format!("resume {id} --finalize")]
+            }
+            None if self.planned => vec![format!("resume {id} --finalize")],
+            None => Vec::new(),
+        };
+        if self.reviewed_tip().is_some() {
+            next.push(format!("land {id} --partial"));
+        }
+        next
+    }
+}

@@ -1,0 +1,163 @@
+//! A line for each event that a person following a run would want to know of.
+
+use super::CheckPurpose;
+use crate::{
+    brief::Feedback,
+    decisions::Step,
+    ids::{JobId, Oid, TaskId},
+    job::{CallEnd, CheckEnd, Job, Outcome},
+    money::Money,
+    run::{Event, LandingKind, Origin, Record, Run},
+    text::{headline, list},
+    time::Millis,
+};
+use std::collections::HashMap;
+
+/// One line. `text` may hold an agent's words, and is to be shown as text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// The run's working time.
+    pub worked: Millis,
+    pub tone: Tone,
+    /// One word, such as `start` or `pass`.
+    pub label: &'static str,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Good,
+    Warning,
+    Bad,
+}
+
+/// Follows a run's records from some point on. It remembers what later events only refer to.
+#[derive(Debug)]
+pub struct Narrator {
+    base: Oid,
+    jobs: HashMap<JobId, Job>,
+    car: Vec<TaskId>,
+}
+
+type Line = (Tone, &'static str, String);
+
+const LINE_CHARS: usize = 200;
+
+impl Narrator {
+    /// For the records that come after those folded into `run`.
+    pub fn after(run: &Run) -> Self {
+        Self {
+            base: run.spec.base.clone(),
+            jobs: run.jobs.iter().map(|(id, open)| (*id, open.job.clone())).collect(),
+            car: run.car.iter().flat_map(|car| car.tasks.clone()).collect(),
+        }
+    }
+
+    pub fn tell(&mut self, record: &Record) -> Option<Progress> {
+        let (tone, label, text) = self.line(&record.event)?;
+        Some(Progress { worked: record.worked, tone, label, text })
+    }
+
+    fn line(&mut self, event: &Event) -> Option<Line> {
+        use Tone::*;
+        let brief = |text: &str| headline(text, LINE_CHARS);
+        Some(match event {
+            Event::RunStarted { spec } => {
+                (Plain, "run", format!("{} on {}, from {}", spec.id, spec.id.branch(), spec.base.short()))
+            }
+            Event::RunStopping { .. } => (Warning, "stop", "stopping agents and saving their work".into()),
+            Event::RunRested { waits, .. } => {
+                let wait = waits.iter().find(|wait| wait.until.is_some())?;
+                (Warning, "wait", brief(&wait.question))
+            }
+            Event::RunHalted { reason } | Event::LandingObstructed { reason, .. } => (Bad, "wait", brief(reason)),
+            Event::Warned { text } => (Warning, "warning", text.clone()),
+            Event::Noted { text } => (Plain, "note", text.clone()),
+            Event::Planned { tasks } => (Plain, "plan", list(tasks.iter().map(|task| &task.id))),
+            Event::TasksAdded { origin, tasks } => {
+                let why = if *origin == Origin::Fix { ", since the final gate is red" } else { "" };
+                (Plain, "add", format!("{}{why}", list(tasks.iter().map(|task| &task.id))))
+            }
+            Event::JobStarted { id, job } => {
+                self.jobs.insert(*id, job.clone());
+                let Job::Call(call) = job else { return None };
+                let why =
+                    if call.number > 1 { format!(", call {} ({})", call.number, call.reason) } else { String::new() };
+                (Plain, "start", format!("{}: {} on {}{why}", call.subject, call.role, call.model))
+            }
+            Event::JobEnded { id, outcome, charged } => {
+                let job = self.jobs.remove(id)?;
+                return self.job_end(&job, outcome, charged.cost);
+            }
+            Event::AttemptFailed { task, failure, .. } => {
+                (Warning, "setback", format!("{task}: {}: {}", failure.class, brief(&failure.message)))
+            }
+            Event::Told { task, feedback: Feedback::Followup { text } } => {
+                (Plain, "tell", format!("{task}: {}", brief(text)))
+            }
+            Event::TaskAnswered { task, output } if task.as_str().contains('.') => {
+                (Plain, "verdict", format!("{task}: {}", brief(output)))
+            }
+            Event::TaskAnswered { task, .. } => (Good, "done", task.to_string()),
+            Event::TaskFailed { task, failure } => (Bad, "failed", format!("{task}: {}", failure.class)),
+            Event::TaskBlocked { task } => (Warning, "blocked", task.to_string()),
+            Event::TaskSkipped { task } => (Warning, "skipped", task.to_string()),
+            Event::QuestionRaised { id, task, question, .. } => {
+                (Warning, "ask", format!("{task}, {id}: {}", brief(&question.question)))
+            }
+            Event::QuestionAnswered { id, step: Step::User, answer } => {
+                (Plain, "answer", format!("{id}: {}", brief(answer)))
+            }
+            Event::QuestionAnswered { id, step, answer } => {
+                (Plain, "decided", format!("{id}: {} ({step})", brief(answer)))
+            }
+            Event::CarFormed { tasks } => {
+                self.car.clone_from(tasks);
+                return None;
+            }
+            Event::CarMerged { merged } => {
+                self.car.truncate(merged.len());
+                return None;
+            }
+            Event::CarSplit { .. } => {
+                (Warning, "split", format!("{} are red together; looking for the cause", list(&self.car)))
+            }
+            Event::CarArrived { .. } => (Good, "done", list(&self.car)),
+            Event::GatePassed => (Good, "gate", "the final gate is green".into()),
+            Event::GateFailed { failure } => (Bad, "gate", brief(&failure.message)),
+            Event::LandingRequested { branch, kind: LandingKind::Undo } => (Plain, "undo", branch.clone()),
+            Event::LandingRequested { branch, .. } => (Plain, "land", format!("on {branch}")),
+            _ => return None,
+        })
+    }
+
+    fn job_end(&self, job: &Job, outcome: &Outcome, cost: Money) -> Option<Line> {
+        Some(match (job, outcome) {
+            (Job::Call(call), Outcome::Call(outcome)) if outcome.end == CallEnd::Finished && call.save_as.is_some() => {
+                let files = outcome.snapshot.as_ref().map_or(0, |work| work.changes.len());
+                let cost = if cost == Money::ZERO { String::new() } else { format!(", {cost}") };
+                (
+                    Tone::Plain,
+                    "finish",
+                    format!("{}: {files} file{} changed{cost}", call.subject, if files == 1 { "" } else { "s" }),
+                )
+            }
+            (Job::Check(job), Outcome::Checked(outcome)) => {
+                let on = match CheckPurpose::of(job, &self.base) {
+                    CheckPurpose::Base => "the base".into(),
+                    CheckPurpose::Car => list(&job.tasks),
+                    CheckPurpose::TamperGuard => format!("{}, with the tests put back", list(&job.tasks)),
+                    CheckPurpose::Gate => "the final tree".into(),
+                };
+                let (tone, label) =
+                    if outcome.end == CheckEnd::Passed { (Tone::Good, "pass") } else { (Tone::Bad, "red") };
+                (tone, label, format!("`{}` on {on} ({})", job.check.name, outcome.took))
+            }
+            (Job::Land { branch, to, .. }, Outcome::Landed) => {
+                (Tone::Good, "moved", format!("{branch} to {}", to.short()))
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,309 @@
+//! The evidence behind a run: its calls, checks, decisions and plan.
+
+use super::{RunView, strings};
+use crate::{
+    check::Check,
+    config::{Config, Effort},
+    decisions::{HardGate, Step},
+    failure::FailureClass,
+    graph::{Graph, TaskKind},
+    job::{CheckEnd, Job},
+    money::Tokens,
+    role::Access,
+    run::{CheckRun, Duty, JudgeKind, PASS, Run, Task},
+    words,
+};
+use serde::Serialize;
+
+/// The run, and all that its report rests on.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    pub run: RunView,
+    /// Whether greenrail's own text should be in Japanese.
+    #[serde(skip)]
+    pub japanese: bool,
+    /// How the run was set up and planned.
+    pub notes: Vec<String>,
+    /// The checks that passed on the very tree that landed, or else on the run branch's tip.
+    pub verified_by: Vec<CheckView>,
+    pub judgments: Vec<JudgmentView>,
+    pub calls: Vec<CallView>,
+    pub checks: Vec<CheckView>,
+    pub decisions: Vec<DecisionView>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CallView {
+    pub job: u32,
+    /// The task that the call was about; `plan` and `final` stand for the planner and the final judge.
+    pub task: String,
+    /// True for a planner or a judge.
+    pub aide: bool,
+    pub role: String,
+    pub model: String,
+    pub tier: String,
+    pub effort: Effort,
+    /// Why this model.
+    pub reason: String,
+    pub started_ms: u64,
+    pub ended_ms: Option<u64>,
+    pub tokens: Tokens,
+    /// `None` if it is unpriced.
+    pub cost_usd: Option<f64>,
+    pub subscription: bool,
+    pub turns: u32,
+    pub tool_calls: u32,
+    /// What became of the call, or later of its work.
+    pub failure: Option<FailureClass>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CheckView {
+    pub job: u32,
+    pub name: String,
+    pub command: String,
+    pub purpose: CheckPurpose,
+    pub tasks: Vec<String>,
+    pub tree: String,
+    pub end: CheckEnd,
+    pub flaky: bool,
+    pub ended_ms: u64,
+    pub took_ms: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckPurpose {
+    Base,
+    Car,
+    /// With a task's edits to tests put back.
+    TamperGuard,
+    Gate,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct JudgmentView {
+    pub task: String,
+    pub criterion: String,
+    /// Whether the tamper guard asked for it.
+    pub tamper_guard: bool,
+    pub model: Option<String>,
+    pub passed: bool,
+    pub findings: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct DecisionView {
+    pub id: String,
+    pub task: String,
+    pub question: String,
+    /// Why only the user could decide it.
+    pub hard_gates: Vec<HardGate>,
+    pub step: Option<Step>,
+    pub answer: Option<String>,
+}
+
+/// What a run is going to do, for a dry run and for approving a plan.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PlanView {
+    pub id: String,
+    pub goal: String,
+    pub base: String,
+    pub tasks: Vec<PlannedTask>,
+    pub setup: Vec<String>,
+    /// The repository's.
+    pub checks: Vec<Check>,
+    pub final_checks: Vec<Check>,
+    pub final_judgment: Option<String>,
+    /// One reserve for each task and judgment. Unpriced models add nothing.
+    pub projected_cost_usd: f64,
+    pub projected_tokens: u64,
+    pub max_cost_usd: f64,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PlannedTask {
+    pub id: String,
+    pub kind: TaskKind,
+    pub role: String,
+    pub tier: String,
+    pub model: Option<String>,
+    pub priced: bool,
+    pub access: Option<Access>,
+    pub requirements: String,
+    pub depends_on: Vec<String>,
+    pub context_from: Vec<String>,
+    pub owned_paths: Vec<String>,
+    pub checks: Vec<Check>,
+    pub acceptance: Vec<String>,
+    pub judgment: Option<String>,
+}
+
+fn is_japanese(config: &Config, goal: &str) -> bool {
+    match config.run.language.as_deref().map(str::to_lowercase) {
+        Some(language) => matches!(language.split(['-', '_']).next(), Some("ja" | "japanese" | "日本語")),
+        None => words::is_japanese(goal),
+    }
+}
+
+impl Run {
+    pub fn report(&self, run: RunView) -> Report {
+        let landed = self.landings.last().filter(|_| self.milestone.is_some()).map(|last| &last.tree);
+        let tree = landed.unwrap_or(&self.head_tree);
+        let passes = self.check_runs.iter().rev().filter(|check| {
+            check.job.tree == *tree && check.job.restore.is_none() && check.outcome.end == CheckEnd::Passed
+        });
+        let mut seen = std::collections::HashSet::new();
+        let has_proof = !self.arrived.is_empty() || self.verified;
+        let passes = passes.filter(|check| has_proof && seen.insert(check.job.check.key()));
+        let mut verified_by: Vec<_> = passes.map(|check| self.check_view(check)).collect();
+        verified_by.reverse();
+        Report {
+            run,
+            japanese: is_japanese(self.config(), &self.spec.graph.goal),
+            notes: self.notes.clone(),
+            verified_by,
+            judgments: self.tasks.values().filter_map(judgment_view).collect(),
+            calls: self.call_views(),
+            checks: self.check_runs.iter().map(|check| self.check_view(check)).collect(),
+            decisions: self.decision_views(),
+        }
+    }
+
+    fn call_views(&self) -> Vec<CallView> {
+        let view = |(id, call): (&crate::ids::JobId, &crate::run::CallRecord)| CallView {
+            job: id.0,
+            task: call.subject.to_string(),
+            aide: self.tasks.get(&call.task).is_some_and(|task| task.duty.is_some()),
+            role: call.role.to_string(),
+            model: call.model.to_string(),
+            tier: call.tier.to_string(),
+            effort: call.effort,
+            reason: call.reason.clone(),
+            started_ms: call.started.0,
+            ended_ms: call.ended.map(|ended| ended.0),
+            tokens: call.usage.tokens,
+            cost_usd: (!call.is_unpriced()).then(|| call.charged.cost.usd()),
+            subscription: call.subscription,
+            turns: call.turns,
+            tool_calls: call.tool_calls,
+            failure: call.failure,
+        };
+        self.calls.iter().map(view).collect()
+    }
+
+    fn decision_views(&self) -> Vec<DecisionView> {
+        let questions = self.questions.iter().map(|(id, asked)| DecisionView {
+            id: id.to_string(),
+            task: asked.task.to_string(),
+            question: asked.question.question.clone(),
+            hard_gates: asked.gates.clone(),
+            step: asked.answer.as_ref().map(|(step, _)| *step),
+            answer: asked.answer.as_ref().map(|(_, answer)| answer.clone()),
+        });
+        questions.collect()
+    }
+
+    fn check_view(&self, check: &CheckRun) -> CheckView {
+        CheckView {
+            job: check.id.0,
+            name: check.job.check.name.clone(),
+            command: check.job.check.command.to_string(),
+            purpose: CheckPurpose::of(&check.job, &self.spec.base),
+            tasks: strings(&check.job.tasks),
+            tree: check.job.tree.to_string(),
+            end: check.outcome.end,
+            flaky: check.flaky,
+            ended_ms: check.ended.0,
+            took_ms: check.outcome.took.0,
+        }
+    }
+
+    /// The graph as it stands, as a user could give it to `run --graph`.
+    pub fn graph(&self) -> Graph {
+        Graph { tasks: self.graph_tasks().map(|task| task.spec.clone()).collect(), ..self.spec.graph.clone() }
+    }
+
+    pub fn plan_view(&self) -> PlanView {
+        let (config, projected) = (self.config(), self.projection());
+        PlanView {
+            id: self.spec.id.to_string(),
+            goal: self.spec.graph.goal.clone(),
+            base: self.spec.base.to_string(),
+            tasks: self.graph_tasks().map(|task| self.planned_task(task)).collect(),
+            setup: strings(&config.workspace.setup),
+            checks: config.checks.clone(),
+            final_checks: self.spec.graph.final_checks.clone(),
+            final_judgment: self.spec.graph.final_judgment.as_ref().map(|judgment| judgment.criterion.clone()),
+            projected_cost_usd: projected.cost.usd(),
+            projected_tokens: projected.tokens,
+            max_cost_usd: config.run.max_cost.usd(),
+            notes: self.notes.clone(),
+            warnings: self.warnings.clone(),
+        }
+    }
+
+    fn planned_task(&self, task: &Task) -> PlannedTask {
+        let (spec, tier) = (&task.spec, self.route(task).tier);
+        let model = self.config().tiers.get(&tier).and_then(|models| models.first());
+        let access = self.spec.roles.get(&spec.role).map(|role| role.access);
+        PlannedTask {
+            id: spec.id.to_string(),
+            kind: spec.kind,
+            role: spec.role.to_string(),
+            tier: tier.to_string(),
+            model: model.map(ToString::to_string),
+            priced: model.and_then(|model| self.config().models.get(model)).is_some_and(|model| model.price.is_some()),
+            access: access.map(|access| if spec.is_changeset() { access } else { access.read_only() }),
+            requirements: spec.requirements.clone(),
+            depends_on: strings(&spec.depends_on),
+            context_from: strings(&spec.context_from),
+            owned_paths: spec.owned_paths.clone(),
+            checks: spec.checks.clone(),
+            acceptance: spec.acceptance.clone(),
+            judgment: spec.judgment.as_ref().map(|judgment| judgment.criterion.clone()),
+        }
+    }
+}
+
+impl CheckPurpose {
+    pub(super) fn of(job: &crate::job::CheckJob, base: &crate::ids::Oid) -> Self {
+        match job {
+            _ if job.restore.is_some() => Self::TamperGuard,
+            _ if !job.tasks.is_empty() => Self::Car,
+            _ if job.commit == *base => Self::Base,
+            _ => Self::Gate,
+        }
+    }
+}
+
+fn judgment_view(aide: &Task) -> Option<JudgmentView> {
+    let (Some(Duty::Judge { subject, kind, .. }), Some(verdict)) = (&aide.duty, &aide.output) else { return None };
+    Some(JudgmentView {
+        task: subject.to_string(),
+        criterion: aide.spec.requirements.clone(),
+        tamper_guard: matches!(kind, JudgeKind::Tampering { .. }),
+        model: aide.model.as_ref().map(ToString::to_string),
+        passed: verdict == PASS,
+        findings: (verdict != PASS).then(|| verdict.clone()),
+    })
+}
+
+impl Job {
+    /// The tasks that a job's logs belong to, and a title for them. `None` for a job that prints nothing.
+    pub fn heading(&self) -> Option<(Vec<crate::ids::TaskId>, String)> {
+        match self {
+            Self::Call(call) => {
+                Some((vec![call.subject.clone()], format!("{} {} on {}", call.role, call.number, call.model)))
+            }
+            Self::Check(job) => {
+                Some((job.tasks.clone(), format!("check `{}` on {}", job.check.name, job.commit.short())))
+            }
+            Self::Hooks { task, .. } => Some((vec![task.clone()], "commit hooks".into())),
+            Self::Merge { .. } | Self::Advance { .. } | Self::Stage { .. } | Self::Land { .. } => None,
+        }
+    }
+}
