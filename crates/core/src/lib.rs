@@ -12,6 +12,7 @@ pub mod evidence;
 pub mod failure;
 pub mod graph;
 pub mod ids;
+pub mod infer;
 pub mod input;
 pub mod job;
 pub mod meter;
