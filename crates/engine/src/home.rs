@@ -5,29 +5,29 @@ use std::path::{Path, PathBuf};
 
 /// `$GREENRAIL_HOME`.
 #[derive(Clone, Debug)]
-pub(crate) struct Home(PathBuf);
+pub struct Home(PathBuf);
 
 impl Home {
-    pub(crate) fn at(root: PathBuf) -> Self {
+    pub fn at(root: PathBuf) -> Self {
         Self(root)
     }
 
-    pub(crate) fn root(&self) -> &Path {
+    pub fn root(&self) -> &Path {
         &self.0
     }
 
     /// All the files of one run.
-    pub(crate) fn run(&self, run: &RunId) -> PathBuf {
+    pub fn run(&self, run: &RunId) -> PathBuf {
         self.0.join("runs").join(run.as_str())
     }
 
     /// Prompts, transcripts and output of one job.
-    pub(crate) fn job(&self, run: &RunId, job: JobId) -> PathBuf {
+    pub fn job(&self, run: &RunId, job: JobId) -> PathBuf {
         self.run(run).join("jobs").join(job.to_string())
     }
 
     /// The workspaces of every repository.
-    pub(crate) fn pools(&self) -> PathBuf {
+    pub fn pools(&self) -> PathBuf {
         self.0.join("pools")
     }
 }

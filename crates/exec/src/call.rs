@@ -123,6 +123,17 @@ impl Call {
         })
     }
 
+    /// Gives the spool values so far.
+    pub fn spooled(&self, mut on_value: impl FnMut(Value)) -> Result<()> {
+        self.marker()?;
+        let path = self.dir.join(layout::SPOOL);
+        let mut spool = JsonLines::open(&path)?;
+        while let Some(value) = spool.read().doing("read", &path)? {
+            on_value(value);
+        }
+        Ok(())
+    }
+
     /// The masked output so far: head and tail, with a note of what was dropped between.
     pub fn log(&self) -> Result<String> {
         let mut bytes = Vec::new();

@@ -48,7 +48,7 @@ impl Repo {
     }
 
     /// A commit that never lands, of a tree or of another commit's tree. Saving work must not need an identity.
-    pub(crate) fn private_commit(&self, tree: &Oid, parent: &Oid, message: &str) -> Result<Oid> {
+    pub fn private_commit(&self, tree: &Oid, parent: &Oid, message: &str) -> Result<Oid> {
         let git = ["GIT_AUTHOR", "GIT_COMMITTER"].iter().fold(self.git(), |git, who| {
             git.env(&format!("{who}_NAME"), "greenrail").env(&format!("{who}_EMAIL"), "greenrail@localhost")
         });

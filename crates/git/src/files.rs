@@ -94,8 +94,8 @@ pub(crate) fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata) -> Resul
     Ok(())
 }
 
-/// Removes whatever is at `path`, read-only directories too.
-pub(crate) fn remove(path: &Path) -> Result<()> {
+/// Removes whatever is at `path`, read-only directories too. Links are removed, never followed.
+pub fn remove(path: &Path) -> Result<()> {
     match inspect(path)? {
         None => Ok(()),
         Some(found) if !found.is_dir() => fs::remove_file(path).cannot("remove", path),

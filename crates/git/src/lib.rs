@@ -26,6 +26,7 @@ pub use checkout::CommitHooks;
 pub use commit::{Author, Commit, Sign};
 pub use diff::{Change, ChangeStatus, FileKind, Patch};
 pub use error::{Error, Result};
+pub use files::remove as remove_all;
 pub use land::{Blocked, Landing, LocalFile, LocalState, Operation};
 pub use merge::Merge;
 pub use objects::{Blob, Mode, TreeEntry};

@@ -2,6 +2,7 @@
 
 mod caches;
 mod copies;
+mod foreign;
 mod patterns;
 mod record;
 mod reset;

@@ -16,6 +16,8 @@ use crate::{Mode, Oid, Result, TreeEntry, index};
 pub struct Reset {
     /// The `keep` paths that survived, sorted. All else that set-up once made here is gone.
     pub kept: Vec<PathBuf>,
+    /// The `copy` files that were brought over, sorted.
+    pub copied: Vec<PathBuf>,
 }
 
 impl Workspace {
@@ -59,7 +61,7 @@ impl Workspace {
         view::create(&self.repo, &self.dir.join(".git"), head, &self.index())?;
         record.save(&self.state_dir)?;
         kept.sort();
-        Ok(Reset { kept })
+        Ok(Reset { kept, copied: record.left_out.into_iter().collect() })
     }
 
     fn check_out(&self, lock: &Lock, files: &Oid) -> Result<()> {

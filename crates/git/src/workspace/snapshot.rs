@@ -57,7 +57,7 @@ impl Workspace {
         record.filter(|_| there).ok_or_else(|| Error::WorkspaceNotReady { dir: self.dir.clone() })
     }
 
-    fn write_tree(
+    pub(super) fn write_tree(
         &self,
         lock: &Lock,
         record: &Record,

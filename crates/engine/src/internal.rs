@@ -1,0 +1,119 @@
+//! The binary's hidden subcommands, and the command lines that start them.
+
+use greenrail_agents::adapter::acp;
+use greenrail_exec::gate::{self, GatePolicy};
+use std::{
+    ffi::{OsStr, OsString},
+    io::{self, Read, Write},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use crate::worker::monitor;
+
+const SUPERVISE: &str = "__supervise";
+const GATE: &str = "__gate";
+const ACP: &str = "__acp";
+
+/// On Linux, this very program, even after its file has been replaced.
+const RUNNING_PROGRAM: &str = "/proc/self/exe";
+/// A hook's event holds a command, and little else.
+const LONGEST_HOOK_EVENT: u64 = 16 << 20;
+/// The one exit code by which a hook blocks a command.
+const BLOCK: u8 = 2;
+
+/// Runs a hidden subcommand, if `args` name one. They may begin with the program's own name. Call this before anything
+/// else: a supervisor must start no thread and touch no state.
+pub fn main(args: &[OsString]) -> Option<ExitCode> {
+    let ([_, name, argument] | [name, argument]) = args else { return None };
+    // Of three arguments the first must be the program, and not a command such as `run`.
+    if args.len() == 3 && std::env::args_os().next().as_ref() != args.first() {
+        return None;
+    }
+    Some(match name.to_str()? {
+        SUPERVISE => supervise(Path::new(argument)),
+        GATE => answer_hook(argument),
+        ACP => acp::bridge_main(Path::new(argument)),
+        _ => return None,
+    })
+}
+
+fn supervise(dir: &Path) -> ExitCode {
+    match greenrail_exec::supervise(dir, monitor::for_spec) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn answer_hook(policy: &OsStr) -> ExitCode {
+    let mut event = Vec::new();
+    // What could not be read in full is no JSON, and the gate refuses it.
+    let _ = io::stdin().take(LONGEST_HOOK_EVENT).read_to_end(&mut event);
+    let (code, text) = match serde_json::from_slice(policy.as_encoded_bytes()) {
+        Ok(policy) => gate::hook(&String::from_utf8_lossy(&event), &policy),
+        Err(error) => (BLOCK, format!("greenrail refused this command: the gate cannot read its policy ({error}).")),
+    };
+    let _ = io::stderr().write_all(text.as_bytes());
+    ExitCode::from(code)
+}
+
+/// What to start a supervisor with: the same version of greenrail, if the system can still name it.
+#[cfg(not(test))]
+pub(crate) fn supervisor() -> io::Result<Vec<OsString>> {
+    Ok(vec![same_program()?.into(), SUPERVISE.into()])
+}
+
+/// In unit tests the program is the test harness, so a supervisor is one of its tests.
+#[cfg(test)]
+pub(crate) fn supervisor() -> io::Result<Vec<OsString>> {
+    let test = ["--exact", "internal::tests::supervisor_for_other_tests", "--ignored", "--nocapture"];
+    Ok([same_program()?.into()].into_iter().chain(test.map(OsString::from)).collect())
+}
+
+pub(crate) fn gate(policy: &GatePolicy) -> io::Result<Vec<String>> {
+    Ok(vec![installed_program()?.to_string_lossy().into(), GATE.to_owned(), serde_json::to_string(policy)?])
+}
+
+pub(crate) fn acp_bridge() -> io::Result<Vec<String>> {
+    Ok(vec![installed_program()?.to_string_lossy().into(), ACP.to_owned()])
+}
+
+/// The installed path while that is still this program, since it reads better in `ps`.
+pub(crate) fn same_program() -> io::Result<PathBuf> {
+    let installed = installed_program()?;
+    let identity = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
+    let running = identity(Path::new(RUNNING_PROGRAM));
+    Ok(if running.is_none() || running == identity(&installed) { installed } else { RUNNING_PROGRAM.into() })
+}
+
+/// A path that other processes can run.
+fn installed_program() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    // Linux marks the name of a program whose file has been replaced.
+    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "no test: the worker's tests start this as their supervisor"]
+    fn supervisor_for_other_tests() {
+        let dir = std::env::args_os().next_back().map(PathBuf::from).filter(|dir| dir.is_dir());
+        if let Some(dir) = dir {
+            assert_eq!(supervise(&dir), ExitCode::SUCCESS);
+        }
+    }
+
+    #[test]
+    fn a_users_arguments_are_no_hidden_subcommand() {
+        for args in [&[][..], &["status"], &["run", GATE], &["run", SUPERVISE, "x"], &["logs", "a"]] {
+            assert_eq!(main(&args.iter().map(OsString::from).collect::<Vec<_>>()), None, "{args:?}");
+        }
+    }
+}

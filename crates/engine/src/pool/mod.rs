@@ -1,0 +1,183 @@
+//! The workspaces of each repository, shared by all its runs and processes.
+//!
+//! ```text
+//! pools/slots/<n>                          link to the directory that has slot number n
+//! pools/<repository>/repository            link to its git directory
+//! pools/<repository>/{agents,checks}/<n>/  a slot: files, private state, and the link `holder`
+//! ```
+//!
+//! Every record is a symbolic link. One appears whole or not at all, and only once, so the pool needs no lock.
+
+mod slot;
+mod trim;
+
+use greenrail_core::ids::RunId;
+use greenrail_git::Repo;
+use sha2::{Digest, Sha256};
+use std::{
+    fs::{self, DirBuilder},
+    io::{self, ErrorKind},
+    os::unix::fs::{DirBuilderExt, symlink},
+    path::{Path, PathBuf},
+};
+
+pub use slot::{Holder, Slot};
+pub use trim::{Trimmed, Usage, trim, usage};
+
+use crate::home::Home;
+
+const NUMBERS: &str = "slots";
+const REPOSITORY: &str = "repository";
+
+/// Checks never run where an agent has written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Agents,
+    Checks,
+}
+
+impl Kind {
+    const ALL: [Self; 2] = [Self::Agents, Self::Checks];
+
+    fn folder(self) -> &'static str {
+        match self {
+            Self::Agents => "agents",
+            Self::Checks => "checks",
+        }
+    }
+}
+
+/// One repository's workspaces.
+#[derive(Clone, Debug)]
+pub struct Pool {
+    home: Home,
+    dir: PathBuf,
+    repository: PathBuf,
+}
+
+impl Pool {
+    pub fn of(home: &Home, repo: &Repo) -> Self {
+        let repository = repo.common_dir().to_owned();
+        Self { home: home.clone(), dir: home.pools().join(short_digest(&repository)), repository }
+    }
+
+    /// Where the runs of this repository keep the locks by which they take turns.
+    pub fn locks(&self) -> io::Result<PathBuf> {
+        self.folder("locks")
+    }
+
+    /// The slot that `holder` has, or else the first free one, or else a new one.
+    pub fn take(&self, kind: Kind, holder: &Holder) -> io::Result<Slot> {
+        if let Some(slot) = self.find(kind, holder) {
+            return Ok(slot);
+        }
+        let folder = self.folder(kind.folder())?;
+        loop {
+            // Lowest number first, which keeps a few workspaces warm and lets `trim` have the rest.
+            for slot in slots_in(&self.dir, kind) {
+                if slot.claim(holder)? {
+                    return Ok(slot);
+                }
+            }
+            let slot = number_slot(&self.home, |number| folder.join(number.to_string()))?;
+            create_private(slot.dir())?;
+        }
+    }
+
+    pub fn find(&self, kind: Kind, holder: &Holder) -> Option<Slot> {
+        slots_in(&self.dir, kind).into_iter().find(|slot| slot.holder().as_ref() == Some(holder))
+    }
+
+    /// The slots that `run` holds, each with the name of its task or job.
+    pub fn held_by(&self, kind: Kind, run: &RunId) -> Vec<(String, Slot)> {
+        held_in(&self.dir, kind, run)
+    }
+
+    fn folder(&self, name: &str) -> io::Result<PathBuf> {
+        let folder = self.dir.join(name);
+        if !folder.is_dir() {
+            create_private(&self.dir)?;
+            link_once(&self.repository, &self.dir.join(REPOSITORY))?;
+            create_private(&folder)?;
+        }
+        Ok(folder)
+    }
+}
+
+/// Frees every workspace that `run` holds, in any pool, saved or not. For a run that is deleted and has no process.
+pub fn release_run(home: &Home, run: &RunId) -> io::Result<()> {
+    for pool in pools(home) {
+        for (_, slot) in Kind::ALL.into_iter().flat_map(|kind| held_in(&pool, kind, run)) {
+            if slot.job().is_some() {
+                // Nobody knows what that job did to set-up's products.
+                remove(&slot.stamp())?;
+                slot.finish()?;
+            }
+            slot.release()?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives the lowest number that is free in this home to the directory that `dir` names for it.
+pub fn number_slot(home: &Home, dir: impl Fn(u32) -> PathBuf) -> io::Result<Slot> {
+    let numbers = home.pools().join(NUMBERS);
+    create_private(&numbers)?;
+    for number in 1..=slot::MAX_NUMBER {
+        let dir = dir(number);
+        if link_once(&dir, &numbers.join(number.to_string()))? {
+            return Ok(Slot::new(dir, number));
+        }
+    }
+    Err(io::Error::other(format!("all {} workspace numbers are taken; run `greenrail gc`", slot::MAX_NUMBER)))
+}
+
+fn pools(home: &Home) -> Vec<PathBuf> {
+    entries(&home.pools()).filter(|pool| !pool.ends_with(NUMBERS)).collect()
+}
+
+fn slots_in(pool: &Path, kind: Kind) -> Vec<Slot> {
+    let numbered = |dir: PathBuf| Some((dir.file_name()?.to_str()?.parse().ok()?, dir));
+    let mut dirs: Vec<(u32, PathBuf)> = entries(&pool.join(kind.folder())).filter_map(numbered).collect();
+    dirs.sort();
+    dirs.into_iter().map(|(number, dir)| Slot::new(dir, number)).collect()
+}
+
+fn held_in(pool: &Path, kind: Kind, run: &RunId) -> Vec<(String, Slot)> {
+    let held = |slot: Slot| Some((slot.holder().filter(|holder| holder.run == *run)?.name, slot));
+    slots_in(pool, kind).into_iter().filter_map(held).collect()
+}
+
+/// Nothing for a directory that is not there.
+pub(crate) fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// False if the link was already there.
+fn link_once(target: &Path, link: &Path) -> io::Result<bool> {
+    match symlink(target, link) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        made => made.map(|()| true).map_err(cannot("create", link)),
+    }
+}
+
+pub(crate) fn create_private(dir: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(cannot("create", dir))
+}
+
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    greenrail_git::remove_all(path).map_err(io::Error::other)
+}
+
+/// Adds to an error what was being done, to which file, and what to look at.
+pub(crate) fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> io::Error {
+    move |cause| {
+        let hint = "check that path, its permissions and the free disk space";
+        io::Error::new(cause.kind(), format!("cannot {action} {path:?}: {cause}; {hint}"))
+    }
+}
+
+/// A file name that stands for any path or name.
+pub(crate) fn short_digest(name: impl AsRef<Path>) -> String {
+    format!("{:.12x}", Sha256::digest(name.as_ref().as_os_str().as_encoded_bytes()))
+}

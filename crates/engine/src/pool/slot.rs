@@ -1,0 +1,114 @@
+//! One workspace's place on disk, and the records of who uses it.
+
+use greenrail_core::ids::{JobId, RunId};
+use sha2::{Digest, Sha256};
+use std::{
+    fs::{self, File},
+    io::{self, ErrorKind},
+    path::{Path, PathBuf},
+};
+
+use super::{cannot, link_once, remove};
+use crate::home::Home;
+
+const FIRST_PORT: u32 = 20_000;
+const PORTS_PER_SLOT: u32 = 10;
+/// Each home starts this many slots further on at most, so that two homes on one machine seldom meet.
+const HOME_SPREAD: u32 = 256;
+pub(super) const MAX_NUMBER: u32 = 4000;
+
+/// A run's task or job.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holder {
+    pub run: RunId,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Slot {
+    dir: PathBuf,
+    number: u32,
+}
+
+impl Slot {
+    pub fn new(dir: PathBuf, number: u32) -> Self {
+        Self { dir, number }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// `GREENRAIL_SLOT`.
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
+    /// `GREENRAIL_PORT`.
+    pub fn port(&self, home: &Home) -> u32 {
+        let spread = u32::from(Sha256::digest(home.root().as_os_str().as_encoded_bytes())[0]) % HOME_SPREAD;
+        FIRST_PORT + PORTS_PER_SLOT * (spread + self.number)
+    }
+
+    /// The files. Tools such as Docker Compose name things after this folder, so no two have one name.
+    pub fn files(&self) -> PathBuf {
+        self.dir.join(format!("work-{}", self.number))
+    }
+
+    /// Git's private state for the files.
+    pub fn state(&self) -> PathBuf {
+        self.dir.join("state")
+    }
+
+    /// What the last set-up here rested on, and made.
+    pub fn stamp(&self) -> PathBuf {
+        self.dir.join("setup.json")
+    }
+
+    pub fn holder(&self) -> Option<Holder> {
+        let record = fs::read_link(self.dir.join("holder")).ok()?;
+        let (run, name) = record.to_str()?.split_once('/')?;
+        Some(Holder { run: run.into(), name: name.to_owned() })
+    }
+
+    /// False if another holds it, or it has just been trimmed.
+    pub(super) fn claim(&self, holder: &Holder) -> io::Result<bool> {
+        match link_once(Path::new(&format!("{}/{}", holder.run, holder.name)), &self.dir.join("holder")) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            claimed => claimed,
+        }
+    }
+
+    /// Frees the slot, unless a job has begun here and not finished. Says whether it did.
+    pub fn release(&self) -> io::Result<bool> {
+        if self.job().is_some() {
+            return Ok(false);
+        }
+        // Only the order of trimming rests on this, so a full disk must not keep the slot held.
+        let _ = File::create(self.last_use());
+        remove(&self.dir.join("holder")).map(|()| true)
+    }
+
+    /// The job whose work here may be unsaved.
+    pub fn job(&self) -> Option<JobId> {
+        fs::read_link(self.dir.join("job")).ok()?.to_str()?.parse().ok().map(JobId)
+    }
+
+    pub fn begin(&self, job: JobId) -> io::Result<()> {
+        let link = self.dir.join("job");
+        if self.job() != Some(job) {
+            self.finish()?;
+            std::os::unix::fs::symlink(job.to_string(), &link).map_err(cannot("create", &link))?;
+        }
+        Ok(())
+    }
+
+    /// All that the job wrote is saved, or not wanted.
+    pub fn finish(&self) -> io::Result<()> {
+        remove(&self.dir.join("job"))
+    }
+
+    pub(super) fn last_use(&self) -> PathBuf {
+        self.dir.join("used")
+    }
+}

@@ -1,0 +1,154 @@
+//! A job at work in a workspace: the programs that it runs there, each under a supervisor.
+
+use greenrail_core::{check::Argv, text, time::Millis};
+use greenrail_exec::{self as exec, End, Spec, State, env};
+use greenrail_git::{Confine, Workspace, WorkspaceOptions};
+use std::{collections::BTreeMap, path::PathBuf, process::Command, sync::Arc};
+
+use super::{
+    Rules, Shared,
+    control::Control,
+    environment::Environment,
+    error::{Halt, Result},
+    folder::Folder,
+};
+use crate::{internal, pool::Slot};
+
+const LONGEST_DOTENV: u64 = 1 << 20;
+
+/// What every job has.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub(super) shared: &'a Shared,
+    pub(super) rules: &'a Rules,
+    pub(super) control: &'a Control,
+    pub(super) folder: &'a Folder,
+}
+
+pub(super) struct Bench<'a> {
+    pub(super) job: Context<'a>,
+    pub(super) slot: Slot,
+    /// Those in the `copy` files.
+    copied_secrets: Vec<String>,
+}
+
+/// How a check, a hook or a set-up command went.
+pub(super) struct Ran {
+    pub(super) end: End,
+    pub(super) took: Millis,
+    /// The end of its output, and a line that says how it ended.
+    pub(super) output: String,
+}
+
+impl Ran {
+    pub(super) fn passed(&self) -> bool {
+        self.end == End::Exited { code: 0 }
+    }
+}
+
+impl<'a> Bench<'a> {
+    pub(super) fn new(job: Context<'a>, slot: Slot) -> Self {
+        Self { job, slot, copied_secrets: Vec::new() }
+    }
+
+    /// `also_keep` are patterns beside the configured ones.
+    pub(super) fn workspace_keeping(&self, also_keep: &[String]) -> Result<Workspace> {
+        let options = self.job.shared.workspace_options(self.job.rules, also_keep)?;
+        Ok(Workspace::new(&self.job.shared.repo, &self.slot.files(), &self.slot.state(), options)?)
+    }
+
+    /// Reads the user's own files, which no agent can have changed.
+    pub(super) fn learn_secrets(&mut self, dotenv_files: &[String]) {
+        let files = dotenv_files.iter().map(|path| self.job.shared.repo.root().join(path));
+        let small = files.filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LONGEST_DOTENV));
+        let texts = small.filter_map(|path| std::fs::read(path).ok());
+        self.copied_secrets = texts.flat_map(|text| env::dotenv_secrets(&String::from_utf8_lossy(&text))).collect();
+    }
+
+    /// What every program here gets.
+    pub(super) fn environment(&self, provider_keys: &[String]) -> Result<Environment> {
+        let Context { shared, rules, folder, .. } = self.job;
+        let mut environment = shared.environment(rules, provider_keys);
+        environment.secrets.extend(self.copied_secrets.iter().cloned());
+        environment.set("GREENRAIL_SLOT", self.slot.number().to_string());
+        environment.set("GREENRAIL_PORT", self.slot.port(&shared.home).to_string());
+        environment.set("TMPDIR", folder.temp_dir()?);
+        environment.extend(&rules.config.workspace.env, None);
+        Ok(environment)
+    }
+
+    /// A program in the workspace, in the sandbox if one applies.
+    pub(super) fn spec(&self, argv: Vec<String>, timeout: Millis, environment: &Environment) -> Result<Spec> {
+        let Context { shared, rules, folder, .. } = self.job;
+        let mut spec = Spec::new(argv, self.slot.files(), timeout.into());
+        spec.sandbox = environment.sandbox(shared.repo.root(), &rules.config).map_err(Halt::Failed)?;
+        if let Some(policy) = &mut spec.sandbox {
+            policy.writable.extend([self.slot.files(), folder.temp_dir()?, folder.outbox()?]);
+        }
+        Ok(spec)
+    }
+
+    pub(super) fn launch(&self, call: &exec::Call, spec: &Spec, environment: Environment) -> Result<()> {
+        self.job.control.go_on()?;
+        call.start(&internal::supervisor()?, spec, environment.variables, &environment.secrets)?;
+        Ok(())
+    }
+
+    /// Runs a command as the part `part` of this job, or picks up the run of it that was begun before.
+    pub(super) fn run(
+        &self,
+        part: &str,
+        command: &Argv,
+        timeout: Millis,
+        env: &BTreeMap<String, String>,
+    ) -> Result<Ran> {
+        let call = self.job.folder.call(part);
+        if call.state()? == State::NotStarted {
+            let mut environment = self.environment(&[])?;
+            environment.extend(env, None);
+            self.launch(&call, &self.spec(command.0.clone(), timeout, &environment)?, environment)?;
+        }
+        let outcome = self.job.control.follow(&call, drop)?.ok_or(Halt::Stopped)?;
+        let status = match &outcome.end {
+            End::Exited { code } => format!("exit status {code}"),
+            End::Signaled { signal } => format!("killed by signal {signal}"),
+            End::CouldNotStart { cause } => cause.clone(),
+            End::Deadline | End::Idle | End::Lingered => format!("timed out after {timeout}"),
+            End::Stopped { .. } => return Err(Halt::Stopped),
+            End::Broken { cause } => return Err(Halt::Failed(cause.clone())),
+        };
+        let tail = text::tail(outcome.tail.trim_end(), self.job.rules.config.limits.output_chars);
+        let output = if tail.is_empty() { format!("[{status}]") } else { format!("{tail}\n[{status}]") };
+        Ok(Ran { end: outcome.end, took: outcome.duration.into(), output })
+    }
+}
+
+impl Shared {
+    pub(super) fn environment(&self, rules: &Rules, provider_keys: &[String]) -> Environment {
+        Environment::filtered(&self.user, self.repo.root(), &rules.config, provider_keys)
+    }
+
+    pub(super) fn workspace_options(&self, rules: &Rules, also_keep: &[String]) -> Result<WorkspaceOptions> {
+        let settings = &rules.config.workspace;
+        let keep = [&settings.keep, also_keep].concat();
+        Ok(WorkspaceOptions { copy: settings.copy.clone(), keep, confine: self.confine_filters(rules)? })
+    }
+
+    /// A content filter may run a file that an agent wrote.
+    fn confine_filters(&self, rules: &Rules) -> Result<Option<Confine>> {
+        if !self.repo.has_filters() {
+            return Ok(None);
+        }
+        let policy = self.environment(rules, &[]).sandbox(self.repo.root(), &rules.config).map_err(Halt::Failed)?;
+        Ok(policy.map(|policy| -> Confine {
+            Arc::new(move |command: &mut Command, writable: &[PathBuf]| {
+                let mut policy = policy.clone();
+                policy.writable.extend_from_slice(writable);
+                if policy.apply(command).is_err() {
+                    // Better that git fails than that it runs unconfined.
+                    *command = Command::new("false");
+                }
+            })
+        }))
+    }
+}

@@ -1,0 +1,168 @@
+//! The jobs that need no workspace: merging in memory, and moving the run branch and the user's.
+
+use greenrail_core::{
+    brief::Range,
+    ids::{self, JobId},
+    job::{Intent, Merged, NewCommit, Outcome},
+};
+use greenrail_git::{Blocked, BranchMove, Landing, Merge, Oid, Replayed, Repo, Sign};
+use std::{fs::File, time::Duration};
+
+use super::{
+    Shared,
+    control::{Control, lock},
+    error::{Halt, Result, core_oid, git_oid, path_text},
+};
+use crate::pool::short_digest;
+
+const SIGN: Sign = Sign::AsUser { timeout: Duration::from_secs(30) };
+
+/// The run's turn to land on a branch.
+pub(super) struct Turn {
+    branch: String,
+    _lock: File,
+}
+
+impl Shared {
+    pub(super) fn merge(&self, job: JobId, onto: &ids::Oid, changes: &[Range]) -> Result<Outcome> {
+        let (mut tip, mut merged, mut conflict) = (git_oid(onto)?, Vec::new(), None);
+        for change in changes {
+            let tree = match self.repo.merge(&git_oid(&change.from)?, &git_oid(&change.to)?, &tip)? {
+                Merge::Clean { tree } => tree,
+                Merge::Conflicted { paths, .. } => {
+                    conflict = Some(paths.iter().map(path_text).collect());
+                    break;
+                }
+            };
+            let commit = self.repo.private_commit(&tree, &tip, "A candidate, merged for its checks")?;
+            let patch_id = self.repo.patch_id(&tip, &commit)?;
+            merged.push(Merged { commit: core_oid(&commit), tree: core_oid(&tree), patch_id });
+            tip = commit;
+        }
+        if !merged.is_empty() {
+            self.repo.set_refs(&[(&self.run.pin(format_args!("car-{job}")), &tip)])?;
+        }
+        Ok(Outcome::Merged { merged, conflict })
+    }
+
+    pub(super) fn advance(&self, from: &ids::Oid, parent: &ids::Oid, wanted: &[NewCommit]) -> Result<Outcome> {
+        let (branch, from, parent) = (self.run.branch(), git_oid(from)?, git_oid(parent)?);
+        let moved_away = |now: &Oid| {
+            Halt::Failed(format!(
+                "something else moved the run branch {branch} to {}; keep that commit under another name if you want \
+                 it, then put the branch back with `git branch -f {branch} {from}` and resume",
+                now.short()
+            ))
+        };
+        let found_at = |tip: &Oid| {
+            let commits = made_before(&self.repo, &parent, tip, wanted)?.ok_or_else(|| moved_away(tip))?;
+            Ok(Outcome::Advanced { commits })
+        };
+        let tip = self.repo.branch_tip(&branch)?;
+        if let Some(tip) = tip.as_ref().filter(|tip| **tip != from) {
+            return found_at(tip);
+        }
+        let (mut last, mut commits) = (parent.clone(), Vec::new());
+        for NewCommit { tree, message, merges } in wanted {
+            let merges = merges.as_ref().map(git_oid).transpose()?;
+            let parents: Vec<&Oid> = [&last].into_iter().chain(&merges).collect();
+            last = self.repo.commit(&git_oid(tree)?, &parents, message, SIGN)?;
+            commits.push(core_oid(&last));
+        }
+        let moved = match tip {
+            Some(_) => self.repo.move_branch(&branch, &from, &last)?,
+            None => self.repo.create_branch(&branch, &last)?,
+        };
+        match moved {
+            BranchMove::Done => Ok(Outcome::Advanced { commits }),
+            // A git that outlived the last coordinator may have got there first.
+            BranchMove::Elsewhere { now: Some(tip) } => found_at(&tip),
+            BranchMove::Elsewhere { now: None } => {
+                Err(Halt::Failed(format!("the run branch {branch} was deleted just now; resume to make it again")))
+            }
+            BranchMove::CheckedOut { worktree } => Err(Halt::Failed(format!(
+                "the run branch {branch} is checked out in {worktree:?}, so it cannot move; switch that checkout to \
+                 another branch (`git switch --detach` will do) and resume"
+            ))),
+        }
+    }
+
+    pub(super) fn stage(&self, job: JobId, control: &Control, branch: &str, intent: &Intent) -> Result<Outcome> {
+        let branch = match self.repo.branch_tip(branch)? {
+            Some(_) => branch.to_owned(),
+            None => self.repo.renamed_branch(branch)?.unwrap_or_else(|| branch.to_owned()),
+        };
+        self.take_turn(control, &branch)?;
+        // Read only now, since the run before us has most likely moved it.
+        let Some(tip) = self.repo.branch_tip(&branch)? else {
+            return Ok(Outcome::Obstructed { reason: Blocked::BranchGone { branch, renamed_to: None }.to_string() });
+        };
+        match brought_to(&self.repo, &tip, intent)? {
+            Replayed::Done(to) => {
+                self.repo.set_refs(&[(&self.run.pin(format_args!("stage-{job}")), &to)])?;
+                let tree = core_oid(&self.repo.tree_of(&to)?);
+                Ok(Outcome::Staged { branch, from: core_oid(&tip), to: core_oid(&to), tree })
+            }
+            Replayed::Conflicted { paths } => {
+                Ok(Outcome::StageConflict { tip: core_oid(&tip), paths: paths.iter().map(path_text).collect() })
+            }
+        }
+    }
+
+    pub(super) fn land(&self, branch: &str, from: &ids::Oid, to: &ids::Oid) -> Result<Outcome> {
+        Ok(match self.repo.land(branch, &git_oid(from)?, &git_oid(to)?, &self.pool.locks()?)? {
+            Landing::Landed | Landing::AlreadyThere => Outcome::Landed,
+            // Staging again follows the new name.
+            Landing::Moved { .. } | Landing::Blocked(Blocked::BranchGone { renamed_to: Some(_), .. }) => {
+                Outcome::BranchMoved
+            }
+            Landing::Blocked(blocked) => Outcome::Obstructed { reason: blocked.to_string() },
+        })
+    }
+
+    fn take_turn(&self, control: &Control, branch: &str) -> Result<()> {
+        // A turn on another branch is given up first, so that no two runs wait for each other.
+        let held = lock(&self.turn).take().filter(|turn| turn.branch == branch);
+        let turn = match held {
+            Some(turn) => turn,
+            None => {
+                let path = self.pool.locks()?.join(format!("turn-{}", short_digest(branch)));
+                Turn { branch: branch.to_owned(), _lock: control.lock_file(&path)? }
+            }
+        };
+        *lock(&self.turn) = Some(turn);
+        Ok(())
+    }
+}
+
+/// The commits up to `tip`, if an earlier try of the same job made them.
+fn made_before(repo: &Repo, parent: &Oid, tip: &Oid, wanted: &[NewCommit]) -> Result<Option<Vec<ids::Oid>>> {
+    let found = repo.commits_between(parent, tip)?;
+    let same = found.first().map_or(Some(tip), |first| first.parents.first()) == Some(parent)
+        && found.iter().map(|commit| commit.tree.as_str()).eq(wanted.iter().map(|commit| commit.tree.as_str()));
+    Ok(same.then(|| found.iter().map(|commit| core_oid(&commit.id)).collect()))
+}
+
+/// The commit that a branch at `tip` should move to.
+fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent) -> Result<Replayed> {
+    match intent {
+        Intent::Deliver { work, squash } => {
+            let (mut from, to) = (git_oid(&work.from)?, git_oid(&work.to)?);
+            if from != *tip && squash.is_none() && repo.is_ancestor(&to, tip)? {
+                return Ok(Replayed::Done(tip.clone()));
+            }
+            // The work already holds the branch: part of it has landed, or it has merged the branch in.
+            if repo.is_ancestor(&from, tip)? && repo.is_ancestor(tip, &to)? {
+                from = tip.clone();
+            }
+            Ok(match squash {
+                Some(message) => repo.squash(&from, &to, tip, message, SIGN)?,
+                None => repo.replay(&from, &to, tip, SIGN)?,
+            })
+        }
+        Intent::Undo { landed, message } => {
+            let (from, to) = (git_oid(&landed.from)?, git_oid(&landed.to)?);
+            Ok(if *tip == to { Replayed::Done(from) } else { repo.revert(&from, &to, tip, message, SIGN)? })
+        }
+    }
+}

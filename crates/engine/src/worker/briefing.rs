@@ -1,0 +1,225 @@
+//! What an agent is started with: its prompt, command line, variables and sandbox.
+
+use greenrail_agents::{
+    adapter::{self, Request},
+    contract::MAX_RESULT_BYTES,
+    prompt::{self, Extras},
+};
+use greenrail_core::{
+    agent::Session,
+    brief::{Brief, Range},
+    config::{Agent, AgentKind, GateMode, Model},
+    ids::AgentName,
+    job::Call,
+    money::Amount,
+    role::Role,
+};
+use greenrail_exec::{Masker, Spec, gate::GatePolicy, sandbox};
+use serde::{Deserialize, Serialize};
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use super::{
+    bench::Bench,
+    environment::Environment,
+    error::{Halt, Result, git_oid, path_text},
+    folder::{PROMPT, read_regular, write_whole},
+    monitor::Watch,
+};
+use crate::{
+    internal,
+    pool::{cannot, create_private, short_digest},
+};
+
+/// The most of a patch that goes into a prompt.
+const PATCH_BYTES: usize = 200 << 10;
+
+const PLACES: &str = "places";
+
+/// On record, because the rules may be reloaded before the call is picked up again.
+#[derive(Serialize, Deserialize)]
+struct Places {
+    task_dir: PathBuf,
+    result_file: PathBuf,
+}
+
+/// What the agent will find.
+pub(super) struct Situation {
+    pub(super) conflicts: Vec<String>,
+    pub(super) setup_failure: Option<String>,
+    pub(super) grant: Amount,
+}
+
+/// A call, with its names looked up in the run's rules.
+pub(super) struct Briefing<'a> {
+    bench: &'a Bench<'a>,
+    call: &'a Call,
+    model: &'a Model,
+    agent: &'a Agent,
+    role: &'a Role,
+}
+
+impl<'a> Briefing<'a> {
+    pub(super) fn new(bench: &'a Bench<'a>, call: &'a Call) -> Result<Self> {
+        let (config, roles) = (&bench.job.rules.config, &bench.job.rules.roles);
+        let gone = |what: String| {
+            Halt::Failed(format!("the run's configuration has no {what}; add it, and resume with --reload-config"))
+        };
+        let model = config.models.get(&call.model).ok_or_else(|| gone(format!("model {}", call.model)))?;
+        let agent = config.agents.get(&model.agent).ok_or_else(|| gone(format!("agent {}", model.agent)))?;
+        let role = roles.get(&call.role).ok_or_else(|| gone(format!("role {}", call.role)))?;
+        Ok(Self { bench, call, model, agent, role })
+    }
+
+    /// Writes the call's files, and says what its supervisor should run.
+    pub(super) fn launch(&self, brief: &Brief, situation: Situation) -> Result<(Spec, Environment)> {
+        let grant = situation.grant;
+        let mut environment = self.environment()?;
+        let masker = environment.masker();
+        let mut spec = self.bench.spec(Vec::new(), self.agent.timeout, &environment)?;
+        let request = self.request(&spec, &environment, &masker)?;
+        write_whole(&request.prompt_file, masker.mask(&self.prompt(brief, situation, &masker)?).as_bytes())?;
+        create_private(&request.task_dir)?;
+        let places = Places { task_dir: request.task_dir.clone(), result_file: request.result_file() };
+        self.bench.job.folder.record(PLACES, &places)?;
+
+        let launch = adapter::of(self.agent.kind).launch(&request, &environment.variables)?;
+        environment.variables.extend(launch.env);
+        if let Some(policy) = &mut spec.sandbox {
+            policy.writable.extend(launch.writable);
+        }
+        (spec.argv, spec.stdin) = (launch.argv, Some(launch.stdin));
+        spec.idle = self.agent.idle_timeout.map(Into::into);
+        let (limits, price) = (self.call.limits, self.model.price);
+        spec.monitor = serde_json::to_value(Watch { request, limits, price, grant, notes: launch.warnings })?;
+        Ok((spec, environment))
+    }
+
+    fn environment(&self) -> Result<Environment> {
+        let shared = self.bench.job.shared;
+        let mut environment = self.bench.environment(&Environment::provider_keys(self.agent, &shared.user))?;
+        // An agent's `env` is the user's own word, so it may name variables that were removed.
+        environment.extend(&self.agent.env, Some(&shared.user));
+        environment.set("GREENRAIL_RUN", shared.run.as_str());
+        environment.set("GREENRAIL_TASK", self.call.subject.as_str());
+        environment.set("GREENRAIL_ROLE", self.call.role.as_str());
+        environment.set("GREENRAIL_MODEL", self.model.model.as_deref().unwrap_or(self.call.model.as_str()));
+        environment.set("GREENRAIL_ATTEMPT", self.call.number.to_string());
+        Ok(environment)
+    }
+
+    fn request(&self, spec: &Spec, environment: &Environment, masker: &Masker) -> Result<Request> {
+        let (folder, settings) = (self.bench.job.folder, &self.bench.job.rules.config.sandbox);
+        let access = if self.call.save_as.is_some() { self.role.access } else { self.role.access.read_only() };
+        let strict = settings.gate == GateMode::Strict;
+        let gate = GatePolicy { shell: access.shell, network: access.network, git: access.git, strict };
+        let mut also_writable = Vec::new();
+        if spec.sandbox.is_none() && self.agent.kind != AgentKind::Command {
+            also_writable = sandbox::default_writable(&environment.variables);
+            also_writable.extend(environment.configured_writable(self.bench.job.shared.repo.root(), settings));
+            also_writable.retain(|path| path.is_dir() && !path.starts_with("/dev"));
+        }
+        Ok(Request {
+            // Its variables are in the environment by now, and a request goes to the disk.
+            agent: Agent { env: Default::default(), ..self.agent.clone() },
+            model: self.model.model.clone(),
+            effort: self.call.effort,
+            role: Role { instructions: masker.mask(&prompt::instructions(self.role)), ..self.role.clone() },
+            access,
+            prompt_file: folder.path(PROMPT),
+            workspace: spec.cwd.clone(),
+            call_dir: folder.path("files"),
+            task_dir: task_dir(self.bench, self.call, &self.model.agent),
+            session: self.call.session.clone(),
+            sandboxed: spec.sandbox.is_some(),
+            also_writable,
+            gate: internal::gate(&gate)?,
+            acp_bridge: internal::acp_bridge()?,
+        })
+    }
+
+    fn prompt(&self, brief: &Brief, situation: Situation, masker: &Masker) -> Result<String> {
+        let mut extras = Extras {
+            conflicted: situation.conflicts,
+            setup_failure: situation.setup_failure,
+            work_in_place: self.call.carry.is_some() && self.call.save_as.is_some(),
+            command_agent: self.agent.kind == AgentKind::Command,
+            ..Extras::default()
+        };
+        if let Some(range) = brief.assignment.patch() {
+            self.add_patch(&mut extras, range, masker)?;
+        }
+        Ok(if self.call.session.is_some() {
+            prompt::continuation(brief, &extras)
+        } else {
+            prompt::fresh(brief, &extras)
+        })
+    }
+
+    fn add_patch(&self, extras: &mut Extras, range: &Range, masker: &Masker) -> Result<()> {
+        let repo = &self.bench.job.shared.repo;
+        let (from, to) = (git_oid(&range.from)?, git_oid(&range.to)?);
+        let patch = repo.patch(&from, &to, PATCH_BYTES)?;
+        if patch.truncated {
+            let path = self.bench.job.folder.path("whole.patch");
+            let file = File::create(&path).map_err(cannot("create", &path))?;
+            let mut masked = MaskedFile { stream: masker.stream(), file };
+            repo.write_patch(&from, &to, &mut masked)?;
+            masked.flush().map_err(cannot("write", &path))?;
+            extras.whole_patch = Some(path_text(path));
+        }
+        (extras.patch, extras.patch_cut) = (Some(patch.text), patch.truncated);
+        Ok(())
+    }
+}
+
+fn sessions(bench: &Bench<'_>) -> PathBuf {
+    bench.job.shared.home.run(&bench.job.shared.run).join("sessions")
+}
+
+fn session_link(bench: &Bench<'_>, session: &Session) -> PathBuf {
+    sessions(bench).join(format!("_{}", short_digest(&session.id)))
+}
+
+/// Where the agent keeps its sessions. One task may carry on a session that began in another.
+fn task_dir(bench: &Bench<'_>, call: &Call, agent: &AgentName) -> PathBuf {
+    let begun_in = call.session.as_ref().and_then(|session| fs::read_link(session_link(bench, session)).ok());
+    begun_in.unwrap_or_else(|| sessions(bench).join(call.task.as_str()).join(short_digest(agent.as_str())))
+}
+
+/// Records where a call that has ended kept its session, and gives the result that it wrote to its file, masked.
+pub(super) fn collect(bench: &Bench<'_>, session: Option<&Session>) -> Result<Option<Vec<u8>>> {
+    let Some(Places { task_dir, result_file }) = bench.job.folder.recall(PLACES) else { return Ok(None) };
+    if let Some(session) = session {
+        // Without the link a later task starts a new session, which is no reason to fail.
+        let _ = std::os::unix::fs::symlink(task_dir, session_link(bench, session));
+    }
+    let Some(bytes) = read_regular(&result_file, MAX_RESULT_BYTES as u64 + 1) else { return Ok(None) };
+    let (mut stream, mut masked) = (bench.environment(&[])?.masker().stream(), Vec::new());
+    stream.push(&bytes, &mut masked);
+    stream.finish(&mut masked);
+    Ok(Some(masked))
+}
+
+struct MaskedFile {
+    stream: greenrail_exec::MaskStream,
+    file: File,
+}
+
+impl Write for MaskedFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut masked = Vec::new();
+        self.stream.push(bytes, &mut masked);
+        self.file.write_all(&masked).map(|()| bytes.len())
+    }
+
+    /// Only for the end: it lets go of what may be the start of a secret.
+    fn flush(&mut self) -> io::Result<()> {
+        let mut rest = Vec::new();
+        self.stream.finish(&mut rest);
+        self.file.write_all(&rest)
+    }
+}

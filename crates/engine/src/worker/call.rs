@@ -1,0 +1,110 @@
+//! One call of an agent, from making its workspace ready to saving what it left.
+
+use greenrail_agents::contract;
+use greenrail_core::{
+    brief::Brief,
+    evidence,
+    job::{Call, CallEnd, CallOutcome, Inspection, Outcome},
+    result::Reported,
+    snapshot::Snapshot,
+};
+use greenrail_exec::{self as exec, End, State};
+use greenrail_git::{self as git, Merge, Oid};
+
+use super::{
+    bench::Bench,
+    briefing::{self, Briefing, Situation},
+    error::{Halt, Result, git_oid, path_text},
+    folder::AGENT,
+    grants::Grants,
+    monitor::{self, Spooled},
+    setup::SetupFailure,
+    snapshot,
+};
+
+pub(super) struct Calling<'a> {
+    pub(super) call: &'a Call,
+    pub(super) brief: &'a Brief,
+    pub(super) inspection: &'a Inspection,
+    pub(super) grants: &'a Grants,
+}
+
+pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome> {
+    let Calling { call, grants, .. } = *calling;
+    let agent = bench.job.folder.call(AGENT);
+    let base = git_oid(&call.base)?;
+    let grant = grants.begin()?;
+    if agent.state()? == State::NotStarted {
+        let (files, conflicts) = starting_files(&bench, call, &base)?;
+        let setup_failure = match bench.prepare(0, &base, &files)? {
+            // With the task's own change in place, that change may be the cause, and the agent can mend it.
+            Some(SetupFailure(failure)) if call.carry.is_none() => {
+                return Err(Halt::Failed(format!("{failure}\nMend it, or `setup` in [workspace], and resume.")));
+            }
+            failure => failure.map(|SetupFailure(failure)| failure),
+        };
+        let situation = Situation { conflicts, setup_failure, grant };
+        let (spec, environment) = Briefing::new(&bench, call)?.launch(calling.brief, situation)?;
+        bench.launch(&agent, &spec, environment)?;
+    } else {
+        bench.recall_secrets(0);
+    }
+
+    let ended = bench.job.control.follow(&agent, |value| {
+        if let Ok(Spooled::Reading { reading, token }) = serde_json::from_value(value) {
+            grants.on_reading(reading, token);
+        }
+    })?;
+    let mut outcome = match ended {
+        Some(exec::Outcome { end: End::CouldNotStart { cause }, .. }) => {
+            return Ok(Outcome::Broken {
+                reason: format!("the agent of the model {} cannot start: {cause}", call.model),
+            });
+        }
+        ended => monitor::outcome(&agent, call.limits, ended)?,
+    };
+    if let Some(save_as) = &call.save_as {
+        outcome.snapshot = Some(save(&bench, calling, &base, save_as, &mut outcome.end)?);
+    }
+    let result_file = briefing::collect(&bench, outcome.session.as_ref())?;
+    (outcome.answer, outcome.result) = contract::read(&outcome.answer, result_file.as_deref());
+    outcome.missing_files = missing_files(&bench, &base, &outcome)?;
+    Ok(Outcome::Call(Box::new(outcome)))
+}
+
+/// The base with the carried change merged on, and the paths in which that conflicts.
+fn starting_files(bench: &Bench<'_>, call: &Call, base: &Oid) -> Result<(Oid, Vec<String>)> {
+    let Some(carry) = &call.carry else { return Ok((base.clone(), Vec::new())) };
+    Ok(match bench.job.shared.repo.merge(&git_oid(&carry.from)?, &git_oid(&carry.to)?, base)? {
+        Merge::Clean { tree } => (tree, Vec::new()),
+        Merge::Conflicted { tree, paths } => (tree, paths.iter().map(path_text).collect()),
+    })
+}
+
+fn save(bench: &Bench<'_>, calling: &Calling<'_>, base: &Oid, save_as: &str, end: &mut CallEnd) -> Result<Snapshot> {
+    let shared = bench.job.shared;
+    let saved = match bench.workspace()?.snapshot(base, save_as) {
+        // Trying again would not bring the files back. What the task had before the call is still there to build on.
+        Err(git::Error::WorkspaceNotReady { dir }) => {
+            *end = CallEnd::Crashed { message: format!("the workspace {dir:?} was removed during the call") };
+            shared.save_commit(&starting_files(bench, calling.call, base)?.0, base, save_as)?
+        }
+        saved => saved?,
+    };
+    let snapshot = snapshot::describe(shared, bench.job.rules, base, saved, save_as, calling.inspection)?;
+    bench.doubt_setup(snapshot.changes.iter().map(|change| change.path.as_str()))?;
+    Ok(snapshot)
+}
+
+fn missing_files(bench: &Bench<'_>, base: &Oid, outcome: &CallOutcome) -> Result<Vec<String>> {
+    let Reported::Result(result) = &outcome.result else { return Ok(Vec::new()) };
+    let mut missing = evidence::named_files(result);
+    missing.retain(|path| bench.slot.files().join(path).symlink_metadata().is_err());
+    if missing.is_empty() {
+        return Ok(missing);
+    }
+    let at_base: Vec<String> =
+        bench.job.shared.repo.tracked_files(base)?.iter().map(|it| path_text(&it.path)).collect();
+    let changed = outcome.snapshot.iter().flat_map(|snapshot| &snapshot.changes).map(|change| &change.path);
+    Ok(evidence::not_among(&missing, at_base.iter().chain(changed).map(String::as_str)))
+}

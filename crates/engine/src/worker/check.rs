@@ -1,0 +1,57 @@
+//! Running one check on one commit.
+
+use greenrail_core::{
+    job::{CheckEnd, CheckJob, CheckOutcome, Outcome},
+    time::Millis,
+};
+use greenrail_exec::{self as exec, End, State};
+use std::{
+    ffi::OsString,
+    fs::{self, File},
+    os::unix::ffi::OsStringExt,
+};
+
+use super::{
+    bench::{Bench, Context},
+    error::{Result, git_oid},
+    folder::CHECK,
+    setup::SetupFailure,
+};
+use crate::pool::cannot;
+
+pub(super) fn run(mut bench: Bench<'_>, job: &CheckJob) -> Result<Outcome> {
+    let mut commit = git_oid(&job.commit)?;
+    if let Some(restore) = &job.restore {
+        commit = bench.job.shared.repo.restore_paths(&commit, &git_oid(&restore.from)?, &restore.paths)?;
+    }
+    if let Some(SetupFailure(output)) = bench.prepare(0, &commit, &commit)? {
+        return Ok(Outcome::Checked(CheckOutcome { end: CheckEnd::SetupFailed, output, took: Millis::default() }));
+    }
+    let check = &job.check;
+    let call = bench.job.folder.call(CHECK);
+    let must_queue = check.exclusive && call.state()? == State::NotStarted;
+    let _turn = must_queue.then(|| exclusive_turn(bench.job, &call)).transpose()?;
+    let ran = bench.run(CHECK, &check.command, check.timeout, &check.env)?;
+    let end = match ran.end {
+        _ if ran.passed() => CheckEnd::Passed,
+        End::Deadline => CheckEnd::TimedOut,
+        End::CouldNotStart { .. } => CheckEnd::CannotStart,
+        _ => CheckEnd::Failed,
+    };
+    let output = if end == CheckEnd::Passed { String::new() } else { ran.output };
+    Ok(Outcome::Checked(CheckOutcome { end, output, took: ran.took }))
+}
+
+/// Waits until no exclusive check of this repository runs. A check outlives a coordinator that is killed, and the lock
+/// does not, so the lock's file also names the last check that had it.
+fn exclusive_turn(job: Context<'_>, call: &exec::Call) -> Result<File> {
+    let path = job.shared.pool.locks()?.join("exclusive-check");
+    let turn = job.control.lock_file(&path)?;
+    let last = fs::read(&path).map_err(cannot("read", &path))?;
+    let last = (!last.is_empty()).then(|| exec::Call::at(OsString::from_vec(last)));
+    if let Some(last) = last.filter(|last| matches!(last.state(), Ok(State::Running | State::Lost))) {
+        job.control.wait_for(move || last.follow(drop).and_then(|_| last.reap()))??;
+    }
+    fs::write(&path, call.dir().as_os_str().as_encoded_bytes()).map_err(cannot("write", &path))?;
+    Ok(turn)
+}

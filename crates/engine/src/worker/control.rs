@@ -1,0 +1,82 @@
+//! How the coordinator's thread reaches a job's thread.
+
+use greenrail_exec as exec;
+use serde_json::Value;
+use std::{
+    fs::{File, TryLockError},
+    io,
+    path::Path,
+    sync::{Mutex, MutexGuard, PoisonError, mpsc},
+    thread,
+};
+
+use super::error::{Halt, Result};
+use crate::pool::cannot;
+
+#[derive(Default)]
+pub(super) struct Control(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    stopped: bool,
+    /// Ends the wait that the job's thread is in.
+    interrupt: Option<Box<dyn FnOnce() + Send>>,
+}
+
+/// A job that panicked has reported so; what its locks guard is still whole.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Control {
+    pub(super) fn stop(&self) {
+        let mut state = lock(&self.0);
+        state.stopped = true;
+        if let Some(interrupt) = state.interrupt.take() {
+            interrupt();
+        }
+    }
+
+    pub(super) fn go_on(&self) -> Result<()> {
+        if lock(&self.0).stopped { Err(Halt::Stopped) } else { Ok(()) }
+    }
+
+    fn on_stop(&self, interrupt: impl FnOnce() + Send + 'static) {
+        let mut state = lock(&self.0);
+        if state.stopped { interrupt() } else { state.interrupt = Some(Box::new(interrupt)) }
+    }
+
+    /// Follows a started call to its end, and passes a stop on to it. A lost one leaves no process, and gives `None`.
+    pub(super) fn follow(&self, call: &exec::Call, on_value: impl FnMut(Value)) -> Result<Option<exec::Outcome>> {
+        let stopped = call.clone();
+        // If the request cannot be written the call runs to its own end, which its deadline bounds.
+        self.on_stop(move || drop(stopped.stop(Value::Null)));
+        let ending = call.follow(on_value);
+        lock(&self.0).interrupt = None;
+        match ending? {
+            exec::Ending::Ended(outcome) => Ok(Some(*outcome)),
+            exec::Ending::Lost => call.reap().map(|_| None).map_err(Halt::from),
+        }
+    }
+
+    /// Waits for something that cannot be interrupted. After a stop, its result is dropped whenever it comes.
+    pub(super) fn wait_for<T: Send + 'static>(&self, wait: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+        let (sender, receiver) = mpsc::channel();
+        let on_stop = sender.clone();
+        self.on_stop(move || drop(on_stop.send(None)));
+        thread::Builder::new().spawn(move || drop(sender.send(Some(wait()))))?;
+        receiver.recv().ok().flatten().ok_or(Halt::Stopped)
+    }
+
+    /// An exclusive lock across processes, which lasts as long as the file is open.
+    pub(super) fn lock_file(&self, path: &Path) -> Result<File> {
+        let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
+        let file = file.map_err(cannot("open", path))?;
+        let locked: io::Result<File> = match file.try_lock() {
+            Ok(()) => Ok(file),
+            Err(TryLockError::WouldBlock) => self.wait_for(move || file.lock().map(|()| file))?,
+            Err(TryLockError::Error(error)) => Err(error),
+        };
+        Ok(locked.map_err(cannot("lock", path))?)
+    }
+}

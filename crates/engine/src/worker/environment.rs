@@ -1,0 +1,149 @@
+//! The variables and the sandbox that agents, checks and set-up get.
+
+use greenrail_agents::adapter;
+use greenrail_core::config::{Agent, Config, SandboxMode, SandboxSettings};
+use greenrail_exec::{
+    Masker,
+    env::{self, Removed, Variables},
+    sandbox::{self, Availability, Policy},
+};
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+};
+
+#[derive(Clone)]
+pub struct Environment {
+    pub variables: Variables,
+    /// The user's variables that are not passed on, and why.
+    pub removed: Vec<Removed>,
+    pub secrets: Vec<String>,
+}
+
+impl Environment {
+    /// The user's variables, less what a program in a workspace must not see. Only `provider_keys` are let through.
+    pub fn filtered(user: &Variables, checkout: &Path, config: &Config, provider_keys: &[String]) -> Self {
+        let pwd = user.get(OsStr::new("PWD")).map(PathBuf::from);
+        // The shell may know the checkout by a link, and then so do the entries of `PATH`.
+        let as_the_shell_knows_it = pwd
+            .iter()
+            .flat_map(|pwd| pwd.ancestors())
+            .find(|dir| dir.canonicalize().is_ok_and(|real| real == checkout));
+        let rules = env::Rules {
+            checkouts: [checkout].into_iter().chain(as_the_shell_knows_it).map(Path::to_owned).collect(),
+            pass_env: config.workspace.pass_env.clone(),
+            provider_keys: provider_keys.to_vec(),
+            withhold: config.agents.values().flat_map(|agent| Self::provider_keys(agent, user)).collect(),
+        };
+        let env::Filtered { kept, removed, mut secrets } = env::filter(user.clone(), &rules);
+        // Whichever call prints one of these, it is a secret.
+        let configured = config.agents.values().flat_map(|agent| &agent.env).chain(&config.workspace.env);
+        secrets.extend(configured.flat_map(|(name, value)| env::secrets_of(name, &expand(value, user))));
+        Self { variables: kept, removed, secrets }
+    }
+
+    /// The variables that may hold this agent's key.
+    pub fn provider_keys(agent: &Agent, user: &Variables) -> Vec<String> {
+        adapter::of(agent.kind).provider_keys(&expanded(agent, user), user)
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.insert(name.into(), value.into());
+    }
+
+    /// Adds configured variables. `${NAME}` reads what is set here, and else `more`.
+    pub fn extend(&mut self, table: &BTreeMap<String, String>, more: Option<&Variables>) {
+        let mut known = more.cloned().unwrap_or_default();
+        known.extend(self.variables.clone());
+        for (name, value) in table {
+            let value = expand(value, &known);
+            self.secrets.extend(env::secrets_of(name, &value));
+            self.set(name, value);
+        }
+    }
+
+    pub fn masker(&self) -> Masker {
+        Masker::new(&self.secrets)
+    }
+
+    /// Where a program is, by this `PATH`. A relative path is taken from `dir`.
+    pub fn find_program(&self, program: &str, dir: &Path) -> Option<PathBuf> {
+        which::which_in(program, self.variables.get(OsStr::new("PATH")), dir).ok()
+    }
+
+    /// The sandbox with what every program may write to, or `None` if none applies.
+    pub fn sandbox(&self, checkout: &Path, config: &Config) -> Result<Option<Policy>, String> {
+        if !matches!(confinement(config.sandbox.mode)?, Confinement::Sandbox { .. }) {
+            return Ok(None);
+        }
+        let mut writable = sandbox::default_writable(&self.variables);
+        writable.extend(self.configured_writable(checkout, &config.sandbox));
+        Ok(Some(Policy { writable }))
+    }
+
+    /// The paths of `writable`. A relative one starts at the checkout.
+    pub(super) fn configured_writable(&self, checkout: &Path, settings: &SandboxSettings) -> Vec<PathBuf> {
+        let from_home =
+            |path: &String| path.strip_prefix("~/").map_or(path.clone(), |rest| format!("${{HOME}}/{rest}"));
+        let is_set = |name: &str| self.variables.get(OsStr::new(name)).is_some_and(|value| !value.is_empty());
+        // An unset variable must not turn `${CACHE}/` into the whole disk, or into the checkout.
+        let known = settings.writable.iter().map(from_home).filter(|path| references(path).all(is_set));
+        known.map(|path| checkout.join(expand(&path, &self.variables))).collect()
+    }
+}
+
+/// What `sandbox.mode` comes to on this system.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Confinement {
+    Sandbox {
+        mechanism: &'static str,
+        caveat: Option<&'static str>,
+    },
+    Off,
+    /// `auto` on a system without one, which deserves a warning.
+    Unavailable {
+        reason: String,
+    },
+}
+
+/// Fails if a sandbox is required and there is none.
+pub fn confinement(mode: SandboxMode) -> Result<Confinement, String> {
+    if mode == SandboxMode::Off {
+        return Ok(Confinement::Off);
+    }
+    match sandbox::availability() {
+        Availability::Available { mechanism, caveat } => Ok(Confinement::Sandbox { mechanism, caveat }),
+        Availability::Unavailable { reason } if mode == SandboxMode::Auto => Ok(Confinement::Unavailable { reason }),
+        Availability::Unavailable { reason } => {
+            Err(format!("the sandbox is required, but {reason}; set `mode = \"auto\"` in [sandbox] to run without it"))
+        }
+    }
+}
+
+/// An agent with `${NAME}` replaced in its `env`, as adapters need it.
+pub fn expanded(agent: &Agent, user: &Variables) -> Agent {
+    Agent { env: agent.env.iter().map(|(name, value)| (name.clone(), expand(value, user))).collect(), ..agent.clone() }
+}
+
+/// This process's variables.
+pub fn user_variables() -> Variables {
+    std::env::vars_os().collect()
+}
+
+fn references(text: &str) -> impl Iterator<Item = &str> {
+    text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
+}
+
+/// Replaces each `${NAME}`; one that is not set becomes nothing, as in a shell.
+fn expand(text: &str, variables: &Variables) -> String {
+    let (mut expanded, mut rest) = (String::new(), text);
+    while let Some((before, (name, after))) =
+        rest.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    {
+        expanded.push_str(before);
+        expanded.extend(variables.get(OsStr::new(name)).map(|value| value.to_string_lossy()));
+        rest = after;
+    }
+    expanded + rest
+}

@@ -1,0 +1,118 @@
+//! A job's files. They are also its memory: a job that is ordered again passes over the steps recorded here.
+
+use greenrail_exec as exec;
+use rustix::fs::{Mode, OFlags};
+use serde::{Serialize, de::DeserializeOwned};
+use std::{
+    fs::{self, File, Permissions},
+    io::{self, Read, Write},
+    os::unix::fs::{PermissionsExt, symlink},
+    path::{Path, PathBuf},
+};
+
+use super::error::Result;
+use crate::pool::{cannot, create_private, remove};
+
+/// The directories of a job's supervised programs are named by one of these, and a number if there are several.
+pub(super) const SETUP: &str = "setup";
+pub(super) const AGENT: &str = "agent";
+pub(super) const CHECK: &str = "check";
+pub(super) const PRE_COMMIT: &str = "pre-commit";
+pub(super) const COMMIT_MSG: &str = "commit-msg";
+pub(super) const PROMPT: &str = "prompt.md";
+
+/// A Unix socket's path has about a hundred bytes, and tools put theirs under `TMPDIR`.
+const LONGEST_TEMP_ROOT: usize = 50;
+
+#[derive(Clone, Debug)]
+pub(super) struct Folder(PathBuf);
+
+impl Folder {
+    pub(super) fn at(dir: PathBuf) -> Self {
+        Self(dir)
+    }
+
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    pub(super) fn call(&self, name: &str) -> exec::Call {
+        exec::Call::at(self.path(name))
+    }
+
+    /// The only part of the folder that the sandbox lets a program write to.
+    pub(super) fn outbox(&self) -> Result<PathBuf> {
+        let dir = self.path("out");
+        create_private(&dir)?;
+        Ok(dir)
+    }
+
+    pub(super) fn recall<T: DeserializeOwned>(&self, step: &str) -> Option<T> {
+        read_json(&self.path(&format!("{step}.json")))
+    }
+
+    pub(super) fn record(&self, step: &str, value: &impl Serialize) -> Result<()> {
+        write_whole(&self.path(&format!("{step}.json")), &serde_json::to_vec(value)?)
+    }
+
+    /// Does a step unless it has been done to its end before.
+    pub(super) fn once<T: Serialize + DeserializeOwned>(
+        &self,
+        step: &str,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        if let Some(done) = self.recall(step) {
+            return Ok(done);
+        }
+        let done = work()?;
+        self.record(step, &done)?;
+        Ok(done)
+    }
+
+    /// The job's own `TMPDIR`.
+    pub(super) fn temp_dir(&self) -> Result<PathBuf> {
+        let link = self.path("tmp");
+        if let Some(dir) = fs::read_link(&link).ok().filter(|dir| dir.is_dir()) {
+            return Ok(dir);
+        }
+        let usable = |root: &PathBuf| root.is_absolute() && root.as_os_str().len() <= LONGEST_TEMP_ROOT;
+        let root = Some(std::env::temp_dir()).filter(usable).unwrap_or_else(|| "/tmp".into());
+        let dir = tempfile::Builder::new().prefix("gr-").permissions(Permissions::from_mode(0o700)).tempdir_in(&root);
+        let dir = dir.map_err(cannot("create a directory in", &root))?;
+        create_private(&self.0)?;
+        remove(&link)?;
+        symlink(dir.path(), &link).map_err(cannot("create", &link))?;
+        Ok(dir.keep())
+    }
+
+    pub(super) fn remove_temp_dir(&self) -> io::Result<()> {
+        let link = self.path("tmp");
+        fs::read_link(&link).map_or(Ok(()), |dir| remove(&dir).and_then(|()| remove(&link)))
+    }
+}
+
+/// `None` also for a file that a power cut left torn: its step is done again.
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+/// After a kill the file is whole or as it was.
+pub(super) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    let dir = path.parent().unwrap_or(path);
+    create_private(dir)?;
+    let write = || {
+        let mut draft = tempfile::NamedTempFile::new_in(dir)?;
+        draft.write_all(bytes)?;
+        draft.persist(path).map(drop).map_err(io::Error::from)
+    };
+    Ok(write().map_err(cannot("write", path))?)
+}
+
+/// The start of a file that another program wrote. A link could lead to a secret, and a pipe would never end.
+pub(super) fn read_regular(path: &Path, limit: u64) -> Option<Vec<u8>> {
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
+    let mut bytes = Vec::new();
+    file.metadata().ok().filter(fs::Metadata::is_file)?;
+    file.take(limit).read_to_end(&mut bytes).ok().map(|_| bytes)
+}

@@ -1,0 +1,87 @@
+//! Passes grants to a call's supervisor, and its readings back.
+//!
+//! Money that was taken back is free once a reading shows the smaller grant, so no reading may show a grant that has
+//! since been replaced. Each grant therefore has a token, and readings under any other are held back.
+
+use greenrail_core::{
+    ids::JobId,
+    job::Reading,
+    money::{Amount, Usage},
+};
+use greenrail_exec::{self as exec, State};
+use std::sync::Mutex;
+
+use super::{Report, Reporter, control::lock, error::Result, monitor::Message};
+
+pub(super) struct Grants {
+    job: JobId,
+    call: exec::Call,
+    report: Reporter,
+    current: Mutex<Current>,
+}
+
+struct Current {
+    grant: Amount,
+    /// `None` until the grant has been sent.
+    token: Option<u64>,
+    /// What the coordinator already knows.
+    reported: Option<Reading>,
+}
+
+impl Grants {
+    pub(super) fn new(job: JobId, call: exec::Call, grant: Amount, report: Reporter) -> Self {
+        Self { job, call, report, current: Mutex::new(Current { grant, token: None, reported: None }) }
+    }
+
+    /// Sends the order's grant, which replaces whatever an earlier coordinator sent, and returns the one in force.
+    pub(super) fn begin(&self) -> Result<Amount> {
+        let mut current = lock(&self.current);
+        if current.token.is_none() {
+            let is_new = !self.call.dir().exists();
+            self.send(&mut current)?;
+            if is_new {
+                current.reported = Some(Reading { usage: Usage::default(), grant: current.grant });
+            }
+        }
+        Ok(current.grant)
+    }
+
+    pub(super) fn set(&self, grant: Amount) {
+        let mut current = lock(&self.current);
+        (current.grant, current.reported) = (grant, None);
+        // A supervisor reads all that was sent before its start before it reads any output. If sending fails, the
+        // grant goes unacknowledged, and a call that needs it ends as over its grant.
+        if self.send(&mut current).is_ok() && matches!(self.call.state(), Ok(State::NotStarted)) {
+            self.pass_on(&mut current, Reading { usage: Usage::default(), grant });
+        }
+    }
+
+    pub(super) fn refuse(&self) {
+        // Without the message, the call ends in the same way when its pause runs out.
+        let _ = self.post(&Message::Refuse);
+    }
+
+    pub(super) fn on_reading(&self, reading: Reading, token: Option<u64>) {
+        let mut current = lock(&self.current);
+        if token == current.token {
+            self.pass_on(&mut current, reading);
+        }
+    }
+
+    fn send(&self, current: &mut Current) -> Result<()> {
+        let token = fastrand::u64(..);
+        self.post(&Message::Grant { grant: current.grant, token })?;
+        current.token = Some(token);
+        Ok(())
+    }
+
+    fn post(&self, message: &Message) -> Result<()> {
+        Ok(self.call.send(serde_json::to_value(message)?)?)
+    }
+
+    fn pass_on(&self, current: &mut Current, reading: Reading) {
+        if current.reported.replace(reading) != Some(reading) {
+            (self.report)(Report::Reading(self.job, reading));
+        }
+    }
+}

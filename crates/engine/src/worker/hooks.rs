@@ -1,0 +1,83 @@
+//! Running the user's `pre-commit` and `commit-msg` hooks on a candidate.
+
+use greenrail_core::{
+    brief::Range,
+    check::{Argv, Check},
+    job::{Inspection, Outcome},
+};
+use greenrail_git::Oid;
+use std::{collections::BTreeMap, path::Path};
+
+use super::{
+    bench::{Bench, Ran},
+    error::{Result, git_oid, path_text},
+    folder::{COMMIT_MSG, PRE_COMMIT, read_regular, write_whole},
+    setup::SetupFailure,
+    snapshot,
+};
+
+const LONGEST_MESSAGE: u64 = 64 << 10;
+
+pub(super) struct Candidate<'a> {
+    pub(super) work: &'a Range,
+    pub(super) message: &'a str,
+    pub(super) save_as: &'a str,
+    pub(super) inspection: &'a Inspection,
+    /// Holds what a hook left, until the hooks have passed.
+    pub(super) pin: String,
+}
+
+pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Outcome> {
+    let (repo, folder) = (&bench.job.shared.repo, bench.job.folder);
+    let hooks = repo.commit_hooks()?;
+    let base = git_oid(&candidate.work.from)?;
+    let mut files = repo.tree_of(&git_oid(&candidate.work.to)?)?;
+
+    for round in 0..2 {
+        if let Some(SetupFailure(output)) = bench.prepare(round, &base, &files)? {
+            return Ok(Outcome::HooksFailed { output });
+        }
+        let Some(hook) = &hooks.pre_commit else { break };
+        let ran = run_hook(&bench, &format!("{PRE_COMMIT}-{}", round + 1), &[hook])?;
+        if ran.passed() {
+            break;
+        }
+        let left = || Ok(bench.workspace()?.snapshot(&base, &candidate.pin)?.tree.to_string());
+        let left: Oid = folder.once(&format!("left-{round}"), left)?.parse()?;
+        // A formatter fails to say that it has rewritten files. A person would stage them and commit again.
+        if round > 0 || left == files {
+            return Ok(refused(PRE_COMMIT, &ran));
+        }
+        files = left;
+    }
+
+    let mut message = candidate.message.to_owned();
+    if let Some(hook) = &hooks.commit_msg {
+        let file = folder.outbox()?.join("COMMIT_EDITMSG");
+        folder.once("message", || write_whole(&file, format!("{}\n", message.trim_end()).as_bytes()))?;
+        let ran = run_hook(&bench, COMMIT_MSG, &[hook, &file])?;
+        if !ran.passed() {
+            return Ok(refused(COMMIT_MSG, &ran));
+        }
+        let left = read_regular(&file, LONGEST_MESSAGE).unwrap_or_default();
+        message = String::from_utf8_lossy(&left).trim().to_owned();
+        if message.is_empty() {
+            return Ok(Outcome::HooksFailed { output: format!("the {COMMIT_MSG} hook left no message") });
+        }
+    }
+
+    let saved = bench.workspace()?.snapshot(&base, candidate.save_as)?;
+    let snapshot =
+        snapshot::describe(bench.job.shared, bench.job.rules, &base, saved, candidate.save_as, candidate.inspection)?;
+    Ok(Outcome::HooksPassed { snapshot: Box::new(snapshot), message })
+}
+
+fn run_hook(bench: &Bench<'_>, part: &str, argv: &[&Path]) -> Result<Ran> {
+    // As git tells its hooks when no editor will open.
+    let env = BTreeMap::from([("GIT_EDITOR".to_owned(), ":".to_owned())]);
+    bench.run(part, &Argv(argv.iter().map(path_text).collect()), Check::DEFAULT_TIMEOUT, &env)
+}
+
+fn refused(hook: &str, ran: &Ran) -> Outcome {
+    Outcome::HooksFailed { output: format!("the {hook} hook failed:\n{}", ran.output) }
+}

@@ -1,0 +1,85 @@
+//! Reading what a job left in its directory, also while it runs. All of it is already masked.
+
+use greenrail_core::agent::AgentEvent;
+use greenrail_exec::{self as exec, State};
+use std::{fs, path::Path};
+
+use super::{
+    folder::{AGENT, CHECK, COMMIT_MSG, PRE_COMMIT, PROMPT, SETUP},
+    monitor::Spooled,
+};
+use crate::pool::entries;
+
+/// In the order in which a job runs them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PartKind {
+    Setup,
+    Agent,
+    Check,
+    PreCommit,
+    CommitMsg,
+}
+
+/// One program that a job ran, or runs.
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub kind: PartKind,
+    /// Such as `agent` or `setup-2`.
+    pub name: String,
+    call: exec::Call,
+}
+
+/// The parts that have started, in order.
+pub fn parts(job_dir: &Path) -> Vec<Part> {
+    let kinds = [
+        (SETUP, PartKind::Setup),
+        (AGENT, PartKind::Agent),
+        (CHECK, PartKind::Check),
+        (PRE_COMMIT, PartKind::PreCommit),
+        (COMMIT_MSG, PartKind::CommitMsg),
+    ];
+    let part = |dir: std::path::PathBuf| {
+        let name = dir.file_name()?.to_str()?.to_owned();
+        let (_, kind) = kinds.into_iter().find(|(prefix, _)| name.starts_with(prefix))?;
+        let call = exec::Call::at(dir);
+        (call.state().ok()? != State::NotStarted).then_some(Part { kind, name, call })
+    };
+    let mut parts: Vec<Part> = entries(job_dir).filter_map(part).collect();
+    parts.sort_by_cached_key(|part| (part.kind, part.name.len(), part.name.clone()));
+    parts
+}
+
+/// What the job's agent was told.
+pub fn prompt(job_dir: &Path) -> Option<String> {
+    fs::read_to_string(job_dir.join(PROMPT)).ok()
+}
+
+impl Part {
+    pub fn is_running(&self) -> bool {
+        matches!(self.call.state(), Ok(State::Running))
+    }
+
+    /// The program and its arguments.
+    pub fn command(&self) -> Vec<String> {
+        self.call.spec().ok().flatten().map(|spec| spec.argv).unwrap_or_default()
+    }
+
+    /// Gives the agent's events so far or, with `follow`, until it ends. Other parts have none.
+    pub fn events(&self, follow: bool, mut on_event: impl FnMut(AgentEvent)) -> Result<(), exec::Error> {
+        let on_value = |value| {
+            if let Ok(Spooled::Event(event)) = serde_json::from_value(value) {
+                on_event(event);
+            }
+        };
+        if follow { self.call.follow(on_value).map(drop) } else { self.call.spooled(on_value) }
+    }
+
+    /// Gives the raw output so far or, with `follow`, until the program ends. A chunk may end inside a character.
+    pub fn output(&self, follow: bool, mut on_chunk: impl FnMut(&[u8])) -> Result<(), exec::Error> {
+        if follow {
+            self.call.follow_log(on_chunk).map(drop)
+        } else {
+            self.call.log().map(|log| on_chunk(log.as_bytes()))
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Work by hand: a directory to try or to edit, and taking a person's fix in as a snapshot.
+
+use greenrail_core::{ids, job::Inspection, snapshot::Snapshot};
+use greenrail_git::{self as git, Oid, Repo};
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+use super::{
+    Rules, Shared,
+    bench::{Bench, Context},
+    control::Control,
+    error::{Halt, Result, git_oid},
+    folder::Folder,
+    setup::SetupFailure,
+    snapshot,
+};
+use crate::pool::{Slot, create_private, number_slot, remove};
+
+/// Where a person's work is.
+#[derive(Clone, Debug)]
+pub enum Source {
+    Dir(PathBuf),
+    Commit(ids::Oid),
+}
+
+/// Recorded when a directory is handed over. From then on it is never reset.
+#[derive(Serialize, Deserialize)]
+struct Opened {
+    commit: ids::Oid,
+    number: u32,
+}
+
+const OPENED: &str = "opened";
+
+/// The commit that [`Worker::open`](super::Worker::open) put in `dir`, if it made that directory.
+pub fn opened_at(dir: &Path) -> Option<ids::Oid> {
+    opened(dir).map(|(commit, _)| commit)
+}
+
+fn opened(dir: &Path) -> Option<(ids::Oid, Slot)> {
+    let dir = dir.canonicalize().ok()?;
+    let parent = dir.parent()?.to_owned();
+    let Opened { commit, number } = Folder::at(parent.clone()).recall(OPENED)?;
+    Some((commit, Slot::new(parent, number))).filter(|(_, slot)| slot.files() == dir)
+}
+
+impl Shared {
+    pub(super) fn open(&self, label: &str, commit: &ids::Oid, rules: &Rules) -> Result<PathBuf> {
+        let label = label.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let dir = self.home.run(&self.run).join("open").join(format!("{label}-{}", commit.short()));
+        create_private(&dir)?;
+        let (record, control) = (Folder::at(dir.clone()), Control::default());
+        let _only_opener = control.lock_file(&record.path("lock"))?;
+        let number = record.once("slot", || Ok(number_slot(&self.home, |_| dir.clone())?.number()))?;
+        let slot = Slot::new(dir, number);
+        let files = slot.files();
+        if record.recall::<Opened>(OPENED).is_some() {
+            if files.is_dir() {
+                return Ok(files);
+            }
+            // The user has thrown the directory away, and wants a fresh one.
+            remove(&record.path(&format!("{OPENED}.json")))?;
+            remove(&record.path("job"))?;
+        }
+
+        let folder = Folder::at(record.path("job"));
+        let mut bench = Bench::new(Context { shared: self, rules, control: &control, folder: &folder }, slot);
+        let prepared = git_oid(commit).and_then(|commit| bench.prepare(0, &commit, &commit));
+        folder.remove_temp_dir()?;
+        if matches!(prepared, Err(Halt::Stopped)) {
+            remove(&record.path("job"))?;
+        }
+        let failure = prepared?;
+        record.record(OPENED, &Opened { commit: commit.clone(), number })?;
+        match failure {
+            None => Ok(files),
+            Some(SetupFailure(failure)) => Err(Halt::Failed(format!("the files are in {files:?}, but {failure}"))),
+        }
+    }
+
+    pub(super) fn capture(
+        &self,
+        source: Source,
+        base: &ids::Oid,
+        save_as: &str,
+        inspection: &Inspection,
+        rules: &Rules,
+    ) -> Result<Snapshot> {
+        let base = git_oid(base)?;
+        let saved = match source {
+            Source::Commit(commit) => self.save_commit(&git_oid(&commit)?, &base, save_as)?,
+            Source::Dir(dir) => self.save_dir(&dir, &base, save_as, rules)?,
+        };
+        snapshot::describe(self, rules, &base, saved, save_as, inspection)
+    }
+
+    /// Saves the files of a commit or tree as one change on `base`.
+    pub(super) fn save_commit(&self, files: &Oid, base: &Oid, save_as: &str) -> Result<git::Snapshot> {
+        let tree = self.repo.tree_of(files)?;
+        let commit = self.repo.private_commit(&tree, base, "Snapshot of a commit")?;
+        self.repo.set_refs(&[(save_as, &commit)])?;
+        Ok(git::Snapshot { commit, tree, submodule_changes: Vec::new(), nested_repos: Vec::new() })
+    }
+
+    fn save_dir(&self, dir: &Path, base: &Oid, save_as: &str, rules: &Rules) -> Result<git::Snapshot> {
+        let dir = dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
+            Halt::Failed(format!("{dir:?} is not a directory; give the one that holds your fix, or a commit"))
+        })?;
+        if let Some((_, slot)) = opened(&dir) {
+            let (folder, control) = (Folder::at(slot.dir().join("job")), Control::default());
+            let bench = Bench::new(Context { shared: self, rules, control: &control, folder: &folder }, slot);
+            return Ok(bench.workspace()?.snapshot(base, save_as)?);
+        }
+        match Repo::discover(&dir) {
+            // The checkout's own index knows which files a sparse checkout leaves out.
+            Ok(checkout) if checkout.common_dir() == self.repo.common_dir() && checkout.root() == dir => {
+                let files = checkout.snapshot_checkout()?.map_or_else(|| checkout.head(), Ok)?;
+                self.save_commit(&files, base, save_as)
+            }
+            Ok(checkout) if checkout.common_dir() == self.repo.common_dir() => Err(Halt::Failed(format!(
+                "{dir:?} is only a part of the checkout {:?}; give a directory that holds the whole tree",
+                checkout.root()
+            ))),
+            _ => Ok(self.repo.snapshot_dir(&dir, base, self.workspace_options(rules, &[])?, save_as)?),
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! Carries out jobs, each on a thread of its own. It holds no rule.
+//!
+//! Every job may be ordered again after a kill at any instant. It then adopts a running supervisor, reads a finished
+//! one's outcome, or does the step again. No job calls its agent twice, and no unsaved work is reset.
+
+mod bench;
+mod branches;
+mod briefing;
+mod call;
+mod check;
+mod control;
+pub mod environment;
+mod error;
+mod folder;
+mod grants;
+mod holds;
+mod hooks;
+pub mod logs;
+mod manual;
+pub(crate) mod monitor;
+mod setup;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+
+use greenrail_core::{
+    config::Config,
+    ids::{JobId, Oid, RunId, TaskId},
+    job::{Inspection, Job, Order, Outcome, Reading},
+    money::Amount,
+    role::Roles,
+    snapshot::Snapshot,
+};
+use greenrail_exec::{State, env::Variables};
+use greenrail_git::Repo;
+use std::{
+    collections::HashMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::PathBuf,
+    sync::{Arc, Mutex},
+    thread,
+};
+
+pub use manual::{Source, opened_at};
+
+use self::{
+    bench::{Bench, Context},
+    control::{Control, lock},
+    error::{Halt, Result},
+    folder::{AGENT, Folder},
+    grants::Grants,
+    holds::Holds,
+};
+use crate::{
+    home::Home,
+    pool::{Pool, entries},
+};
+
+/// What a run lives by.
+pub struct Rules {
+    pub config: Config,
+    pub roles: Roles,
+}
+
+#[derive(Debug)]
+pub enum Report {
+    Reading(JobId, Reading),
+    Ended(JobId, Outcome),
+}
+
+/// Takes reports, on any thread, also the one that calls [`Worker::grant`]. It must not call the worker.
+pub type Reporter = Arc<dyn Fn(Report) + Send + Sync>;
+
+/// The worker of one run.
+#[derive(Clone)]
+pub struct Worker(Arc<Shared>);
+
+struct Shared {
+    home: Home,
+    repo: Repo,
+    run: RunId,
+    report: Reporter,
+    /// The user's variables.
+    user: Variables,
+    pool: Pool,
+    holds: Holds,
+    open_jobs: Mutex<HashMap<JobId, Arc<OpenJob>>>,
+    turn: Mutex<Option<branches::Turn>>,
+}
+
+struct OpenJob {
+    control: Control,
+    /// For a call.
+    grants: Option<Grants>,
+}
+
+/// The step under which a job that used a workspace records its end.
+const OUTCOME: &str = "outcome";
+
+impl Worker {
+    pub fn new(home: Home, repo: Repo, run: RunId, report: Reporter) -> Self {
+        Self::with_variables(home, repo, run, report, environment::user_variables())
+    }
+
+    fn with_variables(home: Home, repo: Repo, run: RunId, report: Reporter, user: Variables) -> Self {
+        let pool = Pool::of(&home, &repo);
+        let holds = Holds::new(pool.clone(), run.clone());
+        let (open_jobs, turn) = Default::default();
+        Self(Arc::new(Shared { home, repo, run, report, user, pool, holds, open_jobs, turn }))
+    }
+
+    /// Returns at once. Exactly one [`Report::Ended`] follows; a job that is already under way is not started again.
+    pub fn start(&self, order: Order, rules: Arc<Rules>) {
+        let id = order.id;
+        let folder = self.0.folder(id);
+        let grants = match &order.job {
+            Job::Call(call) => Some(Grants::new(id, folder.call(AGENT), call.grant, self.0.report.clone())),
+            _ => None,
+        };
+        let open = Arc::new(OpenJob { control: Control::default(), grants });
+        match lock(&self.0.open_jobs).entry(id) {
+            std::collections::hash_map::Entry::Occupied(_) => return,
+            vacant => drop(vacant.or_insert(open.clone())),
+        }
+        let shared = self.0.clone();
+        let work = move || {
+            let job = Context { shared: &shared, rules: &rules, control: &open.control, folder: &folder };
+            let done = catch_unwind(AssertUnwindSafe(|| carry_out(job, &order, open.grants.as_ref())));
+            shared.end(id, done.unwrap_or_else(|panic| Err(bug(&*panic))));
+        };
+        if let Err(error) = thread::Builder::new().name(format!("job-{id}")).spawn(work) {
+            self.0.end(id, Err(Halt::Failed(format!("cannot start a thread: {error}; lower `parallel`, and resume"))));
+        }
+    }
+
+    /// Asks a job to end early, and does not wait for it. Jobs that only take a few calls of git run to their end.
+    pub fn stop(&self, job: JobId) {
+        if let Some(open) = self.0.open_job(job) {
+            open.control.stop();
+        }
+    }
+
+    /// A [`Report::Reading`] with this grant follows once it is in force, unless the call ends first.
+    pub fn grant(&self, job: JobId, grant: Amount) {
+        self.with_grants(job, |grants| grants.set(grant));
+    }
+
+    /// Ends a call as over its grant, unless it has already finished.
+    pub fn refuse_grant(&self, job: JobId) {
+        self.with_grants(job, Grants::refuse);
+    }
+
+    fn with_grants(&self, job: JobId, act: impl FnOnce(&Grants)) {
+        if let Some(grants) = self.0.open_job(job).as_ref().and_then(|open| open.grants.as_ref()) {
+            act(grants);
+        }
+    }
+
+    /// Frees the workspaces of this run's other tasks, but none that may hold unsaved work.
+    pub fn release_except(&self, keep: &dyn Fn(&TaskId) -> bool) {
+        self.0.holds.release_tasks_except(keep);
+    }
+
+    /// Gives up the landing turn that a `Stage` job took.
+    pub fn end_turn(&self) {
+        lock(&self.0.turn).take();
+    }
+
+    /// Drops what only open jobs need. What cannot be dropped now is tried again next time.
+    pub fn tidy(&self) {
+        let Shared { home, repo, run, holds, .. } = &*self.0;
+        let pins = repo.list_refs(&run.pin("")).unwrap_or_default().into_iter().map(|(name, _)| name);
+        let _ = repo.delete_refs(&pins.filter(|name| !name.starts_with(&run.pin("base"))).collect::<Vec<_>>());
+        holds.release_checks();
+        for job in entries(&home.run(run).join("jobs")) {
+            let _ = Folder::at(job).remove_temp_dir();
+        }
+    }
+
+    /// Saves a person's work as one change on `base`. Their files and their index stay as they are.
+    pub fn capture(
+        &self,
+        source: Source,
+        base: &Oid,
+        save_as: &str,
+        inspection: &Inspection,
+        rules: &Rules,
+    ) -> std::result::Result<Snapshot, String> {
+        self.0.capture(source, base, save_as, inspection, rules).map_err(|halt| halt.to_string())
+    }
+
+    /// A directory outside the pool that holds `commit`, set up. Asking again gives the same one, edits and all.
+    pub fn open(&self, label: &str, commit: &Oid, rules: &Rules) -> std::result::Result<PathBuf, String> {
+        self.0.open(label, commit, rules).map_err(|halt| halt.to_string())
+    }
+}
+
+fn carry_out(job: Context<'_>, order: &Order, grants: Option<&Grants>) -> Result<Outcome> {
+    if let Some(outcome) = job.folder.recall(OUTCOME) {
+        return Ok(outcome);
+    }
+    let (shared, id) = (job.shared, order.id);
+    let inspection = &order.inspection.clone().unwrap_or_default();
+    match &order.job {
+        Job::Call(call) => {
+            let (brief, grants) = order.brief.as_ref().zip(grants).ok_or_else(|| bug(&"a call came with no brief"))?;
+            let slot = shared.holds.for_task(&call.task, id, |other| shared.has_unsaved_work(other))?;
+            call::run(Bench::new(job, slot), &call::Calling { call, brief, inspection, grants })
+        }
+        Job::Check(check) => check::run(Bench::new(job, shared.holds.for_check(id)?), check),
+        Job::Hooks { work, message, save_as, .. } => {
+            let pin = shared.run.pin(format_args!("hooks-{id}"));
+            let candidate = hooks::Candidate { work, message, save_as, inspection, pin };
+            hooks::run(Bench::new(job, shared.holds.for_check(id)?), &candidate)
+        }
+        Job::Merge { onto, changes } => shared.merge(id, onto, changes),
+        Job::Advance { from, parent, commits } => shared.advance(from, parent, commits),
+        Job::Stage { branch, intent } => shared.stage(id, job.control, branch, intent),
+        Job::Land { branch, from, to } => shared.land(branch, from, to),
+    }
+}
+
+impl Shared {
+    fn folder(&self, job: JobId) -> Folder {
+        Folder::at(self.home.job(&self.run, job))
+    }
+
+    fn open_job(&self, job: JobId) -> Option<Arc<OpenJob>> {
+        lock(&self.open_jobs).get(&job).cloned()
+    }
+
+    /// Whether the job's agent has started, and what it wrote has not been dealt with.
+    fn has_unsaved_work(&self, job: JobId) -> bool {
+        let folder = self.folder(job);
+        !matches!(folder.call(AGENT).state(), Ok(State::NotStarted)) && folder.recall::<Outcome>(OUTCOME).is_none()
+    }
+
+    fn end(&self, job: JobId, done: Result<Outcome>) {
+        let outcome = match done {
+            Ok(outcome) => outcome,
+            Err(halt) if self.has_unsaved_work(job) => Outcome::Stalled { reason: halt.to_string() },
+            Err(Halt::Stopped) => Outcome::Stopped,
+            Err(Halt::Failed(reason)) => Outcome::Broken { reason },
+        };
+        if !matches!(outcome, Outcome::Stalled { .. }) {
+            self.leave_workspace(job, &outcome);
+        }
+        lock(&self.open_jobs).remove(&job);
+        (self.report)(Report::Ended(job, outcome));
+    }
+
+    /// Nothing here can change the outcome. What is left over, `tidy` finds.
+    fn leave_workspace(&self, job: JobId, outcome: &Outcome) {
+        let folder = self.folder(job);
+        let dir = self.home.job(&self.run, job);
+        // The steps recorded so far are true only of this workspace, so the end goes on record before it is let go.
+        // A task keeps its workspace beyond the job anyway.
+        let recorded = !dir.is_dir() || folder.record(OUTCOME, outcome).is_ok() || matches!(outcome, Outcome::Call(_));
+        if recorded && !logs::parts(&dir).iter().any(logs::Part::is_running) {
+            let _ = folder.remove_temp_dir();
+            self.holds.finish(job);
+        }
+    }
+}
+
+fn bug(panic: &(dyn std::any::Any + Send)) -> Halt {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Halt::Failed(format!("a bug in greenrail: {}; please report it, and resume", text.unwrap_or("a job panicked")))
+}

@@ -1,0 +1,179 @@
+//! What runs inside an agent's supervisor: the adapter's parser, and the meter.
+
+use greenrail_agents::adapter::{self, Exit, Parser, Request};
+use greenrail_core::{
+    agent::AgentEvent,
+    job::{CallEnd, CallLimits, CallOutcome, Reading},
+    meter::{self, Ending, Meter},
+    money::{Amount, Price},
+};
+use greenrail_exec::{self as exec, End, Monitor, NoMonitor, Spec, Spool, Verdict};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::time::Duration;
+
+use super::error::Result;
+
+/// How long a call that has spent its grant stays frozen. A live coordinator answers at once.
+const WAIT_FOR_GRANT: Duration = Duration::from_secs(20);
+const OVER_GRANT: &str = "over_grant";
+const STDERR_BYTES: usize = 16 << 10;
+
+/// What the worker tells the monitor at the start.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Watch {
+    pub(super) request: Request,
+    pub(super) limits: CallLimits,
+    pub(super) price: Option<Price>,
+    pub(super) grant: Amount,
+    /// For the log.
+    pub(super) notes: Vec<String>,
+}
+
+/// What it tells the monitor later.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Message {
+    Grant { grant: Amount, token: u64 },
+    Refuse,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Spooled {
+    Event(AgentEvent),
+    /// `token` is that of the last grant.
+    Reading {
+        reading: Reading,
+        token: Option<u64>,
+    },
+}
+
+pub(crate) fn for_spec(spec: &Spec) -> std::result::Result<Box<dyn Monitor>, String> {
+    let watch = Option::<Watch>::deserialize(&spec.monitor).map_err(|error| {
+        format!("the supervisor cannot read its call ({error}); greenrail may have been upgraded just now, so resume")
+    })?;
+    let Some(Watch { request, limits, price, grant, notes }) = watch else { return Ok(Box::new(NoMonitor)) };
+    Ok(Box::new(AgentMonitor {
+        parser: adapter::of(request.agent.kind).parser(&request),
+        meter: Meter::new(limits, price, grant),
+        verdict: meter::Verdict::GoOn,
+        token: None,
+        notes,
+        stderr: String::new(),
+    }))
+}
+
+struct AgentMonitor {
+    parser: Box<dyn Parser>,
+    meter: Meter,
+    verdict: meter::Verdict,
+    token: Option<u64>,
+    notes: Vec<String>,
+    /// Its end.
+    stderr: String,
+}
+
+impl AgentMonitor {
+    fn observe(&mut self, events: Vec<AgentEvent>, spool: &mut Spool) -> Verdict {
+        let before = self.meter.reading();
+        for event in self.notes.drain(..).map(|text| AgentEvent::Note { text }).chain(events) {
+            self.verdict = self.meter.observe(&event);
+            let is_session = matches!(event, AgentEvent::Session(_));
+            let value = json!(Spooled::Event(event));
+            if is_session { spool.emit_essential(value) } else { spool.emit(value) }
+        }
+        if self.meter.reading() != before {
+            self.spool_reading(spool);
+        }
+        self.order()
+    }
+
+    fn spool_reading(&self, spool: &mut Spool) {
+        spool.emit_essential(json!(Spooled::Reading { reading: self.meter.reading(), token: self.token }));
+    }
+
+    fn order(&self) -> Verdict {
+        match self.verdict {
+            meter::Verdict::GoOn => Verdict::Resume,
+            meter::Verdict::OverGrant => Verdict::Pause { limit: WAIT_FOR_GRANT, reason: OVER_GRANT.into() },
+            meter::Verdict::Finished => Verdict::Finished,
+            meter::Verdict::Stop(_) => Verdict::Stop(Value::Null),
+        }
+    }
+}
+
+impl Monitor for AgentMonitor {
+    fn stdout(&mut self, line: &str, spool: &mut Spool) -> Verdict {
+        match self.parser.line(line) {
+            events if events.is_empty() => Verdict::Continue,
+            events => self.observe(events, spool),
+        }
+    }
+
+    fn stderr(&mut self, line: &str, _spool: &mut Spool) -> Verdict {
+        self.stderr.extend([line, "\n"]);
+        if self.stderr.len() > 2 * STDERR_BYTES {
+            self.stderr.drain(..self.stderr.ceil_char_boundary(self.stderr.len() - STDERR_BYTES));
+        }
+        Verdict::Continue
+    }
+
+    fn tick_interval(&self) -> Option<Duration> {
+        self.parser.tick_interval()
+    }
+
+    fn tick(&mut self, spool: &mut Spool) -> Verdict {
+        let events = self.parser.tick();
+        self.observe(events, spool)
+    }
+
+    fn control(&mut self, message: Value, spool: &mut Spool) -> Verdict {
+        match serde_json::from_value(message) {
+            Ok(Message::Grant { grant, token }) => {
+                (self.verdict, self.token) = (self.meter.set_grant(grant), Some(token));
+                self.spool_reading(spool);
+                self.order()
+            }
+            Ok(Message::Refuse) if self.verdict != meter::Verdict::Finished => Verdict::Stop(OVER_GRANT.into()),
+            Ok(Message::Refuse) | Err(_) => Verdict::Continue,
+        }
+    }
+
+    fn end(&mut self, end: &End, spool: &mut Spool) -> Value {
+        let (exit, ending) = match end {
+            End::Exited { code } => (Exit::Code(*code), Ending::Exited(*code)),
+            End::Signaled { signal } => (Exit::Signal(*signal), Ending::Signaled(*signal)),
+            End::Deadline => (Exit::Stopped, Ending::Deadline),
+            End::Idle => (Exit::Stopped, Ending::Idle),
+            End::Lingered => (Exit::Stopped, Ending::Lingered),
+            End::Stopped { reason, .. } if reason == OVER_GRANT => (Exit::Stopped, Ending::OverGrant),
+            End::Stopped { .. } | End::Broken { .. } => (Exit::Stopped, Ending::Stopped),
+            End::CouldNotStart { .. } => return Value::Null,
+        };
+        let events = self.parser.end(exit, &self.stderr);
+        self.observe(events, spool);
+        json!(self.meter.finish(ending, &self.stderr))
+    }
+}
+
+/// What the monitor made of a call. If its supervisor was lost, as much of that as the spool tells.
+pub(super) fn outcome(call: &exec::Call, limits: CallLimits, ended: Option<exec::Outcome>) -> Result<CallOutcome> {
+    let summary = ended.as_ref().and_then(|ended| CallOutcome::deserialize(&ended.summary).ok());
+    let mut outcome = summary.map_or_else(|| from_spool(call, limits), Ok)?;
+    if let Some(exec::Outcome { end: End::Broken { cause }, .. }) = ended {
+        outcome.end = CallEnd::Crashed { message: format!("the agent's supervisor could not go on: {cause}") };
+    }
+    Ok(outcome)
+}
+
+fn from_spool(call: &exec::Call, limits: CallLimits) -> Result<CallOutcome> {
+    // Events may have been dropped from a full spool; readings never are.
+    let (mut meter, mut usage) = (Meter::new(limits, None, Amount::UNLIMITED), Default::default());
+    call.spooled(|value| match serde_json::from_value(value) {
+        Ok(Spooled::Event(event)) => drop(meter.observe(&event)),
+        Ok(Spooled::Reading { reading, .. }) => usage = reading.usage,
+        Err(_) => {}
+    })?;
+    Ok(CallOutcome { usage, ..meter.finish(Ending::Stopped, "") })
+}

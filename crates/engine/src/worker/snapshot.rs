@@ -1,0 +1,150 @@
+//! Gathering the facts about saved work that the rules need.
+
+use greenrail_core::{
+    check::PathSet,
+    job::Inspection,
+    snapshot::{Change, ChangeStatus, Entry, Snapshot},
+    tamper::{self, Side},
+};
+use greenrail_git::{self as git, Blob, FileKind, Oid, Repo};
+use std::collections::{HashMap, HashSet};
+
+use super::{
+    Rules, Shared,
+    error::{Result, core_oid, git_oid, path_text},
+};
+
+/// How many changed files one git process reads, and how much of each. A longer one is read by itself.
+const BATCH_FILES: usize = 64;
+const BATCH_FILE_BYTES: u64 = 256 << 10;
+
+pub(super) fn describe(
+    shared: &Shared,
+    rules: &Rules,
+    base: &Oid,
+    saved: git::Snapshot,
+    save_as: &str,
+    inspection: &Inspection,
+) -> Result<Snapshot> {
+    let (repo, commit) = (&shared.repo, &saved.commit);
+    let mut found = repo.changes(base, commit)?;
+    if let Some(merges) = &inspection.merges {
+        let own: HashSet<_> = repo.changes(&git_oid(merges)?, commit)?.into_iter().map(|change| change.path).collect();
+        found.retain(|change| own.contains(&change.path));
+    }
+    let changes: Vec<Change> = found.iter().map(core_change).collect();
+
+    let mut texts = Texts::new(repo, [base, commit], &found, rules.config.limits.file_bytes);
+    let mut failure = None;
+    let mut read = |side, path: &str| texts.read(side, path).map_err(|error| failure = Some(error)).ok().flatten();
+    let tamper::Inspected { suspicions, edited_tests } =
+        tamper::inspect(&changes, &inspection.guarded, &rules.config.tests, &mut read);
+    // A file that could not be read must not pass for an innocent one.
+    failure.map_or(Ok(()), Err)?;
+
+    Ok(Snapshot {
+        base: core_oid(base),
+        commit: core_oid(commit),
+        tree: core_oid(&saved.tree),
+        saved: save_as.to_owned(),
+        changes,
+        changed_submodules: saved.submodule_changes.iter().map(path_text).collect(),
+        conflicted: newly_conflicted(repo, base, commit, &found)?,
+        missing_outputs: missing_outputs(repo, commit, &inspection.outputs)?,
+        suspicions,
+        edited_tests,
+    })
+}
+
+fn core_change(change: &git::Change) -> Change {
+    Change {
+        path: path_text(&change.path),
+        status: match change.status {
+            git::ChangeStatus::Added => ChangeStatus::Added,
+            git::ChangeStatus::Modified => ChangeStatus::Modified,
+            git::ChangeStatus::Deleted => ChangeStatus::Deleted,
+        },
+        entry: match change.kind {
+            FileKind::File => Entry::File { bytes: change.size },
+            FileKind::Symlink { leaves_tree } => Entry::Link { leaves_tree },
+            FileKind::Gitlink => Entry::Gitlink,
+        },
+    }
+}
+
+fn newly_conflicted(repo: &Repo, base: &Oid, commit: &Oid, changes: &[git::Change]) -> Result<Vec<String>> {
+    let written = changes.iter().filter(|change| change.new_blob.is_some() && change.kind == FileKind::File);
+    let earlier_names: HashMap<_, _> =
+        written.map(|change| (&change.path, change.renamed_from.as_ref().unwrap_or(&change.path))).collect();
+    let mut marked = repo.files_with_conflict_markers(commit, &earlier_names.keys().collect::<Vec<_>>())?;
+    let before: Vec<_> = marked.iter().filter_map(|path| earlier_names.get(path)).collect();
+    let marked_before: HashSet<_> = repo.files_with_conflict_markers(base, &before)?.into_iter().collect();
+    marked.retain(|path| earlier_names.get(path).is_some_and(|before| !marked_before.contains(*before)));
+    marked.sort();
+    Ok(marked.iter().map(path_text).collect())
+}
+
+fn missing_outputs(repo: &Repo, commit: &Oid, outputs: &[String]) -> Result<Vec<String>> {
+    if outputs.is_empty() {
+        return Ok(Vec::new());
+    }
+    let files: Vec<String> = repo.tracked_files(commit)?.iter().map(|file| path_text(&file.path)).collect();
+    let is_missing = |output: &&String| {
+        let wanted = PathSet::validated(std::slice::from_ref(output));
+        !files.iter().any(|file| wanted.contains(file))
+    };
+    Ok(outputs.iter().filter(is_missing).cloned().collect())
+}
+
+/// Reads files for the tamper guard, in few processes and bounded memory: it asks for changed files in their order.
+struct Texts<'a> {
+    repo: &'a Repo,
+    /// Before and after.
+    commits: [&'a Oid; 2],
+    changes: &'a [git::Change],
+    positions: HashMap<String, usize>,
+    limit: u64,
+    batch: HashMap<&'a Oid, Option<Blob>>,
+    unchanged: HashMap<(Side, String), Option<String>>,
+}
+
+impl<'a> Texts<'a> {
+    fn new(repo: &'a Repo, commits: [&'a Oid; 2], changes: &'a [git::Change], limit: u64) -> Self {
+        let positions = changes.iter().enumerate().map(|(at, change)| (path_text(&change.path), at)).collect();
+        Self { repo, commits, changes, positions, limit, batch: HashMap::new(), unchanged: HashMap::new() }
+    }
+
+    fn read(&mut self, side: Side, path: &str) -> git::Result<Option<String>> {
+        let Some(&at) = self.positions.get(path) else { return self.read_unchanged(side, path) };
+        let change = &self.changes[at];
+        let blob = if side == Side::Before { &change.old_blob } else { &change.new_blob };
+        let Some(oid) = blob.as_ref().filter(|_| change.kind != FileKind::Gitlink) else { return Ok(None) };
+        if !self.batch.contains_key(oid) {
+            let next = self.changes[at..].iter().take(BATCH_FILES).filter(|change| change.kind != FileKind::Gitlink);
+            let oids: Vec<&Oid> = next.flat_map(|change| change.old_blob.iter().chain(&change.new_blob)).collect();
+            let blobs = self.repo.read_blobs(oids.iter().copied(), BATCH_FILE_BYTES)?;
+            self.batch = oids.into_iter().zip(blobs).collect();
+        }
+        Ok(match self.batch.get(oid).and_then(Option::as_ref) {
+            Some(blob) if !blob.is_whole() => {
+                self.repo.read_blobs([oid], self.limit)?.iter().flatten().map(text).next()
+            }
+            blob => blob.map(text),
+        })
+    }
+
+    fn read_unchanged(&mut self, side: Side, path: &str) -> git::Result<Option<String>> {
+        let key = (side, path.to_owned());
+        if let Some(known) = self.unchanged.get(&key) {
+            return Ok(known.clone());
+        }
+        let commit = self.commits[usize::from(side == Side::After)];
+        let found = self.repo.read_files(commit, &[path], self.limit)?.iter().flatten().map(text).next();
+        self.unchanged.insert(key, found.clone());
+        Ok(found)
+    }
+}
+
+fn text(blob: &Blob) -> String {
+    String::from_utf8_lossy(&blob.content).into_owned()
+}

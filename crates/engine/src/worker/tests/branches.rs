@@ -1,0 +1,75 @@
+use greenrail_core::job::{Intent, NewCommit};
+
+use super::*;
+
+#[test]
+fn a_car_is_merged_up_to_the_first_conflict_and_unpinned_by_tidy() {
+    let world = World::new();
+    let run = world.run("r");
+    let edits = ["echo two >a.txt", "echo b >b.txt", "echo three >a.txt", "echo c >c.txt"];
+    let changes = edits.map(|edit| range(&world.base, &world.side_commit(&world.base, edit))).to_vec();
+    let outcome = run.finish(world.order(Job::Merge { onto: world.base.clone(), changes }), world.rules());
+    let Outcome::Merged { merged, conflict } = outcome else { panic!("{outcome:?}") };
+    assert_eq!((merged.len(), conflict), (2, Some(vec!["a.txt".to_owned()])));
+
+    world.sh("git update-ref refs/greenrail/r/_pins/base HEAD");
+    let pins = || world.sh("git for-each-ref --format='%(objectname)' refs/greenrail");
+    assert_eq!(pins(), format!("{}\n{}", world.base, merged[1].commit));
+    run.worker.tidy();
+    assert_eq!(pins(), world.base.as_str());
+}
+
+#[test]
+fn advancing_twice_moves_the_branch_once_and_never_over_anothers_commit() {
+    let world = World::new();
+    let advance = |from: &Oid, edit: &str| {
+        let commits =
+            vec![NewCommit { tree: world.tree(&world.side_commit(from, edit)), message: "m".into(), merges: None }];
+        let job = Job::Advance { from: from.clone(), parent: from.clone(), commits };
+        world.run("r").finish(world.order(job), world.rules())
+    };
+    let first = advance(&world.base, "touch b");
+    let tip = Oid::new(world.sh("git rev-parse greenrail/r"));
+    assert_eq!(first, Outcome::Advanced { commits: vec![tip.clone()] });
+    assert_eq!(advance(&world.base, "touch b"), first);
+    assert!(broken(advance(&world.base, "touch c")).contains("git branch -f"));
+    world.sh("git worktree add -q ../other greenrail/r");
+    assert!(broken(advance(&tip, "touch c")).contains("checked out"));
+}
+
+#[test]
+fn runs_take_turns_to_land_on_a_branch_that_moves_and_is_renamed() {
+    let world = World::new();
+    let [one, two, clash] = ["touch b", "touch c", "echo x >b"].map(|edit| world.side_commit(&world.base, edit));
+    let stage = |branch: &str, intent| world.order(Job::Stage { branch: branch.into(), intent });
+    let deliver = |work: &Oid| stage("main", Intent::Deliver { work: range(&world.base, work), squash: None });
+    let land = |run: &Run, staged: Outcome| {
+        let Outcome::Staged { branch, from, to, .. } = staged else { panic!("{staged:?}") };
+        let order = world.order(Job::Land { branch, from: from.clone(), to: to.clone() });
+        assert_eq!([0, 1].map(|_| run.finish(order.clone(), world.rules())), [Outcome::Landed, Outcome::Landed]);
+        run.worker.end_turn();
+        range(&from, &to)
+    };
+    let (first, second) = (world.run("r"), world.run("s"));
+    world.sh("git branch -m main trunk");
+
+    let staged = first.finish(deliver(&one), world.rules());
+    let waiting = deliver(&two);
+    second.worker.start(waiting.clone(), world.rules());
+    second.worker.stop(waiting.id);
+    assert_eq!(second.ended(), Outcome::Stopped);
+    second.worker.start(deliver(&two), world.rules());
+    let landed = land(&first, staged);
+    assert_eq!(landed.to, one);
+    land(&second, second.ended());
+    assert_eq!(world.sh("ls"), "a.txt\nb\nc\ndeps.lock");
+
+    assert!(matches!(first.finish(deliver(&one), world.rules()), Outcome::Staged { from, to, .. } if from == to));
+    assert!(
+        matches!(first.finish(deliver(&clash), world.rules()), Outcome::StageConflict { paths, .. } if paths == ["b"])
+    );
+    let undo = || Intent::Undo { landed: landed.clone(), message: "Undo".into() };
+    land(&first, first.finish(stage("trunk", undo()), world.rules()));
+    assert_eq!(world.sh("ls"), "a.txt\nc\ndeps.lock");
+    assert!(matches!(first.finish(stage("gone", undo()), world.rules()), Outcome::Obstructed { .. }));
+}

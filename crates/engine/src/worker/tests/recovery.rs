@@ -1,0 +1,85 @@
+//! A second worker is given the same orders, as after a kill of the coordinator.
+
+use greenrail_core::{job::CallEnd, money::Money};
+
+use super::*;
+
+const WORK: &str = r#"echo >>"$SHARED/calls"; echo two >a.txt; echo '{"type":"usage","cost_usd":1}'"#;
+
+#[test]
+fn a_running_call_is_adopted_and_a_finished_one_read() {
+    let world = World::new();
+    let (order, rules) = (world.call("fix", |_| {}), world.scripted(&format!("{WORK}; {PAUSE}")));
+    let first = world.run("r");
+    first.worker.start(order.clone(), rules.clone());
+    world.await_pause();
+
+    let (second, mut again) = (world.run("r"), order.clone());
+    let smaller = Amount { cost: Money::cents(300), tokens: 9 };
+    if let Job::Call(call) = &mut again.job {
+        call.grant = smaller;
+    }
+    second.worker.release_except(&|_| false);
+    second.worker.start(again, rules.clone());
+    assert_eq!(second.reading().grant, smaller);
+    world.unpause();
+    let adopted = second.ended();
+    assert_eq!(paths(&called(adopted).snapshot.unwrap()), ["a.txt"]);
+    first.ended();
+
+    // As if the coordinator had been killed before the snapshot.
+    fs::remove_file(world.home.job(&"r".into(), order.id).join("outcome.json")).unwrap();
+    let read_back = called(world.run("r").finish(order, rules));
+    assert_eq!((read_back.usage.cost, paths(&read_back.snapshot.unwrap())), (Some(Money::cents(100)), vec!["a.txt"]));
+    assert_eq!(read(world.shared.join("calls")), "\n");
+}
+
+#[test]
+fn a_lost_supervisor_loses_neither_work_nor_usage() {
+    let world = World::new();
+    let run = world.run("r");
+    let script = format!(r#"echo $PPID >"$SHARED/supervisor"; {WORK}; {PAUSE}"#);
+    run.worker.start(world.call("fix", |_| {}), world.scripted(&script));
+    run.reading();
+    world.await_pause();
+    world.sh(r#"kill -9 $(cat "$SHARED/supervisor")"#);
+    let call = called(run.ended());
+    assert_eq!((call.end, call.usage.cost), (CallEnd::Stopped, Some(Money::cents(100))));
+    assert_eq!(paths(&call.snapshot.unwrap()), ["a.txt"]);
+}
+
+#[test]
+fn work_that_cannot_be_saved_is_kept_until_it_can() {
+    let world = World::new();
+    let run = world.run("r");
+    // A ref under the snapshot's name keeps git from writing it.
+    world.sh("git update-ref refs/greenrail/r/fix/1/blocker HEAD");
+    let (order, rules) = (world.call("fix", |_| {}), world.scripted(WORK));
+    assert!(matches!(run.finish(order.clone(), rules.clone()), Outcome::Stalled { .. }));
+
+    run.worker.release_except(&|_| false);
+    run.worker.tidy();
+    assert!(broken(run.finish(world.call("fix", |_| {}), rules.clone())).contains("not saved yet"));
+    called(world.run("s").finish(world.call("other", |_| {}), world.scripted("true")));
+
+    world.sh("git update-ref -d refs/greenrail/r/fix/1/blocker");
+    assert_eq!(paths(&called(world.run("r").finish(order, rules)).snapshot.unwrap()), ["a.txt"]);
+    assert_eq!(read(world.shared.join("calls")), "\n");
+}
+
+#[test]
+fn a_running_check_is_adopted_with_its_workspace_as_it_is() {
+    let world = World::new();
+    let order =
+        world.check(&world.base, &format!(r#"echo >>"$SHARED/runs"; touch built; {PAUSE}; test -e built"#), |_| {});
+    let (first, second) = (world.run("r"), world.run("r"));
+    first.worker.start(order.clone(), world.rules());
+    world.await_pause();
+    second.worker.start(order, world.rules());
+    checked(world.run("s").finish(world.check(&world.base, "true", |_| {}), world.rules()));
+    world.unpause();
+    for run in [first, second] {
+        assert_eq!(checked(run.ended()).output, "");
+    }
+    assert_eq!(read(world.shared.join("runs")), "\n");
+}
