@@ -1,0 +1,151 @@
+//! The store of one machine: an SQLite file, with a folder of locks beside it.
+
+mod database;
+mod fifo;
+mod locks;
+mod runs;
+mod shared;
+
+use crate::{
+    Append, Entry, EntryId, Error, Guard, Health, Memory, MemoryId, NewRun, Record, Resolved, Result, RunRow, Store,
+};
+use database::Database;
+use greenrail_core::{ids::RunId, time::Timestamp};
+use locks::Locks;
+use std::{fs::DirBuilder, io, os::unix::fs::DirBuilderExt, path::Path, time::Duration};
+
+pub struct SqliteStore {
+    database: Database,
+    locks: Locks,
+}
+
+impl SqliteStore {
+    /// Opens `store.db` in `dir`, making both if need be. Any number of processes may do so at once.
+    pub fn open(dir: &Path) -> Result<Self> {
+        Self::open_with_patience(dir, Duration::from_secs(30))
+    }
+
+    /// `patience` is how long to wait for another writer before giving [`Error::Locked`].
+    pub fn open_with_patience(dir: &Path, patience: Duration) -> Result<Self> {
+        let locks = dir.join("locks");
+        DirBuilder::new().recursive(true).mode(0o700).create(&locks).map_err(at(&locks))?;
+        let database = Database::open(&dir.join("store.db"), &locks.join("_schema"), patience)?;
+        Ok(Self { database, locks: Locks::new(locks) })
+    }
+}
+
+fn at(path: &Path) -> impl Fn(io::Error) -> Error + '_ {
+    move |cause| match cause.kind() {
+        io::ErrorKind::StorageFull => Error::DiskFull { store: path.display().to_string() },
+        _ => Error::File { path: path.to_owned(), cause },
+    }
+}
+
+impl Store for SqliteStore {
+    fn create(&self, run: &NewRun) -> Result<u64> {
+        self.database.write(|sql| runs::create(sql, run))
+    }
+
+    fn append(&self, id: &RunId, next_seq: u64, append: &Append) -> Result<u64> {
+        let next_seq = self.database.write(|sql| {
+            let next_seq = runs::append(sql, id, next_seq, append)?;
+            append.health.iter().try_for_each(|mark| shared::mark(sql, mark))?;
+            append.memories.iter().try_for_each(|memory| shared::remember(sql, memory))?;
+            Ok(next_seq)
+        })?;
+        if let Some((entry, _)) = append.handled {
+            self.locks.announce_reply(id, entry);
+        }
+        Ok(next_seq)
+    }
+
+    fn records(&self, id: &RunId, from: u64) -> Result<Vec<Record>> {
+        self.database.read(|sql| runs::records(sql, id, from))
+    }
+
+    fn run(&self, id: &RunId) -> Result<Option<RunRow>> {
+        self.database.read(|sql| runs::run(sql, id))
+    }
+
+    fn resolve(&self, name: &str) -> Result<Resolved> {
+        self.database.read(|sql| runs::resolve(sql, name))
+    }
+
+    fn latest(&self, repo: &str) -> Result<Option<RunRow>> {
+        self.database.read(|sql| runs::latest(sql, repo))
+    }
+
+    fn list(&self, repo: Option<&str>) -> Result<Vec<RunRow>> {
+        self.database.read(|sql| runs::list(sql, repo))
+    }
+
+    fn delete(&self, id: &RunId) -> Result<bool> {
+        self.database.write(|sql| runs::delete(sql, id))
+    }
+
+    fn send(&self, id: &RunId, command: &str) -> Result<EntryId> {
+        let entry = self.database.write(|sql| runs::send(sql, id, command))?;
+        self.wake(id);
+        Ok(entry)
+    }
+
+    fn pending(&self, id: &RunId) -> Result<Vec<Entry>> {
+        self.database.read(|sql| runs::pending(sql, id))
+    }
+
+    fn reply(&self, entry: EntryId) -> Result<Option<String>> {
+        self.database.read(|sql| runs::reply(sql, entry))
+    }
+
+    fn await_reply(&self, id: &RunId, entry: EntryId) -> Result<Option<String>> {
+        self.locks.await_reply(id, entry, || self.reply(entry))
+    }
+
+    fn withdraw(&self, entry: EntryId) -> Result<bool> {
+        self.database.write(|sql| runs::withdraw(sql, entry))
+    }
+
+    fn health(&self, now: Timestamp) -> Result<Vec<Health>> {
+        self.database.read(|sql| shared::health(sql, now))
+    }
+
+    fn clear_health(&self, keys: &[String]) -> Result<()> {
+        self.database.write(|sql| keys.iter().try_for_each(|key| shared::clear_health(sql, key)))
+    }
+
+    fn remember(&self, memory: &Memory) -> Result<()> {
+        self.database.write(|sql| shared::remember(sql, memory))
+    }
+
+    fn memories(&self) -> Result<Vec<(MemoryId, Memory)>> {
+        self.database.read(shared::memories)
+    }
+
+    fn forget(&self, id: MemoryId) -> Result<bool> {
+        self.database.write(|sql| shared::forget(sql, id))
+    }
+
+    fn trust(&self, repo: &str, digest: &str) -> Result<()> {
+        self.database.write(|sql| shared::trust(sql, repo, digest))
+    }
+
+    fn trusted(&self, repo: &str) -> Result<Vec<String>> {
+        self.database.read(|sql| shared::trusted(sql, repo))
+    }
+
+    fn hold(&self, id: &RunId) -> Result<Option<Guard>> {
+        self.locks.hold(id)
+    }
+
+    fn is_held(&self, id: &RunId) -> Result<bool> {
+        self.locks.is_held(id)
+    }
+
+    fn wait_free(&self, id: &RunId) -> Result<()> {
+        self.locks.wait_free(id)
+    }
+
+    fn wake(&self, id: &RunId) {
+        self.locks.wake(id);
+    }
+}

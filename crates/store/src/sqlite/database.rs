@@ -1,0 +1,166 @@
+//! The connection: its settings, its schema, its transactions and its errors.
+
+use super::{at, locks};
+use crate::{Error, Result};
+use rusqlite::{Connection, ErrorCode, Params, Row, TransactionBehavior};
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+/// The schema's version is how many of these have run. Add to the end, and never edit one that was released.
+const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
+const SCHEMA: i64 = MIGRATIONS.len() as i64;
+
+/// What a query gives. [`Database`] puts SQLite's errors into words.
+pub(super) type Done<T> = Result<T, Fault>;
+
+pub(super) enum Fault {
+    Sqlite(rusqlite::Error),
+    Refused(Error),
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error)
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Refused(error)
+    }
+}
+
+impl Fault {
+    fn explain(self, store: &str) -> Error {
+        let (store, error) = match self {
+            Self::Refused(error) => return error,
+            Self::Sqlite(error) => (store.to_owned(), error),
+        };
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Error::Locked { store },
+            Some(ErrorCode::DiskFull) => Error::DiskFull { store },
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                Error::Corrupt { store, cause: error.to_string() }
+            }
+            _ => Error::Unusable { store, cause: error.to_string() },
+        }
+    }
+}
+
+pub(super) struct Database {
+    connection: Mutex<Connection>,
+    name: String,
+}
+
+impl Database {
+    pub(super) fn open(path: &Path, schema_lock: &Path, patience: Duration) -> Result<Self> {
+        let name = path.display().to_string();
+        let connect = || -> Done<Connection> {
+            let mut sql = Connection::open(path)?;
+            sql.busy_timeout(patience)?;
+            sql.execute_batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")?;
+            if version(&sql, &name)? < SCHEMA {
+                // Two connections that switch to WAL together get SQLITE_BUSY without waiting, so they take turns.
+                let turn = locks::private_file(schema_lock).map_err(at(schema_lock))?;
+                turn.lock().map_err(at(schema_lock))?;
+                // The WAL files take their mode from this one. Opening it ourselves would drop SQLite's locks.
+                fs::set_permissions(path, Permissions::from_mode(0o600)).map_err(at(path))?;
+                migrate(&mut sql, &name)?;
+            }
+            Ok(sql)
+        };
+        let connection = Mutex::new(connect().map_err(|fault| fault.explain(&name))?);
+        Ok(Self { connection, name })
+    }
+
+    /// Sees the store as it was at one moment, and waits for no writer in another process.
+    pub(super) fn read<T>(&self, query: impl FnOnce(&Connection) -> Done<T>) -> Result<T> {
+        self.transaction(TransactionBehavior::Deferred, query)
+    }
+
+    pub(super) fn write<T>(&self, change: impl FnOnce(&Connection) -> Done<T>) -> Result<T> {
+        self.transaction(TransactionBehavior::Immediate, change)
+    }
+
+    fn transaction<T>(&self, behavior: TransactionBehavior, work: impl FnOnce(&Connection) -> Done<T>) -> Result<T> {
+        // A panic rolls its transaction back, so the connection is still good.
+        let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let attempt = || -> Done<T> {
+            let connection = &mut connection;
+            let sql = connection.transaction_with_behavior(behavior)?;
+            // A newer release may have migrated the store since it was opened.
+            version(&sql, &self.name)?;
+            let value = work(&sql)?;
+            sql.commit()?;
+            Ok(value)
+        };
+        attempt().map_err(|fault| fault.explain(&self.name))
+    }
+}
+
+fn version(sql: &Connection, store: &str) -> Done<i64> {
+    let found = sql.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if found > SCHEMA { Err(Error::Newer { store: store.to_owned(), found, known: SCHEMA }.into()) } else { Ok(found) }
+}
+
+fn migrate(sql: &mut Connection, store: &str) -> Done<()> {
+    sql.pragma_update(None, "journal_mode", "WAL")?;
+    let sql = sql.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let done = usize::try_from(version(&sql, store)?).unwrap_or(0);
+    if done < MIGRATIONS.len() {
+        MIGRATIONS[done..].iter().try_for_each(|migration| sql.execute_batch(migration))?;
+        sql.pragma_update(None, "user_version", SCHEMA)?;
+    }
+    Ok(sql.commit()?)
+}
+
+pub(super) fn rows<T>(
+    sql: &Connection,
+    query: &str,
+    params: impl Params,
+    read: impl FnMut(&Row) -> rusqlite::Result<T>,
+) -> Done<Vec<T>> {
+    Ok(sql.prepare_cached(query)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+}
+
+/// Gives how many rows it changed.
+pub(super) fn execute(sql: &Connection, statement: &str, params: impl Params) -> Done<usize> {
+    Ok(sql.prepare_cached(statement)?.execute(params)?)
+}
+
+/// SQLite's integers are signed. A larger one, such as "for ever", saturates.
+pub(super) fn signed(number: u64) -> i64 {
+    i64::try_from(number).unwrap_or(i64::MAX)
+}
+
+pub(super) fn unsigned(row: &Row, column: usize) -> rusqlite::Result<u64> {
+    row.get(column).map(|number: i64| u64::try_from(number).unwrap_or(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commits_are_synced_and_a_full_disk_is_named_and_loses_nothing() {
+        let dir = tempfile::tempdir().unwrap();
+        let database = Database::open(&dir.path().join("db"), &dir.path().join("lock"), Duration::ZERO).unwrap();
+        let settings = "SELECT journal_mode || synchronous FROM pragma_journal_mode, pragma_synchronous";
+        assert_eq!(database.read(|sql| rows(sql, settings, [], |row| row.get::<_, String>(0))).unwrap(), ["wal2"]);
+
+        // Past this limit SQLite gives the error that it gives for a full disk.
+        database.write(|sql| Ok(sql.pragma_update(None, "max_page_count", 50)?)).unwrap();
+        let insert = |digest: &str| database.write(|sql| execute(sql, "INSERT INTO trusted VALUES ('', ?)", [digest]));
+        insert("before").unwrap();
+        assert!(matches!(insert(&"x".repeat(1 << 20)), Err(Error::DiskFull { .. })));
+        insert("after").unwrap();
+        let kept =
+            database.read(|sql| rows(sql, "SELECT digest FROM trusted ORDER BY 1", [], |row| row.get::<_, String>(0)));
+        assert_eq!(kept.unwrap(), ["after", "before"]);
+    }
+}

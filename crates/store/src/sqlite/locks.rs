@@ -1,0 +1,164 @@
+//! Who holds a run, and how others reach the holder or wait for it.
+//!
+//! The lock belongs to an open file description. Unlike `flock` it can be tested without being taken, and unlike a
+//! classic `fcntl` lock it also holds against other threads, and survives their closing the file. A holder keeps two
+//! FIFOs: `wake`, to which it listens, and `alive`, whose closing tells waiters that it is gone.
+
+use super::{
+    at,
+    fifo::{self, Fifo, Heard, Listener},
+};
+use crate::{EntryId, Error, Guard, Result};
+use greenrail_core::ids::{RunId, is_valid_id};
+use std::{
+    fs::{self, File, OpenOptions},
+    io::{self, ErrorKind},
+    os::{
+        fd::AsRawFd,
+        unix::fs::{MetadataExt, OpenOptionsExt},
+    },
+    path::{Path, PathBuf},
+    thread,
+    time::Duration,
+};
+
+/// The lock and the `alive` FIFO come and go a few system calls apart. A waiter that looks in between looks again.
+const HANDOVER: Duration = Duration::from_millis(2);
+
+pub(super) struct Locks {
+    dir: PathBuf,
+}
+
+impl Locks {
+    pub(super) fn new(dir: PathBuf) -> Self {
+        Self { dir }
+    }
+
+    fn path(&self, id: &RunId, kind: &str) -> Result<PathBuf> {
+        if is_valid_id(id.as_str()) {
+            Ok(self.dir.join(format!("{id}.{kind}")))
+        } else {
+            Err(Error::InvalidId(id.clone()))
+        }
+    }
+
+    fn reply_path(&self, id: &RunId, entry: EntryId) -> Result<PathBuf> {
+        self.path(id, &format!("reply-{}", entry.0))
+    }
+
+    pub(super) fn hold(&self, id: &RunId) -> Result<Option<Guard>> {
+        let (path, alive, wake) = (self.path(id, "lock")?, self.path(id, "alive")?, self.path(id, "wake")?);
+        let Some(lock) = Lock::take(&path).map_err(at(&path))? else { return Ok(None) };
+        let fifos = [Fifo::create(&wake).map_err(at(&wake))?, Fifo::create(&alive).map_err(at(&alive))?];
+        let listener = Listener::open(&wake).map_err(at(&wake))?;
+        // Dropped in this order: once the lock is free, the FIFOs' names are the next holder's.
+        Ok(Some(Guard::new((fifos, lock), move || matches!(fifo::wait(&[&listener]), Ok(Heard::Ring)))))
+    }
+
+    pub(super) fn is_held(&self, id: &RunId) -> Result<bool> {
+        let path = self.path(id, "lock")?;
+        let Some(file) = if_found(File::open(&path)).map_err(at(&path))? else { return Ok(false) };
+        let found = fcntl(&file, libc::F_OFD_GETLK, libc::F_WRLCK as _).map_err(at(&path))?;
+        Ok(found != libc::F_UNLCK as libc::c_short)
+    }
+
+    pub(super) fn wake(&self, id: &RunId) {
+        self.path(id, "wake").iter().for_each(|path| fifo::ring(path));
+    }
+
+    pub(super) fn announce_reply(&self, id: &RunId, entry: EntryId) {
+        self.reply_path(id, entry).iter().for_each(|path| fifo::ring(path));
+    }
+
+    pub(super) fn wait_free(&self, id: &RunId) -> Result<()> {
+        while self.is_held(id)? {
+            self.wait_for_holder(id, None)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn await_reply(
+        &self,
+        id: &RunId,
+        entry: EntryId,
+        reply: impl Fn() -> Result<Option<String>>,
+    ) -> Result<Option<String>> {
+        let path = self.reply_path(id, entry)?;
+        let _fifo = Fifo::create(&path).map_err(at(&path))?;
+        let bell = Listener::open(&path).map_err(at(&path))?;
+        loop {
+            // In this order, since a holder may reply and then leave.
+            match (self.is_held(id)?, reply()?) {
+                (true, None) => self.wait_for_holder(id, Some(&bell))?,
+                (_, reply) => return Ok(reply),
+            }
+        }
+    }
+
+    /// Blocks until the holder may be gone, or `bell` rings.
+    fn wait_for_holder(&self, id: &RunId, bell: Option<&Listener>) -> Result<()> {
+        let path = self.path(id, "alive")?;
+        let wait = || -> io::Result<()> {
+            match if_found(Listener::open(&path))? {
+                Some(alive) if alive.check()?.is_none() => {
+                    fifo::wait(&bell.into_iter().chain([&alive]).collect::<Vec<_>>())?;
+                }
+                _ => thread::sleep(HANDOVER),
+            }
+            Ok(())
+        };
+        wait().map_err(at(&path))
+    }
+}
+
+struct Lock {
+    file: File,
+    path: PathBuf,
+}
+
+impl Lock {
+    fn take(path: &Path) -> io::Result<Option<Self>> {
+        loop {
+            let file = private_file(path)?;
+            match fcntl(&file, libc::F_OFD_SETLK, libc::F_WRLCK as _) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
+                other => other?,
+            };
+            // The last holder may have removed this file since it was opened.
+            if if_found(fs::metadata(path))?.map(|named| named.ino()) == Some(file.metadata()?.ino()) {
+                return Ok(Some(Self { file, path: path.to_owned() }));
+            }
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+        // Closing is not enough while a child that is being started shares the description.
+        let _ = fcntl(&self.file, libc::F_OFD_SETLK, libc::F_UNLCK as _);
+    }
+}
+
+pub(super) fn private_file(path: &Path) -> io::Result<File> {
+    OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)
+}
+
+fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// A lock command on the whole file. Gives the kind of lock that the system wrote back.
+fn fcntl(file: &File, command: libc::c_int, kind: libc::c_short) -> io::Result<libc::c_short> {
+    // SAFETY: `flock` holds only integers, and zeros mean the whole file.
+    let mut lock: libc::flock = unsafe { std::mem::zeroed() };
+    lock.l_type = kind;
+    // SAFETY: the descriptor is open, and the lock commands take a pointer to one `flock`.
+    match unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(lock.l_type),
+    }
+}

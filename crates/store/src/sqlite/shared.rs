@@ -1,0 +1,77 @@
+//! What outlives a run: model health, remembered answers and trust.
+
+use super::database::{Done, execute, rows, signed, unsigned};
+use crate::{Health, Memory, MemoryId};
+use greenrail_core::time::Timestamp;
+use rusqlite::{Connection, Row, params, types::Type};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+pub(super) fn mark(sql: &Connection, mark: &Health) -> Done<()> {
+    let upsert = "INSERT INTO health (key, class, message, until) VALUES (?1, ?2, ?3, ?4)
+                  ON CONFLICT (key) DO UPDATE SET class = ?2, message = ?3, until = ?4 WHERE until <= ?4";
+    execute(sql, upsert, params![mark.key, name(mark.class), mark.message, signed(mark.until.0)]).map(drop)
+}
+
+pub(super) fn health(sql: &Connection, now: Timestamp) -> Done<Vec<Health>> {
+    rows(sql, "SELECT key, class, message, until FROM health WHERE until > ? ORDER BY key", [signed(now.0)], |row| {
+        Ok(Health {
+            key: row.get(0)?,
+            class: named(row, 1)?,
+            message: row.get(2)?,
+            until: Timestamp(unsigned(row, 3)?),
+        })
+    })
+}
+
+pub(super) fn clear_health(sql: &Connection, key: &str) -> Done<()> {
+    execute(sql, "DELETE FROM health WHERE key = ?", [key]).map(drop)
+}
+
+pub(super) fn remember(sql: &Connection, memory: &Memory) -> Done<()> {
+    let upsert = "INSERT INTO memories (key, scope, scope_value, question, answer, created, expires)
+                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (key, scope, scope_value)
+                  DO UPDATE SET question = ?4, answer = ?5, created = ?6, expires = ?7";
+    let Memory { key, question, answer, scope, scope_value, created, expires } = memory;
+    let expires = expires.map(|expires| signed(expires.0));
+    execute(sql, upsert, params![key, name(scope), scope_value, question, answer, signed(created.0), expires]).map(drop)
+}
+
+pub(super) fn memories(sql: &Connection) -> Done<Vec<(MemoryId, Memory)>> {
+    let query = "SELECT id, key, question, answer, scope, scope_value, created, expires FROM memories
+                 ORDER BY created, id";
+    rows(sql, query, [], |row| {
+        let memory = Memory {
+            key: row.get(1)?,
+            question: row.get(2)?,
+            answer: row.get(3)?,
+            scope: named(row, 4)?,
+            scope_value: row.get(5)?,
+            created: Timestamp(unsigned(row, 6)?),
+            expires: row.get::<_, Option<i64>>(7)?.map(|_| unsigned(row, 7)).transpose()?.map(Timestamp),
+        };
+        Ok((MemoryId(row.get(0)?), memory))
+    })
+}
+
+pub(super) fn forget(sql: &Connection, id: MemoryId) -> Done<bool> {
+    Ok(execute(sql, "DELETE FROM memories WHERE id = ?", [id.0])? > 0)
+}
+
+pub(super) fn trust(sql: &Connection, repo: &str, digest: &str) -> Done<()> {
+    execute(sql, "INSERT INTO trusted (repo, digest) VALUES (?, ?) ON CONFLICT DO NOTHING", [repo, digest]).map(drop)
+}
+
+pub(super) fn trusted(sql: &Connection, repo: &str) -> Done<Vec<String>> {
+    rows(sql, "SELECT digest FROM trusted WHERE repo = ? ORDER BY digest", [repo], |row| row.get(0))
+}
+
+/// A plain enum is stored under the name that it has in the journal.
+fn name(variant: impl Serialize) -> Option<String> {
+    serde_json::to_value(variant).ok()?.as_str().map(str::to_owned)
+}
+
+fn named<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_value(Value::String(row.get(column)?))
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
+}

@@ -1,0 +1,289 @@
+//! What every store must do. A backend gives a [`Place`], and calls [`store_suite`].
+
+use greenrail_core::{decisions::Scope, failure::FailureClass, ids::RunId, time::Timestamp};
+use greenrail_store::*;
+use std::{
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+    thread,
+};
+
+/// One empty store, which can be opened many times.
+pub(crate) trait Place: Sync {
+    fn open(&self) -> Box<dyn Store>;
+}
+
+macro_rules! store_suite {
+    ($place:expr) => {
+        crate::suite::store_suite! { $place;
+            records_come_back_as_written an_append_is_all_or_nothing one_of_many_writers_wins runs_are_found_and_listed
+            delete_takes_one_run_only an_entry_is_handled_or_withdrawn health_expires memory_is_kept_by_key_and_scope
+            trust_is_for_one_repository a_run_has_one_holder watchers_never_make_a_hold_fail
+            contenders_never_hold_together the_holder_is_woken a_sender_waits_for_its_reply_or_the_holders_end
+        }
+    };
+    ($place:expr; $($test:ident)*) => {$(
+        #[test]
+        fn $test() {
+            crate::suite::$test(&$place);
+        }
+    )*};
+}
+pub(crate) use store_suite;
+
+pub(crate) fn record(json: &str) -> NewRecord {
+    NewRecord { version: 1, json: json.into() }
+}
+
+pub(crate) fn step(json: &str) -> Append {
+    Append { records: vec![record(json)], ..Append::default() }
+}
+
+pub(crate) fn new_run(id: &str, repo: &str, created: u64) -> NewRun {
+    NewRun {
+        id: id.into(),
+        repo: repo.into(),
+        created: Timestamp(created),
+        records: vec![record("0")],
+        summary: "{}".into(),
+    }
+}
+
+fn with_run(place: &dyn Place) -> (Box<dyn Store>, RunId) {
+    let store = place.open();
+    assert_eq!(store.create(&new_run("run", "repo", 1)).unwrap(), 1);
+    (store, "run".into())
+}
+
+fn mark(key: &str, class: FailureClass, until: u64) -> Health {
+    Health { key: key.into(), class, message: "limit".into(), until: Timestamp(until) }
+}
+
+fn memory(scope: Scope, scope_value: &str, answer: &str) -> Memory {
+    let (key, question) = ("db".into(), "Which?".into());
+    Memory {
+        key,
+        question,
+        answer: answer.into(),
+        scope,
+        scope_value: scope_value.into(),
+        created: Timestamp(1),
+        expires: None,
+    }
+}
+
+fn handled(entry: EntryId) -> Append {
+    Append { handled: Some((entry, "ok".into())), ..Append::default() }
+}
+
+pub(crate) fn records_come_back_as_written(place: &dyn Place) {
+    let (store, id) = with_run(place);
+    let json = "{ \"b\": \"'; DROP TABLE runs; 日本語\\u0000\",  \"a\": 1.0 }";
+    let records = vec![record("1"), NewRecord { version: 2, json: json.into() }];
+    assert_eq!(store.append(&id, 1, &Append { records, summary: Some("[]".into()), ..Append::default() }).unwrap(), 3);
+    assert_eq!(store.append(&id, 3, &Append::default()).unwrap(), 3);
+    assert!(matches!(store.create(&new_run("run", "other", 2)), Err(Error::IdInUse(_))));
+    assert!(matches!(store.create(&new_run("../run", "repo", 2)), Err(Error::InvalidId(_))));
+
+    let store = place.open();
+    assert_eq!(store.records(&id, 2).unwrap(), [Record { seq: 2, version: 2, json: json.into() }]);
+    assert_eq!(store.records(&id, 0).unwrap().len(), 3);
+    let row = RunRow { id: id.clone(), repo: "repo".into(), created: Timestamp(1), next_seq: 3, summary: "[]".into() };
+    assert_eq!(store.run(&id).unwrap(), Some(row));
+}
+
+pub(crate) fn an_append_is_all_or_nothing(place: &dyn Place) {
+    let (store, id) = with_run(place);
+    let (gone, entry) = (store.send(&id, "1").unwrap(), store.send(&id, "2").unwrap());
+    assert!(store.withdraw(gone).unwrap());
+    let all = |entry| Append {
+        records: vec![record("1")],
+        summary: Some("new".into()),
+        health: vec![mark("m", FailureClass::Quota, 9)],
+        memories: vec![memory(Scope::Global, "", "a")],
+        ..handled(entry)
+    };
+    let written = || {
+        [
+            store.records(&id, 0).unwrap().len() == 2,
+            store.run(&id).unwrap().unwrap().summary == "new",
+            store.reply(entry).unwrap().is_some(),
+            store.health(Timestamp(0)).unwrap().len() == 1,
+            store.memories().unwrap().len() == 1,
+        ]
+    };
+    assert!(matches!(store.append(&id, 0, &all(entry)), Err(Error::Stale { expected: 0, actual: 1, .. })));
+    assert!(matches!(store.append(&id, 2, &all(entry)), Err(Error::Stale { .. })));
+    assert!(matches!(store.append(&id, 1, &all(gone)), Err(Error::EntryGone(_))));
+    assert_eq!(written(), [false; 5]);
+    store.append(&id, 1, &all(entry)).unwrap();
+    assert_eq!(written(), [true; 5]);
+}
+
+pub(crate) fn one_of_many_writers_wins(place: &dyn Place) {
+    let (store, id) = with_run(place);
+    let results: Vec<_> = thread::scope(|scope| {
+        [(); 8].map(|()| scope.spawn(|| place.open().append(&id, 1, &step("1")))).map(|it| it.join().unwrap()).into()
+    });
+    assert_eq!(results.iter().filter(|result| matches!(result, Err(Error::Stale { .. }))).count(), 7);
+    assert_eq!(store.records(&id, 0).unwrap().len(), 2);
+}
+
+pub(crate) fn runs_are_found_and_listed(place: &dyn Place) {
+    let store = place.open();
+    for (id, repo, created) in [("fix-z", "a", 5), ("fix-b", "a", 5), ("fix", "a", 1), ("other", "b", 9)] {
+        store.create(&new_run(id, repo, created)).unwrap();
+    }
+    let resolve = |name| store.resolve(name).unwrap();
+    assert_eq!(resolve("fix"), Resolved::Exact("fix".into()));
+    assert_eq!(resolve("o"), Resolved::Unique("other".into()));
+    assert_eq!(resolve("fix-"), Resolved::Ambiguous(vec!["fix-b".into(), "fix-z".into()]));
+    assert!(["", "%", "f_x", "g", "others"].into_iter().all(|name| resolve(name) == Resolved::None));
+    let list = |repo| store.list(repo).unwrap().iter().map(|row| row.id.to_string()).collect::<Vec<_>>();
+    assert_eq!(list(None), ["other", "fix-b", "fix-z", "fix"]);
+    assert_eq!(list(Some("b")), ["other"]);
+    assert_eq!(store.latest("a").unwrap().unwrap().id, "fix-b".into());
+    assert_eq!(store.latest("c").unwrap(), None);
+}
+
+pub(crate) fn delete_takes_one_run_only(place: &dyn Place) {
+    let (store, id) = with_run(place);
+    store.create(&new_run("run-2", "repo", 1)).unwrap();
+    let old = store.send(&id, "1").unwrap();
+    assert_eq!([store.delete(&id).unwrap(), store.delete(&id).unwrap()], [true, false]);
+    assert!(matches!(store.records(&id, 0), Err(Error::NoSuchRun(_))));
+    assert!(matches!(store.append(&id, 1, &step("1")), Err(Error::NoSuchRun(_))));
+    assert!(matches!(store.send(&id, "1"), Err(Error::NoSuchRun(_))));
+    assert_eq!(store.records(&"run-2".into(), 0).unwrap().len(), 1);
+    store.create(&new_run("run", "repo", 2)).unwrap();
+    assert_eq!(store.pending(&id).unwrap(), []);
+    assert_ne!(store.send(&id, "1").unwrap(), old);
+}
+
+pub(crate) fn an_entry_is_handled_or_withdrawn(place: &dyn Place) {
+    let (store, id) = with_run(place);
+    let entries =
+        ["a", "b", "c"].map(|command| Entry { id: store.send(&id, command).unwrap(), command: command.into() });
+    assert_eq!(store.pending(&id).unwrap(), entries);
+    let [first, second, third] = entries;
+    store.append(&id, 1, &handled(first.id)).unwrap();
+    assert!(matches!(store.append(&id, 1, &handled(first.id)), Err(Error::EntryGone(_))));
+    assert_eq!([store.withdraw(first.id).unwrap(), store.withdraw(second.id).unwrap()], [false, true]);
+    assert_eq!([store.reply(first.id).unwrap(), store.reply(third.id).unwrap()], [Some("ok".into()), None]);
+    assert_eq!(store.pending(&id).unwrap(), [third]);
+}
+
+pub(crate) fn health_expires(place: &dyn Place) {
+    let (store, id) = with_run(place);
+    let (quota, limit) = (FailureClass::Quota, FailureClass::RateLimit);
+    let health = vec![mark("a", quota, 90), mark("a", limit, 20), mark("b", limit, 20), mark("b", quota, 30)];
+    store.append(&id, 1, &Append { health, ..Append::default() }).unwrap();
+    assert_eq!(store.health(Timestamp(29)).unwrap(), [mark("a", quota, 90), mark("b", quota, 30)]);
+    assert_eq!(store.health(Timestamp(30)).unwrap(), [mark("a", quota, 90)]);
+    store.clear_health(&["a".into(), "none".into()]).unwrap();
+    assert_eq!(store.health(Timestamp(0)).unwrap(), [mark("b", quota, 30)]);
+}
+
+pub(crate) fn memory_is_kept_by_key_and_scope(place: &dyn Place) {
+    let store = place.open();
+    let kept = [
+        memory(Scope::Repo, "b", "other"),
+        memory(Scope::Project, "a", "wider"),
+        Memory { created: Timestamp(2), expires: Some(Timestamp(7)), ..memory(Scope::Repo, "a", "new") },
+    ];
+    store.remember(&memory(Scope::Repo, "a", "old")).unwrap();
+    kept.iter().for_each(|memory| store.remember(memory).unwrap());
+    let (ids, found): (Vec<_>, Vec<_>) = store.memories().unwrap().into_iter().unzip();
+    assert_eq!(found, kept);
+    assert_eq!([store.forget(ids[0]).unwrap(), store.forget(ids[0]).unwrap()], [true, false]);
+    assert_eq!(store.memories().unwrap().len(), 2);
+}
+
+pub(crate) fn trust_is_for_one_repository(place: &dyn Place) {
+    let store = place.open();
+    for (repo, digest) in [("a", "1"), ("a", "2"), ("a", "1"), ("b", "3")] {
+        store.trust(repo, digest).unwrap();
+    }
+    assert_eq!(store.trusted("a").unwrap(), ["1", "2"]);
+}
+
+pub(crate) fn a_run_has_one_holder(place: &dyn Place) {
+    let (store, id) = with_run(place);
+    let guard = store.hold(&id).unwrap().unwrap();
+    for asker in [&store, &place.open(), &store] {
+        assert!(asker.hold(&id).unwrap().is_none() && asker.is_held(&id).unwrap());
+    }
+    assert!(store.hold(&"another".into()).unwrap().is_some());
+    assert!(matches!(store.hold(&"../run".into()), Err(Error::InvalidId(_))));
+    thread::scope(|scope| {
+        scope.spawn(move || drop(guard));
+        store.wait_free(&id).unwrap();
+        assert!(!store.is_held(&id).unwrap() && store.hold(&id).unwrap().is_some());
+    });
+}
+
+pub(crate) fn watchers_never_make_a_hold_fail(place: &dyn Place) {
+    let (store, id) = with_run(place);
+    let done = AtomicBool::new(false);
+    let refused = thread::scope(|scope| {
+        scope.spawn(|| {
+            let watcher = place.open();
+            while !done.load(SeqCst) {
+                watcher.is_held(&id).unwrap();
+                watcher.wait_free(&id).unwrap();
+            }
+        });
+        let refused = (0..1000).filter(|_| !matches!(store.hold(&id), Ok(Some(_)))).count();
+        done.store(true, SeqCst);
+        refused
+    });
+    assert_eq!(refused, 0);
+}
+
+pub(crate) fn contenders_never_hold_together(place: &dyn Place) {
+    let (holders, id) = (AtomicUsize::new(0), RunId::from("run"));
+    let contend = || {
+        let store = place.open();
+        for _guard in std::iter::repeat_with(|| store.hold(&id).unwrap()).flatten().take(100) {
+            assert_eq!(holders.fetch_add(1, SeqCst), 0);
+            assert!(store.is_held(&id).unwrap());
+            holders.fetch_sub(1, SeqCst);
+        }
+    };
+    thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(contend))));
+}
+
+pub(crate) fn the_holder_is_woken(place: &dyn Place) {
+    let (store, id) = with_run(place);
+    store.wake(&id);
+    let guard = store.hold(&id).unwrap().unwrap();
+    let wakeups = guard.wakeups();
+    place.open().send(&id, "1").unwrap();
+    assert!(wakeups.recv());
+    drop(guard);
+    let next = store.hold(&id).unwrap().unwrap();
+    // More than a pipe holds, with nobody reading.
+    (0..70_000).for_each(|_| store.wake(&id));
+    assert!(!wakeups.recv());
+    assert!(next.wakeups().recv());
+}
+
+pub(crate) fn a_sender_waits_for_its_reply_or_the_holders_end(place: &dyn Place) {
+    let (store, id) = with_run(place);
+    let guard = store.hold(&id).unwrap().unwrap();
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let (holder, guard) = (place.open(), guard);
+            while guard.wakeups().recv() {
+                for entry in holder.pending(&id).unwrap() {
+                    if entry.command == "leave" {
+                        return;
+                    }
+                    holder.append(&id, 1, &handled(entry.id)).unwrap();
+                }
+            }
+        });
+        let ask = |command| store.await_reply(&id, store.send(&id, command).unwrap()).unwrap();
+        let replies = ["a", "b", "c", "leave", "d"].map(ask);
+        assert_eq!(replies.each_ref().map(Option::as_deref), [Some("ok"), Some("ok"), Some("ok"), None, None]);
+    });
+}
