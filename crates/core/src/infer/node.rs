@@ -55,7 +55,10 @@ pub(super) fn infer(tree: &Tree, found: &mut Inferred) {
             |file| format!("{manager} installs what {file} pins."),
         ));
         found.keep_folder(tree, "node_modules");
-        if is_modern_yarn {
+        if manager == "pnpm" {
+            // pnpm puts its store here when it may not write beside the usual one.
+            found.keep.push(".pnpm-store".into());
+        } else if is_modern_yarn {
             found.keep.extend([".pnp.*", ".yarn/cache", ".yarn/unplugged", ".yarn/install-state.gz"].map(String::from));
         }
     }
