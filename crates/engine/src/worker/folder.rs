@@ -85,6 +85,10 @@ impl Folder {
         Ok(dir.keep())
     }
 
+    pub(super) fn has_temp_dir(&self) -> bool {
+        self.path("tmp").is_symlink()
+    }
+
     pub(super) fn remove_temp_dir(&self) -> io::Result<()> {
         let link = self.path("tmp");
         fs::read_link(&link).map_or(Ok(()), |dir| remove(&dir).and_then(|()| remove(&link)))

@@ -69,8 +69,8 @@ impl Holds {
         self.known().tasks.retain(|task, slot| keep(task) || !is_released(slot));
     }
 
-    pub(super) fn release_checks(&self) {
-        self.known().checks.retain(|_, slot| !is_released(slot));
+    pub(super) fn release_checks_except(&self, keep: impl Fn(JobId) -> bool) {
+        self.known().checks.retain(|job, slot| keep(*job) || !is_released(slot));
     }
 
     fn holder(&self, name: impl ToString) -> Holder {

@@ -36,7 +36,7 @@ use greenrail_git::Repo;
 use std::{
     collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
     thread,
 };
@@ -171,9 +171,12 @@ impl Worker {
         let Shared { home, repo, run, holds, .. } = &*self.0;
         let pins = repo.list_refs(&run.pin("")).unwrap_or_default().into_iter().map(|(name, _)| name);
         let _ = repo.delete_refs(&pins.filter(|name| !name.starts_with(&run.pin("base"))).collect::<Vec<_>>());
-        holds.release_checks();
-        for job in entries(&home.run(run).join("jobs")) {
-            let _ = Folder::at(job).remove_temp_dir();
+        holds.release_checks_except(|job| is_running(&home.job(run, job)));
+        for dir in entries(&home.run(run).join("jobs")) {
+            let folder = Folder::at(dir.clone());
+            if folder.has_temp_dir() && !is_running(&dir) {
+                let _ = folder.remove_temp_dir();
+            }
         }
     }
 
@@ -256,11 +259,16 @@ impl Shared {
         // The steps recorded so far are true only of this workspace, so the end goes on record before it is let go.
         // A task keeps its workspace beyond the job anyway.
         let recorded = !dir.is_dir() || folder.record(OUTCOME, outcome).is_ok() || matches!(outcome, Outcome::Call(_));
-        if recorded && !logs::parts(&dir).iter().any(logs::Part::is_running) {
+        if recorded && !is_running(&dir) {
             let _ = folder.remove_temp_dir();
             self.holds.finish(job);
         }
     }
+}
+
+/// Whether a supervisor of the job in `dir` is alive.
+fn is_running(dir: &Path) -> bool {
+    logs::parts(dir).iter().any(logs::Part::is_running)
 }
 
 fn bug(panic: &(dyn std::any::Any + Send)) -> Halt {

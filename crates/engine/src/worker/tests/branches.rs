@@ -40,7 +40,7 @@ fn advancing_twice_moves_the_branch_once_and_never_over_anothers_commit() {
 #[test]
 fn runs_take_turns_to_land_on_a_branch_that_moves_and_is_renamed() {
     let world = World::new();
-    let [one, two, clash] = ["touch b", "touch c", "echo x >b"].map(|edit| world.side_commit(&world.base, edit));
+    let [one, two, clash] = ["echo b >b", "touch c", "echo x >b"].map(|edit| world.side_commit(&world.base, edit));
     let stage = |branch: &str, intent| world.order(Job::Stage { branch: branch.into(), intent });
     let deliver = |work: &Oid| stage("main", Intent::Deliver { work: range(&world.base, work), squash: None });
     let land = |run: &Run, staged: Outcome| {

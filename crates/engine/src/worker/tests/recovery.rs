@@ -75,6 +75,8 @@ fn a_running_check_is_adopted_with_its_workspace_as_it_is() {
     let (first, second) = (world.run("r"), world.run("r"));
     first.worker.start(order.clone(), world.rules());
     world.await_pause();
+    second.worker.tidy();
+    assert_eq!(crate::pool::usage(&world.home).held, 1);
     second.worker.start(order, world.rules());
     checked(world.run("s").finish(world.check(&world.base, "true", |_| {}), world.rules()));
     world.unpause();
