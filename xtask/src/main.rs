@@ -1,3 +1,33 @@
 //! Builds, tests and benchmarks greenrail.
 
-fn main() {}
+mod process;
+mod scripts;
+mod setup;
+mod test;
+
+use std::{env, process::ExitCode};
+
+type Subcommand = fn(&[String]) -> anyhow::Result<()>;
+
+const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
+    ("test", test::run, "Set up, lint, and run every test. Further arguments go to `cargo test`."),
+    ("setup", |_| setup::run(), "Install what the tests need."),
+    ("scripts", scripts::run, "Lint the TypeScript, JavaScript and shell. `--write` mends what it can."),
+];
+
+fn main() -> ExitCode {
+    let args: Vec<String> = env::args().skip(1).collect();
+    let Some((_, run, _)) = SUBCOMMANDS.iter().find(|(name, ..)| args.first().is_some_and(|asked| asked == name))
+    else {
+        eprintln!("Usage: cargo xtask SUBCOMMAND\n");
+        SUBCOMMANDS.iter().for_each(|(name, _, help)| eprintln!("  {name:<9}{help}"));
+        return ExitCode::from(2);
+    };
+    match run(&args[1..]) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

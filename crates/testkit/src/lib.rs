@@ -2,9 +2,13 @@
 //!
 //! The model is a script, not a model: it shows how the real agent programs behave, and nothing about quality.
 
+#[cfg(feature = "model")]
 pub mod model;
+#[cfg(feature = "model")]
 pub mod pinned;
 pub mod tools;
 
+#[cfg(feature = "model")]
 pub use model::{ModelRequest, ProviderError, ScriptedModel, Step, StepUsage};
+#[cfg(feature = "model")]
 pub use pinned::{Pinned, Program};

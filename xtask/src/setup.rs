@@ -1,0 +1,74 @@
+//! `cargo xtask setup`: installs what the tests need, or says what to install.
+
+use crate::process::{self, command};
+use anyhow::{Result, ensure};
+use greenrail_testkit::tools::{self, Release};
+use std::process::Stdio;
+
+/// What it is, a shell line that succeeds if it is there, and Debian's packages for it.
+type Tool = (&'static str, &'static str, &'static [&'static str]);
+
+const TOOLS: &[Tool] = &[
+    ("rustfmt (`rustup component add rustfmt`)", "cargo fmt --version", &[]),
+    ("clippy (`rustup component add clippy`)", "cargo clippy --version", &[]),
+    ("git", "git --version", &["git"]),
+    ("make", "make --version", &["make"]),
+    ("ps", "command -v ps", &["procps"]),
+    ("tmux", "tmux -V", &["tmux"]),
+    ("ShellCheck", "shellcheck --version", &["shellcheck"]),
+    ("Python 3 with pip", "python3 -m pip --version", &["python3", "python3-pip"]),
+    ("Python's venv module", "python3 -c 'import ensurepip, venv'", &["python3-venv"]),
+    // pi needs it. Claude Code asks for 22, but the tests run its native program.
+    ("Node.js 20.19 or newer", "node -e 'process.exit(process.features.require_module ? 0 : 1)'", &["nodejs"]),
+    ("npm", "npm --version", &["npm"]),
+];
+
+pub(crate) fn run() -> Result<()> {
+    let packages = debian_packages(&missing());
+    if !packages.is_empty()
+        && let Err(error) = install_from_debian(&packages)
+    {
+        eprintln!("{error:#}");
+    }
+    let missing = missing();
+    let lines: Vec<_> = missing.iter().map(advice).collect();
+    ensure!(missing.is_empty(), "the tests need these. Install them, then run this again:\n{}", lines.join("\n"));
+
+    eprintln!("==> pinned agent programs, lint tools and source packages");
+    tools::install()?;
+    Release::ALL.into_iter().try_for_each(|release| release.fetch().map(drop))
+}
+
+fn succeeds(line: &str) -> bool {
+    let status = command("sh").args(["-c", line]).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    status.is_ok_and(|status| status.success())
+}
+
+fn missing() -> Vec<Tool> {
+    TOOLS.iter().copied().filter(|(_, probe, _)| !succeeds(probe)).collect()
+}
+
+fn debian_packages(tools: &[Tool]) -> Vec<&'static str> {
+    tools.iter().flat_map(|(.., packages)| packages.iter().copied()).collect()
+}
+
+fn advice((name, _, packages): &Tool) -> String {
+    match packages {
+        [] => format!("  {name}"),
+        _ => format!("  {name} (on Debian: sudo apt-get install {})", packages.join(" ")),
+    }
+}
+
+fn install_from_debian(packages: &[&str]) -> Result<()> {
+    ensure!(succeeds("command -v apt-get"), "This system has no apt-get, so nothing was installed.");
+    let as_root: &[&str] = if succeeds("test \"$(id -u)\" = 0") { &[] } else { &["sudo", "-n"] };
+    let apt_get = |args: &[&str]| {
+        let words = [as_root, &["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"], args].concat();
+        process::run(command(words[0]).args(&words[1..]))
+    };
+    // One source that cannot be reached fails the update, though the others may have what we need.
+    if let Err(error) = apt_get(&["update"]) {
+        eprintln!("{error:#}");
+    }
+    apt_get(&[&["install", "-y", "--no-install-recommends", "-o", "DPkg::Lock::Timeout=300"], packages].concat())
+}
