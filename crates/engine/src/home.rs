@@ -1,33 +1,95 @@
 //! Where greenrail keeps its state, and the user's own configuration.
 
+use crate::{
+    error::{Error, Result},
+    pool::create_private,
+};
 use greenrail_core::ids::{JobId, RunId};
-use std::path::{Path, PathBuf};
+use std::{
+    env,
+    path::{self, Path, PathBuf},
+};
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// `$XDG_CONFIG_HOME`, on every system.
+pub(crate) fn config_dir() -> Option<PathBuf> {
+    variable("XDG_CONFIG_HOME").or_else(|| Some(env::home_dir()?.join(".config")))
+}
+
+fn state_dir() -> Option<PathBuf> {
+    let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
+    variable("XDG_STATE_HOME").or_else(|| Some(env::home_dir()?.join(usual)))
+}
 
 /// `$GREENRAIL_HOME`.
 #[derive(Clone, Debug)]
-pub struct Home(PathBuf);
+pub(crate) struct Home(PathBuf);
 
 impl Home {
-    pub fn at(root: PathBuf) -> Self {
+    pub(crate) fn at(root: PathBuf) -> Self {
         Self(root)
     }
 
-    pub fn root(&self) -> &Path {
+    pub(crate) fn from_environment() -> Result<Self> {
+        let root = variable("GREENRAIL_HOME").or_else(|| Some(state_dir()?.join("greenrail")));
+        let root = root.and_then(|root| path::absolute(root).ok());
+        root.map(|root| Self::at(resolved(&root)))
+            .ok_or_else(|| Error::refused("there is no folder for greenrail's state; set HOME or GREENRAIL_HOME"))
+    }
+
+    /// Build tools look upwards for their settings, so a workspace inside the checkout would be built with the user's.
+    pub(crate) fn require_outside(&self, checkout: &Path) -> Result<()> {
+        if self.0.starts_with(checkout) {
+            return Err(Error::Refused(format!(
+                "greenrail's state ({}) would lie inside the repository; set GREENRAIL_HOME to a folder outside it",
+                self.0.display()
+            )));
+        }
+        Ok(())
+    }
+
+    /// Readable by its owner only.
+    pub(crate) fn create(&self) -> Result<()> {
+        create_private(&self.0).map_err(|cause| Error::file(&self.0, &cause))
+    }
+
+    pub(crate) fn create_run(&self, run: &RunId) -> Result<PathBuf> {
+        let dir = self.run(run);
+        create_private(&dir).map_err(|cause| Error::file(&dir, &cause))?;
+        Ok(dir)
+    }
+
+    pub(crate) fn store(&self) -> PathBuf {
+        self.0.join("store")
+    }
+
+    pub(crate) fn root(&self) -> &Path {
         &self.0
     }
 
     /// All the files of one run.
-    pub fn run(&self, run: &RunId) -> PathBuf {
+    pub(crate) fn run(&self, run: &RunId) -> PathBuf {
         self.0.join("runs").join(run.as_str())
     }
 
     /// Prompts, transcripts and output of one job.
-    pub fn job(&self, run: &RunId, job: JobId) -> PathBuf {
+    pub(crate) fn job(&self, run: &RunId, job: JobId) -> PathBuf {
         self.run(run).join("jobs").join(job.to_string())
     }
 
     /// The workspaces of every repository.
-    pub fn pools(&self) -> PathBuf {
+    pub(crate) fn pools(&self) -> PathBuf {
         self.0.join("pools")
     }
+}
+
+/// The path with links followed, as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    let real = |ancestor: &Path| {
+        Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?).components().collect())
+    };
+    path.ancestors().find_map(real).unwrap_or_else(|| path.to_owned())
 }

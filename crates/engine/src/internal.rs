@@ -1,6 +1,7 @@
 //! The binary's hidden subcommands, and the command lines that start them.
 
 use greenrail_agents::adapter::acp;
+use greenrail_core::ids::RunId;
 use greenrail_exec::gate::{self, GatePolicy};
 use std::{
     ffi::{OsStr, OsString},
@@ -10,11 +11,12 @@ use std::{
     process::ExitCode,
 };
 
-use crate::worker::monitor;
+use crate::{service, worker::monitor};
 
 const SUPERVISE: &str = "__supervise";
 const GATE: &str = "__gate";
 const ACP: &str = "__acp";
+const COORDINATE: &str = "__coordinate";
 
 /// On Linux, this very program, even after its file has been replaced.
 const RUNNING_PROGRAM: &str = "/proc/self/exe";
@@ -35,12 +37,17 @@ pub fn main(args: &[OsString]) -> Option<ExitCode> {
         SUPERVISE => supervise(Path::new(argument)),
         GATE => answer_hook(argument),
         ACP => acp::bridge_main(Path::new(argument)),
+        COORDINATE => exit_code(service::coordinate_detached(&RunId::new(argument.to_str()?))),
         _ => return None,
     })
 }
 
 fn supervise(dir: &Path) -> ExitCode {
-    match greenrail_exec::supervise(dir, monitor::for_spec) {
+    exit_code(greenrail_exec::supervise(dir, monitor::for_spec))
+}
+
+fn exit_code(result: Result<(), impl std::fmt::Display>) -> ExitCode {
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let _ = writeln!(io::stderr(), "{error}");
@@ -70,8 +77,15 @@ pub(crate) fn supervisor() -> io::Result<Vec<OsString>> {
 /// In unit tests the program is the test harness, so a supervisor is one of its tests.
 #[cfg(test)]
 pub(crate) fn supervisor() -> io::Result<Vec<OsString>> {
-    let test = ["--exact", "internal::tests::supervisor_for_other_tests", "--ignored", "--nocapture"];
+    let test = ["--exact", "internal::tests::a_supervisor_needs_a_call", "--nocapture"];
     Ok([same_program()?.into()].into_iter().chain(test.map(OsString::from)).collect())
+}
+
+/// A process of its own for a run.
+pub(crate) fn coordinator(run: &RunId) -> io::Result<std::process::Command> {
+    let mut command = std::process::Command::new(same_program()?);
+    command.args([COORDINATE, run.as_str()]);
+    Ok(command)
 }
 
 pub(crate) fn gate(policy: &GatePolicy) -> io::Result<Vec<String>> {
@@ -101,12 +115,13 @@ fn installed_program() -> io::Result<PathBuf> {
 mod tests {
     use super::*;
 
+    /// The worker's tests start this one as their supervisor, with a call's folder as the last argument.
     #[test]
-    #[ignore = "no test: the worker's tests start this as their supervisor"]
-    fn supervisor_for_other_tests() {
-        let dir = std::env::args_os().next_back().map(PathBuf::from).filter(|dir| dir.is_dir());
-        if let Some(dir) = dir {
-            assert_eq!(supervise(&dir), ExitCode::SUCCESS);
+    fn a_supervisor_needs_a_call() {
+        let call = std::env::args_os().next_back().map(PathBuf::from).filter(|dir| dir.is_absolute() && dir.is_dir());
+        match call {
+            Some(dir) => assert_eq!(supervise(&dir), ExitCode::SUCCESS),
+            None => assert_eq!(supervise(tempfile::tempdir().unwrap().path()), ExitCode::FAILURE),
         }
     }
 

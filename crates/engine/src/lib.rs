@@ -1,6 +1,15 @@
-//! The coordinator, workers and service of greenrail.
+//! The coordinator, workers and service of greenrail. Every front end calls [`Service`], and nothing else.
 
-pub mod home;
+mod coordinator;
+mod error;
+mod home;
 pub mod internal;
-pub mod pool;
-pub mod worker;
+mod journal;
+mod pool;
+mod service;
+mod worker;
+
+pub use coordinator::{Handle, Observer};
+pub use error::{Error, Result};
+pub use greenrail_core as core;
+pub use service::*;

@@ -1,13 +1,13 @@
 //! Folds events into state. Nothing here decides anything, and an event about something unknown is passed over.
 
 use super::{
-    Approval, Duty, Event, LandingKind, Origin, Record, RunSpec, Status,
+    Approval, Duty, Event, LandingKind, Options, Origin, Record, RunSpec, Status,
     state::{Asked, CallRecord, Car, CheckRun, Delivery, Landing, OpenJob, Run, Stopping, Tally, Trial},
     task::{Phase, Task},
 };
 use crate::{
     brief::{Feedback, Range},
-    config::Credential,
+    config::{Config, Credential},
     failure::{Failure, FailureClass},
     graph::TaskSpec,
     ids::{JobId, Oid, RoleName, TaskId},
@@ -84,10 +84,16 @@ impl Run {
             Event::RunStarted { .. } => {}
             Event::RunResumed { wait } => self.resume(*wait),
             Event::RulesChanged { config, roles } => {
-                self.spec.config = (**config).clone();
-                if let Some(roles) = roles {
-                    self.spec.roles = roles.clone();
-                }
+                (self.spec.config, self.spec.roles) = ((**config).clone(), roles.clone());
+                self.version += 1;
+            }
+            Event::CapsSet { max_cost, max_tokens, timeout } => {
+                let RunSpec { config: Config { run, .. }, options: Options { flags, .. }, .. } = &mut self.spec;
+                // As flags too, so that they outlast a reload of the configuration.
+                (flags.max_cost, flags.max_tokens) = (max_cost.or(flags.max_cost), max_tokens.or(flags.max_tokens));
+                run.max_cost = max_cost.unwrap_or(run.max_cost);
+                run.max_cost_is_set |= max_cost.is_some();
+                (run.max_tokens, run.timeout) = (max_tokens.or(run.max_tokens), timeout.or(run.timeout));
                 self.version += 1;
             }
             Event::RunStopping { abort } => {

@@ -9,7 +9,7 @@ use crate::{
     graph::{Graph, TaskSpec},
     ids::{JobId, Oid, TaskId, WaitId},
     job::{Job, Merged, Outcome, Reading},
-    money::Amount,
+    money::{Amount, Money},
     result::Question,
     role::Roles,
     snapshot::Snapshot,
@@ -40,10 +40,16 @@ pub enum Event {
     RunResumed {
         wait: bool,
     },
-    /// The user reloaded the configuration or moved a cap.
+    /// The user reloaded the configuration.
     RulesChanged {
         config: Box<Config>,
-        roles: Option<Roles>,
+        roles: Roles,
+    },
+    /// The user moved a cap. What is `None` stays as it is.
+    CapsSet {
+        max_cost: Option<Money>,
+        max_tokens: Option<u64>,
+        timeout: Option<Millis>,
     },
     /// Nothing new starts, and what runs is being stopped.
     RunStopping {

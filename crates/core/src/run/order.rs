@@ -8,7 +8,7 @@ use super::{
 use crate::{
     brief::{Assignment, Brief, Range, Upstream},
     check::Check,
-    ids::{JobId, Oid, TaskId},
+    ids::{JobId, TaskId},
     job::{Call, Inspection, Job, Order},
     result::Severity,
     text,
@@ -33,17 +33,6 @@ impl Run {
     pub fn submission(&self, task: &TaskId) -> Option<(String, Inspection)> {
         let task = self.tasks.get(task).filter(|task| task.spec.is_changeset())?;
         Some((self.spec.id.saved_ref(task.id(), task.saves + 1), self.inspection(task)))
-    }
-
-    /// The commit that holds a task's latest files, and the commit that those were made on.
-    pub fn saved_work(&self, task: &TaskId) -> Option<Range> {
-        let work = self.tasks.get(task)?.work.as_ref()?;
-        Some(Range { from: work.base.clone(), to: work.commit.clone() })
-    }
-
-    /// Whether the run branch has been at this commit.
-    pub fn has_been_at(&self, commit: &Oid) -> bool {
-        self.tips.contains_key(commit)
     }
 
     /// A change to the script of any check of the run could make a later gate pass falsely.

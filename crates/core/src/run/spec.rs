@@ -4,6 +4,7 @@ use crate::{
     config::Config,
     graph::{Graph, Risk},
     ids::{Oid, RunId},
+    input::config::Overrides,
     role::Roles,
 };
 use serde::{Deserialize, Serialize};
@@ -29,7 +30,7 @@ pub struct RunSpec {
     pub roles: Roles,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
     pub land: bool,
@@ -41,4 +42,6 @@ pub struct Options {
     pub risk: Risk,
     /// What a person must approve on the way.
     pub approvals: Vec<super::Approval>,
+    /// The flags that were laid over the configuration, to be laid over it again if it is reloaded.
+    pub flags: Overrides,
 }

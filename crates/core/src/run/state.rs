@@ -204,6 +204,19 @@ impl Run {
         self.status
     }
 
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// When the latest event was recorded.
+    pub fn updated(&self) -> Timestamp {
+        self.updated
+    }
+
+    pub fn has_stalled_jobs(&self) -> bool {
+        self.jobs.values().any(|open| open.stalled)
+    }
+
     pub fn head(&self) -> &Oid {
         &self.head
     }

@@ -3,6 +3,7 @@
 mod next;
 mod progress;
 mod report;
+mod work;
 
 pub use progress::{Narrator, Progress, Tone};
 pub use report::{CallView, CheckPurpose, CheckView, DecisionView, JudgmentView, PlanView, PlannedTask, Report};

@@ -21,8 +21,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use slot::{Holder, Slot};
-pub use trim::{Trimmed, Usage, trim, usage};
+pub(crate) use slot::{Holder, Slot};
+pub(crate) use trim::{trim, usage};
 
 use crate::home::Home;
 
@@ -31,7 +31,7 @@ const REPOSITORY: &str = "repository";
 
 /// Checks never run where an agent has written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub(crate) enum Kind {
     Agents,
     Checks,
 }
@@ -49,25 +49,25 @@ impl Kind {
 
 /// One repository's workspaces.
 #[derive(Clone, Debug)]
-pub struct Pool {
+pub(crate) struct Pool {
     home: Home,
     dir: PathBuf,
     repository: PathBuf,
 }
 
 impl Pool {
-    pub fn of(home: &Home, repo: &Repo) -> Self {
+    pub(crate) fn of(home: &Home, repo: &Repo) -> Self {
         let repository = repo.common_dir().to_owned();
         Self { home: home.clone(), dir: home.pools().join(short_digest(&repository)), repository }
     }
 
     /// Where the runs of this repository keep the locks by which they take turns.
-    pub fn locks(&self) -> io::Result<PathBuf> {
+    pub(crate) fn locks(&self) -> io::Result<PathBuf> {
         self.folder("locks")
     }
 
     /// The slot that `holder` has, or else the first free one, or else a new one.
-    pub fn take(&self, kind: Kind, holder: &Holder) -> io::Result<Slot> {
+    pub(crate) fn take(&self, kind: Kind, holder: &Holder) -> io::Result<Slot> {
         if let Some(slot) = self.find(kind, holder) {
             return Ok(slot);
         }
@@ -84,12 +84,12 @@ impl Pool {
         }
     }
 
-    pub fn find(&self, kind: Kind, holder: &Holder) -> Option<Slot> {
+    pub(crate) fn find(&self, kind: Kind, holder: &Holder) -> Option<Slot> {
         slots_in(&self.dir, kind).into_iter().find(|slot| slot.holder().as_ref() == Some(holder))
     }
 
     /// The slots that `run` holds, each with the name of its task or job.
-    pub fn held_by(&self, kind: Kind, run: &RunId) -> Vec<(String, Slot)> {
+    pub(crate) fn held_by(&self, kind: Kind, run: &RunId) -> Vec<(String, Slot)> {
         held_in(&self.dir, kind, run)
     }
 
@@ -105,7 +105,7 @@ impl Pool {
 }
 
 /// Frees every workspace that `run` holds, in any pool, saved or not. For a run that is deleted and has no process.
-pub fn release_run(home: &Home, run: &RunId) -> io::Result<()> {
+pub(crate) fn release_run(home: &Home, run: &RunId) -> io::Result<()> {
     for pool in pools(home) {
         for (_, slot) in Kind::ALL.into_iter().flat_map(|kind| held_in(&pool, kind, run)) {
             if slot.job().is_some() {
@@ -120,7 +120,7 @@ pub fn release_run(home: &Home, run: &RunId) -> io::Result<()> {
 }
 
 /// Gives the lowest number that is free in this home to the directory that `dir` names for it.
-pub fn number_slot(home: &Home, dir: impl Fn(u32) -> PathBuf) -> io::Result<Slot> {
+pub(crate) fn number_slot(home: &Home, dir: impl Fn(u32) -> PathBuf) -> io::Result<Slot> {
     let numbers = home.pools().join(NUMBERS);
     create_private(&numbers)?;
     for number in 1..=slot::MAX_NUMBER {

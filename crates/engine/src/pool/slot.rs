@@ -19,53 +19,53 @@ pub(super) const MAX_NUMBER: u32 = 4000;
 
 /// A run's task or job.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Holder {
+pub(crate) struct Holder {
     pub run: RunId,
     pub name: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Slot {
+pub(crate) struct Slot {
     dir: PathBuf,
     number: u32,
 }
 
 impl Slot {
-    pub fn new(dir: PathBuf, number: u32) -> Self {
+    pub(crate) fn new(dir: PathBuf, number: u32) -> Self {
         Self { dir, number }
     }
 
-    pub fn dir(&self) -> &Path {
+    pub(crate) fn dir(&self) -> &Path {
         &self.dir
     }
 
     /// `GREENRAIL_SLOT`.
-    pub fn number(&self) -> u32 {
+    pub(crate) fn number(&self) -> u32 {
         self.number
     }
 
     /// `GREENRAIL_PORT`.
-    pub fn port(&self, home: &Home) -> u32 {
+    pub(crate) fn port(&self, home: &Home) -> u32 {
         let spread = u32::from(Sha256::digest(home.root().as_os_str().as_encoded_bytes())[0]) % HOME_SPREAD;
         FIRST_PORT + PORTS_PER_SLOT * (spread + self.number)
     }
 
     /// The files. Tools such as Docker Compose name things after this folder, so no two have one name.
-    pub fn files(&self) -> PathBuf {
+    pub(crate) fn files(&self) -> PathBuf {
         self.dir.join(format!("work-{}", self.number))
     }
 
     /// Git's private state for the files.
-    pub fn state(&self) -> PathBuf {
+    pub(crate) fn state(&self) -> PathBuf {
         self.dir.join("state")
     }
 
     /// What the last set-up here rested on, and made.
-    pub fn stamp(&self) -> PathBuf {
+    pub(crate) fn stamp(&self) -> PathBuf {
         self.dir.join("setup.json")
     }
 
-    pub fn holder(&self) -> Option<Holder> {
+    pub(crate) fn holder(&self) -> Option<Holder> {
         let record = fs::read_link(self.dir.join("holder")).ok()?;
         let (run, name) = record.to_str()?.split_once('/')?;
         Some(Holder { run: run.into(), name: name.to_owned() })
@@ -80,7 +80,7 @@ impl Slot {
     }
 
     /// Frees the slot, unless a job has begun here and not finished. Says whether it did.
-    pub fn release(&self) -> io::Result<bool> {
+    pub(crate) fn release(&self) -> io::Result<bool> {
         if self.job().is_some() {
             return Ok(false);
         }
@@ -90,11 +90,11 @@ impl Slot {
     }
 
     /// The job whose work here may be unsaved.
-    pub fn job(&self) -> Option<JobId> {
+    pub(crate) fn job(&self) -> Option<JobId> {
         fs::read_link(self.dir.join("job")).ok()?.to_str()?.parse().ok().map(JobId)
     }
 
-    pub fn begin(&self, job: JobId) -> io::Result<()> {
+    pub(crate) fn begin(&self, job: JobId) -> io::Result<()> {
         let link = self.dir.join("job");
         if self.job() != Some(job) {
             self.finish()?;
@@ -104,7 +104,7 @@ impl Slot {
     }
 
     /// All that the job wrote is saved, or not wanted.
-    pub fn finish(&self) -> io::Result<()> {
+    pub(crate) fn finish(&self) -> io::Result<()> {
         remove(&self.dir.join("job"))
     }
 

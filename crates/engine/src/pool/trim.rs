@@ -15,7 +15,7 @@ use crate::home::Home;
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
+pub(crate) struct Usage {
     pub workspaces: usize,
     /// How many of them a run holds.
     pub held: usize,
@@ -24,7 +24,7 @@ pub struct Usage {
 
 /// A workspace that was removed, or would be.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Trimmed {
+pub(crate) struct Trimmed {
     pub dir: PathBuf,
     pub bytes: u64,
     pub repository_gone: bool,
@@ -38,7 +38,7 @@ struct Measured {
     used: SystemTime,
 }
 
-pub fn usage(home: &Home) -> Usage {
+pub(crate) fn usage(home: &Home) -> Usage {
     let all = measure(home);
     Usage {
         workspaces: all.len(),
@@ -49,7 +49,7 @@ pub fn usage(home: &Home) -> Usage {
 
 /// Removes the workspaces of repositories that are gone, and then free ones, least recently used first, until the
 /// pools fit in `max_bytes`. One that may hold unsaved work always stays.
-pub fn trim(home: &Home, max_bytes: u64, dry_run: bool) -> io::Result<Vec<Trimmed>> {
+pub(crate) fn trim(home: &Home, max_bytes: u64, dry_run: bool) -> io::Result<Vec<Trimmed>> {
     let numbers = home.pools().join(NUMBERS);
     let _only_trimmer = if dry_run { None } else { Some(lock(&numbers)?) };
     let mut all = measure(home);

@@ -14,16 +14,17 @@ use std::{
 };
 
 #[derive(Clone)]
-pub struct Environment {
+pub(crate) struct Environment {
     pub variables: Variables,
     /// The user's variables that are not passed on, and why.
+    #[expect(dead_code, reason = "for doctor")]
     pub removed: Vec<Removed>,
     pub secrets: Vec<String>,
 }
 
 impl Environment {
     /// The user's variables, less what a program in a workspace must not see. Only `provider_keys` are let through.
-    pub fn filtered(user: &Variables, checkout: &Path, config: &Config, provider_keys: &[String]) -> Self {
+    pub(crate) fn filtered(user: &Variables, checkout: &Path, config: &Config, provider_keys: &[String]) -> Self {
         let pwd = user.get(OsStr::new("PWD")).map(PathBuf::from);
         // The shell may know the checkout by a link, and then so do the entries of `PATH`.
         let as_the_shell_knows_it = pwd
@@ -44,16 +45,16 @@ impl Environment {
     }
 
     /// The variables that may hold this agent's key.
-    pub fn provider_keys(agent: &Agent, user: &Variables) -> Vec<String> {
+    pub(crate) fn provider_keys(agent: &Agent, user: &Variables) -> Vec<String> {
         adapter::of(agent.kind).provider_keys(&expanded(agent, user), user)
     }
 
-    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+    pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.variables.insert(name.into(), value.into());
     }
 
     /// Adds configured variables. `${NAME}` reads what is set here, and else `more`.
-    pub fn extend(&mut self, table: &BTreeMap<String, String>, more: Option<&Variables>) {
+    pub(crate) fn extend(&mut self, table: &BTreeMap<String, String>, more: Option<&Variables>) {
         let mut known = more.cloned().unwrap_or_default();
         known.extend(self.variables.clone());
         for (name, value) in table {
@@ -63,17 +64,17 @@ impl Environment {
         }
     }
 
-    pub fn masker(&self) -> Masker {
+    pub(crate) fn masker(&self) -> Masker {
         Masker::new(&self.secrets)
     }
 
     /// Where a program is, by this `PATH`. A relative path is taken from `dir`.
-    pub fn find_program(&self, program: &str, dir: &Path) -> Option<PathBuf> {
+    pub(crate) fn find_program(&self, program: &str, dir: &Path) -> Option<PathBuf> {
         which::which_in(program, self.variables.get(OsStr::new("PATH")), dir).ok()
     }
 
     /// The sandbox with what every program may write to, or `None` if none applies.
-    pub fn sandbox(&self, checkout: &Path, config: &Config) -> Result<Option<Policy>, String> {
+    pub(crate) fn sandbox(&self, checkout: &Path, config: &Config) -> Result<Option<Policy>, String> {
         if !matches!(confinement(config.sandbox.mode)?, Confinement::Sandbox { .. }) {
             return Ok(None);
         }
@@ -95,7 +96,7 @@ impl Environment {
 
 /// What `sandbox.mode` comes to on this system.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Confinement {
+pub(crate) enum Confinement {
     Sandbox {
         mechanism: &'static str,
         caveat: Option<&'static str>,
@@ -108,7 +109,7 @@ pub enum Confinement {
 }
 
 /// Fails if a sandbox is required and there is none.
-pub fn confinement(mode: SandboxMode) -> Result<Confinement, String> {
+pub(crate) fn confinement(mode: SandboxMode) -> Result<Confinement, String> {
     if mode == SandboxMode::Off {
         return Ok(Confinement::Off);
     }
@@ -122,12 +123,12 @@ pub fn confinement(mode: SandboxMode) -> Result<Confinement, String> {
 }
 
 /// An agent with `${NAME}` replaced in its `env`, as adapters need it.
-pub fn expanded(agent: &Agent, user: &Variables) -> Agent {
+pub(crate) fn expanded(agent: &Agent, user: &Variables) -> Agent {
     Agent { env: agent.env.iter().map(|(name, value)| (name.clone(), expand(value, user))).collect(), ..agent.clone() }
 }
 
 /// This process's variables.
-pub fn user_variables() -> Variables {
+pub(crate) fn user_variables() -> Variables {
     std::env::vars_os().collect()
 }
 

@@ -12,7 +12,7 @@ use crate::pool::entries;
 
 /// In the order in which a job runs them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum PartKind {
+pub(crate) enum PartKind {
     Setup,
     Agent,
     Check,
@@ -22,7 +22,7 @@ pub enum PartKind {
 
 /// One program that a job ran, or runs.
 #[derive(Clone, Debug)]
-pub struct Part {
+pub(crate) struct Part {
     pub kind: PartKind,
     /// Such as `agent` or `setup-2`.
     pub name: String,
@@ -30,7 +30,7 @@ pub struct Part {
 }
 
 /// The parts that have started, in order.
-pub fn parts(job_dir: &Path) -> Vec<Part> {
+pub(crate) fn parts(job_dir: &Path) -> Vec<Part> {
     let kinds = [
         (SETUP, PartKind::Setup),
         (AGENT, PartKind::Agent),
@@ -50,22 +50,22 @@ pub fn parts(job_dir: &Path) -> Vec<Part> {
 }
 
 /// What the job's agent was told.
-pub fn prompt(job_dir: &Path) -> Option<String> {
+pub(crate) fn prompt(job_dir: &Path) -> Option<String> {
     fs::read_to_string(job_dir.join(PROMPT)).ok()
 }
 
 impl Part {
-    pub fn is_running(&self) -> bool {
+    pub(crate) fn is_running(&self) -> bool {
         matches!(self.call.state(), Ok(State::Running))
     }
 
     /// The program and its arguments.
-    pub fn command(&self) -> Vec<String> {
+    pub(crate) fn command(&self) -> Vec<String> {
         self.call.spec().ok().flatten().map(|spec| spec.argv).unwrap_or_default()
     }
 
     /// Gives the agent's events so far or, with `follow`, until it ends. Other parts have none.
-    pub fn events(&self, follow: bool, mut on_event: impl FnMut(AgentEvent)) -> Result<(), exec::Error> {
+    pub(crate) fn events(&self, follow: bool, mut on_event: impl FnMut(AgentEvent)) -> Result<(), exec::Error> {
         let on_value = |value| {
             if let Ok(Spooled::Event(event)) = serde_json::from_value(value) {
                 on_event(event);
@@ -75,7 +75,7 @@ impl Part {
     }
 
     /// Gives the raw output so far or, with `follow`, until the program ends. A chunk may end inside a character.
-    pub fn output(&self, follow: bool, mut on_chunk: impl FnMut(&[u8])) -> Result<(), exec::Error> {
+    pub(crate) fn output(&self, follow: bool, mut on_chunk: impl FnMut(&[u8])) -> Result<(), exec::Error> {
         if follow {
             self.call.follow_log(on_chunk).map(drop)
         } else {

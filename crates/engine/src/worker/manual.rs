@@ -14,11 +14,14 @@ use super::{
     setup::SetupFailure,
     snapshot,
 };
-use crate::pool::{Slot, create_private, number_slot, remove};
+use crate::{
+    home::Home,
+    pool::{Slot, create_private, entries, number_slot, remove},
+};
 
 /// Where a person's work is.
 #[derive(Clone, Debug)]
-pub enum Source {
+pub(crate) enum Source {
     Dir(PathBuf),
     Commit(ids::Oid),
 }
@@ -31,10 +34,18 @@ struct Opened {
 }
 
 const OPENED: &str = "opened";
+/// The folder of a run that holds such directories.
+const OPEN: &str = "open";
 
 /// The commit that [`Worker::open`](super::Worker::open) put in `dir`, if it made that directory.
-pub fn opened_at(dir: &Path) -> Option<ids::Oid> {
+pub(crate) fn opened_at(dir: &Path) -> Option<ids::Oid> {
     opened(dir).map(|(commit, _)| commit)
+}
+
+/// The directories of a run that were handed to the user.
+pub(crate) fn opened_trees(home: &Home, run: &ids::RunId) -> Vec<PathBuf> {
+    let files = |dir: PathBuf| Slot::new(dir, 0).files();
+    entries(&home.run(run).join(OPEN)).map(files).filter(|files| files.is_dir()).collect()
 }
 
 fn opened(dir: &Path) -> Option<(ids::Oid, Slot)> {
@@ -47,7 +58,7 @@ fn opened(dir: &Path) -> Option<(ids::Oid, Slot)> {
 impl Shared {
     pub(super) fn open(&self, label: &str, commit: &ids::Oid, rules: &Rules) -> Result<PathBuf> {
         let label = label.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let dir = self.home.run(&self.run).join("open").join(format!("{label}-{}", commit.short()));
+        let dir = self.home.run(&self.run).join(OPEN).join(format!("{label}-{}", commit.short()));
         create_private(&dir)?;
         let (record, control) = (Folder::at(dir.clone()), Control::default());
         let _only_opener = control.lock_file(&record.path("lock"))?;

@@ -9,13 +9,13 @@ mod briefing;
 mod call;
 mod check;
 mod control;
-pub mod environment;
+pub(crate) mod environment;
 mod error;
 mod folder;
 mod grants;
 mod holds;
 mod hooks;
-pub mod logs;
+pub(crate) mod logs;
 mod manual;
 pub(crate) mod monitor;
 mod setup;
@@ -41,7 +41,7 @@ use std::{
     thread,
 };
 
-pub use manual::{Source, opened_at};
+pub(crate) use manual::{Source, opened_at, opened_trees};
 
 use self::{
     bench::{Bench, Context},
@@ -57,23 +57,23 @@ use crate::{
 };
 
 /// What a run lives by.
-pub struct Rules {
+pub(crate) struct Rules {
     pub config: Config,
     pub roles: Roles,
 }
 
 #[derive(Debug)]
-pub enum Report {
+pub(crate) enum Report {
     Reading(JobId, Reading),
     Ended(JobId, Outcome),
 }
 
 /// Takes reports, on any thread, also the one that calls [`Worker::grant`]. It must not call the worker.
-pub type Reporter = Arc<dyn Fn(Report) + Send + Sync>;
+pub(crate) type Reporter = Arc<dyn Fn(Report) + Send + Sync>;
 
 /// The worker of one run.
 #[derive(Clone)]
-pub struct Worker(Arc<Shared>);
+pub(crate) struct Worker(Arc<Shared>);
 
 struct Shared {
     home: Home,
@@ -98,7 +98,7 @@ struct OpenJob {
 const OUTCOME: &str = "outcome";
 
 impl Worker {
-    pub fn new(home: Home, repo: Repo, run: RunId, report: Reporter) -> Self {
+    pub(crate) fn new(home: Home, repo: Repo, run: RunId, report: Reporter) -> Self {
         Self::with_variables(home, repo, run, report, environment::user_variables())
     }
 
@@ -110,7 +110,7 @@ impl Worker {
     }
 
     /// Returns at once. Exactly one [`Report::Ended`] follows; a job that is already under way is not started again.
-    pub fn start(&self, order: Order, rules: Arc<Rules>) {
+    pub(crate) fn start(&self, order: Order, rules: Arc<Rules>) {
         let id = order.id;
         let folder = self.0.folder(id);
         let grants = match &order.job {
@@ -134,19 +134,19 @@ impl Worker {
     }
 
     /// Asks a job to end early, and does not wait for it. Jobs that only take a few calls of git run to their end.
-    pub fn stop(&self, job: JobId) {
+    pub(crate) fn stop(&self, job: JobId) {
         if let Some(open) = self.0.open_job(job) {
             open.control.stop();
         }
     }
 
     /// A [`Report::Reading`] with this grant follows once it is in force, unless the call ends first.
-    pub fn grant(&self, job: JobId, grant: Amount) {
+    pub(crate) fn grant(&self, job: JobId, grant: Amount) {
         self.with_grants(job, |grants| grants.set(grant));
     }
 
     /// Ends a call as over its grant, unless it has already finished.
-    pub fn refuse_grant(&self, job: JobId) {
+    pub(crate) fn refuse_grant(&self, job: JobId) {
         self.with_grants(job, Grants::refuse);
     }
 
@@ -157,17 +157,17 @@ impl Worker {
     }
 
     /// Frees the workspaces of this run's other tasks, but none that may hold unsaved work.
-    pub fn release_except(&self, keep: &dyn Fn(&TaskId) -> bool) {
+    pub(crate) fn release_except(&self, keep: &dyn Fn(&TaskId) -> bool) {
         self.0.holds.release_tasks_except(keep);
     }
 
     /// Gives up the landing turn that a `Stage` job took.
-    pub fn end_turn(&self) {
+    pub(crate) fn end_turn(&self) {
         lock(&self.0.turn).take();
     }
 
     /// Drops what only open jobs need. What cannot be dropped now is tried again next time.
-    pub fn tidy(&self) {
+    pub(crate) fn tidy(&self) {
         let Shared { home, repo, run, holds, .. } = &*self.0;
         let pins = repo.list_refs(&run.pin("")).unwrap_or_default().into_iter().map(|(name, _)| name);
         let _ = repo.delete_refs(&pins.filter(|name| !name.starts_with(&run.pin("base"))).collect::<Vec<_>>());
@@ -181,7 +181,7 @@ impl Worker {
     }
 
     /// Saves a person's work as one change on `base`. Their files and their index stay as they are.
-    pub fn capture(
+    pub(crate) fn capture(
         &self,
         source: Source,
         base: &Oid,
@@ -193,7 +193,7 @@ impl Worker {
     }
 
     /// A directory outside the pool that holds `commit`, set up. Asking again gives the same one, edits and all.
-    pub fn open(&self, label: &str, commit: &Oid, rules: &Rules) -> std::result::Result<PathBuf, String> {
+    pub(crate) fn open(&self, label: &str, commit: &Oid, rules: &Rules) -> std::result::Result<PathBuf, String> {
         self.0.open(label, commit, rules).map_err(|halt| halt.to_string())
     }
 }

@@ -11,7 +11,6 @@ use crate::{
         state::Stopping,
         task::{Phase, Task},
     },
-    text,
 };
 
 impl Step<'_> {
@@ -25,12 +24,7 @@ impl Step<'_> {
         match command {
             Command::Resume { wait } => self.resume(wait),
             Command::SetCaps { max_cost, max_tokens, timeout } => {
-                let mut config = Box::new(self.run.config().clone());
-                config.run.max_cost = max_cost.unwrap_or(config.run.max_cost);
-                config.run.max_cost_is_set |= max_cost.is_some();
-                config.run.max_tokens = max_tokens.or(config.run.max_tokens);
-                config.run.timeout = timeout.or(config.run.timeout);
-                self.emit(Event::RulesChanged { config, roles: None });
+                self.emit(Event::CapsSet { max_cost, max_tokens, timeout });
                 self.take_back();
             }
             Command::Reload { config, roles } => self.reload(config, roles)?,
@@ -114,13 +108,6 @@ impl Step<'_> {
         Ok(())
     }
 
-    pub(super) fn require_task(&self, id: &TaskId) -> Result<&Task, Refused> {
-        self.run.tasks.get(id).filter(|task| task.duty.is_none()).ok_or_else(|| {
-            let known = text::list(self.run.graph_tasks().map(Task::id));
-            Refused(format!("{} has no task `{id}`. Its tasks are: {known}", self.run.spec.id))
-        })
-    }
-
     fn require_version(&self, seen: Option<u64>) -> Result<(), Refused> {
         let (id, version) = (&self.run.spec.id, self.run.version);
         match seen {
@@ -169,7 +156,7 @@ impl Step<'_> {
             )));
         }
         self.require_steady_branches()?;
-        let task = target.as_ref().map(|id| self.require_task(id)).transpose()?;
+        let task = target.as_ref().map(|id| self.run.graph_task(id)).transpose()?;
         let limits = &self.run.config().limits;
         match task {
             Some(task) if !self.run.is_past_recall(task) => {

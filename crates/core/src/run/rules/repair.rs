@@ -13,7 +13,7 @@ use crate::{
 impl Step<'_> {
     pub(super) fn retry(&mut self, id: &TaskId, requirements: Option<String>) -> Result<(), Refused> {
         self.require_steady_branches()?;
-        let (task, run) = (self.require_task(id)?, &self.run.spec.id);
+        let (task, run) = (self.run.graph_task(id)?, &self.run.spec.id);
         let route = self.run.route(task);
         let keys = self
             .run
@@ -53,7 +53,7 @@ impl Step<'_> {
     fn require_idle(&self, id: &TaskId) -> Result<(), Refused> {
         self.require_steady_branches()?;
         let run = &self.run.spec.id;
-        match self.require_task(id)?.phase {
+        match self.run.graph_task(id)?.phase {
             Phase::Done => Err(Refused(format!("{id} is done. To change it: greenrail followup {run} {id} \"TEXT\""))),
             Phase::Calling | Phase::Hooking | Phase::Candidate { .. } => {
                 Err(Refused(format!("{id} is still under way. Carry on with greenrail resume {run}")))
@@ -64,7 +64,7 @@ impl Step<'_> {
 
     pub(super) fn verify(&mut self, id: &TaskId, snapshot: Option<Box<Snapshot>>) -> Result<(), Refused> {
         self.require_idle(id)?;
-        let (task, run) = (self.require_task(id)?, &self.run.spec.id);
+        let (task, run) = (self.run.graph_task(id)?, &self.run.spec.id);
         if !task.spec.is_changeset() {
             return Err(Refused(format!(
                 "{id} is a text task, so it has no files to check. Try greenrail resume {run} --retry {id}"
@@ -86,7 +86,7 @@ impl Step<'_> {
 
     pub(super) fn skip(&mut self, id: &TaskId) -> Result<(), Refused> {
         self.require_idle(id)?;
-        let (task, run) = (self.require_task(id)?, &self.run.spec.id);
+        let (task, run) = (self.run.graph_task(id)?, &self.run.spec.id);
         if self.run.reviews_other_work(task) {
             return Err(Refused(format!(
                 "{id} is a required review, which is never skipped. Try greenrail resume {run} --retry {id}"
@@ -141,7 +141,7 @@ impl Step<'_> {
         }
         let proof_changed = (&old.checks, &old.workspace) != (&config.checks, &config.workspace);
         let keys = self.run.skips.iter().filter(|skip| !skip.is_shared()).map(|skip| skip.key.clone()).collect();
-        self.emit(Event::RulesChanged { config, roles: Some(roles) });
+        self.emit(Event::RulesChanged { config, roles });
         if let Some(task) =
             self.run.changesets().find(|task| !self.run.spec.options.unchecked && !self.run.is_checked(&task.spec))
         {

@@ -11,7 +11,7 @@ use crate::{
 
 impl Run {
     /// Everything that the run waits for. The budget and the providers count only once nothing else can go on.
-    pub(crate) fn waits(&self) -> Vec<Wait> {
+    pub fn waits(&self) -> Vec<Wait> {
         if self.status != Status::Running {
             return self.rested_on.clone();
         }

@@ -1,0 +1,289 @@
+//! The loop that holds a run: hear what happened, let the rules decide, write that down, and only then act on it.
+//!
+//! Recovery is this loop started again. It orders every open job anew, and each job finds out how far it had come.
+
+use crate::{
+    error::{Error, Result},
+    home::Home,
+    journal::{self, Extras, Journal, now},
+    service::{Remember, memory},
+    worker::{Report, Rules, Worker},
+};
+use greenrail_core::{
+    decisions::Remembered,
+    ids::{JobId, RunId},
+    job::{Job, Outcome},
+    run::{Command, Event, Input, Record, Refused, Run, Skip, Status, Wait, World},
+    time::Millis,
+    view::{Narrator, Progress},
+};
+use greenrail_git::Repo;
+use greenrail_store::{EntryId, Guard, Store};
+use serde::{Deserialize, Serialize};
+use std::{
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+/// A timer does not run while the machine sleeps, so one that stands for a time of day is set again this often.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+
+/// Watches a run from the process that holds it.
+pub trait Observer {
+    fn progress(&mut self, line: &Progress);
+
+    /// What the run waits for has changed; `version` is what an approval of it must carry. Returning true keeps the run
+    /// held, also once it is at rest, until a [`Handle`] or another process answers or [`Handle::leave`] is called.
+    fn attend(&mut self, _waits: &[Wait], _version: u64) -> bool {
+        false
+    }
+}
+
+/// Commands for a run, from this process or through the store from another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Request {
+    pub commands: Vec<Command>,
+    pub remember: Option<Remember>,
+}
+
+/// What the holder answers to a [`Request`]: the reason, if it refused.
+pub(crate) type Reply = Option<String>;
+
+enum Message {
+    Report(Report),
+    Inbox,
+    Request(Request, Sender<Result<()>>),
+    Interrupt,
+    Leave,
+}
+
+/// Reaches a session from other threads.
+#[derive(Clone)]
+pub struct Handle(Sender<Message>);
+
+impl Handle {
+    /// Blocks until the command is recorded or refused.
+    pub fn command(&self, command: Command, remember: Option<Remember>) -> Result<()> {
+        let (reply, replied) = mpsc::channel();
+        let _ = self.0.send(Message::Request(Request { commands: vec![command], remember }, reply));
+        replied
+            .recv()
+            .unwrap_or_else(|_| Err(Error::refused("this process no longer holds the run; see greenrail status")))
+    }
+
+    /// Stops the agents, saves their work, and ends the session. The run can be resumed.
+    pub fn interrupt(&self) {
+        let _ = self.0.send(Message::Interrupt);
+    }
+
+    /// Nobody is going to answer here: the session ends when the run comes to rest.
+    pub fn leave(&self) {
+        let _ = self.0.send(Message::Leave);
+    }
+}
+
+pub(crate) struct Coordinator {
+    pub run: Run,
+    pub repo: Repo,
+    store: Arc<dyn Store>,
+    journal: Journal,
+    guard: Guard,
+    worker: Worker,
+    rules: Arc<Rules>,
+    narrator: Narrator,
+    /// Lines that no observer has seen yet.
+    pub untold: Vec<Progress>,
+    messages: (Sender<Message>, Receiver<Message>),
+    /// The run's working time at an instant.
+    clock: (Millis, Instant),
+    /// The open jobs that the worker has been given.
+    ordered: Vec<JobId>,
+    /// Whether a signal ended the session.
+    pub interrupted: bool,
+}
+
+impl Coordinator {
+    pub(crate) fn new(home: Home, store: Arc<dyn Store>, guard: Guard, journal: Journal, repo: Repo, run: Run) -> Self {
+        let messages = mpsc::channel();
+        let reports = messages.0.clone();
+        let report = Arc::new(move |report| drop(reports.send(Message::Report(report))));
+        Self {
+            worker: Worker::new(home, repo.clone(), run.spec().id.clone(), report),
+            rules: rules_of(&run),
+            narrator: Narrator::after(&run),
+            untold: Vec::new(),
+            clock: (run.worked(), Instant::now()),
+            ordered: Vec::new(),
+            interrupted: false,
+            run,
+            repo,
+            store,
+            journal,
+            guard,
+            messages,
+        }
+    }
+
+    pub(crate) fn id(&self) -> &RunId {
+        &self.run.spec().id
+    }
+
+    pub(crate) fn handle(&self) -> Handle {
+        Handle(self.messages.0.clone())
+    }
+
+    pub(crate) fn narrate(&mut self, records: &[Record]) {
+        self.untold.extend(records.iter().filter_map(|record| self.narrator.tell(record)));
+    }
+
+    /// Records a request, or refuses it. Nothing starts until [`Self::drive`].
+    pub(crate) fn obey(&mut self, request: Request, entry: Option<EntryId>) -> Result<()> {
+        let memories = memory::from_answers(&self.run, &self.repo, &request);
+        let received = self.with_world(&[], |run, world| run.receive(Input::Commands(request.commands), world))?;
+        let reply: Reply = received.as_ref().err().map(Refused::to_string);
+        let handled = entry.map(|entry| journal::json(&reply).map(|reply| (entry, reply))).transpose()?;
+        let memories = if received.is_ok() { memories } else { Vec::new() };
+        self.commit(received.as_deref().unwrap_or_default(), Extras { handled, memories })?;
+        Ok(received.map(drop)?)
+    }
+
+    /// Returns when the run is at rest and nobody attends it. After an error, agents go on, and `resume` adopts them.
+    pub(crate) fn drive(&mut self, observer: &mut dyn Observer) -> Result<()> {
+        let (wakeups, inbox) = (self.guard.wakeups(), self.messages.0.clone());
+        thread::spawn(move || while wakeups.recv() && inbox.send(Message::Inbox).is_ok() {});
+        let mut heard = vec![Message::Inbox];
+        let (mut shown, mut attended, mut left) = ((Vec::new(), 0), false, false);
+        loop {
+            heard.extend(self.messages.1.try_iter());
+            left |= heard.iter().any(|message| matches!(message, Message::Leave));
+            self.step(std::mem::take(&mut heard))?;
+            self.untold.drain(..).for_each(|line| observer.progress(&line));
+            let waits = self.run.waits();
+            if waits != shown.0 || (!waits.is_empty() && self.run.version() != shown.1) {
+                shown = (waits, self.run.version());
+                attended = observer.attend(&shown.0, shown.1);
+            }
+            let deadline = self.with_world(&[], |run, world| run.next_deadline(world))?;
+            let has_reason_to_stay = deadline.is_some() || (attended && !left && self.run.status() == Status::Waiting);
+            if self.run.is_at_rest() && (self.interrupted || !has_reason_to_stay) {
+                if self.run.status() != Status::Running && !self.run.has_stalled_jobs() {
+                    self.worker.tidy();
+                }
+                return Ok(());
+            }
+            let message = match deadline {
+                Some(deadline) => self.messages.1.recv_timeout(Duration::from(deadline).min(LONGEST_SLEEP)),
+                None => self.messages.1.recv().map_err(RecvTimeoutError::from),
+            };
+            heard.extend(message);
+        }
+    }
+
+    /// Takes in all that has arrived, in one transaction where it can, and does what is then due.
+    fn step(&mut self, heard: Vec<Message>) -> Result<()> {
+        let mut inputs = Vec::new();
+        for message in heard {
+            match message {
+                Message::Report(Report::Reading(job, reading)) => inputs.push(Input::Reading(job, reading)),
+                Message::Report(Report::Ended(job, outcome)) => inputs.push(Input::Ended(job, outcome)),
+                Message::Interrupt => {
+                    self.interrupted = true;
+                    inputs.push(Input::Commands(vec![Command::Interrupt]));
+                }
+                Message::Inbox => self.read_inbox()?,
+                Message::Request(request, reply) => match self.obey(request, None) {
+                    Err(error) if !error.is_refusal() => return Err(error),
+                    obeyed => drop(reply.send(obeyed)),
+                },
+                Message::Leave => {}
+            }
+        }
+        self.ordered.retain(|job| !inputs.iter().any(|input| matches!(input, Input::Ended(ended, _) if ended == job)));
+        let may_ask = inputs.iter().any(|input| matches!(input, Input::Ended(_, Outcome::Call(_))));
+        let memory = if may_ask { memory::in_scope(&*self.store, &self.run, &self.repo)? } else { Vec::new() };
+        let records = self.with_world(&memory, |run, world| {
+            let mut records: Vec<_> =
+                inputs.into_iter().flat_map(|input| run.receive(input, world)).flatten().collect();
+            records.extend(run.decide(world));
+            records
+        })?;
+        self.commit(&records, Extras::default())?;
+        self.dispatch();
+        Ok(())
+    }
+
+    fn read_inbox(&mut self) -> Result<()> {
+        for entry in self.store.pending(self.id())? {
+            let obeyed = match serde_json::from_str(&entry.command) {
+                Ok(request) => self.obey(request, Some(entry.id)),
+                Err(cause) => {
+                    let reply: Reply = Some(format!(
+                        "the run is held by an older greenrail, which cannot read this command ({cause})"
+                    ));
+                    self.commit(&[], Extras { handled: Some((entry.id, journal::json(&reply)?)), ..Extras::default() })
+                }
+            };
+            if obeyed.as_ref().is_err_and(|error| !error.is_refusal()) {
+                return obeyed;
+            }
+        }
+        Ok(())
+    }
+
+    fn with_world<T>(&mut self, memory: &[Remembered], rule: impl FnOnce(&mut Run, &World) -> T) -> Result<T> {
+        let now = now();
+        let marks = self.store.health(now)?.into_iter();
+        let skips: Vec<_> = marks
+            .map(|mark| Skip { key: mark.key, class: mark.class, message: mark.message, until: Some(mark.until) })
+            .collect();
+        if self.run.is_at_rest() {
+            self.clock = (self.run.worked(), Instant::now());
+        }
+        let worked = self.clock.0 + self.clock.1.elapsed().into();
+        Ok(rule(&mut self.run, &World { now, worked, skips: &skips, memory }))
+    }
+
+    /// Writes records, and passes on what they mean for jobs that are already with the worker.
+    fn commit(&mut self, records: &[Record], extras: Extras) -> Result<()> {
+        self.journal.append(&self.run, records, extras)?;
+        self.narrate(records);
+        for record in records {
+            match &record.event {
+                Event::JobStopping { id } if self.ordered.contains(id) => self.worker.stop(*id),
+                Event::Granted { id, grant } if self.ordered.contains(id) => self.worker.grant(*id, *grant),
+                Event::GrantRefused { id } if self.ordered.contains(id) => self.worker.refuse_grant(*id),
+                Event::RulesChanged { .. } => self.rules = rules_of(&self.run),
+                Event::SkipsLifted { keys } => self.store.clear_health(keys)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Frees what the run no longer needs, and gives the worker every open job that it does not have.
+    fn dispatch(&mut self) {
+        self.worker.release_except(&|task| self.run.needs_workspace(task));
+        if !self.run.is_landing() {
+            self.worker.end_turn();
+        }
+        let fresh: Vec<_> = self.run.open_jobs().filter(|job| !self.ordered.contains(job)).collect();
+        for order in fresh.into_iter().filter_map(|job| self.run.order(job)) {
+            let (id, is_call) = (order.id, matches!(order.job, Job::Call(_)));
+            self.ordered.push(id);
+            self.worker.start(order, self.rules.clone());
+            if self.run.is_stopping(id) {
+                self.worker.stop(id);
+            } else if is_call && self.run.is_refused_more(id) {
+                self.worker.refuse_grant(id);
+            }
+        }
+    }
+}
+
+pub(crate) fn rules_of(run: &Run) -> Arc<Rules> {
+    Arc::new(Rules { config: run.spec().config.clone(), roles: run.spec().roles.clone() })
+}

@@ -1,0 +1,65 @@
+//! What the service tells a front end when it cannot do what was asked.
+
+use greenrail_core::{input::Problems, run::Refused};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Every message names the cause and the next step.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Nothing was created, changed or spent.
+    #[error("{0}")]
+    Refused(String),
+    /// A refusal of files or flags, with every problem in them.
+    #[error("{0}")]
+    Invalid(Problems),
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl Error {
+    pub fn is_refusal(&self) -> bool {
+        !matches!(self, Self::Failed(_))
+    }
+
+    pub(crate) fn refused(cause: impl ToString) -> Self {
+        Self::Refused(cause.to_string())
+    }
+
+    pub(crate) fn failed(cause: impl ToString) -> Self {
+        Self::Failed(cause.to_string())
+    }
+
+    pub(crate) fn file(path: &std::path::Path, cause: &std::io::Error) -> Self {
+        Self::Failed(format!("cannot use {}: {cause}; check its permissions and the free space", path.display()))
+    }
+}
+
+impl From<Problems> for Error {
+    fn from(problems: Problems) -> Self {
+        Self::Invalid(problems)
+    }
+}
+
+impl From<Refused> for Error {
+    fn from(refused: Refused) -> Self {
+        Self::Refused(refused.0)
+    }
+}
+
+impl From<greenrail_store::Error> for Error {
+    fn from(error: greenrail_store::Error) -> Self {
+        use greenrail_store::Error::{IdInUse, InvalidId, NoSuchRun};
+        match error {
+            IdInUse(_) | InvalidId(_) | NoSuchRun(_) => Self::refused(error),
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<greenrail_git::Error> for Error {
+    fn from(error: greenrail_git::Error) -> Self {
+        Self::failed(error)
+    }
+}

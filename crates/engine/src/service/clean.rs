@@ -1,0 +1,126 @@
+//! `delete` and `gc`. Only what greenrail recorded as its own is removed.
+
+use super::{Service, read::summary, to_git};
+use crate::{
+    error::{Error, Result},
+    pool,
+};
+use greenrail_core::{ids::RunId, input::config::Overrides, run::Run, time::Millis, view::RunState};
+use greenrail_git::{BranchMove, Repo};
+use serde::Serialize;
+use std::path::PathBuf;
+
+/// What was removed or, in a preview, would be.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Cleanup {
+    pub preview: bool,
+    pub runs: Vec<DeletedRun>,
+    pub workspaces: Workspaces,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct DeletedRun {
+    pub id: String,
+    pub state: RunState,
+    /// The work that goes with it and has not landed, a line each.
+    pub unlanded: Vec<String>,
+    pub refs: Vec<String>,
+    /// What is left alone, and why.
+    pub kept: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Workspaces {
+    pub removed: Vec<PathBuf>,
+    pub freed_bytes: u64,
+    /// The size of all pools before, and their bound.
+    pub bytes: u64,
+    pub max_bytes: u64,
+}
+
+impl Service {
+    /// Removes a run's journal, logs, branch and refs. Without `force` it only says so.
+    pub fn delete(&self, id: &RunId, force: bool) -> Result<Cleanup> {
+        Ok(Cleanup { preview: !force, runs: vec![self.delete_run(id, force)?], ..Cleanup::default() })
+    }
+
+    /// Removes runs that ended more than `older_than` ago, and free workspaces beyond the pool's bound.
+    pub fn gc(&self, older_than: Millis, force: bool) -> Result<Cleanup> {
+        let mut cleanup = Cleanup { preview: !force, ..Cleanup::default() };
+        if let Some(store) = self.existing_store()? {
+            let is_old = |moment| crate::journal::now().since(moment) >= older_than;
+            for row in self.rows(&*store, false)?.into_iter().filter(|row| is_old(row.created)) {
+                let unfinished = [RunState::Planning, RunState::Running, RunState::Waiting, RunState::Interrupted];
+                let has_ended = !unfinished.contains(&summary(&*store, &row)?.view.state) && !store.is_held(&row.id)?;
+                if has_ended && is_old(self.load(&row.id)?.updated()) {
+                    cleanup.runs.push(self.delete_run(&row.id, force)?);
+                }
+            }
+        }
+        let max_bytes = self.settings(self.repo().ok().as_ref(), Overrides::default())?.host.pool.max_bytes;
+        let bytes = pool::usage(&self.home).bytes;
+        let trimmed =
+            pool::trim(&self.home, max_bytes, !force).map_err(|cause| Error::file(&self.home.pools(), &cause))?;
+        let freed_bytes = trimmed.iter().map(|workspace| workspace.bytes).sum();
+        cleanup.workspaces = Workspaces {
+            removed: trimmed.into_iter().map(|workspace| workspace.dir).collect(),
+            freed_bytes,
+            bytes,
+            max_bytes,
+        };
+        Ok(cleanup)
+    }
+
+    fn delete_run(&self, id: &RunId, force: bool) -> Result<DeletedRun> {
+        let store = self.store()?;
+        let busy = || Error::Refused(format!("{id} is still at work; stop it first with greenrail abort {id}"));
+        let _guard = force.then(|| store.hold(id)?.ok_or_else(busy)).transpose()?;
+        let run = self.load(id)?;
+        let repo = self.repo_of(&run).ok();
+        // Agents outlive a coordinator that was killed.
+        if force && repo.is_some() && run.open_jobs().next().is_some() {
+            return Err(busy());
+        }
+        let state = run.view(!force && store.is_held(id)?).state;
+        let mut deleted =
+            DeletedRun { id: id.to_string(), state, unlanded: run.unlanded_work(), refs: Vec::new(), kept: Vec::new() };
+        let opened = crate::worker::opened_trees(&self.home, id);
+        deleted.unlanded.extend(opened.iter().map(|dir| format!("any edits of yours in {}", dir.display())));
+        if let Some(repo) = &repo {
+            remove_refs(repo, &run, force, &mut deleted)?;
+        }
+        if force {
+            pool::release_run(&self.home, id).map_err(|cause| Error::file(&self.home.pools(), &cause))?;
+            let files = self.home.run(id);
+            files
+                .exists()
+                .then(|| std::fs::remove_dir_all(&files))
+                .transpose()
+                .map_err(|cause| Error::file(&files, &cause))?;
+            // Last, so that a deletion that was cut short can be repeated.
+            store.delete(id)?;
+        }
+        Ok(deleted)
+    }
+}
+
+fn remove_refs(repo: &Repo, run: &Run, force: bool, deleted: &mut DeletedRun) -> Result<()> {
+    let (id, head) = (&run.spec().id, to_git(run.head())?);
+    let branch = id.branch();
+    match repo.branch_tip(&branch)? {
+        None => {}
+        Some(tip) if tip != head => {
+            deleted.kept.push(format!("the branch {branch}, which has commits that are not the run's"))
+        }
+        Some(_) => match force.then(|| repo.delete_branch(&branch, &head)).transpose()? {
+            None | Some(BranchMove::Done) => deleted.refs.push(format!("refs/heads/{branch}")),
+            Some(_) => deleted.kept.push(format!("the branch {branch}, which is checked out")),
+        },
+    }
+    let refs: Vec<_> = repo.list_refs(&id.refs())?.into_iter().map(|(name, _)| name).collect();
+    if force {
+        repo.delete_refs(&refs)?;
+    }
+    deleted.refs.extend(refs);
+    Ok(())
+}

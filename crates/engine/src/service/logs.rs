@@ -1,0 +1,135 @@
+//! What a run's agents, checks and set-up said, job by job.
+
+use super::Service;
+use crate::{
+    error::{Error, Result},
+    journal,
+    worker::logs::{self, Part, PartKind},
+};
+use greenrail_core::{
+    agent::AgentEvent,
+    ids::{JobId, RunId, TaskId},
+    run::Event,
+};
+use serde::Serialize;
+use std::{collections::HashSet, thread, time::Duration};
+
+/// How often a follower looks for jobs that have started. It is no part of the run, which never waits for it.
+const LOOK_AGAIN: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LogLine {
+    pub job: u32,
+    /// The first of `tasks`.
+    pub task: Option<String>,
+    pub tasks: Vec<String>,
+    #[serde(flatten)]
+    pub entry: LogEntry,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum LogEntry {
+    /// What the following entries come from.
+    Heading {
+        title: String,
+    },
+    Prompt {
+        text: String,
+    },
+    /// A line that a program printed.
+    Output {
+        text: String,
+    },
+    #[serde(untagged)]
+    Agent(AgentEvent),
+}
+
+impl Service {
+    /// Gives each entry in turn, for the whole run or one task. With `follow`, goes on while the run is held.
+    /// With `raw`, an agent's output is given as it printed it, not as events.
+    pub fn logs(
+        &self,
+        id: &RunId,
+        task: Option<&TaskId>,
+        follow: bool,
+        raw: bool,
+        sink: &mut dyn FnMut(LogLine),
+    ) -> Result<()> {
+        let store = self.store()?;
+        if let Some(task) = task.filter(|task| !matches!(task.as_str(), "plan" | "final")) {
+            self.load(id)?.require_task(task)?;
+        }
+        let (mut seq, mut jobs, mut shown) = (0, Vec::new(), HashSet::new());
+        loop {
+            let live = follow && store.is_held(id)?;
+            let mut ended = HashSet::new();
+            for record in journal::records(&*store, id, seq)? {
+                seq += 1;
+                match record.event {
+                    Event::JobStarted { id, job } => {
+                        jobs.extend(job.heading().map(|(tasks, title)| (id, tasks, title)))
+                    }
+                    Event::JobEnded { id, .. } => drop(ended.insert(id)),
+                    _ => {}
+                }
+            }
+            jobs.retain(|(_, tasks, _)| task.is_none_or(|task| tasks.contains(task)));
+            for (job, tasks, title) in &jobs {
+                let names: Vec<_> = tasks.iter().map(ToString::to_string).collect();
+                let mut emit =
+                    |entry| sink(LogLine { job: job.0, task: names.first().cloned(), tasks: names.clone(), entry });
+                for part in logs::parts(&self.home.job(id, *job)) {
+                    if shown.insert((*job, part.name.clone())) {
+                        self.show_part(id, *job, title, &part, (live, raw), &mut emit)?;
+                    }
+                }
+            }
+            jobs.retain(|(job, ..)| !ended.contains(job));
+            if !live {
+                return Ok(());
+            }
+            thread::sleep(LOOK_AGAIN);
+        }
+    }
+
+    fn show_part(
+        &self,
+        id: &RunId,
+        job: JobId,
+        title: &str,
+        part: &Part,
+        (follow, raw): (bool, bool),
+        emit: &mut dyn FnMut(LogEntry),
+    ) -> Result<()> {
+        let title = match part.kind {
+            PartKind::Agent | PartKind::Check => title.to_owned(),
+            PartKind::Setup => format!("set-up for {title}: {}", part.command().join(" ")),
+            PartKind::PreCommit | PartKind::CommitMsg => format!("{title}: {}", part.name),
+        };
+        emit(LogEntry::Heading { title });
+        if part.kind == PartKind::Agent {
+            logs::prompt(&self.home.job(id, job)).into_iter().for_each(|text| emit(LogEntry::Prompt { text }));
+            if !raw {
+                return part.events(follow, |event| emit(LogEntry::Agent(event))).map_err(Error::failed);
+            }
+        }
+        let mut line = Vec::new();
+        let mut flush = |line: &mut Vec<u8>| {
+            emit(LogEntry::Output { text: String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']).to_owned() });
+            line.clear();
+        };
+        let read = part.output(follow, |chunk| {
+            for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+                line.extend(piece);
+                if piece.ends_with(b"\n") {
+                    flush(&mut line);
+                }
+            }
+        });
+        if !line.is_empty() {
+            flush(&mut line);
+        }
+        read.map_err(Error::failed)
+    }
+}

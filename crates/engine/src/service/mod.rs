@@ -1,0 +1,123 @@
+//! The one service that every front end calls.
+
+mod clean;
+mod logs;
+pub(crate) mod memory;
+mod prepare;
+mod read;
+mod session;
+mod settings;
+mod steer;
+
+pub use clean::{Cleanup, DeletedRun, Workspaces};
+pub use logs::{LogEntry, LogLine};
+pub use memory::{Remember, RememberedAnswer};
+pub use prepare::{Prepared, StartRequest, Work};
+pub use read::OpenDecision;
+pub(crate) use session::coordinate_detached;
+pub use session::{Ended, Session};
+pub use steer::{Acted, ResumeRequest};
+
+use crate::{
+    error::{Error, Result},
+    home::Home,
+    journal,
+};
+use greenrail_core::{
+    ids::{self, RunId},
+    run::Run,
+    text,
+};
+use greenrail_git::Repo;
+use greenrail_store::{Resolved, SqliteStore, Store};
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+#[derive(Clone)]
+pub struct Service {
+    /// As if started here.
+    dir: PathBuf,
+    /// `--config`.
+    config_file: Option<PathBuf>,
+    home: Home,
+    store: OnceLock<Arc<dyn Store>>,
+}
+
+impl Service {
+    /// Creates nothing. `config_file` is relative to `dir`.
+    pub fn open(dir: &Path, config_file: Option<&Path>) -> Result<Self> {
+        let absolute = dir.canonicalize().map_err(|cause| {
+            Error::Refused(format!("cannot start in {}: {cause}; name a folder that exists", dir.display()))
+        })?;
+        let config_file = config_file.map(|file| absolute.join(file));
+        Ok(Self { dir: absolute, config_file, home: Home::from_environment()?, store: OnceLock::new() })
+    }
+
+    /// A run's id from the id itself or a unique prefix; with no name, this repository's latest run.
+    pub fn resolve(&self, name: Option<&str>) -> Result<RunId> {
+        let store = self.existing_store()?;
+        let Some(name) = name else {
+            let key = repo_key(&self.repo()?);
+            let latest = store.map(|store| store.latest(&key)).transpose()?.flatten();
+            return latest.map(|row| row.id).ok_or_else(|| {
+                Error::refused("this repository has no run yet; start one with greenrail run \"GOAL\"")
+            });
+        };
+        match store.filter(|_| !name.is_empty()).map(|store| store.resolve(name)).transpose()? {
+            Some(Resolved::Exact(id) | Resolved::Unique(id)) => Ok(id),
+            Some(Resolved::Ambiguous(ids)) => {
+                Err(Error::Refused(format!("{name:?} could be {}; give more of the id", text::list(ids))))
+            }
+            Some(Resolved::None) | None => {
+                Err(Error::Refused(format!("there is no run called {name:?}; greenrail list shows those there are")))
+            }
+        }
+    }
+
+    fn repo(&self) -> Result<Repo> {
+        Repo::discover(&self.dir).map_err(Error::refused)
+    }
+
+    /// The checkout that a run started from or, if that is gone, this one if it is of the same repository.
+    fn repo_of(&self, run: &Run) -> Result<Repo> {
+        let (id, root) = (&run.spec().id, &run.spec().repository);
+        let key = self.store()?.run(id)?.map(|row| row.repo);
+        let mut checkouts = [Path::new(root), &self.dir].into_iter().filter_map(|dir| Repo::discover(dir).ok());
+        checkouts.find(|repo| Some(repo_key(repo)) == key).ok_or_else(|| {
+            Error::Failed(format!("the repository of {id} is no longer at {root}; put it back there, or remove the run with greenrail delete {id}"))
+        })
+    }
+
+    fn store(&self) -> Result<Arc<dyn Store>> {
+        if let Some(store) = self.store.get() {
+            return Ok(store.clone());
+        }
+        self.home.create()?;
+        let store = Arc::new(SqliteStore::open(&self.home.store())?);
+        Ok(self.store.get_or_init(|| store).clone())
+    }
+
+    /// For reading, which must not create a store.
+    fn existing_store(&self) -> Result<Option<Arc<dyn Store>>> {
+        self.home.store().exists().then(|| self.store()).transpose()
+    }
+
+    fn load(&self, id: &RunId) -> Result<Run> {
+        Ok(journal::load(&*self.store()?, id)?.0)
+    }
+}
+
+/// The same for every checkout of one repository.
+pub(crate) fn repo_key(repo: &Repo) -> String {
+    repo.common_dir().to_string_lossy().into_owned()
+}
+
+fn to_git(oid: &ids::Oid) -> Result<greenrail_git::Oid> {
+    oid.as_str().parse().map_err(Error::failed)
+}
+
+fn from_git(oid: &greenrail_git::Oid) -> ids::Oid {
+    ids::Oid::new(oid.as_str())
+}

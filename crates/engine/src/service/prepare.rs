@@ -1,0 +1,368 @@
+//! Everything that is checked before a run exists.
+
+use super::{
+    Service, from_git,
+    settings::{InputFile, Settings, infer_from, problem},
+};
+use crate::{
+    error::{Error, Result},
+    journal::now,
+    worker::environment::{self, Confinement, Environment},
+};
+use greenrail_agents::adapter::{self, Metering};
+use greenrail_core::{
+    config::{Config, Credential, Planner},
+    graph::Graph,
+    ids::{self, RunId, Tier},
+    input::{
+        Problem, Problems,
+        config::{Overrides, skip_checks},
+        graph::{self, Context},
+    },
+    role::Roles,
+    run::{Options, Record, Run, RunSpec, World},
+    text,
+    time::Millis,
+    view::PlanView,
+};
+use greenrail_git::{Oid, Repo};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug)]
+pub enum Work {
+    Goal(String),
+    /// Relative to the service's directory.
+    GraphFile(PathBuf),
+}
+
+#[derive(Clone, Debug)]
+pub struct StartRequest {
+    pub work: Work,
+    pub id: Option<String>,
+    pub base: Option<String>,
+    pub include_dirty: bool,
+    pub timeout: Option<Millis>,
+    pub options: Options,
+}
+
+/// A run that has passed every check, and does not exist yet.
+pub struct Prepared {
+    pub(super) repo: Repo,
+    pub(super) spec: RunSpec,
+    pub(super) include_dirty: bool,
+    remarks: Remarks,
+}
+
+/// The run's first lines.
+#[derive(Clone, Default)]
+struct Remarks {
+    notes: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl Prepared {
+    pub(super) fn begin(&self, spec: RunSpec) -> (Run, Vec<Record>) {
+        let world = World { now: now(), worked: Millis(0), skips: &[], memory: &[] };
+        Run::start(spec, self.remarks.warnings.clone(), self.remarks.notes.clone(), &world)
+    }
+
+    /// The graph, unless a model has to be called to plan it.
+    pub fn graph(&self) -> Option<Graph> {
+        Some(self.begin(self.spec.clone()).0.graph()).filter(|graph| !graph.tasks.is_empty())
+    }
+
+    /// Calls no model: where one would plan, this shows the rule-based plan and says so.
+    pub fn dry_run(&self) -> PlanView {
+        let plan = self.begin(self.spec.clone()).0.plan_view();
+        if !plan.tasks.is_empty() {
+            return plan;
+        }
+        let mut spec = self.spec.clone();
+        let planner = std::mem::replace(&mut spec.config.run.planner, Planner::Rules);
+        let mut plan = self.begin(spec).0.plan_view();
+        plan.notes.push(format!(
+            "The {planner} planner calls a model, and a dry run calls none, so this is the rule-based plan."
+        ));
+        plan
+    }
+}
+
+impl Service {
+    /// Validates a request, and creates nothing.
+    pub fn prepare(&self, request: &StartRequest) -> Result<Prepared> {
+        refuse_inside_a_run()?;
+        let repo = self.repo()?;
+        let (base, target) = starting_point(&repo, request).map_err(Error::refused)?;
+        self.home.require_outside(repo.root())?;
+        let (mut settings, roles, mut graph) = self.read_inputs(&repo, request)?;
+        let mut remarks = Remarks { notes: Vec::new(), warnings: std::mem::take(&mut settings.warnings) };
+        let options = request.options.clone();
+        let mut problems = Vec::new();
+        let has_checks = settings.declares_checks
+            || !graph.final_checks.is_empty()
+            || graph.tasks.iter().any(|task| !task.checks.is_empty());
+        let only_reads =
+            options.read_only || (!graph.tasks.is_empty() && !graph.tasks.iter().any(|task| task.is_changeset()));
+        if !(has_checks || only_reads || options.unchecked) {
+            problems.extend(adopt_inference(&repo, &base, &mut settings.config, &request.options.flags, &mut remarks)?);
+        }
+        let mut config = settings.config;
+        config.run.timeout = request.timeout.or(graph.timeout).or(config.run.timeout);
+        if let Some(task) = graph.tasks.iter().find(|task| options.read_only && task.is_changeset()) {
+            problems.push(problem(
+                "--read-only",
+                format!("task `{}` is a changeset; drop the flag, or make it `kind = \"text\"`", task.id),
+            ));
+        }
+        if graph.tasks.is_empty() {
+            problems
+                .extend(graph::require_tier(&Tier::balanced(), &config).err().map(|why| problem("configuration", why)));
+        }
+        if options.land && target.is_none() {
+            problems.push(problem(
+                "--land",
+                "HEAD is detached, so there is no branch to land on; switch to one, or give --base BRANCH",
+            ));
+        }
+        problems.extend(inspect_agents(&repo, &config, &mut remarks));
+        mask_secrets(&mut graph, &repo, &config);
+        for task in &mut graph.tasks {
+            task.risk = task.risk.max(options.risk);
+        }
+        let id = self.choose_id(&repo, request.id.as_deref().or(graph.id.as_ref().map(RunId::as_str)), &graph.goal)?;
+        if !request.include_dirty {
+            remarks.warnings.extend(dirty_warning(&repo)?);
+        }
+        let hooks = repo.commit_hooks()?;
+        let spec = RunSpec {
+            id,
+            graph,
+            repository: repo.root().to_string_lossy().into_owned(),
+            base_tree: from_git(&repo.tree_of(&base)?),
+            base: from_git(&base),
+            target_tip: target
+                .as_deref()
+                .map(|branch| repo.branch_tip(branch))
+                .transpose()?
+                .flatten()
+                .as_ref()
+                .map(from_git),
+            target,
+            hooks: hooks.pre_commit.is_some() || hooks.commit_msg.is_some(),
+            options,
+            config,
+            roles,
+        };
+        let prepared = Prepared { repo, spec, include_dirty: request.include_dirty, remarks };
+        problems.extend(prepared.lack_of_checks());
+        if problems.is_empty() { Ok(prepared) } else { Err(Problems(problems).into()) }
+    }
+
+    /// Reads configuration, roles and graph, and gives the problems of all three together.
+    fn read_inputs(&self, repo: &Repo, request: &StartRequest) -> Result<(Settings, Roles, Graph)> {
+        let mut problems = Vec::new();
+        let settings = gather(self.settings(Some(repo), request.options.flags.clone()), &mut problems)?;
+        let roles = gather(self.roles(repo), &mut problems)?;
+        let graph = match (&request.work, &roles) {
+            (Work::Goal(goal), _) if goal.trim().is_empty() => {
+                return Err(Error::refused("the goal is empty; say what should be done"));
+            }
+            (Work::Goal(goal), _) => Some(Graph::of_goal(goal)),
+            (Work::GraphFile(path), Some((roles, _))) => {
+                let context =
+                    Context { roles, config: settings.as_ref().map(|settings| &settings.config), unchecked: true };
+                gather(self.read_graph(path, &context), &mut problems)?
+            }
+            (Work::GraphFile(_), None) => None,
+        };
+        match (settings, roles, graph) {
+            (Some(mut settings), Some((roles, warnings)), Some(graph)) => {
+                settings.warnings.extend(warnings);
+                Ok((settings, roles, graph))
+            }
+            _ => Err(Problems(problems).into()),
+        }
+    }
+
+    pub(super) fn read_graph(&self, path: &Path, context: &Context) -> Result<Graph> {
+        Ok(graph::read(InputFile::required(&self.dir.join(path), &self.dir)?.source(), context)?)
+    }
+
+    fn choose_id(&self, repo: &Repo, given: Option<&str>, goal: &str) -> Result<RunId> {
+        let id = given.map_or_else(|| id_from_goal(goal), str::to_owned);
+        if !ids::is_valid_id(&id) {
+            return Err(Error::Refused(format!(
+                "{id:?} cannot be a run's id; use up to {} lower-case letters, digits and hyphens",
+                ids::MAX_ID_LEN
+            )));
+        }
+        let id = RunId::new(id);
+        if self.existing_store()?.map(|store| store.run(&id)).transpose()?.flatten().is_some() {
+            return Err(greenrail_store::Error::IdInUse(id).into());
+        }
+        for branch in [id.branch(), "greenrail".to_owned()] {
+            if repo.branch_tip(&branch)?.is_some() {
+                return Err(Error::Refused(format!(
+                    "the branch {branch} is in the way of the run's branch; rename it, or choose another --id"
+                )));
+            }
+        }
+        Ok(id)
+    }
+}
+
+impl Prepared {
+    fn lack_of_checks(&self) -> Option<Problem> {
+        let RunSpec { options, config, .. } = &self.spec;
+        if options.unchecked || options.read_only || !config.checks.is_empty() {
+            return None;
+        }
+        let why = match self.graph() {
+            Some(graph) => graph::require_checks(&graph, &config.checks).err()?,
+            None => "no check is given, and none could be inferred; give one with --check CMD or in greenrail.toml, or pass --unchecked".into(),
+        };
+        Some(problem("checks", why))
+    }
+}
+
+/// Moves a result's problems to the list, and passes any other error on.
+fn gather<T>(result: Result<T>, problems: &mut Vec<Problem>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Invalid(found)) => {
+            problems.extend(found.0);
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}
+
+/// An agent that starts runs would spend outside every cap.
+pub(super) fn refuse_inside_a_run() -> Result<()> {
+    match ["GREENRAIL_CALL", "GREENRAIL_RUN"].into_iter().find(|name| std::env::var_os(name).is_some()) {
+        Some(name) => Err(Error::Refused(format!(
+            "this is inside a greenrail run ({name} is set), which may not start or steer runs; propose `new_tasks` in the result instead"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// The commit to start from, and the branch to land on.
+fn starting_point(repo: &Repo, request: &StartRequest) -> Result<(Oid, Option<String>)> {
+    let head = repo.head()?;
+    repo.require_identity()?;
+    let named = request.base.as_deref().map(|rev| repo.resolve(rev)).transpose()?;
+    let (base, branch) = named.map_or((head.clone(), None), |named| (named.commit, named.branch));
+    if request.include_dirty && base != head {
+        return Err(Error::refused(
+            "uncommitted changes belong to HEAD, so --include-dirty cannot go with another --base; drop one",
+        ));
+    }
+    repo.require_whole_tree(&base)?;
+    Ok((base, branch.map_or_else(|| repo.current_branch(), |branch| Ok(Some(branch)))?))
+}
+
+fn dirty_warning(repo: &Repo) -> Result<Option<String>> {
+    let mut dirty = repo.dirty_paths()?;
+    // It is read from the checkout, committed or not.
+    dirty.retain(|path| path != Path::new(super::settings::REPOSITORY_FILE));
+    let paths = text::list(dirty.iter().map(|path| path.display()));
+    Ok((!dirty.is_empty()).then(|| {
+        format!("uncommitted changes stay out of the run ({paths}); --include-dirty shows them to the agents")
+    }))
+}
+
+fn adopt_inference(
+    repo: &Repo,
+    base: &Oid,
+    config: &mut Config,
+    overrides: &Overrides,
+    remarks: &mut Remarks,
+) -> Result<Vec<Problem>> {
+    let inferred = infer_from(repo, base)?;
+    config.checks = inferred.checks;
+    let unknown = skip_checks(&mut config.checks, &overrides.skip_checks).err().unwrap_or_default();
+    let show =
+        |commands: Vec<String>| commands.iter().map(|command| format!("`{command}`")).collect::<Vec<_>>().join(", ");
+    if !config.checks.is_empty() {
+        let checks = show(config.checks.iter().map(|check| check.command.to_string()).collect());
+        remarks
+            .notes
+            .push(format!("No check is given, so these are inferred: {checks}. greenrail init writes them down."));
+    }
+    let workspace = &mut config.workspace;
+    if workspace.setup.is_empty() && !inferred.setup.is_empty() {
+        remarks
+            .notes
+            .push(format!("Inferred set-up: {}.", show(inferred.setup.iter().map(ToString::to_string).collect())));
+        workspace.setup = inferred.setup;
+        workspace.setup_inputs.extend(inferred.setup_inputs);
+    }
+    workspace.keep.extend(inferred.keep);
+    for (name, value) in inferred.env {
+        workspace.env.entry(name).or_insert(value);
+    }
+    Ok(unknown.into_iter().map(|why| problem("--skip-check", why)).collect())
+}
+
+/// Finds each agent's program, and says what will pay for it and whether the cap and the sandbox can hold.
+fn inspect_agents(repo: &Repo, config: &Config, remarks: &mut Remarks) -> Vec<Problem> {
+    let environment = Environment::filtered(&environment::user_variables(), repo.root(), config, &[]);
+    let mut problems = Vec::new();
+    for (name, agent) in &config.agents {
+        let in_a_tier = config.tiers.values().flatten().filter_map(|model| config.models.get(model));
+        let models: Vec<_> = in_a_tier.filter(|model| model.agent == *name).collect();
+        let Some(program) = agent.command.0.first().filter(|_| !models.is_empty()) else { continue };
+        let mut environment = environment.clone();
+        environment.extend(&agent.env, None);
+        if environment.find_program(program, repo.root()).is_none() {
+            problems.push(problem(
+                &format!("[agents.{name}]"),
+                format!("the program {program:?} was not found, or is not executable; install it, or set `command`"),
+            ));
+        }
+        remarks.notes.extend(match &agent.credential {
+            Credential::ApiKey { source } => Some(format!("{name} is paid for by the API key in {source}.")),
+            Credential::Subscription => {
+                Some(format!("{name} is paid for by your subscription, so its costs are estimates."))
+            }
+            Credential::Unknown => None,
+        });
+        let unpriced = models.iter().any(|model| model.price.is_none());
+        remarks.warnings.extend(match adapter::of(agent.kind).metering(agent) {
+            Metering::AtEnd => {
+                Some(format!("{name} reports its usage only when a call ends, so one call can go past the cap"))
+            }
+            Metering::LiveTokens if unpriced => {
+                Some(format!("a model of {name} has no price, so the cost cap cannot hold for it; give it a `price`"))
+            }
+            Metering::LiveCost | Metering::LiveTokens | Metering::Unknown => None,
+        });
+    }
+    match environment::confinement(config.sandbox.mode) {
+        Err(why) => problems.push(problem("[sandbox]", why)),
+        Ok(Confinement::Unavailable { reason }) => {
+            remarks.warnings.push(format!("agents and checks run without a sandbox: {reason}"))
+        }
+        Ok(Confinement::Sandbox { caveat, .. }) => remarks.notes.extend(caveat.map(str::to_owned)),
+        Ok(Confinement::Off) => {}
+    }
+    problems
+}
+
+/// The goal goes into the journal, reports and commit messages.
+fn mask_secrets(graph: &mut Graph, repo: &Repo, config: &Config) {
+    let masker = Environment::filtered(&environment::user_variables(), repo.root(), config, &[]).masker();
+    for text in graph.tasks.iter_mut().map(|task| &mut task.requirements).chain([&mut graph.goal]) {
+        *text = masker.mask(text);
+    }
+}
+
+/// A few words of the goal, and enough chance to be unique.
+fn id_from_goal(goal: &str) -> String {
+    let goal = text::headline(goal, 200).to_ascii_lowercase();
+    let words = goal.split(|letter: char| !letter.is_ascii_alphanumeric());
+    let words = words
+        .filter(|word| (1..=16).contains(&word.len()) && !matches!(*word, "a" | "an" | "the" | "to" | "of" | "and"));
+    let stem = words.take(3).collect::<Vec<_>>().join("-");
+    format!("{}-{:05x}", if stem.is_empty() { "run" } else { &stem }, fastrand::u32(..1 << 20))
+}

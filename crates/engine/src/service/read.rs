@@ -1,0 +1,127 @@
+//! Looking at runs. Nothing here changes anything or takes a lock.
+
+use super::{Service, repo_key, to_git};
+use crate::{
+    error::Result,
+    journal::{self, Summary},
+    worker::environment::{self, Environment},
+};
+use greenrail_core::{
+    brief::Range,
+    graph::Graph,
+    ids::{Oid, RunId, TaskId},
+    run::{Run, Wait, WaitKind},
+    view::{PlanView, Report, RunView},
+};
+use greenrail_git::Repo;
+use greenrail_store::{RunRow, Store};
+use serde::Serialize;
+use serde_json::Value;
+use std::{collections::HashMap, io::Write, path::Path};
+
+/// A question that waits for the user.
+#[derive(Clone, Debug, Serialize)]
+pub struct OpenDecision {
+    pub run: String,
+    #[serde(flatten)]
+    pub wait: Wait,
+}
+
+/// The tips of one repository's branches, by the branches' names.
+type Tips = HashMap<String, Oid>;
+
+fn tips(repo: &Repo) -> Option<Tips> {
+    let branches = repo.list_refs("refs/heads/").ok()?.into_iter();
+    Some(
+        branches
+            .map(|(name, tip)| (name.trim_start_matches("refs/heads/").to_owned(), super::from_git(&tip)))
+            .collect(),
+    )
+}
+
+fn with_base_moved(summary: Summary, tips: Option<&Tips>) -> RunView {
+    let Summary { mut view, expected_target } = summary;
+    view.base_moved =
+        view.target.as_ref().zip(tips).is_some_and(|(target, tips)| tips.get(target) != Some(&expected_target));
+    view
+}
+
+pub(super) fn summary(store: &dyn Store, row: &RunRow) -> Result<Summary> {
+    if let Ok(Some(summary)) = serde_json::from_str(&row.summary) {
+        return Ok(summary);
+    }
+    let held = store.is_held(&row.id)?;
+    Ok(Summary::of(&journal::load(store, &row.id)?.0, held))
+}
+
+impl Service {
+    /// Newest first: this repository's runs or, with `all` or outside a repository, everyone's.
+    pub fn list(&self, all: bool) -> Result<Vec<RunView>> {
+        let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
+        let mut tips_by_repo = HashMap::new();
+        let view = |row: RunRow| {
+            let summary = summary(&*store, &row)?;
+            let checkout = Path::new(&summary.view.repository);
+            let tips = tips_by_repo.entry(row.repo).or_insert_with(|| tips(&Repo::discover(checkout).ok()?));
+            Ok(with_base_moved(summary, tips.as_ref()))
+        };
+        self.rows(&*store, all)?.into_iter().map(view).collect()
+    }
+
+    pub(super) fn rows(&self, store: &dyn Store, all: bool) -> Result<Vec<RunRow>> {
+        let key = self.repo().ok().filter(|_| !all).as_ref().map(repo_key);
+        Ok(store.list(key.as_deref())?)
+    }
+
+    pub fn report(&self, id: &RunId) -> Result<Report> {
+        // Asked first: a run that ends in between then reads as ended, never as interrupted.
+        let held = self.store()?.is_held(id)?;
+        let run = self.load(id)?;
+        Ok(self.report_of(&run, self.repo_of(&run).ok().as_ref(), held))
+    }
+
+    pub(super) fn report_of(&self, run: &Run, repo: Option<&Repo>, held: bool) -> Report {
+        run.report(with_base_moved(Summary::of(run, held), repo.and_then(tips).as_ref()))
+    }
+
+    /// What the run is going to do, and the same as a graph to edit.
+    pub fn plan(&self, id: &RunId) -> Result<(PlanView, Graph)> {
+        let run = self.load(id)?;
+        Ok((run.plan_view(), run.graph()))
+    }
+
+    /// Writes the patch of the whole run, or of one task's latest files.
+    pub fn diff(&self, id: &RunId, task: Option<&TaskId>, out: &mut dyn Write) -> Result<()> {
+        let run = self.load(id)?;
+        let Range { from, to } = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
+        Ok(self.repo_of(&run)?.write_patch(&to_git(&from)?, &to_git(&to)?, out)?)
+    }
+
+    /// The journal: for each record, its `seq`, `at` and `worked` beside the fields of its event.
+    pub fn trace(&self, id: &RunId) -> Result<Vec<Value>> {
+        let run = self.load(id)?;
+        let spec = run.spec();
+        let masker =
+            Environment::filtered(&environment::user_variables(), Path::new(&spec.repository), &spec.config, &[])
+                .masker();
+        let records = journal::records(&*self.store()?, id, 0)?;
+        let lines = records.into_iter().enumerate().map(|(seq, record)| {
+            let mut line = serde_json::json!({ "seq": seq, "at": record.at, "worked": record.worked });
+            if let (Value::Object(line), Value::Object(event)) = (&mut line, serde_json::json!(record.event)) {
+                line.extend(event);
+            }
+            masker.mask_json(&mut line);
+            line
+        });
+        Ok(lines.collect())
+    }
+
+    /// The open questions of the runs that [`Self::list`] shows.
+    pub fn decisions(&self, all: bool) -> Result<Vec<OpenDecision>> {
+        let open = self.list(all)?.into_iter().flat_map(|run| {
+            let questions = run.waiting.into_iter().filter(|wait| wait.kind == WaitKind::Decision);
+            questions.map(move |wait| OpenDecision { run: run.id.clone(), wait })
+        });
+        Ok(open.collect())
+    }
+}

@@ -1,0 +1,151 @@
+//! A run that this process holds: following it here, or leaving it to a process of its own.
+
+use super::{Prepared, Service, from_git, repo_key, to_git};
+use crate::{
+    coordinator::{Coordinator, Handle, Observer},
+    error::{Error, Result},
+    internal,
+    journal::{self, Journal},
+};
+use greenrail_core::{
+    ids::RunId,
+    run::Run,
+    view::{Progress, Report},
+};
+use greenrail_git::Repo;
+use greenrail_store::Guard;
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    iterator::Signals,
+};
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Write},
+    path::Path,
+    process::Stdio,
+    thread,
+};
+
+/// Passes `--config` on to a detached coordinator.
+const CONFIG_FILE: &str = "GREENRAIL_DETACHED_CONFIG";
+
+pub struct Session {
+    service: Service,
+    pub(super) coordinator: Coordinator,
+}
+
+/// How a session ended.
+pub struct Ended {
+    pub report: Report,
+    /// By [`Handle::interrupt`].
+    pub interrupted: bool,
+}
+
+impl Service {
+    /// Creates the run and holds it. Nothing is called until the session is followed or detached.
+    pub fn start(&self, prepared: Prepared) -> Result<Session> {
+        let (store, repo, mut spec) = (self.store()?, prepared.repo.clone(), prepared.spec.clone());
+        let guard = store.hold(&spec.id)?.ok_or_else(|| greenrail_store::Error::IdInUse(spec.id.clone()))?;
+        if let Some(dirty) = prepared.include_dirty.then(|| repo.snapshot_checkout()).transpose()?.flatten() {
+            (spec.base, spec.base_tree) = (from_git(&dirty), from_git(&repo.tree_of(&dirty)?));
+        }
+        let (run, records) = prepared.begin(spec);
+        let journal = Journal::create(store.clone(), repo_key(&repo), &run, &records)?;
+        let mut coordinator = Coordinator::new(self.home.clone(), store, guard, journal, repo, run);
+        coordinator.narrate(&records);
+        Ok(Session { service: self.clone(), coordinator })
+    }
+
+    pub(super) fn take_over(&self, id: &RunId, guard: Guard) -> Result<Session> {
+        let store = self.store()?;
+        let (run, next_seq) = journal::load(&*store, id)?;
+        let (repo, journal) = (self.repo_of(&run)?, Journal::at(store.clone(), next_seq));
+        Ok(Session {
+            service: self.clone(),
+            coordinator: Coordinator::new(self.home.clone(), store, guard, journal, repo, run),
+        })
+    }
+}
+
+impl Session {
+    pub fn id(&self) -> &RunId {
+        self.coordinator.id()
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.coordinator.handle()
+    }
+
+    /// From now on, SIGINT and SIGTERM interrupt the session instead of killing the process.
+    pub fn interrupt_on_signals(&self) -> Result<()> {
+        let (mut signals, handle) = (Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?, self.handle());
+        thread::spawn(move || signals.forever().for_each(|_| handle.interrupt()));
+        Ok(())
+    }
+
+    /// Drives the run until it is at rest.
+    pub fn follow(self, observer: &mut dyn Observer) -> Result<Ended> {
+        let Self { service, mut coordinator } = self;
+        let id = coordinator.id().clone();
+        let driven = plant(&coordinator.repo, &coordinator.run).and_then(|()| coordinator.drive(observer));
+        driven
+            .map_err(|error| Error::Failed(format!("{error}\nNothing is lost: carry on with greenrail resume {id}")))?;
+        let report = service.report_of(&coordinator.run, Some(&coordinator.repo), false);
+        Ok(Ended { report, interrupted: coordinator.interrupted })
+    }
+
+    /// Hands the run to a process of its own, and returns once that holds it. The observer gets the first lines.
+    pub fn detach(mut self, observer: &mut dyn Observer) -> Result<Report> {
+        let (id, service) = (self.id().clone(), self.service.clone());
+        self.coordinator.untold.iter().for_each(|line| observer.progress(line));
+        plant(&self.coordinator.repo, &self.coordinator.run)?;
+        let log = service.home.create_run(&id)?.join("coordinator.log");
+        let mut command = internal::coordinator(&id).map_err(Error::failed)?;
+        command.current_dir(self.coordinator.repo.root());
+        if let Some(file) = &service.config_file {
+            command.env(CONFIG_FILE, file);
+        }
+        command.env("GREENRAIL_HOME", service.home.root()).stdin(Stdio::null()).stdout(Stdio::piped());
+        command
+            .stderr(File::options().create(true).append(true).open(&log).map_err(|cause| Error::file(&log, &cause))?);
+        self.coordinator.untold.clear();
+        drop(self);
+        let resume = format!("carry on with greenrail resume {id}");
+        let mut child = command
+            .spawn()
+            .map_err(|cause| Error::Failed(format!("cannot start a process for {id}: {cause}; {resume}")))?;
+        let holds = child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()).is_some();
+        thread::spawn(move || child.wait());
+        if !holds {
+            return Err(Error::Failed(format!("the process for {id} did not start (see {}); {resume}", log.display())));
+        }
+        service.report(&id)
+    }
+}
+
+/// Pins the base and makes the run branch, unless the run is past needing that.
+fn plant(repo: &Repo, run: &Run) -> Result<()> {
+    let spec = run.spec();
+    if !run.is_at_rest() && *run.head() == spec.base {
+        let base = to_git(&spec.base)?;
+        repo.set_refs(&[(&spec.id.pin("base"), &base)])?;
+        // A branch that is elsewhere was moved by a car whose arrival has yet to be recorded.
+        let _ = repo.create_branch(&spec.id.branch(), &base)?;
+    }
+    Ok(())
+}
+
+/// The main of a detached coordinator. It prints one line once somebody holds the run.
+pub(crate) fn coordinate_detached(id: &RunId) -> Result<()> {
+    struct Unobserved;
+    impl Observer for Unobserved {
+        fn progress(&mut self, _: &Progress) {}
+    }
+    // The terminal that started it may close.
+    let _ = rustix::process::setsid();
+    let service = Service::open(Path::new("."), std::env::var_os(CONFIG_FILE).as_deref().map(Path::new))?;
+    let session = service.store()?.hold(id)?.map(|guard| service.take_over(id, guard)).transpose()?;
+    session.iter().try_for_each(Session::interrupt_on_signals)?;
+    let _ = writeln!(std::io::stdout(), "held");
+    session.map_or(Ok(()), |session| session.follow(&mut Unobserved).map(drop))
+}

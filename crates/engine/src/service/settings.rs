@@ -1,0 +1,152 @@
+//! Reads the files that configure a run: configuration in its layers, and roles.
+
+use super::{Service, repo_key};
+use crate::{
+    error::{Error, Result},
+    home,
+    worker::environment::{self, Environment},
+};
+use greenrail_agents::{adapter, roles};
+use greenrail_core::{
+    config::{AgentKind, Config, Credential, HostSettings},
+    infer::{self, Inferred},
+    input::{
+        MAX_BYTES, Problem, Problems, Source,
+        config::{self, Inputs, Overrides},
+    },
+    role::Roles,
+};
+use greenrail_git::{Oid, Repo};
+use sha2::{Digest, Sha256};
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+/// The repository's own configuration, at its root.
+pub(super) const REPOSITORY_FILE: &str = "greenrail.toml";
+
+pub(super) struct Settings {
+    pub config: Config,
+    pub host: HostSettings,
+    pub warnings: Vec<String>,
+    pub declares_checks: bool,
+}
+
+/// A file that a user named, or that may be there.
+pub(super) struct InputFile {
+    name: String,
+    bytes: Vec<u8>,
+}
+
+impl InputFile {
+    /// Reads just enough of a file that is too large for the parser to refuse it.
+    pub(super) fn read(path: &Path, shown_from: &Path) -> io::Result<Self> {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(Self { name: path.strip_prefix(shown_from).unwrap_or(path).display().to_string(), bytes })
+    }
+
+    pub(super) fn required(path: &Path, shown_from: &Path) -> Result<Self> {
+        Self::read(path, shown_from)
+            .map_err(|cause| Error::Refused(format!("cannot read {}: {cause}; check the path", path.display())))
+    }
+
+    pub(super) fn optional(path: &Path, shown_from: &Path) -> Result<Option<Self>> {
+        path.exists().then(|| Self::required(path, shown_from)).transpose()
+    }
+
+    pub(super) fn source(&self) -> Source<'_> {
+        Source { name: &self.name, bytes: &self.bytes }
+    }
+}
+
+/// A problem that lies in no one line.
+pub(super) fn problem(place: &str, message: impl Into<String>) -> Problem {
+    Problem { file: place.to_owned(), line: None, message: message.into() }
+}
+
+/// Stands for exactly the code that a repository's role would have an agent run.
+pub(super) fn role_digest(role: &roles::Sensitive) -> String {
+    let content = serde_json::json!([role.role, role.extensions, role.mcp_servers]);
+    format!("{:x}", Sha256::digest(content.to_string()))
+}
+
+impl Service {
+    fn trusted(&self, repo: Option<&Repo>) -> Result<BTreeSet<String>> {
+        let known = self.existing_store()?.zip(repo).map(|(store, repo)| store.trusted(&repo_key(repo))).transpose()?;
+        Ok(known.into_iter().flatten().collect())
+    }
+
+    /// Outside a repository, only the user's own files count.
+    pub(super) fn settings(&self, repo: Option<&Repo>, overrides: Overrides) -> Result<Settings> {
+        let user = home::config_dir().map(|dir| dir.join("greenrail/config.toml"));
+        let optional = |path: Option<_>| {
+            path.map(|path: std::path::PathBuf| InputFile::optional(&path, &self.dir)).transpose().map(Option::flatten)
+        };
+        let (user, repository) = (optional(user)?, optional(repo.map(|repo| repo.root().join(REPOSITORY_FILE)))?);
+        let extra = self.config_file.as_ref().map(|path| InputFile::required(path, &self.dir)).transpose()?;
+        let variables = environment::user_variables();
+        let checkout = repo.map_or(&*self.dir, Repo::root);
+        let path = Environment::filtered(&variables, checkout, &Config::default(), &[]);
+        let is_installed =
+            |kind: &AgentKind| kind.program().is_some_and(|program| path.find_program(program, checkout).is_some());
+        let loaded = config::load(&Inputs {
+            user: user.as_ref().map(InputFile::source),
+            repository: repository.as_ref().map(InputFile::source),
+            extra: extra.as_ref().map(InputFile::source),
+            overrides: Overrides {
+                store_url: std::env::var("GREENRAIL_STORE").ok().filter(|url| !url.is_empty()),
+                ..overrides
+            },
+            trusted: self.trusted(repo)?,
+            found: [AgentKind::Codex, AgentKind::Claude, AgentKind::Pi].into_iter().filter(is_installed).collect(),
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
+        })?;
+        if loaded.host.store.url.is_some() {
+            let message =
+                "this greenrail keeps its runs in SQLite only; unset GREENRAIL_STORE, and take `url` out of [store]";
+            return Err(Problems(vec![problem("[store]", message)]).into());
+        }
+        let mut config = loaded.config;
+        for agent in config.agents.values_mut().filter(|agent| agent.credential == Credential::Unknown) {
+            agent.credential =
+                adapter::of(agent.kind).credential(&environment::expanded(agent, &variables), &variables);
+        }
+        Ok(Settings { config, host: loaded.host, warnings: loaded.warnings, declares_checks: loaded.declares_checks })
+    }
+
+    pub(super) fn role_files(&self, repo: &Repo) -> Result<roles::Loaded> {
+        let user = home::config_dir().map(|dir| dir.join(roles::USER_DIR));
+        Ok(roles::load(user.as_deref(), Some(&repo.root().join(roles::REPO_DIR)))?)
+    }
+
+    /// The roles, and a warning for each whose extensions and servers were left out for want of trust.
+    pub(super) fn roles(&self, repo: &Repo) -> Result<(Roles, Vec<String>)> {
+        let roles::Loaded { mut roles, sensitive } = self.role_files(repo)?;
+        let trusted = self.trusted(Some(repo))?;
+        let mut warnings = Vec::new();
+        for untrusted in sensitive.iter().filter(|role| !trusted.contains(&role_digest(role))) {
+            if let Some(role) = roles.get_mut(&untrusted.role) {
+                role.extensions.retain(|extension| !untrusted.extensions.contains(extension));
+                role.mcp_servers.retain(|name, _| !untrusted.mcp_servers.contains_key(name));
+                warnings.push(format!("the repository's role {} brings extensions or MCP servers, which are left out until greenrail trust", role.name));
+            }
+        }
+        Ok((roles, warnings))
+    }
+}
+
+/// The checks and set-up that the files of a commit suggest.
+pub(super) fn infer_from(repo: &Repo, commit: &Oid) -> Result<Inferred> {
+    const LARGEST_MANIFEST: u64 = 1 << 20;
+    let files: Vec<_> =
+        repo.tracked_files(commit)?.into_iter().map(|entry| entry.path.to_string_lossy().into_owned()).collect();
+    let read = |path: &str| {
+        let blob = repo.read_files(commit, &[path], LARGEST_MANIFEST).ok()?.pop()??;
+        Some(encoding_rs::UTF_8.decode(&blob.content).0.into_owned())
+    };
+    Ok(infer::infer(&read, &files))
+}

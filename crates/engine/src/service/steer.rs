@@ -1,0 +1,183 @@
+//! Commands for a run that exists: obeyed here if nobody holds it, and otherwise handed to its holder.
+
+use super::{Remember, Service, Session, from_git, prepare::refuse_inside_a_run, to_git};
+use crate::{
+    coordinator::{Reply, Request, rules_of},
+    error::{Error, Result},
+    journal,
+    worker::{Source, Worker, opened_at},
+};
+use greenrail_core::{
+    graph::Graph,
+    ids::{Oid, RunId, TaskId},
+    input::graph,
+    money::Money,
+    run::{Command, Run},
+    snapshot::Snapshot,
+    time::Millis,
+};
+use greenrail_git::Repo;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub enum Acted {
+    /// The command is recorded, and this process now holds the run: follow the session, or detach it.
+    Holding(Box<Session>),
+    /// The run's holder has recorded the command. After an abort, the run has also stopped.
+    HandedOver,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ResumeRequest {
+    pub wait: bool,
+    pub reload_config: bool,
+    pub max_cost: Option<Money>,
+    pub max_tokens: Option<u64>,
+    pub timeout: Option<Millis>,
+    pub retry: Vec<TaskId>,
+    /// For the tasks of `retry`.
+    pub requirements: Option<String>,
+    pub verify: Option<TaskId>,
+    /// For `verify`: a directory, or else a git revision.
+    pub from: Option<String>,
+    pub skip: Vec<TaskId>,
+    pub finalize: bool,
+}
+
+impl Service {
+    /// `remember` is for an answer.
+    pub fn act(&self, id: &RunId, command: Command, remember: Option<Remember>) -> Result<Acted> {
+        refuse_inside_a_run()?;
+        let store = self.store()?;
+        let aborts = matches!(command, Command::Abort { .. });
+        let request = Request { commands: vec![command], remember };
+        loop {
+            if let Some(guard) = store.hold(id)? {
+                let mut session = self.take_over(id, guard)?;
+                session.coordinator.obey(request, None)?;
+                return Ok(Acted::Holding(Box::new(session)));
+            }
+            let entry = store.send(id, &journal::json(&request)?)?;
+            let reply = match store.await_reply(id, entry)? {
+                // The holder left before it read the command, so the run is free to be taken.
+                None if store.withdraw(entry)? => continue,
+                None => store.reply(entry)?,
+                reply => reply,
+            };
+            let reply: Reply = reply.and_then(|reply| serde_json::from_str(&reply).ok()).flatten();
+            if let Some(reason) = reply {
+                return Err(Error::Refused(reason));
+            }
+            if aborts {
+                store.wait_free(id)?;
+            }
+            return Ok(Acted::HandedOver);
+        }
+    }
+
+    /// Refused if another process holds the run. All of the request takes effect, or none.
+    pub fn resume(&self, id: &RunId, request: ResumeRequest) -> Result<Session> {
+        refuse_inside_a_run()?;
+        let guard = self.store()?.hold(id)?.ok_or_else(|| {
+            Error::Refused(format!("another process is running {id}; watch it with greenrail logs {id} -f, or stop it with greenrail abort {id}"))
+        })?;
+        let mut session = self.take_over(id, guard)?;
+        let (run, repo) = (&session.coordinator.run, &session.coordinator.repo);
+        let ResumeRequest { max_cost, max_tokens, timeout, .. } = request;
+        let mut commands = Vec::new();
+        if request.reload_config {
+            commands.push(self.reloaded(run, repo)?);
+        }
+        if max_cost.is_some() || max_tokens.is_some() || timeout.is_some() {
+            commands.push(Command::SetCaps { max_cost, max_tokens, timeout });
+        }
+        commands.extend(request.skip.into_iter().map(|task| Command::Skip { task }));
+        commands.extend(
+            request.retry.into_iter().map(|task| Command::Retry { task, requirements: request.requirements.clone() }),
+        );
+        if let Some(task) = request.verify {
+            let snapshot = request.from.map(|from| self.capture(run, repo, &task, &from)).transpose()?.flatten();
+            commands.push(Command::Verify { task, snapshot: snapshot.map(Box::new) });
+        }
+        commands.extend(request.finalize.then_some(Command::Finalize));
+        commands.push(Command::Resume { wait: request.wait });
+        session.coordinator.obey(Request { commands, remember: None }, None)?;
+        Ok(session)
+    }
+
+    /// Reads a plan that the user edited, for [`Command::ReplacePlan`].
+    pub fn read_plan(&self, id: &RunId, file: &Path) -> Result<Graph> {
+        let run = self.load(id)?;
+        let spec = run.spec();
+        self.read_graph(
+            file,
+            &graph::Context { roles: &spec.roles, config: Some(&spec.config), unchecked: spec.options.unchecked },
+        )
+    }
+
+    /// A directory that holds the run branch's tree, or a task's latest files, set up.
+    pub fn open_tree(&self, id: &RunId, task: Option<&TaskId>) -> Result<PathBuf> {
+        let run = self.load(id)?;
+        let commit = match task {
+            None => run.head().clone(),
+            Some(task) => run.work_of(task)?.to,
+        };
+        let label = task.map_or("_run", TaskId::as_str);
+        self.idle_worker(&run, self.repo_of(&run)?).open(label, &commit, &rules_of(&run)).map_err(Error::Failed)
+    }
+
+    /// The files as they are now, under the flags that the run started with.
+    fn reloaded(&self, run: &Run, repo: &Repo) -> Result<Command> {
+        let (flags, old) = (&run.spec().options.flags, &run.spec().config);
+        let settings = self.settings(Some(repo), flags.clone())?;
+        let mut config = settings.config;
+        config.run.timeout = config.run.timeout.or(old.run.timeout);
+        if !settings.declares_checks && !old.checks.is_empty() {
+            // They were inferred, along with their set-up.
+            config.checks.clone_from(&old.checks);
+            if config.workspace.setup.is_empty() {
+                config.workspace.setup.clone_from(&old.workspace.setup);
+                config.workspace.setup_inputs.clone_from(&old.workspace.setup_inputs);
+            }
+            config.workspace.keep.extend(old.workspace.keep.iter().cloned());
+            for (name, value) in &old.workspace.env {
+                config.workspace.env.entry(name.clone()).or_insert_with(|| value.clone());
+            }
+        }
+        Ok(Command::Reload { config: Box::new(config), roles: self.roles(repo)?.0 })
+    }
+
+    /// The user's own fix as a snapshot. `None` for a task that can have none, which the rules then refuse.
+    fn capture(&self, run: &Run, repo: &Repo, task: &TaskId, from: &str) -> Result<Option<Snapshot>> {
+        let Some((save_as, inspection)) = run.submission(task) else { return Ok(None) };
+        let (source, made_on) = match self.dir.join(from).canonicalize().ok().filter(|dir| dir.is_dir()) {
+            Some(dir) => {
+                let checked_out =
+                    || Repo::discover(&dir).ok().filter(|other| other.common_dir() == repo.common_dir())?.head().ok();
+                let made_on = opened_at(&dir).or_else(|| checked_out().as_ref().map(from_git));
+                (Source::Dir(dir), made_on)
+            }
+            None => {
+                let commit = repo.find_commit(from)?.as_ref().map(from_git);
+                let commit = commit.ok_or_else(|| {
+                    Error::Refused(format!("--from {from:?} is neither a folder nor a commit; check the name"))
+                })?;
+                (Source::Commit(commit.clone()), Some(commit))
+            }
+        };
+        // What the fix was made on, not the tip: a change that arrived since must not look undone by it.
+        let fork = |commit: &Oid| {
+            Ok::<_, Error>(repo.merge_base(&to_git(commit)?, &to_git(run.head())?)?.as_ref().map(from_git))
+        };
+        let base = made_on.as_ref().map(fork).transpose()?.flatten();
+        let base = base.or_else(|| run.work_of(task).ok().map(|work| work.from)).unwrap_or_else(|| run.head().clone());
+        let worker = self.idle_worker(run, repo.clone());
+        worker.capture(source, &base, &save_as, &inspection, &rules_of(run)).map(Some).map_err(Error::Refused)
+    }
+
+    fn idle_worker(&self, run: &Run, repo: Repo) -> Worker {
+        Worker::new(self.home.clone(), repo, run.spec().id.clone(), Arc::new(drop))
+    }
+}
