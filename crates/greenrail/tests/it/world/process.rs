@@ -1,0 +1,90 @@
+//! Programs that a test starts, and waiting for them.
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use std::{
+    fs,
+    process::{Child, Command},
+    thread,
+    time::{Duration, Instant},
+};
+use tempfile::NamedTempFile;
+
+/// Only so that a test that would hang fails.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[track_caller]
+pub(crate) fn until(what: &str, done: impl FnMut() -> bool) {
+    assert!(eventually(done), "gave up waiting for {what}");
+}
+
+fn eventually(mut done: impl FnMut() -> bool) -> bool {
+    let started = Instant::now();
+    while !done() {
+        if started.elapsed() > PATIENCE {
+            return false;
+        }
+        thread::sleep((started.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(200)));
+    }
+    true
+}
+
+/// Its output goes to files, so that a process that it leaves behind holds no test up. Dropping it kills it.
+pub(crate) struct Running {
+    child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+pub(crate) struct Ran {
+    /// `None` if a signal killed it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+fn read(file: &NamedTempFile) -> String {
+    String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned()
+}
+
+impl Running {
+    pub(crate) fn start(command: &mut Command) -> Self {
+        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        let child = command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap()).spawn().unwrap();
+        Self { child, stdout, stderr }
+    }
+
+    /// Sends a signal, and waits for the end.
+    #[track_caller]
+    pub(crate) fn stop(self, signal: Signal) -> Ran {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        self.finish()
+    }
+
+    #[track_caller]
+    pub(crate) fn finish(mut self) -> Ran {
+        let ended = eventually(|| self.child.try_wait().unwrap().is_some());
+        assert!(ended, "gave up waiting for a program that printed:\n{}\n{}", read(&self.stdout), read(&self.stderr));
+        Ran { code: self.child.wait().unwrap().code(), stdout: read(&self.stdout), stderr: read(&self.stderr) }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub(crate) fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}\n{}", self.stderr, self.stdout);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|why| panic!("{why}:\n{}\n{}", self.stdout, self.stderr))
+    }
+}
