@@ -1,3 +1,36 @@
-//! Turns a goal into a verified change.
+//! The command line of greenrail. It parses and renders; every rule is behind the engine's service.
 
-fn main() {}
+mod arguments;
+mod commands;
+mod context;
+mod document;
+mod exit;
+mod follow;
+mod output;
+mod pages;
+mod signals;
+
+use arguments::Cli;
+use context::Context;
+use exit::{Exit, Result};
+use std::{ffi::OsString, process::ExitCode};
+
+fn main() -> ExitCode {
+    let args: Vec<OsString> = std::env::args_os().collect();
+    if let Some(code) = greenrail_engine::internal::main(&args) {
+        return code;
+    }
+    let (json, outcome) = match arguments::parse(&args) {
+        Ok(cli) => (cli.json, execute(cli)),
+        Err(stop) => {
+            let json = arguments::ask_for_json(&args);
+            (json, arguments::explain(&stop, json))
+        }
+    };
+    outcome.unwrap_or_else(|error| error.show(json)).into()
+}
+
+fn execute(cli: Cli) -> Result<Exit> {
+    let context = Context::new(&cli)?;
+    cli.command.execute(&context)
+}

@@ -141,6 +141,11 @@ impl fmt::Display for TaskState {
     }
 }
 
+/// The JSON Schema of [`RunView`].
+pub fn run_schema() -> serde_json::Value {
+    schemars::schema_for!(RunView).to_value()
+}
+
 fn strings<T: ToString>(items: &[T]) -> Vec<String> {
     items.iter().map(T::to_string).collect()
 }

@@ -1,0 +1,66 @@
+//! `delete` and `gc`.
+
+use super::WhichRun;
+use crate::{
+    context::{Context, RunWith},
+    exit::{Exit, Result},
+    pages::cleanup::cleanup,
+};
+use greenrail_engine::core::{input::parse_duration, time::Millis};
+
+const DEFAULT_AGE: &str = "30d";
+
+#[derive(clap::Args)]
+struct Confirmation {
+    /// Really remove it; without this you get a preview
+    #[arg(long)]
+    force: bool,
+    /// Preview, even with --force
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Confirmation {
+    fn is_given(&self) -> bool {
+        self.force && !self.dry_run
+    }
+}
+
+/// Remove a run's journal, logs, branch and saved work
+#[derive(clap::Args)]
+pub(crate) struct Delete {
+    #[command(flatten)]
+    run: WhichRun,
+    #[command(flatten)]
+    confirmation: Confirmation,
+}
+
+impl Delete {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let id = self.run.resolve(context)?;
+        let run = context.service.report(&id)?.run;
+        let removed = context.service.delete(&id, self.confirmation.is_given())?;
+        context.show(&RunWith { run: &run, more: &removed }, || {
+            cleanup(&removed, &format!("greenrail delete {id} --force"))
+        })
+    }
+}
+
+/// Remove old runs and spare workspaces
+#[derive(clap::Args)]
+pub(crate) struct Gc {
+    /// Remove this repository's runs that ended longer ago than this
+    #[arg(long, value_name = "DURATION", default_value = DEFAULT_AGE, value_parser = parse_duration)]
+    older_than: Millis,
+    #[command(flatten)]
+    confirmation: Confirmation,
+}
+
+impl Gc {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let removed = context.service.gc(self.older_than, self.confirmation.is_given())?;
+        let is_default = parse_duration(DEFAULT_AGE) == Ok(self.older_than);
+        let age = if is_default { String::new() } else { format!(" --older-than \"{}\"", self.older_than) };
+        context.show(&removed, || cleanup(&removed, &format!("greenrail gc{age} --force")))
+    }
+}

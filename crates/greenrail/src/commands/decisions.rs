@@ -1,0 +1,106 @@
+//! `decisions`, `answer` and `memory`.
+
+use super::steer::CarryOn;
+use crate::{
+    context::Context,
+    document::Document,
+    exit::{Exit, Result},
+    pages,
+};
+use greenrail_engine::{
+    Remember,
+    core::{decisions::Scope, ids::WaitId, input::parse_duration, run::Command, time::Millis},
+};
+
+/// List the questions that wait for you
+#[derive(clap::Args)]
+pub(crate) struct Decisions {
+    /// List only this run's
+    run: Option<String>,
+    /// List every repository's
+    #[arg(long, conflicts_with = "run")]
+    all: bool,
+}
+
+impl Decisions {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let only = self.run.map(|name| context.service.resolve(Some(&name))).transpose()?;
+        let mut open = context.service.decisions(self.all || only.is_some())?;
+        open.retain(|decision| only.as_ref().is_none_or(|id| id.as_str() == decision.run));
+        context.show(&open, || pages::lists::decisions(&open))
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Reach {
+    Repo,
+    Project,
+    Global,
+    No,
+}
+
+/// Answer a question, and carry on
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  greenrail answer RUN d1 \"Use SQLite\" --remember project --expires 30d")]
+pub(crate) struct Answer {
+    /// A run's id, or a unique prefix of it
+    run: String,
+    /// The question's id, such as d1
+    decision: String,
+    /// An option or your own words, which reach the agent as they are
+    #[arg(allow_negative_numbers = true)]
+    text: String,
+    /// Where the answer also settles later questions like this one
+    #[arg(long, value_name = "SCOPE", default_value = "repo", ignore_case = true)]
+    remember: Reach,
+    /// Forget the answer after this long, such as 30d
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    expires: Option<Millis>,
+    #[command(flatten)]
+    carry_on: CarryOn,
+}
+
+impl Answer {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let scope = match self.remember {
+            Reach::Repo => Some(Scope::Repo),
+            Reach::Project => Some(Scope::Project),
+            Reach::Global => Some(Scope::Global),
+            Reach::No => None,
+        };
+        let remember = scope.map(|scope| Remember { scope, expires_in: self.expires });
+        let command = Command::Answer { decision: WaitId::new(self.decision), text: self.text };
+        self.carry_on.with(context, &context.service.resolve(Some(&self.run))?, command, remember)
+    }
+}
+
+/// List or forget remembered answers
+#[derive(clap::Args)]
+pub(crate) struct Memory {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the remembered answers, oldest first (the default)
+    List,
+    /// Forget one, so that its question is asked again
+    Forget {
+        /// Its number in the list
+        id: i64,
+    },
+}
+
+impl Memory {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        if let Some(Action::Forget { id }) = self.action {
+            context.service.forget(id)?;
+            return context
+                .show(&serde_json::json!({ "forgotten": id }), || Document::line(format!("Forgot answer {id}.")));
+        }
+        let answers = context.service.memories()?;
+        context.show(&answers, || pages::lists::memories(&answers))
+    }
+}

@@ -1,0 +1,54 @@
+//! `diff`.
+
+use super::{WhichRun, task_id};
+use crate::{
+    context::{Context, RunWith},
+    document::{Style, terminal::paint},
+    exit::{Exit, Result},
+    output,
+};
+use greenrail_engine::core::ids::TaskId;
+use serde_json::json;
+use std::io::IsTerminal;
+
+/// Show a run's change as a patch
+#[derive(clap::Args)]
+pub(crate) struct Diff {
+    #[command(flatten)]
+    run: WhichRun,
+    /// Show only this task's change, finished or not
+    #[arg(value_parser = task_id)]
+    task: Option<TaskId>,
+}
+
+impl Diff {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let id = self.run.resolve(context)?;
+        let mut patch = Vec::new();
+        context.service.diff(&id, self.task.as_ref(), &mut patch)?;
+        if context.json {
+            let run = context.service.report(&id)?.run;
+            output::json(&RunWith { run: &run, more: json!({ "patch": String::from_utf8_lossy(&patch) }) })?;
+        } else if patch.is_empty() {
+            output::tell(&format!("No change. See greenrail status {id}\n"));
+        } else if std::io::stdout().is_terminal() {
+            output::bytes(for_a_terminal(&String::from_utf8_lossy(&patch)))?;
+        } else {
+            // Byte for byte, for `git apply`.
+            output::bytes(patch)?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn for_a_terminal(patch: &str) -> String {
+    let colour = output::stdout_has_colour();
+    let style = |line: &str| match line.bytes().next() {
+        Some(b'+') => Style::Good,
+        Some(b'-') => Style::Bad,
+        Some(b'd') => Style::Strong,
+        Some(b' ') => Style::Plain,
+        _ => Style::Faint,
+    };
+    patch.lines().map(|line| paint(line, style(line), colour) + "\n").collect()
+}

@@ -1,0 +1,85 @@
+//! `list`, `status`, `report` and `open`.
+
+use super::{WhichRun, task_id};
+use crate::{
+    context::{Context, RunWith},
+    document::Document,
+    exit::{Exit, Result},
+    output, pages,
+};
+use greenrail_engine::core::{ids::TaskId, run::WaitKind};
+use serde_json::json;
+use std::io::IsTerminal;
+
+/// List this repository's runs, newest first
+#[derive(clap::Args)]
+pub(crate) struct List {
+    /// List every repository's
+    #[arg(long)]
+    all: bool,
+}
+
+impl List {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let runs = context.service.list(self.all)?;
+        let spans_repositories = self.all || runs.windows(2).any(|pair| pair[0].repository != pair[1].repository);
+        context.show(&runs, || pages::lists::runs(&runs, spans_repositories))
+    }
+}
+
+/// Show where a run stands, and what to do next
+#[derive(clap::Args)]
+pub(crate) struct Status {
+    #[command(flatten)]
+    run: WhichRun,
+}
+
+impl Status {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let id = self.run.resolve(context)?;
+        let report = context.service.report(&id)?;
+        let mut page = pages::report::status(&report);
+        if report.run.waiting.iter().any(|wait| wait.kind == WaitKind::Plan) {
+            page.sections.splice(..0, pages::plan::plan(&context.service.plan(&id)?.0).sections);
+        }
+        context.show(&report.run, || page)
+    }
+}
+
+/// Show what was verified, what was decided, what is open, and what it cost
+#[derive(clap::Args)]
+pub(crate) struct Report {
+    #[command(flatten)]
+    run: WhichRun,
+}
+
+impl Report {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let report = context.service.report(&self.run.resolve(context)?)?;
+        context.show(&report, || pages::report::full(&report))
+    }
+}
+
+/// Print a folder that holds a run's files, set up, to try or to edit
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  cd \"$(greenrail open)\"")]
+pub(crate) struct Open {
+    #[command(flatten)]
+    run: WhichRun,
+    /// Open this task's latest files instead of the run branch
+    #[arg(value_parser = task_id)]
+    task: Option<TaskId>,
+}
+
+impl Open {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let id = self.run.resolve(context)?;
+        let path = context.service.open_tree(&id, self.task.as_ref())?;
+        if context.json || std::io::stdout().is_terminal() {
+            let (run, path) = (context.service.report(&id)?.run, path.to_string_lossy());
+            return context.show(&RunWith { run: &run, more: json!({ "path": path }) }, || Document::line(&*path));
+        }
+        output::bytes([path.as_os_str().as_encoded_bytes(), b"\n"].concat()).map(|()| Exit::Done)
+    }
+}

@@ -1,0 +1,113 @@
+//! `logs` and `trace`, which print as they go.
+
+use super::{WhichRun, task_id};
+use crate::{
+    context::Context,
+    document::{Style, terminal::paint},
+    exit::{Exit, Result},
+    output,
+};
+use greenrail_engine::{
+    LogEntry, LogLine,
+    core::{agent::AgentEvent, ids::TaskId, text},
+};
+use std::io::{self, Write};
+
+/// Show what a run's agents and checks said
+#[derive(clap::Args)]
+pub(crate) struct Logs {
+    #[command(flatten)]
+    run: WhichRun,
+    /// Show only this task's
+    #[arg(value_parser = task_id)]
+    task: Option<TaskId>,
+    /// Go on while the run does
+    #[arg(short, long)]
+    follow: bool,
+    /// Show each prompt, and the agent's output as it printed it
+    #[arg(long)]
+    raw: bool,
+}
+
+impl Logs {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let id = self.run.resolve(context)?;
+        let mut transcript = Transcript { raw: self.raw, colour: output::stdout_has_colour(), ..Transcript::default() };
+        context.service.logs(&id, self.task.as_ref(), self.follow, self.raw, &mut |line| {
+            let text = if context.json { format!("{}\n", serde_json::json!(line)) } else { transcript.entry(&line) };
+            if let Err(cause) = io::stdout().write_all(text.as_bytes()) {
+                // A follower would otherwise go on for nobody. It holds nothing that needs putting away.
+                let exit = output::written(Err(cause)).map_or_else(|error| error.show(false), |()| Exit::Done);
+                std::process::exit(exit as i32);
+            }
+        })?;
+        if !context.json && !transcript.has_begun {
+            output::tell(&format!("Nothing has been logged. See greenrail status {id}\n"));
+        }
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Default)]
+struct Transcript {
+    raw: bool,
+    colour: bool,
+    has_begun: bool,
+    /// An agent's answer often repeats its last message.
+    last_message: String,
+}
+
+impl Transcript {
+    fn entry(&mut self, line: &LogLine) -> String {
+        match &line.entry {
+            LogEntry::Heading { title } => {
+                let gap = if std::mem::replace(&mut self.has_begun, true) { "\n" } else { "" };
+                let tasks =
+                    if line.tasks.is_empty() { String::new() } else { format!("{}: ", text::list(&line.tasks)) };
+                self.last_message.clear();
+                format!("{gap}{}", self.lines("== ", &format!("{tasks}{title}"), Style::Strong))
+            }
+            LogEntry::Prompt { text } if self.raw => self.lines("> ", text, Style::Faint),
+            LogEntry::Prompt { .. } => String::new(),
+            LogEntry::Output { text } => paint(text, Style::Plain, self.colour) + "\n",
+            LogEntry::Agent(event) => self.event(event),
+        }
+    }
+
+    fn event(&mut self, event: &AgentEvent) -> String {
+        match event {
+            AgentEvent::Answer { text } if text.trim() == self.last_message.trim() => String::new(),
+            AgentEvent::Message { text } | AgentEvent::Answer { text } => {
+                self.last_message.clone_from(text);
+                self.lines("", text, Style::Plain)
+            }
+            AgentEvent::Tool(tool) if tool.name == "shell" => self.lines("$ ", &tool.detail, Style::Good),
+            AgentEvent::Tool(tool) => self.lines("", &format!("[{}] {}", tool.name, tool.detail), Style::Good),
+            AgentEvent::Refusal(refusal) => self.lines("refused: ", &refusal.message, Style::Bad),
+            AgentEvent::Error { message } => self.lines("error: ", message, Style::Bad),
+            AgentEvent::SessionLost => self.lines("note: ", "the session to resume is gone", Style::Warning),
+            AgentEvent::Note { text } => self.lines("note: ", text, Style::Faint),
+            AgentEvent::Session(_) | AgentEvent::Turn | AgentEvent::Usage { .. } | AgentEvent::Bill { .. } => {
+                String::new()
+            }
+        }
+    }
+
+    fn lines(&self, mark: &str, text: &str, style: Style) -> String {
+        text.lines().map(|line| paint(&format!("{mark}{line}"), style, self.colour) + "\n").collect()
+    }
+}
+
+/// Print a run's journal as JSON Lines
+#[derive(clap::Args)]
+pub(crate) struct Trace {
+    #[command(flatten)]
+    run: WhichRun,
+}
+
+impl Trace {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let records = context.service.trace(&self.run.resolve(context)?)?;
+        records.iter().try_for_each(|record| output::bytes(format!("{record}\n"))).map(|()| Exit::Done)
+    }
+}

@@ -1,0 +1,88 @@
+//! The commands. To add one: write its module, and give it a line in `commands!` and a place in [`GROUPS`].
+
+mod clean;
+mod decisions;
+mod diff;
+mod inspect;
+mod land;
+mod logs;
+mod plan;
+mod reference;
+mod resume;
+mod run;
+mod steer;
+
+use crate::{
+    context::Context,
+    exit::{Exit, Result},
+};
+use greenrail_engine::core::ids::{RunId, TaskId};
+
+/// The top-level help, in order.
+pub(crate) const GROUPS: &[(&str, &[&str])] = &[
+    ("Every day", &["run", "status", "diff", "land", "resume"]),
+    ("Look at runs", &["list", "report", "logs", "open", "trace"]),
+    ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
+    ("Tidy up", &["memory", "delete", "gc"]),
+    ("Set up", &["schema", "completions"]),
+];
+
+/// Each type holds a command's arguments, is documented with its help, and has an `execute`.
+macro_rules! commands {
+    ($($name:ident($arguments:ty),)*) => {
+        #[derive(clap::Subcommand)]
+        pub(crate) enum Command {
+            $($name(Box<$arguments>),)*
+        }
+
+        impl Command {
+            pub(crate) fn execute(self, context: &Context) -> Result<Exit> {
+                match self {
+                    $(Self::$name(arguments) => arguments.execute(context),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Run(run::Run),
+    Plan(plan::Plan),
+    List(inspect::List),
+    Status(inspect::Status),
+    Report(inspect::Report),
+    Open(inspect::Open),
+    Diff(diff::Diff),
+    Logs(logs::Logs),
+    Trace(logs::Trace),
+    Resume(resume::Resume),
+    Followup(steer::Followup),
+    Approve(steer::Approve),
+    Abort(steer::Abort),
+    Decisions(decisions::Decisions),
+    Answer(decisions::Answer),
+    Memory(decisions::Memory),
+    Land(land::Land),
+    Undo(land::Undo),
+    Delete(clean::Delete),
+    Gc(clean::Gc),
+    Schema(reference::Schema),
+    Completions(reference::Completions),
+}
+
+#[derive(clap::Args)]
+struct WhichRun {
+    /// A run's id, or a unique prefix of it [default: this repository's latest run]
+    #[arg(id = "run", value_name = "RUN")]
+    name: Option<String>,
+}
+
+impl WhichRun {
+    fn resolve(&self, context: &Context) -> Result<RunId> {
+        Ok(context.service.resolve(self.name.as_deref())?)
+    }
+}
+
+fn task_id(name: &str) -> Result<TaskId, std::convert::Infallible> {
+    Ok(TaskId::new(name))
+}

@@ -1,0 +1,110 @@
+//! `plan`.
+
+use super::run::Shape;
+use crate::{
+    context::Context,
+    document::Document,
+    exit::{Error, Exit, Result},
+    follow, output, pages,
+};
+use greenrail_engine::{
+    Acted, Prepared, Work,
+    core::{
+        check::Argv,
+        graph::Graph,
+        input::{Format, graph},
+        run::{Approval, Command, Options, WaitKind},
+    },
+};
+use std::path::{Path, PathBuf};
+
+/// Write the graph that run would use, to read and edit
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  greenrail plan \"Add CSV export\" --out plan.toml
+  greenrail run --graph plan.toml")]
+pub(crate) struct Plan {
+    /// What should be done, in your own words
+    goal: String,
+    /// Write to this .json or .toml file instead of stdout
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    shape: Shape,
+}
+
+impl Plan {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let mut request = self.shape.request(Work::Goal(self.goal));
+        request.options.approvals.push(Approval::Plan);
+        let prepared = context.service.prepare(&request)?;
+        // Before a model is paid.
+        if let Some(out) = &self.out {
+            let path = context.dir.join(out);
+            if path.is_dir() || !path.parent().is_some_and(Path::is_dir) {
+                return Err(Error::refused(format!(
+                    "cannot write to {}; name a file in a folder that exists",
+                    out.display()
+                )));
+            }
+        }
+        let graph = prepared.graph().map_or_else(|| from_a_model(context, prepared), Ok)?;
+        let as_json = graph::write(&graph, Format::Json);
+        if let Some(out) = &self.out {
+            let format = Format::of_name(&out.to_string_lossy()).unwrap_or(Format::Json);
+            std::fs::write(context.dir.join(out), graph::write(&graph, format)).map_err(|cause| {
+                Error::failed(format!(
+                    "cannot write to {}: {cause}; here is the plan, to save elsewhere:\n{as_json}",
+                    out.display()
+                ))
+            })?;
+            output::tell_document(&Document::line(format!(
+                "Wrote the plan. To run it: {}",
+                command_to_run(out, &request.options)
+            )));
+        }
+        if context.json || self.out.is_none() {
+            output::bytes(as_json)?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// A model plans only within a run. This one is ended at its plan, and stays on record for what it cost.
+fn from_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
+    let session = context.service.start(prepared)?;
+    let id = session.id().clone();
+    let ended = follow::unattended(context, session)?;
+    let graph = context.service.plan(&id)?.1;
+    let abort = Command::Abort { reason: "only a plan was asked for".into(), version: None };
+    if let Acted::Holding(session) = context.service.act(&id, abort, None)? {
+        follow::silently(context, *session)?;
+    }
+    output::tell_document(&pages::plan::planning_cost(&ended.report.run));
+    let waits = &ended.report.run.waiting;
+    if waits.iter().any(|wait| wait.kind == WaitKind::Plan) {
+        return Ok(graph);
+    }
+    if ended.interrupted {
+        return Err(Error::new(Exit::Interrupted, "planning was interrupted; run the command again"));
+    }
+    let why: String = waits.iter().map(|wait| format!("{}\n", wait.question)).collect();
+    Err(Error::failed(format!(
+        "no plan was made.\n{why}See greenrail logs {id}, or plan without a model: --planner rules"
+    )))
+}
+
+/// A graph holds no flags, so those that it needs are repeated.
+fn command_to_run(file: &Path, options: &Options) -> Argv {
+    let mut words = vec!["greenrail".into(), "run".into(), "--graph".into(), file.display().to_string()];
+    for (flag, values) in [("--check", &options.flags.checks), ("--skip-check", &options.flags.skip_checks)] {
+        words.extend(values.iter().flat_map(|value| [flag.into(), value.clone()]));
+    }
+    let switches = [
+        ("--unchecked", options.unchecked),
+        ("--may-edit-tests", options.may_edit_tests),
+        ("--read-only", options.read_only),
+    ];
+    words.extend(switches.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.into()));
+    Argv(words)
+}

@@ -1,0 +1,60 @@
+//! `schema` and `completions`: what editors and shells need to know about greenrail.
+
+use crate::{
+    arguments,
+    context::Context,
+    exit::{Exit, Result},
+    output,
+};
+use clap_complete::Shell;
+use greenrail_engine::core::{
+    input::{config_schema, graph_schema},
+    view::run_schema,
+};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Subject {
+    Graph,
+    Config,
+    Run,
+}
+
+/// Print the JSON Schema of a graph, the configuration or a run
+#[derive(clap::Args)]
+pub(crate) struct Schema {
+    /// Which schema
+    #[arg(ignore_case = true)]
+    of: Subject,
+}
+
+impl Schema {
+    pub(super) fn execute(self, _: &Context) -> Result<Exit> {
+        let schema = match self.of {
+            Subject::Graph => graph_schema(),
+            Subject::Config => config_schema(),
+            Subject::Run => run_schema(),
+        };
+        output::json(&schema).map(|()| Exit::Done)
+    }
+}
+
+/// Print a completion script for your shell
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  greenrail completions bash > ~/.local/share/bash-completion/completions/greenrail")]
+pub(crate) struct Completions {
+    /// Which shell
+    shell: Shell,
+}
+
+impl Completions {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut arguments::grammar(), "greenrail", &mut script);
+        match context.json {
+            true => output::json(&serde_json::json!({ "script": String::from_utf8_lossy(&script) }))?,
+            false => output::bytes(script)?,
+        }
+        Ok(Exit::Done)
+    }
+}

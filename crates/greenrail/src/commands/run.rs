@@ -1,0 +1,155 @@
+//! `run`, and the flags that it shares with `plan` and `resume`.
+
+use crate::{
+    arguments::one_of,
+    context::Context,
+    exit::{Exit, Result},
+    follow, pages,
+};
+use greenrail_engine::{
+    StartRequest, Work,
+    core::{
+        config::Planner,
+        graph::Risk,
+        input::{config::Overrides, parse_duration, parse_money},
+        money::Money,
+        run::{Approval, Options},
+        time::Millis,
+    },
+};
+use std::path::PathBuf;
+
+/// Turn a goal or a graph into a verified branch
+#[derive(clap::Args)]
+#[command(
+    override_usage = "greenrail run [OPTIONS] \"GOAL\"\n       greenrail run [OPTIONS] --graph FILE",
+    after_help = "Examples:
+  greenrail run \"Fix the failing test\" --check \"cargo test\" --land
+  greenrail run \"Add CSV export\" --review-plan --max-cost 3
+  greenrail run \"Why is start-up slow?\" --read-only
+  greenrail run --graph plan.json --dry-run"
+)]
+pub(crate) struct Run {
+    /// What should be done, in your own words
+    #[arg(required_unless_present = "graph")]
+    goal: Option<String>,
+    /// Run the tasks in this JSON or TOML file
+    #[arg(long, value_name = "FILE", conflicts_with = "goal")]
+    graph: Option<PathBuf>,
+    /// Name the run [default: from the goal]
+    #[arg(long)]
+    id: Option<String>,
+    /// Move your branch to the result once it is verified
+    #[arg(long, conflicts_with = "read_only")]
+    land: bool,
+    /// Show the tasks, models, checks and projected cost, and start nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Wait for your approval of the plan before any work starts
+    #[arg(long)]
+    review_plan: bool,
+    /// Return at once, and go on in the background; implies --wait
+    #[arg(long)]
+    detach: bool,
+    /// Sleep through a provider's limit instead of stopping
+    #[arg(long)]
+    wait: bool,
+    #[command(flatten)]
+    shape: Shape,
+}
+
+// What decides the plan, and what it is held to.
+#[derive(clap::Args)]
+pub(super) struct Shape {
+    /// How a goal becomes tasks [default: adaptive]
+    #[arg(long, ignore_case = true, value_parser = one_of::<Planner>(&["single", "rules", "model", "adaptive"]))]
+    planner: Option<Planner>,
+    /// The least risk to assume; high and critical add a review
+    #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = one_of::<Risk>(&["low", "medium", "high", "critical"]))]
+    risk: Option<Risk>,
+    /// Only read and answer; change no file
+    #[arg(long)]
+    read_only: bool,
+    /// Start from this commit or branch instead of HEAD
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// Let agents see your uncommitted changes, which still do not land
+    #[arg(long)]
+    include_dirty: bool,
+    /// Add a check that every change must pass; may be repeated
+    #[arg(long, value_name = "CMD", help_heading = "Checks")]
+    check: Vec<String>,
+    /// Leave out one of the repository's checks; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = "Checks")]
+    skip_check: Vec<String>,
+    /// Allow changes that no check covers; the report says so
+    #[arg(long, help_heading = "Checks")]
+    unchecked: bool,
+    /// Let agents change and remove tests without a review
+    #[arg(long, help_heading = "Checks")]
+    may_edit_tests: bool,
+    /// Agent calls at once [default: 4]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    parallel: Option<usize>,
+    #[command(flatten)]
+    caps: Caps,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Caps {
+    /// The most that the whole run may spend
+    #[arg(long, value_name = "USD", value_parser = parse_money, allow_negative_numbers = true, help_heading = "Limits")]
+    pub max_cost: Option<Money>,
+    /// The most tokens that the whole run may use
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_tokens: Option<u64>,
+    /// Working time for the whole run, such as 90m or 8h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, help_heading = "Limits")]
+    pub timeout: Option<Millis>,
+}
+
+impl Shape {
+    pub(super) fn request(self, work: Work) -> StartRequest {
+        let flags = Overrides {
+            checks: self.check,
+            skip_checks: self.skip_check,
+            parallel: self.parallel,
+            max_cost: self.caps.max_cost,
+            max_tokens: self.caps.max_tokens,
+            planner: self.planner,
+            ..Overrides::default()
+        };
+        let options = Options {
+            unchecked: self.unchecked,
+            may_edit_tests: self.may_edit_tests,
+            read_only: self.read_only,
+            risk: self.risk.unwrap_or_default(),
+            flags,
+            ..Options::default()
+        };
+        StartRequest {
+            work,
+            id: None,
+            base: self.base,
+            include_dirty: self.include_dirty,
+            timeout: self.caps.timeout,
+            options,
+        }
+    }
+}
+
+impl Run {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let work = self.graph.map_or_else(|| Work::Goal(self.goal.unwrap_or_default()), Work::GraphFile);
+        let mut request = StartRequest { id: self.id, ..self.shape.request(work) };
+        request.options.land = self.land;
+        request.options.wait = self.wait || self.detach;
+        request.options.approvals.extend(self.review_plan.then_some(Approval::Plan));
+        let prepared = context.service.prepare(&request)?;
+        if self.dry_run {
+            let plan = prepared.dry_run();
+            return context.show(&plan, || pages::plan::plan(&plan));
+        }
+        follow::or_detach(context, context.service.start(prepared)?, self.detach)
+    }
+}

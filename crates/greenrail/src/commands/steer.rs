@@ -1,0 +1,121 @@
+//! `followup`, `approve` and `abort`, and how any command reaches a run that another process may hold.
+
+use super::WhichRun;
+use crate::{
+    context::Context,
+    document::Document,
+    exit::{Exit, Result},
+    follow::{self, Aim},
+    pages,
+};
+use greenrail_engine::{
+    Acted, Remember,
+    core::{
+        ids::{RunId, TaskId},
+        run::Command,
+    },
+};
+
+#[derive(clap::Args)]
+pub(super) struct CarryOn {
+    /// Return at once, and go on in the background
+    #[arg(long)]
+    detach: bool,
+}
+
+impl CarryOn {
+    /// Gives the command, and carries on with the run unless another process does.
+    pub(super) fn with(
+        &self,
+        context: &Context,
+        id: &RunId,
+        command: Command,
+        remember: Option<Remember>,
+    ) -> Result<Exit> {
+        match context.service.act(id, command, remember)? {
+            Acted::Holding(session) => follow::or_detach(context, *session, self.detach),
+            Acted::HandedOver => handed_over(context, id),
+        }
+    }
+}
+
+pub(super) fn handed_over(context: &Context, id: &RunId) -> Result<Exit> {
+    let report = context.service.report(id)?;
+    context.show(&report.run, || {
+        let mut page = Document::line(format!("The process that is running {id} has taken that, and carries on."));
+        page.sections.extend(pages::report::outcome(&report).sections);
+        page
+    })
+}
+
+/// Ask for a revision of a task, or add a task to a run
+#[derive(clap::Args)]
+#[command(
+    override_usage = "greenrail followup [OPTIONS] RUN [TASK] \"TEXT\"",
+    after_help = "Examples:
+  greenrail followup RUN parser \"Also accept tabs\"
+  greenrail followup RUN \"Mention it in the changelog\""
+)]
+pub(crate) struct Followup {
+    /// A run's id, or a unique prefix of it
+    run: String,
+    /// The task whose agent is told; left out, a new task is added
+    #[arg(value_name = "TASK")]
+    task_or_text: String,
+    /// What should change
+    text: Option<String>,
+    #[command(flatten)]
+    carry_on: CarryOn,
+}
+
+impl Followup {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let command = match self.text {
+            Some(text) => Command::Followup { task: Some(TaskId::new(self.task_or_text)), text },
+            None => Command::Followup { task: None, text: self.task_or_text },
+        };
+        self.carry_on.with(context, &context.service.resolve(Some(&self.run))?, command, None)
+    }
+}
+
+/// Give the approval that a run waits for, and carry on
+#[derive(clap::Args)]
+pub(crate) struct Approve {
+    #[command(flatten)]
+    run: WhichRun,
+    /// Refuse unless the run is still at the version that you looked at
+    #[arg(long, value_name = "N")]
+    version: Option<u64>,
+    /// The commit message, when approving a delivery
+    #[arg(long, value_name = "TEXT")]
+    message: Option<String>,
+    #[command(flatten)]
+    carry_on: CarryOn,
+}
+
+impl Approve {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let command = Command::Approve { approval: None, version: self.version, message: self.message };
+        self.carry_on.with(context, &self.run.resolve(context)?, command, None)
+    }
+}
+
+/// Stop a run and its agents, and keep the work
+#[derive(clap::Args)]
+pub(crate) struct Abort {
+    #[command(flatten)]
+    run: WhichRun,
+}
+
+impl Abort {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let id = self.run.resolve(context)?;
+        match context.service.act(&id, Command::Abort { reason: "greenrail abort".into(), version: None }, None)? {
+            Acted::Holding(session) => follow::to_the_end(context, *session, Aim::Stop),
+            Acted::HandedOver => {
+                let report = context.service.report(&id)?;
+                context.show(&report.run, || pages::report::status(&report))
+            }
+        }
+    }
+}

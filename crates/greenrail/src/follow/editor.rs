@@ -1,0 +1,45 @@
+//! A plan in the user's editor.
+
+use crate::exit::{Error, Result};
+use greenrail_engine::core::{
+    graph::Graph,
+    input::{Format, graph},
+};
+use std::{env, path::Path, process::Command};
+use tempfile::TempPath;
+
+/// A plan as a file, which keeps the user's edits until the run has accepted them.
+pub(super) struct Draft(TempPath);
+
+impl Draft {
+    pub(super) fn of(plan: &Graph) -> Result<Self> {
+        let file = tempfile::Builder::new().prefix("greenrail-plan-").suffix(".toml").tempfile();
+        let written = file.and_then(|file| std::fs::write(&file, graph::write(plan, Format::Toml)).map(|()| file));
+        let failed =
+            |cause| Error::failed(format!("cannot write the plan to a temporary file: {cause}; check $TMPDIR"));
+        Ok(Self(written.map_err(failed)?.into_temp_path()))
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Leaves the file for the user, and says where.
+    pub(super) fn keep(self) -> Option<String> {
+        self.0.keep().ok().map(|path| format!("Your edits were not applied. They are in {}", path.display()))
+    }
+
+    pub(super) fn edit(&self) -> Result<()> {
+        let named =
+            ["VISUAL", "EDITOR"].into_iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()));
+        let editor = named.unwrap_or_else(|| "vi".into());
+        // As for git, the variable is a piece of shell, and may hold arguments.
+        match Command::new("sh").arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(self.path()).status() {
+            Ok(status) if status.success() => Ok(()),
+            Ok(status) => Err(Error::failed(format!(
+                "the editor `{editor}` ended with {status}, so the plan is as it was; check $EDITOR"
+            ))),
+            Err(cause) => Err(Error::failed(format!("cannot start the editor `{editor}`: {cause}; check $EDITOR"))),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Following a run that this process holds, until it is at rest.
+
+mod attendant;
+mod console;
+mod editor;
+
+use crate::{
+    context::Context,
+    exit::{Exit, Result},
+    output,
+    pages::report,
+};
+use attendant::Attendant;
+use greenrail_engine::{
+    Ended, Observer, Session,
+    core::{
+        run::WaitKind,
+        view::{Progress, RunState, RunView, TaskState},
+    },
+};
+
+/// What the user asked for, which decides what counts as done.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Aim {
+    Verify,
+    /// `land` and `undo`.
+    MoveBranch,
+    Stop,
+}
+
+/// Prints progress, and asks nothing.
+struct Bystander;
+
+impl Observer for Bystander {
+    fn progress(&mut self, line: &Progress) {
+        output::tell(&format!("{}\n", console::progress_line(line)));
+    }
+}
+
+/// Follows the run, prints how it ended, and gives the exit code for that.
+pub(crate) fn to_the_end(context: &Context, session: Session, aim: Aim) -> Result<Exit> {
+    let may_ask = aim == Aim::Verify && !context.json && console::is_attended();
+    let ended = if may_ask { attended(context, session)? } else { unattended(context, session)? };
+    let Ended { report, interrupted } = &ended;
+    context.show(&report.run, || match aim {
+        Aim::Verify => report::ending(report),
+        Aim::MoveBranch => report::outcome(report),
+        Aim::Stop => report::status(report),
+    })?;
+    Ok(if *interrupted { Exit::Interrupted } else { exit_for(&report.run, aim) })
+}
+
+/// Carries on with the work, here or in a process of its own.
+pub(crate) fn or_detach(context: &Context, session: Session, detach: bool) -> Result<Exit> {
+    if !detach {
+        return to_the_end(context, session, Aim::Verify);
+    }
+    let report = session.detach(&mut Bystander)?;
+    context.show(&report.run, || report::outcome(&report))
+}
+
+pub(crate) fn unattended(context: &Context, session: Session) -> Result<Ended> {
+    drive(context, session, &mut Bystander)
+}
+
+pub(crate) fn silently(context: &Context, session: Session) -> Result<Ended> {
+    struct Nobody;
+    impl Observer for Nobody {
+        fn progress(&mut self, _: &Progress) {}
+    }
+    drive(context, session, &mut Nobody)
+}
+
+fn attended(context: &Context, session: Session) -> Result<Ended> {
+    let mut attendant = Attendant::start(context.service.clone(), session.id().clone(), session.handle());
+    let ended = drive(context, session, &mut attendant);
+    attendant.finish();
+    ended
+}
+
+fn drive(context: &Context, session: Session, observer: &mut dyn Observer) -> Result<Ended> {
+    session.interrupt_on_signals()?;
+    Ok(context.signals.deferred(|| session.follow(observer))?)
+}
+
+fn exit_for(run: &RunView, aim: Aim) -> Exit {
+    let is_held_up = run.waiting.iter().any(|wait| matches!(wait.kind, WaitKind::Landing | WaitKind::Environment));
+    // Part of a run can land while the rest of it has failed.
+    let has_failure =
+        run.failure.is_some() || run.tasks.iter().any(|task| task.state != TaskState::Done && !task.skipped);
+    match (aim, run.state) {
+        (Aim::Stop, _) => Exit::Done,
+        (Aim::MoveBranch, RunState::Waiting) if !is_held_up => Exit::Done,
+        (_, RunState::Waiting) => Exit::NeedsPerson,
+        (Aim::Verify, RunState::Landed | RunState::Undone) if run.partial && has_failure => Exit::Failed,
+        (_, RunState::Verified | RunState::Landed | RunState::Undone) => Exit::Done,
+        (_, RunState::Planning | RunState::Running | RunState::Interrupted) => Exit::Interrupted,
+        (_, RunState::Failed | RunState::Aborted) => Exit::Failed,
+    }
+}

@@ -1,0 +1,53 @@
+//! The only writes to stdout and stderr. A reader that has gone away is no error.
+
+use crate::{
+    document::{Document, terminal},
+    exit::{Error, Result},
+};
+use anstream::{AutoStream, ColorChoice};
+use serde::Serialize;
+use std::io::{self, Write};
+
+pub(crate) fn stdout_has_colour() -> bool {
+    AutoStream::choice(&io::stdout()) != ColorChoice::Never
+}
+
+pub(crate) fn stderr_has_colour() -> bool {
+    AutoStream::choice(&io::stderr()) != ColorChoice::Never
+}
+
+pub(crate) fn written(result: io::Result<()>) -> Result<()> {
+    match result {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::failed(format!("cannot write the output: {cause}; send it elsewhere")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn bytes(bytes: impl AsRef<[u8]>) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    written(stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()))
+}
+
+pub(crate) fn document(document: &Document) -> Result<()> {
+    bytes(terminal::render(document, stdout_has_colour()))
+}
+
+pub(crate) fn json(value: &impl Serialize) -> Result<()> {
+    bytes(format!("{:#}\n", to_json(value)?))
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> Result<serde_json::Value> {
+    serde_json::to_value(value)
+        .map_err(|cause| Error::failed(format!("cannot print this as JSON: {cause}; leave out --json")))
+}
+
+/// To stderr, where a failure has nowhere to be reported.
+pub(crate) fn tell(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub(crate) fn tell_document(document: &Document) {
+    tell(&terminal::render(document, stderr_has_colour()));
+}

@@ -1,0 +1,71 @@
+//! Lists that span runs: the runs themselves, their open questions, and remembered answers.
+
+use super::{Language::English, clipped, options, run_cost};
+use crate::document::{Document, Section, Style};
+use greenrail_engine::{
+    OpenDecision, RememberedAnswer,
+    core::{
+        run::Wait,
+        text,
+        view::{RunView, TaskState},
+    },
+};
+
+pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
+    if runs.is_empty() {
+        return Document::line("No runs yet. Start one with greenrail run \"GOAL\".");
+    }
+    let row = |run: &RunView| {
+        let done = run.tasks.iter().filter(|task| task.state == TaskState::Done).count();
+        vec![
+            run.id.as_str().into(),
+            English.run_state(run.state),
+            format!("{done}/{}", run.tasks.len()).into(),
+            run_cost(English, run).into(),
+            Style::Faint.on(&run.started),
+            if with_repository { &run.repository } else { "" }.into(),
+            clipped(&run.goal, 50).into(),
+        ]
+    };
+    let mut section = Section::default();
+    section.table(&["run", "state", "tasks", "cost", "started", "repository", "goal"], runs.iter().map(row));
+    Document::of([section])
+}
+
+pub(crate) fn decisions(open: &[OpenDecision]) -> Document {
+    if open.is_empty() {
+        return Document::line("No question is open.");
+    }
+    Document::of(open.iter().map(|OpenDecision { run, wait }| {
+        let mut section = asked(format!("{run}, {}", wait.id), wait, |_| "*".into());
+        section.command(format!("greenrail answer {run} {} \"TEXT\"", wait.id));
+        section
+    }))
+}
+
+/// A question that is about to be asked in place, with a number for each option.
+pub(crate) fn question(wait: &Wait) -> Document {
+    Document::of([asked(format!("Question {}", wait.id), wait, |index| format!("{})", index + 1))])
+}
+
+fn asked(title: String, wait: &Wait, mark: impl Fn(usize) -> String) -> Section {
+    let mut section = Section::new(format!("{title}, from {}", text::list(&wait.tasks)));
+    text::head(wait.question.trim(), 4000).lines().for_each(|line| section.line(line));
+    options(&mut section, English, wait, mark);
+    section
+}
+
+pub(crate) fn memories(answers: &[RememberedAnswer]) -> Document {
+    if answers.is_empty() {
+        return Document::line("No answer is remembered.");
+    }
+    Document::of(answers.iter().map(|answer| {
+        let mut section = Section::new(format!("{}: {}", answer.id, clipped(&answer.question, 200)));
+        section.line(clipped(&answer.answer, 1000));
+        let place = answer.applies_to.as_ref().map(|place| format!(" {place}")).unwrap_or_default();
+        let ends = if answer.expired { "expired" } else { "expires" };
+        let ends = answer.expires.as_ref().map(|moment| format!(", {ends} {moment}")).unwrap_or_default();
+        section.line(Style::Faint.on(format!("{}{place}, key {}{ends}", answer.scope, answer.key)));
+        section
+    }))
+}

@@ -1,0 +1,88 @@
+//! What a run is going to do: for a dry run, and for approving a plan.
+
+use super::{
+    LINE_CHARS,
+    Language::English,
+    clipped, dollars, run_cost, short, spent,
+    words::{count, thousands},
+};
+use crate::document::{Document, Section, Style};
+use greenrail_engine::core::{
+    check::Check,
+    evidence::criterion_id,
+    graph::TaskKind,
+    role::{Access, Filesystem},
+    view::{PlanView, PlannedTask, RunView},
+};
+
+/// Every task is shown, however many there are: nobody should approve what they cannot see.
+pub(crate) fn plan(plan: &PlanView) -> Document {
+    let mut overview = Section::new("Plan");
+    overview.line(format!("Goal: {}", clipped(&plan.goal, LINE_CHARS)));
+    overview.line(format!("{}, from {}", count(plan.tasks.len(), "task"), short(&plan.base)));
+    plan.notes.iter().for_each(|note| overview.line(Style::Faint.on(clipped(note, 1000))));
+    let mut tasks = Section::new("Tasks");
+    plan.tasks.iter().for_each(|planned| task(&mut tasks, planned));
+    let mut warnings = Section::new("Warnings");
+    plan.warnings.iter().for_each(|warning| warnings.item(Style::Warning.on(warning)));
+    Document::of([overview, tasks, gates(plan), warnings, projection(plan)])
+}
+
+fn task(section: &mut Section, task: &PlannedTask) {
+    let kind = if task.kind == TaskKind::Text { "answers" } else { "changes files" };
+    let model = task.model.as_deref().unwrap_or("no model");
+    section.item(Style::Strong.on(format!("{}: {} on {model} ({}), {kind}", task.id, task.role, task.tier)));
+    let acceptance = task.acceptance.iter().enumerate();
+    let facts = [
+        ("to do", task.requirements.clone()),
+        ("after", task.depends_on.join(", ")),
+        ("reads", task.context_from.join(", ")),
+        ("owns", task.owned_paths.join(", ")),
+        ("access", task.access.map(access).unwrap_or_default()),
+    ]
+    .into_iter()
+    .chain(task.checks.iter().map(|own| ("check", check(own))))
+    .chain(acceptance.map(|(index, criterion)| ("accept", format!("{}: {criterion}", criterion_id(index)))))
+    .chain(task.judgment.iter().map(|criterion| ("judge", criterion.clone())))
+    .filter(|(_, fact)| !fact.is_empty());
+    section.table(
+        &[],
+        facts.map(|(name, fact)| vec![Style::Faint.on(format!("  {name}")), clipped(&fact, 10 * LINE_CHARS).into()]),
+    );
+}
+
+fn access(access: Access) -> String {
+    let files = if access.filesystem == Filesystem::Write { "write" } else { "read" };
+    let rights = [(true, files), (access.shell, "shell"), (access.git, "git"), (access.network, "network")];
+    rights.into_iter().filter_map(|(has, right)| has.then_some(right)).collect::<Vec<_>>().join(", ")
+}
+
+fn check(check: &Check) -> String {
+    let command = check.command.to_string();
+    if command == check.name { command } else { format!("{}: {command}", check.name) }
+}
+
+fn gates(plan: &PlanView) -> Section {
+    let mut section = Section::new("Checks");
+    let rows = (plan.setup.iter().map(|command| ("set-up", command.clone())))
+        .chain(
+            plan.checks.iter().map(|each| (if each.final_only { "at the end" } else { "every change" }, check(each))),
+        )
+        .chain(plan.final_checks.iter().map(|each| ("at the end", check(each))))
+        .chain(plan.final_judgment.iter().map(|criterion| ("judged at the end", clipped(criterion, 10 * LINE_CHARS))));
+    section.table(&[], rows.map(|(when, what)| vec![Style::Faint.on(when), what.into()]));
+    section
+}
+
+fn projection(plan: &PlanView) -> Section {
+    let mut section = Section::new("Projected cost");
+    let cost = spent(English, plan.projected_cost_usd, plan.tasks.iter().any(|task| !task.priced));
+    let (tokens, cap) = (thousands(plan.projected_tokens), dollars(plan.max_cost_usd));
+    let tokens = if plan.projected_tokens > 0 { format!(", {tokens} tokens") } else { String::new() };
+    section.line(format!("{cost}{tokens}, if each call succeeds the first time (the cap is {cap})"));
+    section
+}
+
+pub(crate) fn planning_cost(run: &RunView) -> Document {
+    Document::line(format!("Cost of planning: {}, on record as the run {}.", run_cost(English, run), run.id))
+}

@@ -1,0 +1,100 @@
+//! What a run cost, and why each model was chosen.
+
+use super::Page;
+use crate::{
+    document::{Section, Style, Text},
+    pages::{
+        LINE_CHARS, MOST_ENTRIES, clipped, dollars, run_cost, say, spent,
+        words::{count, thousands},
+    },
+};
+use greenrail_engine::core::view::CallView;
+use std::collections::HashMap;
+
+impl Page<'_> {
+    pub(super) fn total_cost(&self) -> String {
+        let (run, language) = (&self.report.run, self.language);
+        let (cost, cap, tokens) = (run_cost(language, run), dollars(run.max_cost_usd), thousands(run.tokens.total()));
+        let (number, calls) = (self.report.calls.len(), count(self.report.calls.len(), "call"));
+        let tokens = if run.tokens.total() > 0 {
+            say!(language, ", {tokens} tokens", "、{tokens} トークン")
+        } else {
+            String::new()
+        };
+        say!(
+            language,
+            "{calls}{tokens}: {cost} (the cap is {cap})",
+            "呼び出し {number} 回{tokens}: {cost}（上限 {cap}）"
+        )
+    }
+
+    pub(super) fn cost(&self) -> Section {
+        let (run, language) = (&self.report.run, self.language);
+        let mut section = self.section("Cost", "費用");
+        section.line(self.total_cost());
+        if run.unpriced_calls > 0 {
+            let (number, calls) = (run.unpriced_calls, count(run.unpriced_calls, "call"));
+            section.line(Style::Warning.on(say!(
+                language,
+                "The cost of {calls} is unknown. Give the model a `price` to have it counted.",
+                "{number} 回の呼び出しは費用が不明です。集計するにはモデルに `price` を設定してください。"
+            )));
+        }
+        if run.subscription_usd > 0.0 {
+            let worth = dollars(run.subscription_usd);
+            section.line(say!(
+                language,
+                "{worth} of that is an estimate of what a subscription paid for.",
+                "うち {worth} はサブスクリプション利用分の概算です。"
+            ));
+        }
+        let choices = self.choices();
+        let head = language.pick(["model", "role", "calls", "cost", "why"], ["モデル", "役割", "回数", "費用", "理由"]);
+        section.table(&head, choices.iter().take(MOST_ENTRIES).filter_map(|calls| self.choice_row(calls)));
+        section.left_out(language, choices.len().saturating_sub(MOST_ENTRIES));
+        section.bounded(language, self.escalations(), |section, (before, call)| {
+            let (task, from, to, reason) = (&call.task, &before.model, &call.model, clipped(&call.reason, LINE_CHARS));
+            section.item(say!(
+                language,
+                "{task} went from {from} to {to} ({reason})",
+                "{task}: {from} から {to} に切り替え（{reason}）"
+            ));
+        });
+        section
+    }
+
+    /// The calls for which one model was chosen for one reason, in the order of their first.
+    fn choices(&self) -> Vec<Vec<&CallView>> {
+        let mut groups = HashMap::<_, Vec<_>>::new();
+        for call in &self.report.calls {
+            groups.entry((&call.model, &call.role, &call.reason)).or_default().push(call);
+        }
+        let mut groups: Vec<_> = groups.into_values().collect();
+        groups.sort_by_key(|calls| calls.first().map(|call| call.job));
+        groups
+    }
+
+    fn choice_row(&self, calls: &[&CallView]) -> Option<Vec<Text>> {
+        let first = calls.first()?;
+        let usd = calls.iter().filter_map(|call| call.cost_usd).sum();
+        let cost = spent(self.language, usd, calls.iter().any(|call| call.cost_usd.is_none()));
+        let cost = if first.subscription && usd > 0.0 { format!("~{cost}") } else { cost };
+        let cells = [
+            first.model.clone(),
+            first.role.clone(),
+            calls.len().to_string(),
+            cost,
+            clipped(&first.reason, LINE_CHARS),
+        ];
+        Some(cells.map(Text::from).into())
+    }
+
+    /// Each call whose model is not that of its task's call before, with that call.
+    fn escalations(&self) -> impl Iterator<Item = (&CallView, &CallView)> {
+        let mut latest = HashMap::new();
+        self.report.calls.iter().filter_map(move |call| {
+            let before = latest.insert((&call.task, &call.role, call.aide), call)?;
+            (before.model != call.model).then_some((before, call))
+        })
+    }
+}

@@ -1,0 +1,140 @@
+//! What happened: the run's state, and its tasks'.
+
+use super::Page;
+use crate::{
+    document::{Section, Style, Text},
+    pages::{LINE_CHARS, MOST_ENTRIES, clipped, say, short, spent, words::count},
+};
+use greenrail_engine::core::{
+    graph::TaskKind,
+    time::Millis,
+    view::{RunState, TaskState, TaskView},
+};
+use std::collections::HashSet;
+
+/// Which tasks a table that cannot hold them all shows first.
+const BY_INTEREST: [TaskState; 8] = [
+    TaskState::Failed,
+    TaskState::Waiting,
+    TaskState::Running,
+    TaskState::Checking,
+    TaskState::Cancelled,
+    TaskState::Blocked,
+    TaskState::Pending,
+    TaskState::Done,
+];
+
+impl Page<'_> {
+    pub(super) fn happened(&self) -> Section {
+        let mut section = self.section("Status", "状態");
+        self.headline(&mut section);
+        let goal = clipped(&self.report.run.goal, LINE_CHARS);
+        section.line(say!(self.language, "Goal: {goal}", "目的: {goal}"));
+        self.tasks(&mut section);
+        section
+    }
+
+    /// The state, and what it means for the user's branch.
+    pub(super) fn headline(&self, section: &mut Section) {
+        let (run, language) = (&self.report.run, self.language);
+        let (id, branch, head, worked) = (&run.id, &run.branch, short(&run.head), Millis(run.worked_ms));
+        let Text { text: mut state, style } = language.run_state(run.state);
+        if !run.checked {
+            state += language.pick(", unchecked", "、チェックなし");
+        }
+        if run.partial {
+            state += language.pick(", partial", "、一部のみ");
+        }
+        section.line(style.on(say!(
+            language,
+            "{id}: {state} ({worked} of work)",
+            "{id}: {state}（作業時間 {worked}）"
+        )));
+        let target = run.target.as_deref().unwrap_or(language.pick("your branch", "ブランチ"));
+        match run.landed.as_deref().map(short) {
+            _ if run.state == RunState::Undone => section.line(say!(
+                language,
+                "The landing on {target} was taken back. The work is still on {branch}.",
+                "{target} への反映を取り消しました。変更は {branch} に残っています。"
+            )),
+            Some(landed) if run.state == RunState::Landed => {
+                section.line(say!(language, "{target} moved to {landed}.", "{target} を {landed} に進めました。"));
+            }
+            Some(landed) => section.line(say!(
+                language,
+                "{target} moved to {landed} earlier. The run is on {branch}, at {head}.",
+                "{target} は {landed} まで反映済みです。実行の内容は {branch}（{head}）にあります。"
+            )),
+            None if run.head != run.base => section.line(say!(
+                language,
+                "The work is on {branch}, at {head}. It has not landed on {target}.",
+                "変更は {branch}（{head}）にあります。{target} には未反映です。"
+            )),
+            None => {}
+        }
+        if run.base_moved && run.head != run.base && !matches!(run.state, RunState::Landed | RunState::Undone) {
+            section.line(Style::Warning.on(say!(
+                language,
+                "{target} has moved since; landing replays the work on it, and checks it again.",
+                "{target} が更新されています。反映時に変更を載せ直し、再検証します。"
+            )));
+        }
+    }
+
+    fn tasks(&self, section: &mut Section) {
+        let language = self.language;
+        let mut tasks: Vec<_> = self.report.run.tasks.iter().collect();
+        if tasks.len() > MOST_ENTRIES {
+            section.line(self.tally());
+            tasks.sort_by_key(|task| BY_INTEREST.iter().position(|state| *state == task.state));
+        }
+        let calls = &self.report.calls;
+        let unpriced: HashSet<_> = calls.iter().filter(|call| call.cost_usd.is_none()).map(|call| &call.task).collect();
+        let row = |task: &&TaskView| {
+            let is_unpriced = unpriced.contains(&task.id);
+            let has_cost = is_unpriced || task.cost_usd > 0.0;
+            vec![
+                task.id.as_str().into(),
+                if task.skipped {
+                    Style::Warning.on(language.pick("skipped", "スキップ"))
+                } else {
+                    language.task_state(task.state)
+                },
+                task.model.clone().unwrap_or_default().into(),
+                if task.invocations > 0 { task.invocations.to_string() } else { String::new() }.into(),
+                if has_cost { spent(language, task.cost_usd, is_unpriced) } else { String::new() }.into(),
+                self.result(task).into(),
+            ]
+        };
+        let head = language.pick(
+            ["task", "state", "model", "calls", "cost", "result"],
+            ["タスク", "状態", "モデル", "回数", "費用", "結果"],
+        );
+        section.table(&head, tasks.iter().take(MOST_ENTRIES).map(row));
+        section.left_out(language, tasks.len().saturating_sub(MOST_ENTRIES));
+    }
+
+    fn tally(&self) -> String {
+        let tasks = &self.report.run.tasks;
+        let parts = BY_INTEREST.iter().filter_map(|state| {
+            let (number, state) =
+                (tasks.iter().filter(|task| task.state == *state).count(), self.language.task_state(*state).text);
+            (number > 0).then(|| say!(self.language, "{number} {state}", "{state} {number}"))
+        });
+        let (all, parts) = (tasks.len(), parts.collect::<Vec<_>>().join(self.language.pick(", ", "、")));
+        say!(self.language, "{all} tasks: {parts}", "タスク {all} 件: {parts}")
+    }
+
+    fn result(&self, task: &TaskView) -> String {
+        let (changed, files) = (task.files_changed, count(task.files_changed, "file"));
+        match (task.state, task.commit.as_deref().map(short), &task.failure) {
+            (TaskState::Done, Some(commit), _) => {
+                say!(self.language, "{files}, {commit}", "{changed} ファイル、{commit}")
+            }
+            (TaskState::Done, None, _) if task.kind == TaskKind::Text => self.language.pick("an answer", "回答").into(),
+            (TaskState::Done, None, _) => self.language.pick("no change", "変更なし").into(),
+            (TaskState::Failed, _, Some(failure)) => failure.class.to_string(),
+            _ => String::new(),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! SIGINT and SIGTERM end every command with 130: at once, unless there are agents to stop first.
+
+use crate::exit::{Error, Exit, Result};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+pub(crate) struct Signals {
+    exit_at_once: Arc<AtomicBool>,
+}
+
+impl Signals {
+    pub(crate) fn install() -> Result<Self> {
+        let exit_at_once = Arc::new(AtomicBool::new(true));
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_shutdown(signal, Exit::Interrupted as i32, exit_at_once.clone())
+                .map_err(|cause| Error::failed(format!("cannot listen for signals: {cause}; try again")))?;
+        }
+        Ok(Self { exit_at_once })
+    }
+
+    /// For work that listens for the signals itself.
+    pub(crate) fn deferred<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.exit_at_once.store(false, Ordering::SeqCst);
+        let result = work();
+        self.exit_at_once.store(true, Ordering::SeqCst);
+        result
+    }
+}
