@@ -13,6 +13,8 @@ mod refusal;
 mod request;
 mod stream;
 mod tail;
+#[cfg(test)]
+mod tests;
 mod tools;
 
 pub use request::{Env, Launch, LaunchError, Request};

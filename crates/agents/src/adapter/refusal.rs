@@ -6,6 +6,7 @@ use greenrail_core::{
     time::{Millis, Timestamp},
 };
 use regex::Regex;
+use serde_json::Value;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,7 +112,7 @@ impl Voice {
                 (RefusalKind::Unavailable, "cannot reach its provider", "Check the network and the provider's address")
             }
         };
-        let message = format!("{} {what} ({}). {fix}.", self.name, text::headline(error, 300));
+        let message = format!("{} {what} ({}). {fix}.", self.name, text::headline(&gist(error), 300));
         AgentEvent::Refusal(Refusal { kind, message, resets: resets.or_else(|| named_reset(error)) })
     }
 
@@ -119,9 +120,20 @@ impl Voice {
     pub(super) fn failure(self, error: &str) -> AgentEvent {
         match Cause::of(error) {
             Some(cause) => self.refusal(cause, error, None),
-            None => AgentEvent::Error { message: format!("{} failed: {}", self.name, text::headline(error, 500)) },
+            None => {
+                AgentEvent::Error { message: format!("{} failed: {}", self.name, text::headline(&gist(error), 500)) }
+            }
         }
     }
+}
+
+/// The provider's own sentence, out of a raw response body or a notice of a retry that will not happen.
+fn gist(error: &str) -> String {
+    static RETRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^Reconnecting\W+\d+/\d+ \((.*)\)$"));
+    let error = RETRY.replace(error, "$1");
+    let (status, body) = error.split_at(error.find('{').unwrap_or(0));
+    let body: Value = serde_json::from_str(body).unwrap_or_default();
+    body["error"]["message"].as_str().map_or_else(|| error.to_string(), |message| format!("{status}{message}"))
 }
 
 pub(super) fn at_second(second: u64) -> Reset {

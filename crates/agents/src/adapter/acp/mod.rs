@@ -6,6 +6,8 @@
 mod bridge;
 mod opencode;
 mod permission;
+#[cfg(test)]
+mod tests;
 mod updates;
 
 pub use bridge::bridge_main;

@@ -1,0 +1,62 @@
+//! The sign-in files here are imitations: no real subscription was at hand.
+
+use super::request;
+use crate::adapter::{Env, LaunchError, of};
+use greenrail_core::config::{AgentKind, Credential};
+use std::{fs, path::Path};
+
+fn user(home: &Path, files: &[(&str, &str)], variables: &[&str]) -> Env {
+    for (name, content) in files {
+        fs::create_dir_all(home.join(name).parent().unwrap()).unwrap();
+        fs::write(home.join(name), content).unwrap();
+    }
+    variables.iter().map(|name| (name.into(), "dummy".into())).chain([("HOME".into(), home.into())]).collect()
+}
+
+#[test]
+fn a_key_left_in_a_subscribers_shell_is_named_if_it_will_pay() {
+    let codex = [(".codex/auth.json", r#"{"auth_mode": "chatgpt", "tokens": {}}"#)];
+    let claude = [(".claude/.credentials.json", r#"{"claudeAiOauth": {}}"#)];
+    let pi = [
+        (".pi/agent/settings.json", r#"{"defaultProvider": "anthropic"}"#),
+        (".pi/agent/auth.json", r#"{"anthropic": {"type": "oauth"}}"#),
+    ];
+    let cases: [(AgentKind, &[_], &str, bool); 4] = [
+        (AgentKind::Codex, &codex, "CODEX_API_KEY", true),
+        (AgentKind::Codex, &codex, "OPENAI_API_KEY", false),
+        (AgentKind::Claude, &claude, "ANTHROPIC_API_KEY", true),
+        (AgentKind::Pi, &pi, "ANTHROPIC_API_KEY", false),
+    ];
+    for (kind, files, key, pays) in cases {
+        let home = tempfile::tempdir().unwrap();
+        let credential = |env: Env| of(kind).credential(&request(kind, home.path()).agent, &env);
+        assert_eq!(credential(user(home.path(), &[], &[])), Credential::Unknown, "{kind}");
+        assert_eq!(credential(user(home.path(), files, &[])), Credential::Subscription, "{kind}");
+        let expected = if pays { Credential::ApiKey { source: key.into() } } else { Credential::Subscription };
+        assert_eq!(credential(user(home.path(), files, &[key])), expected, "{kind} with {key}");
+    }
+}
+
+#[test]
+fn the_sign_in_reaches_the_agents_private_home_and_only_it_is_writable() {
+    for (kind, variable, dir) in
+        [(AgentKind::Codex, "CODEX_HOME", ".codex"), (AgentKind::Pi, "PI_CODING_AGENT_DIR", ".pi/agent")]
+    {
+        let home = tempfile::tempdir().unwrap();
+        let env = user(home.path(), &[(&format!("{dir}/auth.json"), "{}")], &[]);
+        let launch = of(kind).launch(&request(kind, &home.path().join("state")), &env).unwrap();
+        let (users, private) = (home.path().join(dir), Path::new(&launch.env[std::ffi::OsStr::new(variable)]));
+        assert_eq!(private.join("auth.json").read_link().unwrap(), users.join("auth.json"));
+        let of_the_user: Vec<_> = launch.writable.iter().filter(|path| path.starts_with(&users)).collect();
+        assert_eq!(of_the_user, [&users.join("auth.json")], "{kind}");
+    }
+}
+
+#[test]
+fn broken_settings_are_named_without_quoting_them() {
+    let home = tempfile::tempdir().unwrap();
+    let env = user(home.path(), &[(".codex/config.toml", "key = sk-secret")], &[]);
+    let error = of(AgentKind::Codex).launch(&request(AgentKind::Codex, home.path()), &env).unwrap_err();
+    assert!(matches!(error, LaunchError::Settings { .. }));
+    assert!(error.to_string().contains("config.toml") && !error.to_string().contains("sk-secret"), "{error}");
+}

@@ -1,0 +1,83 @@
+use super::{
+    super::refusal::{Cause, Voice},
+    Call, STREAMING,
+};
+use crate::adapter::Exit;
+use greenrail_core::{
+    agent::{AgentEvent, Refusal, RefusalKind, Reset},
+    config::AgentKind,
+    time::{Millis, Timestamp},
+};
+
+fn refusal(event: AgentEvent) -> Refusal {
+    let AgentEvent::Refusal(refusal) = event else { panic!("no refusal: {event:?}") };
+    refusal
+}
+
+/// With `Exit::Stopped` the refusal has to come from the stream, while the agent is still retrying.
+#[test]
+fn each_provider_error_is_raised_from_the_stream_with_its_fix() {
+    let cases = [
+        ("rate-limit", RefusalKind::RateLimit, "is rate limited", "lower --parallel"),
+        ("usage-limit", RefusalKind::Quota, "has reached its usage limit", "add another model"),
+        ("no-credit", RefusalKind::Quota, "is out of quota or credit", "billing"),
+        ("unauthorized", RefusalKind::Auth, "could not sign in", "or check"),
+        ("server", RefusalKind::Unavailable, "got a server error", "add another model"),
+        ("unknown-model", RefusalKind::Unavailable, "cannot use this model", "Check `model`"),
+    ];
+    for kind in STREAMING {
+        for (case, class, cause, fix) in cases {
+            let Refusal { kind: found, message, .. } = refusal(Call::recorded(kind, case).conclusion(Exit::Stopped));
+            assert_eq!(found, class, "{kind}: {message}");
+            assert!(message.contains(cause) && message.contains(fix), "{message}");
+            assert!(!message.contains(['{', '\n']) && !message.contains("Reconnecting"), "{message}");
+        }
+    }
+}
+
+#[test]
+fn a_failed_request_outranks_exit_code_0() {
+    for kind in STREAMING {
+        let AgentEvent::Error { message } = Call::recorded(kind, "invalid").conclusion(Exit::Code(0)) else {
+            panic!("{kind}: no error")
+        };
+        assert!(message.ends_with("The script has no answer to this request."), "{message}");
+    }
+}
+
+#[test]
+fn what_an_agent_says_or_runs_is_never_a_refusal() {
+    let words = "error 429: rate limit, usage limit, unauthorized";
+    for kind in STREAMING {
+        let mut call = Call::recorded(kind, "edit");
+        call.stdout = call.stdout.replace("All done.", words).replace("echo hi", words);
+        call.stderr = words.into();
+        assert_eq!(call.conclusion(Exit::Code(0)), AgentEvent::Answer { text: words.into() }, "{kind}");
+    }
+}
+
+#[test]
+fn a_failed_calls_stderr_is_read_for_a_refusal() {
+    for kind in STREAMING {
+        let call = Call::printing(kind, "", "Error: your refresh token has expired. Please sign in again.\nBye\n");
+        assert_eq!(refusal(call.conclusion(Exit::Code(1))).kind, RefusalKind::Auth, "{kind}");
+    }
+}
+
+#[test]
+fn lookalikes_are_no_refusal() {
+    for error in ["Disk quota exceeded (os error 122)", "error at line 429", "error: a.js:401", "took 429 ms"] {
+        assert_eq!(Cause::of(error), None, "{error}");
+    }
+}
+
+#[test]
+fn a_named_reset_is_kept() {
+    let resets = |error| refusal(Voice { name: "It", sign_in: "" }.failure(error)).resets;
+    assert_eq!(resets("usage limit; try again in 1h 30m"), Some(Reset::After(Millis::minutes(90))));
+    assert_eq!(resets("Rate limit. Please try again in 1.5s."), Some(Reset::After(Millis(1500))));
+    assert_eq!(resets(r#"usage_limit "resets_at":1798234511"#), Some(Reset::At(Timestamp(1_798_234_511_000))));
+    assert_eq!(resets("usage limit"), None);
+    let codex = refusal(Call::recorded(AgentKind::Codex, "usage-limit").conclusion(Exit::Stopped));
+    assert!(matches!(codex.resets, Some(Reset::At(_))), "{codex:?}");
+}
