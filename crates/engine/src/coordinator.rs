@@ -6,6 +6,7 @@ use crate::{
     error::{Error, Result},
     home::Home,
     journal::{self, Extras, Journal, now},
+    notify::Notifier,
     service::{Remember, memory},
     worker::{Report, Rules, Worker},
 };
@@ -136,6 +137,11 @@ impl Coordinator {
         Handle(self.messages.0.clone())
     }
 
+    /// Lets the next process hold the run.
+    pub(crate) fn release(self) -> (Run, Repo) {
+        (self.run, self.repo)
+    }
+
     pub(crate) fn narrate(&mut self, records: &[Record]) {
         self.untold.extend(records.iter().filter_map(|record| self.narrator.tell(record)));
     }
@@ -152,7 +158,8 @@ impl Coordinator {
     }
 
     /// Returns when the run is at rest and nobody attends it. After an error, agents go on, and `resume` adopts them.
-    pub(crate) fn drive(&mut self, observer: &mut dyn Observer) -> Result<()> {
+    pub(crate) fn drive(&mut self, observer: &mut dyn Observer, notifier: &mut Notifier) -> Result<()> {
+        self.worker.conceal(notifier.secrets());
         let (wakeups, inbox) = (self.guard.wakeups(), self.messages.0.clone());
         thread::spawn(move || while wakeups.recv() && inbox.send(Message::Inbox).is_ok() {});
         let mut heard = vec![Message::Inbox];
@@ -162,6 +169,7 @@ impl Coordinator {
             left |= heard.iter().any(|message| matches!(message, Message::Leave));
             self.step(std::mem::take(&mut heard))?;
             self.untold.drain(..).for_each(|line| observer.progress(&line));
+            notifier.observe(&self.run);
             let waits = self.run.waits();
             if waits != shown.0 || (!waits.is_empty() && self.run.version() != shown.1) {
                 shown = (waits, self.run.version());

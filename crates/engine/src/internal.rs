@@ -11,12 +11,13 @@ use std::{
     process::ExitCode,
 };
 
-use crate::{service, worker::monitor};
+use crate::{notify, service, worker::monitor};
 
 const SUPERVISE: &str = "__supervise";
 const GATE: &str = "__gate";
 const ACP: &str = "__acp";
 const COORDINATE: &str = "__coordinate";
+const NOTIFY: &str = "__notify";
 
 /// On Linux, this very program, even after its file has been replaced.
 const RUNNING_PROGRAM: &str = "/proc/self/exe";
@@ -38,6 +39,7 @@ pub fn main(args: &[OsString]) -> Option<ExitCode> {
         GATE => answer_hook(argument),
         ACP => acp::bridge_main(Path::new(argument)),
         COORDINATE => exit_code(service::coordinate_detached(&RunId::new(argument.to_str()?))),
+        NOTIFY => exit_code(notify::courier::main()),
         _ => return None,
     })
 }
@@ -85,6 +87,13 @@ pub(crate) fn supervisor() -> io::Result<Vec<OsString>> {
 pub(crate) fn coordinator(run: &RunId) -> io::Result<std::process::Command> {
     let mut command = std::process::Command::new(same_program()?);
     command.args([COORDINATE, run.as_str()]);
+    Ok(command)
+}
+
+/// A process that delivers the notice on its stdin. The run's id is there for `ps`.
+pub(crate) fn courier(run: &str) -> io::Result<std::process::Command> {
+    let mut command = std::process::Command::new(same_program()?);
+    command.args([NOTIFY, run]);
     Ok(command)
 }
 

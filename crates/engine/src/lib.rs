@@ -3,8 +3,10 @@
 mod coordinator;
 mod error;
 mod home;
+mod http;
 pub mod internal;
 mod journal;
+mod notify;
 mod pool;
 mod service;
 mod worker;

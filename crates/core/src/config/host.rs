@@ -53,6 +53,13 @@ pub struct NotifySettings {
     pub keep_awake: bool,
 }
 
+impl NotifySettings {
+    /// The same, with no way to send a notice.
+    pub fn muted(self) -> Self {
+        Self { desktop: false, webhook: None, command: None, ..self }
+    }
+}
+
 impl Default for NotifySettings {
     fn default() -> Self {
         Self { desktop: false, webhook: None, command: None, timeout: Millis::seconds(10), keep_awake: true }

@@ -1,10 +1,12 @@
 //! A run as every front end shows it. [`RunView`] is what `--json` prints: add to it, and never reshape it.
 
 mod next;
+mod notice;
 mod progress;
 mod report;
 mod work;
 
+pub use notice::{Announced, Notice};
 pub use progress::{Narrator, Progress, Tone};
 pub use report::{CallView, CheckPurpose, CheckView, DecisionView, JudgmentView, PlanView, PlannedTask, Report};
 

@@ -42,6 +42,7 @@ pub struct Service {
     /// `--config`.
     config_file: Option<PathBuf>,
     home: Home,
+    sends_notices: bool,
     store: OnceLock<Arc<dyn Store>>,
 }
 
@@ -52,7 +53,13 @@ impl Service {
             Error::Refused(format!("cannot start in {}: {cause}; name a folder that exists", dir.display()))
         })?;
         let config_file = config_file.map(|file| absolute.join(file));
-        Ok(Self { dir: absolute, config_file, home: Home::from_environment()?, store: OnceLock::new() })
+        Ok(Self {
+            dir: absolute,
+            config_file,
+            home: Home::from_environment()?,
+            sends_notices: true,
+            store: OnceLock::new(),
+        })
     }
 
     /// A run's id from the id itself or a unique prefix; with no name, this repository's latest run.

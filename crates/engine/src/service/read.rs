@@ -4,6 +4,7 @@ use super::{Service, repo_key, to_git};
 use crate::{
     error::Result,
     journal::{self, Summary},
+    notify,
     worker::environment::{self, Environment},
 };
 use greenrail_core::{
@@ -81,7 +82,9 @@ impl Service {
     }
 
     pub(super) fn report_of(&self, run: &Run, repo: Option<&Repo>, held: bool) -> Report {
-        run.report(with_base_moved(Summary::of(run, held), repo.and_then(tips).as_ref()))
+        let mut view = with_base_moved(Summary::of(run, held), repo.and_then(tips).as_ref());
+        view.warnings.extend(notify::warnings(&self.home, &run.spec().id));
+        run.report(view)
     }
 
     /// What the run is going to do, and the same as a graph to edit.

@@ -1,11 +1,12 @@
 //! A run that this process holds: following it here, or leaving it to a process of its own.
 
-use super::{Prepared, Service, from_git, repo_key, to_git};
+use super::{Prepared, Service, from_git, repo_key, settings::Settings, to_git};
 use crate::{
     coordinator::{Coordinator, Handle, Observer},
     error::{Error, Result},
     internal,
     journal::{self, Journal},
+    notify::Notifier,
 };
 use greenrail_core::{
     ids::RunId,
@@ -76,6 +77,12 @@ impl Session {
         self.coordinator.handle()
     }
 
+    /// For a run that only serves the command at hand, so that nobody needs a notice of it.
+    pub fn without_notices(mut self) -> Self {
+        self.service.sends_notices = false;
+        self
+    }
+
     /// From now on, SIGINT and SIGTERM interrupt the session instead of killing the process.
     pub fn interrupt_on_signals(&self) -> Result<()> {
         let (mut signals, handle) = (Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?, self.handle());
@@ -87,11 +94,16 @@ impl Session {
     pub fn follow(self, observer: &mut dyn Observer) -> Result<Ended> {
         let Self { service, mut coordinator } = self;
         let id = coordinator.id().clone();
-        let driven = plant(&coordinator.repo, &coordinator.run).and_then(|()| coordinator.drive(observer));
+        let settings = service.settings(Some(&coordinator.repo), Default::default());
+        let wanted = |Settings { host, .. }| if service.sends_notices { host.notify } else { host.notify.muted() };
+        let mut notifier = Notifier::new(&service.home, &id, settings.ok().map(wanted));
+        let driven =
+            plant(&coordinator.repo, &coordinator.run).and_then(|()| coordinator.drive(observer, &mut notifier));
+        let (interrupted, (run, repo)) = (coordinator.interrupted, coordinator.release());
+        notifier.finish(&run, driven.as_ref().err());
         driven
             .map_err(|error| Error::Failed(format!("{error}\nNothing is lost: carry on with greenrail resume {id}")))?;
-        let report = service.report_of(&coordinator.run, Some(&coordinator.repo), false);
-        Ok(Ended { report, interrupted: coordinator.interrupted })
+        Ok(Ended { report: service.report_of(&run, Some(&repo), false), interrupted })
     }
 
     /// Hands the run to a process of its own, and returns once that holds it. The observer gets the first lines.

@@ -125,7 +125,9 @@ impl<'a> Bench<'a> {
 
 impl Shared {
     pub(super) fn environment(&self, rules: &Rules, provider_keys: &[String]) -> Environment {
-        Environment::filtered(&self.user, self.repo.root(), &rules.config, provider_keys)
+        let mut environment = Environment::filtered(&self.user, self.repo.root(), &rules.config, provider_keys);
+        environment.secrets.extend(self.secrets.get().into_iter().flatten().cloned());
+        environment
     }
 
     pub(super) fn workspace_options(&self, rules: &Rules, also_keep: &[String]) -> Result<WorkspaceOptions> {

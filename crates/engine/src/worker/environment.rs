@@ -137,7 +137,7 @@ fn references(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Replaces each `${NAME}`; one that is not set becomes nothing, as in a shell.
-fn expand(text: &str, variables: &Variables) -> String {
+pub(crate) fn expand(text: &str, variables: &Variables) -> String {
     let (mut expanded, mut rest) = (String::new(), text);
     while let Some((before, (name, after))) =
         rest.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))

@@ -37,7 +37,7 @@ use std::{
     collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
     thread,
 };
 
@@ -82,6 +82,8 @@ struct Shared {
     report: Reporter,
     /// The user's variables.
     user: Variables,
+    /// Those in the settings of this machine.
+    secrets: OnceLock<Vec<String>>,
     pool: Pool,
     holds: Holds,
     open_jobs: Mutex<HashMap<JobId, Arc<OpenJob>>>,
@@ -105,8 +107,13 @@ impl Worker {
     fn with_variables(home: Home, repo: Repo, run: RunId, report: Reporter, user: Variables) -> Self {
         let pool = Pool::of(&home, &repo);
         let holds = Holds::new(pool.clone(), run.clone());
-        let (open_jobs, turn) = Default::default();
-        Self(Arc::new(Shared { home, repo, run, report, user, pool, holds, open_jobs, turn }))
+        let (secrets, open_jobs, turn) = Default::default();
+        Self(Arc::new(Shared { home, repo, run, report, user, secrets, pool, holds, open_jobs, turn }))
+    }
+
+    /// Masks these too in whatever a job prints. Only the first call counts.
+    pub(crate) fn conceal(&self, secrets: Vec<String>) {
+        let _ = self.0.secrets.set(secrets);
     }
 
     /// Returns at once. Exactly one [`Report::Ended`] follows; a job that is already under way is not started again.

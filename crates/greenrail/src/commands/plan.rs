@@ -72,13 +72,13 @@ impl Plan {
 
 /// A model plans only within a run. This one is ended at its plan, and stays on record for what it cost.
 fn from_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
-    let session = context.service.start(prepared)?;
+    let session = context.service.start(prepared)?.without_notices();
     let id = session.id().clone();
     let ended = follow::unattended(context, session)?;
     let graph = context.service.plan(&id)?.1;
     let abort = Command::Abort { reason: "only a plan was asked for".into(), version: None };
     if let Acted::Holding(session) = context.service.act(&id, abort, None)? {
-        follow::silently(context, *session)?;
+        follow::silently(context, session.without_notices())?;
     }
     output::tell_document(&pages::plan::planning_cost(&ended.report.run));
     let waits = &ended.report.run.waiting;

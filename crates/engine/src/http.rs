@@ -1,0 +1,35 @@
+//! The one way in which greenrail sets up an HTTP client.
+
+use std::{sync::Arc, time::Duration};
+use ureq::{
+    Agent, Error, Proxy,
+    tls::{RootCerts, TlsConfig},
+};
+
+/// Trusts the system's certificates, and goes through the proxy that the environment names. `timeout` bounds a whole
+/// request. Every status is a response, for the caller to read; a redirect too, since following one would drop the body
+/// of a POST.
+pub(crate) fn client(timeout: Duration) -> Agent {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster than aws-lc")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider).root_certs(RootCerts::PlatformVerifier);
+    Agent::config_builder()
+        .tls_config(tls.build())
+        .proxy(Proxy::try_from_env())
+        .timeout_global(Some(timeout))
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .user_agent(concat!("greenrail/", env!("CARGO_PKG_VERSION")))
+        .build()
+        .into()
+}
+
+/// Why a request failed, without its address, which may be a secret.
+pub(crate) fn cause(error: &Error) -> String {
+    match error {
+        Error::BadUri(_) | Error::Http(_) => "the address or a header is not valid".into(),
+        Error::Timeout(_) => "no answer came in time".into(),
+        Error::Io(cause) => cause.to_string(),
+        other => other.to_string(),
+    }
+}

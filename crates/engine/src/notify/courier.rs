@@ -1,0 +1,93 @@
+//! Delivers one notice, by every way at once, and prints a line on stderr for each way that fails.
+
+use super::as_input;
+use crate::http;
+use greenrail_core::{check::Argv, time::Millis, view::Notice};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+use serde::{Deserialize, Serialize};
+use std::{
+    io::{self, Write},
+    os::unix::process::CommandExt,
+    process::{Command, Stdio},
+    sync::mpsc,
+    thread,
+};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Errand {
+    pub notice: Notice,
+    pub desktop: bool,
+    pub webhook: Option<String>,
+    pub command: Option<Argv>,
+    pub timeout: Millis,
+}
+
+/// Why not, in words that hold no address and no argument.
+type Delivered = Result<(), String>;
+
+/// The errand is on stdin.
+pub(crate) fn main() -> io::Result<()> {
+    let Errand { notice, desktop, webhook, command, timeout } = serde_json::from_reader(io::stdin().lock())?;
+    let tell = |way: &str, delivered: Delivered| {
+        if let Err(cause) = delivered {
+            let _ = io::stderr().write_all(format!("{cause}; check `{way}` in [notify]\n").as_bytes());
+        }
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| desktop.then(|| tell("desktop", run(&mut desktop_program(&notice), timeout))));
+        scope.spawn(|| webhook.map(|url| tell("webhook", post(&url, &notice, timeout))));
+        scope.spawn(|| command.map(|argv| tell("command", run_users_command(&argv, &notice, timeout))));
+    });
+    Ok(())
+}
+
+fn post(url: &str, notice: &Notice, timeout: Millis) -> Delivered {
+    let body = serde_json::to_vec(notice).map_err(|cause| cause.to_string())?;
+    let response = http::client(timeout.into()).post(url).content_type("application/json").send(&body);
+    match response.map_err(|error| format!("the webhook failed: {}", http::cause(&error)))?.status() {
+        status if status.is_success() => Ok(()),
+        status => Err(format!("the webhook answered {status}")),
+    }
+}
+
+fn desktop_program(notice: &Notice) -> Command {
+    if cfg!(target_os = "macos") {
+        let script = ["on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run"];
+        let mut osascript = Command::new("osascript");
+        osascript.args(script.into_iter().flat_map(|line| ["-e", line])).args(["--", &notice.text, &notice.detail]);
+        return osascript;
+    }
+    // notify-send reads backslash escapes in a body, and the desktop reads markup.
+    let body = notice.detail.replace('\\', "\\\\").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let mut notify_send = Command::new("notify-send");
+    notify_send.args(["--app-name=greenrail", "--", &notice.text, &body]);
+    notify_send
+}
+
+fn run_users_command(argv: &Argv, notice: &Notice, timeout: Millis) -> Delivered {
+    let Some((program, args)) = argv.0.split_first() else { return Ok(()) };
+    let mut command = Command::new(program);
+    command.args(args).current_dir(&notice.repository).stdin(as_input(notice).map_err(|cause| cause.to_string())?);
+    // Not GREENRAIL_RUN, which would bar the command from answering the run.
+    command.env("GREENRAIL_NOTICE_RUN", &notice.id).env("GREENRAIL_NOTICE_STATE", notice.state.to_string());
+    run(command.env("GREENRAIL_NOTICE_TEXT", &notice.text), timeout)
+}
+
+/// What the program prints is dropped, since it may repeat a secret among its arguments.
+fn run(command: &mut Command, timeout: Millis) -> Delivered {
+    let program = command.get_program().to_string_lossy().into_owned();
+    command.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    let mut child = command.spawn().map_err(|cause| format!("{program:?} did not start: {cause}"))?;
+    let (pid, (ended, has_ended)) = (Pid::from_child(&child), mpsc::channel());
+    // Without reaping it, so that its id is still its own if it has to be killed.
+    let until_exit = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    thread::spawn(move || ended.send(rustix::process::waitid(WaitId::Pid(pid), until_exit).is_ok()));
+    if has_ended.recv_timeout(timeout.into()).is_err() {
+        let _ = rustix::process::kill_process_group(pid, Signal::KILL);
+        return Err(format!("{program:?} was stopped after {timeout}"));
+    }
+    match child.wait().map_err(|cause| cause.to_string())? {
+        status if status.success() => Ok(()),
+        status => Err(format!("{program:?} ended with {status}")),
+    }
+}

@@ -1,0 +1,131 @@
+//! Tells a person who is away that a run has ended or needs them, and keeps the machine awake until then.
+//!
+//! Each notice goes to a courier: a process of its own, which the run does not wait for, and which outlives it.
+
+mod awake;
+pub(crate) mod courier;
+
+use crate::{home::Home, internal, worker::environment};
+use awake::Awake;
+use courier::Errand;
+use greenrail_core::{
+    config::NotifySettings,
+    ids::RunId,
+    run::Run,
+    view::{Announced, Notice},
+};
+use std::{
+    fs::{self, File},
+    io::{self, Seek, Write},
+    os::unix::process::CommandExt,
+    path::PathBuf,
+    process::Stdio,
+    sync::mpsc::{self, Receiver, Sender},
+    thread,
+    time::Duration,
+};
+
+/// In a run's folder: a line for each notice that did not arrive.
+const FAILURES: &str = "notify.log";
+/// In a run's folder: what the next coordinator need not announce again.
+const ANNOUNCED: &str = "announced.json";
+/// How long a process that is about to exit stays for its couriers. A container or a CI job ends them with it.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Notifier {
+    settings: NotifySettings,
+    /// The run's folder.
+    dir: PathBuf,
+    announced: Announced,
+    awake: Option<Awake>,
+    /// Each courier that is under way holds a sender.
+    couriers: (Sender<()>, Receiver<()>),
+}
+
+impl Notifier {
+    /// `settings` is `None` if the configuration cannot be read.
+    pub(crate) fn new(home: &Home, run: &RunId, settings: Option<NotifySettings>) -> Self {
+        let dir = home.create_run(run).unwrap_or_else(|_| home.run(run));
+        let announced = fs::read(dir.join(ANNOUNCED)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let (is_readable, mut settings) = (settings.is_some(), settings.unwrap_or_default());
+        settings.webhook = settings.webhook.map(|url| environment::expand(&url, &environment::user_variables()));
+        let (announced, couriers) = (announced.unwrap_or_default(), mpsc::channel());
+        let notifier = Self { settings, dir, announced, awake: None, couriers };
+        if !is_readable {
+            notifier.record("none was sent while the configuration could not be read; see greenrail doctor");
+        }
+        notifier
+    }
+
+    /// What must not reach a log, should an agent or a check print it.
+    pub(crate) fn secrets(&self) -> Vec<String> {
+        self.settings.webhook.iter().cloned().collect()
+    }
+
+    /// Never blocks, and never fails.
+    pub(crate) fn observe(&mut self, run: &Run) {
+        if run.is_at_rest() || !self.settings.keep_awake {
+            self.awake = None;
+        } else {
+            self.awake.get_or_insert_with(|| Awake::hold(&run.spec().id));
+        }
+        if let Some(notice) = self.has_a_way().then(|| run.notice(&mut self.announced)).flatten() {
+            self.send(notice);
+            // Sent first: after a crash in between, a notice comes twice rather than never.
+            let _ = serde_json::to_vec(&self.announced).map(|bytes| fs::write(self.dir.join(ANNOUNCED), bytes));
+        }
+    }
+
+    /// Ends a session, which `breakdown` cut short if it is given.
+    pub(crate) fn finish(mut self, run: &Run, breakdown: Option<&crate::Error>) {
+        self.awake = None;
+        if let Some(cause) = breakdown.filter(|_| self.has_a_way()) {
+            self.send(run.notice_of_breakdown(&cause.to_string()));
+        }
+        let (under_way, all_back) = self.couriers;
+        drop(under_way);
+        let _ = all_back.recv_timeout(GRACE);
+    }
+
+    fn has_a_way(&self) -> bool {
+        self.settings.desktop || self.settings.webhook.is_some() || self.settings.command.is_some()
+    }
+
+    fn send(&self, notice: Notice) {
+        let NotifySettings { desktop, webhook, command, timeout, .. } = self.settings.clone();
+        if let Err(cause) = self.dispatch(&Errand { notice, desktop, webhook, command, timeout }) {
+            self.record(&format!("no process could be started to send one: {cause}"));
+        }
+    }
+
+    /// The errand holds secrets, so it goes by a file with no name, and not by the command line.
+    fn dispatch(&self, errand: &Errand) -> io::Result<()> {
+        let mut courier = internal::courier(&errand.notice.id)?;
+        courier.stdin(as_input(errand)?).stdout(Stdio::null()).stderr(self.failure_log()?);
+        let (mut child, under_way) = (courier.process_group(0).spawn()?, self.couriers.0.clone());
+        thread::Builder::new().spawn(move || drop((child.wait(), under_way))).map(drop)
+    }
+
+    fn failure_log(&self) -> io::Result<File> {
+        File::options().create(true).append(true).open(self.dir.join(FAILURES))
+    }
+
+    fn record(&self, failure: &str) {
+        let _ = self.failure_log().and_then(|mut log| log.write_all(format!("{failure}\n").as_bytes()));
+    }
+}
+
+/// A line of JSON as a program's stdin. Unlike a pipe, it holds nobody up if the program never reads it.
+fn as_input(value: &impl serde::Serialize) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all((serde_json::to_string(value)? + "\n").as_bytes())?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// A warning for each way in which the run's notices have failed.
+pub(crate) fn warnings(home: &Home, run: &RunId) -> Vec<String> {
+    let log = fs::read_to_string(home.run(run).join(FAILURES)).unwrap_or_default();
+    let failures: std::collections::BTreeSet<_> = log.lines().collect();
+    failures.into_iter().map(|failure| format!("notices: {failure}")).collect()
+}
