@@ -143,11 +143,7 @@ impl Run {
         let priced =
             self.config().models.get(&call.model).is_some_and(|model| model.price.is_some() || model.reserve.is_some());
         let reached_a_model = !matches!(outcome.end, CallEnd::Refused(_) | CallEnd::SessionLost);
-        if usage.reports == 0 && usage.cost.is_none() && priced && reached_a_model {
-            call.reserve
-        } else {
-            usage.amount()
-        }
+        if usage.reports == 0 && priced && reached_a_model { call.reserve } else { usage.amount() }
     }
 }
 
