@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -46,6 +46,19 @@ pub enum End {
     Broken {
         cause: String,
     },
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited { code } => write!(f, "exit status {code}"),
+            Self::Signaled { signal } => write!(f, "killed by signal {signal}"),
+            Self::CouldNotStart { cause } | Self::Broken { cause } => f.write_str(cause),
+            Self::Deadline | Self::Idle => f.write_str("timed out"),
+            Self::Lingered => f.write_str("finished, and was stopped when it stayed"),
+            Self::Stopped { .. } => f.write_str("stopped"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

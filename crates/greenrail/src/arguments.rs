@@ -5,7 +5,10 @@ use crate::{
     exit::{Error, Exit, Result},
     output,
 };
-use clap::{CommandFactory, FromArgMatches, Parser, error::ErrorKind};
+use clap::{
+    CommandFactory, FromArgMatches, Parser,
+    error::{ContextKind, ErrorKind},
+};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde_json::json;
 use std::{ffi::OsString, fmt::Write, path::PathBuf};
@@ -83,7 +86,7 @@ pub(crate) fn explain(stop: &clap::Error, json: bool) -> Result<Exit> {
         ErrorKind::DisplayHelp => ("help", Exit::Done),
         ErrorKind::DisplayVersion => ("version", Exit::Done),
         ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand if !json => ("help", Exit::Refused),
-        _ => return Err(Error::refused(text.trim_start_matches("error: ").trim_end())),
+        _ => return Err(Error::refused(with_tip(stop, text.trim_start_matches("error: ").trim_end()))),
     };
     if json {
         output::json(&json!({ key: text.trim_end() }))?;
@@ -91,6 +94,17 @@ pub(crate) fn explain(stop: &clap::Error, json: bool) -> Result<Exit> {
         output::written(stop.print())?;
     }
     Ok(exit)
+}
+
+/// A stray word is most often part of a goal or a command that was given without quotes.
+fn with_tip(stop: &clap::Error, text: &str) -> String {
+    let is_word = stop.get(ContextKind::InvalidArg).is_some_and(|stray| !stray.to_string().starts_with('-'));
+    match stop.kind() {
+        ErrorKind::UnknownArgument if is_word => {
+            text.replacen("\n", "\n\n  tip: put quotes round text that has spaces\n", 1)
+        }
+        _ => text.to_owned(),
+    }
 }
 
 /// Parses one of `names` into the enum of `core` that is spelt so in files.

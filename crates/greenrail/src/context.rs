@@ -4,10 +4,17 @@ use crate::{
     arguments::Cli,
     document::Document,
     exit::{Exit, Result},
-    output,
+    output, pages,
     signals::Signals,
 };
-use greenrail_engine::{Service, core::view::RunView};
+use greenrail_engine::{
+    Service,
+    core::{
+        ids::RunId,
+        run::WaitKind,
+        view::{Report, RunView},
+    },
+};
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -38,5 +45,14 @@ impl Context {
     /// Prints `value` for `--json`, and otherwise the page.
     pub(crate) fn show(&self, value: &impl Serialize, page: impl FnOnce() -> Document) -> Result<Exit> {
         if self.json { output::json(value) } else { output::document(&page()) }.map(|()| Exit::Done)
+    }
+
+    /// Prints a run. A plan that waits for approval comes first, so that it is seen before it is approved.
+    pub(crate) fn show_run(&self, report: &Report, page: fn(&Report) -> Document) -> Result<Exit> {
+        let run = &report.run;
+        let awaits_approval = !self.json && run.waiting.iter().any(|wait| wait.kind == WaitKind::Plan);
+        let plan = awaits_approval.then(|| self.service.plan(&RunId::new(&run.id))).transpose()?;
+        let plan = plan.into_iter().flat_map(|(plan, _)| pages::plan::plan(&plan).sections);
+        self.show(run, || Document::of(plan.chain(page(report).sections)))
     }
 }

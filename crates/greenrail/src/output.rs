@@ -35,12 +35,8 @@ pub(crate) fn document(document: &Document) -> Result<()> {
 }
 
 pub(crate) fn json(value: &impl Serialize) -> Result<()> {
-    bytes(format!("{:#}\n", to_json(value)?))
-}
-
-pub(crate) fn to_json(value: &impl Serialize) -> Result<serde_json::Value> {
-    serde_json::to_value(value)
-        .map_err(|cause| Error::failed(format!("cannot print this as JSON: {cause}; leave out --json")))
+    let failed = |cause| Error::failed(format!("cannot print this as JSON: {cause}; leave out --json"));
+    bytes(serde_json::to_string_pretty(value).map_err(failed)? + "\n")
 }
 
 /// To stderr, where a failure has nowhere to be reported.

@@ -52,6 +52,7 @@ pub struct RunView {
     pub next: Vec<String>,
     /// Why the final gate is red.
     pub failure: Option<Failure>,
+    pub abort_reason: Option<String>,
     pub repository: String,
     /// The branch that `land` moves.
     pub target: Option<String>,
@@ -131,6 +132,13 @@ pub enum TaskState {
     Cancelled,
 }
 
+impl RunState {
+    /// Whether nothing more happens unless a person asks for something new.
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Planning | Self::Running | Self::Waiting | Self::Interrupted)
+    }
+}
+
 impl fmt::Display for RunState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
@@ -201,6 +209,7 @@ impl Run {
             waiting,
             warnings: self.warnings.clone(),
             failure: self.gate_failure.clone(),
+            abort_reason: self.aborted.clone(),
             repository: self.spec.repository.clone(),
             target: self.target().map(str::to_owned),
             subscription_usd: cost(self.calls.values().filter(|call| call.subscription)),

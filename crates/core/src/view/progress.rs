@@ -4,14 +4,14 @@ use super::CheckPurpose;
 use crate::{
     brief::Feedback,
     decisions::Step,
-    ids::{JobId, Oid, TaskId},
+    ids::{CheckKey, JobId, Oid, TaskId},
     job::{CallEnd, CheckEnd, Job, Outcome},
     money::Money,
     run::{Event, LandingKind, Origin, Record, Run},
     text::{headline, list},
     time::Millis,
 };
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// One line. `text` may hold an agent's words, and is to be shown as text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +38,9 @@ pub struct Narrator {
     base: Oid,
     jobs: HashMap<JobId, Job>,
     car: Vec<TaskId>,
+    is_planned: bool,
+    /// The checks that have been red, each with its tree.
+    reds: HashSet<(Oid, CheckKey, CheckPurpose)>,
 }
 
 type Line = (Tone, &'static str, String);
@@ -51,6 +54,8 @@ impl Narrator {
             base: run.spec.base.clone(),
             jobs: run.jobs.iter().map(|(id, open)| (*id, open.job.clone())).collect(),
             car: run.car.iter().flat_map(|car| car.tasks.clone()).collect(),
+            is_planned: run.planned,
+            reds: HashSet::new(),
         }
     }
 
@@ -64,6 +69,7 @@ impl Narrator {
         let brief = |text: &str| headline(text, LINE_CHARS);
         Some(match event {
             Event::RunStarted { spec } => {
+                self.is_planned = !spec.graph.tasks.is_empty();
                 (Plain, "run", format!("{} on {}, from {}", spec.id, spec.id.branch(), spec.base.short()))
             }
             Event::RunStopping { .. } => (Warning, "stop", "stopping agents and saving their work".into()),
@@ -74,7 +80,10 @@ impl Narrator {
             Event::RunHalted { reason } | Event::LandingObstructed { reason, .. } => (Bad, "wait", brief(reason)),
             Event::Warned { text } => (Warning, "warning", text.clone()),
             Event::Noted { text } => (Plain, "note", text.clone()),
-            Event::Planned { tasks } => (Plain, "plan", list(tasks.iter().map(|task| &task.id))),
+            Event::Planned { tasks } => {
+                self.is_planned = true;
+                (Plain, "plan", list(tasks.iter().map(|task| &task.id)))
+            }
             Event::TasksAdded { origin, tasks } => {
                 let why = if *origin == Origin::Fix { ", since the final gate is red" } else { "" };
                 (Plain, "add", format!("{}{why}", list(tasks.iter().map(|task| &task.id))))
@@ -99,12 +108,14 @@ impl Narrator {
             Event::TaskAnswered { task, output } if task.as_str().contains('.') => {
                 (Plain, "verdict", format!("{task}: {}", brief(output)))
             }
+            // The plan itself follows.
+            Event::TaskAnswered { task, .. } if !self.is_planned && task.as_str() == "plan" => return None,
             Event::TaskAnswered { task, .. } => (Good, "done", task.to_string()),
             Event::TaskFailed { task, failure } => (Bad, "failed", format!("{task}: {}", failure.class)),
             Event::TaskBlocked { task } => (Warning, "blocked", task.to_string()),
             Event::TaskSkipped { task } => (Warning, "skipped", task.to_string()),
             Event::QuestionRaised { id, task, question, .. } => {
-                (Warning, "ask", format!("{task}, {id}: {}", brief(&question.question)))
+                (Plain, "question", format!("{task}, {id}: {}", brief(&question.question)))
             }
             Event::QuestionAnswered { id, step: Step::User, answer } => {
                 (Plain, "answer", format!("{id}: {}", brief(answer)))
@@ -132,7 +143,7 @@ impl Narrator {
         })
     }
 
-    fn job_end(&self, job: &Job, outcome: &Outcome, cost: Money) -> Option<Line> {
+    fn job_end(&mut self, job: &Job, outcome: &Outcome, cost: Money) -> Option<Line> {
         Some(match (job, outcome) {
             (Job::Call(call), Outcome::Call(outcome)) if outcome.end == CallEnd::Finished && call.save_as.is_some() => {
                 let files = outcome.snapshot.as_ref().map_or(0, |work| work.changes.len());
@@ -144,7 +155,8 @@ impl Narrator {
                 )
             }
             (Job::Check(job), Outcome::Checked(outcome)) => {
-                let on = match CheckPurpose::of(job, &self.base) {
+                let purpose = CheckPurpose::of(job, &self.base);
+                let on = match purpose {
                     CheckPurpose::Base => "the base".into(),
                     CheckPurpose::Car => list(&job.tasks),
                     CheckPurpose::TamperGuard => format!("{}, with the tests put back", list(&job.tasks)),
@@ -152,7 +164,9 @@ impl Narrator {
                 };
                 let (tone, label) =
                     if outcome.end == CheckEnd::Passed { (Tone::Good, "pass") } else { (Tone::Bad, "red") };
-                (tone, label, format!("`{}` on {on} ({})", job.check.name, outcome.took))
+                let is_repeat = tone == Tone::Bad && !self.reds.insert((job.tree.clone(), job.check.key(), purpose));
+                let again = if is_repeat { ", again" } else { "" };
+                (tone, label, format!("`{}` on {on}{again} ({})", job.check.name, outcome.took))
             }
             (Job::Land { branch, to, .. }, Outcome::Landed) => {
                 (Tone::Good, "moved", format!("{branch} to {}", to.short()))

@@ -50,8 +50,7 @@ impl Service {
         if let Some(store) = self.existing_store()? {
             let is_old = |moment| crate::journal::now().since(moment) >= older_than;
             for row in self.rows(&*store, false)?.into_iter().filter(|row| is_old(row.created)) {
-                let unfinished = [RunState::Planning, RunState::Running, RunState::Waiting, RunState::Interrupted];
-                let has_ended = !unfinished.contains(&summary(&*store, &row)?.view.state) && !store.is_held(&row.id)?;
+                let has_ended = summary(&*store, &row)?.view.state.has_ended() && !store.is_held(&row.id)?;
                 if has_ended && is_old(self.load(&row.id)?.updated()) {
                     cleanup.runs.push(self.delete_run(&row.id, force)?);
                 }

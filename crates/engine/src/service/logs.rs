@@ -10,7 +10,9 @@ use greenrail_core::{
     agent::AgentEvent,
     ids::{JobId, RunId, TaskId},
     run::Event,
+    time::Millis,
 };
+use greenrail_exec::End;
 use serde::Serialize;
 use std::{collections::HashSet, thread, time::Duration};
 
@@ -40,6 +42,12 @@ pub enum LogEntry {
     /// A line that a program printed.
     Output {
         text: String,
+    },
+    /// How the program ended.
+    End {
+        ok: bool,
+        status: String,
+        took_ms: u64,
     },
     #[serde(untagged)]
     Agent(AgentEvent),
@@ -82,6 +90,7 @@ impl Service {
                 for part in logs::parts(&self.home.job(id, *job)) {
                     if shown.insert((*job, part.name.clone())) {
                         self.show_part(id, *job, title, &part, (live, raw), &mut emit)?;
+                        show_end(&part, raw, &mut emit);
                     }
                 }
             }
@@ -132,4 +141,14 @@ impl Service {
         }
         read.map_err(Error::failed)
     }
+}
+
+fn show_end(part: &Part, raw: bool, emit: &mut dyn FnMut(LogEntry)) {
+    let Some(outcome) = part.outcome() else { return };
+    let ok = matches!(outcome.end, End::Exited { code: 0 } | End::Lingered);
+    // An agent's events come from its stdout alone, and the cause of a crash is seldom there.
+    if !ok && !raw && part.kind == PartKind::Agent {
+        outcome.stderr_tail.lines().for_each(|line| emit(LogEntry::Output { text: line.to_owned() }));
+    }
+    emit(LogEntry::End { ok, status: outcome.end.to_string(), took_ms: Millis::from(outcome.duration).0 });
 }

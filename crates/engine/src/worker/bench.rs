@@ -110,9 +110,7 @@ impl<'a> Bench<'a> {
         }
         let outcome = self.job.control.follow(&call, drop)?.ok_or(Halt::Stopped)?;
         let status = match &outcome.end {
-            End::Exited { code } => format!("exit status {code}"),
-            End::Signaled { signal } => format!("killed by signal {signal}"),
-            End::CouldNotStart { cause } => cause.clone(),
+            End::Exited { .. } | End::Signaled { .. } | End::CouldNotStart { .. } => outcome.end.to_string(),
             End::Deadline | End::Idle | End::Lingered => format!("timed out after {timeout}"),
             End::Stopped { .. } => return Err(Halt::Stopped),
             End::Broken { cause } => return Err(Halt::Failed(cause.clone())),

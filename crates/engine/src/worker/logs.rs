@@ -59,6 +59,11 @@ impl Part {
         matches!(self.call.state(), Ok(State::Running))
     }
 
+    /// `None` while it runs.
+    pub(crate) fn outcome(&self) -> Option<Box<exec::Outcome>> {
+        if let Ok(State::Ended(outcome)) = self.call.state() { Some(outcome) } else { None }
+    }
+
     /// The program and its arguments.
     pub(crate) fn command(&self) -> Vec<String> {
         self.call.spec().ok().flatten().map(|spec| spec.argv).unwrap_or_default()

@@ -49,18 +49,26 @@ impl Delete {
 /// Remove old runs and spare workspaces
 #[derive(clap::Args)]
 pub(crate) struct Gc {
-    /// Remove this repository's runs that ended longer ago than this
-    #[arg(long, value_name = "DURATION", default_value = DEFAULT_AGE, value_parser = parse_duration)]
+    /// Remove this repository's runs that ended longer ago than this; 0 for all that have ended
+    #[arg(long, value_name = "DURATION", default_value = DEFAULT_AGE, value_parser = parse_age)]
     older_than: Millis,
     #[command(flatten)]
     confirmation: Confirmation,
+}
+
+fn parse_age(text: &str) -> Result<Millis, String> {
+    if text.trim_end_matches(['s', 'm', 'h', 'd']) == "0" { Ok(Millis(0)) } else { parse_duration(text) }
 }
 
 impl Gc {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let removed = context.service.gc(self.older_than, self.confirmation.is_given())?;
         let is_default = parse_duration(DEFAULT_AGE) == Ok(self.older_than);
-        let age = if is_default { String::new() } else { format!(" --older-than \"{}\"", self.older_than) };
+        let age = match self.older_than {
+            _ if is_default => String::new(),
+            Millis(0) => " --older-than 0".into(),
+            age => format!(" --older-than \"{age}\""),
+        };
         context.show(&removed, || cleanup(&removed, &format!("greenrail gc{age} --force")))
     }
 }

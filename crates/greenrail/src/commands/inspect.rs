@@ -7,7 +7,7 @@ use crate::{
     exit::{Exit, Result},
     output, pages,
 };
-use greenrail_engine::core::{ids::TaskId, run::WaitKind};
+use greenrail_engine::core::ids::TaskId;
 use serde_json::json;
 use std::io::IsTerminal;
 
@@ -36,13 +36,8 @@ pub(crate) struct Status {
 
 impl Status {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let id = self.run.resolve(context)?;
-        let report = context.service.report(&id)?;
-        let mut page = pages::report::status(&report);
-        if report.run.waiting.iter().any(|wait| wait.kind == WaitKind::Plan) {
-            page.sections.splice(..0, pages::plan::plan(&context.service.plan(&id)?.0).sections);
-        }
-        context.show(&report.run, || page)
+        let report = context.service.report(&self.run.resolve(context)?)?;
+        context.show_run(&report, pages::report::status)
     }
 }
 

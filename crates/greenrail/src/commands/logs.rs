@@ -9,7 +9,7 @@ use crate::{
 };
 use greenrail_engine::{
     LogEntry, LogLine,
-    core::{agent::AgentEvent, ids::TaskId, text},
+    core::{agent::AgentEvent, ids::TaskId, text, time::Millis},
 };
 use std::io::{self, Write};
 
@@ -70,6 +70,11 @@ impl Transcript {
             LogEntry::Prompt { text } if self.raw => self.lines("> ", text, Style::Faint),
             LogEntry::Prompt { .. } => String::new(),
             LogEntry::Output { text } => paint(text, Style::Plain, self.colour) + "\n",
+            LogEntry::End { ok, status, took_ms } => self.lines(
+                "-- ",
+                &format!("{status}, {}", Millis(*took_ms)),
+                if *ok { Style::Faint } else { Style::Bad },
+            ),
             LogEntry::Agent(event) => self.event(event),
         }
     }

@@ -4,9 +4,9 @@ use super::WhichRun;
 use crate::{
     context::Context,
     document::Document,
-    exit::{Exit, Result},
+    exit::{Error, Exit, Result},
     follow::{self, Aim},
-    pages,
+    output, pages,
 };
 use greenrail_engine::{
     Acted, Remember,
@@ -70,11 +70,20 @@ pub(crate) struct Followup {
 
 impl Followup {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let id = context.service.resolve(Some(&self.run))?;
+        let names_a_task =
+            || Ok::<_, Error>(context.service.report(&id)?.run.tasks.iter().any(|task| task.id == self.task_or_text));
         let command = match self.text {
+            None if names_a_task()? => {
+                let task = &self.task_or_text;
+                return Err(Error::refused(format!(
+                    "say what should change in {task}: greenrail followup {id} {task} \"TEXT\""
+                )));
+            }
             Some(text) => Command::Followup { task: Some(TaskId::new(self.task_or_text)), text },
             None => Command::Followup { task: None, text: self.task_or_text },
         };
-        self.carry_on.with(context, &context.service.resolve(Some(&self.run))?, command, None)
+        self.carry_on.with(context, &id, command, None)
     }
 }
 
@@ -110,12 +119,16 @@ pub(crate) struct Abort {
 impl Abort {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
-        match context.service.act(&id, Command::Abort { reason: "greenrail abort".into(), version: None }, None)? {
+        if context.service.report(&id)?.run.state.has_ended() {
+            output::tell(&format!("{id} had already ended, so there is nothing to stop.\n"));
+        }
+        match context.service.act(
+            &id,
+            Command::Abort { reason: "stopped with greenrail abort".into(), version: None },
+            None,
+        )? {
             Acted::Holding(session) => follow::to_the_end(context, *session, Aim::Stop),
-            Acted::HandedOver => {
-                let report = context.service.report(&id)?;
-                context.show(&report.run, || pages::report::status(&report))
-            }
+            Acted::HandedOver => context.show_run(&context.service.report(&id)?, pages::report::status),
         }
     }
 }

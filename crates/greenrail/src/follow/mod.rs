@@ -6,6 +6,7 @@ mod editor;
 
 use crate::{
     context::Context,
+    document::{Document, Style},
     exit::{Exit, Result},
     output,
     pages::report,
@@ -14,10 +15,12 @@ use attendant::Attendant;
 use greenrail_engine::{
     Ended, Observer, Session,
     core::{
-        run::WaitKind,
+        ids::{RunId, WaitId},
+        run::{Wait, WaitKind},
         view::{Progress, RunState, RunView, TaskState},
     },
 };
+use std::{collections::HashSet, io::IsTerminal};
 
 /// What the user asked for, which decides what counts as done.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,11 +32,33 @@ pub(crate) enum Aim {
 }
 
 /// Prints progress, and asks nothing.
-struct Bystander;
+struct Bystander {
+    run: RunId,
+    announced: HashSet<WaitId>,
+}
+
+impl Bystander {
+    fn of(session: &Session) -> Self {
+        Self { run: session.id().clone(), announced: HashSet::new() }
+    }
+}
 
 impl Observer for Bystander {
     fn progress(&mut self, line: &Progress) {
         output::tell(&format!("{}\n", console::progress_line(line)));
+    }
+
+    /// Other tasks may go on for a long while, and the question can be answered before they end.
+    fn attend(&mut self, waits: &[Wait], _: u64) -> bool {
+        for wait in
+            waits.iter().filter(|wait| wait.kind == WaitKind::Decision && self.announced.insert(wait.id.clone()))
+        {
+            let (run, id) = (&self.run, &wait.id);
+            output::tell_document(&Document::line(
+                Style::Warning.on(format!("{id} needs you: greenrail answer {run} {id} \"TEXT\"")),
+            ));
+        }
+        false
     }
 }
 
@@ -42,11 +67,16 @@ pub(crate) fn to_the_end(context: &Context, session: Session, aim: Aim) -> Resul
     let may_ask = aim == Aim::Verify && !context.json && console::is_attended();
     let ended = if may_ask { attended(context, session)? } else { unattended(context, session)? };
     let Ended { report, interrupted } = &ended;
-    context.show(&report.run, || match aim {
-        Aim::Verify => report::ending(report),
-        Aim::MoveBranch => report::outcome(report),
-        Aim::Stop => report::status(report),
-    })?;
+    let page = match aim {
+        Aim::Verify => report::ending,
+        Aim::MoveBranch => report::outcome,
+        Aim::Stop => report::status,
+    };
+    if std::io::stdout().is_terminal() {
+        output::tell("\n");
+    }
+    // Someone who was asked has just seen the plan.
+    if may_ask { context.show(&report.run, || page(report)) } else { context.show_run(report, page) }?;
     Ok(if *interrupted { Exit::Interrupted } else { exit_for(&report.run, aim) })
 }
 
@@ -55,12 +85,14 @@ pub(crate) fn or_detach(context: &Context, session: Session, detach: bool) -> Re
     if !detach {
         return to_the_end(context, session, Aim::Verify);
     }
-    let report = session.detach(&mut Bystander)?;
-    context.show(&report.run, || report::outcome(&report))
+    let mut bystander = Bystander::of(&session);
+    let report = session.detach(&mut bystander)?;
+    context.show_run(&report, report::outcome)
 }
 
 pub(crate) fn unattended(context: &Context, session: Session) -> Result<Ended> {
-    drive(context, session, &mut Bystander)
+    let mut bystander = Bystander::of(&session);
+    drive(context, session, &mut bystander)
 }
 
 pub(crate) fn silently(context: &Context, session: Session) -> Result<Ended> {

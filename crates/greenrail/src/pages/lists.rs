@@ -19,7 +19,7 @@ pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
         let done = run.tasks.iter().filter(|task| task.state == TaskState::Done).count();
         vec![
             run.id.as_str().into(),
-            English.run_state(run.state),
+            English.standing(run),
             format!("{done}/{}", run.tasks.len()).into(),
             run_cost(English, run).into(),
             Style::Faint.on(&run.started),

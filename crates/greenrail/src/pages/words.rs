@@ -3,7 +3,7 @@
 use crate::document::{Style, Text};
 use greenrail_engine::core::{
     decisions::Step,
-    view::{Report, RunState, TaskState},
+    view::{Report, RunState, RunView, TaskState},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,8 +35,9 @@ impl Language {
         }
     }
 
-    pub(super) fn run_state(self, state: RunState) -> Text {
-        let (style, japanese) = match state {
+    /// A run's state, never without what weakens it.
+    pub(super) fn standing(self, run: &RunView) -> Text {
+        let (style, japanese) = match run.state {
             RunState::Planning => (Style::Plain, "計画中"),
             RunState::Running => (Style::Plain, "実行中"),
             RunState::Waiting => (Style::Warning, "待機中"),
@@ -47,7 +48,9 @@ impl Language {
             RunState::Failed => (Style::Bad, "失敗"),
             RunState::Aborted => (Style::Bad, "中止"),
         };
-        style.on(self.pick(state.to_string(), japanese.into()))
+        let unchecked = if run.checked { "" } else { self.pick(", unchecked", "、チェックなし") };
+        let partial = if run.partial { self.pick(", partial", "、一部のみ") } else { "" };
+        style.on(self.pick(run.state.to_string(), japanese.into()) + unchecked + partial)
     }
 
     pub(super) fn task_state(self, state: TaskState) -> Text {

@@ -2,6 +2,9 @@
 //!
 //! Unless a test starts a pinned agent program, its agents are shell scripts. No test calls a real model.
 
+mod cli;
 mod notify;
+mod report;
 mod spine;
+mod terminal;
 mod world;

@@ -11,7 +11,7 @@ use greenrail_engine::core::{
     job::CheckEnd,
     text,
     time::Millis,
-    view::{CheckPurpose, CheckView, RunState, TaskState, TaskView},
+    view::{CheckPurpose, CheckView, JudgmentView, RunState, TaskState, TaskView},
 };
 use std::collections::HashSet;
 
@@ -22,17 +22,13 @@ impl Page<'_> {
     pub(super) fn verified(&self) -> Section {
         let (report, language) = (self.report, self.language);
         let mut section = self.section("Verified", "完了");
-        let is_through = matches!(report.run.state, RunState::Verified | RunState::Landed | RunState::Undone);
         if !report.verified_by.is_empty() {
-            section.line(match is_through {
-                true => {
-                    language.pick("These checks passed on the final tree:", "最終ツリーで次のチェックに合格しました:")
-                }
-                false => language.pick(
-                    "These checks passed on the run branch so far:",
-                    "現時点の実行ブランチで次のチェックに合格しています:",
-                ),
-            });
+            let tree = match report.run.state {
+                RunState::Landed => language.pick("the tree that landed", "反映したツリー"),
+                RunState::Verified => language.pick("the final tree", "最終ツリー"),
+                _ => language.pick("the run branch as it stands", "現時点の実行ブランチ"),
+            };
+            section.line(say!(language, "These checks passed on {tree}:", "{tree}で次のチェックに合格しました:"));
             section.table(&[], report.verified_by.iter().take(MOST_ENTRIES).map(|check| self.check_row(check)));
             section.left_out(language, report.verified_by.len().saturating_sub(MOST_ENTRIES));
         }
@@ -48,7 +44,7 @@ impl Page<'_> {
                 "一部のみ: 除外されたタスクがあり、目的を満たしていない可能性があります。",
             )));
         }
-        section.bounded(language, report.judgments.iter().filter(|judgment| judgment.passed), |section, judgment| {
+        section.bounded(language, self.standing_judgments(), |section, judgment| {
             let (task, model) = (&judgment.task, judgment.model.as_deref().unwrap_or_default());
             let criterion = clipped(&judgment.criterion, LINE_CHARS);
             section.item(match judgment.tamper_guard {
@@ -74,6 +70,20 @@ impl Page<'_> {
             ));
         });
         section
+    }
+
+    /// Those that speak for the result: the latest of each, if it passed and its subject is on the run branch.
+    fn standing_judgments(&self) -> Vec<&JudgmentView> {
+        let run = &self.report.run;
+        let mut subjects: HashSet<_> = self.done().map(|task| task.id.as_str()).collect();
+        subjects.extend(
+            (matches!(run.state, RunState::Verified | RunState::Landed) && run.failure.is_none()).then_some("final"),
+        );
+        let mut seen = HashSet::new();
+        let latest = self.report.judgments.iter().rev().filter(|each| seen.insert((&each.task, each.tamper_guard)));
+        let mut standing: Vec<_> = latest.filter(|each| each.passed && subjects.contains(each.task.as_str())).collect();
+        standing.reverse();
+        standing
     }
 
     fn check_row(&self, check: &CheckView) -> Vec<Text> {

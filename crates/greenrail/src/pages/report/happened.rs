@@ -38,13 +38,7 @@ impl Page<'_> {
     pub(super) fn headline(&self, section: &mut Section) {
         let (run, language) = (&self.report.run, self.language);
         let (id, branch, head, worked) = (&run.id, &run.branch, short(&run.head), Millis(run.worked_ms));
-        let Text { text: mut state, style } = language.run_state(run.state);
-        if !run.checked {
-            state += language.pick(", unchecked", "、チェックなし");
-        }
-        if run.partial {
-            state += language.pick(", partial", "、一部のみ");
-        }
+        let Text { text: state, style } = language.standing(run);
         section.line(style.on(say!(
             language,
             "{id}: {state} ({worked} of work)",
@@ -70,7 +64,17 @@ impl Page<'_> {
                 "The work is on {branch}, at {head}. It has not landed on {target}.",
                 "変更は {branch}（{head}）にあります。{target} には未反映です。"
             )),
+            None if run.state == RunState::Verified => {
+                section.line(language.pick(
+                    "No file was changed, so there is nothing to land.",
+                    "ファイルの変更はなく、反映するものはありません。",
+                ));
+            }
             None => {}
+        }
+        if let Some(reason) = run.abort_reason.as_ref().filter(|_| run.state == RunState::Aborted) {
+            let reason = clipped(reason, LINE_CHARS);
+            section.line(say!(language, "Why: {reason}", "理由: {reason}"));
         }
         if run.base_moved && run.head != run.base && !matches!(run.state, RunState::Landed | RunState::Undone) {
             section.line(Style::Warning.on(say!(

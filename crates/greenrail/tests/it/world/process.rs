@@ -54,6 +54,12 @@ impl Running {
         Self { child, stdout, stderr }
     }
 
+    /// Waits until the program has printed something on stdout.
+    #[track_caller]
+    pub(crate) fn prints(&self, part: &str) {
+        until(part, || read(&self.stdout).contains(part));
+    }
+
     /// Sends a signal, and waits for the end.
     #[track_caller]
     pub(crate) fn stop(self, signal: Signal) -> Ran {

@@ -1,0 +1,189 @@
+//! Prompts and colour in a real terminal: tmux, on a socket of the test's own.
+
+use crate::world::{Running, World, assert_has, text, until};
+use serde_json::json;
+use std::fs;
+
+const ASKS: &str = r#"
+    case $task$attempt in
+    ask1) result '{"status": "blocked", "decisions": [
+        {"key": "db", "question": "Which database?",
+         "options": [{"id": "a", "text": "SQLite", "recommended": true}, {"id": "b", "text": "Postgres"}]},
+        {"key": "name", "question": "Which name?"}]}'; exit;;
+    slow1) hold slow;;
+    esac
+    printf '%s\033[2J\n' "$task" >"$task.txt""#;
+const PLAN_PROMPT: &str = "Start this plan?";
+
+/// One greenrail command in a pane, which stays after it has ended.
+struct Terminal<'a> {
+    world: &'a World,
+    socket: tempfile::TempDir,
+}
+
+impl<'a> Terminal<'a> {
+    fn run(world: &'a World, variables: &str, args: &str) -> Self {
+        // A socket's path is limited to about a hundred bytes, which $TMPDIR can use up.
+        let terminal = Self { world, socket: tempfile::tempdir_in("/tmp").unwrap() };
+        let script = format!(
+            "trap : INT; {variables} '{}' {args}; echo \"[exit $?]\"; hold pane",
+            env!("CARGO_BIN_EXE_greenrail")
+        );
+        let script = world.script("pane", &format!("set +e; {script}"));
+        terminal.tmux(&["new-session", "-d", "-x", "120", "-y", "200", "sh", script[2].as_str().unwrap()]);
+        terminal
+    }
+
+    fn command(&self, args: &[&str]) -> std::process::Command {
+        let mut command = self.world.command(which::which("tmux").expect("the tests need tmux on PATH"));
+        command.args(["-u", "-f", "/dev/null", "-S", &text(&self.socket.path().join("tmux"))]).args(args);
+        command
+    }
+
+    #[track_caller]
+    fn tmux(&self, args: &[&str]) -> String {
+        Running::start(&mut self.command(args)).finish().exits(0).stdout
+    }
+
+    fn keys(&self, keys: &[&str]) {
+        self.tmux(&[&["send-keys"], keys].concat());
+    }
+
+    /// Waits until the screen shows `part` so many times, and gives the screen.
+    #[track_caller]
+    fn shows(&self, times: usize, part: &str) -> String {
+        let mut screen = String::new();
+        until(part, || {
+            screen = self.tmux(&["capture-pane", "-p", "-J", "-S", "-"]);
+            screen.matches(part).count() >= times || screen.contains("[exit ")
+        });
+        assert!(screen.matches(part).count() >= times, "{part:?} is missing from:\n{screen}");
+        screen
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        let _ = self.command(&["kill-server"]).status();
+    }
+}
+
+fn world() -> World {
+    let world = World::new(ASKS);
+    world.check("ok", "true");
+    world
+}
+
+#[test]
+fn a_question_is_asked_in_place_while_other_tasks_go_on() {
+    let world = world();
+    let terminal = Terminal::run(&world, "", &world.graph(json!({"tasks": [{"id": "ask"}, {"id": "slow"}]})));
+    let screen = terminal.shows(1, "Your answer");
+    assert_has(&screen, "1) a: SQLite (recommended by the agent)");
+    terminal.keys(&["2", "Enter"]);
+    terminal.shows(2, "Your answer");
+
+    // Progress goes above the prompt, and leaves what is half typed in place.
+    terminal.keys(&["名前は ", "half"]);
+    terminal.shows(1, "half");
+    world.release("slow");
+    let screen = terminal.shows(1, "done     slow");
+    assert!(screen.trim_end().ends_with("for later): 名前は half"), "{screen}");
+    terminal.keys(&[" and half", "Enter"]);
+    assert_has(terminal.shows(1, "[exit 0]"), "r: verified");
+    let prompt = world.prompt("ask implementer 2");
+    assert_has(&prompt, "b: Postgres");
+    assert_has(&prompt, "名前は half and half");
+    assert_eq!(world.json("memory", 0).as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn an_answer_from_another_terminal_wins_and_the_rest_can_wait() {
+    let world = world();
+    let terminal = Terminal::run(&world, "", &world.graph(json!({"tasks": [{"id": "ask"}]})));
+    terminal.shows(1, "Your answer");
+    terminal.keys(&["meant for d1"]);
+    terminal.shows(1, "meant for d1");
+    world.json("answer r d1 elsewhere", 0);
+    assert_has(terminal.shows(2, "Your answer"), "Question d1 was settled elsewhere");
+    // What was typed for the first question must not answer the second.
+    terminal.keys(&["Enter"]);
+    terminal.shows(3, "Your answer");
+    terminal.keys(&["C-d"]);
+    assert_has(terminal.shows(1, "[exit 3]"), "greenrail answer r d2");
+    let decisions = &world.json("report", 0)["decisions"];
+    assert_eq!(json!([decisions[0]["answer"], decisions[1]["answer"]]), json!(["elsewhere", null]));
+
+    let terminal = Terminal::run(&world, "", "resume");
+    assert_has(terminal.shows(1, "Your answer"), "Question d2");
+    terminal.keys(&["C-c"]);
+    terminal.shows(1, "[exit 130]");
+    assert_eq!(world.json("decisions", 0)[0]["id"], "d2");
+}
+
+#[test]
+fn a_plan_is_edited_until_it_is_valid_and_then_approved() {
+    let world = world();
+    // The editor takes its edit from the terminal, which shows that it has the keyboard to itself.
+    let editor = world
+        .script("editor", r#"echo Editing; read -r edit; sed "$edit" "$1" >"$SHARED/new"; cat "$SHARED/new" >"$1""#);
+    let start = format!("{} --review-plan", world.graph(json!({"tasks": [{"id": "x"}]})));
+    let terminal = Terminal::run(&world, &format!("EDITOR='sh {}'", editor[2]), &start);
+    assert_has(terminal.shows(1, PLAN_PROMPT), "Projected cost");
+    for (round, edit, result) in
+        [(1, "s/implementer/nobody/; s/Do x/Do it well/", "`nobody`"), (2, "s/nobody/implementer/", "Do it well.")]
+    {
+        terminal.keys(&["e", "Enter"]);
+        terminal.shows(round, "Editing");
+        terminal.keys(&[edit, "Enter"]);
+        assert_has(terminal.shows(round + 1, PLAN_PROMPT), result);
+    }
+    assert_eq!(world.calls(), [""; 0]);
+    terminal.keys(&["y", "Enter"]);
+    terminal.shows(1, "[exit 0]");
+    assert_has(world.prompt("x implementer 1"), "Do it well.");
+}
+
+#[test]
+fn an_edit_that_comes_after_an_approval_elsewhere_is_refused_and_kept() {
+    let world = world();
+    let editor =
+        world.script("editor", r#"sed 's/Do x/Too late/' "$1" >"$SHARED/new"; cat "$SHARED/new" >"$1"; hold editor"#);
+    let start = format!("{} --review-plan", world.graph(json!({"tasks": [{"id": "x"}]})));
+    let terminal = Terminal::run(&world, &format!("TMPDIR=\"$SHARED\" EDITOR='sh {}'", editor[2]), &start);
+    terminal.shows(1, PLAN_PROMPT);
+    terminal.keys(&["e", "Enter"]);
+    world.reached("editor");
+    world.json("approve", 0);
+    world.release("editor");
+    let screen = terminal.shows(1, "[exit 0]");
+    let kept = screen.lines().find_map(|line| line.strip_prefix("Your edits were not applied. They are in "));
+    assert_has(fs::read_to_string(kept.expect(&screen).trim_end()).unwrap(), "Too late");
+    assert_has(world.prompt("x implementer 1"), "Do x.");
+}
+
+#[test]
+fn a_plan_can_be_left_for_later_or_turned_down() {
+    let world = world();
+    let start = format!("{} --review-plan", world.graph(json!({"tasks": [{"id": "x"}]})));
+    for (args, key, end, state) in [(&*start, "l", "[exit 3]", "waiting"), ("resume", "n", "[exit 1]", "aborted")] {
+        let terminal = Terminal::run(&world, "", args);
+        terminal.shows(1, PLAN_PROMPT);
+        terminal.keys(&[key, "Enter"]);
+        terminal.shows(1, end);
+        assert_eq!(world.json("status", 0)["state"], state);
+    }
+    assert_eq!(world.calls(), [""; 0]);
+}
+
+#[test]
+fn a_terminal_gets_colour_unless_told_otherwise_and_a_patch_cannot_steer_it() {
+    let world = world();
+    world.greenrail(&world.graph(json!({"tasks": [{"id": "x"}]}))).exits(0);
+    for (variables, has_colour) in [("", true), ("NO_COLOR=1", false)] {
+        let terminal = Terminal::run(&world, variables, "diff");
+        assert_has(terminal.shows(1, "[exit 0]"), r"+x\u{1b}[2J");
+        assert_eq!(terminal.tmux(&["capture-pane", "-p", "-e"]).contains("\x1b[32m"), has_colour);
+    }
+    assert_has(world.greenrail("diff").stdout, "+x\x1b[2J\n");
+}
