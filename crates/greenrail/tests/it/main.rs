@@ -3,7 +3,9 @@
 //! Unless a test starts a pinned agent program, its agents are shell scripts. No test calls a real model.
 
 mod cli;
+mod conformance;
 mod notify;
+mod release;
 mod report;
 mod spine;
 mod terminal;

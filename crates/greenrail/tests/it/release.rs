@@ -1,0 +1,72 @@
+//! Real releases of more-itertools, fetched from PyPI. The agents, or the model behind the real Codex, are scripts.
+
+use crate::{
+    conformance::rig::{Rig, metered, plan_one_task},
+    world::{World, text},
+};
+use greenrail_testkit::{Program, ScriptedModel, Step, tools::Release};
+use serde_json::json;
+use std::{os::unix::fs::symlink, process::Command};
+
+/// Commits 10.3.0 in place of the world's files, and puts Python on its PATH.
+fn with_old_release(world: &World) {
+    // Not a version manager's shim, which needs the real PATH and home.
+    let python = Command::new("python3").args(["-c", "import sys; print(sys.executable, end='')"]).output().unwrap();
+    symlink(String::from_utf8(python.stdout).unwrap(), world.path("bin/python3")).unwrap();
+    let old = Release::MORE_ITERTOOLS_10_3.fetch().unwrap();
+    world.commit(&format!("rm a.txt; cp -R '{}/.' .; git add -f .", text(&old)));
+}
+
+#[test]
+fn a_replayed_release_lands_as_upstreams_tree() {
+    let new = text(&Release::MORE_ITERTOOLS_10_5.fetch().unwrap());
+    let world = World::new(&format!(r#"file=$(cat "$SHARED/$task"); cp '{new}'/"$file" "$file""#));
+    with_old_release(&world);
+    let in_new = format!("GIT_INDEX_FILE=../index git --work-tree='{new}'");
+    let upstream = world.sh(&format!("{in_new} add -f .; {in_new} write-tree"));
+    let changed = world.sh(&format!("git diff --name-only main {upstream}"));
+    let tasks = changed.lines().map(|file| {
+        let id = file.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "-");
+        std::fs::write(world.shared.join(&id), file).unwrap();
+        json!({"id": id, "requirements": format!("Bring {file} to 10.5.0."), "owned_paths": [file]})
+    });
+    let tasks: Vec<_> = tasks.collect();
+    assert_eq!(tasks.len(), 11);
+    world.check("imports", "python3 -c 'import more_itertools'");
+
+    let graph = json!({"tasks": tasks, "final_checks": ["python3 -m unittest"]});
+    let run = world.json(&format!("{} --land", world.graph(graph)), 0);
+    assert_eq!((&run["state"], world.calls().len()), (&json!("landed"), 11));
+    assert_eq!(world.sh("git rev-parse 'main^{tree}'; git status --porcelain"), upstream);
+    assert_eq!(world.sh(&format!("git rev-list --count {}..main", run["base"].as_str().unwrap())), "11");
+    let report = world.json("report", 0);
+    assert!(report["verified_by"].as_array().unwrap().iter().any(|check| check["command"] == "python3 -m unittest"));
+}
+
+#[test]
+fn the_real_codex_fixes_a_bug_at_its_second_try() {
+    let [right, bug, wrong] =
+        ["n", "n + 1", "n - 1"].map(|count| format!("    return list(islice(iterable, {count}))"));
+    let edit = |old: &str, new: &str| {
+        let patch =
+            format!("*** Begin Patch\n*** Update File: more_itertools/recipes.py\n@@\n-{old}\n+{new}\n*** End Patch");
+        Step::tool("apply_patch", json!(patch))
+    };
+    let (steps, tokens) =
+        metered([plan_one_task(), edit(&bug, &wrong), Step::say("Fixed."), edit(&wrong, &right), Step::say("Fixed.")]);
+    let rig = Rig::new(|home, model| Program::Codex.prepare(home, model), ScriptedModel::in_order(steps));
+    let world = &rig.world;
+    with_old_release(world);
+    let released = world.sh("git rev-parse 'main^{tree}'");
+    world.commit(&format!("sed 's/^{right}$/{bug}/' more_itertools/recipes.py >new; mv new more_itertools/recipes.py"));
+
+    let run =
+        world.json("run 'Fix the failing test' --check 'python3 -m unittest tests.test_recipes.TakeTests' --land", 0);
+    assert_eq!((&run["state"], &run["tokens"]), (&json!("landed"), &tokens));
+    assert_eq!(world.sh("git rev-parse 'main^{tree}'; git status --porcelain"), released);
+    let failures: Vec<_> = rig.calls().iter().map(|call| json!([call["role"], call["failure"]])).collect();
+    assert_eq!(json!(failures), json!([["scout", null], ["implementer", "check_failed"], ["implementer", null]]));
+    // Only the wrong edit makes the test fail in this way.
+    let (requests, failure) = (rig.model.requests(), "Lists differ: [0, 1, 2, 3] != [0, 1, 2, 3, 4]");
+    assert!(!requests[2].mentions(failure) && requests[3].mentions(failure) && requests[3].mentions(&wrong));
+}
