@@ -175,14 +175,23 @@ pub enum AgentKind {
 }
 
 impl AgentKind {
-    /// The program that an agent of this kind runs unless it is given a `command`.
-    pub fn program(self) -> Option<&'static str> {
+    /// Also the order in which agents that were found on PATH are tried.
+    pub const ALL: [Self; 5] = [Self::Codex, Self::Claude, Self::Pi, Self::Acp, Self::Command];
+
+    /// What an agent of this kind runs unless it is given a `command`. Empty if there is no usual one.
+    pub fn usual_command(self) -> &'static [&'static str] {
         match self {
-            Self::Codex => Some("codex"),
-            Self::Claude => Some("claude"),
-            Self::Pi => Some("pi"),
-            Self::Acp | Self::Command => None,
+            Self::Codex => &["codex"],
+            Self::Claude => &["claude"],
+            Self::Pi => &["pi"],
+            Self::Acp => &["opencode", "acp"],
+            Self::Command => &[],
         }
+    }
+
+    /// The name to look for on PATH.
+    pub fn program(self) -> Option<&'static str> {
+        self.usual_command().first().copied()
     }
 }
 

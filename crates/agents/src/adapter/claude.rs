@@ -28,10 +28,6 @@ const TOKENS: [&str; 4] = ["input_tokens", "cache_read_input_tokens", "cache_cre
 pub(super) struct Claude;
 
 impl Adapter for Claude {
-    fn usual_command(&self) -> &'static [&'static str] {
-        &["claude"]
-    }
-
     fn provider_keys(&self, _agent: &Agent, _env: &Env) -> Vec<String> {
         API_KEYS.into_iter().chain(OTHER_KEYS).map(str::to_owned).collect()
     }

@@ -31,10 +31,6 @@ const ZONE_FILE: &str = "time-zone";
 pub(super) struct Codex;
 
 impl Adapter for Codex {
-    fn usual_command(&self) -> &'static [&'static str] {
-        &["codex"]
-    }
-
     fn provider_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
         Settings::read(Vars(agent, env)).unwrap_or_default().keys()
     }
@@ -107,6 +103,7 @@ impl Adapter for Codex {
             launch.args(["resume", &session.id]);
         }
         launch.args(["-"]);
+        launch.passes_over(request, "tools", request.role.tools.is_some());
         launch.passes_over(request, "extensions", !request.role.extensions.is_empty());
         Ok(launch)
     }

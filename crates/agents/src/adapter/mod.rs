@@ -37,11 +37,6 @@ pub fn of(kind: AgentKind) -> &'static dyn Adapter {
 
 /// Every `env` here is the user's environment. The adapter lays the agent's configured `env` over it.
 pub trait Adapter: Sync {
-    /// The command to use when the configuration names none. Empty if there is no usual one.
-    fn usual_command(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     /// The variables that may hold this agent's provider key.
     fn provider_keys(&self, _agent: &Agent, _env: &Env) -> Vec<String> {
         Vec::new()

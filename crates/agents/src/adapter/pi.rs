@@ -29,10 +29,6 @@ fn users_dir(vars: Vars<'_>) -> Result<PathBuf, LaunchError> {
 }
 
 impl Adapter for Pi {
-    fn usual_command(&self) -> &'static [&'static str] {
-        &["pi"]
-    }
-
     fn provider_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
         let vars = Vars(agent, env);
         let read = |name| users_dir(vars).map(|dir| read_json(&dir.join(name))).unwrap_or_default();

@@ -102,7 +102,7 @@ impl Service {
                 ..overrides
             },
             trusted: self.trusted(repo)?,
-            found: [AgentKind::Codex, AgentKind::Claude, AgentKind::Pi].into_iter().filter(is_installed).collect(),
+            found: AgentKind::ALL.into_iter().filter(is_installed).collect(),
             cores: std::thread::available_parallelism().map_or(1, usize::from),
         })?;
         if loaded.host.store.url.is_some() {

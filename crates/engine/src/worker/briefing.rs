@@ -127,7 +127,7 @@ impl<'a> Briefing<'a> {
             agent: Agent { env: Default::default(), ..self.agent.clone() },
             model: self.model.model.clone(),
             effort: self.call.effort,
-            role: Role { instructions: masker.mask(&prompt::instructions(self.role)), ..self.role.clone() },
+            role: Role { instructions: masker.mask(&self.role.instructions), ..self.role.clone() },
             access,
             prompt_file: folder.path(PROMPT),
             workspace: spec.cwd.clone(),

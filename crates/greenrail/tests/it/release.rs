@@ -22,8 +22,8 @@ fn a_replayed_release_lands_as_upstreams_tree() {
     let new = text(&Release::MORE_ITERTOOLS_10_5.fetch().unwrap());
     let world = World::new(&format!(r#"file=$(cat "$SHARED/$task"); cp '{new}'/"$file" "$file""#));
     with_old_release(&world);
-    let in_new = format!("GIT_INDEX_FILE=../index git --work-tree='{new}'");
-    let upstream = world.sh(&format!("{in_new} add -f .; {in_new} write-tree"));
+    let aside = r#"export GIT_DIR="$PWD/.git" GIT_INDEX_FILE="$SHARED/index" GIT_WORK_TREE=."#;
+    let upstream = world.sh(&format!("{aside}; cd '{new}'; git add -f .; git write-tree"));
     let changed = world.sh(&format!("git diff --name-only main {upstream}"));
     let tasks = changed.lines().map(|file| {
         let id = file.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "-");
@@ -31,7 +31,7 @@ fn a_replayed_release_lands_as_upstreams_tree() {
         json!({"id": id, "requirements": format!("Bring {file} to 10.5.0."), "owned_paths": [file]})
     });
     let tasks: Vec<_> = tasks.collect();
-    assert_eq!(tasks.len(), 11);
+    assert_eq!(tasks.len(), 11, "{changed}");
     world.check("imports", "python3 -c 'import more_itertools'");
 
     let graph = json!({"tasks": tasks, "final_checks": ["python3 -m unittest"]});

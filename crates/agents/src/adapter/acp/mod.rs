@@ -32,10 +32,6 @@ const VOICE: Voice = Voice { name: "The ACP agent", sign_in: "Sign in with the a
 pub(super) struct Acp;
 
 impl Adapter for Acp {
-    fn usual_command(&self) -> &'static [&'static str] {
-        &["opencode", "acp"]
-    }
-
     fn provider_keys(&self, _agent: &Agent, _env: &Env) -> Vec<String> {
         COMMON_KEYS.split(' ').map(str::to_owned).collect()
     }

@@ -23,7 +23,7 @@ const STREAMING: [AgentKind; 4] = [AgentKind::Codex, AgentKind::Claude, AgentKin
 
 pub(super) fn request(kind: AgentKind, dir: &Path) -> Request {
     static ROLE: LazyLock<Role> = LazyLock::new(|| roles::built_in()[&RoleName::new("implementer")].clone());
-    let usual = of(kind).usual_command().iter().map(|word| word.to_string());
+    let usual = kind.usual_command().iter().map(|word| word.to_string());
     let agent = Agent {
         kind,
         command: Argv(usual.collect()),

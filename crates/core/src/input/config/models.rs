@@ -19,9 +19,6 @@ use crate::{
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{HashMap, HashSet};
 
-/// Also the order in which agents that were found on PATH are tried.
-const KINDS: [AgentKind; 5] = [AgentKind::Codex, AgentKind::Claude, AgentKind::Pi, AgentKind::Acp, AgentKind::Command];
-
 pub(super) struct Declared {
     pub agents: Named<file::Agent>,
     pub models: Named<file::Model>,
@@ -59,7 +56,7 @@ pub(super) fn resolve(
     let (homes, refused) = Default::default();
     let mut builder = Builder { fleet: Fleet::default(), builtin, prices, homes, refused, notebook };
     if declared.agents.is_empty() {
-        KINDS.into_iter().filter(|kind| found.contains(kind)).for_each(|kind| drop(builder.usual_agent(kind)));
+        AgentKind::ALL.into_iter().filter(|kind| found.contains(kind)).for_each(|kind| drop(builder.usual_agent(kind)));
     }
     for (name, agent) in declared.agents {
         builder.declare_agent(name, agent, untrusted);
@@ -75,7 +72,7 @@ pub(super) fn resolve(
 }
 
 fn kind_named(name: &str) -> Option<AgentKind> {
-    KINDS.into_iter().find(|kind| kind.to_string() == name)
+    AgentKind::ALL.into_iter().find(|kind| kind.to_string() == name)
 }
 
 fn agent(kind: AgentKind, command: Argv, given: file::Agent) -> Agent {
@@ -94,7 +91,7 @@ fn agent(kind: AgentKind, command: Argv, given: file::Agent) -> Agent {
 }
 
 fn usual_command(kind: AgentKind) -> Option<Argv> {
-    kind.program().map(|program| Argv(vec![program.to_owned()]))
+    kind.program().map(|_| Argv(kind.usual_command().iter().map(|&word| word.to_owned()).collect()))
 }
 
 fn price(given: &At<file::Price>, notebook: &mut Notebook) -> Option<Price> {
@@ -123,14 +120,16 @@ impl Builder<'_> {
         self.check_name(&name, place);
         let label = format!("agent {}", quoted(&name));
         let kind = given.kind.or(kind_named(&name));
-        match (kind, given.command.take().map(|command| command.0).or(kind.and_then(usual_command))) {
+        // Many programs speak ACP, and one whose `command` is missing or untrusted must not turn into another.
+        let usual = kind.filter(|kind| *kind != AgentKind::Acp).and_then(usual_command);
+        match (kind, given.command.take().map(|command| command.0).or(usual)) {
             (Some(kind), Some(command)) => {
                 self.fleet.agents.insert(AgentName::new(name), agent(kind, command, given));
                 return;
             }
             _ if self.notebook.is_full() => {}
             (None, _) => {
-                let kinds = crate::text::list(KINDS);
+                let kinds = crate::text::list(AgentKind::ALL);
                 self.notebook.lacks(place, "kind", format!("{label} has no `kind`; give one of {kinds}"));
             }
             (Some(_), None) if untrusted.is_some_and(|left_out| left_out.has_command_of(&name)) => {

@@ -1,5 +1,5 @@
-use super::{Subject, work};
-use greenrail_testkit::{Program, Step};
+use super::{Subject, rig::Rig, work};
+use greenrail_testkit::{Program, ScriptedModel, Step};
 use serde_json::json;
 
 suite!(Subject {
@@ -25,4 +25,14 @@ fn a_model_that_calls_its_tools_from_javascript_works_too() {
         },
         ..SUBJECT
     });
+}
+
+#[test]
+fn its_own_sandbox_holds_when_ours_is_off() {
+    let steps = [Step::shell(r#"echo two >b.txt; echo spoilt >>"$HOME/.gitconfig""#), Step::say("Done.")];
+    let rig = Rig::new(SUBJECT.prepare, ScriptedModel::in_order(steps));
+    rig.world.configure("sandbox.mode = 'off'");
+    rig.world.check("two", "grep two b.txt");
+    rig.world.json(&rig.one_task(), 0);
+    assert!(!rig.world.sh("cat ~/.gitconfig").contains("spoilt"));
 }

@@ -39,7 +39,7 @@ pub(super) fn each_provider_error_is_raised_at_once(subject: &Subject) {
 }
 
 pub(super) fn the_turn_limit_ends_a_call(subject: &Subject) {
-    let rig = Rig::new(subject.prepare, then_hanging((1..=5).map(|turn| Step::shell(format!("echo {turn}")))));
+    let rig = Rig::new(subject.prepare, then_hanging((1..=8).map(|turn| Step::shell(format!("echo {turn}")))));
     rig.world.configure("[run]\nattempts = 1\n[turns]\nmax_turns = 3\nceiling_factor = 1");
     rig.world.check("ok", "true");
     let run = rig.world.json(&rig.one_task(), 1);

@@ -55,7 +55,7 @@ pub(super) fn edits_within_the_walls_and_is_corrected_in_its_session(subject: &S
 pub(super) fn a_read_only_role_gets_what_it_names_and_leaves_nothing(subject: &Subject) {
     let steps = [
         (subject.create)("b.txt", "edited"),
-        Step::shell("echo shell >c.txt; echo found:*.txt"),
+        Step::shell("echo shell >c.txt; echo found: *.txt"),
         Step::say("It is 1."),
     ];
     let rig = Rig::new(subject.prepare, ScriptedModel::in_order(steps));
@@ -73,18 +73,15 @@ pub(super) fn a_read_only_role_gets_what_it_names_and_leaves_nothing(subject: &S
     let run = world.json(&world.graph(json!({"tasks": [{"id": "x", "kind": "text", "role": "counter"}]})), 0);
     assert_eq!((&task(&run, "x")["output"], &run["head"]), (&json!("It is 1."), &run["base"]));
     let requests = rig.model.requests();
-    assert_has(requests[2].tool_results().concat(), "found:a.txt c.txt");
+    assert_has(requests[2].tool_results().concat(), "found: a.txt c.txt");
 
     let (first, log) = (&requests[0], world.greenrail("logs r x").exits(0).stdout);
     assert!(first.mentions("You count lines.") && first.mentions(&text(&skill)));
+    let is_withheld = |spare: &str| !first.tools().contains(&spare.into());
     let features = [
         (subject.takes_mcp_servers, first.mentions("almanac"), "MCP servers"),
         (subject.extension.is_some(), first.mentions("Ahoy-there"), "extensions"),
-        (
-            subject.spare_tool.is_some_and(|spare| !first.tools().contains(&spare.into())),
-            subject.spare_tool.is_some(),
-            "tools",
-        ),
+        (subject.spare_tool.is_some(), subject.spare_tool.is_some_and(is_withheld), "tools"),
     ];
     for (takes, arrived, what) in features {
         assert_eq!(takes, arrived, "{what}: {:?}", first.tools());
