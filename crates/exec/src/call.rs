@@ -98,7 +98,15 @@ impl Call {
             Err(TryLockError::WouldBlock) => true,
             Err(TryLockError::Error(error)) => return Err(error).doing("test the lock on", &path),
         };
-        Ok(match layout::read_json(&self.dir.join(layout::OUTCOME))? {
+        let outcome = match layout::open_if_there(&self.dir.join(layout::OUTCOME))? {
+            Some(file) => match serde_json::from_reader(io::BufReader::new(file)) {
+                Err(error) if error.is_io() => return Err(error).doing("read the outcome in", &self.dir),
+                // One that a power cut left torn is as good as none.
+                read => read.ok(),
+            },
+            None => None,
+        };
+        Ok(match outcome {
             Some(outcome) => State::Ended(outcome),
             None if alive => State::Running,
             None => State::Lost,
