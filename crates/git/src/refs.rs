@@ -61,6 +61,12 @@ impl Repo {
         Ok(self.branch_state(branch)?.map(|state| state.tip))
     }
 
+    /// Whether a worktree has the branch, or is rebasing or bisecting it.
+    pub fn is_checked_out(&self, branch: &str) -> Result<bool> {
+        let is_current = self.branch_state(branch)?.is_some_and(|state| state.worktree.is_some());
+        Ok(is_current || self.detached_operation(branch)?.is_some())
+    }
+
     /// Creates a branch if it is absent. One that exists at another commit is left alone.
     pub fn create_branch(&self, branch: &str, at: &Oid) -> Result<BranchMove> {
         let name = branch_ref(branch);

@@ -25,6 +25,11 @@ pub enum Blocked {
         lock: PathBuf,
         half_checked_out: Vec<PathBuf>,
     },
+    /// Git failed while it wrote the files. The next try completes the move.
+    CutShort {
+        complaint: String,
+        half_checked_out: Vec<PathBuf>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,6 +72,11 @@ impl fmt::Display for Blocked {
             }
             Blocked::BranchGone { branch, renamed_to: None } => {
                 write!(f, "the branch {branch} is gone; create it again, or merge the run by hand")
+            }
+            Blocked::CutShort { complaint, half_checked_out } => {
+                let files = some_of(half_checked_out.iter().map(|path| format!("{path:?}")));
+                write!(f, "git failed half way through the checkout ({complaint}), and has changed {files}; ")?;
+                f.write_str("see whether the disk is full, then resume to complete it")
             }
             Blocked::Locked { lock, half_checked_out } => {
                 write!(f, "git's lock {lock:?} is in the way")?;

@@ -90,6 +90,9 @@ impl Move<'_> {
             // Git was killed, or the user got in between.
             _ => match checkout.map(|checkout| self.obstacle(&checkout)).transpose()? {
                 Some(Err(blocked)) => Ok(Landing::Blocked(blocked)),
+                Some(Ok(half_checked_out)) if !half_checked_out.is_empty() => {
+                    Ok(Landing::Blocked(Blocked::CutShort { complaint: finished.complaint(), half_checked_out }))
+                }
                 _ => Err(finished.error()),
             },
         }
@@ -116,7 +119,7 @@ impl Move<'_> {
             Err(blocked) => return Ok(Some(blocked)),
         };
         files::write_whole(&self.intent_path(), self.intent())?;
-        // Git would take these for local edits. Each is empty or just what git will write again.
+        // Git would take these for local edits. Each holds nothing but what git will write again.
         for path in &half_checked_out {
             if files::inspect_within(checkout.root(), path)?.is_some_and(|found| files::is_file_or_link(&found)) {
                 files::remove_with_empty_parents(checkout.root(), path)?;

@@ -1,6 +1,7 @@
 //! Holding the user's index and files against a move, without changing either.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use super::{LocalFile, LocalState};
@@ -58,9 +59,13 @@ pub(super) fn survey(checkout: &Repo, from: &Oid, to: &Oid, interrupted: bool) -
                 Some(_) => as_old.contains(&**path) || (old.is_none() && vacated.contains(&folded(path))),
                 None => old.is_none() || is_gitlink(old) || staged.is_some_and(|staged| staged.skipped),
             };
+            let is_gits = || match file {
+                Some(file) if file.len() > 0 && !as_new.contains(&**path) => is_start_of(checkout, path, file, new),
+                _ => Ok(true),
+            };
             if untouched {
                 None
-            } else if interrupted && file.is_none_or(|file| file.len() == 0 || as_new.contains(&**path)) {
+            } else if interrupted && is_gits()? {
                 half_checked_out.push(path.clone());
                 None
             } else if old.is_none() {
@@ -93,6 +98,17 @@ pub(super) fn survey(checkout: &Repo, from: &Oid, to: &Oid, interrupted: bool) -
     let local_file =
         |(path, state)| LocalFile { state: if ignored.contains(&path) { LocalState::Ignored } else { state }, path };
     Ok(Survey { in_the_way: in_the_way.into_iter().map(local_file).collect(), half_checked_out })
+}
+
+/// Whether the file holds the first bytes of `entry` and no others, as when the disk filled up while git wrote it.
+fn is_start_of(checkout: &Repo, path: &Path, file: &Metadata, entry: &Option<Entry>) -> Result<bool> {
+    let Some((_, oid)) = entry.as_ref().filter(|(mode, _)| *mode != Mode::Gitlink && file.is_file()) else {
+        return Ok(false);
+    };
+    Ok(match checkout.read_blobs([oid], file.len())?.pop().flatten() {
+        Some(blob) if !blob.is_whole() => files::read_if_there(&checkout.root().join(path))? == Some(blob.content),
+        _ => false,
+    })
 }
 
 fn read_index(checkout: &Repo) -> Result<HashMap<PathBuf, Staged>> {
