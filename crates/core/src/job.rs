@@ -196,6 +196,24 @@ pub enum Outcome {
     },
 }
 
+impl Job {
+    /// What it runs under a supervisor, in words.
+    pub(crate) fn program(&self) -> Option<String> {
+        match self {
+            Self::Call(call) => Some(format!("the agent of {}", call.task)),
+            Self::Check(job) => Some(format!("check `{}`", job.check.name)),
+            Self::Hooks { task, .. } => Some(format!("a commit hook for {task}")),
+            _ => None,
+        }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn is_stopped(&self) -> bool {
+        matches!(self, Self::Stopped) || matches!(self, Self::Call(call) if call.end == CallEnd::Stopped)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallOutcome {
     pub end: CallEnd,
@@ -251,6 +269,10 @@ pub enum CallEnd {
     OverGrant,
     /// Stopped on request, or lost with its supervisor, after the agent had started.
     Stopped,
+    /// Its supervisor could not go on, as on a full disk. `reason` names the cause and the next step.
+    Broken {
+        reason: String,
+    },
     /// The session to resume is gone, and no model was called.
     SessionLost,
 }

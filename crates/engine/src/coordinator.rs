@@ -45,7 +45,7 @@ pub trait Observer {
 }
 
 /// Commands for a run, from this process or through the store from another.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Request {
     pub commands: Vec<Command>,
     pub remember: Option<Remember>,
@@ -198,10 +198,7 @@ impl Coordinator {
             match message {
                 Message::Report(Report::Reading(job, reading)) => inputs.push(Input::Reading(job, reading)),
                 Message::Report(Report::Ended(job, outcome)) => inputs.push(Input::Ended(job, outcome)),
-                Message::Interrupt => {
-                    self.interrupted = true;
-                    inputs.push(Input::Commands(vec![Command::Interrupt]));
-                }
+                Message::Interrupt => self.interrupted = true,
                 Message::Inbox => self.read_inbox()?,
                 Message::Request(request, reply) => match self.obey(request, None) {
                     Err(error) if !error.is_refusal() => return Err(error),
@@ -209,6 +206,10 @@ impl Coordinator {
                 },
                 Message::Leave => {}
             }
+        }
+        // On every step, since a command from another process may have set the run going again.
+        if self.interrupted {
+            inputs.push(Input::Commands(vec![Command::Interrupt]));
         }
         self.ordered.retain(|job| !inputs.iter().any(|input| matches!(input, Input::Ended(ended, _) if ended == job)));
         let may_ask = inputs.iter().any(|input| matches!(input, Input::Ended(_, Outcome::Call(_))));

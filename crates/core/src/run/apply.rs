@@ -50,6 +50,7 @@ impl Run {
             questions: Default::default(),
             jobs: Default::default(),
             last_job: 0,
+            losses: Default::default(),
             calls: Default::default(),
             call_numbers: Default::default(),
             paid: Amount::ZERO,
@@ -179,8 +180,8 @@ impl Run {
             }
             Event::TaskBlocked { task } => self.set_phase(task, Phase::Blocked),
             Event::TaskCancelled { task } => self.set_phase(task, Phase::Cancelled),
-            Event::TaskSkipped { task } => {
-                self.set_phase(task, Phase::Skipped);
+            Event::TaskSkipped { task, stranded } => {
+                self.edit(task, |task| (task.phase, task.stranded) = (Phase::Skipped, *stranded));
                 self.revive();
             }
             Event::TaskReopened { task } => {
@@ -286,6 +287,7 @@ impl Run {
         (self.interrupted, self.halt) = (false, None);
         self.stopping.take_if(|stopping| *stopping == Stopping::Interrupt);
         self.spec.options.wait |= wait;
+        self.losses.clear();
         self.skips.retain(|skip| skip.until.is_some());
         for open in self.jobs.values_mut() {
             open.stalled = false;
@@ -405,6 +407,13 @@ impl Run {
 
     fn end_job(&mut self, id: JobId, outcome: &Outcome, charged: Amount) {
         let Some(open) = self.jobs.remove(&id) else { return };
+        if let Some(program) = open.job.program() {
+            if outcome.is_stopped() && !open.stopping {
+                *self.losses.entry(program).or_default() += 1;
+            } else {
+                self.losses.remove(&program);
+            }
+        }
         match (open.job, outcome) {
             (Job::Call(call), Outcome::Call(outcome)) => self.end_call(id, &call, open.told, outcome, charged),
             (Job::Call(call), _) => {

@@ -180,6 +180,9 @@ pub enum Event {
     },
     TaskSkipped {
         task: TaskId,
+        /// Not named by the user, but in need of a task that was.
+        #[serde(default)]
+        stranded: bool,
     },
     /// The user grants one more attempt.
     TaskReopened {

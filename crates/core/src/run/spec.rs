@@ -39,6 +39,8 @@ pub struct Options {
     pub unchecked: bool,
     pub may_edit_tests: bool,
     pub read_only: bool,
+    /// Whether the base holds uncommitted changes of the user's.
+    pub dirty_base: bool,
     pub risk: Risk,
     /// What a person must approve on the way.
     pub approvals: Vec<super::Approval>,

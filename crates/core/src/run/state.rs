@@ -53,6 +53,8 @@ pub struct Run {
 
     pub(crate) jobs: BTreeMap<JobId, OpenJob>,
     pub(crate) last_job: u32,
+    /// For each [`Job::program`], how many times in a row its supervisor was lost.
+    pub(crate) losses: HashMap<String, u32>,
     /// Every call, open or ended.
     pub(crate) calls: BTreeMap<JobId, CallRecord>,
     pub(crate) call_numbers: HashMap<(TaskId, RoleName), u32>,

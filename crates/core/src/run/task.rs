@@ -32,6 +32,8 @@ pub(crate) struct Task {
     pub allowance: u32,
     pub conflicts: u32,
     pub prompts: u32,
+    /// Of a skipped task: it was skipped only for want of an input.
+    pub stranded: bool,
     /// Counts the refs that were set aside for its snapshots.
     pub saves: u32,
     /// Everything that its agents were or will be told, and how much of it has been delivered.
@@ -164,6 +166,7 @@ impl Task {
             allowance: 0,
             conflicts: 0,
             prompts: 0,
+            stranded: false,
             saves: 0,
             told: Vec::new(),
             heard: 0,

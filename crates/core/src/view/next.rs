@@ -10,11 +10,15 @@ impl Run {
         match state {
             RunState::Planning | RunState::Running if next.is_empty() => next.push(format!("logs {id} -f")),
             RunState::Interrupted => next.insert(0, format!("resume {id}")),
-            RunState::Verified | RunState::Undone if self.verified && self.head != self.unlanded_from => {
+            RunState::Verified | RunState::Undone | RunState::Aborted
+                if self.verified && self.head != self.unlanded_from =>
+            {
                 let onto = if self.target().is_some() { "" } else { " --onto BRANCH" };
                 next.push(format!("land {id}{onto}"));
             }
-            RunState::Failed | RunState::Aborted | RunState::Landed if !self.verified => next.extend(self.repairs()),
+            RunState::Failed | RunState::Aborted | RunState::Landed | RunState::Undone if !self.verified => {
+                next.extend(self.repairs())
+            }
             _ => {}
         }
         next.dedup();

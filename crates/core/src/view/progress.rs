@@ -113,7 +113,7 @@ impl Narrator {
             Event::TaskAnswered { task, .. } => (Good, "done", task.to_string()),
             Event::TaskFailed { task, failure } => (Bad, "failed", format!("{task}: {}", failure.class)),
             Event::TaskBlocked { task } => (Warning, "blocked", task.to_string()),
-            Event::TaskSkipped { task } => (Warning, "skipped", task.to_string()),
+            Event::TaskSkipped { task, .. } => (Warning, "skipped", task.to_string()),
             Event::QuestionRaised { id, task, question, .. } => {
                 (Plain, "question", format!("{task}, {id}: {}", brief(&question.question)))
             }

@@ -44,6 +44,8 @@ impl Run {
             self.graph_tasks().filter(|task| task.phase != Phase::Done && task.changed_paths().next().is_some());
         let saved = unfinished
             .filter_map(|task| Some(format!("the files of {} under {}", task.id(), task.work.as_ref()?.saved)));
-        branch.into_iter().chain(saved).collect()
+        let writing = self.open_calls().filter(|(.., call)| call.save_as.is_some());
+        let unsaved = writing.map(|(.., call)| format!("what the agent of {} has written, not saved yet", call.task));
+        branch.into_iter().chain(saved).chain(unsaved).collect()
     }
 }

@@ -22,7 +22,7 @@ use std::{
 };
 
 pub(crate) use slot::{Holder, Slot};
-pub(crate) use trim::{trim, usage};
+pub(crate) use trim::{Trimming, trim, trim_cheaply};
 
 use crate::home::Home;
 

@@ -108,6 +108,11 @@ impl Slot {
         remove(&self.dir.join("job"))
     }
 
+    /// Holds the bytes that the slot took when it was last measured.
+    pub(super) fn size_record(&self) -> PathBuf {
+        self.dir.join("size")
+    }
+
     pub(super) fn last_use(&self) -> PathBuf {
         self.dir.join("used")
     }

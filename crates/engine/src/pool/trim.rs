@@ -13,13 +13,13 @@ use crate::home::Home;
 
 /// A number is taken an instant before its directory is made. One that names nothing for this long is abandoned.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
+/// Measuring reads every file's entry, so the end of a run takes a size for good that is younger than this.
+const MEASURED_LATELY: Duration = Duration::from_secs(10 * 60);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Usage {
-    pub workspaces: usize,
-    /// How many of them a run holds.
-    pub held: usize,
+pub(crate) struct Trimming {
+    /// The size of all pools before.
     pub bytes: u64,
+    pub trimmed: Vec<Trimmed>,
 }
 
 /// A workspace that was removed, or would be.
@@ -27,7 +27,6 @@ pub(crate) struct Usage {
 pub(crate) struct Trimmed {
     pub dir: PathBuf,
     pub bytes: u64,
-    pub repository_gone: bool,
 }
 
 struct Measured {
@@ -38,22 +37,45 @@ struct Measured {
     used: SystemTime,
 }
 
-pub(crate) fn usage(home: &Home) -> Usage {
-    let all = measure(home);
-    Usage {
-        workspaces: all.len(),
-        held: all.iter().filter(|found| found.held).count(),
-        bytes: all.iter().map(|found| found.bytes).sum(),
+/// Removes the workspaces of repositories that are gone, and then free ones, least recently used first, until the
+/// pools fit in `max_bytes`. One that may hold unsaved work always stays.
+pub(crate) fn trim(home: &Home, max_bytes: u64, dry_run: bool) -> io::Result<Trimming> {
+    let _only_trimmer = (!dry_run).then(|| lock(home, File::lock)).transpose()?;
+    trim_measured(home, measure(home, |slot, _| bytes_under(slot.dir())), max_bytes, dry_run)
+}
+
+/// The same by remembered sizes, for the end of every run. It fails rather than wait for another that trims.
+pub(crate) fn trim_cheaply(home: &Home, max_bytes: u64) -> io::Result<Trimming> {
+    let _only_trimmer = lock(home, |file| Ok(file.try_lock()?))?;
+    trim_measured(home, measure(home, remembered_size), max_bytes, false)
+}
+
+/// Measures only a free slot, and only if it has been used since a measurement that is no longer recent.
+fn remembered_size(slot: &Slot, held: bool) -> u64 {
+    let record = slot.size_record();
+    let known = fs::read_to_string(&record).ok().and_then(|bytes| bytes.parse().ok());
+    let measured = modified(&record);
+    let is_good = measured > modified(&slot.last_use()) || measured.elapsed().is_ok_and(|age| age < MEASURED_LATELY);
+    match known {
+        Some(bytes) if is_good || held => bytes,
+        None if held => 0,
+        _ => {
+            let bytes = bytes_under(slot.dir());
+            let _ = fs::write(record, bytes.to_string());
+            bytes
+        }
     }
 }
 
-/// Removes the workspaces of repositories that are gone, and then free ones, least recently used first, until the
-/// pools fit in `max_bytes`. One that may hold unsaved work always stays.
-pub(crate) fn trim(home: &Home, max_bytes: u64, dry_run: bool) -> io::Result<Vec<Trimmed>> {
+/// Long ago, for a file that is not there.
+fn modified(path: &Path) -> SystemTime {
+    path.metadata().and_then(|found| found.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+fn trim_measured(home: &Home, mut all: Vec<Measured>, max_bytes: u64, dry_run: bool) -> io::Result<Trimming> {
     let numbers = home.pools().join(NUMBERS);
-    let _only_trimmer = if dry_run { None } else { Some(lock(&numbers)?) };
-    let mut all = measure(home);
-    let mut total: u64 = all.iter().map(|found| found.bytes).sum();
+    let before: u64 = all.iter().map(|found| found.bytes).sum();
+    let mut total = before;
     all.retain(|found| !found.held || (found.repository_gone && found.slot.job().is_none()));
     all.sort_by_key(|found| (!found.repository_gone, found.used));
 
@@ -74,12 +96,12 @@ pub(crate) fn trim(home: &Home, max_bytes: u64, dry_run: bool) -> io::Result<Vec
             remove(&numbers.join(slot.number().to_string()))?;
         }
         total -= bytes;
-        trimmed.push(Trimmed { dir: slot.files(), bytes, repository_gone });
+        trimmed.push(Trimmed { dir: slot.files(), bytes });
     }
     if !dry_run {
         sweep(home, &numbers)?;
     }
-    Ok(trimmed)
+    Ok(Trimming { bytes: before, trimmed })
 }
 
 fn sweep(home: &Home, numbers: &Path) -> io::Result<()> {
@@ -94,10 +116,11 @@ fn sweep(home: &Home, numbers: &Path) -> io::Result<()> {
     entries(numbers).filter(abandoned).try_for_each(|link| remove(&link))
 }
 
-fn lock(numbers: &Path) -> io::Result<File> {
-    create_private(numbers)?;
+fn lock(home: &Home, take: impl FnOnce(&File) -> io::Result<()>) -> io::Result<File> {
+    let numbers = home.pools().join(NUMBERS);
+    create_private(&numbers)?;
     let path = numbers.join("trim.lock");
-    File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(cannot("lock", &path))
+    File::create(&path).and_then(|file| take(&file).map(|()| file)).map_err(cannot("lock", &path))
 }
 
 /// No run can have this id.
@@ -105,15 +128,17 @@ fn trimmer() -> Holder {
     Holder { run: "_gc".into(), name: "trim".to_owned() }
 }
 
-fn measure(home: &Home) -> Vec<Measured> {
+/// `size` is also told whether a run holds the slot.
+fn measure(home: &Home, size: impl Fn(&Slot, bool) -> u64) -> Vec<Measured> {
     let mut all = Vec::new();
     for pool in pools(home) {
         let repository_gone = repository_gone(&pool);
         for slot in Kind::ALL.into_iter().flat_map(|kind| slots_in(&pool, kind)) {
+            let held = slot.holder().is_some_and(|holder| holder != trimmer());
             all.push(Measured {
-                bytes: bytes_under(slot.dir()),
-                held: slot.holder().is_some_and(|holder| holder != trimmer()),
-                used: slot.last_use().metadata().and_then(|found| found.modified()).unwrap_or(SystemTime::UNIX_EPOCH),
+                bytes: size(&slot, held),
+                held,
+                used: modified(&slot.last_use()),
                 repository_gone,
                 slot,
             });

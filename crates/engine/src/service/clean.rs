@@ -3,7 +3,7 @@
 use super::{Service, read::summary, to_git};
 use crate::{
     error::{Error, Result},
-    pool,
+    pool, worker,
 };
 use greenrail_core::{ids::RunId, input::config::Overrides, run::Run, time::Millis, view::RunState};
 use greenrail_git::{BranchMove, Repo};
@@ -46,34 +46,34 @@ impl Service {
 
     /// Removes runs that ended more than `older_than` ago, and free workspaces beyond the pool's bound.
     pub fn gc(&self, older_than: Millis, force: bool) -> Result<Cleanup> {
-        let mut cleanup = Cleanup { preview: !force, ..Cleanup::default() };
-        if let Some(store) = self.existing_store()? {
-            let is_old = |moment| crate::journal::now().since(moment) >= older_than;
-            for row in self.rows(&*store, false)?.into_iter().filter(|row| is_old(row.created)) {
-                let has_ended = summary(&*store, &row)?.view.state.has_ended() && !store.is_held(&row.id)?;
-                if has_ended && is_old(self.load(&row.id)?.updated()) {
-                    cleanup.runs.push(self.delete_run(&row.id, force)?);
-                }
+        // Both first, so that a bad setting or an unreadable run stops this before anything is gone.
+        let max_bytes = self.settings(self.repo().ok().as_ref(), Overrides::default())?.host.pool.max_bytes;
+        let old = self.ended_before(older_than)?;
+        let runs = old.iter().map(|id| self.delete_run(id, force)).collect::<Result<_>>()?;
+        let pool::Trimming { bytes, trimmed } = pool::trim(&self.home, max_bytes, !force).map_err(Error::failed)?;
+        let freed_bytes = trimmed.iter().map(|workspace| workspace.bytes).sum();
+        let removed = trimmed.into_iter().map(|workspace| workspace.dir).collect();
+        Ok(Cleanup { preview: !force, runs, workspaces: Workspaces { removed, freed_bytes, bytes, max_bytes } })
+    }
+
+    fn ended_before(&self, age: Millis) -> Result<Vec<RunId>> {
+        let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
+        let is_old = |moment| crate::journal::now().since(moment) >= age;
+        let unfinished = [RunState::Planning, RunState::Running, RunState::Waiting, RunState::Interrupted];
+        let mut ended = Vec::new();
+        for row in self.rows(&*store, false)?.into_iter().filter(|row| is_old(row.created)) {
+            let has_ended = !unfinished.contains(&summary(&*store, &row)?.view.state) && !store.is_held(&row.id)?;
+            if has_ended && is_old(self.load(&row.id)?.updated()) {
+                ended.push(row.id);
             }
         }
-        let max_bytes = self.settings(self.repo().ok().as_ref(), Overrides::default())?.host.pool.max_bytes;
-        let bytes = pool::usage(&self.home).bytes;
-        let trimmed =
-            pool::trim(&self.home, max_bytes, !force).map_err(|cause| Error::file(&self.home.pools(), &cause))?;
-        let freed_bytes = trimmed.iter().map(|workspace| workspace.bytes).sum();
-        cleanup.workspaces = Workspaces {
-            removed: trimmed.into_iter().map(|workspace| workspace.dir).collect(),
-            freed_bytes,
-            bytes,
-            max_bytes,
-        };
-        Ok(cleanup)
+        Ok(ended)
     }
 
     fn delete_run(&self, id: &RunId, force: bool) -> Result<DeletedRun> {
         let store = self.store()?;
         let busy = || Error::Refused(format!("{id} is still at work; stop it first with greenrail abort {id}"));
-        let _guard = force.then(|| store.hold(id)?.ok_or_else(busy)).transpose()?;
+        let _guard = force.then(|| self.hold_unless_busy(id)?.ok_or_else(busy)).transpose()?;
         let run = self.load(id)?;
         let repo = self.repo_of(&run).ok();
         // Agents outlive a coordinator that was killed.
@@ -83,19 +83,17 @@ impl Service {
         let state = run.view(!force && store.is_held(id)?).state;
         let mut deleted =
             DeletedRun { id: id.to_string(), state, unlanded: run.unlanded_work(), refs: Vec::new(), kept: Vec::new() };
-        let opened = crate::worker::opened_trees(&self.home, id);
+        let opened = worker::opened_trees(&self.home, id);
         deleted.unlanded.extend(opened.iter().map(|dir| format!("any edits of yours in {}", dir.display())));
-        if let Some(repo) = &repo {
-            remove_refs(repo, &run, force, &mut deleted)?;
+        match &repo {
+            Some(repo) => remove_refs(repo, &run, force, &mut deleted)?,
+            None => deleted.kept.push(format!("its refs, since the repository is not at {}", run.spec().repository)),
         }
         if force {
-            pool::release_run(&self.home, id).map_err(|cause| Error::file(&self.home.pools(), &cause))?;
-            let files = self.home.run(id);
-            files
-                .exists()
-                .then(|| std::fs::remove_dir_all(&files))
-                .transpose()
-                .map_err(|cause| Error::file(&files, &cause))?;
+            worker::abandon(&self.home, id)
+                .and_then(|()| pool::release_run(&self.home, id))
+                .and_then(|()| pool::remove(&self.home.run(id)))
+                .map_err(Error::failed)?;
             // Last, so that a deletion that was cut short can be repeated.
             store.delete(id)?;
         }
@@ -111,10 +109,13 @@ fn remove_refs(repo: &Repo, run: &Run, force: bool, deleted: &mut DeletedRun) ->
         Some(tip) if tip != head => {
             deleted.kept.push(format!("the branch {branch}, which has commits that are not the run's"))
         }
-        Some(_) => match force.then(|| repo.delete_branch(&branch, &head)).transpose()? {
-            None | Some(BranchMove::Done) => deleted.refs.push(format!("refs/heads/{branch}")),
-            Some(_) => deleted.kept.push(format!("the branch {branch}, which is checked out")),
-        },
+        Some(_) if repo.is_checked_out(&branch)? => {
+            deleted.kept.push(format!("the branch {branch}, which is checked out"))
+        }
+        Some(_) if force && repo.delete_branch(&branch, &head)? != BranchMove::Done => {
+            deleted.kept.push(format!("the branch {branch}, which came into use just now"))
+        }
+        Some(_) => deleted.refs.push(format!("refs/heads/{branch}")),
     }
     let refs: Vec<_> = repo.list_refs(&id.refs())?.into_iter().map(|(name, _)| name).collect();
     if force {

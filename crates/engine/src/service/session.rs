@@ -7,6 +7,7 @@ use crate::{
     internal,
     journal::{self, Journal},
     notify::Notifier,
+    pool,
 };
 use greenrail_core::{
     ids::RunId,
@@ -49,6 +50,7 @@ impl Service {
         let guard = store.hold(&spec.id)?.ok_or_else(|| greenrail_store::Error::IdInUse(spec.id.clone()))?;
         if let Some(dirty) = prepared.include_dirty.then(|| repo.snapshot_checkout()).transpose()?.flatten() {
             (spec.base, spec.base_tree) = (from_git(&dirty), from_git(&repo.tree_of(&dirty)?));
+            spec.options.dirty_base = true;
         }
         let (run, records) = prepared.begin(spec);
         let journal = Journal::create(store.clone(), repo_key(&repo), &run, &records)?;
@@ -95,12 +97,17 @@ impl Session {
         let Self { service, mut coordinator } = self;
         let id = coordinator.id().clone();
         let settings = service.settings(Some(&coordinator.repo), Default::default());
+        let pool_bound = settings.as_ref().ok().map(|settings| settings.host.pool.max_bytes);
         let wanted = |Settings { host, .. }| if service.sends_notices { host.notify } else { host.notify.muted() };
         let mut notifier = Notifier::new(&service.home, &id, settings.ok().map(wanted));
         let driven =
             plant(&coordinator.repo, &coordinator.run).and_then(|()| coordinator.drive(observer, &mut notifier));
         let (interrupted, (run, repo)) = (coordinator.interrupted, coordinator.release());
         notifier.finish(&run, driven.as_ref().err());
+        if let Some(max_bytes) = pool_bound.filter(|_| !interrupted) {
+            // The run is none the worse if this fails, and `gc` names the cause.
+            let _ = pool::trim_cheaply(&service.home, max_bytes);
+        }
         driven
             .map_err(|error| Error::Failed(format!("{error}\nNothing is lost: carry on with greenrail resume {id}")))?;
         Ok(Ended { report: service.report_of(&run, Some(&repo), false), interrupted })

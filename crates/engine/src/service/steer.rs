@@ -17,6 +17,7 @@ use greenrail_core::{
     time::Millis,
 };
 use greenrail_git::Repo;
+use greenrail_store::Guard;
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
@@ -59,14 +60,7 @@ impl Service {
                 session.coordinator.obey(request, None)?;
                 return Ok(Acted::Holding(Box::new(session)));
             }
-            let entry = store.send(id, &journal::json(&request)?)?;
-            let reply = match store.await_reply(id, entry)? {
-                // The holder left before it read the command, so the run is free to be taken.
-                None if store.withdraw(entry)? => continue,
-                None => store.reply(entry)?,
-                reply => reply,
-            };
-            let reply: Reply = reply.and_then(|reply| serde_json::from_str(&reply).ok()).flatten();
+            let Some(reply) = self.hand_over(id, &request)? else { continue };
             if let Some(reason) = reply {
                 return Err(Error::Refused(reason));
             }
@@ -77,10 +71,33 @@ impl Service {
         }
     }
 
+    /// The holder's reply, or `None` if it left without reading the request.
+    fn hand_over(&self, id: &RunId, request: &Request) -> Result<Option<Reply>> {
+        let store = self.store()?;
+        let entry = store.send(id, &journal::json(request)?)?;
+        let reply = match store.await_reply(id, entry)? {
+            None if store.withdraw(entry)? => return Ok(None),
+            None => store.reply(entry)?,
+            reply => reply,
+        };
+        Ok(Some(reply.and_then(|reply| serde_json::from_str(&reply).ok()).flatten()))
+    }
+
+    /// Holds the run, unless another process does and means to go on. A run reads as ended a moment before its holder
+    /// has left, and an empty request tells that case from a holder that sleeps or waits for an answer.
+    pub(super) fn hold_unless_busy(&self, id: &RunId) -> Result<Option<Guard>> {
+        loop {
+            let guard = self.store()?.hold(id)?;
+            if guard.is_some() || !self.load(id)?.is_at_rest() || self.hand_over(id, &Request::default())?.is_some() {
+                return Ok(guard);
+            }
+        }
+    }
+
     /// Refused if another process holds the run. All of the request takes effect, or none.
     pub fn resume(&self, id: &RunId, request: ResumeRequest) -> Result<Session> {
         refuse_inside_a_run()?;
-        let guard = self.store()?.hold(id)?.ok_or_else(|| {
+        let guard = self.hold_unless_busy(id)?.ok_or_else(|| {
             Error::Refused(format!("another process is running {id}; watch it with greenrail logs {id} -f, or stop it with greenrail abort {id}"))
         })?;
         let mut session = self.take_over(id, guard)?;
@@ -97,14 +114,19 @@ impl Service {
         commands.extend(
             request.retry.into_iter().map(|task| Command::Retry { task, requirements: request.requirements.clone() }),
         );
+        let mut captured = None;
         if let Some(task) = request.verify {
             let snapshot = request.from.map(|from| self.capture(run, repo, &task, &from)).transpose()?.flatten();
+            captured = snapshot.as_ref().map(|snapshot| snapshot.saved.clone());
             commands.push(Command::Verify { task, snapshot: snapshot.map(Box::new) });
         }
         commands.extend(request.finalize.then_some(Command::Finalize));
         commands.push(Command::Resume { wait: request.wait });
-        session.coordinator.obey(Request { commands, remember: None }, None)?;
-        Ok(session)
+        let obeyed = session.coordinator.obey(Request { commands, remember: None }, None);
+        if obeyed.as_ref().is_err_and(Error::is_refusal) {
+            let _ = session.coordinator.repo.delete_refs(captured.as_slice());
+        }
+        obeyed.map(|()| session)
     }
 
     /// Reads a plan that the user edited, for [`Command::ReplacePlan`].

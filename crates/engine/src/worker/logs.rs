@@ -64,6 +64,15 @@ impl Part {
         if let Ok(State::Ended(outcome)) = self.call.state() { Some(outcome) } else { None }
     }
 
+    /// Ends whatever is left of the program, and waits for that.
+    pub(super) fn end(&self) -> Result<(), exec::Error> {
+        if self.is_running() {
+            self.call.stop(serde_json::Value::Null)?;
+            self.call.follow(drop)?;
+        }
+        self.call.reap().map(drop)
+    }
+
     /// The program and its arguments.
     pub(crate) fn command(&self) -> Vec<String> {
         self.call.spec().ok().flatten().map(|spec| spec.argv).unwrap_or_default()

@@ -44,8 +44,11 @@ pub(crate) fn opened_at(dir: &Path) -> Option<ids::Oid> {
 
 /// The directories of a run that were handed to the user.
 pub(crate) fn opened_trees(home: &Home, run: &ids::RunId) -> Vec<PathBuf> {
-    let files = |dir: PathBuf| Slot::new(dir, 0).files();
-    entries(&home.run(run).join(OPEN)).map(files).filter(|files| files.is_dir()).collect()
+    let files = |dir: PathBuf| {
+        let Opened { number, .. } = Folder::at(dir.clone()).recall(OPENED)?;
+        Some(Slot::new(dir, number).files())
+    };
+    entries(&home.run(run).join(OPEN)).filter_map(files).filter(|files| files.is_dir()).collect()
 }
 
 fn opened(dir: &Path) -> Option<(ids::Oid, Slot)> {

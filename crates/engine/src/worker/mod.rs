@@ -273,6 +273,14 @@ impl Shared {
     }
 }
 
+/// Ends the programs of a run that is being deleted, and removes what its jobs keep outside its folder.
+pub(crate) fn abandon(home: &Home, run: &RunId) -> std::io::Result<()> {
+    entries(&home.run(run).join("jobs")).try_for_each(|dir| {
+        logs::parts(&dir).iter().try_for_each(logs::Part::end).map_err(std::io::Error::other)?;
+        Folder::at(dir).remove_temp_dir()
+    })
+}
+
 /// Whether a supervisor of the job in `dir` is alive.
 fn is_running(dir: &Path) -> bool {
     logs::parts(dir).iter().any(logs::Part::is_running)

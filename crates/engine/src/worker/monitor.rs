@@ -162,7 +162,7 @@ pub(super) fn outcome(call: &exec::Call, limits: CallLimits, ended: Option<exec:
     let summary = ended.as_ref().and_then(|ended| CallOutcome::deserialize(&ended.summary).ok());
     let mut outcome = summary.map_or_else(|| from_spool(call, limits), Ok)?;
     if let Some(exec::Outcome { end: End::Broken { cause }, .. }) = ended {
-        outcome.end = CallEnd::Crashed { message: format!("the agent's supervisor could not go on: {cause}") };
+        outcome.end = CallEnd::Broken { reason: format!("an agent's supervisor could not go on: {cause}") };
     }
     Ok(outcome)
 }

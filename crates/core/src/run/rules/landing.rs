@@ -36,6 +36,15 @@ impl Run {
         Some(Intent::Deliver { work: Range { from: self.unlanded_from.clone(), to: upto.clone() }, squash })
     }
 
+    /// A likely cause of a landing's trouble, even on a branch that has not moved.
+    fn dirt(&self, kind: &LandingKind) -> &'static str {
+        if self.spec.options.dirty_base && *kind != LandingKind::Undo && self.unlanded_from == self.spec.base {
+            "The run began with uncommitted changes, which do not land: if its work needs them, commit them and resume. "
+        } else {
+            ""
+        }
+    }
+
     /// The last commit of the run branch before any work whose required review has not passed.
     pub(crate) fn reviewed_tip(&self) -> Option<&Oid> {
         let reviews = self.graph_tasks().filter(|task| task.is_review && task.phase != Phase::Done);
@@ -76,7 +85,8 @@ impl Step<'_> {
             Verdict::Green => self.start_job(Job::Land { branch, from: moves.from, to: moves.to }),
             Verdict::Red(failure) => {
                 let moved = moves.from != self.run.unlanded_from && matches!(kind, LandingKind::Whole { .. });
-                let reason = format!("The tree that {branch} would move to is red: {}", failure.message);
+                let reason =
+                    format!("{}The tree that {branch} would move to is red: {}", self.run.dirt(&kind), failure.message);
                 self.emit(Event::LandingObstructed { reason, upstream: moved.then_some(moves.from) });
             }
             Verdict::Open => {}
@@ -107,7 +117,8 @@ impl Step<'_> {
                 self.emit(Event::Landed);
             }
             Outcome::StageConflict { tip, paths } => {
-                let reason = format!("{branch} has moved, and conflicts with the run in {}.", text::list(paths));
+                let reason =
+                    format!("{}{branch} conflicts with the run in {}.", self.run.dirt(&kind), text::list(paths));
                 self.emit(Event::LandingObstructed {
                     reason,
                     upstream: matches!(kind, LandingKind::Whole { .. }).then_some(tip),

@@ -192,10 +192,22 @@ impl Step<'_> {
             let id = task.id().clone();
             // A review goes ahead without a skipped input: the rest of the work still needs it.
             if inputs.contains(&Phase::Skipped) && !self.run.reviews_other_work(task) {
-                self.emit(Event::TaskSkipped { task: id });
+                self.emit(Event::TaskSkipped { task: id, stranded: true });
             } else if inputs.into_iter().any(|phase| stranding(phase) && phase != Phase::Skipped) {
                 self.emit(Event::TaskBlocked { task: id });
             }
+        }
+    }
+
+    /// A job that lost its supervisor is started again at no cost in attempts, so something else has to end that.
+    fn mind_loss(&mut self, job: &Job) {
+        const MOST_IN_A_ROW: u32 = 3;
+        let Some(program) = job.program() else { return };
+        if self.run.losses.get(&program).is_some_and(|earlier| earlier + 1 >= MOST_IN_A_ROW) {
+            self.halt(format!(
+                "The supervisor of {program} was killed from outside {MOST_IN_A_ROW} times in a row. See whether \
+                 memory or disk space ran out, and resume."
+            ));
         }
     }
 
@@ -212,6 +224,9 @@ impl Step<'_> {
             }
             outcome => outcome,
         };
+        if outcome.is_stopped() && !open.stopping {
+            self.mind_loss(&open.job);
+        }
         if let (Job::Call(call), Outcome::Call(outcome)) = (&open.job, &outcome) {
             return self.end_call(id, call, outcome);
         }

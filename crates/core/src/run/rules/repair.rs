@@ -44,9 +44,19 @@ impl Step<'_> {
     }
 
     pub(super) fn reopen_task(&mut self, id: &TaskId) {
+        self.recall_stranded(id);
         self.emit(Event::TaskReopened { task: id.clone() });
         self.emit(Event::VerdictsForgotten { tree: None });
         self.restart_landing(true);
+    }
+
+    /// The tasks that were skipped along with this one come back with it.
+    fn recall_stranded(&mut self, id: &TaskId) {
+        let stranded = self.run.graph_tasks().filter(|task| task.phase == Phase::Skipped && task.stranded);
+        let dependents = stranded.filter(|task| self.run.ancestors(task).contains(id));
+        for task in dependents.map(|task| task.id().clone()).collect::<Vec<_>>() {
+            self.emit(Event::TaskRecalled { task });
+        }
     }
 
     /// Refuses a task that an agent or the train has in hand, or that is done.
@@ -76,6 +86,7 @@ impl Step<'_> {
         if snapshot.is_none() && task.work.is_none() {
             return Err(Refused(format!("{id} has no saved work. Name your own with --from DIR or --from REF")));
         }
+        self.recall_stranded(id);
         self.emit(Event::WorkSubmitted { task: id.clone(), snapshot });
         self.emit(Event::VerdictsForgotten { tree: None });
         self.restart_landing(true);
@@ -92,7 +103,7 @@ impl Step<'_> {
                 "{id} is a required review, which is never skipped. Try greenrail resume {run} --retry {id}"
             )));
         }
-        self.emit(Event::TaskSkipped { task: id.clone() });
+        self.emit(Event::TaskSkipped { task: id.clone(), stranded: false });
         self.restart_landing(true);
         self.carry_on(false);
         Ok(())

@@ -100,12 +100,14 @@ impl Step<'_> {
             CallEnd::OverGrant => {
                 self.fail_attempt(task, Failure::new(Class::Budget, "the call was stopped at the run's cap"), false)
             }
+            CallEnd::Broken { reason } => self.halt(reason.clone()),
             CallEnd::SessionLost if call.session.is_none() => {
                 self.fail_attempt(task, Failure::new(Class::Crashed, "the agent could not start a session"), false);
             }
             CallEnd::Stopped | CallEnd::SessionLost => {}
         }
-        let cut_short = matches!(outcome.end, CallEnd::Refused(_) | CallEnd::OverGrant | CallEnd::Stopped);
+        let cut_short =
+            matches!(outcome.end, CallEnd::Refused(_) | CallEnd::OverGrant | CallEnd::Stopped | CallEnd::Broken { .. });
         let has_begun = outcome.usage.reports > 0 || outcome.snapshot.is_some_and(|work| !work.changes.is_empty());
         if cut_short
             && has_begun

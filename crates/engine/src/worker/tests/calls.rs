@@ -173,14 +173,14 @@ fn trimming_takes_only_free_workspaces() {
         ["held", "free"].map(|task| called(run.finish(world.call(task, |_| {}), world.scripted("pwd"))).answer);
     run.worker.release_except(&|task| task.as_str() == "held");
     let trim = |max_bytes, dry_run| -> Vec<PathBuf> {
-        pool::trim(&world.home, max_bytes, dry_run).unwrap().into_iter().map(|it| it.dir).collect()
+        pool::trim(&world.home, max_bytes, dry_run).unwrap().trimmed.into_iter().map(|it| it.dir).collect()
     };
     assert!(trim(u64::MAX, false).is_empty());
-    assert_eq!((trim(0, true), pool::usage(&world.home).workspaces), (vec![free.clone().into()], 2));
+    assert_eq!((trim(0, true), Path::new(&free).exists()), (vec![free.clone().into()], true));
     assert_eq!((trim(0, false), Path::new(&free).exists()), (vec![free.clone().into()], false));
 
     pool::release_run(&world.home, &"r".into()).unwrap();
-    assert_eq!(pool::usage(&world.home).held, 0);
+    assert_eq!(trim(0, true), [PathBuf::from(&held)]);
     fs::remove_dir_all(&world.repo).unwrap();
-    assert_eq!((trim(u64::MAX, false), pool::usage(&world.home).bytes), (vec![held.into()], 0));
+    assert_eq!((trim(u64::MAX, false), Path::new(&held).exists()), (vec![held.clone().into()], false));
 }
