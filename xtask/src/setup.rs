@@ -14,6 +14,11 @@ const TOOLS: &[Tool] = &[
     ("git", "git --version", &["git"]),
     ("make", "make --version", &["make"]),
     ("ps", "command -v ps", &["procps"]),
+    (
+        "unshare and mount",
+        "[ $(uname) != Linux ] || (command -v unshare && command -v mount)",
+        &["util-linux", "mount"],
+    ),
     ("tmux", "tmux -V", &["tmux"]),
     ("ShellCheck", "shellcheck --version", &["shellcheck"]),
     ("Python 3 with pip", "python3 -m pip --version", &["python3", "python3-pip"]),

@@ -5,6 +5,7 @@
 mod cli;
 mod conformance;
 mod notify;
+mod recovery;
 mod release;
 mod report;
 mod spine;

@@ -60,6 +60,10 @@ impl Running {
         until(part, || read(&self.stdout).contains(part));
     }
 
+    pub(crate) fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     /// Sends a signal, and waits for the end.
     #[track_caller]
     pub(crate) fn stop(self, signal: Signal) -> Ran {
@@ -69,7 +73,7 @@ impl Running {
 
     #[track_caller]
     pub(crate) fn finish(mut self) -> Ran {
-        let ended = eventually(|| self.child.try_wait().unwrap().is_some());
+        let ended = eventually(|| self.has_ended());
         assert!(ended, "gave up waiting for a program that printed:\n{}\n{}", read(&self.stdout), read(&self.stderr));
         Ran { code: self.child.wait().unwrap().code(), stdout: read(&self.stdout), stderr: read(&self.stderr) }
     }

@@ -1,0 +1,122 @@
+//! Kills the binary at every journal write, and at random instants, of a run that corrects, merges, replays and lands.
+
+use super::*;
+use std::{collections::HashSet, env, thread, time::Instant};
+
+/// `fix` is wrong until a check has told it so. Every step can be repeated, since a kill may cut it short.
+const AGENT: &str = r#"spend 0.25; echo "$task" >"$task.txt"
+    if grep -q 'wrong.txt must go' "$GREENRAIL_PROMPT_FILE"; then rm -f wrong.txt; elif [ $task = fix ]; then : >wrong.txt; fi"#;
+const CALLS: [&str; 3] = ["fix implementer 1", "fix implementer 2", "other implementer 1"];
+
+/// The world, and the arguments that start the run one commit behind the branch.
+fn scenario() -> (World, String) {
+    let world = World::new(AGENT);
+    world.check("right", "test ! -e wrong.txt || { echo wrong.txt must go; exit 1; }");
+    world.commit("echo later >later.txt");
+    let start = format!("{} --base HEAD~ --land", run_of(&world, &["fix", "other"]));
+    (world, start)
+}
+
+/// A kill before the first write leaves no run.
+fn way_on<'a>(world: &World, start: &'a str) -> &'a str {
+    if world.greenrail("status r").stderr.contains("there is no run called") { start } else { "resume r" }
+}
+
+/// Gives the agents' calls.
+#[track_caller]
+fn assert_landed_whole(world: &World, run: &Value) -> Vec<String> {
+    assert_eq!((&run["state"], &run["landed"]), (&json!("landed"), &json!(world.sh("git rev-parse main"))));
+    let files = world.sh("git status --porcelain --ignored; git grep '' main; git rev-list --count main");
+    assert_eq!(files, "main:a.txt:one\nmain:fix.txt:fix\nmain:later.txt:later\nmain:other.txt:other\n4");
+    assert_eq!(world.sh("git rev-parse greenrail/r"), run["head"]);
+    assert_nothing_astray(world);
+
+    let mut calls = world.calls();
+    calls.sort();
+    assert_eq!(calls.iter().collect::<HashSet<_>>().len(), calls.len(), "a call was made twice: {calls:?}");
+    let mut expected = vec!["refs/heads/greenrail/r".to_owned(), "refs/heads/main".into()];
+    expected.push("refs/greenrail/r/_pins/base".into());
+    let journal = world.greenrail("trace r").exits(0).stdout;
+    let refs = world.sh("git for-each-ref --format='%(refname)'");
+    let is_known =
+        |name: &&str| expected.iter().any(|it| it == name) || journal.contains(&format!("\"saved\":\"{name}\""));
+    assert_eq!(refs.lines().filter(|name| !is_known(name)).collect::<Vec<_>>(), [""; 0]);
+    calls
+}
+
+fn crash_at_every_write(side: &str) {
+    // How many writes a run takes depends on what ends together, so this goes on until one is not reached.
+    for number in 1.. {
+        eprintln!("{side} write {number}");
+        let (mut world, start) = scenario();
+        world.env.insert("GREENRAIL_CRASH_AT".into(), format!("{side}:{number}"));
+        let first = world.greenrail(&format!("--json {start}"));
+        world.env.remove("GREENRAIL_CRASH_AT");
+        let was_killed = first.code.is_none();
+        let run = if was_killed { world.json(way_on(&world, &start), 0) } else { first.exits(0).json() };
+        assert_eq!(assert_landed_whole(&world, &run), CALLS);
+        assert_eq!(run["cost_usd"], 0.75);
+        if !was_killed {
+            assert!(number > 10, "the run took only {number} writes; is this a debug build?");
+            return crate::world::assert_has(world.greenrail("trace r").stdout, r#""type":"merged""#);
+        }
+    }
+}
+
+#[test]
+fn a_kill_before_any_journal_write_changes_nothing_in_the_end() {
+    crash_at_every_write("before");
+}
+
+#[test]
+fn a_kill_after_any_journal_write_changes_nothing_in_the_end() {
+    crash_at_every_write("after");
+}
+
+/// `cargo xtask soak` asks for more, through `GREENRAIL_KILLS`. `GREENRAIL_KILL_SEED` picks the victims and delays,
+/// though not what the machine has got done by then.
+#[test]
+fn kills_at_random_instants_change_nothing_in_the_end() {
+    let number = |name, default| env::var(name).map_or(default, |value| value.parse().expect(name));
+    let (wanted, seed) = (number("GREENRAIL_KILLS", 8), number("GREENRAIL_KILL_SEED", 1));
+    let mut random = fastrand::Rng::with_seed(seed);
+    // Delays are parts of an undisturbed run, so that they spread over one on any machine.
+    let ((world, start), began) = (scenario(), Instant::now());
+    world.greenrail(&start).exits(0);
+    let whole_run = began.elapsed();
+
+    let (mut coordinators, mut supervisors, mut runs) = (0, 0, 0);
+    while coordinators + supervisors < wanted {
+        let (world, start) = scenario();
+        let (mut lost, mut killed) = (0, 0);
+        let run = loop {
+            let mut running = world.spawn(&format!("--json {}", way_on(&world, &start)));
+            thread::sleep(whole_run.mul_f64(random.f64() * 0.6));
+            let (hits_coordinator, hits_supervisors) =
+                random.choice([(true, false), (false, true), (true, true)]).unwrap();
+            // They live for moments only, so this waits for one.
+            while hits_supervisors && !running.has_ended() {
+                let hit = kill_supervisors(&world);
+                lost += hit;
+                if hit > 0 {
+                    break;
+                }
+            }
+            let ran =
+                if hits_coordinator && !running.has_ended() { running.stop(Signal::KILL) } else { running.finish() };
+            match ran.code {
+                None => killed += 1,
+                // One job lost its supervisor too often.
+                Some(3) if lost >= 3 => {
+                    crate::world::assert_has(waits_for(&ran.json(), "environment"), "killed from outside")
+                }
+                _ => break ran.exits(0).json(),
+            }
+        };
+        (coordinators, supervisors, runs) = (coordinators + killed, supervisors + lost as u64, runs + 1);
+        eprintln!("seed {seed}, run {runs}: {coordinators} coordinators and {supervisors} supervisors killed so far");
+        // Only an agent that lost its supervisor is called again.
+        let calls = assert_landed_whole(&world, &run);
+        assert!(calls.len() <= CALLS.len() + lost, "{lost} supervisors were lost, and the calls were {calls:?}");
+    }
+}

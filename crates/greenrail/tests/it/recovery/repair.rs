@@ -1,0 +1,178 @@
+//! Mending a failed run by hand.
+
+use super::*;
+use crate::world::assert_has;
+
+/// A run in which `good` is done, `bad` has failed its one attempt, and `after` is blocked by it.
+fn failed() -> (World, Value) {
+    let world = World::new(&format!(
+        r#"{WRITES}; if [ $task = bad ] && ! grep -q 'Be right' "$GREENRAIL_PROMPT_FILE"; then echo wrong >bad.txt; fi"#
+    ));
+    world.configure("[run]\nattempts = 1");
+    world.check("right", "! grep -r wrong --include='*.txt' .");
+    let tasks = json!([{"id": "bad"}, {"id": "good"}, {"id": "after", "depends_on": ["bad"]}]);
+    let run = world.json(&world.graph(json!({"tasks": tasks})), 1);
+    (world, run)
+}
+
+fn calls_of(world: &World, id: &str) -> usize {
+    world.calls().iter().filter(|call| call.starts_with(id)).count()
+}
+
+#[track_caller]
+fn assert_mended(world: &World, run: &Value, content: &str) {
+    assert_eq!((&run["state"], &run["partial"]), (&json!("verified"), &json!(false)));
+    assert_eq!(world.sh("git ls-tree --name-only greenrail/r"), "a.txt\nafter.txt\nbad.txt\ngood.txt");
+    assert_eq!(world.sh("git show greenrail/r:bad.txt"), content);
+}
+
+#[test]
+fn retry_grants_one_more_attempt_with_new_requirements() {
+    let (world, run) = failed();
+    world.greenrail(advice(&run, "logs")).exits(0);
+    world.json("resume r", 1);
+    assert_eq!(calls_of(&world, "bad"), 1);
+    take_advice(&world, &run, "--retry", 1);
+    assert_eq!(calls_of(&world, "bad"), 2);
+    assert_mended(&world, &world.json("resume r --retry bad --requirements 'Be right'", 0), "bad");
+    assert_eq!([calls_of(&world, "bad"), calls_of(&world, "good")], [3, 1]);
+}
+
+#[test]
+fn a_fix_made_in_the_opened_folder_is_checked_like_any_other() {
+    let (world, run) = failed();
+    let open = || world.greenrail(advice(&run, "open")).exits(0).stdout.trim_end().to_owned();
+    let dir = open();
+    assert_eq!(world.sh(&format!("cd '{dir}'; cat bad.txt; echo still wrong >bad.txt")), "wrong");
+    let verify = format!("resume r --verify bad --from '{dir}'");
+    let run = world.json(&verify, 1);
+    assert_eq!(task(&run, "bad")["failure"]["class"], "check_failed");
+    assert_eq!(saved(&world, &run, "bad", "bad.txt"), "still wrong");
+
+    world.sh(&format!("echo by hand >'{dir}/bad.txt'"));
+    assert_mended(&world, &world.json(&verify, 0), "by hand");
+    assert_eq!(calls_of(&world, "bad"), 1);
+    assert_has(world.greenrail("delete r").stdout, &dir);
+    let whole = world.greenrail("open r").exits(0).stdout;
+    assert_eq!(world.sh(&format!("cd '{}'; cat after.txt", whole.trim_end())), "after");
+}
+
+#[test]
+fn a_fix_may_come_from_a_commit_the_checkout_or_a_plain_folder() {
+    let commit = "git switch -qc mine; echo mine >bad.txt; git add -A; git commit -qm Mine; git switch -q main";
+    // The plain folder is a copy of the task's files, which may or may not hold `good.txt`.
+    let copy = r#"mkdir ../plain; git --work-tree=../plain restore -s refs/greenrail/r/bad/1 -- .; echo mine >../plain/bad.txt"#;
+    for (fix, from) in [(commit, "mine"), ("echo mine >bad.txt", "."), (copy, "../plain")] {
+        let (world, _) = failed();
+        world.sh(fix);
+        let checkout = world.sh("git status --porcelain; git rev-parse HEAD");
+        assert_mended(&world, &world.json(&format!("resume r --verify bad --from {from}"), 0), "mine");
+        assert_eq!(world.sh("git status --porcelain; git rev-parse HEAD"), checkout);
+    }
+}
+
+#[test]
+fn a_fix_from_a_branch_that_has_moved_takes_none_of_its_other_commits_twice() {
+    let (world, _) = failed();
+    world.commit("echo two >a.txt");
+    world.sh("echo mine >bad.txt");
+    assert_mended(&world, &world.json("resume r --verify bad --from .", 0), "mine");
+    world.sh("rm bad.txt");
+    world.json("land r", 0);
+    assert_eq!(
+        world.sh("cat a.txt bad.txt good.txt; git log --oneline -- a.txt | wc -l | tr -d ' '"),
+        "two\nmine\ngood\n2"
+    );
+}
+
+#[test]
+fn saved_work_is_verified_under_a_reloaded_configuration_and_only_then() {
+    let (world, _) = failed();
+    world.sh(r#"f="$HOME/.config/greenrail/config.toml"; sed s/check-right/check-lax/ "$f" >../new; mv ../new "$f""#);
+    world.script("check-lax", "true");
+    world.json("resume r --verify bad", 1);
+    assert_mended(&world, &world.json("resume r --reload-config --verify bad", 0), "wrong");
+    assert_eq!(calls_of(&world, "bad"), 1);
+}
+
+#[test]
+fn a_stricter_configuration_takes_verified_back() {
+    let world = green(WRITES);
+    world.configure("[limits]\nfinal_fixes = 0");
+    world.json(&run_of(&world, &["x"]), 0);
+    world.check("strict", "test ! -e x.txt");
+    assert_eq!(world.json("resume r", 0)["state"], "verified");
+    assert_eq!(world.json("resume r --reload-config", 1)["state"], "failed");
+    assert_has(world.greenrail("land r").exits(2).stderr, "not verified");
+}
+
+#[test]
+fn skip_leaves_a_task_and_its_dependents_out() {
+    let (world, _) = failed();
+    let run = world.json("resume r --skip bad", 0);
+    assert_eq!((&run["state"], &run["partial"]), (&json!("verified"), &json!(true)));
+    assert_eq!(
+        (&task(&run, "after")["skipped"], saved(&world, &run, "bad", "bad.txt")),
+        (&json!(true), "wrong".into())
+    );
+    take_advice(&world, &run, "land", 0);
+    assert_eq!(world.sh("ls"), "a.txt\ngood.txt");
+
+    // Thinking better of it brings back the dependent too.
+    assert_mended(&world, &world.json("resume r --retry bad --requirements 'Be right'", 0), "bad");
+}
+
+#[test]
+fn finalize_runs_a_red_gate_again() {
+    let world = green(WRITES);
+    world.configure("[limits]\nfinal_fixes = 0");
+    let gate = world.script("gate", r#"test -e "$SHARED/service-is-up""#);
+    let run = world.json(&world.graph(json!({"tasks": [{"id": "x"}], "final_checks": [gate]})), 1);
+    assert_eq!(run["failure"]["class"], "check_failed");
+    world.sh(r#"touch "$SHARED/service-is-up""#);
+    world.json("resume r", 1);
+    assert_eq!(take_advice(&world, &run, "--finalize", 0)["state"], "verified");
+    assert_eq!(world.calls().len(), 1);
+}
+
+#[test]
+fn a_repair_that_cannot_be_made_says_why_and_changes_nothing() {
+    let (world, _) = failed();
+    let everything = || world.greenrail("trace r").stdout + &world.sh("git for-each-ref");
+    let before = everything();
+    for (flags, why) in [
+        ("--retry nobody", "Its tasks are"),
+        ("--retry good", "followup"),
+        ("--retry after", "blocked by"),
+        ("--skip bad --retry good", "good is done"),
+        ("--verify after", "cannot start yet"),
+        ("--verify good --from main", "good is done"),
+        ("--verify bad --from nowhere", "neither a folder nor a commit"),
+        ("--finalize", "tasks that are not done"),
+    ] {
+        assert_has(world.greenrail(&format!("resume r {flags}")).exits(2).stderr, why);
+    }
+    assert_has(world.greenrail("open r after").exits(2).stderr, "has saved no files");
+    world.sh("echo 'paralel = 1' >greenrail.toml");
+    assert_has(world.greenrail("resume r --reload-config --retry bad").exits(2).stderr, "paralel");
+    assert_eq!(everything(), before);
+}
+
+#[test]
+fn part_of_a_run_lands_now_and_the_rest_later() {
+    let (world, run) = failed();
+    assert_has(world.greenrail("land r").exits(2).stderr, "--partial");
+    let run = take_advice(&world, &run, "--partial", 0);
+    assert_eq!(
+        (&run["state"], &run["partial"], world.sh("ls")),
+        (&json!("landed"), &json!(true), "a.txt\ngood.txt".into())
+    );
+    assert_has(run["warnings"].to_string(), "without its final checks");
+    let undone = world.json("undo r", 0);
+    assert_eq!(world.sh("ls"), "a.txt");
+    take_advice(&world, &undone, "--partial", 0);
+
+    let run = world.json("resume r --retry bad --requirements 'Be right'", 0);
+    assert_eq!(take_advice(&world, &run, "land", 0)["partial"], false);
+    assert_eq!(world.sh("git status --porcelain; git rev-parse main"), run["head"]);
+}
