@@ -54,8 +54,10 @@ pub fn fresh(brief: &Brief, extras: &Extras) -> String {
         page.heading(&format!("From the task {}", upstream.task)).quote(&upstream.text);
     }
     patch(&mut page, &brief.assignment, extras);
-    feedback(&mut page, "Earlier on this task", &brief.digest);
-    feedback(&mut page, "Now", &brief.feedback);
+    // A follow-up that became a task of its own has been quoted as that.
+    let is_news = |item: &&Feedback| !matches!(item, Feedback::Followup { text } if *text == brief.requirements);
+    feedback(&mut page, "Earlier on this task", brief.digest.iter().filter(is_news));
+    feedback(&mut page, "Now", brief.feedback.iter().filter(is_news));
     workspace(&mut page, extras);
     page.finish(reply::reminder(&brief.assignment))
 }
@@ -158,8 +160,9 @@ fn patch(page: &mut Page, assignment: &Assignment, extras: &Extras) {
     }
 }
 
-fn feedback(page: &mut Page, heading: &str, items: &[Feedback]) {
-    if !items.is_empty() {
+fn feedback<'a>(page: &mut Page, heading: &str, items: impl IntoIterator<Item = &'a Feedback>) {
+    let mut items = items.into_iter().peekable();
+    if items.peek().is_some() {
         page.heading(heading);
     }
     for item in items {
@@ -171,6 +174,9 @@ fn feedback(page: &mut Page, heading: &str, items: &[Feedback]) {
                 page.say("This was asked:").quote(question).say("It is decided. Go by this answer:").quote(answer)
             }
             Feedback::Followup { text } => page.say("The user adds this to the task:").quote(text),
+            Feedback::ReviewAgain { why } => {
+                page.say("The change has grown since it was reviewed. Review the whole patch again.").quote(why)
+            }
             Feedback::Interrupted => page.say("A call was cut short, through no fault of its own."),
         };
     }

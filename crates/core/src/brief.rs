@@ -48,7 +48,7 @@ pub enum Assignment {
     /// Answer with the adaptive planner's JSON: one implementer or several.
     Shape,
     /// Answer with a graph as JSON.
-    Plan { roles: Vec<RoleName>, max_tasks: usize },
+    Plan { roles: Vec<RoleName>, max_tasks: usize, read_only: bool },
 }
 
 impl Assignment {
@@ -90,6 +90,8 @@ pub enum Feedback {
     Answer { question: String, answer: String },
     /// The user asks for a revision, or adds requirements.
     Followup { text: String },
+    /// For a reviewer: why the patch that it read is no longer the whole change.
+    ReviewAgain { why: String },
     /// The last call was cut short through no fault of its own. Its files are in place.
     Interrupted,
 }

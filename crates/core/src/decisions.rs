@@ -115,7 +115,7 @@ pub fn key(question: &Question) -> String {
     }
     let asked = fold(&question.question);
     match asked.trim_end_matches(['?', '.', '。', ' ']) {
-        "" => digested(&fold(&question.options.iter().map(named).collect::<Vec<_>>().join(" "))),
+        "" => digested(&fold(&question.options.iter().map(Choice::label).collect::<Vec<_>>().join(" "))),
         asked => digested(asked),
     }
 }
@@ -140,9 +140,9 @@ pub fn gate(question: &Question, settings: &DecisionSettings, known: &Known) -> 
     if let Some(remembered) = recall(&key(question), known).filter(|_| settings.memory) {
         return Ruling::Decided { step: Step::Memory, answer: remembered.answer.clone() };
     }
-    let options: Vec<&Choice> = question.options.iter().filter(|option| !named(option).is_empty()).collect();
+    let options: Vec<&Choice> = question.options.iter().filter(|option| !option.label().is_empty()).collect();
     if let Some((step, option)) = choose(&options, settings) {
-        return Ruling::Decided { step, answer: named(option) };
+        return Ruling::Decided { step, answer: option.label() };
     }
     let is_short = question.experiment_hours.is_some_and(|hours| hours > 0.0 && hours <= settings.experiment_hours);
     if settings.experiment && is_short && !known.experimented && !options.is_empty() {
@@ -199,11 +199,4 @@ fn preferred<'a>(options: &[&'a Choice], policy: &[Preference]) -> Option<&'a Ch
     let top = options.iter().map(|option| merit(option)).max().filter(|&top| top > 0)?;
     let mut winners = options.iter().copied().filter(|option| merit(option) == top);
     winners.next().filter(|_| winners.next().is_none())
-}
-
-fn named(option: &Choice) -> String {
-    match (option.id.trim(), option.text.trim()) {
-        (only, "") | ("", only) => only.to_owned(),
-        (id, text) => format!("{id}: {text}"),
-    }
 }

@@ -75,6 +75,19 @@ pub struct Question {
     pub options: Vec<Choice>,
 }
 
+impl Question {
+    /// The question and its options, for a reader who was not there when it was asked.
+    pub fn in_full(&self) -> String {
+        self.options.iter().fold(self.question.clone(), |text, option| text + "\n- " + &option.label())
+    }
+
+    /// An answer as it can be carried over to another question, whose options may have other ids.
+    pub fn spelled_out(&self, answer: &str) -> String {
+        let chosen = self.options.iter().find(|option| option.id.trim().eq_ignore_ascii_case(answer.trim()));
+        chosen.map_or_else(|| answer.to_owned(), Choice::label)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Choice {
@@ -86,6 +99,15 @@ pub struct Choice {
     pub cost: Option<Level>,
     pub uses_existing: bool,
     pub maintainable: Option<bool>,
+}
+
+impl Choice {
+    pub fn label(&self) -> String {
+        match (self.id.trim(), self.text.trim()) {
+            (only, "") | ("", only) => only.to_owned(),
+            (id, text) => format!("{id}: {text}"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

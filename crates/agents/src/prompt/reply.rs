@@ -62,7 +62,7 @@ pub(super) fn contract(page: &mut Page, assignment: &Assignment, command_agent: 
                  how sure you are that the plan will work. {IDS_AND_PATHS}"
             ));
         }
-        Assignment::Plan { roles, max_tasks } => {
+        Assignment::Plan { roles, max_tasks, read_only } => {
             let roles: Vec<&str> = roles.iter().map(|role| role.as_str()).collect();
             page.say(READ_ONLY).say("Plan the goal. Answer with one JSON object, with these keys and nothing else:");
             page.say(PLAN).say(&format!(
@@ -73,6 +73,9 @@ pub(super) fn contract(page: &mut Page, assignment: &Assignment, command_agent: 
                  tasks. The roles are: {}.",
                 roles.join(", ")
             ));
+            if *read_only {
+                page.say("This is a read-only run, so the `kind` of every task must be `text`.");
+            }
         }
     }
 }

@@ -128,7 +128,8 @@ fn a_cut_patch_says_where_the_rest_is() {
 
 #[test]
 fn the_language_is_told_once() {
-    let mut brief = plain(Assignment::Plan { roles: vec!["scout".into(), "docs".into()], max_tasks: 7 });
+    let mut brief =
+        plain(Assignment::Plan { roles: vec!["scout".into(), "docs".into()], max_tasks: 7, read_only: false });
     let prompt = fresh(&brief, &Extras::default());
     assert!(
         prompt.contains("the language of the goal") && prompt.contains("at most 7 tasks. The roles are: scout, docs.")

@@ -115,9 +115,11 @@ impl Run {
                 self.add_tasks(tasks.clone(), &Origin::Planner);
             }
             Event::PlanReplaced { graph } => {
-                self.tasks.retain(|_, task| task.duty.is_some());
+                let replaced: Vec<_> = self.tasks.extract_if(.., |_, task| task.duty.is_none()).collect();
                 self.spec.graph = (**graph).clone();
                 self.add_tasks(graph.tasks.clone(), &Origin::Graph);
+                // A graph has no place for follow-ups, so an edit cannot have meant to remove them.
+                replaced.into_iter().for_each(|(id, old)| self.edit(&id, |task| task.told = old.told));
             }
             Event::Approved { approval, message } => {
                 self.approved.push(*approval);
@@ -166,7 +168,11 @@ impl Run {
                 self.fail_attempt(task, failure, *counted, *rebase)
             }
             Event::Rerouted { task, route } => self.edit(task, |task| task.route = Some(route.clone())),
-            Event::Told { task, feedback } => self.edit(task, |task| task.told.push(feedback.clone())),
+            Event::Told { task, feedback } => {
+                // The user's words become part of the plan.
+                self.version += u64::from(matches!(feedback, Feedback::Followup { .. }));
+                self.edit(task, |task| task.told.push(feedback.clone()));
+            }
             Event::TaskRecalled { task } => self.set_phase(task, Phase::Pending),
             Event::HooksDue { task } => self.set_phase(task, Phase::Hooking),
             Event::CandidateReady { task } => {
@@ -216,7 +222,7 @@ impl Run {
             Event::QuestionAnswered { id, step, answer } => {
                 let Some(asked) = self.questions.get_mut(id) else { return };
                 asked.answer = Some((*step, answer.clone()));
-                let (task, question) = (asked.task.clone(), asked.question.question.clone());
+                let (task, question) = (asked.task.clone(), asked.question.in_full());
                 self.edit(&task, |task| task.told.push(Feedback::Answer { question, answer: answer.clone() }));
             }
 

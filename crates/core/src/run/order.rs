@@ -72,6 +72,7 @@ impl Run {
             Some(Duty::Plan) => Assignment::Plan {
                 roles: self.spec.roles.keys().cloned().collect(),
                 max_tasks: self.config().limits.made_tasks,
+                read_only: self.spec.options.read_only,
             },
             Some(Duty::Judge { kind: JudgeKind::Tampering { suspicions }, patch, .. }) => {
                 Assignment::TamperReview { patch: patch.clone(), suspicions: suspicions.clone() }

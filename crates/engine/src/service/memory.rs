@@ -54,7 +54,7 @@ pub(crate) fn from_answers(run: &Run, repo: &Repo, request: &Request) -> Vec<Mem
             return None;
         };
         let (key, question) = run.memorable(decision)?;
-        let (question, answer, created) = (question.to_owned(), text.clone(), now());
+        let (question, answer, created) = (question.question.clone(), question.spelled_out(text), now());
         let expires = expires_in.map(|span| created + span);
         Some(Memory { key, question, answer, scope, scope_value: scope_value(scope, run, repo), created, expires })
     };

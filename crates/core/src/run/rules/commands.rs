@@ -194,7 +194,9 @@ impl Step<'_> {
                     )));
                 }
                 let (origin, spec) = self.followup_task(task, text)?;
+                let changeset = spec.is_changeset().then(|| spec.id.clone());
                 self.emit(Event::TasksAdded { origin, tasks: vec![spec] });
+                changeset.iter().for_each(|new| self.put_under_review(None, new));
                 self.restart_landing(true);
             }
         }

@@ -14,6 +14,9 @@ use crate::{
     run::{Approval, Event, JudgeKind, Origin, state::Run, task::Phase},
 };
 
+/// The subject of the final judge.
+const FINAL: &str = "final";
+
 impl Run {
     /// Whether every task has settled, one way or another.
     pub(super) fn work_is_over(&self) -> bool {
@@ -85,7 +88,7 @@ impl Step<'_> {
         ) {
             (Verdict::Green, Some(by)) => {
                 let kind = JudgeKind::Final { criterion: by.criterion.clone() };
-                self.judge(&TaskId::new("final"), kind, &by, patch, tree.as_str())
+                self.judge(&TaskId::new(FINAL), kind, &by, patch, tree.as_str())
             }
             (verdict, _) => verdict,
         }
@@ -93,7 +96,9 @@ impl Step<'_> {
 
     fn fix_or_fail(&mut self, failure: Failure) {
         let fixes = self.run.tasks.values().filter(|task| task.origin == Origin::Fix).count();
-        if fixes >= self.run.config().limits.final_fixes as usize || self.run.arrived.is_empty() {
+        let is_past_fixing =
+            self.run.arrived.is_empty() || self.run.judge_has_failed(&TaskId::new(FINAL), self.run.head_tree.as_str());
+        if fixes >= self.run.config().limits.final_fixes as usize || is_past_fixing {
             return self.emit(Event::GateFailed { failure });
         }
         let id = self.run.fresh_id("final-fix");

@@ -94,19 +94,21 @@ impl Step<'_> {
         let changesets: Vec<_> = tasks.iter().filter(|task| task.is_changeset()).map(|task| task.id.clone()).collect();
         self.emit(Event::TasksAdded { origin: Origin::Agent { generation }, tasks });
         for new in changesets {
-            self.put_under_review(id, &new);
+            self.put_under_review(Some(id), &new);
         }
     }
 
-    /// A review that waits for `parent` waits for the work that came of it too.
-    fn put_under_review(&mut self, parent: &TaskId, new: &TaskId) {
+    /// A review that waits for `parent` waits for the work that came of it too. With no parent, every review does.
+    pub(super) fn put_under_review(&mut self, parent: Option<&TaskId>, new: &TaskId) {
         let run = &*self.run;
         let upstream = run.tasks.get(new).map(|new| run.ancestors(new)).unwrap_or_default();
         let reviews = run
             .graph_tasks()
             .filter(|task| task.is_review && task.phase == Phase::Pending && !upstream.contains(task.id()));
-        let reviews: Vec<_> =
-            reviews.filter(|review| run.ancestors(review).contains(parent)).map(|review| review.id().clone()).collect();
+        let reviews: Vec<_> = reviews
+            .filter(|review| parent.is_none_or(|parent| run.ancestors(review).contains(parent)))
+            .map(|review| review.id().clone())
+            .collect();
         for task in reviews {
             self.emit(Event::EdgeAdded { task, depends_on: new.clone() });
         }
@@ -139,8 +141,7 @@ impl Step<'_> {
             rework.owned_paths = reviewed.iter().flat_map(|task| task.spec.owned_paths.clone()).collect();
         }
         let rework_id = rework.id.clone();
-        let again =
-            format!("Task {rework_id} has reworked the change after your review. Review the whole patch again.");
+        let why = format!("Task {rework_id} was to resolve these issues:\n{}", blocking.join("\n"));
         // This uses up an extra attempt that the user granted to a review that had failed.
         self.emit(Event::AttemptFailed {
             task: id.clone(),
@@ -151,6 +152,6 @@ impl Step<'_> {
         self.emit(Event::TasksAdded { origin: Origin::Rework, tasks: vec![rework] });
         self.emit(Event::Told { task: rework_id.clone(), feedback: Feedback::Correction(failure) });
         self.emit(Event::EdgeAdded { task: id.clone(), depends_on: rework_id });
-        self.emit(Event::Told { task: id.clone(), feedback: Feedback::Followup { text: again } });
+        self.emit(Event::Told { task: id.clone(), feedback: Feedback::ReviewAgain { why } });
     }
 }

@@ -33,6 +33,16 @@ impl Run {
         task.spec.judgment.is_some() || (touches_tests && !self.may_edit_tests(task))
     }
 
+    /// Whether the judge of the patch with this key has failed. No further work on the patch would mend that, whereas
+    /// an agent can take back what the tamper guard suspects.
+    pub(super) fn judge_has_failed(&self, subject: &TaskId, key: &str) -> bool {
+        let mut aides = self.judges.iter().filter(|((about, _, patch), _)| about == subject && patch == key);
+        aides.any(|(_, aide)| {
+            let duty = self.tasks.get(aide).filter(|aide| aide.phase == Phase::Failed).and_then(|it| it.duty.as_ref());
+            matches!(duty, Some(Duty::Judge { kind: JudgeKind::Task { .. } | JudgeKind::Final { .. }, .. }))
+        })
+    }
+
     pub(super) fn role_tier(&self, role: &RoleName) -> Tier {
         self.spec.roles.get(role).map_or_else(Tier::balanced, |role| role.tier.clone())
     }

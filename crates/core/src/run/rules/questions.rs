@@ -5,7 +5,7 @@ use crate::{
     decisions::{self, Known, Ruling, Step as By},
     graph::{TaskKind, TaskSpec},
     ids::{TaskId, WaitId},
-    result::Question,
+    result::{Choice, Question},
     run::{
         Event, Origin, Refused, Wait, WaitKind,
         state::{Asked, Run},
@@ -27,14 +27,10 @@ impl Run {
         let open = self.questions.iter().filter(move |(_, asked)| self.is_open(asked) && !is_experimenting(asked));
         open.map(|(id, asked)| {
             let options = &asked.question.options;
-            let show = |option: &crate::result::Choice| match (option.id.as_str(), option.text.as_str()) {
-                (only, "") | ("", only) => only.to_owned(),
-                (id, text) => format!("{id}: {text}"),
-            };
             Wait {
                 id: id.clone(),
-                options: options.iter().map(show).collect(),
-                recommended: options.iter().find(|option| option.recommended).map(show),
+                options: options.iter().map(Choice::label).collect(),
+                recommended: options.iter().find(|option| option.recommended).map(Choice::label),
                 tasks: vec![asked.task.clone()],
                 ..Wait::new(WaitKind::Decision, &asked.question.question)
             }
@@ -43,9 +39,9 @@ impl Run {
 
     /// The key under which the user's answer to a question may be remembered, and the question. A hard gate has none,
     /// since no remembered answer passes it.
-    pub fn memorable(&self, id: &WaitId) -> Option<(String, &str)> {
+    pub fn memorable(&self, id: &WaitId) -> Option<(String, &Question)> {
         let asked = self.questions.get(id).filter(|asked| asked.gates.is_empty())?;
-        Some((decisions::key(&asked.question), &asked.question.question))
+        Some((decisions::key(&asked.question), &asked.question))
     }
 
     fn asked_before(&self, question: &Question) -> impl DoubleEndedIterator<Item = &Asked> {
@@ -54,17 +50,20 @@ impl Run {
     }
 
     /// An experiment's finding is evidence for one task, not a decision for all.
-    fn answer_in_run(&self, question: &Question) -> Option<&str> {
-        let mut answers = self.asked_before(question).rev().filter_map(|asked| asked.answer.as_ref());
-        answers.find(|(step, _)| *step != By::Experiment).map(|(_, answer)| answer.as_str())
+    fn answer_in_run(&self, question: &Question) -> Option<String> {
+        self.asked_before(question).rev().find_map(|asked| match &asked.answer {
+            Some((step, answer)) if *step != By::Experiment => Some(asked.question.spelled_out(answer)),
+            _ => None,
+        })
     }
 }
 
 impl Step<'_> {
     pub(super) fn ask(&mut self, task: &TaskId, questions: &[Question]) {
         for question in questions {
+            let in_run = self.run.answer_in_run(question);
             let known = Known {
-                in_run: self.run.answer_in_run(question),
+                in_run: in_run.as_deref(),
                 memory: self.world.memory,
                 now: self.world.now,
                 experimented: self.run.aborted.is_some()
@@ -90,12 +89,10 @@ impl Step<'_> {
 
     fn experiment(&mut self, id: WaitId, asker: &TaskId, question: &Question) {
         let Some(asker) = self.run.tasks.get(asker).map(|task| &task.spec) else { return };
-        let options: String =
-            question.options.iter().map(|option| format!("\n- {}: {}", option.id, option.text)).collect();
         let requirements = format!(
             "Find out, with a small experiment, which option is best, and answer with that option and the evidence. \
-             Whatever you write is dropped.\n\n{}{options}",
-            question.question
+             Whatever you write is dropped.\n\n{}",
+            question.in_full()
         );
         let task = self.run.fresh_id("experiment");
         let spec = TaskSpec::new(task.clone(), TaskKind::Text, asker.role.clone(), asker.tier.clone(), requirements);
@@ -106,26 +103,23 @@ impl Step<'_> {
     /// Settles questions that an experiment or another answer has decided, and frees tasks that have all their answers.
     pub(super) fn follow_questions(&mut self) {
         let run = &*self.run;
-        let decided =
-            run.questions.iter().filter(|(_, asked)| run.is_open(asked) && asked.gates.is_empty()).filter_map(
-                |(id, asked)| {
-                    let finding = asked.experiment.as_ref().and_then(|task| run.tasks.get(task)?.output.as_deref());
-                    let finding =
-                        finding.map(|finding| (By::Experiment, text::head(finding, run.config().limits.output_chars)));
-                    let known = Known {
-                        in_run: run.answer_in_run(&asked.question),
-                        memory: &[],
-                        now: self.world.now,
-                        experimented: true,
+        let decided = run
+            .questions
+            .iter()
+            .filter(|(_, asked)| run.is_open(asked) && asked.gates.is_empty())
+            .filter_map(|(id, asked)| {
+                let finding = asked.experiment.as_ref().and_then(|task| run.tasks.get(task)?.output.as_deref());
+                let finding =
+                    finding.map(|finding| (By::Experiment, text::head(finding, run.config().limits.output_chars)));
+                let in_run = run.answer_in_run(&asked.question);
+                let known = Known { in_run: in_run.as_deref(), memory: &[], now: self.world.now, experimented: true };
+                let shared =
+                    match known.in_run.map(|_| decisions::gate(&asked.question, &run.config().decisions, &known)) {
+                        Some(Ruling::Decided { step: By::ThisRun, answer }) => Some((By::ThisRun, answer)),
+                        _ => None,
                     };
-                    let shared =
-                        match known.in_run.map(|_| decisions::gate(&asked.question, &run.config().decisions, &known)) {
-                            Some(Ruling::Decided { step: By::ThisRun, answer }) => Some((By::ThisRun, answer)),
-                            _ => None,
-                        };
-                    finding.or(shared).map(|(step, answer)| Event::QuestionAnswered { id: id.clone(), step, answer })
-                },
-            );
+                finding.or(shared).map(|(step, answer)| Event::QuestionAnswered { id: id.clone(), step, answer })
+            });
         decided.collect::<Vec<_>>().into_iter().for_each(|event| self.emit(event));
 
         let run = &*self.run;

@@ -186,6 +186,11 @@ impl Step<'_> {
             let is_fix = self.run.tasks.get(id).is_some_and(|task| task.origin == Origin::Fix);
             let at_stake = if is_fix { self.run.gate_checks() } else { green.clone() };
             match self.vet(id, patch, &merged.patch_id, &at_stake, job) {
+                Verdict::Red(mut failure) if self.run.judge_has_failed(id, &merged.patch_id) => {
+                    failure.message += &format!("\nTo ask again: greenrail resume {} --verify {id}", self.run.spec.id);
+                    self.withdraw(id);
+                    return self.emit(Event::TaskFailed { task: id.clone(), failure });
+                }
                 Verdict::Red(failure) => return self.send_back(id, failure),
                 Verdict::Open => all_passed = false,
                 Verdict::Green => {}
