@@ -1,8 +1,10 @@
 //! A throwaway machine for one test: a home, a repository with one commit, and a PATH with no agent program on it.
 
 mod process;
+mod tiers;
 
 pub(crate) use process::{Ran, Running, until};
+pub(crate) use tiers::{assert_has_all, row, rows};
 
 use serde_json::Value;
 use std::{
