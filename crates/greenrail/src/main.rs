@@ -6,8 +6,10 @@ mod context;
 mod document;
 mod exit;
 mod follow;
+mod mcp;
 mod output;
 mod pages;
+mod server;
 mod signals;
 
 use arguments::Cli;

@@ -7,7 +7,9 @@ mod sqlite;
 
 pub use error::{Error, Result};
 pub use guard::{Guard, Wakeups};
-pub use rows::{Append, Entry, EntryId, Health, Memory, MemoryId, NewRecord, NewRun, Record, Resolved, RunRow};
+pub use rows::{
+    Append, Entry, EntryId, Health, Memory, MemoryId, NewRecord, NewRun, Record, Registration, Resolved, RunRow,
+};
 pub use sqlite::SqliteStore;
 
 use greenrail_core::{ids::RunId, time::Timestamp};
@@ -52,6 +54,12 @@ pub trait Store: Send + Sync {
     /// Adds to the digests that are trusted in a repository.
     fn trust(&self, repo: &str, digest: &str) -> Result<()>;
     fn trusted(&self, repo: &str) -> Result<Vec<String>>;
+
+    /// Gives false, and changes nothing, if the name is taken.
+    fn register(&self, repository: &Registration) -> Result<bool>;
+    /// By name.
+    fn registered(&self) -> Result<Vec<Registration>>;
+    fn unregister(&self, name: &str) -> Result<bool>;
 
     /// Takes the run, which need not exist yet, unless someone has it. Read [`Self::pending`] after this: earlier
     /// wake-ups are not kept.

@@ -91,3 +91,15 @@ pub struct Memory {
     pub created: Timestamp,
     pub expires: Option<Timestamp>,
 }
+
+/// A repository that servers may use.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Registration {
+    pub name: String,
+    /// As in [`NewRun::repo`].
+    pub repo: String,
+    pub path: String,
+    pub default_branch: Option<String>,
+    /// JSON.
+    pub checks: String,
+}

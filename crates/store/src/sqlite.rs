@@ -3,11 +3,13 @@
 mod database;
 mod fifo;
 mod locks;
+mod repositories;
 mod runs;
 mod shared;
 
 use crate::{
-    Append, Entry, EntryId, Error, Guard, Health, Memory, MemoryId, NewRun, Record, Resolved, Result, RunRow, Store,
+    Append, Entry, EntryId, Error, Guard, Health, Memory, MemoryId, NewRun, Record, Registration, Resolved, Result,
+    RunRow, Store,
 };
 use database::Database;
 use greenrail_core::{ids::RunId, time::Timestamp};
@@ -131,6 +133,18 @@ impl Store for SqliteStore {
 
     fn trusted(&self, repo: &str) -> Result<Vec<String>> {
         self.database.read(|sql| shared::trusted(sql, repo))
+    }
+
+    fn register(&self, repository: &Registration) -> Result<bool> {
+        self.database.write(|sql| repositories::register(sql, repository))
+    }
+
+    fn registered(&self) -> Result<Vec<Registration>> {
+        self.database.read(repositories::registered)
+    }
+
+    fn unregister(&self, name: &str) -> Result<bool> {
+        self.database.write(|sql| repositories::unregister(sql, name))
     }
 
     fn hold(&self, id: &RunId) -> Result<Option<Guard>> {

@@ -49,7 +49,7 @@ impl Run {
         let (digest, feedback) = task.told.get(..told).unwrap_or_default().split_at(task.heard.min(told));
         Brief {
             assignment: self.assignment(task, call),
-            goal: self.spec.graph.goal.clone(),
+            goal: self.spec.goal_with_constraints(),
             language: self.config().run.language.clone(),
             requirements: about.spec.requirements.clone(),
             deliverable: about.spec.deliverable.clone(),

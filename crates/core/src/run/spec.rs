@@ -30,6 +30,15 @@ pub struct RunSpec {
     pub roles: Roles,
 }
 
+impl RunSpec {
+    /// For agents only: the planner's keywords and the commit's subject come from the goal alone.
+    pub(super) fn goal_with_constraints(&self) -> String {
+        let rules = self.options.constraints.iter().map(|rule| format!("\n- {rule}")).collect::<String>();
+        let heading = if rules.is_empty() { "" } else { "\n\nConstraints:" };
+        format!("{}{heading}{rules}", self.graph.goal)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
@@ -42,6 +51,8 @@ pub struct Options {
     /// Whether the base holds uncommitted changes of the user's.
     pub dirty_base: bool,
     pub risk: Risk,
+    /// What every agent is told to keep to, beside the goal.
+    pub constraints: Vec<String>,
     /// What a person must approve on the way.
     pub approvals: Vec<super::Approval>,
     /// The flags that were laid over the configuration, to be laid over it again if it is reloaded.

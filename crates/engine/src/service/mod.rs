@@ -1,22 +1,31 @@
 //! The one service that every front end calls.
 
+mod background;
 mod clean;
+mod digest;
 mod logs;
 pub(crate) mod memory;
 mod prepare;
+mod publish;
 mod read;
+mod repositories;
 mod session;
 mod settings;
 mod steer;
+mod watch;
 
 pub use clean::{Cleanup, DeletedRun, Workspaces};
+pub use digest::Digest;
 pub use logs::{LogEntry, LogLine};
 pub use memory::{Remember, RememberedAnswer};
-pub use prepare::{Prepared, StartRequest, Work};
+pub use prepare::{GRAPH_VALUE, Prepared, StartRequest, Work};
+pub use publish::PublishRequest;
 pub use read::OpenDecision;
+pub use repositories::{NewRepository, Reach, Repository};
 pub(crate) use session::coordinate_detached;
 pub use session::{Ended, Session};
 pub use steer::{Acted, ResumeRequest};
+pub use watch::Watch;
 
 use crate::{
     error::{Error, Result},

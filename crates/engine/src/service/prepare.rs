@@ -15,7 +15,7 @@ use greenrail_core::{
     graph::Graph,
     ids::{self, RunId, Tier},
     input::{
-        Problem, Problems,
+        Problem, Problems, Source,
         config::{Overrides, skip_checks},
         graph::{self, Context},
     },
@@ -33,7 +33,12 @@ pub enum Work {
     Goal(String),
     /// Relative to the service's directory.
     GraphFile(PathBuf),
+    /// What a graph file would hold.
+    Graph(serde_json::Value),
 }
+
+/// The [`Problem::file`] of a problem in a [`Work::Graph`].
+pub const GRAPH_VALUE: &str = "graph";
 
 #[derive(Clone, Debug)]
 pub struct StartRequest {
@@ -43,6 +48,13 @@ pub struct StartRequest {
     pub include_dirty: bool,
     pub timeout: Option<Millis>,
     pub options: Options,
+}
+
+impl StartRequest {
+    /// From the commit at HEAD, under an id of greenrail's or the graph's choosing.
+    pub fn of(work: Work, options: Options) -> Self {
+        Self { work, id: None, base: None, include_dirty: false, timeout: None, options }
+    }
 }
 
 /// A run that has passed every check, and does not exist yet.
@@ -96,7 +108,7 @@ impl Service {
         self.home.require_outside(repo.root())?;
         let (mut settings, roles, mut graph) = self.read_inputs(&repo, request)?;
         let mut remarks = Remarks { notes: Vec::new(), warnings: std::mem::take(&mut settings.warnings) };
-        let options = request.options.clone();
+        let mut options = request.options.clone();
         let mut problems = Vec::new();
         let has_checks = settings.declares_checks
             || !graph.final_checks.is_empty()
@@ -125,7 +137,9 @@ impl Service {
             ));
         }
         problems.extend(inspect_agents(&repo, &config, &mut remarks));
-        mask_secrets(&mut graph, &repo, &config);
+        mask_secrets(&mut graph, &mut options.constraints, &repo, &config);
+        options.constraints.retain(|rule| !rule.trim().is_empty());
+        remarks.notes.extend(options.constraints.iter().map(|rule| format!("Constraint: {rule}")));
         for task in &mut graph.tasks {
             task.risk = task.risk.max(options.risk);
         }
@@ -163,17 +177,16 @@ impl Service {
         let mut problems = Vec::new();
         let settings = gather(self.settings(Some(repo), request.options.flags.clone()), &mut problems)?;
         let roles = gather(self.roles(repo), &mut problems)?;
-        let graph = match (&request.work, &roles) {
+        let config = settings.as_ref().map(|settings| &settings.config);
+        let context = roles.as_ref().map(|(roles, _)| Context { roles, config, unchecked: true });
+        let graph = match (&request.work, context) {
             (Work::Goal(goal), _) if goal.trim().is_empty() => {
                 return Err(Error::refused("the goal is empty; say what should be done"));
             }
             (Work::Goal(goal), _) => Some(Graph::of_goal(goal)),
-            (Work::GraphFile(path), Some((roles, _))) => {
-                let context =
-                    Context { roles, config: settings.as_ref().map(|settings| &settings.config), unchecked: true };
-                gather(self.read_graph(path, &context), &mut problems)?
-            }
-            (Work::GraphFile(_), None) => None,
+            (Work::GraphFile(path), Some(context)) => gather(self.read_graph(path, &context), &mut problems)?,
+            (Work::Graph(value), Some(context)) => gather(read_value(value, &context), &mut problems)?,
+            (_, None) => None,
         };
         match (settings, roles, graph) {
             (Some(mut settings), Some((roles, warnings)), Some(graph)) => {
@@ -223,6 +236,10 @@ impl Prepared {
         };
         Some(problem("checks", why))
     }
+}
+
+pub(super) fn read_value(value: &serde_json::Value, context: &Context) -> Result<Graph> {
+    Ok(graph::read(Source { name: GRAPH_VALUE, bytes: value.to_string().as_bytes() }, context)?)
 }
 
 /// Moves a result's problems to the list, and passes any other error on.
@@ -350,9 +367,9 @@ fn inspect_agents(repo: &Repo, config: &Config, remarks: &mut Remarks) -> Vec<Pr
 }
 
 /// The goal goes into the journal, reports and commit messages.
-fn mask_secrets(graph: &mut Graph, repo: &Repo, config: &Config) {
+pub(super) fn mask_secrets(graph: &mut Graph, constraints: &mut [String], repo: &Repo, config: &Config) {
     let masker = Environment::filtered(&environment::user_variables(), repo.root(), config, &[]).masker();
-    for text in graph.tasks.iter_mut().map(|task| &mut task.requirements).chain([&mut graph.goal]) {
+    for text in graph.tasks.iter_mut().map(|task| &mut task.requirements).chain([&mut graph.goal]).chain(constraints) {
         *text = masker.mask(text);
     }
 }

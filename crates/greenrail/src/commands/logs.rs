@@ -49,7 +49,7 @@ impl Logs {
 }
 
 #[derive(Default)]
-struct Transcript {
+pub(crate) struct Transcript {
     raw: bool,
     colour: bool,
     has_begun: bool,
@@ -58,7 +58,7 @@ struct Transcript {
 }
 
 impl Transcript {
-    fn entry(&mut self, line: &LogLine) -> String {
+    pub(crate) fn entry(&mut self, line: &LogLine) -> String {
         match &line.entry {
             LogEntry::Heading { title } => {
                 let gap = if std::mem::replace(&mut self.has_begun, true) { "\n" } else { "" };

@@ -8,9 +8,13 @@ mod land;
 mod logs;
 mod plan;
 mod reference;
+mod repo;
 mod resume;
 mod run;
+mod serve;
 mod steer;
+
+pub(crate) use logs::Transcript;
 
 use crate::{
     context::Context,
@@ -23,6 +27,7 @@ pub(crate) const GROUPS: &[(&str, &[&str])] = &[
     ("Every day", &["run", "status", "diff", "land", "resume"]),
     ("Look at runs", &["list", "report", "logs", "open", "trace"]),
     ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
+    ("For assistants", &["mcp", "serve", "repo"]),
     ("Tidy up", &["memory", "delete", "gc"]),
     ("Set up", &["schema", "completions"]),
 ];
@@ -66,6 +71,9 @@ commands! {
     Undo(land::Undo),
     Delete(clean::Delete),
     Gc(clean::Gc),
+    Mcp(serve::Mcp),
+    Serve(serve::Serve),
+    Repo(repo::Repo),
     Schema(reference::Schema),
     Completions(reference::Completions),
 }

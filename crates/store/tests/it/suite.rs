@@ -18,6 +18,7 @@ macro_rules! store_suite {
             records_come_back_as_written an_append_is_all_or_nothing one_of_many_writers_wins runs_are_found_and_listed
             delete_takes_one_run_only an_entry_is_handled_or_withdrawn health_expires memory_is_kept_by_key_and_scope
             trust_is_for_one_repository a_run_has_one_holder watchers_never_make_a_hold_fail
+            a_repository_is_registered_once
             contenders_never_hold_together the_holder_is_woken a_sender_waits_for_its_reply_or_the_holders_end
         }
     };
@@ -196,6 +197,22 @@ pub(crate) fn memory_is_kept_by_key_and_scope(place: &dyn Place) {
     assert_eq!(found, kept);
     assert_eq!([store.forget(ids[0]).unwrap(), store.forget(ids[0]).unwrap()], [true, false]);
     assert_eq!(store.memories().unwrap().len(), 2);
+}
+
+pub(crate) fn a_repository_is_registered_once(place: &dyn Place) {
+    let store = place.open();
+    let row = |name: &str, branch: Option<&str>| Registration {
+        name: name.into(),
+        repo: "/r/.git".into(),
+        path: "/r".into(),
+        default_branch: branch.map(str::to_owned),
+        checks: "[]".into(),
+    };
+    let rows = [row("b", Some("main")), row("a", None), row("b", None)];
+    assert_eq!(rows.each_ref().map(|row| store.register(row).unwrap()), [true, true, false]);
+    assert_eq!(place.open().registered().unwrap(), [rows[1].clone(), rows[0].clone()]);
+    assert_eq!(["a", "a"].map(|name| store.unregister(name).unwrap()), [true, false]);
+    assert_eq!(store.registered().unwrap(), rows[..1]);
 }
 
 pub(crate) fn trust_is_for_one_repository(place: &dyn Place) {

@@ -16,7 +16,7 @@ use super::{
     command::parse_command,
     de::{self, At},
     problem::{Notebook, Problems, quoted, suggestion},
-    tree::Source,
+    tree::{self, Source},
 };
 use crate::{
     check::Check,
@@ -48,6 +48,8 @@ pub struct Inputs<'a> {
 pub struct Overrides {
     /// `--check`: added to the repository's checks.
     pub checks: Vec<String>,
+    /// Those that the repository was registered with, for a run that a server starts.
+    pub registered_checks: Vec<Check>,
     /// `--skip-check`. Where no check is declared, they are left for [`skip_checks`] on the inferred ones.
     pub skip_checks: Vec<String>,
     pub parallel: Option<usize>,
@@ -77,6 +79,14 @@ pub fn load(inputs: &Inputs) -> Result<Loaded, Problems> {
     notebook.finish(loaded)
 }
 
+/// Reads a file that is one JSON list of checks, such as a `verification.json`.
+pub fn read_checks(source: Source) -> Result<Vec<Check>, Problems> {
+    let mut notebook = Notebook::default();
+    let entries = tree::parse(source, &mut notebook).and_then(|root| de::read(&root, &mut notebook));
+    let checks = entries.map(|entries| checks::resolve(entries, &mut notebook));
+    notebook.finish(checks)
+}
+
 /// Takes out the checks that `--skip-check` names. The error names those that there are not.
 pub fn skip_checks(checks: &mut Vec<Check>, names: &[String]) -> Result<(), Vec<String>> {
     let known = || checks.iter().map(|check| check.name.as_str());
@@ -94,6 +104,7 @@ fn resolve(inputs: &Inputs, notebook: &mut Notebook) -> Option<Loaded> {
     layers.add(inputs.repository, Some(&inputs.trusted), notebook);
     layers.add(inputs.extra, None, notebook);
     let flags = &inputs.overrides;
+    layers.add_checks(flags.registered_checks.clone());
     layers.add_checks(flag_checks(&flags.checks, notebook));
     ranges::check_flags(flags, notebook);
     // What a broken file would have declared is unknown, so references to it cannot be judged.

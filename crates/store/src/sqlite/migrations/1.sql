@@ -48,3 +48,11 @@ CREATE TABLE trusted (
     digest TEXT NOT NULL,
     PRIMARY KEY (repo, digest)
 ) STRICT;
+
+CREATE TABLE repositories (
+    name           TEXT PRIMARY KEY,
+    repo           TEXT NOT NULL,
+    path           TEXT NOT NULL,
+    default_branch TEXT,
+    checks         TEXT NOT NULL
+) STRICT;

@@ -1,0 +1,80 @@
+//! Starting and steering runs for a server, which never holds one: each goes on in a process of its own.
+
+use super::{Acted, Remember, Repository, ResumeRequest, Service, Session, StartRequest, Work, prepare};
+use crate::{
+    coordinator::Observer,
+    error::{Error, Result},
+    journal::now,
+};
+use greenrail_core::{
+    ids::RunId,
+    input::graph::Context,
+    run::{Command, Input, World},
+    view::Progress,
+};
+use std::{
+    path::Path,
+    sync::{Mutex, PoisonError},
+};
+
+/// A client that tries again while its first call is still being served must find that call's run.
+static STARTING: Mutex<()> = Mutex::new(());
+
+impl Service {
+    /// A graph that this repository has already run under the same id gives that run, and starts nothing.
+    pub fn start_in_background(&self, repository: &Repository, request: StartRequest) -> Result<RunId> {
+        let (service, mut request) = (self.within(Path::new(&repository.path))?, repository.shape(request));
+        request.options.wait = true;
+        let _turn = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
+        match service.earlier_run(repository, &request.work)? {
+            Some(id) => Ok(id),
+            None => leave(service.start(service.prepare(&request)?)?),
+        }
+    }
+
+    pub fn act_in_background(&self, id: &RunId, command: Command, remember: Option<Remember>) -> Result<()> {
+        match self.act(id, command, remember)? {
+            Acted::Holding(session) => leave(*session).map(drop),
+            Acted::HandedOver => Ok(()),
+        }
+    }
+
+    pub fn resume_in_background(&self, id: &RunId, request: ResumeRequest) -> Result<()> {
+        leave(self.resume(id, ResumeRequest { wait: true, ..request })?).map(drop)
+    }
+
+    /// Refuses what the run would refuse now, and changes nothing. Nobody should be asked to confirm such a command.
+    pub fn rehearse(&self, id: &RunId, command: Command) -> Result<()> {
+        let mut run = self.load(id)?;
+        let world = World { now: now(), worked: run.worked(), skips: &[], memory: &[] };
+        Ok(run.receive(Input::Commands(vec![command]), &world).map(drop)?)
+    }
+
+    fn earlier_run(&self, repository: &Repository, work: &Work) -> Result<Option<RunId>> {
+        let Work::Graph(value) = work else { return Ok(None) };
+        let named = self.existing_store()?.zip(value["id"].as_str());
+        let Some(row) = named.map(|(store, id)| store.run(&RunId::new(id))).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        let run = self.load(&row.id)?;
+        let spec = run.spec();
+        let mut graph = prepare::read_value(value, &Context { roles: &spec.roles, config: None, unchecked: true })?;
+        prepare::mask_secrets(&mut graph, &mut [], &self.repo()?, &spec.config);
+        if repository.owns(&row) && graph == spec.graph {
+            return Ok(Some(row.id));
+        }
+        Err(Error::Refused(format!(
+            "the id {} belongs to a run of another graph or repository; choose another `id`, or leave it out",
+            row.id
+        )))
+    }
+}
+
+fn leave(session: Session) -> Result<RunId> {
+    struct Nobody;
+    impl Observer for Nobody {
+        fn progress(&mut self, _: &Progress) {}
+    }
+    let id = session.id().clone();
+    session.detach(&mut Nobody).map(|_| id)
+}

@@ -1,0 +1,193 @@
+//! The repositories that servers may use, and the runs that a server may therefore reach.
+
+use super::{Service, StartRequest, repo_key, settings::InputFile};
+use crate::{
+    error::{Error, Result},
+    journal,
+};
+use greenrail_core::{
+    check::Check,
+    ids::RunId,
+    input::{config, suggestion},
+    text,
+};
+use greenrail_store::{Registration, RunRow};
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+const LONGEST_NAME: usize = 100;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Repository {
+    pub name: String,
+    /// The root of its checkout.
+    pub path: String,
+    /// The branch that runs start from and land on. `None` for whichever is checked out.
+    pub default_branch: Option<String>,
+    /// Laid over the checks of its own configuration.
+    pub checks: Vec<Check>,
+    /// False for the repository of the server's own folder, unless that is registered too.
+    pub registered: bool,
+    #[serde(skip)]
+    key: String,
+}
+
+/// Paths are relative to the service's directory.
+#[derive(Clone, Debug)]
+pub struct NewRepository {
+    pub name: String,
+    pub path: PathBuf,
+    pub default_branch: Option<String>,
+    /// A JSON list of checks. It is read now, and never again.
+    pub checks_file: Option<PathBuf>,
+}
+
+/// Which repositories a server's clients may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Registered,
+    /// Those, and the one that holds the service's directory.
+    RegisteredAndHere,
+}
+
+impl Repository {
+    fn of(row: Registration) -> Result<Self> {
+        let Registration { name, repo, path, default_branch, checks } = row;
+        let checks = serde_json::from_str(&checks).map_err(|cause| {
+            Error::Failed(format!("the checks of {name} cannot be read ({cause}); remove it and add it again"))
+        })?;
+        Ok(Self { name, path, default_branch, checks, registered: true, key: repo })
+    }
+
+    pub(super) fn owns(&self, run: &RunRow) -> bool {
+        run.repo == self.key
+    }
+
+    pub(super) fn shape(&self, mut request: StartRequest) -> StartRequest {
+        // Spelled in full, so that a tag of the same name is not taken for it.
+        request.base = request.base.or_else(|| Some(format!("refs/heads/{}", self.default_branch.as_ref()?)));
+        request.options.flags.registered_checks.clone_from(&self.checks);
+        request
+    }
+}
+
+impl Service {
+    pub fn add_repository(&self, new: NewRepository) -> Result<Repository> {
+        super::prepare::refuse_inside_a_run()?;
+        let NewRepository { name, path, default_branch, checks_file } = new;
+        let is_plain = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
+        if !name.starts_with(char::is_alphanumeric)
+            || name.chars().count() > LONGEST_NAME
+            || !name.chars().all(is_plain)
+        {
+            return Err(Error::Refused(format!(
+                "{:?} cannot be a repository's name; use up to {LONGEST_NAME} letters, digits, `-`, `_` and `.`, and start with a letter or digit",
+                text::head(&name, LONGEST_NAME)
+            )));
+        }
+        let repo = self.within(&path)?.repo()?;
+        self.home.require_outside(repo.root())?;
+        if let Some(branch) = &default_branch
+            && repo.branch_tip(branch).map_err(Error::refused)?.is_none()
+        {
+            return Err(Error::Refused(format!(
+                "{} has no branch {branch:?}; name one that git branch lists there",
+                repo.root().display()
+            )));
+        }
+        let file = checks_file.map(|file| InputFile::required(&self.dir.join(file), &self.dir)).transpose()?;
+        let checks = file.map(|file| config::read_checks(file.source())).transpose()?.unwrap_or_default();
+        let row = Registration {
+            name,
+            repo: repo_key(&repo),
+            path: repo.root().to_string_lossy().into_owned(),
+            default_branch,
+            checks: journal::json(&checks)?,
+        };
+        if !self.store()?.register(&row)? {
+            let name = row.name;
+            return Err(Error::Refused(format!(
+                "a repository is already called {name}; choose another name, or first run greenrail repo remove {name}"
+            )));
+        }
+        Repository::of(row)
+    }
+
+    /// Its files and its runs stay.
+    pub fn remove_repository(&self, name: &str) -> Result<()> {
+        super::prepare::refuse_inside_a_run()?;
+        match self.existing_store()?.map(|store| store.unregister(name)).transpose()? {
+            Some(true) => Ok(()),
+            _ => Err(unknown(name, &self.repositories(Reach::Registered)?)),
+        }
+    }
+
+    /// By name, with an unregistered one last.
+    pub fn repositories(&self, reach: Reach) -> Result<Vec<Repository>> {
+        let rows = self.existing_store()?.map(|store| store.registered()).transpose()?.unwrap_or_default();
+        let mut found = rows.into_iter().map(Repository::of).collect::<Result<Vec<_>>>()?;
+        if let Some(here) = (reach == Reach::RegisteredAndHere).then(|| self.repo().ok()).flatten()
+            && !found.iter().any(|known| Path::new(&known.path) == here.root())
+        {
+            found.push(Repository {
+                name: ".".into(),
+                path: here.root().to_string_lossy().into_owned(),
+                default_branch: None,
+                checks: Vec::new(),
+                registered: false,
+                key: repo_key(&here),
+            });
+        }
+        Ok(found)
+    }
+
+    /// One that is within reach, by its name or its path. With no name: the one that holds the service's directory, or
+    /// else the only one.
+    pub fn repository(&self, name: Option<&str>, reach: Reach) -> Result<Repository> {
+        let known = self.repositories(reach)?;
+        let here = || self.repo().ok().and_then(|here| known.iter().find(|it| Path::new(&it.path) == here.root()));
+        let found = match name {
+            Some(".") => here(),
+            Some(name) => known.iter().find(|it| it.name == name || Path::new(&it.path) == Path::new(name)),
+            None => here().or(known.first().filter(|_| known.len() == 1)),
+        };
+        found.cloned().ok_or_else(|| match name {
+            None if !known.is_empty() => Error::Refused(format!(
+                "say which `repository` is meant: {}",
+                text::list(known.iter().map(|it| &it.name))
+            )),
+            name => unknown(name.unwrap_or("."), &known),
+        })
+    }
+
+    /// A run by its whole id. One that is out of reach looks like one that does not exist.
+    pub fn reachable_run(&self, id: &str, reach: Reach) -> Result<RunId> {
+        let row = self.existing_store()?.map(|store| store.run(&RunId::new(id))).transpose()?.flatten();
+        let known = self.repositories(reach)?;
+        row.filter(|row| known.iter().any(|repository| repository.owns(row))).map(|row| row.id).ok_or_else(|| {
+            Error::Refused(format!(
+                "there is no run {:?} in the repositories that this server may use; give the whole id that its start returned",
+                text::head(id, 100)
+            ))
+        })
+    }
+
+    /// The ids of a repository's runs, newest first.
+    pub fn runs_of(&self, repository: &Repository) -> Result<Vec<RunId>> {
+        let rows = self.existing_store()?.map(|store| store.list(Some(&repository.key))).transpose()?;
+        Ok(rows.into_iter().flatten().map(|row| row.id).collect())
+    }
+
+    /// This service, as if started in another folder.
+    pub(super) fn within(&self, dir: &Path) -> Result<Self> {
+        Ok(Self { dir: Self::open(&self.dir.join(dir), None)?.dir, ..self.clone() })
+    }
+}
+
+fn unknown(name: &str, known: &[Repository]) -> Error {
+    let hint = match known {
+        [] => "none is registered, so register one with greenrail repo add --name NAME --path PATH".into(),
+        _ => suggestion(name, known.iter().map(|repository| repository.name.as_str())),
+    };
+    Error::Refused(format!("unknown repository {:?}; {hint}", text::head(name, LONGEST_NAME)))
+}

@@ -1,0 +1,74 @@
+//! Following a run that another process holds. A watcher takes no lock, and the run never waits for it.
+
+use super::Service;
+use crate::{error::Result, journal};
+use greenrail_core::{
+    ids::RunId,
+    run::{Run, Status, WaitKind},
+    view::{Narrator, Progress},
+};
+use greenrail_store::Store;
+use std::{
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+/// The pause between two looks grows with the silence, from the first of these to the second.
+const PAUSES: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(200)];
+/// Nobody holds a run while it passes to a process of its own, and that is no interruption.
+const HANDOVER: Duration = Duration::from_secs(2);
+
+/// Reads each record once. A look that finds nothing costs one indexed query and one test of a lock.
+pub struct Watch {
+    store: Arc<dyn Store>,
+    run: Run,
+    next_seq: u64,
+    narrator: Narrator,
+    held: bool,
+    last_sign_of_life: Instant,
+}
+
+impl Service {
+    pub fn watch(&self, id: &RunId) -> Result<Watch> {
+        let store = self.store()?;
+        let held = store.is_held(id)?;
+        let (run, next_seq) = journal::load(&*store, id)?;
+        Ok(Watch { store, narrator: Narrator::after(&run), run, next_seq, held, last_sign_of_life: Instant::now() })
+    }
+}
+
+impl Watch {
+    /// Blocks until the run changes, or for `patience`. Gives the lines that tell of the change, which may be none.
+    pub fn next_change(&mut self, patience: Duration) -> Result<Option<Vec<Progress>>> {
+        let (id, began) = (self.run.spec().id.clone(), Instant::now());
+        loop {
+            // Asked first: a run that ends in between then reads as ended, never as interrupted.
+            let was_held = std::mem::replace(&mut self.held, self.store.is_held(&id)?);
+            let records = journal::records(&*self.store, &id, self.next_seq)?;
+            let has_changed = was_held != self.held || !records.is_empty();
+            if has_changed {
+                self.last_sign_of_life = Instant::now();
+                self.next_seq += records.len() as u64;
+                records.iter().for_each(|record| self.run.apply(record));
+                return Ok(Some(records.iter().filter_map(|record| self.narrator.tell(record)).collect()));
+            }
+            let Some(left) = patience.checked_sub(began.elapsed()) else { return Ok(None) };
+            thread::sleep((self.last_sign_of_life.elapsed() / 4).clamp(PAUSES[0], PAUSES[1]).min(left));
+        }
+    }
+
+    /// Whether the run has ended, been interrupted, or needs a person. One that sleeps through a limit has not.
+    pub fn has_stopped_for_a_person(&self) -> bool {
+        use WaitKind::{Decision, Delivery, Plan, Publish};
+        if !self.held {
+            return self.run.is_at_rest() || self.last_sign_of_life.elapsed() > HANDOVER;
+        }
+        // A holder takes answers and approvals. Whatever else is to be done has to wait until it has let go.
+        let rests = self.run.status() == Status::Waiting;
+        self.run
+            .waits()
+            .iter()
+            .any(|wait| wait.kind == Decision || (rests && matches!(wait.kind, Plan | Delivery | Publish)))
+    }
+}

@@ -1,0 +1,78 @@
+//! `mcp` and `serve`, the only commands with an async runtime.
+
+use crate::{
+    context::Context,
+    exit::{Error, Exit, Result},
+    mcp, output,
+    server::{self, Guard, Token},
+};
+use greenrail_engine::Reach;
+use serde_json::json;
+use std::{net::TcpListener, path::PathBuf, sync::Arc};
+
+/// Serve MCP on stdin and stdout, for an assistant that starts greenrail itself
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  claude mcp add greenrail -- greenrail mcp
+  codex mcp add greenrail -- greenrail mcp")]
+pub(crate) struct Mcp {}
+
+impl Mcp {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        // Shown here, since with --json an error would otherwise go to stdout.
+        Ok(block_on(mcp::over_stdio(Arc::new(context.service.clone()))).unwrap_or_else(|error| error.show(false)))
+    }
+}
+
+/// Serve MCP over HTTP, for the registered repositories
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  greenrail serve --token-file ~/.config/greenrail/token")]
+pub(crate) struct Serve {
+    /// The address to listen on; port 0 takes any that is free
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7245")]
+    listen: String,
+    /// Keep the token in this file, which is made if need be [default: a new token at each start]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Also answer to this host name, such as a proxy's; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = server::host_name)]
+    allow_host: Vec<String>,
+}
+
+impl Serve {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let cannot_listen = |cause| {
+            let asked = &self.listen;
+            Error::refused(format!(
+                "cannot listen on {asked:?}: {cause}; give --listen a free address, such as 127.0.0.1:0"
+            ))
+        };
+        let listener = TcpListener::bind(&self.listen).map_err(cannot_listen)?;
+        let address = listener.local_addr().map_err(cannot_listen)?;
+        let token =
+            self.token_file.map_or_else(|| Ok(Token::fresh()), |file| Token::kept_in(&context.dir.join(file)))?;
+        let is_empty = context.service.repositories(Reach::Registered)?.is_empty();
+
+        let (url, mcp) = (format!("http://{address}/?token={}", token.reveal()), format!("http://{address}/mcp"));
+        let first_line =
+            if context.json { json!({ "url": url, "mcp": mcp, "token": token.reveal() }).to_string() } else { url };
+        output::bytes(first_line + "\n")?;
+        output::tell(&format!("MCP is at {mcp}, with that token as a bearer token. Runs outlive this server.\n"));
+        if is_empty {
+            output::tell("No repository is registered yet. Add one with greenrail repo add --name NAME --path PATH\n");
+        }
+        if !address.ip().is_loopback() {
+            output::tell("warning: this is plain HTTP, and whoever has the token can run commands as you\n");
+        }
+        let guard = Guard::new(token, address.ip(), self.allow_host);
+        block_on(server::serve(listener, Arc::new(context.service.clone()), guard))
+    }
+}
+
+/// One thread is enough, since all that blocks goes to the runtime's pool.
+fn block_on(server: impl Future<Output = Result<()>>) -> Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|cause| Error::failed(format!("cannot start the server: {cause}; try again")))?;
+    runtime.block_on(server).map(|()| Exit::Done)
+}

@@ -1,0 +1,177 @@
+//! One call of a tool, and what it can do: reach a run, follow it, and ask the person.
+
+use super::{Server, reply::RunReply};
+use greenrail_engine::{
+    self as engine, Service, StartRequest,
+    core::{
+        ids::RunId,
+        input::{Problem, printable},
+        run::Command,
+    },
+};
+use rmcp::{
+    ErrorData, RoleServer,
+    model::{
+        CallToolResponse, CallToolResult, ClientResult, ContentBlock, ElicitRequest, ElicitRequestParams, ElicitResult,
+        ElicitationAction, ElicitationSchema, InputRequest, InputRequiredResult, InputResponses,
+        ProgressNotificationParam, ProtocolVersion, ServerRequest,
+    },
+    service::RequestContext,
+};
+use std::time::{Duration, Instant};
+
+/// How soon a wait notices that it was cancelled.
+const ONE_LOOK: Duration = Duration::from_millis(500);
+/// Of a burst of progress, only the last few lines are sent.
+const MOST_LINES_AT_ONCE: usize = 10;
+/// Names both the question and the one field of its form.
+const CONFIRM: &str = "confirm";
+
+pub(super) struct Call {
+    pub server: Server,
+    pub context: RequestContext<RoleServer>,
+    /// The person's answers, if the client repeats a call after [`Halt::Ask`].
+    pub responses: Option<InputResponses>,
+}
+
+/// Why a call has no result.
+pub(super) enum Halt {
+    /// A tool error, which the model reads. It names the cause and the next step.
+    Error(String),
+    /// The client is to ask the person, and call again.
+    Ask(Box<ElicitRequest>),
+    NoSuchTool(String),
+}
+
+impl From<engine::Error> for Halt {
+    fn from(error: engine::Error) -> Self {
+        let engine::Error::Invalid(mut problems) = error else { return Self::Error(error.to_string()) };
+        // A graph that came as arguments has no lines.
+        let is_in_arguments = |problem: &&mut Problem| problem.file == engine::GRAPH_VALUE;
+        problems.0.iter_mut().filter(is_in_arguments).for_each(|problem| problem.line = None);
+        Self::Error(format!("Nothing was started. Mend this, and call again:\n{problems}"))
+    }
+}
+
+impl Halt {
+    pub(super) fn into_response(self) -> Result<CallToolResponse, ErrorData> {
+        const LONGEST_ERROR: usize = 8000;
+        match self {
+            Self::Error(message) => {
+                Ok(CallToolResult::error(vec![ContentBlock::text(engine::core::text::head(&message, LONGEST_ERROR))])
+                    .into())
+            }
+            Self::Ask(request) => {
+                let requests = [(CONFIRM.to_owned(), InputRequest::Elicitation(*request))];
+                Ok(InputRequiredResult::from_input_requests(requests.into()).into())
+            }
+            Self::NoSuchTool(message) => Err(ErrorData::invalid_params(message, None)),
+        }
+    }
+}
+
+impl Call {
+    /// Every tool finds its run here, so that none reaches past the server's repositories.
+    pub(super) async fn run(&self, id: String) -> Result<RunId, Halt> {
+        Ok(self.server.ask(move |service, reach| service.reachable_run(&id, reach)).await?)
+    }
+
+    pub(super) async fn with<T: Send + 'static>(
+        &self,
+        id: &RunId,
+        work: impl FnOnce(&Service, &RunId) -> engine::Result<T> + Send + 'static,
+    ) -> Result<T, Halt> {
+        let id = id.clone();
+        Ok(self.server.ask(move |service, _| work(service, &id)).await?)
+    }
+
+    pub(super) async fn show(&self, id: &RunId) -> Result<RunReply, Halt> {
+        self.with(id, Service::digest).await.map(RunReply::of)
+    }
+
+    pub(super) async fn start(&self, repository: Option<String>, request: StartRequest) -> Result<RunReply, Halt> {
+        let started = self.server.ask(move |service, reach| {
+            service.start_in_background(&service.repository(repository.as_deref(), reach)?, request)
+        });
+        self.show(&started.await?).await
+    }
+
+    pub(super) async fn rehearse(&self, id: &RunId, command: Command) -> Result<(), Halt> {
+        self.with(id, |service, id| service.rehearse(id, command)).await
+    }
+
+    /// Gives a run a command, and shows the run as it then is.
+    pub(super) async fn steer(&self, id: String, command: Command) -> Result<RunReply, Halt> {
+        const TO_STOP: Duration = Duration::from_secs(30);
+        let id = self.run(id).await?;
+        let ends_the_run = matches!(command, Command::Abort { .. } | Command::Finish { .. });
+        self.with(&id, |service, id| service.act_in_background(id, command, None)).await?;
+        if ends_the_run {
+            self.follow(&id, TO_STOP).await?;
+        }
+        self.show(&id).await
+    }
+
+    /// Sends progress until the run ends or needs a person, the time is up, or the client gives up.
+    pub(super) async fn follow(&self, id: &RunId, patience: Duration) -> Result<(), Halt> {
+        let (began, mut sent) = (Instant::now(), 0);
+        let mut watch = self.with(id, Service::watch).await?;
+        if !watch.has_stopped_for_a_person() {
+            self.tell(&mut sent, format!("following {id}")).await;
+        }
+        while !watch.has_stopped_for_a_person() && !self.context.ct.is_cancelled() {
+            let Some(left) = patience.checked_sub(began.elapsed()) else { break };
+            let lines;
+            (lines, watch) = self.with(id, move |_, _| Ok((watch.next_change(left.min(ONE_LOOK))?, watch))).await?;
+            let lines = lines.unwrap_or_default();
+            for line in lines.iter().skip(lines.len().saturating_sub(MOST_LINES_AT_ONCE)) {
+                self.tell(&mut sent, format!("{} {}", line.label, line.text)).await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn tell(&self, sent: &mut u32, line: String) {
+        let Some(token) = self.context.meta.get_progress_token() else { return };
+        *sent += 1;
+        let progress = ProgressNotificationParam::new(token, f64::from(*sent)).with_message(printable(&line));
+        // A client that has gone is no reason to fail.
+        let _ = self.context.peer.notify_progress(progress).await;
+    }
+
+    /// Passes if the person says yes, or if the client has no way to ask: then its own consent to the call stands.
+    pub(super) async fn confirm(&self, lines: &[String]) -> Result<(), Halt> {
+        let elicitation = self.context.client_capabilities().and_then(|client| client.elicitation);
+        if !elicitation.is_some_and(|modes| modes.supports_form()) {
+            return Ok(());
+        }
+        // Escaped one by one, so that no quoted text can pass for a line of ours.
+        let message = lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
+        let form = ElicitationSchema::builder().required_bool_with(CONFIRM, |field| field.title("Yes, go ahead"));
+        let requested_schema = form.build_unchecked();
+        let request =
+            ElicitRequest::new(ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema });
+        let answer = self.elicit(request).await?.filter(|answer| answer.action == ElicitationAction::Accept);
+        if answer.and_then(|answer| answer.content).is_some_and(|content| content[CONFIRM] == true) {
+            return Ok(());
+        }
+        Err(Halt::Error("the person did not confirm this, so nothing changed; ask them what they want instead".into()))
+    }
+
+    async fn elicit(&self, request: ElicitRequest) -> Result<Option<ElicitResult>, Halt> {
+        // From this version on, a server sends no requests of its own.
+        if self.context.protocol_version().is_some_and(|it| it.as_str() >= ProtocolVersion::V_2026_07_28.as_str()) {
+            let answer = self.responses.as_ref().and_then(|responses| responses.get(CONFIRM));
+            let answer = answer.ok_or_else(|| Halt::Ask(Box::new(request)))?;
+            return Ok(serde_json::from_value(answer.clone()).ok());
+        }
+        let asked = self.context.peer.send_request(ServerRequest::ElicitRequest(request));
+        match self.context.ct.run_until_cancelled(asked).await {
+            Some(Ok(ClientResult::ElicitResult(answer))) => Ok(Some(answer)),
+            Some(Err(cause)) => Err(Halt::Error(format!(
+                "the client could not ask the person ({cause}), so nothing changed; they can use the command in `next`"
+            ))),
+            _ => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! One page of a text of any length, kept as the text streams past.
+
+use std::io::{self, Write};
+
+pub(super) const PAGE_BYTES: usize = 32 << 10;
+/// A character belongs to the page that it starts on, and may end this much later.
+const OVERHANG: usize = 3;
+
+pub(super) struct Page {
+    /// Bytes still to pass before the page starts.
+    before: usize,
+    kept: Vec<u8>,
+}
+
+impl Page {
+    /// From 1.
+    pub(super) fn numbered(number: usize) -> Self {
+        Self { before: number.saturating_sub(1).saturating_mul(PAGE_BYTES), kept: Vec::new() }
+    }
+
+    /// The page's text, and whether another follows.
+    pub(super) fn finish(self) -> (String, bool) {
+        let boundary = |at: usize| {
+            let continues = self.kept.iter().skip(at).take(OVERHANG).take_while(|byte| *byte & 0xc0 == 0x80);
+            (at + continues.count()).min(self.kept.len())
+        };
+        let end = boundary(PAGE_BYTES);
+        (String::from_utf8_lossy(&self.kept[boundary(0)..end]).into_owned(), end < self.kept.len())
+    }
+}
+
+/// Closes like a pipe once the page is full, so that the writer can stop.
+impl Write for Page {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let room = PAGE_BYTES + OVERHANG + 1 - self.kept.len();
+        if room == 0 {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        let passed = self.before.min(bytes.len());
+        self.before -= passed;
+        self.kept.extend(bytes[passed..].iter().take(room));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pages_join_to_the_whole_text_wherever_a_character_falls() {
+        for lead in 0..4 {
+            let text = "x".repeat(lead) + &"🚂".repeat(PAGE_BYTES / 2);
+            let pages = [1, 2, 3].map(|number| {
+                let mut page = Page::numbered(number);
+                let _ = text.as_bytes().chunks(1001).try_for_each(|chunk| page.write_all(chunk));
+                page.finish()
+            });
+            assert_eq!(pages.each_ref().map(|(_, more)| *more), [true, false, false], "{lead}");
+            assert_eq!(pages.map(|(text, _)| text).concat(), text, "{lead}");
+        }
+    }
+}

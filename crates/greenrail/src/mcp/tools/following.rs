@@ -1,0 +1,152 @@
+//! The tools for any run, however it started: finding repositories, looking, waiting and answering.
+
+use super::{Effect, Tool};
+use crate::mcp::{
+    call::{Call, Halt},
+    reply::RunReply,
+};
+use greenrail_engine::{
+    Remember, Service,
+    core::{decisions::Scope, ids::WaitId, run::Command, text},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// Clients commonly give up on a call after a minute.
+const LONGEST_WAIT: f64 = 50.0;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ListRepositories {}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Repositories {
+    repositories: Vec<Listed>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Listed {
+    name: String,
+    path: String,
+    /// Null for whichever is checked out.
+    default_branch: Option<String>,
+    /// The names of the checks that it was registered with. Its own configuration may add more.
+    checks: Vec<String>,
+    /// The ids of its latest runs, newest first.
+    runs: Vec<String>,
+}
+
+impl Tool for ListRepositories {
+    const NAME: &str = "list_repositories";
+    const TITLE: &str = "List the repositories";
+    const DESCRIPTION: &str = "Lists the repositories that this server may use, each with the ids of its latest runs. Call it \
+        to find the `repository` for a new run, or a run that an earlier conversation started. Only the person can add \
+        one, with `greenrail repo add`.";
+    const EFFECT: Effect = Effect::Reads;
+    type Reply = Repositories;
+
+    async fn run(self, call: &Call) -> Result<Repositories, Halt> {
+        let listed = call.server.ask(|service, reach| {
+            let listed = service.repositories(reach)?.into_iter().map(|repository| {
+                Ok(Listed {
+                    runs: service.runs_of(&repository)?.iter().take(5).map(ToString::to_string).collect(),
+                    // Not their commands or variables, which may hold secrets.
+                    checks: repository.checks.into_iter().map(|check| check.name).collect(),
+                    name: repository.name,
+                    path: repository.path,
+                    default_branch: repository.default_branch,
+                })
+            });
+            listed.collect()
+        });
+        Ok(Repositories { repositories: listed.await? })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct GetRun {
+    run_id: String,
+}
+
+impl Tool for GetRun {
+    const NAME: &str = "get_run";
+    const TITLE: &str = "Show a run";
+    const DESCRIPTION: &str = "Shows a run now: its state, the `version` that approvals need, its tasks and cost, what it \
+        waits for, and its `plan` while that waits for approval. It changes nothing. Long texts are cut, and at most 20 \
+        tasks are shown; `resources` has the addresses of the report, diff, logs and whole tasks.";
+    const EFFECT: Effect = Effect::Reads;
+    type Reply = RunReply;
+
+    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
+        call.show(&call.run(self.run_id).await?).await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WaitRun {
+    run_id: String,
+    /// By default 50, which is also the most: a longer wait is cut to that.
+    #[schemars(range(min = 0))]
+    timeout_seconds: Option<f64>,
+}
+
+impl Tool for WaitRun {
+    const NAME: &str = "wait_run";
+    const TITLE: &str = "Wait for a run";
+    const DESCRIPTION: &str = "Waits until a run ends or needs a person, or until the timeout, and then shows it. Call it \
+        after every tool that starts or continues a run. While `state` is planning or running and `waiting` is empty, call \
+        it again. Giving up on the wait does not stop the run.";
+    const EFFECT: Effect = Effect::Reads;
+    type Reply = RunReply;
+
+    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
+        let patience = Duration::try_from_secs_f64(self.timeout_seconds.unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT))
+            .map_err(|_| Halt::Error(format!("`timeout_seconds` is negative; give 0 to {LONGEST_WAIT}")))?;
+        let id = call.run(self.run_id).await?;
+        call.follow(&id, patience).await?;
+        call.show(&id).await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AnswerDecision {
+    run_id: String,
+    /// The `id` of an entry of `waiting` whose kind is decision, such as d1.
+    decision_id: String,
+    /// One of its options, or the person's own words. The agent gets it as it is.
+    answer: String,
+}
+
+impl Tool for AnswerDecision {
+    const NAME: &str = "answer_decision";
+    const TITLE: &str = "Answer an agent's question";
+    const DESCRIPTION: &str = "Gives the person's answer to a question that a run waits on, and carries on. greenrail has \
+        already settled what it safely could, so show the person the question and its options, and do not choose for them. \
+        An ordinary answer is remembered for the repository. A question about publishing, destruction, production or high \
+        cost is never remembered, and the person is asked to confirm the answer.";
+    const EFFECT: Effect = Effect::Commits;
+    type Reply = RunReply;
+
+    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
+        let id = call.run(self.run_id).await?;
+        let command = Command::Answer { decision: WaitId::new(&self.decision_id), text: self.answer.clone() };
+        call.rehearse(&id, command.clone()).await?;
+        let asked = call.with(&id, Service::report).await?.decisions;
+        if let Some(gate) = asked.iter().find(|it| it.id == self.decision_id && !it.hard_gates.is_empty()) {
+            call.confirm(&[
+                format!("Only you can decide this for the greenrail run {id}."),
+                format!("The agent of {} asks: {}", gate.task, text::head(&gate.question, 2000)),
+                // Never cut: all of it reaches the agent as the person's word.
+                format!("Your assistant wants to answer: {}", self.answer),
+            ])
+            .await?;
+        }
+        let remember = Remember { scope: Scope::Repo, expires_in: None };
+        call.with(&id, move |service, id| service.act_in_background(id, command, Some(remember))).await?;
+        call.show(&id).await
+    }
+}

@@ -1,0 +1,121 @@
+//! The tools. To add one: give its arguments a type that is a [`Tool`], and give that a line in `tools!`.
+
+mod approvals;
+mod following;
+mod graphs;
+
+use super::call::{Call, Halt};
+use greenrail_engine::core::{
+    input::{parse_money, suggestion},
+    money::Money,
+    text,
+};
+use rmcp::model::{self, CallToolResponse, CallToolResult, JsonObject, ToolAnnotations};
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+/// A tool's arguments. Their doc comments are what a model reads about them.
+trait Tool: DeserializeOwned + JsonSchema {
+    const NAME: &str;
+    const TITLE: &str;
+    const DESCRIPTION: &str;
+    const EFFECT: Effect;
+    /// Whether the same call again changes nothing more.
+    const IS_IDEMPOTENT: bool = true;
+    /// Of its arguments as JSON.
+    const MOST_BYTES: usize = 256 << 10;
+
+    type Reply: Serialize + JsonSchema;
+
+    async fn run(self, call: &Call) -> Result<Self::Reply, Halt>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    Reads,
+    /// Adds to a run, and may spend within its cap.
+    Adds,
+    /// Stops work that was paid for.
+    Stops,
+    /// May do what cannot be taken back, outside this machine.
+    Commits,
+}
+
+macro_rules! tools {
+    ($($tool:ty,)*) => {
+        pub(super) fn list() -> Vec<model::Tool> {
+            vec![$(describe::<$tool>(),)*]
+        }
+
+        pub(super) async fn call(name: &str, arguments: JsonObject, call: &Call) -> Result<CallToolResponse, Halt> {
+            let reply = match name {
+                $(<$tool>::NAME => json!(read::<$tool>(arguments)?.run(call).await?),)*
+                _ => {
+                    let hint = suggestion(name, [$(<$tool>::NAME,)*]);
+                    return Err(Halt::NoSuchTool(format!("there is no tool {:?}; {hint}", text::head(name, 100))));
+                }
+            };
+            Ok(CallToolResult::structured(reply).into())
+        }
+    };
+}
+
+tools! {
+    graphs::Execute,
+    graphs::Status,
+    graphs::Resume,
+    graphs::Followup,
+    graphs::Abort,
+    following::ListRepositories,
+    approvals::CreateRun,
+    following::GetRun,
+    following::WaitRun,
+    following::AnswerDecision,
+    approvals::ApprovePlan,
+    approvals::ApproveDelivery,
+    approvals::ApprovePublish,
+    approvals::FinishRun,
+    approvals::CancelRun,
+}
+
+fn describe<T: Tool>() -> model::Tool {
+    let annotations = ToolAnnotations::new()
+        .read_only(T::EFFECT == Effect::Reads)
+        .destructive(matches!(T::EFFECT, Effect::Stops | Effect::Commits))
+        .idempotent(T::IS_IDEMPOTENT)
+        .open_world(T::EFFECT == Effect::Commits);
+    model::Tool::new(T::NAME, T::DESCRIPTION, schema::<T>(SchemaSettings::draft2020_12()))
+        .with_title(T::TITLE)
+        .with_raw_output_schema(schema::<T::Reply>(SchemaSettings::draft2020_12().for_serialize()).into())
+        .with_annotations(annotations)
+}
+
+fn schema<T: JsonSchema>(settings: SchemaSettings) -> JsonObject {
+    // Validators warn of Rust's number formats, such as `uint64`.
+    let plain = RecursiveTransform(|schema: &mut Schema| drop(schema.remove("format")));
+    let settings = settings.with(|settings| settings.inline_subschemas = true).with_transform(plain);
+    let mut schema = std::mem::take(settings.into_generator().into_root_schema_for::<T>().ensure_object());
+    schema.retain(|key, _| !matches!(key.as_str(), "$schema" | "title" | "description"));
+    // Some providers refuse an object without them.
+    schema.entry("properties").or_insert(json!({}));
+    schema
+}
+
+fn read<T: Tool>(arguments: JsonObject) -> Result<T, Halt> {
+    let (name, arguments) = (T::NAME, Value::Object(arguments));
+    if arguments.to_string().len() > T::MOST_BYTES {
+        let limit = bytesize::ByteSize(T::MOST_BYTES as u64);
+        return Err(Halt::Error(format!(
+            "the arguments of {name} are over the limit of {limit}; shorten them, or name files that the agents can read"
+        )));
+    }
+    serde_path_to_error::deserialize(arguments).map_err(|cause| {
+        let cause = text::head(&cause.to_string(), 1000);
+        Halt::Error(format!("{name} cannot take these arguments: {cause}. Nothing changed; mend them and call again"))
+    })
+}
+
+fn cap(max_cost_usd: f64) -> Result<Money, Halt> {
+    parse_money(&max_cost_usd.to_string()).map_err(|why| Halt::Error(format!("max_cost_usd: {why}")))
+}

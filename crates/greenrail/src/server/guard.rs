@@ -1,0 +1,109 @@
+//! What a request must pass before any route sees it: its host, its origin, the token and its size.
+
+use super::Token;
+use crate::mcp::LARGEST_MESSAGE;
+use axum::{
+    Json,
+    extract::{Query, Request, State},
+    http::{HeaderName, HeaderValue, StatusCode, header, uri::Authority},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use serde::Deserialize;
+use serde_json::json;
+use std::{net::IpAddr, sync::Arc};
+
+pub(crate) struct Guard {
+    token: Token,
+    listens_on: IpAddr,
+    /// Further names of this server, in lower case.
+    names: Vec<String>,
+}
+
+/// Reads `--allow-host`.
+pub(crate) fn host_name(text: &str) -> Result<String, &'static str> {
+    let is_bare = text.parse::<Authority>().is_ok_and(|authority| authority.host() == text) && !text.contains('*');
+    is_bare
+        .then(|| text.to_ascii_lowercase())
+        .ok_or("give a name alone, such as mcp.example.com, with no scheme or port")
+}
+
+pub(super) async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    let mut response = match guard.objection(&request) {
+        Some((status, message)) => (status, Json(json!({ "error": { "message": message } }))).into_response(),
+        None => next.run(request).await,
+    };
+    let challenge = (response.status() == StatusCode::UNAUTHORIZED).then_some((header::WWW_AUTHENTICATE, "Bearer"));
+    // An address may hold the token.
+    let private = [
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    for (name, value) in private.into_iter().chain(challenge) {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+/// A value that is not text counts as given, and as wrong.
+fn header_of(request: &Request, name: HeaderName) -> Option<&str> {
+    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+impl Guard {
+    pub(crate) fn new(token: Token, listens_on: IpAddr, names: Vec<String>) -> Self {
+        Self { token, listens_on, names }
+    }
+
+    fn objection(&self, request: &Request) -> Option<(StatusCode, String)> {
+        let host = header_of(request, header::HOST).and_then(|host| host.parse().ok());
+        let Some(host) = host.filter(|host| self.answers_to(host)) else {
+            let why = "this server does not answer to that Host; use the address that it printed, or start it with --allow-host NAME";
+            return Some((StatusCode::FORBIDDEN, why.into()));
+        };
+        if header_of(request, header::ORIGIN).is_some_and(|origin| !self.is_own_origin(origin, &host)) {
+            let why = "a page of another Origin may not call this server; open the address that it printed";
+            return Some((StatusCode::FORBIDDEN, why.into()));
+        }
+        if !self.has_token(request) {
+            let why = "the token is missing or wrong; send the one that greenrail serve printed, as `Authorization: Bearer TOKEN`";
+            return Some((StatusCode::UNAUTHORIZED, why.into()));
+        }
+        // A body of unknown length is cut off at the same size where it is read.
+        let length = header_of(request, header::CONTENT_LENGTH).and_then(|length| length.parse::<u64>().ok());
+        length.filter(|length| *length > LARGEST_MESSAGE as u64).map(|_| {
+            let why = format!("the request is over the limit of {} MiB; send less at once", LARGEST_MESSAGE >> 20);
+            (StatusCode::PAYLOAD_TOO_LARGE, why)
+        })
+    }
+
+    /// Any other name may be a web page's own, pointed at this machine. The port is free, since tunnels change it.
+    fn answers_to(&self, host: &Authority) -> bool {
+        match host.host().trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(ip) if ip.is_loopback() || ip == self.listens_on || self.listens_on.is_unspecified() => true,
+            _ => host.host().eq_ignore_ascii_case("localhost") || self.was_named(host),
+        }
+    }
+
+    fn was_named(&self, host: &Authority) -> bool {
+        self.names.contains(&host.host().to_ascii_lowercase())
+    }
+
+    /// Another port of this machine is another origin. A proxy may rewrite the host, so a given name counts by itself.
+    fn is_own_origin(&self, origin: &str, host: &Authority) -> bool {
+        let authority = origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://"));
+        let origin = authority.and_then(|authority| authority.parse::<Authority>().ok());
+        origin.is_some_and(|origin| origin == *host || (origin.port().is_none() && self.was_named(&origin)))
+    }
+
+    fn has_token(&self, request: &Request) -> bool {
+        #[derive(Deserialize)]
+        struct InAddress {
+            token: String,
+        }
+        let bearer = header_of(request, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+        bearer.is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && self.token.is(token.trim()))
+            || Query::<InAddress>::try_from_uri(request.uri()).is_ok_and(|query| self.token.is(&query.token))
+    }
+}

@@ -1,0 +1,58 @@
+//! The secret that every request must bring.
+
+use crate::exit::{Error, Result};
+use std::{
+    fs::File,
+    io::{self, Read, Write},
+    ops::RangeInclusive,
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+};
+use subtle::ConstantTimeEq;
+
+const LENGTHS: RangeInclusive<usize> = 16..=512;
+
+pub(crate) struct Token(String);
+
+impl Token {
+    /// 122 bits from the system's generator.
+    pub(crate) fn fresh() -> Self {
+        Self(uuid::Uuid::new_v4().simple().to_string())
+    }
+
+    /// A file that does not exist is made, for its owner only, with a fresh token.
+    pub(crate) fn kept_in(path: &Path) -> Result<Self> {
+        let text = read_or_create(path).map_err(|cause| {
+            Error::refused(format!("cannot use the token file {}: {cause}; check the path", path.display()))
+        })?;
+        let token = text.trim_start_matches('\u{feff}').trim();
+        // It has to pass unchanged through an address and a header.
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
+        if !LENGTHS.contains(&token.len()) || !token.chars().all(is_plain) {
+            return Err(Error::refused(format!(
+                "{} must hold one token of {} to {} letters, digits, `-`, `_` and `.`; name a new file, and one is made",
+                path.display(),
+                LENGTHS.start(),
+                LENGTHS.end()
+            )));
+        }
+        Ok(Self(token.to_owned()))
+    }
+
+    pub(crate) fn reveal(&self) -> &str {
+        &self.0
+    }
+
+    pub(super) fn is(&self, offered: &str) -> bool {
+        self.0.as_bytes().ct_eq(offered.as_bytes()).into()
+    }
+}
+
+fn read_or_create(path: &Path) -> io::Result<String> {
+    match File::options().write(true).create_new(true).mode(0o600).open(path) {
+        Ok(mut file) => writeln!(file, "{}", Token::fresh().0)?,
+        Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
+        Err(cause) => return Err(cause),
+    }
+    io::read_to_string(File::open(path)?.take(4096))
+}
