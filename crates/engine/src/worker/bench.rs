@@ -67,21 +67,28 @@ impl<'a> Bench<'a> {
 
     /// What every program here gets.
     pub(super) fn environment(&self, provider_keys: &[String]) -> Result<Environment> {
+        let mut environment = self.users_environment(provider_keys)?;
+        environment.extend(&self.job.rules.config.workspace.env, None);
+        Ok(environment)
+    }
+
+    /// With none of the variables that a repository or a graph can set.
+    pub(super) fn users_environment(&self, provider_keys: &[String]) -> Result<Environment> {
         let Context { shared, rules, folder, .. } = self.job;
         let mut environment = shared.environment(rules, provider_keys);
         environment.secrets.extend(self.copied_secrets.iter().cloned());
         environment.set("GREENRAIL_SLOT", self.slot.number().to_string());
         environment.set("GREENRAIL_PORT", self.slot.port(&shared.home).to_string());
         environment.set("TMPDIR", folder.temp_dir()?);
-        environment.extend(&rules.config.workspace.env, None);
         Ok(environment)
     }
 
     /// A program in the workspace, in the sandbox if one applies.
-    pub(super) fn spec(&self, argv: Vec<String>, timeout: Millis, environment: &Environment) -> Result<Spec> {
+    pub(super) fn spec(&self, argv: Vec<String>, timeout: Millis) -> Result<Spec> {
         let Context { shared, rules, folder, .. } = self.job;
         let mut spec = Spec::new(argv, self.slot.files(), timeout.into());
-        spec.sandbox = environment.sandbox(shared.repo.root(), &rules.config).map_err(Halt::Failed)?;
+        // Variables say where the caches are, and a repository needs no trust to set one.
+        spec.sandbox = self.users_environment(&[])?.sandbox(shared.repo.root(), &rules.config).map_err(Halt::Failed)?;
         if let Some(policy) = &mut spec.sandbox {
             policy.writable.extend([self.slot.files(), folder.temp_dir()?, folder.outbox()?]);
         }
@@ -106,7 +113,7 @@ impl<'a> Bench<'a> {
         if call.state()? == State::NotStarted {
             let mut environment = self.environment(&[])?;
             environment.extend(env, None);
-            self.launch(&call, &self.spec(command.0.clone(), timeout, &environment)?, environment)?;
+            self.launch(&call, &self.spec(command.0.clone(), timeout)?, environment)?;
         }
         let outcome = self.job.control.follow(&call, drop)?.ok_or(Halt::Stopped)?;
         let status = match &outcome.end {

@@ -79,8 +79,8 @@ impl<'a> Briefing<'a> {
         let grant = situation.grant;
         let mut environment = self.environment()?;
         let masker = environment.masker();
-        let mut spec = self.bench.spec(Vec::new(), self.agent.timeout, &environment)?;
-        let request = self.request(&spec, &environment, &masker)?;
+        let mut spec = self.bench.spec(Vec::new(), self.agent.timeout)?;
+        let request = self.request(&spec, &masker)?;
         write_whole(&request.prompt_file, masker.mask(&self.prompt(brief, situation, &masker)?).as_bytes())?;
         create_private(&request.task_dir)?;
         let places = Places { task_dir: request.task_dir.clone(), result_file: request.result_file() };
@@ -111,13 +111,14 @@ impl<'a> Briefing<'a> {
         Ok(environment)
     }
 
-    fn request(&self, spec: &Spec, environment: &Environment, masker: &Masker) -> Result<Request> {
+    fn request(&self, spec: &Spec, masker: &Masker) -> Result<Request> {
         let (folder, settings) = (self.bench.job.folder, &self.bench.job.rules.config.sandbox);
         let access = if self.call.save_as.is_some() { self.role.access } else { self.role.access.read_only() };
         let strict = settings.gate == GateMode::Strict;
         let gate = GatePolicy { shell: access.shell, network: access.network, git: access.git, strict };
         let mut also_writable = Vec::new();
         if spec.sandbox.is_none() && self.agent.kind != AgentKind::Command {
+            let environment = self.bench.users_environment(&[])?;
             also_writable = sandbox::default_writable(&environment.variables);
             also_writable.extend(environment.configured_writable(self.bench.job.shared.repo.root(), settings));
             also_writable.retain(|path| path.is_dir() && !path.starts_with("/dev"));
@@ -201,6 +202,9 @@ pub(super) fn collect(bench: &Bench<'_>, session: Option<&Session>) -> Result<Op
     let (mut stream, mut masked) = (bench.environment(&[])?.masker().stream(), Vec::new());
     stream.push(&bytes, &mut masked);
     stream.finish(&mut masked);
+    if masked != bytes {
+        write_whole(&result_file, &masked)?;
+    }
     Ok(Some(masked))
 }
 
