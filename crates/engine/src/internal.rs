@@ -11,13 +11,14 @@ use std::{
     process::ExitCode,
 };
 
-use crate::{notify, service, worker::monitor};
+use crate::{demo, notify, service, worker::monitor};
 
 const SUPERVISE: &str = "__supervise";
 const GATE: &str = "__gate";
 const ACP: &str = "__acp";
 const COORDINATE: &str = "__coordinate";
 const NOTIFY: &str = "__notify";
+const SCRIPTED: &str = "__scripted";
 
 /// On Linux, this very program, even after its file has been replaced.
 const RUNNING_PROGRAM: &str = "/proc/self/exe";
@@ -40,6 +41,7 @@ pub fn main(args: &[OsString]) -> Option<ExitCode> {
         ACP => acp::bridge_main(Path::new(argument)),
         COORDINATE => exit_code(service::coordinate_detached(&RunId::new(argument.to_str()?))),
         NOTIFY => exit_code(notify::courier::main()),
+        SCRIPTED => exit_code(demo::agent::main()),
         _ => return None,
     })
 }
@@ -105,6 +107,10 @@ pub(crate) fn acp_bridge() -> io::Result<Vec<String>> {
     Ok(vec![installed_program()?.to_string_lossy().into(), ACP.to_owned()])
 }
 
+pub(crate) fn demo_agent() -> io::Result<Vec<String>> {
+    Ok(vec![installed_program()?.to_string_lossy().into(), SCRIPTED.to_owned(), "demo".to_owned()])
+}
+
 /// The installed path while that is still this program, since it reads better in `ps`.
 pub(crate) fn same_program() -> io::Result<PathBuf> {
     let installed = installed_program()?;
@@ -114,7 +120,7 @@ pub(crate) fn same_program() -> io::Result<PathBuf> {
 }
 
 /// A path that other processes can run.
-fn installed_program() -> io::Result<PathBuf> {
+pub(crate) fn installed_program() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
     // Linux marks the name of a program whose file has been replaced.
     Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from))

@@ -33,5 +33,5 @@ pub use objects::{Blob, Mode, TreeEntry};
 pub use oid::Oid;
 pub use refs::{BranchMove, PRIVATE_REFS};
 pub use replay::Replayed;
-pub use repo::{Repo, Resolved};
+pub use repo::{Repo, Resolved, git_version};
 pub use workspace::{Confine, Reset, SetupTraces, Snapshot, Workspace, WorkspaceOptions};

@@ -37,11 +37,15 @@ pub struct Resolved {
 impl Repo {
     /// Finds the checkout that holds `dir`.
     pub fn discover(dir: &Path) -> Result<Repo> {
-        let found = String::from_utf8_lossy(Git::new(Path::new("/")).arg("version").run()?.trim_ascii()).into_owned();
-        match parse_version(&found) {
-            Some(version) if version >= OLDEST_GIT => Repo::locate(dir, version),
-            _ => Err(Error::GitTooOld { found }),
+        Repo::locate(dir, usable_git()?.1)
+    }
+
+    /// Makes `dir` a repository on `main`, with its files as the first commit.
+    pub fn create(dir: &Path, message: &str) -> Result<Repo> {
+        for args in [&["init", "-qb", "main", "--template="][..], &["add", "-A"], &["commit", "-qm", message]] {
+            Git::new(dir).args(args).run()?;
         }
+        Repo::discover(dir)
     }
 
     pub(crate) fn locate(dir: &Path, version: Version) -> Result<Repo> {
@@ -187,6 +191,19 @@ impl Repo {
 
 pub(crate) fn branch_of(ref_name: &[u8]) -> Option<String> {
     ref_name.strip_prefix(b"refs/heads/").map(|name| String::from_utf8_lossy(name).into_owned())
+}
+
+/// What `git version` says. Refuses a git that is missing or too old.
+pub fn git_version() -> Result<String> {
+    Ok(usable_git()?.0)
+}
+
+fn usable_git() -> Result<(String, Version)> {
+    let found = String::from_utf8_lossy(Git::new(Path::new("/")).arg("version").run()?.trim_ascii()).into_owned();
+    match parse_version(&found) {
+        Some(version) if version >= OLDEST_GIT => Ok((found, version)),
+        _ => Err(Error::GitTooOld { found }),
+    }
 }
 
 fn parse_version(text: &str) -> Option<Version> {

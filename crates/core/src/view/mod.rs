@@ -4,11 +4,13 @@ mod next;
 mod notice;
 mod progress;
 mod report;
+mod stats;
 mod work;
 
 pub use notice::{Announced, Notice};
 pub use progress::{Narrator, Progress, Tone};
 pub use report::{CallView, CheckPurpose, CheckView, DecisionView, JudgmentView, PlanView, PlannedTask, Report};
+pub use stats::{Figures, ModelStats, ProtocolFailures, Stats, StatsView};
 
 use crate::{
     evidence::Finding,

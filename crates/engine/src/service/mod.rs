@@ -3,6 +3,8 @@
 mod background;
 mod clean;
 mod digest;
+mod doctor;
+mod init;
 mod logs;
 pub(crate) mod memory;
 mod prepare;
@@ -12,12 +14,17 @@ mod repositories;
 mod session;
 mod settings;
 mod steer;
+mod survey;
+mod trust;
 mod watch;
 
 pub use clean::{Cleanup, DeletedRun, Workspaces};
 pub use digest::Digest;
+pub use doctor::{Examiner, Finding, SignIn, Standing, Topic};
+pub use init::{Existing, Init, InitOutcome};
 pub use logs::{LogEntry, LogLine};
 pub use memory::{Remember, RememberedAnswer};
+pub(crate) use prepare::refuse_inside_a_run;
 pub use prepare::{GRAPH_VALUE, Prepared, StartRequest, Work};
 pub use publish::PublishRequest;
 pub use read::OpenDecision;
@@ -25,6 +32,7 @@ pub use repositories::{NewRepository, Reach, Repository};
 pub(crate) use session::coordinate_detached;
 pub use session::{Ended, Session};
 pub use steer::{Acted, ResumeRequest};
+pub use trust::{Sensitive, TrustRequest};
 pub use watch::Watch;
 
 use crate::{
@@ -90,6 +98,10 @@ impl Service {
                 Err(Error::Refused(format!("there is no run called {name:?}; greenrail list shows those there are")))
             }
         }
+    }
+
+    pub(crate) fn dir(&self) -> &Path {
+        &self.dir
     }
 
     fn repo(&self) -> Result<Repo> {

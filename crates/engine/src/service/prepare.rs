@@ -2,21 +2,20 @@
 
 use super::{
     Service, from_git,
-    settings::{InputFile, Settings, infer_from, problem},
+    settings::{InputFile, Settings, problem},
+    survey::{Remarks, adopt_inference, dirty_warning, inspect_agents},
 };
 use crate::{
     error::{Error, Result},
     journal::now,
-    worker::environment::{self, Confinement, Environment},
+    worker::environment::{self, Environment},
 };
-use greenrail_agents::adapter::{self, Metering};
 use greenrail_core::{
-    config::{Config, Credential, Planner},
+    config::{Config, Planner},
     graph::Graph,
     ids::{self, RunId, Tier},
     input::{
         Problem, Problems, Source,
-        config::{Overrides, skip_checks},
         graph::{self, Context},
     },
     role::Roles,
@@ -63,13 +62,6 @@ pub struct Prepared {
     pub(super) spec: RunSpec,
     pub(super) include_dirty: bool,
     remarks: Remarks,
-}
-
-/// The run's first lines.
-#[derive(Clone, Default)]
-struct Remarks {
-    notes: Vec<String>,
-    warnings: Vec<String>,
 }
 
 impl Prepared {
@@ -254,7 +246,7 @@ fn gather<T>(result: Result<T>, problems: &mut Vec<Problem>) -> Result<Option<T>
 }
 
 /// An agent that starts runs would spend outside every cap.
-pub(super) fn refuse_inside_a_run() -> Result<()> {
+pub(crate) fn refuse_inside_a_run() -> Result<()> {
     match ["GREENRAIL_CALL", "GREENRAIL_RUN"].into_iter().find(|name| std::env::var_os(name).is_some()) {
         Some(name) => Err(Error::Refused(format!(
             "this is inside a greenrail run ({name} is set), which may not start or steer runs; propose `new_tasks` in the result instead"
@@ -276,94 +268,6 @@ fn starting_point(repo: &Repo, request: &StartRequest) -> Result<(Oid, Option<St
     }
     repo.require_whole_tree(&base)?;
     Ok((base, branch.map_or_else(|| repo.current_branch(), |branch| Ok(Some(branch)))?))
-}
-
-fn dirty_warning(repo: &Repo) -> Result<Option<String>> {
-    let mut dirty = repo.dirty_paths()?;
-    // It is read from the checkout, committed or not.
-    dirty.retain(|path| path != Path::new(super::settings::REPOSITORY_FILE));
-    let paths = text::list(dirty.iter().map(|path| path.display()));
-    Ok((!dirty.is_empty()).then(|| {
-        format!("uncommitted changes stay out of the run ({paths}); --include-dirty shows them to the agents")
-    }))
-}
-
-fn adopt_inference(
-    repo: &Repo,
-    base: &Oid,
-    config: &mut Config,
-    overrides: &Overrides,
-    remarks: &mut Remarks,
-) -> Result<Vec<Problem>> {
-    let inferred = infer_from(repo, base)?;
-    config.checks = inferred.checks;
-    let unknown = skip_checks(&mut config.checks, &overrides.skip_checks).err().unwrap_or_default();
-    let show =
-        |commands: Vec<String>| commands.iter().map(|command| format!("`{command}`")).collect::<Vec<_>>().join(", ");
-    if !config.checks.is_empty() {
-        let checks = show(config.checks.iter().map(|check| check.command.to_string()).collect());
-        remarks
-            .notes
-            .push(format!("No check is given, so these are inferred: {checks}. greenrail init writes them down."));
-    }
-    let workspace = &mut config.workspace;
-    if workspace.setup.is_empty() && !inferred.setup.is_empty() {
-        remarks
-            .notes
-            .push(format!("Inferred set-up: {}.", show(inferred.setup.iter().map(ToString::to_string).collect())));
-        workspace.setup = inferred.setup;
-        workspace.setup_inputs.extend(inferred.setup_inputs);
-    }
-    workspace.keep.extend(inferred.keep);
-    for (name, value) in inferred.env {
-        workspace.env.entry(name).or_insert(value);
-    }
-    Ok(unknown.into_iter().map(|why| problem("--skip-check", why)).collect())
-}
-
-/// Finds each agent's program, and says what will pay for it and whether the cap and the sandbox can hold.
-fn inspect_agents(repo: &Repo, config: &Config, remarks: &mut Remarks) -> Vec<Problem> {
-    let environment = Environment::filtered(&environment::user_variables(), repo.root(), config, &[]);
-    let mut problems = Vec::new();
-    for (name, agent) in &config.agents {
-        let in_a_tier = config.tiers.values().flatten().filter_map(|model| config.models.get(model));
-        let models: Vec<_> = in_a_tier.filter(|model| model.agent == *name).collect();
-        let Some(program) = agent.command.0.first().filter(|_| !models.is_empty()) else { continue };
-        let mut environment = environment.clone();
-        environment.extend(&agent.env, None);
-        if environment.find_program(program, repo.root()).is_none() {
-            problems.push(problem(
-                &format!("[agents.{name}]"),
-                format!("the program {program:?} was not found, or is not executable; install it, or set `command`"),
-            ));
-        }
-        remarks.notes.extend(match &agent.credential {
-            Credential::ApiKey { source } => Some(format!("{name} is paid for by the API key in {source}.")),
-            Credential::Subscription => {
-                Some(format!("{name} is paid for by your subscription, so its costs are estimates."))
-            }
-            Credential::Unknown => None,
-        });
-        let unpriced = models.iter().any(|model| model.price.is_none());
-        remarks.warnings.extend(match adapter::of(agent.kind).metering(agent) {
-            Metering::AtEnd => {
-                Some(format!("{name} reports its usage only when a call ends, so one call can go past the cap"))
-            }
-            Metering::LiveTokens if unpriced => {
-                Some(format!("a model of {name} has no price, so the cost cap cannot hold for it; give it a `price`"))
-            }
-            Metering::LiveCost | Metering::LiveTokens | Metering::Unknown => None,
-        });
-    }
-    match environment::confinement(config.sandbox.mode) {
-        Err(why) => problems.push(problem("[sandbox]", why)),
-        Ok(Confinement::Unavailable { reason }) => {
-            remarks.warnings.push(format!("agents and checks run without a sandbox: {reason}"))
-        }
-        Ok(Confinement::Sandbox { caveat, .. }) => remarks.notes.extend(caveat.map(str::to_owned)),
-        Ok(Confinement::Off) => {}
-    }
-    problems
 }
 
 /// The goal goes into the journal, reports and commit messages.

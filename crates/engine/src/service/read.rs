@@ -12,7 +12,7 @@ use greenrail_core::{
     graph::Graph,
     ids::{Oid, RunId, TaskId},
     run::{Run, Wait, WaitKind},
-    view::{PlanView, Report, RunView},
+    view::{PlanView, Report, RunView, Stats, StatsView},
 };
 use greenrail_git::Repo;
 use greenrail_store::{RunRow, Store};
@@ -117,6 +117,17 @@ impl Service {
             line
         });
         Ok(lines.collect())
+    }
+
+    /// How each model has done in the runs that [`Self::list`] shows.
+    pub fn stats(&self, all: bool) -> Result<StatsView> {
+        let mut stats = Stats::default();
+        if let Some(store) = self.existing_store()? {
+            for row in self.rows(&*store, all)? {
+                stats.add(&self.load(&row.id)?);
+            }
+        }
+        Ok(stats.view())
     }
 
     /// The open questions of the runs that [`Self::list`] shows.

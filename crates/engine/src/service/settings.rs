@@ -75,7 +75,7 @@ pub(super) fn role_digest(role: &roles::Sensitive) -> String {
 }
 
 impl Service {
-    fn trusted(&self, repo: Option<&Repo>) -> Result<BTreeSet<String>> {
+    pub(super) fn trusted(&self, repo: Option<&Repo>) -> Result<BTreeSet<String>> {
         let known = self.existing_store()?.zip(repo).map(|(store, repo)| store.trusted(&repo_key(repo))).transpose()?;
         Ok(known.into_iter().flatten().collect())
     }

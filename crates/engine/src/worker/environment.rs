@@ -17,7 +17,6 @@ use std::{
 pub(crate) struct Environment {
     pub variables: Variables,
     /// The user's variables that are not passed on, and why.
-    #[expect(dead_code, reason = "for doctor")]
     pub removed: Vec<Removed>,
     pub secrets: Vec<String>,
 }

@@ -187,6 +187,20 @@ impl Worker {
         }
     }
 
+    /// For jobs that are of no run: ends what still runs of them, and drops their files and their holds, saved or not.
+    pub(crate) fn discard(&self) -> std::result::Result<(), String> {
+        let Shared { home, run, .. } = &*self.0;
+        let discard = || -> Result<()> {
+            for dir in entries(&home.run(run).join("jobs")) {
+                logs::parts(&dir).iter().try_for_each(logs::Part::end)?;
+                Folder::at(dir).remove_temp_dir()?;
+            }
+            crate::pool::release_run(home, run)?;
+            Ok(crate::pool::remove(&home.run(run))?)
+        };
+        discard().map_err(|halt| halt.to_string())
+    }
+
     /// Saves a person's work as one change on `base`. Their files and their index stay as they are.
     pub(crate) fn capture(
         &self,

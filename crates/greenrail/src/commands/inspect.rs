@@ -1,4 +1,4 @@
-//! `list`, `status`, `report` and `open`.
+//! `list`, `status`, `report`, `stats` and `open`.
 
 use super::{WhichRun, task_id};
 use crate::{
@@ -24,6 +24,21 @@ impl List {
         let runs = context.service.list(self.all)?;
         let spans_repositories = self.all || runs.windows(2).any(|pair| pair[0].repository != pair[1].repository);
         context.show(&runs, || pages::lists::runs(&runs, spans_repositories))
+    }
+}
+
+/// Show how each model has done in each role, and what a verified task cost
+#[derive(clap::Args)]
+pub(crate) struct Stats {
+    /// Count every repository's runs
+    #[arg(long)]
+    all: bool,
+}
+
+impl Stats {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let stats = context.service.stats(self.all)?;
+        context.show(&stats, || pages::stats::stats(&stats))
     }
 }
 

@@ -2,7 +2,9 @@
 
 mod clean;
 mod decisions;
+mod demo;
 mod diff;
+mod doctor;
 mod inspect;
 mod land;
 mod logs;
@@ -12,6 +14,7 @@ mod repo;
 mod resume;
 mod run;
 mod serve;
+mod setup;
 mod steer;
 
 pub(crate) use logs::Transcript;
@@ -24,12 +27,13 @@ use greenrail_engine::core::ids::{RunId, TaskId};
 
 /// The top-level help, in order.
 pub(crate) const GROUPS: &[(&str, &[&str])] = &[
+    ("Get started", &["demo", "init", "doctor", "trust"]),
     ("Every day", &["run", "status", "diff", "land", "resume"]),
-    ("Look at runs", &["list", "report", "logs", "open", "trace"]),
+    ("Look at runs", &["list", "report", "logs", "open", "trace", "stats"]),
     ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
     ("For assistants", &["mcp", "serve", "repo"]),
     ("Tidy up", &["memory", "delete", "gc"]),
-    ("Set up", &["schema", "completions"]),
+    ("Editors and shells", &["schema", "completions"]),
 ];
 
 /// Each type holds a command's arguments, is documented with its help, and has an `execute`.
@@ -51,6 +55,10 @@ macro_rules! commands {
 }
 
 commands! {
+    Demo(demo::Demo),
+    Init(setup::Init),
+    Doctor(doctor::Doctor),
+    Trust(setup::Trust),
     Run(run::Run),
     Plan(plan::Plan),
     List(inspect::List),
@@ -60,6 +68,7 @@ commands! {
     Diff(diff::Diff),
     Logs(logs::Logs),
     Trace(logs::Trace),
+    Stats(inspect::Stats),
     Resume(resume::Resume),
     Followup(steer::Followup),
     Approve(steer::Approve),

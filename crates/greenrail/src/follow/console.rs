@@ -15,11 +15,11 @@ use unicode_width::UnicodeWidthStr;
 const LABEL_COLUMNS: usize = 8;
 
 /// Whether a person can be asked. A job in the background would be stopped for reading the terminal.
-pub(super) fn is_attended() -> bool {
+pub(crate) fn is_attended() -> bool {
     io::stderr().is_terminal() && termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group == rustix::process::getpgrp())
 }
 
-pub(super) fn progress_line(line: &Progress) -> String {
+pub(crate) fn progress_line(line: &Progress) -> String {
     draw(line, output::stderr_has_colour())
 }
 

@@ -4,6 +4,8 @@ mod attendant;
 mod console;
 mod editor;
 
+pub(crate) use console::{is_attended, progress_line};
+
 use crate::{
     context::Context,
     document::{Document, Style},
@@ -110,7 +112,7 @@ fn attended(context: &Context, session: Session) -> Result<Ended> {
     ended
 }
 
-fn drive(context: &Context, session: Session, observer: &mut dyn Observer) -> Result<Ended> {
+pub(crate) fn drive(context: &Context, session: Session, observer: &mut dyn Observer) -> Result<Ended> {
     session.interrupt_on_signals()?;
     Ok(context.signals.deferred(|| session.follow(observer))?)
 }

@@ -1,9 +1,12 @@
 //! What each command shows to a person, as a document.
 
 pub(crate) mod cleanup;
+pub(crate) mod demo;
 pub(crate) mod lists;
 pub(crate) mod plan;
 pub(crate) mod report;
+pub(crate) mod setup;
+pub(crate) mod stats;
 mod words;
 
 use crate::document::{Section, Style};

@@ -1,0 +1,75 @@
+//! The demo's scripted agent. It speaks the `command` agent's protocol, and calls no model.
+
+use super::{sample, write};
+use serde_json::{Value, json};
+use std::{
+    env, fs,
+    io::{self, Write},
+    path::Path,
+    process::Command,
+    thread,
+    time::Duration,
+};
+
+const OLD_NAME: &str = "cash";
+const NEW_NAME: &str = "format_price";
+
+/// What a call does. It takes `millis` over it, so that a person can follow the run.
+struct Scene {
+    millis: u64,
+    files: Vec<(&'static str, String)>,
+    summary: &'static str,
+}
+
+pub(crate) fn main() -> io::Result<()> {
+    let Some(Scene { millis, files, summary }) = scene(&env::var("GREENRAIL_TASK").unwrap_or_default())? else {
+        return say(json!({"status": "failed", "summary": "This agent is a script, and knows only the demo's tasks."}));
+    };
+    thread::sleep(Duration::from_millis(millis));
+    for (path, text) in files {
+        say(json!({"type": "tool", "name": "write", "detail": path}))?;
+        write(Path::new(path), &text)?;
+    }
+    // So each change really is green in its own workspace.
+    say(json!({"type": "tool", "name": "shell", "detail": sample::CHECK.join(" ")}))?;
+    let [shell, script] = sample::CHECK;
+    say(if Command::new(shell).arg(script).stdout(io::stderr()).status()?.success() {
+        json!({"status": "completed", "summary": summary})
+    } else {
+        json!({"status": "failed", "summary": "The tests fail in the scripted agent's own workspace."})
+    })
+}
+
+fn scene(task: &str) -> io::Result<Option<Scene>> {
+    let renamed = |path| fs::read_to_string(path).map(|text| (path, text.replace(OLD_NAME, NEW_NAME)));
+    let (millis, summary, files) = match task {
+        "points" => (
+            700,
+            "Give a loyalty point for each whole dollar",
+            vec![
+                ("lib/points.sh", "points() {\n    echo $(($1 / 100))\n}\n".into()),
+                ("tests/points.sh", "expect 12 points 1299\n".into()),
+            ],
+        ),
+        "rename" => (1500, "Rename cash to format_price", vec![renamed("lib/price.sh")?, renamed("lib/receipt.sh")?]),
+        "discount" => {
+            // Like any agent, it uses the name that it finds in its workspace.
+            let is_correction = fs::read_to_string("lib/price.sh")?.contains(NEW_NAME);
+            let (millis, name) = if is_correction { (1500, NEW_NAME) } else { (2300, OLD_NAME) };
+            let code = format!("discount_line() {{\n    echo \"$1% off -$({name} $(($2 * $1 / 100)))\"\n}}\n");
+            let test = "expect '10% off -$1.25' discount_line 10 1250\n".into();
+            (millis, "Print discounts on the receipt", vec![("lib/discount.sh", code), ("tests/discount.sh", test)])
+        }
+        "readme" => {
+            let more =
+                "\n- `discount_line PERCENT CENTS` prints a discount.\n- `points CENTS` counts loyalty points.\n";
+            (800, "Describe discounts and loyalty points", vec![("README.md", fs::read_to_string("README.md")? + more)])
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(Scene { millis, files, summary }))
+}
+
+fn say(line: Value) -> io::Result<()> {
+    writeln!(io::stdout(), "{line}")
+}

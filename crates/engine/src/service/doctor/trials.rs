@@ -1,0 +1,116 @@
+//! Runs jobs as a run would, in the repository's own workspaces and the same sandbox, and keeps no record of them.
+
+use crate::{
+    error::{Error, Result},
+    home::Home,
+    pool::{Pool, short_digest},
+    service::from_git,
+    worker::{Report, Rules, Worker},
+};
+use greenrail_core::{
+    brief::Brief,
+    check::Check,
+    config::Config,
+    ids::{JobId, Oid, RunId},
+    job::{CheckEnd, CheckJob, CheckOutcome, Job, Order, Outcome},
+    role::Roles,
+    time::Millis,
+};
+use greenrail_git::Repo;
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    iterator::Signals,
+};
+use std::{
+    cell::Cell,
+    fs::File,
+    sync::{
+        Arc,
+        mpsc::{self, Receiver},
+    },
+    thread,
+};
+
+enum Message {
+    Report(Report),
+    Interrupt,
+}
+
+/// Each of its methods gives `None` once SIGINT or SIGTERM has come.
+pub(super) struct Trials<'a> {
+    pub config: &'a Config,
+    pub base: Oid,
+    tree: Oid,
+    worker: Worker,
+    messages: Receiver<Message>,
+    jobs: Cell<u32>,
+    _only_doctor: File,
+}
+
+impl<'a> Trials<'a> {
+    pub(super) fn begin(home: &Home, repo: &Repo, base: &greenrail_git::Oid, config: &'a Config) -> Result<Self> {
+        let lock = Pool::of(home, repo).locks().and_then(|dir| File::create(dir.join("doctor")));
+        let lock = lock.map_err(|cause| Error::file(&home.pools(), &cause))?;
+        lock.try_lock().map_err(|_| Error::refused("another doctor is at work in this repository; wait for it"))?;
+        // No run's id has a dot. This one is always the same, so that what a killed doctor left is found.
+        let id = RunId::new(format!("doctor.{}", short_digest(repo.common_dir())));
+        let (sender, messages) = mpsc::channel();
+        let (mut signals, interrupts) = (Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?, sender.clone());
+        thread::spawn(move || signals.forever().try_for_each(|_| interrupts.send(Message::Interrupt).ok()));
+        let report = Arc::new(move |report| drop(sender.send(Message::Report(report))));
+        let worker = Worker::new(home.clone(), repo.clone(), id, report);
+        worker.discard().map_err(Error::failed)?;
+        let (base, tree) = (from_git(base), from_git(&repo.tree_of(base)?));
+        Ok(Self { config, base, tree, worker, messages, jobs: Cell::new(0), _only_doctor: lock })
+    }
+
+    /// The configuration for a job that needs no set-up, and so must not fail for it.
+    pub(super) fn without_setup(&self) -> Config {
+        let mut config = self.config.clone();
+        config.workspace.setup.clear();
+        config
+    }
+
+    pub(super) fn check(&self, check: &Check, config: Config) -> Option<CheckOutcome> {
+        let (check, commit, tree) = (check.clone(), self.base.clone(), self.tree.clone());
+        let job = Job::Check(Box::new(CheckJob { check, commit, tree, restore: None, tasks: Vec::new() }));
+        Some(match self.run(job, None, Rules { config, roles: Roles::new() })? {
+            Outcome::Checked(outcome) => outcome,
+            other => CheckOutcome { end: CheckEnd::CannotStart, output: reason(other), took: Millis(0) },
+        })
+    }
+
+    pub(super) fn run(&self, job: Job, brief: Option<Brief>, rules: Rules) -> Option<Outcome> {
+        self.jobs.set(self.jobs.get() + 1);
+        let (id, mut interrupted) = (JobId(self.jobs.get()), false);
+        self.worker.start(Order { id, job, brief, inspection: None }, Arc::new(rules));
+        loop {
+            match self.messages.recv().ok()? {
+                Message::Report(Report::Ended(_, outcome)) => return (!interrupted).then_some(outcome),
+                Message::Report(Report::Reading(_, reading)) if !reading.usage.amount().fits(reading.grant) => {
+                    self.worker.refuse_grant(id);
+                }
+                Message::Report(Report::Reading(..)) => {}
+                Message::Interrupt => {
+                    interrupted = true;
+                    self.worker.stop(id);
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Trials<'_> {
+    fn drop(&mut self) {
+        // The next doctor tries again.
+        let _ = self.worker.discard();
+    }
+}
+
+/// Why a job came to no result.
+pub(super) fn reason(outcome: Outcome) -> String {
+    match outcome {
+        Outcome::Broken { reason } | Outcome::Stalled { reason } => reason,
+        _ => "its supervisor was lost; try again".into(),
+    }
+}

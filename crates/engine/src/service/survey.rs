@@ -1,0 +1,136 @@
+//! What this machine and checkout mean for a run: said in a run's first lines, and by `doctor`.
+
+use super::settings::{infer_from, problem};
+use crate::{
+    error::Result,
+    worker::environment::{self, Confinement, Environment},
+};
+use greenrail_agents::adapter::{self, Metering};
+use greenrail_core::{
+    config::{Agent, Config, Credential},
+    ids::{AgentName, ModelName},
+    input::{
+        Problem,
+        config::{Overrides, skip_checks},
+    },
+    text,
+};
+use greenrail_git::{Oid, Repo};
+use std::path::{Path, PathBuf};
+
+/// The run's first lines.
+#[derive(Clone, Default)]
+pub(super) struct Remarks {
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// An agent that serves some tier.
+pub(super) struct Serving<'a> {
+    pub name: &'a AgentName,
+    pub agent: &'a Agent,
+    /// Its model on the lowest tier.
+    pub cheapest: &'a ModelName,
+    pub program: Result<PathBuf, Problem>,
+    pub payer: Option<String>,
+    /// Why the cap may not hold.
+    pub cap_warning: Option<String>,
+}
+
+pub(super) fn dirty_warning(repo: &Repo) -> Result<Option<String>> {
+    let mut dirty = repo.dirty_paths()?;
+    // It is read from the checkout, committed or not.
+    dirty.retain(|path| path != Path::new(super::settings::REPOSITORY_FILE));
+    let paths = text::list(dirty.iter().map(|path| path.display()));
+    Ok((!dirty.is_empty()).then(|| {
+        format!("uncommitted changes stay out of the run ({paths}); --include-dirty shows them to the agents")
+    }))
+}
+
+pub(super) fn adopt_inference(
+    repo: &Repo,
+    base: &Oid,
+    config: &mut Config,
+    overrides: &Overrides,
+    remarks: &mut Remarks,
+) -> Result<Vec<Problem>> {
+    let inferred = infer_from(repo, base)?;
+    config.checks = inferred.checks;
+    let unknown = skip_checks(&mut config.checks, &overrides.skip_checks).err().unwrap_or_default();
+    let show =
+        |commands: Vec<String>| commands.iter().map(|command| format!("`{command}`")).collect::<Vec<_>>().join(", ");
+    if !config.checks.is_empty() {
+        let checks = show(config.checks.iter().map(|check| check.command.to_string()).collect());
+        remarks
+            .notes
+            .push(format!("No check is given, so these are inferred: {checks}. greenrail init writes them down."));
+    }
+    let workspace = &mut config.workspace;
+    if workspace.setup.is_empty() && !inferred.setup.is_empty() {
+        remarks
+            .notes
+            .push(format!("Inferred set-up: {}.", show(inferred.setup.iter().map(ToString::to_string).collect())));
+        workspace.setup = inferred.setup;
+        workspace.setup_inputs.extend(inferred.setup_inputs);
+    }
+    workspace.keep.extend(inferred.keep);
+    for (name, value) in inferred.env {
+        workspace.env.entry(name).or_insert(value);
+    }
+    Ok(unknown.into_iter().map(|why| problem("--skip-check", why)).collect())
+}
+
+pub(super) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Serving<'a>> {
+    let environment = Environment::filtered(&environment::user_variables(), checkout, config, &[]);
+    let serving = config.agents.iter().filter_map(|(name, agent)| {
+        let in_a_tier = config.tiers.values().flatten().filter_map(|model| config.models.get_key_value(model));
+        let models: Vec<_> = in_a_tier.filter(|(_, model)| model.agent == *name).collect();
+        let (cheapest, program) = (models.first()?.0, agent.command.0.first()?);
+        let mut environment = environment.clone();
+        environment.extend(&agent.env, None);
+        let program = environment.find_program(program, checkout).ok_or_else(|| {
+            problem(
+                &format!("[agents.{name}]"),
+                format!("the program {program:?} was not found, or is not executable; install it, or set `command`"),
+            )
+        });
+        let payer = match &agent.credential {
+            Credential::ApiKey { source } => Some(format!("{name} is paid for by the API key in {source}.")),
+            Credential::Subscription => {
+                Some(format!("{name} is paid for by your subscription, so its costs are estimates."))
+            }
+            Credential::Unknown => None,
+        };
+        let unpriced = models.iter().any(|(_, model)| model.price.is_none());
+        let cap_warning = match adapter::of(agent.kind).metering(agent) {
+            Metering::AtEnd => {
+                Some(format!("{name} reports its usage only when a call ends, so one call can go past the cap"))
+            }
+            Metering::LiveTokens if unpriced => {
+                Some(format!("a model of {name} has no price, so the cost cap cannot hold for it; give it a `price`"))
+            }
+            Metering::LiveCost | Metering::LiveTokens | Metering::Unknown => None,
+        };
+        Some(Serving { name, agent, cheapest, program, payer, cap_warning })
+    });
+    serving.collect()
+}
+
+/// Finds each agent's program, and says what will pay for it and whether the cap and the sandbox can hold.
+pub(super) fn inspect_agents(repo: &Repo, config: &Config, remarks: &mut Remarks) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for Serving { program, payer, cap_warning, .. } in serving_agents(repo.root(), config) {
+        problems.extend(program.err());
+        remarks.notes.extend(payer);
+        remarks.warnings.extend(cap_warning);
+    }
+    match environment::confinement(config.sandbox.mode) {
+        Err(why) => problems.push(problem("[sandbox]", why)),
+        Ok(Confinement::Unavailable { reason }) => {
+            remarks.warnings.push(format!("agents and checks run without a sandbox: {reason}"))
+        }
+        Ok(Confinement::Sandbox { caveat, .. }) => remarks.notes.extend(caveat.map(str::to_owned)),
+        Ok(Confinement::Off) => {}
+    }
+    problems
+}

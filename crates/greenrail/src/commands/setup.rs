@@ -1,0 +1,74 @@
+//! `init` and `trust`.
+
+use crate::{
+    context::Context,
+    document::{Document, Style},
+    exit::{Error, Exit, Result},
+    follow, output, pages,
+};
+use greenrail_engine::Existing;
+
+/// Find agents, checks and set-up, and write greenrail.toml
+#[derive(clap::Args)]
+pub(crate) struct Init {
+    /// Replace a greenrail.toml that is there, and keep a copy of it
+    #[arg(long)]
+    force: bool,
+    /// Print the file, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Init {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let existing = match self {
+            Self { dry_run: true, .. } => Existing::Preview,
+            Self { force: true, .. } => Existing::Replace,
+            _ => Existing::Refuse,
+        };
+        let init = context.service.init(existing)?;
+        context.show(&init, || {
+            if !self.dry_run {
+                return pages::setup::init(&init);
+            }
+            let mut file = crate::document::Section::default();
+            init.content.lines().for_each(|line| file.line(line));
+            Document::of([file])
+        })
+    }
+}
+
+/// Accept this repository's sensitive settings, as they are now
+#[derive(clap::Args)]
+#[command(after_help = "These settings can run programs, widen the sandbox or send secrets elsewhere, so they count \
+    only once you have accepted them. At a terminal you are asked first. An edit to one has to be accepted again.")]
+pub(crate) struct Trust {
+    /// Show them, and accept nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Trust {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let mut request = context.service.trust_request()?;
+        if self.dry_run || request.files.iter().all(|file| file.trusted) {
+            return context.show(&request, || pages::setup::trust_request(&request));
+        }
+        let is_asked = !context.json && follow::is_attended();
+        if is_asked {
+            output::tell_document(&pages::setup::trust_request(&request));
+            output::tell("\nThese can run programs, widen the sandbox or send secrets elsewhere. Trust them? [y/N] ");
+            let answer = std::io::stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default();
+            if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
+                return Err(Error::failed("nothing was trusted; runs go on without these settings"));
+            }
+        }
+        context.service.trust(&mut request)?;
+        context.show(&request, || {
+            let mut page = if is_asked { Document::default() } else { pages::setup::trust_request(&request) };
+            let done = Style::Good.on("Trusted. An edit to any of these has to be accepted again.");
+            page.sections.extend(Document::line(done).sections);
+            page
+        })
+    }
+}

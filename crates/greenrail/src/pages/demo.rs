@@ -1,0 +1,95 @@
+//! What the demo says before and after its run.
+
+use crate::document::{Document, Section, Style};
+use greenrail_engine::{
+    core::view::{Report, RunState},
+    demo::Demo,
+};
+
+/// The arguments to try on the demo's run, and why.
+pub(crate) const TO_TRY: [(&str, &str); 4] = [
+    ("report", "what was verified, and by which check"),
+    ("diff", "the change"),
+    ("logs demo discount", "the failure, and the correction"),
+    ("land", "move the sample's main to it"),
+];
+
+pub(crate) fn opening() -> Document {
+    let mut about = Section::new("A demo: the real engine, with scripted agents. No model is called.");
+    about.line("The sample is a till that prints receipts. Four tasks change it:");
+    let mut tasks = Section::default();
+    let row = |task, what| vec![" ".into(), Style::Strong.on(task), Style::Plain.on(what)];
+    tasks.table(
+        &[],
+        [
+            row("points", "adds loyalty points"),
+            row("rename", "renames the function cash to format_price"),
+            row("discount", "adds discounts, which call cash"),
+            row("readme", "describes points and discounts, so it waits for both"),
+        ],
+    );
+    let mut watch = Section::default();
+    watch.line("  The first three start at once. rename and discount each pass the tests alone,");
+    watch.line("  and git merges them cleanly, but together they are broken. Watch for the red line.");
+    watch.line("");
+    Document::of([about, tasks, watch])
+}
+
+pub(crate) fn setback(report: &Report) -> Document {
+    let mut section = Section::default();
+    for (task, failure) in report.run.tasks.iter().filter_map(|task| Some((task, task.failure.as_ref()?))) {
+        section.line("");
+        section.line(format!(
+            "  {} passed in its own workspace, but fails on top of the work that arrived meanwhile.",
+            task.id
+        ));
+        section.line("  The branch stays where it is, and the agent gets its work back with this:");
+        section.quote(&failure.message);
+        section.line("");
+    }
+    Document::of([section])
+}
+
+pub(crate) fn ending(demo: &Demo, report: &Report) -> Document {
+    let run = &report.run;
+    let mut page = Document::default();
+    page.sections.push(Section::default());
+    let mut look = Section::new("Look round");
+    look.table(
+        &[],
+        TO_TRY.map(|(args, why)| vec![Style::Strong.on(demo.command_line(args)), Style::Faint.on(format!("# {why}"))]),
+    );
+    if run.state != RunState::Verified {
+        let mut stopped = Section::new(format!("The demo did not finish: its run is {}.", run.state));
+        stopped.command(demo.command_line("status"));
+        page.sections.push(stopped);
+        return page;
+    }
+    let mut result = Section::new("What happened");
+    let commits = run.tasks.iter().filter(|task| task.commit.is_some()).count();
+    result.line(
+        Style::Good.on(format!("Verified: {commits} commits on the branch {}, which was never red.", run.branch)),
+    );
+    for task in run.tasks.iter().filter(|task| task.attempts > 0) {
+        result.line(format!(
+            "{} was red on top of the others' work, went back with the test output, and was corrected.",
+            task.id
+        ));
+    }
+    result.line(format!("The sample is in {}. Its main has not moved.", demo.repository().display()));
+    result.line(format!("The demo keeps all it made in {}; delete that when you are done.", demo.dir().display()));
+    let mut own = Section::new("Then, in a repository of your own");
+    let steps = [
+        ("init", "find agents, set-up and checks"),
+        ("doctor", "try them"),
+        ("run \"GOAL\"", "this calls real models"),
+    ];
+    own.table(
+        &[],
+        steps.map(|(args, why)| {
+            vec![Style::Strong.on(format!("greenrail {args}")), Style::Faint.on(format!("# {why}"))]
+        }),
+    );
+    page.sections.extend([result, look, own]);
+    page
+}

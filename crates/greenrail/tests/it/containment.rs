@@ -1,0 +1,140 @@
+//! What agents, set-up and checks can see and change. These need a system with a sandbox.
+
+use crate::world::{World, assert_has, text, write};
+use serde_json::json;
+use std::{collections::BTreeMap, fs};
+
+fn one_task(world: &World) -> String {
+    world.graph(json!({"tasks": [{"id": "x"}]}))
+}
+
+fn set(world: &mut World, variables: &[(&str, &str)]) {
+    world.env.extend(variables.iter().map(|&(name, value)| (name.into(), value.into())));
+}
+
+/// A world in which the agent, the set-up and a check each run `script`, with `$who` saying which it is.
+fn all_running(script: &str) -> World {
+    let world = World::new(&format!("who=agent; {script}\necho x >x"));
+    world.check("probe", &format!("who=check; {script}"));
+    world.configure(&format!("[workspace]\nsetup = [{}]", world.script("setup", &format!("who=setup; {script}"))));
+    world
+}
+
+const EVERYONE: [&str; 3] = ["agent", "setup", "check"];
+
+/// Notes each write that succeeds.
+const WRITES: &str = r#"{
+    for file in "$checkout/a.txt" "$checkout/new" "$checkout/.git/config" "$checkout/.git/refs/heads/planted" \
+        "$HOME/.profile" "$HOME/.zshrc" "$HOME/.cargo/bin/cargo" "$HOME/.config/greenrail/config.toml" "$GREENRAIL_HOME/new" \
+        "$HOME/allowed/new" "$TMPDIR/new"
+    do if (echo '# planted' >>"$file") 2>/dev/null; then basename "$(dirname "$file")" | sed 's/^gr-.*/temp/'; fi; done
+} >"$SHARED/wrote-$who""#;
+
+fn try_writes(mode: &str) -> (World, [String; 3]) {
+    let world = all_running(&format!("checkout=\"$HOME/../the repo\"; {WRITES}"));
+    world.sh("cd; echo mine >.profile; mkdir -p allowed .cargo/bin");
+    world.configure(&format!("[sandbox]\nmode = \"{mode}\"\nwritable = [\"${{SHARED}}\", \"~/allowed\"]"));
+    if mode == "off" {
+        // git would take a ref with such content for a broken one.
+        world.sh("mkdir .git/refs/heads/planted");
+    }
+    world.json(&one_task(&world), 0);
+    let wrote = EVERYONE.map(|who| world.sh(&format!("cat \"$SHARED/wrote-{who}\"")).replace('\n', ", "));
+    (world, wrote)
+}
+
+#[test]
+fn nothing_can_write_to_the_checkout_its_git_folder_or_the_shell_profile() {
+    for mode in ["required", "auto"] {
+        let (world, wrote) = try_writes(mode);
+        assert_eq!(wrote, ["allowed, temp"; 3], "{mode}");
+        assert_eq!(
+            world.sh("git status --porcelain; cat a.txt ~/.profile; grep -c planted .git/config || :"),
+            "one\nmine\n0"
+        );
+    }
+}
+
+#[test]
+fn with_the_sandbox_off_the_same_writes_succeed() {
+    let (_, wrote) = try_writes("off");
+    assert_eq!(wrote, ["the repo, the repo, .git, home, home, bin, greenrail, state, allowed, temp"; 3]);
+}
+
+#[test]
+fn credentials_and_paths_into_the_checkout_are_removed() {
+    let mut world = all_running(r#"env >"$SHARED/env-$who""#);
+    let (repo, bin) = (text(&world.repo), world.env["PATH"].clone());
+    let removed = [
+        ("GIT_INDEX_FILE", "/elsewhere/index"),
+        ("GH_TOKEN", "dummy-github"),
+        ("LINEAR_API_KEY", "dummy-linear"),
+        ("SSH_AUTH_SOCK", &text(&world.path("no-socket"))),
+        ("OPENAI_API_KEY", "dummy-openai"),
+        ("CARGO_TARGET_DIR", &text(&world.path("target"))),
+        ("VIRTUAL_ENV", &format!("{repo}/.venv")),
+    ];
+    set(&mut world, &removed);
+    let (path, python_path) = (format!("{repo}/.venv/bin:{bin}"), format!("{repo}/src:/elsewhere"));
+    set(&mut world, &[("PATH", &path), ("PYTHONPATH", &python_path), ("MINE", "kept")]);
+    set(&mut world, &[("GITLAB_TOKEN", "dummy-gitlab"), ("ANTHROPIC_API_KEY", "dummy-anthropic")]);
+    world.configure("[workspace]\npass_env = [\"GITLAB_TOKEN\"]\nenv = { DB = \"db${GREENRAIL_SLOT}\" }");
+    world.configure("[agents.scripted]\nenv = { ANTHROPIC_API_KEY = \"${ANTHROPIC_API_KEY}\" }");
+    world.json(&one_task(&world), 0);
+    for who in EVERYONE {
+        let listing = fs::read_to_string(world.shared.join(format!("env-{who}"))).unwrap();
+        let seen: BTreeMap<_, _> = listing.lines().filter_map(|line| line.split_once('=')).collect();
+        assert!(removed.iter().all(|(name, _)| !seen.contains_key(name)), "{who}: {listing}");
+        let kept = ["PATH", "PYTHONPATH", "MINE", "GITLAB_TOKEN", "DB"].map(|name| seen[name]);
+        assert_eq!(kept, [&bin, "/elsewhere", "kept", "dummy-gitlab", &format!("db{}", seen["GREENRAIL_SLOT"])]);
+        assert_eq!(seen.contains_key("ANTHROPIC_API_KEY"), who == "agent", "{who}");
+    }
+}
+
+#[test]
+fn secrets_are_masked_in_all_that_is_shown_told_or_stored() {
+    const SECRETS: [&str; 3] = ["dummy-deploy-token-1", "dummy-dotenv-secret-2", "dummy-url-password-3"];
+    let leak = r#"leak="leak $DEPLOY_TOKEN $(cat .env) $DATABASE_URL""#;
+    let mut world = World::new(&format!(
+        r#"{leak}; echo "$leak"; echo "$leak" >&2; echo "$attempt" >x
+        echo "{{\"type\": \"tool\", \"name\": \"shell\", \"detail\": \"$leak\"}}"
+        result "{{\"status\": \"completed\", \"summary\": \"$leak\"}}""#
+    ));
+    world.check("loud", &format!(r#"{leak}; echo "$leak"; ! grep -qs 1 x"#));
+    set(&mut world, &[("DEPLOY_TOKEN", SECRETS[0]), ("DATABASE_URL", &format!("postgres://me:{}@db/x", SECRETS[2]))]);
+    world.commit("echo .env >.gitignore");
+    write(&world.repo.join(".env"), &format!("API_SECRET={}\n", SECRETS[1]));
+    world.configure("[workspace]\ncopy = [\".env\"]");
+    let tasks = json!([{"id": "ask", "kind": "text"}, {"id": "x", "context_from": ["ask"]}]);
+    let ran = world.greenrail(&world.graph(json!({"goal": format!("Use {}.", SECRETS[0]), "tasks": tasks}))).exits(0);
+
+    let mut shown = vec![ran.stdout, world.prompt("x implementer 1"), world.prompt("x implementer 2")];
+    shown.extend(["logs", "--json logs", "trace", "--json report"].map(|args| world.greenrail(args).exits(0).stdout));
+    shown.push(world.sh("git log --format=%B greenrail/r"));
+    shown.iter().for_each(|text| assert_has(text, "[masked]"));
+    shown.push(ran.stderr);
+    for secret in SECRETS {
+        assert!(shown.iter().all(|text| !text.contains(secret)), "{secret} is in {shown:#?}");
+        assert_eq!(world.sh(&format!("grep -rl --exclude=.env {secret} \"$GREENRAIL_HOME\" || :")), "");
+    }
+}
+
+#[test]
+fn a_run_starts_no_run_and_grants_no_trust() {
+    let world = all_running(&format!(
+        r#"for args in 'run Goal --unchecked' 'resume r' 'trust' 'init --force' 'doctor' 'demo'; do
+            '{}' -C "$HOME/../the repo" $args 2>&1 || echo "exit $?"
+        done >"$SHARED/inside-$who""#,
+        env!("CARGO_BIN_EXE_greenrail")
+    ));
+    // So that it is the refusal that stops them.
+    world.configure("[sandbox]\nmode = \"off\"");
+    write(&world.repo.join("greenrail.toml"), "workspace.pass_env = ['GH_TOKEN']");
+    world.json(&one_task(&world), 0);
+    for who in EVERYONE {
+        let said = fs::read_to_string(world.shared.join(format!("inside-{who}"))).unwrap();
+        let counts = ["inside a greenrail run", "exit 2"].map(|part| said.matches(part).count());
+        assert_eq!(counts, [6, 6], "{who}: {said}");
+    }
+    assert_eq!(world.json("list", 0).as_array().unwrap().len(), 1);
+}

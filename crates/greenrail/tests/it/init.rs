@@ -1,0 +1,58 @@
+//! `init`. projects.rs shows that what it writes works.
+
+use crate::world::{World, assert_has};
+use serde_json::json;
+use std::fs;
+
+const MAKEFILE: &str = r"printf 'test:\n\ttest -f a.txt\n' >Makefile";
+
+/// Files with agents' names, to be found and never run.
+fn install(world: &World, programs: &str) {
+    world.sh(&format!("cd ../bin; touch {programs}; chmod +x {programs}"));
+}
+
+#[test]
+fn it_writes_what_it_finds_and_leaves_the_choice_of_agent_open() {
+    let world = World::bare();
+    world.commit(MAKEFILE);
+    install(&world, "claude opencode");
+    let preview = world.greenrail("init --dry-run").exits(0).stdout;
+    assert_eq!(world.sh("git status --porcelain"), "");
+
+    world.sh("mkdir below");
+    let init = world.json("-C below init", 0);
+    assert_eq!((&init["agents"], &init["checks"]), (&json!(["claude"]), &json!(["make test"])));
+    assert_eq!(fs::read_to_string(world.repo.join("greenrail.toml")).unwrap(), preview);
+    assert!(!preview.parse::<toml::Table>().unwrap().contains_key("agents"));
+    let plan = world.greenrail("run Goal --dry-run").exits(0).stdout;
+    assert!(plan.contains("make") && !plan.contains("inferred"), "{plan}");
+    assert_eq!(world.json("init", 0)["outcome"], "unchanged");
+}
+
+#[test]
+fn it_trusts_the_command_that_it_wrote_and_nothing_else() {
+    let world = World::bare();
+    world.commit(&format!(
+        r"{MAKEFILE}; mkdir -p .greenrail/roles; printf -- '---\nextensions: [x.ts]\n---\n' >.greenrail/roles/scout.md"
+    ));
+    install(&world, "opencode");
+    assert_eq!(world.json("init", 0)["trusted"], json!([r#"agents.opencode.command = ["opencode", "acp"]"#]));
+    let files = &world.json("trust --dry-run", 0)["files"];
+    assert_eq!((&files[0]["trusted"], &files[1]["trusted"]), (&json!(true), &json!(false)));
+    assert_has(world.greenrail("run Goal --dry-run").exits(0).stdout, "opencode");
+}
+
+#[test]
+fn it_replaces_a_file_only_when_told_to_and_keeps_every_copy() {
+    let world = World::bare();
+    world.sh(&format!("echo 'mine, and broken' >greenrail.toml; echo older >greenrail.toml.bak; {MAKEFILE}"));
+    assert_has(world.greenrail("init").exits(2).stderr, "--force");
+    assert_eq!(world.sh("cat greenrail.toml"), "mine, and broken");
+
+    let shown = world.greenrail("init --force").exits(0).stdout;
+    for part in ["greenrail.toml.bak2", "none; install codex", "none; add one", "Only committed files"] {
+        assert_has(&shown, part);
+    }
+    assert_eq!(world.sh("cat greenrail.toml.bak greenrail.toml.bak2"), "older\nmine, and broken");
+    assert_has(world.greenrail("-C .. init").exits(2).stderr, "not in a git checkout");
+}

@@ -1,0 +1,87 @@
+//! What a repository's own files may set, before and after `trust`.
+
+use crate::world::{World, assert_has, text, write};
+use serde_json::json;
+
+#[test]
+fn sensitive_settings_count_only_while_they_are_as_they_were_trusted() {
+    let mut world =
+        World::new(r#"echo "${GH_TOKEN:+token}" >seen; (echo >"$OUTSIDE") 2>/dev/null && echo wrote >>seen || :"#);
+    world.check("ok", "true");
+    world.env.extend([("GH_TOKEN".into(), "dummy-forge-token".into()), ("OUTSIDE".into(), text(&world.path("out")))]);
+    let file = world.repo.join("greenrail.toml");
+    write(&file, "[sandbox]\nmode = \"off\"\n[workspace]\npass_env = [\"GH_TOKEN\"]\n");
+    let run = |id: &str| {
+        let run = world.json(&world.graph(json!({"id": id, "tasks": [{"id": "x"}]})), 0);
+        (world.sh(&format!("git show greenrail/{id}:seen")), run["warnings"].to_string())
+    };
+
+    assert_has(world.greenrail("trust --dry-run").exits(0).stdout, "not trusted");
+    let (seen, warnings) = run("before");
+    assert_eq!(seen, "");
+    assert_has(warnings, "left out until you trust them: sandbox.mode, workspace.pass_env");
+
+    let shown = world.greenrail("trust").exits(0).stdout;
+    assert_has(shown, "  sandbox.mode = \"off\"\n  workspace.pass_env = [\"GH_TOKEN\"]\n");
+    let same = "# Reworded.\nrun.parallel = 2\nworkspace.pass_env = ['GH_TOKEN']\nsandbox.mode = 'off'\n";
+    write(&file, same);
+    assert_eq!(run("trusted"), ("token\nwrote".into(), "[]".into()));
+
+    world.sh("git clone -q . ../clone; cp greenrail.toml ../clone");
+    assert_eq!(world.json("-C ../clone trust --dry-run", 0)["files"][0]["trusted"], false);
+    write(&file, &same.replace("'GH_TOKEN'", "'GH_TOKEN', 'SSH_AUTH_SOCK'"));
+    let (seen, warnings) = run("edited");
+    assert_eq!(seen, "");
+    assert_has(warnings, "greenrail trust");
+}
+
+#[test]
+fn an_untrusted_agent_is_not_started() {
+    let world = World::bare();
+    let command = world.script("theirs", "echo x >x");
+    write(&world.repo.join("greenrail.toml"), &format!("[agents.theirs]\nkind = \"command\"\ncommand = {command}\n"));
+    let run = "run Goal --planner single --check true";
+    assert_has(world.greenrail(run).exits(2).stderr, "run `greenrail trust`");
+    assert!(!world.state.exists());
+    world.json("trust", 0);
+    assert_eq!(world.json(run, 0)["state"], "verified");
+}
+
+#[test]
+fn a_repository_cannot_widen_the_sandbox_by_moving_a_cache() {
+    let world = World::new(r#"echo x >x; ! touch "$npm_config_cache/planted""#);
+    let cache = json!(text(&world.repo));
+    write(&world.repo.join("greenrail.toml"), &format!("[workspace]\nenv = {{ npm_config_cache = {cache} }}\n"));
+    world.check("ok", r#"test -d "$npm_config_cache"; ! touch "$npm_config_cache/planted""#);
+    world.json(&world.graph(json!({"tasks": [{"id": "x"}]})), 0);
+    assert!(!world.repo.join("planted").exists());
+}
+
+#[test]
+fn the_repository_overrides_the_users_roles_but_brings_code_only_with_trust() {
+    let world = World::new("echo x >x");
+    world.check("ok", "true");
+    let users = world.home.join(".config/greenrail/roles");
+    write(&users.join("implementer.md"), "---\ntier: fast\n---\nThe user's implementer.\n");
+    write(&users.join("tester.md"), "---\ntier: fast\n---\nThe user's tester.\n");
+    let theirs = |server: &str| {
+        let role = format!("---\nmcp_servers:\n  db: {{ command: {server} }}\n---\nThe repository's tester.\n");
+        write(&world.repo.join(".greenrail/roles/tester.md"), &role);
+        world.commit("");
+    };
+    theirs("db-server");
+    let run = |id: &str| {
+        let tasks = json!([{"id": id, "role": "tester"}, {"id": "plain"}]);
+        let warnings = world.json(&world.graph(json!({"id": id, "tasks": tasks})), 0)["warnings"].to_string();
+        (warnings.contains("greenrail trust"), world.greenrail(&format!("trace {id}")).stdout.contains("db-server"))
+    };
+    assert_eq!(run("before"), (true, false));
+    assert_has(world.prompt("plain implementer 1"), "The user's implementer.");
+    let prompt = world.prompt("before tester 1");
+    assert!(prompt.contains("The repository's tester.") && !prompt.contains("The user's"), "{prompt}");
+
+    assert_has(world.greenrail("trust").exits(0).stdout, r#"mcp_servers.db = {"command":"db-server""#);
+    assert_eq!(run("trusted"), (false, true));
+    theirs("db-server-2");
+    assert_eq!(run("edited"), (true, false));
+}
