@@ -184,3 +184,17 @@ fn of_two_answers_at_once_one_wins_and_the_other_is_told() {
         running.finish();
     }
 }
+
+#[test]
+fn one_answer_serves_every_task_that_asks_and_a_failed_experiment_leaves_it_to_the_user() {
+    let world = world();
+    world.agent("scripted", r#"did; [ $attempt != 1 ] || cp "$SHARED/asks-$task" "$GREENRAIL_RESULT_FILE""#);
+    world.configure("[run]\nattempts = 1");
+    asks(&world, "x", &[question("store", json!({"experiment_hours": 1}), json!({}))]);
+    asks(&world, "y", &[question("Store", json!({}), json!({"text": "Files"}))]);
+    let run = world.json(&world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]})), 3);
+    assert_eq!(rows(&run["tasks"], "id state"), ["x waiting", "y waiting", "experiment-1 failed"]);
+    let of_x = run["waiting"].as_array().unwrap().iter().find(|wait| wait["tasks"][0] == "x").unwrap();
+    world.json(&format!("answer r {} b --remember no", row(of_x, "id")), 0);
+    assert_has(world.prompt("y implementer 2"), "Go by this answer:\n\n```\nb: Redis\n```");
+}

@@ -85,3 +85,15 @@ fn a_review_that_has_yet_to_start_waits_for_a_follow_up() {
     running.finish().exits(0);
     assert_has(world.prompt("review reviewer 1"), "+++ b/followup-1.txt");
 }
+
+#[test]
+fn a_failed_task_gets_one_more_attempt_and_frees_its_dependents() {
+    let world = World::tiered(r#"did; rm -f bad; [ $task = y ] || grep -q Hint "$GREENRAIL_PROMPT_FILE" || touch bad"#);
+    world.configure("[run]\nattempts = 1");
+    world.json(&world.graph(json!({"tasks": [{"id": "x"}, {"id": "y", "depends_on": ["x"]}]})), 1);
+    assert_eq!(row(&world.json("followup r x 'Try harder.'", 1), "tasks/0/invocations"), "2");
+    assert_eq!(
+        rows(&world.json("followup r x 'Hint: no bad.'", 0)["tasks"], "state invocations"),
+        ["done 3", "done 1"]
+    );
+}

@@ -1,6 +1,6 @@
 //! Notices, and keeping the machine awake. The desktop's and the system's programs are scripted stand-ins.
 
-use crate::world::{World, assert_has, text, until, write};
+use crate::world::{World, assert_has, rows, text, until, write};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt, time::Duration};
@@ -41,6 +41,11 @@ fn notices(world: &World, count: usize) -> Vec<Value> {
     lines(world, "notices", count).iter().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
+#[track_caller]
+fn texts(world: &World, count: usize) -> Vec<String> {
+    rows(&notices(world, count).into(), "text")
+}
+
 #[test]
 fn each_wait_and_ending_is_announced_once_also_from_a_detached_run() {
     let world = world("desktop = true");
@@ -62,9 +67,8 @@ fn each_wait_and_ending_is_announced_once_also_from_a_detached_run() {
     notices(&world, 3);
     world.json("resume r", 0);
     world.json("land r", 0);
-    let texts: Vec<_> = notices(&world, 4).iter().map(|notice| notice["text"].clone()).collect();
     let told = ["needs you (decision)", "needs you (budget)", "ended as verified", "ended as landed"];
-    assert_eq!(texts, told.map(|what| format!("greenrail: r {what}")));
+    assert_eq!(texts(&world, 4), told.map(|what| format!("greenrail: r {what}")));
     assert_eq!(lines(&world, "state", 1), ["landed"]);
 }
 
@@ -137,4 +141,18 @@ fn the_machine_is_kept_awake_until_the_coordinator_dies_or_the_run_rests() {
     world.json("resume s", 2);
     sleeping.stop(Signal::TERM).exits(130);
     assert_eq!(notices(&world, 1), announced);
+}
+
+#[test]
+fn plan_and_a_resume_into_the_same_obstacle_send_nothing() {
+    let world = world("");
+    world.json("plan 'Add x'", 0);
+    let setup = world.script("setup", r#"test -e "$SHARED/mended""#);
+    world.configure(&format!("[workspace]\nsetup = [{setup}]"));
+    world.json(&world.one_task("r"), 3);
+    notices(&world, 1);
+    world.json("resume r", 3);
+    world.sh(r#"touch "$SHARED/mended""#);
+    world.json("resume r", 0);
+    assert_eq!(texts(&world, 2), ["greenrail: r needs you (environment)", "greenrail: r ended as verified"]);
 }
