@@ -6,8 +6,7 @@ use crate::{
     text,
 };
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 const DETAIL_CHARS: usize = 300;
 
@@ -29,25 +28,34 @@ pub struct Notice {
     pub next: Vec<String>,
 }
 
-/// Stands for the waits and the ending that a person has been told of.
+/// The waits and the ending that a person has been told of, each with how far the run had come when it last held.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Announced(BTreeSet<String>);
+pub struct Announced(BTreeMap<String, u64>);
 
 impl Run {
     /// The notice that is due, if the run has ended or come to need a person since `announced`, which is kept up to date.
     pub fn notice(&self, announced: &mut Announced) -> Option<Notice> {
-        let digest = |text: String| format!("{:x}", Sha256::digest(text));
         let needs_a_person = |wait: &Wait| !(self.spec.options.wait && wait.until.is_some());
-        let waits = self.waits().into_iter().filter(needs_a_person).map(|wait| {
-            // A question is asked once. Any other wait is news again if the run has moved on in between.
-            let version = (wait.kind != WaitKind::Decision).then_some(self.version);
-            (digest(format!("{} {version:?} {}", wait.id, wait.question)), Some(wait))
-        });
+        let waits = self.waits().into_iter().filter(needs_a_person).map(|wait| (self.identity(&wait), Some(wait)));
         let has_ended = !matches!(self.status, Status::Running | Status::Waiting);
-        let ending = has_ended.then(|| (digest(format!("{:?} {}", self.status, self.last_job)), None));
-        let news: Vec<_> =
-            waits.chain(ending).filter_map(|(key, wait)| announced.0.insert(key).then_some(wait)).collect();
+        let ending = has_ended.then(|| (format!("{:?} after job {}", self.status, self.last_job), None));
+        let progress = self.version + self.tasks.values().map(|task| u64::from(task.prompts)).sum::<u64>();
+        let is_news = |(key, wait)| announced.0.insert(key, progress).is_none().then_some(wait);
+        let news: Vec<_> = waits.chain(ending).filter_map(is_news).collect();
+        // A resume lifts a wait for a moment. It is news again only if the run has got anywhere in between.
+        announced.0.retain(|_, seen_at| *seen_at == progress);
         news.first().map(|wait| Notice::new(self.view(true), wait.as_ref()))
+    }
+
+    /// Not its words, which hold a program's output and so differ from one try to the next.
+    fn identity(&self, wait: &Wait) -> String {
+        match wait.kind {
+            WaitKind::Decision | WaitKind::Environment | WaitKind::Landing => wait.id.to_string(),
+            WaitKind::Quota => format!("{} until {}", wait.id, wait.until.map_or(0, |until| until.0)),
+            WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish | WaitKind::Budget => {
+                format!("{} at version {}", wait.id, self.version)
+            }
+        }
     }
 
     /// For a run whose coordinator cannot go on.

@@ -69,9 +69,12 @@ impl Notifier {
         } else {
             self.awake.get_or_insert_with(|| Awake::hold(&run.spec().id));
         }
+        let before = self.announced.clone();
         if let Some(notice) = self.has_a_way().then(|| run.notice(&mut self.announced)).flatten() {
             self.send(notice);
-            // Sent first: after a crash in between, a notice comes twice rather than never.
+        }
+        // Sent first: after a crash in between, a notice comes twice rather than never.
+        if self.announced != before {
             let _ = serde_json::to_vec(&self.announced).map(|bytes| fs::write(self.dir.join(ANNOUNCED), bytes));
         }
     }

@@ -188,7 +188,7 @@ fn of_two_answers_at_once_one_wins_and_the_other_is_told() {
 #[test]
 fn one_answer_serves_every_task_that_asks_and_a_failed_experiment_leaves_it_to_the_user() {
     let world = world();
-    world.agent("scripted", r#"did; [ $attempt != 1 ] || cp "$SHARED/asks-$task" "$GREENRAIL_RESULT_FILE""#);
+    world.agent("scripted", r#"touch $task; [ $attempt != 1 ] || cp "$SHARED/asks-$task" "$GREENRAIL_RESULT_FILE""#);
     world.configure("[run]\nattempts = 1");
     asks(&world, "x", &[question("store", json!({"experiment_hours": 1}), json!({}))]);
     asks(&world, "y", &[question("Store", json!({}), json!({"text": "Files"}))]);

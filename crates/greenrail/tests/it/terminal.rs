@@ -1,6 +1,6 @@
 //! Prompts and colour in a real terminal: tmux, on a socket of the test's own.
 
-use crate::world::{Running, World, assert_has, text, until};
+use crate::world::{Running, World, assert_has, assert_has_all, text, until};
 use serde_json::json;
 use std::fs;
 
@@ -142,6 +142,21 @@ fn a_plan_is_edited_until_it_is_valid_and_then_approved() {
     terminal.keys(&["y", "Enter"]);
     terminal.shows(1, "[exit 0]");
     assert_has(world.prompt("x implementer 1"), "Do it well.");
+}
+
+#[test]
+fn an_edit_of_the_plan_keeps_its_follow_ups() {
+    let world = world();
+    world.json(&format!("{} --review-plan", world.one_task("r")), 3);
+    world.json("followup r x 'Use tabs.'", 3);
+    let editor = world.script("editor", r#"sed 's/Do x/Edited/' "$1" >"$SHARED/new"; cat "$SHARED/new" >"$1""#);
+    let terminal = Terminal::run(&world, &format!("EDITOR='sh {}'", editor[2]), "resume");
+    for (round, key) in [(1, "e"), (2, "y")] {
+        terminal.shows(round, PLAN_PROMPT);
+        terminal.keys(&[key, "Enter"]);
+    }
+    terminal.shows(1, "[exit 0]");
+    assert_has_all(world.prompt("x implementer 1"), &["Edited.", "Use tabs."]);
 }
 
 #[test]
