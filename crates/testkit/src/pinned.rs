@@ -42,8 +42,6 @@ pub struct Pinned {
 }
 
 impl Program {
-    pub const ALL: [Self; 5] = [Self::Codex, Self::CodexCodeMode, Self::Claude, Self::Pi, Self::OpenCode];
-
     /// Installs the program if need be, and writes its settings into the throwaway `home`. Programs may share a home.
     /// Telemetry, update checks and model lists are off. pi and OpenCode get prices of $3, $0.30, $3.75 and $15.
     pub fn prepare(self, home: &Path, model: &ScriptedModel) -> Pinned {

@@ -11,9 +11,8 @@ pub use step::{ProviderError, Step, StepUsage};
 use serde_json::Value;
 use std::{
     collections::VecDeque,
-    sync::{Arc, Condvar, Mutex},
+    sync::{Arc, Mutex},
     thread,
-    time::Duration,
 };
 use tiny_http::{Header, Response, Server};
 
@@ -26,7 +25,6 @@ pub struct ScriptedModel {
 struct State {
     script: Box<dyn Fn(&ModelRequest) -> Step + Send + Sync>,
     requests: Mutex<Vec<ModelRequest>>,
-    arrived: Condvar,
     hanging: Mutex<Vec<tiny_http::Request>>,
 }
 
@@ -47,12 +45,7 @@ impl ScriptedModel {
     /// Answers each request with what `script` makes of it. Each request has a thread, so `script` may block.
     pub fn answering(script: impl Fn(&ModelRequest) -> Step + Send + Sync + 'static) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").expect("listen on loopback"));
-        let state = Arc::new(State {
-            script: Box::new(script),
-            requests: Mutex::default(),
-            arrived: Condvar::new(),
-            hanging: Mutex::default(),
-        });
+        let state = Arc::new(State { script: Box::new(script), requests: Mutex::default(), hanging: Mutex::default() });
         let model = Self { server: server.clone(), state: state.clone() };
         thread::spawn(move || {
             for http in server.incoming_requests() {
@@ -71,14 +64,6 @@ impl ScriptedModel {
     /// The requests that reached the script. An agent's side requests, which offer no tools, do not.
     pub fn requests(&self) -> Vec<ModelRequest> {
         self.state.requests.lock().unwrap().clone()
-    }
-
-    /// Blocks until `count` requests have come. Panics after two minutes.
-    pub fn wait_for_requests(&self, count: usize) {
-        let requests = self.state.requests.lock().unwrap();
-        let waited = self.state.arrived.wait_timeout_while(requests, Duration::from_secs(120), |r| r.len() < count);
-        let came = waited.unwrap().0.len();
-        assert!(came >= count, "only {came} of {count} requests came");
     }
 }
 
@@ -115,7 +100,6 @@ impl State {
             requests.push(request.clone());
             requests.len()
         };
-        self.arrived.notify_all();
         reply(&request, &(self.script)(&request), number)
     }
 }

@@ -53,8 +53,6 @@ pub enum ProviderError {
 
 impl ProviderError {
     pub const RESET_SECONDS: u64 = 7200;
-    pub const REFUSALS: [Self; 6] =
-        [Self::RateLimit, Self::UsageLimit, Self::NoCredit, Self::Unauthorized, Self::Server, Self::UnknownModel];
 }
 
 impl Step {

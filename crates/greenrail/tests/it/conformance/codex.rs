@@ -1,5 +1,6 @@
 use super::{Subject, rig::Rig, work};
-use greenrail_testkit::{Program, ScriptedModel, Step};
+use crate::world::{assert_has, write};
+use greenrail_testkit::{Program, ProviderError, ScriptedModel, Step};
 use serde_json::json;
 
 suite!(Subject {
@@ -35,4 +36,25 @@ fn its_own_sandbox_holds_when_ours_is_off() {
     rig.world.check("two", "grep two b.txt");
     rig.world.json(&rig.one_task(), 0);
     assert!(!rig.world.sh("cat ~/.gitconfig").contains("spoilt"));
+}
+
+#[test]
+fn a_run_goes_on_once_the_user_has_signed_in() {
+    let model = ScriptedModel::answering(|request| match (&request.key, request.tool_results().len()) {
+        (key, _) if key.as_deref() != Some("dummy-fresh") => Step::error(ProviderError::Unauthorized),
+        (_, 0) => Step::shell("echo two >b.txt"),
+        _ => Step::say("Done."),
+    });
+    let Rig { world, .. } = &Rig::new(SUBJECT.prepare, model);
+    world.sh("cd ~/.codex; sed 's/^env_key.*/requires_openai_auth = true/' config.toml >new; mv new config.toml");
+    let sign_in = |key: &str| {
+        write(&world.home.join(".codex/auth.json"), &json!({"auth_mode": "apikey", "OPENAI_API_KEY": key}).to_string())
+    };
+    sign_in("dummy-expired");
+    world.check("two", "grep two b.txt");
+    let refused = world.greenrail(&world.graph(json!({"tasks": [{"id": "x"}]}))).exits(3);
+    assert_has(&refused.stderr, ".codex/auth.json");
+    assert_has(&refused.stdout, "Run `codex login`");
+    sign_in("dummy-fresh");
+    assert_eq!(world.json("resume", 0)["state"], "verified");
 }
