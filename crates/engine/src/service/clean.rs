@@ -90,10 +90,7 @@ impl Service {
             None => deleted.kept.push(format!("its refs, since the repository is not at {}", run.spec().repository)),
         }
         if force {
-            worker::abandon(&self.home, id)
-                .and_then(|()| pool::release_run(&self.home, id))
-                .and_then(|()| pool::remove(&self.home.run(id)))
-                .map_err(Error::failed)?;
+            worker::abandon(&self.home, id).map_err(Error::failed)?;
             // Last, so that a deletion that was cut short can be repeated.
             store.delete(id)?;
         }

@@ -109,10 +109,14 @@ pub(crate) enum Confinement {
 
 /// Fails if a sandbox is required and there is none.
 pub(crate) fn confinement(mode: SandboxMode) -> Result<Confinement, String> {
+    confinement_on(sandbox::availability, mode)
+}
+
+fn confinement_on(system: impl FnOnce() -> Availability, mode: SandboxMode) -> Result<Confinement, String> {
     if mode == SandboxMode::Off {
         return Ok(Confinement::Off);
     }
-    match sandbox::availability() {
+    match system() {
         Availability::Available { mechanism, caveat } => Ok(Confinement::Sandbox { mechanism, caveat }),
         Availability::Unavailable { reason } if mode == SandboxMode::Auto => Ok(Confinement::Unavailable { reason }),
         Availability::Unavailable { reason } => {
@@ -146,4 +150,17 @@ pub(crate) fn expand(text: &str, variables: &Variables) -> String {
         rest = after;
     }
     expanded + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn with_no_sandbox_auto_goes_on_and_required_refuses() {
+        let lacking = |mode| confinement_on(|| Availability::Unavailable { reason: "it is missing".into() }, mode);
+        assert_eq!(lacking(SandboxMode::Auto), Ok(Confinement::Unavailable { reason: "it is missing".into() }));
+        assert!(lacking(SandboxMode::Required).unwrap_err().contains("required, but it is missing"));
+        assert_eq!(lacking(SandboxMode::Off), Ok(Confinement::Off));
+    }
 }

@@ -187,20 +187,6 @@ impl Worker {
         }
     }
 
-    /// For jobs that are of no run: ends what still runs of them, and drops their files and their holds, saved or not.
-    pub(crate) fn discard(&self) -> std::result::Result<(), String> {
-        let Shared { home, run, .. } = &*self.0;
-        let discard = || -> Result<()> {
-            for dir in entries(&home.run(run).join("jobs")) {
-                logs::parts(&dir).iter().try_for_each(logs::Part::end)?;
-                Folder::at(dir).remove_temp_dir()?;
-            }
-            crate::pool::release_run(home, run)?;
-            Ok(crate::pool::remove(&home.run(run))?)
-        };
-        discard().map_err(|halt| halt.to_string())
-    }
-
     /// Saves a person's work as one change on `base`. Their files and their index stay as they are.
     pub(crate) fn capture(
         &self,
@@ -287,12 +273,14 @@ impl Shared {
     }
 }
 
-/// Ends the programs of a run that is being deleted, and removes what its jobs keep outside its folder.
+/// Ends a run's programs, frees its workspaces, saved or not, and removes its files.
 pub(crate) fn abandon(home: &Home, run: &RunId) -> std::io::Result<()> {
-    entries(&home.run(run).join("jobs")).try_for_each(|dir| {
+    for dir in entries(&home.run(run).join("jobs")) {
         logs::parts(&dir).iter().try_for_each(logs::Part::end).map_err(std::io::Error::other)?;
-        Folder::at(dir).remove_temp_dir()
-    })
+        Folder::at(dir).remove_temp_dir()?;
+    }
+    crate::pool::release_run(home, run)?;
+    crate::pool::remove(&home.run(run))
 }
 
 /// Whether a supervisor of the job in `dir` is alive.

@@ -202,3 +202,22 @@ fn a_terminal_gets_colour_unless_told_otherwise_and_a_patch_cannot_steer_it() {
     }
     assert_has(world.greenrail("diff").stdout, "+x\x1b[2J\n");
 }
+
+#[test]
+fn trust_asks_first_and_accepts_only_what_it_showed() {
+    let world = World::bare();
+    let is_trusted = |mode: &str| {
+        world.sh(&format!("echo 'sandbox.mode = \"{mode}\"' >greenrail.toml"));
+        world.json("trust --dry-run", 0)["files"][0]["trusted"] == true
+    };
+    for (answer, exit, accepts) in [("", "[exit 1]", false), ("y", "[exit 0]", true)] {
+        assert!(!is_trusted("required"));
+        let terminal = Terminal::run(&world, "", "trust");
+        assert_has(terminal.shows(1, "Trust them?"), "sandbox.mode = \"required\"");
+        // The file changes while the question is on the screen.
+        assert!(!is_trusted("off"));
+        terminal.keys(&[answer, "Enter"]);
+        terminal.shows(1, exit);
+        assert_eq!((is_trusted("off"), is_trusted("required")), (false, accepts));
+    }
+}

@@ -10,7 +10,7 @@ use super::{
     survey::{Remarks, Serving, adopt_inference, dirty_warning, serving_agents},
 };
 use crate::{
-    error::Result,
+    error::{Error, Result},
     worker::environment::{self, Confinement, Environment},
 };
 use greenrail_core::{
@@ -21,6 +21,10 @@ use greenrail_core::{
 use greenrail_exec::{Masker, env::Removed};
 use greenrail_git::{Oid, Repo};
 use serde::Serialize;
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    iterator::Signals,
+};
 use std::{fmt, path::Path};
 use trials::Trials;
 
@@ -109,6 +113,7 @@ impl Service {
     /// Looks at all that it can, whatever is wrong. Gives false if SIGINT or SIGTERM cut it short.
     pub fn doctor(&self, sign_in: SignIn, examiner: &mut dyn Examiner) -> Result<bool> {
         refuse_inside_a_run()?;
+        let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?;
         let mut notes = Notes { examiner, masker: Masker::default() };
         let repo = self.examine_git(&mut notes);
         let base = repo.as_ref().and_then(|repo| self.examine_checkout(repo, &mut notes));
@@ -126,7 +131,10 @@ impl Service {
             return Ok(true);
         };
         notes.remarks(Topic::Configuration, inference);
-        let trials = Trials::begin(&self.home, repo, &base, config)?;
+        if signals.pending().next().is_some() {
+            return Ok(false);
+        }
+        let trials = Trials::begin(&self.home, repo, &base, config, signals)?;
         let went_on = agents.iter().try_for_each(|agent| trials.sign_in(agent, sign_in, &mut notes));
         Ok(went_on.and_then(|()| trials.setup_and_checks(&mut notes)).is_some())
     }

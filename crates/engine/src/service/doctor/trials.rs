@@ -5,7 +5,7 @@ use crate::{
     home::Home,
     pool::{Pool, short_digest},
     service::from_git,
-    worker::{Report, Rules, Worker},
+    worker::{self, Report, Rules, Worker},
 };
 use greenrail_core::{
     brief::Brief,
@@ -17,10 +17,7 @@ use greenrail_core::{
     time::Millis,
 };
 use greenrail_git::Repo;
-use signal_hook::{
-    consts::{SIGINT, SIGTERM},
-    iterator::Signals,
-};
+use signal_hook::iterator::Signals;
 use std::{
     cell::Cell,
     fs::File,
@@ -41,6 +38,8 @@ pub(super) struct Trials<'a> {
     pub config: &'a Config,
     pub base: Oid,
     tree: Oid,
+    home: &'a Home,
+    id: RunId,
     worker: Worker,
     messages: Receiver<Message>,
     jobs: Cell<u32>,
@@ -48,20 +47,26 @@ pub(super) struct Trials<'a> {
 }
 
 impl<'a> Trials<'a> {
-    pub(super) fn begin(home: &Home, repo: &Repo, base: &greenrail_git::Oid, config: &'a Config) -> Result<Self> {
+    pub(super) fn begin(
+        home: &'a Home,
+        repo: &Repo,
+        base: &greenrail_git::Oid,
+        config: &'a Config,
+        mut signals: Signals,
+    ) -> Result<Self> {
         let lock = Pool::of(home, repo).locks().and_then(|dir| File::create(dir.join("doctor")));
         let lock = lock.map_err(|cause| Error::file(&home.pools(), &cause))?;
         lock.try_lock().map_err(|_| Error::refused("another doctor is at work in this repository; wait for it"))?;
         // No run's id has a dot. This one is always the same, so that what a killed doctor left is found.
         let id = RunId::new(format!("doctor.{}", short_digest(repo.common_dir())));
         let (sender, messages) = mpsc::channel();
-        let (mut signals, interrupts) = (Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?, sender.clone());
+        let interrupts = sender.clone();
         thread::spawn(move || signals.forever().try_for_each(|_| interrupts.send(Message::Interrupt).ok()));
         let report = Arc::new(move |report| drop(sender.send(Message::Report(report))));
-        let worker = Worker::new(home.clone(), repo.clone(), id, report);
-        worker.discard().map_err(Error::failed)?;
+        worker::abandon(home, &id).map_err(Error::failed)?;
+        let worker = Worker::new(home.clone(), repo.clone(), id.clone(), report);
         let (base, tree) = (from_git(base), from_git(&repo.tree_of(base)?));
-        Ok(Self { config, base, tree, worker, messages, jobs: Cell::new(0), _only_doctor: lock })
+        Ok(Self { config, base, tree, home, id, worker, messages, jobs: Cell::new(0), _only_doctor: lock })
     }
 
     /// The configuration for a job that needs no set-up, and so must not fail for it.
@@ -103,7 +108,7 @@ impl<'a> Trials<'a> {
 impl Drop for Trials<'_> {
     fn drop(&mut self) {
         // The next doctor tries again.
-        let _ = self.worker.discard();
+        let _ = worker::abandon(self.home, &self.id);
     }
 }
 
