@@ -1,20 +1,11 @@
 //! `init`: writing down what a run would otherwise work out for itself.
 
 use super::{
-    Service, refuse_inside_a_run, repo_key,
+    Service, refuse_inside_a_run,
     settings::{REPOSITORY_FILE, infer_from},
 };
-use crate::{
-    error::{Error, Result},
-    worker::environment::{self, Environment},
-};
-use greenrail_core::{
-    input::{
-        Source,
-        config::{self, Overrides},
-    },
-    text,
-};
+use crate::error::{Error, Result};
+use greenrail_core::{input::config::Overrides, text};
 use greenrail_git::Repo;
 use serde::Serialize;
 use std::{
@@ -22,9 +13,6 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
 };
-
-/// OpenCode is no kind of its own, so it serves only once it is declared.
-const OPENCODE: &str = "[agents.opencode]\nkind = \"acp\"\ncommand = [\"opencode\", \"acp\"]\n";
 
 /// What to do about a file that is there already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,8 +35,6 @@ pub struct Init {
     pub setup: Vec<String>,
     /// What was found and why.
     pub notes: Vec<String>,
-    /// The sensitive settings among those written, which are now trusted.
-    pub trusted: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -67,7 +53,6 @@ impl Service {
             return Ok(init);
         }
         refuse_inside_a_run()?;
-        self.home.require_outside(repo.root())?;
         let path = &init.path;
         if fs::read(path).is_ok_and(|old| old == init.content.as_bytes()) {
             init.outcome = InitOutcome::Unchanged;
@@ -80,10 +65,6 @@ impl Service {
             init.backup = write_keeping_old(path, &init.content).map_err(|cause| Error::file(path, &cause))?;
             init.outcome = InitOutcome::Written;
         }
-        if let Some(sensitive) = config::sensitive(Source { name: REPOSITORY_FILE, bytes: init.content.as_bytes() })? {
-            self.store()?.trust(&repo_key(&repo), &sensitive.digest)?;
-            init.trusted = sensitive.settings;
-        }
         Ok(init)
     }
 
@@ -91,23 +72,12 @@ impl Service {
         let mut inferred = infer_from(repo, &repo.head().map_err(Error::refused)?)?;
         // Without the repository's file, which is about to be replaced and may be broken.
         let config = self.settings(None, Overrides::default())?.config;
-        let mut agents: Vec<_> = config.agents.keys().map(ToString::to_string).collect();
-        let path = Environment::filtered(&environment::user_variables(), repo.root(), &config, &[]);
-        let agent_tables = if !agents.is_empty() {
-            // To declare them would turn away a colleague who has another.
-            format!(
-                "# With no [agents] here, everyone uses their own. Found on this machine: {}.\n",
-                text::list(&agents)
-            )
-        } else if path.find_program("opencode", repo.root()).is_some() {
-            agents.push("opencode".into());
-            OPENCODE.to_owned()
-        } else {
-            "# No agent was found. greenrail uses codex, claude or pi from PATH, or those declared under [agents].\n"
-                .into()
-        };
+        let agents: Vec<_> = config.agents.keys().map(ToString::to_string).collect();
+        let found = if agents.is_empty() { "none".into() } else { text::list(&agents) };
+        // Agents are not declared, which would turn away a colleague who has another. So nothing here needs trust.
         let content = format!(
-            "# Written by greenrail init. Try it with greenrail doctor; greenrail schema config lists every key.\n{}\n{agent_tables}",
+            "# Written by greenrail init. Try it with greenrail doctor; greenrail schema config lists every key.\n{}\n\
+             # With no [agents] here, everyone uses their own. Found on this machine: {found}.\n",
             inferred.to_toml()
         );
         if inferred.checks.is_empty() && !repo.dirty_paths()?.iter().all(|path| path == Path::new(REPOSITORY_FILE)) {
@@ -122,7 +92,6 @@ impl Service {
             checks: inferred.checks.iter().map(|check| check.command.to_string()).collect(),
             setup: inferred.setup.iter().map(ToString::to_string).collect(),
             notes: inferred.notes,
-            trusted: Vec::new(),
         })
     }
 }

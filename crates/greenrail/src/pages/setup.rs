@@ -24,7 +24,6 @@ pub(crate) fn init(init: &Init) -> Document {
         rows("agent", &init.agents, Some("none; install codex, claude or pi, or declare one under [agents]")),
         rows("set-up", &init.setup, None),
         rows("check", &init.checks, Some("none; add one under [[checks]]")),
-        rows("trusted", &init.trusted, None),
     ];
     found.table(&[], table.concat());
     let mut why = Section::new("Why");

@@ -6,16 +6,12 @@ use std::fs;
 
 const MAKEFILE: &str = r"printf 'test:\n\ttest -f a.txt\n' >Makefile";
 
-/// Files with agents' names, to be found and never run.
-fn install(world: &World, programs: &str) {
-    world.sh(&format!("cd ../bin; touch {programs}; chmod +x {programs}"));
-}
-
 #[test]
 fn it_writes_what_it_finds_and_leaves_the_choice_of_agent_open() {
     let world = World::bare();
     world.commit(MAKEFILE);
-    install(&world, "claude opencode");
+    // Only to be found; it is never run.
+    world.sh("touch ../bin/claude; chmod +x ../bin/claude");
     let preview = world.greenrail("init --dry-run").exits(0).stdout;
     assert_eq!(world.sh("git status --porcelain"), "");
 
@@ -30,16 +26,15 @@ fn it_writes_what_it_finds_and_leaves_the_choice_of_agent_open() {
 }
 
 #[test]
-fn it_trusts_the_command_that_it_wrote_and_nothing_else() {
+fn what_it_wrote_counts_at_once_and_the_repositorys_roles_still_need_trust() {
     let world = World::bare();
     world.commit(&format!(
         r"{MAKEFILE}; mkdir -p .greenrail/roles; printf -- '---\nextensions: [x.ts]\n---\n' >.greenrail/roles/scout.md"
     ));
-    install(&world, "opencode");
-    assert_eq!(world.json("init", 0)["trusted"], json!([r#"agents.opencode.command = ["opencode", "acp"]"#]));
-    let files = &world.json("trust --dry-run", 0)["files"];
-    assert_eq!((&files[0]["trusted"], &files[1]["trusted"]), (&json!(true), &json!(false)));
-    assert_has(world.greenrail("run Goal --dry-run").exits(0).stdout, "opencode");
+    world.json("init", 0);
+    let files = world.json("trust --dry-run", 0)["files"].take();
+    let untrusted = files.as_array().unwrap().iter().filter(|file| file["trusted"] == false);
+    assert_eq!(untrusted.map(|file| &file["file"]).collect::<Vec<_>>(), [".greenrail/roles/scout.md"]);
 }
 
 #[test]
