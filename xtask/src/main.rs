@@ -3,6 +3,7 @@
 mod process;
 mod scripts;
 mod setup;
+mod soak;
 mod test;
 
 use std::{env, process::ExitCode};
@@ -11,6 +12,7 @@ type Subcommand = fn(&[String]) -> anyhow::Result<()>;
 
 const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
     ("test", test::run, "Set up, lint, and run every test. Further arguments go to `cargo test`."),
+    ("soak", soak::run, "Run the seeded tests at length."),
     ("setup", |_| setup::run(), "Install what the tests need."),
     ("scripts", scripts::run, "Lint the TypeScript, JavaScript and shell. `--write` mends what it can."),
 ];

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 pub enum Error {
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
-    #[error("the supervisor for {} ended before it took the call: {said}", dir.display())]
+    #[error("the supervisor for {} ended before it took the call: {said}; try again", dir.display())]
     Launch { dir: PathBuf, said: String },
     #[error("the call in {} has not been started", .0.display())]
     NotStarted(PathBuf),

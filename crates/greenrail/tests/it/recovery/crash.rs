@@ -1,6 +1,7 @@
 //! Kills the binary at every journal write, and at random instants, of a run that corrects, merges, replays and lands.
 
 use super::*;
+use crate::world::assert_has;
 use std::{collections::HashSet, env, thread, time::Instant};
 
 /// `fix` is wrong until a check has told it so. Every step can be repeated, since a kill may cut it short.
@@ -58,7 +59,7 @@ fn crash_at_every_write(side: &str) {
         assert_eq!(run["cost_usd"], 0.75);
         if !was_killed {
             assert!(number > 10, "the run took only {number} writes; is this a debug build?");
-            return crate::world::assert_has(world.greenrail("trace r").stdout, r#""type":"merged""#);
+            return assert_has(world.greenrail("trace r").stdout, r#""type":"merged""#);
         }
     }
 }
@@ -91,25 +92,21 @@ fn kills_at_random_instants_change_nothing_in_the_end() {
         let (mut lost, mut killed) = (0, 0);
         let run = loop {
             let mut running = world.spawn(&format!("--json {}", way_on(&world, &start)));
-            thread::sleep(whole_run.mul_f64(random.f64() * 0.6));
-            let (hits_coordinator, hits_supervisors) =
-                random.choice([(true, false), (false, true), (true, true)]).unwrap();
-            // They live for moments only, so this waits for one.
-            while hits_supervisors && !running.has_ended() {
-                let hit = kill_supervisors(&world);
-                lost += hit;
-                if hit > 0 {
-                    break;
+            let ran = loop {
+                thread::sleep(whole_run.mul_f64(random.f64() * 0.4));
+                // Supervisors live for moments only, so this looks more than once.
+                let looks = if random.bool() { 4 } else { 0 };
+                lost += (0..looks).map(|_| kill_supervisors(&world)).find(|hit| *hit > 0).unwrap_or(0);
+                if running.has_ended() {
+                    break running.finish();
+                } else if looks == 0 || random.bool() {
+                    break running.stop(Signal::KILL);
                 }
-            }
-            let ran =
-                if hits_coordinator && !running.has_ended() { running.stop(Signal::KILL) } else { running.finish() };
+            };
             match ran.code {
                 None => killed += 1,
-                // One job lost its supervisor too often.
-                Some(3) if lost >= 3 => {
-                    crate::world::assert_has(waits_for(&ran.json(), "environment"), "killed from outside")
-                }
+                // A supervisor was killed before it had taken its call, or one job lost three in a row.
+                Some(3) if lost > 0 => assert_has(waits_for(&ran.json(), "environment"), "supervisor"),
                 _ => break ran.exits(0).json(),
             }
         };
