@@ -181,6 +181,9 @@ impl Coordinator {
                 if self.run.status() != Status::Running && !self.run.has_stalled_jobs() {
                     self.worker.tidy();
                 }
+                if !matches!(self.run.status(), Status::Running | Status::Waiting) {
+                    self.worker.unpin();
+                }
                 return Ok(());
             }
             let message = match deadline {

@@ -173,11 +173,16 @@ impl Worker {
         lock(&self.0.turn).take();
     }
 
-    /// Drops what only open jobs need. What cannot be dropped now is tried again next time.
-    pub(crate) fn tidy(&self) {
-        let Shared { home, repo, run, holds, .. } = &*self.0;
+    /// Lets git drop the commits of cars and landings, once the run is not going to come back to any.
+    pub(crate) fn unpin(&self) {
+        let Shared { repo, run, .. } = &*self.0;
         let pins = repo.list_refs(&run.pin("")).unwrap_or_default().into_iter().map(|(name, _)| name);
         let _ = repo.delete_refs(&pins.filter(|name| !name.starts_with(&run.pin("base"))).collect::<Vec<_>>());
+    }
+
+    /// Drops what only open jobs need. What cannot be dropped now is tried again next time.
+    pub(crate) fn tidy(&self) {
+        let Shared { home, run, holds, .. } = &*self.0;
         holds.release_checks_except(|job| is_running(&home.job(run, job)));
         for dir in entries(&home.run(run).join("jobs")) {
             let folder = Folder::at(dir.clone());

@@ -3,7 +3,7 @@ use greenrail_core::job::{Intent, NewCommit};
 use super::*;
 
 #[test]
-fn a_car_is_merged_up_to_the_first_conflict_and_unpinned_by_tidy() {
+fn a_car_is_merged_up_to_the_first_conflict_and_can_be_unpinned() {
     let world = World::new();
     let run = world.run("r");
     let edits = ["echo two >a.txt", "echo b >b.txt", "echo three >a.txt", "echo c >c.txt"];
@@ -15,7 +15,7 @@ fn a_car_is_merged_up_to_the_first_conflict_and_unpinned_by_tidy() {
     world.sh("git update-ref refs/greenrail/r/_pins/base HEAD");
     let pins = || world.sh("git for-each-ref --format='%(objectname)' refs/greenrail");
     assert_eq!(pins(), format!("{}\n{}", world.base, merged[1].commit));
-    run.worker.tidy();
+    run.worker.unpin();
     assert_eq!(pins(), world.base.as_str());
 }
 

@@ -104,6 +104,34 @@ fn a_signal_stops_the_agents_saves_their_work_and_exits_130() {
     }
 }
 
+#[test]
+fn a_followup_that_arrives_while_the_agents_stop_does_not_undo_the_signal() {
+    let (world, running) = under_way(&format!("trap 'hold stopping; exit' TERM; set +e; {PAUSES}"));
+    std::thread::scope(|scope| {
+        let stopped = scope.spawn(|| running.stop(Signal::INT));
+        world.reached("stopping");
+        world.json("followup r x More --detach", 0);
+        world.release("stopping");
+        stopped.join().unwrap().exits(130);
+    });
+    world.json("abort r", 0);
+}
+
+#[test]
+fn a_run_that_waits_keeps_its_merged_work_through_git_gc() {
+    let world = green(&format!("[ $task = y ] || hold work; {WRITES}"));
+    let running = world.spawn(&format!("--json {}", run_of(&world, &["x", "y"])));
+    world.status_until("r", |run| task(run, "y")["state"] == "done");
+    world.sh("git switch -q greenrail/r");
+    world.release("work");
+    let run = running.finish().exits(3).json();
+    assert_has(waits_for(&run, "environment"), "is checked out");
+    world.sh("git switch -q main; git reflog expire --expire=now --all; git gc -q --prune=now");
+    take_advice(&world, &run, "resume", 0);
+    assert_eq!(world.sh("git ls-tree --name-only greenrail/r"), "a.txt\nx.txt\ny.txt");
+    assert_nothing_astray(&world);
+}
+
 #[track_caller]
 fn abort_keeps_the_work(world: &World) {
     let run = world.json("abort r", 0);
