@@ -1,9 +1,8 @@
 //! Commands that prove a tree, and the path patterns that scope them.
 
-use crate::{ids::CheckKey, time::Millis};
+use crate::time::Millis;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use std::{collections::BTreeMap, fmt};
 
 /// A program and its arguments, run without a shell. Never empty.
@@ -34,6 +33,10 @@ pub struct Check {
     pub recheck: bool,
 }
 
+/// What a check does: its command and environment.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CheckKey(Vec<String>, BTreeMap<String, String>);
+
 impl Check {
     pub const DEFAULT_TIMEOUT: Millis = Millis::minutes(30);
 
@@ -59,13 +62,7 @@ impl Check {
 
     /// Two checks with one key do the same thing, whatever they are called.
     pub fn key(&self) -> CheckKey {
-        let mut digest = Sha256::new();
-        digest.update((self.command.0.len() as u64).to_le_bytes());
-        for word in self.command.0.iter().chain(self.env.iter().flat_map(|(name, value)| [name, value])) {
-            digest.update((word.len() as u64).to_le_bytes());
-            digest.update(word);
-        }
-        CheckKey::new(&format!("{:x}", digest.finalize())[..24])
+        CheckKey(self.command.0.clone(), self.env.clone())
     }
 }
 

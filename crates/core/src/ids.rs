@@ -53,10 +53,6 @@ name!(
     /// A git commit, tree or blob.
     Oid
 );
-name!(
-    /// What a check does, as a digest: its command and environment.
-    CheckKey
-);
 name!(WaitId);
 
 /// The longest id of a run or a task.

@@ -36,7 +36,8 @@ impl Script {
 
 /// Lower case and ordinary widths, with one space for each run of spaces, hyphens and control characters.
 pub fn fold(text: &str) -> String {
-    let lower: String = text.nfkc().flat_map(char::to_lowercase).collect();
+    let lower =
+        if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfkc().flat_map(char::to_lowercase).collect() };
     let is_gap = |letter: char| letter.is_whitespace() || letter.is_control() || letter == '-';
     lower.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
@@ -57,6 +58,11 @@ impl Words {
 
     /// Where the keyword, a word or a phrase, stands as a whole.
     pub fn positions(&self, keyword: &str) -> Vec<usize> {
+        // Folding a keyword costs far more than looking for it, and half of all keywords are Japanese.
+        let is_japanese = |letter| !matches!(Script::of(letter), Script::Spaced | Script::Other);
+        if self.0.is_ascii() && !keyword.is_ascii() && keyword.ends_with(is_japanese) {
+            return Vec::new();
+        }
         let keyword = fold(keyword);
         let (Some(first), Some(last)) = (keyword.chars().next(), keyword.chars().next_back()) else {
             return Vec::new();

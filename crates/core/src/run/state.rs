@@ -6,10 +6,11 @@ use super::{
 };
 use crate::{
     brief::Range,
+    check::CheckKey,
     config::{Config, Effort},
     decisions::{HardGate, Step},
     failure::{Failure, FailureClass},
-    ids::{CheckKey, JobId, ModelName, Oid, RoleName, TaskId, Tier, WaitId},
+    ids::{JobId, ModelName, Oid, RoleName, TaskId, Tier, WaitId},
     job::{Call, CheckJob, CheckOutcome, Job, Merged, Restore},
     money::{Amount, Usage},
     result::Question,

@@ -3,8 +3,9 @@
 use super::CheckPurpose;
 use crate::{
     brief::Feedback,
+    check::CheckKey,
     decisions::Step,
-    ids::{CheckKey, JobId, Oid, TaskId},
+    ids::{JobId, Oid, TaskId},
     job::{CallEnd, CheckEnd, Job, Outcome},
     money::Money,
     run::{Event, LandingKind, Origin, Record, Run},
