@@ -70,6 +70,7 @@ impl Run {
             landing: None,
             landings: Vec::new(),
             unlanded_from: spec.base.clone(),
+            reverted: false,
             milestone: None,
             spec,
         };
@@ -120,6 +121,7 @@ impl Run {
                 self.add_tasks(graph.tasks.clone(), &Origin::Graph);
                 // A graph has no place for follow-ups, so an edit cannot have meant to remove them.
                 replaced.into_iter().for_each(|(id, old)| self.edit(&id, |task| task.told = old.told));
+                self.reopen();
             }
             Event::Approved { approval, message } => {
                 self.approved.push(*approval);
@@ -185,14 +187,19 @@ impl Run {
                 self.edit(task, |task| (task.phase, task.failure) = (Phase::Failed, Some(failure.clone())));
             }
             Event::TaskBlocked { task } => self.set_phase(task, Phase::Blocked),
-            Event::TaskCancelled { task } => self.set_phase(task, Phase::Cancelled),
+            Event::TaskCancelled { task } => {
+                self.set_phase(task, Phase::Cancelled);
+                self.drop_questions(task);
+            }
             Event::TaskSkipped { task, stranded } => {
                 self.edit(task, |task| (task.phase, task.stranded) = (Phase::Skipped, *stranded));
+                self.drop_questions(task);
                 self.revive();
             }
             Event::TaskReopened { task } => {
                 self.edit(task, |task| {
-                    (task.phase, task.allowance, task.by_hand) = (Phase::Pending, task.attempts + 1, false);
+                    task.phase = Phase::Pending;
+                    (task.allowance, task.prompt_allowance) = (task.attempts + 1, task.prompts + 1);
                     if let Some(route) = &mut task.route {
                         (route.tried, route.barred) = (Vec::new(), Vec::new());
                     }
@@ -206,13 +213,15 @@ impl Run {
                         (task.work, task.message, task.saves) = (Some((**snapshot).clone()), None, task.saves + 1);
                     }
                 });
+                self.drop_questions(task);
                 self.revive();
             }
 
             Event::QuestionRaised { id, task, question, gates } => {
                 self.set_phase(task, Phase::Asking);
                 let (task, question, gates) = (task.clone(), (**question).clone(), gates.clone());
-                self.questions.insert(id.clone(), Asked { task, question, gates, experiment: None, answer: None });
+                let asked = Asked { task, question, gates, experiment: None, answer: None, dropped: false };
+                self.questions.insert(id.clone(), asked);
             }
             Event::ExperimentStarted { id, task } => {
                 if let Some(asked) = self.questions.get_mut(id) {
@@ -247,7 +256,10 @@ impl Run {
             }
 
             Event::VerdictsForgotten { tree } => self.forget_verdicts(tree.as_ref()),
-            Event::GatePassed => self.verified = true,
+            Event::GatePassed => {
+                self.verified = true;
+                self.milestone.take_if(|_| self.head != self.unlanded_from);
+            }
             Event::GateFailed { failure } => self.gate_failure = Some(failure.clone()),
             Event::GateReopened => (self.verified, self.gate_failure, self.aborted) = (false, None, None),
 
@@ -263,8 +275,16 @@ impl Run {
             }
             Event::LandingDropped => (self.landing, self.spec.options.land) = (None, false),
             Event::Landed => self.land(),
+            #[cfg(test)]
+            Event::Undone if super::rules::planted::Bug::LandsAgainAfterUndo.is_planted() && self.spec.options.land => {
+                self.spec.options.land = false;
+                self.apply(record);
+                self.spec.options.land = true;
+            }
             Event::Undone => {
                 if let Some(undone) = self.landings.pop() {
+                    let staged = self.landing.as_ref().and_then(|landing| landing.staged.as_ref());
+                    self.reverted |= staged.is_some_and(|(moved, _)| moved.to != undone.moved.from);
                     self.unlanded_from = undone.work.from;
                 }
                 (self.landing, self.spec.options.land, self.milestone) = (None, false, Some(Status::Undone));
@@ -288,6 +308,10 @@ impl Run {
         self.edit(task, |task| task.phase = phase);
     }
 
+    fn drop_questions(&mut self, task: &TaskId) {
+        self.questions.values_mut().filter(|asked| asked.task == *task).for_each(|asked| asked.dropped = true);
+    }
+
     fn resume(&mut self, wait: bool) {
         (self.status, self.rested_on) = (Status::Running, Vec::new());
         (self.interrupted, self.halt) = (false, None);
@@ -302,7 +326,8 @@ impl Run {
 
     /// There is work to do again, so what was said of the finished tree no longer holds.
     fn reopen(&mut self) {
-        (self.verified, self.gate_failure, self.milestone, self.aborted) = (false, None, None, None);
+        (self.verified, self.gate_failure, self.milestone) = (false, None, None);
+        self.aborted.take_if(|_| self.stopping != Some(Stopping::Abort));
         self.approved.retain(|approval| *approval == Approval::Plan);
         self.delivery_message = None;
         self.version += 1;
@@ -380,6 +405,10 @@ impl Run {
                 self.edit(&call.task, |task| {
                     (task.phase, task.model, open.told) = (Phase::Calling, Some(call.model.clone()), task.told.len());
                     task.saves += u32::from(call.save_as.is_some());
+                    task.by_hand = false;
+                    if let Some(route) = &mut task.route {
+                        route.model = Some(call.model.clone());
+                    }
                 });
                 self.call_numbers.insert((call.subject.clone(), call.role.clone()), call.number);
                 self.calls.insert(id, self.record_of(call));
@@ -501,7 +530,10 @@ impl Run {
             task.conflicts += u32::from(failure.class == FailureClass::Conflict);
             task.rebase |= rebase;
         });
-        if let Some(call) = self.calls.values_mut().rev().find(|call| call.task == *id) {
+        // No call is to blame for a broken machine, or for work that the user submitted.
+        let blames_call =
+            failure.class != FailureClass::Environment && self.tasks.get(id).is_some_and(|task| !task.by_hand);
+        if let Some(call) = self.calls.values_mut().rev().find(|call| call.task == *id).filter(|_| blames_call) {
             call.failure.get_or_insert(failure.class);
         }
     }
@@ -529,7 +561,7 @@ impl Run {
             self.arrived.push(id);
             if let Some(commit) = commit {
                 self.tips.insert(commit.clone(), self.arrived.len());
-                (self.head, self.head_tree) = (commit.clone(), merged.tree);
+                (self.head, self.head_tree, self.milestone) = (commit.clone(), merged.tree, None);
             }
         }
         self.version += 1;

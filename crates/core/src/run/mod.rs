@@ -11,6 +11,8 @@ mod rules;
 mod spec;
 mod state;
 mod task;
+#[cfg(test)]
+mod tests;
 
 pub use command::{Command, Refused};
 pub use event::{Approval, Event, FORMAT, LandingKind, Record, Skip, Status, Wait, WaitKind};

@@ -85,6 +85,8 @@ pub struct Run {
     pub(crate) landings: Vec<Delivery>,
     /// The commit from which the run's work has yet to land.
     pub(crate) unlanded_from: Oid,
+    /// Whether a landing was undone by a revert, which leaves the run's commits in the history of the user's branch.
+    pub(crate) reverted: bool,
     /// A landing or its undoing, unless there has been work since.
     pub(crate) milestone: Option<Status>,
 }
@@ -137,6 +139,8 @@ pub(crate) struct Asked {
     pub gates: Vec<HardGate>,
     pub experiment: Option<TaskId>,
     pub answer: Option<(Step, String)>,
+    /// Its task was stopped, skipped or repaired first. If it still matters, the agent asks again.
+    pub dropped: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -32,6 +32,8 @@ pub(crate) struct Task {
     pub allowance: u32,
     pub conflicts: u32,
     pub prompts: u32,
+    /// The prompts that the user allowed, where that is more than the configuration's.
+    pub prompt_allowance: u32,
     /// Of a skipped task: it was skipped only for want of an input.
     pub stranded: bool,
     /// Counts the refs that were set aside for its snapshots.
@@ -79,6 +81,11 @@ pub(crate) enum Phase {
 impl Phase {
     pub(crate) fn is_settled(self) -> bool {
         matches!(self, Self::Done | Self::Failed | Self::Blocked | Self::Cancelled | Self::Skipped)
+    }
+
+    /// Whether the run asks nothing more of the task.
+    pub(crate) fn is_over(self) -> bool {
+        matches!(self, Self::Done | Self::Skipped)
     }
 
     pub(crate) fn is_candidate(self) -> bool {
@@ -166,6 +173,7 @@ impl Task {
             allowance: 0,
             conflicts: 0,
             prompts: 0,
+            prompt_allowance: 0,
             stranded: false,
             saves: 0,
             told: Vec::new(),

@@ -32,9 +32,7 @@ impl Run {
             WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish => format!("approve {id}"),
             WaitKind::Budget if wait.tasks.is_empty() => format!("resume {id} --timeout DURATION"),
             WaitKind::Budget
-                if run
-                    .max_tokens
-                    .is_some_and(|cap| self.spent().tokens + self.config().reserves.frontier.tokens > cap) =>
+                if run.max_tokens.is_some_and(|cap| (self.spent() + self.config().reserves.frontier).tokens > cap) =>
             {
                 format!("resume {id} --max-tokens N")
             }

@@ -51,9 +51,9 @@ impl Step<'_> {
         for check in self.run.repository_checks().cloned().collect::<Vec<_>>() {
             let tally = self.run.trials.get(&self.run.trial_at_base(&check));
             if let Some(tally) = tally.filter(|tally| !matches!(tally.last.end, CheckEnd::Passed | CheckEnd::Failed)) {
-                let reason = format!("On the base, {}", describe(&check, &tally.last));
-                self.emit(Event::VerdictsForgotten { tree: Some(self.run.spec.base_tree.clone()) });
                 if wanted {
+                    let reason = format!("On the base, {}", describe(&check, &tally.last));
+                    self.emit(Event::VerdictsForgotten { tree: Some(self.run.spec.base_tree.clone()) });
                     self.halt(reason);
                 }
                 return;

@@ -83,6 +83,8 @@ impl Run {
         if but.and_then(|id| self.tasks.get(id)).is_some_and(|task| task.is_review) {
             return Amount::ZERO;
         }
+        #[cfg(test)]
+        let reviews = reviews.filter(|_| !super::planted::Bug::ReviewStarved.is_planted());
         let reserves = reviews.map(|review| first_reserve(self.config(), &self.route(review).tier));
         reserves.fold(Amount::ZERO, |most, reserve| most.zip(reserve, u64::max))
     }
@@ -106,6 +108,10 @@ impl Run {
 
     fn promised(&self, caller: &TaskId) -> Amount {
         self.committed(caller, |id, open, call| {
+            #[cfg(test)]
+            if super::planted::Bug::UnacknowledgedGrantFreed.is_planted() {
+                return self.need(id, call).zip(call.grant, u64::max);
+            }
             self.need(id, call).zip(call.grant, u64::max).zip(open.acknowledged, u64::max)
         })
     }

@@ -43,8 +43,7 @@ impl Run {
     }
 
     fn can_start(&self, task: &Task) -> bool {
-        let is_over = |input| matches!(self.phase(input), Some(Phase::Done | Phase::Skipped));
-        if task.is_review { task.spec.inputs().all(is_over) } else { self.inputs_are_done(task) }
+        if task.is_review { self.awaited(task).into_iter().all(Phase::is_over) } else { self.inputs_are_done(task) }
     }
 
     /// The commit that the workspace holds, and the change to merge onto it.
@@ -100,8 +99,8 @@ impl Step<'_> {
                 return;
             }
             let task = &self.run.tasks[&id];
-            let prompts = self.run.config().limits.prompts;
-            let pick = self.pick(task).filter(|_| task.prompts < prompts || task.attempts < task.allowance);
+            let prompts = self.run.config().limits.prompts.max(task.prompt_allowance);
+            let pick = self.pick(task).filter(|_| task.prompts < prompts);
             let (model, reason) = match pick {
                 Some(Pick::Model { model, reason }) => (model, reason),
                 Some(Pick::Wait(skips)) => {

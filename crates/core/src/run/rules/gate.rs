@@ -11,7 +11,7 @@ use crate::{
     graph::{TaskKind, TaskSpec},
     ids::{Oid, RoleName, TaskId, Tier},
     job::{Job, NewCommit},
-    run::{Approval, Event, JudgeKind, Origin, state::Run, task::Phase},
+    run::{Approval, Event, JudgeKind, Origin, state::Run},
 };
 
 /// The subject of the final judge.
@@ -26,7 +26,7 @@ impl Run {
     /// Whether every task that the run needs is done, or was skipped by the user.
     pub(super) fn work_is_done(&self) -> bool {
         let needed = self.graph_tasks().filter(|task| task.is_required());
-        self.work_is_over() && needed.into_iter().all(|task| matches!(task.phase, Phase::Done | Phase::Skipped))
+        self.work_is_over() && needed.into_iter().all(|task| task.phase.is_over())
     }
 
     /// The repository's checks, `extra`, and the checks of the first `arrived` tasks on the run branch.
@@ -69,7 +69,8 @@ impl Run {
 impl Step<'_> {
     pub(super) fn pass_gate(&mut self) {
         let run = &*self.run;
-        if run.verified || run.gate_failure.is_some() || run.aborted.is_some() || !run.work_is_done() {
+        let is_due = run.work_is_done() && !run.awaits(Approval::Plan);
+        if run.verified || run.gate_failure.is_some() || run.aborted.is_some() || !is_due {
             return;
         }
         let patch = Range { from: run.spec.base.clone(), to: run.head.clone() };

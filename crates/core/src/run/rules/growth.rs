@@ -22,6 +22,16 @@ impl Run {
         task.is_review && self.changesets_under(task).any(|under| under.phase != Phase::Skipped)
     }
 
+    /// The phases of the tasks that this one waits for. A review also waits for what lies behind an input that the
+    /// user skipped.
+    pub(super) fn awaited(&self, task: &Task) -> Vec<Phase> {
+        let inputs: Vec<_> = task.spec.inputs().filter_map(|input| self.phase(input)).collect();
+        if task.is_review && inputs.iter().all(|phase| phase.is_over()) {
+            return self.ancestors(task).into_iter().filter_map(|input| self.phase(input)).collect();
+        }
+        inputs
+    }
+
     fn changesets_under<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Task> {
         let ancestors = self.ancestors(task);
         self.changesets().filter(move |other| ancestors.contains(other.id()))
@@ -102,15 +112,36 @@ impl Step<'_> {
     pub(super) fn put_under_review(&mut self, parent: Option<&TaskId>, new: &TaskId) {
         let run = &*self.run;
         let upstream = run.tasks.get(new).map(|new| run.ancestors(new)).unwrap_or_default();
-        let reviews = run
-            .graph_tasks()
-            .filter(|task| task.is_review && task.phase == Phase::Pending && !upstream.contains(task.id()));
+        // One that has begun though `parent` was not done has been told to read the patch again.
+        let is_to_come = |task: &Task| task.phase == Phase::Pending || (parent.is_some() && !task.phase.is_over());
+        let reviews =
+            run.graph_tasks().filter(|task| task.is_review && is_to_come(task) && !upstream.contains(task.id()));
         let reviews: Vec<_> = reviews
             .filter(|review| parent.is_none_or(|parent| run.ancestors(review).contains(parent)))
             .map(|review| review.id().clone())
             .collect();
         for task in reviews {
             self.emit(Event::EdgeAdded { task, depends_on: new.clone() });
+        }
+    }
+
+    /// A review that went ahead without a skipped changeset has to read it, now that it is back.
+    pub(super) fn review_again(&mut self, id: &TaskId) {
+        let run = &*self.run;
+        if !run.tasks.get(id).is_some_and(|task| task.phase == Phase::Skipped && task.spec.is_changeset()) {
+            return;
+        }
+        let reviews = run.graph_tasks().filter(|task| task.is_review && run.ancestors(task).contains(id));
+        for (task, phase, has_begun) in
+            reviews.map(|task| (task.id().clone(), task.phase, task.model.is_some())).collect::<Vec<_>>()
+        {
+            if phase.is_over() {
+                self.emit(Event::TaskRecalled { task: task.clone() });
+            }
+            if has_begun {
+                let why = format!("Task {id} had been skipped, and has now joined the change.");
+                self.emit(Event::Told { task, feedback: Feedback::ReviewAgain { why } });
+            }
         }
     }
 

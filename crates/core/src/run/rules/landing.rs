@@ -32,7 +32,8 @@ impl Run {
         let tasks = self.unlanded_tasks(upto);
         // Commits from before a merge of the user's branch cannot be replayed one by one: they are what conflicted.
         let mended = tasks.iter().filter_map(|id| self.tasks.get(id)).any(|task| task.merges().is_some());
-        let squash = (squash || mended).then(|| self.squash_message(None, tasks));
+        // Nor can commits that the branch has already had, and has reverted.
+        let squash = (squash || mended || self.reverted).then(|| self.squash_message(None, tasks));
         Some(Intent::Deliver { work: Range { from: self.unlanded_from.clone(), to: upto.clone() }, squash })
     }
 
@@ -54,7 +55,7 @@ impl Run {
         tasks.filter_map(|id| self.tasks.get(id)?.commit.as_ref()).last()
     }
 
-    fn may_land(&self, landing: &Landing) -> bool {
+    pub(super) fn may_land(&self, landing: &Landing) -> bool {
         let delivered = self.verified && !self.awaits(Approval::Delivery) && self.delivery_message.is_none();
         landing.obstacle.is_none() && (delivered || !matches!(landing.kind, LandingKind::Whole { .. }))
     }
@@ -95,6 +96,8 @@ impl Step<'_> {
 
     fn gate_for_landing(&mut self, kind: &LandingKind, moves: &Range, tree: &Oid) -> Verdict {
         let checks = match kind {
+            #[cfg(test)]
+            LandingKind::Whole { .. } if super::planted::Bug::ReplayUnchecked.is_planted() => Vec::new(),
             LandingKind::Whole { .. } => return self.full_gate(moves.clone(), tree),
             LandingKind::Partial { upto, .. } => {
                 self.run.checks_after(self.run.tips.get(upto).copied().unwrap_or_default(), &[])

@@ -15,6 +15,8 @@ mod judges;
 mod landing;
 mod message;
 mod planning;
+#[cfg(test)]
+pub(super) mod planted;
 mod questions;
 mod repair;
 mod rest;
@@ -28,6 +30,7 @@ pub(crate) use judges::PASS;
 use super::{Command, Event, Record, Refused, RunSpec, Skip, Status, Wait, state::Run, task::Phase};
 use crate::{
     decisions::Remembered,
+    failure::{Failure, FailureClass},
     ids::JobId,
     job::{CallEnd, CallOutcome, Job, Outcome, Reading},
     money::Amount,
@@ -128,6 +131,8 @@ impl Step<'_> {
         let record = Record { at: self.world.now, worked: self.world.worked.max(self.run.worked), event };
         self.run.apply(&record);
         self.records.push(record);
+        #[cfg(test)]
+        assert!(self.records.len() < 100_000, "the rules go round in circles");
     }
 
     fn warn(&mut self, text: String) {
@@ -137,6 +142,10 @@ impl Step<'_> {
     }
 
     fn halt(&mut self, reason: String) {
+        #[cfg(test)]
+        if planted::Bug::StateBesideJournal.is_planted() {
+            self.run.halt.get_or_insert(reason.clone());
+        }
         if self.run.halt.is_none() {
             self.emit(Event::RunHalted { reason });
         }
@@ -160,8 +169,11 @@ impl Step<'_> {
         self.held.clear();
         self.strand_dependents();
         self.dismiss_idle_judges();
-        if self.run.stopping.is_some() || self.is_out_of_time() {
+        if self.run.stopping.is_some() {
             return self.stop_jobs(|_| true);
+        }
+        if self.is_out_of_time() {
+            return self.wind_down();
         }
         if self.run.halt.is_none() {
             self.plan();
@@ -188,7 +200,7 @@ impl Step<'_> {
             if task.phase != Phase::Pending {
                 continue;
             }
-            let inputs: Vec<_> = task.spec.inputs().filter_map(|input| self.run.phase(input)).collect();
+            let inputs = self.run.awaited(task);
             let id = task.id().clone();
             // A review goes ahead without a skipped input: the rest of the work still needs it.
             if inputs.contains(&Phase::Skipped) && !self.run.reviews_other_work(task) {
@@ -233,7 +245,12 @@ impl Step<'_> {
         self.emit(Event::JobEnded { id, outcome: outcome.clone(), charged: Amount::ZERO });
         match (open.job, outcome) {
             _ if open.stopping => {}
-            (_, Outcome::Broken { reason }) => self.halt(reason),
+            (job, Outcome::Broken { reason }) => {
+                if let Job::Call(call) = job {
+                    self.fail_attempt(&call.task, Failure::new(FailureClass::Environment, &reason), false);
+                }
+                self.halt(reason);
+            }
             (Job::Check(job), Outcome::Checked(_)) => self.note_check(&job),
             (Job::Hooks { task, .. }, outcome) => self.end_hooks(&task, outcome),
             (Job::Merge { .. }, Outcome::Merged { merged, conflict }) => self.end_merge(merged, conflict),

@@ -14,17 +14,19 @@ use crate::{
     text,
 };
 
-impl Run {
-    fn is_open(&self, asked: &Asked) -> bool {
-        asked.answer.is_none() && self.phase(&asked.task) == Some(Phase::Asking)
+impl Asked {
+    fn is_open(&self) -> bool {
+        self.answer.is_none() && !self.dropped
     }
+}
 
+impl Run {
     /// The questions that only the user can answer now.
     pub(super) fn open_questions(&self) -> impl Iterator<Item = Wait> {
         let is_experimenting = |asked: &Asked| {
             asked.experiment.iter().filter_map(|task| self.phase(task)).any(|phase| !phase.is_settled())
         };
-        let open = self.questions.iter().filter(move |(_, asked)| self.is_open(asked) && !is_experimenting(asked));
+        let open = self.questions.iter().filter(move |(_, asked)| asked.is_open() && !is_experimenting(asked));
         open.map(|(id, asked)| {
             let options = &asked.question.options;
             Wait {
@@ -71,6 +73,11 @@ impl Step<'_> {
                     || self.run.asked_before(question).any(|asked| asked.experiment.is_some()),
             };
             let ruling = decisions::gate(question, &self.run.config().decisions, &known);
+            #[cfg(test)]
+            let ruling = match known.in_run.filter(|_| super::planted::Bug::EarlierAnswerPassesGate.is_planted()) {
+                Some(answer) => Ruling::Decided { step: By::ThisRun, answer: answer.into() },
+                None => ruling,
+            };
             let id = WaitId::new(format!("d{}", self.run.questions.len() + 1));
             let gates = if let Ruling::Ask { gates } = &ruling { gates.clone() } else { Vec::new() };
             self.emit(Event::QuestionRaised {
@@ -103,11 +110,8 @@ impl Step<'_> {
     /// Settles questions that an experiment or another answer has decided, and frees tasks that have all their answers.
     pub(super) fn follow_questions(&mut self) {
         let run = &*self.run;
-        let decided = run
-            .questions
-            .iter()
-            .filter(|(_, asked)| run.is_open(asked) && asked.gates.is_empty())
-            .filter_map(|(id, asked)| {
+        let decided = run.questions.iter().filter(|(_, asked)| asked.is_open() && asked.gates.is_empty()).filter_map(
+            |(id, asked)| {
                 let finding = asked.experiment.as_ref().and_then(|task| run.tasks.get(task)?.output.as_deref());
                 let finding =
                     finding.map(|finding| (By::Experiment, text::head(finding, run.config().limits.output_chars)));
@@ -119,13 +123,14 @@ impl Step<'_> {
                         _ => None,
                     };
                 finding.or(shared).map(|(step, answer)| Event::QuestionAnswered { id: id.clone(), step, answer })
-            });
+            },
+        );
         decided.collect::<Vec<_>>().into_iter().for_each(|event| self.emit(event));
 
         let run = &*self.run;
         let asking = run.tasks.values().filter(|task| task.phase == Phase::Asking);
-        let answered = asking
-            .filter(|task| !run.questions.values().any(|asked| asked.task == *task.id() && asked.answer.is_none()));
+        let answered =
+            asking.filter(|task| !run.questions.values().any(|asked| asked.task == *task.id() && asked.is_open()));
         let recalled: Vec<_> = answered.map(|task| Event::TaskRecalled { task: task.id().clone() }).collect();
         recalled.into_iter().for_each(|event| self.emit(event));
     }
@@ -137,7 +142,7 @@ impl Step<'_> {
             Some(Asked { answer: Some((_, given)), .. }) => {
                 return Err(Refused(format!("{id} has already been answered: {}", text::headline(given, 200))));
             }
-            Some(asked) if !self.run.is_open(asked) => {
+            Some(asked) if !asked.is_open() => {
                 return Err(Refused(format!(
                     "{id} is closed: task {} no longer waits for it. See greenrail status {run}",
                     asked.task

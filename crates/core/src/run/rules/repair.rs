@@ -44,6 +44,7 @@ impl Step<'_> {
     }
 
     pub(super) fn reopen_task(&mut self, id: &TaskId) {
+        self.review_again(id);
         self.recall_stranded(id);
         self.emit(Event::TaskReopened { task: id.clone() });
         self.emit(Event::VerdictsForgotten { tree: None });
@@ -86,6 +87,7 @@ impl Step<'_> {
         if snapshot.is_none() && task.work.is_none() {
             return Err(Refused(format!("{id} has no saved work. Name your own with --from DIR or --from REF")));
         }
+        self.review_again(id);
         self.recall_stranded(id);
         self.emit(Event::WorkSubmitted { task: id.clone(), snapshot });
         self.emit(Event::VerdictsForgotten { tree: None });

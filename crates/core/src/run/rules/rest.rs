@@ -2,6 +2,7 @@
 
 use super::Step;
 use crate::{
+    job::Job,
     run::{
         Approval, Event, Status, Wait, WaitKind,
         state::{Run, Stopping},
@@ -42,11 +43,24 @@ impl Step<'_> {
         }
     }
 
-    /// The run's timeout bounds its work up to the final gate. A landing is never cut short by it.
+    /// The run's timeout bounds its work up to the final gate.
     pub(super) fn is_out_of_time(&self) -> bool {
         let run = &*self.run;
         let has_work = !run.work_is_over() || (run.work_is_done() && !run.verified && run.gate_failure.is_none());
-        run.config().run.timeout.is_some_and(|timeout| self.world.worked >= timeout) && has_work && !run.is_landing()
+        run.config().run.timeout.is_some_and(|timeout| self.world.worked >= timeout) && has_work
+    }
+
+    /// Stops the work of a run that is out of time. A partial landing or an undo is never cut short by that.
+    pub(super) fn wind_down(&mut self) {
+        let lands = self.run.landing.as_ref().is_some_and(|landing| self.run.may_land(landing));
+        let is_for_landing = |job: &Job| match job {
+            Job::Check(job) => job.tasks.is_empty(),
+            job => matches!(job, Job::Stage { .. }),
+        };
+        self.stop_jobs(|job| !(lands && is_for_landing(job)));
+        if lands && self.run.halt.is_none() {
+            self.land();
+        }
     }
 
     pub(super) fn rest_if_idle(&mut self) {

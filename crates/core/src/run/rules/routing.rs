@@ -144,6 +144,9 @@ impl Step<'_> {
         let conflict = failure.class == FailureClass::Conflict;
         let free = conflict && task.conflicts < config.limits.free_conflicts;
         let counted = matches!(fault, Fault::Work | Fault::Protocol) && !free && !task.by_hand;
+        #[cfg(test)]
+        let counted =
+            counted && !(failure.class == FailureClass::Crashed && super::planted::Bug::AttemptsUncounted.is_planted());
         let exhausted = task.attempts + u32::from(counted) >= self.run.allowed_attempts(task);
         let is_final =
             task.by_hand || (counted && exhausted) || (conflict && config.run.on_conflict == OnConflict::Fail);

@@ -84,6 +84,10 @@ impl Step<'_> {
         if let Some(seen) = self.run.calls.get(&id).filter(|seen| seen.usage.reports > outcome.usage.reports) {
             outcome.usage = seen.usage;
         }
+        #[cfg(test)]
+        outcome
+            .snapshot
+            .take_if(|_| outcome.end == CallEnd::Stopped && super::planted::Bug::CutShortWorkDropped.is_planted());
         self.emit(Event::JobEnded { id, outcome: Outcome::Call(Box::new(outcome.clone())), charged });
         let task = &call.task;
         match &outcome.end {

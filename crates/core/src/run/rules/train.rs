@@ -30,6 +30,8 @@ impl Run {
         let bases = self.members(tasks).filter_map(|task| task.work.as_ref());
         let seen = bases.map(|work| self.tips.get(&work.base).copied().unwrap_or_default()).min();
         let unseen = self.members(self.arrived.get(seen.unwrap_or(usize::MAX)..).unwrap_or_default());
+        #[cfg(test)]
+        let unseen = unseen.filter(|_| !super::planted::Bug::LateChecksSkipped.is_planted());
         let rechecks = unseen.flat_map(|task| &task.spec.checks).filter(|check| check.recheck);
         self.members(tasks).flat_map(|task| &task.spec.checks).chain(rechecks)
     }
@@ -50,7 +52,7 @@ impl Run {
     /// Whether the car goes on though this check is red, as it was before any change. `None` until the base is known.
     fn excuses(&self, car: &Car, check: &Check) -> Option<bool> {
         let key = check.key();
-        let is_finished = |task: &Task| matches!(task.phase, Phase::Done | Phase::Skipped) || !task.is_required();
+        let is_finished = |task: &Task| task.phase.is_over() || !task.is_required();
         let binds = self.passed_once.contains(&key)
             || !self.repository_checks().any(|known| known.key() == key)
             || self.task_checks(&car.tasks).any(|own| own.key() == key)

@@ -1,0 +1,42 @@
+//! Bugs that tests switch on, to see the simulation catch them. No other build has this module, or its uses.
+
+use std::cell::Cell;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Bug {
+    /// A car leaves out the checks of tasks that arrived after its members started.
+    LateChecksSkipped,
+    /// Work that was replayed on a moved branch lands without the final gate.
+    ReplayUnchecked,
+    /// `--land` outlives an undo.
+    LandsAgainAfterUndo,
+    /// The files of a call that was stopped are forgotten.
+    CutShortWorkDropped,
+    /// A rule changes the state, and records no event.
+    StateBesideJournal,
+    /// Money that was taken back is granted again before its supervisor has let go of it.
+    UnacknowledgedGrantFreed,
+    /// Nothing is set aside for a required review.
+    ReviewStarved,
+    /// An answer to the same key settles a question behind a hard gate.
+    EarlierAnswerPassesGate,
+    /// A crashed call uses no attempt.
+    AttemptsUncounted,
+}
+
+thread_local! {
+    static PLANTED: Cell<Option<Bug>> = const { Cell::new(None) };
+}
+
+impl Bug {
+    pub(crate) fn is_planted(self) -> bool {
+        PLANTED.get() == Some(self)
+    }
+}
+
+pub(crate) fn with<T>(bug: Bug, test: impl FnOnce() -> T) -> T {
+    PLANTED.set(Some(bug));
+    let result = test();
+    PLANTED.set(None);
+    result
+}

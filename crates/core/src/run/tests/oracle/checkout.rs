@@ -1,0 +1,96 @@
+//! Promise 2: the user's branch moves only when they ask, and loses nothing of theirs.
+
+use super::{
+    Oracle,
+    Promise::{Checkout, NothingLost},
+};
+use crate::{
+    brief::Range,
+    job::{Intent, Job, Order, Outcome},
+    run::{
+        Command,
+        tests::model::repo::{NOTES, PATHS, Repo},
+    },
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Request {
+    Land { partial: bool },
+    Undo,
+}
+
+pub(super) struct Requests {
+    /// `--land`, which stands until an undo.
+    standing: bool,
+    /// What the user has asked for since their branch last moved.
+    asked: Vec<Request>,
+    staged: Option<Intent>,
+    landings: Vec<Range>,
+    /// The paths that the user has written to.
+    pub theirs: Vec<usize>,
+}
+
+impl Requests {
+    pub(super) fn new(standing: bool) -> Self {
+        Self { standing, asked: Vec::new(), staged: None, landings: Vec::new(), theirs: Vec::new() }
+    }
+
+    pub(super) fn hear(&mut self, command: &Command, had_effect: bool) {
+        match command {
+            Command::Land { partial, .. } if had_effect => self.asked.push(Request::Land { partial: *partial }),
+            Command::Undo => self.asked.push(Request::Undo),
+            _ => {}
+        }
+    }
+
+    pub(super) fn hear_end(&mut self, order: &Order, outcome: &Outcome) {
+        let (Job::Land { from, to, .. }, Outcome::Landed) = (&order.job, outcome) else { return };
+        self.asked.clear();
+        if let Some(Intent::Undo { .. }) = self.staged {
+            self.landings.pop();
+            self.standing = false;
+        } else {
+            self.landings.push(Range { from: from.clone(), to: to.clone() });
+        }
+    }
+}
+
+impl Oracle {
+    pub(crate) fn sees_user_write(&mut self, path: usize) {
+        self.checkout.theirs.push(path);
+    }
+
+    pub(super) fn admit_landing(&mut self, order: &Order, repo: &Repo) {
+        let (from, to) = match &order.job {
+            Job::Stage { intent, .. } => return self.checkout.staged = Some(intent.clone()),
+            Job::Land { from, to, .. } => (from, to),
+            _ => return,
+        };
+        let Requests { standing, asked, staged, landings, theirs } = &self.checkout;
+        let (before, after) = (repo.files(from), repo.files(to));
+        self.holds(Checkout, before.0[NOTES] == after.0[NOTES], || "the user's notes are overwritten".into());
+        let keeps_history = repo.is_ancestor(from, to);
+        match staged.as_ref().expect("a landing is staged first") {
+            Intent::Undo { .. } => {
+                let goes_back = landings.last().is_some_and(|last| (&last.from, &last.to) == (to, from));
+                self.holds(Checkout, asked.contains(&Request::Undo), || "nobody asked for the undo".into());
+                self.holds(Checkout, goes_back || keeps_history, || "the undo drops commits of the user's".into());
+                if !goes_back {
+                    let red = self.config.checks.iter().find(|check| !self.proofs.has_passed(&after, check));
+                    self.holds(super::Promise::Verified, red.is_none(), || format!("a revert lands without {red:?}"));
+                }
+            }
+            Intent::Deliver { work, .. } => {
+                let is_asked = *standing || asked.iter().any(|request| matches!(request, Request::Land { .. }));
+                self.holds(Checkout, is_asked, || "nobody asked for the landing".into());
+                self.holds(Checkout, keeps_history, || "the landing is no fast-forward".into());
+                let (tasks, partial) = (repo.tasks_in(&work.to), asked.contains(&Request::Land { partial: true }));
+                self.require_gate(&after, &tasks, !partial);
+                self.require_reviews(&tasks, repo);
+                let whole = repo.files(if partial { &work.to } else { &repo.run_branch });
+                let lost = (0..PATHS.len()).find(|path| !theirs.contains(path) && after.0[*path] != whole.0[*path]);
+                self.holds(NothingLost, lost.is_none(), || format!("the landing leaves out path {lost:?}"));
+            }
+        }
+    }
+}
