@@ -31,7 +31,7 @@ use super::{Command, Event, Record, Refused, RunSpec, Skip, Status, Wait, state:
 use crate::{
     decisions::Remembered,
     failure::{Failure, FailureClass},
-    ids::JobId,
+    ids::{JobId, TaskId},
     job::{CallEnd, CallOutcome, Job, Outcome, Reading},
     money::Amount,
     time::{Millis, Timestamp},
@@ -151,6 +151,12 @@ impl Step<'_> {
         }
     }
 
+    /// Halts the run for what kept a task's call from working.
+    fn halt_for(&mut self, task: &TaskId, reason: String) {
+        self.fail_attempt(task, Failure::new(FailureClass::Environment, &reason), false);
+        self.halt(reason);
+    }
+
     fn start_job(&mut self, job: Job) {
         self.emit(Event::JobStarted { id: JobId(self.run.last_job + 1), job });
     }
@@ -245,12 +251,8 @@ impl Step<'_> {
         self.emit(Event::JobEnded { id, outcome: outcome.clone(), charged: Amount::ZERO });
         match (open.job, outcome) {
             _ if open.stopping => {}
-            (job, Outcome::Broken { reason }) => {
-                if let Job::Call(call) = job {
-                    self.fail_attempt(&call.task, Failure::new(FailureClass::Environment, &reason), false);
-                }
-                self.halt(reason);
-            }
+            (Job::Call(call), Outcome::Broken { reason }) => self.halt_for(&call.task, reason),
+            (_, Outcome::Broken { reason }) => self.halt(reason),
             (Job::Check(job), Outcome::Checked(_)) => self.note_check(&job),
             (Job::Hooks { task, .. }, outcome) => self.end_hooks(&task, outcome),
             (Job::Merge { .. }, Outcome::Merged { merged, conflict }) => self.end_merge(merged, conflict),

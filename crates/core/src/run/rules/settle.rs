@@ -104,7 +104,7 @@ impl Step<'_> {
             CallEnd::OverGrant => {
                 self.fail_attempt(task, Failure::new(Class::Budget, "the call was stopped at the run's cap"), false)
             }
-            CallEnd::Broken { reason } => self.halt(reason.clone()),
+            CallEnd::Broken { reason } => self.halt_for(task, reason.clone()),
             CallEnd::SessionLost if call.session.is_none() => {
                 self.fail_attempt(task, Failure::new(Class::Crashed, "the agent could not start a session"), false);
             }

@@ -133,6 +133,7 @@ impl Oracle {
                 }
                 // Only an aborted call whose work could not be saved ends without the worker's word.
                 Event::JobEnded { id, .. } if self.open.remove(id).is_some() => self.ledger.give_up(*id),
+                Event::JobStopping { id } => self.work.stopped.push(*id),
                 Event::Granted { id, grant } => self.admit_grant(*id, *grant, run),
                 event => self.read_consent(event),
             }

@@ -6,7 +6,7 @@ use crate::{
     check::Check,
     graph::{Risk, TaskSpec},
     ids::{Oid, TaskId},
-    job::{CallEnd, CheckEnd, Job, NewCommit, Order, Outcome},
+    job::{Call, CallEnd, CheckEnd, Job, NewCommit, Order, Outcome},
     result::{Reported, Severity, Status},
     run::{
         Run,
@@ -64,6 +64,16 @@ impl Proofs {
             }
             _ => {}
         }
+    }
+
+    /// Whether a judge of a task is being asked what one has already passed.
+    pub(super) fn has_verdict(&self, call: &Call, assignment: &Assignment, repo: &Repo) -> bool {
+        let (passed, patch) = match assignment {
+            Assignment::Judge { patch, .. } => (&self.judged, patch),
+            Assignment::TamperReview { patch, .. } => (&self.cleared, patch),
+            _ => return false,
+        };
+        passed.contains(&(call.subject.clone(), repo.files(&patch.to).patch_from(&repo.files(&patch.from))))
     }
 
     pub(super) fn has_passed(&self, files: &Tree, check: &Check) -> bool {

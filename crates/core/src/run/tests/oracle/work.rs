@@ -2,7 +2,7 @@
 
 use super::{Oracle, Promise::NothingLost};
 use crate::{
-    brief::{Assignment, Feedback},
+    brief::Feedback,
     ids::{JobId, TaskId},
     job::{CallEnd, Job, Order, Outcome},
     run::{
@@ -17,24 +17,20 @@ use std::collections::BTreeMap;
 #[derive(Default)]
 pub(super) struct Work {
     latest: BTreeMap<TaskId, Snapshot>,
-    /// Snapshots from hooks. One is dropped if its task was called back while the hooks ran.
-    hooked: BTreeMap<TaskId, Snapshot>,
+    /// Jobs that were told to stop. What hooks rewrite after that is of no use.
+    pub stopped: Vec<JobId>,
     /// Every ref that holds a snapshot, or has been set aside for one.
     refs: Vec<String>,
     last_job: u32,
     /// The user's words that a task's agent has yet to be given.
     owed: Vec<(TaskId, String)>,
-    /// What has passed since the user last asked to have something checked again.
+    /// The checks that have passed since the user last asked to have something checked again.
     passes: Vec<String>,
 }
 
 impl Work {
     pub(super) fn latest(&self, task: &TaskId) -> Option<&Snapshot> {
         self.latest.get(task)
-    }
-
-    fn is_latest(&self, task: &TaskId, matches: impl Fn(&Snapshot) -> bool) -> bool {
-        self.latest.get(task).into_iter().chain(self.hooked.get(task)).any(matches)
     }
 
     pub(super) fn hear(&mut self, command: &Command, records: &[Record]) {
@@ -63,7 +59,6 @@ impl Work {
 
     fn save(&mut self, task: &TaskId, snapshot: &Snapshot) {
         self.latest.insert(task.clone(), snapshot.clone());
-        self.hooked.remove(task);
     }
 
     pub(super) fn hear_end(&mut self, order: &Order, outcome: &Outcome) {
@@ -78,14 +73,9 @@ impl Work {
                     };
                     self.owed.retain(|(task, text)| !(*task == call.task && told(text)));
                 }
-                if outcome.end == CallEnd::Finished && outcome.answer == "PASS" {
-                    self.passes.push(call.task.to_string());
-                }
             }
-            (Job::Hooks { task, .. }, Outcome::HooksPassed { snapshot, .. }) => {
-                if let Some(before) = self.hooked.insert(task.clone(), (**snapshot).clone()) {
-                    self.latest.insert(task.clone(), before);
-                }
+            (Job::Hooks { task, .. }, Outcome::HooksPassed { snapshot, .. }) if !self.stopped.contains(&order.id) => {
+                self.save(task, snapshot);
             }
             (Job::Check(job), Outcome::Checked(outcome)) if outcome.output.is_empty() && job.restore.is_none() => {
                 self.passes.push(format!("{} {}", job.tree, job.check.name));
@@ -105,22 +95,16 @@ impl Oracle {
                 let task = &call.task;
                 let is_twin = |other: &Order| matches!(&other.job, Job::Call(other) if other.task == *task);
                 self.holds(NothingLost, !self.open.values().any(is_twin), || format!("{task} has two agents"));
-                if self.work.latest(task).is_some_and(|work| !work.changes.is_empty()) {
-                    let carries = |work: &Snapshot| {
-                        work.changes.is_empty()
-                            || call.carry.as_ref().is_some_and(|it| (&it.from, &it.to) == (&work.base, &work.commit))
-                    };
-                    let is_carried = self.work.is_latest(task, carries);
+                if let Some(work) = self.work.latest(task).filter(|work| !work.changes.is_empty()) {
+                    let is_carried =
+                        call.carry.as_ref().is_some_and(|it| (&it.from, &it.to) == (&work.base, &work.commit));
                     self.holds(NothingLost, is_carried, || format!("{task} is called without its files"));
                     let is_done = repo.tasks_in(&repo.run_branch).contains(task);
                     self.holds(NothingLost, !is_done, || format!("{task} is called, though it is on the branch"));
                 }
-                if let Some(Assignment::Judge { .. } | Assignment::TamperReview { .. }) =
-                    order.brief.as_ref().map(|brief| &brief.assignment)
-                {
-                    let is_new = !self.work.passes.iter().any(|pass| pass == task.as_str());
-                    self.holds(NothingLost, is_new, || format!("{task} is asked again after its PASS"));
-                }
+                let is_repeat =
+                    order.brief.as_ref().is_some_and(|brief| self.proofs.has_verdict(call, &brief.assignment, repo));
+                self.holds(NothingLost, !is_repeat, || format!("{task} is asked about a patch that has its PASS"));
                 call.save_as.as_ref()
             }
             Job::Hooks { save_as, .. } => Some(save_as),
@@ -161,8 +145,7 @@ impl Oracle {
     pub(super) fn inspect_saved_work(&self, view: &RunView) {
         for task in &view.tasks {
             let id = TaskId::new(&task.id);
-            let is_named = self.work.latest(&id).is_none()
-                || self.work.is_latest(&id, |work| task.saved.as_ref() == Some(&work.saved));
+            let is_named = task.saved.as_ref() == self.work.latest(&id).map(|work| &work.saved);
             self.holds(NothingLost, is_named, || format!("{id} does not name its latest snapshot"));
             if task.state == TaskState::Done {
                 self.require_heard(&id);

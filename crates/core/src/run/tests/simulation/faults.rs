@@ -77,9 +77,10 @@ impl Simulation {
                     return rig.spend(id, tokens, dice.one_in(4).then(|| Money::cents(dice.below(90) as u64)));
                 }
                 let act = act(call, job.order.brief.as_ref().unwrap(), rig.now, dice, faults);
-                match dice.below(3) {
+                match dice.below(4) {
                     0 if is_broken && !started => rig.end(id, broken()),
                     1 if is_broken => rig.stall(id, &act),
+                    2 if is_broken => rig.cut_short(id, CallEnd::Broken { reason: "the disk is full".into() }),
                     _ if is_broken => rig.cut_short(id, CallEnd::Stopped),
                     _ => rig.finish(id, &act),
                 }

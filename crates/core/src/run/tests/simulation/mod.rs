@@ -136,7 +136,6 @@ impl Simulation {
 
     /// Gets a run at rest going again, if the clock or a helpful user can.
     fn attend(&mut self) -> bool {
-        // A coordinator that was started for a command, and died before its first step, leaves work that is due.
         if let Some(sleep) = self.rig.next_deadline() {
             self.rig.pass_time(sleep);
             self.coordinate();
