@@ -287,6 +287,10 @@ impl Coordinator {
             let (id, is_call) = (order.id, matches!(order.job, Job::Call(_)));
             self.ordered.push(id);
             self.worker.start(order, self.rules.clone());
+            // A worker acknowledges only changes, and this one came before it had the job.
+            if let Some(grant) = self.run.unacknowledged_grant(id) {
+                self.worker.grant(id, grant);
+            }
             if self.run.is_stopping(id) {
                 self.worker.stop(id);
             } else if is_call && self.run.is_refused_more(id) {

@@ -252,6 +252,12 @@ impl Run {
         self.jobs.get(&job).is_some_and(|open| open.stopping)
     }
 
+    /// A call's grant, if it has changed since its supervisor last showed which one it obeys.
+    pub fn unacknowledged_grant(&self, job: JobId) -> Option<Amount> {
+        let (_, open, call) = self.open_calls().find(|(id, ..)| *id == job)?;
+        (open.acknowledged != call.grant).then_some(call.grant)
+    }
+
     pub fn is_refused_more(&self, job: JobId) -> bool {
         self.jobs.get(&job).is_some_and(|open| open.refused)
     }

@@ -120,10 +120,13 @@ impl Run {
         self.committed(caller, |id, _, call| self.need(id, call))
     }
 
-    /// One call's fair share of what is left under `cap` once `taken` is gone.
-    fn share(&self, cap: Amount, taken: Amount) -> Amount {
+    /// One call's fair share of what is left under `cap` once `taken` is gone. A call that starts with `reserve` leaves
+    /// as much for each of those that may start beside it, so that none has to wait for money to be taken back.
+    fn share(&self, cap: Amount, taken: Amount, reserve: Amount) -> Amount {
         let unsettled = self.tasks.values().filter(|task| !task.phase.is_settled());
         let sharers = unsettled.take(self.config().run.parallel).count().max(1) as u64;
+        let to_come = sharers.saturating_sub(self.open_calls().count() as u64 + 1);
+        let taken = taken.zip(reserve, |taken, reserve| taken.saturating_add(reserve.saturating_mul(to_come)));
         cap.zip(taken, |cap, taken| if cap == u64::MAX { cap } else { cap.saturating_sub(taken) / sharers })
     }
 
@@ -134,7 +137,7 @@ impl Run {
         if promised.fits(cap) {
             // The share is of what nobody needs, as far as nobody has been promised it.
             let free = cap.zip(promised, |cap, promised| if cap == u64::MAX { cap } else { cap - promised });
-            Room::Now { grant: extra + self.share(cap, needed).zip(free, u64::min) }
+            Room::Now { grant: extra + self.share(cap, needed, extra).zip(free, u64::min) }
         } else if needed.fits(cap) {
             Room::AfterTakingBack
         } else {

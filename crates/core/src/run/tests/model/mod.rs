@@ -92,7 +92,10 @@ impl Rig {
             self.order(self.run.order(id).expect("an open job has an order"));
             let job = self.jobs.get_mut(&id).unwrap();
             job.must_stop |= self.run.is_stopping(id);
-            job.supervisor.iter_mut().for_each(|supervisor| supervisor.refused |= self.run.is_refused_more(id));
+            if let Some(supervisor) = &mut job.supervisor {
+                supervisor.refused |= self.run.is_refused_more(id);
+                supervisor.mail = self.run.unacknowledged_grant(id).or(supervisor.mail);
+            }
         }
     }
 

@@ -39,6 +39,16 @@ fn a_call_is_topped_up_as_far_as_the_cap_and_then_stopped_with_its_work_saved() 
 }
 
 #[test]
+fn a_share_never_keeps_a_call_from_starting_whose_reserve_fits() {
+    let dear = TaskSpec { tier: crate::ids::Tier::frontier(), ..change("b", &[]) };
+    assert_eq!(Scene::with(vec![change("a", &[]), dear], cap_at(145)).running(), ["a", "b"]);
+
+    let scene = Scene::with(independent(&["a", "b", "c", "d"]), cap_at(200));
+    assert!(scene.calls().map(|(_, call, _)| call.grant.cost).eq([Money::cents(50); 4]));
+    assert!(!scene.rig.journal.iter().any(|record| matches!(record.event, Event::Granted { .. })));
+}
+
+#[test]
 fn the_token_cap_binds_likewise() {
     let mut scene = Scene::with(independent(&["a", "b"]), |spec| spec.config.run.max_tokens = Some(100_000));
     assert_eq!(scene.running(), ["a"]);

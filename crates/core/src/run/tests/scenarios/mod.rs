@@ -89,7 +89,7 @@ impl Scene {
     #[track_caller]
     fn open(&self, subject: &str) -> (JobId, &Call, &Brief) {
         let found = self.calls().find(|(_, call, _)| call.subject.as_str() == subject);
-        found.unwrap_or_else(|| panic!("no call is about {subject}: {:#?}", self.view()))
+        found.unwrap_or_else(|| panic!("no call is about {subject}: {:?}, {:?}", self.running(), self.view().waiting))
     }
 
     #[track_caller]
