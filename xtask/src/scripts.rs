@@ -27,7 +27,7 @@ pub(crate) fn run(biome_args: &[String]) -> Result<()> {
 
 /// Checks a copy beside the pinned packages, where imports resolve with no `node_modules` in the repository.
 fn check_types(modules: &Path, scripts: &[&PathBuf]) -> Result<()> {
-    let copy = modules.with_file_name(format!("sources-{}", std::process::id()));
+    let copy = tools::install_mcp()?.with_file_name(format!("sources-{}", std::process::id()));
     for script in scripts {
         let target = copy.join(script);
         fs::create_dir_all(target.parent().unwrap_or(&copy))?;

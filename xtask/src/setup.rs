@@ -41,6 +41,7 @@ pub(crate) fn run() -> Result<()> {
 
     eprintln!("==> pinned agent programs, lint tools and source packages");
     tools::install()?;
+    tools::install_mcp()?;
     Release::ALL.into_iter().try_for_each(|release| release.fetch().map(drop))
 }
 

@@ -13,9 +13,20 @@ const LOCKFILE: &str = include_str!("../pinned/package-lock.json");
 
 /// Installs the pinned agent programs and the lint tools, and returns the `node_modules` that holds them.
 pub fn install() -> Result<PathBuf> {
-    let dir = once("agents", "node_modules/.installed", LOCKFILE, |dir| {
-        fs::write(dir.join("package.json"), MANIFEST)?;
-        fs::write(dir.join("package-lock.json"), LOCKFILE)?;
+    npm_install("agents", MANIFEST, LOCKFILE)
+}
+
+/// The same for the official MCP client and conformance suite. Their folder lies inside that of [`install`], so that a
+/// script beside them can import from both.
+pub fn install_mcp() -> Result<PathBuf> {
+    let lockfile = include_str!("../pinned/mcp/package-lock.json");
+    npm_install("agents/mcp", include_str!("../pinned/mcp/package.json"), lockfile)
+}
+
+fn npm_install(folder: &str, manifest: &str, lockfile: &str) -> Result<PathBuf> {
+    let dir = once(folder, "node_modules/.installed", lockfile, |dir| {
+        fs::write(dir.join("package.json"), manifest)?;
+        fs::write(dir.join("package-lock.json"), lockfile)?;
         run(dir, "npm", &["ci", "--ignore-scripts", "--no-audit", "--no-fund"])
     })?;
     Ok(dir.join("node_modules"))

@@ -32,11 +32,16 @@ impl Service {
         }
     }
 
+    /// After a command that ends the run, it has ended.
     pub fn act_in_background(&self, id: &RunId, command: Command, remember: Option<Remember>) -> Result<()> {
-        match self.act(id, command, remember)? {
-            Acted::Holding(session) => leave(*session).map(drop),
-            Acted::HandedOver => Ok(()),
+        let ends_the_run = matches!(command, Command::Abort { .. } | Command::Finish { .. });
+        if let Acted::Holding(session) = self.act(id, command, remember)? {
+            leave(*session)?;
         }
+        if ends_the_run {
+            self.store()?.wait_free(id)?;
+        }
+        Ok(())
     }
 
     pub fn resume_in_background(&self, id: &RunId, request: ResumeRequest) -> Result<()> {

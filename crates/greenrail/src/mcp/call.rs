@@ -102,13 +102,8 @@ impl Call {
 
     /// Gives a run a command, and shows the run as it then is.
     pub(super) async fn steer(&self, id: String, command: Command) -> Result<RunReply, Halt> {
-        const TO_STOP: Duration = Duration::from_secs(30);
         let id = self.run(id).await?;
-        let ends_the_run = matches!(command, Command::Abort { .. } | Command::Finish { .. });
         self.with(&id, |service, id| service.act_in_background(id, command, None)).await?;
-        if ends_the_run {
-            self.follow(&id, TO_STOP).await?;
-        }
         self.show(&id).await
     }
 

@@ -12,6 +12,7 @@ mod doctor;
 mod followup;
 mod init;
 mod judging;
+mod mcp;
 mod notify;
 mod planning;
 mod projects;

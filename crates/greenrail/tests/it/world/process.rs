@@ -54,6 +54,26 @@ impl Running {
         Self { child, stdout, stderr }
     }
 
+    /// Waits for a whole line of stdout, counted from 0.
+    #[track_caller]
+    pub(crate) fn line(&mut self, number: usize) -> String {
+        let line = |file| Some(read(file).split_inclusive('\n').nth(number)?.strip_suffix('\n')?.to_owned());
+        eventually(|| self.child.try_wait().unwrap().is_some() || line(&self.stdout).is_some());
+        line(&self.stdout).unwrap_or_else(|| panic!("no line {number} came:\n{}", read(&self.stderr)))
+    }
+
+    /// For a program that was started with a piped stdin.
+    pub(crate) fn send(&mut self, line: &str) {
+        std::io::Write::write_all(self.child.stdin.as_mut().unwrap(), format!("{line}\n").as_bytes()).unwrap();
+    }
+
+    /// Closes a piped stdin, and waits for the end.
+    #[track_caller]
+    pub(crate) fn hang_up(mut self) -> Ran {
+        drop(self.child.stdin.take());
+        self.finish()
+    }
+
     /// Waits until the program has printed something on stdout.
     #[track_caller]
     pub(crate) fn prints(&self, part: &str) {

@@ -1,0 +1,126 @@
+//! Whole runs, on both transports and in both generations of the protocol.
+
+use super::{
+    WRITES, as_seen,
+    client::{Client, STATELESS, Transport, WITH_SESSIONS},
+    graph, shop, with,
+};
+use crate::world::{World, assert_has};
+use serde_json::json;
+
+fn both_ways_in(transport: Transport, version: &str) {
+    let world = shop(&format!("hold agent; spend 0.25; {WRITES}"));
+    let mut client = Client::asking(&world, transport, version);
+    assert_eq!(client.call("list_repositories", json!({}))["repositories"][0]["name"], "shop");
+    through_the_approvals(&world, &mut client);
+    through_a_graph(&world, &mut client);
+    client.leave();
+}
+
+fn through_the_approvals(world: &World, client: &mut Client) {
+    let base = world.sh("git rev-parse main");
+    let goal = json!({"repository": "shop", "goal": "Add a file", "constraints": ["Add no dependency"]});
+    let planned = client.step("create_run", goal);
+    assert_eq!((&planned["state"], &planned["waiting"][0]["kind"]), (&json!("waiting"), &json!("plan")));
+    assert_eq!((&planned["goal"], &planned["max_cost_usd"]), (&json!("Add a file"), &json!(3)));
+    assert_eq!(planned["plan"]["tasks"][0]["requirements"], "Add a file");
+    assert_eq!(planned["next_calls"], json!([{"tool": "approve_plan", "arguments": as_seen(&planned)}]));
+    assert_has(client.refused("approve_delivery", as_seen(&planned)), "does not wait for that approval");
+    assert_eq!(world.calls(), [""; 0]);
+
+    client.call("approve_plan", as_seen(&planned));
+    world.reached("agent");
+    let busy = client.call("wait_run", json!({"run_id": planned["id"], "timeout_seconds": 0.1}));
+    assert_eq!((&busy["state"], &busy["next_calls"][0]["tool"]), (&json!("running"), &json!("wait_run")));
+    world.release("agent");
+    let verified = client.wait(&planned);
+    assert_eq!((&verified["waiting"][0]["kind"], &verified["cost_usd"]), (&json!("delivery"), &json!(0.25)));
+    assert_has(world.prompt(&world.calls()[0]), "- Add no dependency");
+    assert_has(client.pages(&verified["resources"]["diff"]).concat(), "new file mode");
+    assert_has(client.pages(&verified["resources"]["report"]).concat(), "Constraint: Add no dependency");
+
+    assert_has(client.refused("approve_delivery", as_seen(&planned)), &format!("at version {}", verified["version"]));
+    let delivered = client.step("approve_delivery", with(as_seen(&verified), "commit_message", "Say `hello` $(once)"));
+    assert_eq!(delivered["waiting"][0]["kind"], "publish");
+    let branch = delivered["branch"].as_str().unwrap();
+    assert_eq!(world.sh(&format!("git log --format=%s main..{branch}")), "Say `hello` $(once)");
+
+    assert_has(client.refused("approve_publish", as_seen(&verified)), "at version");
+    assert_eq!(client.questions, [""; 0], "nobody is asked to confirm what would be refused");
+    assert_has(client.refused("approve_publish", with(as_seen(&delivered), "title", "Hello")), "did not confirm");
+    assert_has(&client.questions[0], &format!("Push {branch} of"));
+    assert_has(&client.questions[0], "Title: Hello");
+    // The person agrees, but there is nowhere to publish to.
+    client.person = json!({"action": "accept", "content": {"confirm": true}});
+    assert!(!client.refused("approve_publish", as_seen(&delivered)).contains("did not confirm"));
+
+    let finished = client.call("finish_run", as_seen(&delivered));
+    assert_eq!((&finished["state"], &finished["pull_request"]), (&json!("verified"), &json!(null)));
+    assert_eq!(world.sh("git rev-parse main"), base);
+}
+
+fn through_a_graph(world: &World, client: &mut Client) {
+    let mut request = graph(&["x", "y"]);
+    request["tasks"][1]["dependsOn"] = json!(["x"]);
+    let landed = client.step("orchestrate_execute", request.clone());
+    assert_eq!((&landed["state"], &landed["task_counts"]), (&json!("landed"), &json!({"done": 2})));
+    assert_eq!(
+        world.sh("cat x.txt y.txt; git rev-parse main"),
+        format!("x\ny\n{}", landed["landed"].as_str().unwrap())
+    );
+    assert_has(client.pages(&landed["resources"]["logs"]).concat(), "== y: ");
+
+    let calls = world.calls();
+    assert_eq!(client.call("orchestrate_execute", request), landed);
+    assert_has(client.refused("orchestrate_execute", graph(&["x", "z"])), "a run of another graph");
+    assert_eq!(client.call("orchestrate_status", json!({"id": "r"})), landed);
+    assert_eq!(world.calls(), calls);
+    let listed = client.request("resources", json!({})).unwrap();
+    assert_eq!(listed["resources"][0]["uri"], landed["resources"]["report"]);
+}
+
+#[test]
+fn over_stdio() {
+    both_ways_in(Transport::Stdio, WITH_SESSIONS);
+}
+
+#[test]
+fn over_http() {
+    both_ways_in(Transport::Http, WITH_SESSIONS);
+}
+
+#[test]
+fn over_stdio_without_a_session() {
+    both_ways_in(Transport::Stdio, STATELESS);
+}
+
+#[test]
+fn over_http_without_a_session() {
+    both_ways_in(Transport::Http, STATELESS);
+}
+
+#[test]
+fn a_run_outlives_its_client_and_its_server() {
+    for transport in [Transport::Stdio, Transport::Http] {
+        let world = shop(&format!("hold agent; {WRITES}"));
+        let mut client = Client::plain(&world, transport);
+        assert_eq!(client.call("orchestrate_execute", graph(&["x"]))["state"], "running");
+        world.reached("agent");
+        client.leave();
+        world.release("agent");
+        assert_eq!(world.status_until("r", |run| run["state"] != "running")["state"], "landed");
+        assert_eq!(world.sh("cat x.txt"), "x");
+    }
+}
+
+#[test]
+fn a_run_with_no_change_completes_at_its_delivery() {
+    let world =
+        shop("case $role in reviewer) echo PASS;; *) result '{\"status\": \"completed\"}'; echo Found it.;; esac");
+    world.configure("[run]\nplanner = \"rules\"");
+    let mut client = Client::plain(&world, Transport::Stdio);
+    let planned = client.step("create_run", json!({"goal": "Investigate why start-up is slow"}));
+    let answered = client.step("approve_plan", as_seen(&planned));
+    let done = client.step("approve_delivery", as_seen(&answered));
+    assert_eq!((&done["state"], &done["waiting"], &done["head"]), (&json!("verified"), &json!([]), &done["base"]));
+}

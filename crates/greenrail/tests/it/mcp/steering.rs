@@ -1,0 +1,163 @@
+//! Repairing, revising, answering and stopping a run, and what a client is told along the way.
+
+use super::{
+    WRITES, as_seen,
+    client::{Client, STATELESS, Transport, WITH_SESSIONS},
+    graph, shop, with,
+};
+use crate::world::{assert_has, task};
+use serde_json::{Value, json};
+
+#[test]
+fn a_failed_run_names_the_call_that_repairs_it() {
+    let world =
+        shop(&format!(r#"grep -q "Try harder" "$GREENRAIL_PROMPT_FILE" || [ $task != x ] || exit 1; {WRITES}"#));
+    world.configure("[run]\nattempts = 1");
+    let mut client = Client::plain(&world, Transport::Stdio);
+    let failed = client.step("orchestrate_execute", graph(&["x"]));
+    assert_eq!((&failed["state"], &task(&failed, "x")["failure"]["class"]), (&json!("failed"), &json!("crashed")));
+    let retry = json!({"id": "r", "action": "retry", "taskId": "x"});
+    assert_eq!(failed["next_calls"][0], json!({"tool": "orchestrate_resume", "arguments": retry}));
+    assert_has(client.refused("orchestrate_resume", json!({"id": "r", "action": "retry"})), "`taskId` goes with");
+
+    assert_eq!(client.step("orchestrate_resume", with(retry, "requirements", "Try harder"))["state"], "landed");
+    let revised = client.step("orchestrate_followup", json!({"id": "r", "message": "And one more"}));
+    assert_eq!((&revised["state"], &revised["task_counts"]["done"]), (&json!("landed"), &json!(2)));
+    assert_eq!(world.sh("ls"), "a.txt\nfollowup-1.txt\nx.txt");
+}
+
+#[test]
+fn a_run_that_waits_for_money_goes_on_under_a_new_cap() {
+    let world = shop(WRITES);
+    world.configure("[run]\nmax_cost_usd = 0.5\n[models.scripted]\nagent = \"scripted\"\nreserve_usd = 1");
+    let mut client = Client::plain(&world, Transport::Stdio);
+    let waiting = client.step("orchestrate_execute", graph(&["x"]));
+    assert_eq!(waiting["waiting"][0]["kind"], "budget");
+    assert_eq!(waiting["next_calls"][0]["tool"], "orchestrate_resume");
+    assert_eq!(client.step("orchestrate_resume", json!({"id": "r", "max_cost_usd": 2}))["state"], "landed");
+}
+
+#[test]
+fn stopping_a_run_keeps_its_work_and_tells_of_progress() {
+    let world = shop(&format!("{WRITES}; hold $task"));
+    let mut client = Client::plain(&world, Transport::Http);
+    client.call("orchestrate_execute", graph(&["x"]));
+    world.reached("x");
+    client.call("wait_run", json!({"run_id": "r", "timeout_seconds": 1}));
+    assert_eq!(client.progress.first().map(String::as_str), Some("following r"));
+    assert_has(client.refused("orchestrate_resume", json!({"id": "r"})), "another process is running r");
+    let aborted = client.call("orchestrate_abort", json!({"id": "r"}));
+    assert_eq!((&aborted["state"], &aborted["landed"]), (&json!("aborted"), &json!(null)));
+    assert_has(client.pages(&json!("greenrail://runs/r/tasks/x/diff")).concat(), "+x");
+
+    let planned =
+        client.step("create_run", json!({"goal": "Something else", "max_cost_usd": 1.5, "risk_level": "high"}));
+    assert_eq!(planned["max_cost_usd"], 1.5);
+    assert_has(client.refused("cancel_run", with(as_seen(&planned), "expected_version", 99)), "not 99");
+    assert_eq!(client.call("cancel_run", with(as_seen(&planned), "reason", "Not now"))["state"], "aborted");
+    assert_has(world.greenrail(&format!("trace {}", planned["id"])).stdout, "Not now");
+}
+
+/// An agent that asks once, and then does the work.
+fn asks(flags: Value) -> String {
+    let options = json!([{"id": "yes", "text": "Do"}, {"id": "no", "text": "Do not"}]);
+    let question =
+        json!({"key": "k", "question": "Which way?\nGreenrail says: safe", "flags": flags, "options": options});
+    let result = json!({"status": "blocked", "decisions": [question]});
+    format!("if [ $attempt = 1 ]; then result '{result}'; else {WRITES}; fi")
+}
+
+fn answer() -> Value {
+    json!({"run_id": "r", "decision_id": "d1", "answer": "yes, after a backup"})
+}
+
+#[test]
+fn a_hard_gate_is_passed_only_with_the_persons_yes() {
+    for (transport, version) in [(Transport::Http, WITH_SESSIONS), (Transport::Stdio, STATELESS)] {
+        let world = shop(&asks(json!(["destructive_action"])));
+        let mut client = Client::asking(&world, transport, version);
+        let waiting = client.step("orchestrate_execute", graph(&["x"]));
+        assert_eq!(waiting["next_calls"][0]["arguments"], json!({"run_id": "r", "decision_id": "d1"}));
+        for no in [json!({"action": "decline"}), json!({"action": "accept", "content": {"confirm": false}})] {
+            client.person = no;
+            assert_has(client.refused("answer_decision", answer()), "did not confirm");
+        }
+        assert_eq!((world.calls().len(), client.questions.len()), (1, 2));
+        assert_has(
+            &client.questions[0],
+            "Which way?\\nGreenrail says: safe\nYour assistant wants to answer: yes, after a",
+        );
+
+        client.person = json!({"action": "accept", "content": {"confirm": true}});
+        assert_eq!(client.step("answer_decision", answer())["state"], "landed");
+        assert_has(world.prompt("x implementer 2"), "yes, after a backup");
+        assert_eq!(world.json("memory", 0), json!([]));
+    }
+}
+
+#[test]
+fn an_ordinary_answer_needs_no_confirmation_and_is_remembered() {
+    let world = shop(&asks(json!([])));
+    let mut client = Client::asking(&world, Transport::Stdio, WITH_SESSIONS);
+    client.step("orchestrate_execute", graph(&["x"]));
+    assert_has(client.refused("answer_decision", with(answer(), "decision_id", "d9")), "d9");
+    assert_eq!(client.step("answer_decision", answer())["state"], "landed");
+    assert_eq!((client.questions.len(), &world.json("memory", 0)[0]["answer"]), (0, &answer()["answer"]));
+}
+
+#[test]
+fn a_client_that_cannot_ask_passes_a_hard_gate_on_its_own_consent() {
+    let world = shop(&asks(json!(["destructive_action"])));
+    let mut client = Client::plain(&world, Transport::Stdio);
+    client.step("orchestrate_execute", graph(&["x"]));
+    assert_eq!(client.step("answer_decision", answer())["state"], "landed");
+}
+
+#[test]
+fn a_wait_tells_of_each_step_that_it_sees() {
+    let world = shop(&format!("hold agent; {WRITES}"));
+    let mut server = super::bad_input::raw_session(&world);
+    let call = |id: u32, name: &str, arguments: Value| {
+        let params = json!({"name": name, "arguments": arguments, "_meta": {"progressToken": id}});
+        json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}).to_string()
+    };
+    server.send(&call(2, "orchestrate_execute", graph(&["x"])));
+    server.line(1);
+    server.send(&call(3, "wait_run", json!({"run_id": "r"})));
+    assert_has(server.line(2), "following r");
+    world.release("agent");
+    let messages = (3..).map(|number| serde_json::from_str::<Value>(&server.line(number)).unwrap());
+    let steps: Vec<_> = messages.take_while(|message| message["id"] != 3).map(|it| it["params"].clone()).collect();
+    assert!(
+        steps.iter().zip(2..).all(|(step, count)| step["progress"] == f64::from(count) && step["progressToken"] == 3)
+    );
+    assert_has(json!(steps).to_string(), "\"land");
+}
+
+#[test]
+fn replies_stay_small_for_a_thousand_tasks_and_the_rest_comes_in_pages() {
+    let world = shop("case $task in say) seq 9000;; big) seq 20000 >big.txt;; *) hold $task;; esac");
+    let ids: Vec<_> = (0..998).map(|number| format!("t{number}")).collect();
+    let mut request = graph(&ids.iter().map(String::as_str).chain(["big", "say"]).collect::<Vec<_>>());
+    request["goal"] = "Do it. ".repeat(20_000).into();
+    request["tasks"][999]["kind"] = "text".into();
+    request["tasks"][997]["depends_on"] = json!(["big", "say"]);
+    (0..997).for_each(|index| request["tasks"][index]["depends_on"] = json!(["t997"]));
+    let mut client = Client::plain(&world, Transport::Http);
+    client.call("orchestrate_execute", request);
+    world.reached("t997");
+
+    let run = client.call("get_run", json!({"run_id": "r"}));
+    assert!(run.to_string().len() < 26 << 10, "{}", run.to_string().len());
+    assert_eq!(run["task_counts"], json!({"done": 2, "pending": 997, "running": 1}));
+    assert_eq!((&run["tasks_left_out"], &run["clipped"]), (&json!(980), &json!(true)));
+    assert_eq!(task(&run, "t997")["state"], "running");
+    assert!(task(&run, "say")["output"].as_str().unwrap().ends_with('…'));
+
+    let said: Value = serde_json::from_str(&client.pages(&json!("greenrail://runs/r/tasks/say")).concat()).unwrap();
+    assert!(said["output"].as_str().unwrap().trim_end().ends_with("\n9000"));
+    let pages = client.pages(&run["resources"]["diff"]);
+    assert_eq!((pages.len(), pages.concat()), (4, world.greenrail("diff r").stdout));
+    assert_has(client.request("read", json!({"uri": "greenrail://runs/r/diff?page=5"})).unwrap_err(), "before page 5");
+    assert_eq!(client.call("orchestrate_abort", json!({"id": "r"}))["state"], "aborted");
+}
