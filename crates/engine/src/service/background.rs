@@ -12,10 +12,7 @@ use greenrail_core::{
     run::{Command, Input, World},
     view::Progress,
 };
-use std::{
-    path::Path,
-    sync::{Mutex, PoisonError},
-};
+use std::sync::{Mutex, PoisonError};
 
 /// A client that tries again while its first call is still being served must find that call's run.
 static STARTING: Mutex<()> = Mutex::new(());
@@ -23,7 +20,7 @@ static STARTING: Mutex<()> = Mutex::new(());
 impl Service {
     /// A graph that this repository has already run under the same id gives that run, and starts nothing.
     pub fn start_in_background(&self, repository: &Repository, request: StartRequest) -> Result<RunId> {
-        let (service, mut request) = (self.within(Path::new(&repository.path))?, repository.shape(request));
+        let (service, mut request) = (self.inside(repository)?, repository.shape(request));
         request.options.wait = true;
         let _turn = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
         match service.earlier_run(repository, &request.work)? {

@@ -178,8 +178,15 @@ impl Service {
         Ok(rows.into_iter().flatten().map(|row| row.id).collect())
     }
 
-    /// This service, as if started in another folder.
-    pub(super) fn within(&self, dir: &Path) -> Result<Self> {
+    /// This service, as if started in that repository. A folder that is no longer its checkout may lie in another's.
+    pub(super) fn inside(&self, Repository { name, path, key, .. }: &Repository) -> Result<Self> {
+        let is_still_there = |service: &Self| service.repo().is_ok_and(|repo| repo_key(&repo) == *key);
+        self.within(Path::new(path)).ok().filter(is_still_there).ok_or_else(|| {
+            Error::Refused(format!("the repository {name} is no longer at {path}; put it back, or remove it and add it again with greenrail repo"))
+        })
+    }
+
+    fn within(&self, dir: &Path) -> Result<Self> {
         Ok(Self { dir: Self::open(&self.dir.join(dir), None)?.dir, ..self.clone() })
     }
 }

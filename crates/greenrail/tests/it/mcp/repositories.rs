@@ -30,6 +30,11 @@ fn http_reaches_only_registered_repositories_and_stdio_its_own_folder_too() {
     assert_has(http.request("read", json!({"uri": "greenrail://runs/r/diff"})).unwrap_err(), "there is no run");
     assert_eq!(http.request("resources", json!({})).unwrap()["resources"], json!([]));
 
+    world.sh("git init -q inner");
+    world.json("repo add --name inner --path inner", 0);
+    world.sh("rm -rf inner/.git");
+    assert_has(http.refused("create_run", json!({"goal": "Do it", "repository": "inner"})), "no longer at");
+
     world.json("repo add --name shop --path .", 0);
     assert_eq!(http.call("get_run", json!({"run_id": "r"}))["state"], "landed");
     world.json("repo remove shop", 0);
