@@ -6,7 +6,10 @@ use crate::{
     failure::{Failure, FailureClass},
     ids::Oid,
     job::{CheckEnd, CheckJob, CheckOutcome, Job},
-    run::state::{Run, Trial},
+    run::{
+        Event,
+        state::{Run, Trial},
+    },
     text,
 };
 
@@ -43,6 +46,12 @@ pub(super) fn describe(check: &Check, outcome: &CheckOutcome) -> String {
 }
 
 impl Run {
+    /// Whether a change could bring the check's program: by its path, or through a `PATH` that set-up fills.
+    fn could_be_provided(&self, check: &Check) -> bool {
+        check.command.0.first().is_some_and(|program| program.contains('/'))
+            || [&check.env, &self.config().workspace.env].iter().any(|env| env.contains_key("PATH"))
+    }
+
     /// The outcome that stands: a pass, or a red that was run again `reruns` times.
     pub(super) fn settled_outcome(&self, trial: &Trial, reruns: u32) -> Option<&CheckOutcome> {
         let tally = self.trials.get(trial)?;
@@ -88,7 +97,13 @@ impl Step<'_> {
     }
 
     pub(super) fn note_check(&mut self, job: &CheckJob) {
-        if self.run.check_runs.last().is_some_and(|run| run.flaky) {
+        let Some(run) = self.run.check_runs.last() else { return };
+        let is_not_installed = run.outcome.end == CheckEnd::CannotStart && !self.run.could_be_provided(&job.check);
+        if is_not_installed && job.tree != self.run.spec.base_tree {
+            let reason = format!("The {}\nInstall its program, and resume.", describe(&job.check, &run.outcome));
+            self.emit(Event::VerdictsForgotten { tree: Some(job.tree.clone()) });
+            self.halt(reason);
+        } else if run.flaky {
             self.warn(format!("check `{}` is flaky: it failed and then passed on the same tree", job.check.name));
         }
     }

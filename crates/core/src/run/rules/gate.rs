@@ -3,6 +3,7 @@
 use super::{
     Step,
     checks::{Verdict, subject},
+    judges::FINAL,
 };
 use crate::{
     brief::{Feedback, Range},
@@ -13,9 +14,6 @@ use crate::{
     job::{Job, NewCommit},
     run::{Approval, Event, JudgeKind, Origin, state::Run},
 };
-
-/// The subject of the final judge.
-const FINAL: &str = "final";
 
 impl Run {
     /// Whether every task has settled, one way or another.
@@ -75,7 +73,11 @@ impl Step<'_> {
         }
         let patch = Range { from: run.spec.base.clone(), to: run.head.clone() };
         match self.full_gate(patch, &run.head_tree.clone()) {
-            Verdict::Green => self.emit(Event::GatePassed),
+            Verdict::Green => match self.vet_at_gate() {
+                Verdict::Green => self.emit(Event::GatePassed),
+                Verdict::Red(failure) => self.fix_or_fail(failure),
+                Verdict::Open => {}
+            },
             Verdict::Red(failure) => self.fix_or_fail(failure),
             Verdict::Open => {}
         }

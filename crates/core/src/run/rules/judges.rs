@@ -1,13 +1,16 @@
 //! Judgments and the tamper guard: what a green car still has to get past.
 
-use super::{Step, checks::Verdict};
+use super::{
+    Step,
+    checks::{Verdict, subject},
+};
 use crate::{
     brief::Range,
     check::Check,
     failure::{Failure, FailureClass},
     graph::{Judgment, TaskKind, TaskSpec},
-    ids::{RoleName, TaskId, Tier},
-    job::{CheckJob, Job, Restore},
+    ids::{Oid, RoleName, TaskId, Tier},
+    job::{CheckEnd, CheckJob, Job, Restore},
     run::{
         Duty, Event, JudgeKind,
         state::Run,
@@ -16,10 +19,14 @@ use crate::{
     snapshot::Suspicion,
     text,
 };
+use indexmap::IndexMap;
 use std::mem;
 
 /// All that a judge says when it has no finding.
 pub(crate) const PASS: &str = "PASS";
+
+/// The subject of a judge that reads the whole run.
+pub(super) const FINAL: &str = "final";
 
 impl Run {
     pub(crate) fn may_edit_tests(&self, task: &Task) -> bool {
@@ -41,6 +48,42 @@ impl Run {
             let duty = self.tasks.get(aide).filter(|aide| aide.phase == Phase::Failed).and_then(|it| it.duty.as_ref());
             matches!(duty, Some(Duty::Judge { kind: JudgeKind::Task { .. } | JudgeKind::Final { .. }, .. }))
         })
+    }
+
+    /// The checks of the gate that have not passed with the task's edits to tests put back, unless a reviewer has
+    /// passed those. Only what followed the task's last call counts.
+    fn unproven_checks(&self, task: &Task, gate: &[Check]) -> Vec<Check> {
+        let last_call = self.calls.iter().rev().find(|(_, call)| call.task == *task.id()).map(|(id, _)| *id);
+        let mut later_calls = self.calls.iter().rev().take_while(|(id, _)| Some(**id) > last_call);
+        let is_reviewed = later_calls.any(|(_, call)| {
+            let aide = self.tasks.get(&call.task).filter(|aide| aide.output.as_deref() == Some(PASS));
+            let duty = aide.and_then(|aide| aide.duty.as_ref());
+            call.subject == *task.id() && matches!(duty, Some(Duty::Judge { kind: JudgeKind::Tampering { .. }, .. }))
+        });
+        let edited = task.work.as_ref().map(|work| &work.edited_tests);
+        let proven: Vec<_> = (self.check_runs.iter())
+            .filter(|run| Some(run.id) > last_call && run.outcome.end == CheckEnd::Passed)
+            .filter(|run| run.job.tasks.contains(task.id()) && run.job.restore.as_ref().map(|it| &it.paths) == edited)
+            .map(|run| run.job.check.key())
+            .collect();
+        gate.iter().filter(|check| !is_reviewed && !proven.contains(&check.key())).cloned().collect()
+    }
+
+    /// What the gate has to put back, and the checks to run then. Tasks that started from one commit share a round.
+    fn put_back_at_gate(&self) -> Vec<(Restore, Vec<Check>)> {
+        let gate = self.gate_checks();
+        let mut rounds: IndexMap<&Oid, (Vec<String>, Vec<Check>)> = IndexMap::new();
+        let tasks = self.unlanded_tasks(&self.head).iter().filter_map(|id| self.tasks.get(id));
+        for task in tasks.filter(|task| !self.may_edit_tests(task)) {
+            let Some(work) = task.work.as_ref().filter(|work| !work.edited_tests.is_empty()) else { continue };
+            let unproven = self.unproven_checks(task, &gate);
+            if !unproven.is_empty() {
+                let (paths, checks) = rounds.entry(&work.base).or_default();
+                paths.extend(work.edited_tests.iter().cloned());
+                *checks = Check::distinct(checks.iter().chain(&unproven));
+            }
+        }
+        rounds.into_iter().map(|(from, (paths, checks))| (Restore { from: from.clone(), paths }, checks)).collect()
     }
 
     pub(super) fn role_tier(&self, role: &RoleName) -> Tier {
@@ -113,10 +156,7 @@ impl Step<'_> {
                 match self.prove_all(green, |check| CheckJob { restore: Some(restore.clone()), ..job(check) }) {
                     Verdict::Open => return Verdict::Open,
                     Verdict::Green => {}
-                    Verdict::Red(_) => suspicions.extend(restore.paths.into_iter().map(|path| Suspicion {
-                        path,
-                        reason: "edits tests or their settings, and its checks are red with those put back".into(),
-                    })),
+                    Verdict::Red(_) => suspicions.extend(restore.paths.into_iter().map(red_when_put_back)),
                 }
             }
             match self.review_suspicions(id, suspicions, &patch, key) {
@@ -128,6 +168,21 @@ impl Step<'_> {
             Some(by) => self.judge(id, JudgeKind::Task { criterion: by.criterion.clone() }, &by, patch, key),
             None => Verdict::Green,
         }
+    }
+
+    /// The tamper guard for checks that did not gate a task's car: final ones, and those that were red or out of scope.
+    pub(super) fn vet_at_gate(&mut self) -> Verdict {
+        let (head, tree) = (self.run.head.clone(), self.run.head_tree.clone());
+        let on_head = subject(&head, &tree);
+        let mut suspicions = Vec::new();
+        for (restore, checks) in self.run.put_back_at_gate() {
+            match self.prove_all(&checks, |check| CheckJob { restore: Some(restore.clone()), ..on_head(check) }) {
+                Verdict::Open => return Verdict::Open,
+                Verdict::Green => {}
+                Verdict::Red(_) => suspicions.extend(restore.paths.into_iter().map(red_when_put_back)),
+            }
+        }
+        self.review_suspicions(&TaskId::new(FINAL), suspicions, &self.run.own_change(), tree.as_str())
     }
 
     fn review_suspicions(&mut self, id: &TaskId, suspicions: Vec<Suspicion>, patch: &Range, key: &str) -> Verdict {
@@ -143,7 +198,8 @@ impl Step<'_> {
         };
         match self.judge(id, JudgeKind::Tampering { suspicions }, &by, patch.clone(), key) {
             Verdict::Green => {
-                self.warn(format!("{id} {what}. A reviewer passed that; have a look yourself"));
+                let who = if self.run.tasks.contains_key(id) { id.as_str() } else { "the run" };
+                self.warn(format!("{who} {what}. A reviewer passed that; have a look yourself"));
                 Verdict::Green
             }
             Verdict::Red(failure) => {
@@ -155,10 +211,10 @@ impl Step<'_> {
 
     /// Nobody pays for a verdict on work that has been withdrawn.
     pub(super) fn dismiss_idle_judges(&mut self) {
+        let is_at_gate = |run: &Run| run.work_is_over() && !run.verified && run.aborted.is_none();
         let wanted = |run: &Run, kind: &JudgeKind, subject: &TaskId| match kind {
-            JudgeKind::Final { .. } => {
-                run.is_landing() || (run.work_is_over() && !run.verified && run.aborted.is_none())
-            }
+            JudgeKind::Final { .. } => run.is_landing() || is_at_gate(run),
+            JudgeKind::Tampering { .. } if subject.as_str() == FINAL && is_at_gate(run) => true,
             _ => run.phase(subject).is_some_and(Phase::is_candidate),
         };
         let idle = self.run.tasks.values().filter(|aide| {
@@ -172,4 +228,8 @@ impl Step<'_> {
             }
         }
     }
+}
+
+fn red_when_put_back(path: String) -> Suspicion {
+    Suspicion { path, reason: "edits tests or their settings, and its checks are red with those put back".into() }
 }
