@@ -6,16 +6,25 @@ use super::{
     request::create_private_dir,
     stream::{Events, crash, note, str_of},
 };
+use crate::contract::{self, MAX_RESULT_BYTES};
 use greenrail_core::{
     agent::{AgentEvent, ToolCall},
     config::Agent,
     money::Money,
+    result::{Reported, Status},
     text,
 };
 use serde_json::Value;
+use std::{
+    fs::{self, Metadata},
+    path::PathBuf,
+    time::Duration,
+};
 
 const VOICE: Voice = Voice { name: "The agent", sign_in: "Check its sign-in" };
 const ANSWER_BYTES: usize = 1 << 20;
+/// An agent that has written its result, and then prints nothing for this many seconds, has finished.
+const LINGER_TICKS: u32 = 10;
 const TOKENS: [&str; 4] = ["input", "cached", "cache_write", "output"];
 
 pub(super) struct Command;
@@ -44,8 +53,8 @@ impl Adapter for Command {
         Ok(launch)
     }
 
-    fn parser(&self, _request: &Request) -> Box<dyn Parser> {
-        Box::<Output>::default()
+    fn parser(&self, request: &Request) -> Box<dyn Parser> {
+        Box::new(Output { result_file: request.result_file(), ..Output::default() })
     }
 }
 
@@ -54,10 +63,34 @@ struct Output {
     answer: Clipped,
     /// An error event outranks the exit code and stderr.
     failed: bool,
+    result_file: PathBuf,
+    /// Ticks with a result in the file, since the last line.
+    quiet_ticks: u32,
+}
+
+impl Output {
+    /// `failed` does not count: a wrapper may write that first, to stand if it dies.
+    fn has_result(&self) -> bool {
+        let is_readable = |found: Metadata| found.is_file() && found.len() <= MAX_RESULT_BYTES as u64;
+        let bytes = self.result_file.symlink_metadata().is_ok_and(is_readable).then(|| fs::read(&self.result_file));
+        let (_, reported) = contract::read("", bytes.and_then(Result::ok).as_deref());
+        matches!(reported, Reported::Result(result) if result.status != Status::Failed)
+    }
 }
 
 impl Parser for Output {
+    fn tick_interval(&self) -> Option<Duration> {
+        Some(Duration::from_secs(1))
+    }
+
+    fn tick(&mut self) -> Events {
+        self.quiet_ticks = if self.has_result() { self.quiet_ticks.saturating_add(1) } else { 0 };
+        let lingers = self.quiet_ticks == LINGER_TICKS;
+        Events::from_iter(lingers.then(|| AgentEvent::Answer { text: self.answer.clone().finish() }))
+    }
+
     fn line(&mut self, line: &str) -> Events {
+        self.quiet_ticks = 0;
         let is_object = line.trim_start().starts_with('{');
         let event: Value = if is_object { serde_json::from_str(line).unwrap_or_default() } else { Value::Null };
         match str_of(&event["type"]) {
@@ -113,7 +146,7 @@ fn usage(event: &Value) -> Events {
 }
 
 /// Text that loses its middle when it grows too long: an answer may begin with its verdict, and end with its result.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Clipped {
     text: String,
     /// Where the cut is.
