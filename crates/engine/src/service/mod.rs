@@ -11,6 +11,7 @@ mod prepare;
 mod publish;
 mod read;
 mod repositories;
+mod run_id;
 mod session;
 mod settings;
 mod steer;

@@ -2,6 +2,7 @@
 
 use super::{
     Service, from_git,
+    run_id::id_from_goal,
     settings::{InputFile, Settings, problem},
     survey::{Remarks, adopt_inference, dirty_warning, inspect_agents},
 };
@@ -13,7 +14,7 @@ use crate::{
 use greenrail_core::{
     config::{Config, Planner},
     graph::Graph,
-    ids::{self, RunId, Tier},
+    ids::{RunId, Tier},
     input::{
         Problem, Problems, Source,
         graph::{self, Context},
@@ -135,13 +136,15 @@ impl Service {
         for task in &mut graph.tasks {
             task.risk = task.risk.max(options.risk);
         }
-        let id = self.choose_id(&repo, request.id.as_deref().or(graph.id.as_ref().map(RunId::as_str)), &graph.goal)?;
+        let given = request.id.clone().or(graph.id.as_ref().map(RunId::to_string));
+        let id = given.unwrap_or_else(|| id_from_goal(&graph.goal));
+        problems.extend(self.problem_with_id(&repo, &id)?);
         if !request.include_dirty {
             remarks.warnings.extend(dirty_warning(&repo)?);
         }
         let hooks = repo.commit_hooks()?;
         let spec = RunSpec {
-            id,
+            id: RunId::new(id),
             graph,
             repository: repo.root().to_string_lossy().into_owned(),
             base_tree: from_git(&repo.tree_of(&base)?),
@@ -164,7 +167,7 @@ impl Service {
         if problems.is_empty() { Ok(prepared) } else { Err(Problems(problems).into()) }
     }
 
-    /// Reads configuration, roles and graph, and gives the problems of all three together.
+    /// Reads configuration, roles and graph, and gives the problems of all three, and all others in sight, together.
     fn read_inputs(&self, repo: &Repo, request: &StartRequest) -> Result<(Settings, Roles, Graph)> {
         let mut problems = Vec::new();
         let settings = gather(self.settings(Some(repo), request.options.flags.clone()), &mut problems)?;
@@ -185,34 +188,17 @@ impl Service {
                 settings.warnings.extend(warnings);
                 Ok((settings, roles, graph))
             }
-            _ => Err(Problems(problems).into()),
+            (settings, ..) => {
+                let agents = settings.map(|settings| inspect_agents(repo, &settings.config, &mut Remarks::default()));
+                problems.extend(agents.into_iter().flatten());
+                problems.extend(request.id.as_ref().map(|id| self.problem_with_id(repo, id)).transpose()?.flatten());
+                Err(Problems(problems).into())
+            }
         }
     }
 
     pub(super) fn read_graph(&self, path: &Path, context: &Context) -> Result<Graph> {
         Ok(graph::read(InputFile::required(&self.dir.join(path), &self.dir)?.source(), context)?)
-    }
-
-    fn choose_id(&self, repo: &Repo, given: Option<&str>, goal: &str) -> Result<RunId> {
-        let id = given.map_or_else(|| id_from_goal(goal), str::to_owned);
-        if !ids::is_valid_id(&id) {
-            return Err(Error::Refused(format!(
-                "{id:?} cannot be a run's id; use up to {} lower-case letters, digits and hyphens",
-                ids::MAX_ID_LEN
-            )));
-        }
-        let id = RunId::new(id);
-        if self.existing_store()?.map(|store| store.run(&id)).transpose()?.flatten().is_some() {
-            return Err(greenrail_store::Error::IdInUse(id).into());
-        }
-        for branch in [id.branch(), "greenrail".to_owned()] {
-            if repo.branch_tip(&branch)?.is_some() {
-                return Err(Error::Refused(format!(
-                    "the branch {branch} is in the way of the run's branch; rename it, or choose another --id"
-                )));
-            }
-        }
-        Ok(id)
     }
 }
 
@@ -276,14 +262,4 @@ pub(super) fn mask_secrets(graph: &mut Graph, constraints: &mut [String], repo: 
     for text in graph.tasks.iter_mut().map(|task| &mut task.requirements).chain([&mut graph.goal]).chain(constraints) {
         *text = masker.mask(text);
     }
-}
-
-/// A few words of the goal, and enough chance to be unique.
-fn id_from_goal(goal: &str) -> String {
-    let goal = text::headline(goal, 200).to_ascii_lowercase();
-    let words = goal.split(|letter: char| !letter.is_ascii_alphanumeric());
-    let words = words
-        .filter(|word| (1..=16).contains(&word.len()) && !matches!(*word, "a" | "an" | "the" | "to" | "of" | "and"));
-    let stem = words.take(3).collect::<Vec<_>>().join("-");
-    format!("{}-{:05x}", if stem.is_empty() { "run" } else { &stem }, fastrand::u32(..1 << 20))
 }
