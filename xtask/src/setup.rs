@@ -12,6 +12,8 @@ const TOOLS: &[Tool] = &[
     ("rustfmt (`rustup component add rustfmt`)", "cargo fmt --version", &[]),
     ("clippy (`rustup component add clippy`)", "cargo clippy --version", &[]),
     ("git", "git --version", &["git"]),
+    ("Git LFS", "git lfs version", &["git-lfs"]),
+    ("ssh-keygen", "command -v ssh-keygen", &["openssh-client"]),
     ("make", "make --version", &["make"]),
     ("ps", "command -v ps", &["procps"]),
     (

@@ -123,6 +123,8 @@ pub struct Limits {
     pub handoff_chars: usize,
     /// The end of a red check's output that an agent is shown.
     pub output_chars: usize,
+    /// How long signing one commit may take.
+    pub signing_seconds: u64,
 }
 
 impl Default for Limits {
@@ -143,6 +145,7 @@ impl Default for Limits {
             context_bytes: 64 << 10,
             handoff_chars: 1200,
             output_chars: 6000,
+            signing_seconds: 30,
         }
     }
 }

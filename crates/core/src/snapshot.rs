@@ -14,7 +14,7 @@ pub struct Snapshot {
     pub changes: Vec<Change>,
     /// Submodules with a change inside, which no commit can carry.
     pub changed_submodules: Vec<String>,
-    /// Changed files with conflict markers that the base does not have.
+    /// Changed files with more conflict markers than the base has.
     pub conflicted: Vec<String>,
     /// The task's `outputs` that are not in the tree.
     pub missing_outputs: Vec<String>,

@@ -1,5 +1,6 @@
 //! What differs between two commits or trees. No setting, attribute or diff driver of the checkout has a say.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -128,16 +129,24 @@ impl Repo {
         })
     }
 
-    /// Which of these files hold a line that opens or closes a conflict.
-    pub fn files_with_conflict_markers(&self, commit: &Oid, paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>> {
+    /// Those of these files that hold lines which open or close a conflict, and how many.
+    pub fn conflict_markers(&self, commit: &Oid, paths: &[impl AsRef<Path>]) -> Result<BTreeMap<PathBuf, usize>> {
         let prefix = format!("{commit}:");
-        let mut marked = Vec::new();
+        let mut marked = BTreeMap::new();
         for paths in paths.chunks(200) {
             let literal = |path: &Path| OsString::from_iter([":(literal)".as_ref(), path.as_os_str()]);
-            let grep = self.git_on_objects().args(["grep", "-z", "-l", "-I", "--no-color", "-E", "^(<{7,}|>{7,}) "]);
+            let grep = self.git_on_objects().args(["grep", "-z", "-c", "-I", "--no-color", "-E", "^(<{7,}|>{7,}) "]);
             let found = grep.arg(commit).arg("--").args(paths.iter().map(|path| literal(path.as_ref()))).query()?;
             let found = found.unwrap_or_default();
-            marked.extend(records(&found).filter_map(|name| name.strip_prefix(prefix.as_bytes())).map(path_from));
+            // A name ends with a NUL, and its count with a newline.
+            let mut fields = records(&found);
+            let mut name = fields.next().unwrap_or_default();
+            for field in fields {
+                let (count, next) = field.split_at(field.iter().position(|&byte| byte == b'\n').unwrap_or(0));
+                let count = String::from_utf8_lossy(count).parse().map_err(|_| Error::unexpected("grep", &found))?;
+                marked.extend(name.strip_prefix(prefix.as_bytes()).map(|path| (path_from(path), count)));
+                name = next.get(1..).unwrap_or_default();
+            }
         }
         Ok(marked)
     }

@@ -1,7 +1,9 @@
 //! What is refused before a run starts.
 
+use std::path::PathBuf;
+
 use crate::objects::Mode;
-use crate::{Error, Oid, Repo, Result};
+use crate::{Error, Oid, Repo, Result, TreeEntry};
 
 impl Repo {
     /// Refuses if git would not commit for want of a name or an address.
@@ -18,12 +20,8 @@ impl Repo {
     pub fn require_whole_tree(&self, commit: &Oid) -> Result<()> {
         self.fetch_missing_files(commit)?;
         let files = self.tracked_files(commit)?;
-        if !self.config().filters().any(|(name, ..)| name == "lfs") {
-            let attributes = files.iter().filter(|file| file.is_rule_file(".gitattributes"));
-            let attributes = self.read_blobs(attributes.map(|file| &file.oid), u64::MAX)?;
-            if attributes.iter().flatten().any(|blob| names_lfs(&blob.content)) {
-                return Err(Error::LfsMissing);
-            }
+        if self.lfs_storage().is_none() && self.uses_lfs(&files)? {
+            return Err(Error::LfsMissing);
         }
         let gitlinks: Vec<_> = files.into_iter().filter(|file| file.mode == Mode::Gitlink).collect();
         for submodule in self.submodules(commit, &gitlinks)? {
@@ -32,6 +30,18 @@ impl Repo {
             }
         }
         Ok(())
+    }
+
+    /// Where Git LFS keeps its objects, if it is set up. The folder need not exist yet.
+    pub(crate) fn lfs_storage(&self) -> Option<PathBuf> {
+        let is_set_up = self.config().filters().any(|(name, ..)| name == "lfs");
+        is_set_up.then(|| self.common_dir().join(self.config().get("lfs.storage").unwrap_or("lfs")))
+    }
+
+    pub(crate) fn uses_lfs(&self, files: &[TreeEntry]) -> Result<bool> {
+        let attributes = files.iter().filter(|file| file.is_rule_file(".gitattributes"));
+        let attributes = self.read_blobs(attributes.map(|file| &file.oid), u64::MAX)?;
+        Ok(attributes.iter().flatten().any(|blob| names_lfs(&blob.content)))
     }
 
     fn fetch_missing_files(&self, commit: &Oid) -> Result<()> {

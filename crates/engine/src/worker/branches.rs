@@ -6,7 +6,7 @@ use greenrail_core::{
     job::{Intent, Merged, NewCommit, Outcome},
 };
 use greenrail_git::{Blocked, BranchMove, Landing, Merge, Oid, Replayed, Repo, Sign};
-use std::{fs::File, time::Duration};
+use std::fs::File;
 
 use super::{
     Shared,
@@ -14,8 +14,6 @@ use super::{
     error::{Halt, Result, core_oid, git_oid, path_text},
 };
 use crate::pool::short_digest;
-
-const SIGN: Sign = Sign::AsUser { timeout: Duration::from_secs(30) };
 
 /// The run's turn to land on a branch.
 pub(super) struct Turn {
@@ -45,7 +43,13 @@ impl Shared {
         Ok(Outcome::Merged { merged, conflict })
     }
 
-    pub(super) fn advance(&self, from: &ids::Oid, parent: &ids::Oid, wanted: &[NewCommit]) -> Result<Outcome> {
+    pub(super) fn advance(
+        &self,
+        from: &ids::Oid,
+        parent: &ids::Oid,
+        wanted: &[NewCommit],
+        sign: Sign,
+    ) -> Result<Outcome> {
         let (branch, from, parent) = (self.run.branch(), git_oid(from)?, git_oid(parent)?);
         let moved_away = |now: &Oid| {
             Halt::Failed(format!(
@@ -66,7 +70,7 @@ impl Shared {
         for NewCommit { tree, message, merges } in wanted {
             let merges = merges.as_ref().map(git_oid).transpose()?;
             let parents: Vec<&Oid> = [&last].into_iter().chain(&merges).collect();
-            last = self.repo.commit(&git_oid(tree)?, &parents, message, SIGN)?;
+            last = self.repo.commit(&git_oid(tree)?, &parents, message, sign)?;
             commits.push(core_oid(&last));
         }
         let moved = match tip {
@@ -87,7 +91,14 @@ impl Shared {
         }
     }
 
-    pub(super) fn stage(&self, job: JobId, control: &Control, branch: &str, intent: &Intent) -> Result<Outcome> {
+    pub(super) fn stage(
+        &self,
+        job: JobId,
+        control: &Control,
+        branch: &str,
+        intent: &Intent,
+        sign: Sign,
+    ) -> Result<Outcome> {
         let branch = match self.repo.branch_tip(branch)? {
             Some(_) => branch.to_owned(),
             None => self.repo.renamed_branch(branch)?.unwrap_or_else(|| branch.to_owned()),
@@ -97,7 +108,7 @@ impl Shared {
         let Some(tip) = self.repo.branch_tip(&branch)? else {
             return Ok(Outcome::Obstructed { reason: Blocked::BranchGone { branch, renamed_to: None }.to_string() });
         };
-        match brought_to(&self.repo, &tip, intent)? {
+        match brought_to(&self.repo, &tip, intent, sign)? {
             Replayed::Done(to) => {
                 self.repo.set_refs(&[(&self.run.pin(format_args!("stage-{job}")), &to)])?;
                 let tree = core_oid(&self.repo.tree_of(&to)?);
@@ -144,7 +155,7 @@ fn made_before(repo: &Repo, parent: &Oid, tip: &Oid, wanted: &[NewCommit]) -> Re
 }
 
 /// The commit that a branch at `tip` should move to.
-fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent) -> Result<Replayed> {
+fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Replayed> {
     match intent {
         Intent::Deliver { work, squash } => {
             let (mut from, to) = (git_oid(&work.from)?, git_oid(&work.to)?);
@@ -156,13 +167,13 @@ fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent) -> Result<Replayed> {
                 from = tip.clone();
             }
             Ok(match squash {
-                Some(message) => repo.squash(&from, &to, tip, message, SIGN)?,
-                None => repo.replay(&from, &to, tip, SIGN)?,
+                Some(message) => repo.squash(&from, &to, tip, message, sign)?,
+                None => repo.replay(&from, &to, tip, sign)?,
             })
         }
         Intent::Undo { landed, message } => {
             let (from, to) = (git_oid(&landed.from)?, git_oid(&landed.to)?);
-            Ok(if *tip == to { Replayed::Done(from) } else { repo.revert(&from, &to, tip, message, SIGN)? })
+            Ok(if *tip == to { Replayed::Done(from) } else { repo.revert(&from, &to, tip, message, sign)? })
         }
     }
 }

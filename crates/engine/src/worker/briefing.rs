@@ -123,9 +123,14 @@ impl<'a> Briefing<'a> {
             also_writable.extend(environment.configured_writable(self.bench.job.shared.repo.root(), settings));
             also_writable.retain(|path| path.is_dir() && !path.starts_with("/dev"));
         }
+        let mut command = self.agent.command.clone();
+        // In the workspace a task could rewrite the program that goes on to judge it.
+        if let Some(program) = command.0.first_mut().filter(|program| program.contains('/')) {
+            *program = path_text(self.bench.job.shared.repo.root().join(&program));
+        }
         Ok(Request {
             // Its variables are in the environment by now, and a request goes to the disk.
-            agent: Agent { env: Default::default(), ..self.agent.clone() },
+            agent: Agent { command, env: Default::default(), ..self.agent.clone() },
             model: self.model.model.clone(),
             effort: self.call.effort,
             role: Role { instructions: masker.mask(&self.role.instructions), ..self.role.clone() },

@@ -5,7 +5,7 @@ use greenrail_core::{
     check::{Argv, Check},
     job::{Inspection, Outcome},
 };
-use greenrail_git::Oid;
+use greenrail_git::{Oid, Snapshot};
 use std::{collections::BTreeMap, path::Path};
 
 use super::{
@@ -42,7 +42,7 @@ pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Out
         if ran.passed() {
             break;
         }
-        let left = || Ok(bench.workspace()?.snapshot(&base, &candidate.pin)?.tree.to_string());
+        let left = || Ok(save(&bench, &base, &candidate.pin)?.tree.to_string());
         let left: Oid = folder.once(&format!("left-{round}"), left)?.parse()?;
         // A formatter fails to say that it has rewritten files. A person would stage them and commit again.
         if round > 0 || left == files {
@@ -66,10 +66,16 @@ pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Out
         }
     }
 
-    let saved = bench.workspace()?.snapshot(&base, candidate.save_as)?;
+    let saved = save(&bench, &base, candidate.save_as)?;
     let snapshot =
         snapshot::describe(bench.job.shared, bench.job.rules, &base, saved, candidate.save_as, candidate.inspection)?;
     Ok(Outcome::HooksPassed { snapshot: Box::new(snapshot), message })
+}
+
+fn save(bench: &Bench<'_>, base: &Oid, pin: &str) -> Result<Snapshot> {
+    let workspace = bench.workspace()?;
+    workspace.leave_out_unstaged()?;
+    Ok(workspace.snapshot(base, pin)?)
 }
 
 fn run_hook(bench: &Bench<'_>, part: &str, argv: &[&Path]) -> Result<Ran> {

@@ -32,13 +32,14 @@ use greenrail_core::{
     snapshot::Snapshot,
 };
 use greenrail_exec::{State, env::Variables};
-use greenrail_git::Repo;
+use greenrail_git::{Repo, Sign};
 use std::{
     collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, OnceLock},
     thread,
+    time::Duration,
 };
 
 pub(crate) use manual::{Source, opened_at, opened_trees};
@@ -216,6 +217,7 @@ fn carry_out(job: Context<'_>, order: &Order, grants: Option<&Grants>) -> Result
     }
     let (shared, id) = (job.shared, order.id);
     let inspection = &order.inspection.clone().unwrap_or_default();
+    let sign = Sign::AsUser { timeout: Duration::from_secs(job.rules.config.limits.signing_seconds) };
     match &order.job {
         Job::Call(call) => {
             let (brief, grants) = order.brief.as_ref().zip(grants).ok_or_else(|| bug(&"a call came with no brief"))?;
@@ -229,8 +231,8 @@ fn carry_out(job: Context<'_>, order: &Order, grants: Option<&Grants>) -> Result
             hooks::run(Bench::new(job, shared.holds.for_check(id)?), &candidate)
         }
         Job::Merge { onto, changes } => shared.merge(id, onto, changes),
-        Job::Advance { from, parent, commits } => shared.advance(from, parent, commits),
-        Job::Stage { branch, intent } => shared.stage(id, job.control, branch, intent),
+        Job::Advance { from, parent, commits } => shared.advance(from, parent, commits, sign),
+        Job::Stage { branch, intent } => shared.stage(id, job.control, branch, intent, sign),
         Job::Land { branch, from, to } => shared.land(branch, from, to),
     }
 }

@@ -4,7 +4,10 @@ use greenrail_core::check::{Check, PathSet};
 use greenrail_git::{Oid, Workspace};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::Path,
+};
 
 use super::{
     bench::Bench,
@@ -64,11 +67,20 @@ impl Bench<'_> {
 
     /// An agent that changed set-up's inputs has most likely changed its products to match.
     pub(super) fn doubt_setup<'p>(&self, mut changed: impl Iterator<Item = &'p str>) -> Result<()> {
-        let inputs = PathSet::validated(&self.job.rules.config.workspace.setup_inputs);
-        if changed.any(|path| inputs.contains(path)) {
+        if changed.any(self.is_setup_input()) {
             remove(&self.slot.stamp())?;
         }
         Ok(())
+    }
+
+    /// True of `setup_inputs`, and of the files that a set-up command names, such as its script.
+    fn is_setup_input(&self) -> impl Fn(&str) -> bool {
+        let settings = &self.job.rules.config.workspace;
+        let inputs = PathSet::validated(&settings.setup_inputs);
+        let arguments = settings.setup.iter().flat_map(|command| &command.0);
+        let words = arguments.flat_map(|argument| argument.split([' ', ';', '=']).chain([argument.as_str()]));
+        let named: HashSet<_> = words.map(|word| word.trim_start_matches("./")).collect();
+        move |path| inputs.contains(path) || named.contains(path)
     }
 
     fn stamp(&self) -> Option<Stamp> {
@@ -101,10 +113,10 @@ impl Bench<'_> {
             return Ok(None);
         }
         let mut digest = Sha256::new_with_prefix(serde_json::to_vec(settings)?);
-        let inputs = PathSet::validated(&settings.setup_inputs);
+        let is_input = self.is_setup_input();
         for file in self.job.shared.repo.tracked_files(files)? {
             let path = file.path.to_string_lossy();
-            if inputs.contains(&path) {
+            if is_input(&path) {
                 digest.update(format!("{path}\0{}\0", file.oid));
             }
         }

@@ -76,12 +76,11 @@ fn newly_conflicted(repo: &Repo, base: &Oid, commit: &Oid, changes: &[git::Chang
     let written = changes.iter().filter(|change| change.new_blob.is_some() && change.kind == FileKind::File);
     let earlier_names: HashMap<_, _> =
         written.map(|change| (&change.path, change.renamed_from.as_ref().unwrap_or(&change.path))).collect();
-    let mut marked = repo.files_with_conflict_markers(commit, &earlier_names.keys().collect::<Vec<_>>())?;
-    let before: Vec<_> = marked.iter().filter_map(|path| earlier_names.get(path)).collect();
-    let marked_before: HashSet<_> = repo.files_with_conflict_markers(base, &before)?.into_iter().collect();
-    marked.retain(|path| earlier_names.get(path).is_some_and(|before| !marked_before.contains(*before)));
-    marked.sort();
-    Ok(marked.iter().map(path_text).collect())
+    let mut marked = repo.conflict_markers(commit, &earlier_names.keys().collect::<Vec<_>>())?;
+    let before: Vec<_> = marked.keys().filter_map(|path| earlier_names.get(path)).collect();
+    let before = repo.conflict_markers(base, &before)?;
+    marked.retain(|path, count| Some(&*count) > earlier_names.get(path).and_then(|name| before.get(*name)));
+    Ok(marked.keys().map(path_text).collect())
 }
 
 fn missing_outputs(repo: &Repo, commit: &Oid, outputs: &[String]) -> Result<Vec<String>> {

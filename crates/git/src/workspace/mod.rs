@@ -108,7 +108,7 @@ impl Workspace {
         }
         let Some(confine) = &self.confine else { return git.own_session() };
         let mut writable = vec![self.dir.clone(), self.state_dir.clone(), self.repo.objects_dir()];
-        writable.extend(Some(self.repo.common_dir().join("lfs")).filter(|lfs| lfs.is_dir()));
+        writable.extend(self.repo.lfs_storage().filter(|lfs| lfs.is_dir()));
         git.own_session().confined(confine, writable)
     }
 

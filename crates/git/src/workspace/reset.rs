@@ -42,6 +42,13 @@ impl Workspace {
         }
         Record::forget(&self.state_dir)?;
 
+        // The filter would make this itself, but not from inside the sandbox.
+        if let Some(storage) = self.repo.lfs_storage().filter(|storage| !storage.exists())
+            && self.repo.uses_lfs(&tracked)?
+        {
+            fs::create_dir_all(&storage).cannot("create", &storage)?;
+        }
+
         let candidates = sweep::sweep(&self.dir, &tracked, &self.patterns)?;
         caches::outdate(&self.dir, &candidates)?;
         self.check_out(&lock, files)?;

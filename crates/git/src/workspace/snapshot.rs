@@ -51,6 +51,22 @@ impl Workspace {
         Ok(Snapshot { commit, tree, submodule_changes: self.submodule_changes(&record)?, nested_repos })
     }
 
+    /// Until the next reset, snapshots leave out the new files that are there now and were not staged inside the
+    /// workspace, as `git commit` leaves out what a hook merely drops.
+    pub fn leave_out_unstaged(&self) -> Result<()> {
+        let lock = self.lock()?;
+        let mut record = self.ready()?;
+        let mut new: HashSet<PathBuf> = self.edits(&lock, &record, None)?.untracked.into_iter().collect();
+        let inner_index = Path::new(".git/index");
+        if new.is_empty() || !files::inspect_within(&self.dir, inner_index)?.is_some_and(|found| found.is_file()) {
+            return Ok(());
+        }
+        let staged = self.git(&lock, &self.dir.join(inner_index)).args(["ls-files", "-z"]).run()?;
+        records(&staged).for_each(|path| _ = new.remove(&path_from(path)));
+        record.left_out.extend(new);
+        record.save(&self.state_dir)
+    }
+
     pub(super) fn ready(&self) -> Result<Record> {
         let record = Record::load(&self.state_dir)?;
         let there = files::inspect(&self.dir)?.is_some_and(|found| found.is_dir());

@@ -9,7 +9,7 @@ use crate::{Oid, Repo, Result, files};
 
 /// Nothing that outlives a call, asks for a key, or would drop the user's objects.
 const FIXED: &str = "[core]\n\trepositoryformatversion = 1\n\tbare = false\n\tfsmonitor = false\n\
-                     \tsparseCheckout = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n\
+                     \tsparseCheckout = false\n\tsplitIndex = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n\
                      [commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n";
 
 /// What `git status` needs to agree with us about the files, and `git commit` to work.

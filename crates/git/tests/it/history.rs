@@ -86,8 +86,8 @@ fn a_conflict_gives_its_paths_and_a_tree_with_markers() {
         panic!("clean")
     };
     assert_eq!(conflicts, paths(&["a"]));
-    assert_eq!(repo.files_with_conflict_markers(&tree, &["a", "b", "gone"]).unwrap(), paths(&["a"]));
-    assert_eq!(repo.files_with_conflict_markers(&onto, &["a"]).unwrap(), paths(&[]));
+    assert_eq!(repo.conflict_markers(&tree, &["a", "b", "gone"]).unwrap(), [("a".into(), 2)].into());
+    assert!(repo.conflict_markers(&onto, &["a"]).unwrap().is_empty());
     assert_eq!(f.users_bytes(), before);
 }
 

@@ -165,6 +165,6 @@ fn any_file_name_goes_through() {
     assert_eq!(workspace.reset(&f.head()).unwrap().kept, [names.remove(2)]);
     let changes = f.repo().changes(&f.head(), &commit).unwrap();
     assert_eq!(changes.into_iter().map(|change| change.path).collect::<Vec<_>>(), names);
-    assert_eq!(f.repo().files_with_conflict_markers(&commit, &names[1..]).unwrap(), names[1..]);
+    assert_eq!(Vec::from_iter(f.repo().conflict_markers(&commit, &names[1..]).unwrap().into_keys()), names[1..]);
     assert_eq!(f.land(&f.head(), &commit), greenrail_git::Landing::Landed);
 }

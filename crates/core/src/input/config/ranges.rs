@@ -22,7 +22,7 @@ const SLOTS: Rule = Between(1.0, 1024.0);
 const TOKENS: Rule = Between(1.0, 1e15);
 
 /// Each rule with the keys that it binds; for a list, each item. `*` is any key.
-const RULES: [(Rule, &[&str]); 13] = [
+const RULES: [(Rule, &[&str]); 14] = [
     (SLOTS, &["run.parallel", "run.check_parallel"]),
     (TOKENS, &["run.max_tokens"]),
     (Between(0.0, 1e15), &["reserves.*.tokens"]),
@@ -60,6 +60,7 @@ const RULES: [(Rule, &[&str]); 13] = [
     ),
     (Between(1.0, 1e8), &["limits.context_bytes", "limits.handoff_chars", "limits.output_chars"]),
     (Between(1.0, 1e12), &["limits.file_bytes"]),
+    (Between(1.0, 86_400.0), &["limits.signing_seconds"]),
     (
         NotBlank,
         &[
