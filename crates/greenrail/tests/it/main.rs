@@ -24,4 +24,5 @@ mod spine;
 mod stats;
 mod terminal;
 mod trust;
+mod verification;
 mod world;

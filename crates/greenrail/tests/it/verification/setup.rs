@@ -1,0 +1,68 @@
+//! Making a workspace ready: `setup`, `copy`, `keep` and `env`.
+
+use super::*;
+use crate::world::assert_has;
+
+/// One slot for agents and one for checks, so that counts are exact.
+fn with_setup(agent: &str, setup: &str) -> World {
+    let world = World::new(agent);
+    world
+        .commit(&format!("printf 'made/\\n.env\\ncache/\\n' >.gitignore; echo 1 >deps.lock; echo '{setup}' >setup.sh"));
+    world.configure("run = { parallel = 1, check_parallel = 1 }\nworkspace.setup = ['sh setup.sh']");
+    world
+}
+
+#[test]
+fn set_up_runs_again_only_when_its_inputs_change() {
+    let world = with_setup(
+        &format!(
+            "diff deps.lock made/from; case $task in bump) echo 2 >deps.lock;; script) echo : >>setup.sh;; *) {WRITES};; esac"
+        ),
+        r#"mkdir -p made; cp deps.lock made/from; echo >>"$SHARED/set-up $GREENRAIL_SLOT""#,
+    );
+    world.configure("workspace.setup_inputs = ['*.lock']");
+    world.check("fresh", r#"diff deps.lock made/from; echo "$GREENRAIL_SLOT" >"$SHARED/checks""#);
+    for (id, set_ups_for_checks) in [("first", "1"), ("second", "1"), ("bump", "2"), ("script", "3")] {
+        world.json(&format!("{} --land", world.graph(json!({"id": id, "tasks": [{"id": id}]}))), 0);
+        assert_eq!(world.sh(r#"cd "$SHARED"; grep -c '' "set-up $(cat checks)""#), set_ups_for_checks, "{id}");
+    }
+}
+
+#[test]
+fn what_set_up_made_or_copied_never_enters_a_commit() {
+    let world = with_setup(
+        r#"grep -q KEY .env; echo MORE=1 >>.env; : >.gitignore; git add -Af; git commit -qm All"#,
+        r#"mkdir -p made; touch made/a stray; ln -sf "$PWD/made" link; echo 1b >deps.lock"#,
+    );
+    world.sh("echo KEY=1 >.env");
+    world.configure("workspace.copy = ['.env']");
+    world.check("ready", "test $(cat .env) = KEY=1; test -f stray; test -f link/a");
+    run(&world, json!([{"id": "x"}]), 0);
+    assert_eq!(world.sh("git diff --name-only main greenrail/r; cat .env"), ".gitignore\nKEY=1");
+}
+
+#[test]
+fn kept_paths_outlast_a_task_and_never_reach_a_check() {
+    let world = with_setup(
+        &format!(
+            "[ $task = x ] || {{ test -f cache/x; test ! -e made; }}; mkdir -p cache made; touch cache/x made/x; {WRITES}"
+        ),
+        "true",
+    );
+    world.configure("workspace.keep = ['cache']");
+    world.check("clean", "test ! -e cache");
+    for id in ["x", "y"] {
+        world.json(&world.graph(json!({"id": id, "tasks": [{"id": id}]})), 0);
+    }
+}
+
+#[test]
+fn a_set_up_that_the_change_breaks_is_the_agents_to_mend() {
+    let world =
+        with_setup("[ $attempt = 1 ] && echo broken >deps.lock || echo 2 >deps.lock", "! grep -H broken deps.lock");
+    world.configure("checks = ['true']\nworkspace.setup_inputs = ['deps.lock']");
+    run(&world, json!([{"id": "x"}]), 0);
+    let prompt = world.prompt("x implementer 2");
+    assert_has(&prompt, "check_failed");
+    assert_has(&prompt, "deps.lock:broken");
+}
