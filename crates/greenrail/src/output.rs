@@ -36,7 +36,18 @@ pub(crate) fn document(document: &Document) -> Result<()> {
 
 pub(crate) fn json(value: &impl Serialize) -> Result<()> {
     let failed = |cause| Error::failed(format!("cannot print this as JSON: {cause}; leave out --json"));
-    bytes(serde_json::to_string_pretty(value).map_err(failed)? + "\n")
+    bytes(inert_json(&serde_json::to_string_pretty(value).map_err(failed)?) + "\n")
+}
+
+/// The same JSON value, without the control characters that JSON lets stand in a string and a terminal obeys.
+pub(crate) fn inert_json(json: &str) -> String {
+    json.chars().fold(String::with_capacity(json.len()), |mut inert, letter| {
+        match letter {
+            '\u{7f}'..='\u{9f}' => inert.push_str(&format!("\\u{:04x}", u32::from(letter))),
+            _ => inert.push(letter),
+        }
+        inert
+    })
 }
 
 /// To stderr, where a failure has nowhere to be reported.

@@ -5,12 +5,13 @@ use greenrail_core::{
     check::{Argv, Check},
     job::{Inspection, Outcome},
 };
+use greenrail_exec::End;
 use greenrail_git::{Oid, Snapshot};
 use std::{collections::BTreeMap, path::Path};
 
 use super::{
     bench::{Bench, Ran},
-    error::{Result, git_oid, path_text},
+    error::{Halt, Result, git_oid, path_text},
     folder::{COMMIT_MSG, PRE_COMMIT, read_regular, write_whole},
     setup::SetupFailure,
     snapshot,
@@ -81,7 +82,13 @@ fn save(bench: &Bench<'_>, base: &Oid, pin: &str) -> Result<Snapshot> {
 fn run_hook(bench: &Bench<'_>, part: &str, argv: &[&Path]) -> Result<Ran> {
     // As git tells its hooks when no editor will open.
     let env = BTreeMap::from([("GIT_EDITOR".to_owned(), ":".to_owned())]);
-    bench.run(part, &Argv(argv.iter().map(path_text).collect()), Check::DEFAULT_TIMEOUT, &env)
+    match bench.run(part, &Argv(argv.iter().map(path_text).collect()), Check::DEFAULT_TIMEOUT, &env)? {
+        // The hook is the user's own file, which no agent can mend.
+        Ran { end: End::CouldNotStart { cause }, .. } => {
+            Err(Halt::Failed(format!("a commit hook cannot start: {cause}. Look at its `#!` line, and resume")))
+        }
+        ran => Ok(ran),
+    }
 }
 
 fn refused(hook: &str, ran: &Ran) -> Outcome {

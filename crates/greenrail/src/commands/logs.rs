@@ -34,7 +34,7 @@ impl Logs {
         let id = self.run.resolve(context)?;
         let mut transcript = Transcript { raw: self.raw, colour: output::stdout_has_colour(), ..Transcript::default() };
         context.service.logs(&id, self.task.as_ref(), self.follow, self.raw, &mut |line| {
-            let text = if context.json { format!("{}\n", serde_json::json!(line)) } else { transcript.entry(&line) };
+            let text = if context.json { json_line(&serde_json::json!(line)) } else { transcript.entry(&line) };
             if let Err(cause) = io::stdout().write_all(text.as_bytes()) {
                 // A follower would otherwise go on for nobody. It holds nothing that needs putting away.
                 let exit = output::written(Err(cause)).map_or_else(|error| error.show(false), |()| Exit::Done);
@@ -46,6 +46,10 @@ impl Logs {
         }
         Ok(Exit::Done)
     }
+}
+
+fn json_line(value: &serde_json::Value) -> String {
+    output::inert_json(&value.to_string()) + "\n"
 }
 
 #[derive(Default)]
@@ -113,6 +117,6 @@ pub(crate) struct Trace {
 impl Trace {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let records = context.service.trace(&self.run.resolve(context)?)?;
-        records.iter().try_for_each(|record| output::bytes(format!("{record}\n"))).map(|()| Exit::Done)
+        records.iter().try_for_each(|record| output::bytes(json_line(record))).map(|()| Exit::Done)
     }
 }

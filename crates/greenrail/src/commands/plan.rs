@@ -64,7 +64,7 @@ impl Plan {
             )));
         }
         if context.json || self.out.is_none() {
-            output::bytes(as_json)?;
+            output::bytes(output::inert_json(&as_json))?;
         }
         Ok(Exit::Done)
     }

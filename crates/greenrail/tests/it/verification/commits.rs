@@ -65,6 +65,16 @@ fn an_agent_cannot_replace_a_tracked_hook() {
 }
 
 #[test]
+fn a_hook_that_cannot_start_costs_no_attempt() {
+    let world = checked(WRITES);
+    hook(&world, ".git/hooks/pre-commit", "#!/no/such/shell");
+    assert_has(run(&world, json!([{"id": "x"}]), 3)["waiting"].to_string(), "pre-commit");
+    hook(&world, ".git/hooks/pre-commit", "#!/bin/sh");
+    world.json("resume r", 0);
+    assert_eq!(world.calls().len(), 1);
+}
+
+#[test]
 fn commits_are_signed_and_a_signer_that_hangs_costs_no_work() {
     let world = checked(WRITES);
     world.add_tool("ssh-keygen");

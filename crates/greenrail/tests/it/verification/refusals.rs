@@ -80,7 +80,7 @@ fn an_id_in_use_is_refused_and_its_run_is_left_alone() {
     let world = checked(WRITES);
     let first = run(&world, json!([{"id": "x"}]), 0);
     let refused = run(&world, json!([{"id": "y"}]), 2);
-    assert_has(refused["error"]["message"].as_str().unwrap(), "--id");
+    assert_has(refused["error"]["message"].as_str().unwrap(), "already a run called r");
     assert_eq!((world.json("status r", 0), world.calls().len()), (first, 1));
 }
 

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn any_name_goes_through() {
-    let names = r#"'a b' "it's" '"q"' '日本語' '-rf' ':(top)*' 'back\slash' '$(touch x)' "$(printf 'new\nline')""#;
+    let names = r#"'a b' "it's" '"q"' '日本語' '-rf' ':(top)*' 'back\slash' '$(touch x)' "$(printf 'new\nline')" "$(printf 'byte\377')""#;
     let mut world = World::new(&format!(
         r#"cd "ü d"; [ $task = x ] || hold y
         for name in {names}; do case $task$attempt in y2) echo both;; *) echo $task;; esac >"./$name"; done"#
@@ -22,7 +22,7 @@ fn any_name_goes_through() {
     wait_for(&world, &["x"], "done");
     world.release("y");
     running.finish().exits(0);
-    assert_eq!(world.sh(&format!(r#"cd 'ü d'; for name in {names}; do cat "./$name"; done"#)), ["both"; 9].join("\n"));
+    assert_eq!(world.sh(&format!(r#"cd 'ü d'; for name in {names}; do cat "./$name"; done"#)), ["both"; 10].join("\n"));
 }
 
 #[test]
