@@ -21,7 +21,6 @@ use greenrail_core::{
     },
     role::Roles,
     run::{Options, Record, Run, RunSpec, World},
-    text,
     time::Millis,
     view::PlanView,
 };
