@@ -98,17 +98,18 @@ fn a_dry_run_shows_the_plan_and_starts_nothing() {
 
 #[test]
 fn files_as_people_save_them_give_the_same_plan() {
+    type Save<'a> = &'a dyn Fn(&str) -> Vec<u8>;
     let world = World::new("");
     let graph = "{\"id\": \"r\", \"goal\": \"直す\",\n\"tasks\": [{\"id\": \"x\", \"tier\": \"fast\", \"requirements\": \"é\"}]}\n";
     let config = "[[checks]]\ncommand = '''\ntest é\n'''\nwhen = \"final\"\n";
-    let plan = |save: &dyn Fn(&str) -> Vec<u8>, code| {
+    let plan = |save: Save<'_>, code| {
         fs::write(world.path("g.json"), save(graph)).unwrap();
         fs::write(world.path("c.toml"), save(config)).unwrap();
         world.json("run --dry-run --graph ../g.json --config ../c.toml", code)
     };
     let marked = |text: &str| format!("\u{feff}{text}");
     let clean = plan(&|text| text.into(), 0);
-    let forms: [&dyn Fn(&str) -> Vec<u8>; 6] = [
+    let forms: [Save<'_>; 6] = [
         &|text| marked(text).into(),
         &|text| text.replace('\n', "\r\n").into(),
         &|text| marked(text).encode_utf16().flat_map(u16::to_le_bytes).collect(),
