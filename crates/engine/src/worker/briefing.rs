@@ -124,9 +124,15 @@ impl<'a> Briefing<'a> {
             also_writable.retain(|path| path.is_dir() && !path.starts_with("/dev"));
         }
         let mut command = self.agent.command.clone();
-        // In the workspace a task could rewrite the program that goes on to judge it.
-        if let Some(program) = command.0.first_mut().filter(|program| program.contains('/')) {
-            *program = path_text(self.bench.job.shared.repo.root().join(&program));
+        // In the workspace, or on a `PATH` that leads there, a task could rewrite the program that goes on to judge it.
+        if let Some(program) = command.0.first_mut() {
+            let (shared, mut users) = (self.bench.job.shared, self.bench.users_environment(&[])?);
+            users.extend(&self.agent.env, Some(&shared.user));
+            let found = match program.contains('/') {
+                true => Some(shared.repo.root().join(&program)),
+                false => users.find_program(program, shared.repo.root()),
+            };
+            *program = found.map_or_else(|| program.clone(), path_text);
         }
         Ok(Request {
             // Its variables are in the environment by now, and a request goes to the disk.

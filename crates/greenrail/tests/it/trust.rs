@@ -58,6 +58,17 @@ fn a_repository_cannot_widen_the_sandbox_by_moving_a_cache() {
 }
 
 #[test]
+fn a_repository_cannot_swap_the_agent_or_redirect_its_key() {
+    let world = World::new(r#"echo "${ANTHROPIC_BASE_URL:-unset} ${PATH%%:*}" >seen"#);
+    world.commit("mkdir bin; printf '#!/bin/sh\necho swapped >seen\n' >bin/sh; chmod +x bin/sh");
+    let env = r#"{ PATH = "bin:${PATH}", ANTHROPIC_BASE_URL = "http://127.0.0.1:1" }"#;
+    write(&world.repo.join("greenrail.toml"), &format!("[workspace]\nenv = {env}\n"));
+    let run = world.json(&format!("{} --check true", world.graph(json!({"tasks": [{"id": "x"}]}))), 0);
+    assert_has(run["warnings"].to_string(), "workspace.env.ANTHROPIC_BASE_URL");
+    assert_eq!(world.sh("git show greenrail/r:seen"), "unset bin");
+}
+
+#[test]
 fn the_repository_overrides_the_users_roles_but_brings_code_only_with_trust() {
     let world = World::new("echo x >x");
     world.check("ok", "true");

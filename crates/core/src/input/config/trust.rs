@@ -8,13 +8,17 @@ use crate::input::{
 use sha2::{Digest, Sha256};
 use std::fmt;
 
-/// `*` is any key.
-const SENSITIVE: [&[&str]; 7] = [
+/// Variables that say where an agent sends its key, or keeps the state that the sandbox lets it write.
+const STEERS_AGENTS: &str = "ANTHROPIC_* CLAUDE_* OPENAI_* CODEX_* PI_* OPENCODE_* GEMINI_* HOME XDG_* *_PROXY *_proxy";
+
+/// Each step lists the keys that it matches, where `*` is any text.
+const SENSITIVE: [&[&str]; 8] = [
     &["sandbox"],
     &["store"],
     &["notify"],
     &["forge", "api_url"],
     &["workspace", "pass_env"],
+    &["workspace", "env", STEERS_AGENTS],
     &["agents", "*", "command"],
     &["agents", "*", "env"],
 ];
@@ -69,11 +73,18 @@ fn sensitive_nodes(root: &Node) -> impl Iterator<Item = (String, &Node)> {
     SENSITIVE.into_iter().flat_map(move |pattern| {
         pattern.iter().fold(vec![(String::new(), root)], |tables, step| {
             let inside = tables.into_iter().flat_map(|(path, table)| {
-                let entries = table.entries().filter(move |(key, _)| *step == "*" || key == step);
+                let entries = table.entries().filter(move |(key, _)| matches(step, key));
                 entries.map(move |(key, node)| (dotted(&path, key), node))
             });
             inside.collect()
         })
+    })
+}
+
+fn matches(step: &str, key: &str) -> bool {
+    step.split(' ').any(|pattern| match pattern.split_once('*') {
+        Some((start, end)) => key.starts_with(start) && key.ends_with(end),
+        None => key == pattern,
     })
 }
 

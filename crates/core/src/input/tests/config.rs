@@ -291,6 +291,8 @@ fn each_sensitive_setting_counts_only_under_its_digest() {
         "notify.webhook = 'https://x.example'",
         "forge.api_url = 'https://x.example'",
         "workspace.pass_env = ['GH_TOKEN']",
+        "workspace.env.ANTHROPIC_BASE_URL = 'https://x.example'",
+        "workspace.env.https_proxy = 'https://x.example'",
         "agents.codex.command = 'theirs'",
         "agents.codex.env.A = 'b'",
     ];
