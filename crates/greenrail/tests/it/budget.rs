@@ -139,6 +139,8 @@ fn an_agent_that_never_stops_asking_or_adding_tasks_is_cut_off() {
     );
     world.configure("[limits]\nprompts = 3\nmade_tasks = 2");
     assert_eq!(row(&world.json(&world.one_task("asks"), 1), "tasks/0/invocations"), "3");
+    let retried = world.json("resume asks --retry x --max-cost 0.47", 1);
+    assert_eq!(row(&retried, "tasks/0/invocations tasks/0/failure/class"), "4 unmet");
 
     let run = world.json(&world.one_task("adds"), 0);
     assert_eq!(rows(&run["tasks"], "id"), ["x", "xx", "xxx"]);
