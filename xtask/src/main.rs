@@ -1,5 +1,6 @@
 //! Builds, tests and benchmarks greenrail.
 
+mod bench;
 mod process;
 mod scripts;
 mod setup;
@@ -13,6 +14,7 @@ type Subcommand = fn(&[String]) -> anyhow::Result<()>;
 const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
     ("test", test::run, "Set up, lint, and run every test. Further arguments go to `cargo test`."),
     ("soak", soak::run, "Run the seeded tests at length."),
+    ("bench", bench::run, "Run the benchmark that is named."),
     ("setup", |_| setup::run(), "Install what the tests need."),
     ("scripts", scripts::run, "Lint the TypeScript, JavaScript and shell. `--write` mends what it can."),
 ];

@@ -1,10 +1,24 @@
 //! `cargo xtask soak`: the seeded tests, at a size that takes too long for every change.
 
 use crate::process::{self, cargo};
-use anyhow::Result;
+use anyhow::{Result, bail};
+use std::env;
 
-pub(crate) fn run(_: &[String]) -> Result<()> {
-    random_kills()
+/// Runs both parts, or the one that is named.
+pub(crate) fn run(args: &[String]) -> Result<()> {
+    match args.first().map(String::as_str) {
+        None => simulation().and_then(|()| random_kills()),
+        Some("simulation") => simulation(),
+        Some("kills") => random_kills(),
+        Some(other) => bail!("the soak has no part `{other}`; name simulation or kills, or neither"),
+    }
+}
+
+/// A million seeds on all cores, unless `GREENRAIL_SIM_SEEDS` gives another number.
+fn simulation() -> Result<()> {
+    let seeds = env::var_os("GREENRAIL_SIM_SEEDS").unwrap_or_else(|| "1000000".into());
+    let test = ["test", "--profile", "simulation", "-p", "greenrail-core", "--lib", "random_runs", "--", "--nocapture"];
+    process::run(cargo().args(test).env("GREENRAIL_SIM_SEEDS", seeds))
 }
 
 /// `GREENRAIL_KILL_SEED` passes through, to try other victims and delays.
