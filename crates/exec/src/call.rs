@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::error::{Doing, Error, Result};
 use crate::layout::{self, Handoff, JsonLines, Owner, Request};
 use crate::wake::{self, Listener, Topic};
-use crate::{Outcome, Spec, log, procs};
+use crate::{Outcome, Page, Place, Spec, log, page, procs};
 
 /// One run of one program, known by its directory. Any number of processes may hold the same call.
 #[derive(Clone, Debug)]
@@ -147,6 +147,17 @@ impl Call {
         let mut bytes = Vec::new();
         log::read_from(&self.dir, &mut 0, &mut |chunk| bytes.extend_from_slice(chunk))?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// A page of the masked output. A line longer than a page comes in pieces.
+    pub fn log_page(&self, place: Place) -> Result<Page> {
+        let growing = self.state()? == State::Running;
+        page::read(log::parts(&self.dir), place, page::PAGE_BYTES, growing)
+    }
+
+    /// A page of the spool, with a value on each line.
+    pub fn spool_page(&self, place: Place) -> Result<Page> {
+        page::read(vec![(0, self.dir.join(layout::SPOOL))], place, u64::MAX, true)
     }
 
     /// Gives the masked output, from the start, and blocks until the call is over. A chunk may end inside a character.

@@ -12,6 +12,7 @@ mod log;
 mod mask;
 mod monitor;
 mod outcome;
+mod page;
 mod procs;
 pub mod sandbox;
 mod spec;
@@ -20,8 +21,10 @@ mod wake;
 
 pub use call::{Call, Ending, Start, State};
 pub use error::Error;
+pub use log::dropped_note;
 pub use mask::{MASK, MaskStream, Masker};
 pub use monitor::{MAX_LINE_BYTES, Monitor, NoMonitor, Spool, Verdict};
 pub use outcome::{End, Outcome, StoppedBy};
+pub use page::{Page, Place};
 pub use spec::Spec;
 pub use supervisor::supervise;

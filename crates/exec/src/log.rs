@@ -62,20 +62,29 @@ impl LogWriter {
     }
 }
 
-/// Gives `sink` all that is there from `position` on, with a note for each gap, and moves `position` past it.
-pub(crate) fn read_from(dir: &Path, position: &mut u64, sink: &mut dyn FnMut(&[u8])) -> Result<()> {
+/// What stands for a gap in a log.
+pub fn dropped_note(bytes: u64) -> String {
+    format!("[greenrail: {bytes} bytes of output dropped]")
+}
+
+/// The parts of a log and their offsets, in order.
+pub(crate) fn parts(dir: &Path) -> Vec<(u64, PathBuf)> {
     let mut offsets = vec![0];
     for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
         let name = entry.file_name();
         offsets.extend(name.to_str().and_then(|name| name.strip_prefix(HEAD)?.strip_prefix('.')?.parse::<u64>().ok()));
     }
     offsets.sort_unstable();
+    offsets.into_iter().map(|offset| (offset, part_path(dir, offset))).collect()
+}
+
+/// Gives `sink` all that is there from `position` on, with a note for each gap, and moves `position` past it.
+pub(crate) fn read_from(dir: &Path, position: &mut u64, sink: &mut dyn FnMut(&[u8])) -> Result<()> {
     let mut buffer = vec![0; 64 << 10];
-    for offset in offsets {
-        let path = part_path(dir, offset);
+    for (offset, path) in parts(dir) {
         let Some(mut file) = open_if_there(&path)? else { continue };
         if offset > *position {
-            sink(format!("\n[greenrail: {} bytes of output dropped]\n", offset - *position).as_bytes());
+            sink(format!("\n{}\n", dropped_note(offset - *position)).as_bytes());
             *position = offset;
         }
         file.seek(SeekFrom::Start(*position - offset)).doing("read", &path)?;

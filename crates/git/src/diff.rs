@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -111,6 +112,23 @@ impl Repo {
         })
     }
 
+    /// Gives each line of the patch of these paths, until `on_line` breaks.
+    pub fn patch_lines(
+        &self,
+        from: &Oid,
+        to: &Oid,
+        paths: &[PathBuf],
+        mut on_line: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<()> {
+        self.patch_command(from, to).arg("--").args(paths.iter().map(|path| literal(path))).stream(|reader| {
+            let mut line = Vec::new();
+            while reader.read_until(b'\n', &mut line)? > 0 && on_line(&line).is_continue() {
+                line.clear();
+            }
+            Ok(())
+        })
+    }
+
     /// Stays the same when a change only moves to other line numbers. Unlike `git patch-id`, white space counts.
     pub fn patch_id(&self, from: &Oid, to: &Oid) -> Result<String> {
         self.patch_command(from, to).arg("--full-index").stream(|reader| {
@@ -134,7 +152,6 @@ impl Repo {
         let prefix = format!("{commit}:");
         let mut marked = BTreeMap::new();
         for paths in paths.chunks(200) {
-            let literal = |path: &Path| OsString::from_iter([":(literal)".as_ref(), path.as_os_str()]);
             let grep = self.git_on_objects().args(["grep", "-z", "-c", "-I", "--no-color", "-E", "^(<{7,}|>{7,}) "]);
             let found = grep.arg(commit).arg("--").args(paths.iter().map(|path| literal(path.as_ref()))).query()?;
             let found = found.unwrap_or_default();
@@ -170,6 +187,10 @@ impl Repo {
         let output = self.diff_tree(from, to).args(["--raw", "-z", "--no-abbrev", renames]).run()?;
         parse_raw(&output).ok_or_else(|| Error::unexpected("diff-tree", &output))
     }
+}
+
+fn literal(path: &Path) -> OsString {
+    OsString::from_iter([":(literal)".as_ref(), path.as_os_str()])
 }
 
 fn parse_raw(output: &[u8]) -> Option<Vec<Difference>> {

@@ -393,6 +393,7 @@ impl Run {
         self.last_job = id.0;
         let mut open = OpenJob {
             job: job.clone(),
+            started: self.updated,
             stopping: false,
             stalled: false,
             told: 0,

@@ -22,5 +22,5 @@ pub use state::Run;
 pub use task::{Duty, JudgeKind, Origin, Route};
 
 pub(crate) use rules::PASS;
-pub(crate) use state::{CallRecord, CheckRun};
+pub(crate) use state::{CallRecord, CheckRun, OpenJob};
 pub(crate) use task::{Phase, Task};

@@ -102,6 +102,7 @@ pub(crate) enum Stopping {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct OpenJob {
     pub job: Job,
+    pub started: Timestamp,
     pub stopping: bool,
     pub stalled: bool,
     /// For a call: how much of its task's `told` it was given.

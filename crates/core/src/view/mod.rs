@@ -1,5 +1,7 @@
 //! A run as every front end shows it. [`RunView`] is what `--json` prints: add to it, and never reshape it.
 
+mod actions;
+mod live;
 mod next;
 mod notice;
 mod progress;
@@ -7,6 +9,8 @@ mod report;
 mod stats;
 mod work;
 
+pub use actions::{Action, line_comment};
+pub use live::{Activity, ActivityKind, Budget, Live, Train};
 pub use notice::{Announced, Notice};
 pub use progress::{Narrator, Progress, Tone};
 pub use report::{CallView, CheckPurpose, CheckView, DecisionView, JudgmentView, PlanView, PlannedTask, Report};

@@ -10,9 +10,7 @@ impl Run {
         match state {
             RunState::Planning | RunState::Running if next.is_empty() => next.push(format!("logs {id} -f")),
             RunState::Interrupted => next.insert(0, format!("resume {id}")),
-            RunState::Verified | RunState::Undone | RunState::Aborted
-                if self.verified && self.head != self.unlanded_from =>
-            {
+            _ if self.has_verified_change(state) => {
                 let onto = if self.target().is_some() { "" } else { " --onto BRANCH" };
                 next.push(format!("land {id}{onto}"));
             }
@@ -25,15 +23,23 @@ impl Run {
         next.into_iter().map(|command| format!("greenrail {command}")).collect()
     }
 
+    pub(super) fn has_verified_change(&self, state: RunState) -> bool {
+        let rests = matches!(state, RunState::Verified | RunState::Undone | RunState::Aborted);
+        rests && self.verified && self.head != self.unlanded_from
+    }
+
+    pub(super) fn is_short_of_tokens(&self) -> bool {
+        let config = self.config();
+        config.run.max_tokens.is_some_and(|cap| (self.spent() + config.reserves.frontier).tokens > cap)
+    }
+
     fn ways_past(&self, wait: &Wait) -> Vec<String> {
-        let (id, run) = (&self.spec.id, &self.config().run);
+        let id = &self.spec.id;
         let command = match wait.kind {
             WaitKind::Decision => format!("answer {id} {} \"TEXT\"", wait.id),
             WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish => format!("approve {id}"),
             WaitKind::Budget if wait.tasks.is_empty() => format!("resume {id} --timeout DURATION"),
-            WaitKind::Budget
-                if run.max_tokens.is_some_and(|cap| (self.spent() + self.config().reserves.frontier).tokens > cap) =>
-            {
+            WaitKind::Budget if self.is_short_of_tokens() => {
                 format!("resume {id} --max-tokens N")
             }
             WaitKind::Budget => format!("resume {id} --max-cost USD"),

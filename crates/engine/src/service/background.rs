@@ -2,7 +2,7 @@
 
 use super::{Acted, Remember, Repository, ResumeRequest, Service, Session, StartRequest, Work, prepare};
 use crate::{
-    coordinator::Observer,
+    coordinator::{Observer, Request},
     error::{Error, Result},
     journal::now,
 };
@@ -10,7 +10,7 @@ use greenrail_core::{
     ids::RunId,
     input::graph::Context,
     run::{Command, Input, World},
-    view::Progress,
+    view::{Action, Progress},
 };
 use std::sync::{Mutex, PoisonError};
 
@@ -31,8 +31,21 @@ impl Service {
 
     /// After a command that ends the run, it has ended.
     pub fn act_in_background(&self, id: &RunId, command: Command, remember: Option<Remember>) -> Result<()> {
-        let ends_the_run = matches!(command, Command::Abort { .. } | Command::Finish { .. });
-        if let Acted::Holding(session) = self.act(id, command, remember)? {
+        self.obey_in_background(id, Request { commands: vec![command], remember })
+    }
+
+    /// Does one of the actions that [`Watch::live`](super::Watch::live) offered. `remember` is for an answer.
+    pub fn perform(&self, id: &RunId, action: Action, text: &str, remember: Option<Remember>) -> Result<()> {
+        let held = self.store()?.is_held(id)?;
+        let run = self.load(id)?;
+        let commands = run.commands_for(run.view(held).state, action, text)?;
+        self.obey_in_background(id, Request { commands, remember })
+    }
+
+    fn obey_in_background(&self, id: &RunId, request: Request) -> Result<()> {
+        let ends_the_run =
+            request.commands.iter().any(|command| matches!(command, Command::Abort { .. } | Command::Finish { .. }));
+        if let Acted::Holding(session) = self.act_on(id, request)? {
             leave(*session)?;
         }
         if ends_the_run {

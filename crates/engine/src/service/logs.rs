@@ -143,7 +143,7 @@ impl Service {
     }
 }
 
-fn show_end(part: &Part, raw: bool, emit: &mut dyn FnMut(LogEntry)) {
+pub(super) fn show_end(part: &Part, raw: bool, emit: &mut dyn FnMut(LogEntry)) {
     let Some(outcome) = part.outcome() else { return };
     let ok = matches!(outcome.end, End::Exited { code: 0 } | End::Lingered);
     // An agent's events come from its stdout alone, and the cause of a crash is seldom there.

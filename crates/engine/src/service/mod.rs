@@ -2,9 +2,11 @@
 
 mod background;
 mod clean;
+mod diff_page;
 mod digest;
 mod doctor;
 mod init;
+mod log_page;
 mod logs;
 pub(crate) mod memory;
 mod prepare;
@@ -20,9 +22,12 @@ mod trust;
 mod watch;
 
 pub use clean::{Cleanup, DeletedRun, Workspaces};
+pub use diff_page::{Diff, DiffFile, DiffLine, DiffLineKind, DiffPage, FileStatus};
 pub use digest::Digest;
 pub use doctor::{Examiner, Finding, SignIn, Standing, Topic};
+pub use greenrail_exec::Place;
 pub use init::{Existing, Init, InitOutcome};
+pub use log_page::{LogPage, LogQuery};
 pub use logs::{LogEntry, LogLine};
 pub use memory::{Remember, RememberedAnswer};
 pub(crate) use prepare::refuse_inside_a_run;

@@ -1,6 +1,6 @@
 //! Looking at runs. Nothing here changes anything or takes a lock.
 
-use super::{Service, repo_key, to_git};
+use super::{Repository, Service, repo_key, to_git};
 use crate::{
     error::Result,
     journal::{self, Summary},
@@ -67,6 +67,14 @@ impl Service {
             Ok(with_base_moved(summary, tips.as_ref()))
         };
         self.rows(&*store, all)?.into_iter().map(view).collect()
+    }
+
+    /// The runs of these repositories, newest first. It calls no git, so it may be asked often, and leaves
+    /// `base_moved` false.
+    pub fn glance(&self, repositories: &[Repository]) -> Result<Vec<RunView>> {
+        let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
+        let rows = store.list(None)?.into_iter().filter(|row| repositories.iter().any(|known| known.owns(row)));
+        rows.map(|row| Ok(summary(&*store, &row)?.view)).collect()
     }
 
     pub(super) fn rows(&self, store: &dyn Store, all: bool) -> Result<Vec<RunRow>> {

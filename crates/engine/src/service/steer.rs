@@ -50,10 +50,13 @@ pub struct ResumeRequest {
 impl Service {
     /// `remember` is for an answer.
     pub fn act(&self, id: &RunId, command: Command, remember: Option<Remember>) -> Result<Acted> {
+        self.act_on(id, Request { commands: vec![command], remember })
+    }
+
+    pub(super) fn act_on(&self, id: &RunId, request: Request) -> Result<Acted> {
         refuse_inside_a_run()?;
         let store = self.store()?;
-        let aborts = matches!(command, Command::Abort { .. });
-        let request = Request { commands: vec![command], remember };
+        let aborts = request.commands.iter().any(|command| matches!(command, Command::Abort { .. }));
         loop {
             if let Some(guard) = store.hold(id)? {
                 let mut session = self.take_over(id, guard)?;

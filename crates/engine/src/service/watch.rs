@@ -1,15 +1,16 @@
 //! Following a run that another process holds. A watcher takes no lock, and the run never waits for it.
 
-use super::Service;
+use super::{Service, log_page};
 use crate::{error::Result, journal};
 use greenrail_core::{
-    ids::RunId,
+    ids::{JobId, RunId},
     run::{Run, Status, WaitKind},
-    view::{Narrator, Progress},
+    view::{Live, Narrator, PlanView, Progress},
 };
+use greenrail_git::Repo;
 use greenrail_store::Store;
 use std::{
-    sync::Arc,
+    sync::{Arc, OnceLock},
     thread,
     time::{Duration, Instant},
 };
@@ -21,6 +22,8 @@ const HANDOVER: Duration = Duration::from_secs(2);
 
 /// Reads each record once. A look that finds nothing costs one indexed query and one test of a lock.
 pub struct Watch {
+    service: Service,
+    repo: OnceLock<Option<Repo>>,
     store: Arc<dyn Store>,
     run: Run,
     next_seq: u64,
@@ -34,11 +37,43 @@ impl Service {
         let store = self.store()?;
         let held = store.is_held(id)?;
         let (run, next_seq) = journal::load(&*store, id)?;
-        Ok(Watch { store, narrator: Narrator::after(&run), run, next_seq, held, last_sign_of_life: Instant::now() })
+        Ok(Watch {
+            service: self.clone(),
+            repo: OnceLock::new(),
+            store,
+            narrator: Narrator::after(&run),
+            run,
+            next_seq,
+            held,
+            last_sign_of_life: Instant::now(),
+        })
     }
 }
 
 impl Watch {
+    /// The run as of the last [`Self::next_change`]. It costs a call of git, so ask only after a change.
+    pub fn live(&self) -> Live {
+        let repo = self.repo.get_or_init(|| self.service.repo_of(&self.run).ok());
+        let mut live = self.run.live(self.service.report_of(&self.run, repo.as_ref(), self.held));
+        self.refresh(&mut live);
+        live
+    }
+
+    pub fn plan(&self) -> PlanView {
+        self.run.plan_view()
+    }
+
+    /// Reads again what each active job is doing, which changes without the run. Tells whether any of it differs.
+    pub fn refresh(&self, live: &mut Live) -> bool {
+        let mut has_changed = false;
+        for activity in &mut live.active {
+            let doing = log_page::doing(&self.service.home.job(&self.run.spec().id, JobId(activity.job)));
+            has_changed |= doing != activity.doing;
+            activity.doing = doing;
+        }
+        has_changed
+    }
+
     /// Blocks until the run changes, or for `patience`. Gives the lines that tell of the change, which may be none.
     pub fn next_change(&mut self, patience: Duration) -> Result<Option<Vec<Progress>>> {
         let (id, began) = (self.run.spec().id.clone(), Instant::now());

@@ -88,6 +88,18 @@ impl Part {
         if follow { self.call.follow(on_value).map(drop) } else { self.call.spooled(on_value) }
     }
 
+    pub(crate) fn event_page(&self, place: exec::Place) -> Result<(exec::Page, Vec<AgentEvent>), exec::Error> {
+        let page = self.call.spool_page(place)?;
+        let event =
+            |line| if let Ok(Spooled::Event(event)) = serde_json::from_slice(line) { Some(event) } else { None };
+        let events = page.bytes.split(|byte| *byte == b'\n').filter_map(event).collect();
+        Ok((page, events))
+    }
+
+    pub(crate) fn output_page(&self, place: exec::Place) -> Result<exec::Page, exec::Error> {
+        self.call.log_page(place)
+    }
+
     /// Gives the raw output so far or, with `follow`, until the program ends. A chunk may end inside a character.
     pub(crate) fn output(&self, follow: bool, mut on_chunk: impl FnMut(&[u8])) -> Result<(), exec::Error> {
         if follow {

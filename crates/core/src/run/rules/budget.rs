@@ -94,6 +94,13 @@ impl Run {
         self.calls.get(&id).map_or(call.reserve, |record| call.reserve.zip(record.charged, u64::max))
     }
 
+    /// What running calls count against the cap: what they have used, and what they need.
+    pub(crate) fn running_amounts(&self) -> (Amount, Amount) {
+        let count = |id, amount| counted(self.config(), self.on_subscription(id), amount);
+        let used = self.open_calls().filter_map(|(id, ..)| Some(count(id, self.calls.get(&id)?.charged)));
+        (used.sum(), self.open_calls().map(|(id, _, call)| count(id, self.need(id, call))).sum())
+    }
+
     fn on_subscription(&self, id: JobId) -> bool {
         self.calls.get(&id).is_some_and(|record| record.subscription)
     }

@@ -41,7 +41,7 @@ impl Run {
     }
 
     /// Whether the run needs this approval and does not have it.
-    pub(super) fn awaits(&self, approval: Approval) -> bool {
+    pub(crate) fn awaits(&self, approval: Approval) -> bool {
         self.spec.options.approvals.contains(&approval) && !self.approved.contains(&approval)
     }
 

@@ -1,0 +1,92 @@
+//! One job's log, a page at a time: the cost of a page does not grow with the log.
+
+use super::{LogEntry, Service, logs::show_end};
+use crate::{
+    error::{Error, Result},
+    worker::logs::{self, Part, PartKind},
+};
+use greenrail_core::{
+    ids::{JobId, RunId},
+    view::Activity,
+};
+use greenrail_exec::Place;
+use serde::Serialize;
+use std::path::Path;
+
+#[derive(Clone, Debug, Default)]
+pub struct LogQuery {
+    /// One of [`LogPage::parts`]; by default the last.
+    pub part: Option<String>,
+    /// An agent's output as it printed it, not as events. Its positions differ from those of the events.
+    pub raw: bool,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct LogPage {
+    /// The programs that the job has started, in order, such as `setup-1` and `agent`.
+    pub parts: Vec<String>,
+    /// `None` until the job has started one.
+    pub part: Option<String>,
+    /// The last page of a program that has ended closes with [`LogEntry::End`].
+    pub entries: Vec<LogEntry>,
+    /// For `Place::Before`. At 0 there is nothing before.
+    pub from: u64,
+    /// For `Place::After`.
+    pub to: u64,
+    /// Whether `Place::After` has more to give at once.
+    pub more: bool,
+    pub running: bool,
+}
+
+impl Service {
+    pub fn log_page(&self, id: &RunId, job: JobId, query: &LogQuery) -> Result<LogPage> {
+        let all = logs::parts(&self.home.job(id, job));
+        let Some(part) = all.iter().rfind(|part| query.part.as_ref().is_none_or(|name| *name == part.name)) else {
+            return Ok(LogPage::default());
+        };
+        // Asked first, so that the end is never told before the last lines.
+        let running = part.is_running();
+        let (page, mut entries) = read(part, query.raw, query.place)?;
+        if page.dropped > 0 {
+            let at = if matches!(query.place, Place::After(_)) { 0 } else { entries.len() };
+            entries.insert(at, LogEntry::Output { text: greenrail_exec::dropped_note(page.dropped) });
+        }
+        if !running && !page.more {
+            show_end(part, query.raw, &mut |entry| entries.push(entry));
+        }
+        Ok(LogPage {
+            parts: all.iter().map(|part| part.name.clone()).collect(),
+            part: Some(part.name.clone()),
+            entries,
+            from: page.from,
+            to: page.to,
+            more: page.more,
+            running,
+        })
+    }
+}
+
+fn read(part: &Part, raw: bool, place: Place) -> Result<(greenrail_exec::Page, Vec<LogEntry>)> {
+    if part.kind == PartKind::Agent && !raw {
+        let (page, events) = part.event_page(place).map_err(Error::failed)?;
+        return Ok((page, events.into_iter().map(LogEntry::Agent).collect()));
+    }
+    let page = part.output_page(place).map_err(Error::failed)?;
+    let lines =
+        String::from_utf8_lossy(&page.bytes).lines().map(|line| LogEntry::Output { text: line.into() }).collect();
+    Ok((page, lines))
+}
+
+/// The last thing that a job did or printed.
+pub(super) fn doing(job_dir: &Path) -> Option<String> {
+    let part = logs::parts(job_dir).pop()?;
+    if part.kind == PartKind::Setup {
+        return Activity::doing_line(&format!("set-up: {}", part.command().join(" ")));
+    }
+    read(&part, false, Place::Tail).ok()?.1.iter().rev().find_map(|entry| match entry {
+        LogEntry::Agent(event) => Activity::doing_of(event),
+        LogEntry::Output { text } => Activity::doing_line(text),
+        _ => None,
+    })
+}
