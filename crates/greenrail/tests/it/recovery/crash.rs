@@ -9,10 +9,10 @@ const AGENT: &str = r#"spend 0.25; echo "$task" >"$task.txt"
     if grep -q 'wrong.txt must go' "$GREENRAIL_PROMPT_FILE"; then rm -f wrong.txt; elif [ $task = fix ]; then : >wrong.txt; fi"#;
 const CALLS: [&str; 3] = ["fix implementer 1", "fix implementer 2", "other implementer 1"];
 
-/// The world, and the arguments that start the run one commit behind the branch.
-fn scenario() -> (World, String) {
-    let world = World::new(AGENT);
-    world.check("right", "test ! -e wrong.txt || { echo wrong.txt must go; exit 1; }");
+/// The world, and the arguments that start the run one commit behind the branch. The scripts also run `pause`.
+fn scenario(pause: &str) -> (World, String) {
+    let world = World::new(&format!("{pause}; {AGENT}; {pause}"));
+    world.check("right", &format!("{pause}; test ! -e wrong.txt || {{ echo wrong.txt must go; exit 1; }}"));
     world.commit("echo later >later.txt");
     let start = format!("{} --base HEAD~ --land", run_of(&world, &["fix", "other"]));
     (world, start)
@@ -49,7 +49,7 @@ fn crash_at_every_write(side: &str) {
     // How many writes a run takes depends on what ends together, so this goes on until one is not reached.
     for number in 1.. {
         eprintln!("{side} write {number}");
-        let (mut world, start) = scenario();
+        let (mut world, start) = scenario(":");
         world.env.insert("GREENRAIL_CRASH_AT".into(), format!("{side}:{number}"));
         let first = world.greenrail(&format!("--json {start}"));
         world.env.remove("GREENRAIL_CRASH_AT");
@@ -81,6 +81,8 @@ fn kills_at_random_instants_change_nothing_in_the_end() {
     let number = |name, default| env::var(name).map_or(default, |value| value.parse().expect(name));
     let (wanted, seed) = (number("GREENRAIL_KILLS", 8), number("GREENRAIL_KILL_SEED", 1));
     let mut random = fastrand::Rng::with_seed(seed);
+    // Without a pause, supervisors are too short-lived to be hit.
+    let scenario = || scenario("sleep 0.15");
     // Delays are parts of an undisturbed run, so that they spread over one on any machine.
     let ((world, start), began) = (scenario(), Instant::now());
     world.greenrail(&start).exits(0);
@@ -93,13 +95,12 @@ fn kills_at_random_instants_change_nothing_in_the_end() {
         let run = loop {
             let mut running = world.spawn(&format!("--json {}", way_on(&world, &start)));
             let ran = loop {
-                thread::sleep(whole_run.mul_f64(random.f64() * 0.4));
-                // Supervisors live for moments only, so this looks more than once.
-                let looks = if random.bool() { 4 } else { 0 };
-                lost += (0..looks).map(|_| kill_supervisors(&world)).find(|hit| *hit > 0).unwrap_or(0);
+                thread::sleep(whole_run.mul_f64(random.f64() * 0.3));
+                let spares_supervisors = random.u8(..3) == 0;
+                lost += if spares_supervisors { 0 } else { kill_supervisors(&world) };
                 if running.has_ended() {
                     break running.finish();
-                } else if looks == 0 || random.bool() {
+                } else if spares_supervisors || random.bool() {
                     break running.stop(Signal::KILL);
                 }
             };
