@@ -220,7 +220,7 @@ fn undo_moves_the_branch_back_and_keeps_local_work() {
 }
 
 #[test]
-fn undo_on_a_branch_that_moved_adds_a_checked_revert() {
+fn undo_on_a_branch_that_moved_adds_a_checked_revert_and_the_work_can_land_again() {
     let world = verified();
     world.json("land r", 0);
     let mine = world.commit("touch needs-y mine.txt");
@@ -232,4 +232,8 @@ fn undo_on_a_branch_that_moved_adds_a_checked_revert() {
     let run = take_advice(&world, &run, "resume", 0);
     assert_eq!((&run["state"], last_checked(&world)), (&json!("undone"), "a.txt mine.txt".into()));
     assert_eq!(world.sh("git rev-parse main~; git status --porcelain; ls"), format!("{mine}\na.txt\nmine.txt"));
+
+    take_advice(&world, &run, "land", 0);
+    assert_eq!(world.sh("git status --porcelain; ls"), "a.txt\nmine.txt\nx.txt\ny.txt");
+    assert_eq!(world.calls().len(), 2);
 }
