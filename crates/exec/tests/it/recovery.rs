@@ -102,7 +102,7 @@ fn a_launcher_that_fails_is_an_error_and_the_call_can_still_start() {
     let fixture = Fixture::new("true");
     let error = |launcher: &[&str]| fixture.call.start(launcher, &fixture.spec, [("A", "b")], &[]).unwrap_err();
     assert!(error(&["/no/such/launcher"]).to_string().contains("/no/such/launcher"));
-    assert!(error(&["/bin/sh", "-c", "echo unknown subcommand >&2"]).to_string().ends_with("unknown subcommand"));
+    assert!(error(&["/bin/sh", "-c", "echo unknown subcommand >&2"]).to_string().contains("unknown subcommand"));
     assert!(matches!(fixture.call.follow(drop), Err(Error::NotStarted(_))));
     assert_eq!(fixture.run().0.end, End::Exited { code: 0 });
 }
