@@ -519,7 +519,9 @@ impl Run {
             self.passed_once.insert(trial.check.clone());
         }
         let reds = self.trials.get(&trial).map_or(0, |tally| tally.reds);
-        self.trials.insert(trial, Tally { reds: reds + u32::from(!passed), last: outcome.clone() });
+        if !self.is_not_installed(&job, outcome) {
+            self.trials.insert(trial, Tally { reds: reds + u32::from(!passed), last: outcome.clone() });
+        }
         let flaky = passed && reds > 0;
         self.check_runs.push(CheckRun { id, job, outcome: outcome.clone(), ended: self.updated, flaky });
     }

@@ -6,10 +6,7 @@ use crate::{
     failure::{Failure, FailureClass},
     ids::Oid,
     job::{CheckEnd, CheckJob, CheckOutcome, Job},
-    run::{
-        Event,
-        state::{Run, Trial},
-    },
+    run::state::{Run, Trial},
     text,
 };
 
@@ -46,10 +43,15 @@ pub(super) fn describe(check: &Check, outcome: &CheckOutcome) -> String {
 }
 
 impl Run {
-    /// Whether a change could bring the check's program: by its path, or through a `PATH` that set-up fills.
-    fn could_be_provided(&self, check: &Check) -> bool {
-        check.command.0.first().is_some_and(|program| program.contains('/'))
-            || [&check.env, &self.config().workspace.env].iter().any(|env| env.contains_key("PATH"))
+    /// Whether the check's program is missing from the machine, which is no verdict on a tree. A change could bring
+    /// one that is named by its path, or found through a `PATH` that set-up fills. The base has a rule of its own.
+    pub(in crate::run) fn is_not_installed(&self, job: &CheckJob, outcome: &CheckOutcome) -> bool {
+        let check = &job.check;
+        outcome.end == CheckEnd::CannotStart
+            && job.tree != self.spec.base_tree
+            && !self.passed_once.contains(&check.key())
+            && check.command.0.first().is_some_and(|program| !program.contains('/'))
+            && [&check.env, &self.config().workspace.env].iter().all(|env| !env.contains_key("PATH"))
     }
 
     /// The outcome that stands: a pass, or a red that was run again `reruns` times.
@@ -98,11 +100,8 @@ impl Step<'_> {
 
     pub(super) fn note_check(&mut self, job: &CheckJob) {
         let Some(run) = self.run.check_runs.last() else { return };
-        let is_not_installed = run.outcome.end == CheckEnd::CannotStart && !self.run.could_be_provided(&job.check);
-        if is_not_installed && job.tree != self.run.spec.base_tree {
-            let reason = format!("The {}\nInstall its program, and resume.", describe(&job.check, &run.outcome));
-            self.emit(Event::VerdictsForgotten { tree: Some(job.tree.clone()) });
-            self.halt(reason);
+        if self.run.is_not_installed(job, &run.outcome) {
+            self.halt(format!("The {}\nInstall its program, and resume.", describe(&job.check, &run.outcome)));
         } else if run.flaky {
             self.warn(format!("check `{}` is flaky: it failed and then passed on the same tree", job.check.name));
         }
