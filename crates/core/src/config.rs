@@ -2,7 +2,7 @@
 
 mod host;
 
-pub use host::{ForgeKind, ForgeSettings, HostSettings, NotifySettings, PoolSettings, StoreSettings};
+pub use host::{ForgeKind, ForgeSettings, HostSettings, NotifySettings, PaneHost, PoolSettings, StoreSettings};
 
 use crate::{
     check::{Argv, Check},

@@ -7,6 +7,7 @@ use crate::{
     home::Home,
     journal::{self, Extras, Journal, now},
     notify::Notifier,
+    panes::Panes,
     service::{Remember, memory},
     worker::{Report, Rules, Worker},
 };
@@ -158,7 +159,12 @@ impl Coordinator {
     }
 
     /// Returns when the run is at rest and nobody attends it. After an error, agents go on, and `resume` adopts them.
-    pub(crate) fn drive(&mut self, observer: &mut dyn Observer, notifier: &mut Notifier) -> Result<()> {
+    pub(crate) fn drive(
+        &mut self,
+        observer: &mut dyn Observer,
+        notifier: &mut Notifier,
+        panes: &mut Panes,
+    ) -> Result<()> {
         self.worker.conceal(notifier.secrets());
         let (wakeups, inbox) = (self.guard.wakeups(), self.messages.0.clone());
         thread::spawn(move || while wakeups.recv() && inbox.send(Message::Inbox).is_ok() {});
@@ -170,6 +176,7 @@ impl Coordinator {
             self.step(std::mem::take(&mut heard))?;
             self.untold.drain(..).for_each(|line| observer.progress(&line));
             notifier.observe(&self.run);
+            panes.observe(&self.run);
             let waits = self.run.waits();
             if waits != shown.0 || (!waits.is_empty() && self.run.version() != shown.1) {
                 shown = (waits, self.run.version());

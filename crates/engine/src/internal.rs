@@ -19,6 +19,8 @@ const ACP: &str = "__acp";
 const COORDINATE: &str = "__coordinate";
 const NOTIFY: &str = "__notify";
 const SCRIPTED: &str = "__scripted";
+/// The binary runs this one itself, since it draws.
+pub const PANE: &str = "__pane";
 
 /// On Linux, this very program, even after its file has been replaced.
 const RUNNING_PROGRAM: &str = "/proc/self/exe";

@@ -8,6 +8,7 @@ mod http;
 pub mod internal;
 mod journal;
 mod notify;
+pub mod panes;
 mod pool;
 mod service;
 mod worker;

@@ -1,6 +1,7 @@
 //! The command line of greenrail. It parses and renders; every rule is behind the engine's service.
 
 mod arguments;
+mod assistants;
 mod commands;
 mod context;
 mod document;
@@ -9,6 +10,7 @@ mod follow;
 mod mcp;
 mod output;
 mod pages;
+mod pane;
 mod server;
 mod signals;
 
@@ -21,6 +23,11 @@ fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().collect();
     if let Some(code) = greenrail_engine::internal::main(&args) {
         return code;
+    }
+    if let [_, name, sheet] = &args[..]
+        && name == greenrail_engine::internal::PANE
+    {
+        return pane::main(sheet.as_ref()).unwrap_or_else(|error| error.show(false)).into();
     }
     let (json, outcome) = match arguments::parse(&args) {
         Ok(cli) => (cli.json, execute(cli)),

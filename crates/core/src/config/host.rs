@@ -10,6 +10,17 @@ pub struct HostSettings {
     pub forge: ForgeSettings,
     pub notify: NotifySettings,
     pub pool: PoolSettings,
+    pub panes: PaneHost,
+}
+
+/// The program in which each agent gets a pane.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PaneHost {
+    #[default]
+    None,
+    Tmux,
+    Herdr,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! A run as every front end shows it. [`RunView`] is what `--json` prints: add to it, and never reshape it.
 
 mod actions;
+mod active;
 mod live;
 mod next;
 mod notice;

@@ -75,9 +75,13 @@ fn run_users_command(argv: &Argv, notice: &Notice, timeout: Millis) -> Delivered
 
 /// What the program prints is dropped, since it may repeat a secret among its arguments.
 fn run(command: &mut Command, timeout: Millis) -> Delivered {
+    finish_within(command.stdout(Stdio::null()).stderr(Stdio::null()), timeout)
+}
+
+/// Runs a program to its end, or kills it. The error says which program failed, and how.
+pub(crate) fn finish_within(command: &mut Command, timeout: Millis) -> Result<(), String> {
     let program = command.get_program().to_string_lossy().into_owned();
-    command.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-    let mut child = command.spawn().map_err(|cause| format!("{program:?} did not start: {cause}"))?;
+    let mut child = command.process_group(0).spawn().map_err(|cause| format!("{program:?} did not start: {cause}"))?;
     let (pid, (ended, has_ended)) = (Pid::from_child(&child), mpsc::channel());
     // Without reaping it, so that its id is still its own if it has to be killed.
     let until_exit = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;

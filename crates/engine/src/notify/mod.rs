@@ -18,7 +18,7 @@ use std::{
     fs::{self, File},
     io::{self, Seek, Write},
     os::unix::process::CommandExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Stdio,
     sync::mpsc::{self, Receiver, Sender},
     thread,
@@ -128,7 +128,12 @@ fn as_input(value: &impl serde::Serialize) -> io::Result<File> {
 
 /// A warning for each way in which the run's notices have failed.
 pub(crate) fn warnings(home: &Home, run: &RunId) -> Vec<String> {
-    let log = fs::read_to_string(home.run(run).join(FAILURES)).unwrap_or_default();
+    failures_in(&home.run(run).join(FAILURES), "notices")
+}
+
+/// Each distinct line of a log, as a warning about `topic`.
+pub(crate) fn failures_in(log: &Path, topic: &str) -> Vec<String> {
+    let log = fs::read_to_string(log).unwrap_or_default();
     let failures: std::collections::BTreeSet<_> = log.lines().collect();
-    failures.into_iter().map(|failure| format!("notices: {failure}")).collect()
+    failures.into_iter().map(|failure| format!("{topic}: {failure}")).collect()
 }

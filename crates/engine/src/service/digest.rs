@@ -1,12 +1,15 @@
 //! A run cut to a size that a model can read, however many tasks it has and whatever its agents wrote.
 
 use super::Service;
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    pool::{Kind, Pool, short_digest},
+};
 use greenrail_core::{
     ids::RunId,
     run::WaitKind,
     text,
-    view::{RunView, TaskState, TaskView},
+    view::{Report, RunView, TaskState, TaskView},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,6 +32,8 @@ pub struct Digest {
     pub task_counts: BTreeMap<String, usize>,
     /// `tasks` holds at most 20: first those that failed or wait, then those at work.
     pub tasks_left_out: usize,
+    /// A row for each task that holds a workspace: role and tier, workspace, state, task.
+    pub active_workspaces: Vec<String>,
     /// Whether a text or a list was cut short.
     pub clipped: bool,
     /// The tasks, checks and projected cost, while they wait for approval.
@@ -37,21 +42,25 @@ pub struct Digest {
 
 impl Service {
     pub fn digest(&self, id: &RunId) -> Result<Digest> {
-        let run = self.report(id)?.run;
+        let (Report { run, .. }, state, repo) = self.look_at(id)?;
+        let held = repo.iter().flat_map(|repo| Pool::of(&self.home, repo).held_by(Kind::Agents, id));
+        let labels: BTreeMap<_, _> =
+            held.map(|(task, slot)| (task, format!("{:.6}", short_digest(slot.dir())))).collect();
+        let active = state.active_workspaces(|task| labels.get(task.as_str()).cloned());
         let is_proposed = run.waiting.iter().any(|wait| wait.kind == WaitKind::Plan);
         let plan = is_proposed.then(|| self.plan(id)).transpose()?.map(|(plan, _)| json!(plan));
-        Digest::of(run, plan)
+        Digest::of(run, active, plan)
     }
 }
 
 impl Digest {
-    fn of(mut run: RunView, plan: Option<Value>) -> Result<Self> {
+    fn of(mut run: RunView, active_workspaces: Vec<String>, plan: Option<Value>) -> Result<Self> {
         let tasks = std::mem::take(&mut run.tasks);
         let mut task_counts = BTreeMap::new();
         tasks.iter().for_each(|task| *task_counts.entry(task.state.to_string()).or_default() += 1);
         let mut by_interest: Vec<_> = (0..tasks.len()).collect();
         by_interest.sort_by_key(|index| dullness(&tasks[*index]));
-        let whole = json!(Self { run, task_counts, tasks_left_out: 0, clipped: false, plan: None });
+        let whole = json!(Self { run, task_counts, tasks_left_out: 0, active_workspaces, clipped: false, plan: None });
         let mut digest = Value::Null;
         for (most_tasks, chars, entries) in CUTS {
             let mut chosen: Vec<_> = by_interest.iter().copied().take(most_tasks).collect();

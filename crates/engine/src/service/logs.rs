@@ -8,16 +8,16 @@ use crate::{
 };
 use greenrail_core::{
     agent::AgentEvent,
-    ids::{JobId, RunId, TaskId},
+    ids::{RunId, TaskId},
     run::Event,
     time::Millis,
 };
 use greenrail_exec::End;
 use serde::Serialize;
-use std::{collections::HashSet, thread, time::Duration};
+use std::{collections::HashSet, path::Path, thread, time::Duration};
 
 /// How often a follower looks for jobs that have started. It is no part of the run, which never waits for it.
-const LOOK_AGAIN: Duration = Duration::from_millis(200);
+pub(crate) const LOOK_AGAIN: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct LogLine {
@@ -89,8 +89,7 @@ impl Service {
                     |entry| sink(LogLine { job: job.0, task: names.first().cloned(), tasks: names.clone(), entry });
                 for part in logs::parts(&self.home.job(id, *job)) {
                     if shown.insert((*job, part.name.clone())) {
-                        self.show_part(id, *job, title, &part, (live, raw), &mut emit)?;
-                        show_end(&part, raw, &mut emit);
+                        show_part(&self.home.job(id, *job), title, &part, (live, raw), &mut emit)?;
                     }
                 }
             }
@@ -101,46 +100,52 @@ impl Service {
             thread::sleep(LOOK_AGAIN);
         }
     }
+}
 
-    fn show_part(
-        &self,
-        id: &RunId,
-        job: JobId,
-        title: &str,
-        part: &Part,
-        (follow, raw): (bool, bool),
-        emit: &mut dyn FnMut(LogEntry),
-    ) -> Result<()> {
-        let title = match part.kind {
-            PartKind::Agent | PartKind::Check => title.to_owned(),
-            PartKind::Setup => format!("set-up for {title}: {}", part.command().join(" ")),
-            PartKind::PreCommit | PartKind::CommitMsg => format!("{title}: {}", part.name),
-        };
-        emit(LogEntry::Heading { title });
-        if part.kind == PartKind::Agent {
-            logs::prompt(&self.home.job(id, job)).into_iter().for_each(|text| emit(LogEntry::Prompt { text }));
-            if !raw {
-                return part.events(follow, |event| emit(LogEntry::Agent(event))).map_err(Error::failed);
-            }
-        }
-        let mut line = Vec::new();
-        let mut flush = |line: &mut Vec<u8>| {
-            emit(LogEntry::Output { text: String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']).to_owned() });
-            line.clear();
-        };
-        let read = part.output(follow, |chunk| {
-            for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
-                line.extend(piece);
-                if piece.ends_with(b"\n") {
-                    flush(&mut line);
-                }
-            }
-        });
-        if !line.is_empty() {
-            flush(&mut line);
-        }
-        read.map_err(Error::failed)
+pub(crate) fn show_part(
+    job_dir: &Path,
+    title: &str,
+    part: &Part,
+    (follow, raw): (bool, bool),
+    emit: &mut dyn FnMut(LogEntry),
+) -> Result<()> {
+    let title = match part.kind {
+        PartKind::Agent | PartKind::Check => title.to_owned(),
+        PartKind::Setup => format!("set-up for {title}: {}", part.command().join(" ")),
+        PartKind::PreCommit | PartKind::CommitMsg => format!("{title}: {}", part.name),
+    };
+    emit(LogEntry::Heading { title });
+    let is_agent = part.kind == PartKind::Agent;
+    if is_agent {
+        logs::prompt(job_dir).into_iter().for_each(|text| emit(LogEntry::Prompt { text }));
     }
+    if is_agent && !raw {
+        part.events(follow, |event| emit(LogEntry::Agent(event))).map_err(Error::failed)?;
+    } else {
+        show_output(part, follow, emit)?;
+    }
+    show_end(part, raw, emit);
+    Ok(())
+}
+
+fn show_output(part: &Part, follow: bool, emit: &mut dyn FnMut(LogEntry)) -> Result<()> {
+    let mut line = Vec::new();
+    let mut flush = |line: &mut Vec<u8>| {
+        emit(LogEntry::Output { text: String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']).to_owned() });
+        line.clear();
+    };
+    let read = part.output(follow, |chunk| {
+        for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+            line.extend(piece);
+            if piece.ends_with(b"\n") {
+                flush(&mut line);
+            }
+        }
+    });
+    if !line.is_empty() {
+        flush(&mut line);
+    }
+    read.map_err(Error::failed)
 }
 
 pub(super) fn show_end(part: &Part, raw: bool, emit: &mut dyn FnMut(LogEntry)) {

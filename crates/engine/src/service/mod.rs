@@ -7,7 +7,7 @@ mod digest;
 mod doctor;
 mod init;
 mod log_page;
-mod logs;
+pub(crate) mod logs;
 pub(crate) mod memory;
 mod prepare;
 mod publish;

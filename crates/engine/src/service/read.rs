@@ -4,7 +4,7 @@ use super::{Repository, Service, repo_key, to_git};
 use crate::{
     error::Result,
     journal::{self, Summary},
-    notify,
+    notify, panes,
     worker::environment::{self, Environment},
 };
 use greenrail_core::{
@@ -83,15 +83,22 @@ impl Service {
     }
 
     pub fn report(&self, id: &RunId) -> Result<Report> {
+        self.look_at(id).map(|(report, ..)| report)
+    }
+
+    /// The report, and what it was made from.
+    pub(super) fn look_at(&self, id: &RunId) -> Result<(Report, Run, Option<Repo>)> {
         // Asked first: a run that ends in between then reads as ended, never as interrupted.
         let held = self.store()?.is_held(id)?;
         let run = self.load(id)?;
-        Ok(self.report_of(&run, self.repo_of(&run).ok().as_ref(), held))
+        let repo = self.repo_of(&run).ok();
+        Ok((self.report_of(&run, repo.as_ref(), held), run, repo))
     }
 
     pub(super) fn report_of(&self, run: &Run, repo: Option<&Repo>, held: bool) -> Report {
         let mut view = with_base_moved(Summary::of(run, held), repo.and_then(tips).as_ref());
         view.warnings.extend(notify::warnings(&self.home, &run.spec().id));
+        view.warnings.extend(panes::warnings(&self.home, &run.spec().id));
         run.report(view)
     }
 

@@ -7,6 +7,7 @@ use crate::{
     internal,
     journal::{self, Journal},
     notify::Notifier,
+    panes::Panes,
     pool,
 };
 use greenrail_core::{
@@ -98,12 +99,15 @@ impl Session {
         let id = coordinator.id().clone();
         let settings = service.settings(Some(&coordinator.repo), Default::default());
         let pool_bound = settings.as_ref().ok().map(|settings| settings.host.pool.max_bytes);
+        let pane_host = settings.as_ref().map(|settings| settings.host.panes).unwrap_or_default();
+        let mut panes = Panes::new(&service.home, &id, pane_host);
         let wanted = |Settings { host, .. }| if service.sends_notices { host.notify } else { host.notify.muted() };
         let mut notifier = Notifier::new(&service.home, &id, settings.ok().map(wanted));
-        let driven =
-            plant(&coordinator.repo, &coordinator.run).and_then(|()| coordinator.drive(observer, &mut notifier));
+        let driven = plant(&coordinator.repo, &coordinator.run)
+            .and_then(|()| coordinator.drive(observer, &mut notifier, &mut panes));
         let (interrupted, (run, repo)) = (coordinator.interrupted, coordinator.release());
         notifier.finish(&run, driven.as_ref().err());
+        panes.finish();
         if let Some(max_bytes) = pool_bound.filter(|_| !interrupted) {
             // The run is none the worse if this fails, and `gc` names the cause.
             let _ = pool::trim_cheaply(&service.home, max_bytes);

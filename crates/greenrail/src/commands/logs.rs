@@ -32,7 +32,7 @@ pub(crate) struct Logs {
 impl Logs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
-        let mut transcript = Transcript { raw: self.raw, colour: output::stdout_has_colour(), ..Transcript::default() };
+        let mut transcript = Transcript::for_stdout(self.raw);
         context.service.logs(&id, self.task.as_ref(), self.follow, self.raw, &mut |line| {
             let text = if context.json { json_line(&serde_json::json!(line)) } else { transcript.entry(&line) };
             if let Err(cause) = io::stdout().write_all(text.as_bytes()) {
@@ -62,6 +62,10 @@ pub(crate) struct Transcript {
 }
 
 impl Transcript {
+    pub(crate) fn for_stdout(raw: bool) -> Self {
+        Self { raw, colour: output::stdout_has_colour(), ..Self::default() }
+    }
+
     pub(crate) fn entry(&mut self, line: &LogLine) -> String {
         match &line.entry {
             LogEntry::Heading { title } => {

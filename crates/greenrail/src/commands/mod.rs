@@ -6,6 +6,7 @@ mod demo;
 mod diff;
 mod doctor;
 mod inspect;
+mod install;
 mod land;
 mod logs;
 mod plan;
@@ -31,7 +32,7 @@ pub(crate) const GROUPS: &[(&str, &[&str])] = &[
     ("Every day", &["run", "status", "diff", "land", "resume"]),
     ("Look at runs", &["list", "report", "logs", "open", "trace", "stats"]),
     ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
-    ("For assistants", &["mcp", "serve", "repo"]),
+    ("For assistants", &["install", "mcp", "serve", "repo"]),
     ("Tidy up", &["memory", "delete", "gc"]),
     ("Editors and shells", &["schema", "completions"]),
 ];
@@ -80,6 +81,7 @@ commands! {
     Undo(land::Undo),
     Delete(clean::Delete),
     Gc(clean::Gc),
+    Install(install::Install),
     Mcp(serve::Mcp),
     Serve(serve::Serve),
     Repo(repo::Repo),

@@ -2,6 +2,7 @@
 //!
 //! Unless a test starts a pinned agent program, its agents are shell scripts. No test calls a real model.
 
+mod assistants;
 mod budget;
 mod cli;
 mod conformance;
@@ -14,6 +15,7 @@ mod init;
 mod judging;
 mod mcp;
 mod notify;
+mod panes;
 mod planning;
 mod projects;
 mod recovery;

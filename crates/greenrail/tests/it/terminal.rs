@@ -1,6 +1,6 @@
 //! Prompts and colour in a real terminal: tmux, on a socket of the test's own.
 
-use crate::world::{Running, World, assert_has, assert_has_all, text, until};
+use crate::world::{Tmux, World, assert_has, assert_has_all, until};
 use serde_json::json;
 use std::fs;
 
@@ -16,37 +16,22 @@ const ASKS: &str = r#"
 const PLAN_PROMPT: &str = "Start this plan?";
 
 /// One greenrail command in a pane, which stays after it has ended.
-struct Terminal<'a> {
-    world: &'a World,
-    socket: tempfile::TempDir,
-}
+struct Terminal(Tmux);
 
-impl<'a> Terminal<'a> {
-    fn run(world: &'a World, variables: &str, args: &str) -> Self {
-        // A socket's path is limited to about a hundred bytes, which $TMPDIR can use up.
-        let terminal = Self { world, socket: tempfile::tempdir_in("/tmp").unwrap() };
+impl Terminal {
+    fn run(world: &World, variables: &str, args: &str) -> Self {
+        let terminal = Self(Tmux::new(world));
         let script = format!(
             "trap : INT; {variables} '{}' {args}; echo \"[exit $?]\"; hold pane",
             env!("CARGO_BIN_EXE_greenrail")
         );
         let script = world.script("pane", &format!("set +e; {script}"));
-        terminal.tmux(&["new-session", "-d", "-x", "120", "-y", "200", "sh", script[2].as_str().unwrap()]);
+        terminal.0.run(&["new-session", "-d", "-x", "120", "-y", "200", "sh", script[2].as_str().unwrap()]);
         terminal
     }
 
-    fn command(&self, args: &[&str]) -> std::process::Command {
-        let mut command = self.world.command(which::which("tmux").expect("the tests need tmux on PATH"));
-        command.args(["-u", "-f", "/dev/null", "-S", &text(&self.socket.path().join("tmux"))]).args(args);
-        command
-    }
-
-    #[track_caller]
-    fn tmux(&self, args: &[&str]) -> String {
-        Running::start(&mut self.command(args)).finish().exits(0).stdout
-    }
-
     fn keys(&self, keys: &[&str]) {
-        self.tmux(&[&["send-keys"], keys].concat());
+        self.0.run(&[&["send-keys"], keys].concat());
     }
 
     /// Waits until the screen shows `part` so many times, and gives the screen.
@@ -54,17 +39,11 @@ impl<'a> Terminal<'a> {
     fn shows(&self, times: usize, part: &str) -> String {
         let mut screen = String::new();
         until(part, || {
-            screen = self.tmux(&["capture-pane", "-p", "-J", "-S", "-"]);
+            screen = self.0.run(&["capture-pane", "-p", "-J", "-S", "-"]);
             screen.matches(part).count() >= times || screen.contains("[exit ")
         });
         assert!(screen.matches(part).count() >= times, "{part:?} is missing from:\n{screen}");
         screen
-    }
-}
-
-impl Drop for Terminal<'_> {
-    fn drop(&mut self) {
-        let _ = self.command(&["kill-server"]).status();
     }
 }
 
@@ -198,7 +177,7 @@ fn a_terminal_gets_colour_unless_told_otherwise_and_a_patch_cannot_steer_it() {
     for (variables, has_colour) in [("", true), ("NO_COLOR=1", false)] {
         let terminal = Terminal::run(&world, variables, "diff");
         assert_has(terminal.shows(1, "[exit 0]"), r"+x\u{1b}[2J");
-        assert_eq!(terminal.tmux(&["capture-pane", "-p", "-e"]).contains("\x1b[32m"), has_colour);
+        assert_eq!(terminal.0.run(&["capture-pane", "-p", "-e"]).contains("\x1b[32m"), has_colour);
     }
     assert_has(world.greenrail("diff").stdout, "+x\x1b[2J\n");
 }

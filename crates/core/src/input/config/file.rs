@@ -1,7 +1,7 @@
 //! A configuration file as it is written. Everything is optional, since any layer may give any part.
 
 use crate::{
-    config::{AgentKind, Effort, ForgeKind, Limits, OnConflict, Planner, SandboxSettings},
+    config::{AgentKind, Effort, ForgeKind, Limits, OnConflict, PaneHost, Planner, SandboxSettings},
     decisions::DecisionSettings,
     input::{
         checks::CheckEntry,
@@ -72,6 +72,8 @@ pub(super) struct Run {
     pub language: Option<String>,
     /// Repositories with one project name share remembered answers.
     pub project: Option<String>,
+    /// Where each agent gets a pane with its live transcript.
+    pub host: Option<PaneHost>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

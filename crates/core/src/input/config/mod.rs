@@ -120,6 +120,7 @@ fn resolve(inputs: &Inputs, notebook: &mut Notebook) -> Option<Loaded> {
     let declared =
         models::Declared { agents: file.agents, models: file.models, tiers: file.tiers, prices: file.prices };
     let fleet = models::resolve(declared, &builtin, &inputs.found, untrusted.as_ref(), notebook);
+    let panes = file.run.host.unwrap_or_default();
     let config = Config {
         run: settings::run(file.run, flags, inputs.cores),
         limits: file.limits,
@@ -140,6 +141,7 @@ fn resolve(inputs: &Inputs, notebook: &mut Notebook) -> Option<Loaded> {
         forge: settings::forge(file.forge),
         notify: settings::notify(file.notify),
         pool: settings::pool(file.pool),
+        panes,
     };
     Some(Loaded { config, host, warnings, untrusted, declares_checks })
 }

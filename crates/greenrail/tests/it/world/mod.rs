@@ -2,9 +2,11 @@
 
 mod process;
 mod tiers;
+mod tmux;
 
 pub(crate) use process::{Ran, Running, until};
 pub(crate) use tiers::{assert_has_all, row, rows};
+pub(crate) use tmux::Tmux;
 
 use serde_json::Value;
 use std::{

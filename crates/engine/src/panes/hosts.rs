@@ -1,0 +1,87 @@
+//! Asking tmux or Herdr for a pane, through their command lines. A pane closes when its program ends.
+
+use crate::{internal, notify::courier::finish_within};
+use greenrail_core::{config::PaneHost, ids::RunId, text, time::Millis};
+use serde_json::Value;
+use std::{
+    env,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+use tempfile::NamedTempFile;
+
+const PATIENCE: Millis = Millis::seconds(15);
+
+pub(super) struct Opening {
+    pub label: String,
+    pub sheet: PathBuf,
+}
+
+/// Inside tmux, panes join the user's own session.
+pub(super) fn needs_a_session(host: PaneHost) -> bool {
+    host == PaneHost::Tmux && env::var_os("TMUX").is_none_or(|server| server.is_empty())
+}
+
+pub(super) fn open(host: PaneHost, run: &RunId, opening: &Opening) -> Result<(), String> {
+    let program = internal::installed_program().map_err(|cause| cause.to_string())?;
+    // tmux reads `#` as a format and a last `;` as the end of a command, and a status line reads `#[` again.
+    let label = opening.label.replace(|c: char| !c.is_alphanumeric() && !"/-_.".contains(c), "_");
+    match host {
+        PaneHost::None => Ok(()),
+        PaneHost::Tmux => in_tmux(run, &label, &program, &opening.sheet),
+        PaneHost::Herdr => in_herdr(&label, &program, &opening.sheet),
+    }
+}
+
+/// A window each, since splits soon run out of room.
+fn in_tmux(run: &RunId, label: &str, program: &Path, sheet: &Path) -> Result<(), String> {
+    // A command of several words runs without a shell.
+    let create = |place: &[&str]| {
+        let options = ["-d", "-P", "-F", "#{pane_id}", "-n", label, "--"];
+        ask(Command::new("tmux").args(place).args(options).arg(program).arg(internal::PANE).arg(sheet))
+    };
+    let pane = if needs_a_session(PaneHost::Tmux) {
+        let session = format!("greenrail-{run}");
+        create(&["new-window", "-t", &format!("={session}:")]).or_else(|_| create(&["new-session", "-s", &session]))
+    } else {
+        create(&["new-window"])
+    }?;
+    let (pane, mut adjust) = (pane.trim(), Command::new("tmux"));
+    adjust.args(["select-pane", "-t", pane, "-T", label, ";"]);
+    // The user's settings may keep a pane whose program has ended, which this one's may already have.
+    adjust.args(["set-option", "-w", "-t", pane, "remain-on-exit", "off", ";"]);
+    adjust.args(["if-shell", "-F", "-t", pane, "#{pane_dead}", &format!("kill-pane -t {pane}")]);
+    // This fails if the pane has closed.
+    let _ = ask(&mut adjust);
+    Ok(())
+}
+
+fn in_herdr(label: &str, program: &Path, sheet: &Path) -> Result<(), String> {
+    let mut create = Command::new("herdr");
+    create.args(["tab", "create", "--no-focus", "--label", label]);
+    create.args(env::var("HERDR_WORKSPACE_ID").iter().flat_map(|workspace| ["--workspace", workspace]));
+    // Herdr types the command into the user's shell, so the paths go by the environment, where they need no quoting.
+    for (name, path) in [("GREENRAIL_PANE_PROGRAM=", program), ("GREENRAIL_PANE_SHEET=", sheet)] {
+        create.arg("--env").arg(OsString::from_iter([name.as_ref(), path.as_os_str()]));
+    }
+    let reply: Value = serde_json::from_str(&ask(&mut create)?).unwrap_or_default();
+    let pane =
+        reply["result"]["root_pane"]["pane_id"].as_str().ok_or("\"herdr\" did not name the pane that it made")?;
+    let line = format!("exec \"$GREENRAIL_PANE_PROGRAM\" {} \"$GREENRAIL_PANE_SHEET\"", internal::PANE);
+    let ran = ask(Command::new("herdr").args(["pane", "run", pane, &line]));
+    ran.map(drop).inspect_err(|_| drop(ask(Command::new("herdr").args(["pane", "close", pane]))))
+}
+
+/// Gives what the program printed. That goes to files, since a server that it starts would keep a pipe open.
+fn ask(command: &mut Command) -> Result<String, String> {
+    let spool = || NamedTempFile::new().and_then(|file| Ok((file.reopen()?, file))).map_err(|cause| cause.to_string());
+    let ((to_stdout, stdout), (to_stderr, stderr)) = (spool()?, spool()?);
+    let ended = finish_within(command.stdin(Stdio::null()).stdout(to_stdout).stderr(to_stderr), PATIENCE);
+    let read = |file| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
+    ended.map(|()| read(stdout.path())).map_err(|cause| match text::headline(&read(stderr.path()), 200) {
+        said if said.is_empty() => cause,
+        said => format!("{cause}: {said}"),
+    })
+}

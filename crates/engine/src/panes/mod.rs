@@ -1,0 +1,113 @@
+//! Gives each agent a pane in tmux or Herdr.
+//!
+//! A pane only reads what the agent's supervisor has spooled. No work runs in it, so neither closing it nor a failure of
+//! its host can touch the run.
+
+mod hosts;
+mod sheet;
+
+pub use sheet::follow;
+
+use crate::{home::Home, notify};
+use greenrail_core::{
+    config::PaneHost,
+    ids::{RunId, TaskId},
+    job::Job,
+    run::Run,
+};
+use hosts::Opening;
+use sheet::Sheet;
+use std::{
+    collections::HashMap,
+    fs::File,
+    io::Write,
+    path::Path,
+    sync::mpsc::{self, Sender},
+    thread::{self, JoinHandle},
+};
+
+/// In a run's folder: a line for each pane that did not open.
+const FAILURES: &str = "panes.log";
+
+pub(crate) struct Panes {
+    host: PaneHost,
+    home: Home,
+    run: RunId,
+    /// By the task that holds the agent's workspace, each with its label.
+    open: HashMap<TaskId, (String, Sheet)>,
+    /// Keeps a tmux session of the run's own from ending between two agents.
+    lobby: Option<Sheet>,
+    /// A thread talks to the host, which may be slow.
+    opener: Option<(Sender<Opening>, JoinHandle<()>)>,
+}
+
+impl Panes {
+    pub(crate) fn new(home: &Home, run: &RunId, host: PaneHost) -> Self {
+        Self { host, home: home.clone(), run: run.clone(), open: HashMap::new(), lobby: None, opener: None }
+    }
+
+    /// Never waits for the host, and never fails.
+    pub(crate) fn observe(&mut self, run: &Run) {
+        if self.host == PaneHost::None {
+            return;
+        }
+        self.open.retain(|task, _| run.needs_workspace(task));
+        for (id, job) in run.jobs_under_way() {
+            let Some((mut tasks, title)) = job.heading() else { continue };
+            if let Job::Call(call) = job {
+                let label = format!("{}/{}", call.role, call.tier);
+                // A task that climbs a tier has another agent.
+                if self.open.get(&call.task).is_none_or(|(shown, _)| *shown != label) {
+                    self.open_lobby();
+                    let sheet = self.open_pane(&label, &format!("{} of {}", call.subject, self.run));
+                    self.open.extend(sheet.map(|sheet| (call.task.clone(), (label, sheet))));
+                }
+                tasks = vec![call.task.clone()];
+            }
+            for task in &tasks {
+                if let Some((_, sheet)) = self.open.get_mut(task) {
+                    sheet.list(&self.home.job(&self.run, id), &title);
+                }
+            }
+        }
+    }
+
+    /// Closes every pane.
+    pub(crate) fn finish(self) {
+        drop((self.open, self.lobby));
+        if let Some((openings, thread)) = self.opener {
+            drop(openings);
+            let _ = thread.join();
+        }
+    }
+
+    fn open_lobby(&mut self) {
+        if self.lobby.is_none() && hosts::needs_a_session(self.host) {
+            let title = format!("Each agent of {} has a window in this session", self.run);
+            self.lobby = self.open_pane("greenrail", &title);
+        }
+    }
+
+    fn open_pane(&mut self, label: &str, title: &str) -> Option<Sheet> {
+        let (host, run, dir) = (self.host, self.run.clone(), self.home.run(&self.run));
+        let sheet = Sheet::create(&dir, title).inspect_err(|cause| record(&dir, &cause.to_string())).ok()?;
+        let (openings, _) = self.opener.get_or_insert_with(|| {
+            let (openings, asked) = mpsc::channel::<Opening>();
+            let wanted = asked.into_iter().filter(|opening| opening.sheet.exists());
+            let failures = wanted.filter_map(move |opening| hosts::open(host, &run, &opening).err());
+            (openings, thread::spawn(move || failures.for_each(|cause| record(&dir, &cause))))
+        });
+        let _ = openings.send(Opening { label: label.to_owned(), sheet: sheet.path().to_owned() });
+        Some(sheet)
+    }
+}
+
+fn record(run_dir: &Path, cause: &str) {
+    let line = format!("{cause}. The run is not affected; mend that, or take `host` out of [run]\n");
+    let log = File::options().create(true).append(true).open(run_dir.join(FAILURES));
+    let _ = log.and_then(|mut log| log.write_all(line.as_bytes()));
+}
+
+pub(crate) fn warnings(home: &Home, run: &RunId) -> Vec<String> {
+    notify::failures_in(&home.run(run).join(FAILURES), "panes")
+}

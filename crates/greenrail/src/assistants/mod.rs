@@ -1,0 +1,126 @@
+//! The pi extension and the skill, and putting them where each assistant looks.
+
+use crate::exit::{Error, Result};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use std::{
+    env, fs,
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+const SKILL: &str = include_str!("SKILL.md");
+const EXTENSION: [(&str, &str); 5] = [
+    ("index.ts", include_str!("pi/index.ts")),
+    ("goals.ts", include_str!("pi/goals.ts")),
+    ("runs.ts", include_str!("pi/runs.ts")),
+    ("server.ts", include_str!("pi/server.ts")),
+    ("text.ts", include_str!("pi/text.ts")),
+];
+/// Stands in the extension where the path of this program goes.
+const PROGRAM: &str = "\"PATH OF GREENRAIL\"";
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Assistant {
+    Pi,
+    Claude,
+    Codex,
+}
+
+/// What is done with a file that the user has edited.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Edited {
+    Keep,
+    Replace,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Installed {
+    pub assistant: Assistant,
+    pub path: PathBuf,
+    pub outcome: Outcome,
+    /// Where the user's version is, if it was replaced.
+    pub copy: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Created,
+    Updated,
+    Unchanged,
+    Kept,
+    Replaced,
+}
+
+impl Assistant {
+    /// The folder of its settings.
+    pub(crate) fn folder(self) -> Result<PathBuf> {
+        let (variable, usual) = match self {
+            Self::Pi => ("PI_CODING_AGENT_DIR", ".pi/agent"),
+            Self::Claude => ("CLAUDE_CONFIG_DIR", ".claude"),
+            Self::Codex => ("CODEX_HOME", ".codex"),
+        };
+        let named = env::var_os(variable).filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        let folder = named.unwrap_or_else(|| Path::new("~").join(usual));
+        let Ok(in_home) = folder.strip_prefix("~") else { return Ok(folder) };
+        let home = env::home_dir().ok_or_else(|| Error::failed(format!("there is no home folder; set {variable}")))?;
+        Ok(home.join(in_home))
+    }
+
+    pub(crate) fn install(self, edited: Edited) -> Result<Vec<Installed>> {
+        let folder = self.folder()?;
+        let mut files = vec![(folder.join("skills/greenrail/SKILL.md"), SKILL.to_owned())];
+        if self == Self::Pi {
+            let program = env::current_exe()
+                .and_then(|path| Ok(serde_json::to_string(&path)?))
+                .map_err(|cause| Error::failed(format!("cannot name this program: {cause}; move it, and try again")))?;
+            let extension = folder.join("extensions/greenrail");
+            files.extend(EXTENSION.map(|(name, text)| (extension.join(name), text.replace(PROGRAM, &program))));
+        }
+        let install = |(path, text): (PathBuf, String)| match put(&path, &text, edited) {
+            Ok((outcome, copy)) => Ok(Installed { assistant: self, path, outcome, copy }),
+            Err(cause) => {
+                Err(Error::failed(format!("cannot install {}: {cause}; mend that, and try again", path.display())))
+            }
+        };
+        files.into_iter().map(install).collect()
+    }
+}
+
+fn put(path: &Path, text: &str, edited: Edited) -> io::Result<(Outcome, Option<PathBuf>)> {
+    let (dir, new) = (path.parent().unwrap_or(path), sealed(path, text.lines()));
+    let old = match fs::read(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
+        read => read?,
+    };
+    let old_text = String::from_utf8_lossy(&old);
+    let old_lines: Vec<_> = old_text.lines().collect();
+    let (outcome, copy) = match old_lines.split_last() {
+        None => (Outcome::Created, None),
+        _ if new.lines().eq(old_text.lines()) => return Ok((Outcome::Unchanged, None)),
+        Some((_, body)) if sealed(path, body.iter().copied()).lines().eq(old_text.lines()) => (Outcome::Updated, None),
+        _ if edited == Edited::Keep => return Ok((Outcome::Kept, None)),
+        _ => {
+            let prefix = path.with_added_extension("edited-");
+            let mut copy = tempfile::Builder::new().prefix(prefix.file_name().unwrap_or_default()).tempfile_in(dir)?;
+            copy.write_all(&old)?;
+            (Outcome::Replaced, Some(copy.keep()?.1))
+        }
+    };
+    fs::create_dir_all(dir)?;
+    fs::write(path, new).map(|()| (outcome, copy))
+}
+
+/// Ends a text with a comment that holds its digest. That tells an edited file from one of another version, also on a
+/// machine to which it was only copied.
+fn sealed<'a>(path: &Path, lines: impl Iterator<Item = &'a str>) -> String {
+    let text: String = lines.flat_map(|line| [line, "\n"]).collect();
+    let seal = format!("From greenrail install, which keeps your edits. {:.16x}", Sha256::digest(&text));
+    if path.extension().is_some_and(|it| it == "md") {
+        format!("{text}<!-- {seal} -->\n")
+    } else {
+        format!("{text}// {seal}\n")
+    }
+}
