@@ -167,7 +167,9 @@ impl Oracle {
         }
         let ceiling = most(self.ledger.ceiling, cap);
         self.ledger.ceiling = ceiling;
-        if !total.fits(ceiling) {
+        // A call that goes on to report nothing is charged its reserve, so the cap may be passed already.
+        let is_silent = |call: &Account| call.open && call.priced && call.actual == Amount::ZERO;
+        if !self.total(|call| if is_silent(call) { call.reserve } else { call.actual }).fits(ceiling) {
             self.ledger.calls.values_mut().for_each(|call| call.overshot |= call.open);
             let slack = self.total(|call| if call.overshot { call.largest_report } else { Amount::ZERO });
             self.holds(Cap, total.fits(ceiling + slack), || format!("{total:?} is spent, of {ceiling:?} + {slack:?}"));
