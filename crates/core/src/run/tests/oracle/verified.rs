@@ -69,6 +69,8 @@ impl Proofs {
     /// Whether a judge of a task is being asked what one has already passed.
     pub(super) fn has_verdict(&self, call: &Call, assignment: &Assignment, repo: &Repo) -> bool {
         let (passed, patch) = match assignment {
+            // The user may have the final gate run again, with its judges.
+            _ if call.subject.as_str() == "final" => return false,
             Assignment::Judge { patch, .. } => (&self.judged, patch),
             Assignment::TamperReview { patch, .. } => (&self.cleared, patch),
             _ => return false,
