@@ -3,6 +3,7 @@
 use crate::{
     check::Check,
     failure::Failure,
+    forge::review::Remark,
     ids::{Oid, RoleName, TaskId},
     snapshot::Suspicion,
 };
@@ -92,6 +93,8 @@ pub enum Feedback {
     Followup { text: String },
     /// For a reviewer: why the patch that it read is no longer the whole change.
     ReviewAgain { why: String },
+    /// What reviewers and CI said about the pull request. They are not the user.
+    Review { remarks: Vec<Remark> },
     /// The last call was cut short through no fault of its own. Its files are in place.
     Interrupted,
 }

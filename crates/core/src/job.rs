@@ -5,6 +5,7 @@ use crate::{
     brief::{Brief, Range},
     check::Check,
     config::Effort,
+    forge::{Draft, PullRequest, account::Account},
     ids::{JobId, ModelName, Oid, RoleName, TaskId, Tier},
     money::{Amount, Usage},
     result::Reported,
@@ -69,6 +70,28 @@ pub enum Job {
         from: Oid,
         to: Oid,
     },
+    /// Moves the run branch on a remote to `commit`, never by force.
+    Push {
+        remote: String,
+        commit: Oid,
+    },
+    Propose(Box<Propose>),
+}
+
+impl Job {
+    /// Whether it changes anything outside this machine.
+    pub fn publishes(&self) -> bool {
+        matches!(self, Self::Push { .. } | Self::Propose(_))
+    }
+}
+
+/// Opens the run branch's draft pull request, or updates the one that is there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Propose {
+    pub draft: Draft,
+    pub commit: Oid,
+    pub known: Option<PullRequest>,
+    pub account: Account,
 }
 
 /// One call of an agent.
@@ -178,9 +201,13 @@ pub enum Outcome {
         paths: Vec<String>,
     },
     Landed,
+    Pushed,
+    Proposed {
+        pull_request: PullRequest,
+    },
     /// The branch is no longer where it was staged.
     BranchMoved,
-    /// Something of the user's is in the way. `reason` names it and the next step.
+    /// Something of the user's is in the way, or a forge refuses. `reason` names it and the next step.
     Obstructed {
         reason: String,
     },

@@ -24,6 +24,25 @@ pub struct Snapshot {
     pub edited_tests: Vec<String>,
 }
 
+impl Snapshot {
+    /// A clean merge of other people's commits. It changes nothing of its own, so there is nothing in it to inspect.
+    pub fn of_merge(base: Oid, commit: Oid, tree: Oid, saved: String) -> Self {
+        let (changes, changed_submodules, conflicted, missing_outputs, suspicions, edited_tests) = Default::default();
+        Self {
+            base,
+            commit,
+            tree,
+            saved,
+            changes,
+            changed_submodules,
+            conflicted,
+            missing_outputs,
+            suspicions,
+            edited_tests,
+        }
+    }
+}
+
 /// A rename is a deletion and an addition.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {

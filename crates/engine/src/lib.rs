@@ -1,8 +1,10 @@
 //! The coordinator, workers and service of greenrail. Every front end calls [`Service`], and nothing else.
 
+mod api;
 mod coordinator;
 pub mod demo;
 mod error;
+mod forge;
 mod home;
 mod http;
 pub mod internal;

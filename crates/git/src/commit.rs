@@ -31,6 +31,15 @@ pub struct Commit {
     pub message: String,
 }
 
+const PRIVATE_EMAIL: &str = "greenrail@localhost";
+
+impl Commit {
+    /// Whether [`Repo::private_commit`] made it.
+    pub fn is_private(&self) -> bool {
+        self.author.email == PRIVATE_EMAIL
+    }
+}
+
 impl Repo {
     pub fn signs_commits(&self) -> bool {
         self.config().flag("commit.gpgsign") == Some(true)
@@ -50,7 +59,7 @@ impl Repo {
     /// A commit that never lands, of a tree or of another commit's tree. Saving work must not need an identity.
     pub fn private_commit(&self, tree: &Oid, parent: &Oid, message: &str) -> Result<Oid> {
         let git = ["GIT_AUTHOR", "GIT_COMMITTER"].iter().fold(self.git(), |git, who| {
-            git.env(&format!("{who}_NAME"), "greenrail").env(&format!("{who}_EMAIL"), "greenrail@localhost")
+            git.env(&format!("{who}_NAME"), "greenrail").env(&format!("{who}_EMAIL"), PRIVATE_EMAIL)
         });
         self.commit_with(git, tree, &[parent], message, Sign::No)
     }
@@ -85,7 +94,7 @@ impl Repo {
         self.list_commits(&["--reverse", "--first-parent", &format!("{base}..{head}")])
     }
 
-    fn list_commits(&self, selection: &[&str]) -> Result<Vec<Commit>> {
+    pub(crate) fn list_commits(&self, selection: &[&str]) -> Result<Vec<Commit>> {
         let format = "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%ad%x00%B%x00";
         let git = self.git().args(["rev-list", "--no-commit-header", "--date=raw", "--encoding=UTF-8", format]);
         let output = git.args(selection).arg("--").run()?;

@@ -55,6 +55,8 @@ pub enum Error {
     SigningFailed { detail: String },
     #[error("neither of {from} and {to} descends from the other; replay the commits on the branch first")]
     Diverged { from: String, to: String },
+    #[error("git cannot reach {remote} ({detail}); make `git ls-remote {remote}` work without a prompt")]
+    Unreachable { remote: String, detail: String },
     #[error("`git {command}` failed: {detail}")]
     Git { command: String, detail: String },
     #[error("cannot {action} {path:?}: {cause}; check that path, its permissions and the free disk space")]

@@ -1,7 +1,9 @@
-//! A scripted loopback model and pinned agent programs for greenrail's tests.
+//! A scripted loopback model, stand-ins for hosted services, and pinned agent programs for greenrail's tests.
 //!
 //! The model is a script, not a model: it shows how the real agent programs behave, and nothing about quality.
 
+#[cfg(feature = "model")]
+pub mod hosted;
 #[cfg(feature = "model")]
 pub mod model;
 #[cfg(feature = "model")]

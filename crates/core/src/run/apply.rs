@@ -72,6 +72,7 @@ impl Run {
             unlanded_from: spec.base.clone(),
             reverted: false,
             milestone: None,
+            publishing: Default::default(),
             spec,
         };
         run.add_tasks(run.spec.graph.tasks.clone(), &Origin::Graph);
@@ -173,6 +174,9 @@ impl Run {
             Event::Told { task, feedback } => {
                 // The user's words become part of the plan.
                 self.version += u64::from(matches!(feedback, Feedback::Followup { .. }));
+                if let Feedback::Review { remarks } = feedback {
+                    self.publishing.heard.extend(remarks.iter().map(|remark| remark.key.clone()));
+                }
                 self.edit(task, |task| task.told.push(feedback.clone()));
             }
             Event::TaskRecalled { task } => self.set_phase(task, Phase::Pending),
@@ -246,7 +250,7 @@ impl Run {
             Event::CarDropped => self.car = None,
             Event::CarArrived { commits } => self.arrive(commits),
             Event::BranchSquashed { commit } => {
-                let landed = self.tips.get(&self.unlanded_from).copied().unwrap_or_default();
+                let landed = self.tips.get(self.rewritable_from()).copied().unwrap_or_default();
                 for id in self.arrived.get(landed..).unwrap_or_default().to_vec() {
                     self.edit(&id, |task| task.commit = task.commit.as_ref().map(|_| commit.clone()));
                 }
@@ -289,6 +293,15 @@ impl Run {
                 }
                 (self.landing, self.spec.options.land, self.milestone) = (None, false, Some(Status::Undone));
             }
+
+            Event::PublicationApproved { publication } => self.approve_publication(publication),
+            Event::PublicationFailed { reason } => {
+                (self.publishing.is_open, self.publishing.failure) = (false, Some(reason.clone()));
+            }
+            Event::Published => self.complete_publication(),
+            Event::TheirsMerged { task, work, may_call } => {
+                self.edit(task, |task| (task.work, task.by_hand) = (Some((**work).clone()), !may_call));
+            }
         }
     }
 
@@ -330,6 +343,7 @@ impl Run {
         self.aborted.take_if(|_| self.stopping != Some(Stopping::Abort));
         self.approved.retain(|approval| *approval == Approval::Plan);
         self.delivery_message = None;
+        (self.publishing.is_stale, self.publishing.failure) = (true, None);
         self.version += 1;
     }
 
@@ -403,6 +417,7 @@ impl Run {
         match job {
             Job::Call(call) => {
                 open.acknowledged = call.grant;
+                self.publishing.is_stale |= call.save_as.is_some();
                 self.edit(&call.task, |task| {
                     (task.phase, task.model, open.told) = (Phase::Calling, Some(call.model.clone()), task.told.len());
                     task.saves += u32::from(call.save_as.is_some());
@@ -415,6 +430,7 @@ impl Run {
                 self.calls.insert(id, self.record_of(call));
             }
             Job::Hooks { task, .. } => self.edit(task, |task| task.saves += 1),
+            Job::Push { commit, .. } => self.publishing.offered = Some(commit.clone()),
             _ => {}
         }
         self.jobs.insert(id, open);
@@ -471,6 +487,12 @@ impl Run {
                     landing.branch.clone_from(branch);
                     landing.staged = Some((Range { from: from.clone(), to: to.clone() }, tree.clone()));
                 }
+            }
+            (Job::Push { commit, .. }, Outcome::Pushed) => {
+                (self.publishing.is_pushed, self.publishing.pushed) = (true, Some(commit));
+            }
+            (Job::Propose(_), Outcome::Proposed { pull_request }) => {
+                self.publishing.pull_request = Some(pull_request.clone());
             }
             (Job::Land { .. }, Outcome::BranchMoved) => {
                 if let Some(landing) = &mut self.landing {
@@ -557,9 +579,12 @@ impl Run {
         let Some(car) = self.car.take() else { return };
         for ((id, merged), commit) in car.tasks.into_iter().zip(car.merged).zip(commits) {
             self.edit(&id, |task| (task.phase, task.commit, task.failure) = (Phase::Done, commit.clone(), None));
-            if let Some(upstream) = self.tasks.get(&id).and_then(Task::merges) {
+            if let Some(upstream) = self.tasks.get(&id).and_then(Task::mends) {
                 self.tips.insert(upstream.clone(), self.tips.get(&self.unlanded_from).copied().unwrap_or_default());
                 self.unlanded_from = upstream.clone();
+            }
+            if self.tasks.get(&id).is_some_and(|task| matches!(task.origin, Origin::Join { .. })) {
+                self.publishing.joined.clone_from(commit);
             }
             self.arrived.push(id);
             if let Some(commit) = commit {

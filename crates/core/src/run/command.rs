@@ -3,8 +3,9 @@
 use super::Approval;
 use crate::{
     config::Config,
+    forge::{Publication, Theirs, review::Remark},
     graph::Graph,
-    ids::{TaskId, WaitId},
+    ids::{Oid, TaskId, WaitId},
     money::Money,
     role::Roles,
     snapshot::Snapshot,
@@ -69,6 +70,20 @@ pub enum Command {
         partial: bool,
     },
     Undo,
+    /// The approval to publish `head`. With `version`, the run must be waiting for it at that version.
+    Publish {
+        publication: Box<Publication>,
+        head: Oid,
+        version: Option<u64>,
+        theirs: Option<Box<Theirs>>,
+        /// The user's unpushed commits that go with it.
+        carried: Vec<String>,
+    },
+    /// Follows up on what has happened to the pull request.
+    TakeRemarks {
+        remarks: Vec<Remark>,
+        theirs: Option<Box<Theirs>>,
+    },
     Abort {
         reason: String,
         version: Option<u64>,

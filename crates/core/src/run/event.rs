@@ -6,6 +6,7 @@ use crate::{
     config::Config,
     decisions::{HardGate, Step},
     failure::{Failure, FailureClass},
+    forge::Publication,
     graph::{Graph, TaskSpec},
     ids::{JobId, Oid, TaskId, WaitId},
     job::{Job, Merged, Outcome, Reading},
@@ -253,6 +254,21 @@ pub enum Event {
     LandingDropped,
     Landed,
     Undone,
+
+    PublicationApproved {
+        publication: Box<Publication>,
+    },
+    /// The approval is spent, and the run is as it was.
+    PublicationFailed {
+        reason: String,
+    },
+    Published,
+    /// The commits of others merge cleanly, as `work`. Without `may_call`, no agent is called if that is red.
+    TheirsMerged {
+        task: TaskId,
+        work: Box<Snapshot>,
+        may_call: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -262,6 +278,7 @@ pub enum Status {
     Waiting,
     Verified,
     Landed,
+    Published,
     Undone,
     Failed,
     Aborted,

@@ -7,6 +7,7 @@ mod apply;
 mod command;
 mod event;
 mod order;
+mod publishing;
 mod rules;
 mod spec;
 mod state;

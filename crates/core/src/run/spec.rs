@@ -6,6 +6,7 @@ use crate::{
     ids::{Oid, RunId},
     input::config::Overrides,
     role::Roles,
+    ticket::Ticket,
 };
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +54,8 @@ pub struct Options {
     pub risk: Risk,
     /// What every agent is told to keep to, beside the goal.
     pub constraints: Vec<String>,
+    /// The tracker's item that the goal came from.
+    pub ticket: Option<Ticket>,
     /// What a person must approve on the way.
     pub approvals: Vec<super::Approval>,
     /// The flags that were laid over the configuration, to be laid over it again if it is reloaded.

@@ -89,6 +89,7 @@ pub struct Run {
     pub(crate) reverted: bool,
     /// A landing or its undoing, unless there has been work since.
     pub(crate) milestone: Option<Status>,
+    pub(crate) publishing: super::publishing::Publishing,
 }
 
 pub(crate) type JudgeKey = (TaskId, Discriminant<JudgeKind>, String);

@@ -115,6 +115,11 @@ pub enum Origin {
     Mend {
         upstream: Oid,
     },
+    /// Merges in what others pushed to the run branch, from `base` to `tip`.
+    Join {
+        tip: Oid,
+        base: Oid,
+    },
     Aide,
 }
 
@@ -212,8 +217,13 @@ impl Task {
         self.told.get(self.heard..).unwrap_or_default()
     }
 
-    /// The commit of the user's branch that this task merges in.
+    /// The commit that this task merges in, whoever made it.
     pub(crate) fn merges(&self) -> Option<&Oid> {
+        if let Origin::Join { tip, .. } = &self.origin { Some(tip) } else { self.mends() }
+    }
+
+    /// The commit of the user's branch that this task merges in.
+    pub(crate) fn mends(&self) -> Option<&Oid> {
         match &self.origin {
             Origin::Mend { upstream } => Some(upstream),
             _ => None,

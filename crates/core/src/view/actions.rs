@@ -65,7 +65,9 @@ impl Run {
     fn way_past(&self, wait: &Wait) -> Option<Action> {
         match wait.kind {
             WaitKind::Decision => Some(Action::Answer { decision: wait.id.clone() }),
-            WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish => {
+            // Not by one key: the approver has to see where it goes, and what goes with it.
+            WaitKind::Publish => None,
+            WaitKind::Plan | WaitKind::Delivery => {
                 self.pending_approval().map(|approval| Action::Approve { approval, version: self.version })
             }
             WaitKind::Budget => (!wait.tasks.is_empty() && !self.is_short_of_tokens()).then_some(Action::RaiseCap),

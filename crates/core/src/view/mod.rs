@@ -1,5 +1,6 @@
 //! A run as every front end shows it. [`RunView`] is what `--json` prints: add to it, and never reshape it.
 
+mod account;
 mod actions;
 mod active;
 mod live;
@@ -43,6 +44,7 @@ pub struct RunView {
     pub partial: bool,
     /// The commit that your branch moved to.
     pub landed: Option<String>,
+    /// Its web address.
     pub pull_request: Option<String>,
     pub base_moved: bool,
     pub base: String,
@@ -59,6 +61,10 @@ pub struct RunView {
     pub next: Vec<String>,
     /// Why the final gate is red.
     pub failure: Option<Failure>,
+    /// Why the last publication was not completed.
+    pub publish_failure: Option<String>,
+    /// The web address of the tracker's item that the goal came from.
+    pub ticket: Option<String>,
     pub abort_reason: Option<String>,
     pub repository: String,
     /// The branch that `land` moves.
@@ -84,6 +90,7 @@ pub enum RunState {
     Interrupted,
     Verified,
     Landed,
+    Published,
     Undone,
     Failed,
     Aborted,
@@ -116,7 +123,7 @@ pub struct TaskView {
     pub attempts: u32,
     /// Whether the user skipped it, or a task that it needs.
     pub skipped: bool,
-    /// Who made it: `graph`, `planner`, `agent`, `rework`, `fix`, `experiment` or `followup`.
+    /// Who made it: `graph`, `planner`, `agent`, `rework`, `fix`, `experiment`, `followup` or `merge`.
     pub origin: String,
     /// How many files its latest snapshot changes.
     pub files_changed: usize,
@@ -181,6 +188,7 @@ impl Run {
             Status::Waiting => RunState::Waiting,
             Status::Verified => RunState::Verified,
             Status::Landed => RunState::Landed,
+            Status::Published => RunState::Published,
             Status::Undone => RunState::Undone,
             Status::Failed => RunState::Failed,
             Status::Aborted => RunState::Aborted,
@@ -203,7 +211,7 @@ impl Run {
             checked: self.changesets().all(|task| self.is_checked(&task.spec)),
             partial: landed_in_part || self.graph_tasks().any(|task| task.phase == Phase::Skipped),
             landed: self.landings.last().map(|last| last.moved.to.to_string()),
-            pull_request: None,
+            pull_request: self.pull_request().map(|pull| pull.url.clone()),
             base_moved: false,
             base: self.spec.base.to_string(),
             branch: self.spec.id.branch(),
@@ -216,6 +224,8 @@ impl Run {
             waiting,
             warnings: self.warnings.clone(),
             failure: self.gate_failure.clone(),
+            publish_failure: self.publishing.failure.clone(),
+            ticket: self.spec.options.ticket.as_ref().map(|ticket| ticket.url.clone()),
             abort_reason: self.aborted.clone(),
             repository: self.spec.repository.clone(),
             target: self.target().map(str::to_owned),
@@ -274,6 +284,7 @@ impl Run {
                 Origin::Fix => "fix",
                 Origin::Experiment => "experiment",
                 Origin::Followup { .. } | Origin::Mend { .. } => "followup",
+                Origin::Join { .. } => "merge",
             }
             .into(),
             files_changed: task.changed_paths().count(),

@@ -7,6 +7,13 @@ impl Run {
     pub(super) fn next_commands(&self, state: RunState, waits: &[Wait]) -> Vec<String> {
         let id = &self.spec.id;
         let mut next: Vec<_> = waits.iter().flat_map(|wait| self.ways_past(wait)).collect();
+        let publishing = &self.publishing;
+        if let Some(last) = publishing.approved.as_ref().filter(|_| state.has_ended() && self.verified) {
+            let how = if last.draft.is_some() { "" } else { " --push-only" };
+            let is_due = publishing.failure.is_some() || !self.is_published();
+            next.extend(is_due.then(|| format!("publish {id}{how}")));
+            next.extend((!is_due && publishing.pull_request.is_some()).then(|| format!("followup {id} --from-pr")));
+        }
         match state {
             RunState::Planning | RunState::Running if next.is_empty() => next.push(format!("logs {id} -f")),
             RunState::Interrupted => next.insert(0, format!("resume {id}")),
@@ -37,7 +44,8 @@ impl Run {
         let id = &self.spec.id;
         let command = match wait.kind {
             WaitKind::Decision => format!("answer {id} {} \"TEXT\"", wait.id),
-            WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish => format!("approve {id}"),
+            WaitKind::Plan | WaitKind::Delivery => format!("approve {id}"),
+            WaitKind::Publish => format!("publish {id}"),
             WaitKind::Budget if wait.tasks.is_empty() => format!("resume {id} --timeout DURATION"),
             WaitKind::Budget if self.is_short_of_tokens() => {
                 format!("resume {id} --max-tokens N")

@@ -140,6 +140,9 @@ impl Narrator {
             Event::GateFailed { failure } => (Bad, "gate", brief(&failure.message)),
             Event::LandingRequested { branch, kind: LandingKind::Undo } => (Plain, "undo", branch.clone()),
             Event::LandingRequested { branch, .. } => (Plain, "land", format!("on {branch}")),
+            Event::PublicationApproved { publication } => {
+                (Plain, "publish", format!("to {}, once the checks have passed again", publication.remote))
+            }
             _ => return None,
         })
     }
@@ -169,6 +172,10 @@ impl Narrator {
                 let again = if is_repeat { ", again" } else { "" };
                 (tone, label, format!("`{}` on {on}{again} ({})", job.check.name, outcome.took))
             }
+            (Job::Push { remote, commit }, Outcome::Pushed) => {
+                (Tone::Good, "pushed", format!("{} to {remote}", commit.short()))
+            }
+            (_, Outcome::Proposed { pull_request }) => (Tone::Good, "draft", pull_request.url.clone()),
             (Job::Land { branch, to, .. }, Outcome::Landed) => {
                 (Tone::Good, "moved", format!("{branch} to {}", to.short()))
             }

@@ -1,6 +1,6 @@
 //! The evidence behind a run: its calls, checks, decisions and plan.
 
-use super::{RunView, strings};
+use super::{RunState, RunView, TaskState, TaskView, strings};
 use crate::{
     check::Check,
     config::{Config, Effort},
@@ -14,6 +14,7 @@ use crate::{
     words,
 };
 use serde::Serialize;
+use std::collections::HashSet;
 
 /// The run, and all that its report rests on.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -152,11 +153,14 @@ fn is_japanese(config: &Config, goal: &str) -> bool {
 impl Run {
     pub fn report(&self, run: RunView) -> Report {
         let landed = self.landings.last().filter(|_| self.milestone.is_some()).map(|last| &last.tree);
-        let tree = landed.unwrap_or(&self.head_tree);
+        self.report_on(run, landed.unwrap_or(&self.head_tree))
+    }
+
+    pub(super) fn report_on(&self, run: RunView, tree: &crate::ids::Oid) -> Report {
         let passes = self.check_runs.iter().rev().filter(|check| {
             check.job.tree == *tree && check.job.restore.is_none() && check.outcome.end == CheckEnd::Passed
         });
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let has_proof = !self.arrived.is_empty() || self.verified;
         let passes = passes.filter(|check| has_proof && seen.insert(check.job.check.key()));
         let mut verified_by: Vec<_> = passes.map(|check| self.check_view(check)).collect();
@@ -269,6 +273,27 @@ impl Run {
     }
 }
 
+impl Report {
+    pub fn done(&self) -> impl Iterator<Item = &TaskView> {
+        self.run.tasks.iter().filter(|task| task.state == TaskState::Done)
+    }
+
+    /// Those that speak for the result: the latest of each, if it passed and its subject is on the run branch.
+    pub fn standing_judgments(&self) -> Vec<&JudgmentView> {
+        let run = &self.run;
+        let mut subjects: HashSet<_> = self.done().map(|task| task.id.as_str()).collect();
+        subjects.extend(
+            (matches!(run.state, RunState::Verified | RunState::Landed | RunState::Published) && run.failure.is_none())
+                .then_some("final"),
+        );
+        let mut seen = HashSet::new();
+        let latest = self.judgments.iter().rev().filter(|each| seen.insert((&each.task, each.tamper_guard)));
+        let mut standing: Vec<_> = latest.filter(|each| each.passed && subjects.contains(each.task.as_str())).collect();
+        standing.reverse();
+        standing
+    }
+}
+
 impl CheckPurpose {
     pub(super) fn of(job: &crate::job::CheckJob, base: &crate::ids::Oid) -> Self {
         match job {
@@ -304,6 +329,7 @@ impl Job {
             }
             Self::Hooks { task, .. } => Some((vec![task.clone()], "commit hooks".into())),
             Self::Merge { .. } | Self::Advance { .. } | Self::Stage { .. } | Self::Land { .. } => None,
+            Self::Push { .. } | Self::Propose(_) => None,
         }
     }
 }

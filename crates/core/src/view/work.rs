@@ -29,7 +29,7 @@ impl Run {
 
     /// All that the run changed, without what it merged in from the user's branch.
     pub fn own_change(&self) -> Range {
-        let merged_in = self.arrived.iter().rev().find_map(|id| self.tasks.get(id)?.merges());
+        let merged_in = self.arrived.iter().rev().find_map(|id| self.tasks.get(id)?.mends());
         Range { from: merged_in.unwrap_or(&self.spec.base).clone(), to: self.head.clone() }
     }
 

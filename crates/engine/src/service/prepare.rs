@@ -130,6 +130,11 @@ impl Service {
         }
         problems.extend(inspect_agents(&repo, &config, &mut remarks));
         mask_secrets(&mut graph, &mut options.constraints, &repo, &config);
+        if let Some(ticket) = &mut options.ticket {
+            mask_secrets(&mut graph, &mut ticket.acceptance, &repo, &config);
+            remarks.notes.push(format!("The goal is from {}.", ticket.url));
+            remarks.warnings.extend(ticket.was_closed.then(|| format!("{} is closed", ticket.url)));
+        }
         options.constraints.retain(|rule| !rule.trim().is_empty());
         remarks.notes.extend(options.constraints.iter().map(|rule| format!("Constraint: {rule}")));
         for task in &mut graph.tasks {

@@ -1,12 +1,24 @@
-//! Publishing a run: the one way in, for every front end.
+//! Publishing a run: the one way in, for every front end. This finds out what there is to approve, and changes nothing
+//! outside. The approval is a command like any other.
 
-use super::Service;
-use crate::error::{Error, Result};
-use greenrail_core::{
-    ids::RunId,
-    run::{Approval, Command},
+use super::{
+    Service, to_git,
+    upstream::{Upstream, one_line},
 };
+use crate::{
+    error::{Error, Result},
+    forge,
+};
+use greenrail_core::{
+    config::ForgeKind,
+    forge::{Draft, Existing, Project, Publication, account::Proposal, to_update},
+    ids::RunId,
+    run::{Command, Run},
+};
+use greenrail_git::RemoteBranches;
+use serde::Serialize;
 
+/// What is `None` is as it was the last time, or else the default.
 #[derive(Clone, Debug, Default)]
 pub struct PublishRequest {
     /// Makes this the approval of a run that waits for it at that version.
@@ -14,21 +26,170 @@ pub struct PublishRequest {
     /// Of the pull request.
     pub title: Option<String>,
     pub body: Option<String>,
+    pub remote: Option<String>,
+    pub target: Option<String>,
+    pub push_only: bool,
+    /// Needs no token, and makes no ref.
+    pub dry_run: bool,
 }
 
-impl PublishRequest {
-    pub fn approval(&self) -> Command {
-        Command::Approve { approval: Some(Approval::Publication), version: self.version, message: None }
-    }
+/// All that publishing would send.
+#[derive(Clone, Debug, Serialize)]
+pub struct PublishPlan {
+    pub remote: String,
+    /// With no password. `None` for a path on this machine.
+    pub address: Option<String>,
+    pub branch: String,
+    /// Each of these lists commits, oldest first: the run's that the remote lacks, the user's that go with them, and
+    /// those of others that are merged in first.
+    pub commits: Vec<String>,
+    pub carried: Vec<String>,
+    pub theirs: Vec<String>,
+    pub draft: Option<DraftPlan>,
+    pub notes: Vec<String>,
+    /// The approval.
+    #[serde(skip)]
+    pub command: Command,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct DraftPlan {
+    pub forge: ForgeKind,
+    pub api_url: String,
+    pub repo: String,
+    /// The pull request to update. `None` opens a draft.
+    pub existing: Option<String>,
+    #[serde(flatten)]
+    pub proposal: Proposal,
 }
 
 impl Service {
-    /// There is no forge to publish to yet, so this always refuses.
-    pub fn publish(&self, id: &RunId, request: PublishRequest) -> Result<()> {
-        self.rehearse(id, request.approval())?;
-        Err(Error::Refused(format!(
-            "this greenrail cannot open pull requests, so nothing was pushed and {id} still waits; end it without one, and push {} yourself",
-            id.branch()
-        )))
+    /// Refuses whatever can be seen to fail, before anything is sent.
+    pub fn plan_publication(&self, id: &RunId, request: &PublishRequest) -> Result<PublishPlan> {
+        let run = self.load(id)?;
+        if !run.is_publishing() {
+            run.require_publishable(request.version)?;
+        }
+        let mut upstream = self.upstream(&run, request.remote.as_deref())?;
+        if upstream.repo.read_commit(&to_git(&run.spec().base)?)?.is_private() {
+            return Err(Error::Refused(format!(
+                "{id} was started with --include-dirty, so its branch holds your uncommitted changes; land it with \
+                 greenrail land {id}, and push your own branch"
+            )));
+        }
+        let mut notes = Vec::new();
+        let reached = (!request.push_only).then(|| reach(&run, &mut upstream, request, &mut notes)).transpose()?;
+        let branches = upstream.branches()?;
+        let draft = reached.map(|(project, existing)| {
+            let target = target(&run, request, &project, existing.as_ref(), &branches, &mut notes)?;
+            Ok::<_, Error>((draft(&run, request, &upstream, project, target), existing))
+        });
+        let draft = draft.transpose()?;
+
+        let meant = draft.as_ref().map(|(draft, _)| &draft.target).or(run.spec().target.as_ref());
+        let (branch, mut known) = (id.branch(), Vec::new());
+        for name in meant.into_iter().chain(&branches.default).chain([&branch]) {
+            known.extend(upstream.fetched(&branches, name)?);
+        }
+        let lacking = |commit| {
+            let commits = upstream.remote.lacks(&to_git(commit)?, &known)?;
+            Ok::<Vec<_>, Error>(commits.iter().rev().map(one_line).collect())
+        };
+        let change = run.own_change();
+        let (mut commits, carried) = (lacking(&change.to)?, lacking(&change.from)?);
+        let yours: std::collections::HashSet<_> = carried.iter().collect();
+        commits.retain(|commit| !yours.contains(commit));
+        let (theirs, their_commits) =
+            upstream.others(&branches, !request.dry_run)?.map(|it| (it.theirs, it.commits)).unzip();
+
+        let (remote, masker) = (upstream.remote.name().to_owned(), upstream.masker());
+        let command = Command::Publish {
+            publication: Box::new(Publication { remote: remote.clone(), draft: draft.clone().map(|(draft, _)| draft) }),
+            head: run.head().clone(),
+            version: request.version,
+            theirs: theirs.map(Box::new),
+            carried: carried.clone(),
+        };
+        self.rehearse(id, command.clone())?;
+        let draft = draft.map(|(draft, existing)| DraftPlan {
+            proposal: run.account().proposal(&draft, existing.as_ref(), &|text| masker.mask(text)),
+            existing: existing.map(|pull| pull.id.url),
+            forge: draft.project.kind,
+            api_url: draft.project.api_url,
+            repo: draft.project.repo,
+        });
+        let address = upstream.address.map(|address| format!("{}/{}", address.host, address.path));
+        let theirs = their_commits.unwrap_or_default();
+        Ok(PublishPlan { remote, address, branch, commits, carried, theirs, draft, notes, command })
+    }
+}
+
+/// The project, and the run's pull request there if it has one.
+fn reach(
+    run: &Run,
+    upstream: &mut Upstream,
+    request: &PublishRequest,
+    notes: &mut Vec<String>,
+) -> Result<(Project, Option<Existing>)> {
+    let refused = |why: String| Error::Refused(format!("{why}. To push without a pull request, add --push-only"));
+    let project = upstream.project().map_err(refused)?;
+    let token = match forge::token(&project) {
+        Ok(token) => token,
+        Err(why) if request.dry_run => {
+            notes.push(format!("The forge was not asked, since {why}."));
+            return Ok((project, None));
+        }
+        Err(why) => return Err(refused(why.to_string())),
+    };
+    upstream.secrets.push(token.clone());
+    let found = forge::connect(&project, Some(token)).pull_requests(&run.spec().id.branch())?;
+    let existing = to_update(found, run.pull_request(), run.head())?;
+    let ready = existing.iter().filter(|pull| !pull.is_draft);
+    notes.extend(ready.map(|pull| format!("{} is not a draft, and stays as it is in that.", pull.id.url)));
+    Ok((project, existing))
+}
+
+fn last_draft(run: &Run) -> Option<&Draft> {
+    run.publication()?.draft.as_ref()
+}
+
+fn target(
+    run: &Run,
+    request: &PublishRequest,
+    project: &Project,
+    existing: Option<&Existing>,
+    branches: &RemoteBranches,
+    notes: &mut Vec<String>,
+) -> Result<String> {
+    // A fork need not have every branch of its parent.
+    let exists = |branch: &&String| branches.tip(branch).is_some();
+    if let Some(named) = &request.target {
+        let is_usable = (exists(&named) || project.fork.is_some()) && *named != run.spec().id.branch();
+        let why = || format!("the remote has no branch {named:?} to merge into; push that first, or name another");
+        return is_usable.then(|| named.clone()).ok_or_else(|| Error::Refused(why()));
+    }
+    let pending = last_draft(run).filter(|_| run.is_publishing()).map(|draft| &draft.target);
+    let settled = pending.or(existing.map(|pull| &pull.target));
+    let (last, started_on) = (last_draft(run).map(|draft| &draft.target), run.spec().target.as_ref());
+    if let Some(branch) = settled.or(last.filter(exists)).or(started_on.filter(exists)) {
+        return Ok(branch.clone());
+    }
+    let default = branches.default.as_ref().filter(exists).ok_or_else(|| {
+        Error::refused("the remote has no branch to merge into; push one first, or name one with --target")
+    })?;
+    notes.extend(started_on.map(|branch| format!("The remote has no branch {branch}, so the target is {default}.")));
+    Ok(default.clone())
+}
+
+fn draft(run: &Run, request: &PublishRequest, upstream: &Upstream, project: Project, target: String) -> Draft {
+    let (last, masker) = (last_draft(run), upstream.masker());
+    let given = |text: &Option<String>| text.as_deref().map(|text| masker.mask(text.trim()));
+    // Once it has been sent, the title is for people to change.
+    let unsent = last.filter(|_| run.is_publishing() || run.pull_request().is_none());
+    Draft {
+        project,
+        target,
+        title: given(&request.title).or_else(|| unsent?.title.clone()),
+        note: given(&request.body).or_else(|| last?.note.clone()).filter(|note| !note.is_empty()),
     }
 }

@@ -21,7 +21,7 @@ impl Service {
             ));
         }
         let id = RunId::new(id);
-        if self.existing_store()?.map(|store| store.run(&id)).transpose()?.flatten().is_some() {
+        if self.has_run(&id)? {
             return problem(greenrail_store::Error::IdInUse(id).to_string());
         }
         // Git keeps no branch whose name is a folder of another's.

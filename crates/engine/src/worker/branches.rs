@@ -58,7 +58,11 @@ impl Shared {
                 now.short()
             ))
         };
+        let ahead = fast_forward(&self.repo, &parent, wanted)?;
         let found_at = |tip: &Oid| {
+            if ahead.as_ref() == Some(tip) {
+                return Ok(Outcome::Advanced { commits: vec![core_oid(tip)] });
+            }
             let commits = made_before(&self.repo, &parent, tip, wanted)?.ok_or_else(|| moved_away(tip))?;
             Ok(Outcome::Advanced { commits })
         };
@@ -70,7 +74,10 @@ impl Shared {
         for NewCommit { tree, message, merges } in wanted {
             let merges = merges.as_ref().map(git_oid).transpose()?;
             let parents: Vec<&Oid> = [&last].into_iter().chain(&merges).collect();
-            last = self.repo.commit(&git_oid(tree)?, &parents, message, sign)?;
+            last = match &ahead {
+                Some(ahead) => ahead.clone(),
+                None => self.repo.commit(&git_oid(tree)?, &parents, message, sign)?,
+            };
             commits.push(core_oid(&last));
         }
         let moved = match tip {
@@ -144,6 +151,13 @@ impl Shared {
         *lock(&self.turn) = Some(turn);
         Ok(())
     }
+}
+
+/// The commit to take as it is, where all that is wanted is a merge that would add nothing to it.
+fn fast_forward(repo: &Repo, parent: &Oid, wanted: &[NewCommit]) -> Result<Option<Oid>> {
+    let [NewCommit { tree, merges: Some(other), .. }] = wanted else { return Ok(None) };
+    let other = git_oid(other)?;
+    Ok((repo.tree_of(&other)? == git_oid(tree)? && repo.is_ancestor(parent, &other)?).then_some(other))
 }
 
 /// The commits up to `tip`, if an earlier try of the same job made them.

@@ -18,6 +18,7 @@ mod hooks;
 pub(crate) mod logs;
 mod manual;
 pub(crate) mod monitor;
+mod publishing;
 mod setup;
 mod snapshot;
 #[cfg(test)]
@@ -234,6 +235,8 @@ fn carry_out(job: Context<'_>, order: &Order, grants: Option<&Grants>) -> Result
         Job::Advance { from, parent, commits } => shared.advance(from, parent, commits, sign),
         Job::Stage { branch, intent } => shared.stage(id, job.control, branch, intent, sign),
         Job::Land { branch, from, to } => shared.land(branch, from, to),
+        Job::Push { remote, commit } => publishing::push(job, remote, commit),
+        Job::Propose(order) => publishing::propose(job, order),
     }
 }
 

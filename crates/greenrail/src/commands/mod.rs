@@ -10,6 +10,7 @@ mod install;
 mod land;
 mod logs;
 mod plan;
+mod publish;
 mod reference;
 mod repo;
 mod resume;
@@ -29,7 +30,7 @@ use greenrail_engine::core::ids::{RunId, TaskId};
 /// The top-level help, in order.
 pub(crate) const GROUPS: &[(&str, &[&str])] = &[
     ("Get started", &["demo", "init", "doctor", "trust"]),
-    ("Every day", &["run", "status", "diff", "land", "resume"]),
+    ("Every day", &["run", "status", "diff", "land", "publish", "resume"]),
     ("Look at runs", &["list", "report", "logs", "open", "trace", "stats"]),
     ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
     ("For assistants", &["install", "mcp", "serve", "repo"]),
@@ -79,6 +80,7 @@ commands! {
     Memory(decisions::Memory),
     Land(land::Land),
     Undo(land::Undo),
+    Publish(publish::Publish),
     Delete(clean::Delete),
     Gc(clean::Gc),
     Install(install::Install),

@@ -3,11 +3,12 @@
 use crate::{
     arguments::one_of,
     context::Context,
+    document::Document,
     exit::{Exit, Result},
-    follow, pages,
+    follow, output, pages,
 };
 use greenrail_engine::{
-    StartRequest, Work,
+    ResumeRequest, StartRequest, Work,
     core::{
         config::Planner,
         graph::Risk,
@@ -22,20 +23,24 @@ use std::path::PathBuf;
 /// Turn a goal or a graph into a verified branch
 #[derive(clap::Args)]
 #[command(
-    override_usage = "greenrail run [OPTIONS] \"GOAL\"\n       greenrail run [OPTIONS] --graph FILE",
+    override_usage = "greenrail run [OPTIONS] \"GOAL\"\n       greenrail run [OPTIONS] --graph FILE\n       greenrail run [OPTIONS] --from URL",
     after_help = "Examples:
   greenrail run \"Fix the failing test\" --check \"cargo test\" --land
   greenrail run \"Add CSV export\" --review-plan --max-cost 3
   greenrail run \"Why is start-up slow?\" --read-only
-  greenrail run --graph plan.json --dry-run"
+  greenrail run --graph plan.json --dry-run
+  greenrail run --from https://github.com/OWNER/NAME/issues/12"
 )]
 pub(crate) struct Run {
     /// What should be done, in your own words
-    #[arg(required_unless_present = "graph")]
+    #[arg(required_unless_present_any = ["graph", "from"])]
     goal: Option<String>,
     /// Run the tasks in this JSON or TOML file
     #[arg(long, value_name = "FILE", conflicts_with = "goal")]
     graph: Option<PathBuf>,
+    /// Take the goal from this issue, and acceptance criteria from its checklist
+    #[arg(long, value_name = "URL", conflicts_with_all = ["goal", "graph"])]
+    from: Option<String>,
     /// Name the run [default: from the goal]
     #[arg(long)]
     id: Option<String>,
@@ -145,6 +150,21 @@ impl Run {
         request.options.land = self.land;
         request.options.wait = self.wait || self.detach;
         request.options.approvals.extend(self.review_plan.then_some(Approval::Plan));
+        if let Some(url) = &self.from {
+            let item = context.service.find_item(url)?;
+            if item.has_run && request.id.is_none() {
+                let id = &item.id;
+                let known = format!("That already has the run {id}. To start another, name it with --id.");
+                output::tell_document(&Document::line(known));
+                if self.dry_run {
+                    let (plan, _) = context.service.plan(id)?;
+                    return context.show(&plan, || pages::plan::plan(&plan));
+                }
+                let carry_on = ResumeRequest { wait: request.options.wait, ..ResumeRequest::default() };
+                return follow::or_detach(context, context.service.resume(id, carry_on)?, self.detach);
+            }
+            request = item.read_into(request)?;
+        }
         let prepared = context.service.prepare(&request)?;
         if self.dry_run {
             let plan = prepared.dry_run();

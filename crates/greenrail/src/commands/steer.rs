@@ -1,6 +1,6 @@
 //! `followup`, `approve` and `abort`, and how any command reaches a run that another process may hold.
 
-use super::WhichRun;
+use super::{WhichRun, publish};
 use crate::{
     context::Context,
     document::Document,
@@ -9,10 +9,10 @@ use crate::{
     output, pages,
 };
 use greenrail_engine::{
-    Acted, Remember,
+    Acted, PublishRequest, Remember,
     core::{
         ids::{RunId, TaskId},
-        run::Command,
+        run::{Command, WaitKind},
     },
 };
 
@@ -51,37 +51,48 @@ pub(super) fn handed_over(context: &Context, id: &RunId) -> Result<Exit> {
 /// Ask for a revision of a task, or add a task to a run
 #[derive(clap::Args)]
 #[command(
-    override_usage = "greenrail followup [OPTIONS] RUN [TASK] \"TEXT\"",
+    override_usage = "greenrail followup [OPTIONS] RUN [TASK] \"TEXT\"\n       greenrail followup [OPTIONS] [RUN] --from-pr",
     after_help = "Examples:
   greenrail followup RUN parser \"Also accept tabs\"
-  greenrail followup RUN \"Mention it in the changelog\""
+  greenrail followup RUN \"Mention it in the changelog\"
+  greenrail followup RUN --from-pr"
 )]
 pub(crate) struct Followup {
     /// A run's id, or a unique prefix of it
-    run: String,
+    #[arg(required_unless_present = "from_pr")]
+    run: Option<String>,
     /// The task whose agent is told; left out, a new task is added
-    #[arg(value_name = "TASK")]
-    task_or_text: String,
+    #[arg(value_name = "TASK", required_unless_present = "from_pr", conflicts_with = "from_pr")]
+    task_or_text: Option<String>,
     /// What should change
     text: Option<String>,
+    /// Take in the pull request's unresolved comments, its failed CI jobs, and commits that others pushed
+    #[arg(long)]
+    from_pr: bool,
+    /// Show what --from-pr would take in, and start nothing
+    #[arg(long, conflicts_with = "task_or_text")]
+    dry_run: bool,
     #[command(flatten)]
     carry_on: CarryOn,
 }
 
 impl Followup {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let id = context.service.resolve(Some(&self.run))?;
+        let id = context.service.resolve(self.run.as_deref())?;
+        let Some(task_or_text) = self.task_or_text else {
+            return publish::follow_up(context, &id, &self.carry_on, self.dry_run);
+        };
         let names_a_task =
-            || Ok::<_, Error>(context.service.report(&id)?.run.tasks.iter().any(|task| task.id == self.task_or_text));
+            || Ok::<_, Error>(context.service.report(&id)?.run.tasks.iter().any(|task| task.id == task_or_text));
         let command = match self.text {
             None if names_a_task()? => {
-                let task = &self.task_or_text;
+                let task = &task_or_text;
                 return Err(Error::refused(format!(
                     "say what should change in {task}: greenrail followup {id} {task} \"TEXT\""
                 )));
             }
-            Some(text) => Command::Followup { task: Some(TaskId::new(self.task_or_text)), text },
-            None => Command::Followup { task: None, text: self.task_or_text },
+            Some(text) => Command::Followup { task: Some(TaskId::new(task_or_text)), text },
+            None => Command::Followup { task: None, text: task_or_text },
         };
         self.carry_on.with(context, &id, command, None)
     }
@@ -104,8 +115,15 @@ pub(crate) struct Approve {
 
 impl Approve {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let command = Command::Approve { approval: None, version: self.version, message: self.message };
-        self.carry_on.with(context, &self.run.resolve(context)?, command, None)
+        let id = self.run.resolve(context)?;
+        let run = context.service.report(&id)?.run;
+        let command = if run.waiting.iter().any(|wait| wait.kind == WaitKind::Publish) {
+            let request = PublishRequest { version: self.version.or(Some(run.version)), ..PublishRequest::default() };
+            context.service.plan_publication(&id, &request)?.command
+        } else {
+            Command::Approve { approval: None, version: self.version, message: self.message }
+        };
+        self.carry_on.with(context, &id, command, None)
     }
 }
 

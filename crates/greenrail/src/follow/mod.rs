@@ -30,6 +30,7 @@ pub(crate) enum Aim {
     Verify,
     /// `land` and `undo`.
     MoveBranch,
+    Publish,
     Stop,
 }
 
@@ -71,7 +72,8 @@ pub(crate) fn to_the_end(context: &Context, session: Session, aim: Aim) -> Resul
     let Ended { report, interrupted } = &ended;
     let page = match aim {
         Aim::Verify => report::ending,
-        Aim::MoveBranch => report::outcome,
+        Aim::Publish if report.run.state == RunState::Failed => report::status,
+        Aim::MoveBranch | Aim::Publish => report::outcome,
         Aim::Stop => report::status,
     };
     if std::io::stdout().is_terminal() {
@@ -124,10 +126,15 @@ fn exit_for(run: &RunView, aim: Aim) -> Exit {
         run.failure.is_some() || run.tasks.iter().any(|task| task.state != TaskState::Done && !task.skipped);
     match (aim, run.state) {
         (Aim::Stop, _) => Exit::Done,
+        (Aim::Publish, _) | (Aim::Verify, RunState::Verified | RunState::Published)
+            if run.publish_failure.is_some() =>
+        {
+            Exit::Failed
+        }
         (Aim::MoveBranch, RunState::Waiting) if !is_held_up => Exit::Done,
         (_, RunState::Waiting) => Exit::NeedsPerson,
         (Aim::Verify, RunState::Landed | RunState::Undone) if run.partial && has_failure => Exit::Failed,
-        (_, RunState::Verified | RunState::Landed | RunState::Undone) => Exit::Done,
+        (_, RunState::Verified | RunState::Landed | RunState::Published | RunState::Undone) => Exit::Done,
         (_, RunState::Planning | RunState::Running | RunState::Interrupted) => Exit::Interrupted,
         (_, RunState::Failed | RunState::Aborted) => Exit::Failed,
     }

@@ -4,6 +4,7 @@ pub(crate) mod cleanup;
 pub(crate) mod demo;
 pub(crate) mod lists;
 pub(crate) mod plan;
+pub(crate) mod publish;
 pub(crate) mod report;
 pub(crate) mod setup;
 pub(crate) mod stats;

@@ -44,6 +44,7 @@ impl Language {
             RunState::Interrupted => (Style::Warning, "中断"),
             RunState::Verified => (Style::Good, "検証済み"),
             RunState::Landed => (Style::Good, "反映済み"),
+            RunState::Published => (Style::Good, "公開済み"),
             RunState::Undone => (Style::Plain, "取り消し済み"),
             RunState::Failed => (Style::Bad, "失敗"),
             RunState::Aborted => (Style::Bad, "中止"),

@@ -18,6 +18,7 @@ mod notify;
 mod panes;
 mod planning;
 mod projects;
+mod publishing;
 mod recovery;
 mod release;
 mod report;

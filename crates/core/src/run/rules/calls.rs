@@ -12,7 +12,7 @@ use crate::{
     job::{Call, Job},
     money::Amount,
     run::{
-        Approval, Duty, Event, Skip, Wait, WaitKind,
+        Approval, Duty, Event, Origin, Skip, Wait, WaitKind,
         state::Run,
         task::{Phase, Task},
     },
@@ -55,7 +55,8 @@ impl Run {
                 (base.clone(), Some(Range { from: work.base.clone(), to: work.commit.clone() }))
             }
             (.., Some(upstream)) => {
-                (self.head.clone(), Some(Range { from: self.unlanded_from.clone(), to: upstream.clone() }))
+                let from = if let Origin::Join { base, .. } = &task.origin { base } else { &self.unlanded_from };
+                (self.head.clone(), Some(Range { from: from.clone(), to: upstream.clone() }))
             }
             _ => (self.head.clone(), None),
         }

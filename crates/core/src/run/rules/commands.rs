@@ -8,10 +8,31 @@ use crate::{
     job::Job,
     run::{
         Approval, Command, Event, Origin, Refused, Status,
-        state::Stopping,
+        state::{Run, Stopping},
         task::{Phase, Task},
     },
 };
+
+impl Run {
+    fn require_version(&self, seen: Option<u64>) -> Result<(), Refused> {
+        let (id, version) = (&self.spec.id, self.version);
+        match seen {
+            Some(seen) if seen != version => Err(Refused(format!(
+                "{id} is at version {version}, not {seen}. Look at it again first: greenrail status {id}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn require_approval(&self, meant: Option<Approval>, version: Option<u64>) -> Result<Approval, Refused> {
+        let id = &self.spec.id;
+        let pending = self.pending_approval().filter(|pending| meant.is_none_or(|meant| meant == *pending));
+        let which = if meant.is_some() { "that" } else { "an" };
+        let pending = pending
+            .ok_or_else(|| Refused(format!("{id} does not wait for {which} approval. See greenrail status {id}")))?;
+        self.require_version(version).map(|()| pending)
+    }
+}
 
 impl Step<'_> {
     pub(super) fn obey(&mut self, command: Command) -> Result<(), Refused> {
@@ -36,19 +57,23 @@ impl Step<'_> {
             Command::Answer { decision, text } => self.answer(decision, text)?,
             Command::Approve { approval, version, message } => self.approve(approval, version, message)?,
             Command::ReplacePlan { graph, version } => {
-                self.require_approval(Some(Approval::Plan), Some(version))?;
+                self.run.require_approval(Some(Approval::Plan), Some(version))?;
                 self.emit(Event::PlanReplaced { graph });
                 self.carry_on(false);
             }
             Command::Finish { version } => {
-                self.require_approval(Some(Approval::Publication), version)?;
+                self.run.require_approval(Some(Approval::Publication), version)?;
                 self.emit(Event::PublicationDeclined);
                 self.carry_on(false);
             }
             Command::Land { onto, squash, partial } => self.request_landing(onto, squash, partial)?,
             Command::Undo => self.request_undo()?,
+            Command::Publish { publication, head, version, theirs, carried } => {
+                self.request_publication(*publication, &head, version, theirs.map(|it| *it), &carried)?;
+            }
+            Command::TakeRemarks { remarks, theirs } => self.take_remarks(remarks, theirs.map(|it| *it))?,
             Command::Abort { reason, version } => {
-                self.require_version(version)?;
+                self.run.require_version(version)?;
                 if matches!(self.run.status, Status::Running | Status::Waiting)
                     && self.run.stopping != Some(Stopping::Abort)
                 {
@@ -76,7 +101,7 @@ impl Step<'_> {
         }
     }
 
-    fn resume(&mut self, wait: bool) {
+    pub(super) fn resume(&mut self, wait: bool) {
         if !matches!(self.run.status, Status::Running | Status::Waiting) {
             return;
         }
@@ -99,32 +124,13 @@ impl Step<'_> {
     pub(super) fn require_steady_branches(&self) -> Result<(), Refused> {
         let id = &self.run.spec.id;
         let squashing = self.run.car.is_none();
-        if self.run.has_job(|job| matches!(job, Job::Land { .. }) || (squashing && matches!(job, Job::Advance { .. })))
-        {
+        let moves = |job: &Job| matches!(job, Job::Land { .. }) || (squashing && matches!(job, Job::Advance { .. }));
+        if self.run.has_job(|job| moves(job) || job.publishes()) {
             return Err(Refused(format!(
                 "{id} is moving a branch. Try again when that is done; greenrail resume {id} completes it"
             )));
         }
         Ok(())
-    }
-
-    fn require_version(&self, seen: Option<u64>) -> Result<(), Refused> {
-        let (id, version) = (&self.run.spec.id, self.run.version);
-        match seen {
-            Some(seen) if seen != version => Err(Refused(format!(
-                "{id} is at version {version}, not {seen}. Look at it again first: greenrail status {id}"
-            ))),
-            _ => Ok(()),
-        }
-    }
-
-    fn require_approval(&self, meant: Option<Approval>, version: Option<u64>) -> Result<Approval, Refused> {
-        let id = &self.run.spec.id;
-        let pending = self.run.pending_approval().filter(|pending| meant.is_none_or(|meant| meant == *pending));
-        let which = if meant.is_some() { "that" } else { "an" };
-        let pending = pending
-            .ok_or_else(|| Refused(format!("{id} does not wait for {which} approval. See greenrail status {id}")))?;
-        self.require_version(version).map(|()| pending)
     }
 
     fn approve(
@@ -133,10 +139,14 @@ impl Step<'_> {
         version: Option<u64>,
         message: Option<String>,
     ) -> Result<(), Refused> {
-        let approval = self.require_approval(meant, version)?;
+        let approval = self.run.require_approval(meant, version)?;
+        if approval == Approval::Publication {
+            return Err(Refused(format!("say where to publish, with greenrail publish {}", self.run.spec.id)));
+        }
         let run = &*self.run;
-        let commits = approval == Approval::Delivery && run.head != run.unlanded_from;
-        let message = commits.then(|| run.squash_message(message.as_deref(), run.unlanded_tasks(&run.head)));
+        let from = run.rewritable_from();
+        let commits = approval == Approval::Delivery && run.head != *from;
+        let message = commits.then(|| run.squash_message(message.as_deref(), run.tasks_between(from, &run.head)));
         self.carry_on(false);
         self.emit(Event::Approved { approval, message });
         if commits {
@@ -145,7 +155,7 @@ impl Step<'_> {
         Ok(())
     }
 
-    fn follow_up(&mut self, target: Option<TaskId>, text: String) -> Result<(), Refused> {
+    pub(super) fn follow_up(&mut self, target: Option<TaskId>, text: String) -> Result<(), Refused> {
         let run = &self.run.spec.id;
         if text.trim().is_empty() {
             return Err(Refused("the follow-up is empty. Say what should change".into()));

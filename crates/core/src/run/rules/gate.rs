@@ -51,7 +51,7 @@ impl Run {
         match () {
             () if self.aborted.is_some() || self.milestone.is_some() || !self.planned => None,
             () if self.awaits(Approval::Plan) => Some(Approval::Plan),
-            () if !self.verified || self.delivery_message.is_some() => None,
+            () if !self.verified || self.delivery_message.is_some() || self.publishing.is_open => None,
             () if self.awaits(Approval::Delivery) => Some(Approval::Delivery),
             () => (has_change && self.awaits(Approval::Publication)).then_some(Approval::Publication),
         }
@@ -59,8 +59,12 @@ impl Run {
 
     /// The tasks on the run branch that have not landed.
     pub(super) fn unlanded_tasks(&self, upto: &Oid) -> &[TaskId] {
+        self.tasks_between(&self.unlanded_from, upto)
+    }
+
+    pub(super) fn tasks_between(&self, from: &Oid, upto: &Oid) -> &[TaskId] {
         let position = |commit| self.tips.get(commit).copied().unwrap_or_default();
-        self.arrived.get(position(&self.unlanded_from)..position(upto)).unwrap_or_default()
+        self.arrived.get(position(from)..position(upto)).unwrap_or_default()
     }
 }
 
@@ -120,7 +124,7 @@ impl Step<'_> {
         let Some(message) = run.delivery_message.clone() else { return };
         if run.verified && !run.has_job(|job| matches!(job, Job::Advance { .. })) {
             let commits = vec![NewCommit { tree: run.head_tree.clone(), message, merges: None }];
-            self.start_job(Job::Advance { from: run.head.clone(), parent: run.unlanded_from.clone(), commits });
+            self.start_job(Job::Advance { from: run.head.clone(), parent: run.rewritable_from().clone(), commits });
         }
     }
 }

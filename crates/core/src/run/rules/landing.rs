@@ -31,7 +31,7 @@ impl Run {
         };
         let tasks = self.unlanded_tasks(upto);
         // Commits from before a merge of the user's branch cannot be replayed one by one: they are what conflicted.
-        let mended = tasks.iter().filter_map(|id| self.tasks.get(id)).any(|task| task.merges().is_some());
+        let mended = tasks.iter().filter_map(|id| self.tasks.get(id)).any(|task| task.mends().is_some());
         // Nor can commits that the branch has already had, and has reverted.
         let squash = (squash || mended || self.reverted).then(|| self.squash_message(None, tasks));
         Some(Intent::Deliver { work: Range { from: self.unlanded_from.clone(), to: upto.clone() }, squash })

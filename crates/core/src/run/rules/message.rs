@@ -2,6 +2,7 @@
 
 use crate::{
     check::Check,
+    forge::defuse,
     ids::TaskId,
     run::{Origin, state::Run, task::Task},
     text,
@@ -48,8 +49,9 @@ impl Run {
     }
 }
 
+/// A forge closes issues by a commit's message too, and an agent or a ticket may have written the title.
 fn subject_line(title: &str) -> String {
-    text::headline(title, SUBJECT_CHARS).trim_end_matches('.').to_owned()
+    defuse::without_closing(text::headline(title, SUBJECT_CHARS).trim_end_matches('.'))
 }
 
 /// Adds the trailer of a commit whose own tree passed these checks.

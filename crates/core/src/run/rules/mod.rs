@@ -17,6 +17,7 @@ mod message;
 mod planning;
 #[cfg(test)]
 pub(super) mod planted;
+mod publishing;
 mod questions;
 mod repair;
 mod rest;
@@ -191,6 +192,7 @@ impl Step<'_> {
             self.pass_gate();
             self.deliver();
             self.land();
+            self.publish();
         }
         self.adjust_grants();
     }
@@ -258,6 +260,7 @@ impl Step<'_> {
             (Job::Merge { .. }, Outcome::Merged { merged, conflict }) => self.end_merge(merged, conflict),
             (Job::Advance { .. }, Outcome::Advanced { commits }) => self.end_advance(commits),
             (Job::Stage { .. } | Job::Land { .. }, outcome) => self.end_landing_job(outcome),
+            (Job::Push { .. } | Job::Propose(_), outcome) => self.end_publishing_job(outcome),
             _ => {}
         }
     }

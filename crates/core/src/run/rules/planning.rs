@@ -100,7 +100,8 @@ impl Step<'_> {
         let (config, spent) = (self.run.config(), self.run.spent());
         let before = tasks.len();
         let fits = |tasks: &[TaskSpec]| (spent + projected_cost(config, tasks)).fits(budget::cap(config, false));
-        let admission = planner::admit(tasks, max_agents, &fits);
+        let mut admission = planner::admit(tasks, max_agents, &fits);
+        self.run.spec.options.ticket.iter().for_each(|ticket| ticket.bind(&mut admission.tasks));
         if admission.tasks.len() < before {
             let how = if admission.collapsed { "its implementers became one" } else { "optional tasks were left out" };
             self.emit(Event::Noted { text: format!("The plan did not fit the caps or the agent ceiling, so {how}.") });

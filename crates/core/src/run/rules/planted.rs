@@ -20,6 +20,8 @@ pub(crate) enum Bug {
     ReviewStarved,
     /// An answer to the same key settles a question behind a hard gate.
     EarlierAnswerPassesGate,
+    /// The approval to publish covers work that came after it.
+    ApprovalOutlivesNewWork,
     /// A crashed call uses no attempt.
     AttemptsUncounted,
 }

@@ -86,6 +86,7 @@ impl Step<'_> {
             _ if !waits.is_empty() => Status::Waiting,
             Some(milestone) => milestone,
             None if self.run.aborted.is_some() => Status::Aborted,
+            None if self.run.is_published() => Status::Published,
             None if self.run.verified => Status::Verified,
             None => Status::Failed,
         };
@@ -93,6 +94,7 @@ impl Step<'_> {
     }
 
     fn cancel_everything(&mut self) {
+        self.give_up_publishing("the run was aborted".into());
         if self.run.car.is_some() {
             self.emit(Event::CarDropped);
         }

@@ -126,7 +126,7 @@ pub(super) struct ApprovePublish {
     expected_version: u64,
     /// Of the pull request.
     title: Option<String>,
-    /// Of the pull request.
+    /// Stands above greenrail's report in the pull request.
     body: Option<String>,
 }
 
@@ -135,24 +135,32 @@ impl Tool for ApprovePublish {
     const TITLE: &str = "Push a run and open a draft pull request";
     const DESCRIPTION: &str = "For a run that waits as `publish`: pushes its branch and opens a draft pull request, which \
         other people will see. Call it only when the person has asked to publish; they are asked to confirm. It never \
-        forces a push, marks a pull request ready or merges. To end without publishing, use finish_run.";
+        forces a push, marks a pull request ready or merges. Follow with wait_run. To end without publishing, use finish_run.";
     const EFFECT: Effect = Effect::Commits;
     type Reply = RunReply;
 
     async fn run(self, call: &Call) -> Result<RunReply, Halt> {
         let id = call.run(self.run_id).await?;
-        let request = PublishRequest { version: Some(self.expected_version), title: self.title, body: self.body };
-        call.rehearse(&id, request.approval()).await?;
+        let (version, title, body) = (Some(self.expected_version), self.title, self.body.clone());
+        let request = PublishRequest { version, title, body, ..PublishRequest::default() };
+        let plan = call.with(&id, move |service, id| service.plan_publication(id, &request)).await?;
         let run = call.with(&id, Service::report).await?.run;
+        let remote = plan.address.as_ref().unwrap_or(&plan.remote);
         let mut question = vec![
-            format!("Push {} of {}, and open a draft pull request?", run.branch, run.repository),
+            format!(
+                "Push {} of {} to {remote}, and open or update its draft pull request?",
+                run.branch, run.repository
+            ),
             format!("Goal: {}", text::headline(&run.goal, 200)),
         ];
-        question.extend(request.title.iter().map(|title| format!("Title: {}", text::head(title, 300))));
-        question.extend(request.body.iter().map(|body| format!("Body: {}", text::head(body, 2000))));
+        question.extend(plan.draft.iter().map(|draft| format!("Into: {} of {}", draft.proposal.target, draft.repo)));
+        question.extend(plan.draft.iter().map(|draft| format!("Title: {}", draft.proposal.title)));
+        question.extend(self.body.iter().map(|body| format!("Body: {body}")));
+        for (whose, commits) in [("Your unpushed commits", &plan.carried), ("Commits of others", &plan.theirs)] {
+            question.extend((!commits.is_empty()).then(|| format!("{whose} go with it: {}", text::list(commits))));
+        }
         call.confirm(&question).await?;
-        call.with(&id, |service, id| service.publish(id, request)).await?;
-        call.show(&id).await
+        call.steer(id.to_string(), plan.command).await
     }
 }
 

@@ -11,7 +11,7 @@ use greenrail_engine::core::{
     job::CheckEnd,
     text,
     time::Millis,
-    view::{CheckPurpose, CheckView, JudgmentView, RunState, TaskState, TaskView},
+    view::{CheckPurpose, CheckView, RunState, TaskView},
 };
 use std::collections::HashSet;
 
@@ -25,7 +25,7 @@ impl Page<'_> {
         if !report.verified_by.is_empty() {
             let tree = match report.run.state {
                 RunState::Landed => language.pick("the tree that landed", "反映したツリー"),
-                RunState::Verified => language.pick("the final tree", "最終ツリー"),
+                RunState::Verified | RunState::Published => language.pick("the final tree", "最終ツリー"),
                 _ => language.pick("the run branch as it stands", "現時点の実行ブランチ"),
             };
             section.line(say!(language, "These checks passed on {tree}:", "{tree}で次のチェックに合格しました:"));
@@ -44,7 +44,7 @@ impl Page<'_> {
                 "一部のみ: 除外されたタスクがあり、目的を満たしていない可能性があります。",
             )));
         }
-        section.bounded(language, self.standing_judgments(), |section, judgment| {
+        section.bounded(language, report.standing_judgments(), |section, judgment| {
             let (task, model) = (&judgment.task, judgment.model.as_deref().unwrap_or_default());
             let criterion = clipped(&judgment.criterion, LINE_CHARS);
             section.item(match judgment.tamper_guard {
@@ -70,20 +70,6 @@ impl Page<'_> {
             ));
         });
         section
-    }
-
-    /// Those that speak for the result: the latest of each, if it passed and its subject is on the run branch.
-    fn standing_judgments(&self) -> Vec<&JudgmentView> {
-        let run = &self.report.run;
-        let mut subjects: HashSet<_> = self.done().map(|task| task.id.as_str()).collect();
-        subjects.extend(
-            (matches!(run.state, RunState::Verified | RunState::Landed) && run.failure.is_none()).then_some("final"),
-        );
-        let mut seen = HashSet::new();
-        let latest = self.report.judgments.iter().rev().filter(|each| seen.insert((&each.task, each.tamper_guard)));
-        let mut standing: Vec<_> = latest.filter(|each| each.passed && subjects.contains(each.task.as_str())).collect();
-        standing.reverse();
-        standing
     }
 
     fn check_row(&self, check: &CheckView) -> Vec<Text> {
@@ -114,7 +100,7 @@ impl Page<'_> {
     pub(super) fn claimed(&self) -> Section {
         let (tasks, language) = (&self.report.run.tasks, self.language);
         let mut section = self.section("What agents say (not verified)", "エージェントの申告（未検証）");
-        let changes = self.done().filter(|task| task.kind == TaskKind::Changeset);
+        let changes = self.report.done().filter(|task| task.kind == TaskKind::Changeset);
         section.bounded(
             language,
             changes.filter_map(|task| Some((&task.id, task.summary.as_ref()?))),
@@ -127,7 +113,7 @@ impl Page<'_> {
         });
         // An answer that another task went on from was not meant for the user.
         let inputs: HashSet<_> = tasks.iter().flat_map(|task| &task.context_from).collect();
-        let answers = self.done().filter(|task| !inputs.contains(&task.id) && task.origin != "experiment");
+        let answers = self.report.done().filter(|task| !inputs.contains(&task.id) && task.origin != "experiment");
         let only_reads = tasks.iter().all(|task| task.kind == TaskKind::Text);
         section.bounded(
             language,
@@ -140,12 +126,8 @@ impl Page<'_> {
         section
     }
 
-    fn done(&self) -> impl Iterator<Item = &TaskView> {
-        self.report.run.tasks.iter().filter(|task| task.state == TaskState::Done)
-    }
-
     fn findings<'a>(&'a self, standing: &'a Standing) -> impl Iterator<Item = (&'a TaskView, &'a Finding)> {
-        let all = self.done().flat_map(|task| task.acceptance.iter().map(move |finding| (task, finding)));
+        let all = self.report.done().flat_map(|task| task.acceptance.iter().map(move |finding| (task, finding)));
         all.filter(move |(_, finding)| finding.standing == *standing)
     }
 }

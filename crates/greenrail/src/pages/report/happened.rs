@@ -72,6 +72,19 @@ impl Page<'_> {
             }
             None => {}
         }
+        match &run.pull_request {
+            Some(url) => section.line(say!(language, "Its pull request is {url}", "プルリクエスト: {url}")),
+            None if run.state == RunState::Published => {
+                section.line(language.pick("The branch is pushed.", "ブランチをプッシュしました。"));
+            }
+            None => {}
+        }
+        if let Some(reason) = &run.publish_failure {
+            let (reason, detail) = reason.split_once('\n').unwrap_or((reason, ""));
+            let reason = clipped(reason, 10 * LINE_CHARS);
+            section.line(Style::Bad.on(say!(language, "Publishing failed: {reason}", "公開に失敗しました: {reason}")));
+            section.quote(&super::open::last_lines(detail));
+        }
         if let Some(reason) = run.abort_reason.as_ref().filter(|_| run.state == RunState::Aborted) {
             let reason = clipped(reason, LINE_CHARS);
             section.line(say!(language, "Why: {reason}", "理由: {reason}"));

@@ -141,7 +141,7 @@ fn explain(section: &mut Section, what: &str, failure: &Failure, in_detail: bool
     }
 }
 
-fn last_lines(text: &str) -> String {
+pub(super) fn last_lines(text: &str) -> String {
     let mut lines: Vec<_> =
         text.trim_end().lines().rev().take(DETAIL_LINES + 1).map(|line| text::head(line, LINE_CHARS)).collect();
     if let Some(first) = lines.get_mut(DETAIL_LINES) {

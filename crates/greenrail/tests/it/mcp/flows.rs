@@ -5,14 +5,20 @@ use super::{
     client::{Client, STATELESS, Transport, WITH_SESSIONS},
     graph, shop, with,
 };
-use crate::world::{World, assert_has};
+use crate::{
+    publishing::put_on_a_forge,
+    world::{World, assert_has},
+};
+use greenrail_testkit::hosted::Flavour;
 use serde_json::json;
 
 fn both_ways_in(transport: Transport, version: &str) {
-    let world = shop(&format!("hold agent; spend 0.25; {WRITES}"));
+    let mut world = shop(&format!("hold agent; spend 0.25; {WRITES}"));
+    let forge = put_on_a_forge(&mut world, Flavour::GitHub);
     let mut client = Client::asking(&world, transport, version);
     assert_eq!(client.call("list_repositories", json!({}))["repositories"][0]["name"], "shop");
     through_the_approvals(&world, &mut client);
+    assert_eq!(forge.writes(), [""; 0], "nobody confirmed the publication");
     through_a_graph(&world, &mut client);
     client.leave();
 }
@@ -50,13 +56,36 @@ fn through_the_approvals(world: &World, client: &mut Client) {
     assert_has(client.refused("approve_publish", with(as_seen(&delivered), "title", "Hello")), "did not confirm");
     assert_has(&client.questions[0], &format!("Push {branch} of"));
     assert_has(&client.questions[0], "Title: Hello");
-    // The person agrees, but there is nowhere to publish to.
-    client.person = json!({"action": "accept", "content": {"confirm": true}});
-    assert!(!client.refused("approve_publish", as_seen(&delivered)).contains("did not confirm"));
 
     let finished = client.call("finish_run", as_seen(&delivered));
     assert_eq!((&finished["state"], &finished["pull_request"]), (&json!("verified"), &json!(null)));
     assert_eq!(world.sh("git rev-parse main"), base);
+}
+
+#[test]
+fn each_publication_has_its_own_approval_and_a_later_delivery_rewrites_nothing() {
+    let mut world = shop(WRITES);
+    let forge = put_on_a_forge(&mut world, Flavour::GitLab);
+    world.commit("echo mine >mine.txt");
+    let mut client = Client::asking(&world, Transport::Stdio, STATELESS);
+    client.person = json!({"action": "accept", "content": {"confirm": true}});
+    let planned = client.step("create_run", json!({"repository": "shop", "goal": "Add a file"}));
+    let verified = client.step("approve_plan", as_seen(&planned));
+    let delivered = client.step("approve_delivery", as_seen(&verified));
+    let published = client.step("approve_publish", with(with(as_seen(&delivered), "title", "Hello"), "body", "Why."));
+    assert_eq!((&published["state"], published["pull_request"].is_string()), (&json!("published"), true));
+    assert_has(&client.questions[0], "Your unpushed commits go with it");
+    assert_has(client.refused("approve_publish", as_seen(&published)), "does not wait for that approval");
+
+    let more = client.step("orchestrate_followup", json!({"id": planned["id"], "message": "More"}));
+    assert_eq!(client.step("approve_delivery", as_seen(&more))["waiting"][0]["kind"], "publish");
+    client.leave();
+    let again = world.json("approve", 0);
+    let pushed =
+        world.sh(&format!("git --git-dir ../origin.git log -2 --format=%H {}", again["branch"].as_str().unwrap()));
+    assert_eq!(json!(pushed.lines().collect::<Vec<_>>()), json!([again["head"], published["head"]]));
+    let pulls = forge.state().pulls.clone();
+    assert!(pulls.len() == 1 && pulls[0].title == "Draft: Hello" && pulls[0].body.contains("\nWhy.\n"), "{pulls:?}");
 }
 
 fn through_a_graph(world: &World, client: &mut Client) {

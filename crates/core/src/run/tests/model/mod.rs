@@ -11,7 +11,9 @@ use self::{
 };
 use super::oracle::{Oracle, Promise};
 use crate::{
+    config::ForgeKind,
     decisions::Remembered,
+    forge::{Draft, Project, Publication},
     ids::{JobId, TaskId},
     run::{Command, Event, Input, Record, Refused, Run, RunSpec, Skip, World},
     time::{Millis, Timestamp},
@@ -160,6 +162,15 @@ impl Rig {
         (self.run, self.worked, self.held) = (stored.clone(), stored.worked(), false);
         self.inbox.clear();
         self.ordered.clear();
+    }
+
+    /// The approval to publish the run branch as it is now.
+    pub(crate) fn publication(&self, with_draft: bool, version: Option<u64>) -> Command {
+        let project =
+            Project { kind: ForgeKind::GitHub, api_url: "URL".into(), repo: "o/n".into(), fork: None, token: None };
+        let draft = with_draft.then(|| Draft { project, target: "main".into(), title: None, note: None });
+        let publication = Box::new(Publication { remote: "origin".into(), draft });
+        Command::Publish { publication, head: self.repo.run_branch.clone(), version, theirs: None, carried: Vec::new() }
     }
 
     /// The command by which a user submits files of their own for a task: the run branch with these edits.

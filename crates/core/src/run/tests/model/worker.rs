@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     agent::{AgentEvent, Session},
+    forge::PullRequest,
     ids::JobId,
     job::{CallEnd, CallOutcome, CheckEnd, CheckOutcome, Job, Order, Outcome},
     meter::{Meter, Verdict},
@@ -95,7 +96,11 @@ impl Rig {
             }
             (Some(Supervisor { refused: true, .. }), _) => self.cut_short(id, CallEnd::OverGrant),
             (Some(Supervisor { started: true, .. }), _) if job.must_stop => self.cut_short(id, CallEnd::Stopped),
-            (_, Job::Call(_) | Job::Check(_) | Job::Hooks { .. }) if job.must_stop => self.end(id, Outcome::Stopped),
+            (_, Job::Call(_) | Job::Check(_) | Job::Hooks { .. } | Job::Push { .. } | Job::Propose(_))
+                if job.must_stop =>
+            {
+                self.end(id, Outcome::Stopped)
+            }
             _ => return false,
         }
         true
@@ -177,6 +182,8 @@ impl Rig {
             Job::Advance { parent, commits, .. } => self.repo.advance(parent, commits),
             Job::Stage { branch, intent } => self.repo.stage(branch, intent),
             Job::Land { from, to, .. } => self.repo.land(from, to),
+            Job::Push { .. } => Outcome::Pushed,
+            Job::Propose(_) => Outcome::Proposed { pull_request: PullRequest { number: 1, url: "URL".into() } },
         };
         self.end(id, outcome);
     }

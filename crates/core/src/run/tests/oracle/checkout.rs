@@ -86,7 +86,9 @@ impl Oracle {
                 self.holds(Checkout, keeps_history, || "the landing is no fast-forward".into());
                 let (tasks, partial) = (repo.tasks_in(&work.to), asked.contains(&Request::Land { partial: true }));
                 self.require_gate(&after, &tasks, !partial);
-                self.require_reviews(&tasks, repo);
+                // A review that was asked for after some work had landed cannot hold that work back.
+                let there = repo.tasks_in(&work.from);
+                self.require_reviews(&tasks.into_iter().filter(|task| !there.contains(task)).collect::<Vec<_>>(), repo);
                 let whole = repo.files(if partial { &work.to } else { &repo.run_branch });
                 let lost = (0..PATHS.len()).find(|path| !theirs.contains(path) && after.0[*path] != whole.0[*path]);
                 self.holds(NothingLost, lost.is_none(), || format!("the landing leaves out path {lost:?}"));

@@ -32,6 +32,7 @@ impl Oracle {
     pub(super) fn hear_consent(&mut self, command: &Command, version: Option<u64>, records: &[Record]) {
         let seen = match command {
             Command::Approve { version, .. } | Command::Finish { version } | Command::Abort { version, .. } => *version,
+            Command::Publish { version, .. } => *version,
             Command::ReplacePlan { version, .. } => Some(*version),
             _ => None,
         };
@@ -98,6 +99,7 @@ impl Oracle {
             (Job::Advance { .. }, _) if order.is_squash() => self.require_approval(Approval::Delivery, "a squash"),
             // An approval is of the work as it was.
             (Job::Advance { .. }, _) => self.consent.approved.retain(|approval| *approval == Approval::Plan),
+            (Job::Push { .. }, _) => self.require_approval(Approval::Delivery, "a push"),
             (Job::Stage { intent: Intent::Deliver { .. }, .. }, _) => {
                 self.require_approval(Approval::Delivery, "a landing")
             }

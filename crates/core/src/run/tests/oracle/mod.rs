@@ -7,6 +7,7 @@ mod cap;
 mod checkout;
 mod consent;
 mod progress;
+mod publishing;
 mod verified;
 mod work;
 
@@ -46,6 +47,7 @@ pub(crate) struct Oracle {
     ledger: cap::Ledger,
     consent: consent::Consent,
     tries: progress::Tries,
+    publications: publishing::Publications,
 }
 
 impl Oracle {
@@ -63,6 +65,7 @@ impl Oracle {
             ledger: Default::default(),
             consent: Default::default(),
             tries: Default::default(),
+            publications: Default::default(),
         };
         oracle.find_reviews();
         oracle
@@ -88,6 +91,7 @@ impl Oracle {
             }
             self.checkout.hear(command, !records.is_empty());
             self.work.hear(command, records);
+            self.hear_publication(command, records);
             self.tries.hear(command, &self.config);
             self.hear_consent(command, (index == 0).then_some(version), records);
         }
@@ -103,6 +107,7 @@ impl Oracle {
                 self.checkout.hear_end(&order, outcome);
                 self.work.hear_end(&order, outcome);
                 self.ledger.hear_end(*id, outcome);
+                self.publications.hear_end(&order, outcome);
                 self.count_try(&order, outcome);
             }
         }
@@ -129,6 +134,7 @@ impl Oracle {
                     self.admit_work(&order, repo);
                     self.admit_spending(&order, run);
                     self.admit_with_consent(&order);
+                    self.admit_publishing(&order, repo);
                     self.open.insert(*id, order);
                 }
                 // Only an aborted call whose work could not be saved ends without the worker's word.
@@ -153,6 +159,7 @@ impl Oracle {
             self.inspect_bill(&view);
             self.inspect_waits(&view);
             self.inspect_rest(&view);
+            self.inspect_publication(&view);
         }
     }
 

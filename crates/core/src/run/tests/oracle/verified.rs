@@ -66,6 +66,10 @@ impl Proofs {
         }
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.checks.len()
+    }
+
     /// Whether a judge of a task is being asked what one has already passed.
     pub(super) fn has_verdict(&self, call: &Call, assignment: &Assignment, repo: &Repo) -> bool {
         let (passed, patch) = match assignment {

@@ -48,7 +48,9 @@ impl Work {
                 }
             }
             Command::ReplacePlan { .. } => self.owed.clear(),
-            Command::Finalize | Command::Reload { .. } | Command::Approve { .. } => self.passes.clear(),
+            Command::Finalize | Command::Reload { .. } | Command::Approve { .. } | Command::Publish { .. } => {
+                self.passes.clear()
+            }
             _ => {}
         }
     }

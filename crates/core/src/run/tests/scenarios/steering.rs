@@ -117,12 +117,12 @@ fn three_approvals_come_in_turn_and_each_is_of_what_was_seen() {
         scene.refuse(approve(seen), "is at version");
         seen = scene.view().version;
         let checks = scene.checks().len();
-        scene.tell(approve(seen));
-        assert_eq!(scene.checks().len() - checks, usize::from(kind != WaitKind::Publish), "delivery checks again");
+        scene.tell(if kind == WaitKind::Publish { scene.rig.publication(true, Some(seen)) } else { approve(seen) });
+        assert_eq!(scene.checks().len() - checks, 1, "delivery and publication check again");
     }
     let log = scene.rig.repo.log(scene.rig.run.head());
     assert_eq!(log[1..], ["Mend it\n\nGreenrail-Run: run\nGreenrail-Task: a\nGreenrail-Task: b\n"]);
-    assert_eq!(scene.state(), RunState::Verified);
+    assert_eq!(scene.state(), RunState::Published);
     scene.refuse(approve(scene.view().version), "does not wait for an approval");
 
     scene.tell(follow_up(None, "More."));

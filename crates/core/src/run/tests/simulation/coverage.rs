@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, fmt};
 
 /// Each line names a kind, and then its cases.
 const WANTED: &str = "
-    state: waiting interrupted verified landed undone failed aborted
+    state: waiting interrupted verified landed published undone failed aborted
     wait: decision plan delivery publish budget quota environment landing
     class: check_failed no_change out_of_scope tampering conflict rejected unmet progress_timeout crashed
     class: malformed_result empty_response no_progress quota rate_limit unavailable auth budget environment
@@ -16,9 +16,9 @@ const WANTED: &str = "
     origin: Agent Rework Fix Experiment Followup Mend
     landing: Whole Partial Undo
     accepted: Resume SetCaps Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo
-    accepted: Abort Interrupt
-    refused: Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo Abort
-    event: CarSplit BranchSquashed Granted GrantRefused JobStalled RunWoke GateFailed TaskBlocked
+    accepted: Abort Interrupt Publish TakeRemarks
+    refused: Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo Abort Publish
+    event: CarSplit BranchSquashed Granted GrantRefused JobStalled RunWoke GateFailed TaskBlocked PublicationFailed
     seen: crash batch hard-gate branch-moved landing-conflict session-lost";
 
 /// How often each thing happened.
@@ -74,6 +74,7 @@ impl Coverage {
                 | Event::GrantRefused { .. }
                 | Event::JobStalled { .. }
                 | Event::RunWoke
+                | Event::PublicationFailed { .. }
                 | Event::GateFailed { .. }
                 | Event::TaskBlocked { .. } => self.note(format!("event {}", name(event))),
                 _ => {}

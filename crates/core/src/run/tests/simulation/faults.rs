@@ -100,6 +100,9 @@ impl Simulation {
             Job::Stage { .. } | Job::Land { .. } if dice.one_in(faults.moves / 2) => {
                 rig.end(id, Outcome::Obstructed { reason: "local edits are in the way".into() });
             }
+            job if job.publishes() && dice.one_in(faults.flakes) => {
+                rig.end(id, Outcome::Obstructed { reason: "the forge refuses".into() });
+            }
             _ if is_broken => rig.end(id, broken()),
             _ => rig.carry_out(id),
         }

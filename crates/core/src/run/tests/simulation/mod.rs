@@ -229,6 +229,7 @@ fn every_planted_bug_is_caught() {
         (Bug::UnacknowledgedGrantFreed, Promise::Cap),
         (Bug::ReviewStarved, Promise::Cap),
         (Bug::EarlierAnswerPassesGate, Promise::Consent),
+        (Bug::ApprovalOutlivesNewWork, Promise::Consent),
         (Bug::AttemptsUncounted, Promise::Progress),
     ];
     for (bug, promise) in bugs {

@@ -2,6 +2,7 @@
 
 use super::{Simulation, setup};
 use crate::{
+    forge::review::Remark,
     graph::Graph,
     ids::{TaskId, WaitId},
     money::Money,
@@ -36,7 +37,7 @@ impl Simulation {
         let ids = rig.oracle.task_ids();
         let task = if ids.is_empty() || dice.one_in(30) { TaskId::new("plan") } else { dice.pick(&ids).clone() };
         let version = dice.pick(&[None, Some(rig.run.version()), Some(rig.run.version() - 1)]);
-        match dice.below(24) {
+        match dice.below(28) {
             0 => Command::Resume { wait: dice.one_in(3) },
             1 | 2 => Command::SetCaps {
                 max_cost: dice.one_in(2).then(|| Money::cents(dice.below(600) as u64)),
@@ -66,6 +67,11 @@ impl Simulation {
             17..=19 => Command::Land { onto: None, squash: dice.one_in(4), partial: dice.one_in(2) },
             20 | 21 => Command::Undo,
             22 => Command::Abort { reason: text, version },
+            23..=25 => rig.publication(!dice.one_in(4), version.filter(|_| dice.one_in(3))),
+            26 => Command::TakeRemarks {
+                remarks: vec![Remark::failed_job(&dice.below(3).to_string(), "ci", "red")],
+                theirs: None,
+            },
             _ => Command::Interrupt,
         }
     }
@@ -86,7 +92,9 @@ impl Simulation {
             WaitKind::Decision => vec![Command::Answer { decision: wait.id.clone(), text: self.words() }],
             WaitKind::Plan if self.dice.one_in(5) => vec![self.another_plan(view.version)],
             WaitKind::Publish if self.dice.one_in(2) => vec![Command::Finish { version }],
-            WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish => {
+            WaitKind::Publish if self.may_try("publish") => vec![self.rig.publication(true, version)],
+            WaitKind::Publish => vec![Command::Finish { version }],
+            WaitKind::Plan | WaitKind::Delivery => {
                 vec![Command::Approve { approval: None, version, message: None }]
             }
             WaitKind::Budget => {

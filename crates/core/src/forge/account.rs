@@ -1,0 +1,103 @@
+//! The report of a run as the title and body of a pull request.
+
+use super::{Draft, Existing, TITLE_CHARS, defuse};
+use crate::{config::ForgeKind, text};
+use serde::{Deserialize, Serialize};
+
+/// What lies between these is greenrail's to rewrite. What people add outside them stays.
+const BEGIN: &str = "<!-- greenrail:begin -->";
+const END: &str = "<!-- greenrail:end -->";
+
+/// Ever tighter: the most entries of a part, and the most characters of an entry. A quotation gets ten times that.
+const SIZES: [(usize, usize); 4] = [(100, 800), (40, 300), (12, 150), (3, 60)];
+
+/// All of its text is raw, and may be anybody's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Account {
+    pub goal: String,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    pub heading: String,
+    pub quote: Option<String>,
+    pub entries: Vec<String>,
+    /// How many entries there are besides.
+    pub more: usize,
+}
+
+/// All that is sent to open or update a pull request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Proposal {
+    pub title: String,
+    pub body: String,
+    pub target: String,
+}
+
+/// Hides secrets. It goes first, since it would not know one that was cut or escaped.
+pub type Mask<'a> = &'a dyn Fn(&str) -> String;
+
+impl Part {
+    pub(crate) fn new(heading: &str, entries: impl IntoIterator<Item = String>) -> Self {
+        let mut entries = entries.into_iter();
+        let kept = entries.by_ref().take(SIZES[0].0).collect();
+        Self { heading: heading.to_owned(), quote: None, entries: kept, more: entries.count() }
+    }
+
+    fn markdown(&self, (entries, chars): (usize, usize), mask: Mask) -> String {
+        let clean = |text: &str| mask(&defuse::visible(text));
+        let mut blocks = vec![format!("### {}", self.heading)];
+        blocks.extend(self.quote.iter().map(|quote| {
+            let quote = defuse::markdown(&text::head(clean(quote).trim(), 10 * chars));
+            quote.lines().map(|line| format!("> {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+        }));
+        let item = |entry: &String| {
+            let line = clean(entry).split_whitespace().collect::<Vec<_>>().join(" ");
+            format!("- {}", defuse::markdown(&text::head(&line, chars)))
+        };
+        let mut items: Vec<_> = self.entries.iter().take(entries).map(item).collect();
+        let more = self.more + self.entries.len() - items.len();
+        items.extend((more > 0).then(|| format!("- … (+{more})")));
+        blocks.extend((!items.is_empty()).then(|| items.join("\n")));
+        blocks.join("\n\n")
+    }
+}
+
+impl Account {
+    /// What a pull request should say, given what it says now.
+    pub fn proposal(&self, draft: &Draft, existing: Option<&Existing>, mask: Mask) -> Proposal {
+        let from_goal = || text::head(&defuse::plain(&text::headline(&mask(&self.goal), 100)), TITLE_CHARS);
+        // On GitLab the title is what makes a draft, so one without the mark would mark it as ready.
+        let is_marked = draft.project.kind == ForgeKind::GitLab && existing.is_none_or(|pull| pull.is_draft);
+        let title = match (draft.title.as_deref(), existing) {
+            (None, Some(pull)) => pull.title.clone(),
+            (given, _) if is_marked => {
+                format!("Draft: {}", given.map_or_else(from_goal, mask).trim_start_matches("Draft: "))
+            }
+            (given, _) => given.map_or_else(from_goal, mask),
+        };
+        let (before, after) = existing.map(|pull| around_ours(&pull.body)).unwrap_or_default();
+        let note = draft.note.as_deref().map(|note| defuse::without_commands(mask(note).trim()) + "\n\n");
+        let (start, end) = (format!("{before}{BEGIN}\n\n{}", note.unwrap_or_default()), format!("\n\n{END}{after}"));
+        let room = draft.project.kind.body_chars().saturating_sub(start.chars().count() + end.chars().count());
+        let report = |size| self.parts.iter().map(|part| part.markdown(size, mask)).collect::<Vec<_>>().join("\n\n");
+        let report = SIZES.into_iter().map(report).find(|report| report.chars().count() <= room).unwrap_or_default();
+        Proposal { title, body: start + &report + &end, target: draft.target.clone() }
+    }
+}
+
+impl Proposal {
+    pub fn is_met_by(&self, pull: &Existing) -> bool {
+        (&self.title, self.body.trim(), &self.target) == (&pull.title, pull.body.trim(), &pull.target)
+    }
+}
+
+/// What people wrote before the report, and after it.
+fn around_ours(body: &str) -> (String, &str) {
+    match body.split_once(BEGIN) {
+        Some((before, rest)) => (before.to_owned(), rest.rsplit_once(END).map_or("", |(_, after)| after)),
+        None if body.trim().is_empty() => Default::default(),
+        None => (format!("{}\n\n", body.trim_end()), ""),
+    }
+}

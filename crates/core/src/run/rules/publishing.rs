@@ -1,0 +1,219 @@
+//! Pushing the run branch, proposing it, and taking in what comes back. An approval is of the work as it stands: any
+//! new work of an agent's voids it.
+
+use super::{
+    Step,
+    checks::{Verdict, subject},
+};
+use crate::{
+    brief::Feedback,
+    forge::{
+        Publication, PullRequest, Theirs,
+        review::{MOST_REMARKS, Remark},
+    },
+    ids::{Oid, TaskId},
+    job::{Job, Outcome, Propose},
+    run::{
+        Approval, Event, Origin, Refused, Status,
+        state::Run,
+        task::{Phase, Task},
+    },
+    text,
+};
+
+impl Run {
+    /// What was last approved.
+    pub fn publication(&self) -> Option<&Publication> {
+        self.publishing.approved.as_ref()
+    }
+
+    pub fn pull_request(&self) -> Option<&PullRequest> {
+        self.publishing.pull_request.as_ref()
+    }
+
+    /// Whether an approved publication has yet to be completed.
+    pub fn is_publishing(&self) -> bool {
+        self.publishing.is_open && self.status == Status::Running
+    }
+
+    /// Whether the run branch is known to have reached a remote.
+    pub fn has_pushed(&self) -> bool {
+        self.publishing.pushed.is_some()
+    }
+
+    /// Those that no task has had yet, as many as one task takes.
+    pub fn fresh_remarks(&self, remarks: Vec<Remark>) -> Vec<Remark> {
+        remarks.into_iter().filter(|remark| !self.publishing.heard.contains(&remark.key)).take(MOST_REMARKS).collect()
+    }
+
+    /// Refuses a run that has nothing fit to publish. With `version`, it must wait for that very approval.
+    pub fn require_publishable(&self, version: Option<u64>) -> Result<(), Refused> {
+        let id = &self.spec.id;
+        if version.is_some() {
+            self.require_approval(Some(Approval::Publication), version)?;
+        }
+        Err(Refused(match () {
+            () if self.status == Status::Running => {
+                format!("{id} has not finished. Carry on with greenrail resume {id}")
+            }
+            () if !self.verified => format!("{id} is not verified, so it is not published. See greenrail status {id}"),
+            () if self.head == self.spec.base => format!("{id} changed no file, so there is nothing to publish"),
+            () if self.awaits(Approval::Delivery) || self.delivery_message.is_some() => {
+                format!("the delivery of {id} has not been approved. See greenrail status {id}")
+            }
+            () => return Ok(()),
+        }))
+    }
+
+    fn unfinished_join(&self, theirs: &Theirs) -> Option<&Task> {
+        let is_over = |task: &Task| matches!(task.phase, Phase::Done | Phase::Skipped);
+        self.graph_tasks().find(|task| task.merges() == Some(&theirs.tip) && !is_over(task))
+    }
+}
+
+impl Step<'_> {
+    pub(super) fn request_publication(
+        &mut self,
+        publication: Publication,
+        head: &Oid,
+        version: Option<u64>,
+        theirs: Option<Theirs>,
+        carried: &[String],
+    ) -> Result<(), Refused> {
+        let id = self.run.spec.id.clone();
+        if self.run.is_publishing() {
+            if self.run.publication() != Some(&publication) {
+                return Err(Refused(format!(
+                    "{id} is being published in another way. Complete that first: greenrail resume {id}"
+                )));
+            }
+            self.carry_on(false);
+            return Ok(());
+        }
+        self.run.require_publishable(version)?;
+        publication.draft.iter().try_for_each(|draft| draft.validate())?;
+        if *head != self.run.head {
+            return Err(Refused(format!("{id} has changed just now. Look at it again: greenrail diff {id}")));
+        }
+        if theirs.as_ref().is_some_and(|theirs| theirs.merged.is_none()) {
+            return Err(Refused(format!(
+                "what others pushed to {} conflicts with the run's work. To have an agent merge the two: \
+                 greenrail followup {id} --from-pr",
+                id.branch()
+            )));
+        }
+        self.emit(Event::RunResumed { wait: false });
+        if self.run.landing.is_some() {
+            self.emit(Event::LandingDropped);
+        }
+        if !carried.is_empty() {
+            self.warn(format!("publishing also pushes these commits of yours: {}", text::list(carried)));
+        }
+        if let Some(theirs) = theirs {
+            self.join(theirs, false);
+        }
+        self.emit(Event::PublicationApproved { publication: Box::new(publication) });
+        Ok(())
+    }
+
+    pub(super) fn publish(&mut self) {
+        let run = &*self.run;
+        let Some(Publication { remote, draft }) = run.publication().filter(|_| run.publishing.is_open).cloned() else {
+            return;
+        };
+        let is_stale = run.publishing.is_stale;
+        #[cfg(test)]
+        let is_stale = is_stale && !super::planted::Bug::ApprovalOutlivesNewWork.is_planted();
+        if is_stale {
+            return self.give_up_publishing("there has been new work since it was approved".into());
+        }
+        if !run.verified {
+            if run.gate_failure.is_some() || (run.work_is_over() && !run.work_is_done()) {
+                self.give_up_publishing("merged with what others pushed, the run branch is not green".into());
+            }
+            return;
+        }
+        if run.has_job(Job::publishes) {
+            return;
+        }
+        let (commit, known) = (run.head.clone(), run.pull_request().cloned());
+        match (run.publishing.is_pushed, draft) {
+            (true, Some(draft)) => {
+                let account = run.account();
+                self.start_job(Job::Propose(Box::new(Propose { draft, commit, known, account })));
+            }
+            (true, None) => self.emit(Event::Published),
+            (false, _) => match self.prove_all(&run.gate_checks(), subject(&commit, &run.head_tree)) {
+                Verdict::Green => self.start_job(Job::Push { remote, commit }),
+                Verdict::Red(failure) => {
+                    self.give_up_publishing(format!("nothing was pushed, since {}", failure.message));
+                }
+                Verdict::Open => {}
+            },
+        }
+    }
+
+    pub(super) fn end_publishing_job(&mut self, outcome: Outcome) {
+        match outcome {
+            Outcome::Proposed { .. } if self.run.publishing.is_open => self.emit(Event::Published),
+            Outcome::Obstructed { reason } => self.give_up_publishing(reason),
+            _ => {}
+        }
+    }
+
+    pub(super) fn give_up_publishing(&mut self, reason: String) {
+        if self.run.publishing.is_open {
+            self.emit(Event::PublicationFailed { reason });
+        }
+    }
+
+    /// Adds a task for what is new. With nothing new, an unfinished run carries on, so the command can be repeated.
+    pub(super) fn take_remarks(&mut self, remarks: Vec<Remark>, theirs: Option<Theirs>) -> Result<(), Refused> {
+        self.require_steady_branches()?;
+        let remarks = self.run.fresh_remarks(remarks);
+        if remarks.is_empty() && theirs.is_none() {
+            self.resume(false);
+            return Ok(());
+        }
+        let joining = theirs.map(|theirs| self.join(theirs, true));
+        if !remarks.is_empty() {
+            let task = self.run.fresh_id("followup");
+            let requirements = "Address the review of this work's pull request: make the changes that reviewers rightly \
+                ask for, and mend what made CI fail. In your summary, say what you left alone, and why.";
+            self.follow_up(None, requirements.into())?;
+            if let Some(depends_on) = joining {
+                self.emit(Event::EdgeAdded { task: task.clone(), depends_on });
+            }
+            self.emit(Event::Told { task, feedback: Feedback::Review { remarks } });
+        }
+        self.restart_landing(true);
+        self.carry_on(false);
+        Ok(())
+    }
+
+    /// Others' commits reach the run branch as any work does: as a task, on a green car. One that merges cleanly needs
+    /// no agent, and gets one to mend it only if `may_call`.
+    fn join(&mut self, theirs: Theirs, may_call: bool) -> TaskId {
+        if let Some((id, is_stuck)) =
+            self.run.unfinished_join(&theirs).map(|task| (task.id().clone(), task.phase.is_settled()))
+        {
+            if is_stuck {
+                self.reopen_task(&id);
+            }
+            return id;
+        }
+        let id = self.run.fresh_id("merge");
+        let requirements = "Others have pushed commits to this work's branch, and they are merged into the files. \
+            Keep their changes and the run's, and make the two work together.";
+        let done: Vec<_> = self.run.changesets().filter(|task| task.phase == Phase::Done).collect();
+        let mut task = self.run.sequel(id.clone(), requirements.into(), &done);
+        task.deliverable = Some("Merge the commits that others pushed".into());
+        let Theirs { tip, base, merged } = theirs;
+        self.emit(Event::TasksAdded { origin: Origin::Join { tip, base }, tasks: vec![task] });
+        if let Some(work) = merged {
+            self.emit(Event::TheirsMerged { task: id.clone(), work: Box::new(work), may_call });
+            self.emit(Event::CandidateReady { task: id.clone() });
+        }
+        id
+    }
+}

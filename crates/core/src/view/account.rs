@@ -1,0 +1,126 @@
+//! What is told of a run outside this machine. It takes no prompt, transcript, output or local path.
+
+use super::{Report, RunState};
+use crate::{
+    decisions::Step,
+    evidence::Standing,
+    forge::account::{Account, Part},
+    ids::Oid,
+    money::Money,
+    run::Run,
+};
+use std::collections::BTreeSet;
+
+impl Run {
+    /// The report on the run branch's tip. It is the same until the run has done more.
+    pub fn account(&self) -> Account {
+        let mut view = self.view(true);
+        if self.verified {
+            view.state = RunState::Published;
+        }
+        let report = self.report_on(view, &self.head_tree);
+        let (goal, say) = (report.run.goal.clone(), |english, japanese| report.pick(english, japanese));
+        let ticket = self.spec.options.ticket.iter().map(|it| format!("{}: {}", say("Ticket", "チケット"), it.url));
+        let parts = [
+            Part { quote: Some(goal.clone()), ..Part::new(say("Goal", "目的"), ticket) },
+            Part::new(say("Changes, as agents describe them", "変更（エージェントの申告）"), report.changes()),
+            Part::new(say("Verified by greenrail", "greenrail による検証"), report.evidence()),
+            Part::new(
+                say("Claimed by agents, not verified", "エージェントの申告（未検証）"),
+                report.criteria(&Standing::Claimed),
+            ),
+            Part::new(say("Decided automatically", "自動で行った判断"), report.automatic_decisions()),
+            Part::new(say("Cost", "費用"), [report.cost()]),
+        ];
+        Account {
+            goal,
+            parts: parts.into_iter().filter(|part| part.quote.is_some() || !part.entries.is_empty()).collect(),
+        }
+    }
+}
+
+impl Report {
+    fn pick(&self, english: &'static str, japanese: &'static str) -> &'static str {
+        if self.japanese { japanese } else { english }
+    }
+
+    fn changes(&self) -> impl Iterator<Item = String> {
+        self.done().filter_map(|task| {
+            let commit = Oid::new(task.commit.as_ref()?);
+            let what = match (&task.summary, task.origin.as_str()) {
+                (Some(summary), _) => summary,
+                (None, "merge") => self.pick("commits that others pushed", "他の人がプッシュしたコミット"),
+                (None, _) => self.pick("no summary", "要約なし"),
+            };
+            Some(format!("{} ({}): {what}", task.id, commit.short()))
+        })
+    }
+
+    /// What weakens the evidence comes first, so that it is never what is cut for size.
+    fn evidence(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if !self.run.checked {
+            lines.push(
+                self.pick("Unchecked: no check covers some of the changes.", "チェックなしの変更があります。").into(),
+            );
+        }
+        if self.run.partial {
+            lines.push(self.pick("Partial: some tasks were skipped.", "一部のタスクはスキップされました。").into());
+        }
+        let mut judgments = self.standing_judgments();
+        judgments.sort_by_key(|judgment| !judgment.tamper_guard);
+        let guarded = judgments.iter().filter(|judgment| judgment.tamper_guard).count();
+        let mut judged = judgments.into_iter().map(|judgment| {
+            let (task, model) = (&judgment.task, judgment.model.as_deref().unwrap_or_default());
+            let what = match judgment.tamper_guard {
+                true => self.pick("its edits to tests or checks", "テストまたはチェックの変更"),
+                false => &judgment.criterion,
+            };
+            format!("{task}: {} {model}: {what}", self.pick("passed by the model", "合格と判定したモデル"))
+        });
+        lines.extend(judged.by_ref().take(guarded));
+        let head = Oid::new(&self.run.head);
+        lines.extend(self.verified_by.iter().map(|check| {
+            let is_flaky = self.checks.iter().any(|run| run.flaky && run.command == check.command);
+            let flaky = if is_flaky { self.pick(" (flaky)", "（不安定）") } else { "" };
+            format!("{} {}: {}{flaky}", self.pick("Check passed on", "チェック合格"), head.short(), check.name)
+        }));
+        lines.into_iter().chain(judged).chain(self.criteria(&Standing::Confirmed)).collect()
+    }
+
+    fn criteria<'a>(&'a self, standing: &'a Standing) -> impl Iterator<Item = String> {
+        let findings = self.done().flat_map(|task| &task.acceptance).filter(move |it| it.standing == *standing);
+        let label = match standing {
+            Standing::Confirmed => self.pick("files and commands seen", "ファイルとコマンドを確認"),
+            _ => self.pick("evidence", "根拠"),
+        };
+        findings.map(move |finding| format!("{} ({label}: {})", finding.criterion, finding.evidence))
+    }
+
+    fn automatic_decisions(&self) -> impl Iterator<Item = String> {
+        self.decisions.iter().filter_map(|decision| {
+            let step = decision.step.filter(|step| *step != Step::User)?;
+            Some(format!("{}: {} → {} ({step})", decision.task, decision.question, decision.answer.as_ref()?))
+        })
+    }
+
+    fn cost(&self) -> String {
+        let run = &self.run;
+        let mut facts = vec![Money::from_usd(run.cost_usd).unwrap_or_default().to_string()];
+        if run.subscription_usd > 0.0 {
+            facts.push(self.pick("in part an estimate", "一部は概算").into());
+        }
+        if run.unpriced_calls > 0 {
+            facts.push(format!(
+                "{}: {}",
+                self.pick("unpriced calls besides", "価格未設定の呼び出し"),
+                run.unpriced_calls
+            ));
+        }
+        let models: BTreeSet<_> = self.calls.iter().map(|call| call.model.as_str()).collect();
+        facts.push(format!("{}: {}", self.pick("calls", "呼び出し"), self.calls.len()));
+        facts.push(format!("{}: {}", self.pick("tokens", "トークン"), run.tokens.total()));
+        facts.push(format!("{}: {}", self.pick("models", "モデル"), crate::text::list(models)));
+        facts.join("; ")
+    }
+}

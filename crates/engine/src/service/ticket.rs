@@ -1,0 +1,59 @@
+//! From the address of a tracker's item to the goal of a run.
+
+use super::{Service, StartRequest, Work, repo_key, upstream::address_of};
+use crate::{
+    error::{Error, Result},
+    forge,
+};
+use greenrail_core::{
+    forge::address::{Address, Surroundings},
+    ids::RunId,
+    input::config::Overrides,
+    ticket::{self, Item},
+};
+
+/// An item that has been found, and not yet read.
+pub struct FoundItem {
+    /// The id that its run has unless the user names another.
+    pub id: RunId,
+    /// Whether there is such a run already.
+    pub has_run: bool,
+    read: Box<dyn FnOnce() -> Result<Item>>,
+}
+
+impl FoundItem {
+    /// Asks the tracker, and makes the item the work of `request`.
+    pub fn read_into(self, mut request: StartRequest) -> Result<StartRequest> {
+        let (goal, ticket) = (self.read)()?.read()?;
+        (request.work, request.options.ticket) = (Work::Goal(goal), Some(ticket));
+        request.id.get_or_insert_with(|| self.id.to_string());
+        Ok(request)
+    }
+}
+
+impl Service {
+    /// Reaches no service.
+    pub fn find_item(&self, url: &str) -> Result<FoundItem> {
+        let repo = self.repo()?;
+        let host = self.settings(Some(&repo), Overrides::default())?.host;
+        let remote = repo.push_remote(repo.current_branch()?.as_deref());
+        let remote = remote.as_ref().map(address_of).transpose()?.flatten();
+        let around = Surroundings { settings: &host.forge, remote: remote.as_ref(), variable: &forge::variable };
+        let is_on_the_web = ["https://", "http://"].iter().any(|scheme| url.trim().starts_with(scheme));
+        let page = Address::parse(url).filter(|_| is_on_the_web);
+        let (project, number) = page.as_ref().and_then(|page| around.issue(page)).ok_or_else(|| {
+            Error::refused(
+                "--from takes the web address of an issue, such as https://github.com/OWNER/NAME/issues/12 or \
+                 https://gitlab.com/GROUP/NAME/-/issues/12",
+            )
+        })?;
+        let name = format!("{}/{}/{number}", project.api_url, project.repo);
+        let id = ticket::run_id(&repo_key(&repo), &name, &number.to_string());
+        let read = move || Ok(forge::connect(&project, forge::token(&project).ok()).issue(number)?);
+        Ok(FoundItem { has_run: self.has_run(&id)?, id, read: Box::new(read) })
+    }
+
+    pub(super) fn has_run(&self, id: &RunId) -> Result<bool> {
+        Ok(self.existing_store()?.map(|store| store.run(id)).transpose()?.flatten().is_some())
+    }
+}

@@ -1,0 +1,133 @@
+//! The remote and the forge that a run is published to, and what is there now.
+
+use super::{Service, from_git, to_git};
+use crate::{
+    error::{Error, Result},
+    forge,
+    worker::environment::{self, Environment},
+};
+use greenrail_core::{
+    config::ForgeSettings,
+    forge::{
+        Project, Theirs,
+        address::{Address, Surroundings},
+    },
+    input::config::Overrides,
+    run::Run,
+    snapshot::Snapshot,
+    text,
+};
+use greenrail_exec::{Masker, env::secrets_of};
+use greenrail_git::{Commit, Merge, Oid, Remote, RemoteBranches, Repo};
+
+pub(super) struct Upstream<'a> {
+    run: &'a Run,
+    pub repo: Repo,
+    pub remote: Remote,
+    /// `None` for a path on this machine.
+    pub address: Option<Address>,
+    settings: ForgeSettings,
+    pub secrets: Vec<String>,
+}
+
+/// What others pushed to the run branch.
+pub(super) struct Others {
+    pub theirs: Theirs,
+    /// A line each.
+    pub commits: Vec<String>,
+}
+
+/// Where a remote is on the network. One that `insteadOf` turns into a path here is still where it is written to be.
+pub(super) fn address_of(remote: &Remote) -> Result<Option<Address>> {
+    Ok(remote.addresses()?.iter().find_map(|address| Address::parse(address)))
+}
+
+pub(super) fn one_line(commit: &Commit) -> String {
+    format!("{} {}", commit.id.short(), text::headline(&commit.message, 72))
+}
+
+impl Service {
+    /// Reaches nothing yet. With no name, it is the remote of the last publication, or the one that git would push to.
+    pub(super) fn upstream<'a>(&self, run: &'a Run, name: Option<&str>) -> Result<Upstream<'a>> {
+        let (repo, spec) = (self.repo_of(run)?, run.spec());
+        let last = || repo.remote(&run.publication()?.remote);
+        let remote = match name {
+            Some(name) => repo.remote(name),
+            None => last().or_else(|| repo.push_remote(spec.target.as_deref())),
+        };
+        let remote = remote.ok_or_else(|| match text::list(repo.remotes()) {
+            known if known.is_empty() => {
+                Error::refused("the repository has no remote to publish to; add one with `git remote add origin URL`")
+            }
+            known => Error::Refused(format!("name one of the repository's remotes with --remote: {known}")),
+        })?;
+        let mut secrets = Environment::filtered(&environment::user_variables(), repo.root(), &spec.config, &[]).secrets;
+        secrets.extend(remote.addresses()?.iter().flat_map(|address| secrets_of("", address)));
+        let settings = self.settings(Some(&repo), Overrides::default())?.host.forge;
+        Ok(Upstream { run, address: address_of(&remote)?, repo, remote, settings, secrets })
+    }
+}
+
+impl Upstream<'_> {
+    /// The error says what is missing.
+    pub(super) fn project(&self) -> Result<Project, String> {
+        let around =
+            Surroundings { settings: &self.settings, remote: self.address.as_ref(), variable: &forge::variable };
+        around.project().map_err(|why| format!("the forge of the remote {} is not known: {why}", self.remote.name()))
+    }
+
+    pub(super) fn masker(&self) -> Masker {
+        Masker::new(&self.secrets)
+    }
+
+    pub(super) fn branches(&self) -> Result<RemoteBranches> {
+        self.remote.branches().map_err(|error| self.failed(&error))
+    }
+
+    /// The tip of one of its branches, with the objects brought here.
+    pub(super) fn fetched<'b>(&self, branches: &'b RemoteBranches, branch: &str) -> Result<Option<&'b Oid>> {
+        let tip = branches.tip(branch);
+        tip.map(|tip| self.remote.fetch(branch, tip)).transpose().map_err(|error| self.failed(&error))?;
+        Ok(tip)
+    }
+
+    fn failed(&self, error: &greenrail_git::Error) -> Error {
+        Error::Failed(self.masker().mask(&error.to_string()))
+    }
+
+    /// What the remote's run branch has that ours lacks, merged in memory. With `pin`, git may not collect it.
+    pub(super) fn others(&self, branches: &RemoteBranches, pin: bool) -> Result<Option<Others>> {
+        let (repo, id, head) = (&self.repo, &self.run.spec().id, to_git(self.run.head())?);
+        let Some(tip) = self.fetched(branches, &id.branch())? else { return Ok(None) };
+        if repo.is_ancestor(tip, &head)? {
+            return Ok(None);
+        }
+        let started_from = to_git(&self.run.spec().base)?;
+        let base = match repo.merge_base(tip, &head)? {
+            Some(base) if self.run.has_pushed() || !repo.is_ancestor(&base, &started_from)? => base,
+            _ => {
+                return Err(Error::Refused(format!(
+                    "{} already has a branch {} that holds none of this run's work; remove or rename that one, or \
+                     name another remote with --remote",
+                    self.remote.name(),
+                    id.branch()
+                )));
+            }
+        };
+        let saved = |what| format!("{}_others/{what}-{}", id.refs(), tip.short());
+        let mut pins = vec![(saved("tip"), tip.clone())];
+        let merged = match repo.merge(&base, tip, &head)? {
+            Merge::Conflicted { .. } => None,
+            Merge::Clean { tree } => {
+                let commit = repo.private_commit(&tree, &head, "What others pushed, merged for its checks")?;
+                pins.push((saved("merged"), commit.clone()));
+                Some(Snapshot::of_merge(from_git(&head), from_git(&commit), from_git(&tree), saved("merged")))
+            }
+        };
+        if pin {
+            repo.set_refs(&pins.iter().map(|(name, commit)| (name.as_str(), commit)).collect::<Vec<_>>())?;
+        }
+        let commits = repo.commits_between(&head, tip)?.iter().map(one_line).collect();
+        Ok(Some(Others { theirs: Theirs { tip: from_git(tip), base: from_git(&base), merged }, commits }))
+    }
+}

@@ -1,0 +1,69 @@
+//! The jobs that reach outside this machine. Each looks at what is there before it acts, so it can be ordered twice.
+
+use greenrail_core::{
+    forge::to_update,
+    ids::Oid,
+    job::{Outcome, Propose},
+};
+use greenrail_exec::{Masker, env::secrets_of};
+use greenrail_git::Pushed;
+
+use super::{
+    bench::Context,
+    environment::Environment,
+    error::{Result, git_oid},
+};
+use crate::{
+    api::{self, Fault},
+    forge,
+};
+
+pub(super) fn push(job: Context<'_>, remote: &str, commit: &Oid) -> Result<Outcome> {
+    let (branch, commit) = (job.shared.run.branch(), git_oid(commit)?);
+    let Some(found) = job.shared.repo.remote(remote) else {
+        return Ok(Outcome::Obstructed { reason: format!("the remote {remote} is gone; name another with --remote") });
+    };
+    let mut secrets = known_secrets(&job);
+    secrets.extend(found.addresses()?.iter().flat_map(|address| secrets_of("", address)));
+    let pushing = branch.clone();
+    let reason = match job.control.wait_for(move || found.push(&pushing, &commit))? {
+        Ok(Pushed::Done) => return Ok(Outcome::Pushed),
+        Ok(Pushed::Behind) => format!("someone has just pushed to {branch}; publish again, which merges that in"),
+        Ok(Pushed::Refused { detail }) => format!(
+            "the push of {branch} to {remote} was refused ({detail}); have that branch allowed, or name another \
+             remote with --remote"
+        ),
+        Err(error) => error.to_string(),
+    };
+    Ok(Outcome::Obstructed { reason: Masker::new(secrets).mask(&reason) })
+}
+
+pub(super) fn propose(job: Context<'_>, order: &Propose) -> Result<Outcome> {
+    let (branch, mut secrets, order) = (job.shared.run.branch(), known_secrets(&job), order.clone());
+    let done = job.control.wait_for(move || {
+        let Propose { draft, commit, known, account } = order;
+        let token = forge::token(&draft.project)?;
+        secrets.push(token.clone());
+        let (forge, masker) = (forge::connect(&draft.project, Some(token)), Masker::new(secrets));
+        api::once(|| {
+            let existing = to_update(forge.pull_requests(&branch)?, known.as_ref(), &commit).map_err(Fault::new)?;
+            let proposal = account.proposal(&draft, existing.as_ref(), &|text| masker.mask(text));
+            match existing {
+                Some(pull) if proposal.is_met_by(&pull) => Ok(pull.id),
+                Some(pull) => forge.update(&pull, &proposal).map(|()| pull.id),
+                None => forge.open_draft(&branch, &proposal),
+            }
+        })
+    })?;
+    Ok(match done {
+        Ok(pull_request) => Outcome::Proposed { pull_request },
+        Err(fault) => Outcome::Obstructed { reason: format!("the branch is pushed, but {fault}") },
+    })
+}
+
+fn known_secrets(job: &Context<'_>) -> Vec<String> {
+    let shared = job.shared;
+    let mut secrets = Environment::filtered(&shared.user, shared.repo.root(), &job.rules.config, &[]).secrets;
+    secrets.extend(shared.secrets.get().into_iter().flatten().cloned());
+    secrets
+}

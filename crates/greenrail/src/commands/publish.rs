@@ -1,0 +1,81 @@
+//! `publish`, and `followup --from-pr`.
+
+use super::{
+    WhichRun,
+    steer::{CarryOn, handed_over},
+};
+use crate::{
+    context::{Context, RunWith},
+    document::Document,
+    exit::{Exit, Result},
+    follow::{self, Aim},
+    output, pages,
+};
+use greenrail_engine::{Acted, PublishRequest, core::ids::RunId};
+use serde_json::json;
+
+/// Push a verified run's branch, and open or update its draft pull request
+#[derive(clap::Args)]
+#[command(
+    after_help = "The checks run again first. Only the run's branch is pushed, never by force, and commits that \
+others pushed to it are merged in and checked. The token is GH_TOKEN, GITHUB_TOKEN or gh's; or GITLAB_TOKEN.
+
+Examples:
+  greenrail publish --dry-run
+  greenrail publish RUN --target release --body \"Closes #12\"
+  greenrail followup RUN --from-pr && greenrail publish RUN"
+)]
+pub(crate) struct Publish {
+    #[command(flatten)]
+    run: WhichRun,
+    /// The git remote to push to [default: the one that git would push to]
+    #[arg(long, value_name = "NAME")]
+    remote: Option<String>,
+    /// The branch to be merged into [default: the one that the run started from]
+    #[arg(long, value_name = "BRANCH")]
+    target: Option<String>,
+    /// The title of the pull request [default: from the goal]
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+    /// Your own words, to stand above the report
+    #[arg(long, value_name = "TEXT")]
+    body: Option<String>,
+    /// Push the branch, and ask no forge for anything
+    #[arg(long, conflicts_with_all = ["target", "title", "body"])]
+    push_only: bool,
+    /// Show all that would be sent, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Publish {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let Self { run, remote, target, title, body, push_only, dry_run } = self;
+        let request = PublishRequest { version: None, title, body, remote, target, push_only, dry_run };
+        let id = &run.resolve(context)?;
+        let plan = context.service.plan_publication(id, &request)?;
+        if dry_run {
+            let run = &context.service.report(id)?.run;
+            return context
+                .show(&RunWith { run, more: json!({ "publication": plan }) }, || pages::publish::plan(&plan));
+        }
+        output::tell_document(&pages::publish::first_lines(&plan.theirs, &plan.notes));
+        match context.service.act(id, plan.command, None)? {
+            Acted::Holding(session) => follow::to_the_end(context, *session, Aim::Publish),
+            Acted::HandedOver => handed_over(context, id),
+        }
+    }
+}
+
+pub(super) fn follow_up(context: &Context, id: &RunId, carry_on: &CarryOn, dry_run: bool) -> Result<Exit> {
+    let plan = context.service.plan_review(id, dry_run)?;
+    let run = &context.service.report(id)?.run;
+    if dry_run {
+        return context.show(&RunWith { run, more: json!({ "review": plan }) }, || pages::publish::review(&plan));
+    }
+    output::tell_document(&pages::publish::first_lines(&plan.theirs, &plan.notes));
+    if plan.remarks.is_empty() && plan.theirs.is_empty() && run.state.has_ended() {
+        return context.show(run, || Document::line(pages::publish::NOTHING_NEW));
+    }
+    carry_on.with(context, id, plan.command, None)
+}

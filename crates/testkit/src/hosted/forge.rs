@@ -1,0 +1,125 @@
+//! What the stand-ins for GitHub and GitLab both keep. Their branches are those of real bare repositories.
+
+use super::{Reply, Request, Service};
+use std::{path::PathBuf, process::Command};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavour {
+    /// With the paths of GitHub Enterprise Server.
+    GitHub,
+    GitLab,
+}
+
+pub struct Forge {
+    pub flavour: Flavour,
+    /// Names and bare repositories. The first has the issues and the pull requests, and the others are its forks.
+    pub repos: Vec<(String, PathBuf)>,
+    pub is_public: bool,
+    /// GitHub's depend on the plan.
+    pub has_drafts: bool,
+    /// Of each, the first has the number 1.
+    pub pulls: Vec<Pull>,
+    pub issues: Vec<Issue>,
+    pub jobs: Vec<Job>,
+    /// Where GitHub sends those who ask for a log, if not to itself.
+    pub log_storage: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pull {
+    pub title: String,
+    pub body: String,
+    /// An index of `repos`.
+    pub from: usize,
+    pub branch: String,
+    pub target: String,
+    pub is_draft: bool,
+    pub is_closed: bool,
+    pub is_merged: bool,
+    pub threads: Vec<Thread>,
+    /// GitHub's, as author, state and body.
+    pub reviews: Vec<[&'static str; 3]>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Thread {
+    pub path: String,
+    pub comments: Vec<String>,
+    pub is_resolved: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Issue {
+    pub title: String,
+    pub body: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    pub name: String,
+    pub commit: String,
+    pub has_failed: bool,
+    pub log: String,
+}
+
+impl Thread {
+    pub fn open(path: &str, comment: &str) -> Self {
+        Self { path: path.into(), comments: vec![comment.into()], is_resolved: false }
+    }
+}
+
+impl Forge {
+    pub fn new(flavour: Flavour, name: &str, bare: PathBuf) -> Self {
+        let (pulls, issues, jobs, log_storage) = Default::default();
+        Self {
+            flavour,
+            repos: vec![(name.into(), bare)],
+            is_public: false,
+            has_drafts: true,
+            pulls,
+            issues,
+            jobs,
+            log_storage,
+        }
+    }
+
+    fn git(&self, repo: usize, args: &[&str]) -> Option<String> {
+        let git = which::which("git").expect("git on PATH");
+        let output =
+            Command::new(git).env_clear().arg("--git-dir").arg(&self.repos[repo].1).args(args).output().ok()?;
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    }
+
+    pub(super) fn tip(&self, repo: usize, branch: &str) -> Option<String> {
+        self.git(repo, &["rev-parse", "--verify", "-q", &format!("refs/heads/{branch}")])
+    }
+
+    pub(super) fn is_merged(&self, commit: &str, target: &str) -> bool {
+        self.git(0, &["merge-base", "--is-ancestor", commit, &format!("refs/heads/{target}")]).is_some()
+    }
+
+    /// The index of an open pull request with the same two branches.
+    pub(super) fn twin(&self, new: &Pull) -> Option<usize> {
+        let is_same = |pull: &Pull| (pull.from, &pull.branch, &pull.target) == (new.from, &new.branch, &new.target);
+        self.pulls.iter().position(|pull| !pull.is_closed && is_same(pull))
+    }
+
+    /// The jobs that ran on a commit, each with its id.
+    pub(super) fn jobs_of<'a>(&'a self, commit: &'a str) -> impl Iterator<Item = (usize, &'a Job)> {
+        (1..).zip(&self.jobs).filter(move |(_, job)| job.commit == commit)
+    }
+}
+
+/// The index that a number in a path stands for.
+pub(super) fn index<T>(items: &[T], number: &str) -> Option<usize> {
+    number.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < items.len())
+}
+
+impl Service for Forge {
+    fn answer(&mut self, request: &Request) -> Reply {
+        match self.flavour {
+            Flavour::GitHub => super::github::answer(self, request),
+            Flavour::GitLab => super::gitlab::answer(self, request),
+        }
+    }
+}

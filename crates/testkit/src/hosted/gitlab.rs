@@ -1,0 +1,145 @@
+//! A stand-in for GitLab's API. A project's id is its place in `repos`, from 1, and a pipeline's is its merge request's.
+
+use super::{Forge, Pull, Reply, Request, TOKEN, WEAK_TOKEN, forge::index};
+use serde_json::{Value, json};
+
+fn error(status: u16, message: impl Into<Value>) -> Reply {
+    Reply::json(status, json!({ "message": message.into() }))
+}
+
+pub(super) fn answer(forge: &mut Forge, request: &Request) -> Reply {
+    let parts = request.parts("/api/v4/projects/");
+    let parts: Vec<_> = parts.iter().map(String::as_str).collect();
+    let project =
+        parts.first().and_then(|id| forge.repos.iter().position(|(name, _)| name == id).or(index(&forge.repos, id)));
+    let is_visible = request.token.is_some() || forge.is_public;
+    match (request.token.as_deref(), project.filter(|_| is_visible)) {
+        (Some(WEAK_TOKEN), _) if request.method != "GET" => {
+            let why = "The request requires higher privileges than provided by the access token.";
+            Reply::json(403, json!({ "error": "insufficient_scope", "error_description": why, "scope": "api" }))
+        }
+        (Some(token), _) if ![TOKEN, WEAK_TOKEN].contains(&token) => error(401, "401 Unauthorized"),
+        (None, _) if request.method != "GET" => error(401, "401 Unauthorized"),
+        (_, None) => error(404, "404 Project Not Found"),
+        (_, Some(project)) => {
+            route(forge, request, project, &parts[1..]).unwrap_or_else(|| error(404, "404 Not found"))
+        }
+    }
+}
+
+fn route(forge: &mut Forge, request: &Request, project: usize, parts: &[&str]) -> Option<Reply> {
+    let list = |all| request.page(all, 20, Value::from);
+    Some(match (request.method.as_str(), parts) {
+        ("GET", []) => Reply::json(200, json!({ "id": project + 1, "path_with_namespace": forge.repos[project].0 })),
+        ("POST", ["merge_requests"]) => create(forge, request, project),
+        _ if project > 0 => return None,
+        ("GET", ["merge_requests"]) => {
+            let all = (0..forge.pulls.len()).rev().map(|at| shown(forge, request, at));
+            let matches = |pull: &Value, key| request.param(key).is_none_or(|it| it == "all" || pull[key] == it);
+            list(all.filter(|pull| matches(pull, "state") && matches(pull, "source_branch")).collect())
+        }
+        ("GET", ["merge_requests", number]) => {
+            let mut pull = shown(forge, request, index(&forge.pulls, number)?);
+            let has_run = forge.jobs_of(pull["sha"].as_str()?).next().is_some();
+            pull["head_pipeline"] = has_run.then(|| json!({ "id": pull["iid"], "project_id": 1 })).into();
+            Reply::json(200, pull)
+        }
+        ("PUT", ["merge_requests", number]) => {
+            let at = index(&forge.pulls, number)?;
+            match edited(forge.pulls[at].clone(), &request.body) {
+                Ok(pull) => forge.pulls[at] = pull,
+                Err(refusal) => return Some(refusal),
+            }
+            Reply::json(200, shown(forge, request, at))
+        }
+        ("GET", ["merge_requests", number, "discussions"]) => {
+            list(discussions(&forge.pulls[index(&forge.pulls, number)?]))
+        }
+        ("GET", ["pipelines", id, "jobs"]) => {
+            let pull = &forge.pulls[index(&forge.pulls, id)?];
+            let tip = forge.tip(pull.from, &pull.branch)?;
+            let jobs = forge.jobs_of(&tip).map(|(id, job)| {
+                let status = if job.has_failed { "failed" } else { "success" };
+                json!({ "id": id, "name": job.name, "status": status, "allow_failure": false })
+            });
+            list(jobs.filter(|job| request.param("scope[]").is_none_or(|scope| job["status"] == scope)).collect())
+        }
+        ("GET", ["jobs", id, "trace"]) => Reply::text(200, &forge.jobs[index(&forge.jobs, id)?].log),
+        ("GET", ["issues", number]) => {
+            let issue = &forge.issues[index(&forge.issues, number)?];
+            let url = format!("{}/{}/-/issues/{number}", request.origin, forge.repos[0].0);
+            Reply::json(
+                200,
+                json!({ "web_url": url, "state": "opened", "title": issue.title, "description": issue.body }),
+            )
+        }
+        _ => return None,
+    })
+}
+
+fn shown(forge: &Forge, request: &Request, at: usize) -> Value {
+    let Pull { title, body, from, branch, target, is_draft, is_closed, is_merged, .. } = &forge.pulls[at];
+    json!({
+        "iid": at + 1, "web_url": format!("{}/{}/-/merge_requests/{}", request.origin, forge.repos[0].0, at + 1),
+        "state": if *is_merged { "merged" } else if *is_closed { "closed" } else { "opened" },
+        "draft": is_draft, "title": title, "description": body, "sha": forge.tip(*from, branch),
+        "source_branch": branch, "target_branch": target, "source_project_id": from + 1, "target_project_id": 1,
+    })
+}
+
+fn discussions(pull: &Pull) -> Vec<Value> {
+    let system = json!({ "individual_note": true, "notes": [{ "id": 1, "body": "added 1 commit", "system": true, "resolvable": false }] });
+    let threads = pull.threads.iter().enumerate().map(|(thread_at, thread)| {
+        let note = |(at, body): (usize, &String)| {
+            json!({
+                "id": 1000 * (thread_at + 1) + at, "type": "DiffNote", "body": body, "author": { "username": "rev" },
+                "system": false, "resolvable": true, "resolved": thread.is_resolved,
+                "position": { "new_path": thread.path, "new_line": 1, "old_line": null },
+            })
+        };
+        json!({ "individual_note": false, "notes": thread.comments.iter().enumerate().map(note).collect::<Vec<_>>() })
+    });
+    [system].into_iter().chain(threads).collect()
+}
+
+/// The title says whether it is a draft, and quick actions in the description are carried out.
+fn edited(mut pull: Pull, fields: &Value) -> Result<Pull, Reply> {
+    for (name, field) in
+        [("title", &mut pull.title), ("description", &mut pull.body), ("target_branch", &mut pull.target)]
+    {
+        fields[name].as_str().into_iter().for_each(|value| *field = value.trim_end().to_owned());
+    }
+    let has_action = |action| pull.body.lines().any(|line| line.trim_end().eq_ignore_ascii_case(action));
+    let is_marked = ["Draft:", "[Draft]", "(Draft)"].iter().any(|mark| pull.title.starts_with(mark));
+    (pull.is_draft, pull.is_closed) = (is_marked && !has_action("/ready"), pull.is_closed || has_action("/close"));
+    match () {
+        () if pull.title.is_empty() => Err(Reply::json(400, json!({ "error": "title is missing" }))),
+        () if pull.title.chars().count() > 255 => {
+            Err(error(400, json!({ "title": ["is too long (maximum is 255 characters)"] })))
+        }
+        () if pull.body.len() > 1 << 20 => Err(error(400, json!({ "description": ["is too long"] }))),
+        () => Ok(pull),
+    }
+}
+
+fn create(forge: &mut Forge, request: &Request, from: usize) -> Reply {
+    let branch = request.body["source_branch"].as_str().unwrap_or_default();
+    match edited(Pull { from, branch: branch.into(), ..Pull::default() }, &request.body) {
+        Err(refusal) => refusal,
+        Ok(_) if from > 0 && request.body["target_project_id"] != 1 => {
+            error(422, "this stand-in has none within a fork")
+        }
+        Ok(_) if forge.tip(from, branch).is_none() => error(400, json!({ "source_branch": ["does not exist"] })),
+        Ok(pull) if forge.tip(0, &pull.target).is_none() => error(400, json!({ "target_branch": ["does not exist"] })),
+        Ok(pull) => match forge.twin(&pull) {
+            Some(at) => error(
+                409,
+                vec![format!("Another open merge request already exists for this source branch: !{}", at + 1)],
+            ),
+            None => {
+                forge.pulls.push(pull);
+                Reply::json(201, shown(forge, request, forge.pulls.len() - 1))
+            }
+        },
+    }
+}
