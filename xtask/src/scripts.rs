@@ -27,7 +27,8 @@ pub(crate) fn run(biome_args: &[String]) -> Result<()> {
 
 /// Checks a copy beside the pinned packages, where imports resolve with no `node_modules` in the repository.
 fn check_types(modules: &Path, scripts: &[&PathBuf]) -> Result<()> {
-    let copy = tools::install_mcp()?.with_file_name(format!("sources-{}", std::process::id()));
+    tools::install_mcp()?;
+    let copy = tools::install_browser()?.with_file_name(format!("sources-{}", std::process::id()));
     for script in scripts {
         let target = copy.join(script);
         fs::create_dir_all(target.parent().unwrap_or(&copy))?;

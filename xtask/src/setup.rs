@@ -22,6 +22,7 @@ const TOOLS: &[Tool] = &[
         &["util-linux", "mount"],
     ),
     ("tmux", "tmux -V", &["tmux"]),
+    ("Chromium, as `chromium` on PATH", "command -v chromium", &["chromium"]),
     ("ShellCheck", "shellcheck --version", &["shellcheck"]),
     ("Python 3 with pip", "python3 -m pip --version", &["python3", "python3-pip"]),
     ("Python's venv module", "python3 -c 'import ensurepip, venv'", &["python3-venv"]),
@@ -44,6 +45,7 @@ pub(crate) fn run() -> Result<()> {
     eprintln!("==> pinned agent programs, lint tools and source packages");
     tools::install()?;
     tools::install_mcp()?;
+    tools::install_browser()?;
     Release::ALL.into_iter().try_for_each(|release| release.fetch().map(drop))
 }
 

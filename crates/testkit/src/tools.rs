@@ -23,6 +23,12 @@ pub fn install_mcp() -> Result<PathBuf> {
     npm_install("agents/mcp", include_str!("../pinned/mcp/package.json"), lockfile)
 }
 
+/// The same for Playwright, which brings no browser. Its folder lies inside that of [`install_mcp`] in turn.
+pub fn install_browser() -> Result<PathBuf> {
+    let lockfile = include_str!("../pinned/browser/package-lock.json");
+    npm_install("agents/mcp/browser", include_str!("../pinned/browser/package.json"), lockfile)
+}
+
 fn npm_install(folder: &str, manifest: &str, lockfile: &str) -> Result<PathBuf> {
     let dir = once(folder, "node_modules/.installed", lockfile, |dir| {
         fs::write(dir.join("package.json"), manifest)?;

@@ -38,7 +38,7 @@ pub fn plain(text: &str) -> String {
 
 /// Shows as it was typed: no link text, image, HTML or entity, through which a mention or a keyword could be spelt.
 /// The caller starts each line with something of its own, so that none is one of GitLab's quick actions.
-pub(super) fn markdown(text: &str) -> String {
+pub fn markdown(text: &str) -> String {
     let letters: Vec<char> = plain(text).chars().collect();
     let is_in_word = |at: Option<usize>| at.and_then(|at| letters.get(at)).is_some_and(|c| c.is_alphanumeric());
     let mut escaped = String::with_capacity(text.len());

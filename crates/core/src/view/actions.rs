@@ -1,10 +1,11 @@
 //! What a person can do to a run now, for front ends that offer buttons or keys.
 
-use super::{RunState, RunView};
+use super::{RunState, RunView, TaskState};
 use crate::{
     ids::{TaskId, WaitId},
     money::Money,
     run::{Approval, Command, Phase, Refused, Run, Wait, WaitKind},
+    text,
 };
 use serde::{Deserialize, Serialize};
 
@@ -114,14 +115,18 @@ impl RunView {
     /// What a person is needed for, a line each: for an inbox.
     pub fn needs(&self) -> Vec<String> {
         let open = self.waiting.iter().filter(|wait| wait.until.is_none());
-        let failure = self.failure.as_ref().or_else(|| self.tasks.iter().find_map(|task| task.failure.as_ref()));
+        let failed: Vec<_> =
+            self.tasks.iter().filter(|task| task.state == TaskState::Failed).map(|task| &task.id).collect();
         let own = match self.state {
-            RunState::Interrupted => Some("It was interrupted, and can be resumed."),
-            RunState::Verified if !self.next.is_empty() => Some("It is verified, and ready to land."),
-            RunState::Failed => Some(failure.map_or("It failed.", |failure| &failure.message)),
+            RunState::Interrupted => Some("It was interrupted, and can be resumed.".into()),
+            RunState::Verified if !self.next.is_empty() => Some("It is verified, and ready to land.".into()),
+            _ if !failed.is_empty() && self.state != RunState::Aborted && self.landed.is_none() => {
+                Some(format!("{} failed.", text::list(failed)))
+            }
+            RunState::Failed => Some(self.failure.as_ref().map_or("It failed.".into(), |red| red.message.clone())),
             _ => None,
         };
-        own.into_iter().chain(open.map(|wait| &*wait.question)).map(|need| crate::text::headline(need, 300)).collect()
+        open.map(|wait| &wait.question).chain(&own).map(|need| text::headline(need, 300)).collect()
     }
 }
 
@@ -131,5 +136,5 @@ pub fn line_comment(path: &str, line: u64, removed: bool, code: &str, comment: &
         return Err(Refused("the comment is empty. Say what should change".into()));
     }
     let which = if removed { "the removed line" } else { "line" };
-    Ok(format!("{}\n\nThis is about {which} {line} of {path}:\n> {}", comment.trim(), crate::text::head(code, 500)))
+    Ok(format!("{}\n\nThis is about {which} {line} of {path}:\n> {}", comment.trim(), text::head(code, 500)))
 }

@@ -17,6 +17,8 @@ const DOING_CHARS: usize = 200;
 pub struct Live {
     #[serde(flatten)]
     pub report: Report,
+    /// When `worked_ms` was last counted, in milliseconds since the Unix epoch.
+    pub updated_ms: u64,
     /// Oldest first.
     pub active: Vec<Activity>,
     pub train: Train,
@@ -82,6 +84,7 @@ impl Run {
         let (used, needed) = self.running_amounts();
         let spent: Amount = self.spent() + used;
         Live {
+            updated_ms: self.updated.0,
             active: jobs.map(|(id, open)| self.activity(id, open)).collect(),
             train: Train { car, queued },
             budget: Budget {

@@ -3,8 +3,8 @@
 use super::{WhichRun, task_id};
 use crate::{
     context::{Context, RunWith},
-    document::Document,
-    exit::{Exit, Result},
+    document::{Document, markdown},
+    exit::{Error, Exit, Result},
     output, pages,
 };
 use greenrail_engine::core::ids::TaskId;
@@ -61,12 +61,34 @@ impl Status {
 pub(crate) struct Report {
     #[command(flatten)]
     run: WhichRun,
+    /// What to print it as; html is one file, with the graph and the timeline
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    format: ReportFormat,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum ReportFormat {
+    #[default]
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+    Junit,
 }
 
 impl Report {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        if context.json && self.format != ReportFormat::Text {
+            return Err(Error::refused("--json and --format each say what to print; give one of them"));
+        }
         let report = context.service.report(&self.run.resolve(context)?)?;
-        context.show(&report, || pages::report::full(&report))
+        let file = match self.format {
+            ReportFormat::Text => return context.show(&report, || pages::report::full(&report)),
+            ReportFormat::Markdown => markdown::render(&pages::report::full(&report)),
+            ReportFormat::Html => pages::export::html(&report),
+            ReportFormat::Junit => pages::export::junit(&report),
+        };
+        output::bytes(file).map(|()| Exit::Done)
     }
 }
 

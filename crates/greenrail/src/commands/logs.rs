@@ -116,11 +116,25 @@ impl Transcript {
 pub(crate) struct Trace {
     #[command(flatten)]
     run: WhichRun,
+    /// With chrome, print its calls and checks as a trace that Perfetto opens
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    format: TraceFormat,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum TraceFormat {
+    #[default]
+    Journal,
+    Chrome,
 }
 
 impl Trace {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let records = context.service.trace(&self.run.resolve(context)?)?;
+        let id = self.run.resolve(context)?;
+        let records = match self.format {
+            TraceFormat::Journal => context.service.trace(&id)?,
+            TraceFormat::Chrome => vec![crate::pages::export::chrome_trace(&context.service.report(&id)?)],
+        };
         records.iter().try_for_each(|record| output::bytes(json_line(record))).map(|()| Exit::Done)
     }
 }

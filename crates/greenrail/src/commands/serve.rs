@@ -24,7 +24,7 @@ impl Mcp {
     }
 }
 
-/// Serve MCP over HTTP, for the registered repositories
+/// Serve the dashboard, and MCP over HTTP, for the registered repositories
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   greenrail serve --token-file ~/.config/greenrail/token")]
@@ -58,7 +58,9 @@ impl Serve {
         let first_line =
             if context.json { json!({ "url": url, "mcp": mcp, "token": token.reveal() }).to_string() } else { url };
         output::bytes(first_line + "\n")?;
-        output::tell(&format!("MCP is at {mcp}, with that token as a bearer token. Runs outlive this server.\n"));
+        output::tell(&format!(
+            "Open that for the dashboard. MCP is at {mcp}, with that token as a bearer token. Runs outlive this server.\n"
+        ));
         if is_empty {
             output::tell("No repository is registered yet. Add one with greenrail repo add --name NAME --path PATH\n");
         }

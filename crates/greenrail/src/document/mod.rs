@@ -1,5 +1,7 @@
 //! Pages for people, apart from how they are drawn. Text in here is raw: escaping it is each renderer's job.
 
+pub(crate) mod html;
+pub(crate) mod markdown;
 pub(crate) mod terminal;
 
 use greenrail_engine::core::view::Tone;

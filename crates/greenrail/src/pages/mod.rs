@@ -1,7 +1,10 @@
 //! What each command shows to a person, as a document.
 
 pub(crate) mod cleanup;
+pub(crate) mod dashboard;
 pub(crate) mod demo;
+pub(crate) mod drawing;
+pub(crate) mod export;
 pub(crate) mod lists;
 pub(crate) mod plan;
 pub(crate) mod publish;

@@ -1,16 +1,14 @@
 //! What a request must pass before any route sees it: its host, its origin, the token and its size.
 
-use super::Token;
+use super::{Token, dashboard};
 use crate::mcp::LARGEST_MESSAGE;
 use axum::{
-    Json,
     extract::{Query, Request, State},
     http::{HeaderName, HeaderValue, StatusCode, header, uri::Authority},
     middleware::Next,
     response::{IntoResponse, Response},
 };
 use serde::Deserialize;
-use serde_json::json;
 use std::{net::IpAddr, sync::Arc};
 
 pub(crate) struct Guard {
@@ -30,7 +28,11 @@ pub(crate) fn host_name(text: &str) -> Result<String, &'static str> {
 
 pub(super) async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let mut response = match guard.objection(&request) {
-        Some((status, message)) => (status, Json(json!({ "error": { "message": message } }))).into_response(),
+        // A browser that reloads sends no token. The empty page holds nothing, and its script has kept the token.
+        Some((StatusCode::UNAUTHORIZED, _)) if wants_page(&request) => {
+            (StatusCode::UNAUTHORIZED, dashboard::shell()).into_response()
+        }
+        Some((status, message)) => dashboard::error(status, message),
         None => next.run(request).await,
     };
     let challenge = (response.status() == StatusCode::UNAUTHORIZED).then_some((header::WWW_AUTHENTICATE, "Bearer"));
@@ -39,6 +41,7 @@ pub(super) async fn admit(State(guard): State<Arc<Guard>>, request: Request, nex
         (header::REFERRER_POLICY, "no-referrer"),
         (header::CACHE_CONTROL, "no-store"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CONTENT_SECURITY_POLICY, dashboard::POLICY),
     ];
     for (name, value) in private.into_iter().chain(challenge) {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -49,6 +52,10 @@ pub(super) async fn admit(State(guard): State<Arc<Guard>>, request: Request, nex
 /// A value that is not text counts as given, and as wrong.
 fn header_of(request: &Request, name: HeaderName) -> Option<&str> {
     request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+fn wants_page(request: &Request) -> bool {
+    request.uri().path() == "/" && header_of(request, header::ACCEPT).is_some_and(|kinds| kinds.contains("text/html"))
 }
 
 impl Guard {
@@ -66,7 +73,7 @@ impl Guard {
             let why = "a page of another Origin may not call this server; open the address that it printed";
             return Some((StatusCode::FORBIDDEN, why.into()));
         }
-        if !self.has_token(request) {
+        if !self.has_token(request) && !dashboard::is_public(request) {
             let why = "the token is missing or wrong; send the one that greenrail serve printed, as `Authorization: Bearer TOKEN`";
             return Some((StatusCode::UNAUTHORIZED, why.into()));
         }

@@ -1,5 +1,6 @@
 //! The HTTP server of `serve`. Every route goes in [`router`], and so behind the one [`Guard`].
 
+mod dashboard;
 mod guard;
 mod token;
 
@@ -10,13 +11,12 @@ use crate::{
     exit::{Error, Result},
     mcp,
 };
-use axum::{Router, extract::DefaultBodyLimit, middleware, routing::get};
+use axum::{Router, extract::DefaultBodyLimit, middleware};
 use greenrail_engine::Service;
 use std::{io, net::TcpListener, sync::Arc};
 
 fn router(service: Arc<Service>, guard: Guard) -> Router {
-    Router::new()
-        .route("/", get(async || "greenrail is running. MCP is at /mcp.\n"))
+    dashboard::routes(service.clone())
         .route_service("/mcp", mcp::over_http(service))
         // Layers cover only the routes above them.
         .layer(DefaultBodyLimit::max(mcp::LARGEST_MESSAGE))

@@ -1,8 +1,8 @@
 //! The real Claude Code and Codex as the assistant. Their model is a script, so this shows the plumbing and nothing about
 //! how well a real model uses the tools.
 
-use super::{WRITES, client::Served, graph, shop};
-use crate::world::{Running, World, assert_has};
+use super::{WRITES, graph, shop};
+use crate::world::{Running, Served, World, assert_has};
 use greenrail_testkit::{ModelRequest, Pinned, Program, ScriptedModel, Step};
 use serde_json::json;
 

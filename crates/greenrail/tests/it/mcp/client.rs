@@ -1,6 +1,6 @@
 //! The official client, connected to a greenrail of a test's own.
 
-use crate::world::{Running, World, write};
+use crate::world::{Running, Served, World, write};
 use greenrail_testkit::tools;
 use serde_json::{Value, json};
 use std::{
@@ -16,24 +16,6 @@ pub(super) const STATELESS: &str = "2026-07-28";
 pub(super) enum Transport {
     Stdio,
     Http,
-}
-
-/// `greenrail serve`, on a free port of loopback.
-pub(super) struct Served {
-    pub process: Running,
-    /// Its first line.
-    pub url: String,
-}
-
-impl Served {
-    pub(super) fn start(world: &World, flags: &str) -> Self {
-        let mut process = world.spawn(&format!("serve --listen 127.0.0.1:0 {flags}"));
-        Self { url: process.line(0), process }
-    }
-
-    pub(super) fn address_and_token(&self) -> (&str, &str) {
-        self.url.strip_prefix("http://").and_then(|rest| rest.split_once("/?token=")).unwrap()
-    }
 }
 
 /// Node, on a script that can import the pinned packages.

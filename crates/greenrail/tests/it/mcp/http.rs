@@ -1,25 +1,8 @@
 //! The guard of `serve`, and the official conformance suite. Every request goes to the test's own server on loopback.
 
-use super::{
-    bad_input::initialize,
-    client::{Served, node},
-};
-use crate::world::{Running, World, assert_has, write};
-use std::{
-    io::{BufRead, BufReader, Write},
-    net::TcpStream,
-    os::unix::fs::PermissionsExt,
-};
-
-/// Sends exactly these headers and this body, and gives the status.
-fn status(served: &Served, request: &str, headers: &[&str], body: &str) -> u16 {
-    let mut stream = TcpStream::connect(served.address_and_token().0).unwrap();
-    let usual = "Accept: application/json, text/event-stream\r\nContent-Type: application/json";
-    // The server may answer before it has read all of this.
-    let _ = write!(stream, "{request} HTTP/1.1\r\n{usual}\r\n{}\r\n\r\n{body}", headers.join("\r\n"));
-    let line = BufReader::new(stream).lines().next().unwrap().unwrap();
-    line.split(' ').nth(1).unwrap().parse().unwrap()
-}
+use super::{bad_input::initialize, client::node};
+use crate::world::{Running, Served, World, assert_has, write};
+use std::os::unix::fs::PermissionsExt;
 
 #[test]
 fn every_route_needs_the_token_and_our_own_host_and_origin() {
@@ -47,19 +30,19 @@ fn every_route_needs_the_token_and_our_own_host_and_origin() {
         (&[&host, &bearer, "Origin: https://proxy.example"], 200),
     ];
     for (headers, expected) in cases {
-        assert_eq!(status(&served, "POST /mcp", &[headers, &[&length]].concat(), &body), expected, "{headers:?}");
-        assert_eq!(status(&served, "GET /", headers, ""), expected, "{headers:?}");
+        assert_eq!(served.status("POST /mcp", &[headers, &[&length]].concat(), &body), expected, "{headers:?}");
+        assert_eq!(served.status("GET /", headers, ""), expected, "{headers:?}");
     }
-    assert_eq!(status(&served, "GET /nowhere", &[&host], ""), 401);
-    assert_eq!(status(&served, "GET /?token=wrong", &[&host], ""), 401);
-    assert_eq!(status(&served, &format!("GET /?token={token}"), &[&host], ""), 200);
+    assert_eq!(served.status("GET /nowhere", &[&host], ""), 401);
+    assert_eq!(served.status("GET /?token=wrong", &[&host], ""), 401);
+    assert_eq!(served.status(&format!("GET /?token={token}"), &[&host], ""), 200);
 
     let over = (32 << 20) + 1;
-    assert_eq!(status(&served, "POST /mcp", &[&host, &bearer, &format!("Content-Length: {over}")], ""), 413);
+    assert_eq!(served.status("POST /mcp", &[&host, &bearer, &format!("Content-Length: {over}")], ""), 413);
     let chunk = format!("{over:x}\r\n{}", " ".repeat(over));
-    assert_eq!(status(&served, "POST /mcp", &[&host, &bearer, "Transfer-Encoding: chunked"], &chunk), 413);
-    assert_eq!(status(&served, "POST /mcp", &[&host, &bearer, "Content-Length: 1"], "{"), 400);
-    assert_eq!(status(&served, "POST /mcp", &[&host, &bearer, &length], &body), 200);
+    assert_eq!(served.status("POST /mcp", &[&host, &bearer, "Transfer-Encoding: chunked"], &chunk), 413);
+    assert_eq!(served.status("POST /mcp", &[&host, &bearer, "Content-Length: 1"], "{"), 400);
+    assert_eq!(served.status("POST /mcp", &[&host, &bearer, &length], &body), 200);
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! A throwaway machine for one test: a home, a repository with one commit, and a PATH with no agent program on it.
 
 mod process;
+mod served;
 mod tiers;
 mod tmux;
 
 pub(crate) use process::{Ran, Running, until};
+pub(crate) use served::Served;
 pub(crate) use tiers::{assert_has_all, row, rows};
 pub(crate) use tmux::Tmux;
 

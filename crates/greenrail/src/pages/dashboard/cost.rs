@@ -1,0 +1,83 @@
+//! What a run has spent against its cap, by model and by task.
+
+use super::{RunPage, paged};
+use crate::pages::{Language::English, dollars, spent, words::thousands};
+use greenrail_engine::core::view::CallView;
+use maud::{Markup, html};
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+struct Share {
+    calls: usize,
+    tokens: u64,
+    usd: f64,
+    has_unpriced: bool,
+}
+
+impl Share {
+    fn add(&mut self, call: &CallView) {
+        self.calls += 1;
+        self.tokens += call.tokens.total();
+        self.usd += call.cost_usd.unwrap_or_default();
+        self.has_unpriced |= call.cost_usd.is_none();
+    }
+
+    fn cost(&self) -> String {
+        if self.calls == 0 { "–".into() } else { spent(English, self.usd, self.has_unpriced) }
+    }
+}
+
+impl RunPage<'_> {
+    pub(super) fn cost_of(&self, task: &str) -> String {
+        let mut share = Share::default();
+        self.live.report.calls.iter().filter(|call| call.task == task).for_each(|call| share.add(call));
+        share.cost()
+    }
+
+    /// The dearest first.
+    fn shares(&self, name: fn(&CallView) -> &str) -> Vec<(&str, Share)> {
+        let mut shares = BTreeMap::<_, Share>::new();
+        self.live.report.calls.iter().for_each(|call| shares.entry(name(call)).or_default().add(call));
+        let mut shares: Vec<_> = shares.into_iter().collect();
+        shares.sort_by(|(_, one), (_, other)| other.usd.total_cmp(&one.usd));
+        shares
+    }
+
+    pub(super) fn cost(&self) -> Markup {
+        let (run, budget) = (self.run(), &self.live.budget);
+        let by_task = self.shares(|call| &call.task);
+        let (shown, pager) = paged(&by_task, self.address.page, |page| self.address.on_page(page));
+        html! {
+            section id="cap" {
+                h2 { "Against the cap" }
+                p {
+                    strong { (dollars(budget.spent_usd)) } " of " (dollars(budget.cap_usd)) " is spent"
+                    @if budget.reserved_usd > 0.0 { ", and running calls hold " (dollars(budget.reserved_usd)) " more" } "."
+                    @if let Some(cap) = budget.cap_tokens { " " (thousands(budget.tokens)) " of " (thousands(cap)) " tokens are used." }
+                }
+                meter.whole value=(budget.spent_usd) max=(budget.cap_usd) aria-label="Spent of the cap" {}
+                @if run.subscription_usd > 0.0 {
+                    p.faint { "Below, " (dollars(run.subscription_usd)) " is an estimate of what a subscription paid for." }
+                }
+                @if run.unpriced_calls > 0 { p.warning { "The cost of some calls is unknown. Give their model a price to have it counted." } }
+            }
+            section id="by-model" { h2 { "By model" } (table("Model", &self.shares(|call| &call.model), run.cost_usd)) }
+            section id="by-task" { h2 { "By task" } (table("Task", shown, run.cost_usd)) (pager) }
+        }
+    }
+}
+
+fn table(name: &str, shares: &[(&str, Share)], whole_usd: f64) -> Markup {
+    html! {
+        div.scroll { table.costs {
+            thead { tr { th { (name) } th.number { "Calls" } th.number { "Tokens" } th.number { "Cost" } th.wide { "Share" } } }
+            tbody { @for (name, share) in shares { tr {
+                td { (name) }
+                td.number { (share.calls) }
+                td.number { (thousands(share.tokens)) }
+                td.number { (share.cost()) }
+                td.wide { meter.whole value=(share.usd) max=(whole_usd) aria-label="Share of the run's cost" {} }
+            } } }
+        } }
+    }
+}

@@ -1,0 +1,82 @@
+//! The list of a run's jobs, and the lines of one job's log.
+
+use super::{RunPage, Tab, paged};
+use crate::pages::drawing::{Links, Span};
+use greenrail_engine::{
+    LogEntry,
+    core::{agent::AgentEvent, text, time::Millis},
+};
+use maud::{Markup, html};
+
+const ENTRY_CHARS: usize = 40_000;
+
+impl RunPage<'_> {
+    /// The jobs that the address asks for, newest first.
+    fn jobs(&self) -> Vec<Span<'_>> {
+        let is_asked = |span: &Span| self.address.task.as_ref().is_none_or(|task| span.tasks.contains(task));
+        self.spans().into_iter().rev().filter(is_asked).collect()
+    }
+
+    /// The job to show if none is chosen: an agent at work, or else the newest.
+    pub(crate) fn likely_job(&self) -> Option<u32> {
+        let jobs = self.jobs();
+        jobs.iter().find(|span| span.is_open && !span.is_check()).or(jobs.first()).map(|span| span.job)
+    }
+
+    pub(super) fn logs(&self) -> Markup {
+        let (jobs, address) = (self.jobs(), self.address);
+        let (shown, pager) = paged(&jobs, address.page, |page| address.on_page(page));
+        html! {
+            @if let Some(task) = &address.task {
+                p id="only-task" { "Only the logs of " strong { (task) } ". " a href=(address.at(Tab::Logs, None).href()) { "Show all" } }
+            }
+            @if let Some(job) = address.job {
+                div.logs id="logs" {
+                    div.sidebar id="jobs" { (self.job_list(shown.iter())) (pager) }
+                    div id={ "log-" (job) } data-pane="log" data-source={ "/runs/" (address.run) "/jobs/" (job) "/log" } {}
+                }
+            } @else {
+                p.faint { "Nothing has been logged yet." }
+            }
+        }
+    }
+
+    pub(super) fn job_list<'a, 'b: 'a>(&self, jobs: impl Iterator<Item = &'a Span<'b>>) -> Markup {
+        html! {
+            nav.jobs aria-label="Calls and checks" {
+                @for span in jobs {
+                    @let state = if span.has_failed { "failed" } else if span.is_open { "running" } else { "done" };
+                    a id={ "job-" (span.job) } class=(state) href=[self.address.to_job(span.job)]
+                        aria-current=[(self.address.job == Some(span.job)).then_some("true")] {
+                        strong { @if span.tasks.is_empty() { (span.track) } @else { (text::list(span.tasks)) } }
+                        " " (span.name)
+                        div.faint { (span.outcome) ", " (Millis(span.took_ms()).to_string()) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+pub(crate) fn log_lines(entries: &[LogEntry]) -> Markup {
+    let mut lines: Vec<_> = entries.iter().filter_map(line).collect();
+    // An agent's answer often repeats its last message.
+    lines.dedup_by(|line, before| line.0 == "said" && line == before);
+    html! { @for (class, text) in lines { div class=(class) { (text::head(&text, ENTRY_CHARS)) } } }
+}
+
+fn line(entry: &LogEntry) -> Option<(&'static str, String)> {
+    Some(match entry {
+        LogEntry::Output { text } => ("plain", text.clone()),
+        LogEntry::End { ok, status, took_ms } => {
+            (if *ok { "end faint" } else { "end bad" }, format!("{status}, {}", Millis(*took_ms)))
+        }
+        LogEntry::Agent(AgentEvent::Message { text } | AgentEvent::Answer { text }) => ("said", text.trim().into()),
+        LogEntry::Agent(AgentEvent::Tool(tool)) if tool.name == "shell" => ("good", format!("$ {}", tool.detail)),
+        LogEntry::Agent(AgentEvent::Tool(tool)) => ("good", format!("[{}] {}", tool.name, tool.detail)),
+        LogEntry::Agent(AgentEvent::Refusal(refusal)) => ("bad", refusal.message.clone()),
+        LogEntry::Agent(AgentEvent::Error { message }) => ("bad", message.clone()),
+        LogEntry::Agent(AgentEvent::Note { text }) => ("faint", text.clone()),
+        _ => return None,
+    })
+}

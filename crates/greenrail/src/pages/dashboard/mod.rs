@@ -1,0 +1,57 @@
+//! The dashboard's pages. The server sends a page again when it changes, and the browser patches the one that it has.
+//!
+//! An element that must keep its focus, its scroll position or what was typed into it has an `id`. The browser fills
+//! an element with `data-pane` itself, a page at a time.
+
+mod actions;
+mod address;
+mod changes;
+mod cost;
+mod logs;
+mod overview;
+mod run;
+mod runs;
+mod task;
+
+pub(crate) use address::{Address, Tab};
+pub(crate) use changes::{diff_files, diff_lines};
+pub(crate) use logs::log_lines;
+pub(crate) use run::RunPage;
+pub(crate) use runs::runs;
+
+use maud::{Markup, html};
+
+/// Of tasks, jobs, runs or files.
+const PAGE_SIZE: usize = 100;
+
+/// The entries of a page, counted from 0, and links to the pages beside it. A page past the end is the last.
+fn paged<T>(entries: &[T], page: usize, link: impl Fn(usize) -> String) -> (&[T], Markup) {
+    let last = entries.len().saturating_sub(1) / PAGE_SIZE;
+    let page = page.min(last);
+    let (from, to) = (page * PAGE_SIZE, entries.len().min((page + 1) * PAGE_SIZE));
+    let links = html! {
+        @if last > 0 {
+            nav.pager aria-label="Pages" {
+                span.faint { (from + 1) "–" (to) " of " (entries.len()) }
+                @if page > 0 { a.button id="previous-page" href=(link(page - 1)) { "Previous" } }
+                @if page < last { a.button id="next-page" href=(link(page + 1)) { "Next" } }
+            }
+        }
+    };
+    (&entries[from..to], links)
+}
+
+/// `state` gives the colour.
+fn badge(state: impl ToString, words: &str) -> Markup {
+    html! { span class={ "badge " (state.to_string()) } { (words) } }
+}
+
+/// The browser writes it in the reader's own time zone.
+fn moment(rfc_3339: &str) -> Markup {
+    html! { time datetime=(rfc_3339) {} }
+}
+
+/// A page that could not be made.
+pub(crate) fn problem(message: &str) -> Markup {
+    html! { div id="problem" { h1 { "This page cannot be shown" } p { (message) } p { a href="#/" { "All runs" } } } }
+}

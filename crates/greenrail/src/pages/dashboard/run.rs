@@ -1,0 +1,114 @@
+//! A run's page: its head, what it waits for, and one of its tabs.
+
+use super::{Address, Tab, badge, moment, paged};
+use crate::pages::{
+    Language::English,
+    clipped, dollars,
+    drawing::{self, Span},
+    report, run_cost,
+};
+use greenrail_engine::core::{
+    time::Millis,
+    view::{Live, PlanView, RunView, TaskState, TaskView},
+};
+use maud::{Markup, Render, html};
+use std::collections::HashSet;
+
+pub(crate) struct RunPage<'a> {
+    pub live: &'a Live,
+    pub plan: &'a PlanView,
+    pub address: &'a Address,
+    pub now_ms: u64,
+}
+
+const TABS: [(Tab, &str); 6] = [
+    (Tab::Overview, "Overview"),
+    (Tab::Timeline, "Timeline"),
+    (Tab::Cost, "Cost"),
+    (Tab::Changes, "Changes"),
+    (Tab::Logs, "Logs"),
+    (Tab::Report, "Report"),
+];
+
+impl Render for RunPage<'_> {
+    fn render(&self) -> Markup {
+        let (run, tab) = (self.run(), self.address.tab);
+        html! {
+            div id={ "run-" (run.id) } data-title={ (run.id) ": " (run.state.to_string()) } {
+                (self.head())
+                (self.waits())
+                nav.tabs id="tabs" aria-label="Views of this run" {
+                    @for (each, name) in TABS {
+                        a href=(self.address.at(each, None).href()) aria-current=[(each == tab).then_some("page")] { (name) }
+                    }
+                }
+                div id={ "tab-" (tab.to_string()) } {
+                    @match tab {
+                        Tab::Overview => { (self.overview()) }
+                        Tab::Timeline => { (self.timeline()) }
+                        Tab::Cost => { (self.cost()) }
+                        Tab::Changes => { (self.changes()) }
+                        Tab::Logs => { (self.logs()) }
+                        Tab::Report => { (report::full(&self.live.report)) }
+                        Tab::Task => { (self.task_page()) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl RunPage<'_> {
+    pub(super) fn run(&self) -> &RunView {
+        &self.live.report.run
+    }
+
+    /// The task that the address names.
+    pub(super) fn task(&self) -> Option<&TaskView> {
+        self.run().tasks.iter().find(|task| Some(&task.id) == self.address.task.as_ref())
+    }
+
+    pub(super) fn spans(&self) -> Vec<Span<'_>> {
+        drawing::spans(&self.live.report, &self.live.active, (!self.live.active.is_empty()).then_some(self.now_ms))
+    }
+
+    fn head(&self) -> Markup {
+        let (run, budget) = (self.run(), &self.live.budget);
+        let done = run.tasks.iter().filter(|task| task.state == TaskState::Done).count();
+        let since = if self.live.active.is_empty() { 0 } else { self.now_ms.saturating_sub(self.live.updated_ms) };
+        html! {
+            header.run id="head" {
+                div {
+                    h1 { (run.id) " " (badge(run.state, &English.standing(run).text)) }
+                    p.goal { (clipped(&run.goal, 600)) }
+                    p.facts {
+                        span { (done) " of " (run.tasks.len()) " tasks done" }
+                        span {
+                            meter value=(budget.spent_usd) max=(budget.cap_usd) aria-label="Spent of the cap" {}
+                            " " (run_cost(English, run)) " of " (dollars(budget.cap_usd))
+                        }
+                        span { "worked " (Millis(run.worked_ms + since).to_string()) }
+                        span { (moment(&run.started)) }
+                        span { code { (run.branch) } @if let Some(target) = &run.target { " → " code { (target) } } }
+                        @if let Some(address) = run.pull_request.as_ref().filter(|address| address.starts_with("http")) {
+                            a href=(address) rel="noreferrer" { "Pull request" }
+                        }
+                    }
+                }
+                (self.buttons())
+            }
+            (self.followup(None))
+        }
+    }
+
+    fn timeline(&self) -> Markup {
+        let tasks = &self.run().tasks;
+        let (shown, pager) = paged(tasks, self.address.page, |page| self.address.on_page(page));
+        let mut elsewhere: HashSet<_> = tasks.iter().map(|task| &task.id).collect();
+        for task in shown {
+            elsewhere.remove(&task.id);
+        }
+        let shows = |span: &Span| span.tasks.is_empty() || span.tasks.iter().any(|task| !elsewhere.contains(task));
+        html! { section { h2 { "Where the time went" } (drawing::timeline(&self.spans(), shows, self.address)) (pager) } }
+    }
+}

@@ -1,0 +1,133 @@
+//! The task graph: each task stands to the right of all that it waits for.
+
+use super::Links;
+use greenrail_engine::core::{text, view::TaskView};
+use maud::{Markup, html};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+const NODE: (usize, usize) = (168, 46);
+const GAP: (usize, usize) = (48, 16);
+const ROW: usize = NODE.1 + GAP.1;
+/// A layer with more tasks goes on in another column.
+const MOST_ROWS: usize = 10;
+const LABEL_CHARS: usize = 19;
+
+/// Edges to tasks that are not given are left out.
+pub(crate) fn graph(tasks: &[&TaskView], links: &dyn Links) -> Markup {
+    let inputs = inputs(tasks);
+    let places = places(&inputs);
+    let extent = |side: fn(&(usize, usize)) -> usize| places.iter().map(side).max().unwrap_or(0);
+    let (width, height) = (extent(|at| at.0) + NODE.0 + 2, extent(|at| at.1) + NODE.1 + GAP.1 / 2 + 2);
+    html! {
+        div.scroll id="graph" tabindex="0" role="group" aria-label="The task graph" {
+            svg.graph width=(width) height=(height) {
+                g { @for (to, inputs) in inputs.iter().enumerate() { @for &from in inputs {
+                    path.edge d=(curve(places[from], places[to])) {}
+                } } }
+                @for (task, &at) in tasks.iter().zip(&places) { (node(task, at, links)) }
+            }
+        }
+    }
+}
+
+fn node(task: &TaskView, (x, y): (usize, usize), links: &dyn Links) -> Markup {
+    let detail = format!("{} · {}", task.state, task.model.as_ref().unwrap_or(&task.role));
+    html! {
+        a id={ "node-" (task.id) } class={ "node " (task.state.to_string()) } href=[links.to_task(&task.id)] {
+            title { (task.id) ": " (detail) }
+            rect x=(x) y=(y) width=(NODE.0) height=(NODE.1) rx="7" {}
+            circle cx=(x + 14) cy=(y + 16) r="4.5" {}
+            text.name x=(x + 25) y=(y + 20) { (text::head(&task.id, LABEL_CHARS)) }
+            text.detail x=(x + 25) y=(y + 36) { (text::head(&detail, LABEL_CHARS + 3)) }
+        }
+    }
+}
+
+/// An edge that passes other columns runs between two rows. Behind a task, it would seem to be that task's.
+fn curve(from: (usize, usize), to: (usize, usize)) -> String {
+    let (x1, mut y1, x2, y2) = (from.0 + NODE.0, from.1 + NODE.1 / 2, to.0, to.1 + NODE.1 / 2);
+    let mut path = format!("M{x1} {y1}");
+    if x2 > x1 + GAP.0 {
+        let (bend, between) = (x1 + GAP.1 / 2, from.1 + NODE.1 + GAP.1 / 2);
+        path += &format!("C{bend} {y1} {bend} {between} {} {between}H{}", x1 + GAP.1, x2 - GAP.0);
+        y1 = between;
+    }
+    let (bend, tip) = (x2.saturating_sub(GAP.0 / 2), x2.saturating_sub(5));
+    format!("{path}C{bend} {y1} {bend} {y2} {tip} {y2}H{x2}m-5 -4l5 4l-5 4")
+}
+
+/// For each task, the indexes of those that it waits for.
+fn inputs(tasks: &[&TaskView]) -> Vec<Vec<usize>> {
+    let index: HashMap<_, _> = tasks.iter().enumerate().map(|(at, task)| (&task.id, at)).collect();
+    let of = |task: &&TaskView| {
+        let mut found: Vec<_> =
+            task.depends_on.iter().chain(&task.context_from).filter_map(|id| index.get(id).copied()).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    };
+    tasks.iter().map(of).collect()
+}
+
+/// The length of the longest path to each task.
+fn depths(inputs: &[Vec<usize>]) -> Vec<usize> {
+    let mut dependents = vec![Vec::new(); inputs.len()];
+    inputs.iter().enumerate().for_each(|(to, inputs)| inputs.iter().for_each(|&from| dependents[from].push(to)));
+    let mut unplaced: Vec<_> = inputs.iter().map(Vec::len).collect();
+    let mut ready: VecDeque<_> = (0..inputs.len()).filter(|&task| unplaced[task] == 0).collect();
+    let mut depths = vec![0; inputs.len()];
+    while let Some(from) = ready.pop_front() {
+        for &to in &dependents[from] {
+            depths[to] = depths[to].max(depths[from] + 1);
+            unplaced[to] -= 1;
+            ready.extend((unplaced[to] == 0).then_some(to));
+        }
+    }
+    depths
+}
+
+/// Each task's top left corner. It stands level with its inputs where there is room, so that few edges cross.
+fn places(inputs: &[Vec<usize>]) -> Vec<(usize, usize)> {
+    let mut layers = BTreeMap::<_, Vec<_>>::new();
+    depths(inputs).into_iter().enumerate().for_each(|(task, depth)| layers.entry(depth).or_default().push(task));
+    let (mut places, mut x) = (vec![(1, 1); inputs.len()], 1);
+    for layer in layers.into_values() {
+        let level =
+            |task: usize| inputs[task].iter().map(|&from| places[from].1).sum::<usize>() / inputs[task].len().max(1);
+        let mut layer: Vec<_> = layer.into_iter().map(|task| (level(task), task)).collect();
+        layer.sort_unstable();
+        for column in layer.chunks(MOST_ROWS) {
+            let mut free = 1;
+            for &(level, task) in column {
+                let y = if layer.len() > MOST_ROWS { free } else { free.max(level / ROW * ROW + 1) };
+                places[task] = (x, y);
+                free = y + ROW;
+            }
+            x += NODE.0 + GAP.1;
+        }
+        x += GAP.0 - GAP.1;
+    }
+    places
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_tasks_overlap_and_every_edge_points_right() {
+        let mut random = fastrand::Rng::with_seed(8);
+        for count in [1, 2, 12, 150] {
+            // Later tasks come first, as they may in a graph that has grown.
+            let inputs: Vec<Vec<usize>> =
+                (0..count).map(|task| (task + 1..count).filter(|_| random.usize(..count) < 2).collect()).collect();
+            let places = places(&inputs);
+            for (task, at) in places.iter().enumerate() {
+                assert!(inputs[task].iter().all(|&from| places[from].0 + NODE.0 + GAP.0 <= at.0));
+                let is_apart =
+                    |other: &(usize, usize)| at.0.abs_diff(other.0) > NODE.0 || at.1.abs_diff(other.1) > NODE.1;
+                assert!(places[..task].iter().all(is_apart));
+            }
+        }
+    }
+}

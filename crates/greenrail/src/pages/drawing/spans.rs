@@ -1,0 +1,122 @@
+//! A run's calls and checks as stretches of time, for the timeline, the list of logs and the Chrome trace.
+
+use crate::pages::{Language::English, spent};
+use greenrail_engine::core::{
+    job::CheckEnd,
+    text,
+    view::{Activity, ActivityKind, CallView, CheckPurpose, CheckView, Report},
+};
+use std::slice;
+
+pub(crate) struct Span<'a> {
+    pub job: u32,
+    /// `call`, `aide` or `check`.
+    pub kind: &'static str,
+    /// The task of a call, or what a check is for.
+    pub track: &'a str,
+    pub tasks: &'a [String],
+    pub name: String,
+    /// How it came out, and what it cost.
+    pub outcome: String,
+    pub has_failed: bool,
+    pub is_open: bool,
+    pub start_ms: u64,
+    pub end_ms: u64,
+}
+
+impl Span<'_> {
+    pub(crate) fn is_check(&self) -> bool {
+        self.kind == "check"
+    }
+
+    pub(crate) fn took_ms(&self) -> u64 {
+        self.end_ms.saturating_sub(self.start_ms)
+    }
+}
+
+/// In the order in which they began. What has not ended lasts until `now_ms`, or else until the last thing on record.
+pub(crate) fn spans<'a>(report: &'a Report, active: &'a [Activity], now_ms: Option<u64>) -> Vec<Span<'a>> {
+    let checking = active.iter().filter(|job| matches!(job.kind, ActivityKind::Check | ActivityKind::Hooks));
+    let mut spans: Vec<_> =
+        report.calls.iter().map(call).chain(report.checks.iter().map(check)).chain(checking.map(open_check)).collect();
+    let end = spans.iter().map(|span| span.end_ms).chain(now_ms).max().unwrap_or(0);
+    spans.iter_mut().filter(|span| span.is_open).for_each(|span| span.end_ms = end);
+    spans.sort_by_key(|span| (span.start_ms, span.job));
+    spans
+}
+
+fn call(call: &CallView) -> Span<'_> {
+    let cost = spent(English, call.cost_usd.unwrap_or_default(), call.cost_usd.is_none());
+    let end = if call.ended_ms.is_some() { "finished" } else { "under way" };
+    Span {
+        job: call.job,
+        kind: if call.aide { "aide" } else { "call" },
+        track: &call.task,
+        tasks: slice::from_ref(&call.task),
+        name: format!("{} on {}", call.role, call.model),
+        outcome: format!("{}, {cost}", call.failure.map_or(end.into(), |class| class.to_string())),
+        has_failed: call.failure.is_some(),
+        is_open: call.ended_ms.is_none(),
+        start_ms: call.started_ms,
+        end_ms: call.ended_ms.unwrap_or(call.started_ms),
+    }
+}
+
+fn check(check: &CheckView) -> Span<'_> {
+    Span {
+        job: check.job,
+        kind: "check",
+        track: match check.purpose {
+            CheckPurpose::Base => "Base",
+            CheckPurpose::Car => "Cars",
+            CheckPurpose::TamperGuard => "Tamper guard",
+            CheckPurpose::Gate => "Final gate",
+        },
+        tasks: &check.tasks,
+        name: format!("check {}", text::headline(&check.name, 80)),
+        outcome: match check.end {
+            CheckEnd::Passed if check.flaky => "passed, flaky",
+            CheckEnd::Passed => "passed",
+            CheckEnd::Failed => "failed",
+            CheckEnd::TimedOut => "timed out",
+            CheckEnd::CannotStart => "could not start",
+            CheckEnd::SetupFailed => "its set-up failed",
+        }
+        .into(),
+        has_failed: check.end != CheckEnd::Passed,
+        is_open: false,
+        start_ms: check.ended_ms.saturating_sub(check.took_ms),
+        end_ms: check.ended_ms,
+    }
+}
+
+fn open_check(job: &Activity) -> Span<'_> {
+    Span {
+        job: job.job,
+        kind: "check",
+        track: if job.tasks.is_empty() { "Run branch" } else { "Cars" },
+        tasks: &job.tasks,
+        name: text::headline(&job.title, 100),
+        outcome: "under way".into(),
+        has_failed: false,
+        is_open: true,
+        start_ms: job.started_ms,
+        end_ms: job.started_ms,
+    }
+}
+
+/// Splits spans, which must be in order, into lanes by track, so that none of a lane overlap. Checks come last.
+pub(crate) fn lanes<'a, 'b>(spans: impl IntoIterator<Item = &'a Span<'b>>) -> Vec<Vec<&'a Span<'b>>> {
+    let (mut tracks, mut index) = (Vec::<Vec<Vec<&Span>>>::new(), std::collections::HashMap::new());
+    for span in spans {
+        let at = *index.entry(span.track).or_insert(tracks.len());
+        tracks.resize_with(tracks.len().max(at + 1), Vec::new);
+        match tracks[at].iter_mut().find(|lane| lane.last().is_some_and(|last| last.end_ms <= span.start_ms)) {
+            Some(lane) => lane.push(span),
+            None => tracks[at].push(vec![span]),
+        }
+    }
+    let mut lanes: Vec<_> = tracks.into_iter().flatten().collect();
+    lanes.sort_by_key(|lane| lane.first().is_some_and(|span| span.is_check()));
+    lanes
+}

@@ -1,0 +1,134 @@
+//! Where the time went: a lane for each task's calls, and lanes for the checks.
+
+use super::{Links, Span, lanes};
+use greenrail_engine::core::{text, time::Millis};
+use maud::{Markup, html};
+
+/// A pause is drawn at most this share of the working time wide, so that a night's wait does not crush the work.
+const WIDEST_PAUSE: u64 = 10;
+/// A narrower bar, in percent, has no room for words.
+const LEAST_LABELLED: f64 = 9.0;
+const MOST_MARKED_PAUSES: usize = 8;
+
+/// The stretches in which any of these spans, which are in order, was under way.
+fn busy<'a, 'b: 'a>(spans: impl Iterator<Item = &'a Span<'b>>) -> Vec<(u64, u64)> {
+    let mut stretches: Vec<(u64, u64)> = Vec::new();
+    for span in spans {
+        let end = span.start_ms + span.took_ms();
+        match stretches.last_mut() {
+            Some(last) if span.start_ms <= last.1 => last.1 = last.1.max(end),
+            _ => stretches.push((span.start_ms, end)),
+        }
+    }
+    stretches
+}
+
+fn length(stretches: &[(u64, u64)]) -> u64 {
+    stretches.iter().map(|(start, end)| end - start).sum()
+}
+
+/// From times to places across the drawing.
+struct Scale {
+    start: u64,
+    end: u64,
+    /// The pauses that are drawn short: when each began and ended.
+    cuts: Vec<(u64, u64)>,
+    cut_to: u64,
+}
+
+impl Scale {
+    fn of(stretches: &[(u64, u64)]) -> Option<Self> {
+        let cut_to = (length(stretches) / WIDEST_PAUSE).max(1);
+        let pauses = stretches.windows(2).map(|pair| (pair[0].1, pair[1].0));
+        let mut cuts: Vec<_> = pauses.filter(|(from, to)| to - from > (2 * cut_to).max(2000)).collect();
+        cuts.sort_by_key(|(from, to)| std::cmp::Reverse(to - from));
+        cuts.truncate(MOST_MARKED_PAUSES);
+        cuts.sort_unstable();
+        Some(Self { start: stretches.first()?.0, end: stretches.last()?.1, cuts, cut_to })
+    }
+
+    fn drawn(&self, at: u64) -> u64 {
+        let earlier = self.cuts.iter().filter(|(_, to)| *to <= at);
+        (at - self.start).saturating_sub(earlier.map(|(from, to)| to - from - self.cut_to).sum())
+    }
+
+    fn share(&self, drawn: u64) -> f64 {
+        drawn as f64 * 100.0 / self.drawn(self.end).max(1) as f64
+    }
+
+    /// The place and the width of a stretch, as percentages.
+    fn place(&self, from: u64, to: u64) -> (String, String) {
+        let width = self.share(self.drawn(to).saturating_sub(self.drawn(from))).max(0.4);
+        (format!("{:.2}%", self.share(self.drawn(from)).min(100.0 - width).max(0.0)), format!("{width:.2}%"))
+    }
+
+    /// How long after the start the drawing is, so many quarters across.
+    fn time_at(&self, quarters: u64) -> Millis {
+        let drawn = self.drawn(self.end) * quarters / 4;
+        let passed = self.cuts.iter().filter(|(_, to)| self.drawn(*to) <= drawn);
+        Millis(drawn + passed.map(|(from, to)| to - from - self.cut_to).sum::<u64>())
+    }
+}
+
+/// The totals are of all `spans`; only those that `shows` picks are drawn.
+pub(crate) fn timeline(spans: &[Span], shows: impl Fn(&Span) -> bool, links: &dyn Links) -> Markup {
+    let stretches = busy(spans.iter());
+    let Some(scale) = Scale::of(&stretches) else { return html! { p.faint { "No agent or check has run yet." } } };
+    let agents = length(&busy(spans.iter().filter(|span| !span.is_check())));
+    let (whole, working) = (scale.end - scale.start, length(&stretches));
+    html! {
+        p {
+            strong { (Millis(whole).to_string()) } " in all: agents at work for " (Millis(agents).to_string())
+            ", checks alone for " (Millis(working - agents).to_string())
+            ", and " (Millis(whole - working).to_string()) " of waiting, set-up and git."
+        }
+        div.timeline {
+            @for lane in lanes(spans.iter().filter(|span| shows(span))) {
+                @let track = lane.first().map(|span| span.track).unwrap_or_default();
+                div.track title=(track) { (track) }
+                svg.lane height="24" {
+                    @for &(from, to) in &scale.cuts {
+                        @let (x, width) = scale.place(from, to);
+                        rect.pause x=(x) width=(width) height="24" { title { "Nothing ran for " (Millis(to - from).to_string()) } }
+                    }
+                    @for span in lane { (bar(span, &scale, links)) }
+                }
+            }
+            div {}
+            div.axis { @for quarters in 0..=4 { span { (scale.time_at(quarters).to_string()) } } }
+        }
+        p.legend {
+            span.call { "agent" } span.aide { "planner or judge" } span.check { "check" } span.failed { "failed" }
+            @if !scale.cuts.is_empty() { span.pause { "a pause, drawn short" } }
+        }
+    }
+}
+
+fn bar(span: &Span, scale: &Scale, links: &dyn Links) -> Markup {
+    let (x, width) = scale.place(span.start_ms, span.start_ms + span.took_ms());
+    let riders = Some(text::list(span.tasks)).filter(|riders| span.is_check() && !riders.is_empty());
+    let label = riders.map_or_else(|| span.name.clone(), |riders| format!("{} for {riders}", span.name));
+    html! {
+        a id={ "bar-" (span.job) } class={ "bar " (if span.has_failed { "failed" } else { span.kind }) } href=[links.to_job(span.job)] {
+            title { (label) ": " (span.outcome) ", " (Millis(span.took_ms()).to_string()) }
+            // An inner picture clips the label to its bar.
+            svg x=(x) y="3" width=(width) height="18" {
+                rect.open[span.is_open] width="100%" height="18" rx="3" {}
+                @if scale.share(span.took_ms()) > LEAST_LABELLED { text x="5" y="13" { (label) } }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_pause_is_drawn_short_and_the_axis_still_tells_the_real_time() {
+        let scale = Scale::of(&[(1000, 11_000), (3_611_000, 3_621_000)]).unwrap();
+        assert_eq!(scale.place(1000, 11_000), ("0.00%".into(), "45.45%".into()));
+        assert_eq!(scale.place(3_611_000, 3_621_000), ("54.55%".into(), "45.45%".into()));
+        assert_eq!([1, 4].map(|quarters| scale.time_at(quarters).0), [5500, 3_620_000]);
+    }
+}

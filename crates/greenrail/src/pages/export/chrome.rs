@@ -1,0 +1,26 @@
+//! A run's calls and checks in the Trace Event Format, which Perfetto and `chrome://tracing` open.
+
+use crate::pages::drawing::{lanes, spans};
+use greenrail_engine::core::view::Report;
+use serde_json::{Value, json};
+
+/// Each lane is a thread, since the complete events of one thread must not overlap. Times count from the first.
+pub(crate) fn chrome_trace(report: &Report) -> Value {
+    let spans = spans(report, &[], None);
+    let origin = spans.first().map_or(0, |span| span.start_ms);
+    let about =
+        |name: &str, tid: usize, args: Value| json!({"ph": "M", "name": name, "pid": 1, "tid": tid, "args": args});
+    let mut events = vec![about("process_name", 0, json!({"name": format!("greenrail {}", report.run.id)}))];
+    for (tid, lane) in (1..).zip(lanes(&spans)) {
+        events.push(about("thread_name", tid, json!({"name": lane.first().map(|span| span.track)})));
+        events.push(about("thread_sort_index", tid, json!({"sort_index": tid})));
+        events.extend(lane.iter().map(|span| {
+            json!({
+                "ph": "X", "name": span.name, "cat": span.kind, "pid": 1, "tid": tid,
+                "ts": (span.start_ms - origin) * 1000, "dur": span.took_ms() * 1000,
+                "args": {"job": span.job, "tasks": span.tasks, "outcome": span.outcome, "failed": span.has_failed},
+            })
+        }));
+    }
+    json!({"traceEvents": events, "displayTimeUnit": "ms", "otherData": {"started": report.run.started}})
+}

@@ -1,0 +1,40 @@
+//! The report as one HTML file, which runs no script and fetches nothing.
+
+use crate::{
+    document::html::finish,
+    pages::{
+        Language,
+        drawing::{self, STYLE},
+        report,
+    },
+};
+use greenrail_engine::core::view::Report;
+use maud::{DOCTYPE, PreEscaped, html};
+
+pub(crate) fn html(report: &Report) -> String {
+    let (run, language) = (&report.run, Language::of(report));
+    let tasks: Vec<_> = run.tasks.iter().collect();
+    finish(html! {
+        (DOCTYPE)
+        html lang=(language.pick("en", "ja")) {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (run.id) " · greenrail" }
+                style { (PreEscaped(STYLE.concat())) }
+            }
+            body { main {
+                h1 { (run.id) " " (language.standing(run)) }
+                @if !tasks.is_empty() {
+                    section { h2 { (language.pick("Graph", "タスクグラフ")) } (drawing::graph(&tasks, &())) }
+                }
+                section {
+                    h2 { (language.pick("Timeline", "タイムライン")) }
+                    (drawing::timeline(&drawing::spans(report, &[], None), |_| true, &()))
+                }
+                (report::full(report))
+            } }
+        }
+    }) + "\n"
+}

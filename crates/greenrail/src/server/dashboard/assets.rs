@@ -1,0 +1,55 @@
+//! The page's own files, which are part of the binary and the same for everyone.
+
+use crate::pages::drawing::STYLE;
+use axum::{
+    extract::{Path, Request},
+    http::{Method, StatusCode, header},
+    response::{Html, IntoResponse, Response},
+};
+
+pub(crate) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+macro_rules! embedded {
+    ($name:literal) => {
+        ($name, include_str!(concat!("../../../web/", $name)))
+    };
+}
+
+const FILES: &[(&str, &str)] = &[
+    ("base.css", STYLE[0]),
+    ("drawing.css", STYLE[1]),
+    embedded!("dashboard.css"),
+    embedded!("panes.css"),
+    embedded!("icon.svg"),
+    embedded!("main.js"),
+    embedded!("api.js"),
+    embedded!("dom.js"),
+    embedded!("patch.js"),
+    embedded!("forms.js"),
+    embedded!("log.js"),
+    embedded!("diff.js"),
+];
+
+fn find(name: &str) -> Option<&'static str> {
+    FILES.iter().find(|(known, _)| *known == name).map(|(_, content)| *content)
+}
+
+/// A browser asks for these by itself, and so without the token.
+pub(crate) fn is_public(request: &Request) -> bool {
+    request.method() == Method::GET && request.uri().path().strip_prefix("/assets/").and_then(find).is_some()
+}
+
+/// The empty page. It holds nothing of any run.
+pub(crate) fn shell() -> Html<&'static str> {
+    Html(include_str!("../../../web/index.html"))
+}
+
+pub(super) async fn asset(Path(name): Path<String>) -> Response {
+    let kind = match name.rsplit('.').next() {
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        _ => "image/svg+xml",
+    };
+    find(&name).map(|content| ([(header::CONTENT_TYPE, kind)], content)).ok_or(StatusCode::NOT_FOUND).into_response()
+}

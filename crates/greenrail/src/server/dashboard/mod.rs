@@ -1,0 +1,45 @@
+//! The dashboard's routes. Only registered repositories can be reached, and only a POST changes anything.
+
+mod assets;
+mod requests;
+mod stream;
+
+pub(super) use assets::{POLICY, is_public, shell};
+
+use axum::{
+    Json, Router,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use greenrail_engine::{self as engine, Service};
+use serde_json::json;
+use std::sync::Arc;
+
+pub(super) fn routes(service: Arc<Service>) -> Router {
+    Router::new()
+        .route("/", get(async || shell()))
+        .route("/assets/{name}", get(assets::asset))
+        .route("/api/runs", get(stream::runs))
+        .route("/api/runs/{run}", get(stream::run))
+        .route("/api/runs/{run}/diff", get(requests::diff))
+        .route("/api/runs/{run}/jobs/{job}/log", get(requests::log))
+        .route("/api/runs/{run}/actions", post(requests::act))
+        .with_state(service)
+}
+
+pub(super) fn error(status: StatusCode, message: String) -> Response {
+    (status, Json(json!({ "error": { "message": message } }))).into_response()
+}
+
+/// Does work that blocks off the server's thread, and gives its JSON or its error.
+async fn answer(work: impl FnOnce() -> engine::Result<serde_json::Value> + Send + 'static) -> Response {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(Ok(value)) => Json(value).into_response(),
+        Ok(Err(refusal)) if refusal.is_refusal() => error(StatusCode::CONFLICT, refusal.to_string()),
+        Ok(Err(failure)) => error(StatusCode::INTERNAL_SERVER_ERROR, failure.to_string()),
+        Err(cause) => {
+            error(StatusCode::INTERNAL_SERVER_ERROR, format!("greenrail failed: {cause}; report this as a bug"))
+        }
+    }
+}

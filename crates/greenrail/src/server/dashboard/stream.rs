@@ -1,0 +1,112 @@
+//! Pages as server-sent events. Each reader has a thread that only reads the store, so a slow one holds up nothing else.
+
+use crate::{
+    document::html::finish,
+    pages::dashboard::{self, Address, RunPage, Tab},
+};
+use axum::{
+    extract::{Path, Query, State},
+    response::{
+        IntoResponse, Response, Sse,
+        sse::{Event, KeepAlive},
+    },
+};
+use greenrail_engine::{Reach, Result, Service};
+use maud::{Markup, Render};
+use serde_json::json;
+use std::{
+    convert::Infallible,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant, SystemTime},
+};
+use tokio::sync::mpsc;
+
+/// How often a page is made again though the run has not changed: its clocks go on.
+const TICK: Duration = Duration::from_secs(1);
+const LEAST_PAUSE: Duration = Duration::from_millis(100);
+
+struct Reader {
+    sender: mpsc::Sender<String>,
+    last: String,
+}
+
+impl Reader {
+    /// Sends the page unless the reader has it. Then rests for twice as long as it took to make since `began`, so that
+    /// watching a large run leaves the machine to the run.
+    fn show(&mut self, page: Markup, began: Instant) {
+        let page = finish(page);
+        let rest = (began.elapsed() * 2).max(LEAST_PAUSE);
+        if page != self.last {
+            let _ = self.sender.blocking_send(json!(page).to_string());
+            self.last = page;
+        }
+        thread::sleep(rest);
+    }
+
+    fn is_there(&self) -> bool {
+        !self.sender.is_closed()
+    }
+}
+
+fn stream(follow: impl FnOnce(&mut Reader) -> Result<()> + Send + 'static) -> Response {
+    let (sender, mut pages) = mpsc::channel(1);
+    // If no thread can be had, the stream ends at once, and the browser tries again.
+    let _ = thread::Builder::new().spawn(move || {
+        let mut reader = Reader { sender, last: String::new() };
+        if let Err(error) = follow(&mut reader) {
+            reader.show(dashboard::problem(&error.to_string()), Instant::now());
+        }
+    });
+    let event = |page: String| Ok::<_, Infallible>(Event::default().data(page));
+    let events = futures::stream::poll_fn(move |context| pages.poll_recv(context).map(|page| page.map(event)));
+    Sse::new(events).keep_alive(KeepAlive::default()).into_response()
+}
+
+pub(super) async fn runs(State(service): State<Arc<Service>>, Query(address): Query<Address>) -> Response {
+    stream(move |reader| {
+        let here = service.repositories(Reach::RegisteredAndHere)?.into_iter().find(|it| !it.registered);
+        while reader.is_there() {
+            let (began, known) = (Instant::now(), service.repositories(Reach::Registered)?);
+            let here = here.as_ref().filter(|here| known.iter().all(|it| it.path != here.path));
+            reader.show(dashboard::runs(&service.glance(&known)?, &known, here, address.page), began);
+            thread::sleep(TICK);
+        }
+        Ok(())
+    })
+}
+
+pub(super) async fn run(
+    State(service): State<Arc<Service>>,
+    Path(run): Path<String>,
+    Query(address): Query<Address>,
+) -> Response {
+    stream(move |reader| {
+        let (id, mut began) = (service.reachable_run(&run, Reach::Registered)?, Instant::now());
+        let (mut address, mut watch) = (Address { run, ..address }, service.watch(&id)?);
+        let (mut live, mut plan) = (watch.live(), watch.plan());
+        while reader.is_there() {
+            let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+            if address.tab == Tab::Logs && address.job.is_none() {
+                // Chosen once, so that the log does not change under its reader.
+                address.job = RunPage { live: &live, plan: &plan, address: &address, now_ms }.likely_job();
+            }
+            reader.show(RunPage { live: &live, plan: &plan, address: &address, now_ms }.render(), began);
+            let has_changed = loop {
+                let has_changed = watch.next_change(TICK)?.is_some();
+                // The run may have been deleted, or its repository taken off the list.
+                service.reachable_run(&address.run, Reach::Registered)?;
+                if has_changed || !live.active.is_empty() || !reader.is_there() {
+                    break has_changed;
+                }
+            };
+            began = Instant::now();
+            if has_changed {
+                (live, plan) = (watch.live(), watch.plan());
+            } else {
+                watch.refresh(&mut live);
+            }
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,60 @@
+//! What the dashboard's routes refuse. Every request goes to the test's own server on loopback.
+
+use super::{WRITES, registered};
+use crate::world::{Served, assert_has};
+use serde_json::{Value, json};
+
+fn admitted(served: &Served) -> [String; 2] {
+    let (address, token) = served.address_and_token();
+    [format!("Host: {address}"), format!("Authorization: Bearer {token}")]
+}
+
+fn act(served: &Served, request: &str, headers: &[&str], action: Value) -> u16 {
+    let body = json!({"action": action}).to_string();
+    served.status(request, &[headers, &[&format!("Content-Length: {}", body.len())]].concat(), &body)
+}
+
+#[test]
+fn an_action_needs_a_post_the_token_our_origin_the_version_seen_and_a_registered_repository() {
+    let world = registered(WRITES);
+    world.check("ok", "true");
+    let waiting = world.json(&format!("{} --review-plan", world.graph(json!({"tasks": [{"id": "x"}]}))), 3);
+    let served = Served::start(&world, "");
+    let [host, bearer] = admitted(&served);
+    let version = waiting["version"].as_u64().unwrap();
+    let approve = |version| json!({"type": "approve", "approval": "plan", "version": version});
+    let post = "POST /api/runs/r/actions";
+
+    assert_eq!(act(&served, "GET /api/runs/r/actions", &[&host, &bearer], approve(version)), 405);
+    assert_eq!(act(&served, post, &[&host], approve(version)), 401);
+    assert_eq!(act(&served, post, &[&host, &bearer, "Origin: http://127.0.0.1:1"], approve(version)), 403);
+    assert_eq!(act(&served, post, &[&host, &bearer], approve(version - 1)), 409);
+    assert_eq!(
+        act(&served, post, &[&host, &bearer], json!({"type": "land", "partial": false, "version": version})),
+        409
+    );
+    assert_eq!(act(&served, post, &[&host, &bearer], json!({"type": "interrupt"})), 422);
+    for path in ["runs", "runs/r", "runs/r/diff", "runs/r/jobs/1/log"] {
+        assert_eq!(served.status(&format!("GET /api/{path}"), &[&host], ""), 401, "{path}");
+        assert_eq!(served.status(&format!("GET /api/{path}"), &[&host, &bearer], ""), 200, "{path}");
+    }
+    assert_eq!(served.status("GET /assets/main.js", &[&host], ""), 200);
+    assert_eq!(served.status("GET /assets/main.js", &["Host: other.example"], ""), 403);
+    assert_eq!(served.status("GET /assets/../api/runs", &[&host], ""), 401);
+
+    world.json("repo remove shop", 0);
+    assert_eq!(act(&served, post, &[&host, &bearer], approve(version)), 409);
+    for path in ["diff", "jobs/1/log"] {
+        assert_eq!(served.status(&format!("GET /api/runs/r/{path}"), &[&host, &bearer], ""), 409, "{path}");
+    }
+    let page = served.send("GET /api/runs/r", &[&host, &bearer], "").find(|line| line.starts_with("data:"));
+    assert_has(page.unwrap(), "there is no run");
+    assert!(world.calls().is_empty());
+
+    world.json("repo add --name shop --path .", 0);
+    // Readers that never read again hold up neither the run nor the server.
+    let mut stalled = [(); 3].map(|()| served.send("GET /api/runs/r", &[&host, &bearer], ""));
+    assert!(stalled.iter_mut().all(|lines| lines.any(|line| line == "content-type: text/event-stream")));
+    assert_eq!(act(&served, post, &[&host, &bearer], approve(version)), 200);
+    world.status_until("r", |run| run["state"] == "verified");
+}

@@ -1,0 +1,55 @@
+// @ts-check
+// Every way past a run that has stopped, with no pointer, on a narrow screen.
+
+import assert from "node:assert/strict";
+import { assertFits, shows, visit } from "./visit.mjs";
+
+await visit({ viewport: { width: 360, height: 700 }, colorScheme: "dark" }, async (page) => {
+  /** @param {string} selector */
+  async function tabTo(selector) {
+    const target = page.locator(selector);
+    await target.waitFor();
+    await assertFits(page);
+    for (let presses = 0; !(await target.evaluate((element) => element === document.activeElement)); presses++) {
+      assert.ok(presses < 60, `Tab does not reach ${selector}`);
+      await page.keyboard.press("Tab");
+    }
+  }
+
+  /**
+   * @param {string} selector
+   * @param {string} text
+   */
+  async function enter(selector, text = "") {
+    await tabTo(selector);
+    await page.keyboard.type(text);
+    await page.keyboard.press("Enter");
+  }
+
+  await enter("#need-r");
+  await shows(page, "#wait-plan", "Do x.");
+  await enter("#wait-plan button");
+
+  await enter("#raise-cap input", "lots");
+  await shows(page, "#raise-cap [role=alert]", "Give a higher one");
+  assert.equal(await page.inputValue("#raise-cap input"), "lots");
+  await page.keyboard.press("Control+A");
+  await enter("#raise-cap input", "5");
+
+  await shows(page, "h1", "failed");
+  await enter("#failed-x p a");
+  await shows(page, ".log", /wanted 3, got 4.*1/);
+  await assertFits(page);
+  await page.goBack();
+  await shows(page, "#failed-x .output", "wanted 3, got 4");
+  await enter("#retry-x input", "Remove the marker.");
+  await shows(page, "h1", "verified");
+
+  await enter("#details-followup summary");
+  await tabTo("#followup textarea");
+  await page.keyboard.type("One more thing.");
+  await enter("#followup button");
+  await shows(page, "#now", "followup-1");
+  await enter("#abort button");
+  await shows(page, "h1", "aborted");
+});

@@ -1,0 +1,75 @@
+// @ts-check
+// What the dashboard's tests share. The first argument is the address that `serve` printed.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { withPage } from "../../../../testkit/scripts/browser.mjs";
+
+/** @typedef {import("playwright-core").Page} Page */
+
+export const url = new URL(process.argv[2] ?? "");
+
+/**
+ * Fails if the page throws, asks another server for anything, or opens a dialog other than a question, which it accepts.
+ * @param {import("playwright-core").BrowserContextOptions} options
+ * @param {(page: Page) => Promise<void>} use
+ */
+export function visit(options, use) {
+  return withPage(options, async (page) => {
+    /** @type {string[]} */
+    const faults = [];
+    page.on("pageerror", (error) => faults.push(String(error)));
+    page.on("request", (request) => {
+      if (![`${url.origin}/`, "file:"].some((own) => request.url().startsWith(own))) faults.push(request.url());
+    });
+    page.on("dialog", (dialog) => {
+      if (dialog.type() !== "confirm") faults.push(dialog.message());
+      dialog.accept();
+    });
+    await page.goto(url.href);
+    try {
+      await use(page);
+    } catch (error) {
+      console.error(faults, `The page showed:\n${(await page.innerText("body")).slice(0, 3000)}`);
+      throw error;
+    }
+    assert.deepEqual(faults, []);
+  });
+}
+
+/**
+ * Waits until an element holds a text.
+ * @param {Page} page
+ * @param {string} selector
+ * @param {string | RegExp} hasText
+ */
+export function shows(page, selector, hasText) {
+  return page.locator(selector, { hasText }).first().waitFor();
+}
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ */
+export function openTab(page, name) {
+  return page.locator("#tabs").getByRole("link", { name }).click();
+}
+
+/** @param {Page} page */
+export async function assertFits(page) {
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${page.url()} is too wide`);
+}
+
+/** @param {string[]} args */
+export function greenrail(...args) {
+  execFileSync(process.env.GREENRAIL ?? "", args);
+}
+
+/**
+ * Lets a scripted agent's `hold NAME` go on.
+ * @param {string} name
+ */
+export function release(name) {
+  writeFileSync(`${process.env.SHARED}/released-${name}`, "");
+}

@@ -1,0 +1,147 @@
+// @ts-check
+// A window on one job's log. It holds a few pages, and fetches the next as the reader or the log gets there.
+
+import { get } from "./api.js";
+import { complain, element, parse, pause } from "./dom.js";
+
+/**
+ * @typedef {object} Page
+ * @property {string} html
+ * @property {string[]} parts
+ * @property {string | null} part
+ * @property {number} from
+ * @property {number} to
+ * @property {boolean} more
+ * @property {boolean} running
+ */
+
+const MOST_BYTES = 160_000;
+const NEAR_PIXELS = 60;
+const LOOK_AGAIN_MS = 500;
+
+class Log {
+  /** @type {{ page: Page, lines: HTMLElement }[]} */
+  shown = [];
+  /** The part that the reader chose. Until then the window moves on with the job. */
+  chosen = "";
+  /** Reads go one at a time, since each starts where the one before it ended. */
+  turn = Promise.resolve();
+
+  view = element("div", { className: "log", tabIndex: 0, role: "region", ariaLabel: "Log" });
+  parts = element("select", { ariaLabel: "Which program", hidden: true });
+  raw = element("input", { type: "checkbox" });
+  rawLabel = element("label", { hidden: true }, this.raw, " As printed");
+  status = element("span", { className: "faint" });
+
+  /** @param {HTMLElement} pane */
+  constructor(pane) {
+    this.pane = pane;
+    const start = element("button", { onclick: () => this.inTurn(() => this.jump("start")) }, "Start");
+    const end = element("button", { onclick: () => this.inTurn(() => this.jump("end")) }, "End");
+    this.raw.onchange = () => this.inTurn(() => this.jump("end"));
+    this.parts.onchange = () => {
+      this.chosen = this.parts.value;
+      this.inTurn(() => this.jump("end"));
+    };
+    this.view.onscrollend = () => this.inTurn(() => this.extend());
+    pane.append(element("div", { className: "tools" }, start, end, this.parts, this.rawLabel, this.status), this.view);
+  }
+
+  /** @param {() => Promise<void>} step */
+  inTurn(step) {
+    this.turn = this.turn.then(step).then(
+      () => complain(this.pane),
+      (error) => complain(this.pane, error),
+    );
+    return this.turn;
+  }
+
+  /**
+   * @param {string} part
+   * @param {string} place
+   */
+  async read(part, place) {
+    const query = [`raw=${this.raw.checked}`, part && `part=${part}`, place].filter(Boolean).join("&");
+    /** @type {Page} */
+    const page = await get(`${this.pane.dataset.source}?${query}`);
+    for (const name of page.parts.slice(this.parts.length)) this.parts.add(new Option(name));
+    if (this.parts.value !== page.part) this.parts.value = page.part ?? "";
+    this.parts.hidden = page.parts.length < 2;
+    this.rawLabel.hidden = page.part !== "agent";
+    this.status.textContent = page.running ? "Live" : page.part ? "" : "Nothing has been logged.";
+    return { page, lines: element("div", {}, parse(page.html)) };
+  }
+
+  /** @param {"start" | "end"} where */
+  async jump(where) {
+    const read = await this.read(this.chosen, where === "start" ? "after=0" : "");
+    this.shown = [read];
+    this.view.replaceChildren(read.lines);
+    this.view.scrollTop = where === "start" ? 0 : this.view.scrollHeight;
+  }
+
+  isAtEnd() {
+    return this.view.scrollHeight - this.view.scrollTop - this.view.clientHeight < NEAR_PIXELS;
+  }
+
+  isOverfull() {
+    const bytes = this.shown.reduce((sum, { page }) => sum + page.to - page.from, 0);
+    return bytes > MOST_BYTES && this.shown.length > 2;
+  }
+
+  /** Adds a page at whichever edge the reader is near. */
+  async extend() {
+    const [first, last] = [this.shown[0]?.page, this.shown.at(-1)?.page];
+    if (!first || !last?.part) return this.jump("end");
+    if (first.from > 0 && this.view.scrollTop < NEAR_PIXELS) await this.prepend(last.part, first.from);
+    if (!this.isAtEnd() || this.shown.at(-1)?.page !== last) return;
+    if (last.more || last.running) return this.append(last.part, last);
+    // After its set-up a job goes on to another program.
+    if (!this.chosen && last.part.startsWith("setup") && (await this.read("", "")).page.part !== last.part) {
+      return this.jump("end");
+    }
+  }
+
+  /**
+   * @param {string} part
+   * @param {number} before
+   */
+  async prepend(part, before) {
+    const read = await this.read(part, `before=${before}`);
+    this.shown.unshift(read);
+    this.view.prepend(read.lines);
+    this.view.scrollTop += read.lines.offsetHeight;
+    while (this.isOverfull()) this.shown.pop()?.lines.remove();
+  }
+
+  /**
+   * @param {string} part
+   * @param {Page} last
+   */
+  async append(part, last) {
+    const read = await this.read(part, `after=${last.to}`);
+    if (read.page.to === last.to && read.page.running) return;
+    const isFollowing = !last.more && this.isAtEnd();
+    // A log that grows faster than anyone reads is followed by leaps.
+    if (isFollowing && read.page.more) return this.jump("end");
+    this.shown.push(read);
+    this.view.append(read.lines);
+    while (this.isOverfull()) {
+      const [top, gone] = [this.view.scrollTop, this.shown.shift()?.lines];
+      const height = gone?.offsetHeight ?? 0;
+      gone?.remove();
+      this.view.scrollTop = top - height;
+    }
+    if (isFollowing) this.view.scrollTop = this.view.scrollHeight;
+  }
+}
+
+/** @param {HTMLElement} pane */
+export async function showLog(pane) {
+  if (pane.hasChildNodes()) return;
+  const log = new Log(pane);
+  while (pane.isConnected) {
+    if (!document.hidden) await log.inTurn(() => log.extend());
+    await pause(LOOK_AGAIN_MS);
+  }
+}

@@ -1,0 +1,23 @@
+//! `cargo xtask pictures`: makes the README's pictures, each with a script under `xtask/pictures/`.
+
+use crate::process::{self, cargo, command, root};
+use anyhow::{Context, Result};
+use greenrail_testkit::tools;
+use std::{env, fs, path::PathBuf};
+
+/// `NAME.mjs` is given the file to write, `docs/pictures/NAME.png`.
+const PICTURES: &[&str] = &["dashboard"];
+
+pub(crate) fn run() -> Result<()> {
+    process::run(cargo().args(["build", "--package", "greenrail"]))?;
+    let target = env::var_os("CARGO_TARGET_DIR").map_or_else(|| "target".into(), PathBuf::from);
+    let chromium = which::which("chromium").context("chromium is not on PATH; `cargo xtask setup` installs it")?;
+    fs::create_dir_all(root().join("docs/pictures"))?;
+    for name in PICTURES {
+        let mut node = command("node");
+        node.args([format!("xtask/pictures/{name}.mjs"), format!("docs/pictures/{name}.png")]);
+        node.env("NODE_PATH", tools::install_browser()?).env("CHROMIUM", &chromium);
+        process::run(node.env("GREENRAIL", root().join(&target).join("debug/greenrail")))?;
+    }
+    Ok(())
+}
