@@ -2,7 +2,10 @@
 
 mod host;
 
-pub use host::{ForgeKind, ForgeSettings, HostSettings, NotifySettings, PaneHost, PoolSettings, StoreSettings};
+pub use host::{
+    AsanaSettings, ForgeKind, ForgeSettings, HostSettings, NotifySettings, PaneHost, PoolSettings, Sections,
+    StoreSettings,
+};
 
 use crate::{
     check::{Argv, Check},

@@ -4,6 +4,7 @@
 //! never rename one.
 
 pub mod agent;
+pub mod board;
 pub mod brief;
 pub mod check;
 pub mod config;

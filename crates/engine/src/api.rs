@@ -42,6 +42,10 @@ impl Fault {
         self.message.contains(words)
     }
 
+    pub(crate) fn is_missing(&self) -> bool {
+        self.status == Some(404)
+    }
+
     /// Whether the service may have done what was asked, or someone else has.
     fn may_be_done(&self) -> bool {
         self.status.is_none_or(|status| status >= 500) || self.says("already exists")

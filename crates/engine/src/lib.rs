@@ -1,6 +1,7 @@
 //! The coordinator, workers and service of greenrail. Every front end calls [`Service`], and nothing else.
 
 mod api;
+mod board;
 mod coordinator;
 pub mod demo;
 mod error;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 pub struct HostSettings {
     pub store: StoreSettings,
     pub forge: ForgeSettings,
+    pub asana: AsanaSettings,
     pub notify: NotifySettings,
     pub pool: PoolSettings,
     pub panes: PaneHost,
@@ -51,6 +52,36 @@ pub struct ForgeSettings {
 pub enum ForgeKind {
     GitHub,
     GitLab,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AsanaSettings {
+    pub project: Option<String>,
+    pub api_url: String,
+    pub sections: Sections,
+}
+
+impl Default for AsanaSettings {
+    fn default() -> Self {
+        Self { project: None, api_url: "https://app.asana.com/api/1.0".into(), sections: Sections::default() }
+    }
+}
+
+/// The section for each state of a run.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Sections {
+    pub working: String,
+    pub waiting: String,
+    pub done: String,
+    pub failed: String,
+}
+
+impl Default for Sections {
+    fn default() -> Self {
+        let [working, waiting, done, failed] = ["In progress", "Needs you", "Done", "Failed"].map(String::from);
+        Self { working, waiting, done, failed }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -45,20 +45,24 @@ impl Part {
         Self { heading: heading.to_owned(), quote: None, entries: kept, more: entries.count() }
     }
 
-    fn markdown(&self, (entries, chars): (usize, usize), mask: Mask) -> String {
-        let clean = |text: &str| mask(&defuse::visible(text));
-        let mut blocks = vec![format!("### {}", self.heading)];
-        blocks.extend(self.quote.iter().map(|quote| {
-            let quote = defuse::markdown(&text::head(clean(quote).trim(), 10 * chars));
-            quote.lines().map(|line| format!("> {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
-        }));
+    fn items(&self, (entries, chars): (usize, usize), mask: Mask, escape: fn(&str) -> String) -> Vec<String> {
         let item = |entry: &String| {
-            let line = clean(entry).split_whitespace().collect::<Vec<_>>().join(" ");
-            format!("- {}", defuse::markdown(&text::head(&line, chars)))
+            let line = mask(&defuse::visible(entry)).split_whitespace().collect::<Vec<_>>().join(" ");
+            format!("- {}", escape(&text::head(&line, chars)))
         };
         let mut items: Vec<_> = self.entries.iter().take(entries).map(item).collect();
         let more = self.more + self.entries.len() - items.len();
         items.extend((more > 0).then(|| format!("- … (+{more})")));
+        items
+    }
+
+    fn markdown(&self, size: (usize, usize), mask: Mask) -> String {
+        let mut blocks = vec![format!("### {}", self.heading)];
+        blocks.extend(self.quote.iter().map(|quote| {
+            let quote = defuse::markdown(&text::head(mask(&defuse::visible(quote)).trim(), 10 * size.1));
+            quote.lines().map(|line| format!("> {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+        }));
+        let items = self.items(size, mask, defuse::markdown);
         blocks.extend((!items.is_empty()).then(|| items.join("\n")));
         blocks.join("\n\n")
     }
@@ -84,6 +88,12 @@ impl Account {
         let report = |size| self.parts.iter().map(|part| part.markdown(size, mask)).collect::<Vec<_>>().join("\n\n");
         let report = SIZES.into_iter().map(report).find(|report| report.chars().count() <= room).unwrap_or_default();
         Proposal { title, body: start + &report + &end, target: draft.target.clone() }
+    }
+
+    /// Plain text, masked and short, for a tracker whose item already holds the goal.
+    pub(crate) fn without_goal(&self, mask: Mask) -> String {
+        let part = |part: &Part| format!("{}\n{}", part.heading, part.items(SIZES[2], mask, str::to_owned).join("\n"));
+        self.parts.iter().filter(|part| part.quote.is_none()).map(part).collect::<Vec<_>>().join("\n\n")
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Service, StartRequest, Work, repo_key, upstream::address_of};
 use crate::{
+    board,
     error::{Error, Result},
     forge,
 };
@@ -11,6 +12,7 @@ use greenrail_core::{
     input::config::Overrides,
     ticket::{self, Item},
 };
+use greenrail_git::Repo;
 
 /// An item that has been found, and not yet read.
 pub struct FoundItem {
@@ -23,12 +25,21 @@ pub struct FoundItem {
 
 impl FoundItem {
     /// Asks the tracker, and makes the item the work of `request`.
-    pub fn read_into(self, mut request: StartRequest) -> Result<StartRequest> {
-        let (goal, ticket) = (self.read)()?.read()?;
-        (request.work, request.options.ticket) = (Work::Goal(goal), Some(ticket));
-        request.id.get_or_insert_with(|| self.id.to_string());
-        Ok(request)
+    pub fn read_into(self, request: StartRequest) -> Result<StartRequest> {
+        starting_from(&(self.read)()?, &self.id, request)
     }
+}
+
+pub(super) fn starting_from(item: &Item, id: &RunId, mut request: StartRequest) -> Result<StartRequest> {
+    let (goal, ticket) = item.read()?;
+    (request.work, request.options.ticket) = (Work::Goal(goal), Some(ticket));
+    request.id.get_or_insert_with(|| id.to_string());
+    Ok(request)
+}
+
+/// The id of the run of a task in Asana.
+pub(super) fn id_of_task(repo: &Repo, task: &str) -> RunId {
+    ticket::run_id(&repo_key(repo), &format!("asana/{task}"), task)
 }
 
 impl Service {
@@ -36,6 +47,11 @@ impl Service {
     pub fn find_item(&self, url: &str) -> Result<FoundItem> {
         let repo = self.repo()?;
         let host = self.settings(Some(&repo), Overrides::default())?.host;
+        if let Some(task) = host.asana.task_at(url) {
+            let id = id_of_task(&repo, &task);
+            let read = move || Ok(board::connect(&host.asana)?.look_at(&task)?.item());
+            return Ok(FoundItem { has_run: self.has_run(&id)?, id, read: Box::new(read) });
+        }
         let remote = repo.push_remote(repo.current_branch()?.as_deref());
         let remote = remote.as_ref().map(address_of).transpose()?.flatten();
         let around = Surroundings { settings: &host.forge, remote: remote.as_ref(), variable: &forge::variable };
@@ -43,7 +59,7 @@ impl Service {
         let page = Address::parse(url).filter(|_| is_on_the_web);
         let (project, number) = page.as_ref().and_then(|page| around.issue(page)).ok_or_else(|| {
             Error::refused(
-                "--from takes the web address of an issue, such as https://github.com/OWNER/NAME/issues/12 or \
+                "--from takes the web address of an Asana task or an issue, such as https://github.com/OWNER/NAME/issues/12 or \
                  https://gitlab.com/GROUP/NAME/-/issues/12",
             )
         })?;

@@ -114,14 +114,14 @@ impl Upstream<'_> {
                 )));
             }
         };
-        let saved = |what| format!("{}_others/{what}-{}", id.refs(), tip.short());
-        let mut pins = vec![(saved("tip"), tip.clone())];
+        let saved = |commit: &Oid| format!("{}_others/{}", id.refs(), commit.short());
+        let mut pins = vec![(saved(tip), tip.clone())];
         let merged = match repo.merge(&base, tip, &head)? {
             Merge::Conflicted { .. } => None,
             Merge::Clean { tree } => {
                 let commit = repo.private_commit(&tree, &head, "What others pushed, merged for its checks")?;
-                pins.push((saved("merged"), commit.clone()));
-                Some(Snapshot::of_merge(from_git(&head), from_git(&commit), from_git(&tree), saved("merged")))
+                pins.push((saved(&commit), commit.clone()));
+                Some(Snapshot::of_merge(from_git(&head), from_git(&commit), from_git(&tree), saved(&commit)))
             }
         };
         if pin {

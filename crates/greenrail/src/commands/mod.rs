@@ -1,5 +1,6 @@
 //! The commands. To add one: write its module, and give it a line in `commands!` and a place in [`GROUPS`].
 
+mod board;
 mod clean;
 mod decisions;
 mod demo;
@@ -34,6 +35,7 @@ pub(crate) const GROUPS: &[(&str, &[&str])] = &[
     ("Look at runs", &["list", "report", "logs", "open", "trace", "stats"]),
     ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
     ("For assistants", &["install", "mcp", "serve", "repo"]),
+    ("With Asana", &["intake", "sync"]),
     ("Tidy up", &["memory", "delete", "gc"]),
     ("Editors and shells", &["schema", "completions"]),
 ];
@@ -81,6 +83,8 @@ commands! {
     Land(land::Land),
     Undo(land::Undo),
     Publish(publish::Publish),
+    Intake(board::Intake),
+    Sync(board::Sync),
     Delete(clean::Delete),
     Gc(clean::Gc),
     Install(install::Install),

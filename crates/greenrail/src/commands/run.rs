@@ -38,7 +38,7 @@ pub(crate) struct Run {
     /// Run the tasks in this JSON or TOML file
     #[arg(long, value_name = "FILE", conflicts_with = "goal")]
     graph: Option<PathBuf>,
-    /// Take the goal from this issue, and acceptance criteria from its checklist
+    /// Take the goal from this issue or Asana task, and acceptance criteria from its checklist
     #[arg(long, value_name = "URL", conflicts_with_all = ["goal", "graph"])]
     from: Option<String>,
     /// Name the run [default: from the goal]

@@ -1,5 +1,6 @@
 //! What each command shows to a person, as a document.
 
+pub(crate) mod board;
 pub(crate) mod cleanup;
 pub(crate) mod dashboard;
 pub(crate) mod demo;

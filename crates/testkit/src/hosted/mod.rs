@@ -1,10 +1,12 @@
 //! Stand-ins for hosted services, on loopback. Each keeps state, and refuses what its published description says that
 //! the real one refuses. They cover only the requests that greenrail makes.
 
+mod asana;
 mod forge;
 mod github;
 mod gitlab;
 
+pub use asana::{Asana, AsanaTask};
 pub use forge::{Flavour, Forge, Issue, Job, Pull, Thread};
 
 use serde_json::Value;
@@ -50,6 +52,8 @@ pub enum Mishap {
     Instead(Reply),
     /// The service acts, and a gateway answers in its place.
     AfterActing(Reply),
+    /// The service acts, and no answer ever comes.
+    Unanswered,
 }
 
 /// Stops when it is dropped.
@@ -62,13 +66,14 @@ struct Shared<S> {
     service: Mutex<S>,
     requests: Mutex<Vec<Request>>,
     mishaps: Mutex<Vec<(String, Mishap)>>,
+    unanswered: Mutex<Vec<tiny_http::Request>>,
 }
 
 impl<S: Service> Hosted<S> {
     pub fn start(service: S) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").expect("listen on loopback"));
-        let shared =
-            Arc::new(Shared { service: Mutex::new(service), requests: Mutex::default(), mishaps: Mutex::default() });
+        let (requests, mishaps, unanswered) = Default::default();
+        let shared = Arc::new(Shared { service: Mutex::new(service), requests, mishaps, unanswered });
         let hosted = Self { server: server.clone(), shared: shared.clone() };
         let origin = hosted.url();
         thread::spawn(move || server.incoming_requests().for_each(|http| shared.serve(http, &origin)));
@@ -116,6 +121,10 @@ impl<S: Service> Shared<S> {
         let act = || self.service.lock().unwrap().answer(&request);
         let reply = match mishap {
             None => act(),
+            Some(Mishap::Unanswered) => {
+                act();
+                return self.unanswered.lock().unwrap().push(http);
+            }
             Some(Mishap::Instead(reply)) => reply,
             Some(Mishap::AfterActing(reply)) => {
                 act();

@@ -1,7 +1,7 @@
 //! A configuration file as it is written. Everything is optional, since any layer may give any part.
 
 use crate::{
-    config::{AgentKind, Effort, ForgeKind, Limits, OnConflict, PaneHost, Planner, SandboxSettings},
+    config::{AgentKind, Effort, ForgeKind, Limits, OnConflict, PaneHost, Planner, SandboxSettings, Sections},
     decisions::DecisionSettings,
     input::{
         checks::CheckEntry,
@@ -49,6 +49,7 @@ pub(in crate::input) struct ConfigFile {
     pub(super) tests: TestSettings,
     pub(super) decisions: DecisionSettings,
     pub(super) forge: Forge,
+    pub(super) asana: Asana,
     pub(super) store: Store,
     pub(super) notify: Notify,
     pub(super) pool: Pool,
@@ -171,6 +172,16 @@ pub(super) struct Forge {
     /// `owner/name`.
     pub repo: Option<String>,
     pub api_url: Option<Url>,
+}
+
+/// The project that `sync` writes to and `intake` reads.
+#[derive(Default, Deserialize, JsonSchema)]
+pub(super) struct Asana {
+    /// The number in its address.
+    pub project: Option<String>,
+    pub api_url: Option<Url>,
+    #[serde(default)]
+    pub sections: Sections,
 }
 
 /// By default, SQLite under `$GREENRAIL_HOME`.

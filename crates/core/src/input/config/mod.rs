@@ -139,6 +139,7 @@ fn resolve(inputs: &Inputs, notebook: &mut Notebook) -> Option<Loaded> {
     let host = HostSettings {
         store: settings::store(file.store, flags),
         forge: settings::forge(file.forge),
+        asana: settings::asana(file.asana),
         notify: settings::notify(file.notify),
         pool: settings::pool(file.pool),
         panes,

@@ -69,6 +69,8 @@ const RULES: [(Rule, &[&str]); 14] = [
             "models.*.model",
             "sandbox.writable",
             "forge.repo",
+            "asana.project",
+            "asana.sections.*",
             "store.url",
             "tests.markers",
             "tests.skips",

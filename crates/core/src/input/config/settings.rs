@@ -3,8 +3,8 @@
 use super::{Overrides, builtin::Builtin, file};
 use crate::{
     config::{
-        ForgeSettings, HealthSettings, NotifySettings, PoolSettings, Reserves, RunSettings, StoreSettings,
-        WorkspaceSettings,
+        AsanaSettings, ForgeSettings, HealthSettings, NotifySettings, PoolSettings, Reserves, RunSettings,
+        StoreSettings, WorkspaceSettings,
     },
     input::scalar,
     money::Amount,
@@ -67,6 +67,11 @@ pub(super) fn store(file: file::Store, flags: &Overrides) -> StoreSettings {
         exchange: file.exchange,
         lease: file.lease.map_or(StoreSettings::default().lease, |span| span.0),
     }
+}
+
+pub(super) fn asana(file: file::Asana) -> AsanaSettings {
+    let api_url = file.api_url.map_or_else(|| AsanaSettings::default().api_url, |url| url.0);
+    AsanaSettings { project: file.project, api_url, sections: file.sections }
 }
 
 pub(super) fn forge(file: file::Forge) -> ForgeSettings {

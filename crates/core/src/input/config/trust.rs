@@ -12,11 +12,12 @@ use std::fmt;
 const STEERS_AGENTS: &str = "ANTHROPIC_* CLAUDE_* OPENAI_* CODEX_* PI_* OPENCODE_* GEMINI_* HOME XDG_* *_PROXY *_proxy";
 
 /// Each step lists the keys that it matches, where `*` is any text.
-const SENSITIVE: [&[&str]; 8] = [
+const SENSITIVE: [&[&str]; 9] = [
     &["sandbox"],
     &["store"],
     &["notify"],
     &["forge", "api_url"],
+    &["asana"],
     &["workspace", "pass_env"],
     &["workspace", "env", STEERS_AGENTS],
     &["agents", "*", "command"],

@@ -290,6 +290,7 @@ fn each_sensitive_setting_counts_only_under_its_digest() {
         "store.url = 'postgres://x'",
         "notify.webhook = 'https://x.example'",
         "forge.api_url = 'https://x.example'",
+        "asana.api_url = 'https://x.example'",
         "workspace.pass_env = ['GH_TOKEN']",
         "workspace.env.ANTHROPIC_BASE_URL = 'https://x.example'",
         "workspace.env.https_proxy = 'https://x.example'",

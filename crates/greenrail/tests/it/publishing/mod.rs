@@ -1,5 +1,6 @@
 //! From a ticket to a draft pull request, and back. Pushes go to real bare repositories; the forges are stand-ins.
 
+mod asana;
 mod drafts;
 mod refusals;
 mod reviews;

@@ -18,34 +18,41 @@ fn file(forge: &Hosted<Forge>, body: Option<&str>) -> String {
     format!("{}/{}/{issues}/{}", forge.url(), state.repos[0].0, state.issues.len())
 }
 
+impl Team {
+    /// From a ticket that says hello and has two criteria, to a draft, through a comment, to a second push.
+    pub(super) fn second_push_through_kills(&self, url: &str) {
+        let is = |state: &'static str| move |run: &Value| run["state"] == state;
+        let start = format!("run --from '{url}#note_1' --planner single");
+        let run = self.through_kills(&start, is("verified"));
+        assert_eq!(
+            (&run["ticket"], &task(&run, "implement")["acceptance"][1]["criterion"]),
+            (&json!(url), &json!("It is polite"))
+        );
+        assert_has(self.prompt("implement implementer 1"), "Greet people\n\nSay hello.");
+
+        self.through_kills("publish", is("published"));
+        self.forge.state().pulls[0].threads.push(Thread::open("implement.txt", "Say goodbye too"));
+        self.through_kills("followup --from-pr", is("verified"));
+        assert_has(self.prompt("followup-1 implementer 1"), "Say goodbye too");
+        let run = self.through_kills("publish", is("published"));
+
+        assert_eq!(self.json(&start, 0)["id"], run["id"]);
+        assert_eq!((self.json("list", 0).as_array().unwrap().len(), self.calls().len()), (1, 2));
+        let (pull, branch) = (self.only_pull(), run["branch"].as_str().unwrap());
+        assert!(pull.is_draft && pull.title.ends_with("Greet people"), "{pull:?}");
+        for part in [&format!("Ticket: {url}"), "It is polite (evidence: by eye)", "Wrote followup-1", "$0.50"] {
+            assert_has(&pull.body, part);
+        }
+        assert_eq!(self.forge.writes().len(), 2, "one opening and one update: {:?}", self.forge.writes());
+        assert_eq!(self.origin(&format!("log --format=%s main..{branch}")), "Wrote followup-1\nWrote implement");
+    }
+}
+
 fn from_issue_to_second_push_through_kills(flavour: Flavour) {
     let team = Team::new(flavour, MEETS);
     let url =
         file(&team.forge, Some("Say hello.\r\n\r\n- [ ] It greets\r\n- [x] I searched\r\n- [ ] It is polite\r\n"));
-    let is = |state: &'static str| move |run: &Value| run["state"] == state;
-    let start = format!("run --from '{url}#note_1' --planner single");
-    let run = team.through_kills(&start, is("verified"));
-    assert_eq!(
-        (&run["ticket"], &task(&run, "implement")["acceptance"][1]["criterion"]),
-        (&json!(url), &json!("It is polite"))
-    );
-    assert_has(team.prompt("implement implementer 1"), "Greet people\n\nSay hello.");
-
-    team.through_kills("publish", is("published"));
-    team.forge.state().pulls[0].threads.push(Thread::open("implement.txt", "Say goodbye too"));
-    team.through_kills("followup --from-pr", is("verified"));
-    assert_has(team.prompt("followup-1 implementer 1"), "Say goodbye too");
-    let run = team.through_kills("publish", is("published"));
-
-    assert_eq!(team.json(&start, 0)["id"], run["id"]);
-    assert_eq!((team.json("list", 0).as_array().unwrap().len(), team.calls().len()), (1, 2));
-    let (pull, branch) = (team.only_pull(), run["branch"].as_str().unwrap());
-    assert!(pull.is_draft && pull.title.ends_with("Greet people"), "{pull:?}");
-    for part in [&format!("Ticket: {url}"), "It is polite (evidence: by eye)", "Wrote followup-1", "$0.50"] {
-        assert_has(&pull.body, part);
-    }
-    assert_eq!(team.forge.writes().len(), 2, "one opening and one update: {:?}", team.forge.writes());
-    assert_eq!(team.origin(&format!("log --format=%s main..{branch}")), "Wrote followup-1\nWrote implement");
+    team.second_push_through_kills(&url);
 }
 
 #[test]

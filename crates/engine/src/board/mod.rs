@@ -1,0 +1,47 @@
+//! The project store: a team's board of tasks, which is apart from the store of runs. It holds no rule.
+
+mod asana;
+
+use crate::{
+    api,
+    error::{Error, Result},
+    forge::variable,
+};
+use greenrail_core::{
+    board::{Card, Section, Seen},
+    config::AsanaSettings,
+};
+
+/// One project. What adds something is never tried again here: call it within [`api::once`].
+pub(crate) trait ProjectStore {
+    fn sections(&self) -> api::Result<Vec<Section>>;
+    /// In the board's order.
+    fn cards(&self) -> api::Result<Vec<Card>>;
+    /// It need not be in the project.
+    fn look_at(&self, card: &str) -> api::Result<Seen>;
+
+    fn add_section(&self, name: &str) -> api::Result<Section>;
+    fn add_card(&self, title: &str, notes: &str) -> api::Result<Card>;
+    fn add_subtask(&self, card: &str, title: &str, notes: &str, is_done: bool) -> api::Result<()>;
+    fn add_comment(&self, card: &str, text: &str) -> api::Result<()>;
+    fn move_card(&self, card: &str, section: &Section) -> api::Result<()>;
+    fn set_done(&self, card: &str, is_done: bool) -> api::Result<()>;
+}
+
+pub(crate) fn connect(settings: &AsanaSettings) -> Result<Box<dyn ProjectStore>> {
+    let token = ["ASANA_TOKEN", "ASANA_ACCESS_TOKEN"].into_iter().find_map(variable);
+    let token = token
+        .ok_or_else(|| Error::refused("there is no token for Asana; set ASANA_TOKEN to a personal access token"))?;
+    Ok(Box::new(asana::Asana::new(settings, token)))
+}
+
+/// For what needs more than one task.
+pub(crate) fn connect_to_project(settings: &AsanaSettings) -> Result<Box<dyn ProjectStore>> {
+    if settings.project.as_ref().is_none_or(|id| !id.bytes().all(|byte| byte.is_ascii_digit())) {
+        return Err(Error::refused(
+            "no Asana project is named; set `project` in [asana] to the number in its address, in quotes. In a \
+             repository's file that counts only after greenrail trust",
+        ));
+    }
+    connect(settings)
+}

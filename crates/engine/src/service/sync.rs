@@ -1,0 +1,119 @@
+//! Brings the project board up to date with runs. It only reads the runs.
+
+use super::Service;
+use crate::{
+    api,
+    board::{self, ProjectStore},
+    error::{Error, Result},
+    worker::environment::{self, Environment},
+};
+use greenrail_core::{
+    board::{Card, Change, Section, Wanted},
+    config::AsanaSettings,
+    ids::RunId,
+    input::config::Overrides,
+};
+use serde::Serialize;
+use std::{collections::HashSet, fs::File};
+
+/// What was changed for one run or, in a preview, would be.
+#[derive(Clone, Debug, Serialize)]
+pub struct Synced {
+    pub run: String,
+    /// `None` until it has a task.
+    pub url: Option<String>,
+    pub changes: Vec<Change>,
+    /// Why it was left out.
+    pub problem: Option<String>,
+}
+
+struct Entry {
+    wanted: Wanted,
+    /// The task that the run came from.
+    ticket: Option<String>,
+    synced: Synced,
+}
+
+impl Service {
+    /// With no run named, all of this repository's. Of several runs from one task, the latest speaks for it.
+    pub fn sync(&self, only: Option<&RunId>, apply: bool) -> Result<Vec<Synced>> {
+        let repo = self.repo()?;
+        let settings = self.settings(Some(&repo), Overrides::default())?.host.asana;
+        let board = board::connect_to_project(&settings)?;
+        // Two at once would each find the same comment missing.
+        let _turn = apply.then(|| self.turn_to_sync()).transpose()?;
+        let views = only.map_or_else(|| self.list(false), |id| Ok(vec![self.report(id)?.run]))?;
+        let (mut entries, mut tickets) = (Vec::new(), HashSet::new());
+        for view in views {
+            let ticket = view.ticket.as_deref().and_then(|url| settings.task_at(url));
+            if ticket.clone().is_none_or(|ticket| tickets.insert(ticket)) {
+                let run = self.load(&RunId::new(&view.id))?;
+                let masker =
+                    Environment::filtered(&environment::user_variables(), repo.root(), &run.spec().config, &[])
+                        .masker();
+                let wanted = Wanted::of(&run, &view, &|text| masker.mask(text));
+                entries.push(Entry {
+                    wanted,
+                    ticket,
+                    synced: Synced { run: view.id, url: None, changes: Vec::new(), problem: None },
+                });
+            }
+        }
+        entries.reverse();
+        api::once(|| {
+            let (mut sections, cards) = (board.sections()?, board.cards()?);
+            for entry in &mut entries {
+                match entry.sync(&*board, &settings, &cards, apply.then_some(&mut sections)) {
+                    Err(fault) if fault.is_missing() => entry.synced.problem = Some(fault.to_string()),
+                    done => done?,
+                }
+            }
+            Ok(())
+        })?;
+        Ok(entries.into_iter().map(|entry| entry.synced).collect())
+    }
+
+    fn turn_to_sync(&self) -> Result<File> {
+        self.home.create()?;
+        let path = self.home.root().join("sync.lock");
+        File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(|cause| Error::file(&path, &cause))
+    }
+}
+
+impl Entry {
+    /// Without `sections`, it only previews.
+    fn sync(
+        &mut self,
+        board: &dyn ProjectStore,
+        settings: &AsanaSettings,
+        cards: &[Card],
+        mut sections: Option<&mut Vec<Section>>,
+    ) -> api::Result<()> {
+        let id = self.ticket.as_ref().or_else(|| Some(&cards.iter().find(|card| self.wanted.owns(card))?.id));
+        let seen = id.map(|id| board.look_at(id)).transpose()?;
+        let changes = self.wanted.changes(seen.as_ref(), &settings.sections);
+        let mut card = seen.map(|seen| seen.card).unwrap_or_default();
+        for change in changes {
+            if !self.synced.changes.contains(&change) {
+                self.synced.changes.push(change.clone());
+            }
+            let Some(sections) = &mut sections else { continue };
+            match &change {
+                Change::AddTask { title, notes } => card = board.add_card(title, notes)?,
+                Change::Move { section: name } => {
+                    let known = sections.iter().find(|section| section.is_called(name)).cloned();
+                    let section = match known {
+                        Some(section) => section,
+                        None => board.add_section(name).inspect(|new| sections.push(new.clone()))?,
+                    };
+                    board.move_card(&card.id, &section)?;
+                }
+                Change::AddSubtask { title, notes, is_done } => board.add_subtask(&card.id, title, notes, *is_done)?,
+                Change::SetDone { subtask, is_done, .. } => board.set_done(subtask, *is_done)?,
+                Change::Comment { text } => board.add_comment(&card.id, text)?,
+            }
+        }
+        self.synced.url = Some(card.url).filter(|url| !url.is_empty());
+        Ok(())
+    }
+}

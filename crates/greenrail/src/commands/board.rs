@@ -1,0 +1,72 @@
+//! `sync` and `intake`.
+
+use super::run::Shape;
+use crate::{
+    context::Context,
+    exit::{Exit, Result},
+    follow, pages,
+};
+use greenrail_engine::{IntakeOutcome, IntakeRequest, Work, core::view::RunState};
+use serde_json::json;
+
+/// Show runs on your Asana project
+#[derive(clap::Args)]
+#[command(after_help = "Each run is a task, its state a section, and its questions and report are comments.
+It needs `project` under [asana] in the configuration, and ASANA_TOKEN.")]
+pub(crate) struct Sync {
+    /// A run's id, or a unique prefix of it [default: all of this repository's runs]
+    run: Option<String>,
+    /// Make the changes; without this they are only shown
+    #[arg(long)]
+    apply: bool,
+}
+
+impl Sync {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let only = self.run.as_deref().map(|name| context.service.resolve(Some(name))).transpose()?;
+        let runs = context.service.sync(only.as_ref(), self.apply)?;
+        context.show(&json!({ "preview": !self.apply, "runs": runs }), || pages::board::synced(&runs, self.apply))?;
+        Ok(if runs.iter().any(|run| run.problem.is_some()) { Exit::Failed } else { Exit::Done })
+    }
+}
+
+/// Run each new task in a section of your Asana project
+#[derive(clap::Args)]
+#[command(
+    mut_arg("max_cost", |arg| arg.help("The most that all the runs together may spend [default: the cap of one run]")),
+    after_help = "The runs go one at a time. Nothing lands, is published, or is written to Asana.
+
+Example:
+  greenrail intake \"Ready\" --max-runs 3 --max-cost 20; greenrail sync --apply"
+)]
+pub(crate) struct Intake {
+    /// The section's name
+    section: String,
+    /// The most runs to start or carry on with
+    #[arg(long, value_name = "N", default_value_t = 5, help_heading = "Limits")]
+    max_runs: usize,
+    /// Show which tasks would be taken, and start nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    shape: Shape,
+}
+
+impl Intake {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let Self { section, max_runs, dry_run, shape } = self;
+        let mut each = shape.request(Work::Goal(String::new()));
+        let request = IntakeRequest { section, max_runs, max_cost: each.options.flags.max_cost.take(), dry_run, each };
+        let taken = context.service.intake(&request, |session| follow::unattended(context, session))?;
+        context.show(&taken, || pages::board::intaken(&taken))?;
+        let ran = taken.iter().filter(|task| task.outcome == IntakeOutcome::Ran).filter_map(|task| task.run.as_ref());
+        let states: Vec<_> = ran.map(|run| run.state).collect();
+        let exits = [
+            (RunState::Interrupted, Exit::Interrupted),
+            (RunState::Waiting, Exit::NeedsPerson),
+            (RunState::Failed, Exit::Failed),
+            (RunState::Aborted, Exit::Failed),
+        ];
+        Ok(exits.into_iter().find(|(state, _)| states.contains(state)).map_or(Exit::Done, |(_, exit)| exit))
+    }
+}

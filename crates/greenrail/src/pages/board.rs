@@ -1,0 +1,56 @@
+//! What `sync` and `intake` did, or would do.
+
+use super::{clipped, run_cost, words::Language};
+use crate::document::{Document, Section, Style, Text};
+use greenrail_engine::{IntakeOutcome, Intaken, Synced, core::board::Change};
+
+pub(crate) fn synced(runs: &[Synced], is_applied: bool) -> Document {
+    let sections = runs.iter().map(|Synced { run, url, changes, problem }| {
+        let mut section = Section::new(url.as_ref().map_or(run.clone(), |url| format!("{run}: {url}")));
+        problem.iter().for_each(|problem| section.line(Style::Bad.on(problem)));
+        for change in changes {
+            let state = |is_done: &bool| if *is_done { "done" } else { "open" };
+            let (what, text) = match change {
+                Change::AddTask { title, notes } => (format!("Add the task {title}"), notes.as_str()),
+                Change::Move { section } => (format!("Move it to {section}"), ""),
+                Change::AddSubtask { title, is_done, .. } => {
+                    (format!("Add the subtask {title} ({})", state(is_done)), "")
+                }
+                Change::SetDone { title, is_done, .. } => (format!("Mark {title} as {}", state(is_done)), ""),
+                Change::Comment { text } => ("Comment".into(), text.as_str()),
+            };
+            section.item(what);
+            section.quote(text);
+        }
+        section
+    });
+    let end = match (runs.iter().all(|run| run.changes.is_empty()), is_applied) {
+        (true, _) => "There is nothing to change.",
+        (false, true) => "These changes were made.",
+        (false, false) => "This was a preview. To make these changes, add --apply.",
+    };
+    Document::of(sections.chain(Document::line(end).sections))
+}
+
+pub(crate) fn intaken(tasks: &[Intaken]) -> Document {
+    if tasks.is_empty() {
+        return Document::line("The section has no open task.");
+    }
+    let row = |task: &Intaken| {
+        let outcome = match task.outcome {
+            IntakeOutcome::Ran => "ran",
+            IntakeOutcome::WouldRun => "would run",
+            IntakeOutcome::TakenBefore => "taken before",
+            IntakeOutcome::Left => "left: over a cap",
+            IntakeOutcome::Refused => "refused",
+        };
+        let run = task.run.iter().flat_map(|run| {
+            [run.id.as_str().into(), Language::English.standing(run), run_cost(Language::English, run).into()]
+        });
+        [Text::from(clipped(&task.title, 50)), outcome.into()].into_iter().chain(run).collect()
+    };
+    let (mut table, mut refused) = (Section::default(), Section::new("Refused"));
+    table.table(&["task", "outcome", "run", "state", "cost"], tasks.iter().map(row));
+    tasks.iter().flat_map(|task| &task.problem).for_each(|problem| refused.item(Style::Warning.on(problem)));
+    Document::of([table, refused])
+}
