@@ -294,7 +294,7 @@ impl Run {
                 (self.landing, self.spec.options.land, self.milestone) = (None, false, Some(Status::Undone));
             }
 
-            Event::PublicationApproved { publication } => self.approve_publication(publication),
+            Event::PublicationApproved { publication, after } => self.approve_publication(publication, after.clone()),
             Event::PublicationFailed { reason } => {
                 (self.publishing.is_open, self.publishing.failure) = (false, Some(reason.clone()));
             }

@@ -257,6 +257,9 @@ pub enum Event {
 
     PublicationApproved {
         publication: Box<Publication>,
+        /// The task that has to bring in the commits of others first.
+        #[serde(default)]
+        after: Option<TaskId>,
     },
     /// The approval is spent, and the run is as it was.
     PublicationFailed {

@@ -3,7 +3,7 @@
 use super::{Approval, state::Run};
 use crate::{
     forge::{Publication, PullRequest},
-    ids::Oid,
+    ids::{Oid, TaskId},
 };
 use std::collections::BTreeSet;
 
@@ -15,6 +15,7 @@ pub(crate) struct Publishing {
     pub is_open: bool,
     /// Whether there has been work since it was approved.
     pub is_stale: bool,
+    pub after: Option<TaskId>,
     pub is_pushed: bool,
     pub failure: Option<String>,
     /// The last commit that a push was started for, and the last that it is known to have reached the remote with.
@@ -30,9 +31,9 @@ pub(crate) struct Publishing {
 }
 
 impl Run {
-    pub(super) fn approve_publication(&mut self, publication: &Publication) {
+    pub(super) fn approve_publication(&mut self, publication: &Publication, after: Option<TaskId>) {
         let state = &mut self.publishing;
-        (state.approved, state.failure) = (Some(publication.clone()), None);
+        (state.approved, state.after, state.failure) = (Some(publication.clone()), after, None);
         (state.is_open, state.is_stale, state.is_pushed) = (true, false, false);
         // Taking in the commits of others has just reopened the run, and is no new delivery.
         self.approved.push(Approval::Delivery);

@@ -210,7 +210,12 @@ impl Task {
 
     /// Whether the run can be verified only with this task done or skipped.
     pub(crate) fn is_required(&self) -> bool {
-        !matches!(self.origin, Origin::Fix | Origin::Experiment | Origin::Aide)
+        match self.origin {
+            Origin::Fix | Origin::Experiment | Origin::Aide => false,
+            // Publishing tried it. What others broke stops the publication, and leaves the run's own work verified.
+            Origin::Join { .. } => !self.by_hand,
+            _ => true,
+        }
     }
 
     pub(crate) fn unheard(&self) -> &[Feedback] {

@@ -65,9 +65,8 @@ impl Run {
         }))
     }
 
-    fn unfinished_join(&self, theirs: &Theirs) -> Option<&Task> {
-        let is_over = |task: &Task| matches!(task.phase, Phase::Done | Phase::Skipped);
-        self.graph_tasks().find(|task| task.merges() == Some(&theirs.tip) && !is_over(task))
+    fn unfinished_join(&self, tip: &Oid) -> Option<&Task> {
+        self.graph_tasks().find(|task| task.merges() == Some(tip) && !task.phase.is_over())
     }
 }
 
@@ -109,10 +108,8 @@ impl Step<'_> {
         if !carried.is_empty() {
             self.warn(format!("publishing also pushes these commits of yours: {}", text::list(carried)));
         }
-        if let Some(theirs) = theirs {
-            self.join(theirs, false);
-        }
-        self.emit(Event::PublicationApproved { publication: Box::new(publication) });
+        let after = theirs.map(|theirs| self.join(theirs, false));
+        self.emit(Event::PublicationApproved { publication: Box::new(publication), after });
         Ok(())
     }
 
@@ -127,13 +124,18 @@ impl Step<'_> {
         if is_stale {
             return self.give_up_publishing("there has been new work since it was approved".into());
         }
-        if !run.verified {
-            if run.gate_failure.is_some() || (run.work_is_over() && !run.work_is_done()) {
-                self.give_up_publishing("merged with what others pushed, the run branch is not green".into());
-            }
-            return;
+        let joining = run.publishing.after.as_ref().and_then(|task| run.phase(task));
+        if joining.is_some_and(|phase| phase.is_settled() && phase != Phase::Done) {
+            return self.give_up_publishing(format!(
+                "nothing was pushed, since the checks fail with what others pushed. Have them mend that, or an agent: \
+                 greenrail followup {} --from-pr",
+                run.spec.id
+            ));
         }
-        if run.has_job(Job::publishes) {
+        if run.gate_failure.is_some() {
+            return self.give_up_publishing("nothing was pushed, since the final gate is red".into());
+        }
+        if !run.verified || run.has_job(Job::publishes) {
             return;
         }
         let (commit, known) = (run.head.clone(), run.pull_request().cloned());
@@ -194,26 +196,34 @@ impl Step<'_> {
     /// Others' commits reach the run branch as any work does: as a task, on a green car. One that merges cleanly needs
     /// no agent, and gets one to mend it only if `may_call`.
     fn join(&mut self, theirs: Theirs, may_call: bool) -> TaskId {
-        if let Some((id, is_stuck)) =
-            self.run.unfinished_join(&theirs).map(|task| (task.id().clone(), task.phase.is_settled()))
-        {
-            if is_stuck {
+        let Theirs { tip, base, merged } = theirs;
+        let id = match self.run.unfinished_join(&tip).map(|task| (task.id().clone(), task.phase.is_settled())) {
+            Some((id, false)) => return id,
+            Some((id, true)) => {
                 self.reopen_task(&id);
+                // An agent carries on from the files that were red.
+                if may_call {
+                    return id;
+                }
+                id
             }
-            return id;
+            None => self.add_join(Origin::Join { tip, base }),
+        };
+        if let Some(work) = merged {
+            self.emit(Event::TheirsMerged { task: id.clone(), work: Box::new(work), may_call });
+            self.emit(Event::CandidateReady { task: id.clone() });
         }
+        id
+    }
+
+    fn add_join(&mut self, origin: Origin) -> TaskId {
         let id = self.run.fresh_id("merge");
         let requirements = "Others have pushed commits to this work's branch, and they are merged into the files. \
             Keep their changes and the run's, and make the two work together.";
         let done: Vec<_> = self.run.changesets().filter(|task| task.phase == Phase::Done).collect();
         let mut task = self.run.sequel(id.clone(), requirements.into(), &done);
         task.deliverable = Some("Merge the commits that others pushed".into());
-        let Theirs { tip, base, merged } = theirs;
-        self.emit(Event::TasksAdded { origin: Origin::Join { tip, base }, tasks: vec![task] });
-        if let Some(work) = merged {
-            self.emit(Event::TheirsMerged { task: id.clone(), work: Box::new(work), may_call });
-            self.emit(Event::CandidateReady { task: id.clone() });
-        }
+        self.emit(Event::TasksAdded { origin, tasks: vec![task] });
         id
     }
 }

@@ -94,6 +94,12 @@ fn sync_previews_then_follows_a_run_and_repeats_nothing() {
     asana.state().tasks[120].section = Some(1);
     team.json("sync --apply", 0);
     assert_eq!((shown(&asana, 120).0.as_str(), asana.state().tasks.len()), ("Shipped", 122));
+
+    asana.next(
+        "GET /api/1.0/tasks/121",
+        Mishap::Instead(Reply::json(404, json!({"errors": [{"message": "Unknown object"}]}))),
+    );
+    assert_has(team.json("sync", 1)["runs"][0]["problem"].to_string(), "Unknown object");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::{BOTH, Team, WRITES};
 use crate::world::{assert_has, task, write};
-use greenrail_testkit::hosted::{Flavour, Hosted, Job, Reply, TOKEN, Thread};
+use greenrail_testkit::hosted::{Flavour, Hosted, Job, Mishap, Reply, TOKEN, Thread};
 use serde_json::json;
 
 #[test]
@@ -37,8 +37,13 @@ fn unresolved_comments_and_failed_jobs_become_one_task_once() {
         team.json("followup r --from-pr", 0);
         assert_eq!(team.calls().len(), 2);
         team.forge.state().pulls[0].threads[120].comments.push("Not like that".into());
+        let status = json!({"id": 7, "state": "error", "context": "other-ci", "description": "It broke"});
+        team.forge
+            .next("/status", Mishap::Instead(Reply::json(200, json!({"state": "failure", "statuses": [status]}))));
         team.json("followup r --from-pr", 0);
-        assert_has(team.prompt("followup-2 implementer 1"), "rev: Not like that");
+        let prompt = team.prompt("followup-2 implementer 1");
+        assert_has(&prompt, "rev: Not like that");
+        assert_eq!(prompt.contains("failed CI job other-ci\n\nIt broke"), flavour == Flavour::GitHub);
     }
 }
 
@@ -71,16 +76,26 @@ fn the_commits_of_others_are_kept_and_checked() {
 fn a_red_merge_is_not_pushed_and_an_agent_mends_it_only_when_asked() {
     let team = Team::published(Flavour::GitLab, &format!("rm -f bad.txt; {WRITES}"));
     team.json("followup r More", 0);
+    team.colleague_pushes("greenrail/r", "echo bad >bad.txt");
+    for _ in 0..2 {
+        let run = team.json("publish", 1);
+        assert_eq!(
+            (&run["state"], &task(&run, "merge-1")["failure"]["class"]),
+            (&json!("verified"), &json!("check_failed"))
+        );
+    }
+    team.colleague_pushes("greenrail/r", "rm bad.txt");
+    assert_eq!(team.json("publish", 0)["state"], "published", "they mended it themselves");
+
     let theirs = team.colleague_pushes("greenrail/r", "echo bad >bad.txt; echo good >good.txt");
-    let run = team.json("publish", 1);
-    assert_eq!(task(&run, "merge-1")["failure"]["class"], "check_failed");
+    assert_has(team.greenrail("publish").exits(1).stdout, "or an agent: greenrail followup r --from-pr");
     assert_eq!((team.origin("rev-parse greenrail/r"), team.calls().len()), (theirs.clone(), 2));
 
     assert_eq!(team.json("followup r --from-pr", 0)["state"], "verified");
     assert_eq!(team.origin("rev-parse greenrail/r"), theirs, "the first approval does not cover an agent's work");
     team.json("publish", 0);
     team.origin(&format!("merge-base --is-ancestor {theirs} greenrail/r"));
-    assert_eq!(team.origin("ls-tree --name-only greenrail/r"), "a.txt\nfollowup-1.txt\ngood.txt\nmerge-1.txt\nx.txt");
+    assert_eq!(team.origin("ls-tree --name-only greenrail/r"), "a.txt\nfollowup-1.txt\ngood.txt\nmerge-3.txt\nx.txt");
 }
 
 #[test]
