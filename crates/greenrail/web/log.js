@@ -13,6 +13,7 @@ import { complain, element, parse, pause } from "./dom.js";
  * @property {number} to
  * @property {boolean} more
  * @property {boolean} running
+ * @property {boolean} prefers_raw
  */
 
 const MOST_BYTES = 160_000;
@@ -24,6 +25,7 @@ class Log {
   shown = [];
   /** The part that the reader chose. Until then the window moves on with the job. */
   chosen = "";
+  hasChosenRaw = false;
   /** Reads go one at a time, since each starts where the one before it ended. */
   turn = Promise.resolve();
 
@@ -38,7 +40,10 @@ class Log {
     this.pane = pane;
     const start = element("button", { onclick: () => this.inTurn(() => this.jump("start")) }, "Start");
     const end = element("button", { onclick: () => this.inTurn(() => this.jump("end")) }, "End");
-    this.raw.onchange = () => this.inTurn(() => this.jump("end"));
+    this.raw.onchange = () => {
+      this.hasChosenRaw = true;
+      this.inTurn(() => this.jump("end"));
+    };
     this.parts.onchange = () => {
       this.chosen = this.parts.value;
       this.inTurn(() => this.jump("end"));
@@ -75,6 +80,12 @@ class Log {
   /** @param {"start" | "end"} where */
   async jump(where) {
     const read = await this.read(this.chosen, where === "start" ? "after=0" : "");
+    // The reader's own choice stands.
+    if (read.page.prefers_raw && !this.raw.checked && !this.hasChosenRaw) {
+      this.raw.checked = true;
+      await this.jump(where);
+      return;
+    }
     this.shown = [read];
     this.view.replaceChildren(read.lines);
     this.view.scrollTop = where === "start" ? 0 : this.view.scrollHeight;

@@ -37,6 +37,8 @@ pub struct LogPage {
     /// Whether `Place::After` has more to give at once.
     pub more: bool,
     pub running: bool,
+    /// A `command` agent that is at work and has told of nothing: only `raw` shows what it prints.
+    pub prefers_raw: bool,
 }
 
 impl Service {
@@ -56,6 +58,7 @@ impl Service {
             show_end(part, query.raw, &mut |entry| entries.push(entry));
         }
         Ok(LogPage {
+            prefers_raw: running && page.from == 0 && last_doing(&entries).is_none() && part.prints_plainly(),
             parts: all.iter().map(|part| part.name.clone()).collect(),
             part: Some(part.name.clone()),
             entries,
@@ -84,7 +87,15 @@ pub(super) fn doing(job_dir: &Path) -> Option<String> {
     if part.kind == PartKind::Setup {
         return Activity::doing_line(&format!("set-up: {}", part.command().join(" ")));
     }
-    read(&part, false, Place::Tail).ok()?.1.iter().rev().find_map(|entry| match entry {
+    last_doing(&read(&part, false, Place::Tail).ok()?.1).or_else(|| {
+        let mut lines = part.prints_plainly().then(|| read(&part, true, Place::Tail))?.ok()?.1;
+        lines.retain(|line| matches!(line, LogEntry::Output { text } if !text.starts_with('{')));
+        last_doing(&lines)
+    })
+}
+
+fn last_doing(entries: &[LogEntry]) -> Option<String> {
+    entries.iter().rev().find_map(|entry| match entry {
         LogEntry::Agent(event) => Activity::doing_of(event),
         LogEntry::Output { text } => Activity::doing_line(text),
         _ => None,

@@ -1,12 +1,12 @@
 //! Reading what a job left in its directory, also while it runs. All of it is already masked.
 
-use greenrail_core::agent::AgentEvent;
+use greenrail_core::{agent::AgentEvent, config::AgentKind};
 use greenrail_exec::{self as exec, State};
 use std::{fs, path::Path};
 
 use super::{
     folder::{AGENT, CHECK, COMMIT_MSG, PRE_COMMIT, PROMPT, SETUP},
-    monitor::Spooled,
+    monitor::{Spooled, Watch},
 };
 use crate::pool::entries;
 
@@ -86,6 +86,12 @@ impl Part {
             }
         };
         if follow { self.call.follow(on_value).map(drop) } else { self.call.spooled(on_value) }
+    }
+
+    /// Whether it is a `command` agent, whose own words become an event only at its end.
+    pub(crate) fn prints_plainly(&self) -> bool {
+        let watch = self.call.spec().ok().flatten().and_then(|spec| serde_json::from_value::<Watch>(spec.monitor).ok());
+        watch.is_some_and(|watch| watch.request.agent.kind == AgentKind::Command)
     }
 
     pub(crate) fn event_page(&self, place: exec::Place) -> Result<(exec::Page, Vec<AgentEvent>), exec::Error> {

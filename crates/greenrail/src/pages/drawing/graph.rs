@@ -103,9 +103,8 @@ fn places(inputs: &[Vec<usize>]) -> Vec<(usize, usize)> {
                 places[task] = (x, y);
                 free = y + ROW;
             }
-            x += NODE.0 + GAP.1;
+            x += NODE.0 + GAP.0;
         }
-        x += GAP.0 - GAP.1;
     }
     places
 }

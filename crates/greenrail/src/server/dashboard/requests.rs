@@ -41,6 +41,7 @@ pub(super) async fn log(
             "html": finish(dashboard::log_lines(&page.entries)),
             "parts": page.parts, "part": page.part,
             "from": page.from, "to": page.to, "more": page.more, "running": page.running,
+            "prefers_raw": page.prefers_raw,
         }))
     })
     .await

@@ -56,5 +56,11 @@ fn an_action_needs_a_post_the_token_our_origin_the_version_seen_and_a_registered
     let mut stalled = [(); 3].map(|()| served.send("GET /api/runs/r", &[&host, &bearer], ""));
     assert!(stalled.iter_mut().all(|lines| lines.any(|line| line == "content-type: text/event-stream")));
     assert_eq!(act(&served, post, &[&host, &bearer], approve(version)), 200);
-    world.status_until("r", |run| run["state"] == "verified");
+    let verified = world.status_until("r", |run| run["state"] == "verified");
+
+    let land = |version: &Value| json!({"type": "land", "partial": false, "version": version});
+    assert_eq!(act(&served, post, &[&host, &bearer], land(&waiting["version"])), 409);
+    assert_eq!(world.sh("git log --format=%s"), "Start");
+    assert_eq!(act(&served, post, &[&host, &bearer], land(&verified["version"])), 200);
+    world.status_until("r", |run| run["state"] == "landed");
 }

@@ -49,7 +49,7 @@ fn a_person_follows_a_live_run_answers_comments_on_a_diff_and_lands() {
 #[test]
 fn a_person_approves_raises_the_cap_retries_and_aborts_by_keyboard_on_a_phone() {
     let world = registered(&format!(
-        r#"case $task.$attempt in x.1) touch broken;; x.2) rm broken;; followup-*) hold never;; esac; {WRITES}"#
+        r#"case $task.$attempt in x.1) touch broken;; x.2) rm broken;; followup-*) spend 0; echo "plain words"; hold never;; esac; {WRITES}"#
     ));
     world.configure("[run]\nattempts = 1\n[models.scripted]\nagent = \"scripted\"\nreserve_usd = 0.5");
     world.check("unit", "seq 50; [ ! -e broken ] || { echo 'wanted 3, got 4'; exit 1; }");

@@ -49,7 +49,9 @@ await visit({ viewport: { width: 360, height: 700 }, colorScheme: "dark" }, asyn
   await tabTo("#followup textarea");
   await page.keyboard.type("One more thing.");
   await enter("#followup button");
-  await shows(page, "#now", "followup-1");
+  await shows(page, "#now", /followup-1.*plain words/);
+  await enter("#now a");
+  await shows(page, ".log", "plain words");
   await enter("#abort button");
   await shows(page, "h1", "aborted");
 });
