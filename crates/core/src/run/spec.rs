@@ -60,4 +60,6 @@ pub struct Options {
     pub approvals: Vec<super::Approval>,
     /// The flags that were laid over the configuration, to be laid over it again if it is reloaded.
     pub flags: Overrides,
+    /// `--config`, as an absolute path.
+    pub config_file: Option<String>,
 }

@@ -55,7 +55,7 @@ impl Run {
         }
         let stuck = self.graph_tasks().filter(|task| matches!(task.phase, Phase::Failed | Phase::Cancelled));
         actions.extend(stuck.map(|task| Action::Retry { task: task.id().clone() }));
-        if state.has_ended() && !self.verified && self.reviewed_tip().is_some() && may_land {
+        if state.has_ended() && !self.verified && self.can_land_in_part() && may_land {
             actions.push(Action::Land { partial: true, version });
         }
         actions.extend(self.planned.then_some(Action::Followup { task: None }));
@@ -71,7 +71,9 @@ impl Run {
             WaitKind::Plan | WaitKind::Delivery => {
                 self.pending_approval().map(|approval| Action::Approve { approval, version: self.version })
             }
-            WaitKind::Budget => (!wait.tasks.is_empty() && !self.is_short_of_tokens()).then_some(Action::RaiseCap),
+            WaitKind::Budget => {
+                wait.tasks.first().filter(|task| !self.is_short_of_tokens(task)).map(|_| Action::RaiseCap)
+            }
             WaitKind::Quota | WaitKind::Environment | WaitKind::Landing => Some(Action::Resume),
         }
     }

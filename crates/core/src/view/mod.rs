@@ -202,7 +202,11 @@ impl Run {
             self.task_view(task, calls, waiting_tasks.contains(task.id()))
         });
         let tasks = tasks.collect();
-        let landed_in_part = self.landings.last().is_some_and(|last| last.partial) && !self.verified;
+        let part_has_landed = self.landings.last().is_some_and(|last| last.partial);
+        let landed_in_part = part_has_landed && !self.verified;
+        // Not in the journal, since an undo or a landing of the rest makes it untrue.
+        let caveat = (part_has_landed && (!self.verified || self.head != self.unlanded_from))
+            .then(|| "only part of the run was landed, without its final checks and final judgment".to_owned());
         RunView {
             id: self.spec.id.to_string(),
             goal: self.spec.graph.goal.clone(),
@@ -220,9 +224,9 @@ impl Run {
             unpriced_calls: self.calls.values().filter(|call| call.is_unpriced()).count(),
             tokens: self.calls.values().map(|call| call.usage.tokens).sum(),
             tasks,
-            next: self.next_commands(state, &waiting),
+            next: self.next_commands(state, &waiting, held),
             waiting,
-            warnings: self.warnings.clone(),
+            warnings: self.warnings.iter().cloned().chain(caveat).collect(),
             failure: self.gate_failure.clone(),
             publish_failure: self.publishing.failure.clone(),
             ticket: self.spec.options.ticket.as_ref().map(|ticket| ticket.url.clone()),

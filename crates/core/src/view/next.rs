@@ -1,10 +1,10 @@
 //! The commands that are safe to run next.
 
 use super::RunState;
-use crate::run::{Phase, Run, Wait, WaitKind};
+use crate::run::{LandingKind, Phase, Run, Wait, WaitKind};
 
 impl Run {
-    pub(super) fn next_commands(&self, state: RunState, waits: &[Wait]) -> Vec<String> {
+    pub(super) fn next_commands(&self, state: RunState, waits: &[Wait], held: bool) -> Vec<String> {
         let id = &self.spec.id;
         let mut next: Vec<_> = waits.iter().flat_map(|wait| self.ways_past(wait)).collect();
         let publishing = &self.publishing;
@@ -26,6 +26,11 @@ impl Run {
             }
             _ => {}
         }
+        // Its holder sleeps until a provider's limit resets, and `resume` is refused while there is one.
+        if held && self.sleeps_until().is_some() {
+            next.retain(|command| !command.starts_with("resume "));
+            next.extend([format!("logs {id} -f"), format!("abort {id}")]);
+        }
         next.dedup();
         next.into_iter().map(|command| format!("greenrail {command}")).collect()
     }
@@ -35,11 +40,6 @@ impl Run {
         rests && self.verified && self.head != self.unlanded_from
     }
 
-    pub(super) fn is_short_of_tokens(&self) -> bool {
-        let config = self.config();
-        config.run.max_tokens.is_some_and(|cap| (self.spent() + config.reserves.frontier).tokens > cap)
-    }
-
     fn ways_past(&self, wait: &Wait) -> Vec<String> {
         let id = &self.spec.id;
         let command = match wait.kind {
@@ -47,16 +47,25 @@ impl Run {
             WaitKind::Plan | WaitKind::Delivery => format!("approve {id}"),
             WaitKind::Publish => format!("publish {id}"),
             WaitKind::Budget if wait.tasks.is_empty() => format!("resume {id} --timeout DURATION"),
-            WaitKind::Budget if self.is_short_of_tokens() => {
+            WaitKind::Budget if self.is_short_of_tokens(&wait.tasks[0]) => {
                 format!("resume {id} --max-tokens N")
             }
             WaitKind::Budget => format!("resume {id} --max-cost USD"),
-            WaitKind::Quota if wait.until.is_some() => format!("resume {id} --wait"),
+            WaitKind::Quota if wait.until.is_some() => {
+                let at_once = wait.tasks.first().map(|task| format!("resume {id} --retry {task}"));
+                return [format!("resume {id} --wait")].into_iter().chain(at_once).collect();
+            }
             WaitKind::Landing if self.landing.as_ref().is_some_and(|landing| landing.upstream.is_some()) => {
                 return vec![
                     format!("followup {id} \"Merge in the moved branch, and mend what breaks\""),
                     format!("resume {id}"),
                 ];
+            }
+            // No follow-up mends a partial landing or an undo, and until it is given up it hides the run's repairs.
+            WaitKind::Landing
+                if self.landing.as_ref().is_some_and(|it| !matches!(it.kind, LandingKind::Whole { .. })) =>
+            {
+                return vec![format!("resume {id}"), format!("abort {id}")];
             }
             WaitKind::Quota | WaitKind::Environment | WaitKind::Landing => format!("resume {id}"),
         };
@@ -83,7 +92,7 @@ impl Run {
             None if self.planned => vec![format!("resume {id} --finalize")],
             None => Vec::new(),
         };
-        if self.reviewed_tip().is_some() {
+        if self.can_land_in_part() {
             next.push(format!("land {id} --partial"));
         }
         next

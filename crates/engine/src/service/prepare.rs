@@ -101,6 +101,9 @@ impl Service {
         let (mut settings, roles, mut graph) = self.read_inputs(&repo, request)?;
         let mut remarks = Remarks { notes: Vec::new(), warnings: std::mem::take(&mut settings.warnings) };
         let mut options = request.options.clone();
+        // A pipe cannot be read again.
+        let config_file = self.config_file.as_ref().and_then(|file| file.canonicalize().ok()).filter(|it| it.is_file());
+        options.config_file = config_file.and_then(|file| file.to_str().map(str::to_owned));
         let mut problems = Vec::new();
         let has_checks = settings.declares_checks
             || !graph.final_checks.is_empty()

@@ -48,7 +48,10 @@ fn with_base_moved(summary: Summary, tips: Option<&Tips>) -> RunView {
 }
 
 pub(super) fn summary(store: &dyn Store, row: &RunRow) -> Result<Summary> {
-    if let Ok(Some(summary)) = serde_json::from_str(&row.summary) {
+    // What to do about a wait that ends by itself depends on whether a holder sleeps through it.
+    if let Ok(Some(summary)) = serde_json::from_str::<Option<Summary>>(&row.summary)
+        && summary.view.waiting.iter().all(|wait| wait.until.is_none())
+    {
         return Ok(summary);
     }
     let held = store.is_held(&row.id)?;

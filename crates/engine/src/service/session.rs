@@ -1,6 +1,6 @@
 //! A run that this process holds: following it here, or leaving it to a process of its own.
 
-use super::{Prepared, Service, from_git, repo_key, settings::Settings, to_git};
+use super::{Prepared, Service, from_git, repo_key, to_git};
 use crate::{
     coordinator::{Coordinator, Handle, Observer},
     error::{Error, Result},
@@ -11,6 +11,7 @@ use crate::{
     pool,
 };
 use greenrail_core::{
+    config::HostSettings,
     ids::RunId,
     run::Run,
     view::{Progress, Report},
@@ -97,11 +98,11 @@ impl Session {
     pub fn follow(self, observer: &mut dyn Observer) -> Result<Ended> {
         let Self { service, mut coordinator } = self;
         let id = coordinator.id().clone();
-        let settings = service.settings(Some(&coordinator.repo), Default::default());
-        let pool_bound = settings.as_ref().ok().map(|settings| settings.host.pool.max_bytes);
-        let pane_host = settings.as_ref().map(|settings| settings.host.panes).unwrap_or_default();
+        let settings = service.host_settings(&coordinator.run, &coordinator.repo);
+        let pool_bound = settings.as_ref().ok().map(|settings| settings.pool.max_bytes);
+        let pane_host = settings.as_ref().map(|settings| settings.panes).unwrap_or_default();
         let mut panes = Panes::new(&service.home, &id, pane_host);
-        let wanted = |Settings { host, .. }| if service.sends_notices { host.notify } else { host.notify.muted() };
+        let wanted = |host: HostSettings| if service.sends_notices { host.notify } else { host.notify.muted() };
         let mut notifier = Notifier::new(&service.home, &id, settings.ok().map(wanted));
         let driven = plant(&coordinator.repo, &coordinator.run)
             .and_then(|()| coordinator.drive(observer, &mut notifier, &mut panes));

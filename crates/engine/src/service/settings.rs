@@ -15,6 +15,7 @@ use greenrail_core::{
         config::{self, Inputs, Overrides},
     },
     role::Roles,
+    run::Run,
 };
 use greenrail_git::{Oid, Repo};
 use sha2::{Digest, Sha256};
@@ -116,6 +117,19 @@ impl Service {
                 adapter::of(agent.kind).credential(&environment::expanded(agent, &variables), &variables);
         }
         Ok(Settings { config, host: loaded.host, warnings: loaded.warnings, declares_checks: loaded.declares_checks })
+    }
+
+    /// The service with the `--config` that a run started with, unless it was given one of its own.
+    pub(super) fn configured_as(&self, run: &Run) -> Self {
+        let remembered = || run.spec().options.config_file.as_ref().map(Into::into);
+        Self { config_file: self.config_file.clone().or_else(remembered), ..self.clone() }
+    }
+
+    /// Where a run's notices, panes and pull requests go. Unlike its rules, these can do without a file that is gone.
+    pub(super) fn host_settings(&self, run: &Run, repo: &Repo) -> Result<HostSettings> {
+        let mut service = self.configured_as(run);
+        service.config_file.take_if(|file| self.config_file.is_none() && !file.exists());
+        Ok(service.settings(Some(repo), Overrides::default())?.host)
     }
 
     pub(super) fn role_files(&self, repo: &Repo) -> Result<roles::Loaded> {

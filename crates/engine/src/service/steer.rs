@@ -1,6 +1,12 @@
 //! Commands for a run that exists: obeyed here if nobody holds it, and otherwise handed to its holder.
 
-use super::{Remember, Service, Session, from_git, prepare::refuse_inside_a_run, to_git};
+use super::{
+    Remember, Service, Session, from_git,
+    prepare::refuse_inside_a_run,
+    settings::problem,
+    survey::{Remarks, inspect_agents},
+    to_git,
+};
 use crate::{
     coordinator::{Reply, Request, rules_of},
     error::{Error, Result},
@@ -9,8 +15,8 @@ use crate::{
 };
 use greenrail_core::{
     graph::Graph,
-    ids::{Oid, RunId, TaskId},
-    input::graph,
+    ids::{Oid, RunId, TaskId, Tier},
+    input::{Problems, graph},
     money::Money,
     run::{Command, Run},
     snapshot::Snapshot,
@@ -156,8 +162,13 @@ impl Service {
     /// The files as they are now, under the flags that the run started with.
     fn reloaded(&self, run: &Run, repo: &Repo) -> Result<Command> {
         let (flags, old) = (&run.spec().options.flags, &run.spec().config);
-        let settings = self.settings(Some(repo), flags.clone())?;
+        let settings = self.configured_as(run).settings(Some(repo), flags.clone())?;
         let mut config = settings.config;
+        let mut problems = inspect_agents(repo, &config, &mut Remarks::default());
+        problems.extend(graph::require_tier(&Tier::balanced(), &config).err().map(|why| problem("configuration", why)));
+        if !problems.is_empty() {
+            return Err(Problems(problems).into());
+        }
         config.run.timeout = config.run.timeout.or(old.run.timeout);
         if !settings.declares_checks && !old.checks.is_empty() {
             // They were inferred, along with their set-up.

@@ -12,7 +12,6 @@ use greenrail_core::{
         Project, Theirs,
         address::{Address, Surroundings},
     },
-    input::config::Overrides,
     run::Run,
     snapshot::Snapshot,
     text,
@@ -63,7 +62,7 @@ impl Service {
         })?;
         let mut secrets = Environment::filtered(&environment::user_variables(), repo.root(), &spec.config, &[]).secrets;
         secrets.extend(remote.addresses()?.iter().flat_map(|address| secrets_of("", address)));
-        let settings = self.settings(Some(&repo), Overrides::default())?.host.forge;
+        let settings = self.host_settings(run, &repo)?.forge;
         Ok(Upstream { run, address: address_of(&remote)?, repo, remote, settings, secrets })
     }
 }

@@ -69,7 +69,7 @@ pub(super) struct Shape {
     /// How a goal becomes tasks [default: adaptive]
     #[arg(long, ignore_case = true, value_parser = one_of::<Planner>(&["single", "rules", "model", "adaptive"]))]
     planner: Option<Planner>,
-    /// The least risk to assume; high and critical add a review
+    /// The least risk to assume; high and critical add a review to a goal's plan
     #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = one_of::<Risk>(&["low", "medium", "high", "critical"]))]
     risk: Option<Risk>,
     /// Only read and answer; change no file

@@ -127,6 +127,13 @@ impl Run {
         self.committed(caller, |id, _, call| self.need(id, call))
     }
 
+    /// Whether the cap on tokens keeps a task's next call from starting. Every model of a tier reserves as many.
+    pub(crate) fn is_short_of_tokens(&self, id: &TaskId) -> bool {
+        let reserve =
+            self.tasks.get(id).map_or(Amount::ZERO, |task| first_reserve(self.config(), &self.route(task).tier));
+        self.config().run.max_tokens.is_some_and(|cap| (self.needed(id) + reserve).tokens > cap)
+    }
+
     /// One call's fair share of what is left under `cap` once `taken` is gone. A call that starts with `reserve` leaves
     /// as much for each of those that may start beside it, so that none has to wait for money to be taken back.
     fn share(&self, cap: Amount, taken: Amount, reserve: Amount) -> Amount {

@@ -160,7 +160,7 @@ impl Step<'_> {
     fn hold_for_budget(&mut self, task: TaskId, subscription: bool, reserve: Amount) {
         let cap = budget::cap(self.run.config(), subscription);
         let (spent, review) = (self.run.spent(), self.run.review_hold(Some(&task)));
-        let out_of_money = (self.run.needed(&task) + reserve).cost > cap.cost;
+        let out_of_money = !self.run.is_short_of_tokens(&task);
         let show =
             |amount: Amount| if out_of_money { amount.cost.to_string() } else { format!("{} tokens", amount.tokens) };
         let review =

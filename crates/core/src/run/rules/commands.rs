@@ -115,7 +115,7 @@ impl Step<'_> {
     pub(super) fn require_rest(&self) -> Result<(), Refused> {
         let id = &self.run.spec.id;
         match self.run.status {
-            Status::Running => Err(Refused(format!("{id} has not finished. Carry on with greenrail resume {id}"))),
+            Status::Running => Err(Refused(format!("{id} has not finished. See greenrail status {id}"))),
             _ => Ok(()),
         }
     }

@@ -55,6 +55,16 @@ impl Run {
         tasks.filter_map(|id| self.tasks.get(id)?.commit.as_ref()).last()
     }
 
+    /// Whether only `final_checks`, which a partial landing leaves out, would check some of the work up to this commit.
+    fn needs_final_checks(&self, upto: &Oid) -> bool {
+        let mut tasks = self.unlanded_tasks(upto).iter().filter_map(|id| self.tasks.get(id));
+        !self.spec.options.unchecked && self.config().checks.is_empty() && tasks.any(|task| task.spec.checks.is_empty())
+    }
+
+    pub(crate) fn can_land_in_part(&self) -> bool {
+        self.reviewed_tip().is_some_and(|upto| !self.needs_final_checks(upto))
+    }
+
     pub(super) fn may_land(&self, landing: &Landing) -> bool {
         let delivered = self.verified && !self.awaits(Approval::Delivery) && self.delivery_message.is_none();
         landing.obstacle.is_none() && (delivered || !matches!(landing.kind, LandingKind::Whole { .. }))
@@ -113,12 +123,7 @@ impl Step<'_> {
         let Some(Landing { branch, kind, .. }) = self.run.landing.clone() else { return };
         match outcome {
             Outcome::Landed if kind == LandingKind::Undo => self.emit(Event::Undone),
-            Outcome::Landed => {
-                if matches!(kind, LandingKind::Partial { .. }) {
-                    self.warn("only part of the run was landed, without its final checks and final judgment".into());
-                }
-                self.emit(Event::Landed);
-            }
+            Outcome::Landed => self.emit(Event::Landed),
             Outcome::StageConflict { tip, paths } => {
                 let reason =
                     format!("{}{branch} conflicts with the run in {}.", self.run.dirt(&kind), text::list(paths));
@@ -152,6 +157,12 @@ impl Step<'_> {
                 return Err(Refused(format!("the delivery of {id} has not been approved. See greenrail status {id}")));
             }
             _ if run.verified => LandingKind::Whole { squash },
+            Some(upto) if self.run.needs_final_checks(upto) => {
+                return Err(Refused(format!(
+                    "{id} is not verified, and only its final checks cover its finished tasks, so no part can land. \
+                     Mend the rest, or leave it out: greenrail resume {id} --skip TASK"
+                )));
+            }
             Some(upto) if partial => LandingKind::Partial { upto: upto.clone(), squash },
             Some(_) => {
                 return Err(Refused(format!(
@@ -185,6 +196,12 @@ impl Step<'_> {
             .landings
             .last()
             .ok_or_else(|| Refused(format!("{id} has no landing to undo. See greenrail status {id}")))?;
+        if last.moved.from == last.moved.to {
+            return Err(Refused(format!(
+                "{} already had the work of {id}, so the landing moved nothing. Take the work out with git revert",
+                last.branch
+            )));
+        }
         self.begin_landing(last.branch.clone(), LandingKind::Undo);
         Ok(())
     }

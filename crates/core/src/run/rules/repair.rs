@@ -6,14 +6,22 @@ use crate::{
     config::Config,
     ids::TaskId,
     role::Roles,
-    run::{Event, Refused, task::Phase},
+    run::{
+        Event, Refused,
+        task::{Phase, Task},
+    },
     snapshot::Snapshot,
 };
 
 impl Step<'_> {
     pub(super) fn retry(&mut self, id: &TaskId, requirements: Option<String>) -> Result<(), Refused> {
         self.require_steady_branches()?;
-        let (task, run) = (self.run.graph_task(id)?, &self.run.spec.id);
+        // A planner or a judge waits for its provider like any task, but takes no requirements.
+        let is_aide_for = |aide: &&Task| {
+            aide.duty.is_some() && aide.phase == Phase::Pending && [aide.id(), aide.subject()].contains(&id)
+        };
+        let aide = self.run.tasks.values().find(is_aide_for).filter(|_| requirements.is_none());
+        let (task, run) = (aide.map_or_else(|| self.run.graph_task(id), Ok)?, &self.run.spec.id);
         let route = self.run.route(task);
         let keys = self
             .run
@@ -32,7 +40,7 @@ impl Step<'_> {
             Phase::Done => {
                 return Err(Refused(format!("{id} is done. To change it: greenrail followup {run} {id} \"TEXT\"")));
             }
-            _ => return Err(Refused(format!("{id} has not failed. Carry on with greenrail resume {run}"))),
+            _ => return Err(Refused(format!("{id} has not failed. See greenrail status {run}"))),
         }
         // The user may know better than a provider's last word, having bought credit or signed in again.
         self.emit(Event::SkipsLifted { keys });

@@ -31,7 +31,7 @@ impl Run {
     }
 
     /// When a run that was told to wait for its providers wakes.
-    pub(super) fn sleeps_until(&self) -> Option<Timestamp> {
+    pub(crate) fn sleeps_until(&self) -> Option<Timestamp> {
         self.rested_on.iter().filter_map(|wait| wait.until).min().filter(|_| self.spec.options.wait)
     }
 }

@@ -159,7 +159,7 @@ impl Step<'_> {
                 Some(malformed("the task lists acceptance criteria, and the agent gave no result"))
             }
             (Reported::Nothing, _) if task.is_review && answer.trim() != PASS => {
-                Some(malformed("the review ended with no result that lists its issues"))
+                Some(malformed("the review ended with no result that lists its issues, and not with PASS"))
             }
             // A follow-up came during the call, and the work is not final until that is done too.
             _ if !task.unheard().is_empty() => return,

@@ -226,6 +226,8 @@ fn undo_on_a_branch_that_moved_adds_a_checked_revert_and_the_work_can_land_again
     let mine = world.commit("touch needs-y mine.txt");
     let run = world.json("undo r", 3);
     assert_has(waits_for(&run, "landing"), "check `peace` failed");
+    assert_eq!(take_advice(&world, &run, "abort", 0)["state"], "landed");
+    let run = world.json("undo r", 3);
     assert_eq!(world.sh("git rev-parse main"), mine);
 
     let mine = world.commit("rm needs-y");
@@ -236,4 +238,13 @@ fn undo_on_a_branch_that_moved_adds_a_checked_revert_and_the_work_can_land_again
     take_advice(&world, &run, "land", 0);
     assert_eq!(world.sh("git status --porcelain; ls"), "a.txt\nmine.txt\nx.txt\ny.txt");
     assert_eq!(world.calls().len(), 2);
+}
+
+#[test]
+fn work_that_the_user_merged_is_never_called_undone() {
+    let world = verified();
+    world.sh("git merge -q greenrail/r");
+    world.json("land r", 0);
+    assert_has(world.greenrail("undo r").exits(2).stderr, "git revert");
+    assert_eq!(world.json("status r", 0)["state"], "landed");
 }

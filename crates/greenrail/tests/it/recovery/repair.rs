@@ -173,6 +173,72 @@ fn part_of_a_run_lands_now_and_the_rest_later() {
     take_advice(&world, &undone, "--partial", 0);
 
     let run = world.json("resume r --retry bad --requirements 'Be right'", 0);
-    assert_eq!(take_advice(&world, &run, "land", 0)["partial"], false);
+    let landed = take_advice(&world, &run, "land", 0);
+    assert_eq!(json!([landed["partial"], landed["warnings"]]), json!([false, []]));
     assert_eq!(world.sh("git status --porcelain; git rev-parse main"), run["head"]);
+}
+
+#[test]
+fn no_part_lands_that_only_the_final_checks_would_check() {
+    let world = World::new(&format!("[ $task = idle ] || {WRITES}"));
+    world.configure("[run]\nattempts = 1");
+    let run = world.json(&world.graph(json!({"tasks": [{"id": "x"}, {"id": "idle"}], "final_checks": ["true"]})), 1);
+    assert!(!run["next"].to_string().contains("--partial"), "{run:#}");
+    assert_has(world.greenrail("land r --partial").exits(2).stderr, "--skip TASK");
+    take_advice(&world, &world.json("resume r --skip idle", 0), "land", 0);
+    assert_eq!(world.sh("ls"), "a.txt\nx.txt");
+}
+
+#[test]
+fn later_commands_use_the_config_file_that_the_run_started_with() {
+    let world = World::bare();
+    let configure = |command: Value| {
+        let notifier = world.script("notifier", r#"cat >"$SHARED/notice""#);
+        let rules = "[run]\nattempts = 1\n[[checks]]\ncommand = 'true'\n[notify]\nkeep_awake = false";
+        let toml = format!("{rules}\ncommand = {notifier}\n[agents.own]\nkind = 'command'\ncommand = {command}");
+        fs::write(world.path("extra.toml"), toml).unwrap();
+    };
+    let is_announced = |state| fs::read_to_string(world.shared.join("notice")).is_ok_and(|it| it.contains(state));
+    configure(json!(["true"]));
+    world.json(&format!("--config ../extra.toml {}", run_of(&world, &["x"])), 1);
+    until("the first notice", || is_announced("failed"));
+
+    configure(json!(["not-installed"]));
+    assert_has(world.greenrail("resume r --reload-config --retry x").exits(2).stderr, "not-installed");
+    configure(json!(["touch", "x.txt"]));
+    world.json("resume r --reload-config --retry x", 0);
+    until("the second notice", || is_announced("verified"));
+
+    fs::remove_file(world.path("extra.toml")).unwrap();
+    assert_has(world.greenrail("resume r --reload-config").exits(2).stderr, "extra.toml");
+    assert_eq!(world.json("land r", 0)["warnings"], json!([]));
+}
+
+#[test]
+fn a_planner_or_judge_that_waits_for_its_provider_can_be_retried_at_once() {
+    let world = green(&format!(
+        r#"if [ $role != implementer ] && [ $attempt = 1 ]; then echo '{{"type": "error", "message": "usage limit"}}'; exit; fi
+        {WRITES}; if [ $task = plan ]; then echo '{{"mode": "single", "confidence": 1}}'; else echo PASS; fi"#
+    ));
+    let run = world.json("run Do --id planned", 3);
+    take_advice(&world, &run, "--retry plan", 0);
+    let run = world.json(&world.graph(json!({"tasks": [{"id": "x", "judgment": {"criterion": "Good."}}]})), 3);
+    take_advice(&world, &run, "--retry", 0);
+    assert_eq!(calls_of(&world, "x implementer"), 1);
+
+    // A detached run sleeps, and refuses any `resume`.
+    world.json(&format!("{} --detach", world.graph(json!({"id": "z", "tasks": [{"id": "z", "kind": "text"}]}))), 0);
+    let run = world.status_until("z", |run| run["state"] == "waiting");
+    let listed = world.json("list", 0);
+    take_advice(&world, &run, "abort", 0);
+    assert_eq!([&run["next"], &listed[0]["next"]], [&json!(["greenrail logs z -f", "greenrail abort z"]); 2]);
+}
+
+#[test]
+fn the_cap_that_is_advised_is_the_one_in_the_way() {
+    let world = World::tiered("did");
+    let run = world.json(&format!("{} --max-tokens 90000 --max-cost 0.1", world.one_task("r")), 3);
+    assert_eq!(run["next"], json!(["greenrail resume r --max-cost USD"]));
+    let run = world.json("resume r --max-cost 1 --max-tokens 1000", 3);
+    assert_eq!(run["next"], json!(["greenrail resume r --max-tokens N"]));
 }
