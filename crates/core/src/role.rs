@@ -63,3 +63,24 @@ pub enum McpServer {
         url: String,
     },
 }
+
+#[cfg(test)]
+impl Role {
+    /// A role with no instructions, that may write, and its key in [`Roles`].
+    pub(crate) fn plain((name, tier): (&str, &str)) -> (RoleName, Self) {
+        let role = Self {
+            name: name.into(),
+            description: String::new(),
+            tier: tier.into(),
+            effort: None,
+            ladder: Vec::new(),
+            access: Access { filesystem: Filesystem::Write, shell: true, git: false, network: false },
+            tools: None,
+            skills: Vec::new(),
+            extensions: Vec::new(),
+            mcp_servers: BTreeMap::new(),
+            instructions: String::new(),
+        };
+        (name.into(), role)
+    }
+}

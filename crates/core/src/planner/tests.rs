@@ -2,7 +2,7 @@ use super::*;
 use crate::{
     check::{Argv, Check},
     graph::Judgment,
-    role::{Access, Filesystem, Role},
+    role::Role,
 };
 use std::sync::LazyLock;
 
@@ -12,20 +12,7 @@ static LIMITS: LazyLock<Limits> = LazyLock::new(Limits::default);
 static ROLES: LazyLock<Roles> = LazyLock::new(|| {
     let tiers =
         [("scout", "fast"), ("implementer", "mine"), ("tester", "fast"), ("browser", "fast"), ("reviewer", "frontier")];
-    let role = |(name, tier): (&str, &str)| Role {
-        name: name.into(),
-        description: String::new(),
-        tier: tier.into(),
-        effort: None,
-        ladder: Vec::new(),
-        access: Access { filesystem: Filesystem::Read, shell: true, git: false, network: false },
-        tools: None,
-        skills: Vec::new(),
-        extensions: Vec::new(),
-        mcp_servers: Default::default(),
-        instructions: String::new(),
-    };
-    tiers.map(role).map(|role| (role.name.clone(), role)).into()
+    tiers.map(Role::plain).into()
 });
 
 fn request(goal: &str) -> Request<'_> {

@@ -8,7 +8,7 @@ use crate::{
     ids::{RoleName, TaskId, Tier},
     money::{Money, Price},
     result::{Choice, Question},
-    role::{Access, Filesystem, Role},
+    role::Role,
     run::{Options, RunSpec},
 };
 
@@ -91,19 +91,6 @@ pub(crate) fn spec(tasks: Vec<TaskSpec>) -> RunSpec {
     let mut config = Config { agents, checks: vec![check(&["unit"])], ..Config::default() };
     set_tiers(&mut config, [&["small"], &["medium"], &["large"]]);
     let roles = [("scout", "fast"), ("planner", "balanced"), ("implementer", "balanced"), ("reviewer", "frontier")];
-    let role = |(name, tier): (&str, &str)| Role {
-        name: name.into(),
-        description: String::new(),
-        tier: tier.into(),
-        effort: None,
-        ladder: Vec::new(),
-        access: Access { filesystem: Filesystem::Write, shell: true, git: false, network: false },
-        tools: None,
-        skills: Vec::new(),
-        extensions: Vec::new(),
-        mcp_servers: Default::default(),
-        instructions: String::new(),
-    };
     RunSpec {
         id: "run".into(),
         graph: Graph { tasks, ..Graph::of_goal("Fix it.") },
@@ -115,6 +102,6 @@ pub(crate) fn spec(tasks: Vec<TaskSpec>) -> RunSpec {
         hooks: false,
         options: Options::default(),
         config,
-        roles: roles.map(role).map(|role| (role.name.clone(), role)).into(),
+        roles: roles.map(Role::plain).into(),
     }
 }
