@@ -1,22 +1,23 @@
 //! Folds events into state. Nothing here decides anything, and an event about something unknown is passed over.
 
+mod graph;
+mod jobs;
+
 use super::{
     Approval, Duty, Event, LandingKind, Options, Origin, Record, RunSpec, Status,
-    state::{Asked, CallRecord, Car, CheckRun, Delivery, Landing, OpenJob, Run, Stopping, Tally, Trial},
+    state::{Asked, Car, Delivery, Landing, OpenJob, Run, Stopping},
     task::{Phase, Task},
 };
 use crate::{
     brief::{Feedback, Range},
-    config::{Config, Credential},
+    config::Config,
     failure::{Failure, FailureClass},
-    graph::TaskSpec,
-    ids::{JobId, Oid, RoleName, TaskId},
-    job::{Call, CallEnd, CallOutcome, CheckEnd, CheckJob, CheckOutcome, Job, Outcome},
-    money::{Amount, Usage},
-    result::Reported,
+    ids::{JobId, Oid, TaskId},
+    job::{CheckEnd, Job},
+    money::Amount,
     time::{Millis, Timestamp},
 };
-use std::{cmp::Reverse, collections::BinaryHeap, mem};
+use std::mem;
 
 impl Run {
     /// The state after a journal's first record, or `None` if that is not the start of a run.
@@ -345,207 +346,6 @@ impl Run {
         self.delivery_message = None;
         (self.publishing.is_stale, self.publishing.failure) = (true, None);
         self.version += 1;
-    }
-
-    /// Gives blocked and cancelled tasks another chance. The rules block again those that are still stranded.
-    fn revive(&mut self) {
-        for task in self.tasks.values_mut().filter(|task| task.duty.is_none()) {
-            if matches!(task.phase, Phase::Blocked | Phase::Cancelled) {
-                task.phase = Phase::Pending;
-            }
-        }
-        self.reopen();
-    }
-
-    fn add_tasks(&mut self, specs: Vec<TaskSpec>, origin: &Origin) {
-        for spec in specs {
-            let mut task = Task::new(spec, origin.clone(), None);
-            if let Origin::Followup { after: Some(earlier) } = origin {
-                task.session = self.tasks.get(earlier).and_then(|earlier| earlier.session.clone());
-                task.told.push(Feedback::Followup { text: task.spec.requirements.clone() });
-            }
-            self.tasks.insert(task.spec.id.clone(), task);
-        }
-        self.survey_graph();
-        self.version += 1;
-    }
-
-    /// Works out what follows from the edges alone.
-    fn survey_graph(&mut self) {
-        let mut dependents = vec![Vec::new(); self.tasks.len()];
-        let mut unmet = vec![0_usize; self.tasks.len()];
-        for (index, task) in self.tasks.values().enumerate() {
-            for input in task.spec.inputs().filter_map(|input| self.tasks.get_index_of(input)) {
-                dependents[input].push(index);
-                unmet[index] += 1;
-            }
-        }
-        let is_root = |index: &usize| unmet[*index] == 0 && self.tasks[*index].duty.is_none();
-        let mut ready: BinaryHeap<_> = (0..self.tasks.len()).filter(is_root).map(Reverse).collect();
-        let mut follows_change = vec![false; self.tasks.len()];
-        self.sequence.clear();
-        while let Some(Reverse(index)) = ready.pop() {
-            self.sequence.push(index);
-            let task = &mut self.tasks[index];
-            task.is_review =
-                follows_change[index] && !task.spec.is_changeset() && task.spec.role == RoleName::reviewer();
-            for &dependent in &dependents[index] {
-                follows_change[dependent] |= follows_change[index] || task.spec.is_changeset();
-                unmet[dependent] -= 1;
-                if unmet[dependent] == 0 {
-                    ready.push(Reverse(dependent));
-                }
-            }
-        }
-        for &index in self.sequence.iter().rev() {
-            let longest = dependents[index].iter().map(|&dependent| self.tasks[dependent].remaining_path).max();
-            self.tasks[index].remaining_path = longest.unwrap_or_default() + 1;
-        }
-    }
-
-    fn start_job(&mut self, id: JobId, job: &Job) {
-        self.last_job = id.0;
-        let mut open = OpenJob {
-            job: job.clone(),
-            started: self.updated,
-            stopping: false,
-            stalled: false,
-            told: 0,
-            acknowledged: Amount::ZERO,
-            refused: false,
-        };
-        match job {
-            Job::Call(call) => {
-                open.acknowledged = call.grant;
-                self.publishing.is_stale |= call.save_as.is_some();
-                self.edit(&call.task, |task| {
-                    (task.phase, task.model, open.told) = (Phase::Calling, Some(call.model.clone()), task.told.len());
-                    task.saves += u32::from(call.save_as.is_some());
-                    task.by_hand = false;
-                    if let Some(route) = &mut task.route {
-                        route.model = Some(call.model.clone());
-                    }
-                });
-                self.call_numbers.insert((call.subject.clone(), call.role.clone()), call.number);
-                self.calls.insert(id, self.record_of(call));
-            }
-            Job::Hooks { task, .. } => self.edit(task, |task| task.saves += 1),
-            Job::Push { commit, .. } => self.publishing.offered = Some(commit.clone()),
-            _ => {}
-        }
-        self.jobs.insert(id, open);
-    }
-
-    fn record_of(&self, call: &Call) -> CallRecord {
-        let agent = self.config().models.get(&call.model).and_then(|model| self.config().agents.get(&model.agent));
-        CallRecord {
-            task: call.task.clone(),
-            subject: call.subject.clone(),
-            role: call.role.clone(),
-            model: call.model.clone(),
-            tier: call.tier.clone(),
-            effort: call.effort,
-            reason: call.reason.clone(),
-            subscription: agent.is_some_and(|agent| agent.credential == Credential::Subscription),
-            started: self.updated,
-            ended: None,
-            usage: Usage::default(),
-            charged: Amount::ZERO,
-            turns: 0,
-            tool_calls: 0,
-            failure: None,
-        }
-    }
-
-    fn end_job(&mut self, id: JobId, outcome: &Outcome, charged: Amount) {
-        let Some(open) = self.jobs.remove(&id) else { return };
-        if let Some(program) = open.job.program() {
-            if outcome.is_stopped() && !open.stopping {
-                *self.losses.entry(program).or_default() += 1;
-            } else {
-                self.losses.remove(&program);
-            }
-        }
-        match (open.job, outcome) {
-            (Job::Call(call), Outcome::Call(outcome)) => self.end_call(id, &call, open.told, outcome, charged),
-            (Job::Call(call), _) => {
-                // No agent started, so this was no call.
-                self.calls.remove(&id);
-                self.set_phase(&call.task, Phase::Pending);
-                if let Some(number) = self.call_numbers.get_mut(&(call.subject, call.role)) {
-                    *number = number.saturating_sub(1);
-                }
-            }
-            (Job::Check(job), Outcome::Checked(outcome)) => self.end_check(id, *job, outcome),
-            (Job::Hooks { task, .. }, Outcome::HooksPassed { snapshot, message }) if !open.stopping => {
-                self.edit(&task, |task| {
-                    (task.work, task.message) = (Some((**snapshot).clone()), Some(message.clone()))
-                });
-            }
-            (Job::Stage { .. }, Outcome::Staged { branch, from, to, tree }) if !open.stopping => {
-                if let Some(landing) = &mut self.landing {
-                    landing.branch.clone_from(branch);
-                    landing.staged = Some((Range { from: from.clone(), to: to.clone() }, tree.clone()));
-                }
-            }
-            (Job::Push { commit, .. }, Outcome::Pushed) => {
-                (self.publishing.is_pushed, self.publishing.pushed) = (true, Some(commit));
-            }
-            (Job::Propose(_), Outcome::Proposed { pull_request }) => {
-                self.publishing.pull_request = Some(pull_request.clone());
-            }
-            (Job::Land { .. }, Outcome::BranchMoved) => {
-                if let Some(landing) = &mut self.landing {
-                    landing.staged = None;
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn end_call(&mut self, id: JobId, call: &Call, told: usize, outcome: &CallOutcome, charged: Amount) {
-        if let Some(record) = self.calls.get_mut(&id) {
-            (record.ended, record.usage, record.charged) = (Some(self.updated), outcome.usage, charged);
-            (record.turns, record.tool_calls) = (outcome.turns, outcome.tool_calls);
-            let account = if record.subscription { &mut self.subscribed } else { &mut self.paid };
-            *account = *account + charged;
-        }
-        self.edit(&call.task, |task| {
-            task.phase = Phase::Pending;
-            if matches!(outcome.end, CallEnd::Finished | CallEnd::Crashed { .. } | CallEnd::Exhausted { .. }) {
-                (task.heard, task.prompts) = (told, task.prompts + 1);
-            }
-            match &outcome.session {
-                _ if outcome.end == CallEnd::SessionLost => task.session = None,
-                Some(session) => task.session = Some((call.model.clone(), session.clone())),
-                None => {}
-            }
-            if let Some(snapshot) = &outcome.snapshot {
-                (task.work, task.rebase, task.message) = (Some(snapshot.clone()), false, None);
-            }
-            task.result = match &outcome.result {
-                Reported::Result(result) => Some(result.clone()),
-                Reported::Nothing | Reported::Malformed(_) => None,
-            };
-            task.missing_files.clone_from(&outcome.missing_files);
-            if outcome.tool_calls > 0 {
-                task.commands.get_or_insert_default().extend(outcome.commands.iter().cloned());
-            }
-        });
-    }
-
-    fn end_check(&mut self, id: JobId, job: CheckJob, outcome: &CheckOutcome) {
-        let trial = Trial::of(&job);
-        let passed = outcome.end == CheckEnd::Passed;
-        if passed && job.restore.is_none() {
-            self.passed_once.insert(trial.check.clone());
-        }
-        let reds = self.trials.get(&trial).map_or(0, |tally| tally.reds);
-        if !self.is_not_installed(&job, outcome) {
-            self.trials.insert(trial, Tally { reds: reds + u32::from(!passed), last: outcome.clone() });
-        }
-        let flaky = passed && reds > 0;
-        self.check_runs.push(CheckRun { id, job, outcome: outcome.clone(), ended: self.updated, flaky });
     }
 
     fn fail_attempt(&mut self, id: &TaskId, failure: &Failure, counted: bool, rebase: bool) {
