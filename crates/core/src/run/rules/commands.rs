@@ -14,7 +14,7 @@ use crate::{
 };
 
 impl Run {
-    fn require_version(&self, seen: Option<u64>) -> Result<(), Refused> {
+    pub(super) fn require_version(&self, seen: Option<u64>) -> Result<(), Refused> {
         let (id, version) = (&self.spec.id, self.version);
         match seen {
             Some(seen) if seen != version => Err(Refused(format!(

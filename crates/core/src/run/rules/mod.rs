@@ -252,6 +252,10 @@ impl Step<'_> {
         }
         self.emit(Event::JobEnded { id, outcome: outcome.clone(), charged: Amount::ZERO });
         match (open.job, outcome) {
+            // What the remote has done stands, though the job was told to stop.
+            (job, outcome @ (Outcome::Proposed { .. } | Outcome::Obstructed { .. })) if job.publishes() => {
+                self.end_publishing_job(outcome);
+            }
             _ if open.stopping => {}
             (Job::Call(call), Outcome::Broken { reason }) => self.halt_for(&call.task, reason),
             (_, Outcome::Broken { reason }) => self.halt(reason),
@@ -260,7 +264,6 @@ impl Step<'_> {
             (Job::Merge { .. }, Outcome::Merged { merged, conflict }) => self.end_merge(merged, conflict),
             (Job::Advance { .. }, Outcome::Advanced { commits }) => self.end_advance(commits),
             (Job::Stage { .. } | Job::Land { .. }, outcome) => self.end_landing_job(outcome),
-            (Job::Push { .. } | Job::Propose(_), outcome) => self.end_publishing_job(outcome),
             _ => {}
         }
     }

@@ -81,6 +81,7 @@ impl Step<'_> {
     ) -> Result<(), Refused> {
         let id = self.run.spec.id.clone();
         if self.run.is_publishing() {
+            self.run.require_version(version)?;
             if self.run.publication() != Some(&publication) {
                 return Err(Refused(format!(
                     "{id} is being published in another way. Complete that first: greenrail resume {id}"

@@ -24,7 +24,7 @@ struct Account {
     actual: Amount,
     largest_report: Amount,
     open: bool,
-    /// Whether it was running while the total was over the cap.
+    /// Whether it was running while more than the cap was spent or granted.
     overshot: bool,
 }
 
@@ -37,6 +37,12 @@ pub(super) struct Ledger {
 
 fn most(a: Amount, b: Amount) -> Amount {
     a.zip(b, u64::max)
+}
+
+impl Account {
+    fn held(&self) -> Amount {
+        most(self.grant, self.in_force)
+    }
 }
 
 impl Ledger {
@@ -129,8 +135,7 @@ impl Oracle {
         if caller.subscription && !self.config.run.max_cost_is_set {
             cap.cost = Amount::UNLIMITED.cost;
         }
-        let promised =
-            self.total(|call| if call.open { most(most(call.grant, call.in_force), call.known) } else { call.known });
+        let promised = self.total(|call| if call.open { most(call.held(), call.known) } else { call.known });
         self.holds(Cap, promised.fits(cap), || format!("job {id} takes what is promised to {promised:?}, of {cap:?}"));
         if self.reviews.iter().any(|(review, _)| *review == caller.task) {
             return;
@@ -167,9 +172,8 @@ impl Oracle {
         }
         let ceiling = most(self.ledger.ceiling, cap);
         self.ledger.ceiling = ceiling;
-        // A call that goes on to report nothing is charged its reserve, so the cap may be passed already.
-        let is_silent = |call: &Account| call.open && call.priced && call.actual == Amount::ZERO;
-        if !self.total(|call| if is_silent(call) { call.reserve } else { call.actual }).fits(ceiling) {
+        // One call's last report may pass the cap only later, as the others spend what they had been granted.
+        if !self.total(|call| if call.open { most(call.held(), call.actual) } else { call.actual }).fits(ceiling) {
             self.ledger.calls.values_mut().for_each(|call| call.overshot |= call.open);
             let slack = self.total(|call| if call.overshot { call.largest_report } else { Amount::ZERO });
             self.holds(Cap, total.fits(ceiling + slack), || format!("{total:?} is spent, of {ceiling:?} + {slack:?}"));

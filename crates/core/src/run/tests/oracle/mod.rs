@@ -67,7 +67,7 @@ impl Oracle {
             tries: Default::default(),
             publications: Default::default(),
         };
-        oracle.find_reviews();
+        oracle.find_reviews(|_| true);
         oracle
     }
 
@@ -123,7 +123,7 @@ impl Oracle {
         };
         if records.iter().any(changes_graph) {
             self.graph = run.graph();
-            self.find_reviews();
+            self.find_reviews(|review| run.needs_workspace(review));
         }
         for record in records {
             match &record.event {
@@ -171,10 +171,14 @@ impl Oracle {
         self.graph.tasks.iter().find(|task| task.id == *id)
     }
 
-    fn find_reviews(&mut self) {
+    /// A review that has settled does not answer for work that is added later.
+    fn find_reviews(&mut self, is_unsettled: impl Fn(&TaskId) -> bool) {
         let reviewers =
             self.graph.tasks.iter().filter(|task| !task.is_changeset() && task.role == RoleName::reviewer());
         let reviews = reviewers.map(|review| {
+            if let Some(known) = self.reviews.iter().find(|(id, _)| *id == review.id && !is_unsettled(id)) {
+                return known.clone();
+            }
             let (mut under, mut next) = (Vec::new(), Vec::from_iter(review.inputs()));
             while let Some(task) = next.pop().and_then(|id| self.task(id)) {
                 if !under.contains(&&task.id) {
