@@ -5,17 +5,17 @@ use anyhow::{Context, Result};
 use greenrail_testkit::tools;
 use std::{env, fs, path::PathBuf};
 
-/// `NAME.mjs` is given the file to write, `docs/pictures/NAME.png`.
-const PICTURES: &[&str] = &["dashboard"];
+/// Each script, and the file under `docs/pictures` that it is given to write.
+const PICTURES: &[(&str, &str)] = &[("terminal", "terminal.svg"), ("dashboard", "dashboard.png")];
 
 pub(crate) fn run() -> Result<()> {
     process::run(cargo().args(["build", "--package", "greenrail"]))?;
     let target = env::var_os("CARGO_TARGET_DIR").map_or_else(|| "target".into(), PathBuf::from);
     let chromium = which::which("chromium").context("chromium is not on PATH; `cargo xtask setup` installs it")?;
     fs::create_dir_all(root().join("docs/pictures"))?;
-    for name in PICTURES {
+    for (name, file) in PICTURES {
         let mut node = command("node");
-        node.args([format!("xtask/pictures/{name}.mjs"), format!("docs/pictures/{name}.png")]);
+        node.args([format!("xtask/pictures/{name}.mjs"), format!("docs/pictures/{file}")]);
         node.env("NODE_PATH", tools::install_browser()?).env("CHROMIUM", &chromium);
         process::run(node.env("GREENRAIL", root().join(&target).join("debug/greenrail")))?;
     }

@@ -100,6 +100,17 @@ impl Repo {
         self.git_with_hooks().into_command()
     }
 
+    /// The piece of shell that `git diff` would page with.
+    pub fn diff_pager(&self) -> Result<Option<String>> {
+        if self.config().flag("pager.diff") == Some(false) {
+            return Ok(None);
+        }
+        let is_command = |value: &&str| !matches!(value.to_ascii_lowercase().as_str(), "1" | "true" | "yes" | "on");
+        let own = self.config().get("pager.diff").filter(is_command).map(|command| format!("core.pager={command}"));
+        let chosen = self.git().settings(own.as_deref().as_slice()).args(["var", "GIT_PAGER"]).run()?;
+        Ok(Some(String::from_utf8_lossy(&chosen).trim().to_owned()).filter(|pager| pager != "cat"))
+    }
+
     /// `None` if HEAD is detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
         Ok(self.git().args(["symbolic-ref", "-q", "HEAD"]).query()?.and_then(|name| branch_of(line(&name))))

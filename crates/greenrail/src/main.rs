@@ -9,10 +9,12 @@ mod exit;
 mod follow;
 mod mcp;
 mod output;
+mod pager;
 mod pages;
 mod pane;
 mod server;
 mod signals;
+mod tui;
 
 use arguments::Cli;
 use context::Context;

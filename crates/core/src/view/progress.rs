@@ -160,12 +160,7 @@ impl Narrator {
             }
             (Job::Check(job), Outcome::Checked(outcome)) => {
                 let purpose = CheckPurpose::of(job, &self.base);
-                let on = match purpose {
-                    CheckPurpose::Base => "the base".into(),
-                    CheckPurpose::Car => list(&job.tasks),
-                    CheckPurpose::TamperGuard => format!("{}, with the tests put back", list(&job.tasks)),
-                    CheckPurpose::Gate => "the final tree".into(),
-                };
+                let on = purpose.subject(&job.tasks);
                 let (tone, label) =
                     if outcome.end == CheckEnd::Passed { (Tone::Good, "pass") } else { (Tone::Bad, "red") };
                 let is_repeat = tone == Tone::Bad && !self.reds.insert((job.tree.clone(), job.check.key(), purpose));

@@ -294,7 +294,24 @@ impl Report {
     }
 }
 
+impl CheckView {
+    /// Such as "`tests` on the base".
+    pub fn title(&self) -> String {
+        format!("`{}` on {}", self.name, self.purpose.subject(&self.tasks))
+    }
+}
+
 impl CheckPurpose {
+    /// What a check with this purpose, for these tasks, runs on.
+    pub(super) fn subject(self, tasks: &[impl std::fmt::Display]) -> String {
+        match self {
+            Self::Base => "the base".into(),
+            Self::Car => crate::text::list(tasks),
+            Self::TamperGuard => format!("{}, with the tests put back", crate::text::list(tasks)),
+            Self::Gate => "the final tree".into(),
+        }
+    }
+
     pub(super) fn of(job: &crate::job::CheckJob, base: &crate::ids::Oid) -> Self {
         match job {
             _ if job.restore.is_some() => Self::TamperGuard,

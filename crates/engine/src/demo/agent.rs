@@ -25,9 +25,10 @@ pub(crate) fn main() -> io::Result<()> {
     let Some(Scene { millis, files, summary }) = scene(&env::var("GREENRAIL_TASK").unwrap_or_default())? else {
         return say(json!({"status": "failed", "summary": "This agent is a script, and knows only the demo's tasks."}));
     };
-    thread::sleep(Duration::from_millis(millis));
+    let pause = Duration::from_millis(millis / files.len() as u64);
     for (path, text) in files {
         say(json!({"type": "tool", "name": "write", "detail": path}))?;
+        thread::sleep(pause);
         write(Path::new(path), &text)?;
     }
     // So each change really is green in its own workspace.

@@ -25,7 +25,7 @@ use std::{
 const STATE: &str = "state";
 const GRAPH: &str = "graph.toml";
 /// What git needs in order to start, and what a terminal is like.
-const PASSED_ON: &str = "PATH LD_LIBRARY_PATH DEVELOPER_DIR TMPDIR LANG LC_ALL TERM NO_COLOR CLICOLOR_FORCE";
+const PASSED_ON: &str = "PATH LD_LIBRARY_PATH DEVELOPER_DIR TMPDIR LANG LC_ALL TERM NO_COLOR CLICOLOR_FORCE CI";
 
 pub struct Demo {
     dir: PathBuf,

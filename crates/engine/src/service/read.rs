@@ -118,6 +118,11 @@ impl Service {
         Ok(self.repo_of(&run)?.write_patch(&to_git(&from)?, &to_git(&to)?, out)?)
     }
 
+    /// The pager that git would use for a diff in the run's repository, as a piece of shell.
+    pub fn diff_pager(&self, id: &RunId) -> Result<Option<String>> {
+        Ok(self.repo_of(&self.load(id)?)?.diff_pager()?)
+    }
+
     /// The journal: for each record, its `seq`, `at` and `worked` beside the fields of its event.
     pub fn trace(&self, id: &RunId) -> Result<Vec<Value>> {
         let run = self.load(id)?;

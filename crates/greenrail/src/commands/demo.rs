@@ -3,14 +3,12 @@
 use crate::{
     context::{Context, RunWith},
     exit::{Error, Exit, Result},
-    follow, output, pages,
+    follow::{self, Manner},
+    output, pages,
 };
 use greenrail_engine::{
-    Ended, Observer, Service,
-    core::{
-        ids::RunId,
-        view::{Progress, RunState},
-    },
+    Ended,
+    core::view::{Progress, RunState},
     demo,
 };
 use serde_json::json;
@@ -24,23 +22,6 @@ pub(crate) struct Demo {
     launched: bool,
 }
 
-/// Prints the run's own progress, and shows what a task is sent back with.
-struct Guide<'a> {
-    service: &'a Service,
-    run: RunId,
-}
-
-impl Observer for Guide<'_> {
-    fn progress(&mut self, line: &Progress) {
-        output::tell(&format!("{}\n", follow::progress_line(line)));
-        if line.label == "setback"
-            && let Ok(report) = self.service.report(&self.run)
-        {
-            output::tell_document(&pages::demo::setback(&report));
-        }
-    }
-}
-
 impl Demo {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         if !self.launched {
@@ -50,8 +31,12 @@ impl Demo {
         }
         let (demo, session) = demo::Demo::start(&context.service)?;
         output::tell_document(&pages::demo::opening());
-        let mut guide = Guide { service: &context.service, run: session.id().clone() };
-        let Ended { mut report, interrupted } = follow::drive(context, session, &mut guide)?;
+        let run = session.id().clone();
+        let explain = |line: &Progress| {
+            let report = (line.label == "setback").then(|| context.service.report(&run))?;
+            Some(pages::demo::setback(&report.ok()?))
+        };
+        let Ended { mut report, interrupted } = follow::drive(context, session, Manner::Guiding(&explain))?;
         let is_verified = report.run.state == RunState::Verified;
         let next = if is_verified { pages::demo::TO_TRY.map(|(args, _)| args).to_vec() } else { vec!["status"] };
         report.run.next = next.into_iter().map(|args| demo.command_line(args)).collect();

@@ -5,7 +5,7 @@ use crate::{
     context::{Context, RunWith},
     document::{Style, terminal::paint},
     exit::{Exit, Result},
-    output,
+    output, pager,
 };
 use greenrail_engine::core::ids::TaskId;
 use serde_json::json;
@@ -19,6 +19,9 @@ pub(crate) struct Diff {
     /// Show only this task's change, finished or not
     #[arg(value_parser = task_id)]
     task: Option<TaskId>,
+    /// At a terminal, print it instead of using git's pager
+    #[arg(long)]
+    no_pager: bool,
 }
 
 impl Diff {
@@ -32,7 +35,11 @@ impl Diff {
         } else if patch.is_empty() {
             output::tell(&format!("No change. See greenrail status {id}\n"));
         } else if std::io::stdout().is_terminal() {
-            output::bytes(for_a_terminal(&String::from_utf8_lossy(&patch)))?;
+            let text = for_a_terminal(&String::from_utf8_lossy(&patch));
+            match if self.no_pager { None } else { context.service.diff_pager(&id)? } {
+                Some(pager) => pager::show(&pager, &text, &context.signals)?,
+                None => output::bytes(text)?,
+            }
         } else {
             // Byte for byte, for `git apply`.
             output::bytes(patch)?;

@@ -3,7 +3,7 @@
 use super::{WhichRun, task_id};
 use crate::{
     context::Context,
-    document::{Style, terminal::paint},
+    document::{Row, Style},
     exit::{Exit, Result},
     output,
 };
@@ -67,48 +67,49 @@ impl Transcript {
     }
 
     pub(crate) fn entry(&mut self, line: &LogLine) -> String {
-        match &line.entry {
+        self.rows(&line.entry, &line.tasks).iter().map(|row| row.painted(self.colour) + "\n").collect()
+    }
+
+    pub(crate) fn rows(&mut self, entry: &LogEntry, tasks: &[String]) -> Vec<Row> {
+        match entry {
             LogEntry::Heading { title } => {
-                let gap = if std::mem::replace(&mut self.has_begun, true) { "\n" } else { "" };
-                let tasks =
-                    if line.tasks.is_empty() { String::new() } else { format!("{}: ", text::list(&line.tasks)) };
+                let gap = std::mem::replace(&mut self.has_begun, true).then(Row::default);
+                let tasks = if tasks.is_empty() { String::new() } else { format!("{}: ", text::list(tasks)) };
                 self.last_message.clear();
-                format!("{gap}{}", self.lines("== ", &format!("{tasks}{title}"), Style::Strong))
+                gap.into_iter().chain(lines("== ", &format!("{tasks}{title}"), Style::Strong)).collect()
             }
-            LogEntry::Prompt { text } if self.raw => self.lines("> ", text, Style::Faint),
-            LogEntry::Prompt { .. } => String::new(),
-            LogEntry::Output { text } => paint(text, Style::Plain, self.colour) + "\n",
-            LogEntry::End { ok, status, took_ms } => self.lines(
-                "-- ",
-                &format!("{status}, {}", Millis(*took_ms)),
-                if *ok { Style::Faint } else { Style::Bad },
-            ),
+            LogEntry::Prompt { text } if self.raw => lines("> ", text, Style::Faint),
+            LogEntry::Prompt { .. } => Vec::new(),
+            LogEntry::Output { text } => vec![Row::of(text)],
+            LogEntry::End { ok, status, took_ms } => {
+                lines("-- ", &format!("{status}, {}", Millis(*took_ms)), if *ok { Style::Faint } else { Style::Bad })
+            }
             LogEntry::Agent(event) => self.event(event),
         }
     }
 
-    fn event(&mut self, event: &AgentEvent) -> String {
+    fn event(&mut self, event: &AgentEvent) -> Vec<Row> {
         match event {
-            AgentEvent::Answer { text } if text.trim() == self.last_message.trim() => String::new(),
+            AgentEvent::Answer { text } if text.trim() == self.last_message.trim() => Vec::new(),
             AgentEvent::Message { text } | AgentEvent::Answer { text } => {
                 self.last_message.clone_from(text);
-                self.lines("", text, Style::Plain)
+                lines("", text, Style::Plain)
             }
-            AgentEvent::Tool(tool) if tool.name == "shell" => self.lines("$ ", &tool.detail, Style::Good),
-            AgentEvent::Tool(tool) => self.lines("", &format!("[{}] {}", tool.name, tool.detail), Style::Good),
-            AgentEvent::Refusal(refusal) => self.lines("refused: ", &refusal.message, Style::Bad),
-            AgentEvent::Error { message } => self.lines("error: ", message, Style::Bad),
-            AgentEvent::SessionLost => self.lines("note: ", "the session to resume is gone", Style::Warning),
-            AgentEvent::Note { text } => self.lines("note: ", text, Style::Faint),
+            AgentEvent::Tool(tool) if tool.name == "shell" => lines("$ ", &tool.detail, Style::Good),
+            AgentEvent::Tool(tool) => lines("", &format!("[{}] {}", tool.name, tool.detail), Style::Good),
+            AgentEvent::Refusal(refusal) => lines("refused: ", &refusal.message, Style::Bad),
+            AgentEvent::Error { message } => lines("error: ", message, Style::Bad),
+            AgentEvent::SessionLost => lines("note: ", "the session to resume is gone", Style::Warning),
+            AgentEvent::Note { text } => lines("note: ", text, Style::Faint),
             AgentEvent::Session(_) | AgentEvent::Turn | AgentEvent::Usage { .. } | AgentEvent::Bill { .. } => {
-                String::new()
+                Vec::new()
             }
         }
     }
+}
 
-    fn lines(&self, mark: &str, text: &str, style: Style) -> String {
-        text.lines().map(|line| paint(&format!("{mark}{line}"), style, self.colour) + "\n").collect()
-    }
+fn lines(mark: &str, text: &str, style: Style) -> Vec<Row> {
+    text.lines().map(|line| Row::of(style.on(format!("{mark}{line}")))).collect()
 }
 
 /// Print a run's journal as JSON Lines

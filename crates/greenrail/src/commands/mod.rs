@@ -19,6 +19,7 @@ mod run;
 mod serve;
 mod setup;
 mod steer;
+mod watch;
 
 pub(crate) use logs::Transcript;
 
@@ -31,7 +32,7 @@ use greenrail_engine::core::ids::{RunId, TaskId};
 /// The top-level help, in order.
 pub(crate) const GROUPS: &[(&str, &[&str])] = &[
     ("Get started", &["demo", "init", "doctor", "trust"]),
-    ("Every day", &["run", "status", "diff", "land", "publish", "resume"]),
+    ("Every day", &["run", "watch", "status", "diff", "land", "publish", "resume"]),
     ("Look at runs", &["list", "report", "logs", "open", "trace", "stats"]),
     ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
     ("For assistants", &["install", "mcp", "serve", "repo"]),
@@ -67,6 +68,7 @@ commands! {
     Plan(plan::Plan),
     List(inspect::List),
     Status(inspect::Status),
+    Watch(watch::Watch),
     Report(inspect::Report),
     Open(inspect::Open),
     Diff(diff::Diff),

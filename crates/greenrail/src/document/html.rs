@@ -21,6 +21,7 @@ impl Style {
             Self::Plain => "plain",
             Self::Strong => "strong",
             Self::Faint => "faint",
+            Self::Active => "active",
             Self::Good => "good",
             Self::Warning => "warning",
             Self::Bad => "bad",

@@ -2,7 +2,10 @@
 
 pub(crate) mod html;
 pub(crate) mod markdown;
+mod row;
 pub(crate) mod terminal;
+
+pub(crate) use row::Row;
 
 use greenrail_engine::core::view::Tone;
 
@@ -43,6 +46,8 @@ pub(crate) enum Style {
     Plain,
     Strong,
     Faint,
+    /// Under way.
+    Active,
     Good,
     Warning,
     Bad,

@@ -1,12 +1,16 @@
 //! Draws a document for a terminal or a pipe.
 
-use super::{Block, Document, Section, Style, Text};
+use super::{Block, Document, Row, Section, Style, Text};
 use anstyle::AnsiColor;
 use greenrail_engine::core::input::printable;
 use unicode_width::UnicodeWidthStr;
 
 pub(crate) fn render(document: &Document, colour: bool) -> String {
-    document.sections.iter().map(|part| section(part, colour)).collect::<Vec<_>>().join("\n")
+    rows(document).iter().map(|row| format!("{}\n", row.painted(colour).trim_end())).collect()
+}
+
+pub(crate) fn rows(document: &Document) -> Vec<Row> {
+    document.sections.iter().map(section).collect::<Vec<_>>().join(&Row::default())
 }
 
 /// One line's worth of anybody's text, made unable to steer the terminal.
@@ -16,6 +20,7 @@ pub(crate) fn paint(text: &str, style: Style, colour: bool) -> String {
         Style::Plain => anstyle::Style::new(),
         Style::Strong => anstyle::Style::new().bold(),
         Style::Faint => anstyle::Style::new().dimmed(),
+        Style::Active => AnsiColor::Cyan.on_default(),
         Style::Good => AnsiColor::Green.on_default(),
         Style::Warning => AnsiColor::Yellow.on_default(),
         Style::Bad => AnsiColor::Red.on_default(),
@@ -27,27 +32,25 @@ pub(crate) fn as_text(text: &str) -> String {
     printable(&text.replace('\t', "    "))
 }
 
-fn section(section: &Section, colour: bool) -> String {
+fn section(section: &Section) -> Vec<Row> {
     let indent = if section.heading.is_some() { "  " } else { "" };
-    let heading = section.heading.iter().map(|heading| paint(heading, Style::Strong, colour));
-    let body = section.blocks.iter().flat_map(|part| block(part, colour)).map(|line| format!("{indent}{line}"));
-    heading.chain(body).map(|line| format!("{}\n", line.trim_end())).collect()
+    let heading = section.heading.iter().map(|heading| Row::of(Style::Strong.on(heading)));
+    heading.chain(section.blocks.iter().flat_map(block).map(|row| Row::of(indent).then(row))).collect()
 }
 
-fn block(block: &Block, colour: bool) -> Vec<String> {
+fn block(block: &Block) -> Vec<Row> {
     match block {
-        Block::Line(text) => vec![paint(&text.text, text.style, colour)],
-        Block::Item(text) => vec![format!("- {}", paint(&text.text, text.style, colour))],
+        Block::Line(text) => vec![Row::of(text.clone())],
+        Block::Item(text) => vec![Row::of("- ").and(text.clone())],
         Block::Quote(text) => {
-            let bar = paint("|", Style::Faint, colour);
-            text.lines().map(|line| format!("  {bar} {}", as_text(line))).collect()
+            text.lines().map(|line| Row::of("  ").and(Style::Faint.on("|")).and(" ").and(line)).collect()
         }
-        Block::Table { head, rows } => table(head, rows, colour),
-        Block::Command(command) => vec![paint(command, Style::Strong, colour)],
+        Block::Table { head, rows } => table(head, rows),
+        Block::Command(command) => vec![Row::of(Style::Strong.on(command))],
     }
 }
 
-fn table(head: &[String], rows: &[Vec<Text>], colour: bool) -> Vec<String> {
+fn table(head: &[String], rows: &[Vec<Text>]) -> Vec<Row> {
     let head: Vec<_> = head.iter().map(|name| Style::Faint.on(name)).collect();
     let width = |cell: &Text| as_text(&cell.text).width();
     let widest = |rows: &[Vec<Text>], column: usize| rows.iter().filter_map(|row| row.get(column)).map(width).max();
@@ -58,11 +61,8 @@ fn table(head: &[String], rows: &[Vec<Text>], colour: bool) -> Vec<String> {
     });
     let columns: Vec<_> = columns.collect();
     let line = |row: &Vec<Text>| {
-        let cells = columns.iter().filter_map(|&(column, room)| {
-            let cell = row.get(column)?;
-            Some(paint(&cell.text, cell.style, colour) + &" ".repeat(room - width(cell)))
-        });
-        cells.collect::<Vec<_>>().join("  ")
+        let cells = columns.iter().filter_map(|&(column, room)| Some(Row::of(row.get(column)?.clone()).fitted(room)));
+        cells.reduce(|line, cell| line.and("  ").then(cell)).unwrap_or_default()
     };
     [&head].into_iter().filter(|head| !head.is_empty()).chain(rows).map(line).collect()
 }

@@ -1,6 +1,11 @@
-//! Asks the person at the terminal, on a thread of its own, so that the run goes on meanwhile.
+//! Tells of the run and asks the person at the terminal, on a thread of its own, so that the run waits for neither.
 
-use super::{console::Console, editor::Draft};
+use super::{
+    Manner,
+    board::Board,
+    console::{self, Console},
+    editor::Draft,
+};
 use crate::{
     document::{Document, Style},
     exit::{Error, Result},
@@ -18,7 +23,7 @@ use greenrail_engine::{
 use std::{
     collections::HashSet,
     io::{self, BufRead},
-    sync::mpsc::{self, Receiver, Sender},
+    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
     thread::{self, JoinHandle},
 };
 
@@ -27,23 +32,27 @@ const PLAN_PROMPT: &str = "Start this plan? [y]es, [e]dit, [l]ater, [n]o and abo
 
 enum Event {
     Progress(Progress),
+    Say(Document),
     Waits(Vec<Wait>, u64),
     /// A line, or `None` for Ctrl-D.
     Typed(Option<String>),
     Finished,
 }
 
-pub(super) struct Attendant {
+pub(super) struct Attendant<'a> {
+    run: RunId,
+    manner: Manner<'a>,
+    announced: HashSet<WaitId>,
     events: Sender<Event>,
     thread: JoinHandle<()>,
 }
 
-impl Attendant {
-    pub(super) fn start(service: Service, run: RunId, handle: Handle) -> Self {
+impl<'a> Attendant<'a> {
+    pub(super) fn start(service: Service, run: RunId, handle: Handle, manner: Manner<'a>) -> Self {
         let (events, heard) = mpsc::channel();
         let desk = Desk {
             service,
-            run,
+            run: run.clone(),
             handle,
             console: Console::default(),
             keyboard: Keyboard::new(events.clone()),
@@ -53,7 +62,18 @@ impl Attendant {
             draft: None,
             has_left: false,
         };
-        Self { events, thread: thread::spawn(move || desk.serve(&heard)) }
+        Self { run, manner, announced: HashSet::new(), events, thread: thread::spawn(move || desk.serve(&heard)) }
+    }
+
+    /// Other tasks may go on for a long while, and the question can be answered before they end.
+    fn announce(&mut self, waits: &[Wait]) {
+        for wait in
+            waits.iter().filter(|wait| wait.kind == WaitKind::Decision && self.announced.insert(wait.id.clone()))
+        {
+            let (run, id) = (&self.run, &wait.id);
+            let line = Style::Warning.on(format!("{id} needs you: greenrail answer {run} {id} \"TEXT\""));
+            let _ = self.events.send(Event::Say(Document::line(line)));
+        }
     }
 
     /// Returns once everything has been printed.
@@ -63,12 +83,21 @@ impl Attendant {
     }
 }
 
-impl Observer for Attendant {
+impl Observer for Attendant<'_> {
     fn progress(&mut self, line: &Progress) {
         let _ = self.events.send(Event::Progress(line.clone()));
+        if let Manner::Guiding(explain) = self.manner
+            && let Some(page) = explain(line)
+        {
+            let _ = self.events.send(Event::Say(page));
+        }
     }
 
     fn attend(&mut self, waits: &[Wait], version: u64) -> bool {
+        if !matches!(self.manner, Manner::Asking) {
+            self.announce(waits);
+            return false;
+        }
         let askable: Vec<_> =
             waits.iter().filter(|wait| matches!(wait.kind, WaitKind::Decision | WaitKind::Plan)).cloned().collect();
         let stays = !askable.is_empty();
@@ -132,17 +161,31 @@ struct Desk {
 
 impl Desk {
     fn serve(mut self, events: &Receiver<Event>) {
-        for event in events {
-            match event {
-                Event::Progress(line) => self.console.progress(&line),
-                Event::Waits(waits, version) => {
-                    self.open = waits.into_iter().map(|wait| Question { wait, version }).collect();
-                    self.drop_closed_question();
+        let mut board = console::wants_live_rows().then(|| Board::of(&self.service, &self.run)).flatten();
+        'run: loop {
+            let heard = match &board {
+                Some(board) => events.recv_timeout(board.until_due()),
+                None => events.recv().map_err(RecvTimeoutError::from),
+            };
+            // Before the rows are erased, so that they are not gone for as long as this takes.
+            board.iter_mut().for_each(Board::look_if_due);
+            for event in heard.into_iter().chain(events.try_iter()) {
+                self.console.erase_live_rows();
+                match event {
+                    Event::Progress(line) => self.console.progress(&line),
+                    Event::Say(page) => output::tell_document(&page),
+                    Event::Waits(waits, version) => {
+                        self.open = waits.into_iter().map(|wait| Question { wait, version }).collect();
+                        self.drop_closed_question();
+                    }
+                    Event::Typed(line) => self.hear(line),
+                    Event::Finished => break 'run,
                 }
-                Event::Typed(line) => self.hear(line),
-                Event::Finished => break,
+                self.ask_next();
             }
-            self.ask_next();
+            if let Some(board) = &board {
+                self.console.draw_live_rows(&board.live);
+            }
         }
         self.console.withdraw();
         self.keep_draft();
@@ -227,9 +270,7 @@ impl Desk {
         if line.is_empty() {
             return Ok(false);
         }
-        let chosen = line.parse::<usize>().ok().and_then(|number| wait.options.get(number.checked_sub(1)?));
-        let answer =
-            Command::Answer { decision: wait.id.clone(), text: chosen.map_or(line, String::as_str).to_owned() };
+        let answer = Command::Answer { decision: wait.id.clone(), text: pages::lists::answer_meant(wait, line) };
         self.handle.command(answer, Some(Remember { scope: Scope::Repo, expires_in: None }))?;
         Ok(true)
     }

@@ -1,14 +1,15 @@
 //! Following a run that this process holds, until it is at rest.
 
 mod attendant;
+mod board;
 mod console;
 mod editor;
 
-pub(crate) use console::{is_attended, progress_line};
+pub(crate) use console::{can_move_cursor, is_attended};
 
 use crate::{
     context::Context,
-    document::{Document, Style},
+    document::Document,
     exit::{Exit, Result},
     output,
     pages::report,
@@ -17,12 +18,11 @@ use attendant::Attendant;
 use greenrail_engine::{
     Ended, Observer, Session,
     core::{
-        ids::{RunId, WaitId},
-        run::{Wait, WaitKind},
+        run::WaitKind,
         view::{Progress, RunState, RunView, TaskState},
     },
 };
-use std::{collections::HashSet, io::IsTerminal};
+use std::io::IsTerminal;
 
 /// What the user asked for, which decides what counts as done.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,41 +34,21 @@ pub(crate) enum Aim {
     Stop,
 }
 
-/// Prints progress, and asks nothing.
-struct Bystander {
-    run: RunId,
-    announced: HashSet<WaitId>,
-}
-
-impl Bystander {
-    fn of(session: &Session) -> Self {
-        Self { run: session.id().clone(), announced: HashSet::new() }
-    }
-}
-
-impl Observer for Bystander {
-    fn progress(&mut self, line: &Progress) {
-        output::tell(&format!("{}\n", console::progress_line(line)));
-    }
-
-    /// Other tasks may go on for a long while, and the question can be answered before they end.
-    fn attend(&mut self, waits: &[Wait], _: u64) -> bool {
-        for wait in
-            waits.iter().filter(|wait| wait.kind == WaitKind::Decision && self.announced.insert(wait.id.clone()))
-        {
-            let (run, id) = (&self.run, &wait.id);
-            output::tell_document(&Document::line(
-                Style::Warning.on(format!("{id} needs you: greenrail answer {run} {id} \"TEXT\"")),
-            ));
-        }
-        false
-    }
+/// What is done for the person who follows a run, besides showing its progress.
+#[derive(Clone, Copy)]
+pub(crate) enum Manner<'a> {
+    /// Asks questions in place.
+    Asking,
+    /// Says how to answer them.
+    Telling,
+    /// Also explains some of the lines.
+    Guiding(&'a dyn Fn(&Progress) -> Option<Document>),
 }
 
 /// Follows the run, prints how it ended, and gives the exit code for that.
 pub(crate) fn to_the_end(context: &Context, session: Session, aim: Aim) -> Result<Exit> {
     let may_ask = aim == Aim::Verify && !context.json && console::is_attended();
-    let ended = if may_ask { attended(context, session)? } else { unattended(context, session)? };
+    let ended = drive(context, session, if may_ask { Manner::Asking } else { Manner::Telling })?;
     let Ended { report, interrupted } = &ended;
     let page = match aim {
         Aim::Verify => report::ending,
@@ -89,14 +69,18 @@ pub(crate) fn or_detach(context: &Context, session: Session, detach: bool) -> Re
     if !detach {
         return to_the_end(context, session, Aim::Verify);
     }
-    let mut bystander = Bystander::of(&session);
-    let report = session.detach(&mut bystander)?;
+    struct FirstLines;
+    impl Observer for FirstLines {
+        fn progress(&mut self, line: &Progress) {
+            console::Console::default().progress(line);
+        }
+    }
+    let report = session.detach(&mut FirstLines)?;
     context.show_run(&report, report::outcome)
 }
 
 pub(crate) fn unattended(context: &Context, session: Session) -> Result<Ended> {
-    let mut bystander = Bystander::of(&session);
-    drive(context, session, &mut bystander)
+    drive(context, session, Manner::Telling)
 }
 
 pub(crate) fn silently(context: &Context, session: Session) -> Result<Ended> {
@@ -104,17 +88,17 @@ pub(crate) fn silently(context: &Context, session: Session) -> Result<Ended> {
     impl Observer for Nobody {
         fn progress(&mut self, _: &Progress) {}
     }
-    drive(context, session, &mut Nobody)
+    observed(context, session, &mut Nobody)
 }
 
-fn attended(context: &Context, session: Session) -> Result<Ended> {
-    let mut attendant = Attendant::start(context.service.clone(), session.id().clone(), session.handle());
-    let ended = drive(context, session, &mut attendant);
+pub(crate) fn drive(context: &Context, session: Session, manner: Manner) -> Result<Ended> {
+    let mut attendant = Attendant::start(context.service.clone(), session.id().clone(), session.handle(), manner);
+    let ended = observed(context, session, &mut attendant);
     attendant.finish();
     ended
 }
 
-pub(crate) fn drive(context: &Context, session: Session, observer: &mut dyn Observer) -> Result<Ended> {
+fn observed(context: &Context, session: Session, observer: &mut dyn Observer) -> Result<Ended> {
     session.interrupt_on_signals()?;
     Ok(context.signals.deferred(|| session.follow(observer))?)
 }

@@ -48,6 +48,12 @@ pub(crate) fn question(wait: &Wait) -> Document {
     Document::of([asked(format!("Question {}", wait.id), wait, |index| format!("{})", index + 1))])
 }
 
+/// The option of [`question`] whose number was typed, or else the words themselves.
+pub(crate) fn answer_meant(wait: &Wait, typed: &str) -> String {
+    let chosen = typed.trim().parse::<usize>().ok().and_then(|number| wait.options.get(number.checked_sub(1)?));
+    chosen.map_or(typed, String::as_str).to_owned()
+}
+
 fn asked(title: String, wait: &Wait, mark: impl Fn(usize) -> String) -> Section {
     let mut section = Section::new(format!("{title}, from {}", text::list(&wait.tasks)));
     text::head(wait.question.trim(), 4000).lines().for_each(|line| section.line(line));

@@ -7,11 +7,13 @@ pub(crate) mod demo;
 pub(crate) mod drawing;
 pub(crate) mod export;
 pub(crate) mod lists;
+pub(crate) mod live;
 pub(crate) mod plan;
 pub(crate) mod publish;
 pub(crate) mod report;
 pub(crate) mod setup;
 pub(crate) mod stats;
+pub(crate) mod watch;
 mod words;
 
 use crate::document::{Section, Style};

@@ -38,8 +38,8 @@ impl Language {
     /// A run's state, never without what weakens it.
     pub(super) fn standing(self, run: &RunView) -> Text {
         let (style, japanese) = match run.state {
-            RunState::Planning => (Style::Plain, "計画中"),
-            RunState::Running => (Style::Plain, "実行中"),
+            RunState::Planning => (Style::Active, "計画中"),
+            RunState::Running => (Style::Active, "実行中"),
             RunState::Waiting => (Style::Warning, "待機中"),
             RunState::Interrupted => (Style::Warning, "中断"),
             RunState::Verified => (Style::Good, "検証済み"),
@@ -57,8 +57,8 @@ impl Language {
     pub(super) fn task_state(self, state: TaskState) -> Text {
         let (style, japanese) = match state {
             TaskState::Pending => (Style::Faint, "未着手"),
-            TaskState::Running => (Style::Plain, "実行中"),
-            TaskState::Checking => (Style::Plain, "検証中"),
+            TaskState::Running => (Style::Active, "実行中"),
+            TaskState::Checking => (Style::Active, "検証中"),
             TaskState::Waiting => (Style::Warning, "待機中"),
             TaskState::Done => (Style::Good, "完了"),
             TaskState::Failed => (Style::Bad, "失敗"),

@@ -1,6 +1,11 @@
 //! Prompts and colour in a real terminal: tmux, on a socket of the test's own.
 
-use crate::world::{Tmux, World, assert_has, assert_has_all, until};
+mod live;
+mod pane;
+mod watch;
+
+use crate::world::{World, assert_has, assert_has_all};
+use pane::Terminal;
 use serde_json::json;
 use std::fs;
 
@@ -14,38 +19,6 @@ const ASKS: &str = r#"
     esac
     printf '%s\033[2J\n' "$task" >"$task.txt""#;
 const PLAN_PROMPT: &str = "Start this plan?";
-
-/// One greenrail command in a pane, which stays after it has ended.
-struct Terminal(Tmux);
-
-impl Terminal {
-    fn run(world: &World, variables: &str, args: &str) -> Self {
-        let terminal = Self(Tmux::new(world));
-        let script = format!(
-            "trap : INT; {variables} '{}' {args}; echo \"[exit $?]\"; hold pane",
-            env!("CARGO_BIN_EXE_greenrail")
-        );
-        let script = world.script("pane", &format!("set +e; {script}"));
-        terminal.0.run(&["new-session", "-d", "-x", "120", "-y", "200", "sh", script[2].as_str().unwrap()]);
-        terminal
-    }
-
-    fn keys(&self, keys: &[&str]) {
-        self.0.run(&[&["send-keys"], keys].concat());
-    }
-
-    /// Waits until the screen shows `part` so many times, and gives the screen.
-    #[track_caller]
-    fn shows(&self, times: usize, part: &str) -> String {
-        let mut screen = String::new();
-        until(part, || {
-            screen = self.0.run(&["capture-pane", "-p", "-J", "-S", "-"]);
-            screen.matches(part).count() >= times || screen.contains("[exit ")
-        });
-        assert!(screen.matches(part).count() >= times, "{part:?} is missing from:\n{screen}");
-        screen
-    }
-}
 
 fn world() -> World {
     let world = World::new(ASKS);
@@ -67,7 +40,8 @@ fn a_question_is_asked_in_place_while_other_tasks_go_on() {
     terminal.shows(1, "half");
     world.release("slow");
     let screen = terminal.shows(1, "done     slow");
-    assert!(screen.trim_end().ends_with("for later): 名前は half"), "{screen}");
+    let below = screen.split_once("done     slow").unwrap().1;
+    assert!(below.lines().any(|line| line.trim_end().ends_with("for later): 名前は half")), "{screen}");
     terminal.keys(&[" and half", "Enter"]);
     assert_has(terminal.shows(1, "[exit 0]"), "r: verified");
     let prompt = world.prompt("ask implementer 2");
@@ -177,7 +151,7 @@ fn a_terminal_gets_colour_unless_told_otherwise_and_a_patch_cannot_steer_it() {
     for (variables, has_colour) in [("", true), ("NO_COLOR=1", false)] {
         let terminal = Terminal::run(&world, variables, "diff");
         assert_has(terminal.shows(1, "[exit 0]"), r"+x\u{1b}[2J");
-        assert_eq!(terminal.0.run(&["capture-pane", "-p", "-e"]).contains("\x1b[32m"), has_colour);
+        assert_eq!(terminal.tmux(&["capture-pane", "-p", "-e"]).contains("\x1b[32m"), has_colour);
     }
     assert_has(world.greenrail("diff").stdout, "+x\x1b[2J\n");
 }

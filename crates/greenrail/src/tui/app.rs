@@ -1,0 +1,271 @@
+//! What is on the screen, and how keys and news change it.
+
+use super::{
+    dialog::{Dialog, Reply},
+    feed::{Feed, News},
+    keys::{self, Motion},
+    pane::{Pane, Size, Subject, Tab},
+};
+use crate::{
+    document::{Row, Style},
+    exit::Exit,
+    pages::watch::{Node, graph},
+};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use greenrail_engine::{
+    Service,
+    core::{
+        ids::{RunId, TaskId},
+        run::Approval,
+        view::{Action, Live, RunView},
+    },
+};
+
+pub(super) enum Flow {
+    Stay,
+    Suspend,
+    Leave(Exit),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Focus {
+    Runs,
+    Tasks,
+    Pane,
+}
+
+pub(super) struct App {
+    service: Service,
+    pub feed: Feed,
+    pub runs: Vec<RunView>,
+    pub run: Option<RunId>,
+    /// Of `run`, once it has been read.
+    pub live: Option<Box<Live>>,
+    pub graph: Vec<Node>,
+    /// `None` for the whole run.
+    task: Option<String>,
+    pub focus: Focus,
+    pub pane: Pane,
+    pub dialog: Option<Dialog>,
+    /// Stays until the next key.
+    pub notice: Option<Row>,
+    /// As of the last frame.
+    pub pane_size: Size,
+}
+
+impl App {
+    pub(super) fn new(service: Service, feed: Feed, runs: Vec<RunView>, run: Option<RunId>) -> Self {
+        let mut app = Self {
+            service,
+            feed,
+            focus: if runs.is_empty() { Focus::Runs } else { Focus::Tasks },
+            runs,
+            run: None,
+            live: None,
+            graph: Vec::new(),
+            task: None,
+            pane: Pane::new(Tab::Overview),
+            dialog: None,
+            notice: None,
+            pane_size: Size { columns: 80, rows: 24 },
+        };
+        app.choose_run(run);
+        app
+    }
+
+    pub(super) fn run_place(&self) -> Option<usize> {
+        self.runs.iter().position(|run| Some(run.id.as_str()) == self.run.as_ref().map(RunId::as_str))
+    }
+
+    /// The whole run is at 0, and the graph follows.
+    pub(super) fn task_place(&self) -> usize {
+        let (Some(live), Some(id)) = (&self.live, &self.task) else { return 0 };
+        self.graph.iter().position(|node| live.report.run.tasks[node.index].id == *id).map_or(0, |at| at + 1)
+    }
+
+    /// The pane, and what it is about.
+    pub(super) fn pane(&mut self) -> (&mut Pane, Option<Subject<'_>>) {
+        let subject = self.live.as_deref().zip(self.run.as_ref()).map(|(live, id)| {
+            let task = live.report.run.tasks.iter().find(|task| Some(&task.id) == self.task.as_ref());
+            Subject { service: &self.service, id, live, task }
+        });
+        (&mut self.pane, subject)
+    }
+
+    /// With none, the latest.
+    fn choose_run(&mut self, run: Option<RunId>) {
+        let run = run.or_else(|| self.runs.first().map(|run| RunId::new(&run.id)));
+        if run != self.run {
+            run.iter().for_each(|id| self.feed.follow(id.clone()));
+            (self.run, self.live, self.task, self.graph) = (run, None, None, Vec::new());
+            self.pane = Pane::new(self.pane.tab);
+        }
+    }
+
+    pub(super) fn hear(&mut self, news: News) -> Flow {
+        let complaint = |error: greenrail_engine::Error| Some(Row::of(Style::Bad.on(error.to_string())));
+        self.feed.unsettled -= usize::from(matches!(news, News::Acted(..)));
+        match news {
+            News::Input(Event::Key(key)) => {
+                let flow = self.press(key);
+                // The next key may come before the next frame, and must find the pane as that would show it.
+                if let (Focus::Pane, size, (pane, subject)) = (self.focus, self.pane_size, self.pane()) {
+                    pane.look(subject, size);
+                }
+                return flow;
+            }
+            News::Input(Event::Paste(text)) => {
+                self.dialog.iter_mut().flat_map(|dialog| &mut dialog.input).for_each(|input| input.paste(&text));
+            }
+            News::Stop => return Flow::Leave(Exit::Interrupted),
+            News::Runs(Ok(runs)) => {
+                self.runs = runs;
+                if self.run_place().is_none() {
+                    self.choose_run(None);
+                }
+            }
+            News::Run(id, _) if Some(&id) != self.run.as_ref() => {}
+            News::Run(_, Ok(live)) => {
+                self.graph = graph(&live.report.run.tasks);
+                self.live = Some(live);
+            }
+            News::Runs(Err(error)) | News::Run(_, Err(error)) => self.notice = complaint(error),
+            News::Acted(dialog, Ok(())) => {
+                self.notice = Some(Row::of(Style::Good.on(format!("Sent: {}", dialog.title.trim_end_matches('?')))));
+            }
+            // What was typed comes back, to be mended or copied.
+            News::Acted(mut dialog, Err(error)) if dialog.input.is_some() && self.dialog.is_none() => {
+                (dialog.refusal, dialog.top) = (Some(error.to_string()), 0);
+                (self.dialog, self.notice) = (Some(*dialog), None);
+            }
+            News::Acted(_, Err(error)) => self.notice = complaint(error),
+            News::Input(_) => {}
+        }
+        Flow::Stay
+    }
+
+    fn press(&mut self, key: KeyEvent) -> Flow {
+        let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
+        self.notice = None;
+        if is_control && key.code == KeyCode::Char('z') {
+            return Flow::Suspend;
+        }
+        if let Some(dialog) = self.dialog.take() {
+            self.reply(dialog, key);
+        } else if let Some(motion) = Motion::of(key, self.pane_size.rows) {
+            self.travel(motion);
+        } else {
+            match (key.code, is_control) {
+                (KeyCode::Char('c'), true) => return Flow::Leave(Exit::Interrupted),
+                (KeyCode::Char('q'), false) => return Flow::Leave(Exit::Done),
+                (code, false) => self.command(code),
+                (_, true) => {}
+            }
+        }
+        Flow::Stay
+    }
+
+    fn reply(&mut self, mut dialog: Dialog, key: KeyEvent) {
+        match dialog.press(key) {
+            Reply::Cancel => {}
+            Reply::Go(text) => {
+                self.notice = Some(Row::of(Style::Faint.on("Sending…")));
+                self.feed.perform(dialog, text);
+            }
+            Reply::Undecided => {
+                // What a yes is asked for can be read meanwhile.
+                if dialog.input.is_none() {
+                    Motion::of(key, self.pane_size.rows).into_iter().for_each(|motion| self.pane.travel(motion));
+                    self.step(key.code);
+                }
+                self.dialog = Some(dialog);
+            }
+        }
+    }
+
+    fn travel(&mut self, motion: Motion) {
+        match self.focus {
+            Focus::Runs => {
+                let place = motion.apply(self.run_place().unwrap_or(0), self.runs.len().saturating_sub(1));
+                self.choose_run(self.runs.get(place).map(|run| RunId::new(&run.id)));
+            }
+            Focus::Tasks => {
+                let place = motion.apply(self.task_place(), self.graph.len()).checked_sub(1);
+                let task = place.zip(self.live.as_ref()).map(|(at, live)| &live.report.run.tasks[self.graph[at].index]);
+                self.choose_task(task.map(|task| task.id.clone()));
+            }
+            Focus::Pane => self.pane.travel(motion),
+        }
+    }
+
+    fn choose_task(&mut self, task: Option<String>) {
+        if task != self.task {
+            (self.task, self.pane) = (task, Pane::new(self.pane.tab));
+        }
+    }
+
+    fn show(&mut self, tab: Tab) {
+        if tab != self.pane.tab {
+            self.pane = Pane::new(tab);
+        }
+        self.focus = Focus::Pane;
+    }
+
+    fn step(&mut self, key: KeyCode) {
+        if let (KeyCode::Char(key @ ('[' | ']')), (pane, Some(subject))) = (key, self.pane()) {
+            pane.step(if key == '[' { -1 } else { 1 }, subject);
+        }
+    }
+
+    fn command(&mut self, key: KeyCode) {
+        use KeyCode::{BackTab, Char, Enter, Esc, Left, Right};
+        match (key, self.focus) {
+            (Esc | Char('?'), _) if self.pane.tab == Tab::Help => {
+                (self.pane, self.focus) = (Pane::new(Tab::Overview), Focus::Tasks);
+            }
+            (Char('?'), _) => self.show(Tab::Help),
+            (KeyCode::Tab, Focus::Pane) | (Esc | Left | BackTab | Char('h'), Focus::Tasks) => self.focus = Focus::Runs,
+            (Enter | Right | KeyCode::Tab | Char('l'), Focus::Runs) => self.focus = Focus::Tasks,
+            (Esc | Left | BackTab | Char('h'), Focus::Pane) => self.focus = Focus::Tasks,
+            (BackTab, Focus::Runs) | (Enter | Right | KeyCode::Tab | Char('l'), _) => self.focus = Focus::Pane,
+            (Char('[' | ']'), _) => self.step(key),
+            (Char(pressed), _) => match keys::TABS.iter().find(|(key, ..)| *key == pressed) {
+                Some((.., tab)) => self.show(*tab),
+                None => self.offer(pressed),
+            },
+            _ => {}
+        }
+    }
+
+    /// Opens the dialog of the action that has this key: the chosen task's, if there are several.
+    fn offer(&mut self, pressed: char) {
+        let (Some(live), Some(name)) = (&self.live, keys::action_name(pressed)) else { return };
+        let (run, task) = (&live.report.run, self.task.as_deref().map(TaskId::new));
+        let is_chosen = |action: &&Action| match action {
+            Action::Retry { task: stuck } => Some(stuck) == task.as_ref(),
+            Action::Answer { decision } => {
+                run.waiting.iter().any(|wait| wait.id == *decision && wait.tasks.first() == task.as_ref())
+            }
+            _ => false,
+        };
+        let mut offers = live.actions.iter().filter(|action| keys::of(action).0 == pressed);
+        let action = match offers.clone().find(is_chosen).or_else(|| offers.next()) {
+            Some(Action::Followup { .. }) => Action::Followup { task },
+            Some(action) => action.clone(),
+            None => {
+                self.notice = Some(Row::of(Style::Warning.on(format!("{} offers no \"{name}\" now.", run.id))));
+                return;
+            }
+        };
+        let evidence = match action {
+            Action::Approve { approval: Approval::Plan, .. } => Some(Tab::Plan),
+            Action::Approve { .. } | Action::Land { partial: false, .. } => Some(Tab::Diff),
+            _ => None,
+        };
+        self.dialog = Some(Dialog::new(run, action, self.pane.code_line().filter(|_| self.focus == Focus::Pane)));
+        if let Some(tab) = evidence {
+            self.choose_task(None);
+            self.show(tab);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Which key does what. The screen and the help page are drawn from the same tables.
+
+use super::pane::Tab;
+use crate::document::{Document, Section, Style};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use greenrail_engine::core::view::Action;
+
+pub(super) const TABS: [(char, &str, Tab); 5] = [
+    ('o', "overview", Tab::Overview),
+    ('t', "transcript", Tab::Transcript),
+    ('c', "checks", Tab::Checks),
+    ('d', "diff", Tab::Diff),
+    ('p', "plan", Tab::Plan),
+];
+
+/// An action's key, its name, and what it does.
+type Binding = (char, &'static str, &'static str);
+
+const ANSWER: Binding = ('a', "answer", "a question, with an option's number or your own words");
+const APPROVE: Binding = ('A', "approve", "the plan, delivery or publication, as you see it");
+const FOLLOW_UP: Binding = ('f', "follow up", "on the task or the run; in a diff, on the line");
+const RETRY: Binding = ('r', "retry", "a task that failed");
+const RESUME: Binding = ('R', "resume", "a run that was interrupted or held up");
+const RAISE_CAP: Binding = ('b', "raise cap", "of a run that has used up its budget");
+const LAND: Binding = ('L', "land", "the run on your branch");
+const ABORT: Binding = ('X', "abort", "the run, and keep its work");
+const ACTIONS: [Binding; 8] = [ANSWER, APPROVE, FOLLOW_UP, RETRY, RESUME, RAISE_CAP, LAND, ABORT];
+
+pub(super) fn of(action: &Action) -> (char, &'static str) {
+    let (key, name, _) = match action {
+        Action::Answer { .. } => ANSWER,
+        Action::Approve { .. } => APPROVE,
+        Action::Followup { .. } => FOLLOW_UP,
+        Action::Retry { .. } => RETRY,
+        Action::Resume => RESUME,
+        Action::RaiseCap => RAISE_CAP,
+        Action::Land { .. } => LAND,
+        Action::Abort => ABORT,
+    };
+    (key, name)
+}
+
+pub(super) fn action_name(pressed: char) -> Option<&'static str> {
+    ACTIONS.iter().find(|(key, ..)| *key == pressed).map(|(_, name, _)| *name)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Motion {
+    By(isize),
+    First,
+    Last,
+}
+
+impl Motion {
+    /// `page` is how many rows are in sight.
+    pub(super) fn of(key: KeyEvent, page: usize) -> Option<Self> {
+        let page = page.saturating_sub(1).max(1) as isize;
+        Some(match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+            (KeyCode::Char('d'), true) => Self::By(page / 2),
+            (KeyCode::Char('u'), true) => Self::By(-page / 2),
+            (KeyCode::Down | KeyCode::Char('j'), _) => Self::By(1),
+            (KeyCode::Up | KeyCode::Char('k'), _) => Self::By(-1),
+            (KeyCode::PageDown | KeyCode::Char(' '), _) => Self::By(page),
+            (KeyCode::PageUp, _) => Self::By(-page),
+            (KeyCode::Home | KeyCode::Char('g'), _) => Self::First,
+            (KeyCode::End | KeyCode::Char('G'), _) => Self::Last,
+            _ => return None,
+        })
+    }
+
+    /// Where it leads from `at`, no further than `last`.
+    pub(super) fn apply(self, at: usize, last: usize) -> usize {
+        match self {
+            Self::By(rows) => at.saturating_add_signed(rows).min(last),
+            Self::First => 0,
+            Self::Last => last,
+        }
+    }
+}
+
+pub(super) fn help() -> Document {
+    let section = |heading, rows: Vec<(String, String)>| {
+        let mut section = Section::new(heading);
+        section.table(&[], rows.into_iter().map(|(key, what)| vec![Style::Active.on(key), what.into()]));
+        section
+    };
+    let moves = [
+        ("↑ ↓  j k", "up and down"),
+        ("← →  h l", "between panels"),
+        ("Esc Enter", "out of a panel, and in"),
+        ("PgUp PgDn", "by a page"),
+        ("g G", "to the start, and the end"),
+        ("[ ]", "between calls, checks, files"),
+        ("q", "quit; runs go on"),
+    ];
+    Document::of([
+        section("Move", moves.map(|(key, what)| (key.into(), what.into())).into()),
+        section("Look", TABS.map(|(key, name, _)| (key.into(), name.into())).into()),
+        section("Act", ACTIONS.map(|(key, name, what)| (key.into(), format!("{name} {what}"))).into()),
+    ])
+}

@@ -1,0 +1,143 @@
+//! A diff with a cursor. Files and their pages are read as the cursor comes near them.
+
+use super::{Sight, Size, Subject};
+use crate::{
+    document::{Row, Style},
+    tui::keys::Motion,
+};
+use greenrail_engine::{Diff, DiffFile, DiffLine, DiffLineKind, FileStatus, Result, core::ids::TaskId};
+
+/// What a follow-up is about.
+pub(in crate::tui) struct CodeLine {
+    pub path: String,
+    pub number: u64,
+    pub removed: bool,
+    pub code: String,
+}
+
+#[derive(Default)]
+pub(super) struct DiffPane {
+    /// What the run said of its commits when the diff was opened.
+    opened_at: Option<String>,
+    /// Or why there is none.
+    diff: Option<Result<Diff, String>>,
+    /// Each with its file. `None` is the file's heading.
+    lines: Vec<(usize, Option<DiffLine>)>,
+    /// The file to read next, and how many of its lines to skip.
+    next: (usize, usize),
+    top: usize,
+    cursor: usize,
+}
+
+impl DiffPane {
+    fn files(&self) -> &[DiffFile] {
+        self.diff.iter().flatten().next().map_or(&[], |diff| &diff.files)
+    }
+
+    fn start_at(&mut self, file: usize) {
+        (self.lines, self.next, self.top, self.cursor) = (Vec::new(), (file, 0), 0, 0);
+    }
+
+    fn file(&self) -> usize {
+        self.lines.get(self.cursor).or(self.lines.last()).map_or(self.next.0, |(file, _)| *file)
+    }
+
+    pub(super) fn travel(&mut self, motion: Motion) {
+        let last_file = self.files().len().saturating_sub(1);
+        match motion {
+            Motion::First => self.start_at(0),
+            Motion::Last if self.next.0 < last_file => self.start_at(last_file),
+            Motion::Last => self.cursor = self.lines.len().saturating_sub(1),
+            Motion::By(..0) if self.cursor == 0 => self.step(-1),
+            Motion::By(rows) => self.cursor = self.cursor.saturating_add_signed(rows),
+        }
+    }
+
+    pub(super) fn step(&mut self, by: isize) {
+        self.start_at(Motion::By(by).apply(self.file(), self.files().len().saturating_sub(1)));
+    }
+
+    pub(super) fn code_line(&self) -> Option<CodeLine> {
+        let (file, Some(line)) = self.lines.get(self.cursor)? else { return None };
+        Some(CodeLine {
+            path: self.files().get(*file)?.path.clone(),
+            number: line.new.or(line.old)?,
+            removed: line.kind == DiffLineKind::Removed,
+            code: line.text.clone(),
+        })
+    }
+
+    pub(super) fn look(&mut self, subject: Subject, size: Size) -> Result<Sight> {
+        self.keep_current(subject);
+        let diff = match &self.diff {
+            Some(Ok(diff)) if !diff.files.is_empty() => diff,
+            Some(Err(reason)) => return Ok(Sight::saying(reason, size)),
+            _ => return Ok(Sight::saying("No change.", size)),
+        };
+        while self.lines.len() <= self.cursor + size.rows && self.next.0 < diff.files.len() {
+            let (file, skip) = self.next;
+            let page = diff.page(file, skip)?;
+            self.lines.extend((skip == 0).then_some((file, None)));
+            self.lines.extend(page.lines.into_iter().map(|line| (file, Some(line))));
+            self.next = page.next.map_or((file + 1, 0), |skip| (file, skip));
+        }
+        self.cursor = self.cursor.min(self.lines.len().saturating_sub(1));
+        self.top = self.top.clamp(self.cursor.saturating_sub(size.rows), self.cursor);
+        let drawn = |(file, line): &(usize, Option<DiffLine>)| match line {
+            Some(line) => code(line, size.columns),
+            None => heading(&diff.files[*file]).wrapped(size.columns),
+        };
+        let mut lines: Vec<_> = self.lines.iter().skip(self.top).take(size.rows + 1).map(drawn).collect();
+        let height = |lines: &[Vec<Row>], count| lines.iter().take(count).map(Vec::len).sum::<usize>();
+        while self.top < self.cursor && height(&lines, self.cursor - self.top + 1) > size.rows {
+            lines.remove(0);
+            self.top += 1;
+        }
+        let (above, file) = (self.cursor - self.top, self.file());
+        Ok(Sight {
+            cursor: height(&lines, above)..height(&lines, above + 1),
+            rows: lines.concat(),
+            caption: format!("{}/{} {}", file + 1, diff.files.len(), diff.files[file].path),
+        })
+    }
+
+    fn keep_current(&mut self, Subject { service, id, live, task }: Subject) {
+        let run = &live.report.run;
+        let now = Some(task.map_or_else(|| run.head.clone(), |task| format!("{:?}", (&task.saved, task.state))));
+        if now == self.opened_at {
+            return;
+        }
+        let task = task.map(|task| TaskId::new(&task.id));
+        let diff = service.open_diff(id, task.as_ref()).map_err(|error| error.to_string());
+        if diff.as_ref().ok().map(Diff::key) != self.diff.iter().flatten().next().map(Diff::key) {
+            self.start_at(0);
+        }
+        (self.opened_at, self.diff) = (now, Some(diff));
+    }
+}
+
+fn heading(file: &DiffFile) -> Row {
+    let status = match (&file.renamed_from, file.status) {
+        (Some(old), _) => format!("  renamed from {old}"),
+        (_, FileStatus::Added) => "  new".into(),
+        (_, FileStatus::Deleted) => "  deleted".into(),
+        _ => String::new(),
+    };
+    Row::of(Style::Strong.on(format!("── {}", file.path))).and(Style::Faint.on(status))
+}
+
+fn code(line: &DiffLine, columns: usize) -> Vec<Row> {
+    let (style, sign) = match line.kind {
+        DiffLineKind::Added => (Style::Good, "+"),
+        DiffLineKind::Removed => (Style::Bad, "-"),
+        DiffLineKind::Context => (Style::Plain, " "),
+        DiffLineKind::Hunk => (Style::Active, ""),
+        DiffLineKind::Note => (Style::Faint, ""),
+    };
+    let number = format!("{:>4} ", line.new.or(line.old).map(|number| number.to_string()).unwrap_or_default());
+    let margin = number.len() + sign.len();
+    let rows = Row::of(style.on(&line.text)).wrapped(columns.saturating_sub(margin)).into_iter().enumerate();
+    let start =
+        |at| if at == 0 { Row::of(Style::Faint.on(&number)).and(style.on(sign)) } else { Row::of(" ".repeat(margin)) };
+    rows.map(|(at, row)| start(at).then(row)).collect()
+}

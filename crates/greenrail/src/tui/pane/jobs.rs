@@ -1,0 +1,55 @@
+//! The calls or the checks whose logs a pane steps through.
+
+use super::{Subject, Tab};
+use greenrail_engine::core::{
+    job::CheckEnd,
+    view::{ActivityKind, CheckPurpose, TaskState},
+};
+
+pub(super) struct Job {
+    pub id: u32,
+    pub title: String,
+    is_running: bool,
+    /// Red, and not merely on the base, where a run's work may be meant to mend it.
+    is_red: bool,
+}
+
+/// Oldest first.
+pub(super) fn of(Subject { live, task, .. }: Subject, tab: Tab) -> Vec<Job> {
+    let concerns = |tasks: &[String]| task.is_none_or(|task| tasks.contains(&task.id));
+    if tab == Tab::Transcript {
+        let calls = live.report.calls.iter().filter(|call| concerns(std::slice::from_ref(&call.task)));
+        let jobs = calls.map(|call| Job {
+            id: call.job,
+            title: format!("{}: {} on {}", call.task, call.role, call.model),
+            is_running: call.ended_ms.is_none(),
+            is_red: false,
+        });
+        return jobs.collect();
+    }
+    let ended = live.report.checks.iter().filter(|check| concerns(&check.tasks)).map(|check| Job {
+        id: check.job,
+        title: format!("{}: {}", if check.end == CheckEnd::Passed { "pass" } else { "red" }, check.title()),
+        is_running: false,
+        is_red: check.end != CheckEnd::Passed && check.purpose != CheckPurpose::Base,
+    });
+    let running = live
+        .active
+        .iter()
+        .filter(|job| matches!(job.kind, ActivityKind::Check | ActivityKind::Hooks) && concerns(&job.tasks))
+        .map(|job| Job { id: job.job, title: format!("running: {}", job.title), is_running: true, is_red: false });
+    ended.chain(running).collect()
+}
+
+/// The place of the chosen job. Failing that: the latest that runs, a red check of unfinished work, or the last.
+pub(super) fn shown(jobs: &[Job], chosen: Option<u32>, Subject { live, task, .. }: Subject) -> Option<usize> {
+    let run = &live.report.run;
+    let is_unfinished = match task {
+        Some(task) => task.state != TaskState::Done,
+        None => run.failure.is_some() || run.tasks.iter().any(|task| task.state != TaskState::Done),
+    };
+    (jobs.iter().position(|job| Some(job.id) == chosen))
+        .or_else(|| jobs.iter().rposition(|job| job.is_running))
+        .or_else(|| jobs.iter().rposition(|job| job.is_red && is_unfinished))
+        .or(jobs.len().checked_sub(1))
+}

@@ -1,0 +1,137 @@
+//! A window on one job's log. It holds a few pages, however long the log is.
+
+use super::{Size, Subject};
+use crate::{commands::Transcript, document::Row, tui::keys::Motion};
+use greenrail_engine::{LogPage, LogQuery, Place, Result, core::ids::JobId};
+use std::collections::VecDeque;
+
+/// Pages that are out of sight are dropped past this many.
+const KEPT: usize = 8;
+/// For one frame: a page may hold only events that are not shown.
+const MOST_READS: usize = 16;
+
+struct Page {
+    /// Without its entries.
+    place: LogPage,
+    lines: Vec<Row>,
+    /// The lines, wrapped.
+    rows: Vec<Row>,
+}
+
+pub(super) struct LogPane {
+    pub job: JobId,
+    pages: VecDeque<Page>,
+    columns: usize,
+    /// The first row in sight, counted from the start of `pages`. It may point outside them until the next look.
+    top: isize,
+    /// Whether the end stays in sight as the log grows.
+    follows: bool,
+}
+
+impl LogPane {
+    pub(super) fn new(job: JobId) -> Self {
+        Self { job, pages: VecDeque::new(), columns: 0, top: 0, follows: true }
+    }
+
+    pub(super) fn travel(&mut self, motion: Motion) {
+        match motion {
+            Motion::By(rows) => (self.top, self.follows) = (self.top + rows, self.follows && rows > 0),
+            Motion::First => *self = Self { follows: false, ..Self::new(self.job) },
+            Motion::Last => self.follows = true,
+        }
+    }
+
+    pub(super) fn look(&mut self, subject: Subject, size: Size) -> Result<Vec<Row>> {
+        if std::mem::replace(&mut self.columns, size.columns) != size.columns {
+            self.pages.iter_mut().for_each(|page| page.rows = wrapped(&page.lines, size.columns));
+        }
+        let height = size.rows as isize;
+        if self.follows {
+            self.catch_up(subject)?;
+            self.top = self.length() - height;
+        } else if self.pages.is_empty() {
+            let first = self.read(subject, None, Place::After(0))?;
+            self.pages.push_back(self.drawn(first));
+        }
+        for _ in 0..MOST_READS {
+            let has_grown = match self.top {
+                ..0 => self.grow_backward(subject)?,
+                top if top + height > self.length() => self.grow_forward(subject)?,
+                _ => false,
+            };
+            if !has_grown {
+                break;
+            }
+        }
+        let is_at_the_end = self.pages.back().is_none_or(|page| !page.place.more);
+        self.follows |= is_at_the_end && self.top + height > self.length();
+        self.top = self.top.min(self.length() - height).max(0);
+        self.forget(height);
+        Ok(self.pages.iter().flat_map(|page| &page.rows).skip(self.top as usize).take(size.rows).cloned().collect())
+    }
+
+    fn length(&self) -> isize {
+        self.pages.iter().map(|page| page.rows.len() as isize).sum()
+    }
+
+    fn catch_up(&mut self, subject: Subject) -> Result<()> {
+        let tail = self.read(subject, None, Place::Tail)?;
+        let end = |page: &LogPage| (page.part.clone(), page.to, page.running);
+        if self.pages.back().is_none_or(|last| end(&last.place) != end(&tail) || last.rows.is_empty()) {
+            self.pages = [self.drawn(tail)].into();
+        }
+        Ok(())
+    }
+
+    fn grow_backward(&mut self, subject: Subject) -> Result<bool> {
+        let Some(first) = self.pages.front().map(|page| &page.place).filter(|place| place.from > 0) else {
+            return Ok(false);
+        };
+        let page = self.read(subject, first.part.clone(), Place::Before(first.from))?;
+        let has_grown = page.from < first.from;
+        if has_grown {
+            let page = self.drawn(page);
+            self.top += page.rows.len() as isize;
+            self.pages.push_front(page);
+        }
+        Ok(has_grown)
+    }
+
+    fn grow_forward(&mut self, subject: Subject) -> Result<bool> {
+        let Some(last) = self.pages.back().map(|page| &page.place).filter(|place| place.more) else { return Ok(false) };
+        let page = self.read(subject, last.part.clone(), Place::After(last.to))?;
+        let has_grown = page.to > last.to || !page.more;
+        if has_grown {
+            self.pages.push_back(self.drawn(page));
+        }
+        Ok(has_grown)
+    }
+
+    fn forget(&mut self, height: isize) {
+        while self.pages.len() > KEPT {
+            let [first, last] = [0, self.pages.len() - 1].map(|at| self.pages[at].rows.len() as isize);
+            if self.top >= first && !self.follows {
+                self.top -= first;
+                self.pages.pop_front();
+            } else if self.top + height <= self.length() - last && !self.follows {
+                self.pages.pop_back();
+            } else {
+                break;
+            }
+        }
+    }
+
+    fn read(&self, subject: Subject, part: Option<String>, place: Place) -> Result<LogPage> {
+        subject.service.log_page(subject.id, self.job, &LogQuery { part, raw: false, place })
+    }
+
+    fn drawn(&self, mut place: LogPage) -> Page {
+        let mut transcript = Transcript::default();
+        let lines: Vec<_> = place.entries.drain(..).flat_map(|entry| transcript.rows(&entry, &[])).collect();
+        Page { rows: wrapped(&lines, self.columns), lines, place }
+    }
+}
+
+fn wrapped(lines: &[Row], columns: usize) -> Vec<Row> {
+    lines.iter().flat_map(|line| line.clone().wrapped(columns)).collect()
+}

@@ -1,0 +1,64 @@
+//! One greenrail command in a pane of tmux, which stays after it has ended.
+
+use crate::world::{Tmux, World, until};
+
+pub(super) struct Terminal(Tmux);
+
+impl Terminal {
+    pub(super) fn run(world: &World, variables: &str, args: &str) -> Self {
+        Self::sized(world, (120, 200), variables, args)
+    }
+
+    pub(super) fn sized(world: &World, (columns, rows): (u16, u16), variables: &str, args: &str) -> Self {
+        let terminal = Self(Tmux::new(world));
+        let script = format!(
+            "trap : INT; {variables} '{}' {args}; echo \"[exit $?]\"; hold pane",
+            env!("CARGO_BIN_EXE_greenrail")
+        );
+        let script = world.script("pane", &format!("set +e; {script}"));
+        let (columns, rows) = (columns.to_string(), rows.to_string());
+        terminal.tmux(&["new-session", "-d", "-x", &columns, "-y", &rows, "sh", script[2].as_str().unwrap()]);
+        terminal
+    }
+
+    #[track_caller]
+    pub(super) fn tmux(&self, args: &[&str]) -> String {
+        self.0.run(args)
+    }
+
+    pub(super) fn keys(&self, keys: &[&str]) {
+        self.tmux(&[&["send-keys"], keys].concat());
+    }
+
+    pub(super) fn resize(&self, columns: u16, rows: u16) {
+        self.tmux(&["resize-window", "-x", &columns.to_string(), "-y", &rows.to_string()]);
+    }
+
+    /// Waits until all of the parts are in sight at once, and gives the screen.
+    #[track_caller]
+    pub(super) fn sees(&self, parts: &[&str]) -> String {
+        let (mut screen, has_all) = (String::new(), |screen: &str| parts.iter().all(|part| screen.contains(part)));
+        until(&format!("{parts:?}"), || {
+            let last = std::mem::replace(&mut screen, self.tmux(&["capture-pane", "-p"]));
+            if last != screen {
+                // For the report of a test that fails.
+                println!("Waiting for {parts:?} in:\n{}", screen.trim_end());
+            }
+            has_all(&screen) || screen.lines().any(|line| line.starts_with("[exit "))
+        });
+        assert!(has_all(&screen), "some of {parts:?} are missing from:\n{screen}");
+        screen
+    }
+
+    /// Waits until the screen and its history show `part` so many times, and gives them.
+    #[track_caller]
+    pub(super) fn shows(&self, times: usize, part: &str) -> String {
+        let mut screen = String::new();
+        until(part, || {
+            screen = self.tmux(&["capture-pane", "-p", "-J", "-S", "-"]);
+            screen.matches(part).count() >= times || screen.contains("[exit ")
+        });
+        assert!(screen.matches(part).count() >= times, "{part:?} is missing from:\n{screen}");
+        screen
+    }
+}

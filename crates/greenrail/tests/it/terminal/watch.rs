@@ -1,0 +1,152 @@
+//! `watch`. The agents are scripts.
+
+use super::{Terminal, live::BUSY};
+use crate::world::{World, assert_has, assert_has_all};
+use serde_json::json;
+use std::fs;
+
+fn watch(world: &World) -> Terminal {
+    Terminal::sized(world, (110, 30), "", "watch")
+}
+
+#[test]
+fn a_run_is_followed_answered_revised_from_its_diff_and_landed() {
+    let world = World::new(&format!(
+        r#"case $task$attempt in
+        ask1) result '{{"status": "blocked", "decisions": [{{"key": "db", "question": "Which database?",
+            "options": [{{"id": "a", "text": "SQLite"}}, {{"id": "b", "text": "Postgres"}}]}}]}}';;
+        slow1) {BUSY}
+            ;;
+        *) printf 'first\nsecond\n' >"$task.txt";;
+        esac"#
+    ));
+    world.check("ok", "true");
+    let terminal = watch(&world);
+    terminal.sees(&["No runs yet"]);
+    let graph = json!({"tasks": [{"id": "ask"}, {"id": "slow"}, {"id": "then", "depends_on": ["ask"]}]});
+    world.json(&format!("{} --detach", world.graph(graph)), 0);
+    terminal.sees(&["! Which database?", "a answer", "└ ○ then", "● slow", "$ make 検証", "$0.25 of $10.00"]);
+    terminal.keys(&["Enter", "G", "t"]);
+    terminal.sees(&["1/1 slow: implementer on scripted", r"$ make 検証\u{1b}[2Jslow"]);
+    terminal.keys(&["a"]);
+    terminal.sees(&["2) b: Postgres"]);
+    terminal.keys(&["2", "Enter"]);
+    world.release("slow");
+    terminal.sees(&["L land", "-- "]);
+    assert_has(world.prompt("ask implementer 2"), "b: Postgres");
+
+    terminal.keys(&["h", "g", "d"]);
+    terminal.sees(&["1/3 ask.txt", "2 +second"]);
+    terminal.keys(&["jjj", "f", "ay more", "Home", "S"]);
+    terminal.sees(&["ask.txt:2  second", "> Say more"]);
+    terminal.keys(&["Enter"]);
+    terminal.sees(&["4/4 done", "L land"]);
+    assert_has_all(world.prompt(world.calls().last().unwrap()), &["Say more", "line 2 of ask.txt", "> second"]);
+
+    terminal.keys(&["L"]);
+    terminal.sees(&["Land r on main?"]);
+    terminal.keys(&["Enter", "n"]);
+    terminal.sees(&["L land"]);
+    assert_eq!(world.json("status", 0)["state"], "verified");
+    terminal.keys(&["L", "y"]);
+    terminal.sees(&["r  landed"]);
+    assert_eq!(world.sh("cat ask.txt slow.txt"), "first\nsecond\nslow");
+    terminal.keys(&["q"]);
+    terminal.sees(&["[exit 0]"]);
+}
+
+#[test]
+fn an_approval_is_of_the_version_that_was_shown_and_the_run_outlives_the_screen() {
+    let world = World::new(BUSY);
+    world.check("ok", "true");
+    let shown = world.json(&format!("{} --review-plan", world.one_task("r")), 3)["version"].clone();
+    let terminal = watch(&world);
+    terminal.sees(&["A approve"]);
+    terminal.keys(&["A"]);
+    terminal.sees(&[&format!("Approve the plan of r, version {shown}?"), "Projected cost"]);
+    world.json("followup r 'Add more.'", 3);
+    terminal.sees(&["0/2 done"]);
+    terminal.keys(&["y"]);
+    terminal.sees(&["r has changed"]);
+    assert_eq!(world.calls(), [""; 0]);
+    terminal.keys(&["A", "y", "q"]);
+    terminal.sees(&["[exit 0]"]);
+    drop(terminal);
+    world.reached("x");
+
+    let terminal = watch(&world);
+    terminal.sees(&["r  running"]);
+    terminal.keys(&["X"]);
+    terminal.sees(&["Abort r?"]);
+    terminal.keys(&["y"]);
+    terminal.sees(&["r  aborted"]);
+}
+
+#[test]
+fn a_failure_is_read_and_retried_and_hostile_text_stays_text_at_any_size() {
+    let world = World::new(r#"printf 'a\033]2;owned\007\n' >"$(printf 'e\033[2J語.txt')"; echo "$attempt" >n"#);
+    world.check("picky", r#"[ ! -e n ] || grep -q 2 n || { printf 'wanted 2\033]2;owned\007\n'; exit 1; }"#);
+    world.configure("run.attempts = 1");
+    world.json(&world.graph(json!({"goal": "Mend \u{1b}[2J it", "tasks": [{"id": "x"}]})), 1);
+    let terminal = watch(&world);
+    terminal.sees(&[r"Mend \u{1b}[2J it", "✗ x", "r retry"]);
+    terminal.keys(&["j", "c"]);
+    terminal.sees(&["red: `picky` on x", r"wanted 2\u{1b}]2;owned\u{7}"]);
+    terminal.keys(&["d"]);
+    terminal.sees(&[r"── e\u{1b}[2J語.txt", r"+a\u{1b}]2;owned\u{7}"]);
+    assert!(!terminal.tmux(&["display", "-p", "#{pane_title}"]).contains("owned"));
+    terminal.keys(&["r", "Write 2"]);
+    for (columns, rows) in [(1, 1), (3, 30), (80, 2), (7, 7), (36, 16)] {
+        terminal.resize(columns, rows);
+    }
+    terminal.sees(&["Retry x", "> Write 2", "o  t  c  [diff]  p", "Esc cancel"]);
+    terminal.keys(&["Enter"]);
+    terminal.sees(&["r  verified", "q quit"]);
+    assert_has(world.prompt("x implementer 2"), "Write 2");
+}
+
+#[test]
+fn a_long_log_a_long_diff_and_a_thousand_tasks_are_paged() {
+    let world = World::new("seq 1200 >numbers");
+    world.check(
+        "loud",
+        "[ ! -e numbers ] || { echo begins; yes \"$(seq -s . 400)\" | head -c 100000000; echo; seq 9000; }",
+    );
+    world.json(&world.one_task("r"), 0);
+    let tasks: Vec<_> = (0..1000).map(|number| json!({"id": format!("t{number}"), "kind": "text"})).collect();
+    world.json(&format!("{} --review-plan", world.graph(json!({"id": "wide", "tasks": tasks}))), 3);
+    let terminal = watch(&world);
+    terminal.sees(&["0/1000 done"]);
+    terminal.keys(&["G"]);
+    terminal.sees(&["○ t999", "1000 of 1000"]);
+    terminal.keys(&["h", "j"]);
+    terminal.sees(&["r  verified"]);
+    terminal.keys(&["l", "j", "c"]);
+    terminal.sees(&["┃ 9000 "]);
+    // Further back than one page of the log reaches.
+    terminal.keys(&["-N", "340", "PageUp"]);
+    terminal.sees(&["┃ 1500 "]);
+    terminal.keys(&["g"]);
+    terminal.sees(&["┃ begins"]);
+    terminal.keys(&["d"]);
+    terminal.sees(&["1 +1 "]);
+    terminal.keys(&["-N", "60", "PageDown"]);
+    terminal.sees(&["1200 +1200"]);
+}
+
+#[test]
+fn the_terminal_is_given_back_after_a_signal_and_is_needed_at_all() {
+    let world = World::bare();
+    world.add_tool("stty");
+    assert_has(world.greenrail("watch").exits(2).stderr, "greenrail status");
+    for signal in ["TERM", "HUP"] {
+        let before = r#"stty -g >"$SHARED/before"; sh -c 'echo $$ >"$SHARED/pid"; exec "$@"' sh"#;
+        let terminal = Terminal::run(&world, before, r#"watch; code=$?; stty -g >"$SHARED/after"; (exit $code)"#);
+        terminal.sees(&["No runs yet"]);
+        world.sh(&format!(r#"kill -{signal} "$(cat "$SHARED/pid")""#));
+        terminal.sees(&["[exit 130]"]);
+        assert_eq!(terminal.tmux(&["display", "-p", "#{alternate_on} #{cursor_flag}"]).trim(), "0 1");
+        let [before, after] = ["before", "after"].map(|name| fs::read(world.shared.join(name)).unwrap());
+        assert_eq!(before, after);
+    }
+}
