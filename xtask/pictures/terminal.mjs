@@ -50,7 +50,9 @@ function draw(lines) {
     const text = spans.join("");
     return text && `<text x="${MARGIN}" y="${MARGIN + 14 + row * CELL.height}">${text}</text>\n`;
   });
-  const [width, height] = [Math.ceil(COLUMNS * CELL.width), lines.length * CELL.height].map((size) => size + 2 * MARGIN);
+  const [width, height] = [Math.ceil(COLUMNS * CELL.width), lines.length * CELL.height].map(
+    (size) => size + 2 * MARGIN,
+  );
   return `<svg xmlns="http://www.w3.org/2000/svg" xml:space="preserve" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}">
 <title>greenrail demo at a terminal, with scripted agents</title>
 <style>${STYLE}</style>
