@@ -2,11 +2,13 @@
 
 mod error;
 mod guard;
+pub mod queue;
 mod rows;
 mod sqlite;
 
 pub use error::{Error, Result};
 pub use guard::{Guard, Wakeups};
+pub use queue::Queue;
 pub use rows::{
     Append, Entry, EntryId, Health, Memory, MemoryId, NewRecord, NewRun, Record, Registration, Resolved, RunRow,
 };
@@ -70,4 +72,9 @@ pub trait Store: Send + Sync {
     fn wait_free(&self, id: &RunId) -> Result<()>;
     /// Wakes the run's holder, if it has one. Never blocks.
     fn wake(&self, id: &RunId);
+
+    /// The jobs for workers, if this store is shared between machines.
+    fn queue(&self) -> Option<&dyn Queue> {
+        None
+    }
 }

@@ -1,0 +1,208 @@
+//! The jobs that coordinators hand to workers on other machines. Orders, rules, readings and outcomes are JSON text
+//! that the queue never reads.
+//!
+//! A job waits, is leased, and ends. Each claim starts an attempt with a higher [`Fence`]. An attempt that loses its
+//! lease is *late* from then on: what it reports is kept, and is never the job's outcome.
+
+use crate::{Guard, Result};
+use greenrail_core::{
+    ids::{JobId, RunId},
+    money::Amount,
+    time::Millis,
+};
+
+/// The most bytes that are kept of one log file.
+pub const LOG_LIMIT: u64 = 16 << 20;
+
+/// Every call is safe to repeat. All times are the database's. A run's jobs, rules and logs are deleted with it.
+pub trait Queue: Send + Sync {
+    /// Stores what a run's jobs live by. The same text gives the same id.
+    fn put_rules(&self, run: &RunId, rules: &str) -> Result<RulesId>;
+    /// They never change, so a worker may keep them. `None` once the run is deleted.
+    fn rules(&self, id: RulesId) -> Result<Option<String>>;
+
+    /// Adds the jobs that the run does not have yet, in whatever state, and wakes the workers.
+    fn enqueue(&self, run: &RunId, jobs: &[NewJob]) -> Result<()>;
+    /// Takes a job that `fence` ended back to waiting, with its signals cleared and `job` as its order. That attempt
+    /// becomes late. Does nothing to a job in any other state.
+    fn reopen(&self, run: &RunId, job: &NewJob, fence: Fence) -> Result<()>;
+    /// Ends a job that waits or whose lease has run out, with no outcome, and says whether it is now so ended.
+    fn cancel(&self, run: &RunId, job: JobId) -> Result<bool>;
+    /// Changes a job's [`Signals`], and wakes its worker. A job that waits keeps them for whoever claims it.
+    fn signal(&self, run: &RunId, job: JobId, signal: Signal) -> Result<()>;
+    /// The attempts that have changed since they were acknowledged, by job and fence. The run's holder is woken for
+    /// each reading, outcome and lost lease, but not for a claim.
+    fn news(&self, run: &RunId) -> Result<Vec<Attempt>>;
+    /// Call it once they are in the journal. An attempt that has changed again stays news.
+    fn acknowledge(&self, run: &RunId, attempts: &[Attempt]) -> Result<()>;
+    /// Every attempt at a job, oldest first.
+    fn attempts(&self, run: &RunId, job: JobId) -> Result<Vec<Attempt>>;
+    /// The jobs that wait or are leased, of one run or of all.
+    fn open_jobs(&self, run: Option<&RunId>) -> Result<Vec<OpenJob>>;
+
+    /// Rings when there may be a job to claim, and after a lost connection. Listen first, then claim.
+    fn listen_for_work(&self) -> Result<Guard>;
+    /// Rings when [`Self::held_by`] has changed for this worker, and after a lost connection.
+    fn listen_for_signals(&self, worker: &str) -> Result<Guard>;
+    /// Leases one job that has one of `needs`, if any waits. Runs take turns, and so do the needs.
+    fn claim(&self, worker: &str, needs: &[String], lease: Millis) -> Result<Option<Claim>>;
+    /// The leases that are this worker's, each with its signals.
+    fn held_by(&self, worker: &str) -> Result<Vec<(Lease, Signals)>>;
+    /// The job again, for a worker that has restarted and finds the lease in [`Self::held_by`].
+    fn claimed(&self, lease: &Lease) -> Result<Option<Claim>>;
+    /// Registers the worker, renews its leases, and gives those among them that it has lost.
+    ///
+    /// It also frees every worker's expired leases and lapsed preferences, so call it about three times in a `lease`.
+    /// A lease holds until it is freed, and none is freed within `lease` of the database's start.
+    fn heartbeat(&self, worker: &WorkerInfo, leases: &[Lease], lease: Millis) -> Result<Vec<Lease>>;
+    /// Replaces the attempt's reading.
+    fn report(&self, lease: &Lease, reading: &str) -> Result<Standing>;
+    /// Saves the attempt's outcome, which ends the job unless the attempt is late.
+    fn finish(&self, lease: &Lease, outcome: &str) -> Result<Standing>;
+    /// Hands a job back at once, as if its lease had expired.
+    fn release(&self, lease: &Lease) -> Result<()>;
+    /// Takes the worker off the list. Its leases run on, and no job prefers it any more.
+    fn leave(&self, worker: &str) -> Result<()>;
+    /// By name. One that has not been heard from for a day is forgotten.
+    fn workers(&self) -> Result<Vec<WorkerRow>>;
+    fn counts(&self) -> Result<Counts>;
+
+    /// Replaces what a file of the attempt holds from `offset` on, which must be 0 or where an earlier write ended.
+    /// Bytes past [`LOG_LIMIT`] are dropped. A late attempt may write too.
+    fn write_log(&self, lease: &Lease, file: &str, offset: u64, bytes: &[u8]) -> Result<()>;
+    /// By job, fence and name.
+    fn log_files(&self, run: &RunId, job: Option<JobId>) -> Result<Vec<LogFile>>;
+    /// From `offset` to the end.
+    fn read_log(&self, lease: &Lease, file: &str, offset: u64) -> Result<Vec<u8>>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RulesId(pub i64);
+
+/// Counts a job's attempts, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Fence(pub u32);
+
+/// Names one attempt.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Lease {
+    pub run: RunId,
+    pub job: JobId,
+    pub fence: Fence,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewJob {
+    pub id: JobId,
+    /// What a worker must offer to get it, such as an agent. The queue only compares it.
+    pub need: String,
+    pub order: String,
+    pub rules: RulesId,
+    pub preferred: Option<Preference>,
+}
+
+/// Only this worker may claim the job, until a heartbeat finds that `wait` is over, or the worker gone or draining.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Preference {
+    pub worker: String,
+    pub wait: Millis,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    /// With a fence above 1 the job was tried before: see [`Queue::attempts`].
+    pub lease: Lease,
+    pub need: String,
+    pub order: String,
+    pub rules: RulesId,
+    pub signals: Signals,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signal {
+    Stop,
+    /// Also takes back a refusal.
+    Grant(Amount),
+    RefuseGrant,
+}
+
+/// All that the coordinator has said about a job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Signals {
+    pub stop: bool,
+    pub grant: Option<Amount>,
+    pub grant_refused: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Current,
+    /// The attempt has lost its lease, or its run was deleted.
+    Late,
+}
+
+/// What is known of one attempt. A late one is news when it loses its lease, and again whenever it reports.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    pub job: JobId,
+    pub fence: Fence,
+    pub worker: String,
+    pub standing: Standing,
+    /// The latest.
+    pub reading: Option<String>,
+    pub outcome: Option<String>,
+    /// Goes up with every change.
+    pub revision: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OpenJob {
+    pub run: RunId,
+    pub job: JobId,
+    pub need: String,
+    /// Who has a lease on it that has not run out.
+    pub worker: Option<String>,
+    /// How many attempts have started.
+    pub attempts: u32,
+    /// Since it was claimed, or began to wait.
+    pub age: Millis,
+}
+
+/// What a worker says of itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WorkerInfo {
+    /// One process at a time has a name.
+    pub name: String,
+    pub version: String,
+    pub slots: u32,
+    /// The needs that it can meet.
+    pub offers: Vec<String>,
+    pub draining: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WorkerRow {
+    pub info: WorkerInfo,
+    /// Since its last heartbeat.
+    pub silent_for: Millis,
+    /// Whether that was within its lease.
+    pub alive: bool,
+    pub jobs: Vec<Lease>,
+}
+
+/// Over the runs that the store still has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub waiting: u64,
+    pub leased: u64,
+    pub ended: u64,
+    pub late_attempts: u64,
+    pub longest_wait: Millis,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LogFile {
+    pub lease: Lease,
+    pub name: String,
+    pub len: u64,
+}
