@@ -5,7 +5,7 @@ use crate::{error::Result, journal};
 use greenrail_core::{
     ids::{JobId, RunId},
     run::{Run, Status, WaitKind},
-    view::{Live, Narrator, PlanView, Progress},
+    view::{Live, Narrator, PlanView, Progress, Report},
 };
 use greenrail_git::Repo;
 use greenrail_store::Store;
@@ -91,6 +91,14 @@ impl Watch {
             let Some(left) = patience.checked_sub(began.elapsed()) else { return Ok(None) };
             thread::sleep((self.last_sign_of_life.elapsed() / 4).clamp(PAUSES[0], PAUSES[1]).min(left));
         }
+    }
+
+    /// Blocks until the run is at rest, or its holder has died.
+    pub fn until_rest(mut self, mut tell: impl FnMut(&Progress)) -> Result<Report> {
+        while !self.run.is_at_rest() && (self.held || self.last_sign_of_life.elapsed() <= HANDOVER) {
+            self.next_change(HANDOVER)?.iter().flatten().for_each(&mut tell);
+        }
+        self.service.report(&self.run.spec().id)
     }
 
     /// Whether the run has ended, been interrupted, or needs a person. One that sleeps through a limit has not.

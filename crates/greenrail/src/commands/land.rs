@@ -1,12 +1,12 @@
 //! `land` and `undo`.
 
-use super::{WhichRun, steer::handed_over};
+use super::WhichRun;
 use crate::{
     context::Context,
     exit::{Exit, Result},
     follow::{self, Aim},
 };
-use greenrail_engine::{Acted, core::run::Command};
+use greenrail_engine::core::run::Command;
 
 /// Move your branch to a run's verified work
 #[derive(clap::Args)]
@@ -48,8 +48,5 @@ impl Undo {
 
 fn move_branch(context: &Context, run: &WhichRun, command: Command) -> Result<Exit> {
     let id = run.resolve(context)?;
-    match context.service.act(&id, command, None)? {
-        Acted::Holding(session) => follow::to_the_end(context, *session, Aim::MoveBranch),
-        Acted::HandedOver => handed_over(context, &id),
-    }
+    follow::wherever_held(context, &id, context.service.act(&id, command, None)?, Aim::MoveBranch)
 }

@@ -1,9 +1,6 @@
 //! `publish`, and `followup --from-pr`.
 
-use super::{
-    WhichRun,
-    steer::{CarryOn, handed_over},
-};
+use super::{WhichRun, steer::CarryOn};
 use crate::{
     context::{Context, RunWith},
     document::Document,
@@ -11,7 +8,7 @@ use crate::{
     follow::{self, Aim},
     output, pages,
 };
-use greenrail_engine::{Acted, PublishRequest, core::ids::RunId};
+use greenrail_engine::{PublishRequest, core::ids::RunId};
 use serde_json::json;
 
 /// Push a verified run's branch, and open or update its draft pull request
@@ -60,10 +57,7 @@ impl Publish {
                 .show(&RunWith { run, more: json!({ "publication": plan }) }, || pages::publish::plan(&plan));
         }
         output::tell_document(&pages::publish::first_lines(&plan.theirs, &plan.notes));
-        match context.service.act(id, plan.command, None)? {
-            Acted::Holding(session) => follow::to_the_end(context, *session, Aim::Publish),
-            Acted::HandedOver => handed_over(context, id),
-        }
+        follow::wherever_held(context, id, context.service.act(id, plan.command, None)?, Aim::Publish)
     }
 }
 

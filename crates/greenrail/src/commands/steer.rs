@@ -39,7 +39,7 @@ impl CarryOn {
     }
 }
 
-pub(super) fn handed_over(context: &Context, id: &RunId) -> Result<Exit> {
+fn handed_over(context: &Context, id: &RunId) -> Result<Exit> {
     let report = context.service.report(id)?;
     context.show(&report.run, || {
         let mut page = Document::line(format!("The process that is running {id} has taken that, and carries on."));

@@ -16,10 +16,11 @@ use crate::{
 };
 use attendant::Attendant;
 use greenrail_engine::{
-    Ended, Observer, Session,
+    Acted, Ended, Observer, Session,
     core::{
+        ids::RunId,
         run::WaitKind,
-        view::{Progress, RunState, RunView, TaskState},
+        view::{Progress, Report, RunState, RunView, TaskState},
     },
 };
 use std::io::IsTerminal;
@@ -50,18 +51,36 @@ pub(crate) fn to_the_end(context: &Context, session: Session, aim: Aim) -> Resul
     let may_ask = aim == Aim::Verify && !context.json && console::is_attended();
     let ended = drive(context, session, if may_ask { Manner::Asking } else { Manner::Telling })?;
     let Ended { report, interrupted } = &ended;
-    let page = match aim {
-        Aim::Verify => report::ending,
-        Aim::Publish if report.run.state == RunState::Failed => report::status,
-        Aim::MoveBranch | Aim::Publish => report::outcome,
-        Aim::Stop => report::status,
-    };
+    let page = last_page(&report.run, aim);
     if std::io::stdout().is_terminal() {
         output::tell("\n");
     }
     // Someone who was asked has just seen the plan.
     if may_ask { context.show(&report.run, || page(report)) } else { context.show_run(report, page) }?;
     Ok(if *interrupted { Exit::Interrupted } else { exit_for(&report.run, aim) })
+}
+
+/// As [`to_the_end`], whichever process took the command. Scripts go on from the exit code, so it has to tell what came
+/// of the command, and not only that it was taken.
+pub(crate) fn wherever_held(context: &Context, id: &RunId, acted: Acted, aim: Aim) -> Result<Exit> {
+    if let Acted::Holding(session) = acted {
+        return to_the_end(context, *session, aim);
+    }
+    let watch = context.service.watch(id)?;
+    output::tell(&format!("The process that is running {id} has taken that. Waiting for it.\n"));
+    let console = console::Console::default();
+    let report = watch.until_rest(|line| console.progress(line))?;
+    context.show_run(&report, last_page(&report.run, aim))?;
+    Ok(exit_for(&report.run, aim))
+}
+
+fn last_page(run: &RunView, aim: Aim) -> fn(&Report) -> Document {
+    match aim {
+        Aim::Verify => report::ending,
+        Aim::Publish if run.state == RunState::Failed => report::status,
+        Aim::MoveBranch | Aim::Publish => report::outcome,
+        Aim::Stop => report::status,
+    }
 }
 
 /// Carries on with the work, here or in a process of its own.

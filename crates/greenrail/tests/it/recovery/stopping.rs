@@ -185,6 +185,22 @@ fn a_detached_run_lands_by_itself() {
 }
 
 #[test]
+fn land_waits_for_a_landing_that_another_process_carries_out() {
+    let world = World::new(WRITES);
+    world.check("slow", "[ ! -e mine.txt ] || hold replay");
+    world.json(&run_of(&world, &["x"]), 0);
+    world.sh("echo mine >mine.txt; git add mine.txt; git commit -qm Mine");
+    let first = world.spawn("land r");
+    world.reached("replay");
+    let second = world.spawn("--json land r");
+    second.tells("Waiting for it");
+    world.release("replay");
+    assert_eq!(second.finish().exits(0).json()["state"], "landed");
+    assert_eq!(world.sh("cat x.txt"), "x");
+    first.finish().exits(0);
+}
+
+#[test]
 fn a_run_that_status_shows_as_ended_can_be_resumed_while_its_holder_still_tidies() {
     let mut world = green(&format!("[ $attempt = 2 ]; {WRITES}"));
     world.configure("[run]\nattempts = 1");

@@ -80,6 +80,12 @@ impl Running {
         until(part, || read(&self.stdout).contains(part));
     }
 
+    /// The same, for stderr.
+    #[track_caller]
+    pub(crate) fn tells(&self, part: &str) {
+        until(part, || read(&self.stderr).contains(part));
+    }
+
     pub(crate) fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }
