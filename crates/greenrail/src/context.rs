@@ -50,7 +50,7 @@ impl Context {
     /// Prints a run. A plan that waits for approval comes first, so that it is seen before it is approved.
     pub(crate) fn show_run(&self, report: &Report, page: fn(&Report) -> Document) -> Result<Exit> {
         let run = &report.run;
-        let awaits_approval = !self.json && run.waiting.iter().any(|wait| wait.kind == WaitKind::Plan);
+        let awaits_approval = !self.json && run.waits_for(WaitKind::Plan);
         let plan = awaits_approval.then(|| self.service.plan(&RunId::new(&run.id))).transpose()?;
         let plan = plan.into_iter().flat_map(|(plan, _)| pages::plan::plan(&plan).sections);
         self.show(run, || Document::of(plan.chain(page(report).sections)))

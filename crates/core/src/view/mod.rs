@@ -25,7 +25,7 @@ use crate::{
     ids::TaskId,
     money::{Money, Tokens},
     result::Issue,
-    run::{CallRecord, Origin, Phase, Run, Status, Task, Wait},
+    run::{CallRecord, Origin, Phase, Run, Status, Task, Wait, WaitKind},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -150,6 +150,16 @@ impl RunState {
     /// Whether nothing more happens unless a person asks for something new.
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Planning | Self::Running | Self::Waiting | Self::Interrupted)
+    }
+}
+
+impl RunView {
+    pub fn waits_for(&self, kind: WaitKind) -> bool {
+        self.waiting.iter().any(|wait| wait.kind == kind)
+    }
+
+    pub fn tasks_done(&self) -> usize {
+        self.tasks.iter().filter(|task| task.state == TaskState::Done).count()
     }
 }
 

@@ -59,10 +59,9 @@ impl Service {
     fn ended_before(&self, age: Millis) -> Result<Vec<RunId>> {
         let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
         let is_old = |moment| crate::journal::now().since(moment) >= age;
-        let unfinished = [RunState::Planning, RunState::Running, RunState::Waiting, RunState::Interrupted];
         let mut ended = Vec::new();
         for row in self.rows(&*store, false)?.into_iter().filter(|row| is_old(row.created)) {
-            let has_ended = !unfinished.contains(&summary(&*store, &row)?.view.state) && !store.is_held(&row.id)?;
+            let has_ended = summary(&*store, &row)?.view.state.has_ended() && !store.is_held(&row.id)?;
             if has_ended && is_old(self.load(&row.id)?.updated()) {
                 ended.push(row.id);
             }

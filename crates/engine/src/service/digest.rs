@@ -47,7 +47,7 @@ impl Service {
         let labels: BTreeMap<_, _> =
             held.map(|(task, slot)| (task, format!("{:.6}", short_digest(slot.dir())))).collect();
         let active = state.active_workspaces(|task| labels.get(task.as_str()).cloned());
-        let is_proposed = run.waiting.iter().any(|wait| wait.kind == WaitKind::Plan);
+        let is_proposed = run.waits_for(WaitKind::Plan);
         let plan = is_proposed.then(|| self.plan(id)).transpose()?.map(|(plan, _)| json!(plan));
         Digest::of(run, active, plan)
     }

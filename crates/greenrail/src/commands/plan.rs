@@ -81,14 +81,13 @@ fn from_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
         follow::silently(context, session.without_notices())?;
     }
     output::tell_document(&pages::plan::planning_cost(&ended.report.run));
-    let waits = &ended.report.run.waiting;
-    if waits.iter().any(|wait| wait.kind == WaitKind::Plan) {
+    if ended.report.run.waits_for(WaitKind::Plan) {
         return Ok(graph);
     }
     if ended.interrupted {
         return Err(Error::new(Exit::Interrupted, "planning was interrupted; run the command again"));
     }
-    let why: String = waits.iter().map(|wait| format!("{}\n", wait.question)).collect();
+    let why: String = ended.report.run.waiting.iter().map(|wait| format!("{}\n", wait.question)).collect();
     Err(Error::failed(format!(
         "no plan was made.\n{why}See greenrail logs {id}, or plan without a model: --planner rules"
     )))

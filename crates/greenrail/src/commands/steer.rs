@@ -117,7 +117,7 @@ impl Approve {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
         let run = context.service.report(&id)?.run;
-        let command = if run.waiting.iter().any(|wait| wait.kind == WaitKind::Publish) {
+        let command = if run.waits_for(WaitKind::Publish) {
             let request = PublishRequest { version: self.version.or(Some(run.version)), ..PublishRequest::default() };
             context.service.plan_publication(&id, &request)?.command
         } else {

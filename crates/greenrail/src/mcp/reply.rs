@@ -37,16 +37,16 @@ impl RunReply {
 
 /// The engine says what is safe to do next, as commands. This only puts one in the tools' terms.
 fn calls_for(command: &str, run: &RunView) -> Vec<NextCall> {
-    let (id, waits_for) = (&run.id, |kind| run.waiting.iter().any(|wait| wait.kind == kind));
+    let id = &run.id;
     let call = |tool, arguments| NextCall { tool, arguments };
     let versioned = |tool| call(tool, json!({ "run_id": id, "expected_version": run.version }));
     let resume = |arguments| call("orchestrate_resume", arguments);
     match command.split(' ').skip(1).collect::<Vec<_>>()[..] {
         ["logs", _, "-f"] => vec![call("wait_run", json!({ "run_id": id }))],
         ["answer", _, decision, ..] => vec![call("answer_decision", json!({ "run_id": id, "decision_id": decision }))],
-        ["approve", ..] if waits_for(WaitKind::Plan) => vec![versioned("approve_plan")],
-        ["approve", ..] if waits_for(WaitKind::Delivery) => vec![versioned("approve_delivery")],
-        ["approve" | "publish", ..] if waits_for(WaitKind::Publish) => {
+        ["approve", ..] if run.waits_for(WaitKind::Plan) => vec![versioned("approve_plan")],
+        ["approve", ..] if run.waits_for(WaitKind::Delivery) => vec![versioned("approve_delivery")],
+        ["approve" | "publish", ..] if run.waits_for(WaitKind::Publish) => {
             vec![versioned("approve_publish"), versioned("finish_run")]
         }
         ["resume", _] | ["resume", _, "--wait"] | ["resume", _, "--max-cost", _] => vec![resume(json!({ "id": id }))],

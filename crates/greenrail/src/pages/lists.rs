@@ -4,11 +4,7 @@ use super::{Language::English, clipped, options, run_cost};
 use crate::document::{Document, Section, Style};
 use greenrail_engine::{
     OpenDecision, RememberedAnswer,
-    core::{
-        run::Wait,
-        text,
-        view::{RunView, TaskState},
-    },
+    core::{run::Wait, text, view::RunView},
 };
 
 pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
@@ -16,7 +12,7 @@ pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
         return Document::line("No runs yet. Start one with greenrail run \"GOAL\".");
     }
     let row = |run: &RunView| {
-        let done = run.tasks.iter().filter(|task| task.state == TaskState::Done).count();
+        let done = run.tasks_done();
         vec![
             run.id.as_str().into(),
             English.standing(run),

@@ -9,7 +9,7 @@ use crate::pages::{
 };
 use greenrail_engine::core::{
     time::Millis,
-    view::{Live, PlanView, RunView, TaskState, TaskView},
+    view::{Live, PlanView, RunView, TaskView},
 };
 use maud::{Markup, Render, html};
 use std::collections::HashSet;
@@ -74,7 +74,7 @@ impl RunPage<'_> {
 
     fn head(&self) -> Markup {
         let (run, budget) = (self.run(), &self.live.budget);
-        let done = run.tasks.iter().filter(|task| task.state == TaskState::Done).count();
+        let done = run.tasks_done();
         let since = if self.live.active.is_empty() { 0 } else { self.now_ms.saturating_sub(self.live.updated_ms) };
         html! {
             header.run id="head" {

@@ -6,7 +6,7 @@ use greenrail_engine::{
     Repository,
     core::{
         check::Argv,
-        view::{RunState, RunView, TaskState},
+        view::{RunState, RunView},
     },
 };
 use maud::{Markup, html};
@@ -61,7 +61,7 @@ fn folder(path: &str) -> String {
 }
 
 fn row(run: &RunView) -> Markup {
-    let done = run.tasks.iter().filter(|task| task.state == TaskState::Done).count();
+    let done = run.tasks_done();
     html! {
         tr id={ "row-" (run.id) } {
             td.grows {
