@@ -15,7 +15,7 @@ type Subcommand = fn(&[String]) -> anyhow::Result<()>;
 const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
     ("test", test::run, "Set up, lint, and run every test. Further arguments go to `cargo test`."),
     ("soak", soak::run, "Run the seeded tests at length."),
-    ("bench", bench::run, "Run the benchmark that is named."),
+    ("bench", bench::run, "Measure greenrail beside its baselines. `--help` lists the benchmarks."),
     ("pictures", |_| pictures::run(), "Make the README's pictures again, from `greenrail demo`."),
     ("setup", |_| setup::run(), "Install what the tests need."),
     ("scripts", scripts::run, "Lint the TypeScript, JavaScript and shell. `--write` mends what it can."),

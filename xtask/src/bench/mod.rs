@@ -1,14 +1,86 @@
-//! `cargo xtask bench NAME`.
+//! `cargo xtask bench [NAME…]`: greenrail's own cost, measured beside its baselines. Every agent here is a script.
 
+mod builds;
+mod chains;
+mod footprint;
+mod growth;
+mod machine;
 mod routing;
+mod schedule;
+mod table;
 
-use anyhow::{Result, bail};
+use crate::process::{self, cargo, root};
+use anyhow::{Context, Result, bail};
+use std::path::{Path, PathBuf};
+use table::Row;
 
+/// These have arguments and a report of their own, and run only when named.
 const BENCHES: &[(&str, crate::Subcommand)] = &[("routing", routing::run)];
 
+/// Measures the given binary.
+type Workload = fn(&Path) -> Result<Vec<Row>>;
+
+/// The rows of the table in `docs/performance.md`.
+const WORKLOADS: &[(&str, Workload)] = &[
+    ("chain", chains::small),
+    ("chain-large", chains::large),
+    ("paths", schedule::critical_path),
+    ("together", schedule::together),
+    ("staggered", schedule::staggered),
+    ("staggered-bad", schedule::staggered_with_a_bad_task),
+    ("tasks", growth::tasks),
+    ("dry-run", growth::dry_run),
+    ("status", growth::status),
+    ("memory", footprint::memory),
+    ("idle", footprint::idle),
+    ("cargo", builds::cargo),
+];
+
 pub(crate) fn run(args: &[String]) -> Result<()> {
-    match BENCHES.iter().find(|(name, _)| args.first().is_some_and(|asked| asked == name)) {
-        Some((_, bench)) => bench(&args[1..]),
-        None => bail!("name a bench: {}", BENCHES.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")),
+    if let Some((_, bench)) = BENCHES.iter().find(|(name, _)| args.first().is_some_and(|asked| asked == name)) {
+        return bench(&args[1..]);
     }
+    let (mut binary, mut write, mut chosen) = (None, false, Vec::new());
+    let mut args = args.iter();
+    while let Some(arg) = args.next() {
+        match (arg.as_str(), WORKLOADS.iter().find(|(name, _)| name == arg)) {
+            (_, Some(workload)) => chosen.push(*workload),
+            ("--binary", _) => binary = Some(args.next().context("give --binary a path")?),
+            ("--write", _) => write = true,
+            _ => bail!("{}", usage()),
+        }
+    }
+    if write && !chosen.is_empty() {
+        bail!("--write replaces the whole table, so name no workload with it");
+    }
+    let binary = match binary {
+        Some(path) => Path::new(path).canonicalize().with_context(|| format!("cannot find the binary {path}"))?,
+        None => release_binary()?,
+    };
+    let mut rows = Vec::new();
+    for (name, workload) in if chosen.is_empty() { WORKLOADS } else { &chosen } {
+        eprintln!("==> {name}");
+        rows.extend(workload(&binary).with_context(|| format!("the workload `{name}` failed"))?);
+    }
+    let table = table::render(&rows)?;
+    println!("{table}");
+    if write { table::replace_in(&root().join("docs/performance.md"), &table) } else { Ok(()) }
+}
+
+fn usage() -> String {
+    let workloads: Vec<_> = WORKLOADS.iter().map(|(name, _)| *name).collect();
+    let benches: Vec<_> = BENCHES.iter().map(|(name, _)| *name).collect();
+    format!(
+        "usage: cargo xtask bench [WORKLOAD…] [--binary PATH] [--write]\n       cargo xtask bench {}\n\
+         The workloads are {}; with none named, all run. --binary measures that file instead of a new release build, \
+         and --write puts the table into docs/performance.md.",
+        benches.join("|"),
+        workloads.join(", ")
+    )
+}
+
+fn release_binary() -> Result<PathBuf> {
+    process::run(cargo().args(["build", "--release", "--locked", "-p", "greenrail"]))?;
+    let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
+    Ok(root().join(target).join("release/greenrail"))
 }
