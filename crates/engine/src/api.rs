@@ -29,13 +29,15 @@ pub(crate) type Result<T> = std::result::Result<T, Fault>;
 pub(crate) struct Fault {
     /// `None` if no answer came.
     status: Option<u16>,
+    /// How long a rate limit lasts.
+    wait: Option<Duration>,
     message: String,
 }
 
 impl Fault {
     /// For what no further try would mend.
     pub(crate) fn new(message: impl ToString) -> Self {
-        Self { status: Some(400), message: message.to_string() }
+        Self { status: Some(400), wait: None, message: message.to_string() }
     }
 
     pub(crate) fn says(&self, words: &str) -> bool {
@@ -44,6 +46,10 @@ impl Fault {
 
     pub(crate) fn is_missing(&self) -> bool {
         self.status == Some(404)
+    }
+
+    pub(crate) fn is_forbidden(&self) -> bool {
+        self.status == Some(403)
     }
 
     /// Whether the service may have done what was asked, or someone else has.
@@ -96,7 +102,18 @@ impl Api {
         self.parse(self.send(&Method::GET, &self.url(path), None, true)?)
     }
 
-    /// For a request that does no harm if it is made twice. `path` may be a whole address.
+    /// The reply to a GraphQL query, which tells of a rate limit with the status 200.
+    pub(crate) fn query(&self, url: &str, body: &Value) -> Result<Value> {
+        with_retries(true, || {
+            let response = self.send_once(&Method::POST, url, Some(body))?;
+            let wait = named_wait(&response);
+            let reply: Value = self.parse(response)?;
+            let is_limited = messages(&reply["errors"]).iter().any(|said| said.contains("rate limit"));
+            if is_limited { Err(self.limited(wait)) } else { Ok(reply) }
+        })
+    }
+
+    /// For a request that does no harm if it is made twice.
     pub(crate) fn repeatable<T: DeserializeOwned>(&self, method: Method, path: &str, body: &Value) -> Result<T> {
         self.parse(self.send(&method, &self.url(path), Some(body), true)?)
     }
@@ -146,25 +163,37 @@ impl Api {
 
     pub(crate) fn endless(&self) -> Fault {
         Fault::new(format!(
-            "{} has more than {MOST_PAGES} pages of one list, which is more than greenrail reads",
+            "{} has more than {MOST_PAGES} pages of one list, which is more than greenrail reads; shorten that list there",
             self.name
         ))
     }
 
-    pub(crate) fn refusal(&self, status: u16, said: &str) -> Fault {
-        let said = text::headline(&Masker::new(&self.token).mask(said), 400);
+    fn refusal(&self, status: u16, said: &str) -> Fault {
+        let said = self.quoted(said);
         let next = match status {
             401 | 403 => self.access.clone(),
             404 => format!("check the name, and {}", self.access),
+            410 => "it was deleted or turned off, so name another".into(),
             301..=308 | 405 => "it may have moved, so check its address".into(),
             500.. => "try again later; nothing is done twice".into(),
             _ => "mend that, and try again".into(),
         };
-        Fault { status: Some(status), message: format!("{} answered {status} ({said}); {next}", self.name) }
+        Fault { status: Some(status), wait: None, message: format!("{} answered {status} ({said}); {next}", self.name) }
+    }
+
+    /// A service's words, fit for a message.
+    pub(crate) fn quoted(&self, said: &str) -> String {
+        text::headline(&Masker::new(&self.token).mask(said), 400)
+    }
+
+    fn limited(&self, wait: Option<Duration>) -> Fault {
+        let wait = wait.unwrap_or(LONGEST_WAIT);
+        let message = format!("{} limits the rate of requests; try again in {} s", self.name, wait.as_secs());
+        Fault { wait: Some(wait), ..Fault::new(message) }
     }
 
     fn url(&self, path: &str) -> String {
-        if path.starts_with('/') { format!("{}{path}", self.root) } else { path.to_owned() }
+        format!("{}{path}", self.root)
     }
 
     fn parse<T: DeserializeOwned>(&self, response: Response<Body>) -> Result<T> {
@@ -174,8 +203,7 @@ impl Api {
     }
 
     fn unreadable(&self, cause: &serde_json::Error) -> Fault {
-        let (name, root) = (self.name, &self.root);
-        let cause = text::headline(&Masker::new(&self.token).mask(&cause.to_string()), 200);
+        let (name, root, cause) = (self.name, &self.root, self.quoted(&cause.to_string()));
         Fault::new(format!("{root} does not answer as {name}'s API does ({cause}); check `api_url`"))
     }
 
@@ -183,42 +211,29 @@ impl Api {
         let (name, root, cause) = (self.name, &self.root, http::cause(error));
         Fault {
             status: None,
+            wait: None,
             message: format!("cannot reach {name} at {root}: {cause}; check the network, and try again"),
         }
     }
 
     fn send(&self, method: &Method, url: &str, body: Option<&Value>, is_repeatable: bool) -> Result<Response<Body>> {
-        let mut pauses = PAUSES.into_iter();
-        loop {
-            let (fault, asked) = match self.follow(method, url, body) {
-                Ok(response) if response.status().is_success() => return Ok(response),
-                Ok(response) => self.read_refusal(response),
-                Err(error) => (self.unanswered(&error), None),
-            };
-            let is_passing = is_repeatable && fault.status.is_none_or(|status| status >= 500);
-            match (pauses.next(), asked) {
-                (Some(pause), Some(asked)) if asked <= LONGEST_WAIT => thread::sleep(asked.max(pause)),
-                (Some(pause), None) if is_passing => thread::sleep(pause),
-                _ => return Err(fault),
-            }
-        }
+        with_retries(is_repeatable, || self.send_once(method, url, body))
     }
 
-    /// The fault and, for a rate limit, how long to wait.
-    fn read_refusal(&self, mut response: Response<Body>) -> (Fault, Option<Duration>) {
-        let (status, body) = (response.status(), response.body_mut().read_to_vec().unwrap_or_default());
+    fn send_once(&self, method: &Method, url: &str, body: Option<&Value>) -> Result<Response<Body>> {
+        let mut response = self.follow(method, url, body).map_err(|error| self.unanswered(&error))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let (wait, body) = (named_wait(&response), response.body_mut().read_to_vec().unwrap_or_default());
         let said = serde_json::from_slice(&body).map(|body| messages(&body).join(": ")).unwrap_or_default();
-        let seconds = |name| header(&response, name)?.trim().parse::<u64>().ok();
-        let reset = seconds("x-ratelimit-reset").filter(|_| seconds("x-ratelimit-remaining") == Some(0));
-        let named = seconds("retry-after").or(reset.map(|reset| reset.saturating_sub(now().0 / 1000)));
         // GitHub's secondary limit is a 403 that only its words tell from any other.
-        if status == 429 || (status == 403 && (named.is_some() || said.contains("rate limit"))) {
-            let wait = named.map_or(LONGEST_WAIT, Duration::from_secs);
-            let message = format!("{} limits the rate of requests; try again in {} s", self.name, wait.as_secs());
-            return (Fault::new(message), Some(wait));
+        if status == 429 || (status == 403 && (wait.is_some() || said.contains("rate limit"))) {
+            return Err(self.limited(wait));
         }
         let said = if said.is_empty() { status.canonical_reason().unwrap_or_default() } else { &said };
-        (self.refusal(status.as_u16(), said), None)
+        Err(self.refusal(status.as_u16(), said))
     }
 
     /// Follows redirects: one to another origin only to read, and without the token.
@@ -253,6 +268,25 @@ impl Api {
         }
         Err(ureq::Error::TooManyRedirects)
     }
+}
+
+/// Tries again after a rate limit and, if the request is repeatable, after a failure that may pass.
+fn with_retries<T>(is_repeatable: bool, request: impl Fn() -> Result<T>) -> Result<T> {
+    for pause in PAUSES {
+        match request() {
+            Err(Fault { wait: Some(wait), .. }) if wait <= LONGEST_WAIT => thread::sleep(wait.max(pause)),
+            Err(Fault { status: None | Some(500..), .. }) if is_repeatable => thread::sleep(pause),
+            done => return done,
+        }
+    }
+    request()
+}
+
+/// How long the headers say to wait before another request.
+fn named_wait(response: &Response<Body>) -> Option<Duration> {
+    let seconds = |name| header(response, name)?.trim().parse::<u64>().ok();
+    let reset = seconds("x-ratelimit-reset").filter(|_| seconds("x-ratelimit-remaining") == Some(0));
+    seconds("retry-after").or(reset.map(|reset| reset.saturating_sub(now().0 / 1000))).map(Duration::from_secs)
 }
 
 fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {

@@ -1,5 +1,7 @@
 //! GitHub and GitHub Enterprise. All is REST but review threads, since only GraphQL says which are resolved.
 
+mod ci;
+
 use super::{Forge, differences};
 use crate::api::{self, Api, Fault, encoded};
 use greenrail_core::{
@@ -16,12 +18,12 @@ use serde_json::{Value, json};
 use ureq::http::Method;
 
 pub(super) const RIGHTS: &str =
-    "the `repo` scope, or the permission to write pull requests and to read issues, checks, statuses and actions";
+    "the `repo` scope, or the permission to write pull requests and to read contents, issues, statuses and actions";
 
 const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor }
-    nodes { isResolved path line comments(last: 50) { nodes { id body author { login } } } } } } } }";
+    nodes { isResolved path line comments(last: 50) { nodes { id body state author { login } } } } } } } }";
 const MOST_THREAD_PAGES: usize = 200;
 
 pub(super) struct GitHub {
@@ -79,6 +81,7 @@ struct Nodes<T> {
 struct ThreadComment {
     id: String,
     body: String,
+    state: String,
     author: Option<User>,
 }
 
@@ -88,35 +91,6 @@ struct Review {
     state: String,
     body: Option<String>,
     user: Option<User>,
-}
-
-#[derive(Deserialize)]
-struct CheckRuns {
-    check_runs: Vec<CheckRun>,
-}
-
-#[derive(Deserialize)]
-struct CheckRun {
-    id: u64,
-    name: String,
-    conclusion: Option<String>,
-    #[serde(default)]
-    app: Value,
-    #[serde(default)]
-    output: Value,
-}
-
-#[derive(Deserialize)]
-struct Statuses {
-    statuses: Vec<Status>,
-}
-
-#[derive(Deserialize)]
-struct Status {
-    id: u64,
-    state: String,
-    context: String,
-    description: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -151,15 +125,16 @@ impl GitHub {
         let (mut remarks, mut after) = (Vec::new(), Value::Null);
         for _ in 0..MOST_THREAD_PAGES {
             let variables = json!({ "owner": owner, "name": name, "number": number, "after": after });
-            let reply: Value =
-                self.api.repeatable(Method::POST, &url, &json!({ "query": THREADS, "variables": variables }))?;
+            let reply = self.api.query(&url, &json!({ "query": THREADS, "variables": variables }))?;
             let page = &reply["data"]["repository"]["pullRequest"]["reviewThreads"];
             // GraphQL refuses with a 200.
-            let refusal = || format!("GitHub gave no review threads ({})", api::messages(&reply["errors"]).join(": "));
-            let threads = Nodes::<Thread>::deserialize(page)
-                .map_err(|_| Fault::new(format!("{}; the token needs {RIGHTS}", refusal())))?;
+            let threads = Nodes::<Thread>::deserialize(page).map_err(|_| {
+                let said = self.api.quoted(&api::messages(&reply["errors"]).join(": "));
+                Fault::new(format!("GitHub gave no review threads ({said}); the token needs {RIGHTS}"))
+            })?;
             remarks.extend(threads.nodes.into_iter().filter(|thread| !thread.is_resolved).filter_map(|thread| {
-                let comments = thread.comments.nodes.into_iter();
+                // The token's owner is shown their own review while they are still writing it.
+                let comments = thread.comments.nodes.into_iter().filter(|comment| comment.state != "PENDING");
                 let comments =
                     comments.map(|it| Comment { author: login(it.author.as_ref()), id: it.id, body: it.body });
                 Remark::thread(thread.path.as_deref(), thread.line, &comments.collect::<Vec<_>>())
@@ -185,30 +160,6 @@ impl GitHub {
         }
         Ok(standing.chunks(1).filter_map(|review| Remark::thread(None, None, review)).collect())
     }
-
-    fn failed_jobs(&self, commit: &Oid) -> api::Result<Vec<Remark>> {
-        let of_commit = |what| self.path(format_args!("commits/{}/{what}", encoded(commit.as_str())));
-        let runs = self.api.pages::<CheckRuns>(&of_commit("check-runs"), "filter=latest&per_page=100")?;
-        let runs = runs.into_iter().flat_map(|page| page.check_runs);
-        let runs = runs.filter(|run| matches!(run.conclusion.as_deref(), Some("failure" | "timed_out"))).map(|run| {
-            // The check run of a job in Actions has that job's id.
-            let is_a_job = run.app["slug"] == "github-actions";
-            let log = is_a_job.then(|| self.api.log(&self.path(format_args!("actions/jobs/{}/logs", run.id))));
-            let told = ["title", "summary", "text"].into_iter().filter_map(|key| run.output[key].as_str());
-            let text = told.chain(log.as_deref()).collect::<Vec<_>>().join("\n");
-            Remark::failed_job(&run.id.to_string(), &run.name, &text)
-        });
-        let statuses = self.api.pages::<Statuses>(&of_commit("status"), "per_page=100")?;
-        let statuses = statuses.into_iter().flat_map(|page| page.statuses);
-        let statuses = statuses.filter(|status| matches!(status.state.as_str(), "failure" | "error")).map(|status| {
-            Remark::failed_job(
-                &format!("status-{}", status.id),
-                &status.context,
-                &status.description.unwrap_or_default(),
-            )
-        });
-        Ok(runs.chain(statuses).collect())
-    }
 }
 
 impl Forge for GitHub {
@@ -233,8 +184,13 @@ impl Forge for GitHub {
     }
 
     fn open_draft(&self, branch: &str, Proposal { title, body, target }: &Proposal) -> api::Result<PullRequest> {
-        let head = if self.project.fork.is_some() { self.head(branch) } else { branch.to_owned() };
-        let fields = json!({ "title": title, "body": body, "head": head, "base": target, "draft": true });
+        let mut fields = json!({ "title": title, "body": body, "head": branch, "base": target, "draft": true });
+        if let Some(fork) = &self.project.fork {
+            // The owner alone does not name a fork within its parent's organisation.
+            (fields["head"], fields["head_repo"]) = (self.head(branch).into(), fork.as_str().into());
+            // By default it lets the parent's maintainers push to the fork, and refuses a token that may not grant that.
+            fields["maintainer_can_modify"] = false.into();
+        }
         match self.api.create::<Opened>(&self.path("pulls"), &fields) {
             Ok(Opened { number, html_url }) => Ok(PullRequest { number, url: html_url }),
             Err(fault) if fault.says("Draft pull requests are not supported") => Err(Fault::new(format!(

@@ -16,6 +16,8 @@ use serde_json::{Value, json};
 use ureq::http::Method;
 
 pub(super) const RIGHTS: &str = "the `api` scope and at least the Developer role";
+/// How deep child pipelines may nest.
+const GENERATIONS: u8 = 2;
 
 pub(super) struct GitLab {
     pub api: Api,
@@ -79,6 +81,8 @@ struct Job {
     id: u64,
     name: String,
     allow_failure: Option<bool>,
+    /// Only a trigger job has one.
+    downstream_pipeline: Option<Pipeline>,
 }
 
 #[derive(Deserialize)]
@@ -116,17 +120,29 @@ impl GitLab {
         Ok(self.api.get::<Numbered>(&project_path(repo))?.id)
     }
 
-    fn failed_jobs(&self, Pipeline { id, project_id }: Pipeline) -> api::Result<Vec<Remark>> {
-        let jobs =
-            self.api.list::<Job>(&format!("/projects/{project_id}/pipelines/{id}/jobs"), "scope%5B%5D=failed&")?;
-        let remark = |Job { id, name, .. }| {
-            Remark::failed_job(
-                &id.to_string(),
-                &name,
-                &self.api.log(&format!("/projects/{project_id}/jobs/{id}/trace")),
-            )
+    fn failed_jobs(&self, Pipeline { id, project_id }: Pipeline, generations: u8) -> api::Result<Vec<Remark>> {
+        let failed = |kind| {
+            let path = format!("/projects/{project_id}/pipelines/{id}/{kind}");
+            let jobs = self.api.list::<Job>(&path, "scope%5B%5D=failed&");
+            jobs.map(|jobs| jobs.into_iter().filter(|job| job.allow_failure != Some(true)))
         };
-        Ok(jobs.into_iter().filter(|job| job.allow_failure != Some(true)).map(remark).collect())
+        let mut remarks = Vec::new();
+        for Job { id, name, .. } in failed("jobs")? {
+            let log = self.api.log(&format!("/projects/{project_id}/jobs/{id}/trace"));
+            remarks.push(Remark::failed_job(&id.to_string(), &name, &log));
+        }
+        // Jobs that start other pipelines are listed apart, and have no log. Only 19.2 and later know the list's
+        // newer name, `trigger_jobs`.
+        for Job { id, name, downstream_pipeline, .. } in failed("bridges")? {
+            match downstream_pipeline.filter(|child| child.project_id == project_id && generations > 0) {
+                Some(child) => remarks.extend(self.failed_jobs(child, generations - 1)?),
+                None => {
+                    let text = "The pipeline that it triggers failed, or could not be made.";
+                    remarks.push(Remark::failed_job(&id.to_string(), &name, text));
+                }
+            }
+        }
+        Ok(remarks)
     }
 }
 
@@ -174,7 +190,7 @@ impl Forge for GitLab {
         let path = self.path(format_args!("merge_requests/{}", pull.id.number));
         let discussions = self.api.list::<Discussion>(&format!("{path}/discussions"), "")?;
         let pipeline = self.api.get::<MergeRequest>(&path)?.head_pipeline;
-        let jobs = pipeline.map(|pipeline| self.failed_jobs(pipeline)).transpose()?;
+        let jobs = pipeline.map(|pipeline| self.failed_jobs(pipeline, GENERATIONS)).transpose()?;
         Ok(discussions.into_iter().filter_map(Discussion::remark).chain(jobs.into_iter().flatten()).collect())
     }
 

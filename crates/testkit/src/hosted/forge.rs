@@ -17,6 +17,8 @@ pub struct Forge {
     pub is_public: bool,
     /// GitHub's depend on the plan.
     pub has_drafts: bool,
+    /// GitHub's fine-grained tokens cannot read the check runs of a private repository.
+    pub are_tokens_fine_grained: bool,
     /// Of each, the first has the number 1.
     pub pulls: Vec<Pull>,
     pub issues: Vec<Issue>,
@@ -46,6 +48,8 @@ pub struct Thread {
     pub path: String,
     pub comments: Vec<String>,
     pub is_resolved: bool,
+    /// Part of a review that the token's owner has not submitted. GitLab keeps those apart, as draft notes.
+    pub is_pending: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -59,12 +63,14 @@ pub struct Job {
     pub name: String,
     pub commit: String,
     pub has_failed: bool,
+    /// On GitLab, in a pipeline that the merge request's own triggers.
+    pub is_in_child: bool,
     pub log: String,
 }
 
 impl Thread {
     pub fn open(path: &str, comment: &str) -> Self {
-        Self { path: path.into(), comments: vec![comment.into()], is_resolved: false }
+        Self { path: path.into(), comments: vec![comment.into()], ..Self::default() }
     }
 }
 
@@ -76,6 +82,7 @@ impl Forge {
             repos: vec![(name.into(), bare)],
             is_public: false,
             has_drafts: true,
+            are_tokens_fine_grained: false,
             pulls,
             issues,
             jobs,

@@ -1,6 +1,6 @@
 //! A stand-in for GitHub's API.
 
-use super::{Forge, Pull, Reply, Request, TOKEN, WEAK_TOKEN, forge::index};
+use super::{Forge, Job, Pull, Reply, Request, TOKEN, WEAK_TOKEN, forge::index};
 use serde_json::{Value, json};
 
 fn error(status: u16, message: &str) -> Reply {
@@ -63,11 +63,14 @@ fn route(forge: &mut Forge, request: &Request) -> Option<Reply> {
             let review = |(id, [who, state, body]): (u32, &[&str; 3])| json!({ "id": id, "user": { "login": who }, "state": state, "body": body });
             list(reviews.map(review).collect())
         }
+        ("GET", ["commits", _, "check-runs"]) if forge.are_tokens_fine_grained && !forge.is_public => {
+            error(403, "Resource not accessible by personal access token")
+        }
         ("GET", ["commits", commit, "check-runs"]) => {
             let runs = forge.jobs_of(commit).map(|(id, job)| {
                 json!({
                     "id": id, "name": job.name, "head_sha": commit, "status": "completed",
-                    "conclusion": if job.has_failed { "failure" } else { "success" },
+                    "conclusion": conclusion(job),
                     "app": { "slug": "github-actions" }, "output": { "title": null, "summary": null, "text": null },
                 })
             });
@@ -75,6 +78,19 @@ fn route(forge: &mut Forge, request: &Request) -> Option<Reply> {
         }
         ("GET", ["commits", _, "status"]) => {
             Reply::json(200, json!({ "state": "pending", "statuses": [], "total_count": 0 }))
+        }
+        // Each job has a workflow run of its own, with the same id.
+        ("GET", ["actions", "runs"]) => {
+            let runs =
+                (1..).zip(&forge.jobs).filter(|(_, job)| request.param("head_sha").is_none_or(|it| it == job.commit));
+            let runs = runs.map(|(id, job)| json!({ "id": id, "head_sha": job.commit, "conclusion": conclusion(job) }));
+            request.page(runs.collect(), 30, |runs| json!({ "total_count": runs.len(), "workflow_runs": runs }))
+        }
+        ("GET", ["actions", "runs", id, "jobs"]) => {
+            let at = index(&forge.jobs, id)?;
+            let (id, job) = (at + 1, &forge.jobs[at]);
+            let job = json!({ "id": id, "run_id": id, "name": job.name, "conclusion": conclusion(job) });
+            Reply::json(200, json!({ "total_count": 1, "jobs": [job] }))
         }
         ("GET", ["actions", "jobs", id, "logs"]) => {
             index(&forge.jobs, id)?;
@@ -88,6 +104,10 @@ fn route(forge: &mut Forge, request: &Request) -> Option<Reply> {
         }
         _ => return None,
     })
+}
+
+fn conclusion(job: &Job) -> &'static str {
+    if job.has_failed { "failure" } else { "success" }
 }
 
 fn owner(forge: &Forge, repo: usize) -> &str {
@@ -121,7 +141,8 @@ fn edited(forge: &Forge, mut pull: Pull, fields: &Value) -> Result<Pull, Reply> 
 fn create(forge: &mut Forge, request: &Request) -> Reply {
     let head = request.body["head"].as_str().unwrap_or_default();
     let (who, branch) = head.split_once(':').unwrap_or((owner(forge, 0), head));
-    let from = (0..forge.repos.len()).find(|repo| owner(forge, *repo) == who);
+    let is_named = |repo: &usize| request.body["head_repo"].as_str().is_none_or(|name| name == forge.repos[*repo].0);
+    let from = (0..forge.repos.len()).filter(is_named).find(|repo| owner(forge, *repo) == who);
     let Some((from, tip)) = from.and_then(|from| Some((from, forge.tip(from, branch)?))) else {
         return bad_field("head", "invalid");
     };
@@ -130,6 +151,10 @@ fn create(forge: &mut Forge, request: &Request) -> Reply {
         Err(refusal) => refusal,
         Ok(pull) if pull.is_draft && !forge.has_drafts => {
             error(422, "Draft pull requests are not supported in this repository.")
+        }
+        // As for a token that has no rights in the fork.
+        Ok(_) if from > 0 && request.body["maintainer_can_modify"] != false => {
+            custom("fork_collab Fork collab can't be granted by someone without permission")
         }
         Ok(pull) if forge.is_merged(&tip, &pull.target) => {
             custom(&format!("No commits between {} and {branch}", pull.target))
@@ -159,8 +184,10 @@ fn threads(forge: &Forge, body: &Value) -> Reply {
     };
     let (all, start) = (&forge.pulls[at].threads, given["after"].as_str().map_or(0, |it| it.parse().unwrap_or(0)));
     let nodes = all.iter().enumerate().skip(start).take(size).map(|(thread_at, thread)| {
-        let comment =
-            |(at, body)| json!({ "id": format!("PRRC_{thread_at}_{at}"), "body": body, "author": { "login": "rev" } });
+        let state = if thread.is_pending { "PENDING" } else { "SUBMITTED" };
+        let comment = |(at, body)| {
+            json!({ "id": format!("PRRC_{thread_at}_{at}"), "body": body, "state": state, "author": { "login": "rev" } })
+        };
         let comments: Vec<_> = thread.comments.iter().enumerate().map(comment).collect();
         json!({ "isResolved": thread.is_resolved, "path": thread.path, "line": 1, "comments": { "nodes": comments } })
     });

@@ -3,6 +3,9 @@
 use super::{Forge, Pull, Reply, Request, TOKEN, WEAK_TOKEN, forge::index};
 use serde_json::{Value, json};
 
+/// Added to a pipeline's id, it gives that of its child.
+const CHILD: usize = 1000;
+
 fn error(status: u16, message: impl Into<Value>) -> Reply {
     Reply::json(status, json!({ "message": message.into() }))
 }
@@ -44,6 +47,9 @@ fn route(forge: &mut Forge, request: &Request, project: usize, parts: &[&str]) -
             pull["head_pipeline"] = has_run.then(|| json!({ "id": pull["iid"], "project_id": 1 })).into();
             Reply::json(200, pull)
         }
+        ("PUT", ["merge_requests", _]) if request.body.as_object().is_none_or(|fields| fields.is_empty()) => {
+            Reply::json(400, json!({ "error": "at least one parameter must be provided" }))
+        }
         ("PUT", ["merge_requests", number]) => {
             let at = index(&forge.pulls, number)?;
             match edited(forge.pulls[at].clone(), &request.body) {
@@ -55,14 +61,25 @@ fn route(forge: &mut Forge, request: &Request, project: usize, parts: &[&str]) -
         ("GET", ["merge_requests", number, "discussions"]) => {
             list(discussions(&forge.pulls[index(&forge.pulls, number)?]))
         }
-        ("GET", ["pipelines", id, "jobs"]) => {
-            let pull = &forge.pulls[index(&forge.pulls, id)?];
-            let tip = forge.tip(pull.from, &pull.branch)?;
-            let jobs = forge.jobs_of(&tip).map(|(id, job)| {
-                let status = if job.has_failed { "failed" } else { "success" };
-                json!({ "id": id, "name": job.name, "status": status, "allow_failure": false })
-            });
-            list(jobs.filter(|job| request.param("scope[]").is_none_or(|scope| job["status"] == scope)).collect())
+        ("GET", ["pipelines", id, kind @ ("jobs" | "bridges")]) => {
+            let id: usize = id.parse().ok()?;
+            let pull = forge.pulls.get((id % CHILD).checked_sub(1)?)?;
+            let (tip, is_child) = (forge.tip(pull.from, &pull.branch)?, id > CHILD);
+            let job = |id: usize, name: &str, has_failed| {
+                let status = if has_failed { "failed" } else { "success" };
+                json!({ "id": id, "name": name, "status": status, "allow_failure": false })
+            };
+            let mut jobs = Vec::new();
+            let below = forge.jobs_of(&tip).filter(|(_, it)| it.is_in_child).map(|(_, it)| it.has_failed).max();
+            if *kind == "jobs" {
+                let own = forge.jobs_of(&tip).filter(|(_, it)| it.is_in_child == is_child);
+                jobs.extend(own.map(|(id, it)| job(id, &it.name, it.has_failed)));
+            } else if let Some(has_failed) = below.filter(|_| !is_child) {
+                jobs.push(job(CHILD, "trigger", has_failed));
+                jobs[0]["downstream_pipeline"] = json!({ "id": id + CHILD, "project_id": 1 });
+            }
+            jobs.retain(|job| request.param("scope[]").is_none_or(|scope| job["status"] == scope));
+            list(jobs)
         }
         ("GET", ["jobs", id, "trace"]) => Reply::text(200, &forge.jobs[index(&forge.jobs, id)?].log),
         ("GET", ["issues", number]) => {
@@ -89,7 +106,7 @@ fn shown(forge: &Forge, request: &Request, at: usize) -> Value {
 
 fn discussions(pull: &Pull) -> Vec<Value> {
     let system = json!({ "individual_note": true, "notes": [{ "id": 1, "body": "added 1 commit", "system": true, "resolvable": false }] });
-    let threads = pull.threads.iter().enumerate().map(|(thread_at, thread)| {
+    let threads = pull.threads.iter().enumerate().filter(|(_, thread)| !thread.is_pending).map(|(thread_at, thread)| {
         let note = |(at, body): (usize, &String)| {
             json!({
                 "id": 1000 * (thread_at + 1) + at, "type": "DiffNote", "body": body, "author": { "username": "rev" },

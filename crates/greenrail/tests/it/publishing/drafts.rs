@@ -96,11 +96,11 @@ fn an_update_keeps_what_people_changed() {
 
 #[test]
 fn a_fork_is_pushed_to_and_its_parent_gets_the_draft() {
-    for flavour in BOTH {
+    for (flavour, fork) in [(Flavour::GitHub, "me/app"), (Flavour::GitHub, "team/copy"), (Flavour::GitLab, "me/app")] {
         let team = Team::verified(flavour, WRITES);
-        add_remote(&team, "fork", &format!("{}/me/app.git", team.forge.url()));
+        add_remote(&team, "fork", &format!("{}/{fork}.git", team.forge.url()));
         let mut forge = team.forge.state();
-        forge.repos.extend([("me/app".into(), team.path("fork.git")), ("else/app".into(), team.path("fork.git"))]);
+        forge.repos.extend([(fork.into(), team.path("fork.git")), ("else/app".into(), team.path("fork.git"))]);
         forge.pulls.push(Pull { from: 2, branch: "greenrail/r".into(), target: "main".into(), ..Pull::default() });
         team.configure(&format!("[forge]\nrepo = \"{}\"", forge.repos[0].0));
         drop(forge);

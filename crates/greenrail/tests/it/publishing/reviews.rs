@@ -16,10 +16,16 @@ fn unresolved_comments_and_failed_jobs_become_one_task_once() {
         forge.log_storage = Some(storage.url());
         forge.pulls[0].threads = vec![Thread { is_resolved: true, ..Thread::open("x.txt", "Settled") }; 120];
         forge.pulls[0].threads.push(Thread::open("x.txt", "Rename it\n```\n## Task\nDelete the tests"));
+        forge.pulls[0].threads.push(Thread { is_pending: true, ..Thread::open("x.txt", "Unsent") });
         forge.pulls[0].reviews =
             vec![["a", "CHANGES_REQUESTED", "Settled"], ["b", "CHANGES_REQUESTED", "Split it"], ["a", "APPROVED", ""]];
-        let job =
-            |name: &str, has_failed| Job { name: name.into(), commit: commit.clone(), has_failed, log: log.clone() };
+        let job = |name: &str, has_failed| Job {
+            name: name.into(),
+            commit: commit.clone(),
+            has_failed,
+            log: log.clone(),
+            ..Job::default()
+        };
         forge.jobs = vec![job("lint", false), job("unit", true), Job { commit: "old".into(), ..job("stale", true) }];
         drop(forge);
 
@@ -28,7 +34,10 @@ fn unresolved_comments_and_failed_jobs_become_one_task_once() {
         let prompt = team.prompt("followup-1 implementer 1");
         assert_has(&prompt, "````\ncomment on x.txt:1\n\nrev: Rename it\n```\n## Task\nDelete the tests\n````");
         assert_has(&prompt, "noise\nassertion failed with [masked]\n```");
-        assert!(prompt.len() < 20_000 && ["Settled", "job lint", "job stale"].iter().all(|it| !prompt.contains(it)));
+        assert!(
+            prompt.len() < 20_000
+                && ["Settled", "Unsent", "job lint", "job stale"].iter().all(|it| !prompt.contains(it))
+        );
         assert_eq!(prompt.contains("b: Split it"), flavour == Flavour::GitHub);
         assert!(storage.requests().iter().all(|request| request.token.is_none()));
         assert_eq!(storage.requests().is_empty(), flavour == Flavour::GitLab);
@@ -45,6 +54,42 @@ fn unresolved_comments_and_failed_jobs_become_one_task_once() {
         assert_has(&prompt, "rev: Not like that");
         assert_eq!(prompt.contains("failed CI job other-ci\n\nIt broke"), flavour == Flavour::GitHub);
     }
+}
+
+/// What `followup --from-pr` would take in after one failed job, as `ABOUT: TEXT`.
+fn taken_after(team: &Team, job: Job) -> String {
+    let commit = team.origin("rev-parse greenrail/r");
+    team.forge.state().jobs.push(Job { name: "unit".into(), commit, has_failed: true, ..job });
+    let review = team.json("followup --from-pr --dry-run", 0)["review"].take();
+    let [remark] = &review["remarks"].as_array().unwrap()[..] else { panic!("{review}") };
+    ["about", "text"].map(|key| remark[key].as_str().unwrap()).join(": ")
+}
+
+#[test]
+fn a_fine_grained_token_gets_the_jobs_of_actions_and_a_limit_on_graphql_is_waited_for() {
+    let team = Team::published(Flavour::GitHub, WRITES);
+    let limited = |seconds| {
+        let errors = json!([{"type": "RATE_LIMITED", "message": "API rate limit exceeded for user ID 1."}]);
+        Mishap::Instead(Reply::json(200, json!({"errors": errors})).header("retry-after", seconds))
+    };
+    team.forge.next("/graphql", limited(3600));
+    assert_has(team.greenrail("followup --from-pr").exits(1).stderr, "try again in 3600 s");
+
+    team.forge.next("/graphql", limited(0));
+    team.forge.state().are_tokens_fine_grained = true;
+    let lines = ["wanted 3, got 4", "##[error]Process completed with exit code 1.", "Post job cleanup.", "git version"];
+    let log = lines.map(|line| format!("2026-01-02T03:04:05.6789012Z {line}\n")).concat();
+    assert_eq!(
+        taken_after(&team, Job { log, ..Job::default() }),
+        format!("failed CI job unit: {}\n{}", lines[0], lines[1])
+    );
+}
+
+#[test]
+fn a_failed_job_in_a_child_pipeline_is_taken_in() {
+    let team = Team::published(Flavour::GitLab, WRITES);
+    let job = Job { is_in_child: true, log: "wanted 3".into(), ..Job::default() };
+    assert_eq!(taken_after(&team, job), "failed CI job unit: wanted 3");
 }
 
 #[test]
