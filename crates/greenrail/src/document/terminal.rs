@@ -5,12 +5,24 @@ use anstyle::AnsiColor;
 use greenrail_engine::core::input::printable;
 use unicode_width::UnicodeWidthStr;
 
+/// A table that is still too wide with its columns cut to this loses those on the right.
+const LEAST_COLUMN: usize = 16;
+
 pub(crate) fn render(document: &Document, colour: bool) -> String {
     rows(document).iter().map(|row| format!("{}\n", row.painted(colour).trim_end())).collect()
 }
 
 pub(crate) fn rows(document: &Document) -> Vec<Row> {
-    document.sections.iter().map(section).collect::<Vec<_>>().join(&Row::default())
+    rows_with_tables_in(document, usize::MAX)
+}
+
+/// For a pane. A table with a head is cut to fit, since its rows could not be told apart if they wrapped.
+pub(crate) fn wrapped(document: &Document, columns: usize) -> Vec<Row> {
+    rows_with_tables_in(document, columns).into_iter().flat_map(|row| row.wrapped(columns)).collect()
+}
+
+fn rows_with_tables_in(document: &Document, room: usize) -> Vec<Row> {
+    document.sections.iter().map(|it| section(it, room)).collect::<Vec<_>>().join(&Row::default())
 }
 
 /// One line's worth of anybody's text, made unable to steer the terminal.
@@ -32,25 +44,26 @@ pub(crate) fn as_text(text: &str) -> String {
     printable(&text.replace('\t', "    "))
 }
 
-fn section(section: &Section) -> Vec<Row> {
+fn section(section: &Section, room: usize) -> Vec<Row> {
     let indent = if section.heading.is_some() { "  " } else { "" };
     let heading = section.heading.iter().map(|heading| Row::of(Style::Strong.on(heading)));
-    heading.chain(section.blocks.iter().flat_map(block).map(|row| Row::of(indent).then(row))).collect()
+    let rows = section.blocks.iter().flat_map(|it| block(it, room.saturating_sub(indent.len())));
+    heading.chain(rows.map(|row| Row::of(indent).then(row))).collect()
 }
 
-fn block(block: &Block) -> Vec<Row> {
+fn block(block: &Block, room: usize) -> Vec<Row> {
     match block {
         Block::Line(text) => vec![Row::of(text.clone())],
         Block::Item(text) => vec![Row::of("- ").and(text.clone())],
         Block::Quote(text) => {
             text.lines().map(|line| Row::of("  ").and(Style::Faint.on("|")).and(" ").and(line)).collect()
         }
-        Block::Table { head, rows } => table(head, rows),
+        Block::Table { head, rows } => table(head, rows, if head.is_empty() { usize::MAX } else { room }),
         Block::Command(command) => vec![Row::of(Style::Strong.on(command))],
     }
 }
 
-fn table(head: &[String], rows: &[Vec<Text>]) -> Vec<Row> {
+fn table(head: &[String], rows: &[Vec<Text>], room: usize) -> Vec<Row> {
     let head: Vec<_> = head.iter().map(|name| Style::Faint.on(name)).collect();
     let width = |cell: &Text| as_text(&cell.text).width();
     let widest = |rows: &[Vec<Text>], column: usize| rows.iter().filter_map(|row| row.get(column)).map(width).max();
@@ -60,9 +73,13 @@ fn table(head: &[String], rows: &[Vec<Text>]) -> Vec<Row> {
         Some((column, widest.max(head.get(column).map_or(0, width))))
     });
     let columns: Vec<_> = columns.collect();
+    let fits =
+        |most: &usize| columns.iter().map(|(_, width)| width.min(most) + 2).sum::<usize>().saturating_sub(2) <= room;
+    let widest = columns.iter().map(|(_, width)| *width).max().unwrap_or(0);
+    let most = (LEAST_COLUMN..=widest.min(room)).rev().find(fits).unwrap_or(LEAST_COLUMN);
     let line = |row: &Vec<Text>| {
-        let cells = columns.iter().filter_map(|&(column, room)| Some(Row::of(row.get(column)?.clone()).fitted(room)));
-        cells.reduce(|line, cell| line.and("  ").then(cell)).unwrap_or_default()
+        let cell = |&(column, width): &(usize, usize)| Some(Row::of(row.get(column)?.clone()).fitted(width.min(most)));
+        columns.iter().filter_map(cell).reduce(|line, cell| line.and("  ").then(cell)).unwrap_or_default().clipped(room)
     };
     [&head].into_iter().filter(|head| !head.is_empty()).chain(rows).map(line).collect()
 }
@@ -78,5 +95,15 @@ mod tests {
         section.table(&["状態", "unused", "b"], [row("検証済み"), row("a\x1b"), row("")]);
         let drawn = render(&Document::of([section]), false);
         assert_eq!(drawn, "状態      b\n検証済み  x\na\\u{1b}   x\n          x\n");
+    }
+
+    #[test]
+    fn in_a_pane_a_table_keeps_one_line_for_each_row() {
+        let mut section = Section::default();
+        section.table(&["task", "state"], [vec!["a-task-with-a-very-long-name".into(), "running".into()]]);
+        let document = Document::of([section]);
+        let drawn = |columns| wrapped(&document, columns).iter().map(|row| row.painted(false)).collect::<Vec<_>>();
+        assert_eq!(drawn(27), ["task                state  ", "a-task-with-a-ver…  running"]);
+        assert_eq!(drawn(22), ["task              sta…", "a-task-with-a-v…  run…"]);
     }
 }

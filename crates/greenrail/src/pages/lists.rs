@@ -4,7 +4,11 @@ use super::{Language::English, clipped, options, run_cost};
 use crate::document::{Document, Section, Style};
 use greenrail_engine::{
     OpenDecision, RememberedAnswer,
-    core::{run::Wait, text, view::RunView},
+    core::{
+        run::Wait,
+        text,
+        view::{RunState, RunView},
+    },
 };
 
 pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
@@ -13,9 +17,11 @@ pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
     }
     let row = |run: &RunView| {
         let done = run.tasks_done();
+        let is_asking = run.state == RunState::Running && run.waiting.iter().any(|wait| wait.until.is_none());
+        let state = English.standing(run);
         vec![
             run.id.as_str().into(),
-            English.standing(run),
+            if is_asking { Style::Warning.on(format!("{}, needs you", state.text)) } else { state },
             format!("{done}/{}", run.tasks.len()).into(),
             run_cost(English, run).into(),
             Style::Faint.on(&run.started),

@@ -5,7 +5,7 @@ use crate::document::{Row, Style, Text};
 use greenrail_engine::core::{
     text,
     time::{Millis, Timestamp},
-    view::{Activity, ActivityKind, Live, Progress, RunView, TaskState},
+    view::{Activity, ActivityKind, Live, Progress, RunView, TaskState, TaskView},
 };
 use std::time::SystemTime;
 
@@ -33,14 +33,16 @@ pub(crate) fn board(live: &Live, columns: usize, rows: usize) -> Vec<Row> {
     let mut totals = Vec::from_iter(train(live).map(|row| titled("train", row)));
     totals.extend((!live.report.run.tasks.is_empty()).then(|| titled("tasks", tally(&live.report.run))));
     totals.push(titled("budget", budget(live, columns.saturating_sub(margin.len() + LABEL_COLUMNS + 1))));
-    let mut board = activities(live, columns, rows.saturating_sub(totals.len()));
+    let mut board = activities(live, None, columns, rows.saturating_sub(totals.len()));
     board.extend(totals);
     board.split_off(board.len().saturating_sub(rows)).into_iter().map(|row| row.clipped(columns)).collect()
 }
 
-/// A row for each agent, check and hook at work, oldest first. If they do not fit, the last row counts the rest.
-pub(crate) fn activities(live: &Live, columns: usize, rows: usize) -> Vec<Row> {
-    let all: Vec<_> = live.active.iter().filter(|activity| activity.kind != ActivityKind::Git).collect();
+/// A row for each agent, check and hook at work, for one task or for all, oldest first. If they do not fit, the last
+/// row counts the rest.
+pub(crate) fn activities(live: &Live, task: Option<&TaskView>, columns: usize, rows: usize) -> Vec<Row> {
+    let all = live.active.iter().filter(|activity| activity.kind != ActivityKind::Git);
+    let all: Vec<_> = all.filter(|activity| task.is_none_or(|task| activity.tasks.contains(&task.id))).collect();
     let shown = &all[..if all.len() > rows { rows.saturating_sub(1) } else { all.len() }];
     let now = Timestamp(0) + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().into();
     let cells: Vec<_> = shown.iter().map(|activity| cells(activity)).collect();

@@ -76,11 +76,15 @@ fn gates(plan: &PlanView) -> Section {
 
 fn projection(plan: &PlanView) -> Section {
     let mut section = Section::new("Projected cost");
+    section.line(projected_cost(plan));
+    section
+}
+
+pub(super) fn projected_cost(plan: &PlanView) -> String {
     let cost = spent(English, plan.projected_cost_usd, plan.tasks.iter().any(|task| !task.priced));
     let (tokens, cap) = (thousands(plan.projected_tokens), dollars(plan.max_cost_usd));
     let tokens = if plan.projected_tokens > 0 { format!(", {tokens} tokens") } else { String::new() };
-    section.line(format!("{cost}{tokens}, if each call succeeds the first time (the cap is {cap})"));
-    section
+    format!("{cost}{tokens}, if each call succeeds the first time (the cap is {cap})")
 }
 
 pub(crate) fn planning_cost(run: &RunView) -> Document {

@@ -36,7 +36,7 @@ impl RunPage<'_> {
                 self.form("land", action, Some(&ask), "Landing.", html! { button.primary[!*partial] { (name) } })
             }
             Action::Abort => {
-                let ask = "Stop this run and its agents? Their work is kept.";
+                let ask = "Abort this run? Its agents are stopped, and their work is kept.";
                 self.form("abort", action, Some(ask), "Aborted.", html! { button.danger { "Abort" } })
             }
             _ => html! {},
@@ -84,7 +84,11 @@ impl RunPage<'_> {
                             @if !wait.tasks.is_empty() { " " span.faint { (text::list(&wait.tasks)) } }
                         }
                         p.prose { (wait.question) }
-                        @if wait.kind == WaitKind::Plan { div.plan tabindex="0" { (plan::plan(self.plan)) } }
+                        @if wait.kind == WaitKind::Plan {
+                            div.plan tabindex="0" { (plan::plan(self.plan)) }
+                            // The plan has it at its end, which may be out of sight.
+                            p id="projected" { "Projected cost: " (plan::projected_cost(self.plan)) }
+                        }
                         (self.way_past(wait))
                     }
                 }

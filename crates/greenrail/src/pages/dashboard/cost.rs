@@ -52,7 +52,7 @@ impl RunPage<'_> {
                 h2 { "Against the cap" }
                 p {
                     strong { (dollars(budget.spent_usd)) } " of " (dollars(budget.cap_usd)) " is spent"
-                    @if budget.reserved_usd > 0.0 { ", and running calls hold " (dollars(budget.reserved_usd)) " more" } "."
+                    @if budget.reserved_usd > 0.0 { ", and running calls reserve " (dollars(budget.reserved_usd)) " more" } "."
                     @if let Some(cap) = budget.cap_tokens { " " (thousands(budget.tokens)) " of " (thousands(cap)) " tokens are used." }
                 }
                 meter.whole value=(budget.spent_usd) max=(budget.cap_usd) aria-label="Spent of the cap" {}

@@ -6,7 +6,7 @@ use crate::pages::{
     drawing::{self, Links},
 };
 use greenrail_engine::core::{
-    failure::Failure,
+    failure::{Failure, FailureClass},
     text,
     time::Millis,
     view::{Activity, ActivityKind, TaskState, TaskView},
@@ -56,14 +56,14 @@ impl RunPage<'_> {
         let failed = in_state(TaskState::Failed).chain(in_state(TaskState::Cancelled));
         html! {
             @if let Some(red) = &run.failure {
-                section.card.need.failed id="red-gate" { h2 { "The final gate is red" } (failure(red)) (self.red_log(None)) }
+                section.card.need.failed id="red-gate" { h2 { "The final gate is red" } (failure(red)) (self.red_log(None, Some(red))) }
             }
             @if let Some(reason) = &run.abort_reason { p id="aborted" { "Aborted: " (reason) } }
             @for task in failed.take(FAILURES_IN_DETAIL) {
                 section.card.need.failed id={ "failed-" (task.id) } {
                     h2 { a href=[self.address.to_task(&task.id)] { (task.id) } " " (task.state.to_string()) }
                     @if let Some(why) = &task.failure { (failure(why)) }
-                    (self.red_log(Some(&task.id)))
+                    (self.red_log(Some(&task.id), task.failure.as_ref()))
                     (self.retry(&task.id))
                 }
             }
@@ -71,9 +71,12 @@ impl RunPage<'_> {
     }
 
     /// A link to the last thing that failed for a task, or for the run as a whole.
-    fn red_log(&self, task: Option<&String>) -> Markup {
+    fn red_log(&self, task: Option<&String>, why: Option<&Failure>) -> Markup {
         let is_about = |tasks: &[String]| task.map_or(tasks.is_empty(), |task| tasks.contains(task));
-        let red = self.spans().into_iter().rfind(|span| span.has_failed && is_about(span.tasks));
+        // A call whose work was red counts as failed too, but the cause is in the check's output.
+        let is_a_check = why.is_some_and(|why| why.class == FailureClass::CheckFailed);
+        let mut failed = self.spans().into_iter().filter(|span| span.has_failed && is_about(span.tasks));
+        let red = failed.rfind(|span| span.is_check() || !is_a_check);
         html! { @if let Some(red) = red { p { a href=[self.address.to_job(red.job)] { "The whole output of " (red.name) } } } }
     }
 
@@ -86,8 +89,8 @@ impl RunPage<'_> {
                     @for job in active { (self.activity(job)) }
                     @if !train.car.is_empty() || !train.queued.is_empty() {
                         p.faint id="train" {
-                            @if !train.car.is_empty() { "On the train: " (text::list(&train.car)) ". " }
-                            @if !train.queued.is_empty() { "Waiting for a car: " (text::list(&train.queued)) "." }
+                            @if !train.car.is_empty() { "The train is checking " (text::list(&train.car)) ". " }
+                            @if !train.queued.is_empty() { "Queued for the train: " (text::list(&train.queued)) "." }
                         }
                     }
                 }
@@ -134,7 +137,7 @@ impl RunPage<'_> {
         let says = task.summary.as_ref().or(task.output.as_ref());
         html! {
             tr id={ "row-" (task.id) } {
-                td { a href=[self.address.to_task(&task.id)] { (task.id) } }
+                td.name { a href=[self.address.to_task(&task.id)] { (task.id) } }
                 td { (badge(task.state, &task.state.to_string())) }
                 td.wide { (task.model.as_deref().unwrap_or_default()) }
                 td.number { (self.cost_of(&task.id)) }

@@ -25,7 +25,7 @@ const TABS: [(Tab, &str); 6] = [
     (Tab::Overview, "Overview"),
     (Tab::Timeline, "Timeline"),
     (Tab::Cost, "Cost"),
-    (Tab::Changes, "Changes"),
+    (Tab::Changes, "Diff"),
     (Tab::Logs, "Logs"),
     (Tab::Report, "Report"),
 ];

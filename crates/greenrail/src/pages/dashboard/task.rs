@@ -62,7 +62,7 @@ impl RunPage<'_> {
             section.card id="verified" {
                 h2 { "Seen by greenrail" }
                 @if passes.is_empty() && judgments.is_empty() && findings.is_empty() {
-                    p.faint { "No check or judgment of its own is on record. The report shows what the whole run passed." }
+                    p.faint { "It has passed no check or judgment of its own. The report shows what the whole run passed." }
                 }
                 ul.evidence {
                     @for check in passes { li {

@@ -10,7 +10,7 @@ const GAP: (usize, usize) = (48, 16);
 const ROW: usize = NODE.1 + GAP.1;
 /// A layer with more tasks goes on in another column.
 const MOST_ROWS: usize = 10;
-const LABEL_CHARS: usize = 19;
+const LABEL_CHARS: usize = 18;
 
 /// Edges to tasks that are not given are left out.
 pub(crate) fn graph(tasks: &[&TaskView], links: &dyn Links) -> Markup {
@@ -38,7 +38,7 @@ fn node(task: &TaskView, (x, y): (usize, usize), links: &dyn Links) -> Markup {
             rect x=(x) y=(y) width=(NODE.0) height=(NODE.1) rx="7" {}
             circle cx=(x + 14) cy=(y + 16) r="4.5" {}
             text.name x=(x + 25) y=(y + 20) { (text::head(&task.id, LABEL_CHARS)) }
-            text.detail x=(x + 25) y=(y + 36) { (text::head(&detail, LABEL_CHARS + 3)) }
+            text.detail x=(x + 25) y=(y + 36) { (text::head(&detail, LABEL_CHARS + 4)) }
         }
     }
 }

@@ -11,7 +11,8 @@ pub(crate) fn chrome_trace(report: &Report) -> Value {
     let about =
         |name: &str, tid: usize, args: Value| json!({"ph": "M", "name": name, "pid": 1, "tid": tid, "args": args});
     let mut events = vec![about("process_name", 0, json!({"name": format!("greenrail {}", report.run.id)}))];
-    for (tid, lane) in (1..).zip(lanes(&spans)) {
+    // Perfetto would call the one whose id is the process's its main thread.
+    for (tid, lane) in (2..).zip(lanes(&spans)) {
         events.push(about("thread_name", tid, json!({"name": lane.first().map(|span| span.track)})));
         events.push(about("thread_sort_index", tid, json!({"sort_index": tid})));
         events.extend(lane.iter().map(|span| {

@@ -39,11 +39,12 @@ impl Page<'_> {
         let (run, language) = (&self.report.run, self.language);
         let (id, branch, head, worked) = (&run.id, &run.branch, short(&run.head), Millis(run.worked_ms));
         let Text { text: state, style } = language.standing(run);
-        section.line(style.on(say!(
-            language,
-            "{id}: {state} ({worked} of work)",
-            "{id}: {state}（作業時間 {worked}）"
-        )));
+        let time = match run.state {
+            // The figure is that of the last event, which may be long ago.
+            RunState::Planning | RunState::Running => String::new(),
+            _ => say!(language, " ({worked} of work)", "（作業時間 {worked}）"),
+        };
+        section.line(style.on(format!("{id}: {state}{time}")));
         let target = run.target.as_deref().unwrap_or(language.pick("your branch", "ブランチ"));
         match run.landed.as_deref().map(short) {
             _ if run.state == RunState::Undone => section.line(say!(

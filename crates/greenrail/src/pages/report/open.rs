@@ -123,7 +123,7 @@ impl Page<'_> {
         {
             section.line(say!(
                 language,
-                "  Only you may decide this: {gates}",
+                "  Only you can decide this: {gates}",
                 "  ユーザーのみが判断できます: {gates}"
             ));
         }

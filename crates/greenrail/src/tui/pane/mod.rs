@@ -8,7 +8,7 @@ pub(super) use diff::CodeLine;
 
 use super::keys::{self, Motion};
 use crate::{
-    document::{Document, Row, Style, terminal},
+    document::{Row, Style, terminal::wrapped},
     pages,
 };
 use diff::DiffPane;
@@ -111,7 +111,7 @@ impl Pane {
 
     pub(super) fn look(&mut self, subject: Option<Subject>, size: Size) -> Sight {
         let sight = match (self.tab, subject) {
-            (Tab::Help, _) => Ok(page(&wrapped(&keys::help(), size), &mut self.top, size)),
+            (Tab::Help, _) => Ok(page(&wrapped(&keys::help(), size.columns), &mut self.top, size)),
             (_, None) => Ok(Sight::default()),
             (Tab::Overview, Some(subject)) => Ok(page(&overview(subject, size), &mut self.top, size)),
             (Tab::Plan, Some(subject)) => self.plan(subject, size),
@@ -127,7 +127,7 @@ impl Pane {
         let key = [run.version as usize, run.tasks.len(), size.columns];
         let rows = match self.plan.take().filter(|(drawn_for, _)| *drawn_for == key) {
             Some((_, rows)) => rows,
-            None => wrapped(&pages::plan::plan(&subject.service.plan(subject.id)?.0), size),
+            None => wrapped(&pages::plan::plan(&subject.service.plan(subject.id)?.0), size.columns),
         };
         Ok(page(&self.plan.insert((key, rows)).1, &mut self.top, size))
     }
@@ -149,17 +149,11 @@ impl Pane {
 }
 
 fn overview(Subject { live, task, .. }: Subject, size: Size) -> Vec<Row> {
-    if let Some(task) = task {
-        return wrapped(&pages::watch::task(live, task), size);
-    }
-    let mut rows = pages::live::activities(live, size.columns, size.rows / 2);
+    let mut rows = pages::live::activities(live, task, size.columns, size.rows / 2);
     rows.extend((!rows.is_empty()).then(Row::default));
-    rows.extend(wrapped(&pages::watch::run(live), size));
+    let page = task.map_or_else(|| pages::watch::run(live), |task| pages::watch::task(live, task));
+    rows.extend(wrapped(&page, size.columns));
     rows
-}
-
-fn wrapped(document: &Document, size: Size) -> Vec<Row> {
-    terminal::rows(document).into_iter().flat_map(|row| row.wrapped(size.columns)).collect()
 }
 
 fn page(rows: &[Row], top: &mut usize, size: Size) -> Sight {

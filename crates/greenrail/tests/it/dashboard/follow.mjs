@@ -46,7 +46,7 @@ await visit({ viewport: { width: 1100, height: 500 } }, async (page) => {
   await shows(page, "#cap", "$1.00 of $10.00");
   await shows(page, "#by-task tr", /asks2.*\$0\.50/);
 
-  await openTab(page, "Changes");
+  await openTab(page, "Diff");
   await page.locator(".file", { hasText: "slow.txt" }).getByRole("button", { name: "Comment on added line 1" }).click();
   await page.keyboard.type("Say it louder.");
   await page.getByRole("button", { name: "Send as a follow-up" }).click();

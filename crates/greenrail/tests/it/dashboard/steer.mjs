@@ -28,15 +28,17 @@ await visit({ viewport: { width: 360, height: 700 }, colorScheme: "dark" }, asyn
 
   await enter("#need-r");
   await shows(page, "#wait-plan", "Do x.");
+  await shows(page, "#projected", "the cap is $0.10");
   await enter("#wait-plan button");
 
   await enter("#raise-cap input", "lots");
-  await shows(page, "#raise-cap [role=alert]", "Give a higher one");
+  await shows(page, "#raise-cap [role=alert]", "give a higher one");
   assert.equal(await page.inputValue("#raise-cap input"), "lots");
   await page.keyboard.press("Control+A");
   await enter("#raise-cap input", "5");
 
   await shows(page, "h1", "failed");
+  await shows(page, "#failed-x p a", "check unit");
   await enter("#failed-x p a");
   await shows(page, ".log", /wanted 3, got 4.*1/);
   await assertFits(page);
