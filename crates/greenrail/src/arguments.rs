@@ -7,25 +7,28 @@ use crate::{
 };
 use clap::{
     CommandFactory, FromArgMatches, Parser,
-    error::{ContextKind, ErrorKind},
+    error::{ContextKind, ContextValue, ErrorKind},
 };
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde_json::json;
 use std::{ffi::OsString, fmt::Write, path::PathBuf};
 
-const EXAMPLES: &str = "\
-Examples:
-  greenrail run \"Fix the failing test\"     Plan, build and check it on a branch of its own
-  greenrail diff                           Read the change
-  greenrail land                           Move your branch to it
-  greenrail run --graph plan.json --land   Run your own graph, and land it once verified
+const AFTERWORD: &str = "\
+RUN is a run's id or a unique prefix of it. Left out, it means this repository's
+latest run. greenrail COMMAND --help gives a command's flags, and examples.
+Exit codes: 0 done, 1 failed, 2 refused, 3 needs you, 130 interrupted.
 
-RUN is a run's id or a unique prefix of it. Left out, it means this repository's latest run.
-Exit codes: 0 done, 1 failed, 2 refused, 3 needs you, 130 interrupted.";
+Examples:
+  greenrail run \"Fix the failing test\"    # on a branch of its own
+  greenrail diff                          # read the change
+  greenrail land                          # move your branch to it
+  greenrail run --graph plan.json --land  # your own tasks, landed once verified";
+/// In any help, what follows this is command lines, which a test parses.
+const EXAMPLES: &str = "Examples:";
 
 /// Turns a goal into a verified change: plans tasks, drives coding agents, and proves the result with your checks.
 #[derive(Parser)]
-#[command(name = "greenrail", bin_name = "greenrail", version, max_term_width = 110)]
+#[command(name = "greenrail", bin_name = "greenrail", version, max_term_width = 110, after_help = AFTERWORD)]
 pub(crate) struct Cli {
     /// Run as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
@@ -43,7 +46,7 @@ pub(crate) struct Cli {
 /// The whole grammar. clap cannot group commands, so the top-level help lists them itself.
 pub(crate) fn grammar() -> clap::Command {
     let cli = Cli::command();
-    let (heading, name) = (cli.get_styles().get_header(), cli.get_styles().get_literal());
+    let (heading, name) = (*cli.get_styles().get_header(), cli.get_styles().get_literal());
     let mut template = String::from("{about-with-newline}\n{usage-heading} {usage}\n");
     for (title, names) in GROUPS {
         let _ = writeln!(template, "\n{heading}{title}:{heading:#}");
@@ -52,8 +55,12 @@ pub(crate) fn grammar() -> clap::Command {
             let _ = writeln!(template, "  {name}{:<12}{name:#} {about}", command.get_name());
         }
     }
-    let _ = write!(template, "\n{heading}Options:{heading:#}\n{{options}}\n\n{EXAMPLES}");
-    cli.help_template(template)
+    let _ = write!(template, "\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");
+    let with_heading = |command: clap::Command| match command.get_after_help().map(ToString::to_string) {
+        Some(text) => command.after_help(text.replace(EXAMPLES, &format!("{heading}{EXAMPLES}{heading:#}"))),
+        None => command,
+    };
+    with_heading(cli.help_template(template)).mut_subcommands(with_heading)
 }
 
 pub(crate) fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
@@ -98,13 +105,17 @@ pub(crate) fn explain(stop: &clap::Error, json: bool) -> Result<Exit> {
 
 /// A stray word is most often part of a goal or a command that was given without quotes.
 fn with_tip(stop: &clap::Error, text: &str) -> String {
+    let is_prose = |given: &ContextValue| given.to_string().contains(' ');
     let is_word = stop.get(ContextKind::InvalidArg).is_some_and(|stray| !stray.to_string().starts_with('-'));
-    match stop.kind() {
-        ErrorKind::UnknownArgument if is_word => {
-            text.replacen("\n", "\n\n  tip: put quotes round text that has spaces\n", 1)
+    let takes_text = ["GOAL", "TEXT"].iter().any(|name| text.contains(name));
+    let tip = match stop.kind() {
+        ErrorKind::UnknownArgument if is_word && takes_text => "put quotes round text that has spaces",
+        ErrorKind::InvalidSubcommand if stop.get(ContextKind::InvalidSubcommand).is_some_and(is_prose) => {
+            "to start a run from a goal: greenrail run \"GOAL\""
         }
-        _ => text.to_owned(),
-    }
+        _ => return text.to_owned(),
+    };
+    text.replacen("\n\n", &format!("\n\n  tip: {tip}\n\n"), 1)
 }
 
 /// Parses one of `names` into the enum of `core` that is spelt so in files.
@@ -130,6 +141,24 @@ mod tests {
         let mut known: Vec<_> = cli.get_subcommands().map(clap::Command::get_name).collect();
         listed.sort_unstable();
         known.sort_unstable();
-        assert_eq!(listed, known);
+        assert_eq!(listed, known, "give each command one place in GROUPS");
+    }
+
+    #[test]
+    fn every_example_in_the_help_is_a_valid_command_line() {
+        let (cli, mut parsed) = (Cli::command(), 0);
+        let helps = cli.get_subcommands().chain([&cli]).filter_map(|command| command.get_after_help());
+        for help in helps.map(ToString::to_string) {
+            for line in help.split(EXAMPLES).skip(1).flat_map(str::lines) {
+                let words = shlex::split(line).unwrap_or_else(|| panic!("a shell cannot split {line}"));
+                let commands = words.split(|word| ["&&", "|", ">"].contains(&word.as_str()));
+                for command in commands.filter(|words| words.first().is_some_and(|program| program == "greenrail")) {
+                    let args: Vec<_> = command.iter().map(OsString::from).collect();
+                    parse(&args).map(drop).unwrap_or_else(|error| panic!("{line}\n{error}"));
+                    parsed += 1;
+                }
+            }
+        }
+        assert!(parsed > 40, "only {parsed} examples were found");
     }
 }

@@ -12,7 +12,11 @@ use serde_json::json;
 /// Show runs on your Asana project
 #[derive(clap::Args)]
 #[command(after_help = "Each run is a task, its state a section, and its questions and report are comments.
-It needs `project` under [asana] in the configuration, and ASANA_TOKEN.")]
+It needs `project` under [asana] in the configuration, and ASANA_TOKEN.
+
+Examples:
+  greenrail sync
+  greenrail sync --apply")]
 pub(crate) struct Sync {
     /// A run's id, or a unique prefix of it [default: all of this repository's runs]
     run: Option<String>,
@@ -33,11 +37,11 @@ impl Sync {
 /// Run each new task in a section of your Asana project
 #[derive(clap::Args)]
 #[command(
-    mut_arg("max_cost", |arg| arg.help("The most that all the runs together may spend [default: the cap of one run]")),
+    mut_arg("max_cost", |arg| arg.help("The cap on what all the runs together may spend [default: the cap of one run]")),
     after_help = "The runs go one at a time. Nothing lands, is published, or is written to Asana.
 
-Example:
-  greenrail intake \"Ready\" --max-runs 3 --max-cost 20; greenrail sync --apply"
+Examples:
+  greenrail intake \"Ready\" --max-runs 3 --max-cost 20 && greenrail sync --apply"
 )]
 pub(crate) struct Intake {
     /// The section's name

@@ -28,6 +28,11 @@ impl Confirmation {
 
 /// Remove a run's journal, logs, branch and saved work
 #[derive(clap::Args)]
+#[command(after_help = "The preview names any work that has not landed.
+
+Examples:
+  greenrail delete RUN
+  greenrail delete RUN --force")]
 pub(crate) struct Delete {
     #[command(flatten)]
     run: WhichRun,
@@ -48,6 +53,9 @@ impl Delete {
 
 /// Remove old runs and spare workspaces
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  greenrail gc
+  greenrail gc --older-than 7d --force")]
 pub(crate) struct Gc {
     /// Remove this repository's runs that ended longer ago than this; 0 for all that have ended
     #[arg(long, value_name = "DURATION", default_value = DEFAULT_AGE, value_parser = parse_age)]

@@ -15,9 +15,9 @@ use greenrail_engine::{
 /// List the questions that wait for you
 #[derive(clap::Args)]
 pub(crate) struct Decisions {
-    /// List only this run's
+    /// A run's id, or a unique prefix of it [default: all of this repository's runs]
     run: Option<String>,
-    /// List every repository's
+    /// List every repository's questions
     #[arg(long, conflicts_with = "run")]
     all: bool,
 }
@@ -41,12 +41,12 @@ enum Reach {
 
 /// Answer a question, and carry on
 #[derive(clap::Args)]
-#[command(after_help = "Example:
+#[command(after_help = "Examples:
   greenrail answer RUN d1 \"Use SQLite\" --remember project --expires 30d")]
 pub(crate) struct Answer {
     /// A run's id, or a unique prefix of it
     run: String,
-    /// The question's id, such as d1
+    /// The question's id, such as d1, as greenrail decisions lists it
     decision: String,
     /// An option or your own words, which reach the agent as they are
     #[arg(allow_negative_numbers = true)]
@@ -77,6 +77,9 @@ impl Answer {
 
 /// List or forget remembered answers
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  greenrail memory
+  greenrail memory forget 3")]
 pub(crate) struct Memory {
     #[command(subcommand)]
     action: Option<Action>,

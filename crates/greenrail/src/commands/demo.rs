@@ -14,8 +14,9 @@ use greenrail_engine::{
 use serde_json::json;
 use std::os::unix::process::CommandExt;
 
-/// Watch a whole run on a sample repository, with scripted agents; needs only git
+/// Watch a run on a sample repository, with scripted agents
 #[derive(clap::Args)]
+#[command(after_help = "It needs only git, calls no model, and keeps all that it makes in a temporary folder.")]
 pub(crate) struct Demo {
     /// Given by the demo's launcher, once the user's environment is gone
     #[arg(long, hide = true)]

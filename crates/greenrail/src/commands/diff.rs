@@ -13,6 +13,10 @@ use std::io::IsTerminal;
 
 /// Show a run's change as a patch
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  greenrail diff
+  greenrail diff RUN parser
+  greenrail diff RUN | git apply")]
 pub(crate) struct Diff {
     #[command(flatten)]
     run: WhichRun,

@@ -44,7 +44,10 @@ impl Doctor {
         let sign_in = if self.no_calls { SignIn::Look } else { SignIn::Call };
         let mut findings = Findings { json: context.json, all: Vec::new() };
         if !context.signals.deferred(|| context.service.doctor(sign_in, &mut findings))? {
-            return Err(crate::exit::Error::new(Exit::Interrupted, "interrupted; what doctor had started is stopped"));
+            return Err(crate::exit::Error::new(
+                Exit::Interrupted,
+                "doctor was interrupted, and has stopped what it started; run it again",
+            ));
         }
         let problems = findings.all.iter().filter(|finding| finding.standing == Standing::Problem).count();
         context.show(&json!({"ok": problems == 0, "findings": findings.all}), || pages::setup::verdict(problems))?;

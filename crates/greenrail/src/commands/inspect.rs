@@ -14,7 +14,7 @@ use std::io::IsTerminal;
 /// List this repository's runs, newest first
 #[derive(clap::Args)]
 pub(crate) struct List {
-    /// List every repository's
+    /// List every repository's runs
     #[arg(long)]
     all: bool,
 }
@@ -27,7 +27,7 @@ impl List {
     }
 }
 
-/// Show how each model has done in each role, and what a verified task cost
+/// Show how each model has done in each role, and at what cost
 #[derive(clap::Args)]
 pub(crate) struct Stats {
     /// Count every repository's runs
@@ -44,6 +44,9 @@ impl Stats {
 
 /// Show where a run stands, and what to do next
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  greenrail status
+  greenrail status RUN --json")]
 pub(crate) struct Status {
     #[command(flatten)]
     run: WhichRun,
@@ -56,8 +59,12 @@ impl Status {
     }
 }
 
-/// Show what was verified, what was decided, what is open, and what it cost
+/// Show what was verified, decided, left open and spent
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  greenrail report
+  greenrail report RUN --format html > report.html
+  greenrail report --format junit > junit.xml")]
 pub(crate) struct Report {
     #[command(flatten)]
     run: WhichRun,
@@ -92,9 +99,9 @@ impl Report {
     }
 }
 
-/// Print a folder that holds a run's files, set up, to try or to edit
+/// Print a folder with a run's files, set up, to try or edit
 #[derive(clap::Args)]
-#[command(after_help = "Example:
+#[command(after_help = "Examples:
   cd \"$(greenrail open)\"")]
 pub(crate) struct Open {
     #[command(flatten)]

@@ -11,7 +11,11 @@ use std::collections::BTreeSet;
 
 /// Give your assistants the skill, and pi its extension
 #[derive(clap::Args)]
-#[command(after_help = "Run it again after you update or move greenrail. A file that you have edited is kept.")]
+#[command(after_help = "Run it again after you update or move greenrail. A file that you have edited is kept.
+
+Examples:
+  greenrail install
+  greenrail install pi codex")]
 pub(crate) struct Install {
     /// Which ones [default: those that have a folder of settings]
     #[arg(value_name = "ASSISTANT", ignore_case = true)]

@@ -11,7 +11,12 @@ use greenrail_engine::core::run::Command;
 /// Move your branch to a run's verified work
 #[derive(clap::Args)]
 #[command(after_help = "If your branch has moved, the work is replayed on it and checked again first.
-Your uncommitted files are never overwritten. greenrail undo takes a landing back.")]
+Your uncommitted files are never overwritten. greenrail undo takes a landing back.
+
+Examples:
+  greenrail land
+  greenrail land RUN --squash
+  greenrail land RUN --partial --onto wip")]
 pub(crate) struct Land {
     #[command(flatten)]
     run: WhichRun,

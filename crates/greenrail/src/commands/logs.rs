@@ -15,13 +15,16 @@ use std::io::{self, Write};
 
 /// Show what a run's agents and checks said
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  greenrail logs -f
+  greenrail logs RUN parser --raw")]
 pub(crate) struct Logs {
     #[command(flatten)]
     run: WhichRun,
-    /// Show only this task's
+    /// Show only this task's logs
     #[arg(value_parser = task_id)]
     task: Option<TaskId>,
-    /// Go on while the run does
+    /// Keep printing until the run stops
     #[arg(short, long)]
     follow: bool,
     /// Show each prompt, and the agent's output as it printed it
@@ -114,6 +117,9 @@ fn lines(mark: &str, text: &str, style: Style) -> Vec<Row> {
 
 /// Print a run's journal as JSON Lines
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  greenrail trace RUN
+  greenrail trace RUN --format chrome > trace.json")]
 pub(crate) struct Trace {
     #[command(flatten)]
     run: WhichRun,

@@ -29,16 +29,15 @@ use crate::{
 };
 use greenrail_engine::core::ids::{RunId, TaskId};
 
-/// The top-level help, in order.
+/// The top-level help, in order. A test keeps it whole.
 pub(crate) const GROUPS: &[(&str, &[&str])] = &[
+    ("Every day", &["run", "status", "diff", "land", "resume"]),
     ("Get started", &["demo", "init", "doctor", "trust"]),
-    ("Every day", &["run", "watch", "status", "diff", "land", "publish", "resume"]),
-    ("Look at runs", &["list", "report", "logs", "open", "trace", "stats"]),
+    ("Look at runs", &["watch", "serve", "list", "report", "logs", "open", "trace", "stats"]),
     ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
-    ("For assistants", &["install", "mcp", "serve", "repo"]),
-    ("With Asana", &["intake", "sync"]),
+    ("With GitHub, GitLab or Asana", &["publish", "intake", "sync"]),
+    ("For assistants, editors and shells", &["install", "mcp", "repo", "schema", "completions"]),
     ("Tidy up", &["memory", "delete", "gc"]),
-    ("Editors and shells", &["schema", "completions"]),
 ];
 
 /// Each type holds a command's arguments, is documented with its help, and has an `execute`.

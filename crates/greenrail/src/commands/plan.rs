@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 /// Write the graph that run would use, to read and edit
 #[derive(clap::Args)]
-#[command(after_help = "Example:
+#[command(after_help = "Examples:
   greenrail plan \"Add CSV export\" --out plan.toml
   greenrail run --graph plan.toml")]
 pub(crate) struct Plan {

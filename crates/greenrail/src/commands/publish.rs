@@ -11,17 +11,15 @@ use crate::{
 use greenrail_engine::{PublishRequest, core::ids::RunId};
 use serde_json::json;
 
-/// Push a verified run's branch, and open or update its draft pull request
+/// Push a verified run, and open or update its draft pull request
 #[derive(clap::Args)]
-#[command(
-    after_help = "The checks run again first. Only the run's branch is pushed, never by force, and commits that \
+#[command(after_help = "The checks run again first. Only the run branch is pushed, never by force, and commits that \
 others pushed to it are merged in and checked. The token is GH_TOKEN, GITHUB_TOKEN or gh's; or GITLAB_TOKEN.
 
 Examples:
   greenrail publish --dry-run
   greenrail publish RUN --target release --body \"Closes #12\"
-  greenrail followup RUN --from-pr && greenrail publish RUN"
-)]
+  greenrail followup RUN --from-pr && greenrail publish RUN")]
 pub(crate) struct Publish {
     #[command(flatten)]
     run: WhichRun,

@@ -21,9 +21,11 @@ enum Subject {
 
 /// Print the JSON Schema of a graph, the configuration or a run
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  greenrail schema graph > graph.schema.json")]
 pub(crate) struct Schema {
     /// Which schema
-    #[arg(ignore_case = true)]
+    #[arg(value_name = "graph|config|run", ignore_case = true, hide_possible_values = true)]
     of: Subject,
 }
 
@@ -40,7 +42,7 @@ impl Schema {
 
 /// Print a completion script for your shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:
+#[command(after_help = "Examples:
   greenrail completions bash > ~/.local/share/bash-completion/completions/greenrail")]
 pub(crate) struct Completions {
     /// Which shell

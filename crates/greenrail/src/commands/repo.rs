@@ -8,9 +8,9 @@ use crate::{
 use greenrail_engine::{NewRepository, Reach, Repository, core::text};
 use std::path::PathBuf;
 
-/// Choose the repositories that servers may use
+/// Register the repositories that serve and mcp may use
 #[derive(clap::Args)]
-#[command(after_help = "Example:
+#[command(after_help = "Examples:
   greenrail repo add --name shop --path ~/src/shop --default-branch main")]
 pub(crate) struct Repo {
     #[command(subcommand)]

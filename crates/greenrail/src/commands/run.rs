@@ -23,6 +23,7 @@ use std::path::PathBuf;
 /// Turn a goal or a graph into a verified branch
 #[derive(clap::Args)]
 #[command(
+    mut_arg("max_cost", |arg| arg.help("The cap on what the whole run may spend [default: 10]")),
     override_usage = "greenrail run [OPTIONS] \"GOAL\"\n       greenrail run [OPTIONS] --graph FILE\n       greenrail run [OPTIONS] --from URL",
     after_help = "Examples:
   greenrail run \"Fix the failing test\" --check \"cargo test\" --land
@@ -102,13 +103,13 @@ pub(super) struct Shape {
 
 #[derive(clap::Args)]
 pub(super) struct Caps {
-    /// The most that the whole run may spend
+    /// The cap on what the whole run may spend
     #[arg(long, value_name = "USD", value_parser = parse_money, allow_negative_numbers = true, help_heading = "Limits")]
     pub max_cost: Option<Money>,
-    /// The most tokens that the whole run may use
+    /// The cap on the tokens that the whole run may use
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_tokens: Option<u64>,
-    /// Working time for the whole run, such as 90m or 8h
+    /// The cap on the whole run's working time, such as 90m or 8h
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, help_heading = "Limits")]
     pub timeout: Option<Millis>,
 }

@@ -10,7 +10,7 @@ use greenrail_engine::Reach;
 use serde_json::json;
 use std::{net::TcpListener, path::PathBuf, sync::Arc};
 
-/// Serve MCP on stdin and stdout, for an assistant that starts greenrail itself
+/// Serve MCP on stdin and stdout, for an assistant
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   claude mcp add greenrail -- greenrail mcp
@@ -24,9 +24,13 @@ impl Mcp {
     }
 }
 
-/// Serve the dashboard, and MCP over HTTP, for the registered repositories
+/// Serve the dashboard for your browser, and MCP over HTTP
 #[derive(clap::Args)]
-#[command(after_help = "Example:
+#[command(after_help = "It reaches only the repositories that you register.
+
+Examples:
+  greenrail repo add --name shop --path .
+  greenrail serve
   greenrail serve --token-file ~/.config/greenrail/token")]
 pub(crate) struct Serve {
     /// The address to listen on; port 0 takes any that is free

@@ -60,7 +60,9 @@ impl Trust {
             output::tell("\nThese can run programs, widen the sandbox or send secrets elsewhere. Trust them? [y/N] ");
             let answer = std::io::stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default();
             if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
-                return Err(Error::failed("nothing was trusted; runs go on without these settings"));
+                return Err(Error::failed(
+                    "nothing was trusted, so runs go without these settings; to accept them, run greenrail trust again",
+                ));
             }
         }
         context.service.trust(&mut request)?;

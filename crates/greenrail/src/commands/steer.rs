@@ -59,10 +59,9 @@ fn handed_over(context: &Context, id: &RunId) -> Result<Exit> {
 )]
 pub(crate) struct Followup {
     /// A run's id, or a unique prefix of it
-    #[arg(required_unless_present = "from_pr")]
     run: Option<String>,
     /// The task whose agent is told; left out, a new task is added
-    #[arg(value_name = "TASK", required_unless_present = "from_pr", conflicts_with = "from_pr")]
+    #[arg(value_name = "TASK", conflicts_with = "from_pr")]
     task_or_text: Option<String>,
     /// What should change
     text: Option<String>,
@@ -78,6 +77,11 @@ pub(crate) struct Followup {
 
 impl Followup {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        if self.task_or_text.is_none() && !self.from_pr {
+            return Err(Error::refused(
+                "a follow-up needs a run and your words; give both, as in greenrail followup RUN \"TEXT\", or --from-pr",
+            ));
+        }
         let id = context.service.resolve(self.run.as_deref())?;
         let Some(task_or_text) = self.task_or_text else {
             return publish::follow_up(context, &id, &self.carry_on, self.dry_run);
@@ -100,6 +104,13 @@ impl Followup {
 
 /// Give the approval that a run waits for, and carry on
 #[derive(clap::Args)]
+#[command(
+    after_help = "A run may wait for approval of its plan, its delivery or its publication. greenrail status shows which.
+
+Examples:
+  greenrail approve
+  greenrail approve RUN --version 3"
+)]
 pub(crate) struct Approve {
     #[command(flatten)]
     run: WhichRun,
@@ -129,6 +140,7 @@ impl Approve {
 
 /// Stop a run and its agents, and keep the work
 #[derive(clap::Args)]
+#[command(after_help = "greenrail status then shows how to retry a task, or land the finished ones.")]
 pub(crate) struct Abort {
     #[command(flatten)]
     run: WhichRun,

@@ -29,11 +29,13 @@ fn bad_arguments_are_refused_in_json_too_and_create_nothing() {
         ("run x --planner clever", "single, rules, model, adaptive"),
         ("run x --parallel 0 --check 'a && b'", "sh -c"),
         ("plan x --out missing/plan.json", "a folder that exists"),
+        ("followup 'Add more'", "needs a run and your words"),
         ("resume --from HEAD", "--verify"),
         ("status", "no run yet"),
         ("logs nothing", "no run called"),
         ("-C missing list", "a folder that exists"),
         ("stauts", "'status'"),
+        ("'Fix the bug'", "to start a run from a goal"),
     ] {
         let plain = world.greenrail(args).exits(2);
         assert_has(&plain.stderr, cause);
