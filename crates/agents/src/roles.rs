@@ -85,7 +85,7 @@ fn brought(role: &Role, own: Option<&Role>) -> Option<Sensitive> {
 fn lay_over(dir: &Path, roles: &mut Roles, problems: &mut Vec<Problem>) {
     let files = role_files(dir).unwrap_or_else(|error| {
         if error.kind() != io::ErrorKind::NotFound {
-            problems.push(problem(dir, None, &format!("cannot list roles: {error}")));
+            problems.push(problem(dir, None, &format!("cannot list roles: {error}; check the folder's permissions")));
         }
         Vec::new()
     });
@@ -124,7 +124,7 @@ fn read(path: &Path) -> Result<(RoleName, String), String> {
     if !is_valid_id(&name) {
         return Err("a role is named after its file; rename it with lower-case letters, digits and hyphens".into());
     }
-    let unreadable = |error| format!("cannot be read: {error}");
+    let unreadable = |error| format!("cannot be read: {error}; check its permissions");
     let metadata = fs::metadata(path).map_err(unreadable)?;
     if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
         return Err(format!("a role must be an ordinary file of at most {} KiB", MAX_FILE_BYTES >> 10));

@@ -241,7 +241,8 @@ impl Coordinator {
                 Ok(request) => self.obey(request, Some(entry.id)),
                 Err(cause) => {
                     let reply: Reply = Some(format!(
-                        "the run is held by an older greenrail, which cannot read this command ({cause})"
+                        "the run is held by an older greenrail, which cannot read this command ({cause}); stop that \
+                         process, and try again"
                     ));
                     self.commit(&[], Extras { handled: Some((entry.id, journal::json(&reply)?)), ..Extras::default() })
                 }

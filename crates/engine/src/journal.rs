@@ -37,7 +37,7 @@ pub(crate) fn records(store: &dyn Store, id: &RunId, from: u64) -> Result<Vec<Re
     let decode = |stored: greenrail_store::Record| {
         if stored.version > FORMAT {
             return Err(Error::Failed(format!(
-                "{id} was written by a newer greenrail (format {}, and this one knows {FORMAT}); upgrade",
+                "{id} was written by a newer greenrail (format {}, and this one knows {FORMAT}); upgrade greenrail",
                 stored.version
             )));
         }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 /// Why a call could not be started, read or ended. What the program itself did is an [`Outcome`](crate::Outcome).
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot {action} {}: {cause}", path.display())]
+    #[error("cannot {action} {}: {cause}; check its permissions and the free space", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
     #[error("the supervisor for {} ended before it took the call: {said}; try again", dir.display())]
     Launch { dir: PathBuf, said: String },
-    #[error("the call in {} has not been started", .0.display())]
+    #[error("the call in {} has not been started; try again", .0.display())]
     NotStarted(PathBuf),
     #[error("the call in {} is still running; stop it first", .0.display())]
     Running(PathBuf),

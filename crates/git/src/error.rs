@@ -44,7 +44,7 @@ pub enum Error {
     PartialClone { commit: String, detail: String },
     #[error("the workspace {dir:?} is gone or was not fully reset, so it holds no work to save; reset it first")]
     WorkspaceNotReady { dir: PathBuf },
-    #[error("the workspace {dir:?} overlaps the repository or its own state; choose a directory apart from both")]
+    #[error("the workspace {dir:?} overlaps the repository or its own state; choose a folder apart from both")]
     WorkspaceMisplaced { dir: PathBuf },
     #[error(
         "signing a commit took more than {timeout:?}, and the signer was stopped; \
@@ -57,7 +57,7 @@ pub enum Error {
     Diverged { from: String, to: String },
     #[error("git cannot reach {remote} ({detail}); make `git ls-remote {remote}` work without a prompt")]
     Unreachable { remote: String, detail: String },
-    #[error("`git {command}` failed: {detail}")]
+    #[error("`git {command}` failed ({detail}); mend what git names, and try again")]
     Git { command: String, detail: String },
     #[error("cannot {action} {path:?}: {cause}; check that path, its permissions and the free disk space")]
     Io { action: &'static str, path: PathBuf, cause: io::Error },

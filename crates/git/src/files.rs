@@ -34,7 +34,7 @@ impl Lock {
 }
 
 pub(crate) fn scratch_dir() -> Result<tempfile::TempDir> {
-    tempfile::tempdir().cannot("create a directory in", &std::env::temp_dir())
+    tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())
 }
 
 /// What is at `path` itself, if anything.

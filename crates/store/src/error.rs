@@ -7,15 +7,15 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// After any of these, the write that failed has left nothing behind. `store` says where the store is.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("there is already a run called {0}; choose another id, or resume or delete that one")]
+    #[error("there is already a run called {0}; choose another id, or carry on with greenrail resume {0}")]
     IdInUse(RunId),
     #[error("{:?} is no run's id; use lower-case letters, digits and hyphens", .0.as_str())]
     InvalidId(RunId),
-    #[error("there is no run called {0}; `greenrail list` shows those there are")]
+    #[error("there is no run called {0}; see greenrail list")]
     NoSuchRun(RunId),
     #[error("another process wrote to the run {id} (it has {actual} records, not {expected}); resume it")]
     Stale { id: RunId, expected: u64, actual: u64 },
-    #[error("the command {} was withdrawn or has been answered", .0.0)]
+    #[error("the command {} was withdrawn or has been answered; see greenrail status", .0.0)]
     EntryGone(EntryId),
     #[error("the store at {store} is locked by another process; close that, and try again")]
     Locked { store: String },
@@ -23,10 +23,12 @@ pub enum Error {
     DiskFull { store: String },
     #[error("the store at {store} is corrupt ({cause}); restore it, or move it aside to start a new one")]
     Corrupt { store: String, cause: String },
-    #[error("the store at {store} is from a newer greenrail (schema {found}, and this one knows {known}); upgrade")]
+    #[error(
+        "the store at {store} is from a newer greenrail (schema {found}, and this one knows {known}); upgrade greenrail"
+    )]
     Newer { store: String, found: i64, known: i64 },
     #[error("cannot use the store at {store}: {cause}; check its permissions and the free space")]
     Unusable { store: String, cause: String },
-    #[error("cannot use {}: {cause}", path.display())]
+    #[error("cannot use {}: {cause}; check its permissions and the free space", path.display())]
     File { path: PathBuf, cause: io::Error },
 }

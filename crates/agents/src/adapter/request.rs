@@ -61,13 +61,13 @@ pub struct Launch {
 
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
-    #[error("cannot {doing} {}: {cause}. Check the path, its permissions and the free disk space.", path.display())]
+    #[error("cannot {doing} {}: {cause}; check the path, its permissions and the free space", path.display())]
     File { doing: &'static str, path: PathBuf, cause: io::Error },
-    #[error("cannot read the agent's settings in {}: {cause}. Mend that file.", path.display())]
+    #[error("cannot read the agent's settings in {}: {cause}; mend that file", path.display())]
     Settings { path: PathBuf, cause: String },
-    #[error("the agent's settings cannot be found without HOME. Set it.")]
+    #[error("the agent's settings cannot be found without HOME; set it")]
     NoHome,
-    #[error("the shell gate has no command that a shell could run, so the agent was not started")]
+    #[error("the shell gate has no command that a shell could run, so the agent was not started; report this as a bug")]
     NoGate,
 }
 

@@ -62,7 +62,7 @@ impl<D: Dialect> Stream<D> {
         match exit {
             Exit::Stopped => return None,
             Exit::Code(0) => {
-                let message = format!("{}'s output ended before its answer. See the call's log.", D::VOICE.name);
+                let message = format!("{}'s output ended before its answer; see greenrail logs", D::VOICE.name);
                 return held.or(Some(AgentEvent::Error { message }));
             }
             _ if held.as_ref().is_some_and(|held| !matches!(held, AgentEvent::Answer { .. })) => return held,
@@ -123,7 +123,7 @@ pub(super) fn crash(name: &str, exit: Exit, stderr: &str) -> AgentEvent {
     let mut lines = stderr.trim_end().lines().rev();
     let said = lines.clone().find(|line| line.to_lowercase().contains("error")).or(lines.next());
     let said = said.map(|line| format!(" ({})", text::headline(line, 300))).unwrap_or_default();
-    AgentEvent::Error { message: format!("{name} {how}{said}. See the call's log.") }
+    AgentEvent::Error { message: format!("{name} {how}{said}; see greenrail logs") }
 }
 
 /// A string, or nothing.

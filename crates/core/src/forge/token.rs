@@ -61,8 +61,8 @@ impl Project {
             ForgeKind::GitLab => ("GITLAB_TOKEN", String::new()),
         };
         format!(
-            "no token belongs to {host}; set {variable}{other_way}. A token in a variable goes only to the `api_url` in \
-             [forge] or, with none, to {}.com",
+            "no token belongs to {host}; set {variable}{other_way} (a token in a variable goes only to the \
+             `api_url` in [forge] or, with none, to {}.com)",
             self.kind
         )
     }

@@ -9,7 +9,9 @@ use std::{borrow::Cow, fmt};
 /// Splits one string into words as a shell would, and refuses what only a shell could carry out.
 pub fn parse_command(line: &str) -> Result<Argv, String> {
     let line = line.trim();
-    let words = shlex::split(line).ok_or_else(|| format!("{} has a quote that is never closed", quoted(line)))?;
+    let words = shlex::split(line).ok_or_else(|| {
+        format!("{} has a quote that is never closed; close it, or give a list of arguments", quoted(line))
+    })?;
     if let Some(feature) = shell_feature(line, &words) {
         let script = crate::text::head(line, 200).replace('\'', r"'\''");
         return Err(format!("{feature} needs a shell, and commands run without one; write it as: sh -c '{script}'"));

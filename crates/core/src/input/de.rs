@@ -231,7 +231,9 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
             Value::Null => visitor.visit_unit(),
             Value::Bool(flag) => visitor.visit_bool(*flag),
             Value::Integer(number) => visitor.visit_i64(*number),
-            Value::Float(number) if !number.is_finite() => Err(Error::New("this number is out of range".into())),
+            Value::Float(number) if !number.is_finite() => {
+                Err(Error::New("this number is out of range; give a smaller one".into()))
+            }
             // Some programs write every number with a decimal point.
             Value::Float(number) if number.fract() == 0.0 && number.abs() < 1e15 => visitor.visit_i64(*number as i64),
             Value::Float(number) => visitor.visit_f64(*number),

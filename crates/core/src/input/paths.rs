@@ -22,7 +22,9 @@ pub fn unsafe_path(path: &str) -> Option<String> {
     } else if names().any(|name| name.eq_ignore_ascii_case(".git")) {
         "`.git` belongs to git; name files of the working tree"
     } else {
-        return globset::Glob::new(path).err().map(|error| format!("it is not a valid pattern ({})", error.kind()));
+        return globset::Glob::new(path)
+            .err()
+            .map(|error| format!("it is not a valid pattern ({}); write it like src/**/*.rs", error.kind()));
     };
     Some(reason.to_owned())
 }

@@ -146,7 +146,10 @@ impl Builder<'_> {
     }
 
     fn too_deep(&mut self, offset: usize) -> Value {
-        self.refuse(offset, format!("values are nested more than {MAX_DEPTH} deep; no setting needs that"));
+        self.refuse(
+            offset,
+            format!("values are nested more than {MAX_DEPTH} deep, which no setting needs; flatten them"),
+        );
         Value::Null
     }
 
@@ -155,7 +158,7 @@ impl Builder<'_> {
             Ok(Some(root)) => Some(self.json(root.start(), root, 0)),
             Ok(None) => Some(Node::new(self.start, Value::Table(Box::default()))),
             Err(error) => {
-                self.refuse(error.range().start, format!("not valid JSON: {}", error.kind()));
+                self.refuse(error.range().start, format!("not valid JSON ({}); mend the syntax", error.kind()));
                 None
             }
         }
@@ -200,7 +203,7 @@ impl Builder<'_> {
             }
             match text.get(span.clone()).filter(|_| is_duplicate) {
                 Some(key) => self.refuse(span.start, duplicate(key)),
-                None => self.refuse(span.start, format!("not valid TOML: {}", error.message())),
+                None => self.refuse(span.start, format!("not valid TOML ({}); mend the syntax", error.message())),
             }
         }
         let root = DeValue::Table(root.into_inner());

@@ -83,7 +83,7 @@ impl Run {
         let offered = if let Action::Followup { .. } = action { &Action::Followup { task: None } } else { &action };
         if !self.actions(state).contains(offered) {
             let id = &self.spec.id;
-            return Err(Refused(format!("{id} has changed, so that is no longer on offer. Look at it again first")));
+            return Err(Refused(format!("{id} has changed, so that is no longer on offer; look at it again first")));
         }
         let words = Some(text.to_owned()).filter(|text| !text.trim().is_empty());
         let resume = Command::Resume { wait: true };
@@ -100,7 +100,9 @@ impl Run {
             Action::Land { partial, .. } => Command::Land { onto: None, squash: false, partial },
             Action::Retry { task } => Command::Retry { task, requirements: words },
             Action::Followup { task } => Command::Followup { task, text: text.into() },
-            Action::Abort => Command::Abort { reason: words.unwrap_or_else(|| "by the user".into()), version: None },
+            Action::Abort => {
+                Command::Abort { reason: words.unwrap_or_else(|| "stopped by a person".into()), version: None }
+            }
         }])
     }
 
@@ -109,7 +111,7 @@ impl Run {
         let given = text.trim().trim_start_matches('$').parse().ok().and_then(Money::from_usd);
         given
             .filter(|given| *given > cap)
-            .ok_or_else(|| Refused(format!("the cap is {cap}. Give a higher one, in USD")))
+            .ok_or_else(|| Refused(format!("the cap is {cap}; give a higher one, in USD")))
     }
 }
 
@@ -135,7 +137,7 @@ impl RunView {
 /// The follow-up that a comment on a line of a diff becomes.
 pub fn line_comment(path: &str, line: u64, removed: bool, code: &str, comment: &str) -> Result<String, Refused> {
     if comment.trim().is_empty() {
-        return Err(Refused("the comment is empty. Say what should change".into()));
+        return Err(Refused("the comment is empty; say what should change".into()));
     }
     let which = if removed { "the removed line" } else { "line" };
     Ok(format!("{}\n\nThis is about {which} {line} of {path}:\n> {}", comment.trim(), text::head(code, 500)))

@@ -15,7 +15,7 @@ impl Run {
     pub(crate) fn graph_task(&self, id: &TaskId) -> Result<&Task, Refused> {
         self.tasks.get(id).filter(|task| task.duty.is_none()).ok_or_else(|| {
             let known = text::list(self.graph_tasks().map(Task::id));
-            Refused(format!("{} has no task `{id}`. Its tasks are: {known}", self.spec.id))
+            Refused(format!("{} has no task `{id}`; its tasks are: {known}", self.spec.id))
         })
     }
 
@@ -23,7 +23,7 @@ impl Run {
     pub fn work_of(&self, id: &TaskId) -> Result<Range, Refused> {
         let work = self.graph_task(id)?.work.as_ref();
         let work =
-            work.ok_or_else(|| Refused(format!("{id} has saved no files. See greenrail status {}", self.spec.id)))?;
+            work.ok_or_else(|| Refused(format!("{id} has saved no files; see greenrail status {}", self.spec.id)))?;
         Ok(Range { from: work.base.clone(), to: work.commit.clone() })
     }
 

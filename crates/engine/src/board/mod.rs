@@ -39,8 +39,8 @@ pub(crate) fn connect(settings: &AsanaSettings) -> Result<Box<dyn ProjectStore>>
 pub(crate) fn connect_to_project(settings: &AsanaSettings) -> Result<Box<dyn ProjectStore>> {
     if settings.project.as_ref().is_none_or(|id| !id.bytes().all(|byte| byte.is_ascii_digit())) {
         return Err(Error::refused(
-            "no Asana project is named; set `project` in [asana] to the number in its address, in quotes. In a \
-             repository's file that counts only after greenrail trust",
+            "no Asana project is named; set `project` in [asana] to the number in its address, in quotes (in a \
+             repository's file, that counts only after greenrail trust)",
         ));
     }
     connect(settings)

@@ -129,7 +129,7 @@ pub(crate) fn number_slot(home: &Home, dir: impl Fn(u32) -> PathBuf) -> io::Resu
             return Ok(Slot::new(dir, number));
         }
     }
-    Err(io::Error::other(format!("all {} workspace numbers are taken; run `greenrail gc`", slot::MAX_NUMBER)))
+    Err(io::Error::other(format!("all {} workspace numbers are taken; free some with greenrail gc", slot::MAX_NUMBER)))
 }
 
 fn pools(home: &Home) -> Vec<PathBuf> {

@@ -88,9 +88,7 @@ impl Service {
     pub fn forget(&self, id: i64) -> Result<()> {
         match self.existing_store()?.map(|store| store.forget(MemoryId(id))).transpose()? {
             Some(true) => Ok(()),
-            _ => Err(Error::Refused(format!(
-                "there is no remembered answer {id}; greenrail memory lists those there are"
-            ))),
+            _ => Err(Error::Refused(format!("there is no remembered answer {id}; see greenrail memory"))),
         }
     }
 }

@@ -82,7 +82,7 @@ impl Service {
     /// Creates nothing. `config_file` is relative to `dir`.
     pub fn open(dir: &Path, config_file: Option<&Path>) -> Result<Self> {
         let absolute = dir.canonicalize().map_err(|cause| {
-            Error::Refused(format!("cannot start in {}: {cause}; name a folder that exists", dir.display()))
+            Error::Refused(format!("cannot open {}: {cause}; name a folder that exists", dir.display()))
         })?;
         let config_file = config_file.map(|file| absolute.join(file));
         Ok(Self {
@@ -110,7 +110,7 @@ impl Service {
                 Err(Error::Refused(format!("{name:?} could be {}; give more of the id", text::list(ids))))
             }
             Some(Resolved::None) | None => {
-                Err(Error::Refused(format!("there is no run called {name:?}; greenrail list shows those there are")))
+                Err(Error::Refused(format!("there is no run called {name:?}; see greenrail list")))
             }
         }
     }

@@ -131,7 +131,7 @@ fn reach(
     request: &PublishRequest,
     notes: &mut Vec<String>,
 ) -> Result<(Project, Option<Existing>)> {
-    let refused = |why: String| Error::Refused(format!("{why}. To push without a pull request, add --push-only"));
+    let refused = |why: String| Error::Refused(format!("{why}; to push without a pull request, add --push-only"));
     let project = upstream.project().map_err(refused)?;
     let token = match forge::token(&project) {
         Ok(token) => token,

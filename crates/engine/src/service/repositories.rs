@@ -166,7 +166,7 @@ impl Service {
         let known = self.repositories(reach)?;
         row.filter(|row| known.iter().any(|repository| repository.owns(row))).map(|row| row.id).ok_or_else(|| {
             Error::Refused(format!(
-                "there is no run {:?} in the repositories that this server may use; give the whole id that its start returned",
+                "there is no run {:?} in the repositories that this server may use; give a run's whole id, or register its repository with greenrail repo add",
                 text::head(id, 100)
             ))
         })

@@ -29,7 +29,7 @@ impl Service {
         let mut branches = repo.list_refs(folder)?.into_iter().map(|(name, _)| name);
         match branches.find(|name| name == folder || Path::new(name).starts_with(&own)) {
             Some(name) => problem(format!(
-                "the branch {} is in the way of the run's branch; rename it, or choose another id",
+                "the branch {} is in the way of the run branch; rename it, or choose another id",
                 name.trim_start_matches("refs/heads/")
             )),
             None => Ok(None),

@@ -78,7 +78,7 @@ impl Folder {
         let usable = |root: &PathBuf| root.is_absolute() && root.as_os_str().len() <= LONGEST_TEMP_ROOT;
         let root = Some(std::env::temp_dir()).filter(usable).unwrap_or_else(|| "/tmp".into());
         let dir = tempfile::Builder::new().prefix("gr-").permissions(Permissions::from_mode(0o700)).tempdir_in(&root);
-        let dir = dir.map_err(cannot("create a directory in", &root))?;
+        let dir = dir.map_err(cannot("create a folder in", &root))?;
         create_private(&self.0)?;
         remove(&link)?;
         symlink(dir.path(), &link).map_err(cannot("create", &link))?;

@@ -85,7 +85,7 @@ fn run_hook(bench: &Bench<'_>, part: &str, argv: &[&Path]) -> Result<Ran> {
     match bench.run(part, &Argv(argv.iter().map(path_text).collect()), Check::DEFAULT_TIMEOUT, &env)? {
         // The hook is the user's own file, which no agent can mend.
         Ran { end: End::CouldNotStart { cause }, .. } => {
-            Err(Halt::Failed(format!("a commit hook cannot start: {cause}. Look at its `#!` line, and resume")))
+            Err(Halt::Failed(format!("a commit hook cannot start: {cause}; look at its `#!` line, and resume")))
         }
         ran => Ok(ran),
     }

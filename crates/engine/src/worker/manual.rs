@@ -118,7 +118,7 @@ impl Shared {
 
     fn save_dir(&self, dir: &Path, base: &Oid, save_as: &str, rules: &Rules) -> Result<git::Snapshot> {
         let dir = dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
-            Halt::Failed(format!("{dir:?} is not a directory; give the one that holds your fix, or a commit"))
+            Halt::Failed(format!("{dir:?} is not a folder; give the one that holds your fix, or a commit"))
         })?;
         if let Some((_, slot)) = opened(&dir) {
             let (folder, control) = (Folder::at(slot.dir().join("job")), Control::default());
@@ -132,7 +132,7 @@ impl Shared {
                 self.save_commit(&files, base, save_as)
             }
             Ok(checkout) if checkout.common_dir() == self.repo.common_dir() => Err(Halt::Failed(format!(
-                "{dir:?} is only a part of the checkout {:?}; give a directory that holds the whole tree",
+                "{dir:?} is only a part of the checkout {:?}; give a folder that holds the whole tree",
                 checkout.root()
             ))),
             _ => Ok(self.repo.snapshot_dir(&dir, base, self.workspace_options(rules, &[])?, save_as)?),

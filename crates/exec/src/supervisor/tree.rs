@@ -31,7 +31,7 @@ impl Tree {
         let spec = &handoff.spec;
         let (program, args) = spec.argv.split_first().ok_or("the command is empty")?;
         if !spec.cwd.is_dir() {
-            return Err(format!("the working directory {} does not exist", spec.cwd.display()));
+            return Err(format!("the folder to work in, {}, does not exist", spec.cwd.display()));
         }
         let stdin = match &spec.stdin {
             Some(path) => File::open(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?.into(),

@@ -34,7 +34,7 @@ pub(super) fn create(repo: &Repo, view: &Path, head: &Oid, index: &Path) -> Resu
     files::write(&view.join("packed-refs"), repo.packed_tags()?)?;
     files::write(&view.join("objects/info/alternates"), alternate(&repo.objects_dir()))?;
     // Installers such as `pre-commit install` expect the directory.
-    fs::create_dir(view.join("hooks")).cannot("create a directory in", view)?;
+    fs::create_dir(view.join("hooks")).cannot("create a folder in", view)?;
     for name in ["shallow", "info/exclude", "info/attributes"] {
         if let Some(content) = files::read_if_there(&repo.common_dir().join(name))? {
             files::write(&view.join(name), content)?;

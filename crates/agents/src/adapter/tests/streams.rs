@@ -80,7 +80,7 @@ fn a_cut_off_stream_is_one_line_that_points_to_the_log() {
         ];
         for (exit, words) in endings {
             let AgentEvent::Error { message } = call.conclusion(exit) else { panic!("{kind}: no error") };
-            assert!(message.ends_with(&format!("{words}. See the call's log.")), "{message}");
+            assert!(message.ends_with(&format!("{words}; see greenrail logs")), "{message}");
         }
     }
 }

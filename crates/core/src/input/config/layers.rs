@@ -45,7 +45,7 @@ impl Layers {
         {
             trust::leave_out(&root);
             self.warnings.push(format!(
-                "{}: left out until you trust them: {}. Run `greenrail trust` to see and accept them.",
+                "{}: left out until you trust them: {}; see and accept them with greenrail trust",
                 printable(source.name),
                 crate::text::list(sensitive.keys.iter().map(|key| crate::text::head(key, 100))),
             ));

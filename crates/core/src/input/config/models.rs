@@ -133,7 +133,7 @@ impl Builder<'_> {
                 self.notebook.lacks(place, "kind", format!("{label} has no `kind`; give one of {kinds}"));
             }
             (Some(_), None) if untrusted.is_some_and(|left_out| left_out.has_command_of(&name)) => {
-                let message = format!("the `command` of {label} counts only once you trust it; run `greenrail trust`");
+                let message = format!("the `command` of {label} counts only once you trust it; run greenrail trust");
                 self.notebook.lacks(place, "command", message);
             }
             (Some(_), None) => self.notebook.lacks(place, "command", format!("{label} has no `command`; add one")),

@@ -301,7 +301,7 @@ fn each_sensitive_setting_counts_only_under_its_digest() {
         let untrusted = repository(text, digest("sandbox.mode = 'auto'")).unwrap();
         assert_eq!((&untrusted.config, &untrusted.host), (&without.config, &without.host));
         let (key, _) = text.split_once(' ').unwrap();
-        assert!(untrusted.warnings[0].contains(key) && untrusted.warnings[0].contains("`greenrail trust`"));
+        assert!(untrusted.warnings[0].contains(key) && untrusted.warnings[0].contains("greenrail trust"));
         assert_eq!(untrusted.untrusted.unwrap().to_string(), text.replace('\'', "\""));
 
         let trusted = repository(text, digest(text)).unwrap();
@@ -324,6 +324,6 @@ fn the_digest_follows_sensitive_content_and_nothing_else() {
 #[test]
 fn an_agent_left_without_its_command_asks_for_trust() {
     let text = "\n[agents.\"my.own\"]\nkind = 'command'\ncommand = 'x'";
-    assert_problems(repository(text, None), &[(2, "run `greenrail trust`")]);
+    assert_problems(repository(text, None), &[(2, "run greenrail trust")]);
     assert_eq!(repository(text, digest(text)).unwrap().config.agents.len(), 2);
 }

@@ -18,7 +18,7 @@ impl Run {
         let (id, version) = (&self.spec.id, self.version);
         match seen {
             Some(seen) if seen != version => Err(Refused(format!(
-                "{id} is at version {version}, not {seen}. Look at it again first: greenrail status {id}"
+                "{id} is at version {version}, not {seen}; look at it again first: greenrail status {id}"
             ))),
             _ => Ok(()),
         }
@@ -29,7 +29,7 @@ impl Run {
         let pending = self.pending_approval().filter(|pending| meant.is_none_or(|meant| meant == *pending));
         let which = if meant.is_some() { "that" } else { "an" };
         let pending = pending
-            .ok_or_else(|| Refused(format!("{id} does not wait for {which} approval. See greenrail status {id}")))?;
+            .ok_or_else(|| Refused(format!("{id} does not wait for {which} approval; see greenrail status {id}")))?;
         self.require_version(version).map(|()| pending)
     }
 }
@@ -40,7 +40,7 @@ impl Step<'_> {
         if self.run.stopping == Some(Stopping::Abort)
             && !matches!(command, Command::Resume { .. } | Command::Abort { .. } | Command::Interrupt)
         {
-            return Err(Refused(format!("{id} is being aborted. Try again once greenrail abort {id} has returned")));
+            return Err(Refused(format!("{id} is being aborted; try again once greenrail abort {id} has returned")));
         }
         match command {
             Command::Resume { wait } => self.resume(wait),
@@ -115,7 +115,7 @@ impl Step<'_> {
     pub(super) fn require_rest(&self) -> Result<(), Refused> {
         let id = &self.run.spec.id;
         match self.run.status {
-            Status::Running => Err(Refused(format!("{id} has not finished. See greenrail status {id}"))),
+            Status::Running => Err(Refused(format!("{id} has not finished; see greenrail status {id}"))),
             _ => Ok(()),
         }
     }
@@ -127,7 +127,7 @@ impl Step<'_> {
         let moves = |job: &Job| matches!(job, Job::Land { .. }) || (squashing && matches!(job, Job::Advance { .. }));
         if self.run.has_job(|job| moves(job) || job.publishes()) {
             return Err(Refused(format!(
-                "{id} is moving a branch. Try again when that is done; greenrail resume {id} completes it"
+                "{id} is moving a branch; try again when that is done, or complete it with greenrail resume {id}"
             )));
         }
         Ok(())
@@ -158,11 +158,11 @@ impl Step<'_> {
     pub(super) fn follow_up(&mut self, target: Option<TaskId>, text: String) -> Result<(), Refused> {
         let run = &self.run.spec.id;
         if text.trim().is_empty() {
-            return Err(Refused("the follow-up is empty. Say what should change".into()));
+            return Err(Refused("the follow-up is empty; say what should change".into()));
         }
         if !self.run.planned {
             return Err(Refused(format!(
-                "{run} has no plan yet. Follow up once greenrail status {run} shows its tasks"
+                "{run} has no plan yet; follow up once greenrail status {run} shows its tasks"
             )));
         }
         self.require_steady_branches()?;
@@ -176,12 +176,12 @@ impl Step<'_> {
                 let queued = queue.iter().filter(|feedback| matches!(feedback, Feedback::Followup { .. })).count();
                 if queued >= limits.queued_followups {
                     return Err(Refused(format!(
-                        "{id} already has {queued} follow-ups queued. Wait until it has taken them"
+                        "{id} already has {queued} follow-ups queued; wait until it has taken them"
                     )));
                 }
                 if task.prompts + u32::from(delivering.is_some()) >= limits.prompts {
                     return Err(Refused(format!(
-                        "{id} has had its {} prompts. Follow up with no task, to add a new one",
+                        "{id} has had its {} prompts; follow up with no task, to add a new one",
                         limits.prompts
                     )));
                 }
@@ -199,7 +199,7 @@ impl Step<'_> {
                 let added = self.run.graph_tasks().filter(|task| matches!(task.origin, Origin::Followup { .. }));
                 if added.filter(|task| task.phase == Phase::Pending).count() >= limits.queued_followups {
                     return Err(Refused(format!(
-                        "{run} already has {} follow-ups queued. Wait until it has taken them",
+                        "{run} already has {} follow-ups queued; wait until it has taken them",
                         limits.queued_followups
                     )));
                 }
@@ -238,7 +238,7 @@ impl Step<'_> {
             }
             if !run.is_checked(&task) && !run.spec.options.unchecked {
                 return Err(Refused(format!(
-                    "no check would cover the follow-up. Add one, then: greenrail resume {} --reload-config",
+                    "no check would cover the follow-up; add one, then: greenrail resume {} --reload-config",
                     run.spec.id
                 )));
             }

@@ -150,31 +150,31 @@ impl Step<'_> {
         }
         let branch = onto.or_else(|| pending.map(|landing| landing.branch.clone())).or_else(|| run.spec.target.clone());
         let branch = branch.ok_or_else(|| {
-            Refused(format!("{id} started from a detached HEAD, so it has no branch to move. Name one: greenrail land {id} --onto BRANCH"))
+            Refused(format!("{id} started from a detached HEAD, so it has no branch to move; name one: greenrail land {id} --onto BRANCH"))
         })?;
         let kind = match run.reviewed_tip() {
             _ if run.awaits(Approval::Delivery) && (run.verified || partial) => {
-                return Err(Refused(format!("the delivery of {id} has not been approved. See greenrail status {id}")));
+                return Err(Refused(format!("the delivery of {id} has not been approved; see greenrail status {id}")));
             }
             _ if run.verified => LandingKind::Whole { squash },
             Some(upto) if self.run.needs_final_checks(upto) => {
                 return Err(Refused(format!(
-                    "{id} is not verified, and only its final checks cover its finished tasks, so no part can land. \
-                     Mend the rest, or leave it out: greenrail resume {id} --skip TASK"
+                    "{id} is not verified, and only its final checks cover its finished tasks, so no part can land; \
+                     mend the rest, or leave it out: greenrail resume {id} --skip TASK"
                 )));
             }
             Some(upto) if partial => LandingKind::Partial { upto: upto.clone(), squash },
             Some(_) => {
                 return Err(Refused(format!(
-                    "{id} is not verified. To land only its finished tasks: greenrail land {id} --partial"
+                    "{id} is not verified; to land only its finished tasks: greenrail land {id} --partial"
                 )));
             }
             None if run.head == run.unlanded_from => {
-                return Err(Refused(format!("{id} has no finished change to land. See greenrail report {id}")));
+                return Err(Refused(format!("{id} has no finished change to land; see greenrail report {id}")));
             }
             None => {
                 return Err(Refused(format!(
-                    "the work of {id} has not passed its required review. See greenrail report {id}"
+                    "the work of {id} has not passed its required review; see greenrail report {id}"
                 )));
             }
         };
@@ -195,10 +195,10 @@ impl Step<'_> {
             .run
             .landings
             .last()
-            .ok_or_else(|| Refused(format!("{id} has no landing to undo. See greenrail status {id}")))?;
+            .ok_or_else(|| Refused(format!("{id} has no landing to undo; see greenrail status {id}")))?;
         if last.moved.from == last.moved.to {
             return Err(Refused(format!(
-                "{} already had the work of {id}, so the landing moved nothing. Take the work out with git revert",
+                "{} already had the work of {id}, so the landing moved nothing; take the work out with `git revert`",
                 last.branch
             )));
         }

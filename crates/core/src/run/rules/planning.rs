@@ -114,10 +114,12 @@ impl Step<'_> {
         let cap = budget::cap(self.run.config(), false);
         let projected = self.run.spent() + self.run.projection();
         if projected.cost > cap.cost {
-            self.warn(format!("the projected cost, {}, is over the cap of {}", projected.cost, cap.cost));
+            let (cost, cap) = (projected.cost, cap.cost);
+            self.warn(format!("the projected cost, {cost}, is over the cap of {cap}; --max-cost raises that"));
         }
         if projected.tokens > cap.tokens {
-            self.warn(format!("the projected {} tokens are over the cap of {}", projected.tokens, cap.tokens));
+            let (tokens, cap) = (projected.tokens, cap.tokens);
+            self.warn(format!("the projected {tokens} tokens are over the cap of {cap}; --max-tokens raises that"));
         }
     }
 }

@@ -54,12 +54,14 @@ impl Run {
         }
         Err(Refused(match () {
             () if self.status == Status::Running => {
-                format!("{id} has not finished. Carry on with greenrail resume {id}")
+                format!("{id} has not finished; carry on with greenrail resume {id}")
             }
-            () if !self.verified => format!("{id} is not verified, so it is not published. See greenrail status {id}"),
-            () if self.head == self.spec.base => format!("{id} changed no file, so there is nothing to publish"),
+            () if !self.verified => format!("{id} is not verified, so it is not published; see greenrail status {id}"),
+            () if self.head == self.spec.base => {
+                format!("{id} changed no file, so there is nothing to publish; see greenrail report {id}")
+            }
             () if self.awaits(Approval::Delivery) || self.delivery_message.is_some() => {
-                format!("the delivery of {id} has not been approved. See greenrail status {id}")
+                format!("the delivery of {id} has not been approved; see greenrail status {id}")
             }
             () => return Ok(()),
         }))
@@ -84,7 +86,7 @@ impl Step<'_> {
             self.run.require_version(version)?;
             if self.run.publication() != Some(&publication) {
                 return Err(Refused(format!(
-                    "{id} is being published in another way. Complete that first: greenrail resume {id}"
+                    "{id} is being published in another way; complete that first: greenrail resume {id}"
                 )));
             }
             self.carry_on(false);
@@ -93,11 +95,11 @@ impl Step<'_> {
         self.run.require_publishable(version)?;
         publication.draft.iter().try_for_each(|draft| draft.validate())?;
         if *head != self.run.head {
-            return Err(Refused(format!("{id} has changed just now. Look at it again: greenrail diff {id}")));
+            return Err(Refused(format!("{id} has changed just now; look at it again: greenrail diff {id}")));
         }
         if theirs.as_ref().is_some_and(|theirs| theirs.merged.is_none()) {
             return Err(Refused(format!(
-                "what others pushed to {} conflicts with the run's work. To have an agent merge the two: \
+                "what others pushed to {} conflicts with the run's work; to have an agent merge the two: \
                  greenrail followup {id} --from-pr",
                 id.branch()
             )));
@@ -128,7 +130,7 @@ impl Step<'_> {
         let joining = run.publishing.after.as_ref().and_then(|task| run.phase(task));
         if joining.is_some_and(|phase| phase.is_settled() && phase != Phase::Done) {
             return self.give_up_publishing(format!(
-                "nothing was pushed, since the checks fail with what others pushed. Have them mend that, or an agent: \
+                "nothing was pushed, since the checks fail with what others pushed; have them mend that, or an agent: \
                  greenrail followup {} --from-pr",
                 run.spec.id
             ));

@@ -138,18 +138,21 @@ impl Step<'_> {
     pub(super) fn answer(&mut self, id: WaitId, text: String) -> Result<(), Refused> {
         let run = &self.run.spec.id;
         match self.run.questions.get(&id) {
-            None => return Err(Refused(format!("{run} has no question `{id}`. See greenrail decisions"))),
+            None => return Err(Refused(format!("{run} has no question `{id}`; see greenrail decisions {run}"))),
             Some(Asked { answer: Some((_, given)), .. }) => {
-                return Err(Refused(format!("{id} has already been answered: {}", text::headline(given, 200))));
+                let given = text::headline(given, 200);
+                return Err(Refused(format!(
+                    "{id} has already been answered: {given}; to change course: greenrail followup {run} \"TEXT\""
+                )));
             }
             Some(asked) if !asked.is_open() => {
                 return Err(Refused(format!(
-                    "{id} is closed: task {} no longer waits for it. See greenrail status {run}",
+                    "{id} is closed: task {} no longer waits for it; see greenrail status {run}",
                     asked.task
                 )));
             }
             Some(_) if text.trim().is_empty() => {
-                return Err(Refused("the answer is empty. Give an option, or your own words".into()));
+                return Err(Refused("the answer is empty; give an option, or your own words".into()));
             }
             Some(_) => {}
         }

@@ -34,13 +34,13 @@ impl Step<'_> {
             Phase::Pending => {}
             Phase::Blocked => {
                 return Err(Refused(format!(
-                    "{id} is blocked by a task that it depends on. Retry that one: see greenrail status {run}"
+                    "{id} is blocked by a task that it depends on; retry that one: see greenrail status {run}"
                 )));
             }
             Phase::Done => {
-                return Err(Refused(format!("{id} is done. To change it: greenrail followup {run} {id} \"TEXT\"")));
+                return Err(Refused(format!("{id} is done; to change it: greenrail followup {run} {id} \"TEXT\"")));
             }
-            _ => return Err(Refused(format!("{id} has not failed. See greenrail status {run}"))),
+            _ => return Err(Refused(format!("{id} has not failed; see greenrail status {run}"))),
         }
         // The user may know better than a provider's last word, having bought credit or signed in again.
         self.emit(Event::SkipsLifted { keys });
@@ -73,9 +73,9 @@ impl Step<'_> {
         self.require_steady_branches()?;
         let run = &self.run.spec.id;
         match self.run.graph_task(id)?.phase {
-            Phase::Done => Err(Refused(format!("{id} is done. To change it: greenrail followup {run} {id} \"TEXT\""))),
+            Phase::Done => Err(Refused(format!("{id} is done; to change it: greenrail followup {run} {id} \"TEXT\""))),
             Phase::Calling | Phase::Hooking | Phase::Candidate { .. } => {
-                Err(Refused(format!("{id} is still under way. Carry on with greenrail resume {run}")))
+                Err(Refused(format!("{id} is still under way; carry on with greenrail resume {run}")))
             }
             _ => Ok(()),
         }
@@ -86,14 +86,14 @@ impl Step<'_> {
         let (task, run) = (self.run.graph_task(id)?, &self.run.spec.id);
         if !task.spec.is_changeset() {
             return Err(Refused(format!(
-                "{id} is a text task, so it has no files to check. Try greenrail resume {run} --retry {id}"
+                "{id} is a text task, so it has no files to check; try greenrail resume {run} --retry {id}"
             )));
         }
         if !self.run.inputs_are_done(task) || self.run.awaits(crate::run::Approval::Plan) {
-            return Err(Refused(format!("{id} cannot start yet. See what it waits for with greenrail status {run}")));
+            return Err(Refused(format!("{id} cannot start yet; see what it waits for with greenrail status {run}")));
         }
         if snapshot.is_none() && task.work.is_none() {
-            return Err(Refused(format!("{id} has no saved work. Name your own with --from DIR or --from REF")));
+            return Err(Refused(format!("{id} has no saved work; name your own with --from DIR or --from REF")));
         }
         self.review_again(id);
         self.recall_stranded(id);
@@ -110,7 +110,7 @@ impl Step<'_> {
         let (task, run) = (self.run.graph_task(id)?, &self.run.spec.id);
         if self.run.reviews_other_work(task) {
             return Err(Refused(format!(
-                "{id} is a required review, which is never skipped. Try greenrail resume {run} --retry {id}"
+                "{id} is a required review, which is never skipped; try greenrail resume {run} --retry {id}"
             )));
         }
         self.emit(Event::TaskSkipped { task: id.clone(), stranded: false });
@@ -124,7 +124,7 @@ impl Step<'_> {
         let run = &self.run.spec.id;
         if !self.run.work_is_done() {
             return Err(Refused(format!(
-                "{run} has tasks that are not done. Retry, verify or skip them: see greenrail status {run}"
+                "{run} has tasks that are not done; retry, verify or skip them: see greenrail status {run}"
             )));
         }
         self.carry_on(false);
@@ -149,13 +149,13 @@ impl Step<'_> {
         });
         if let Some((.., call)) = lost_model {
             return Err(Refused(format!(
-                "a call of {} is still open, so the configuration must keep the model {}",
+                "a call of {} is still open on the model {}, which the new configuration drops or moves; put it back first",
                 call.task, call.model
             )));
         }
         if let Some(task) = self.run.tasks.values().find(|task| !roles.contains_key(&task.spec.role)) {
             return Err(Refused(format!(
-                "task {} needs the role {}, which is gone. Put it back first",
+                "task {} needs the role {}, which is gone; put it back first",
                 task.id(),
                 task.spec.role
             )));
@@ -167,7 +167,7 @@ impl Step<'_> {
             self.run.changesets().find(|task| !self.run.spec.options.unchecked && !self.run.is_checked(&task.spec))
         {
             return Err(Refused(format!(
-                "the new configuration leaves task {} with no check. Add one first",
+                "the new configuration leaves task {} with no check; add one first",
                 task.id()
             )));
         }

@@ -39,5 +39,5 @@ fn a_checkout_a_copy_and_a_commit_are_captured_untouched() {
     assert_eq!(capture(&world, Source::Dir(world.repo.clone())).unwrap(), "a.txt sub/c");
     assert_eq!(world.sh("git status --porcelain"), status);
     assert!(capture(&world, Source::Dir(world.repo.join("sub"))).unwrap_err().contains("only a part"));
-    assert!(capture(&world, Source::Dir(world.repo.join("absent"))).unwrap_err().contains("not a directory"));
+    assert!(capture(&world, Source::Dir(world.repo.join("absent"))).unwrap_err().contains("not a folder"));
 }

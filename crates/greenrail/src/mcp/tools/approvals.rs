@@ -106,7 +106,7 @@ pub(super) struct ApproveDelivery {
 impl Tool for ApproveDelivery {
     const NAME: &str = "approve_delivery";
     const TITLE: &str = "Approve a run's verified change";
-    const DESCRIPTION: &str = "For a run that waits as `delivery`: checks the change again and makes the run's branch one \
+    const DESCRIPTION: &str = "For a run that waits as `delivery`: checks the change again and makes the run branch one \
         commit. Nothing is pushed. First read the report and diff among its `resources`, tell the person what changed, and \
         get their yes; if they want more, use orchestrate_followup. A run with no change completes. Follow with wait_run.";
     const EFFECT: Effect = Effect::Adds;
@@ -198,7 +198,7 @@ pub(super) struct CancelRun {
 impl Tool for CancelRun {
     const NAME: &str = "cancel_run";
     const TITLE: &str = "Cancel a run";
-    const DESCRIPTION: &str = "Stops a run at any step, such as when the person rejects its plan or its change. Agents are \
+    const DESCRIPTION: &str = "Aborts a run at any step, such as when the person rejects its plan or its change. Agents are \
         stopped, and what they wrote is kept. A stale version is an error, so that nobody cancels what they have not seen.";
     const EFFECT: Effect = Effect::Stops;
     type Reply = RunReply;

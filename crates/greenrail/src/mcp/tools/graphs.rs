@@ -116,7 +116,7 @@ impl Tool for Resume {
     const TITLE: &str = "Carry on with a run, or repair it";
     const DESCRIPTION: &str = "Carries on with a run that is interrupted, failed, or waits for something that has been \
         mended. Finished work is not paid for again. `retry` grants a failed task one more attempt; `verify` checks a \
-        task's saved work without calling its agent; `finalize` runs the final checks again. Read the failure first, and \
+        task's saved work without calling its agent; `finalize` runs the final gate again. Read the failure first, and \
         prefer the call that `next_calls` names. A run that is still at work is refused.";
     const EFFECT: Effect = Effect::Adds;
     const IS_IDEMPOTENT: bool = false;
@@ -181,8 +181,8 @@ pub(super) struct Abort {
 
 impl Tool for Abort {
     const NAME: &str = "orchestrate_abort";
-    const TITLE: &str = "Stop a run";
-    const DESCRIPTION: &str = "Stops a run and its agents, and lands nothing more. What they wrote stays under each task's \
+    const TITLE: &str = "Abort a run";
+    const DESCRIPTION: &str = "Aborts a run: stops its agents, and lands nothing more. What they wrote stays under each task's \
         `saved` ref. Use it when the person no longer wants the work; to change its course, use orchestrate_followup.";
     const EFFECT: Effect = Effect::Stops;
     type Reply = RunReply;

@@ -141,7 +141,7 @@ fn a_repair_that_cannot_be_made_says_why_and_changes_nothing() {
     let everything = || world.greenrail("trace r").stdout + &world.sh("git for-each-ref");
     let before = everything();
     for (flags, why) in [
-        ("--retry nobody", "Its tasks are"),
+        ("--retry nobody", "its tasks are"),
         ("--retry good", "followup"),
         ("--retry after", "blocked by"),
         ("--skip bad --retry good", "good is done"),
