@@ -31,7 +31,7 @@ impl Mcp {
 Examples:
   greenrail repo add --name shop --path .
   greenrail serve
-  greenrail serve --token-file ~/.config/greenrail/token")]
+  greenrail serve --token-file ~/.greenrail-token")]
 pub(crate) struct Serve {
     /// The address to listen on; port 0 takes any that is free
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7245")]
