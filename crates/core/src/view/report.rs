@@ -307,6 +307,7 @@ impl CheckPurpose {
         match self {
             Self::Base => "the base".into(),
             Self::Car => crate::text::list(tasks),
+            Self::TamperGuard if tasks.is_empty() => "the final tree, with the tests put back".into(),
             Self::TamperGuard => format!("{}, with the tests put back", crate::text::list(tasks)),
             Self::Gate => "the final tree".into(),
         }

@@ -28,7 +28,10 @@ fn a_replayed_release_lands_as_upstreams_tree() {
     let tasks = changed.lines().map(|file| {
         let id = file.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "-");
         std::fs::write(world.shared.join(&id), file).unwrap();
-        json!({"id": id, "requirements": format!("Bring {file} to 10.5.0."), "owned_paths": [file]})
+        // 10.5 changes what `circular_shifts` returns, so the tamper guard rightly finds the old tests red.
+        let may_edit_tests = file == "tests/test_more.py";
+        let requirements = format!("Bring {file} to 10.5.0.");
+        json!({"id": id, "requirements": requirements, "owned_paths": [file], "may_edit_tests": may_edit_tests})
     });
     let tasks: Vec<_> = tasks.collect();
     assert_eq!(tasks.len(), 11, "{changed}");

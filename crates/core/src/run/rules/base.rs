@@ -14,6 +14,10 @@ use crate::{
     },
 };
 
+fn has_run(end: CheckEnd) -> bool {
+    matches!(end, CheckEnd::Passed | CheckEnd::Failed)
+}
+
 impl Run {
     /// The repository's checks that cars run.
     pub(super) fn repository_checks(&self) -> impl Iterator<Item = &Check> {
@@ -45,21 +49,27 @@ impl Run {
 }
 
 impl Step<'_> {
+    /// A check that could not run on the base halts the run, and is tried again after `resume`. This also applies to
+    /// a run that has halted already, or the user would mend the cause and then be told of it once more.
+    pub(super) fn mind_base(&mut self) {
+        let run = &*self.run;
+        let obstacle = run.repository_checks().find_map(|check| {
+            let last = &run.trials.get(&run.trial_at_base(check))?.last;
+            (!has_run(last.end)).then(|| format!("On the base, {}", describe(check, last)))
+        });
+        if let Some(reason) = obstacle.filter(|_| run.wants_base_checks()) {
+            self.emit(Event::VerdictsForgotten { tree: Some(self.run.spec.base_tree.clone()) });
+            self.halt(reason);
+        }
+    }
+
     pub(super) fn check_base(&mut self) {
         let wanted = self.run.wants_base_checks();
         let job = subject(&self.run.spec.base, &self.run.spec.base_tree);
         for check in self.run.repository_checks().cloned().collect::<Vec<_>>() {
             let tally = self.run.trials.get(&self.run.trial_at_base(&check));
-            if let Some(tally) = tally.filter(|tally| !matches!(tally.last.end, CheckEnd::Passed | CheckEnd::Failed)) {
-                if wanted {
-                    let reason = format!("On the base, {}", describe(&check, &tally.last));
-                    self.emit(Event::VerdictsForgotten { tree: Some(self.run.spec.base_tree.clone()) });
-                    self.halt(reason);
-                }
-                return;
-            }
             // A check that was red once is seen through, so that the report can tell red from flaky.
-            if tally.is_none() && !wanted {
+            if !tally.map_or(wanted, |tally| has_run(tally.last.end)) {
                 return;
             }
             match self.prove(job(&check), self.run.config().limits.flake_reruns) {

@@ -189,7 +189,9 @@ impl Step<'_> {
         if suspicions.is_empty() {
             return Verdict::Green;
         }
-        let what = text::list(suspicions.iter().map(|suspicion| format!("{} ({})", suspicion.reason, suspicion.path)));
+        let what = text::list(suspicions.chunk_by(|one, next| one.reason == next.reason).map(|alike| {
+            format!("{} ({})", alike[0].reason, text::list(alike.iter().map(|suspicion| &suspicion.path)))
+        }));
         let role = RoleName::reviewer();
         let by = Judgment {
             tier: self.run.role_tier(&role),

@@ -182,6 +182,7 @@ impl Step<'_> {
         if self.is_out_of_time() {
             return self.wind_down();
         }
+        self.mind_base();
         if self.run.halt.is_none() {
             self.plan();
             self.follow_questions();

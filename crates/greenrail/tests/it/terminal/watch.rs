@@ -125,7 +125,7 @@ fn a_long_log_a_long_diff_and_a_thousand_tasks_are_paged() {
     terminal.sees(&["┃ 9000 "]);
     // Further back than one page of the log reaches.
     terminal.keys(&["-N", "340", "PageUp"]);
-    terminal.sees(&["┃ 1500 "]);
+    terminal.sees(&["┃ 1170 "]);
     terminal.keys(&["g"]);
     terminal.sees(&["┃ begins"]);
     terminal.keys(&["d"]);

@@ -159,6 +159,17 @@ fn a_check_that_cannot_run_on_the_base_is_the_environment_and_elsewhere_is_red()
 }
 
 #[test]
+fn one_resume_is_enough_for_what_stopped_both_an_agent_and_the_base() {
+    let mut scene = Scene { rig: Rig::new(spec(independent(&["a"])), &[]), forced: vec![CheckEnd::SetupFailed] };
+    scene.rig.step(0);
+    scene.rig.end(scene.open("a").0, crate::job::Outcome::Broken { reason: "set-up failed".into() });
+    scene.settle();
+    assert_eq!((scene.waits(), scene.forced.len()), (vec![WaitKind::Environment], 0));
+    scene.tell(RESUME);
+    assert_eq!(scene.finish(), RunState::Verified);
+}
+
+#[test]
 fn a_red_check_is_run_once_more_and_a_pass_then_counts_as_flaky() {
     let mut scene = Scene::of(independent(&["a"]));
     scene.forced = vec![CheckEnd::Failed];
