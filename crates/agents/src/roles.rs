@@ -6,7 +6,7 @@ mod tests;
 
 use greenrail_core::{
     ids::{RoleName, Tier, is_valid_id},
-    input::{Problem, Problems, printable},
+    input::{Problem, Problems, front_matter::MAX_FILE_BYTES, printable},
     role::{Access, Filesystem, McpServer, Role, Roles},
 };
 use serde::Serialize;
@@ -20,8 +20,6 @@ use std::{
 pub const USER_DIR: &str = "greenrail/roles";
 /// Where a repository's roles are, from its root.
 pub const REPO_DIR: &str = ".greenrail/roles";
-
-const MAX_FILE_BYTES: u64 = 256 << 10;
 
 const BUILT_IN: [(&str, &str); 6] = [
     ("scout", include_str!("../roles/scout.md")),
@@ -93,9 +91,8 @@ fn lay_over(dir: &Path, roles: &mut Roles, problems: &mut Vec<Problem>) {
         match read(&path) {
             Ok((name, text)) => {
                 let role = roles.entry(name.clone()).or_insert_with(|| blank(name));
-                problems.extend(
-                    file::apply(&text, role).into_iter().map(|it| problem(&path, Some(it.line as usize), &it.message)),
-                );
+                problems
+                    .extend(file::apply(&text, role).into_iter().map(|it| problem(&path, Some(it.line), &it.message)));
             }
             Err(message) => problems.push(problem(&path, None, &message)),
         }
@@ -106,7 +103,8 @@ fn problem(file: &Path, line: Option<usize>, message: &str) -> Problem {
     Problem { file: printable(&file.to_string_lossy()), line, message: printable(message) }
 }
 
-fn role_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
+/// The files of a folder that are roles, in order.
+pub fn role_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(dir)? {
         let entry = entry?;
@@ -126,7 +124,7 @@ fn read(path: &Path) -> Result<(RoleName, String), String> {
     }
     let unreadable = |error| format!("cannot be read: {error}; check its permissions");
     let metadata = fs::metadata(path).map_err(unreadable)?;
-    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
+    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES as u64 {
         return Err(format!("a role must be an ordinary file of at most {} KiB", MAX_FILE_BYTES >> 10));
     }
     let bytes = fs::read(path).map_err(unreadable)?;

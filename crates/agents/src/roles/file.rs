@@ -2,80 +2,67 @@
 
 use greenrail_core::{
     ids::Tier,
-    input::suggestion,
+    input::{
+        front_matter::{self, Entries, Entry, Fault},
+        lookalike, suggestion,
+    },
     role::{Access, McpServer, Role},
     text,
 };
-use serde::{
-    Deserialize, Deserializer,
-    de::{DeserializeOwned, MapAccess, Visitor},
-};
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
-use serde_saphyr::{Spanned, UserMessageFormatter};
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 const KEYS: &[&str] =
     &["name", "description", "tier", "effort", "ladder", "access", "tools", "skills", "extensions", "mcp_servers"];
 const ACCESS_KEYS: &[&str] = &["filesystem", "shell", "git", "network"];
 const SERVER_KEYS: &[&str] = &["command", "args", "env", "url"];
 
-#[derive(Debug)]
-pub(super) struct Fault {
-    pub(super) line: u64,
-    pub(super) message: String,
-}
-
 /// Sets what the file gives, and leaves the rest of `role` as it is.
 pub(super) fn apply(text: &str, role: &mut Role) -> Vec<Fault> {
-    let lines: Vec<&str> = text.lines().collect();
-    let mut rules = (0..lines.len()).filter(|&at| lines[at].trim_end() == "---");
-    let (Some(0), Some(close)) = (rules.next(), rules.next()) else {
-        let message = "a role starts with its front matter, between two lines of `---`".into();
-        return vec![Fault { line: 1, message }];
+    let parts = match front_matter::split(text) {
+        Ok(parts) => parts,
+        Err(fault) => return vec![fault],
     };
-    // The opening rule stays, so that YAML's line numbers are the file's.
-    let mut faults = front_matter(&lines[..close].join("\n"), role).unwrap_or_else(|error| {
-        let line = error.location().map_or(1, |location| location.line());
-        let cause = error.without_snippet().render_with_formatter(&UserMessageFormatter);
-        vec![Fault { line, message: format!("the front matter is not valid YAML: {}", text::headline(&cause, 200)) }]
-    });
-    match lines[close + 1..].join("\n").trim() {
-        "" if role.instructions.is_empty() => {
-            let message = "a new role needs instructions; write them below the front matter".into();
-            faults.push(Fault { line: close as u64 + 1, message });
-        }
-        "" => {}
-        body => role.instructions = body.to_owned(),
+    let mut faults = set_all(&parts, role).unwrap_or_else(|fault| vec![fault]);
+    if !parts.body.is_empty() {
+        role.instructions = parts.body;
+    } else if role.instructions.is_empty() {
+        let message = "a new role needs instructions; write them below the front matter".into();
+        faults.push(Fault { line: parts.closing_line, message });
     }
     faults
 }
 
-fn front_matter(yaml: &str, role: &mut Role) -> Result<Vec<Fault>, serde_saphyr::Error> {
+fn set_all(parts: &front_matter::Parts, role: &mut Role) -> Result<Vec<Fault>, Fault> {
     #[derive(Deserialize)]
     struct Nested {
         access: Entries,
     }
 
     let mut faults = Vec::new();
-    for (key, value) in serde_saphyr::from_str::<Option<Entries>>(yaml)?.unwrap_or_default().0 {
-        if key.value == "access" && value.is_object() {
+    for Entry { line, key, value } in parts.entries()? {
+        if key == "access" && value.is_object() {
             // Read again, for the lines of its own keys.
-            for (key, value) in serde_saphyr::from_str::<Nested>(yaml)?.access.0 {
-                faults.extend(set_access(&mut role.access, &key.value, value).err().map(|cause| fault(&key, &cause)));
+            for Entry { line, key, value } in parts.read::<Nested>()?.access.0 {
+                faults.extend(set_access(&mut role.access, &key, value).err().map(|cause| fault(line, &key, &cause)));
             }
         } else {
-            faults.extend(set(role, &key.value, value).err().map(|cause| fault(&key, &cause)));
+            faults.extend(set(role, &key, value).err().map(|cause| fault(line, &key, &cause)));
         }
     }
     Ok(faults)
 }
 
-fn fault(key: &Spanned<String>, cause: &str) -> Fault {
-    let message = format!("`{}`: {}", text::head(&key.value, 60), text::head(cause, 300));
-    Fault { line: key.referenced.line(), message }
+fn fault(line: usize, key: &str, cause: &str) -> Fault {
+    Fault { line, message: format!("`{}`: {}", text::head(key, 60), text::head(cause, 300)) }
 }
 
 fn set(role: &mut Role, key: &str, value: Value) -> Result<(), String> {
+    // YAML takes a curly quote for a letter, so it would become part of a name.
+    if let Some(found) = lookalike::around_a_value(&value).filter(|_| !matches!(key, "description" | "access")) {
+        return Err(format!("this has {found}"));
+    }
     match key {
         "name" if value == role.name.as_str() => {}
         "name" => return Err(format!("the file names the role `{}`; rename it, or remove this key", role.name)),
@@ -137,30 +124,5 @@ fn list(value: Value) -> Result<Vec<String>, String> {
     match value.as_str() {
         Some(items) => Ok(items.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()),
         None => typed(value),
-    }
-}
-
-/// A table with the place of each key, so that one bad entry does not hide the next.
-#[derive(Default)]
-struct Entries(Vec<(Spanned<String>, Value)>);
-
-impl<'de> Deserialize<'de> for Entries {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Entries {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("lines of `key: value`")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(entry) = map.next_entry()? {
-            self.0.push(entry);
-        }
-        Ok(self)
     }
 }

@@ -87,6 +87,7 @@ fn a_file_that_cannot_be_a_role_names_the_cause() {
         ("a.md", b"---\ntier: fast\nHello.", "a.md:1: a role starts with its front matter"),
         ("a.md", b"---\ntier: fast\ndescription: a: b\n---\nHi.", "a.md:3: the front matter is not valid YAML"),
         ("a.md", b"---\ntier: fast\ntier: fast\n---\nHi.", "a.md:3: the front matter is not valid YAML"),
+        ("a.md", "---\ntools: [“read”]\n---\nHi.".as_bytes(), "a.md:2: `tools`: this has a curly quote"),
         ("a.md", b"---\nname: b\n---\nHi.", "a.md:2: `name`: the file names the role `a`"),
         ("a.md", b"---\n---\n\x82\xa0", "a.md: is not valid UTF-8"),
         ("a.md", &[b'a'; 300 << 10], "a.md: a role must be an ordinary file of at most 256 KiB"),
@@ -105,5 +106,14 @@ fn a_file_as_windows_saves_it_is_the_clean_file() {
     let utf16 = |order: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(order).collect::<Vec<_>>();
     for bytes in [marked.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
         assert_eq!(loaded(&bytes), loaded(clean.as_bytes()));
+    }
+}
+
+#[test]
+fn a_pasted_file_is_the_clean_file() {
+    let clean = "---\ndescription: “Docs”\ntier: fast\naccess:\n  shell: true\ntools: [read, edit]\n---\nWrite.\n";
+    let loaded = |text: &str| load(None, Some(folder(&[("a.md", text.as_bytes())]).path())).unwrap();
+    for pasted in [clean.replace(' ', "\u{a0}"), format!("\n{clean}"), clean.replace("fast", "FAST")] {
+        assert_eq!(loaded(&pasted), loaded(clean));
     }
 }

@@ -13,6 +13,7 @@ pub struct DecisionSettings {
     /// Whole words or phrases that raise a hard gate. A list replaces the built-in one.
     pub keywords: GateKeywords,
     /// This cost or more raises `high_cost`.
+    #[serde(deserialize_with = "crate::input::dollars")]
     pub high_cost_usd: f64,
     /// This many weeks of work or more raise `major_direction_change`.
     pub major_change_weeks: f64,

@@ -1,7 +1,7 @@
 //! What was inferred, as a `greenrail.toml` that a person can read and edit.
 
 use super::Inferred;
-use crate::{check::Argv, text};
+use crate::{check::Argv, input::check_options, text};
 use std::collections::BTreeMap;
 
 impl Inferred {
@@ -11,7 +11,8 @@ impl Inferred {
         lines.push("\n# Work counts as done only when every check passes. A command runs without a shell.".into());
         for check in &self.checks {
             lines.push(format!("[[checks]]\nname = {}\ncommand = {}", quoted(&check.name), command(&check.command)));
-            lines.extend((!check.env.is_empty()).then(|| format!("env = {}", table(&check.env))));
+            let options = toml::Table::try_from(check_options(check)).unwrap_or_default();
+            lines.extend(options.iter().map(|(key, value)| format!("{key} = {value}")));
             lines.push(String::new());
         }
         if self.checks.is_empty() {

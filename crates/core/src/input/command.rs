@@ -1,6 +1,6 @@
 //! Commands, which run without a shell, and so must not look as if they had one.
 
-use super::problem::quoted;
+use super::{lookalike, problem::quoted};
 use crate::check::Argv;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
@@ -9,6 +9,9 @@ use std::{borrow::Cow, fmt};
 /// Splits one string into words as a shell would, and refuses what only a shell could carry out.
 pub fn parse_command(line: &str) -> Result<Argv, String> {
     let line = line.trim();
+    if let Some(found) = lookalike::outside_quotes(line) {
+        return Err(format!("this command has {found}, or put it in quotes if it is meant"));
+    }
     let words = shlex::split(line).ok_or_else(|| {
         format!("{} has a quote that is never closed; close it, or give a list of arguments", quoted(line))
     })?;

@@ -20,8 +20,17 @@ pub(super) const TABLE_OR_SHORTHAND: &str = "$table_or_shorthand";
 
 /// As much of the tree as is right. `None` if that is nothing, or if there are too many problems to go on.
 pub(super) fn read<T: DeserializeOwned>(root: &Node, notebook: &mut Notebook) -> Option<T> {
+    read_from(root, Trail::Root, notebook)
+}
+
+/// The same for a part of a tree, whose problems then name its `key`.
+pub(super) fn read_part<T: DeserializeOwned>(key: &str, node: &Node, notebook: &mut Notebook) -> Option<T> {
+    read_from(node, Trail::Key(&Trail::Root, key), notebook)
+}
+
+fn read_from<T: DeserializeOwned>(node: &Node, trail: Trail, notebook: &mut Notebook) -> Option<T> {
     let notebook = RefCell::new(notebook);
-    let reader = Reader { node: root, trail: Trail::Root, notebook: &notebook };
+    let reader = Reader { node, trail, notebook: &notebook };
     reader.give(PhantomData::<At<T>>).ok().map(|read| read.value)
 }
 
@@ -98,6 +107,12 @@ impl de::Error for Error {
     }
 
     fn invalid_type(found: Unexpected, expected: &dyn de::Expected) -> Self {
+        let is_quoted_number = matches!(found, Unexpected::Str(text) if text.trim().parse::<f64>().is_ok());
+        let wants_number =
+            matches!(&*expected.to_string(), "u8" | "u16" | "u32" | "u64" | "usize" | "i32" | "i64" | "f64");
+        if is_quoted_number && wants_number {
+            return Self::New("this number is written as text; take its quotes away".into());
+        }
         let found = match found {
             Unexpected::Str(text) => format!("the text {}", quoted(text)),
             Unexpected::Signed(number) => number.to_string(),

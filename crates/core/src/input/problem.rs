@@ -1,5 +1,6 @@
 //! Problems with their file and line, and the notebook that collects them.
 
+use super::lookalike;
 use crate::text;
 use serde::Serialize;
 use std::{collections::HashSet, fmt};
@@ -95,6 +96,16 @@ impl Notebook {
         Some(starts.partition_point(|start| *start <= place.offset)).filter(|line| *line > 0)
     }
 
+    /// The start of a line, counted from 1, of the file that `start` is in.
+    pub(super) fn start_of_line(&self, start: Place, line: usize) -> Place {
+        let offset = self.files.get(start.file).and_then(|(_, starts)| starts.get(line.checked_sub(1)?));
+        Place { offset: offset.copied().unwrap_or_default(), ..start }
+    }
+
+    pub(super) fn file_name(&self, place: Place) -> String {
+        self.files.get(place.file).map(|(name, _)| name.clone()).unwrap_or_default()
+    }
+
     /// `value`, if nothing was found wrong. A reader gives `None` only after it has noted why.
     pub(super) fn finish<T>(mut self, value: Option<T>) -> Result<T, Problems> {
         if let Some(value) = value.filter(|_| self.found.is_empty()) {
@@ -102,7 +113,7 @@ impl Notebook {
         }
         self.found.sort();
         let problem = |(place, message): &(Place, String)| Problem {
-            file: self.files.get(place.file).map(|(name, _)| name.clone()).unwrap_or_default(),
+            file: self.file_name(*place),
             line: self.line(*place),
             message: message.clone(),
         };
@@ -122,9 +133,11 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-/// A user's word in a message, cut to size.
+/// A user's word in a message, cut to size. What cannot be seen in it is named.
 pub(super) fn quoted(word: &str) -> String {
-    format!("`{}`", text::head(word, 100))
+    let word = text::head(word, 100);
+    let unseen = lookalike::invisible_in(&word).map(|found| format!(" (with {})", found.name)).unwrap_or_default();
+    format!("`{word}`{unseen}")
 }
 
 /// The known word that is most like `word`, and whether it is like enough to be what was meant.
@@ -132,7 +145,7 @@ pub(super) fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) 
     let word = text::head(word, 100).to_lowercase();
     let likeness = |other: &str| {
         let other = text::head(other, 100).to_lowercase();
-        let begins = other.starts_with(&word) || word.starts_with(&other);
+        let begins = !word.is_empty() && (other.starts_with(&word) || word.starts_with(&other));
         let edits = strsim::osa_distance(&word, &other) as f64 / word.len().max(other.len()).max(1) as f64;
         (1.0 - edits).max(if begins { 0.6 } else { 0.0 })
     };

@@ -1,6 +1,6 @@
 //! Small values as people write them: durations, money, sizes, paths, tiers and variables' names.
 
-use super::{paths::unsafe_path, problem::quoted};
+use super::{lookalike::plain_spaces, paths::unsafe_path, problem::quoted};
 use crate::{ids::Tier, money::Money, time::Millis};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserialize, Deserializer, Visitor};
@@ -17,7 +17,7 @@ const MAX_USD: f64 = 1e9;
 /// `90s`, `1h 30m`, `2d`, or a number of seconds. More than nothing, and at most ten years.
 pub fn parse_duration(text: &str) -> Result<Millis, String> {
     let in_units = || {
-        let span: jiff::Span = text.trim().to_lowercase().parse().ok()?;
+        let span: jiff::Span = plain_spaces(text).trim().to_lowercase().parse().ok()?;
         Some(span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.as_secs_f64())
     };
     match text.trim().parse().ok().or_else(in_units) {
@@ -29,13 +29,13 @@ pub fn parse_duration(text: &str) -> Result<Millis, String> {
 
 /// US dollars, as `5`, `0.25` or `$5`.
 pub fn parse_money(text: &str) -> Result<Money, String> {
-    let usd = text.trim().trim_start_matches('$').parse().ok().filter(|usd| *usd <= MAX_USD);
+    let usd = text.trim().trim_start_matches('$').trim_start().parse().ok().filter(|usd| *usd <= MAX_USD);
     let wrong = || format!("{} is not an amount of dollars from 0 to a billion; write it as 5 or \"$5\"", quoted(text));
     usd.and_then(Money::from_usd).ok_or_else(wrong)
 }
 
 fn parse_size(text: &str) -> Result<u64, String> {
-    let bytes = text.trim().parse::<bytesize::ByteSize>().map(|size| size.as_u64());
+    let bytes = plain_spaces(text).trim().parse::<bytesize::ByteSize>().map(|size| size.as_u64());
     bytes.map_err(|_| format!("{} is not a size; write it as \"20 GiB\", \"500 MB\" or bytes", quoted(text)))
 }
 
@@ -84,6 +84,10 @@ impl Visitor<'_> for TextOrNumber {
         Ok(number.to_string())
     }
 
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<String, E> {
+        Ok(number.to_string())
+    }
+
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<String, E> {
         Ok(number.to_string())
     }
@@ -120,6 +124,11 @@ scalar!(RepoPath(String), parse_path, "string", "a path or pattern inside the re
 scalar!(Variable(String), parse_variable, "string", "the name of an environment variable");
 scalar!(Url(String), parse_url, "string", "an http or https address");
 scalar!(TierName(Tier), parse_tier, "string", "a tier: fast, balanced, frontier, or one that [tiers] names");
+
+/// For a setting that keeps its dollars as a number.
+pub(crate) fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    Ok(Usd::deserialize(deserializer)?.0.usd())
+}
 
 impl Hash for TierName {
     fn hash<H: Hasher>(&self, state: &mut H) {

@@ -1,6 +1,9 @@
 //! JSON and TOML as one tree whose every value knows its place.
 
-use super::problem::{Notebook, Place, quoted};
+use super::{
+    lookalike,
+    problem::{Notebook, Place, quoted},
+};
 use indexmap::IndexMap;
 use jsonc_parser::{ast, common::Ranged};
 use std::{cell::Cell, collections::HashSet};
@@ -74,13 +77,25 @@ impl Node {
         if let Value::Table(table) = &self.value { table.get(key) } else { None }
     }
 
+    /// The same value, with all its parts at one place.
+    pub(super) fn moved_to(self, place: Place) -> Self {
+        let value = match self.value {
+            Value::List(items) => Value::List(items.into_iter().map(|item| item.moved_to(place)).collect()),
+            Value::Table(table) => {
+                Value::Table(Box::new(table.into_iter().map(|(key, node)| (key, node.moved_to(place))).collect()))
+            }
+            value => value,
+        };
+        Self::new(place, value)
+    }
+
     pub(super) fn items(&self) -> &[Node] {
         if let Value::List(items) = &self.value { items } else { &[] }
     }
 }
 
-/// `None` if the file is too broken to say more about.
-pub(super) fn parse(source: Source, notebook: &mut Notebook) -> Option<Node> {
+/// A file's text, and its start in the notebook.
+pub(super) fn decode(source: Source, notebook: &mut Notebook) -> Option<(String, Place)> {
     if source.bytes.len() > MAX_BYTES {
         let file = notebook.open(source.name, None);
         notebook.add(file, format!("the file is over the limit of {} MiB; split it", MAX_BYTES >> 20));
@@ -89,11 +104,18 @@ pub(super) fn parse(source: Source, notebook: &mut Notebook) -> Option<Node> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(source.bytes);
     let text = text.replace("\r\n", "\n");
     let start = notebook.open(source.name, Some(&text));
-    let mut builder = Builder { start, notebook };
     if let Some(offset) = text.find(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER) {
-        builder.refuse(offset, "this is not UTF-8, nor UTF-16 with a byte-order mark; save the file as UTF-8");
+        let message = "this is not UTF-8, nor UTF-16 with a byte-order mark; save the file as UTF-8";
+        notebook.add(Place { offset, ..start }, message);
         return None;
     }
+    Some((text, start))
+}
+
+/// `None` if the file is too broken to say more about.
+pub(super) fn parse(source: Source, notebook: &mut Notebook) -> Option<Node> {
+    let (text, start) = decode(source, notebook)?;
+    let mut builder = Builder { start, notebook };
     let by_content = if text.trim_start().starts_with(['{', '/']) { Format::Json } else { Format::Toml };
     match Format::of_name(source.name).unwrap_or(by_content) {
         Format::Json => builder.json_file(&text),
@@ -145,6 +167,19 @@ impl Builder<'_> {
         self.notebook.add(self.place(offset), message);
     }
 
+    fn bad_syntax(&mut self, text: &str, offset: usize, message: String) {
+        let after = text.get(offset..).unwrap_or_default();
+        let remedy = match lookalike::near(text, offset) {
+            _ if text.starts_with("```") => "take out the ``` lines of the Markdown fence".to_owned(),
+            Some(found) => format!("the line has {found}"),
+            None if after.starts_with('$') || after.starts_with(char::is_alphanumeric) => {
+                "mend the syntax, and put text such as \"90s\" or \"$5\" in quotes".to_owned()
+            }
+            None => "mend the syntax".to_owned(),
+        };
+        self.refuse(offset, format!("{message}; {remedy}"));
+    }
+
     fn too_deep(&mut self, offset: usize) -> Value {
         self.refuse(
             offset,
@@ -158,7 +193,7 @@ impl Builder<'_> {
             Ok(Some(root)) => Some(self.json(root.start(), root, 0)),
             Ok(None) => Some(Node::new(self.start, Value::Table(Box::default()))),
             Err(error) => {
-                self.refuse(error.range().start, format!("not valid JSON ({}); mend the syntax", error.kind()));
+                self.bad_syntax(text, error.range().start, format!("not valid JSON ({})", error.kind()));
                 None
             }
         }
@@ -203,7 +238,7 @@ impl Builder<'_> {
             }
             match text.get(span.clone()).filter(|_| is_duplicate) {
                 Some(key) => self.refuse(span.start, duplicate(key)),
-                None => self.refuse(span.start, format!("not valid TOML ({}); mend the syntax", error.message())),
+                None => self.bad_syntax(text, span.start, format!("not valid TOML ({})", error.message())),
             }
         }
         let root = DeValue::Table(root.into_inner());

@@ -6,7 +6,7 @@ use crate::{
     graph::{Graph, Judgment, Risk, TaskSpec},
     time::Millis,
 };
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 /// The graph as a file, less what is at its default. Kind, role and tier are always given.
 pub fn write(graph: &Graph, format: Format) -> String {
@@ -52,16 +52,23 @@ fn check(check: &Check) -> Value {
     if *check == plain {
         return command;
     }
-    without_blanks(json!({
-        "name": (check.name != plain.name).then_some(&check.name),
-        "command": command,
-        "timeout": (check.timeout != plain.timeout).then(|| duration(check.timeout)),
+    let mut table =
+        without_blanks(json!({ "name": (check.name != plain.name).then_some(&check.name), "command": command }));
+    check_options(check).into_iter().for_each(|(key, value)| table[key] = value);
+    table
+}
+
+/// A check's keys beside its name and command, less what is at its default.
+pub(crate) fn check_options(check: &Check) -> Map<String, Value> {
+    let options = without_blanks(json!({
+        "timeout": (check.timeout != Check::DEFAULT_TIMEOUT).then(|| duration(check.timeout)),
         "env": (!check.env.is_empty()).then_some(&check.env),
         "paths": check.paths,
         "when": check.final_only.then_some("final"),
         "exclusive": check.exclusive.then_some(true),
         "recheck": (!check.recheck).then_some(false),
-    }))
+    }));
+    options.as_object().cloned().unwrap_or_default()
 }
 
 fn judgment(judgment: &Judgment) -> Value {
@@ -69,11 +76,11 @@ fn judgment(judgment: &Judgment) -> Value {
 }
 
 /// As a person would write it, unless that would round it.
-fn duration(span: Millis) -> String {
+pub(super) fn duration(span: Millis) -> String {
     Some(span.to_string()).filter(|short| parse_duration(short) == Ok(span)).unwrap_or(format!("{}ms", span.0))
 }
 
-fn without_blanks(mut table: Value) -> Value {
+pub(super) fn without_blanks(mut table: Value) -> Value {
     if let Some(entries) = table.as_object_mut() {
         entries.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
     }

@@ -134,6 +134,8 @@ pub struct PlannedTask {
     pub model: Option<String>,
     pub priced: bool,
     pub access: Option<Access>,
+    /// `None` if the role leaves them to its access.
+    pub tools: Option<Vec<String>>,
     pub requirements: String,
     pub depends_on: Vec<String>,
     pub context_from: Vec<String>,
@@ -253,7 +255,8 @@ impl Run {
     fn planned_task(&self, task: &Task) -> PlannedTask {
         let (spec, tier) = (&task.spec, self.route(task).tier);
         let model = self.config().tiers.get(&tier).and_then(|models| models.first());
-        let access = self.spec.roles.get(&spec.role).map(|role| role.access);
+        let role = self.spec.roles.get(&spec.role);
+        let access = role.map(|role| role.access);
         PlannedTask {
             id: spec.id.to_string(),
             kind: spec.kind,
@@ -262,6 +265,7 @@ impl Run {
             model: model.map(ToString::to_string),
             priced: model.and_then(|model| self.config().models.get(model)).is_some_and(|model| model.price.is_some()),
             access: access.map(|access| if spec.is_changeset() { access } else { access.read_only() }),
+            tools: role.and_then(|role| role.tools.clone()),
             requirements: spec.requirements.clone(),
             depends_on: strings(&spec.depends_on),
             context_from: strings(&spec.context_from),

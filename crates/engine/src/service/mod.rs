@@ -5,6 +5,7 @@ mod clean;
 mod diff_page;
 mod digest;
 mod doctor;
+mod import;
 mod init;
 mod intake;
 mod log_page;
@@ -31,7 +32,8 @@ pub use diff_page::{Diff, DiffFile, DiffLine, DiffLineKind, DiffPage, FileStatus
 pub use digest::Digest;
 pub use doctor::{Examiner, Finding, SignIn, Standing, Topic};
 pub use greenrail_exec::Place;
-pub use init::{Existing, Init, InitOutcome};
+pub use import::{Import, ImportedRole};
+pub use init::{Existing, Init, InitOutcome, WrittenFile};
 pub use intake::{IntakeOutcome, IntakeRequest, Intaken};
 pub use log_page::{LogPage, LogQuery};
 pub use logs::{LogEntry, LogLine};

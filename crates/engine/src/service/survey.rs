@@ -39,8 +39,10 @@ pub(super) struct Serving<'a> {
 
 pub(super) fn dirty_warning(repo: &Repo) -> Result<Option<String>> {
     let mut dirty = repo.dirty_paths()?;
-    // It is read from the checkout, committed or not.
-    dirty.retain(|path| path != Path::new(super::settings::REPOSITORY_FILE));
+    // These are read from the checkout, committed or not. git names a new folder, not the files in it.
+    let roles = Path::new(greenrail_agents::roles::REPO_DIR);
+    let is_role = |path: &Path| path.starts_with(roles) || roles.starts_with(path);
+    dirty.retain(|path| path != Path::new(super::settings::REPOSITORY_FILE) && !is_role(path));
     let paths = text::list(dirty.iter().map(|path| path.display()));
     Ok((!dirty.is_empty()).then(|| {
         format!("uncommitted changes stay out of the run ({paths}); --include-dirty shows them to the agents")

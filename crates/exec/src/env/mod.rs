@@ -1,5 +1,6 @@
 //! Which of the user's variables a call gets, and which values must be masked. Pure: nothing here reads the system.
 
+mod dotenv;
 mod secrets;
 
 use std::collections::BTreeMap;
@@ -7,7 +8,8 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
-pub use secrets::{dotenv_secrets, secrets_of};
+pub use dotenv::dotenv;
+pub use secrets::{dotenv_secrets, may_be_secret, secrets_of};
 
 pub type Variables = BTreeMap<OsString, OsString>;
 

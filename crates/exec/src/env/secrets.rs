@@ -1,5 +1,7 @@
 //! Tells secrets from other values. Masking a common word would garble every log, so doubt about a value means no.
 
+use super::dotenv;
+
 const SHORTEST_SECRET: usize = 8;
 const SECRET_ENDINGS: &[&str] = &["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY"];
 const SECRET_WORDS: &[&str] = &["KEY", "PASS", "PAT", "AUTH", "CREDENTIAL", "CREDENTIALS", "DSN", "SALT", "WEBHOOK"];
@@ -55,6 +57,11 @@ pub fn secrets_of(name: &str, value: &str) -> Vec<String> {
     whole.into_iter().chain(url_password(value)).filter_map(worth_masking).collect()
 }
 
+/// For a value that is about to be copied, where doubt means yes: even a short or common password counts.
+pub fn may_be_secret(name: &str, value: &str) -> bool {
+    looks_secret(name) || value.split_whitespace().any(|word| url_password(word).is_some())
+}
+
 fn url_password(value: &str) -> Option<&str> {
     let (_, rest) = value.split_once("://")?;
     let authority = rest.split(['/', '?', ' ']).next()?;
@@ -62,34 +69,14 @@ fn url_password(value: &str) -> Option<&str> {
     in_authority().or_else(|| rest.split(['?', '&']).find_map(|pair| pair.strip_prefix("password=")))
 }
 
-/// The secrets in the text of a `.env` file. Values are taken as written, and lines that make no sense are skipped.
+/// The secrets in the text of a `.env` file.
 pub fn dotenv_secrets(text: &str) -> Vec<String> {
     let mut secrets = Vec::new();
-    let mut rest = text.trim_start_matches('\u{feff}');
-    while !rest.is_empty() {
-        let (line, next) = rest.split_once('\n').unwrap_or((rest, ""));
-        let assignment = line.split_once('=').filter(|_| !line.trim_start().starts_with('#'));
-        let Some((name, raw)) = assignment else {
-            rest = next;
-            continue;
-        };
-        // A quoted value may go on over several lines.
-        let (value, after) = quoted(&rest[line.len() - raw.trim_start().len()..])
-            .unwrap_or_else(|| (raw.split(" #").next().unwrap_or(raw).trim(), next));
-        let name = name.split_whitespace().next_back().unwrap_or_default();
+    for (_, name, value) in dotenv(text) {
         secrets.extend(secrets_of(name, value));
         if value.contains('\\') {
             secrets.extend(secrets_of(name, &value.replace("\\n", "\n").replace("\\\"", "\"")));
         }
-        rest = after;
     }
     secrets
-}
-
-/// The inside of the quotes that `text` starts with, and what follows them.
-fn quoted(text: &str) -> Option<(&str, &str)> {
-    let quote = text.chars().next().filter(|c| matches!(c, '"' | '\'' | '`'))?;
-    let inside = &text[1..];
-    let (end, _) = inside.match_indices(quote).find(|(at, _)| quote != '"' || !inside[..*at].ends_with('\\'))?;
-    Some((&inside[..end], &inside[end + 1..]))
 }

@@ -7,14 +7,19 @@ use crate::{
     follow, output, pages,
 };
 use greenrail_engine::Existing;
+use std::path::PathBuf;
 
 /// Find agents, checks and set-up, and write greenrail.toml
 #[derive(clap::Args)]
 pub(crate) struct Init {
-    /// Replace a greenrail.toml that is there, and keep a copy of it
+    /// Take models, roles, checks and policy from Codex Orchestrator, ludi-agent-kit or pi-orchestrator: from these
+    /// files or folders, or else from their usual places
+    #[arg(long, value_name = "PATH", num_args = 0..)]
+    import: Option<Vec<PathBuf>>,
+    /// Replace the files that are there, and keep a copy of each
     #[arg(long)]
     force: bool,
-    /// Print the file, and write nothing
+    /// Print the files, and write nothing
     #[arg(long)]
     dry_run: bool,
 }
@@ -26,15 +31,8 @@ impl Init {
             Self { force: true, .. } => Existing::Replace,
             _ => Existing::Refuse,
         };
-        let init = context.service.init(existing)?;
-        context.show(&init, || {
-            if !self.dry_run {
-                return pages::setup::init(&init);
-            }
-            let mut file = crate::document::Section::default();
-            init.content.lines().for_each(|line| file.line(line));
-            Document::of([file])
-        })
+        let init = context.service.init(existing, self.import.as_deref())?;
+        context.show(&init, || if self.dry_run { pages::setup::init_preview(&init) } else { pages::setup::init(&init) })
     }
 }
 

@@ -39,6 +39,7 @@ fn task(section: &mut Section, task: &PlannedTask) {
         ("reads", task.context_from.join(", ")),
         ("owns", task.owned_paths.join(", ")),
         ("access", task.access.map(access).unwrap_or_default()),
+        ("tools", task.tools.as_deref().unwrap_or_default().join(", ")),
     ]
     .into_iter()
     .chain(task.checks.iter().map(|own| ("check", check(own))))

@@ -2,18 +2,22 @@
 
 use super::words::count;
 use crate::document::{Document, Section, Style};
-use greenrail_engine::{Finding, Init, InitOutcome, Standing, TrustRequest};
+use greenrail_engine::{Finding, Import, Init, InitOutcome, Standing, TrustRequest, WrittenFile};
+use std::collections::BTreeMap;
 
 /// Of what a failing program printed. `--json` has more.
 const OUTPUT_LINES: usize = 20;
 
 pub(crate) fn init(init: &Init) -> Document {
-    let (path, mut done) = (init.path.display(), Section::default());
-    done.line(match init.outcome {
-        InitOutcome::Unchanged => Style::Plain.on(format!("{path} already holds what init would write.")),
-        _ => Style::Good.on(format!("Wrote {path}.")),
-    });
-    init.backup.iter().for_each(|backup| done.line(format!("The earlier file is now {}.", backup.display())));
+    let mut done = Section::default();
+    for file in files(init) {
+        let path = file.path.display();
+        done.line(match file.outcome {
+            InitOutcome::Unchanged => Style::Plain.on(format!("{path} already holds what init would write.")),
+            _ => Style::Good.on(format!("Wrote {path}.")),
+        });
+        file.backup.iter().for_each(|backup| done.line(format!("The earlier file is now {}.", backup.display())));
+    }
     let mut found = Section::new("Found");
     let rows = |name: &'static str, items: &[String], lack: Option<&str>| {
         let lack = lack.filter(|_| items.is_empty()).map(|lack| Style::Warning.on(lack));
@@ -22,6 +26,7 @@ pub(crate) fn init(init: &Init) -> Document {
     };
     let table = [
         rows("agent", &init.agents, Some("none; install codex, claude or pi, or declare one under [agents]")),
+        rows("model", init.import.as_ref().map_or(&[], |import| &import.models), None),
         rows("set-up", &init.setup, None),
         rows("check", &init.checks, Some("none; add one under [[checks]]")),
     ];
@@ -29,9 +34,50 @@ pub(crate) fn init(init: &Init) -> Document {
     let mut why = Section::new("Why");
     init.notes.iter().for_each(|note| why.item(note));
     let mut next = Section::new("Next");
+    if init.import.iter().flat_map(|import| &import.roles).any(|role| role.needs_trust) {
+        next.command("greenrail trust");
+    }
     next.command("greenrail doctor");
     next.command("greenrail run \"GOAL\"");
-    Document::of([done, found, why, next])
+    Document::of([done, found, why].into_iter().chain(init.import.iter().flat_map(import)).chain([next]))
+}
+
+/// Without an import it is the file alone, for a pipe.
+pub(crate) fn init_preview(init: &Init) -> Document {
+    let content = |file: &WrittenFile| {
+        let named = init.import.as_ref().map(|_| Section::new(file.path.display().to_string()));
+        let mut section = named.unwrap_or_default();
+        file.content.lines().for_each(|line| section.line(line));
+        section
+    };
+    Document::of(files(init).map(content).chain(init.import.iter().flat_map(import)))
+}
+
+fn files(init: &Init) -> impl Iterator<Item = &WrittenFile> {
+    [&init.file].into_iter().chain(init.import.iter().flat_map(|import| &import.roles).map(|role| &role.file))
+}
+
+fn import(import: &Import) -> Vec<Section> {
+    let mut read = Section::new(format!("Imported from {}", import.systems.join(", ")));
+    import.read.iter().for_each(|file| read.item(file.display().to_string()));
+    let mut trust = Section::new("Trust");
+    for role in &import.roles {
+        let path = role.file.path.display();
+        role.trusted.iter().for_each(|setting| trust.item(format!("{path} is trusted with {setting}")));
+        if role.needs_trust {
+            trust.item(Style::Warning.on(format!("{path} came with the repository, so its extensions need trust")));
+        }
+    }
+    let mut by_file: BTreeMap<_, BTreeMap<_, Vec<_>>> = BTreeMap::new();
+    for dropped in &import.dropped {
+        by_file.entry(&dropped.file).or_default().entry(&dropped.why).or_default().push(dropped.key.as_str());
+    }
+    let dropped = by_file.into_iter().map(|(file, reasons)| {
+        let mut section = Section::new(format!("Dropped from {file}"));
+        reasons.into_iter().for_each(|(why, keys)| section.item(format!("{}: {why}", keys.join(", "))));
+        section
+    });
+    [read, trust].into_iter().chain(dropped).collect()
 }
 
 /// Every setting in full: nothing is accepted that was not shown.

@@ -13,6 +13,7 @@ mod demo;
 mod doctor;
 mod exports;
 mod followup;
+mod import;
 mod init;
 mod judging;
 mod mcp;

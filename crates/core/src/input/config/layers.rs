@@ -63,9 +63,15 @@ impl Layers {
 /// One file on its own, so that a mistake is found even where a later layer would hide it.
 pub(super) fn read(source: Source, notebook: &mut Notebook) -> Option<(Node, Vec<Check>)> {
     let root = tree::parse(source, notebook)?;
-    let file: ConfigFile = de::read(&root, notebook)?;
-    ranges::check_file(&root, notebook);
-    Some((root, checks::resolve(file.checks, notebook)))
+    let checks = examine(&root, notebook)?;
+    Some((root, checks))
+}
+
+/// Notes every key and value that no layer may have, and gives the layer's checks.
+pub(in crate::input) fn examine(root: &Node, notebook: &mut Notebook) -> Option<Vec<Check>> {
+    let file: ConfigFile = de::read(root, notebook)?;
+    ranges::check_file(root, notebook);
+    Some(checks::resolve(file.checks, notebook))
 }
 
 fn overlay(under: &mut Node, over: Node) {

@@ -9,6 +9,7 @@ mod settings;
 mod trust;
 
 pub(super) use file::ConfigFile;
+pub(super) use layers::examine;
 pub use trust::{Sensitive, sensitive};
 
 use super::{

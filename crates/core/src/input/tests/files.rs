@@ -40,6 +40,47 @@ fn bad_syntax_is_named_with_its_line() {
 }
 
 #[test]
+fn a_character_that_only_looks_plain_is_named() {
+    for (text, cause) in [
+        ("[run]\nparallel\u{a0}= 2", "a no-break space (U+00A0)"),
+        ("[run]\nparallel =\u{a0}2", "a no-break space"),
+        ("[run]\n\u{a0}\u{a0}parallel = 2", "a no-break space"),
+        ("[run]\nparallel = 2\u{202f}", "a no-break space (U+202F)"),
+        ("[run]\nparallel =\u{3000}2", "a wide or narrow space"),
+        ("[run]\n\u{200b}parallel = 2", "an invisible character"),
+        ("[run]\nplanner = “single”", "a curly quote (U+201C)"),
+        ("[run]\nplanner = \"single”", "a curly quote (U+201D)"),
+        ("[run]\nplanner = \"sin\u{200b}gle\"", "(with an invisible character)"),
+        ("[[checks]]\ncommand = 'cargo\u{a0}test'", "a no-break space"),
+        ("[[checks]]\ncommand = 'pytest -k “a or b”'", "a curly quote"),
+        ("[[checks]]\ncommand = 'cargo test –all'", "a long dash"),
+    ] {
+        assert_problems(user_config(text), &[(2, cause)]);
+    }
+    assert_problems(graph_of("g.json", "{\n“goal”: \"g\"}"), &[(2, "a curly quote")]);
+    assert_eq!(graph_of("g.json", JSON.replace(": ", ":\u{a0}")), graph_of("g.json", JSON));
+
+    let meant = user_config("[[checks]]\ncommand = \"grep '“a\u{a0}b”' f\"").unwrap();
+    assert_eq!(meant.config.checks[0].command.0, ["grep", "“a\u{a0}b”", "f"]);
+}
+
+#[test]
+fn values_as_people_type_them_give_the_same_configuration() {
+    let with = |time, money, size| {
+        let run = format!("run = {{ timeout = {time}, max_cost_usd = {money} }}");
+        user_config(&format!("{run}\npool.max_size = {size}\ndecisions.high_cost_usd = {money}")).unwrap()
+    };
+    let clean = with("5400", "5", "2_000_000");
+    assert_eq!(with("'1h 30m'", "'$5'", "'2 MB'"), clean);
+    assert_eq!(with("'1H\u{a0}30M'", "'$\u{a0}5.00'", "'2\u{a0}mb'"), clean);
+    assert_eq!(with("'5400s'", "5.0", "'2MB'"), clean);
+    assert_problems(user_config("[run]\ntimeout = 90s\nmax_cost_usd = $5"), &[(2, "in quotes"), (3, "in quotes")]);
+    assert_problems(graph_of("g.json", "{\"timeout\": 90s}"), &[(1, "in quotes")]);
+    assert_problems(user_config("[run]\nparallel = '2'\nAttempts = 2"), &[(2, "quotes away"), (3, "mean `attempts`")]);
+    assert_problems(graph_of("g.json", format!("```json\n{JSON}```")), &[(1, "Markdown fence")]);
+}
+
+#[test]
 fn duplicate_keys_do_not_hide_other_problems() {
     let json = "{\"goal\": \"a\",\n\"goal\": \"b\",\n\"tasks\": [{\"id\": \"a\", \"requirements\": \"r\",
         \"depends_on\": [],\n\"dependsOn\": [],\n\"risk\": 3}]}";

@@ -1,0 +1,19 @@
+//! ludi-agent-kit: its decision policy, its routing with the models bound to that, and its agents.
+
+mod agents;
+mod policy;
+mod routing;
+
+use super::{draft::Draft, field::Field, files::LudiFiles};
+
+/// Whether there was anything of this system.
+pub(super) fn import(files: &LudiFiles, draft: &mut Draft) -> bool {
+    let [policy, routing, bindings] =
+        [&files.policy, &files.routing, &files.bindings].map(|it| it.as_ref().map(Field::root));
+    if let Some(policy) = &policy {
+        policy::import(policy, draft);
+    }
+    let ladders = routing::import(routing.as_ref(), bindings.as_ref(), draft);
+    files.agents.iter().for_each(|agent| agents::import(agent, &ladders, draft));
+    policy.is_some() || routing.is_some() || bindings.is_some() || !files.agents.is_empty()
+}
