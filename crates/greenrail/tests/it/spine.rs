@@ -93,3 +93,19 @@ fn a_goal_runs_as_one_task_on_the_commit_at_head() {
     assert_has(world.prompt(&world.calls()[0]), "Copy b to c");
     assert_eq!(world.state.metadata().unwrap().permissions().mode() & 0o777, 0o700);
 }
+
+#[test]
+fn each_step_is_told_on_stderr_and_a_red_check_is_kept_with_its_command_and_status() {
+    let world = World::tiered("did; rm -f bad; [ $attempt = 2 ] || echo flaw >bad");
+    let ran = world.greenrail("--json run 'Add x' --id r --planner single").exits(0);
+    assert_eq!(ran.json()["state"], "verified");
+    let mut rest = ran.stderr.as_str();
+    for step in ["r on greenrail/r", "implement: implementer on mid", "check_failed", "call 2", "gate is green"] {
+        rest = rest.split_once(step).unwrap_or_else(|| panic!("{step:?} is not next in:\n{}", ran.stderr)).1;
+    }
+    let report = world.json("report", 0);
+    let red = report["checks"].as_array().unwrap().iter().find(|check| check["end"] == "failed").unwrap();
+    assert_has(red["command"].as_str().unwrap(), "check-ok.sh");
+    assert_eq!(world.sh(&format!("git show {}:bad", red["tree"].as_str().unwrap())), "flaw");
+    assert_has(world.greenrail("trace").stdout, r"flaw\n[exit status 1]");
+}

@@ -1,6 +1,6 @@
-use super::Subject;
-use crate::world::{text, write};
-use greenrail_testkit::{Program, Step};
+use super::{Subject, rig::Rig};
+use crate::world::{assert_has, text, write};
+use greenrail_testkit::{Program, ScriptedModel, Step};
 use serde_json::json;
 use std::path::Path;
 
@@ -19,4 +19,15 @@ fn extension(dir: &Path, words: &str) -> String {
     let file = dir.join("greeter.ts");
     write(&file, &format!("export default (pi) => pi.on('before_agent_start', {handler});"));
     text(&file)
+}
+
+#[test]
+fn the_strict_gate_lets_only_one_literal_command_through() {
+    let steps = [Step::shell("touch chained; touch too"), Step::shell("touch single"), Step::say("Done.")];
+    let rig = Rig::new(SUBJECT.prepare, ScriptedModel::in_order(steps));
+    rig.world.configure("sandbox.gate = 'strict'");
+    rig.world.check("ok", "true");
+    rig.world.json(&rig.one_task(), 0);
+    assert_has(rig.model.requests()[1].tool_results().concat(), "one literal");
+    assert_eq!(rig.world.sh("git diff --name-only main greenrail/r"), "single");
 }

@@ -5,7 +5,7 @@ use super::{
     client::{Client, STATELESS, Transport, WITH_SESSIONS},
     graph, shop, with,
 };
-use crate::world::{assert_has, task};
+use crate::world::{assert_has, row, task};
 use serde_json::{Value, json};
 
 #[test]
@@ -24,6 +24,50 @@ fn a_failed_run_names_the_call_that_repairs_it() {
     let revised = client.step("orchestrate_followup", json!({"id": "r", "message": "And one more"}));
     assert_eq!((&revised["state"], &revised["task_counts"]["done"]), (&json!("landed"), &json!(2)));
     assert_eq!(world.sh("ls"), "a.txt\nfollowup-1.txt\nx.txt");
+}
+
+#[test]
+fn saved_work_is_verified_and_a_red_gate_run_again_with_no_call() {
+    let world = shop(WRITES);
+    world.configure("run.attempts = 1\nlimits = { final_fixes = 0, flake_reruns = 0 }");
+    let mut request = graph(&["x"]);
+    request["tasks"][0]["checks"] = json!([world.script("own", r#"test -e "$SHARED/own""#)]);
+    request["finalChecks"] = json!([world.script("last", r#"test -e "$SHARED/last""#)]);
+    let mut client = Client::plain(&world, Transport::Stdio);
+    assert_eq!(row(&client.step("orchestrate_execute", request), "state tasks/0/state"), "failed failed");
+
+    world.sh(r#"touch "$SHARED/own""#);
+    let verified = client.step("orchestrate_resume", json!({"id": "r", "action": "verify", "taskId": "x"}));
+    assert_eq!(row(&verified, "state tasks/0/state"), "failed done");
+    world.sh(r#"touch "$SHARED/last""#);
+    assert_eq!(client.step("orchestrate_resume", json!({"id": "r", "action": "finalize"}))["state"], "landed");
+    assert_eq!(world.calls(), ["x implementer 1"]);
+}
+
+#[test]
+fn a_client_sees_each_workspace_by_role_and_tier_and_then_each_tasks_record() {
+    let world = shop(&format!("spend 0.25; hold $task; echo Done.; {WRITES}"));
+    world.configure("[tiers]\nbalanced = ['scripted']\nfav = ['scripted']");
+    let mut request = graph(&["a", "b", "c", "d"]);
+    for (at, role, tier) in [(0, "scout", "balanced"), (1, "reviewer", "frontier"), (2, "tester", "fav")] {
+        let task = request["tasks"][at].take();
+        request["tasks"][at] = with(with(with(task, "kind", "text"), "role", role), "tier", tier);
+    }
+    request["tasks"][3] =
+        with(with(request["tasks"][3].take(), "depends_on", json!(["a"])), "owned_paths", json!(["d.txt"]));
+    let mut client = Client::plain(&world, Transport::Stdio);
+    let started = client.call("orchestrate_execute", request);
+    ["a", "b", "c"].into_iter().for_each(|task| world.reached(task));
+    let busy = client.call("get_run", json!({"run_id": "r"}));
+    let badges = busy["active_workspaces"].as_array().unwrap().iter().map(|row| &row.as_str().unwrap()[..4]);
+    assert_eq!(badges.collect::<Vec<_>>(), ["[S2]", "[R3]", "[T*]"]);
+
+    ["a", "b", "c", "d"].into_iter().for_each(|task| world.release(task));
+    client.wait(&started);
+    let ended = client.call("get_run", json!({"run_id": "r"}));
+    let record = row(task(&ended, "d"), "state role depends_on owned_paths tokens/input cost_usd commit");
+    assert_eq!(record, format!(r#"done implementer ["a"] ["d.txt"] 100 0.25 {}"#, world.sh("git rev-parse main")));
+    assert_eq!(ended["active_workspaces"], json!([]));
 }
 
 #[test]

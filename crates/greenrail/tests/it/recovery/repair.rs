@@ -1,7 +1,7 @@
 //! Mending a failed run by hand.
 
 use super::*;
-use crate::world::assert_has;
+use crate::world::{assert_has, row};
 
 /// A run in which `good` is done, `bad` has failed its one attempt, and `after` is blocked by it.
 fn failed() -> (World, Value) {
@@ -241,4 +241,24 @@ fn the_cap_that_is_advised_is_the_one_in_the_way() {
     assert_eq!(run["next"], json!(["greenrail resume r --max-cost USD"]));
     let run = world.json("resume r --max-cost 1 --max-tokens 1000", 3);
     assert_eq!(run["next"], json!(["greenrail resume r --max-tokens N"]));
+}
+
+#[test]
+fn a_retry_calls_only_the_text_task_that_it_names() {
+    let world = World::tiered("[ $attempt = 2 ]; echo Found.");
+    world.configure("run.attempts = 1");
+    world.json(&world.graph(json!({"tasks": [{"id": "a", "kind": "text"}, {"id": "b", "kind": "text"}]})), 1);
+    let run = world.json("resume r --retry b", 1);
+    assert_eq!(row(&run, "tasks/0/state tasks/1/output"), "failed Found.");
+    assert_eq!(world.calls()[2..], ["b scout 2"]);
+}
+
+#[test]
+fn a_run_that_is_out_of_time_goes_on_with_more() {
+    let world = World::tiered("did; hold agent");
+    let run = world.json(&world.graph(json!({"budgetMs": 1000, "tasks": [{"id": "x"}]})), 3);
+    assert_eq!(row(&run, "waiting/0/kind"), "budget");
+    assert_has(run["next"].to_string(), "--timeout");
+    world.release("agent");
+    assert_eq!(world.json("resume r --timeout 1h", 0)["state"], "verified");
 }
