@@ -21,6 +21,13 @@ const TOOLS: &[Tool] = &[
         "[ $(uname) != Linux ] || (command -v unshare && command -v mount)",
         &["util-linux", "mount"],
     ),
+    ("ip", "[ $(uname) != Linux ] || PATH=$PATH:/usr/sbin command -v ip", &["iproute2"]),
+    (
+        "PostgreSQL 15 or newer, with initdb on PATH",
+        "command -v initdb || ls /usr/lib/postgresql/*/bin/initdb",
+        &["postgresql"],
+    ),
+    ("openssl", "openssl version", &["openssl"]),
     ("tmux", "tmux -V", &["tmux"]),
     ("Chromium, as `chromium` on PATH", "command -v chromium", &["chromium"]),
     ("ShellCheck", "shellcheck --version", &["shellcheck"]),

@@ -29,6 +29,15 @@ pub enum Error {
     Newer { store: String, found: i64, known: i64 },
     #[error("cannot use the store at {store}: {cause}; check its permissions and the free space")]
     Unusable { store: String, cause: String },
+    #[error("cannot use the store's address: {cause}")]
+    Address { cause: String },
+    /// The one error after which a write may have been made all the same.
+    #[error("cannot reach the store at {store}: {cause}; {advice}")]
+    Unreachable { store: String, cause: String, advice: &'static str },
+    #[error("cannot use the store at {store}: {cause}; {advice}")]
+    Rejected { store: String, cause: String, advice: &'static str },
+    #[error("another process took over {0} while this one was cut off from the store; see greenrail status {0}")]
+    Lost(RunId),
     #[error("cannot use {}: {cause}; check its permissions and the free space", path.display())]
     File { path: PathBuf, cause: io::Error },
 }

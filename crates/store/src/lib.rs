@@ -2,12 +2,14 @@
 
 mod error;
 mod guard;
+mod pg;
 pub mod queue;
 mod rows;
 mod sqlite;
 
 pub use error::{Error, Result};
 pub use guard::{Guard, Wakeups};
+pub use pg::{Adoption, PgStore};
 pub use queue::Queue;
 pub use rows::{
     Append, Entry, EntryId, Health, Memory, MemoryId, NewRecord, NewRun, Record, Registration, Resolved, RunRow,

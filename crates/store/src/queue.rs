@@ -1,8 +1,9 @@
 //! The jobs that coordinators hand to workers on other machines. Orders, rules, readings and outcomes are JSON text
 //! that the queue never reads.
 //!
-//! A job waits, is leased, and ends. Each claim starts an attempt with a higher [`Fence`]. An attempt that loses its
-//! lease is *late* from then on: what it reports is kept, and is never the job's outcome.
+//! A job waits, is leased, and ends. It has one attempt: if that loses its lease, the job ends with no outcome, and it
+//! is for the run to order another within its cap. The attempt is *late* from then on: what it reports is kept, and is
+//! never the job's outcome.
 
 use crate::{Guard, Result};
 use greenrail_core::{
@@ -23,26 +24,23 @@ pub trait Queue: Send + Sync {
 
     /// Adds the jobs that the run does not have yet, in whatever state, and wakes the workers.
     fn enqueue(&self, run: &RunId, jobs: &[NewJob]) -> Result<()>;
-    /// Takes a job that `fence` ended back to waiting, with its signals cleared and `job` as its order. That attempt
-    /// becomes late. Does nothing to a job in any other state.
-    fn reopen(&self, run: &RunId, job: &NewJob, fence: Fence) -> Result<()>;
     /// Ends a job that waits or whose lease has run out, with no outcome, and says whether it is now so ended.
     fn cancel(&self, run: &RunId, job: JobId) -> Result<bool>;
     /// Changes a job's [`Signals`], and wakes its worker. A job that waits keeps them for whoever claims it.
     fn signal(&self, run: &RunId, job: JobId, signal: Signal) -> Result<()>;
-    /// The attempts that have changed since they were acknowledged, by job and fence. The run's holder is woken for
+    /// The attempts that have changed since they were acknowledged, by job. The run's holder is woken for
     /// each reading, outcome and lost lease, but not for a claim.
     fn news(&self, run: &RunId) -> Result<Vec<Attempt>>;
     /// Call it once they are in the journal. An attempt that has changed again stays news.
     fn acknowledge(&self, run: &RunId, attempts: &[Attempt]) -> Result<()>;
-    /// Every attempt at a job, oldest first.
+    /// The job's attempt, if it has one.
     fn attempts(&self, run: &RunId, job: JobId) -> Result<Vec<Attempt>>;
     /// The jobs that wait or are leased, of one run or of all.
     fn open_jobs(&self, run: Option<&RunId>) -> Result<Vec<OpenJob>>;
 
     /// Rings when there may be a job to claim, and after a lost connection. Listen first, then claim.
     fn listen_for_work(&self) -> Result<Guard>;
-    /// Rings when [`Self::held_by`] has changed for this worker, and after a lost connection.
+    /// Rings when [`Self::held_by`] has changed by another's doing, and after a lost connection.
     fn listen_for_signals(&self, worker: &str) -> Result<Guard>;
     /// Leases one job that has one of `needs`, if any waits. Runs take turns, and so do the needs.
     fn claim(&self, worker: &str, needs: &[String], lease: Millis) -> Result<Option<Claim>>;
@@ -52,14 +50,14 @@ pub trait Queue: Send + Sync {
     fn claimed(&self, lease: &Lease) -> Result<Option<Claim>>;
     /// Registers the worker, renews its leases, and gives those among them that it has lost.
     ///
-    /// It also frees every worker's expired leases and lapsed preferences, so call it about three times in a `lease`.
-    /// A lease holds until it is freed, and none is freed within `lease` of the database's start.
+    /// It also ends every worker's expired leases and lapsed preferences, so call it about three times in a `lease`.
+    /// A lease holds until it is ended, and after the database's start each runs once more.
     fn heartbeat(&self, worker: &WorkerInfo, leases: &[Lease], lease: Millis) -> Result<Vec<Lease>>;
     /// Replaces the attempt's reading.
     fn report(&self, lease: &Lease, reading: &str) -> Result<Standing>;
     /// Saves the attempt's outcome, which ends the job unless the attempt is late.
     fn finish(&self, lease: &Lease, outcome: &str) -> Result<Standing>;
-    /// Hands a job back at once, as if its lease had expired.
+    /// Lets a job on which nothing was started wait again. With a reading, it is as if the lease had expired.
     fn release(&self, lease: &Lease) -> Result<()>;
     /// Takes the worker off the list. Its leases run on, and no job prefers it any more.
     fn leave(&self, worker: &str) -> Result<()>;
@@ -79,7 +77,7 @@ pub trait Queue: Send + Sync {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RulesId(pub i64);
 
-/// Counts a job's attempts, from 1.
+/// Counts a job's claims, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Fence(pub u32);
 
@@ -110,7 +108,6 @@ pub struct Preference {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Claim {
-    /// With a fence above 1 the job was tried before: see [`Queue::attempts`].
     pub lease: Lease,
     pub need: String,
     pub order: String,
@@ -121,7 +118,6 @@ pub struct Claim {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
     Stop,
-    /// Also takes back a refusal.
     Grant(Amount),
     RefuseGrant,
 }
@@ -162,7 +158,7 @@ pub struct OpenJob {
     pub need: String,
     /// Who has a lease on it that has not run out.
     pub worker: Option<String>,
-    /// How many attempts have started.
+    /// 1 if it is leased, else 0.
     pub attempts: u32,
     /// Since it was claimed, or began to wait.
     pub age: Millis,

@@ -1,6 +1,12 @@
 //! What goes into a store, and what comes out.
 
-use greenrail_core::{decisions::Scope, failure::FailureClass, ids::RunId, time::Timestamp};
+use greenrail_core::{
+    decisions::Scope,
+    failure::FailureClass,
+    ids::{RunId, is_valid_id},
+    time::Timestamp,
+};
+use serde::{Serialize, de::DeserializeOwned};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NewRun {
@@ -56,6 +62,20 @@ pub enum Resolved {
     None,
 }
 
+impl Resolved {
+    /// `find` gives the first few ids that start with `name`, in order.
+    pub(crate) fn by_prefix<E>(name: &str, find: impl FnOnce() -> Result<Vec<RunId>, E>) -> Result<Self, E> {
+        // The empty prefix of an unset shell variable must not find a run.
+        let found = if is_valid_id(name) { find()? } else { Vec::new() };
+        Ok(match found.as_slice() {
+            [] => Self::None,
+            [first, ..] if first.as_str() == name => Self::Exact(first.clone()),
+            [only] => Self::Unique(only.clone()),
+            _ => Self::Ambiguous(found),
+        })
+    }
+}
+
 /// Never used twice in one store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EntryId(pub i64);
@@ -102,4 +122,18 @@ pub struct Registration {
     pub default_branch: Option<String>,
     /// JSON.
     pub checks: String,
+}
+
+/// A database's integers are signed. A larger one, such as "for ever", saturates.
+pub(crate) fn signed(number: u64) -> i64 {
+    i64::try_from(number).unwrap_or(i64::MAX)
+}
+
+/// A plain enum is stored under the name that it has in the journal.
+pub(crate) fn name(variant: impl Serialize) -> Option<String> {
+    serde_json::to_value(variant).ok()?.as_str().map(str::to_owned)
+}
+
+pub(crate) fn variant<T: DeserializeOwned>(name: String) -> serde_json::Result<T> {
+    serde_json::from_value(name.into())
 }

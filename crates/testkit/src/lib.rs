@@ -8,6 +8,8 @@ pub mod hosted;
 pub mod model;
 #[cfg(feature = "model")]
 pub mod pinned;
+#[cfg(feature = "model")]
+pub mod postgres;
 pub mod tools;
 
 #[cfg(feature = "model")]

@@ -73,7 +73,7 @@ impl Release {
 }
 
 /// Fills a folder under `$GREENRAIL_TEST_TOOLS`, or else `target/test-tools`, unless its `stamp` file holds `pin`.
-fn once(folder: &str, stamp: &str, pin: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+pub(crate) fn once(folder: &str, stamp: &str, pin: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let in_target = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/test-tools");
     let dir = env::var_os("GREENRAIL_TEST_TOOLS").map_or_else(in_target, PathBuf::from).join(folder);
     fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
@@ -88,7 +88,7 @@ fn once(folder: &str, stamp: &str, pin: &str, fill: impl FnOnce(&Path) -> Result
     Ok(dir)
 }
 
-fn run(dir: &Path, program: &str, args: &[&str]) -> Result<()> {
+pub(crate) fn run(dir: &Path, program: &str, args: &[&str]) -> Result<()> {
     let output = Command::new(program).args(args).current_dir(dir).output();
     let output = output.with_context(|| format!("cannot run {program}; `cargo xtask setup` says what to install"))?;
     let stderr = String::from_utf8_lossy(&output.stderr);

@@ -133,11 +133,6 @@ pub(super) fn execute(sql: &Connection, statement: &str, params: impl Params) ->
     Ok(sql.prepare_cached(statement)?.execute(params)?)
 }
 
-/// SQLite's integers are signed. A larger one, such as "for ever", saturates.
-pub(super) fn signed(number: u64) -> i64 {
-    i64::try_from(number).unwrap_or(i64::MAX)
-}
-
 pub(super) fn unsigned(row: &Row, column: usize) -> rusqlite::Result<u64> {
     row.get(column).map(|number: i64| u64::try_from(number).unwrap_or(0))
 }

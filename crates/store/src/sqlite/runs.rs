@@ -1,7 +1,7 @@
 //! Runs, their records and their inboxes.
 
-use super::database::{Done, execute, rows, signed, unsigned};
-use crate::{Append, Entry, EntryId, Error, NewRecord, NewRun, Record, Resolved, RunRow};
+use super::database::{Done, execute, rows, unsigned};
+use crate::{Append, Entry, EntryId, Error, NewRecord, NewRun, Record, Resolved, RunRow, rows::signed};
 use greenrail_core::{
     ids::{RunId, is_valid_id},
     time::Timestamp,
@@ -92,19 +92,9 @@ pub(super) fn list(sql: &Connection, repo: Option<&str>) -> Done<Vec<RunRow>> {
 }
 
 pub(super) fn resolve(sql: &Connection, name: &str) -> Done<Resolved> {
-    // The empty prefix of an unset shell variable must not find a run.
-    if !is_valid_id(name) {
-        return Ok(Resolved::None);
-    }
     // A range uses the index, and `~` sorts after all that an id may hold.
     let query = "SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 8";
-    let found = rows(sql, query, [name], |row| row.get::<_, String>(0).map(RunId::new))?;
-    Ok(match found.as_slice() {
-        [] => Resolved::None,
-        [first, ..] if first.as_str() == name => Resolved::Exact(first.clone()),
-        [only] => Resolved::Unique(only.clone()),
-        _ => Resolved::Ambiguous(found),
-    })
+    Resolved::by_prefix(name, || rows(sql, query, [name], |row| row.get::<_, String>(0).map(RunId::new)))
 }
 
 pub(super) fn delete(sql: &Connection, id: &RunId) -> Done<bool> {

@@ -1,11 +1,13 @@
 //! What outlives a run: model health, remembered answers and trust.
 
-use super::database::{Done, execute, rows, signed, unsigned};
-use crate::{Health, Memory, MemoryId};
+use super::database::{Done, execute, rows, unsigned};
+use crate::{
+    Health, Memory, MemoryId,
+    rows::{name, signed, variant},
+};
 use greenrail_core::time::Timestamp;
 use rusqlite::{Connection, Row, params, types::Type};
-use serde::{Serialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde::de::DeserializeOwned;
 
 pub(super) fn mark(sql: &Connection, mark: &Health) -> Done<()> {
     let upsert = "INSERT INTO health (key, class, message, until) VALUES (?1, ?2, ?3, ?4)
@@ -66,12 +68,7 @@ pub(super) fn trusted(sql: &Connection, repo: &str) -> Done<Vec<String>> {
     rows(sql, "SELECT digest FROM trusted WHERE repo = ? ORDER BY digest", [repo], |row| row.get(0))
 }
 
-/// A plain enum is stored under the name that it has in the journal.
-fn name(variant: impl Serialize) -> Option<String> {
-    serde_json::to_value(variant).ok()?.as_str().map(str::to_owned)
-}
-
 fn named<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_value(Value::String(row.get(column)?))
+    variant(row.get(column)?)
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
 }

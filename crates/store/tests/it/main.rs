@@ -1,3 +1,4 @@
+mod postgres;
 mod processes;
 mod sqlite;
 mod suite;

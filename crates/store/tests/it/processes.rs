@@ -1,49 +1,49 @@
-//! One SQLite store among real processes. Each test starts itself again as its own children.
+//! One store among real processes. Each test starts itself again as its own children.
 
-use crate::suite::{Place, new_run, step};
+use crate::suite::{Place, new_run, open, step};
 use greenrail_core::ids::RunId;
-use greenrail_store::{SqliteStore, Store};
+use greenrail_store::Store;
 use std::{
     env,
     io::{self, BufRead, BufReader, Read, Write},
-    path::{Path, PathBuf},
+    path::Path,
     process::{self, Child, Command, Stdio},
     thread,
 };
-use tempfile::tempdir;
 
-const CHILD_STORE: &str = "GREENRAIL_TEST_CHILD_STORE";
+const CHILD_DIR: &str = "GREENRAIL_TEST_CHILD_DIR";
+const CHILD_ADDRESS: &str = "GREENRAIL_TEST_CHILD_ADDRESS";
 
-fn as_child() -> Option<PathBuf> {
-    env::var_os(CHILD_STORE).map(PathBuf::from)
+/// In a child, what opens its parent's store.
+fn as_child() -> Option<impl FnOnce() -> Box<dyn Store>> {
+    env::var_os(CHILD_DIR).map(|dir| move || open(Path::new(&dir), env::var(CHILD_ADDRESS).ok()))
 }
 
-fn start_child(dir: &Path) -> Child {
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]).env(CHILD_STORE, dir);
+fn start_child(place: &dyn Place) -> Child {
+    let (mut command, (dir, address)) = (Command::new(env::current_exe().unwrap()), place.location());
+    command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]).env(CHILD_DIR, dir);
+    command.envs(address.map(|address| (CHILD_ADDRESS, address)));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
 }
 
-#[test]
-fn twenty_processes_open_a_new_store_at_once() {
-    if let Some(dir) = as_child() {
+pub(crate) fn open_a_new_store_at_once<P: Place>(place: fn() -> P) {
+    if let Some(open) = as_child() {
         io::stdin().read_to_end(&mut Vec::new()).unwrap();
-        let (store, id) = (SqliteStore::open(&dir).unwrap(), process::id().to_string());
+        let (store, id) = (open(), process::id().to_string());
         store.create(&new_run(&id, "repo", 1)).unwrap();
         return assert_eq!(store.append(&RunId::new(id), 1, &step("1")).unwrap(), 2);
     }
-    let dir = tempdir().unwrap();
-    let mut children = [(); 20].map(|()| start_child(dir.path()));
+    let place = place();
+    let mut children = [(); 20].map(|()| start_child(&place));
     children.iter_mut().for_each(|child| drop(child.stdin.take()));
     assert_eq!(children.map(|child| child.wait_with_output().unwrap().status.success()), [true; 20]);
-    assert_eq!(dir.open().list(None).unwrap().iter().map(|run| run.next_seq).collect::<Vec<_>>(), [2; 20]);
+    assert_eq!(place.open().list(None).unwrap().iter().map(|run| run.next_seq).collect::<Vec<_>>(), [2; 20]);
 }
 
-#[test]
-fn a_killed_holder_frees_the_run_though_its_child_lives_and_keeps_what_it_wrote() {
+pub(crate) fn kill_a_holder<P: Place>(place: fn() -> P) {
     let id = RunId::from("run");
-    if let Some(dir) = as_child() {
-        let store = SqliteStore::open(&dir).unwrap();
+    if let Some(open) = as_child() {
+        let store = open();
         let _guard = store.hold(&id).unwrap().unwrap();
         // It lives until the test closes the stdin that they share.
         let mut child = Command::new("cat").spawn().unwrap();
@@ -55,12 +55,12 @@ fn a_killed_holder_frees_the_run_though_its_child_lives_and_keeps_what_it_wrote(
         child.wait().unwrap();
         return;
     }
-    let dir = tempdir().unwrap();
-    let mut holder = start_child(dir.path());
+    let place = place();
+    let mut holder = start_child(&place);
     let mut stdin = holder.stdin.take().unwrap();
     let mut lines = BufReader::new(holder.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.any(|line| line == "wrote 5"));
-    let store = dir.open();
+    let store = place.open();
     assert!(store.is_held(&id).unwrap() && store.hold(&id).unwrap().is_none());
     thread::scope(|scope| {
         let waiter = scope.spawn(|| store.wait_free(&id).unwrap());

@@ -3,12 +3,12 @@
 use crate::suite::{Place, new_run, step, store_suite};
 use greenrail_store::{Error, SqliteStore, Store};
 use rusqlite::Connection;
-use std::{fs, os::unix::fs::PermissionsExt, time::Duration};
+use std::{fs, os::unix::fs::PermissionsExt, path::Path, time::Duration};
 use tempfile::{TempDir, tempdir};
 
 impl Place for TempDir {
-    fn open(&self) -> Box<dyn Store> {
-        Box::new(SqliteStore::open(self.path()).unwrap())
+    fn location(&self) -> (&Path, Option<String>) {
+        (self.path(), None)
     }
 }
 

@@ -3,13 +3,27 @@
 use greenrail_core::{decisions::Scope, failure::FailureClass, ids::RunId, time::Timestamp};
 use greenrail_store::*;
 use std::{
+    path::Path,
     sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     thread,
 };
 
 /// One empty store, which can be opened many times.
 pub(crate) trait Place: Sync {
-    fn open(&self) -> Box<dyn Store>;
+    /// A folder, and a PostgreSQL server's address if there is one.
+    fn location(&self) -> (&Path, Option<String>);
+
+    fn open(&self) -> Box<dyn Store> {
+        let (dir, address) = self.location();
+        open(dir, address)
+    }
+}
+
+pub(crate) fn open(dir: &Path, address: Option<String>) -> Box<dyn Store> {
+    match address {
+        Some(address) => Box::new(PgStore::open(&address, dir).unwrap()),
+        None => Box::new(SqliteStore::open(dir).unwrap()),
+    }
 }
 
 macro_rules! store_suite {
@@ -18,8 +32,18 @@ macro_rules! store_suite {
             records_come_back_as_written an_append_is_all_or_nothing one_of_many_writers_wins runs_are_found_and_listed
             delete_takes_one_run_only an_entry_is_handled_or_withdrawn health_expires memory_is_kept_by_key_and_scope
             trust_is_for_one_repository a_run_has_one_holder watchers_never_make_a_hold_fail
-            a_repository_is_registered_once
+            a_repository_is_registered_once free_text_comes_back_as_written
             contenders_never_hold_together the_holder_is_woken a_sender_waits_for_its_reply_or_the_holders_end
+        }
+
+        #[test]
+        fn twenty_processes_open_a_new_store_at_once() {
+            crate::processes::open_a_new_store_at_once(|| $place);
+        }
+
+        #[test]
+        fn a_killed_holder_frees_the_run_though_its_child_lives_and_keeps_what_it_wrote() {
+            crate::processes::kill_a_holder(|| $place);
         }
     };
     ($place:expr; $($test:ident)*) => {$(
@@ -49,17 +73,17 @@ pub(crate) fn new_run(id: &str, repo: &str, created: u64) -> NewRun {
     }
 }
 
-fn with_run(place: &dyn Place) -> (Box<dyn Store>, RunId) {
+pub(crate) fn with_run(place: &dyn Place) -> (Box<dyn Store>, RunId) {
     let store = place.open();
     assert_eq!(store.create(&new_run("run", "repo", 1)).unwrap(), 1);
     (store, "run".into())
 }
 
-fn mark(key: &str, class: FailureClass, until: u64) -> Health {
+pub(crate) fn mark(key: &str, class: FailureClass, until: u64) -> Health {
     Health { key: key.into(), class, message: "limit".into(), until: Timestamp(until) }
 }
 
-fn memory(scope: Scope, scope_value: &str, answer: &str) -> Memory {
+pub(crate) fn memory(scope: Scope, scope_value: &str, answer: &str) -> Memory {
     let (key, question) = ("db".into(), "Which?".into());
     Memory {
         key,
@@ -197,6 +221,20 @@ pub(crate) fn memory_is_kept_by_key_and_scope(place: &dyn Place) {
     assert_eq!(found, kept);
     assert_eq!([store.forget(ids[0]).unwrap(), store.forget(ids[0]).unwrap()], [true, false]);
     assert_eq!(store.memories().unwrap().len(), 2);
+}
+
+pub(crate) fn free_text_comes_back_as_written(place: &dyn Place) {
+    let (store, id) = with_run(place);
+    // Too long for an index, even when it is compressed.
+    let long: String = (0..9000_u32).map(|n| format!("{:x}", n.wrapping_mul(2_654_435_761))).collect();
+    let text = format!("a\0b '; \\x00 日本語 {long}");
+    let health = vec![Health { message: text.clone(), ..mark("a\0b", FailureClass::Quota, 9) }];
+    let memories = vec![Memory { key: text.clone(), question: text.clone(), ..memory(Scope::Project, &text, &text) }];
+    let append = Append { health, memories, ..Append::default() };
+    store.append(&id, 1, &append).unwrap();
+    assert_eq!(store.health(Timestamp(0)).unwrap(), append.health);
+    assert_eq!(store.memories().unwrap()[0].1, append.memories[0]);
+    assert_eq!((store.run(&"a\0b".into()).unwrap(), store.resolve("a\0").unwrap()), (None, Resolved::None));
 }
 
 pub(crate) fn a_repository_is_registered_once(place: &dyn Place) {

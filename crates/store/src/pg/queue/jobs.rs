@@ -1,0 +1,155 @@
+//! The coordinator's side of the queue.
+
+use super::leases;
+use crate::{
+    Error,
+    pg::{
+        bells::{self, WORK, WORKERS},
+        fault::Done,
+        link::{Link, Params, number},
+        runs,
+    },
+    queue::{Attempt, Counts, Fence, NewJob, OpenJob, RulesId, Signal, Standing},
+    rows::signed,
+};
+use greenrail_core::{
+    ids::{JobId, RunId},
+    time::Millis,
+};
+
+pub(super) fn put_rules(link: &mut Link, run: &RunId, rules: &str) -> Done<RulesId> {
+    runs::require(link, run)?;
+    let upsert = "INSERT INTO rules (run, digest, json) VALUES ($1, sha256(convert_to($2, 'UTF8')), $2)
+                  ON CONFLICT (run, digest) DO UPDATE SET digest = rules.digest RETURNING id";
+    Ok(RulesId(link.row(upsert, &[&run.as_str(), &rules])?.try_get(0)?))
+}
+
+pub(super) fn rules(link: &mut Link, id: RulesId) -> Done<Option<String>> {
+    Ok(link.rows("SELECT json FROM rules WHERE id = $1", &[&id.0], |row| Ok(row.try_get(0)?))?.pop())
+}
+
+/// A run's jobs go into the rounds after its last one that waits, and never before the round under way. So a run with
+/// one job does not wait behind another's hundred, and a claim needs only the head of an index.
+pub(super) fn enqueue(link: &mut Link, run: &RunId, jobs: &[NewJob]) -> Done<()> {
+    const INSERT: &str = "WITH owner AS (SELECT id FROM runs WHERE id = $1 FOR KEY SHARE),
+        first AS MATERIALIZED (
+            SELECT need, greatest(0,
+                (SELECT min(turn) FROM jobs WHERE state = 'waiting' AND need = needs.need AND preferred IS NULL),
+                (SELECT max(turn) + 1 FROM jobs WHERE state = 'waiting' AND need = needs.need AND run = $1)) AS turn
+            FROM (SELECT DISTINCT unnest($3::text[]) AS need) needs),
+        added AS (
+            INSERT INTO jobs (run, job, need, json, rules, turn, preferred, preferred_until)
+            SELECT owner.id, job, need, json, rules, turn + row_number() OVER (PARTITION BY need ORDER BY job) - 1,
+                   name, now() + millis(wait)
+            FROM owner, unnest($2::bigint[], $3, $4::text[], $5::bigint[], $6::text[], $7::bigint[])
+                        AS new (job, need, json, rules, worker, wait)
+                 JOIN first USING (need) LEFT JOIN willing_workers ON name = worker
+            ON CONFLICT DO NOTHING)
+        SELECT FROM owner";
+    fn column<'a, T>(jobs: &'a [NewJob], read: impl Fn(&'a NewJob) -> T) -> Vec<T> {
+        jobs.iter().map(read).collect()
+    }
+    let params: Params = &[
+        &run.as_str(),
+        &column(jobs, |job| i64::from(job.id.0)),
+        &column(jobs, |job| &job.need),
+        &column(jobs, |job| &job.order),
+        &column(jobs, |job| job.rules.0),
+        &column(jobs, |job| job.preferred.as_ref().map(|preferred| &preferred.worker)),
+        &column(jobs, |job| job.preferred.as_ref().map(|preferred| signed(preferred.wait.0))),
+    ];
+    match link.execute(INSERT, params)? {
+        0 => Err(Error::NoSuchRun(run.clone()).into()),
+        // Apart from the insert, since transactions that notify wait for the disk one at a time.
+        _ => bells::notify(link, WORKERS, WORK),
+    }
+}
+
+pub(super) fn cancel(link: &mut Link, run: &RunId, job: JobId) -> Done<bool> {
+    let key: Params = &[&run.as_str(), &i64::from(job.0)];
+    leases::take_away(link, "run = $1 AND job = $2 AND has_expired(renewed, lease)", key)?;
+    let end = "UPDATE jobs SET state = 'ended' WHERE run = $1 AND job = $2 AND (worker IS NULL OR late)";
+    Ok(link.execute(end, key)? > 0)
+}
+
+pub(super) fn signal(link: &mut Link, run: &RunId, job: JobId, signal: Signal) -> Done<()> {
+    // A job that waits may have been skipped by a claim while this had it locked.
+    let update = "UPDATE jobs SET stop = stop OR $3, grant_refused = grant_refused OR $4,
+                      grant_cost = coalesce($5, grant_cost), grant_tokens = coalesce($6, grant_tokens)
+                  WHERE run = $1 AND job = $2 AND state <> 'ended'
+                  RETURNING pg_notify($7, coalesce('signals ' || worker, $8))";
+    let grant = if let Signal::Grant(grant) = signal { Some(grant) } else { None };
+    // Bit for bit, so that "no limit" comes back as it went in.
+    let (cost, tokens) = grant.map(|grant| (grant.cost.0.cast_signed(), grant.tokens.cast_signed())).unzip();
+    let (stop, refuse) = (signal == Signal::Stop, signal == Signal::RefuseGrant);
+    link.execute(update, &[&run.as_str(), &i64::from(job.0), &stop, &refuse, &cost, &tokens, &WORKERS, &WORK]).map(drop)
+}
+
+fn select_attempts(link: &mut Link, filter: &str, params: Params) -> Done<Vec<Attempt>> {
+    let query =
+        format!("SELECT job, fence, worker, late, reading, outcome, revision FROM jobs WHERE run = $1 AND {filter}");
+    let mut attempts = link.rows(&query, params, |row| {
+        Ok(Attempt {
+            job: JobId(number(row, 0)?),
+            fence: Fence(number(row, 1)?),
+            worker: row.try_get(2)?,
+            standing: if row.try_get(3)? { Standing::Late } else { Standing::Current },
+            reading: row.try_get(4)?,
+            outcome: row.try_get(5)?,
+            revision: number(row, 6)?,
+        })
+    })?;
+    // Here, since the server might walk all of the run's jobs to have them in order.
+    attempts.sort_by_key(|attempt| attempt.job);
+    Ok(attempts)
+}
+
+pub(super) fn news(link: &mut Link, run: &RunId) -> Done<Vec<Attempt>> {
+    select_attempts(link, "unread", &[&run.as_str()])
+}
+
+pub(super) fn attempts(link: &mut Link, run: &RunId, job: JobId) -> Done<Vec<Attempt>> {
+    select_attempts(link, "job = $2 AND worker IS NOT NULL", &[&run.as_str(), &i64::from(job.0)])
+}
+
+pub(super) fn acknowledge(link: &mut Link, run: &RunId, attempts: &[Attempt]) -> Done<()> {
+    let update = "UPDATE jobs SET unread = false
+                  WHERE run = $1 AND job = ANY ($2) AND revision = ($3::bigint[])[array_position($2, job)]";
+    let (jobs, revisions): (Vec<i64>, Vec<i64>) =
+        attempts.iter().map(|attempt| (i64::from(attempt.job.0), i64::from(attempt.revision))).unzip();
+    link.execute(update, &[&run.as_str(), &jobs, &revisions]).map(drop)
+}
+
+pub(super) fn open(link: &mut Link, run: Option<&RunId>) -> Done<Vec<OpenJob>> {
+    let query = "SELECT run, job, need, CASE WHEN NOT has_expired(renewed, lease) THEN worker END,
+                        (worker IS NOT NULL)::integer::bigint, millis_since(since)
+                 FROM (SELECT * FROM jobs WHERE state = 'waiting' UNION ALL SELECT * FROM jobs WHERE state = 'leased') open
+                 WHERE $1::text IS NULL OR run = $1";
+    let mut open = link.rows(query, &[&run.map(RunId::as_str)], |row| {
+        Ok(OpenJob {
+            run: RunId::new(row.try_get::<_, &str>(0)?),
+            job: JobId(number(row, 1)?),
+            need: row.try_get(2)?,
+            worker: row.try_get(3)?,
+            attempts: number(row, 4)?,
+            age: Millis(number(row, 5)?),
+        })
+    })?;
+    open.sort_by(|a, b| (&a.run, a.job).cmp(&(&b.run, b.job)));
+    Ok(open)
+}
+
+pub(super) fn counts(link: &mut Link) -> Done<Counts> {
+    let query = "SELECT count(*) FILTER (WHERE state = 'waiting'), count(*) FILTER (WHERE state = 'leased'),
+                        count(*) FILTER (WHERE state = 'ended'), count(*) FILTER (WHERE late),
+                        millis_since(min(since) FILTER (WHERE state = 'waiting'))
+                 FROM jobs";
+    let row = link.row(query, &[])?;
+    Ok(Counts {
+        waiting: number(&row, 0)?,
+        leased: number(&row, 1)?,
+        ended: number(&row, 2)?,
+        late_attempts: number(&row, 3)?,
+        longest_wait: Millis(number(&row, 4)?),
+    })
+}
