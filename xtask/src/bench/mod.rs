@@ -6,6 +6,7 @@ mod footprint;
 mod growth;
 mod machine;
 mod routing;
+mod scale;
 mod schedule;
 mod table;
 
@@ -15,7 +16,7 @@ use std::path::{Path, PathBuf};
 use table::Row;
 
 /// These have arguments and a report of their own, and run only when named.
-const BENCHES: &[(&str, crate::Subcommand)] = &[("routing", routing::run)];
+const BENCHES: &[(&str, crate::Subcommand)] = &[("routing", routing::run), ("scale", scale::run)];
 
 /// Measures the given binary.
 type Workload = fn(&Path) -> Result<Vec<Row>>;
