@@ -149,7 +149,7 @@ impl Coordinator {
 
     /// Records a request, or refuses it. Nothing starts until [`Self::drive`].
     pub(crate) fn obey(&mut self, request: Request, entry: Option<EntryId>) -> Result<()> {
-        let memories = memory::from_answers(&self.run, &self.repo, &request);
+        let memories = memory::from_answers(&*self.store, &self.run, &request)?;
         let received = self.with_world(&[], |run, world| run.receive(Input::Commands(request.commands), world))?;
         let reply: Reply = received.as_ref().err().map(Refused::to_string);
         let handled = entry.map(|entry| journal::json(&reply).map(|reply| (entry, reply))).transpose()?;
@@ -223,7 +223,7 @@ impl Coordinator {
         }
         self.ordered.retain(|job| !inputs.iter().any(|input| matches!(input, Input::Ended(ended, _) if ended == job)));
         let may_ask = inputs.iter().any(|input| matches!(input, Input::Ended(_, Outcome::Call(_))));
-        let memory = if may_ask { memory::in_scope(&*self.store, &self.run, &self.repo)? } else { Vec::new() };
+        let memory = if may_ask { memory::in_scope(&*self.store, &self.run)? } else { Vec::new() };
         let records = self.with_world(&memory, |run, world| {
             let mut records: Vec<_> =
                 inputs.into_iter().flat_map(|input| run.receive(input, world)).flatten().collect();

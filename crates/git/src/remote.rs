@@ -53,6 +53,12 @@ impl Repo {
         self.config().get(&format!("remote.{name}.url")).map(|_| Remote { repo: self.clone(), name: name.to_owned() })
     }
 
+    /// That of `origin` or else of the first remote, as it is written. It may hold a password.
+    pub fn origin_address(&self) -> Option<&str> {
+        let address = |name: &str| self.config().get(&format!("remote.{name}.url"));
+        address("origin").or_else(|| address(self.remotes().first()?))
+    }
+
     /// Where `git push` would send `branch`; failing that `origin`, or the only remote.
     pub fn push_remote(&self, branch: Option<&str>) -> Option<Remote> {
         let of_branch = |key: &str| self.config().get(&format!("branch.{}.{key}", branch?));

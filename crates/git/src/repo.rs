@@ -121,6 +121,11 @@ impl Repo {
         self.find_commit("HEAD")?.ok_or(Error::NoCommit)
     }
 
+    /// Where HEAD's line of first parents begins.
+    pub fn first_commit(&self) -> Result<Oid> {
+        Oid::from_output(&self.git().args(["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"]).run()?)
+    }
+
     /// The commit that `rev` names, if it exists.
     pub fn find_commit(&self, rev: &str) -> Result<Option<Oid>> {
         let found = self.verify().arg(format!("{rev}^{{commit}}")).query()?;

@@ -46,6 +46,11 @@ impl Address {
         (is_a_name && scheme != "file").then(|| Self { host: host.into(), origin, path: path.trim_matches('/').into() })
     }
 
+    /// Names a repository, whether it is reached by SSH or on the web.
+    pub fn identity(&self) -> String {
+        format!("{}/{}", self.host, self.repo().to_lowercase())
+    }
+
     fn repo(&self) -> &str {
         self.path.strip_suffix(".git").unwrap_or(&self.path)
     }

@@ -72,7 +72,7 @@ impl Service {
         let mut allowance = Allowance { runs: request.max_runs, money: request.max_cost.unwrap_or(own_cap) };
         let mut taken = Vec::new();
         for card in open_cards(&*board, &request.section)? {
-            let id = ticket::id_of_task(&repo, &card.id);
+            let id = self.id_of_task(&repo, &card.id)?;
             let turn = match self.has_run(&id)? {
                 true => self.carry_on_with(&id, request, &mut allowance),
                 false => self.take_in(&*board, &card, &id, request, own_cap, &mut allowance),

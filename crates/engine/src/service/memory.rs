@@ -1,6 +1,6 @@
 //! The user's answers, kept for later runs.
 
-use super::{Service, repo_key};
+use super::Service;
 use crate::{
     coordinator::Request,
     error::{Error, Result},
@@ -11,7 +11,6 @@ use greenrail_core::{
     run::{Command, Run},
     time::Millis,
 };
-use greenrail_git::Repo;
 use greenrail_store::{Memory, MemoryId, Store};
 use serde::{Deserialize, Serialize};
 
@@ -38,16 +37,22 @@ pub struct RememberedAnswer {
 }
 
 /// A repository that names no `project` is a project of its own.
-fn scope_value(scope: Scope, run: &Run, repo: &Repo) -> String {
+fn scope_value(scope: Scope, run: &Run, repo: &str) -> String {
     match (scope, &run.spec().config.run.project) {
         (Scope::Global, _) => String::new(),
         (Scope::Project, Some(project)) => project.clone(),
-        (Scope::Repo | Scope::Project, _) => repo_key(repo),
+        (Scope::Repo | Scope::Project, _) => repo.to_owned(),
     }
 }
 
+/// What the run's repository is called in the store.
+fn repo_of(store: &dyn Store, run: &Run) -> Result<String> {
+    Ok(store.run(&run.spec().id)?.map(|row| row.repo).unwrap_or_default())
+}
+
 /// What to remember if the request is accepted.
-pub(crate) fn from_answers(run: &Run, repo: &Repo, request: &Request) -> Vec<Memory> {
+pub(crate) fn from_answers(store: &dyn Store, run: &Run, request: &Request) -> Result<Vec<Memory>> {
+    let repo = &repo_of(store, run)?;
     let memory = |command: &Command| {
         let (Command::Answer { decision, text }, Some(Remember { scope, expires_in })) = (command, request.remember)
         else {
@@ -58,10 +63,11 @@ pub(crate) fn from_answers(run: &Run, repo: &Repo, request: &Request) -> Vec<Mem
         let expires = expires_in.map(|span| created + span);
         Some(Memory { key, question, answer, scope, scope_value: scope_value(scope, run, repo), created, expires })
     };
-    request.commands.iter().filter_map(memory).collect()
+    Ok(request.commands.iter().filter_map(memory).collect())
 }
 
-pub(crate) fn in_scope(store: &dyn Store, run: &Run, repo: &Repo) -> Result<Vec<Remembered>> {
+pub(crate) fn in_scope(store: &dyn Store, run: &Run) -> Result<Vec<Remembered>> {
+    let repo = &repo_of(store, run)?;
     let memories = store.memories()?.into_iter().map(|(_, memory)| memory);
     let ours = memories.filter(|memory| memory.scope_value == scope_value(memory.scope, run, repo));
     Ok(ours.map(|Memory { key, answer, scope, expires, .. }| Remembered { key, answer, scope, expires }).collect())

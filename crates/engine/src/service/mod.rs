@@ -2,6 +2,7 @@
 
 mod background;
 mod clean;
+mod copy;
 mod diff_page;
 mod digest;
 mod doctor;
@@ -20,6 +21,7 @@ mod run_id;
 mod session;
 mod settings;
 mod steer;
+pub(crate) mod stores;
 mod survey;
 mod sync;
 mod ticket;
@@ -28,6 +30,7 @@ mod upstream;
 mod watch;
 
 pub use clean::{Cleanup, DeletedRun, Workspaces};
+pub use copy::{LeftOut, StoreCopy};
 pub use diff_page::{Diff, DiffFile, DiffLine, DiffLineKind, DiffPage, FileStatus};
 pub use digest::Digest;
 pub use doctor::{Examiner, Finding, SignIn, Standing, Topic};
@@ -63,11 +66,8 @@ use greenrail_core::{
     text,
 };
 use greenrail_git::Repo;
-use greenrail_store::{Resolved, SqliteStore, Store};
-use std::{
-    path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
-};
+use greenrail_store::Resolved;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone)]
 pub struct Service {
@@ -77,7 +77,7 @@ pub struct Service {
     config_file: Option<PathBuf>,
     home: Home,
     sends_notices: bool,
-    store: OnceLock<Arc<dyn Store>>,
+    stores: stores::Stores,
 }
 
 impl Service {
@@ -92,7 +92,7 @@ impl Service {
             config_file,
             home: Home::from_environment()?,
             sends_notices: true,
-            store: OnceLock::new(),
+            stores: Default::default(),
         })
     }
 
@@ -100,7 +100,7 @@ impl Service {
     pub fn resolve(&self, name: Option<&str>) -> Result<RunId> {
         let store = self.existing_store()?;
         let Some(name) = name else {
-            let key = repo_key(&self.repo()?);
+            let key = self.key_in_store(&self.repo()?)?;
             let latest = store.map(|store| store.latest(&key)).transpose()?.flatten();
             return latest.map(|row| row.id).ok_or_else(|| {
                 Error::refused("this repository has no run yet; start one with greenrail run \"GOAL\"")
@@ -130,23 +130,9 @@ impl Service {
         let (id, root) = (&run.spec().id, &run.spec().repository);
         let key = self.store()?.run(id)?.map(|row| row.repo);
         let mut checkouts = [Path::new(root), &self.dir].into_iter().filter_map(|dir| Repo::discover(dir).ok());
-        checkouts.find(|repo| Some(repo_key(repo)) == key).ok_or_else(|| {
+        checkouts.find(|repo| self.key_in_store(repo).ok() == key).ok_or_else(|| {
             Error::Failed(format!("the repository of {id} is no longer at {root}; put it back there, or remove the run with greenrail delete {id}"))
         })
-    }
-
-    fn store(&self) -> Result<Arc<dyn Store>> {
-        if let Some(store) = self.store.get() {
-            return Ok(store.clone());
-        }
-        self.home.create()?;
-        let store = Arc::new(SqliteStore::open(&self.home.store())?);
-        Ok(self.store.get_or_init(|| store).clone())
-    }
-
-    /// For reading, which must not create a store.
-    fn existing_store(&self) -> Result<Option<Arc<dyn Store>>> {
-        self.home.store().exists().then(|| self.store()).transpose()
     }
 
     fn load(&self, id: &RunId) -> Result<Run> {
@@ -154,7 +140,7 @@ impl Service {
     }
 }
 
-/// The same for every checkout of one repository.
+/// The same for every checkout of one repository on this machine.
 pub(crate) fn repo_key(repo: &Repo) -> String {
     repo.common_dir().to_string_lossy().into_owned()
 }

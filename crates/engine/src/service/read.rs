@@ -1,6 +1,6 @@
 //! Looking at runs. Nothing here changes anything or takes a lock.
 
-use super::{Repository, Service, repo_key, to_git};
+use super::{Repository, Service, to_git};
 use crate::{
     error::Result,
     journal::{self, Summary},
@@ -81,7 +81,7 @@ impl Service {
     }
 
     pub(super) fn rows(&self, store: &dyn Store, all: bool) -> Result<Vec<RunRow>> {
-        let key = self.repo().ok().filter(|_| !all).as_ref().map(repo_key);
+        let key = self.repo().ok().filter(|_| !all).map(|repo| self.key_in_store(&repo)).transpose()?;
         Ok(store.list(key.as_deref())?)
     }
 

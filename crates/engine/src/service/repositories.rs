@@ -30,6 +30,8 @@ pub struct Repository {
     pub registered: bool,
     #[serde(skip)]
     key: String,
+    #[serde(skip)]
+    local_key: String,
 }
 
 /// Paths are relative to the service's directory.
@@ -51,12 +53,13 @@ pub enum Reach {
 }
 
 impl Repository {
-    fn of(row: Registration) -> Result<Self> {
+    fn of(row: Registration, service: &Service) -> Result<Self> {
         let Registration { name, repo, path, default_branch, checks } = row;
         let checks = serde_json::from_str(&checks).map_err(|cause| {
             Error::Failed(format!("the checks of {name} cannot be read ({cause}); remove it and add it again"))
         })?;
-        Ok(Self { name, path, default_branch, checks, registered: true, key: repo })
+        let key = service.key_in_store_of(&repo, Path::new(&path))?;
+        Ok(Self { name, path, default_branch, checks, registered: true, key, local_key: repo })
     }
 
     pub(super) fn owns(&self, run: &RunRow) -> bool {
@@ -110,7 +113,7 @@ impl Service {
                 "a repository is already called {name}; choose another name, or first run greenrail repo remove {name}"
             )));
         }
-        Repository::of(row)
+        Repository::of(row, self)
     }
 
     /// Its files and its runs stay.
@@ -125,7 +128,7 @@ impl Service {
     /// By name, with an unregistered one last.
     pub fn repositories(&self, reach: Reach) -> Result<Vec<Repository>> {
         let rows = self.existing_store()?.map(|store| store.registered()).transpose()?.unwrap_or_default();
-        let mut found = rows.into_iter().map(Repository::of).collect::<Result<Vec<_>>>()?;
+        let mut found = rows.into_iter().map(|row| Repository::of(row, self)).collect::<Result<Vec<_>>>()?;
         if let Some(here) = (reach == Reach::RegisteredAndHere).then(|| self.repo().ok()).flatten()
             && !found.iter().any(|known| Path::new(&known.path) == here.root())
         {
@@ -135,7 +138,8 @@ impl Service {
                 default_branch: None,
                 checks: Vec::new(),
                 registered: false,
-                key: repo_key(&here),
+                key: self.key_in_store(&here)?,
+                local_key: repo_key(&here),
             });
         }
         Ok(found)
@@ -179,8 +183,8 @@ impl Service {
     }
 
     /// This service, as if started in that repository. A folder that is no longer its checkout may lie in another's.
-    pub(super) fn inside(&self, Repository { name, path, key, .. }: &Repository) -> Result<Self> {
-        let is_still_there = |service: &Self| service.repo().is_ok_and(|repo| repo_key(&repo) == *key);
+    pub(super) fn inside(&self, Repository { name, path, local_key, .. }: &Repository) -> Result<Self> {
+        let is_still_there = |service: &Self| service.repo().is_ok_and(|repo| repo_key(&repo) == *local_key);
         self.within(Path::new(path)).ok().filter(is_still_there).ok_or_else(|| {
             Error::Refused(format!("the repository {name} is no longer at {path}; put it back, or remove it and add it again with greenrail repo"))
         })

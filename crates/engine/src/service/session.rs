@@ -1,6 +1,6 @@
 //! A run that this process holds: following it here, or leaving it to a process of its own.
 
-use super::{Prepared, Service, from_git, repo_key, to_git};
+use super::{Prepared, Service, from_git, stores, to_git};
 use crate::{
     coordinator::{Coordinator, Handle, Observer},
     error::{Error, Result},
@@ -55,7 +55,7 @@ impl Service {
             spec.options.dirty_base = true;
         }
         let (run, records) = prepared.begin(spec);
-        let journal = Journal::create(store.clone(), repo_key(&repo), &run, &records)?;
+        let journal = Journal::create(store.clone(), self.key_in_store(&repo)?, &run, &records)?;
         let mut coordinator = Coordinator::new(self.home.clone(), store, guard, journal, repo, run);
         coordinator.narrate(&records);
         Ok(Session { service: self.clone(), coordinator })
@@ -129,6 +129,7 @@ impl Session {
         if let Some(file) = &service.config_file {
             command.env(CONFIG_FILE, file);
         }
+        command.env(stores::VARIABLE, service.store_for_child()?);
         command.env("GREENRAIL_HOME", service.home.root()).stdin(Stdio::null()).stdout(Stdio::piped());
         command
             .stderr(File::options().create(true).append(true).open(&log).map_err(|cause| Error::file(&log, &cause))?);

@@ -1,6 +1,6 @@
 //! Reads the files that configure a run: configuration in its layers, and roles.
 
-use super::{Service, repo_key};
+use super::{Service, repo_key, stores};
 use crate::{
     error::{Error, Result},
     home,
@@ -77,40 +77,53 @@ pub(super) fn role_digest(role: &roles::Sensitive) -> String {
 
 impl Service {
     pub(super) fn trusted(&self, repo: Option<&Repo>) -> Result<BTreeSet<String>> {
-        let known = self.existing_store()?.zip(repo).map(|(store, repo)| store.trusted(&repo_key(repo))).transpose()?;
+        let known =
+            self.existing_local_store()?.zip(repo).map(|(store, repo)| store.trusted(&repo_key(repo))).transpose()?;
         Ok(known.into_iter().flatten().collect())
     }
 
+    /// The repository, if it may have a file of its own. Most commands can then do without calling git for it.
+    pub(super) fn configured_repo(&self) -> Option<Repo> {
+        self.dir.ancestors().any(|dir| dir.join(REPOSITORY_FILE).exists()).then(|| self.repo().ok()).flatten()
+    }
+
     /// Outside a repository, only the user's own files count.
-    pub(super) fn settings(&self, repo: Option<&Repo>, overrides: Overrides) -> Result<Settings> {
+    pub(super) fn with_config_files<T>(
+        &self,
+        repo: Option<&Repo>,
+        read: impl FnOnce(Inputs) -> Result<T, Problems>,
+    ) -> Result<T> {
         let user = home::config_dir().map(|dir| dir.join("greenrail/config.toml"));
         let optional = |path: Option<_>| {
             path.map(|path: std::path::PathBuf| InputFile::optional(&path, &self.dir)).transpose().map(Option::flatten)
         };
         let (user, repository) = (optional(user)?, optional(repo.map(|repo| repo.root().join(REPOSITORY_FILE)))?);
         let extra = self.config_file.as_ref().map(|path| InputFile::required(path, &self.dir)).transpose()?;
+        let store_url = std::env::var(stores::VARIABLE).ok().filter(|url| !url.is_empty());
+        Ok(read(Inputs {
+            user: user.as_ref().map(InputFile::source),
+            repository: repository.as_ref().map(InputFile::source),
+            extra: extra.as_ref().map(InputFile::source),
+            overrides: Overrides { store_url, ..Overrides::default() },
+            trusted: self.trusted(repo)?,
+            ..Inputs::default()
+        })?)
+    }
+
+    pub(super) fn settings(&self, repo: Option<&Repo>, overrides: Overrides) -> Result<Settings> {
         let variables = environment::user_variables();
         let checkout = repo.map_or(&*self.dir, Repo::root);
         let path = Environment::filtered(&variables, checkout, &Config::default(), &[]);
         let is_installed =
             |kind: &AgentKind| kind.program().is_some_and(|program| path.find_program(program, checkout).is_some());
-        let loaded = config::load(&Inputs {
-            user: user.as_ref().map(InputFile::source),
-            repository: repository.as_ref().map(InputFile::source),
-            extra: extra.as_ref().map(InputFile::source),
-            overrides: Overrides {
-                store_url: std::env::var("GREENRAIL_STORE").ok().filter(|url| !url.is_empty()),
-                ..overrides
-            },
-            trusted: self.trusted(repo)?,
-            found: AgentKind::ALL.into_iter().filter(is_installed).collect(),
-            cores: std::thread::available_parallelism().map_or(1, usize::from),
+        let loaded = self.with_config_files(repo, |files| {
+            config::load(&Inputs {
+                overrides: Overrides { store_url: files.overrides.store_url.clone(), ..overrides },
+                found: AgentKind::ALL.into_iter().filter(is_installed).collect(),
+                cores: std::thread::available_parallelism().map_or(1, usize::from),
+                ..files
+            })
         })?;
-        if loaded.host.store.url.is_some() {
-            let message =
-                "this greenrail keeps its runs in SQLite only; unset GREENRAIL_STORE, and take `url` out of [store]";
-            return Err(Problems(vec![problem("[store]", message)]).into());
-        }
         let mut config = loaded.config;
         for agent in config.agents.values_mut().filter(|agent| agent.credential == Credential::Unknown) {
             agent.credential =

@@ -37,18 +37,24 @@ pub(super) fn starting_from(item: &Item, id: &RunId, mut request: StartRequest) 
     Ok(request)
 }
 
-/// The id of the run of a task in Asana.
-pub(super) fn id_of_task(repo: &Repo, task: &str) -> RunId {
-    ticket::run_id(&repo_key(repo), &format!("asana/{task}"), task)
-}
-
 impl Service {
+    /// The id of the run of a task in Asana.
+    pub(super) fn id_of_task(&self, repo: &Repo, task: &str) -> Result<RunId> {
+        self.id_of_item(repo, &format!("asana/{task}"), task)
+    }
+
+    fn id_of_item(&self, repo: &Repo, name: &str, number: &str) -> Result<RunId> {
+        let [local, usual] = [repo_key(repo), self.key_in_store(repo)?].map(|key| ticket::run_id(&key, name, number));
+        // A run that was copied to a shared store has the id that it got on this machine.
+        Ok(if local != usual && self.has_run(&local)? { local } else { usual })
+    }
+
     /// Reaches no service.
     pub fn find_item(&self, url: &str) -> Result<FoundItem> {
         let repo = self.repo()?;
         let host = self.settings(Some(&repo), Overrides::default())?.host;
         if let Some(task) = host.asana.task_at(url) {
-            let id = id_of_task(&repo, &task);
+            let id = self.id_of_task(&repo, &task)?;
             let read = move || Ok(board::connect(&host.asana)?.look_at(&task)?.item());
             return Ok(FoundItem { has_run: self.has_run(&id)?, id, read: Box::new(read) });
         }
@@ -64,7 +70,7 @@ impl Service {
             )
         })?;
         let name = format!("{}/{}/{number}", project.api_url, project.repo);
-        let id = ticket::run_id(&repo_key(&repo), &name, &number.to_string());
+        let id = self.id_of_item(&repo, &name, &number.to_string())?;
         let read = move || Ok(forge::connect(&project, forge::token(&project).ok()).issue(number)?);
         Ok(FoundItem { has_run: self.has_run(&id)?, id, read: Box::new(read) })
     }

@@ -51,7 +51,7 @@ impl Service {
     pub fn trust(&self, request: &mut TrustRequest) -> Result<()> {
         refuse_inside_a_run()?;
         for file in request.files.iter_mut().filter(|file| !file.trusted) {
-            self.store()?.trust(&request.repo, &file.digest)?;
+            self.local_store()?.trust(&request.repo, &file.digest)?;
             file.trusted = true;
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! The variables and the sandbox that agents, checks and set-up get.
 
+use crate::service::stores;
 use greenrail_agents::adapter;
 use greenrail_core::config::{Agent, Config, SandboxMode, SandboxSettings};
 use greenrail_exec::{
@@ -34,7 +35,12 @@ impl Environment {
             checkouts: [checkout].into_iter().chain(as_the_shell_knows_it).map(Path::to_owned).collect(),
             pass_env: config.workspace.pass_env.clone(),
             provider_keys: provider_keys.to_vec(),
-            withhold: config.agents.values().flat_map(|agent| Self::provider_keys(agent, user)).collect(),
+            withhold: config
+                .agents
+                .values()
+                .flat_map(|agent| Self::provider_keys(agent, user))
+                .chain(stores::password_variable())
+                .collect(),
         };
         let env::Filtered { kept, removed, mut secrets } = env::filter(user.clone(), &rules);
         // Whichever call prints one of these, it is a secret.

@@ -19,6 +19,7 @@ mod run;
 mod serve;
 mod setup;
 mod steer;
+mod store;
 mod watch;
 
 pub(crate) use logs::Transcript;
@@ -37,7 +38,7 @@ pub(crate) const GROUPS: &[(&str, &[&str])] = &[
     ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
     ("With GitHub, GitLab or Asana", &["publish", "intake", "sync"]),
     ("For assistants, editors and shells", &["install", "mcp", "repo", "schema", "completions"]),
-    ("Tidy up", &["memory", "delete", "gc"]),
+    ("Tidy up", &["memory", "delete", "gc", "store"]),
 ];
 
 /// Each type holds a command's arguments, is documented with its help, and has an `execute`.
@@ -88,6 +89,7 @@ commands! {
     Sync(board::Sync),
     Delete(clean::Delete),
     Gc(clean::Gc),
+    Store(store::Store),
     Install(install::Install),
     Mcp(serve::Mcp),
     Serve(serve::Serve),

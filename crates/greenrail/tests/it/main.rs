@@ -26,6 +26,7 @@ mod recovery;
 mod release;
 mod report;
 mod routing;
+mod shared_store;
 mod spine;
 mod stats;
 mod terminal;

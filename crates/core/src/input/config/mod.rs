@@ -6,10 +6,12 @@ mod layers;
 mod models;
 mod ranges;
 mod settings;
+mod store;
 mod trust;
 
 pub(super) use file::ConfigFile;
 pub(super) use layers::examine;
+pub use store::{LOCAL_STORE, store_address};
 pub use trust::{Sensitive, sensitive};
 
 use super::{

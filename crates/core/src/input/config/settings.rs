@@ -63,7 +63,7 @@ pub(super) fn workspace(file: file::Workspace, builtin: Builtin) -> WorkspaceSet
 
 pub(super) fn store(file: file::Store, flags: &Overrides) -> StoreSettings {
     StoreSettings {
-        url: flags.store_url.clone().filter(|url| !url.is_empty()).or(file.url),
+        url: super::store::shared(flags.store_url.clone().filter(|url| !url.is_empty()).or(file.url)),
         exchange: file.exchange,
         lease: file.lease.map_or(StoreSettings::default().lease, |span| span.0),
     }

@@ -20,6 +20,7 @@ use greenrail_core::{
 };
 use greenrail_exec::{Masker, env::Removed};
 use greenrail_git::{Oid, Repo};
+use greenrail_store::Store;
 use serde::Serialize;
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
@@ -43,6 +44,7 @@ pub struct Finding {
 pub enum Topic {
     Git,
     Configuration,
+    Store,
     Sandbox,
     Environment,
     Agent,
@@ -118,6 +120,7 @@ impl Service {
         let repo = self.examine_git(&mut notes);
         let base = repo.as_ref().and_then(|repo| self.examine_checkout(repo, &mut notes));
         let Some(mut settings) = self.examine_settings(repo.as_ref(), &mut notes) else { return Ok(true) };
+        self.examine_shared_store(&mut notes);
         let mut inference = Remarks::default();
         if let Some((repo, base)) = repo.as_ref().zip(base.as_ref()).filter(|_| !settings.declares_checks) {
             adopt_inference(repo, base, &mut settings.config, &Overrides::default(), &mut inference)?;
@@ -149,7 +152,7 @@ impl Service {
     fn examine_checkout(&self, repo: &Repo, notes: &mut Notes) -> Option<Oid> {
         notes.need(Topic::Git, repo.require_identity());
         let has_home =
-            notes.need(Topic::Configuration, self.home.require_outside(repo.root()).and_then(|()| self.store()));
+            notes.need(Topic::Configuration, self.home.require_outside(repo.root()).and_then(|()| self.local_store()));
         let base = notes.need(Topic::Git, repo.head())?;
         notes.need(Topic::Git, repo.require_whole_tree(&base))?;
         match notes.need(Topic::Git, repo.current_branch())? {
@@ -161,6 +164,20 @@ impl Service {
         let warnings = notes.need(Topic::Git, dirty_warning(repo)).flatten().into_iter().collect();
         notes.remarks(Topic::Git, Remarks { warnings, ..Remarks::default() });
         has_home.map(|_| base)
+    }
+
+    fn examine_shared_store(&self, notes: &mut Notes) {
+        let Some(store) = notes.need(Topic::Store, self.shared_store()).flatten() else { return };
+        notes.add(Topic::Store, Standing::Ok, format!("runs are kept in {}", store.name()));
+        let Some(workers) = store.queue().and_then(|queue| notes.need(Topic::Store, queue.workers())) else { return };
+        match workers.iter().filter(|worker| worker.alive && !worker.info.draining).count() {
+            0 => notes.add(
+                Topic::Store,
+                Standing::Warning,
+                "no worker is there, so jobs would wait; start greenrail worker",
+            ),
+            count => notes.add(Topic::Store, Standing::Ok, format!("workers that take jobs: {count}")),
+        }
     }
 
     fn examine_settings(&self, repo: Option<&Repo>, notes: &mut Notes) -> Option<Settings> {
