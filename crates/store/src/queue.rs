@@ -28,8 +28,8 @@ pub trait Queue: Send + Sync {
     fn cancel(&self, run: &RunId, job: JobId) -> Result<bool>;
     /// Changes a job's [`Signals`], and wakes its worker. A job that waits keeps them for whoever claims it.
     fn signal(&self, run: &RunId, job: JobId, signal: Signal) -> Result<()>;
-    /// The attempts that have changed since they were acknowledged, by job. The run's holder is woken for
-    /// each reading, outcome and lost lease, but not for a claim.
+    /// The attempts that have changed since they were acknowledged, by job. The next reading, outcome or lost lease
+    /// wakes the run's holder, and a claim does not. Call this after every wake-up, or no further report may bring one.
     fn news(&self, run: &RunId) -> Result<Vec<Attempt>>;
     /// Call it once they are in the journal. An attempt that has changed again stays news.
     fn acknowledge(&self, run: &RunId, attempts: &[Attempt]) -> Result<()>;

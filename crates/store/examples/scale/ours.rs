@@ -1,5 +1,5 @@
-//! The store's own queue. Each worker has a store of its own and listens, as a `greenrail worker` does, and the holder
-//! of the runs listens too.
+//! The store's own queue. Each worker has a store of its own and listens, as a `greenrail worker` does, and each run
+//! has a holder that is woken, and reads and acknowledges the outcomes.
 
 use crate::BYTES;
 use anyhow::{Context, Result, ensure};
@@ -8,7 +8,7 @@ use greenrail_core::{
     time::{Millis, Timestamp},
 };
 use greenrail_store::{
-    NewRun, PgStore, Store,
+    Guard, NewRun, PgStore, Queue, Store, Wakeups,
     queue::{NewJob, Standing},
 };
 use greenrail_testkit::postgres::Postgres;
@@ -34,10 +34,10 @@ fn open(server: &Postgres) -> Result<PgStore> {
 pub(crate) fn run(server: &Postgres, workers: usize, jobs: usize) -> Result<Figures> {
     let holder = open(server)?;
     let queue = holder.queue().context("no queue")?;
-    server.sql("TRUNCATE runs CASCADE")?;
-    let mut guards = Vec::new();
+    server.sql("TRUNCATE runs, woken CASCADE")?;
+    let (mut held, mut listeners) = (Vec::new(), Vec::new());
     for id in (0..RUNS).map(|run| RunId::new(format!("bench-{run}"))) {
-        guards.push(holder.hold(&id)?);
+        held.push((id.clone(), holder.hold(&id)?.context("the run is held")?));
         let (repo, records, summary) = Default::default();
         holder.create(&NewRun { id: id.clone(), repo, created: Timestamp(0), records, summary })?;
         let rules = queue.put_rules(&id, "{}")?;
@@ -55,29 +55,45 @@ pub(crate) fn run(server: &Postgres, workers: usize, jobs: usize) -> Result<Figu
     let stores = (0..workers).map(|_| open(server)).collect::<Result<Vec<_>>>()?;
     let names: Vec<_> = (0..workers).map(|number| format!("worker-{number}")).collect();
     for (store, name) in stores.iter().zip(&names) {
-        guards.push(Some(store.queue().context("no queue")?.listen_for_signals(name)?));
+        listeners.push(store.queue().context("no queue")?.listen_for_signals(name)?);
     }
     let start = &Barrier::new(workers + 1);
-    let (took, claims) = thread::scope(|scope| {
+    let (took, mut claims) = thread::scope(|scope| {
+        let follow = |(id, guard): &(RunId, Guard)| {
+            let (id, wakeups) = (id.clone(), guard.wakeups());
+            scope.spawn(move || follow(queue, &id, &wakeups, jobs / RUNS))
+        };
+        let holders: Vec<_> = held.iter().map(follow).collect();
         let threads: Vec<_> =
             stores.iter().zip(&names).map(|(store, name)| scope.spawn(move || work(store, name, start))).collect();
         let began = Instant::now();
         start.wait();
         let claims: Result<Vec<_>> = threads.into_iter().map(|thread| thread.join().expect("no panic")).collect();
-        (began.elapsed(), claims)
-    });
-    let mut claims = claims?.concat();
+        // The holders would wait for ever for the jobs of a worker that failed.
+        let claims = claims.inspect_err(|_| held.clear())?;
+        holders.into_iter().try_for_each(|holder| holder.join().expect("no panic"))?;
+        anyhow::Ok((began.elapsed(), claims.concat()))
+    })?;
     ensure!(claims.len() == jobs && queue.counts()?.ended == jobs as u64, "not every job was done once");
     claims.sort();
     let mean = claims.iter().sum::<Duration>() / u32::try_from(jobs)?;
     let claim_ms = [mean, claims[jobs / 2], claims[jobs * 99 / 100]].map(|took| took.as_secs_f64() * 1000.0);
-    drop((guards, stores));
-    // A store's listener leaves within a second, and the other side must not pay for it.
+    drop((held, listeners, stores));
     drop(holder);
+    // A store's listener leaves within a second, and the other side must not pay for it.
     while server.sql("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'greenrail'")? != "0" {
         thread::sleep(Duration::from_millis(200));
     }
     Ok(Figures { jobs_a_second: jobs as f64 / took.as_secs_f64(), claim_ms })
+}
+
+fn follow(queue: &dyn Queue, id: &RunId, wakeups: &Wakeups, mut open_jobs: usize) -> Result<()> {
+    while open_jobs > 0 && wakeups.recv() {
+        let news = queue.news(id)?;
+        queue.acknowledge(id, &news)?;
+        open_jobs -= news.len();
+    }
+    Ok(())
 }
 
 /// Gives how long each claim took.

@@ -116,7 +116,13 @@ pub(super) fn resolve(link: &mut Link, name: &str) -> Done<Resolved> {
 pub(super) fn delete(link: &mut Link, id: &RunId) -> Done<bool> {
     let tell_workers = "SELECT pg_notify($2, 'signals ' || worker) FROM jobs WHERE run = $1 AND state = 'leased'";
     link.execute(tell_workers, &[&id.as_str(), &bells::WORKERS])?;
+    rearm(link, id)?;
     Ok(link.execute("DELETE FROM runs WHERE id = $1", &[&id.as_str()])? > 0)
+}
+
+/// Lets the next report of a worker wake the run's holder.
+pub(super) fn rearm(link: &mut Link, id: &RunId) -> Done<()> {
+    link.execute("DELETE FROM woken WHERE run = $1", &[&id.as_str()]).map(drop)
 }
 
 pub(super) fn send(link: &mut Link, id: &RunId, command: &str) -> Done<EntryId> {

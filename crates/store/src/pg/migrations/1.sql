@@ -99,6 +99,10 @@ CREATE INDEX jobs_waiting ON jobs (need, turn, since) WHERE state = 'waiting';
 CREATE INDEX jobs_leased ON jobs (worker) WHERE state = 'leased';
 CREATE INDEX jobs_unread ON jobs (run) WHERE unread;
 
+-- The runs whose holders were woken for a report, and have not looked yet. The server wakes every listener for each
+-- NOTIFY, so a busy run sends one for many reports. After a crash this is empty, and every holder looks anyway.
+CREATE UNLOGGED TABLE woken (run text COLLATE "C" PRIMARY KEY);
+
 CREATE TABLE workers (
     name        text COLLATE "C" PRIMARY KEY,
     version     text NOT NULL,
@@ -145,5 +149,8 @@ BEGIN
     END IF;
     -- Transactions that notify commit one at a time. So the one that waits for the disk does not notify.
     COMMIT;
-    PERFORM pg_notify('greenrail_runs', 'wake ' || of_run);
+    INSERT INTO woken VALUES (of_run) ON CONFLICT DO NOTHING;
+    IF FOUND THEN
+        PERFORM pg_notify('greenrail_runs', 'wake ' || of_run);
+    END IF;
 END $$;

@@ -105,6 +105,8 @@ fn select_attempts(link: &mut Link, filter: &str, params: Params) -> Done<Vec<At
 }
 
 pub(super) fn news(link: &mut Link, run: &RunId) -> Done<Vec<Attempt>> {
+    // First, so that a report which this does not see wakes the holder again.
+    runs::rearm(link, run)?;
     select_attempts(link, "unread", &[&run.as_str()])
 }
 
@@ -113,7 +115,8 @@ pub(super) fn attempts(link: &mut Link, run: &RunId, job: JobId) -> Done<Vec<Att
 }
 
 pub(super) fn acknowledge(link: &mut Link, run: &RunId, attempts: &[Attempt]) -> Done<()> {
-    let update = "UPDATE jobs SET unread = false
+    // It need not wait for the disk: if it is lost, the news comes again, as after a crash of the holder.
+    let update = "UPDATE jobs SET unread = false FROM set_config('synchronous_commit', 'off', true)
                   WHERE run = $1 AND job = ANY ($2) AND revision = ($3::bigint[])[array_position($2, job)]";
     let (jobs, revisions): (Vec<i64>, Vec<i64>) =
         attempts.iter().map(|attempt| (i64::from(attempt.job.0), i64::from(attempt.revision))).unzip();
