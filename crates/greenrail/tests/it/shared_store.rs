@@ -27,7 +27,9 @@ fn use_store(world: &mut World, address: &str) {
 fn a_history_is_copied_whole_and_found_from_another_machine() {
     let (mut world, server) = (world_with_history(), Postgres::start().unwrap());
     assert_has(world.greenrail("store copy").exits(2).stderr, "set GREENRAIL_STORE");
-    let history = |world: &World| ["list", "trace done", "trace asked", "report asked"].map(|args| world.json(args, 0));
+    let history = |world: &World| {
+        ["--json list", "trace done", "trace asked", "report asked"].map(|args| world.greenrail(args).exits(0).stdout)
+    };
     let before = history(&world);
     use_store(&mut world, &server.url());
     assert_eq!(world.json("list", 0), json!([]));
