@@ -94,7 +94,7 @@ impl Service {
             && repo.branch_tip(branch).map_err(Error::refused)?.is_none()
         {
             return Err(Error::Refused(format!(
-                "{} has no branch {branch:?}; name one that git branch lists there",
+                "{} has no branch {branch:?}; name one that `git branch` lists there",
                 repo.root().display()
             )));
         }

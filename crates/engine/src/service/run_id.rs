@@ -13,7 +13,7 @@ use std::path::Path;
 impl Service {
     /// Why a new run cannot have this id, if it cannot.
     pub(super) fn problem_with_id(&self, repo: &Repo, id: &str) -> Result<Option<Problem>> {
-        let problem = |why| Ok(Some(problem("--id", why)));
+        let problem = |why| Ok(Some(problem("id", why)));
         if !ids::is_valid_id(id) {
             let most = ids::MAX_ID_LEN;
             return problem(format!(

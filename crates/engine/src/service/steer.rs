@@ -62,6 +62,11 @@ impl Service {
     pub(super) fn act_on(&self, id: &RunId, request: Request) -> Result<Acted> {
         refuse_inside_a_run()?;
         let store = self.store()?;
+        for command in &request.commands {
+            if let Command::Land { onto: Some(branch), .. } = command {
+                self.require_branch(id, branch)?;
+            }
+        }
         let aborts = request.commands.iter().any(|command| matches!(command, Command::Abort { .. }));
         loop {
             if let Some(guard) = store.hold(id)? {
@@ -77,6 +82,14 @@ impl Service {
                 store.wait_free(id)?;
             }
             return Ok(Acted::HandedOver);
+        }
+    }
+
+    /// A misspelt branch would otherwise become the run's target, and the run would wait for it.
+    fn require_branch(&self, id: &RunId, branch: &str) -> Result<()> {
+        match self.repo_of(&self.load(id)?)?.branch_tip(branch).map_err(Error::refused)? {
+            Some(_) => Ok(()),
+            None => Err(Error::Refused(format!("there is no branch {branch:?}; name one that `git branch` lists"))),
         }
     }
 

@@ -143,7 +143,8 @@ fn a_run_from_a_detached_head_or_a_removed_worktree_lands_where_it_is_told() {
     let run = world.json(&format!("-C ../linked {}", run_of(&world, &["x"])), 0);
     world.sh("git worktree remove ../linked");
     assert_has(world.greenrail("land r").exits(2).stderr, "--onto BRANCH");
-    assert_has(waits_for(&world.json("land r --onto mian", 3), "landing"), "mian");
+    assert_has(world.greenrail("land r --onto mian").exits(2).stderr, "no branch \"mian\"");
+    assert_eq!(world.json("status r", 0)["target"], json!(null));
     world.json(&advice(&run, "--onto").replace("BRANCH", "main"), 0);
     assert_eq!(world.sh("git status --porcelain; cat x.txt"), "x");
 }
