@@ -1,6 +1,7 @@
 //! The configuration that a run lives by, with every layer and default resolved.
 
 mod host;
+pub mod workers;
 
 pub use host::{
     AsanaSettings, ForgeKind, ForgeSettings, HostSettings, NotifySettings, PaneHost, PoolSettings, Sections,
@@ -56,6 +57,9 @@ pub struct RunSettings {
     pub language: Option<String>,
     /// Repositories with one project name share remembered answers.
     pub project: Option<String>,
+    /// Whether calls and checks run on `greenrail worker` processes. See [`Config::for_workers`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub on_workers: bool,
 }
 
 impl Default for RunSettings {
@@ -72,6 +76,7 @@ impl Default for RunSettings {
             on_conflict: OnConflict::Correct,
             language: None,
             project: None,
+            on_workers: false,
         }
     }
 }

@@ -81,6 +81,16 @@ impl RunId {
         format!("{}_pins/{name}", self.refs())
     }
 
+    /// Where the exchange holds a commit. Its own id is in the name, so no late writer can replace it.
+    pub fn shared_ref(&self, commit: &Oid) -> String {
+        format!("{}_shared/{commit}", self.refs())
+    }
+
+    /// Where the exchange holds a snapshot that was taken while a job's agent was at work.
+    pub fn draft_ref(&self, job: JobId, commit: &Oid) -> String {
+        format!("{}_drafts/{job}-{commit}", self.refs())
+    }
+
     /// Where a task's `number`th snapshot is saved.
     pub fn saved_ref(&self, task: &TaskId, number: u32) -> String {
         format!("{}{task}/{number}", self.refs())

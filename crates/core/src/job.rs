@@ -25,6 +25,25 @@ pub struct Order {
     pub inspection: Option<Inspection>,
 }
 
+impl Order {
+    /// The commits that a call, a check or hooks start from.
+    pub fn commits(&self) -> Vec<&Oid> {
+        let (named, range) = match &self.job {
+            Job::Call(call) => (vec![&call.base], call.carry.as_ref()),
+            Job::Check(job) => (job.restore.iter().map(|it| &it.from).chain([&job.commit]).collect(), None),
+            Job::Hooks { work, .. } => (Vec::new(), Some(work)),
+            _ => (Vec::new(), None),
+        };
+        let ranges = range.into_iter().chain(self.brief.as_ref().and_then(|brief| brief.assignment.patch()));
+        let merges = self.inspection.as_ref().and_then(|inspection| inspection.merges.as_ref());
+        let mut commits: Vec<_> =
+            ranges.flat_map(|range| [&range.from, &range.to]).chain(named).chain(merges).collect();
+        commits.sort();
+        commits.dedup();
+        commits
+    }
+}
+
 /// What to look for in a snapshot.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inspection {
@@ -237,7 +256,16 @@ impl Job {
 
 impl Outcome {
     pub(crate) fn is_stopped(&self) -> bool {
-        matches!(self, Self::Stopped) || matches!(self, Self::Call(call) if call.end == CallEnd::Stopped)
+        matches!(self, Self::Stopped)
+            || matches!(self, Self::Call(call) if matches!(call.end, CallEnd::Stopped | CallEnd::Lost { .. }))
+    }
+
+    pub fn snapshot(&self) -> Option<&Snapshot> {
+        match self {
+            Self::Call(call) => call.snapshot.as_ref(),
+            Self::HooksPassed { snapshot, .. } => Some(snapshot),
+            _ => None,
+        }
     }
 }
 
@@ -296,6 +324,10 @@ pub enum CallEnd {
     OverGrant,
     /// Stopped on request, or lost with its supervisor, after the agent had started.
     Stopped,
+    /// Its worker's lease ran out. The usage and the snapshot are the last that the worker sent.
+    Lost {
+        worker: String,
+    },
     /// Its supervisor could not go on, as on a full disk. `reason` names the cause and the next step.
     Broken {
         reason: String,

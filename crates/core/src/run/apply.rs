@@ -53,6 +53,7 @@ impl Run {
             last_job: 0,
             losses: Default::default(),
             calls: Default::default(),
+            lost: Default::default(),
             call_numbers: Default::default(),
             paid: Amount::ZERO,
             subscribed: Amount::ZERO,
@@ -150,6 +151,8 @@ impl Run {
             Event::JobStopping { id } => self.edit_job(*id, |open| open.stopping = true),
             Event::JobEnded { id, outcome, charged } => self.end_job(*id, outcome, *charged),
             Event::JobStalled { id } => self.edit_job(*id, |open| open.stalled = true),
+            Event::JobHeldUp { id, reason } => self.edit_job(*id, |open| open.held_up.clone_from(reason)),
+            Event::LateResult { id, usage, charged } => self.recharge(*id, *usage, *charged),
             Event::Metered { id, reading } => {
                 self.edit_job(*id, |open| open.acknowledged = reading.grant);
                 if let Some(call) = self.calls.get_mut(id) {

@@ -10,7 +10,7 @@ use crate::{
     graph::{Graph, TaskSpec},
     ids::{JobId, Oid, TaskId, WaitId},
     job::{Job, Merged, Outcome, Reading},
-    money::{Amount, Money},
+    money::{Amount, Money, Usage},
     result::Question,
     role::Roles,
     snapshot::Snapshot,
@@ -119,6 +119,17 @@ pub enum Event {
     /// The job stays open, and is ordered again on `resume`.
     JobStalled {
         id: JobId,
+    },
+    /// Why a job that is for a worker does not get on, or `None` once it does.
+    JobHeldUp {
+        id: JobId,
+        reason: Option<String>,
+    },
+    /// The worker of a lost call has reported: `charged` replaces its charge. With no `usage`, its agent never started.
+    LateResult {
+        id: JobId,
+        usage: Option<Usage>,
+        charged: Amount,
     },
     Metered {
         id: JobId,
@@ -272,6 +283,17 @@ pub enum Event {
         work: Box<Snapshot>,
         may_call: bool,
     },
+}
+
+impl Event {
+    /// The configuration that it records.
+    pub fn config_mut(&mut self) -> Option<&mut Config> {
+        match self {
+            Self::RunStarted { spec } => Some(&mut spec.config),
+            Self::RulesChanged { config, .. } => Some(config),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -58,6 +58,8 @@ pub struct Run {
     pub(crate) losses: HashMap<String, u32>,
     /// Every call, open or ended.
     pub(crate) calls: BTreeMap<JobId, CallRecord>,
+    /// The calls that ended with their worker's lease, until that worker reports.
+    pub(crate) lost: BTreeMap<JobId, LostCall>,
     pub(crate) call_numbers: HashMap<(TaskId, RoleName), u32>,
     /// What ended calls were charged: those that cost money, and those that a subscription pays for.
     pub(crate) paid: Amount,
@@ -111,6 +113,14 @@ pub(crate) struct OpenJob {
     /// For a call: the grant that its supervisor is known to obey.
     pub acknowledged: Amount,
     pub refused: bool,
+    pub held_up: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct LostCall {
+    /// With the highest grant that its supervisor may obey.
+    pub call: Call,
+    pub worker: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -262,6 +272,20 @@ impl Run {
 
     pub fn is_refused_more(&self, job: JobId) -> bool {
         self.jobs.get(&job).is_some_and(|open| open.refused)
+    }
+
+    /// The task's last call before `job`.
+    pub fn call_before(&self, job: JobId, task: &TaskId) -> Option<JobId> {
+        self.calls.range(..job).rfind(|(_, call)| call.task == *task).map(|(id, _)| *id)
+    }
+
+    pub fn is_open(&self, job: JobId) -> bool {
+        self.jobs.contains_key(&job)
+    }
+
+    /// Each task's latest snapshot.
+    pub fn saved_work(&self) -> impl Iterator<Item = &crate::snapshot::Snapshot> {
+        self.tasks.values().filter_map(|task| task.work.as_ref())
     }
 
     /// Whether a task may still be called, and so keeps its workspace.

@@ -67,7 +67,7 @@ pub struct Train {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Budget {
     pub spent_usd: f64,
-    /// What running calls hold beyond that.
+    /// What running calls, and those of lost workers, hold beyond that.
     pub reserved_usd: f64,
     pub cap_usd: f64,
     pub tokens: u64,
@@ -89,7 +89,7 @@ impl Run {
             train: Train { car, queued },
             budget: Budget {
                 spent_usd: spent.cost.usd(),
-                reserved_usd: (needed.cost.usd() - used.cost.usd()).max(0.0),
+                reserved_usd: ((needed + self.held_for_lost()).cost.usd() - used.cost.usd()).max(0.0),
                 cap_usd: report.run.max_cost_usd,
                 tokens: spent.tokens,
                 cap_tokens: report.run.max_tokens,

@@ -236,7 +236,7 @@ impl Run {
             tasks,
             next: self.next_commands(state, &waiting, held),
             waiting,
-            warnings: self.warnings.iter().cloned().chain(caveat).collect(),
+            warnings: self.warnings.iter().cloned().chain(caveat).chain(self.worker_warnings()).collect(),
             failure: self.gate_failure.clone(),
             publish_failure: self.publishing.failure.clone(),
             ticket: self.spec.options.ticket.as_ref().map(|ticket| ticket.url.clone()),

@@ -42,6 +42,7 @@ pub struct Narrator {
     is_planned: bool,
     /// The checks that have been red, each with its tree.
     reds: HashSet<(Oid, CheckKey, CheckPurpose)>,
+    held_up: HashMap<JobId, String>,
 }
 
 type Line = (Tone, &'static str, String);
@@ -57,6 +58,7 @@ impl Narrator {
             car: run.car.iter().flat_map(|car| car.tasks.clone()).collect(),
             is_planned: run.planned,
             reds: HashSet::new(),
+            held_up: HashMap::new(),
         }
     }
 
@@ -97,8 +99,16 @@ impl Narrator {
                 (Plain, "start", format!("{}: {} on {}{why}", call.subject, call.role, call.model))
             }
             Event::JobEnded { id, outcome, charged } => {
+                self.held_up.remove(id);
                 let job = self.jobs.remove(id)?;
                 return self.job_end(&job, outcome, charged.cost);
+            }
+            Event::JobHeldUp { id, reason } => {
+                self.held_up.remove(id);
+                let reason = reason.as_ref()?;
+                let is_told = self.held_up.values().any(|known| known == reason);
+                self.held_up.insert(*id, reason.clone());
+                return (!is_told).then(|| (Warning, "wait", reason.clone()));
             }
             Event::AttemptFailed { task, failure, .. } => {
                 (Warning, "setback", format!("{task}: {}: {}", failure.class, brief(&failure.message)))
@@ -157,6 +167,10 @@ impl Narrator {
                     "finish",
                     format!("{}: {files} file{} changed{cost}", call.subject, if files == 1 { "" } else { "s" }),
                 )
+            }
+            (Job::Call(call), Outcome::Call(outcome)) => {
+                let CallEnd::Lost { worker } = &outcome.end else { return None };
+                (Tone::Warning, "lost", format!("{}: worker {worker} has fallen silent", call.subject))
             }
             (Job::Check(job), Outcome::Checked(outcome)) => {
                 let purpose = CheckPurpose::of(job, &self.base);

@@ -25,6 +25,7 @@ pub(super) fn run(file: file::Run, flags: &Overrides, cores: usize) -> RunSettin
         on_conflict: file.on_conflict.unwrap_or(usual.on_conflict),
         language: file.language,
         project: file.project,
+        on_workers: false,
     }
 }
 

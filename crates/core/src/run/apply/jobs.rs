@@ -8,7 +8,7 @@ use crate::{
     money::{Amount, Usage},
     result::Reported,
     run::{
-        state::{CallRecord, CheckRun, OpenJob, Run, Tally, Trial},
+        state::{CallRecord, CheckRun, LostCall, OpenJob, Run, Tally, Trial},
         task::Phase,
     },
 };
@@ -24,6 +24,7 @@ impl Run {
             told: 0,
             acknowledged: Amount::ZERO,
             refused: false,
+            held_up: None,
         };
         match job {
             Job::Call(call) => {
@@ -76,6 +77,12 @@ impl Run {
             } else {
                 self.losses.remove(&program);
             }
+        }
+        if let (Job::Call(call), Outcome::Call(outcome)) = (&open.job, outcome)
+            && let CallEnd::Lost { worker } = &outcome.end
+        {
+            let call = Call { grant: call.grant.zip(open.acknowledged, u64::max), ..(**call).clone() };
+            self.lost.insert(id, LostCall { call, worker: worker.clone() });
         }
         match (open.job, outcome) {
             (Job::Call(call), Outcome::Call(outcome)) => self.end_call(id, &call, open.told, outcome, charged),
@@ -143,6 +150,18 @@ impl Run {
                 task.commands.get_or_insert_default().extend(outcome.commands.iter().cloned());
             }
         });
+    }
+
+    pub(super) fn recharge(&mut self, id: JobId, usage: Option<Usage>, charged: Amount) {
+        self.lost.remove(&id);
+        match self.calls.get_mut(&id).zip(usage) {
+            Some((record, usage)) => (record.usage, record.charged) = (usage, charged),
+            None => drop(self.calls.remove(&id)),
+        }
+        // Totals saturate, so the old charge cannot be taken off them.
+        let ended = || self.calls.values().filter(|call| call.ended.is_some());
+        let total = |subscription| ended().filter(|it| it.subscription == subscription).map(|it| it.charged).sum();
+        (self.paid, self.subscribed) = (total(false), total(true));
     }
 
     fn end_check(&mut self, id: JobId, job: CheckJob, outcome: &CheckOutcome) {

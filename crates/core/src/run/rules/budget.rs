@@ -10,13 +10,16 @@ use crate::{
     graph::TaskSpec,
     ids::{JobId, ModelName, TaskId, Tier},
     job::{Call, CallEnd, CallOutcome, Reading},
-    money::{Amount, Money},
+    money::{Amount, Money, Usage},
     run::{
         Event,
         state::{OpenJob, Run},
         task::Phase,
     },
 };
+
+/// On workers a share is granted in this many parts, since a worker that is lost takes its grants with it.
+const PARTS_ON_WORKERS: u64 = 4;
 
 /// What these tasks would take if each needed one call of its first model, and its judgment one more. Money that the
 /// cap does not bind is left out.
@@ -47,7 +50,7 @@ pub(super) fn is_subscribed(config: &Config, model: &ModelName) -> bool {
 }
 
 /// The part of an amount that counts against the cap.
-fn counted(config: &Config, subscription: bool, amount: Amount) -> Amount {
+pub(super) fn counted(config: &Config, subscription: bool, amount: Amount) -> Amount {
     if subscription && !config.run.max_cost_is_set { Amount { cost: Money::ZERO, ..amount } } else { amount }
 }
 
@@ -110,7 +113,7 @@ impl Run {
         let calls = self
             .open_calls()
             .map(|(id, open, call)| counted(self.config(), self.on_subscription(id), held(id, open, call)));
-        self.spent() + self.review_hold(Some(caller)) + calls.sum()
+        self.spent() + self.held_for_lost() + self.review_hold(Some(caller)) + calls.sum()
     }
 
     fn promised(&self, caller: &TaskId) -> Amount {
@@ -141,7 +144,8 @@ impl Run {
         let sharers = unsettled.take(self.config().run.parallel).count().max(1) as u64;
         let to_come = sharers.saturating_sub(self.open_calls().count() as u64 + 1);
         let taken = taken.zip(reserve, |taken, reserve| taken.saturating_add(reserve.saturating_mul(to_come)));
-        cap.zip(taken, |cap, taken| if cap == u64::MAX { cap } else { cap.saturating_sub(taken) / sharers })
+        let parts = sharers * if self.config().run.on_workers { PARTS_ON_WORKERS } else { 1 };
+        cap.zip(taken, |cap, taken| if cap == u64::MAX { cap } else { cap.saturating_sub(taken) / parts })
     }
 
     /// Whether `caller` can have `extra` on top of all that is held, and with what grant above it.
@@ -159,10 +163,15 @@ impl Run {
         }
     }
 
-    /// What an ended call adds to the ledger. No figure lowers what it was already seen to use.
-    pub(super) fn charge(&self, id: JobId, call: &Call, outcome: &CallOutcome) -> Amount {
+    /// No figure lowers what a call was already seen to use.
+    pub(super) fn usage_of(&self, id: JobId, outcome: &CallOutcome) -> Usage {
         let seen = self.calls.get(&id).map(|record| record.usage).unwrap_or_default();
-        let usage = if seen.reports > outcome.usage.reports { seen } else { outcome.usage };
+        if seen.reports > outcome.usage.reports { seen } else { outcome.usage }
+    }
+
+    /// What an ended call adds to the ledger.
+    pub(super) fn charge(&self, id: JobId, call: &Call, outcome: &CallOutcome) -> Amount {
+        let usage = self.usage_of(id, outcome);
         let priced =
             self.config().models.get(&call.model).is_some_and(|model| model.price.is_some() || model.reserve.is_some());
         let reached_a_model = !matches!(outcome.end, CallEnd::Refused(_) | CallEnd::SessionLost);

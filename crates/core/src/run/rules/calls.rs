@@ -165,8 +165,10 @@ impl Step<'_> {
             |amount: Amount| if out_of_money { amount.cost.to_string() } else { format!("{} tokens", amount.tokens) };
         let review =
             if review == Amount::ZERO { String::new() } else { format!(", and its required review {}", show(review)) };
+        let lost = Some(self.run.held_for_lost()).filter(|held| *held != Amount::ZERO);
+        let lost = lost.map(|held| format!(", and holds {} for lost workers", show(held))).unwrap_or_default();
         let question = format!(
-            "The run has spent {} of its cap of {}. The next call of {task} needs {}{review}. Raise the cap with {}.",
+            "The run has spent {} of its cap of {}{lost}. The next call of {task} needs {}{review}. Raise the cap with {}.",
             show(spent),
             show(cap),
             show(reserve),

@@ -13,6 +13,7 @@ mod gate;
 mod growth;
 mod judges;
 mod landing;
+mod lost;
 mod message;
 mod planning;
 #[cfg(test)]
@@ -54,6 +55,10 @@ pub struct World<'a> {
 pub enum Input {
     Ended(JobId, Outcome),
     Reading(JobId, Reading),
+    /// What came of a job after it had ended as lost.
+    Late(JobId, Outcome),
+    /// Why a job does not get on, or `None` once it does.
+    HeldUp(JobId, Option<String>),
     /// All of these, or none.
     Commands(Vec<Command>),
 }
@@ -79,6 +84,8 @@ impl Run {
         match input {
             Input::Ended(id, outcome) => step.end_job(id, outcome),
             Input::Reading(id, reading) => step.meter(id, reading),
+            Input::Late(id, outcome) => step.take_late_result(id, &outcome),
+            Input::HeldUp(id, reason) => step.note_hold_up(id, reason),
             Input::Commands(commands) => commands.into_iter().try_for_each(|command| step.obey(command))?,
         }
         let records = step.records;
@@ -225,8 +232,9 @@ impl Step<'_> {
         const MOST_IN_A_ROW: u32 = 3;
         let Some(program) = job.program() else { return };
         if self.run.losses.get(&program).is_some_and(|earlier| earlier + 1 >= MOST_IN_A_ROW) {
+            let or_worker = if self.run.config().run.on_workers { ", or lost with its worker," } else { "" };
             self.halt(format!(
-                "The supervisor of {program} was killed from outside {MOST_IN_A_ROW} times in a row. See whether \
+                "The supervisor of {program} was killed from outside{or_worker} {MOST_IN_A_ROW} times in a row. See whether \
                  memory or disk space ran out, and resume."
             ));
         }

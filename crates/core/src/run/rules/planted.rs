@@ -16,6 +16,8 @@ pub(crate) enum Bug {
     StateBesideJournal,
     /// Money that was taken back is granted again before its supervisor has let go of it.
     UnacknowledgedGrantFreed,
+    /// The grant of a call whose worker was lost is given to others.
+    LostGrantFreed,
     /// Nothing is set aside for a required review.
     ReviewStarved,
     /// An answer to the same key settles a question behind a hard gate.

@@ -30,6 +30,11 @@ impl Run {
         self.open_questions().chain(approval).chain(halt).chain(obstacle).collect()
     }
 
+    /// Whether it would go on by itself, now or later, if a coordinator held it.
+    pub fn wants_coordinator(&self) -> bool {
+        !self.interrupted && (self.status == Status::Running || self.sleeps_until().is_some())
+    }
+
     /// When a run that was told to wait for its providers wakes.
     pub(crate) fn sleeps_until(&self) -> Option<Timestamp> {
         self.rested_on.iter().filter_map(|wait| wait.until).min().filter(|_| self.spec.options.wait)

@@ -81,9 +81,7 @@ impl Step<'_> {
     pub(super) fn end_call(&mut self, id: JobId, call: &Call, outcome: &CallOutcome) {
         let charged = self.run.charge(id, call, outcome);
         let mut outcome = outcome.clone();
-        if let Some(seen) = self.run.calls.get(&id).filter(|seen| seen.usage.reports > outcome.usage.reports) {
-            outcome.usage = seen.usage;
-        }
+        outcome.usage = self.run.usage_of(id, &outcome);
         #[cfg(test)]
         outcome
             .snapshot
@@ -108,10 +106,12 @@ impl Step<'_> {
             CallEnd::SessionLost if call.session.is_none() => {
                 self.fail_attempt(task, Failure::new(Class::Crashed, "the agent could not start a session"), false);
             }
-            CallEnd::Stopped | CallEnd::SessionLost => {}
+            CallEnd::Stopped | CallEnd::Lost { .. } | CallEnd::SessionLost => {}
         }
-        let cut_short =
-            matches!(outcome.end, CallEnd::Refused(_) | CallEnd::OverGrant | CallEnd::Stopped | CallEnd::Broken { .. });
+        let cut_short = matches!(
+            outcome.end,
+            CallEnd::Refused(_) | CallEnd::OverGrant | CallEnd::Stopped | CallEnd::Lost { .. } | CallEnd::Broken { .. }
+        );
         let has_begun = outcome.usage.reports > 0 || outcome.snapshot.is_some_and(|work| !work.changes.is_empty());
         if cut_short
             && has_begun

@@ -2,6 +2,7 @@
 
 pub(crate) mod agent;
 pub(crate) mod fixtures;
+pub(crate) mod lost;
 pub(crate) mod repo;
 pub(crate) mod worker;
 
@@ -27,6 +28,8 @@ pub(crate) struct Rig {
     pub journal: Vec<Record>,
     /// The worker's jobs whose end the journal does not have.
     pub jobs: BTreeMap<JobId, Underway>,
+    /// Calls that go on out of reach, until the journal has their late result.
+    pub strays: BTreeMap<JobId, lost::Stray>,
     /// Reports on their way to the coordinator.
     pub inbox: Vec<Input>,
     /// False from a crash until the next command.
@@ -49,8 +52,23 @@ impl Rig {
         let mut oracle = Oracle::new(&spec);
         let (run, journal) = Run::start(spec, Vec::new(), Vec::new(), &World { now, worked, skips: &[], memory: &[] });
         oracle.reads(&journal, &run, &repo);
-        let (jobs, inbox, skips, memory, ordered) = Default::default();
-        Self { run, repo, oracle, journal, jobs, inbox, held: true, now, skips, memory, worked, ordered, stored: None }
+        let (jobs, strays, inbox, skips, memory, ordered) = Default::default();
+        Self {
+            run,
+            repo,
+            oracle,
+            journal,
+            jobs,
+            strays,
+            inbox,
+            held: true,
+            now,
+            skips,
+            memory,
+            worked,
+            ordered,
+            stored: None,
+        }
     }
 
     fn with_world<T>(&mut self, rule: impl FnOnce(&mut Run, &World) -> T) -> T {
@@ -122,6 +140,7 @@ impl Rig {
         for record in &records {
             match &record.event {
                 Event::JobEnded { id, .. } => drop(self.jobs.remove(id)),
+                Event::LateResult { id, .. } => drop(self.strays.remove(id)),
                 Event::ModelSkipped { skip } if skip.is_shared() => self.skips.push(skip.clone()),
                 _ => {}
             }

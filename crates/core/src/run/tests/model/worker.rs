@@ -26,7 +26,7 @@ pub(crate) struct Underway {
 
 /// Runs the real meter.
 pub(crate) struct Supervisor {
-    meter: Meter,
+    pub meter: Meter,
     pub started: bool,
     pub paused: bool,
     /// A grant that was sent and not yet read. Until it is, readings are held back.

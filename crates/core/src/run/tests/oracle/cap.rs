@@ -23,7 +23,9 @@ struct Account {
     known: Amount,
     actual: Amount,
     largest_report: Amount,
+    /// Whether it may still spend. So may one whose worker was lost, until its late result is heard.
     open: bool,
+    lost: bool,
     /// Whether it was running while more than the cap was spent or granted.
     overshot: bool,
 }
@@ -41,7 +43,13 @@ fn most(a: Amount, b: Amount) -> Amount {
 
 impl Account {
     fn held(&self) -> Amount {
-        most(self.grant, self.in_force)
+        if self.lost { self.in_force } else { most(self.grant, self.in_force) }
+    }
+
+    /// What was granted under no cap cannot be taken back from a lost call, and a later cap does not cover it.
+    fn promised(&self) -> Amount {
+        let held = self.held().zip(self.known, |held, known| if self.lost && held == u64::MAX { known } else { held });
+        if self.open { most(held, self.known) } else { self.known }
     }
 }
 
@@ -55,11 +63,22 @@ impl Ledger {
     pub(super) fn hear_end(&mut self, id: JobId, outcome: &Outcome) {
         let Outcome::Call(outcome) = outcome else { return drop(self.calls.remove(&id)) };
         let call = self.calls.get_mut(&id).expect("a call that started");
+        if matches!(outcome.end, CallEnd::Lost { .. }) {
+            let is_silent = outcome.usage.reports == 0 && call.priced;
+            (call.known, call.lost) = (if is_silent { call.reserve } else { outcome.usage.amount() }, true);
+            return;
+        }
         let reached_a_model = !matches!(outcome.end, CallEnd::Refused(_) | CallEnd::SessionLost);
         if outcome.usage.reports == 0 && call.priced && reached_a_model {
             call.actual = call.reserve;
         }
         (call.known, call.open) = (call.actual, false);
+    }
+
+    pub(super) fn hear_late(&mut self, id: JobId, outcome: &Outcome) {
+        if self.calls.get(&id).is_some_and(|call| call.open) {
+            self.hear_end(id, outcome);
+        }
     }
 
     /// The call's last word will never be read, so it is charged what is known.
@@ -116,6 +135,7 @@ impl Oracle {
             actual: Amount::ZERO,
             largest_report: Amount::ZERO,
             open: true,
+            lost: false,
             overshot: false,
         };
         self.ledger.calls.insert(order.id, account);
@@ -135,7 +155,7 @@ impl Oracle {
         if caller.subscription && !self.config.run.max_cost_is_set {
             cap.cost = Amount::UNLIMITED.cost;
         }
-        let promised = self.total(|call| if call.open { most(call.held(), call.known) } else { call.known });
+        let promised = self.total(Account::promised);
         self.holds(Cap, promised.fits(cap), || format!("job {id} takes what is promised to {promised:?}, of {cap:?}"));
         if self.reviews.iter().any(|(review, _)| *review == caller.task) {
             return;

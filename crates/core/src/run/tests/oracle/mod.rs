@@ -100,7 +100,8 @@ impl Oracle {
     pub(crate) fn hears_worker(&mut self, input: &Input, repo: &Repo) {
         match input {
             Input::Reading(id, reading) => self.ledger.hear_reading(*id, reading),
-            Input::Ended(_, crate::job::Outcome::Stalled { .. }) | Input::Commands(_) => {}
+            Input::Late(id, outcome) => self.ledger.hear_late(*id, outcome),
+            Input::Ended(_, crate::job::Outcome::Stalled { .. }) | Input::HeldUp(..) | Input::Commands(_) => {}
             Input::Ended(id, outcome) => {
                 let order = self.open.remove(id).expect("an open job");
                 self.proofs.hear(&order, outcome, repo);

@@ -146,3 +146,30 @@ fn the_timeout_counts_working_time_and_stops_calls() {
     scene.settle();
     assert_eq!((scene.waits(), scene.task("a").files_changed), (vec![WaitKind::Budget], 1));
 }
+
+#[test]
+fn a_lost_call_keeps_its_grant_until_its_late_result_is_charged() {
+    let mut scene = Scene::with(independent(&["a"]), |spec| {
+        cap_at(100)(spec);
+        spec.config.run.on_workers = true;
+    });
+    let (lost, grant) = (scene.open("a").0, scene.call("a").grant.cost);
+    assert!(Money::cents(55) < grant && grant < Money::cents(60), "a quarter of what is free, on top of the reserve");
+    scene.spend("a", 10);
+    scene.rig.lose(lost);
+    scene.settle();
+    assert_eq!((scene.waits(), scene.view().cost_usd), (vec![WaitKind::Budget], 0.1));
+    assert!(scene.warns("a call of a was lost with worker w, and may have cost up to $0.49 more"));
+    assert!(scene.task("a").saved.is_some() && scene.task("a").attempts == 0);
+
+    scene.rig.spend_astray(lost, 1000);
+    // A report that is heard twice is charged once.
+    assert!(scene.rig.report_late(lost) && scene.rig.report_late(lost));
+    scene.settle();
+    let charged = scene.view().cost_usd;
+    assert!(0.1 < charged && charged < 0.2 && !scene.warns("was lost"), "{charged}");
+    scene.rig.obey(vec![RESUME]).unwrap();
+    scene.settle();
+    assert_eq!(scene.brief("a").feedback, [Feedback::Interrupted]);
+    assert_eq!(scene.finish(), RunState::Verified);
+}

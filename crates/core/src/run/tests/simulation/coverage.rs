@@ -19,6 +19,7 @@ const WANTED: &str = "
     accepted: Abort Interrupt Publish TakeRemarks
     refused: Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo Abort Publish
     event: CarSplit BranchSquashed Granted GrantRefused JobStalled RunWoke GateFailed TaskBlocked PublicationFailed
+    event: LateResult
     seen: crash batch hard-gate branch-moved landing-conflict session-lost";
 
 /// How often each thing happened.
@@ -73,6 +74,7 @@ impl Coverage {
                 | Event::Granted { .. }
                 | Event::GrantRefused { .. }
                 | Event::JobStalled { .. }
+                | Event::LateResult { .. }
                 | Event::RunWoke
                 | Event::PublicationFailed { .. }
                 | Event::GateFailed { .. }

@@ -33,6 +33,8 @@ pub(super) struct Faults {
     pub crashes: usize,
     pub commands: usize,
     pub moves: usize,
+    /// Workers that fall silent.
+    pub losses: usize,
 }
 
 impl Faults {
@@ -49,11 +51,27 @@ impl Faults {
             crashes: odds(8, &[5, 20]),
             commands: odds(2, &[3, 8, 20]),
             moves: odds(4, &[6, 15]),
+            losses: odds(1, &[3, 8]),
         }
     }
 }
 
 impl Simulation {
+    /// A lost call spends on, or its worker comes back. Says whether the coordinator has that to hear.
+    pub(super) fn stray(&mut self) -> bool {
+        let Self { rig, dice, .. } = self;
+        let strays: Vec<_> = rig.strays.keys().copied().collect();
+        if strays.is_empty() || dice.one_in(2) {
+            return false;
+        }
+        let id = dice.pick(&strays);
+        if dice.one_in(4) {
+            return rig.report_late(id);
+        }
+        rig.spend_astray(id, dice.below(60_000) as u64);
+        false
+    }
+
     /// Takes one of the worker's jobs a step further.
     pub(super) fn work_on(&mut self, id: JobId) {
         let Self { rig, dice, faults, .. } = self;
@@ -68,6 +86,7 @@ impl Simulation {
         let broken = || Outcome::Broken { reason: "the machine is out of order".into() };
         match &job.order.job {
             // Its pause runs out only if no coordinator answers.
+            Job::Call(_) if rig.run.spec().config.run.on_workers && dice.one_in(faults.losses) => rig.lose(id),
             Job::Call(_) if is_paused && rig.held => {}
             Job::Call(_) if is_paused => rig.cut_short(id, CallEnd::OverGrant),
             Job::Call(call) => {

@@ -82,6 +82,10 @@ impl Simulation {
         if self.dice.one_in(self.faults.moves) {
             self.commit_on_own_branch();
         }
+        if self.stray() {
+            self.coordinate();
+            return true;
+        }
         let is_idle = self.rig.held && self.rig.run.is_at_rest();
         if self.dice.one_in(if is_idle { self.faults.commands.min(2) } else { self.faults.commands }) {
             let mut commands = vec![self.any_command()];
@@ -227,6 +231,7 @@ fn every_planted_bug_is_caught() {
         (Bug::CutShortWorkDropped, Promise::NothingLost),
         (Bug::StateBesideJournal, Promise::NothingLost),
         (Bug::UnacknowledgedGrantFreed, Promise::Cap),
+        (Bug::LostGrantFreed, Promise::Cap),
         (Bug::ReviewStarved, Promise::Cap),
         (Bug::EarlierAnswerPassesGate, Promise::Consent),
         (Bug::ApprovalOutlivesNewWork, Promise::Consent),

@@ -97,6 +97,7 @@ fn configure(config: &mut Config, dice: &mut Dice) {
     run.attempts = dice.pick(&[1, 2, 4, 4]);
     run.planner = dice.pick(&[Planner::Single, Planner::Rules, Planner::Model, Planner::Adaptive, Planner::Adaptive]);
     run.on_conflict = if dice.one_in(10) { OnConflict::Fail } else { OnConflict::Correct };
+    run.on_workers = dice.one_in(6);
     run.max_cost_is_set = dice.one_in(3);
     if run.max_cost_is_set {
         run.max_cost = Money::cents(20 + dice.below(400) as u64);
