@@ -9,6 +9,7 @@ use crate::{
     notify::Notifier,
     panes::Panes,
     service::{Remember, memory},
+    team::{Dispatcher, Team},
     worker::{Report, Rules, Worker},
 };
 use greenrail_core::{
@@ -95,6 +96,8 @@ pub(crate) struct Coordinator {
     journal: Journal,
     guard: Guard,
     worker: Worker,
+    /// With a shared store it takes the calls, checks and hooks, and `worker` has the rest.
+    dispatcher: Option<Dispatcher>,
     rules: Arc<Rules>,
     narrator: Narrator,
     /// Lines that no observer has seen yet.
@@ -115,6 +118,7 @@ impl Coordinator {
         let report = Arc::new(move |report| drop(reports.send(Message::Report(report))));
         Self {
             worker: Worker::new(home, repo.clone(), run.spec().id.clone(), report),
+            dispatcher: None,
             rules: rules_of(&run),
             narrator: Narrator::after(&run),
             untold: Vec::new(),
@@ -128,6 +132,18 @@ impl Coordinator {
             guard,
             messages,
         }
+    }
+
+    /// Masks these too in whatever the jobs on this machine print.
+    pub(crate) fn conceal(&self, secrets: Vec<String>) {
+        self.worker.conceal(secrets);
+    }
+
+    pub(crate) fn join(&mut self, team: Team) -> Result<()> {
+        let inbox = self.messages.0.clone();
+        let wake = Arc::new(move || drop(inbox.send(Message::Inbox)));
+        self.dispatcher = Some(Dispatcher::new(team, self.repo.clone(), &self.run, wake)?);
+        Ok(())
     }
 
     pub(crate) fn id(&self) -> &RunId {
@@ -165,7 +181,6 @@ impl Coordinator {
         notifier: &mut Notifier,
         panes: &mut Panes,
     ) -> Result<()> {
-        self.worker.conceal(notifier.secrets());
         let (wakeups, inbox) = (self.guard.wakeups(), self.messages.0.clone());
         thread::spawn(move || while wakeups.recv() && inbox.send(Message::Inbox).is_ok() {});
         let mut heard = vec![Message::Inbox];
@@ -204,11 +219,13 @@ impl Coordinator {
     /// Takes in all that has arrived, in one transaction where it can, and does what is then due.
     fn step(&mut self, heard: Vec<Message>) -> Result<()> {
         let mut inputs = Vec::new();
+        let mut has_read_inbox = false;
         for message in heard {
             match message {
                 Message::Report(Report::Reading(job, reading)) => inputs.push(Input::Reading(job, reading)),
                 Message::Report(Report::Ended(job, outcome)) => inputs.push(Input::Ended(job, outcome)),
                 Message::Interrupt => self.interrupted = true,
+                Message::Inbox if std::mem::replace(&mut has_read_inbox, true) => {}
                 Message::Inbox => self.read_inbox()?,
                 Message::Request(request, reply) => match self.obey(request, None) {
                     Err(error) if !error.is_refusal() => return Err(error),
@@ -221,6 +238,9 @@ impl Coordinator {
         if self.interrupted {
             inputs.push(Input::Commands(vec![Command::Interrupt]));
         }
+        if let Some(dispatcher) = &mut self.dispatcher {
+            inputs = dispatcher.gather(&self.run, inputs)?;
+        }
         self.ordered.retain(|job| !inputs.iter().any(|input| matches!(input, Input::Ended(ended, _) if ended == job)));
         let may_ask = inputs.iter().any(|input| matches!(input, Input::Ended(_, Outcome::Call(_))));
         let memory = if may_ask { memory::in_scope(&*self.store, &self.run)? } else { Vec::new() };
@@ -232,7 +252,7 @@ impl Coordinator {
         })?;
         self.commit(&records, Extras::default())?;
         self.dispatch();
-        Ok(())
+        self.dispatcher.iter_mut().try_for_each(|dispatcher| dispatcher.dispatch(&self.run, &self.rules))
     }
 
     fn read_inbox(&mut self) -> Result<()> {
@@ -290,7 +310,9 @@ impl Coordinator {
         if !self.run.is_landing() {
             self.worker.end_turn();
         }
-        let fresh: Vec<_> = self.run.open_jobs().filter(|job| !self.ordered.contains(job)).collect();
+        let is_local = |job: &Job| self.dispatcher.is_none() || self.run.spec().config.need_of(job).is_none();
+        let local = self.run.jobs_under_way().filter(|(_, job)| is_local(job)).map(|(id, _)| id);
+        let fresh: Vec<_> = local.filter(|job| !self.ordered.contains(job)).collect();
         for order in fresh.into_iter().filter_map(|job| self.run.order(job)) {
             let (id, is_call) = (order.id, matches!(order.job, Job::Call(_)));
             self.ordered.push(id);

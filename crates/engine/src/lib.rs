@@ -14,9 +14,11 @@ mod notify;
 pub mod panes;
 mod pool;
 mod service;
+mod team;
 mod worker;
 
 pub use coordinator::{Handle, Observer};
 pub use error::{Error, Result};
 pub use greenrail_core as core;
 pub use service::*;
+pub use team::crew::{WorkerHandle, WorkerProcess, WorkerState};

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::process::{line, path_from, records};
 use crate::{Oid, Repo, Result, files, index};
@@ -12,6 +12,18 @@ use crate::{Oid, Repo, Result, files, index};
 pub struct CommitHooks {
     pub pre_commit: Option<PathBuf>,
     pub commit_msg: Option<PathBuf>,
+}
+
+impl CommitHooks {
+    pub(crate) fn in_dir(dir: &Path) -> Self {
+        let hook = |name: &str| {
+            let path = dir.join(name);
+            path.metadata()
+                .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+                .then_some(path)
+        };
+        Self { pre_commit: hook("pre-commit"), commit_msg: hook("commit-msg") }
+    }
 }
 
 impl Repo {
@@ -49,15 +61,12 @@ impl Repo {
 
     /// Honours `core.hooksPath`; a relative one is taken in the user's checkout.
     pub fn commit_hooks(&self) -> Result<CommitHooks> {
+        Ok(CommitHooks::in_dir(&self.hooks_dir()?))
+    }
+
+    pub(crate) fn hooks_dir(&self) -> Result<PathBuf> {
         let dir = self.git_with_hooks().args(["rev-parse", "--git-path", "hooks"]).run()?;
-        let dir = self.root().join(path_from(line(&dir)));
-        let hook = |name: &str| {
-            let path = dir.join(name);
-            path.metadata()
-                .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-                .then_some(path)
-        };
-        Ok(CommitHooks { pre_commit: hook("pre-commit"), commit_msg: hook("commit-msg") })
+        Ok(self.root().join(path_from(line(&dir))))
     }
 
     fn status(&self, options: &[&str]) -> Result<Vec<u8>> {

@@ -57,6 +57,8 @@ pub enum Error {
     Diverged { from: String, to: String },
     #[error("git cannot reach {remote} ({detail}); make `git ls-remote {remote}` work without a prompt")]
     Unreachable { remote: String, detail: String },
+    #[error("git cannot use the exchange {address} ({detail}); check `exchange` in [store], and your access to it")]
+    Exchange { address: String, detail: String },
     #[error("`git {command}` failed ({detail}); mend what git names, and try again")]
     Git { command: String, detail: String },
     #[error("cannot {action} {path:?}: {cause}; check that path, its permissions and the free disk space")]

@@ -170,7 +170,7 @@ pub(crate) fn branch_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
-fn private(name: &str) -> Result<&str> {
+pub(crate) fn private(name: &str) -> Result<&str> {
     if name.starts_with(PRIVATE_REFS) && !name.contains('\0') {
         Ok(name)
     } else {

@@ -56,6 +56,11 @@ impl PgStore {
         Ok(Self { database, holds, queue, local: local.to_owned() })
     }
 
+    /// The password in an address of any form.
+    pub fn password_in(address: &str) -> Option<String> {
+        Some(String::from_utf8_lossy(Address::parse(address).ok()?.config.get_password()?).into_owned())
+    }
+
     /// The address, with no password.
     pub fn name(&self) -> &str {
         self.database.name()

@@ -85,7 +85,7 @@ impl Service {
     }
 }
 
-fn leave(session: Session) -> Result<RunId> {
+pub(super) fn leave(session: Session) -> Result<RunId> {
     struct Nobody;
     impl Observer for Nobody {
         fn progress(&mut self, _: &Progress) {}

@@ -25,6 +25,8 @@ pub struct DeletedRun {
     /// The work that goes with it and has not landed, a line each.
     pub unlanded: Vec<String>,
     pub refs: Vec<String>,
+    /// Those in the exchange of a shared store.
+    pub shared_refs: Vec<String>,
     /// What is left alone, and why.
     pub kept: Vec<String>,
 }
@@ -51,6 +53,9 @@ impl Service {
         let old = self.ended_before(older_than)?;
         let runs = old.iter().map(|id| self.delete_run(id, force)).collect::<Result<_>>()?;
         let pool::Trimming { bytes, trimmed } = pool::trim(&self.home, max_bytes, !force).map_err(Error::failed)?;
+        if force {
+            pool::remove(crate::team::mirror::copies(&self.home).root()).map_err(Error::failed)?;
+        }
         let freed_bytes = trimmed.iter().map(|workspace| workspace.bytes).sum();
         let removed = trimmed.into_iter().map(|workspace| workspace.dir).collect();
         Ok(Cleanup { preview: !force, runs, workspaces: Workspaces { removed, freed_bytes, bytes, max_bytes } })
@@ -76,18 +81,25 @@ impl Service {
         let run = self.load(id)?;
         let repo = self.repo_of(&run).ok();
         // Agents outlive a coordinator that was killed.
-        if force && repo.is_some() && run.open_jobs().next().is_some() {
+        if force && (repo.is_some() || store.queue().is_some()) && run.open_jobs().next().is_some() {
             return Err(busy());
         }
         let state = run.view(!force && store.is_held(id)?).state;
-        let mut deleted =
-            DeletedRun { id: id.to_string(), state, unlanded: run.unlanded_work(), refs: Vec::new(), kept: Vec::new() };
+        let mut deleted = DeletedRun {
+            id: id.to_string(),
+            state,
+            unlanded: run.unlanded_work(),
+            refs: Vec::new(),
+            shared_refs: Vec::new(),
+            kept: Vec::new(),
+        };
         let opened = worker::opened_trees(&self.home, id);
         deleted.unlanded.extend(opened.iter().map(|dir| format!("any edits of yours in {}", dir.display())));
         match &repo {
             Some(repo) => remove_refs(repo, &run, force, &mut deleted)?,
             None => deleted.kept.push(format!("its refs, since the repository is not at {}", run.spec().repository)),
         }
+        deleted.shared_refs = self.clear_exchange(&run, repo.as_ref(), force)?;
         if force {
             worker::abandon(&self.home, id).map_err(Error::failed)?;
             // Last, so that a deletion that was cut short can be repeated.

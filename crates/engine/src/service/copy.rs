@@ -1,6 +1,6 @@
 //! `store copy`: this machine's history, into the shared store. The original stays as it is.
 
-use super::{Service, refuse_inside_a_run, stores::shared_key_of};
+use super::{Service, refuse_inside_a_run, stores::shared_key_of, workers::literal_secrets};
 use crate::{
     error::{Error, Result},
     journal,
@@ -84,8 +84,22 @@ fn copy_run(
     let key = shared_key_of(&repo, Path::new(&run.spec().repository));
     let key = if key == repo { keys.get(&repo).cloned().unwrap_or(key) } else { key };
     keys.insert(repo, key.clone());
-    let records =
-        from.records(&id, 0)?.into_iter().map(|it| NewRecord { version: it.version, json: it.json }).collect();
+    let mut records = Vec::new();
+    for (stored, mut record) in from.records(&id, 0)?.into_iter().zip(journal::records(from, &id, 0)?) {
+        let json = match record.event.config_mut() {
+            Some(config) => {
+                *config = std::mem::take(config).for_workers();
+                journal::json(&record)?
+            }
+            None => stored.json,
+        };
+        if !literal_secrets(&record)?.is_empty() {
+            let reason =
+                "a variable of its checks, set-up or roles spells out a secret; read it with GREENRAIL_STORE=sqlite";
+            return Ok(Err(reason.into()));
+        }
+        records.push(NewRecord { version: stored.version, json });
+    }
     let summary = from.run(&id)?.map(|row| row.summary).unwrap_or_default();
     let pending: Vec<_> = from.pending(&id)?.into_iter().map(|entry| entry.command).collect();
     Ok(Ok(to.adopt(&NewRun { id, repo: key, created, records, summary }, &pending)?))

@@ -74,8 +74,8 @@ impl Service {
     /// Of the whole run, or of one task's latest files.
     pub fn open_diff(&self, id: &RunId, task: Option<&TaskId>) -> Result<Diff> {
         let run = self.load(id)?;
-        let Range { from, to } = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
-        let (repo, range) = (self.repo_of(&run)?, (to_git(&from)?, to_git(&to)?));
+        let change: Range = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
+        let (repo, range) = (self.repo_with(&run, &change)?, (to_git(&change.from)?, to_git(&change.to)?));
         let changes = repo.changes(&range.0, &range.1)?;
         let moved: HashSet<_> = changes.iter().filter_map(|change| change.renamed_from.as_ref()).collect();
         let files = changes.iter().filter(|change| !moved.contains(&change.path)).map(|change| DiffFile {

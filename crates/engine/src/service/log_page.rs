@@ -11,7 +11,7 @@ use greenrail_core::{
 };
 use greenrail_exec::Place;
 use serde::Serialize;
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 #[derive(Clone, Debug, Default)]
 pub struct LogQuery {
@@ -43,7 +43,7 @@ pub struct LogPage {
 
 impl Service {
     pub fn log_page(&self, id: &RunId, job: JobId, query: &LogQuery) -> Result<LogPage> {
-        let all = logs::parts(&self.home.job(id, job));
+        let all = logs::parts(&self.job_dir(id, job, Duration::ZERO)?);
         let Some(part) = all.iter().rfind(|part| query.part.as_ref().is_none_or(|name| *name == part.name)) else {
             return Ok(LogPage::default());
         };
@@ -70,7 +70,7 @@ impl Service {
     }
 }
 
-fn read(part: &Part, raw: bool, place: Place) -> Result<(greenrail_exec::Page, Vec<LogEntry>)> {
+pub(super) fn read(part: &Part, raw: bool, place: Place) -> Result<(greenrail_exec::Page, Vec<LogEntry>)> {
     if part.kind == PartKind::Agent && !raw {
         let (page, events) = part.event_page(place).map_err(Error::failed)?;
         return Ok((page, events.into_iter().map(LogEntry::Agent).collect()));

@@ -12,7 +12,7 @@ use greenrail_core::{
     run::Event,
     time::Millis,
 };
-use greenrail_exec::End;
+use greenrail_exec::{End, Place};
 use serde::Serialize;
 use std::{collections::HashSet, path::Path, thread, time::Duration};
 
@@ -87,9 +87,14 @@ impl Service {
                 let names: Vec<_> = tasks.iter().map(ToString::to_string).collect();
                 let mut emit =
                     |entry| sink(LogLine { job: job.0, task: names.first().cloned(), tasks: names.clone(), entry });
-                for part in logs::parts(&self.home.job(id, *job)) {
-                    if shown.insert((*job, part.name.clone())) {
-                        show_part(&self.home.job(id, *job), title, &part, (live, raw), &mut emit)?;
+                let fetch = || self.job_dir(id, *job, Duration::ZERO);
+                let dir = fetch()?;
+                for part in logs::parts(&dir).into_iter().filter(|part| shown.insert((*job, part.name.clone()))) {
+                    if live && part.is_copy_of_open_job() {
+                        show_start(&dir, title, &part, &mut emit);
+                        follow_copy(&part, raw, &|| fetch().and_then(|_| Ok(store.is_held(id)?)), &mut emit)?;
+                    } else {
+                        show_part(&dir, title, &part, (live, raw), &mut emit)?;
                     }
                 }
             }
@@ -109,23 +114,44 @@ pub(crate) fn show_part(
     (follow, raw): (bool, bool),
     emit: &mut dyn FnMut(LogEntry),
 ) -> Result<()> {
-    let title = match part.kind {
-        PartKind::Agent | PartKind::Check => title.to_owned(),
-        PartKind::Setup => format!("set-up for {title}: {}", part.command().join(" ")),
-        PartKind::PreCommit | PartKind::CommitMsg => format!("{title}: {}", part.name),
-    };
-    emit(LogEntry::Heading { title });
-    let is_agent = part.kind == PartKind::Agent;
-    if is_agent {
-        logs::prompt(job_dir).into_iter().for_each(|text| emit(LogEntry::Prompt { text }));
-    }
-    if is_agent && !raw {
+    show_start(job_dir, title, part, emit);
+    if part.kind == PartKind::Agent && !raw {
         part.events(follow, |event| emit(LogEntry::Agent(event))).map_err(Error::failed)?;
     } else {
         show_output(part, follow, emit)?;
     }
     show_end(part, raw, emit);
     Ok(())
+}
+
+/// Follows a part that runs on another machine. `fetch` brings what is new, and says whether to go on.
+fn follow_copy(part: &Part, raw: bool, fetch: &dyn Fn() -> Result<bool>, emit: &mut dyn FnMut(LogEntry)) -> Result<()> {
+    let (mut at, mut goes_on) = (0, true);
+    loop {
+        let is_running = goes_on && part.is_running();
+        let (page, entries) = super::log_page::read(part, raw, Place::After(at))?;
+        entries.into_iter().for_each(&mut *emit);
+        at = page.to;
+        if !page.more && !is_running {
+            show_end(part, raw, emit);
+            return Ok(());
+        } else if !page.more {
+            thread::sleep(LOOK_AGAIN);
+            goes_on = fetch()?;
+        }
+    }
+}
+
+fn show_start(job_dir: &Path, title: &str, part: &Part, emit: &mut dyn FnMut(LogEntry)) {
+    let title = match part.kind {
+        PartKind::Agent | PartKind::Check => title.to_owned(),
+        PartKind::Setup => format!("set-up for {title}: {}", part.command().join(" ")),
+        PartKind::PreCommit | PartKind::CommitMsg => format!("{title}: {}", part.name),
+    };
+    emit(LogEntry::Heading { title });
+    if part.kind == PartKind::Agent {
+        logs::prompt(job_dir).into_iter().for_each(|text| emit(LogEntry::Prompt { text }));
+    }
 }
 
 fn show_output(part: &Part, follow: bool, emit: &mut dyn FnMut(LogEntry)) -> Result<()> {

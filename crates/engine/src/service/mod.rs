@@ -12,6 +12,7 @@ mod intake;
 mod log_page;
 pub(crate) mod logs;
 pub(crate) mod memory;
+mod metrics;
 mod prepare;
 mod publish;
 mod read;
@@ -28,6 +29,7 @@ mod ticket;
 mod trust;
 mod upstream;
 mod watch;
+mod workers;
 
 pub use clean::{Cleanup, DeletedRun, Workspaces};
 pub use copy::{LeftOut, StoreCopy};
@@ -41,6 +43,7 @@ pub use intake::{IntakeOutcome, IntakeRequest, Intaken};
 pub use log_page::{LogPage, LogQuery};
 pub use logs::{LogEntry, LogLine};
 pub use memory::{Remember, RememberedAnswer};
+pub use metrics::{Metrics, QueueMetrics};
 pub(crate) use prepare::refuse_inside_a_run;
 pub use prepare::{GRAPH_VALUE, Prepared, StartRequest, Work};
 pub use publish::{DraftPlan, PublishPlan, PublishRequest};
@@ -54,6 +57,7 @@ pub use sync::Synced;
 pub use ticket::FoundItem;
 pub use trust::{Sensitive, TrustRequest};
 pub use watch::Watch;
+pub use workers::{WorkerJob, WorkerStanding, WorkerView};
 
 use crate::{
     error::{Error, Result},
@@ -131,6 +135,9 @@ impl Service {
         let key = self.store()?.run(id)?.map(|row| row.repo);
         let mut checkouts = [Path::new(root), &self.dir].into_iter().filter_map(|dir| Repo::discover(dir).ok());
         checkouts.find(|repo| self.key_in_store(repo).ok() == key).ok_or_else(|| {
+            if run.spec().config.run.on_workers {
+                return Error::Failed(format!("this needs the repository of {id}, which was at {root}; run it in a clone"));
+            }
             Error::Failed(format!("the repository of {id} is no longer at {root}; put it back there, or remove the run with greenrail delete {id}"))
         })
     }
@@ -145,10 +152,10 @@ pub(crate) fn repo_key(repo: &Repo) -> String {
     repo.common_dir().to_string_lossy().into_owned()
 }
 
-fn to_git(oid: &ids::Oid) -> Result<greenrail_git::Oid> {
+pub(crate) fn to_git(oid: &ids::Oid) -> Result<greenrail_git::Oid> {
     oid.as_str().parse().map_err(Error::failed)
 }
 
-fn from_git(oid: &greenrail_git::Oid) -> ids::Oid {
+pub(crate) fn from_git(oid: &greenrail_git::Oid) -> ids::Oid {
     ids::Oid::new(oid.as_str())
 }

@@ -4,7 +4,8 @@ use super::{
     Service, from_git,
     run_id::id_from_goal,
     settings::{InputFile, Settings, problem},
-    survey::{Remarks, adopt_inference, dirty_warning, inspect_agents},
+    survey::{Remarks, adopt_inference, dirty_warning},
+    workers::inspect_where_it_runs,
 };
 use crate::{
     error::{Error, Result},
@@ -131,7 +132,7 @@ impl Service {
                 "HEAD is detached, so there is no branch to land on; switch to one, or give --base BRANCH",
             ));
         }
-        problems.extend(inspect_agents(&repo, &config, &mut remarks));
+        problems.extend(inspect_where_it_runs(&repo, &config, &settings.host.store, &mut remarks));
         mask_secrets(&mut graph, &mut options.constraints, &repo, &config);
         if let Some(ticket) = &mut options.ticket {
             mask_secrets(&mut graph, &mut ticket.acceptance, &repo, &config);
@@ -150,7 +151,7 @@ impl Service {
             remarks.warnings.extend(dirty_warning(&repo)?);
         }
         let hooks = repo.commit_hooks()?;
-        let spec = RunSpec {
+        let mut spec = RunSpec {
             id: RunId::new(id),
             graph,
             repository: repo.root().to_string_lossy().into_owned(),
@@ -169,6 +170,9 @@ impl Service {
             config,
             roles,
         };
+        if settings.host.store.url.is_some() {
+            problems.extend(self.fit_for_workers(&repo, &mut spec, &settings.host.store)?);
+        }
         let prepared = Prepared { repo, spec, include_dirty: request.include_dirty, remarks };
         problems.extend(prepared.lack_of_checks());
         if problems.is_empty() { Ok(prepared) } else { Err(Problems(problems).into()) }
@@ -177,7 +181,7 @@ impl Service {
     /// Reads configuration, roles and graph, and gives the problems of all three, and all others in sight, together.
     fn read_inputs(&self, repo: &Repo, request: &StartRequest) -> Result<(Settings, Roles, Graph)> {
         let mut problems = Vec::new();
-        let settings = gather(self.settings(Some(repo), request.options.flags.clone()), &mut problems)?;
+        let settings = gather(self.settings_for_run(repo, request.options.flags.clone()), &mut problems)?;
         let roles = gather(self.roles(repo), &mut problems)?;
         let config = settings.as_ref().map(|settings| &settings.config);
         let context = roles.as_ref().map(|(roles, _)| Context { roles, config, unchecked: true });
@@ -196,7 +200,8 @@ impl Service {
                 Ok((settings, roles, graph))
             }
             (settings, ..) => {
-                let agents = settings.map(|settings| inspect_agents(repo, &settings.config, &mut Remarks::default()));
+                let agents =
+                    settings.map(|it| inspect_where_it_runs(repo, &it.config, &it.host.store, &mut Remarks::default()));
                 problems.extend(agents.into_iter().flatten());
                 problems.extend(request.id.as_ref().map(|id| self.problem_with_id(repo, id)).transpose()?.flatten());
                 Err(Problems(problems).into())

@@ -8,7 +8,6 @@ use crate::{
     worker::environment::{self, Environment},
 };
 use greenrail_core::{
-    brief::Range,
     graph::Graph,
     ids::{Oid, RunId, TaskId},
     run::{Run, Wait, WaitKind},
@@ -47,11 +46,15 @@ fn with_base_moved(summary: Summary, tips: Option<&Tips>) -> RunView {
     view
 }
 
-pub(super) fn summary(store: &dyn Store, row: &RunRow) -> Result<Summary> {
+/// The stored summary of a run that stays as it is until a person acts.
+pub(super) fn resting(row: &RunRow) -> Option<Summary> {
     // What to do about a wait that ends by itself depends on whether a holder sleeps through it.
-    if let Ok(Some(summary)) = serde_json::from_str::<Option<Summary>>(&row.summary)
-        && summary.view.waiting.iter().all(|wait| wait.until.is_none())
-    {
+    let stored = serde_json::from_str::<Option<Summary>>(&row.summary).ok().flatten();
+    stored.filter(|summary| summary.view.waiting.iter().all(|wait| wait.until.is_none()))
+}
+
+pub(super) fn summary(store: &dyn Store, row: &RunRow) -> Result<Summary> {
+    if let Some(summary) = resting(row) {
         return Ok(summary);
     }
     let held = store.is_held(&row.id)?;
@@ -76,7 +79,7 @@ impl Service {
     /// `base_moved` false.
     pub fn glance(&self, repositories: &[Repository]) -> Result<Vec<RunView>> {
         let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
-        let rows = store.list(None)?.into_iter().filter(|row| repositories.iter().any(|known| known.owns(row)));
+        let rows = store.list(None)?.into_iter().filter(self.is_in_reach(repositories)?);
         rows.map(|row| Ok(summary(&*store, &row)?.view)).collect()
     }
 
@@ -114,13 +117,14 @@ impl Service {
     /// Writes the patch of the whole run, or of one task's latest files.
     pub fn diff(&self, id: &RunId, task: Option<&TaskId>, out: &mut dyn Write) -> Result<()> {
         let run = self.load(id)?;
-        let Range { from, to } = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
-        Ok(self.repo_of(&run)?.write_patch(&to_git(&from)?, &to_git(&to)?, out)?)
+        let range = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
+        Ok(self.repo_with(&run, &range)?.write_patch(&to_git(&range.from)?, &to_git(&range.to)?, out)?)
     }
 
     /// The pager that git would use for a diff in the run's repository, as a piece of shell.
     pub fn diff_pager(&self, id: &RunId) -> Result<Option<String>> {
-        Ok(self.repo_of(&self.load(id)?)?.diff_pager()?)
+        let run = self.load(id)?;
+        Ok(self.repo_with(&run, &run.own_change())?.diff_pager()?)
     }
 
     /// The journal: for each record, its `seq`, `at` and `worked` beside the fields of its event.

@@ -62,6 +62,10 @@ impl Repository {
         Ok(Self { name, path, default_branch, checks, registered: true, key, local_key: repo })
     }
 
+    pub(super) fn key(&self) -> &str {
+        &self.key
+    }
+
     pub(super) fn owns(&self, run: &RunRow) -> bool {
         run.repo == self.key
     }
@@ -168,12 +172,18 @@ impl Service {
     pub fn reachable_run(&self, id: &str, reach: Reach) -> Result<RunId> {
         let row = self.existing_store()?.map(|store| store.run(&RunId::new(id))).transpose()?.flatten();
         let known = self.repositories(reach)?;
-        row.filter(|row| known.iter().any(|repository| repository.owns(row))).map(|row| row.id).ok_or_else(|| {
+        row.filter(self.is_in_reach(&known)?).map(|row| row.id).ok_or_else(|| {
             Error::Refused(format!(
                 "there is no run {:?} in the repositories that this server may use; give a run's whole id, or register its repository with greenrail repo add",
                 text::head(id, 100)
             ))
         })
+    }
+
+    /// A shared store's runs are the whole team's, so a server needs no checkout to reach them.
+    pub(super) fn is_in_reach<'a>(&self, known: &'a [Repository]) -> Result<impl Fn(&RunRow) -> bool + 'a> {
+        let is_shared = self.shared_store()?.is_some();
+        Ok(move |row: &RunRow| is_shared || known.iter().any(|repository| repository.owns(row)))
     }
 
     /// The ids of a repository's runs, newest first.

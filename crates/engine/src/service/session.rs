@@ -1,6 +1,6 @@
 //! A run that this process holds: following it here, or leaving it to a process of its own.
 
-use super::{Prepared, Service, from_git, stores, to_git};
+use super::{Prepared, Service, from_git, stores, to_git, workers::passwords_in};
 use crate::{
     coordinator::{Coordinator, Handle, Observer},
     error::{Error, Result},
@@ -8,7 +8,7 @@ use crate::{
     journal::{self, Journal},
     notify::Notifier,
     panes::Panes,
-    pool,
+    pool, team,
 };
 use greenrail_core::{
     config::HostSettings,
@@ -65,6 +65,7 @@ impl Service {
         let store = self.store()?;
         let (run, next_seq) = journal::load(&*store, id)?;
         let (repo, journal) = (self.repo_of(&run)?, Journal::at(store.clone(), next_seq));
+        self.team(&run, Some(&repo))?.map_or(Ok(()), |team| team::restore(&team, &repo, &run))?;
         Ok(Session {
             service: self.clone(),
             coordinator: Coordinator::new(self.home.clone(), store, guard, journal, repo, run),
@@ -100,11 +101,16 @@ impl Session {
         let id = coordinator.id().clone();
         let settings = service.host_settings(&coordinator.run, &coordinator.repo);
         let pool_bound = settings.as_ref().ok().map(|settings| settings.pool.max_bytes);
-        let pane_host = settings.as_ref().map(|settings| settings.panes).unwrap_or_default();
+        let team = service.team(&coordinator.run, Some(&coordinator.repo))?;
+        // A pane reads a supervisor's own files, and with workers those are elsewhere.
+        let pane_host = settings.as_ref().ok().filter(|_| team.is_none()).map(|it| it.panes).unwrap_or_default();
         let mut panes = Panes::new(&service.home, &id, pane_host);
         let wanted = |host: HostSettings| if service.sends_notices { host.notify } else { host.notify.muted() };
+        let passwords = settings.as_ref().map(|settings| passwords_in(&settings.store)).unwrap_or_default();
         let mut notifier = Notifier::new(&service.home, &id, settings.ok().map(wanted));
+        coordinator.conceal([notifier.secrets(), passwords].concat());
         let driven = plant(&coordinator.repo, &coordinator.run)
+            .and_then(|()| team.map_or(Ok(()), |team| coordinator.join(team)))
             .and_then(|()| coordinator.drive(observer, &mut notifier, &mut panes));
         let (interrupted, (run, repo)) = (coordinator.interrupted, coordinator.release());
         notifier.finish(&run, driven.as_ref().err());

@@ -8,7 +8,8 @@ use crate::{
 };
 use greenrail_agents::{adapter, roles};
 use greenrail_core::{
-    config::{AgentKind, Config, Credential, HostSettings},
+    config::{AgentKind, Config, Credential, HostSettings, workers::offer_of},
+    ids::AgentName,
     infer::{self, Inferred},
     input::{
         MAX_BYTES, Problem, Problems, Source,
@@ -111,6 +112,22 @@ impl Service {
     }
 
     pub(super) fn settings(&self, repo: Option<&Repo>, overrides: Overrides) -> Result<Settings> {
+        self.settings_with(repo, overrides, Vec::new())
+    }
+
+    /// With a shared store and no agent declared, a run has the agents that the workers have.
+    pub(super) fn settings_for_run(&self, repo: &Repo, overrides: Overrides) -> Result<Settings> {
+        let store = self.shared_store()?.map(|store| -> std::sync::Arc<dyn greenrail_store::Store> { store });
+        let workers = store.as_ref().and_then(|store| store.queue()).map(|queue| queue.workers()).transpose()?;
+        let offers: Vec<_> =
+            workers.into_iter().flatten().filter(|it| it.alive).flat_map(|it| it.info.offers).collect();
+        let is_offered = |kind: &AgentKind| offers.contains(&offer_of(&AgentName::new(kind.to_string())));
+        let offered = AgentKind::ALL.into_iter().filter(|kind| kind.program().is_some()).filter(is_offered);
+        self.settings_with(Some(repo), overrides, offered.collect())
+    }
+
+    /// `found` stands in for the agents on this machine's PATH, unless it is empty.
+    fn settings_with(&self, repo: Option<&Repo>, overrides: Overrides, found: Vec<AgentKind>) -> Result<Settings> {
         let variables = environment::user_variables();
         let checkout = repo.map_or(&*self.dir, Repo::root);
         let path = Environment::filtered(&variables, checkout, &Config::default(), &[]);
@@ -119,13 +136,15 @@ impl Service {
         let loaded = self.with_config_files(repo, |files| {
             config::load(&Inputs {
                 overrides: Overrides { store_url: files.overrides.store_url.clone(), ..overrides },
-                found: AgentKind::ALL.into_iter().filter(is_installed).collect(),
+                found: if found.is_empty() { AgentKind::ALL.into_iter().filter(is_installed).collect() } else { found },
                 cores: std::thread::available_parallelism().map_or(1, usize::from),
                 ..files
             })
         })?;
         let mut config = loaded.config;
-        for agent in config.agents.values_mut().filter(|agent| agent.credential == Credential::Unknown) {
+        // How this machine is signed in says nothing of who pays on a worker.
+        let is_alone = loaded.host.store.url.is_none();
+        for agent in config.agents.values_mut().filter(|agent| is_alone && agent.credential == Credential::Unknown) {
             agent.credential =
                 adapter::of(agent.kind).credential(&environment::expanded(agent, &variables), &variables);
         }

@@ -1,16 +1,17 @@
 //! Commands for a run that exists: obeyed here if nobody holds it, and otherwise handed to its holder.
 
 use super::{
-    Remember, Service, Session, from_git,
+    Remember, Service, Session, from_git, memory,
     prepare::refuse_inside_a_run,
     settings::problem,
-    survey::{Remarks, inspect_agents},
+    survey::Remarks,
     to_git,
+    workers::{inspect_where_it_runs, literal_secrets},
 };
 use crate::{
     coordinator::{Reply, Request, rules_of},
     error::{Error, Result},
-    journal,
+    journal::{self, Extras, Journal},
     worker::{Source, Worker, opened_at},
 };
 use greenrail_core::{
@@ -18,7 +19,7 @@ use greenrail_core::{
     ids::{Oid, RunId, TaskId, Tier},
     input::{Problems, graph},
     money::Money,
-    run::{Command, Run},
+    run::{Command, Input, Run, World},
     snapshot::Snapshot,
     time::Millis,
 };
@@ -32,7 +33,8 @@ use std::{
 pub enum Acted {
     /// The command is recorded, and this process now holds the run: follow the session, or detach it.
     Holding(Box<Session>),
-    /// The run's holder has recorded the command. After an abort, the run has also stopped.
+    /// The run's holder has recorded the command. After an abort, the run has also stopped. On a machine
+    /// without the repository there may be no holder: the command is then recorded, and the run reads as interrupted.
     HandedOver,
 }
 
@@ -68,8 +70,15 @@ impl Service {
             }
         }
         let aborts = request.commands.iter().any(|command| matches!(command, Command::Abort { .. }));
+        // The holder of a shared run may have another clone, and would move the branch there.
+        let is_for_here = store.queue().is_some()
+            && request.commands.iter().any(|command| matches!(command, Command::Land { .. } | Command::Undo));
         loop {
-            if let Some(guard) = store.hold(id)? {
+            let guard = if is_for_here { Some(self.hold_or_refuse(id)?) } else { store.hold(id)? };
+            if let Some(guard) = guard {
+                if !is_for_here && store.queue().is_some() && self.repo_of(&self.load(id)?).is_err() {
+                    return self.record_for_another(id, &guard, request, aborts).map(|()| Acted::HandedOver);
+                }
                 let mut session = self.take_over(id, guard)?;
                 session.coordinator.obey(request, None)?;
                 return Ok(Acted::Holding(Box::new(session)));
@@ -91,6 +100,19 @@ impl Service {
             Some(_) => Ok(()),
             None => Err(Error::Refused(format!("there is no branch {branch:?}; name one that `git branch` lists"))),
         }
+    }
+
+    /// Records a request on a machine that lacks the repository, and leaves carrying on to one that has it.
+    fn record_for_another(&self, id: &RunId, _held: &Guard, request: Request, aborts: bool) -> Result<()> {
+        let store = self.store()?;
+        let (mut run, next_seq) = journal::load(&*store, id)?;
+        let memories = memory::from_answers(&*store, &run, &request)?;
+        let world = World { now: journal::now(), worked: run.worked(), skips: &[], memory: &[] };
+        let mut records = run.receive(Input::Commands(request.commands), &world)?;
+        if aborts {
+            records.extend(run.decide(&world));
+        }
+        Journal::at(store, next_seq).append(&run, &records, Extras { handled: None, memories })
     }
 
     /// The holder's reply, or `None` if it left without reading the request.
@@ -116,13 +138,16 @@ impl Service {
         }
     }
 
+    fn hold_or_refuse(&self, id: &RunId) -> Result<Guard> {
+        self.hold_unless_busy(id)?.ok_or_else(|| {
+            Error::Refused(format!("another process is running {id}; watch it with greenrail logs {id} -f, or stop it with greenrail abort {id}"))
+        })
+    }
+
     /// Refused if another process holds the run. All of the request takes effect, or none.
     pub fn resume(&self, id: &RunId, request: ResumeRequest) -> Result<Session> {
         refuse_inside_a_run()?;
-        let guard = self.hold_unless_busy(id)?.ok_or_else(|| {
-            Error::Refused(format!("another process is running {id}; watch it with greenrail logs {id} -f, or stop it with greenrail abort {id}"))
-        })?;
-        let mut session = self.take_over(id, guard)?;
+        let mut session = self.take_over(id, self.hold_or_refuse(id)?)?;
         let (run, repo) = (&session.coordinator.run, &session.coordinator.repo);
         let ResumeRequest { max_cost, max_tokens, timeout, .. } = request;
         let mut commands = Vec::new();
@@ -175,9 +200,9 @@ impl Service {
     /// The files as they are now, under the flags that the run started with.
     fn reloaded(&self, run: &Run, repo: &Repo) -> Result<Command> {
         let (flags, old) = (&run.spec().options.flags, &run.spec().config);
-        let settings = self.configured_as(run).settings(Some(repo), flags.clone())?;
+        let settings = self.configured_as(run).settings_for_run(repo, flags.clone())?;
         let mut config = settings.config;
-        let mut problems = inspect_agents(repo, &config, &mut Remarks::default());
+        let mut problems = inspect_where_it_runs(repo, &config, &settings.host.store, &mut Remarks::default());
         problems.extend(graph::require_tier(&Tier::balanced(), &config).err().map(|why| problem("configuration", why)));
         if !problems.is_empty() {
             return Err(Problems(problems).into());
@@ -195,7 +220,15 @@ impl Service {
                 config.workspace.env.entry(name.clone()).or_insert_with(|| value.clone());
             }
         }
-        Ok(Command::Reload { config: Box::new(config), roles: self.roles(repo)?.0 })
+        let roles = self.roles(repo)?.0;
+        if settings.host.store.url.is_some() {
+            config = config.for_workers();
+            let problems = literal_secrets(&(&config, &roles))?;
+            if !problems.is_empty() {
+                return Err(Problems(problems).into());
+            }
+        }
+        Ok(Command::Reload { config: Box::new(config), roles })
     }
 
     /// The user's own fix as a snapshot. `None` for a task that can have none, which the rules then refuse.

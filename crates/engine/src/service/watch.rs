@@ -20,6 +20,9 @@ const PAUSES: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(
 /// Nobody holds a run while it passes to a process of its own, and that is no interruption.
 const HANDOVER: Duration = Duration::from_secs(2);
 
+/// How often the log of a job on another machine is fetched.
+const FRESH_FOR: Duration = Duration::from_millis(500);
+
 /// Reads each record once. A look that finds nothing costs one indexed query and one test of a lock.
 pub struct Watch {
     service: Service,
@@ -67,7 +70,8 @@ impl Watch {
     pub fn refresh(&self, live: &mut Live) -> bool {
         let mut has_changed = false;
         for activity in &mut live.active {
-            let doing = log_page::doing(&self.service.home.job(&self.run.spec().id, JobId(activity.job)));
+            let dir = self.service.job_dir(&self.run.spec().id, JobId(activity.job), FRESH_FOR);
+            let doing = dir.ok().and_then(|dir| log_page::doing(&dir));
             has_changed |= doing != activity.doing;
             activity.doing = doing;
         }

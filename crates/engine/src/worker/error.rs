@@ -4,7 +4,7 @@ use greenrail_core::ids::Oid;
 use std::{fmt, path::Path};
 
 #[derive(Debug)]
-pub(super) enum Halt {
+pub(crate) enum Halt {
     /// On request, or with a lost supervisor.
     Stopped,
     /// Names the cause and the next step.

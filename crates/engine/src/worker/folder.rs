@@ -20,6 +20,8 @@ pub(super) const CHECK: &str = "check";
 pub(super) const PRE_COMMIT: &str = "pre-commit";
 pub(super) const COMMIT_MSG: &str = "commit-msg";
 pub(super) const PROMPT: &str = "prompt.md";
+/// The user's commit hooks, on a worker that has no checkout.
+pub(super) const BROUGHT_HOOKS: &str = "hooks";
 
 /// A Unix socket's path has about a hundred bytes, and tools put theirs under `TMPDIR`.
 const LONGEST_TEMP_ROOT: usize = 50;
@@ -96,12 +98,12 @@ impl Folder {
 }
 
 /// `None` also for a file that a power cut left torn: its step is done again.
-pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
 /// After a kill the file is whole or as it was.
-pub(super) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     let dir = path.parent().unwrap_or(path);
     create_private(dir)?;
     let write = || {

@@ -6,13 +6,13 @@ use greenrail_core::{
     job::{Inspection, Outcome},
 };
 use greenrail_exec::End;
-use greenrail_git::{Oid, Snapshot};
+use greenrail_git::{CommitHooks, Oid, Snapshot};
 use std::{collections::BTreeMap, path::Path};
 
 use super::{
     bench::{Bench, Ran},
     error::{Halt, Result, git_oid, path_text},
-    folder::{COMMIT_MSG, PRE_COMMIT, read_regular, write_whole},
+    folder::{BROUGHT_HOOKS, COMMIT_MSG, PRE_COMMIT, read_regular, write_whole},
     setup::SetupFailure,
     snapshot,
 };
@@ -30,7 +30,7 @@ pub(super) struct Candidate<'a> {
 
 pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Outcome> {
     let (repo, folder) = (&bench.job.shared.repo, bench.job.folder);
-    let hooks = repo.commit_hooks()?;
+    let hooks = CommitHooks::unpacked(&folder.path(BROUGHT_HOOKS)).map_or_else(|| repo.commit_hooks(), Ok)?;
     let base = git_oid(&candidate.work.from)?;
     let mut files = repo.tree_of(&git_oid(&candidate.work.to)?)?;
 

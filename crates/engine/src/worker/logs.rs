@@ -1,7 +1,7 @@
 //! Reading what a job left in its directory, also while it runs. All of it is already masked.
 
 use greenrail_core::{agent::AgentEvent, config::AgentKind};
-use greenrail_exec::{self as exec, State};
+use greenrail_exec::{self as exec, RecordFile, State};
 use std::{fs, path::Path};
 
 use super::{
@@ -9,6 +9,9 @@ use super::{
     monitor::{Spooled, Watch},
 };
 use crate::pool::entries;
+
+/// In a copy of a job's folder, while a worker has the job.
+pub(crate) const RUNNING_ELSEWHERE: &str = "elsewhere";
 
 /// In the order in which a job runs them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,9 +57,51 @@ pub(crate) fn prompt(job_dir: &Path) -> Option<String> {
     fs::read_to_string(job_dir.join(PROMPT)).ok()
 }
 
+/// A file of a job's folder that a reader on another machine needs.
+pub(crate) struct SharedFile {
+    pub name: String,
+    pub growing: bool,
+    /// What to send in its place.
+    pub instead: Option<Vec<u8>>,
+}
+
+/// In the order in which to send them.
+pub(crate) fn shared_files(job_dir: &Path) -> Vec<SharedFile> {
+    let prompt =
+        job_dir.join(PROMPT).exists().then(|| SharedFile { name: PROMPT.into(), growing: false, instead: None });
+    let of_part = |part: Part| {
+        part.call.record_files().unwrap_or_default().into_iter().map(move |(name, kind)| SharedFile {
+            name: format!("{}/{name}", part.name),
+            growing: kind == RecordFile::Growing,
+            instead: (kind == RecordFile::Spec && part.kind == PartKind::Agent).then(|| part.spec_without_arguments()),
+        })
+    };
+    prompt.into_iter().chain(parts(job_dir).into_iter().flat_map(of_part)).collect()
+}
+
 impl Part {
     pub(crate) fn is_running(&self) -> bool {
-        matches!(self.call.state(), Ok(State::Running))
+        match self.call.state() {
+            Ok(State::Lost) => self.is_copy_of_open_job(),
+            state => matches!(state, Ok(State::Running)),
+        }
+    }
+
+    /// No supervisor holds a copy, so it cannot be followed, only read again.
+    pub(crate) fn is_copy_of_open_job(&self) -> bool {
+        self.call.dir().with_file_name(RUNNING_ELSEWHERE).exists()
+    }
+
+    /// An agent's arguments are its worker's own, and may hold a key.
+    fn spec_without_arguments(&self) -> Vec<u8> {
+        let stripped = || {
+            let mut spec = self.call.spec().ok()??;
+            let mut watch: Watch = serde_json::from_value(spec.monitor).ok()?;
+            watch.request.agent.command.0.clear();
+            (spec.argv, spec.monitor) = (Vec::new(), serde_json::to_value(watch).ok()?);
+            serde_json::to_vec(&spec).ok()
+        };
+        stripped().unwrap_or_default()
     }
 
     /// `None` while it runs.

@@ -9,6 +9,7 @@ mod briefing;
 mod call;
 mod check;
 mod control;
+mod draft;
 pub(crate) mod environment;
 mod error;
 mod folder;
@@ -43,6 +44,7 @@ use std::{
     time::Duration,
 };
 
+pub(crate) use folder::{read_json, write_whole};
 pub(crate) use manual::{Source, opened_at, opened_trees};
 
 use self::{
@@ -59,6 +61,7 @@ use crate::{
 };
 
 /// What a run lives by.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Rules {
     pub config: Config,
     pub roles: Roles,

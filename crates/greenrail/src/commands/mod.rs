@@ -21,6 +21,7 @@ mod setup;
 mod steer;
 mod store;
 mod watch;
+mod worker;
 
 pub(crate) use logs::Transcript;
 
@@ -38,7 +39,8 @@ pub(crate) const GROUPS: &[(&str, &[&str])] = &[
     ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
     ("With GitHub, GitLab or Asana", &["publish", "intake", "sync"]),
     ("For assistants, editors and shells", &["install", "mcp", "repo", "schema", "completions"]),
-    ("Tidy up", &["memory", "delete", "gc", "store"]),
+    ("For a team", &["worker", "store"]),
+    ("Tidy up", &["memory", "delete", "gc"]),
 ];
 
 /// Each type holds a command's arguments, is documented with its help, and has an `execute`.
@@ -94,6 +96,7 @@ commands! {
     Mcp(serve::Mcp),
     Serve(serve::Serve),
     Repo(repo::Repo),
+    Worker(worker::Worker),
     Schema(reference::Schema),
     Completions(reference::Completions),
 }

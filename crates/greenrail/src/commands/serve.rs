@@ -1,4 +1,4 @@
-//! `mcp` and `serve`, the only commands with an async runtime.
+//! `mcp` and `serve`, and the async runtime that only servers have.
 
 use crate::{
     context::Context,
@@ -8,7 +8,11 @@ use crate::{
 };
 use greenrail_engine::Reach;
 use serde_json::json;
-use std::{net::TcpListener, path::PathBuf, sync::Arc};
+use std::{
+    net::{SocketAddr, TcpListener},
+    path::PathBuf,
+    sync::Arc,
+};
 
 /// Serve MCP on stdin and stdout, for an assistant
 #[derive(clap::Args)]
@@ -46,14 +50,7 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let cannot_listen = |cause| {
-            let asked = &self.listen;
-            Error::refused(format!(
-                "cannot listen on {asked:?}: {cause}; give --listen a free address, such as 127.0.0.1:0"
-            ))
-        };
-        let listener = TcpListener::bind(&self.listen).map_err(cannot_listen)?;
-        let address = listener.local_addr().map_err(cannot_listen)?;
+        let (listener, address) = listen_on(&self.listen)?;
         let token =
             self.token_file.map_or_else(|| Ok(Token::fresh()), |file| Token::kept_in(&context.dir.join(file)))?;
         let is_empty = context.service.repositories(Reach::Registered)?.is_empty();
@@ -72,12 +69,23 @@ impl Serve {
             output::tell("warning: this is plain HTTP, and whoever has the token can run commands as you\n");
         }
         let guard = Guard::new(token, address.ip(), self.allow_host);
-        block_on(server::serve(listener, Arc::new(context.service.clone()), guard))
+        let service = Arc::new(context.service.clone());
+        let rounds = server::health::Rounds::start(service.clone())?;
+        block_on(server::answer(listener, server::router(service, rounds, guard)))
     }
 }
 
+pub(super) fn listen_on(asked: &str) -> Result<(TcpListener, SocketAddr)> {
+    let bound = TcpListener::bind(asked).and_then(|listener| Ok((listener.local_addr()?, listener)));
+    bound.map(|(address, listener)| (listener, address)).map_err(|cause| {
+        Error::refused(format!(
+            "cannot listen on {asked:?}: {cause}; give --listen a free address, such as 127.0.0.1:0"
+        ))
+    })
+}
+
 /// One thread is enough, since all that blocks goes to the runtime's pool.
-fn block_on(server: impl Future<Output = Result<()>>) -> Result<Exit> {
+pub(super) fn block_on(server: impl Future<Output = Result<()>>) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|cause| Error::failed(format!("cannot start the server: {cause}; try again")))?;
     runtime.block_on(server).map(|()| Exit::Done)

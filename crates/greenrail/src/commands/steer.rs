@@ -42,7 +42,11 @@ impl CarryOn {
 fn handed_over(context: &Context, id: &RunId) -> Result<Exit> {
     let report = context.service.report(id)?;
     context.show(&report.run, || {
-        let mut page = Document::line(format!("The process that is running {id} has taken that, and carries on."));
+        let mut page = Document::line(if report.run.state == greenrail_engine::core::view::RunState::Interrupted {
+            format!("That is recorded. {id} goes on once a greenrail serve takes it over, or it is resumed in a clone.")
+        } else {
+            format!("The process that is running {id} has taken that, and carries on.")
+        });
         page.sections.extend(pages::report::outcome(&report).sections);
         page
     })

@@ -31,6 +31,9 @@ pub(crate) fn cleanup(cleanup: &Cleanup, to_confirm: &str) -> Document {
 fn run(run: &DeletedRun, verb: &str) -> Section {
     let mut section = Section::new(format!("{verb} {} ({})", run.id, run.state));
     section.item(format!("its journal and logs, and {}", count(run.refs.len(), "git ref")));
+    if !run.shared_refs.is_empty() {
+        section.item(format!("{} in the exchange", count(run.shared_refs.len(), "git ref")));
+    }
     section.bounded(English, &run.unlanded, |section, work| {
         section.item(Style::Warning.on(format!("not landed: {work}")))
     });

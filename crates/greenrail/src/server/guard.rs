@@ -1,6 +1,6 @@
 //! What a request must pass before any route sees it: its host, its origin, the token and its size.
 
-use super::{Token, dashboard};
+use super::{Token, dashboard, health::HEALTH};
 use crate::mcp::LARGEST_MESSAGE;
 use axum::{
     extract::{Query, Request, State},
@@ -73,7 +73,7 @@ impl Guard {
             let why = "a page of another Origin may not call this server; open the address that it printed";
             return Some((StatusCode::FORBIDDEN, why.into()));
         }
-        if !self.has_token(request) && !dashboard::is_public(request) {
+        if !self.has_token(request) && !dashboard::is_public(request) && request.uri().path() != HEALTH {
             let why = "the token is missing or wrong; send the one that greenrail serve printed, as `Authorization: Bearer TOKEN`";
             return Some((StatusCode::UNAUTHORIZED, why.into()));
         }

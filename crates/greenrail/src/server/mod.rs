@@ -2,6 +2,7 @@
 
 mod dashboard;
 mod guard;
+pub(crate) mod health;
 mod token;
 
 pub(crate) use guard::{Guard, host_name};
@@ -15,8 +16,9 @@ use axum::{Router, extract::DefaultBodyLimit, middleware};
 use greenrail_engine::Service;
 use std::{io, net::TcpListener, sync::Arc};
 
-fn router(service: Arc<Service>, guard: Guard) -> Router {
+pub(crate) fn router(service: Arc<Service>, rounds: health::Rounds, guard: Guard) -> Router {
     dashboard::routes(service.clone())
+        .merge(health::of_server(service.clone(), rounds))
         .route_service("/mcp", mcp::over_http(service))
         // Layers cover only the routes above them.
         .layer(DefaultBodyLimit::max(mcp::LARGEST_MESSAGE))
@@ -24,10 +26,10 @@ fn router(service: Arc<Service>, guard: Guard) -> Router {
 }
 
 /// Returns only if it fails.
-pub(crate) async fn serve(listener: TcpListener, service: Arc<Service>, guard: Guard) -> Result<()> {
+pub(crate) async fn answer(listener: TcpListener, routes: Router) -> Result<()> {
     let served: io::Result<()> = async {
         listener.set_nonblocking(true)?;
-        axum::serve(tokio::net::TcpListener::from_std(listener)?, router(service, guard)).await
+        axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await
     }
     .await;
     served.map_err(|cause| Error::failed(format!("the server stopped: {cause}; its runs go on, so start it again")))

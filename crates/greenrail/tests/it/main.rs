@@ -29,6 +29,7 @@ mod routing;
 mod shared_store;
 mod spine;
 mod stats;
+mod team;
 mod terminal;
 mod trust;
 mod verification;

@@ -30,7 +30,11 @@ fn a_history_is_copied_whole_and_found_from_another_machine() {
     let history = |world: &World| {
         ["--json list", "trace done", "trace asked", "report asked"].map(|args| world.greenrail(args).exits(0).stdout)
     };
-    let before = history(&world);
+    // An agent's arguments and variables stay behind, since they may hold a key.
+    let command = json!(["sh", "-e", text(&world.path("scripted.sh"))]).to_string();
+    let for_workers = r#""project":null,"on_workers":true"#;
+    let before =
+        history(&world).map(|page| page.replace(&command, r#"["sh"]"#).replace(r#""project":null"#, for_workers));
     use_store(&mut world, &server.url());
     assert_eq!(world.json("list", 0), json!([]));
     let copy = world.json("store copy", 0);

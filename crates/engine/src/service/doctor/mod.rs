@@ -120,7 +120,7 @@ impl Service {
         let repo = self.examine_git(&mut notes);
         let base = repo.as_ref().and_then(|repo| self.examine_checkout(repo, &mut notes));
         let Some(mut settings) = self.examine_settings(repo.as_ref(), &mut notes) else { return Ok(true) };
-        self.examine_shared_store(&mut notes);
+        self.examine_shared_store(&settings.host.store, &mut notes);
         let mut inference = Remarks::default();
         if let Some((repo, base)) = repo.as_ref().zip(base.as_ref()).filter(|_| !settings.declares_checks) {
             adopt_inference(repo, base, &mut settings.config, &Overrides::default(), &mut inference)?;
@@ -166,9 +166,16 @@ impl Service {
         has_home.map(|_| base)
     }
 
-    fn examine_shared_store(&self, notes: &mut Notes) {
+    fn examine_shared_store(&self, settings: &greenrail_core::config::StoreSettings, notes: &mut Notes) {
         let Some(store) = notes.need(Topic::Store, self.shared_store()).flatten() else { return };
         notes.add(Topic::Store, Standing::Ok, format!("runs are kept in {}", store.name()));
+        match crate::team::Team::of(store.clone(), settings) {
+            Err(lack) => notes.add(Topic::Store, Standing::Warning, lack.to_string()),
+            Ok(team) if team.as_ref().and_then(|team| notes.need(Topic::Store, team.reach_exchange())).is_some() => {
+                notes.add(Topic::Store, Standing::Ok, "the exchange answers");
+            }
+            Ok(_) => {}
+        }
         let Some(workers) = store.queue().and_then(|queue| notes.need(Topic::Store, queue.workers())) else { return };
         match workers.iter().filter(|worker| worker.alive && !worker.info.draining).count() {
             0 => notes.add(

@@ -22,7 +22,7 @@ pub(crate) fn runs(runs: &[RunView], known: &[Repository], here: Option<&Reposit
     html! {
         div id="runs" data-title=(title) {
             h1 { "Runs" }
-            @if known.is_empty() || here.is_some() { (registering(here)) }
+            @if (known.is_empty() && runs.is_empty()) || here.is_some() { (registering(here)) }
             @if runs.is_empty() && !known.is_empty() {
                 section.card id="no-runs" {
                     h2 { "No runs yet" }

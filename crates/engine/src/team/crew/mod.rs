@@ -1,0 +1,259 @@
+//! `greenrail worker`: claims jobs while it has a free slot, and sees each through on a thread of its own.
+//!
+//! Recovery is this loop started again: a claim is on disk until its result is handed in, and the job then adopts its
+//! supervisor as it would for a coordinator.
+
+mod errand;
+mod pulse;
+mod runs;
+
+pub use pulse::{WorkerHandle, WorkerState};
+
+use self::{
+    errand::{End, Errand, Event},
+    runs::Runs,
+};
+use super::Team;
+use crate::{
+    error::{Error, Result},
+    home::Home,
+    worker::environment::{self, Environment},
+};
+use greenrail_core::config::{
+    Config,
+    workers::{CHECKS, offer_of},
+};
+use greenrail_store::{
+    Guard,
+    queue::{Claim, Lease, Signals, WorkerInfo},
+};
+use std::{
+    collections::HashMap,
+    fs::{self, File},
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, Sender},
+    },
+    thread,
+};
+
+const STOP: Signals = Signals { stop: true, grant: None, grant_refused: false };
+
+enum Message {
+    Work,
+    Signals,
+    /// The leases were renewed, but for these.
+    Beat(Vec<Lease>),
+    Ended(Lease, End),
+    Exchange {
+        is_reachable: bool,
+    },
+    Say(String),
+    Quit,
+}
+
+/// What a worker takes from the configuration of its own machine.
+pub(crate) struct OwnSettings {
+    pub config: Config,
+    /// To mask in all that its jobs print.
+    pub secrets: Vec<String>,
+    pub pool_bytes: u64,
+}
+
+pub struct WorkerProcess {
+    team: Team,
+    own: Arc<Config>,
+    runs: Runs,
+    info: WorkerInfo,
+    handle: WorkerHandle,
+    messages: Receiver<Message>,
+    errands: HashMap<Lease, Sender<Event>>,
+    exchange: Reach,
+    /// One process at a time has this home, and so this name.
+    _home: File,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Fine,
+    Broken,
+    Testing,
+}
+
+impl WorkerProcess {
+    /// Its files are apart from those of any coordinator in the same `home`.
+    pub(crate) fn new(team: Team, home: &Home, own: OwnSettings, slots: u32) -> Result<Self> {
+        let home = Home::at(home.root().join("worker"));
+        home.create()?;
+        let (lock, name) = take_name(&home)?;
+        let path = Environment::filtered(&environment::user_variables(), home.root(), &own.config, &[]);
+        let installed = own.config.agents.iter().filter(|(_, agent)| {
+            let mut path = path.clone();
+            path.extend(&agent.env, None);
+            agent.command.0.first().and_then(|program| path.find_program(program, home.root())).is_some()
+        });
+        let offers = installed.map(|(name, _)| offer_of(name)).chain([CHECKS.to_owned()]).collect();
+        let info = WorkerInfo { name, version: env!("CARGO_PKG_VERSION").into(), slots, offers, draining: false };
+        let (sender, messages) = mpsc::channel();
+        Ok(Self {
+            runs: Runs::new(team.clone(), home, own.secrets, own.pool_bytes),
+            handle: WorkerHandle::new(info.clone(), team.lease, sender),
+            own: Arc::new(own.config),
+            errands: HashMap::new(),
+            exchange: Reach::Fine,
+            _home: lock,
+            team,
+            info,
+            messages,
+        })
+    }
+
+    pub fn handle(&self) -> WorkerHandle {
+        self.handle.clone()
+    }
+
+    /// Works until it is drained. `say` gets a line for each thing that happens.
+    pub fn work(mut self, say: &mut dyn FnMut(&str)) -> Result<()> {
+        let (team, name) = (self.team.clone(), self.info.name.clone());
+        let queue = team.queue()?;
+        let listeners = [queue.listen_for_work()?, queue.listen_for_signals(&name)?];
+        self.forward(&listeners[0], || Message::Work);
+        self.forward(&listeners[1], || Message::Signals);
+        let held: HashMap<_, _> = queue.held_by(&name)?.into_iter().collect();
+        for mut claim in self.runs.recall_claims(say) {
+            claim.signals = held.get(&claim.lease).copied().unwrap_or(STOP);
+            self.begin(claim, say)?;
+        }
+        let pulse = self.handle.start_pulse(team.clone());
+        let (mut quits, mut last_error) = (0, None);
+        while quits == 0 || (quits < 3 && !self.errands.is_empty()) {
+            let Ok(first) = self.messages.recv() else { break };
+            let heard: Vec<_> = [first].into_iter().chain(self.messages.try_iter()).collect();
+            let error = self.step(heard, &mut quits, say).err().map(|error| error.to_string());
+            error.iter().filter(|_| error != last_error).for_each(|error| say(error));
+            last_error = error;
+        }
+        pulse.stop();
+        self.runs.tend(|_| true)?;
+        Ok(queue.leave(&name)?)
+    }
+
+    fn forward(&self, listener: &Guard, message: fn() -> Message) {
+        let (wakeups, handle) = (listener.wakeups(), self.handle());
+        thread::spawn(move || {
+            while wakeups.recv() {
+                handle.send(message());
+            }
+        });
+    }
+
+    /// What fails here is due again at the next beat.
+    fn step(&mut self, heard: Vec<Message>, quits: &mut u32, say: &mut dyn FnMut(&str)) -> Result<()> {
+        let (mut reads_signals, mut tends, mut to_release) = (false, false, Vec::new());
+        for message in heard {
+            match message {
+                Message::Work => {}
+                Message::Signals => reads_signals = true,
+                Message::Beat(lost) => {
+                    (reads_signals, tends) = (true, true);
+                    lost.iter().for_each(|lease| self.signal(lease, STOP));
+                    self.test_exchange();
+                }
+                Message::Ended(lease, end) => {
+                    self.errands.remove(&lease);
+                    self.handle.note_end(&lease, &end);
+                    self.runs.note_end(&lease, &end);
+                    say(&format!("{} job {}: {end}", lease.run, lease.job));
+                    tends |= end == End::Late;
+                    if matches!(end, End::NoExchange(_)) {
+                        self.exchange = Reach::Broken;
+                        to_release.push(lease);
+                    }
+                }
+                Message::Exchange { is_reachable: true } => {
+                    self.exchange = Reach::Fine;
+                    say("the exchange answers again");
+                }
+                Message::Exchange { is_reachable: false } => self.exchange = Reach::Broken,
+                Message::Say(line) => say(&line),
+                Message::Quit => {
+                    *quits += 1;
+                    say(if *quits == 1 {
+                        "draining: no new jobs; signal again to stop those under way and save their work"
+                    } else {
+                        self.errands.keys().for_each(|lease| self.signal(lease, STOP));
+                        "stopping the jobs; signal again to leave at once"
+                    });
+                }
+            }
+        }
+        let takes_jobs = *quits == 0 && self.exchange == Reach::Fine;
+        self.handle.set_draining(!takes_jobs);
+        let (team, name) = (self.team.clone(), self.info.name.clone());
+        let queue = team.queue()?;
+        to_release.iter().try_for_each(|lease| queue.release(lease))?;
+        for (lease, signals) in if reads_signals { queue.held_by(&name)? } else { Vec::new() } {
+            if self.errands.contains_key(&lease) {
+                self.signal(&lease, signals);
+            } else if let Some(claim) = queue.claimed(&lease)? {
+                // The answer to its claim never came.
+                self.begin(claim, say)?;
+            }
+        }
+        while takes_jobs
+            && self.errands.len() < self.info.slots as usize
+            && let Some(claim) = queue.claim(&name, &self.info.offers, team.lease)?
+        {
+            self.begin(claim, say)?;
+        }
+        if tends {
+            self.runs.tend(|run| self.errands.keys().any(|lease| lease.run == *run))?;
+        }
+        Ok(())
+    }
+
+    fn signal(&self, lease: &Lease, signals: Signals) {
+        let _ = self.errands.get(lease).map(|errand| errand.send(Event::Signals(signals)));
+    }
+
+    fn begin(&mut self, claim: Claim, say: &mut dyn FnMut(&str)) -> Result<()> {
+        let lease = claim.lease.clone();
+        self.handle.note_start(&lease);
+        let errand = Errand::new(&self.team, &mut self.runs, &self.own, claim, self.handle.clone());
+        match errand.inspect_err(|_| self.handle.note_end(&lease, &End::Dropped))? {
+            Some(errand) => {
+                say(&format!("{} job {}: {}", lease.run, lease.job, errand.title()));
+                self.errands.insert(lease, errand.start());
+            }
+            None => self.handle.note_end(&lease, &End::Dropped),
+        }
+        Ok(())
+    }
+
+    fn test_exchange(&mut self) {
+        if self.exchange == Reach::Broken {
+            self.exchange = Reach::Testing;
+            let (team, handle) = (self.team.clone(), self.handle());
+            thread::spawn(move || handle.send(Message::Exchange { is_reachable: team.reach_exchange().is_ok() }));
+        }
+    }
+}
+
+/// A worker keeps its name for as long as its home, which is how it finds its leases again.
+fn take_name(home: &Home) -> Result<(File, String)> {
+    let path = home.root().join("name");
+    let fail = |cause| Error::file(&path, &cause);
+    let lock = File::options().create(true).append(true).open(&path).map_err(fail)?;
+    lock.try_lock().map_err(|_| {
+        Error::Refused(format!(
+            "another worker uses {}; raise its --slots, or give this one a GREENRAIL_HOME of its own",
+            home.root().display()
+        ))
+    })?;
+    let mut name = fs::read_to_string(&path).map_err(fail)?.trim().to_owned();
+    if name.is_empty() {
+        name = format!("{}-{:06x}", rustix::system::uname().nodename().to_string_lossy(), fastrand::u32(..1 << 24));
+        fs::write(&path, format!("{name}\n")).map_err(fail)?;
+    }
+    Ok((lock, name))
+}

@@ -1,0 +1,315 @@
+//! A coordinator's side of the queue. It keeps nothing that the run and the queue could not tell it again.
+
+use super::{
+    Team, Ticket,
+    courier::{Courier, Parcel, Transfer},
+    news,
+};
+use crate::{
+    error::Result,
+    journal::json,
+    service::{from_git, to_git},
+    worker::Rules,
+};
+use greenrail_core::{
+    config::workers::offered_agent,
+    ids::{JobId, Oid},
+    job::{Job, Outcome},
+    run::{Input, Run},
+};
+use greenrail_git::Repo;
+use greenrail_store::queue::{Attempt, NewJob, Preference, RulesId, Signal, Signals, Standing};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError, Sender},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+/// How soon a run notices that no worker fits, or that one has come.
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Dispatcher {
+    team: Team,
+    repo: Repo,
+    courier: Courier,
+    wake: Arc<dyn Fn() + Send + Sync>,
+    /// The open jobs that are in the queue, each with what its worker has been told.
+    queued: HashMap<JobId, Signals>,
+    /// Those that wait for their commits to reach the exchange.
+    unsent: HashMap<JobId, Vec<Oid>>,
+    /// Results of the coordinator's own jobs, which wait for the same.
+    withheld: Vec<(JobId, Outcome)>,
+    /// To acknowledge once the step is in the journal.
+    heard: Vec<Attempt>,
+    /// Jobs that no worker fits, and those whose worker cannot hand them in.
+    unserved: HashMap<JobId, String>,
+    troubled: HashMap<JobId, String>,
+    rules: Option<(Arc<Rules>, RulesId)>,
+    hooks: Option<Oid>,
+    /// `None` makes a survey due.
+    surveyed: Option<Instant>,
+    /// Dropping it ends the ticking.
+    _ticking: Sender<()>,
+}
+
+impl Dispatcher {
+    /// `wake` has the coordinator take a step.
+    pub(crate) fn new(team: Team, repo: Repo, run: &Run, wake: Arc<dyn Fn() + Send + Sync>) -> Result<Self> {
+        let (id, queue) = (&run.spec().id, team.queue()?);
+        // In this order: a job that ends in between is news.
+        let open = queue.open_jobs(Some(id))?.into_iter().map(|open| open.job);
+        let queued = open.chain(queue.news(id)?.into_iter().map(|attempt| attempt.job));
+        let queued = queued.map(|job| (job, Signals::default())).collect();
+        let ((_ticking, ended), tick, pause) = (mpsc::channel(), wake.clone(), pause(&team));
+        thread::spawn(move || {
+            while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                tick();
+            }
+        });
+        let delivered = wake.clone();
+        let courier = Courier::start(team.exchange.clone(), repo.clone(), id.clone(), move || delivered());
+        let (unsent, withheld, heard, unserved, troubled, rules, hooks, surveyed) = Default::default();
+        Ok(Self {
+            team,
+            repo,
+            courier,
+            wake,
+            queued,
+            unsent,
+            withheld,
+            heard,
+            unserved,
+            troubled,
+            rules,
+            hooks,
+            surveyed,
+            _ticking,
+        })
+    }
+
+    /// The inputs of a step: those from this machine that are ready, and what workers have said.
+    pub(crate) fn gather(&mut self, run: &Run, local: Vec<Input>) -> Result<Vec<Input>> {
+        let mut inputs = self.share_results(local);
+        let mut jobs: BTreeMap<_, _> = for_workers(run).collect();
+        let mut held_up = HashMap::new();
+        let mut ended = self.survey(run, &jobs)?;
+        for (job, commits) in &self.unsent {
+            if let Transfer::Failed(reason) = self.courier.want(commits.iter().cloned().map(Parcel::Out)) {
+                held_up.insert(*job, reason);
+            }
+        }
+        ended.extend(jobs.keys().filter(|job| run.is_stopping(**job) && !self.queued.contains_key(job)));
+        for job in ended {
+            inputs.extend(jobs.remove(&job).map(|_| Input::Ended(job, Outcome::Stopped)));
+        }
+        for attempt in self.team.queue()?.news(&run.spec().id)? {
+            let id = attempt.job;
+            let is_heard = match jobs.get(&id).map(|job| (*job, news::ending(&attempt, job))) {
+                // A stalled job's news keeps until it is ordered again.
+                None => !run.is_open(id),
+                Some((_, None)) => {
+                    let tidings = news::tidings(&attempt);
+                    inputs.extend(tidings.reading.map(|reading| Input::Reading(id, reading)));
+                    self.troubled.remove(&id);
+                    self.troubled.extend(tidings.trouble.map(|it| (id, format!("worker {}: {it}", attempt.worker))));
+                    true
+                }
+                Some((job, Some(outcome))) => match self.fetch_work(run, &attempt, &outcome) {
+                    Transfer::Done => {
+                        inputs.push(Input::Ended(id, outcome));
+                        true
+                    }
+                    Transfer::Failed(reason) if run.is_stopping(id) => {
+                        let is_call = matches!(job, Job::Call(_));
+                        inputs.push(Input::Ended(
+                            id,
+                            if is_call { Outcome::Stalled { reason } } else { Outcome::Stopped },
+                        ));
+                        false
+                    }
+                    Transfer::Failed(reason) => {
+                        held_up.insert(id, reason);
+                        false
+                    }
+                    Transfer::Underway => false,
+                },
+            };
+            if is_heard {
+                inputs.extend(news::late_result(&attempt));
+                self.heard.push(attempt);
+            }
+        }
+        let reason = |job| held_up.get(job).or(self.troubled.get(job)).or(self.unserved.get(job)).cloned();
+        inputs.extend(jobs.keys().map(|job| Input::HeldUp(*job, reason(job))));
+        Ok(inputs)
+    }
+
+    /// Once a step is in the journal: queues the run's new jobs, and tells workers what has changed for theirs.
+    pub(crate) fn dispatch(&mut self, run: &Run, rules: &Arc<Rules>) -> Result<()> {
+        let (team, id) = (self.team.clone(), &run.spec().id);
+        let queue = team.queue()?;
+        if !self.heard.is_empty() {
+            queue.acknowledge(id, &std::mem::take(&mut self.heard))?;
+        }
+        self.queued.retain(|job, _| run.is_open(*job));
+        self.unsent.retain(|job, _| run.is_open(*job));
+        self.troubled.retain(|job, _| run.is_open(*job));
+        let mut ready = Vec::new();
+        for (job, what) in for_workers(run) {
+            if self.queued.contains_key(&job) {
+                continue;
+            } else if run.is_stopping(job) {
+                (self.wake)();
+            } else if let Some(new) = self.when_sent(run, job, rules)? {
+                let grant = grant_of(what).filter(|_| run.unacknowledged_grant(job).is_none());
+                self.queued.insert(job, Signals { grant, ..Signals::default() });
+                ready.push(new);
+            }
+        }
+        if !ready.is_empty() {
+            queue.enqueue(id, &ready)?;
+        }
+        for (job, what) in for_workers(run) {
+            let Some(told) = self.queued.get_mut(&job) else { continue };
+            let now =
+                Signals { stop: run.is_stopping(job), grant: grant_of(what), grant_refused: run.is_refused_more(job) };
+            let was = std::mem::replace(told, now);
+            if let Some(grant) = now.grant.filter(|_| now.grant != was.grant) {
+                queue.signal(id, job, Signal::Grant(grant))?;
+            }
+            if now.grant_refused && !was.grant_refused {
+                queue.signal(id, job, Signal::RefuseGrant)?;
+            }
+            if now.stop && !was.stop {
+                queue.signal(id, job, Signal::Stop)?;
+                self.surveyed = None;
+                (self.wake)();
+            }
+        }
+        Ok(())
+    }
+
+    /// Holds back a result that names new commits until they are pushed, so that another machine can take the run over.
+    /// If the push fails the run goes on, and the next job that needs them says so.
+    fn share_results(&mut self, local: Vec<Input>) -> Vec<Input> {
+        let mut inputs = Vec::new();
+        let earlier = std::mem::take(&mut self.withheld).into_iter().map(|(job, outcome)| Input::Ended(job, outcome));
+        for input in earlier.chain(local) {
+            match input {
+                Input::Ended(job, outcome) if self.courier.want(made(&outcome)) == Transfer::Underway => {
+                    self.withheld.push((job, outcome));
+                }
+                input => inputs.push(input),
+            }
+        }
+        inputs
+    }
+
+    fn fetch_work(&mut self, run: &Run, attempt: &Attempt, outcome: &Outcome) -> Transfer {
+        let (Some(work), id) = (outcome.snapshot(), &run.spec().id) else { return Transfer::Done };
+        let is_draft = attempt.standing == Standing::Late;
+        let from = if is_draft { id.draft_ref(attempt.job, &work.commit) } else { id.shared_ref(&work.commit) };
+        if !is_draft {
+            self.courier.note_shared(work.commit.clone());
+        }
+        self.courier.want([Parcel::In { from, to: work.saved.clone() }])
+    }
+
+    /// The job for the queue, once its commits are in the exchange.
+    fn when_sent(&mut self, run: &Run, job: JobId, rules: &Arc<Rules>) -> Result<Option<NewJob>> {
+        let mut is_sent =
+            |commits: &[Oid]| self.courier.want(commits.iter().cloned().map(Parcel::Out)) == Transfer::Done;
+        if self.unsent.get(&job).is_some_and(|commits| !is_sent(commits)) {
+            return Ok(None);
+        }
+        let Some(order) = run.order(job) else { return Ok(None) };
+        let (spec, queue) = (run.spec(), self.team.queue()?);
+        let has_hooks = matches!(order.job, Job::Hooks { .. });
+        if has_hooks && self.hooks.is_none() {
+            self.hooks = Some(from_git(&self.repo.pack_hooks(&to_git(&spec.base)?)?));
+        }
+        let ticket = Ticket { order, hooks: self.hooks.clone().filter(|_| has_hooks) };
+        if !is_sent(&ticket.commits()) {
+            self.unsent.insert(job, ticket.commits());
+            return Ok(None);
+        }
+        self.unsent.remove(&job);
+        let rules_id = match &self.rules {
+            Some((known, id)) if Arc::ptr_eq(known, rules) => *id,
+            _ => self.rules.insert((rules.clone(), queue.put_rules(&spec.id, &json(&**rules)?)?)).1,
+        };
+        // Its worker has the session, and a workspace whose build is warm.
+        let corrected = match &ticket.order.job {
+            Job::Call(call) if call.session.is_some() || call.carry.is_some() => run.call_before(job, &call.task),
+            _ => None,
+        };
+        let last = corrected.map(|call| queue.attempts(&spec.id, call)).transpose()?.and_then(|mut all| all.pop());
+        let holder = last.filter(|attempt| attempt.standing == Standing::Current);
+        Ok(Some(NewJob {
+            id: job,
+            need: spec.config.need_of(&ticket.order.job).unwrap_or_default(),
+            order: json(&ticket)?,
+            rules: rules_id,
+            preferred: holder.map(|attempt| Preference { worker: attempt.worker, wait: self.team.lease }),
+        }))
+    }
+
+    /// Looks at the jobs that no worker has. Gives those that were to stop, and have ended without a worker's word.
+    fn survey(&mut self, run: &Run, jobs: &BTreeMap<JobId, &Job>) -> Result<Vec<JobId>> {
+        if self.queued.is_empty() || self.surveyed.is_some_and(|at| at.elapsed() < pause(&self.team) / 2) {
+            return Ok(Vec::new());
+        }
+        self.surveyed = Some(Instant::now());
+        let (id, queue, mut ended, mut waiting) = (&run.spec().id, self.team.queue()?, Vec::new(), Vec::new());
+        let unleased =
+            queue.open_jobs(Some(id))?.into_iter().filter(|it| it.worker.is_none() && jobs.contains_key(&it.job));
+        for open in unleased {
+            // Other workers free a lease that has run out, but there may be none left.
+            if open.attempts == 0 && !run.is_stopping(open.job) {
+                waiting.push(open);
+            } else if queue.cancel(id, open.job)? && queue.attempts(id, open.job)?.is_empty() {
+                ended.push(open.job);
+            }
+        }
+        let workers = if waiting.is_empty() { Vec::new() } else { queue.workers()? };
+        let willing = workers.iter().filter(|worker| worker.alive && !worker.info.draining);
+        let offers: HashSet<_> = willing.flat_map(|worker| &worker.info.offers).collect();
+        let unserved = waiting.iter().filter(|open| !offers.contains(&open.need));
+        self.unserved = unserved.map(|open| (open.job, lack_of_worker(&open.need, offers.is_empty()))).collect();
+        Ok(ended)
+    }
+}
+
+fn pause(team: &Team) -> Duration {
+    team.beat().min(LONGEST_PAUSE)
+}
+
+fn for_workers(run: &Run) -> impl Iterator<Item = (JobId, &Job)> {
+    run.jobs_under_way().filter(|(_, job)| run.spec().config.need_of(job).is_some())
+}
+
+fn grant_of(job: &Job) -> Option<greenrail_core::money::Amount> {
+    if let Job::Call(call) = job { Some(call.grant) } else { None }
+}
+
+/// The last commit that one of the coordinator's own jobs made. It reaches the others.
+fn made(outcome: &Outcome) -> Option<Parcel> {
+    let commit = match outcome {
+        Outcome::Merged { merged, .. } => &merged.last()?.commit,
+        Outcome::Advanced { commits } => commits.last()?,
+        Outcome::Staged { to, .. } => to,
+        _ => return None,
+    };
+    Some(Parcel::Out(commit.clone()))
+}
+
+fn lack_of_worker(need: &str, there_is_none: bool) -> String {
+    match offered_agent(need).filter(|_| !there_is_none) {
+        Some(agent) => format!("no worker has the agent {agent}; start greenrail worker on a machine that has it"),
+        None => "no worker takes jobs; start one with greenrail worker".to_owned(),
+    }
+}

@@ -1,0 +1,50 @@
+//! What a worker on another machine does beside a job: bringing the user's hooks, and saving files while an agent works.
+
+use greenrail_core::{
+    ids::{JobId, Oid},
+    job::{Job, Order},
+    snapshot::Snapshot,
+};
+use greenrail_exec::State;
+
+use super::{
+    Rules, Worker,
+    bench::{Bench, Context},
+    error::{Result, core_oid, git_oid},
+    folder::{AGENT, BROUGHT_HOOKS},
+    snapshot,
+};
+use crate::pool::{Holder, Kind};
+
+impl Worker {
+    /// Whether the job has started any program here.
+    pub(crate) fn has_begun(&self, job: JobId) -> bool {
+        !super::logs::parts(&self.0.home.job(&self.0.run, job)).is_empty()
+    }
+
+    /// A job that starts after this runs these hooks, and not the repository's.
+    pub(crate) fn bring_hooks(&self, job: JobId, packed: &Oid) -> std::result::Result<(), String> {
+        let dir = self.0.folder(job).path(BROUGHT_HOOKS);
+        let unpack = || -> Result<()> { Ok(self.0.repo.unpack_hooks(&git_oid(packed)?, &dir)?) };
+        unpack().map_err(|halt| halt.to_string())
+    }
+
+    /// The files of a call whose agent is at work, unless they are as in the tree `last`. A try that fails, as when a
+    /// file goes while it is read, gives nothing either: the next may do better.
+    pub(crate) fn draft(&self, order: &Order, rules: &Rules, last: Option<&Oid>) -> Option<Snapshot> {
+        let (Job::Call(call), shared) = (&order.job, &*self.0) else { return None };
+        let (save_as, folder, open) = (call.save_as.as_ref()?, shared.folder(order.id), shared.open_job(order.id)?);
+        let is_at_work = || matches!(folder.call(AGENT).state(), Ok(State::Running));
+        let holder = Holder { run: shared.run.clone(), name: call.task.to_string() };
+        let slot = shared.pool.find(Kind::Agents, &holder).filter(|_| is_at_work())?;
+        let bench = Bench::new(Context { shared, rules, control: &open.control, folder: &folder }, slot);
+        let base = git_oid(&call.base).ok()?;
+        let saved =
+            bench.workspace().ok()?.snapshot(&base, &shared.run.pin(format_args!("draft-{}", order.id))).ok()?;
+        // Once the agent has ended, the workspace may be another task's.
+        if !is_at_work() || last == Some(&core_oid(&saved.tree)) {
+            return None;
+        }
+        snapshot::describe(shared, rules, &base, saved, save_as, &order.inspection.clone().unwrap_or_default()).ok()
+    }
+}

@@ -1,0 +1,150 @@
+//! Machines that die, fall silent and come back.
+
+use super::{
+    Team,
+    network::{self, Namespace},
+    warns,
+};
+use crate::world::{Running, assert_has, assert_has_all, row, text, until};
+use greenrail_testkit::postgres::Postgres;
+use rustix::process::Signal;
+use serde_json::json;
+use std::{fs, net::TcpStream};
+
+const MACHINES: [&str; 3] = ["w0", "w1", "w2"];
+
+/// Five waves of ten. The last task of each wave opens the next, and its first call stops where the test wants it.
+#[test]
+fn three_workers_finish_fifty_tasks_through_every_kind_of_outage() {
+    let namespaces = [0, 1, 2].map(Namespace::new);
+    let script = r#"pay() { spend 0.01; echo "$task" >>"$SHARED/paid"; }
+        pay; did
+        case $task in t[0-3]9) if first $task; then echo $MACHINE >"$SHARED/on-$task"; hold $task; pay; echo late >>$task.txt; fi;; esac"#;
+    let mut team = Team::on(Postgres::start_on(&network::hub()).unwrap(), script, "6s");
+    let daemon = format!("{}/git-daemon", team.world.sh("git --exec-path"));
+    let mut daemon = team.world.command(daemon);
+    daemon.args(["--export-all", "--enable=receive-pack", "--reuseaddr", "--timeout=120"]);
+    daemon.args([format!("--listen={}", network::hub()), format!("--base-path={}", text(&team.world.path("")))]);
+    let _daemon = Running::start(&mut daemon);
+    until("git daemon", || TcpStream::connect((network::hub(), 9418)).is_ok());
+    team.world.configure(&format!("[store]\nexchange = 'git://{}/exchange.git'", network::hub()));
+
+    let start = |team: &Team, number: usize| {
+        let (nsenter, namespace) = namespaces[number].entrance();
+        let args = [&namespace, env!("CARGO_BIN_EXE_greenrail"), "worker", "--slots", "3"];
+        Running::start(team.command(MACHINES[number], nsenter).args(args))
+    };
+    let mut workers = [0, 1, 2].map(|number| start(&team, number));
+    let ids: Vec<_> = (0..50).map(|number| format!("t{number:02}")).collect();
+    let task = |(number, id): (usize, _)| json!({"id": id, "depends_on": ids[..number / 10 * 10].last().as_slice()});
+    let graph = team.world.graph(json!({"tasks": ids.iter().enumerate().map(task).collect::<Vec<_>>()}));
+    let coordinator = team.world.spawn(&format!("{graph} --parallel 8 --max-cost 100"));
+    let holder_of = |team: &Team, task: &str| {
+        team.world.reached(task);
+        MACHINES.iter().position(|name| *name == team.shared(&format!("on-{task}"))).unwrap()
+    };
+    let arrives = |team: &Team, task: &str| {
+        let look = format!("git ls-tree --name-only greenrail/r {task}.txt");
+        until(&format!("{task} on the branch"), || !team.world.sh(&look).is_empty());
+    };
+
+    // A worker is killed, once it has pushed a snapshot. Its agent goes on spending.
+    let killed = holder_of(&team, "t09");
+    until("a snapshot of t09", || team.has_job("state = 'leased' AND reading LIKE '%t09.txt%'"));
+    workers[killed].signal(Signal::KILL);
+    team.world.release("t09");
+    arrives(&team, "t09");
+    workers[killed] = start(&team, killed);
+
+    // A worker is cut off past its lease, finishes its job alone, and returns.
+    let cut_off = holder_of(&team, "t19");
+    namespaces[cut_off].plug(false);
+    team.world.release("t19");
+    arrives(&team, "t19");
+    namespaces[cut_off].plug(true);
+
+    // The coordinator is killed, and a call ends while there is none.
+    holder_of(&team, "t29");
+    let lines = coordinator.stop(Signal::KILL);
+    assert_has_all(lines.stdout + &lines.stderr, &["t09: worker", "t19: worker", "has fallen silent"]);
+    team.world.release("t29");
+    until("the result of t29", || team.has_job("outcome LIKE '%t29.txt%'"));
+    team.world.status_until("r", |run| run["state"] == "interrupted");
+    let coordinator = team.world.spawn("--json resume r");
+
+    // The database goes away while a call ends.
+    holder_of(&team, "t39");
+    team.postgres.stop().unwrap();
+    team.world.release("t39");
+    until("the second payment of t39", || team.shared("paid").matches("t39").count() == 2);
+    team.postgres.resume().unwrap();
+    assert_eq!(coordinator.finish().exits(0).json()["state"], "verified");
+
+    let run = team.world.status_until("r", |run| !warns(run, "was lost"));
+    let changed = team.world.sh("git log --format= --name-only main..greenrail/r | sort");
+    assert_eq!(changed.lines().collect::<Vec<_>>(), ids.iter().map(|id| format!("{id}.txt")).collect::<Vec<_>>());
+    let file = |task: &str| team.world.sh(&format!("git show greenrail/r:{task}.txt"));
+    assert_eq!(file("t09"), "1\n2", "the second try starts from the snapshot, and the late result is not used");
+    assert!(!file("t19").contains("late") && file("t29").ends_with("late") && file("t39").ends_with("late"));
+
+    let mut called: Vec<_> = team.world.calls().iter().map(|call| call[..3].to_owned()).collect();
+    let mut charged = team.world.reported("r", "task");
+    called.sort();
+    charged.sort();
+    assert!(charged == called && called.len() >= 52, "{charged:?} were charged, and {called:?} called");
+    let paid = team.shared("paid").lines().count();
+    assert_eq!(
+        (run["tokens"]["input"].as_u64(), run["cost_usd"].as_f64()),
+        (Some(paid as u64 * 100), Some(paid as f64 / 100.0))
+    );
+
+    let journal = team.world.greenrail("trace r").exits(0).stdout;
+    let notes: Vec<_> = journal.lines().map(|line| row(&line.parse().unwrap(), "text")).collect();
+    let note =
+        notes.iter().find(|note| note.contains("Its call of t19 cost $0.02")).expect("a note of the late result");
+    let saved = note.rsplit(' ').next().unwrap().trim_end_matches('.');
+    assert_eq!(team.world.sh(&format!("git -C ../exchange.git show {saved}:t19.txt")), "1\nlate");
+    workers.into_iter().for_each(|worker| drop(worker.stop(Signal::TERM).exits(0)));
+}
+
+#[test]
+fn a_silent_worker_spends_no_more_than_its_grant_and_is_charged_when_it_is_back() {
+    let script = r#"spend 0.1; did; first x || exit 0; echo $$ >"$SHARED/agent"; hold silent; spend 0.5; hold never"#;
+    let team = Team::new(script, "4s");
+    let (worker, _) = team.worker("w", "");
+    let running = team.world.spawn(&format!("--json {} --max-cost 1", team.world.one_task("r")));
+    team.world.reached("silent");
+    team.world.status_until("r", |run| run["cost_usd"] == 0.1);
+    worker.signal(Signal::STOP);
+
+    let run = running.finish().exits(3).json();
+    assert_has(
+        row(&run, "waiting/0/question"),
+        "has spent $0.10 of its cap of $1.00, and holds $0.49 for lost workers",
+    );
+    assert_eq!(row(&team.world.json("worker list", 0), "0/state"), "silent");
+    team.world.release("silent");
+    let state = format!("/proc/{}/stat", team.shared("agent"));
+    until("the agent to be frozen", || fs::read_to_string(&state).map_or(true, |state| state.contains(") T ")));
+
+    // No coordinator holds the run, so the worker itself brings the cost to the ledger.
+    worker.signal(Signal::CONT);
+    let run = team.world.status_until("r", |run| !warns(run, "was lost"));
+    assert_eq!((row(&run, "state cost_usd"), team.world.calls().len()), ("waiting 0.6".into(), 1));
+    team.world.json("resume r", 3);
+    assert_eq!(row(&team.world.json("resume r --max-cost 2", 0), "cost_usd tasks/0/attempts"), "0.7 0");
+}
+
+#[test]
+fn a_worker_that_restarts_within_its_lease_adopts_its_agent() {
+    let team = Team::new("spend 0.1; hold x; spend 3; spend 0.1; did", "5m");
+    let (worker, first) = team.worker("w", "");
+    let running = team.world.spawn(&format!("--json {}", team.world.one_task("r")));
+    team.world.reached("x");
+    assert_has(team.greenrail("w", "worker").exits(2).stderr, "another worker uses");
+    worker.stop(Signal::KILL);
+    let (_worker, again) = team.worker("w", "");
+    team.world.release("x");
+    assert_eq!(row(&running.finish().exits(0).json(), "cost_usd"), "3.2", "it is past its first grant");
+    assert_eq!((&again["name"], team.world.calls().len()), (&first["name"], 1));
+}

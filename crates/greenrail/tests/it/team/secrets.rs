@@ -1,0 +1,94 @@
+//! What must stay out of the store, and what is refused for a shared one. Every key here is made up.
+
+use super::Team;
+use crate::world::{Running, World, assert_has, text, write};
+use greenrail_testkit::postgres::PASSWORD;
+
+#[test]
+fn no_credential_reaches_the_database_and_workers_use_their_own() {
+    let script = r#"did; echo "$MODEL_KEY $PLAIN $(cat .env) ${GREENRAIL_STORE:-}" >"$SHARED/seen"
+        echo "I have $MODEL_KEY, $SERVICE_TOKEN and $(cat .env)"; [ -z "${MACHINE:-}" ] || grep -h -e exchange -e url "$HOME/.config/greenrail/config.toml""#;
+    let mut team = Team::new(script, "9s");
+    let exchange = text(&team.world.path("exchange.git"));
+    let rewrite = format!("[url \"{exchange}\"]\ninsteadOf = https://me:hush-exchange@exchange.invalid/\n");
+    team.world.commit("echo .env >.gitignore; echo DB_PASSWORD=hush-copied-coordinator >.env");
+    team.world.sh(&format!("echo '{rewrite}' >>~/.gitconfig"));
+    team.world.configure(
+        "[store]\nexchange = 'https://me:hush-exchange@exchange.invalid/'\n[workspace]\ncopy = ['.env']
+        [agents.scripted]\nenv = { MODEL_KEY = 'hush-key-coordinator', PLAIN = 'hush-plain-coordinator' }",
+    );
+    team.world
+        .env
+        .extend([("SERVICE_TOKEN", "hush-token"), ("GITHUB_TOKEN", "hush-forge")].map(|(a, b)| (a.into(), b.into())));
+    team.world.env.insert("GREENRAIL_STORE".into(), team.postgres.url());
+
+    // A run from before the store was shared, whose journal has the agent's variables.
+    let alone = team.world.one_task("alone");
+    let mut alone_command = team.world.command(env!("CARGO_BIN_EXE_greenrail"));
+    Running::start(alone_command.args(shlex::split(&alone).unwrap()).env("GREENRAIL_STORE", "sqlite"))
+        .finish()
+        .exits(0);
+    team.world.json("store copy", 0);
+
+    team.edit_config("w", |config| {
+        config.replace("-coordinator", "-worker").replace("scripted.sh\"", "scripted.sh\", \"hush-argument\"")
+    });
+    write(&team.home("w").join(".gitconfig"), &rewrite);
+    write(&team.home("w").join("state/worker/repositories/the_repo/.env"), "DB_PASSWORD=hush-copied-worker\n");
+    let _worker = team.worker("w", "");
+    team.world.json(&team.world.one_task("r"), 0);
+    assert_eq!(team.shared("seen"), "hush-key-worker hush-plain-worker DB_PASSWORD=hush-copied-worker");
+
+    let dump = Running::start(team.postgres.client("pg_dump").unwrap().env("PGOPTIONS", "-c bytea_output=escape"));
+    let dump = dump.finish().exits(0).stdout;
+    assert_has(&dump, "https://me:[masked]@exchange.invalid/");
+    assert_has(&dump, "I have [masked], [masked] and DB_PASSWORD=[masked]");
+    for secret in ["hush-", PASSWORD] {
+        let found = dump.find(secret).map(|at| &dump[at.saturating_sub(200)..at + secret.len()]);
+        assert_eq!(found, None);
+    }
+    assert_eq!(team.world.sh("git -C ../exchange.git log --all --format=%H -- .env"), "");
+}
+
+#[test]
+fn what_cannot_work_on_workers_is_refused_in_a_line_before_anything_starts() {
+    let team = Team::new("did", "9s");
+    let (world, run) = (&team.world, team.world.one_task("r"));
+    let refuses = |args: &str, cause: &str| {
+        let said = world.greenrail(args).exits(2).stderr;
+        assert!(said.lines().filter(|line| line.contains(cause)).count() == 1 && !said.contains("hush"), "{said}");
+        said.lines().count()
+    };
+    assert_has(World::bare().greenrail("worker").exits(2).stderr, "workers need a PostgreSQL store");
+    refuses("worker --slots 0", "0 is not in 1..=1000");
+
+    world.configure("[workspace]\nenv = { NPM_TOKEN = 'hush-literal' }");
+    refuses(&run, "`NPM_TOKEN` holds a secret");
+    world.configure("[workspace]\nenv = { NPM_TOKEN = '${NPM_TOKEN}' }");
+
+    // The port of a listener that has been closed.
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    world.configure(&format!("[store]\nexchange = 'http://me:hush-exchange@{closed}/x.git'"));
+    for args in [&run, "worker"] {
+        assert_eq!(refuses(args, &format!("git cannot use the exchange http://me:***@{closed}/x.git")), 1);
+    }
+
+    world.configure(&format!("[store]\nexchange = '{}'", text(&world.path("exchange.git"))));
+    world.sh("git update-index --add --cacheinfo \"160000,$(git rev-parse HEAD),vendored\"; git commit -qm Vendor; mkdir vendored");
+    refuses(&run, "the repository has submodules");
+    assert_eq!((world.json("list", 0), team.exchanged()), (serde_json::json!([]), String::new()));
+}
+
+#[test]
+fn a_run_waits_out_an_exchange_that_goes_away() {
+    let team = Team::new("did; hold x", "4s");
+    let _worker = team.worker("w", "");
+    let running = team.world.spawn(&team.world.one_task("r"));
+    team.world.reached("x");
+    team.world.sh("mv ../exchange.git ../away.git");
+    team.world.release("x");
+    team.world.status_until("r", |run| super::warns(run, "git cannot use the exchange"));
+    team.world.sh("mv ../away.git ../exchange.git");
+    running.finish().exits(0);
+    assert_eq!(team.world.calls().len(), 1);
+}

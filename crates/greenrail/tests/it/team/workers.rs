@@ -1,0 +1,109 @@
+//! Which worker gets what, and how one comes and goes.
+
+use super::{Team, http, warns};
+use crate::world::{assert_has, assert_has_all, row, rows, until, write};
+use rustix::process::Signal;
+use serde_json::json;
+
+#[test]
+fn a_run_says_which_worker_it_lacks_and_goes_on_when_that_comes() {
+    let team = Team::new("echo $MACHINE >by.txt; hold x", "9s");
+    let world = &team.world;
+    // As husky lays them out.
+    write(&world.repo.join(".husky/_/pre-commit"), "#!/bin/sh\nexec sh \"$(dirname \"$0\")/../pre-commit\"\n");
+    write(
+        &world.repo.join(".husky/pre-commit"),
+        "echo hooked on ${MACHINE:-the coordinator} >>by.txt; git add by.txt\n",
+    );
+    world.sh("chmod +x .husky/_/pre-commit; git config core.hooksPath .husky/_");
+    let running = world.spawn(&world.one_task("r"));
+    world.status_until("r", |run| warns(run, "no worker takes jobs"));
+
+    team.edit_config("bare", |config| config.replacen("command = [\"sh\"", "command = [\"not-installed\"", 1));
+    let (bare, hello) = team.worker("bare", "");
+    assert_eq!(hello["agents"], json!([]));
+    world.status_until("r", |run| warns(run, "no worker has the agent scripted"));
+    assert_has(world.greenrail("status r").exits(0).stdout, "no worker has the agent scripted");
+    bare.stop(Signal::TERM).exits(0);
+
+    let (_fit, hello) = team.worker("fit", "--slots 2");
+    world.reached("x");
+    world.status_until("r", |run| !warns(run, "no worker"));
+    let listed = world.json("worker list", 0);
+    assert_eq!(rows(&listed, "name state slots agents"), [format!("{} ready 2 [\"scripted\"]", row(&hello, "name"))]);
+    assert_has(row(&listed, "0/jobs"), r#""tasks":["x"],"title":"implementer 1 on mid""#);
+    assert_has_all(world.greenrail("worker list").exits(0).stdout, &["ready", "implementer 1 on mid"]);
+    world.release("x");
+    let lines = running.finish().exits(0);
+    assert_has_all(lines.stdout + &lines.stderr, &["no worker takes jobs", "no worker has the agent scripted"]);
+    assert_eq!(world.sh("git show greenrail/r:by.txt"), "fit\nhooked on fit");
+
+    until("the worker to let go", || !team.home("fit").join("state/worker/runs/r").exists());
+    assert_eq!(world.sh("find ../fit/state/worker/pools -name holder"), "");
+    world.json("land r", 0);
+    assert!(team.exchanged().lines().all(|name| name.starts_with("refs/greenrail/r/")) && !team.exchanged().is_empty());
+    world.json("delete r --force", 0);
+    assert_eq!(team.exchanged(), "");
+}
+
+#[test]
+fn a_correction_goes_back_to_its_worker_and_a_settled_task_frees_its_workspace() {
+    let script = r#"echo $MACHINE >>"$SHARED/by-$task"; did
+        case "$task $attempt" in x\ [123]) echo no >bad;; x*) rm bad;; y*) hold y;; esac"#;
+    let team = Team::new(script, "9s");
+    let _workers = ["a", "b", "c"].map(|machine| team.worker(machine, ""));
+    let graph = team.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y", "depends_on": ["x"]}]}));
+    let running = team.world.spawn(&format!("--json {graph}"));
+    team.world.reached("y");
+    let machines = team.shared("by-x");
+    assert!(machines.len() == 7 && machines.lines().all(|it| it == &machines[..1]), "{machines}");
+    until("only y to hold a workspace", || {
+        team.world.sh("readlink ../[abc]/state/worker/pools/*/agents/*/holder || :") == "r/y"
+    });
+    team.world.release("y");
+    running.finish().exits(0);
+}
+
+#[test]
+fn a_signal_drains_a_worker_and_a_second_stops_its_jobs_with_their_work_saved() {
+    let mut team = Team::new("did; [ $attempt != 1 ] || hold $task", "4s");
+    let (worker, hello) = team.worker("old", "--listen 127.0.0.1:0");
+    let get = |path: &str| http(&row(&hello, "url"), path);
+    let running =
+        team.world.spawn(&format!("--json {}", team.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]}))));
+    ["x", "y"].into_iter().for_each(|task| team.world.reached(task));
+
+    team.postgres.stop().unwrap();
+    until("the worker to miss the store", || get("/healthz").contains(" 503 "));
+    assert_has(get("/metrics"), "\ngreenrail_store_up 0\n");
+    team.postgres.resume().unwrap();
+    until("the worker to find the store", || get("/healthz").contains(" 200 "));
+
+    worker.signal(Signal::TERM);
+    until("the drain", || row(&team.world.json("worker list", 0), "0/state") == "draining");
+    team.world.release("x");
+    let run =
+        team.world.status_until("r", |run| run["tasks"][0]["state"] == "checking" && warns(run, "no worker takes"));
+    assert_eq!(run["tasks"][1]["state"], "running");
+    assert_has_all(
+        get("/metrics"),
+        &["\ngreenrail_worker_draining 1\n", "\ngreenrail_worker_jobs_total{result=\"late\"} 0\n"],
+    );
+    worker.stop(Signal::TERM).exits(0);
+    assert_eq!(team.world.json("worker list", 0), json!([]));
+
+    let _worker = team.worker("new", "");
+    running.finish().exits(0);
+    assert_eq!(team.world.sh("git show greenrail/r:x.txt greenrail/r:y.txt"), "1\n1\n2");
+}
+
+#[test]
+fn a_run_is_aborted_whether_its_jobs_wait_or_run() {
+    let team = Team::new("did; hold $task", "9s");
+    let _worker = team.worker("w", "--slots 1");
+    let running = team.world.spawn(&team.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]})));
+    team.world.reached("x");
+    let run = team.greenrail("elsewhere", "--json abort r").json();
+    assert_eq!(row(&run, "state tasks/0/files_changed tasks/1/invocations"), "aborted 1 0");
+    assert!(running.finish().code.is_some() && !team.has_job("state <> 'ended'"));
+}
