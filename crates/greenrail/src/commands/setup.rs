@@ -11,6 +11,10 @@ use std::path::PathBuf;
 
 /// Find agents, checks and set-up, and write greenrail.toml
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  greenrail init --dry-run
+  greenrail init && greenrail doctor
+  greenrail init --import ~/src/ludi-agent-kit")]
 pub(crate) struct Init {
     /// Take models, roles, checks and policy from Codex Orchestrator, ludi-agent-kit or pi-orchestrator: from these
     /// files or folders, or else from their usual places

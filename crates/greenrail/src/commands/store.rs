@@ -7,10 +7,11 @@ use crate::{
 };
 use greenrail_engine::StoreCopy;
 
-/// Bring this machine's history to a team's PostgreSQL store
+/// Bring this machine's history to the shared store, in PostgreSQL
 #[derive(clap::Args)]
-#[command(after_help = "Example:
-  GREENRAIL_STORE=postgres://greenrail@db.example.com/greenrail greenrail store copy")]
+#[command(after_help = "Examples:
+  export GREENRAIL_STORE=postgres://greenrail@db.example.com/greenrail
+  greenrail store copy")]
 pub(crate) struct Store {
     #[command(subcommand)]
     action: Action,
