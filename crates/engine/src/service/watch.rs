@@ -5,7 +5,7 @@ use crate::{error::Result, journal};
 use greenrail_core::{
     ids::{JobId, RunId},
     run::{Run, Status, WaitKind},
-    view::{Live, Narrator, PlanView, Progress, Report},
+    view::{Activity, Live, Narrator, PlanView, Progress, Report},
 };
 use greenrail_git::Repo;
 use greenrail_store::Store;
@@ -70,8 +70,9 @@ impl Watch {
     pub fn refresh(&self, live: &mut Live) -> bool {
         let mut has_changed = false;
         for activity in &mut live.active {
-            let dir = self.service.job_dir(&self.run.spec().id, JobId(activity.job), FRESH_FOR);
-            let doing = dir.ok().and_then(|dir| log_page::doing(&dir));
+            let job = JobId(activity.job);
+            let from_log = || log_page::doing(&self.service.job_dir(&self.run.spec().id, job, FRESH_FOR).ok()?);
+            let doing = self.run.hold_up(job).map_or_else(from_log, Activity::doing_line);
             has_changed |= doing != activity.doing;
             activity.doing = doing;
         }

@@ -231,7 +231,9 @@ pub(super) fn inspect_where_it_runs(
     if !config.workspace.copy.is_empty() {
         remarks.notes.push("`copy` files stay on this machine; each worker brings its own.".into());
     }
-    Vec::new()
+    let lack =
+        "no running worker has codex, claude or pi; start one first, or declare the workers' agent under [agents]";
+    config.agents.is_empty().then(|| problem("[store]", lack)).into_iter().collect()
 }
 
 /// What to mask, should an agent print the file that these settings are in.

@@ -52,8 +52,14 @@ impl Worker {
                 serde_json::json!({ "name": state.name, "agents": state.agents, "url": address })
             ))?;
         }
-        let agents = if state.agents.is_empty() { "no agent".into() } else { text::list(&state.agents) };
-        say(&format!("Worker {} takes {} jobs at once: checks, and calls of {agents}.", state.name, state.slots));
+        let takes = format!("Worker {} takes {} jobs at once", state.name, state.slots);
+        say(&if state.agents.is_empty() {
+            format!(
+                "{takes}, but only checks: it has no agent. Install codex, claude or pi, or declare one under [agents]."
+            )
+        } else {
+            format!("{takes}: checks, and calls of {}.", text::list(&state.agents))
+        });
         address.inspect(|url| say(&format!("Its health is at {url}/healthz, and its figures are at {url}/metrics.")));
         if let Some((listener, _)) = listener {
             let routes = server::health::of_worker(handle.clone());

@@ -17,6 +17,11 @@ impl Run {
         self.lost.contains_key(&job)
     }
 
+    /// Why a job that is for a worker does not get on.
+    pub fn hold_up(&self, job: JobId) -> Option<&str> {
+        self.jobs.get(&job)?.held_up.as_deref()
+    }
+
     /// What lost calls may still spend beyond what they were charged.
     pub(crate) fn held_for_lost(&self) -> Amount {
         #[cfg(test)]

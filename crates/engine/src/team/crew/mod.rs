@@ -122,11 +122,12 @@ impl WorkerProcess {
         let held: HashMap<_, _> = queue.held_by(&name)?.into_iter().collect();
         for mut claim in self.runs.recall_claims(say) {
             claim.signals = held.get(&claim.lease).copied().unwrap_or(STOP);
-            self.begin(claim, say)?;
+            // One that cannot be read must not keep the worker from ever starting again.
+            self.begin(claim, say).unwrap_or_else(|error| say(&error.to_string()));
         }
         let pulse = self.handle.start_pulse(team.clone());
         let (mut quits, mut last_error) = (0, None);
-        while quits == 0 || (quits < 3 && !self.errands.is_empty()) {
+        while quits == 0 || !self.errands.is_empty() {
             let Ok(first) = self.messages.recv() else { break };
             let heard: Vec<_> = [first].into_iter().chain(self.messages.try_iter()).collect();
             let error = self.step(heard, &mut quits, say).err().map(|error| error.to_string());
@@ -134,7 +135,7 @@ impl WorkerProcess {
             last_error = error;
         }
         pulse.stop();
-        self.runs.tend(|_| true)?;
+        self.runs.tend(|_| false)?;
         Ok(queue.leave(&name)?)
     }
 

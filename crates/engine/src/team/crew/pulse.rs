@@ -77,7 +77,11 @@ impl WorkerHandle {
     /// From now on, the first SIGINT or SIGTERM drains the worker, the second stops its jobs, and the third ends it.
     pub fn drain_on_signals(&self) -> Result<()> {
         let (mut signals, handle) = (Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?, self.clone());
-        thread::spawn(move || signals.forever().for_each(|_| handle.send(Message::Quit)));
+        thread::spawn(move || {
+            signals.forever().take(2).for_each(|_| handle.send(Message::Quit));
+            // From here, since the worker's own thread may be waiting for the store. As any kill, it loses nothing.
+            signals.forever().try_for_each(signal_hook::low_level::emulate_default_handler)
+        });
         Ok(())
     }
 

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError, mpsc::Sender},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc::Sender},
 };
 
 pub(super) struct Runs {
@@ -35,12 +35,18 @@ pub(super) struct Followed {
     pub(super) created: Timestamp,
     pub(super) cache: Cache,
     pub(super) worker: Worker,
-    /// Where the worker's reports go, by job.
-    routes: Arc<Mutex<HashMap<JobId, Sender<Event>>>>,
+    routes: Arc<Mutex<Routes>>,
     run: Run,
     next_seq: u64,
     /// Jobs whose late result may have yet to reach the ledger.
     late: Vec<JobId>,
+}
+
+/// Where the worker's reports go, by job.
+type Routes = HashMap<JobId, Sender<Event>>;
+
+fn routes(shared: &Mutex<Routes>) -> MutexGuard<'_, Routes> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A claim on disk. After its lease has run out, the queue no longer gives the job.
@@ -57,7 +63,7 @@ struct Kept {
 
 impl Followed {
     pub(super) fn route(&self, job: JobId, events: Sender<Event>) {
-        self.routes.lock().unwrap_or_else(PoisonError::into_inner).insert(job, events);
+        routes(&self.routes).insert(job, events);
     }
 }
 
@@ -85,6 +91,7 @@ impl Runs {
                 order,
             }));
         }
+        claims.sort_by_key(|claim| claim.lease.job);
         claims
     }
 
@@ -92,7 +99,9 @@ impl Runs {
     /// and are gone once their work is saved.
     pub(super) fn keep(&self, claim: Claim, task: Option<TaskId>) -> Result<Vec<PathBuf>> {
         let (job, Claim { lease, need, order, rules, .. }) = (claim.lease.job, claim);
-        let is_earlier = |other: Kept| other.job < job && task.is_some() && other.task == task;
+        let is_under_way = |job| self.known.get(&lease.run).is_some_and(|run| routes(&run.routes).contains_key(&job));
+        let is_earlier =
+            |other: Kept| other.job < job && task.is_some() && other.task == task && is_under_way(other.job);
         let earlier =
             entries(&self.claims(&lease.run)).filter(|file| read_json(file).is_some_and(is_earlier)).collect();
         let kept = Kept { job, task, fence: lease.fence.0, need, order, rules: rules.0 };
@@ -103,7 +112,7 @@ impl Runs {
         // One that stays is handed in again after a restart, which does no harm.
         let _ = remove(&self.claims(&lease.run).join(lease.job.to_string()));
         if let Some(followed) = self.known.get_mut(&lease.run) {
-            followed.routes.lock().unwrap_or_else(PoisonError::into_inner).remove(&lease.job);
+            routes(&followed.routes).remove(&lease.job);
             followed.late.extend((*end == End::Late).then_some(lease.job));
         }
     }
@@ -151,16 +160,15 @@ impl Runs {
     fn load(&self, id: &RunId, created: Timestamp) -> Result<Followed> {
         let (run, next_seq) = journal::load(&*self.team.store, id)?;
         let cache = Cache::open(&self.home, &run)?;
-        let routes: Arc<Mutex<HashMap<JobId, Sender<Event>>>> = Arc::default();
-        let to_errands = routes.clone();
+        let shared: Arc<Mutex<Routes>> = Arc::default();
+        let to_errands = shared.clone();
         let report = move |report: Report| {
             let (Report::Reading(job, _) | Report::Ended(job, _)) = report;
-            let routes = to_errands.lock().unwrap_or_else(PoisonError::into_inner);
-            let _ = routes.get(&job).map(|errand| errand.send(Event::Report(report)));
+            let _ = routes(&to_errands).get(&job).map(|errand| errand.send(Event::Report(report)));
         };
         let worker = Worker::new(self.home.clone(), cache.repo.clone(), id.clone(), Arc::new(report));
         worker.conceal(self.secrets.clone());
-        Ok(Followed { created, cache, worker, routes, run, next_seq, late: Vec::new() })
+        Ok(Followed { created, cache, worker, routes: shared, run, next_seq, late: Vec::new() })
     }
 
     fn forget(&mut self, id: &RunId) -> Result<()> {

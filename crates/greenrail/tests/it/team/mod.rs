@@ -1,4 +1,4 @@
-//! Coordinators and workers on one PostgreSQL store. Every machine is a home of its own, and every agent a script.
+//! Coordinators and workers on one PostgreSQL store. Every machine is a home of its own, and every agent or its model a script.
 
 mod anywhere;
 mod faults;
@@ -25,6 +25,10 @@ impl Team {
 
     fn on(postgres: Postgres, script: &str, lease: &str) -> Self {
         let world = World::tiered(&format!("first() {{ mkdir \"$SHARED/first-$1\" 2>/dev/null; }}\n{script}"));
+        Self::around(world, postgres, lease)
+    }
+
+    fn around(world: World, postgres: Postgres, lease: &str) -> Self {
         world.sh("git init -q --bare --template= ../exchange.git");
         let (url, exchange) = (postgres.url(), text(&world.path("exchange.git")));
         world.configure(&format!("[store]\nurl = '{url}'\nexchange = '{exchange}'\nlease = '{lease}'"));

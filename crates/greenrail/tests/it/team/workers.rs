@@ -1,7 +1,11 @@
 //! Which worker gets what, and how one comes and goes.
 
 use super::{Team, http, warns};
-use crate::world::{assert_has, assert_has_all, row, rows, until, write};
+use crate::{
+    conformance::rig::Rig,
+    world::{Running, World, assert_has, assert_has_all, row, rows, until, write},
+};
+use greenrail_testkit::{Program, ScriptedModel, Step, postgres::Postgres};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -106,4 +110,48 @@ fn a_run_is_aborted_whether_its_jobs_wait_or_run() {
     let run = team.greenrail("elsewhere", "--json abort r").json();
     assert_eq!(row(&run, "state tasks/0/files_changed tasks/1/invocations"), "aborted 1 0");
     assert!(running.finish().code.is_some() && !team.has_job("state <> 'ended'"));
+}
+
+/// The real pi, on a scripted model.
+#[test]
+fn a_real_agent_is_corrected_in_its_session_and_afresh_once_its_worker_has_gone() {
+    let done = || Step::say(r#"{"status": "completed", "summary": "Wrote it."}"#);
+    let wait = r#"echo close >b.txt; touch "$SHARED/reached-second"; until [ -e "$SHARED/released-second" ]; do sleep 0.1; done"#;
+    let steps =
+        [Step::shell("echo wrong >b.txt"), done(), Step::shell(wait), done(), Step::shell("echo right >b.txt"), done()];
+    let Rig { world, model, .. } =
+        Rig::new(|home, model| Program::Pi.prepare(home, model), ScriptedModel::in_order(steps));
+    world.check("right", r#"grep -q right b.txt || { echo "b.txt says $(cat b.txt)"; exit 1; }"#);
+    let team = Team::around(world, Postgres::start().unwrap(), "30s");
+    // With the first machine's HOME, where pi is signed in.
+    let start = |machine| {
+        let mut worker = team.command(machine, env!("CARGO_BIN_EXE_greenrail"));
+        Running::start(worker.env("HOME", &team.world.home).arg("worker"))
+    };
+    let first = start("a");
+    let running = team.world.spawn(&format!("--json {}", team.world.one_task("r")));
+    team.world.reached("second");
+    first.signal(Signal::TERM);
+    until("the drain", || row(&team.world.json("worker list", 0), "0/state") == "draining");
+    let _second = start("b");
+    team.world.release("second");
+    first.finish().exits(0);
+    running.finish().exits(0);
+
+    let requests = model.requests();
+    assert!(requests[2].mentions("b.txt says wrong") && requests[2].mentions("echo wrong"), "the same session");
+    assert!(requests[4].mentions("b.txt says close") && !requests[4].mentions("echo wrong"), "a new session");
+    assert_has(team.greenrail("laptop", "logs r x").exits(0).stdout, "echo right >b.txt");
+}
+
+#[test]
+fn a_run_that_declares_no_agent_has_those_of_the_workers() {
+    let team = Team::around(World::bare(), Postgres::start().unwrap(), "30s");
+    let plan = || team.world.greenrail("run Tidy --dry-run --planner single --check true");
+    assert_has(plan().exits(2).stderr, "no running worker has codex, claude or pi");
+    // It is never called.
+    team.edit_config("w", |config| config + "\n[agents.codex]\nkind = 'codex'\ncommand = ['false']\n");
+    let _worker = team.worker("w", "");
+    until("the worker", || team.world.json("worker list", 0) != json!([]));
+    assert_has(plan().exits(0).stdout, "implementer");
 }
