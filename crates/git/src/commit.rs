@@ -1,7 +1,8 @@
 //! Writing and reading commits.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
+use crate::objects::Kind;
 use crate::process::Git;
 use crate::{Error, Oid, Repo, Result};
 
@@ -58,10 +59,10 @@ impl Repo {
 
     /// A commit that never lands, of a tree or of another commit's tree. Saving work must not need an identity.
     pub fn private_commit(&self, tree: &Oid, parent: &Oid, message: &str) -> Result<Oid> {
-        let git = ["GIT_AUTHOR", "GIT_COMMITTER"].iter().fold(self.git(), |git, who| {
-            git.env(&format!("{who}_NAME"), "greenrail").env(&format!("{who}_EMAIL"), PRIVATE_EMAIL)
-        });
-        self.commit_with(git, tree, &[parent], message, Sign::No)
+        let (tree, parent) = (self.tree_of(tree)?, self.peel(parent, Kind::Commit)?);
+        let who = format!("greenrail <{PRIVATE_EMAIL}> {} +0000", UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
+        let commit = format!("tree {tree}\nparent {parent}\nauthor {who}\ncommitter {who}\n\n{message}\n");
+        self.write_object(Kind::Commit, commit.as_bytes())
     }
 
     fn commit_with(&self, git: Git<'_>, tree: &Oid, parents: &[&Oid], message: &str, sign: Sign) -> Result<Oid> {

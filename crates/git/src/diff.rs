@@ -1,16 +1,16 @@
 //! What differs between two commits or trees. No setting, attribute or diff driver of the checkout has a say.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
 use crate::index::Entry;
-use crate::process::{Git, path_from, records};
-use crate::{Error, Mode, Oid, Repo, Result, files};
+use crate::process::{Git, literal, path_from};
+use crate::resident::{Residents, expect_line, field};
+use crate::{Mode, Oid, Repo, Result, files, listing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChangeStatus {
@@ -57,11 +57,14 @@ pub(crate) struct Difference {
 }
 
 const LONGEST_LINK: u64 = 4096;
+const LONGEST_MARKER: u64 = 4096;
+/// Git takes a file for binary if there is a NUL among so many bytes at its start.
+const BINARY_PROBE: u64 = 8000;
 
 impl Repo {
     /// Sorted by path.
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
-        let differences = self.raw_diff(from, to, "-M")?;
+        let differences = self.raw_diff(from, to, &self.staff().find_renames, "-M")?;
         let new_blobs = |wanted: fn(Mode) -> bool| {
             differences.iter().flat_map(|diff| &diff.new).filter(move |(mode, _)| wanted(*mode)).map(|(_, oid)| oid)
         };
@@ -149,65 +152,81 @@ impl Repo {
 
     /// Those of these files that hold lines which open or close a conflict, and how many.
     pub fn conflict_markers(&self, commit: &Oid, paths: &[impl AsRef<Path>]) -> Result<BTreeMap<PathBuf, usize>> {
-        let prefix = format!("{commit}:");
-        let mut marked = BTreeMap::new();
-        for paths in paths.chunks(200) {
-            let grep = self.git_on_objects().args(["grep", "-z", "-c", "-I", "--no-color", "-E", "^(<{7,}|>{7,}) "]);
-            let found = grep.arg(commit).arg("--").args(paths.iter().map(|path| literal(path.as_ref()))).query()?;
-            let found = found.unwrap_or_default();
-            // A name ends with a NUL, and its count with a newline.
-            let mut fields = records(&found);
-            let mut name = fields.next().unwrap_or_default();
-            for field in fields {
-                let (count, next) = field.split_at(field.iter().position(|&byte| byte == b'\n').unwrap_or(0));
-                let count = String::from_utf8_lossy(count).parse().map_err(|_| Error::unexpected("grep", &found))?;
-                marked.extend(name.strip_prefix(prefix.as_bytes()).map(|path| (path_from(path), count)));
-                name = next.get(1..).unwrap_or_default();
-            }
+        if paths.is_empty() {
+            return Ok(BTreeMap::new());
         }
-        Ok(marked)
+        let listing = self.listing(commit)?;
+        let files = paths.iter().filter_map(|path| listing::find(&listing, path.as_ref()));
+        let files: Vec<_> = files.filter(|file| matches!(file.mode, Mode::File | Mode::Executable)).collect();
+        let counts = self.scan_blobs(files.iter().map(|file| &file.oid), |blob, _| count_markers(blob))?;
+        let counted = files.iter().zip(counts).filter_map(|(file, count)| Some((file.path.clone(), count?)));
+        Ok(counted.filter(|(_, count)| *count > 0).collect())
     }
 
     pub(crate) fn differences(&self, from: &Oid, to: &Oid) -> Result<Vec<Difference>> {
-        self.raw_diff(from, to, "--no-renames")
+        self.raw_diff(from, to, &self.staff().compare, "--no-renames")
     }
 
-    fn diff_tree(&self, from: &Oid, to: &Oid) -> Git<'static> {
+    fn diff_tree(&self) -> Git<'static> {
         self.git_on_objects()
             .settings(&["core.quotePath=false", "core.abbrev=12", "diff.suppressBlankEmpty=false"])
             .args(["diff-tree", "-r", "-l1000", "--ignore-submodules=none"])
-            .args([from, to])
     }
 
     fn patch_command(&self, from: &Oid, to: &Oid) -> Git<'static> {
-        self.diff_tree(from, to).args(["-p", "-M", "--no-ext-diff", "--no-textconv", "--indent-heuristic"])
+        self.diff_tree().args([from, to]).args(["-p", "-M", "--no-ext-diff", "--no-textconv", "--indent-heuristic"])
     }
 
-    fn raw_diff(&self, from: &Oid, to: &Oid, renames: &str) -> Result<Vec<Difference>> {
-        let output = self.diff_tree(from, to).args(["--raw", "-z", "--no-abbrev", renames]).run()?;
-        parse_raw(&output).ok_or_else(|| Error::unexpected("diff-tree", &output))
+    fn raw_diff(&self, from: &Oid, to: &Oid, residents: &Residents, renames: &str) -> Result<Vec<Difference>> {
+        let trees = format!("{} {}", self.tree_of(from)?, self.tree_of(to)?);
+        let command = || self.diff_tree().args(["--stdin", "--raw", "-z", "--no-abbrev", renames]);
+        // Git repeats a line that names no object, which tells us where its answer ends.
+        residents.ask(command, format!("{trees}\nover\n").as_bytes(), |answer| {
+            expect_line(answer, &trees)?;
+            let mut differences = Vec::new();
+            while answer.fill_buf()?.starts_with(b":") {
+                read_difference(answer, &mut differences)?;
+            }
+            expect_line(answer, "over").map(|()| differences)
+        })
     }
 }
 
-fn literal(path: &Path) -> OsString {
-    OsString::from_iter([":(literal)".as_ref(), path.as_os_str()])
-}
-
-fn parse_raw(output: &[u8]) -> Option<Vec<Difference>> {
-    let mut differences = Vec::new();
-    let mut fields = records(output);
-    while let Some(header) = fields.next() {
-        let header: Vec<&[u8]> = header.strip_prefix(b":")?.split(|&byte| byte == b' ').collect();
-        let [old_mode, new_mode, old_oid, new_oid, status] = header[..] else { return None };
-        let side = |mode, oid| Mode::parse(mode).zip(Oid::from_output(oid).ok());
-        let (old, new, path) = (side(old_mode, old_oid), side(new_mode, new_oid), path_from(fields.next()?));
-        if status.starts_with(b"R") {
-            let renamed_from = Some(path.clone());
-            differences.push(Difference { path, old, new: None, renamed_from: None });
-            differences.push(Difference { path: path_from(fields.next()?), old: None, new, renamed_from });
-        } else {
-            differences.push(Difference { path, old, new, renamed_from: None });
+fn count_markers(blob: &mut dyn BufRead) -> io::Result<usize> {
+    let mut start = Vec::new();
+    blob.take(BINARY_PROBE).read_to_end(&mut start)?;
+    if start.contains(&0) {
+        return Ok(0);
+    }
+    let (mut text, mut line, mut count) = (start.as_slice().chain(blob), Vec::new(), 0);
+    while text.by_ref().take(LONGEST_MARKER).read_until(b'\n', &mut line)? > 0 {
+        if let [sign @ (b'<' | b'>'), ..] = line[..] {
+            let signs = line.iter().take_while(|&&byte| byte == sign).count();
+            count += usize::from(signs >= 7 && line.get(signs) == Some(&b' '));
         }
+        if !line.ends_with(b"\n") {
+            text.skip_until(b'\n')?;
+        }
+        line.clear();
     }
-    Some(differences)
+    Ok(count)
+}
+
+fn read_difference(answer: &mut dyn BufRead, differences: &mut Vec<Difference>) -> io::Result<()> {
+    let header = field(answer, 0)?;
+    let [old_mode, new_mode, old_oid, new_oid, status] =
+        header[1..].split(|&byte| byte == b' ').collect::<Vec<_>>()[..]
+    else {
+        return Err(io::Error::other(format!("it printed {:?}", String::from_utf8_lossy(&header))));
+    };
+    let side = |mode, oid| Mode::parse(mode).zip(Oid::from_output(oid).ok());
+    let (old, new, path) = (side(old_mode, old_oid), side(new_mode, new_oid), path_from(&field(answer, 0)?));
+    if status.starts_with(b"R") {
+        let renamed_from = Some(path.clone());
+        differences.push(Difference { path, old, new: None, renamed_from: None });
+        differences.push(Difference { path: path_from(&field(answer, 0)?), old: None, new, renamed_from });
+    } else {
+        differences.push(Difference { path, old, new, renamed_from: None });
+    }
+    Ok(())
 }

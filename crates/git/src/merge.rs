@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::process::{path_from, records};
+use crate::process::{bytes_of, path_from, records};
 use crate::{Oid, Repo, Result, files, index};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +25,9 @@ impl Repo {
         if base == onto || base == theirs {
             return Ok(Merge::Clean { tree: self.tree_of(if base == onto { theirs } else { onto })? });
         }
+        if let Some(tree) = self.merge_of_separate_files(base, theirs, onto)? {
+            return Ok(Merge::Clean { tree });
+        }
         let attributes = self.rule_files(onto, ".gitattributes")?;
         let git = self.git_in(attributes.path(), &attributes.path().join(".git"));
         let git = git.args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
@@ -41,6 +44,18 @@ impl Repo {
             (Some(1), Some(Ok(tree))) => Ok(Merge::Conflicted { tree, paths: output.map(path_from).collect() }),
             _ => Err(merged.error()),
         }
+    }
+
+    /// Where the sides write different files and remove none, nothing was renamed, and there is nothing to decide.
+    fn merge_of_separate_files(&self, base: &Oid, theirs: &Oid, onto: &Oid) -> Result<Option<Oid>> {
+        let (ours, theirs) = (self.differences(base, onto)?, self.differences(base, theirs)?);
+        let mut written = HashSet::new();
+        if !ours.iter().chain(&theirs).all(|diff| diff.new.is_some() && written.insert(&diff.path)) {
+            return Ok(None);
+        }
+        let edits: Vec<_> = theirs.iter().map(|diff| (bytes_of(&diff.path), diff.new.clone())).collect();
+        // This fails if one side has made a file where the other has made a directory.
+        Ok(self.edit_tree(onto, &edits).ok())
     }
 
     /// A child of `commit` in which these files or directories are as in `from`; what `from` lacks is removed.

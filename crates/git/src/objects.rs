@@ -1,12 +1,32 @@
-//! Reading trees and blobs.
+//! Reading and writing objects.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
-use crate::process::{path_from, records, split_once};
-use crate::{Error, Oid, Repo, Result, files};
+use crate::error::IoContext;
+use crate::process::{bytes_of, quoted};
+use crate::resident::field;
+use crate::{Error, Oid, Repo, Result, files, listing};
+
+/// So many requests fit into any pipe, so writing them cannot wait for answers to be read.
+const REQUESTS_AT_ONCE: usize = 48;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    Tree,
+    Commit,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Kind::Tree => "tree",
+            Kind::Commit => "commit",
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -17,10 +37,14 @@ pub enum Mode {
 }
 
 impl Mode {
+    pub(crate) const ALL: [Mode; 4] = [Mode::File, Mode::Executable, Mode::Symlink, Mode::Gitlink];
+
     pub(crate) fn parse(octal: &[u8]) -> Option<Mode> {
-        [Mode::File, Mode::Executable, Mode::Symlink, Mode::Gitlink]
-            .into_iter()
-            .find(|mode| mode.octal().as_bytes() == octal)
+        Mode::ALL.into_iter().find(|mode| mode.octal().as_bytes() == octal)
+    }
+
+    pub(crate) fn bits(self) -> u32 {
+        self.octal().bytes().fold(0, |bits, digit| bits << 3 | u32::from(digit - b'0'))
     }
 
     pub(crate) fn octal(self) -> &'static str {
@@ -43,7 +67,8 @@ pub struct TreeEntry {
 impl TreeEntry {
     /// Whether this is a `.gitignore` or `.gitattributes` that git would read: it follows no link to one.
     pub(crate) fn is_rule_file(&self, name: &str) -> bool {
-        matches!(self.mode, Mode::File | Mode::Executable) && self.path.ends_with(name)
+        let before = bytes_of(&self.path).strip_suffix(name.as_bytes());
+        matches!(self.mode, Mode::File | Mode::Executable) && matches!(before, Some([] | [.., b'/']))
     }
 }
 
@@ -62,12 +87,6 @@ impl Blob {
 }
 
 impl Repo {
-    /// Every file, link and gitlink of a commit or tree, in git's order.
-    pub fn tracked_files(&self, commit: &Oid) -> Result<Vec<TreeEntry>> {
-        let listing = self.git().args(["ls-tree", "-r", "-z", "--full-tree"]).arg(commit).run()?;
-        records(&listing).map(|record| tree_entry(record).ok_or_else(|| Error::unexpected("ls-tree", record))).collect()
-    }
-
     /// The tracked files that match a glob, or lie under a directory that does. Globs start at the root, and only
     /// `**` crosses a `/`.
     pub fn files_matching(&self, commit: &Oid, globs: &[impl AsRef<str>]) -> Result<Vec<TreeEntry>> {
@@ -77,56 +96,89 @@ impl Repo {
         Ok(files)
     }
 
-    /// Reads blobs in one process, at most `limit` bytes of each. One that is missing is `None`.
+    /// Reads at most `limit` bytes of each blob. One that is missing is `None`.
     pub fn read_blobs<'a>(&self, oids: impl IntoIterator<Item = &'a Oid>, limit: u64) -> Result<Vec<Option<Blob>>> {
-        self.batch("--batch", oids, |reader, size| {
+        self.scan_blobs(oids, |blob, size| {
             let mut content = Vec::new();
-            let kept = reader.take(size.min(limit)).read_to_end(&mut content)? as u64;
-            io::copy(&mut reader.take(size - kept + 1), &mut io::sink())?;
+            blob.take(limit).read_to_end(&mut content)?;
             Ok(Blob { content, size })
+        })
+    }
+
+    /// Gives `read` the content and the size of each blob. It may stop early.
+    pub(crate) fn scan_blobs<'a, T>(
+        &self,
+        oids: impl IntoIterator<Item = &'a Oid>,
+        read: impl Fn(&mut dyn BufRead, u64) -> io::Result<T>,
+    ) -> Result<Vec<Option<T>>> {
+        self.cat_file(oids.into_iter().map(|oid| format!("contents {oid}\n")), |answer, _, size| {
+            let mut content = answer.take(size);
+            let value = read(&mut content, size)?;
+            io::copy(&mut content, &mut io::sink())?;
+            field(answer, b'\n').map(|_| value)
         })
     }
 
     /// Reads files of a commit by path, at most `limit` bytes of each. One that is not there is `None`.
     pub fn read_files(&self, commit: &Oid, paths: &[impl AsRef<Path>], limit: u64) -> Result<Vec<Option<Blob>>> {
-        let files = self.tracked_files(commit)?;
-        let blobs: std::collections::HashMap<&Path, &Oid> =
-            files.iter().filter(|file| file.mode != Mode::Gitlink).map(|file| (&*file.path, &file.oid)).collect();
-        let wanted: Vec<Option<&Oid>> = paths.iter().map(|path| blobs.get(path.as_ref()).copied()).collect();
+        let files = self.listing(commit)?;
+        let blob = |path: &Path| listing::find(&files, path).filter(|file| file.mode != Mode::Gitlink);
+        let wanted: Vec<Option<&Oid>> = paths.iter().map(|path| Some(&blob(path.as_ref())?.oid)).collect();
         let mut read = self.read_blobs(wanted.iter().flatten().copied(), limit)?.into_iter();
         Ok(wanted.iter().map(|oid| oid.and_then(|_| read.next().flatten())).collect())
     }
 
     pub(crate) fn sizes<'a>(&self, oids: impl IntoIterator<Item = &'a Oid>) -> Result<Vec<Option<u64>>> {
-        self.batch("--batch-check", oids, |_, size| Ok(size))
+        self.cat_file(oids.into_iter().map(|oid| format!("info {oid}\n")), |_, _, size| Ok(size))
     }
 
-    fn batch<'a, T>(
+    /// The object itself if it is of this kind, or else the one of this kind that it leads to.
+    pub(crate) fn peel(&self, oid: &Oid, kind: Kind) -> Result<Oid> {
+        let request = format!("info {oid}^{{{}}}\n", kind.name());
+        let found = self.cat_file([request].into_iter(), |_, found, _| Ok(found.parse()))?.pop().flatten();
+        found.unwrap_or_else(|| Err(Error::UnknownRevision { rev: oid.to_string() }))
+    }
+
+    /// `read` gets what follows the line that gives an object's id and size.
+    fn cat_file<T>(
         &self,
-        mode: &str,
-        oids: impl IntoIterator<Item = &'a Oid>,
-        read: impl Fn(&mut dyn BufRead, u64) -> io::Result<T>,
+        requests: impl Iterator<Item = String>,
+        read: impl Fn(&mut dyn BufRead, &str, u64) -> io::Result<T>,
     ) -> Result<Vec<Option<T>>> {
-        let requests: Vec<String> = oids.into_iter().map(|oid| format!("{oid}\n")).collect();
-        if requests.is_empty() {
-            return Ok(Vec::new());
+        let (requests, mut all) = (Vec::from_iter(requests), Vec::new());
+        for requests in requests.chunks(REQUESTS_AT_ONCE) {
+            let command = || self.git().args(["cat-file", "--batch-command"]);
+            self.staff().read_objects.ask(command, requests.concat().as_bytes(), |answer| {
+                for _ in requests {
+                    let header = field(answer, b'\n')?;
+                    let header = String::from_utf8_lossy(&header);
+                    let mut words = header.split(' ');
+                    let found = words.next().zip(words.nth(1).and_then(|size| size.parse().ok()));
+                    all.push(found.map(|(oid, size)| read(answer, oid, size)).transpose()?);
+                }
+                Ok(())
+            })?;
         }
-        self.git().args(["cat-file", "--buffer", mode]).input(requests.concat()).stream(|reader| {
-            let answer = |_| {
-                let mut header = String::new();
-                reader.read_line(&mut header)?;
-                let size = header.split_whitespace().nth(2).and_then(|size| size.parse().ok());
-                size.map(|size| read(reader, size)).transpose()
-            };
-            requests.iter().map(answer).collect()
-        })
+        Ok(all)
+    }
+
+    pub(crate) fn write_object(&self, kind: Kind, content: &[u8]) -> Result<Oid> {
+        let file = tempfile::NamedTempFile::new().and_then(|mut file| file.write_all(content).map(|()| file));
+        let file = file.cannot("write a file in", &std::env::temp_dir())?;
+        let writers = match kind {
+            Kind::Tree => &self.staff().write_trees,
+            Kind::Commit => &self.staff().write_commits,
+        };
+        let command = || self.git().args(["hash-object", "-w", "--no-filters", "--stdin-paths", "-t", kind.name()]);
+        let request = [quoted(bytes_of(file.path())), vec![b'\n']].concat();
+        Oid::from_output(&writers.ask(command, &request, |answer| field(answer, b'\n'))?)
     }
 
     /// A directory with only the commit's files of one name, so that git reads its rules from that commit.
     pub(crate) fn rule_files(&self, commit: &Oid, name: &str) -> Result<tempfile::TempDir> {
         let dir = files::scratch_dir()?;
-        let mut rules = self.tracked_files(commit)?;
-        rules.retain(|file| file.is_rule_file(name));
+        let files = self.listing(commit)?;
+        let rules: Vec<_> = files.iter().filter(|file| file.is_rule_file(name)).collect();
         for (file, blob) in rules.iter().zip(self.read_blobs(rules.iter().map(|file| &file.oid), u64::MAX)?) {
             if let Some(blob) = blob {
                 files::write(&dir.path().join(&file.path), blob.content)?;
@@ -134,15 +186,6 @@ impl Repo {
         }
         Ok(dir)
     }
-}
-
-fn tree_entry(record: &[u8]) -> Option<TreeEntry> {
-    let (head, path) = split_once(record, b'\t')?;
-    let mut fields = head.split(|&byte| byte == b' ');
-    let (mode, oid) = (Mode::parse(fields.next()?)?, Oid::from_output(fields.nth(1)?).ok()?);
-    // Git refuses to check such a path out, and so must we.
-    let safe = path.split(|&byte| byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."));
-    safe.then(|| TreeEntry { path: path_from(path), mode, oid })
 }
 
 /// A pattern without the `./` or `/` that people put around it.

@@ -18,6 +18,21 @@ impl Oid {
         &self.0[..12]
     }
 
+    /// As trees and indexes store it.
+    pub(crate) fn raw(&self) -> impl Iterator<Item = u8> {
+        let value = |digit: u8| if digit > b'9' { digit - b'a' + 10 } else { digit - b'0' };
+        self.0.as_bytes().as_chunks().0.iter().map(move |&[high, low]| value(high) << 4 | value(low))
+    }
+
+    pub(crate) fn raw_len(&self) -> usize {
+        self.0.len() / 2
+    }
+
+    pub(crate) fn from_raw(bytes: &[u8]) -> Oid {
+        let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        Oid(digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect())
+    }
+
     pub(crate) fn from_output(bytes: &[u8]) -> Result<Oid> {
         String::from_utf8_lossy(bytes.trim_ascii()).parse()
     }

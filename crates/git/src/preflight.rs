@@ -3,27 +3,25 @@
 use std::path::PathBuf;
 
 use crate::objects::Mode;
+use crate::process::side_by_side;
 use crate::{Error, Oid, Repo, Result, TreeEntry};
 
 impl Repo {
     /// Refuses if git would not commit for want of a name or an address.
     pub fn require_identity(&self) -> Result<()> {
-        for variable in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
-            if !self.git().args(["var", variable]).attempt()?.status.success() {
-                return Err(Error::NoIdentity);
-            }
-        }
-        Ok(())
+        let knows = |who: &str| self.git().args(["var", who]).attempt().map(|asked| asked.status.success());
+        let (author, committer) = side_by_side(|| knows("GIT_AUTHOR_IDENT"), || knows("GIT_COMMITTER_IDENT"));
+        if author? && committer? { Ok(()) } else { Err(Error::NoIdentity) }
     }
 
     /// Refuses, with the cause, if a workspace at `commit` would not be whole. A partial clone fetches what it lacks.
     pub fn require_whole_tree(&self, commit: &Oid) -> Result<()> {
         self.fetch_missing_files(commit)?;
-        let files = self.tracked_files(commit)?;
+        let files = self.listing(commit)?;
         if self.lfs_storage().is_none() && self.uses_lfs(&files)? {
             return Err(Error::LfsMissing);
         }
-        let gitlinks: Vec<_> = files.into_iter().filter(|file| file.mode == Mode::Gitlink).collect();
+        let gitlinks: Vec<_> = files.iter().filter(|file| file.mode == Mode::Gitlink).cloned().collect();
         for submodule in self.submodules(commit, &gitlinks)? {
             if let Some(repo) = &submodule.repo {
                 repo.require_whole_tree(&submodule.commit)?;

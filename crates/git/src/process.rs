@@ -1,9 +1,10 @@
 //! The one place that starts git.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
@@ -100,7 +101,7 @@ impl<'a> Git<'a> {
     }
 
     pub(crate) fn private_index(self, index: &Path) -> Self {
-        self.settings(PRIVATE_INDEX).env("GIT_INDEX_FILE", index)
+        self.settings(PRIVATE_INDEX).env("GIT_INDEX_FILE", index).env("GIT_INDEX_VERSION", "2")
     }
 
     pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -160,6 +161,10 @@ impl<'a> Git<'a> {
                 .and_then(|file| filled(file, &self.input))
                 .cannot("write a file in", &std::env::temp_dir())?,
         };
+        self.spawn_on([stdin, stdout, stderr])
+    }
+
+    fn spawn_on(&mut self, [stdin, stdout, stderr]: [Stdio; 3]) -> Result<Child> {
         self.command.stdin(stdin).stdout(stdout).stderr(stderr);
         if self.own_session {
             // SAFETY: `setsid` is async-signal-safe, and the closure touches no memory.
@@ -175,6 +180,13 @@ impl<'a> Git<'a> {
 
     fn broken(&self, error: &io::Error) -> Error {
         Error::Git { command: self.name.clone(), detail: error.to_string() }
+    }
+
+    /// Starts git for a dialogue, and gives the command's name too.
+    pub(crate) fn start_piped(mut self, stderr: File) -> Result<(String, Child)> {
+        self.command.env_remove("GIT_FLUSH");
+        let child = self.spawn_on([Stdio::piped(), Stdio::piped(), stderr.into()])?;
+        Ok((self.name, child))
     }
 
     /// Runs to the end, whatever the exit code.
@@ -253,10 +265,8 @@ impl Finished {
         Finished { name, status: output.status, stdout: output.stdout, stderr: tail(&output.stderr[..]) }
     }
 
-    /// What git complained of, on one line.
     pub(crate) fn complaint(&self) -> String {
-        let text = String::from_utf8_lossy(&self.stderr);
-        text.split(char::is_control).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+        complaint(&self.stderr[..])
     }
 
     pub(crate) fn error(&self) -> Error {
@@ -269,12 +279,22 @@ impl Finished {
     }
 }
 
+/// The file is never emptied, since ext4 hurries to the disk with one that is emptied and written again.
 fn filled(mut file: File, input: &[u8]) -> io::Result<Stdio> {
-    file.set_len(0)?;
-    file.rewind()?;
-    file.write_all(input)?;
-    file.rewind()?;
+    if input.is_empty() {
+        file.seek(SeekFrom::End(0))?;
+    } else {
+        file.write_all_at(input, 0)?;
+        file.set_len(input.len() as u64)?;
+        file.rewind()?;
+    }
     Ok(file.into())
+}
+
+/// What git complained of, on one line.
+pub(crate) fn complaint(stderr: impl Read) -> String {
+    let tail = tail(stderr);
+    String::from_utf8_lossy(&tail).split(char::is_control).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// The end of what git said, where the fatal line is.
@@ -285,6 +305,15 @@ fn tail(mut source: impl Read) -> Vec<u8> {
         kept.drain(..kept.len().saturating_sub(KEPT));
     }
     kept
+}
+
+/// For calls of git that do not depend on each other.
+pub fn side_by_side<A: Send, B>(one: impl Fn() -> A + Sync, other: impl FnOnce() -> B) -> (A, B) {
+    thread::scope(|scope| {
+        let beside = thread::Builder::new().spawn_scoped(scope, &one);
+        let other = other();
+        (beside.ok().and_then(|beside| beside.join().ok()).unwrap_or_else(&one), other)
+    })
 }
 
 /// The records of `-z` output.
@@ -298,6 +327,11 @@ pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
 
 pub(crate) fn bytes_of(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
+}
+
+/// A pathspec for this very path, and all under it.
+pub(crate) fn literal(path: &Path) -> OsString {
+    OsString::from_iter([":(literal)".as_ref(), path.as_os_str()])
 }
 
 /// Paths as input for `-z --stdin`.
@@ -318,4 +352,18 @@ pub(crate) fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> 
 /// One value that git printed, without its newline.
 pub(crate) fn line(output: &[u8]) -> &[u8] {
     output.strip_suffix(b"\n").unwrap_or(output)
+}
+
+/// As git reads a value or a path between quotes.
+pub(crate) fn quoted(text: &[u8]) -> Vec<u8> {
+    let mut quoted = vec![b'"'];
+    for &byte in text {
+        match byte {
+            b'\n' => quoted.extend(b"\\n"),
+            b'"' | b'\\' => quoted.extend([b'\\', byte]),
+            _ => quoted.push(byte),
+        }
+    }
+    quoted.push(b'"');
+    quoted
 }

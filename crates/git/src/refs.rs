@@ -1,10 +1,12 @@
 //! greenrail's private refs, and the run branch. The user's hooks never run for them.
 
+use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::process::{line, path_from, records};
 use crate::repo::branch_of;
+use crate::resident::expect_line;
 use crate::{Error, Oid, Repo, Result, files};
 
 /// Every private ref starts with this.
@@ -69,12 +71,7 @@ impl Repo {
 
     /// Creates a branch if it is absent. One that exists at another commit is left alone.
     pub fn create_branch(&self, branch: &str, at: &Oid) -> Result<BranchMove> {
-        let name = branch_ref(branch);
-        match self.branch_tip(branch)? {
-            Some(tip) if tip == *at => Ok(BranchMove::Done),
-            now @ Some(_) => Ok(BranchMove::Elsewhere { now }),
-            None => self.swap(branch, &format!("create {name}\0{at}\0"), None, Some(at)),
-        }
+        self.swap(branch, &format!("create {}\0{at}\0", branch_ref(branch)), None, Some(at))
     }
 
     /// Moves a branch by compare-and-swap.
@@ -117,6 +114,9 @@ impl Repo {
     }
 
     fn change_branch(&self, branch: &str, script: &str, from: &Oid, to: Option<&Oid>) -> Result<BranchMove> {
+        if self.is_plainly_free(branch) && self.detached_operation(branch)?.is_none() {
+            return self.swap(branch, script, Some(from), to);
+        }
         let state = self.branch_state(branch)?;
         if state.as_ref().map(|state| &state.tip) == to {
             return Ok(BranchMove::Done);
@@ -132,6 +132,24 @@ impl Repo {
         }
     }
 
+    /// Whether each worktree's `HEAD` file shows that it is not on the branch. If not, git has to be asked.
+    fn is_plainly_free(&self, branch: &str) -> bool {
+        let is_symbolic = |name: &str| fs::read(self.common_dir().join(name)).is_ok_and(|it| it.starts_with(b"ref:"));
+        let is_elsewhere = |head: String| match head.trim_end().strip_prefix("ref: ") {
+            // A branch may itself stand for another.
+            Some(name) => name != branch_ref(branch) && !is_symbolic(name),
+            None => head.trim_end().parse::<Oid>().is_ok(),
+        };
+        self.config().get("extensions.refstorage").is_none_or(|storage| storage == "files")
+            && self.git_dirs().all(|git_dir| fs::read_to_string(git_dir.join("HEAD")).is_ok_and(is_elsewhere))
+    }
+
+    /// The git directory of each worktree.
+    pub(crate) fn git_dirs(&self) -> impl Iterator<Item = PathBuf> {
+        let linked = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
+        linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()])
+    }
+
     fn swap(&self, branch: &str, script: &str, from: Option<&Oid>, to: Option<&Oid>) -> Result<BranchMove> {
         let Err(error) = self.transact(script, [branch_ref(branch).as_str()]) else { return Ok(BranchMove::Done) };
         match self.branch_tip(branch)? {
@@ -145,9 +163,13 @@ impl Repo {
         if script.is_empty() {
             return Ok(());
         }
+        let command = || {
+            self.git().settings(WAIT_FOR_LOCKS).args(["update-ref", "-m", "greenrail", "--no-deref", "-z", "--stdin"])
+        };
         let run = || {
-            let git = self.git().settings(WAIT_FOR_LOCKS);
-            git.args(["update-ref", "-m", "greenrail", "--no-deref", "-z", "--stdin"]).input(script).run().map(drop)
+            self.staff().update_refs.ask(command, format!("start\0{script}commit\0").as_bytes(), |answer| {
+                expect_line(answer, "start: ok").and_then(|()| expect_line(answer, "commit: ok"))
+            })
         };
         let Err(error) = run() else { return Ok(()) };
         let abandoned: Vec<PathBuf> = names.into_iter().filter_map(|name| self.abandoned_lock(name)).collect();

@@ -5,7 +5,10 @@ use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
 use crate::config::Config;
-use crate::process::{Git, line, path_from};
+use crate::listing::LastListing;
+use crate::objects::Kind;
+use crate::process::{Git, line, path_from, side_by_side};
+use crate::resident::Residents;
 use crate::{Error, Oid, Result};
 
 pub(crate) type Version = (u32, u32);
@@ -24,6 +27,19 @@ struct Inner {
     version: Version,
     config: Config,
     tags: OnceLock<Vec<u8>>,
+    staff: Staff,
+    last_listing: LastListing,
+}
+
+/// The git processes that are kept for a while, by what they do.
+#[derive(Debug, Default)]
+pub(crate) struct Staff {
+    pub(crate) read_objects: Residents,
+    pub(crate) write_trees: Residents,
+    pub(crate) write_commits: Residents,
+    pub(crate) compare: Residents,
+    pub(crate) find_renames: Residents,
+    pub(crate) update_refs: Residents,
 }
 
 /// The commit that a revision names.
@@ -37,7 +53,9 @@ pub struct Resolved {
 impl Repo {
     /// Finds the checkout that holds `dir`.
     pub fn discover(dir: &Path) -> Result<Repo> {
-        Repo::locate(dir, usable_git()?.1)
+        let (usable, found) = side_by_side(usable_git, || Repo::places(dir));
+        let (version, [root, git_dir, common_dir]) = (usable?.1, found?);
+        Repo::open(root, git_dir, common_dir, version)
     }
 
     /// Makes `dir` a repository on `main`, with its files as the first commit.
@@ -49,6 +67,11 @@ impl Repo {
     }
 
     pub(crate) fn locate(dir: &Path, version: Version) -> Result<Repo> {
+        let [root, git_dir, common_dir] = Repo::places(dir)?;
+        Repo::open(root, git_dir, common_dir, version)
+    }
+
+    fn places(dir: &Path) -> Result<[PathBuf; 3]> {
         const PLACES: [&str; 3] = ["--show-toplevel", "--git-dir", "--git-common-dir"];
         let ask = |what: &[&str]| Git::new(dir).args(["rev-parse", "--path-format=absolute"]).args(what);
         let answer = ask(&["--is-bare-repository", "--is-inside-git-dir"]).args(PLACES).attempt()?;
@@ -63,7 +86,7 @@ impl Repo {
             return Err(answer.error());
         }
         let lines: Vec<PathBuf> = line(&answer.stdout).split(|&byte| byte == b'\n').skip(2).map(path_from).collect();
-        let [root, git_dir, common_dir] = match <[PathBuf; 3]>::try_from(lines) {
+        Ok(match <[PathBuf; 3]>::try_from(lines) {
             Ok(places) => places,
             // `rev-parse` has no `-z`, so a path with a newline must be asked for alone.
             Err(_) => {
@@ -71,13 +94,13 @@ impl Repo {
                     PLACES.map(|what| ask(&[what]).run().map(|out| path_from(line(&out))));
                 [root?, git_dir?, common_dir?]
             }
-        };
-        Repo::open(root, git_dir, common_dir, version)
+        })
     }
 
     pub(crate) fn open(root: PathBuf, git_dir: PathBuf, common_dir: PathBuf, version: Version) -> Result<Repo> {
         let config = Config::parse(&Git::on(&git_dir, &root).args(["config", "-z", "--list"]).run()?);
-        Ok(Repo(Arc::new(Inner { root, git_dir, common_dir, version, config, tags: OnceLock::new() })))
+        let (tags, staff, last_listing) = Default::default();
+        Ok(Repo(Arc::new(Inner { root, git_dir, common_dir, version, config, tags, staff, last_listing })))
     }
 
     /// The top of the user's checkout.
@@ -141,8 +164,7 @@ impl Repo {
     }
 
     pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
-        let tree = self.verify().arg(format!("{commit}^{{tree}}")).query()?;
-        Oid::from_output(&tree.ok_or_else(|| Error::UnknownRevision { rev: commit.to_string() })?)
+        self.peel(commit, Kind::Tree)
     }
 
     /// A commit is its own ancestor.
@@ -189,6 +211,14 @@ impl Repo {
 
     pub(crate) fn config(&self) -> &Config {
         &self.0.config
+    }
+
+    pub(crate) fn staff(&self) -> &Staff {
+        &self.0.staff
+    }
+
+    pub(crate) fn last_listing(&self) -> &LastListing {
+        &self.0.last_listing
     }
 
     pub(crate) fn version(&self) -> Version {

@@ -66,9 +66,11 @@ impl Shared {
             let commits = made_before(&self.repo, &parent, tip, wanted)?.ok_or_else(|| moved_away(tip))?;
             Ok(Outcome::Advanced { commits })
         };
-        let tip = self.repo.branch_tip(&branch)?;
-        if let Some(tip) = tip.as_ref().filter(|tip| **tip != from) {
-            return found_at(tip);
+        // The move finds out too that the job was done before, but by then a signer would have been asked again.
+        if self.repo.signs_commits()
+            && let Some(tip) = self.repo.branch_tip(&branch)?.filter(|tip| *tip != from)
+        {
+            return found_at(&tip);
         }
         let (mut last, mut commits) = (parent.clone(), Vec::new());
         for NewCommit { tree, message, merges } in wanted {
@@ -80,13 +82,13 @@ impl Shared {
             };
             commits.push(core_oid(&last));
         }
-        let moved = match tip {
-            Some(_) => self.repo.move_branch(&branch, &from, &last)?,
-            None => self.repo.create_branch(&branch, &last)?,
+        let moved = match self.repo.move_branch(&branch, &from, &last)? {
+            BranchMove::Elsewhere { now: None } => self.repo.create_branch(&branch, &last)?,
+            moved => moved,
         };
         match moved {
             BranchMove::Done => Ok(Outcome::Advanced { commits }),
-            // A git that outlived the last coordinator may have got there first.
+            // An earlier try of this job may have got there first.
             BranchMove::Elsewhere { now: Some(tip) } => found_at(&tip),
             BranchMove::Elsewhere { now: None } => {
                 Err(Halt::Failed(format!("the run branch {branch} was deleted just now; resume to make it again")))

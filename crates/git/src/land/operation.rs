@@ -57,8 +57,7 @@ impl Repo {
             ("rebase-apply/head-name", name.as_str(), Operation::Rebase),
             ("BISECT_START", branch, Operation::Bisect),
         ];
-        let linked = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
-        for git_dir in linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()]) {
+        for git_dir in self.git_dirs() {
             for (file, wanted, operation) in signs {
                 if fs::read_to_string(git_dir.join(file)).is_ok_and(|text| text.lines().any(|name| name == wanted)) {
                     let link = files::read_if_there(&git_dir.join("gitdir"))?;

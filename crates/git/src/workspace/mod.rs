@@ -3,11 +3,14 @@
 mod caches;
 mod copies;
 mod foreign;
+mod index_file;
+mod mend;
 mod patterns;
 mod record;
 mod reset;
 mod setup;
 mod snapshot;
+mod survey;
 mod sweep;
 mod view;
 

@@ -1,11 +1,14 @@
 //! Bringing a workspace to a commit.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+use super::index_file::IndexFile;
+use super::mend::Mending;
 use super::record::Record;
+use super::survey::Survey;
 use super::{Workspace, caches, copies, sweep, view};
 use crate::error::IoContext;
 use crate::files::{self, Lock};
@@ -31,7 +34,7 @@ impl Workspace {
     /// and the difference as staged.
     pub fn reset_staged(&self, head: &Oid, files: &Oid) -> Result<Reset> {
         let lock = self.lock()?;
-        let tracked = self.repo.tracked_files(files)?;
+        let tracked = self.repo.listing(files)?;
         let gitlinks: Vec<TreeEntry> = tracked.iter().filter(|file| file.mode == Mode::Gitlink).cloned().collect();
         let submodules = self.repo.submodules(files, &gitlinks)?;
         let mut record = Record::new(files.clone(), self.conversion(&tracked)?, gitlinks);
@@ -49,9 +52,16 @@ impl Workspace {
             fs::create_dir_all(&storage).cannot("create", &storage)?;
         }
 
-        let candidates = sweep::sweep(&self.dir, &tracked, &self.patterns)?;
+        let index = IndexFile::read(&self.index(), files);
+        let mending = index.as_ref().and_then(|index| Mending::plan(Survey::take(&self.dir, index)?, &tracked));
+        let is_settled = |dir: &Path| mending.as_ref().is_some_and(|mending| !mending.unsettled.contains(dir));
+        let candidates = sweep::sweep(&self.dir, &tracked, &self.patterns, is_settled)?;
+        view::empty(&self.dir.join(".git"))?;
         caches::outdate(&self.dir, &candidates)?;
-        self.check_out(&lock, files)?;
+        // However far a failed mending got, git resets the whole from there, or says why it cannot.
+        if mending.is_none_or(|mending| self.mend(&lock, &mending).is_err()) {
+            self.check_out(&lock, files)?;
+        }
         let mut kept = self.keep_ignored(&lock, candidates)?;
 
         for submodule in submodules {
@@ -65,7 +75,7 @@ impl Workspace {
             }
         }
         record.left_out = copies::copy_in(&self.repo, &self.dir, &tracked, &self.patterns)?;
-        view::create(&self.repo, &self.dir.join(".git"), head, &self.index())?;
+        view::fill(&self.repo, &self.dir.join(".git"), head, &self.index())?;
         record.save(&self.state_dir)?;
         kept.sort();
         Ok(Reset { kept, copied: record.left_out.into_iter().collect() })

@@ -1,15 +1,20 @@
 //! Saving a workspace's files as a commit, whatever the agent did with git.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
+use super::index_file::{IndexFile, Stored};
 use super::record::Record;
+use super::survey::Survey;
 use crate::error::IoContext;
 use crate::files::{self, Lock};
-use crate::process::{path_from, records};
+use crate::process::{literal, path_from, records};
 use crate::{Error, Mode, Oid, Result, index};
+
+/// Git tries each pathspec on each file that it finds, so with more than these its own look at the whole is quicker.
+const MOST_PATHSPECS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snapshot {
@@ -40,12 +45,14 @@ impl Workspace {
     pub fn snapshot(&self, base: &Oid, pin: &str) -> Result<Snapshot> {
         let lock = self.lock()?;
         let record = self.ready()?;
-        let (tree, nested_repos) = self.write_tree(&lock, &record, base, None).or_else(|_| {
-            // The agent took away our access to a file, or the index is broken or names an object that was pruned.
-            files::walk(&self.dir, files::open_up)?;
-            let start = if self.repo.tree_of(&record.files).is_ok() { &record.files } else { base };
-            self.write_tree(&lock, &record, base, Some(start))
-        })?;
+        let surveyed = self.write_surveyed_tree(&lock, &record, base);
+        let (tree, nested_repos) =
+            surveyed.map_or_else(|| self.write_tree(&lock, &record, base, None), Ok).or_else(|_| {
+                // The agent took away our access to a file, or the index is broken or names an object that was pruned.
+                files::walk(&self.dir, files::open_up)?;
+                let start = if self.repo.tree_of(&record.files).is_ok() { &record.files } else { base };
+                self.write_tree(&lock, &record, base, Some(start))
+            })?;
         let commit = self.repo.private_commit(&tree, base, "Snapshot of a workspace")?;
         self.repo.set_refs(&[(pin, &commit)])?;
         Ok(Snapshot { commit, tree, submodule_changes: self.submodule_changes(&record)?, nested_repos })
@@ -80,32 +87,68 @@ impl Workspace {
         base: &Oid,
         rebuild_from: Option<&Oid>,
     ) -> Result<(Oid, Vec<PathBuf>)> {
+        let nested_repos = self.take_edits(lock, record, base, self.edits(lock, record, rebuild_from)?)?;
+        Ok((self.git(lock, &self.draft_index()).arg("write-tree").oid()?, nested_repos))
+    }
+
+    /// The same as [`Workspace::write_tree`], with git shown only the paths at which a survey finds anything.
+    /// `None` where git has to look at the whole.
+    fn write_surveyed_tree(&self, lock: &Lock, record: &Record, base: &Oid) -> Option<(Oid, Vec<PathBuf>)> {
+        let (index, draft) = (IndexFile::read(&self.index(), base)?, self.draft_index());
+        let survey = Survey::take(&self.dir, &index)?;
+        let suspects = survey.suspects().map(|entry| path_from(entry.path));
+        let paths: Vec<PathBuf> = suspects.chain(survey.strays.iter().cloned()).collect();
+        // A tracked directory with a `.git` in it would pass for a nested repository, if git saw none of its files.
+        if paths.len() > MOST_PATHSPECS || paths.iter().any(|path| path.ends_with(".git")) {
+            return None;
+        }
+        if paths.is_empty() {
+            return Some((self.repo.tree_of(&record.files).ok()?, Vec::new()));
+        }
+        index.write_distrusted(&draft, survey.suspects().map(Stored::bytes)).ok()?;
+        let edits = self.list_edits(lock, record, &paths, false).ok()?;
+        let nested_repos = self.take_edits(lock, record, base, edits).ok()?;
+
+        let taken = IndexFile::read(&draft, base)?;
+        let mut edits: BTreeMap<_, _> = survey.suspects().map(|entry| (entry.path, None)).collect();
+        for entry in taken.entries()? {
+            edits.insert(entry.path, Some((entry.mode()?, entry.oid())));
+        }
+        Some((self.repo.edit_tree(&record.files, &Vec::from_iter(edits)).ok()?, nested_repos))
+    }
+
+    /// Puts the agent's work into the draft index, and gives the nested repositories that it holds.
+    fn take_edits(&self, lock: &Lock, record: &Record, base: &Oid, edits: Edits) -> Result<Vec<PathBuf>> {
         let git = || self.git(lock, &self.draft_index());
-        let edits = self.edits(lock, record, rebuild_from)?;
         index::drop_entries(git(), &edits.placeholders)?;
         let work = self.agents_work(record, base, &edits)?;
         index::take_from_disk(git, &self.dir, &work)?;
         let mut nested_repos = edits.nested_repos;
         nested_repos.retain(|repo| work.iter().any(|path| path.starts_with(repo)));
-        Ok((git().arg("write-tree").oid()?, nested_repos))
+        Ok(nested_repos)
     }
 
     /// Starts the draft index, and lists what differs from it.
     pub(super) fn edits(&self, lock: &Lock, record: &Record, rebuild_from: Option<&Oid>) -> Result<Edits> {
         let draft = self.draft_index();
-        let git = || self.git(lock, &draft);
         files::remove(&draft)?;
         match rebuild_from {
-            Some(tree) => drop(git().arg("read-tree").arg(tree).run()?),
+            Some(tree) => drop(self.git(lock, &draft).arg("read-tree").arg(tree).run()?),
             None => files::copy_index(&self.index(), &draft).cannot("copy", &self.index())?,
         }
+        self.list_edits(lock, record, &[], rebuild_from.is_some())
+    }
+
+    /// What differs from the draft index at these paths or, with none, anywhere.
+    fn list_edits(&self, lock: &Lock, record: &Record, paths: &[PathBuf], is_last_try: bool) -> Result<Edits> {
+        let git = || self.git(lock, &self.draft_index());
         let gitlinks: HashSet<&Path> = record.gitlinks.iter().map(|gitlink| &*gitlink.path).collect();
         let mut edits = Edits::default();
         loop {
-            let listed =
-                git().args(["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"]).attempt()?;
+            let list = git().args(["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard", "--"]);
+            let listed = list.args(paths.iter().map(|path| literal(path))).attempt()?;
             // Git only warns of a directory that it cannot read, and the work in there would be lost.
-            if rebuild_from.is_none() && listed.complaint().contains("could not open directory") {
+            if !is_last_try && listed.complaint().contains("could not open directory") {
                 return Err(listed.error());
             }
             let mut repos = Vec::new();

@@ -2,14 +2,12 @@
 //!
 //! `git clean` would stop at a read-only directory, and leave a `.git` inside a tracked one.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::patterns::Patterns;
 use crate::error::IoContext;
-use crate::process::bytes_of;
-use crate::{Mode, Result, TreeEntry, files};
+use crate::{Mode, Result, TreeEntry, files, listing};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Wanted {
@@ -18,14 +16,19 @@ enum Wanted {
     Submodule,
 }
 
-/// Leaves a directory at `root` with only tracked paths and `keep` paths in it, and returns the latter.
-pub(super) fn sweep(root: &Path, tracked: &[TreeEntry], patterns: &Patterns) -> Result<Vec<PathBuf>> {
+/// Leaves a directory at `root` with only `.git`, tracked paths and `keep` paths in it, and returns the latter.
+/// `is_settled` is true of directories that are known to hold nothing else.
+pub(super) fn sweep(
+    root: &Path,
+    tracked: &[TreeEntry],
+    patterns: &Patterns,
+    is_settled: impl Fn(&Path) -> bool,
+) -> Result<Vec<PathBuf>> {
     if !files::inspect(root)?.is_some_and(|found| found.is_dir()) {
         files::remove(root)?;
         fs::create_dir_all(root).cannot("create", root)?;
         return Ok(Vec::new());
     }
-    let wanted = wanted_paths(tracked);
     let (mut kept, mut shelters) = (Vec::new(), Vec::new());
     let mut pending = vec![PathBuf::new()];
     while let Some(dir) = pending.pop() {
@@ -34,10 +37,11 @@ pub(super) fn sweep(root: &Path, tracked: &[TreeEntry], patterns: &Patterns) -> 
         for entry in files::entries(&on_disk)? {
             let path = dir.join(entry.file_name());
             let kind = entry.file_type().cannot("inspect", &on_disk)?;
-            match wanted.get(bytes_of(&path)) {
+            match wanted(tracked, &path) {
                 Some(Wanted::File) if kind.is_file() || kind.is_symlink() => {}
                 Some(Wanted::Submodule) if kind.is_dir() => {}
-                Some(Wanted::Directory) if kind.is_dir() => pending.push(path),
+                Some(Wanted::Directory) if kind.is_dir() => pending.extend(Some(path).filter(|dir| !is_settled(dir))),
+                None if path == Path::new(".git") => {}
                 None if can_be_kept(&path, kind) && patterns.keeps(&path) => kept.push(path),
                 None if kind.is_dir() && can_be_kept(&path, kind) && patterns.keeps_something_under(&path) => {
                     shelters.push(entry.path());
@@ -60,15 +64,10 @@ fn can_be_kept(path: &Path, kind: fs::FileType) -> bool {
         && ![".git", ".gitignore", ".gitattributes"].iter().any(|name| path.ends_with(name))
 }
 
-fn wanted_paths(tracked: &[TreeEntry]) -> HashMap<&[u8], Wanted> {
-    let mut wanted = HashMap::with_capacity(tracked.len() * 2);
-    for file in tracked {
-        wanted.insert(bytes_of(&file.path), if file.mode == Mode::Gitlink { Wanted::Submodule } else { Wanted::File });
-        for parent in file.path.ancestors().skip(1) {
-            if wanted.insert(bytes_of(parent), Wanted::Directory).is_some() {
-                break;
-            }
-        }
+fn wanted(tracked: &[TreeEntry], path: &Path) -> Option<Wanted> {
+    match listing::find(tracked, path) {
+        Some(file) if file.mode == Mode::Gitlink => Some(Wanted::Submodule),
+        Some(_) => Some(Wanted::File),
+        None => listing::has_directory(tracked, path).then_some(Wanted::Directory),
     }
-    wanted
 }

@@ -1,10 +1,11 @@
 //! The disposable `.git` inside a workspace. It serves agents and build tools; greenrail never runs git through it.
 
 use std::fs;
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use crate::error::IoContext;
-use crate::process::bytes_of;
+use crate::process::{bytes_of, quoted};
 use crate::{Oid, Repo, Result, files};
 
 /// Nothing that outlives a call, asks for a key, or would drop the user's objects.
@@ -26,15 +27,33 @@ const CARRIED_OVER: &[(&str, &str)] = &[
     ("user", "name"),
 ];
 
-/// `view` does not exist yet.
-pub(super) fn create(repo: &Repo, view: &Path, head: &Oid, index: &Path) -> Result<()> {
+/// Installers such as `pre-commit install` expect `hooks`.
+const DIRECTORIES: [&str; 7] = ["", "hooks", "info", "objects", "objects/info", "refs", "refs/heads"];
+
+/// Leaves the directories of a view, and nothing in them. Removing one costs as much as making twenty files.
+pub(super) fn empty(view: &Path) -> Result<()> {
+    for dir in DIRECTORIES.map(Path::new) {
+        let path: PathBuf = view.join(dir).components().collect();
+        if !files::inspect(&path)?.is_some_and(|found| found.is_dir() && found.mode() & 0o700 == 0o700) {
+            files::remove(&path)?;
+            fs::create_dir(&path).cannot("create", &path)?;
+        }
+        for entry in files::entries(&path)? {
+            if !DIRECTORIES.map(Path::new).contains(&&*dir.join(entry.file_name())) {
+                files::remove(&entry.path())?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `view` has been emptied.
+pub(super) fn fill(repo: &Repo, view: &Path, head: &Oid, index: &Path) -> Result<()> {
     files::write(&view.join("refs/heads/work"), format!("{head}\n"))?;
     files::write(&view.join("HEAD"), "ref: refs/heads/work\n")?;
     files::write(&view.join("config"), config(repo))?;
     files::write(&view.join("packed-refs"), repo.packed_tags()?)?;
     files::write(&view.join("objects/info/alternates"), alternate(&repo.objects_dir()))?;
-    // Installers such as `pre-commit install` expect the directory.
-    fs::create_dir(view.join("hooks")).cannot("create a folder in", view)?;
     for name in ["shallow", "info/exclude", "info/attributes"] {
         if let Some(content) = files::read_if_there(&repo.common_dir().join(name))? {
             files::write(&view.join(name), content)?;
@@ -65,17 +84,4 @@ fn alternate(objects: &Path) -> Vec<u8> {
     let mut line = if path.contains(&b'\n') { quoted(path) } else { path.to_vec() };
     line.push(b'\n');
     line
-}
-
-fn quoted(text: &[u8]) -> Vec<u8> {
-    let mut quoted = vec![b'"'];
-    for &byte in text {
-        match byte {
-            b'\n' => quoted.extend(b"\\n"),
-            b'"' | b'\\' => quoted.extend([b'\\', byte]),
-            _ => quoted.push(byte),
-        }
-    }
-    quoted.push(b'"');
-    quoted
 }

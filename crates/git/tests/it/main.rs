@@ -9,3 +9,4 @@ mod refs;
 mod repository;
 mod reset;
 mod snapshot;
+mod warm;

@@ -1,0 +1,122 @@
+//! A warm workspace, in which git is shown only what has changed, against git looking at the whole.
+
+use std::collections::HashSet;
+
+use greenrail_git::Merge;
+
+use crate::fixture::{Fixture, PIN, eventually, sh};
+
+/// Names that sort differently as files and as directories, and that stand in each other's way.
+const PATHS: [&str; 12] = ["a", "a/b", "a/b/c", "a.b", "a-", "a0", "d/e", "d/f", "d/f/g", "d.log", "d/x.log", "z"];
+const UNTOUCHED: usize = 20;
+
+const CLEAR: &str = r#"clear() {
+    above=$(dirname $1)
+    while [ $above != . ]; do [ -d $above ] && [ ! -L $above ] || rm -f $above; above=$(dirname $above); done
+    rm -rf $1; mkdir -p $(dirname $1)
+}"#;
+const CONTENTS: &str = "find . -path ./.git -prune -o -printf '%p %y %l\\n' -type f -perm -100 -print | LC_ALL=C sort
+    find . -path ./.git -prune -o -type f -print | LC_ALL=C sort | xargs cat";
+
+fn edits(random: &mut fastrand::Rng) -> String {
+    let edit = |_| {
+        let (path, text) = (PATHS[random.usize(..PATHS.len())], random.u8(..10));
+        match random.u8(..8) {
+            0 => format!("clear {path}"),
+            1 => format!("clear {path}; ln -s target{text} {path}"),
+            2 => format!("clear {path}; echo {text} >{path}; chmod +x {path}"),
+            // In place, at the same size, and with the same date.
+            3 | 4 => format!(
+                "if [ -f {path} ]; then cp -p {path} ../date; echo {text} 1<>{path}; touch -r ../date {path}; fi"
+            ),
+            _ => format!("clear {path}; echo {text} >{path}"),
+        }
+    };
+    [CLEAR.to_owned()].into_iter().chain((0..5).map(edit)).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn snapshots_and_resets_agree_with_plain_git() {
+    let f = Fixture::new(&format!(
+        "echo '*.log' >.gitignore; mkdir old; for n in $(seq {UNTOUCHED}); do echo >old/$n; done"
+    ));
+    let (workspace, mut random) = (f.workspace(&[], &[]), fastrand::Rng::with_seed(11));
+    let plain_git =
+        "export GIT_DIR=../repo/.git GIT_WORK_TREE=. GIT_INDEX_FILE=$PWD/../plain-index; rm -f ../plain-index";
+    let shown_to_git = || f.sh("GIT_INDEX_FILE=../state/draft git ls-files").lines().count();
+    let (mut commits, mut narrow_resets) = (vec![f.head()], 0);
+    for round in 0..20 {
+        let base = commits[random.usize(commits.len().saturating_sub(3)..commits.len())].clone();
+        workspace.reset(&base).unwrap();
+        // Git adds this to every index that it resets.
+        narrow_resets += usize::from(f.sh("grep -c TREE ../state/index || :") == "0");
+        let fresh =
+            format!("rm -rf fresh; mkdir fresh; cd fresh; {plain_git}; git read-tree -u --reset {base}; {CONTENTS}");
+        let seen_inside = format!("git status --porcelain; git fsck --no-dangling; {CONTENTS}");
+        assert_eq!(sh(workspace.dir(), &seen_inside), sh(&f.top, &fresh), "round {round}");
+
+        let script = edits(&mut random);
+        sh(workspace.dir(), &script);
+        let snapshot = workspace.snapshot(&base, PIN).unwrap();
+        assert!(round == 0 || shown_to_git() < UNTOUCHED, "round {round} showed git every file");
+        let whole = sh(workspace.dir(), &format!("{plain_git}; git read-tree {base}; git add -A; git write-tree"));
+        assert_eq!(snapshot.tree.as_str(), whole, "round {round}: {script}");
+        commits.push(snapshot.commit);
+    }
+    assert!(narrow_resets >= 15, "only {narrow_resets} resets showed git less than the whole");
+    f.sh("git fsck --strict --no-dangling");
+}
+
+#[test]
+fn merges_of_separate_files_agree_with_plain_git() {
+    let f = Fixture::new("mkdir d; seq 9 >d/a; seq 20 >d/b; touch c");
+    let (repo, base) = (f.repo(), f.head());
+    for (ours, theirs, is_clean) in [
+        ("echo 1 >d/a; touch d.x", "echo 2 >d/b; chmod +x c; mkdir -p d/e/f; touch d/e/f/g d0", true),
+        ("touch new", "mkdir new; touch new/file", false),
+        ("mkdir new; touch new/file", "touch new", false),
+        ("mv d e", "touch d/new", false),
+    ] {
+        let [ours, theirs] = [ours, theirs].map(|script| f.commit_aside(&base, script));
+        match repo.merge(&base, &theirs, &ours).unwrap() {
+            Merge::Clean { tree } => {
+                assert_eq!(tree.as_str(), f.sh(&format!("git merge-tree --write-tree {ours} {theirs}")));
+                assert!(is_clean);
+            }
+            Merge::Conflicted { .. } => assert!(!is_clean),
+        }
+    }
+}
+
+#[test]
+fn a_large_workspace_is_surveyed_to_its_last_file() {
+    let f = Fixture::new("for d in $(seq 30); do mkdir $d; (cd $d; touch $(seq 80)); done");
+    let workspace = f.workspace(&[], &[]);
+    let snapshot = f.attempt(&workspace, "for d in $(seq 30); do echo edit >$d/$d; touch $d/new; done");
+    assert_eq!(f.changed(&snapshot).split(", ").collect::<HashSet<_>>().len(), 60);
+    workspace.reset(&f.head()).unwrap();
+    assert_eq!(sh(workspace.dir(), "find [0-9]* -type f | wc -l; cat */*").trim(), "2400");
+}
+
+#[test]
+fn a_tree_that_would_write_into_the_workspaces_git_is_refused() {
+    let f = Fixture::new("touch a");
+    let workspace = f.workspace(&[], &[]);
+    workspace.reset(&f.head()).unwrap();
+    let tree = f.sh(r#"inner=$(git rev-parse HEAD^{tree}); printf '040000 tree %s\t.Git\n' $inner | git mktree"#);
+    assert!(workspace.reset_staged(&f.head(), &tree.parse().unwrap()).is_err());
+    assert!(!workspace.dir().join(".Git").exists());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_git_stays_while_nothing_is_asked() {
+    let f = Fixture::new("touch a");
+    let repo = f.repo();
+    let is_ours = |process: std::fs::DirEntry| process.path().join("cwd").read_link().is_ok_and(|dir| dir == f.root);
+    let is_there = || std::fs::read_dir("/proc").unwrap().flatten().any(is_ours);
+    let head = f.head();
+    eventually(|| repo.tree_of(&head).is_ok() && is_there());
+    eventually(|| !is_there());
+    assert_eq!(repo.tree_of(&head).unwrap().as_str(), f.sh("git rev-parse HEAD^{tree}"));
+}
