@@ -135,7 +135,7 @@ mod tests {
     /// The worker's tests start this one as their supervisor, with a call's folder as the last argument.
     #[test]
     fn a_supervisor_needs_a_call() {
-        let call = std::env::args_os().next_back().map(PathBuf::from).filter(|dir| dir.is_absolute() && dir.is_dir());
+        let call = std::env::args_os().next_back().map(PathBuf::from).filter(|dir| dir.is_absolute() && !dir.is_file());
         match call {
             Some(dir) => assert_eq!(supervise(&dir), ExitCode::SUCCESS),
             None => assert_eq!(supervise(tempfile::tempdir().unwrap().path()), ExitCode::FAILURE),

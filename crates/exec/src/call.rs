@@ -2,10 +2,8 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{File, TryLockError};
-use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Instant;
 
@@ -13,9 +11,9 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::error::{Doing, Error, Result};
-use crate::layout::{self, Handoff, JsonLines, Owner, Request};
+use crate::layout::{self, JsonLines, Owner, Request};
 use crate::wake::{self, Listener, Topic};
-use crate::{Outcome, Page, Place, Spec, log, page, procs};
+use crate::{Outcome, Page, Place, Spec, Standby, log, page, procs};
 
 /// One run of one program, known by its directory. Any number of processes may hold the same call.
 #[derive(Clone, Debug)]
@@ -68,24 +66,12 @@ impl Call {
         if self.dir.join(layout::MARKER).exists() {
             return Ok(Start::AlreadyStarted);
         }
-        let dir = std::path::absolute(&self.dir).doing("resolve", &self.dir)?;
-        layout::create_private_dir(&dir)?;
-        let env = env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        let handoff = Handoff { spec: spec.clone(), env, secrets: secrets.to_vec() };
-        let handoff = serde_json::to_vec(&handoff).doing("describe the call in", &dir)?;
+        self.stand_by(launcher)?.start(spec, env, secrets)
+    }
 
-        let program = Path::new(launcher.first().map_or(OsStr::new(""), AsRef::as_ref));
-        let mut command = Command::new(program);
-        command.args(launcher.iter().skip(1)).arg(&dir).env_clear();
-        let said = launch(command, &handoff).doing("start the supervisor", program)?;
-        if said.ends_with(layout::CLAIMED) {
-            Ok(Start::Started)
-        } else if dir.join(layout::MARKER).exists() {
-            Ok(Start::AlreadyStarted)
-        } else {
-            let said = if said.is_empty() { "it gave no reason" } else { said.trim() };
-            Err(Error::Launch { dir, said: said.to_owned() })
-        }
+    /// The first half of [`Call::start`], for a caller that has yet to work out the rest.
+    pub fn stand_by(&self, launcher: &[impl AsRef<OsStr>]) -> Result<Standby> {
+        Standby::launch(launcher, std::path::absolute(&self.dir).doing("resolve", &self.dir)?)
     }
 
     pub fn state(&self) -> Result<State> {
@@ -237,41 +223,5 @@ impl Call {
                 State::Lost | State::NotStarted => return Ok(Ending::Lost),
             }
         }
-    }
-}
-
-/// Starts a supervisor in a session of its own. Returns what it printed before it let go of its standard streams.
-fn launch(mut command: Command, handoff: &[u8]) -> io::Result<String> {
-    let (mut answer, writer) = io::pipe()?;
-    command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
-    // SAFETY: the closure makes only system calls, which are safe between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            rustix::process::setsid()?;
-            close_others_on_exec();
-            Ok(())
-        });
-    }
-    let mut child = command.spawn()?;
-    drop(command);
-    let stdin = child.stdin.take();
-    thread::Builder::new().spawn(move || child.wait())?;
-    // A supervisor that died early breaks the pipe; what it said tells more than that error would.
-    let _ = stdin.map(|mut stdin| stdin.write_all(handoff));
-    let mut said = Vec::new();
-    answer.read_to_end(&mut said)?;
-    Ok(String::from_utf8_lossy(&said).into_owned())
-}
-
-/// Whoever started us may have left descriptors open, and be waiting for them to close.
-fn close_others_on_exec() {
-    #[cfg(target_os = "linux")]
-    // SAFETY: this only sets a flag on descriptors.
-    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } == 0 {
-        return;
-    }
-    for fd in 3..1024 {
-        // SAFETY: as above; on a closed descriptor it just fails.
-        unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };
     }
 }

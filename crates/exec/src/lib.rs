@@ -17,6 +17,7 @@ mod procs;
 mod records;
 pub mod sandbox;
 mod spec;
+mod standby;
 mod supervisor;
 mod wake;
 
@@ -29,4 +30,5 @@ pub use outcome::{End, Outcome, StoppedBy};
 pub use page::{Page, Place};
 pub use records::RecordFile;
 pub use spec::Spec;
+pub use standby::Standby;
 pub use supervisor::supervise;

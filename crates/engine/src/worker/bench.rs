@@ -3,7 +3,7 @@
 use greenrail_core::{check::Argv, text, time::Millis};
 use greenrail_exec::{self as exec, End, Spec, State, env};
 use greenrail_git::{Confine, Workspace, WorkspaceOptions};
-use std::{collections::BTreeMap, path::PathBuf, process::Command, sync::Arc};
+use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, process::Command, sync::Arc};
 
 use super::{
     Rules, Shared,
@@ -30,6 +30,8 @@ pub(super) struct Bench<'a> {
     pub(super) slot: Slot,
     /// Those in the `copy` files.
     copied_secrets: Vec<String>,
+    /// A supervisor that was started ahead, and the directory of the call that it is for.
+    standby: RefCell<Option<(PathBuf, exec::Standby)>>,
 }
 
 /// How a check, a hook or a set-up command went.
@@ -48,7 +50,7 @@ impl Ran {
 
 impl<'a> Bench<'a> {
     pub(super) fn new(job: Context<'a>, slot: Slot) -> Self {
-        Self { job, slot, copied_secrets: Vec::new() }
+        Self { job, slot, copied_secrets: Vec::new(), standby: RefCell::default() }
     }
 
     /// `also_keep` are patterns beside the configured ones.
@@ -95,9 +97,20 @@ impl<'a> Bench<'a> {
         Ok(spec)
     }
 
+    /// Lets the supervisor of a call that is soon to be launched start up meanwhile.
+    pub(super) fn stand_by(&self, call: &exec::Call) -> Result<()> {
+        self.standby.replace(Some((call.dir().to_owned(), call.stand_by(&internal::supervisor()?)?)));
+        Ok(())
+    }
+
     pub(super) fn launch(&self, call: &exec::Call, spec: &Spec, environment: Environment) -> Result<()> {
         self.job.control.go_on()?;
-        call.start(&internal::supervisor()?, spec, environment.variables, &environment.secrets)?;
+        let Environment { variables, secrets, .. } = environment;
+        let standby = self.standby.borrow_mut().take_if(|(dir, _)| dir == call.dir());
+        // One that has waited through a long set-up may have been killed meanwhile.
+        if standby.is_none_or(|(_, standby)| standby.start(spec, &variables, &secrets).is_err()) {
+            call.start(&internal::supervisor()?, spec, variables, &secrets)?;
+        }
         Ok(())
     }
 

@@ -35,6 +35,7 @@ pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome
     let base = git_oid(&call.base)?;
     let grant = grants.begin()?;
     if agent.state()? == State::NotStarted {
+        bench.stand_by(&agent)?;
         let (files, conflicts) = starting_files(&bench, call, &base)?;
         let setup_failure = match bench.prepare(0, &base, &files)? {
             // With the task's own change in place, that change may be the cause, and the agent can mend it.

@@ -20,6 +20,10 @@ use super::{
 use crate::pool::cannot;
 
 pub(super) fn run(mut bench: Bench<'_>, job: &CheckJob) -> Result<Outcome> {
+    let call = bench.job.folder.call(CHECK);
+    if call.state()? == State::NotStarted {
+        bench.stand_by(&call)?;
+    }
     let mut commit = git_oid(&job.commit)?;
     if let Some(restore) = &job.restore {
         commit = bench.job.shared.repo.restore_paths(&commit, &git_oid(&restore.from)?, &restore.paths)?;
@@ -28,7 +32,6 @@ pub(super) fn run(mut bench: Bench<'_>, job: &CheckJob) -> Result<Outcome> {
         return Ok(Outcome::Checked(CheckOutcome { end: CheckEnd::SetupFailed, output, took: Millis::default() }));
     }
     let check = &job.check;
-    let call = bench.job.folder.call(CHECK);
     let must_queue = check.exclusive && call.state()? == State::NotStarted;
     let _turn = must_queue.then(|| exclusive_turn(bench.job, &call)).transpose()?;
     let ran = bench.run(CHECK, &check.command, check.timeout, &check.env)?;

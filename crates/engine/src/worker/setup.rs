@@ -67,7 +67,7 @@ impl Bench<'_> {
 
     /// An agent that changed set-up's inputs has most likely changed its products to match.
     pub(super) fn doubt_setup<'p>(&self, mut changed: impl Iterator<Item = &'p str>) -> Result<()> {
-        if changed.any(self.is_setup_input()) {
+        if self.slot.stamp().exists() && changed.any(self.is_setup_input()) {
             remove(&self.slot.stamp())?;
         }
         Ok(())
