@@ -25,7 +25,7 @@ use greenrail_core::{
     time::Millis,
     view::PlanView,
 };
-use greenrail_git::{Oid, Repo};
+use greenrail_git::{Oid, Repo, side_by_side};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug)]
@@ -97,7 +97,9 @@ impl Service {
     pub fn prepare(&self, request: &StartRequest) -> Result<Prepared> {
         refuse_inside_a_run()?;
         let repo = self.repo()?;
-        let (base, target) = starting_point(&repo, request).map_err(Error::refused)?;
+        let warn_of_dirt = || if request.include_dirty { Ok(None) } else { dirty_warning(&repo) };
+        let (dirt, start) = side_by_side(warn_of_dirt, || starting_point(&repo, request));
+        let (base, target) = start.map_err(Error::refused)?;
         self.home.require_outside(repo.root())?;
         let (mut settings, roles, mut graph) = self.read_inputs(&repo, request)?;
         let mut remarks = Remarks { notes: Vec::new(), warnings: std::mem::take(&mut settings.warnings) };
@@ -147,9 +149,7 @@ impl Service {
         let given = request.id.clone().or(graph.id.as_ref().map(RunId::to_string));
         let id = given.unwrap_or_else(|| id_from_goal(&graph.goal));
         problems.extend(self.problem_with_id(&repo, &id)?);
-        if !request.include_dirty {
-            remarks.warnings.extend(dirty_warning(&repo)?);
-        }
+        remarks.warnings.extend(dirt?);
         let hooks = repo.commit_hooks()?;
         let mut spec = RunSpec {
             id: RunId::new(id),

@@ -30,8 +30,9 @@ pub struct OpenDecision {
 /// The tips of one repository's branches, by the branches' names.
 type Tips = HashMap<String, Oid>;
 
-fn tips(repo: &Repo) -> Option<Tips> {
-    let branches = repo.list_refs("refs/heads/").ok()?.into_iter();
+/// Of the branches at or under `name`. Each run has a branch, so there may be thousands in all.
+fn tips(repo: &Repo, name: &str) -> Option<Tips> {
+    let branches = repo.list_refs(&format!("refs/heads/{name}")).ok()?.into_iter();
     Some(
         branches
             .map(|(name, tip)| (name.trim_start_matches("refs/heads/").to_owned(), super::from_git(&tip)))
@@ -69,7 +70,7 @@ impl Service {
         let view = |row: RunRow| {
             let summary = summary(&*store, &row)?;
             let checkout = Path::new(&summary.view.repository);
-            let tips = tips_by_repo.entry(row.repo).or_insert_with(|| tips(&Repo::discover(checkout).ok()?));
+            let tips = tips_by_repo.entry(row.repo).or_insert_with(|| tips(&Repo::discover(checkout).ok()?, ""));
             Ok(with_base_moved(summary, tips.as_ref()))
         };
         self.rows(&*store, all)?.into_iter().map(view).collect()
@@ -102,7 +103,9 @@ impl Service {
     }
 
     pub(super) fn report_of(&self, run: &Run, repo: Option<&Repo>, held: bool) -> Report {
-        let mut view = with_base_moved(Summary::of(run, held), repo.and_then(tips).as_ref());
+        let summary = Summary::of(run, held);
+        let tips = repo.zip(summary.view.target.as_ref()).and_then(|(repo, target)| tips(repo, target));
+        let mut view = with_base_moved(summary, tips.as_ref());
         view.warnings.extend(notify::warnings(&self.home, &run.spec().id));
         view.warnings.extend(panes::warnings(&self.home, &run.spec().id));
         run.report(view)

@@ -168,7 +168,7 @@ impl Desk {
                 None => events.recv().map_err(RecvTimeoutError::from),
             };
             // Before the rows are erased, so that they are not gone for as long as this takes.
-            board.iter_mut().for_each(Board::look_if_due);
+            board.iter_mut().for_each(|board| board.look_if_due(heard.is_ok()));
             for event in heard.into_iter().chain(events.try_iter()) {
                 self.console.erase_live_rows();
                 match event {
