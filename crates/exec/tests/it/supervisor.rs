@@ -50,7 +50,7 @@ fn says_why_it_could_not_start() {
     assert!(cause(|f| f.spec.argv = vec!["no-such-program".into()]).contains("`no-such-program` was not found"));
     assert!(cause(|f| f.spec.argv = vec!["/etc".into()]).contains("Permission denied"));
     assert!(cause(|f| f.spec.argv.clear()).contains("empty"));
-    assert!(cause(|f| f.spec.cwd = f.path("gone")).contains("gone does not exist"));
+    assert!(cause(|f| f.spec.cwd = f.path("gone")).contains("gone, does not exist"));
     assert!(cause(|f| f.spec.stdin = Some(f.path("prompt"))).contains("prompt"));
     assert!(cause(|f| f.spec.monitor = json!("odd")).contains("no such monitor"));
 }
