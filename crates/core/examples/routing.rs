@@ -1,19 +1,19 @@
 //! What a verified task costs under four routing policies. The rules and prices are greenrail's own; the models are
 //! simulated, and say nothing about real ones. `cargo xtask bench routing [codex|claude]` runs this.
 
+mod scripted;
+
 use anyhow::{Context, Result, bail};
 use greenrail_core::{
-    config::{AgentKind, Config},
-    graph::{Graph, TaskKind, TaskSpec},
-    ids::{Oid, RoleName, Tier},
+    config::AgentKind,
+    ids::Oid,
     input::config::{Inputs, Overrides, load},
     job::{Call, CallEnd, CallOutcome, CheckEnd, CheckOutcome, Job, Outcome},
     money::{Tokens, Usage},
-    role::{Access, Filesystem, Role},
     run::{Input, Run, RunSpec, Status, World},
-    snapshot::{Change, ChangeStatus, Entry, Snapshot},
     time::{Millis, Timestamp},
 };
+use scripted::{snapshot, spec};
 
 const TASKS: u64 = 5000;
 /// What every call uses, on any tier.
@@ -66,38 +66,6 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// One changeset, whose role climbs these tiers.
-fn spec(config: &Config, ladder: &[&str]) -> RunSpec {
-    let (name, tier) = (RoleName::implementer(), Tier::new(ladder[0]));
-    let task = TaskSpec::new("task".into(), TaskKind::Changeset, name.clone(), tier.clone(), "Do it.");
-    let role = Role {
-        name: name.clone(),
-        tier,
-        ladder: ladder.iter().copied().map(Tier::new).collect(),
-        access: Access { filesystem: Filesystem::Write, shell: true, git: true, network: true },
-        description: String::new(),
-        instructions: String::new(),
-        effort: None,
-        tools: None,
-        skills: Vec::new(),
-        extensions: Vec::new(),
-        mcp_servers: Default::default(),
-    };
-    RunSpec {
-        id: "bench".into(),
-        graph: Graph { tasks: vec![task], ..Graph::of_goal("Do it.") },
-        repository: String::new(),
-        base: "base".into(),
-        base_tree: "base".into(),
-        target: None,
-        target_tip: None,
-        hooks: false,
-        options: Default::default(),
-        config: config.clone(),
-        roles: [(name, role)].into(),
-    }
-}
-
 /// The cost for each verified task, what was spent on the others included, and the share that was verified.
 fn measure(spec: &RunSpec, rates: [f64; 3], failures: Failures) -> Result<(f64, f64)> {
     let (mut cost, mut verified) = (0.0, 0.0);
@@ -139,20 +107,5 @@ fn drive(spec: &RunSpec, mut succeeds: impl FnMut(&Call) -> bool) -> Result<Run>
             other => bail!("one task on an unmoved branch has no need of {other:?}"),
         };
         run.receive(Input::Ended(order.id, outcome), &WORLD)?;
-    }
-}
-
-fn snapshot(call: &Call, tree: Oid) -> Snapshot {
-    Snapshot {
-        base: call.base.clone(),
-        commit: tree.clone(),
-        tree,
-        saved: call.save_as.clone().unwrap_or_default(),
-        changes: vec![Change { path: "file".into(), status: ChangeStatus::Modified, entry: Entry::File { bytes: 1 } }],
-        changed_submodules: Vec::new(),
-        conflicted: Vec::new(),
-        missing_outputs: Vec::new(),
-        suspicions: Vec::new(),
-        edited_tests: Vec::new(),
     }
 }

@@ -160,6 +160,9 @@ pub struct CheckJob {
     pub restore: Option<Restore>,
     /// The tasks whose work is being checked.
     pub tasks: Vec<TaskId>,
+    /// The tasks of the cars ahead, whose work is in the tree and was not yet on the run branch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub behind: Vec<TaskId>,
 }
 
 /// Paths to put back as they were in a commit.

@@ -2,10 +2,10 @@
 
 mod builds;
 mod chains;
+mod examples;
 mod footprint;
 mod growth;
 mod machine;
-mod routing;
 mod scale;
 mod schedule;
 mod table;
@@ -16,7 +16,8 @@ use std::path::{Path, PathBuf};
 use table::Row;
 
 /// These have arguments and a report of their own, and run only when named.
-const BENCHES: &[(&str, crate::Subcommand)] = &[("routing", routing::run), ("scale", scale::run)];
+const BENCHES: &[(&str, crate::Subcommand)] =
+    &[("routing", examples::routing), ("rules", examples::rules), ("scale", scale::run)];
 
 /// Measures the given binary.
 type Workload = fn(&Path) -> Result<Vec<Row>>;

@@ -2,11 +2,12 @@
 
 mod graph;
 mod jobs;
+mod train;
 
 use super::{
     Approval, Duty, Event, LandingKind, Options, Origin, Record, RunSpec, Status,
     state::{Asked, Car, Delivery, Landing, OpenJob, Run, Stopping},
-    task::{Phase, Task},
+    task::Phase,
 };
 use crate::{
     brief::{Feedback, Range},
@@ -47,7 +48,9 @@ impl Run {
             approved: Vec::new(),
             delivery_message: None,
             tasks: Default::default(),
-            sequence: Vec::new(),
+            layout: Default::default(),
+            roster: Default::default(),
+            durations: Default::default(),
             questions: Default::default(),
             jobs: Default::default(),
             last_job: 0,
@@ -62,10 +65,11 @@ impl Run {
             head_tree: spec.base_tree.clone(),
             arrived: Vec::new(),
             tips: [(spec.base.clone(), 0)].into(),
-            car: None,
+            cars: Vec::new(),
             trials: Default::default(),
             passed_once: Default::default(),
             check_runs: Vec::new(),
+            stopped_checks: Vec::new(),
             judges: Default::default(),
             verified: false,
             gate_failure: None,
@@ -140,7 +144,7 @@ impl Run {
                 if let Duty::Judge { subject, kind, key, .. } = duty {
                     self.judges.insert((subject.clone(), mem::discriminant(kind), key.clone()), task.id.clone());
                 }
-                self.tasks.insert(task.id.clone(), Task::new((**task).clone(), Origin::Aide, Some(duty.clone())));
+                self.add_aide(task, duty);
             }
             Event::EdgeAdded { task, depends_on } => {
                 self.edit(task, |task| task.spec.depends_on.push(depends_on.clone()));
@@ -186,7 +190,7 @@ impl Run {
             Event::TaskRecalled { task } => self.set_phase(task, Phase::Pending),
             Event::HooksDue { task } => self.set_phase(task, Phase::Hooking),
             Event::CandidateReady { task } => {
-                self.set_phase(task, Phase::Candidate { since: self.events, batch: None })
+                self.set_phase(task, Phase::Candidate { since: self.events, batch: None, was_cleared: false })
             }
             Event::TaskAnswered { task, output } => self.edit(task, |task| {
                 (task.phase, task.output, task.failure) = (Phase::Done, Some(output.clone()), None);
@@ -200,7 +204,7 @@ impl Run {
                 self.drop_questions(task);
             }
             Event::TaskSkipped { task, stranded } => {
-                self.edit(task, |task| (task.phase, task.stranded) = (Phase::Skipped, *stranded));
+                self.skip_task(task, *stranded);
                 self.drop_questions(task);
                 self.revive();
             }
@@ -243,15 +247,11 @@ impl Run {
                 self.edit(&task, |task| task.told.push(Feedback::Answer { question, answer: answer.clone() }));
             }
 
-            Event::CarFormed { tasks } => self.car = Some(Car { tasks: tasks.clone(), merged: Vec::new() }),
-            Event::CarMerged { merged } => {
-                if let Some(car) = &mut self.car {
-                    car.tasks.truncate(merged.len());
-                    car.merged.clone_from(merged);
-                }
-            }
+            Event::CarFormed { tasks } => self.cars.push(Car { tasks: tasks.clone(), ..Car::default() }),
+            Event::CarMerged { merged } => self.merge_car(merged),
             Event::CarSplit { first } => self.split_car(*first),
-            Event::CarDropped => self.car = None,
+            Event::SuspectsCleared { tasks } => tasks.iter().for_each(|task| self.clear_suspect(task)),
+            Event::CarDropped { keep } => self.cars.truncate(*keep),
             Event::CarArrived { commits } => self.arrive(commits),
             Event::BranchSquashed { commit } => {
                 let landed = self.tips.get(self.rewritable_from()).copied().unwrap_or_default();
@@ -309,12 +309,6 @@ impl Run {
         }
     }
 
-    fn edit(&mut self, task: &TaskId, change: impl FnOnce(&mut Task)) {
-        if let Some(task) = self.tasks.get_mut(task) {
-            change(task);
-        }
-    }
-
     fn edit_job(&mut self, id: JobId, change: impl FnOnce(&mut OpenJob)) {
         if let Some(open) = self.jobs.get_mut(&id) {
             change(open);
@@ -364,38 +358,6 @@ impl Run {
         if let Some(call) = self.calls.values_mut().rev().find(|call| call.task == *id).filter(|_| blames_call) {
             call.failure.get_or_insert(failure.class);
         }
-    }
-
-    fn split_car(&mut self, first: usize) {
-        let Some(car) = self.car.take() else { return };
-        let halves = self.events * 2;
-        for (position, id) in car.tasks.iter().enumerate() {
-            self.edit(id, |task| {
-                if let Phase::Candidate { batch, .. } = &mut task.phase {
-                    *batch = Some(halves + u64::from(position >= first));
-                }
-            });
-        }
-    }
-
-    fn arrive(&mut self, commits: &[Option<Oid>]) {
-        let Some(car) = self.car.take() else { return };
-        for ((id, merged), commit) in car.tasks.into_iter().zip(car.merged).zip(commits) {
-            self.edit(&id, |task| (task.phase, task.commit, task.failure) = (Phase::Done, commit.clone(), None));
-            if let Some(upstream) = self.tasks.get(&id).and_then(Task::mends) {
-                self.tips.insert(upstream.clone(), self.tips.get(&self.unlanded_from).copied().unwrap_or_default());
-                self.unlanded_from = upstream.clone();
-            }
-            if self.tasks.get(&id).is_some_and(|task| matches!(task.origin, Origin::Join { .. })) {
-                self.publishing.joined.clone_from(commit);
-            }
-            self.arrived.push(id);
-            if let Some(commit) = commit {
-                self.tips.insert(commit.clone(), self.arrived.len());
-                (self.head, self.head_tree, self.milestone) = (commit.clone(), merged.tree, None);
-            }
-        }
-        self.version += 1;
     }
 
     fn forget_verdicts(&mut self, tree: Option<&Oid>) {

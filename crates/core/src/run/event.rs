@@ -222,19 +222,28 @@ pub enum Event {
         answer: String,
     },
 
+    /// A car joins the train, behind any that are in flight.
     CarFormed {
         tasks: Vec<TaskId>,
     },
-    /// One for each of the car's first members. The others wait for a later car.
+    /// One for each of the last car's first members. The others wait for a later car, and with none there is no car.
     CarMerged {
         merged: Vec<Merged>,
     },
-    /// The car is red. Its first members go on as one car, and the others as another.
+    /// The first car is red. Its first members go on as one car, and the others as another.
     CarSplit {
         first: usize,
     },
-    CarDropped,
-    /// The run branch has moved. A member that changed nothing has no commit.
+    /// These came of a red car whose culprit has been found, and may share a car again.
+    SuspectsCleared {
+        tasks: Vec<TaskId>,
+    },
+    /// The train keeps only so many cars. The members of the others wait for a new one.
+    CarDropped {
+        #[serde(default)]
+        keep: usize,
+    },
+    /// The run branch has moved to the first car. A member that changed nothing has no commit.
     CarArrived {
         commits: Vec<Option<Oid>>,
     },

@@ -5,9 +5,12 @@
 
 mod apply;
 mod command;
+mod durations;
 mod event;
+mod layout;
 mod order;
 mod publishing;
+mod roster;
 mod rules;
 mod spec;
 mod state;

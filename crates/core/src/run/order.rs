@@ -37,8 +37,7 @@ impl Run {
 
     /// A change to the script of any check of the run could make a later gate pass falsely.
     fn inspection(&self, task: &Task) -> Inspection {
-        let others = self.tasks.values().flat_map(|other| &other.spec.checks);
-        let all = self.config().checks.iter().chain(&self.spec.graph.final_checks).chain(others);
+        let all = self.config().checks.iter().chain(&self.spec.graph.final_checks).chain(&self.layout.checks);
         Inspection { outputs: task.spec.outputs.clone(), guarded: Check::distinct(all), merges: task.merges().cloned() }
     }
 

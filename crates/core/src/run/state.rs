@@ -2,6 +2,9 @@
 
 use super::{
     Approval, JudgeKind, LandingKind, RunSpec, Skip, Status, Wait,
+    durations::Durations,
+    layout::Layout,
+    roster::Roster,
     task::{Phase, Task},
 };
 use crate::{
@@ -48,8 +51,9 @@ pub struct Run {
     /// The message of an approved delivery whose commit is still to be made.
     pub(crate) delivery_message: Option<String>,
     pub(crate) tasks: IndexMap<TaskId, Task>,
-    /// Indexes of `tasks`, aides left out: as declared, but each after its inputs.
-    pub(crate) sequence: Vec<usize>,
+    pub(crate) layout: Layout,
+    pub(crate) roster: Roster,
+    pub(crate) durations: Durations,
     pub(crate) questions: IndexMap<WaitId, Asked>,
 
     pub(crate) jobs: BTreeMap<JobId, OpenJob>,
@@ -72,11 +76,13 @@ pub struct Run {
     pub(crate) arrived: Vec<TaskId>,
     /// For each commit that has been on the run branch, how many of `arrived` it holds.
     pub(crate) tips: HashMap<Oid, usize>,
-    pub(crate) car: Option<Car>,
+    /// The first is merged onto `head`, and each other onto the one ahead of it. Only the last can be unmerged.
+    pub(crate) cars: Vec<Car>,
     pub(crate) trials: HashMap<Trial, Tally>,
     pub(crate) passed_once: HashSet<CheckKey>,
     /// Every run of a check that came to an end.
     pub(crate) check_runs: Vec<CheckRun>,
+    pub(crate) stopped_checks: Vec<StoppedCheck>,
     /// The aide that judges a subject's patch.
     pub(crate) judges: HashMap<JudgeKey, TaskId>,
 
@@ -106,6 +112,8 @@ pub(crate) enum Stopping {
 pub(crate) struct OpenJob {
     pub job: Job,
     pub started: Timestamp,
+    /// The run's working time when it started.
+    pub worked_before: Millis,
     pub stopping: bool,
     pub stalled: bool,
     /// For a call: how much of its task's `told` it was given.
@@ -155,11 +163,15 @@ pub(crate) struct Asked {
     pub dropped: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Car {
     pub tasks: Vec<TaskId>,
     /// Empty until the car is merged, and then one for each task.
     pub merged: Vec<Merged>,
+    /// In working time.
+    pub merged_at: Millis,
+    /// The next candidate conflicts with it, so no car follows it.
+    pub is_closed: bool,
 }
 
 /// One check on one tree.
@@ -190,6 +202,14 @@ pub(crate) struct CheckRun {
     pub ended: Timestamp,
     /// It passed where it had just been red.
     pub flaky: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct StoppedCheck {
+    pub id: JobId,
+    pub job: CheckJob,
+    pub started: Timestamp,
+    pub ended: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -326,6 +346,11 @@ impl Run {
         self.tasks.values().filter(|task| task.spec.is_changeset())
     }
 
+    /// The tasks on one of the roster's lists.
+    pub(crate) fn listed<'a>(&'a self, list: impl IntoIterator<Item = &'a usize>) -> impl Iterator<Item = &'a Task> {
+        list.into_iter().map(|&index| &self.tasks[index])
+    }
+
     pub(crate) fn phase(&self, task: &TaskId) -> Option<Phase> {
         self.tasks.get(task).map(|task| task.phase)
     }
@@ -334,10 +359,16 @@ impl Run {
         task.spec.inputs().all(|input| self.phase(input) == Some(Phase::Done))
     }
 
-    /// Every task that this one waits for, directly or not.
-    pub(crate) fn ancestors<'a>(&'a self, task: &'a Task) -> HashSet<&'a TaskId> {
+    /// The tasks of the graph that wait for this one, directly or not.
+    pub(crate) fn descendants(&self, task: &TaskId) -> impl Iterator<Item = &Task> {
+        let reached = self.tasks.get_index_of(task).map(|index| self.layout.downstream_of(index)).unwrap_or_default();
+        self.tasks.values().zip(reached).filter(|(task, reached)| *reached && task.duty.is_none()).map(|(task, _)| task)
+    }
+
+    /// Every task that one of these waits for, directly or not.
+    pub(crate) fn ancestors<'a>(&'a self, tasks: impl IntoIterator<Item = &'a Task>) -> HashSet<&'a TaskId> {
         let mut found = HashSet::new();
-        let mut next: Vec<_> = task.spec.inputs().collect();
+        let mut next: Vec<_> = tasks.into_iter().flat_map(|task| task.spec.inputs()).collect();
         while let Some(id) = next.pop() {
             if found.insert(id) {
                 next.extend(self.tasks.get(id).into_iter().flat_map(|task| task.spec.inputs()));

@@ -8,6 +8,7 @@ use crate::{
     ids::{ModelName, Oid, TaskId, Tier},
     result::AgentResult,
     snapshot::{Snapshot, Suspicion},
+    time::Millis,
 };
 use serde::{Deserialize, Serialize};
 
@@ -20,8 +21,8 @@ pub(crate) struct Task {
     pub phase: Phase,
     /// A text task with the reviewer's role, downstream of a changeset. Its blocking issues stop the run.
     pub is_review: bool,
-    /// The number of tasks on the longest path from this one to the end.
-    pub remaining_path: u32,
+    /// How long the longest path from the start of this task to the end of the graph is expected to take.
+    pub remaining_path: Millis,
     /// `None` until the first call.
     pub route: Option<Route>,
     /// The model of the latest call.
@@ -70,6 +71,8 @@ pub(crate) enum Phase {
     Candidate {
         since: u64,
         batch: Option<u64>,
+        /// It has been let out of a batch once, when the culprit was found elsewhere.
+        was_cleared: bool,
     },
     Done,
     Failed,
@@ -86,6 +89,15 @@ impl Phase {
     /// Whether the run asks nothing more of the task.
     pub(crate) fn is_over(self) -> bool {
         matches!(self, Self::Done | Self::Skipped)
+    }
+
+    /// Whether it has settled, and is not done.
+    pub(crate) fn is_lost(self) -> bool {
+        self.is_settled() && self != Self::Done
+    }
+
+    pub(crate) fn batch(self) -> Option<u64> {
+        if let Self::Candidate { batch, .. } = self { batch } else { None }
     }
 
     pub(crate) fn is_candidate(self) -> bool {
@@ -170,7 +182,7 @@ impl Task {
             duty,
             phase: Phase::Pending,
             is_review: false,
-            remaining_path: 1,
+            remaining_path: Millis(0),
             route: None,
             model: None,
             session: None,

@@ -6,10 +6,11 @@ use crate::{
     ids::JobId,
     job::Job,
     money::Amount,
-    run::{OpenJob, Phase, Run},
+    run::{OpenJob, Run},
     text,
 };
 use serde::Serialize;
+use std::collections::HashSet;
 
 const DOING_CHARS: usize = 200;
 
@@ -57,8 +58,10 @@ pub enum ActivityKind {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Train {
-    /// The tasks that are being checked together.
+    /// The tasks that are being checked together, and are next to reach the run branch.
     pub car: Vec<String>,
+    /// The cars that are being checked on top of that one, in order.
+    pub behind: Vec<Vec<String>>,
     /// Finished attempts that wait for a car.
     pub queued: Vec<String>,
 }
@@ -77,16 +80,17 @@ pub struct Budget {
 impl Run {
     pub fn live(&self, report: Report) -> Live {
         let state = report.run.state;
-        let car = self.car.as_ref().map(|car| strings(&car.tasks)).unwrap_or_default();
-        let candidates = self.graph_tasks().filter(|task| matches!(task.phase, Phase::Candidate { .. }));
-        let queued = candidates.map(|task| task.id().to_string()).filter(|id| !car.contains(id)).collect();
+        let mut cars = self.cars.iter().map(|car| strings(&car.tasks));
+        let riding: HashSet<_> = self.cars.iter().flat_map(|car| &car.tasks).collect();
+        let candidates = self.listed(self.roster.candidates.values()).map(|task| task.id());
+        let queued = candidates.filter(|id| !riding.contains(id)).map(ToString::to_string).collect();
         let jobs = self.active_jobs().filter(|_| state != RunState::Interrupted);
         let (used, needed) = self.running_amounts();
         let spent: Amount = self.spent() + used;
         Live {
             updated_ms: self.updated.0,
             active: jobs.map(|(id, open)| self.activity(id, open)).collect(),
-            train: Train { car, queued },
+            train: Train { car: cars.next().unwrap_or_default(), behind: cars.collect(), queued },
             budget: Budget {
                 spent_usd: spent.cost.usd(),
                 reserved_usd: ((needed + self.held_for_lost()).cost.usd() - used.cost.usd()).max(0.0),

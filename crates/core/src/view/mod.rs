@@ -3,6 +3,7 @@
 mod account;
 mod actions;
 mod active;
+mod checks;
 mod live;
 mod next;
 mod notice;
@@ -12,10 +13,11 @@ mod stats;
 mod work;
 
 pub use actions::{Action, line_comment};
+pub use checks::{CheckPurpose, CheckView, StoppedCheckView};
 pub use live::{Activity, ActivityKind, Budget, Live, Train};
 pub use notice::{Announced, Notice};
 pub use progress::{Narrator, Progress, Tone};
-pub use report::{CallView, CheckPurpose, CheckView, DecisionView, JudgmentView, PlanView, PlannedTask, Report};
+pub use report::{CallView, DecisionView, JudgmentView, PlanView, PlannedTask, Report};
 pub use stats::{Figures, ModelStats, ProtocolFailures, Stats, StatsView};
 
 use crate::{

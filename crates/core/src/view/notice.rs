@@ -39,7 +39,7 @@ impl Run {
         let waits = self.waits().into_iter().filter(needs_a_person).map(|wait| (self.identity(&wait), Some(wait)));
         let has_ended = !matches!(self.status, Status::Running | Status::Waiting);
         let ending = has_ended.then(|| (format!("{:?} after job {}", self.status, self.last_job), None));
-        let progress = self.version + self.tasks.values().map(|task| u64::from(task.prompts)).sum::<u64>();
+        let progress = self.version + self.roster.prompts as u64;
         let is_news = |(key, wait)| announced.0.insert(key, progress).is_none().then_some(wait);
         let news: Vec<_> = waits.chain(ending).filter_map(is_news).collect();
         // A resume lifts a wait for a moment. It is news again only if the run has got anywhere in between.

@@ -12,7 +12,7 @@ use crate::{
     text::{headline, list},
     time::Millis,
 };
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 /// One line. `text` may hold an agent's words, and is to be shown as text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,7 +38,7 @@ pub enum Tone {
 pub struct Narrator {
     base: Oid,
     jobs: HashMap<JobId, Job>,
-    car: Vec<TaskId>,
+    cars: VecDeque<Vec<TaskId>>,
     is_planned: bool,
     /// The checks that have been red, each with its tree.
     reds: HashSet<(Oid, CheckKey, CheckPurpose)>,
@@ -55,7 +55,7 @@ impl Narrator {
         Self {
             base: run.spec.base.clone(),
             jobs: run.jobs.iter().map(|(id, open)| (*id, open.job.clone())).collect(),
-            car: run.car.iter().flat_map(|car| car.tasks.clone()).collect(),
+            cars: run.cars.iter().map(|car| car.tasks.clone()).collect(),
             is_planned: run.planned,
             reds: HashSet::new(),
             held_up: HashMap::new(),
@@ -135,17 +135,22 @@ impl Narrator {
                 (Plain, "decided", format!("{id}: {} ({step})", brief(answer)))
             }
             Event::CarFormed { tasks } => {
-                self.car.clone_from(tasks);
+                self.cars.push_back(tasks.clone());
                 return None;
             }
             Event::CarMerged { merged } => {
-                self.car.truncate(merged.len());
+                self.cars.back_mut()?.truncate(merged.len());
+                self.cars.retain(|car| !car.is_empty());
+                return None;
+            }
+            Event::CarDropped { keep } => {
+                self.cars.truncate(*keep);
                 return None;
             }
             Event::CarSplit { .. } => {
-                (Warning, "split", format!("{} are red together; looking for the cause", list(&self.car)))
+                (Warning, "split", format!("{} are red together; looking for the cause", list(self.cars.pop_front()?)))
             }
-            Event::CarArrived { .. } => (Good, "done", list(&self.car)),
+            Event::CarArrived { .. } => (Good, "done", list(self.cars.pop_front()?)),
             Event::GatePassed => (Good, "gate", "the final gate is green".into()),
             Event::GateFailed { failure } => (Bad, "gate", brief(&failure.message)),
             Event::LandingRequested { branch, kind: LandingKind::Undo } => (Plain, "undo", branch.clone()),
@@ -174,12 +179,16 @@ impl Narrator {
             }
             (Job::Check(job), Outcome::Checked(outcome)) => {
                 let purpose = CheckPurpose::of(job, &self.base);
-                let on = purpose.subject(&job.tasks);
+                let on = purpose.subject(&job.tasks, &job.behind);
                 let (tone, label) =
                     if outcome.end == CheckEnd::Passed { (Tone::Good, "pass") } else { (Tone::Bad, "red") };
                 let is_repeat = tone == Tone::Bad && !self.reds.insert((job.tree.clone(), job.check.key(), purpose));
                 let again = if is_repeat { ", again" } else { "" };
                 (tone, label, format!("`{}` on {on}{again} ({})", job.check.name, outcome.took))
+            }
+            (Job::Check(job), Outcome::Stopped) if !job.behind.is_empty() => {
+                let on = CheckPurpose::Car.subject(&job.tasks, &job.behind);
+                (Tone::Plain, "stopped", format!("`{}` on {on}", job.check.name))
             }
             (Job::Push { remote, commit }, Outcome::Pushed) => {
                 (Tone::Good, "pushed", format!("{} to {remote}", commit.short()))

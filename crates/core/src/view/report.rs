@@ -1,6 +1,6 @@
 //! The evidence behind a run: its calls, checks, decisions and plan.
 
-use super::{RunState, RunView, TaskState, TaskView, strings};
+use super::{CheckView, RunState, RunView, StoppedCheckView, TaskState, TaskView, strings};
 use crate::{
     check::Check,
     config::{Config, Effort},
@@ -10,7 +10,7 @@ use crate::{
     job::{CheckEnd, Job},
     money::Tokens,
     role::Access,
-    run::{CheckRun, Duty, JudgeKind, PASS, Run, Task},
+    run::{Duty, JudgeKind, PASS, Run, Task},
     words,
 };
 use serde::Serialize;
@@ -31,6 +31,8 @@ pub struct Report {
     pub judgments: Vec<JudgmentView>,
     pub calls: Vec<CallView>,
     pub checks: Vec<CheckView>,
+    /// Those that were stopped before they had a verdict, as when the car ahead was red.
+    pub stopped_checks: Vec<StoppedCheckView>,
     pub decisions: Vec<DecisionView>,
 }
 
@@ -57,30 +59,6 @@ pub struct CallView {
     pub tool_calls: u32,
     /// What became of the call, or later of its work.
     pub failure: Option<FailureClass>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct CheckView {
-    pub job: u32,
-    pub name: String,
-    pub command: String,
-    pub purpose: CheckPurpose,
-    pub tasks: Vec<String>,
-    pub tree: String,
-    pub end: CheckEnd,
-    pub flaky: bool,
-    pub ended_ms: u64,
-    pub took_ms: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CheckPurpose {
-    Base,
-    Car,
-    /// With a task's edits to tests put back.
-    TamperGuard,
-    Gate,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -175,6 +153,7 @@ impl Run {
             judgments: self.tasks.values().filter_map(judgment_view).collect(),
             calls: self.call_views(),
             checks: self.check_runs.iter().map(|check| self.check_view(check)).collect(),
+            stopped_checks: self.stopped_check_views(),
             decisions: self.decision_views(),
         }
     }
@@ -211,21 +190,6 @@ impl Run {
             answer: asked.answer.as_ref().map(|(_, answer)| answer.clone()),
         });
         questions.collect()
-    }
-
-    fn check_view(&self, check: &CheckRun) -> CheckView {
-        CheckView {
-            job: check.id.0,
-            name: check.job.check.name.clone(),
-            command: check.job.check.command.to_string(),
-            purpose: CheckPurpose::of(&check.job, &self.spec.base),
-            tasks: strings(&check.job.tasks),
-            tree: check.job.tree.to_string(),
-            end: check.outcome.end,
-            flaky: check.flaky,
-            ended_ms: check.ended.0,
-            took_ms: check.outcome.took.0,
-        }
     }
 
     /// The graph as it stands, as a user could give it to `run --graph`.
@@ -295,35 +259,6 @@ impl Report {
         let mut standing: Vec<_> = latest.filter(|each| each.passed && subjects.contains(each.task.as_str())).collect();
         standing.reverse();
         standing
-    }
-}
-
-impl CheckView {
-    /// Such as "`tests` on the base".
-    pub fn title(&self) -> String {
-        format!("`{}` on {}", self.name, self.purpose.subject(&self.tasks))
-    }
-}
-
-impl CheckPurpose {
-    /// What a check with this purpose, for these tasks, runs on.
-    pub(super) fn subject(self, tasks: &[impl std::fmt::Display]) -> String {
-        match self {
-            Self::Base => "the base".into(),
-            Self::Car => crate::text::list(tasks),
-            Self::TamperGuard if tasks.is_empty() => "the final tree, with the tests put back".into(),
-            Self::TamperGuard => format!("{}, with the tests put back", crate::text::list(tasks)),
-            Self::Gate => "the final tree".into(),
-        }
-    }
-
-    pub(super) fn of(job: &crate::job::CheckJob, base: &crate::ids::Oid) -> Self {
-        match job {
-            _ if job.restore.is_some() => Self::TamperGuard,
-            _ if !job.tasks.is_empty() => Self::Car,
-            _ if job.commit == *base => Self::Base,
-            _ => Self::Gate,
-        }
     }
 }
 

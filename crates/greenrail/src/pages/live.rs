@@ -5,7 +5,7 @@ use crate::document::{Row, Style, Text};
 use greenrail_engine::core::{
     text,
     time::{Millis, Timestamp},
-    view::{Activity, ActivityKind, Live, Progress, RunView, TaskState, TaskView},
+    view::{Activity, ActivityKind, Live, Progress, RunView, TaskState, TaskView, Train},
 };
 use std::time::SystemTime;
 
@@ -75,8 +75,10 @@ fn cells(activity: &Activity) -> [Row; 3] {
 
 /// `None` while the train is empty.
 pub(crate) fn train(live: &Live) -> Option<Row> {
-    let parts = [(Style::Active, "checking", &live.train.car), (Style::Plain, "queued:", &live.train.queued)];
-    let parts = parts.into_iter().filter(|(.., tasks)| !tasks.is_empty());
+    let Train { car, behind, queued } = &live.train;
+    let behind = behind.iter().map(|car| (Style::Active, "then", car));
+    let parts = [(Style::Active, "checking", car)].into_iter().chain(behind).chain([(Style::Plain, "queued:", queued)]);
+    let parts = parts.filter(|(.., tasks)| !tasks.is_empty());
     dotted(parts.map(|(style, word, tasks)| style.on(format!("{word} {}", text::list(tasks)))))
 }
 

@@ -1,24 +1,41 @@
-//! Folds in tasks and edges.
+//! Folds in tasks and edges, and keeps what follows from them up to date.
 
 use crate::{
     brief::Feedback,
     graph::TaskSpec,
-    ids::RoleName,
+    ids::{RoleName, TaskId},
     run::{
-        Origin,
+        Duty, Origin,
+        layout::Layout,
+        roster::{Move, Roster},
         state::Run,
         task::{Phase, Task},
     },
+    time::Millis,
 };
-use std::{cmp::Reverse, collections::BinaryHeap};
 
 impl Run {
+    /// The one way to change a task, so that the roster follows.
+    pub(super) fn edit(&mut self, task: &TaskId, change: impl FnOnce(&mut Task)) {
+        let Some((index, _, task)) = self.tasks.get_full_mut(task) else { return };
+        let before = task.phase;
+        self.roster.enrol(Move::Out, index, task, &self.layout);
+        change(task);
+        self.roster.enrol(Move::In, index, task, &self.layout);
+        self.roster.pass_on(index, before, &self.tasks, &self.layout);
+    }
+
+    pub(super) fn skip_task(&mut self, task: &TaskId, stranded: bool) {
+        if !self.roster.has_skipped {
+            self.roster = Roster::of(&self.tasks, &self.layout, true);
+        }
+        self.edit(task, |task| (task.phase, task.stranded) = (Phase::Skipped, stranded));
+    }
+
     /// Gives blocked and cancelled tasks another chance. The rules block again those that are still stranded.
     pub(super) fn revive(&mut self) {
-        for task in self.tasks.values_mut().filter(|task| task.duty.is_none()) {
-            if matches!(task.phase, Phase::Blocked | Phase::Cancelled) {
-                task.phase = Phase::Pending;
-            }
+        for index in self.roster.revivable.clone() {
+            self.set_phase(&self.tasks[index].id().clone(), Phase::Pending);
         }
         self.reopen();
     }
@@ -36,36 +53,40 @@ impl Run {
         self.version += 1;
     }
 
+    /// Every task may have a judge, so this does not survey the graph.
+    pub(super) fn add_aide(&mut self, spec: &TaskSpec, duty: &Duty) {
+        if !self.tasks.contains_key(&spec.id) {
+            self.tasks.insert(spec.id.clone(), Task::new(spec.clone(), Origin::Aide, Some(duty.clone())));
+            self.layout.add_aide(spec.inputs().filter_map(|input| self.tasks.get_index_of(input)));
+            self.roster.add_next(&self.tasks, &self.layout);
+        }
+    }
+
     /// Works out what follows from the edges alone.
     pub(super) fn survey_graph(&mut self) {
-        let mut dependents = vec![Vec::new(); self.tasks.len()];
-        let mut unmet = vec![0_usize; self.tasks.len()];
-        for (index, task) in self.tasks.values().enumerate() {
-            for input in task.spec.inputs().filter_map(|input| self.tasks.get_index_of(input)) {
-                dependents[input].push(index);
-                unmet[index] += 1;
-            }
-        }
-        let is_root = |index: &usize| unmet[*index] == 0 && self.tasks[*index].duty.is_none();
-        let mut ready: BinaryHeap<_> = (0..self.tasks.len()).filter(is_root).map(Reverse).collect();
+        self.layout = Layout::of(&self.tasks);
         let mut follows_change = vec![false; self.tasks.len()];
-        self.sequence.clear();
-        while let Some(Reverse(index)) = ready.pop() {
-            self.sequence.push(index);
+        for &index in &self.layout.sequence {
             let task = &mut self.tasks[index];
             task.is_review =
                 follows_change[index] && !task.spec.is_changeset() && task.spec.role == RoleName::reviewer();
-            for &dependent in &dependents[index] {
+            for &dependent in &self.layout.dependents[index] {
                 follows_change[dependent] |= follows_change[index] || task.spec.is_changeset();
-                unmet[dependent] -= 1;
-                if unmet[dependent] == 0 {
-                    ready.push(Reverse(dependent));
-                }
             }
         }
-        for &index in self.sequence.iter().rev() {
-            let longest = dependents[index].iter().map(|&dependent| self.tasks[dependent].remaining_path).max();
-            self.tasks[index].remaining_path = longest.unwrap_or_default() + 1;
+        self.rank_tasks();
+    }
+
+    /// Works out each task's longest remaining path, from the durations that are known now.
+    pub(super) fn rank_tasks(&mut self) {
+        let suite = self.durations.of_checks(self.repository_checks()).unwrap_or_default();
+        for &index in self.layout.sequence.iter().rev() {
+            let after = self.layout.dependents[index].iter().map(|&dependent| self.tasks[dependent].remaining_path);
+            let after = after.max().unwrap_or_default();
+            let task = &mut self.tasks[index];
+            let car = if task.spec.is_changeset() { suite } else { Millis(0) };
+            task.remaining_path = self.durations.of_task(&task.spec) + car + after;
         }
+        self.roster = Roster::of(&self.tasks, &self.layout, self.roster.has_skipped);
     }
 }

@@ -8,9 +8,10 @@ use crate::{
     money::{Amount, Usage},
     result::Reported,
     run::{
-        state::{CallRecord, CheckRun, LostCall, OpenJob, Run, Tally, Trial},
+        state::{CallRecord, CheckRun, LostCall, OpenJob, Run, StoppedCheck, Tally, Trial},
         task::Phase,
     },
+    time::Millis,
 };
 
 impl Run {
@@ -19,6 +20,7 @@ impl Run {
         let mut open = OpenJob {
             job: job.clone(),
             started: self.updated,
+            worked_before: self.worked,
             stopping: false,
             stalled: false,
             told: 0,
@@ -84,6 +86,9 @@ impl Run {
             let call = Call { grant: call.grant.zip(open.acknowledged, u64::max), ..(**call).clone() };
             self.lost.insert(id, LostCall { call, worker: worker.clone() });
         }
+        if self.time_job(&open, outcome) {
+            self.rank_tasks();
+        }
         match (open.job, outcome) {
             (Job::Call(call), Outcome::Call(outcome)) => self.end_call(id, &call, open.told, outcome, charged),
             (Job::Call(call), _) => {
@@ -95,6 +100,9 @@ impl Run {
                 }
             }
             (Job::Check(job), Outcome::Checked(outcome)) => self.end_check(id, *job, outcome),
+            (Job::Check(job), Outcome::Stopped) => {
+                self.stopped_checks.push(StoppedCheck { id, job: *job, started: open.started, ended: self.updated });
+            }
             (Job::Hooks { task, .. }, Outcome::HooksPassed { snapshot, message }) if !open.stopping => {
                 self.edit(&task, |task| {
                     (task.work, task.message) = (Some((**snapshot).clone()), Some(message.clone()))
@@ -118,6 +126,20 @@ impl Run {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Says whether tasks should be ranked anew. A correction, or a job that was cut short, tells nothing of the next.
+    fn time_job(&mut self, open: &OpenJob, outcome: &Outcome) -> bool {
+        let took = Millis(self.worked.0.saturating_sub(open.worked_before.0));
+        match (&open.job, outcome) {
+            (Job::Call(call), Outcome::Call(outcome)) if outcome.end == CallEnd::Finished && call.number == 1 => {
+                self.durations.time_call(call, took)
+            }
+            (Job::Check(job), Outcome::Checked(outcome)) if outcome.end == CheckEnd::Passed => {
+                self.durations.time_check(job.check.key(), took) && self.config().checks.contains(&job.check)
+            }
+            _ => false,
         }
     }
 

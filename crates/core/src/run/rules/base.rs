@@ -20,7 +20,7 @@ fn has_run(end: CheckEnd) -> bool {
 
 impl Run {
     /// The repository's checks that cars run.
-    pub(super) fn repository_checks(&self) -> impl Iterator<Item = &Check> {
+    pub(in crate::run) fn repository_checks(&self) -> impl Iterator<Item = &Check> {
         self.config().checks.iter().filter(|check| !check.final_only)
     }
 
@@ -44,7 +44,7 @@ impl Run {
         if !self.planned {
             return !self.spec.options.read_only;
         }
-        !self.awaits(Approval::Plan) && self.changesets().any(|task| !task.phase.is_settled())
+        !self.awaits(Approval::Plan) && self.roster.unsettled_changesets > 0
     }
 }
 

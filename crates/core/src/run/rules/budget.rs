@@ -14,7 +14,6 @@ use crate::{
     run::{
         Event,
         state::{OpenJob, Run},
-        task::Phase,
     },
 };
 
@@ -82,13 +81,13 @@ impl Run {
     /// The reserve that is set aside so that implementers cannot starve a required review. One is enough: with it, the
     /// reviews can go in turn.
     pub(super) fn review_hold(&self, but: Option<&TaskId>) -> Amount {
-        let reviews = self.tasks.values().filter(|task| task.is_review && task.phase == Phase::Pending);
+        let tiers = self.roster.pending_reviews.keys();
         if but.and_then(|id| self.tasks.get(id)).is_some_and(|task| task.is_review) {
             return Amount::ZERO;
         }
         #[cfg(test)]
-        let reviews = reviews.filter(|_| !super::planted::Bug::ReviewStarved.is_planted());
-        let reserves = reviews.map(|review| first_reserve(self.config(), &self.route(review).tier));
+        let tiers = tiers.filter(|_| !super::planted::Bug::ReviewStarved.is_planted());
+        let reserves = tiers.map(|tier| first_reserve(self.config(), tier));
         reserves.fold(Amount::ZERO, |most, reserve| most.zip(reserve, u64::max))
     }
 
@@ -140,8 +139,8 @@ impl Run {
     /// One call's fair share of what is left under `cap` once `taken` is gone. A call that starts with `reserve` leaves
     /// as much for each of those that may start beside it, so that none has to wait for money to be taken back.
     fn share(&self, cap: Amount, taken: Amount, reserve: Amount) -> Amount {
-        let unsettled = self.tasks.values().filter(|task| !task.phase.is_settled());
-        let sharers = unsettled.take(self.config().run.parallel).count().max(1) as u64;
+        let unsettled = self.roster.unsettled.len() + self.roster.unsettled_aides.len();
+        let sharers = unsettled.min(self.config().run.parallel).max(1) as u64;
         let to_come = sharers.saturating_sub(self.open_calls().count() as u64 + 1);
         let taken = taken.zip(reserve, |taken, reserve| taken.saturating_add(reserve.saturating_mul(to_come)));
         let parts = sharers * if self.config().run.on_workers { PARTS_ON_WORKERS } else { 1 };
@@ -235,8 +234,9 @@ impl Step<'_> {
                         self.emit(Event::Granted { id, grant });
                     }
                 }
-                Room::AfterTakingBack if over => return self.take_back(),
-                Room::None if over => self.emit(Event::GrantRefused { id }),
+                // A stalled call gives nothing back until the run is resumed, and the run cannot rest while this one waits.
+                Room::AfterTakingBack if over && !self.run.has_stalled_jobs() => return self.take_back(),
+                Room::AfterTakingBack | Room::None if over => self.emit(Event::GrantRefused { id }),
                 Room::AfterTakingBack | Room::None => {}
             }
         }

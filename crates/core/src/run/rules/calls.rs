@@ -13,33 +13,25 @@ use crate::{
     money::Amount,
     run::{
         Approval, Duty, Event, Origin, Skip, Wait, WaitKind,
+        roster::Turn,
         state::Run,
         task::{Phase, Task},
     },
     text, turns,
 };
-use std::cmp::Reverse;
 
 /// Each candidate keeps its agent's workspace, so new tasks pause while the train is this far behind.
 const MOST_CANDIDATES: usize = 32;
 
 impl Run {
-    /// Tasks that could be called now, in the order in which they get slots and money.
-    fn ready_tasks(&self) -> Vec<TaskId> {
-        let plan_approved = !self.awaits(Approval::Plan);
-        let candidates = self.tasks.values().filter(|task| task.phase.is_candidate()).count();
-        let backed_up = self.car.is_some() && candidates >= MOST_CANDIDATES.max(4 * self.config().run.parallel);
-        let mut ready: Vec<_> = self
-            .tasks
-            .values()
-            .filter(|task| task.phase == Phase::Pending && (task.duty.is_some() || plan_approved))
-            .filter(|task| !(backed_up && task.spec.is_changeset() && task.model.is_none()))
-            .filter(|task| self.can_start(task))
-            .collect();
-        ready.sort_by_key(|task| {
-            (task.duty.is_none(), !task.is_review, task.model.is_none(), Reverse(task.remaining_path))
-        });
-        ready.into_iter().map(|task| task.id().clone()).collect()
+    /// The next task after `last` that could be called now.
+    fn next_ready(&self, last: Option<Turn>) -> Option<Turn> {
+        let most = MOST_CANDIDATES.max(4 * self.config().run.parallel);
+        let backed_up = !self.cars.is_empty() && self.roster.candidates.len() >= most;
+        let after = |last| self.roster.next_turn(last, !backed_up);
+        std::iter::successors(after(last), |turn| after(Some(*turn)))
+            .take_while(|turn| !(turn.is_graph_task && self.awaits(Approval::Plan)))
+            .find(|turn| self.can_start(&self.tasks[turn.index]))
     }
 
     fn can_start(&self, task: &Task) -> bool {
@@ -91,15 +83,13 @@ impl Run {
 impl Step<'_> {
     pub(super) fn start_calls(&mut self) {
         let parallel = self.run.config().run.parallel;
-        if self.run.open_calls().count() >= parallel {
-            return;
-        }
-        for id in self.run.ready_tasks() {
+        let mut last = None;
+        loop {
             let running = self.run.open_calls().count();
-            if running >= parallel {
-                return;
-            }
-            let task = &self.run.tasks[&id];
+            let Some(turn) = (running < parallel).then(|| self.run.next_ready(last)).flatten() else { return };
+            last = Some(turn);
+            let task = &self.run.tasks[turn.index];
+            let id = task.id().clone();
             let prompts = self.run.config().limits.prompts.max(task.prompt_allowance);
             let pick = self.pick(task).filter(|_| task.prompts < prompts);
             let (model, reason) = match pick {

@@ -27,6 +27,7 @@ pub(super) fn subject(commit: &Oid, tree: &Oid) -> impl Fn(&Check) -> CheckJob +
         tree: tree.clone(),
         restore: None,
         tasks: Vec::new(),
+        behind: Vec::new(),
     }
 }
 
@@ -93,7 +94,10 @@ impl Step<'_> {
 
     /// Runs checks one at a time, up to the first that is red.
     pub(super) fn prove_all(&mut self, checks: &[Check], job: impl Fn(&Check) -> CheckJob) -> Verdict {
-        let reruns = self.run.config().limits.flake_reruns;
+        self.prove_each(checks, self.run.config().limits.flake_reruns, job)
+    }
+
+    pub(super) fn prove_each(&mut self, checks: &[Check], reruns: u32, job: impl Fn(&Check) -> CheckJob) -> Verdict {
         let mut verdicts = checks.iter().map(|check| self.prove(job(check), reruns));
         verdicts.find(|verdict| !matches!(verdict, Verdict::Green)).unwrap_or(Verdict::Green)
     }

@@ -123,7 +123,7 @@ impl Step<'_> {
     /// A branch that is moving cannot be called back, so nothing may change what it moves to.
     pub(super) fn require_steady_branches(&self) -> Result<(), Refused> {
         let id = &self.run.spec.id;
-        let squashing = self.run.car.is_none();
+        let squashing = self.run.cars.is_empty();
         let moves = |job: &Job| matches!(job, Job::Land { .. }) || (squashing && matches!(job, Job::Advance { .. }));
         if self.run.has_job(|job| moves(job) || job.publishes()) {
             return Err(Refused(format!(

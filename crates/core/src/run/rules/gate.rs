@@ -18,13 +18,12 @@ use crate::{
 impl Run {
     /// Whether every task has settled, one way or another.
     pub(super) fn work_is_over(&self) -> bool {
-        self.planned && self.graph_tasks().all(|task| task.phase.is_settled())
+        self.planned && self.roster.unsettled.is_empty()
     }
 
     /// Whether every task that the run needs is done, or was skipped by the user.
     pub(super) fn work_is_done(&self) -> bool {
-        let needed = self.graph_tasks().filter(|task| task.is_required());
-        self.work_is_over() && needed.into_iter().all(|task| task.phase.is_over())
+        self.work_is_over() && self.roster.owed == 0
     }
 
     /// The repository's checks, `extra`, and the checks of the first `arrived` tasks on the run branch.

@@ -26,14 +26,14 @@ impl Run {
     /// user skipped.
     pub(super) fn awaited(&self, task: &Task) -> Vec<Phase> {
         let inputs: Vec<_> = task.spec.inputs().filter_map(|input| self.phase(input)).collect();
-        if task.is_review && inputs.iter().all(|phase| phase.is_over()) {
-            return self.ancestors(task).into_iter().filter_map(|input| self.phase(input)).collect();
+        if task.is_review && self.roster.has_skipped && inputs.iter().all(|phase| phase.is_over()) {
+            return self.ancestors([task]).into_iter().filter_map(|input| self.phase(input)).collect();
         }
         inputs
     }
 
     fn changesets_under<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Task> {
-        let ancestors = self.ancestors(task);
+        let ancestors = self.ancestors([task]);
         self.changesets().filter(move |other| ancestors.contains(other.id()))
     }
 
@@ -111,15 +111,14 @@ impl Step<'_> {
     /// A review that waits for `parent` waits for the work that came of it too. With no parent, every review does.
     pub(super) fn put_under_review(&mut self, parent: Option<&TaskId>, new: &TaskId) {
         let run = &*self.run;
-        let upstream = run.tasks.get(new).map(|new| run.ancestors(new)).unwrap_or_default();
+        let upstream = run.tasks.get(new).map(|new| run.ancestors([new])).unwrap_or_default();
         // One that has begun though `parent` was not done has been told to read the patch again.
         let is_to_come = |task: &Task| task.phase == Phase::Pending || (parent.is_some() && !task.phase.is_over());
+        let tasks: Vec<_> =
+            parent.map_or_else(|| run.graph_tasks().collect(), |parent| run.descendants(parent).collect());
         let reviews =
-            run.graph_tasks().filter(|task| task.is_review && is_to_come(task) && !upstream.contains(task.id()));
-        let reviews: Vec<_> = reviews
-            .filter(|review| parent.is_none_or(|parent| run.ancestors(review).contains(parent)))
-            .map(|review| review.id().clone())
-            .collect();
+            tasks.into_iter().filter(|task| task.is_review && is_to_come(task) && !upstream.contains(task.id()));
+        let reviews: Vec<_> = reviews.map(|review| review.id().clone()).collect();
         for task in reviews {
             self.emit(Event::EdgeAdded { task, depends_on: new.clone() });
         }
@@ -131,7 +130,7 @@ impl Step<'_> {
         if !run.tasks.get(id).is_some_and(|task| task.phase == Phase::Skipped && task.spec.is_changeset()) {
             return;
         }
-        let reviews = run.graph_tasks().filter(|task| task.is_review && run.ancestors(task).contains(id));
+        let reviews = run.descendants(id).filter(|task| task.is_review);
         for (task, phase, has_begun) in
             reviews.map(|task| (task.id().clone(), task.phase, task.model.is_some())).collect::<Vec<_>>()
         {

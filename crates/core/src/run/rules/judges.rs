@@ -6,10 +6,10 @@ use super::{
 };
 use crate::{
     brief::Range,
-    check::Check,
+    check::{Check, CheckKey},
     failure::{Failure, FailureClass},
     graph::{Judgment, TaskKind, TaskSpec},
-    ids::{Oid, RoleName, TaskId, Tier},
+    ids::{JobId, Oid, RoleName, TaskId, Tier},
     job::{CheckEnd, CheckJob, Job, Restore},
     run::{
         Duty, Event, JudgeKind,
@@ -20,13 +20,22 @@ use crate::{
     text,
 };
 use indexmap::IndexMap;
-use std::mem;
+use std::{collections::HashMap, mem};
 
 /// All that a judge says when it has no finding.
 pub(crate) const PASS: &str = "PASS";
 
 /// The subject of a judge that reads the whole run.
 pub(super) const FINAL: &str = "final";
+
+/// What vouches for one task's edits to tests.
+#[derive(Default)]
+struct Proofs {
+    last_call: Option<JobId>,
+    is_reviewed: bool,
+    /// The checks that passed with the edits put back.
+    passed: Vec<CheckKey>,
+}
 
 impl Run {
     pub(crate) fn may_edit_tests(&self, task: &Task) -> bool {
@@ -50,37 +59,40 @@ impl Run {
         })
     }
 
-    /// The checks of the gate that have not passed with the task's edits to tests put back, unless a reviewer has
-    /// passed those. Only what followed the task's last call counts.
-    fn unproven_checks(&self, task: &Task, gate: &[Check]) -> Vec<Check> {
-        let last_call = self.calls.iter().rev().find(|(_, call)| call.task == *task.id()).map(|(id, _)| *id);
-        let mut later_calls = self.calls.iter().rev().take_while(|(id, _)| Some(**id) > last_call);
-        let is_reviewed = later_calls.any(|(_, call)| {
+    /// For each task, what vouches for its edits to tests. Only what followed the task's last call counts.
+    fn proofs_of_edits(&self) -> HashMap<&TaskId, Proofs> {
+        let mut proofs: HashMap<_, Proofs> = HashMap::new();
+        for (id, call) in &self.calls {
+            proofs.insert(&call.task, Proofs { last_call: Some(*id), ..Proofs::default() });
             let aide = self.tasks.get(&call.task).filter(|aide| aide.output.as_deref() == Some(PASS));
-            let duty = aide.and_then(|aide| aide.duty.as_ref());
-            call.subject == *task.id() && matches!(duty, Some(Duty::Judge { kind: JudgeKind::Tampering { .. }, .. }))
-        });
-        let edited = task.work.as_ref().map(|work| &work.edited_tests);
-        let proven: Vec<_> = (self.check_runs.iter())
-            .filter(|run| Some(run.id) > last_call && run.outcome.end == CheckEnd::Passed)
-            .filter(|run| run.job.tasks.contains(task.id()) && run.job.restore.as_ref().map(|it| &it.paths) == edited)
-            .map(|run| run.job.check.key())
-            .collect();
-        gate.iter().filter(|check| !is_reviewed && !proven.contains(&check.key())).cloned().collect()
+            if let Some(Duty::Judge { kind: JudgeKind::Tampering { .. }, .. }) = aide.and_then(|it| it.duty.as_ref()) {
+                proofs.entry(&call.subject).or_default().is_reviewed = true;
+            }
+        }
+        for run in self.check_runs.iter().filter(|run| run.outcome.end == CheckEnd::Passed) {
+            let Some(restore) = &run.job.restore else { continue };
+            let edits_those = |task: &&Task| task.work.as_ref().is_some_and(|it| it.edited_tests == restore.paths);
+            for task in self.members(&run.job.tasks).filter(edits_those) {
+                let proofs = proofs.entry(task.id()).or_default();
+                proofs.passed.extend((Some(run.id) > proofs.last_call).then(|| run.job.check.key()));
+            }
+        }
+        proofs
     }
 
     /// What the gate has to put back, and the checks to run then. Tasks that started from one commit share a round.
     fn put_back_at_gate(&self) -> Vec<(Restore, Vec<Check>)> {
-        let gate = self.gate_checks();
+        let (gate, mut proofs) = (self.gate_checks(), self.proofs_of_edits());
         let mut rounds: IndexMap<&Oid, (Vec<String>, Vec<Check>)> = IndexMap::new();
         let tasks = self.unlanded_tasks(&self.head).iter().filter_map(|id| self.tasks.get(id));
         for task in tasks.filter(|task| !self.may_edit_tests(task)) {
             let Some(work) = task.work.as_ref().filter(|work| !work.edited_tests.is_empty()) else { continue };
-            let unproven = self.unproven_checks(task, &gate);
+            let Proofs { is_reviewed, passed, .. } = proofs.remove(task.id()).unwrap_or_default();
+            let unproven: Vec<_> = gate.iter().filter(|check| !is_reviewed && !passed.contains(&check.key())).collect();
             if !unproven.is_empty() {
                 let (paths, checks) = rounds.entry(&work.base).or_default();
                 paths.extend(work.edited_tests.iter().cloned());
-                *checks = Check::distinct(checks.iter().chain(&unproven));
+                *checks = Check::distinct(checks.iter().chain(unproven));
             }
         }
         rounds.into_iter().map(|(from, (paths, checks))| (Restore { from: from.clone(), paths }, checks)).collect()
@@ -219,10 +231,9 @@ impl Step<'_> {
             JudgeKind::Tampering { .. } if subject.as_str() == FINAL && is_at_gate(run) => true,
             _ => run.phase(subject).is_some_and(Phase::is_candidate),
         };
-        let idle = self.run.tasks.values().filter(|aide| {
-            !aide.phase.is_settled()
-                && matches!(&aide.duty, Some(Duty::Judge { kind, subject, .. }) if !wanted(self.run, kind, subject))
-        });
+        let idle = self.run.listed(&self.run.roster.unsettled_aides).filter(
+            |aide| matches!(&aide.duty, Some(Duty::Judge { kind, subject, .. }) if !wanted(self.run, kind, subject)),
+        );
         for (id, phase) in idle.map(|aide| (aide.id().clone(), aide.phase)).collect::<Vec<_>>() {
             match phase {
                 Phase::Calling => self.stop_jobs(|job| matches!(job, Job::Call(call) if call.task == id)),

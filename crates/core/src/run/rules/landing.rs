@@ -49,9 +49,8 @@ impl Run {
     /// The last commit of the run branch before any work whose required review has not passed.
     pub(crate) fn reviewed_tip(&self) -> Option<&Oid> {
         let reviews = self.graph_tasks().filter(|task| task.is_review && task.phase != Phase::Done);
-        let unreviewed: Vec<_> = reviews.map(|review| self.ancestors(review)).collect();
-        let tasks =
-            self.unlanded_tasks(&self.head).iter().take_while(|id| !unreviewed.iter().any(|under| under.contains(id)));
+        let unreviewed = self.ancestors(reviews);
+        let tasks = self.unlanded_tasks(&self.head).iter().take_while(|id| !unreviewed.contains(id));
         tasks.filter_map(|id| self.tasks.get(id)?.commit.as_ref()).last()
     }
 

@@ -5,6 +5,7 @@
 //! anything outside the state, so a new coordinator takes up exactly where a dead one stopped.
 
 mod base;
+mod boarding;
 mod budget;
 mod calls;
 mod checks;
@@ -28,6 +29,7 @@ mod train;
 
 pub use budget::projected_cost;
 pub(crate) use judges::PASS;
+pub(super) use routing::first_tier;
 
 use super::{Command, Event, Record, Refused, RunSpec, Skip, Status, Wait, state::Run, task::Phase};
 use crate::{
@@ -118,7 +120,10 @@ impl Run {
                 let skips = self.skips.iter().chain(world.skips).filter_map(|skip| skip.until);
                 let resets = skips.filter(|until| *until > world.now).map(|until| until.since(world.now));
                 let timeout = self.config().run.timeout.filter(|timeout| *timeout > world.worked);
-                resets.chain(timeout.map(|timeout| Millis(timeout.0 - world.worked.0))).min()
+                let goes_on = self.stopping.is_none() && self.halt.is_none() && timeout == self.config().run.timeout;
+                let departure = goes_on.then(|| self.next_departure(&[])).flatten();
+                let from_now = |due: Millis| Millis(due.0.saturating_sub(world.worked.0));
+                resets.chain(timeout.into_iter().chain(departure).map(from_now)).min()
             }
             _ => self.sleeps_until().map(|until| until.since(world.now)),
         }
@@ -207,21 +212,16 @@ impl Step<'_> {
 
     /// A task whose input will never be done shares its fate.
     fn strand_dependents(&mut self) {
-        let stranding = |phase| matches!(phase, Phase::Failed | Phase::Blocked | Phase::Cancelled | Phase::Skipped);
-        if !self.run.graph_tasks().any(|task| stranding(task.phase)) {
-            return;
-        }
-        for index in self.run.sequence.clone() {
+        let mut from = 0;
+        while let Some((&place, &index)) = self.run.roster.endangered.range(from..).next() {
+            from = place + 1;
             let task = &self.run.tasks[index];
-            if task.phase != Phase::Pending {
-                continue;
-            }
             let inputs = self.run.awaited(task);
             let id = task.id().clone();
             // A review goes ahead without a skipped input: the rest of the work still needs it.
             if inputs.contains(&Phase::Skipped) && !self.run.reviews_other_work(task) {
                 self.emit(Event::TaskSkipped { task: id, stranded: true });
-            } else if inputs.into_iter().any(|phase| stranding(phase) && phase != Phase::Skipped) {
+            } else if inputs.into_iter().any(|phase| phase.is_lost() && phase != Phase::Skipped) {
                 self.emit(Event::TaskBlocked { task: id });
             }
         }

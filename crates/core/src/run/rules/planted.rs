@@ -6,6 +6,14 @@ use std::cell::Cell;
 pub(crate) enum Bug {
     /// A car leaves out the checks of tasks that arrived after its members started.
     LateChecksSkipped,
+    /// A green car moves the branch before the car ahead of it has.
+    CarOvertakes,
+    /// A red check behind an unproven car sends its task back.
+    BlamedFromBehind,
+    /// The cars behind one that is dropped go on as they are.
+    StaleCarKept,
+    /// The checks of the cars behind one that is dropped are left running.
+    ObsoleteChecksRun,
     /// Work that was replayed on a moved branch lands without the final gate.
     ReplayUnchecked,
     /// `--land` outlives an undo.

@@ -9,7 +9,6 @@ use crate::{
     run::{
         Event, Origin, Refused, Wait, WaitKind,
         state::{Asked, Run},
-        task::Phase,
     },
     text,
 };
@@ -128,7 +127,7 @@ impl Step<'_> {
         decided.collect::<Vec<_>>().into_iter().for_each(|event| self.emit(event));
 
         let run = &*self.run;
-        let asking = run.tasks.values().filter(|task| task.phase == Phase::Asking);
+        let asking = run.listed(&run.roster.asking);
         let answered =
             asking.filter(|task| !run.questions.values().any(|asked| asked.task == *task.id() && asked.is_open()));
         let recalled: Vec<_> = answered.map(|task| Event::TaskRecalled { task: task.id().clone() }).collect();

@@ -61,8 +61,7 @@ impl Step<'_> {
 
     /// The tasks that were skipped along with this one come back with it.
     fn recall_stranded(&mut self, id: &TaskId) {
-        let stranded = self.run.graph_tasks().filter(|task| task.phase == Phase::Skipped && task.stranded);
-        let dependents = stranded.filter(|task| self.run.ancestors(task).contains(id));
+        let dependents = self.run.descendants(id).filter(|task| task.phase == Phase::Skipped && task.stranded);
         for task in dependents.map(|task| task.id().clone()).collect::<Vec<_>>() {
             self.emit(Event::TaskRecalled { task });
         }

@@ -100,8 +100,8 @@ impl Step<'_> {
 
     fn cancel_everything(&mut self) {
         self.give_up_publishing("the run was aborted".into());
-        if self.run.car.is_some() {
-            self.emit(Event::CarDropped);
+        if !self.run.cars.is_empty() {
+            self.emit(Event::CarDropped { keep: 0 });
         }
         if self.run.landing.is_some() {
             self.emit(Event::LandingDropped);

@@ -22,7 +22,7 @@ pub(super) enum Pick {
 }
 
 /// The tier of a task's first call.
-pub(super) fn first_tier(task: &TaskSpec) -> Tier {
+pub(in crate::run) fn first_tier(task: &TaskSpec) -> Tier {
     if task.risk == Risk::Critical && task.is_changeset() { Tier::frontier() } else { task.tier.clone() }
 }
 

@@ -124,7 +124,7 @@ impl Step<'_> {
     /// What a call left when its time ran out may be all that was needed, so checks get a look before a retry is paid for.
     fn salvage(&mut self, id: &TaskId, message: &str) {
         let Some(task) = self.run.tasks.get(id) else { return };
-        let provable = task.spec.is_changeset() && !self.run.car_checks(std::slice::from_ref(id)).is_empty();
+        let provable = task.spec.is_changeset() && !self.run.car_checks(std::slice::from_ref(id), &[]).is_empty();
         if provable
             && task.unheard().is_empty()
             && self.run.flaw_in_work(task).or_else(|| self.run.unmet_criteria(task)).is_none()
@@ -208,12 +208,11 @@ impl Step<'_> {
     }
 
     pub(super) fn run_hooks(&mut self) {
-        let due: Vec<_> =
-            self.run.tasks.values().filter(|task| task.phase == Phase::Hooking).map(|task| task.id().clone()).collect();
-        for id in due {
+        for index in self.run.roster.hooking.clone() {
+            let id = self.run.tasks[index].id().clone();
             let running =
                 self.run.jobs.values().any(|open| matches!(&open.job, Job::Hooks { task, .. } if *task == id));
-            let task = &self.run.tasks[&id];
+            let task = &self.run.tasks[index];
             if let Some(work) = task.work.as_ref().filter(|_| !running && self.run.has_check_slot()) {
                 let work = Range { from: work.base.clone(), to: work.commit.clone() };
                 let (message, save_as) =

@@ -1,5 +1,10 @@
-//! The merge train: candidates ride a car onto the run branch, one car at a time.
+//! The merge train: candidates ride a car onto the run branch.
+//!
+//! Only the first car is ever judged, blamed or let onto the branch. The cars behind it just run their checks early, on
+//! the very trees that they will have when their turn comes, and so find the verdicts waiting.
 
+#[cfg(test)]
+use super::planted::Bug;
 use super::{
     Step,
     checks::{Verdict, subject},
@@ -7,37 +12,36 @@ use super::{
 use crate::{
     brief::Range,
     check::{Check, PathSet},
-    failure::{Failure, FailureClass},
-    graph::Order,
+    failure::Failure,
     ids::{Oid, TaskId},
-    job::{CheckEnd, CheckJob, Job, Merged, NewCommit},
+    job::{CheckEnd, CheckJob, Job, NewCommit},
     run::{
-        Event, Origin, WaitKind,
+        Event, Origin,
         state::{Car, Run},
         task::{Phase, Task},
     },
-    text,
 };
 use std::collections::HashSet;
 
 impl Run {
-    fn members<'a>(&'a self, tasks: &'a [TaskId]) -> impl Iterator<Item = &'a Task> {
+    pub(super) fn members<'a>(&'a self, tasks: &'a [TaskId]) -> impl Iterator<Item = &'a Task> {
         tasks.iter().filter_map(|id| self.tasks.get(id))
     }
 
-    /// The members' own checks, and those of tasks that reached the branch after a member started.
-    fn task_checks<'a>(&'a self, tasks: &'a [TaskId]) -> impl Iterator<Item = &'a Check> {
+    /// The members' own checks, and those of tasks that reached the branch after a member started, or ride `ahead`.
+    fn task_checks<'a>(&'a self, tasks: &'a [TaskId], ahead: &'a [Car]) -> impl Iterator<Item = &'a Check> {
         let bases = self.members(tasks).filter_map(|task| task.work.as_ref());
         let seen = bases.map(|work| self.tips.get(&work.base).copied().unwrap_or_default()).min();
         let unseen = self.members(self.arrived.get(seen.unwrap_or(usize::MAX)..).unwrap_or_default());
+        let unseen = unseen.chain(ahead.iter().flat_map(|car| self.members(&car.tasks)));
         #[cfg(test)]
-        let unseen = unseen.filter(|_| !super::planted::Bug::LateChecksSkipped.is_planted());
+        let unseen = unseen.filter(|_| !Bug::LateChecksSkipped.is_planted());
         let rechecks = unseen.flat_map(|task| &task.spec.checks).filter(|check| check.recheck);
         self.members(tasks).flat_map(|task| &task.spec.checks).chain(rechecks)
     }
 
     /// What a car of these tasks runs.
-    pub(super) fn car_checks(&self, tasks: &[TaskId]) -> Vec<Check> {
+    pub(super) fn car_checks(&self, tasks: &[TaskId], ahead: &[Car]) -> Vec<Check> {
         let touched = |check: &&Check| {
             let paths = (!check.paths.is_empty()).then(|| PathSet::validated(&check.paths));
             let changes = |task: &Task| {
@@ -45,18 +49,21 @@ impl Run {
             };
             paths.is_none() || self.members(tasks).any(changes)
         };
-        let all = self.repository_checks().chain(self.task_checks(tasks));
+        let all = self.repository_checks().chain(self.task_checks(tasks, ahead));
         Check::distinct(all.filter(|check| !check.final_only).filter(touched))
+    }
+
+    pub(super) fn checks_of_car(&self, position: usize) -> Vec<Check> {
+        self.car_checks(&self.cars[position].tasks, &self.cars[..position])
     }
 
     /// Whether the car goes on though this check is red, as it was before any change. `None` until the base is known.
     fn excuses(&self, car: &Car, check: &Check) -> Option<bool> {
         let key = check.key();
-        let is_finished = |task: &Task| task.phase.is_over() || !task.is_required();
         let binds = self.passed_once.contains(&key)
             || !self.repository_checks().any(|known| known.key() == key)
-            || self.task_checks(&car.tasks).any(|own| own.key() == key)
-            || self.changesets().all(|task| is_finished(task) || car.tasks.contains(task.id()));
+            || self.task_checks(&car.tasks, &[]).any(|own| own.key() == key)
+            || self.members(&car.tasks).filter(|task| task.is_required()).count() == self.roster.owed_changesets;
         if binds { Some(false) } else { self.outcome_at_base(check).map(|outcome| outcome.end != CheckEnd::Passed) }
     }
 
@@ -67,7 +74,7 @@ impl Run {
     /// Whether the task's work is on the run branch, or can no longer be kept from getting there.
     pub(super) fn is_past_recall(&self, task: &Task) -> bool {
         task.phase == Phase::Done
-            || (self.is_advancing() && self.car.as_ref().is_some_and(|car| car.tasks.contains(task.id())))
+            || (self.is_advancing() && self.cars.first().is_some_and(|car| car.tasks.contains(task.id())))
     }
 
     /// For each member, whether it makes a commit: one that changes nothing on the car does not.
@@ -83,85 +90,43 @@ impl Run {
 
 impl Step<'_> {
     pub(super) fn drive_train(&mut self) {
-        match self.run.car.clone() {
-            None => self.form_car(),
-            Some(_) if self.run.has_job(|job| matches!(job, Job::Merge { .. } | Job::Advance { .. })) => {}
-            Some(car) if car.merged.is_empty() => self.merge(&car),
-            Some(car) => self.prove_car(&car),
+        let before = self.records.len();
+        if let Some(first) = self.run.cars.first().filter(|_| !self.run.is_advancing()).cloned() {
+            self.prove_car(&first);
+        }
+        // What became of the first car may concern every other lane, and those go before the rest of the train.
+        if self.records.len() == before {
+            self.check_cars_behind();
+            self.form_car();
+            self.merge_last_car();
         }
     }
 
-    fn form_car(&mut self) {
-        if !self.run.has_check_slot() {
-            return;
-        }
-        let queue = match self.run.spec.graph.order {
-            Order::Ready => self.queue_as_ready(),
-            Order::Declared => self.queue_as_declared(),
-        };
-        let batch = |task: &Task| if let Phase::Candidate { batch, .. } = task.phase { batch } else { None };
-        let Some(first) = queue.first().map(|task| batch(task)) else { return };
-        let tasks = queue.into_iter().take_while(|task| batch(task) == first).map(|task| task.id().clone()).collect();
-        self.emit(Event::CarFormed { tasks });
-    }
-
-    fn queue_as_ready(&self) -> Vec<&Task> {
-        let since = |task: &Task| if let Phase::Candidate { since, .. } = task.phase { Some(since) } else { None };
-        let mut queue: Vec<_> = self.run.tasks.values().filter(|task| task.phase.is_candidate()).collect();
-        queue.sort_by_key(|task| since(task));
-        queue
-    }
-
-    /// The candidates ahead of the first changeset that is still on its way. One that failed or waits is passed over.
-    fn queue_as_declared(&self) -> Vec<&Task> {
-        let agents_work = self.run.open_calls().next().is_some();
-        let held = self.held.iter().filter(|wait| wait.kind == WaitKind::Quota || !agents_work);
-        let mut waiting: HashSet<_> = held.flat_map(|wait| &wait.tasks).collect();
-        let mut queue = Vec::new();
-        for task in
-            self.run.sequence.iter().map(|&index| &self.run.tasks[index]).filter(|task| !task.phase.is_settled())
-        {
-            if task.phase.is_candidate() {
-                queue.push(task);
-            } else if task.phase == Phase::Asking || task.spec.inputs().any(|input| waiting.contains(input)) {
-                waiting.insert(task.id());
-            } else if task.spec.is_changeset() && !waiting.contains(task.id()) {
-                break;
+    /// A red check here is not run again, and blames nobody: the cause may be in a car ahead.
+    fn check_cars_behind(&mut self) {
+        for position in 1..self.run.cars.len() {
+            if !self.run.has_check_slot() || !self.run.can_be_followed(position - 1) {
+                return;
+            }
+            let car = self.run.cars[position].clone();
+            let Some(tip) = car.merged.last() else { return };
+            let behind: Vec<_> = self.run.cars[..position].iter().flat_map(|car| car.tasks.clone()).collect();
+            let on_tip = subject(&tip.commit, &tip.tree);
+            let job = |check: &Check| CheckJob { tasks: car.tasks.clone(), behind: behind.clone(), ..on_tip(check) };
+            let checks = self.run.checks_of_car(position);
+            match (self.prove_each(&checks, 0, job), &car.tasks[..]) {
+                #[cfg(test)]
+                (Verdict::Green, _) if Bug::CarOvertakes.is_planted() && !self.run.is_advancing() => {
+                    return self.advance_branch(&car, &checks);
+                }
+                #[cfg(test)]
+                (Verdict::Red(failure), [task]) if Bug::BlamedFromBehind.is_planted() => {
+                    return self.send_back(task, failure);
+                }
+                (Verdict::Red(_), _) => return,
+                _ => {}
             }
         }
-        queue
-    }
-
-    fn merge(&mut self, car: &Car) {
-        let members: Vec<_> =
-            self.run.members(&car.tasks).filter_map(|task| Some((task, task.work.as_ref()?))).collect();
-        match members[..] {
-            // Work that was done on the tip is its own merge, unless a judge needs the id of its patch.
-            [(task, work)] if work.base == self.run.head && !self.run.may_be_judged(task) => {
-                let merged = Merged { commit: work.commit.clone(), tree: work.tree.clone(), patch_id: String::new() };
-                self.emit(Event::CarMerged { merged: vec![merged] });
-            }
-            _ => {
-                let changes = members
-                    .iter()
-                    .map(|(_, work)| Range { from: work.base.clone(), to: work.commit.clone() })
-                    .collect();
-                self.start_job(Job::Merge { onto: self.run.head.clone(), changes });
-            }
-        }
-    }
-
-    /// A member that conflicts behind others waits for a later car: what it conflicts with may never arrive.
-    pub(super) fn end_merge(&mut self, merged: Vec<Merged>, conflict: Option<Vec<String>>) {
-        let Some(first) = self.run.car.as_ref().and_then(|car| car.tasks.first()).cloned() else { return };
-        if !merged.is_empty() {
-            return self.emit(Event::CarMerged { merged });
-        }
-        let paths = text::list(conflict.unwrap_or_default());
-        self.send_back(
-            &first,
-            Failure::new(FailureClass::Conflict, format!("the change conflicts with the run branch in {paths}")),
-        );
     }
 
     fn prove_car(&mut self, car: &Car) {
@@ -169,15 +134,23 @@ impl Step<'_> {
         let on_tip = subject(&tip.commit, &tip.tree);
         let job = |check: &Check| CheckJob { tasks: car.tasks.clone(), ..on_tip(check) };
         let mut green = Vec::new();
-        for check in self.run.car_checks(&car.tasks) {
+        // Its red comes as no surprise, and whoever ends up alone gets the second chance.
+        let is_half = car.tasks.len() > 1 && self.run.members(&car.tasks).all(|task| task.phase.batch().is_some());
+        for check in self.run.checks_of_car(0) {
             let excused = self.run.excuses(car, &check);
-            let reruns = if excused == Some(true) { 0 } else { self.run.config().limits.flake_reruns };
+            let reruns = if excused == Some(true) || is_half { 0 } else { self.run.config().limits.flake_reruns };
             match (self.prove(job(&check), reruns), excused, &car.tasks[..]) {
                 (Verdict::Green, ..) => green.push(check),
                 (Verdict::Red(_), Some(true), _) => {}
                 (Verdict::Open, ..) | (Verdict::Red(_), None, _) => return,
-                (Verdict::Red(failure), _, [culprit]) => return self.send_back(culprit, failure),
-                (Verdict::Red(_), ..) => return self.emit(Event::CarSplit { first: car.tasks.len().div_ceil(2) }),
+                (Verdict::Red(failure), _, [culprit]) => {
+                    self.send_back(culprit, failure);
+                    return self.clear_suspects();
+                }
+                (Verdict::Red(_), ..) => {
+                    self.drop_cars(1);
+                    return self.emit(Event::CarSplit { first: car.tasks.len().div_ceil(2) });
+                }
             }
         }
         let mut from = self.run.head.clone();
@@ -204,6 +177,17 @@ impl Step<'_> {
         }
     }
 
+    /// With a culprit found, the rest of its red car are most likely sound, and ride together. Each gets that benefit
+    /// of the doubt once, so that a car full of culprits is not searched from the top for every one.
+    fn clear_suspects(&mut self) {
+        let is_due = |task: &&Task| matches!(task.phase, Phase::Candidate { batch: Some(_), was_cleared: false, .. });
+        let suspects = self.run.listed(self.run.roster.candidates.values()).filter(is_due);
+        let tasks: Vec<_> = suspects.map(|task| task.id().clone()).collect();
+        if !tasks.is_empty() {
+            self.emit(Event::SuspectsCleared { tasks });
+        }
+    }
+
     fn advance_branch(&mut self, car: &Car, green: &[Check]) {
         let members = self.run.members(&car.tasks).zip(&car.merged).zip(self.run.makes_commits(car));
         let mut commits: Vec<_> = members
@@ -225,7 +209,7 @@ impl Step<'_> {
 
     pub(super) fn end_advance(&mut self, made: Vec<Oid>) {
         let mut made = made.into_iter();
-        let Some(car) = self.run.car.clone() else {
+        let Some(car) = self.run.cars.first().cloned() else {
             return made.for_each(|commit| self.emit(Event::BranchSquashed { commit }));
         };
         let commits =
@@ -234,19 +218,41 @@ impl Step<'_> {
         car.tasks.iter().for_each(|id| self.adopt_new_tasks(id));
     }
 
-    fn send_back(&mut self, id: &TaskId, failure: Failure) {
+    pub(super) fn send_back(&mut self, id: &TaskId, failure: Failure) {
         self.withdraw(id);
         self.fail_attempt(id, failure, true);
     }
 
-    /// Stops whatever is being done with a task's work. The other members of its car wait for the next one.
+    /// Stops whatever is being done with a task's work. The others in its car, and behind it, wait for the next one.
     pub(super) fn withdraw(&mut self, id: &TaskId) {
         self.stop_jobs(|job| matches!(job, Job::Hooks { task, .. } if task == id));
-        if self.run.car.as_ref().is_some_and(|car| car.tasks.contains(id)) {
-            self.stop_jobs(|job| {
-                matches!(job, Job::Merge { .. }) || matches!(job, Job::Check(job) if !job.tasks.is_empty())
-            });
-            self.emit(Event::CarDropped);
+        if let Some(position) = self.run.cars.iter().position(|car| car.tasks.contains(id)) {
+            self.drop_cars(position);
+        }
+    }
+
+    /// Drops all but the first `keep` cars, and stops what is being done for them.
+    fn drop_cars(&mut self, keep: usize) {
+        let dropped = self.run.cars.get(keep..).unwrap_or_default();
+        if dropped.is_empty() {
+            return;
+        }
+        #[cfg(test)]
+        let dropped = if Bug::ObsoleteChecksRun.is_planted() { &dropped[..1] } else { dropped };
+        #[cfg(test)]
+        let stale = dropped[1..].iter().filter(|car| Bug::StaleCarKept.is_planted() && !car.merged.is_empty());
+        #[cfg(test)]
+        let stale: Vec<_> = stale.cloned().collect();
+        let riders: HashSet<_> = dropped.iter().flat_map(|car| car.tasks.clone()).collect();
+        self.stop_jobs(|job| match job {
+            Job::Check(job) => job.tasks.iter().any(|task| riders.contains(task)),
+            job => matches!(job, Job::Merge { .. }),
+        });
+        self.emit(Event::CarDropped { keep });
+        #[cfg(test)]
+        for Car { tasks, merged, .. } in stale {
+            self.emit(Event::CarFormed { tasks });
+            self.emit(Event::CarMerged { merged });
         }
     }
 }

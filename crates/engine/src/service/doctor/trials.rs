@@ -78,7 +78,14 @@ impl<'a> Trials<'a> {
 
     pub(super) fn check(&self, check: &Check, config: Config) -> Option<CheckOutcome> {
         let (check, commit, tree) = (check.clone(), self.base.clone(), self.tree.clone());
-        let job = Job::Check(Box::new(CheckJob { check, commit, tree, restore: None, tasks: Vec::new() }));
+        let job = Job::Check(Box::new(CheckJob {
+            check,
+            commit,
+            tree,
+            restore: None,
+            tasks: Vec::new(),
+            behind: Vec::new(),
+        }));
         Some(match self.run(job, None, Rules { config, roles: Roles::new() })? {
             Outcome::Checked(outcome) => outcome,
             other => CheckOutcome { end: CheckEnd::CannotStart, output: reason(other), took: Millis(0) },

@@ -146,7 +146,8 @@ impl World {
 
     fn check(&self, commit: &Oid, script: &str, change: impl FnOnce(&mut CheckJob)) -> Order {
         let (check, tree) = (Check::new(sh(script)), self.tree(commit));
-        let mut job = CheckJob { check, commit: commit.clone(), tree, restore: None, tasks: Vec::new() };
+        let mut job =
+            CheckJob { check, commit: commit.clone(), tree, restore: None, tasks: Vec::new(), behind: Vec::new() };
         change(&mut job);
         self.order(Job::Check(Box::new(job)))
     }

@@ -90,6 +90,7 @@ impl RunPage<'_> {
                     @if !train.car.is_empty() || !train.queued.is_empty() {
                         p.faint id="train" {
                             @if !train.car.is_empty() { "The train is checking " (text::list(&train.car)) ". " }
+                            @for car in &train.behind { "Behind that: " (text::list(car)) ". " }
                             @if !train.queued.is_empty() { "Queued for the train: " (text::list(&train.queued)) "." }
                         }
                     }

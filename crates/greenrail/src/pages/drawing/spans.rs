@@ -4,7 +4,7 @@ use crate::pages::{Language::English, spent};
 use greenrail_engine::core::{
     job::CheckEnd,
     text,
-    view::{Activity, ActivityKind, CallView, CheckPurpose, CheckView, Report},
+    view::{Activity, ActivityKind, CallView, CheckPurpose, CheckView, Report, StoppedCheckView},
 };
 use std::slice;
 
@@ -37,8 +37,8 @@ impl Span<'_> {
 /// In the order in which they began. What has not ended lasts until `now_ms`, or else until the last thing on record.
 pub(crate) fn spans<'a>(report: &'a Report, active: &'a [Activity], now_ms: Option<u64>) -> Vec<Span<'a>> {
     let checking = active.iter().filter(|job| matches!(job.kind, ActivityKind::Check | ActivityKind::Hooks));
-    let mut spans: Vec<_> =
-        report.calls.iter().map(call).chain(report.checks.iter().map(check)).chain(checking.map(open_check)).collect();
+    let ended = report.checks.iter().map(check).chain(report.stopped_checks.iter().map(stopped_check));
+    let mut spans: Vec<_> = report.calls.iter().map(call).chain(ended).chain(checking.map(open_check)).collect();
     let end = spans.iter().map(|span| span.end_ms).chain(now_ms).max().unwrap_or(0);
     spans.iter_mut().filter(|span| span.is_open).for_each(|span| span.end_ms = end);
     spans.sort_by_key(|span| (span.start_ms, span.job));
@@ -62,30 +62,54 @@ fn call(call: &CallView) -> Span<'_> {
     }
 }
 
+fn track(purpose: CheckPurpose) -> &'static str {
+    match purpose {
+        CheckPurpose::Base => "Base",
+        CheckPurpose::Car => "Cars",
+        CheckPurpose::TamperGuard => "Tamper guard",
+        CheckPurpose::Gate => "Final gate",
+    }
+}
+
+/// Names the cars ahead, since they may be the cause of a red check or of a stopped one.
+fn outcome(words: &str, behind: &[String]) -> String {
+    if behind.is_empty() { words.into() } else { format!("{words} behind {}", text::list(behind)) }
+}
+
 fn check(check: &CheckView) -> Span<'_> {
+    let end = match check.end {
+        CheckEnd::Passed if check.flaky => "passed, flaky",
+        CheckEnd::Passed => "passed",
+        CheckEnd::Failed => "failed",
+        CheckEnd::TimedOut => "timed out",
+        CheckEnd::CannotStart => "could not start",
+        CheckEnd::SetupFailed => "its set-up failed",
+    };
     Span {
         job: check.job,
         kind: "check",
-        track: match check.purpose {
-            CheckPurpose::Base => "Base",
-            CheckPurpose::Car => "Cars",
-            CheckPurpose::TamperGuard => "Tamper guard",
-            CheckPurpose::Gate => "Final gate",
-        },
+        track: track(check.purpose),
         tasks: &check.tasks,
         name: format!("check {}", text::headline(&check.name, 80)),
-        outcome: match check.end {
-            CheckEnd::Passed if check.flaky => "passed, flaky",
-            CheckEnd::Passed => "passed",
-            CheckEnd::Failed => "failed",
-            CheckEnd::TimedOut => "timed out",
-            CheckEnd::CannotStart => "could not start",
-            CheckEnd::SetupFailed => "its set-up failed",
-        }
-        .into(),
+        outcome: outcome(end, &check.behind),
         has_failed: check.end != CheckEnd::Passed,
         is_open: false,
         start_ms: check.ended_ms.saturating_sub(check.took_ms),
+        end_ms: check.ended_ms,
+    }
+}
+
+fn stopped_check(check: &StoppedCheckView) -> Span<'_> {
+    Span {
+        job: check.job,
+        kind: "check",
+        track: track(check.purpose),
+        tasks: &check.tasks,
+        name: format!("stopped check {}", text::headline(&check.name, 80)),
+        outcome: outcome("no verdict", &check.behind),
+        has_failed: false,
+        is_open: false,
+        start_ms: check.started_ms,
         end_ms: check.ended_ms,
     }
 }

@@ -32,6 +32,19 @@ fn rows_show_each_task_the_train_and_the_budget_and_leave_nothing_behind() {
 }
 
 #[test]
+fn rows_show_a_car_behind_another() {
+    let world = World::new(BUSY);
+    world.check("slow", "[ ! -e t1.txt ] || hold check");
+    let terminal = Terminal::sized(&world, (100, 40), "", &world.graph(tasks(2)));
+    world.release("t1");
+    terminal.sees(&["train    checking t1"]);
+    world.release("t2");
+    terminal.sees(&["train    checking t1 · then t2", "checking t2  check `slow`"]);
+    world.release("check");
+    assert_has(terminal.shows(1, "[exit 0]"), "`slow` on t2 behind t1");
+}
+
+#[test]
 fn rows_fit_a_small_terminal_and_follow_its_size() {
     let world = World::new(BUSY);
     world.check("ok", "true");

@@ -1,7 +1,7 @@
 //! The merge train: shared cars, red ones, and conflicts.
 
 use super::*;
-use crate::world::{Running, assert_has};
+use crate::world::{Running, assert_has, until};
 
 /// Starts `lead` and these tasks, which all finish, in this order, while the car of `lead` is being checked.
 fn finishing_together(ids: &[&str], work: &str, check: &str) -> (World, Running) {
@@ -39,6 +39,62 @@ fn a_red_car_is_split_until_the_culprit_stands_alone() {
     assert_eq!(commits(&world), "lead b d e c");
     assert_eq!(world.calls().len(), 6);
     assert_has(world.prompt("c implementer 2"), "c.txt:bad");
+}
+
+/// Starts `a`, `b` and `c`, each in a car of its own behind the last, with every check held. `a` writes these words.
+fn three_cars(words: &str) -> (World, Running) {
+    let world = World::new(&format!(
+        "hold $task$attempt; echo good >$task.task; [ $task$attempt != a1 ] || echo {words} >a.task"
+    ));
+    world.configure("run.check_parallel = 4\nlimits.flake_reruns = 0");
+    world.check("all", r#"cars=$(ls ?.task 2>/dev/null | cut -c1 | tr -d '\n'); [ -z "$cars" ] || { hold "on-$cars"; ! grep bad ?.task; }"#);
+    let running = world.spawn(&world.graph(json!({"tasks": [{"id": "a"}, {"id": "b"}, {"id": "c"}]})));
+    for (call, check) in [("a1", "on-a"), ("b1", "on-ab"), ("c1", "on-abc")] {
+        world.release(call);
+        world.reached(check);
+    }
+    (world, running)
+}
+
+#[test]
+fn cars_are_checked_on_top_of_each_other_and_arrive_in_order() {
+    let (world, running) = three_cars("good");
+    for check in ["on-abc", "on-ab"] {
+        world.release(check);
+    }
+    until("the cars behind have passed", || check_runs(&world).len() == 3);
+    assert_eq!(world.sh("git log --oneline --branches --not main"), "");
+    world.release("on-a");
+    running.finish().exits(0);
+    assert_eq!(commits(&world), "a b c");
+    assert_eq!(
+        check_runs(&world),
+        ["all base [] passed", "all car [a] passed", "all car [b] passed", "all car [c] passed"]
+    );
+}
+
+#[test]
+fn the_cars_behind_a_red_one_are_rebuilt_without_it_and_are_not_blamed() {
+    let (world, running) = three_cars("bad");
+    world.release("on-ab");
+    until("the second car is red", || check_runs(&world).contains(&"all car [b] failed".into()));
+    for check in ["on-a", "on-bc"] {
+        world.release(check);
+    }
+    wait_for(&world, &["b", "c"], "done");
+    until("the third car's check is stopped", || {
+        world.json("report r", 0)["stopped_checks"][0]["behind"] == json!(["a", "b"])
+    });
+    for held in ["a2", "on-abc"] {
+        world.release(held);
+    }
+    running.finish().exits(0);
+    assert_eq!((commits(&world).as_str(), world.calls().len()), ("b c a", 4));
+    let trace = world.greenrail("trace r --format chrome").exits(0).json();
+    let events = trace["traceEvents"].as_array().unwrap();
+    let lane = |outcome: &str| &events.iter().find(|event| event["args"]["outcome"] == outcome).expect(outcome)["tid"];
+    let [first, second, third] = ["failed", "failed behind a", "no verdict behind a, b"].map(lane);
+    assert!(first != second && second != third && first != third, "{trace:#}");
 }
 
 /// Runs `early` and `late` from one base. `late` finishes when `early` is on the run branch.

@@ -131,6 +131,10 @@ impl Rig {
         }
         records.extend(self.with_world(|run, world| run.decide(world)));
         let fresh = self.record(records);
+        let is_due = !self.run.is_at_rest() && self.next_deadline() == Some(Millis(0));
+        self.oracle.holds(Promise::Progress, !is_due, || {
+            "the coordinator would spin: a deadline is due, and nothing is done".into()
+        });
         self.oracle.inspects(&self.run, &self.repo, self.journal.len() > fresh);
         fresh
     }

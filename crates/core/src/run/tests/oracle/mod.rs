@@ -8,6 +8,7 @@ mod checkout;
 mod consent;
 mod progress;
 mod publishing;
+mod train;
 mod verified;
 mod work;
 
@@ -131,6 +132,7 @@ impl Oracle {
                 Event::JobStarted { id, .. } => {
                     let order = run.order(*id).expect("a job that has just started is open");
                     self.admit_proof(&order, repo);
+                    self.admit_to_train(&order, repo);
                     self.admit_landing(&order, repo);
                     self.admit_work(&order, repo);
                     self.admit_spending(&order, run);
@@ -140,6 +142,7 @@ impl Oracle {
                 }
                 // Only an aborted call whose work could not be saved ends without the worker's word.
                 Event::JobEnded { id, .. } if self.open.remove(id).is_some() => self.ledger.give_up(*id),
+                Event::AttemptFailed { task, failure, .. } => self.admit_blame(task, failure, repo),
                 Event::JobStopping { id } => self.work.stopped.push(*id),
                 Event::Granted { id, grant } => self.admit_grant(*id, *grant, run),
                 event => self.read_consent(event),

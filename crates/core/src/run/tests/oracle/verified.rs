@@ -89,6 +89,10 @@ impl Proofs {
         })
     }
 
+    pub(super) fn was_red(&self, files: &Tree) -> bool {
+        self.checks.iter().any(|(on, _, restored, passed)| !passed && !restored && on == files)
+    }
+
     /// Whether the check was red on the base, and has never passed.
     fn was_always_red(&self, base: &Tree, check: &Check) -> bool {
         let mut runs = self.checks.iter().filter(|(_, command, restored, _)| !restored && *command == check.command.0);

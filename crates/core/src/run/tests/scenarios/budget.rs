@@ -41,7 +41,9 @@ fn a_call_is_topped_up_as_far_as_the_cap_and_then_stopped_with_its_work_saved() 
 #[test]
 fn a_share_never_keeps_a_call_from_starting_whose_reserve_fits() {
     let dear = TaskSpec { tier: crate::ids::Tier::frontier(), ..change("b", &[]) };
-    assert_eq!(Scene::with(vec![change("a", &[]), dear], cap_at(145)).running(), ["a", "b"]);
+    // With its judge, the cheap task is expected to take as long, and so goes first.
+    let cheap = TaskSpec { judgment: Some(judgment()), ..change("a", &[]) };
+    assert_eq!(Scene::with(vec![cheap, dear], cap_at(145)).running(), ["a", "b"]);
 
     let scene = Scene::with(independent(&["a", "b", "c", "d"]), cap_at(200));
     assert!(scene.calls().map(|(_, call, _)| call.grant.cost).eq([Money::cents(50); 4]));
@@ -172,4 +174,15 @@ fn a_lost_call_keeps_its_grant_until_its_late_result_is_charged() {
     scene.settle();
     assert_eq!(scene.brief("a").feedback, [Feedback::Interrupted]);
     assert_eq!(scene.finish(), RunState::Verified);
+}
+
+#[test]
+fn a_call_over_its_grant_does_not_wait_for_money_that_a_stalled_call_holds() {
+    let mut scene = Scene::with(independent(&["a", "b"]), cap_at(400));
+    scene.rig.stall(scene.open("b").0, &writes(B, Sound));
+    scene.settle();
+    scene.spend("a", 300);
+    assert_eq!((scene.state(), scene.waits()), (RunState::Waiting, vec![WaitKind::Environment]));
+    scene.tell(RESUME);
+    assert_eq!(scene.task("b").state, TaskState::Done);
 }

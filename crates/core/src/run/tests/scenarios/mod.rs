@@ -1,11 +1,13 @@
 //! Runs that are driven by hand, one rule at a time. The oracle watches these too.
 
 mod budget;
+mod cars;
 mod failures;
 mod gate;
 mod landing;
 mod planning;
 mod steering;
+mod timed;
 mod train;
 
 use super::model::{
@@ -30,11 +32,15 @@ const A: usize = 0;
 const B: usize = 1;
 const C: usize = 2;
 
+const EIGHT: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
+
 /// A run in which everything but the agents goes on by itself.
 struct Scene {
     rig: Rig,
     /// How the next checks end, whatever their trees hold. The first comes first.
     forced: Vec<CheckEnd>,
+    /// Whether checks too wait for the test.
+    holds_checks: bool,
 }
 
 impl Scene {
@@ -49,7 +55,7 @@ impl Scene {
     }
 
     fn on(spec: RunSpec, base: &[(usize, Content)], forced: &[CheckEnd]) -> Self {
-        let mut scene = Self { rig: Rig::new(spec, base), forced: forced.to_vec() };
+        let mut scene = Self { rig: Rig::new(spec, base), forced: forced.to_vec(), holds_checks: false };
         scene.settle();
         scene
     }
@@ -64,6 +70,7 @@ impl Scene {
                 match self.rig.jobs[&id].order.job {
                     _ if is_heeded => {}
                     Job::Call(_) => {}
+                    Job::Check(_) if self.holds_checks => {}
                     Job::Check(_) if !self.forced.is_empty() => self.rig.end_check(id, self.forced.remove(0)),
                     _ => self.rig.carry_out(id),
                 }

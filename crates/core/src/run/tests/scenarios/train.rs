@@ -12,8 +12,6 @@ use crate::{
     },
 };
 
-const EIGHT: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
-
 /// Eight tasks that finish together, of which this one has a bug.
 fn eight(culprit: &str) -> Scene {
     let mut scene = Scene::with(independent(&EIGHT), |spec| spec.config.run.parallel = 8);
@@ -160,7 +158,11 @@ fn a_check_that_cannot_run_on_the_base_is_the_environment_and_elsewhere_is_red()
 
 #[test]
 fn one_resume_is_enough_for_what_stopped_both_an_agent_and_the_base() {
-    let mut scene = Scene { rig: Rig::new(spec(independent(&["a"])), &[]), forced: vec![CheckEnd::SetupFailed] };
+    let mut scene = Scene {
+        rig: Rig::new(spec(independent(&["a"])), &[]),
+        forced: vec![CheckEnd::SetupFailed],
+        holds_checks: false,
+    };
     scene.rig.step(0);
     scene.rig.end(scene.open("a").0, crate::job::Outcome::Broken { reason: "set-up failed".into() });
     scene.settle();

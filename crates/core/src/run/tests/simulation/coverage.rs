@@ -1,7 +1,7 @@
 //! What the seeds reached. A simulation that never gets somewhere proves nothing about it.
 
 use crate::{
-    job::{CallEnd, Outcome},
+    job::{CallEnd, CheckEnd, Job, Outcome},
     run::{Event, Record},
 };
 use std::{collections::BTreeMap, fmt};
@@ -19,8 +19,9 @@ const WANTED: &str = "
     accepted: Abort Interrupt Publish TakeRemarks
     refused: Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo Abort Publish
     event: CarSplit BranchSquashed Granted GrantRefused JobStalled RunWoke GateFailed TaskBlocked PublicationFailed
-    event: LateResult
-    seen: crash batch hard-gate branch-moved landing-conflict session-lost";
+    event: LateResult SuspectsCleared
+    behind: check red stopped conflict
+    seen: crash batch three-cars hard-gate branch-moved landing-conflict session-lost";
 
 /// How often each thing happened.
 #[derive(Default)]
@@ -52,6 +53,7 @@ impl Coverage {
 
     pub(super) fn read(&mut self, journal: &[Record]) {
         *self.0.entry("records".into()).or_default() += journal.len() as u64;
+        self.read_cars_behind(journal);
         for Record { event, .. } in journal {
             match event {
                 Event::RunRested { waits, .. } => {
@@ -70,6 +72,7 @@ impl Coverage {
                     _ => {}
                 },
                 Event::CarSplit { .. }
+                | Event::SuspectsCleared { .. }
                 | Event::BranchSquashed { .. }
                 | Event::Granted { .. }
                 | Event::GrantRefused { .. }
@@ -79,6 +82,25 @@ impl Coverage {
                 | Event::PublicationFailed { .. }
                 | Event::GateFailed { .. }
                 | Event::TaskBlocked { .. } => self.note(format!("event {}", name(event))),
+                _ => {}
+            }
+        }
+    }
+
+    fn read_cars_behind(&mut self, journal: &[Record]) {
+        let mut checks = Vec::new();
+        for Record { event, .. } in journal {
+            match event {
+                Event::JobStarted { id, job: Job::Check(job) } if !job.behind.is_empty() => {
+                    checks.push(id);
+                    self.note("behind check");
+                }
+                Event::JobEnded { id, outcome, .. } if checks.contains(&id) => match outcome {
+                    Outcome::Checked(outcome) if outcome.end != CheckEnd::Passed => self.note("behind red"),
+                    Outcome::Stopped => self.note("behind stopped"),
+                    _ => {}
+                },
+                Event::CarMerged { merged } if merged.is_empty() => self.note("behind conflict"),
                 _ => {}
             }
         }

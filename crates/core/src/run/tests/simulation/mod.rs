@@ -10,8 +10,12 @@ mod user;
 use self::{coverage::Coverage, faults::Faults};
 use super::{model::Rig, oracle::Promise};
 use crate::{
+    ids::JobId,
+    job::Job,
     run::{
-        Command,
+        Command, Run,
+        layout::Layout,
+        roster::Roster,
         rules::planted::{self, Bug},
     },
     time::Millis,
@@ -48,6 +52,7 @@ struct Simulation {
     rig: Rig,
     dice: Dice,
     faults: Faults,
+    has_slow_suite: bool,
     steps: u32,
     /// The remedies that the helpful user has tried.
     tried: Vec<String>,
@@ -58,7 +63,8 @@ impl Simulation {
     fn new(seed: u64) -> Self {
         let mut dice = Dice(fastrand::Rng::with_seed(seed));
         let (rig, faults) = (setup::rig(&mut dice), Faults::new(&mut dice));
-        Self { rig, dice, faults, steps: 0, tried: Vec::new(), coverage: Coverage::default() }
+        let has_slow_suite = dice.one_in(2);
+        Self { rig, dice, faults, has_slow_suite, steps: 0, tried: Vec::new(), coverage: Coverage::default() }
     }
 
     fn is_sound(&self) -> bool {
@@ -78,6 +84,11 @@ impl Simulation {
     /// Lets one thing happen. False if nothing more will.
     fn tick(&mut self) -> bool {
         self.steps += 1;
+        // A list that has gone wrong mostly stays so.
+        if self.steps.is_multiple_of(4) {
+            let Run { tasks, layout, roster, .. } = &self.rig.run;
+            assert!(*layout == Layout::of(tasks) && *roster == Roster::of(tasks, layout, roster.has_skipped));
+        }
         self.rig.pass_time(Millis::seconds(self.dice.below(30) as u64));
         if self.dice.one_in(self.faults.moves) {
             self.commit_on_own_branch();
@@ -97,9 +108,16 @@ impl Simulation {
             return self.attend();
         }
         let jobs: Vec<_> = self.rig.unfinished().map(|(id, _)| id).collect();
+        // A slow suite is what puts one car behind another.
+        let is_slow = |id: &JobId| matches!(&self.rig.jobs[id].order.job, Job::Check(job) if !job.tasks.is_empty());
+        let quick: Vec<_> = jobs.iter().copied().filter(|id| !is_slow(id)).collect();
+        let jobs = if self.has_slow_suite && !quick.is_empty() && !self.dice.one_in(6) { quick } else { jobs };
         // Jobs that end at once are what fills a car.
         for id in if self.dice.one_in(3) || jobs.is_empty() { jobs } else { vec![self.dice.pick(&jobs)] } {
             self.work_on(id);
+        }
+        if self.rig.run.cars.len() > 2 {
+            self.coverage.note("seen three-cars");
         }
         if self.rig.held {
             self.coordinate();
@@ -226,6 +244,10 @@ fn a_seed_always_gives_the_same_run() {
 fn every_planted_bug_is_caught() {
     let bugs = [
         (Bug::LateChecksSkipped, Promise::Verified),
+        (Bug::CarOvertakes, Promise::Verified),
+        (Bug::StaleCarKept, Promise::Verified),
+        (Bug::BlamedFromBehind, Promise::NothingLost),
+        (Bug::ObsoleteChecksRun, Promise::Progress),
         (Bug::ReplayUnchecked, Promise::Verified),
         (Bug::LandsAgainAfterUndo, Promise::Checkout),
         (Bug::CutShortWorkDropped, Promise::NothingLost),

@@ -1,0 +1,85 @@
+//! How long this run's calls and checks have taken, and so how long the next ones will.
+
+use super::rules::first_tier;
+use crate::{
+    check::{Check, CheckKey},
+    graph::TaskSpec,
+    ids::{RoleName, Tier},
+    job::Call,
+    time::Millis,
+};
+use std::collections::{BTreeMap, HashMap};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Durations {
+    /// How many calls of each kind were timed, and what they took in all.
+    calls: BTreeMap<Kind, (u64, Millis)>,
+    /// The latest pass of each check, and of any.
+    checks: HashMap<CheckKey, Millis>,
+    latest_check: Option<Millis>,
+}
+
+/// Calls that are taken to last alike.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Kind {
+    role: RoleName,
+    tier: Tier,
+    writes: bool,
+}
+
+impl Kind {
+    /// In minutes. Only the proportions matter once any call has been timed.
+    fn guess(&self) -> u64 {
+        let by_tier = match self.tier.as_str() {
+            "fast" => 1,
+            "frontier" => 3,
+            _ => 2,
+        };
+        if self.writes { 3 * by_tier } else { by_tier }
+    }
+}
+
+impl Durations {
+    /// Says whether tasks should be ranked anew. That reads the whole graph, so it is ever less often.
+    pub(super) fn time_call(&mut self, call: &Call, took: Millis) -> bool {
+        let kind = Kind { role: call.role.clone(), tier: call.tier.clone(), writes: call.save_as.is_some() };
+        let (count, total) = self.calls.entry(kind).or_default();
+        (*count, *total) = (*count + 1, *total + took);
+        count.is_power_of_two()
+    }
+
+    /// Says whether the check is timed for the first time.
+    pub(super) fn time_check(&mut self, check: CheckKey, took: Millis) -> bool {
+        self.latest_check = Some(took);
+        self.checks.insert(check, took).is_none()
+    }
+
+    /// What these checks take one after another. One that has not been timed is taken to be like the latest that was.
+    pub(super) fn of_checks<'a>(&self, checks: impl IntoIterator<Item = &'a Check>) -> Option<Millis> {
+        let took = |check: &Check| self.checks.get(&check.key()).copied().or(self.latest_check);
+        checks.into_iter().try_fold(Millis(0), |sum, check| Some(sum + took(check)?))
+    }
+
+    /// What a task takes if all goes well: its call, its own checks, and its judge.
+    pub(super) fn of_task(&self, task: &TaskSpec) -> Millis {
+        let own = Kind { role: task.role.clone(), tier: first_tier(task), writes: task.is_changeset() };
+        let judge =
+            task.judgment.as_ref().map(|by| Kind { role: by.role.clone(), tier: by.tier.clone(), writes: false });
+        let checks = self.of_checks(task.checks.iter().filter(|check| !check.final_only));
+        self.of_call(&own) + judge.map(|judge| self.of_call(&judge)).unwrap_or_default() + checks.unwrap_or_default()
+    }
+
+    /// The mean of its kind. For a kind that has not been timed, a guess, scaled by how far off the others' were.
+    fn of_call(&self, kind: &Kind) -> Millis {
+        let mean = match self.calls.get(kind) {
+            Some((count, total)) => total.0 / count,
+            None => {
+                let guessed: u64 = self.calls.iter().map(|(kind, (count, _))| kind.guess() * count).sum();
+                let took = self.calls.values().fold(Millis(0), |sum, (_, total)| sum + *total);
+                took.0.saturating_mul(kind.guess()).checked_div(guessed).unwrap_or(Millis::minutes(kind.guess()).0)
+            }
+        };
+        // However quick the calls, a longer chain of them is a longer path.
+        Millis(mean.max(1))
+    }
+}

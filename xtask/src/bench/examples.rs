@@ -1,0 +1,17 @@
+//! Benchmarks of the rules alone, over simulated tasks. They are examples of `core`, so that xtask need not link that.
+
+use crate::process::{self, cargo};
+use anyhow::Result;
+
+pub(super) fn routing(args: &[String]) -> Result<()> {
+    run("routing", args)
+}
+
+pub(super) fn rules(args: &[String]) -> Result<()> {
+    run("rules", args)
+}
+
+fn run(name: &str, args: &[String]) -> Result<()> {
+    let example = ["run", "--quiet", "--profile", "simulation", "-p", "greenrail-core", "--example", name, "--"];
+    process::run(cargo().args(example).args(args))
+}
