@@ -1,6 +1,10 @@
 //! Builds, tests and benchmarks greenrail.
 
 mod bench;
+mod dist;
+mod install_check;
+mod notices;
+mod packages;
 mod pictures;
 mod process;
 mod scripts;
@@ -17,8 +21,10 @@ const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
     ("soak", soak::run, "Run the seeded tests at length."),
     ("bench", bench::run, "Measure greenrail beside its baselines. `--help` lists the benchmarks."),
     ("pictures", |_| pictures::run(), "Make the README's pictures again, from `greenrail demo`."),
+    ("dist", dist::run, "Build the release archive and its checksum. `--debug` takes the debug profile."),
+    ("install-check", install_check::run, "Install in three ways, and run a job with each. Takes `--debug` too."),
     ("setup", |_| setup::run(), "Install what the tests need."),
-    ("scripts", scripts::run, "Lint the TypeScript, JavaScript and shell. `--write` mends what it can."),
+    ("scripts", scripts::run, "Lint the TypeScript, JavaScript, shell and workflows. `--write` mends what it can."),
 ];
 
 fn main() -> ExitCode {
@@ -26,7 +32,7 @@ fn main() -> ExitCode {
     let Some((_, run, _)) = SUBCOMMANDS.iter().find(|(name, ..)| args.first().is_some_and(|asked| asked == name))
     else {
         eprintln!("Usage: cargo xtask SUBCOMMAND\n");
-        SUBCOMMANDS.iter().for_each(|(name, _, help)| eprintln!("  {name:<9}{help}"));
+        SUBCOMMANDS.iter().for_each(|(name, _, help)| eprintln!("  {name:<15}{help}"));
         return ExitCode::from(2);
     };
     match run(&args[1..]) {

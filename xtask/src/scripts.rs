@@ -1,4 +1,4 @@
-//! `cargo xtask scripts`: lints every TypeScript, JavaScript and shell file of the repository.
+//! `cargo xtask scripts`: lints every TypeScript, JavaScript, shell and workflow file of the repository.
 
 use crate::process::{self, command, root};
 use anyhow::Result;
@@ -22,7 +22,8 @@ pub(crate) fn run(biome_args: &[String]) -> Result<()> {
     let mut biome = command(modules.join(".bin/biome"));
     process::run(biome.args(["check", "--error-on-warnings"]).args(biome_args).args(&scripts))?;
     check_types(&modules, &scripts)?;
-    process::run(command("shellcheck").args(files.iter().filter(|file| is_shell(file))))
+    process::run(command("shellcheck").args(files.iter().filter(|file| is_shell(file))))?;
+    process::run(command(tools::actionlint()?).args(files.iter().filter(|file| file.starts_with(".github/workflows"))))
 }
 
 /// Checks a copy beside the pinned packages, where imports resolve with no `node_modules` in the repository.

@@ -2,7 +2,7 @@
 
 use crate::process::{self, command};
 use anyhow::{Result, ensure};
-use greenrail_testkit::tools::{self, Release};
+use greenrail_testkit::{Release, tools};
 use std::process::Stdio;
 
 /// What it is, a shell line that succeeds if it is there, and Debian's packages for it.
@@ -28,6 +28,7 @@ const TOOLS: &[Tool] = &[
         &["postgresql"],
     ),
     ("openssl", "openssl version", &["openssl"]),
+    ("shasum", "command -v shasum", &["perl"]),
     ("tmux", "tmux -V", &["tmux"]),
     ("Chromium, as `chromium` on PATH", "command -v chromium", &["chromium"]),
     ("ShellCheck", "shellcheck --version", &["shellcheck"]),
@@ -53,6 +54,8 @@ pub(crate) fn run() -> Result<()> {
     tools::install()?;
     tools::install_mcp()?;
     tools::install_browser()?;
+    tools::install_editors()?;
+    tools::actionlint()?;
     Release::ALL.into_iter().try_for_each(|release| release.fetch().map(drop))
 }
 

@@ -1,6 +1,7 @@
 //! `cargo xtask test`: all that a change must pass, the quickest first.
 
 use crate::{
+    install_check,
     process::{self, cargo},
     scripts, setup,
 };
@@ -12,5 +13,6 @@ pub(crate) fn run(test_args: &[String]) -> Result<()> {
     scripts::run(&[])?;
     // Both take the whole workspace, so that they agree on features and share build scripts and macros.
     process::run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
-    process::run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(test_args))
+    process::run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(test_args))?;
+    install_check::without_building()
 }

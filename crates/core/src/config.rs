@@ -285,9 +285,11 @@ pub struct WorkspaceSettings {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SandboxSettings {
+    /// `auto` confines where the system can; `required` refuses to run where it cannot.
     pub mode: SandboxMode,
     /// Further files or folders that agents and checks may write to.
     pub writable: Vec<String>,
+    /// How closely agents' shell commands are looked at.
     pub gate: GateMode,
 }
 

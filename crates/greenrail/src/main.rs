@@ -4,6 +4,8 @@ mod arguments;
 mod assistants;
 mod commands;
 mod context;
+#[cfg(test)]
+mod contract;
 mod document;
 mod exit;
 mod follow;

@@ -10,9 +10,12 @@ pub mod model;
 pub mod pinned;
 #[cfg(feature = "model")]
 pub mod postgres;
+pub mod recorded;
+mod release;
 pub mod tools;
 
 #[cfg(feature = "model")]
 pub use model::{ModelRequest, ProviderError, ScriptedModel, Step, StepUsage};
 #[cfg(feature = "model")]
 pub use pinned::{Pinned, Program};
+pub use release::Release;

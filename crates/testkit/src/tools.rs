@@ -1,4 +1,4 @@
-//! Fetches what the tests need from npm and PyPI, once. Both clients use the machine's own registry settings.
+//! Fetches what the tests need from registries, once. Their clients use the machine's own registry settings.
 
 use anyhow::{Context, Result, ensure};
 use std::{
@@ -29,6 +29,12 @@ pub fn install_browser() -> Result<PathBuf> {
     npm_install("agents/mcp/browser", include_str!("../pinned/browser/package.json"), lockfile)
 }
 
+/// The same for what editors use to read a JSON Schema: VS Code's JSON service, Taplo and Ajv.
+pub fn install_editors() -> Result<PathBuf> {
+    let lockfile = include_str!("../pinned/editors/package-lock.json");
+    npm_install("editors", include_str!("../pinned/editors/package.json"), lockfile)
+}
+
 fn npm_install(folder: &str, manifest: &str, lockfile: &str) -> Result<PathBuf> {
     let dir = once(folder, "node_modules/.installed", lockfile, |dir| {
         fs::write(dir.join("package.json"), manifest)?;
@@ -38,38 +44,19 @@ fn npm_install(folder: &str, manifest: &str, lockfile: &str) -> Result<PathBuf> 
     Ok(dir.join("node_modules"))
 }
 
-/// A source package on PyPI.
-#[derive(Clone, Copy, Debug)]
-pub struct Release {
-    name: &'static str,
-    version: &'static str,
-    sha256: &'static str,
-}
-
-impl Release {
-    pub const MORE_ITERTOOLS_10_3: Self = Self {
-        name: "more-itertools",
-        version: "10.3.0",
-        sha256: "e5d93ef411224fbcef366a6e8ddc4c5781bc6359d43412a65dd5964e46111463",
-    };
-    pub const MORE_ITERTOOLS_10_5: Self = Self {
-        name: "more-itertools",
-        version: "10.5.0",
-        sha256: "5482bfef7849c25dc3c6dd53a6173ae4795da2a41a80faea6700d9f5846c5da6",
-    };
-    pub const ALL: [Self; 2] = [Self::MORE_ITERTOOLS_10_3, Self::MORE_ITERTOOLS_10_5];
-
-    /// The unpacked package. It is shared, so copy it before changing it.
-    pub fn fetch(self) -> Result<PathBuf> {
-        let Self { name, version, sha256 } = self;
-        let stem = format!("{name}-{version}");
-        let dir = once(&format!("releases/{stem}"), ".fetched", sha256, |dir| {
-            fs::write(dir.join("wanted.txt"), format!("{name}=={version} --hash=sha256:{sha256}\n"))?;
-            run(dir, "python3", &["-m", "pip", "download", "--no-deps", "--no-binary", name, "-r", "wanted.txt"])?;
-            run(dir, "tar", &["--no-same-owner", "-xzf", &format!("{stem}.tar.gz")])
-        })?;
-        Ok(dir.join(stem))
+/// The linter of GitHub's workflows: the one on PATH if it has this version, or else conda-forge's.
+pub fn actionlint() -> Result<PathBuf> {
+    const VERSION: &str = "1.7.12";
+    let on_path = Command::new("actionlint").arg("-version").output();
+    if on_path.is_ok_and(|output| String::from_utf8_lossy(&output.stdout).lines().any(|it| it.ends_with(VERSION))) {
+        return Ok("actionlint".into());
     }
+    let dir = once("actionlint", ".installed", VERSION, |dir| {
+        let create = format!("create --yes --prefix ./env --override-channels -c conda-forge actionlint={VERSION}");
+        run(dir, "micromamba", &create.split(' ').collect::<Vec<_>>())
+    });
+    let advice = || format!("the tests need actionlint {VERSION} on PATH, or micromamba to install it");
+    Ok(dir.with_context(advice)?.join("env/bin/actionlint"))
 }
 
 /// Fills a folder under `$GREENRAIL_TEST_TOOLS`, or else `target/test-tools`, unless its `stamp` file holds `pin`.

@@ -155,6 +155,8 @@ fn overrides(request: &Request, settings: &Settings) -> Result<Vec<(&'static str
         "hooks": true,
         // What is typed into a terminal skips the hook.
         "unified_exec_tty": false,
+        // A snapshot is taken of a login shell.
+        "shell_snapshot": false,
         "unbounded_connection_retries": false,
         "multi_agent": false, "plugins": false, "apps": false, "goals": false,
     });
@@ -163,6 +165,8 @@ fn overrides(request: &Request, settings: &Settings) -> Result<Vec<(&'static str
         ("developer_instructions", json!(request.instructions_with_skills())),
         ("model_reasoning_effort", json!(request.effort)),
         ("approval_policy", json!("never")),
+        // A profile would replace the PATH that checks have, and bring back variables that were removed.
+        ("allow_login_shell", json!(false)),
         ("agents.enabled", json!(false)),
         ("analytics.enabled", json!(false)),
         ("notify", json!([])),

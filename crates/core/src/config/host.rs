@@ -71,9 +71,13 @@ impl Default for AsanaSettings {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Sections {
+    /// While it works.
     pub working: String,
+    /// While it needs you.
     pub waiting: String,
+    /// Once it is done.
     pub done: String,
+    /// Once it has failed.
     pub failed: String,
 }
 

@@ -68,7 +68,10 @@ macro_rules! gates {
         #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
         #[serde(default)]
         pub struct HardGates {
-            $(pub $field: bool,)*
+            $(
+                /// Whether such a question always goes to the user.
+                pub $field: bool,
+            )*
         }
 
         impl Default for HardGates {
@@ -88,7 +91,10 @@ macro_rules! gates {
         #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
         #[serde(default)]
         pub struct GateKeywords {
-            $(pub $field: Vec<String>,)*
+            $(
+                /// The words that raise this gate.
+                pub $field: Vec<String>,
+            )*
         }
 
         impl Default for GateKeywords {

@@ -33,6 +33,7 @@ impl From<Argv> for CheckEntry {
 #[serde(default)]
 #[schemars(extend("required" = ["command"]))]
 pub(super) struct CheckTable {
+    /// Passes if it exits with 0.
     #[schemars(required)]
     command: Option<Command>,
     /// Further arguments, taken as they are.
@@ -42,9 +43,11 @@ pub(super) struct CheckTable {
     /// A check that runs for longer is red. By default 30 minutes.
     #[serde(alias = "timeout_seconds")]
     timeout: Option<Duration>,
+    /// Variables for this check.
     env: Env,
     /// A car runs the check only if one of these changed.
     paths: Vec<RepoPath>,
+    /// `final` runs it only in the final gate.
     when: Option<When>,
     /// Never two of it at once.
     exclusive: bool,

@@ -52,13 +52,17 @@ pub(super) struct GraphFile {
     /// What the whole run is for.
     #[schemars(required)]
     goal: Option<At<String>>,
+    /// The order of commits on the run branch.
     order: Option<Order>,
+    /// What a task has unless it says otherwise.
     defaults: DefaultsFile,
+    /// They run at once, unless an edge orders them.
     #[schemars(required)]
     tasks: Option<Vec<At<TaskFile>>>,
     /// Checks for the final tree only.
     #[serde(alias = "finalChecks")]
     final_checks: Vec<At<CheckEntry>>,
+    /// A criterion for the final tree that checks cannot decide.
     #[serde(alias = "finalJudgment")]
     final_judgment: Option<At<JudgmentFile>>,
     /// Working time for the whole run.

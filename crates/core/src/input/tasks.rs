@@ -26,6 +26,7 @@ pub(super) struct TaskFile {
     /// What the agent is to do.
     #[schemars(required)]
     pub requirements: Option<At<String>>,
+    /// A `changeset` becomes a commit; a `text` task reads and answers.
     pub kind: Option<TaskKind>,
     /// By default `implementer`, or `scout` for a text task.
     pub role: Option<At<String>>,
@@ -46,10 +47,13 @@ pub(super) struct TaskFile {
     pub outputs: Vec<At<RepoPath>>,
     /// Criteria that the agent must show to be met.
     pub acceptance: Option<Vec<At<String>>>,
+    /// What a mistake would cost. By default `low`.
     pub risk: Option<Risk>,
     /// Lets the task change or remove tests without a review.
     pub may_edit_tests: Option<bool>,
+    /// Checks beside the repository's.
     pub checks: Option<At<Vec<At<CheckEntry>>>>,
+    /// A criterion that checks cannot decide.
     pub judgment: Option<At<JudgmentFile>>,
 }
 
@@ -58,15 +62,24 @@ pub(super) struct TaskFile {
 #[serde(default)]
 #[schemars(rename = "Defaults")]
 pub(super) struct DefaultsFile {
+    /// A `changeset` becomes a commit; a `text` task reads and answers.
     kind: Option<TaskKind>,
+    /// Each task's role.
     role: Option<At<String>>,
+    /// Each task's tier.
     #[serde(alias = "modelClass")]
     tier: Option<At<TierName>>,
+    /// The only paths that a task may change.
     owned_paths: Vec<RepoPath>,
+    /// Criteria that each agent must show to be met.
     acceptance: Vec<At<String>>,
+    /// What a mistake would cost. By default `low`.
     risk: Option<Risk>,
+    /// Lets tasks change or remove tests without a review.
     may_edit_tests: bool,
+    /// Checks for each changeset, beside the repository's.
     checks: Vec<At<CheckEntry>>,
+    /// A criterion for each changeset that checks cannot decide.
     judgment: Option<At<JudgmentFile>>,
 }
 
@@ -75,6 +88,7 @@ pub(super) struct DefaultsFile {
 #[serde(default)]
 #[schemars(rename = "Judgment", extend("required" = ["criterion"]))]
 pub(super) struct JudgmentFile {
+    /// What the judge has to agree with.
     #[schemars(required)]
     criterion: Option<String>,
     /// By default `reviewer`.

@@ -106,6 +106,8 @@ pub fn filter(variables: impl IntoIterator<Item = (OsString, OsString)>, rules: 
             outside_checkouts(value, &checkouts)
         };
         filtered.kept.extend(kept.map(|value| (key, value)));
+        // Every shell sets these, and a call gets a `PWD` of its own.
+        let reason = reason.filter(|_| name != "PWD" && name != "OLDPWD");
         filtered.removed.extend(reason.map(|reason| Removed { name, reason }));
     }
     filtered.secrets.sort_unstable();

@@ -38,7 +38,7 @@ pub(crate) const GROUPS: &[(&str, &[&str])] = &[
     ("Look at runs", &["watch", "serve", "list", "report", "logs", "open", "trace", "stats"]),
     ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
     ("With GitHub, GitLab or Asana", &["publish", "intake", "sync"]),
-    ("For assistants, editors and shells", &["install", "mcp", "repo", "schema", "completions"]),
+    ("For assistants, editors and shells", &["install", "mcp", "repo", "schema", "completions", "man"]),
     ("For a team", &["worker", "store"]),
     ("Tidy up", &["memory", "delete", "gc"]),
 ];
@@ -99,6 +99,7 @@ commands! {
     Worker(worker::Worker),
     Schema(reference::Schema),
     Completions(reference::Completions),
+    Man(reference::Man),
 }
 
 #[derive(clap::Args)]

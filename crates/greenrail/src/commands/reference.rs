@@ -1,9 +1,9 @@
-//! `schema` and `completions`: what editors and shells need to know about greenrail.
+//! `schema`, `completions` and `man`: what editors and shells need to know about greenrail.
 
 use crate::{
     arguments,
     context::Context,
-    exit::{Exit, Result},
+    exit::{Error, Exit, Result},
     output,
 };
 use clap_complete::Shell;
@@ -11,6 +11,7 @@ use greenrail_engine::core::{
     input::{config_schema, graph_schema},
     view::run_schema,
 };
+use std::{fs, path::PathBuf};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Subject {
@@ -56,6 +57,29 @@ impl Completions {
         match context.json {
             true => output::json(&serde_json::json!({ "script": String::from_utf8_lossy(&script) }))?,
             false => output::bytes(script)?,
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// Write a manual page for each command
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  greenrail man ~/.local/share/man/man1")]
+pub(crate) struct Man {
+    /// The folder to write them to
+    #[arg(id = "folder", value_name = "DIR")]
+    dir: PathBuf,
+}
+
+impl Man {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let dir = context.dir.join(self.dir);
+        fs::create_dir_all(&dir).and_then(|()| clap_mangen::generate_to(arguments::grammar(), &dir)).map_err(
+            |cause| Error::failed(format!("cannot write to {}: {cause}; name another folder", dir.display())),
+        )?;
+        if context.json {
+            output::json(&serde_json::json!({ "path": dir.to_string_lossy() }))?;
         }
         Ok(Exit::Done)
     }

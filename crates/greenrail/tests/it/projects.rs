@@ -5,7 +5,6 @@
 
 use crate::world::{World, assert_has, task, text, write};
 use serde_json::json;
-use std::{env, fs, os::unix::fs::symlink, path::Path, process::Command};
 
 struct Project {
     files: &'static [(&'static str, &'static str)],
@@ -16,15 +15,14 @@ struct Project {
 }
 
 impl Project {
-    fn world(&self, tools: &[&str]) -> World {
+    fn world(&self) -> World {
         let Self { code, add_test, run_tests, .. } = self;
         let mut world =
             World::new(&format!("if [ $attempt = 1 ]; then {add_test}; else {}; {run_tests}; fi", fix(code)));
         // One check workspace is set up instead of two, and a red check is not run twice.
         world.configure("run.check_parallel = 1\nlimits.flake_reruns = 0\nsandbox.mode = 'required'");
         self.files.iter().for_each(|(path, content)| write(&world.repo.join(path), content));
-        tools.iter().for_each(|tool| world.add_tool(tool));
-        use_the_machines_registries(&mut world);
+        world.use_the_machines_registries();
         world
     }
 
@@ -45,28 +43,6 @@ fn fix(code: &str) -> String {
     format!("sed s/OLD/NEW/ {code} >fixed; mv fixed {code}")
 }
 
-/// Its certificates, proxies and mirrors, with caches that start empty.
-fn use_the_machines_registries(world: &mut World) {
-    let is_for_registries = |name: &str| {
-        let parts = "cert ca_bundle cainfo _proxy pip_ npm_config_ cargo_http cargo_net cargo_registr";
-        let name = name.to_lowercase();
-        parts.split(' ').any(|part| name.contains(part)) && !name.contains("cache")
-    };
-    world.env.extend(env::vars().filter(|(name, _)| is_for_registries(name)));
-    let home = env::home_dir().unwrap();
-    let cargo_home = env::var_os("CARGO_HOME").map_or(home.join(".cargo"), Into::into);
-    let files = [".npmrc", ".config/pip/pip.conf", ".pip/pip.conf"].map(|file| (file, home.join(file)));
-    for (file, machines) in files.into_iter().chain([(".cargo/config.toml", cargo_home.join("config.toml"))]) {
-        fs::read_to_string(machines).iter().for_each(|settings| write(&world.home.join(file), settings));
-    }
-}
-
-/// Past any version manager's shim, which would look for its versions in the throwaway home.
-fn add_real(world: &World, name: &str, ask: &[&str]) {
-    let answer = Command::new(name).args(ask).output().unwrap_or_else(|_| panic!("the tests need {name} on PATH"));
-    symlink(String::from_utf8(answer.stdout).unwrap().trim(), world.path("bin").join(name)).unwrap();
-}
-
 #[test]
 fn cargo_by_inference_beside_a_shared_target_folder() {
     let project = Project {
@@ -79,10 +55,8 @@ fn cargo_by_inference_beside_a_shared_target_folder() {
         add_test: r#"mkdir tests; echo '#[test] fn new() { assert_eq!(sample::label(), "NEW 42"); }' >tests/new.rs"#,
         run_tests: "cargo test",
     };
-    let mut world = project.world(&["cc", "ld"]);
-    for tool in ["cargo", "rustc", "rustdoc"] {
-        symlink(Path::new(env!("CARGO")).with_file_name(tool), world.path("bin").join(tool)).unwrap();
-    }
+    let mut world = project.world();
+    world.add_cargo();
     let target = world.home.join("shared-target");
     world.env.insert("CARGO_TARGET_DIR".into(), text(&target));
     world.commit("cargo generate-lockfile");
@@ -112,8 +86,8 @@ fn npm_by_init_beside_the_checkouts_node_modules() {
         add_test: r#"echo "require('assert').equal(require('sample'), 'NEW 42');" >test/new.js"#,
         run_tests: "npm test",
     };
-    let mut world = project.world(&["npm"]);
-    add_real(&world, "node", &["-p", "process.execPath"]);
+    let mut world = project.world();
+    world.add_npm();
     world.commit("npm install --no-audit; rm -r ~/.npm");
     world.sh(&fix(project.code));
     world.env.insert("NODE_PATH".into(), text(&world.repo.join("node_modules")));
@@ -142,8 +116,8 @@ fn python_by_init_beside_an_activated_editable_install() {
         add_test: r#"sed "s/'42'/'NEW 42'/" tests/test_old.py >tests/test_new.py"#,
         run_tests: ".venv/bin/python -m unittest discover -s tests",
     };
-    let mut world = project.world(&[]);
-    add_real(&world, "python3", &["-c", "import os, sys; print(os.path.realpath(sys.executable))"]);
+    let mut world = project.world();
+    world.add_python();
     world.commit("python3 -m venv .venv; .venv/bin/pip install -qe .");
     world.sh(&fix(project.code));
     let (repo, path) = (text(&world.repo), world.env["PATH"].clone());

@@ -4,15 +4,12 @@ use crate::{
     conformance::rig::{Rig, metered, plan_one_task},
     world::{World, text},
 };
-use greenrail_testkit::{Program, ScriptedModel, Step, tools::Release};
+use greenrail_testkit::{Program, Release, ScriptedModel, Step};
 use serde_json::json;
-use std::{os::unix::fs::symlink, process::Command};
 
 /// Commits 10.3.0 in place of the world's files, and puts Python on its PATH.
 fn with_old_release(world: &World) {
-    // Not a version manager's shim, which needs the real PATH and home.
-    let python = Command::new("python3").args(["-c", "import sys; print(sys.executable, end='')"]).output().unwrap();
-    symlink(String::from_utf8(python.stdout).unwrap(), world.path("bin/python3")).unwrap();
+    world.add_python();
     let old = Release::MORE_ITERTOOLS_10_3.fetch().unwrap();
     world.commit(&format!("rm a.txt; cp -R '{}/.' .; git add -f .", text(&old)));
 }

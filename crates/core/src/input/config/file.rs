@@ -27,9 +27,12 @@ pub(in crate::input) struct ConfigFile {
     /// For editors.
     #[serde(rename = "$schema")]
     _schema: Option<String>,
+    /// How much a run may do and spend.
     pub(super) run: Run,
+    /// The programs that do the work. By default, those on PATH.
     #[schemars(with = "BTreeMap<String, Agent>")]
     pub(super) agents: Named<Agent>,
+    /// The models that `tiers` may name.
     #[schemars(with = "BTreeMap<String, Model>")]
     pub(super) models: Named<Model>,
     /// Each tier's candidates in order. An empty tier borrows from the next one up, else down.
@@ -40,18 +43,31 @@ pub(in crate::input) struct ConfigFile {
     pub(super) prices: Named<Price>,
     /// Run on every tree that the run branch moves to. One with the name of an earlier layer's replaces it.
     pub(super) checks: Vec<At<CheckEntry>>,
+    /// How a copy of the tree is made ready for an agent or a check.
     pub(super) workspace: Workspace,
+    /// What agents, set-up and checks may write to.
     pub(super) sandbox: SandboxSettings,
+    /// The bounds that keep a run finite.
     pub(super) limits: Limits,
+    /// What is held against the caps before a call on each tier.
     pub(super) reserves: Reserves,
+    /// How long a model is skipped after its provider refused and named no reset.
     pub(super) health: Health,
+    /// How many turns and tool calls one call may take.
     pub(super) turns: TurnSettings,
+    /// What the tamper guard takes for a test, beside what it knows by itself.
     pub(super) tests: TestSettings,
+    /// Which questions greenrail settles by itself.
     pub(super) decisions: DecisionSettings,
+    /// Where pull requests go. By default, read from the remote's address.
     pub(super) forge: Forge,
+    /// The project that `sync` writes to and `intake` reads.
     pub(super) asana: Asana,
+    /// Where runs are kept. By default, SQLite under `$GREENRAIL_HOME`.
     pub(super) store: Store,
+    /// How you hear that a run has ended or needs you.
     pub(super) notify: Notify,
+    /// The workspaces that are kept for later runs.
     pub(super) pool: Pool,
 }
 
@@ -61,13 +77,17 @@ pub(super) struct Run {
     pub parallel: Option<usize>,
     /// Checks at once. By default half the cores, and at least 2.
     pub check_parallel: Option<usize>,
+    /// The most that a run may spend. By default $10.
     pub max_cost_usd: Option<Usd>,
+    /// The most tokens that a run may use.
     pub max_tokens: Option<u64>,
     /// Failed calls allowed for one task.
     pub attempts: Option<u32>,
+    /// How a goal becomes tasks. By default `adaptive`.
     pub planner: Option<Planner>,
     /// Working time for the whole run.
     pub timeout: Option<Duration>,
+    /// Whether a task whose work conflicts is corrected, as by default, or fails.
     pub on_conflict: Option<OnConflict>,
     /// The language of reports and agents' prose. By default the goal's.
     pub language: Option<String>,
@@ -84,6 +104,7 @@ pub(super) struct Agent {
     pub kind: Option<AgentKind>,
     /// By default the kind's usual program.
     pub command: Option<Command>,
+    /// Variables for this agent.
     pub env: Env,
     /// For one call. By default 60 minutes.
     pub timeout: Option<Duration>,
@@ -106,7 +127,9 @@ pub(super) struct Model {
     pub agent: Option<At<String>>,
     /// The provider's name for it. By default the table's own name.
     pub model: Option<String>,
+    /// How hard it reasons. By default, that depends on the kind of work.
     pub effort: Option<Effort>,
+    /// By default, that of `model` in `prices`.
     pub price: Option<At<Price>>,
     /// Held before each call. By default the tier's reserve.
     pub reserve_usd: Option<Usd>,
@@ -115,12 +138,14 @@ pub(super) struct Model {
 /// US dollars for a million tokens.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Price {
+    /// For input that is not cached.
     #[schemars(required)]
     pub input: Option<Usd>,
     /// By default as `input`.
     pub cached: Option<Usd>,
     /// By default 1.25 times `input`.
     pub cache_write: Option<Usd>,
+    /// For output.
     #[schemars(required)]
     pub output: Option<Usd>,
 }
@@ -142,62 +167,73 @@ pub(super) struct Workspace {
     pub pass_env: Vec<Variable>,
 }
 
-/// What is held before a call on each tier.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Reserves {
+    /// By default $0.05 and 12,000 tokens.
     pub fast: Reserve,
+    /// By default $0.45 and 60,000 tokens. Also for tiers of your own.
     pub balanced: Reserve,
+    /// By default $1 and 100,000 tokens.
     pub frontier: Reserve,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub(super) struct Reserve {
+    /// Held against `max_cost_usd`.
     pub usd: Option<Usd>,
+    /// Held against `max_tokens`.
     pub tokens: Option<u64>,
 }
 
-/// How long a model is skipped after its provider refused and named no reset.
 #[derive(Default, Deserialize, JsonSchema)]
 pub(super) struct Health {
+    /// After a usage limit. By default 6 hours.
     pub quota: Option<Duration>,
+    /// After a rate limit. By default 15 minutes.
     pub rate_limit: Option<Duration>,
+    /// After an outage. By default 10 minutes.
     pub unavailable: Option<Duration>,
 }
 
-/// By default, read from the remote's address.
 #[derive(Default, Deserialize, JsonSchema)]
 pub(super) struct Forge {
+    /// Whose API it speaks.
     pub kind: Option<ForgeKind>,
     /// `owner/name`.
     pub repo: Option<String>,
+    /// The root of its API, for a server of your own.
     pub api_url: Option<Url>,
 }
 
-/// The project that `sync` writes to and `intake` reads.
 #[derive(Default, Deserialize, JsonSchema)]
 pub(super) struct Asana {
     /// The number in its address.
     pub project: Option<String>,
+    /// The root of the API. By default, Asana's own.
     pub api_url: Option<Url>,
+    /// The section for each state of a run.
     #[serde(default)]
     pub sections: Sections,
 }
 
-/// By default, SQLite under `$GREENRAIL_HOME`.
 #[derive(Default, Deserialize, JsonSchema)]
 pub(super) struct Store {
+    /// A PostgreSQL address. `$GREENRAIL_STORE` wins over it.
     pub url: Option<String>,
     /// The git remote through which coordinator and workers pass commits.
     pub exchange: Option<String>,
+    /// How long a silent process keeps its claim. By default 30 seconds.
     pub lease: Option<Duration>,
 }
 
-/// How you hear that a run has ended or needs you.
 #[derive(Default, Deserialize, JsonSchema)]
 pub(super) struct Notify {
+    /// Shows a notice on the desktop.
     pub desktop: Option<bool>,
+    /// Is sent each notice, as JSON.
     pub webhook: Option<Url>,
+    /// Gets each notice on stdin, as JSON.
     pub command: Option<Command>,
     /// For each notification.
     pub timeout: Option<Duration>,

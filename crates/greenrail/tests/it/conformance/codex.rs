@@ -39,6 +39,16 @@ fn its_own_sandbox_holds_when_ours_is_off() {
 }
 
 #[test]
+fn its_commands_have_the_calls_environment_and_not_the_users_profile() {
+    let steps = [Step::shell(r#"echo "$PATH ${GH_TOKEN-no token}" >b.txt"#), Step::say("Done.")];
+    let Rig { world, .. } = &Rig::new(SUBJECT.prepare, ScriptedModel::in_order(steps));
+    world.sh("echo 'export PATH=/nowhere GH_TOKEN=dummy' | tee ~/.profile ~/.bashrc ~/.zprofile");
+    world.check("ok", "true");
+    world.json(&world.one_task("r"), 0);
+    assert_has(world.sh("git show greenrail/r:b.txt"), &format!("{} no token", world.env["PATH"]));
+}
+
+#[test]
 fn a_run_goes_on_once_the_user_has_signed_in() {
     let model = ScriptedModel::answering(|request| match (&request.key, request.tool_results().len()) {
         (key, _) if key.as_deref() != Some("dummy-fresh") => Step::error(ProviderError::Unauthorized),

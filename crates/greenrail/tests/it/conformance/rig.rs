@@ -42,7 +42,7 @@ impl Rig {
 }
 
 /// Gives the user the variables that the program needs. The world's own PATH stays.
-pub(super) fn adopt(world: &mut World, pinned: &Pinned) {
+pub(crate) fn adopt(world: &mut World, pinned: &Pinned) {
     for (name, value) in &pinned.env {
         world.env.entry(name.clone()).or_insert_with(|| value.clone());
     }

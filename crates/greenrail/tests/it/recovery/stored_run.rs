@@ -1,10 +1,10 @@
-//! A run as format 1 stores it, which every later release must open, report and resume.
+//! A store in format 1, with a run that every later release must open, report and resume, and all that runs share.
 //!
 //! Until format 1 is released, a change to it means writing the fixture again:
 //! `GREENRAIL_WRITE_FIXTURE=1 cargo test --test it stored_run`. After that, add a fixture for the new format instead.
 
 use super::{storage::store, *};
-use crate::world::{assert_has, write};
+use crate::world::{assert_has, rows, write};
 use rusqlite::Connection;
 use std::path::{Path, PathBuf};
 
@@ -24,6 +24,23 @@ fn world() -> World {
     world
 }
 
+/// Starts a run whose first model is out of quota, and whose agent then asks a question.
+fn run_that_asks(world: &World, id: &str) -> String {
+    let question = json!({"key": "store", "question": "Which store?", "options": [{"id": "a", "text": "A"}, {"id": "b", "text": "B"}]});
+    world.agent(
+        "asking",
+        &format!(
+            r#"[ $GREENRAIL_MODEL != spent ] || {{ echo '{{"type": "error", "message": "usage limit"}}'; exit 1; }}
+        if grep -q "Use SQLite" "$GREENRAIL_PROMPT_FILE"; then echo ok >asked.txt; else result '{}'; fi"#,
+            json!({"status": "blocked", "decisions": [question]})
+        ),
+    );
+    write(&world.path("asking.toml"), "models.spent.agent = 'asking'\nmodels.fresh.agent = 'asking'");
+    format!("--config ../asking.toml {}", world.one_task(id))
+}
+
+const NEEDS_TRUST: &str = "echo 'sandbox.gate = \"strict\"' >greenrail.toml";
+
 fn write_fixture() {
     let world = world();
     let running = world.spawn(&format!(
@@ -33,6 +50,13 @@ fn write_fixture() {
     world.reached("second");
     world.status_until("r", |run| run["cost_usd"] == 0.75);
     running.stop(Signal::INT).exits(130);
+    world.json(&run_that_asks(&world, "earlier"), 3);
+    world.json("answer earlier d1 'Use SQLite'", 0);
+    // So that the fixture does not go stale.
+    store(&world).execute("UPDATE health SET until = until * 2", []).unwrap();
+    world.sh(NEEDS_TRUST);
+    world.json("trust", 0);
+    world.json("repo add --name shop --path . --default-branch main", 0);
     write(&fixture("store.sql"), &dump(&store(&world)).replace(&text(&world.path("")), ROOT));
     write(&fixture("repository.fast-import"), &(world.sh("git fast-export --all") + "\n"));
 }
@@ -53,27 +77,45 @@ fn dump(sql: &Connection) -> String {
     lines.join(";\n") + ";\n"
 }
 
+/// Each column of each table and index, in no matter what words they were declared.
+fn layout(world: &World) -> Vec<String> {
+    let query = "SELECT concat_ws(' ', s.name, c.name, c.type, c.\"notnull\", c.pk)
+                 FROM sqlite_schema s LEFT JOIN pragma_table_info(s.name) c ORDER BY 1";
+    store(world).prepare(query).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+}
+
 #[test]
-fn a_run_stored_in_format_1_is_reported_and_resumed() {
+fn a_store_in_format_1_is_opened_and_its_run_resumed() {
     if std::env::var_os("GREENRAIL_WRITE_FIXTURE").is_some() {
         write_fixture();
     }
     let world = world();
     let history = text(&fixture("repository.fast-import"));
     world.sh(&format!(r#"git fast-import --quiet --force <'{history}'; mkdir -p "$GREENRAIL_HOME/store""#));
-    let rows = fs::read_to_string(fixture("store.sql")).unwrap().replace(ROOT, &text(&world.path("")));
-    store(&world).execute_batch(&format!("PRAGMA journal_mode = WAL; {rows}")).unwrap();
+    let sql = fs::read_to_string(fixture("store.sql")).unwrap().replace(ROOT, &text(&world.path("")));
+    store(&world).execute_batch(&format!("PRAGMA journal_mode = WAL; {sql}")).unwrap();
 
     let ran = world.greenrail("--json status r");
     assert_eq!(ran.code, Some(0), "{}\nHas the stored format changed? See the top of {}", ran.stdout, file!());
     let run = ran.json();
     assert_eq!(json!([run["state"], run["cost_usd"], run["base_moved"]]), json!(["interrupted", 0.75, false]));
     assert_eq!(json!([task(&run, "first")["state"], task(&run, "first")["attempts"]]), json!(["done", 1]));
-    assert_eq!(world.json("list", 0)[0]["tasks"], run["tasks"]);
+    assert_eq!(world.json("list", 0)[1]["tasks"], run["tasks"]);
     assert_has(world.greenrail("report r").exits(0).stdout, "refs/greenrail/r/second/1");
 
     world.release("second");
     let run = world.json("resume r", 0);
     assert_eq!(json!([run["state"], run["cost_usd"], world.calls()]), json!(["landed", 1.0, ["second implementer 2"]]));
     assert_eq!(world.sh("cat second.txt"), "call 1\ncall 2\ndone");
+
+    // The stored quota and the stored answer both count.
+    world.json(&run_that_asks(&world, "later"), 0);
+    assert_eq!(world.reported("later", "model"), ["fresh", "fresh"]);
+    world.sh(NEEDS_TRUST);
+    assert_eq!(world.json("trust --dry-run", 0)["files"][0]["trusted"], true);
+    assert_eq!(rows(&world.json("repo list", 0), "name default_branch"), ["shop main"]);
+
+    let fresh = World::bare();
+    fresh.json("repo add --name shop --path .", 0);
+    assert_eq!(layout(&world), layout(&fresh), "a change of tables needs a migration. See the top of {}", file!());
 }

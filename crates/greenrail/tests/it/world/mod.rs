@@ -1,6 +1,7 @@
 //! A throwaway machine for one test: a home, a repository with one commit, and a PATH with no agent program on it.
 
 mod process;
+mod programs;
 mod served;
 mod tiers;
 mod tmux;

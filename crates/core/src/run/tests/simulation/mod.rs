@@ -5,6 +5,7 @@
 mod coverage;
 mod faults;
 mod setup;
+mod stored;
 mod user;
 
 use self::{coverage::Coverage, faults::Faults};

@@ -1,0 +1,11 @@
+//! The README, the docs, the skill and the examples, held against the binary. Every Markdown file is found by itself.
+
+mod blocks;
+mod commands;
+mod editors;
+mod examples;
+mod links;
+mod page;
+mod walks;
+
+pub(crate) use page::Page;

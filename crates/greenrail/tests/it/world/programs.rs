@@ -1,0 +1,52 @@
+//! Putting greenrail and real toolchains on a world's PATH.
+
+use super::{World, write};
+use std::{env, fs, os::unix::fs::symlink, path::Path, process::Command};
+
+impl World {
+    pub(crate) fn add_program(&self, name: &str, program: impl AsRef<Path>) {
+        symlink(program, self.path("bin").join(name)).unwrap();
+    }
+
+    pub(crate) fn add_greenrail(&self) {
+        self.add_program("greenrail", env!("CARGO_BIN_EXE_greenrail"));
+    }
+
+    pub(crate) fn add_cargo(&self) {
+        ["cc", "ld"].into_iter().for_each(|tool| self.add_tool(tool));
+        for tool in ["cargo", "rustc", "rustdoc"] {
+            self.add_program(tool, Path::new(env!("CARGO")).with_file_name(tool));
+        }
+    }
+
+    pub(crate) fn add_npm(&self) {
+        self.add_tool("npm");
+        self.add_real("node", &["-p", "process.execPath"]);
+    }
+
+    pub(crate) fn add_python(&self) {
+        self.add_real("python3", &["-c", "import os, sys; print(os.path.realpath(sys.executable))"]);
+    }
+
+    /// Past any version manager's shim, which would look for its versions in the throwaway home.
+    fn add_real(&self, name: &str, ask: &[&str]) {
+        let answer = Command::new(name).args(ask).output().unwrap_or_else(|_| panic!("the tests need {name} on PATH"));
+        self.add_program(name, String::from_utf8(answer.stdout).unwrap().trim());
+    }
+
+    /// Its certificates, proxies and mirrors, with caches that start empty.
+    pub(crate) fn use_the_machines_registries(&mut self) {
+        let is_for_registries = |name: &str| {
+            let parts = "cert ca_bundle cainfo _proxy pip_ npm_config_ cargo_http cargo_net cargo_registr";
+            let name = name.to_lowercase();
+            parts.split(' ').any(|part| name.contains(part)) && !name.contains("cache")
+        };
+        self.env.extend(env::vars().filter(|(name, _)| is_for_registries(name)));
+        let home = env::home_dir().unwrap();
+        let cargo_home = env::var_os("CARGO_HOME").map_or(home.join(".cargo"), Into::into);
+        let files = [".npmrc", ".config/pip/pip.conf", ".pip/pip.conf"].map(|file| (file, home.join(file)));
+        for (file, machines) in files.into_iter().chain([(".cargo/config.toml", cargo_home.join("config.toml"))]) {
+            fs::read_to_string(machines).iter().for_each(|settings| write(&self.home.join(file), settings));
+        }
+    }
+}

@@ -1,0 +1,1 @@
+"""Nightly jobs. Each has a `run()`."""

@@ -1,0 +1,2 @@
+def say(message):
+    print(message)

@@ -1,0 +1,99 @@
+//! `cargo xtask dist`: the release archive for this machine's platform, laid out like a prefix such as `~/.local`.
+
+use crate::{
+    notices,
+    process::{self, cargo, command, root, target},
+};
+use anyhow::{Context, Result, bail};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Where each shell looks, under `share`.
+const COMPLETIONS: [(&str, &str); 3] = [
+    ("bash", "bash-completion/completions/greenrail"),
+    ("fish", "fish/vendor_completions.d/greenrail.fish"),
+    ("zsh", "zsh/site-functions/_greenrail"),
+];
+const DOCUMENTS: [&str; 5] = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
+
+#[derive(Clone, Copy)]
+pub(crate) enum Profile {
+    Debug,
+    Release,
+}
+
+impl Profile {
+    pub(crate) fn from_args(args: &[String]) -> Result<Self> {
+        match args {
+            [] => Ok(Self::Release),
+            [flag] if flag == "--debug" => Ok(Self::Debug),
+            _ => bail!("the only argument that this takes is --debug"),
+        }
+    }
+
+    pub(crate) fn flag(self) -> &'static str {
+        match self {
+            Self::Debug => "--profile=dev",
+            Self::Release => "--profile=release",
+        }
+    }
+
+    pub(crate) fn binary(self) -> PathBuf {
+        target().join(match self {
+            Self::Debug => "debug/greenrail",
+            Self::Release => "release/greenrail",
+        })
+    }
+
+    /// Gives the binary.
+    pub(crate) fn build(self) -> Result<PathBuf> {
+        process::run(cargo().args(["build", "--locked", "--package", "greenrail", self.flag()]))?;
+        Ok(self.binary())
+    }
+}
+
+pub(crate) fn run(args: &[String]) -> Result<()> {
+    let binary = Profile::from_args(args)?.build()?;
+    println!("{}", pack(&binary, &target().join("dist"))?.display());
+    Ok(())
+}
+
+/// Writes the archive into `out`, with its checksum beside it in a file that ends in `.sha256`, and gives its path.
+pub(crate) fn pack(binary: &Path, out: &Path) -> Result<PathBuf> {
+    let platform = process::read(command("rustc").args(["--print", "host-tuple"]))?;
+    let name = format!("greenrail-{VERSION}-{}", platform.trim());
+    let stage = tempfile::tempdir()?;
+    let prefix = stage.path().join(&name);
+    let share = prefix.join("share");
+
+    fs::copy(binary, with_folder(prefix.join("bin/greenrail"))?)?;
+    process::run(command(binary).arg("man").arg(share.join("man/man1")))?;
+    for (shell, file) in COMPLETIONS {
+        fs::write(with_folder(share.join(file))?, process::read(command(binary).args(["completions", shell]))?)?;
+    }
+    let documents = process::read(command("git").args(["ls-files", "-z"]).args(DOCUMENTS))?;
+    for file in documents.split_terminator('\0') {
+        let copy = with_folder(share.join("doc/greenrail").join(file))?;
+        fs::copy(root().join(file), copy).with_context(|| format!("cannot copy {file}"))?;
+    }
+    fs::write(share.join("doc/greenrail/THIRD-PARTY.txt"), notices::gather(platform.trim())?)?;
+
+    let file = format!("{name}.tar.gz");
+    let archive = with_folder(out.join(&file))?;
+    let mut tar = command("tar");
+    // Unpacked by root, the files would otherwise belong to whoever has the builder's id. macOS would add `._` files.
+    tar.args(["--owner=0", "--group=0", "--numeric-owner"]).env("COPYFILE_DISABLE", "1");
+    process::run(tar.arg("-czf").arg(&archive).arg("-C").arg(stage.path()).arg(&name))?;
+    let checksum = process::read(command("shasum").current_dir(out).args(["-a", "256", &file]))?;
+    fs::write(archive.with_added_extension("sha256"), checksum)?;
+    Ok(archive)
+}
+
+fn with_folder(file: PathBuf) -> Result<PathBuf> {
+    fs::create_dir_all(file.parent().context("a file lies in a folder")?)?;
+    Ok(file)
+}
