@@ -27,12 +27,15 @@ impl Exchange {
         Self { address: address.to_owned() }
     }
 
-    /// The secret in the address. Over HTTP a name that stands alone is a token.
+    /// The secret in the address. Over HTTP a name with no password, or with GitHub's filler for one, is a token.
     pub fn password(&self) -> Option<&str> {
         let (scheme, rest) = self.address.split_once("://")?;
         let (user, _) = rest.rsplit_once('@')?;
-        let password = user.split_once(':').map(|(_, password)| password);
-        password.or(scheme.starts_with("http").then_some(user)).filter(|password| !password.is_empty())
+        let secret = match user.split_once(':').unwrap_or((user, "")) {
+            (name, "" | "x-oauth-basic") => scheme.starts_with("http").then_some(name)?,
+            (_, password) => password,
+        };
+        (!secret.is_empty()).then_some(secret)
     }
 
     /// The names of the refs under `prefix`.
@@ -73,7 +76,9 @@ impl Exchange {
             None => "no answer came in time".to_owned(),
         };
         let mask = |text: &str| match self.password() {
-            Some(password) => text.replace(&format!("{password}@"), "***@"),
+            Some(password) => {
+                text.replace(&format!("{password}@"), "***@").replace(&format!("//{password}:"), "//***:")
+            }
             None => text.to_owned(),
         };
         Err(Error::Exchange { address: mask(&self.address), detail: mask(&detail) })

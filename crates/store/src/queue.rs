@@ -167,7 +167,7 @@ pub struct OpenJob {
 /// What a worker says of itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WorkerInfo {
-    /// One process at a time has a name.
+    /// Machines whose homes are copies of one share it.
     pub name: String,
     pub version: String,
     pub slots: u32,

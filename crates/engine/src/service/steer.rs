@@ -24,7 +24,7 @@ use greenrail_core::{
     time::Millis,
 };
 use greenrail_git::Repo;
-use greenrail_store::Guard;
+use greenrail_store::{Guard, queue::Signal};
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
@@ -112,7 +112,10 @@ impl Service {
         if aborts {
             records.extend(run.decide(&world));
         }
-        Journal::at(store, next_seq).append(&run, &records, Extras { handled: None, memories })
+        Journal::at(store.clone(), next_seq).append(&run, &records, Extras { handled: None, memories })?;
+        // Agents would otherwise go on spending until a coordinator comes.
+        let mut stopping = run.open_jobs().filter(|job| run.is_stopping(*job));
+        Ok(store.queue().map_or(Ok(()), |queue| stopping.try_for_each(|job| queue.signal(id, job, Signal::Stop)))?)
     }
 
     /// The holder's reply, or `None` if it left without reading the request.
@@ -180,10 +183,12 @@ impl Service {
     pub fn read_plan(&self, id: &RunId, file: &Path) -> Result<Graph> {
         let run = self.load(id)?;
         let spec = run.spec();
-        self.read_graph(
+        let graph = self.read_graph(
             file,
             &graph::Context { roles: &spec.roles, config: Some(&spec.config), unchecked: spec.options.unchecked },
-        )
+        )?;
+        let secrets = if spec.config.run.on_workers { literal_secrets(&graph)? } else { Vec::new() };
+        if secrets.is_empty() { Ok(graph) } else { Err(Problems(secrets).into()) }
     }
 
     /// A directory that holds the run branch's tree, or a task's latest files, set up.

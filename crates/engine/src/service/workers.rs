@@ -163,6 +163,12 @@ impl Service {
         let Some(team) = self.team(run, repo.as_ref().ok())? else { return repo };
         let cache = Cache::open(&mirror::copies(&self.home), run)?;
         cache.bring_all(&team, &run.spec().id, &[from.clone(), to.clone()])?;
+        if !is_enough(&cache.repo)? {
+            let (id, clone) = (&run.spec().id, &run.spec().repository);
+            return Err(Error::Refused(format!(
+                "the exchange lacks the commits of {id}, as after store copy; ask in the clone that made it, {clone}"
+            )));
+        }
         Ok(cache.repo)
     }
 
@@ -184,7 +190,8 @@ impl Service {
                 if super::read::resting(&row).is_some() || store.is_held(&row.id)? {
                     continue;
                 }
-                let run = self.load(&row.id)?;
+                // One that a newer release wrote must not keep the others from being taken over.
+                let Ok(run) = self.load(&row.id) else { continue };
                 let lands_elsewhere =
                     (run.spec().options.land || run.is_landing()) && run.spec().repository != repository.path;
                 let Some(service) =
@@ -231,8 +238,7 @@ pub(super) fn inspect_where_it_runs(
     if !config.workspace.copy.is_empty() {
         remarks.notes.push("`copy` files stay on this machine; each worker brings its own.".into());
     }
-    let lack =
-        "no running worker has codex, claude or pi; start one first, or declare the workers' agent under [agents]";
+    let lack = "no running worker has codex, claude, pi or opencode; start one first, or declare the workers' agent under [agents]";
     config.agents.is_empty().then(|| problem("[store]", lack)).into_iter().collect()
 }
 

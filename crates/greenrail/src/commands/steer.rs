@@ -13,6 +13,7 @@ use greenrail_engine::{
     core::{
         ids::{RunId, TaskId},
         run::{Command, WaitKind},
+        view::RunState,
     },
 };
 
@@ -42,7 +43,7 @@ impl CarryOn {
 fn handed_over(context: &Context, id: &RunId) -> Result<Exit> {
     let report = context.service.report(id)?;
     context.show(&report.run, || {
-        let mut page = Document::line(if report.run.state == greenrail_engine::core::view::RunState::Interrupted {
+        let mut page = Document::line(if report.run.state == RunState::Interrupted {
             format!("That is recorded. {id} goes on once a greenrail serve takes it over, or it is resumed in a clone.")
         } else {
             format!("The process that is running {id} has taken that, and carries on.")
@@ -162,7 +163,15 @@ impl Abort {
             None,
         )? {
             Acted::Holding(session) => follow::to_the_end(context, *session, Aim::Stop),
-            Acted::HandedOver => context.show_run(&context.service.report(&id)?, pages::report::status),
+            Acted::HandedOver => {
+                let report = context.service.report(&id)?;
+                if report.run.state == RunState::Interrupted {
+                    output::tell(&format!(
+                        "The abort is recorded, and the workers are told to stop. {id} ends once a greenrail serve takes it over, or it is aborted in a clone.\n"
+                    ));
+                }
+                context.show_run(&report, pages::report::status)
+            }
         }
     }
 }

@@ -47,6 +47,12 @@ pub(super) enum End {
     Dropped,
 }
 
+impl End {
+    pub(super) fn may_be_late(&self) -> bool {
+        matches!(self, Self::Late | Self::NoExchange(_))
+    }
+}
+
 impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -304,7 +310,13 @@ impl Errand {
             self.tidings.trouble = Some(trouble);
             self.report();
         }
-        thread::sleep(self.team.beat());
+        if let Ok(Event::Signals(signals)) = self.events.1.recv_timeout(self.team.beat()) {
+            self.obey(signals);
+        }
+        // A run that wants the job stopped must not wait for this. The result then comes late, as after a lost lease.
+        if self.signals.stop && self.report() == Some(Standing::Current) {
+            let _ = self.team.queue().map(|queue| queue.release(&self.lease));
+        }
     }
 
     fn blame(&self, reason: &str) -> String {

@@ -17,11 +17,15 @@ use super::Team;
 use crate::{
     error::{Error, Result},
     home::Home,
+    journal::json,
     worker::environment::{self, Environment},
 };
-use greenrail_core::config::{
-    Config,
-    workers::{CHECKS, offer_of},
+use greenrail_core::{
+    config::{
+        Config,
+        workers::{CHECKS, offer_of},
+    },
+    job::Outcome,
 };
 use greenrail_store::{
     Guard,
@@ -69,7 +73,10 @@ pub struct WorkerProcess {
     messages: Receiver<Message>,
     errands: HashMap<Lease, Sender<Event>>,
     exchange: Reach,
-    /// One process at a time has this home, and so this name.
+    /// Whether the store may hold a claim of this process's that was never begun. Any other lease under its name is
+    /// that of a machine with a copy of its home.
+    has_loose_claim: bool,
+    /// One process at a time has this home.
     _home: File,
 }
 
@@ -101,6 +108,7 @@ impl WorkerProcess {
             own: Arc::new(own.config),
             errands: HashMap::new(),
             exchange: Reach::Fine,
+            has_loose_claim: false,
             _home: lock,
             team,
             info,
@@ -165,7 +173,7 @@ impl WorkerProcess {
                     self.handle.note_end(&lease, &end);
                     self.runs.note_end(&lease, &end);
                     say(&format!("{} job {}: {end}", lease.run, lease.job));
-                    tends |= end == End::Late;
+                    tends |= end.may_be_late();
                     if matches!(end, End::NoExchange(_)) {
                         self.exchange = Reach::Broken;
                         to_release.push(lease);
@@ -192,18 +200,25 @@ impl WorkerProcess {
         self.handle.set_draining(!takes_jobs);
         let (team, name) = (self.team.clone(), self.info.name.clone());
         let queue = team.queue()?;
-        to_release.iter().try_for_each(|lease| queue.release(lease))?;
+        for lease in &to_release {
+            queue.release(lease)?;
+            // If the lease had run out, the run holds a grant for it until it hears that nothing was spent.
+            queue.finish(lease, &json(&Outcome::Stopped)?)?;
+        }
         for (lease, signals) in if reads_signals { queue.held_by(&name)? } else { Vec::new() } {
             if self.errands.contains_key(&lease) {
                 self.signal(&lease, signals);
-            } else if let Some(claim) = queue.claimed(&lease)? {
-                // The answer to its claim never came.
+            } else if self.has_loose_claim
+                && let Some(claim) = queue.claimed(&lease)?
+            {
                 self.begin(claim, say)?;
             }
         }
+        self.has_loose_claim &= !reads_signals;
         while takes_jobs
             && self.errands.len() < self.info.slots as usize
-            && let Some(claim) = queue.claim(&name, &self.info.offers, team.lease)?
+            && let Some(claim) =
+                queue.claim(&name, &self.info.offers, team.lease).inspect_err(|_| self.has_loose_claim = true)?
         {
             self.begin(claim, say)?;
         }
@@ -221,6 +236,7 @@ impl WorkerProcess {
         let lease = claim.lease.clone();
         self.handle.note_start(&lease);
         let errand = Errand::new(&self.team, &mut self.runs, &self.own, claim, self.handle.clone());
+        self.has_loose_claim |= errand.is_err();
         match errand.inspect_err(|_| self.handle.note_end(&lease, &End::Dropped))? {
             Some(errand) => {
                 say(&format!("{} job {}: {}", lease.run, lease.job, errand.title()));

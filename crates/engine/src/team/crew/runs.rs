@@ -113,7 +113,7 @@ impl Runs {
         let _ = remove(&self.claims(&lease.run).join(lease.job.to_string()));
         if let Some(followed) = self.known.get_mut(&lease.run) {
             routes(&followed.routes).remove(&lease.job);
-            followed.late.extend((*end == End::Late).then_some(lease.job));
+            followed.late.extend(end.may_be_late().then_some(lease.job));
         }
     }
 

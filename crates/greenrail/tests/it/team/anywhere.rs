@@ -1,7 +1,7 @@
 //! Following, steering and taking over a run from machines other than its own.
 
 use super::{Team, http};
-use crate::world::{Running, assert_has, assert_has_all, row};
+use crate::world::{Running, assert_has, assert_has_all, row, until};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -77,4 +77,17 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
     // The first machine gets back what was done without it.
     world.json("land r", 0);
     assert_eq!(world.sh("cat y.txt"), "1\n2");
+}
+
+#[test]
+fn an_abort_with_no_checkout_and_no_coordinator_stops_the_agent() {
+    let team = Team::new("did; hold never", "9s");
+    let _worker = team.worker("w", "");
+    let running = team.world.spawn(&team.world.one_task("r"));
+    team.world.reached("never");
+    running.stop(Signal::KILL);
+    team.world.status_until("r", |run| run["state"] == "interrupted");
+    assert_has(team.greenrail("laptop", "abort r").exits(0).stderr, "The abort is recorded");
+    until("the agent to stop", || team.has_job("outcome LIKE '%x.txt%'"));
+    assert_eq!(row(&team.world.greenrail("--json abort r").json(), "state tasks/0/files_changed"), "aborted 1");
 }

@@ -5,7 +5,7 @@ use super::{
     network::{self, Namespace},
     warns,
 };
-use crate::world::{Running, assert_has, assert_has_all, row, text, until};
+use crate::world::{Running, assert_has, assert_has_all, row, text, until, write};
 use greenrail_testkit::postgres::Postgres;
 use rustix::process::Signal;
 use serde_json::json;
@@ -147,4 +147,64 @@ fn a_worker_that_restarts_within_its_lease_adopts_its_agent() {
     team.world.release("x");
     assert_eq!(row(&running.finish().exits(0).json(), "cost_usd"), "3.2", "it is past its first grant");
     assert_eq!((&again["name"], team.world.calls().len()), (&first["name"], 1));
+}
+
+#[test]
+fn machines_with_copies_of_one_home_leave_each_others_jobs_alone() {
+    let team = Team::new("spend 0.25; did; hold $task", "3s");
+    let twins = ["a", "b"].map(|machine| {
+        write(&team.home(machine).join("state/worker/name"), "twin\n");
+        team.worker(machine, "--slots 1")
+    });
+    let running =
+        team.world.spawn(&format!("--json {}", team.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]}))));
+    ["x", "y"].into_iter().for_each(|task| team.world.reached(task));
+    // Each looks at the leases under its name with every beat.
+    until("two beats", || !team.has_job("state = 'leased' AND renewed < since + interval '2 seconds'"));
+    ["x", "y"].into_iter().for_each(|task| team.world.release(task));
+    assert_eq!(row(&running.finish().exits(0).json(), "cost_usd"), "0.5");
+    assert_eq!(team.world.calls().len(), 2);
+    drop(twins);
+}
+
+#[test]
+fn a_run_is_aborted_though_its_worker_cannot_push_and_the_result_still_comes() {
+    let team = Team::new("spend 0.25; did; hold x", "6s");
+    let _worker = team.worker("w", "");
+    let running = team.world.spawn(&team.world.one_task("r"));
+    team.world.reached("x");
+    team.world.sh("git -C ../exchange.git config receive.maxInputSize 1");
+    team.world.release("x");
+    team.world.status_until("r", |run| warns(run, "git cannot use the exchange"));
+    assert_eq!(row(&team.world.greenrail("--json abort r").json(), "state cost_usd"), "aborted 0.25");
+    running.finish();
+
+    team.world.sh("git -C ../exchange.git config --unset receive.maxInputSize");
+    assert_eq!(row(&team.world.status_until("r", |run| !warns(run, "was lost")), "cost_usd"), "0.25");
+    assert_has(team.world.greenrail("report r").exits(0).stdout, "Its files are in the exchange");
+}
+
+#[test]
+fn a_call_that_was_lost_before_it_started_holds_no_money() {
+    let team = Team::new("did", "3s");
+    // The worker's fetches wait to be let go, and then fail, until the file is gone.
+    let (gate, exchange) = (team.world.shared.join("gate"), text(&team.world.path("exchange.git")));
+    let upload = r#"[ ! -e "$SHARED/gate" ] || { touch "$SHARED/reached-fetch"; until [ -e "$SHARED/released-fetch" ]; do sleep 0.1; done; exit 1; }
+        for last; do :; done; exec sh -c "git ${last#git-}""#;
+    write(&team.world.path("ssh.sh"), upload);
+    let ssh = format!("[core]\nsshCommand = sh '{}'\n[ssh]\nvariant = simple\n", text(&team.world.path("ssh.sh")));
+    write(&team.home("w").join(".gitconfig"), &format!("{ssh}[url \"there:{exchange}\"]\ninsteadOf = {exchange}\n"));
+    let (worker, _) = team.worker("w", "");
+    write(&gate, "");
+    let running = team.world.spawn(&format!("--json {}", team.world.one_task("r")));
+    team.world.reached("fetch");
+    until("the call's claim", || team.has_job("state = 'leased' AND json LIKE '%implementer%'"));
+    worker.signal(Signal::STOP);
+    team.world.status_until("r", |run| warns(run, "was lost"));
+    team.world.release("fetch");
+    worker.signal(Signal::CONT);
+    team.world.status_until("r", |run| !warns(run, "was lost"));
+    fs::remove_file(gate).unwrap();
+    running.finish().exits(0);
+    assert_eq!(team.world.calls().len(), 1);
 }

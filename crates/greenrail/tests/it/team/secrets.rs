@@ -29,6 +29,8 @@ fn no_credential_reaches_the_database_and_workers_use_their_own() {
         .finish()
         .exits(0);
     team.world.json("store copy", 0);
+    write(&team.home("laptop").join(".gitconfig"), &rewrite);
+    assert_has(team.greenrail("laptop", "diff alone").exits(2).stderr, "the exchange lacks the commits of alone");
 
     team.edit_config("w", |config| {
         config.replace("-coordinator", "-worker").replace("scripted.sh\"", "scripted.sh\", \"hush-argument\"")
@@ -68,9 +70,10 @@ fn what_cannot_work_on_workers_is_refused_in_a_line_before_anything_starts() {
 
     // The port of a listener that has been closed.
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    world.configure(&format!("[store]\nexchange = 'http://me:hush-exchange@{closed}/x.git'"));
-    for args in [&run, "worker"] {
-        assert_eq!(refuses(args, &format!("git cannot use the exchange http://me:***@{closed}/x.git")), 1);
+    for user in ["me:hush", "hush", "hush:", "hush:x-oauth-basic"] {
+        world.configure(&format!("[store]\nexchange = 'http://{user}@{closed}/x.git'"));
+        let masked = format!("git cannot use the exchange http://{}@{closed}/x.git", user.replace("hush", "***"));
+        [&run, "worker"].into_iter().for_each(|args| assert_eq!(refuses(args, &masked), 1));
     }
 
     world.configure(&format!("[store]\nexchange = '{}'", text(&world.path("exchange.git"))));

@@ -133,9 +133,11 @@ fn a_real_agent_is_corrected_in_its_session_and_afresh_once_its_worker_has_gone(
     team.world.reached("second");
     first.signal(Signal::TERM);
     until("the drain", || row(&team.world.json("worker list", 0), "0/state") == "draining");
-    let _second = start("b");
     team.world.release("second");
     first.finish().exits(0);
+    // Another machine would not find the first one's folders, nor could it make them.
+    team.world.sh("rm -rf ../a/state; touch ../a/state");
+    let _second = start("b");
     running.finish().exits(0);
 
     let requests = model.requests();
@@ -148,7 +150,7 @@ fn a_real_agent_is_corrected_in_its_session_and_afresh_once_its_worker_has_gone(
 fn a_run_that_declares_no_agent_has_those_of_the_workers() {
     let team = Team::around(World::bare(), Postgres::start().unwrap(), "30s");
     let plan = || team.world.greenrail("run Tidy --dry-run --planner single --check true");
-    assert_has(plan().exits(2).stderr, "no running worker has codex, claude or pi");
+    assert_has(plan().exits(2).stderr, "no running worker has codex, claude, pi or opencode");
     // It is never called.
     team.edit_config("w", |config| config + "\n[agents.codex]\nkind = 'codex'\ncommand = ['false']\n");
     let _worker = team.worker("w", "");

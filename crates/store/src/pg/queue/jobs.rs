@@ -28,15 +28,19 @@ pub(super) fn rules(link: &mut Link, id: RulesId) -> Done<Option<String>> {
     Ok(link.rows("SELECT json FROM rules WHERE id = $1", &[&id.0], |row| Ok(row.try_get(0)?))?.pop())
 }
 
-/// A run's jobs go into the rounds after its last one that waits, and never before the round under way. So a run with
-/// one job does not wait behind another's hundred, and a claim needs only the head of an index.
+/// A run's jobs go into the rounds after its last one that waits, never before the round under way, and after that
+/// round if the run has had its turn in it. So a run with one job does not wait behind another's hundred, runs that
+/// queue one job at a time cannot keep a round going for ever, and a claim needs only the head of an index.
 pub(super) fn enqueue(link: &mut Link, run: &RunId, jobs: &[NewJob]) -> Done<()> {
     const INSERT: &str = "WITH owner AS (SELECT id FROM runs WHERE id = $1 FOR KEY SHARE),
         first AS MATERIALIZED (
             SELECT need, greatest(0,
-                (SELECT min(turn) FROM jobs WHERE state = 'waiting' AND need = needs.need AND preferred IS NULL),
+                under_way + ((SELECT turn FROM jobs WHERE run = $1 AND need = needs.need ORDER BY job DESC LIMIT 1)
+                             >= under_way IS TRUE)::integer,
                 (SELECT max(turn) + 1 FROM jobs WHERE state = 'waiting' AND need = needs.need AND run = $1)) AS turn
-            FROM (SELECT DISTINCT unnest($3::text[]) AS need) needs),
+            FROM (SELECT DISTINCT unnest($3::text[]) AS need) needs, LATERAL (
+                SELECT min(turn) FROM jobs WHERE state = 'waiting' AND need = needs.need AND preferred IS NULL
+            ) AS round (under_way)),
         added AS (
             INSERT INTO jobs (run, job, need, json, rules, turn, preferred, preferred_until)
             SELECT owner.id, job, need, json, rules, turn + row_number() OVER (PARTITION BY need ORDER BY job) - 1,

@@ -107,6 +107,25 @@ fn runs_take_turns_and_so_do_needs() {
 }
 
 #[test]
+fn runs_that_queue_one_job_at_a_time_do_not_starve_a_wide_one() {
+    let team = Team::new();
+    let store = team.open();
+    let queue = store.queue().unwrap();
+    for (run, jobs) in [("w", 3), ("a", 1), ("b", 1)] {
+        store.create(&new_run(run, "repo", 1)).unwrap();
+        queue.enqueue(&run.into(), &(1..=jobs).map(job).collect::<Vec<_>>()).unwrap();
+    }
+    let serve = |_| {
+        let lease = claim(queue, "w").unwrap();
+        if lease.run.as_str() != "w" {
+            queue.enqueue(&lease.run, &[job(lease.job.0 + 1)]).unwrap();
+        }
+        lease.run.to_string()
+    };
+    assert_eq!((0..11).map(serve).collect::<String>(), "wabwabwabab");
+}
+
+#[test]
 fn a_late_attempt_is_kept_and_never_counts() {
     let team = Team::new();
     let (store, id) = with_run(&team);
