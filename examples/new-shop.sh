@@ -2,6 +2,7 @@
 # new-shop.sh DIR: makes the repository that the example graphs work on.
 set -eu
 
+git var GIT_AUTHOR_IDENT >/dev/null
 mkdir "${1:?name a new folder}"
 cp -R "$(dirname "$0")/shop/." "$1"
 cd "$1"

@@ -7,7 +7,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// After any of these, the write that failed has left nothing behind. `store` says where the store is.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("there is already a run called {0}; choose another id, or carry on with greenrail resume {0}")]
+    #[error("there is already a run called {0}; name this one with --id, or see that one with greenrail status {0}")]
     IdInUse(RunId),
     #[error("{:?} is no run's id; use lower-case letters, digits and hyphens", .0.as_str())]
     InvalidId(RunId),

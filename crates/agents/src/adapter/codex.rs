@@ -27,6 +27,8 @@ use std::{
 /// Files of the call through which `launch` tells the parser what only the environment knows.
 const HOME_FILE: &str = "codex-home";
 const ZONE_FILE: &str = "time-zone";
+/// On Linux.
+const LONGEST_ARGUMENT: usize = 128 << 10;
 
 pub(super) struct Codex;
 
@@ -97,7 +99,11 @@ impl Adapter for Codex {
         }
         for (key, value) in overrides(request, &settings)? {
             let value = toml::Value::try_from(value).map_err(|cause| settings.error(cause))?;
-            launch.args(["-c", &format!("{key}={value}")]);
+            let setting = format!("{key}={value}");
+            if setting.len() >= LONGEST_ARGUMENT {
+                return Err(LaunchError::LongRole);
+            }
+            launch.args(["-c", &setting]);
         }
         if let Some(session) = &request.session {
             launch.args(["resume", &session.id]);

@@ -69,6 +69,10 @@ pub enum LaunchError {
     NoHome,
     #[error("the shell gate has no command that a shell could run, so the agent was not started; report this as a bug")]
     NoGate,
+    #[error(
+        "Codex takes a role as one argument, and this one is over the limit of 128 KiB; shorten it, or move parts into skills"
+    )]
+    LongRole,
 }
 
 pub(super) trait Doing<T> {

@@ -113,6 +113,11 @@ impl de::Error for Error {
         if is_quoted_number && wants_number {
             return Self::New("this number is written as text; take its quotes away".into());
         }
+        if found == Unexpected::Map && expected.to_string() == "a sequence" {
+            return Self::New(
+                "expected a list, found a table; in TOML, double the brackets of its heading, as in [[checks]]".into(),
+            );
+        }
         let found = match found {
             Unexpected::Str(text) => format!("the text {}", quoted(text)),
             Unexpected::Signed(number) => number.to_string(),

@@ -9,6 +9,8 @@ pub fn unsafe_path(path: &str) -> Option<String> {
     let names = || path.split(['/', '{', ',', '}']);
     let reason = if path.trim().is_empty() {
         "it is empty; name a file or folder"
+    } else if path.trim() != path {
+        "it starts or ends with a space; remove that, or match it with ?"
     } else if path.len() > MAX_PATH_BYTES || path.matches('{').count() > MAX_ALTERNATIONS {
         "it is too long or too intricate; name a folder instead"
     } else if path.starts_with('/') || path == "~" || path.starts_with("~/") || path.get(1..3) == Some(":/") {

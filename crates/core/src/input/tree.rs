@@ -115,8 +115,13 @@ pub(super) fn decode(source: Source, notebook: &mut Notebook) -> Option<(String,
 /// `None` if the file is too broken to say more about.
 pub(super) fn parse(source: Source, notebook: &mut Notebook) -> Option<Node> {
     let (text, start) = decode(source, notebook)?;
-    let mut builder = Builder { start, notebook };
     let by_content = if text.trim_start().starts_with(['{', '/']) { Format::Json } else { Format::Toml };
+    if by_content == Format::Toml && [".yaml", ".yml"].iter().any(|ending| source.name.to_lowercase().ends_with(ending))
+    {
+        notebook.add(start, "YAML is not read; write this as JSON or TOML");
+        return None;
+    }
+    let mut builder = Builder { start, notebook };
     match Format::of_name(source.name).unwrap_or(by_content) {
         Format::Json => builder.json_file(&text),
         Format::Toml => builder.toml_file(&text),

@@ -65,6 +65,9 @@ impl Service {
             if paths.is_empty() { usual() } else { paths.iter().map(|it| self.dir.join(it)).collect() };
         let mut read = Vec::new();
         for place in &places {
+            if !paths.is_empty() && !place.exists() {
+                return Err(Error::Refused(format!("there is no file or folder {}; check the path", place.display())));
+            }
             let found = if place.is_file() { vec![place.clone()] } else { files_in(place, pi.as_deref()) };
             if found.is_empty() && !paths.is_empty() {
                 return Err(nothing_in(std::slice::from_ref(place)));

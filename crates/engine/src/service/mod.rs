@@ -38,7 +38,7 @@ pub use digest::Digest;
 pub use doctor::{Examiner, Finding, SignIn, Standing, Topic};
 pub use greenrail_exec::Place;
 pub use import::{Import, ImportedRole};
-pub use init::{Existing, Init, InitOutcome, WrittenFile};
+pub use init::{Existing, Init, InitOutcome, WrittenFile, write_keeping_old};
 pub use intake::{IntakeOutcome, IntakeRequest, Intaken};
 pub use log_page::{LogPage, LogQuery};
 pub use logs::{LogEntry, LogLine};

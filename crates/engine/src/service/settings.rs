@@ -148,7 +148,9 @@ impl Service {
             agent.credential =
                 adapter::of(agent.kind).credential(&environment::expanded(agent, &variables), &variables);
         }
-        Ok(Settings { config, host: loaded.host, warnings: loaded.warnings, declares_checks: loaded.declares_checks })
+        let mut warnings = loaded.warnings;
+        warnings.extend(repo.filter(|_| self.config_file.is_none()).and_then(misnamed_file));
+        Ok(Settings { config, host: loaded.host, warnings, declares_checks: loaded.declares_checks })
     }
 
     /// The service with the `--config` that a run started with, unless it was given one of its own.
@@ -183,6 +185,18 @@ impl Service {
         }
         Ok((roles, warnings))
     }
+}
+
+/// A warning of a file that was meant as the repository's configuration. Its cap would be passed over in silence.
+fn misnamed_file(repo: &Repo) -> Option<String> {
+    let is_near = |name: &String| {
+        let lower = name.to_lowercase();
+        let ending = lower.trim_start_matches('.').strip_prefix("greenrail.");
+        matches!(ending, Some("toml" | "toml.txt" | "json" | "yaml" | "yml"))
+    };
+    let entries = (!repo.root().join(REPOSITORY_FILE).exists()).then(|| repo.root().read_dir())?.ok()?;
+    let name = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).find(is_near)?;
+    Some(format!("{name} is not read; settings belong in {REPOSITORY_FILE}, as TOML"))
 }
 
 /// The checks and set-up that the files of a commit suggest.

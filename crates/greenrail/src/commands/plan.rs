@@ -15,8 +15,12 @@ use greenrail_engine::{
         input::{Format, graph},
         run::{Approval, Command, Options, WaitKind},
     },
+    write_keeping_old,
 };
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 /// Write the graph that run would use, to read and edit
 #[derive(clap::Args)]
@@ -52,14 +56,20 @@ impl Plan {
         let as_json = graph::write(&graph, Format::Json);
         if let Some(out) = &self.out {
             let format = Format::of_name(&out.to_string_lossy()).unwrap_or(Format::Json);
-            std::fs::write(context.dir.join(out), graph::write(&graph, format)).map_err(|cause| {
+            let (path, text) = (context.dir.join(out), graph::write(&graph, format));
+            let holds_other =
+                path.is_file() && fs::read(&path).is_ok_and(|old| !old.is_empty() && old != text.as_bytes());
+            let written =
+                if holds_other { write_keeping_old(&path, &text) } else { fs::write(&path, text).map(|()| None) };
+            let copy = written.map_err(|cause| {
                 Error::failed(format!(
                     "cannot write to {}: {cause}; here is the plan, to save elsewhere:\n{as_json}",
                     out.display()
                 ))
             })?;
+            let kept = copy.map(|copy| format!(", and kept the old file as {}", copy.display())).unwrap_or_default();
             output::tell_document(&Document::line(format!(
-                "Wrote the plan. To run it: {}",
+                "Wrote the plan{kept}. To run it: {}",
                 command_to_run(out, &request.options)
             )));
         }

@@ -4,7 +4,7 @@ use crate::{
     arguments::one_of,
     context::Context,
     document::Document,
-    exit::{Exit, Result},
+    exit::{Error, Exit, Result},
     follow, output, pages,
 };
 use greenrail_engine::{
@@ -12,7 +12,7 @@ use greenrail_engine::{
     core::{
         config::Planner,
         graph::Risk,
-        input::{config::Overrides, parse_duration, parse_money},
+        input::{Format, config::Overrides, parse_duration, parse_money},
         money::Money,
         run::{Approval, Options},
         time::Millis,
@@ -146,6 +146,13 @@ impl Shape {
 
 impl Run {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        if let Some(file) =
+            self.goal.as_ref().filter(|it| Format::of_name(it).is_some() && context.dir.join(it).is_file())
+        {
+            return Err(Error::refused(format!(
+                "the goal {file:?} is only a file's name; to run that graph, put --graph before it"
+            )));
+        }
         let work = self.graph.map_or_else(|| Work::Goal(self.goal.unwrap_or_default()), Work::GraphFile);
         let mut request = StartRequest { id: self.id, ..self.shape.request(work) };
         request.options.land = self.land;

@@ -159,3 +159,16 @@ fn a_key_in_a_subscribers_shell_is_named_before_it_is_used() {
     let progress = world.greenrail(args).exits(1).stderr;
     assert_has(progress.split_once("implement: implementer").unwrap().0, "by the API key in ANTHROPIC_API_KEY");
 }
+
+/// The programs are never called.
+#[test]
+fn a_run_warns_of_agents_that_the_cap_cannot_hold() {
+    let world = World::bare();
+    world.configure(
+        "[agents]\nlate = { kind = 'acp', command = ['false'] }\nblind = { kind = 'codex', command = ['false'] }
+        [models]\na = { agent = 'late' }\nb = { agent = 'blind' }\n[tiers]\nbalanced = ['a', 'b']",
+    );
+    let warnings = row(&world.json("run x --dry-run --planner single --check true", 0), "warnings");
+    assert_has(&warnings, "late reports its usage only when a call ends");
+    assert_has(&warnings, "a model of blind has no price");
+}

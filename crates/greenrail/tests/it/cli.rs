@@ -1,6 +1,6 @@
 //! The command line as scripts see it: flags, JSON and exit codes.
 
-use crate::world::{Running, World, assert_has, task, text};
+use crate::world::{Running, World, assert_has, task, text, write};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -19,11 +19,19 @@ fn json_lines(text: &str) -> Vec<Value> {
 #[test]
 fn bad_arguments_are_refused_in_json_too_and_create_nothing() {
     let world = checked(WRITES);
+    let graph = json!({"goal": "x", "tasks": [{"id": "x", "requirements": "x", "owned_paths": ["note.txt "]}]});
+    write(&world.path("g.json"), &graph.to_string());
+    world.sh("echo 'goal: x' >../g.yaml; printf '[checks]\\ncommand = \"true\"\\n' >../c.toml");
     for (args, cause) in [
         ("run --lnad", "'--land'"),
         ("run fix the bug", "put quotes round"),
         ("run", "<GOAL>"),
         ("run x --graph g.json", "cannot be used with"),
+        ("run ../g.json", "put --graph before it"),
+        ("run --graph ../g.json", "starts or ends with a space"),
+        ("run --graph ../g.yaml", "YAML is not read"),
+        ("run x --config ../c.toml", "as in [[checks]]"),
+        ("init --import typo.env", "there is no file or folder"),
         ("run x --max-cost -1", "not an amount of dollars"),
         ("run x --timeout soon", "not a duration"),
         ("run x --planner clever", "single, rules, model, adaptive"),
@@ -71,6 +79,19 @@ fn global_flags_stand_on_either_side_and_paths_follow_the_directory() {
     }
     world.greenrail("-C sub plan x --planner single --out plan.toml").exits(0);
     assert_eq!(world.json("run --graph plan.toml --dry-run -C sub", 0)["tasks"][0]["id"], "implement");
+}
+
+#[test]
+fn a_plan_replaces_no_file_without_a_copy_and_a_misnamed_configuration_is_named() {
+    let world = checked(WRITES);
+    for edit in ["first", "second"] {
+        world.sh(&format!("echo {edit} >plan.toml"));
+        assert_has(world.greenrail("plan x --planner single --out plan.toml").exits(0).stderr, "plan.toml.bak");
+    }
+    assert_eq!(world.sh("cat plan.toml.bak*"), "first\nsecond");
+
+    world.sh("touch greenrail.toml.txt");
+    assert_has(world.json("run x --dry-run", 0)["warnings"].to_string(), "greenrail.toml.txt is not read");
 }
 
 #[test]

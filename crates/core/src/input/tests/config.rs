@@ -238,7 +238,7 @@ fn every_problem_is_reported_at_once_and_only_once() {
         (4, "not an amount of dollars"),
         (5, "not a duration"),
         (6, "use one of `single`, `rules`, `model`, `adaptive`"),
-        (7, "expected a whole number"),
+        (7, "take its quotes away"),
         (9, "did you mean `command`?"),
         (10, "agent `b` has no `command`"),
         (14, "sh -c"),

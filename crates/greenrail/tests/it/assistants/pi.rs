@@ -1,4 +1,4 @@
-use crate::world::{Ran, Running, Tmux, World, assert_has, assert_has_all, text, until, write};
+use crate::world::{Ran, Running, Tmux, World, assert_has, assert_has_all, row, text, until, write};
 use greenrail_testkit::{ModelRequest, Pinned, Program, ScriptedModel, Step};
 use serde_json::{Value, json};
 
@@ -142,6 +142,9 @@ fn commands_work_without_the_tui_and_pi_starts_without_greenrail() {
     assert_has_all(said, &["Use /orchestrate GOAL", "no run yet", ": verified", "in a shell: greenrail land"]);
     let runs = pi.world.json("list", 0);
     assert_eq!((runs.as_array().unwrap().len(), &runs[0]["goal"]), (1, &json!("--write $(x)")));
+    let lines = ["status", "wait", "resume", "result"].map(|it| format!("/orchestrate {it} {}", row(&runs, "0/id")));
+    let said = pi.run(&lines.each_ref().map(String::as_str)).stderr;
+    assert!(said.matches(": verified, ").count() == 3 && said.contains("passed on the final tree"), "{said}");
     assert!(pi.model.requests().is_empty());
 
     pi.world

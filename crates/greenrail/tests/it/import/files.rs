@@ -71,8 +71,7 @@ fn with_nothing_to_import_it_says_where_it_looked() {
     world.sh(
         "echo PORT=80 >.env; mkdir agents empty; echo '# Not a role' >agents/notes.md; echo '{\"a\": 1}' >other.json",
     );
-    for (paths, place) in [("", ".pi/agent"), ("nowhere", "nowhere"), ("empty", "empty"), ("other.json", "other.json")]
-    {
+    for (paths, place) in [("", ".pi/agent"), ("empty", "empty"), ("other.json", "other.json")] {
         let refused = world.greenrail(&format!("init --import {paths}")).exits(2).stderr;
         assert_has_all(refused, &["found no settings", place, "give --import"]);
     }

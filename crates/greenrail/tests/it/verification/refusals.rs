@@ -94,6 +94,13 @@ fn a_dry_run_shows_the_plan_and_starts_nothing() {
     ["look", "fix", "dear", "test -f proof", "It works.", "0.50"].into_iter().for_each(|part| assert_has(&said, part));
     let plan = world.json(&format!("{graph} --dry-run"), 0);
     assert_ne!(task(&plan, "look")["access"], task(&plan, "fix")["access"]);
+
+    write(
+        &world.home.join(".config/greenrail/roles/scribe.md"),
+        "---\ndescription: Writes.\ntools: [read, grep]\n---\nWrite.\n",
+    );
+    let graph = world.graph(json!({"tasks": [{"id": "x", "role": "scribe", "kind": "text"}]}));
+    assert_has(world.greenrail(&format!("{graph} --dry-run")).exits(0).stdout, "read, grep");
 }
 
 #[test]
