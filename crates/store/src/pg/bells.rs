@@ -13,7 +13,7 @@ use std::{
     collections::HashMap,
     sync::{Arc, Condvar, Mutex, PoisonError, Weak},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 /// Two channels, so that workers are not sent every reading. The schema names them and their topics too.
@@ -141,10 +141,16 @@ fn listen(hub: &Weak<Hub>, first: Link) {
 }
 
 impl Subscription {
-    /// `held` is dropped after the bell has closed.
-    pub(super) fn into_guard(self, held: impl Send + Sync + 'static) -> Guard {
-        let bell = self.bell.clone();
-        Guard::new((self, held), move || bell.wait(Duration::MAX) != Sound::Closed)
+    /// `held` is dropped after the bell has closed. Wake-ups come at least `spacing` apart.
+    pub(super) fn into_guard(self, held: impl Send + Sync + 'static, spacing: Duration) -> Guard {
+        let (bell, due) = (self.bell.clone(), Mutex::new(Instant::now()));
+        Guard::new((self, held), move || {
+            let pause = lock(&due).saturating_duration_since(Instant::now());
+            thread::sleep(pause);
+            let sound = bell.wait(Duration::MAX);
+            *lock(&due) = Instant::now() + spacing;
+            sound != Sound::Closed
+        })
     }
 }
 

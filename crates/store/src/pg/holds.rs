@@ -21,6 +21,8 @@ use std::{
 
 /// A holder that dies sends nothing, so those who wait for it look this often.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
+/// A busy run then takes its reports in batches: one `NOTIFY`, one read and one write of the journal for each.
+const BETWEEN_WAKEUPS: Duration = Duration::from_millis(100);
 
 pub(super) struct Holds {
     database: Arc<Database>,
@@ -67,7 +69,7 @@ impl Holds {
         }
         let holds = Arc::downgrade(self);
         self.keeper.call_once(|| drop(thread::spawn(move || keep(&holds))));
-        Ok(Some(wakeups.into_guard(Held { holds: self.clone(), id: id.clone() })))
+        Ok(Some(wakeups.into_guard(Held { holds: self.clone(), id: id.clone() }, BETWEEN_WAKEUPS)))
     }
 
     pub(super) fn require_not_lost(&self, id: &RunId) -> Result<()> {

@@ -20,9 +20,12 @@ use greenrail_core::{
     ids::{JobId, RunId},
     time::Millis,
 };
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
 };
 
 pub(super) struct PgQueue {
@@ -76,11 +79,11 @@ impl Queue for PgQueue {
     }
 
     fn listen_for_work(&self) -> Result<Guard> {
-        Ok(self.hub.subscribe(WORK.to_owned())?.into_guard(()))
+        Ok(self.hub.subscribe(WORK.to_owned())?.into_guard((), Duration::ZERO))
     }
 
     fn listen_for_signals(&self, worker: &str) -> Result<Guard> {
-        Ok(self.hub.subscribe(bells::signals(worker))?.into_guard(()))
+        Ok(self.hub.subscribe(bells::signals(worker))?.into_guard((), Duration::ZERO))
     }
 
     fn claim(&self, worker: &str, needs: &[String], lease: Millis) -> Result<Option<Claim>> {
