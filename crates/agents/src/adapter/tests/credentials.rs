@@ -60,3 +60,12 @@ fn broken_settings_are_named_without_quoting_them() {
     assert!(matches!(error, LaunchError::Settings { .. }));
     assert!(error.to_string().contains("config.toml") && !error.to_string().contains("sk-secret"), "{error}");
 }
+
+#[test]
+fn a_role_that_fits_no_argument_is_refused_for_codex() {
+    let home = tempfile::tempdir().unwrap();
+    let mut request = request(AgentKind::Codex, home.path());
+    request.role.instructions = "word ".repeat(30_000);
+    let launch = of(AgentKind::Codex).launch(&request, &user(home.path(), &[], &[]));
+    assert!(matches!(launch, Err(LaunchError::LongRole)));
+}
