@@ -12,7 +12,7 @@ use crate::{config::ForgeKind, ids::Oid, run::Refused, snapshot::Snapshot};
 use serde::{Deserialize, Serialize};
 
 /// Both services take 255, and GitLab's mark of a draft is part of the title.
-pub const TITLE_CHARS: usize = 240;
+pub(crate) const TITLE_CHARS: usize = 240;
 /// Leaves most of the smallest limit on a body for the report.
 pub const NOTE_CHARS: usize = 20_000;
 
@@ -132,7 +132,7 @@ impl ForgeKind {
     }
 
     /// The most characters in the body of a pull request.
-    pub fn body_chars(self) -> usize {
+    pub(crate) fn body_chars(self) -> usize {
         match self {
             Self::GitHub => 65_536,
             // Its limit is a mebibyte, and a character takes up to four bytes.

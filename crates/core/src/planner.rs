@@ -47,7 +47,7 @@ impl Request<'_> {
     }
 
     /// Whether the risk alone calls for a review.
-    pub fn is_risky(&self) -> bool {
+    pub(crate) fn is_risky(&self) -> bool {
         self.risk >= Risk::High
     }
 }
@@ -65,7 +65,7 @@ pub fn single(request: &Request) -> Vec<TaskSpec> {
 }
 
 /// Adds a review of all the changesets, unless there are none or one review already has an edge to each.
-pub fn require_review(tasks: &mut Vec<TaskSpec>, request: &Request) {
+pub(crate) fn require_review(tasks: &mut Vec<TaskSpec>, request: &Request) {
     let changesets: Vec<TaskId> = tasks.iter().filter(|task| task.is_changeset()).map(|task| task.id.clone()).collect();
     let covers = |task: &TaskSpec| is_reviewer(task) && changesets.iter().all(|id| task.inputs().any(|it| it == id));
     if changesets.is_empty() || tasks.iter().any(covers) {

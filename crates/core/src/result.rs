@@ -77,7 +77,7 @@ pub struct Question {
 
 impl Question {
     /// The question and its options, for a reader who was not there when it was asked.
-    pub fn in_full(&self) -> String {
+    pub(crate) fn in_full(&self) -> String {
         self.options.iter().fold(self.question.clone(), |text, option| text + "\n- " + &option.label())
     }
 

@@ -79,7 +79,7 @@ impl Words {
         !self.positions(keyword).is_empty()
     }
 
-    pub fn has_any(&self, keywords: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+    pub(crate) fn has_any(&self, keywords: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
         keywords.into_iter().any(|keyword| self.has(keyword.as_ref()))
     }
 }
@@ -103,7 +103,7 @@ fn word_ends(edge: char, beyond: impl Iterator<Item = char>) -> bool {
 /// Whether the text is written in Japanese, as opposed to merely quoting some.
 ///
 /// The first line may decide alone, since a Japanese request is often followed by a pasted English log.
-pub fn is_japanese(text: &str) -> bool {
+pub(crate) fn is_japanese(text: &str) -> bool {
     text.trim_start().lines().next().is_some_and(mostly_japanese) || mostly_japanese(text)
 }
 

@@ -24,7 +24,7 @@ mod wake;
 pub use call::{Call, Ending, Start, State};
 pub use error::Error;
 pub use log::dropped_note;
-pub use mask::{MASK, MaskStream, Masker};
+pub use mask::{MaskStream, Masker};
 pub use monitor::{MAX_LINE_BYTES, Monitor, NoMonitor, Spool, Verdict};
 pub use outcome::{End, Outcome, StoppedBy};
 pub use page::{Page, Place};

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde_json::Value;
 
 /// What stands in a secret's place.
-pub const MASK: &str = "[masked]";
+pub(crate) const MASK: &str = "[masked]";
 
 /// Masks each secret as it is and as a JSON string spells it, and each long line of one that has several.
 #[derive(Clone, Default)]

@@ -14,7 +14,7 @@ static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Without what cannot be seen: controls but line ends and tabs, marks of direction, and tag characters.
-pub fn visible(text: &str) -> String {
+pub(crate) fn visible(text: &str) -> String {
     let is_hidden = |c: &char| {
         (c.is_control() && !matches!(c, '\n' | '\t'))
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
@@ -24,7 +24,7 @@ pub fn visible(text: &str) -> String {
 
 /// `Fixes #12` becomes `Fixes (#12)`, which closes nothing. Code marks would not do: a commit's message has none, and
 /// GitLab looks inside them.
-pub fn without_closing(text: &str) -> String {
+pub(crate) fn without_closing(text: &str) -> String {
     let once = |text: &str| CLOSING.replace_all(text, "$1($2)").into_owned();
     // An address may itself end in a keyword, or hold one, which the first pass has stepped over.
     let twice = once(&once(text));

@@ -7,7 +7,7 @@ use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 use std::{borrow::Cow, fmt};
 
 /// Splits one string into words as a shell would, and refuses what only a shell could carry out.
-pub fn parse_command(line: &str) -> Result<Argv, String> {
+pub(crate) fn parse_command(line: &str) -> Result<Argv, String> {
     let line = line.trim();
     if let Some(found) = lookalike::outside_quotes(line) {
         return Err(format!("this command has {found}, or put it in quotes if it is meant"));

@@ -23,7 +23,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::HashSet;
 
-pub const MAX_TASKS: usize = 10_000;
+pub(crate) const MAX_TASKS: usize = 10_000;
 
 /// Keys that only pi-orchestrator's requests have.
 const PI_KEYS: [&str; 6] = ["budgetMs", "modelClass", "dependsOn", "contextFrom", "finalChecks", "finalJudgment"];

@@ -45,7 +45,7 @@ const RESERVED_KEYS: [&str; 15] = [
 ];
 
 /// What the run can still take.
-pub struct Allowed<'a> {
+pub(crate) struct Allowed<'a> {
     pub roles: &'a Roles,
     /// Whether the run already has this task. Edges may name it; a new task may not take its id.
     pub exists: &'a dyn Fn(&TaskId) -> bool,
@@ -84,14 +84,14 @@ struct MadeTask {
 }
 
 /// The `new_tasks` of an agent's result.
-pub fn from_agent(tasks: &[Value], allowed: &Allowed) -> Result<Vec<TaskSpec>, Vec<String>> {
+pub(crate) fn from_agent(tasks: &[Value], allowed: &Allowed) -> Result<Vec<TaskSpec>, Vec<String>> {
     let mut notebook = Notebook::default();
     let made = read(&json!({ "tasks": tasks }), allowed, &mut notebook);
     finish(made.map(|(drafts, _)| drafts), notebook)
 }
 
 /// A planner's graph: JSON that stands bare, in a fence, or amid prose.
-pub fn from_planner(answer: &str, allowed: &Allowed) -> Result<Vec<TaskSpec>, Vec<String>> {
+pub(crate) fn from_planner(answer: &str, allowed: &Allowed) -> Result<Vec<TaskSpec>, Vec<String>> {
     let shape = r#"answer with one JSON object: {"tasks": [{"id": "…", "requirements": "…"}]}"#;
     let has_tasks = |value: &Value| value.get("tasks").is_some() || value[0].get("requirements").is_some();
     let plan = match values_in(answer).filter(has_tasks).last() {
@@ -111,7 +111,7 @@ pub fn from_planner(answer: &str, allowed: &Allowed) -> Result<Vec<TaskSpec>, Ve
 }
 
 /// The JSON in a model's answer, bare, fenced or amid prose: the last object, or else the last list of objects.
-pub fn json_in(answer: &str) -> Option<Value> {
+pub(crate) fn json_in(answer: &str) -> Option<Value> {
     // `{}` and `[1]` are as likely to be prose. Of equals, `max_by_key` takes the last.
     let rank = |value: &Value| value.as_object().map(|object| !object.is_empty()).unwrap_or_default();
     values_in(answer).filter(|value| value.is_object() || value[0].is_object()).max_by_key(rank)

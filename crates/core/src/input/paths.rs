@@ -4,7 +4,7 @@ const MAX_PATH_BYTES: usize = 1024;
 const MAX_ALTERNATIONS: usize = 16;
 
 /// Why this may not be used as a path or pattern in the repository, with what to do instead.
-pub fn unsafe_path(path: &str) -> Option<String> {
+pub(crate) fn unsafe_path(path: &str) -> Option<String> {
     // Each alternative of `{a,b}` is a name too.
     let names = || path.split(['/', '{', ',', '}']);
     let reason = if path.trim().is_empty() {
@@ -32,7 +32,7 @@ pub fn unsafe_path(path: &str) -> Option<String> {
 }
 
 /// Whether some file could fall under both lists of patterns. An empty list means anywhere. In doubt, they overlap.
-pub fn paths_overlap(ours: &[String], theirs: &[String]) -> bool {
+pub(crate) fn paths_overlap(ours: &[String], theirs: &[String]) -> bool {
     ours.is_empty() || theirs.is_empty() || ours.iter().any(|a| theirs.iter().any(|b| patterns_overlap(a, b)))
 }
 

@@ -1,10 +1,7 @@
 use super::roles;
 use crate::{
     graph::TaskSpec,
-    input::{
-        json_in,
-        made::{Allowed, from_agent, from_planner},
-    },
+    input::made::{Allowed, from_agent, from_planner, json_in},
 };
 use serde_json::{Value, json};
 

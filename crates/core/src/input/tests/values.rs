@@ -1,7 +1,12 @@
 //! Commands, durations, money and paths.
 
 use super::strings;
-use crate::{check::PathSet, input::*, money::Money, time::Millis};
+use crate::{
+    check::PathSet,
+    input::{command::parse_command, *},
+    money::Money,
+    time::Millis,
+};
 
 #[test]
 fn commands_split_as_a_shell_would() {
