@@ -58,6 +58,14 @@ impl Step<'_> {
             Command::Approve { approval, version, message } => self.approve(approval, version, message)?,
             Command::ReplacePlan { graph, version } => {
                 self.run.require_approval(Some(Approval::Plan), Some(version))?;
+                if let Some(task) =
+                    graph.tasks.iter().find(|task| self.run.spec.options.read_only && task.is_changeset())
+                {
+                    return Err(Refused(format!(
+                        "task `{}` is a changeset, and the run is read-only; make it `kind = \"text\"`",
+                        task.id
+                    )));
+                }
                 self.emit(Event::PlanReplaced { graph });
                 self.carry_on(false);
             }
@@ -167,6 +175,7 @@ impl Step<'_> {
         }
         self.require_steady_branches()?;
         let task = target.as_ref().map(|id| self.run.graph_task(id)).transpose()?;
+        task.iter().try_for_each(|task| self.require_no_skipped_mend(task))?;
         let limits = &self.run.config().limits;
         match task {
             Some(task) if !self.run.is_past_recall(task) => {

@@ -12,7 +12,7 @@ use crate::{
     run::{
         Approval, Event, LandingKind, Refused, Status,
         state::{Landing, Run},
-        task::Phase,
+        task::{Phase, Task},
     },
     text,
 };
@@ -61,7 +61,14 @@ impl Run {
     }
 
     pub(crate) fn can_land_in_part(&self) -> bool {
-        self.reviewed_tip().is_some_and(|upto| !self.needs_final_checks(upto))
+        self.open_mend().is_none()
+            && self.delivery_message.is_none()
+            && self.reviewed_tip().is_some_and(|upto| !self.needs_final_checks(upto))
+    }
+
+    /// A task that merges in the user's branch as it was. It would take back whatever the run did to that branch meanwhile.
+    fn open_mend(&self) -> Option<&Task> {
+        self.graph_tasks().find(|task| task.mends().is_some() && !matches!(task.phase, Phase::Done | Phase::Skipped))
     }
 
     pub(super) fn may_land(&self, landing: &Landing) -> bool {
@@ -151,11 +158,18 @@ impl Step<'_> {
         let branch = branch.ok_or_else(|| {
             Refused(format!("{id} started from a detached HEAD, so it has no branch to move; name one: greenrail land {id} --onto BRANCH"))
         })?;
+        self.require_no_open_mend()?;
         let kind = match run.reviewed_tip() {
             _ if run.awaits(Approval::Delivery) && (run.verified || partial) => {
                 return Err(Refused(format!("the delivery of {id} has not been approved; see greenrail status {id}")));
             }
             _ if run.verified => LandingKind::Whole { squash },
+            // The commits that would land are about to be replaced.
+            _ if run.delivery_message.is_some() => {
+                return Err(Refused(format!(
+                    "{id} becomes one commit once its final gate has passed again; see greenrail status {id}"
+                )));
+            }
             Some(upto) if self.run.needs_final_checks(upto) => {
                 return Err(Refused(format!(
                     "{id} is not verified, and only its final checks cover its finished tasks, so no part can land; \
@@ -201,8 +215,16 @@ impl Step<'_> {
                 last.branch
             )));
         }
+        self.require_no_open_mend()?;
         self.begin_landing(last.branch.clone(), LandingKind::Undo);
         Ok(())
+    }
+
+    fn require_no_open_mend(&self) -> Result<(), Refused> {
+        let (id, Some(task)) = (&self.run.spec.id, self.run.open_mend().map(Task::id)) else { return Ok(()) };
+        Err(Refused(format!(
+            "{task} has yet to merge your branch into {id}; let it finish, or leave it out: greenrail resume {id} --skip {task}"
+        )))
     }
 
     fn begin_landing(&mut self, branch: String, kind: LandingKind) {

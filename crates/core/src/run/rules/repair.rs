@@ -22,6 +22,7 @@ impl Step<'_> {
         };
         let aide = self.run.tasks.values().find(is_aide_for).filter(|_| requirements.is_none());
         let (task, run) = (aide.map_or_else(|| self.run.graph_task(id), Ok)?, &self.run.spec.id);
+        self.require_no_skipped_mend(task)?;
         let route = self.run.route(task);
         let keys = self
             .run
@@ -61,10 +62,26 @@ impl Step<'_> {
 
     /// The tasks that were skipped along with this one come back with it.
     fn recall_stranded(&mut self, id: &TaskId) {
-        let dependents = self.run.descendants(id).filter(|task| task.phase == Phase::Skipped && task.stranded);
-        for task in dependents.map(|task| task.id().clone()).collect::<Vec<_>>() {
+        let stranded = |step: &Self| -> Vec<_> {
+            let dependents = step.run.descendants(id).filter(|task| task.phase == Phase::Skipped && task.stranded);
+            dependents.map(|task| task.id().clone()).collect()
+        };
+        stranded(self).iter().for_each(|task| self.review_again(task));
+        for task in stranded(self) {
             self.emit(Event::TaskRecalled { task });
         }
+    }
+
+    /// The user's branch may have had a landing or an undo since, which the merge would take back.
+    pub(super) fn require_no_skipped_mend(&self, task: &Task) -> Result<(), Refused> {
+        if task.phase == Phase::Skipped && task.mends().is_some() {
+            return Err(Refused(format!(
+                "{} was to merge in your branch as it was then, and has been skipped; start afresh with greenrail land {}",
+                task.id(),
+                self.run.spec.id
+            )));
+        }
+        Ok(())
     }
 
     /// Refuses a task that an agent or the train has in hand, or that is done.
@@ -90,6 +107,14 @@ impl Step<'_> {
         }
         if !self.run.inputs_are_done(task) || self.run.awaits(crate::run::Approval::Plan) {
             return Err(Refused(format!("{id} cannot start yet; see what it waits for with greenrail status {run}")));
+        }
+        self.require_no_skipped_mend(task)?;
+        // It would be recorded as a merge whether or not it holds the other side, and so could undo that side's changes.
+        if task.merges().is_some() && (snapshot.is_some() || task.work.is_none()) {
+            return Err(Refused(format!(
+                "{id} merges in other commits, so it takes no files of yours; tell its agent with greenrail resume {run} \
+                 --retry {id} --requirements \"TEXT\", or skip it and use `git merge`"
+            )));
         }
         if snapshot.is_none() && task.work.is_none() {
             return Err(Refused(format!("{id} has no saved work; name your own with --from DIR or --from REF")));

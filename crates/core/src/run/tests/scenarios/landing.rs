@@ -52,6 +52,21 @@ fn a_conflict_or_a_red_gate_waits_with_no_fix_task_and_a_follow_up_mends_it() {
 }
 
 #[test]
+fn a_merge_of_the_users_branch_cannot_go_stale_or_be_replaced_by_other_files() {
+    let mut scene = verified(Rename);
+    scene.user_writes(A, Sound);
+    scene.tell(LAND);
+    scene.tell(follow_up(None, "Mend it."));
+    scene.act_together([("followup-1", Act::asks(&[question("which")]))]);
+    let task = crate::ids::TaskId::new("followup-1");
+    scene.refuse(LAND_PART, "has yet to merge your branch");
+    let own_files = scene.rig.own_fix(&task, &[(B, Sound)]);
+    scene.refuse(own_files, "takes no files of yours");
+    scene.tell(Command::Skip { task: task.clone() });
+    scene.refuse(Command::Retry { task, requirements: None }, "start afresh");
+}
+
+#[test]
 fn a_partial_landing_leaves_out_the_final_checks_and_the_rest_can_follow() {
     let mut scene = Scene::with(independent(&["a", "b"]), |spec| spec.graph.final_checks.push(check(&["late"])));
     scene.refuse(LAND_PART, "has not finished");

@@ -2,6 +2,7 @@
 
 use super::{Simulation, setup};
 use crate::{
+    config::Config,
     forge::review::Remark,
     graph::Graph,
     ids::{TaskId, WaitId},
@@ -90,7 +91,9 @@ impl Simulation {
         let version = Some(view.version);
         Some(match wait.kind {
             WaitKind::Decision => vec![Command::Answer { decision: wait.id.clone(), text: self.words() }],
-            WaitKind::Plan if self.dice.one_in(5) => vec![self.another_plan(view.version)],
+            WaitKind::Plan if self.dice.one_in(5) && !self.rig.run.spec().options.read_only => {
+                vec![self.another_plan(view.version)]
+            }
             WaitKind::Publish if self.dice.one_in(2) => vec![Command::Finish { version }],
             WaitKind::Publish if self.may_try("publish") => vec![self.rig.publication(true, version)],
             WaitKind::Publish => vec![Command::Finish { version }],
@@ -103,13 +106,26 @@ impl Simulation {
             }
             WaitKind::Quota => vec![Command::Resume { wait: true }],
             WaitKind::Environment => vec![resume],
-            WaitKind::Landing if view.next.iter().any(|next| next.contains("followup")) && self.may_try("mend") => {
-                vec![Command::Followup { task: None, text: self.words() }]
+            WaitKind::Landing
+                if view.next.iter().any(|next| next.starts_with("greenrail followup ")) && self.may_try("mend") =>
+            {
+                self.checked_followup()
             }
             WaitKind::Landing if self.may_try("land") => vec![resume],
             // No agent can mend a revert or a partial landing.
             WaitKind::Landing => vec![Command::Abort { reason: self.words(), version }],
         })
+    }
+
+    /// A follow-up is refused once the user has taken every check away, and says to add one.
+    fn checked_followup(&self) -> Vec<Command> {
+        let spec = self.rig.run.spec();
+        let is_bare = spec.config.checks.is_empty() && spec.graph.final_checks.is_empty() && !spec.options.unchecked;
+        let reload = is_bare.then(|| {
+            let config = Config { checks: vec![check(&["extra"])], ..spec.config.clone() };
+            Command::Reload { config: Box::new(config), roles: spec.roles.clone() }
+        });
+        reload.into_iter().chain([Command::Followup { task: None, text: self.words() }]).collect()
     }
 
     fn repair(&mut self, view: &RunView) -> Option<Vec<Command>> {
