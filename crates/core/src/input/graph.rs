@@ -88,6 +88,16 @@ pub fn require_checks(graph: &Graph, repository: &[Check]) -> Result<(), String>
     }
 }
 
+/// A read-only run takes no changeset, whoever proposes it.
+pub fn require_allowed_kinds(tasks: &[TaskSpec], read_only: bool) -> Result<(), String> {
+    match tasks.iter().find(|task| read_only && task.is_changeset()) {
+        Some(task) => {
+            Err(format!("task `{}` is a changeset, and the run is read-only; set its `kind` to \"text\"", task.id))
+        }
+        None => Ok(()),
+    }
+}
+
 /// Whether work on this tier has a model to go to.
 pub fn require_tier(tier: &Tier, config: &Config) -> Result<(), String> {
     let name = quoted(tier.as_str());

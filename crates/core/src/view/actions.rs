@@ -55,7 +55,7 @@ impl Run {
         }
         let stuck = self.graph_tasks().filter(|task| matches!(task.phase, Phase::Failed | Phase::Cancelled));
         actions.extend(stuck.map(|task| Action::Retry { task: task.id().clone() }));
-        if state.has_ended() && !self.verified && self.can_land_in_part() && may_land {
+        if state.has_ended() && !self.verified && self.part_to_land().is_ok() && may_land {
             actions.push(Action::Land { partial: true, version });
         }
         actions.extend(self.planned.then_some(Action::Followup { task: None }));

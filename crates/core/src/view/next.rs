@@ -92,7 +92,7 @@ impl Run {
             None if self.planned => vec![format!("resume {id} --finalize")],
             None => Vec::new(),
         };
-        if self.can_land_in_part() {
+        if self.part_to_land().is_ok() {
             next.push(format!("land {id} --partial"));
         }
         next

@@ -146,7 +146,7 @@ fn write_all(mut files: Vec<&mut WrittenFile>, existing: Existing, root: &Path) 
 }
 
 /// Gives the name under which an earlier file is kept. No earlier copy is replaced, and no link is written through.
-pub fn write_keeping_old(path: &Path, content: &str) -> io::Result<Option<PathBuf>> {
+pub(super) fn write_keeping_old(path: &Path, content: &str) -> io::Result<Option<PathBuf>> {
     let is_there = |path: &Path| path.symlink_metadata().is_ok();
     let name = |number: u64| path.with_added_extension(if number == 1 { "bak".into() } else { format!("bak{number}") });
     let backup = is_there(path).then(|| (1..).map(name).find(|name| !is_there(name))).flatten();

@@ -118,11 +118,8 @@ impl Service {
         }
         let mut config = settings.config;
         config.run.timeout = request.timeout.or(graph.timeout).or(config.run.timeout);
-        if let Some(task) = graph.tasks.iter().find(|task| options.read_only && task.is_changeset()) {
-            problems.push(problem(
-                "--read-only",
-                format!("task `{}` is a changeset; drop the flag, or make it `kind = \"text\"`", task.id),
-            ));
+        if let Err(why) = graph::require_allowed_kinds(&graph.tasks, options.read_only) {
+            problems.push(problem("--read-only", format!("{why}, or drop the flag")));
         }
         if graph.tasks.is_empty() {
             problems

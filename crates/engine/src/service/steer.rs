@@ -15,7 +15,6 @@ use crate::{
     worker::{Source, Worker, opened_at},
 };
 use greenrail_core::{
-    graph::Graph,
     ids::{Oid, RunId, TaskId, Tier},
     input::{Problems, graph},
     money::Money,
@@ -25,10 +24,7 @@ use greenrail_core::{
 };
 use greenrail_git::Repo;
 use greenrail_store::{Guard, queue::Signal};
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
 pub enum Acted {
     /// The command is recorded, and this process now holds the run: follow the session, or detach it.
@@ -177,18 +173,6 @@ impl Service {
             let _ = session.coordinator.repo.delete_refs(captured.as_slice());
         }
         obeyed.map(|()| session)
-    }
-
-    /// Reads a plan that the user edited, for [`Command::ReplacePlan`].
-    pub fn read_plan(&self, id: &RunId, file: &Path) -> Result<Graph> {
-        let run = self.load(id)?;
-        let spec = run.spec();
-        let graph = self.read_graph(
-            file,
-            &graph::Context { roles: &spec.roles, config: Some(&spec.config), unchecked: spec.options.unchecked },
-        )?;
-        let secrets = if spec.config.run.on_workers { literal_secrets(&graph)? } else { Vec::new() };
-        if secrets.is_empty() { Ok(graph) } else { Err(Problems(secrets).into()) }
     }
 
     /// A directory that holds the run branch's tree, or a task's latest files, set up.

@@ -162,8 +162,7 @@ impl Service {
         }
         let Some(team) = self.team(run, repo.as_ref().ok())? else { return repo };
         let cache = Cache::open(&mirror::copies(&self.home), run)?;
-        cache.bring_all(&team, &run.spec().id, &[from.clone(), to.clone()])?;
-        if !is_enough(&cache.repo)? {
+        if !cache.bring_all(&team, &run.spec().id, &[from.clone(), to.clone()])? {
             let (id, clone) = (&run.spec().id, &run.spec().repository);
             return Err(Error::Refused(format!(
                 "the exchange lacks the commits of {id}, as after store copy; ask in the clone that made it, {clone}"

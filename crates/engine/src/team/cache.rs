@@ -40,9 +40,10 @@ impl Cache {
         Ok(team.exchange.fetch(&self.repo, &refs)?)
     }
 
-    /// For a reader, who may want a commit that no job has named.
-    pub(crate) fn bring_all(&self, team: &Team, run: &RunId, wanted: &[Oid]) -> Result<()> {
-        bring_all(team, &self.repo, run, wanted).map(drop)
+    /// For a reader, who may want a commit that no job has named. Says whether `wanted` are here now.
+    pub(crate) fn bring_all(&self, team: &Team, run: &RunId, wanted: &[Oid]) -> Result<bool> {
+        let has_fetched = bring_all(team, &self.repo, run, wanted)?;
+        Ok(!has_fetched || self.repo.has_whole(&all_to_git(wanted)?)?)
     }
 
     /// Drops a run's refs. One commit stays, so that the next run fetches only what is new.

@@ -15,12 +15,8 @@ use greenrail_engine::{
         input::{Format, graph},
         run::{Approval, Command, Options, WaitKind},
     },
-    write_keeping_old,
 };
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 /// Write the graph that run would use, to read and edit
 #[derive(clap::Args)]
@@ -42,31 +38,12 @@ impl Plan {
         let mut request = self.shape.request(Work::Goal(self.goal));
         request.options.approvals.push(Approval::Plan);
         let prepared = context.service.prepare(&request)?;
-        // Before a model is paid.
         if let Some(out) = &self.out {
-            let path = context.dir.join(out);
-            if path.is_dir() || !path.parent().is_some_and(Path::is_dir) {
-                return Err(Error::refused(format!(
-                    "cannot write to {}; name a file in a folder that exists",
-                    out.display()
-                )));
-            }
+            context.service.require_place_for_plan(out)?;
         }
         let graph = prepared.graph().map_or_else(|| from_a_model(context, prepared), Ok)?;
-        let as_json = graph::write(&graph, Format::Json);
         if let Some(out) = &self.out {
-            let format = Format::of_name(&out.to_string_lossy()).unwrap_or(Format::Json);
-            let (path, text) = (context.dir.join(out), graph::write(&graph, format));
-            let holds_other =
-                path.is_file() && fs::read(&path).is_ok_and(|old| !old.is_empty() && old != text.as_bytes());
-            let written =
-                if holds_other { write_keeping_old(&path, &text) } else { fs::write(&path, text).map(|()| None) };
-            let copy = written.map_err(|cause| {
-                Error::failed(format!(
-                    "cannot write to {}: {cause}; here is the plan, to save elsewhere:\n{as_json}",
-                    out.display()
-                ))
-            })?;
+            let copy = context.service.write_plan(out, &graph)?;
             let kept = copy.map(|copy| format!(", and kept the old file as {}", copy.display())).unwrap_or_default();
             output::tell_document(&Document::line(format!(
                 "Wrote the plan{kept}. To run it: {}",
@@ -74,7 +51,7 @@ impl Plan {
             )));
         }
         if context.json || self.out.is_none() {
-            output::bytes(output::inert_json(&as_json))?;
+            output::bytes(output::inert_json(&graph::write(&graph, Format::Json)))?;
         }
         Ok(Exit::Done)
     }

@@ -5,6 +5,7 @@ use crate::{
     brief::Feedback,
     graph::{TaskKind, TaskSpec},
     ids::{RoleName, TaskId},
+    input::graph::require_allowed_kinds,
     job::Job,
     run::{
         Approval, Command, Event, Origin, Refused, Status,
@@ -58,14 +59,7 @@ impl Step<'_> {
             Command::Approve { approval, version, message } => self.approve(approval, version, message)?,
             Command::ReplacePlan { graph, version } => {
                 self.run.require_approval(Some(Approval::Plan), Some(version))?;
-                if let Some(task) =
-                    graph.tasks.iter().find(|task| self.run.spec.options.read_only && task.is_changeset())
-                {
-                    return Err(Refused(format!(
-                        "task `{}` is a changeset, and the run is read-only; make it `kind = \"text\"`",
-                        task.id
-                    )));
-                }
+                require_allowed_kinds(&graph.tasks, self.run.spec.options.read_only).map_err(Refused)?;
                 self.emit(Event::PlanReplaced { graph });
                 self.carry_on(false);
             }

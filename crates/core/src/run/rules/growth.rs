@@ -7,7 +7,10 @@ use crate::{
     failure::{Failure, FailureClass},
     graph::{TaskKind, TaskSpec},
     ids::{RoleName, TaskId},
-    input::made::{self, Allowed},
+    input::{
+        graph::require_allowed_kinds,
+        made::{self, Allowed},
+    },
     result::Severity,
     run::{
         Event, Origin,
@@ -69,6 +72,7 @@ impl Run {
         let allowed =
             Allowed { roles: &self.spec.roles, exists: &exists, room: limits.made_tasks.saturating_sub(made) };
         let mut tasks = made::from_agent(proposed, &allowed).map_err(|problems| problems.join("; "))?;
+        require_allowed_kinds(&tasks, self.spec.options.read_only)?;
         for task in &mut tasks {
             if task.inputs().any(|input| self.tasks.get(input).is_some_and(|input| input.duty.is_some())) {
                 return Err(format!("`{}` depends on a task that is not in the graph", task.id));
@@ -79,9 +83,6 @@ impl Run {
             task.risk = parent.spec.risk;
             if task.is_changeset() {
                 task.checks = self.sequel(task.id.clone(), String::new(), &[parent]).checks;
-                if self.spec.options.read_only {
-                    return Err(format!("`{}` would change files, and the run is read-only", task.id));
-                }
                 if !self.is_checked(task) && !self.spec.options.unchecked {
                     return Err(format!("no check would cover `{}`", task.id));
                 }

@@ -47,7 +47,7 @@ impl Run {
     }
 
     /// The last commit of the run branch before any work whose required review has not passed.
-    pub(crate) fn reviewed_tip(&self) -> Option<&Oid> {
+    fn reviewed_tip(&self) -> Option<&Oid> {
         let reviews = self.graph_tasks().filter(|task| task.is_review && task.phase != Phase::Done);
         let unreviewed = self.ancestors(reviews);
         let tasks = self.unlanded_tasks(&self.head).iter().take_while(|id| !unreviewed.contains(id));
@@ -60,15 +60,34 @@ impl Run {
         !self.spec.options.unchecked && self.config().checks.is_empty() && tasks.any(|task| task.spec.checks.is_empty())
     }
 
-    pub(crate) fn can_land_in_part(&self) -> bool {
-        self.open_mend().is_none()
-            && self.delivery_message.is_none()
-            && self.reviewed_tip().is_some_and(|upto| !self.needs_final_checks(upto))
+    /// The commit up to which a run that is not verified may land.
+    pub(crate) fn part_to_land(&self) -> Result<&Oid, Refused> {
+        self.require_no_open_mend()?;
+        let id = &self.spec.id;
+        Err(Refused(match self.reviewed_tip() {
+            // The commits that would land are about to be replaced.
+            _ if self.delivery_message.is_some() => {
+                format!("{id} becomes one commit once its final gate has passed again; see greenrail status {id}")
+            }
+            Some(upto) if self.needs_final_checks(upto) => format!(
+                "{id} is not verified, and only its final checks cover its finished tasks, so no part can land; \
+                 mend the rest, or leave it out: greenrail resume {id} --skip TASK"
+            ),
+            Some(upto) => return Ok(upto),
+            None if self.head == self.unlanded_from => {
+                format!("{id} has no finished change to land; see greenrail report {id}")
+            }
+            None => format!("the work of {id} has not passed its required review; see greenrail report {id}"),
+        }))
     }
 
-    /// A task that merges in the user's branch as it was. It would take back whatever the run did to that branch meanwhile.
-    fn open_mend(&self) -> Option<&Task> {
-        self.graph_tasks().find(|task| task.mends().is_some() && !matches!(task.phase, Phase::Done | Phase::Skipped))
+    /// A mend merges in the user's branch as it was. It would take back whatever the run did to that branch meanwhile.
+    fn require_no_open_mend(&self) -> Result<(), Refused> {
+        let is_open = |task: &&Task| task.mends().is_some() && !matches!(task.phase, Phase::Done | Phase::Skipped);
+        let (id, Some(task)) = (&self.spec.id, self.graph_tasks().find(is_open).map(Task::id)) else { return Ok(()) };
+        Err(Refused(format!(
+            "{task} has yet to merge your branch into {id}; let it finish, or leave it out: greenrail resume {id} --skip {task}"
+        )))
     }
 
     pub(super) fn may_land(&self, landing: &Landing) -> bool {
@@ -158,38 +177,20 @@ impl Step<'_> {
         let branch = branch.ok_or_else(|| {
             Refused(format!("{id} started from a detached HEAD, so it has no branch to move; name one: greenrail land {id} --onto BRANCH"))
         })?;
-        self.require_no_open_mend()?;
-        let kind = match run.reviewed_tip() {
-            _ if run.awaits(Approval::Delivery) && (run.verified || partial) => {
-                return Err(Refused(format!("the delivery of {id} has not been approved; see greenrail status {id}")));
-            }
-            _ if run.verified => LandingKind::Whole { squash },
-            // The commits that would land are about to be replaced.
-            _ if run.delivery_message.is_some() => {
-                return Err(Refused(format!(
-                    "{id} becomes one commit once its final gate has passed again; see greenrail status {id}"
-                )));
-            }
-            Some(upto) if self.run.needs_final_checks(upto) => {
-                return Err(Refused(format!(
-                    "{id} is not verified, and only its final checks cover its finished tasks, so no part can land; \
-                     mend the rest, or leave it out: greenrail resume {id} --skip TASK"
-                )));
-            }
-            Some(upto) if partial => LandingKind::Partial { upto: upto.clone(), squash },
-            Some(_) => {
+        run.require_no_open_mend()?;
+        if run.awaits(Approval::Delivery) && (run.verified || partial) {
+            return Err(Refused(format!("the delivery of {id} has not been approved; see greenrail status {id}")));
+        }
+        let kind = if run.verified {
+            LandingKind::Whole { squash }
+        } else {
+            let upto = run.part_to_land()?.clone();
+            if !partial {
                 return Err(Refused(format!(
                     "{id} is not verified; to land only its finished tasks: greenrail land {id} --partial"
                 )));
             }
-            None if run.head == run.unlanded_from => {
-                return Err(Refused(format!("{id} has no finished change to land; see greenrail report {id}")));
-            }
-            None => {
-                return Err(Refused(format!(
-                    "the work of {id} has not passed its required review; see greenrail report {id}"
-                )));
-            }
+            LandingKind::Partial { upto, squash }
         };
         self.begin_landing(branch, kind);
         Ok(())
@@ -215,16 +216,9 @@ impl Step<'_> {
                 last.branch
             )));
         }
-        self.require_no_open_mend()?;
+        self.run.require_no_open_mend()?;
         self.begin_landing(last.branch.clone(), LandingKind::Undo);
         Ok(())
-    }
-
-    fn require_no_open_mend(&self) -> Result<(), Refused> {
-        let (id, Some(task)) = (&self.run.spec.id, self.run.open_mend().map(Task::id)) else { return Ok(()) };
-        Err(Refused(format!(
-            "{task} has yet to merge your branch into {id}; let it finish, or leave it out: greenrail resume {id} --skip {task}"
-        )))
     }
 
     fn begin_landing(&mut self, branch: String, kind: LandingKind) {

@@ -8,7 +8,10 @@ use crate::{
     config::Planner,
     graph::{Risk, TaskKind, TaskSpec},
     ids::{RoleName, TaskId},
-    input::made::{self, Allowed},
+    input::{
+        graph::require_allowed_kinds,
+        made::{self, Allowed},
+    },
     planner::{self, Request},
     run::{Duty, Event, state::Run, task::Phase},
 };
@@ -83,12 +86,7 @@ impl Step<'_> {
             room: request.limits.made_tasks,
         };
         let mut tasks = made::from_planner(answer, &allowed)?;
-        if let Some(task) = tasks.iter().find(|task| request.read_only && task.is_changeset()) {
-            return Err(vec![format!(
-                "task `{}` is a changeset, and this run is read-only: use `\"kind\": \"text\"`",
-                task.id
-            )]);
-        }
+        require_allowed_kinds(&tasks, request.read_only).map_err(|why| vec![why])?;
         tasks.iter_mut().for_each(|task| task.risk = request.risk);
         if request.risk >= Risk::High {
             planner::require_review(&mut tasks, &request);

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::{
+    config::Planner,
     decisions::{Remembered, Scope, Step},
     graph::Graph,
     result::{Level, Question, Severity},
@@ -144,6 +145,18 @@ fn a_replaced_plan_is_approved_and_verified_afresh() {
     scene.tell(approve(scene.view().version));
     scene.act("b", writes(B, LateBug));
     assert_eq!(scene.running(), ["final-fix-1"]);
+}
+
+#[test]
+fn an_edit_of_a_read_only_plan_adds_no_changeset() {
+    let mut scene = Scene::with(Vec::new(), |spec| {
+        (spec.options.approvals, spec.options.read_only) = (vec![Approval::Plan], true);
+        spec.config.run.planner = Planner::Single;
+    });
+    let (version, graph) =
+        (scene.view().version, Box::new(Graph { tasks: independent(&["b"]), ..scene.rig.run.graph() }));
+    scene.refuse(Command::ReplacePlan { graph, version }, "`b` is a changeset, and the run is read-only");
+    assert_eq!(scene.waits(), [WaitKind::Plan]);
 }
 
 #[test]
