@@ -27,6 +27,7 @@ use std::{
 /// Files of the call through which `launch` tells the parser what only the environment knows.
 const HOME_FILE: &str = "codex-home";
 const ZONE_FILE: &str = "time-zone";
+const ROLE_SETTING: &str = "developer_instructions";
 /// On Linux.
 const LONGEST_ARGUMENT: usize = 128 << 10;
 
@@ -101,7 +102,7 @@ impl Adapter for Codex {
             let value = toml::Value::try_from(value).map_err(|cause| settings.error(cause))?;
             let setting = format!("{key}={value}");
             if setting.len() >= LONGEST_ARGUMENT {
-                return Err(LaunchError::LongRole);
+                return Err(if key == ROLE_SETTING { LaunchError::LongRole } else { LaunchError::LongSetting(key) });
             }
             launch.args(["-c", &setting]);
         }
@@ -168,7 +169,7 @@ fn overrides(request: &Request, settings: &Settings) -> Result<Vec<(&'static str
     });
     let roots: Vec<_> = request.also_writable.iter().filter(|path| path.is_dir()).filter_map(|p| p.to_str()).collect();
     let mut overrides = vec![
-        ("developer_instructions", json!(request.instructions_with_skills())),
+        (ROLE_SETTING, json!(request.instructions_with_skills())),
         ("model_reasoning_effort", json!(request.effort)),
         ("approval_policy", json!("never")),
         // A profile would replace the PATH that checks have, and bring back variables that were removed.

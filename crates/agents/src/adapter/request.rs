@@ -73,6 +73,8 @@ pub enum LaunchError {
         "Codex takes a role as one argument, and this one is over the limit of 128 KiB; shorten it, or move parts into skills"
     )]
     LongRole,
+    #[error("Codex takes its setting `{0}` as one argument, and that is over the limit of 128 KiB; shorten it")]
+    LongSetting(&'static str),
 }
 
 pub(super) trait Doing<T> {

@@ -2,7 +2,10 @@
 
 use super::request;
 use crate::adapter::{Env, LaunchError, of};
-use greenrail_core::config::{AgentKind, Credential};
+use greenrail_core::{
+    config::{AgentKind, Credential},
+    role::McpServer,
+};
 use std::{fs, path::Path};
 
 fn user(home: &Path, files: &[(&str, &str)], variables: &[&str]) -> Env {
@@ -62,10 +65,15 @@ fn broken_settings_are_named_without_quoting_them() {
 }
 
 #[test]
-fn a_role_that_fits_no_argument_is_refused_for_codex() {
+fn a_role_or_setting_that_fits_no_argument_is_named_for_codex() {
     let home = tempfile::tempdir().unwrap();
     let mut request = request(AgentKind::Codex, home.path());
     request.role.instructions = "word ".repeat(30_000);
     let launch = of(AgentKind::Codex).launch(&request, &user(home.path(), &[], &[]));
     assert!(matches!(launch, Err(LaunchError::LongRole)));
+
+    request.role.instructions.clear();
+    request.role.mcp_servers.insert("far".into(), McpServer::Http { url: "x".repeat(150_000) });
+    let launch = of(AgentKind::Codex).launch(&request, &user(home.path(), &[], &[]));
+    assert!(matches!(launch, Err(LaunchError::LongSetting("mcp_servers"))));
 }
