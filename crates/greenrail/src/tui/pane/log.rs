@@ -26,17 +26,19 @@ pub(super) struct LogPane {
     top: isize,
     /// Whether the end stays in sight as the log grows.
     follows: bool,
+    /// Whether `pages` hold what the agent printed, for want of events.
+    raw: bool,
 }
 
 impl LogPane {
     pub(super) fn new(job: JobId) -> Self {
-        Self { job, pages: VecDeque::new(), columns: 0, top: 0, follows: true }
+        Self { job, pages: VecDeque::new(), columns: 0, top: 0, follows: true, raw: false }
     }
 
     pub(super) fn travel(&mut self, motion: Motion) {
         match motion {
             Motion::By(rows) => (self.top, self.follows) = (self.top + rows, self.follows && rows > 0),
-            Motion::First => *self = Self { follows: false, ..Self::new(self.job) },
+            Motion::First => *self = Self { follows: false, raw: self.raw, ..Self::new(self.job) },
             Motion::Last => self.follows = true,
         }
     }
@@ -75,7 +77,13 @@ impl LogPane {
     }
 
     fn catch_up(&mut self, subject: Subject) -> Result<()> {
-        let tail = self.read(subject, None, Place::Tail)?;
+        let was_raw = std::mem::take(&mut self.raw);
+        let events = self.read(subject, None, Place::Tail)?;
+        self.raw = events.prefers_raw;
+        if self.raw != was_raw {
+            self.pages.clear();
+        }
+        let tail = if self.raw { self.read(subject, None, Place::Tail)? } else { events };
         let end = |page: &LogPage| (page.part.clone(), page.to, page.running);
         if self.pages.back().is_none_or(|last| end(&last.place) != end(&tail) || last.rows.is_empty()) {
             self.pages = [self.drawn(tail)].into();
@@ -122,7 +130,7 @@ impl LogPane {
     }
 
     fn read(&self, subject: Subject, part: Option<String>, place: Place) -> Result<LogPage> {
-        subject.service.log_page(subject.id, self.job, &LogQuery { part, raw: false, place })
+        subject.service.log_page(subject.id, self.job, &LogQuery { part, raw: self.raw, place })
     }
 
     fn drawn(&self, mut place: LogPage) -> Page {

@@ -80,6 +80,24 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
 }
 
 #[test]
+fn watch_shows_a_workers_transcript_and_diff_on_a_machine_with_no_checkout() {
+    let team = Team::new(r#"echo "words from $MACHINE"; hold x; did"#, "9s");
+    let _worker = team.worker("far", "");
+    let running = team.world.spawn(&team.world.one_task("r"));
+    team.world.reached("x");
+    let terminal = team.terminal("laptop", "watch r");
+    terminal.sees(&["● x"]);
+    terminal.keys(&["t"]);
+    terminal.sees(&["words from far"]);
+    team.world.release("x");
+    running.finish().exits(0);
+    terminal.sees(&["1/1 done"]);
+    terminal.keys(&["d"]);
+    terminal.sees(&["1/1 x.txt"]);
+    assert!(team.home("laptop").join("state/copies").is_dir());
+}
+
+#[test]
 fn an_abort_with_no_checkout_and_no_coordinator_stops_the_agent() {
     let team = Team::new("did; hold never", "9s");
     let _worker = team.worker("w", "");

@@ -6,7 +6,7 @@ mod network;
 mod secrets;
 mod workers;
 
-use crate::world::{Ran, Running, World, text, write};
+use crate::world::{Ran, Running, Terminal, World, text, write};
 use greenrail_testkit::postgres::Postgres;
 use serde_json::Value;
 use std::{fs, path::PathBuf, process::Command};
@@ -65,6 +65,14 @@ impl Team {
 
     fn greenrail(&self, machine: &str, args: &str) -> Ran {
         self.spawn(machine, args).finish()
+    }
+
+    fn terminal(&self, machine: &str, args: &str) -> Terminal {
+        let (command, home) = (self.command(machine, "env"), self.home(machine));
+        let enter = ["-C".into(), text(&home), format!("HOME={}", text(&home))];
+        let words = [command.get_program()].into_iter().chain(command.get_args()).map(|word| text(word.as_ref()));
+        let words: Vec<_> = words.chain(enter).chain([format!("GREENRAIL_HOME={}/state", text(&home))]).collect();
+        Terminal::sized(&self.world, (110, 30), &shlex::try_join(words.iter().map(String::as_str)).unwrap(), args)
     }
 
     /// A worker, and the first line that it prints.

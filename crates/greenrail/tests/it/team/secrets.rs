@@ -1,7 +1,7 @@
 //! What must stay out of the store, and what is refused for a shared one. Every key here is made up.
 
 use super::Team;
-use crate::world::{Running, World, assert_has, text, write};
+use crate::world::{Running, Terminal, World, assert_has, text, write};
 use greenrail_testkit::postgres::PASSWORD;
 
 #[test]
@@ -80,6 +80,23 @@ fn what_cannot_work_on_workers_is_refused_in_a_line_before_anything_starts() {
     world.sh("git update-index --add --cacheinfo \"160000,$(git rev-parse HEAD),vendored\"; git commit -qm Vendor; mkdir vendored");
     refuses(&run, "the repository has submodules");
     assert_eq!((world.json("list", 0), team.exchanged()), (serde_json::json!([]), String::new()));
+}
+
+#[test]
+fn an_edit_of_the_plan_cannot_bring_a_secret_into_the_store() {
+    let team = Team::new("did", "9s");
+    let world = &team.world;
+    let check = serde_json::json!({"name": "own", "command": "true", "env": {"NPM_TOKEN": "${NPM_TOKEN}"}});
+    let start =
+        format!("{} --review-plan", world.graph(serde_json::json!({"tasks": [{"id": "x", "checks": [check]}]})));
+    let edit = r#"sed 's/${NPM_TOKEN}/hush-literal/' "$1" >"$SHARED/new"; cat "$SHARED/new" >"$1""#;
+    let editor = format!("TMPDIR=\"$SHARED\" EDITOR='sh {}'", world.script("editor", edit)[2]);
+    let terminal = Terminal::run(world, &editor, &start);
+    terminal.shows(1, "Start this plan?");
+    terminal.keys(&["e", "Enter"]);
+    assert_has(terminal.shows(2, "Start this plan?"), "`NPM_TOKEN` holds a secret");
+    let journal = world.greenrail("trace r").exits(0).stdout;
+    assert!(journal.contains("NPM_TOKEN") && !journal.contains("hush"), "{journal}");
 }
 
 #[test]

@@ -1,11 +1,9 @@
 //! Prompts and colour in a real terminal: tmux, on a socket of the test's own.
 
 mod live;
-mod pane;
 mod watch;
 
-use crate::world::{World, assert_has, assert_has_all};
-use pane::Terminal;
+use crate::world::{Terminal, World, assert_has, assert_has_all};
 use serde_json::json;
 use std::fs;
 

@@ -3,11 +3,13 @@
 mod process;
 mod programs;
 mod served;
+mod terminal;
 mod tiers;
 mod tmux;
 
 pub(crate) use process::{Ran, Running, until};
 pub(crate) use served::Served;
+pub(crate) use terminal::Terminal;
 pub(crate) use tiers::{assert_has_all, row, rows};
 pub(crate) use tmux::Tmux;
 

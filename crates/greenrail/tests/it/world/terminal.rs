@@ -1,20 +1,19 @@
 //! One greenrail command in a pane of tmux, which stays after it has ended.
 
-use crate::world::{Tmux, World, until};
+use super::{Tmux, World, until};
 
-pub(super) struct Terminal(Tmux);
+pub(crate) struct Terminal(Tmux);
 
 impl Terminal {
-    pub(super) fn run(world: &World, variables: &str, args: &str) -> Self {
-        Self::sized(world, (120, 200), variables, args)
+    /// `prefix` stands before the command in a shell: variables, or a program that starts it.
+    pub(crate) fn run(world: &World, prefix: &str, args: &str) -> Self {
+        Self::sized(world, (120, 200), prefix, args)
     }
 
-    pub(super) fn sized(world: &World, (columns, rows): (u16, u16), variables: &str, args: &str) -> Self {
+    pub(crate) fn sized(world: &World, (columns, rows): (u16, u16), prefix: &str, args: &str) -> Self {
         let terminal = Self(Tmux::new(world));
-        let script = format!(
-            "trap : INT; {variables} '{}' {args}; echo \"[exit $?]\"; hold pane",
-            env!("CARGO_BIN_EXE_greenrail")
-        );
+        let script =
+            format!("trap : INT; {prefix} '{}' {args}; echo \"[exit $?]\"; hold pane", env!("CARGO_BIN_EXE_greenrail"));
         let script = world.script("pane", &format!("set +e; {script}"));
         let (columns, rows) = (columns.to_string(), rows.to_string());
         terminal.tmux(&["new-session", "-d", "-x", &columns, "-y", &rows, "sh", script[2].as_str().unwrap()]);
@@ -22,21 +21,21 @@ impl Terminal {
     }
 
     #[track_caller]
-    pub(super) fn tmux(&self, args: &[&str]) -> String {
+    pub(crate) fn tmux(&self, args: &[&str]) -> String {
         self.0.run(args)
     }
 
-    pub(super) fn keys(&self, keys: &[&str]) {
+    pub(crate) fn keys(&self, keys: &[&str]) {
         self.tmux(&[&["send-keys"], keys].concat());
     }
 
-    pub(super) fn resize(&self, columns: u16, rows: u16) {
+    pub(crate) fn resize(&self, columns: u16, rows: u16) {
         self.tmux(&["resize-window", "-x", &columns.to_string(), "-y", &rows.to_string()]);
     }
 
     /// Waits until all of the parts are in sight at once, and gives the screen.
     #[track_caller]
-    pub(super) fn sees(&self, parts: &[&str]) -> String {
+    pub(crate) fn sees(&self, parts: &[&str]) -> String {
         let (mut screen, has_all) = (String::new(), |screen: &str| parts.iter().all(|part| screen.contains(part)));
         until(&format!("{parts:?}"), || {
             let last = std::mem::replace(&mut screen, self.tmux(&["capture-pane", "-p"]));
@@ -52,7 +51,7 @@ impl Terminal {
 
     /// Waits until the screen and its history show `part` so many times, and gives them.
     #[track_caller]
-    pub(super) fn shows(&self, times: usize, part: &str) -> String {
+    pub(crate) fn shows(&self, times: usize, part: &str) -> String {
         let mut screen = String::new();
         until(part, || {
             screen = self.tmux(&["capture-pane", "-p", "-J", "-S", "-"]);
