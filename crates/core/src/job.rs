@@ -34,10 +34,10 @@ impl Order {
             Job::Hooks { work, .. } => (Vec::new(), Some(work)),
             _ => (Vec::new(), None),
         };
-        let ranges = range.into_iter().chain(self.brief.as_ref().and_then(|brief| brief.assignment.patch()));
         let merges = self.inspection.as_ref().and_then(|inspection| inspection.merges.as_ref());
-        let mut commits: Vec<_> =
-            ranges.flat_map(|range| [&range.from, &range.to]).chain(named).chain(merges).collect();
+        let patch = self.brief.as_ref().and_then(|brief| brief.assignment.patch());
+        let ranges = range.into_iter().chain(patch).chain(merges);
+        let mut commits: Vec<_> = ranges.flat_map(|range| [&range.from, &range.to]).chain(named).collect();
         commits.sort();
         commits.dedup();
         commits
@@ -50,8 +50,8 @@ pub struct Inspection {
     pub outputs: Vec<String>,
     /// The checks whose scripts the tamper guard watches.
     pub guarded: Vec<Check>,
-    /// A commit that the task merges in. A file that is as it is there is no change of the task's.
-    pub merges: Option<Oid>,
+    /// The commits that the task merges in. Its own change is where it departs from git's merge of them.
+    pub merges: Option<Range>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ pub struct Snapshot {
     pub tree: Oid,
     /// The ref that holds `commit`.
     pub saved: String,
+    /// For a task that merges in other commits: where it departs from git's own merge.
     pub changes: Vec<Change>,
     /// Submodules with a change inside, which no commit can carry.
     pub changed_submodules: Vec<String>,

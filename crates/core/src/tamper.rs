@@ -18,6 +18,8 @@ use crate::{
 };
 use files::{Classifier, Kind};
 use scripts::Trace;
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 
 /// The tree that a file is read from: the change's base, or its snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,12 +28,25 @@ pub enum Side {
     After,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inspected {
     pub suspicions: Vec<Suspicion>,
     /// Tests and test settings to put back as they were, for a second run of the checks. One that the change added
     /// is put back by removing it.
     pub edited_tests: Vec<String>,
+}
+
+impl Inspected {
+    /// Adds what a merge did beyond git's own. `taken_back` are the paths that merged cleanly, and are now as they were
+    /// before. An edited test is suspect at once, since neither side has the version to put back.
+    pub fn add_merge(&mut self, beyond_git: Self, taken_back: impl IntoIterator<Item = String>) {
+        let because = |reason: &'static str| move |path| Suspicion { path, reason: reason.into() };
+        let edits = beyond_git.edited_tests.into_iter().map(because("edits tests or their settings in a merge"));
+        let undone = taken_back.into_iter().map(because("takes back what the merged commits did, with no conflict"));
+        let mut known: HashSet<_> = self.suspicions.iter().map(|suspicion| suspicion.path.clone()).collect();
+        let found = beyond_git.suspicions.into_iter().chain(edits).chain(undone);
+        self.suspicions.extend(found.filter(|suspicion| known.insert(suspicion.path.clone())));
+    }
 }
 
 type Read<'a> = dyn FnMut(Side, &str) -> Option<String> + 'a;

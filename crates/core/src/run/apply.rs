@@ -228,6 +228,12 @@ impl Run {
                 self.drop_questions(task);
                 self.revive();
             }
+            Event::WorkReinspected { task, found, is_late } => self.edit(task, |task| {
+                let Some(work) = &mut task.work else { return };
+                work.suspicions.extend_from_slice(&found.suspicions);
+                work.edited_tests.extend_from_slice(&found.edited_tests);
+                task.late_suspicions.extend(found.suspicions.iter().filter(|_| *is_late).cloned());
+            }),
 
             Event::QuestionRaised { id, task, question, gates } => {
                 self.set_phase(task, Phase::Asking);

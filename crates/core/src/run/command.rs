@@ -9,6 +9,7 @@ use crate::{
     money::Money,
     role::Roles,
     snapshot::Snapshot,
+    tamper::Inspected,
     time::Millis,
 };
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,10 @@ pub enum Command {
     Reload {
         config: Box<Config>,
         roles: Roles,
+    },
+    /// What the tamper guard sees in the tasks' saved work after a [`Self::Reload`].
+    Reinspect {
+        found: Vec<(TaskId, Inspected)>,
     },
     Retry {
         task: TaskId,

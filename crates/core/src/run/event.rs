@@ -14,6 +14,7 @@ use crate::{
     result::Question,
     role::Roles,
     snapshot::Snapshot,
+    tamper::Inspected,
     time::{Millis, Timestamp},
 };
 use schemars::JsonSchema;
@@ -204,6 +205,13 @@ pub enum Event {
     WorkSubmitted {
         task: TaskId,
         snapshot: Option<Box<Snapshot>>,
+    },
+
+    /// What the tamper guard sees in a task's work under new rules, and had not. `is_late` if no car can still refuse it.
+    WorkReinspected {
+        task: TaskId,
+        found: Inspected,
+        is_late: bool,
     },
 
     QuestionRaised {

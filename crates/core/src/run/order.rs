@@ -8,6 +8,7 @@ use super::{
 use crate::{
     brief::{Assignment, Brief, Range, Upstream},
     check::Check,
+    config::Config,
     ids::{JobId, TaskId},
     job::{Call, Inspection, Job, Order},
     result::Severity,
@@ -35,10 +36,20 @@ impl Run {
         Some((self.spec.id.saved_ref(task.id(), task.saves + 1), self.inspection(task)))
     }
 
-    /// A change to the script of any check of the run could make a later gate pass falsely.
+    /// The checks whose scripts the tamper guard watches: a change to any of them could make a later gate pass falsely.
+    pub fn guarded_checks(&self, config: &Config) -> Vec<Check> {
+        Check::distinct(config.checks.iter().chain(&self.spec.graph.final_checks).chain(&self.layout.checks))
+    }
+
+    /// The commits of other people that the task merges in.
+    pub(super) fn merged_in(&self, task: &Task) -> Option<Range> {
+        let from = if let Origin::Join { base, .. } = &task.origin { base } else { &self.unlanded_from };
+        Some(Range { from: from.clone(), to: task.merges()?.clone() })
+    }
+
     fn inspection(&self, task: &Task) -> Inspection {
-        let all = self.config().checks.iter().chain(&self.spec.graph.final_checks).chain(&self.layout.checks);
-        Inspection { outputs: task.spec.outputs.clone(), guarded: Check::distinct(all), merges: task.merges().cloned() }
+        let guarded = self.guarded_checks(self.config());
+        Inspection { outputs: task.spec.outputs.clone(), guarded, merges: self.merged_in(task) }
     }
 
     fn brief(&self, task: &Task, call: &Call, told: usize) -> Brief {

@@ -304,8 +304,8 @@ impl Run {
     }
 
     /// Each task's latest snapshot.
-    pub fn saved_work(&self) -> impl Iterator<Item = &crate::snapshot::Snapshot> {
-        self.tasks.values().filter_map(|task| task.work.as_ref())
+    pub fn saved_work(&self) -> impl Iterator<Item = (&TaskId, &crate::snapshot::Snapshot)> {
+        self.tasks.values().filter_map(|task| Some((task.id(), task.work.as_ref()?)))
     }
 
     /// Whether a task may still be called, and so keeps its workspace.

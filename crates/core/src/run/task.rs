@@ -43,6 +43,8 @@ pub(crate) struct Task {
     pub told: Vec<Feedback>,
     pub heard: usize,
     pub work: Option<Snapshot>,
+    /// What was found in `work` only after its car had passed, and is left to the gate.
+    pub late_suspicions: Vec<Suspicion>,
     /// The next call starts from the run branch's tip, not from the base of `work`.
     pub rebase: bool,
     /// The user submitted the work, so a failure calls no agent.
@@ -196,6 +198,7 @@ impl Task {
             told: Vec::new(),
             heard: 0,
             work: None,
+            late_suspicions: Vec::new(),
             rebase: false,
             by_hand: false,
             result: None,

@@ -254,12 +254,6 @@ impl Run {
         }
     }
 
-    /// The branch that the run landed on, or would.
-    fn target(&self) -> Option<&str> {
-        let landing = self.landing.as_ref().map(|landing| &landing.branch);
-        landing.or(self.landings.last().map(|last| &last.branch)).or(self.spec.target.as_ref()).map(String::as_str)
-    }
-
     fn task_view(&self, task: &Task, calls: &[&CallRecord], waits: bool) -> TaskView {
         let spec = &task.spec;
         TaskView {

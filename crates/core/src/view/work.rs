@@ -2,7 +2,7 @@
 
 use crate::{
     brief::Range,
-    ids::TaskId,
+    ids::{Oid, TaskId},
     run::{Phase, Refused, Run, Task},
     text,
 };
@@ -31,6 +31,16 @@ impl Run {
     pub fn own_change(&self) -> Range {
         let merged_in = self.arrived.iter().rev().find_map(|id| self.tasks.get(id)?.mends());
         Range { from: merged_in.unwrap_or(&self.spec.base).clone(), to: self.head.clone() }
+    }
+
+    /// The branch that the run last landed on, and the commit that it moved that to.
+    pub fn last_landing(&self) -> Option<(&str, &Oid)> {
+        self.landings.last().map(|last| (last.branch.as_str(), &last.moved.to))
+    }
+
+    /// Whether a landing would move anything.
+    pub fn has_unlanded_commits(&self) -> bool {
+        self.head != self.unlanded_from
     }
 
     /// What deleting the run would lose, a line each.

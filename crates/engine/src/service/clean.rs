@@ -1,6 +1,6 @@
 //! `delete` and `gc`. Only what greenrail recorded as its own is removed.
 
-use super::{Service, read::summary, to_git};
+use super::{Service, landed::lost_landing, read::summary, to_git};
 use crate::{
     error::{Error, Result},
     pool, worker,
@@ -95,6 +95,8 @@ impl Service {
         };
         let opened = worker::opened_trees(&self.home, id);
         deleted.unlanded.extend(opened.iter().map(|dir| format!("any edits of yours in {}", dir.display())));
+        let lost = repo.as_ref().map(|repo| lost_landing(repo, &run)).transpose()?.flatten();
+        deleted.unlanded.extend(lost.map(|lost| format!("perhaps the commits on {}, since {lost}", id.branch())));
         match &repo {
             Some(repo) => remove_refs(repo, &run, force, &mut deleted)?,
             None => deleted.kept.push(format!("its refs, since the repository is not at {}", run.spec().repository)),

@@ -1,25 +1,23 @@
 //! Commands for a run that exists: obeyed here if nobody holds it, and otherwise handed to its holder.
 
 use super::{
-    Remember, Service, Session, from_git, memory,
+    Remember, Service, Session, memory,
     prepare::refuse_inside_a_run,
     settings::problem,
     survey::Remarks,
-    to_git,
     workers::{inspect_where_it_runs, literal_secrets},
 };
 use crate::{
     coordinator::{Reply, Request, rules_of},
     error::{Error, Result},
     journal::{self, Extras, Journal},
-    worker::{Source, Worker, opened_at},
+    worker::{Rules, Worker},
 };
 use greenrail_core::{
-    ids::{Oid, RunId, TaskId, Tier},
+    ids::{RunId, TaskId, Tier},
     input::{Problems, graph},
     money::Money,
     run::{Command, Input, Run, World},
-    snapshot::Snapshot,
     time::Millis,
 };
 use greenrail_git::Repo;
@@ -61,8 +59,8 @@ impl Service {
         refuse_inside_a_run()?;
         let store = self.store()?;
         for command in &request.commands {
-            if let Command::Land { onto: Some(branch), .. } = command {
-                self.require_branch(id, branch)?;
+            if let Command::Land { onto, .. } = command {
+                self.require_place_to_land(id, onto.as_deref())?;
             }
         }
         let aborts = request.commands.iter().any(|command| matches!(command, Command::Abort { .. }));
@@ -87,14 +85,6 @@ impl Service {
                 store.wait_free(id)?;
             }
             return Ok(Acted::HandedOver);
-        }
-    }
-
-    /// A misspelt branch would otherwise become the run's target, and the run would wait for it.
-    fn require_branch(&self, id: &RunId, branch: &str) -> Result<()> {
-        match self.repo_of(&self.load(id)?)?.branch_tip(branch).map_err(Error::refused)? {
-            Some(_) => Ok(()),
-            None => Err(Error::Refused(format!("there is no branch {branch:?}; name one that `git branch` lists"))),
         }
     }
 
@@ -150,8 +140,11 @@ impl Service {
         let (run, repo) = (&session.coordinator.run, &session.coordinator.repo);
         let ResumeRequest { max_cost, max_tokens, timeout, .. } = request;
         let mut commands = Vec::new();
+        let mut rules = rules_of(run);
         if request.reload_config {
-            commands.push(self.reloaded(run, repo)?);
+            rules = Arc::new(self.reloaded(run, repo)?);
+            commands.push(Command::Reload { config: Box::new(rules.config.clone()), roles: rules.roles.clone() });
+            commands.extend(self.reinspected(run, repo, &rules)?);
         }
         if max_cost.is_some() || max_tokens.is_some() || timeout.is_some() {
             commands.push(Command::SetCaps { max_cost, max_tokens, timeout });
@@ -162,7 +155,8 @@ impl Service {
         );
         let mut captured = None;
         if let Some(task) = request.verify {
-            let snapshot = request.from.map(|from| self.capture(run, repo, &task, &from)).transpose()?.flatten();
+            let snapshot =
+                request.from.map(|from| self.capture(run, repo, &rules, &task, &from)).transpose()?.flatten();
             captured = snapshot.as_ref().map(|snapshot| snapshot.saved.clone());
             commands.push(Command::Verify { task, snapshot: snapshot.map(Box::new) });
         }
@@ -187,7 +181,7 @@ impl Service {
     }
 
     /// The files as they are now, under the flags that the run started with.
-    fn reloaded(&self, run: &Run, repo: &Repo) -> Result<Command> {
+    fn reloaded(&self, run: &Run, repo: &Repo) -> Result<Rules> {
         let (flags, old) = (&run.spec().options.flags, &run.spec().config);
         let settings = self.configured_as(run).settings_for_run(repo, flags.clone())?;
         let mut config = settings.config;
@@ -217,38 +211,22 @@ impl Service {
                 return Err(Problems(problems).into());
             }
         }
-        Ok(Command::Reload { config: Box::new(config), roles })
+        Ok(Rules { config, roles })
     }
 
-    /// The user's own fix as a snapshot. `None` for a task that can have none, which the rules then refuse.
-    fn capture(&self, run: &Run, repo: &Repo, task: &TaskId, from: &str) -> Result<Option<Snapshot>> {
-        let Some((save_as, inspection)) = run.submission(task) else { return Ok(None) };
-        let (source, made_on) = match self.dir.join(from).canonicalize().ok().filter(|dir| dir.is_dir()) {
-            Some(dir) => {
-                let checked_out =
-                    || Repo::discover(&dir).ok().filter(|other| other.common_dir() == repo.common_dir())?.head().ok();
-                let made_on = opened_at(&dir).or_else(|| checked_out().as_ref().map(from_git));
-                (Source::Dir(dir), made_on)
-            }
-            None => {
-                let commit = repo.find_commit(from)?.as_ref().map(from_git);
-                let commit = commit.ok_or_else(|| {
-                    Error::Refused(format!("--from {from:?} is neither a folder nor a commit; check the name"))
-                })?;
-                (Source::Commit(commit.clone()), Some(commit))
-            }
-        };
-        // What the fix was made on, not the tip: a change that arrived since must not look undone by it.
-        let fork = |commit: &Oid| {
-            Ok::<_, Error>(repo.merge_base(&to_git(commit)?, &to_git(run.head())?)?.as_ref().map(from_git))
-        };
-        let base = made_on.as_ref().map(fork).transpose()?.flatten();
-        let base = base.or_else(|| run.work_of(task).ok().map(|work| work.from)).unwrap_or_else(|| run.head().clone());
-        let worker = self.idle_worker(run, repo.clone());
-        worker.capture(source, &base, &save_as, &inspection, &rules_of(run)).map(Some).map_err(Error::Refused)
+    /// New checks bring new scripts for the tamper guard to watch, and work that is saved may have touched them.
+    fn reinspected(&self, run: &Run, repo: &Repo, rules: &Rules) -> Result<Option<Command>> {
+        let (old, new) = (&run.spec().config, &rules.config);
+        if (&old.checks, &old.tests) == (&new.checks, &new.tests) {
+            return Ok(None);
+        }
+        let (worker, guarded) = (self.idle_worker(run, repo.clone()), run.guarded_checks(new));
+        let found =
+            run.saved_work().map(|(task, work)| Ok((task.clone(), worker.inspect_again(work, &guarded, rules)?)));
+        Ok(Some(Command::Reinspect { found: found.collect::<Result<_, String>>().map_err(Error::Failed)? }))
     }
 
-    fn idle_worker(&self, run: &Run, repo: Repo) -> Worker {
+    pub(super) fn idle_worker(&self, run: &Run, repo: Repo) -> Worker {
         Worker::new(self.home.clone(), repo, run.spec().id.clone(), Arc::new(drop))
     }
 }

@@ -74,13 +74,13 @@ fn bring_all(team: &Team, repo: &Repo, run: &RunId, wanted: &[Oid]) -> Result<bo
 /// Makes a clone fit to carry on a run that another one has worked on: its commits, its saved work and its branch.
 pub(crate) fn restore(team: &Team, repo: &Repo, run: &Run) -> Result<()> {
     let id = &run.spec().id;
-    let mut wanted: Vec<_> = run.saved_work().map(|work| &work.commit).chain([run.head()]).cloned().collect();
+    let mut wanted: Vec<_> = run.saved_work().map(|(_, work)| &work.commit).chain([run.head()]).cloned().collect();
     let orders: Vec<_> = run.open_jobs().filter_map(|job| run.order(job)).collect();
     wanted.extend(orders.iter().flat_map(|order| order.commits()).cloned());
     if !bring_all(team, repo, id, &wanted)? {
         return Ok(());
     }
-    for work in run.saved_work() {
+    for (_, work) in run.saved_work() {
         // One that the user made on a machine that is gone may never have reached the exchange.
         let _ = repo.set_refs(&[(&work.saved, &to_git(&work.commit)?)]);
     }

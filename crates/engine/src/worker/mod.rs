@@ -26,12 +26,14 @@ mod snapshot;
 mod tests;
 
 use greenrail_core::{
+    check::Check,
     config::Config,
     ids::{JobId, Oid, RunId, TaskId},
     job::{Inspection, Job, Order, Outcome, Reading},
     money::Amount,
     role::Roles,
     snapshot::Snapshot,
+    tamper::Inspected,
 };
 use greenrail_exec::{State, env::Variables};
 use greenrail_git::{Repo, Sign};
@@ -207,6 +209,16 @@ impl Worker {
         rules: &Rules,
     ) -> std::result::Result<Snapshot, String> {
         self.0.capture(source, base, save_as, inspection, rules).map_err(|halt| halt.to_string())
+    }
+
+    /// What the tamper guard sees in saved work under these rules.
+    pub(crate) fn inspect_again(
+        &self,
+        work: &Snapshot,
+        guarded: &[Check],
+        rules: &Rules,
+    ) -> std::result::Result<Inspected, String> {
+        snapshot::inspect_again(&self.0.repo, rules, work, guarded).map_err(|halt| halt.to_string())
     }
 
     /// A directory outside the pool that holds `commit`, set up. Asking again gives the same one, edits and all.

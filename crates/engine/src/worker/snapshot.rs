@@ -1,12 +1,12 @@
 //! Gathering the facts about saved work that the rules need.
 
 use greenrail_core::{
-    check::PathSet,
+    check::{Check, PathSet},
     job::Inspection,
     snapshot::{Change, ChangeStatus, Entry, Snapshot},
-    tamper::{self, Side},
+    tamper::{self, Inspected, Side},
 };
-use greenrail_git::{self as git, Blob, FileKind, Oid, Repo};
+use greenrail_git::{self as git, Blob, FileKind, Merge, Oid, Repo};
 use std::collections::{HashMap, HashSet};
 
 use super::{
@@ -28,19 +28,21 @@ pub(super) fn describe(
 ) -> Result<Snapshot> {
     let (repo, commit) = (&shared.repo, &saved.commit);
     let mut found = repo.changes(base, commit)?;
+    let mut departure = None;
     if let Some(merges) = &inspection.merges {
-        let own: HashSet<_> = repo.changes(&git_oid(merges)?, commit)?.into_iter().map(|change| change.path).collect();
+        let tip = git_oid(&merges.to)?;
+        departure = Some(Departure::of(repo, base, (&git_oid(&merges.from)?, &tip), commit, &found)?);
+        let own: HashSet<_> = repo.changes(&tip, commit)?.into_iter().map(|change| change.path).collect();
         found.retain(|change| own.contains(&change.path));
     }
-    let changes: Vec<Change> = found.iter().map(core_change).collect();
-
-    let mut texts = Texts::new(repo, [base, commit], &found, rules.config.limits.file_bytes);
-    let mut failure = None;
-    let mut read = |side, path: &str| texts.read(side, path).map_err(|error| failure = Some(error)).ok().flatten();
-    let tamper::Inspected { suspicions, edited_tests } =
-        tamper::inspect(&changes, &inspection.guarded, &rules.config.tests, &mut read);
-    // A file that could not be read must not pass for an innocent one.
-    failure.map_or(Ok(()), Err)?;
+    // A merge is read against the base too: git's merge may hold conflict markers, which no manifest parses with.
+    let (mut changes, mut inspected) = inspect(repo, rules, [base, commit], &found, &inspection.guarded)?;
+    if let Some(Departure { plain, found, taken_back }) = departure {
+        let (own, beyond_git) = inspect(repo, rules, [&plain, commit], &found, &inspection.guarded)?;
+        inspected.add_merge(beyond_git, taken_back);
+        changes = own;
+    }
+    let Inspected { suspicions, edited_tests } = inspected;
 
     Ok(Snapshot {
         base: core_oid(base),
@@ -54,6 +56,56 @@ pub(super) fn describe(
         suspicions,
         edited_tests,
     })
+}
+
+/// What the tamper guard sees in saved work under other rules than it was saved under.
+pub(super) fn inspect_again(repo: &Repo, rules: &Rules, work: &Snapshot, guarded: &[Check]) -> Result<Inspected> {
+    let (base, commit) = (git_oid(&work.base)?, git_oid(&work.commit)?);
+    let own: HashSet<_> = work.changes.iter().map(|change| &change.path).collect();
+    let mut found = repo.changes(&base, &commit)?;
+    found.retain(|change| own.contains(&path_text(&change.path)));
+    Ok(inspect(repo, rules, [&base, &commit], &found, guarded)?.1)
+}
+
+fn inspect(
+    repo: &Repo,
+    rules: &Rules,
+    commits: [&Oid; 2],
+    found: &[git::Change],
+    guarded: &[Check],
+) -> Result<(Vec<Change>, Inspected)> {
+    let changes: Vec<Change> = found.iter().map(core_change).collect();
+    let mut texts = Texts::new(repo, commits, found, rules.config.limits.file_bytes);
+    let mut failure = None;
+    let mut read = |side, path: &str| texts.read(side, path).map_err(|error| failure = Some(error)).ok().flatten();
+    let inspected = tamper::inspect(&changes, guarded, &rules.config.tests, &mut read);
+    // A file that could not be read must not pass for an innocent one.
+    failure.map_or(Ok(()), Err)?;
+    Ok((changes, inspected))
+}
+
+/// How the files of a merge differ from those that git gives.
+struct Departure {
+    /// Git's merge, conflict markers and all.
+    plain: Oid,
+    found: Vec<git::Change>,
+    /// Paths that had no conflict, and are as in the base again.
+    taken_back: Vec<String>,
+}
+
+impl Departure {
+    /// `from_base` are the changes of `commit` from `base`.
+    fn of(repo: &Repo, base: &Oid, (from, to): (&Oid, &Oid), commit: &Oid, from_base: &[git::Change]) -> Result<Self> {
+        let (tree, conflicts) = match repo.merge(from, to, base)? {
+            Merge::Clean { tree } => (tree, Vec::new()),
+            Merge::Conflicted { tree, paths } => (tree, paths),
+        };
+        let plain = repo.private_commit(&tree, base, "A merge as git makes it")?;
+        let found = repo.changes(&plain, commit)?;
+        let accounted: HashSet<_> = from_base.iter().map(|change| &change.path).chain(&conflicts).collect();
+        let taken_back = found.iter().map(|change| &change.path).filter(|path| !accounted.contains(path));
+        Ok(Self { taken_back: taken_back.map(path_text).collect(), plain, found })
+    }
 }
 
 fn core_change(change: &git::Change) -> Change {

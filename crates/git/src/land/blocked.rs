@@ -30,6 +30,11 @@ pub enum Blocked {
         complaint: String,
         half_checked_out: Vec<PathBuf>,
     },
+    /// Git wrote the files, and then could not move the branch, as when a hook objects.
+    RefRefused {
+        complaint: String,
+        staged: Vec<PathBuf>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,6 +82,11 @@ impl fmt::Display for Blocked {
                 let files = some_of(half_checked_out.iter().map(|path| format!("{path:?}")));
                 write!(f, "git failed half way through the checkout ({complaint}), and has changed {files}; ")?;
                 f.write_str("see whether the disk is full, then resume to complete it")
+            }
+            Blocked::RefRefused { complaint, staged } => {
+                let files = some_of(staged.iter().map(|path| format!("{path:?}")));
+                write!(f, "git did not move the branch ({complaint}), and has left {files} changed and staged; ")?;
+                f.write_str("mend the cause and resume, or put them back with `git restore --staged --worktree`")
             }
             Blocked::Locked { lock, half_checked_out } => {
                 write!(f, "git's lock {lock:?} is in the way")?;

@@ -87,15 +87,26 @@ impl Move<'_> {
                 let landed = tip == *self.to || (!self.backward && repo.is_ancestor(self.to, &tip)?);
                 Ok(if landed { Landing::Landed } else { Landing::Moved { now: tip } })
             }
-            // Git was killed, or the user got in between.
-            _ => match checkout.map(|checkout| self.obstacle(&checkout)).transpose()? {
-                Some(Err(blocked)) => Ok(Landing::Blocked(blocked)),
-                Some(Ok(half_checked_out)) if !half_checked_out.is_empty() => {
-                    Ok(Landing::Blocked(Blocked::CutShort { complaint: finished.complaint(), half_checked_out }))
-                }
-                _ => Err(finished.error()),
+            _ => match checkout.map(|checkout| self.aftermath(&checkout, &finished)).transpose()?.flatten() {
+                Some(blocked) => Ok(Landing::Blocked(blocked)),
+                None => Err(finished.error()),
             },
         }
+    }
+
+    /// What a try that did not move the branch has left: git was killed or refused, or the user got in between.
+    fn aftermath(&self, checkout: &Repo, finished: &Finished) -> Result<Option<Blocked>> {
+        let complaint = finished.complaint();
+        Ok(match self.obstacle(checkout)? {
+            Err(blocked) => Some(blocked),
+            Ok(half_checked_out) if !half_checked_out.is_empty() => {
+                Some(Blocked::CutShort { complaint, half_checked_out })
+            }
+            Ok(_) => {
+                let staged = survey::staged_as_new(checkout, self.from, self.to)?;
+                (!staged.is_empty()).then_some(Blocked::RefRefused { complaint, staged })
+            }
+        })
     }
 
     /// What stands in the way, or else the files that an interrupted try left.

@@ -100,6 +100,13 @@ pub(super) fn survey(checkout: &Repo, from: &Oid, to: &Oid, interrupted: bool) -
     Ok(Survey { in_the_way: in_the_way.into_iter().map(local_file).collect(), half_checked_out })
 }
 
+/// The paths of a move that the index already has as they are to be.
+pub(super) fn staged_as_new(checkout: &Repo, from: &Oid, to: &Oid) -> Result<Vec<PathBuf>> {
+    let index = read_index(checkout)?;
+    let is_new = |diff: &Difference| index.get(&diff.path).map(|staged| &staged.entry) == diff.new.as_ref();
+    Ok(checkout.differences(from, to)?.into_iter().filter(is_new).map(|diff| diff.path).collect())
+}
+
 /// Whether the file holds the first bytes of `entry` and no others, as when the disk filled up while git wrote it.
 fn is_start_of(checkout: &Repo, path: &Path, file: &Metadata, entry: &Option<Entry>) -> Result<bool> {
     let Some((_, oid)) = entry.as_ref().filter(|(mode, _)| *mode != Mode::Gitlink && file.is_file()) else {

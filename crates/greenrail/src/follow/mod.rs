@@ -124,9 +124,8 @@ fn observed(context: &Context, session: Session, observer: &mut dyn Observer) ->
 
 fn exit_for(run: &RunView, aim: Aim) -> Exit {
     let is_held_up = run.waiting.iter().any(|wait| matches!(wait.kind, WaitKind::Landing | WaitKind::Environment));
-    // Part of a run can land while the rest of it has failed.
-    let has_failure =
-        run.failure.is_some() || run.tasks.iter().any(|task| task.state != TaskState::Done && !task.skipped);
+    // Part of a run can land while the rest of it has failed, and a gate can be run again after a landing.
+    let is_unfinished = run.partial && run.tasks.iter().any(|task| task.state != TaskState::Done && !task.skipped);
     match (aim, run.state) {
         (Aim::Stop, _) => Exit::Done,
         (Aim::Publish, _) | (Aim::Verify, RunState::Verified | RunState::Published)
@@ -136,7 +135,7 @@ fn exit_for(run: &RunView, aim: Aim) -> Exit {
         }
         (Aim::MoveBranch, RunState::Waiting) if !is_held_up => Exit::Done,
         (_, RunState::Waiting) => Exit::NeedsPerson,
-        (Aim::Verify, RunState::Landed | RunState::Undone) if run.partial && has_failure => Exit::Failed,
+        (Aim::Verify, RunState::Landed | RunState::Undone) if is_unfinished || run.failure.is_some() => Exit::Failed,
         (_, RunState::Verified | RunState::Landed | RunState::Published | RunState::Undone) => Exit::Done,
         (_, RunState::Planning | RunState::Running | RunState::Interrupted) => Exit::Interrupted,
         (_, RunState::Failed | RunState::Aborted) => Exit::Failed,

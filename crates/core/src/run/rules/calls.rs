@@ -12,7 +12,7 @@ use crate::{
     job::{Call, Job},
     money::Amount,
     run::{
-        Approval, Duty, Event, Origin, Skip, Wait, WaitKind,
+        Approval, Duty, Event, Skip, Wait, WaitKind,
         roster::Turn,
         state::Run,
         task::{Phase, Task},
@@ -46,11 +46,7 @@ impl Run {
                 let base = if task.rebase { &self.head } else { &work.base };
                 (base.clone(), Some(Range { from: work.base.clone(), to: work.commit.clone() }))
             }
-            (.., Some(upstream)) => {
-                let from = if let Origin::Join { base, .. } = &task.origin { base } else { &self.unlanded_from };
-                (self.head.clone(), Some(Range { from: from.clone(), to: upstream.clone() }))
-            }
-            _ => (self.head.clone(), None),
+            _ => (self.head.clone(), self.merged_in(task)),
         }
     }
 

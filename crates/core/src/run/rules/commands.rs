@@ -50,6 +50,7 @@ impl Step<'_> {
                 self.take_back();
             }
             Command::Reload { config, roles } => self.reload(config, roles)?,
+            Command::Reinspect { found } => self.reinspect(found),
             Command::Retry { task, requirements } => self.retry(&task, requirements)?,
             Command::Verify { task, snapshot } => self.verify(&task, snapshot)?,
             Command::Skip { task } => self.skip(&task)?,

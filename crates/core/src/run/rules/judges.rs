@@ -80,12 +80,17 @@ impl Run {
         proofs
     }
 
-    /// What the gate has to put back, and the checks to run then. Tasks that started from one commit share a round.
-    fn put_back_at_gate(&self) -> Vec<(Restore, Vec<Check>)> {
-        let (gate, mut proofs) = (self.gate_checks(), self.proofs_of_edits());
+    /// Those of these tasks that the tamper guard applies to.
+    fn guarded<'a>(&'a self, tasks: &'a [TaskId]) -> impl Iterator<Item = &'a Task> {
+        self.members(tasks).filter(|task| !self.may_edit_tests(task))
+    }
+
+    /// What a gate has to put back of these tasks' edits, and which of its checks to run then. Tasks that started from
+    /// one commit share a round.
+    fn put_back_at_gate(&self, tasks: &[TaskId], gate: &[Check]) -> Vec<(Restore, Vec<Check>)> {
+        let mut proofs = self.proofs_of_edits();
         let mut rounds: IndexMap<&Oid, (Vec<String>, Vec<Check>)> = IndexMap::new();
-        let tasks = self.unlanded_tasks(&self.head).iter().filter_map(|id| self.tasks.get(id));
-        for task in tasks.filter(|task| !self.may_edit_tests(task)) {
+        for task in self.guarded(tasks) {
             let Some(work) = task.work.as_ref().filter(|work| !work.edited_tests.is_empty()) else { continue };
             let Proofs { is_reviewed, passed, .. } = proofs.remove(task.id()).unwrap_or_default();
             let unproven: Vec<_> = gate.iter().filter(|check| !is_reviewed && !passed.contains(&check.key())).collect();
@@ -164,6 +169,8 @@ impl Step<'_> {
         if let Some(work) = task.work.as_ref().filter(|_| !self.run.may_edit_tests(task)) {
             let restore = Restore { from: patch.from.clone(), paths: work.edited_tests.clone() };
             let mut suspicions = work.suspicions.clone();
+            // What a merge takes back of the other side does not show against ours.
+            let shown = Range { from: task.merges().unwrap_or(&patch.from).clone(), to: patch.to.clone() };
             if suspicions.is_empty() && !restore.paths.is_empty() {
                 match self.prove_all(green, |check| CheckJob { restore: Some(restore.clone()), ..job(check) }) {
                     Verdict::Open => return Verdict::Open,
@@ -171,7 +178,7 @@ impl Step<'_> {
                     Verdict::Red(_) => suspicions.extend(restore.paths.into_iter().map(red_when_put_back)),
                 }
             }
-            match self.review_suspicions(id, suspicions, &patch, key) {
+            match self.review_suspicions(id, suspicions, &shown, key) {
                 Verdict::Green => {}
                 verdict => return verdict,
             }
@@ -182,28 +189,59 @@ impl Step<'_> {
         }
     }
 
-    /// The tamper guard for checks that did not gate a task's car: final ones, and those that were red or out of scope.
+    /// The tamper guard for checks that did not gate a task's car: final ones, those that were red or out of scope, and
+    /// those that came later. A partial landing passes no final gate, so its tasks are looked at again.
     pub(super) fn vet_at_gate(&mut self) -> Verdict {
-        let (head, tree) = (self.run.head.clone(), self.run.head_tree.clone());
-        let on_head = subject(&head, &tree);
-        let mut suspicions = Vec::new();
-        for (restore, checks) in self.run.put_back_at_gate() {
-            match self.prove_all(&checks, |check| CheckJob { restore: Some(restore.clone()), ..on_head(check) }) {
-                Verdict::Open => return Verdict::Open,
+        let run = &*self.run;
+        let (head, tree) = (run.head.clone(), run.head_tree.clone());
+        let vetted = run.landings.iter().rfind(|landing| !landing.partial).map_or(&run.spec.base, |last| &last.work.to);
+        let (tasks, gate) = (run.tasks_between(vetted, &head).to_vec(), run.gate_checks());
+        match self.suspicions_at_gate(&tasks, &gate, subject(&head, &tree)) {
+            Some(found) => self.review_suspicions(&TaskId::new(FINAL), found, &self.run.own_change(), tree.as_str()),
+            None => Verdict::Open,
+        }
+    }
+
+    /// The same for a partial landing, which calls no reviewer.
+    pub(super) fn vet_part(&mut self, upto: &Oid, gate: &[Check], job: impl Fn(&Check) -> CheckJob) -> Verdict {
+        let tasks = self.run.unlanded_tasks(upto).to_vec();
+        match self.suspicions_at_gate(&tasks, gate, job) {
+            Some(found) if found.is_empty() => Verdict::Green,
+            Some(found) => {
+                let (id, what) = (&self.run.spec.id, in_words(&found));
+                let why = format!(
+                    "the work {what}, and only the final gate has that reviewed; finish the run, or leave the rest \
+                     out: greenrail resume {id} --skip TASK"
+                );
+                Verdict::Red(Failure::new(FailureClass::Tampering, why))
+            }
+            None => Verdict::Open,
+        }
+    }
+
+    /// `None` while a check has yet to end.
+    fn suspicions_at_gate(
+        &mut self,
+        tasks: &[TaskId],
+        gate: &[Check],
+        job: impl Fn(&Check) -> CheckJob,
+    ) -> Option<Vec<Suspicion>> {
+        let mut suspicions: Vec<_> = self.run.guarded(tasks).flat_map(|task| task.late_suspicions.clone()).collect();
+        for (restore, checks) in self.run.put_back_at_gate(tasks, gate) {
+            match self.prove_all(&checks, |check| CheckJob { restore: Some(restore.clone()), ..job(check) }) {
+                Verdict::Open => return None,
                 Verdict::Green => {}
                 Verdict::Red(_) => suspicions.extend(restore.paths.into_iter().map(red_when_put_back)),
             }
         }
-        self.review_suspicions(&TaskId::new(FINAL), suspicions, &self.run.own_change(), tree.as_str())
+        Some(suspicions)
     }
 
     fn review_suspicions(&mut self, id: &TaskId, suspicions: Vec<Suspicion>, patch: &Range, key: &str) -> Verdict {
         if suspicions.is_empty() {
             return Verdict::Green;
         }
-        let what = text::list(suspicions.chunk_by(|one, next| one.reason == next.reason).map(|alike| {
-            format!("{} ({})", alike[0].reason, text::list(alike.iter().map(|suspicion| &suspicion.path)))
-        }));
+        let what = in_words(&suspicions);
         let role = RoleName::reviewer();
         let by = Judgment {
             tier: self.run.role_tier(&role),
@@ -241,6 +279,14 @@ impl Step<'_> {
             }
         }
     }
+}
+
+fn in_words(suspicions: &[Suspicion]) -> String {
+    text::list(
+        suspicions.chunk_by(|one, next| one.reason == next.reason).map(|alike| {
+            format!("{} ({})", alike[0].reason, text::list(alike.iter().map(|suspicion| &suspicion.path)))
+        }),
+    )
 }
 
 fn red_when_put_back(path: String) -> Suspicion {

@@ -7,6 +7,7 @@ use super::{
 use crate::{
     brief::Range,
     check::Check,
+    failure::FailureClass,
     ids::Oid,
     job::{Intent, Job, Outcome},
     run::{
@@ -18,6 +19,25 @@ use crate::{
 };
 
 impl Run {
+    /// The branch that a landing moves, unless it names another.
+    pub(crate) fn target(&self) -> Option<&str> {
+        let landing = self.landing.as_ref().map(|landing| &landing.branch);
+        landing.or(self.landings.last().map(|last| &last.branch)).or(self.spec.target.as_ref()).map(String::as_str)
+    }
+
+    /// A landing takes only what has not landed, so on another branch the earlier part would be missing.
+    fn require_fit_branch(&self, branch: &str) -> Result<(), Refused> {
+        let (id, own) = (&self.spec.id, self.spec.id.branch());
+        match self.landings.last().map(|last| &last.branch).filter(|last| *last != branch) {
+            _ if branch == own => Err(Refused(format!("{own} is the run's own branch; name one of yours with --onto"))),
+            Some(last) => Err(Refused(format!(
+                "{id} has landed on {last}, and a run lands on one branch; take that back with greenrail undo {id}, \
+                 or use `git merge {own}`"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     fn intent(&self, kind: &LandingKind) -> Option<Intent> {
         let (upto, squash) = match kind {
             LandingKind::Undo => {
@@ -69,6 +89,9 @@ impl Run {
             _ if self.delivery_message.is_some() => {
                 format!("{id} becomes one commit once its final gate has passed again; see greenrail status {id}")
             }
+            _ if self.gate_failure.as_ref().is_some_and(|failure| failure.class == FailureClass::Tampering) => {
+                format!("the tamper guard has refused the work of {id}, so no part can land; see greenrail report {id}")
+            }
             Some(upto) if self.needs_final_checks(upto) => format!(
                 "{id} is not verified, and only its final checks cover its finished tasks, so no part can land; \
                  mend the rest, or leave it out: greenrail resume {id} --skip TASK"
@@ -102,7 +125,7 @@ impl Step<'_> {
         let Some(landing) = run.landing.clone() else {
             let is_due =
                 run.spec.options.land && run.verified && run.aborted.is_none() && run.head != run.unlanded_from;
-            if let Some(branch) = run.spec.target.clone().filter(|_| is_due) {
+            if let Some(branch) = run.target().filter(|_| is_due).map(str::to_owned) {
                 self.emit(Event::LandingRequested { branch, kind: LandingKind::Whole { squash: false } });
             }
             return;
@@ -135,7 +158,11 @@ impl Step<'_> {
             LandingKind::Whole { .. } if super::planted::Bug::ReplayUnchecked.is_planted() => Vec::new(),
             LandingKind::Whole { .. } => return self.full_gate(moves.clone(), tree),
             LandingKind::Partial { upto, .. } => {
-                self.run.checks_after(self.run.tips.get(upto).copied().unwrap_or_default(), &[])
+                let checks = self.run.checks_after(self.run.tips.get(upto).copied().unwrap_or_default(), &[]);
+                return match self.prove_all(&checks, subject(&moves.to, tree)) {
+                    Verdict::Green => self.vet_part(upto, &checks, subject(&moves.to, tree)),
+                    verdict => verdict,
+                };
             }
             // Going back to where the branch was asks nothing of that tree, which may well have been red.
             LandingKind::Undo if self.run.landings.last().is_some_and(|last| last.moved.from == moves.to) => Vec::new(),
@@ -165,15 +192,24 @@ impl Step<'_> {
     pub(super) fn request_landing(&mut self, onto: Option<String>, squash: bool, partial: bool) -> Result<(), Refused> {
         let (run, id) = (&*self.run, &self.run.spec.id);
         let pending = run.landing.as_ref().filter(|landing| landing.kind != LandingKind::Undo);
-        if run.status == Status::Running && pending.is_some() {
+        if let Some(Landing { branch, kind, .. }) = pending.filter(|_| run.status == Status::Running) {
+            let squashes =
+                matches!(kind, LandingKind::Whole { squash: true } | LandingKind::Partial { squash: true, .. });
+            if onto.is_some_and(|onto| onto != *branch) || (squash && !squashes) {
+                return Err(Refused(format!(
+                    "{id} has begun to land on {branch}, with other flags; complete that with greenrail resume {id}, \
+                     or give it up with greenrail abort {id}"
+                )));
+            }
             self.carry_on(false);
             return Ok(());
         }
         self.require_rest()?;
+        onto.iter().try_for_each(|branch| run.require_fit_branch(branch))?;
         if run.head == run.unlanded_from && (run.verified || !run.landings.is_empty()) {
             return Ok(());
         }
-        let branch = onto.or_else(|| pending.map(|landing| landing.branch.clone())).or_else(|| run.spec.target.clone());
+        let branch = onto.or_else(|| run.target().map(str::to_owned));
         let branch = branch.ok_or_else(|| {
             Refused(format!("{id} started from a detached HEAD, so it has no branch to move; name one: greenrail land {id} --onto BRANCH"))
         })?;

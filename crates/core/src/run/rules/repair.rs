@@ -7,11 +7,13 @@ use crate::{
     ids::TaskId,
     role::Roles,
     run::{
-        Event, Refused,
+        Event, Refused, Status,
         task::{Phase, Task},
     },
     snapshot::Snapshot,
+    tamper::Inspected,
 };
+use std::collections::HashSet;
 
 impl Step<'_> {
     pub(super) fn retry(&mut self, id: &TaskId, requirements: Option<String>) -> Result<(), Refused> {
@@ -197,13 +199,52 @@ impl Step<'_> {
         }
         self.emit(Event::SkipsLifted { keys });
         self.take_back();
-        if proof_changed && self.run.milestone.is_none() && self.run.aborted.is_none() {
-            self.emit(Event::VerdictsForgotten { tree: Some(self.run.spec.base_tree.clone()) });
-            self.emit(Event::VerdictsForgotten { tree: None });
+        if proof_changed {
+            self.prove_again();
+        }
+        Ok(())
+    }
+
+    pub(super) fn reinspect(&mut self, found: Vec<(TaskId, Inspected)>) {
+        let before = self.records.len();
+        for (id, mut found) in found {
+            let Some((task, work)) = self.run.tasks.get(&id).and_then(|task| Some((task, task.work.as_ref()?))) else {
+                continue;
+            };
+            let suspect: HashSet<_> = work.suspicions.iter().map(|suspicion| &suspicion.path).collect();
+            let edited: HashSet<_> = work.edited_tests.iter().collect();
+            found.suspicions.retain(|new| !suspect.contains(&new.path));
+            found.edited_tests.retain(|path| !suspect.contains(path) && !edited.contains(path));
+            if found != Inspected::default() {
+                let is_late = self.run.is_past_recall(task);
+                // Its car may have been merged with no id for a reviewer's verdict to go by.
+                if !is_late {
+                    self.withdraw(&id);
+                }
+                self.emit(Event::WorkReinspected { task: id, found, is_late });
+            }
+        }
+        if self.records.len() > before {
+            self.prove_again();
+        }
+    }
+
+    /// What passed under the old rules no longer counts, unless all of it has landed.
+    fn prove_again(&mut self) {
+        let run = &*self.run;
+        if run.verified && run.milestone == Some(Status::Landed) {
+            return;
+        }
+        // An aborted run, or one that has landed in part, stays at rest if it has no gate to pass again.
+        let goes_on = run.verified || (run.milestone.is_none() && run.aborted.is_none());
+        self.emit(Event::VerdictsForgotten { tree: Some(self.run.spec.base_tree.clone()) });
+        self.emit(Event::VerdictsForgotten { tree: None });
+        if goes_on {
             self.reopen_gate();
             self.restart_landing(false);
             self.carry_on(false);
+        } else {
+            self.emit(Event::VerdictsForgotten { tree: Some(self.run.head_tree.clone()) });
         }
-        Ok(())
     }
 }

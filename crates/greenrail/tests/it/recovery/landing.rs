@@ -5,7 +5,9 @@ use crate::world::assert_has;
 
 /// A verified run that adds `x.txt` and `y.txt`. Its check is red if `y.txt` meets a file called `hates-y`.
 fn verified() -> World {
-    let world = World::new(&format!("case $task in followup*) echo both >x.txt; rm -f hates-y;; *) {WRITES};; esac"));
+    let world = World::new(&format!(
+        "case $role:$task in reviewer:*) echo PASS;; *:followup*) echo both >x.txt; rm -f hates-y;; *) {WRITES};; esac"
+    ));
     world.check(
         "peace",
         r#"ls | tr '\n' ' ' >>"$SHARED/checked"; echo >>"$SHARED/checked"
@@ -248,4 +250,80 @@ fn work_that_the_user_merged_is_never_called_undone() {
     world.json("land r", 0);
     assert_has(world.greenrail("undo r").exits(2).stderr, "git revert");
     assert_eq!(world.json("status r", 0)["state"], "landed");
+}
+
+#[test]
+fn a_run_lands_on_one_branch_and_never_on_its_own() {
+    let world = green(&format!(r#"[ $task = x ] || [ -e "$SHARED/mended" ]; {WRITES}"#));
+    world.sh("git branch other");
+    world.json(&run_of(&world, &["x", "y"]), 1);
+    assert_has(world.greenrail("land r --partial --onto greenrail/r").exits(2).stderr, "the run's own branch");
+    world.json("land r --partial --onto other", 0);
+    world.sh(r#"touch "$SHARED/mended""#);
+    world.json("resume r --retry y", 0);
+    for _ in ["with a part left", "with none"] {
+        assert_has(world.greenrail("land r --onto main").exits(2).stderr, "r has landed on other");
+        assert_eq!(world.json("land r", 0)["target"], "other");
+    }
+    assert_eq!(world.sh("git ls-tree --name-only other; git rev-list --count main"), "a.txt\nx.txt\ny.txt\n1");
+}
+
+#[test]
+fn an_interrupted_landing_is_not_completed_under_other_flags() {
+    let world = World::new(WRITES);
+    world.check("slow", "[ ! -e mine.txt ] || hold gate");
+    world.json(&run_of(&world, &["x"]), 0);
+    let mine = world.commit("git branch other; touch mine.txt");
+    let landing = world.spawn("land r");
+    world.reached("gate");
+    landing.stop(Signal::INT).exits(130);
+    world.release("gate");
+    for flags in ["--onto other", "--squash"] {
+        assert_has(world.greenrail(&format!("land r {flags}")).exits(2).stderr, "has begun to land on main");
+    }
+    assert_eq!(world.sh("git rev-parse main"), mine);
+    assert_eq!(world.json("land r --onto main", 0)["state"], "landed");
+}
+
+#[test]
+fn a_landing_that_the_user_dropped_is_not_reported_again_and_delete_warns_of_it() {
+    let world = verified();
+    world.json("land r", 0);
+    world.sh("git branch -m trunk");
+    assert_eq!(world.json("delete r", 0)["runs"][0]["unlanded"], json!([]));
+    world.sh("git branch -m main; git reset -q --hard HEAD~2");
+    assert_has(world.greenrail("land r").exits(2).stderr, "`git merge greenrail/r`");
+    assert_has(world.json("delete r", 0)["runs"][0]["unlanded"].to_string(), "main no longer has");
+}
+
+#[test]
+fn the_files_that_a_refused_move_leaves_are_named() {
+    let world = verified();
+    hook(&world, "reference-transaction", r#"[ "$1" != prepared ] || ! grep -q refs/heads/main"#);
+    let run = world.json("land r", 3);
+    assert_has(waits_for(&run, "landing"), r#"has left "x.txt", "y.txt" changed and staged"#);
+    world.sh("rm .git/hooks/reference-transaction");
+    assert_eq!(take_advice(&world, &run, "resume", 0)["state"], "landed");
+    assert_eq!(world.sh("git status --porcelain"), "");
+}
+
+#[test]
+fn work_that_was_undone_is_checked_under_reloaded_settings_before_it_lands_again() {
+    let world = World::new(WRITES);
+    world.check("lax", r#"[ -z "${STRICT-}" ] || [ ! -e x.txt ]"#);
+    world.json(&format!("{} --land", run_of(&world, &["x"])), 0);
+    world.json("undo r", 0);
+    world.configure("workspace.env = { STRICT = '1' }\nlimits.final_fixes = 0");
+    assert_eq!(world.json("resume r --reload-config", 1)["failure"]["class"], "check_failed");
+    assert_has(world.greenrail("land r").exits(2).stderr, "is not verified");
+}
+
+#[test]
+fn a_gate_that_is_red_after_the_landing_is_a_failure() {
+    let world = World::new(WRITES);
+    world.check("service", r#"[ ! -e "$SHARED/down" ]"#);
+    world.configure("limits.final_fixes = 0");
+    world.json(&format!("{} --land", run_of(&world, &["x"])), 0);
+    world.sh(r#"touch "$SHARED/down""#);
+    assert_eq!(world.json("resume r --finalize", 1)["state"], "landed");
 }

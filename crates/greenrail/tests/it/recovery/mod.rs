@@ -4,6 +4,7 @@ mod cleanup;
 mod crash;
 #[cfg(target_os = "linux")]
 mod full_disk;
+mod guard;
 mod landing;
 mod repair;
 mod stopping;

@@ -188,7 +188,7 @@ impl Repo {
 
     pub(crate) fn snapshot(&mut self, base: &Oid, files: Tree, save_as: &str, inspection: &Inspection) -> Snapshot {
         let commit = self.commit(files, &[base], "");
-        let changed = self.own_changes(&self.files(base), &files, inspection.merges.as_ref());
+        let changed = self.own_changes(&self.files(base), &files, inspection.merges.as_ref().map(|it| &it.to));
         let paths = |matches: &dyn Fn(usize) -> bool| -> Vec<String> {
             changed.iter().filter(|path| matches(**path)).map(|path| PATHS[*path].to_owned()).collect()
         };

@@ -152,7 +152,8 @@ impl Oracle {
         let is_judged = task.judgment.is_none() || self.proofs.judged.contains(&verdict);
         self.holds(Verified, is_judged, || format!("{id} arrives with no PASS on its patch"));
         let is_suspect = changed.contains(&SCRIPT) || (changed.contains(&TESTS) && !green_anyway);
-        let is_cleared = self.options.may_edit_tests || task.may_edit_tests || self.proofs.cleared.contains(&verdict);
+        let shown = (id.clone(), after.patch_from(&commit.merges.as_ref().map_or(*before, |tip| repo.files(tip))));
+        let is_cleared = self.options.may_edit_tests || task.may_edit_tests || self.proofs.cleared.contains(&shown);
         self.holds(Verified, !is_suspect || is_cleared, || format!("{id} tampers, and no reviewer passed that"));
     }
 

@@ -1,0 +1,66 @@
+//! `resume --verify --from`: the user's own fix, and the commit that it was made on.
+
+use super::{Service, from_git, to_git};
+use crate::{
+    error::{Error, Result},
+    worker::{Rules, Source, opened_at},
+};
+use greenrail_core::{
+    ids::{Oid, TaskId},
+    run::Run,
+    snapshot::Snapshot,
+};
+use greenrail_git::Repo;
+use std::path::Path;
+
+impl Service {
+    /// The fix as a snapshot. `None` for a task that can have none, which the rules then refuse.
+    pub(super) fn capture(
+        &self,
+        run: &Run,
+        repo: &Repo,
+        rules: &Rules,
+        task: &TaskId,
+        from: &str,
+    ) -> Result<Option<Snapshot>> {
+        let Some((save_as, mut inspection)) = run.submission(task) else { return Ok(None) };
+        inspection.guarded = run.guarded_checks(&rules.config);
+        let (source, made_on) = match self.dir.join(from).canonicalize().ok().filter(|dir| dir.is_dir()) {
+            Some(dir) => {
+                let made_on = opened_at(&dir).or_else(|| checked_out(&dir, run, task));
+                (Source::Dir(dir), made_on)
+            }
+            None => {
+                let commit = repo.find_commit(from)?.as_ref().map(from_git);
+                let commit = commit.ok_or_else(|| {
+                    Error::Refused(format!("--from {from:?} is neither a folder nor a commit; check the name"))
+                })?;
+                (Source::Commit(commit.clone()), Some(commit))
+            }
+        };
+        let worker = self.idle_worker(run, repo.clone());
+        let save = |source, base| worker.capture(source, base, &save_as, &inspection, rules).map_err(Error::Refused);
+        // What the fix was made on, not the tip: a change that arrived since must not look undone by it.
+        let fork = |commit: &Oid| Ok::<_, Error>(repo.merge_base(&to_git(commit)?, &to_git(run.head())?)?);
+        if let Some(fork) = made_on.as_ref().map(fork).transpose()?.flatten() {
+            return save(source, &from_git(&fork)).map(Some);
+        }
+        // Bare files are a copy of the task's or of the user's checkout, whichever they are closer to.
+        let (started, base) = (started_from(run, task), &run.spec().base);
+        let saved = save(source, &started)?;
+        let is_of_checkout = repo.changes(&to_git(base)?, &to_git(&saved.commit)?)?.len() < saved.changes.len();
+        if is_of_checkout { save(Source::Commit(saved.commit), base) } else { Ok(saved) }.map(Some)
+    }
+}
+
+fn started_from(run: &Run, task: &TaskId) -> Oid {
+    run.work_of(task).map_or_else(|_| run.head().clone(), |work| work.from)
+}
+
+/// The last commit of the run branch in the history of a checkout, which may be a clone that lacks the later ones.
+fn checked_out(dir: &Path, run: &Run, task: &TaskId) -> Option<Oid> {
+    let checkout = Repo::discover(dir).ok()?;
+    let head = checkout.head().ok()?;
+    let fork = |known: &Oid| checkout.merge_base(&head, &to_git(known).ok()?).ok()?;
+    [run.head(), &started_from(run, task), &run.spec().base].into_iter().find_map(fork).as_ref().map(from_git)
+}
