@@ -22,6 +22,8 @@ pub(crate) struct Context {
     pub service: Service,
     /// `-C`. A path that the user gives is relative to it.
     pub dir: PathBuf,
+    /// `--config`.
+    pub config_file: Option<PathBuf>,
     pub json: bool,
     pub signals: Signals,
 }
@@ -39,7 +41,7 @@ impl Context {
     pub(crate) fn new(cli: &Cli) -> Result<Self> {
         let dir = cli.dir.clone().unwrap_or_else(|| ".".into());
         let service = Service::open(&dir, cli.config.as_deref())?;
-        Ok(Self { service, dir, json: cli.json, signals: Signals::install()? })
+        Ok(Self { service, dir, config_file: cli.config.clone(), json: cli.json, signals: Signals::install()? })
     }
 
     /// Prints `value` for `--json`, and otherwise the page.

@@ -27,3 +27,4 @@ pub use scalar::{parse_duration, parse_money};
 pub use schema::{config_schema, graph_schema};
 pub use tree::{Format, MAX_BYTES, Source};
 pub(crate) use write::check_options;
+pub use write::duration as write_duration;

@@ -76,7 +76,7 @@ fn judgment(judgment: &Judgment) -> Value {
 }
 
 /// As a person would write it, unless that would round it.
-pub(super) fn duration(span: Millis) -> String {
+pub fn duration(span: Millis) -> String {
     Some(span.to_string()).filter(|short| parse_duration(short) == Ok(span)).unwrap_or(format!("{}ms", span.0))
 }
 

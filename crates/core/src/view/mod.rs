@@ -155,7 +155,15 @@ impl RunState {
     }
 }
 
+/// Why `plan` aborts the run in which a model planned. Stored runs are known by these very words.
+pub const ONLY_A_PLAN: &str = "only a plan was asked for";
+
 impl RunView {
+    /// Such a run is on record for its cost, and is never what a user means by the latest run.
+    pub fn was_only_a_plan(&self) -> bool {
+        self.state == RunState::Aborted && self.abort_reason.as_deref() == Some(ONLY_A_PLAN)
+    }
+
     pub fn waits_for(&self, kind: WaitKind) -> bool {
         self.waiting.iter().any(|wait| wait.kind == kind)
     }

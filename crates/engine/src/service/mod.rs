@@ -108,7 +108,7 @@ impl Service {
         let store = self.existing_store()?;
         let Some(name) = name else {
             let key = self.key_in_store(&self.repo()?)?;
-            let latest = store.map(|store| store.latest(&key)).transpose()?.flatten();
+            let latest = store.map(|store| read::latest(&*store, &key)).transpose()?.flatten();
             return latest.map(|row| row.id).ok_or_else(|| {
                 Error::refused("this repository has no run yet; start one with greenrail run \"GOAL\"")
             });

@@ -62,6 +62,16 @@ pub(super) fn summary(store: &dyn Store, row: &RunRow) -> Result<Summary> {
     Ok(Summary::of(&journal::load(store, &row.id)?.0, held))
 }
 
+/// A repository's newest run that was more than a plan.
+pub(super) fn latest(store: &dyn Store, repo: &str) -> Result<Option<RunRow>> {
+    let is_plan = |row: &RunRow| resting(row).is_some_and(|summary| summary.view.was_only_a_plan());
+    // The list may hold thousands, so it is read only if the newest will not do.
+    match store.latest(repo)? {
+        Some(newest) if is_plan(&newest) => Ok(store.list(Some(repo))?.into_iter().find(|row| !is_plan(row))),
+        newest => Ok(newest),
+    }
+}
+
 impl Service {
     /// Newest first: this repository's runs or, with `all` or outside a repository, everyone's.
     pub fn list(&self, all: bool) -> Result<Vec<RunView>> {

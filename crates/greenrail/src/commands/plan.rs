@@ -8,12 +8,13 @@ use crate::{
     follow, output, pages,
 };
 use greenrail_engine::{
-    Acted, Prepared, Work,
+    Acted, Prepared, StartRequest, Work,
     core::{
         check::Argv,
         graph::Graph,
-        input::{Format, graph},
-        run::{Approval, Command, Options, WaitKind},
+        input::{Format, graph, write_duration},
+        run::{Approval, Command, WaitKind},
+        view::ONLY_A_PLAN,
     },
 };
 use std::path::{Path, PathBuf};
@@ -47,7 +48,7 @@ impl Plan {
             let kept = copy.map(|copy| format!(", and kept the old file as {}", copy.display())).unwrap_or_default();
             output::tell_document(&Document::line(format!(
                 "Wrote the plan{kept}. To run it: {}",
-                command_to_run(out, &request.options)
+                command_to_run(out, &request, context)
             )));
         }
         if context.json || self.out.is_none() {
@@ -63,7 +64,7 @@ fn from_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
     let id = session.id().clone();
     let ended = follow::unattended(context, session)?;
     let graph = context.service.plan(&id)?.1;
-    let abort = Command::Abort { reason: "only a plan was asked for".into(), version: None };
+    let abort = Command::Abort { reason: ONLY_A_PLAN.into(), version: None };
     if let Acted::Holding(session) = context.service.act(&id, abort, None)? {
         follow::silently(context, session.without_notices())?;
     }
@@ -80,13 +81,27 @@ fn from_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
     )))
 }
 
-/// A graph holds no flags, so those that it needs are repeated.
-fn command_to_run(file: &Path, options: &Options) -> Argv {
-    let mut words = vec!["greenrail".into(), "run".into(), "--graph".into(), file.display().to_string()];
-    for (flag, values) in [("--check", &options.flags.checks), ("--skip-check", &options.flags.skip_checks)] {
+/// A graph holds no flags, so they are repeated: all but `--planner` and `--risk`, which have gone into its tasks.
+fn command_to_run(file: &Path, request: &StartRequest, context: &Context) -> Argv {
+    let (options, flags) = (&request.options, &request.options.flags);
+    let text = |path: &Path| path.display().to_string();
+    let single = [
+        ("--graph", Some(text(file))),
+        ("-C", (context.dir != Path::new(".")).then(|| text(&context.dir))),
+        ("--config", context.config_file.as_deref().map(text)),
+        ("--base", request.base.clone()),
+        ("--parallel", flags.parallel.map(|calls| calls.to_string())),
+        ("--max-cost", flags.max_cost.map(|cap| cap.usd().to_string())),
+        ("--max-tokens", flags.max_tokens.map(|cap| cap.to_string())),
+        ("--timeout", request.timeout.map(write_duration)),
+    ];
+    let mut words = vec!["greenrail".into(), "run".into()];
+    words.extend(single.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
+    for (flag, values) in [("--check", &flags.checks), ("--skip-check", &flags.skip_checks)] {
         words.extend(values.iter().flat_map(|value| [flag.into(), value.clone()]));
     }
     let switches = [
+        ("--include-dirty", request.include_dirty),
         ("--unchecked", options.unchecked),
         ("--may-edit-tests", options.may_edit_tests),
         ("--read-only", options.read_only),

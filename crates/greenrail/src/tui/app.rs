@@ -94,7 +94,8 @@ impl App {
 
     /// With none, the latest.
     fn choose_run(&mut self, run: Option<RunId>) {
-        let run = run.or_else(|| self.runs.first().map(|run| RunId::new(&run.id)));
+        let latest = self.runs.iter().find(|run| !run.was_only_a_plan()).or(self.runs.first());
+        let run = run.or_else(|| latest.map(|run| RunId::new(&run.id)));
         if run != self.run {
             run.iter().for_each(|id| self.feed.follow(id.clone()));
             (self.run, self.live, self.task, self.graph) = (run, None, None, Vec::new());

@@ -202,7 +202,7 @@ fn a_models_plan_is_paid_for_once_and_leaves_no_waiting_run() {
     let planned = world.greenrail(&format!("plan 'Add it' --check 'ls -l' --out '{file}'")).exits(0);
     assert_has(&planned.stderr, "Cost of planning: $0.02");
     assert_has(&planned.stderr, "plan.json --check 'ls -l'");
-    let record = world.json("status", 0);
+    let record = &world.json("list", 0)[0];
     assert_eq!(json!([record["state"], record["cost_usd"], record["waiting"]]), json!(["aborted", 0.02, []]));
     assert_eq!(task(&world.json(&format!("run --graph '{file}'"), 0), "implement")["state"], "done");
     assert_eq!(world.calls(), ["plan scout 1", "implement implementer 1"]);

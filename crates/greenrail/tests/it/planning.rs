@@ -145,6 +145,42 @@ fn a_written_plan_runs_as_it_was_edited_without_planning_again() {
 }
 
 #[test]
+fn the_command_that_a_written_plan_names_keeps_its_flags() {
+    let world = world("");
+    let old = world.sh("git branch old; git rev-parse old");
+    world.commit("echo two >a.txt; mkdir sub; echo \"run.language = 'ja'\" >'../more settings.toml'");
+    let flags = "-C sub --config '../../more settings.toml' --base old --parallel 2 --max-cost 3.125 --max-tokens 9000000 \
+        --timeout '1h 30m' --check true --may-edit-tests";
+    let printed = |flags: &str| {
+        let told = world.greenrail(&format!("plan 'Add x' --planner single --out ../plan.toml {flags}")).exits(0);
+        told.stderr.split_once("To run it: greenrail ").unwrap().1.trim().to_owned()
+    };
+    assert_eq!(printed("--include-dirty"), "run --graph ../plan.toml --include-dirty");
+    let command = printed(flags);
+    assert_eq!(command, format!("run --graph ../plan.toml {flags}"));
+    assert_eq!(row(&world.json(&command, 0), "base max_cost_usd max_tokens"), format!("{old} 3.125 9000000"));
+    assert_has(world.prompt("implement implementer 1"), "this language: \"ja\"");
+}
+
+#[test]
+fn a_run_that_was_only_a_plan_is_listed_and_is_never_the_latest() {
+    let world = world(shape(0.9, &[]));
+    world.greenrail("plan 'Something first'").exits(0);
+    assert_has(world.greenrail("status").exits(2).stderr, "has no run yet");
+    world.json(&world.one_task("t1"), 0);
+    world.greenrail("plan 'Something else'").exits(0);
+    world.greenrail("plan 'Something more'").exits(0);
+    assert_eq!(world.calls().iter().filter(|call| call.starts_with("plan ")).count(), 3);
+    assert_eq!(world.greenrail("list").exits(0).stdout.matches("aborted").count(), 3);
+    assert_has(world.greenrail("diff").exits(0).stdout, "+++ b/x.txt");
+    assert_eq!(row(&world.json("land", 0), "id state"), "t1 landed");
+
+    world.json("run 'Add y' --id given-up --review-plan", 3);
+    world.greenrail("abort");
+    assert_eq!(row(&world.greenrail("--json status").json(), "id state"), "given-up aborted");
+}
+
+#[test]
 fn admission_collapses_implementers_and_never_drops_the_review() {
     let world = world(shape(0.9, &[part("a"), part("b"), part("c")]));
     world.agent("scripted", &AGENT.replace("did;;", "echo x | tee b.txt >c.txt;;"));
