@@ -15,8 +15,12 @@ use greenrail_core::{
     },
     text,
 };
+use greenrail_exec::program_fault;
 use greenrail_git::{Oid, Repo};
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
 
 /// The run's first lines.
 #[derive(Clone, Default)]
@@ -90,12 +94,11 @@ pub(super) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Ser
         let (cheapest, program) = (models.first()?.0, agent.command.0.first()?);
         let mut environment = environment.clone();
         environment.extend(&agent.env, None);
-        let program = environment.find_program(program, checkout).ok_or_else(|| {
-            problem(
-                &format!("[agents.{name}]"),
-                format!("the program {program:?} was not found, or is not executable; install it, or set `command`"),
-            )
-        });
+        let path = environment.variables.get(OsStr::new("PATH")).map(AsRef::as_ref);
+        let absent = || format!("the program {program:?} was not found; install it, or set `command`");
+        let program = program_fault(program, checkout, path)
+            .map_or_else(|| environment.find_program(program, checkout).ok_or_else(absent), Err)
+            .map_err(|why| problem(&format!("[agents.{name}]"), why));
         let payer = match &agent.credential {
             Credential::ApiKey { source } => Some(format!("{name} is paid for by the API key in {source}.")),
             Credential::Subscription => {

@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 
 use super::limits::Timer;
 use crate::layout::{Handoff, Owner, TOKEN_VARIABLE};
-use crate::{End, procs};
+use crate::{End, procs, program_fault};
 
 /// A process that we may not signal could fork for ever.
 const FREEZE_ROUNDS: usize = 16;
@@ -43,9 +43,12 @@ impl Tree {
         }
         command.args(args).current_dir(&spec.cwd).stdin(stdin);
         command.env_clear().envs(handoff.env.iter().cloned()).env("PWD", &spec.cwd).env(TOKEN_VARIABLE, &owner.token);
-        Self::start(command, owner).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => format!("`{program}` was not found; install it, or put it on PATH"),
-            _ => format!("cannot run `{program}`: {error}"),
+        Self::start(command, owner).map_err(|error| {
+            let path = handoff.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.as_ref());
+            program_fault(program, &spec.cwd, path).unwrap_or_else(|| match error.kind() {
+                io::ErrorKind::NotFound => format!("`{program}` was not found; install it, or put it on PATH"),
+                _ => format!("cannot run `{program}`: {error}"),
+            })
         })
     }
 

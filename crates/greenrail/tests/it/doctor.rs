@@ -59,6 +59,30 @@ fn it_names_every_problem_with_its_remedy() {
 }
 
 #[test]
+fn it_names_why_the_program_of_an_agent_or_a_check_cannot_start() {
+    let world = World::new("exit 1");
+    world.commit(
+        r"printf '#!/bin/sh\r\ntrue\r\n' >crlf.sh; printf '#! /no/python -u\n' >lost.py; chmod +x crlf.sh lost.py
+        printf '#!/bin/sh\n' >plain.sh; cp crlf.sh ../bin/on-path; cp crlf.sh ~/agent.sh",
+    );
+    for (program, cause) in [
+        ("./crlf.sh", r#"`#!` line, "/bin/sh\r", was not found, since the file has CRLF line ends; save it with LF"#),
+        ("on-path", "CRLF line ends"),
+        ("./lost.py", r#"`#!` line, "/no/python", was not found; install that"#),
+        ("./plain.sh", "`./plain.sh` is not executable; run `chmod +x`"),
+        ("~/agent.sh", "`~` is not expanded"),
+        ("python3 -m unittest", "one item of a list"),
+        ("sh tests/all.sh", "one item of a list"),
+        ("./my scripts/gone.sh", "was not found; install it"),
+    ] {
+        let config = format!("agents.scripted.command = ['{program}']\nchecks = [{{ command = ['{program}'] }}]");
+        write(&world.path("case.toml"), &config);
+        let found = findings(&world, "--config ../case.toml", 1);
+        assert_eq!(found.matches(cause).count(), 2, "{found}");
+    }
+}
+
+#[test]
 fn one_that_is_stopped_or_killed_leaves_nothing_running_or_held() {
     let world = World::new("exit 1");
     world.check("slow", r#"test -e "$SHARED/quick" || { echo $$ >"$SHARED/pid"; hold check; }"#);

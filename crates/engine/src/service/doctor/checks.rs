@@ -42,7 +42,7 @@ impl Trials<'_> {
             }
             CheckEnd::Failed => format!("`{name}` fails on HEAD, so only a run that mends it can be verified"),
             CheckEnd::TimedOut => format!("`{name}` ran past {}; give it a longer `timeout`", check.timeout),
-            CheckEnd::CannotStart => format!("`{name}` cannot start; install its program, or add that to `setup`"),
+            CheckEnd::CannotStart => format!("`{name}` cannot start; mend the cause below, by hand or in `setup`"),
             CheckEnd::SetupFailed => format!("set-up failed before `{name}`, though it had passed; make it repeatable"),
         };
         self.failed(Topic::Check, &text, &outcome, notes);
