@@ -105,7 +105,13 @@ impl Step<'_> {
     pub(super) fn note_check(&mut self, job: &CheckJob) {
         let Some(run) = self.run.check_runs.last() else { return };
         if self.run.is_not_installed(job, &run.outcome) {
-            self.halt(format!("The {}\nInstall its program, and resume.", describe(&job.check, &run.outcome)));
+            let task = job.tasks.first().map(|task| format!(" {task}")).unwrap_or_default();
+            self.halt(format!(
+                "The {}\nMend that, and resume. A mistyped check from a graph or --check cannot be changed in this \
+                 run: start another with the right one. greenrail diff {}{task} gives the work so far, for `git apply`.",
+                describe(&job.check, &run.outcome),
+                self.run.spec.id
+            ));
         } else if run.flaky {
             self.warn(format!("check `{}` is flaky: it failed and then passed on the same tree", job.check.name));
         }

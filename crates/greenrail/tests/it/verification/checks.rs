@@ -75,6 +75,20 @@ fn a_program_that_is_not_installed_costs_no_attempt() {
 }
 
 #[test]
+fn a_mistyped_check_names_the_command_that_gives_the_work() {
+    for (graph, command) in [
+        (json!({"tasks": [{"id": "x", "checks": ["pyhton3 -V"]}]}), "diff r x"),
+        (json!({"tasks": [{"id": "x"}], "final_checks": ["pyhton3 -V"]}), "diff r"),
+    ] {
+        let world = World::new(WRITES);
+        let run = world.json(&world.graph(graph), 3);
+        assert_has(run["waiting"].to_string(), &format!("with the right one. greenrail {command} gives the work"));
+        fs::write(world.path("work.patch"), world.greenrail(command).exits(0).stdout).unwrap();
+        assert_eq!(world.sh("git apply ../work.patch; cat x.txt"), "x");
+    }
+}
+
+#[test]
 fn exclusive_checks_take_turns_even_across_runs() {
     let world = World::new(WRITES);
     let command = world.script("alone", r#"mkdir "$SHARED/busy"; hold first; rmdir "$SHARED/busy""#);
