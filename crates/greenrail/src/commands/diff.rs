@@ -7,7 +7,7 @@ use crate::{
     exit::{Exit, Result},
     output, pager,
 };
-use greenrail_engine::core::ids::TaskId;
+use greenrail_engine::core::{ids::TaskId, view::RunView};
 use serde_json::json;
 use std::io::IsTerminal;
 
@@ -37,7 +37,7 @@ impl Diff {
             let run = context.service.report(&id)?.run;
             output::json(&RunWith { run: &run, more: json!({ "patch": String::from_utf8_lossy(&patch) }) })?;
         } else if patch.is_empty() {
-            output::tell(&format!("No change. See greenrail status {id}\n"));
+            output::tell(&self.why_empty(&context.service.report(&id)?.run));
         } else if std::io::stdout().is_terminal() {
             let text = for_a_terminal(&String::from_utf8_lossy(&patch));
             match if self.no_pager { None } else { context.service.diff_pager(&id)? } {
@@ -49,6 +49,17 @@ impl Diff {
             output::bytes(patch)?;
         }
         Ok(Exit::Done)
+    }
+
+    fn why_empty(&self, run: &RunView) -> String {
+        let id = &run.id;
+        let unmerged = run.tasks.iter().find(|task| task.files_changed > 0 && task.commit.is_none());
+        match unmerged.filter(|_| self.task.is_none()) {
+            Some(task) => {
+                format!("Nothing is on the run branch yet. For a task's saved work: greenrail diff {id} {}\n", task.id)
+            }
+            None => format!("No change. See greenrail status {id}\n"),
+        }
     }
 }
 

@@ -232,3 +232,16 @@ fn bash_completes_commands_and_flags() {
     let complete = "COMP_WORDS=(greenrail land --sq); COMP_CWORD=2; _greenrail greenrail --sq land; echo $COMPREPLY";
     assert_eq!(world.sh(&format!("bash -c '. ../complete.bash; {complete}'")), "--squash");
 }
+
+#[test]
+fn an_empty_diff_names_a_task_that_has_saved_work() {
+    let world = World::new(r#"test "$task" = idle || echo work >"$task.txt""#);
+    world.configure("run.attempts = 1");
+    world.json(&world.graph(json!({"tasks": [{"id": "idle"}, {"id": "x"}], "defaults": {"checks": ["false"]}})), 1);
+    let told = world.greenrail("diff r").exits(0).stderr;
+    assert_eq!(told, "Nothing is on the run branch yet. For a task's saved work: greenrail diff r x\n");
+    assert_has(world.greenrail("diff r x").exits(0).stdout, "+work");
+
+    world.json(&world.graph(json!({"id": "s", "tasks": [{"id": "idle", "checks": ["false"]}]})), 1);
+    assert_eq!(world.greenrail("diff s").exits(0).stderr, "No change. See greenrail status s\n");
+}
