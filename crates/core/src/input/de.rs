@@ -4,6 +4,7 @@
 //! again without it, until the rest reads or the notebook is full.
 
 use super::{
+    layout::LazyLayout,
     problem::{Notebook, Place, nearest, quoted, suggestion},
     tree::{Node, Value},
 };
@@ -20,17 +21,27 @@ pub(super) const TABLE_OR_SHORTHAND: &str = "$table_or_shorthand";
 
 /// As much of the tree as is right. `None` if that is nothing, or if there are too many problems to go on.
 pub(super) fn read<T: DeserializeOwned>(root: &Node, notebook: &mut Notebook) -> Option<T> {
-    read_from(root, Trail::Root, notebook)
+    read_from(root, Trail::Root, None, notebook)
+}
+
+/// The same for a file whose keys may be in the wrong table.
+pub(super) fn read_file<T: DeserializeOwned>(root: &Node, layout: LazyLayout, notebook: &mut Notebook) -> Option<T> {
+    read_from(root, Trail::Root, Some(layout), notebook)
 }
 
 /// The same for a part of a tree, whose problems then name its `key`.
 pub(super) fn read_part<T: DeserializeOwned>(key: &str, node: &Node, notebook: &mut Notebook) -> Option<T> {
-    read_from(node, Trail::Key(&Trail::Root, key), notebook)
+    read_from(node, Trail::Key(&Trail::Root, key), None, notebook)
 }
 
-fn read_from<T: DeserializeOwned>(node: &Node, trail: Trail, notebook: &mut Notebook) -> Option<T> {
+fn read_from<T: DeserializeOwned>(
+    node: &Node,
+    trail: Trail,
+    layout: Option<LazyLayout>,
+    notebook: &mut Notebook,
+) -> Option<T> {
     let notebook = RefCell::new(notebook);
-    let reader = Reader { node, trail, notebook: &notebook };
+    let reader = Reader { node, trail, layout, notebook: &notebook };
     reader.give(PhantomData::<At<T>>).ok().map(|read| read.value)
 }
 
@@ -182,12 +193,13 @@ impl fmt::Display for Trail<'_> {
 struct Reader<'a, 'n> {
     node: &'a Node,
     trail: Trail<'a>,
+    layout: Option<LazyLayout>,
     notebook: &'a RefCell<&'n mut Notebook>,
 }
 
 impl<'n> Reader<'_, 'n> {
     fn under<'b>(&'b self, key: &'b str, node: &'b Node) -> Reader<'b, 'n> {
-        Reader { node, trail: Trail::Key(&self.trail, key), notebook: self.notebook }
+        Reader { node, trail: Trail::Key(&self.trail, key), ..*self }
     }
 
     fn give<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Error> {
@@ -219,17 +231,38 @@ impl<'n> Reader<'_, 'n> {
             if node.refused.get() || known.contains(&key.as_str()) || self.notebook.borrow().is_full() {
                 continue;
             }
-            // Camel-case spellings are there for other tools' files, and suggested only to those.
-            let camel = |key: &str| key.chars().skip(1).any(char::is_uppercase);
-            let hint = match nearest(key, known.iter().copied().filter(|known| camel(key) || !camel(known))) {
-                Some((meant, true)) => {
-                    self.notebook.borrow_mut().spoil(self.node.place, meant);
-                    format!("did you mean `{meant}`?")
-                }
-                Some((nearest, false)) => format!("remove it (the nearest known key is `{nearest}`)"),
-                None => "remove it".to_owned(),
-            };
+            let hint = self.hint_for(key, node, known);
             self.refuse(node, &format!("unknown key {}; {hint}", quoted(key)));
+        }
+    }
+
+    /// What to do about an unknown key. The keys that it explains the absence of are spoiled.
+    fn hint_for(self, key: &String, node: &Node, known: &[&str]) -> String {
+        let spoil = |meant: &str| self.notebook.borrow_mut().spoil(self.node.place, meant);
+        // Camel-case spellings are there for other tools' files, and suggested only to those.
+        let camel = |key: &str| key.chars().skip(1).any(char::is_uppercase);
+        let nearest = nearest(key, known.iter().copied().filter(|known| camel(key) || !camel(known)));
+        // `[model.x]` is a slip for `[models.x]`, though another table has a key `model`.
+        let is_singular = known.iter().any(|known| known.strip_suffix('s') == Some(key));
+        let home = self.layout.filter(|_| !is_singular).and_then(|layout| layout.home_of(key));
+        let heading = match self.trail {
+            Trail::Key(Trail::Key(Trail::Root, table), name) => {
+                self.layout.and_then(|layout| layout.dotted_heading(table, name, (key, node)))
+            }
+            _ => None,
+        };
+        match (home, nearest, heading) {
+            (Some(home), ..) => format!("it belongs {home}"),
+            (_, Some((meant, true)), _) => {
+                spoil(meant);
+                format!("did you mean `{meant}`?")
+            }
+            (.., Some(heading)) => {
+                known.iter().copied().for_each(spoil);
+                format!("a name with a dot needs quotes: {heading}")
+            }
+            (_, Some((nearest, false)), _) => format!("remove it (the nearest known key is `{nearest}`)"),
+            (_, None, _) => "remove it".to_owned(),
         }
     }
 
@@ -348,7 +381,7 @@ impl<'de, 'a, I: Iterator<Item = (usize, &'a Node)>> de::SeqAccess<'de> for Item
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
         let Some((index, node)) = self.rest.find(|(_, node)| !node.refused.get()) else { return Ok(None) };
-        Reader { node, trail: Trail::Index(&self.list.trail, index), notebook: self.list.notebook }.give(seed).map(Some)
+        Reader { node, trail: Trail::Index(&self.list.trail, index), ..self.list }.give(seed).map(Some)
     }
 }
 

@@ -4,7 +4,7 @@ pub use super::write::write;
 use super::{
     checks::{self, CheckEntry},
     de::{self, At},
-    edges,
+    edges, layout,
     problem::{Notebook, Place, Problems, quoted, suggestion},
     scalar::{Duration, parse_duration},
     tasks::{DefaultsFile, Draft, Drafter, JudgmentFile, TaskFile, invalid_id},
@@ -122,7 +122,7 @@ fn resolve(root: &Node, context: &Context, notebook: &mut Notebook) -> Option<Gr
         notebook.add(place, message);
         return None;
     }
-    let file: GraphFile = de::read(root, notebook)?;
+    let file: GraphFile = de::read_file(root, &layout::GRAPH, notebook)?;
     if let Some(id) = &file.id {
         invalid_id(id).into_iter().for_each(|message| notebook.add(id.place, message));
     }

@@ -8,6 +8,7 @@ mod edges;
 pub mod front_matter;
 pub mod graph;
 pub mod import;
+mod layout;
 pub mod lookalike;
 pub(crate) mod made;
 mod paths;

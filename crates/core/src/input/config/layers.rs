@@ -8,7 +8,7 @@ use super::{
 use crate::{
     check::Check,
     input::{
-        checks, de,
+        checks, de, layout,
         problem::{Notebook, Place, printable},
         tree::{self, Node, Source, Value},
     },
@@ -69,7 +69,7 @@ pub(super) fn read(source: Source, notebook: &mut Notebook) -> Option<(Node, Vec
 
 /// Notes every key and value that no layer may have, and gives the layer's checks.
 pub(in crate::input) fn examine(root: &Node, notebook: &mut Notebook) -> Option<Vec<Check>> {
-    let file: ConfigFile = de::read(root, notebook)?;
+    let file: ConfigFile = de::read_file(root, &layout::CONFIG, notebook)?;
     ranges::check_file(root, notebook);
     Some(checks::resolve(file.checks, notebook))
 }

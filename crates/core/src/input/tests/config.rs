@@ -327,3 +327,32 @@ fn an_agent_left_without_its_command_asks_for_trust() {
     assert_problems(repository(text, None), &[(2, "run greenrail trust")]);
     assert_eq!(repository(text, digest(text)).unwrap().config.agents.len(), 2);
 }
+
+#[test]
+fn a_key_in_the_wrong_table_is_told_where_it_belongs() {
+    for (text, line, hint) in [
+        ("max_cost_usd = 2", 1, "unknown key `max_cost_usd`; it belongs in [run]"),
+        ("[run]\nchecks = ['true']", 2, "it belongs at the top level (in TOML, move it above the first table)"),
+        ("[workspace]\nwritable = ['/x']", 2, "it belongs in [sandbox]"),
+        ("command = 'true'", 1, "it belongs in [agents.NAME] or in [[checks]]"),
+        ("[model.m]\nagent = 'codex'", 1, "did you mean `models`?"),
+        ("[run]\nzzz = 1", 2, "remove it"),
+    ] {
+        assert_problems(user_config(text), &[(line, hint)]);
+    }
+}
+
+#[test]
+fn a_name_with_a_dot_is_told_to_take_quotes() {
+    for (text, hint) in [
+        ("[models.gpt-5.6-terra]\nagent = 'codex'", r#"a name with a dot needs quotes: [models."gpt-5.6-terra"]"#),
+        ("[models.v1.2.3]\nprice = { input = 1, output = 1 }", r#"[models."v1.2.3"]"#),
+        ("[agents.my.agent2]\ncommand = 'x'", r#"[agents."my.agent2"]"#),
+        ("[prices.gpt-4.1]\ninput = 1\noutput = 1", r#"[prices."gpt-4.1"]"#),
+        ("[agents.codex.envs]\nA = 'b'", "did you mean `env`?"),
+        ("[run.zzz]", "remove it"),
+    ] {
+        assert_problems(user_config(text), &[(1, hint)]);
+    }
+    assert!(user_config("[models.\"gpt-5.6-terra\"]\nagent = 'codex'").is_ok());
+}

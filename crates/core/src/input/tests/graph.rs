@@ -183,3 +183,13 @@ fn the_longest_chain_is_read_and_the_longest_cycle_is_shown_short() {
     file["tasks"][MAX_TASKS - 1]["depends_on"] = json!(["t0"]);
     assert_problems(graph_of("g.json", file.to_string()), &[(1, "t8 -> t9 -> … -> t9991")]);
 }
+
+#[test]
+fn a_key_in_the_wrong_table_is_told_where_it_belongs() {
+    let text = "goal = 'g'\nowned_paths = ['a']\n[[tasks]]\nid = 'a'\nrequirements = 'r'\nfinal_checks = ['true']\nfinal_judgment = 'ok'";
+    let above = "it belongs at the top level (in TOML, move it above the first table)";
+    assert_problems(
+        graph_of("g.toml", text),
+        &[(2, "it belongs in [defaults] or in [[tasks]]"), (6, above), (7, above)],
+    );
+}
