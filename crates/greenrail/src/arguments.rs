@@ -24,7 +24,7 @@ Examples:
   greenrail land                          # move your branch to it
   greenrail run --graph plan.json --land  # your own tasks, landed once verified";
 /// In any help, what follows this is command lines, which a test parses.
-const EXAMPLES: &str = "Examples:";
+pub(crate) const EXAMPLES: &str = "Examples:";
 
 /// Turns a goal into a verified change: plans tasks, drives coding agents, and proves the result with your checks.
 #[derive(Parser)]

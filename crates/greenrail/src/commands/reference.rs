@@ -11,7 +11,10 @@ use greenrail_engine::core::{
     input::{config_schema, graph_schema},
     view::run_schema,
 };
-use std::{fs, path::PathBuf};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Subject {
@@ -75,12 +78,31 @@ pub(crate) struct Man {
 impl Man {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let dir = context.dir.join(self.dir);
-        fs::create_dir_all(&dir).and_then(|()| clap_mangen::generate_to(arguments::grammar(), &dir)).map_err(
-            |cause| Error::failed(format!("cannot write to {}: {cause}; name another folder", dir.display())),
-        )?;
+        let mut grammar = arguments::grammar().disable_help_subcommand(true);
+        grammar.build();
+        fs::create_dir_all(&dir).and_then(|()| write_pages(grammar, &dir)).map_err(|cause| {
+            Error::failed(format!("cannot write to {}: {cause}; name another folder", dir.display()))
+        })?;
         if context.json {
             output::json(&serde_json::json!({ "path": dir.to_string_lossy() }))?;
         }
         Ok(Exit::Done)
     }
+}
+
+/// The page of a command, and those of the commands under it.
+fn write_pages(mut command: clap::Command, dir: &Path) -> io::Result<()> {
+    command.get_subcommands().filter(|it| !it.is_hide_set()).try_for_each(|it| write_pages(it.clone(), dir))?;
+    // clap_mangen's own synopsis leaves out the values of options.
+    let usage = command.render_usage().to_string();
+    let page = clap_mangen::Man::new(command.override_usage(usage.trim_start_matches("Usage: ").to_owned()))
+        .source(concat!("greenrail ", env!("CARGO_PKG_VERSION")));
+    let mut roff = Vec::new();
+    page.render(&mut roff)?;
+    // It puts all that follows the options in the help under one fixed heading.
+    let roff = String::from_utf8_lossy(&roff)
+        .replace(&format!("\n{}\n", arguments::EXAMPLES), "\n.SH EXAMPLES\n")
+        .replace(".SH EXTRA\n.SH", ".SH")
+        .replace(".SH EXTRA", ".SH NOTES");
+    fs::write(dir.join(page.get_filename()), roff)
 }

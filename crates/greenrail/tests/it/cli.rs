@@ -245,3 +245,17 @@ fn an_empty_diff_names_a_task_that_has_saved_work() {
     world.json(&world.graph(json!({"id": "s", "tasks": [{"id": "idle", "checks": ["false"]}]})), 1);
     assert_eq!(world.greenrail("diff s").exits(0).stderr, "No change. See greenrail status s\n");
 }
+
+#[test]
+fn a_manual_page_has_the_usage_line_the_version_and_its_examples() {
+    let world = World::bare();
+    world.greenrail("man ../man").exits(0);
+    let page = |name: &str| std::fs::read_to_string(world.path("man").join(name)).unwrap().replace(r"\-", "-");
+    let add = page("greenrail-repo-add.1");
+    assert_has(&add, r"\fBgreenrail repo add\fR [OPTIONS] --name <NAME> --path <");
+    assert_has(&add, concat!("\"greenrail ", env!("CARGO_PKG_VERSION"), "\""));
+    assert_has(page("greenrail-land.1"), r"\fBgreenrail land\fR [OPTIONS] [RUN]");
+    assert_has(page("greenrail-land.1"), ".SH EXAMPLES\n  greenrail land");
+    assert_has(page("greenrail.1"), ".SH NOTES\nRUN is");
+    assert!(!world.sh("cat ../man/*").contains("EXTRA"));
+}
