@@ -18,7 +18,9 @@ const COMPLETIONS: [(&str, &str); 3] = [
     ("fish", "fish/vendor_completions.d/greenrail.fish"),
     ("zsh", "zsh/site-functions/_greenrail"),
 ];
-const DOCUMENTS: [&str; 5] = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
+/// The manual, and every file that it links to.
+const DOCUMENTS: [&str; 7] =
+    ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples", "deploy", "crates/core/defaults.toml"];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Profile {
