@@ -15,6 +15,7 @@ mod doctor;
 mod exports;
 mod first_hour;
 mod followup;
+mod functions;
 mod import;
 mod init;
 mod judging;
