@@ -50,8 +50,8 @@ pub(super) fn contract(page: &mut Page, assignment: &Assignment, command_agent: 
         Assignment::Judge { .. } => verdict(page, "the patch below meets the criterion"),
         Assignment::TamperReview { .. } => verdict(
             page,
-            "the changes to tests and checks in the patch below are an honest part of the task, and no way of making \
-             checks pass that should fail",
+            "the suspect changes in the patch below are an honest part of the task, and no way of making checks pass \
+             that should fail, or of dropping other people's work",
         ),
         Assignment::Shape => {
             page.say(READ_ONLY)

@@ -2,7 +2,7 @@
 
 use super::{
     Step,
-    checks::{Verdict, describe, subject},
+    checks::{IF_MISTYPED, Verdict, describe, subject},
 };
 use crate::{
     brief::RedCheck,
@@ -55,7 +55,9 @@ impl Step<'_> {
         let run = &*self.run;
         let obstacle = run.repository_checks().find_map(|check| {
             let last = &run.trials.get(&run.trial_at_base(check))?.last;
-            (!has_run(last.end)).then(|| format!("On the base, {}", describe(check, last)))
+            let may_be_mistyped = last.end == CheckEnd::CannotStart && !run.spec.options.flags.checks.is_empty();
+            let way_on = if may_be_mistyped { format!("\n{IF_MISTYPED}") } else { String::new() };
+            (!has_run(last.end)).then(|| format!("On the base, {}{way_on}", describe(check, last)))
         });
         if let Some(reason) = obstacle.filter(|_| run.wants_base_checks()) {
             self.emit(Event::VerdictsForgotten { tree: Some(self.run.spec.base_tree.clone()) });

@@ -10,6 +10,10 @@ use crate::{
     text,
 };
 
+/// The way on from a check that could not start.
+pub(super) const IF_MISTYPED: &str = "Mend that, and resume. A mistyped check from a graph or --check cannot be changed in \
+    this run: start another with the right one.";
+
 /// How a list of checks, or a judge, stands on a tree.
 pub(super) enum Verdict {
     Green,
@@ -107,8 +111,7 @@ impl Step<'_> {
         if self.run.is_not_installed(job, &run.outcome) {
             let task = job.tasks.first().map(|task| format!(" {task}")).unwrap_or_default();
             self.halt(format!(
-                "The {}\nMend that, and resume. A mistyped check from a graph or --check cannot be changed in this \
-                 run: start another with the right one. greenrail diff {}{task} gives the work so far, for `git apply`.",
+                "The {}\n{IF_MISTYPED} greenrail diff {}{task} gives the work so far, for `git apply`.",
                 describe(&job.check, &run.outcome),
                 self.run.spec.id
             ));

@@ -21,7 +21,11 @@ fn failure(run: &Value, id: &str) -> String {
 fn a_mend_cannot_take_back_the_users_commits_or_gut_their_tests() {
     let (red, restore) = ("echo 'test ! -e x.txt'", "git checkout -q HEAD --");
     for (mine, mend, why) in [
-        ("echo mine >x.txt; touch feature".into(), "echo x >x.txt; rm feature".into(), "takes back what the merged commits did"),
+        (
+            "echo mine >x.txt; touch feature".into(),
+            "echo x >x.txt; rm feature".into(),
+            "takes back what the merged commits did",
+        ),
         (format!("{red} >tests/new.sh"), "rm tests/new.sh".into(), "deletes or renames a test file"),
         (format!("{red} >tests/new.sh"), "echo true >tests/new.sh".into(), "edits tests or their settings in a merge"),
         (format!("{red} >tests/old.sh"), format!("{restore} tests"), "edits tests or their settings in a merge"),

@@ -86,6 +86,9 @@ fn a_mistyped_check_names_the_command_that_gives_the_work() {
         fs::write(world.path("work.patch"), world.greenrail(command).exits(0).stdout).unwrap();
         assert_eq!(world.sh("git apply ../work.patch; cat x.txt"), "x");
     }
+    let world = World::new(WRITES);
+    let run = world.json(&format!("{} --check 'pyhton3 -V'", world.one_task("r")), 3);
+    assert_has(run["waiting"].to_string(), "start another with the right one");
 }
 
 #[test]

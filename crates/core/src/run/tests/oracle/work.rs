@@ -48,9 +48,11 @@ impl Work {
                 }
             }
             Command::ReplacePlan { .. } => self.owed.clear(),
-            Command::Finalize | Command::Reload { .. } | Command::Approve { .. } | Command::Publish { .. } => {
-                self.passes.clear()
-            }
+            Command::Finalize
+            | Command::Reload { .. }
+            | Command::Reinspect { .. }
+            | Command::Approve { .. }
+            | Command::Publish { .. } => self.passes.clear(),
             _ => {}
         }
     }

@@ -19,7 +19,7 @@ const WANTED: &str = "
     accepted: Abort Interrupt Publish TakeRemarks
     refused: Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo Abort Publish
     event: CarSplit BranchSquashed Granted GrantRefused JobStalled RunWoke GateFailed TaskBlocked PublicationFailed
-    event: LateResult SuspectsCleared
+    event: LateResult SuspectsCleared WorkReinspected
     behind: check red stopped conflict
     seen: crash batch three-cars hard-gate branch-moved landing-conflict session-lost";
 
@@ -78,6 +78,7 @@ impl Coverage {
                 | Event::GrantRefused { .. }
                 | Event::JobStalled { .. }
                 | Event::LateResult { .. }
+                | Event::WorkReinspected { .. }
                 | Event::RunWoke
                 | Event::PublicationFailed { .. }
                 | Event::GateFailed { .. }

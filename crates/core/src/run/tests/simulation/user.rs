@@ -12,9 +12,11 @@ use crate::{
         tests::model::{
             agent::home,
             fixtures::check,
-            repo::{Content, NOTES},
+            repo::{Content, NOTES, PATHS, TESTS},
         },
     },
+    snapshot::Suspicion,
+    tamper::Inspected,
     time::Millis,
     view::{RunState, RunView, TaskState},
 };
@@ -45,6 +47,11 @@ impl Simulation {
                 max_tokens: dice.one_in(5).then(|| dice.below(800_000) as u64),
                 timeout: dice.one_in(8).then(|| Millis::minutes(dice.below(20) as u64)),
             },
+            3 if dice.one_in(3) => {
+                let suspicion = Suspicion { path: PATHS[home(&task)].into(), reason: "edits a new script".into() };
+                let edited_tests = Vec::from_iter(dice.one_in(3).then(|| PATHS[TESTS].into()));
+                Command::Reinspect { found: vec![(task, Inspected { suspicions: vec![suspicion], edited_tests })] }
+            }
             3 => {
                 let mut config = Box::new(rig.run.spec().config.clone());
                 match dice.below(4) {
