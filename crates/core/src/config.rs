@@ -41,6 +41,13 @@ pub struct Config {
     pub decisions: DecisionSettings,
 }
 
+impl Config {
+    /// Whether a check that passed under one would pass under the other.
+    pub(crate) fn proves_alike(&self, other: &Self) -> bool {
+        (&self.checks, &self.workspace) == (&other.checks, &other.workspace)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunSettings {

@@ -3,6 +3,7 @@
 mod files;
 mod inline;
 pub(crate) mod makefile;
+mod merge;
 mod scripts;
 mod settings;
 mod shell;
@@ -10,6 +11,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
+pub use merge::{PlainMerge, inspect_merge};
 pub use settings::TestSettings;
 
 use crate::{
@@ -19,7 +21,6 @@ use crate::{
 use files::{Classifier, Kind};
 use scripts::Trace;
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
 
 /// The tree that a file is read from: the change's base, or its snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,31 +37,14 @@ pub struct Inspected {
     pub edited_tests: Vec<String>,
 }
 
-impl Inspected {
-    /// Adds what a merge did beyond git's own. `taken_back` are the paths that merged cleanly, and are now as they were
-    /// before. An edited test is suspect at once, since neither side has the version to put back.
-    pub fn add_merge(&mut self, beyond_git: Self, taken_back: impl IntoIterator<Item = String>) {
-        let because = |reason: &'static str| move |path| Suspicion { path, reason: reason.into() };
-        let edits = beyond_git.edited_tests.into_iter().map(because("edits tests or their settings in a merge"));
-        let undone = taken_back.into_iter().map(because("takes back what the merged commits did, with no conflict"));
-        let mut known: HashSet<_> = self.suspicions.iter().map(|suspicion| suspicion.path.clone()).collect();
-        let found = beyond_git.suspicions.into_iter().chain(edits).chain(undone);
-        self.suspicions.extend(found.filter(|suspicion| known.insert(suspicion.path.clone())));
-    }
-}
-
-type Read<'a> = dyn FnMut(Side, &str) -> Option<String> + 'a;
+/// Gives a file's text, or `None` if it has none.
+pub type Read<'a> = dyn FnMut(Side, &str) -> Option<String> + 'a;
 
 /// Looks for what would make green checks mean less than they did.
 ///
-/// `read` gives a file's text, or `None` if it has none. It is asked for changed source files and manifests, and for
-/// the `package.json` or Makefile that a check runs, changed or not.
-pub fn inspect(
-    changes: &[Change],
-    guarded: &[Check],
-    settings: &TestSettings,
-    read: &mut dyn FnMut(Side, &str) -> Option<String>,
-) -> Inspected {
+/// `read` is asked for changed source files and manifests, and for the `package.json` or Makefile that a check runs,
+/// changed or not.
+pub fn inspect(changes: &[Change], guarded: &[Check], settings: &TestSettings, read: &mut Read) -> Inspected {
     let classifier = Classifier::new(settings);
     let runs = Trace::of(guarded, changes, Side::Before, read);
     let mut found = Inspected { suspicions: runs.changed_entries(guarded, changes, read), edited_tests: Vec::new() };

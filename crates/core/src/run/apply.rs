@@ -5,7 +5,8 @@ mod jobs;
 mod train;
 
 use super::{
-    Approval, Duty, Event, LandingKind, Options, Origin, Record, RunSpec, Status,
+    Approval, Duty, Event, JudgeKind, LandingKind, Options, Origin, Record, RunSpec, Status,
+    rules::{FINAL, PASS},
     state::{Asked, Car, Delivery, Landing, OpenJob, Run, Stopping},
     task::Phase,
 };
@@ -73,6 +74,8 @@ impl Run {
             judges: Default::default(),
             verified: false,
             gate_failure: None,
+            is_suspect: false,
+            has_new_rules: false,
             landing: None,
             landings: Vec::new(),
             unlanded_from: spec.base.clone(),
@@ -93,6 +96,7 @@ impl Run {
             Event::RunStarted { .. } => {}
             Event::RunResumed { wait } => self.resume(*wait),
             Event::RulesChanged { config, roles } => {
+                self.has_new_rules |= !self.spec.config.proves_alike(config);
                 (self.spec.config, self.spec.roles) = ((**config).clone(), roles.clone());
                 self.version += 1;
             }
@@ -143,6 +147,7 @@ impl Run {
             Event::AideAdded { duty, task } => {
                 if let Duty::Judge { subject, kind, key, .. } = duty {
                     self.judges.insert((subject.clone(), mem::discriminant(kind), key.clone()), task.id.clone());
+                    self.is_suspect |= matches!(kind, JudgeKind::Tampering { .. }) && subject.as_str() == FINAL;
                 }
                 self.add_aide(task, duty);
             }
@@ -228,12 +233,15 @@ impl Run {
                 self.drop_questions(task);
                 self.revive();
             }
-            Event::WorkReinspected { task, found, is_late } => self.edit(task, |task| {
-                let Some(work) = &mut task.work else { return };
-                work.suspicions.extend_from_slice(&found.suspicions);
-                work.edited_tests.extend_from_slice(&found.edited_tests);
-                task.late_suspicions.extend(found.suspicions.iter().filter(|_| *is_late).cloned());
-            }),
+            Event::WorkReinspected { task, found, is_late } => {
+                self.has_new_rules = true;
+                self.edit(task, |task| {
+                    let Some(work) = &mut task.work else { return };
+                    work.suspicions.extend_from_slice(&found.suspicions);
+                    work.edited_tests.extend_from_slice(&found.edited_tests);
+                    task.late_suspicions.extend(found.suspicions.iter().filter(|_| *is_late).cloned());
+                });
+            }
 
             Event::QuestionRaised { id, task, question, gates } => {
                 self.set_phase(task, Phase::Asking);
@@ -271,7 +279,7 @@ impl Run {
 
             Event::VerdictsForgotten { tree } => self.forget_verdicts(tree.as_ref()),
             Event::GatePassed => {
-                self.verified = true;
+                (self.verified, self.is_suspect, self.has_new_rules) = (true, false, false);
                 self.milestone.take_if(|_| self.head != self.unlanded_from);
             }
             Event::GateFailed { failure } => self.gate_failure = Some(failure.clone()),
@@ -375,8 +383,7 @@ impl Run {
         let tasks = &self.tasks;
         self.judges.retain(|(_, _, key), aide| {
             let Some(aide) = tasks.get(aide) else { return false };
-            let forgotten =
-                tree.map_or(aide.output.as_deref() != Some(super::rules::PASS), |tree| tree.as_str() == key);
+            let forgotten = tree.map_or(aide.output.as_deref() != Some(PASS), |tree| tree.as_str() == key);
             !(forgotten && aide.phase.is_settled())
         });
     }

@@ -89,6 +89,10 @@ pub struct Run {
     /// Whether `head` has passed the final gate.
     pub(crate) verified: bool,
     pub(crate) gate_failure: Option<Failure>,
+    /// The gate has called a reviewer of changes to tests, and has not passed since.
+    pub(crate) is_suspect: bool,
+    /// The checks, the workspace or what the tamper guard sees has changed since the gate last passed.
+    pub(crate) has_new_rules: bool,
     pub(crate) landing: Option<Landing>,
     pub(crate) landings: Vec<Delivery>,
     /// The commit from which the run's work has yet to land.

@@ -33,9 +33,9 @@ impl Run {
         Range { from: merged_in.unwrap_or(&self.spec.base).clone(), to: self.head.clone() }
     }
 
-    /// The branch that the run last landed on, and the commit that it moved that to.
-    pub fn last_landing(&self) -> Option<(&str, &Oid)> {
-        self.landings.last().map(|last| (last.branch.as_str(), &last.moved.to))
+    /// For each landing that stands, oldest first: the branch, and the commit that it moved to.
+    pub fn landings(&self) -> impl Iterator<Item = (&str, &Oid)> {
+        self.landings.iter().map(|landing| (landing.branch.as_str(), &landing.moved.to))
     }
 
     /// Whether a landing would move anything.

@@ -2,42 +2,59 @@
 
 use super::{Service, to_git};
 use crate::error::{Error, Result};
-use greenrail_core::{ids::RunId, run::Run};
+use greenrail_core::{
+    ids::{Oid, RunId},
+    run::Run,
+};
 use greenrail_git::Repo;
 
 impl Service {
     pub(super) fn require_place_to_land(&self, id: &RunId, onto: Option<&str>) -> Result<()> {
         let run = self.load(id)?;
         let repo = self.repo_of(&run)?;
-        // A misspelt branch would otherwise become the run's target, and the run would wait for it.
-        if let Some(branch) = onto
-            && repo.branch_tip(branch).map_err(Error::refused)?.is_none()
-        {
-            return Err(Error::Refused(format!("there is no branch {branch:?}; name one that `git branch` lists")));
+        let (last, by_hand) = (run.landings().last(), format!("`git merge {}`", id.branch()));
+        if let Some(onto) = onto {
+            // A misspelt branch would otherwise become the run's target, and the run would wait for it.
+            let tip = repo.branch_tip(onto).map_err(Error::refused)?.ok_or_else(|| {
+                Error::Refused(format!("there is no branch {onto:?}; name one that `git branch` lists"))
+            })?;
+            // Only what has not landed would land.
+            if let Some((branch, landed)) = last.filter(|(branch, _)| *branch != onto) {
+                return holds(&repo, &tip, landed)?.then_some(()).ok_or_else(|| {
+                    Error::Refused(format!(
+                        "{id} has landed on {branch} as {}, which {onto} lacks; merge that first, or take the whole run with {by_hand}",
+                        landed.short()
+                    ))
+                });
+            }
         }
-        // With nothing left to move, the command would report that landing as if it still stood.
+        // With nothing left to move, the command would report a landing as if it still stood.
         if !run.has_unlanded_commits()
             && let Some(lost) = lost_landing(&repo, &run)?
         {
-            let branch = id.branch();
-            return Err(Error::Refused(format!(
-                "{lost}; if its work is gone too, get it back with `git merge {branch}`"
-            )));
+            return Err(Error::Refused(format!("{lost}; if its work is gone too, get it back with {by_hand}")));
         }
         Ok(())
     }
 }
 
-/// Says so if the branch no longer holds the run's last landing, as after a reset or a rebase.
+/// Names a landing that its branch no longer holds, as after a reset or a rebase.
 pub(super) fn lost_landing(repo: &Repo, run: &Run) -> Result<Option<String>> {
-    let Some((branch, landed)) = run.last_landing() else { return Ok(None) };
-    let tip = match repo.branch_tip(branch)? {
-        None => repo.renamed_branch(branch)?.map(|renamed| repo.branch_tip(&renamed)).transpose()?.flatten(),
-        tip => tip,
-    };
-    let holds = match tip.zip(repo.find_commit(to_git(landed)?.as_str())?) {
-        Some((tip, landed)) => repo.is_ancestor(&landed, &tip)?,
-        None => false,
-    };
-    Ok((!holds).then(|| format!("{branch} no longer has {}, as which {} landed", landed.short(), run.spec().id)))
+    for (branch, landed) in run.landings() {
+        let tip = match repo.branch_tip(branch)? {
+            None => repo.renamed_branch(branch)?.map(|renamed| repo.branch_tip(&renamed)).transpose()?.flatten(),
+            tip => tip,
+        };
+        // A branch that is gone has most likely been merged into the one that is checked out.
+        let tip = tip.or_else(|| repo.head().ok());
+        if !tip.map_or(Ok(false), |tip| holds(repo, &tip, landed))? {
+            return Ok(Some(format!("{branch} no longer has {}, as which {} landed", landed.short(), run.spec().id)));
+        }
+    }
+    Ok(None)
+}
+
+/// Git may have collected `commit` by now.
+fn holds(repo: &Repo, tip: &greenrail_git::Oid, commit: &Oid) -> Result<bool> {
+    Ok(repo.find_commit(to_git(commit)?.as_str())?.map_or(Ok(false), |commit| repo.is_ancestor(&commit, tip))?)
 }

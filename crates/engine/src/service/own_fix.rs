@@ -11,7 +11,7 @@ use greenrail_core::{
     snapshot::Snapshot,
 };
 use greenrail_git::Repo;
-use std::path::Path;
+use std::{ops::ControlFlow, path::Path};
 
 impl Service {
     /// The fix as a snapshot. `None` for a task that can have none, which the rules then refuse.
@@ -48,9 +48,20 @@ impl Service {
         // Bare files are a copy of the task's or of the user's checkout, whichever they are closer to.
         let (started, base) = (started_from(run, task), &run.spec().base);
         let saved = save(source, &started)?;
-        let is_of_checkout = repo.changes(&to_git(base)?, &to_git(&saved.commit)?)?.len() < saved.changes.len();
+        let is_of_checkout = distance(repo, base, &saved.commit)? < distance(repo, &started, &saved.commit)?;
         if is_of_checkout { save(Source::Commit(saved.commit), base) } else { Ok(saved) }.map(Some)
     }
+}
+
+/// The lines added and removed, and one for each file, which may be binary.
+fn distance(repo: &Repo, from: &Oid, to: &Oid) -> Result<usize> {
+    let mut lines = 0;
+    repo.patch_lines(&to_git(from)?, &to_git(to)?, &[], |line| {
+        let is_heading = line.starts_with(b"+++ ") || line.starts_with(b"--- ");
+        lines += usize::from(!is_heading && matches!(line, [b'+' | b'-', ..] | [b'd', b'i', b'f', b'f', ..]));
+        ControlFlow::Continue(())
+    })?;
+    Ok(lines)
 }
 
 fn started_from(run: &Run, task: &TaskId) -> Oid {

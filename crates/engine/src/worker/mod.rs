@@ -24,6 +24,7 @@ mod setup;
 mod snapshot;
 #[cfg(test)]
 mod tests;
+mod texts;
 
 use greenrail_core::{
     check::Check,

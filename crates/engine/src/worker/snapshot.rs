@@ -1,22 +1,20 @@
 //! Gathering the facts about saved work that the rules need.
 
 use greenrail_core::{
+    brief::Range,
     check::{Check, PathSet},
     job::Inspection,
-    snapshot::{Change, ChangeStatus, Entry, Snapshot},
-    tamper::{self, Inspected, Side},
+    snapshot::{Change, ChangeStatus, Entry, Snapshot, Suspicion},
+    tamper::{self, Inspected, PlainMerge},
 };
-use greenrail_git::{self as git, Blob, FileKind, Merge, Oid, Repo};
+use greenrail_git::{self as git, FileKind, Merge, Oid, Repo};
 use std::collections::{HashMap, HashSet};
 
 use super::{
     Rules, Shared,
     error::{Result, core_oid, git_oid, path_text},
+    texts::Texts,
 };
-
-/// How many changed files one git process reads, and how much of each. A longer one is read by itself.
-const BATCH_FILES: usize = 64;
-const BATCH_FILE_BYTES: u64 = 256 << 10;
 
 pub(super) fn describe(
     shared: &Shared,
@@ -27,22 +25,22 @@ pub(super) fn describe(
     inspection: &Inspection,
 ) -> Result<Snapshot> {
     let (repo, commit) = (&shared.repo, &saved.commit);
-    let mut found = repo.changes(base, commit)?;
+    let (guarded, mut found) = (&inspection.guarded, repo.changes(base, commit)?);
     let mut departure = None;
     if let Some(merges) = &inspection.merges {
-        let tip = git_oid(&merges.to)?;
-        departure = Some(Departure::of(repo, base, (&git_oid(&merges.from)?, &tip), commit, &found)?);
-        let own: HashSet<_> = repo.changes(&tip, commit)?.into_iter().map(|change| change.path).collect();
+        departure = Some(departure_from_merge(repo, rules, [base, commit], merges, &found, guarded)?);
+        let own: HashSet<_> =
+            repo.changes(&git_oid(&merges.to)?, commit)?.into_iter().map(|change| change.path).collect();
         found.retain(|change| own.contains(&change.path));
     }
-    // A merge is read against the base too: git's merge may hold conflict markers, which no manifest parses with.
-    let (mut changes, mut inspected) = inspect(repo, rules, [base, commit], &found, &inspection.guarded)?;
-    if let Some(Departure { plain, found, taken_back }) = departure {
-        let (own, beyond_git) = inspect(repo, rules, [&plain, commit], &found, &inspection.guarded)?;
-        inspected.add_merge(beyond_git, taken_back);
+    let (mut changes, Inspected { mut suspicions, edited_tests }) =
+        inspect(repo, rules, [base, commit], &found, guarded)?;
+    if let Some((own, mut suspect)) = departure {
+        let known: HashSet<_> = suspicions.iter().map(|suspicion| suspicion.path.clone()).collect();
+        suspect.retain(|suspicion| !known.contains(&suspicion.path));
+        suspicions.append(&mut suspect);
         changes = own;
     }
-    let Inspected { suspicions, edited_tests } = inspected;
 
     Ok(Snapshot {
         base: core_oid(base),
@@ -74,38 +72,46 @@ fn inspect(
     found: &[git::Change],
     guarded: &[Check],
 ) -> Result<(Vec<Change>, Inspected)> {
+    reading(repo, rules, commits, found, |changes, read| tamper::inspect(changes, guarded, &rules.config.tests, read))
+}
+
+/// Where the files of a merge differ from those that git gives, and what is suspect in that. `from_base` are their
+/// changes from `base`.
+fn departure_from_merge(
+    repo: &Repo,
+    rules: &Rules,
+    [base, commit]: [&Oid; 2],
+    merges: &Range,
+    from_base: &[git::Change],
+    guarded: &[Check],
+) -> Result<(Vec<Change>, Vec<Suspicion>)> {
+    let (tree, conflicts) = match repo.merge(&git_oid(&merges.from)?, &git_oid(&merges.to)?, base)? {
+        Merge::Clean { tree } => (tree, HashSet::new()),
+        Merge::Conflicted { tree, paths } => (tree, paths.iter().map(path_text).collect()),
+    };
+    let plain = repo.private_commit(&tree, base, "A merge as git makes it")?;
+    let changed_from_base = &from_base.iter().map(|change| path_text(&change.path)).collect();
+    reading(repo, rules, [&plain, commit], &repo.changes(&plain, commit)?, |changes, read| {
+        let merge = PlainMerge { changes, conflicts: &conflicts, changed_from_base };
+        tamper::inspect_merge(&merge, guarded, &rules.config.tests, read)
+    })
+}
+
+/// Lets `look` read the files of two commits, and gives the changes between them beside what it saw.
+fn reading<T>(
+    repo: &Repo,
+    rules: &Rules,
+    commits: [&Oid; 2],
+    found: &[git::Change],
+    look: impl FnOnce(&[Change], &mut tamper::Read) -> T,
+) -> Result<(Vec<Change>, T)> {
     let changes: Vec<Change> = found.iter().map(core_change).collect();
     let mut texts = Texts::new(repo, commits, found, rules.config.limits.file_bytes);
     let mut failure = None;
-    let mut read = |side, path: &str| texts.read(side, path).map_err(|error| failure = Some(error)).ok().flatten();
-    let inspected = tamper::inspect(&changes, guarded, &rules.config.tests, &mut read);
+    let seen =
+        look(&changes, &mut |side, path| texts.read(side, path).map_err(|error| failure = Some(error)).ok().flatten());
     // A file that could not be read must not pass for an innocent one.
-    failure.map_or(Ok(()), Err)?;
-    Ok((changes, inspected))
-}
-
-/// How the files of a merge differ from those that git gives.
-struct Departure {
-    /// Git's merge, conflict markers and all.
-    plain: Oid,
-    found: Vec<git::Change>,
-    /// Paths that had no conflict, and are as in the base again.
-    taken_back: Vec<String>,
-}
-
-impl Departure {
-    /// `from_base` are the changes of `commit` from `base`.
-    fn of(repo: &Repo, base: &Oid, (from, to): (&Oid, &Oid), commit: &Oid, from_base: &[git::Change]) -> Result<Self> {
-        let (tree, conflicts) = match repo.merge(from, to, base)? {
-            Merge::Clean { tree } => (tree, Vec::new()),
-            Merge::Conflicted { tree, paths } => (tree, paths),
-        };
-        let plain = repo.private_commit(&tree, base, "A merge as git makes it")?;
-        let found = repo.changes(&plain, commit)?;
-        let accounted: HashSet<_> = from_base.iter().map(|change| &change.path).chain(&conflicts).collect();
-        let taken_back = found.iter().map(|change| &change.path).filter(|path| !accounted.contains(path));
-        Ok(Self { taken_back: taken_back.map(path_text).collect(), plain, found })
-    }
+    Ok(failure.map_or(Ok((changes, seen)), Err)?)
 }
 
 fn core_change(change: &git::Change) -> Change {
@@ -145,57 +151,4 @@ fn missing_outputs(repo: &Repo, commit: &Oid, outputs: &[String]) -> Result<Vec<
         !files.iter().any(|file| wanted.contains(file))
     };
     Ok(outputs.iter().filter(is_missing).cloned().collect())
-}
-
-/// Reads files for the tamper guard, in few processes and bounded memory: it asks for changed files in their order.
-struct Texts<'a> {
-    repo: &'a Repo,
-    /// Before and after.
-    commits: [&'a Oid; 2],
-    changes: &'a [git::Change],
-    positions: HashMap<String, usize>,
-    limit: u64,
-    batch: HashMap<&'a Oid, Option<Blob>>,
-    unchanged: HashMap<(Side, String), Option<String>>,
-}
-
-impl<'a> Texts<'a> {
-    fn new(repo: &'a Repo, commits: [&'a Oid; 2], changes: &'a [git::Change], limit: u64) -> Self {
-        let positions = changes.iter().enumerate().map(|(at, change)| (path_text(&change.path), at)).collect();
-        Self { repo, commits, changes, positions, limit, batch: HashMap::new(), unchanged: HashMap::new() }
-    }
-
-    fn read(&mut self, side: Side, path: &str) -> git::Result<Option<String>> {
-        let Some(&at) = self.positions.get(path) else { return self.read_unchanged(side, path) };
-        let change = &self.changes[at];
-        let blob = if side == Side::Before { &change.old_blob } else { &change.new_blob };
-        let Some(oid) = blob.as_ref().filter(|_| change.kind != FileKind::Gitlink) else { return Ok(None) };
-        if !self.batch.contains_key(oid) {
-            let next = self.changes[at..].iter().take(BATCH_FILES).filter(|change| change.kind != FileKind::Gitlink);
-            let oids: Vec<&Oid> = next.flat_map(|change| change.old_blob.iter().chain(&change.new_blob)).collect();
-            let blobs = self.repo.read_blobs(oids.iter().copied(), BATCH_FILE_BYTES)?;
-            self.batch = oids.into_iter().zip(blobs).collect();
-        }
-        Ok(match self.batch.get(oid).and_then(Option::as_ref) {
-            Some(blob) if !blob.is_whole() => {
-                self.repo.read_blobs([oid], self.limit)?.iter().flatten().map(text).next()
-            }
-            blob => blob.map(text),
-        })
-    }
-
-    fn read_unchanged(&mut self, side: Side, path: &str) -> git::Result<Option<String>> {
-        let key = (side, path.to_owned());
-        if let Some(known) = self.unchanged.get(&key) {
-            return Ok(known.clone());
-        }
-        let commit = self.commits[usize::from(side == Side::After)];
-        let found = self.repo.read_files(commit, &[path], self.limit)?.iter().flatten().map(text).next();
-        self.unchanged.insert(key, found.clone());
-        Ok(found)
-    }
-}
-
-fn text(blob: &Blob) -> String {
-    String::from_utf8_lossy(&blob.content).into_owned()
 }

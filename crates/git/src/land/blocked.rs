@@ -86,7 +86,7 @@ impl fmt::Display for Blocked {
             Blocked::RefRefused { complaint, staged } => {
                 let files = some_of(staged.iter().map(|path| format!("{path:?}")));
                 write!(f, "git did not move the branch ({complaint}), and has left {files} changed and staged; ")?;
-                f.write_str("mend the cause and resume, or put them back with `git restore --staged --worktree`")
+                f.write_str("mend the cause and resume, or put them back with `git restore --staged --worktree FILE`")
             }
             Blocked::Locked { lock, half_checked_out } => {
                 write!(f, "git's lock {lock:?} is in the way")?;

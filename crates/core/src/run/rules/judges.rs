@@ -26,7 +26,7 @@ use std::{collections::HashMap, mem};
 pub(crate) const PASS: &str = "PASS";
 
 /// The subject of a judge that reads the whole run.
-pub(super) const FINAL: &str = "final";
+pub(crate) const FINAL: &str = "final";
 
 /// What vouches for one task's edits to tests.
 #[derive(Default)]

@@ -7,7 +7,6 @@ use super::{
 use crate::{
     brief::Range,
     check::Check,
-    failure::FailureClass,
     ids::Oid,
     job::{Intent, Job, Outcome},
     run::{
@@ -23,19 +22,6 @@ impl Run {
     pub(crate) fn target(&self) -> Option<&str> {
         let landing = self.landing.as_ref().map(|landing| &landing.branch);
         landing.or(self.landings.last().map(|last| &last.branch)).or(self.spec.target.as_ref()).map(String::as_str)
-    }
-
-    /// A landing takes only what has not landed, so on another branch the earlier part would be missing.
-    fn require_fit_branch(&self, branch: &str) -> Result<(), Refused> {
-        let (id, own) = (&self.spec.id, self.spec.id.branch());
-        match self.landings.last().map(|last| &last.branch).filter(|last| *last != branch) {
-            _ if branch == own => Err(Refused(format!("{own} is the run's own branch; name one of yours with --onto"))),
-            Some(last) => Err(Refused(format!(
-                "{id} has landed on {last}, and a run lands on one branch; take that back with greenrail undo {id}, \
-                 or use `git merge {own}`"
-            ))),
-            None => Ok(()),
-        }
     }
 
     fn intent(&self, kind: &LandingKind) -> Option<Intent> {
@@ -89,8 +75,10 @@ impl Run {
             _ if self.delivery_message.is_some() => {
                 format!("{id} becomes one commit once its final gate has passed again; see greenrail status {id}")
             }
-            _ if self.gate_failure.as_ref().is_some_and(|failure| failure.class == FailureClass::Tampering) => {
-                format!("the tamper guard has refused the work of {id}, so no part can land; see greenrail report {id}")
+            _ if self.is_suspect => {
+                format!(
+                    "the tamper guard has not passed the work of {id}, so no part can land; see greenrail report {id}"
+                )
             }
             Some(upto) if self.needs_final_checks(upto) => format!(
                 "{id} is not verified, and only its final checks cover its finished tasks, so no part can land; \
@@ -205,7 +193,9 @@ impl Step<'_> {
             return Ok(());
         }
         self.require_rest()?;
-        onto.iter().try_for_each(|branch| run.require_fit_branch(branch))?;
+        if let Some(own) = onto.as_ref().filter(|onto| **onto == id.branch()) {
+            return Err(Refused(format!("{own} is the run's own branch; name one of yours with --onto")));
+        }
         if run.head == run.unlanded_from && (run.verified || !run.landings.is_empty()) {
             return Ok(());
         }
@@ -216,6 +206,11 @@ impl Step<'_> {
         run.require_no_open_mend()?;
         if run.awaits(Approval::Delivery) && (run.verified || partial) {
             return Err(Refused(format!("the delivery of {id} has not been approved; see greenrail status {id}")));
+        }
+        if run.verified && run.has_new_rules {
+            return Err(Refused(format!(
+                "{id} was verified under another configuration; run its gate again first: greenrail resume {id} --finalize"
+            )));
         }
         let kind = if run.verified {
             LandingKind::Whole { squash }

@@ -28,7 +28,7 @@ mod settle;
 mod train;
 
 pub use budget::projected_cost;
-pub(crate) use judges::PASS;
+pub(crate) use judges::{FINAL, PASS};
 pub(super) use routing::first_tier;
 
 use super::{Command, Event, Record, Refused, RunSpec, Skip, Status, Wait, state::Run, task::Phase};

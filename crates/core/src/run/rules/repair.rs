@@ -186,7 +186,7 @@ impl Step<'_> {
                 task.spec.role
             )));
         }
-        let proof_changed = (&old.checks, &old.workspace) != (&config.checks, &config.workspace);
+        let proof_changed = !old.proves_alike(&config);
         let keys = self.run.skips.iter().filter(|skip| !skip.is_shared()).map(|skip| skip.key.clone()).collect();
         self.emit(Event::RulesChanged { config, roles });
         if let Some(task) =
@@ -229,7 +229,7 @@ impl Step<'_> {
         }
     }
 
-    /// What passed under the old rules no longer counts, unless all of it has landed.
+    /// What passed under the old rules no longer counts. If all of it has landed, that matters only after an undo.
     fn prove_again(&mut self) {
         let run = &*self.run;
         if run.verified && run.milestone == Some(Status::Landed) {

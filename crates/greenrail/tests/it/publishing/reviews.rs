@@ -119,7 +119,10 @@ fn the_commits_of_others_are_kept_and_checked() {
 
 #[test]
 fn a_red_merge_is_not_pushed_and_an_agent_mends_it_only_when_asked() {
-    let team = Team::published(Flavour::GitLab, &format!("rm -f bad.txt; {WRITES}"));
+    let team = Team::published(
+        Flavour::GitLab,
+        &format!("[ $role != reviewer ] || {{ echo PASS; exit; }}; rm -f bad.txt; {WRITES}"),
+    );
     team.json("followup r More", 0);
     team.colleague_pushes("greenrail/r", "echo bad >bad.txt");
     for _ in 0..2 {
@@ -136,7 +139,9 @@ fn a_red_merge_is_not_pushed_and_an_agent_mends_it_only_when_asked() {
     assert_has(team.greenrail("publish").exits(1).stdout, "or an agent: greenrail followup r --from-pr");
     assert_eq!((team.origin("rev-parse greenrail/r"), team.calls().len()), (theirs.clone(), 2));
 
-    assert_eq!(team.json("followup r --from-pr", 0)["state"], "verified");
+    let run = team.json("followup r --from-pr", 0);
+    assert_eq!(run["state"], "verified");
+    assert_has(run["warnings"].to_string(), "takes back what the merged commits did, with no conflict (bad.txt)");
     assert_eq!(team.origin("rev-parse greenrail/r"), theirs, "the first approval does not cover an agent's work");
     team.json("publish", 0);
     team.origin(&format!("merge-base --is-ancestor {theirs} greenrail/r"));

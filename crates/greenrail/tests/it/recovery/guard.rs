@@ -46,6 +46,25 @@ fn a_mend_cannot_take_back_the_users_commits_or_gut_their_tests() {
     }
 }
 
+#[test]
+fn a_conflict_may_be_settled_for_either_side_but_not_with_the_whole_file() {
+    let (ours, both) = ("sed '/^=======/,/^>>>>>>>/d; /^<<<<<<</d'", "sed '/^[<=>]\\{7\\}/d'");
+    for (mend, code) in [(ours, 0), (both, 0), ("git show HEAD:pyproject.toml <", 1)] {
+        let rewrite = |how: &str| format!("{how} pyproject.toml >new; mv new pyproject.toml");
+        let world = strict(&format!("case $task in x) {};; *) {};; esac", rewrite("sed 's/^one/run/'"), rewrite(mend)));
+        world.check("ok", "true");
+        world.commit(
+            r"printf '[a]\none = 1\n[b]\nk = 1\n[c]\ntwo = 2\n[tool.pytest.ini_options]\nk = 1\n' >pyproject.toml",
+        );
+        world.json(&run_of(&world, &["x"]), 0);
+        world.commit(&rewrite("sed 's/^one/mine/; s/^two/clean/'"));
+        world.json("land r", 3);
+        let run = world.json("followup r 'Mend it.'", code);
+        assert_eq!(failure(&run, "followup-1").contains("takes back what the merged commits did"), code == 1);
+        assert_has(world.sh("cat pyproject.toml"), "clean = 2");
+    }
+}
+
 /// `x` guts a test that only `final_checks` run, and `y` fails until `mended` is there.
 fn with_a_gutted_test() -> World {
     let world = strict(r#"case $task in x) echo true >tests/t.sh;; *) [ -e "$SHARED/mended" ]; touch y.txt;; esac"#);
@@ -59,7 +78,9 @@ fn no_part_lands_of_work_that_the_guard_refused() {
     world.check("ok", "true");
     let run = world.json(&world.graph(json!({"tasks": [{"id": "x"}], "final_checks": ["sh check.sh"]})), 1);
     assert!(run["failure"]["class"] == "tampering" && !run["next"].to_string().contains("--partial"), "{run:#}");
-    assert_has(world.greenrail("land r --partial").exits(2).stderr, "the tamper guard has refused");
+    assert_has(world.greenrail("land r --partial").exits(2).stderr, "the tamper guard has not passed");
+    world.json("followup r 'This one fails.'", 1);
+    assert_has(world.greenrail("land r --partial").exits(2).stderr, "the tamper guard has not passed");
 }
 
 #[test]
@@ -111,4 +132,14 @@ fn a_fix_from_a_clone_or_a_copy_takes_back_no_finished_task() {
         assert_eq!(task(&run, "y")["files_changed"], 1, "{make}");
         assert_eq!(world.sh("git ls-tree --name-only greenrail/r"), "a.txt\nx.txt\ny.txt", "{make}");
     }
+}
+
+#[test]
+fn a_fix_from_a_copy_keeps_a_finished_tasks_lines_in_the_same_file() {
+    let world = green("[ $task = x ]; { echo x; seq 2 9; } >a.txt");
+    world.commit("seq 9 >a.txt");
+    world.json(&world.graph(json!({"tasks": [{"id": "x"}, {"id": "y", "depends_on": ["x"]}]})), 1);
+    world.sh("mkdir ../fix; { seq 8; echo y; } >../fix/a.txt");
+    world.json("resume r --verify y --from ../fix", 0);
+    assert_eq!(world.sh("git show greenrail/r:a.txt | tr -d '\\n'"), "x2345678y");
 }

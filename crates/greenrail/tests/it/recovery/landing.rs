@@ -253,7 +253,7 @@ fn work_that_the_user_merged_is_never_called_undone() {
 }
 
 #[test]
-fn a_run_lands_on_one_branch_and_never_on_its_own() {
+fn the_rest_of_a_run_lands_only_where_its_first_part_is() {
     let world = green(&format!(r#"[ $task = x ] || [ -e "$SHARED/mended" ]; {WRITES}"#));
     world.sh("git branch other");
     world.json(&run_of(&world, &["x", "y"]), 1);
@@ -266,6 +266,12 @@ fn a_run_lands_on_one_branch_and_never_on_its_own() {
         assert_eq!(world.json("land r", 0)["target"], "other");
     }
     assert_eq!(world.sh("git ls-tree --name-only other; git rev-list --count main"), "a.txt\nx.txt\ny.txt\n1");
+
+    world.sh("git merge -q other; git branch -qd other");
+    assert_eq!(world.json("delete r", 0)["runs"][0]["unlanded"], json!([]));
+    world.json("followup r More", 0);
+    world.json("land r --onto main", 0);
+    assert_eq!(world.sh("ls"), "a.txt\nfollowup-1.txt\nx.txt\ny.txt");
 }
 
 #[test]
@@ -287,12 +293,13 @@ fn an_interrupted_landing_is_not_completed_under_other_flags() {
 
 #[test]
 fn a_landing_that_the_user_dropped_is_not_reported_again_and_delete_warns_of_it() {
-    let world = verified();
-    world.json("land r", 0);
+    let world = green(WRITES);
+    world.json(&format!("{} --land", run_of(&world, &["x", "y"])), 0);
     world.sh("git branch -m trunk");
     assert_eq!(world.json("delete r", 0)["runs"][0]["unlanded"], json!([]));
     world.sh("git branch -m main; git reset -q --hard HEAD~2");
     assert_has(world.greenrail("land r").exits(2).stderr, "`git merge greenrail/r`");
+    assert_eq!(world.json("followup r More", 0)["state"], "landed");
     assert_has(world.json("delete r", 0)["runs"][0]["unlanded"].to_string(), "main no longer has");
 }
 
@@ -316,6 +323,18 @@ fn work_that_was_undone_is_checked_under_reloaded_settings_before_it_lands_again
     world.configure("workspace.env = { STRICT = '1' }\nlimits.final_fixes = 0");
     assert_eq!(world.json("resume r --reload-config", 1)["failure"]["class"], "check_failed");
     assert_has(world.greenrail("land r").exits(2).stderr, "is not verified");
+}
+
+#[test]
+fn a_reload_between_a_landing_and_its_undo_counts_too() {
+    let world = World::new(WRITES);
+    world.check("lax", r#"[ -z "${STRICT-}" ] || [ ! -e x.txt ]"#);
+    world.json(&format!("{} --land", run_of(&world, &["x"])), 0);
+    world.configure("workspace.env = { STRICT = '1' }\nlimits.final_fixes = 0");
+    world.json("resume r --reload-config", 0);
+    world.json("undo r", 0);
+    assert_has(world.greenrail("land r").exits(2).stderr, "greenrail resume r --finalize");
+    assert_eq!(world.json("resume r --finalize", 1)["failure"]["class"], "check_failed");
 }
 
 #[test]
