@@ -22,18 +22,21 @@ impl Run {
         let (brief, inspection) = match &open.job {
             Job::Call(call) => {
                 let task = self.tasks.get(&call.task)?;
-                (Some(self.brief(task, call, open.told)), call.save_as.as_ref().map(|_| self.inspection(task)))
+                (
+                    Some(self.brief(task, call, open.told)),
+                    call.save_as.as_ref().map(|_| self.inspection(task, self.config())),
+                )
             }
-            Job::Hooks { task, .. } => (None, self.tasks.get(task).map(|task| self.inspection(task))),
+            Job::Hooks { task, .. } => (None, self.tasks.get(task).map(|task| self.inspection(task, self.config()))),
             _ => (None, None),
         };
         Some(Order { id, job: open.job.clone(), brief, inspection })
     }
 
-    /// For work that the user submits: the ref to save it under, and what to look for in it.
-    pub fn submission(&self, task: &TaskId) -> Option<(String, Inspection)> {
+    /// For work that the user submits: the ref to save it under, and what to look for in it under `config`.
+    pub fn submission(&self, task: &TaskId, config: &Config) -> Option<(String, Inspection)> {
         let task = self.tasks.get(task).filter(|task| task.spec.is_changeset())?;
-        Some((self.spec.id.saved_ref(task.id(), task.saves + 1), self.inspection(task)))
+        Some((self.spec.id.saved_ref(task.id(), task.saves + 1), self.inspection(task, config)))
     }
 
     /// The checks whose scripts the tamper guard watches: a change to any of them could make a later gate pass falsely.
@@ -47,8 +50,8 @@ impl Run {
         Some(Range { from: from.clone(), to: task.merges()?.clone() })
     }
 
-    fn inspection(&self, task: &Task) -> Inspection {
-        let guarded = self.guarded_checks(self.config());
+    fn inspection(&self, task: &Task, config: &Config) -> Inspection {
+        let guarded = self.guarded_checks(config);
         Inspection { outputs: task.spec.outputs.clone(), guarded, merges: self.merged_in(task) }
     }
 

@@ -225,7 +225,7 @@ impl Run {
         let part_has_landed = self.landings.last().is_some_and(|last| last.partial);
         let landed_in_part = part_has_landed && !self.verified;
         // Not in the journal, since an undo or a landing of the rest makes it untrue.
-        let caveat = (part_has_landed && (!self.verified || self.head != self.unlanded_from))
+        let caveat = (part_has_landed && (!self.verified || self.has_unlanded_commits()))
             .then(|| "only part of the run was landed, without its final checks and final judgment".to_owned());
         RunView {
             id: self.spec.id.to_string(),

@@ -37,7 +37,7 @@ impl Run {
 
     pub(super) fn has_verified_change(&self, state: RunState) -> bool {
         let rests = matches!(state, RunState::Verified | RunState::Undone | RunState::Aborted);
-        rests && self.verified && self.head != self.unlanded_from
+        rests && self.verified && self.has_unlanded_commits()
     }
 
     fn ways_past(&self, wait: &Wait) -> Vec<String> {

@@ -23,8 +23,7 @@ impl Service {
         task: &TaskId,
         from: &str,
     ) -> Result<Option<Snapshot>> {
-        let Some((save_as, mut inspection)) = run.submission(task) else { return Ok(None) };
-        inspection.guarded = run.guarded_checks(&rules.config);
+        let Some((save_as, inspection)) = run.submission(task, &rules.config) else { return Ok(None) };
         let (source, made_on) = match self.dir.join(from).canonicalize().ok().filter(|dir| dir.is_dir()) {
             Some(dir) => {
                 let made_on = opened_at(&dir).or_else(|| checked_out(&dir, run, task));

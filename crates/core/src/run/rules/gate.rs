@@ -46,7 +46,7 @@ impl Run {
 
     /// The approval that the run has come to.
     pub(crate) fn pending_approval(&self) -> Option<Approval> {
-        let has_change = self.head != self.unlanded_from;
+        let has_change = self.has_unlanded_commits();
         match () {
             () if self.aborted.is_some() || self.milestone.is_some() || !self.planned => None,
             () if self.awaits(Approval::Plan) => Some(Approval::Plan),

@@ -85,7 +85,7 @@ impl Run {
                  mend the rest, or leave it out: greenrail resume {id} --skip TASK"
             ),
             Some(upto) => return Ok(upto),
-            None if self.head == self.unlanded_from => {
+            None if !self.has_unlanded_commits() => {
                 format!("{id} has no finished change to land; see greenrail report {id}")
             }
             None => format!("the work of {id} has not passed its required review; see greenrail report {id}"),
@@ -111,8 +111,7 @@ impl Step<'_> {
     pub(super) fn land(&mut self) {
         let run = &*self.run;
         let Some(landing) = run.landing.clone() else {
-            let is_due =
-                run.spec.options.land && run.verified && run.aborted.is_none() && run.head != run.unlanded_from;
+            let is_due = run.spec.options.land && run.verified && run.aborted.is_none() && run.has_unlanded_commits();
             if let Some(branch) = run.target().filter(|_| is_due).map(str::to_owned) {
                 self.emit(Event::LandingRequested { branch, kind: LandingKind::Whole { squash: false } });
             }
@@ -196,7 +195,7 @@ impl Step<'_> {
         if let Some(own) = onto.as_ref().filter(|onto| **onto == id.branch()) {
             return Err(Refused(format!("{own} is the run's own branch; name one of yours with --onto")));
         }
-        if run.head == run.unlanded_from && (run.verified || !run.landings.is_empty()) {
+        if !run.has_unlanded_commits() && (run.verified || !run.landings.is_empty()) {
             return Ok(());
         }
         let branch = onto.or_else(|| run.target().map(str::to_owned));

@@ -199,7 +199,7 @@ impl Rig {
     /// The command by which a user submits files of their own for a task: the run branch with these edits.
     pub(crate) fn own_fix(&mut self, task: &TaskId, edits: &[(usize, Content)]) -> Command {
         let base = self.run.head().clone();
-        let snapshot = self.run.submission(task).map(|(save_as, inspection)| {
+        let snapshot = self.run.submission(task, self.run.config()).map(|(save_as, inspection)| {
             let files = self.repo.edit(self.repo.files(&base), edits);
             Box::new(self.repo.snapshot(&base, files, &save_as, &inspection))
         });
