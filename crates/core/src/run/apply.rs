@@ -280,7 +280,9 @@ impl Run {
             Event::VerdictsForgotten { tree } => self.forget_verdicts(tree.as_ref()),
             Event::GatePassed => {
                 (self.verified, self.is_suspect, self.has_new_rules) = (true, false, false);
-                self.milestone.take_if(|_| self.head != self.unlanded_from);
+                if self.has_unlanded_commits() {
+                    self.milestone = None;
+                }
             }
             Event::GateFailed { failure } => self.gate_failure = Some(failure.clone()),
             Event::GateReopened => (self.verified, self.gate_failure, self.aborted) = (false, None, None),
