@@ -19,8 +19,16 @@ const COMPLETIONS: [(&str, &str); 3] = [
     ("zsh", "zsh/site-functions/_greenrail"),
 ];
 /// The manual, and every file that it links to.
-const DOCUMENTS: [&str; 7] =
-    ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples", "deploy", "crates/core/defaults.toml"];
+const DOCUMENTS: [&str; 8] = [
+    "README.md",
+    "CHANGELOG.md",
+    "LICENSE-APACHE",
+    "LICENSE-MIT",
+    "docs",
+    "examples",
+    "deploy",
+    "crates/core/defaults.toml",
+];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Profile {

@@ -13,7 +13,7 @@ pub fn assert_recorded(file: &Path, facts: impl IntoIterator<Item = String>) {
     assert!(
         gone.is_empty() || record.as_deref() == Some("break"),
         "This may break what others have written. Gone from {name}:\n{gone}\nNew:\n{new}\n\
-         Keep the old beside the new. If the break is meant, run this test with GREENRAIL_RECORD=break."
+         If users gain by the break, put the upgrade step in CHANGELOG.md and run this test with GREENRAIL_RECORD=break."
     );
     if record.is_some() {
         fs::write(file, listed(&mut facts.iter())).expect("write the record");

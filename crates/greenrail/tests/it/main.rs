@@ -15,7 +15,6 @@ mod doctor;
 mod exports;
 mod first_hour;
 mod followup;
-mod functions;
 mod import;
 mod init;
 mod judging;
