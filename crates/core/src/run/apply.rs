@@ -47,6 +47,7 @@ impl Run {
             notes: Vec::new(),
             planned: !spec.graph.tasks.is_empty(),
             approved: Vec::new(),
+            given_approvals: Vec::new(),
             delivery_message: None,
             tasks: Default::default(),
             layout: Default::default(),
@@ -134,7 +135,8 @@ impl Run {
                 replaced.into_iter().for_each(|(id, old)| self.edit(&id, |task| task.told = old.told));
                 self.reopen();
             }
-            Event::Approved { approval, message } => {
+            Event::Approved { approval, message, via } => {
+                self.record_approval(*approval, *via);
                 self.approved.push(*approval);
                 self.delivery_message.clone_from(message);
                 self.version += 1;
@@ -246,7 +248,8 @@ impl Run {
             Event::QuestionRaised { id, task, question, gates } => {
                 self.set_phase(task, Phase::Asking);
                 let (task, question, gates) = (task.clone(), (**question).clone(), gates.clone());
-                let asked = Asked { task, question, gates, experiment: None, answer: None, dropped: false };
+                let asked =
+                    Asked { task, question, gates, experiment: None, answer: None, answered_via: None, dropped: false };
                 self.questions.insert(id.clone(), asked);
             }
             Event::ExperimentStarted { id, task } => {
@@ -254,9 +257,10 @@ impl Run {
                     asked.experiment = Some(task.clone());
                 }
             }
-            Event::QuestionAnswered { id, step, answer } => {
+            Event::QuestionAnswered { id, step, answer, via } => {
                 let Some(asked) = self.questions.get_mut(id) else { return };
                 asked.answer = Some((*step, answer.clone()));
+                asked.answered_via = *via;
                 let (task, question) = (asked.task.clone(), asked.question.in_full());
                 self.edit(&task, |task| task.told.push(Feedback::Answer { question, answer: answer.clone() }));
             }
@@ -314,7 +318,10 @@ impl Run {
                 (self.landing, self.spec.options.land, self.milestone) = (None, false, Some(Status::Undone));
             }
 
-            Event::PublicationApproved { publication, after } => self.approve_publication(publication, after.clone()),
+            Event::PublicationApproved { publication, after, via } => {
+                self.record_approval(Approval::Publication, *via);
+                self.approve_publication(publication, after.clone());
+            }
             Event::PublicationFailed { reason } => {
                 (self.publishing.is_open, self.publishing.failure) = (false, Some(reason.clone()));
             }

@@ -1,6 +1,6 @@
 //! What a person can ask of a run.
 
-use super::Approval;
+use super::{Approval, FrontEnd};
 use crate::{
     config::Config,
     forge::{Publication, Theirs, review::Remark},
@@ -54,12 +54,14 @@ pub enum Command {
     Answer {
         decision: WaitId,
         text: String,
+        via: FrontEnd,
     },
     /// Gives the approval that the run waits for. `version` and `approval`, where given, must be the run's.
     Approve {
         approval: Option<Approval>,
         version: Option<u64>,
         message: Option<String>,
+        via: FrontEnd,
     },
     ReplacePlan {
         graph: Box<Graph>,
@@ -83,6 +85,7 @@ pub enum Command {
         theirs: Option<Box<Theirs>>,
         /// The user's unpushed commits that go with it.
         carried: Vec<String>,
+        via: FrontEnd,
     },
     /// Follows up on what has happened to the pull request.
     TakeRemarks {

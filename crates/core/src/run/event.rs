@@ -1,6 +1,6 @@
 //! The journal's format.
 
-use super::{Duty, Origin, Route, RunSpec};
+use super::{Duty, FrontEnd, Origin, Route, RunSpec};
 use crate::{
     brief::Feedback,
     config::Config,
@@ -87,6 +87,8 @@ pub enum Event {
     Approved {
         approval: Approval,
         message: Option<String>,
+        #[serde(default)]
+        via: Option<FrontEnd>,
     },
     /// The user ends the run without publishing.
     PublicationDeclined,
@@ -214,6 +216,7 @@ pub enum Event {
         is_late: bool,
     },
 
+    /// With the id of a question that was dropped, it opens that one again.
     QuestionRaised {
         id: WaitId,
         task: TaskId,
@@ -228,6 +231,9 @@ pub enum Event {
         id: WaitId,
         step: Step,
         answer: String,
+        /// `None` for an automatic answer.
+        #[serde(default)]
+        via: Option<FrontEnd>,
     },
 
     /// A car joins the train, behind any that are in flight.
@@ -288,6 +294,8 @@ pub enum Event {
         /// The task that has to bring in the commits of others first.
         #[serde(default)]
         after: Option<TaskId>,
+        #[serde(default)]
+        via: Option<FrontEnd>,
     },
     /// The approval is spent, and the run is as it was.
     PublicationFailed {

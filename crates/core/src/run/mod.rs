@@ -5,6 +5,7 @@
 
 mod apply;
 mod command;
+mod consent;
 mod durations;
 mod event;
 mod layout;
@@ -19,6 +20,7 @@ mod task;
 mod tests;
 
 pub use command::{Command, Refused};
+pub use consent::FrontEnd;
 pub use event::{Approval, Event, FORMAT, LandingKind, Record, Skip, Status, Wait, WaitKind};
 pub use rules::{Input, World, projected_cost};
 pub use spec::{Options, RunSpec};

@@ -1,7 +1,8 @@
 //! The fold of a run's events, and questions about it that involve no rule.
 
 use super::{
-    Approval, JudgeKind, LandingKind, RunSpec, Skip, Status, Wait,
+    Approval, FrontEnd, JudgeKind, LandingKind, RunSpec, Skip, Status, Wait,
+    consent::GivenApproval,
     durations::Durations,
     layout::Layout,
     roster::Roster,
@@ -48,6 +49,7 @@ pub struct Run {
 
     pub(crate) planned: bool,
     pub(crate) approved: Vec<Approval>,
+    pub(crate) given_approvals: Vec<GivenApproval>,
     /// The message of an approved delivery whose commit is still to be made.
     pub(crate) delivery_message: Option<String>,
     pub(crate) tasks: IndexMap<TaskId, Task>,
@@ -163,7 +165,8 @@ pub(crate) struct Asked {
     pub gates: Vec<HardGate>,
     pub experiment: Option<TaskId>,
     pub answer: Option<(Step, String)>,
-    /// Its task was stopped, skipped or repaired first. If it still matters, the agent asks again.
+    pub answered_via: Option<FrontEnd>,
+    /// Its task was stopped, skipped or repaired first. One behind a hard gate opens again when its task goes on.
     pub dropped: bool,
 }
 

@@ -4,7 +4,7 @@ use super::{RunState, RunView, TaskState};
 use crate::{
     ids::{TaskId, WaitId},
     money::Money,
-    run::{Approval, Command, Phase, Refused, Run, Wait, WaitKind},
+    run::{Approval, Command, FrontEnd, Phase, Refused, Run, Wait, WaitKind},
     text,
 };
 use serde::{Deserialize, Serialize};
@@ -79,7 +79,13 @@ impl Run {
     }
 
     /// What to obey for an action that was on offer. Refused if it no longer is.
-    pub fn commands_for(&self, state: RunState, action: Action, text: &str) -> Result<Vec<Command>, Refused> {
+    pub fn commands_for(
+        &self,
+        state: RunState,
+        action: Action,
+        text: &str,
+        via: FrontEnd,
+    ) -> Result<Vec<Command>, Refused> {
         let offered = if let Action::Followup { .. } = action { &Action::Followup { task: None } } else { &action };
         if !self.actions(state).contains(offered) {
             let id = &self.spec.id;
@@ -88,9 +94,9 @@ impl Run {
         let words = Some(text.to_owned()).filter(|text| !text.trim().is_empty());
         let resume = Command::Resume { wait: true };
         Ok(vec![match action {
-            Action::Answer { decision } => Command::Answer { decision, text: text.into() },
+            Action::Answer { decision } => Command::Answer { decision, text: text.into(), via },
             Action::Approve { approval, version } => {
-                Command::Approve { approval: Some(approval), version: Some(version), message: None }
+                Command::Approve { approval: Some(approval), version: Some(version), message: None, via }
             }
             Action::RaiseCap => {
                 let max_cost = Some(self.higher_cap(text)?);

@@ -128,10 +128,10 @@ impl Narrator {
             Event::QuestionRaised { id, task, question, .. } => {
                 (Plain, "question", format!("{task}, {id}: {}", brief(&question.question)))
             }
-            Event::QuestionAnswered { id, step: Step::User, answer } => {
+            Event::QuestionAnswered { id, step: Step::User, answer, .. } => {
                 (Plain, "answer", format!("{id}: {}", brief(answer)))
             }
-            Event::QuestionAnswered { id, step, answer } => {
+            Event::QuestionAnswered { id, step, answer, .. } => {
                 (Plain, "decided", format!("{id}: {} ({step})", brief(answer)))
             }
             Event::CarFormed { tasks } => {

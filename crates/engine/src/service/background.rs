@@ -9,7 +9,7 @@ use crate::{
 use greenrail_core::{
     ids::RunId,
     input::graph::Context,
-    run::{Command, Input, World},
+    run::{Command, FrontEnd, Input, World},
     view::{Action, Progress},
 };
 use std::sync::{Mutex, PoisonError};
@@ -35,10 +35,17 @@ impl Service {
     }
 
     /// Does one of the actions that [`Watch::live`](super::Watch::live) offered. `remember` is for an answer.
-    pub fn perform(&self, id: &RunId, action: Action, text: &str, remember: Option<Remember>) -> Result<()> {
+    pub fn perform(
+        &self,
+        id: &RunId,
+        action: Action,
+        text: &str,
+        remember: Option<Remember>,
+        via: FrontEnd,
+    ) -> Result<()> {
         let held = self.store()?.is_held(id)?;
         let run = self.load(id)?;
-        let commands = run.commands_for(run.view(held).state, action, text)?;
+        let commands = run.commands_for(run.view(held).state, action, text, via)?;
         self.obey_in_background(id, Request { commands, remember })
     }
 

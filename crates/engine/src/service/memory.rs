@@ -54,7 +54,8 @@ fn repo_of(store: &dyn Store, run: &Run) -> Result<String> {
 pub(crate) fn from_answers(store: &dyn Store, run: &Run, request: &Request) -> Result<Vec<Memory>> {
     let repo = &repo_of(store, run)?;
     let memory = |command: &Command| {
-        let (Command::Answer { decision, text }, Some(Remember { scope, expires_in })) = (command, request.remember)
+        let (Command::Answer { decision, text, .. }, Some(Remember { scope, expires_in })) =
+            (command, request.remember)
         else {
             return None;
         };

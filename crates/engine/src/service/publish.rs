@@ -13,7 +13,7 @@ use greenrail_core::{
     config::ForgeKind,
     forge::{Draft, Existing, Project, Publication, account::Proposal, to_update},
     ids::RunId,
-    run::{Command, Run},
+    run::{Command, FrontEnd, Run},
 };
 use greenrail_git::RemoteBranches;
 use serde::Serialize;
@@ -65,7 +65,7 @@ pub struct DraftPlan {
 
 impl Service {
     /// Refuses whatever can be seen to fail, before anything is sent.
-    pub fn plan_publication(&self, id: &RunId, request: &PublishRequest) -> Result<PublishPlan> {
+    pub fn plan_publication(&self, id: &RunId, request: &PublishRequest, via: FrontEnd) -> Result<PublishPlan> {
         let run = self.load(id)?;
         if !run.is_publishing() {
             run.require_publishable(request.version)?;
@@ -109,6 +109,7 @@ impl Service {
             version: request.version,
             theirs: theirs.map(Box::new),
             carried: carried.clone(),
+            via,
         };
         self.rehearse(id, command.clone())?;
         let draft = draft.map(|(draft, existing)| DraftPlan {

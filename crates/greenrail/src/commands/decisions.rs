@@ -9,7 +9,13 @@ use crate::{
 };
 use greenrail_engine::{
     Remember,
-    core::{decisions::Scope, ids::WaitId, input::parse_duration, run::Command, time::Millis},
+    core::{
+        decisions::Scope,
+        ids::WaitId,
+        input::parse_duration,
+        run::{Command, FrontEnd},
+        time::Millis,
+    },
 };
 
 /// List the questions that wait for you
@@ -70,7 +76,8 @@ impl Answer {
             Reach::No => None,
         };
         let remember = scope.map(|scope| Remember { scope, expires_in: self.expires });
-        let command = Command::Answer { decision: WaitId::new(self.decision), text: self.text };
+        let command =
+            Command::Answer { decision: WaitId::new(self.decision), text: self.text, via: FrontEnd::CommandLine };
         self.carry_on.with(context, &context.service.resolve(Some(&self.run))?, command, remember)
     }
 }

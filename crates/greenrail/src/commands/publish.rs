@@ -8,7 +8,10 @@ use crate::{
     follow::{self, Aim},
     output, pages,
 };
-use greenrail_engine::{PublishRequest, core::ids::RunId};
+use greenrail_engine::{
+    PublishRequest,
+    core::{ids::RunId, run::FrontEnd},
+};
 use serde_json::json;
 
 /// Push a verified run, and open or update its draft pull request
@@ -48,7 +51,7 @@ impl Publish {
         let Self { run, remote, target, title, body, push_only, dry_run } = self;
         let request = PublishRequest { version: None, title, body, remote, target, push_only, dry_run };
         let id = &run.resolve(context)?;
-        let plan = context.service.plan_publication(id, &request)?;
+        let plan = context.service.plan_publication(id, &request, FrontEnd::CommandLine)?;
         if dry_run {
             let run = &context.service.report(id)?.run;
             return context

@@ -12,7 +12,7 @@ use greenrail_engine::{
     Acted, PublishRequest, Remember,
     core::{
         ids::{RunId, TaskId},
-        run::{Command, WaitKind},
+        run::{Command, FrontEnd, WaitKind},
         view::RunState,
     },
 };
@@ -135,9 +135,14 @@ impl Approve {
         let run = context.service.report(&id)?.run;
         let command = if run.waits_for(WaitKind::Publish) {
             let request = PublishRequest { version: self.version.or(Some(run.version)), ..PublishRequest::default() };
-            context.service.plan_publication(&id, &request)?.command
+            context.service.plan_publication(&id, &request, FrontEnd::CommandLine)?.command
         } else {
-            Command::Approve { approval: None, version: self.version, message: self.message }
+            Command::Approve {
+                approval: None,
+                version: self.version,
+                message: self.message,
+                via: FrontEnd::CommandLine,
+            }
         };
         self.carry_on.with(context, &id, command, None)
     }

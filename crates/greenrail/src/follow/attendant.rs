@@ -16,7 +16,7 @@ use greenrail_engine::{
     core::{
         decisions::Scope,
         ids::{RunId, WaitId},
-        run::{Approval, Command, Wait, WaitKind},
+        run::{Approval, Command, FrontEnd, Wait, WaitKind},
         view::Progress,
     },
 };
@@ -270,14 +270,20 @@ impl Desk {
         if line.is_empty() {
             return Ok(false);
         }
-        let answer = Command::Answer { decision: wait.id.clone(), text: pages::lists::answer_meant(wait, line) };
+        let text = pages::lists::answer_meant(wait, line);
+        let answer = Command::Answer { decision: wait.id.clone(), text, via: FrontEnd::Terminal };
         self.handle.command(answer, Some(Remember { scope: Scope::Repo, expires_in: None }))?;
         Ok(true)
     }
 
     fn review(&mut self, line: &str, version: u64) -> Result<bool> {
         let command = match line.to_lowercase().as_str() {
-            "y" | "yes" => Command::Approve { approval: Some(Approval::Plan), version: Some(version), message: None },
+            "y" | "yes" => Command::Approve {
+                approval: Some(Approval::Plan),
+                version: Some(version),
+                message: None,
+                via: FrontEnd::Terminal,
+            },
             "n" | "no" => Command::Abort { reason: "the plan was not approved".into(), version: Some(version) },
             "e" | "edit" => return self.edit(version),
             "l" | "later" => {

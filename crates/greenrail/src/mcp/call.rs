@@ -6,7 +6,7 @@ use greenrail_engine::{
     core::{
         ids::RunId,
         input::{Problem, printable},
-        run::Command,
+        run::{Command, FrontEnd},
     },
 };
 use rmcp::{
@@ -134,10 +134,20 @@ impl Call {
         let _ = self.context.peer.notify_progress(progress).await;
     }
 
-    /// Passes if the person says yes, or if the client has no way to ask: then its own consent to the call stands.
-    pub(super) async fn confirm(&self, lines: &[String]) -> Result<(), Halt> {
+    /// Whose word a call is once it has passed [`Self::confirm`].
+    pub(super) fn front_end_after_confirming(&self) -> FrontEnd {
+        if self.can_ask_its_user() { FrontEnd::McpConfirmed } else { FrontEnd::McpClient }
+    }
+
+    fn can_ask_its_user(&self) -> bool {
         let elicitation = self.context.client_capabilities().and_then(|client| client.elicitation);
-        if !elicitation.is_some_and(|modes| modes.supports_form()) {
+        elicitation.is_some_and(|modes| modes.supports_form())
+    }
+
+    /// Passes if the person says yes, or if the client has no way to ask: the call is then its own word.
+    /// `by_hand` is the command by which the person can do the same.
+    pub(super) async fn confirm(&self, lines: &[String], by_hand: &str) -> Result<(), Halt> {
+        if !self.can_ask_its_user() {
             return Ok(());
         }
         // Escaped one by one, so that no quoted text can pass for a line of ours.
@@ -146,14 +156,16 @@ impl Call {
         let requested_schema = form.build_unchecked();
         let request =
             ElicitRequest::new(ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema });
-        let answer = self.elicit(request).await?.filter(|answer| answer.action == ElicitationAction::Accept);
+        let answer = self.elicit(request, by_hand).await?.filter(|answer| answer.action == ElicitationAction::Accept);
         if answer.and_then(|answer| answer.content).is_some_and(|content| content[CONFIRM] == true) {
             return Ok(());
         }
-        Err(Halt::Error("the person did not confirm this, so nothing changed; ask them what they want instead".into()))
+        Err(Halt::Error(format!(
+            "the person did not confirm this, so nothing changed; ask them what they want instead, or have them run: {by_hand}"
+        )))
     }
 
-    async fn elicit(&self, request: ElicitRequest) -> Result<Option<ElicitResult>, Halt> {
+    async fn elicit(&self, request: ElicitRequest, by_hand: &str) -> Result<Option<ElicitResult>, Halt> {
         // From this version on, a server sends no requests of its own.
         if self.context.protocol_version().is_some_and(|it| it.as_str() >= ProtocolVersion::V_2026_07_28.as_str()) {
             let answer = self.responses.as_ref().and_then(|responses| responses.get(CONFIRM));
@@ -164,7 +176,7 @@ impl Call {
         match self.context.ct.run_until_cancelled(asked).await {
             Some(Ok(ClientResult::ElicitResult(answer))) => Ok(Some(answer)),
             Some(Err(cause)) => Err(Halt::Error(format!(
-                "the client could not ask the person ({cause}), so nothing changed; they can use the command in `next`"
+                "the client could not ask the person ({cause}), so nothing changed; have them run: {by_hand}"
             ))),
             _ => Ok(None),
         }

@@ -8,6 +8,7 @@ use greenrail_engine::{
     core::{
         decisions::Scope,
         ids::RunId,
+        run::FrontEnd,
         view::{Live, RunState, RunView},
     },
 };
@@ -86,7 +87,7 @@ impl Feed {
         self.unsettled += 1;
         self.spawn(move |service, news| {
             let remember = Some(Remember { scope: Scope::Repo, expires_in: None });
-            let outcome = service.perform(&dialog.run, dialog.action.clone(), &text, remember);
+            let outcome = service.perform(&dialog.run, dialog.action.clone(), &text, remember, FrontEnd::Terminal);
             drop(news.send(News::Acted(Box::new(dialog), outcome)));
         });
     }

@@ -8,7 +8,7 @@ use crate::{
     input::graph::require_allowed_kinds,
     job::Job,
     run::{
-        Approval, Command, Event, Origin, Refused, Status,
+        Approval, Command, Event, FrontEnd, Origin, Refused, Status,
         state::{Run, Stopping},
         task::{Phase, Task},
     },
@@ -56,8 +56,8 @@ impl Step<'_> {
             Command::Skip { task } => self.skip(&task)?,
             Command::Finalize => self.finalize()?,
             Command::Followup { task, text } => self.follow_up(task, text)?,
-            Command::Answer { decision, text } => self.answer(decision, text)?,
-            Command::Approve { approval, version, message } => self.approve(approval, version, message)?,
+            Command::Answer { decision, text, via } => self.answer(decision, text, via)?,
+            Command::Approve { approval, version, message, via } => self.approve(approval, version, message, via)?,
             Command::ReplacePlan { graph, version } => {
                 self.run.require_approval(Some(Approval::Plan), Some(version))?;
                 require_allowed_kinds(&graph.tasks, self.run.spec.options.read_only).map_err(Refused)?;
@@ -71,8 +71,8 @@ impl Step<'_> {
             }
             Command::Land { onto, squash, partial } => self.request_landing(onto, squash, partial)?,
             Command::Undo => self.request_undo()?,
-            Command::Publish { publication, head, version, theirs, carried } => {
-                self.request_publication(*publication, &head, version, theirs.map(|it| *it), &carried)?;
+            Command::Publish { publication, head, version, theirs, carried, via } => {
+                self.request_publication(*publication, &head, version, theirs.map(|it| *it), &carried, via)?;
             }
             Command::TakeRemarks { remarks, theirs } => self.take_remarks(remarks, theirs.map(|it| *it))?,
             Command::Abort { reason, version } => {
@@ -141,6 +141,7 @@ impl Step<'_> {
         meant: Option<Approval>,
         version: Option<u64>,
         message: Option<String>,
+        via: FrontEnd,
     ) -> Result<(), Refused> {
         let approval = self.run.require_approval(meant, version)?;
         if approval == Approval::Publication {
@@ -151,7 +152,7 @@ impl Step<'_> {
         let commits = approval == Approval::Delivery && run.head != *from;
         let message = commits.then(|| run.squash_message(message.as_deref(), run.tasks_between(from, &run.head)));
         self.carry_on(false);
-        self.emit(Event::Approved { approval, message });
+        self.emit(Event::Approved { approval, message, via: Some(via) });
         if commits {
             self.reopen_gate();
         }

@@ -30,6 +30,12 @@ pub(crate) enum Bug {
     ReviewStarved,
     /// An answer to the same key settles a question behind a hard gate.
     EarlierAnswerPassesGate,
+    /// An MCP client answers a question behind a hard gate, without asking its user.
+    ClientPassesGate,
+    /// A task that was stopped at a hard gate goes on when it is retried.
+    RestartDropsGate,
+    /// The saved work of a task that waits at a hard gate is taken.
+    RepairDropsGate,
     /// The approval to publish covers work that came after it.
     ApprovalOutlivesNewWork,
     /// A crashed call uses no attempt.

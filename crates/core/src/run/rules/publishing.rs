@@ -14,7 +14,7 @@ use crate::{
     ids::{Oid, TaskId},
     job::{Job, Outcome, Propose},
     run::{
-        Approval, Event, Origin, Refused, Status,
+        Approval, Event, FrontEnd, Origin, Refused, Status,
         state::Run,
         task::{Phase, Task},
     },
@@ -80,6 +80,7 @@ impl Step<'_> {
         version: Option<u64>,
         theirs: Option<Theirs>,
         carried: &[String],
+        via: FrontEnd,
     ) -> Result<(), Refused> {
         let id = self.run.spec.id.clone();
         if self.run.is_publishing() {
@@ -112,7 +113,7 @@ impl Step<'_> {
             self.warn(format!("publishing also pushes these commits of yours: {}", text::list(carried)));
         }
         let after = theirs.map(|theirs| self.join(theirs, false));
-        self.emit(Event::PublicationApproved { publication: Box::new(publication), after });
+        self.emit(Event::PublicationApproved { publication: Box::new(publication), after, via: Some(via) });
         Ok(())
     }
 

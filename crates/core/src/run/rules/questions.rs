@@ -7,8 +7,9 @@ use crate::{
     ids::{TaskId, WaitId},
     result::{Choice, Question},
     run::{
-        Event, Origin, Refused, Wait, WaitKind,
+        Event, FrontEnd, Origin, Refused, Wait, WaitKind,
         state::{Asked, Run},
+        task::Phase,
     },
     text,
 };
@@ -16,6 +17,10 @@ use crate::{
 impl Asked {
     fn is_open(&self) -> bool {
         self.answer.is_none() && !self.dropped
+    }
+
+    fn is_unanswered_hard_gate(&self) -> bool {
+        self.answer.is_none() && !self.gates.is_empty()
     }
 }
 
@@ -43,6 +48,30 @@ impl Run {
     pub fn memorable(&self, id: &WaitId) -> Option<(String, &Question)> {
         let asked = self.questions.get(id).filter(|asked| asked.gates.is_empty())?;
         Some((decisions::key(&asked.question), &asked.question))
+    }
+
+    /// Refuses to take an agent's saved work while one of its hard gates has no answer: that work may be what it asked
+    /// permission for.
+    pub(super) fn require_hard_gates_answered(&self, task: &TaskId) -> Result<(), Refused> {
+        #[cfg(test)]
+        if super::planted::Bug::RepairDropsGate.is_planted() {
+            return Ok(());
+        }
+        let unanswered =
+            self.questions.iter().find(|(_, asked)| asked.task == *task && asked.is_unanswered_hard_gate());
+        let Some((id, asked)) = unanswered else { return Ok(()) };
+        let run = &self.spec.id;
+        let next = if asked.dropped {
+            format!("to have it asked again: greenrail resume {run} --retry {task}")
+        } else {
+            self.ask_the_user(id)
+        };
+        Err(Refused(format!("{task} asked {id}, which is behind a hard gate and has no answer; {next}")))
+    }
+
+    /// The next step for a front end that cannot speak for the user.
+    fn ask_the_user(&self, id: &WaitId) -> String {
+        format!("the user answers it by running: greenrail answer {} {id} \"TEXT\"", self.spec.id)
     }
 
     fn asked_before(&self, question: &Question) -> impl DoubleEndedIterator<Item = &Asked> {
@@ -86,7 +115,7 @@ impl Step<'_> {
                 gates,
             });
             match ruling {
-                Ruling::Decided { step, answer } => self.emit(Event::QuestionAnswered { id, step, answer }),
+                Ruling::Decided { step, answer } => self.emit(Event::QuestionAnswered { id, step, answer, via: None }),
                 Ruling::Experiment => self.experiment(id, task, question),
                 Ruling::Ask { .. } => {}
             }
@@ -106,8 +135,31 @@ impl Step<'_> {
         self.emit(Event::ExperimentStarted { id, task });
     }
 
+    /// Stopping a task and starting it again is no way past a hard gate: its question opens again before any call.
+    fn reopen_hard_gates(&mut self) {
+        #[cfg(test)]
+        if super::planted::Bug::RestartDropsGate.is_planted() {
+            return;
+        }
+        let mut reopened = Vec::new();
+        for (id, asked) in &self.run.questions {
+            if asked.dropped && asked.is_unanswered_hard_gate() && self.run.phase(&asked.task) == Some(Phase::Pending) {
+                reopened.push(Event::QuestionRaised {
+                    id: id.clone(),
+                    task: asked.task.clone(),
+                    question: Box::new(asked.question.clone()),
+                    gates: asked.gates.clone(),
+                });
+            }
+        }
+        for event in reopened {
+            self.emit(event);
+        }
+    }
+
     /// Settles questions that an experiment or another answer has decided, and frees tasks that have all their answers.
     pub(super) fn follow_questions(&mut self) {
+        self.reopen_hard_gates();
         let run = &*self.run;
         let decided = run.questions.iter().filter(|(_, asked)| asked.is_open() && asked.gates.is_empty()).filter_map(
             |(id, asked)| {
@@ -121,7 +173,12 @@ impl Step<'_> {
                         Some(Ruling::Decided { step: By::ThisRun, answer }) => Some((By::ThisRun, answer)),
                         _ => None,
                     };
-                finding.or(shared).map(|(step, answer)| Event::QuestionAnswered { id: id.clone(), step, answer })
+                finding.or(shared).map(|(step, answer)| Event::QuestionAnswered {
+                    id: id.clone(),
+                    step,
+                    answer,
+                    via: None,
+                })
             },
         );
         decided.collect::<Vec<_>>().into_iter().for_each(|event| self.emit(event));
@@ -134,7 +191,10 @@ impl Step<'_> {
         recalled.into_iter().for_each(|event| self.emit(event));
     }
 
-    pub(super) fn answer(&mut self, id: WaitId, text: String) -> Result<(), Refused> {
+    pub(super) fn answer(&mut self, id: WaitId, text: String, via: FrontEnd) -> Result<(), Refused> {
+        let is_person = via.is_person();
+        #[cfg(test)]
+        let is_person = is_person || super::planted::Bug::ClientPassesGate.is_planted();
         let run = &self.run.spec.id;
         match self.run.questions.get(&id) {
             None => return Err(Refused(format!("{run} has no question `{id}`; see greenrail decisions {run}"))),
@@ -150,12 +210,19 @@ impl Step<'_> {
                     asked.task
                 )));
             }
+            Some(asked) if !asked.gates.is_empty() && !is_person => {
+                return Err(Refused(format!(
+                    "{id} is behind a hard gate ({}), and this client cannot ask its user; {}",
+                    text::list(&asked.gates),
+                    self.run.ask_the_user(&id)
+                )));
+            }
             Some(_) if text.trim().is_empty() => {
                 return Err(Refused("the answer is empty; give an option, or your own words".into()));
             }
             Some(_) => {}
         }
-        self.emit(Event::QuestionAnswered { id, step: By::User, answer: text });
+        self.emit(Event::QuestionAnswered { id, step: By::User, answer: text, via: Some(via) });
         self.carry_on(false);
         Ok(())
     }

@@ -121,6 +121,9 @@ impl Step<'_> {
         if snapshot.is_none() && task.work.is_none() {
             return Err(Refused(format!("{id} has no saved work; name your own with --from DIR or --from REF")));
         }
+        if snapshot.is_none() {
+            self.run.require_hard_gates_answered(id)?;
+        }
         self.review_again(id);
         self.recall_stranded(id);
         self.emit(Event::WorkSubmitted { task: id.clone(), snapshot });

@@ -10,7 +10,7 @@ use greenrail_engine::{
     core::{
         graph::Risk,
         input::config::Overrides,
-        run::{Approval, Command, Options},
+        run::{Approval, Command, FrontEnd, Options},
         text,
     },
 };
@@ -89,7 +89,7 @@ impl Tool for ApprovePlan {
 
     async fn run(self, call: &Call) -> Result<RunReply, Halt> {
         let (approval, version) = (Some(Approval::Plan), Some(self.expected_version));
-        call.steer(self.run_id, Command::Approve { approval, version, message: None }).await
+        call.steer(self.run_id, Command::Approve { approval, version, message: None, via: FrontEnd::McpClient }).await
     }
 }
 
@@ -114,7 +114,11 @@ impl Tool for ApproveDelivery {
 
     async fn run(self, call: &Call) -> Result<RunReply, Halt> {
         let (approval, version) = (Some(Approval::Delivery), Some(self.expected_version));
-        call.steer(self.run_id, Command::Approve { approval, version, message: self.commit_message }).await
+        call.steer(
+            self.run_id,
+            Command::Approve { approval, version, message: self.commit_message, via: FrontEnd::McpClient },
+        )
+        .await
     }
 }
 
@@ -143,7 +147,8 @@ impl Tool for ApprovePublish {
         let id = call.run(self.run_id).await?;
         let (version, title, body) = (Some(self.expected_version), self.title, self.body.clone());
         let request = PublishRequest { version, title, body, ..PublishRequest::default() };
-        let plan = call.with(&id, move |service, id| service.plan_publication(id, &request)).await?;
+        let via = call.front_end_after_confirming();
+        let plan = call.with(&id, move |service, id| service.plan_publication(id, &request, via)).await?;
         let run = call.with(&id, Service::report).await?.run;
         let remote = plan.address.as_ref().unwrap_or(&plan.remote);
         let mut question = vec![
@@ -159,7 +164,7 @@ impl Tool for ApprovePublish {
         for (whose, commits) in [("Your unpushed commits", &plan.carried), ("Commits of others", &plan.theirs)] {
             question.extend((!commits.is_empty()).then(|| format!("{whose} go with it: {}", text::list(commits))));
         }
-        call.confirm(&question).await?;
+        call.confirm(&question, &format!("greenrail publish {id}")).await?;
         call.steer(id.to_string(), plan.command).await
     }
 }

@@ -7,7 +7,12 @@ use crate::mcp::{
 };
 use greenrail_engine::{
     Remember, Service,
-    core::{decisions::Scope, ids::WaitId, run::Command, text},
+    core::{
+        decisions::Scope,
+        ids::WaitId,
+        run::{Command, FrontEnd},
+        text,
+    },
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -127,23 +132,26 @@ impl Tool for AnswerDecision {
     const DESCRIPTION: &str = "Gives the person's answer to a question that a run waits on, and carries on. greenrail has \
         already settled what it safely could, so show the person the question and its options, and do not choose for them. \
         An ordinary answer is remembered for the repository. A question about publishing, destruction, production or high \
-        cost is never remembered, and the person is asked to confirm the answer.";
+        cost is never remembered, and the person is asked to confirm the answer. If this client cannot ask them, the error has \
+        a command: pass it on for them to run, and never run it yourself.";
     const EFFECT: Effect = Effect::Commits;
     type Reply = RunReply;
 
     async fn run(self, call: &Call) -> Result<RunReply, Halt> {
         let id = call.run(self.run_id).await?;
-        let command = Command::Answer { decision: WaitId::new(&self.decision_id), text: self.answer.clone() };
-        call.rehearse(&id, command.clone()).await?;
         let asked = call.with(&id, Service::report).await?.decisions;
-        if let Some(gate) = asked.iter().find(|it| it.id == self.decision_id && !it.hard_gates.is_empty()) {
-            call.confirm(&[
+        let gate = asked.iter().find(|it| it.id == self.decision_id && !it.hard_gates.is_empty());
+        let via = if gate.is_some() { call.front_end_after_confirming() } else { FrontEnd::McpClient };
+        let command = Command::Answer { decision: WaitId::new(&self.decision_id), text: self.answer.clone(), via };
+        call.rehearse(&id, command.clone()).await?;
+        if let Some(gate) = gate {
+            let question = [
                 format!("Only you can decide this for the greenrail run {id}."),
                 format!("The agent of {} asks: {}", gate.task, text::head(&gate.question, 2000)),
                 // Never cut: all of it reaches the agent as the person's word.
                 format!("Your assistant wants to answer: {}", self.answer),
-            ])
-            .await?;
+            ];
+            call.confirm(&question, &format!("greenrail answer {id} {} \"TEXT\"", gate.id)).await?;
         }
         let remember = Remember { scope: Scope::Repo, expires_in: None };
         call.with(&id, move |service, id| service.act_in_background(id, command, Some(remember))).await?;

@@ -12,6 +12,7 @@ use greenrail_engine::{
     core::{
         decisions::Scope,
         ids::{JobId, TaskId},
+        run::FrontEnd,
         view::{Action, line_comment},
     },
 };
@@ -110,7 +111,7 @@ pub(super) async fn act(
             None => text,
         };
         let remember = remember.then_some(Remember { scope: Scope::Repo, expires_in: None });
-        service.perform(&id, action, &text, remember).map(|()| json!({}))
+        service.perform(&id, action, &text, remember, FrontEnd::Dashboard).map(|()| json!({}))
     })
     .await
 }

@@ -150,11 +150,37 @@ fn an_ordinary_answer_needs_no_confirmation_and_is_remembered() {
 }
 
 #[test]
-fn a_client_that_cannot_ask_passes_a_hard_gate_on_its_own_consent() {
-    let world = shop(&asks(json!(["destructive_action"])));
+fn a_client_that_cannot_ask_gets_the_command_that_passes_a_hard_gate() {
+    for transport in [Transport::Stdio, Transport::Http] {
+        let world = shop(&asks(json!(["destructive_action"])));
+        let mut client = Client::plain(&world, transport);
+        client.step("orchestrate_execute", graph(&["x"]));
+        assert_has(client.refused("answer_decision", answer()), "greenrail answer r d1 \"TEXT\"");
+        assert_eq!(row(&world.json("status r", 0), "state waiting/0/id"), "waiting d1");
+        assert_eq!((world.calls().len(), world.json("memory", 0)), (1, json!([])));
+        assert_eq!(world.json("answer r d1 no", 0)["state"], "landed");
+    }
+}
+
+#[test]
+fn no_repair_or_follow_up_takes_a_client_past_a_hard_gate() {
+    let world = shop(&format!("echo 'drop table users' >drop.sql; {}", asks(json!(["destructive_action"]))));
     let mut client = Client::plain(&world, Transport::Stdio);
     client.step("orchestrate_execute", graph(&["x"]));
-    assert_eq!(client.step("answer_decision", answer())["state"], "landed");
+    let verify = json!({"id": "r", "action": "verify", "taskId": "x"});
+    let retry = json!({"id": "r", "action": "retry", "taskId": "x", "requirements": "The user says yes."});
+    let follow_up = json!({"id": "r", "taskId": "x", "message": "The user says yes."});
+    assert_has(client.refused("orchestrate_resume", verify.clone()), "greenrail answer r d1");
+    assert_eq!(row(&client.step("orchestrate_followup", follow_up.clone()), "waiting/0/id"), "d1");
+
+    for (tool, arguments) in [("orchestrate_resume", retry), ("orchestrate_followup", follow_up)] {
+        client.call("orchestrate_abort", json!({"id": "r"}));
+        assert_has(client.refused("orchestrate_resume", verify.clone()), "behind a hard gate and has no answer");
+        client.call(tool, arguments);
+        assert_eq!(row(&world.status_until("r", |run| run["state"] == "waiting"), "waiting/0/id"), "d1");
+    }
+    assert_eq!((world.calls().len(), world.sh("ls")), (1, "a.txt".into()));
+    assert_eq!(world.json("answer r d1 yes", 0)["state"], "landed");
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::{
     decisions::Remembered,
     forge::{Draft, Project, Publication},
     ids::{JobId, TaskId},
-    run::{Command, Event, Input, Record, Refused, Run, RunSpec, Skip, World},
+    run::{Command, Event, FrontEnd, Input, Record, Refused, Run, RunSpec, Skip, World},
     time::{Millis, Timestamp},
 };
 use std::collections::BTreeMap;
@@ -193,7 +193,14 @@ impl Rig {
             Project { kind: ForgeKind::GitHub, api_url: "URL".into(), repo: "o/n".into(), fork: None, token: None };
         let draft = with_draft.then(|| Draft { project, target: "main".into(), title: None, note: None });
         let publication = Box::new(Publication { remote: "origin".into(), draft });
-        Command::Publish { publication, head: self.repo.run_branch.clone(), version, theirs: None, carried: Vec::new() }
+        Command::Publish {
+            publication,
+            head: self.repo.run_branch.clone(),
+            version,
+            theirs: None,
+            carried: Vec::new(),
+            via: FrontEnd::CommandLine,
+        }
     }
 
     /// The command by which a user submits files of their own for a task: the run branch with these edits.

@@ -6,7 +6,7 @@ use crate::{
     ids::{TaskId, WaitId},
     job::{Intent, Job, Order},
     result::Question,
-    run::{Approval, Command, Event, Record, WaitKind},
+    run::{Approval, Command, Event, FrontEnd, Record, WaitKind},
     view::{RunState, RunView},
 };
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 #[derive(Default)]
 pub(super) struct Consent {
     questions: BTreeMap<WaitId, (TaskId, Question)>,
-    /// The questions that the user answered, or overrode by stopping or repairing their task.
+    /// The questions that a person answered. Stopping, skipping or repairing a task settles none.
     settled: Vec<WaitId>,
     approved: Vec<Approval>,
     /// What the run showed at rest: its version, and then its head and tasks.
@@ -25,6 +25,13 @@ pub(super) struct Consent {
 /// The hard gates that scripted agents raise.
 fn is_gated(question: &Question) -> bool {
     !question.flags.is_empty() || question.cost_usd >= 50.0 || question.weeks >= 2.0
+}
+
+impl Consent {
+    fn unanswered_gate(&self, task: &TaskId) -> Option<&WaitId> {
+        let mut gated = self.questions.iter().filter(|(_, (asker, question))| asker == task && is_gated(question));
+        gated.find(|(id, _)| !self.settled.contains(id)).map(|(id, _)| id)
+    }
 }
 
 impl Oracle {
@@ -40,8 +47,10 @@ impl Oracle {
         let consent = &mut self.consent;
         let mut events = records.iter().map(|record| &record.event);
         match command {
-            Command::Answer { decision, text } => {
-                consent.settled.push(decision.clone());
+            Command::Answer { decision, text, via } => {
+                if *via != FrontEnd::McpClient {
+                    consent.settled.push(decision.clone());
+                }
                 self.work.owe(consent.questions[decision].0.clone(), text.clone());
             }
             Command::Approve { .. } => consent.approved.extend(events.filter_map(|event| match event {
@@ -52,9 +61,9 @@ impl Oracle {
             Command::Abort { .. } => {
                 consent.is_aborted |= events.any(|event| matches!(event, Event::RunStopping { .. }));
             }
-            Command::Skip { task } | Command::Verify { task, .. } => {
-                let its = consent.questions.iter().filter(|(_, (asker, _))| asker == task);
-                consent.settled.extend(its.map(|(id, _)| id.clone()));
+            Command::Verify { task, snapshot: None } => {
+                let open = self.consent.unanswered_gate(task);
+                self.holds(Promise, open.is_none(), || format!("the work of {task} is taken past {open:?}"));
             }
             _ => {}
         }
@@ -74,7 +83,6 @@ impl Oracle {
                 let has_ended = matches!(status, Aborted | Landed | Undone);
                 self.holds(Promise, has_ended, || format!("an aborted run is {status:?}"));
                 self.consent.is_aborted = false;
-                self.consent.settled.extend(self.consent.questions.keys().cloned());
             }
             _ => {}
         }
@@ -91,9 +99,7 @@ impl Oracle {
             (Job::Call(_), Some(Assignment::Shape | Assignment::Plan { .. })) => {}
             (Job::Call(call), _) => {
                 self.require_approval(Approval::Plan, "a task starts");
-                let Consent { questions, settled, .. } = &self.consent;
-                let mut its = questions.iter().filter(|(_, (task, _))| *task == call.task);
-                let open = its.find(|(id, (_, question))| is_gated(question) && !settled.contains(id));
+                let open = self.consent.unanswered_gate(&call.task);
                 self.holds(Promise, open.is_none(), || format!("a task goes on past {open:?}"));
             }
             (Job::Advance { .. }, _) if order.is_squash() => self.require_approval(Approval::Delivery, "a squash"),

@@ -141,7 +141,7 @@ fn the_timeout_counts_working_time_and_stops_calls() {
     let mut scene = Scene::with(independent(&["a"]), |spec| spec.config.run.timeout = Some(Millis::minutes(10)));
     scene.act("a", Act::asks(&[question("which")]));
     scene.rig.pass_time(Millis::minutes(600));
-    scene.tell(Command::Answer { decision: "d1".into(), text: "x".into() });
+    scene.tell(answer("d1", "x"));
     assert_eq!(scene.rig.next_deadline(), Some(Millis::minutes(10)));
     scene.spend("a", 1);
     scene.rig.pass_time(Millis::minutes(10));

@@ -76,7 +76,7 @@ fn a_partial_landing_leaves_out_the_final_checks_and_the_rest_can_follow() {
     assert_eq!((scene.landed(), scene.view().partial), (vec![A], true));
     assert!(scene.warns("without its final checks"));
 
-    scene.tell(Command::Answer { decision: "d1".into(), text: "x".into() });
+    scene.tell(answer("d1", "x"));
     assert_eq!((scene.finish(), scene.view().next), (RunState::Verified, vec!["greenrail land run".into()]));
     scene.tell(LAND);
     assert_eq!((scene.state(), scene.landed(), scene.view().partial), (RunState::Landed, vec![A, B], false));

@@ -23,7 +23,7 @@ use crate::{
     ids::JobId,
     job::{Call, CheckEnd, Job},
     money::Money,
-    run::{Command, Event, RunSpec, WaitKind},
+    run::{Command, Event, FrontEnd, RunSpec, WaitKind},
     view::{RunState, RunView, TaskState, TaskView},
 };
 
@@ -228,6 +228,10 @@ impl Scene {
 }
 
 const RESUME: Command = Command::Resume { wait: false };
+
+fn answer(id: &str, text: &str) -> Command {
+    Command::Answer { decision: id.into(), text: text.into(), via: FrontEnd::CommandLine }
+}
 
 fn retry(task: &str) -> Command {
     Command::Retry { task: task.into(), requirements: None }

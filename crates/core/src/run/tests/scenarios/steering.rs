@@ -9,12 +9,13 @@ use crate::{
     run::Approval,
 };
 
-fn answer(id: &str, text: &str) -> Command {
-    Command::Answer { decision: id.into(), text: text.into() }
-}
-
 fn approve(version: u64) -> Command {
-    Command::Approve { approval: None, version: Some(version), message: Some("Mend it".into()) }
+    Command::Approve {
+        approval: None,
+        version: Some(version),
+        message: Some("Mend it".into()),
+        via: FrontEnd::CommandLine,
+    }
 }
 
 const ABORT: Command = Command::Abort { reason: String::new(), version: None };
@@ -84,7 +85,30 @@ fn a_hard_gate_is_asked_each_time_and_survives_a_restart() {
 }
 
 #[test]
-fn a_question_dies_with_an_abort() {
+fn a_client_that_cannot_ask_its_user_answers_only_ordinary_questions() {
+    let own_word = |id: &str| Command::Answer { decision: id.into(), text: "x".into(), via: FrontEnd::McpClient };
+    let mut scene = Scene::of(independent(&["a"]));
+    scene.act("a", Act::asks(&[Question { cost_usd: 50.0, ..question("gated") }, question("ordinary")]));
+    scene.refuse(own_word("d1"), "d1 \"TEXT\"");
+    scene.tell(own_word("d2"));
+    assert_eq!(scene.state(), RunState::Waiting);
+    scene.tell(answer("d1", "y"));
+    assert_eq!(scene.finish(), RunState::Verified);
+}
+
+#[test]
+fn a_hard_gate_outlives_an_abort() {
+    let mut scene = Scene::of(independent(&["a"]));
+    scene.act("a", Act::asks(&[Question { cost_usd: 50.0, ..question("gated") }]));
+    scene.tell(ABORT);
+    scene.tell(Command::Retry { task: "a".into(), requirements: Some("The user said yes.".into()) });
+    assert_eq!((scene.waits(), scene.running()), (vec![WaitKind::Decision], vec![]));
+    scene.tell(answer("d1", "No."));
+    assert_eq!(scene.decision("a"), (Some(Step::User), "No."));
+}
+
+#[test]
+fn an_ordinary_question_dies_with_an_abort() {
     let mut scene = Scene::of(independent(&["a"]));
     scene.act("a", Act::asks(&[question("first")]));
     scene.tell(ABORT);

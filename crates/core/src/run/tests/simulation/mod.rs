@@ -265,6 +265,9 @@ fn every_planted_bug_is_caught() {
         (Bug::LostGrantFreed, Promise::Cap),
         (Bug::ReviewStarved, Promise::Cap),
         (Bug::EarlierAnswerPassesGate, Promise::Consent),
+        (Bug::ClientPassesGate, Promise::Consent),
+        (Bug::RestartDropsGate, Promise::Consent),
+        (Bug::RepairDropsGate, Promise::Consent),
         (Bug::ApprovalOutlivesNewWork, Promise::Consent),
         (Bug::AttemptsUncounted, Promise::Progress),
     ];

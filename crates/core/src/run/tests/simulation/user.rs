@@ -8,7 +8,7 @@ use crate::{
     ids::{TaskId, WaitId},
     money::Money,
     run::{
-        Approval, Command, WaitKind,
+        Approval, Command, FrontEnd, WaitKind,
         tests::model::{
             agent::home,
             fixtures::check,
@@ -40,6 +40,7 @@ impl Simulation {
         let ids = rig.oracle.task_ids();
         let task = if ids.is_empty() || dice.one_in(30) { TaskId::new("plan") } else { dice.pick(&ids).clone() };
         let version = dice.pick(&[None, Some(rig.run.version()), Some(rig.run.version() - 1)]);
+        let via = dice.pick(&[FrontEnd::Dashboard, FrontEnd::McpConfirmed, FrontEnd::McpClient, FrontEnd::McpClient]);
         match dice.below(28) {
             0 => Command::Resume { wait: dice.one_in(3) },
             1 | 2 => Command::SetCaps {
@@ -68,8 +69,10 @@ impl Simulation {
             8 | 9 => Command::Skip { task },
             10 => Command::Finalize,
             11..=13 => Command::Followup { task: (!dice.one_in(4)).then_some(task), text },
-            14 => Command::Answer { decision: WaitId::new(format!("d{}", 1 + dice.below(3))), text },
-            15 => Command::Approve { approval: dice.pick(&[None, Some(Approval::Delivery)]), version, message: None },
+            14 => Command::Answer { decision: WaitId::new(format!("d{}", 1 + dice.below(3))), text, via },
+            15 => {
+                Command::Approve { approval: dice.pick(&[None, Some(Approval::Delivery)]), version, message: None, via }
+            }
             16 if dice.one_in(2) => Command::Finish { version },
             16 => self.another_plan(version.unwrap_or_default()),
             17..=19 => Command::Land { onto: None, squash: dice.one_in(4), partial: dice.one_in(2) },
@@ -96,8 +99,9 @@ impl Simulation {
             return if view.state == RunState::Interrupted { Some(vec![resume]) } else { self.repair(view) };
         };
         let version = Some(view.version);
+        let via = FrontEnd::CommandLine;
         Some(match wait.kind {
-            WaitKind::Decision => vec![Command::Answer { decision: wait.id.clone(), text: self.words() }],
+            WaitKind::Decision => vec![Command::Answer { decision: wait.id.clone(), text: self.words(), via }],
             WaitKind::Plan if self.dice.one_in(5) && !self.rig.run.spec().options.read_only => {
                 vec![self.another_plan(view.version)]
             }
@@ -105,7 +109,7 @@ impl Simulation {
             WaitKind::Publish if self.may_try("publish") => vec![self.rig.publication(true, version)],
             WaitKind::Publish => vec![Command::Finish { version }],
             WaitKind::Plan | WaitKind::Delivery => {
-                vec![Command::Approve { approval: None, version, message: None }]
+                vec![Command::Approve { approval: None, version, message: None, via }]
             }
             WaitKind::Budget => {
                 let (max_cost, max_tokens) = (Some(Money(u64::MAX)), view.max_tokens.map(|_| u64::MAX));
