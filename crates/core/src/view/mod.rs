@@ -17,7 +17,7 @@ pub use checks::{CheckPurpose, CheckView, StoppedCheckView};
 pub use live::{Activity, ActivityKind, Budget, Live, Train};
 pub use notice::{Announced, Notice};
 pub use progress::{Narrator, Progress, Tone};
-pub use report::{CallView, DecisionView, JudgmentView, PlanView, PlannedTask, Report};
+pub use report::{ApprovalView, CallView, DecisionView, JudgmentView, PlanView, PlannedTask, Report};
 pub use stats::{Figures, ModelStats, ProtocolFailures, Stats, StatsView};
 
 use crate::{

@@ -10,7 +10,7 @@ use crate::{
     job::{CheckEnd, Job},
     money::Tokens,
     role::Access,
-    run::{Duty, JudgeKind, PASS, Run, Task},
+    run::{Approval, Duty, FrontEnd, JudgeKind, PASS, Run, Task},
     words,
 };
 use serde::Serialize;
@@ -34,6 +34,8 @@ pub struct Report {
     /// Those that were stopped before they had a verdict, as when the car ahead was red.
     pub stopped_checks: Vec<StoppedCheckView>,
     pub decisions: Vec<DecisionView>,
+    /// Every approval that was given, oldest first, also those that later work voided.
+    pub approvals: Vec<ApprovalView>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -81,6 +83,16 @@ pub struct DecisionView {
     pub hard_gates: Vec<HardGate>,
     pub step: Option<Step>,
     pub answer: Option<String>,
+    /// Where the user's answer came from. `None` for an automatic one, and where the journal does not say.
+    pub via: Option<FrontEnd>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ApprovalView {
+    pub approval: Approval,
+    /// `None` where the journal does not say.
+    pub via: Option<FrontEnd>,
+    pub at_ms: u64,
 }
 
 /// What a run is going to do, for a dry run and for approving a plan.
@@ -155,6 +167,7 @@ impl Run {
             checks: self.check_runs.iter().map(|check| self.check_view(check)).collect(),
             stopped_checks: self.stopped_check_views(),
             decisions: self.decision_views(),
+            approvals: self.approval_views(),
         }
     }
 
@@ -188,8 +201,14 @@ impl Run {
             hard_gates: asked.gates.clone(),
             step: asked.answer.as_ref().map(|(step, _)| *step),
             answer: asked.answer.as_ref().map(|(_, answer)| answer.clone()),
+            via: asked.answered_via,
         });
         questions.collect()
+    }
+
+    fn approval_views(&self) -> Vec<ApprovalView> {
+        let given = self.given_approvals.iter();
+        given.map(|given| ApprovalView { approval: given.approval, via: given.via, at_ms: given.at.0 }).collect()
     }
 
     /// The graph as it stands, as a user could give it to `run --graph`.

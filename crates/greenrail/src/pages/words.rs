@@ -3,6 +3,7 @@
 use crate::document::{Style, Text};
 use greenrail_engine::core::{
     decisions::Step,
+    run::FrontEnd,
     view::{Report, RunState, RunView, TaskState},
 };
 
@@ -81,6 +82,17 @@ impl Language {
         };
         let number = step.number();
         say!(self, "step {number}, {step}", "手順 {number}、{japanese}")
+    }
+
+    pub(super) fn front_end(self, via: Option<FrontEnd>) -> &'static str {
+        match via {
+            Some(FrontEnd::CommandLine) => self.pick("command line", "コマンドライン"),
+            Some(FrontEnd::Terminal) => self.pick("terminal prompt or watch", "端末のプロンプトまたは watch"),
+            Some(FrontEnd::Dashboard) => self.pick("dashboard", "ダッシュボード"),
+            Some(FrontEnd::McpConfirmed) => self.pick("MCP, confirmed by the user", "MCP、ユーザーが確認"),
+            Some(FrontEnd::McpClient) => self.pick("MCP, on the client's own word", "MCP、クライアントの申告のみ"),
+            None => self.pick("front end not recorded", "経路の記録なし"),
+        }
     }
 }
 

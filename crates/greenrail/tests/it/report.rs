@@ -1,6 +1,6 @@
 //! What a person reads: the report in both languages, with other people's text shown as text.
 
-use crate::world::{World, assert_has};
+use crate::world::{World, assert_has, assert_has_all, rows};
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
@@ -80,6 +80,29 @@ fn a_japanese_goal_gets_a_japanese_report_whose_columns_line_up() {
         [column("good", "small"), column("bad", "large"), column("ask", "small")],
         [column("タスク", "モデル"); 3]
     );
+}
+
+#[test]
+fn every_answer_and_approval_is_listed_with_its_front_end_in_each_format() {
+    let english = ["Answers and approvals", "hard gate: destructive", "The plan was approved at", "command line"];
+    let japanese = ["回答と承認", "ハードゲート: destructive", "計画を", "コマンドライン"];
+    for (goal, words) in [("Tidy up.", english), ("片付けてください", japanese)] {
+        let asks = json!({"status": "blocked", "decisions": [{"question": "May I drop table users"}]});
+        let world = World::new(&format!("echo x >x; [ $attempt != 1 ] || result '{asks}'"));
+        let start = world.graph(json!({"goal": goal, "tasks": [{"id": "x"}]}));
+        world.json(&format!("{start} --check true --review-plan"), 3);
+        world.json("approve", 3);
+        let ending = world.greenrail("answer r d1 'Only after a backup'").exits(0).stdout;
+
+        let report = world.json("report", 0);
+        assert_eq!(rows(&report["decisions"], "answer via"), ["Only after a backup command_line"]);
+        assert_eq!(rows(&report["approvals"], "approval via"), ["plan command_line"]);
+        let files = ["text", "markdown", "html"].map(|it| world.greenrail(&format!("report --format {it}")).stdout);
+        for page in files.into_iter().chain([ending]) {
+            assert_has_all(&page, &words);
+            assert_has_all(&page, &["May I drop table users", "Only after a backup"]);
+        }
+    }
 }
 
 #[test]

@@ -61,8 +61,7 @@ export class Server {
     try {
       await server.request("initialize", {
         protocolVersion: "2025-06-18",
-        // Also with nobody to ask: pi seeks no consent for a tool call, so the call cannot stand for the person's word.
-        capabilities: { elicitation: {} },
+        capabilities: listeners.confirm ? { elicitation: {} } : {},
         clientInfo: { name: "greenrail-pi", version: "1" },
       });
       server.send({ method: "notifications/initialized" });

@@ -1,6 +1,7 @@
 //! The report of a run, and its shorter status.
 
 mod cost;
+mod decided;
 mod evidence;
 mod happened;
 mod open;
@@ -59,13 +60,14 @@ impl<'a> Page<'a> {
         Section::new(self.language.pick(english, japanese))
     }
 
-    fn sections(&self, happened: Section, fixed: impl Fn(Section) -> Section) -> [Section; 9] {
+    fn sections(&self, happened: Section, fixed: impl Fn(Section) -> Section) -> [Section; 10] {
         [
             happened,
             fixed(self.verified()),
             self.warnings(),
             self.claimed(),
             fixed(self.decided()),
+            self.answers_and_approvals(),
             fixed(self.unresolved()),
             fixed(self.needs_user()),
             self.cost(),

@@ -1,4 +1,4 @@
-//! What was decided without the user, what is unresolved, and what needs them.
+//! What is unresolved, and what needs the user.
 
 use super::Page;
 use crate::{
@@ -6,7 +6,6 @@ use crate::{
     pages::{LINE_CHARS, clipped, options, say},
 };
 use greenrail_engine::core::{
-    decisions::Step,
     failure::Failure,
     result::Severity,
     run::{Wait, WaitKind},
@@ -19,21 +18,6 @@ const DETAIL_LINES: usize = 12;
 const FAILURES_IN_DETAIL: usize = 3;
 
 impl Page<'_> {
-    pub(super) fn decided(&self) -> Section {
-        let language = self.language;
-        let mut section = self.section("Decided automatically", "自動判断");
-        let decisions = self.report.decisions.iter();
-        let automatic =
-            decisions.filter_map(|decision| Some((decision, decision.step.filter(|step| *step != Step::User)?)));
-        section.bounded(language, automatic, |section, (decision, step)| {
-            section.item(format!("{}, {}: {}", decision.id, decision.task, clipped(&decision.question, LINE_CHARS)));
-            let (answer, step) =
-                (clipped(decision.answer.as_deref().unwrap_or_default(), LINE_CHARS), language.step(step));
-            section.line(say!(language, "  → {answer} ({step})", "  → {answer}（{step}）"));
-        });
-        section
-    }
-
     pub(super) fn unresolved(&self) -> Section {
         let (run, language) = (&self.report.run, self.language);
         let mut section = self.section("Unresolved", "未解決");

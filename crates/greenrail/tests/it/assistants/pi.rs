@@ -122,7 +122,7 @@ fn the_model_reads_a_refusal_repairs_a_run_and_cannot_pass_a_hard_gate() {
         &["r: failed", r#"orchestrate_resume {"id":"r","action":"retry","taskId":"implement-api"}"#],
         &["r: landed"],
         &["| Ship?", r#"ludi_orchestrate {"action":"answer","runId":"s","decisionId":"d1"}"#],
-        &["the person did not confirm this"],
+        &["this client cannot ask its user", "greenrail answer s d1"],
         &["s:", "| Ship?"],
         &["s: aborted"],
         &["r: landed"],

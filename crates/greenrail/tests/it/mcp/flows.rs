@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     publishing::put_on_a_forge,
-    world::{World, assert_has},
+    world::{World, assert_has, rows},
 };
 use greenrail_testkit::hosted::Flavour;
 use serde_json::json;
@@ -81,6 +81,16 @@ fn each_publication_has_its_own_approval_and_a_later_delivery_rewrites_nothing()
     assert_eq!(client.step("approve_delivery", as_seen(&more))["waiting"][0]["kind"], "publish");
     client.leave();
     let again = world.json("approve", 0);
+    assert_eq!(
+        rows(&world.json("report", 0)["approvals"], "approval via"),
+        [
+            "plan mcp_client",
+            "delivery mcp_client",
+            "publication mcp_confirmed",
+            "delivery mcp_client",
+            "publication command_line"
+        ]
+    );
     let pushed =
         world.sh(&format!("git --git-dir ../origin.git log -2 --format=%H {}", again["branch"].as_str().unwrap()));
     assert_eq!(json!(pushed.lines().collect::<Vec<_>>()), json!([again["head"], published["head"]]));

@@ -135,6 +135,7 @@ fn a_hard_gate_is_passed_only_with_the_persons_yes() {
         client.person = json!({"action": "accept", "content": {"confirm": true}});
         assert_eq!(client.step("answer_decision", answer())["state"], "landed");
         assert_has(world.prompt("x implementer 2"), "yes, after a backup");
+        assert_eq!(world.json("report", 0)["decisions"][0]["via"], "mcp_confirmed");
         assert_eq!(world.json("memory", 0), json!([]));
     }
 }
@@ -147,6 +148,7 @@ fn an_ordinary_answer_needs_no_confirmation_and_is_remembered() {
     assert_has(client.refused("answer_decision", with(answer(), "decision_id", "d9")), "d9");
     assert_eq!(client.step("answer_decision", answer())["state"], "landed");
     assert_eq!((client.questions.len(), &world.json("memory", 0)[0]["answer"]), (0, &answer()["answer"]));
+    assert_has(world.greenrail("report").stdout, "yes, after a backup (MCP, on the client's own word)");
 }
 
 #[test]

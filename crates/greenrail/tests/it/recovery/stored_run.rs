@@ -102,6 +102,7 @@ fn a_store_in_format_1_is_opened_and_its_run_resumed() {
     assert_eq!(json!([task(&run, "first")["state"], task(&run, "first")["attempts"]]), json!(["done", 1]));
     assert_eq!(world.json("list", 0)[1]["tasks"], run["tasks"]);
     assert_has(world.greenrail("report r").exits(0).stdout, "refs/greenrail/r/second/1");
+    assert_has(world.greenrail("report earlier").exits(0).stdout, "Use SQLite (front end not recorded)");
 
     world.release("second");
     let run = world.json("resume r", 0);

@@ -45,6 +45,7 @@ fn a_question_is_asked_in_place_while_other_tasks_go_on() {
     let prompt = world.prompt("ask implementer 2");
     assert_has(&prompt, "b: Postgres");
     assert_has(&prompt, "名前は half and half");
+    assert_eq!(world.json("report", 0)["decisions"][0]["via"], "terminal");
     assert_eq!(world.json("memory", 0).as_array().unwrap().len(), 2);
 }
 

@@ -51,6 +51,7 @@ fn a_run_is_followed_answered_revised_from_its_diff_and_landed() {
     terminal.keys(&["L", "y"]);
     terminal.sees(&["r  landed"]);
     assert_eq!(world.sh("cat ask.txt slow.txt"), "first\nsecond\nslow");
+    assert_eq!(world.json("report", 0)["decisions"][0]["via"], "terminal");
     terminal.keys(&["q"]);
     terminal.sees(&["[exit 0]"]);
 }

@@ -1,0 +1,52 @@
+//! What was decided: by greenrail, and by or for the user.
+
+use super::Page;
+use crate::{
+    document::Section,
+    pages::{LINE_CHARS, clipped, say},
+};
+use greenrail_engine::core::{decisions::Step, run::Approval, text, time::Timestamp, view::DecisionView};
+
+impl Page<'_> {
+    pub(super) fn decided(&self) -> Section {
+        let mut section = self.section("Decided automatically", "自動判断");
+        let decisions = self.report.decisions.iter();
+        let automatic =
+            decisions.filter_map(|decision| Some((decision, decision.step.filter(|step| *step != Step::User)?)));
+        section.bounded(self.language, automatic, |section, (decision, step)| {
+            self.decision(section, decision, &self.language.step(step));
+        });
+        section
+    }
+
+    /// Unlike the other lists, these are never cut short: the user has to see all that was said in their name.
+    pub(super) fn answers_and_approvals(&self) -> Section {
+        let language = self.language;
+        let mut section = self.section("Answers and approvals", "回答と承認");
+        for decision in self.report.decisions.iter().filter(|decision| decision.step == Some(Step::User)) {
+            let mut how = language.front_end(decision.via).to_owned();
+            if !decision.hard_gates.is_empty() {
+                let gates = text::list(&decision.hard_gates);
+                how += &say!(language, "; hard gate: {gates}", "、ハードゲート: {gates}");
+            }
+            self.decision(&mut section, decision, &how);
+        }
+        for given in &self.report.approvals {
+            let what = match given.approval {
+                Approval::Plan => language.pick("The plan", "計画"),
+                Approval::Delivery => language.pick("The delivery", "成果物"),
+                Approval::Publication => language.pick("The publication", "公開"),
+            };
+            let when = Timestamp(given.at_ms);
+            let how = language.front_end(given.via);
+            section.item(say!(language, "{what} was approved at {when} ({how})", "{what}を {when} に承認（{how}）"));
+        }
+        section
+    }
+
+    fn decision(&self, section: &mut Section, decision: &DecisionView, how: &str) {
+        section.item(format!("{}, {}: {}", decision.id, decision.task, clipped(&decision.question, LINE_CHARS)));
+        let answer = clipped(decision.answer.as_deref().unwrap_or_default(), LINE_CHARS);
+        section.line(say!(self.language, "  → {answer} ({how})", "  → {answer}（{how}）"));
+    }
+}
