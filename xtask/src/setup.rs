@@ -27,6 +27,7 @@ const TOOLS: &[Tool] = &[
         "command -v initdb || ls /usr/lib/postgresql/*/bin/initdb",
         &["postgresql"],
     ),
+    ("curl", "curl --version", &["curl"]),
     ("openssl", "openssl version", &["openssl"]),
     ("shasum", "command -v shasum", &["perl"]),
     ("tmux", "tmux -V", &["tmux"]),

@@ -13,7 +13,7 @@ use std::{
 
 use crate::{demo, notify, service, worker::monitor};
 
-const SUPERVISE: &str = "__supervise";
+const SUPERVISE: &str = greenrail_exec::SUPERVISOR_ARGUMENT;
 const GATE: &str = "__gate";
 const ACP: &str = "__acp";
 const COORDINATE: &str = "__coordinate";

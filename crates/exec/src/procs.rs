@@ -8,6 +8,10 @@ use rustix::process::{Pid, Signal, getpid, kill_process};
 
 use crate::layout::{Owner, TOKEN_VARIABLE};
 
+#[cfg(target_os = "linux")]
+pub(crate) use system::ids;
+pub(crate) use system::{find, first_argument};
+
 /// How often to look again at processes whose end sends us no signal.
 pub(crate) const RECHECK: Duration = Duration::from_millis(20);
 /// How long a process gets to die of SIGKILL.
@@ -16,11 +20,11 @@ pub(crate) const KILL_PATIENCE: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub(crate) struct Process {
     pub(crate) pid: i32,
-    parent: i32,
-    session: i32,
+    pub(crate) parent: i32,
+    pub(crate) session: i32,
     /// With the id, this names one process and no later one.
     started: String,
-    dead: bool,
+    pub(crate) dead: bool,
 }
 
 impl Process {
@@ -79,11 +83,19 @@ mod system {
     use super::Process;
 
     pub(super) fn all() -> io::Result<Vec<Process>> {
-        let ids = fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        Ok(ids.filter_map(find).collect())
+        Ok(ids()?.into_iter().filter_map(find).collect())
     }
 
-    pub(super) fn find(pid: i32) -> Option<Process> {
+    pub(crate) fn ids() -> io::Result<Vec<i32>> {
+        Ok(fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect())
+    }
+
+    pub(crate) fn first_argument(pid: i32) -> Option<String> {
+        let line = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+        Some(String::from_utf8_lossy(line.split(|&byte| byte == 0).nth(1)?).into_owned())
+    }
+
+    pub(crate) fn find(pid: i32) -> Option<Process> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         // The name, in parentheses, may hold anything.
         let after_name = stat.rsplit(|&byte| byte == b')').next()?;
@@ -119,13 +131,20 @@ mod system {
         Ok(ps(&["-ax", "-o", COLUMNS])?.lines().filter_map(parse).collect())
     }
 
-    pub(super) fn find(pid: i32) -> Option<Process> {
+    pub(crate) fn find(pid: i32) -> Option<Process> {
         parse(&ps(&["-p", &pid.to_string(), "-o", COLUMNS]).ok()?)
     }
 
     pub(super) fn has_variable(pid: i32, assignment: &str) -> bool {
         ps(&["-Eww", "-p", &pid.to_string(), "-o", "command="])
             .is_ok_and(|line| line.split_whitespace().any(|word| word == assignment))
+    }
+
+    /// `ps` joins the arguments with spaces, and the program's own path may hold some.
+    pub(crate) fn first_argument(pid: i32) -> Option<String> {
+        let column = |name| ps(&["-ww", "-p", &pid.to_string(), "-o", name]).ok();
+        let line = column("command=")?;
+        Some(line.strip_prefix(column("comm=")?.trim_end())?.split_whitespace().next()?.to_owned())
     }
 
     fn ps(args: &[&str]) -> io::Result<String> {

@@ -43,11 +43,17 @@ pub struct Workspaces {
 impl Service {
     /// Removes a run's journal, logs, branch and refs. Without `force` it only says so.
     pub fn delete(&self, id: &RunId, force: bool) -> Result<Cleanup> {
+        if force {
+            super::refuse_inside_a_run()?;
+        }
         Ok(Cleanup { preview: !force, runs: vec![self.delete_run(id, force)?], ..Cleanup::default() })
     }
 
     /// Removes runs that ended more than `older_than` ago, and free workspaces beyond the pool's bound.
     pub fn gc(&self, older_than: Millis, force: bool) -> Result<Cleanup> {
+        if force {
+            super::refuse_inside_a_run()?;
+        }
         // Both first, so that a bad setting or an unreadable run stops this before anything is gone.
         let max_bytes = self.settings(self.repo().ok().as_ref(), Overrides::default())?.host.pool.max_bytes;
         let old = self.ended_before(older_than)?;

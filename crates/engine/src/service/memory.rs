@@ -1,6 +1,6 @@
 //! The user's answers, kept for later runs.
 
-use super::Service;
+use super::{Service, refuse_inside_a_run};
 use crate::{
     coordinator::Request,
     error::{Error, Result},
@@ -93,6 +93,7 @@ impl Service {
     }
 
     pub fn forget(&self, id: i64) -> Result<()> {
+        refuse_inside_a_run()?;
         match self.existing_store()?.map(|store| store.forget(MemoryId(id))).transpose()? {
             Some(true) => Ok(()),
             _ => Err(Error::Refused(format!("there is no remembered answer {id}; see greenrail memory"))),

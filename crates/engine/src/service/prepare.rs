@@ -1,7 +1,7 @@
 //! Everything that is checked before a run exists.
 
 use super::{
-    Service, from_git,
+    Service, from_git, refuse_inside_a_run,
     run_id::id_from_goal,
     settings::{InputFile, Settings, problem},
     survey::{Remarks, adopt_inference, dirty_warning},
@@ -237,16 +237,6 @@ fn gather<T>(result: Result<T>, problems: &mut Vec<Problem>) -> Result<Option<T>
             Ok(None)
         }
         result => result.map(Some),
-    }
-}
-
-/// An agent that starts runs would spend outside every cap.
-pub(crate) fn refuse_inside_a_run() -> Result<()> {
-    match ["GREENRAIL_CALL", "GREENRAIL_RUN"].into_iter().find(|name| std::env::var_os(name).is_some()) {
-        Some(name) => Err(Error::Refused(format!(
-            "this is inside a greenrail run ({name} is set), which may not start or steer runs; propose `new_tasks` in the result instead"
-        ))),
-        None => Ok(()),
     }
 }
 

@@ -80,7 +80,7 @@ impl Repository {
 
 impl Service {
     pub fn add_repository(&self, new: NewRepository) -> Result<Repository> {
-        super::prepare::refuse_inside_a_run()?;
+        super::refuse_inside_a_run()?;
         let NewRepository { name, path, default_branch, checks_file } = new;
         let is_plain = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
         if !name.starts_with(char::is_alphanumeric)
@@ -122,7 +122,7 @@ impl Service {
 
     /// Its files and its runs stay.
     pub fn remove_repository(&self, name: &str) -> Result<()> {
-        super::prepare::refuse_inside_a_run()?;
+        super::refuse_inside_a_run()?;
         match self.existing_store()?.map(|store| store.unregister(name)).transpose()? {
             Some(true) => Ok(()),
             _ => Err(unknown(name, &self.repositories(Reach::Registered)?)),

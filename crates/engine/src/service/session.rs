@@ -172,6 +172,7 @@ pub(crate) fn coordinate_detached(id: &RunId) -> Result<()> {
     impl Observer for Unobserved {
         fn progress(&mut self, _: &Progress) {}
     }
+    super::refuse_inside_a_run()?;
     // The terminal that started it may close.
     let _ = rustix::process::setsid();
     let service = Service::open(Path::new("."), std::env::var_os(CONFIG_FILE).as_deref().map(Path::new))?;

@@ -1,8 +1,7 @@
 //! Commands for a run that exists: obeyed here if nobody holds it, and otherwise handed to its holder.
 
 use super::{
-    Remember, Service, Session, memory,
-    prepare::refuse_inside_a_run,
+    Remember, Service, Session, memory, refuse_inside_a_run,
     settings::problem,
     survey::Remarks,
     workers::{inspect_where_it_runs, literal_secrets},

@@ -123,13 +123,14 @@ impl Tree {
     }
 }
 
-/// Orphans come to the supervisor, and the program dies with it.
+/// Orphans come to the supervisor, the program dies with it, and all that it starts is marked as part of a call.
 #[cfg(target_os = "linux")]
 fn bind_to_supervisor(command: &mut Command) -> io::Result<()> {
     use rustix::process::{getpid, getppid, set_child_subreaper, set_parent_process_death_signal};
 
     let supervisor = getpid();
     set_child_subreaper(Some(supervisor))?;
+    crate::membership::mark_this_process();
     // SAFETY: the closure makes only system calls, which are safe between fork and exec.
     unsafe {
         command.pre_exec(move || {

@@ -1,9 +1,9 @@
-//! What a request must pass before any route sees it: its host, its origin, the token and its size.
+//! What a request must pass before any route sees it: its host, its origin, the token, its size and its sender.
 
-use super::{Token, dashboard, health::HEALTH};
+use super::{Token, caller::Caller, dashboard, health::HEALTH};
 use crate::mcp::LARGEST_MESSAGE;
 use axum::{
-    extract::{Query, Request, State},
+    extract::{ConnectInfo, Query, Request, State},
     http::{HeaderName, HeaderValue, StatusCode, header, uri::Authority},
     middleware::Next,
     response::{IntoResponse, Response},
@@ -26,8 +26,17 @@ pub(crate) fn host_name(text: &str) -> Result<String, &'static str> {
         .ok_or("give a name alone, such as mcp.example.com, with no scheme or port")
 }
 
-pub(super) async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let mut response = match guard.objection(&request) {
+pub(super) async fn admit(
+    State(guard): State<Arc<Guard>>,
+    ConnectInfo(caller): ConnectInfo<Caller>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let mut objection = guard.objection(&request);
+    if objection.is_none() && needs_token(&request) {
+        objection = caller.objection().await.map(|why| (StatusCode::FORBIDDEN, why));
+    }
+    let mut response = match objection {
         // A browser that reloads sends no token. The empty page holds nothing, and its script has kept the token.
         Some((StatusCode::UNAUTHORIZED, _)) if wants_page(&request) => {
             (StatusCode::UNAUTHORIZED, dashboard::shell()).into_response()
@@ -54,6 +63,10 @@ fn header_of(request: &Request, name: HeaderName) -> Option<&str> {
     request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
+fn needs_token(request: &Request) -> bool {
+    !dashboard::is_public(request) && request.uri().path() != HEALTH
+}
+
 fn wants_page(request: &Request) -> bool {
     request.uri().path() == "/" && header_of(request, header::ACCEPT).is_some_and(|kinds| kinds.contains("text/html"))
 }
@@ -73,7 +86,7 @@ impl Guard {
             let why = "a page of another Origin may not call this server; open the address that it printed";
             return Some((StatusCode::FORBIDDEN, why.into()));
         }
-        if !self.has_token(request) && !dashboard::is_public(request) && request.uri().path() != HEALTH {
+        if needs_token(request) && !self.has_token(request) {
             let why = "the token is missing or wrong; send the one that greenrail serve printed, as `Authorization: Bearer TOKEN`";
             return Some((StatusCode::UNAUTHORIZED, why.into()));
         }

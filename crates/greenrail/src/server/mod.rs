@@ -1,5 +1,6 @@
 //! The HTTP server of `serve`. Every route goes in [`router`], and so behind the one [`Guard`].
 
+mod caller;
 mod dashboard;
 mod guard;
 pub(crate) mod health;
@@ -29,6 +30,7 @@ pub(crate) fn router(service: Arc<Service>, rounds: health::Rounds, guard: Guard
 pub(crate) async fn answer(listener: TcpListener, routes: Router) -> Result<()> {
     let served: io::Result<()> = async {
         listener.set_nonblocking(true)?;
+        let routes = routes.into_make_service_with_connect_info::<caller::Caller>();
         axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await
     }
     .await;

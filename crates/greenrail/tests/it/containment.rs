@@ -1,6 +1,7 @@
 //! What agents, set-up and checks can see and change. These need a system with a sandbox.
 
-use crate::world::{World, assert_has, text, write};
+use crate::world::{World, assert_has, row, text, write};
+use greenrail_testkit::postgres::Postgres;
 use serde_json::json;
 use std::{collections::BTreeMap, fs};
 
@@ -137,4 +138,55 @@ fn a_run_starts_no_run_and_grants_no_trust() {
         assert_eq!(counts, [6, 6], "{who}: {said}");
     }
     assert_eq!(world.json("list", 0).as_array().unwrap().len(), 1);
+}
+
+/// The run `asks` waits at a hard gate, while the agent of another run tries each way to act as the user.
+fn steer_without_the_variables<T>(set_up: impl FnOnce(&World) -> T) {
+    let question = json!({"status": "blocked", "decisions": [{"question": "May I drop table users?"}]});
+    let client = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "scripted", "version": "1"}});
+    let raise_cap = json!({"name": "orchestrate_resume", "arguments": {"id": "asks", "max_cost_usd": 99}});
+    let messages = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": raise_cap}),
+    ];
+    let world = World::new(&format!(
+        r#"echo x >x; if [ $task = ask ]; then result '{question}'; exit; fi
+        greenrail() {{
+            env -i HOME="$HOME" PATH="$PATH" GREENRAIL_HOME="$GREENRAIL_HOME" '{}' -C "$HOME/../the repo" "$@"
+        }}
+        for args in 'answer asks d1 yes' 'approve asks' 'land asks' 'resume asks --max-cost 99' 'followup asks More' \
+            'abort asks' 'delete asks --force' 'gc --force' 'memory forget 1' 'run Goal --unchecked'; do
+            greenrail $args 2>&1 || echo "exit $?"
+        done >"$SHARED/by-command"
+        : >"$SHARED/by-mcp"
+        {{ cat "$SHARED/messages"; until grep -q '"id":2' "$SHARED/by-mcp"; do sleep 0.1; done; }} |
+            greenrail mcp >>"$SHARED/by-mcp""#,
+        env!("CARGO_BIN_EXE_greenrail")
+    ));
+    write(&world.shared.join("messages"), &messages.map(|message| format!("{message}\n")).concat());
+    let _kept_running = set_up(&world);
+    world.json(&(world.graph(json!({"id": "asks", "tasks": [{"id": "ask"}]})) + " --unchecked"), 3);
+    world.json(&(one_task(&world) + " --unchecked"), 0);
+
+    let said = world.sh(r#"cat "$SHARED/by-command""#);
+    assert_eq!(["inside a greenrail run", "exit 2"].map(|part| said.matches(part).count()), [10, 10], "{said}");
+    assert_has(world.sh(r#"cat "$SHARED/by-mcp""#), "inside a greenrail run");
+    assert_eq!(row(&world.json("status asks", 0), "state waiting/0/id max_cost_usd"), "waiting d1 10.0");
+}
+
+#[test]
+fn an_agent_that_drops_its_variables_steers_no_run_even_with_the_sandbox_off() {
+    steer_without_the_variables(|world| world.configure("[sandbox]\nmode = \"off\""));
+}
+
+#[test]
+fn an_agent_that_drops_its_variables_steers_no_run_in_a_shared_store() {
+    let server = Postgres::start().unwrap();
+    steer_without_the_variables(|world| {
+        world.sh("git init -q --bare --template= ../exchange.git");
+        let exchange = text(&world.path("exchange.git"));
+        world.configure(&format!("[store]\nurl = '{}'\nexchange = '{exchange}'", server.url()));
+        world.spawn("worker")
+    });
 }

@@ -1,5 +1,6 @@
 //! The dashboard in Chromium, driven by the scripts beside this file. Every agent here is a shell script.
 
+mod callers;
 mod guards;
 
 use crate::world::{Running, Served, World, assert_has, task, write};

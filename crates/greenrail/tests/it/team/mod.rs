@@ -2,7 +2,7 @@
 
 mod anywhere;
 mod faults;
-mod network;
+pub(crate) mod network;
 mod secrets;
 mod workers;
 

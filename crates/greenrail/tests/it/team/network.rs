@@ -6,14 +6,14 @@ use std::{
     process::{self, Command, Stdio},
 };
 
-pub(super) struct Namespace {
+pub(crate) struct Namespace {
     /// It ends when its stdin is closed, and the namespace and the cable go with their last process.
     holder: Running,
     cable: String,
 }
 
 /// This machine's address, as every namespace sees it. The range is set aside for tests, and routed nowhere.
-pub(super) fn hub() -> String {
+pub(crate) fn hub() -> String {
     address(1)
 }
 
@@ -22,7 +22,7 @@ fn address(host: u32) -> String {
     format!("198.{}.{}.{host}", 18 + (id >> 8 & 1), id & 255)
 }
 
-pub(super) fn tool(name: &str) -> PathBuf {
+pub(crate) fn tool(name: &str) -> PathBuf {
     let path = format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap_or_default());
     which::which_in(name, Some(path), "/")
         .unwrap_or_else(|_| panic!("this test needs {name}; install iproute2 and util-linux"))
@@ -35,7 +35,7 @@ fn run(mut command: Command, args: &str) {
 }
 
 impl Namespace {
-    pub(super) fn new(number: u32) -> Self {
+    pub(crate) fn new(number: u32) -> Self {
         run(Command::new(tool("unshare")), "--net true");
         let mut unshare = Command::new(tool("unshare"));
         let mut holder =
@@ -52,7 +52,7 @@ impl Namespace {
     }
 
     /// A program, and its first argument, that runs the rest of its arguments in here.
-    pub(super) fn entrance(&self) -> (PathBuf, String) {
+    pub(crate) fn entrance(&self) -> (PathBuf, String) {
         (tool("nsenter"), format!("--net=/proc/{}/ns/net", self.holder.id()))
     }
 

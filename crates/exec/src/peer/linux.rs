@@ -1,0 +1,98 @@
+//! Finds the other end's socket in `/proc/net`, and then the process that has it open.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, SocketAddr};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use super::{Peer, peer_of_process, plain};
+use crate::procs;
+
+/// A row of `/proc/net/tcp`.
+struct Socket {
+    local: SocketAddr,
+    remote: SocketAddr,
+    user: u32,
+    /// 0 once its process has closed it.
+    inode: u64,
+}
+
+pub(super) fn look_up(ours: SocketAddr, theirs: SocketAddr) -> io::Result<Peer> {
+    let Some(socket) = find_open_socket(theirs, ours)? else { return Ok(Peer::Unidentified) };
+    let link = format!("socket:[{}]", socket.inode);
+    let mut unreadable = Vec::new();
+    // A client is more often a new process than an old one.
+    for pid in procs::ids()?.into_iter().rev() {
+        match has_open(pid, Path::new(&link)) {
+            Ok(true) => return Ok(peer_of_process(pid)),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => unreadable.push(pid),
+            Ok(false) | Err(_) => {}
+        }
+    }
+    // Another user's open files cannot be read, and this user's runs start no process as another.
+    if socket.user != rustix::process::geteuid().as_raw() {
+        return Ok(Peer::Outside);
+    }
+    // Some of the user's own programs hide their open files, as the `sshd` at the end of a tunnel does. One of those has
+    // the socket, which is fine as long as none of them belongs to a call.
+    unreadable.retain(|&pid| is_live_process_of(socket.user, pid));
+    let is_outside = !unreadable.is_empty() && unreadable.iter().all(|&pid| peer_of_process(pid) == Peer::Outside);
+    Ok(if is_outside { Peer::Outside } else { Peer::Unidentified })
+}
+
+fn find_open_socket(local: SocketAddr, remote: SocketAddr) -> io::Result<Option<Socket>> {
+    for table in ["/proc/net/tcp", "/proc/net/tcp6"] {
+        let rows = match fs::read_to_string(table) {
+            // A system without IPv6 has no second table.
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            read => read?,
+        };
+        let mut sockets = rows.lines().filter_map(parse_row);
+        if let Some(socket) = sockets.find(|it| it.local == local && it.remote == remote && it.inode != 0) {
+            return Ok(Some(socket));
+        }
+    }
+    Ok(None)
+}
+
+fn parse_row(row: &str) -> Option<Socket> {
+    let fields: Vec<&str> = row.split_whitespace().collect();
+    Some(Socket {
+        local: parse_address(fields.get(1)?)?,
+        remote: parse_address(fields.get(2)?)?,
+        user: fields.get(7)?.parse().ok()?,
+        inode: fields.get(9)?.parse().ok()?,
+    })
+}
+
+/// The address is one or four words of eight hex digits, each in the machine's byte order.
+fn parse_address(text: &str) -> Option<SocketAddr> {
+    let (words, port) = text.split_once(':')?;
+    let mut bytes = Vec::new();
+    for start in (0..words.len()).step_by(8) {
+        bytes.extend(u32::from_str_radix(words.get(start..start + 8)?, 16).ok()?.to_ne_bytes());
+    }
+    let ip = match <[u8; 4]>::try_from(bytes.as_slice()) {
+        Ok(four) => IpAddr::from(four),
+        Err(_) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?),
+    };
+    Some(plain(SocketAddr::new(ip, u16::from_str_radix(port, 16).ok()?)))
+}
+
+fn has_open(pid: i32, link: &Path) -> io::Result<bool> {
+    for entry in fs::read_dir(format!("/proc/{pid}/fd"))? {
+        match fs::read_link(entry?.path()) {
+            Ok(target) if target == link => return Ok(true),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => return Err(error),
+            // Another file, or one that has just been closed.
+            Ok(_) | Err(_) => {}
+        }
+    }
+    Ok(false)
+}
+
+fn is_live_process_of(user: u32, pid: i32) -> bool {
+    let is_users = fs::metadata(format!("/proc/{pid}")).is_ok_and(|folder| folder.uid() == user);
+    is_users && procs::find(pid).is_some_and(|process| !process.dead)
+}

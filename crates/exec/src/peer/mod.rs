@@ -1,0 +1,91 @@
+//! Tells who is at the other end of a TCP connection that this process has accepted.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(test, not(target_os = "linux")))]
+#[cfg_attr(target_os = "linux", expect(dead_code, reason = "compiled on Linux only to check it"))]
+mod macos;
+
+use std::io::{self, ErrorKind};
+use std::net::{SocketAddr, UdpSocket};
+use std::thread;
+
+#[cfg(target_os = "linux")]
+use self::linux as system;
+#[cfg(not(target_os = "linux"))]
+use self::macos as system;
+use crate::{membership, procs};
+
+/// The system's lists of sockets and processes can skip an entry while they change.
+const LOOKS: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Peer {
+    /// A process of a call, of any run on this machine.
+    InCall,
+    /// Another process, another user, or another machine.
+    Outside,
+    /// It is on this machine, and may be a process of a call.
+    Unidentified,
+}
+
+/// `ours` and `theirs` are the two ends of the connection. This blocks.
+pub fn identify_peer(ours: SocketAddr, theirs: SocketAddr) -> io::Result<Peer> {
+    if !is_on_this_machine(ours, theirs)? {
+        return Ok(Peer::Outside);
+    }
+    for _ in 0..LOOKS {
+        match system::look_up(plain(ours), plain(theirs))? {
+            Peer::Unidentified => thread::sleep(procs::RECHECK),
+            known => return Ok(known),
+        }
+    }
+    Ok(Peer::Unidentified)
+}
+
+/// Only an address of this machine can be bound and then used as a source. No packet is sent.
+fn is_on_this_machine(ours: SocketAddr, mut theirs: SocketAddr) -> io::Result<bool> {
+    if theirs.ip().to_canonical().is_loopback() {
+        return Ok(true);
+    }
+    theirs.set_port(0);
+    match UdpSocket::bind(theirs) {
+        // A system may be set to bind any address, but it finds no route from one that is not its own.
+        Ok(socket) => Ok(socket.connect(ours).is_ok()),
+        Err(error) if error.kind() == ErrorKind::AddrNotAvailable => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+/// One spelling for an IPv4 address, whether an IPv4 or an IPv6 socket has it.
+fn plain(address: SocketAddr) -> SocketAddr {
+    SocketAddr::new(address.ip().to_canonical(), address.port())
+}
+
+fn peer_of_process(pid: i32) -> Peer {
+    match membership::belongs_to_a_call(pid) {
+        Some(true) => Peer::InCall,
+        Some(false) => Peer::Outside,
+        None => Peer::Unidentified,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::{TcpListener, TcpStream};
+
+    use super::*;
+
+    #[test]
+    fn a_local_peer_is_identified_only_while_it_holds_its_socket() {
+        for host in ["127.0.0.1", "::ffff:127.0.0.1"] {
+            let listener = TcpListener::bind((host, 0)).unwrap();
+            let ours = listener.local_addr().unwrap();
+            let client = TcpStream::connect(plain(ours)).unwrap();
+            let (_accepted, theirs) = listener.accept().unwrap();
+            assert_eq!(identify_peer(ours, theirs).unwrap(), Peer::Outside, "{host}");
+            drop(client);
+            assert_eq!(identify_peer(ours, theirs).unwrap(), Peer::Unidentified, "{host}");
+        }
+    }
+}
