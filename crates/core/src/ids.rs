@@ -81,6 +81,11 @@ impl RunId {
         format!("{}_pins/{name}", self.refs())
     }
 
+    /// Where the run keeps a commit that its journal names, such as a head, until it is deleted.
+    pub fn commit_pin(&self, commit: &Oid) -> String {
+        self.pin(format_args!("commit-{commit}"))
+    }
+
     /// Where the exchange holds a commit. Its own id is in the name, so no late writer can replace it.
     pub fn shared_ref(&self, commit: &Oid) -> String {
         format!("{}_shared/{commit}", self.refs())

@@ -3,6 +3,9 @@
 use crate::ids::Oid;
 use serde::{Deserialize, Serialize};
 
+/// What a snapshot has in place of a secret, in a file or in its name.
+pub const REMOVED_SECRET: &str = "GREENRAIL_REMOVED_SECRET";
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
     /// The commit of the run branch that `changes` are relative to, and the parent of `commit`.
@@ -17,6 +20,9 @@ pub struct Snapshot {
     pub changed_submodules: Vec<String>,
     /// Changed files with more conflict markers than the base has.
     pub conflicted: Vec<String>,
+    /// Changed files that have [`REMOVED_SECRET`] in their name or content.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub with_secrets: Vec<String>,
     /// The task's `outputs` that are not in the tree.
     pub missing_outputs: Vec<String>,
     /// What the tamper guard saw in the change.
@@ -28,18 +34,18 @@ pub struct Snapshot {
 impl Snapshot {
     /// A clean merge of other people's commits. It changes nothing of its own, so there is nothing in it to inspect.
     pub fn of_merge(base: Oid, commit: Oid, tree: Oid, saved: String) -> Self {
-        let (changes, changed_submodules, conflicted, missing_outputs, suspicions, edited_tests) = Default::default();
         Self {
             base,
             commit,
             tree,
             saved,
-            changes,
-            changed_submodules,
-            conflicted,
-            missing_outputs,
-            suspicions,
-            edited_tests,
+            changes: Vec::new(),
+            changed_submodules: Vec::new(),
+            conflicted: Vec::new(),
+            with_secrets: Vec::new(),
+            missing_outputs: Vec::new(),
+            suspicions: Vec::new(),
+            edited_tests: Vec::new(),
         }
     }
 }
@@ -64,8 +70,15 @@ pub enum ChangeStatus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
-    File { bytes: u64 },
-    Link { leaves_tree: bool },
+    File {
+        bytes: u64,
+        /// Its size in the base, under this name or the one that it was renamed from. 0 for a new file.
+        #[serde(default)]
+        bytes_before: u64,
+    },
+    Link {
+        leaves_tree: bool,
+    },
     Gitlink,
 }
 

@@ -6,6 +6,7 @@
 mod call;
 pub mod env;
 mod error;
+mod find;
 pub mod gate;
 mod layout;
 mod log;
@@ -26,6 +27,7 @@ mod wake;
 
 pub use call::{Call, Ending, Start, State};
 pub use error::Error;
+pub use find::Finder;
 pub use log::dropped_note;
 pub use mask::{MaskStream, Masker};
 pub use membership::{SUPERVISOR_ARGUMENT, is_inside_a_call};

@@ -1,6 +1,7 @@
 //! Hides known secret values in text, JSON and streams.
 
 use std::fmt;
+use std::io::{self, BufRead, Write};
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
@@ -9,11 +10,27 @@ use serde_json::Value;
 /// What stands in a secret's place.
 pub(crate) const MASK: &str = "[masked]";
 
+/// Fewer bytes than this match the start of some secret by chance.
+const SHORTEST_TELLING_START: usize = 4;
+
 /// Masks each secret as it is and as a JSON string spells it, and each long line of one that has several.
 #[derive(Clone, Default)]
 pub struct Masker {
     patterns: Arc<[String]>,
     finder: Option<AhoCorasick>,
+    /// `None` for [`MASK`].
+    mask: Option<Arc<str>>,
+}
+
+/// A secret as it is, and as a JSON string spells it.
+pub(crate) fn spellings(secret: &str) -> [String; 2] {
+    let quoted = Value::from(secret).to_string();
+    [secret, &quoted[1..quoted.len() - 1]].map(str::to_owned)
+}
+
+/// The lines of a secret that would give a part of it away.
+pub(crate) fn long_lines(secret: &str) -> impl Iterator<Item = &str> {
+    secret.lines().map(str::trim).filter(|line| line.len() >= 16 && !line.starts_with("-----"))
 }
 
 impl fmt::Debug for Masker {
@@ -27,10 +44,8 @@ impl Masker {
         let mut patterns = Vec::new();
         for secret in secrets {
             let secret = secret.as_ref();
-            let quoted = Value::from(secret).to_string();
-            patterns.extend([secret, &quoted[1..quoted.len() - 1]].map(str::to_owned));
-            let lines = secret.lines().map(str::trim).filter(|line| line.len() >= 16 && !line.starts_with("-----"));
-            patterns.extend(lines.map(str::to_owned));
+            patterns.extend(spellings(secret));
+            patterns.extend(long_lines(secret).map(str::to_owned));
         }
         patterns.retain(|pattern| !pattern.is_empty());
         patterns.sort_unstable();
@@ -40,13 +55,58 @@ impl Masker {
             let built = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&patterns);
             built.expect("only gigabytes of secrets overflow the automaton")
         });
-        Self { patterns: patterns.into(), finder }
+        Self { patterns: patterns.into(), finder, mask: None }
+    }
+
+    /// Writes this in a secret's place.
+    pub fn with_mask(self, mask: &str) -> Self {
+        Self { mask: Some(mask.into()), ..self }
     }
 
     pub fn mask(&self, text: &str) -> String {
-        let mut masked = Vec::with_capacity(text.len());
-        self.mask_prefix(text.as_bytes(), 0, text.len(), &mut masked);
-        String::from_utf8_lossy(&masked).into_owned()
+        String::from_utf8_lossy(&self.mask_bytes(text.as_bytes())).into_owned()
+    }
+
+    pub fn mask_bytes(&self, bytes: &[u8]) -> Vec<u8> {
+        let mut masked = Vec::with_capacity(bytes.len());
+        self.mask_prefix(bytes, 0, bytes.len(), &mut masked);
+        masked
+    }
+
+    /// For text that was cut short with `…` before it was masked: the start of a secret before one is masked too.
+    pub fn mask_shortened(&self, text: &str) -> String {
+        let mask_start = |part: &str| {
+            let Some(kept) = part.strip_suffix('…') else { return part.to_owned() };
+            match self.undecided(kept.as_bytes()) {
+                begun if begun >= SHORTEST_TELLING_START => {
+                    format!("{}{}…", &kept[..kept.len() - begun], self.replacement())
+                }
+                _ => part.to_owned(),
+            }
+        };
+        self.mask(text).split_inclusive('…').map(mask_start).collect()
+    }
+
+    /// Writes all of `source` to `out`, masked.
+    pub fn copy(&self, source: &mut dyn BufRead, out: &mut dyn Write) -> io::Result<()> {
+        let mut stream = self.stream();
+        let mut masked = Vec::new();
+        loop {
+            let chunk = source.fill_buf()?;
+            let read = chunk.len();
+            if read == 0 {
+                stream.finish(&mut masked);
+                return out.write_all(&masked);
+            }
+            stream.push(chunk, &mut masked);
+            source.consume(read);
+            out.write_all(&masked)?;
+            masked.clear();
+        }
+    }
+
+    fn replacement(&self) -> &str {
+        self.mask.as_deref().unwrap_or(MASK)
     }
 
     /// Masks every string value, so the shape of the JSON survives.
@@ -73,7 +133,7 @@ impl Masker {
         for (start, end) in spans {
             if start >= done {
                 out.extend_from_slice(&bytes[done..start]);
-                out.extend_from_slice(MASK.as_bytes());
+                out.extend_from_slice(self.replacement().as_bytes());
             }
             done = done.max(end);
         }

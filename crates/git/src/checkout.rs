@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::process::{line, path_from, records};
+use crate::workspace::IndexFile;
 use crate::{Oid, Repo, Result, files, index};
 
 /// The hooks that `git commit` would run: absolute paths of executable files.
@@ -40,23 +41,38 @@ impl Repo {
     /// nested repositories stay as HEAD has them. Pin the commit under a ref.
     pub fn snapshot_checkout(&self) -> Result<Option<Oid>> {
         let head = self.head()?;
-        let status = self.status(&["--untracked-files=all", "--ignore-submodules=all"])?;
-        let (removed, changed): (Vec<_>, Vec<_>) = status_entries(&status).partition(|(code, _)| *code == b"D ");
-        let changed: Vec<PathBuf> =
-            changed.into_iter().filter(|(_, path)| !path.ends_with(b"/")).map(|(_, path)| path_from(path)).collect();
-        let on_disk: HashSet<&PathBuf> = changed.iter().collect();
-        let removed = removed.into_iter().map(|(_, path)| path_from(path)).filter(|path| !on_disk.contains(path));
-
-        let scratch = files::scratch_dir()?;
-        let git = || self.git_in(self.root(), &scratch.path().join("index"));
-        git().arg("read-tree").arg(&head).run()?;
-        index::drop_entries(git(), removed)?;
-        index::take_from_disk(git, self.root(), &changed)?;
-        let tree = git().arg("write-tree").oid()?;
+        let tree = self.tree_of_checkout(&head)?;
         if tree == self.tree_of(&head)? {
             return Ok(None);
         }
         self.private_commit(&tree, &head, "Uncommitted changes").map(Some)
+    }
+
+    /// The tree of `head`, which is HEAD, with the uncommitted changes.
+    pub fn tree_of_checkout(&self, head: &Oid) -> Result<Oid> {
+        let status = self.status(&["--untracked-files=all", "--ignore-submodules=all"])?;
+        let (removed, changed): (Vec<_>, Vec<_>) = status_entries(&status).partition(|(code, _)| *code == b"D ");
+        let mut changed: Vec<PathBuf> =
+            changed.into_iter().filter(|(_, path)| !path.ends_with(b"/")).map(|(_, path)| path_from(path)).collect();
+        let on_disk: HashSet<&PathBuf> = changed.iter().collect();
+        let removed = removed.into_iter().map(|(_, path)| path_from(path)).filter(|path| !on_disk.contains(path));
+        let removed: Vec<PathBuf> = removed.collect();
+
+        let scratch = files::scratch_dir()?;
+        let index_path = scratch.path().join("index");
+        let git = || self.git_in(self.root(), &index_path);
+        git().arg("read-tree").arg(head).run()?;
+        if let Some(index) = IndexFile::read(&index_path, head) {
+            // What is staged is meant, as after `git add --renormalize`.
+            let unstaged = status_entries(&status).filter(|(code, _)| *code == b" M").map(|(_, path)| path_from(path));
+            let unstaged: Vec<PathBuf> = unstaged.collect();
+            let unchanged =
+                self.unchanged_files(git(), self.root(), &index, &scratch.path().join("files"), &unstaged)?;
+            changed.retain(|path| !unchanged.contains(path));
+        }
+        index::drop_entries(git(), removed)?;
+        index::take_from_disk(git, self.root(), &changed)?;
+        git().arg("write-tree").oid()
     }
 
     /// Honours `core.hooksPath`; a relative one is taken in the user's checkout.

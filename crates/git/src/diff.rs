@@ -40,6 +40,8 @@ pub struct Change {
     pub kind: FileKind,
     /// The new blob's size; 0 for a deletion or a gitlink.
     pub size: u64,
+    /// The size that a file which is written had before, under this name or the one it was renamed from; else 0.
+    pub size_before: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,6 +72,7 @@ impl Repo {
         };
         let mut sizes = self.sizes(new_blobs(|mode| mode != Mode::Gitlink))?.into_iter();
         let mut targets = self.read_blobs(new_blobs(|mode| mode == Mode::Symlink), LONGEST_LINK)?.into_iter();
+        let sizes_before = self.sizes_before(&differences)?;
         let mut changes = Vec::new();
         for Difference { path, old, new, renamed_from } in differences {
             let (status, mode) = match (&old, &new) {
@@ -89,10 +92,19 @@ impl Repo {
                 }
             };
             let (old_blob, new_blob) = (old.map(|(_, oid)| oid), new.map(|(_, oid)| oid));
-            changes.push(Change { path, status, renamed_from, old_blob, new_blob, kind, size });
+            let size_before = sizes_before.get(renamed_from.as_ref().unwrap_or(&path)).copied().unwrap_or(0);
+            let size_before = if has_blob { size_before } else { 0 };
+            changes.push(Change { path, status, renamed_from, old_blob, new_blob, kind, size, size_before });
         }
         changes.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(changes)
+    }
+
+    fn sizes_before(&self, differences: &[Difference]) -> Result<BTreeMap<PathBuf, u64>> {
+        let old = differences.iter().filter_map(|diff| Some((&diff.path, diff.old.as_ref()?)));
+        let old: Vec<_> = old.filter(|(_, (mode, _))| *mode != Mode::Gitlink).collect();
+        let sizes = self.sizes(old.iter().map(|(_, (_, blob))| blob))?;
+        Ok(old.into_iter().zip(sizes).filter_map(|((path, _), size)| Some((path.clone(), size?))).collect())
     }
 
     /// A patch for reading, cut after `limit` bytes. Binary files are only named.

@@ -118,8 +118,20 @@ impl Repo {
     /// What a workspace at `commit` needs that a push does not carry.
     pub fn lies_outside_commits(&self, commit: &Oid) -> Result<Option<&'static str>> {
         let files = self.tracked_files(commit)?;
-        let submodules = files.iter().any(|file| file.mode == Mode::Gitlink).then_some("submodules");
-        Ok(submodules.or(self.uses_lfs(&files)?.then_some("files in Git LFS")))
+        if files.iter().any(|file| file.mode == Mode::Gitlink) {
+            return Ok(Some("submodules"));
+        }
+        if self.uses_lfs(&files)? {
+            return Ok(Some("files in Git LFS"));
+        }
+        // Without the filter and its key, a worker would commit such files as plain text.
+        for (filter, ..) in self.config().filters() {
+            let is_required = self.config().flag(&format!("filter.{filter}.required")) == Some(true);
+            if is_required && self.uses_filter(&files, filter)? {
+                return Ok(Some("files that need a git filter"));
+            }
+        }
+        Ok(None)
     }
 
     /// A commit on `parent` with the files in the hooks' folder, those in `NAME.d` there, and the scripts of the same

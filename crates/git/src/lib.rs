@@ -6,6 +6,7 @@
 mod checkout;
 mod commit;
 mod config;
+mod contents;
 mod diff;
 mod error;
 mod exchange;
@@ -25,6 +26,7 @@ mod repo;
 mod resident;
 mod submodule;
 mod trees;
+mod unchanged;
 mod workspace;
 
 pub use checkout::CommitHooks;

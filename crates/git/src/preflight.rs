@@ -37,9 +37,13 @@ impl Repo {
     }
 
     pub(crate) fn uses_lfs(&self, files: &[TreeEntry]) -> Result<bool> {
+        self.uses_filter(files, "lfs")
+    }
+
+    pub(crate) fn uses_filter(&self, files: &[TreeEntry], filter: &str) -> Result<bool> {
         let attributes = files.iter().filter(|file| file.is_rule_file(".gitattributes"));
         let attributes = self.read_blobs(attributes.map(|file| &file.oid), u64::MAX)?;
-        Ok(attributes.iter().flatten().any(|blob| names_lfs(&blob.content)))
+        Ok(attributes.iter().flatten().any(|blob| names_filter(&blob.content, filter)))
     }
 
     fn fetch_missing_files(&self, commit: &Oid) -> Result<()> {
@@ -64,9 +68,9 @@ impl Repo {
     }
 }
 
-fn names_lfs(attributes: &[u8]) -> bool {
+fn names_filter(attributes: &[u8], filter: &str) -> bool {
     String::from_utf8_lossy(attributes)
         .lines()
         .filter(|rule| !rule.trim_start().starts_with('#'))
-        .any(|rule| rule.split_whitespace().any(|word| word == "filter=lfs"))
+        .any(|rule| rule.split_whitespace().any(|word| word.strip_prefix("filter=") == Some(filter)))
 }

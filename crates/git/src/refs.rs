@@ -1,5 +1,6 @@
 //! greenrail's private refs, and the run branch. The user's hooks never run for them.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -58,6 +59,15 @@ impl Repo {
         entries.map(|(oid, name)| Ok((name.to_owned(), oid.parse()?))).collect()
     }
 
+    /// Those of `commits` that exist, and that no ref under `prefix`, which ends with a `/`, leads to.
+    pub fn not_reached_from(&self, prefix: &str, commits: &[Oid]) -> Result<Vec<Oid>> {
+        let input: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
+        let walk = self.git().args(["rev-list", "--ignore-missing", "--stdin", "--not", &format!("--glob={prefix}*")]);
+        let listing = walk.input(input).run()?;
+        let loose: HashSet<&[u8]> = listing.split(|&byte| byte == b'\n').collect();
+        Ok(commits.iter().filter(|commit| loose.contains(commit.as_str().as_bytes())).cloned().collect())
+    }
+
     /// `None` if there is no such local branch.
     pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
         Ok(self.branch_state(branch)?.map(|state| state.tip))
@@ -71,17 +81,31 @@ impl Repo {
 
     /// Creates a branch if it is absent. One that exists at another commit is left alone.
     pub fn create_branch(&self, branch: &str, at: &Oid) -> Result<BranchMove> {
-        self.swap(branch, &format!("create {}\0{at}\0", branch_ref(branch)), None, Some(at))
+        self.swap(branch, &format!("create {}\0{at}\0", branch_ref(branch)), None, Some(at), None)
     }
 
     /// Moves a branch by compare-and-swap.
     pub fn move_branch(&self, branch: &str, from: &Oid, to: &Oid) -> Result<BranchMove> {
-        self.change_branch(branch, &format!("update {}\0{to}\0{from}\0", branch_ref(branch)), from, Some(to))
+        self.change_branch(branch, &format!("update {}\0{to}\0{from}\0", branch_ref(branch)), from, Some(to), None)
+    }
+
+    /// Like [`Repo::move_branch`], and sets the private ref `pin` to `to` in the same transaction. A branch that is
+    /// gone is made again.
+    pub fn advance_branch(&self, branch: &str, from: &Oid, to: &Oid, pin: &str) -> Result<BranchMove> {
+        let name = branch_ref(branch);
+        let set_pin = format!("update {}\0{to}\0\0", private(pin)?);
+        let update = format!("{set_pin}update {name}\0{to}\0{from}\0");
+        match self.change_branch(branch, &update, from, Some(to), Some(pin))? {
+            BranchMove::Elsewhere { now: None } => {
+                self.swap(branch, &format!("{set_pin}create {name}\0{to}\0"), None, Some(to), Some(pin))
+            }
+            moved => Ok(moved),
+        }
     }
 
     /// Deletes a branch if it is still at `at`.
     pub fn delete_branch(&self, branch: &str, at: &Oid) -> Result<BranchMove> {
-        self.change_branch(branch, &format!("delete {}\0{at}\0", branch_ref(branch)), at, None)
+        self.change_branch(branch, &format!("delete {}\0{at}\0", branch_ref(branch)), at, None, None)
     }
 
     /// What a branch is called since `git branch -m`, as far as the reflogs tell.
@@ -113,9 +137,16 @@ impl Repo {
         }
     }
 
-    fn change_branch(&self, branch: &str, script: &str, from: &Oid, to: Option<&Oid>) -> Result<BranchMove> {
+    fn change_branch(
+        &self,
+        branch: &str,
+        script: &str,
+        from: &Oid,
+        to: Option<&Oid>,
+        pin: Option<&str>,
+    ) -> Result<BranchMove> {
         if self.is_plainly_free(branch) && self.detached_operation(branch)?.is_none() {
-            return self.swap(branch, script, Some(from), to);
+            return self.swap(branch, script, Some(from), to, pin);
         }
         let state = self.branch_state(branch)?;
         if state.as_ref().map(|state| &state.tip) == to {
@@ -125,7 +156,7 @@ impl Repo {
             Some(BranchState { tip, worktree }) if tip == *from => {
                 match worktree.or(self.detached_operation(branch)?.map(|(_, worktree)| worktree)) {
                     Some(worktree) => Ok(BranchMove::CheckedOut { worktree }),
-                    None => self.swap(branch, script, Some(from), to),
+                    None => self.swap(branch, script, Some(from), to, pin),
                 }
             }
             other => Ok(BranchMove::Elsewhere { now: other.map(|state| state.tip) }),
@@ -150,8 +181,18 @@ impl Repo {
         linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()])
     }
 
-    fn swap(&self, branch: &str, script: &str, from: Option<&Oid>, to: Option<&Oid>) -> Result<BranchMove> {
-        let Err(error) = self.transact(script, [branch_ref(branch).as_str()]) else { return Ok(BranchMove::Done) };
+    /// `pin` is a private ref that the script sets too.
+    fn swap(
+        &self,
+        branch: &str,
+        script: &str,
+        from: Option<&Oid>,
+        to: Option<&Oid>,
+        pin: Option<&str>,
+    ) -> Result<BranchMove> {
+        let Err(error) = self.transact(script, [branch_ref(branch).as_str()].into_iter().chain(pin)) else {
+            return Ok(BranchMove::Done);
+        };
         match self.branch_tip(branch)? {
             now if now.as_ref() == to => Ok(BranchMove::Done),
             now if now.as_ref() == from => Err(error),

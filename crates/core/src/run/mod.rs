@@ -5,6 +5,7 @@
 
 mod apply;
 mod command;
+mod commits;
 mod consent;
 mod durations;
 mod event;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 type Tree<'a> = &'a [(&'a str, &'a str)];
 
 fn change(path: &str, status: ChangeStatus) -> Change {
-    Change { path: path.into(), status, entry: Entry::File { bytes: 1 } }
+    Change { path: path.into(), status, entry: Entry::File { bytes: 1, bytes_before: 0 } }
 }
 
 fn inspect_with(settings: &TestSettings, command: &str, before: Tree, after: Tree) -> Inspected {

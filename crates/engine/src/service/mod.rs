@@ -16,6 +16,7 @@ pub(crate) mod logs;
 pub(crate) mod memory;
 mod metrics;
 mod own_fix;
+mod pins;
 mod plan_file;
 mod prepare;
 mod publish;

@@ -27,7 +27,7 @@ impl Service {
         let (source, made_on) = match self.dir.join(from).canonicalize().ok().filter(|dir| dir.is_dir()) {
             Some(dir) => {
                 let made_on = opened_at(&dir).or_else(|| checked_out(&dir, run, task));
-                (Source::Dir(dir), made_on)
+                (Source::Dir { dir, earlier: run.work_of(task).ok().map(|work| work.to) }, made_on)
             }
             None => {
                 let commit = repo.find_commit(from)?.as_ref().map(from_git);

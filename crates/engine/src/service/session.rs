@@ -1,6 +1,6 @@
 //! A run that this process holds: following it here, or leaving it to a process of its own.
 
-use super::{Prepared, Service, from_git, stores, to_git, workers::passwords_in};
+use super::{Prepared, Service, from_git, pins, stores, workers::passwords_in};
 use crate::{
     coordinator::{Coordinator, Handle, Observer},
     error::{Error, Result},
@@ -13,10 +13,8 @@ use crate::{
 use greenrail_core::{
     config::HostSettings,
     ids::RunId,
-    run::Run,
     view::{Progress, Report},
 };
-use greenrail_git::Repo;
 use greenrail_store::Guard;
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
@@ -56,6 +54,7 @@ impl Service {
         }
         let (run, records) = prepared.begin(spec);
         let journal = Journal::create(store.clone(), self.key_in_store(&repo)?, &run, &records)?;
+        pins::plant(&repo, &run).map_err(|error| resumable(&error, &run.spec().id))?;
         let mut coordinator = Coordinator::new(self.home.clone(), store, guard, journal, repo, run);
         coordinator.narrate(&records);
         Ok(Session { service: self.clone(), coordinator })
@@ -66,6 +65,7 @@ impl Service {
         let (run, next_seq) = journal::load(&*store, id)?;
         let (repo, journal) = (self.repo_of(&run)?, Journal::at(store.clone(), next_seq));
         self.team(&run, Some(&repo))?.map_or(Ok(()), |team| team::restore(&team, &repo, &run))?;
+        pins::restore(&repo, &run)?;
         Ok(Session {
             service: self.clone(),
             coordinator: Coordinator::new(self.home.clone(), store, guard, journal, repo, run),
@@ -109,9 +109,10 @@ impl Session {
         let passwords = settings.as_ref().map(|settings| passwords_in(&settings.store)).unwrap_or_default();
         let mut notifier = Notifier::new(&service.home, &id, settings.ok().map(wanted));
         coordinator.conceal([notifier.secrets(), passwords].concat());
-        let driven = plant(&coordinator.repo, &coordinator.run)
-            .and_then(|()| team.map_or(Ok(()), |team| coordinator.join(team)))
-            .and_then(|()| coordinator.drive(observer, &mut notifier, &mut panes));
+        let driven = team
+            .map_or(Ok(()), |team| coordinator.join(team))
+            .and_then(|()| coordinator.drive(observer, &mut notifier, &mut panes))
+            .and_then(|()| pins::restore(&coordinator.repo, &coordinator.run));
         let (interrupted, (run, repo)) = (coordinator.interrupted, coordinator.release());
         notifier.finish(&run, driven.as_ref().err());
         panes.finish();
@@ -119,8 +120,7 @@ impl Session {
             // The run is none the worse if this fails, and `gc` names the cause.
             let _ = pool::trim_cheaply(&service.home, max_bytes);
         }
-        driven
-            .map_err(|error| Error::Failed(format!("{error}\nNothing is lost: carry on with greenrail resume {id}")))?;
+        driven.map_err(|error| resumable(&error, &id))?;
         Ok(Ended { report: service.report_of(&run, Some(&repo), false), interrupted })
     }
 
@@ -128,7 +128,6 @@ impl Session {
     pub fn detach(mut self, observer: &mut dyn Observer) -> Result<Report> {
         let (id, service) = (self.id().clone(), self.service.clone());
         self.coordinator.untold.iter().for_each(|line| observer.progress(line));
-        plant(&self.coordinator.repo, &self.coordinator.run)?;
         let log = service.home.create_run(&id)?.join("coordinator.log");
         let mut command = internal::coordinator(&id).map_err(Error::failed)?;
         command.current_dir(self.coordinator.repo.root());
@@ -154,16 +153,8 @@ impl Session {
     }
 }
 
-/// Pins the base and makes the run branch, unless the run is past needing that.
-fn plant(repo: &Repo, run: &Run) -> Result<()> {
-    let spec = run.spec();
-    if !run.is_at_rest() && *run.head() == spec.base {
-        let base = to_git(&spec.base)?;
-        repo.set_refs(&[(&spec.id.pin("base"), &base)])?;
-        // A branch that is elsewhere was moved by a car whose arrival has yet to be recorded.
-        let _ = repo.create_branch(&spec.id.branch(), &base)?;
-    }
-    Ok(())
+fn resumable(error: &Error, id: &RunId) -> Error {
+    Error::Failed(format!("{error}\nNothing is lost: carry on with greenrail resume {id}"))
 }
 
 /// The main of a detached coordinator. It prints one line once somebody holds the run.

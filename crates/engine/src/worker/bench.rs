@@ -1,8 +1,8 @@
 //! A job at work in a workspace: the programs that it runs there, each under a supervisor.
 
-use greenrail_core::{check::Argv, text, time::Millis};
-use greenrail_exec::{self as exec, End, Spec, State, env};
-use greenrail_git::{Confine, Workspace, WorkspaceOptions};
+use greenrail_core::{check::Argv, job::Inspection, text, time::Millis};
+use greenrail_exec::{self as exec, End, Spec, State};
+use greenrail_git::{Confine, Oid, Workspace, WorkspaceOptions};
 use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, process::Command, sync::Arc};
 
 use super::{
@@ -11,10 +11,9 @@ use super::{
     environment::Environment,
     error::{Halt, Result},
     folder::Folder,
+    snapshot::Saving,
 };
 use crate::{internal, pool::Slot};
-
-const LONGEST_DOTENV: u64 = 1 << 20;
 
 /// What every job has.
 #[derive(Clone, Copy)]
@@ -59,12 +58,14 @@ impl<'a> Bench<'a> {
         Ok(Workspace::new(&self.job.shared.repo, &self.slot.files(), &self.slot.state(), options)?)
     }
 
-    /// Reads the user's own files, which no agent can have changed.
     pub(super) fn learn_secrets(&mut self, dotenv_files: &[String]) {
-        let files = dotenv_files.iter().map(|path| self.job.shared.repo.root().join(path));
-        let small = files.filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LONGEST_DOTENV));
-        let texts = small.filter_map(|path| std::fs::read(path).ok());
-        self.copied_secrets = texts.flat_map(|text| env::dotenv_secrets(&String::from_utf8_lossy(&text))).collect();
+        self.copied_secrets = self.job.shared.secrets_in(dotenv_files);
+    }
+
+    /// For saving this workspace's files as a change of `base`.
+    pub(super) fn saving<'s>(&'s self, base: &'s Oid, inspection: &'s Inspection) -> Result<Saving<'s>> {
+        let Context { shared, rules, .. } = self.job;
+        Ok(Saving { repo: &shared.repo, rules, secrets: self.environment(&[])?.secrets, base, inspection })
     }
 
     /// What every program here gets.
@@ -150,8 +151,12 @@ impl Shared {
 
     pub(super) fn workspace_options(&self, rules: &Rules, also_keep: &[String]) -> Result<WorkspaceOptions> {
         let settings = &rules.config.workspace;
-        let keep = [&settings.keep, also_keep].concat();
-        Ok(WorkspaceOptions { copy: settings.copy.clone(), keep, confine: self.confine_filters(rules)? })
+        Ok(WorkspaceOptions {
+            copy: settings.copy.clone(),
+            keep: settings.keep.clone(),
+            setup_products: also_keep.to_vec(),
+            confine: self.confine_filters(rules)?,
+        })
     }
 
     /// A content filter may run a file that an agent wrote.

@@ -82,11 +82,7 @@ impl Shared {
             };
             commits.push(core_oid(&last));
         }
-        let moved = match self.repo.move_branch(&branch, &from, &last)? {
-            BranchMove::Elsewhere { now: None } => self.repo.create_branch(&branch, &last)?,
-            moved => moved,
-        };
-        match moved {
+        match self.repo.advance_branch(&branch, &from, &last, &self.run.commit_pin(&core_oid(&last)))? {
             BranchMove::Done => Ok(Outcome::Advanced { commits }),
             // An earlier try of this job may have got there first.
             BranchMove::Elsewhere { now: Some(tip) } => found_at(&tip),

@@ -69,6 +69,7 @@ pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome
     }
     let result_file = briefing::collect(&bench, outcome.session.as_ref())?;
     (outcome.answer, outcome.result) = contract::read(&outcome.answer, result_file.as_deref());
+    mask_result(&bench, &mut outcome.result)?;
     outcome.missing_files = missing_files(&bench, &base, &outcome)?;
     Ok(Outcome::Call(Box::new(outcome)))
 }
@@ -83,18 +84,26 @@ fn starting_files(bench: &Bench<'_>, call: &Call, base: &Oid) -> Result<(Oid, Ve
 }
 
 fn save(bench: &Bench<'_>, calling: &Calling<'_>, base: &Oid, save_as: &str, end: &mut CallEnd) -> Result<Snapshot> {
-    let shared = bench.job.shared;
-    let saved = match bench.workspace()?.snapshot(base, save_as) {
+    let files = match bench.workspace()?.snapshot(base) {
         // Trying again would not bring the files back. What the task had before the call is still there to build on.
         Err(git::Error::WorkspaceNotReady { dir }) => {
             *end = CallEnd::Crashed { message: format!("the workspace {dir:?} was removed during the call") };
-            shared.save_commit(&starting_files(bench, calling.call, base)?.0, base, save_as)?
+            snapshot::files_of(&bench.job.shared.repo, &starting_files(bench, calling.call, base)?.0)?
         }
-        saved => saved?,
+        files => files?,
     };
-    let snapshot = snapshot::describe(shared, bench.job.rules, base, saved, save_as, calling.inspection)?;
+    let snapshot = bench.saving(base, calling.inspection)?.save(files, save_as)?;
     bench.doubt_setup(snapshot.changes.iter().map(|change| change.path.as_str()))?;
     Ok(snapshot)
+}
+
+/// JSON has many ways to spell a character, so a secret may show only once the result has been parsed.
+fn mask_result(bench: &Bench<'_>, result: &mut Reported) -> Result<()> {
+    let mut value = serde_json::to_value(&*result)?;
+    bench.environment(&[])?.masker().mask_json(&mut value);
+    // A secret that is one of the contract's own words leaves no result to read.
+    *result = serde_json::from_value(value).unwrap_or(Reported::Nothing);
+    Ok(())
 }
 
 fn missing_files(bench: &Bench<'_>, base: &Oid, outcome: &CallOutcome) -> Result<Vec<String>> {

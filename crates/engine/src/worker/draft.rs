@@ -8,11 +8,10 @@ use greenrail_core::{
 use greenrail_exec::State;
 
 use super::{
-    Rules, Worker,
+    DRAFT_PIN, Rules, Worker,
     bench::{Bench, Context},
     error::{Result, core_oid, git_oid},
     folder::{AGENT, BROUGHT_HOOKS},
-    snapshot,
 };
 use crate::pool::{Holder, Kind};
 
@@ -37,14 +36,17 @@ impl Worker {
         let is_at_work = || matches!(folder.call(AGENT).state(), Ok(State::Running));
         let holder = Holder { run: shared.run.clone(), name: call.task.to_string() };
         let slot = shared.pool.find(Kind::Agents, &holder).filter(|_| is_at_work())?;
-        let bench = Bench::new(Context { shared, rules, control: &open.control, folder: &folder }, slot);
+        let mut bench = Bench::new(Context { shared, rules, control: &open.control, folder: &folder }, slot);
+        bench.recall_secrets(0);
         let base = git_oid(&call.base).ok()?;
-        let saved =
-            bench.workspace().ok()?.snapshot(&base, &shared.run.pin(format_args!("draft-{}", order.id))).ok()?;
+        let files = bench.workspace().ok()?.snapshot(&base).ok()?;
         // Once the agent has ended, the workspace may be another task's.
-        if !is_at_work() || last == Some(&core_oid(&saved.tree)) {
+        if !is_at_work() || last == Some(&core_oid(&files.tree)) {
             return None;
         }
-        snapshot::describe(shared, rules, &base, saved, save_as, &order.inspection.clone().unwrap_or_default()).ok()
+        let inspection = order.inspection.clone().unwrap_or_default();
+        let pin = shared.run.pin(format_args!("{DRAFT_PIN}{}", order.id));
+        let draft = bench.saving(&base, &inspection).ok()?.save(files, &pin).ok()?;
+        (last != Some(&draft.tree)).then(|| Snapshot { saved: save_as.clone(), ..draft })
     }
 }

@@ -14,7 +14,6 @@ use super::{
     error::{Halt, Result, git_oid, path_text},
     folder::{BROUGHT_HOOKS, COMMIT_MSG, PRE_COMMIT, read_regular, write_whole},
     setup::SetupFailure,
-    snapshot,
 };
 
 const LONGEST_MESSAGE: u64 = 64 << 10;
@@ -43,7 +42,8 @@ pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Out
         if ran.passed() {
             break;
         }
-        let left = || Ok(save(&bench, &base, &candidate.pin)?.tree.to_string());
+        let saving = bench.saving(&base, candidate.inspection)?;
+        let left = || Ok(saving.pin(staged_files(&bench, &base)?, &candidate.pin)?.tree.to_string());
         let left: Oid = folder.once(&format!("left-{round}"), left)?.parse()?;
         // A formatter fails to say that it has rewritten files. A person would stage them and commit again.
         if round > 0 || left == files {
@@ -52,7 +52,8 @@ pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Out
         files = left;
     }
 
-    let mut message = candidate.message.to_owned();
+    let masker = bench.environment(&[])?.masker();
+    let mut message = masker.mask_shortened(candidate.message);
     if let Some(hook) = &hooks.commit_msg {
         let file = folder.outbox()?.join("COMMIT_EDITMSG");
         folder.once("message", || write_whole(&file, format!("{}\n", message.trim_end()).as_bytes()))?;
@@ -61,22 +62,20 @@ pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Out
             return Ok(refused(COMMIT_MSG, &ran));
         }
         let left = read_regular(&file, LONGEST_MESSAGE).unwrap_or_default();
-        message = String::from_utf8_lossy(&left).trim().to_owned();
+        message = masker.mask(String::from_utf8_lossy(&left).trim());
         if message.is_empty() {
             return Ok(Outcome::HooksFailed { output: format!("the {COMMIT_MSG} hook left no message") });
         }
     }
 
-    let saved = save(&bench, &base, candidate.save_as)?;
-    let snapshot =
-        snapshot::describe(bench.job.shared, bench.job.rules, &base, saved, candidate.save_as, candidate.inspection)?;
+    let snapshot = bench.saving(&base, candidate.inspection)?.save(staged_files(&bench, &base)?, candidate.save_as)?;
     Ok(Outcome::HooksPassed { snapshot: Box::new(snapshot), message })
 }
 
-fn save(bench: &Bench<'_>, base: &Oid, pin: &str) -> Result<Snapshot> {
+fn staged_files(bench: &Bench<'_>, base: &Oid) -> Result<Snapshot> {
     let workspace = bench.workspace()?;
     workspace.leave_out_unstaged()?;
-    Ok(workspace.snapshot(base, pin)?)
+    Ok(workspace.snapshot(base)?)
 }
 
 fn run_hook(bench: &Bench<'_>, part: &str, argv: &[&Path]) -> Result<Ran> {

@@ -12,7 +12,7 @@ use super::{
     error::{Halt, Result, git_oid},
     folder::Folder,
     setup::SetupFailure,
-    snapshot,
+    snapshot::{Saving, files_of},
 };
 use crate::{
     home::Home,
@@ -22,7 +22,11 @@ use crate::{
 /// Where a person's work is.
 #[derive(Clone, Debug)]
 pub(crate) enum Source {
-    Dir(PathBuf),
+    /// `earlier` is the task's last snapshot. The ignored files that it holds are part of the work.
+    Dir {
+        dir: PathBuf,
+        earlier: Option<ids::Oid>,
+    },
     Commit(ids::Oid),
 }
 
@@ -101,41 +105,35 @@ impl Shared {
         rules: &Rules,
     ) -> Result<Snapshot> {
         let base = git_oid(base)?;
-        let saved = match source {
-            Source::Commit(commit) => self.save_commit(&git_oid(&commit)?, &base, save_as)?,
-            Source::Dir(dir) => self.save_dir(&dir, &base, save_as, rules)?,
+        let files = match source {
+            Source::Commit(commit) => files_of(&self.repo, &git_oid(&commit)?)?,
+            Source::Dir { dir, earlier } => {
+                self.files_in(&dir, &base, earlier.as_ref().map(git_oid).transpose()?.as_ref(), rules)?
+            }
         };
-        snapshot::describe(self, rules, &base, saved, save_as, inspection)
+        let secrets = self.known_secrets(rules)?;
+        Saving { repo: &self.repo, rules, secrets, base: &base, inspection }.save(files, save_as)
     }
 
-    /// Saves the files of a commit or tree as one change on `base`.
-    pub(super) fn save_commit(&self, files: &Oid, base: &Oid, save_as: &str) -> Result<git::Snapshot> {
-        let tree = self.repo.tree_of(files)?;
-        let commit = self.repo.private_commit(&tree, base, "Snapshot of a commit")?;
-        self.repo.set_refs(&[(save_as, &commit)])?;
-        Ok(git::Snapshot { commit, tree, submodule_changes: Vec::new(), nested_repos: Vec::new() })
-    }
-
-    fn save_dir(&self, dir: &Path, base: &Oid, save_as: &str, rules: &Rules) -> Result<git::Snapshot> {
+    fn files_in(&self, dir: &Path, base: &Oid, earlier: Option<&Oid>, rules: &Rules) -> Result<git::Snapshot> {
         let dir = dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
             Halt::Failed(format!("{dir:?} is not a folder; give the one that holds your fix, or a commit"))
         })?;
         if let Some((_, slot)) = opened(&dir) {
             let (folder, control) = (Folder::at(slot.dir().join("job")), Control::default());
             let bench = Bench::new(Context { shared: self, rules, control: &control, folder: &folder }, slot);
-            return Ok(bench.workspace()?.snapshot(base, save_as)?);
+            return Ok(bench.workspace()?.snapshot(base)?);
         }
         match Repo::discover(&dir) {
             // The checkout's own index knows which files a sparse checkout leaves out.
             Ok(checkout) if checkout.common_dir() == self.repo.common_dir() && checkout.root() == dir => {
-                let files = checkout.snapshot_checkout()?.map_or_else(|| checkout.head(), Ok)?;
-                self.save_commit(&files, base, save_as)
+                files_of(&self.repo, &checkout.tree_of_checkout(&checkout.head()?)?)
             }
             Ok(checkout) if checkout.common_dir() == self.repo.common_dir() => Err(Halt::Failed(format!(
                 "{dir:?} is only a part of the checkout {:?}; give a folder that holds the whole tree",
                 checkout.root()
             ))),
-            _ => Ok(self.repo.snapshot_dir(&dir, base, self.workspace_options(rules, &[])?, save_as)?),
+            _ => Ok(self.repo.snapshot_dir(&dir, base, earlier, self.workspace_options(rules, &[])?)?),
         }
     }
 }

@@ -20,6 +20,8 @@ pub(crate) mod logs;
 mod manual;
 pub(crate) mod monitor;
 mod publishing;
+mod redact;
+mod secrets;
 mod setup;
 mod snapshot;
 #[cfg(test)]
@@ -92,6 +94,7 @@ struct Shared {
     user: Variables,
     /// Those in the settings of this machine.
     secrets: OnceLock<Vec<String>>,
+    dotenv_files: Mutex<Option<secrets::DotenvFiles>>,
     pool: Pool,
     holds: Holds,
     open_jobs: Mutex<HashMap<JobId, Arc<OpenJob>>>,
@@ -107,6 +110,10 @@ struct OpenJob {
 /// The step under which a job that used a workspace records its end.
 const OUTCOME: &str = "outcome";
 
+/// How the names start of the pins whose commits no journal names.
+const HOOKS_PIN: &str = "hooks-";
+const DRAFT_PIN: &str = "draft-";
+
 impl Worker {
     pub(crate) fn new(home: Home, repo: Repo, run: RunId, report: Reporter) -> Self {
         Self::with_variables(home, repo, run, report, environment::user_variables())
@@ -115,8 +122,19 @@ impl Worker {
     fn with_variables(home: Home, repo: Repo, run: RunId, report: Reporter, user: Variables) -> Self {
         let pool = Pool::of(&home, &repo);
         let holds = Holds::new(pool.clone(), run.clone());
-        let (secrets, open_jobs, turn) = Default::default();
-        Self(Arc::new(Shared { home, repo, run, report, user, secrets, pool, holds, open_jobs, turn }))
+        Self(Arc::new(Shared {
+            home,
+            repo,
+            run,
+            report,
+            user,
+            secrets: OnceLock::new(),
+            dotenv_files: Mutex::default(),
+            pool,
+            holds,
+            open_jobs: Mutex::default(),
+            turn: Mutex::default(),
+        }))
     }
 
     /// Masks these too in whatever a job prints. Only the first call counts.
@@ -141,7 +159,8 @@ impl Worker {
         let work = move || {
             let job = Context { shared: &shared, rules: &rules, control: &open.control, folder: &folder };
             let done = catch_unwind(AssertUnwindSafe(|| carry_out(job, &order, open.grants.as_ref())));
-            shared.end(id, done.unwrap_or_else(|panic| Err(bug(&*panic))));
+            let done = done.unwrap_or_else(|panic| Err(bug(&*panic)));
+            shared.end(id, done.map_err(|halt| shared.masked_halt(halt, &rules)));
         };
         if let Err(error) = thread::Builder::new().name(format!("job-{id}")).spawn(work) {
             self.0.end(id, Err(Halt::Failed(format!("cannot start a thread: {error}; lower `parallel`, and resume"))));
@@ -181,11 +200,12 @@ impl Worker {
         lock(&self.0.turn).take();
     }
 
-    /// Lets git drop the commits of cars and landings, once the run is not going to come back to any.
+    /// Lets git drop the commits that only open jobs needed. The other pins stay until the run is deleted.
     pub(crate) fn unpin(&self) {
         let Shared { repo, run, .. } = &*self.0;
         let pins = repo.list_refs(&run.pin("")).unwrap_or_default().into_iter().map(|(name, _)| name);
-        let _ = repo.delete_refs(&pins.filter(|name| !name.starts_with(&run.pin("base"))).collect::<Vec<_>>());
+        let is_temporary = |name: &String| [HOOKS_PIN, DRAFT_PIN].iter().any(|start| name.starts_with(&run.pin(start)));
+        let _ = repo.delete_refs(&pins.filter(is_temporary).collect::<Vec<_>>());
     }
 
     /// Drops what only open jobs need. What cannot be dropped now is tried again next time.
@@ -209,7 +229,9 @@ impl Worker {
         inspection: &Inspection,
         rules: &Rules,
     ) -> std::result::Result<Snapshot, String> {
-        self.0.capture(source, base, save_as, inspection, rules).map_err(|halt| halt.to_string())
+        self.0
+            .capture(source, base, save_as, inspection, rules)
+            .map_err(|halt| self.0.masked_halt(halt, rules).to_string())
     }
 
     /// What the tamper guard sees in saved work under these rules.
@@ -243,13 +265,23 @@ fn carry_out(job: Context<'_>, order: &Order, grants: Option<&Grants>) -> Result
         }
         Job::Check(check) => check::run(Bench::new(job, shared.holds.for_check(id)?), check),
         Job::Hooks { work, message, save_as, .. } => {
-            let pin = shared.run.pin(format_args!("hooks-{id}"));
+            let pin = shared.run.pin(format_args!("{HOOKS_PIN}{id}"));
             let candidate = hooks::Candidate { work, message, save_as, inspection, pin };
             hooks::run(Bench::new(job, shared.holds.for_check(id)?), &candidate)
         }
         Job::Merge { onto, changes } => shared.merge(id, onto, changes),
-        Job::Advance { from, parent, commits } => shared.advance(from, parent, commits, sign),
-        Job::Stage { branch, intent } => shared.stage(id, job.control, branch, intent, sign),
+        Job::Advance { from, parent, commits } => {
+            shared.advance(from, parent, &secrets::masked_commits(commits, &shared.masker(job.rules)?), sign)
+        }
+        Job::Stage { branch, intent } => {
+            let intent = secrets::masked_intent(intent, &shared.masker(job.rules)?);
+            let outcome = shared.stage(id, job.control, branch, &intent, sign)?;
+            // A task may merge this commit in after the user's branch has left it.
+            if let Outcome::StageConflict { tip, .. } = &outcome {
+                shared.repo.set_refs(&[(&shared.run.commit_pin(tip), &error::git_oid(tip)?)])?;
+            }
+            Ok(outcome)
+        }
         Job::Land { branch, from, to } => shared.land(branch, from, to),
         Job::Push { remote, commit } => publishing::push(job, remote, commit),
         Job::Propose(order) => publishing::propose(job, order),

@@ -10,7 +10,6 @@ use greenrail_git::Pushed;
 
 use super::{
     bench::Context,
-    environment::Environment,
     error::{Result, git_oid},
 };
 use crate::{
@@ -23,7 +22,7 @@ pub(super) fn push(job: Context<'_>, remote: &str, commit: &Oid) -> Result<Outco
     let Some(found) = job.shared.repo.remote(remote) else {
         return Ok(Outcome::Obstructed { reason: format!("the remote {remote} is gone; name another with --remote") });
     };
-    let mut secrets = known_secrets(&job);
+    let mut secrets = job.shared.known_secrets(job.rules)?;
     secrets.extend(found.addresses()?.iter().flat_map(|address| secrets_of("", address)));
     let pushing = branch.clone();
     let reason = match job.control.wait_for(move || found.push(&pushing, &commit))? {
@@ -39,7 +38,7 @@ pub(super) fn push(job: Context<'_>, remote: &str, commit: &Oid) -> Result<Outco
 }
 
 pub(super) fn propose(job: Context<'_>, order: &Propose) -> Result<Outcome> {
-    let (branch, mut secrets, order) = (job.shared.run.branch(), known_secrets(&job), order.clone());
+    let (branch, mut secrets, order) = (job.shared.run.branch(), job.shared.known_secrets(job.rules)?, order.clone());
     let done = job.control.wait_for(move || {
         let Propose { draft, commit, known, account } = order;
         let token = forge::token(&draft.project)?;
@@ -47,7 +46,7 @@ pub(super) fn propose(job: Context<'_>, order: &Propose) -> Result<Outcome> {
         let (forge, masker) = (forge::connect(&draft.project, Some(token)), Masker::new(secrets));
         api::once(|| {
             let existing = to_update(forge.pull_requests(&branch)?, known.as_ref(), &commit).map_err(Fault::new)?;
-            let proposal = account.proposal(&draft, existing.as_ref(), &|text| masker.mask(text));
+            let proposal = account.proposal(&draft, existing.as_ref(), &|text| masker.mask_shortened(text));
             match existing {
                 Some(pull) if proposal.is_met_by(&pull) => Ok(pull.id),
                 Some(pull) => forge.update(&pull, &proposal).map(|()| pull.id),
@@ -59,11 +58,4 @@ pub(super) fn propose(job: Context<'_>, order: &Propose) -> Result<Outcome> {
         Ok(pull_request) => Outcome::Proposed { pull_request },
         Err(fault) => Outcome::Obstructed { reason: format!("the branch is pushed, but {fault}") },
     })
-}
-
-fn known_secrets(job: &Context<'_>) -> Vec<String> {
-    let shared = job.shared;
-    let mut secrets = Environment::filtered(&shared.user, shared.repo.root(), &job.rules.config, &[]).secrets;
-    secrets.extend(shared.secrets.get().into_iter().flatten().cloned());
-    secrets
 }

@@ -13,6 +13,7 @@ use super::{
     bench::Bench,
     error::{Result, path_text},
     folder::{SETUP, read_json, write_whole},
+    secrets::is_dotenv,
 };
 use crate::pool::remove;
 
@@ -98,11 +99,9 @@ impl Bench<'_> {
         if !still_set_up {
             remove(&self.slot.stamp())?;
         }
-        let is_dotenv =
-            |path: &&std::path::PathBuf| path.file_name().is_some_and(|name| path_text(name).contains("env"));
         Ok(AfterReset {
             setup_due: inputs.filter(|_| !still_set_up),
-            dotenv_files: reset.copied.iter().filter(is_dotenv).map(path_text).collect(),
+            dotenv_files: reset.copied.iter().filter(|path| is_dotenv(path)).map(path_text).collect(),
         })
     }
 

@@ -1,4 +1,4 @@
-//! Gathering the facts about saved work that the rules need.
+//! Saving work, and gathering the facts about it that the rules need.
 
 use greenrail_core::{
     brief::Range,
@@ -7,25 +7,73 @@ use greenrail_core::{
     snapshot::{Change, ChangeStatus, Entry, Snapshot, Suspicion},
     tamper::{self, Inspected, PlainMerge},
 };
+use greenrail_exec::Masker;
 use greenrail_git::{self as git, FileKind, Merge, Oid, Repo};
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Rules, Shared,
+    Rules,
     error::{Result, core_oid, git_oid, path_text},
+    redact::redact,
     texts::Texts,
 };
 
-pub(super) fn describe(
-    shared: &Shared,
-    rules: &Rules,
-    base: &Oid,
-    saved: git::Snapshot,
-    save_as: &str,
-    inspection: &Inspection,
-) -> Result<Snapshot> {
-    let (repo, commit) = (&shared.repo, &saved.commit);
-    let (guarded, mut found) = (&inspection.guarded, repo.changes(base, commit)?);
+/// Where files are saved, and what they are held against.
+pub(super) struct Saving<'a> {
+    pub(super) repo: &'a Repo,
+    pub(super) rules: &'a Rules,
+    pub(super) secrets: Vec<String>,
+    pub(super) base: &'a Oid,
+    pub(super) inspection: &'a Inspection,
+}
+
+/// A commit on the base that holds no secret of its own.
+pub(super) struct Pinned {
+    commit: Oid,
+    pub(super) tree: Oid,
+    changes: Vec<git::Change>,
+    with_secrets: Vec<String>,
+    changed_submodules: Vec<String>,
+}
+
+impl Saving<'_> {
+    pub(super) fn save(&self, files: git::Snapshot, save_as: &str) -> Result<Snapshot> {
+        describe(self, self.pin(files, save_as)?, save_as)
+    }
+
+    /// All files that an agent, a hook or a person left become a commit here, and nowhere else.
+    pub(super) fn pin(&self, files: git::Snapshot, pin: &str) -> Result<Pinned> {
+        let Self { repo, base, .. } = *self;
+        let mut tree = files.tree;
+        let mut changes = repo.changes(base, &tree)?;
+        let mut with_secrets = Vec::new();
+        let mut bases = vec![base.clone()];
+        if let Some(merges) = &self.inspection.merges {
+            bases.push(git_oid(&merges.to)?);
+        }
+        if let Some(redacted) = redact(repo, &self.secrets, &bases, &tree, &changes)? {
+            tree = redacted.tree;
+            with_secrets = redacted.paths;
+            changes = repo.changes(base, &tree)?;
+        }
+        let commit = repo.private_commit(&tree, base, "Snapshot of a task's files")?;
+        repo.set_refs(&[(pin, &commit)])?;
+        let masker = Masker::new(&self.secrets);
+        let changed_submodules = files.submodule_changes.iter().map(|path| masker.mask(&path_text(path))).collect();
+        Ok(Pinned { commit, tree, changes, with_secrets, changed_submodules })
+    }
+}
+
+/// The files of a commit or tree.
+pub(super) fn files_of(repo: &Repo, commit: &Oid) -> Result<git::Snapshot> {
+    Ok(git::Snapshot { tree: repo.tree_of(commit)?, submodule_changes: Vec::new(), nested_repos: Vec::new() })
+}
+
+fn describe(saving: &Saving<'_>, saved: Pinned, save_as: &str) -> Result<Snapshot> {
+    let Saving { repo, rules, base, inspection, .. } = *saving;
+    let commit = &saved.commit;
+    let guarded = &inspection.guarded;
+    let mut found = saved.changes;
     let mut departure = None;
     if let Some(merges) = &inspection.merges {
         departure = Some(departure_from_merge(repo, rules, [base, commit], merges, &found, guarded)?);
@@ -48,7 +96,8 @@ pub(super) fn describe(
         tree: core_oid(&saved.tree),
         saved: save_as.to_owned(),
         changes,
-        changed_submodules: saved.submodule_changes.iter().map(path_text).collect(),
+        changed_submodules: saved.changed_submodules,
+        with_secrets: saved.with_secrets,
         conflicted: newly_conflicted(repo, base, commit, &found)?,
         missing_outputs: missing_outputs(repo, commit, &inspection.outputs)?,
         suspicions,
@@ -123,7 +172,7 @@ fn core_change(change: &git::Change) -> Change {
             git::ChangeStatus::Deleted => ChangeStatus::Deleted,
         },
         entry: match change.kind {
-            FileKind::File => Entry::File { bytes: change.size },
+            FileKind::File => Entry::File { bytes: change.size, bytes_before: change.size_before },
             FileKind::Symlink { leaves_tree } => Entry::Link { leaves_tree },
             FileKind::Gitlink => Entry::Gitlink,
         },

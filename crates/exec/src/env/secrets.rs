@@ -7,9 +7,58 @@ const SECRET_ENDINGS: &[&str] = &["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASS
 const SECRET_WORDS: &[&str] = &["KEY", "PASS", "PAT", "AUTH", "CREDENTIAL", "CREDENTIALS", "DSN", "SALT", "WEBHOOK"];
 /// A name that ends in one of these says where a secret is, or what it is like.
 const ABOUT_A_SECRET: &[&str] = &[
-    "FILE", "PATH", "DIR", "SOCK", "ID", "NAME", "USER", "USERNAME", "TYPE", "METHOD", "MODE", "PROVIDER", "HOST",
-    "DOMAIN", "ENDPOINT", "HEADER", "PREFIX", "TTL", "STORE", "BACKEND",
+    "FILE",
+    "PATH",
+    "DIR",
+    "SOCK",
+    "ID",
+    "NAME",
+    "USER",
+    "USERNAME",
+    "TYPE",
+    "METHOD",
+    "MODE",
+    "PROVIDER",
+    "HOST",
+    "DOMAIN",
+    "ENDPOINT",
+    "HEADER",
+    "PREFIX",
+    "TTL",
+    "STORE",
+    "BACKEND",
+    "DRIVER",
+    "STRATEGY",
+    "SCHEME",
+    "ALGORITHM",
+    "FORMAT",
+    "VERSION",
+    "REGION",
+    "ISSUER",
+    "AUDIENCE",
+    "REALM",
+    "SCOPE",
+    "SCOPES",
+    "EMAIL",
+    "FIELD",
+    "CLASS",
+    "MODEL",
+    "ENABLED",
+    "LENGTH",
+    "SIZE",
+    "LIMIT",
+    "TIMEOUT",
+    "EXPIRY",
+    "EXPIRES",
+    "EXPIRATION",
+    "LIFETIME",
+    "SECONDS",
+    "MS",
 ];
+/// After one of these words, `KEY` means an identifier.
+const KINDS_OF_PLAIN_KEY: &[&str] =
+    &["SORT", "PARTITION", "FOREIGN", "CACHE", "ROUTING", "IDEMPOTENCY", "PROJECT", "PUBLISHABLE"];
+const PLACEHOLDER_STARTS: &[&str] = &["your-", "your_", "your ", "replace-me", "replace_me", "replaceme"];
 const PLACEHOLDERS: &[&str] = &[
     "password",
     "changeme",
@@ -34,7 +83,9 @@ pub(super) fn looks_secret(name: &str) -> bool {
     let is_about = words
         .last()
         .is_some_and(|last| ABOUT_A_SECRET.contains(last) || (matches!(*last, "URL" | "URI") && !has("WEBHOOK")));
+    let is_plain_key = matches!(words[..], [.., kind, "KEY"] if KINDS_OF_PLAIN_KEY.contains(&kind));
     !is_about
+        && !is_plain_key
         && !has("PUBLIC")
         && !name.starts_with("GIT_CONFIG_KEY_")
         && words.iter().any(|word| SECRET_WORDS.contains(word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end)))
@@ -44,6 +95,7 @@ pub(super) fn worth_masking(value: &str) -> Option<String> {
     let value = value.trim();
     let trivial = value.chars().count() < SHORTEST_SECRET
         || PLACEHOLDERS.iter().any(|placeholder| value.eq_ignore_ascii_case(placeholder))
+        || PLACEHOLDER_STARTS.iter().any(|start| value.to_ascii_lowercase().starts_with(start))
         || value.chars().all(|c| value.starts_with(c))
         || value.starts_with("${")
         // A file's path. Base64 may start with a slash, but has no dot.

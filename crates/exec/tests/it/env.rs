@@ -71,6 +71,10 @@ fn finds_secrets_but_no_trivial_values() {
         ("TOKEN_FILE", "/run/secrets/token"),
         ("GOOGLE_APPLICATION_CREDENTIALS", "/etc/key.json"),
         ("KEYBOARD", "us-international"),
+        ("SORT_KEY", "created_at"),
+        ("AUTH_STRATEGY", "database"),
+        ("TOKEN_EXPIRY", "86400000"),
+        ("API_KEY", "your-api-key-here"),
     ]);
     assert_eq!(result.secrets, ["a-removed-secret", "b-kept-secret", "c-in-a-url", "d-named-secret"]);
 }

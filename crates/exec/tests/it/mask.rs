@@ -1,4 +1,4 @@
-use greenrail_exec::Masker;
+use greenrail_exec::{Finder, Masker};
 use serde_json::json;
 
 #[test]
@@ -12,6 +12,21 @@ fn masks_overlapping_escaped_and_multi_line_secrets() {
     masker.mask_json(&mut value);
     assert_eq!(value, json!({ "tokens": 12345678, "said": ["[masked]"] }));
     assert!(!format!("{masker:?}").contains("abcdefgh"));
+}
+
+#[test]
+fn the_start_of_a_secret_is_masked_only_where_text_was_cut() {
+    let masker = Masker::new(["développement-key"]);
+    assert_eq!(masker.mask_shortened("Use dévelop… for développement, d…"), "Use [masked]… for développement, d…");
+}
+
+#[test]
+fn a_secret_is_found_across_chunks_and_inside_another() {
+    let finder = Finder::new(["inner-part", "the-inner-part-of-it", "{\n\"type\": \"service_account\",\n}"]);
+    for before in (64 << 10) - 21..=64 << 10 {
+        let bytes = [vec![0; before], b"the-inner-part-of-it\n\"type\": \"service_account\",".to_vec()].concat();
+        assert_eq!(Vec::from_iter(finder.in_stream(&mut &bytes[..]).unwrap()), ["inner-part", "the-inner-part-of-it"]);
+    }
 }
 
 #[test]

@@ -9,6 +9,23 @@ use crate::error::IoContext;
 use crate::process::{path_from, records};
 use crate::{Repo, Result, TreeEntry, files};
 
+impl Repo {
+    /// The ignored files of the user's checkout that these `copy` patterns take.
+    pub fn files_to_copy(&self, patterns: &[String]) -> Result<Vec<PathBuf>> {
+        matching(self, &Patterns::new(patterns, &[])?)
+    }
+}
+
+fn matching(repo: &Repo, patterns: &Patterns) -> Result<Vec<PathBuf>> {
+    if patterns.copy_roots.is_empty() {
+        return Ok(Vec::new());
+    }
+    let list = repo.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"]);
+    let listing = list.args(&patterns.copy_roots).run()?;
+    let files = records(&listing).filter(|path| !path.ends_with(b"/")).map(path_from);
+    Ok(files.filter(|path| patterns.copies(path)).collect())
+}
+
 /// Returns what it copied. A tracked file always wins over a copy.
 pub(super) fn copy_in(
     repo: &Repo,
@@ -16,16 +33,15 @@ pub(super) fn copy_in(
     tracked: &[TreeEntry],
     patterns: &Patterns,
 ) -> Result<BTreeSet<PathBuf>> {
-    if patterns.copy_roots.is_empty() {
+    let wanted = matching(repo, patterns)?;
+    if wanted.is_empty() {
         return Ok(BTreeSet::new());
     }
-    let list = repo.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"]);
-    let listing = list.args(&patterns.copy_roots).run()?;
     let tracked: HashSet<&Path> = tracked.iter().map(|file| &*file.path).collect();
     let (mut copied, mut links) = (BTreeSet::new(), Vec::new());
-    for path in records(&listing).filter(|path| !path.ends_with(b"/")).map(path_from) {
+    for path in wanted {
         let (source, copy) = (repo.root().join(&path), root.join(&path));
-        if !patterns.copies(&path) || tracked.contains(&*path) || files::blocking_parent(root, &path)?.is_some() {
+        if tracked.contains(&*path) || files::blocking_parent(root, &path)?.is_some() {
             continue;
         }
         if files::inspect(&copy)?.is_some_and(|found| found.is_dir()) {

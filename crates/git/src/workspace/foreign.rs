@@ -1,31 +1,31 @@
 //! Saving the files of a directory that is no workspace of ours.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use super::patterns::Patterns;
 use super::record::Record;
 use super::{Snapshot, Workspace, WorkspaceOptions};
-use crate::{Mode, Oid, Repo, Result, files};
+use crate::{Mode, Oid, Repo, Result, files, listing};
 
 impl Repo {
-    /// Commits the files in `dir`, an absolute path, on `base`, and pins that under the private ref `pin`. Nothing in
-    /// `dir` is changed. Ignored files are left out, and submodules stay as `base` has them.
-    pub fn snapshot_dir(&self, dir: &Path, base: &Oid, options: WorkspaceOptions, pin: &str) -> Result<Snapshot> {
+    /// The files in `dir`, an absolute path, as a change of `base`. Nothing in `dir` is changed, and submodules stay
+    /// as `base` has them. An ignored file is left out, unless it is staged there or the commit `earlier` holds it.
+    pub fn snapshot_dir(
+        &self,
+        dir: &Path,
+        base: &Oid,
+        earlier: Option<&Oid>,
+        options: WorkspaceOptions,
+    ) -> Result<Snapshot> {
         let scratch = files::scratch_dir()?;
-        let view = Workspace {
-            repo: self.clone(),
-            dir: dir.to_owned(),
-            state_dir: scratch.path().to_owned(),
-            patterns: Arc::new(Patterns::new(&options.copy, &options.keep)?),
-            confine: options.confine,
-        };
-        let mut gitlinks = self.tracked_files(base)?;
-        gitlinks.retain(|file| file.mode == Mode::Gitlink);
-        let record = Record::new(base.clone(), String::new(), gitlinks);
+        let view = Workspace::at(self, dir.to_owned(), scratch.path().to_owned(), options)?;
+        let tracked = self.listing(base)?;
+        let gitlinks = tracked.iter().filter(|file| file.mode == Mode::Gitlink).cloned().collect();
+        let mut record = Record::new(base.clone(), String::new(), gitlinks);
+        if let Some(earlier) = earlier {
+            let paths = self.tracked_files(earlier)?.into_iter().map(|file| file.path);
+            record.earlier_additions = paths.filter(|path| listing::find(&tracked, path).is_none()).collect();
+        }
         let (tree, nested_repos) = view.write_tree(&view.lock()?, &record, base, Some(base))?;
-        let commit = self.private_commit(&tree, base, "Snapshot of a directory")?;
-        self.set_refs(&[(pin, &commit)])?;
-        Ok(Snapshot { commit, tree, submodule_changes: Vec::new(), nested_repos })
+        Ok(Snapshot { tree, submodule_changes: Vec::new(), nested_repos })
     }
 }

@@ -31,7 +31,7 @@ const SHA1_LEN: usize = 20;
 /// Seconds and nanoseconds, cut to 32 bits as git cuts them.
 type Time = (u32, u32);
 
-pub(super) struct IndexFile {
+pub(crate) struct IndexFile {
     bytes: Vec<u8>,
     id_len: usize,
     written: Time,
@@ -39,10 +39,10 @@ pub(super) struct IndexFile {
 
 /// One entry, as it is stored.
 #[derive(Clone, Copy)]
-pub(super) struct Stored<'a> {
+pub(crate) struct Stored<'a> {
     bytes: &'a [u8],
     id: &'a [u8],
-    pub(super) path: &'a [u8],
+    pub(crate) path: &'a [u8],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,7 +55,7 @@ pub(super) enum OnDisk {
 
 impl IndexFile {
     /// `like` is any id of the repository's.
-    pub(super) fn read(path: &Path, like: &Oid) -> Option<IndexFile> {
+    pub(crate) fn read(path: &Path, like: &Oid) -> Option<IndexFile> {
         let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
         let found = file.metadata().ok()?;
         file.read_to_end(&mut bytes).ok()?;
@@ -63,7 +63,7 @@ impl IndexFile {
     }
 
     /// `None` for an index that is broken, or that holds anything but plain entries in their order.
-    pub(super) fn entries(&self) -> Option<Vec<Stored<'_>>> {
+    pub(crate) fn entries(&self) -> Option<Vec<Stored<'_>>> {
         let (count, mut rest) = self.bytes.strip_prefix(SIGNATURE)?.split_first_chunk()?;
         let mut entries = Vec::with_capacity(rest.len() / 64);
         for _ in 0..u32::from_be_bytes(*count) {
@@ -134,11 +134,16 @@ impl<'a> Stored<'a> {
         self.bytes
     }
 
-    pub(super) fn mode(&self) -> Option<Mode> {
+    pub(crate) fn mode(&self) -> Option<Mode> {
         Mode::ALL.into_iter().find(|mode| mode.bits() == self.number(MODE))
     }
 
-    pub(super) fn oid(&self) -> Oid {
+    /// Git stores a size of 0 where it does not know or trust the size.
+    pub(crate) fn may_have_had_size(&self, size: u64) -> bool {
+        [0, size as u32].contains(&self.number(SIZE))
+    }
+
+    pub(crate) fn oid(&self) -> Oid {
         Oid::from_raw(self.id)
     }
 

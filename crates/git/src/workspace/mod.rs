@@ -10,6 +10,7 @@ mod record;
 mod reset;
 mod setup;
 mod snapshot;
+mod staged;
 mod survey;
 mod sweep;
 mod view;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+pub(crate) use index_file::IndexFile;
 pub use reset::Reset;
 pub use setup::SetupTraces;
 pub use snapshot::Snapshot;
@@ -40,6 +42,8 @@ pub struct WorkspaceOptions {
     pub copy: Vec<String>,
     /// Ignored paths that survive a reset. As in `.gitignore`, one with no `/` before its end matches at any depth.
     pub keep: Vec<String>,
+    /// Patterns for what set-up made. They are like `keep`, except that a file there can be added with `git add -f`.
+    pub setup_products: Vec<String>,
     /// Used where filters are configured, since a filter may run a file that the agent wrote.
     pub confine: Option<Confine>,
 }
@@ -51,6 +55,8 @@ pub struct Workspace {
     dir: PathBuf,
     state_dir: PathBuf,
     patterns: Arc<Patterns>,
+    /// The same without the products of set-up.
+    configured: Arc<Patterns>,
     confine: Option<Confine>,
 }
 
@@ -69,8 +75,18 @@ impl Workspace {
         if (!is_link && holds_repo(&dir)) || holds_repo(&state_dir) || nested {
             return Err(Error::WorkspaceMisplaced { dir });
         }
-        let patterns = Arc::new(Patterns::new(&options.copy, &options.keep)?);
-        Ok(Workspace { repo: repo.clone(), dir, state_dir, patterns, confine: options.confine })
+        Workspace::at(repo, dir, state_dir, options)
+    }
+
+    fn at(repo: &Repo, dir: PathBuf, state_dir: PathBuf, options: WorkspaceOptions) -> Result<Workspace> {
+        let WorkspaceOptions { copy, keep, setup_products, confine } = options;
+        let configured = Arc::new(Patterns::new(&copy, &keep)?);
+        let patterns = if setup_products.is_empty() {
+            configured.clone()
+        } else {
+            Arc::new(Patterns::new(&copy, &[keep, setup_products].concat())?)
+        };
+        Ok(Workspace { repo: repo.clone(), dir, state_dir, patterns, configured, confine })
     }
 
     pub fn dir(&self) -> &Path {
@@ -122,6 +138,7 @@ impl Workspace {
             dir: self.dir.join(path),
             state_dir: self.state_dir.join("modules").join(format!("{:x}", Sha256::digest(bytes_of(path)))),
             patterns: Arc::new(self.patterns.for_submodule()),
+            configured: Arc::new(self.configured.for_submodule()),
             confine: self.confine.clone(),
         }
     }

@@ -18,14 +18,23 @@ pub(super) struct Record {
     pub(super) ignored: BTreeSet<PathBuf>,
     /// Tracked files that set-up changed, each with a digest of how it left them.
     pub(super) rewritten: BTreeMap<PathBuf, String>,
+    /// Files that an earlier version of the work added, and that count even if they are ignored. Never stored.
+    pub(super) earlier_additions: Vec<PathBuf>,
 }
 
 const FILE: &str = "record";
 
 impl Record {
     pub(super) fn new(files: Oid, conversion: String, gitlinks: Vec<TreeEntry>) -> Record {
-        let (left_out, ignored, rewritten) = Default::default();
-        Record { files, conversion, gitlinks, left_out, ignored, rewritten }
+        Record {
+            files,
+            conversion,
+            gitlinks,
+            left_out: BTreeSet::new(),
+            ignored: BTreeSet::new(),
+            rewritten: BTreeMap::new(),
+            earlier_additions: Vec::new(),
+        }
     }
 
     pub(super) fn load(state_dir: &Path) -> Result<Option<Record>> {

@@ -1,4 +1,4 @@
-//! Saving a workspace's files as a commit, whatever the agent did with git.
+//! Saving a workspace's files as a tree, whatever the agent did with git.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
@@ -18,12 +18,11 @@ const MOST_PATHSPECS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snapshot {
-    /// Its only parent is the base.
-    pub commit: Oid,
+    /// Nothing holds it yet, so commit and pin it.
     pub tree: Oid,
-    /// Changed paths inside submodules. They are not in the commit.
+    /// Changed paths inside submodules. They are not in the tree.
     pub submodule_changes: Vec<PathBuf>,
-    /// Directories that the agent made repositories of. Their files are in the commit as ordinary files.
+    /// Directories that the agent made repositories of. Their files are in the tree as ordinary files.
     pub nested_repos: Vec<PathBuf>,
 }
 
@@ -39,10 +38,9 @@ pub(super) struct Edits {
 }
 
 impl Workspace {
-    /// Commits the files on `base`, the HEAD of the last reset, and pins that under the private ref `pin`. The
-    /// files stay as they are. Left out: `copy` files, `keep` paths that `base` ignores, and what
-    /// [`Workspace::record_setup`] saw.
-    pub fn snapshot(&self, base: &Oid, pin: &str) -> Result<Snapshot> {
+    /// The files as a change of `base`, the HEAD of the last reset. They stay as they are. Left out: ignored files that
+    /// were not staged, `copy` files, `keep` paths that `base` ignores, and what [`Workspace::record_setup`] saw.
+    pub fn snapshot(&self, base: &Oid) -> Result<Snapshot> {
         let lock = self.lock()?;
         let record = self.ready()?;
         let surveyed = self.write_surveyed_tree(&lock, &record, base);
@@ -53,25 +51,7 @@ impl Workspace {
                 let start = if self.repo.tree_of(&record.files).is_ok() { &record.files } else { base };
                 self.write_tree(&lock, &record, base, Some(start))
             })?;
-        let commit = self.repo.private_commit(&tree, base, "Snapshot of a workspace")?;
-        self.repo.set_refs(&[(pin, &commit)])?;
-        Ok(Snapshot { commit, tree, submodule_changes: self.submodule_changes(&record)?, nested_repos })
-    }
-
-    /// Until the next reset, snapshots leave out the new files that are there now and were not staged inside the
-    /// workspace, as `git commit` leaves out what a hook merely drops.
-    pub fn leave_out_unstaged(&self) -> Result<()> {
-        let lock = self.lock()?;
-        let mut record = self.ready()?;
-        let mut new: HashSet<PathBuf> = self.edits(&lock, &record, None)?.untracked.into_iter().collect();
-        let inner_index = Path::new(".git/index");
-        if new.is_empty() || !files::inspect_within(&self.dir, inner_index)?.is_some_and(|found| found.is_file()) {
-            return Ok(());
-        }
-        let staged = self.git(&lock, &self.dir.join(inner_index)).args(["ls-files", "-z"]).run()?;
-        records(&staged).for_each(|path| _ = new.remove(&path_from(path)));
-        record.left_out.extend(new);
-        record.save(&self.state_dir)
+        Ok(Snapshot { tree, submodule_changes: self.submodule_changes(&record)?, nested_repos })
     }
 
     pub(super) fn ready(&self) -> Result<Record> {
@@ -121,7 +101,8 @@ impl Workspace {
     fn take_edits(&self, lock: &Lock, record: &Record, base: &Oid, edits: Edits) -> Result<Vec<PathBuf>> {
         let git = || self.git(lock, &self.draft_index());
         index::drop_entries(git(), &edits.placeholders)?;
-        let work = self.agents_work(record, base, &edits)?;
+        let mut work = self.agents_work(record, base, &edits)?;
+        work.extend(self.forced_files(lock, record, &edits.untracked)?);
         index::take_from_disk(git, &self.dir, &work)?;
         let mut nested_repos = edits.nested_repos;
         nested_repos.retain(|repo| work.iter().any(|path| path.starts_with(repo)));
@@ -170,6 +151,7 @@ impl Workspace {
             repos.extend(replaced.filter(|path| !self.dir.join(path).is_symlink()).cloned());
             repos.retain(|repo| !edits.nested_repos.contains(repo));
             if repos.is_empty() {
+                self.drop_unchanged(lock, record, &mut edits.modified)?;
                 return Ok(edits);
             }
             // Git looks inside a nested repository once the index has a path there. Nothing on disk has to move.
@@ -179,6 +161,18 @@ impl Workspace {
             edits.placeholders.extend(placeholders);
             edits.nested_repos.extend(repos);
         }
+    }
+
+    fn drop_unchanged(&self, lock: &Lock, record: &Record, modified: &mut Vec<PathBuf>) -> Result<()> {
+        if modified.is_empty() {
+            return Ok(());
+        }
+        let draft = self.draft_index();
+        let Some(index) = IndexFile::read(&draft, &record.files) else { return Ok(()) };
+        let scratch = self.state_dir.join("as-written");
+        let unchanged = self.repo.unchanged_files(self.git(lock, &draft), &self.dir, &index, &scratch, modified)?;
+        modified.retain(|path| !unchanged.contains(path));
+        Ok(())
     }
 
     /// The edits, less what was put there for the agent.

@@ -64,18 +64,54 @@ pub(super) fn fill(repo: &Repo, view: &Path, head: &Oid, index: &Path) -> Result
 
 fn config(repo: &Repo) -> Vec<u8> {
     let mut text = FIXED.as_bytes().to_vec();
-    let mut set = |section: &[u8], name: &str, value: &str| {
-        text.extend([b"[", section, b"]\n\t", name.as_bytes(), b" = ", &quoted(value.as_bytes()), b"\n"].concat());
+    let mut set = |section: &[u8], name: &str, value: &[u8]| {
+        text.extend([b"[", section, b"]\n\t", name.as_bytes(), b" = ", &quoted(value), b"\n"].concat());
     };
     for (section, name) in CARRIED_OVER {
         if let Some(value) = repo.config().get(&format!("{section}.{name}")) {
-            set(section.as_bytes(), name, value);
+            set(section.as_bytes(), name, value.as_bytes());
         }
     }
-    for (filter, step, command) in repo.config().filters() {
-        set(&[b"filter ", &quoted(filter.as_bytes())[..]].concat(), step, command);
+    for section in ["filter", "diff"] {
+        for (driver, name, value) in repo.config().section(section) {
+            let value = match (section, name) {
+                ("filter", "required") => value.into(),
+                // Git LFS finds the user's files through the alternates, and needs a storage that it can write to.
+                ("filter", "clean" | "smudge" | "process") if driver == "lfs" => value.into(),
+                ("filter", "clean" | "smudge") => on_users_git_dir(repo, value, Percent::Expanded),
+                ("filter", "process") | ("diff", "textconv") => on_users_git_dir(repo, value, Percent::Literal),
+                _ => continue,
+            };
+            set(&[section.as_bytes(), b" ", &quoted(driver.as_bytes())].concat(), name, &value);
+        }
     }
     text
+}
+
+/// What git does with a `%` in a command.
+#[derive(Clone, Copy, PartialEq)]
+enum Percent {
+    Expanded,
+    Literal,
+}
+
+/// Lets a driver's command see the user's git directory, as it does in a reset and a snapshot. Filters such as
+/// git-crypt keep their key or their settings there.
+fn on_users_git_dir(repo: &Repo, command: &str, percent: Percent) -> Vec<u8> {
+    // An empty command turns the driver off.
+    if command.is_empty() {
+        return Vec::new();
+    }
+    let mut script = br#"export GIT_INDEX_FILE="$PWD/.git/index" GIT_WORK_TREE="$PWD" GIT_DIR='"#.to_vec();
+    for &byte in bytes_of(repo.git_dir()) {
+        match byte {
+            b'\'' => script.extend(br"'\''"),
+            b'%' if percent == Percent::Expanded => script.extend(b"%%"),
+            _ => script.push(byte),
+        }
+    }
+    script.extend([b"'; ", command.as_bytes()].concat());
+    script
 }
 
 /// Quoted only where it must be, since other git libraries do not read the quoted form.

@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 use std::sync::Once;
 use std::time::{Duration, SystemTime};
 
-use greenrail_git::{Landing, Oid, Repo, Snapshot, Workspace, WorkspaceOptions};
+use greenrail_git::{Landing, Oid, Repo, Result, Workspace, WorkspaceOptions};
 
 pub(crate) const PIN: &str = "refs/greenrail/run/task/1";
 
@@ -45,6 +45,13 @@ pub(crate) fn sh(dir: &Path, script: &str) -> String {
 }
 
 pub(crate) const IDENTITY: &str = "git config user.name Ada; git config user.email ada@example.invalid";
+
+pub(crate) struct Saved {
+    pub(crate) commit: Oid,
+    pub(crate) tree: Oid,
+    pub(crate) submodule_changes: Vec<PathBuf>,
+    pub(crate) nested_repos: Vec<PathBuf>,
+}
 
 pub(crate) struct Fixture {
     _temp: tempfile::TempDir,
@@ -101,7 +108,7 @@ impl Fixture {
 
     pub(crate) fn workspace(&self, copy: &[&str], keep: &[&str]) -> Workspace {
         let owned = |patterns: &[&str]| patterns.iter().map(|pattern| pattern.to_string()).collect();
-        self.workspace_with(WorkspaceOptions { copy: owned(copy), keep: owned(keep), confine: None })
+        self.workspace_with(WorkspaceOptions { copy: owned(copy), keep: owned(keep), ..WorkspaceOptions::default() })
     }
 
     pub(crate) fn workspace_with(&self, options: WorkspaceOptions) -> Workspace {
@@ -110,14 +117,28 @@ impl Fixture {
 
     /// Resets to HEAD, runs a scripted agent, and takes the snapshot.
     #[track_caller]
-    pub(crate) fn attempt(&self, workspace: &Workspace, agent: &str) -> Snapshot {
+    pub(crate) fn attempt(&self, workspace: &Workspace, agent: &str) -> Saved {
         workspace.reset(&self.head()).unwrap();
         sh(workspace.dir(), agent);
-        workspace.snapshot(&self.head(), PIN).unwrap()
+        self.save(workspace, &self.head(), PIN).unwrap()
+    }
+
+    /// Takes a snapshot, and commits and pins it as the engine does.
+    pub(crate) fn save(&self, workspace: &Workspace, base: &Oid, pin: &str) -> Result<Saved> {
+        let snapshot = workspace.snapshot(base)?;
+        let repo = self.repo();
+        let commit = repo.private_commit(&snapshot.tree, base, "Snapshot")?;
+        repo.set_refs(&[(pin, &commit)])?;
+        Ok(Saved {
+            commit,
+            tree: snapshot.tree,
+            submodule_changes: snapshot.submodule_changes,
+            nested_repos: snapshot.nested_repos,
+        })
     }
 
     /// Such as `A new, M old`.
-    pub(crate) fn changed(&self, snapshot: &Snapshot) -> String {
+    pub(crate) fn changed(&self, snapshot: &Saved) -> String {
         let diff = format!("git diff-tree -r --name-status --no-commit-id {}", snapshot.commit);
         self.sh(&diff).replace('\t', " ").replace('\n', ", ")
     }

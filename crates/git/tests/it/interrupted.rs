@@ -100,7 +100,7 @@ fn a_reset_waits_for_the_git_of_a_killed_one() {
     kill_caller_midway("interrupted::a_reset_waits_for_the_git_of_a_killed_one", &f, &to);
     let workspace = f.workspace(&[], &[]);
     // Half a checkout must not pass for an agent's deletions.
-    assert!(matches!(resume(&f, "state/lock", || workspace.snapshot(&to, PIN)), Err(Error::WorkspaceNotReady { .. })));
+    assert!(matches!(resume(&f, "state/lock", || f.save(&workspace, &to, PIN)), Err(Error::WorkspaceNotReady { .. })));
     workspace.reset(&from).unwrap();
     assert_eq!(listing(workspace.dir()), ".gitattributes a gone m z");
 }
@@ -124,6 +124,6 @@ fn an_index_that_names_a_pruned_object_is_rebuilt() {
     workspace.reset_staged(&base, &f.commit_aside(&base, "echo unpinned > b")).unwrap();
     f.sh("git gc -q --prune=now");
     sh(workspace.dir(), "touch c");
-    assert_eq!(f.changed(&workspace.snapshot(&base, PIN).unwrap()), "A b, A c");
+    assert_eq!(f.changed(&f.save(&workspace, &base, PIN).unwrap()), "A b, A c");
     assert_eq!(f.sh(&format!("git show {PIN}:b")), "unpinned");
 }

@@ -50,7 +50,7 @@ fn links_are_removed_never_followed() {
     assert_eq!(listing(workspace.dir()), ".gitignore src/a");
 
     sh(&f.top, "rm -rf work; ln -s outside work");
-    assert!(matches!(workspace.snapshot(&f.head(), PIN), Err(Error::WorkspaceNotReady { .. })));
+    assert!(matches!(f.save(&workspace, &f.head(), PIN), Err(Error::WorkspaceNotReady { .. })));
     f.attempt(&workspace, "ln -s ../outside link; chmod 500 src");
     workspace.remove().unwrap();
     workspace.remove().unwrap();
@@ -92,7 +92,7 @@ fn a_kept_cache_never_looks_as_new_as_a_changed_source() {
 
     // An edit that was built and then hidden behind an old date.
     sh(workspace.dir(), "echo 3 > source; touch target/just-built; echo 2 > source; touch -t 200101010000 source");
-    workspace.snapshot(&new, PIN).unwrap();
+    f.save(&workspace, &new, PIN).unwrap();
     workspace.reset(&new).unwrap();
     assert!(second("source") > second("target/just-built"));
 }
@@ -139,7 +139,7 @@ fn a_staged_reset_shows_the_change_against_the_base() {
         format!("{}\nM  a\nD  b\nA  c", f.head())
     );
     sh(workspace.dir(), "touch d");
-    assert_eq!(f.changed(&workspace.snapshot(&f.head(), PIN).unwrap()), "M a, D b, A c, A d");
+    assert_eq!(f.changed(&f.save(&workspace, &f.head(), PIN).unwrap()), "M a, D b, A c, A d");
 }
 
 #[test]
@@ -166,7 +166,7 @@ fn sixteen_workspaces_start_at_once_while_the_user_holds_the_index() {
                 let workspace = Workspace::new(repo, &dir, &state, WorkspaceOptions::default()).unwrap();
                 workspace.reset(head).unwrap();
                 sh(&dir, &format!("touch file{n}"));
-                let snapshot = workspace.snapshot(head, &format!("refs/greenrail/run/{n}/1")).unwrap();
+                let snapshot = f.save(&workspace, head, &format!("refs/greenrail/run/{n}/1")).unwrap();
                 assert_eq!(f.changed(&snapshot), format!("A file{n}"));
             });
         }

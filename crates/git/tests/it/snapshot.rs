@@ -63,7 +63,7 @@ fn a_rewritten_gitignore_lets_in_no_copy_cache_or_setup_product() {
     sh(workspace.dir(), "mkdir generated; touch generated/x");
     workspace.record_setup().unwrap();
     sh(workspace.dir(), "rm .gitignore; mkdir -p node_modules/p lib; touch node_modules/p/i.js lib/real .env.example");
-    assert_eq!(f.changed(&workspace.snapshot(&f.head(), PIN).unwrap()), "A .env.example, D .gitignore, A lib/real");
+    assert_eq!(f.changed(&f.save(&workspace, &f.head(), PIN).unwrap()), "A .env.example, D .gitignore, A lib/real");
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn what_setup_did_is_not_the_agents_work() {
     assert!(!traces.survives_reset);
     sh(workspace.dir(), "echo 2 > lock-a; echo 3 > lock-b; touch gen/own");
     // Another handle, as after a restart.
-    assert_eq!(f.changed(&f.workspace(&[], &[]).snapshot(&f.head(), PIN).unwrap()), "A gen/own, M lock-b");
+    assert_eq!(f.changed(&f.save(&f.workspace(&[], &[]), &f.head(), PIN).unwrap()), "A gen/own, M lock-b");
     assert_eq!(f.changed(&f.attempt(&workspace, "mkdir gen; touch gen/made")), "A gen/made");
 }
 
@@ -113,7 +113,7 @@ fn a_nested_repository_is_saved_as_its_files() {
     );
     assert_eq!(f.changed(&snapshot), "A new/f, A new/inner/f, A src/f, D was-file, A was-file/f");
     assert_eq!(snapshot.nested_repos, paths(&["new", "was-file", "new/inner"]));
-    assert_eq!(workspace.snapshot(&f.head(), PIN).unwrap().tree, snapshot.tree);
+    assert_eq!(f.save(&workspace, &f.head(), PIN).unwrap().tree, snapshot.tree);
 }
 
 #[test]
@@ -161,7 +161,7 @@ fn any_file_name_goes_through() {
     names.push(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"\xff\xfe").into());
     workspace.reset(&f.head()).unwrap();
     names.iter().for_each(|name| std::fs::write(workspace.dir().join(name), "<<<<<<< x\n").unwrap());
-    let commit = workspace.snapshot(&f.head(), PIN).unwrap().commit;
+    let commit = f.save(&workspace, &f.head(), PIN).unwrap().commit;
     assert_eq!(workspace.reset(&f.head()).unwrap().kept, [names.remove(2)]);
     let changes = f.repo().changes(&f.head(), &commit).unwrap();
     assert_eq!(changes.into_iter().map(|change| change.path).collect::<Vec<_>>(), names);

@@ -57,7 +57,7 @@ fn snapshots_and_resets_agree_with_plain_git() {
 
         let script = edits(&mut random);
         sh(workspace.dir(), &script);
-        let snapshot = workspace.snapshot(&base, PIN).unwrap();
+        let snapshot = f.save(&workspace, &base, PIN).unwrap();
         assert!(round == 0 || shown_to_git() < UNTOUCHED, "round {round} showed git every file");
         let whole = sh(workspace.dir(), &format!("{plain_git}; git read-tree {base}; git add -A; git write-tree"));
         assert_eq!(snapshot.tree.as_str(), whole, "round {round}: {script}");

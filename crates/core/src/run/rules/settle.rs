@@ -14,7 +14,7 @@ use crate::{
         state::Run,
         task::{Phase, Task},
     },
-    snapshot::{Change, ChangeStatus, Entry},
+    snapshot::{Change, ChangeStatus, Entry, REMOVED_SECRET},
     text,
 };
 
@@ -57,7 +57,18 @@ impl Run {
         let claims_done = task.result.as_ref().is_some_and(|result| result.status == Status::Completed);
         let may_be_empty = task.merges().is_some() || (claims_done && task.spec.judgment.is_some());
         let scope = format!("changes outside the task's paths ({})", task.spec.owned_paths.join(", "));
-        fail(Class::OutOfScope, "changes inside a submodule cannot be committed", work.changed_submodules.clone())
+        let secrets = format!(
+            "a secret must not be committed, so {REMOVED_SECRET} was saved in its place; take that word out of the \
+             name and content of"
+        );
+        fail(Class::OutOfScope, &secrets, work.with_secrets.clone())
+            .or_else(|| {
+                fail(
+                    Class::OutOfScope,
+                    "changes inside a submodule cannot be committed",
+                    work.changed_submodules.clone(),
+                )
+            })
             .or_else(|| (work.changes.is_empty() && !may_be_empty).then_some(no_change))
             .or_else(|| fail(Class::Conflict, "conflict markers are left in", work.conflicted.clone()))
             .or_else(|| fail(Class::OutOfScope, &scope, outside.map(str::to_owned).collect()))
@@ -69,7 +80,11 @@ impl Run {
         let most = self.config().limits.file_bytes;
         match change.entry {
             _ if change.status == ChangeStatus::Deleted => None,
-            Entry::File { bytes } if bytes > most => Some(format!("{bytes} bytes, over the limit of {most}")),
+            Entry::File { bytes, bytes_before } if bytes_before > most => {
+                let added = bytes.saturating_sub(bytes_before);
+                (added > most).then(|| format!("{added} bytes more than before, over the limit of {most}"))
+            }
+            Entry::File { bytes, .. } if bytes > most => Some(format!("{bytes} bytes, over the limit of {most}")),
             Entry::Link { leaves_tree: true } => Some("a link that leaves the repository".into()),
             Entry::Gitlink => Some("a nested repository".into()),
             Entry::File { .. } | Entry::Link { .. } => None,

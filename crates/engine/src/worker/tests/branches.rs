@@ -3,7 +3,7 @@ use greenrail_core::job::{Intent, NewCommit};
 use super::*;
 
 #[test]
-fn a_car_is_merged_up_to_the_first_conflict_and_can_be_unpinned() {
+fn a_car_is_merged_up_to_the_first_conflict_and_stays_pinned() {
     let world = World::new();
     let run = world.run("r");
     let edits = ["echo two >a.txt", "echo b >b.txt", "echo three >a.txt", "echo c >c.txt"];
@@ -12,11 +12,11 @@ fn a_car_is_merged_up_to_the_first_conflict_and_can_be_unpinned() {
     let Outcome::Merged { merged, conflict } = outcome else { panic!("{outcome:?}") };
     assert_eq!((merged.len(), conflict), (2, Some(vec!["a.txt".to_owned()])));
 
-    world.sh("git update-ref refs/greenrail/r/_pins/base HEAD");
+    world.sh("git update-ref refs/greenrail/r/_pins/hooks-9 HEAD");
     let pins = || world.sh("git for-each-ref --format='%(objectname)' refs/greenrail");
-    assert_eq!(pins(), format!("{}\n{}", world.base, merged[1].commit));
+    assert_eq!(pins(), format!("{}\n{}", merged[1].commit, world.base));
     run.worker.unpin();
-    assert_eq!(pins(), world.base.as_str());
+    assert_eq!(pins(), merged[1].commit.as_str());
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn an_opened_directory_is_set_up_keeps_its_edits_and_can_be_captured() {
     assert_ne!(open(&world.base), dir);
     assert_eq!((open(&work), read(dir.join("a.txt"))), (dir.clone(), "by hand".into()));
     assert_eq!((opened_at(&dir), opened_at(&world.repo)), (Some(work.clone()), None));
-    assert_eq!(capture(&world, Source::Dir(dir.clone())).unwrap(), "a.txt b");
+    assert_eq!(capture(&world, Source::Dir { dir: dir.clone(), earlier: None }).unwrap(), "a.txt b");
 
     fs::remove_dir_all(&dir).unwrap();
     assert_eq!(read(open(&work).join("a.txt")), "one\n");
@@ -33,11 +33,19 @@ fn a_checkout_a_copy_and_a_commit_are_captured_untouched() {
     assert_eq!(capture(&world, Source::Commit(world.side_commit(&world.base, "touch b"))).unwrap(), "b");
 
     world.sh("git clone -q . ../copy; cd ../copy; rm a.txt; touch new .env");
-    assert_eq!(capture(&world, Source::Dir(world.repo.join("../copy"))).unwrap(), "a.txt new");
+    assert_eq!(capture(&world, Source::Dir { dir: world.repo.join("../copy"), earlier: None }).unwrap(), "a.txt new");
 
     let status = world.sh("echo two >a.txt; git add a.txt; mkdir sub; touch sub/c; git status --porcelain");
-    assert_eq!(capture(&world, Source::Dir(world.repo.clone())).unwrap(), "a.txt sub/c");
+    assert_eq!(capture(&world, Source::Dir { dir: world.repo.clone(), earlier: None }).unwrap(), "a.txt sub/c");
     assert_eq!(world.sh("git status --porcelain"), status);
-    assert!(capture(&world, Source::Dir(world.repo.join("sub"))).unwrap_err().contains("only a part"));
-    assert!(capture(&world, Source::Dir(world.repo.join("absent"))).unwrap_err().contains("not a folder"));
+    assert!(
+        capture(&world, Source::Dir { dir: world.repo.join("sub"), earlier: None })
+            .unwrap_err()
+            .contains("only a part")
+    );
+    assert!(
+        capture(&world, Source::Dir { dir: world.repo.join("absent"), earlier: None })
+            .unwrap_err()
+            .contains("not a folder")
+    );
 }

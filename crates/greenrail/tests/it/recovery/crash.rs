@@ -35,13 +35,15 @@ fn assert_landed_whole(world: &World, run: &Value) -> Vec<String> {
     let mut calls = world.calls();
     calls.sort();
     assert_eq!(calls.iter().collect::<HashSet<_>>().len(), calls.len(), "a call was made twice: {calls:?}");
-    let mut expected = vec!["refs/heads/greenrail/r".to_owned(), "refs/heads/main".into()];
-    expected.push("refs/greenrail/r/_pins/base".into());
+    let expected = ["refs/heads/greenrail/r", "refs/heads/main"];
     let journal = world.greenrail("trace r").exits(0).stdout;
-    let refs = world.sh("git for-each-ref --format='%(refname)'");
-    let is_known =
-        |name: &&str| expected.iter().any(|it| it == name) || journal.contains(&format!("\"saved\":\"{name}\""));
-    assert_eq!(refs.lines().filter(|name| !is_known(name)).collect::<Vec<_>>(), [""; 0]);
+    let refs = world.sh("git for-each-ref --format='%(refname) %(objectname)'");
+    let is_known = |(name, commit): &(&str, &str)| {
+        let is_named_pin = name.starts_with("refs/greenrail/r/_pins/") && journal.contains(commit);
+        expected.contains(name) || is_named_pin || journal.contains(&format!("\"saved\":\"{name}\""))
+    };
+    let unknown: Vec<_> = refs.lines().filter_map(|line| line.split_once(' ')).filter(|it| !is_known(it)).collect();
+    assert_eq!(unknown, []);
     calls
 }
 

@@ -82,7 +82,7 @@ fn kill_supervisors(world: &World) -> usize {
 fn assert_nothing_astray(world: &World) {
     until("the last process to end", || processes(world).is_empty());
     let links = r#"find "$GREENRAIL_HOME" -type l \( -name holder -o -name job -o -name tmp \)"#;
-    let pins = "git for-each-ref --format='%(refname)' refs/greenrail | grep /_pins/ | grep -v '/base$' || true";
+    let pins = "git for-each-ref --format='%(refname)' refs/greenrail | grep -E '/_pins/(hooks|draft)-' || true";
     assert_eq!(world.sh(&format!("{links}; find .git -name '*.lock'; {pins}")), "");
 }
 

@@ -53,6 +53,21 @@ fn no_credential_reaches_the_database_and_workers_use_their_own() {
 }
 
 #[test]
+fn no_snapshot_in_the_exchange_holds_a_secret() {
+    let mut team = Team::new(r#"echo "draft $SERVICE_TOKEN" >leak.txt; hold x"#, "4s");
+    team.world.env.insert("SERVICE_TOKEN".into(), "hush-token".into());
+    team.world.configure("run.attempts = 1");
+    let _worker = team.worker("w", "");
+    let running = team.world.spawn(&team.world.one_task("r"));
+    crate::world::until("a draft", || team.exchanged().contains("/_drafts/"));
+    team.world.release("x");
+    running.finish().exits(1);
+    let objects = team.world.sh("git -C ../exchange.git cat-file --batch-all-objects --batch | tr -cd '[:print:]'");
+    assert_has(&objects, "draft GREENRAIL_REMOVED_SECRET");
+    assert!(!objects.contains("hush"));
+}
+
+#[test]
 fn what_cannot_work_on_workers_is_refused_in_a_line_before_anything_starts() {
     let team = Team::new("did", "9s");
     let (world, run) = (&team.world, team.world.one_task("r"));
@@ -77,6 +92,10 @@ fn what_cannot_work_on_workers_is_refused_in_a_line_before_anything_starts() {
     }
 
     world.configure(&format!("[store]\nexchange = '{}'", text(&world.path("exchange.git"))));
+    world.commit(
+        "echo 'a.txt filter=f' >.gitattributes; git config filter.f.clean cat; git config filter.f.required true",
+    );
+    refuses(&run, "the repository has files that need a git filter");
     world.sh("git update-index --add --cacheinfo \"160000,$(git rev-parse HEAD),vendored\"; git commit -qm Vendor; mkdir vendored");
     refuses(&run, "the repository has submodules");
     assert_eq!((world.json("list", 0), team.exchanged()), (serde_json::json!([]), String::new()));

@@ -3,7 +3,7 @@
 use super::*;
 use crate::world::assert_has;
 
-fn hook(world: &World, path: &str, script: &str) {
+pub(super) fn hook(world: &World, path: &str, script: &str) {
     crate::world::write(&world.repo.join(path), &format!("{script}\n"));
     world.sh(&format!("chmod +x {path}"));
 }

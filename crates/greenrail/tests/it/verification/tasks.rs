@@ -26,7 +26,7 @@ fn work_that_is_not_done_is_never_verified() {
         ("says-so", completed, "no_change"),
         ("touched", "touch a.txt; mkdir empty; git commit -q --allow-empty -m Done", "no_change"),
         ("stashed", "echo fix >a.txt; git stash -q", "no_change"),
-        ("only-ignored", "echo fix >fix.local; git add -f fix.local; git commit -qm Fix", "no_change"),
+        ("only-ignored", "echo fix >fix.local; git add -A", "no_change"),
         ("ignored-fix", "echo fix >fix.local; echo x >x.txt", "check_failed"),
         ("assumed", "git update-index --assume-unchanged b.txt; echo bad >b.txt; echo y >y.txt", "check_failed"),
         ("skipped", "git update-index --skip-worktree b.txt; echo bad >b.txt; echo y >y.txt", "check_failed"),

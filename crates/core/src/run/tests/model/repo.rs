@@ -195,7 +195,7 @@ impl Repo {
         let change = |&path: &usize| Change {
             path: PATHS[path].to_owned(),
             status: ChangeStatus::Modified,
-            entry: Entry::File { bytes: if files.at(path) == Huge { u64::MAX } else { 1 } },
+            entry: Entry::File { bytes: if files.at(path) == Huge { u64::MAX } else { 1 }, bytes_before: 0 },
         };
         let suspicion = |path| Suspicion { path, reason: "edits a script that a check runs".into() };
         Snapshot {
@@ -206,6 +206,7 @@ impl Repo {
             changes: changed.iter().map(change).collect(),
             changed_submodules: Vec::new(),
             conflicted: paths(&|path| files.at(path) == Markers),
+            with_secrets: Vec::new(),
             missing_outputs: inspection.outputs.iter().filter(|it| !PATHS.contains(&it.as_str())).cloned().collect(),
             suspicions: paths(&|path| path == SCRIPT).into_iter().map(suspicion).collect(),
             edited_tests: paths(&|path| path == TESTS),
