@@ -57,11 +57,6 @@ impl Notifier {
         notifier
     }
 
-    /// What must not reach a log, should an agent or a check print it.
-    pub(crate) fn secrets(&self) -> Vec<String> {
-        self.settings.webhook.iter().cloned().collect()
-    }
-
     /// Never blocks, and never fails.
     pub(crate) fn observe(&mut self, run: &Run) {
         if run.is_at_rest() || !self.settings.keep_awake {

@@ -1,6 +1,6 @@
 //! `resume --verify --from`: the user's own fix, and the commit that it was made on.
 
-use super::{Service, from_git, to_git};
+use super::{Service, from_git, session::secrets_in, to_git};
 use crate::{
     error::{Error, Result},
     worker::{Rules, Source, opened_at},
@@ -38,6 +38,7 @@ impl Service {
             }
         };
         let worker = self.idle_worker(run, repo.clone());
+        worker.conceal(self.host_settings(run, repo).as_ref().map(secrets_in).unwrap_or_default());
         let save = |source, base| worker.capture(source, base, &save_as, &inspection, rules).map_err(Error::Refused);
         // What the fix was made on, not the tip: a change that arrived since must not look undone by it.
         let fork = |commit: &Oid| Ok::<_, Error>(repo.merge_base(&to_git(commit)?, &to_git(run.head())?)?);

@@ -9,6 +9,7 @@ use crate::{
     notify::Notifier,
     panes::Panes,
     pool, team,
+    worker::environment,
 };
 use greenrail_core::{
     config::HostSettings,
@@ -106,9 +107,8 @@ impl Session {
         let pane_host = settings.as_ref().ok().filter(|_| team.is_none()).map(|it| it.panes).unwrap_or_default();
         let mut panes = Panes::new(&service.home, &id, pane_host);
         let wanted = |host: HostSettings| if service.sends_notices { host.notify } else { host.notify.muted() };
-        let passwords = settings.as_ref().map(|settings| passwords_in(&settings.store)).unwrap_or_default();
+        coordinator.conceal(settings.as_ref().map(secrets_in).unwrap_or_default());
         let mut notifier = Notifier::new(&service.home, &id, settings.ok().map(wanted));
-        coordinator.conceal([notifier.secrets(), passwords].concat());
         let driven = team
             .map_or(Ok(()), |team| coordinator.join(team))
             .and_then(|()| coordinator.drive(observer, &mut notifier, &mut panes))
@@ -151,6 +151,12 @@ impl Session {
         }
         service.report(&id)
     }
+}
+
+/// What this machine's settings hold that must reach no log and no commit.
+pub(super) fn secrets_in(settings: &HostSettings) -> Vec<String> {
+    let webhook = settings.notify.webhook.iter().map(|url| environment::expand(url, &environment::user_variables()));
+    webhook.chain(passwords_in(&settings.store)).collect()
 }
 
 fn resumable(error: &Error, id: &RunId) -> Error {

@@ -112,10 +112,15 @@ fn the_users_own_fix_is_held_to_the_same_rule() {
     let world = with_secrets("false");
     world.configure("run.attempts = 1");
     run(&world, json!([{"id": "x"}]), 1);
-    world.sh("cp .env leak; mkdir ../plain; cp a.txt .gitignore leak ../plain");
+    // The port of a listener that has been closed.
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let webhook = format!("http://{closed}/hush-webhook");
+    world.configure(&format!("notify.webhook = '{webhook}'"));
+    world
+        .sh(&format!("cp .env leak; echo {webhook} >notify; mkdir ../plain; cp a.txt .gitignore leak notify ../plain"));
     for from in [".", "../plain"] {
         let run = world.json(&format!("resume r --verify x --from {from}"), 1);
-        assert!(fits(&ending(&run, "x"), "out_of_scope…secret…leak"), "{run:#}");
+        assert!(fits(&ending(&run, "x"), "out_of_scope…secret…leak, notify"), "{run:#}");
     }
     assert_has(world.sh("cat leak"), "hush-copied-password");
     assert_no_leak(&world);
