@@ -180,6 +180,7 @@ impl Errand {
         let _drafting = self.take_drafts();
         self.order();
         let mut shipped_at = Instant::now();
+        let mut retried_at = Instant::now();
         loop {
             let first = self.events.1.recv_timeout(LOG_PAUSE).ok();
             let (mut has_news, mut replaced) = (false, Vec::new());
@@ -192,6 +193,7 @@ impl Errand {
                     Event::Report(Report::Ended(_, Outcome::Stalled { reason })) => {
                         self.pause_for(reason);
                         self.order();
+                        retried_at = Instant::now();
                     }
                     Event::Report(Report::Ended(_, outcome)) => return outcome,
                     Event::Signals(signals) => self.obey(signals),
@@ -200,6 +202,10 @@ impl Errand {
                         replaced.extend(self.tidings.draft.replace(*draft).map(|old| old.commit));
                     }
                 }
+            }
+            // A retry that has not stalled again within a beat has got past the trouble.
+            if retried_at.elapsed() >= self.team.beat() {
+                has_news |= self.tidings.trouble.take().is_some();
             }
             if has_news && self.report() == Some(Standing::Current) {
                 self.drop_drafts(&replaced);
@@ -305,7 +311,7 @@ impl Errand {
 
     /// Tells the coordinator and this worker's user what is in the way, and waits before another try.
     fn pause_for(&mut self, trouble: String) {
-        if self.tidings.trouble.is_none() {
+        if self.tidings.trouble.as_ref() != Some(&trouble) {
             self.handle.send(Message::Say(format!("{} job {}: {trouble}", self.lease.run, self.lease.job)));
             self.tidings.trouble = Some(trouble);
             self.report();
