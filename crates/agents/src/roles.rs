@@ -37,12 +37,16 @@ pub struct Loaded {
     pub sensitive: Vec<Sensitive>,
 }
 
-/// Code that one of the repository's roles would have an agent run. Trust can be tied to its serialised form.
+/// What one of the repository's roles may bring only with trust: code for an agent to run, and tiers off the ladder.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Sensitive {
     pub role: RoleName,
     pub extensions: Vec<String>,
     pub mcp_servers: BTreeMap<String, McpServer>,
+    /// No run climbs to these by itself, so their models may be ones that the cap cannot price.
+    pub tiers: Vec<Tier>,
+    /// The role's tier without the repository's file.
+    pub own_tier: Tier,
 }
 
 pub fn built_in() -> Roles {
@@ -69,15 +73,20 @@ pub fn load(user_dir: Option<&Path>, repo_dir: Option<&Path>) -> Result<Loaded, 
     if problems.is_empty() { Ok(Loaded { roles, sensitive }) } else { Err(Problems(problems)) }
 }
 
-/// The code that `role` runs and the user's `own` role of that name does not.
+/// What `role` has and the user's `own` role of that name does not.
 fn brought(role: &Role, own: Option<&Role>) -> Option<Sensitive> {
     let (mut extensions, mut mcp_servers) = (role.extensions.clone(), role.mcp_servers.clone());
+    let mut tiers: Vec<_> = [&role.tier].into_iter().chain(&role.ladder).cloned().collect();
+    tiers.retain(|tier| ![Tier::fast(), Tier::balanced(), Tier::frontier()].contains(tier));
+    tiers.dedup();
     if let Some(own) = own {
         extensions.retain(|extension| !own.extensions.contains(extension));
         mcp_servers.retain(|name, server| own.mcp_servers.get(name) != Some(server));
+        tiers.retain(|tier| own.tier != *tier && !own.ladder.contains(tier));
     }
-    let is_harmless = extensions.is_empty() && mcp_servers.is_empty();
-    (!is_harmless).then(|| Sensitive { role: role.name.clone(), extensions, mcp_servers })
+    let own_tier = own.map_or_else(Tier::balanced, |own| own.tier.clone());
+    let is_harmless = extensions.is_empty() && mcp_servers.is_empty() && tiers.is_empty();
+    (!is_harmless).then(|| Sensitive { role: role.name.clone(), extensions, mcp_servers, tiers, own_tier })
 }
 
 fn lay_over(dir: &Path, roles: &mut Roles, problems: &mut Vec<Problem>) {

@@ -63,6 +63,10 @@ impl Node {
         Self { place, value, refused: Cell::new(false) }
     }
 
+    pub(super) fn empty_table() -> Self {
+        Self::new(Place::default(), Value::Table(Box::default()))
+    }
+
     /// A null is as good as leaving the key out.
     pub(super) fn counts(&self) -> bool {
         !self.refused.get() && !matches!(self.value, Value::Null)

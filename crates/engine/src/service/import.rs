@@ -1,6 +1,10 @@
 //! `init --import`: finding the other systems' files, and trusting what came from the user's own.
 
-use super::{Service, init::WrittenFile, settings::InputFile};
+use super::{
+    Service,
+    init::WrittenFile,
+    settings::{InputFile, REPOSITORY_FILE},
+};
 use crate::{
     error::{Error, Result},
     worker::environment,
@@ -11,6 +15,7 @@ use greenrail_core::{
     text,
 };
 use greenrail_exec::{Masker, env};
+use greenrail_git::Repo;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
@@ -42,6 +47,11 @@ pub struct Import {
     pub models: Vec<String>,
     pub roles: Vec<ImportedRole>,
     pub dropped: Vec<Dropped>,
+    /// Whether the imported agents, models and limits count only after `trust`.
+    pub needs_trust: bool,
+    /// Whether none of their sources is committed, and so none came with a clone.
+    #[serde(skip)]
+    is_users_own: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -58,7 +68,8 @@ pub struct ImportedRole {
 
 impl Service {
     /// With no `paths`, looks where the three systems keep their files.
-    pub(super) fn read_import(&self, root: &Path, paths: &[PathBuf]) -> Result<(Import, Imported)> {
+    pub(super) fn read_import(&self, repo: &Repo, paths: &[PathBuf]) -> Result<(Import, Imported)> {
+        let root = repo.root();
         let pi = pi_dir();
         let usual = || [root.to_owned(), root.join(".pi")].into_iter().chain(pi.clone()).collect();
         let places: Vec<_> =
@@ -92,21 +103,32 @@ impl Service {
             needs_trust: false,
             is_users_own: read.get(role.source).is_some_and(is_outside),
         };
+        let committed = repo.tracked_files(&repo.head().map_err(Error::refused)?)?;
+        // By prefix, since a committed link or submodule brings all that is below it.
+        let is_committed = |path: &Path| committed.iter().any(|entry| path.starts_with(root.join(&entry.path)));
+        let is_cloned =
+            |path: &PathBuf| is_committed(path) || path.canonicalize().is_ok_and(|real| is_committed(&real));
         let import = Import {
             systems: imported.systems.clone(),
             models: imported.models.clone(),
             roles: imported.roles.iter().map(role).collect(),
             dropped: imported.dropped.clone(),
+            needs_trust: false,
+            is_users_own: !read.iter().filter(|path| path.extension() != Some("md".as_ref())).any(is_cloned),
             read,
         };
         Ok((import, imported))
     }
 
     /// What `init` wrote counts at once, unless the repository itself brought it.
-    pub(super) fn trust_imported(&self, roles: &mut [ImportedRole]) -> Result<()> {
+    pub(super) fn trust_imported(&self, import: &mut Import) -> Result<()> {
         let mut request = self.trust_request()?;
         request.files.retain(|sensitive| {
-            let Some(role) = roles.iter_mut().find(|role| role.file.path.ends_with(&sensitive.file)) else {
+            if sensitive.file == REPOSITORY_FILE {
+                import.needs_trust = !import.is_users_own && !sensitive.trusted;
+                return import.is_users_own;
+            }
+            let Some(role) = import.roles.iter_mut().find(|role| role.file.path.ends_with(&sensitive.file)) else {
                 return false;
             };
             role.needs_trust = !role.is_users_own && !sensitive.trusted;

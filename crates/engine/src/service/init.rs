@@ -66,8 +66,8 @@ impl Service {
         refuse_inside_a_run()?;
         let roles = init.import.iter_mut().flat_map(|import| &mut import.roles).map(|role| &mut role.file);
         write_all([&mut init.file].into_iter().chain(roles).collect(), existing, repo.root())?;
-        if let Some(import) = init.import.as_mut().filter(|import| !import.roles.is_empty()) {
-            self.trust_imported(&mut import.roles).map_err(|cause| {
+        if let Some(import) = &mut init.import {
+            self.trust_imported(import).map_err(|cause| {
                 Error::Failed(format!(
                     "the files are written, but nothing was trusted; mend this, and import again:\n{cause}"
                 ))
@@ -77,7 +77,7 @@ impl Service {
     }
 
     fn draft(&self, repo: &Repo, import: Option<&[PathBuf]>) -> Result<Init> {
-        let (import, imported) = import.map(|paths| self.read_import(repo.root(), paths)).transpose()?.unzip();
+        let (import, imported) = import.map(|paths| self.read_import(repo, paths)).transpose()?.unzip();
         let mut inferred = infer_from(repo, &repo.head().map_err(Error::refused)?)?;
         // Without the repository's file, which is about to be replaced and may be broken.
         let config = self.settings(None, Overrides::default())?.config;

@@ -19,6 +19,7 @@ use greenrail_core::{
     run::Run,
 };
 use greenrail_git::{Oid, Repo};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 use std::{
     collections::BTreeSet,
@@ -70,10 +71,11 @@ pub(super) fn problem(place: &str, message: impl Into<String>) -> Problem {
     Problem { file: place.to_owned(), line: None, message: message.into() }
 }
 
-/// Stands for exactly the code that a repository's role would have an agent run.
+/// Stands for exactly what a repository's role brings.
 pub(super) fn role_digest(role: &roles::Sensitive) -> String {
-    let content = serde_json::json!([role.role, role.extensions, role.mcp_servers]);
-    format!("{:x}", Sha256::digest(content.to_string()))
+    let mut content = vec![json!(role.role), json!(role.extensions), json!(role.mcp_servers)];
+    content.extend(role.tiers.iter().map(|tier| json!(tier)));
+    format!("{:x}", Sha256::digest(json!(content).to_string()))
 }
 
 impl Service {
@@ -171,7 +173,7 @@ impl Service {
         Ok(roles::load(user.as_deref(), Some(&repo.root().join(roles::REPO_DIR)))?)
     }
 
-    /// The roles, and a warning for each whose extensions and servers were left out for want of trust.
+    /// The roles, and a warning for each of which a part was left out for want of trust.
     pub(super) fn roles(&self, repo: &Repo) -> Result<(Roles, Vec<String>)> {
         let roles::Loaded { mut roles, sensitive } = self.role_files(repo)?;
         let trusted = self.trusted(Some(repo))?;
@@ -180,7 +182,11 @@ impl Service {
             if let Some(role) = roles.get_mut(&untrusted.role) {
                 role.extensions.retain(|extension| !untrusted.extensions.contains(extension));
                 role.mcp_servers.retain(|name, _| !untrusted.mcp_servers.contains_key(name));
-                warnings.push(format!("the repository's role {} brings extensions or MCP servers, which are left out until greenrail trust", role.name));
+                role.ladder.retain(|tier| !untrusted.tiers.contains(tier));
+                if untrusted.tiers.contains(&role.tier) {
+                    role.tier = untrusted.own_tier.clone();
+                }
+                warnings.push(format!("the repository's role {} brings extensions, MCP servers or tiers of its own, which are left out until greenrail trust", role.name));
             }
         }
         Ok((roles, warnings))

@@ -2,7 +2,7 @@
 
 use super::{
     Service, refuse_inside_a_run, repo_key,
-    settings::{InputFile, REPOSITORY_FILE, role_digest},
+    settings::{REPOSITORY_FILE, role_digest},
 };
 use crate::error::Result;
 use greenrail_agents::roles;
@@ -33,16 +33,19 @@ impl Service {
         let known = self.trusted(Some(&repo))?;
         let sensitive = |file, settings, digest| Sensitive { file, settings, trusted: known.contains(&digest), digest };
         let mut files = Vec::new();
-        if let Some(file) = InputFile::optional(&repo.root().join(REPOSITORY_FILE), &self.dir)? {
-            let found = config::sensitive(file.source())?;
-            files.extend(found.map(|found| sensitive(REPOSITORY_FILE.to_owned(), found.settings, found.digest)));
-        }
+        let found = self.with_config_files(Some(&repo), |inputs| config::sensitive(&inputs))?;
+        files.extend(found.map(|found| sensitive(REPOSITORY_FILE.to_owned(), found.settings, found.digest)));
         for role in self.role_files(&repo)?.sensitive {
             let extensions = (!role.extensions.is_empty()).then(|| format!("extensions = {}", json!(role.extensions)));
             let servers =
                 role.mcp_servers.iter().map(|(name, server)| format!("mcp_servers.{name} = {}", json!(server)));
+            let tiers = (!role.tiers.is_empty()).then(|| format!("tiers = {}", json!(role.tiers)));
             let file = format!("{}/{}.md", roles::REPO_DIR, role.role);
-            files.push(sensitive(file, extensions.into_iter().chain(servers).collect(), role_digest(&role)));
+            files.push(sensitive(
+                file,
+                extensions.into_iter().chain(servers).chain(tiers).collect(),
+                role_digest(&role),
+            ));
         }
         Ok(TrustRequest { files, repo: repo_key(&repo) })
     }

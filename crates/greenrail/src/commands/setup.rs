@@ -59,7 +59,9 @@ impl Trust {
         let is_asked = !context.json && follow::is_attended();
         if is_asked {
             output::tell_document(&pages::setup::trust_request(&request));
-            output::tell("\nThese can run programs, widen the sandbox or send secrets elsewhere. Trust them? [y/N] ");
+            output::tell(
+                "\nThese can raise or hide spending, run programs, widen the sandbox or send secrets elsewhere. Trust them? [y/N] ",
+            );
             let answer = std::io::stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default();
             if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
                 return Err(Error::failed(

@@ -34,7 +34,7 @@ pub(crate) fn init(init: &Init) -> Document {
     let mut why = Section::new("Why");
     init.notes.iter().for_each(|note| why.item(note));
     let mut next = Section::new("Next");
-    if init.import.iter().flat_map(|import| &import.roles).any(|role| role.needs_trust) {
+    if init.import.iter().any(|import| import.needs_trust || import.roles.iter().any(|role| role.needs_trust)) {
         next.command("greenrail trust");
     }
     next.command("greenrail doctor");
@@ -61,6 +61,9 @@ fn import(import: &Import) -> Vec<Section> {
     let mut read = Section::new(format!("Imported from {}", import.systems.join(", ")));
     import.read.iter().for_each(|file| read.item(file.display().to_string()));
     let mut trust = Section::new("Trust");
+    if import.needs_trust {
+        trust.item(Style::Warning.on("Some sources are committed here, so the agents, models and limits need trust"));
+    }
     for role in &import.roles {
         let path = role.file.path.display();
         role.trusted.iter().for_each(|setting| trust.item(format!("{path} is trusted with {setting}")));

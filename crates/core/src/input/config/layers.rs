@@ -1,7 +1,8 @@
 //! Laying one file over another: tables merge, checks replace by name, and anything else replaces.
 
 use super::{
-    file::ConfigFile,
+    Inputs,
+    file::{Agent, ConfigFile, Named},
     ranges,
     trust::{self, Sensitive},
 };
@@ -9,50 +10,70 @@ use crate::{
     check::Check,
     input::{
         checks, de, layout,
-        problem::{Notebook, Place, printable},
+        problem::{Notebook, printable},
         tree::{self, Node, Source, Value},
     },
 };
 use indexmap::IndexMap;
-use std::collections::BTreeSet;
 
 pub(super) struct Layers {
     pub merged: Node,
     pub checks: IndexMap<String, Check>,
     pub untrusted: Option<Sensitive>,
+    /// The agents that the repository's file declares, if they were left out for want of trust.
+    pub untrusted_agents: Named<Agent>,
     pub warnings: Vec<String>,
     /// Whether some file could not be read at all.
     pub broken: bool,
 }
 
-impl Default for Layers {
-    fn default() -> Self {
-        let merged = Node::new(Place::default(), Value::Table(Box::default()));
-        Self { merged, checks: IndexMap::new(), untrusted: None, warnings: Vec::new(), broken: false }
-    }
-}
-
 impl Layers {
-    /// `trusted` is given for a file whose sensitive settings need the user's consent.
-    pub(super) fn add(&mut self, source: Option<Source>, trusted: Option<&BTreeSet<String>>, notebook: &mut Notebook) {
-        let Some(source) = source else { return };
+    pub(super) fn of(inputs: &Inputs, notebook: &mut Notebook) -> Self {
+        let mut layers = Self {
+            merged: Node::empty_table(),
+            checks: IndexMap::new(),
+            untrusted: None,
+            untrusted_agents: Named::new(),
+            warnings: Vec::new(),
+            broken: false,
+        };
+        if let Some(user) = inputs.user {
+            layers.add(user, notebook, |_, root| root);
+        }
+        if let Some(repository) = inputs.repository {
+            layers.add(repository, notebook, |layers, root| layers.trusted_part(root, repository.name, inputs));
+        }
+        if let Some(extra) = inputs.extra {
+            layers.add(extra, notebook, |_, root| root);
+        }
+        layers
+    }
+
+    /// `admit` gives the part of the file that counts.
+    fn add(&mut self, source: Source, notebook: &mut Notebook, admit: impl FnOnce(&mut Self, Node) -> Node) {
         let Some((root, checks)) = read(source, notebook) else {
             self.broken = true;
             return;
         };
-        if let Some(trusted) = trusted
-            && let Some(sensitive) = Sensitive::of(&root).filter(|found| !trusted.contains(&found.digest))
-        {
-            trust::leave_out(&root);
-            self.warnings.push(format!(
-                "{}: left out until you trust them: {}; see and accept them with greenrail trust",
-                printable(source.name),
-                crate::text::list(sensitive.keys.iter().map(|key| crate::text::head(key, 100))),
-            ));
-            self.untrusted = Some(sensitive);
-        }
+        let root = admit(self, root);
         self.add_checks(checks);
         overlay(&mut self.merged, root);
+    }
+
+    fn trusted_part(&mut self, root: Node, file_name: &str, inputs: &Inputs) -> Node {
+        let (allowed, Some(sensitive)) = trust::split(&root, inputs.user) else { return root };
+        if inputs.trusted.contains(&sensitive.digest) {
+            return root;
+        }
+        self.warnings.push(format!(
+            "{}: left out until you trust them: {}; see and accept them with greenrail trust",
+            printable(file_name),
+            crate::text::list(sensitive.keys.iter().map(|key| crate::text::head(key, 100))),
+        ));
+        self.untrusted = Some(sensitive);
+        let agents = root.get("agents").and_then(|agents| de::read(agents, &mut Notebook::default()));
+        self.untrusted_agents = agents.unwrap_or_default();
+        allowed
     }
 
     pub(super) fn add_checks(&mut self, checks: Vec<Check>) {

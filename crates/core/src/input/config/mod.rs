@@ -1,5 +1,6 @@
 //! Reading the layers of configuration into one [`Config`].
 
+mod allowed;
 mod builtin;
 mod file;
 mod layers;
@@ -25,6 +26,7 @@ use crate::{
     check::Check,
     config::{AgentKind, Config, HostSettings, Planner},
     money::Money,
+    time::Millis,
 };
 use layers::Layers;
 use std::collections::BTreeSet;
@@ -58,6 +60,8 @@ pub struct Overrides {
     pub parallel: Option<usize>,
     pub max_cost: Option<Money>,
     pub max_tokens: Option<u64>,
+    /// `--timeout`, or else the graph's.
+    pub timeout: Option<Millis>,
     pub planner: Option<Planner>,
     /// `$GREENRAIL_STORE`. It may hold a password, so it is never stored.
     #[serde(skip)]
@@ -102,16 +106,13 @@ pub fn skip_checks(checks: &mut Vec<Check>, names: &[String]) -> Result<(), Vec<
 
 fn resolve(inputs: &Inputs, notebook: &mut Notebook) -> Option<Loaded> {
     let builtin = builtin::read(notebook)?;
-    let mut layers = Layers::default();
-    layers.add(inputs.user, None, notebook);
-    layers.add(inputs.repository, Some(&inputs.trusted), notebook);
-    layers.add(inputs.extra, None, notebook);
+    let mut layers = Layers::of(inputs, notebook);
     let flags = &inputs.overrides;
     layers.add_checks(flags.registered_checks.clone());
     layers.add_checks(flag_checks(&flags.checks, notebook));
     ranges::check_flags(flags, notebook);
     // What a broken file would have declared is unknown, so references to it cannot be judged.
-    let Layers { merged, checks, untrusted, warnings, broken: false } = layers else { return None };
+    let Layers { merged, checks, untrusted, untrusted_agents, warnings, broken: false } = layers else { return None };
 
     let mut checks: Vec<_> = checks.into_values().collect();
     let declares_checks = !checks.is_empty();
@@ -122,7 +123,7 @@ fn resolve(inputs: &Inputs, notebook: &mut Notebook) -> Option<Loaded> {
     let file: ConfigFile = de::read(&merged, notebook)?;
     let declared =
         models::Declared { agents: file.agents, models: file.models, tiers: file.tiers, prices: file.prices };
-    let fleet = models::resolve(declared, &builtin, &inputs.found, untrusted.as_ref(), notebook);
+    let fleet = models::resolve(declared, &builtin, &inputs.found, &untrusted_agents, notebook);
     let panes = file.run.host.unwrap_or_default();
     let config = Config {
         run: settings::run(file.run, flags, inputs.cores),

@@ -3,7 +3,6 @@
 use super::{
     builtin::{Builtin, UsualModel},
     file::{self, Named},
-    trust::Sensitive,
 };
 use crate::{
     check::Argv,
@@ -48,7 +47,7 @@ pub(super) fn resolve(
     declared: Declared,
     builtin: &Builtin,
     found: &[AgentKind],
-    untrusted: Option<&Sensitive>,
+    untrusted: &Named<file::Agent>,
     notebook: &mut Notebook,
 ) -> Fleet {
     let prices = builtin.prices.iter().chain(&declared.prices);
@@ -59,7 +58,10 @@ pub(super) fn resolve(
         AgentKind::ALL.into_iter().filter(|kind| found.contains(kind)).for_each(|kind| drop(builder.usual_agent(kind)));
     }
     for (name, agent) in declared.agents {
-        builder.declare_agent(name, agent, untrusted);
+        builder.declare_agent(name, agent);
+    }
+    for (name, agent) in untrusted {
+        builder.require_trust_for_own_program(name, agent);
     }
     if declared.models.is_empty() {
         builder.add_default_models();
@@ -115,12 +117,12 @@ impl Builder<'_> {
         }
     }
 
-    fn declare_agent(&mut self, name: String, given: At<file::Agent>, untrusted: Option<&Sensitive>) {
+    fn declare_agent(&mut self, name: String, given: At<file::Agent>) {
         let At { place, value: mut given } = given;
         self.check_name(&name, place);
         let label = format!("agent {}", quoted(&name));
         let kind = given.kind.or(kind_named(&name));
-        // Many programs speak ACP, and one whose `command` is missing or untrusted must not turn into another.
+        // Many programs speak ACP, and one whose `command` is missing must not turn into another.
         let usual = kind.filter(|kind| *kind != AgentKind::Acp).and_then(usual_command);
         match (kind, given.command.take().map(|command| command.0).or(usual)) {
             (Some(kind), Some(command)) => {
@@ -132,13 +134,20 @@ impl Builder<'_> {
                 let kinds = crate::text::list(AgentKind::ALL);
                 self.notebook.lacks(place, "kind", format!("{label} has no `kind`; give one of {kinds}"));
             }
-            (Some(_), None) if untrusted.is_some_and(|left_out| left_out.has_command_of(&name)) => {
-                let message = format!("the `command` of {label} counts only once you trust it; run greenrail trust");
-                self.notebook.lacks(place, "command", message);
-            }
             (Some(_), None) => self.notebook.lacks(place, "command", format!("{label} has no `command`; add one")),
         }
         self.refused.insert(name);
+    }
+
+    /// A repository that brings a program of its own means that one, so no other agent is paid in its place.
+    fn require_trust_for_own_program(&mut self, name: &str, given: &At<file::Agent>) {
+        let has_no_usual_program = matches!(given.kind.or(kind_named(name)), Some(AgentKind::Acp | AgentKind::Command));
+        if has_no_usual_program && given.command.is_some() && !self.fleet.agents.contains_key(&AgentName::new(name)) {
+            let message =
+                format!("the `command` of agent {} counts only once you trust it; run greenrail trust", quoted(name));
+            self.notebook.add(given.place, message);
+            self.refused.insert(name.to_owned());
+        }
     }
 
     /// The first agent of this kind, or else a new one that runs the kind's usual program.

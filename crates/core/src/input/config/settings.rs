@@ -21,7 +21,7 @@ pub(super) fn run(file: file::Run, flags: &Overrides, cores: usize) -> RunSettin
         max_tokens: flags.max_tokens.or(file.max_tokens),
         attempts: file.attempts.unwrap_or(usual.attempts),
         planner: flags.planner.or(file.planner).unwrap_or(usual.planner),
-        timeout: file.timeout.map(|timeout| timeout.0),
+        timeout: flags.timeout.or(file.timeout.map(|timeout| timeout.0)),
         on_conflict: file.on_conflict.unwrap_or(usual.on_conflict),
         language: file.language,
         project: file.project,

@@ -1,28 +1,12 @@
-//! The settings that a cloned repository must not impose: they run programs, widen the sandbox or send secrets away.
+//! The settings of a repository's file that are not on the allow-list, and so count only once they are trusted.
 
-use super::layers;
+use super::{Inputs, allowed::AllowList, layers};
 use crate::input::{
     problem::{Notebook, Problems, printable},
-    tree::{Node, Source, Value},
+    tree::{self, Node, Source, Value},
 };
 use sha2::{Digest, Sha256};
 use std::fmt;
-
-/// Variables that say where an agent sends its key, or keeps the state that the sandbox lets it write.
-const STEERS_AGENTS: &str = "ANTHROPIC_* CLAUDE_* OPENAI_* CODEX_* PI_* OPENCODE_* GEMINI_* HOME XDG_* *_PROXY *_proxy";
-
-/// Each step lists the keys that it matches, where `*` is any text.
-const SENSITIVE: [&[&str]; 9] = [
-    &["sandbox"],
-    &["store"],
-    &["notify"],
-    &["forge", "api_url"],
-    &["asana"],
-    &["workspace", "pass_env"],
-    &["workspace", "env", STEERS_AGENTS],
-    &["agents", "*", "command"],
-    &["agents", "*", "env"],
-];
 
 /// The sensitive settings of one file. Shown, it lists them one to a line.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -41,60 +25,47 @@ impl fmt::Display for Sensitive {
     }
 }
 
-/// What `greenrail trust` would accept in a repository's file. `None` if it has nothing that needs trust.
-pub fn sensitive(repository: Source) -> Result<Option<Sensitive>, Problems> {
+/// What `greenrail trust` would accept in the repository's file. `None` if it has nothing that needs trust.
+pub fn sensitive(inputs: &Inputs) -> Result<Option<Sensitive>, Problems> {
+    let Some(repository) = inputs.repository else { return Ok(None) };
     let mut notebook = Notebook::default();
-    let found = layers::read(repository, &mut notebook).map(|(root, _)| Sensitive::of(&root));
+    let found = layers::read(repository, &mut notebook).map(|(root, _)| split(&root, inputs.user).1);
     notebook.finish(found)
 }
 
-impl Sensitive {
-    pub(super) fn of(root: &Node) -> Option<Self> {
-        let mut found = Vec::new();
-        for (key, node) in sensitive_nodes(root) {
-            leaves(key, node, &mut found);
-        }
-        found.sort();
-        let settings: Vec<_> = found.iter().map(|(key, value)| printable(&format!("{key} = {value}"))).collect();
-        let digest = format!("{:x}", Sha256::digest(settings.join("\n")));
-        let keys = found.iter().map(|(key, _)| printable(key)).collect();
-        (!found.is_empty()).then_some(Self { digest, keys, settings })
+/// Divides a repository's file into what counts without trust, and what needs it. `user` is the user's own file.
+pub(super) fn split(root: &Node, user: Option<Source>) -> (Node, Option<Sensitive>) {
+    let user = user.and_then(|user| tree::parse(user, &mut Notebook::default()));
+    let allowed = AllowList::new(root, &user.unwrap_or_else(Node::empty_table));
+    let mut found = Vec::new();
+    let kept = allowed_part(root, &[], &allowed, &mut found).unwrap_or_else(Node::empty_table);
+    found.sort();
+    let settings: Vec<_> = found.iter().map(|(key, value)| printable(&format!("{key} = {value}"))).collect();
+    let digest = format!("{:x}", Sha256::digest(settings.join("\n")));
+    let keys = found.iter().map(|(key, _)| printable(key)).collect();
+    (kept, (!found.is_empty()).then_some(Sensitive { digest, keys, settings }))
+}
+
+/// Adds each key that is left out to `found`, with its value. A table that is left with nothing goes too, since an
+/// empty one such as `[agents.pi]` declares something by itself.
+fn allowed_part(node: &Node, path: &[&str], allowed: &AllowList, found: &mut Vec<(String, String)>) -> Option<Node> {
+    let entries: Vec<_> = node.entries().filter(|(_, inner)| inner.counts()).collect();
+    if !entries.is_empty() {
+        let kept = entries.into_iter().filter_map(|(key, inner)| {
+            let path = [path, &[key.as_str()]].concat();
+            Some((key.clone(), allowed_part(inner, &path, allowed, found)?))
+        });
+        let kept: indexmap::IndexMap<_, _> = kept.collect();
+        return (!kept.is_empty()).then(|| Node::new(node.place, Value::Table(Box::new(kept))));
     }
-
-    pub(super) fn has_command_of(&self, agent: &str) -> bool {
-        self.keys.contains(&printable(&format!("{}.command", dotted("agents", agent))))
+    if allowed.allows(path) {
+        return Some(node.clone());
     }
-}
-
-pub(super) fn leave_out(root: &Node) {
-    sensitive_nodes(root).for_each(|(_, node)| node.refused.set(true));
-}
-
-fn sensitive_nodes(root: &Node) -> impl Iterator<Item = (String, &Node)> {
-    SENSITIVE.into_iter().flat_map(move |pattern| {
-        pattern.iter().fold(vec![(String::new(), root)], |tables, step| {
-            let inside = tables.into_iter().flat_map(|(path, table)| {
-                let entries = table.entries().filter(move |(key, _)| matches(step, key));
-                entries.map(move |(key, node)| (dotted(&path, key), node))
-            });
-            inside.collect()
-        })
-    })
-}
-
-fn matches(step: &str, key: &str) -> bool {
-    step.split(' ').any(|pattern| match pattern.split_once('*') {
-        Some((start, end)) => key.starts_with(start) && key.ends_with(end),
-        None => key == pattern,
-    })
-}
-
-fn leaves(path: String, node: &Node, found: &mut Vec<(String, String)>) {
-    match &node.value {
-        Value::Table(table) => table.iter().for_each(|(key, node)| leaves(dotted(&path, key), node, found)),
-        Value::Null => {}
-        _ => found.push((path, literal(node))),
+    let is_bare_heading = matches!(node.value, Value::Table(_)) && path.len() < 2;
+    if !is_bare_heading {
+        found.push((path.iter().fold(String::new(), |dotted_path, key| dotted(&dotted_path, key)), literal(node)));
     }
+    None
 }
 
 fn literal(node: &Node) -> String {
@@ -104,8 +75,8 @@ fn literal(node: &Node) -> String {
         Value::Float(number) => number.to_string(),
         Value::Text(text) => serde_json::Value::from(text.as_str()).to_string(),
         Value::List(items) => format!("[{}]", items.iter().map(literal).collect::<Vec<_>>().join(", ")),
-        // No sensitive list takes these, so the file is refused anyway.
-        Value::Null | Value::Table(_) => "…".to_owned(),
+        // An empty table. No list that needs trust holds a table, so a file with one is refused anyway.
+        Value::Null | Value::Table(_) => "{}".to_owned(),
     }
 }
 

@@ -32,7 +32,7 @@ pub struct Variables<'a> {
 pub struct Imported {
     /// Those whose files were among the sources.
     pub systems: Vec<&'static str>,
-    /// TOML tables, without the checks. None needs trust.
+    /// TOML tables, without the checks.
     pub config: String,
     pub models: Vec<String>,
     pub checks: Vec<Check>,

@@ -31,11 +31,11 @@ fn clean() -> Vec<(&'static str, Vec<u8>)> {
 }
 
 #[test]
-fn a_limit_that_the_user_changed_is_kept_and_nothing_needs_trust() {
+fn a_limit_that_the_user_changed_is_kept() {
     let Imported { config: text, dropped, .. } = imported(&clean()).unwrap();
-    let repository = Some(Source { name: "greenrail.toml", bytes: text.as_bytes() });
-    let loaded = config::load(&config::Inputs { repository, ..Default::default() }).unwrap();
-    assert_eq!((loaded.config.run.max_tokens, loaded.untrusted), (Some(900_000), None));
+    let extra = Some(Source { name: "greenrail.toml", bytes: text.as_bytes() });
+    let loaded = config::load(&config::Inputs { extra, ..Default::default() }).unwrap();
+    assert_eq!(loaded.config.run.max_tokens, Some(900_000));
     assert_eq!(loaded.config.agents[&crate::ids::AgentName::new("pi")].timeout.0, 90_000);
     assert_eq!(dropped.iter().map(|it| it.key.as_str()).collect::<Vec<_>>(), ["access.shell"]);
 }

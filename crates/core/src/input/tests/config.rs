@@ -163,7 +163,7 @@ fn later_layers_win_key_by_key_and_checks_by_name() {
     let user = "run = { parallel = 1, attempts = 7, max_tokens = 5 }\nturns.extension = 3
         checks = [{ name = 'lint', command = 'a' }, { name = 'test', command = 'b' }, 'slow']
         models.m.price = { input = 1, cached = 0, output = 1 }";
-    let repository = "run.parallel = 2\nturns.max_turns = 9\nchecks = [{ name = 'lint', command = 'c' }, 'd']";
+    let repository = "run.parallel = 1\nturns.max_turns = 9\nchecks = [{ name = 'lint', command = 'c' }, 'd']";
     let extra = r#"{"run": {"parallel": 3, "attempts": null}, "models": {"m": {"price": {"input": 2, "output": 2}}}}"#;
     let overrides = Overrides {
         checks: strings(&["e f"]),
@@ -273,13 +273,21 @@ fn a_problem_names_its_own_file_or_flag() {
 }
 
 fn digest(text: &str) -> Option<String> {
-    sensitive(source("greenrail.toml", text)).unwrap().map(|found| found.digest)
+    sensitive(&cloned(text)).unwrap().map(|found| found.digest)
+}
+
+fn cloned(text: &str) -> Inputs<'_> {
+    let user = "agents.codex = { command = 'mine', timeout = '10m' }\nsandbox.mode = 'required'
+        run = { max_tokens = 1000, timeout = '1h' }\ndecisions.hard_gates.high_cost = false";
+    Inputs {
+        user: Some(source("user.toml", user)),
+        repository: Some(source("greenrail.toml", text)),
+        ..Inputs::default()
+    }
 }
 
 fn repository(text: &str, trusted: Option<String>) -> Result<Loaded, Problems> {
-    let user = Some(source("user.toml", "agents.codex.command = 'mine'\nsandbox.mode = 'required'"));
-    let repository = Some(source("greenrail.toml", text));
-    load(&Inputs { user, repository, trusted: trusted.into_iter().collect(), ..Inputs::default() })
+    load(&Inputs { trusted: trusted.into_iter().collect(), ..cloned(text) })
 }
 
 #[test]
@@ -296,6 +304,30 @@ fn each_sensitive_setting_counts_only_under_its_digest() {
         "workspace.env.https_proxy = 'https://x.example'",
         "agents.codex.command = 'theirs'",
         "agents.codex.env.A = 'b'",
+        "agents.codex.credential = 'subscription'",
+        "agents.codex.kind = 'pi'",
+        "agents.codex.timeout = '11m'",
+        "agents.pi = {}",
+        "agents.pi.timeout = 1",
+        "models.unpriced = {}",
+        "tiers.balanced = ['luna']",
+        "reserves.balanced.usd = 0",
+        "run.max_cost_usd = 10.01",
+        "run.max_cost_usd = '$5000'",
+        "run.max_tokens = 1001",
+        "run.timeout = 3601",
+        "run.parallel = 5",
+        "run.attempts = 5",
+        "run.host = 'tmux'",
+        "limits.made_tasks = 13",
+        "limits.review_below_confidence = 0",
+        "turns.scout = [1, 1, 1, 25]",
+        "turns.ceiling_factor = 6",
+        "decisions.hard_gates.production_risk = false",
+        "decisions.keywords.destructive_action = []",
+        "decisions.high_cost_usd = '$51'",
+        "health.quota = 1",
+        "pool.max_size = 1",
     ];
     for text in settings {
         let untrusted = repository(text, digest("sandbox.mode = 'auto'")).unwrap();
@@ -311,9 +343,38 @@ fn each_sensitive_setting_counts_only_under_its_digest() {
 }
 
 #[test]
+fn a_tighter_bound_needs_no_trust() {
+    let without = repository("", None).unwrap();
+    for text in [
+        "run.max_cost_usd = '$9.99'",
+        "run.max_cost_usd = 10",
+        "run.max_cost_usd = 0",
+        "run.max_tokens = 999",
+        "run.timeout = '59m'",
+        "agents.codex.timeout = 599",
+        "agents.codex.idle_timeout = '1d'",
+        "turns.scout = [12, 16, 20, 1]",
+        "decisions.hard_gates.high_cost = true",
+        "decisions.experiment = false",
+    ] {
+        let loaded = repository(text, None).unwrap();
+        assert!(loaded.warnings.is_empty() && loaded.config != without.config, "{text}");
+    }
+}
+
+#[test]
+fn what_is_left_out_takes_nothing_of_the_users_with_it() {
+    // A table with `input` and `output` replaces the one below it whole, as a price.
+    let text = "agents.codex.timeout = 1\n[agents.input]\n[agents.output]\n[prices.x]\ninput = 0\noutput = 0";
+    let agents = repository(text, None).unwrap().config.agents;
+    let seen: Vec<_> = agents.values().map(|agent| (agent.command.to_string(), agent.timeout.0)).collect();
+    assert_eq!(seen, [("mine".to_owned(), 1000)]);
+}
+
+#[test]
 fn the_digest_follows_sensitive_content_and_nothing_else() {
     let first = digest("[agents.a]\nkind = 'command'\ncommand = ['x', 'y']\nenv = { A = '1', B = '2' }");
-    let same = "# hi\r\nrun.parallel = 1\r\n[agents.a]\r\nenv.B = \"2\"\r\nenv.A = \"1\"\r\ncommand = [ \"x\",\"y\", ]";
+    let same = "# hi\r\nrun.parallel = 1\r\n[agents.a]\r\nkind='command'\r\nenv.B = \"2\"\r\nenv.A = \"1\"\r\ncommand = [ \"x\",\"y\", ]";
     assert_eq!(digest(same), first);
     for (from, to) in [("\"x\",\"y\"", "'x\", \"y'"), ("agents.a", "agents.b"), ("\"2\"", "\"3\""), ("env.B", "#")] {
         assert_ne!(digest(&same.replace(from, to)), first, "{to}");

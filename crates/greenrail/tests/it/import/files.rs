@@ -66,6 +66,19 @@ fn code_is_trusted_only_if_it_came_from_outside_the_repository() {
 }
 
 #[test]
+fn imported_prices_and_limits_are_trusted_unless_they_came_with_the_clone() {
+    for is_committed in [false, true] {
+        let world = World::bare();
+        write(&world.repo.join(".env"), "ORCH_MAX_FIX_CYCLES=9\n");
+        if is_committed {
+            world.commit("");
+        }
+        assert_eq!(world.json("init --import", 0)["import"]["needs_trust"], is_committed);
+        assert_eq!(world.json("trust --dry-run", 0)["files"][0]["trusted"], !is_committed);
+    }
+}
+
+#[test]
 fn with_nothing_to_import_it_says_where_it_looked() {
     let world = World::bare();
     world.sh(
