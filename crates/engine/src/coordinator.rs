@@ -53,6 +53,12 @@ pub(crate) struct Request {
     pub remember: Option<Remember>,
 }
 
+impl Request {
+    pub(crate) fn aborts(&self) -> bool {
+        self.commands.iter().any(|command| matches!(command, Command::Abort { .. }))
+    }
+}
+
 /// What the holder answers to a [`Request`]: the reason, if it refused.
 pub(crate) type Reply = Option<String>;
 
@@ -234,6 +240,10 @@ impl Coordinator {
                 Message::Leave => {}
             }
         }
+        // An abort that came while this process was suspended has stopped the jobs, and its wake-up may come later.
+        if !has_read_inbox && inputs.iter().any(|input| matches!(input, Input::Ended(..))) {
+            self.read_inbox()?;
+        }
         // On every step, since a command from another process may have set the run going again.
         if self.interrupted {
             inputs.push(Input::Commands(vec![Command::Interrupt]));
@@ -251,6 +261,10 @@ impl Coordinator {
             records
         })?;
         self.commit(&records, Extras::default())?;
+        // Such an abort cannot have stopped a call that was not in the journal yet.
+        if records.iter().any(|record| matches!(&record.event, Event::JobStarted { job: Job::Call(_), .. })) {
+            self.read_inbox()?;
+        }
         self.dispatch();
         self.dispatcher.iter_mut().try_for_each(|dispatcher| dispatcher.dispatch(&self.run, &self.rules))
     }

@@ -1,6 +1,6 @@
 //! What the service tells a front end when it cannot do what was asked.
 
-use greenrail_core::{input::Problems, run::Refused};
+use greenrail_core::{failure::next_step, input::Problems, run::Refused};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -16,11 +16,14 @@ pub enum Error {
     Invalid(Problems),
     #[error("{0}")]
     Failed(String),
+    /// One run's journal is damaged, or from a newer greenrail. The store and its other runs can still be used.
+    #[error("{0}")]
+    Unreadable(String),
 }
 
 impl Error {
     pub fn is_refusal(&self) -> bool {
-        !matches!(self, Self::Failed(_))
+        matches!(self, Self::Refused(_) | Self::Invalid(_))
     }
 
     pub(crate) fn refused(cause: impl ToString) -> Self {
@@ -32,7 +35,7 @@ impl Error {
     }
 
     pub(crate) fn file(path: &std::path::Path, cause: &std::io::Error) -> Self {
-        Self::Failed(format!("cannot use {}: {cause}; check its permissions and the free space", path.display()))
+        Self::Failed(format!("cannot use {}: {cause}; {}", path.display(), next_step(cause)))
     }
 }
 

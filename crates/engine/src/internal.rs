@@ -2,7 +2,10 @@
 
 use greenrail_agents::adapter::acp;
 use greenrail_core::ids::RunId;
-use greenrail_exec::gate::{self, GatePolicy};
+use greenrail_exec::{
+    gate::{self, GatePolicy},
+    open_files,
+};
 use std::{
     ffi::{OsStr, OsString},
     io::{self, Read, Write},
@@ -41,7 +44,10 @@ pub fn main(args: &[OsString]) -> Option<ExitCode> {
         SUPERVISE => supervise(Path::new(argument)),
         GATE => answer_hook(argument),
         ACP => acp::bridge_main(Path::new(argument)),
-        COORDINATE => exit_code(service::coordinate_detached(&RunId::new(argument.to_str()?))),
+        COORDINATE => {
+            open_files::raise();
+            exit_code(service::coordinate_detached(&RunId::new(argument.to_str()?)))
+        }
         NOTIFY => exit_code(notify::courier::main()),
         SCRIPTED => exit_code(demo::agent::main()),
         _ => return None,
@@ -90,14 +96,14 @@ pub(crate) fn supervisor() -> io::Result<Vec<OsString>> {
 /// A process of its own for a run.
 pub(crate) fn coordinator(run: &RunId) -> io::Result<std::process::Command> {
     let mut command = std::process::Command::new(same_program()?);
-    command.args([COORDINATE, run.as_str()]);
+    open_files::restore_in(&mut command).args([COORDINATE, run.as_str()]);
     Ok(command)
 }
 
 /// A process that delivers the notice on its stdin. The run's id is there for `ps`.
 pub(crate) fn courier(run: &str) -> io::Result<std::process::Command> {
     let mut command = std::process::Command::new(same_program()?);
-    command.args([NOTIFY, run]);
+    open_files::restore_in(&mut command).args([NOTIFY, run]);
     Ok(command)
 }
 

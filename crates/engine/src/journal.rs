@@ -4,10 +4,11 @@ use crate::error::{Error, Result};
 use greenrail_core::{
     ids::{Oid, RunId},
     run::{Event, FORMAT, Record, Run},
+    text,
     time::Timestamp,
     view::RunView,
 };
-use greenrail_store::{Append, EntryId, Health, Memory, NewRecord, NewRun, Store};
+use greenrail_store::{Append, EntryId, Health, Memory, NewRecord, NewRun, RunRow, Store};
 use serde::{Deserialize, Serialize};
 use std::{sync::Arc, time::SystemTime};
 
@@ -20,11 +21,19 @@ pub(crate) fn now() -> Timestamp {
 pub(crate) struct Summary {
     pub view: RunView,
     pub expected_target: Oid,
+    /// That of the greenrail that last wrote to the run.
+    #[serde(default)]
+    pub format: u32,
 }
 
 impl Summary {
     pub(crate) fn of(run: &Run, held: bool) -> Self {
-        Self { view: run.view(held), expected_target: run.expected_target().clone() }
+        Self { view: run.view(held), expected_target: run.expected_target().clone(), format: FORMAT }
+    }
+
+    pub(crate) fn of_unreadable(row: &RunRow, reason: String) -> Self {
+        let view = RunView::unreadable(&row.id, row.repo.trim_end_matches("/.git"), row.created, reason);
+        Self { view, expected_target: Oid::new(""), format: FORMAT }
     }
 
     fn stored(run: &Run) -> Result<String> {
@@ -34,28 +43,52 @@ impl Summary {
 
 /// The records from the `from`th on.
 pub(crate) fn records(store: &dyn Store, id: &RunId, from: u64) -> Result<Vec<Record>> {
-    let decode = |stored: greenrail_store::Record| {
-        if stored.version > FORMAT {
-            return Err(Error::Failed(format!(
-                "{id} was written by a newer greenrail (format {}, and this one knows {FORMAT}); upgrade greenrail",
-                stored.version
-            )));
+    let stored = match store.records(id, from) {
+        Err(greenrail_store::Error::Corrupt { cause, .. }) => return Err(damaged(id, cause)),
+        stored => stored?,
+    };
+    // First, since a newer greenrail may have written anything.
+    if let Some(format) = stored.iter().map(|record| record.version).max().filter(|format| *format > FORMAT) {
+        return Err(newer(id, format!("format {format}, and this one knows {FORMAT}")));
+    }
+    let decode = |(seq, stored): (u64, greenrail_store::Record)| {
+        if stored.seq != seq {
+            return Err(damaged(id, format!("record {seq} is missing")));
         }
         serde_json::from_str(&stored.json).map_err(|cause| {
-            Error::Failed(format!(
-                "record {} of {id} cannot be read ({cause}); restore the store from a backup",
-                stored.seq
-            ))
+            // The cause goes on to list every name that is known, and may quote any amount of the record.
+            let said = cause.to_string();
+            let detail =
+                format!("record {seq}: {}", text::headline(said.split(", expected").next().unwrap_or(""), 200));
+            // Damage seldom leaves whole JSON with just a name that is not known.
+            if said.starts_with("unknown variant") { newer(id, detail) } else { damaged(id, detail) }
         })
     };
-    store.records(id, from)?.into_iter().map(decode).collect()
+    (from..).zip(stored).map(decode).collect()
+}
+
+fn newer(id: &RunId, detail: String) -> Error {
+    Error::Unreadable(format!("{id} was written by a newer greenrail ({detail}); upgrade greenrail"))
+}
+
+fn damaged(id: &RunId, detail: String) -> Error {
+    Error::Unreadable(format!(
+        "the journal of {id} is damaged ({detail}); take its work from the branch {} and the refs under {}, or restore the store from a backup",
+        id.branch(),
+        id.refs()
+    ))
 }
 
 /// A run, and how many records it has.
 pub(crate) fn load(store: &dyn Store, id: &RunId) -> Result<(Run, u64)> {
+    // First, since the journal may grow meanwhile.
+    let row = store.run(id)?.ok_or_else(|| greenrail_store::Error::NoSuchRun(id.clone()))?;
     let records = records(store, id, 0)?;
+    if (records.len() as u64) < row.next_seq {
+        return Err(damaged(id, format!("record {} is missing", records.len())));
+    }
     let run = records.first().and_then(Run::open);
-    let mut run = run.ok_or_else(|| Error::from(greenrail_store::Error::NoSuchRun(id.clone())))?;
+    let mut run = run.ok_or_else(|| damaged(id, "it does not begin with the start of a run".into()))?;
     records.iter().skip(1).for_each(|record| run.apply(record));
     Ok((run, records.len() as u64))
 }

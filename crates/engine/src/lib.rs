@@ -4,6 +4,7 @@ mod api;
 mod board;
 mod coordinator;
 pub mod demo;
+mod descriptors;
 mod error;
 mod forge;
 mod home;
@@ -18,7 +19,9 @@ mod team;
 mod worker;
 
 pub use coordinator::{Handle, Observer};
+pub use descriptors::with_advice_on_open_files;
 pub use error::{Error, Result};
 pub use greenrail_core as core;
+pub use greenrail_exec::open_files;
 pub use service::*;
 pub use team::crew::{WorkerHandle, WorkerProcess, WorkerState};

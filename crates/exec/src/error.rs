@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 /// Why a call could not be started, read or ended. What the program itself did is an [`Outcome`](crate::Outcome).
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot {action} {}: {cause}; check its permissions and the free space", path.display())]
+    #[error("cannot {action} {}: {cause}; {}", path.display(), crate::open_files::next_step(cause))]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
     #[error("the supervisor for {} ended before it took the call: {said}; try again", dir.display())]
     Launch { dir: PathBuf, said: String },

@@ -25,6 +25,7 @@ pub(crate) struct Process {
     /// With the id, this names one process and no later one.
     started: String,
     pub(crate) dead: bool,
+    suspended: bool,
 }
 
 impl Process {
@@ -36,6 +37,11 @@ impl Process {
             let _ = kill_process(pid, signal);
         }
     }
+}
+
+/// Whether a process is stopped by a signal, as after Ctrl-Z.
+pub fn is_suspended(pid: i32) -> bool {
+    system::find(pid).is_some_and(|process| process.suspended)
 }
 
 /// The live processes of the call that this process supervises, parents first.
@@ -107,6 +113,7 @@ mod system {
             started: (*fields.get(19)?).to_owned(),
             // A process whose first thread has left shows as a zombie while its others run on.
             dead: matches!(fields[0], "Z" | "X") && matches!(fields[17], "0" | "1"),
+            suspended: fields[0] == "T",
         })
     }
 
@@ -155,11 +162,14 @@ mod system {
     fn parse(line: &str) -> Option<Process> {
         let mut fields = line.split_whitespace();
         let pid = fields.next()?.parse().ok()?;
+        let parent = fields.next()?.parse().ok()?;
+        let state = fields.next()?;
         Some(Process {
             pid,
-            parent: fields.next()?.parse().ok()?,
+            parent,
             session: getsid(Pid::from_raw(pid)).ok()?.as_raw_pid(),
-            dead: fields.next()?.starts_with('Z'),
+            dead: state.starts_with('Z'),
+            suspended: state.starts_with('T'),
             started: fields.collect(),
         })
     }

@@ -10,7 +10,7 @@ use std::thread;
 
 use crate::error::{Doing, Error, Result};
 use crate::layout::{self, Handoff};
-use crate::{Spec, Start};
+use crate::{Spec, Start, open_files};
 
 /// A supervisor that waits to be told what to run, and has touched nothing. If this is dropped, it just exits.
 pub struct Standby {
@@ -26,6 +26,7 @@ impl Standby {
         let program = Path::new(launcher.first().map_or(OsStr::new(""), AsRef::as_ref));
         let mut command = Command::new(program);
         command.args(launcher.iter().skip(1)).arg(&dir).env_clear();
+        open_files::restore_in(&mut command);
         let (sender, spawned) = mpsc::channel();
         let launch = || {
             let (answer, writer) = io::pipe()?;

@@ -61,8 +61,16 @@ pub enum Error {
     Exchange { address: String, detail: String },
     #[error("`git {command}` failed ({detail}); mend what git names, and try again")]
     Git { command: String, detail: String },
-    #[error("cannot {action} {path:?}: {cause}; check that path, its permissions and the free disk space")]
+    #[error("cannot {action} {path:?}: {cause}; {}", if is_out_of_descriptors(cause) { MORE_FILES } else { CHECK_PATH })]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
+}
+
+const CHECK_PATH: &str = "check that path, its permissions and the free disk space";
+const MORE_FILES: &str = "raise `ulimit -n` or the system's limit on open files, or lower `parallel`";
+
+pub(crate) fn is_out_of_descriptors(cause: &io::Error) -> bool {
+    use rustix::io::Errno;
+    matches!(Errno::from_io_error(cause), Some(Errno::MFILE | Errno::NFILE))
 }
 
 impl Error {

@@ -174,6 +174,7 @@ impl<'a> Git<'a> {
         }
         match self.command.spawn() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::GitMissing),
+            Err(cause) if crate::error::is_out_of_descriptors(&cause) => Err(cause).cannot("start", Path::new("git")),
             spawned => spawned.map_err(|error| self.broken(&error)),
         }
     }

@@ -36,7 +36,7 @@ pub(crate) struct Error {
 
 impl Error {
     pub(crate) fn new(exit: Exit, message: impl Into<String>) -> Self {
-        Self { exit, message: message.into(), problems: Vec::new() }
+        Self { exit, message: engine::with_advice_on_open_files(message.into()), problems: Vec::new() }
     }
 
     pub(crate) fn refused(message: impl Into<String>) -> Self {

@@ -1,5 +1,5 @@
 use crate::EntryId;
-use greenrail_core::ids::RunId;
+use greenrail_core::{failure::next_step, ids::RunId};
 use std::{io, path::PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -38,6 +38,6 @@ pub enum Error {
     Rejected { store: String, cause: String, advice: &'static str },
     #[error("another process took over {0} while this one was cut off from the store; see greenrail status {0}")]
     Lost(RunId),
-    #[error("cannot use {}: {cause}; check its permissions and the free space", path.display())]
+    #[error("cannot use {}: {cause}; {}", path.display(), next_step(cause))]
     File { path: PathBuf, cause: io::Error },
 }

@@ -12,11 +12,13 @@ pub use guard::{Guard, Wakeups};
 pub use pg::{Adoption, PgStore};
 pub use queue::Queue;
 pub use rows::{
-    Append, Entry, EntryId, Health, Memory, MemoryId, NewRecord, NewRun, Record, Registration, Resolved, RunRow,
+    Append, Awaited, Entry, EntryId, Health, Memory, MemoryId, NewRecord, NewRun, Record, Registration, Resolved,
+    RunRow,
 };
 pub use sqlite::SqliteStore;
 
 use greenrail_core::{ids::RunId, time::Timestamp};
+use std::time::Duration;
 
 /// Every write is one transaction, and is on disk when it returns.
 pub trait Store: Send + Sync {
@@ -37,11 +39,15 @@ pub trait Store: Send + Sync {
 
     /// Queues a command for the run's holder, and wakes it.
     fn send(&self, id: &RunId, command: &str) -> Result<EntryId>;
+    /// Queues a command whose reply nobody awaits, even while a suspended process has the store locked. It may replace
+    /// one that was left earlier and has not been read.
+    fn leave(&self, id: &RunId, command: &str) -> Result<()>;
     /// The entries that have no reply yet, oldest first.
     fn pending(&self, id: &RunId) -> Result<Vec<Entry>>;
     fn reply(&self, entry: EntryId) -> Result<Option<String>>;
-    /// Blocks until the entry has its reply, or nobody holds the run. One caller may wait for an entry.
-    fn await_reply(&self, id: &RunId, entry: EntryId) -> Result<Option<String>>;
+    /// Blocks until the entry has its reply, nobody holds the run, or `patience` is over. One caller may wait for an
+    /// entry.
+    fn await_reply(&self, id: &RunId, entry: EntryId, patience: Duration) -> Result<Awaited>;
     /// Takes back an entry that has no reply. If this gives true, the entry never takes effect.
     fn withdraw(&self, entry: EntryId) -> Result<bool>;
 
@@ -70,8 +76,13 @@ pub trait Store: Send + Sync {
     fn hold(&self, id: &RunId) -> Result<Option<Guard>>;
     /// Never gets in the way of [`Self::hold`].
     fn is_held(&self, id: &RunId) -> Result<bool>;
-    /// Blocks until nobody holds the run. Never gets in the way of [`Self::hold`].
-    fn wait_free(&self, id: &RunId) -> Result<()>;
+    /// The process id of the run's holder, if this store serves one machine.
+    fn holder_pid(&self, _id: &RunId) -> Option<i32> {
+        None
+    }
+    /// Blocks until nobody holds the run, and gives false if `patience` is over first. Never gets in the way of
+    /// [`Self::hold`].
+    fn wait_free(&self, id: &RunId, patience: Duration) -> Result<bool>;
     /// Wakes the run's holder, if it has one. Never blocks.
     fn wake(&self, id: &RunId);
 

@@ -18,8 +18,8 @@ mod tls;
 pub use adopt::Adoption;
 
 use crate::{
-    Append, Entry, EntryId, Guard, Health, Memory, MemoryId, NewRun, Queue, Record, Registration, Resolved, Result,
-    RunRow, SqliteStore, Store,
+    Append, Awaited, Entry, EntryId, Guard, Health, Memory, MemoryId, NewRun, Queue, Record, Registration, Resolved,
+    Result, RunRow, SqliteStore, Store,
 };
 use address::Address;
 use database::Database;
@@ -119,6 +119,11 @@ impl Store for PgStore {
         self.database.write(|link| runs::send(link, id, command))
     }
 
+    fn leave(&self, id: &RunId, command: &str) -> Result<()> {
+        // No lock that a holder takes keeps an entry out.
+        self.send(id, command).map(drop)
+    }
+
     fn pending(&self, id: &RunId) -> Result<Vec<Entry>> {
         // A holder that has lost its run is woken, and so stops here even if it has nothing to write.
         self.holds.require_not_lost(id)?;
@@ -129,8 +134,8 @@ impl Store for PgStore {
         self.database.run(|link| runs::reply(link, entry))
     }
 
-    fn await_reply(&self, id: &RunId, entry: EntryId) -> Result<Option<String>> {
-        self.holds.wait_for(id, || self.reply(entry))
+    fn await_reply(&self, id: &RunId, entry: EntryId, patience: Duration) -> Result<Awaited> {
+        self.holds.wait_for(id, patience, || self.reply(entry))
     }
 
     fn withdraw(&self, entry: EntryId) -> Result<bool> {
@@ -185,8 +190,8 @@ impl Store for PgStore {
         self.holds.is_held(id)
     }
 
-    fn wait_free(&self, id: &RunId) -> Result<()> {
-        self.holds.wait_for(id, || Ok(None::<()>)).map(drop)
+    fn wait_free(&self, id: &RunId, patience: Duration) -> Result<bool> {
+        Ok(self.holds.wait_for(id, patience, || Ok(None))? == Awaited::Unheld)
     }
 
     fn wake(&self, id: &RunId) {

@@ -86,6 +86,15 @@ pub struct Entry {
     pub command: String,
 }
 
+/// How the wait for an entry's reply ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Awaited {
+    Reply(String),
+    Unheld,
+    /// The run is still held.
+    Silence,
+}
+
 /// A model to skip for a while. Of two marks with one key, the one that lasts longer stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Health {

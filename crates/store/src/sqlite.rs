@@ -8,11 +8,14 @@ mod runs;
 mod shared;
 
 use crate::{
-    Append, Entry, EntryId, Error, Guard, Health, Memory, MemoryId, NewRun, Record, Registration, Resolved, Result,
-    RunRow, Store,
+    Append, Awaited, Entry, EntryId, Error, Guard, Health, Memory, MemoryId, NewRun, Record, Registration, Resolved,
+    Result, RunRow, Store,
 };
 use database::Database;
-use greenrail_core::{ids::RunId, time::Timestamp};
+use greenrail_core::{
+    ids::{RunId, is_valid_id},
+    time::Timestamp,
+};
 use locks::Locks;
 use std::{fs::DirBuilder, io, os::unix::fs::DirBuilderExt, path::Path, time::Duration};
 
@@ -82,6 +85,10 @@ impl Store for SqliteStore {
     }
 
     fn delete(&self, id: &RunId) -> Result<bool> {
+        // A later run may take the same id.
+        if is_valid_id(id.as_str()) {
+            self.locks.drop_left_command(id)?;
+        }
         self.database.write(|sql| runs::delete(sql, id))
     }
 
@@ -91,7 +98,17 @@ impl Store for SqliteStore {
         Ok(entry)
     }
 
+    fn leave(&self, id: &RunId, command: &str) -> Result<()> {
+        self.locks.leave_command(id, command)?;
+        self.wake(id);
+        Ok(())
+    }
+
     fn pending(&self, id: &RunId) -> Result<Vec<Entry>> {
+        if let Some(command) = self.locks.left_command(id)? {
+            self.database.write(|sql| runs::send(sql, id, &command))?;
+            self.locks.drop_left_command(id)?;
+        }
         self.database.read(|sql| runs::pending(sql, id))
     }
 
@@ -99,8 +116,8 @@ impl Store for SqliteStore {
         self.database.read(|sql| runs::reply(sql, entry))
     }
 
-    fn await_reply(&self, id: &RunId, entry: EntryId) -> Result<Option<String>> {
-        self.locks.await_reply(id, entry, || self.reply(entry))
+    fn await_reply(&self, id: &RunId, entry: EntryId, patience: Duration) -> Result<Awaited> {
+        self.locks.await_reply(id, entry, patience, || self.reply(entry))
     }
 
     fn withdraw(&self, entry: EntryId) -> Result<bool> {
@@ -155,8 +172,12 @@ impl Store for SqliteStore {
         self.locks.is_held(id)
     }
 
-    fn wait_free(&self, id: &RunId) -> Result<()> {
-        self.locks.wait_free(id)
+    fn holder_pid(&self, id: &RunId) -> Option<i32> {
+        self.locks.holder_pid(id)
+    }
+
+    fn wait_free(&self, id: &RunId, patience: Duration) -> Result<bool> {
+        self.locks.wait_free(id, patience)
     }
 
     fn wake(&self, id: &RunId) {

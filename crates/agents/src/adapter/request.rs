@@ -61,7 +61,7 @@ pub struct Launch {
 
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
-    #[error("cannot {doing} {}: {cause}; check the path, its permissions and the free space", path.display())]
+    #[error("cannot {doing} {}: {cause}; {}", path.display(), greenrail_core::failure::next_step(cause))]
     File { doing: &'static str, path: PathBuf, cause: io::Error },
     #[error("cannot read the agent's settings in {}: {cause}; mend that file", path.display())]
     Settings { path: PathBuf, cause: String },

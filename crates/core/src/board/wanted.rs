@@ -80,7 +80,7 @@ impl Wanted {
                 RunState::Planning | RunState::Running if !view.waiting.is_empty() => Column::Waiting,
                 RunState::Planning | RunState::Running => Column::Working,
                 RunState::Verified | RunState::Published | RunState::Landed => Column::Done,
-                RunState::Failed | RunState::Aborted | RunState::Undone => Column::Failed,
+                RunState::Failed | RunState::Aborted | RunState::Undone | RunState::Unreadable => Column::Failed,
             },
             tasks: tasks.collect(),
             comments: questions.chain(report).map(|(key, text)| (digest(&key), harmless(&text, mask))).collect(),

@@ -104,10 +104,13 @@ impl Run {
             Event::CapsSet { max_cost, max_tokens, timeout } => {
                 let RunSpec { config: Config { run, .. }, options: Options { flags, .. }, .. } = &mut self.spec;
                 // As flags too, so that they outlast a reload of the configuration.
-                (flags.max_cost, flags.max_tokens) = (max_cost.or(flags.max_cost), max_tokens.or(flags.max_tokens));
+                flags.max_cost = max_cost.or(flags.max_cost);
+                flags.max_tokens = max_tokens.or(flags.max_tokens);
+                flags.timeout = timeout.or(flags.timeout);
                 run.max_cost = max_cost.unwrap_or(run.max_cost);
                 run.max_cost_is_set |= max_cost.is_some();
-                (run.max_tokens, run.timeout) = (max_tokens.or(run.max_tokens), timeout.or(run.timeout));
+                run.max_tokens = max_tokens.or(run.max_tokens);
+                run.timeout = timeout.or(run.timeout);
                 self.version += 1;
             }
             Event::RunStopping { abort } => {

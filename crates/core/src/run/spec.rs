@@ -32,6 +32,15 @@ pub struct RunSpec {
 }
 
 impl RunSpec {
+    /// What to lay over the configuration when it is read again.
+    pub fn flags_for_reload(&self) -> Overrides {
+        let mut flags = self.options.flags.clone();
+        if !self.options.flags_have_timeout {
+            flags.timeout = flags.timeout.or(self.config.run.timeout);
+        }
+        flags
+    }
+
     /// For agents only: the planner's keywords and the commit's subject come from the goal alone.
     pub(super) fn goal_with_constraints(&self) -> String {
         let rules = self.options.constraints.iter().map(|rule| format!("\n- {rule}")).collect::<String>();
@@ -60,6 +69,10 @@ pub struct Options {
     pub approvals: Vec<super::Approval>,
     /// The flags that were laid over the configuration, to be laid over it again if it is reloaded.
     pub flags: Overrides,
+    /// False in a run of format 1, which does not say whether its timeout came from a flag, and so keeps it.
+    pub flags_have_timeout: bool,
     /// `--config`, as an absolute path.
     pub config_file: Option<String>,
+    /// Whether `--config` was something that cannot be read again, such as a pipe.
+    pub config_was_piped: bool,
 }

@@ -129,6 +129,7 @@ impl RunView {
             self.tasks.iter().filter(|task| task.state == TaskState::Failed).map(|task| &task.id).collect();
         let own = match self.state {
             RunState::Interrupted => Some("It was interrupted, and can be resumed.".into()),
+            RunState::Unreadable => self.warnings.first().cloned(),
             RunState::Verified if !self.next.is_empty() => Some("It is verified, and ready to land.".into()),
             _ if !failed.is_empty() && self.state != RunState::Aborted && self.landed.is_none() => {
                 Some(format!("{} failed.", text::list(failed)))

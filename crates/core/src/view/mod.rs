@@ -24,10 +24,11 @@ use crate::{
     evidence::Finding,
     failure::Failure,
     graph::TaskKind,
-    ids::TaskId,
+    ids::{RunId, TaskId},
     money::{Money, Tokens},
     result::Issue,
     run::{CallRecord, Origin, Phase, Run, Status, Task, Wait, WaitKind},
+    time::Timestamp,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -96,6 +97,8 @@ pub enum RunState {
     Undone,
     Failed,
     Aborted,
+    // Only in a list of runs. Its journal is damaged or from a newer greenrail, and `warnings` says which.
+    Unreadable,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -151,7 +154,7 @@ pub enum TaskState {
 impl RunState {
     /// Whether nothing more happens unless a person asks for something new.
     pub fn has_ended(self) -> bool {
-        !matches!(self, Self::Planning | Self::Running | Self::Waiting | Self::Interrupted)
+        !matches!(self, Self::Planning | Self::Running | Self::Waiting | Self::Interrupted | Self::Unreadable)
     }
 }
 
@@ -159,6 +162,43 @@ impl RunState {
 pub const ONLY_A_PLAN: &str = "only a plan was asked for";
 
 impl RunView {
+    /// A run of which only its place in the store is known. It has every field, so that a list keeps one shape.
+    pub fn unreadable(id: &RunId, repository: &str, created: Timestamp, reason: String) -> Self {
+        Self {
+            id: id.to_string(),
+            goal: String::new(),
+            state: RunState::Unreadable,
+            version: 0,
+            checked: false,
+            partial: false,
+            landed: None,
+            pull_request: None,
+            base_moved: false,
+            base: String::new(),
+            branch: id.branch(),
+            head: String::new(),
+            cost_usd: 0.0,
+            unpriced_calls: 0,
+            tokens: Tokens::default(),
+            tasks: Vec::new(),
+            waiting: Vec::new(),
+            warnings: vec![reason],
+            next: Vec::new(),
+            failure: None,
+            publish_failure: None,
+            ticket: None,
+            abort_reason: None,
+            repository: repository.to_owned(),
+            target: None,
+            subscription_usd: 0.0,
+            max_cost_usd: 0.0,
+            max_tokens: None,
+            started: created.to_string(),
+            updated: created.to_string(),
+            worked_ms: 0,
+        }
+    }
+
     /// Such a run is on record for its cost, and is never what a user means by the latest run.
     pub fn was_only_a_plan(&self) -> bool {
         self.state == RunState::Aborted && self.abort_reason.as_deref() == Some(ONLY_A_PLAN)

@@ -11,7 +11,7 @@
 mod slot;
 mod trim;
 
-use greenrail_core::ids::RunId;
+use greenrail_core::{failure::next_step, ids::RunId};
 use greenrail_git::Repo;
 use sha2::{Digest, Sha256};
 use std::{
@@ -171,10 +171,7 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
 
 /// Adds to an error what was being done, to which file, and what to look at.
 pub(crate) fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> io::Error {
-    move |cause| {
-        let hint = "check that path, its permissions and the free disk space";
-        io::Error::new(cause.kind(), format!("cannot {action} {path:?}: {cause}; {hint}"))
-    }
+    move |cause| io::Error::new(cause.kind(), format!("cannot {action} {path:?}: {cause}; {}", next_step(&cause)))
 }
 
 /// A file name that stands for any path or name.

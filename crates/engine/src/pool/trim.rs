@@ -1,5 +1,6 @@
 //! How much room the pools take, and giving some of it back.
 
+use greenrail_core::ids::RunId;
 use std::{
     fs::{self, File},
     io::{self, ErrorKind},
@@ -38,16 +39,22 @@ struct Measured {
 }
 
 /// Removes the workspaces of repositories that are gone, and then free ones, least recently used first, until the
-/// pools fit in `max_bytes`. One that may hold unsaved work always stays.
-pub(crate) fn trim(home: &Home, max_bytes: u64, dry_run: bool) -> io::Result<Trimming> {
+/// pools fit in `max_bytes`. One that may hold unsaved work always stays, as does one whose run `is_spared`.
+pub(crate) fn trim(
+    home: &Home,
+    max_bytes: u64,
+    dry_run: bool,
+    is_spared: &dyn Fn(&RunId) -> bool,
+) -> io::Result<Trimming> {
     let _only_trimmer = (!dry_run).then(|| lock(home, File::lock)).transpose()?;
-    trim_measured(home, measure(home, |slot, _| bytes_under(slot.dir())), max_bytes, dry_run)
+    trim_measured(home, measure(home, |slot, _| bytes_under(slot.dir())), max_bytes, dry_run, is_spared)
 }
 
-/// The same by remembered sizes, for the end of every run. It fails rather than wait for another that trims.
+/// The same by remembered sizes, for the end of every run. It fails rather than wait for another that trims, and
+/// since it reads no journal, it spares every run.
 pub(crate) fn trim_cheaply(home: &Home, max_bytes: u64) -> io::Result<Trimming> {
     let _only_trimmer = lock(home, |file| Ok(file.try_lock()?))?;
-    trim_measured(home, measure(home, remembered_size), max_bytes, false)
+    trim_measured(home, measure(home, remembered_size), max_bytes, false, &|_| true)
 }
 
 /// Measures only a free slot, and only if it has been used since a measurement that is no longer recent.
@@ -72,11 +79,19 @@ fn modified(path: &Path) -> SystemTime {
     path.metadata().and_then(|found| found.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
 }
 
-fn trim_measured(home: &Home, mut all: Vec<Measured>, max_bytes: u64, dry_run: bool) -> io::Result<Trimming> {
+fn trim_measured(
+    home: &Home,
+    mut all: Vec<Measured>,
+    max_bytes: u64,
+    dry_run: bool,
+    is_spared: &dyn Fn(&RunId) -> bool,
+) -> io::Result<Trimming> {
     let numbers = home.pools().join(NUMBERS);
     let before: u64 = all.iter().map(|found| found.bytes).sum();
     let mut total = before;
-    all.retain(|found| !found.held || (found.repository_gone && found.slot.job().is_none()));
+    let is_abandoned =
+        |slot: &Slot| slot.job().is_none() && !slot.holder().is_some_and(|holder| is_spared(&holder.run));
+    all.retain(|found| !found.held || (found.repository_gone && is_abandoned(&found.slot)));
     all.sort_by_key(|found| (!found.repository_gone, found.used));
 
     let mut trimmed = Vec::new();

@@ -52,11 +52,13 @@ impl Service {
     fn obey_in_background(&self, id: &RunId, request: Request) -> Result<()> {
         let ends_the_run =
             request.commands.iter().any(|command| matches!(command, Command::Abort { .. } | Command::Finish { .. }));
-        if let Acted::Holding(session) = self.act_on(id, request)? {
-            leave(*session)?;
+        match self.act_on(id, request)? {
+            Acted::Holding(session) => drop(leave(*session)?),
+            Acted::HandedOver => {}
+            Acted::AbortWaits(account) => return Err(Error::Failed(account)),
         }
-        if ends_the_run {
-            self.store()?.wait_free(id)?;
+        if ends_the_run && let Some(holder) = self.wait_until_free(id)? {
+            return Err(Error::Failed(format!("this is recorded, but {holder}; {}", holder.next_step())));
         }
         Ok(())
     }

@@ -1,6 +1,11 @@
 //! `delete` and `gc`. Only what greenrail recorded as its own is removed.
 
-use super::{Service, landed::lost_landing, read::summary, to_git};
+use super::{
+    Service,
+    landed::lost_landing,
+    listing::{Unreadable, load_if_readable, summaries},
+    to_git,
+};
 use crate::{
     error::{Error, Result},
     pool, worker,
@@ -16,6 +21,8 @@ pub struct Cleanup {
     pub preview: bool,
     pub runs: Vec<DeletedRun>,
     pub workspaces: Workspaces,
+    /// The runs that `gc` left alone, since it cannot tell whether they have ended.
+    pub unreadable: Vec<Unreadable>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -54,30 +61,46 @@ impl Service {
         if force {
             super::refuse_inside_a_run()?;
         }
-        // Both first, so that a bad setting or an unreadable run stops this before anything is gone.
+        // Both first, so that a bad setting or a store that cannot be read stops this before anything is gone.
         let max_bytes = self.settings(self.repo().ok().as_ref(), Overrides::default())?.host.pool.max_bytes;
-        let old = self.ended_before(older_than)?;
+        let (old, unreadable) = self.ended_before(older_than)?;
         let runs = old.iter().map(|id| self.delete_run(id, force)).collect::<Result<_>>()?;
-        let pool::Trimming { bytes, trimmed } = pool::trim(&self.home, max_bytes, !force).map_err(Error::failed)?;
+        let may_need_files = |id: &RunId| {
+            let store = self.existing_store().ok().flatten();
+            store.is_some_and(|store| matches!(load_if_readable(&*store, id), Ok(Err(_))))
+        };
+        let pool::Trimming { bytes, trimmed } =
+            pool::trim(&self.home, max_bytes, !force, &may_need_files).map_err(Error::failed)?;
         if force {
             pool::remove(crate::team::mirror::copies(&self.home).root()).map_err(Error::failed)?;
         }
         let freed_bytes = trimmed.iter().map(|workspace| workspace.bytes).sum();
         let removed = trimmed.into_iter().map(|workspace| workspace.dir).collect();
-        Ok(Cleanup { preview: !force, runs, workspaces: Workspaces { removed, freed_bytes, bytes, max_bytes } })
+        Ok(Cleanup {
+            preview: !force,
+            runs,
+            workspaces: Workspaces { removed, freed_bytes, bytes, max_bytes },
+            unreadable,
+        })
     }
 
-    fn ended_before(&self, age: Millis) -> Result<Vec<RunId>> {
-        let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
-        let is_old = |moment| crate::journal::now().since(moment) >= age;
+    /// The runs that ended more than `age` ago, and those of which that cannot be told.
+    fn ended_before(&self, age: Millis) -> Result<(Vec<RunId>, Vec<Unreadable>)> {
         let mut ended = Vec::new();
-        for row in self.rows(&*store, false)?.into_iter().filter(|row| is_old(row.created)) {
-            let has_ended = summary(&*store, &row)?.view.state.has_ended() && !store.is_held(&row.id)?;
-            if has_ended && is_old(self.load(&row.id)?.updated()) {
-                ended.push(row.id);
+        let mut unreadable = Vec::new();
+        let Some(store) = self.existing_store()? else { return Ok((ended, unreadable)) };
+        let is_old = |moment| crate::journal::now().since(moment) >= age;
+        let rows = self.rows(&*store, false)?;
+        for (summary, row) in summaries(&*store, &rows)?.into_iter().zip(rows) {
+            unreadable.extend(Unreadable::of(&summary.view));
+            if is_old(row.created) && summary.view.state.has_ended() && !store.is_held(&row.id)? {
+                match load_if_readable(&*store, &row.id)? {
+                    Ok(run) => ended.extend(is_old(run.updated()).then_some(row.id)),
+                    Err(run) => unreadable.push(run),
+                }
             }
         }
-        Ok(ended)
+        Ok((ended, unreadable))
     }
 
     fn delete_run(&self, id: &RunId, force: bool) -> Result<DeletedRun> {

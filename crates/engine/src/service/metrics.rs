@@ -1,7 +1,7 @@
 //! Figures for whoever operates a server.
 
-use super::{Service, WorkerStanding, read::summary, workers::standing};
-use crate::error::Result;
+use super::{Service, WorkerStanding, listing::summaries, workers::standing};
+use crate::{error::Result, journal::Summary};
 use greenrail_core::{input::config::Overrides, view::RunState};
 use std::time::Duration;
 
@@ -29,8 +29,7 @@ impl Service {
     pub fn metrics(&self) -> Result<Metrics> {
         let mut metrics = Metrics::default();
         let Some(store) = self.existing_store()? else { return Ok(metrics) };
-        for row in store.list(None)? {
-            let view = summary(&*store, &row)?.view;
+        for Summary { view, .. } in summaries(&*store, &store.list(None)?)? {
             metrics.runs.push(view.state);
             metrics.cost_usd += view.cost_usd;
         }

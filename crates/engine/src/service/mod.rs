@@ -6,11 +6,13 @@ mod copy;
 mod diff_page;
 mod digest;
 mod doctor;
+mod holder;
 mod import;
 mod init;
 mod inside;
 mod intake;
 mod landed;
+mod listing;
 mod log_page;
 pub(crate) mod logs;
 pub(crate) mod memory;
@@ -22,6 +24,7 @@ mod prepare;
 mod publish;
 mod read;
 mod repositories;
+mod resolve;
 mod review;
 mod run_id;
 mod session;
@@ -46,6 +49,7 @@ pub use import::{Import, ImportedRole};
 pub use init::{Existing, Init, InitOutcome, WrittenFile};
 pub(crate) use inside::refuse_inside_a_run;
 pub use intake::{IntakeOutcome, IntakeRequest, Intaken};
+pub use listing::Unreadable;
 pub use log_page::{LogPage, LogQuery};
 pub use logs::{LogEntry, LogLine};
 pub use memory::{Remember, RememberedAnswer};
@@ -110,7 +114,7 @@ impl Service {
         let store = self.existing_store()?;
         let Some(name) = name else {
             let key = self.key_in_store(&self.repo()?)?;
-            let latest = store.map(|store| read::latest(&*store, &key)).transpose()?.flatten();
+            let latest = store.map(|store| listing::latest(&*store, &key)).transpose()?.flatten();
             return latest.map(|row| row.id).ok_or_else(|| {
                 Error::refused("this repository has no run yet; start one with greenrail run \"GOAL\"")
             });

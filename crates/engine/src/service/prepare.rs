@@ -2,9 +2,10 @@
 
 use super::{
     Service, from_git, refuse_inside_a_run,
+    resolve::{Fallback, Resolved, resolve},
     run_id::id_from_goal,
     settings::{InputFile, Settings, problem},
-    survey::{Remarks, adopt_inference, dirty_warning},
+    survey::{Remarks, dirty_warning},
     workers::inspect_where_it_runs,
 };
 use crate::{
@@ -46,14 +47,13 @@ pub struct StartRequest {
     pub id: Option<String>,
     pub base: Option<String>,
     pub include_dirty: bool,
-    pub timeout: Option<Millis>,
     pub options: Options,
 }
 
 impl StartRequest {
     /// From the commit at HEAD, under an id of greenrail's or the graph's choosing.
     pub fn of(work: Work, options: Options) -> Self {
-        Self { work, id: None, base: None, include_dirty: false, timeout: None, options }
+        Self { work, id: None, base: None, include_dirty: false, options }
     }
 }
 
@@ -101,23 +101,21 @@ impl Service {
         let (dirt, start) = side_by_side(warn_of_dirt, || starting_point(&repo, request));
         let (base, target) = start.map_err(Error::refused)?;
         self.home.require_outside(repo.root())?;
-        let (mut settings, roles, mut graph) = self.read_inputs(&repo, request)?;
-        let mut remarks = Remarks { notes: Vec::new(), warnings: std::mem::take(&mut settings.warnings) };
+        let (settings, roles, mut graph) = self.read_inputs(&repo, request)?;
         let mut options = request.options.clone();
-        // A pipe cannot be read again.
         let config_file = self.config_file.as_ref().and_then(|file| file.canonicalize().ok()).filter(|it| it.is_file());
         options.config_file = config_file.and_then(|file| file.to_str().map(str::to_owned));
-        let mut problems = Vec::new();
-        let has_checks = settings.declares_checks
-            || !graph.final_checks.is_empty()
-            || graph.tasks.iter().any(|task| !task.checks.is_empty());
+        options.config_was_piped = self.config_file.is_some() && options.config_file.is_none();
+        // With the flags, so that it outlasts both a reload and an edit of the plan.
+        options.flags.timeout = options.flags.timeout.or(graph.timeout);
+        options.flags_have_timeout = true;
+        let has_checks = !graph.final_checks.is_empty() || graph.tasks.iter().any(|task| !task.checks.is_empty());
         let only_reads =
             options.read_only || (!graph.tasks.is_empty() && !graph.tasks.iter().any(|task| task.is_changeset()));
-        if !(has_checks || only_reads || options.unchecked) {
-            problems.extend(adopt_inference(&repo, &base, &mut settings.config, &request.options.flags, &mut remarks)?);
-        }
-        let mut config = settings.config;
-        config.run.timeout = request.timeout.or(graph.timeout).or(config.run.timeout);
+        let fallback =
+            if has_checks || only_reads || options.unchecked { Fallback::NoChecks } else { Fallback::Infer(&base) };
+        let store = settings.host.store.clone();
+        let Resolved { config, mut remarks, mut problems } = resolve(&repo, settings, &options.flags, fallback)?;
         if let Err(why) = graph::require_allowed_kinds(&graph.tasks, options.read_only) {
             problems.push(problem("--read-only", format!("{why}, or drop the flag")));
         }
@@ -131,7 +129,6 @@ impl Service {
                 "HEAD is detached, so there is no branch to land on; switch to one, or give --base BRANCH",
             ));
         }
-        problems.extend(inspect_where_it_runs(&repo, &config, &settings.host.store, &mut remarks));
         mask_secrets(&mut graph, &mut options.constraints, &repo, &config);
         if let Some(ticket) = &mut options.ticket {
             mask_secrets(&mut graph, &mut ticket.acceptance, &repo, &config);
@@ -167,8 +164,8 @@ impl Service {
             config,
             roles,
         };
-        if settings.host.store.url.is_some() {
-            problems.extend(self.fit_for_workers(&repo, &mut spec, &settings.host.store)?);
+        if store.url.is_some() {
+            problems.extend(self.fit_for_workers(&repo, &mut spec, &store)?);
         }
         let prepared = Prepared { repo, spec, include_dirty: request.include_dirty, remarks };
         problems.extend(prepared.lack_of_checks());

@@ -1,6 +1,11 @@
 //! Looking at runs. Nothing here changes anything or takes a lock.
 
-use super::{Repository, Service, to_git};
+use super::{
+    Repository, Service,
+    holder::SilentHolder,
+    listing::{Unreadable, load_if_readable, summaries},
+    to_git,
+};
 use crate::{
     error::Result,
     journal::{self, Summary},
@@ -11,10 +16,10 @@ use greenrail_core::{
     graph::Graph,
     ids::{Oid, RunId, TaskId},
     run::{Run, Wait, WaitKind},
-    view::{PlanView, Report, RunView, Stats, StatsView},
+    view::{PlanView, Report, RunState, RunView, Stats, StatsView},
 };
 use greenrail_git::Repo;
-use greenrail_store::{RunRow, Store};
+use greenrail_store::RunRow;
 use serde::Serialize;
 use serde_json::Value;
 use std::{collections::HashMap, io::Write, path::Path};
@@ -25,6 +30,13 @@ pub struct OpenDecision {
     pub run: String,
     #[serde(flatten)]
     pub wait: Wait,
+}
+
+impl OpenDecision {
+    pub fn all_of(run: RunView) -> Vec<Self> {
+        let questions = run.waiting.into_iter().filter(|wait| wait.kind == WaitKind::Decision);
+        questions.map(|wait| Self { run: run.id.clone(), wait }).collect()
+    }
 }
 
 /// The tips of one repository's branches, by the branches' names.
@@ -41,35 +53,10 @@ fn tips(repo: &Repo, name: &str) -> Option<Tips> {
 }
 
 fn with_base_moved(summary: Summary, tips: Option<&Tips>) -> RunView {
-    let Summary { mut view, expected_target } = summary;
+    let Summary { mut view, expected_target, .. } = summary;
     view.base_moved =
         view.target.as_ref().zip(tips).is_some_and(|(target, tips)| tips.get(target) != Some(&expected_target));
     view
-}
-
-/// The stored summary of a run that stays as it is until a person acts.
-pub(super) fn resting(row: &RunRow) -> Option<Summary> {
-    // What to do about a wait that ends by itself depends on whether a holder sleeps through it.
-    let stored = serde_json::from_str::<Option<Summary>>(&row.summary).ok().flatten();
-    stored.filter(|summary| summary.view.waiting.iter().all(|wait| wait.until.is_none()))
-}
-
-pub(super) fn summary(store: &dyn Store, row: &RunRow) -> Result<Summary> {
-    if let Some(summary) = resting(row) {
-        return Ok(summary);
-    }
-    let held = store.is_held(&row.id)?;
-    Ok(Summary::of(&journal::load(store, &row.id)?.0, held))
-}
-
-/// A repository's newest run that was more than a plan.
-pub(super) fn latest(store: &dyn Store, repo: &str) -> Result<Option<RunRow>> {
-    let is_plan = |row: &RunRow| resting(row).is_some_and(|summary| summary.view.was_only_a_plan());
-    // The list may hold thousands, so it is read only if the newest will not do.
-    match store.latest(repo)? {
-        Some(newest) if is_plan(&newest) => Ok(store.list(Some(repo))?.into_iter().find(|row| !is_plan(row))),
-        newest => Ok(newest),
-    }
 }
 
 impl Service {
@@ -77,26 +64,24 @@ impl Service {
     pub fn list(&self, all: bool) -> Result<Vec<RunView>> {
         let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
         let mut tips_by_repo = HashMap::new();
-        let view = |row: RunRow| {
-            let summary = summary(&*store, &row)?;
+        let rows = self.rows(&*store, all)?;
+        let view = |(summary, row): (Summary, RunRow)| {
+            if summary.view.state == RunState::Unreadable {
+                return summary.view;
+            }
             let checkout = Path::new(&summary.view.repository);
             let tips = tips_by_repo.entry(row.repo).or_insert_with(|| tips(&Repo::discover(checkout).ok()?, ""));
-            Ok(with_base_moved(summary, tips.as_ref()))
+            with_base_moved(summary, tips.as_ref())
         };
-        self.rows(&*store, all)?.into_iter().map(view).collect()
+        Ok(summaries(&*store, &rows)?.into_iter().zip(rows).map(view).collect())
     }
 
     /// The runs of these repositories, newest first. It calls no git, so it may be asked often, and leaves
     /// `base_moved` false.
     pub fn glance(&self, repositories: &[Repository]) -> Result<Vec<RunView>> {
         let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
-        let rows = store.list(None)?.into_iter().filter(self.is_in_reach(repositories)?);
-        rows.map(|row| Ok(summary(&*store, &row)?.view)).collect()
-    }
-
-    pub(super) fn rows(&self, store: &dyn Store, all: bool) -> Result<Vec<RunRow>> {
-        let key = self.repo().ok().filter(|_| !all).map(|repo| self.key_in_store(&repo)).transpose()?;
-        Ok(store.list(key.as_deref())?)
+        let rows: Vec<_> = store.list(None)?.into_iter().filter(self.is_in_reach(repositories)?).collect();
+        Ok(summaries(&*store, &rows)?.into_iter().map(|summary| summary.view).collect())
     }
 
     pub fn report(&self, id: &RunId) -> Result<Report> {
@@ -109,7 +94,10 @@ impl Service {
         let held = self.store()?.is_held(id)?;
         let run = self.load(id)?;
         let repo = self.repo_of(&run).ok();
-        Ok((self.report_of(&run, repo.as_ref(), held), run, repo))
+        let mut report = self.report_of(&run, repo.as_ref(), held);
+        let suspended = SilentHolder::suspended(&*self.store()?, id);
+        report.run.warnings.extend(suspended.map(|holder| format!("{holder}; {}", holder.next_step())));
+        Ok((report, run, repo))
     }
 
     pub(super) fn report_of(&self, run: &Run, repo: Option<&Repo>, held: bool) -> Report {
@@ -159,23 +147,25 @@ impl Service {
         Ok(lines.collect())
     }
 
-    /// How each model has done in the runs that [`Self::list`] shows.
-    pub fn stats(&self, all: bool) -> Result<StatsView> {
+    /// How each model has done in the runs that [`Self::list`] shows, and the runs that are left out of that.
+    pub fn stats(&self, all: bool) -> Result<(StatsView, Vec<Unreadable>)> {
         let mut stats = Stats::default();
+        let mut unreadable = Vec::new();
         if let Some(store) = self.existing_store()? {
             for row in self.rows(&*store, all)? {
-                stats.add(&self.load(&row.id)?);
+                match load_if_readable(&*store, &row.id)? {
+                    Ok(run) => stats.add(&run),
+                    Err(run) => unreadable.push(run),
+                }
             }
         }
-        Ok(stats.view())
+        Ok((stats.view(), unreadable))
     }
 
-    /// The open questions of the runs that [`Self::list`] shows.
-    pub fn decisions(&self, all: bool) -> Result<Vec<OpenDecision>> {
-        let open = self.list(all)?.into_iter().flat_map(|run| {
-            let questions = run.waiting.into_iter().filter(|wait| wait.kind == WaitKind::Decision);
-            questions.map(move |wait| OpenDecision { run: run.id.clone(), wait })
-        });
-        Ok(open.collect())
+    /// The open questions of the runs that [`Self::list`] shows, and the runs whose questions cannot be known.
+    pub fn decisions(&self, all: bool) -> Result<(Vec<OpenDecision>, Vec<Unreadable>)> {
+        let runs = self.list(all)?;
+        let unreadable = runs.iter().filter_map(Unreadable::of).collect();
+        Ok((runs.into_iter().flat_map(OpenDecision::all_of).collect(), unreadable))
     }
 }

@@ -1,23 +1,18 @@
 //! Commands for a run that exists: obeyed here if nobody holds it, and otherwise handed to its holder.
 
-use super::{
-    Remember, Service, Session, memory, refuse_inside_a_run,
-    settings::problem,
-    survey::Remarks,
-    workers::{inspect_where_it_runs, literal_secrets},
-};
+use super::{Remember, Service, Session, holder::Handed, memory, refuse_inside_a_run, resolve::refitted};
 use crate::{
-    coordinator::{Reply, Request, rules_of},
+    coordinator::{Request, rules_of},
     error::{Error, Result},
     journal::{self, Extras, Journal},
     worker::{Rules, Worker},
 };
 use greenrail_core::{
-    ids::{RunId, TaskId, Tier},
-    input::{Problems, graph},
+    ids::{RunId, TaskId},
     money::Money,
     run::{Command, Input, Run, World},
     time::Millis,
+    view::{Progress, Tone},
 };
 use greenrail_git::Repo;
 use greenrail_store::{Guard, queue::Signal};
@@ -29,6 +24,8 @@ pub enum Acted {
     /// The run's holder has recorded the command. After an abort, the run has also stopped. On a machine
     /// without the repository there may be no holder: the command is then recorded, and the run reads as interrupted.
     HandedOver,
+    /// An abort whose holder does not answer. The text says what was done without it, and what is left to do.
+    AbortWaits(String),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -62,7 +59,7 @@ impl Service {
                 self.require_place_to_land(id, onto.as_deref())?;
             }
         }
-        let aborts = request.commands.iter().any(|command| matches!(command, Command::Abort { .. }));
+        let aborts = request.aborts();
         // The holder of a shared run may have another clone, and would move the branch there.
         let is_for_here = store.queue().is_some()
             && request.commands.iter().any(|command| matches!(command, Command::Land { .. } | Command::Undo));
@@ -76,14 +73,18 @@ impl Service {
                 session.coordinator.obey(request, None)?;
                 return Ok(Acted::Holding(Box::new(session)));
             }
-            let Some(reply) = self.hand_over(id, &request)? else { continue };
-            if let Some(reason) = reply {
-                return Err(Error::Refused(reason));
-            }
-            if aborts {
-                store.wait_free(id)?;
-            }
-            return Ok(Acted::HandedOver);
+            let silent = match self.hand_over(id, &request)? {
+                Handed::Unheld => continue,
+                Handed::Answered(Some(reason)) => return Err(Error::Refused(reason)),
+                Handed::Answered(None) if aborts => self.wait_until_free(id)?,
+                Handed::Answered(None) => None,
+                Handed::Unanswered(holder) if aborts => Some(holder),
+                Handed::Unanswered(holder) => return Err(holder.refusal()),
+            };
+            return match silent {
+                Some(holder) => self.abort_without_holder(&holder, &request).map(Acted::AbortWaits),
+                None => Ok(Acted::HandedOver),
+            };
         }
     }
 
@@ -103,29 +104,6 @@ impl Service {
         Ok(store.queue().map_or(Ok(()), |queue| stopping.try_for_each(|job| queue.signal(id, job, Signal::Stop)))?)
     }
 
-    /// The holder's reply, or `None` if it left without reading the request.
-    fn hand_over(&self, id: &RunId, request: &Request) -> Result<Option<Reply>> {
-        let store = self.store()?;
-        let entry = store.send(id, &journal::json(request)?)?;
-        let reply = match store.await_reply(id, entry)? {
-            None if store.withdraw(entry)? => return Ok(None),
-            None => store.reply(entry)?,
-            reply => reply,
-        };
-        Ok(Some(reply.and_then(|reply| serde_json::from_str(&reply).ok()).flatten()))
-    }
-
-    /// Holds the run, unless another process does and means to go on. A run reads as ended a moment before its holder
-    /// has left, and an empty request tells that case from a holder that sleeps or waits for an answer.
-    pub(super) fn hold_unless_busy(&self, id: &RunId) -> Result<Option<Guard>> {
-        loop {
-            let guard = self.store()?.hold(id)?;
-            if guard.is_some() || !self.load(id)?.is_at_rest() || self.hand_over(id, &Request::default())?.is_some() {
-                return Ok(guard);
-            }
-        }
-    }
-
     fn hold_or_refuse(&self, id: &RunId) -> Result<Guard> {
         self.hold_unless_busy(id)?.ok_or_else(|| {
             Error::Refused(format!("another process is running {id}; watch it with greenrail logs {id} -f, or stop it with greenrail abort {id}"))
@@ -140,8 +118,14 @@ impl Service {
         let ResumeRequest { max_cost, max_tokens, timeout, .. } = request;
         let mut commands = Vec::new();
         let mut rules = rules_of(run);
-        if request.reload_config {
-            rules = Arc::new(self.reloaded(run, repo)?);
+        let mut warnings = Vec::new();
+        let new_rules = if request.reload_config {
+            Some(self.reloaded(run, repo, &mut warnings)?)
+        } else {
+            refitted(run, &mut warnings)
+        };
+        if let Some(new_rules) = new_rules {
+            rules = Arc::new(new_rules);
             commands.push(Command::Reload { config: Box::new(rules.config.clone()), roles: rules.roles.clone() });
             commands.extend(self.reinspected(run, repo, &rules)?);
         }
@@ -165,6 +149,9 @@ impl Service {
         if obeyed.as_ref().is_err_and(Error::is_refusal) {
             let _ = session.coordinator.repo.delete_refs(captured.as_slice());
         }
+        let worked = session.coordinator.run.worked();
+        let lines = warnings.into_iter().map(|text| Progress { worked, tone: Tone::Warning, label: "warning", text });
+        session.coordinator.untold.extend(lines);
         obeyed.map(|()| session)
     }
 
@@ -177,40 +164,6 @@ impl Service {
         };
         let label = task.map_or("_run", TaskId::as_str);
         self.idle_worker(&run, self.repo_of(&run)?).open(label, &commit, &rules_of(&run)).map_err(Error::Failed)
-    }
-
-    /// The files as they are now, under the flags that the run started with.
-    fn reloaded(&self, run: &Run, repo: &Repo) -> Result<Rules> {
-        let (flags, old) = (&run.spec().options.flags, &run.spec().config);
-        let settings = self.configured_as(run).settings_for_run(repo, flags.clone())?;
-        let mut config = settings.config;
-        let mut problems = inspect_where_it_runs(repo, &config, &settings.host.store, &mut Remarks::default());
-        problems.extend(graph::require_tier(&Tier::balanced(), &config).err().map(|why| problem("configuration", why)));
-        if !problems.is_empty() {
-            return Err(Problems(problems).into());
-        }
-        config.run.timeout = config.run.timeout.or(old.run.timeout);
-        if !settings.declares_checks && !old.checks.is_empty() {
-            // They were inferred, along with their set-up.
-            config.checks.clone_from(&old.checks);
-            if config.workspace.setup.is_empty() {
-                config.workspace.setup.clone_from(&old.workspace.setup);
-                config.workspace.setup_inputs.clone_from(&old.workspace.setup_inputs);
-            }
-            config.workspace.keep.extend(old.workspace.keep.iter().cloned());
-            for (name, value) in &old.workspace.env {
-                config.workspace.env.entry(name.clone()).or_insert_with(|| value.clone());
-            }
-        }
-        let roles = self.roles(repo)?.0;
-        if settings.host.store.url.is_some() {
-            config = config.for_workers();
-            let problems = literal_secrets(&(&config, &roles))?;
-            if !problems.is_empty() {
-                return Err(Problems(problems).into());
-            }
-        }
-        Ok(Rules { config, roles })
     }
 
     /// New checks bring new scripts for the tamper guard to watch, and work that is saved may have touched them.

@@ -1,6 +1,9 @@
 //! Brings the project board up to date with runs. It only reads the runs.
 
-use super::Service;
+use super::{
+    Service,
+    listing::{Unreadable, load_if_readable},
+};
 use crate::{
     api,
     board::{self, ProjectStore},
@@ -44,10 +47,17 @@ impl Service {
         let _turn = apply.then(|| self.turn_to_sync()).transpose()?;
         let views = only.map_or_else(|| self.list(false), |id| Ok(vec![self.report(id)?.run]))?;
         let (mut entries, mut tickets) = (Vec::new(), HashSet::new());
+        let mut left_out = Vec::new();
         for view in views {
             let ticket = view.ticket.as_deref().and_then(|url| settings.task_at(url));
             if ticket.clone().is_none_or(|ticket| tickets.insert(ticket)) {
-                let run = self.load(&RunId::new(&view.id))?;
+                let run = match load_if_readable(&*self.store()?, &RunId::new(&view.id))? {
+                    Ok(run) => run,
+                    Err(Unreadable { id, reason }) => {
+                        left_out.push(Synced { run: id, url: None, changes: Vec::new(), problem: Some(reason) });
+                        continue;
+                    }
+                };
                 let masker =
                     Environment::filtered(&environment::user_variables(), repo.root(), &run.spec().config, &[])
                         .masker();
@@ -70,7 +80,7 @@ impl Service {
             }
             Ok(())
         })?;
-        Ok(entries.into_iter().map(|entry| entry.synced).collect())
+        Ok(entries.into_iter().map(|entry| entry.synced).chain(left_out).collect())
     }
 
     fn turn_to_sync(&self) -> Result<File> {

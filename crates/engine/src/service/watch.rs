@@ -1,7 +1,10 @@
 //! Following a run that another process holds. A watcher takes no lock, and the run never waits for it.
 
-use super::{Service, log_page};
-use crate::{error::Result, journal};
+use super::{Service, holder::SilentHolder, log_page};
+use crate::{
+    error::{Error, Result},
+    journal,
+};
 use greenrail_core::{
     ids::{JobId, RunId},
     run::{Run, Status, WaitKind},
@@ -98,9 +101,12 @@ impl Watch {
         }
     }
 
-    /// Blocks until the run is at rest, or its holder has died.
+    /// Blocks until the run is at rest, or its holder has died. A holder that is suspended is an error.
     pub fn until_rest(mut self, mut tell: impl FnMut(&Progress)) -> Result<Report> {
         while !self.run.is_at_rest() && (self.held || self.last_sign_of_life.elapsed() <= HANDOVER) {
+            if let Some(holder) = SilentHolder::suspended(&*self.store, &self.run.spec().id) {
+                return Err(Error::Failed(format!("this is recorded, but {holder}; {}", holder.next_step())));
+            }
             self.next_change(HANDOVER)?.iter().flatten().for_each(&mut tell);
         }
         self.service.report(&self.run.spec().id)

@@ -71,6 +71,7 @@ impl Service {
     pub fn worker(&self, slots: u32) -> Result<WorkerProcess> {
         super::refuse_inside_a_run()?;
         let settings = self.settings(None, Overrides::default())?;
+        let slots = slots.min(u32::try_from(crate::descriptors::most_jobs()).unwrap_or(u32::MAX));
         let store = settings.host.store;
         store.url.as_ref().ok_or_else(no_shared_store)?;
         let team = Team::of(self.store()?, &store)?.ok_or_else(no_shared_store)?;
@@ -186,7 +187,7 @@ impl Service {
         let (earlier, mut adopted) = (std::mem::take(suspects), Vec::new());
         for repository in self.repositories(super::Reach::Registered)? {
             for row in store.list(Some(repository.key()))? {
-                if super::read::resting(&row).is_some() || store.is_held(&row.id)? {
+                if super::listing::resting(&row).is_some() || store.is_held(&row.id)? {
                     continue;
                 }
                 // One that a newer release wrote must not keep the others from being taken over.

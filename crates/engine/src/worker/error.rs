@@ -15,7 +15,7 @@ pub(super) type Result<T> = std::result::Result<T, Halt>;
 
 impl<E: std::error::Error> From<E> for Halt {
     fn from(error: E) -> Self {
-        Self::Failed(error.to_string())
+        Self::Failed(crate::with_advice_on_open_files(error.to_string()))
     }
 }
 

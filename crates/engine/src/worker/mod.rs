@@ -341,8 +341,15 @@ pub(crate) fn abandon(home: &Home, run: &RunId) -> std::io::Result<()> {
     crate::pool::remove(&home.run(run))
 }
 
+/// Asks the programs of the job in `dir` to stop, from outside its worker. An agent that has yet to start never does.
+pub(crate) fn ask_to_stop(dir: &Path, job: &Job) -> std::result::Result<(), greenrail_exec::Error> {
+    let mut parts: Vec<_> = logs::parts(dir).into_iter().filter(logs::Part::is_running).map(|part| part.name).collect();
+    parts.extend(matches!(job, Job::Call(_)).then(|| AGENT.to_owned()));
+    parts.iter().try_for_each(|part| Folder::at(dir.to_owned()).call(part).stop(serde_json::Value::Null))
+}
+
 /// Whether a supervisor of the job in `dir` is alive.
-fn is_running(dir: &Path) -> bool {
+pub(crate) fn is_running(dir: &Path) -> bool {
     logs::parts(dir).iter().any(logs::Part::is_running)
 }
 

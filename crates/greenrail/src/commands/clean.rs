@@ -4,7 +4,8 @@ use super::WhichRun;
 use crate::{
     context::{Context, RunWith},
     exit::{Exit, Result},
-    pages::cleanup::cleanup,
+    output,
+    pages::{cleanup::cleanup, lists},
 };
 use greenrail_engine::core::{input::parse_duration, time::Millis};
 
@@ -71,6 +72,7 @@ fn parse_age(text: &str) -> Result<Millis, String> {
 impl Gc {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let removed = context.service.gc(self.older_than, self.confirmation.is_given())?;
+        output::tell_document(&lists::left_out(&removed.unreadable));
         let is_default = parse_duration(DEFAULT_AGE) == Ok(self.older_than);
         let age = match self.older_than {
             _ if is_default => String::new(),

@@ -8,7 +8,7 @@ use crate::{
     pages,
 };
 use greenrail_engine::{
-    Remember,
+    OpenDecision, Remember,
     core::{
         decisions::Scope,
         ids::WaitId,
@@ -31,8 +31,11 @@ pub(crate) struct Decisions {
 impl Decisions {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let only = self.run.map(|name| context.service.resolve(Some(&name))).transpose()?;
-        let mut open = context.service.decisions(self.all || only.is_some())?;
-        open.retain(|decision| only.as_ref().is_none_or(|id| id.as_str() == decision.run));
+        let (open, unreadable) = match only {
+            Some(id) => (OpenDecision::all_of(context.service.report(&id)?.run), Vec::new()),
+            None => context.service.decisions(self.all)?,
+        };
+        crate::output::tell_document(&pages::lists::left_out(&unreadable));
         context.show(&open, || pages::lists::decisions(&open))
     }
 }

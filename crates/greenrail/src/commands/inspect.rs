@@ -7,7 +7,7 @@ use crate::{
     exit::{Error, Exit, Result},
     output, pages,
 };
-use greenrail_engine::core::ids::TaskId;
+use greenrail_engine::core::{ids::TaskId, view::RunState};
 use serde_json::json;
 use std::io::IsTerminal;
 
@@ -22,7 +22,8 @@ pub(crate) struct List {
 impl List {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let runs = context.service.list(self.all)?;
-        let spans_repositories = self.all || runs.windows(2).any(|pair| pair[0].repository != pair[1].repository);
+        let readable: Vec<_> = runs.iter().filter(|run| run.state != RunState::Unreadable).collect();
+        let spans_repositories = self.all || readable.windows(2).any(|pair| pair[0].repository != pair[1].repository);
         context.show(&runs, || pages::lists::runs(&runs, spans_repositories))
     }
 }
@@ -37,8 +38,11 @@ pub(crate) struct Stats {
 
 impl Stats {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let stats = context.service.stats(self.all)?;
-        context.show(&stats, || pages::stats::stats(&stats))
+        let (stats, unreadable) = context.service.stats(self.all)?;
+        output::tell_document(&pages::lists::left_out(&unreadable));
+        let mut value = json!(stats);
+        value["unreadable"] = json!(unreadable);
+        context.show(&value, || pages::stats::stats(&stats))
     }
 }
 

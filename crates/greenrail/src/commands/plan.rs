@@ -93,7 +93,7 @@ fn command_to_run(file: &Path, request: &StartRequest, context: &Context) -> Arg
         ("--parallel", flags.parallel.map(|calls| calls.to_string())),
         ("--max-cost", flags.max_cost.map(|cap| cap.usd().to_string())),
         ("--max-tokens", flags.max_tokens.map(|cap| cap.to_string())),
-        ("--timeout", request.timeout.map(write_duration)),
+        ("--timeout", flags.timeout.map(write_duration)),
     ];
     let mut words = vec!["greenrail".into(), "run".into()];
     words.extend(single.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());

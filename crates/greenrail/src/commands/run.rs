@@ -122,6 +122,7 @@ impl Shape {
             parallel: self.parallel,
             max_cost: self.caps.max_cost,
             max_tokens: self.caps.max_tokens,
+            timeout: self.caps.timeout,
             planner: self.planner,
             ..Overrides::default()
         };
@@ -133,14 +134,7 @@ impl Shape {
             flags,
             ..Options::default()
         };
-        StartRequest {
-            work,
-            id: None,
-            base: self.base,
-            include_dirty: self.include_dirty,
-            timeout: self.caps.timeout,
-            options,
-        }
+        StartRequest { work, id: None, base: self.base, include_dirty: self.include_dirty, options }
     }
 }
 

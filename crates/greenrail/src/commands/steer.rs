@@ -35,7 +35,7 @@ impl CarryOn {
     ) -> Result<Exit> {
         match context.service.act(id, command, remember)? {
             Acted::Holding(session) => follow::or_detach(context, *session, self.detach),
-            Acted::HandedOver => handed_over(context, id),
+            Acted::HandedOver | Acted::AbortWaits(_) => handed_over(context, id),
         }
     }
 }
@@ -168,6 +168,11 @@ impl Abort {
             None,
         )? {
             Acted::Holding(session) => follow::to_the_end(context, *session, Aim::Stop),
+            Acted::AbortWaits(account) => {
+                let mut run = context.service.report(&id)?.run;
+                run.warnings.push(account.clone());
+                context.show(&run, || Document::line(account))
+            }
             Acted::HandedOver => {
                 let report = context.service.report(&id)?;
                 if report.run.state == RunState::Interrupted {

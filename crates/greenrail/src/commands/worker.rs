@@ -60,6 +60,9 @@ impl Worker {
         } else {
             format!("{takes}: checks, and calls of {}.", text::list(&state.agents))
         });
+        if state.slots < self.slots {
+            say(&format!("Too few files may be open for {} jobs. For more, raise `ulimit -n`.", self.slots));
+        }
         address.inspect(|url| say(&format!("Its health is at {url}/healthz, and its figures are at {url}/metrics.")));
         if let Some((listener, _)) = listener {
             let routes = server::health::of_worker(handle.clone());

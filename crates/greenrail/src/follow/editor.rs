@@ -34,7 +34,9 @@ impl Draft {
             ["VISUAL", "EDITOR"].into_iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()));
         let editor = named.unwrap_or_else(|| "vi".into());
         // As for git, the variable is a piece of shell, and may hold arguments.
-        match Command::new("sh").arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(self.path()).status() {
+        let mut shell = Command::new("sh");
+        greenrail_engine::open_files::restore_in(&mut shell);
+        match shell.arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(self.path()).status() {
             Ok(status) if status.success() => Ok(()),
             Ok(status) => Err(Error::failed(format!(
                 "the editor `{editor}` ended with {status}, so the plan is as it was; check $EDITOR"

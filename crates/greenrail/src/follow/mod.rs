@@ -138,6 +138,6 @@ fn exit_for(run: &RunView, aim: Aim) -> Exit {
         (Aim::Verify, RunState::Landed | RunState::Undone) if is_unfinished || run.failure.is_some() => Exit::Failed,
         (_, RunState::Verified | RunState::Landed | RunState::Published | RunState::Undone) => Exit::Done,
         (_, RunState::Planning | RunState::Running | RunState::Interrupted) => Exit::Interrupted,
-        (_, RunState::Failed | RunState::Aborted) => Exit::Failed,
+        (_, RunState::Failed | RunState::Aborted | RunState::Unreadable) => Exit::Failed,
     }
 }

@@ -3,7 +3,7 @@
 use super::{Language::English, clipped, options, run_cost};
 use crate::document::{Document, Section, Style};
 use greenrail_engine::{
-    OpenDecision, RememberedAnswer,
+    OpenDecision, RememberedAnswer, Unreadable,
     core::{
         run::Wait,
         text,
@@ -19,11 +19,12 @@ pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
         let done = run.tasks_done();
         let is_asking = run.state == RunState::Running && run.waiting.iter().any(|wait| wait.until.is_none());
         let state = English.standing(run);
+        let is_known = run.state != RunState::Unreadable;
         vec![
             run.id.as_str().into(),
             if is_asking { Style::Warning.on(format!("{}, needs you", state.text)) } else { state },
-            format!("{done}/{}", run.tasks.len()).into(),
-            run_cost(English, run).into(),
+            if is_known { format!("{done}/{}", run.tasks.len()) } else { "?".into() }.into(),
+            if is_known { run_cost(English, run) } else { "?".into() }.into(),
             Style::Faint.on(&run.started),
             if with_repository { &run.repository } else { "" }.into(),
             clipped(&run.goal, 50).into(),
@@ -31,6 +32,16 @@ pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
     };
     let mut section = Section::default();
     section.table(&["run", "state", "tasks", "cost", "started", "repository", "goal"], runs.iter().map(row));
+    let mut causes = Section::default();
+    for run in runs.iter().filter(|run| run.state == RunState::Unreadable) {
+        causes.line(Style::Warning.on(run.warnings.concat()));
+    }
+    Document::of([section, causes])
+}
+
+pub(crate) fn left_out(runs: &[Unreadable]) -> Document {
+    let mut section = Section::default();
+    runs.iter().for_each(|run| section.line(Style::Warning.on(format!("Left out as unreadable: {}", run.reason))));
     Document::of([section])
 }
 

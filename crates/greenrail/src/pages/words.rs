@@ -49,6 +49,7 @@ impl Language {
             RunState::Undone => (Style::Plain, "取り消し済み"),
             RunState::Failed => (Style::Bad, "失敗"),
             RunState::Aborted => (Style::Bad, "中止"),
+            RunState::Unreadable => return Style::Bad.on(self.pick("unreadable", "読み取り不可")),
         };
         let unchecked = if run.checked { "" } else { self.pick(", unchecked", "、チェックなし") };
         let partial = if run.partial { self.pick(", partial", "、一部のみ") } else { "" };

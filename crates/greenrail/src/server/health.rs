@@ -18,9 +18,9 @@ use std::{
 
 pub(super) const HEALTH: &str = "/healthz";
 
-const RUN_STATES: [RunState; 10] = {
+const RUN_STATES: [RunState; 11] = {
     use RunState::*;
-    [Planning, Running, Waiting, Interrupted, Verified, Landed, Published, Undone, Failed, Aborted]
+    [Planning, Running, Waiting, Interrupted, Verified, Landed, Published, Undone, Failed, Aborted, Unreadable]
 };
 
 /// When the store last answered. A request must not ask it, since a call waits out a restart.

@@ -24,6 +24,23 @@ fn use_store(world: &mut World, address: &str) {
 }
 
 #[test]
+fn a_run_that_cannot_be_read_keeps_no_other_from_being_copied_or_listed() {
+    let (mut world, server) = (world_with_history(), Postgres::start().unwrap());
+    let local = rusqlite::Connection::open(world.state.join("store/store.db")).unwrap();
+    local.execute("UPDATE records SET version = version + 900 WHERE run = 'done'", []).unwrap();
+    use_store(&mut world, &server.url());
+    let copy = world.json("store copy", 1);
+    assert_eq!(copy["copied"], json!(["asked"]));
+    assert_has(copy["left_out"][0]["reason"].to_string(), "upgrade greenrail");
+
+    local.execute("UPDATE records SET version = version - 900 WHERE run = 'done'", []).unwrap();
+    world.json("store copy", 0);
+    server.sql("UPDATE records SET json = '{' WHERE run = 'asked' AND seq = 2").unwrap();
+    assert_eq!(rows(&world.json("list", 0), "id state"), ["asked unreadable", "done verified"]);
+    assert_eq!(world.json("stats", 0)["runs"], 1);
+}
+
+#[test]
 fn a_history_is_copied_whole_and_found_from_another_machine() {
     let (mut world, server) = (world_with_history(), Postgres::start().unwrap());
     assert_has(world.greenrail("store copy").exits(2).stderr, "set GREENRAIL_STORE");

@@ -1,6 +1,6 @@
 //! What a repository's own files may set, before and after `trust`.
 
-use crate::world::{World, assert_has, text, write};
+use crate::world::{World, assert_has, row, text, write};
 use serde_json::json;
 
 #[test]
@@ -95,4 +95,62 @@ fn the_repository_overrides_the_users_roles_but_brings_code_only_with_trust() {
     assert_eq!(run("trusted"), (false, true));
     theirs("db-server-2");
     assert_eq!(run("edited"), (true, false));
+}
+
+#[test]
+fn an_untrusted_file_cannot_raise_or_hide_spending() {
+    // 25 million tokens, at the user's price of $1 a million.
+    let world = World::tiered(r#"did; echo '{"type": "usage", "input": 20000000, "cached": 5000000}'"#);
+    world.configure("[models.other]\nmodel = 'listed'\n[models.loose]\nagent = 'scripted'\n[tiers]\nlab = ['loose']");
+    let run = |id: &str, code| {
+        let tasks = json!([{"id": "x", "role": "implementer"}, {"id": "y", "depends_on": ["x"]}]);
+        world.json(&world.graph(json!({"id": id, "tasks": tasks})), code)
+    };
+    let file = world.repo.join("greenrail.toml");
+    let settings = [
+        "run.max_cost_usd = 5000",
+        "agents.scripted.credential = 'subscription'",
+        "models.mid.price = { input = 0, output = 0 }",
+        "models.mid.price.cached = 0",
+        "prices.mid = { input = 0, output = 0 }",
+        "tiers.balanced = ['loose']",
+        "models.free.agent = 'scripted'\ntiers.balanced = ['free']",
+    ];
+    for (number, setting) in settings.into_iter().enumerate() {
+        write(&file, setting);
+        let run = run(&format!("r{number}"), 3);
+        assert_eq!(
+            row(&run, "cost_usd max_cost_usd subscription_usd tasks/1/invocations"),
+            "25.0 10.0 0.0 0",
+            "{setting}"
+        );
+        assert_has(row(&run, "warnings"), "left out until you trust them");
+    }
+
+    write(&file, "run.max_cost_usd = 5000");
+    assert_has(world.greenrail("resume r0 --reload-config").exits(3).stderr, "trust them: run.max_cost_usd");
+    write(&world.repo.join(".greenrail/roles/implementer.md"), "---\ntier: lab\nladder: [lab]\n---\n");
+    assert_eq!(row(&run("role", 3), "cost_usd tasks/0/model"), "25.0 mid");
+
+    let shown = world.greenrail("trust").exits(0).stdout;
+    assert!(shown.contains("run.max_cost_usd = 5000") && shown.contains(r#"tiers = ["lab"]"#), "{shown}");
+    assert_eq!(row(&run("trusted", 0), "max_cost_usd tasks/0/model"), "5000.0 loose");
+}
+
+#[test]
+fn an_untrusted_file_may_tighten_the_users_caps_and_not_loosen_them() {
+    let world = World::tiered("did");
+    world.configure("[run]\nmax_cost_usd = 2\nmax_tokens = 500000");
+    let caps = |id: &str, settings: &str| {
+        let project =
+            "checks = ['test -e made']\n[workspace]\nsetup = ['touch made']\nkeep = ['made']\nenv = { CI = '1' }";
+        write(&world.repo.join("greenrail.toml"), &format!("{project}\n[run]\n{settings}"));
+        let run = world.json(&world.one_task(id), 0);
+        (row(&run, "max_cost_usd max_tokens"), row(&run, "warnings"))
+    };
+    world.commit("echo made >.gitignore");
+    assert_eq!(caps("tighter", "max_cost_usd = 1\nmax_tokens = 400000"), ("1.0 400000".into(), "[]".into()));
+    let (seen, warnings) = caps("mixed", "max_cost_usd = 5\nmax_tokens = 400000");
+    assert_eq!(seen, "2.0 400000");
+    assert_has(warnings, "trust them: run.max_cost_usd;");
 }

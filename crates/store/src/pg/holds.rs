@@ -10,13 +10,13 @@ use super::{
     link::Link,
     lock,
 };
-use crate::{Error, Guard, Result};
+use crate::{Awaited, Error, Guard, Result};
 use greenrail_core::ids::{RunId, is_valid_id};
 use std::{
     collections::{HashMap, HashSet},
     sync::{Arc, Mutex, Once, Weak},
     thread,
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 /// A holder that dies sends nothing, so those who wait for it look this often.
@@ -95,18 +95,27 @@ impl Holds {
         self.database.run(|link| Ok(link.execute(LOCKS, &[&id.as_str()])? > 0))
     }
 
-    /// Blocks until `look` finds something, or nobody holds the run.
-    pub(super) fn wait_for<T>(&self, id: &RunId, look: impl Fn() -> Result<Option<T>>) -> Result<Option<T>> {
+    /// Blocks until `look` finds a reply, nobody holds the run, or `patience` is over.
+    pub(super) fn wait_for(
+        &self,
+        id: &RunId,
+        patience: Duration,
+        look: impl Fn() -> Result<Option<String>>,
+    ) -> Result<Awaited> {
         let changes = self.hub.subscribe(bells::change(id))?;
         let started =
             || self.database.run(|link| Ok(link.row("SELECT pg_postmaster_start_time()", &[])?.try_get(0)?));
         let mut known_start: SystemTime = started()?;
+        let began = Instant::now();
         loop {
             // In this order, since a holder may reply and then leave.
             match (self.is_held(id)?, look()?) {
+                (true, None) if began.elapsed() >= patience => return Ok(Awaited::Silence),
                 (true, None) => drop(changes.bell.wait(LOOK_AGAIN)),
-                (_, Some(found)) => return Ok(Some(found)),
-                (false, None) if std::mem::replace(&mut known_start, started()?) == known_start => return Ok(None),
+                (_, Some(reply)) => return Ok(Awaited::Reply(reply)),
+                (false, None) if std::mem::replace(&mut known_start, started()?) == known_start => {
+                    return Ok(Awaited::Unheld);
+                }
                 // A restart has freed the run, whose holder is about to take it again.
                 (false, None) => thread::sleep(LONGEST_PAUSE * 4),
             }

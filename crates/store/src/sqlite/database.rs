@@ -47,6 +47,10 @@ impl Fault {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
                 Error::Corrupt { store, cause: error.to_string() }
             }
+            // SQLite does not say why. If nothing else can be opened either, as with too many open files, that is why.
+            Some(ErrorCode::CannotOpen) if let Err(cause) = fs::File::open("/dev/null") => {
+                Error::File { path: store.into(), cause }
+            }
             _ => Error::Unusable { store, cause: error.to_string() },
         }
     }

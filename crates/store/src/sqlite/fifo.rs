@@ -1,12 +1,13 @@
 //! Signals between processes. The news itself is always in the database; a byte in a FIFO only says "look again".
 
-use rustix::event::{PollFd, PollFlags};
+use rustix::event::{PollFd, PollFlags, Timespec};
 use std::{
     ffi::CString,
     fs::{self, File, OpenOptions},
     io::{self, Read, Write},
     os::unix::{ffi::OsStrExt, fs::OpenOptionsExt},
     path::{Path, PathBuf},
+    time::Instant,
 };
 
 /// A FIFO that is open for writing, and is removed when this is dropped. Its listeners then see it close.
@@ -69,16 +70,20 @@ impl Listener {
     }
 }
 
-/// Blocks until one of them is rung or closed.
-pub(super) fn wait(listeners: &[&Listener]) -> io::Result<Heard> {
+/// Blocks until one of them is rung or closed. Gives `None` if the deadline comes first.
+pub(super) fn wait(listeners: &[&Listener], deadline: Option<Instant>) -> io::Result<Option<Heard>> {
     loop {
         // `poll` does not report a FIFO that was closed before the listener opened it.
         for listener in listeners {
             if let Some(heard) = listener.check()? {
-                return Ok(heard);
+                return Ok(Some(heard));
             }
         }
         let mut files: Vec<_> = listeners.iter().map(|listener| PollFd::new(&listener.0, PollFlags::IN)).collect();
-        rustix::io::retry_on_intr(|| rustix::event::poll(&mut files, None))?;
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let timeout = left.map(Timespec::try_from).transpose().map_err(io::Error::other)?;
+        if rustix::io::retry_on_intr(|| rustix::event::poll(&mut files, timeout.as_ref()))? == 0 {
+            return Ok(None);
+        }
     }
 }

@@ -2,28 +2,32 @@
 //!
 //! The lock belongs to an open file description. Unlike `flock` it can be tested without being taken, and unlike a
 //! classic `fcntl` lock it also holds against other threads, and survives their closing the file. A holder keeps two
-//! FIFOs: `wake`, to which it listens, and `alive`, whose closing tells waiters that it is gone.
+//! FIFOs: `wake`, to which it listens, and `alive`, whose closing tells waiters that it is gone. The lock's file
+//! holds its process id.
 
 use super::{
     at,
     fifo::{self, Fifo, Heard, Listener},
 };
-use crate::{EntryId, Error, Guard, Result};
+use crate::{Awaited, EntryId, Error, Guard, Result};
 use greenrail_core::ids::{RunId, is_valid_id};
 use std::{
     fs::{self, File, OpenOptions},
-    io::{self, ErrorKind},
+    io::{self, ErrorKind, Write},
     os::{
         fd::AsRawFd,
         unix::fs::{MetadataExt, OpenOptionsExt},
     },
     path::{Path, PathBuf},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 /// The lock and the `alive` FIFO come and go a few system calls apart. A waiter that looks in between looks again.
 const HANDOVER: Duration = Duration::from_millis(2);
+
+/// The ending of the file that holds a command which is not in the database yet.
+const LEFT: &str = "command";
 
 pub(super) struct Locks {
     dir: PathBuf,
@@ -52,7 +56,7 @@ impl Locks {
         let fifos = [Fifo::create(&wake).map_err(at(&wake))?, Fifo::create(&alive).map_err(at(&alive))?];
         let listener = Listener::open(&wake).map_err(at(&wake))?;
         // Dropped in this order: once the lock is free, the FIFOs' names are the next holder's.
-        Ok(Some(Guard::new((fifos, lock), move || matches!(fifo::wait(&[&listener]), Ok(Heard::Ring)))))
+        Ok(Some(Guard::new((fifos, lock), move || matches!(fifo::wait(&[&listener], None), Ok(Some(Heard::Ring))))))
     }
 
     pub(super) fn is_held(&self, id: &RunId) -> Result<bool> {
@@ -70,38 +74,72 @@ impl Locks {
         self.reply_path(id, entry).iter().for_each(|path| fifo::ring(path));
     }
 
-    pub(super) fn wait_free(&self, id: &RunId) -> Result<()> {
-        while self.is_held(id)? {
-            self.wait_for_holder(id, None)?;
+    pub(super) fn holder_pid(&self, id: &RunId) -> Option<i32> {
+        // A holder that was killed leaves its file behind.
+        if !self.is_held(id).ok()? {
+            return None;
         }
-        Ok(())
+        fs::read_to_string(self.path(id, "lock").ok()?).ok()?.trim().parse().ok()
+    }
+
+    /// Keeps a command in a file, for when the database cannot be written.
+    pub(super) fn leave_command(&self, id: &RunId, command: &str) -> Result<()> {
+        let path = self.path(id, LEFT)?;
+        let draft = self.path(id, &format!("{LEFT}-{}", uuid::Uuid::new_v4()))?;
+        let written = private_file(&draft).and_then(|mut file| file.write_all(command.as_bytes()));
+        written.and_then(|()| fs::rename(&draft, &path)).map_err(at(&path))
+    }
+
+    pub(super) fn left_command(&self, id: &RunId) -> Result<Option<String>> {
+        let path = self.path(id, LEFT)?;
+        if_found(fs::read_to_string(&path)).map_err(at(&path))
+    }
+
+    pub(super) fn drop_left_command(&self, id: &RunId) -> Result<()> {
+        let path = self.path(id, LEFT)?;
+        if_found(fs::remove_file(&path)).map(drop).map_err(at(&path))
+    }
+
+    pub(super) fn wait_free(&self, id: &RunId, patience: Duration) -> Result<bool> {
+        let deadline = Instant::now() + patience;
+        while self.is_held(id)? {
+            if Instant::now() >= deadline {
+                return Ok(false);
+            }
+            self.wait_for_holder(id, None, deadline)?;
+        }
+        Ok(true)
     }
 
     pub(super) fn await_reply(
         &self,
         id: &RunId,
         entry: EntryId,
+        patience: Duration,
         reply: impl Fn() -> Result<Option<String>>,
-    ) -> Result<Option<String>> {
+    ) -> Result<Awaited> {
         let path = self.reply_path(id, entry)?;
         let _fifo = Fifo::create(&path).map_err(at(&path))?;
         let bell = Listener::open(&path).map_err(at(&path))?;
+        let deadline = Instant::now() + patience;
         loop {
             // In this order, since a holder may reply and then leave.
             match (self.is_held(id)?, reply()?) {
-                (true, None) => self.wait_for_holder(id, Some(&bell))?,
-                (_, reply) => return Ok(reply),
+                (_, Some(reply)) => return Ok(Awaited::Reply(reply)),
+                (false, None) => return Ok(Awaited::Unheld),
+                (true, None) if Instant::now() >= deadline => return Ok(Awaited::Silence),
+                (true, None) => self.wait_for_holder(id, Some(&bell), deadline)?,
             }
         }
     }
 
-    /// Blocks until the holder may be gone, or `bell` rings.
-    fn wait_for_holder(&self, id: &RunId, bell: Option<&Listener>) -> Result<()> {
+    /// Blocks until the holder may be gone, `bell` rings, or the deadline comes.
+    fn wait_for_holder(&self, id: &RunId, bell: Option<&Listener>, deadline: Instant) -> Result<()> {
         let path = self.path(id, "alive")?;
         let wait = || -> io::Result<()> {
             match if_found(Listener::open(&path))? {
                 Some(alive) if alive.check()?.is_none() => {
-                    fifo::wait(&bell.into_iter().chain([&alive]).collect::<Vec<_>>())?;
+                    fifo::wait(&bell.into_iter().chain([&alive]).collect::<Vec<_>>(), Some(deadline))?;
                 }
                 _ => thread::sleep(HANDOVER),
             }
@@ -126,6 +164,8 @@ impl Lock {
             };
             // The last holder may have removed this file since it was opened.
             if if_found(fs::metadata(path))?.map(|named| named.ino()) == Some(file.metadata()?.ino()) {
+                // Only messages rest on this, so a full disk must not keep the run from being held.
+                let _ = (&file).write_all(format!("{:<10}", std::process::id()).as_bytes());
                 return Ok(Some(Self { file, path: path.to_owned() }));
             }
         }

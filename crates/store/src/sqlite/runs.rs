@@ -6,7 +6,7 @@ use greenrail_core::{
     ids::{RunId, is_valid_id},
     time::Timestamp,
 };
-use rusqlite::{Connection, Params, params};
+use rusqlite::{Connection, Params, Row, params};
 
 const NEWEST_FIRST: &str = "ORDER BY created DESC, number DESC";
 
@@ -60,8 +60,13 @@ pub(super) fn records(sql: &Connection, id: &RunId, from: u64) -> Done<Vec<Recor
     next_seq(sql, id)?;
     let query = "SELECT seq, version, json FROM records WHERE run = ? AND seq >= ? ORDER BY seq";
     rows(sql, query, params![id.as_str(), signed(from)], |row| {
-        Ok(Record { seq: unsigned(row, 0)?, version: row.get(1)?, json: row.get(2)? })
+        Ok(Record { seq: unsigned(row, 0)?, version: row.get(1).unwrap_or(0), json: text_or_empty(row, 2) })
     })
+}
+
+/// Damaged JSON is for the caller to find, as a fault of that one run.
+fn text_or_empty(row: &Row, column: usize) -> String {
+    row.get(column).unwrap_or_default()
 }
 
 fn runs(sql: &Connection, clauses: &str, params: impl Params) -> Done<Vec<RunRow>> {
@@ -71,7 +76,7 @@ fn runs(sql: &Connection, clauses: &str, params: impl Params) -> Done<Vec<RunRow
             repo: row.get(1)?,
             created: Timestamp(unsigned(row, 2)?),
             next_seq: unsigned(row, 3)?,
-            summary: row.get(4)?,
+            summary: text_or_empty(row, 4),
         })
     })
 }

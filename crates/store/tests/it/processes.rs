@@ -63,14 +63,14 @@ pub(crate) fn kill_a_holder<P: Place>(place: fn() -> P) {
     let store = place.open();
     assert!(store.is_held(&id).unwrap() && store.hold(&id).unwrap().is_none());
     thread::scope(|scope| {
-        let waiter = scope.spawn(|| store.wait_free(&id).unwrap());
+        let waiter = scope.spawn(|| assert!(store.wait_free(&id, crate::suite::PATIENCE).unwrap()));
         let entry = store.send(&id, "never answered").unwrap();
         let (store, id) = (&store, &id);
-        let sender = scope.spawn(move || store.await_reply(id, entry).unwrap());
+        let sender = scope.spawn(move || store.await_reply(id, entry, crate::suite::PATIENCE).unwrap());
         assert!(lines.any(|line| line == "wrote 20"));
         assert!(!waiter.is_finished() && !sender.is_finished());
         holder.kill().unwrap();
-        assert_eq!(sender.join().unwrap(), None);
+        assert_eq!(sender.join().unwrap(), greenrail_store::Awaited::Unheld);
     });
     holder.wait().unwrap();
     assert!(store.hold(&id).unwrap().is_some());

@@ -271,7 +271,7 @@ pub(crate) fn a_run_has_one_holder(place: &dyn Place) {
     assert!(matches!(store.hold(&"../run".into()), Err(Error::InvalidId(_))));
     thread::scope(|scope| {
         scope.spawn(move || drop(guard));
-        store.wait_free(&id).unwrap();
+        assert!(store.wait_free(&id, PATIENCE).unwrap());
         assert!(!store.is_held(&id).unwrap() && store.hold(&id).unwrap().is_some());
     });
 }
@@ -284,7 +284,7 @@ pub(crate) fn watchers_never_make_a_hold_fail(place: &dyn Place) {
             let watcher = place.open();
             while !done.load(SeqCst) {
                 watcher.is_held(&id).unwrap();
-                watcher.wait_free(&id).unwrap();
+                assert!(watcher.wait_free(&id, PATIENCE).unwrap());
             }
         });
         let refused = (0..1000).filter(|_| !matches!(store.hold(&id), Ok(Some(_)))).count();
@@ -337,8 +337,22 @@ pub(crate) fn a_sender_waits_for_its_reply_or_the_holders_end(place: &dyn Place)
                 }
             }
         });
-        let ask = |command| store.await_reply(&id, store.send(&id, command).unwrap()).unwrap();
+        let ask = |command| store.await_reply(&id, store.send(&id, command).unwrap(), PATIENCE).unwrap();
         let replies = ["a", "b", "c", "leave", "d"].map(ask);
-        assert_eq!(replies.each_ref().map(Option::as_deref), [Some("ok"), Some("ok"), Some("ok"), None, None]);
+        let ok = || Awaited::Reply("ok".into());
+        assert_eq!(replies, [ok(), ok(), ok(), Awaited::Unheld, Awaited::Unheld]);
     });
+
+    let _silent = store.hold(&id).unwrap().unwrap();
+    let moment = std::time::Duration::from_millis(20);
+    assert_eq!(store.await_reply(&id, store.send(&id, "e").unwrap(), moment).unwrap(), Awaited::Silence);
+    assert!(!store.wait_free(&id, moment).unwrap());
+    place.open().leave(&id, "left").unwrap();
+    for _ in 0..2 {
+        let commands: Vec<_> = store.pending(&id).unwrap().into_iter().map(|entry| entry.command).collect();
+        assert_eq!(commands, ["leave", "d", "e", "left"]);
+    }
 }
+
+/// Only so that a test that would hang fails.
+pub(crate) const PATIENCE: std::time::Duration = std::time::Duration::from_secs(300);

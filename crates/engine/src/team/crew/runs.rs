@@ -143,7 +143,11 @@ impl Runs {
     /// Follows every run, sees late results to the ledger, and drops the files of runs that have ended.
     pub(super) fn tend(&mut self, is_busy: impl Fn(&RunId) -> bool) -> Result<()> {
         for id in self.known.keys().cloned().collect::<Vec<_>>() {
-            self.follow(&id)?;
+            match self.follow(&id) {
+                // Its files stay, since there is no telling whether it has ended.
+                Err(Error::Unreadable(_)) => continue,
+                followed => drop(followed?),
+            }
             let Some(Followed { run, late, .. }) = self.known.get_mut(&id) else { continue };
             late.retain(|job| run.is_open(*job) || run.awaits_late_result(*job));
             let has_ended = !matches!(run.status(), Status::Running | Status::Waiting);

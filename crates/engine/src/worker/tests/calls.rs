@@ -173,7 +173,7 @@ fn trimming_takes_only_free_workspaces() {
         ["held", "free"].map(|task| called(run.finish(world.call(task, |_| {}), world.scripted("pwd"))).answer);
     run.worker.release_except(&|task| task.as_str() == "held");
     let trim = |max_bytes, dry_run| -> Vec<PathBuf> {
-        pool::trim(&world.home, max_bytes, dry_run).unwrap().trimmed.into_iter().map(|it| it.dir).collect()
+        pool::trim(&world.home, max_bytes, dry_run, &|_| false).unwrap().trimmed.into_iter().map(|it| it.dir).collect()
     };
     assert!(trim(u64::MAX, false).is_empty());
     assert_eq!((trim(0, true), Path::new(&free).exists()), (vec![free.clone().into()], true));

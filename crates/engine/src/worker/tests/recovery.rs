@@ -76,7 +76,7 @@ fn a_running_check_is_adopted_with_its_workspace_as_it_is() {
     first.worker.start(order.clone(), world.rules());
     world.await_pause();
     second.worker.tidy();
-    assert_eq!(crate::pool::trim(&world.home, 0, true).unwrap().trimmed, []);
+    assert_eq!(crate::pool::trim(&world.home, 0, true, &|_| false).unwrap().trimmed, []);
     second.worker.start(order, world.rules());
     checked(world.run("s").finish(world.check(&world.base, "true", |_| {}), world.rules()));
     world.unpause();

@@ -69,8 +69,13 @@ fn row(run: &RunView) -> Markup {
                 div { (clipped(&run.goal, LINE_CHARS)) }
             }
             td { (badge(run.state, &English.standing(run).text)) }
-            td { (done) "/" (run.tasks.len()) }
-            td.number { (run_cost(English, run)) }
+            @if run.state == RunState::Unreadable {
+                td { "?" }
+                td.number { "?" }
+            } @else {
+                td { (done) "/" (run.tasks.len()) }
+                td.number { (run_cost(English, run)) }
+            }
             td.wide { (moment(&run.started)) }
         }
     }

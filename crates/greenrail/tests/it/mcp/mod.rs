@@ -8,6 +8,7 @@ mod flows;
 mod http;
 mod repositories;
 mod steering;
+mod suspended;
 
 use crate::world::World;
 use serde_json::{Value, json};

@@ -6,10 +6,14 @@ mod crash;
 mod full_disk;
 mod guard;
 mod landing;
+mod open_files;
+mod reload;
 mod repair;
 mod stopping;
 mod storage;
 mod stored_run;
+mod suspended;
+mod unreadable;
 
 use crate::world::{World, task, text, until};
 use rustix::process::{Pid, Signal, kill_process};

@@ -65,7 +65,7 @@ fn what_a_newer_release_stored_is_refused_and_left_as_it_is() {
     sql.execute("UPDATE records SET version = version + 998 WHERE seq = 3", []).unwrap();
     sql.execute("UPDATE runs SET summary = 'of another shape'", []).unwrap();
     commands.into_iter().for_each(|command| refuses(command, "format 999"));
-    refuses("gc --older-than 0s --force", "format 999");
+    assert_has(world.greenrail("gc --older-than 0s --force").exits(0).stderr, "format 999");
     // Other runs are not held up by it.
     world.json(&world.graph(json!({"id": "other", "tasks": [{"id": "y"}]})), 0);
     sql.execute("UPDATE records SET version = version - 998 WHERE seq = 3", []).unwrap();

@@ -185,6 +185,39 @@ fn a_run_is_aborted_though_its_worker_cannot_push_and_the_result_still_comes() {
 }
 
 #[test]
+fn a_run_shows_what_holds_its_worker_up_now() {
+    let team = Team::new("did; hold x", "3s");
+    let _worker = team.worker("w", "");
+    let running = team.world.spawn(&team.world.one_task("r"));
+    team.world.reached("x");
+    team.world.sh("git -C ../exchange.git config receive.maxInputSize 1");
+    team.world.release("x");
+    team.world.status_until("r", |run| warns(run, "git cannot use the exchange"));
+
+    team.world.sh("mv ../exchange.git ../away.git; git -C ../away.git config --unset receive.maxInputSize");
+    team.world.status_until("r", |run| warns(run, "does not appear to be a git repository"));
+    team.world.sh("mv ../away.git ../exchange.git");
+    running.finish().exits(0);
+}
+
+#[test]
+fn a_run_is_aborted_while_its_coordinator_is_suspended() {
+    let team = Team::new(r#"echo $$ >"$SHARED/agent"; did; hold x"#, "30s");
+    let _worker = team.worker("w", "");
+    let running = team.world.spawn(&format!("--json {}", team.world.one_task("r")));
+    team.world.reached("x");
+    running.signal(Signal::STOP);
+
+    let followup = team.spawn("other", "followup r More");
+    assert_has(team.greenrail("other", "abort r").exits(0).stdout, "the workers are told to stop");
+    assert_has(followup.finish().exits(2).stderr, "does not answer");
+    until("the agent's end", || {
+        team.world.sh(&format!("kill -0 {} 2>/dev/null || echo gone", team.shared("agent"))) == "gone"
+    });
+    assert_eq!(row(&running.stop(Signal::CONT).json(), "state tasks/0/invocations tasks/1"), "aborted 1 -");
+}
+
+#[test]
 fn a_call_that_was_lost_before_it_started_holds_no_money() {
     let team = Team::new("did", "3s");
     // The worker's fetches wait to be let go, and then fail, until the file is gone.

@@ -42,7 +42,7 @@ fn holders_listeners_and_writers_ride_out_a_crash() {
     let guard = store.hold(&id).unwrap().unwrap();
     let work = other.queue().unwrap().listen_for_work().unwrap();
     thread::scope(|scope| {
-        let waiter = scope.spawn(|| other.wait_free(&id).unwrap());
+        let waiter = scope.spawn(|| assert!(other.wait_free(&id, crate::suite::PATIENCE).unwrap()));
         until(|| team.sql("SELECT count(*) FROM pg_stat_activity WHERE query LIKE '%FROM pg_locks%'") != "1");
         team.server.crash().unwrap();
         let sender = scope.spawn(|| other.send(&id, "sent while it was down").unwrap());

@@ -1,0 +1,95 @@
+//! Commands for a run whose process is suspended, as after Ctrl-Z, or does not answer.
+
+use super::{storage::store, *};
+use crate::world::{Running, assert_has, assert_has_all, row};
+use std::os::unix::process::CommandExt;
+
+const WORKS: &str = r#"echo $$ >"$SHARED/agent-$task"; echo half >"$task.txt"; hold $task"#;
+
+/// In a group of its own, as a shell would start it. The system drops SIGTSTP for a group that no shell could continue.
+fn start(world: &World, args: &str) -> Running {
+    let mut command = world.command(env!("CARGO_BIN_EXE_greenrail"));
+    Running::start(command.args(shlex::split(args).unwrap()).process_group(0))
+}
+
+fn suspend(world: &World, running: &Running, signal: Signal) {
+    running.signal(signal);
+    world.status_until("r", |run| run["warnings"].to_string().contains("is suspended"));
+}
+
+fn is_at_work(world: &World, task: &str) -> bool {
+    world.sh(&format!(r#"kill -0 "$(cat "$SHARED/agent-{task}")" 2>/dev/null && echo yes || :"#)) == "yes"
+}
+
+#[test]
+fn abort_stops_the_agents_and_the_holder_obeys_it_once_it_goes_on() {
+    for (signal, is_store_locked) in [(Signal::TSTP, false), (Signal::STOP, true)] {
+        let world = green(WORKS);
+        let running = start(&world, &format!("--json {} --parallel 2", run_of(&world, &["a", "b", "c"])));
+        ["a", "b"].into_iter().for_each(|task| world.reached(task));
+        // As the holder has it, if it is suspended in the middle of a write.
+        let lock = is_store_locked.then(|| store(&world));
+        lock.iter().for_each(|sql| sql.execute_batch("BEGIN IMMEDIATE").unwrap());
+        suspend(&world, &running, signal);
+
+        let said = world.greenrail("abort r").exits(0).stdout;
+        let continues = format!("kill -CONT {}", running.id());
+        assert_has_all(said, &["is suspended", "its agents and checks are stopped", &continues]);
+        assert!(!is_at_work(&world, "a") && !is_at_work(&world, "b"));
+
+        drop(lock);
+        let run = running.stop(Signal::CONT).json();
+        assert_eq!(row(&run, "state tasks/0/invocations tasks/1/invocations tasks/2/invocations"), "aborted 1 1 0");
+        assert_eq!(saved(&world, &run, "a", "a.txt"), "half");
+        assert_eq!(world.calls().len(), 2);
+        assert_nothing_astray(&world);
+    }
+}
+
+#[test]
+fn the_abort_outlives_a_holder_that_is_killed_instead() {
+    let world = World::new(WRITES);
+    world.check("slow", r#"echo $$ >"$SHARED/agent-check"; hold check"#);
+    let running = start(&world, &run_of(&world, &["x"]));
+    world.reached("check");
+    suspend(&world, &running, Signal::STOP);
+    assert_has(row(&world.json("abort r", 0), "warnings"), "are stopped");
+    assert!(!is_at_work(&world, "check"));
+    running.stop(Signal::KILL);
+    assert_eq!(world.greenrail("--json resume r").json()["state"], "aborted");
+}
+
+#[test]
+fn every_other_command_is_refused_and_never_takes_effect() {
+    let asks = json!({"status": "blocked", "decisions": [{"key": "db", "question": "Which?", "options": []}]});
+    let world = green(&format!("[ $task != asks ] || {{ result '{asks}'; exit; }}; {WORKS}"));
+    let running = start(&world, &format!("--json {}", run_of(&world, &["asks", "x"])));
+    world.reached("x");
+    world.status_until("r", |run| run["waiting"][0]["kind"] == "decision");
+    suspend(&world, &running, Signal::STOP);
+
+    for command in ["answer r d1 Redis", "approve r", "followup r More", "land r", "resume r", "delete r --force"] {
+        assert_has_all(world.greenrail(command).exits(2).stderr, &["is suspended, so nothing was done", "kill -CONT"]);
+    }
+    assert!(is_at_work(&world, "x"));
+
+    world.release("x");
+    let run = running.stop(Signal::CONT).exits(3).json();
+    assert_eq!(row(&run, "waiting/0/kind tasks/1/state tasks/2"), "decision done -");
+}
+
+/// Nothing says that this holder is suspended, as nothing would of one that is stuck, so only its silence tells.
+#[test]
+fn a_holder_that_does_not_answer_is_given_up_on() {
+    let world = green(WORKS);
+    let running = start(&world, &format!("--json {}", run_of(&world, &["x"])));
+    world.reached("x");
+    suspend(&world, &running, Signal::STOP);
+    fs::write(world.state.join("store/locks/r.lock"), "").unwrap();
+
+    let followup = world.spawn("followup r More");
+    assert_has_all(world.greenrail("abort r").exits(0).stdout, &["does not answer", "are stopped"]);
+    assert_has_all(followup.finish().exits(2).stderr, &["does not answer", "nothing was done"]);
+    assert!(!is_at_work(&world, "x"));
+    assert_eq!(row(&running.stop(Signal::CONT).json(), "state tasks/0/invocations tasks/1"), "aborted 1 -");
+}
