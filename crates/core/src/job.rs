@@ -52,6 +52,9 @@ pub struct Inspection {
     pub guarded: Vec<Check>,
     /// The commits that the task merges in. Its own change is where it departs from git's merge of them.
     pub merges: Option<Range>,
+    /// The commit that the run started from. A secret that it holds is no fault of the task's.
+    #[serde(default)]
+    pub run_base: Option<Oid>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -52,7 +52,12 @@ impl Run {
 
     fn inspection(&self, task: &Task, config: &Config) -> Inspection {
         let guarded = self.guarded_checks(config);
-        Inspection { outputs: task.spec.outputs.clone(), guarded, merges: self.merged_in(task) }
+        Inspection {
+            outputs: task.spec.outputs.clone(),
+            guarded,
+            merges: self.merged_in(task),
+            run_base: Some(self.spec.base.clone()),
+        }
     }
 
     fn brief(&self, task: &Task, call: &Call, told: usize) -> Brief {

@@ -51,6 +51,9 @@ impl Saving<'_> {
         if let Some(merges) = &self.inspection.merges {
             bases.push(git_oid(&merges.to)?);
         }
+        // A worker lacks it if the run branch has been rebased.
+        let run_base = self.inspection.run_base.as_ref().map(git_oid).transpose()?;
+        bases.extend(run_base.filter(|run_base| run_base != base && repo.tree_of(run_base).is_ok()));
         if let Some(redacted) = redact(repo, &self.secrets, &bases, &tree, &changes)? {
             tree = redacted.tree;
             with_secrets = redacted.paths;

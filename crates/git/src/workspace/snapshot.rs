@@ -101,8 +101,7 @@ impl Workspace {
     fn take_edits(&self, lock: &Lock, record: &Record, base: &Oid, edits: Edits) -> Result<Vec<PathBuf>> {
         let git = || self.git(lock, &self.draft_index());
         index::drop_entries(git(), &edits.placeholders)?;
-        let mut work = self.agents_work(record, base, &edits)?;
-        work.extend(self.forced_files(lock, record, &edits.untracked)?);
+        let work = self.agents_work(lock, record, base, &edits)?;
         index::take_from_disk(git, &self.dir, &work)?;
         let mut nested_repos = edits.nested_repos;
         nested_repos.retain(|repo| work.iter().any(|path| path.starts_with(repo)));
@@ -175,9 +174,9 @@ impl Workspace {
         Ok(())
     }
 
-    /// The edits, less what was put there for the agent.
-    fn agents_work(&self, record: &Record, base: &Oid, edits: &Edits) -> Result<Vec<PathBuf>> {
-        let mut work = Vec::new();
+    /// The edits and the forced files, less what was put there for the agent.
+    fn agents_work(&self, lock: &Lock, record: &Record, base: &Oid, edits: &Edits) -> Result<Vec<PathBuf>> {
+        let mut work = self.forced_files(lock, record, &edits.untracked)?;
         for path in &edits.modified {
             match record.rewritten.get(path) {
                 Some(after_setup) if *after_setup == self.digest(path)? => {}
@@ -208,7 +207,8 @@ impl Workspace {
             } else if let Some(repo) = submodule.repo {
                 let nested = self.nested(&path, repo);
                 let (lock, record) = (nested.lock()?, nested.ready()?);
-                let mut inner = nested.agents_work(&record, &submodule.commit, &nested.edits(&lock, &record, None)?)?;
+                let edits = nested.edits(&lock, &record, None)?;
+                let mut inner = nested.agents_work(&lock, &record, &submodule.commit, &edits)?;
                 inner.extend(nested.submodule_changes(&record)?);
                 changes.extend(inner.iter().map(|inner| path.join(inner)));
             } else if fs::read_dir(self.dir.join(&path)).is_ok_and(|mut entries| entries.next().is_some()) {

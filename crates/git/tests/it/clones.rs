@@ -134,6 +134,9 @@ fn a_change_inside_a_submodule_is_reported_and_not_committed() {
     assert_eq!(f.changed(&snapshot), "A b");
     assert_eq!(f.attempt(&workspace, "rm -rf vendor").submodule_changes, paths(&["vendor/lib"]));
     assert_eq!(f.attempt(&workspace, "touch b").submodule_changes, paths(&[]));
+    f.sh("cd vendor/lib; echo '*.o' >$(git rev-parse --git-path info/exclude)");
+    let forces = "cd vendor/lib; touch built.o forced.o; git add -f forced.o";
+    assert_eq!(f.attempt(&workspace, forces).submodule_changes, paths(&["vendor/lib/forced.o"]));
 }
 
 #[test]

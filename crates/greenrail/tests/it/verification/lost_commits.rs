@@ -81,13 +81,12 @@ fn the_tip_that_a_landing_conflicts_with_is_kept() {
 
 #[test]
 fn a_run_from_before_the_pins_gains_them_when_it_is_next_held() {
-    let world = checked(&format!("[ $task = x ]; {WRITES}"));
-    world.configure("run.attempts = 1");
-    run(&world, json!([{"id": "x"}, {"id": "y"}]), 1);
+    let world = checked(WRITES);
+    run(&world, json!([{"id": "x"}]), 0);
     world.sh(
         "git for-each-ref --format='delete %(refname)' refs/greenrail/r/_pins | grep -v /base | git update-ref --stdin",
     );
-    world.json("resume r --retry y", 1);
+    world.json("resume r", 0);
     world.sh(PRUNE);
     assert_has(world.greenrail("diff r").exits(0).stdout, "+x");
 }

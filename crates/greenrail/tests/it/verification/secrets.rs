@@ -72,9 +72,11 @@ fn a_secret_that_the_base_holds_is_no_fault_but_hides_no_other() {
     let mut world = with_secrets("");
     world.env.insert("LONGER_TOKEN".into(), format!("{TOKEN}-and-more"));
     world.commit(r#"mkdir deep; printf '\0%s' "$SERVICE_TOKEN" >deep/fixture"#);
+    let order = json!({"removed": {"depends_on": ["same"]}, "elsewhere": {"depends_on": ["removed"]}});
     #[rustfmt::skip]
-    try_each(&world, json!({}), &[
+    try_each(&world, order, &[
         ("same", "echo more >>deep/fixture", "done"),
+        ("removed", "rm deep/fixture", "done"),
         ("elsewhere", r#"echo "$SERVICE_TOKEN" >"$SERVICE_TOKEN""#, "done"),
         ("longer", r#"echo "$LONGER_TOKEN" >longer"#, REFUSED),
     ]);
