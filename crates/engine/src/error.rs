@@ -16,9 +16,12 @@ pub enum Error {
     Invalid(Problems),
     #[error("{0}")]
     Failed(String),
-    /// One run's journal is damaged, or from a newer greenrail. The store and its other runs can still be used.
+    /// One run's journal is from a newer greenrail. The store and its other runs can still be used.
     #[error("{0}")]
-    Unreadable(String),
+    Newer(String),
+    /// The same for a journal that is damaged.
+    #[error("{0}")]
+    Damaged(String),
 }
 
 impl Error {

@@ -68,12 +68,12 @@ pub(crate) fn records(store: &dyn Store, id: &RunId, from: u64) -> Result<Vec<Re
 }
 
 fn newer(id: &RunId, detail: String) -> Error {
-    Error::Unreadable(format!("{id} was written by a newer greenrail ({detail}); upgrade greenrail"))
+    Error::Newer(format!("{id} was written by a newer greenrail ({detail}); upgrade greenrail"))
 }
 
 fn damaged(id: &RunId, detail: String) -> Error {
-    Error::Unreadable(format!(
-        "the journal of {id} is damaged ({detail}); take its work from the branch {} and the refs under {}, or restore the store from a backup",
+    Error::Damaged(format!(
+        "the journal of {id} is damaged ({detail}); restore the store from a backup, or take its work from the branch {} and the refs under {}, and remove it with greenrail delete {id}",
         id.branch(),
         id.refs()
     ))

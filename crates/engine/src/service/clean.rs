@@ -8,9 +8,16 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
+    journal::Summary,
     pool, worker,
 };
-use greenrail_core::{ids::RunId, input::config::Overrides, run::Run, time::Millis, view::RunState};
+use greenrail_core::{
+    ids::RunId,
+    input::config::Overrides,
+    run::Run,
+    time::Millis,
+    view::{RunState, RunView},
+};
 use greenrail_git::{BranchMove, Repo};
 use serde::Serialize;
 use std::path::PathBuf;
@@ -49,11 +56,36 @@ pub struct Workspaces {
 
 impl Service {
     /// Removes a run's journal, logs, branch and refs. Without `force` it only says so.
-    pub fn delete(&self, id: &RunId, force: bool) -> Result<Cleanup> {
+    pub fn delete(&self, id: &RunId, force: bool) -> Result<(RunView, Cleanup)> {
         if force {
             super::refuse_inside_a_run()?;
         }
-        Ok(Cleanup { preview: !force, runs: vec![self.delete_run(id, force)?], ..Cleanup::default() })
+        let (view, deleted) = match self.report(id) {
+            Err(Error::Damaged(reason)) => self.delete_damaged(id, reason, force)?,
+            report => (report?.run, self.delete_run(id, force)?),
+        };
+        Ok((view, Cleanup { preview: !force, runs: vec![deleted], ..Cleanup::default() }))
+    }
+
+    /// Leaves all of git alone, since nothing says which of its work has landed.
+    fn delete_damaged(&self, id: &RunId, reason: String, force: bool) -> Result<(RunView, DeletedRun)> {
+        let store = self.store()?;
+        let row = store.run(id)?.ok_or_else(|| greenrail_store::Error::NoSuchRun(id.clone()))?;
+        if force {
+            let held = || Error::Refused(format!("another process holds {id}; end it, and try again"));
+            let _guard = store.hold(id)?.ok_or_else(held)?;
+            worker::abandon(&self.home, id).map_err(Error::failed)?;
+            store.delete(id)?;
+        }
+        let deleted = DeletedRun {
+            id: id.to_string(),
+            state: RunState::Unreadable,
+            unlanded: vec!["any files that are only in its workspaces or opened folders".into()],
+            refs: Vec::new(),
+            shared_refs: Vec::new(),
+            kept: vec![format!("the branch {} and the refs under {}, which may hold its work", id.branch(), id.refs())],
+        };
+        Ok((Summary::of_unreadable(&row, reason).view, deleted))
     }
 
     /// Removes runs that ended more than `older_than` ago, and free workspaces beyond the pool's bound.

@@ -148,7 +148,7 @@ impl Service {
             None => "its agents and checks are told to stop, and some have not yet",
         };
         Ok(format!(
-            "{holder}, so the abort waits for it, and {agents}; to save their files and end the run, {}, and run greenrail abort {id} again",
+            "{holder}, so the abort waits for it, and {agents}; to save their files, {} and run greenrail abort {id} again",
             holder.next_step()
         ))
     }

@@ -62,7 +62,7 @@ pub(super) fn summaries(store: &dyn Store, rows: &[RunRow]) -> Result<Vec<Summar
 pub(super) fn load_if_readable(store: &dyn Store, id: &RunId) -> Result<Result<Run, Unreadable>> {
     match journal::load(store, id) {
         Ok((run, _)) => Ok(Ok(run)),
-        Err(Error::Unreadable(reason)) => Ok(Err(Unreadable { id: id.to_string(), reason })),
+        Err(Error::Newer(reason) | Error::Damaged(reason)) => Ok(Err(Unreadable { id: id.to_string(), reason })),
         Err(error) => Err(error),
     }
 }

@@ -44,8 +44,7 @@ pub(crate) struct Delete {
 impl Delete {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
-        let run = context.service.report(&id)?.run;
-        let removed = context.service.delete(&id, self.confirmation.is_given())?;
+        let (run, removed) = context.service.delete(&id, self.confirmation.is_given())?;
         context.show(&RunWith { run: &run, more: &removed }, || {
             cleanup(&removed, &format!("greenrail delete {id} --force"))
         })

@@ -145,7 +145,7 @@ impl Runs {
         for id in self.known.keys().cloned().collect::<Vec<_>>() {
             match self.follow(&id) {
                 // Its files stay, since there is no telling whether it has ended.
-                Err(Error::Unreadable(_)) => continue,
+                Err(Error::Newer(_) | Error::Damaged(_)) => continue,
                 followed => drop(followed?),
             }
             let Some(Followed { run, late, .. }) = self.known.get_mut(&id) else { continue };

@@ -142,3 +142,15 @@ fn intake_takes_each_task_once_within_its_caps() {
     asana.state().tasks[1].section = Some(0);
     assert_eq!(outcomes(&team.json("intake Ready", 0)), "refused taken_before");
 }
+
+#[test]
+fn a_run_that_cannot_be_read_is_named_and_the_others_reach_the_board() {
+    let (team, asana) = with_a_board(WRITES, &[]);
+    for id in ["fine", "odd"] {
+        team.world.json(&team.world.one_task(id), 0);
+    }
+    let store = rusqlite::Connection::open(team.world.state.join("store/store.db")).unwrap();
+    store.execute("UPDATE records SET version = 999 WHERE run = 'odd'", []).unwrap();
+    assert_has(team.greenrail("sync --apply").exits(1).stdout, "odd was written by a newer greenrail");
+    assert_eq!(asana.state().tasks.iter().filter(|task| task.parent.is_none()).count(), 1);
+}

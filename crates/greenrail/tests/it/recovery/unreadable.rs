@@ -76,3 +76,28 @@ fn gc_leaves_all_of_it_and_a_server_goes_on() {
     assert_has(world.greenrail("logs odd x").exits(0).stdout, "implementer");
     assert_eq!(world.json("land odd", 0)["state"], "landed");
 }
+
+#[test]
+fn gc_leaves_its_workspace_even_if_the_repository_has_moved() {
+    let world = three_runs();
+    let sql = store(&world);
+    sql.execute("UPDATE records SET version = version + 900 WHERE run = 'asks'", []).unwrap();
+    let held_after_gc = || {
+        world.json("gc --force", 0);
+        world.sh(r#"find "$GREENRAIL_HOME/pools" -name holder | wc -l"#)
+    };
+    world.sh("mv .git ../moved.git");
+    assert_eq!(held_after_gc(), "1");
+    sql.execute("UPDATE records SET version = version - 900 WHERE run = 'asks'", []).unwrap();
+    assert_eq!(held_after_gc(), "0");
+}
+
+#[test]
+fn a_damaged_run_can_be_deleted_and_its_work_stays() {
+    let world = three_runs();
+    store(&world).execute("UPDATE records SET json = '{' WHERE run = 'odd' AND seq = 3", []).unwrap();
+    assert_has(world.greenrail("delete odd").exits(0).stdout, "Left alone: the branch greenrail/odd");
+    assert_eq!(world.json("delete odd --force", 0)["state"], "unreadable");
+    assert_eq!(rows(&world.json("list", 0), "id"), ["asks", "done"]);
+    assert_eq!(world.sh("git show greenrail/odd:x.txt"), "x");
+}

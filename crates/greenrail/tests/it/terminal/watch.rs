@@ -151,3 +151,14 @@ fn the_terminal_is_given_back_after_a_signal_and_is_needed_at_all() {
         assert_eq!(before, after);
     }
 }
+
+#[test]
+fn a_run_that_cannot_be_read_is_listed_with_its_cause_beside_the_others() {
+    let world = World::tiered("did");
+    for id in ["fine", "odd"] {
+        world.json(&world.one_task(id), 0);
+    }
+    let store = rusqlite::Connection::open(world.state.join("store/store.db")).unwrap();
+    store.execute("UPDATE records SET version = 999 WHERE run = 'odd'", []).unwrap();
+    watch(&world).sees(&["unreadable", "odd was written by a newer greenrail", "fine", "verified"]);
+}
