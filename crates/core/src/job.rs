@@ -187,8 +187,13 @@ pub struct NewCommit {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Intent {
     /// Brings the commits of `work` to the branch: as they are if it is at `work.from`, else replayed. With `squash`
-    /// they become one commit with that message.
-    Deliver { work: Range, squash: Option<String> },
+    /// they become one commit with that message. With `fallback` they do only if they cannot be replayed.
+    Deliver {
+        work: Range,
+        squash: Option<String>,
+        #[serde(default)]
+        fallback: Option<String>,
+    },
     /// Takes a landing back: to `landed.from` if the branch is still at `landed.to`, else by a revert.
     Undo { landed: Range, message: String },
 }

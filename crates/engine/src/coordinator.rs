@@ -3,6 +3,7 @@
 //! Recovery is this loop started again. It orders every open job anew, and each job finds out how far it had come.
 
 use crate::{
+    branch_news::Branches,
     error::{Error, Result},
     home::Home,
     journal::{self, Extras, Journal, now},
@@ -16,7 +17,7 @@ use greenrail_core::{
     decisions::Remembered,
     ids::{JobId, RunId},
     job::{Job, Outcome},
-    run::{Command, Event, Input, Record, Refused, Run, Skip, Status, Wait, World},
+    run::{BranchNews, Command, Event, Input, Record, Refused, Run, Skip, Status, Wait, World},
     time::Millis,
     view::{Narrator, Progress},
 };
@@ -170,14 +171,41 @@ impl Coordinator {
     }
 
     /// Records a request, or refuses it. Nothing starts until [`Self::drive`].
-    pub(crate) fn obey(&mut self, request: Request, entry: Option<EntryId>) -> Result<()> {
+    pub(crate) fn obey(&mut self, mut request: Request, entry: Option<EntryId>) -> Result<()> {
         let memories = memory::from_answers(&*self.store, &self.run, &request)?;
+        if let Some(news) = self.branch_news(&request.commands)? {
+            request.commands.insert(0, Command::Reconcile(news));
+        }
+        let before = entry.map(|_| self.run.clone());
         let received = self.with_world(&[], |run, world| run.receive(Input::Commands(request.commands), world))?;
         let reply: Reply = received.as_ref().err().map(Refused::to_string);
         let handled = entry.map(|entry| journal::json(&reply).map(|reply| (entry, reply))).transpose()?;
         let memories = if received.is_ok() { memories } else { Vec::new() };
-        self.commit(received.as_deref().unwrap_or_default(), Extras { handled, memories })?;
+        if let Err(error) = self.commit(received.as_deref().unwrap_or_default(), Extras { handled, memories }) {
+            // The store refuses the write if the sender has withdrawn the request meanwhile. The run goes on without it.
+            if let Some(before) = before {
+                self.run = before;
+            }
+            return Err(error);
+        }
         Ok(received.map(drop)?)
+    }
+
+    /// What the user has done with git that bears on these commands.
+    fn branch_news(&self, commands: &[Command]) -> Result<Option<BranchNews>> {
+        // Nothing may keep a run from being stopped.
+        if commands.iter().all(|command| matches!(command, Command::Abort { .. } | Command::Interrupt)) {
+            return Ok(None);
+        }
+        let branches = Branches::of(&self.run, &self.repo, &*self.store);
+        let mut news = branches.news()?;
+        if commands.contains(&Command::Undo) {
+            news.own_commits = None;
+        }
+        if let Some(commits) = &mut news.own_commits {
+            branches.keep(commits, &self.worker, &self.rules)?;
+        }
+        Ok((news != BranchNews::default()).then_some(news))
     }
 
     /// Returns when the run is at rest and nobody attends it. After an error, agents go on, and `resume` adopts them.

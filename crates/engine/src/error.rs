@@ -56,9 +56,9 @@ impl From<Refused> for Error {
 
 impl From<greenrail_store::Error> for Error {
     fn from(error: greenrail_store::Error) -> Self {
-        use greenrail_store::Error::{Address, IdInUse, InvalidId, NoSuchRun};
+        use greenrail_store::Error::{Address, EntryGone, IdInUse, InvalidId, NoSuchRun};
         match error {
-            Address { .. } | IdInUse(_) | InvalidId(_) | NoSuchRun(_) => Self::refused(error),
+            Address { .. } | EntryGone(_) | IdInUse(_) | InvalidId(_) | NoSuchRun(_) => Self::refused(error),
             _ => Self::failed(error),
         }
     }

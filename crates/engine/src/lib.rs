@@ -2,6 +2,7 @@
 
 mod api;
 mod board;
+mod branch_news;
 mod coordinator;
 pub mod demo;
 mod descriptors;

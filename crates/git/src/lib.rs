@@ -3,6 +3,7 @@
 //! This crate holds mechanisms, not policy. Every operation is safe to repeat after a kill. Paths inside a
 //! repository are relative to its root, and need not be UTF-8.
 
+mod changelog;
 mod checkout;
 mod commit;
 mod config;
@@ -11,6 +12,7 @@ mod diff;
 mod error;
 mod exchange;
 mod files;
+mod history;
 mod index;
 mod land;
 mod listing;

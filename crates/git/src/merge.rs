@@ -20,8 +20,19 @@ pub enum Merge {
 
 impl Repo {
     /// Applies the change from `base` to `theirs` on `onto`, under the attributes of `onto`. All three are commits,
-    /// and need not be related.
+    /// and need not be related. Where both sides add lines at one place in a changelog, both are kept.
     pub fn merge(&self, base: &Oid, theirs: &Oid, onto: &Oid) -> Result<Merge> {
+        match self.merge_as_git(base, theirs, onto)? {
+            Merge::Conflicted { tree, paths } if !paths.is_empty() => {
+                let (tree, paths) = self.keep_both_additions([base, theirs, onto], tree, paths)?;
+                Ok(if paths.is_empty() { Merge::Clean { tree } } else { Merge::Conflicted { tree, paths } })
+            }
+            merge => Ok(merge),
+        }
+    }
+
+    /// As [`Self::merge`], but every conflict of git's is one.
+    pub fn merge_as_git(&self, base: &Oid, theirs: &Oid, onto: &Oid) -> Result<Merge> {
         if base == onto || base == theirs {
             return Ok(Merge::Clean { tree: self.tree_of(if base == onto { theirs } else { onto })? });
         }

@@ -61,8 +61,17 @@ impl Repo {
 
     /// Those of `commits` that exist, and that no ref under `prefix`, which ends with a `/`, leads to.
     pub fn not_reached_from(&self, prefix: &str, commits: &[Oid]) -> Result<Vec<Oid>> {
+        self.not_behind(&format!("--glob={prefix}*"), commits)
+    }
+
+    /// Those of `commits` that exist, and are not in the history of `tip`.
+    pub fn not_in_history(&self, tip: &Oid, commits: &[Oid]) -> Result<Vec<Oid>> {
+        self.not_behind(tip.as_str(), commits)
+    }
+
+    fn not_behind(&self, tips: &str, commits: &[Oid]) -> Result<Vec<Oid>> {
         let input: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
-        let walk = self.git().args(["rev-list", "--ignore-missing", "--stdin", "--not", &format!("--glob={prefix}*")]);
+        let walk = self.git().args(["rev-list", "--ignore-missing", "--stdin", "--not", tips]);
         let listing = walk.input(input).run()?;
         let loose: HashSet<&[u8]> = listing.split(|&byte| byte == b'\n').collect();
         Ok(commits.iter().filter(|commit| loose.contains(commit.as_str().as_bytes())).cloned().collect())

@@ -2,16 +2,17 @@
 
 mod graph;
 mod jobs;
+mod landing;
 mod train;
 
 use super::{
-    Approval, Duty, Event, JudgeKind, LandingKind, Options, Origin, Record, RunSpec, Status,
-    rules::{FINAL, PASS},
-    state::{Asked, Car, Delivery, Landing, OpenJob, Run, Stopping},
+    Approval, Event, Options, Origin, Record, RunSpec, Status,
+    rules::PASS,
+    state::{Asked, Car, Landing, OpenJob, Run, Stopping},
     task::Phase,
 };
 use crate::{
-    brief::{Feedback, Range},
+    brief::Feedback,
     config::Config,
     failure::{Failure, FailureClass},
     ids::{JobId, Oid, TaskId},
@@ -19,7 +20,6 @@ use crate::{
     money::Amount,
     time::{Millis, Timestamp},
 };
-use std::mem;
 
 impl Run {
     /// The state after a journal's first record, or `None` if that is not the start of a run.
@@ -41,6 +41,7 @@ impl Run {
             stopping: None,
             interrupted: false,
             aborted: None,
+            last_abort: None,
             halt: None,
             rested_on: Vec::new(),
             warnings: Vec::new(),
@@ -78,6 +79,8 @@ impl Run {
             is_suspect: false,
             has_new_rules: false,
             landing: None,
+            landing_withdrawn: false,
+            mended_for: None,
             landings: Vec::new(),
             unlanded_from: spec.base.clone(),
             reverted: false,
@@ -115,11 +118,17 @@ impl Run {
             }
             Event::RunStopping { abort } => {
                 self.stopping = Some(if abort.is_some() { Stopping::Abort } else { Stopping::Interrupt });
-                self.aborted = abort.clone().or(self.aborted.take());
+                if abort.is_some() {
+                    self.aborted.clone_from(abort);
+                    self.last_abort.clone_from(abort);
+                }
             }
             Event::RunInterrupted => (self.stopping, self.interrupted) = (None, true),
             Event::RunRested { status, waits } => {
                 (self.status, self.rested_on, self.stopping) = (*status, waits.clone(), None);
+                if *status == Status::Aborted {
+                    self.aborted.clone_from(&self.last_abort);
+                }
             }
             Event::RunWoke => (self.status, self.rested_on) = (Status::Running, Vec::new()),
             Event::RunHalted { reason } => self.halt = Some(reason.clone()),
@@ -146,16 +155,13 @@ impl Run {
             }
             Event::PublicationDeclined => self.spec.options.approvals.retain(|asked| *asked != Approval::Publication),
             Event::TasksAdded { origin, tasks } => {
+                if matches!(origin, Origin::Mend { .. }) {
+                    self.mended_for = self.landing.as_ref().map(|landing| landing.branch.clone());
+                }
                 self.add_tasks(tasks.clone(), origin);
                 self.reopen();
             }
-            Event::AideAdded { duty, task } => {
-                if let Duty::Judge { subject, kind, key, .. } = duty {
-                    self.judges.insert((subject.clone(), mem::discriminant(kind), key.clone()), task.id.clone());
-                    self.is_suspect |= matches!(kind, JudgeKind::Tampering { .. }) && subject.as_str() == FINAL;
-                }
-                self.add_aide(task, duty);
-            }
+            Event::AideAdded { duty, task } => self.add_aide(task, duty),
             Event::EdgeAdded { task, depends_on } => {
                 self.edit(task, |task| task.spec.depends_on.push(depends_on.clone()));
                 self.survey_graph();
@@ -213,12 +219,12 @@ impl Run {
                 self.set_phase(task, Phase::Cancelled);
                 self.drop_questions(task);
             }
-            Event::TaskSkipped { task, stranded } => {
+            Event::TaskSkipped { task, stranded, revives_all } => {
                 self.skip_task(task, *stranded);
                 self.drop_questions(task);
-                self.revive();
+                self.after_repair(*revives_all);
             }
-            Event::TaskReopened { task } => {
+            Event::TaskReopened { task, revives_all } => {
                 self.edit(task, |task| {
                     task.phase = Phase::Pending;
                     (task.allowance, task.prompt_allowance) = (task.attempts + 1, task.prompts + 1);
@@ -226,9 +232,9 @@ impl Run {
                         (route.tried, route.barred) = (Vec::new(), Vec::new());
                     }
                 });
-                self.revive();
+                self.after_repair(*revives_all);
             }
-            Event::WorkSubmitted { task, snapshot } => {
+            Event::WorkSubmitted { task, snapshot, revives_all } => {
                 self.edit(task, |task| {
                     (task.phase, task.by_hand, task.heard) = (Phase::Pending, true, task.told.len());
                     if let Some(snapshot) = snapshot {
@@ -236,7 +242,7 @@ impl Run {
                     }
                 });
                 self.drop_questions(task);
-                self.revive();
+                self.after_repair(*revives_all);
             }
             Event::WorkReinspected { task, found, is_late } => {
                 self.has_new_rules = true;
@@ -283,6 +289,7 @@ impl Run {
                 (self.head, self.delivery_message) = (commit.clone(), None);
                 self.version += 1;
             }
+            Event::BranchAdopted { task, commits } => self.adopt(task, commits),
 
             Event::VerdictsForgotten { tree } => self.forget_verdicts(tree.as_ref()),
             Event::GatePassed => {
@@ -297,6 +304,7 @@ impl Run {
             Event::LandingRequested { branch, kind } => {
                 let (branch, kind) = (branch.clone(), kind.clone());
                 self.landing = Some(Landing { branch, kind, staged: None, obstacle: None, upstream: None });
+                self.landing_withdrawn = false;
             }
             Event::LandingObstructed { reason, upstream } => {
                 if let Some(landing) = &mut self.landing {
@@ -304,22 +312,17 @@ impl Run {
                         (None, Some(reason.clone()), upstream.clone());
                 }
             }
-            Event::LandingDropped => (self.landing, self.spec.options.land) = (None, false),
+            Event::LandingDropped => self.drop_landing(),
+            Event::LandingWithdrawn => self.withdraw_landing(),
             Event::Landed => self.land(),
+            Event::LandingLost => self.lose_landing(),
             #[cfg(test)]
             Event::Undone if super::rules::planted::Bug::LandsAgainAfterUndo.is_planted() && self.spec.options.land => {
                 self.spec.options.land = false;
                 self.apply(record);
                 self.spec.options.land = true;
             }
-            Event::Undone => {
-                if let Some(undone) = self.landings.pop() {
-                    let staged = self.landing.as_ref().and_then(|landing| landing.staged.as_ref());
-                    self.reverted |= staged.is_some_and(|(moved, _)| moved.to != undone.moved.from);
-                    self.unlanded_from = undone.work.from;
-                }
-                (self.landing, self.spec.options.land, self.milestone) = (None, false, Some(Status::Undone));
-            }
+            Event::Undone => self.undo(),
 
             Event::PublicationApproved { publication, after, via } => {
                 self.record_approval(Approval::Publication, *via);
@@ -372,7 +375,11 @@ impl Run {
     }
 
     fn fail_attempt(&mut self, id: &TaskId, failure: &Failure, counted: bool, rebase: bool) {
+        let now = self.events;
         self.edit(id, |task| {
+            if failure.class == FailureClass::Conflict && rebase {
+                task.conflicted_at.get_or_insert(now);
+            }
             (task.phase, task.failure) = (Phase::Pending, Some(failure.clone()));
             task.attempts += u32::from(counted);
             task.conflicts += u32::from(failure.class == FailureClass::Conflict);
@@ -398,16 +405,5 @@ impl Run {
             let forgotten = tree.map_or(aide.output.as_deref() != Some(PASS), |tree| tree.as_str() == key);
             !(forgotten && aide.phase.is_settled())
         });
-    }
-
-    fn land(&mut self) {
-        let Some(Landing { branch, kind, staged: Some((moved, tree)), .. }) = self.landing.take() else { return };
-        let (upto, partial) = match kind {
-            LandingKind::Partial { upto, .. } => (upto, true),
-            LandingKind::Whole { .. } | LandingKind::Undo => (self.head.clone(), false),
-        };
-        let work = Range { from: mem::replace(&mut self.unlanded_from, upto.clone()), to: upto };
-        self.landings.push(Delivery { branch, moved, tree, work, partial });
-        self.milestone = Some(Status::Landed);
     }
 }

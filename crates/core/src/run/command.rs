@@ -17,6 +17,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Command {
+    /// What the user has done with git since the run last looked. The coordinator puts it before their commands.
+    Reconcile(BranchNews),
     /// Carries on, if there is anything to carry on with.
     Resume {
         wait: bool,
@@ -98,6 +100,27 @@ pub enum Command {
     },
     /// SIGINT or SIGTERM.
     Interrupt,
+}
+
+/// Where the repository's branches differ from what the journal says of them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BranchNews {
+    /// How many of the latest landings the user's branch no longer has.
+    pub lost_landings: usize,
+    pub own_commits: Option<Box<OwnCommits>>,
+}
+
+/// The run branch, as the user has left it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OwnCommits {
+    pub tip: Oid,
+    pub tree: Oid,
+    /// The commits that were on the branch and no longer are, as after an amend, a rebase or a reset.
+    pub dropped: Vec<Oid>,
+    /// The newest commit of the user's branch that they have merged in, or rebased on.
+    pub upstream: Option<Oid>,
+    /// Their commits as one change on the run's head. A preview saves none.
+    pub work: Option<Snapshot>,
 }
 
 /// Why a command changed nothing, and what to do instead.

@@ -1,6 +1,6 @@
 //! The journal's format.
 
-use super::{Duty, FrontEnd, Origin, Route, RunSpec};
+use super::{Duty, FrontEnd, Origin, OwnCommits, Route, RunSpec};
 use crate::{
     brief::Feedback,
     config::Config,
@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// The version of [`Record`]. It grows when an older binary could not read what a newer one writes.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -168,7 +168,7 @@ pub enum Event {
         task: TaskId,
         feedback: Feedback,
     },
-    /// A candidate or a finished review goes back to its agent.
+    /// The task is pending again.
     TaskRecalled {
         task: TaskId,
     },
@@ -198,15 +198,21 @@ pub enum Event {
         /// Not named by the user, but in need of a task that was.
         #[serde(default)]
         stranded: bool,
+        #[serde(default = "as_in_format_1")]
+        revives_all: bool,
     },
     /// The user grants one more attempt.
     TaskReopened {
         task: TaskId,
+        #[serde(default = "as_in_format_1")]
+        revives_all: bool,
     },
     /// The user has saved work, or a fix of their own, checked.
     WorkSubmitted {
         task: TaskId,
         snapshot: Option<Box<Snapshot>>,
+        #[serde(default = "as_in_format_1")]
+        revives_all: bool,
     },
 
     /// What the tamper guard sees in a task's work under new rules, and had not. `is_late` if no car can still refuse it.
@@ -265,6 +271,11 @@ pub enum Event {
     BranchSquashed {
         commit: Oid,
     },
+    /// The run branch is as the user left it. `task` stands for their commits.
+    BranchAdopted {
+        task: TaskId,
+        commits: Box<OwnCommits>,
+    },
 
     /// Red checks and refusals by judges are to be tried again; with `tree`, all that is known about that tree.
     VerdictsForgotten {
@@ -286,7 +297,11 @@ pub enum Event {
         upstream: Option<Oid>,
     },
     LandingDropped,
+    /// The work is no longer what the user asked to land, so they have to ask again.
+    LandingWithdrawn,
     Landed,
+    /// The user has taken the last landing off their branch, with git.
+    LandingLost,
     Undone,
 
     PublicationApproved {
@@ -308,6 +323,11 @@ pub enum Event {
         work: Box<Snapshot>,
         may_call: bool,
     },
+}
+
+/// In format 1, a repair of one task made every blocked or cancelled task pending, with no event for each.
+fn as_in_format_1() -> bool {
+    true
 }
 
 impl Event {

@@ -20,13 +20,13 @@ mod task;
 #[cfg(test)]
 mod tests;
 
-pub use command::{Command, Refused};
+pub use command::{BranchNews, Command, OwnCommits, Refused};
 pub use consent::FrontEnd;
 pub use event::{Approval, Event, FORMAT, LandingKind, Record, Skip, Status, Wait, WaitKind};
 pub use rules::{Input, World, projected_cost};
 pub use spec::{Options, RunSpec};
 pub use state::Run;
-pub use task::{Duty, JudgeKind, Origin, Route};
+pub use task::{Duty, JudgeKind, Origin, Route, Subject};
 
 pub(crate) use rules::PASS;
 pub(crate) use state::{CallRecord, CheckRun, OpenJob};

@@ -36,6 +36,10 @@ impl Run {
     /// For work that the user submits: the ref to save it under, and what to look for in it under `config`.
     pub fn submission(&self, task: &TaskId, config: &Config) -> Option<(String, Inspection)> {
         let task = self.tasks.get(task).filter(|task| task.spec.is_changeset())?;
+        if task.phase == Phase::Done {
+            let inspection = Inspection { guarded: self.guarded_checks(config), ..Inspection::default() };
+            return Some((self.ref_for_own_fix(task.id()), inspection));
+        }
         Some((self.spec.id.saved_ref(task.id(), task.saves + 1), self.inspection(task, config)))
     }
 
@@ -62,14 +66,14 @@ impl Run {
 
     fn brief(&self, task: &Task, call: &Call, told: usize) -> Brief {
         // A judge is shown what its subject was asked to do.
-        let about = self.tasks.get(task.subject()).unwrap_or(task);
+        let about = task.subject().task().and_then(|id| self.tasks.get(id)).unwrap_or(task);
         let checks = self.config().checks.iter().filter(|check| !check.final_only || about.origin == Origin::Fix);
         let (digest, feedback) = task.told.get(..told).unwrap_or_default().split_at(task.heard.min(told));
         Brief {
             assignment: self.assignment(task, call),
             goal: self.spec.goal_with_constraints(),
             language: self.config().run.language.clone(),
-            requirements: about.spec.requirements.clone(),
+            requirements: self.requirements(task, about),
             deliverable: about.spec.deliverable.clone(),
             acceptance: about.spec.acceptance.clone(),
             owned_paths: about.spec.owned_paths.clone(),
@@ -84,6 +88,17 @@ impl Run {
         }
     }
 
+    /// A judge who is asked again is shown what the earlier tasks had to do, and then what came after them.
+    fn requirements(&self, task: &Task, about: &Task) -> String {
+        let mut parts = Vec::new();
+        if let Some(Duty::Judge { kind: JudgeKind::Again { earlier, .. }, .. }) = &task.duty {
+            parts
+                .extend(earlier.iter().filter_map(|id| self.tasks.get(id)).map(|task| task.spec.requirements.as_str()));
+        }
+        parts.push(&about.spec.requirements);
+        parts.join("\n\n")
+    }
+
     fn assignment(&self, task: &Task, call: &Call) -> Assignment {
         match &task.duty {
             Some(Duty::Shape) => Assignment::Shape,
@@ -96,7 +111,10 @@ impl Run {
                 Assignment::TamperReview { patch: patch.clone(), suspicions: suspicions.clone() }
             }
             Some(Duty::Judge {
-                kind: JudgeKind::Task { criterion } | JudgeKind::Final { criterion }, patch, ..
+                kind:
+                    JudgeKind::Task { criterion } | JudgeKind::Again { criterion, .. } | JudgeKind::Final { criterion },
+                patch,
+                ..
             }) => Assignment::Judge { patch: patch.clone(), criterion: criterion.clone() },
             None if task.is_review => {
                 Assignment::Review { patch: Range { from: self.spec.base.clone(), to: call.base.clone() } }

@@ -40,8 +40,8 @@ pub(crate) struct Roster {
     pub candidates: BTreeMap<u64, usize>,
     /// How many candidates came of a red car.
     pub suspects: usize,
-    /// Blocked or cancelled. Aides are left out.
-    pub revivable: BTreeSet<usize>,
+    /// Unsettled, with work that has conflicted with the run branch. By when it first did.
+    pub resolving: BTreeMap<u64, usize>,
     /// How many pending reviews each tier has.
     pub pending_reviews: BTreeMap<Tier, usize>,
     /// The prompts of all tasks.
@@ -146,6 +146,11 @@ impl Roster {
             Some(place) => way.file(&mut self.unsettled, place, index),
             None => way.list(&mut self.unsettled_aides, index),
         }
+        if let Some(since) = task.conflicted_at
+            && !phase.is_settled()
+        {
+            way.file(&mut self.resolving, since, index);
+        }
         match phase {
             Phase::Pending => self.enrol_pending(way, index, task, layout),
             Phase::Asking => way.list(&mut self.asking, index),
@@ -154,7 +159,6 @@ impl Roster {
                 way.file(&mut self.candidates, since, index);
                 way.count(&mut self.suspects, batch.is_some());
             }
-            Phase::Blocked | Phase::Cancelled if task.duty.is_none() => way.list(&mut self.revivable, index),
             _ => {}
         }
     }

@@ -1,7 +1,7 @@
 //! The fold of a run's events, and questions about it that involve no rule.
 
 use super::{
-    Approval, FrontEnd, JudgeKind, LandingKind, RunSpec, Skip, Status, Wait,
+    Approval, FrontEnd, JudgeKind, LandingKind, RunSpec, Skip, Status, Subject, Wait,
     consent::GivenApproval,
     durations::Durations,
     layout::Layout,
@@ -41,6 +41,8 @@ pub struct Run {
     /// Stopped by a signal, and not yet resumed.
     pub(crate) interrupted: bool,
     pub(crate) aborted: Option<String>,
+    /// The reason for the last abort. It still explains the tasks that stay cancelled when others are taken up again.
+    pub(crate) last_abort: Option<String>,
     pub(crate) halt: Option<String>,
     /// What the run waited for when it last came to rest.
     pub(crate) rested_on: Vec<Wait>,
@@ -96,6 +98,10 @@ pub struct Run {
     /// The checks, the workspace or what the tamper guard sees has changed since the gate last passed.
     pub(crate) has_new_rules: bool,
     pub(crate) landing: Option<Landing>,
+    /// A landing was withdrawn, and none has been asked for since.
+    pub(crate) landing_withdrawn: bool,
+    /// The branch that a follow-up has merged in, until the work has landed.
+    pub(crate) mended_for: Option<String>,
     pub(crate) landings: Vec<Delivery>,
     /// The commit from which the run's work has yet to land.
     pub(crate) unlanded_from: Oid,
@@ -106,7 +112,7 @@ pub struct Run {
     pub(crate) publishing: super::publishing::Publishing,
 }
 
-pub(crate) type JudgeKey = (TaskId, Discriminant<JudgeKind>, String);
+pub(crate) type JudgeKey = (Subject, Discriminant<JudgeKind>, String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stopping {
@@ -364,6 +370,18 @@ impl Run {
 
     pub(crate) fn inputs_are_done(&self, task: &Task) -> bool {
         task.spec.inputs().all(|input| self.phase(input) == Some(Phase::Done))
+    }
+
+    /// Whether the task waits for one that has failed, or is blocked or cancelled.
+    pub(crate) fn waits_in_vain(&self, task: &Task) -> bool {
+        let mut phases = task.spec.inputs().filter_map(|input| self.phase(input));
+        phases.any(|phase| matches!(phase, Phase::Failed | Phase::Blocked | Phase::Cancelled))
+    }
+
+    /// The failed and cancelled tasks that a retry would start.
+    pub(crate) fn retriable_tasks(&self) -> impl Iterator<Item = &Task> {
+        let stuck = self.graph_tasks().filter(|task| matches!(task.phase, Phase::Failed | Phase::Cancelled));
+        stuck.filter(|task| !self.waits_in_vain(task))
     }
 
     /// The tasks of the graph that wait for this one, directly or not.

@@ -32,6 +32,8 @@ pub(crate) struct Task {
     /// The attempts that the user allowed, where that is more than the configuration's.
     pub allowance: u32,
     pub conflicts: u32,
+    /// How many events the run had when this task's work first conflicted with the run branch.
+    pub conflicted_at: Option<u64>,
     pub prompts: u32,
     /// The prompts that the user allowed, where that is more than the configuration's.
     pub prompt_allowance: u32,
@@ -134,7 +136,40 @@ pub enum Origin {
         tip: Oid,
         base: Oid,
     },
+    /// Commits that the user made on the run branch. `upstream` is what they brought in from their own branch.
+    OwnCommits {
+        upstream: Option<Oid>,
+    },
+    /// The user's own fix of a finished task.
+    OwnFix {
+        of: TaskId,
+    },
     Aide,
+}
+
+/// What a judge reads.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Subject {
+    Run,
+    Task(TaskId),
+}
+
+impl Subject {
+    /// What agents and users see. A task may be called `final` too, so no rule goes by this name.
+    pub(crate) fn name(&self) -> TaskId {
+        match self {
+            Self::Run => TaskId::new("final"),
+            Self::Task(id) => id.clone(),
+        }
+    }
+
+    pub(crate) fn task(&self) -> Option<&TaskId> {
+        match self {
+            Self::Run => None,
+            Self::Task(id) => Some(id),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -145,7 +180,7 @@ pub enum Duty {
     Plan,
     /// The verdict stands for as long as the subject's patch has this `key`.
     Judge {
-        subject: TaskId,
+        subject: Subject,
         kind: JudgeKind,
         key: String,
         patch: Range,
@@ -155,9 +190,20 @@ pub enum Duty {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum JudgeKind {
-    Task { criterion: String },
-    Final { criterion: String },
-    Tampering { suspicions: Vec<Suspicion> },
+    Task {
+        criterion: String,
+    },
+    /// The judgment of `earlier` tasks, asked again because the subject's work came after it.
+    Again {
+        criterion: String,
+        earlier: Vec<TaskId>,
+    },
+    Final {
+        criterion: String,
+    },
+    Tampering {
+        suspicions: Vec<Suspicion>,
+    },
 }
 
 /// Where a task stands on the ladder, and what it has tried.
@@ -191,6 +237,7 @@ impl Task {
             attempts: 0,
             allowance: 0,
             conflicts: 0,
+            conflicted_at: None,
             prompts: 0,
             prompt_allowance: 0,
             stranded: false,
@@ -215,12 +262,17 @@ impl Task {
         &self.spec.id
     }
 
-    /// The task that this one's calls are about.
-    pub(crate) fn subject(&self) -> &TaskId {
+    /// What this task's calls are about.
+    pub(crate) fn subject(&self) -> Subject {
         match &self.duty {
-            Some(Duty::Judge { subject, .. }) => subject,
-            _ => self.id(),
+            Some(Duty::Judge { subject, .. }) => subject.clone(),
+            _ => Subject::Task(self.id().clone()),
         }
+    }
+
+    /// Whether the user wrote this work, on top of what the run had finished.
+    pub(crate) fn is_users_own(&self) -> bool {
+        self.by_hand && matches!(self.origin, Origin::OwnCommits { .. } | Origin::OwnFix { .. })
     }
 
     /// Whether the run can be verified only with this task done or skipped.
@@ -247,6 +299,14 @@ impl Task {
         match &self.origin {
             Origin::Mend { upstream } => Some(upstream),
             _ => None,
+        }
+    }
+
+    /// The commit of the user's branch that the run branch holds once this task has arrived.
+    pub(crate) fn upstream(&self) -> Option<&Oid> {
+        match &self.origin {
+            Origin::OwnCommits { upstream } => upstream.as_ref(),
+            _ => self.mends(),
         }
     }
 

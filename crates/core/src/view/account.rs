@@ -50,6 +50,7 @@ impl Report {
             let what = match (&task.summary, task.origin.as_str()) {
                 (Some(summary), _) => summary,
                 (None, "merge") => self.pick("commits that others pushed", "他の人がプッシュしたコミット"),
+                (None, "user") => self.pick("the user's own commits", "ユーザー自身のコミット"),
                 (None, _) => self.pick("no summary", "要約なし"),
             };
             Some(format!("{} ({}): {what}", task.id, commit.short()))

@@ -4,7 +4,7 @@ use super::{RunState, RunView, TaskState};
 use crate::{
     ids::{TaskId, WaitId},
     money::Money,
-    run::{Approval, Command, FrontEnd, Phase, Refused, Run, Wait, WaitKind},
+    run::{Approval, Command, FrontEnd, Refused, Run, Wait, WaitKind},
     text,
 };
 use serde::{Deserialize, Serialize};
@@ -53,8 +53,7 @@ impl Run {
         if self.has_verified_change(state) && may_land {
             actions.push(Action::Land { partial: false, version });
         }
-        let stuck = self.graph_tasks().filter(|task| matches!(task.phase, Phase::Failed | Phase::Cancelled));
-        actions.extend(stuck.map(|task| Action::Retry { task: task.id().clone() }));
+        actions.extend(self.retriable_tasks().map(|task| Action::Retry { task: task.id().clone() }));
         if state.has_ended() && !self.verified && self.part_to_land().is_ok() && may_land {
             actions.push(Action::Land { partial: true, version });
         }

@@ -27,7 +27,7 @@ use crate::{
     ids::{RunId, TaskId},
     money::{Money, Tokens},
     result::Issue,
-    run::{CallRecord, Origin, Phase, Run, Status, Task, Wait, WaitKind},
+    run::{CallRecord, Origin, Phase, Run, Status, Subject, Task, Wait, WaitKind},
     time::Timestamp,
 };
 use schemars::JsonSchema;
@@ -47,6 +47,9 @@ pub struct RunView {
     pub partial: bool,
     /// The commit that your branch moved to.
     pub landed: Option<String>,
+    /// True if new work ended a landing before your branch moved, and none has been asked for since.
+    #[serde(default)]
+    pub landing_withdrawn: bool,
     /// Its web address.
     pub pull_request: Option<String>,
     pub base_moved: bool,
@@ -128,7 +131,7 @@ pub struct TaskView {
     pub attempts: u32,
     /// Whether the user skipped it, or a task that it needs.
     pub skipped: bool,
-    /// Who made it: `graph`, `planner`, `agent`, `rework`, `fix`, `experiment`, `followup` or `merge`.
+    /// Who made it: `graph`, `planner`, `agent`, `rework`, `fix`, `experiment`, `followup`, `merge` or `user`.
     pub origin: String,
     /// How many files its latest snapshot changes.
     pub files_changed: usize,
@@ -172,6 +175,7 @@ impl RunView {
             checked: false,
             partial: false,
             landed: None,
+            landing_withdrawn: false,
             pull_request: None,
             base_moved: false,
             base: String::new(),
@@ -254,7 +258,11 @@ impl Run {
             Status::Aborted => RunState::Aborted,
         };
         let mut calls_about: HashMap<_, Vec<_>> = HashMap::new();
-        self.calls.values().for_each(|call| calls_about.entry(&call.subject).or_default().push(call));
+        for call in self.calls.values() {
+            if self.tasks.get(&call.task).is_none_or(|task| task.subject() != Subject::Run) {
+                calls_about.entry(&call.subject).or_default().push(call);
+            }
+        }
         let waiting = self.waits();
         let waiting_tasks: std::collections::HashSet<&TaskId> = waiting.iter().flat_map(|wait| &wait.tasks).collect();
         let tasks = self.graph_tasks().map(|task| {
@@ -267,6 +275,9 @@ impl Run {
         // Not in the journal, since an undo or a landing of the rest makes it untrue.
         let caveat = (part_has_landed && (!self.verified || self.has_unlanded_commits()))
             .then(|| "only part of the run was landed, without its final checks and final judgment".to_owned());
+        let withdrawn = self.landing_withdrawn.then(|| {
+            "your branch was not moved, since the work changed after you asked; look at it again first".to_owned()
+        });
         RunView {
             id: self.spec.id.to_string(),
             goal: self.spec.graph.goal.clone(),
@@ -275,6 +286,7 @@ impl Run {
             checked: self.changesets().all(|task| self.is_checked(&task.spec)),
             partial: landed_in_part || self.graph_tasks().any(|task| task.phase == Phase::Skipped),
             landed: self.landings.last().map(|last| last.moved.to.to_string()),
+            landing_withdrawn: self.landing_withdrawn,
             pull_request: self.pull_request().map(|pull| pull.url.clone()),
             base_moved: false,
             base: self.spec.base.to_string(),
@@ -286,7 +298,14 @@ impl Run {
             tasks,
             next: self.next_commands(state, &waiting, held),
             waiting,
-            warnings: self.warnings.iter().cloned().chain(caveat).chain(self.worker_warnings()).collect(),
+            warnings: self
+                .warnings
+                .iter()
+                .cloned()
+                .chain(caveat)
+                .chain(withdrawn)
+                .chain(self.worker_warnings())
+                .collect(),
             failure: self.gate_failure.clone(),
             publish_failure: self.publishing.failure.clone(),
             ticket: self.spec.options.ticket.as_ref().map(|ticket| ticket.url.clone()),
@@ -343,6 +362,7 @@ impl Run {
                 Origin::Experiment => "experiment",
                 Origin::Followup { .. } | Origin::Mend { .. } => "followup",
                 Origin::Join { .. } => "merge",
+                Origin::OwnCommits { .. } | Origin::OwnFix { .. } => "user",
             }
             .into(),
             files_changed: task.changed_paths().count(),

@@ -74,10 +74,8 @@ impl Run {
 
     fn repairs(&self) -> Vec<String> {
         let id = &self.spec.id;
-        let mut stuck = self
-            .graph_tasks()
-            .filter(|task| task.is_required() && matches!(task.phase, Phase::Failed | Phase::Cancelled));
-        let mut next = match stuck.next() {
+        let stuck: Vec<_> = self.retriable_tasks().filter(|task| task.is_required()).collect();
+        let mut next = match stuck.first() {
             Some(task) => {
                 let (name, has_files) = (task.id(), task.changed_paths().next().is_some());
                 let open = has_files.then(|| format!("open {id} {name}"));
@@ -92,6 +90,11 @@ impl Run {
             None if self.planned => vec![format!("resume {id} --finalize")],
             None => Vec::new(),
         };
+        // A retry takes up only the task that it names, so this is the way to have all of an aborted run.
+        if stuck.len() > 1 && stuck.iter().any(|task| task.phase == Phase::Cancelled) {
+            let flags: String = stuck.iter().map(|task| format!(" --retry {}", task.id())).collect();
+            next.insert(0, format!("resume {id}{flags}"));
+        }
         if self.part_to_land().is_ok() {
             next.push(format!("land {id} --partial"));
         }

@@ -155,6 +155,7 @@ impl Narrator {
             Event::GateFailed { failure } => (Bad, "gate", brief(&failure.message)),
             Event::LandingRequested { branch, kind: LandingKind::Undo } => (Plain, "undo", branch.clone()),
             Event::LandingRequested { branch, .. } => (Plain, "land", format!("on {branch}")),
+            Event::LandingWithdrawn => (Warning, "land", "withdrawn, since the work has changed".into()),
             Event::PublicationApproved { publication, .. } => {
                 (Plain, "publish", format!("to {}, once the checks have passed again", publication.remote))
             }

@@ -2,6 +2,7 @@
 
 use super::{CheckView, RunState, RunView, StoppedCheckView, TaskState, TaskView, strings};
 use crate::{
+    brief::Feedback,
     check::Check,
     config::{Config, Effort},
     decisions::{HardGate, Step},
@@ -10,7 +11,7 @@ use crate::{
     job::{CheckEnd, Job},
     money::Tokens,
     role::Access,
-    run::{Approval, Duty, FrontEnd, JudgeKind, PASS, Run, Task},
+    run::{Approval, Duty, FrontEnd, JudgeKind, PASS, Run, Subject, Task},
     words,
 };
 use serde::Serialize;
@@ -67,6 +68,8 @@ pub struct CallView {
 pub struct JudgmentView {
     pub task: String,
     pub criterion: String,
+    /// Whether it is of the whole run. `task` is then `final`.
+    pub whole_run: bool,
     /// Whether the tamper guard asked for it.
     pub tamper_guard: bool,
     pub model: Option<String>,
@@ -100,7 +103,11 @@ pub struct ApprovalView {
 pub struct PlanView {
     pub id: String,
     pub goal: String,
+    /// What every agent is told to keep to.
+    pub constraints: Vec<String>,
     pub base: String,
+    /// The branch that moves once the run is verified, with no further question.
+    pub lands_on: Option<String>,
     pub tasks: Vec<PlannedTask>,
     pub setup: Vec<String>,
     /// The repository's.
@@ -127,6 +134,11 @@ pub struct PlannedTask {
     /// `None` if the role leaves them to its access.
     pub tools: Option<Vec<String>>,
     pub requirements: String,
+    /// What has been added to the requirements since, oldest first.
+    pub followups: Vec<String>,
+    pub deliverable: Option<String>,
+    pub outputs: Vec<String>,
+    pub may_edit_tests: bool,
     pub depends_on: Vec<String>,
     pub context_from: Vec<String>,
     pub owned_paths: Vec<String>,
@@ -221,7 +233,9 @@ impl Run {
         PlanView {
             id: self.spec.id.to_string(),
             goal: self.spec.graph.goal.clone(),
+            constraints: self.spec.options.constraints.clone(),
             base: self.spec.base.to_string(),
+            lands_on: if self.spec.options.land { self.target().map(str::to_owned) } else { None },
             tasks: self.graph_tasks().map(|task| self.planned_task(task)).collect(),
             setup: strings(&config.workspace.setup),
             checks: config.checks.clone(),
@@ -240,6 +254,11 @@ impl Run {
         let model = self.config().tiers.get(&tier).and_then(|models| models.first());
         let role = self.spec.roles.get(&spec.role);
         let access = role.map(|role| role.access);
+        let followups = task.told.iter().filter_map(|feedback| match feedback {
+            // A follow-up that became a task of its own has its words as its requirements.
+            Feedback::Followup { text } if *text != spec.requirements => Some(text.clone()),
+            _ => None,
+        });
         PlannedTask {
             id: spec.id.to_string(),
             kind: spec.kind,
@@ -250,6 +269,10 @@ impl Run {
             access: access.map(|access| if spec.is_changeset() { access } else { access.read_only() }),
             tools: role.and_then(|role| role.tools.clone()),
             requirements: spec.requirements.clone(),
+            followups: followups.collect(),
+            deliverable: spec.deliverable.clone(),
+            outputs: spec.outputs.clone(),
+            may_edit_tests: spec.is_changeset() && self.may_edit_tests(task),
             depends_on: strings(&spec.depends_on),
             context_from: strings(&spec.context_from),
             owned_paths: spec.owned_paths.clone(),
@@ -268,14 +291,14 @@ impl Report {
     /// Those that speak for the result: the latest of each, if it passed and its subject is on the run branch.
     pub fn standing_judgments(&self) -> Vec<&JudgmentView> {
         let run = &self.run;
-        let mut subjects: HashSet<_> = self.done().map(|task| task.id.as_str()).collect();
-        subjects.extend(
-            (matches!(run.state, RunState::Verified | RunState::Landed | RunState::Published) && run.failure.is_none())
-                .then_some("final"),
-        );
+        let done: HashSet<_> = self.done().map(|task| task.id.as_str()).collect();
+        let run_stands =
+            matches!(run.state, RunState::Verified | RunState::Landed | RunState::Published) && run.failure.is_none();
+        let stands = |each: &JudgmentView| if each.whole_run { run_stands } else { done.contains(each.task.as_str()) };
         let mut seen = HashSet::new();
-        let latest = self.judgments.iter().rev().filter(|each| seen.insert((&each.task, each.tamper_guard)));
-        let mut standing: Vec<_> = latest.filter(|each| each.passed && subjects.contains(each.task.as_str())).collect();
+        let newest_first = self.judgments.iter().rev();
+        let latest = newest_first.filter(|each| seen.insert((&each.task, each.whole_run, &each.criterion)));
+        let mut standing: Vec<_> = latest.filter(|each| each.passed && stands(each)).collect();
         standing.reverse();
         standing
     }
@@ -284,7 +307,8 @@ impl Report {
 fn judgment_view(aide: &Task) -> Option<JudgmentView> {
     let (Some(Duty::Judge { subject, kind, .. }), Some(verdict)) = (&aide.duty, &aide.output) else { return None };
     Some(JudgmentView {
-        task: subject.to_string(),
+        task: subject.name().to_string(),
+        whole_run: *subject == Subject::Run,
         criterion: aide.spec.requirements.clone(),
         tamper_guard: matches!(kind, JudgeKind::Tampering { .. }),
         model: aide.model.as_ref().map(ToString::to_string),

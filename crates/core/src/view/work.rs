@@ -29,13 +29,28 @@ impl Run {
 
     /// All that the run changed, without what it merged in from the user's branch.
     pub fn own_change(&self) -> Range {
-        let merged_in = self.arrived.iter().rev().find_map(|id| self.tasks.get(id)?.mends());
+        let merged_in = self.arrived.iter().rev().find_map(|id| self.tasks.get(id)?.upstream());
         Range { from: merged_in.unwrap_or(&self.spec.base).clone(), to: self.head.clone() }
+    }
+
+    /// For each landing that stands, oldest first: the branch, and how it moved.
+    pub fn moves(&self) -> impl DoubleEndedIterator<Item = (&str, &Range)> {
+        self.landings.iter().map(|landing| (landing.branch.as_str(), &landing.moved))
+    }
+
+    /// Whether the run branch starts from uncommitted changes, which must not land.
+    pub fn has_dirty_start(&self) -> bool {
+        self.spec.options.dirty_base && self.unlanded_from == self.spec.base
+    }
+
+    /// The commit of the run branch that holds a finished task's work.
+    pub fn commit_of(&self, id: &TaskId) -> Option<&Oid> {
+        self.tasks.get(id)?.commit.as_ref()
     }
 
     /// For each landing that stands, oldest first: the branch, and the commit that it moved to.
     pub fn landings(&self) -> impl Iterator<Item = (&str, &Oid)> {
-        self.landings.iter().map(|landing| (landing.branch.as_str(), &landing.moved.to))
+        self.moves().map(|(branch, moved)| (branch, &moved.to))
     }
 
     /// Whether a landing would move anything.

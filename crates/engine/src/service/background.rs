@@ -69,7 +69,7 @@ impl Service {
 
     /// Refuses what the run would refuse now, and changes nothing. Nobody should be asked to confirm such a command.
     pub fn rehearse(&self, id: &RunId, command: Command) -> Result<()> {
-        let mut run = self.load(id)?;
+        let mut run = self.load_as_it_stands(id)?;
         let world = World { now: now(), worked: run.worked(), skips: &[], memory: &[] };
         Ok(run.receive(Input::Commands(vec![command]), &world).map(drop)?)
     }

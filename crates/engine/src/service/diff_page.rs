@@ -73,7 +73,7 @@ pub enum DiffLineKind {
 impl Service {
     /// Of the whole run, or of one task's latest files.
     pub fn open_diff(&self, id: &RunId, task: Option<&TaskId>) -> Result<Diff> {
-        let run = self.load(id)?;
+        let run = if task.is_some() { self.load(id)? } else { self.load_as_it_stands(id)? };
         let change: Range = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
         let (repo, range) = (self.repo_with(&run, &change)?, (to_git(&change.from)?, to_git(&change.to)?));
         let changes = repo.changes(&range.0, &range.1)?;

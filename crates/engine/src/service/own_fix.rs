@@ -10,7 +10,7 @@ use greenrail_core::{
     run::Run,
     snapshot::Snapshot,
 };
-use greenrail_git::Repo;
+use greenrail_git::{Merge, Repo};
 use std::{ops::ControlFlow, path::Path};
 
 impl Service {
@@ -39,17 +39,47 @@ impl Service {
         };
         let worker = self.idle_worker(run, repo.clone());
         worker.conceal(self.host_settings(run, repo).as_ref().map(secrets_in).unwrap_or_default());
-        let save = |source, base| worker.capture(source, base, &save_as, &inspection, rules).map_err(Error::Refused);
+        let save = |source, base: &Oid| {
+            let base = with_finished_work(repo, run, task, base)?;
+            worker.capture(source, &base, &save_as, &inspection, rules).map_err(Error::Refused)
+        };
         // What the fix was made on, not the tip: a change that arrived since must not look undone by it.
         let fork = |commit: &Oid| Ok::<_, Error>(repo.merge_base(&to_git(commit)?, &to_git(run.head())?)?);
         if let Some(fork) = made_on.as_ref().map(fork).transpose()?.flatten() {
             return save(source, &from_git(&fork)).map(Some);
         }
-        // Bare files are a copy of the task's or of the user's checkout, whichever they are closer to.
-        let (started, base) = (started_from(run, task), &run.spec().base);
-        let saved = save(source, &started)?;
-        let is_of_checkout = distance(repo, base, &saved.commit)? < distance(repo, &started, &saved.commit)?;
-        if is_of_checkout { save(Source::Commit(saved.commit), base) } else { Ok(saved) }.map(Some)
+        // Bare files are a copy of the task's, of the user's checkout, or of a run branch that has the task. Take the
+        // one that they are closest to.
+        let mut closest = started_from(run, task);
+        let saved = save(source, &closest)?;
+        let mut least = distance(repo, &saved.base, &saved.commit)?;
+        for other in [&run.spec().base].into_iter().chain(run.commit_of(task).map(|_| run.head())) {
+            let lines = distance(repo, other, &saved.commit)?;
+            if lines < least {
+                least = lines;
+                closest = other.clone();
+            }
+        }
+        if closest == started_from(run, task) { Ok(saved) } else { save(Source::Commit(saved.commit), &closest) }
+            .map(Some)
+    }
+}
+
+/// A fix of a finished task takes the place of that task's files, so it is a change from a commit that has them.
+fn with_finished_work(repo: &Repo, run: &Run, task: &TaskId, base: &Oid) -> Result<Oid> {
+    let Some(commit) = run.commit_of(task) else { return Ok(base.clone()) };
+    let onto = to_git(base)?;
+    if repo.is_ancestor(&to_git(commit)?, &onto)? {
+        return Ok(base.clone());
+    }
+    let work = run.work_of(task)?;
+    match repo.merge(&to_git(&work.from)?, &to_git(&work.to)?, &onto)? {
+        Merge::Clean { tree } => Ok(from_git(&repo.private_commit(&tree, &onto, "The finished task's files")?)),
+        Merge::Conflicted { .. } => Err(Error::Refused(format!(
+            "your files grew from a commit that {task} does not fit on; make the fix in the folder that \
+             greenrail open {} gives",
+            run.spec().id
+        ))),
     }
 }
 

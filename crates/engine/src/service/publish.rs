@@ -66,7 +66,7 @@ pub struct DraftPlan {
 impl Service {
     /// Refuses whatever can be seen to fail, before anything is sent.
     pub fn plan_publication(&self, id: &RunId, request: &PublishRequest, via: FrontEnd) -> Result<PublishPlan> {
-        let run = self.load(id)?;
+        let run = self.load_as_it_stands(id)?;
         if !run.is_publishing() {
             run.require_publishable(request.version)?;
         }

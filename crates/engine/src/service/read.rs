@@ -3,6 +3,7 @@
 use super::{
     Repository, Service,
     holder::SilentHolder,
+    landed,
     listing::{Unreadable, load_if_readable, summaries},
     to_git,
 };
@@ -73,7 +74,9 @@ impl Service {
             let tips = tips_by_repo.entry(row.repo).or_insert_with(|| tips(&Repo::discover(checkout).ok()?, ""));
             with_base_moved(summary, tips.as_ref())
         };
-        Ok(summaries(&*store, &rows)?.into_iter().zip(rows).map(view).collect())
+        let mut views: Vec<_> = summaries(&*store, &rows)?.into_iter().zip(rows).map(view).collect();
+        self.correct_lost_landings(&mut views);
+        Ok(views)
     }
 
     /// The runs of these repositories, newest first. It calls no git, so it may be asked often, and leaves
@@ -101,9 +104,13 @@ impl Service {
     }
 
     pub(super) fn report_of(&self, run: &Run, repo: Option<&Repo>, held: bool) -> Report {
+        // A report is still of use without these, and the next command names what is wrong with the repository.
+        let news = repo.and_then(|repo| self.news_of(run, repo).ok()).unwrap_or_default();
+        let run = &*landed::without_lost_landings(run, &news);
         let summary = Summary::of(run, held);
         let tips = repo.zip(summary.view.target.as_ref()).and_then(|(repo, target)| tips(repo, target));
         let mut view = with_base_moved(summary, tips.as_ref());
+        landed::mention_own_commits(&mut view, &news);
         view.warnings.extend(notify::warnings(&self.home, &run.spec().id));
         view.warnings.extend(panes::warnings(&self.home, &run.spec().id));
         run.report(view)
@@ -117,7 +124,7 @@ impl Service {
 
     /// Writes the patch of the whole run, or of one task's latest files.
     pub fn diff(&self, id: &RunId, task: Option<&TaskId>, out: &mut dyn Write) -> Result<()> {
-        let run = self.load(id)?;
+        let run = if task.is_some() { self.load(id)? } else { self.load_as_it_stands(id)? };
         let range = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
         Ok(self.repo_with(&run, &range)?.write_patch(&to_git(&range.from)?, &to_git(&range.to)?, out)?)
     }

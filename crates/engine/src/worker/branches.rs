@@ -2,6 +2,7 @@
 
 use greenrail_core::{
     brief::Range,
+    config::OnConflict,
     ids::{self, JobId},
     job::{Intent, Merged, NewCommit, Outcome},
 };
@@ -22,10 +23,20 @@ pub(super) struct Turn {
 }
 
 impl Shared {
-    pub(super) fn merge(&self, job: JobId, onto: &ids::Oid, changes: &[Range]) -> Result<Outcome> {
+    pub(super) fn merge(
+        &self,
+        job: JobId,
+        onto: &ids::Oid,
+        changes: &[Range],
+        on_conflict: OnConflict,
+    ) -> Result<Outcome> {
+        let merge = match on_conflict {
+            OnConflict::Correct => Repo::merge,
+            OnConflict::Fail => Repo::merge_as_git,
+        };
         let (mut tip, mut merged, mut conflict) = (git_oid(onto)?, Vec::new(), None);
         for change in changes {
-            let tree = match self.repo.merge(&git_oid(&change.from)?, &git_oid(&change.to)?, &tip)? {
+            let tree = match merge(&self.repo, &git_oid(&change.from)?, &git_oid(&change.to)?, &tip)? {
                 Merge::Clean { tree } => tree,
                 Merge::Conflicted { paths, .. } => {
                     conflict = Some(paths.iter().map(path_text).collect());
@@ -53,8 +64,8 @@ impl Shared {
         let (branch, from, parent) = (self.run.branch(), git_oid(from)?, git_oid(parent)?);
         let moved_away = |now: &Oid| {
             Halt::Failed(format!(
-                "something else moved the run branch {branch} to {}; keep that commit under another name if you want \
-                 it, then put the branch back with `git branch -f {branch} {from}` and resume",
+                "something else moved the run branch {branch} to {}; resume to carry on from there, or first put the \
+                 branch back with `git branch -f {branch} {from}`",
                 now.short()
             ))
         };
@@ -169,7 +180,7 @@ fn made_before(repo: &Repo, parent: &Oid, tip: &Oid, wanted: &[NewCommit]) -> Re
 /// The commit that a branch at `tip` should move to.
 fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Replayed> {
     match intent {
-        Intent::Deliver { work, squash } => {
+        Intent::Deliver { work, squash, fallback } => {
             let (mut from, to) = (git_oid(&work.from)?, git_oid(&work.to)?);
             if from != *tip && squash.is_none() && repo.is_ancestor(&to, tip)? {
                 return Ok(Replayed::Done(tip.clone()));
@@ -178,9 +189,10 @@ fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Rep
             if repo.is_ancestor(&from, tip)? && repo.is_ancestor(tip, &to)? {
                 from = tip.clone();
             }
-            Ok(match squash {
-                Some(message) => repo.squash(&from, &to, tip, message, sign)?,
-                None => repo.replay(&from, &to, tip, sign)?,
+            Ok(match (squash, fallback) {
+                (Some(message), _) => repo.squash(&from, &to, tip, message, sign)?,
+                (None, Some(message)) => replay_or_squash(repo, &from, &to, tip, message, sign)?,
+                (None, None) => repo.replay(&from, &to, tip, sign)?,
             })
         }
         Intent::Undo { landed, message } => {
@@ -188,4 +200,16 @@ fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Rep
             Ok(if *tip == to { Replayed::Done(from) } else { repo.revert(&from, &to, tip, message, sign)? })
         }
     }
+}
+
+/// Commits that the user made may hold a merge, replace what has landed, or resolve a conflict only at their end.
+fn replay_or_squash(repo: &Repo, from: &Oid, to: &Oid, tip: &Oid, message: &str, sign: Sign) -> Result<Replayed> {
+    let is_linear = || Ok::<_, Halt>(repo.commits_between(from, to)?.iter().all(|commit| commit.parents.len() == 1));
+    if repo.is_ancestor(from, to)?
+        && (from == tip || is_linear()?)
+        && let Replayed::Done(replayed) = repo.replay(from, to, tip, sign)?
+    {
+        return Ok(Replayed::Done(replayed));
+    }
+    Ok(repo.squash(from, to, tip, message, sign)?)
 }

@@ -269,7 +269,7 @@ fn carry_out(job: Context<'_>, order: &Order, grants: Option<&Grants>) -> Result
             let candidate = hooks::Candidate { work, message, save_as, inspection, pin };
             hooks::run(Bench::new(job, shared.holds.for_check(id)?), &candidate)
         }
-        Job::Merge { onto, changes } => shared.merge(id, onto, changes),
+        Job::Merge { onto, changes } => shared.merge(id, onto, changes, job.rules.config.run.on_conflict),
         Job::Advance { from, parent, commits } => {
             shared.advance(from, parent, &secrets::masked_commits(commits, &shared.masker(job.rules)?), sign)
         }

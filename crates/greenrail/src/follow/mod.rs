@@ -78,6 +78,7 @@ fn last_page(run: &RunView, aim: Aim) -> fn(&Report) -> Document {
     match aim {
         Aim::Verify => report::ending,
         Aim::Publish if run.state == RunState::Failed => report::status,
+        Aim::MoveBranch if run.landing_withdrawn || run.state == RunState::Failed => report::status,
         Aim::MoveBranch | Aim::Publish => report::outcome,
         Aim::Stop => report::status,
     }
@@ -133,6 +134,8 @@ fn exit_for(run: &RunView, aim: Aim) -> Exit {
         {
             Exit::Failed
         }
+        (Aim::MoveBranch, RunState::Failed | RunState::Aborted) => Exit::Failed,
+        (Aim::MoveBranch, _) if run.landing_withdrawn => Exit::NeedsPerson,
         (Aim::MoveBranch, RunState::Waiting) if !is_held_up => Exit::Done,
         (_, RunState::Waiting) => Exit::NeedsPerson,
         (Aim::Verify, RunState::Landed | RunState::Undone) if is_unfinished || run.failure.is_some() => Exit::Failed,

@@ -1,7 +1,6 @@
 //! What a run is going to do: for a dry run, and for approving a plan.
 
 use super::{
-    LINE_CHARS,
     Language::English,
     clipped, dollars, run_cost, short, spent,
     words::{count, thousands},
@@ -15,11 +14,15 @@ use greenrail_engine::core::{
     view::{PlanView, PlannedTask, RunView},
 };
 
-/// Every task is shown, however many there are: nobody should approve what they cannot see.
+/// Every task is shown in full, however many there are: nobody should approve what they cannot see.
 pub(crate) fn plan(plan: &PlanView) -> Document {
     let mut overview = Section::new("Plan");
-    overview.line(format!("Goal: {}", clipped(&plan.goal, LINE_CHARS)));
+    overview.line(format!("Goal: {}", on_one_line(&plan.goal)));
+    plan.constraints.iter().for_each(|rule| overview.line(format!("Constraint: {}", on_one_line(rule))));
     overview.line(format!("{}, from {}", count(plan.tasks.len(), "task"), short(&plan.base)));
+    if let Some(branch) = &plan.lands_on {
+        overview.line(format!("Once it is verified, it lands on {branch}."));
+    }
     plan.notes.iter().for_each(|note| overview.line(Style::Faint.on(clipped(note, 1000))));
     let mut tasks = Section::new("Tasks");
     plan.tasks.iter().for_each(|planned| task(&mut tasks, planned));
@@ -33,23 +36,29 @@ fn task(section: &mut Section, task: &PlannedTask) {
     let model = task.model.as_deref().unwrap_or("no model");
     section.item(Style::Strong.on(format!("{}: {} on {model} ({}), {kind}", task.id, task.role, task.tier)));
     let acceptance = task.acceptance.iter().enumerate();
+    let followups = task.followups.iter().map(|text| ("follow-up", text.clone()));
     let facts = [
-        ("to do", task.requirements.clone()),
+        ("delivers", task.deliverable.clone().unwrap_or_default()),
+        ("leaves", task.outputs.join(", ")),
+        ("tests", if task.may_edit_tests { "may be edited without a review".into() } else { String::new() }),
         ("after", task.depends_on.join(", ")),
         ("reads", task.context_from.join(", ")),
         ("owns", task.owned_paths.join(", ")),
         ("access", task.access.map(access).unwrap_or_default()),
         ("tools", task.tools.as_deref().unwrap_or_default().join(", ")),
-    ]
-    .into_iter()
-    .chain(task.checks.iter().map(|own| ("check", check(own))))
-    .chain(acceptance.map(|(index, criterion)| ("accept", format!("{}: {criterion}", criterion_id(index)))))
-    .chain(task.judgment.iter().map(|criterion| ("judge", criterion.clone())))
-    .filter(|(_, fact)| !fact.is_empty());
-    section.table(
-        &[],
-        facts.map(|(name, fact)| vec![Style::Faint.on(format!("  {name}")), clipped(&fact, 10 * LINE_CHARS).into()]),
-    );
+    ];
+    let facts = std::iter::once(("to do", task.requirements.clone()))
+        .chain(followups)
+        .chain(facts)
+        .chain(task.checks.iter().map(|own| ("check", check(own))))
+        .chain(acceptance.map(|(index, criterion)| ("accept", format!("{}: {criterion}", criterion_id(index)))))
+        .chain(task.judgment.iter().map(|criterion| ("judge", criterion.clone())))
+        .filter(|(_, fact)| !fact.is_empty());
+    section.table(&[], facts.map(|(name, fact)| vec![Style::Faint.on(format!("  {name}")), on_one_line(&fact).into()]));
+}
+
+fn on_one_line(text: &str) -> String {
+    clipped(text, text.len())
 }
 
 fn access(access: Access) -> String {
@@ -70,7 +79,7 @@ fn gates(plan: &PlanView) -> Section {
             plan.checks.iter().map(|each| (if each.final_only { "at the end" } else { "every change" }, check(each))),
         )
         .chain(plan.final_checks.iter().map(|each| ("at the end", check(each))))
-        .chain(plan.final_judgment.iter().map(|criterion| ("judged at the end", clipped(criterion, 10 * LINE_CHARS))));
+        .chain(plan.final_judgment.iter().map(|criterion| ("judged at the end", on_one_line(criterion))));
     section.table(&[], rows.map(|(when, what)| vec![Style::Faint.on(when), what.into()]));
     section
 }

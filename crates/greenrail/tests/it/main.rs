@@ -4,8 +4,11 @@
 
 mod assistants;
 mod budget;
+mod by_hand;
 mod cli;
+mod conflicts;
 mod conformance;
+mod consent;
 mod containment;
 mod dashboard;
 mod decisions;
@@ -31,6 +34,7 @@ mod routing;
 mod schemas;
 mod shared_store;
 mod spine;
+mod stale_verdicts;
 mod stats;
 mod team;
 mod terminal;

@@ -5,7 +5,7 @@ use crate::{
     graph::TaskSpec,
     ids::{RoleName, TaskId},
     run::{
-        Duty, Origin,
+        Duty, JudgeKind, Origin, Subject,
         layout::Layout,
         roster::{Move, Roster},
         state::Run,
@@ -13,6 +13,7 @@ use crate::{
     },
     time::Millis,
 };
+use std::mem;
 
 impl Run {
     /// The one way to change a task, so that the roster follows.
@@ -32,10 +33,12 @@ impl Run {
         self.edit(task, |task| (task.phase, task.stranded) = (Phase::Skipped, stranded));
     }
 
-    /// Gives blocked and cancelled tasks another chance. The rules block again those that are still stranded.
-    pub(super) fn revive(&mut self) {
-        for index in self.roster.revivable.clone() {
-            self.set_phase(&self.tasks[index].id().clone(), Phase::Pending);
+    pub(super) fn after_repair(&mut self, revives_all: bool) {
+        if revives_all {
+            let stopped = self.graph_tasks().filter(|task| matches!(task.phase, Phase::Blocked | Phase::Cancelled));
+            for id in stopped.map(|task| task.id().clone()).collect::<Vec<_>>() {
+                self.set_phase(&id, Phase::Pending);
+            }
         }
         self.reopen();
     }
@@ -55,8 +58,17 @@ impl Run {
 
     /// Every task may have a judge, so this does not survey the graph.
     pub(super) fn add_aide(&mut self, spec: &TaskSpec, duty: &Duty) {
+        let mut duty = duty.clone();
+        if let Duty::Judge { subject, kind, key, .. } = &mut duty {
+            // Format 1 names the run `final`, as a task may be named. Only a verdict on the run is keyed by its tree.
+            if matches!(kind, JudgeKind::Final { .. }) || key == self.head_tree.as_str() {
+                *subject = Subject::Run;
+            }
+            self.judges.insert((subject.clone(), mem::discriminant(kind), key.clone()), spec.id.clone());
+            self.is_suspect |= matches!(kind, JudgeKind::Tampering { .. }) && *subject == Subject::Run;
+        }
         if !self.tasks.contains_key(&spec.id) {
-            self.tasks.insert(spec.id.clone(), Task::new(spec.clone(), Origin::Aide, Some(duty.clone())));
+            self.tasks.insert(spec.id.clone(), Task::new(spec.clone(), Origin::Aide, Some(duty)));
             self.layout.add_aide(spec.inputs().filter_map(|input| self.tasks.get_index_of(input)));
             self.roster.add_next(&self.tasks, &self.layout);
         }

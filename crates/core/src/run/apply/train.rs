@@ -1,14 +1,15 @@
-//! Folds in what happens to the cars of the merge train.
+//! Folds in what reaches the run branch: the cars of the merge train, and the user's own commits.
 
 use crate::{
     ids::{Oid, TaskId},
     job::Merged,
     run::{
-        Origin,
+        Origin, OwnCommits,
         state::Run,
         task::{Phase, Task},
     },
 };
+use std::collections::HashSet;
 
 impl Run {
     pub(super) fn merge_car(&mut self, merged: &[Merged]) {
@@ -49,10 +50,7 @@ impl Run {
         let car = self.cars.remove(0);
         for ((id, merged), commit) in car.tasks.into_iter().zip(car.merged).zip(commits) {
             self.edit(&id, |task| (task.phase, task.commit, task.failure) = (Phase::Done, commit.clone(), None));
-            if let Some(upstream) = self.tasks.get(&id).and_then(Task::mends) {
-                self.tips.insert(upstream.clone(), self.tips.get(&self.unlanded_from).copied().unwrap_or_default());
-                self.unlanded_from = upstream.clone();
-            }
+            self.take_upstream_of(&id);
             if self.tasks.get(&id).is_some_and(|task| matches!(task.origin, Origin::Join { .. })) {
                 self.publishing.joined.clone_from(commit);
             }
@@ -63,5 +61,39 @@ impl Run {
             }
         }
         self.version += 1;
+    }
+
+    pub(super) fn adopt(&mut self, id: &TaskId, commits: &OwnCommits) {
+        // A reset to an earlier tip leaves tasks out. After an amend or a rebase, the new tip holds their work.
+        let new_tip = (!self.tips.contains_key(&commits.tip)).then(|| commits.tip.clone());
+        let dropped: HashSet<_> = commits.dropped.iter().collect();
+        for earlier in self.arrived.clone() {
+            self.edit(&earlier, |task| {
+                if task.commit.as_ref().is_some_and(|commit| dropped.contains(commit)) {
+                    task.commit.clone_from(&new_tip);
+                }
+            });
+        }
+        self.edit(id, |task| {
+            task.phase = Phase::Done;
+            task.by_hand = true;
+            task.saves = 1;
+            task.commit.clone_from(&new_tip);
+            task.work.clone_from(&commits.work);
+        });
+        self.take_upstream_of(id);
+        self.arrived.push(id.clone());
+        self.tips.entry(commits.tip.clone()).or_insert(self.arrived.len());
+        self.head = commits.tip.clone();
+        self.head_tree = commits.tree.clone();
+        self.version += 1;
+    }
+
+    /// Once the run branch holds more of the user's branch, only what it has beyond that is left to land.
+    fn take_upstream_of(&mut self, id: &TaskId) {
+        if let Some(upstream) = self.tasks.get(id).and_then(Task::upstream) {
+            self.tips.insert(upstream.clone(), self.tips.get(&self.unlanded_from).copied().unwrap_or_default());
+            self.unlanded_from = upstream.clone();
+        }
     }
 }

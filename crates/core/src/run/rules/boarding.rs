@@ -26,7 +26,7 @@ impl Run {
         let riding: HashSet<_> = self.cars.iter().flat_map(|car| &car.tasks).collect();
         let mut queue = match self.spec.graph.order {
             _ if self.roster.candidates.len() == riding.len() => Vec::new(),
-            Order::Ready => self.listed(self.roster.candidates.values()).collect(),
+            Order::Ready => self.candidates_clear_of_conflicts(held),
             Order::Declared => self.candidates_as_declared(held),
         };
         queue.retain(|task| !riding.contains(task.id()));

@@ -35,7 +35,10 @@ impl Run {
     }
 
     fn can_start(&self, task: &Task) -> bool {
-        if task.is_review { self.awaited(task).into_iter().all(Phase::is_over) } else { self.inputs_are_done(task) }
+        if task.is_review {
+            return self.awaited(task).into_iter().all(Phase::is_over);
+        }
+        self.inputs_are_done(task) && !self.waits_to_resolve(task)
     }
 
     /// The commit that the workspace holds, and the change to merge onto it.
@@ -53,12 +56,12 @@ impl Run {
     fn call(&self, task: &Task, model: ModelName, reason: String, reserve: Amount, grant: Amount) -> Call {
         let tier = self.route(task).tier;
         let (base, carry) = self.starting_point(task);
-        let calls_so_far = self.call_numbers.get(&(task.subject().clone(), task.spec.role.clone()));
+        let calls_so_far = self.call_numbers.get(&(task.subject().name(), task.spec.role.clone()));
         // A session is carried on only to tell it something.
         let session = task.session.as_ref().filter(|(owner, _)| *owner == model && !task.unheard().is_empty());
         Call {
             task: task.id().clone(),
-            subject: task.subject().clone(),
+            subject: task.subject().name(),
             role: task.spec.role.clone(),
             effort: self.effort(task, &model),
             limits: turns::limits(&self.config().turns, &task.spec, &tier),

@@ -8,7 +8,7 @@ use crate::{
     input::graph::require_allowed_kinds,
     job::Job,
     run::{
-        Approval, Command, Event, FrontEnd, Origin, Refused, Status,
+        Approval, Command, Event, FrontEnd, Origin, Record, Refused, Status,
         state::{Run, Stopping},
         task::{Phase, Task},
     },
@@ -26,6 +26,7 @@ impl Run {
     }
 
     pub(super) fn require_approval(&self, meant: Option<Approval>, version: Option<u64>) -> Result<Approval, Refused> {
+        self.require_own_work_gated()?;
         let id = &self.spec.id;
         let pending = self.pending_approval().filter(|pending| meant.is_none_or(|meant| meant == *pending));
         let which = if meant.is_some() { "that" } else { "an" };
@@ -36,14 +37,36 @@ impl Run {
 }
 
 impl Step<'_> {
-    pub(super) fn obey(&mut self, command: Command) -> Result<(), Refused> {
+    pub(super) fn obey_all(&mut self, commands: Vec<Command>) -> Result<(), Refused> {
+        let mut taken_up = Vec::new();
+        for command in commands {
+            if let Command::Retry { task, .. } | Command::Followup { task: Some(task), .. } = &command {
+                taken_up.push(task.clone());
+            }
+            self.obey(command)?;
+        }
+        taken_up.iter().try_for_each(|task| self.require_able_to_start(task))?;
+        // Not at once: the commands after `Reconcile` are to find the run at rest, as the user saw it.
+        let outdates_status =
+            |record: &Record| matches!(record.event, Event::BranchAdopted { .. } | Event::LandingWithdrawn);
+        if self.records.iter().any(outdates_status) {
+            self.carry_on(false);
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, command: Command) -> Result<(), Refused> {
         let id = self.run.spec.id.clone();
         if self.run.stopping == Some(Stopping::Abort)
-            && !matches!(command, Command::Resume { .. } | Command::Abort { .. } | Command::Interrupt)
+            && !matches!(
+                command,
+                Command::Reconcile(_) | Command::Resume { .. } | Command::Abort { .. } | Command::Interrupt
+            )
         {
             return Err(Refused(format!("{id} is being aborted; try again once greenrail abort {id} has returned")));
         }
         match command {
+            Command::Reconcile(news) => self.reconcile(news),
             Command::Resume { wait } => self.resume(wait),
             Command::SetCaps { max_cost, max_tokens, timeout } => {
                 self.emit(Event::CapsSet { max_cost, max_tokens, timeout });
@@ -111,7 +134,7 @@ impl Step<'_> {
         self.carry_on(wait);
         if self.run.landing.is_some() && !self.run.is_landing() {
             self.emit(Event::VerdictsForgotten { tree: None });
-            self.restart_landing(false);
+            self.restart_landing();
         }
     }
 
@@ -212,7 +235,7 @@ impl Step<'_> {
                 let changeset = spec.is_changeset().then(|| spec.id.clone());
                 self.emit(Event::TasksAdded { origin, tasks: vec![spec] });
                 changeset.iter().for_each(|new| self.put_under_review(None, new));
-                self.restart_landing(true);
+                self.withdraw_landing();
             }
         }
         self.carry_on(false);

@@ -3,7 +3,6 @@
 use super::{
     Step,
     checks::{Verdict, subject},
-    judges::FINAL,
 };
 use crate::{
     brief::{Feedback, Range},
@@ -12,7 +11,7 @@ use crate::{
     graph::{TaskKind, TaskSpec},
     ids::{Oid, RoleName, TaskId, Tier},
     job::{Job, NewCommit},
-    run::{Approval, Event, JudgeKind, Origin, state::Run},
+    run::{Approval, Event, JudgeKind, Origin, Subject, state::Run},
 };
 
 impl Run {
@@ -94,7 +93,7 @@ impl Step<'_> {
         ) {
             (Verdict::Green, Some(by)) => {
                 let kind = JudgeKind::Final { criterion: by.criterion.clone() };
-                self.judge(&TaskId::new(FINAL), kind, &by, patch, tree.as_str())
+                self.judge(&Subject::Run, kind, &by, patch, tree.as_str())
             }
             (verdict, _) => verdict,
         }
@@ -102,8 +101,9 @@ impl Step<'_> {
 
     fn fix_or_fail(&mut self, failure: Failure) {
         let fixes = self.run.tasks.values().filter(|task| task.origin == Origin::Fix).count();
-        let is_past_fixing =
-            self.run.arrived.is_empty() || self.run.judge_has_failed(&TaskId::new(FINAL), self.run.head_tree.as_str());
+        let is_past_fixing = self.run.arrived.is_empty()
+            || self.run.ends_with_own_work()
+            || self.run.judge_has_failed(&Subject::Run, self.run.head_tree.as_str());
         if fixes >= self.run.config().limits.final_fixes as usize || is_past_fixing {
             return self.emit(Event::GateFailed { failure });
         }

@@ -131,18 +131,10 @@ impl Step<'_> {
         if !run.tasks.get(id).is_some_and(|task| task.phase == Phase::Skipped && task.spec.is_changeset()) {
             return;
         }
+        let why = format!("Task {id} had been skipped, and has now joined the change.");
         let reviews = run.descendants(id).filter(|task| task.is_review);
-        for (task, phase, has_begun) in
-            reviews.map(|task| (task.id().clone(), task.phase, task.model.is_some())).collect::<Vec<_>>()
-        {
-            if phase.is_over() {
-                self.emit(Event::TaskRecalled { task: task.clone() });
-            }
-            if has_begun {
-                let why = format!("Task {id} had been skipped, and has now joined the change.");
-                self.emit(Event::Told { task, feedback: Feedback::ReviewAgain { why } });
-            }
-        }
+        let events: Vec<_> = reviews.flat_map(|review| review.read_again(why.clone())).collect();
+        events.into_iter().for_each(|event| self.emit(event));
     }
 
     /// Blocking issues become a rework task, and the review runs again after it.

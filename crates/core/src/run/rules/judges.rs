@@ -3,6 +3,7 @@
 use super::{
     Step,
     checks::{Verdict, subject},
+    outdated::revises,
 };
 use crate::{
     brief::Range,
@@ -12,7 +13,7 @@ use crate::{
     ids::{JobId, Oid, RoleName, TaskId, Tier},
     job::{CheckEnd, CheckJob, Job, Restore},
     run::{
-        Duty, Event, JudgeKind,
+        Duty, Event, JudgeKind, Subject,
         state::Run,
         task::{Phase, Task},
     },
@@ -25,9 +26,6 @@ use std::{collections::HashMap, mem};
 /// All that a judge says when it has no finding.
 pub(crate) const PASS: &str = "PASS";
 
-/// The subject of a judge that reads the whole run.
-pub(crate) const FINAL: &str = "final";
-
 /// What vouches for one task's edits to tests.
 #[derive(Default)]
 struct Proofs {
@@ -39,23 +37,26 @@ struct Proofs {
 
 impl Run {
     pub(crate) fn may_edit_tests(&self, task: &Task) -> bool {
-        self.spec.options.may_edit_tests || task.spec.may_edit_tests
+        self.spec.options.may_edit_tests || task.spec.may_edit_tests || task.is_users_own()
     }
 
     /// Whether a judge or the tamper guard may have to read the task's patch.
     pub(super) fn may_be_judged(&self, task: &Task) -> bool {
         let touches_tests =
             task.work.as_ref().is_some_and(|work| !(work.suspicions.is_empty() && work.edited_tests.is_empty()));
-        task.spec.judgment.is_some() || (touches_tests && !self.may_edit_tests(task))
+        let may_be_judged_again = revises(task) && self.graph_tasks().any(|task| task.spec.judgment.is_some());
+        task.spec.judgment.is_some() || may_be_judged_again || (touches_tests && !self.may_edit_tests(task))
     }
 
     /// Whether the judge of the patch with this key has failed. No further work on the patch would mend that, whereas
     /// an agent can take back what the tamper guard suspects.
-    pub(super) fn judge_has_failed(&self, subject: &TaskId, key: &str) -> bool {
-        let mut aides = self.judges.iter().filter(|((about, _, patch), _)| about == subject && patch == key);
+    pub(super) fn judge_has_failed(&self, subject: &Subject, key: &str) -> bool {
+        // The key of a judgment that is asked again has the earlier task's id after a slash.
+        let is_of_patch = |its_key: &str| its_key.split_once('/').map_or(its_key, |(patch, _)| patch) == key;
+        let mut aides = self.judges.iter().filter(|((about, _, its_key), _)| about == subject && is_of_patch(its_key));
         aides.any(|(_, aide)| {
             let duty = self.tasks.get(aide).filter(|aide| aide.phase == Phase::Failed).and_then(|it| it.duty.as_ref());
-            matches!(duty, Some(Duty::Judge { kind: JudgeKind::Task { .. } | JudgeKind::Final { .. }, .. }))
+            matches!(duty, Some(Duty::Judge { kind, .. }) if !matches!(kind, JudgeKind::Tampering { .. }))
         })
     }
 
@@ -65,8 +66,10 @@ impl Run {
         for (id, call) in &self.calls {
             proofs.insert(&call.task, Proofs { last_call: Some(*id), ..Proofs::default() });
             let aide = self.tasks.get(&call.task).filter(|aide| aide.output.as_deref() == Some(PASS));
-            if let Some(Duty::Judge { kind: JudgeKind::Tampering { .. }, .. }) = aide.and_then(|it| it.duty.as_ref()) {
-                proofs.entry(&call.subject).or_default().is_reviewed = true;
+            if let Some(Duty::Judge { kind: JudgeKind::Tampering { .. }, subject: Subject::Task(subject), .. }) =
+                aide.and_then(|it| it.duty.as_ref())
+            {
+                proofs.entry(subject).or_default().is_reviewed = true;
             }
         }
         for run in self.check_runs.iter().filter(|run| run.outcome.end == CheckEnd::Passed) {
@@ -112,19 +115,26 @@ impl Step<'_> {
     /// The verdict of a judge on a patch. If nobody has been asked, this asks.
     pub(super) fn judge(
         &mut self,
-        subject: &TaskId,
+        subject: &Subject,
         kind: JudgeKind,
         by: &Judgment,
         patch: Range,
         key: &str,
     ) -> Verdict {
         let (who, class) = match kind {
-            JudgeKind::Task { .. } => ("judge", FailureClass::Rejected),
+            JudgeKind::Task { .. } | JudgeKind::Again { .. } => ("judge", FailureClass::Rejected),
             JudgeKind::Final { .. } => ("final judge", FailureClass::Rejected),
             JudgeKind::Tampering { .. } => ("reviewer of changes to tests", FailureClass::Tampering),
         };
         let aide = self.run.judges.get(&(subject.clone(), mem::discriminant(&kind), key.to_owned()));
-        match aide.and_then(|aide| self.run.tasks.get(aide)).map(|aide| (aide.phase, aide)) {
+        let mut answers = Vec::new();
+        if matches!(kind, JudgeKind::Final { .. }) {
+            let answered = self.run.graph_tasks().filter(|task| task.phase == Phase::Done && task.output.is_some());
+            answers.extend(answered.map(|task| task.id().clone()));
+        }
+        // The final judge reads the tasks' answers too, so a new answer outdates its verdict on the same tree.
+        let aide = aide.and_then(|aide| self.run.tasks.get(aide)).filter(|aide| aide.spec.context_from == answers);
+        match aide.map(|aide| (aide.phase, aide)) {
             Some((Phase::Done, aide)) => match aide.output.as_deref().unwrap_or_default() {
                 PASS => Verdict::Green,
                 findings => {
@@ -139,13 +149,9 @@ impl Step<'_> {
             }
             Some((phase, _)) if !phase.is_settled() => Verdict::Open,
             _ => {
-                let id = self.run.fresh_id(&format!("{subject}.judge"));
+                let id = self.run.fresh_id(&format!("{}.judge", subject.name()));
                 let mut task = TaskSpec::new(id, TaskKind::Text, by.role.clone(), by.tier.clone(), &by.criterion);
-                if matches!(kind, JudgeKind::Final { .. }) {
-                    let answers =
-                        self.run.graph_tasks().filter(|task| task.phase == Phase::Done && task.output.is_some());
-                    task.context_from = answers.map(|task| task.id().clone()).collect();
-                }
+                task.context_from = answers;
                 let duty = Duty::Judge { subject: subject.clone(), kind, key: key.to_owned(), patch };
                 self.emit(Event::AideAdded { duty, task: Box::new(task) });
                 Verdict::Open
@@ -166,6 +172,7 @@ impl Step<'_> {
             return Verdict::Green;
         };
         let judgment = task.spec.judgment.clone();
+        let subject = Subject::Task(id.clone());
         if let Some(work) = task.work.as_ref().filter(|_| !self.run.may_edit_tests(task)) {
             let restore = Restore { from: patch.from.clone(), paths: work.edited_tests.clone() };
             let mut suspicions = work.suspicions.clone();
@@ -178,14 +185,14 @@ impl Step<'_> {
                     Verdict::Red(_) => suspicions.extend(restore.paths.into_iter().map(red_when_put_back)),
                 }
             }
-            match self.review_suspicions(id, suspicions, &shown, key) {
+            match self.review_suspicions(&subject, suspicions, &shown, key) {
                 Verdict::Green => {}
                 verdict => return verdict,
             }
         }
         match judgment {
-            Some(by) => self.judge(id, JudgeKind::Task { criterion: by.criterion.clone() }, &by, patch, key),
-            None => Verdict::Green,
+            Some(by) => self.judge(&subject, JudgeKind::Task { criterion: by.criterion.clone() }, &by, patch, key),
+            None => self.judge_again(id, &patch.to, key),
         }
     }
 
@@ -197,7 +204,7 @@ impl Step<'_> {
         let vetted = run.landings.iter().rfind(|landing| !landing.partial).map_or(&run.spec.base, |last| &last.work.to);
         let (tasks, gate) = (run.tasks_between(vetted, &head).to_vec(), run.gate_checks());
         match self.suspicions_at_gate(&tasks, &gate, subject(&head, &tree)) {
-            Some(found) => self.review_suspicions(&TaskId::new(FINAL), found, &self.run.own_change(), tree.as_str()),
+            Some(found) => self.review_suspicions(&Subject::Run, found, &self.run.own_change(), tree.as_str()),
             None => Verdict::Open,
         }
     }
@@ -237,7 +244,13 @@ impl Step<'_> {
         Some(suspicions)
     }
 
-    fn review_suspicions(&mut self, id: &TaskId, suspicions: Vec<Suspicion>, patch: &Range, key: &str) -> Verdict {
+    fn review_suspicions(
+        &mut self,
+        subject: &Subject,
+        suspicions: Vec<Suspicion>,
+        patch: &Range,
+        key: &str,
+    ) -> Verdict {
         if suspicions.is_empty() {
             return Verdict::Green;
         }
@@ -248,9 +261,9 @@ impl Step<'_> {
             role,
             criterion: "The checks still mean what they meant.".into(),
         };
-        match self.judge(id, JudgeKind::Tampering { suspicions }, &by, patch.clone(), key) {
+        match self.judge(subject, JudgeKind::Tampering { suspicions }, &by, patch.clone(), key) {
             Verdict::Green => {
-                let who = if self.run.tasks.contains_key(id) { id.as_str() } else { "the run" };
+                let who = subject.task().map_or("the run", TaskId::as_str);
                 self.warn(format!("{who} {what}. A reviewer passed that; have a look yourself"));
                 Verdict::Green
             }
@@ -264,10 +277,10 @@ impl Step<'_> {
     /// Nobody pays for a verdict on work that has been withdrawn.
     pub(super) fn dismiss_idle_judges(&mut self) {
         let is_at_gate = |run: &Run| run.work_is_over() && !run.verified && run.aborted.is_none();
-        let wanted = |run: &Run, kind: &JudgeKind, subject: &TaskId| match kind {
-            JudgeKind::Final { .. } => run.is_landing() || is_at_gate(run),
-            JudgeKind::Tampering { .. } if subject.as_str() == FINAL && is_at_gate(run) => true,
-            _ => run.phase(subject).is_some_and(Phase::is_candidate),
+        let wanted = |run: &Run, kind: &JudgeKind, subject: &Subject| match (subject, kind) {
+            (Subject::Run, JudgeKind::Final { .. }) => run.is_landing() || is_at_gate(run),
+            (Subject::Run, _) => is_at_gate(run),
+            (Subject::Task(id), _) => run.phase(id).is_some_and(Phase::is_candidate),
         };
         let idle = self.run.listed(&self.run.roster.unsettled_aides).filter(
             |aide| matches!(&aide.duty, Some(Duty::Judge { kind, subject, .. }) if !wanted(self.run, kind, subject)),

@@ -19,9 +19,14 @@ use crate::{
 
 impl Run {
     /// The branch that a landing moves, unless it names another.
-    pub(crate) fn target(&self) -> Option<&str> {
+    pub fn target(&self) -> Option<&str> {
         let landing = self.landing.as_ref().map(|landing| &landing.branch);
-        landing.or(self.landings.last().map(|last| &last.branch)).or(self.spec.target.as_ref()).map(String::as_str)
+        let earlier = self.mended_for.as_ref().or(self.landings.last().map(|last| &last.branch));
+        landing.or(earlier).or(self.spec.target.as_ref()).map(String::as_str)
+    }
+
+    pub(super) fn is_landing_whole(&self) -> bool {
+        self.landing.as_ref().is_some_and(|landing| matches!(landing.kind, LandingKind::Whole { .. }))
     }
 
     fn intent(&self, kind: &LandingKind) -> Option<Intent> {
@@ -40,12 +45,15 @@ impl Run {
         let mended = tasks.iter().filter_map(|id| self.tasks.get(id)).any(|task| task.mends().is_some());
         // Nor can commits that the branch has already had, and has reverted.
         let squash = (squash || mended || self.reverted).then(|| self.squash_message(None, tasks));
-        Some(Intent::Deliver { work: Range { from: self.unlanded_from.clone(), to: upto.clone() }, squash })
+        // Only git can tell whether the user's own commits can be replayed.
+        let has_own_work = self.members(&self.arrived).any(Task::is_users_own);
+        let fallback = (has_own_work && squash.is_none()).then(|| self.squash_message(None, tasks));
+        Some(Intent::Deliver { work: Range { from: self.unlanded_from.clone(), to: upto.clone() }, squash, fallback })
     }
 
     /// A likely cause of a landing's trouble, even on a branch that has not moved.
     fn dirt(&self, kind: &LandingKind) -> &'static str {
-        if self.spec.options.dirty_base && *kind != LandingKind::Undo && self.unlanded_from == self.spec.base {
+        if self.has_dirty_start() && *kind != LandingKind::Undo {
             "The run began with uncommitted changes, which do not land: if its work needs them, commit them and resume. "
         } else {
             ""
@@ -56,8 +64,11 @@ impl Run {
     fn reviewed_tip(&self) -> Option<&Oid> {
         let reviews = self.graph_tasks().filter(|task| task.is_review && task.phase != Phase::Done);
         let unreviewed = self.ancestors(reviews);
-        let tasks = self.unlanded_tasks(&self.head).iter().take_while(|id| !unreviewed.contains(id));
-        tasks.filter_map(|id| self.tasks.get(id)?.commit.as_ref()).last()
+        let tasks = self.unlanded_tasks(&self.head);
+        let reviewed = &tasks[..tasks.iter().take_while(|id| !unreviewed.contains(id)).count()];
+        let mut commits = reviewed.iter().rev().filter_map(|id| self.tasks.get(id)?.commit.as_ref());
+        // After an amend or a rebase, a task's commit may hold later tasks too.
+        commits.find(|commit| self.unlanded_tasks(commit).len() <= reviewed.len())
     }
 
     /// Whether only `final_checks`, which a partial landing leaves out, would check some of the work up to this commit.
@@ -164,8 +175,12 @@ impl Step<'_> {
             Outcome::Landed if kind == LandingKind::Undo => self.emit(Event::Undone),
             Outcome::Landed => self.emit(Event::Landed),
             Outcome::StageConflict { tip, paths } => {
-                let reason =
+                let mut reason =
                     format!("{}{branch} conflicts with the run in {}.", self.run.dirt(&kind), text::list(paths));
+                if matches!(kind, LandingKind::Whole { .. }) {
+                    let own = self.run.spec.id.branch();
+                    reason += &format!(" To resolve that yourself, run `git merge {branch}` on {own}, and resume.");
+                }
                 self.emit(Event::LandingObstructed {
                     reason,
                     upstream: matches!(kind, LandingKind::Whole { .. }).then_some(tip),
@@ -196,6 +211,9 @@ impl Step<'_> {
             return Err(Refused(format!("{own} is the run's own branch; name one of yours with --onto")));
         }
         if !run.has_unlanded_commits() && (run.verified || !run.landings.is_empty()) {
+            if run.landing_withdrawn {
+                self.emit(Event::LandingDropped);
+            }
             return Ok(());
         }
         let branch = onto.or_else(|| run.target().map(str::to_owned));
@@ -203,7 +221,9 @@ impl Step<'_> {
             Refused(format!("{id} started from a detached HEAD, so it has no branch to move; name one: greenrail land {id} --onto BRANCH"))
         })?;
         run.require_no_open_mend()?;
-        if run.awaits(Approval::Delivery) && (run.verified || partial) {
+        let is_whole = run.verified || run.own_work_awaits_gate();
+        if run.awaits(Approval::Delivery) && (is_whole || partial) {
+            run.require_own_work_gated()?;
             return Err(Refused(format!("the delivery of {id} has not been approved; see greenrail status {id}")));
         }
         if run.verified && run.has_new_rules {
@@ -211,7 +231,7 @@ impl Step<'_> {
                 "{id} was verified under another configuration; run its gate again first: greenrail resume {id} --finalize"
             )));
         }
-        let kind = if run.verified {
+        let kind = if is_whole {
             LandingKind::Whole { squash }
         } else {
             let upto = run.part_to_land()?.clone();
@@ -257,14 +277,33 @@ impl Step<'_> {
         self.emit(Event::LandingRequested { branch, kind });
     }
 
-    /// Starts a landing over, or gives up one that new work has made pointless.
-    pub(super) fn restart_landing(&mut self, for_new_work: bool) {
+    /// Stages the landing again, if there is one.
+    pub(super) fn restart_landing(&mut self) {
         let Some(Landing { branch, kind, .. }) = self.run.landing.clone() else { return };
         self.stop_jobs(|job| matches!(job, Job::Stage { .. }));
-        if for_new_work && !matches!(kind, LandingKind::Whole { .. }) {
-            self.emit(Event::LandingDropped);
-        } else {
-            self.emit(Event::LandingRequested { branch, kind });
+        self.emit(Event::LandingRequested { branch, kind });
+    }
+
+    /// A landing is of the work as it was when the user asked, so new work ends it.
+    pub(super) fn withdraw_landing(&mut self) {
+        #[cfg(test)]
+        if super::planted::Bug::LandingOutlivesNewWork.is_planted() && self.run.is_landing_whole() {
+            return self.restart_landing();
+        }
+        if self.run.landing.is_some() {
+            self.stop_jobs(|job| matches!(job, Job::Stage { .. }));
+            self.emit(Event::LandingWithdrawn);
+        }
+    }
+
+    /// The same for what no command starts: a gate that runs again under a landing, and is red or adds a fix.
+    pub(super) fn withdraw_outdated_landing(&mut self) {
+        #[cfg(test)]
+        if super::planted::Bug::LandingOutlivesNewWork.is_planted() {
+            return;
+        }
+        if self.run.is_landing_whole() && (!self.run.work_is_done() || self.run.gate_failure.is_some()) {
+            self.withdraw_landing();
         }
     }
 }

@@ -10,12 +10,15 @@ mod budget;
 mod calls;
 mod checks;
 mod commands;
+mod conflicts;
 mod gate;
 mod growth;
 mod judges;
 mod landing;
 mod lost;
 mod message;
+mod outdated;
+mod own_work;
 mod planning;
 #[cfg(test)]
 pub(super) mod planted;
@@ -28,7 +31,7 @@ mod settle;
 mod train;
 
 pub use budget::projected_cost;
-pub(crate) use judges::{FINAL, PASS};
+pub(crate) use judges::PASS;
 pub(super) use routing::first_tier;
 
 use super::{Command, Event, Record, Refused, RunSpec, Skip, Status, Wait, state::Run, task::Phase};
@@ -88,7 +91,7 @@ impl Run {
             Input::Reading(id, reading) => step.meter(id, reading),
             Input::Late(id, outcome) => step.take_late_result(id, &outcome),
             Input::HeldUp(id, reason) => step.note_hold_up(id, reason),
-            Input::Commands(commands) => commands.into_iter().try_for_each(|command| step.obey(command))?,
+            Input::Commands(commands) => step.obey_all(commands)?,
         }
         let records = step.records;
         if let Some(copy) = copy {
@@ -187,6 +190,7 @@ impl Step<'_> {
     fn advance(&mut self) {
         self.held.clear();
         self.strand_dependents();
+        self.withdraw_outdated_landing();
         self.dismiss_idle_judges();
         if self.run.stopping.is_some() {
             return self.stop_jobs(|_| true);
@@ -220,7 +224,7 @@ impl Step<'_> {
             let id = task.id().clone();
             // A review goes ahead without a skipped input: the rest of the work still needs it.
             if inputs.contains(&Phase::Skipped) && !self.run.reviews_other_work(task) {
-                self.emit(Event::TaskSkipped { task: id, stranded: true });
+                self.emit(Event::TaskSkipped { task: id, stranded: true, revives_all: false });
             } else if inputs.into_iter().any(|phase| phase.is_lost() && phase != Phase::Skipped) {
                 self.emit(Event::TaskBlocked { task: id });
             }

@@ -40,6 +40,16 @@ pub(crate) enum Bug {
     ApprovalOutlivesNewWork,
     /// A crashed call uses no attempt.
     AttemptsUncounted,
+    /// The user's commits on the run branch are passed over, and the old commit lands.
+    OwnCommitsIgnored,
+    /// A landing goes on with work that came after the user asked for it.
+    LandingOutlivesNewWork,
+    /// A review that has passed is not repeated after a follow-up.
+    ReviewOutlivesFollowup,
+    /// A task's judgment is not asked again after a follow-up.
+    JudgmentOutlivesFollowup,
+    /// A retry of one task restarts every cancelled one.
+    RetryRestartsEverything,
 }
 
 thread_local! {

@@ -52,11 +52,16 @@ impl Run {
         if version.is_some() {
             self.require_approval(Some(Approval::Publication), version)?;
         }
+        if self.awaits(Approval::Delivery) {
+            self.require_own_work_gated()?;
+        }
         Err(Refused(match () {
             () if self.status == Status::Running => {
                 format!("{id} has not finished; carry on with greenrail resume {id}")
             }
-            () if !self.verified => format!("{id} is not verified, so it is not published; see greenrail status {id}"),
+            () if !self.verified && !self.own_work_awaits_gate() => {
+                format!("{id} is not verified, so it is not published; see greenrail status {id}")
+            }
             () if self.head == self.spec.base => {
                 format!("{id} changed no file, so there is nothing to publish; see greenrail report {id}")
             }
@@ -192,7 +197,7 @@ impl Step<'_> {
             }
             self.emit(Event::Told { task, feedback: Feedback::Review { remarks } });
         }
-        self.restart_landing(true);
+        self.withdraw_landing();
         self.carry_on(false);
         Ok(())
     }

@@ -20,7 +20,7 @@ impl Step<'_> {
         self.require_steady_branches()?;
         // A planner or a judge waits for its provider like any task, but takes no requirements.
         let is_aide_for = |aide: &&Task| {
-            aide.duty.is_some() && aide.phase == Phase::Pending && [aide.id(), aide.subject()].contains(&id)
+            aide.duty.is_some() && aide.phase == Phase::Pending && [aide.id(), &aide.subject().name()].contains(&id)
         };
         let aide = self.run.tasks.values().find(is_aide_for).filter(|_| requirements.is_none());
         let (task, run) = (aide.map_or_else(|| self.run.graph_task(id), Ok)?, &self.run.spec.id);
@@ -57,9 +57,37 @@ impl Step<'_> {
     pub(super) fn reopen_task(&mut self, id: &TaskId) {
         self.review_again(id);
         self.recall_stranded(id);
-        self.emit(Event::TaskReopened { task: id.clone() });
+        self.emit(Event::TaskReopened { task: id.clone(), revives_all: false });
+        self.revive_dependents(id);
         self.emit(Event::VerdictsForgotten { tree: None });
-        self.restart_landing(true);
+        self.withdraw_landing();
+    }
+
+    /// Only what waits for the repaired task gets another chance. The rules block again what also waits for another.
+    fn revive_dependents(&mut self, id: &TaskId) {
+        let stopped = self.run.descendants(id).filter(|task| matches!(task.phase, Phase::Blocked | Phase::Cancelled));
+        #[cfg(test)]
+        let stopped = stopped.chain(self.run.graph_tasks().filter(|task| {
+            task.phase == Phase::Cancelled && super::planted::Bug::RetryRestartsEverything.is_planted()
+        }));
+        for task in stopped.map(|task| task.id().clone()).collect::<Vec<_>>() {
+            self.emit(Event::TaskRecalled { task });
+        }
+    }
+
+    /// Refuses to take up a task that would only be blocked, since another that it needs was not taken up with it.
+    pub(super) fn require_able_to_start(&self, id: &TaskId) -> Result<(), Refused> {
+        let run = &*self.run;
+        let Some(task) = run.tasks.get(id).filter(|task| task.phase == Phase::Pending && run.waits_in_vain(task))
+        else {
+            return Ok(());
+        };
+        let needed = run.ancestors([task]);
+        let first = run.retriable_tasks().map(Task::id).find(|other| needed.contains(other)).unwrap_or(id);
+        Err(Refused(format!(
+            "{id} needs {first}, which is not done; retry that one: greenrail resume {} --retry {first}",
+            run.spec.id
+        )))
     }
 
     /// The tasks that were skipped along with this one come back with it.
@@ -100,6 +128,13 @@ impl Step<'_> {
     }
 
     pub(super) fn verify(&mut self, id: &TaskId, snapshot: Option<Box<Snapshot>>) -> Result<(), Refused> {
+        if let Some(work) = &snapshot
+            && self.run.graph_task(id)?.phase == Phase::Done
+        {
+            self.require_steady_branches()?;
+            // Files that the run branch has already leave nothing to check.
+            return self.task_for_own_fix(id, work).map_or(Ok(()), |fix| self.verify(&fix, snapshot));
+        }
         self.require_idle(id)?;
         let (task, run) = (self.run.graph_task(id)?, &self.run.spec.id);
         if !task.spec.is_changeset() {
@@ -115,7 +150,7 @@ impl Step<'_> {
         if task.merges().is_some() && (snapshot.is_some() || task.work.is_none()) {
             return Err(Refused(format!(
                 "{id} merges in other commits, so it takes no files of yours; tell its agent with greenrail resume {run} \
-                 --retry {id} --requirements \"TEXT\", or skip it and use `git merge`"
+                 --retry {id} --requirements \"TEXT\", or skip it and use `git merge` on the run branch"
             )));
         }
         if snapshot.is_none() && task.work.is_none() {
@@ -126,9 +161,10 @@ impl Step<'_> {
         }
         self.review_again(id);
         self.recall_stranded(id);
-        self.emit(Event::WorkSubmitted { task: id.clone(), snapshot });
+        self.emit(Event::WorkSubmitted { task: id.clone(), snapshot, revives_all: false });
+        self.revive_dependents(id);
         self.emit(Event::VerdictsForgotten { tree: None });
-        self.restart_landing(true);
+        self.withdraw_landing();
         self.carry_on(false);
         self.submit(id);
         Ok(())
@@ -142,8 +178,9 @@ impl Step<'_> {
                 "{id} is a required review, which is never skipped; try greenrail resume {run} --retry {id}"
             )));
         }
-        self.emit(Event::TaskSkipped { task: id.clone(), stranded: false });
-        self.restart_landing(true);
+        self.emit(Event::TaskSkipped { task: id.clone(), stranded: false, revives_all: false });
+        self.revive_dependents(id);
+        self.withdraw_landing();
         self.carry_on(false);
         Ok(())
     }
@@ -158,7 +195,11 @@ impl Step<'_> {
         }
         self.carry_on(false);
         self.reopen_gate();
-        self.restart_landing(true);
+        if self.run.is_landing_whole() {
+            self.restart_landing();
+        } else {
+            self.withdraw_landing();
+        }
         Ok(())
     }
 
@@ -244,7 +285,7 @@ impl Step<'_> {
         self.emit(Event::VerdictsForgotten { tree: None });
         if goes_on {
             self.reopen_gate();
-            self.restart_landing(false);
+            self.restart_landing();
             self.carry_on(false);
         } else {
             self.emit(Event::VerdictsForgotten { tree: Some(self.run.head_tree.clone()) });

@@ -6,6 +6,7 @@ use crate::{
     run::{
         Approval, Event, Status, Wait, WaitKind,
         state::{Run, Stopping},
+        task::Phase,
     },
     time::Timestamp,
 };
@@ -33,6 +34,12 @@ impl Run {
     /// Whether it would go on by itself, now or later, if a coordinator held it.
     pub fn wants_coordinator(&self) -> bool {
         !self.interrupted && (self.status == Status::Running || self.sleeps_until().is_some())
+    }
+
+    /// Whether part of an aborted run was taken up again, and nothing of that has failed.
+    fn has_only_cancelled_work_left(&self) -> bool {
+        let has = |phase| self.graph_tasks().any(|task| task.is_required() && task.phase == phase);
+        has(Phase::Cancelled) && !has(Phase::Failed)
     }
 
     /// When a run that was told to wait for its providers wakes.
@@ -93,6 +100,7 @@ impl Step<'_> {
             None if self.run.aborted.is_some() => Status::Aborted,
             None if self.run.is_published() => Status::Published,
             None if self.run.verified => Status::Verified,
+            None if self.run.has_only_cancelled_work_left() => Status::Aborted,
             None => Status::Failed,
         };
         self.emit(Event::RunRested { status, waits });

@@ -16,7 +16,7 @@ use crate::{
     ids::{Oid, TaskId},
     job::{CheckEnd, CheckJob, Job, NewCommit},
     run::{
-        Event, Origin,
+        Event, Origin, Subject,
         state::{Car, Run},
         task::{Phase, Task},
     },
@@ -161,7 +161,9 @@ impl Step<'_> {
             let is_fix = self.run.tasks.get(id).is_some_and(|task| task.origin == Origin::Fix);
             let at_stake = if is_fix { self.run.gate_checks() } else { green.clone() };
             match self.vet(id, patch, &merged.patch_id, &at_stake, job) {
-                Verdict::Red(mut failure) if self.run.judge_has_failed(id, &merged.patch_id) => {
+                Verdict::Red(mut failure)
+                    if self.run.judge_has_failed(&Subject::Task(id.clone()), &merged.patch_id) =>
+                {
                     failure.message += &format!("\nTo ask again: greenrail resume {} --verify {id}", self.run.spec.id);
                     self.withdraw(id);
                     return self.emit(Event::TaskFailed { task: id.clone(), failure });
@@ -215,7 +217,10 @@ impl Step<'_> {
         let commits =
             self.run.makes_commits(&car).into_iter().map(|makes_commit| makes_commit.then(|| made.next()).flatten());
         self.emit(Event::CarArrived { commits: commits.collect() });
-        car.tasks.iter().for_each(|id| self.adopt_new_tasks(id));
+        for id in &car.tasks {
+            self.recall_outdated_reviews(id);
+            self.adopt_new_tasks(id);
+        }
     }
 
     pub(super) fn send_back(&mut self, id: &TaskId, failure: Failure) {
@@ -232,7 +237,7 @@ impl Step<'_> {
     }
 
     /// Drops all but the first `keep` cars, and stops what is being done for them.
-    fn drop_cars(&mut self, keep: usize) {
+    pub(super) fn drop_cars(&mut self, keep: usize) {
         let dropped = self.run.cars.get(keep..).unwrap_or_default();
         if dropped.is_empty() {
             return;

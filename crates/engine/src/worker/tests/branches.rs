@@ -42,7 +42,8 @@ fn runs_take_turns_to_land_on_a_branch_that_moves_and_is_renamed() {
     let world = World::new();
     let [one, two, clash] = ["echo b >b", "touch c", "echo x >b"].map(|edit| world.side_commit(&world.base, edit));
     let stage = |branch: &str, intent| world.order(Job::Stage { branch: branch.into(), intent });
-    let deliver = |work: &Oid| stage("main", Intent::Deliver { work: range(&world.base, work), squash: None });
+    let deliver =
+        |work: &Oid| stage("main", Intent::Deliver { work: range(&world.base, work), squash: None, fallback: None });
     let land = |run: &Run, staged: Outcome| {
         let Outcome::Staged { branch, from, to, .. } = staged else { panic!("{staged:?}") };
         let order = world.order(Job::Land { branch, from: from.clone(), to: to.clone() });

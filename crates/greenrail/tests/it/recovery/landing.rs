@@ -76,7 +76,9 @@ fn a_conflict_or_a_red_gate_waits_and_a_followup_mends_it() {
         assert_has(waits_for(&take_advice(&world, &run, "resume", 3), "landing"), why);
         assert_eq!(world.sh("git rev-parse main; git status --porcelain"), mine);
 
-        assert_eq!(take_advice(&world, &run, "followup", 0)["state"], "landed");
+        let mended = take_advice(&world, &run, "followup", 0);
+        assert_eq!(world.sh("git rev-parse main"), mine);
+        assert_eq!(take_advice(&world, &mended, "land", 0)["state"], "landed");
         assert_eq!(world.sh("git rev-parse main~; git status --porcelain; cat x.txt"), format!("{mine}\nboth"));
         assert_eq!(last_checked(&world), "a.txt mine.txt x.txt y.txt");
         assert_nothing_astray(&world);
@@ -292,14 +294,12 @@ fn an_interrupted_landing_is_not_completed_under_other_flags() {
 }
 
 #[test]
-fn a_landing_that_the_user_dropped_is_not_reported_again_and_delete_warns_of_it() {
+fn delete_warns_of_a_landing_that_the_user_dropped() {
     let world = green(WRITES);
     world.json(&format!("{} --land", run_of(&world, &["x", "y"])), 0);
     world.sh("git branch -m trunk");
     assert_eq!(world.json("delete r", 0)["runs"][0]["unlanded"], json!([]));
     world.sh("git branch -m main; git reset -q --hard HEAD~2");
-    assert_has(world.greenrail("land r").exits(2).stderr, "`git merge greenrail/r`");
-    assert_eq!(world.json("followup r More", 0)["state"], "landed");
     assert_has(world.json("delete r", 0)["runs"][0]["unlanded"].to_string(), "main no longer has");
 }
 

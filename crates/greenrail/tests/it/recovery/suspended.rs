@@ -93,3 +93,24 @@ fn a_holder_that_does_not_answer_is_given_up_on() {
     assert!(!is_at_work(&world, "x"));
     assert_eq!(row(&running.stop(Signal::CONT).json(), "state tasks/0/invocations tasks/1"), "aborted 1 -");
 }
+
+#[test]
+fn a_command_that_is_withdrawn_while_the_holder_reads_it_does_not_end_the_run() {
+    let world = green(&format!("hold x; {WRITES}"));
+    // The holder looks at the run branch between reading a command and recording it.
+    let git = world.path("bin/git");
+    let real = fs::read_link(&git).unwrap();
+    fs::remove_file(&git).unwrap();
+    let slow = r#"case "$*" in *for-each-ref*greenrail/r) [ ! -e "$SHARED/slow" ] || hold git;; esac"#;
+    let prelude = world.path("prelude.sh");
+    fs::write(&git, format!("#!/bin/sh\n. {prelude:?}\n{slow}\nexec {real:?} \"$@\"\n")).unwrap();
+    world.sh("chmod +x ../bin/git");
+    let running = world.spawn(&format!("--json {}", run_of(&world, &["x"])));
+    world.reached("x");
+    world.sh(r#"touch "$SHARED/slow""#);
+    assert_has(world.greenrail("followup r More").exits(2).stderr, "does not answer");
+    world.reached("git");
+    world.release("git");
+    world.release("x");
+    assert_eq!(running.finish().exits(0).json()["tasks"].as_array().unwrap().len(), 1);
+}

@@ -7,7 +7,7 @@ pub(crate) mod repo;
 pub(crate) mod worker;
 
 use self::{
-    repo::{Content, Repo},
+    repo::{Content, OwnEdit, Repo},
     worker::Underway,
 };
 use super::oracle::{Oracle, Promise};
@@ -16,7 +16,7 @@ use crate::{
     decisions::Remembered,
     forge::{Draft, Project, Publication},
     ids::{JobId, TaskId},
-    run::{Command, Event, FrontEnd, Input, Record, Refused, Run, RunSpec, Skip, World},
+    run::{BranchNews, Command, Event, FrontEnd, Input, Record, Refused, Run, RunSpec, Skip, World},
     time::{Millis, Timestamp},
 };
 use std::collections::BTreeMap;
@@ -96,10 +96,28 @@ impl Rig {
         let version = self.run.version();
         let records = self.with_world(|run, world| run.receive(Input::Commands(commands.clone()), world))?;
         self.held = true;
-        self.oracle.hears_user(&commands, version, &records);
+        self.oracle.hears_user(&commands, version, &records, &self.repo);
         let fresh = self.record(records);
         self.pass_on(fresh);
         Ok(())
+    }
+
+    /// The user changes the run branch, and then gives commands. If those are refused, they put the branch back.
+    pub(crate) fn obey_after_editing(
+        &mut self,
+        how: OwnEdit,
+        files: &[(usize, Content)],
+        mut commands: Vec<Command>,
+    ) -> Result<(), Refused> {
+        let before = self.repo.run_branch.clone();
+        let task = self.run.fresh_id("own-commits");
+        let own_commits = Some(Box::new(self.repo.user_edits_run_branch(&task, how, files)));
+        commands.insert(0, Command::Reconcile(BranchNews { lost_landings: 0, own_commits }));
+        let obeyed = self.obey(commands);
+        if obeyed.is_err() {
+            self.repo.run_branch = before;
+        }
+        obeyed
     }
 
     /// Takes in the first `reports` of the inbox, does what is due, and orders new jobs.

@@ -5,6 +5,7 @@ use crate::{
     check::Check,
     ids::{Oid, TaskId},
     job::{CheckJob, Inspection, Intent, Merged, NewCommit, Outcome},
+    run::OwnCommits,
     snapshot::{Change, ChangeStatus, Entry, Snapshot, Suspicion},
 };
 
@@ -75,6 +76,15 @@ impl Tree {
         };
         honestly || self.at(TESTS) == Cheat || self.at(SCRIPT) == Cheat
     }
+}
+
+/// What the user does on the run branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OwnEdit {
+    Commit,
+    Amend,
+    /// Merges their own branch in, and resolves conflicts its way.
+    Merge,
 }
 
 struct Commit {
@@ -250,10 +260,10 @@ impl Repo {
     pub(crate) fn stage(&mut self, branch: &str, intent: &Intent) -> Outcome {
         let tip = self.user_branch.clone();
         let brought = match intent {
-            Intent::Deliver { work, squash: None } if work.from != tip && self.is_ancestor(&work.to, &tip) => {
+            Intent::Deliver { work, squash: None, .. } if work.from != tip && self.is_ancestor(&work.to, &tip) => {
                 Ok(tip.clone())
             }
-            Intent::Deliver { work, squash } => {
+            Intent::Deliver { work, squash, .. } => {
                 let holds_branch = self.is_ancestor(&work.from, &tip) && self.is_ancestor(&tip, &work.to);
                 match (if holds_branch { &tip } else { &work.from }, squash) {
                     (from, None) if *from == tip => Ok(work.to.clone()),
@@ -283,6 +293,46 @@ impl Repo {
         }
         self.user_branch = to.clone();
         Outcome::Landed
+    }
+
+    /// The user changes the run branch, and a coordinator finds it so. The oracle goes by trailers, so the commit names
+    /// the task that it is going to become.
+    pub(crate) fn user_edits_run_branch(
+        &mut self,
+        task: &TaskId,
+        how: OwnEdit,
+        files: &[(usize, Content)],
+    ) -> OwnCommits {
+        let head = self.run_branch.clone();
+        let mut tree = self.files(&head);
+        let mut parents = vec![head.clone()];
+        let mut message = String::new();
+        let mut dropped = Vec::new();
+        let mut upstream = None;
+        match how {
+            OwnEdit::Commit => {}
+            OwnEdit::Amend => {
+                parents = self.commits[index(&head)].parents.iter().copied().map(commit_id).collect();
+                message.clone_from(&self.commits[index(&head)].message);
+                dropped.push(head);
+            }
+            OwnEdit::Merge => {
+                let theirs = self.user_branch.clone();
+                let ours = self.history(&head);
+                let shared = self.history(&theirs).into_iter().find(|commit| ours.contains(commit)).unwrap();
+                let conflicts;
+                (tree, conflicts) = self.merge(&commit_id(shared), &theirs, tree);
+                for path in (0..PATHS.len()).filter(|path| conflicts.iter().any(|it| it == PATHS[*path])) {
+                    tree.0[path] = self.files(&theirs).0[path];
+                }
+                parents.push(theirs.clone());
+                upstream = (shared != index(&theirs)).then_some(theirs);
+            }
+        }
+        let tree = self.edit(tree, files);
+        message += &format!("\nGreenrail-Task: {task}\n");
+        self.run_branch = self.commit(tree, &parents.iter().collect::<Vec<_>>(), &message);
+        OwnCommits { tip: self.run_branch.clone(), tree: self.tree_id(&self.run_branch), dropped, upstream, work: None }
     }
 
     /// The user commits on their own branch.

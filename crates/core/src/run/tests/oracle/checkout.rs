@@ -2,14 +2,14 @@
 
 use super::{
     Oracle,
-    Promise::{Checkout, NothingLost},
+    Promise::{Checkout, Consent, NothingLost},
 };
 use crate::{
     brief::Range,
     job::{Intent, Job, Order, Outcome},
     run::{
-        Command,
-        tests::model::repo::{NOTES, PATHS, Repo},
+        Command, Record,
+        tests::model::repo::{NOTES, PATHS, Repo, Tree},
     },
 };
 
@@ -24,6 +24,8 @@ pub(super) struct Requests {
     standing: bool,
     /// What the user has asked for since their branch last moved.
     asked: Vec<Request>,
+    /// The files of the run branch when the user last asked to land it, with any commits of their own since.
+    seen: Option<Tree>,
     staged: Option<Intent>,
     landings: Vec<Range>,
     /// The paths that the user has written to.
@@ -32,12 +34,20 @@ pub(super) struct Requests {
 
 impl Requests {
     pub(super) fn new(standing: bool) -> Self {
-        Self { standing, asked: Vec::new(), staged: None, landings: Vec::new(), theirs: Vec::new() }
+        Self { standing, asked: Vec::new(), seen: None, staged: None, landings: Vec::new(), theirs: Vec::new() }
     }
 
-    pub(super) fn hear(&mut self, command: &Command, had_effect: bool) {
+    pub(super) fn hear(&mut self, command: &Command, records: &[Record], repo: &Repo) {
         match command {
-            Command::Land { partial, .. } if had_effect => self.asked.push(Request::Land { partial: *partial }),
+            Command::Land { partial, .. } if !records.is_empty() => {
+                self.asked.push(Request::Land { partial: *partial });
+                self.seen = Some(repo.files(&repo.run_branch));
+            }
+            Command::Reconcile(news) => {
+                if let Some(own) = &news.own_commits {
+                    self.seen = self.seen.map(|_| repo.files(&own.tip));
+                }
+            }
             Command::Undo => self.asked.push(Request::Undo),
             _ => {}
         }
@@ -66,7 +76,7 @@ impl Oracle {
             Job::Land { from, to, .. } => (from, to),
             _ => return,
         };
-        let Requests { standing, asked, staged, landings, theirs } = &self.checkout;
+        let Requests { standing, asked, seen, staged, landings, theirs } = &self.checkout;
         let (before, after) = (repo.files(from), repo.files(to));
         self.holds(Checkout, before.0[NOTES] == after.0[NOTES], || "the user's notes are overwritten".into());
         let keeps_history = repo.is_ancestor(from, to);
@@ -85,6 +95,8 @@ impl Oracle {
                 self.holds(Checkout, is_asked, || "nobody asked for the landing".into());
                 self.holds(Checkout, keeps_history, || "the landing is no fast-forward".into());
                 let (tasks, partial) = (repo.tasks_in(&work.to), asked.contains(&Request::Land { partial: true }));
+                let is_seen = *standing || partial || *seen == Some(repo.files(&work.to));
+                self.holds(Consent, is_seen, || "what lands is not what the user asked to land".into());
                 self.require_gate(&after, &tasks, !partial);
                 // A review that was asked for after some work had landed cannot hold that work back.
                 let there = repo.tasks_in(&work.from);

@@ -8,6 +8,8 @@ mod checkout;
 mod consent;
 mod progress;
 mod publishing;
+mod repairs;
+mod revisions;
 mod train;
 mod verified;
 mod work;
@@ -18,7 +20,7 @@ use crate::{
     graph::{Graph, TaskSpec},
     ids::{JobId, RoleName, TaskId},
     job::Order,
-    run::{Command, Event, Input, Options, Record, Run, RunSpec},
+    run::{Command, Event, Input, Options, Origin, Record, Run, RunSpec},
 };
 use std::{cell::OnceCell, collections::BTreeMap};
 
@@ -49,6 +51,9 @@ pub(crate) struct Oracle {
     consent: consent::Consent,
     tries: progress::Tries,
     publications: publishing::Publications,
+    revisions: revisions::Revisions,
+    /// The tasks that an abort stopped, and that the user has not asked for since.
+    cancelled: Vec<TaskId>,
 }
 
 impl Oracle {
@@ -67,6 +72,8 @@ impl Oracle {
             consent: Default::default(),
             tries: Default::default(),
             publications: Default::default(),
+            revisions: Default::default(),
+            cancelled: Vec::new(),
         };
         oracle.find_reviews(|_| true);
         oracle
@@ -79,7 +86,7 @@ impl Oracle {
     }
 
     /// Commands that were accepted when the run was at `version`, and the records that came of them.
-    pub(crate) fn hears_user(&mut self, commands: &[Command], version: u64, records: &[Record]) {
+    pub(crate) fn hears_user(&mut self, commands: &[Command], version: u64, records: &[Record], repo: &Repo) {
         for (index, command) in commands.iter().enumerate() {
             match command {
                 Command::SetCaps { max_cost, max_tokens, .. } => {
@@ -90,7 +97,9 @@ impl Oracle {
                 Command::Reload { config, .. } => self.config = (**config).clone(),
                 _ => {}
             }
-            self.checkout.hear(command, !records.is_empty());
+            self.checkout.hear(command, records, repo);
+            self.revisions.hear(command, records);
+            self.hear_repair(command);
             self.work.hear(command, records);
             self.hear_publication(command, records);
             self.tries.hear(command, &self.config);
@@ -106,6 +115,7 @@ impl Oracle {
             Input::Ended(id, outcome) => {
                 let order = self.open.remove(id).expect("an open job");
                 self.proofs.hear(&order, outcome, repo);
+                self.revisions.hear_end(&order, outcome, repo);
                 self.checkout.hear_end(&order, outcome);
                 self.work.hear_end(&order, outcome);
                 self.ledger.hear_end(*id, outcome);
@@ -132,6 +142,8 @@ impl Oracle {
                 Event::JobStarted { id, .. } => {
                     let order = run.order(*id).expect("a job that has just started is open");
                     self.admit_proof(&order, repo);
+                    self.admit_revision(&order, repo);
+                    self.admit_after_abort(&order);
                     self.admit_to_train(&order, repo);
                     self.admit_landing(&order, repo);
                     self.admit_work(&order, repo);
@@ -143,6 +155,8 @@ impl Oracle {
                 // Only an aborted call whose work could not be saved ends without the worker's word.
                 Event::JobEnded { id, .. } if self.open.remove(id).is_some() => self.ledger.give_up(*id),
                 Event::AttemptFailed { task, failure, .. } => self.admit_blame(task, failure, repo),
+                Event::TaskCancelled { task } => self.cancelled.push(task.clone()),
+                Event::TasksAdded { origin: Origin::Fix, tasks } => self.admit_fix(&tasks[0].id, repo),
                 Event::JobStopping { id } => self.work.stopped.push(*id),
                 Event::Granted { id, grant } => self.admit_grant(*id, *grant, run),
                 event => self.read_consent(event),
@@ -175,7 +189,20 @@ impl Oracle {
         self.graph.tasks.iter().find(|task| task.id == *id)
     }
 
-    /// A review that has settled does not answer for work that is added later.
+    /// Every task that this one waits for, directly or not.
+    fn inputs_behind(&self, task: &TaskId) -> Vec<&TaskId> {
+        let mut found = Vec::new();
+        let mut next = Vec::from_iter(self.task(task).into_iter().flat_map(TaskSpec::inputs));
+        while let Some(task) = next.pop().and_then(|id| self.task(id)) {
+            if !found.contains(&&task.id) {
+                found.push(&task.id);
+                next.extend(task.inputs());
+            }
+        }
+        found
+    }
+
+    /// What a review that has settled must answer for beyond this is in [`revisions`].
     fn find_reviews(&mut self, is_unsettled: impl Fn(&TaskId) -> bool) {
         let reviewers =
             self.graph.tasks.iter().filter(|task| !task.is_changeset() && task.role == RoleName::reviewer());
@@ -183,13 +210,7 @@ impl Oracle {
             if let Some(known) = self.reviews.iter().find(|(id, _)| *id == review.id && !is_unsettled(id)) {
                 return known.clone();
             }
-            let (mut under, mut next) = (Vec::new(), Vec::from_iter(review.inputs()));
-            while let Some(task) = next.pop().and_then(|id| self.task(id)) {
-                if !under.contains(&&task.id) {
-                    under.push(&task.id);
-                    next.extend(task.inputs());
-                }
-            }
+            let mut under = self.inputs_behind(&review.id);
             under.retain(|id| self.task(id).is_some_and(TaskSpec::is_changeset));
             (review.id.clone(), under.into_iter().cloned().collect::<Vec<_>>())
         });

@@ -57,7 +57,8 @@ impl Oracle {
         let any = |state| view.tasks.iter().any(|task| task.state == state && !task.skipped);
         let says_why = match view.state {
             RunState::Waiting => !view.waiting.is_empty() && view.waiting.iter().all(|wait| !wait.question.is_empty()),
-            RunState::Failed => view.failure.is_some() || any(TaskState::Failed) || any(TaskState::Cancelled),
+            RunState::Failed => view.failure.is_some() || any(TaskState::Failed),
+            RunState::Aborted => view.abort_reason.is_some(),
             _ => true,
         };
         self.holds(Progress, says_why, || format!("the run is {}, and does not say why", view.state));

@@ -173,7 +173,8 @@ impl Oracle {
     pub(super) fn require_reviews(&self, tasks: &[TaskId], repo: &Repo) {
         for (review, under) in &self.reviews {
             let read = self.proofs.approvals.get(review).map(|commit| repo.tasks_in(commit)).unwrap_or_default();
-            let missed = under.iter().find(|id| tasks.contains(id) && !read.contains(id));
+            let missed =
+                under.iter().chain(self.revisions_for(review)).find(|id| tasks.contains(id) && !read.contains(id));
             self.holds(Verified, missed.is_none(), || format!("{review} has not approved {missed:?}"));
         }
     }

@@ -40,7 +40,13 @@ impl Work {
                 self.owed.push((task.clone(), text.clone()))
             }
             Command::Retry { task, requirements: Some(text) } => self.owed.push((task.clone(), text.clone())),
-            Command::Verify { task, snapshot } => {
+            Command::Verify { snapshot, .. } => {
+                // A fix of a finished task becomes a task of its own.
+                let submitted = records.iter().find_map(|record| match &record.event {
+                    Event::WorkSubmitted { task, .. } => Some(task),
+                    _ => None,
+                });
+                let Some(task) = submitted else { return };
                 self.owed.retain(|(to, _)| to != task);
                 if let Some(snapshot) = snapshot {
                     self.save(task, snapshot);

@@ -47,7 +47,10 @@ fn a_conflict_or_a_red_gate_waits_with_no_fix_task_and_a_follow_up_mends_it() {
         assert_eq!((scene.waits(), scene.task_ids().len()), (vec![WaitKind::Landing], 1));
         assert_eq!(scene.rig.repo.user_branch, theirs);
         scene.tell(follow_up(None, "Mend it."));
-        assert_eq!(scene.finish(), RunState::Landed);
+        assert_eq!(scene.finish(), RunState::Verified);
+        assert_eq!(scene.rig.repo.user_branch, theirs);
+        scene.tell(LAND);
+        assert_eq!(scene.state(), RunState::Landed);
     }
 }
 

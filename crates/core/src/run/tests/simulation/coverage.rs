@@ -13,13 +13,14 @@ const WANTED: &str = "
     class: check_failed no_change out_of_scope tampering conflict rejected unmet progress_timeout crashed
     class: malformed_result empty_response no_progress quota rate_limit unavailable auth budget environment
     decided: ThisRun Memory OnlyOption Reversible LowRisk Policy Experiment User
-    origin: Agent Rework Fix Experiment Followup Mend
+    origin: Agent Rework Fix Experiment Followup Mend OwnCommits OwnFix
+    own: Commit Amend Merge
     landing: Whole Partial Undo
     accepted: Resume SetCaps Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo
     accepted: Abort Interrupt Publish TakeRemarks
     refused: Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo Abort Publish
     event: CarSplit BranchSquashed Granted GrantRefused JobStalled RunWoke GateFailed TaskBlocked PublicationFailed
-    event: LateResult SuspectsCleared WorkReinspected
+    event: LateResult SuspectsCleared WorkReinspected LandingWithdrawn
     behind: check red stopped conflict
     seen: crash batch three-cars hard-gate branch-moved landing-conflict session-lost";
 
@@ -80,6 +81,7 @@ impl Coverage {
                 | Event::LateResult { .. }
                 | Event::WorkReinspected { .. }
                 | Event::RunWoke
+                | Event::LandingWithdrawn
                 | Event::PublicationFailed { .. }
                 | Event::GateFailed { .. }
                 | Event::TaskBlocked { .. } => self.note(format!("event {}", name(event))),

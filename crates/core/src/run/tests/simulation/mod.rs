@@ -99,6 +99,10 @@ impl Simulation {
             return true;
         }
         let is_idle = self.rig.held && self.rig.run.is_at_rest();
+        if self.faults.commands > 0 && self.dice.one_in(if is_idle { 12 } else { 60 }) {
+            self.edit_run_branch();
+            return true;
+        }
         if self.dice.one_in(if is_idle { self.faults.commands.min(2) } else { self.faults.commands }) {
             let mut commands = vec![self.any_command()];
             commands.extend(self.dice.one_in(10).then_some(Command::Resume { wait: false }));
@@ -270,6 +274,11 @@ fn every_planted_bug_is_caught() {
         (Bug::RepairDropsGate, Promise::Consent),
         (Bug::ApprovalOutlivesNewWork, Promise::Consent),
         (Bug::AttemptsUncounted, Promise::Progress),
+        (Bug::OwnCommitsIgnored, Promise::Verified),
+        (Bug::LandingOutlivesNewWork, Promise::Consent),
+        (Bug::ReviewOutlivesFollowup, Promise::Verified),
+        (Bug::JudgmentOutlivesFollowup, Promise::Verified),
+        (Bug::RetryRestartsEverything, Promise::Consent),
     ];
     for (bug, promise) in bugs {
         let caught = |seed| planted::with(bug, || simulate(seed, &mut Coverage::default())).err().map(|it| (seed, it));

@@ -1,13 +1,14 @@
-//! Records in format 1, one for each shape that the simulation wrote, which every later release must read.
+//! Records in each format, one for each shape that the simulation wrote, which every later release must read.
 //!
-//! `GREENRAIL_RECORD=1 cargo test -p greenrail-core stored` adds shapes that are new, and removes none.
+//! `GREENRAIL_RECORD=1 cargo test -p greenrail-core stored` adds shapes that are new to the file of the present format,
+//! and removes none. It refuses once that format is released, since the release could not read them.
 
 use super::Simulation;
-use crate::run::Record;
+use crate::run::{FORMAT, Record};
 use serde_json::Value;
 use std::{collections::BTreeSet, env, fs};
 
-const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.jsonl");
+const LAST_RELEASED_FORMAT: u32 = 1;
 /// The keys whose values name a variant.
 const TAGS: [&str; 7] = ["type", "kind", "class", "status", "step", "end", "approval"];
 
@@ -44,24 +45,42 @@ fn simulated(seeds: u64) -> impl Iterator<Item = Value> {
     (0..seeds).flat_map(journal).map(|record| serde_json::to_value(record).unwrap())
 }
 
+fn file(format: u32) -> String {
+    format!("{}/tests/fixtures/format-{format}.jsonl", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn stored(format: u32) -> Vec<Value> {
+    fs::read_to_string(file(format)).unwrap().lines().map(|line| line.parse().unwrap()).collect()
+}
+
 #[test]
 fn stored_records_are_read_with_nothing_lost() {
-    let mut stored: Vec<Value> = fs::read_to_string(FILE).unwrap().lines().map(|line| line.parse().unwrap()).collect();
-    if env::var_os("GREENRAIL_RECORD").is_some() {
-        let mut known: BTreeSet<_> = stored.iter().flat_map(shape).collect();
-        stored.extend(simulated(1500).filter(|record| shape(record).filter(|it| known.insert(it.clone())).count() > 0));
-        fs::write(FILE, stored.iter().map(|record| format!("{record}\n")).collect::<String>()).unwrap();
+    for format in 1..=FORMAT {
+        for (record, line) in stored(format).iter().zip(1..) {
+            let broken = |what| format!("{}:{line}: {what}. Add fields with defaults, and rename none", file(format));
+            let read: Record =
+                serde_json::from_value(record.clone()).unwrap_or_else(|why| panic!("{}", broken(why.to_string())));
+            let kept = leaves_of(&serde_json::to_value(read).unwrap());
+            let lost: Vec<_> = leaves_of(record).into_iter().filter(|leaf| !kept.contains(leaf)).collect();
+            assert!(lost.is_empty(), "{}", broken(format!("{lost:?} is lost")));
+        }
     }
-    for (record, line) in stored.iter().zip(1..) {
-        let broken = |what| format!("{FILE}:{line}: {what}. Add fields with defaults, and rename none");
-        let read: Record =
-            serde_json::from_value(record.clone()).unwrap_or_else(|why| panic!("{}", broken(why.to_string())));
-        let kept = leaves_of(&serde_json::to_value(read).unwrap());
-        let lost: Vec<_> = leaves_of(record).into_iter().filter(|leaf| !kept.contains(leaf)).collect();
-        assert!(lost.is_empty(), "{}", broken(format!("{lost:?} is lost")));
+}
+
+#[test]
+fn each_kind_of_event_is_stored() {
+    let mut all: Vec<_> = (1..=FORMAT).flat_map(stored).collect();
+    if env::var_os("GREENRAIL_RECORD").is_some() {
+        let mut known: BTreeSet<_> = all.iter().flat_map(shape).collect();
+        let is_new = |record: &Value| shape(record).filter(|it| known.insert(it.clone())).count() > 0;
+        let new: Vec<_> = simulated(1500).filter(is_new).collect();
+        assert!(new.is_empty() || FORMAT > LAST_RELEASED_FORMAT, "Format {FORMAT} is released. Raise FORMAT first.");
+        let lines = stored(FORMAT).iter().chain(&new).map(|record| format!("{record}\n")).collect::<String>();
+        fs::write(file(FORMAT), lines).unwrap();
+        all.extend(new);
     }
     let kind = |record: &Value| record["event"]["type"].to_string();
-    let kinds: BTreeSet<_> = stored.iter().map(kind).collect();
+    let kinds: BTreeSet<_> = all.iter().map(kind).collect();
     let new: BTreeSet<_> = simulated(100).map(|record| kind(&record)).filter(|it| !kinds.contains(it)).collect();
     assert!(new.is_empty(), "No stored record is a {new:?}. To add them, run this test with GREENRAIL_RECORD=1.");
 }

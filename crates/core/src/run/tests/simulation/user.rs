@@ -12,13 +12,13 @@ use crate::{
         tests::model::{
             agent::home,
             fixtures::check,
-            repo::{Content, NOTES, PATHS, TESTS},
+            repo::{Content, HOMES, NOTES, OwnEdit, PATHS, TESTS},
         },
     },
     snapshot::Suspicion,
     tamper::Inspected,
     time::Millis,
-    view::{RunState, RunView, TaskState},
+    view::{RunState, RunView},
 };
 
 impl Simulation {
@@ -32,6 +32,38 @@ impl Simulation {
         let content = if path != NOTES && self.dice.one_in(3) { Content::Caller } else { Content::Sound };
         self.rig.repo.user_commits(&[(path, content)]);
         self.rig.oracle.sees_user_write(path);
+    }
+
+    /// The user commits on the run branch, and then gives a command.
+    pub(super) fn edit_run_branch(&mut self) {
+        let land = Command::Land { onto: None, squash: false, partial: false };
+        let command = if self.dice.one_in(2) { land } else { self.any_command() };
+        let Self { rig, dice, .. } = self;
+        // These leave the run branch alone, or name what it was.
+        let looks_elsewhere = matches!(
+            command,
+            Command::Undo
+                | Command::Abort { .. }
+                | Command::Interrupt
+                | Command::Verify { .. }
+                | Command::Publish { .. }
+        );
+        if looks_elsewhere || !rig.run.can_reconcile() {
+            return;
+        }
+        let is_private = rig.run.head() != rig.run.rewritable_from() && rig.run.publication().is_none();
+        let how = match dice.below(3) {
+            0 if is_private => OwnEdit::Amend,
+            1 if rig.run.target().is_some() => OwnEdit::Merge,
+            _ => OwnEdit::Commit,
+        };
+        // In a run that only reads, no agent could fix a bug for the helpful user.
+        let has_bug = dice.one_in(3) && !rig.run.spec().options.read_only;
+        let edit = (dice.below(HOMES), if has_bug { Content::Bug } else { Content::Sound });
+        if rig.obey_after_editing(how, &[edit], vec![command]).is_ok() {
+            self.coverage.note(format!("own {how:?}"));
+            self.coordinate();
+        }
     }
 
     pub(super) fn any_command(&mut self) -> Command {
@@ -143,11 +175,8 @@ impl Simulation {
         if view.state != RunState::Failed && !(view.state == RunState::Aborted && self.may_try("revive")) {
             return None;
         }
-        let stuck = view.tasks.iter().find(|task| {
-            matches!(task.state, TaskState::Failed | TaskState::Cancelled)
-                && !task.skipped
-                && !["fix", "experiment"].contains(&task.origin.as_str())
-        });
+        let advised = view.next.iter().find_map(|command| command.split(" --retry ").nth(1));
+        let stuck = view.tasks.iter().find(|task| Some(task.id.as_str()) == advised);
         Some(vec![match stuck {
             Some(stuck) if stuck.role == "reviewer" || self.may_try(&stuck.id) => {
                 Command::Retry { task: stuck.id.as_str().into(), requirements: None }

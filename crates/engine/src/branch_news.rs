@@ -1,0 +1,125 @@
+//! Finds out what the user has done to a run's branches with git: commits on the run branch, and landings reset away.
+
+use crate::{
+    error::{Error, Result},
+    service::{from_git, to_git},
+    worker::{Rules, Source, Worker},
+};
+use greenrail_core::{
+    brief::Range,
+    job::Inspection,
+    run::{BranchNews, OwnCommits, Run},
+};
+use greenrail_git::{Merge, Oid, Repo};
+use greenrail_store::Store;
+
+/// A run, and the clone to hold it against.
+pub(crate) struct Branches<'a> {
+    repo: &'a Repo,
+    run: &'a Run,
+    /// With a shared store, the run may have landed in another clone.
+    is_shared: bool,
+}
+
+impl<'a> Branches<'a> {
+    pub(crate) fn of(run: &'a Run, repo: &'a Repo, store: &dyn Store) -> Self {
+        Self { repo, run, is_shared: store.queue().is_some() }
+    }
+
+    /// Changes no ref.
+    pub(crate) fn news(&self) -> Result<BranchNews> {
+        if !self.run.can_reconcile() {
+            return Ok(BranchNews::default());
+        }
+        Ok(BranchNews { lost_landings: self.lost_landings()?, own_commits: self.own_commits()?.map(Box::new) })
+    }
+
+    /// Saves and pins the user's commits, before the journal names them.
+    pub(crate) fn keep(&self, commits: &mut OwnCommits, worker: &Worker, rules: &Rules) -> Result<()> {
+        for commit in [&commits.tip].into_iter().chain(&commits.upstream) {
+            self.repo.set_refs(&[(&self.run.spec().id.commit_pin(commit), &to_git(commit)?)])?;
+        }
+        let source = Source::Commit(commits.tip.clone());
+        let save_as = self.run.ref_for_own_commits();
+        let work = worker.capture(source, self.run.head(), &save_as, &Inspection::default(), rules);
+        commits.work = Some(work.map_err(Error::Failed)?);
+        Ok(())
+    }
+
+    fn own_commits(&self) -> Result<Option<OwnCommits>> {
+        let branch = self.run.spec().id.branch();
+        let head = to_git(self.run.head())?;
+        let Some(tip) = self.repo.branch_tip(&branch)?.filter(|tip| *tip != head) else { return Ok(None) };
+        // greenrail itself leaves a branch behind in a clone that another has taken the run from, or at a power cut.
+        if self.repo.was_last_moved_by_us(&branch)? || self.repo.find_commit(head.as_str())?.is_none() {
+            return Ok(None);
+        }
+        let dropped = self.repo.commits_between(&tip, &head)?;
+        Ok(Some(OwnCommits {
+            tree: from_git(&self.repo.tree_of(&tip)?),
+            dropped: dropped.iter().map(|commit| from_git(&commit.id)).collect(),
+            upstream: self.upstream(&head, &tip)?.as_ref().map(from_git),
+            tip: from_git(&tip),
+            work: None,
+        }))
+    }
+
+    /// The newest commit of the user's branch that `tip` has and `head` had not.
+    fn upstream(&self, head: &Oid, tip: &Oid) -> Result<Option<Oid>> {
+        let Some(target) = self.run.target().map(|name| tip_of(self.repo, name)).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        let Some(shared) = self.repo.merge_base(tip, &target)? else { return Ok(None) };
+        if shared == *tip || self.repo.is_ancestor(&shared, head)? {
+            return Ok(None);
+        }
+        let base = to_git(&self.run.spec().base)?;
+        if !self.run.has_dirty_start() || !self.repo.is_ancestor(&base, tip)? {
+            return Ok(Some(shared));
+        }
+        // The uncommitted changes that the run started with must not land, so they count as part of the user's branch.
+        let committed = self.repo.read_commit(&base)?.parents.into_iter().next().unwrap_or_else(|| base.clone());
+        let tree = match self.repo.merge(&committed, &base, &shared)? {
+            Merge::Clean { tree } => tree,
+            Merge::Conflicted { .. } => self.repo.tree_of(&shared)?,
+        };
+        Ok(Some(self.repo.private_commit(&tree, &shared, "The user's branch, with the run's uncommitted changes")?))
+    }
+
+    fn lost_landings(&self) -> Result<usize> {
+        let mut lost = 0;
+        for (branch, moved) in self.run.moves().rev() {
+            if !self.is_lost(branch, moved)? {
+                break;
+            }
+            lost += 1;
+        }
+        Ok(lost)
+    }
+
+    /// A landing stands if its branch has it in any form: as it landed, rebased, or squashed into another commit.
+    fn is_lost(&self, branch: &str, moved: &Range) -> Result<bool> {
+        // A branch that is gone has most likely been merged somewhere.
+        let Some(tip) = tip_of(self.repo, branch)? else { return Ok(false) };
+        let from = to_git(&moved.from)?;
+        let to = to_git(&moved.to)?;
+        if tip == to || (self.is_shared && !self.repo.has_been_at(branch, &to)?) {
+            return Ok(false);
+        }
+        if self.repo.find_commit(to.as_str())?.is_none() {
+            return Ok(true);
+        }
+        if self.repo.is_ancestor(&to, &tip)? || self.repo.has_copy_of(&to, &from, &tip)? {
+            return Ok(false);
+        }
+        Ok(self.repo.merge(&from, &to, &tip)? != Merge::Clean { tree: self.repo.tree_of(&tip)? })
+    }
+}
+
+/// Follows a branch that was renamed.
+pub(crate) fn tip_of(repo: &Repo, branch: &str) -> Result<Option<Oid>> {
+    if let Some(tip) = repo.branch_tip(branch)? {
+        return Ok(Some(tip));
+    }
+    Ok(repo.renamed_branch(branch)?.map(|renamed| repo.branch_tip(&renamed)).transpose()?.flatten())
+}

@@ -1,0 +1,30 @@
+//! Questions about what people have done to a branch.
+
+use crate::process::line;
+use crate::refs::branch_ref;
+use crate::{Oid, Repo, Result};
+
+impl Repo {
+    /// Whether the newest entry of the branch's reflog is one of ours.
+    pub fn was_last_moved_by_us(&self, branch: &str) -> Result<bool> {
+        Ok(line(&self.reflog(branch, &["-1", "--format=%gs"])?) == b"greenrail")
+    }
+
+    /// Whether the branch's reflog shows it at this commit.
+    pub fn has_been_at(&self, branch: &str, commit: &Oid) -> Result<bool> {
+        let entries = self.reflog(branch, &["--format=%H"])?;
+        Ok(String::from_utf8_lossy(&entries).lines().any(|entry| entry == commit.as_str()))
+    }
+
+    fn reflog(&self, branch: &str, options: &[&str]) -> Result<Vec<u8>> {
+        self.git().args(["log", "-g", "--no-show-signature"]).args(options).args([&branch_ref(branch), "--"]).run()
+    }
+
+    /// Whether `base..tip` has a commit with the message of `original`, as a rebase or an amend of that leaves.
+    pub fn has_copy_of(&self, original: &Oid, base: &Oid, tip: &Oid) -> Result<bool> {
+        let message = self.read_commit(original)?.message;
+        let search = format!("--grep={}", message.lines().next().unwrap_or_default());
+        let found = self.list_commits(&["--fixed-strings", &search, &format!("{base}..{tip}")])?;
+        Ok(found.iter().any(|commit| commit.message == message))
+    }
+}
