@@ -146,7 +146,7 @@ fn a_repair_that_cannot_be_made_says_why_and_changes_nothing() {
         ("--retry after", "blocked by"),
         ("--skip bad --retry good", "good is done"),
         ("--verify after", "cannot start yet"),
-        ("--verify good --from main", "good is done"),
+        ("--verify good", "good is done"),
         ("--verify bad --from nowhere", "neither a folder nor a commit"),
         ("--finalize", "tasks that are not done"),
     ] {

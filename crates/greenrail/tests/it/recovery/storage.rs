@@ -62,12 +62,12 @@ fn what_a_newer_release_stored_is_refused_and_left_as_it_is() {
     commands.into_iter().chain(["list", "run Anything"]).for_each(|command| refuses(command, "schema 999"));
     sql.pragma_update(None, "user_version", schema).unwrap();
 
-    sql.execute("UPDATE records SET version = version + 998 WHERE seq = 3", []).unwrap();
+    sql.execute("UPDATE records SET version = 999 WHERE seq = 3", []).unwrap();
     sql.execute("UPDATE runs SET summary = 'of another shape'", []).unwrap();
     commands.into_iter().for_each(|command| refuses(command, "format 999"));
     assert_has(world.greenrail("gc --older-than 0s --force").exits(0).stderr, "format 999");
     // Other runs are not held up by it.
     world.json(&world.graph(json!({"id": "other", "tasks": [{"id": "y"}]})), 0);
-    sql.execute("UPDATE records SET version = version - 998 WHERE seq = 3", []).unwrap();
+    sql.execute("UPDATE records SET version = 2 WHERE seq = 3", []).unwrap();
     assert_eq!(world.json("land r", 0)["state"], "landed");
 }

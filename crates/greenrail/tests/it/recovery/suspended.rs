@@ -12,9 +12,14 @@ fn start(world: &World, args: &str) -> Running {
     Running::start(command.args(shlex::split(args).unwrap()).process_group(0))
 }
 
-fn suspend(world: &World, running: &Running, signal: Signal) {
+/// Gives the store locked, as the holder has it if it is suspended in the middle of a write. Taking the lock first
+/// leaves that to the test and not to chance.
+fn suspend(world: &World, running: &Running, signal: Signal) -> rusqlite::Connection {
+    let sql = store(world);
+    sql.execute_batch("BEGIN IMMEDIATE").unwrap();
     running.signal(signal);
     world.status_until("r", |run| run["warnings"].to_string().contains("is suspended"));
+    sql
 }
 
 fn is_at_work(world: &World, task: &str) -> bool {
@@ -27,10 +32,7 @@ fn abort_stops_the_agents_and_the_holder_obeys_it_once_it_goes_on() {
         let world = green(WORKS);
         let running = start(&world, &format!("--json {} --parallel 2", run_of(&world, &["a", "b", "c"])));
         ["a", "b"].into_iter().for_each(|task| world.reached(task));
-        // As the holder has it, if it is suspended in the middle of a write.
-        let lock = is_store_locked.then(|| store(&world));
-        lock.iter().for_each(|sql| sql.execute_batch("BEGIN IMMEDIATE").unwrap());
-        suspend(&world, &running, signal);
+        let lock = is_store_locked.then_some(suspend(&world, &running, signal));
 
         let said = world.greenrail("abort r").exits(0).stdout;
         let continues = format!("kill -CONT {}", running.id());
