@@ -12,6 +12,9 @@ const MOST_BYTES: u64 = 16 << 20;
 /// Longer than any underline of a heading, so that no line of the text is taken for a marker.
 const MARKER_SIZE: usize = 251;
 
+/// With its line end.
+type Line<'a> = &'a [u8];
+
 fn is_changelog(path: &Path) -> bool {
     let lowercase = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().to_lowercase();
     let name = lowercase(path.file_stem()).replace(['-', '_'], "");
@@ -71,7 +74,8 @@ impl Repo {
     }
 }
 
-/// The text with both sides of each conflict. `None` if a conflict is about lines that were there before.
+/// The text with both sides of each conflict. `None` if a conflict is about lines that were there before, or if it is
+/// not plain which heading an entry belongs under.
 fn join_additions(marked: &[u8]) -> Option<Vec<u8>> {
     let is_marker = |line: &[u8], sign: u8| line.starts_with(&[sign; MARKER_SIZE]);
     let mut lines = marked.split_inclusive(|byte| *byte == b'\n');
@@ -88,22 +92,85 @@ fn join_additions(marked: &[u8]) -> Option<Vec<u8>> {
         if !before.is_empty() {
             return None;
         }
-        text.extend(join(&ours, &theirs).concat());
+        text.extend(join(&ours, &theirs)?.concat());
     }
     Some(text)
 }
 
-/// Ours and then theirs. If both start with the same heading it stands once, and their entries go on with our list.
-fn join<'a>(mut ours: &[&'a [u8]], theirs: &[&'a [u8]]) -> Vec<&'a [u8]> {
-    let is_entry = |line: &[u8]| matches!(line.trim_ascii_start(), [b'-' | b'*' | b'+', b' ', ..]);
-    let is_blank = |line: &&[u8]| line.trim_ascii().is_empty();
-    let shared = ours.iter().zip(theirs).take_while(|(one, other)| one == other && !is_entry(one)).count();
-    let theirs = &theirs[shared..];
-    if theirs.first().is_some_and(|line| is_entry(line))
-        && ours.last().is_some_and(is_blank)
-        && theirs.last().is_some_and(is_blank)
-    {
+/// Each side's entries stay under the heading that it gave them, and a heading that both add stands once.
+fn join<'a>(ours: &[Line<'a>], theirs: &[Line<'a>]) -> Option<Vec<Line<'a>>> {
+    let (our_entries, our_rest) = ours.split_at(first_heading(ours));
+    let (their_entries, their_rest) = theirs.split_at(first_heading(theirs));
+    let mut joined = join_entries(our_entries, their_entries);
+    let shared = heading_length(our_rest);
+    if our_rest.is_empty() || their_rest.is_empty() {
+        joined.extend([our_rest, their_rest].concat());
+    } else if their_rest.starts_with(&our_rest[..shared]) {
+        joined.extend(&our_rest[..shared]);
+        joined.extend(join(&our_rest[shared..], &their_rest[shared..])?);
+    } else {
+        let level = |line: Line| line.iter().take_while(|byte| **byte == b'#').count();
+        let repeats_ours = |at: usize| heading_length(&their_rest[at..]) > 0 && our_rest.contains(&their_rest[at]);
+        if level(our_rest[0]) != level(their_rest[0]) || (0..their_rest.len()).any(repeats_ours) {
+            return None;
+        }
+        // The newer section comes first, so it cannot take over the entries of a release that ours has just named.
+        joined.extend([their_rest, our_rest].concat());
+    }
+    Some(joined)
+}
+
+/// Ours and then theirs, as one list: the blank lines that both have around it stand once.
+fn join_entries<'a>(mut ours: &[Line<'a>], mut theirs: &[Line<'a>]) -> Vec<Line<'a>> {
+    let is_blank = |line: &Line| line.trim_ascii().is_empty();
+    if ours.first().is_some_and(is_blank) && theirs.first().is_some_and(is_blank) {
+        theirs = &theirs[1..];
+    }
+    let is_item = |line: &Line| matches!(line.trim_ascii_start(), [b'-' | b'*' | b'+', b' ', ..]);
+    if theirs.first().is_some_and(is_item) && ours.last().is_some_and(is_blank) && theirs.last().is_some_and(is_blank) {
         ours = &ours[..ours.len() - 1];
     }
     [ours, theirs].concat()
+}
+
+fn first_heading(lines: &[Line]) -> usize {
+    (0..lines.len()).find(|at| heading_length(&lines[*at..]) > 0).unwrap_or(lines.len())
+}
+
+/// How many of the first lines are a heading: one that starts with `#` or `=`, or one and its underline.
+fn heading_length(lines: &[Line]) -> usize {
+    let is_underline = |line: &[u8]| line.len() >= 3 && b"=-~^".iter().any(|sign| line.iter().all(|byte| byte == sign));
+    match lines {
+        [title, below, ..] if !title.trim_ascii().is_empty() && is_underline(below.trim_ascii_end()) => 2,
+        [[b'#' | b'=', ..], ..] => 1,
+        _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    fn join(ours: &str, theirs: &str) -> Option<String> {
+        let [ours, theirs] =
+            [ours, theirs].map(|text| text.split_inclusive('\n').map(str::as_bytes).collect::<Vec<_>>());
+        super::join(&ours, &theirs).map(|lines| String::from_utf8(lines.concat()).unwrap())
+    }
+
+    #[test]
+    fn entries_stay_under_their_own_headings() {
+        for (ours, theirs, joined) in [
+            ("### Added\n- a\n\n### Fixed\n- f\n\n", "### Added\n- b\n\n", "### Added\n- a\n- b\n\n### Fixed\n- f\n\n"),
+            ("## 1.3\n\n", "- b\n\n", "- b\n\n## 1.3\n\n"),
+            ("### Added\n- a\n", "### Fixed\n- b\n", "### Fixed\n- b\n### Added\n- a\n"),
+            ("Next\n----\n\n* a\n\n", "Next\n----\n\n* b\n\n", "Next\n----\n\n* a\n* b\n\n"),
+            ("- a\n  Thanks.\n", "- b\n  Thanks.\n", "- a\n  Thanks.\n- b\n  Thanks.\n"),
+        ] {
+            assert_eq!(join(ours, theirs).as_deref(), Some(joined));
+        }
+    }
+
+    #[test]
+    fn sections_that_do_not_line_up_are_left_to_an_agent() {
+        assert_eq!(join("## 1.3\n### Added\n- a\n", "### Added\n- b\n"), None);
+        assert_eq!(join("### Added\n- a\n### Fixed\n- f\n", "### Fixed\n- b\n"), None);
+    }
 }
