@@ -55,6 +55,9 @@ pub struct Inspection {
     /// The commit that the run started from. A secret that it holds is no fault of the task's.
     #[serde(default)]
     pub run_base: Option<Oid>,
+    /// Whether `run_base` holds uncommitted changes. They never land, so a secret that only they hold is new.
+    #[serde(default)]
+    pub has_dirty_base: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

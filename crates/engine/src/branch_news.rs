@@ -7,10 +7,10 @@ use crate::{
 };
 use greenrail_core::{
     brief::Range,
-    job::Inspection,
     run::{BranchNews, OwnCommits, Run},
+    text,
 };
-use greenrail_git::{Merge, Oid, Repo};
+use greenrail_git::{Commit, Merge, Oid, Repo};
 use greenrail_store::Store;
 
 /// A run, and the clone to hold it against.
@@ -19,11 +19,17 @@ pub(crate) struct Branches<'a> {
     run: &'a Run,
     /// With a shared store, the run may have landed in another clone.
     is_shared: bool,
+    /// The branch that the run is to land on.
+    target: Option<&'a str>,
 }
 
 impl<'a> Branches<'a> {
     pub(crate) fn of(run: &'a Run, repo: &'a Repo, store: &dyn Store) -> Self {
-        Self { repo, run, is_shared: store.queue().is_some() }
+        Self { repo, run, is_shared: store.queue().is_some(), target: run.target() }
+    }
+
+    pub(crate) fn landing_on(self, branch: Option<&'a str>) -> Self {
+        Self { target: branch.or(self.target), ..self }
     }
 
     /// Changes no ref.
@@ -36,13 +42,21 @@ impl<'a> Branches<'a> {
 
     /// Saves and pins the user's commits, before the journal names them.
     pub(crate) fn keep(&self, commits: &mut OwnCommits, worker: &Worker, rules: &Rules) -> Result<()> {
-        for commit in [&commits.tip].into_iter().chain(&commits.upstream) {
-            self.repo.set_refs(&[(&self.run.spec().id.commit_pin(commit), &to_git(commit)?)])?;
-        }
+        let id = &self.run.spec().id;
         let source = Source::Commit(commits.tip.clone());
-        let save_as = self.run.ref_for_own_commits();
-        let work = worker.capture(source, self.run.head(), &save_as, &Inspection::default(), rules);
-        commits.work = Some(work.map_err(Error::Failed)?);
+        let (save_as, inspection) = self.run.submission_of_own_commits();
+        let work = worker.capture(source, self.run.head(), &save_as, &inspection, rules).map_err(Error::Failed)?;
+        if !work.with_secrets.is_empty() {
+            return Err(Error::Refused(format!(
+                "your commits on {} put a secret in {}; take it out with `git commit --amend` or `git rebase`, and try again",
+                id.branch(),
+                text::list(&work.with_secrets)
+            )));
+        }
+        for commit in [&commits.tip].into_iter().chain(&commits.upstream) {
+            self.repo.set_refs(&[(&id.commit_pin(commit), &to_git(commit)?)])?;
+        }
+        commits.work = Some(work);
         Ok(())
     }
 
@@ -64,26 +78,43 @@ impl<'a> Branches<'a> {
         }))
     }
 
-    /// The newest commit of the user's branch that `tip` has and `head` had not.
+    /// The commit from which the run branch has yet to land, if the user's commits have changed that.
     fn upstream(&self, head: &Oid, tip: &Oid) -> Result<Option<Oid>> {
-        let Some(target) = self.run.target().map(|name| tip_of(self.repo, name)).transpose()?.flatten() else {
-            return Ok(None);
+        let target = self.target.map(|name| tip_of(self.repo, name)).transpose()?.flatten();
+        let Some(shared) = self.repo.merge_base(tip, target.as_ref().unwrap_or(head))? else {
+            let branch = self.run.spec().id.branch();
+            return Err(Error::Refused(format!(
+                "{branch} no longer shares any history with your branch; put it back with `git branch -f {branch} {head}`"
+            )));
         };
-        let Some(shared) = self.repo.merge_base(tip, &target)? else { return Ok(None) };
-        if shared == *tip || self.repo.is_ancestor(&shared, head)? {
+        let mut start = None;
+        for known in [&self.run.own_change().from, &self.run.spec().base] {
+            if start.is_none() && self.repo.is_ancestor(&to_git(known)?, tip)? {
+                start = Some(to_git(known)?);
+            }
+        }
+        if start.is_some() && (shared == *tip || self.repo.is_ancestor(&shared, head)?) {
             return Ok(None);
         }
-        let base = to_git(&self.run.spec().base)?;
-        if !self.run.has_dirty_start() || !self.repo.is_ancestor(&base, tip)? {
-            return Ok(Some(shared));
+        // A rebase makes a copy of the commit that holds the uncommitted changes.
+        if start.is_none() && self.run.spec().options.dirty_base {
+            let commits = self.repo.commits_between(&shared, tip)?;
+            start = commits.into_iter().find(Commit::is_private).map(|commit| commit.id);
         }
-        // The uncommitted changes that the run started with must not land, so they count as part of the user's branch.
-        let committed = self.repo.read_commit(&base)?.parents.into_iter().next().unwrap_or_else(|| base.clone());
-        let tree = match self.repo.merge(&committed, &base, &shared)? {
+        start.map_or(Ok(shared.clone()), |start| self.with_start(&shared, &start)).map(Some)
+    }
+
+    /// What the run started from and the user's branch lacks must not land: uncommitted changes, or a commit that they
+    /// have since amended. So it counts as part of their branch.
+    fn with_start(&self, shared: &Oid, start: &Oid) -> Result<Oid> {
+        let Some(fork) = self.repo.merge_base(start, shared)?.filter(|fork| fork != start) else {
+            return Ok(shared.clone());
+        };
+        let tree = match self.repo.merge(&fork, start, shared)? {
             Merge::Clean { tree } => tree,
-            Merge::Conflicted { .. } => self.repo.tree_of(&shared)?,
+            Merge::Conflicted { .. } => self.repo.tree_of(shared)?,
         };
-        Ok(Some(self.repo.private_commit(&tree, &shared, "The user's branch, with the run's uncommitted changes")?))
+        Ok(self.repo.private_commit(&tree, shared, "The user's branch, with what the run started from")?)
     }
 
     fn lost_landings(&self) -> Result<usize> {

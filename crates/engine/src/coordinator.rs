@@ -171,13 +171,17 @@ impl Coordinator {
     }
 
     /// Records a request, or refuses it. Nothing starts until [`Self::drive`].
-    pub(crate) fn obey(&mut self, mut request: Request, entry: Option<EntryId>) -> Result<()> {
+    pub(crate) fn obey(&mut self, request: Request, entry: Option<EntryId>) -> Result<()> {
         let memories = memory::from_answers(&*self.store, &self.run, &request)?;
-        if let Some(news) = self.branch_news(&request.commands)? {
-            request.commands.insert(0, Command::Reconcile(news));
-        }
         let before = entry.map(|_| self.run.clone());
-        let received = self.with_world(&[], |run, world| run.receive(Input::Commands(request.commands), world))?;
+        let received = match self.branch_news(&request.commands) {
+            Ok(news) => {
+                let commands = news.map(Command::Reconcile).into_iter().chain(request.commands).collect();
+                self.with_world(&[], |run, world| run.receive(Input::Commands(commands), world))?
+            }
+            // A branch that cannot be taken refuses the command, and does not end the run.
+            Err(error) => Err(Refused(error.to_string())),
+        };
         let reply: Reply = received.as_ref().err().map(Refused::to_string);
         let handled = entry.map(|entry| journal::json(&reply).map(|reply| (entry, reply))).transpose()?;
         let memories = if received.is_ok() { memories } else { Vec::new() };
@@ -197,7 +201,11 @@ impl Coordinator {
         if commands.iter().all(|command| matches!(command, Command::Abort { .. } | Command::Interrupt)) {
             return Ok(None);
         }
-        let branches = Branches::of(&self.run, &self.repo, &*self.store);
+        let onto = commands.iter().find_map(|command| match command {
+            Command::Land { onto, .. } => onto.as_deref(),
+            _ => None,
+        });
+        let branches = Branches::of(&self.run, &self.repo, &*self.store).landing_on(onto);
         let mut news = branches.news()?;
         if commands.contains(&Command::Undo) {
             news.own_commits = None;

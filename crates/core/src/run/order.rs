@@ -37,7 +37,7 @@ impl Run {
     pub fn submission(&self, task: &TaskId, config: &Config) -> Option<(String, Inspection)> {
         let task = self.tasks.get(task).filter(|task| task.spec.is_changeset())?;
         if task.phase == Phase::Done {
-            let inspection = Inspection { guarded: self.guarded_checks(config), ..Inspection::default() };
+            let inspection = Inspection { outputs: Vec::new(), merges: None, ..self.inspection(task, config) };
             return Some((self.ref_for_own_fix(task.id()), inspection));
         }
         Some((self.spec.id.saved_ref(task.id(), task.saves + 1), self.inspection(task, config)))
@@ -61,6 +61,7 @@ impl Run {
             guarded,
             merges: self.merged_in(task),
             run_base: Some(self.spec.base.clone()),
+            has_dirty_base: self.spec.options.dirty_base,
         }
     }
 

@@ -38,16 +38,6 @@ impl Run {
         self.landings.iter().map(|landing| (landing.branch.as_str(), &landing.moved))
     }
 
-    /// Whether the run branch starts from uncommitted changes, which must not land.
-    pub fn has_dirty_start(&self) -> bool {
-        self.spec.options.dirty_base && self.unlanded_from == self.spec.base
-    }
-
-    /// The commit of the run branch that holds a finished task's work.
-    pub fn commit_of(&self, id: &TaskId) -> Option<&Oid> {
-        self.tasks.get(id)?.commit.as_ref()
-    }
-
     /// For each landing that stands, oldest first: the branch, and the commit that it moved to.
     pub fn landings(&self) -> impl Iterator<Item = (&str, &Oid)> {
         self.moves().map(|(branch, moved)| (branch, &moved.to))

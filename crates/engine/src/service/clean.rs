@@ -177,7 +177,7 @@ fn remove_refs(repo: &Repo, run: &Run, force: bool, deleted: &mut DeletedRun) ->
     let branch = id.branch();
     match repo.branch_tip(&branch)? {
         None => {}
-        Some(tip) if tip != head => {
+        Some(tip) if tip != head || run.has_unlanded_own_commits() => {
             deleted.kept.push(format!("the branch {branch}, which has commits that are not the run's"))
         }
         Some(_) if repo.is_checked_out(&branch)? => {

@@ -39,10 +39,13 @@ impl Service {
         };
         let worker = self.idle_worker(run, repo.clone());
         worker.conceal(self.host_settings(run, repo).as_ref().map(secrets_in).unwrap_or_default());
-        let save = |source, base: &Oid| {
-            let base = with_finished_work(repo, run, task, base)?;
-            worker.capture(source, &base, &save_as, &inspection, rules).map_err(Error::Refused)
-        };
+        let capture =
+            |source, base: &Oid| worker.capture(source, base, &save_as, &inspection, rules).map_err(Error::Refused);
+        let save = |source, base: &Oid| capture(source, &with_finished_work(repo, run, task, base)?);
+        let is_finished = !run.finished_work_of(task).is_empty();
+        if is_finished && let Some(landed) = landing_under(repo, run, &source) {
+            return capture(source, &landed).map(Some);
+        }
         // What the fix was made on, not the tip: a change that arrived since must not look undone by it.
         let fork = |commit: &Oid| Ok::<_, Error>(repo.merge_base(&to_git(commit)?, &to_git(run.head())?)?);
         if let Some(fork) = made_on.as_ref().map(fork).transpose()?.flatten() {
@@ -53,7 +56,7 @@ impl Service {
         let mut closest = started_from(run, task);
         let saved = save(source, &closest)?;
         let mut least = distance(repo, &saved.base, &saved.commit)?;
-        for other in [&run.spec().base].into_iter().chain(run.commit_of(task).map(|_| run.head())) {
+        for other in [&run.spec().base].into_iter().chain(is_finished.then(|| run.head())) {
             let lines = distance(repo, other, &saved.commit)?;
             if lines < least {
                 least = lines;
@@ -65,22 +68,36 @@ impl Service {
     }
 }
 
-/// A fix of a finished task takes the place of that task's files, so it is a change from a commit that has them.
+/// A fix of a finished task takes the place of that task's files and of earlier fixes, so it is a change from a commit
+/// that has them all.
 fn with_finished_work(repo: &Repo, run: &Run, task: &TaskId, base: &Oid) -> Result<Oid> {
-    let Some(commit) = run.commit_of(task) else { return Ok(base.clone()) };
-    let onto = to_git(base)?;
-    if repo.is_ancestor(&to_git(commit)?, &onto)? {
-        return Ok(base.clone());
+    let mut onto = to_git(base)?;
+    for (commit, work) in run.finished_work_of(task) {
+        if repo.is_ancestor(&to_git(commit)?, &to_git(base)?)? {
+            continue;
+        }
+        let Merge::Clean { tree } = repo.merge(&to_git(&work.base)?, &to_git(&work.commit)?, &onto)? else {
+            return Err(Error::Refused(format!(
+                "your files grew from a commit that {task} does not fit on; make the fix in the folder that \
+                 greenrail open {} gives",
+                run.spec().id
+            )));
+        };
+        onto = repo.private_commit(&tree, &onto, "The finished task's files")?;
     }
-    let work = run.work_of(task)?;
-    match repo.merge(&to_git(&work.from)?, &to_git(&work.to)?, &onto)? {
-        Merge::Clean { tree } => Ok(from_git(&repo.private_commit(&tree, &onto, "The finished task's files")?)),
-        Merge::Conflicted { .. } => Err(Error::Refused(format!(
-            "your files grew from a commit that {task} does not fit on; make the fix in the folder that \
-             greenrail open {} gives",
-            run.spec().id
-        ))),
-    }
+    Ok(from_git(&onto))
+}
+
+/// Whether a commit or a checkout grew from the run's last landing, and that took all of its work. A landing that was
+/// squashed or replayed shares no commit with the run branch, so their history does not show it.
+fn landing_under(repo: &Repo, run: &Run, source: &Source) -> Option<Oid> {
+    let (_, landed) = run.landings().last()?;
+    let tip = match source {
+        Source::Dir { dir, .. } if opened_at(dir).is_none() => Repo::discover(dir).ok()?.head().ok()?,
+        Source::Dir { .. } => return None,
+        Source::Commit(commit) => to_git(commit).ok()?,
+    };
+    (!run.has_unlanded_commits() && repo.is_ancestor(&to_git(landed).ok()?, &tip).ok()?).then(|| landed.clone())
 }
 
 /// The lines added and removed, and one for each file, which may be binary.

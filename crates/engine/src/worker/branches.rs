@@ -182,7 +182,7 @@ fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Rep
     match intent {
         Intent::Deliver { work, squash, fallback } => {
             let (mut from, to) = (git_oid(&work.from)?, git_oid(&work.to)?);
-            if from != *tip && squash.is_none() && repo.is_ancestor(&to, tip)? {
+            if (from != *tip || fallback.is_some()) && squash.is_none() && repo.is_ancestor(&to, tip)? {
                 return Ok(Replayed::Done(tip.clone()));
             }
             // The work already holds the branch: part of it has landed, or it has merged the branch in.

@@ -25,7 +25,7 @@ pub(super) struct Redacted {
     pub(super) paths: Vec<String>,
 }
 
-/// `changes` lead from the first of `bases` to `tree`. `None` if they add no secret that all of `bases` lack.
+/// `changes` lead to `tree`. `None` if they add no secret that all of `bases` lack.
 pub(super) fn redact(
     repo: &Repo,
     secrets: &[String],

@@ -53,7 +53,14 @@ impl Saving<'_> {
         }
         // A worker lacks it if the run branch has been rebased.
         let run_base = self.inspection.run_base.as_ref().map(git_oid).transpose()?;
-        bases.extend(run_base.filter(|run_base| run_base != base && repo.tree_of(run_base).is_ok()));
+        match run_base.filter(|run_base| repo.tree_of(run_base).is_ok()) {
+            // Every commit of the run branch has the uncommitted changes too.
+            Some(dirty) if self.inspection.has_dirty_base => {
+                bases.splice(..1, repo.read_commit(&dirty)?.parents);
+            }
+            Some(run_base) if run_base != *base => bases.push(run_base),
+            _ => {}
+        }
         if let Some(redacted) = redact(repo, &self.secrets, &bases, &tree, &changes)? {
             tree = redacted.tree;
             with_secrets = redacted.paths;

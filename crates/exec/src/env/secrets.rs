@@ -7,26 +7,11 @@ const SECRET_ENDINGS: &[&str] = &["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASS
 const SECRET_WORDS: &[&str] = &["KEY", "PASS", "PAT", "AUTH", "CREDENTIAL", "CREDENTIALS", "DSN", "SALT", "WEBHOOK"];
 /// A name that ends in one of these says where a secret is, or what it is like.
 const ABOUT_A_SECRET: &[&str] = &[
-    "FILE",
-    "PATH",
-    "DIR",
-    "SOCK",
-    "ID",
-    "NAME",
-    "USER",
-    "USERNAME",
-    "TYPE",
-    "METHOD",
-    "MODE",
-    "PROVIDER",
-    "HOST",
-    "DOMAIN",
-    "ENDPOINT",
-    "HEADER",
-    "PREFIX",
-    "TTL",
-    "STORE",
-    "BACKEND",
+    "FILE", "PATH", "DIR", "SOCK", "ID", "NAME", "USER", "USERNAME", "TYPE", "METHOD", "MODE", "PROVIDER", "HOST",
+    "DOMAIN", "ENDPOINT", "HEADER", "PREFIX", "TTL", "STORE", "BACKEND",
+];
+/// A name that ends in one of these is most often a setting, but may hold a secret: `SMTP_PASSWORD_EMAIL`.
+const SETTING_ENDINGS: &[&str] = &[
     "DRIVER",
     "STRATEGY",
     "SCHEME",
@@ -55,7 +40,7 @@ const ABOUT_A_SECRET: &[&str] = &[
     "SECONDS",
     "MS",
 ];
-/// After one of these words, `KEY` means an identifier.
+/// After one of these words, `KEY` most often means an identifier, but may hold a secret: `PAGERDUTY_ROUTING_KEY`.
 const KINDS_OF_PLAIN_KEY: &[&str] =
     &["SORT", "PARTITION", "FOREIGN", "CACHE", "ROUTING", "IDEMPOTENCY", "PROJECT", "PUBLISHABLE"];
 const PLACEHOLDER_STARTS: &[&str] = &["your-", "your_", "your ", "replace-me", "replace_me", "replaceme"];
@@ -83,12 +68,27 @@ pub(super) fn looks_secret(name: &str) -> bool {
     let is_about = words
         .last()
         .is_some_and(|last| ABOUT_A_SECRET.contains(last) || (matches!(*last, "URL" | "URI") && !has("WEBHOOK")));
-    let is_plain_key = matches!(words[..], [.., kind, "KEY"] if KINDS_OF_PLAIN_KEY.contains(&kind));
     !is_about
-        && !is_plain_key
         && !has("PUBLIC")
         && !name.starts_with("GIT_CONFIG_KEY_")
         && words.iter().any(|word| SECRET_WORDS.contains(word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end)))
+}
+
+/// Whether the name leaves it in doubt, and the value is made of plain words and numbers, as `created_at` is. Taking
+/// that for a secret would refuse every change that has the word.
+fn is_plain_setting(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let is_in_doubt = match name.split(['_', '-', '.']).collect::<Vec<_>>()[..] {
+        [.., kind, "KEY"] => KINDS_OF_PLAIN_KEY.contains(&kind),
+        [.., last] => SETTING_ENDINGS.contains(&last),
+        [] => false,
+    };
+    let is_plain = |part: &str| match part.len() {
+        0..=3 => true,
+        4..=14 => part.bytes().all(|byte| byte.is_ascii_alphabetic()) || part.bytes().all(|byte| byte.is_ascii_digit()),
+        _ => false,
+    };
+    is_in_doubt && value.trim().split(['_', '-', '.', ':', '/', '@', ',', ' ']).all(is_plain)
 }
 
 pub(super) fn worth_masking(value: &str) -> Option<String> {
@@ -105,7 +105,7 @@ pub(super) fn worth_masking(value: &str) -> Option<String> {
 
 /// What to mask of one variable: its value if its name looks secret, and the password of a URL under any name.
 pub fn secrets_of(name: &str, value: &str) -> Vec<String> {
-    let whole = looks_secret(name).then_some(value);
+    let whole = (looks_secret(name) && !is_plain_setting(name, value)).then_some(value);
     whole.into_iter().chain(url_password(value)).filter_map(worth_masking).collect()
 }
 

@@ -75,8 +75,15 @@ fn finds_secrets_but_no_trivial_values() {
         ("AUTH_STRATEGY", "database"),
         ("TOKEN_EXPIRY", "86400000"),
         ("API_KEY", "your-api-key-here"),
+        ("PAGERDUTY_ROUTING_KEY", "e93facc04764012d"),
+        ("OPENAI_PROJECT_KEY", "f-withheld"),
+        ("SMTP_PASSWORD_EMAIL", "g7!hunter2"),
     ]);
-    assert_eq!(result.secrets, ["a-removed-secret", "b-kept-secret", "c-in-a-url", "d-named-secret"]);
+    let in_doubt = ["e93facc04764012d", "f-withheld", "g7!hunter2"];
+    assert_eq!(
+        result.secrets,
+        [&["a-removed-secret", "b-kept-secret", "c-in-a-url", "d-named-secret"][..], &in_doubt].concat()
+    );
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn a_landing_conflict_can_be_resolved_with_git() {
     {
         let world = verified();
         world.commit("echo theirs >x.txt");
-        assert_has(world.json("land r", 3)["waiting"].to_string(), "git merge");
+        assert_has(world.json("land r", 3)["waiting"].to_string(), "git rebase --onto main");
         let tip = on_run_branch(&world, how);
         if moves_on {
             world.commit("echo later >z.txt");
@@ -103,15 +103,62 @@ fn an_amend_after_the_landing_lands_as_the_difference() {
 }
 
 #[test]
-fn uncommitted_changes_do_not_land_through_a_merge_by_hand() {
-    let world = World::tiered("did");
-    world.sh("echo draft >draft.txt");
-    world.json(&format!("{} --include-dirty", world.one_task("r")), 0);
-    world.commit("rm draft.txt; echo theirs >x.txt");
-    world.json("land r", 3);
-    on_run_branch(&world, "git merge -q main || true; echo both >x.txt; git commit -qam Merge");
-    world.json("land r", 0);
-    assert_eq!(world.sh("ls; cat x.txt; git log --format=%s -- draft.txt"), "a.txt\nx.txt\nboth");
+fn what_the_run_started_from_and_the_branch_lacks_does_not_land_by_hand() {
+    let merge = "git merge -q main || true; echo both >x.txt; git commit -qam Merge";
+    let rebase = "git rebase -q main || true; echo both >x.txt; git add x.txt; GIT_EDITOR=true git rebase --continue";
+    for (is_committed, how) in [(false, merge), (false, rebase), (true, merge)] {
+        let world = World::tiered("did");
+        world.sh("echo draft >draft.txt");
+        if is_committed {
+            world.commit("touch kept.md");
+        }
+        world.json(&format!("{} --include-dirty", world.one_task("r")), 0);
+        let amend = if is_committed { "--amend" } else { "" };
+        world.sh(&format!("rm draft.txt; echo theirs >x.txt; git add -A; git commit -q {amend} -m Theirs"));
+        world.json("land r", 3);
+        on_run_branch(&world, how);
+        world.json("land r", 0);
+        assert_eq!(world.sh("ls *.txt; cat x.txt; git log --format=%s -- draft.txt"), "a.txt\nx.txt\nboth", "{how}");
+    }
+}
+
+#[test]
+fn a_run_branch_that_was_rebased_on_an_older_branch_lands_only_its_own_work() {
+    for onto in ["main", "release"] {
+        let world = World::tiered("did");
+        world.commit("git branch release; touch feature.txt");
+        world.json(&world.one_task("r"), 0);
+        let tip = on_run_branch(&world, "git rebase -q --onto release main");
+        world.json(&format!("land r --onto {onto}"), 0);
+        let files = if onto == "main" { "a.txt\nfeature.txt\nx.txt" } else { "a.txt\nx.txt" };
+        assert_eq!(world.sh(&format!("git ls-tree --name-only {onto}")), files);
+        assert_eq!(world.sh(&format!("git rev-parse {onto}")) == tip, onto == "release");
+    }
+}
+
+#[test]
+fn delete_keeps_a_run_branch_with_commits_of_the_users_that_have_not_landed() {
+    let world = verified();
+    let tip = on_run_branch(&world, "git commit -q --allow-empty -m Mine");
+    world.json("resume r", 0);
+    world.json("delete r --force", 0);
+    assert_eq!(world.sh("git rev-parse greenrail/r"), tip);
+}
+
+#[test]
+fn a_second_fix_from_one_folder_takes_the_place_of_the_first() {
+    let world = verified();
+    let folder = world.greenrail("open r x").exits(0).stdout.trim().to_owned();
+    for edit in ["echo first >x.txt; echo debug >z.txt", "echo second >x.txt; rm z.txt"] {
+        world.sh(&format!("cd '{folder}'; {edit}"));
+        world.json(&format!("resume r --verify x --from '{folder}'"), 0);
+    }
+    world.json("land r --squash", 0);
+    assert_landed_as_checked(&world, "one second 1");
+
+    world.sh("rm y.txt; echo third >x.txt");
+    world.json("resume r --verify x --from .", 0);
+    assert_eq!(world.sh("git grep -h '' greenrail/r"), "one\nthird");
 }
 
 #[test]

@@ -107,3 +107,12 @@ fn the_final_judge_is_not_the_judge_of_a_task_named_final() {
     assert_eq!(row(&run, "cost_usd tasks/0/cost_usd"), "0.5 0.25");
     assert!(!world.prompt("final reviewer 1").contains("Do final."));
 }
+
+#[test]
+fn a_review_reads_a_follow_up_of_a_task_that_came_after_it() {
+    let world = world();
+    let review = json!({"id": "review", "kind": "text", "role": "reviewer", "depends_on": ["x"]});
+    world.json(&world.graph(json!({"tasks": [{"id": "x"}, review, {"id": "y", "depends_on": ["review"]}]})), 0);
+    world.json("followup r y More", 0);
+    assert_has(world.prompt("review reviewer 2"), "followup-1.txt");
+}

@@ -53,7 +53,7 @@ impl Run {
 
     /// A likely cause of a landing's trouble, even on a branch that has not moved.
     fn dirt(&self, kind: &LandingKind) -> &'static str {
-        if self.has_dirty_start() && *kind != LandingKind::Undo {
+        if self.spec.options.dirty_base && *kind != LandingKind::Undo && self.unlanded_from == self.spec.base {
             "The run began with uncommitted changes, which do not land: if its work needs them, commit them and resume. "
         } else {
             ""
@@ -179,7 +179,10 @@ impl Step<'_> {
                     format!("{}{branch} conflicts with the run in {}.", self.run.dirt(&kind), text::list(paths));
                 if matches!(kind, LandingKind::Whole { .. }) {
                     let own = self.run.spec.id.branch();
-                    reason += &format!(" To resolve that yourself, run `git merge {branch}` on {own}, and resume.");
+                    let from = self.run.unlanded_from.short();
+                    reason += &format!(
+                        " To resolve that yourself, run `git rebase --onto {branch} {from} {own}`, and resume."
+                    );
                 }
                 self.emit(Event::LandingObstructed {
                     reason,

@@ -36,13 +36,11 @@ impl Run {
             return false;
         }
         let earlier = self.ancestors([task]);
-        let comes_after_review = earlier.contains(review.id());
         let is_revision = |id: &&TaskId| self.tasks.get(*id).is_some_and(revises);
         match task.origin {
             Origin::Rework => task.spec.depends_on.iter().any(|reworked| reviewed.contains(reworked)),
-            Origin::Agent { .. } if comes_after_review => task.spec.context_from.contains(review.id()),
-            Origin::Agent { .. } => earlier.iter().any(is_revision),
-            _ => revises(task) && !comes_after_review,
+            Origin::Agent { .. } => task.spec.context_from.contains(review.id()) || earlier.iter().any(is_revision),
+            _ => revises(task),
         }
     }
 

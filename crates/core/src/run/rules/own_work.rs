@@ -7,8 +7,8 @@
 use super::Step;
 use crate::{
     graph::TaskSpec,
-    ids::TaskId,
-    job::Job,
+    ids::{Oid, TaskId},
+    job::{Inspection, Job},
     run::{
         Approval, BranchNews, Event, LandingKind, Origin, OwnCommits, Refused, World,
         state::Run,
@@ -38,9 +38,23 @@ impl Run {
         self
     }
 
-    /// Where to save the commits that the user has made on the run branch.
-    pub fn ref_for_own_commits(&self) -> String {
-        self.spec.id.saved_ref(&self.fresh_id(OWN_COMMITS), 1)
+    /// Where to save the commits that the user has made on the run branch, and what to look for in them.
+    pub fn submission_of_own_commits(&self) -> (String, Inspection) {
+        let inspection = Inspection { run_base: Some(self.spec.base.clone()), ..Inspection::default() };
+        (self.spec.id.saved_ref(&self.fresh_id(OWN_COMMITS), 1), inspection)
+    }
+
+    /// Whether the run branch has commits that the user made, and that have not landed.
+    pub fn has_unlanded_own_commits(&self) -> bool {
+        self.members(self.unlanded_tasks(&self.head)).any(|task| matches!(task.origin, Origin::OwnCommits { .. }))
+    }
+
+    /// The work that a fix of this finished task takes the place of, oldest first: the task's own, and earlier fixes.
+    /// Each comes with its commit on the run branch.
+    pub fn finished_work_of(&self, id: &TaskId) -> Vec<(&Oid, &Snapshot)> {
+        let is_its = |task: &&Task| task.id() == id || matches!(&task.origin, Origin::OwnFix { of } if of == id);
+        let tasks = self.members(&self.arrived).filter(is_its);
+        tasks.filter_map(|task| task.commit.as_ref().zip(task.work.as_ref())).collect()
     }
 
     /// Where to save the user's fix of a finished task.

@@ -147,3 +147,25 @@ fn no_message_holds_one_or_the_start_of_one() {
     }
     assert!(!messages.contains("hush"), "{messages}");
 }
+
+#[test]
+fn a_secret_that_only_uncommitted_changes_hold_is_new() {
+    let mut world = checked("cp notes.txt example.txt");
+    world.env.insert("SERVICE_TOKEN".into(), TOKEN.into());
+    world.configure("run.attempts = 1");
+    world.sh("echo $SERVICE_TOKEN >notes.txt");
+    let run = world.json(&format!("{} --include-dirty", world.one_task("r")), 1);
+    assert_has(run["tasks"][0]["failure"]["message"].to_string(), "example.txt");
+}
+
+#[test]
+fn a_secret_in_a_commit_of_the_users_does_not_land() {
+    let world = with_secrets("echo work >work");
+    world.json(&world.one_task("r"), 0);
+    world.commit("git switch -q greenrail/r; echo $SERVICE_TOKEN >mine.txt");
+    let refusal = world.greenrail("land r --squash").exits(2).stderr;
+    assert!(refusal.contains("mine.txt") && !refusal.contains(TOKEN), "{refusal}");
+    world.sh("echo none >mine.txt; git commit -qa --amend --no-edit");
+    world.json("land r", 0);
+    assert_no_leak(&world);
+}
