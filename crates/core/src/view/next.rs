@@ -1,7 +1,10 @@
 //! The commands that are safe to run next.
 
 use super::RunState;
-use crate::run::{LandingKind, Phase, Run, Wait, WaitKind};
+use crate::{
+    failure::FailureClass,
+    run::{LandingKind, Phase, Run, Wait, WaitKind},
+};
 
 impl Run {
     pub(super) fn next_commands(&self, state: RunState, waits: &[Wait], held: bool) -> Vec<String> {
@@ -83,6 +86,12 @@ impl Run {
                     .into_iter()
                     .flatten()
                     .collect()
+            }
+            // No agent of a read-only run can turn a check green. What it checks is the user's own commits.
+            None if self.spec.options.read_only
+                && self.gate_failure.as_ref().is_some_and(|failure| failure.class == FailureClass::CheckFailed) =>
+            {
+                vec![format!("open {id}"), format!("resume {id} --finalize")]
             }
             None if self.gate_failure.is_some() => {
                 vec![format!("followup {id} \"TEXT\""), format!("resume {id} --finalize")]

@@ -57,9 +57,7 @@ impl Simulation {
             1 if rig.run.target().is_some() => OwnEdit::Merge,
             _ => OwnEdit::Commit,
         };
-        // In a run that only reads, no agent could fix a bug for the helpful user.
-        let has_bug = dice.one_in(3) && !rig.run.spec().options.read_only;
-        let edit = (dice.below(HOMES), if has_bug { Content::Bug } else { Content::Sound });
+        let edit = (dice.below(HOMES), if dice.one_in(3) { Content::Bug } else { Content::Sound });
         if rig.obey_after_editing(how, &[edit], vec![command]).is_ok() {
             self.coverage.note(format!("own {how:?}"));
             self.coordinate();
@@ -185,6 +183,8 @@ impl Simulation {
             Some(stuck) => Command::Skip { task: stuck.id.as_str().into() },
             None if view.tasks.is_empty() => return None,
             None if view.failure.is_none() || self.may_try("finalize") => Command::Finalize,
+            // Only their own commits can be red in a run that only reads, and they are told to mend those themselves.
+            None if self.rig.run.spec().options.read_only && view.next[0].starts_with("greenrail open ") => return None,
             None => Command::Followup { task: None, text: self.words() },
         }])
     }
