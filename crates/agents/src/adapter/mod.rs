@@ -1,6 +1,6 @@
 //! Adapters: a command line out, [`AgentEvent`]s in. They start no process; a supervisor does.
 //!
-//! To add an agent, write one file that implements [`Adapter`], and name it in [`of`].
+//! To add an agent, write one module that implements [`Adapter`], and name it in [`of`].
 
 pub mod acp;
 mod claude;
