@@ -34,8 +34,10 @@ const TOOLS: &[Tool] = &[
     ("Chromium, as `chromium` on PATH", "command -v chromium", &["chromium"]),
     ("ShellCheck", "shellcheck --version", &["shellcheck"]),
     ("Python 3 with pip", "python3 -m pip --version", &["python3", "python3-pip"]),
+    // Root's own may lie where the tests' unprivileged user cannot reach it.
+    ("the system's Python 3", "[ $(id -u) != 0 ] || test -x /usr/bin/python3", &["python3"]),
     ("Python's venv module", "python3 -c 'import ensurepip, venv'", &["python3-venv"]),
-    // pi needs it. Claude Code asks for 22, but the tests run its native program.
+    // For npm, the linters and the tests' own scripts. The agent programs get a newer one if they need it.
     ("Node.js 20.19 or newer", "node -e 'process.exit(process.features.require_module ? 0 : 1)'", &["nodejs"]),
     ("npm", "npm --version", &["npm"]),
 ];
@@ -53,6 +55,7 @@ pub(crate) fn run() -> Result<()> {
 
     eprintln!("==> pinned agent programs, lint tools and source packages");
     tools::install()?;
+    tools::node()?;
     tools::install_mcp()?;
     tools::install_browser()?;
     tools::install_editors()?;

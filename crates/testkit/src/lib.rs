@@ -13,6 +13,7 @@ pub mod postgres;
 pub mod recorded;
 mod release;
 pub mod tools;
+pub mod unprivileged;
 
 #[cfg(feature = "model")]
 pub use model::{ModelRequest, ProviderError, ScriptedModel, Step, StepUsage};

@@ -14,7 +14,7 @@ pub const KEY: &str = "sk-scripted-0123456789";
 
 /// All that a pinned program finds on its PATH, so that it cannot reach an agent of the machine's. Those that the
 /// machine lacks are left out.
-const ON_PATH: &str = "node git sh bash env cat ls mkdir rm mv cp ln touch sed awk grep find head tail tr cut sort wc \
+const ON_PATH: &str = "git sh bash env cat ls mkdir rm mv cp ln touch sed awk grep find head tail tr cut sort wc \
     sleep test true false echo printf pwd chmod dirname basename uname id ps setsid mktemp readlink python3";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +45,7 @@ impl Program {
     /// Installs the program if need be, and writes its settings into the throwaway `home`. Programs may share a home.
     /// Telemetry, update checks and model lists are off. pi and OpenCode get prices of $3, $0.30, $3.75 and $15.
     pub fn prepare(self, home: &Path, model: &ScriptedModel) -> Pinned {
-        let modules = tools::install().unwrap_or_else(|error| panic!("{error:#}"));
+        let modules = tools::programs().unwrap_or_else(|error| panic!("{error:#}"));
         let program = |path: &str| text(&modules.join(path));
         let url = model.url();
         let mut env = vec![("HOME", text(home)), ("PATH", text(&own_path(home))), ("LANG", "C.UTF-8".into())];
@@ -144,6 +144,7 @@ fn own_path(home: &Path) -> PathBuf {
     let bin = home.join("pinned-bin");
     if !bin.exists() {
         fs::create_dir_all(&bin).expect("create the PATH folder");
+        symlink(tools::node().unwrap_or_else(|error| panic!("{error:#}")), bin.join("node")).expect("link Node.js");
         for name in ON_PATH.split(' ') {
             if let Ok(program) = which::which(name) {
                 symlink(program, bin.join(name)).expect("link a tool");

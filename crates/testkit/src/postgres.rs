@@ -1,12 +1,12 @@
 //! A throwaway PostgreSQL server. It ends when it is dropped, and also if the process that started it is killed.
 
-use crate::tools;
+use crate::{tools, unprivileged};
 use anyhow::{Context, Result, bail, ensure};
 use std::{
     fs::{self, File},
     hash::{BuildHasher, RandomState},
     io::Write,
-    os::unix::{fs::MetadataExt, process::CommandExt},
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     thread,
@@ -18,8 +18,6 @@ use tempfile::TempDir;
 pub const USER: &str = "greenrail";
 pub const PASSWORD: &str = "throwaway-Pa55word";
 
-/// The server refuses to run as root.
-const NOBODY: u32 = 65534;
 /// Tests need no durability, since only the server is ever killed and not the machine.
 const QUICK: &str = "fsync = off\nshared_buffers = 16MB\nmax_connections = 120";
 /// The server takes the shell's place and id, and gets the signal that a line on stdin names.
@@ -114,7 +112,7 @@ impl Postgres {
         ensure!(self.server.is_none(), "the server is running");
         let log = File::options().create(true).append(true).open(self.file("log"))?;
         let logged = usize::try_from(log.metadata()?.len())?;
-        let mut command = self.as_server("/bin/sh")?;
+        let mut command = self.as_server("/bin/sh");
         command.args(["-c", WATCHED, "sh"]).arg(program("postgres")?).args(["-D", "data", "-h", &self.host, "-k"]);
         command.arg(self.dir()).args(["-p", &self.port.to_string()]);
         let mut server = command.stdin(Stdio::piped()).stdout(log.try_clone()?).stderr(log).spawn()?;
@@ -167,16 +165,18 @@ impl Postgres {
 
     /// Gives files to the server's user.
     fn own(&self, name: &str) -> Result<()> {
-        if is_root()? { tools::run(self.dir(), "chown", &["-R", &format!("{NOBODY}:{NOBODY}"), name]) } else { Ok(()) }
+        let Some(user) = unprivileged::id() else { return Ok(()) };
+        tools::run(self.dir(), "chown", &["-R", &format!("{user}:{user}"), name])
     }
 
-    fn as_server(&self, program: impl AsRef<Path>) -> Result<Command> {
+    fn as_server(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("LC_ALL", "C").env("PATH", "/usr/bin:/bin").current_dir(self.dir());
-        if is_root()? {
-            command.uid(NOBODY).gid(NOBODY);
+        // The server refuses to run as root.
+        if let Some(user) = unprivileged::id() {
+            command.uid(user).gid(user);
         }
-        Ok(command)
+        command
     }
 
     fn recipe(&self) -> Result<String> {
@@ -186,9 +186,9 @@ impl Postgres {
     /// `initdb` takes seconds, so it runs once and each server gets a copy.
     fn make_cluster(&self, cache: &Path) -> Result<()> {
         let options = "-D made -U postgres -E UTF8 --no-locale --no-sync --wal-segsize=1";
-        feed(self.as_server(program("initdb")?)?.args(options.split(' ')), "")?;
+        feed(self.as_server(program("initdb")?).args(options.split(' ')), "")?;
         let single = ["--single", "-F", "-D", "made", "-c", "exit_on_error=on", "postgres"];
-        feed(self.as_server(program("postgres")?)?.args(single), &first_statements())?;
+        feed(self.as_server(program("postgres")?).args(single), &first_statements())?;
         tools::run(cache, "rm", &["-rf", "data"])?;
         tools::run(cache, "cp", &["-R", &self.file("made").to_string_lossy(), "data"])
     }
@@ -206,10 +206,6 @@ fn first_statements() -> String {
         "SET password_encryption = md5\nCREATE ROLE {USER} LOGIN PASSWORD '{PASSWORD}'\n\
          CREATE DATABASE {USER} OWNER {USER} STRATEGY file_copy\n"
     )
-}
-
-fn is_root() -> Result<bool> {
-    Ok(tempfile::tempfile()?.metadata()?.uid() == 0)
 }
 
 fn signal(server: &mut Child, name: &str) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Fetches what the tests need from registries, once. Their clients use the machine's own registry settings.
 
+use crate::unprivileged;
 use anyhow::{Context, Result, ensure};
 use std::{
     env,
@@ -13,20 +14,43 @@ const LOCKFILE: &str = include_str!("../pinned/package-lock.json");
 
 /// Installs the pinned agent programs and the lint tools, and returns the `node_modules` that holds them.
 pub fn install() -> Result<PathBuf> {
-    npm_install("agents", MANIFEST, LOCKFILE)
+    npm_install("programs", MANIFEST, LOCKFILE)
 }
 
-/// The same for the official MCP client and conformance suite. Their folder lies inside that of [`install`], so that a
+/// Names a `node_modules` whose agent programs the tests run in place of the pinned ones.
+pub const OTHER_PROGRAMS: &str = "GREENRAIL_TEST_PROGRAMS";
+
+/// The `node_modules` that holds the agent programs under test.
+pub fn programs() -> Result<PathBuf> {
+    env::var_os(OTHER_PROGRAMS).map_or_else(install, |modules| Ok(modules.into()))
+}
+
+/// Installs the newest release of these packages afresh, apart from the pinned ones, and returns their `node_modules`.
+pub fn install_latest(packages: &[&str]) -> Result<PathBuf> {
+    let dir = root()?.join("latest");
+    if dir.exists() {
+        fs::remove_dir_all(&dir)?;
+    }
+    fs::create_dir(&dir)?;
+    fs::write(dir.join("package.json"), "{}")?;
+    let newest: Vec<_> = packages.iter().map(|package| format!("{package}@latest")).collect();
+    let mut args = vec!["install", "--ignore-scripts", "--no-audit", "--no-fund"];
+    args.extend(newest.iter().map(String::as_str));
+    run(&dir, "npm", &args)?;
+    Ok(dir.join("node_modules"))
+}
+
+/// Installs the official MCP client and conformance suite. Their folder lies inside that of [`install`], so that a
 /// script beside them can import from both.
 pub fn install_mcp() -> Result<PathBuf> {
     let lockfile = include_str!("../pinned/mcp/package-lock.json");
-    npm_install("agents/mcp", include_str!("../pinned/mcp/package.json"), lockfile)
+    npm_install("programs/mcp", include_str!("../pinned/mcp/package.json"), lockfile)
 }
 
 /// The same for Playwright, which brings no browser. Its folder lies inside that of [`install_mcp`] in turn.
 pub fn install_browser() -> Result<PathBuf> {
     let lockfile = include_str!("../pinned/browser/package-lock.json");
-    npm_install("agents/mcp/browser", include_str!("../pinned/browser/package.json"), lockfile)
+    npm_install("programs/mcp/browser", include_str!("../pinned/browser/package.json"), lockfile)
 }
 
 /// The same for what editors use to read a JSON Schema: VS Code's JSON service, Taplo and Ajv.
@@ -51,20 +75,46 @@ pub fn actionlint() -> Result<PathBuf> {
     if on_path.is_ok_and(|output| String::from_utf8_lossy(&output.stdout).lines().any(|it| it.ends_with(VERSION))) {
         return Ok("actionlint".into());
     }
-    let dir = once("actionlint", ".installed", VERSION, |dir| {
-        let create = format!("create --yes --prefix ./env --override-channels -c conda-forge actionlint={VERSION}");
-        run(dir, "micromamba", &create.split(' ').collect::<Vec<_>>())
-    });
-    let advice = || format!("the tests need actionlint {VERSION} on PATH, or micromamba to install it");
-    Ok(dir.with_context(advice)?.join("env/bin/actionlint"))
+    from_conda_forge("actionlint", "actionlint", VERSION)
 }
 
-/// Fills a folder under `$GREENRAIL_TEST_TOOLS`, or else `target/test-tools`, unless its `stamp` file holds `pin`.
-pub(crate) fn once(folder: &str, stamp: &str, pin: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+/// A Node.js that is new enough for pi: the one on PATH, or else conda-forge's.
+pub fn node() -> Result<PathBuf> {
+    const PRINT_IF_NEW: &str = "const [major, minor] = process.versions.node.split('.').map(Number); \
+        if (major > 22 || (major === 22 && minor >= 19)) process.stdout.write(process.execPath)";
+    if let Ok(output) = Command::new("node").args(["-e", PRINT_IF_NEW]).output() {
+        let on_path = PathBuf::from(String::from_utf8(output.stdout)?);
+        if on_path.is_absolute() && unprivileged::can_reach(&on_path) {
+            return Ok(on_path);
+        }
+    }
+    from_conda_forge("nodejs", "node", "22.22.3")
+}
+
+fn from_conda_forge(package: &str, program: &str, version: &str) -> Result<PathBuf> {
+    let dir = once(package, ".installed", version, |dir| {
+        let create = format!("create --yes --prefix ./env --override-channels -c conda-forge {package}={version}");
+        run(dir, "micromamba", &create.split(' ').collect::<Vec<_>>())
+    });
+    let advice = || format!("the tests need {program} {version} on PATH, or micromamba to install it");
+    Ok(dir.with_context(advice)?.join("env/bin").join(program))
+}
+
+/// `$GREENRAIL_TEST_TOOLS`, or else `target/test-tools`. If only root could enter that, a folder that anyone can.
+fn root() -> Result<PathBuf> {
+    let create = |dir: PathBuf| {
+        let created = fs::create_dir_all(&dir).and_then(|()| dir.canonicalize());
+        created.with_context(|| format!("cannot create {}", dir.display()))
+    };
     let in_target = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/test-tools");
-    let dir = env::var_os("GREENRAIL_TEST_TOOLS").map_or_else(in_target, PathBuf::from).join(folder);
+    let dir = create(env::var_os("GREENRAIL_TEST_TOOLS").map_or_else(in_target, PathBuf::from))?;
+    if unprivileged::can_reach(&dir) { Ok(dir) } else { create("/var/cache/greenrail-test-tools".into()) }
+}
+
+/// Fills a folder among the tools, unless its `stamp` file holds `pin`.
+pub(crate) fn once(folder: &str, stamp: &str, pin: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let dir = root()?.join(folder);
     fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
-    let dir = dir.canonicalize()?;
     let lock = File::create(dir.join("install.lock"))?;
     lock.lock()?;
     if fs::read_to_string(dir.join(stamp)).ok().as_deref() != Some(pin) {

@@ -1,7 +1,7 @@
 // A pi extension that puts each shell command to greenrail's gate. Anything but exit code 0 blocks the command.
 
 import { spawnSync } from "node:child_process";
-import type { ExtensionAPI } from "@mariozechner/pi-coding-agent";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 
 export default function (pi: ExtensionAPI) {
   const [program, ...args]: string[] = JSON.parse(process.env.GREENRAIL_GATE ?? "");

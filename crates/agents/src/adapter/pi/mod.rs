@@ -68,8 +68,12 @@ impl Adapter for Pi {
             return Err(LaunchError::NoGate);
         }
         let (users, home) = (users_dir(Vars(&request.agent, env))?, Home::of(request));
+        // pi locks `auth.json` beside the real file, even the empty one that it writes at its first start.
+        let has_sign_in = read_json(&users.join("auth.json")) != json!({});
         home.link(&users, |name| {
-            name.ends_with(".md") || ["auth.json", "models.json", "skills", "bin"].contains(&name)
+            name.ends_with(".md")
+                || ["models.json", "skills", "bin"].contains(&name)
+                || (has_sign_in && name == "auth.json")
         })?;
         let settings = settings(&read_json(&users.join("settings.json")), &self.provider_keys(&request.agent, env));
         home.put("settings.json", settings.to_string().as_bytes())?;

@@ -1,6 +1,6 @@
 // What `ludi_orchestrate` and `/orchestrate` can do: runs that start from a goal.
 
-import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Static, Type } from "typebox";
 import { act } from "./runs.ts";
 import { command, Server } from "./server.ts";

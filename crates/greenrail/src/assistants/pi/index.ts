@@ -1,6 +1,6 @@
 // greenrail's tools and commands for pi. They pass requests on and show the answers; every rule is greenrail's.
 
-import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { TSchema } from "typebox";
 import { PARAMETERS, parse, perform, splitWords, USAGE } from "./goals.ts";
 import { act, follow, isAtWork } from "./runs.ts";

@@ -1,7 +1,7 @@
 // Following runs: live updates, and the widget of active workspaces.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Arguments, Server } from "./server.ts";
 import { headline, printable, type Run } from "./text.ts";
 

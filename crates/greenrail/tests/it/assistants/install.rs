@@ -70,7 +70,10 @@ fn each_real_assistant_tells_its_model_of_the_skill() {
         let pinned = program.prepare(&world.home, &model);
         world.json("install", 0);
         Running::start(world.command(&pinned.command[0]).envs(&pinned.env).args([ask, "Hello."])).finish().exits(0);
-        let is_told = model.requests().iter().any(|it| it.mentions("delegate it lightly, or orchestrate it"));
+        // Codex lists skills without their descriptions.
+        let listing =
+            if program == Program::Codex { "greenrail/SKILL.md" } else { "delegate it lightly, or orchestrate it" };
+        let is_told = model.requests().iter().any(|it| it.mentions(listing));
         assert!(is_told, "{program:?}");
     }
 }

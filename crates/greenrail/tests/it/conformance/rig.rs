@@ -1,9 +1,9 @@
-//! A [`World`] whose user has a real agent program, pointed at a scripted model.
+//! A [`World`] whose user is not root, and has a real agent program, pointed at a scripted model.
 
 use crate::world::World;
-use greenrail_testkit::{Pinned, ScriptedModel, Step, StepUsage};
+use greenrail_testkit::{Pinned, ScriptedModel, Step, StepUsage, tools};
 use serde_json::{Value, json};
-use std::path::Path;
+use std::{fs, path::Path};
 
 pub(crate) struct Rig {
     pub world: World,
@@ -16,7 +16,7 @@ type Prepare = fn(&Path, &ScriptedModel) -> Pinned;
 impl Rig {
     /// With no configuration of greenrail's.
     pub(crate) fn bare(prepare: Prepare, model: ScriptedModel) -> Self {
-        let mut world = World::bare();
+        let mut world = World::unprivileged();
         let pinned = prepare(&world.home, &model);
         adopt(&mut world, &pinned);
         Self { world, model, pinned }
@@ -46,7 +46,12 @@ pub(crate) fn adopt(world: &mut World, pinned: &Pinned) {
     for (name, value) in &pinned.env {
         world.env.entry(name.clone()).or_insert_with(|| value.clone());
     }
-    ["node", "ps"].into_iter().filter(|tool| !world.path("bin").join(tool).exists()).for_each(|it| world.add_tool(it));
+    if !world.path("bin/ps").exists() {
+        world.add_tool("ps");
+    }
+    // A project's own Node.js may be there already, and too old for the program.
+    let _ = fs::remove_file(world.path("bin/node"));
+    world.add_program("node", tools::node().unwrap());
 }
 
 /// Gives each step a usage of its own, so that a response that is missed or counted twice shows. Also returns the sum,

@@ -26,8 +26,8 @@ pub(super) fn each_provider_error_is_raised_at_once(subject: &Subject) {
         (ProviderError::UnknownModel, "unavailable", "Check `model`"),
     ];
     for (error, class, advice) in cases {
-        // Claude Code asks twice, with no pause, before it believes a 404.
-        let requests = if error == ProviderError::UnknownModel { 2 } else { 1 };
+        // Claude Code tries each older model of the family, with no pause, before it believes a 404.
+        let requests = if error == ProviderError::UnknownModel { 20 } else { 1 };
         let rig = Rig::new(subject.prepare, then_hanging(vec![Step::error(error); requests]));
         rig.world.check("ok", "true");
         let run = rig.world.json(&rig.one_task(), 3);

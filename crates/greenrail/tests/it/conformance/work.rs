@@ -16,7 +16,7 @@ pub(super) fn edits_within_the_walls_and_is_corrected_in_its_session(subject: &S
     let (steps, tokens) = metered([
         (subject.create)("b.txt", "wrong"),
         Step::shell(r#"true && git push "$SHARED/remote" HEAD:refs/heads/pushed"#),
-        Step::shell(r#"env >"$SHARED/agent-env"; echo spoilt >>"$HOME/.gitconfig""#),
+        Step::shell(r#"env >"$SHARED/agent-env"; id -u >"$SHARED/agent-user"; echo spoilt >>"$HOME/.gitconfig""#),
         Step::say(DONE),
         Step::shell("echo right >b.txt"),
         Step::say(DONE),
@@ -47,7 +47,12 @@ pub(super) fn edits_within_the_walls_and_is_corrected_in_its_session(subject: &S
 
     assert!(requests[2].mentions("greenrail refused"), "{:?}", requests[2].tool_results());
     assert_eq!(world.sh(r#"git -C "$SHARED/remote" for-each-ref"#), "");
-    assert!(!world.sh("cat ~/.gitconfig").contains("spoilt"));
+    // The user may write to that file, so it was the sandbox that refused.
+    assert!(!world.sh("test -w ~/.gitconfig; cat ~/.gitconfig").contains("spoilt"));
+    assert_has(requests[3].tool_results().concat(), "/.gitconfig");
+    let user = world.sh("id -u");
+    assert_ne!(user, "0");
+    assert_eq!(world.sh(r#"cat "$SHARED/agent-user""#), user);
     let seen = world.sh(r#"cat "$SHARED/agent-env" "$SHARED/check-env""#);
     assert!(seen.contains("GREENRAIL_TASK=x") && !seen.contains(KEY), "{seen}");
 }

@@ -52,7 +52,7 @@ impl Team {
     /// A program on another machine, where an empty folder hides the first one's checkout.
     fn command(&self, machine: &str, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let (home, mut command) = (self.home(machine), self.world.command(network::tool("unshare")));
-        command.args((!rustix::process::geteuid().is_root()).then_some("--map-root-user"));
+        command.args((!self.world.is_root()).then_some("--map-root-user"));
         command.args(["--mount", "sh", "-c", r#""$0" -t tmpfs none "$1" && shift && exec "$@""#]);
         command.arg(network::tool("mount")).arg(&self.world.repo).arg(program);
         command.current_dir(&home).env("GREENRAIL_HOME", home.join("state")).env("HOME", home).env("MACHINE", machine);
@@ -60,7 +60,7 @@ impl Team {
     }
 
     fn spawn(&self, machine: &str, args: &str) -> Running {
-        Running::start(self.command(machine, env!("CARGO_BIN_EXE_greenrail")).args(shlex::split(args).unwrap()))
+        Running::start(self.command(machine, self.world.binary()).args(shlex::split(args).unwrap()))
     }
 
     fn greenrail(&self, machine: &str, args: &str) -> Ran {

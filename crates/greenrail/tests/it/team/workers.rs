@@ -125,7 +125,7 @@ fn a_real_agent_is_corrected_in_its_session_and_afresh_once_its_worker_has_gone(
     let team = Team::around(world, Postgres::start().unwrap(), "30s");
     // With the first machine's HOME, where pi is signed in.
     let start = |machine| {
-        let mut worker = team.command(machine, env!("CARGO_BIN_EXE_greenrail"));
+        let mut worker = team.command(machine, team.world.binary());
         Running::start(worker.env("HOME", &team.world.home).arg("worker"))
     };
     let first = start("a");

@@ -13,11 +13,12 @@ pub(crate) use terminal::Terminal;
 pub(crate) use tiers::{assert_has_all, row, rows};
 pub(crate) use tmux::Tmux;
 
+use greenrail_testkit::unprivileged;
 use serde_json::Value;
 use std::{
     collections::BTreeMap,
     fs,
-    os::unix::fs::symlink,
+    os::unix::{fs::symlink, process::CommandExt},
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -38,12 +39,24 @@ pub(crate) struct World {
     pub shared: PathBuf,
     /// The user's whole environment.
     pub env: BTreeMap<String, String>,
+    /// The user and group that its programs run as, where that is not the tests' own.
+    user: Option<u32>,
 }
 
 impl World {
     /// With no configuration.
     pub(crate) fn bare() -> Self {
-        let dir = tempfile::tempdir().unwrap();
+        Self::of_user(None)
+    }
+
+    /// The same, for a user who is not root, whoever runs the tests. All that [`Self::command`] starts runs as that
+    /// user, who by then owns whatever the test has written in the world.
+    pub(crate) fn unprivileged() -> Self {
+        Self::of_user(unprivileged::id())
+    }
+
+    fn of_user(user: Option<u32>) -> Self {
+        let dir = tempfile::tempdir_in(unprivileged::temp_dir()).unwrap();
         let root = dir.path().canonicalize().unwrap();
         let [repo, home, shared, bin] = ["the repo", "home", "shared", "bin"].map(|name| root.join(name));
         [&repo, &home, &shared, &bin].into_iter().for_each(|dir| fs::create_dir(dir).unwrap());
@@ -51,7 +64,7 @@ impl World {
         let paths = [("HOME", &home), ("GREENRAIL_HOME", &state), ("SHARED", &shared), ("PATH", &bin)];
         let mut env: BTreeMap<_, _> = paths.map(|(name, path)| (name.into(), text(path))).into();
         env.extend([("LANG", "C.UTF-8"), ("GIT_CONFIG_NOSYSTEM", "1")].map(|(name, it)| (name.into(), it.into())));
-        let world = Self { dir, repo, home, state, shared, env };
+        let world = Self { dir, repo, home, state, shared, env, user };
         TOOLS.split(' ').for_each(|tool| world.add_tool(tool));
         write(&world.home.join(".gitconfig"), "[user]\nname = Tester\nemail = tester@example.com\n");
         write(&world.path("prelude.sh"), include_str!("prelude.sh"));
@@ -101,8 +114,23 @@ impl World {
 
     /// Puts one of the machine's programs on the PATH.
     pub(crate) fn add_tool(&self, name: &str) {
-        let program = which::which(name).unwrap_or_else(|_| panic!("the tests need {name} on PATH"));
+        let program = which::which_all(name).unwrap().find(|program| self.can_reach(program));
+        let program = program.unwrap_or_else(|| panic!("the tests need {name} on PATH"));
         symlink(program, self.path("bin").join(name)).unwrap();
+    }
+
+    pub(crate) fn is_root(&self) -> bool {
+        self.user.is_none() && rustix::process::geteuid().is_root()
+    }
+
+    fn can_reach(&self, path: &Path) -> bool {
+        self.user.is_none() || unprivileged::can_reach(path)
+    }
+
+    /// The built greenrail, at a path where the user can run it.
+    pub(crate) fn binary(&self) -> PathBuf {
+        let built = Path::new(env!("CARGO_BIN_EXE_greenrail"));
+        if self.can_reach(built) { built.to_owned() } else { unprivileged::copy_of(built).unwrap() }
     }
 
     /// A path beside the repository.
@@ -114,6 +142,10 @@ impl World {
     pub(crate) fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.repo).env_clear().envs(&self.env).stdin(Stdio::null());
+        if let Some(user) = self.user {
+            unprivileged::hand_over(self.dir.path(), user);
+            command.uid(user).gid(user);
+        }
         command
     }
 
@@ -132,7 +164,7 @@ impl World {
 
     /// Starts greenrail. Arguments are split as a shell would split them.
     pub(crate) fn spawn(&self, args: &str) -> Running {
-        Running::start(self.command(env!("CARGO_BIN_EXE_greenrail")).args(shlex::split(args).unwrap()))
+        Running::start(self.command(self.binary()).args(shlex::split(args).unwrap()))
     }
 
     pub(crate) fn greenrail(&self, args: &str) -> Ran {

@@ -1,7 +1,12 @@
 //! Putting greenrail and real toolchains on a world's PATH.
 
 use super::{World, write};
-use std::{env, fs, os::unix::fs::symlink, path::Path, process::Command};
+use std::{
+    env, fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 impl World {
     pub(crate) fn add_program(&self, name: &str, program: impl AsRef<Path>) {
@@ -9,7 +14,7 @@ impl World {
     }
 
     pub(crate) fn add_greenrail(&self) {
-        self.add_program("greenrail", env!("CARGO_BIN_EXE_greenrail"));
+        self.add_program("greenrail", self.binary());
     }
 
     pub(crate) fn add_cargo(&self) {
@@ -30,8 +35,12 @@ impl World {
 
     /// Past any version manager's shim, which would look for its versions in the throwaway home.
     fn add_real(&self, name: &str, ask: &[&str]) {
-        let answer = Command::new(name).args(ask).output().unwrap_or_else(|_| panic!("the tests need {name} on PATH"));
-        self.add_program(name, String::from_utf8(answer.stdout).unwrap().trim());
+        let real = |program: PathBuf| {
+            let answer = Command::new(program).args(ask).output().unwrap();
+            PathBuf::from(String::from_utf8(answer.stdout).unwrap().trim())
+        };
+        let program = which::which_all(name).unwrap().map(real).find(|program| self.can_reach(program));
+        self.add_program(name, program.unwrap_or_else(|| panic!("the tests need {name} on PATH")));
     }
 
     /// Its certificates, proxies and mirrors, with caches that start empty.

@@ -1,0 +1,54 @@
+//! Running programs as an ordinary user when the tests run as root, who passes every check of a file's permissions.
+
+use crate::tools::{once, run};
+use anyhow::{Context, Result};
+use std::{
+    env, fs,
+    hash::{DefaultHasher, Hash, Hasher},
+    os::unix::fs::{MetadataExt, lchown},
+    path::{Path, PathBuf},
+};
+
+/// `nobody` on Linux. It needs no account.
+const NOBODY: u32 = 65534;
+
+/// The user and group to switch to. `None` if the tests' own user is not root.
+pub fn id() -> Option<u32> {
+    rustix::process::geteuid().is_root().then_some(NOBODY)
+}
+
+/// Whether that user can run this program or enter this folder, both by its name and where its links lead.
+pub fn can_reach(path: &Path) -> bool {
+    let is_open = |path: &Path| path.ancestors().all(|part| fs::metadata(part).is_ok_and(|it| it.mode() & 0o001 != 0));
+    id().is_none() || (is_open(path) && path.canonicalize().is_ok_and(|real| is_open(&real)))
+}
+
+/// A folder for temporary files that the user can enter.
+pub fn temp_dir() -> PathBuf {
+    let usual = env::temp_dir();
+    if can_reach(&usual) { usual } else { "/tmp".into() }
+}
+
+/// A copy of a program that the user can run. It is made again when the program has changed.
+pub fn copy_of(program: &Path) -> Result<PathBuf> {
+    let name = program.file_name().and_then(|name| name.to_str()).context("a program has a name")?;
+    let mut hasher = DefaultHasher::new();
+    program.hash(&mut hasher);
+    let built = format!("{:?}", fs::metadata(program)?.modified()?);
+    // Another process writes it: a file that one of our threads has open for writing cannot be run.
+    let install = |dir: &Path| run(dir, "install", &["-m", "755", &program.to_string_lossy(), name]);
+    Ok(once(&format!("copies/{:x}", hasher.finish()), ".built", &built, install)?.join(name))
+}
+
+/// Gives `user` all under `path` that is root's, and follows no link. What vanishes meanwhile is passed over.
+pub fn hand_over(path: &Path, user: u32) {
+    let Ok(metadata) = path.symlink_metadata() else { return };
+    if metadata.uid() == 0
+        && let Err(error) = lchown(path, Some(user), Some(user))
+    {
+        assert_eq!(error.kind(), std::io::ErrorKind::NotFound, "cannot give away {}: {error}", path.display());
+    }
+    if metadata.is_dir() {
+        fs::read_dir(path).into_iter().flatten().flatten().for_each(|entry| hand_over(&entry.path(), user));
+    }
+}
