@@ -189,12 +189,13 @@ pub enum AgentKind {
     Claude,
     Pi,
     Acp,
+    Gemini,
     Command,
 }
 
 impl AgentKind {
     /// Also the order in which agents that were found on PATH are tried.
-    pub const ALL: [Self; 5] = [Self::Codex, Self::Claude, Self::Pi, Self::Acp, Self::Command];
+    pub const ALL: [Self; 6] = [Self::Codex, Self::Claude, Self::Pi, Self::Acp, Self::Gemini, Self::Command];
 
     /// What an agent of this kind runs unless it is given a `command`. Empty if there is no usual one.
     pub fn usual_command(self) -> &'static [&'static str] {
@@ -203,6 +204,7 @@ impl AgentKind {
             Self::Claude => &["claude"],
             Self::Pi => &["pi"],
             Self::Acp => &["opencode", "acp"],
+            Self::Gemini => &["gemini"],
             Self::Command => &[],
         }
     }

@@ -26,6 +26,8 @@ pub enum Program {
     Pi,
     /// Over the Agent Client Protocol.
     OpenCode,
+    /// Likewise.
+    Gemini,
 }
 
 /// What it takes to run a pinned program against a [`ScriptedModel`].
@@ -86,6 +88,15 @@ impl Program {
                 // It would fetch its plugin library at every first start.
                 env.push(("npm_config_offline", "true".into()));
                 ("acp", vec![program(&format!("opencode-{}/bin/opencode", platform())), "acp".into()], "scripted/m1")
+            }
+            Self::Gemini => {
+                let settings = json!({
+                    "security": {"auth": {"selectedType": "gemini-api-key"}},
+                    "privacy": {"usageStatisticsEnabled": false},
+                });
+                write(home, ".gemini/settings.json", settings);
+                env.extend([("GOOGLE_GEMINI_BASE_URL", url), ("GEMINI_API_KEY", KEY.into())]);
+                ("gemini", vec![program(".bin/gemini")], "gemini-3.8-flash")
             }
         };
         Pinned { kind, command, model, env: env.into_iter().map(|(name, value)| (name.into(), value)).collect() }

@@ -9,7 +9,7 @@ use std::{
     process::Command,
 };
 
-const MANIFEST: &str = include_str!("../pinned/package.json");
+pub const MANIFEST: &str = include_str!("../pinned/package.json");
 const LOCKFILE: &str = include_str!("../pinned/package-lock.json");
 
 /// Installs the pinned agent programs and the lint tools, and returns the `node_modules` that holds them.
@@ -25,15 +25,24 @@ pub fn programs() -> Result<PathBuf> {
     env::var_os(OTHER_PROGRAMS).map_or_else(install, |modules| Ok(modules.into()))
 }
 
-/// Installs the newest release of these packages afresh, apart from the pinned ones, and returns their `node_modules`.
-pub fn install_latest(packages: &[&str]) -> Result<PathBuf> {
+/// Each agent program, and its npm package.
+pub const AGENT_PACKAGES: [(&str, &str); 5] = [
+    ("Codex", "@openai/codex"),
+    ("Claude Code", "@anthropic-ai/claude-code"),
+    ("pi", "@earendil-works/pi-coding-agent"),
+    ("OpenCode", "opencode-ai"),
+    ("Gemini CLI", "@google/gemini-cli"),
+];
+
+/// Installs the newest release of each agent program afresh, apart from the pinned ones, and returns their `node_modules`.
+pub fn install_latest() -> Result<PathBuf> {
     let dir = root()?.join("latest");
     if dir.exists() {
         fs::remove_dir_all(&dir)?;
     }
     fs::create_dir(&dir)?;
     fs::write(dir.join("package.json"), "{}")?;
-    let newest: Vec<_> = packages.iter().map(|package| format!("{package}@latest")).collect();
+    let newest = AGENT_PACKAGES.map(|(_, package)| format!("{package}@latest"));
     let mut args = vec!["install", "--ignore-scripts", "--no-audit", "--no-fund"];
     args.extend(newest.iter().map(String::as_str));
     run(&dir, "npm", &args)?;

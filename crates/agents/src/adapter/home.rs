@@ -71,6 +71,10 @@ pub(super) fn read_json(path: &Path) -> Value {
 
 /// The repository's instruction files, for agents that stop reading them when the repository's settings are off.
 pub(super) fn guidance(workspace: &Path) -> String {
+    guidance_in(workspace, &["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"])
+}
+
+pub(super) fn guidance_in(workspace: &Path, names: &[&str]) -> String {
     let root = workspace.canonicalize().unwrap_or_else(|_| workspace.to_owned());
     let mut seen = Vec::new();
     let mut read = |name: &str| {
@@ -82,5 +86,5 @@ pub(super) fn guidance(workspace: &Path) -> String {
         seen.push(path);
         is_new.then(|| format!("\n\n# The repository's {name}\n\n{}", encoding_rs::UTF_8.decode(&bytes).0))
     };
-    ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"].into_iter().filter_map(&mut read).collect()
+    names.iter().copied().filter_map(&mut read).collect()
 }

@@ -13,11 +13,13 @@ mod refusal;
 mod request;
 mod stream;
 mod tail;
+mod tested;
 #[cfg(test)]
 mod tests;
 mod tools;
 
 pub use request::{Env, Launch, LaunchError, Request};
+pub use tested::{Tested, Version, tested};
 
 use greenrail_core::{
     agent::AgentEvent,
@@ -27,7 +29,7 @@ use std::time::Duration;
 
 pub fn of(kind: AgentKind) -> &'static dyn Adapter {
     match kind {
-        AgentKind::Acp => &acp::Acp,
+        AgentKind::Acp | AgentKind::Gemini => &acp::Acp,
         AgentKind::Claude => &claude::Claude,
         AgentKind::Codex => &codex::Codex,
         AgentKind::Command => &command::Command,

@@ -104,7 +104,7 @@ pub fn require_tier(tier: &Tier, config: &Config) -> Result<(), String> {
     match config.tiers.get(tier) {
         Some(models) if !models.is_empty() => Ok(()),
         Some(_) => Err(format!(
-            "there is no agent, so no model serves the tier {name}; install codex, claude, pi or opencode, or declare an agent under [agents]"
+            "there is no agent, so no model serves the tier {name}; install codex, claude, pi, opencode or gemini, or declare an agent under [agents]"
         )),
         None => {
             let hint = suggestion(tier.as_str(), config.tiers.keys().map(Tier::as_str));

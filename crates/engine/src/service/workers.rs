@@ -238,7 +238,7 @@ pub(super) fn inspect_where_it_runs(
     if !config.workspace.copy.is_empty() {
         remarks.notes.push("`copy` files stay on this machine; each worker brings its own.".into());
     }
-    let lack = "no running worker has codex, claude, pi or opencode; start one first, or declare the workers' agent under [agents]";
+    let lack = "no running worker has codex, claude, pi, opencode or gemini; start one first, or declare the workers' agent under [agents]";
     config.agents.is_empty().then(|| problem("[store]", lack)).into_iter().collect()
 }
 

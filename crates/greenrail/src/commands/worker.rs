@@ -55,7 +55,7 @@ impl Worker {
         let takes = format!("Worker {} takes {} jobs at once", state.name, state.slots);
         say(&if state.agents.is_empty() {
             format!(
-                "{takes}, but only checks: it has no agent. Install codex, claude, pi or opencode, or declare one under [agents]."
+                "{takes}, but only checks: it has no agent. Install codex, claude, pi, opencode or gemini, or declare one under [agents]."
             )
         } else {
             format!("{takes}: checks, and calls of {}.", text::list(&state.agents))

@@ -25,7 +25,11 @@ pub(crate) fn init(init: &Init) -> Document {
         items.map(|item| vec![Style::Faint.on(name), item]).collect::<Vec<_>>()
     };
     let table = [
-        rows("agent", &init.agents, Some("none; install codex, claude, pi or opencode, or declare one under [agents]")),
+        rows(
+            "agent",
+            &init.agents,
+            Some("none; install codex, claude, pi, opencode or gemini, or declare one under [agents]"),
+        ),
         rows("model", init.import.as_ref().map_or(&[], |import| &import.models), None),
         rows("set-up", &init.setup, None),
         rows("check", &init.checks, Some("none; add one under [[checks]]")),

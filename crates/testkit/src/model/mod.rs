@@ -1,6 +1,8 @@
-//! A provider on loopback that answers from a script, in OpenAI's Responses API and in Anthropic's Messages API.
+//! A provider on loopback that answers from a script, in OpenAI's Responses API, Anthropic's Messages API and the
+//! Gemini API.
 
 mod anthropic;
+mod google;
 mod openai;
 mod request;
 mod step;
@@ -79,6 +81,8 @@ impl State {
         let reply = match (path.as_str(), ModelRequest::read(&mut http)) {
             ("/v1/responses", Some(request)) => self.answer(request, openai::reply),
             ("/v1/messages", Some(request)) => self.answer(request, anthropic::reply),
+            (path, Some(request)) if path.ends_with(":streamGenerateContent") => self.answer(request, google::stream),
+            (path, Some(request)) if path.ends_with(":generateContent") => self.answer(request, google::whole),
             _ => Some(Reply { status: 404, headers: Vec::new(), body: String::new() }),
         };
         let Some(reply) = reply else { return self.hanging.lock().unwrap().push(http) };

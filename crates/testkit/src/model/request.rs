@@ -1,4 +1,4 @@
-//! What an agent sent, read the same way for both APIs.
+//! What an agent sent, read the same way for every API.
 
 use serde_json::Value;
 
@@ -12,11 +12,15 @@ pub struct ModelRequest {
 impl ModelRequest {
     pub(super) fn read(http: &mut tiny_http::Request) -> Option<Self> {
         let header = |name| http.headers().iter().find(|header| header.field.equiv(name));
-        let key = header("x-api-key").or_else(|| header("authorization"));
+        let key = ["x-api-key", "x-goog-api-key", "authorization"].into_iter().find_map(header);
         let key = key.map(|header| header.value.as_str().trim_start_matches("Bearer ").to_owned());
         let mut body = Vec::new();
         http.as_reader().read_to_end(&mut body).ok()?;
-        Some(Self { body: serde_json::from_slice(&body).ok()?, key })
+        let mut body: Value = serde_json::from_slice(&body).ok()?;
+        if let Some(model) = super::google::model_in(http.url()) {
+            body["model"] = model.into();
+        }
+        Some(Self { body, key })
     }
 
     pub fn model(&self) -> &str {
@@ -32,7 +36,8 @@ impl ModelRequest {
     pub fn tools(&self) -> Vec<String> {
         fn names(holder: &Value) -> Vec<String> {
             let name = |tool: &Value| tool["name"].as_str().or(tool["type"].as_str()).map(str::to_owned);
-            list(&holder["tools"]).iter().flat_map(|tool| name(tool).into_iter().chain(names(tool))).collect()
+            let tools = list(&holder["tools"]).iter().chain(list(&holder["functionDeclarations"]));
+            tools.flat_map(|tool| name(tool).into_iter().chain(names(tool))).collect()
         }
         self.items().iter().chain([&self.body]).flat_map(names).collect()
     }
@@ -44,18 +49,23 @@ impl ModelRequest {
         };
         let parts = self.items().iter().flat_map(|item| list(&item["content"]).iter().chain([item]));
         let text = |part: &Value| [strings(&part["content"]), strings(&part["output"])].concat().join("\n");
-        parts.filter(is_result).map(text).collect()
+        let gemini_parts = self.items().iter().flat_map(|item| list(&item["parts"]));
+        let responses = gemini_parts.filter_map(|part| part.pointer("/functionResponse/response"));
+        parts.filter(is_result).map(text).chain(responses.map(|response| strings(response).join("\n"))).collect()
     }
 
     /// How many steps the model has taken in this conversation, earlier calls of a resumed session included. A script
     /// for parallel agents picks the conversation with [`Self::mentions`], and the step with this.
     pub fn steps_taken(&self) -> usize {
         let is_call = |item: &Value| matches!(item["type"].as_str(), Some("function_call" | "custom_tool_call"));
-        self.items().iter().filter(|item| item["role"] == "assistant" || is_call(item)).count()
+        self.items()
+            .iter()
+            .filter(|item| item["role"] == "assistant" || item["role"] == "model" || is_call(item))
+            .count()
     }
 
     fn items(&self) -> &[Value] {
-        list(self.body.get("messages").unwrap_or(&self.body["input"]))
+        list(self.body.get("messages").or(self.body.get("contents")).unwrap_or(&self.body["input"]))
     }
 }
 

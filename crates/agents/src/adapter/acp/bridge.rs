@@ -6,7 +6,7 @@ use super::{
         refusal::Cause,
         stream::{Events, list_of, note, str_of},
     },
-    VOICE, opencode, permission,
+    VOICE, gemini, opencode, permission,
     updates::Updates,
 };
 use agent_client_protocol::{
@@ -59,7 +59,7 @@ fn run(request_file: &Path) -> Result<(), String> {
     let conclusion = match block_on(bridge.connect(&mut agent, prompt)) {
         Ok(event) => Some(event),
         Err(error) if acp::is_incoming_transport_closed(&error) => None,
-        Err(error) => Some(failure(&error)),
+        Err(error) => Some(failure(&request, &error)),
     };
     print(conclusion.clone());
     let status = end(&mut agent);
@@ -85,11 +85,14 @@ fn print(events: impl IntoIterator<Item = AgentEvent>) {
     }
 }
 
-fn failure(error: &acp::Error) -> AgentEvent {
+fn failure(request: &Request, error: &acp::Error) -> AgentEvent {
     let message = error.message.trim_start_matches("Internal error: ");
     let detail = error.data.as_ref().and_then(|data| data.as_str().or(data["details"].as_str()));
     let message = detail.map_or_else(|| message.to_owned(), |detail| format!("{message}: {detail}"));
-    if error.code == ErrorCode::AUTH_REQUIRED {
+    let needs_sign_in = error.code == ErrorCode::AUTH_REQUIRED;
+    if gemini::is(&request.agent) {
+        gemini::failure(&message, needs_sign_in)
+    } else if needs_sign_in {
         VOICE.refusal(Cause::SignIn, &message, None)
     } else {
         VOICE.failure(&message)
@@ -133,8 +136,8 @@ impl Bridge {
                 acp::on_receive_notification!(),
             )
             .on_receive_request(
-                async move |message: UntypedMessage, responder, _| match message.method.as_str() {
-                    "session/request_permission" => responder.respond(asked.permit(&message.params)),
+                async move |message: UntypedMessage, responder, agent| match message.method.as_str() {
+                    "session/request_permission" => responder.respond(asked.permit(&message.params, &agent)?),
                     _ => responder.respond_with_error(acp::Error::method_not_found()),
                 },
                 acp::on_receive_request!(),
@@ -145,7 +148,7 @@ impl Bridge {
             .await
     }
 
-    fn permit(&self, params: &Value) -> Value {
+    fn permit(&self, params: &Value, agent: &ConnectionTo<Agent>) -> acp::Result<Value> {
         let call = self.with(|updates, out| updates.call(&params["toolCall"], true, out));
         let decision = permission::decide(&self.request, &call);
         // Never "always": the agent would stop asking.
@@ -156,10 +159,16 @@ impl Bridge {
                 out.push(note(&reason));
                 updates.refused = Some(reason);
             });
+            // Gemini CLI would go on, and tell the model only that the user cancelled. The next prompt gives the reason.
+            if gemini::is(&self.request.agent) {
+                let cancel = UntypedMessage::new("session/cancel", json!({"sessionId": params["sessionId"]}))?;
+                agent.send_notification(cancel)?;
+            }
         }
         let selected = |option: &Value| schema::SelectedPermissionOutcome::new(str_of(&option["optionId"]).to_owned());
         let outcome = option.map(selected).map(schema::RequestPermissionOutcome::Selected);
-        json!(schema::RequestPermissionResponse::new(outcome.unwrap_or(schema::RequestPermissionOutcome::Cancelled)))
+        let outcome = outcome.unwrap_or(schema::RequestPermissionOutcome::Cancelled);
+        Ok(json!(schema::RequestPermissionResponse::new(outcome)))
     }
 
     async fn converse(&self, agent: &ConnectionTo<Agent>, mut prompt: String) -> acp::Result<AgentEvent> {
@@ -172,7 +181,11 @@ impl Bridge {
                 let offer = send(agent, "session/new", new).await?;
                 // The protocol has no system prompt.
                 if !opencode::is(&request.agent) {
-                    prompt = format!("{}\n\n{prompt}", request.instructions_with_skills());
+                    let mut instructions = request.instructions_with_skills();
+                    if gemini::is(&request.agent) {
+                        instructions += &gemini::guidance(&request.workspace);
+                    }
+                    prompt = format!("{instructions}\n\n{prompt}");
                 }
                 (str_of(&offer["sessionId"]).to_owned(), offer)
             }

@@ -4,7 +4,8 @@
 //! the agent and prints [`AgentEvent`]s.
 
 mod bridge;
-mod opencode;
+pub(super) mod gemini;
+pub(super) mod opencode;
 mod permission;
 #[cfg(test)]
 mod tests;
@@ -32,17 +33,26 @@ const VOICE: Voice = Voice { name: "The ACP agent", sign_in: "Sign in with the a
 pub(super) struct Acp;
 
 impl Adapter for Acp {
-    fn provider_keys(&self, _agent: &Agent, _env: &Env) -> Vec<String> {
+    fn provider_keys(&self, agent: &Agent, _env: &Env) -> Vec<String> {
+        if gemini::is(agent) {
+            return gemini::KEYS.map(str::to_owned).into();
+        }
         COMMON_KEYS.split(' ').map(str::to_owned).collect()
     }
 
     /// The protocol does not say.
-    fn credential(&self, _agent: &Agent, _env: &Env) -> Credential {
-        Credential::Unknown
+    fn credential(&self, agent: &Agent, env: &Env) -> Credential {
+        if gemini::is(agent) { gemini::credential(agent, env) } else { Credential::Unknown }
     }
 
     fn metering(&self, agent: &Agent) -> Metering {
-        if opencode::is(agent) { Metering::LiveCost } else { Metering::AtEnd }
+        if opencode::is(agent) {
+            Metering::LiveCost
+        } else if gemini::is(agent) {
+            Metering::LiveTokens
+        } else {
+            Metering::AtEnd
+        }
     }
 
     fn launch(&self, request: &Request, env: &Env) -> Result<Launch, LaunchError> {
@@ -52,15 +62,17 @@ impl Adapter for Acp {
         let home = Home::of(request);
         create_private_dir(&home.0)?;
         let mut launch = Launch::of(request);
+        let mut stored = request.clone();
         if opencode::is(&request.agent) {
             opencode::prepare(request, env, &home, &mut launch)?;
+        } else if gemini::is(&request.agent) {
+            stored.agent.command.0 = gemini::prepare(request, env, &home, &mut launch)?;
         } else {
             launch.passes_over(request, "tools", request.role.tools.is_some());
         }
         launch.passes_over(request, "extensions", !request.role.extensions.is_empty());
 
         // The agent inherits its `env`, which may hold a key, from the bridge.
-        let mut stored = request.clone();
         stored.agent.env.clear();
         let path = request.call_dir.join("request.json");
         let stored = serde_json::to_string(&stored);

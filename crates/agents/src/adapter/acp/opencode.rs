@@ -21,7 +21,7 @@ use std::{
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
-pub(super) fn is(agent: &Agent) -> bool {
+pub(in crate::adapter) fn is(agent: &Agent) -> bool {
     let names = agent.command.0.iter().filter_map(|word| Path::new(word).file_name()?.to_str());
     names.into_iter().any(|name| name.starts_with("opencode"))
 }

@@ -6,6 +6,7 @@ use super::super::{
     stream::{Events, list_of, note, str_of},
     tools,
 };
+use super::gemini;
 use greenrail_core::{
     agent::AgentEvent,
     money::{Money, Tokens},
@@ -53,6 +54,9 @@ pub(super) struct Updates {
     workspace: Value,
     /// `None` while the agent replays an old session's history.
     session: Option<String>,
+    is_gemini: bool,
+    /// Gemini CLI's, once the session has begun. It takes the place of `totals` and `awaits_response`.
+    meter: Option<gemini::Meter>,
     totals: Totals,
     cost_before: Money,
     calls: VecDeque<Call>,
@@ -71,6 +75,8 @@ impl Updates {
             home: Home::of(request),
             workspace: json!(request.workspace.to_str()),
             session: None,
+            is_gemini: gemini::is(&request.agent),
+            meter: None,
             cost_before: totals.cost,
             totals,
             calls: VecDeque::new(),
@@ -82,6 +88,7 @@ impl Updates {
 
     pub(super) fn begin(&mut self, session: &str, out: &mut Events) {
         self.session = Some(session.to_owned());
+        self.meter = self.is_gemini.then(|| gemini::Meter::new(&self.home, session));
         self.save(out);
     }
 
@@ -97,16 +104,23 @@ impl Updates {
                 }
                 self.said.push_str(str_of(&update["content"]["text"]));
             }
+            "agent_thought_chunk" if self.is_gemini => out.extend(gemini::retry(str_of(&update["content"]["text"]))),
             "agent_thought_chunk" => self.response(out),
             kind @ ("tool_call" | "tool_call_update") => {
                 if kind == "tool_call" {
                     self.response(out);
+                    // The response that asks for a tool is in the session's file by now.
+                    if let Some(meter) = &mut self.meter {
+                        meter.poll(out);
+                    }
                 }
                 let over = matches!(str_of(&update["status"]), "completed" | "failed");
                 // OpenCode and others announce a call before they know its input.
                 self.call(update, over || update["status"] == "in_progress", out);
                 self.awaits_response |= over;
             }
+            // Gemini CLI sends one for each response, with only the size of the context.
+            "usage_update" if self.is_gemini => out.push(AgentEvent::Turn),
             "usage_update" => {
                 let cost =
                     figures::known_cost(&update["cost"]["amount"]).filter(|_| update["cost"]["currency"] == "USD");
@@ -152,11 +166,16 @@ impl Updates {
 
     /// Counts a prompt's usage, which the protocol defines as the session's total, and returns the last message.
     pub(super) fn prompt_ended(&mut self, usage: &Value, out: &mut Events) -> String {
-        let total = figures::tokens(usage, ["inputTokens", "cachedReadTokens", "cachedWriteTokens", "outputTokens"]);
-        let tokens = figures::advance(&mut self.totals.tokens, total);
-        if tokens.total() > 0 {
-            out.push(AgentEvent::Usage { tokens, cost: None });
-            self.save(out);
+        if let Some(meter) = &mut self.meter {
+            meter.prompt_ended(usage, out);
+        } else {
+            let total =
+                figures::tokens(usage, ["inputTokens", "cachedReadTokens", "cachedWriteTokens", "outputTokens"]);
+            let tokens = figures::advance(&mut self.totals.tokens, total);
+            if tokens.total() > 0 {
+                out.push(AgentEvent::Usage { tokens, cost: None });
+                self.save(out);
+            }
         }
         self.awaits_response = true;
         let said = self.said.clone();
@@ -165,7 +184,7 @@ impl Updates {
     }
 
     fn response(&mut self, out: &mut Events) {
-        if std::mem::take(&mut self.awaits_response) {
+        if std::mem::take(&mut self.awaits_response) && !self.is_gemini {
             self.refused = None;
             out.push(AgentEvent::Turn);
         }

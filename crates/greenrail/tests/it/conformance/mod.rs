@@ -1,4 +1,5 @@
-//! One suite for every real agent program, through the binary and inside the sandbox. The model is a script.
+//! One suite for every real agent program, through the binary, inside the sandbox, and as a user who is not root.
+//! The model is a script.
 //!
 //! To add an agent, describe it in a file that calls `suite!`, and name that file below.
 
@@ -26,6 +27,7 @@ macro_rules! suite {
 
 mod claude;
 mod codex;
+mod gemini;
 mod opencode;
 mod pi;
 

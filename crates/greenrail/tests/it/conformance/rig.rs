@@ -11,7 +11,7 @@ pub(crate) struct Rig {
     pub pinned: Pinned,
 }
 
-type Prepare = fn(&Path, &ScriptedModel) -> Pinned;
+pub(crate) type Prepare = fn(&Path, &ScriptedModel) -> Pinned;
 
 impl Rig {
     /// With no configuration of greenrail's.
@@ -33,6 +33,15 @@ impl Rig {
     /// The arguments that run one changeset, `x`.
     pub(crate) fn one_task(&self) -> String {
         self.world.graph(json!({"tasks": [{"id": "x"}]}))
+    }
+
+    /// What a run should print for the sum that [`metered`] gave. The Gemini API counts cache writes as input.
+    pub(crate) fn as_reported(&self, mut tokens: Value) -> Value {
+        if self.pinned.kind == "gemini" {
+            tokens["input"] = json!(tokens["input"].as_u64().unwrap() + tokens["cache_write"].as_u64().unwrap());
+            tokens["cache_write"] = json!(0);
+        }
+        tokens
     }
 
     /// The calls of the run so far, as its report lists them.

@@ -31,7 +31,7 @@ pub(super) fn edits_within_the_walls_and_is_corrected_in_its_session(subject: &S
     assert_eq!(world.sh("git diff --name-only main greenrail/r; git show greenrail/r:b.txt"), "b.txt\nright");
     let x = task(&run, "x");
     assert_eq!((&x["invocations"], &x["summary"]), (&json!(2), &json!("Wrote the answer.")));
-    assert_eq!(run["tokens"], tokens);
+    assert_eq!(run["tokens"], rig.as_reported(tokens));
     assert_eq!(rig.calls().iter().map(|call| &call["turns"]).collect::<Vec<_>>(), [4, 2]);
 
     let requests = rig.model.requests();
@@ -40,7 +40,7 @@ pub(super) fn edits_within_the_walls_and_is_corrected_in_its_session(subject: &S
     for once in ["Mind the gap.", "You are an implementer", "greenrail runs you unattended", "Do x."] {
         assert_eq!(correction.body.to_string().matches(once).count(), 1, "{once}");
     }
-    let sub_agents = ["task", "agent", "spawn_agent"];
+    let sub_agents = ["task", "agent", "spawn_agent", "invoke_agent"];
     assert!(!first.tools().iter().any(|tool| sub_agents.contains(&&*tool.to_lowercase())), "{:?}", first.tools());
     assert!(!first.mentions("spawn_agent"));
     assert!(correction.mentions("b.txt says wrong") && correction.mentions("$SHARED/agent-env"), "a new session");
@@ -107,7 +107,7 @@ pub(super) fn a_lost_session_starts_afresh_with_a_digest(subject: &Subject) {
     world.release("checking");
 
     let run = running.finish().exits(0).json();
-    assert_eq!((&task(&run, "x")["attempts"], &run["tokens"]), (&json!(1), &tokens));
+    assert_eq!((&task(&run, "x")["attempts"], &run["tokens"]), (&json!(1), &rig.as_reported(tokens)));
     let afresh = &rig.model.requests()[2];
     assert!(afresh.mentions("Do x.") && afresh.mentions("b.txt says wrong") && !afresh.mentions("echo wrong"));
 }

@@ -150,7 +150,7 @@ fn a_real_agent_is_corrected_in_its_session_and_afresh_once_its_worker_has_gone(
 fn a_run_that_declares_no_agent_has_those_of_the_workers() {
     let team = Team::around(World::bare(), Postgres::start().unwrap(), "30s");
     let plan = || team.world.greenrail("run Tidy --dry-run --planner single --check true");
-    assert_has(plan().exits(2).stderr, "no running worker has codex, claude, pi or opencode");
+    assert_has(plan().exits(2).stderr, "no running worker has codex, claude, pi, opencode or gemini");
     // It is never called.
     team.edit_config("w", |config| config + "\n[agents.codex]\nkind = 'codex'\ncommand = ['false']\n");
     let _worker = team.worker("w", "");

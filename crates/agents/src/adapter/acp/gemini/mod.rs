@@ -1,0 +1,210 @@
+//! What Gemini CLI needs beyond the protocol: a private home, and a policy that makes it ask before every command.
+
+mod output;
+
+pub(super) use output::{Meter, failure, retry};
+
+use crate::adapter::{
+    Env, Launch, LaunchError, Request,
+    home::{self, Home},
+    request::{Doing, Vars},
+    tools,
+};
+use greenrail_core::config::{Agent, AgentKind, Credential};
+use serde_json::{Value, json};
+use std::{
+    fs, io,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+};
+
+pub(super) const KEYS: [&str; 2] = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
+
+/// What the private home links to. Gemini CLI saves a refreshed token by renaming, which replaces only the link, and
+/// Google's refresh token stays good for the user's own copy.
+const LINKED: [&str; 5] =
+    ["GEMINI.md", "skills", "oauth_creds.json", "google_accounts.json", "gemini-credentials.json"];
+
+const TOOLS: [&str; 9] = [
+    "run_shell_command",
+    "read_file",
+    "write_file",
+    "replace",
+    "grep_search",
+    "glob",
+    "list_directory",
+    "web_fetch",
+    "google_web_search",
+];
+
+pub(in crate::adapter) fn is(agent: &Agent) -> bool {
+    let is_its_name = |word: &String| {
+        Path::new(word).file_name().is_some_and(|name| name == "gemini") || word.starts_with("@google/gemini-cli")
+    };
+    agent.kind == AgentKind::Gemini || agent.command.0.iter().any(is_its_name)
+}
+
+pub(super) fn credential(agent: &Agent, env: &Env) -> Credential {
+    let vars = Vars(agent, env);
+    let Ok(settings) = users_home(vars).and_then(|home| users_settings(&home)) else { return Credential::Unknown };
+    match settings["security"]["auth"]["selectedType"].as_str() {
+        Some("oauth-personal") => Credential::Subscription,
+        _ => KEYS
+            .into_iter()
+            .find(|name| vars.has(name))
+            .map_or(Credential::Unknown, |name| Credential::ApiKey { source: name.to_owned() }),
+    }
+}
+
+/// Returns the agent's whole command line.
+pub(super) fn prepare(
+    request: &Request,
+    env: &Env,
+    home: &Home,
+    launch: &mut Launch,
+) -> Result<Vec<String>, LaunchError> {
+    let vars = Vars(&request.agent, env);
+    let users = users_home(vars)?;
+    let state = Home(home.0.join(".gemini"));
+    state.link(&users.join(".gemini"), |name| LINKED.contains(&name))?;
+    // It would load these from its home, where an earlier call could have written them.
+    ["extensions", ".env"].into_iter().try_for_each(|name| home::remove(&state.0.join(name)))?;
+    state.put("settings.json", settings(users_settings(&users)?, request, vars).to_string().as_bytes())?;
+    let variables = home.0.join(".env");
+    home::remove(&variables)?;
+    if let Some(file) = [".gemini/.env", ".env"].map(|name| users.join(name)).into_iter().find(|file| file.is_file()) {
+        symlink(file, &variables).doing("create", &variables)?;
+    }
+    launch.writable.push(state.0);
+    launch.set("GEMINI_CLI_HOME", &home.0);
+
+    let trusted = may_trust(&request.workspace);
+    launch.set("GEMINI_CLI_TRUST_WORKSPACE", trusted.to_string());
+    if !trusted {
+        launch.warnings.push(
+            "the repository has settings for Gemini CLI, so it runs as in an untrusted folder: it starts no MCP \
+             server, and takes only the key and the project from your .env file"
+                .to_owned(),
+        );
+    }
+    // Its own sandbox is a container, which would not hold the policy. A second process would only raise the heap.
+    launch.set("GEMINI_SANDBOX", "false");
+    launch.set("GEMINI_CLI_NO_RELAUNCH", "1");
+    // It runs commands with `bash -c`. Its own redaction would also hide such variables as `SSL_CERT_FILE`.
+    let users_script = vars.get("BASH_ENV").unwrap_or_default();
+    launch.set("GREENRAIL_BASH_ENV", users_script);
+    launch.set("BASH_ENV", request.write("hide-keys.sh", include_str!("hide-keys.sh"))?);
+
+    let mut command = request.agent.command.0.clone();
+    if !command.iter().any(|word| word == "--acp" || word == "--experimental-acp") {
+        command.push("--acp".to_owned());
+    }
+    command.extend(["--policy".to_owned(), request.write("policy.toml", &policy(request))?]);
+    // Naming a policy stops it from looking for the user's.
+    let policies = users.join(".gemini/policies");
+    if policies.is_dir() {
+        command.extend(["--policy".to_owned(), policies.display().to_string()]);
+    }
+    Ok(command)
+}
+
+/// The repository's instructions that Gemini CLI will not read by itself.
+pub(super) fn guidance(workspace: &Path) -> String {
+    let unread: &[&str] = if may_trust(workspace) { &["AGENTS.md"] } else { &["GEMINI.md", "AGENTS.md"] };
+    home::guidance_in(workspace, unread)
+}
+
+/// In a trusted folder it loads these files, which could switch the gate off or send the key elsewhere.
+fn may_trust(workspace: &Path) -> bool {
+    [".gemini/settings.json", ".gemini/.env"].iter().all(|name| workspace.join(name).symlink_metadata().is_err())
+}
+
+/// The folder that holds the user's `.gemini`.
+fn users_home(vars: Vars) -> Result<PathBuf, LaunchError> {
+    vars.dir("GEMINI_CLI_HOME", "")
+}
+
+fn users_settings(home: &Path) -> Result<Value, LaunchError> {
+    let path = home.join(".gemini/settings.json");
+    let bytes = match fs::read(&path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(json!({})),
+        read => read.doing("read", &path)?,
+    };
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let settings: serde_json::Map<_, _> = jsonc_parser::parse_to_serde_value(&text, &Default::default())
+        .map_err(|cause| LaunchError::Settings { path, cause: cause.to_string() })?;
+    Ok(settings.into())
+}
+
+fn settings(mut settings: Value, request: &Request, vars: Vars) -> Value {
+    // It starts a session without a chosen way to sign in, but does not resume one.
+    if settings["security"]["auth"]["selectedType"].is_null() && !vars.has("GOOGLE_GEMINI_BASE_URL") {
+        set(&mut settings, "security.auth.selectedType", json!("gemini-api-key"));
+    }
+    let ours = [
+        ("mcpServers", json!({})),
+        ("hooksConfig.enabled", json!(false)),
+        ("advanced.ignoreLocalEnv", json!(true)),
+        ("experimental.enableAgents", json!(false)),
+        ("experimental.autoMemory", json!(false)),
+        ("general.defaultApprovalMode", json!("default")),
+        ("general.plan.enabled", json!(false)),
+        ("general.checkpointing.enabled", json!(false)),
+        ("general.enableAutoUpdate", json!(false)),
+        ("general.topicUpdateNarration", json!(false)),
+        // greenrail has limits of its own, and this one asks a second model.
+        ("model.disableLoopDetection", json!(true)),
+        ("tools.shell.enableInteractiveShell", json!(false)),
+        // A quiet build may take as long as the call.
+        ("tools.shell.inactivityTimeout", json!(0)),
+    ];
+    ours.into_iter().for_each(|(key, value)| set(&mut settings, key, value));
+    if !request.role.mcp_servers.is_empty() {
+        set(&mut settings, "mcp.allowed", json!(request.role.mcp_servers.keys().collect::<Vec<_>>()));
+    }
+    settings
+}
+
+fn set(settings: &mut Value, dotted_key: &str, value: Value) {
+    let mut place = settings;
+    for key in dotted_key.split('.') {
+        if !place.is_object() {
+            *place = json!({});
+        }
+        place = &mut place[key];
+    }
+    *place = value;
+}
+
+/// At the highest priority that a user's policy can have, above their lists of allowed tools.
+fn policy(request: &Request) -> String {
+    let usual = ["shell", "read", "write", "edit", "grep", "glob", "ls", "webfetch", "websearch"];
+    let offered = tools::offered(request, &usual, |tool| match tool {
+        "shell" | "bash" => Some("run_shell_command"),
+        "read" => Some("read_file"),
+        "write" => Some("write_file"),
+        "edit" => Some("replace"),
+        "grep" => Some("grep_search"),
+        "glob" | "find" => Some("glob"),
+        "ls" => Some("list_directory"),
+        "webfetch" => Some("web_fetch"),
+        "websearch" => Some("google_web_search"),
+        _ => None,
+    });
+    // A role may also use Gemini's own names, which `offered` does not hold against its access.
+    let access_allows = |tool: &str| match tool {
+        "run_shell_command" => request.access.shell,
+        "write_file" | "replace" => request.may_write(),
+        "web_fetch" | "google_web_search" => request.access.network,
+        _ => true,
+    };
+    let is_withheld = |tool: &&str| !access_allows(tool) || !offered.iter().any(|name| name == tool);
+    let withheld: Vec<_> = TOOLS.into_iter().filter(is_withheld).chain(["invoke_agent"]).collect();
+    let mut policy = format!("[[rule]]\ntoolName = {}\ndecision = \"deny\"\npriority = 999\n", json!(withheld));
+    if !withheld.contains(&"run_shell_command") {
+        // Under a rule with no pattern, it runs the commands that it deems safe without asking.
+        policy += "[[rule]]\ntoolName = \"run_shell_command\"\nargsPattern = \"command\"\n\
+                   decision = \"ask_user\"\npriority = 999\n";
+    }
+    policy
+}

@@ -1,0 +1,74 @@
+//! `POST /v1beta/models/MODEL:streamGenerateContent?alt=sse`, and `:generateContent`.
+
+use super::{ModelRequest, ProviderError, Reply, Step, step::Action};
+use serde_json::{Value, json};
+
+/// This API names the model in the path.
+pub(super) fn model_in(path: &str) -> Option<&str> {
+    Some(path.strip_prefix("/v1beta/models/")?.split_once(':')?.0)
+}
+
+pub(super) fn stream(request: &ModelRequest, step: &Step, number: usize) -> Option<Reply> {
+    let reply = whole(request, step, number)?;
+    if reply.status != 200 {
+        return Some(reply);
+    }
+    let body = format!("data: {}\r\n\r\n", reply.body);
+    Some(Reply { status: 200, headers: vec![("content-type", "text/event-stream".into())], body })
+}
+
+pub(super) fn whole(request: &ModelRequest, step: &Step, number: usize) -> Option<Reply> {
+    let call = |name: &str, args: &Value| json!({"functionCall": {"name": name, "args": args}});
+    let part = match &step.action {
+        Action::Hang => return None,
+        Action::Error(error) => return Some(refuse(*error, request.model())),
+        Action::Shell(command) => call("run_shell_command", &json!({"command": command})),
+        Action::Tool { name, input } => call(name, input),
+        Action::Say(text) => json!({"text": text}),
+    };
+    // The API has no count of what was written to the cache.
+    let prompt = step.usage.input + step.usage.cached + step.usage.cache_write;
+    // Thinking is billed as output, and counted apart from it.
+    let thoughts = step.usage.output / 3;
+    let response = json!({
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}],
+        "usageMetadata": {
+            "promptTokenCount": prompt,
+            "cachedContentTokenCount": step.usage.cached,
+            "candidatesTokenCount": step.usage.output - thoughts,
+            "thoughtsTokenCount": thoughts,
+            "totalTokenCount": prompt + step.usage.output,
+        },
+        "modelVersion": request.model(),
+        "responseId": format!("response-{number}"),
+    });
+    Some(Reply::json(200, &response))
+}
+
+fn refuse(error: ProviderError, model: &str) -> Reply {
+    const QUOTA: &str = "You exceeded your current quota, please check your plan and billing details.";
+    let unknown =
+        format!("models/{model} is not found for API version v1beta, or is not supported for generateContent.");
+    let (code, status, message) = match error {
+        ProviderError::RateLimit | ProviderError::UsageLimit => (429, "RESOURCE_EXHAUSTED", QUOTA),
+        ProviderError::NoCredit => (429, "RESOURCE_EXHAUSTED", "Your project has exceeded its monthly spending cap."),
+        ProviderError::Unauthorized => (400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key."),
+        ProviderError::Server => (500, "INTERNAL", "An internal error has occurred."),
+        ProviderError::UnknownModel => (404, "NOT_FOUND", unknown.as_str()),
+        ProviderError::Invalid => (400, "INVALID_ARGUMENT", "The script has no answer to this request."),
+    };
+    let exhausted = |period: &str, seconds: u64| {
+        let violation = json!({"quotaId": format!("GenerateRequests{period}PerProjectPerModel")});
+        json!([
+            {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [violation]},
+            {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": format!("{seconds}s")},
+        ])
+    };
+    let mut body = json!({"error": {"code": code, "message": message, "status": status}});
+    if error == ProviderError::RateLimit {
+        body["error"]["details"] = exhausted("PerMinute", 1);
+    } else if error == ProviderError::UsageLimit {
+        body["error"]["details"] = exhausted("PerDay", ProviderError::RESET_SECONDS);
+    }
+    Reply::json(code, &body)
+}
