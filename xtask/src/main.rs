@@ -17,7 +17,7 @@ use std::{env, process::ExitCode};
 type Subcommand = fn(&[String]) -> anyhow::Result<()>;
 
 const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
-    ("test", test::run, "Set up, lint, and run every test. Further arguments go to `cargo test`."),
+    ("test", test::run, "Set up, lint, and run every test, or those named. `--latest` tries the newest agents."),
     ("soak", soak::run, "Run the seeded tests at length."),
     ("bench", bench::run, "Measure greenrail beside its baselines. `--help` lists the benchmarks."),
     ("pictures", |_| pictures::run(), "Make the README's pictures again, from `greenrail demo`."),

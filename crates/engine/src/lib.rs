@@ -1,6 +1,7 @@
 //! The coordinator, workers and service of greenrail. Every front end calls [`Service`], and nothing else.
 
 mod api;
+mod ask;
 mod board;
 mod branch_news;
 mod coordinator;

@@ -1,18 +1,14 @@
 //! Asking tmux or Herdr for a pane, through their command lines. A pane closes when its program ends.
 
-use crate::{internal, notify::courier::finish_within};
-use greenrail_core::{config::PaneHost, ids::RunId, text, time::Millis};
+use crate::{ask::ask, internal};
+use greenrail_core::{config::PaneHost, ids::RunId};
 use serde_json::Value;
 use std::{
     env,
     ffi::OsString,
-    fs,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
 };
-use tempfile::NamedTempFile;
-
-const PATIENCE: Millis = Millis::seconds(15);
 
 pub(super) struct Opening {
     pub label: String,
@@ -72,16 +68,4 @@ fn in_herdr(label: &str, program: &Path, sheet: &Path) -> Result<(), String> {
     let line = format!("exec \"$GREENRAIL_PANE_PROGRAM\" {} \"$GREENRAIL_PANE_SHEET\"", internal::PANE);
     let ran = ask(Command::new("herdr").args(["pane", "run", pane, &line]));
     ran.map(drop).inspect_err(|_| drop(ask(Command::new("herdr").args(["pane", "close", pane]))))
-}
-
-/// Gives what the program printed. That goes to files, since a server that it starts would keep a pipe open.
-fn ask(command: &mut Command) -> Result<String, String> {
-    let spool = || NamedTempFile::new().and_then(|file| Ok((file.reopen()?, file))).map_err(|cause| cause.to_string());
-    let ((to_stdout, stdout), (to_stderr, stderr)) = (spool()?, spool()?);
-    let ended = finish_within(command.stdin(Stdio::null()).stdout(to_stdout).stderr(to_stderr), PATIENCE);
-    let read = |file| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
-    ended.map(|()| read(stdout.path())).map_err(|cause| match text::headline(&read(stderr.path()), 200) {
-        said if said.is_empty() => cause,
-        said => format!("{cause}: {said}"),
-    })
 }

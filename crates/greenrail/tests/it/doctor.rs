@@ -1,7 +1,7 @@
 //! `doctor`. Its sign-in is tried with the pinned programs, on the scripted model.
 
 use crate::world::{World, assert_has, text, write};
-use greenrail_testkit::{Program, ProviderError, ScriptedModel, Step, pinned::KEY};
+use greenrail_testkit::{Program, ProviderError, ScriptedModel, Step, pinned::KEY, tools};
 use rustix::process::Signal;
 use serde_json::Value;
 use std::fs;
@@ -121,6 +121,7 @@ fn tells_a_good_key_from_a_refused_one(program: Program) {
     let good = world.greenrail("doctor").exits(0);
     assert_has(&good.stderr, "provider charges");
     assert_has(&good.stdout, "real answered, for 1050 tokens");
+    assert_has(&good.stdout, "is the tested release");
     assert_eq!(model.requests().len(), 1);
 
     assert_has(findings(&world, "--no-calls", 0), "not proven");
@@ -148,6 +149,36 @@ fn pi_signs_in() {
 #[test]
 fn opencode_signs_in() {
     tells_a_good_key_from_a_refused_one(Program::OpenCode);
+}
+
+#[test]
+fn gemini_signs_in() {
+    tells_a_good_key_from_a_refused_one(Program::Gemini);
+}
+
+/// The programs are scripts that only print a version.
+#[test]
+fn it_says_when_a_program_is_newer_or_older_than_the_tested_release() {
+    let world = World::bare();
+    world.check("ok", "true");
+    for (prints, standing, verdict) in [
+        ("echo codex-cli 0.1000.0", "note", "Codex 0.1000.0 is newer than the tested"),
+        ("echo codex-cli 0.99.0", "warning", "Codex 0.99.0 is older than the tested"),
+        ("echo nightly", "note", "Codex's release is unknown"),
+    ] {
+        world.configure(&format!("agents.codex.command = {}", world.script("codex", prints)));
+        assert_has(findings(&world, "--no-calls", 0), &format!("{standing} agent: {verdict}"));
+    }
+}
+
+/// The tests above hold the releases that `doctor` knows against the pinned programs themselves.
+#[test]
+fn the_docs_name_the_pinned_releases() {
+    let pins: Value = serde_json::from_str(tools::MANIFEST).unwrap();
+    let agents = include_str!("../../../../docs/agents.md");
+    for (program, package) in tools::AGENT_PACKAGES {
+        assert_has(agents, &format!("| {program} | {} |", pins["dependencies"][package].as_str().unwrap()));
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod checks;
 mod sign_in;
 mod trials;
+mod version;
 
 use super::{
     Service, refuse_inside_a_run,
@@ -242,6 +243,7 @@ fn examine_agents<'a>(checkout: &Path, config: &'a Config, notes: &mut Notes) ->
     agents.retain(|serving| {
         let Some(program) = notes.need(Topic::Agent, serving.program.as_ref()) else { return false };
         notes.add(Topic::Agent, Standing::Ok, format!("{} is {}", serving.name, program.display()));
+        version::examine(serving.agent, program, checkout, config, notes);
         let (payer, cap) = (serving.payer.clone(), serving.cap_warning.clone());
         notes.remarks(Topic::Agent, Remarks { notes: Vec::from_iter(payer), warnings: Vec::from_iter(cap) });
         true

@@ -1,0 +1,39 @@
+//! Holds an agent program's release against the one that greenrail is tested with.
+
+use super::{Notes, Standing, Topic};
+use crate::{
+    ask::ask,
+    worker::environment::{self, Environment},
+};
+use greenrail_agents::adapter::{self, Tested, Version};
+use greenrail_core::config::{Agent, Config};
+use std::{cmp::Ordering, path::Path, process::Command};
+
+pub(super) fn examine(agent: &Agent, program: &Path, checkout: &Path, config: &Config, notes: &mut Notes) {
+    let Some(Tested { program: name, version: tested }) = adapter::tested(agent) else { return };
+    let mut environment = Environment::filtered(&environment::user_variables(), checkout, config, &[]);
+    environment.extend(&agent.env, None);
+    let mut command = Command::new(program);
+    command.args(agent.command.0.iter().skip(1)).arg("--version").env_clear().envs(&environment.variables);
+    // This runs outside the sandbox, so not in the checkout, whose settings for the agent could start other programs.
+    command.current_dir("/");
+    let found = ask(&mut command).and_then(|said| Version::find(&said).ok_or("it printed no number".to_owned()));
+    let (standing, text) = match found {
+        Err(cause) => {
+            (Standing::Note, format!("{name}'s release is unknown ({cause}); greenrail is tested with {tested}"))
+        }
+        Ok(found) => match found.cmp(&tested) {
+            Ordering::Equal => (Standing::Ok, format!("{name} {found} is the tested release")),
+            Ordering::Greater => (
+                Standing::Note,
+                format!(
+                    "{name} {found} is newer than the tested {tested}; if its calls fail, update greenrail or install that"
+                ),
+            ),
+            Ordering::Less => {
+                (Standing::Warning, format!("{name} {found} is older than the tested {tested}; update it"))
+            }
+        },
+    };
+    notes.add(Topic::Agent, standing, text);
+}
