@@ -1,8 +1,9 @@
-//! Real releases of more-itertools, fetched from PyPI. The agents, or the model behind the real Codex, are scripts.
+//! Real releases of more-itertools, fetched from PyPI. The agents are real, in the sandbox and not root. Their model is
+//! a script.
 
 use crate::{
-    conformance::rig::{Rig, metered, plan_one_task},
-    world::{World, text},
+    conformance::rig::{Prepare, Rig, metered, plan_one_task},
+    world::{World, assert_has_all, text},
 };
 use greenrail_testkit::{Program, Release, ScriptedModel, Step};
 use serde_json::json;
@@ -15,16 +16,39 @@ fn with_old_release(world: &World) {
 }
 
 #[test]
-fn a_replayed_release_lands_as_upstreams_tree() {
+fn a_release_that_codex_replays_lands_as_upstreams_tree() {
+    replays_a_release(|home, model| Program::Codex.prepare(home, model));
+}
+
+#[test]
+fn a_release_that_claude_code_replays_lands_as_upstreams_tree() {
+    replays_a_release(|home, model| Program::Claude.prepare(home, model));
+}
+
+/// Has the agent copy its task's file from the new release, and try the package.
+fn replaying_model(new: String) -> ScriptedModel {
+    ScriptedModel::answering(move |request| {
+        let body = request.body.to_string();
+        let before = body.split(" to 10.5.0.").next().unwrap();
+        let file = before.rsplit("Bring ").next().unwrap();
+        match request.tool_results().len() {
+            0 => Step::shell(format!("cp '{new}/{file}' '{file}'")),
+            1 => Step::shell(r#"touch ~/outside; python3 -c 'import more_itertools, os; print("uid", os.getuid())'"#),
+            _ => Step::say("Done."),
+        }
+    })
+}
+
+fn replays_a_release(prepare: Prepare) {
     let new = text(&Release::MORE_ITERTOOLS_10_5.fetch().unwrap());
-    let world = World::new(&format!(r#"file=$(cat "$SHARED/$task"); cp '{new}'/"$file" "$file""#));
-    with_old_release(&world);
+    let rig = Rig::new(prepare, replaying_model(new.clone()));
+    let world = &rig.world;
+    with_old_release(world);
     let aside = r#"export GIT_DIR="$PWD/.git" GIT_INDEX_FILE="$SHARED/index" GIT_WORK_TREE=."#;
     let upstream = world.sh(&format!("{aside}; cd '{new}'; git add -f .; git write-tree"));
     let changed = world.sh(&format!("git diff --name-only main {upstream}"));
     let tasks = changed.lines().map(|file| {
         let id = file.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "-");
-        std::fs::write(world.shared.join(&id), file).unwrap();
         // 10.5 changes what `circular_shifts` returns, so the tamper guard rightly finds the old tests red.
         let may_edit_tests = file == "tests/test_more.py";
         let requirements = format!("Bring {file} to 10.5.0.");
@@ -36,11 +60,19 @@ fn a_replayed_release_lands_as_upstreams_tree() {
 
     let graph = json!({"tasks": tasks, "final_checks": ["python3 -m unittest"]});
     let run = world.json(&format!("{} --land", world.graph(graph)), 0);
-    assert_eq!((&run["state"], world.calls().len()), (&json!("landed"), 11));
+    assert_eq!((&run["state"], rig.calls().len()), (&json!("landed"), 11));
     assert_eq!(world.sh("git rev-parse 'main^{tree}'; git status --porcelain"), upstream);
     assert_eq!(world.sh(&format!("git rev-list --count {}..main", run["base"].as_str().unwrap())), "11");
     let report = world.json("report", 0);
     assert!(report["verified_by"].as_array().unwrap().iter().any(|check| check["command"] == "python3 -m unittest"));
+
+    let user = world.sh("test ! -e ~/outside; test -w ~; id -u");
+    assert_ne!(user, "0");
+    let tries: Vec<_> = rig.model.requests().iter().filter_map(|it| it.tool_results().get(1).cloned()).collect();
+    assert_eq!(tries.len(), 11);
+    for output in tries {
+        assert_has_all(output, &["/outside", &format!("uid {user}")]);
+    }
 }
 
 #[test]
