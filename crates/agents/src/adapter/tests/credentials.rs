@@ -46,7 +46,7 @@ fn the_sign_in_reaches_the_agents_private_home_and_only_it_is_writable() {
         [(AgentKind::Codex, "CODEX_HOME", ".codex"), (AgentKind::Pi, "PI_CODING_AGENT_DIR", ".pi/agent")]
     {
         let home = tempfile::tempdir().unwrap();
-        let env = user(home.path(), &[(&format!("{dir}/auth.json"), "{}")], &[]);
+        let env = user(home.path(), &[(&format!("{dir}/auth.json"), r#"{"provider": {}}"#)], &[]);
         let launch = of(kind).launch(&request(kind, &home.path().join("state")), &env).unwrap();
         let (users, private) = (home.path().join(dir), Path::new(&launch.env[std::ffi::OsStr::new(variable)]));
         assert_eq!(private.join("auth.json").read_link().unwrap(), users.join("auth.json"));
