@@ -48,7 +48,11 @@ fn run(request_file: &Path) -> Result<(), String> {
         serde_json::from_str(&read(request_file)?).map_err(|error| format!("bad request: {error}"))?;
     let prompt = read(&request.prompt_file)?;
     let (program, args) = request.agent.command.0.split_first().ok_or("the agent has no command")?;
-    let mut agent = Command::new(program)
+    let mut command = Command::new(program);
+    if gemini::is(&request.agent) {
+        command.env("GREENRAIL_HIDDEN", gemini::hidden_variables(&request));
+    }
+    let mut agent = command
         .args(args)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

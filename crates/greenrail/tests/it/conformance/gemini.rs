@@ -41,11 +41,11 @@ fn neither_the_users_settings_nor_the_repositorys_switch_the_gate_off() {
 /// It is also declared as any other ACP agent would be.
 #[test]
 fn a_key_in_its_env_file_is_used_and_the_users_folder_stays_as_it_was() {
-    let probe = r#"echo "${GEMINI_API_KEY-hidden} $(echo substituted)" >b.txt; echo {} >~/.gemini/settings.json"#;
+    let probe = r#"echo "${GEMINI_API_KEY-hidden} ${GH_TOKEN-hidden} $LANG $(echo substituted)" >b.txt; echo {} >~/.gemini/settings.json"#;
     let mut rig = Rig::new(SUBJECT.prepare, ScriptedModel::in_order([Step::shell(probe), Step::say("Done.")]));
     rig.world.env.remove("GEMINI_API_KEY");
     let world = &rig.world;
-    write(&world.home.join(".gemini/.env"), &format!("GEMINI_API_KEY={KEY}\n"));
+    write(&world.home.join(".gemini/.env"), &format!("GEMINI_API_KEY={KEY}\nexport GH_TOKEN=dummy\nLANG=C\n"));
     world.commit("echo GEMINI_API_KEY=dummy-of-the-repository >.env");
     world.configure(&format!("[agents.real]\nkind = 'acp'\ncommand = {}", json!([rig.pinned.command[0], "--acp"])));
     world.check("ok", "true");
@@ -54,7 +54,7 @@ fn a_key_in_its_env_file_is_used_and_the_users_folder_stays_as_it_was() {
 
     let run = world.json(&rig.one_task(), 0);
     assert_eq!(task(&run, "x")["invocations"], 1);
-    assert_eq!(world.sh("git show greenrail/r:b.txt"), "hidden substituted");
+    assert_eq!(world.sh("git show greenrail/r:b.txt"), "hidden hidden C.UTF-8 substituted");
     assert_eq!(rig.model.requests()[0].key.as_deref(), Some(KEY));
     assert_eq!(users_folder(), before);
 }

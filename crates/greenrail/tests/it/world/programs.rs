@@ -18,6 +18,7 @@ impl World {
     }
 
     pub(crate) fn add_cargo(&self) {
+        assert!(self.can_reach(Path::new(env!("CARGO"))), "only root can reach this Rust toolchain; use World::bare");
         ["cc", "ld"].into_iter().for_each(|tool| self.add_tool(tool));
         for tool in ["cargo", "rustc", "rustdoc"] {
             self.add_program(tool, Path::new(env!("CARGO")).with_file_name(tool));

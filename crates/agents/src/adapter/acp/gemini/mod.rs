@@ -11,9 +11,10 @@ use crate::adapter::{
     tools,
 };
 use greenrail_core::config::{Agent, AgentKind, Credential};
+use regex::Regex;
 use serde_json::{Value, json};
 use std::{
-    fs, io,
+    env, fs, io,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
@@ -106,6 +107,17 @@ pub(super) fn prepare(
         command.extend(["--policy".to_owned(), policies.display().to_string()]);
     }
     Ok(command)
+}
+
+/// The names that `hide-keys.sh` unsets: the keys, and all that Gemini CLI adds from the user's `.env`, which may be
+/// other services' tokens. Only the bridge can tell these from the call's own variables.
+pub(super) fn hidden_variables(request: &Request) -> String {
+    let file = fs::read(Home::of(request).0.join(".env")).unwrap_or_default();
+    let text = encoding_rs::UTF_8.decode(&file).0;
+    let assignment = Regex::new(r"(?m)^\s*(?:export\s+)?([A-Za-z_][A-Za-z0-9_]*)\s*[=:]").expect("a valid pattern");
+    let names = assignment.captures_iter(&text).map(|found| found.extract::<1>().1[0]);
+    let added = names.filter(|name| env::var_os(name).is_none());
+    added.chain(KEYS).collect::<Vec<_>>().join(" ")
 }
 
 /// The repository's instructions that Gemini CLI will not read by itself.
