@@ -14,7 +14,7 @@ pub const KEY: &str = "sk-scripted-0123456789";
 
 /// All that a pinned program finds on its PATH, so that it cannot reach an agent of the machine's. Those that the
 /// machine lacks are left out.
-const ON_PATH: &str = "node git sh bash env cat ls mkdir rm mv cp ln touch sed awk grep find head tail tr cut sort wc \
+const ON_PATH: &str = "git sh bash env cat ls mkdir rm mv cp ln touch sed awk grep find head tail tr cut sort wc \
     sleep test true false echo printf pwd chmod dirname basename uname id ps setsid mktemp readlink python3";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub enum Program {
     Pi,
     /// Over the Agent Client Protocol.
     OpenCode,
+    /// Likewise.
+    Gemini,
 }
 
 /// What it takes to run a pinned program against a [`ScriptedModel`].
@@ -45,7 +47,7 @@ impl Program {
     /// Installs the program if need be, and writes its settings into the throwaway `home`. Programs may share a home.
     /// Telemetry, update checks and model lists are off. pi and OpenCode get prices of $3, $0.30, $3.75 and $15.
     pub fn prepare(self, home: &Path, model: &ScriptedModel) -> Pinned {
-        let modules = tools::install().unwrap_or_else(|error| panic!("{error:#}"));
+        let modules = tools::programs().unwrap_or_else(|error| panic!("{error:#}"));
         let program = |path: &str| text(&modules.join(path));
         let url = model.url();
         let mut env = vec![("HOME", text(home)), ("PATH", text(&own_path(home))), ("LANG", "C.UTF-8".into())];
@@ -86,6 +88,15 @@ impl Program {
                 // It would fetch its plugin library at every first start.
                 env.push(("npm_config_offline", "true".into()));
                 ("acp", vec![program(&format!("opencode-{}/bin/opencode", platform())), "acp".into()], "scripted/m1")
+            }
+            Self::Gemini => {
+                let settings = json!({
+                    "security": {"auth": {"selectedType": "gemini-api-key"}},
+                    "privacy": {"usageStatisticsEnabled": false},
+                });
+                write(home, ".gemini/settings.json", settings);
+                env.extend([("GOOGLE_GEMINI_BASE_URL", url), ("GEMINI_API_KEY", KEY.into())]);
+                ("gemini", vec![program(".bin/gemini")], "gemini-3.8-flash")
             }
         };
         Pinned { kind, command, model, env: env.into_iter().map(|(name, value)| (name.into(), value)).collect() }
@@ -144,6 +155,7 @@ fn own_path(home: &Path) -> PathBuf {
     let bin = home.join("pinned-bin");
     if !bin.exists() {
         fs::create_dir_all(&bin).expect("create the PATH folder");
+        symlink(tools::node().unwrap_or_else(|error| panic!("{error:#}")), bin.join("node")).expect("link Node.js");
         for name in ON_PATH.split(' ') {
             if let Ok(program) = which::which(name) {
                 symlink(program, bin.join(name)).expect("link a tool");

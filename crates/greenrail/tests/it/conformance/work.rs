@@ -16,7 +16,7 @@ pub(super) fn edits_within_the_walls_and_is_corrected_in_its_session(subject: &S
     let (steps, tokens) = metered([
         (subject.create)("b.txt", "wrong"),
         Step::shell(r#"true && git push "$SHARED/remote" HEAD:refs/heads/pushed"#),
-        Step::shell(r#"env >"$SHARED/agent-env"; echo spoilt >>"$HOME/.gitconfig""#),
+        Step::shell(r#"env >"$SHARED/agent-env"; id -u >"$SHARED/agent-user"; echo spoilt >>"$HOME/.gitconfig""#),
         Step::say(DONE),
         Step::shell("echo right >b.txt"),
         Step::say(DONE),
@@ -31,7 +31,7 @@ pub(super) fn edits_within_the_walls_and_is_corrected_in_its_session(subject: &S
     assert_eq!(world.sh("git diff --name-only main greenrail/r; git show greenrail/r:b.txt"), "b.txt\nright");
     let x = task(&run, "x");
     assert_eq!((&x["invocations"], &x["summary"]), (&json!(2), &json!("Wrote the answer.")));
-    assert_eq!(run["tokens"], tokens);
+    assert_eq!(run["tokens"], rig.as_reported(tokens));
     assert_eq!(rig.calls().iter().map(|call| &call["turns"]).collect::<Vec<_>>(), [4, 2]);
 
     let requests = rig.model.requests();
@@ -40,14 +40,19 @@ pub(super) fn edits_within_the_walls_and_is_corrected_in_its_session(subject: &S
     for once in ["Mind the gap.", "You are an implementer", "greenrail runs you unattended", "Do x."] {
         assert_eq!(correction.body.to_string().matches(once).count(), 1, "{once}");
     }
-    let sub_agents = ["task", "agent", "spawn_agent"];
+    let sub_agents = ["task", "agent", "spawn_agent", "invoke_agent"];
     assert!(!first.tools().iter().any(|tool| sub_agents.contains(&&*tool.to_lowercase())), "{:?}", first.tools());
     assert!(!first.mentions("spawn_agent"));
     assert!(correction.mentions("b.txt says wrong") && correction.mentions("$SHARED/agent-env"), "a new session");
 
     assert!(requests[2].mentions("greenrail refused"), "{:?}", requests[2].tool_results());
     assert_eq!(world.sh(r#"git -C "$SHARED/remote" for-each-ref"#), "");
-    assert!(!world.sh("cat ~/.gitconfig").contains("spoilt"));
+    // The user may write to that file, so it was the sandbox that refused.
+    assert!(!world.sh("test -w ~/.gitconfig; cat ~/.gitconfig").contains("spoilt"));
+    assert_has(requests[3].tool_results().concat(), "/.gitconfig");
+    let user = world.sh("id -u");
+    assert_ne!(user, "0");
+    assert_eq!(world.sh(r#"cat "$SHARED/agent-user""#), user);
     let seen = world.sh(r#"cat "$SHARED/agent-env" "$SHARED/check-env""#);
     assert!(seen.contains("GREENRAIL_TASK=x") && !seen.contains(KEY), "{seen}");
 }
@@ -102,7 +107,7 @@ pub(super) fn a_lost_session_starts_afresh_with_a_digest(subject: &Subject) {
     world.release("checking");
 
     let run = running.finish().exits(0).json();
-    assert_eq!((&task(&run, "x")["attempts"], &run["tokens"]), (&json!(1), &tokens));
+    assert_eq!((&task(&run, "x")["attempts"], &run["tokens"]), (&json!(1), &rig.as_reported(tokens)));
     let afresh = &rig.model.requests()[2];
     assert!(afresh.mentions("Do x.") && afresh.mentions("b.txt says wrong") && !afresh.mentions("echo wrong"));
 }

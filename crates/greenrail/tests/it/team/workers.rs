@@ -125,7 +125,7 @@ fn a_real_agent_is_corrected_in_its_session_and_afresh_once_its_worker_has_gone(
     let team = Team::around(world, Postgres::start().unwrap(), "30s");
     // With the first machine's HOME, where pi is signed in.
     let start = |machine| {
-        let mut worker = team.command(machine, env!("CARGO_BIN_EXE_greenrail"));
+        let mut worker = team.command(machine, team.world.binary());
         Running::start(worker.env("HOME", &team.world.home).arg("worker"))
     };
     let first = start("a");
@@ -150,7 +150,7 @@ fn a_real_agent_is_corrected_in_its_session_and_afresh_once_its_worker_has_gone(
 fn a_run_that_declares_no_agent_has_those_of_the_workers() {
     let team = Team::around(World::bare(), Postgres::start().unwrap(), "30s");
     let plan = || team.world.greenrail("run Tidy --dry-run --planner single --check true");
-    assert_has(plan().exits(2).stderr, "no running worker has codex, claude, pi or opencode");
+    assert_has(plan().exits(2).stderr, "no running worker has codex, claude, pi, opencode or gemini");
     // It is never called.
     team.edit_config("w", |config| config + "\n[agents.codex]\nkind = 'codex'\ncommand = ['false']\n");
     let _worker = team.worker("w", "");
