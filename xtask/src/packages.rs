@@ -11,7 +11,7 @@ use std::{
 };
 
 /// The published libraries. Each is `greenrail-NAME`, in `crates/NAME`.
-const LIBRARIES: [&str; 6] = ["agents", "core", "engine", "exec", "git", "store"];
+const LIBRARIES: [&str; 7] = ["agents", "core", "engine", "exec", "git", "os", "store"];
 
 /// Each package's name and folder.
 fn published() -> impl Iterator<Item = (String, PathBuf)> {

@@ -14,6 +14,8 @@ const TOOLS: &[Tool] = &[
     ("git", "git --version", &["git"]),
     ("Git LFS", "git lfs version", &["git-lfs"]),
     ("ssh-keygen", "command -v ssh-keygen", &["openssh-client"]),
+    ("zsh", "command -v zsh", &["zsh"]),
+    ("lsof", "command -v lsof", &["lsof"]),
     ("make", "make --version", &["make"]),
     ("ps", "command -v ps", &["procps"]),
     (

@@ -10,6 +10,8 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
+const STORE: &str = "store";
+
 fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
@@ -19,9 +21,14 @@ pub(crate) fn config_dir() -> Option<PathBuf> {
     variable("XDG_CONFIG_HOME").or_else(|| Some(env::home_dir()?.join(".config")))
 }
 
-fn state_dir() -> Option<PathBuf> {
-    let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
-    variable("XDG_STATE_HOME").or_else(|| Some(env::home_dir()?.join(usual)))
+/// The folder is the same on every system. It has no space in its path, since workspaces lie under it, and build tools
+/// such as node-gyp fail on one. But where only the `former` folder has a store, that folder stays in use.
+fn default_root(home: &Path, former: Option<&str>) -> PathBuf {
+    let usual = home.join(".local/state/greenrail");
+    match former.map(|former| home.join(former)) {
+        Some(former) if former.join(STORE).exists() && !usual.join(STORE).exists() => former,
+        _ => usual,
+    }
 }
 
 /// `$GREENRAIL_HOME`.
@@ -34,7 +41,9 @@ impl Home {
     }
 
     pub(crate) fn from_environment() -> Result<Self> {
-        let root = variable("GREENRAIL_HOME").or_else(|| Some(state_dir()?.join("greenrail")));
+        let root = variable("GREENRAIL_HOME")
+            .or_else(|| Some(variable("XDG_STATE_HOME")?.join("greenrail")))
+            .or_else(|| Some(default_root(&env::home_dir()?, greenrail_os::FOLDERS.former_state)));
         let root = root.and_then(|root| path::absolute(root).ok());
         root.map(|root| Self::at(resolved(&root)))
             .ok_or_else(|| Error::refused("there is no folder for greenrail's state; set HOME or GREENRAIL_HOME"))
@@ -63,7 +72,7 @@ impl Home {
     }
 
     pub(crate) fn store(&self) -> PathBuf {
-        self.0.join("store")
+        self.0.join(STORE)
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -80,6 +89,11 @@ impl Home {
         self.run(run).join("jobs").join(job.to_string())
     }
 
+    /// Scripts that stand in front of the system's tools inside the sandbox.
+    pub(crate) fn shims(&self) -> PathBuf {
+        self.0.join("shims")
+    }
+
     /// The workspaces of every repository.
     pub(crate) fn pools(&self) -> PathBuf {
         self.0.join("pools")
@@ -92,4 +106,23 @@ fn resolved(path: &Path) -> PathBuf {
         Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?).components().collect())
     };
     path.ancestors().find_map(real).unwrap_or_else(|| path.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::fs;
+
+    #[test]
+    fn a_macs_state_has_no_space_in_its_path_unless_it_is_there_already() {
+        let home = tempfile::tempdir().unwrap();
+        let usual = home.path().join(".local/state/greenrail");
+        let former = home.path().join("Library/Application Support/greenrail");
+        let on_a_mac = || default_root(home.path(), greenrail_os::macos::FOLDERS.former_state);
+        assert_eq!(on_a_mac(), usual);
+        fs::create_dir_all(Home::at(former.clone()).store()).unwrap();
+        assert_eq!(on_a_mac(), former);
+        fs::create_dir_all(Home::at(usual.clone()).store()).unwrap();
+        assert_eq!(on_a_mac(), usual);
+    }
 }

@@ -6,11 +6,12 @@ use greenrail_exec::{
     gate::{self, GatePolicy},
     open_files,
 };
+pub(crate) use greenrail_os::installed_program;
+use greenrail_os::same_program;
 use std::{
     ffi::{OsStr, OsString},
     io::{self, Read, Write},
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
+    path::Path,
     process::ExitCode,
 };
 
@@ -25,8 +26,6 @@ const SCRIPTED: &str = "__scripted";
 /// The binary runs this one itself, since it draws.
 pub const PANE: &str = "__pane";
 
-/// On Linux, this very program, even after its file has been replaced.
-const RUNNING_PROGRAM: &str = "/proc/self/exe";
 /// A hook's event holds a command, and little else.
 const LONGEST_HOOK_EVENT: u64 = 16 << 20;
 /// The one exit code by which a hook blocks a command.
@@ -35,6 +34,7 @@ const BLOCK: u8 = 2;
 /// Runs a hidden subcommand, if `args` name one. They may begin with the program's own name. Call this before anything
 /// else: a supervisor must start no thread and touch no state.
 pub fn main(args: &[OsString]) -> Option<ExitCode> {
+    greenrail_os::remember_program();
     let ([_, name, argument] | [name, argument]) = args else { return None };
     // Of three arguments the first must be the program, and not a command such as `run`.
     if args.len() == 3 && std::env::args_os().next().as_ref() != args.first() {
@@ -80,7 +80,7 @@ fn answer_hook(policy: &OsStr) -> ExitCode {
     ExitCode::from(code)
 }
 
-/// What to start a supervisor with: the same version of greenrail, if the system can still name it.
+/// What to start a supervisor with: the same version of greenrail, even after an upgrade.
 #[cfg(not(test))]
 pub(crate) fn supervisor() -> io::Result<Vec<OsString>> {
     Ok(vec![same_program()?.into(), SUPERVISE.into()])
@@ -119,24 +119,10 @@ pub(crate) fn demo_agent() -> io::Result<Vec<String>> {
     Ok(vec![installed_program()?.to_string_lossy().into(), SCRIPTED.to_owned(), "demo".to_owned()])
 }
 
-/// The installed path while that is still this program, since it reads better in `ps`.
-pub(crate) fn same_program() -> io::Result<PathBuf> {
-    let installed = installed_program()?;
-    let identity = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
-    let running = identity(Path::new(RUNNING_PROGRAM));
-    Ok(if running.is_none() || running == identity(&installed) { installed } else { RUNNING_PROGRAM.into() })
-}
-
-/// A path that other processes can run.
-pub(crate) fn installed_program() -> io::Result<PathBuf> {
-    let path = std::env::current_exe()?;
-    // Linux marks the name of a program whose file has been replaced.
-    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::path::PathBuf;
 
     /// The worker's tests start this one as their supervisor, with a call's folder as the last argument.
     #[test]

@@ -182,7 +182,7 @@ impl Call {
                 return Err(Error::Survivors(left.iter().map(|process| process.pid).collect()));
             }
             for process in left {
-                process.signal(Signal::KILL);
+                procs::signal(&process, Signal::KILL);
                 killed.insert(process.pid);
             }
             thread::sleep(procs::RECHECK);

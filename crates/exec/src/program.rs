@@ -33,6 +33,17 @@ pub fn program_fault(program: &str, dir: &Path, path: Option<&OsStr>) -> Option<
     Some(format!("`{program}` {fault}"))
 }
 
+/// Like [`program_fault`], but a program that is not there is a fault too.
+pub(crate) fn why_it_cannot_start(program: &str, dir: &Path, path: Option<&OsStr>) -> Option<String> {
+    // With no `PATH`, the system looks in places of its own.
+    let is_missing = (path.is_some() || program.contains('/')) && files_named(program, dir, path).is_empty();
+    program_fault(program, dir, path).or_else(|| is_missing.then(|| not_found(program)))
+}
+
+pub(crate) fn not_found(program: &str) -> String {
+    format!("`{program}` was not found; install it, or put it on PATH")
+}
+
 fn files_named(program: &str, dir: &Path, path: Option<&OsStr>) -> Vec<PathBuf> {
     let places = match program.contains('/') {
         true => vec![PathBuf::new()],
@@ -54,4 +65,20 @@ fn interpreter_fault(file: &Path, dir: &Path) -> Option<String> {
         false => "; install that, or correct the line",
     };
     Some(format!("the interpreter on its `#!` line, {:?}, was not found{remedy}", String::from_utf8_lossy(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_that_cannot_start_is_known_without_starting_it() {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::write(dir.path().join("script"), "").unwrap();
+        let why = |program| why_it_cannot_start(program, dir.path(), Some("/usr/bin:/bin".as_ref()));
+        assert_eq!(why("sh"), None);
+        assert_eq!(why("no-such-program"), Some(not_found("no-such-program")));
+        assert!(why("./script").unwrap().contains("is not executable"));
+        assert_eq!(why_it_cannot_start("sh", dir.path(), None), None);
+    }
 }

@@ -35,7 +35,8 @@ impl Standby {
             unsafe {
                 command.pre_exec(|| {
                     rustix::process::setsid()?;
-                    close_others_on_exec();
+                    // Whoever started us may have left descriptors open, and be waiting for them to close.
+                    greenrail_os::close_others_on_exec();
                     Ok(())
                 });
             }
@@ -86,18 +87,5 @@ impl Standby {
         let mut said = Vec::new();
         self.answer.read_to_end(&mut said)?;
         Ok(String::from_utf8_lossy(&said).into_owned())
-    }
-}
-
-/// Whoever started us may have left descriptors open, and be waiting for them to close.
-fn close_others_on_exec() {
-    #[cfg(target_os = "linux")]
-    // SAFETY: this only sets a flag on descriptors.
-    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } == 0 {
-        return;
-    }
-    for fd in 3..1024 {
-        // SAFETY: as above; on a closed descriptor it just fails.
-        unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };
     }
 }

@@ -1,11 +1,9 @@
 //! Wake-ups between processes. The news itself is always in a file; a byte in a FIFO only says "look again".
 //! Each listener has a FIFO of its own, so none takes another's wake-up, and ringing never blocks.
 
-use std::ffi::CString;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -57,24 +55,15 @@ impl Listener {
 }
 
 fn open_fifo(path: &Path) -> io::Result<File> {
-    let name = CString::new(path.as_os_str().as_bytes())?;
-    // SAFETY: `name` is a C string that outlives the call.
-    if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } != 0 {
-        return Err(io::Error::last_os_error());
-    }
+    greenrail_os::make_fifo(path)?;
     // Holding both ends, it neither waits for a writer nor sees one leave.
     OpenOptions::new().read(true).write(true).open(path)
 }
 
-/// Failures need no handling: the listener is dead, or has wake-ups enough waiting.
 pub(crate) fn ring(call: &Path, topic: Topic) {
     for entry in fs::read_dir(listeners(call)).into_iter().flatten().flatten() {
-        if entry.file_name().as_bytes().starts_with(topic.prefix().as_bytes())
-            && let Ok(mut fifo) =
-                OpenOptions::new().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(entry.path())
-        {
-            // Opened for reading too, so that a listener that leaves just now cannot cause SIGPIPE.
-            let _ = fifo.write(&[0]);
+        if entry.file_name().as_bytes().starts_with(topic.prefix().as_bytes()) {
+            greenrail_os::ring_fifo(&entry.path());
         }
     }
 }

@@ -3,7 +3,7 @@
 use greenrail_core::ids::RunId;
 use std::{
     os::unix::process::CommandExt,
-    process::{ChildStdin, Command, Stdio},
+    process::{ChildStdin, Stdio},
     thread,
 };
 
@@ -15,14 +15,8 @@ pub(super) struct Awake {
 
 impl Awake {
     pub(super) fn hold(run: &RunId) -> Self {
-        let why = format!("--why=Agents are working on {run}");
-        let (program, args) = if cfg!(target_os = "macos") {
-            ("caffeinate", vec!["-i"])
-        } else {
-            ("systemd-inhibit", vec!["--what=idle", "--who=greenrail", &why])
-        };
-        let mut command = Command::new(program);
-        command.args(args).arg("cat").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut command = greenrail_os::keep_awake_command(&format!("Agents are working on {run}"));
+        command.arg("cat").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let pipe = command.process_group(0).spawn().ok().and_then(|mut child| {
             let pipe = child.stdin.take();
             thread::spawn(move || child.wait());

@@ -51,17 +51,7 @@ fn post(url: &str, notice: &Notice, timeout: Millis) -> Delivered {
 }
 
 fn desktop_program(notice: &Notice) -> Command {
-    if cfg!(target_os = "macos") {
-        let script = ["on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run"];
-        let mut osascript = Command::new("osascript");
-        osascript.args(script.into_iter().flat_map(|line| ["-e", line])).args(["--", &notice.text, &notice.detail]);
-        return osascript;
-    }
-    // notify-send reads backslash escapes in a body, and the desktop reads markup.
-    let body = notice.detail.replace('\\', "\\\\").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    let mut notify_send = Command::new("notify-send");
-    notify_send.args(["--app-name=greenrail", "--", &notice.text, &body]);
-    notify_send
+    greenrail_os::desktop_notice_command(&notice.text, &notice.detail)
 }
 
 fn run_users_command(argv: &Argv, notice: &Notice, timeout: Millis) -> Delivered {

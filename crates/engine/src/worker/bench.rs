@@ -13,7 +13,10 @@ use super::{
     folder::Folder,
     snapshot::Saving,
 };
-use crate::{internal, pool::Slot};
+use crate::{
+    internal,
+    pool::{Slot, cannot},
+};
 
 /// What every job has.
 #[derive(Clone, Copy)]
@@ -82,7 +85,10 @@ impl<'a> Bench<'a> {
         environment.secrets.extend(self.copied_secrets.iter().cloned());
         environment.set("GREENRAIL_SLOT", self.slot.number().to_string());
         environment.set("GREENRAIL_PORT", self.slot.port(&shared.home).to_string());
-        environment.set("TMPDIR", folder.temp_dir()?);
+        let temp_dir = folder.temp_dir()?;
+        // zsh ignores `TMPDIR`, and would put its here-documents in `/tmp`.
+        environment.set("TMPPREFIX", temp_dir.join("zsh"));
+        environment.set("TMPDIR", temp_dir);
         Ok(environment)
     }
 
@@ -106,7 +112,11 @@ impl<'a> Bench<'a> {
 
     pub(super) fn launch(&self, call: &exec::Call, spec: &Spec, environment: Environment) -> Result<()> {
         self.job.control.go_on()?;
-        let Environment { variables, secrets, .. } = environment;
+        let Environment { mut variables, secrets, .. } = environment;
+        if spec.sandbox.is_some() {
+            let shims = self.job.shared.home.shims();
+            greenrail_os::adapt_to_sandbox(&mut variables, &shims).map_err(cannot("write a file in", &shims))?;
+        }
         let standby = self.standby.borrow_mut().take_if(|(dir, _)| dir == call.dir());
         // One that has waited through a long set-up may have been killed meanwhile.
         if standby.is_none_or(|(_, standby)| standby.start(spec, &variables, &secrets).is_err()) {

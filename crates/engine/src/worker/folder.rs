@@ -23,8 +23,9 @@ pub(super) const PROMPT: &str = "prompt.md";
 /// The user's commit hooks, on a worker that has no checkout.
 pub(super) const BROUGHT_HOOKS: &str = "hooks";
 
-/// A Unix socket's path has about a hundred bytes, and tools put theirs under `TMPDIR`.
-const LONGEST_TEMP_ROOT: usize = 50;
+/// A job's `TMPDIR` is named by this, and that many random letters.
+const TEMP_PREFIX: &str = "gr-";
+const TEMP_LETTERS: usize = 6;
 
 #[derive(Clone, Debug)]
 pub(super) struct Folder(PathBuf);
@@ -77,10 +78,10 @@ impl Folder {
         if let Some(dir) = fs::read_link(&link).ok().filter(|dir| dir.is_dir()) {
             return Ok(dir);
         }
-        let usable = |root: &PathBuf| root.is_absolute() && root.as_os_str().len() <= LONGEST_TEMP_ROOT;
-        let root = Some(std::env::temp_dir()).filter(usable).unwrap_or_else(|| "/tmp".into());
-        let dir = tempfile::Builder::new().prefix("gr-").permissions(Permissions::from_mode(0o700)).tempdir_in(&root);
-        let dir = dir.map_err(cannot("create a folder in", &root))?;
+        let root = temp_root(std::env::temp_dir(), greenrail_os::LONGEST_TEMP_DIR);
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(TEMP_PREFIX).rand_bytes(TEMP_LETTERS).permissions(Permissions::from_mode(0o700));
+        let dir = builder.tempdir_in(&root).map_err(cannot("create a folder in", &root))?;
         create_private(&self.0)?;
         remove(&link)?;
         symlink(dir.path(), &link).map_err(cannot("create", &link))?;
@@ -95,6 +96,12 @@ impl Folder {
         let link = self.path("tmp");
         fs::read_link(&link).map_or(Ok(()), |dir| remove(&dir).and_then(|()| remove(&link)))
     }
+}
+
+/// The user's temporary folder, unless a job's folder in it would have more than `longest` bytes in its path.
+fn temp_root(users: PathBuf, longest: usize) -> PathBuf {
+    let length = users.join(TEMP_PREFIX).as_os_str().len() + TEMP_LETTERS;
+    if users.is_absolute() && length <= longest { users } else { "/tmp".into() }
 }
 
 /// `None` also for a file that a power cut left torn: its step is done again.
@@ -121,4 +128,22 @@ pub(super) fn read_regular(path: &Path, limit: u64) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     file.metadata().ok().filter(fs::Metadata::is_file)?;
     file.take(limit).read_to_end(&mut bytes).ok().map(|_| bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_on_a_mac_has_as_much_room_for_a_socket_as_other_programs_have() {
+        let on_a_mac = |users: &str| temp_root(users.into(), greenrail_os::macos::LONGEST_TEMP_DIR);
+        let systems_own = "/var/folders/10/6wq7rrd57qx334gglsl_cfs00000gq/T/";
+        assert_eq!(on_a_mac(systems_own), Path::new("/tmp"));
+        assert_eq!(on_a_mac("relative"), Path::new("/tmp"));
+
+        let longest_kept = format!("/{}", "x".repeat(37));
+        assert_eq!(on_a_mac(&longest_kept), Path::new(&longest_kept));
+        assert_eq!(format!("{longest_kept}/gr-AbC123/").len(), systems_own.len());
+        assert_eq!(on_a_mac(&format!("{longest_kept}x")), Path::new("/tmp"));
+    }
 }

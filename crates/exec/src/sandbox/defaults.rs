@@ -4,20 +4,11 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use greenrail_os::FOLDERS;
+
 use crate::env::Variables;
 
-const DEVICES: &[&str] = &[
-    "/dev/null",
-    "/dev/zero",
-    "/dev/full",
-    "/dev/random",
-    "/dev/urandom",
-    "/dev/tty",
-    "/dev/ptmx",
-    "/dev/pts",
-    "/dev/shm",
-];
-const MACOS_DEVICES: &[&str] = &["/dev/fd", "/dev/dtracehelper"];
+const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx"];
 
 /// Cargo locks these directly in its home, beside its configuration.
 const CARGO_FILES: &[&str] = &[".package-cache", ".package-cache-mutate", ".global-cache"];
@@ -26,8 +17,8 @@ const CARGO_FILES: &[&str] = &[".package-cache", ".package-cache-mutate", ".glob
 ///
 /// A sandbox can only allow what exists, so this creates the missing caches of the tools on `PATH`.
 pub fn default_writable(env: &Variables) -> Vec<PathBuf> {
-    let macos_devices = if cfg!(target_os = "macos") { MACOS_DEVICES } else { &[] };
-    let mut writable: Vec<PathBuf> = DEVICES.iter().chain(macos_devices).map(PathBuf::from).collect();
+    let mut writable: Vec<PathBuf> = DEVICES.iter().map(PathBuf::from).collect();
+    writable.extend(greenrail_os::always_writable());
     if let Some(home) = location(env, &["HOME"]) {
         for tool in tools(env, &home) {
             // A cache variable that names the home folder, or one above it, would open everything.
@@ -54,15 +45,14 @@ fn tools(env: &Variables, home: &Path) -> Vec<Tool> {
     let at = |names: &[&str], default: PathBuf| location(env, names).unwrap_or(default);
     let under = |root: &Path, names: &[&str]| names.iter().map(|name| root.join(name)).collect::<Vec<_>>();
     let tool = |programs, dirs| Tool { programs, dirs, files: Vec::new() };
-    let macos = cfg!(target_os = "macos");
 
     let xdg_cache = at(&["XDG_CACHE_HOME"], home.join(".cache"));
-    let cache = if macos { home.join("Library/Caches") } else { xdg_cache.clone() };
-    let data = at(&["XDG_DATA_HOME"], home.join(if macos { "Library" } else { ".local/share" }));
+    let cache = FOLDERS.cache.map_or_else(|| xdg_cache.clone(), |folder| home.join(folder));
+    let data = at(&["XDG_DATA_HOME"], home.join(FOLDERS.data));
     let cargo = at(&["CARGO_HOME"], home.join(".cargo"));
     let pnpm_store = at(&["PNPM_HOME"], data.join("pnpm")).join("store");
     let yarn = at(&["YARN_GLOBAL_FOLDER"], home.join(".yarn/berry"));
-    let yarn_cache = at(&["YARN_CACHE_FOLDER"], cache.join(if macos { "Yarn" } else { "yarn" }));
+    let yarn_cache = at(&["YARN_CACHE_FOLDER"], cache.join(FOLDERS.yarn_cache));
     let go = std::env::split_paths(&at(&["GOPATH"], home.join("go"))).next().unwrap_or_default();
     let gradle = at(&["GRADLE_USER_HOME"], home.join(".gradle"));
     vec![
@@ -87,6 +77,7 @@ fn tools(env: &Variables, home: &Path) -> Vec<Tool> {
                 at(&["GOCACHE"], cache.join("go-build")),
             ],
         ),
+        tool(&["swift"], vec![cache.join("org.swift.swiftpm"), xdg_cache.join("clang/ModuleCache")]),
         // `mvnw` and `gradlew` need only Java.
         tool(
             &["java"],

@@ -1,22 +1,15 @@
 //! Confines where a process and its children may write. Reading and the network stay open.
 
 mod defaults;
-#[cfg(target_os = "linux")]
-mod landlock;
-#[cfg(any(test, not(target_os = "linux")))]
-mod seatbelt;
 
 use std::io;
 use std::path::PathBuf;
 use std::process::Command;
 
+pub use greenrail_os::{Availability, sandbox_availability as availability};
 use serde::{Deserialize, Serialize};
 
 pub use self::defaults::default_writable;
-#[cfg(target_os = "linux")]
-use self::landlock as system;
-#[cfg(not(target_os = "linux"))]
-use self::seatbelt as system;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Policy {
@@ -25,28 +18,12 @@ pub struct Policy {
     pub writable: Vec<PathBuf>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Availability {
-    /// `caveat` says what this system's sandbox cannot promise.
-    Available {
-        mechanism: &'static str,
-        caveat: Option<&'static str>,
-    },
-    Unavailable {
-        reason: String,
-    },
-}
-
-pub fn availability() -> Availability {
-    system::availability()
-}
-
 impl Policy {
-    /// Confines `command`, or fails: it never runs unconfined. Call this before setting the command's environment and
-    /// standard streams, because on macOS it replaces the command with a wrapper.
+    /// Confines `command`, or fails: it never runs unconfined. On macOS this replaces it with a wrapper, which keeps its
+    /// arguments, its folder and the variables that were set or removed. Set all else afterwards, such as its streams.
     pub fn apply(&self, command: &mut Command) -> io::Result<()> {
         match availability() {
-            Availability::Available { .. } => system::apply(self, command),
+            Availability::Available { .. } => greenrail_os::confine(command, &self.writable),
             Availability::Unavailable { reason } => Err(io::Error::new(io::ErrorKind::Unsupported, reason)),
         }
     }

@@ -8,12 +8,13 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::thread;
 
+use greenrail_os as os;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 
 use super::limits::Timer;
 use crate::layout::{Handoff, Owner, TOKEN_VARIABLE};
-use crate::{End, procs, program_fault};
+use crate::{End, procs, program, program_fault};
 
 /// A process that we may not signal could fork for ever.
 const FREEZE_ROUNDS: usize = 16;
@@ -38,15 +39,23 @@ impl Tree {
             None => Stdio::null(),
         };
         let mut command = Command::new(program);
+        command.args(args).current_dir(&spec.cwd);
+        // A wrapper does not keep `env_clear`. It needs none, since a supervisor is started with no variables.
+        command.env_clear().envs(handoff.env.iter().cloned()).env("PWD", &spec.cwd).env(TOKEN_VARIABLE, &owner.token);
         if let Some(policy) = &spec.sandbox {
             policy.apply(&mut command).map_err(|error| format!("cannot set up the sandbox: {error}"))?;
         }
-        command.args(args).current_dir(&spec.cwd).stdin(stdin);
-        command.env_clear().envs(handoff.env.iter().cloned()).env("PWD", &spec.cwd).env(TOKEN_VARIABLE, &owner.token);
+        let path = handoff.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.as_ref());
+        // A wrapper would start, and then report a program that does not as if that had failed.
+        if command.get_program() != program.as_str()
+            && let Some(cause) = program::why_it_cannot_start(program, &spec.cwd, path)
+        {
+            return Err(cause);
+        }
+        command.stdin(stdin);
         Self::start(command, owner).map_err(|error| {
-            let path = handoff.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.as_ref());
             program_fault(program, &spec.cwd, path).unwrap_or_else(|| match error.kind() {
-                io::ErrorKind::NotFound => format!("`{program}` was not found; install it, or put it on PATH"),
+                io::ErrorKind::NotFound => program::not_found(program),
                 _ => format!("cannot run `{program}`: {error}"),
             })
         })
@@ -57,8 +66,7 @@ impl Tree {
         let (stderr, stderr_writer) = io::pipe()?;
         // In a group of its own, the program's `kill 0` does not reach the supervisor.
         command.stdout(stdout_writer).stderr(stderr_writer).process_group(0);
-        #[cfg(target_os = "linux")]
-        bind_to_supervisor(&mut command)?;
+        os::bind_to_this_process(&mut command)?;
         let root = Pid::from_child(&command.spawn()?);
         Ok((Self { owner, root, exit: None }, [stdout.into(), stderr.into()]))
     }
@@ -74,7 +82,7 @@ impl Tree {
                 Ok(Some(_)) | Err(Errno::INTR) => {}
                 Ok(None) => return Ok(false),
                 // A subreaper with no child has no descendant, so the common case never lists processes.
-                Err(Errno::CHILD) => return Ok(cfg!(target_os = "linux") || self.members()?.is_empty()),
+                Err(Errno::CHILD) => return Ok(os::ADOPTS_ORPHANS || self.members()?.is_empty()),
                 Err(error) => return Err(error.into()),
             }
         }
@@ -82,7 +90,7 @@ impl Tree {
 
     pub(super) fn signal(&self, signals: &[Signal]) -> io::Result<()> {
         for process in self.members()? {
-            signals.iter().for_each(|&signal| process.signal(signal));
+            signals.iter().for_each(|&signal| procs::signal(&process, signal));
         }
         Ok(())
     }
@@ -92,7 +100,7 @@ impl Tree {
         let mut frozen = HashSet::new();
         for _ in 0..FREEZE_ROUNDS {
             let before = frozen.len();
-            self.members()?.iter().filter(|p| frozen.insert(p.pid)).for_each(|p| p.signal(Signal::STOP));
+            self.members()?.iter().filter(|p| frozen.insert(p.pid)).for_each(|p| procs::signal(p, Signal::STOP));
             if frozen.len() == before {
                 break;
             }
@@ -112,31 +120,13 @@ impl Tree {
             if patience.left().is_zero() {
                 return left.iter().map(|process| process.pid).collect();
             }
-            left.iter().for_each(|process| process.signal(Signal::KILL));
+            left.iter().for_each(|process| procs::signal(process, Signal::KILL));
             thread::sleep(procs::RECHECK);
         }
         Vec::new()
     }
 
-    fn members(&self) -> io::Result<Vec<procs::Process>> {
+    fn members(&self) -> io::Result<Vec<os::Process>> {
         procs::supervised(&self.owner)
     }
-}
-
-/// Orphans come to the supervisor, the program dies with it, and all that it starts is marked as part of a call.
-#[cfg(target_os = "linux")]
-fn bind_to_supervisor(command: &mut Command) -> io::Result<()> {
-    use rustix::process::{getpid, getppid, set_child_subreaper, set_parent_process_death_signal};
-
-    let supervisor = getpid();
-    set_child_subreaper(Some(supervisor))?;
-    crate::membership::mark_this_process();
-    // SAFETY: the closure makes only system calls, which are safe between fork and exec.
-    unsafe {
-        command.pre_exec(move || {
-            set_parent_process_death_signal(Some(Signal::KILL))?;
-            if getppid() == Some(supervisor) { Ok(()) } else { Err(Errno::SRCH.into()) }
-        });
-    }
-    Ok(())
 }

@@ -160,7 +160,7 @@ impl Watch<'_> {
         let phase = match &self.phase {
             Phase::Running => self.limits.nearest().1,
             // Only a subreaper hears of the end of orphans.
-            Phase::Terminating { until } if !cfg!(target_os = "linux") => until.left().min(procs::RECHECK),
+            Phase::Terminating { until } if !greenrail_os::ADOPTS_ORPHANS => until.left().min(procs::RECHECK),
             Phase::Paused { until, .. } | Phase::Lingering { until } | Phase::Terminating { until } => until.left(),
         };
         self.next_tick.map_or(phase, |tick| tick.left().min(phase))

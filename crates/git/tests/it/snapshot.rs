@@ -153,6 +153,25 @@ fn filters_apply_and_run_through_the_callers_sandbox() {
 }
 
 #[test]
+fn git_keeps_its_own_index_behind_the_wrapper_of_macos() {
+    let f = Fixture::new("echo '*.big filter=case' > .gitattributes; echo stored > a.big");
+    f.sh(r#"git config filter.case.smudge 'test "$WRAPPED" && tr a-z A-Z'; git config filter.case.required true
+            git config filter.case.clean 'test "$WRAPPED" && tr A-Z a-z'
+            printf '#!/bin/sh\nuntil [ "$1" = -- ]; do shift 2; done; shift; WRAPPED=yes exec "$@"' > ../sandbox-exec
+            chmod +x ../sandbox-exec"#);
+    // That script stands in for `sandbox-exec`. It confines nothing.
+    let seatbelt = greenrail_os::macos::Seatbelt { program: f.root.join("../sandbox-exec"), user_temp: None };
+    let options = WorkspaceOptions {
+        confine: Some(Arc::new(move |command, writable| seatbelt.wrap(command, writable))),
+        ..WorkspaceOptions::default()
+    };
+    let users_index = std::fs::read(f.root.join(".git/index")).unwrap();
+    let snapshot = f.attempt(&f.workspace_with(options), "grep -q STORED a.big; echo NEW > b.big");
+    assert_eq!(std::fs::read(f.root.join(".git/index")).unwrap(), users_index);
+    assert_eq!(f.changed(&snapshot), "A b.big");
+}
+
+#[test]
 fn any_file_name_goes_through() {
     let f = Fixture::new("echo ':*.o' > .gitignore");
     let workspace = f.workspace(&[], &["*.o"]);

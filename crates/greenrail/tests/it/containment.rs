@@ -57,6 +57,20 @@ fn nothing_can_write_to_the_checkout_its_git_folder_or_the_shell_profile() {
 }
 
 #[test]
+fn here_documents_work_under_zsh() {
+    let world = all_running(
+        r#"zsh -fc 'cat <<EOF
+from zsh
+EOF' >"$SHARED/zsh-$who""#,
+    );
+    world.add_tool("zsh");
+    world.json(&one_task(&world), 0);
+    for who in EVERYONE {
+        assert_eq!(fs::read_to_string(world.shared.join(format!("zsh-{who}"))).unwrap(), "from zsh\n", "{who}");
+    }
+}
+
+#[test]
 fn with_the_sandbox_off_the_same_writes_succeed() {
     let (_, wrote) = try_writes("off");
     assert_eq!(wrote, ["the repo, the repo, .git, home, home, bin, greenrail, state, allowed, temp"; 3]);

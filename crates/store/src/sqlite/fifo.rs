@@ -1,13 +1,12 @@
 //! Signals between processes. The news itself is always in the database; a byte in a FIFO only says "look again".
 
-use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::fs::{Mode, OFlags};
 use std::{
-    ffi::CString,
-    fs::{self, File, OpenOptions},
-    io::{self, Read, Write},
-    os::unix::{ffi::OsStrExt, fs::OpenOptionsExt},
+    fs::{self, File},
+    io::{self, Read},
+    os::fd::{AsFd, BorrowedFd},
     path::{Path, PathBuf},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 /// A FIFO that is open for writing, and is removed when this is dropped. Its listeners then see it close.
@@ -21,12 +20,9 @@ impl Fifo {
     pub(super) fn create(path: &Path) -> io::Result<Self> {
         // If what is there cannot be removed, `mkfifo` says so.
         let _ = fs::remove_file(path);
-        let name = CString::new(path.as_os_str().as_bytes())?;
-        // SAFETY: `name` is a C string that outlives the call.
-        if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        Ok(Self { _open: open(path, true)?, path: path.to_owned() })
+        greenrail_os::make_fifo(path)?;
+        // Opened for reading too, so that it does not have to wait for a listener.
+        Ok(Self { _open: open(path, OFlags::RDWR)?, path: path.to_owned() })
     }
 }
 
@@ -36,19 +32,13 @@ impl Drop for Fifo {
     }
 }
 
-/// A writer reads too, so that it neither waits for a listener nor gets SIGPIPE when one leaves.
-fn open(path: &Path, write: bool) -> io::Result<File> {
-    OpenOptions::new().read(true).write(write).custom_flags(libc::O_NONBLOCK).open(path)
-}
-
-/// Failures need no handling: nobody listens, or the listener has wake-ups enough waiting.
-pub(super) fn ring(path: &Path) {
-    let _ = open(path, true).and_then(|mut fifo| fifo.write(&[0]));
+fn open(path: &Path, access: OFlags) -> io::Result<File> {
+    Ok(rustix::fs::open(path, access | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
 }
 
 pub(super) struct Listener(File);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Heard {
     Ring,
     Closed,
@@ -56,7 +46,7 @@ pub(super) enum Heard {
 
 impl Listener {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
-        open(path, false).map(Self)
+        open(path, OFlags::RDONLY).map(Self)
     }
 
     /// What has happened since the last time, without blocking.
@@ -72,18 +62,45 @@ impl Listener {
 
 /// Blocks until one of them is rung or closed. Gives `None` if the deadline comes first.
 pub(super) fn wait(listeners: &[&Listener], deadline: Option<Instant>) -> io::Result<Option<Heard>> {
+    wait_with(greenrail_os::wait_for_fifos, listeners, deadline)
+}
+
+fn wait_with(
+    mut block: impl FnMut(&[BorrowedFd<'_>], Option<Duration>) -> io::Result<()>,
+    listeners: &[&Listener],
+    deadline: Option<Instant>,
+) -> io::Result<Option<Heard>> {
+    let fifos: Vec<_> = listeners.iter().map(|listener| listener.0.as_fd()).collect();
     loop {
-        // `poll` does not report a FIFO that was closed before the listener opened it.
+        // Only a read tells for sure that a FIFO is closed.
         for listener in listeners {
             if let Some(heard) = listener.check()? {
                 return Ok(Some(heard));
             }
         }
-        let mut files: Vec<_> = listeners.iter().map(|listener| PollFd::new(&listener.0, PollFlags::IN)).collect();
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let timeout = left.map(Timespec::try_from).transpose().map_err(io::Error::other)?;
-        if rustix::io::retry_on_intr(|| rustix::event::poll(&mut files, timeout.as_ref()))? == 0 {
+        if left == Some(Duration::ZERO) {
             return Ok(None);
         }
+        block(&fifos, left)?;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_close_is_heard_where_poll_never_reports_one() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("fifo");
+        let mut fifo = Some(Fifo::create(&path).unwrap());
+        let listener = Listener::open(&path).unwrap();
+        // The macOS way to wait, with no FIFO to watch, is as deaf to the close as `poll` is there.
+        let block = |_: &[BorrowedFd<'_>], timeout| {
+            drop(fifo.take());
+            greenrail_os::macos::wait_for_fifos(&[], timeout)
+        };
+        assert_eq!(wait_with(block, &[&listener], None).unwrap(), Some(Heard::Closed));
     }
 }

@@ -1,9 +1,7 @@
 //! Who holds a run, and how others reach the holder or wait for it.
 //!
-//! The lock belongs to an open file description. Unlike `flock` it can be tested without being taken, and unlike a
-//! classic `fcntl` lock it also holds against other threads, and survives their closing the file. A holder keeps two
-//! FIFOs: `wake`, to which it listens, and `alive`, whose closing tells waiters that it is gone. The lock's file
-//! holds its process id.
+//! A holder has the lock on a file, which holds its process id. It keeps two FIFOs: `wake`, to which it listens, and
+//! `alive`, whose closing tells waiters that it is gone.
 
 use super::{
     at,
@@ -11,13 +9,11 @@ use super::{
 };
 use crate::{Awaited, EntryId, Error, Guard, Result};
 use greenrail_core::ids::{RunId, is_valid_id};
+use greenrail_os as os;
 use std::{
     fs::{self, File, OpenOptions},
     io::{self, ErrorKind, Write},
-    os::{
-        fd::AsRawFd,
-        unix::fs::{MetadataExt, OpenOptionsExt},
-    },
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
     thread,
     time::{Duration, Instant},
@@ -62,16 +58,15 @@ impl Locks {
     pub(super) fn is_held(&self, id: &RunId) -> Result<bool> {
         let path = self.path(id, "lock")?;
         let Some(file) = if_found(File::open(&path)).map_err(at(&path))? else { return Ok(false) };
-        let found = fcntl(&file, libc::F_OFD_GETLK, libc::F_WRLCK as _).map_err(at(&path))?;
-        Ok(found != libc::F_UNLCK as libc::c_short)
+        os::is_locked(&file).map_err(at(&path))
     }
 
     pub(super) fn wake(&self, id: &RunId) {
-        self.path(id, "wake").iter().for_each(|path| fifo::ring(path));
+        self.path(id, "wake").iter().for_each(|path| os::ring_fifo(path));
     }
 
     pub(super) fn announce_reply(&self, id: &RunId, entry: EntryId) {
-        self.reply_path(id, entry).iter().for_each(|path| fifo::ring(path));
+        self.reply_path(id, entry).iter().for_each(|path| os::ring_fifo(path));
     }
 
     pub(super) fn holder_pid(&self, id: &RunId) -> Option<i32> {
@@ -158,10 +153,9 @@ impl Lock {
     fn take(path: &Path) -> io::Result<Option<Self>> {
         loop {
             let file = private_file(path)?;
-            match fcntl(&file, libc::F_OFD_SETLK, libc::F_WRLCK as _) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
-                other => other?,
-            };
+            if !os::try_lock(&file)? {
+                return Ok(None);
+            }
             // The last holder may have removed this file since it was opened.
             if if_found(fs::metadata(path))?.map(|named| named.ino()) == Some(file.metadata()?.ino()) {
                 // Only messages rest on this, so a full disk must not keep the run from being held.
@@ -176,7 +170,7 @@ impl Drop for Lock {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
         // Closing is not enough while a child that is being started shares the description.
-        let _ = fcntl(&self.file, libc::F_OFD_SETLK, libc::F_UNLCK as _);
+        let _ = os::unlock(&self.file);
     }
 }
 
@@ -188,17 +182,5 @@ fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
-    }
-}
-
-/// A lock command on the whole file. Gives the kind of lock that the system wrote back.
-fn fcntl(file: &File, command: libc::c_int, kind: libc::c_short) -> io::Result<libc::c_short> {
-    // SAFETY: `flock` holds only integers, and zeros mean the whole file.
-    let mut lock: libc::flock = unsafe { std::mem::zeroed() };
-    lock.l_type = kind;
-    // SAFETY: the descriptor is open, and the lock commands take a pointer to one `flock`.
-    match unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } {
-        -1 => Err(io::Error::last_os_error()),
-        _ => Ok(lock.l_type),
     }
 }

@@ -1,19 +1,11 @@
 //! Tells who is at the other end of a TCP connection that this process has accepted.
 
-#[cfg(target_os = "linux")]
-mod linux;
-#[cfg(any(test, not(target_os = "linux")))]
-#[cfg_attr(target_os = "linux", expect(dead_code, reason = "compiled on Linux only to check it"))]
-mod macos;
-
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, UdpSocket};
 use std::thread;
 
-#[cfg(target_os = "linux")]
-use self::linux as system;
-#[cfg(not(target_os = "linux"))]
-use self::macos as system;
+use greenrail_os::{self as os, SocketOwner, plain_address};
+
 use crate::{membership, procs};
 
 /// The system's lists of sockets and processes can skip an entry while they change.
@@ -35,7 +27,7 @@ pub fn identify_peer(ours: SocketAddr, theirs: SocketAddr) -> io::Result<Peer> {
         return Ok(Peer::Outside);
     }
     for _ in 0..LOOKS {
-        match system::look_up(plain(ours), plain(theirs))? {
+        match peer_of_socket(os::socket_owner(plain_address(theirs), plain_address(ours))?) {
             Peer::Unidentified => thread::sleep(procs::RECHECK),
             known => return Ok(known),
         }
@@ -57,9 +49,14 @@ fn is_on_this_machine(ours: SocketAddr, mut theirs: SocketAddr) -> io::Result<bo
     }
 }
 
-/// One spelling for an IPv4 address, whether an IPv4 or an IPv6 socket has it.
-fn plain(address: SocketAddr) -> SocketAddr {
-    SocketAddr::new(address.ip().to_canonical(), address.port())
+fn peer_of_socket(owner: SocketOwner) -> Peer {
+    match owner {
+        SocketOwner::Process(pid) => peer_of_process(pid),
+        // This user's runs start no process as another.
+        SocketOwner::AnotherUser => Peer::Outside,
+        SocketOwner::OneOf(pids) if pids.iter().all(|&pid| peer_of_process(pid) == Peer::Outside) => Peer::Outside,
+        SocketOwner::OneOf(_) | SocketOwner::Unknown => Peer::Unidentified,
+    }
 }
 
 fn peer_of_process(pid: i32) -> Peer {
@@ -81,7 +78,7 @@ mod tests {
         for host in ["127.0.0.1", "::ffff:127.0.0.1"] {
             let listener = TcpListener::bind((host, 0)).unwrap();
             let ours = listener.local_addr().unwrap();
-            let client = TcpStream::connect(plain(ours)).unwrap();
+            let client = TcpStream::connect(plain_address(ours)).unwrap();
             let (_accepted, theirs) = listener.accept().unwrap();
             assert_eq!(identify_peer(ours, theirs).unwrap(), Peer::Outside, "{host}");
             drop(client);

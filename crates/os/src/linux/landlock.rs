@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 
 use landlock::{
@@ -9,9 +10,9 @@ use landlock::{
     RulesetStatus, path_beneath_rules,
 };
 
-use super::{Availability, Policy};
+use crate::Availability;
 
-pub(super) fn availability() -> Availability {
+pub fn sandbox_availability() -> Availability {
     let enforces = |abi| {
         let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
         ruleset.handle_access(AccessFs::from_write(abi)).and_then(Ruleset::create).is_ok()
@@ -28,8 +29,9 @@ pub(super) fn availability() -> Availability {
     Availability::Available { mechanism: "Landlock", caveat }
 }
 
-pub(super) fn apply(policy: &Policy, command: &mut Command) -> io::Result<()> {
-    let ruleset = ruleset(policy).map_err(io::Error::other)?;
+/// Lets the command write only to these paths and under them. On macOS this replaces it with a wrapper.
+pub fn confine(command: &mut Command, writable: &[PathBuf]) -> io::Result<()> {
+    let ruleset = ruleset(writable).map_err(io::Error::other)?;
     // SAFETY: the rules are built before the fork; the closure only makes system calls and allocates nothing.
     unsafe {
         command.pre_exec(move || match ruleset.try_clone()?.restrict_self() {
@@ -41,8 +43,8 @@ pub(super) fn apply(policy: &Policy, command: &mut Command) -> io::Result<()> {
     Ok(())
 }
 
-fn ruleset(policy: &Policy) -> Result<RulesetCreated, RulesetError> {
+fn ruleset(writable: &[PathBuf]) -> Result<RulesetCreated, RulesetError> {
     // Version 3 has every kind of write, with renames across folders (REFER) and TRUNCATE.
     let writes = AccessFs::from_write(ABI::V3);
-    Ruleset::default().handle_access(writes)?.create()?.add_rules(path_beneath_rules(&policy.writable, writes))
+    Ruleset::default().handle_access(writes)?.create()?.add_rules(path_beneath_rules(writable, writes))
 }

@@ -1,4 +1,4 @@
-//! Finds the other end's socket in `/proc/net`, and then the process that has it open.
+//! Finds a socket in `/proc/net`, and then the process that has it open.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -6,8 +6,8 @@ use std::net::{IpAddr, SocketAddr};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::{Peer, peer_of_process, plain};
-use crate::procs;
+use super::{process, process_ids};
+use crate::{SocketOwner, plain_address};
 
 /// A row of `/proc/net/tcp`.
 struct Socket {
@@ -18,27 +18,26 @@ struct Socket {
     inode: u64,
 }
 
-pub(super) fn look_up(ours: SocketAddr, theirs: SocketAddr) -> io::Result<Peer> {
-    let Some(socket) = find_open_socket(theirs, ours)? else { return Ok(Peer::Unidentified) };
+/// Who has the socket from `local` to `remote`, whose other end is this process's. Both are [`plain_address`]es.
+pub fn socket_owner(local: SocketAddr, remote: SocketAddr) -> io::Result<SocketOwner> {
+    let Some(socket) = find_open_socket(local, remote)? else { return Ok(SocketOwner::Unknown) };
     let link = format!("socket:[{}]", socket.inode);
     let mut unreadable = Vec::new();
     // A client is more often a new process than an old one.
-    for pid in procs::ids()?.into_iter().rev() {
+    for pid in process_ids()?.into_iter().rev() {
         match has_open(pid, Path::new(&link)) {
-            Ok(true) => return Ok(peer_of_process(pid)),
+            Ok(true) => return Ok(SocketOwner::Process(pid)),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => unreadable.push(pid),
             Ok(false) | Err(_) => {}
         }
     }
-    // Another user's open files cannot be read, and this user's runs start no process as another.
+    // Another user's open files cannot be read.
     if socket.user != rustix::process::geteuid().as_raw() {
-        return Ok(Peer::Outside);
+        return Ok(SocketOwner::AnotherUser);
     }
-    // Some of the user's own programs hide their open files, as the `sshd` at the end of a tunnel does. One of those has
-    // the socket, which is fine as long as none of them belongs to a call.
+    // Some of the user's own programs hide their open files, as the `sshd` at the end of a tunnel does.
     unreadable.retain(|&pid| is_live_process_of(socket.user, pid));
-    let is_outside = !unreadable.is_empty() && unreadable.iter().all(|&pid| peer_of_process(pid) == Peer::Outside);
-    Ok(if is_outside { Peer::Outside } else { Peer::Unidentified })
+    Ok(if unreadable.is_empty() { SocketOwner::Unknown } else { SocketOwner::OneOf(unreadable) })
 }
 
 fn find_open_socket(local: SocketAddr, remote: SocketAddr) -> io::Result<Option<Socket>> {
@@ -77,7 +76,7 @@ fn parse_address(text: &str) -> Option<SocketAddr> {
         Ok(four) => IpAddr::from(four),
         Err(_) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?),
     };
-    Some(plain(SocketAddr::new(ip, u16::from_str_radix(port, 16).ok()?)))
+    Some(plain_address(SocketAddr::new(ip, u16::from_str_radix(port, 16).ok()?)))
 }
 
 fn has_open(pid: i32, link: &Path) -> io::Result<bool> {
@@ -94,5 +93,5 @@ fn has_open(pid: i32, link: &Path) -> io::Result<bool> {
 
 fn is_live_process_of(user: u32, pid: i32) -> bool {
     let is_users = fs::metadata(format!("/proc/{pid}")).is_ok_and(|folder| folder.uid() == user);
-    is_users && procs::find(pid).is_some_and(|process| !process.dead)
+    is_users && process(pid).is_some_and(|process| !process.dead)
 }

@@ -1,0 +1,88 @@
+//! Linux.
+
+mod landlock;
+mod processes;
+mod sockets;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+pub use self::landlock::{confine, sandbox_availability};
+pub use self::processes::{
+    ADOPTS_ORPHANS, bind_to_this_process, first_argument, has_variable, is_marked, process, process_ids,
+};
+pub use self::sockets::socket_owner;
+use crate::{Folders, unix};
+
+pub const FOLDERS: Folders = Folders { cache: None, data: ".local/share", yarn_cache: "yarn", former_state: None };
+
+/// The most bytes in a job's `TMPDIR`. Tools put Unix sockets there, and the path of one has at most 107.
+pub const LONGEST_TEMP_DIR: usize = 60;
+
+/// This very program, even after its file has been replaced.
+const RUNNING_PROGRAM: &str = "/proc/self/exe";
+
+/// The system's own files and folders that every sandboxed program may write to.
+pub fn always_writable() -> Vec<PathBuf> {
+    ["/dev/full", "/dev/pts", "/dev/shm"].map(PathBuf::from).into()
+}
+
+/// Changes the variables of a program that is to be confined, so that the system's own tools work in the sandbox.
+/// `_shims` is a folder for this function's files, which the program cannot write to.
+pub fn adapt_to_sandbox(_variables: &mut BTreeMap<OsString, OsString>, _shims: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// Blocks until one of the FIFOs has input or has lost its last writer, or until the timeout. It may return earlier.
+pub fn wait_for_fifos(fifos: &[BorrowedFd<'_>], timeout: Option<Duration>) -> io::Result<()> {
+    unix::poll_for_input(fifos, timeout)
+}
+
+/// Has all descriptors but the standard streams closed by the next `exec`. It is safe between fork and exec.
+pub fn close_others_on_exec() {
+    // SAFETY: this only sets a flag on descriptors.
+    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
+        unix::close_low_descriptors_on_exec();
+    }
+}
+
+/// The path that this program was started from. An upgrade may have put another version there since.
+pub fn installed_program() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    // Linux marks the name of a program whose file has been replaced.
+    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from))
+}
+
+/// Call this as the program starts, for the sake of [`same_program`].
+pub fn remember_program() {}
+
+/// A path by which this process can start its own version again. That is the installed path while it can be, since it
+/// reads better in `ps`.
+pub fn same_program() -> io::Result<PathBuf> {
+    let installed = installed_program()?;
+    let identity = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
+    let running = identity(Path::new(RUNNING_PROGRAM));
+    Ok(if running.is_none() || running == identity(&installed) { installed } else { RUNNING_PROGRAM.into() })
+}
+
+/// A command that holds off idle sleep while it runs the program that is added to its arguments.
+pub fn keep_awake_command(why: &str) -> Command {
+    let mut command = Command::new("systemd-inhibit");
+    command.args(["--what=idle", "--who=greenrail", &format!("--why={why}")]);
+    command
+}
+
+/// A command that shows both texts on the desktop, as they are.
+pub fn desktop_notice_command(title: &str, body: &str) -> Command {
+    // notify-send reads backslash escapes in a body, and the desktop reads markup.
+    let body = body.replace('\\', "\\\\").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let mut command = Command::new("notify-send");
+    command.args(["--app-name=greenrail", "--", title, &body]);
+    command
+}

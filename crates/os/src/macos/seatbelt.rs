@@ -1,0 +1,218 @@
+//! The sandbox on macOS: a profile, and `sandbox-exec` to run a program under it.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::Availability;
+
+pub(super) const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
+
+/// Of the rules that match a path, the last one counts. Reading and the system's services, such as the keychain's, stay
+/// open.
+const BASE_PROFILE: &str =
+    "(version 1)\n(allow default)\n(deny file-write*)\n(allow file-write* (regex #\"^/dev/ttys[0-9]+$\"))\n";
+
+/// A kind of name that is made up for one use, in the user's temporary folder, by tools that ignore `TMPDIR`.
+struct ThrowawayName {
+    /// For the profile. It matches from the start of the name.
+    regex: &'static str,
+    /// The same test, for us.
+    matches: fn(&str) -> bool,
+}
+
+const THROWAWAY_NAMES: [ThrowawayName; 2] = [
+    // `mktemp`
+    ThrowawayName { regex: r"tmp\.", matches: |name| name.starts_with("tmp.") },
+    // A name with one of Foundation's UUIDs in it, by its middle: `-4XXX-XXXX-`.
+    ThrowawayName {
+        regex: "[^/]*-4[0-9A-F][0-9A-F][0-9A-F]-[0-9A-F][0-9A-F][0-9A-F][0-9A-F]-",
+        matches: has_middle_of_uuid,
+    },
+];
+
+/// Each name that is in use needs a rule, and a profile's size is limited. With more, that kind of name stays closed.
+const MOST_NAMES_IN_USE: usize = 300;
+
+fn has_middle_of_uuid(name: &str) -> bool {
+    let is_group = |part: &str| part.len() == 4 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let parts: Vec<&str> = name.split('-').collect();
+    parts.windows(4).any(|parts| is_group(parts[1]) && parts[1].starts_with('4') && is_group(parts[2]))
+}
+
+pub fn sandbox_availability() -> Availability {
+    if Path::new(SANDBOX_EXEC).exists() {
+        Availability::Available { mechanism: "Seatbelt", caveat: Some("greenrail is untested on macOS") }
+    } else {
+        Availability::Unavailable { reason: format!("{SANDBOX_EXEC} is missing") }
+    }
+}
+
+pub struct Seatbelt {
+    /// `sandbox-exec`.
+    pub program: PathBuf,
+    /// The real path of the user's temporary folder under `/var/folders`.
+    pub user_temp: Option<PathBuf>,
+}
+
+impl Seatbelt {
+    /// Replaces `command` with one that runs it in the sandbox, with the same arguments, folder and variables.
+    pub fn wrap(&self, command: &mut Command, writable: &[PathBuf]) {
+        let profile = self.profile(writable);
+        let mut wrapper = Command::new(&self.program);
+        for parameter in profile.parameters {
+            wrapper.arg("-D").arg(parameter);
+        }
+        wrapper.args(["-p", &profile.text, "--"]);
+
+        let mut for_loader = Vec::new();
+        for (name, value) in command.get_envs() {
+            match value {
+                // The system takes these from its own programs, such as `sandbox-exec`, so they are set behind it.
+                Some(value) if name.as_encoded_bytes().starts_with(b"DYLD_") => {
+                    for_loader.push(OsString::from_iter([name, "=".as_ref(), value]));
+                }
+                Some(value) => drop(wrapper.env(name, value)),
+                None => drop(wrapper.env_remove(name)),
+            }
+        }
+        if !for_loader.is_empty() {
+            wrapper.arg("/usr/bin/env").args(for_loader);
+        }
+        wrapper.arg(command.get_program()).args(command.get_args());
+        if let Some(dir) = command.get_current_dir() {
+            wrapper.current_dir(dir);
+        }
+        *command = wrapper;
+    }
+
+    fn profile(&self, writable: &[PathBuf]) -> Profile {
+        let mut profile = Profile { text: BASE_PROFILE.to_owned(), parameters: Vec::new() };
+        if let Some(temp) = &self.user_temp {
+            profile.allow_throwaway_names(temp);
+        }
+        // Seatbelt matches real paths.
+        for path in writable.iter().filter_map(|path| path.canonicalize().ok()) {
+            let filter = profile.subpath(&path);
+            profile.text += &format!("(allow file-write* {filter})\n");
+        }
+        profile
+    }
+}
+
+struct Profile {
+    text: String,
+    /// Each is `NAME=path`.
+    parameters: Vec<OsString>,
+}
+
+impl Profile {
+    /// A filter for a path and all under it. The path goes in as a parameter, so it is never read as part of the profile.
+    fn subpath(&mut self, path: &Path) -> String {
+        let name = format!("P{}", self.parameters.len());
+        self.parameters.push(OsString::from_iter([name.as_ref(), "=".as_ref(), path.as_os_str()]));
+        format!("(subpath (param \"{name}\"))")
+    }
+
+    /// The folder as a whole stays closed, since other programs keep scripts there that they go on to run. So do the
+    /// names that are in use: one of them may hold the user's checkout.
+    fn allow_throwaway_names(&mut self, temp: &Path) {
+        let Ok(entries) = fs::read_dir(temp) else { return };
+        let names: Vec<String> = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let any_folder_as_deep = "/[^/]+".repeat(temp.components().count() - 1);
+        for kind in THROWAWAY_NAMES {
+            let in_use: Vec<&String> = names.iter().filter(|name| (kind.matches)(name)).collect();
+            if in_use.len() > MOST_NAMES_IN_USE {
+                continue;
+            }
+            let mut filters = format!("{} (regex #\"^{any_folder_as_deep}/{}\")", self.subpath(temp), kind.regex);
+            for name in in_use {
+                filters += &format!(" (require-not {})", self.subpath(&temp.join(name)));
+            }
+            self.text += &format!("(allow file-write* (require-all {filters}))\n");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn seatbelt(user_temp: Option<&Path>) -> Seatbelt {
+        Seatbelt { program: SANDBOX_EXEC.into(), user_temp: user_temp.map(Path::to_owned) }
+    }
+
+    fn args(command: &Command) -> Vec<&str> {
+        command.get_args().map(|arg| arg.to_str().unwrap()).collect()
+    }
+
+    #[test]
+    fn paths_are_real_and_are_never_profile_text() {
+        let dir = tempfile::tempdir().unwrap();
+        let odd = dir.path().canonicalize().unwrap().join("a\") (allow default");
+        fs::create_dir(&odd).unwrap();
+        std::os::unix::fs::symlink(&odd, dir.path().join("link")).unwrap();
+        let mut command = Command::new("make");
+        command.arg("test");
+        seatbelt(None).wrap(&mut command, &[dir.path().join("missing"), dir.path().join("link")]);
+
+        let profile = format!("{BASE_PROFILE}(allow file-write* (subpath (param \"P0\")))\n");
+        assert_eq!(command.get_program(), SANDBOX_EXEC);
+        assert_eq!(args(&command), ["-D", &format!("P0={}", odd.display()), "-p", &profile, "--", "make", "test"]);
+    }
+
+    #[test]
+    fn the_wrapper_keeps_the_folder_and_the_variables() {
+        let mut command = Command::new("git");
+        command
+            .current_dir("/work")
+            .env("GIT_INDEX_FILE", "ours")
+            .env_remove("GIT_DIR")
+            .env("DYLD_LIBRARY_PATH", "a b");
+        seatbelt(None).wrap(&mut command, &[]);
+
+        assert_eq!(command.get_current_dir(), Some(Path::new("/work")));
+        let variables: Vec<_> = command.get_envs().collect();
+        assert_eq!(variables, [("GIT_DIR".as_ref(), None), ("GIT_INDEX_FILE".as_ref(), Some("ours".as_ref()))]);
+        assert_eq!(args(&command)[2..], ["--", "/usr/bin/env", "DYLD_LIBRARY_PATH=a b", "git"]);
+    }
+
+    #[test]
+    fn only_new_throwaway_names_are_open_in_the_users_temporary_folder() {
+        let dir = tempfile::tempdir().unwrap();
+        let temp = dir.path();
+        let uuid = "Tests-E621E1F8-C36C-495A-93FC-0C247A3E6E5F.json";
+        for name in ["tmp.checkout", uuid, "xcrun_db", "me-code-zsh"] {
+            fs::create_dir(temp.join(name)).unwrap();
+        }
+        let profile = seatbelt(Some(temp)).profile(&[]);
+        let paths = [temp.into(), temp.join("tmp.checkout"), temp.into(), temp.join(uuid)];
+        let parameters = paths.iter().enumerate().map(|(at, path)| OsString::from(format!("P{at}={}", path.display())));
+        assert_eq!(profile.parameters, parameters.collect::<Vec<_>>());
+        let rules: Vec<&str> = profile.text.strip_prefix(BASE_PROFILE).unwrap().lines().collect();
+        assert!(rules[0].starts_with(r#"(allow file-write* (require-all (subpath (param "P0")) (regex #"^"#));
+        assert!(rules[0].ends_with(r#"/tmp\.") (require-not (subpath (param "P1")))))"#));
+
+        // `grep` stands in for Seatbelt's matcher.
+        let opens = |name: &str| {
+            rules.iter().any(|rule| {
+                let regex = rule.split("#\"").nth(1).unwrap().split('"').next().unwrap();
+                let mut grep = Command::new("sh");
+                grep.args(["-c", r#"echo "$0" | grep -qE "$1""#]).arg(temp.join(name)).arg(regex);
+                grep.status().unwrap().success()
+            })
+        };
+        for name in ["tmp.Xq3v9ZkL0a", "tmp.Xq3v9ZkL0a/file", "0B4F5C1E-77AA-4D02-B1C3-5E6F7A8B9C0D/file"] {
+            assert!(opens(name), "{name}");
+        }
+        for name in ["", "xcrun_db", ".tmpAbC123", "greenrail-AbC123", "me-code-zsh/.zshrc", "me-code-zsh/tmp.x"] {
+            assert!(!opens(name), "{name}");
+        }
+
+        for number in 0..MOST_NAMES_IN_USE {
+            fs::write(temp.join(format!("tmp.{number}")), "").unwrap();
+        }
+        assert!(!seatbelt(Some(temp)).profile(&[]).text.contains(r"tmp\."));
+    }
+}
