@@ -4,6 +4,7 @@ mod caches;
 mod copies;
 mod foreign;
 mod index_file;
+mod letter_case;
 mod mend;
 mod patterns;
 mod record;

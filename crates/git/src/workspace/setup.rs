@@ -32,7 +32,8 @@ impl Workspace {
     pub fn record_setup(&self) -> Result<SetupTraces> {
         let lock = self.lock()?;
         let mut record = self.ready()?;
-        let edits = self.edits(&lock, &record, None)?;
+        let mut edits = self.edits(&lock, &record, None)?;
+        edits.modified.append(&mut edits.renamed);
         let list = self.git(&lock, &self.index());
         let ignored =
             list.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).run()?;

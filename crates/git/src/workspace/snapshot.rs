@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use super::index_file::{IndexFile, Stored};
+use super::letter_case::CaseChanges;
 use super::record::Record;
 use super::survey::Survey;
 use crate::error::IoContext;
@@ -31,6 +32,8 @@ pub struct Snapshot {
 pub(super) struct Edits {
     /// Tracked, and changed or removed.
     pub(super) modified: Vec<PathBuf>,
+    /// Tracked, and now under a name in another case. These are out of the draft index already.
+    pub(super) renamed: Vec<PathBuf>,
     /// Neither tracked nor ignored.
     pub(super) untracked: Vec<PathBuf>,
     nested_repos: Vec<PathBuf>,
@@ -86,7 +89,7 @@ impl Workspace {
             return Some((self.repo.tree_of(&record.files).ok()?, Vec::new()));
         }
         index.write_distrusted(&draft, survey.suspects().map(Stored::bytes)).ok()?;
-        let edits = self.list_edits(lock, record, &paths, false).ok()?;
+        let edits = self.list_edits(lock, record, &paths, &survey.case_changes, false).ok()?;
         let nested_repos = self.take_edits(lock, record, base, edits).ok()?;
 
         let taken = IndexFile::read(&draft, base)?;
@@ -116,14 +119,34 @@ impl Workspace {
             Some(tree) => drop(self.git(lock, &draft).arg("read-tree").arg(tree).run()?),
             None => files::copy_index(&self.index(), &draft).cannot("copy", &self.index())?,
         }
-        self.list_edits(lock, record, &[], rebuild_from.is_some())
+        self.list_edits(lock, record, &[], &self.case_changes(record).unwrap_or_default(), rebuild_from.is_some())
+    }
+
+    /// Since the draft index was started. `None` where git tells cases apart by itself, or no survey can be taken.
+    fn case_changes(&self, record: &Record) -> Option<CaseChanges> {
+        if self.repo.config().flag("core.ignorecase") != Some(true) {
+            return None;
+        }
+        let index = IndexFile::read(&self.draft_index(), &record.files)?;
+        Some(Survey::take(&self.dir, &index)?.case_changes)
     }
 
     /// What differs from the draft index at these paths or, with none, anywhere.
-    fn list_edits(&self, lock: &Lock, record: &Record, paths: &[PathBuf], is_last_try: bool) -> Result<Edits> {
+    fn list_edits(
+        &self,
+        lock: &Lock,
+        record: &Record,
+        paths: &[PathBuf],
+        case_changes: &CaseChanges,
+        is_last_try: bool,
+    ) -> Result<Edits> {
         let git = || self.git(lock, &self.draft_index());
         let gitlinks: HashSet<&Path> = record.gitlinks.iter().map(|gitlink| &*gitlink.path).collect();
         let mut edits = Edits::default();
+        // What set-up renamed is not the agent's work.
+        edits.renamed.extend(case_changes.renamed.iter().filter(|path| !record.rewritten.contains_key(*path)).cloned());
+        // With the old names gone from the index, git lists the new ones as untracked.
+        index::drop_entries(git(), &edits.renamed)?;
         loop {
             let list = git().args(["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard", "--"]);
             let listed = list.args(paths.iter().map(|path| literal(path))).attempt()?;
@@ -136,7 +159,10 @@ impl Workspace {
             for entry in records(&listed.success()?) {
                 let Some((tag, name)) = entry.split_at_checked(2) else { continue };
                 let path = path_from(name.strip_suffix(b"/").unwrap_or(name));
-                if gitlinks.contains(&*path) || edits.placeholders.contains(&path) {
+                if gitlinks.contains(&*path)
+                    || edits.placeholders.contains(&path)
+                    || case_changes.hidden.contains(&path)
+                {
                     continue;
                 }
                 match tag {

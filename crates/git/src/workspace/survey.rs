@@ -1,5 +1,6 @@
 //! Finding where a workspace differs from its index, in one pass that looks at every file and follows no link.
 
+use std::collections::HashSet;
 use std::fs;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
@@ -9,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use super::index_file::{IndexFile, OnDisk, Stored};
+use super::letter_case::{CaseChanges, fold};
 use crate::Mode;
 use crate::process::path_from;
 use crate::trees::first_name;
@@ -23,6 +25,7 @@ pub(super) struct Survey<'a> {
     pub(super) entries: Vec<(Stored<'a>, OnDisk)>,
     /// What the index does not hold, apart from the workspace's own `.git`. A directory is one path.
     pub(super) strays: Vec<PathBuf>,
+    pub(super) case_changes: CaseChanges,
 }
 
 /// A directory, as the entries under it and the length of the start that their paths share.
@@ -38,6 +41,7 @@ struct Seen {
     intact: Vec<(usize, OnDisk)>,
     strays: Vec<PathBuf>,
     directories: Vec<Directory>,
+    case_changes: CaseChanges,
 }
 
 impl<'a> Survey<'a> {
@@ -46,13 +50,15 @@ impl<'a> Survey<'a> {
         let stored = index.entries()?;
         root.symlink_metadata().ok().filter(is_open_directory)?;
         let entries = stored.iter().map(|entry| (*entry, OnDisk::Touched)).collect();
-        let mut survey = Survey { index, entries, strays: Vec::new() };
+        let mut survey = Survey { index, entries, strays: Vec::new(), case_changes: CaseChanges::default() };
         let mut level = vec![Directory { entries: 0..stored.len(), depth: 0 }];
         while !level.is_empty() {
             let look = |directory: &Directory, seen: &mut Seen| look_into(root, index, &stored, directory, seen);
             for seen in on_all_cores(&std::mem::take(&mut level), look)? {
                 seen.intact.into_iter().for_each(|(at, state)| survey.entries[at].1 = state);
                 survey.strays.extend(seen.strays);
+                survey.case_changes.renamed.extend(seen.case_changes.renamed);
+                survey.case_changes.hidden.extend(seen.case_changes.hidden);
                 level.extend(seen.directories);
             }
         }
@@ -94,6 +100,8 @@ fn on_all_cores(level: &[Directory], look: impl Fn(&Directory, &mut Seen) -> Opt
 fn look_into(root: &Path, index: &IndexFile, all: &[Stored<'_>], dir: &Directory, seen: &mut Seen) -> Option<()> {
     let path = path_from(all.get(dir.entries.start).map_or(&[], |first| &first.path[..dir.depth]));
     let children = children(all, dir);
+    let mut is_listed = vec![false; children.len()];
+    let earlier_strays = seen.strays.len();
     for found in fs::read_dir(root.join(&path)).ok()? {
         let found = found.ok()?;
         let name = found.file_name();
@@ -103,6 +111,7 @@ fn look_into(root: &Path, index: &IndexFile, all: &[Stored<'_>], dir: &Directory
             }
             continue;
         };
+        is_listed[child] = true;
         let (child, found) = (&children[child].1, found.metadata().ok()?);
         let (at, entry) = (child.entries.start, &all[child.entries.start]);
         if entry.path.len() > child.depth {
@@ -117,7 +126,38 @@ fn look_into(root: &Path, index: &IndexFile, all: &[Stored<'_>], dir: &Directory
             seen.intact.push((at, index.compare(entry, &found)));
         }
     }
+    if is_listed.contains(&false) {
+        let strays = seen.strays[earlier_strays..].iter().filter_map(|stray| stray.file_name());
+        let strays = strays.map(|name| name.as_bytes()).collect();
+        note_case_changes(root, all, &children, &is_listed, strays, &mut seen.case_changes);
+    }
     Some(())
+}
+
+/// Looks for those of one directory's `children` that it does not list, under names in another case.
+fn note_case_changes(
+    root: &Path,
+    all: &[Stored<'_>],
+    children: &[(&[u8], Directory)],
+    is_listed: &[bool],
+    strays: Vec<&[u8]>,
+    changes: &mut CaseChanges,
+) {
+    let strays: HashSet<String> = strays.into_iter().map(fold).collect();
+    let (listed, missing): (Vec<_>, Vec<_>) = children.iter().zip(is_listed).partition(|(_, is_listed)| **is_listed);
+    let listed: HashSet<String> = listed.into_iter().map(|((name, _), _)| fold(name)).collect();
+    for ((name, child), _) in missing {
+        let paths = all[child.entries.clone()].iter().map(|entry| path_from(entry.path));
+        let is_file = all[child.entries.start].path.len() == child.depth;
+        if !listed.contains(&fold(name)) {
+            if strays.contains(&fold(name)) {
+                changes.renamed.extend(paths);
+            }
+        } else if is_file {
+            // Where the file system tells the two names apart, this one has been deleted.
+            changes.hidden.extend(paths.filter(|path| root.join(path).symlink_metadata().is_ok()));
+        }
+    }
 }
 
 /// By name. A file counts as a directory that holds only itself.

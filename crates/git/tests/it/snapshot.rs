@@ -171,6 +171,42 @@ fn git_keeps_its_own_index_behind_the_wrapper_of_macos() {
     assert_eq!(f.changed(&snapshot), "A b.big");
 }
 
+/// Git is set as on a Mac. There the file system ignores case too.
+#[test]
+fn a_renaming_that_changes_only_case_is_saved() {
+    let f = Fixture::new("mkdir Src; echo a > Src/a; echo b > Src/b; echo r > readme; echo e > Émile");
+    f.sh("git config core.ignorecase true; mkdir -p .git/info; echo '*.o' > .git/info/exclude");
+    let workspace = f.workspace(&[], &[]);
+    let renames = "rename() { mv $1 x; mv x $2; }; rename readme README; rename Émile émile; rename Src src; rm src/b; echo c > src/c";
+    // With that many new files, git has to look at the whole tree.
+    for more in ["", "touch $(seq -f %g.o 201)"] {
+        let snapshot = f.attempt(&workspace, &format!("{renames}\n{more}"));
+        let files = f.sh(&format!("git -c core.quotepath=false ls-tree -r --name-only {}", snapshot.tree));
+        assert_eq!(Vec::from_iter(files.lines()), ["README", "src/a", "src/c", "émile"], "{more}");
+    }
+    workspace.reset(&f.head()).unwrap();
+    assert_eq!(sh(workspace.dir(), "LC_ALL=C ls | head -2; ls Src"), "Src\nreadme\na\nb");
+
+    sh(workspace.dir(), "mv readme x; mv x README");
+    assert_eq!(workspace.record_setup().unwrap().rewritten, paths(&["readme"]));
+    assert_eq!(f.changed(&f.save(&workspace, &f.head(), PIN).unwrap()), "");
+}
+
+/// This tests most where the file system ignores case, and so holds only one name of each pair.
+#[test]
+fn tracked_names_that_differ_only_in_case_are_left_as_they_are() {
+    let f = Fixture::new("echo a > a");
+    f.sh(r#"git config core.ignorecase true
+        for path in MARK.h mark.h Docs/one docs/two; do
+            git update-index --add --cacheinfo "100644,$(echo $path | git hash-object -w --stdin),$path"
+        done
+        git commit -qm Twins"#);
+    let workspace = f.workspace(&[], &[]);
+    for _ in 0..3 {
+        assert_eq!(f.changed(&f.attempt(&workspace, "echo edited > a")), "M a");
+    }
+}
+
 #[test]
 fn any_file_name_goes_through() {
     let f = Fixture::new("echo ':*.o' > .gitignore");
