@@ -3,6 +3,7 @@
 mod bench;
 mod dist;
 mod install_check;
+mod macos;
 mod notices;
 mod packages;
 mod pictures;
@@ -24,6 +25,7 @@ const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
     ("dist", dist::run, "Build the release archive and its checksum. `--debug` takes the debug profile."),
     ("install-check", install_check::run, "Install in three ways, and run a job with each. Takes `--debug` too."),
     ("setup", |_| setup::run(), "Install what the tests need."),
+    ("macos", |_| macos::run(), "Type-check and lint the macOS build."),
     ("scripts", scripts::run, "Lint the TypeScript, JavaScript, shell and workflows. `--write` mends what it can."),
 ];
 

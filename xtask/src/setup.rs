@@ -1,6 +1,9 @@
 //! `cargo xtask setup`: installs what the tests need, or says what to install.
 
-use crate::process::{self, command};
+use crate::{
+    macos,
+    process::{self, command},
+};
 use anyhow::{Result, ensure};
 use greenrail_testkit::{Release, tools};
 use std::process::Stdio;
@@ -14,6 +17,9 @@ const TOOLS: &[Tool] = &[
     ("git", "git --version", &["git"]),
     ("Git LFS", "git lfs version", &["git-lfs"]),
     ("ssh-keygen", "command -v ssh-keygen", &["openssh-client"]),
+    ("GNU sed, as `sed`", "sed --version", &["sed"]),
+    ("timeout and truncate", "command -v timeout && command -v truncate", &["coreutils"]),
+    ("setsid", "command -v setsid", &["util-linux"]),
     ("zsh", "command -v zsh", &["zsh"]),
     ("lsof", "command -v lsof", &["lsof"]),
     ("make", "make --version", &["make"]),
@@ -44,14 +50,28 @@ const TOOLS: &[Tool] = &[
     ("npm", "npm --version", &["npm"]),
 ];
 
+/// For those of Debian's packages that macOS lacks: Homebrew's formula, and its folder that has to be put on PATH.
+const HOMEBREW: &[(&str, &str, Option<&str>)] = &[
+    ("coreutils", "coreutils", None),
+    ("git-lfs", "git-lfs", None),
+    ("nodejs", "node", None),
+    ("postgresql", "postgresql@17", Some("bin")),
+    ("sed", "gnu-sed", Some("libexec/gnubin")),
+    ("shellcheck", "shellcheck", None),
+    ("tmux", "tmux", None),
+    ("util-linux", "util-linux", Some("bin")),
+];
+
 pub(crate) fn run() -> Result<()> {
     let packages = debian_packages(&missing());
+    let install = if macos::is_this_system() { install_from_homebrew } else { install_from_debian };
     if !packages.is_empty()
-        && let Err(error) = install_from_debian(&packages)
+        && let Err(error) = install(&packages)
     {
         eprintln!("{error:#}");
     }
     let missing = missing();
+    let advice = if macos::is_this_system() { advice_for_a_mac } else { advice };
     let lines: Vec<_> = missing.iter().map(advice).collect();
     ensure!(missing.is_empty(), "the tests need these. Install them, then run this again:\n{}", lines.join("\n"));
 
@@ -62,6 +82,7 @@ pub(crate) fn run() -> Result<()> {
     tools::install_browser()?;
     tools::install_editors()?;
     tools::actionlint()?;
+    macos::install()?;
     Release::ALL.into_iter().try_for_each(|release| release.fetch().map(drop))
 }
 
@@ -83,6 +104,23 @@ fn advice((name, _, packages): &Tool) -> String {
         [] => format!("  {name}"),
         _ => format!("  {name} (on Debian: sudo apt-get install {})", packages.join(" ")),
     }
+}
+
+fn advice_for_a_mac((name, _, packages): &Tool) -> String {
+    match HOMEBREW.iter().find(|(package, ..)| packages.contains(package)) {
+        None => format!("  {name}"),
+        Some((_, formula, None)) => format!("  {name} (brew install {formula})"),
+        Some((_, formula, Some(folder))) => {
+            format!("  {name} (brew install {formula}, and put $(brew --prefix {formula})/{folder} on PATH)")
+        }
+    }
+}
+
+fn install_from_homebrew(debian_packages: &[&str]) -> Result<()> {
+    ensure!(succeeds("command -v brew"), "This system has no Homebrew, so nothing was installed.");
+    let wanted = HOMEBREW.iter().filter(|(package, ..)| debian_packages.contains(package));
+    let formulas: Vec<_> = wanted.map(|(_, formula, _)| formula).collect();
+    if formulas.is_empty() { Ok(()) } else { process::run(command("brew").arg("install").args(formulas)) }
 }
 
 fn install_from_debian(packages: &[&str]) -> Result<()> {

@@ -1,7 +1,7 @@
 //! `cargo xtask test`: all that a change must pass, the quickest first.
 
 use crate::{
-    install_check,
+    install_check, macos,
     process::{self, cargo},
     scripts, setup,
 };
@@ -17,6 +17,7 @@ pub(crate) fn run(test_args: &[String]) -> Result<()> {
     scripts::run(&[])?;
     // Both take the whole workspace, so that they agree on features and share build scripts and macros.
     process::run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    macos::run()?;
     process::run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(test_args))?;
     install_check::without_building()
 }

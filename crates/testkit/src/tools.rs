@@ -100,13 +100,28 @@ pub fn node() -> Result<PathBuf> {
     from_conda_forge("nodejs", "node", "22.22.3")
 }
 
+/// The `bin` folder of conda-forge's Rust, with the standard library for another target.
+pub fn rust_with_target(target: &str) -> Result<PathBuf> {
+    const VERSION: &str = "1.96";
+    let bin = conda_environment(&format!("rust-{target}"), &["rust", &format!("rust-std-{target}")], VERSION);
+    bin.with_context(|| {
+        format!("the lint needs `rustup target add {target}`, or micromamba to install a Rust that has it")
+    })
+}
+
 fn from_conda_forge(package: &str, program: &str, version: &str) -> Result<PathBuf> {
-    let dir = once(package, ".installed", version, |dir| {
-        let create = format!("create --yes --prefix ./env --override-channels -c conda-forge {package}={version}");
-        run(dir, "micromamba", &create.split(' ').collect::<Vec<_>>())
-    });
     let advice = || format!("the tests need {program} {version} on PATH, or micromamba to install it");
-    Ok(dir.with_context(advice)?.join("env/bin").join(program))
+    Ok(conda_environment(package, &[package], version).with_context(advice)?.join(program))
+}
+
+/// Installs one version of these packages, and returns their `bin` folder.
+fn conda_environment(folder: &str, packages: &[&str], version: &str) -> Result<PathBuf> {
+    let dir = once(folder, ".installed", version, |dir| {
+        let packages: Vec<_> = packages.iter().map(|package| format!("{package}={version}")).collect();
+        let create = format!("create --yes --prefix ./env --override-channels -c conda-forge {}", packages.join(" "));
+        run(dir, "micromamba", &create.split(' ').collect::<Vec<_>>())
+    })?;
+    Ok(dir.join("env/bin"))
 }
 
 /// `$GREENRAIL_TEST_TOOLS`, or else `target/test-tools`. If only root could enter that, a folder that anyone can.

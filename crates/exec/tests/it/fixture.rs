@@ -96,13 +96,14 @@ impl Follower {
     }
 }
 
+#[cfg(target_os = "linux")]
 pub(crate) fn status_field(pid: i32, name: &str) -> Option<String> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     Some(status.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().nth(1)?.to_owned())
 }
 
 pub(crate) fn alive(pid: i32) -> bool {
-    status_field(pid, "State").is_some_and(|state| state != "Z" && state != "X")
+    greenrail_os::process(pid).is_some_and(|process| !process.dead)
 }
 
 pub(crate) fn eventually(what: &str, holds: impl Fn() -> bool) {

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use greenrail_exec::{End, MAX_LINE_BYTES};
 use serde_json::json;
 
-use crate::fixture::{Fixture, SECRET, status_field};
+use crate::fixture::{Fixture, SECRET};
 
 #[test]
 fn secrets_and_the_environment_stay_off_the_disk_and_files_are_private() {
@@ -62,11 +62,12 @@ fn a_full_spool_still_takes_essential_values() {
     assert_eq!((values.len(), values.last(), outcome.spool_dropped), (11, Some(&json!("usage")), 990));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn memory_stays_flat_under_an_endless_line() {
     let fixture = Fixture::new("head -c 48000000 /dev/zero; echo; echo ready; exec sleep 300");
     fixture.spawn().wait_for(json!("ready"));
-    let peak_kib: usize = status_field(fixture.supervisor(), "VmHWM").unwrap().parse().unwrap();
+    let peak_kib: usize = crate::fixture::status_field(fixture.supervisor(), "VmHWM").unwrap().parse().unwrap();
     assert!(peak_kib < 20 << 10, "{peak_kib} KiB");
     fixture.call.stop(json!("seen")).unwrap();
     assert_eq!(fixture.finish().0.summary, json!({ "lines": 2, "longest": MAX_LINE_BYTES }));

@@ -8,7 +8,7 @@ use greenrail_exec::{Call, End, Ending, Error, Start, State};
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::fixture::{Fixture, LAUNCHER, alive, eventually, status_field};
+use crate::fixture::{Fixture, LAUNCHER, alive, eventually};
 
 #[test]
 fn of_many_starts_one_runs_and_none_looks_lost() {
@@ -24,7 +24,7 @@ fn of_many_starts_one_runs_and_none_looks_lost() {
     fixture.finish();
     assert_eq!(fixture.start(), Start::AlreadyStarted);
     assert_eq!(fs::read_to_string(fixture.path("count")).unwrap(), "ran\n");
-    eventually("no zombie is left", || status_field(fixture.supervisor(), "State").is_none());
+    eventually("no zombie is left", || greenrail_os::process(fixture.supervisor()).is_none());
 }
 
 #[test]
@@ -76,6 +76,7 @@ fn a_stuck_follower_holds_nothing_up() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only on Linux does a program die with its supervisor")]
 fn reap_ends_what_a_killed_supervisor_left_and_nothing_else() {
     let script = "setsid sleep 300 & echo $! >> pids; env -i sleep 300 & echo $! >> pids; \
         sleep 300 & echo $! $$ >> pids; echo ready; wait";

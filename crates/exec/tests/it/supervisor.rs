@@ -7,10 +7,15 @@ use greenrail_exec::{End, Start, State, StoppedBy};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::fixture::{Fixture, alive, eventually, status_field};
+use crate::fixture::{Fixture, alive, eventually};
 
 /// Children that are hard to end: in a session of their own, deaf to TERM, without our variables, holding stdout.
-const STUBBORN: &str = "trap '' TERM; (setsid env -i sleep 300 & echo $! >> pids); sleep 300 & echo $! $$ >> pids";
+const STUBBORN: &str = if greenrail_os::ADOPTS_ORPHANS {
+    "trap '' TERM; (setsid env -i sleep 300 & echo $! >> pids); sleep 300 & echo $! $$ >> pids"
+} else {
+    // Here an orphan can only be found while it keeps its session or its variables.
+    "trap '' TERM; (env -i sleep 300 & echo $! >> pids); sleep 300 & echo $! $$ >> pids"
+};
 
 fn stopped(by: StoppedBy, reason: Value) -> End {
     End::Stopped { by, reason }
@@ -146,6 +151,7 @@ fn a_monitors_panic_still_gives_an_outcome() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /dev/full")]
 fn a_full_disk_ends_the_call_and_names_the_cause() {
     let fixture = Fixture::new(&format!("{STUBBORN}; echo output; wait"));
     fs::create_dir_all(fixture.call.dir()).unwrap();
@@ -161,7 +167,7 @@ fn a_pause_freezes_the_tree_and_counts_toward_no_limit() {
     fixture.spec.monitor = json!({ "tick_ms": 250 });
     let follower = fixture.spawn();
     follower.wait_for(json!("pause"));
-    let frozen = |&pid: &i32| status_field(pid, "State").is_some_and(|state| state == "T");
+    let frozen = |&pid: &i32| greenrail_exec::is_suspended(pid);
     // The shell may be waiting for a frozen `vfork` instead.
     eventually("the children stop", || fixture.pids()[..2].iter().all(frozen));
     fs::write(fixture.path("go"), "").unwrap();
@@ -188,8 +194,11 @@ fn control_messages_arrive_whole_and_in_order() {
     assert_eq!(fixture.finish().1, messages.map(|message| json!({ "control": message })));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_quiet_call_never_wakes_its_supervisor() {
+    use crate::fixture::status_field;
+
     let fixture = Fixture::new("echo ready; exec sleep 300");
     fixture.spawn().wait_for(json!("ready"));
     let pid = fixture.supervisor();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use greenrail_git::Merge;
 
-use crate::fixture::{Fixture, PIN, eventually, sh};
+use crate::fixture::{Fixture, PIN, sh};
 
 /// Names that sort differently as files and as directories, and that stand in each other's way.
 const PATHS: [&str; 12] = ["a", "a/b", "a/b/c", "a.b", "a-", "a0", "d/e", "d/f", "d/f/g", "d.log", "d/x.log", "z"];
@@ -116,7 +116,7 @@ fn no_git_stays_while_nothing_is_asked() {
     let is_ours = |process: std::fs::DirEntry| process.path().join("cwd").read_link().is_ok_and(|dir| dir == f.root);
     let is_there = || std::fs::read_dir("/proc").unwrap().flatten().any(is_ours);
     let head = f.head();
-    eventually(|| repo.tree_of(&head).is_ok() && is_there());
-    eventually(|| !is_there());
+    crate::fixture::eventually(|| repo.tree_of(&head).is_ok() && is_there());
+    crate::fixture::eventually(|| !is_there());
     assert_eq!(repo.tree_of(&head).unwrap().as_str(), f.sh("git rev-parse HEAD^{tree}"));
 }

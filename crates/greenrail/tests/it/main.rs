@@ -36,6 +36,8 @@ mod shared_store;
 mod spine;
 mod stale_verdicts;
 mod stats;
+// Each machine of these tests is a set of Linux namespaces.
+#[cfg(target_os = "linux")]
 mod team;
 mod terminal;
 mod trust;

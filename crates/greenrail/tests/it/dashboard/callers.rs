@@ -2,10 +2,7 @@
 //! test's own server, on loopback or in a network namespace of the test's.
 
 use super::registered;
-use crate::{
-    team::network::{Namespace, hub, tool},
-    world::{Running, Served, World, assert_has, row, text, until, write},
-};
+use crate::world::{Running, Served, World, assert_has, row, text, until, write};
 use serde_json::{Value, json};
 use std::fs;
 
@@ -102,6 +99,7 @@ fn no_process_of_a_run_acts_through_the_dashboard_or_mcp_and_the_user_still_does
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has the mark")]
 fn a_process_that_drops_its_variables_and_outlives_its_supervisor_is_still_refused() {
     let world = world_that_waits(
         r#"echo $PPID >"$SHARED/supervisor"
@@ -132,8 +130,11 @@ fn a_process_that_drops_its_variables_and_outlives_its_supervisor_is_still_refus
     assert_eq!(gate(&world)["answer"], Value::Null);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn the_machines_own_address_is_no_way_in_for_an_agent_and_another_machine_is_admitted() {
+    use crate::team::network::{Namespace, hub};
+
     let world = world_that_waits(r#"answer >"$SHARED/reply""#);
     let elsewhere = Namespace::new(9);
     let mut server = world.spawn(&format!("serve --listen {}:0 --token-file ../home/token", hub()));
@@ -147,8 +148,11 @@ fn the_machines_own_address_is_no_way_in_for_an_agent_and_another_machine_is_adm
 }
 
 /// The server is not root here. A process with a capability that the server lacks hides its open files, as `sshd` does.
+#[cfg(target_os = "linux")]
 #[test]
 fn another_user_and_a_program_that_hides_its_files_are_admitted_unless_that_is_a_runs() {
+    use crate::team::network::tool;
+
     let user = 100_000 + std::process::id();
     let setpriv = text(&tool("setpriv"));
     let as_user_with = |capability| format!("--reuid {user} --inh-caps +{capability} --ambient-caps +{capability}");

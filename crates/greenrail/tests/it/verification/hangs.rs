@@ -15,6 +15,8 @@ fn leaves(prefix: &str, setup: &str) -> String {
 fn the_run_goes_on_and_no_process_is_left() {
     let world = World::new("");
     let stubborn = r#"trap "" TERM HUP;"#;
+    // Where orphans do not come to the supervisor, one that leaves its session is known only by its variables.
+    let detach = if greenrail_os::ADOPTS_ORPHANS { r#"setsid env -i "SHARED=$SHARED" "PATH=$PATH""# } else { "setsid" };
     let keys = json!({
         "checked": {"checks": [{"command": world.script("leaky", &leaves("setsid", "")), "recheck": false}]},
         "deaf": {"requirements": "A long task. ".repeat(30_000)},
@@ -24,7 +26,7 @@ fn the_run_goes_on_and_no_process_is_left() {
     try_each(&world, keys, &[
         ("lingers", &format!(r#"{WRITES}; result '{{"status": "completed"}}'; hold never"#), "done"),
         ("stubborn", &leaves("", stubborn), "done"),
-        ("detached", &leaves("setsid env -i \"SHARED=$SHARED\" \"PATH=$PATH\"", stubborn), "done"),
+        ("detached", &leaves(detach, stubborn), "done"),
         ("child", &leaves("", ""), "done"),
         ("deaf", WRITES, "done"),
         ("checked", WRITES, "done"),
