@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use greenrail_exec::{End, MAX_LINE_BYTES};
+use greenrail_exec::End;
 use serde_json::json;
 
 use crate::fixture::{Fixture, SECRET};
@@ -70,5 +70,5 @@ fn memory_stays_flat_under_an_endless_line() {
     let peak_kib: usize = crate::fixture::status_field(fixture.supervisor(), "VmHWM").unwrap().parse().unwrap();
     assert!(peak_kib < 20 << 10, "{peak_kib} KiB");
     fixture.call.stop(json!("seen")).unwrap();
-    assert_eq!(fixture.finish().0.summary, json!({ "lines": 2, "longest": MAX_LINE_BYTES }));
+    assert_eq!(fixture.finish().0.summary, json!({ "lines": 2, "longest": greenrail_exec::MAX_LINE_BYTES }));
 }

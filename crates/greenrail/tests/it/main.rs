@@ -42,4 +42,5 @@ mod team;
 mod terminal;
 mod trust;
 mod verification;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "some helpers serve only the tests that need Linux"))]
 mod world;

@@ -2,7 +2,7 @@
 //! test's own server, on loopback or in a network namespace of the test's.
 
 use super::registered;
-use crate::world::{Running, Served, World, assert_has, row, text, until, write};
+use crate::world::{Served, World, assert_has, row, text, until, write};
 use serde_json::{Value, json};
 use std::fs;
 
@@ -151,7 +151,7 @@ fn the_machines_own_address_is_no_way_in_for_an_agent_and_another_machine_is_adm
 #[cfg(target_os = "linux")]
 #[test]
 fn another_user_and_a_program_that_hides_its_files_are_admitted_unless_that_is_a_runs() {
-    use crate::team::network::tool;
+    use crate::{team::network::tool, world::Running};
 
     let user = 100_000 + std::process::id();
     let setpriv = text(&tool("setpriv"));
