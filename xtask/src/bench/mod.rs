@@ -38,6 +38,9 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("cargo", builds::cargo),
 ];
 
+/// The workloads that read `/proc`.
+const NEED_LINUX: [&str; 2] = ["memory", "idle"];
+
 pub(crate) fn run(args: &[String]) -> Result<()> {
     if let Some((_, bench)) = BENCHES.iter().find(|(name, _)| args.first().is_some_and(|asked| asked == name)) {
         return bench(&args[1..]);
@@ -61,6 +64,10 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
     };
     let mut rows = Vec::new();
     for (name, workload) in if chosen.is_empty() { WORKLOADS } else { &chosen } {
+        if crate::macos::is_this_system() && NEED_LINUX.contains(name) {
+            eprintln!("==> {name} is left out, since it needs Linux");
+            continue;
+        }
         eprintln!("==> {name}");
         rows.extend(workload(&binary).with_context(|| format!("the workload `{name}` failed"))?);
     }

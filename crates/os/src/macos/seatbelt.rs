@@ -17,23 +17,34 @@ const BASE_PROFILE: &str =
 /// A kind of name that is made up for one use, in the user's temporary folder, by tools that ignore `TMPDIR`.
 struct ThrowawayName {
     /// For the profile. It matches from the start of the name.
-    regex: &'static str,
+    regex: fn() -> String,
     /// The same test, for us.
     matches: fn(&str) -> bool,
 }
 
+const LETTER: &str = "[0-9A-Za-z]";
+const HEX_DIGIT: &str = "[0-9A-F]";
+
 const THROWAWAY_NAMES: [ThrowawayName; 2] = [
-    // `mktemp`
-    ThrowawayName { regex: r"tmp\.", matches: |name| name.starts_with("tmp.") },
+    // `mktemp` ends a name in a dot and eight or ten letters, depending on the version of macOS.
+    ThrowawayName {
+        regex: || format!(r"[^/]+\.{}({})?(/|$)", LETTER.repeat(8), LETTER.repeat(2)),
+        matches: has_ending_of_mktemp,
+    },
     // A name with one of Foundation's UUIDs in it, by its middle: `-4XXX-XXXX-`.
     ThrowawayName {
-        regex: "[^/]*-4[0-9A-F][0-9A-F][0-9A-F]-[0-9A-F][0-9A-F][0-9A-F][0-9A-F]-",
+        regex: || format!("[^/]*-4{}-{}-", HEX_DIGIT.repeat(3), HEX_DIGIT.repeat(4)),
         matches: has_middle_of_uuid,
     },
 ];
 
 /// Each name that is in use needs a rule, and a profile's size is limited. With more, that kind of name stays closed.
 const MOST_NAMES_IN_USE: usize = 300;
+
+fn has_ending_of_mktemp(name: &str) -> bool {
+    let Some((_, ending)) = name.rsplit_once('.') else { return false };
+    matches!(ending.len(), 8 | 10) && ending.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
 
 fn has_middle_of_uuid(name: &str) -> bool {
     let is_group = |part: &str| part.len() == 4 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -126,7 +137,7 @@ impl Profile {
             if in_use.len() > MOST_NAMES_IN_USE {
                 continue;
             }
-            let mut filters = format!("{} (regex #\"^{any_folder_as_deep}/{}\")", self.subpath(temp), kind.regex);
+            let mut filters = format!("{} (regex #\"^{any_folder_as_deep}/{}\")", self.subpath(temp), (kind.regex)());
             for name in in_use {
                 filters += &format!(" (require-not {})", self.subpath(&temp.join(name)));
             }
@@ -192,7 +203,7 @@ mod tests {
         assert_eq!(profile.parameters, parameters.collect::<Vec<_>>());
         let rules: Vec<&str> = profile.text.strip_prefix(BASE_PROFILE).unwrap().lines().collect();
         assert!(rules[0].starts_with(r#"(allow file-write* (require-all (subpath (param "P0")) (regex #"^"#));
-        assert!(rules[0].ends_with(r#"/tmp\.") (require-not (subpath (param "P1")))))"#));
+        assert!(rules[0].ends_with(r#"(/|$)") (require-not (subpath (param "P1")))))"#));
 
         // `grep` stands in for Seatbelt's matcher.
         let opens = |name: &str| {
@@ -203,16 +214,17 @@ mod tests {
                 grep.status().unwrap().success()
             })
         };
-        for name in ["tmp.Xq3v9ZkL0a", "tmp.Xq3v9ZkL0a/file", "0B4F5C1E-77AA-4D02-B1C3-5E6F7A8B9C0D/file"] {
+        for name in ["tmp.Xq3v9ZkL0a", "build.Xq3v9ZkL/file", "0B4F5C1E-77AA-4D02-B1C3-5E6F7A8B9C0D/file"] {
             assert!(opens(name), "{name}");
         }
-        for name in ["", "xcrun_db", ".tmpAbC123", "greenrail-AbC123", "me-code-zsh/.zshrc", "me-code-zsh/tmp.x"] {
+        for name in ["", "xcrun_db", ".tmpAbC123", "greenrail-AbC123", "me-code-zsh/.zshrc", "me-code-zsh/tmp.Xq3v9ZkL"]
+        {
             assert!(!opens(name), "{name}");
         }
 
         for number in 0..MOST_NAMES_IN_USE {
-            fs::write(temp.join(format!("tmp.{number}")), "").unwrap();
+            fs::write(temp.join(format!("tmp.{number:08}")), "").unwrap();
         }
-        assert!(!seatbelt(Some(temp)).profile(&[]).text.contains(r"tmp\."));
+        assert!(!seatbelt(Some(temp)).profile(&[]).text.contains(LETTER));
     }
 }

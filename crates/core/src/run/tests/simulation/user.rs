@@ -184,7 +184,9 @@ impl Simulation {
             None if view.tasks.is_empty() => return None,
             None if view.failure.is_none() || self.may_try("finalize") => Command::Finalize,
             // Only their own commits can be red in a run that only reads, and they are told to mend those themselves.
-            None if self.rig.run.spec().options.read_only && view.next[0].starts_with("greenrail open ") => return None,
+            None if self.rig.run.spec().options.read_only && view.next[0].starts_with("greenrail open ") => {
+                return None;
+            }
             None => Command::Followup { task: None, text: self.words() },
         }])
     }
