@@ -3,6 +3,7 @@
 use crate::{
     failure::FailureClass,
     money::{Money, Tokens},
+    text,
     time::{Millis, Timestamp},
 };
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,8 @@ pub enum AgentEvent {
     /// One model response.
     Turn,
     Tool(ToolCall),
+    /// A shell command is over, or the gate has refused it.
+    CommandEnd(CommandEnd),
     /// An increment. The agent's own `cost` wins over the price table.
     Usage {
         tokens: Tokens,
@@ -32,10 +35,23 @@ pub enum AgentEvent {
     Answer {
         text: String,
     },
+    /// A request has failed, and the agent is going to send it again.
+    Retry {
+        /// One line that names the cause.
+        text: String,
+        /// How long the agent waits first, if it says.
+        wait: Option<Millis>,
+        /// What the call ends with if the provider does not recover.
+        refusal: Refusal,
+    },
     /// The provider refuses. The call ends at once.
     Refusal(Refusal),
     /// The agent reports a failure that is not the provider's refusal.
     Error {
+        message: String,
+    },
+    /// The agent reports its usage in a form that the adapter cannot read, so no cap would hold. The call ends at once.
+    UnreadableUsage {
         message: String,
     },
     /// The session to resume is gone, and no model was called.
@@ -65,12 +81,45 @@ pub struct ToolCall {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CommandEnd {
+    pub command: String,
+    /// What it printed, or why the gate refused it.
+    pub output: String,
+    /// `None` if it did not run to an exit, or the agent does not say.
+    pub exit_code: Option<i32>,
+    /// Whether the gate refused it.
+    pub refused: bool,
+}
+
+impl CommandEnd {
+    pub fn refused(command: &str, reason: &str) -> Self {
+        Self { command: command.to_owned(), output: reason.to_owned(), exit_code: None, refused: true }
+    }
+
+    /// How it ended, in one line. That names the command, since an agent may run several at once.
+    pub fn status_line(&self) -> String {
+        let status = match self.exit_code {
+            _ if self.refused => "refused by the gate".to_owned(),
+            Some(code) => format!("exit code {code}"),
+            None => "no exit code".to_owned(),
+        };
+        format!("{status}: {}", text::headline(&self.command, 80))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Refusal {
     pub kind: RefusalKind,
     /// One line that names the cause and the fix.
     pub message: String,
     /// When the provider says that its limit resets.
     pub resets: Option<Reset>,
+    /// Whether such trouble usually passes by itself, as a rate limit, a server error or a lost connection does.
+    #[serde(default)]
+    pub may_pass: bool,
+    /// How long the agent had been trying again when the call ended.
+    #[serde(default)]
+    pub lasted: Millis,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

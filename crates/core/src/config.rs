@@ -264,9 +264,11 @@ impl Default for Reserves {
     }
 }
 
-/// How long a model is skipped after its provider refused and named no reset.
+/// How long a provider's trouble is waited out, and how long at most its model is skipped if it named no reset.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct HealthSettings {
+    pub patience: Millis,
     pub quota: Millis,
     pub rate_limit: Millis,
     pub unavailable: Millis,
@@ -274,7 +276,12 @@ pub struct HealthSettings {
 
 impl Default for HealthSettings {
     fn default() -> Self {
-        Self { quota: Millis::minutes(6 * 60), rate_limit: Millis::minutes(15), unavailable: Millis::minutes(10) }
+        Self {
+            patience: Millis::minutes(3),
+            quota: Millis::minutes(6 * 60),
+            rate_limit: Millis::minutes(15),
+            unavailable: Millis::minutes(10),
+        }
     }
 }
 

@@ -1,9 +1,12 @@
 //! Watches the events of one call, inside its supervisor: what it costs, and when it must end.
 
+mod patience;
 mod progress;
 mod spend;
 #[cfg(test)]
 mod tests;
+
+pub use patience::Patience;
 
 use crate::{
     agent::{AgentEvent, Session, ToolCall},
@@ -96,13 +99,18 @@ impl Meter {
                 self.hold_to_turns(self.turns.saturating_sub(TURNS_TO_ANSWER));
             }
             AgentEvent::Tool(call) => self.tool(call),
+            AgentEvent::CommandEnd(end) if end.refused => self.forget_command(&end.command),
             AgentEvent::Usage { tokens, cost } => self.spend.report(*tokens, *cost),
             AgentEvent::Bill { cost } => self.spend.bill(*cost),
             AgentEvent::Answer { text } => self.answer = Some(text.clone()),
             AgentEvent::Refusal(refusal) => self.stop(CallEnd::Refused(refusal.clone())),
             AgentEvent::Error { message } => self.error = Some(text::head(message, MESSAGE_CHARS)),
             AgentEvent::SessionLost => self.stop(CallEnd::SessionLost),
-            AgentEvent::Message { .. } | AgentEvent::Note { .. } => {}
+            AgentEvent::UnreadableUsage { message } => self.stop(CallEnd::Broken { reason: message.clone() }),
+            AgentEvent::CommandEnd(_)
+            | AgentEvent::Retry { .. }
+            | AgentEvent::Message { .. }
+            | AgentEvent::Note { .. } => {}
         }
         self.verdict()
     }
@@ -206,15 +214,24 @@ impl Meter {
     }
 
     fn keep_command(&mut self, line: &str) {
-        let command = if line.chars().nth(2 * COMMAND_END_CHARS).is_none() {
-            line.to_owned()
-        } else {
-            format!("{} {}", text::head(line, COMMAND_END_CHARS), text::tail(line, COMMAND_END_CHARS))
-        };
-        self.commands.retain(|kept| *kept != command);
+        self.forget_command(line);
         if self.commands.len() == KEPT_COMMANDS {
             self.commands.pop_front();
         }
-        self.commands.push_back(command);
+        self.commands.push_back(shortened(line));
+    }
+
+    /// The kept commands are evidence for acceptance criteria, and one that never ran is none.
+    fn forget_command(&mut self, line: &str) {
+        let command = shortened(line);
+        self.commands.retain(|kept| *kept != command);
+    }
+}
+
+fn shortened(command: &str) -> String {
+    if command.chars().nth(2 * COMMAND_END_CHARS).is_none() {
+        command.to_owned()
+    } else {
+        format!("{} {}", text::head(command, COMMAND_END_CHARS), text::tail(command, COMMAND_END_CHARS))
     }
 }

@@ -265,6 +265,7 @@ impl Coordinator {
         for message in heard {
             match message {
                 Message::Report(Report::Reading(job, reading)) => inputs.push(Input::Reading(job, reading)),
+                Message::Report(Report::HeldUp(job, reason)) => inputs.push(Input::HeldUp(job, reason)),
                 Message::Report(Report::Ended(job, outcome)) => inputs.push(Input::Ended(job, outcome)),
                 Message::Interrupt => self.interrupted = true,
                 Message::Inbox if std::mem::replace(&mut has_read_inbox, true) => {}
@@ -328,7 +329,13 @@ impl Coordinator {
         let now = now();
         let marks = self.store.health(now)?.into_iter();
         let skips: Vec<_> = marks
-            .map(|mark| Skip { key: mark.key, class: mark.class, message: mark.message, until: Some(mark.until) })
+            .map(|mark| Skip {
+                key: mark.key,
+                class: mark.class,
+                message: mark.message,
+                until: Some(mark.until),
+                since: None,
+            })
             .collect();
         if self.run.is_at_rest() {
             self.clock = (self.run.worked(), Instant::now());

@@ -1,6 +1,6 @@
 //! The binary's hidden subcommands, and the command lines that start them.
 
-use greenrail_agents::adapter::acp;
+use greenrail_agents::adapter::{self, acp};
 use greenrail_core::ids::RunId;
 use greenrail_exec::{
     gate::{self, GatePolicy},
@@ -72,10 +72,15 @@ fn answer_hook(policy: &OsStr) -> ExitCode {
     let mut event = Vec::new();
     // What could not be read in full is no JSON, and the gate refuses it.
     let _ = io::stdin().take(LONGEST_HOOK_EVENT).read_to_end(&mut event);
+    let event = String::from_utf8_lossy(&event);
     let (code, text) = match serde_json::from_slice(policy.as_encoded_bytes()) {
-        Ok(policy) => gate::hook(&String::from_utf8_lossy(&event), &policy),
+        Ok(policy) => gate::hook(&event, &policy),
         Err(error) => (BLOCK, format!("greenrail refused this command: the gate cannot read its policy ({error}).")),
     };
+    if code == BLOCK {
+        // The command is refused whether or not the log hears of it.
+        let _ = adapter::record_veto(&event, &text);
+    }
     let _ = io::stderr().write_all(text.as_bytes());
     ExitCode::from(code)
 }

@@ -31,6 +31,11 @@ pub trait Monitor {
         Verdict::Continue
     }
 
+    /// While this is true, neither the deadline nor the limit on silence comes nearer. The monitor has to bound it.
+    fn is_waiting(&self) -> bool {
+        false
+    }
+
     /// A message from [`Call::send`](crate::Call::send).
     fn control(&mut self, _message: Value, _spool: &mut Spool) -> Verdict {
         Verdict::Continue

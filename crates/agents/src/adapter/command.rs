@@ -8,7 +8,7 @@ use super::{
 };
 use crate::contract::{self, MAX_RESULT_BYTES};
 use greenrail_core::{
-    agent::{AgentEvent, ToolCall},
+    agent::{AgentEvent, RefusalKind, ToolCall},
     config::Agent,
     money::Money,
     result::{Reported, Status},
@@ -119,9 +119,8 @@ impl Parser for Output {
         if exit == Exit::Code(0) && !self.failed {
             return vec![AgentEvent::Answer { text }];
         }
-        let failure = (!self.failed && exit != Exit::Stopped).then(|| {
-            stderr_tail.lines().rev().find_map(refusal).unwrap_or_else(|| crash(VOICE.name, exit, stderr_tail))
-        });
+        let failure = (!self.failed && exit != Exit::Stopped)
+            .then(|| refusal_in_stderr(stderr_tail).unwrap_or_else(|| crash(VOICE.name, exit, stderr_tail)));
         (!text.is_empty()).then_some(AgentEvent::Message { text }).into_iter().chain(failure).collect()
     }
 }
@@ -130,12 +129,25 @@ fn refusal(error: &str) -> Option<AgentEvent> {
     Cause::of_command(error).map(|cause| VOICE.refusal(cause, error, None))
 }
 
+/// A limit counts on any line. A server error counts only on the last, since earlier ones may come from its tests.
+fn refusal_in_stderr(stderr: &str) -> Option<AgentEvent> {
+    let is_limit = |event: &AgentEvent| matches!(event, AgentEvent::Refusal(it) if it.kind != RefusalKind::Unavailable);
+    let mut lines = stderr.trim_end().lines().rev();
+    lines.next().and_then(refusal).or_else(|| lines.filter_map(refusal).find(is_limit))
+}
+
 fn usage(event: &Value) -> Events {
     let given = TOKENS.into_iter().chain(["cost_usd"]).filter(|name| !event[name].is_null());
     let (good, bad): (Vec<_>, Vec<_>) = given.partition(|name| figures::count(&event[name]).is_some());
     let mut events = Events::new();
     if !bad.is_empty() {
         events.push(note(&format!("passed over usage that is negative or no number: {}", bad.join(", "))));
+    }
+    let is_known = |name: &&String| TOKENS.contains(&name.as_str()) || ["type", "cost_usd"].contains(&name.as_str());
+    let unknown: Vec<_> =
+        event.as_object().into_iter().flat_map(|fields| fields.keys()).filter(|name| !is_known(name)).collect();
+    if !unknown.is_empty() {
+        events.push(note(&format!("passed over usage with an unknown name: {}", text::list(unknown))));
     }
     // A report with no figure would spare the call its reserve.
     if !good.is_empty() {

@@ -1,7 +1,21 @@
 //! Numbers from an agent. None can lower a total: a bad one counts as nothing, and a huge one saturates.
 
 use greenrail_core::money::{Money, Tokens};
+use serde::Deserialize;
 use serde_json::Value;
+
+/// A number of tokens in a typed usage event.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct Count(pub(super) u64);
+
+impl TryFrom<Value> for Count {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        count(&value).map(Self).ok_or("a count of tokens is negative or no number")
+    }
+}
 
 pub(super) fn count(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| value.as_f64().filter(|figure| *figure >= 0.0).map(|figure| figure.ceil() as u64))
@@ -14,8 +28,8 @@ pub(super) fn tokens(usage: &Value, names: [&str; 4]) -> Tokens {
 }
 
 /// Agents say zero for a model whose price they do not know, and that is not the same as free.
-pub(super) fn known_cost(usd: &Value) -> Option<Money> {
-    usd.as_f64().and_then(Money::from_usd).filter(|cost| *cost > Money::ZERO)
+pub(super) fn known_cost(usd: f64) -> Option<Money> {
+    Money::from_usd(usd).filter(|cost| *cost > Money::ZERO)
 }
 
 /// Turns running totals into increments: raises `counted` to `total`, and returns by how much.

@@ -17,9 +17,11 @@ mod tested;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod vetoes;
 
 pub use request::{Env, Launch, LaunchError, Request};
 pub use tested::{Tested, Version, tested};
+pub use vetoes::record_veto;
 
 use greenrail_core::{
     agent::AgentEvent,

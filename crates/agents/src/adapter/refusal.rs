@@ -15,9 +15,10 @@ pub(super) enum Cause {
     NoCredit,
     RateLimit,
     SignIn,
+    /// The sign-in is good, but its plan or organisation may not use the agent.
+    NotAllowed,
     UnknownModel,
     Outage,
-    /// The one cause that agents are left to retry: a dropped connection is too common to rest a model for.
     Unreachable,
 }
 
@@ -25,13 +26,21 @@ fn pattern(pattern: &str) -> Regex {
     Regex::new(&format!("(?i){pattern}")).expect("a valid pattern")
 }
 
-/// The first that matches wins: a usage limit comes as a 429 too.
-static CAUSES: LazyLock<[(Cause, Regex); 7]> = LazyLock::new(|| {
+/// The first that matches wins: a usage limit comes as a 429 too, and some providers call a rate limit a quota.
+static CAUSES: LazyLock<[(Cause, Regex); 9]> = LazyLock::new(|| {
     let status = |codes: &str| format!(r"(?:^|(?:status|code|http|error)\W{{1,3}})(?:{codes})\b");
     [
         (Cause::UsageLimit, "usage[ _]limit|hit your .{0,20}limit|(?:weekly|session|hour) limit reached".to_owned()),
-        (Cause::NoCredit, format!("quota|credit balance|(?:out of|insufficient) (?:credit|balance)|{}", status("402"))),
-        (Cause::RateLimit, format!("rate[ _-]?limit|too many requests|{}", status("429"))),
+        (Cause::RateLimit, "per[ _-]?(?:min|sec)|(?:token|call) rate limit|resource has been exhausted".to_owned()),
+        (
+            Cause::NoCredit,
+            format!(
+                "quota|credit balance|(?:out of|insufficient) (?:credit|balance|extra usage|budget)|spend(?:ing)? (?:cap|limit)|{}",
+                status("402")
+            ),
+        ),
+        (Cause::RateLimit, format!("rate[ _-]?limit|too many requests|throttl|resource_?exhausted|{}", status("429"))),
+        (Cause::NotAllowed, "plan, upgrade to|account (?:is on hold|has been (?:disabled|suspended))".to_owned()),
         (
             Cause::SignIn,
             format!(
@@ -51,22 +60,25 @@ static CAUSES: LazyLock<[(Cause, Regex); 7]> = LazyLock::new(|| {
         (
             Cause::Outage,
             format!(
-                "overloaded|high demand|at capacity|internal server error|service unavailable|bad gateway|{}",
+                "overloaded|high demand|at capacity|(?:capacity|service) (?:is )?unavailable|temporarily unavailable|\
+                 internal server error|server had an error|\\bapi_error|bad gateway|gateway time-?out|{}",
                 status(r"5\d\d")
             ),
         ),
         (
             Cause::Unreachable,
-            "connection (?:error|refused|reset|failed)|(?:unable to|cannot) connect|stream disconnected|fetch failed|\
-             error sending request|request timed out|econnrefused|enotfound"
+            "connection (?:error|refused|reset|failed|lost|(?:was )?closed)|(?:unable to|cannot) connect|network error|\
+             stream (?:disconnected|ended)|fetch failed|error sending request|request timed out|socket hang up|\
+             other side closed|econn(?:refused|reset|aborted)|enotfound|etimedout|eai_again"
                 .to_owned(),
         ),
     ]
     .map(|(cause, text)| (cause, pattern(&text)))
 });
 
-/// Words of a refusal that mean something else: a full disk, and a line's number.
-static LOOKALIKES: LazyLock<Regex> = LazyLock::new(|| pattern(r"disk quota|line \d+|\.\w+:\d+|\d\.\d+"));
+/// Words of a refusal that mean something else: a full disk, a line's number, and a denial.
+static LOOKALIKES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"disk quota|not your usage limit|line \d+|\.\w+:\d+|\d\.\d+"));
 
 impl Cause {
     pub(super) fn of(error: &str) -> Option<Self> {
@@ -74,16 +86,20 @@ impl Cause {
         CAUSES.iter().find(|(_, pattern)| pattern.is_match(&error)).map(|(cause, _)| *cause)
     }
 
-    /// The `command` agent's protocol knows these words only.
+    /// For a `command` agent. Its own errors may well speak of a 403 or a 404, and any 429 is a rate limit.
     pub(super) fn of_command(error: &str) -> Option<Self> {
-        static WORDS: LazyLock<[(Cause, Regex); 2]> = LazyLock::new(|| {
-            [
-                (Cause::UsageLimit, pattern("usage[ _]limit|quota")),
-                (Cause::RateLimit, pattern(r"rate[ _-]limit|\b429\b")),
-            ]
-        });
-        let error = LOOKALIKES.replace_all(error, "_");
-        WORDS.iter().find(|(_, pattern)| pattern.is_match(&error)).map(|(cause, _)| *cause)
+        static ANY_429: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b429\b"));
+        match Self::of(error) {
+            Some(Self::SignIn | Self::UnknownModel) | None => {
+                ANY_429.is_match(&LOOKALIKES.replace_all(error, "_")).then_some(Self::RateLimit)
+            }
+            cause => cause,
+        }
+    }
+
+    /// Whether it is worth trying again within minutes.
+    pub(super) fn may_pass(self) -> bool {
+        matches!(self, Self::RateLimit | Self::Outage | Self::Unreachable)
     }
 }
 
@@ -98,12 +114,30 @@ pub(super) struct Voice {
 impl Voice {
     /// `resets` counts before a time that `error` names.
     pub(super) fn refusal(self, cause: Cause, error: &str, resets: Option<Reset>) -> AgentEvent {
+        AgentEvent::Refusal(self.describe(cause, error, resets).1)
+    }
+
+    /// For an error that the agent is going to retry after `wait`. If that cannot help, it is a refusal at once.
+    pub(super) fn retry(self, cause: Cause, error: &str, wait: Option<Millis>) -> AgentEvent {
+        if cause.may_pass() {
+            let (text, refusal) = self.describe(cause, error, None);
+            return AgentEvent::Retry { text, wait, refusal };
+        }
+        // A wait longer than an agent's own back-off is the provider's `Retry-After`.
+        self.refusal(cause, error, wait.filter(|wait| *wait > Millis::seconds(40)).map(Reset::After))
+    }
+
+    /// What has happened, in one line, and the refusal, whose message adds the fix.
+    fn describe(self, cause: Cause, error: &str, resets: Option<Reset>) -> (String, Refusal) {
         let wait = "Wait, or add another model to the tier";
         let (kind, what, fix) = match cause {
             Cause::UsageLimit => (RefusalKind::Quota, "has reached its usage limit", wait),
             Cause::NoCredit => (RefusalKind::Quota, "is out of quota or credit", "Check the account's billing"),
             Cause::RateLimit => (RefusalKind::RateLimit, "is rate limited", "Wait, or lower --parallel"),
             Cause::SignIn => (RefusalKind::Auth, "could not sign in", self.sign_in),
+            Cause::NotAllowed => {
+                (RefusalKind::Auth, "may not use this account", "Check the account with its provider, or use another")
+            }
             Cause::UnknownModel => {
                 (RefusalKind::Unavailable, "cannot use this model", "Check `model` in greenrail's configuration")
             }
@@ -112,8 +146,25 @@ impl Voice {
                 (RefusalKind::Unavailable, "cannot reach its provider", "Check the network and the provider's address")
             }
         };
-        let message = format!("{} {what} ({}). {fix}.", self.name, text::headline(&gist(error), 300));
-        AgentEvent::Refusal(Refusal { kind, message, resets: resets.or_else(|| named_reset(error)) })
+        let text = format!("{} {what} ({})", self.name, text::headline(&gist(error), 300));
+        let refusal = Refusal {
+            kind,
+            message: format!("{text}. {fix}."),
+            resets: resets.or_else(|| named_reset(error)),
+            may_pass: cause.may_pass(),
+            lasted: Millis(0),
+        };
+        (text, refusal)
+    }
+
+    pub(super) fn unreadable_usage(self, cause: impl ToString) -> AgentEvent {
+        let cause = text::headline(&cause.to_string(), 200);
+        let message = format!(
+            "{} reports its usage in a form that greenrail cannot read ({cause}), so the cap would not hold; install \
+             the release of it that greenrail doctor names as tested, or a newer greenrail, and resume",
+            self.name
+        );
+        AgentEvent::UnreadableUsage { message }
     }
 
     /// A refusal if `error` reads as one, and else an error.
@@ -127,7 +178,7 @@ impl Voice {
     }
 }
 
-/// The provider's own sentence, out of a raw response body or a notice of a retry that will not happen.
+/// The provider's own sentence, out of a raw response body or Codex's notice of a retry.
 fn gist(error: &str) -> String {
     static RETRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^Reconnecting\W+\d+/\d+ \((.*)\)$"));
     let error = RETRY.replace(error, "$1");

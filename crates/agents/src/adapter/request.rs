@@ -5,6 +5,7 @@ use greenrail_core::{
     agent::Session,
     config::{Agent, Effort},
     role::{Access, Filesystem, Role},
+    time::Millis,
 };
 use serde::{Deserialize, Serialize};
 use std::{
@@ -100,6 +101,13 @@ impl Request {
     /// The one folder of the call that the agent may write to.
     pub(super) fn outbox(&self) -> PathBuf {
         self.call_dir.join("outbox")
+    }
+
+    /// How long a command may run if the model sets no limit. Agents' own two minutes are too few for a build, and
+    /// after a command that hangs there should be time left to do something about it.
+    pub(super) fn command_timeout(&self) -> Millis {
+        // JavaScript's timers overflow after 24 days.
+        Millis(self.agent.timeout.0 / 2).min(Millis::minutes(10 * 24 * 60))
     }
 
     pub(super) fn may_write(&self) -> bool {

@@ -3,9 +3,10 @@
 use super::{
     Exit, Parser, Request,
     refusal::{Cause, Voice},
-    tail,
+    tail, tools,
 };
 use greenrail_core::{agent::AgentEvent, text};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::time::Duration;
 
@@ -27,6 +28,9 @@ pub(super) trait Dialect: Send + 'static {
 
     fn poll(&mut self, _out: &mut Events) {}
 
+    /// Comes once the program has ended, after the last [`poll`](Self::poll).
+    fn finish(&mut self, _out: &mut Events) {}
+
     /// The answer or failure that it held back, since the agent might have gone on.
     fn last_word(&mut self) -> Option<AgentEvent> {
         None
@@ -34,7 +38,13 @@ pub(super) trait Dialect: Send + 'static {
 }
 
 pub(super) fn parser(request: &Request, dialect: impl Dialect) -> Box<dyn Parser> {
-    Box::new(Stream { dialect, resuming: request.session.is_some(), worked: false, concluded: false })
+    Box::new(Stream {
+        dialect,
+        resuming: request.session.is_some(),
+        worked: false,
+        concluded: false,
+        unreadable: false,
+    })
 }
 
 struct Stream<D> {
@@ -43,13 +53,20 @@ struct Stream<D> {
     /// Whether a model has answered.
     worked: bool,
     concluded: bool,
+    /// Whether usage that cannot be read has been reported.
+    unreadable: bool,
 }
 
 impl<D: Dialect> Stream<D> {
     /// Agents say one failure several times. Only the first conclusion goes out.
     fn pass(&mut self, mut events: Events) -> Events {
         use AgentEvent::{Answer, Error, Refusal, SessionLost, Tool, Turn};
-        events.retain(|event| {
+        events.retain_mut(|event| {
+            match event {
+                AgentEvent::CommandEnd(end) => tools::clip(end),
+                AgentEvent::UnreadableUsage { .. } => return !std::mem::replace(&mut self.unreadable, true),
+                _ => {}
+            }
             self.worked |= matches!(event, Turn | Tool(_));
             let concludes = matches!(event, Answer { .. } | Refusal(_) | Error { .. } | SessionLost);
             !(concludes && std::mem::replace(&mut self.concluded, true))
@@ -100,7 +117,10 @@ impl<D: Dialect> Parser for Stream<D> {
     }
 
     fn end(&mut self, exit: Exit, stderr_tail: &str) -> Events {
-        let mut out = self.tick();
+        let mut last = Events::new();
+        self.dialect.poll(&mut last);
+        self.dialect.finish(&mut last);
+        let mut out = self.pass(last);
         let verdict = self.verdict(exit, stderr_tail);
         out.extend(self.pass(verdict.into_iter().collect()));
         out
@@ -124,6 +144,11 @@ pub(super) fn crash(name: &str, exit: Exit, stderr: &str) -> AgentEvent {
     let said = lines.clone().find(|line| line.to_lowercase().contains("error")).or(lines.next());
     let said = said.map(|line| format!(" ({})", text::headline(line, 300))).unwrap_or_default();
     AgentEvent::Error { message: format!("{name} {how}{said}; see greenrail logs") }
+}
+
+/// Reads a usage event as `T`. If it does not fit, that goes to `out` as an error.
+pub(super) fn typed<T: DeserializeOwned>(voice: Voice, value: &Value, out: &mut Events) -> Option<T> {
+    T::deserialize(value).map_err(|cause| out.push(voice.unreadable_usage(cause))).ok()
 }
 
 /// A string, or nothing.

@@ -2,13 +2,21 @@
 
 use super::Request;
 use greenrail_core::{
-    agent::{AgentEvent, ToolCall},
+    agent::{AgentEvent, CommandEnd, ToolCall},
     text,
 };
 use serde_json::Value;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    collections::VecDeque,
+    hash::{DefaultHasher, Hash, Hasher},
+};
 
 const DETAIL_CHARS: usize = 4000;
+/// Of a long output the log keeps this much of the start, and of the end, where a failure usually is.
+const OUTPUT_START_CHARS: usize = 1000;
+const OUTPUT_END_CHARS: usize = 3000;
+/// More than an agent runs at once.
+const OPEN_COMMANDS: usize = 64;
 
 pub(super) fn shell(command: &str) -> AgentEvent {
     AgentEvent::Tool(ToolCall { name: "shell".into(), detail: text::head(command, DETAIL_CHARS), fingerprint: None })
@@ -31,6 +39,47 @@ pub(super) fn described(name: &str, detail: &str, input: &Value) -> AgentEvent {
         detail: text::head(detail, DETAIL_CHARS),
         fingerprint: Some(hasher.finish()),
     })
+}
+
+pub(super) fn exit_code(value: &Value) -> Option<i32> {
+    value.as_i64()?.try_into().ok()
+}
+
+/// Cuts a command's end to the size that the log keeps. Mask it first, or a cut could leave half a secret.
+pub(super) fn clip(end: &mut CommandEnd) {
+    end.command = text::head(&end.command, DETAIL_CHARS);
+    let output = end.output.trim_end();
+    let cut = output.chars().count().saturating_sub(OUTPUT_START_CHARS + OUTPUT_END_CHARS);
+    end.output = if cut == 0 {
+        output.to_owned()
+    } else {
+        let start: String = output.chars().take(OUTPUT_START_CHARS).collect();
+        format!("{start}\n[… {cut} characters cut …]\n{}", text::tail(output, OUTPUT_END_CHARS))
+    };
+}
+
+/// The shell commands that have begun, for agents whose results name only the id of the tool call.
+#[derive(Default)]
+pub(super) struct OpenCommands(VecDeque<(String, String)>);
+
+impl OpenCommands {
+    /// Makes an event of any tool call, and remembers it if it runs a command.
+    pub(super) fn begin(&mut self, id: &str, name: &str, input: &Value) -> AgentEvent {
+        let event = call(name, input);
+        if let AgentEvent::Tool(call) = &event
+            && call.name == "shell"
+        {
+            self.0.truncate(OPEN_COMMANDS);
+            self.0.push_front((id.to_owned(), call.detail.clone()));
+        }
+        event
+    }
+
+    /// The command of this tool call, if it had one.
+    pub(super) fn end(&mut self, id: &str) -> Option<String> {
+        let index = self.0.iter().position(|(open, _)| open == id)?;
+        self.0.remove(index).map(|(_, command)| command)
+    }
 }
 
 /// The tools to offer: the role's list or else `usual`, less what its access forbids.

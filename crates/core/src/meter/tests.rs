@@ -1,7 +1,8 @@
 use super::*;
 use crate::{
-    agent::{AgentEvent::Turn, Refusal, RefusalKind},
+    agent::{AgentEvent::Turn, CommandEnd, Refusal, RefusalKind},
     money::{Money, Tokens},
+    time::Millis,
 };
 
 const LIMITS: CallLimits = CallLimits { turns: 12, extension: 8, max_turns: 48, max_tool_calls: 80 };
@@ -112,7 +113,8 @@ fn events_outrank_the_exit_code() {
     meter.observe(&answer());
     assert_eq!(meter.finish(Ending::Exited(0), "").end, crashed("broke"));
     assert_eq!(meter.finish(Ending::Stopped, "").end, CallEnd::Stopped);
-    let refusal = Refusal { kind: RefusalKind::Quota, message: "quota".into(), resets: None };
+    let refusal =
+        Refusal { kind: RefusalKind::Quota, message: "quota".into(), resets: None, may_pass: false, lasted: Millis(0) };
     let refused = CallEnd::Refused(refusal.clone());
     assert_eq!(meter.observe(&AgentEvent::Refusal(refusal)), Verdict::Stop(refused.clone()));
     meter.observe(&usage(2, None));
@@ -162,4 +164,22 @@ fn the_latest_commands_are_kept_with_both_ends() {
     assert_eq!((commands.len(), commands[0].as_str()), (KEPT_COMMANDS, "601"));
     let last = commands.last().unwrap();
     assert!(last.starts_with("cat ") && last.ends_with("&& cargo test") && last.chars().count() < 1000);
+}
+
+#[test]
+fn a_command_that_the_gate_refused_is_no_evidence() {
+    let mut meter = meter();
+    for event in [shell("make"), shell("make deploy"), AgentEvent::CommandEnd(CommandEnd::refused("make deploy", "no"))]
+    {
+        meter.observe(&event);
+    }
+    assert_eq!(meter.finish(Ending::Exited(0), "").commands, ["make"]);
+}
+
+#[test]
+fn usage_that_cannot_be_read_outranks_the_answer() {
+    let mut meter = meter();
+    meter.observe(&answer());
+    meter.observe(&AgentEvent::UnreadableUsage { message: "renamed".into() });
+    assert_eq!(meter.finish(Ending::Exited(0), "").end, CallEnd::Broken { reason: "renamed".into() });
 }

@@ -123,7 +123,7 @@ pub enum Event {
     JobStalled {
         id: JobId,
     },
-    /// Why a job that is for a worker does not get on, or `None` once it does.
+    /// Why a job does not get on, or `None` once it does.
     JobHeldUp {
         id: JobId,
         reason: Option<String>,
@@ -392,6 +392,9 @@ pub struct Wait {
     /// When it ends by itself, in milliseconds since the Unix epoch.
     #[schemars(with = "Option<u64>")]
     pub until: Option<Timestamp>,
+    /// Whether it is so short that the run sleeps through it even without `--wait`.
+    #[serde(default)]
+    pub short: bool,
 }
 
 impl Wait {
@@ -405,6 +408,7 @@ impl Wait {
             recommended: None,
             tasks: Vec::new(),
             until: None,
+            short: false,
         }
     }
 }
@@ -437,6 +441,9 @@ pub struct Skip {
     pub message: String,
     /// `None` lasts until a person resumes the run.
     pub until: Option<Timestamp>,
+    /// When the provider began to refuse. Other runs do not learn this.
+    #[serde(default)]
+    pub since: Option<Timestamp>,
 }
 
 impl Skip {

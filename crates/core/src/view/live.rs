@@ -8,6 +8,7 @@ use crate::{
     money::Amount,
     run::{OpenJob, Run},
     text,
+    time::Millis,
 };
 use serde::Serialize;
 use std::collections::HashSet;
@@ -135,7 +136,16 @@ impl Activity {
             AgentEvent::Tool(tool) if tool.name == "shell" => Self::doing_line(&format!("$ {}", tool.detail)),
             AgentEvent::Tool(tool) => Self::doing_line(&format!("{} {}", tool.name, tool.detail)),
             AgentEvent::Message { text } | AgentEvent::Error { message: text } => Self::doing_line(text),
+            AgentEvent::Retry { text, wait, .. } => Self::doing_line(&Self::retry_line(text, *wait)),
             _ => None,
+        }
+    }
+
+    /// The cause comes last, since a row may be too narrow for it.
+    pub fn retry_line(text: &str, wait: Option<Millis>) -> String {
+        match wait {
+            Some(wait) => format!("retrying in {wait}: {text}"),
+            None => format!("retrying: {text}"),
         }
     }
 

@@ -35,7 +35,7 @@ pub struct Announced(BTreeMap<String, u64>);
 impl Run {
     /// The notice that is due, if the run has ended or come to need a person since `announced`, which is kept up to date.
     pub fn notice(&self, announced: &mut Announced) -> Option<Notice> {
-        let needs_a_person = |wait: &Wait| !(self.spec.options.wait && wait.until.is_some());
+        let needs_a_person = |wait: &Wait| !self.sleeps_through(wait);
         let waits = self.waits().into_iter().filter(needs_a_person).map(|wait| (self.identity(&wait), Some(wait)));
         let has_ended = !matches!(self.status, Status::Running | Status::Waiting);
         let ending = has_ended.then(|| (format!("{:?} after job {}", self.status, self.last_job), None));

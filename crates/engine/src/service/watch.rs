@@ -101,9 +101,11 @@ impl Watch {
         }
     }
 
-    /// Blocks until the run is at rest, or its holder has died. A holder that is suspended is an error.
+    /// Blocks until the run is at rest for more than a short wait, or its holder has died. A holder that is suspended is an error.
     pub fn until_rest(mut self, mut tell: impl FnMut(&Progress)) -> Result<Report> {
-        while !self.run.is_at_rest() && (self.held || self.last_sign_of_life.elapsed() <= HANDOVER) {
+        while (!self.run.is_at_rest() || self.run.has_short_wait())
+            && (self.held || self.last_sign_of_life.elapsed() <= HANDOVER)
+        {
             if let Some(holder) = SilentHolder::suspended(&*self.store, &self.run.spec().id) {
                 return Err(Error::Failed(format!("this is recorded, but {holder}; {}", holder.next_step())));
             }

@@ -115,7 +115,8 @@ impl Dispatcher {
                     let tidings = news::tidings(&attempt);
                     inputs.extend(tidings.reading.map(|reading| Input::Reading(id, reading)));
                     self.troubled.remove(&id);
-                    self.troubled.extend(tidings.trouble.map(|it| (id, format!("worker {}: {it}", attempt.worker))));
+                    let trouble = tidings.trouble.or(tidings.held_up);
+                    self.troubled.extend(trouble.map(|it| (id, format!("worker {}: {it}", attempt.worker))));
                     true
                 }
                 Some((job, Some(outcome))) => match self.fetch_work(run, &attempt, &outcome) {

@@ -92,4 +92,6 @@ struct Tidings {
     draft: Option<Snapshot>,
     /// What keeps the worker from handing the result in.
     trouble: Option<String>,
+    /// What the agent is waiting out.
+    held_up: Option<String>,
 }

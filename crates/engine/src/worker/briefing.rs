@@ -94,7 +94,8 @@ impl<'a> Briefing<'a> {
         (spec.argv, spec.stdin) = (launch.argv, Some(launch.stdin));
         spec.idle = self.agent.idle_timeout.map(Into::into);
         let (limits, price) = (self.call.limits, self.model.price);
-        spec.monitor = serde_json::to_value(Watch { request, limits, price, grant, notes: launch.warnings })?;
+        let patience = self.bench.job.rules.config.health.patience;
+        spec.monitor = serde_json::to_value(Watch { request, limits, price, grant, patience, notes: launch.warnings })?;
         Ok((spec, environment))
     }
 

@@ -4,6 +4,7 @@ use greenrail_agents::contract;
 use greenrail_core::{
     brief::Brief,
     evidence,
+    ids::JobId,
     job::{Call, CallEnd, CallOutcome, Inspection, Outcome},
     result::Reported,
     snapshot::Snapshot,
@@ -12,6 +13,7 @@ use greenrail_exec::{self as exec, End, State};
 use greenrail_git::{self as git, Merge, Oid};
 
 use super::{
+    Report,
     bench::Bench,
     briefing::{self, Briefing, Situation},
     error::{Halt, Result, git_oid, path_text},
@@ -23,6 +25,7 @@ use super::{
 };
 
 pub(super) struct Calling<'a> {
+    pub(super) id: JobId,
     pub(super) call: &'a Call,
     pub(super) brief: &'a Brief,
     pub(super) inspection: &'a Inspection,
@@ -51,10 +54,13 @@ pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome
         bench.recall_secrets(0);
     }
 
-    let ended = bench.job.control.follow(&agent, |value| {
-        if let Ok(Spooled::Reading { reading, token }) = serde_json::from_value(value) {
-            grants.on_reading(reading, token);
+    let ended = bench.job.control.follow(&agent, |value| match serde_json::from_value(value) {
+        Ok(Spooled::Reading { reading, token }) => grants.on_reading(reading, token),
+        Ok(Spooled::HeldUp(cause)) => {
+            let reason = cause.map(|cause| format!("{}: retrying: {cause}", call.subject));
+            (bench.job.shared.report)(Report::HeldUp(calling.id, reason));
         }
+        Ok(Spooled::Event(_)) | Err(_) => {}
     })?;
     let mut outcome = match ended {
         Some(exec::Outcome { end: End::CouldNotStart { cause }, .. }) => {

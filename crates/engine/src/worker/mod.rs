@@ -75,6 +75,8 @@ pub(crate) struct Rules {
 #[derive(Debug)]
 pub(crate) enum Report {
     Reading(JobId, Reading),
+    /// Why a call does not get on, or `None` once it does.
+    HeldUp(JobId, Option<String>),
     Ended(JobId, Outcome),
 }
 
@@ -261,7 +263,7 @@ fn carry_out(job: Context<'_>, order: &Order, grants: Option<&Grants>) -> Result
         Job::Call(call) => {
             let (brief, grants) = order.brief.as_ref().zip(grants).ok_or_else(|| bug(&"a call came with no brief"))?;
             let slot = shared.holds.for_task(&call.task, id, |other| shared.has_unsaved_work(other))?;
-            call::run(Bench::new(job, slot), &call::Calling { call, brief, inspection, grants })
+            call::run(Bench::new(job, slot), &call::Calling { id, call, brief, inspection, grants })
         }
         Job::Check(check) => check::run(Bench::new(job, shared.holds.for_check(id)?), check),
         Job::Hooks { work, message, save_as, .. } => {

@@ -1,22 +1,25 @@
-//! What runs inside an agent's supervisor: the adapter's parser, and the meter.
+//! What runs inside an agent's supervisor: the adapter's parser, the meter, and the patience with its provider.
 
 use greenrail_agents::adapter::{self, Exit, Parser, Request};
 use greenrail_core::{
     agent::AgentEvent,
     job::{CallEnd, CallLimits, CallOutcome, Reading},
-    meter::{self, Ending, Meter},
+    meter::{self, Ending, Meter, Patience},
     money::{Amount, Price},
+    time::Millis,
 };
 use greenrail_exec::{self as exec, End, Monitor, NoMonitor, Spec, Spool, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::error::Result;
 
 /// How long a call that has spent its grant stays frozen. A live coordinator answers at once.
 const WAIT_FOR_GRANT: Duration = Duration::from_secs(20);
 const OVER_GRANT: &str = "over_grant";
+/// For a parser that needs no ticks.
+const SLOW_TICK: Duration = Duration::from_secs(10);
 const STDERR_BYTES: usize = 16 << 10;
 
 /// What the worker tells the monitor at the start.
@@ -26,6 +29,8 @@ pub(super) struct Watch {
     pub(super) limits: CallLimits,
     pub(super) price: Option<Price>,
     pub(super) grant: Amount,
+    #[serde(default)]
+    pub(super) patience: Millis,
     /// For the log.
     pub(super) notes: Vec<String>,
 }
@@ -47,16 +52,21 @@ pub(super) enum Spooled {
         reading: Reading,
         token: Option<u64>,
     },
+    /// What the agent is waiting out, or `None` once it gets on again.
+    HeldUp(Option<String>),
 }
 
 pub(crate) fn for_spec(spec: &Spec) -> std::result::Result<Box<dyn Monitor>, String> {
     let watch = Option::<Watch>::deserialize(&spec.monitor).map_err(|error| {
         format!("the supervisor cannot read its call ({error}); greenrail may have been upgraded just now, so resume")
     })?;
-    let Some(Watch { request, limits, price, grant, notes }) = watch else { return Ok(Box::new(NoMonitor)) };
+    let Some(Watch { request, limits, price, grant, patience, notes }) = watch else { return Ok(Box::new(NoMonitor)) };
     Ok(Box::new(AgentMonitor {
         parser: adapter::of(request.agent.kind).parser(&request),
         meter: Meter::new(limits, price, grant),
+        patience: Patience::new(patience),
+        began: Instant::now(),
+        held_up: None,
         verdict: meter::Verdict::GoOn,
         token: None,
         notes,
@@ -67,6 +77,10 @@ pub(crate) fn for_spec(spec: &Spec) -> std::result::Result<Box<dyn Monitor>, Str
 struct AgentMonitor {
     parser: Box<dyn Parser>,
     meter: Meter,
+    patience: Patience,
+    began: Instant,
+    /// The last [`Spooled::HeldUp`].
+    held_up: Option<String>,
     verdict: meter::Verdict,
     token: Option<u64>,
     notes: Vec<String>,
@@ -78,10 +92,19 @@ impl AgentMonitor {
     fn observe(&mut self, events: Vec<AgentEvent>, spool: &mut Spool) -> Verdict {
         let before = self.meter.reading();
         for event in self.notes.drain(..).map(|text| AgentEvent::Note { text }).chain(events) {
+            let event = self.patience.observe(event, self.began.elapsed().into());
             self.verdict = self.meter.observe(&event);
             let is_session = matches!(event, AgentEvent::Session(_));
             let value = json!(Spooled::Event(event));
-            if is_session { spool.emit_essential(value) } else { spool.emit(value) }
+            if is_session {
+                spool.emit_essential(value)
+            } else {
+                spool.emit(value)
+            }
+            if self.patience.trouble() != self.held_up.as_deref() {
+                self.held_up = self.patience.trouble().map(str::to_owned);
+                spool.emit_essential(json!(Spooled::HeldUp(self.held_up.clone())));
+            }
         }
         if self.meter.reading() != before {
             self.spool_reading(spool);
@@ -120,11 +143,18 @@ impl Monitor for AgentMonitor {
     }
 
     fn tick_interval(&self) -> Option<Duration> {
-        self.parser.tick_interval()
+        Some(self.parser.tick_interval().unwrap_or(SLOW_TICK))
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.held_up.is_some()
     }
 
     fn tick(&mut self, spool: &mut Spool) -> Verdict {
-        let events = self.parser.tick();
+        let mut events = self.parser.tick();
+        if events.is_empty() {
+            events.extend(self.patience.tick(self.began.elapsed().into()));
+        }
         self.observe(events, spool)
     }
 
@@ -173,7 +203,7 @@ fn from_spool(call: &exec::Call, limits: CallLimits) -> Result<CallOutcome> {
     call.spooled(|value| match serde_json::from_value(value) {
         Ok(Spooled::Event(event)) => drop(meter.observe(&event)),
         Ok(Spooled::Reading { reading, .. }) => usage = reading.usage,
-        Err(_) => {}
+        Ok(Spooled::HeldUp(_)) | Err(_) => {}
     })?;
     Ok(CallOutcome { usage, ..meter.finish(Ending::Stopped, "") })
 }

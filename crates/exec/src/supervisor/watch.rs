@@ -129,6 +129,11 @@ impl Watch<'_> {
     fn until_the_end(&mut self) -> Fallible<End> {
         loop {
             self.record.spool(self.spool)?;
+            if self.monitor.is_waiting() {
+                self.limits.pause();
+            } else if !matches!(self.phase, Phase::Paused { .. }) {
+                self.limits.resume();
+            }
             let pipes: Vec<_> = self.streams.iter().filter_map(Stream::fd).collect();
             let woken = self.events.wait(&pipes, self.timeout())?;
             for index in 0..self.streams.len() {

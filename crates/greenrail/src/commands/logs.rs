@@ -9,7 +9,7 @@ use crate::{
 };
 use greenrail_engine::{
     LogEntry, LogLine,
-    core::{agent::AgentEvent, ids::TaskId, text, time::Millis},
+    core::{agent::AgentEvent, ids::TaskId, text, time::Millis, view::Activity},
 };
 use std::io::{self, Write};
 
@@ -100,8 +100,17 @@ impl Transcript {
             }
             AgentEvent::Tool(tool) if tool.name == "shell" => lines("$ ", &tool.detail, Style::Good),
             AgentEvent::Tool(tool) => lines("", &format!("[{}] {}", tool.name, tool.detail), Style::Good),
+            AgentEvent::CommandEnd(end) => {
+                let style = if end.exit_code == Some(0) { Style::Faint } else { Style::Warning };
+                let mut rows = lines("  | ", &end.output, Style::Faint);
+                rows.extend(lines("  ", &end.status_line(), style));
+                rows
+            }
+            AgentEvent::Retry { text, wait, .. } => lines("", &Activity::retry_line(text, *wait), Style::Warning),
             AgentEvent::Refusal(refusal) => lines("refused: ", &refusal.message, Style::Bad),
-            AgentEvent::Error { message } => lines("error: ", message, Style::Bad),
+            AgentEvent::Error { message } | AgentEvent::UnreadableUsage { message } => {
+                lines("error: ", message, Style::Bad)
+            }
             AgentEvent::SessionLost => lines("note: ", "the session to resume is gone", Style::Warning),
             AgentEvent::Note { text } => lines("note: ", text, Style::Faint),
             AgentEvent::Session(_) | AgentEvent::Turn | AgentEvent::Usage { .. } | AgentEvent::Bill { .. } => {

@@ -24,7 +24,7 @@ pub(crate) struct Resume {
     /// Return at once, and go on in the background; implies --wait
     #[arg(long)]
     detach: bool,
-    /// Sleep through a provider's limit instead of stopping
+    /// Sleep through a provider's limit instead of stopping, however long it is
     #[arg(long)]
     wait: bool,
     /// Grant a task one more attempt; may be repeated

@@ -56,7 +56,7 @@ fn a_model_that_breaks_the_contract_is_never_called_again_for_the_task() {
 /// `mid` refuses in the way that the run's id names, with its work half done.
 const REFUSES: &str = r#"did; case $model/$GREENRAIL_RUN in
     mid/quota) echo '{"type": "error", "message": "usage limit has been reached"}'; result '{"status": "completed"}';;
-    mid/rate) echo "HTTP 429" >&2; exit 1;;
+    mid/rate) echo "HTTP 429; retry after 20 minutes" >&2; exit 1;;
     mid/mention) echo "I added a rate limit and a quota, with status 429."; echo "usage limit" >&2;;
     esac"#;
 
@@ -98,4 +98,25 @@ fn wait_sleeps_until_a_limit_expires_for_this_run_and_for_others() {
     world.json(&format!("{} --wait", world.one_task("quota")), 0);
     assert_eq!(world.reported("quota", "model failure"), ["mid quota", "mid -"]);
     world.json(&world.one_task("later"), 0);
+}
+
+#[test]
+fn a_bad_minute_is_slept_through_and_only_a_lasting_refusal_fails_over() {
+    let world = World::tiered(
+        r#"case $GREENRAIL_RUN/$model/$attempt in
+        passing/*/1) echo '{"type": "error", "message": "529 Overloaded"}';;
+        passing/*/2) echo 'Error: connection reset by peer' >&2; exit 1;;
+        lasting/mid/*|down/*) echo 'HTTP 503' >&2; exit 1;;
+        *) did;;
+        esac"#,
+    );
+    let printed = world.greenrail(&world.one_task("passing")).exits(0);
+    assert_has(printed.stderr, "x will be tried again shortly");
+    assert_eq!(world.reported("passing", "model failure"), ["mid unavailable", "mid unavailable", "mid -"]);
+
+    world.configure("[health]\npatience = 1");
+    assert_eq!(row(&world.json(&world.one_task("lasting"), 0), "tasks/0/attempts"), "0");
+    assert_eq!(world.reported("lasting", "model failure"), ["mid unavailable", "mid unavailable", "other -"]);
+    world.configure("[tiers]\nbalanced = ['mid']");
+    assert_eq!(row(&world.json(&world.one_task("down"), 3), "waiting/0/kind waiting/0/short"), "quota false");
 }

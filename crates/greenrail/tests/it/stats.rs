@@ -63,7 +63,7 @@ fn it_counts_each_model_and_role_and_never_shows_unpriced_as_free() {
 fn a_refusal_is_no_first_try_and_unchecked_work_is_not_verified() {
     let world = World::new(
         r#"case $GREENRAIL_MODEL in
-        refuses) echo '{"type": "error", "message": "rate limit"}'; exit 1 ;;
+        refuses) echo '{"type": "error", "message": "rate limit; retry in 1h"}'; exit 1 ;;
         circles) yes '{"type": "turn"}' | head -300; hold never ;;
         *) spend 0.25; echo x >x ;;
         esac"#,

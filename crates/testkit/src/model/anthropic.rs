@@ -47,13 +47,16 @@ pub(super) fn reply(request: &ModelRequest, step: &Step, number: usize) -> Optio
 fn refuse(error: ProviderError, model: &str) -> Reply {
     let unknown = format!("model: {model}");
     let (status, kind, message) = match error {
-        ProviderError::RateLimit => (429, "rate_limit_error", "This request would exceed your rate limit."),
+        ProviderError::RateLimit | ProviderError::RetryAfter(_) => {
+            (429, "rate_limit_error", "This request would exceed your rate limit.")
+        }
         ProviderError::UsageLimit => (429, "rate_limit_error", "You have reached your usage limit."),
         ProviderError::NoCredit => {
             (400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API.")
         }
         ProviderError::Unauthorized => (401, "authentication_error", "invalid x-api-key"),
         ProviderError::Server => (500, "api_error", "Internal server error"),
+        ProviderError::Overloaded | ProviderError::Dropped => (529, "overloaded_error", "Overloaded"),
         ProviderError::UnknownModel => (404, "not_found_error", unknown.as_str()),
         ProviderError::Invalid => (400, "invalid_request_error", "The script has no answer to this request."),
     };

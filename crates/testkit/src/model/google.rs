@@ -50,10 +50,16 @@ fn refuse(error: ProviderError, model: &str) -> Reply {
     let unknown =
         format!("models/{model} is not found for API version v1beta, or is not supported for generateContent.");
     let (code, status, message) = match error {
-        ProviderError::RateLimit | ProviderError::UsageLimit => (429, "RESOURCE_EXHAUSTED", QUOTA),
+        ProviderError::RateLimit | ProviderError::RetryAfter(_) | ProviderError::UsageLimit => {
+            (429, "RESOURCE_EXHAUSTED", QUOTA)
+        }
         ProviderError::NoCredit => (429, "RESOURCE_EXHAUSTED", "Your project has exceeded its monthly spending cap."),
         ProviderError::Unauthorized => (400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key."),
         ProviderError::Server => (500, "INTERNAL", "An internal error has occurred."),
+        // This API has no 529.
+        ProviderError::Overloaded | ProviderError::Dropped => {
+            (503, "UNAVAILABLE", "The model is overloaded. Please try again later.")
+        }
         ProviderError::UnknownModel => (404, "NOT_FOUND", unknown.as_str()),
         ProviderError::Invalid => (400, "INVALID_ARGUMENT", "The script has no answer to this request."),
     };
@@ -67,6 +73,8 @@ fn refuse(error: ProviderError, model: &str) -> Reply {
     let mut body = json!({"error": {"code": code, "message": message, "status": status}});
     if error == ProviderError::RateLimit {
         body["error"]["details"] = exhausted("PerMinute", 1);
+    } else if let ProviderError::RetryAfter(seconds) = error {
+        body["error"]["details"] = exhausted("PerMinute", seconds);
     } else if error == ProviderError::UsageLimit {
         body["error"]["details"] = exhausted("PerDay", ProviderError::RESET_SECONDS);
     }

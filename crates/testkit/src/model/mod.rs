@@ -4,6 +4,7 @@
 mod anthropic;
 mod google;
 mod openai;
+mod relay;
 mod request;
 mod step;
 
@@ -22,6 +23,7 @@ use tiny_http::{Header, Response, Server};
 pub struct ScriptedModel {
     server: Arc<Server>,
     state: Arc<State>,
+    relay: Option<relay::Relay>,
 }
 
 struct State {
@@ -48,7 +50,7 @@ impl ScriptedModel {
     pub fn answering(script: impl Fn(&ModelRequest) -> Step + Send + Sync + 'static) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").expect("listen on loopback"));
         let state = Arc::new(State { script: Box::new(script), requests: Mutex::default(), hanging: Mutex::default() });
-        let model = Self { server: server.clone(), state: state.clone() };
+        let model = Self { server: server.clone(), state: state.clone(), relay: None };
         thread::spawn(move || {
             for http in server.incoming_requests() {
                 let state = state.clone();
@@ -58,9 +60,18 @@ impl ScriptedModel {
         model
     }
 
+    /// Puts a relay in front, which can drop a connection. The HTTP server itself cannot.
+    pub fn with_relay(mut self) -> Self {
+        self.relay = Some(relay::Relay::to(self.server.server_addr().to_ip().expect("an address on loopback")));
+        self
+    }
+
     /// `http://127.0.0.1:PORT`.
     pub fn url(&self) -> String {
-        format!("http://{}", self.server.server_addr())
+        match &self.relay {
+            Some(relay) => format!("http://{}", relay.address),
+            None => format!("http://{}", self.server.server_addr()),
+        }
     }
 
     /// The requests that reached the script. An agent's side requests, which offer no tools, do not.
@@ -104,7 +115,13 @@ impl State {
             requests.push(request.clone());
             requests.len()
         };
-        reply(&request, &(self.script)(&request), number)
+        let step = (self.script)(&request);
+        let reply = reply(&request, &step, number)?;
+        Some(match step.action {
+            step::Action::Error(ProviderError::RetryAfter(seconds)) => reply.header("retry-after", seconds),
+            step::Action::Error(ProviderError::Dropped) => Reply { status: relay::DROP, ..reply },
+            _ => reply,
+        })
     }
 }
 

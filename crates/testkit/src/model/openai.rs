@@ -50,13 +50,16 @@ pub(super) fn reply(request: &ModelRequest, step: &Step, number: usize) -> Optio
 fn refuse(error: ProviderError, model: &str) -> Reply {
     let unknown = format!("The model `{model}` does not exist or you do not have access to it.");
     let (status, kind, code, message) = match error {
-        ProviderError::RateLimit => (429, "requests", "rate_limit_exceeded", "Rate limit reached for requests."),
+        ProviderError::RateLimit | ProviderError::RetryAfter(_) => {
+            (429, "requests", "rate_limit_exceeded", "Rate limit reached for requests.")
+        }
         ProviderError::UsageLimit => (429, "usage_limit_reached", "", "The usage limit has been reached"),
         ProviderError::NoCredit => {
             (429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota.")
         }
         ProviderError::Unauthorized => (401, "invalid_request_error", "invalid_api_key", "Incorrect API key provided."),
         ProviderError::Server => (500, "server_error", "", "The server had an error while processing your request."),
+        ProviderError::Overloaded | ProviderError::Dropped => (529, "server_error", "", "Overloaded"),
         ProviderError::UnknownModel => (404, "invalid_request_error", "model_not_found", unknown.as_str()),
         ProviderError::Invalid => (400, "invalid_request_error", "", "The script has no answer to this request."),
     };

@@ -37,6 +37,8 @@ impl StepUsage {
 pub enum ProviderError {
     /// 429.
     RateLimit,
+    /// 429, with a `Retry-After` of so many seconds.
+    RetryAfter(u64),
     /// 429 from a subscription, with a reset [`Self::RESET_SECONDS`] away.
     UsageLimit,
     /// OpenAI's 429 `insufficient_quota`; Anthropic's 400.
@@ -45,6 +47,10 @@ pub enum ProviderError {
     Unauthorized,
     /// 500.
     Server,
+    /// 529.
+    Overloaded,
+    /// The connection is closed with no response. It takes [`ScriptedModel::with_relay`](super::ScriptedModel::with_relay).
+    Dropped,
     /// 404.
     UnknownModel,
     /// 400: a failure that is no refusal.

@@ -159,10 +159,7 @@ impl Bridge {
         let wanted = if decision.is_ok() { "allow_once" } else { "reject_once" };
         let option = list_of(&params["options"]).iter().find(|option| option["kind"] == wanted);
         if let Err(reason) = decision {
-            self.with(|updates, out| {
-                out.push(note(&reason));
-                updates.refused = Some(reason);
-            });
+            self.with(|updates, out| updates.refuse(&call, reason, out));
             // Gemini CLI would go on, and tell the model only that the user cancelled. The next prompt gives the reason.
             if gemini::is(&self.request.agent) {
                 let cancel = UntypedMessage::new("session/cancel", json!({"sessionId": params["sessionId"]}))?;

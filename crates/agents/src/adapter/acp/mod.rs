@@ -95,10 +95,11 @@ impl Dialect for Output {
 
     fn event(&mut self, event: &Value, out: &mut Events) -> bool {
         use AgentEvent::{Bill, Turn, Usage};
-        match AgentEvent::deserialize(event) {
-            Ok(Turn | Usage { .. } | Bill { .. }) if self.meter.is_some() => {}
-            Ok(event) => out.push(event),
-            Err(_) => return false,
+        match (AgentEvent::deserialize(event), &mut self.meter) {
+            (Ok(Usage { .. } | Bill { .. }), Some(meter)) => meter.has_spent = true,
+            (Ok(Turn), Some(_)) => {}
+            (Ok(event), _) => out.push(event),
+            (Err(_), _) => return false,
         }
         true
     }
@@ -110,6 +111,12 @@ impl Dialect for Output {
     fn poll(&mut self, out: &mut Events) {
         if let Some(meter) = &mut self.meter {
             meter.poll(out);
+        }
+    }
+
+    fn finish(&mut self, out: &mut Events) {
+        if let Some(meter) = &self.meter {
+            meter.finish(out);
         }
     }
 }

@@ -2,23 +2,26 @@
 
 use super::{
     super::{
-        Env, Launch, LaunchError, Request, figures,
+        Env, Launch, LaunchError, Request,
+        figures::{self, Count},
         home::{Home, guidance},
         pi::COMMON_KEYS,
-        refusal::{Cause, at_second},
+        refusal::{Cause, Voice},
         request::{Vars, create_private_dir},
-        stream::{Events, note, str_of},
+        stream::{Events, str_of, typed},
         tail, tools,
     },
     VOICE,
 };
-use greenrail_core::{agent::AgentEvent, config::Agent, money::Tokens};
+use greenrail_core::{agent::AgentEvent, config::Agent, money::Tokens, time::Millis};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use std::{
     path::{Path, PathBuf},
     time::UNIX_EPOCH,
 };
 
+const OPENCODE: Voice = Voice { name: "OpenCode", ..VOICE };
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
 pub(in crate::adapter) fn is(agent: &Agent) -> bool {
@@ -52,6 +55,7 @@ pub(super) fn prepare(request: &Request, env: &Env, home: &Home, launch: &mut La
     // The repository's settings and plugins could switch the gate off.
     launch.set("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
     launch.set("OPENCODE_DISABLE_AUTOUPDATE", "1");
+    launch.set("OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS", request.command_timeout().0.to_string());
     launch.set("OPENCODE_DB", home.0.join("opencode.db"));
     launch.set("GREENRAIL_METER_FILE", Meter::new(request).file);
     launch.set("GREENRAIL_HIDDEN", COMMON_KEYS);
@@ -90,42 +94,70 @@ fn permissions(request: &Request) -> Value {
 pub(super) struct Meter {
     file: PathBuf,
     offset: u64,
+    has_steps: bool,
+    /// Whether OpenCode has reported usage through the protocol, which it does only at the end of a prompt.
+    pub(super) has_spent: bool,
+}
+
+#[derive(Deserialize)]
+struct Step {
+    tokens: StepTokens,
+    cost: f64,
+}
+
+#[derive(Deserialize)]
+struct StepTokens {
+    input: Count,
+    output: Count,
+    reasoning: Count,
+    cache: CacheTokens,
+}
+
+#[derive(Deserialize)]
+struct CacheTokens {
+    read: Count,
+    write: Count,
 }
 
 impl Meter {
     pub(super) fn new(request: &Request) -> Self {
-        Self { file: request.outbox().join("meter.jsonl"), offset: 0 }
+        Self { file: request.outbox().join("meter.jsonl"), offset: 0, has_steps: false, has_spent: false }
     }
 
     pub(super) fn poll(&mut self, out: &mut Events) {
         tail::read(&self.file, &mut self.offset, |news| match str_of(&news["type"]) {
-            "step-finish" => out.extend([AgentEvent::Turn, usage(&news)]),
+            "step-finish" => {
+                self.has_steps = true;
+                if let Some(step) = typed(OPENCODE, &news, out) {
+                    out.extend([AgentEvent::Turn, usage(step)]);
+                }
+            }
             "retry" => out.push(retry(&news)),
             _ => {}
         });
     }
+
+    pub(super) fn finish(&self, out: &mut Events) {
+        if self.has_spent && !self.has_steps {
+            out.push(OPENCODE.unreadable_usage("it gave greenrail's plugin no `step-finish`"));
+        }
+    }
 }
 
-fn usage(step: &Value) -> AgentEvent {
-    let count = |pointer| step.pointer(pointer).and_then(figures::count).unwrap_or(0);
+fn usage(Step { tokens, cost }: Step) -> AgentEvent {
     let tokens = Tokens {
-        input: count("/tokens/input"),
-        cached: count("/tokens/cache/read"),
-        cache_write: count("/tokens/cache/write"),
-        output: count("/tokens/output").saturating_add(count("/tokens/reasoning")),
+        input: tokens.input.0,
+        cached: tokens.cache.read.0,
+        cache_write: tokens.cache.write.0,
+        output: tokens.output.0.saturating_add(tokens.reasoning.0),
     };
-    AgentEvent::Usage { tokens, cost: figures::known_cost(&step["cost"]) }
+    AgentEvent::Usage { tokens, cost: figures::known_cost(cost) }
 }
 
 /// It retries only what it takes for the provider's fault.
 fn retry(status: &Value) -> AgentEvent {
     let error = str_of(&status["message"]);
-    let cause = Cause::of(error).unwrap_or(Cause::Outage);
-    if cause == Cause::Unreachable && figures::count(&status["attempt"]).unwrap_or(0) < 3 {
-        return note(error);
-    }
-    // A wait longer than its own back-off is the provider's `Retry-After`.
-    let soon = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() + 30;
-    let next = figures::count(&status["next"]).map(|millis| millis.div_ceil(1000)).filter(|next| *next > soon);
-    VOICE.refusal(cause, error, next.map(at_second))
+    let now = Millis::from(UNIX_EPOCH.elapsed().unwrap_or_default());
+    let wait = figures::count(&status["next"]).map(|next| Millis(next.saturating_sub(now.0)));
+    OPENCODE.retry(Cause::of(error).unwrap_or(Cause::Outage), error, wait)
 }

@@ -11,7 +11,7 @@ use super::{
     updates::Updates,
 };
 use greenrail_core::{
-    agent::{AgentEvent, Session},
+    agent::{AgentEvent, CommandEnd, Session},
     config::AgentKind,
     money::{Money, Tokens},
 };
@@ -46,6 +46,12 @@ fn updates_become_turns_tool_calls_and_usage() {
     let expected = [
         AgentEvent::Turn,
         tools::shell("echo hi >> a.txt"),
+        AgentEvent::CommandEnd(CommandEnd {
+            command: "echo hi >> a.txt".into(),
+            output: "(no output)".into(),
+            exit_code: Some(0),
+            refused: false,
+        }),
         AgentEvent::Turn,
         AgentEvent::Bill { cost: Money::from_usd(0.00534).unwrap() },
         AgentEvent::Usage { tokens: Tokens { input: 600, cached: 400, cache_write: 0, output: 50 }, cost: None },

@@ -8,7 +8,7 @@ use super::super::{
 };
 use super::gemini;
 use greenrail_core::{
-    agent::AgentEvent,
+    agent::{AgentEvent, CommandEnd},
     money::{Money, Tokens},
 };
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use std::collections::VecDeque;
 
 const CALLS_REMEMBERED: usize = 64;
+const OUTPUT_BYTES: usize = 200_000;
 const MESSAGE_BYTES: usize = 1 << 20;
 
 /// A tool call, as far as the agent has described it.
@@ -26,6 +27,9 @@ pub(super) struct Call {
     title: String,
     input: Value,
     told: bool,
+    /// The latest text of its `content`.
+    output: String,
+    is_over: bool,
 }
 
 impl Call {
@@ -57,6 +61,8 @@ pub(super) struct Updates {
     is_gemini: bool,
     /// Gemini CLI's, once the session has begun. It takes the place of `totals` and `awaits_response`.
     meter: Option<gemini::Meter>,
+    /// A command's end and its tool call, until Gemini CLI's next message. Only by then has it written the exit code.
+    held_end: Option<(String, CommandEnd)>,
     totals: Totals,
     cost_before: Money,
     calls: VecDeque<Call>,
@@ -77,6 +83,7 @@ impl Updates {
             session: None,
             is_gemini: gemini::is(&request.agent),
             meter: None,
+            held_end: None,
             cost_before: totals.cost,
             totals,
             calls: VecDeque::new(),
@@ -96,6 +103,7 @@ impl Updates {
         if self.session.is_none() {
             return;
         }
+        self.release_end(out);
         match str_of(&update["sessionUpdate"]) {
             "agent_message_chunk" => {
                 self.response(out);
@@ -117,14 +125,18 @@ impl Updates {
                 let over = matches!(str_of(&update["status"]), "completed" | "failed");
                 // OpenCode and others announce a call before they know its input.
                 self.call(update, over || update["status"] == "in_progress", out);
+                if over {
+                    self.end_command(update, out);
+                }
                 self.awaits_response |= over;
             }
             // Gemini CLI sends one for each response, with only the size of the context.
             "usage_update" if self.is_gemini => out.push(AgentEvent::Turn),
             "usage_update" => {
-                let cost =
-                    figures::known_cost(&update["cost"]["amount"]).filter(|_| update["cost"]["currency"] == "USD");
-                if let Some(cost) = cost.filter(|cost| *cost > self.totals.cost) {
+                let cost = update["cost"]["amount"].as_f64().and_then(figures::known_cost);
+                if let Some(cost) = cost.filter(|cost| *cost > self.totals.cost)
+                    && update["cost"]["currency"] == "USD"
+                {
                     self.totals.cost = cost;
                     out.push(AgentEvent::Bill { cost: Money(cost.0 - self.cost_before.0) });
                     self.save(out);
@@ -138,6 +150,7 @@ impl Updates {
 
     /// Adds `fields` to what is known of a call. `ready` makes it an event, once.
     pub(super) fn call(&mut self, fields: &Value, ready: bool, out: &mut Events) -> Call {
+        self.release_end(out);
         let id = str_of(&fields["toolCallId"]);
         let known = self.calls.iter().position(|call| call.id == id).and_then(|index| self.calls.remove(index));
         let mut call = known.unwrap_or_else(|| {
@@ -152,6 +165,11 @@ impl Updates {
         if !fields["rawInput"].is_null() {
             call.input = fields["rawInput"].clone();
         }
+        if let Some(content) = fields["content"].as_array() {
+            let texts: Vec<_> = content.iter().filter_map(|part| part["content"]["text"].as_str()).collect();
+            // The parser cuts it to size once it is masked. This only keeps the line short enough to get there.
+            call.output = last_lines(&texts.join("\n")).to_owned();
+        }
         if ready && !std::mem::replace(&mut call.told, true) {
             let detail = fields["locations"][0]["path"].as_str().unwrap_or(&call.title);
             out.push(
@@ -164,8 +182,46 @@ impl Updates {
         call
     }
 
+    /// Reports the end of the call that was last given to [`Self::call`], if it ran a command. The protocol has no
+    /// field for an exit code, so this looks where OpenCode and others put it.
+    fn end_command(&mut self, update: &Value, out: &mut Events) {
+        let Some(call) = self.calls.front_mut().filter(|call| !call.is_over) else { return };
+        call.is_over = true;
+        let Some(command) = call.command() else { return };
+        let raw = &update["rawOutput"];
+        let exit_code =
+            [&raw["metadata"]["exit"], &raw["exit_code"], &raw["exitCode"]].into_iter().find_map(tools::exit_code);
+        let output = std::mem::take(&mut call.output);
+        let end = CommandEnd { command, output, exit_code, refused: false };
+        if self.is_gemini {
+            self.held_end = Some((call.id.clone(), end));
+        } else {
+            out.push(AgentEvent::CommandEnd(end));
+        }
+    }
+
+    fn release_end(&mut self, out: &mut Events) {
+        if let (Some((call, end)), Some(meter)) = (self.held_end.take(), &mut self.meter) {
+            let exit_code = meter.exit_code(&call, out);
+            out.push(AgentEvent::CommandEnd(CommandEnd { exit_code, ..end }));
+        }
+    }
+
+    /// Reports that a call has been refused its permission.
+    pub(super) fn refuse(&mut self, call: &Call, reason: String, out: &mut Events) {
+        if let Some(known) = self.calls.iter_mut().find(|known| known.id == call.id) {
+            known.is_over = true;
+        }
+        out.push(match call.command() {
+            Some(command) => AgentEvent::CommandEnd(CommandEnd::refused(&command, &reason)),
+            None => note(&reason),
+        });
+        self.refused = Some(reason);
+    }
+
     /// Counts a prompt's usage, which the protocol defines as the session's total, and returns the last message.
     pub(super) fn prompt_ended(&mut self, usage: &Value, out: &mut Events) -> String {
+        self.release_end(out);
         if let Some(meter) = &mut self.meter {
             meter.prompt_ended(usage, out);
         } else {
@@ -200,4 +256,13 @@ impl Updates {
         state["workspace"] = self.workspace.clone();
         out.extend(self.session.as_deref().map(|id| self.home.session(id, state)));
     }
+}
+
+/// Whole lines only, so that the cut leaves no half of a secret.
+fn last_lines(text: &str) -> &str {
+    if text.len() <= OUTPUT_BYTES {
+        return text;
+    }
+    let end = &text[text.ceil_char_boundary(text.len() - OUTPUT_BYTES)..];
+    end.split_once('\n').map_or("", |(_, lines)| lines)
 }

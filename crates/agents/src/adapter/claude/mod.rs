@@ -121,6 +121,13 @@ fn settings(request: &Request) -> Result<String, LaunchError> {
         "autoMemoryEnabled": false,
         "env": {"CLAUDE_CODE_SIMPLE": "0", "CLAUDE_CODE_SAFE_MODE": "0", "DISABLE_AUTOUPDATER": "1"},
     });
+    let command_timeout = request.command_timeout().0;
+    settings["env"]["BASH_DEFAULT_TIMEOUT_MS"] = json!(command_timeout.to_string());
+    settings["env"]["BASH_MAX_TIMEOUT_MS"] = json!((2 * command_timeout).to_string());
+    // It would move a slow command to the background, and kill it when the model ends its turn to wait for it.
+    settings["env"]["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"] = json!("1");
+    // Without this it gives up at a `Retry-After` of over a minute, and does not say how long that was.
+    settings["env"]["CLAUDE_CODE_RETRY_WATCHDOG"] = json!("1");
     if request.sandboxed {
         settings["sandbox"] = json!({"enabled": false});
     }

@@ -1,6 +1,7 @@
 //! Codex, through `codex exec --json`.
 
 mod output;
+mod rollout;
 
 use super::{
     Adapter, Env, Launch, LaunchError, Metering, Parser, Request,
@@ -101,6 +102,7 @@ impl Adapter for Codex {
             launch.args(["resume", &session.id]);
         }
         launch.args(["-"]);
+        super::vetoes::prepare(request, &mut launch)?;
         launch.passes_over(request, "tools", request.role.tools.is_some());
         launch.passes_over(request, "extensions", !request.role.extensions.is_empty());
         Ok(launch)
@@ -164,10 +166,6 @@ fn overrides(request: &Request, settings: &Settings) -> Result<Vec<(&'static str
     ];
     if !request.access.network {
         overrides.push(("web_search", json!("disabled")));
-    }
-    // These retries are silent. A built-in provider's cannot be changed.
-    if settings.provider().is_object() {
-        overrides.push(("model_providers", json!({settings.provider_name(): {"request_max_retries": 0}})));
     }
     Ok(overrides)
 }

@@ -1,15 +1,19 @@
 //! Reads Codex's output. Its stdout has no live usage, so that comes from its rollout file.
 
-use super::{HOME_FILE, ZONE_FILE};
+use super::{
+    HOME_FILE, ZONE_FILE,
+    rollout::{NO_RECORDS, Rollout, Usage},
+};
 use crate::adapter::{
     Parser, Request, figures,
     home::Home,
     refusal::{Cause, Voice, at_second},
-    stream::{self, Dialect, Events, list_of, note, session_id, str_of},
-    tail, tools,
+    stream::{self, Dialect, Events, list_of, note, session_id, str_of, typed},
+    tools,
+    vetoes::Vetoes,
 };
 use greenrail_core::{
-    agent::{AgentEvent, Reset},
+    agent::{AgentEvent, CommandEnd, Reset},
     money::Tokens,
 };
 use jiff::{ZonedDateTime, civil, tz::TimeZone};
@@ -17,21 +21,26 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::{
+    collections::HashMap,
     fs,
-    path::{Path, PathBuf},
     sync::LazyLock,
+    time::{Duration, Instant},
 };
 
 pub(super) fn parser(request: &Request) -> Box<dyn Parser> {
     let told = |name| fs::read_to_string(request.call_dir.join(name)).ok();
     let zone = told(ZONE_FILE).and_then(|name| TimeZone::get(&name).or_else(|_| TimeZone::posix(&name)).ok());
     let session = request.session.as_ref();
+    let ledger: Ledger = session.and_then(|session| Ledger::deserialize(&session.state).ok()).unwrap_or_default();
     let output = Output {
         home: told(HOME_FILE).map_or_else(|| Home::of(request), |dir| Home(dir.into())),
         zone: zone.unwrap_or_else(TimeZone::system),
         thread: session.map(|session| session.id.clone()),
-        rollout: None,
-        ledger: session.and_then(|session| Ledger::deserialize(&session.state).ok()).unwrap_or_default(),
+        rollout: Rollout::after(ledger.recorded),
+        ledger,
+        vetoes: Vetoes::new(request),
+        running: HashMap::new(),
+        command_timeout: request.command_timeout().into(),
         said: String::new(),
         edits: 0,
     };
@@ -53,8 +62,12 @@ struct Output {
     home: Home,
     zone: TimeZone,
     thread: Option<String>,
-    rollout: Option<PathBuf>,
+    rollout: Rollout,
     ledger: Ledger,
+    vetoes: Vetoes,
+    /// When each command began that is still running, by its item's id.
+    running: HashMap<String, Instant>,
+    command_timeout: Duration,
     said: String,
     edits: u64,
 }
@@ -70,7 +83,20 @@ impl Output {
 
     fn item(&mut self, item: &Value, started: bool, out: &mut Events) -> bool {
         match (str_of(&item["type"]), started) {
-            ("command_execution", true) => out.push(tools::shell(&unwrapped(str_of(&item["command"])))),
+            ("command_execution", true) => {
+                self.running.retain(|_, began| began.elapsed() < self.command_timeout);
+                self.running.insert(str_of(&item["id"]).to_owned(), Instant::now());
+                out.push(tools::shell(&unwrapped(str_of(&item["command"]))));
+            }
+            ("command_execution", false) => {
+                self.running.remove(str_of(&item["id"]));
+                out.push(AgentEvent::CommandEnd(CommandEnd {
+                    command: unwrapped(str_of(&item["command"])),
+                    output: str_of(&item["aggregated_output"]).to_owned(),
+                    exit_code: tools::exit_code(&item["exit_code"]),
+                    refused: false,
+                }));
+            }
             ("mcp_tool_call", true) => out.push(tools::call(str_of(&item["tool"]), &item["arguments"])),
             ("web_search", false) => out.push(tools::call("web_search", item)),
             ("file_change", false) => {
@@ -85,10 +111,27 @@ impl Output {
             }
             ("error", _) if str_of(&item["message"]).contains("--dangerously-bypass-hook-trust") => {}
             ("error", _) => out.push(note(str_of(&item["message"]))),
-            ("command_execution" | "mcp_tool_call" | "web_search" | "file_change" | "agent_message", _) => {}
+            ("mcp_tool_call" | "web_search" | "file_change" | "agent_message", _) => {}
             (kind, _) => return matches!(kind, "reasoning" | "todo_list"),
         }
         true
+    }
+
+    /// Codex has no timeout for a command. Past the one that other agents get, polling it uses turns again.
+    fn awaits_a_command(&self) -> bool {
+        self.running.values().any(|began| began.elapsed() < self.command_timeout)
+    }
+
+    /// A top-level error: a notice of a retry, or the cause of the `turn.failed` that follows.
+    fn error(&self, error: &str) -> AgentEvent {
+        match Cause::of(error) {
+            Some(cause) if cause.may_pass() && error.starts_with("Reconnecting") => {
+                Self::VOICE.retry(cause, error, None)
+            }
+            // After trouble with a WebSocket it goes on over HTTP.
+            Some(cause) if !cause.may_pass() && !error.contains("url: ws") => self.refusal(cause, error),
+            _ => note(error),
+        }
     }
 
     fn refusal(&self, cause: Cause, error: &str) -> AgentEvent {
@@ -105,7 +148,9 @@ impl Dialect for Output {
             "thread.started" => {
                 let Some(thread) = session_id(&event["thread_id"]) else { return false };
                 if self.thread.as_deref() != Some(thread) {
-                    (self.thread, self.rollout, self.ledger) = (Some(thread.to_owned()), None, Ledger::default());
+                    self.thread = Some(thread.to_owned());
+                    self.rollout = Rollout::default();
+                    self.ledger = Ledger::default();
                 }
                 self.count(Tokens::default(), out);
             }
@@ -113,15 +158,12 @@ impl Dialect for Output {
             "item.completed" => return self.item(&event["item"], false, out),
             "turn.started" | "item.updated" => {}
             "turn.completed" => {
-                self.count(tokens(&event["usage"]), out);
+                if let Some(usage) = typed::<Usage>(Self::VOICE, &event["usage"], out) {
+                    self.count(usage.tokens(), out);
+                }
                 out.push(AgentEvent::Answer { text: std::mem::take(&mut self.said) });
             }
-            "error" => {
-                let error = str_of(&event["message"]);
-                // After trouble with a WebSocket it goes on over HTTP.
-                let cause = Cause::of(error).filter(|cause| *cause != Cause::Unreachable && !error.contains("url: ws"));
-                out.push(cause.map_or_else(|| note(error), |cause| self.refusal(cause, error)));
-            }
+            "error" => out.push(self.error(str_of(&event["message"]))),
             "turn.failed" => {
                 let error = str_of(&event["error"]["message"]);
                 out.push(
@@ -139,38 +181,29 @@ impl Dialect for Output {
 
     fn poll(&mut self, out: &mut Events) {
         let Some(thread) = &self.thread else { return };
-        if self.rollout.is_none() {
-            self.rollout = find_rollout(&self.home.0.join("sessions"), &format!("{thread}.jsonl"), 3);
-        }
-        let Some(rollout) = &self.rollout else { return };
-        let before = out.len();
-        tail::read(rollout, &mut self.ledger.offset, |line| {
-            if line["type"] == "token_usage_record" {
-                self.ledger.recorded = self.ledger.recorded + tokens(&line["payload"]["usage"]);
-                out.push(AgentEvent::Turn);
+        let responses = self.rollout.read(&self.home.0, thread, &mut self.ledger.offset);
+        for response in &responses {
+            match response {
+                Ok(response) => {
+                    self.ledger.recorded = self.ledger.recorded + response.tokens;
+                    if !(response.only_polls && self.awaits_a_command()) {
+                        out.push(AgentEvent::Turn);
+                    }
+                }
+                Err(cause) => out.push(Self::VOICE.unreadable_usage(cause)),
             }
-        });
-        if out.len() > before {
+        }
+        if !responses.is_empty() {
             self.count(self.ledger.recorded, out);
         }
+        self.vetoes.poll(out);
     }
-}
 
-/// Codex counts what was read from or written to the cache as input too.
-fn tokens(usage: &Value) -> Tokens {
-    let all =
-        figures::tokens(usage, ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"]);
-    Tokens { input: all.input.saturating_sub(all.cached).saturating_sub(all.cache_write), ..all }
-}
-
-/// Looks through `YYYY/MM/DD`, the newest first.
-fn find_rollout(dir: &Path, ending: &str, depth: u8) -> Option<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(dir).ok()?.flatten().map(|entry| entry.path()).collect();
-    paths.sort_unstable();
-    paths.into_iter().rev().find_map(|path| match depth {
-        0 => path.to_string_lossy().ends_with(ending).then_some(path),
-        _ => find_rollout(&path, ending, depth - 1),
-    })
+    fn finish(&mut self, out: &mut Events) {
+        if self.ledger.counted.total() > 0 && self.ledger.recorded.total() == 0 {
+            out.push(Self::VOICE.unreadable_usage(NO_RECORDS));
+        }
+    }
 }
 
 /// The model's command, out of `/bin/bash -lc '…'`.

@@ -93,6 +93,8 @@ impl Adapter for Pi {
         launch.args(request.model.iter().flat_map(|model| ["--model", model]));
         launch.args(request.role.skills.iter().flat_map(|skill| ["--skill", skill]));
         launch.args(request.role.extensions.iter().flat_map(|extension| ["-e", extension]));
+        launch.args(["-e", &request.write("patience.ts", include_str!("patience.ts"))?]);
+        launch.set("GREENRAIL_COMMAND_SECONDS", request.command_timeout().0.div_ceil(1000).to_string());
         // Last, so that it sees a command after other extensions have changed it.
         launch.args(["-ne", "-np", "-e", &request.write("gate.ts", include_str!("gate.ts"))?]);
         // A list would hide the tools that the role's extensions bring.
@@ -134,6 +136,10 @@ fn settings(users: &Value, keys: &[String]) -> Value {
     settings["retry"] = table(&users["retry"]);
     settings["retry"]["provider"] = table(&users["retry"]["provider"]);
     settings["retry"]["provider"]["maxRetries"] = json!(0);
+    // Its own retries are shown, and these last about as long as greenrail's patience.
+    settings["retry"]["enabled"] = json!(true);
+    settings["retry"]["maxRetries"] = json!(10);
+    settings["retry"]["maxAgentDelayMs"] = json!(30_000);
     // It would install them afresh for every task.
     settings["packages"] = json!([]);
     let is_name = |key: &&str| key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');

@@ -1,47 +1,114 @@
 //! Reads pi's output.
 
 use crate::adapter::{
-    Parser, Request, figures,
+    Parser, Request,
+    figures::{self, Count},
     home::Home,
     refusal::{Cause, Voice},
-    stream::{self, Dialect, Events, note, session_id, str_of, text_of},
-    tools,
+    stream::{self, Dialect, Events, note, session_id, str_of, text_of, typed},
+    tools::{self, OpenCommands},
 };
-use greenrail_core::agent::AgentEvent;
+use greenrail_core::{
+    agent::{AgentEvent, CommandEnd, Reset},
+    money::Tokens,
+    time::Millis,
+};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub(super) fn parser(request: &Request) -> Box<dyn Parser> {
-    let state = json!({"workspace": request.workspace.to_str()});
-    stream::parser(request, Output { home: Home::of(request), state, last: None })
+    let output = Output {
+        home: Home::of(request),
+        state: json!({"workspace": request.workspace.to_str()}),
+        commands: OpenCommands::default(),
+        retry_after: None,
+        last: None,
+    };
+    stream::parser(request, output)
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Usage {
+    input: Count,
+    cache_read: Count,
+    cache_write: Count,
+    output: Count,
+    cost: Cost,
+}
+
+#[derive(Deserialize)]
+struct Cost {
+    total: f64,
 }
 
 struct Output {
     home: Home,
     state: Value,
+    commands: OpenCommands,
+    /// The `Retry-After` of the request under way, as our extension reports it.
+    retry_after: Option<Millis>,
     /// What the latest response amounts to, if no other follows.
     last: Option<AgentEvent>,
 }
 
 impl Output {
+    fn count(usage: &Value, out: &mut Events) {
+        let Some(usage) = typed::<Usage>(Self::VOICE, usage, out) else { return };
+        let tokens = Tokens {
+            input: usage.input.0,
+            cached: usage.cache_read.0,
+            cache_write: usage.cache_write.0,
+            output: usage.output.0,
+        };
+        let cost = figures::known_cost(usage.cost.total);
+        out.extend((tokens.total() > 0 || cost.is_some()).then_some(AgentEvent::Usage { tokens, cost }));
+    }
+
     fn response(&mut self, message: &Value, out: &mut Events) {
         let stop = str_of(&message["stopReason"]);
         let failed = matches!(stop, "error" | "aborted");
-        let tokens = figures::tokens(&message["usage"], ["input", "cacheRead", "cacheWrite", "output"]);
-        let cost = figures::known_cost(&message["usage"]["cost"]["total"]);
         out.extend((!failed).then_some(AgentEvent::Turn));
-        out.extend((tokens.total() > 0 || cost.is_some()).then_some(AgentEvent::Usage { tokens, cost }));
+        Self::count(&message["usage"], out);
         if failed {
-            let error = message["errorMessage"].as_str().unwrap_or(stop);
-            let failure = Self::VOICE.failure(error);
-            // It retries a lost connection, and compacts a conversation that has grown too long.
-            let may_recover = matches!(Cause::of(error), None | Some(Cause::Unreachable));
-            out.push(if may_recover { note(error) } else { failure.clone() });
-            self.last = Some(failure);
-        } else {
-            let text = text_of(&message["content"]);
-            out.extend((!text.is_empty()).then(|| AgentEvent::Message { text: text.clone() }));
-            self.last = (stop != "toolUse").then_some(AgentEvent::Answer { text });
+            return self.fail(message["errorMessage"].as_str().unwrap_or(stop), out);
         }
+        let text = text_of(&message["content"]);
+        out.extend((!text.is_empty()).then(|| AgentEvent::Message { text: text.clone() }));
+        self.last = (stop != "toolUse").then_some(AgentEvent::Answer { text });
+    }
+
+    /// A failure is held back if pi may recover: it retries, and compacts a conversation that has grown too long.
+    fn fail(&mut self, error: &str, out: &mut Events) {
+        let Some(cause) = Cause::of(error) else {
+            out.push(note(error));
+            self.last = Some(Self::VOICE.failure(error));
+            return;
+        };
+        let refusal = Self::VOICE.refusal(cause, error, self.retry_after.map(Reset::After));
+        if !cause.may_pass() {
+            out.push(refusal.clone());
+        }
+        self.last = Some(refusal);
+    }
+
+    /// pi retries only what it takes for the provider's fault.
+    fn retry(&self, event: &Value) -> AgentEvent {
+        let error = str_of(&event["errorMessage"]);
+        let wait = figures::count(&event["delayMs"]).map(Millis).max(self.retry_after);
+        Self::VOICE.retry(Cause::of(error).unwrap_or(Cause::Outage), error, wait)
+    }
+
+    fn command_end(&mut self, event: &Value) -> Option<CommandEnd> {
+        let command = self.commands.end(str_of(&event["toolCallId"]))?;
+        let text = text_of(&event["result"]["content"]);
+        // A tool that did not run has no duration. Nor has one whose arguments were wrong, which pi says first.
+        if event["isError"] == true && event["durationMs"].is_null() && !text.starts_with("Validation failed") {
+            return Some(CommandEnd::refused(&command, &text));
+        }
+        let result = &event["result"]["structuredContent"];
+        let output = result["output"].as_str().map_or(text, str::to_owned);
+        Some(CommandEnd { command, output, exit_code: tools::exit_code(&result["exit_code"]), refused: false })
     }
 }
 
@@ -52,11 +119,23 @@ impl Dialect for Output {
     fn event(&mut self, event: &Value, out: &mut Events) -> bool {
         match str_of(&event["type"]) {
             "session" => out.extend(session_id(&event["id"]).map(|id| self.home.session(id, self.state.clone()))),
+            "turn_start" => self.retry_after = None,
             "message_end" if event["message"]["role"] == "assistant" => self.response(&event["message"], out),
-            "tool_execution_start" => out.push(tools::call(str_of(&event["toolName"]), &event["args"])),
-            "agent_end" => out.extend(self.last.take_if(|last| matches!(last, AgentEvent::Answer { .. }))),
-            "agent_start" | "turn_start" | "turn_end" | "message_start" | "message_update" | "message_end" => {}
-            "tool_execution_update" | "tool_execution_end" | "auto_retry_start" | "auto_retry_end" => {}
+            "tool_execution_start" => {
+                out.push(self.commands.begin(str_of(&event["toolCallId"]), str_of(&event["toolName"]), &event["args"]));
+            }
+            "tool_execution_end" => out.extend(self.command_end(event).map(AgentEvent::CommandEnd)),
+            "entry_appended" if event["entry"]["customType"] == "greenrail-retry-after" => {
+                self.retry_after = figures::count(&event["entry"]["data"]["ms"]).map(Millis);
+            }
+            "auto_retry_start" | "summarization_retry_scheduled" => out.push(self.retry(event)),
+            // The summary is a model's work too.
+            "compaction_end" if event["result"]["usage"].is_object() => Self::count(&event["result"]["usage"], out),
+            // After `agent_end` it may still retry, or compact and go on.
+            "agent_settled" => out.extend(self.last.take()),
+            "agent_start" | "agent_end" | "turn_end" | "message_start" | "message_update" | "message_end" => {}
+            "tool_execution_update" | "auto_retry_end" | "entry_appended" | "session_info_changed" => {}
+            "summarization_retry_attempt_start" | "summarization_retry_finished" => {}
             "queue_update" | "thinking_level_changed" | "compaction_start" | "compaction_end" => {}
             _ => return false,
         }

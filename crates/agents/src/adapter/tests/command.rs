@@ -33,6 +33,8 @@ fn events_are_taken_out_and_the_rest_is_the_answer() {
 fn bad_figures_cannot_lower_the_total() {
     let events = call(r#"{"type": "usage", "input": -5, "output": "9", "cost_usd": -1}"#, "").events(Exit::Stopped);
     assert!(matches!(&events[..], [AgentEvent::Note { text }] if text.ends_with("input, output, cost_usd")));
+    let events = call(r#"{"type": "usage", "input_tokens": 5}"#, "").events(Exit::Stopped);
+    assert!(matches!(&events[..], [AgentEvent::Note { text }] if text.ends_with("unknown name: input_tokens")));
     let huge = call(&"{\"type\": \"usage\", \"input\": 1e300}\n".repeat(2), "").events(Exit::Stopped);
     assert_eq!(tokens(&huge).input, u64::MAX);
 }
@@ -45,6 +47,11 @@ fn refusals_come_from_error_events_and_a_failed_calls_stderr_only() {
     };
     assert_eq!(kind(r#"{"type": "error", "message": "usage limit reached"}"#, "", 0), Some(RefusalKind::Quota));
     assert_eq!(kind("", "HTTP 429", 1), Some(RefusalKind::RateLimit));
+    assert_eq!(kind("", "the provider said 429\nBye", 1), Some(RefusalKind::RateLimit));
+    assert_eq!(kind(r#"{"type": "error", "message": "529 Overloaded"}"#, "", 1), Some(RefusalKind::Unavailable));
+    assert_eq!(kind("", "Error: connection reset by peer", 1), Some(RefusalKind::Unavailable));
+    assert_eq!(kind("", "test_login: connection refused\n1 test failed", 1), None);
+    assert_eq!(kind("", "error: 404 for the docs", 1), None);
     assert_eq!(kind("We have a rate limit.", "quota", 0), None);
     assert_eq!(kind("We have a rate limit.", "", 1), None);
     assert_eq!(kind(r#"{"type": "error", "message": "broken"}"#, "quota", 1), None);

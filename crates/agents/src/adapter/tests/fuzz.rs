@@ -84,6 +84,8 @@ pub(in crate::adapter) fn assert_sound(events: &[AgentEvent], seed: u64) {
         match event {
             AgentEvent::Refusal(Refusal { message: line, .. })
             | AgentEvent::Error { message: line }
+            | AgentEvent::UnreadableUsage { message: line }
+            | AgentEvent::Retry { text: line, .. }
             | AgentEvent::Note { text: line } => {
                 assert!(line.chars().count() < 700 && !line.contains(char::is_control), "seed {seed}: {line:?}");
             }
@@ -97,6 +99,7 @@ pub(in crate::adapter) fn assert_sound(events: &[AgentEvent], seed: u64) {
 fn a_mutated_stream_ends_in_one_sound_conclusion() {
     let cases = ["edit", "edit", "rate-limit", "usage-limit", "no-credit", "unauthorized", "server", "invalid", "lost"];
     let mut calls: Vec<_> = STREAMING.iter().flat_map(|kind| cases.map(|case| Call::recorded(*kind, case))).collect();
+    calls.extend([AgentKind::Codex, AgentKind::Claude, AgentKind::Pi].map(|kind| Call::recorded(kind, "trouble")));
     for stdout in [command::SAMPLE, r#"{"type": "error", "message": "rate limit; retry in 5s"}"#] {
         calls.push(Call::printing(AgentKind::Command, stdout, "Error: it broke"));
     }

@@ -6,8 +6,10 @@ mod credentials;
 pub(super) mod fuzz;
 mod refusals;
 mod streams;
+mod usage;
+mod waiting;
 
-use super::{Exit, Request, of};
+use super::{Exit, Request, of, stream::session_id};
 use crate::roles;
 use greenrail_core::{
     agent::{AgentEvent, Session},
@@ -17,6 +19,7 @@ use greenrail_core::{
     money::Tokens,
     role::Role,
 };
+use serde_json::Value;
 use std::{fs, path::Path, sync::LazyLock};
 
 const STREAMING: [AgentKind; 4] = [AgentKind::Codex, AgentKind::Claude, AgentKind::Pi, AgentKind::Acp];
@@ -79,8 +82,10 @@ impl Call {
     fn events(&self, exit: Exit) -> Vec<AgentEvent> {
         let dir = tempfile::tempdir().unwrap();
         let request = Request { session: self.session.clone(), ..request(self.kind, dir.path()) };
-        let rollout = "task/codex-implementer/sessions/2026/12/25/rollout-01a2aedc-ea5e-7a72-96e8-a6761ef0c010.jsonl";
-        let file = dir.path().join(if self.kind == AgentKind::Codex { rollout } else { "call/outbox/meter.jsonl" });
+        let first: Value = serde_json::from_str(self.stdout.lines().next().unwrap_or_default()).unwrap_or_default();
+        let thread = session_id(&first["thread_id"]).unwrap_or_default();
+        let rollout = format!("task/codex-implementer/sessions/2026/12/25/rollout-{thread}.jsonl");
+        let file = dir.path().join(if self.kind == AgentKind::Codex { &rollout } else { "call/outbox/meter.jsonl" });
         if !self.file.is_empty() {
             fs::create_dir_all(file.parent().unwrap()).unwrap();
             fs::write(file, &self.file).unwrap();

@@ -8,6 +8,7 @@ use greenrail_core::{
     config::AgentKind,
     time::{Millis, Timestamp},
 };
+use serde_json::json;
 
 fn refusal(event: AgentEvent) -> Refusal {
     let AgentEvent::Refusal(refusal) = event else { panic!("no refusal: {event:?}") };
@@ -16,19 +17,18 @@ fn refusal(event: AgentEvent) -> Refusal {
 
 /// With `Exit::Stopped` the refusal has to come from the stream, while the agent is still retrying.
 #[test]
-fn each_provider_error_is_raised_from_the_stream_with_its_fix() {
+fn each_lasting_provider_error_is_raised_from_the_stream_with_its_fix() {
     let cases = [
-        ("rate-limit", RefusalKind::RateLimit, "is rate limited", "lower --parallel"),
         ("usage-limit", RefusalKind::Quota, "has reached its usage limit", "add another model"),
         ("no-credit", RefusalKind::Quota, "is out of quota or credit", "billing"),
         ("unauthorized", RefusalKind::Auth, "could not sign in", "or check"),
-        ("server", RefusalKind::Unavailable, "got a server error", "add another model"),
         ("unknown-model", RefusalKind::Unavailable, "cannot use this model", "Check `model`"),
     ];
     for kind in STREAMING {
         for (case, class, cause, fix) in cases {
-            let Refusal { kind: found, message, .. } = refusal(Call::recorded(kind, case).conclusion(Exit::Stopped));
-            assert_eq!(found, class, "{kind}: {message}");
+            let Refusal { kind: found, message, may_pass, .. } =
+                refusal(Call::recorded(kind, case).conclusion(Exit::Stopped));
+            assert_eq!((found, may_pass), (class, false), "{kind}: {message}");
             assert!(message.contains(cause) && message.contains(fix), "{message}");
             assert!(!message.contains(['{', '\n']) && !message.contains("Reconnecting"), "{message}");
         }
@@ -80,4 +80,52 @@ fn a_named_reset_is_kept() {
     assert_eq!(resets("usage limit"), None);
     let codex = refusal(Call::recorded(AgentKind::Codex, "usage-limit").conclusion(Exit::Stopped));
     assert!(matches!(codex.resets, Some(Reset::At(_))), "{codex:?}");
+}
+
+#[test]
+fn providers_own_words_get_the_right_class() {
+    use RefusalKind::*;
+    let cases = [
+        ("You hit your spend cap set in your workspace. Increase your spend cap to continue.", Quota),
+        ("Your workspace is out of credits. Add credits to continue.", Quota),
+        ("To use Codex with your ChatGPT plan, upgrade to Plus: https://chatgpt.com/explore/plus.", Auth),
+        ("Policy-restricted capacity is unavailable. Please try again later.", Unavailable),
+        ("Selected model is at capacity. Please try a different model.", Unavailable),
+        ("400 You're out of extra usage", Quota),
+        ("Throttling error: Too many tokens, please wait before trying again.", RateLimit),
+        (
+            "429 Quota exceeded for aiplatform.googleapis.com/online_prediction_input_tokens_per_minute_per_base_model",
+            RateLimit,
+        ),
+        ("429 Resource has been exhausted (e.g. check quota).", RateLimit),
+        (
+            "Requests have exceeded token rate limit of your current tier. See https://aka.ms/oai/quotaincrease",
+            RateLimit,
+        ),
+        ("429 Server is temporarily limiting requests (not your usage limit)", RateLimit),
+        ("429 You exceeded your current quota, please check your plan and billing details.", Quota),
+        (r#"{"type":"error","error":{"type":"api_error","message":"Please try again."}}"#, Unavailable),
+        ("terminated: other side closed (UND_ERR_SOCKET)", Unavailable),
+        ("read ECONNRESET", Unavailable),
+    ];
+    for (error, class) in cases {
+        let found = refusal(Voice { name: "It", sign_in: "" }.failure(error));
+        assert_eq!((found.kind, found.may_pass), (class, matches!(class, RateLimit | Unavailable)), "{error}");
+    }
+}
+
+#[test]
+fn claude_codes_own_kinds_of_error_count_whatever_their_text() {
+    for kind in ["oauth_org_not_allowed", "account_on_hold", "verification_required", "cloud_credential_error"] {
+        let event =
+            json!({"type": "assistant", "error": kind, "message": {"content": [{"type": "text", "text": "No."}]}});
+        let call = Call::printing(AgentKind::Claude, &event.to_string(), "");
+        assert_eq!(refusal(call.conclusion(Exit::Stopped)).kind, RefusalKind::Auth, "{kind}");
+    }
+}
+
+#[test]
+fn a_usage_limit_that_claude_code_would_wait_out_ends_the_call() {
+    let found = refusal(Call::recorded(AgentKind::Claude, "usage-limit-retry").conclusion(Exit::Stopped));
+    assert_eq!((found.kind, found.resets), (RefusalKind::Quota, Some(Reset::At(Timestamp(1_798_780_898_000)))));
 }

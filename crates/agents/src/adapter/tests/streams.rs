@@ -1,7 +1,7 @@
 use super::{super::tools, Call, STREAMING, conclusions, deeds, session, tokens};
 use crate::adapter::Exit;
 use greenrail_core::{
-    agent::{AgentEvent, Session},
+    agent::{AgentEvent, CommandEnd, Session},
     config::AgentKind,
     money::{Money, Tokens},
 };
@@ -42,14 +42,10 @@ fn codex_counts_its_running_totals_once_across_a_resume() {
     let first = Call::recorded(AgentKind::Codex, "edit");
     let totals = r#""input_tokens":2000,"cached_input_tokens":800,"cache_write_input_tokens":0,"output_tokens":100"#;
     let doubled = r#""input_tokens":4000,"cached_input_tokens":1600,"cache_write_input_tokens":0,"output_tokens":200"#;
-    // With its rollout file, and with stdout alone, should that file's format change.
-    for file in [first.file.as_str(), ""] {
-        let first = Call { file: file.into(), ..first.clone() };
-        let events = first.events(SUCCESS);
-        let stdout = first.stdout.replace(totals, doubled);
-        let second = Call { stdout, file: file.repeat(2), session: session(&events), ..first };
-        assert_eq!((tokens(&events), tokens(&second.events(SUCCESS))), (EDIT, EDIT));
-    }
+    let events = first.events(SUCCESS);
+    let stdout = first.stdout.replace(totals, doubled);
+    let second = Call { stdout, file: first.file.repeat(2), session: session(&events), ..first };
+    assert_eq!((tokens(&events), tokens(&second.events(SUCCESS))), (EDIT, EDIT));
 }
 
 #[test]
@@ -118,4 +114,52 @@ fn a_session_id_that_would_be_an_option_is_not_kept() {
         call.stdout = call.stdout.replace(&session(&call.events(SUCCESS)).unwrap().id, "--help");
         assert_eq!(session(&call.events(SUCCESS)), None, "{kind}");
     }
+}
+
+#[test]
+fn events_about_the_agents_own_housekeeping_are_known() {
+    let lines = ["compact_boundary", "task_started", "task_notification"]
+        .map(|subtype| json!({"type": "system", "subtype": subtype}).to_string());
+    let events = Call::printing(AgentKind::Claude, &lines.join("\n"), "").events(Exit::Stopped);
+    assert_eq!(events, [AgentEvent::Note { text: "the conversation was compacted".into() }]);
+}
+
+#[test]
+fn pi_has_answered_only_once_it_has_settled() {
+    let mut call = Call::recorded(AgentKind::Pi, "edit");
+    assert_eq!(call.conclusion(Exit::Stopped), AgentEvent::Answer { text: "All done.".into() });
+    call.stdout.truncate(call.stdout.find(r#"{"type":"agent_settled""#).unwrap());
+    assert!(call.stdout.contains("agent_end") && conclusions(&call.events(Exit::Stopped)).is_empty());
+}
+
+#[test]
+fn a_command_ends_with_its_output_and_exit_code_or_as_refused() {
+    for kind in [AgentKind::Codex, AgentKind::Claude, AgentKind::Pi] {
+        let mut expected = vec![CommandEnd {
+            command: "echo out; echo err >&2; exit 3".into(),
+            // Codex reads the two from separate pipes, and got them in this order.
+            output: if kind == AgentKind::Codex { "err\nout" } else { "out\nerr" }.into(),
+            exit_code: Some(3),
+            refused: false,
+        }];
+        // Codex leaves it out. The conformance suite sees the gate write it down.
+        if kind != AgentKind::Codex {
+            expected.push(CommandEnd::refused("echo NOPE", "greenrail refused this command: no."));
+        }
+        assert_eq!(command_ends(&Call::recorded(kind, "trouble")), expected, "{kind}");
+    }
+}
+
+#[test]
+fn a_long_output_keeps_both_ends() {
+    let mut call = Call::recorded(AgentKind::Codex, "trouble");
+    call.stdout = call.stdout.replace(r"err\nout", &format!("first{}last", "あ".repeat(100_000)));
+    let output = &command_ends(&call)[0].output;
+    assert!(output.starts_with("first") && output.ends_with("last") && output.chars().count() < 4100);
+    assert!(output.contains("[… 96009 characters cut …]"), "{output}");
+}
+
+fn command_ends(call: &Call) -> Vec<CommandEnd> {
+    let events = call.events(SUCCESS).into_iter();
+    events.filter_map(|event| if let AgentEvent::CommandEnd(end) = event { Some(end) } else { None }).collect()
 }

@@ -188,11 +188,14 @@ pub(super) struct Reserve {
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub(super) struct Health {
+    /// How long a rate limit, a server error or a lost connection is waited out before the next model takes over. By
+    /// default 3 minutes.
+    pub patience: Option<Duration>,
     /// After a usage limit. By default 6 hours.
     pub quota: Option<Duration>,
-    /// After a rate limit. By default 15 minutes.
+    /// The longest skip after a rate limit. By default 15 minutes.
     pub rate_limit: Option<Duration>,
-    /// After an outage. By default 10 minutes.
+    /// The longest skip after an outage. By default 10 minutes.
     pub unavailable: Option<Duration>,
 }
 

@@ -45,6 +45,7 @@ pub(super) fn reserves(file: file::Reserves) -> Reserves {
 pub(super) fn health(file: file::Health) -> HealthSettings {
     let usual = HealthSettings::default();
     HealthSettings {
+        patience: file.patience.map_or(usual.patience, |span| span.0),
         quota: file.quota.map_or(usual.quota, |span| span.0),
         rate_limit: file.rate_limit.map_or(usual.rate_limit, |span| span.0),
         unavailable: file.unavailable.map_or(usual.unavailable, |span| span.0),

@@ -131,6 +131,7 @@ impl Step<'_> {
             Some(held) => {
                 held.tasks.push(task);
                 held.until = held.until.into_iter().chain(wait.until).min();
+                held.short |= wait.short;
             }
             None => self.held.push(Wait { tasks: vec![task], ..wait }),
         }
@@ -141,9 +142,15 @@ impl Step<'_> {
             let until = skip.until.map(|until| format!(" until {until}")).unwrap_or_default();
             format!("{} is skipped{until} ({}): {}", skip.key, skip.class, text::headline(&skip.message, 300))
         });
-        let question = format!("No model is available for {task}. {}", reasons.collect::<Vec<_>>().join("; "));
+        let short = skips.iter().any(|skip| self.is_short(skip));
+        let heading = if short {
+            format!("{task} will be tried again shortly")
+        } else {
+            format!("No model is available for {task}")
+        };
+        let question = format!("{heading}. {}", reasons.collect::<Vec<_>>().join("; "));
         let until = skips.iter().filter_map(|skip| skip.until).min();
-        self.hold(task, Wait { until, ..Wait::new(WaitKind::Quota, question) });
+        self.hold(task, Wait { until, short, ..Wait::new(WaitKind::Quota, question) });
     }
 
     fn hold_for_budget(&mut self, task: TaskId, subscription: bool, reserve: Amount) {

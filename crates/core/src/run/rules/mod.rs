@@ -13,6 +13,7 @@ mod commands;
 mod conflicts;
 mod gate;
 mod growth;
+mod health;
 mod judges;
 mod landing;
 mod lost;

@@ -1,6 +1,6 @@
 //! Repair by hand: one more attempt, the user's own fix, a skipped task, the gate again, new rules.
 
-use super::{Step, routing::health_key};
+use super::{Step, health::health_key};
 use crate::{
     brief::Feedback,
     config::Config,

@@ -42,9 +42,19 @@ impl Run {
         has(Phase::Cancelled) && !has(Phase::Failed)
     }
 
-    /// When a run that was told to wait for its providers wakes.
+    /// Whether it is at rest only until it tries a provider again, within minutes.
+    pub fn has_short_wait(&self) -> bool {
+        !self.interrupted && self.rested_on.iter().any(|wait| wait.short)
+    }
+
+    /// Whether the run waits this out by itself.
+    pub(crate) fn sleeps_through(&self, wait: &Wait) -> bool {
+        wait.until.is_some() && (wait.short || self.spec.options.wait)
+    }
+
+    /// When a run that waits for its providers wakes.
     pub(crate) fn sleeps_until(&self) -> Option<Timestamp> {
-        self.rested_on.iter().filter_map(|wait| wait.until).min().filter(|_| self.spec.options.wait)
+        self.rested_on.iter().filter(|wait| self.sleeps_through(wait)).filter_map(|wait| wait.until).min()
     }
 }
 

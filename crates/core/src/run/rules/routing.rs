@@ -2,14 +2,12 @@
 
 use super::Step;
 use crate::{
-    agent::{Refusal, RefusalKind, Reset},
     brief::Feedback,
-    config::{Config, Effort, OnConflict},
+    config::{Effort, OnConflict},
     failure::{Failure, FailureClass, Fault},
     graph::{Risk, TaskSpec},
     ids::{ModelName, TaskId, Tier},
     run::{Duty, Event, Origin, Route, Skip, state::Run, task::Task},
-    time::Millis,
 };
 
 pub(super) enum Pick {
@@ -17,20 +15,13 @@ pub(super) enum Pick {
         model: ModelName,
         reason: String,
     },
-    /// Every candidate is being skipped, for these reasons.
+    /// These candidates are being skipped: all of them, or those up to one that is worth waiting for.
     Wait(Vec<Skip>),
 }
 
 /// The tier of a task's first call.
 pub(in crate::run) fn first_tier(task: &TaskSpec) -> Tier {
     if task.risk == Risk::Critical && task.is_changeset() { Tier::frontier() } else { task.tier.clone() }
-}
-
-pub(super) fn health_key(config: &Config, name: &ModelName) -> String {
-    match config.models.get(name) {
-        Some(model) => format!("{}/{}", model.agent, model.model.as_deref().unwrap_or(name.as_str())),
-        None => name.to_string(),
-    }
 }
 
 impl Run {
@@ -95,7 +86,13 @@ impl Step<'_> {
         let mut skipped = Vec::new();
         for model in self.run.candidates(&route, &route.tier) {
             match self.skip_of(model) {
-                Some(skip) => skipped.push(skip.clone()),
+                Some(skip) => {
+                    skipped.push(skip.clone());
+                    // Another model would start without the session and its cache, and may cost more.
+                    if self.is_short(skip) && skip.class != FailureClass::Quota {
+                        break;
+                    }
+                }
                 None => {
                     let passed_over: String =
                         skipped.iter().map(|skip| format!("; {} is skipped ({})", skip.key, skip.class)).collect();
@@ -105,35 +102,6 @@ impl Step<'_> {
             }
         }
         (!skipped.is_empty()).then_some(Pick::Wait(skipped))
-    }
-
-    fn skip_of(&self, model: &ModelName) -> Option<&Skip> {
-        if self.run.skips.is_empty() && self.world.skips.is_empty() {
-            return None;
-        }
-        let key = health_key(self.run.config(), model);
-        let mut skips = self.run.skips.iter().chain(self.world.skips);
-        skips.find(|skip| skip.key == key && skip.until.is_none_or(|until| until > self.world.now))
-    }
-
-    pub(super) fn skip_model(&mut self, model: &ModelName, refusal: &Refusal) {
-        let (health, now) = (&self.run.config().health, self.world.now);
-        let usual = match refusal.kind {
-            RefusalKind::Quota => Some(health.quota),
-            RefusalKind::RateLimit => Some(health.rate_limit),
-            RefusalKind::Unavailable => Some(health.unavailable),
-            RefusalKind::Auth => None,
-        };
-        let until = usual.map(|usual| match refusal.resets {
-            // A reset that has passed would have the run call again at once, without end.
-            Some(Reset::At(reset)) if reset > now => reset,
-            Some(Reset::After(span)) => now + span.max(Millis::seconds(1)),
-            Some(Reset::At(_)) | None => now + usual,
-        });
-        let key = health_key(self.run.config(), model);
-        self.emit(Event::ModelSkipped {
-            skip: Skip { key, class: refusal.kind.into(), message: refusal.message.clone(), until },
-        });
     }
 
     /// Records a failure of the task's latest call or of its work, and sends the task where the failure table says.

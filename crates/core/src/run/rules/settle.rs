@@ -111,7 +111,7 @@ impl Step<'_> {
                 self.fail_attempt(task, Failure::new(Class::NoProgress, message), false)
             }
             CallEnd::Refused(refusal) => {
-                self.skip_model(&call.model, refusal);
+                self.skip_model(id, call, refusal);
                 self.fail_attempt(task, Failure::new(refusal.kind.into(), &refusal.message), false);
             }
             CallEnd::OverGrant => {

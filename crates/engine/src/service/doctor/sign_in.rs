@@ -49,6 +49,8 @@ impl Trials<'_> {
         notes.examiner.trying(&format!("Asking {name} for one word from {cheapest}. {price}; --no-calls skips it."));
         let mut rules = Rules { config: self.without_setup(), roles: roles::built_in() };
         rules.config.agents.values_mut().for_each(|agent| agent.timeout = agent.timeout.min(PATIENCE));
+        // The first error is what the user wants to hear of.
+        rules.config.health.patience = Default::default();
         let task = TaskId::new("sign-in");
         let call = Call {
             subject: task.clone(),

@@ -102,7 +102,7 @@ impl<'a> Trials<'a> {
                 Message::Report(Report::Reading(_, reading)) if !reading.usage.amount().fits(reading.grant) => {
                     self.worker.refuse_grant(id);
                 }
-                Message::Report(Report::Reading(..)) => {}
+                Message::Report(Report::Reading(..) | Report::HeldUp(..)) => {}
                 Message::Interrupt => {
                     interrupted = true;
                     self.worker.stop(id);

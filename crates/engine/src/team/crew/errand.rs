@@ -189,6 +189,10 @@ impl Errand {
                     Event::Report(Report::Reading(_, reading)) => {
                         (self.tidings.reading, has_news) = (Some(reading), true)
                     }
+                    Event::Report(Report::HeldUp(_, reason)) => {
+                        self.tidings.held_up = reason;
+                        has_news = true;
+                    }
                     // Only this worker has the files, so it keeps the job until they are saved.
                     Event::Report(Report::Ended(_, Outcome::Stalled { reason })) => {
                         self.pause_for(reason);

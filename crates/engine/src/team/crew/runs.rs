@@ -167,7 +167,7 @@ impl Runs {
         let shared: Arc<Mutex<Routes>> = Arc::default();
         let to_errands = shared.clone();
         let report = move |report: Report| {
-            let (Report::Reading(job, _) | Report::Ended(job, _)) = report;
+            let (Report::Reading(job, _) | Report::HeldUp(job, _) | Report::Ended(job, _)) = report;
             let _ = routes(&to_errands).get(&job).map(|errand| errand.send(Event::Report(report)));
         };
         let worker = Worker::new(self.home.clone(), cache.repo.clone(), id.clone(), Arc::new(report));

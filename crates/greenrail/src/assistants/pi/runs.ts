@@ -18,7 +18,8 @@ export function act(ctx: ExtensionContext, tool: string, args: Arguments): Promi
 
 /** Whether `wait_run` has anything to wait for. */
 export function isAtWork(run: Run): boolean {
-  return ["planning", "running"].includes(run.state) && !run.waiting.some((it) => it.kind === "decision");
+  const sleeps = run.state === "waiting" && run.waiting.every((it) => it.short);
+  return (sleeps || ["planning", "running"].includes(run.state)) && !run.waiting.some((it) => it.kind === "decision");
 }
 
 /** Returns the run when it ends or needs a person, or as it last was when `signal` fires. The run goes on regardless. */

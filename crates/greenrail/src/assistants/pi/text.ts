@@ -7,6 +7,8 @@ export interface Wait {
   kind: string;
   question: string;
   options: string[];
+  /** Whether the run sleeps through it by itself. */
+  short: boolean;
 }
 
 interface Task {

@@ -4,7 +4,7 @@ use super::{RunPage, Tab, paged};
 use crate::pages::drawing::{Links, Span};
 use greenrail_engine::{
     LogEntry,
-    core::{agent::AgentEvent, text, time::Millis},
+    core::{agent::AgentEvent, text, time::Millis, view::Activity},
 };
 use maud::{Markup, html};
 
@@ -59,10 +59,17 @@ impl RunPage<'_> {
 }
 
 pub(crate) fn log_lines(entries: &[LogEntry]) -> Markup {
-    let mut lines: Vec<_> = entries.iter().filter_map(line).collect();
+    let mut lines: Vec<_> = entries.iter().flat_map(|entry| [command_output(entry), line(entry)]).flatten().collect();
     // An agent's answer often repeats its last message.
     lines.dedup_by(|line, before| line.0 == "said" && line == before);
     html! { @for (class, text) in lines { div class=(class) { (text::head(&text, ENTRY_CHARS)) } } }
+}
+
+fn command_output(entry: &LogEntry) -> Option<(&'static str, String)> {
+    match entry {
+        LogEntry::Agent(AgentEvent::CommandEnd(end)) if !end.output.is_empty() => Some(("faint", end.output.clone())),
+        _ => None,
+    }
 }
 
 fn line(entry: &LogEntry) -> Option<(&'static str, String)> {
@@ -74,8 +81,14 @@ fn line(entry: &LogEntry) -> Option<(&'static str, String)> {
         LogEntry::Agent(AgentEvent::Message { text } | AgentEvent::Answer { text }) => ("said", text.trim().into()),
         LogEntry::Agent(AgentEvent::Tool(tool)) if tool.name == "shell" => ("good", format!("$ {}", tool.detail)),
         LogEntry::Agent(AgentEvent::Tool(tool)) => ("good", format!("[{}] {}", tool.name, tool.detail)),
+        LogEntry::Agent(AgentEvent::CommandEnd(end)) => {
+            (if end.exit_code == Some(0) { "faint" } else { "bad" }, end.status_line())
+        }
+        LogEntry::Agent(AgentEvent::Retry { text, wait, .. }) => ("bad", Activity::retry_line(text, *wait)),
         LogEntry::Agent(AgentEvent::Refusal(refusal)) => ("bad", refusal.message.clone()),
-        LogEntry::Agent(AgentEvent::Error { message }) => ("bad", message.clone()),
+        LogEntry::Agent(AgentEvent::Error { message } | AgentEvent::UnreadableUsage { message }) => {
+            ("bad", message.clone())
+        }
         LogEntry::Agent(AgentEvent::Note { text }) => ("faint", text.clone()),
         _ => return None,
     })

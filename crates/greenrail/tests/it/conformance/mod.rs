@@ -11,6 +11,8 @@ macro_rules! suite {
             work::a_read_only_role_gets_what_it_names_and_leaves_nothing,
             work::a_lost_session_starts_afresh_with_a_digest,
             work::a_goal_needs_no_configuration,
+            patience::a_provider_that_fails_one_request_in_five_costs_no_attempt,
+            patience::a_build_outlasts_the_agents_own_command_timeout,
             stops::each_provider_error_is_raised_at_once,
             stops::the_turn_limit_ends_a_call,
             stops::the_cap_stops_a_call_and_resume_carries_it_on,
@@ -32,6 +34,7 @@ mod opencode;
 mod pi;
 
 mod failover;
+mod patience;
 pub(crate) mod rig;
 mod stops;
 mod work;

@@ -18,7 +18,7 @@ fn then_hanging(steps: impl IntoIterator<Item = Step>) -> ScriptedModel {
 
 pub(super) fn each_provider_error_is_raised_at_once(subject: &Subject) {
     let cases = [
-        (ProviderError::RateLimit, "rate_limit", "lower --parallel"),
+        (ProviderError::RetryAfter(1), "rate_limit", "lower --parallel"),
         (ProviderError::UsageLimit, "quota", "usage limit"),
         (ProviderError::NoCredit, "quota", "billing"),
         (ProviderError::Unauthorized, "auth", "could not sign in"),
@@ -27,8 +27,13 @@ pub(super) fn each_provider_error_is_raised_at_once(subject: &Subject) {
     ];
     for (error, class, advice) in cases {
         // Claude Code tries each older model of the family, with no pause, before it believes a 404.
-        let requests = if error == ProviderError::UnknownModel { 20 } else { 1 };
+        // An error that may pass is retried, here with no patience.
+        let may_pass = matches!(error, ProviderError::RetryAfter(_) | ProviderError::Server);
+        let requests = if may_pass || error == ProviderError::UnknownModel { 20 } else { 1 };
         let rig = Rig::new(subject.prepare, then_hanging(vec![Step::error(error); requests]));
+        if may_pass {
+            rig.world.configure("health.patience = '1ms'");
+        }
         rig.world.check("ok", "true");
         let run = rig.world.json(&rig.one_task(), 3);
         assert_eq!((&run["waiting"][0]["kind"], &run["cost_usd"]), (&json!("quota"), &json!(0.0)), "{error:?}");

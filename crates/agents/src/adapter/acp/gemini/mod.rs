@@ -167,8 +167,7 @@ fn settings(mut settings: Value, request: &Request, vars: Vars) -> Value {
         // greenrail has limits of its own, and this one asks a second model.
         ("model.disableLoopDetection", json!(true)),
         ("tools.shell.enableInteractiveShell", json!(false)),
-        // A quiet build may take as long as the call.
-        ("tools.shell.inactivityTimeout", json!(0)),
+        ("tools.shell.inactivityTimeout", json!(request.command_timeout().0.div_ceil(1000))),
     ];
     ours.into_iter().for_each(|(key, value)| set(&mut settings, key, value));
     if !request.role.mcp_servers.is_empty() {

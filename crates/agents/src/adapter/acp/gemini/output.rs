@@ -4,10 +4,10 @@ use crate::adapter::{
     figures,
     home::Home,
     refusal::{Cause, Voice},
-    stream::{Events, note},
+    stream::{Events, list_of, str_of},
     tail,
 };
-use greenrail_core::{agent::AgentEvent, money::Tokens};
+use greenrail_core::{agent::AgentEvent, money::Tokens, time::Millis};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -62,6 +62,8 @@ pub(in crate::adapter::acp) struct Meter {
     offsets: HashMap<PathBuf, u64>,
     seen: HashSet<String>,
     of_prompt: Tokens,
+    /// By tool call, for the latest response that made any.
+    exit_codes: HashMap<String, i32>,
 }
 
 impl Meter {
@@ -73,6 +75,7 @@ impl Meter {
             offsets: HashMap::new(),
             seen: HashSet::new(),
             of_prompt: Tokens::default(),
+            exit_codes: HashMap::new(),
         };
         meter.poll(&mut Events::new());
         meter.of_prompt = Tokens::default();
@@ -89,6 +92,9 @@ impl Meter {
                 *offset = 0;
             }
             tail::read(&file, offset, |record| {
+                if record["toolCalls"].is_array() {
+                    self.exit_codes = list_of(&record["toolCalls"]).iter().filter_map(exit_code).collect();
+                }
                 if let Ok(response) = Response::deserialize(record)
                     && self.seen.insert(response.id)
                 {
@@ -111,13 +117,31 @@ impl Meter {
                     out.push(AgentEvent::Usage { tokens, cost: None });
                 }
             }
-            Err(cause) => {
-                let message =
-                    format!("Gemini CLI's usage cannot be read ({cause}); greenrail doctor names the tested release");
-                out.push(AgentEvent::Error { message });
-            }
+            Err(cause) => out.push(VOICE.unreadable_usage(cause)),
         }
     }
+
+    /// The exit code of a command, which only the session's file has.
+    pub(in crate::adapter::acp) fn exit_code(&mut self, call: &str, out: &mut Events) -> Option<i32> {
+        self.poll(out);
+        self.exit_codes.remove(call)
+    }
+}
+
+/// A tool call's id and exit code, out of what the model was told. That leaves out a code of 0.
+fn exit_code(call: &Value) -> Option<(String, i32)> {
+    static ENDING: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"\n(?:Exit Code: (-?\d+)\n)?(Signal: .*\n)?(?:Background PIDs: .*\n)?Process Group PGID: \d+";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    let told = str_of(&call["result"][0]["functionResponse"]["response"]["output"]);
+    let ending = ENDING.captures_iter(told).last()?;
+    let code = match (ending.get(1), ending.get(2)) {
+        (Some(code), _) => code.as_str().parse().ok()?,
+        (None, None) => 0,
+        (None, Some(_signal)) => return None,
+    };
+    Some((str_of(&call["id"]).to_owned(), code))
 }
 
 /// Google calls every limit a quota, even one that ends in a minute. Gemini CLI has its own words for a lasting one.
@@ -145,12 +169,9 @@ pub(in crate::adapter::acp) fn failure(error: &str, needs_sign_in: bool) -> Agen
 /// Reads the notice of a retry, which comes as one of the model's thoughts.
 pub(in crate::adapter::acp) fn retry(thought: &str) -> Option<AgentEvent> {
     static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?s)^\[Retry (\d+)/\d+\] (.*)\. Retrying in (\d+)s\.\.\.$").expect("a valid pattern")
+        Regex::new(r"(?s)^\[Retry \d+/\d+\] (.*)\. Retrying in (\d+)s\.\.\.$").expect("a valid pattern")
     });
     let notice = NOTICE.captures(thought)?;
-    let cause = cause(&notice[2]).unwrap_or(Cause::Outage);
-    if cause == Cause::Unreachable && notice[1].parse().is_ok_and(|attempt: u32| attempt < 3) {
-        return Some(note(&notice[2]));
-    }
-    Some(VOICE.refusal(cause, &notice[2], None))
+    let cause = cause(&notice[1]).unwrap_or(Cause::Outage);
+    Some(VOICE.retry(cause, &notice[1], notice[2].parse().ok().map(Millis::seconds)))
 }

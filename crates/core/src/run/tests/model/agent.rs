@@ -8,6 +8,7 @@ use crate::{
     ids::TaskId,
     job::{Call, CallEnd},
     result::{AgentResult, Claim, Issue, Question, Reported, Severity, Status},
+    time::Millis,
 };
 use serde_json::json;
 
@@ -63,7 +64,9 @@ impl Act {
     }
 
     pub(crate) fn is_refused(kind: RefusalKind, resets: Option<Reset>) -> Self {
-        Self::ends(CallEnd::Refused(Refusal { kind, message: "the provider refuses".into(), resets }))
+        let may_pass = matches!(kind, RefusalKind::RateLimit | RefusalKind::Unavailable);
+        let message = "the provider refuses".into();
+        Self::ends(CallEnd::Refused(Refusal { kind, message, resets, may_pass, lasted: Millis(0) }))
     }
 
     pub(crate) fn garbles() -> Self {

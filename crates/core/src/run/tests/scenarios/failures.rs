@@ -138,8 +138,7 @@ fn a_refusing_provider_is_skipped_for_its_time_and_costs_no_attempt() {
     let cases = [
         (RefusalKind::Quota, None, Some(6 * 60)),
         (RefusalKind::Quota, Some(Reset::After(Millis::minutes(42))), Some(42)),
-        (RefusalKind::RateLimit, None, Some(15)),
-        (RefusalKind::Unavailable, None, Some(10)),
+        (RefusalKind::RateLimit, Some(Reset::After(Millis::minutes(4))), Some(4)),
         (RefusalKind::Auth, None, None),
     ];
     for (kind, resets, minutes) in cases {
