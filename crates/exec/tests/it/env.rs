@@ -76,10 +76,10 @@ fn finds_secrets_but_no_trivial_values() {
         ("TOKEN_EXPIRY", "86400000"),
         ("API_KEY", "your-api-key-here"),
         ("PAGERDUTY_ROUTING_KEY", "e93facc04764012d"),
-        ("OPENAI_PROJECT_KEY", "f-withheld"),
+        ("OPENAI_PROJECT_KEY", "f-w1thh3ld"),
         ("SMTP_PASSWORD_EMAIL", "g7!hunter2"),
     ]);
-    let in_doubt = ["e93facc04764012d", "f-withheld", "g7!hunter2"];
+    let in_doubt = ["e93facc04764012d", "f-w1thh3ld", "g7!hunter2"];
     assert_eq!(
         result.secrets,
         [&["a-removed-secret", "b-kept-secret", "c-in-a-url", "d-named-secret"][..], &in_doubt].concat()
