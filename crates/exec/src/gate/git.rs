@@ -19,7 +19,7 @@ const OPTIONS_WITH_VALUE: &str = "-C --git-dir --work-tree --namespace --attr-so
 const COMMAND_SETTINGS: &str = "pager editor sshcommand fsmonitor external helper askpass textconv cmd command driver \
     clean smudge process program";
 
-impl Gate {
+impl Gate<'_> {
     pub(super) fn git(self, mut args: &[Arg]) -> Checked {
         loop {
             args = match args {
@@ -33,11 +33,13 @@ impl Gate {
                 [option, _, rest @ ..] if option.is(OPTIONS_WITH_VALUE) => rest,
                 [option, rest @ ..] if option.is_option() => {
                     if !option.text.contains('=') {
-                        option.literal("an option of git")?;
+                        self.literal(option, "an option of git")?;
                     }
                     rest
                 }
-                [subcommand, rest @ ..] => return self.git_subcommand(subcommand.literal("git's subcommand")?, rest),
+                [subcommand, rest @ ..] => {
+                    return self.git_subcommand(self.literal(subcommand, "git's subcommand")?, rest);
+                }
             };
         }
     }
@@ -49,7 +51,7 @@ impl Gate {
             return Err(Refusal::Alias);
         }
         if key.contains('$') || key.rsplit('.').next().is_some_and(|last| among(last, COMMAND_SETTINGS)) {
-            setting.literal("a setting of git")?;
+            self.literal(setting, "a setting of git")?;
             return self.script(value.trim_start_matches('!'));
         }
         Ok(())
@@ -63,9 +65,13 @@ impl Gate {
             return Err(Refusal::Publishes(format!("git {name}")));
         }
         if among(name, DISCARDS) {
-            return Err(Refusal::Discards(shown()));
+            self.unless_lenient(Refusal::Discards(shown()))?;
         }
-        if !among(name, READS) && !among(name, WRITES) {
+        let writes = among(name, WRITES) || among(name, DISCARDS);
+        if name.contains('$') {
+            return self.unless_lenient(Refusal::NotLiteral("git's subcommand"));
+        }
+        if !among(name, READS) && !writes {
             return Err(Refusal::UnknownGit(shown()));
         }
         if among(name, "clone fetch pull ls-remote")
@@ -74,7 +80,7 @@ impl Gate {
         {
             self.network(&format!("git {name}"))?;
         }
-        if !self.policy.git && among(name, WRITES) && !only_lists(name, args, &operands) {
+        if !self.policy.git && writes && !only_lists(name, args, &operands) {
             return Err(Refusal::GitWrite(shown()));
         }
         self.commands_given_to_git(name, args)
@@ -90,7 +96,7 @@ impl Gate {
                 ("bisect", "run") => return self.deeper()?.run(rest, &Stdin::Unknown),
                 ("rebase", "-x" | "--exec") => self.joined(rest.get(..1).unwrap_or_default())?,
                 ("rebase", text) if let Some(script) = text.strip_prefix("--exec=").or(text.strip_prefix("-x")) => {
-                    arg.literal("the command for `git rebase`")?;
+                    self.literal(arg, "the command for `git rebase`")?;
                     self.script(script)?;
                 }
                 _ => {}
@@ -112,6 +118,7 @@ fn only_lists(name: &str, args: &[Arg], operands: &[&Arg]) -> bool {
                 || (operands.len() == 1 && !has("--unset --unset-all --remove-section"))
         }
         "symbolic-ref" => operands.len() == 1 && !has("-d --delete"),
+        "stash" => operands.first().is_some_and(|action| action.is("list show")),
         "reflog" => !has("expire delete drop"),
         "remote" | "submodule" | "worktree" | "notes" | "lfs" | "sparse-checkout" => {
             action_is("list show status get-url summary ls-files")

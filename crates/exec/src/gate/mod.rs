@@ -1,7 +1,12 @@
-//! The shell gate: judges a command line before an agent runs it. What it cannot read, it refuses.
-//! It is a guard rail, not a wall: it does not look inside scripts or programs.
+//! The shell gate: judges a command line before an agent runs it. It is a guard rail, not a wall: it does not look
+//! inside scripts or programs.
+//!
+//! Inside the sandbox it refuses only what the sandbox would not stop. Outside, it also refuses what can discard files,
+//! and what it cannot read.
 
 mod bounds;
+mod deletes;
+mod forges;
 mod git;
 mod programs;
 mod refusal;
@@ -12,11 +17,13 @@ mod wrappers;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::{cell::Cell, path::PathBuf};
 
 pub use bounds::MAX_COMMAND_BYTES;
 use refusal::Refusal;
+use words::{Arg, Kind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GatePolicy {
     /// May run commands at all.
     pub shell: bool,
@@ -26,6 +33,9 @@ pub struct GatePolicy {
     pub git: bool,
     /// Only one literal command at a time.
     pub strict: bool,
+    /// The workspace and the call's other throwaway folders, if the sandbox confines the call. Otherwise empty.
+    #[serde(default)]
+    pub throwaway: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,9 +46,14 @@ pub enum Judgment {
 }
 
 pub fn judge(command: &str, policy: &GatePolicy) -> Judgment {
-    let gate = Gate { policy: *policy, depth: 0 };
-    let checked =
-        if policy.shell { bounds::run(command, move |text| gate.script(text)) } else { Err(Refusal::NoShell) };
+    let policy = policy.clone();
+    let checked = if policy.shell {
+        bounds::run(command, move |text| {
+            Gate { policy: &policy, has_downloaded: &Cell::new(false), depth: 0 }.script(text)
+        })
+    } else {
+        Err(Refusal::NoShell)
+    };
     match checked {
         Ok(()) => Judgment::Allow,
         Err(refusal) => Judgment::Deny(format!("greenrail refused this command: {refusal}")),
@@ -66,12 +81,38 @@ type Checked<T = ()> = Result<T, Refusal>;
 
 /// The walk over a command line. Its methods are spread over this module's files.
 #[derive(Clone, Copy)]
-struct Gate {
-    policy: GatePolicy,
+struct Gate<'a> {
+    policy: &'a GatePolicy,
+    /// Whether the walk has passed a program that downloads. Text that is unknown after that may be the download.
+    has_downloaded: &'a Cell<bool>,
     depth: usize,
 }
 
-impl Gate {
+impl Gate<'_> {
+    /// Whether files that the command changes or deletes are throwaway copies.
+    fn is_lenient(self) -> bool {
+        !self.policy.strict && !self.policy.throwaway.is_empty()
+    }
+
+    /// For what the gate cannot see through, which only the sandbox makes harmless.
+    fn unless_lenient(self, refusal: Refusal) -> Checked {
+        if self.is_lenient() { Ok(()) } else { Err(refusal) }
+    }
+
+    /// The text of a word as far as it is known, or a refusal that calls the word `what`.
+    fn literal<'w>(self, word: &'w Arg, what: &'static str) -> Checked<&'w str> {
+        if word.kind != Kind::Literal {
+            self.unless_lenient(Refusal::NotLiteral(what))?;
+        }
+        Ok(&word.text)
+    }
+
+    /// For text that is going to run, and that cannot be known.
+    fn unknown_script(self, refusal: Refusal) -> Checked {
+        self.unless_lenient(refusal)?;
+        if self.has_downloaded.get() { Err(Refusal::RunsDownload) } else { Ok(()) }
+    }
+
     fn deeper(self) -> Checked<Self> {
         if self.depth < bounds::MAX_DEPTH {
             Ok(Self { depth: self.depth + 1, ..self })

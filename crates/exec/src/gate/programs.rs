@@ -13,31 +13,49 @@ fn program_name(path: &str) -> String {
     name.split('@').next().unwrap_or(name).to_ascii_lowercase()
 }
 
-impl Gate {
+impl Gate<'_> {
     pub(super) fn run(self, argv: &[Arg], stdin: &Stdin) -> Checked {
         let Some((program, args)) = argv.split_first() else { return Ok(()) };
-        let name = program_name(program.literal("the name of a program")?);
+        let name = program_name(self.literal(program, "the name of a program")?);
         let name = match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
             versioned @ ("python" | "pip") => versioned,
             _ => &name,
         };
         script_file(program)?;
+        if name == "$" {
+            return self.unknown_program(args, stdin);
+        }
         if let Some(subcommand) = name.strip_prefix("git-") {
             return self.git_subcommand(subcommand, args);
         }
         match name {
             "git" => self.git(args),
-            "rm" => remove(args),
-            "rimraf" => Err(Refusal::RecursiveDelete(name.to_owned())),
+            "gh" | "glab" => self.forge_client(name, args).and_then(|()| self.tool(name, args)),
+            "rm" => self.remove(args),
+            "rimraf" => self.recursive_delete(name, args.iter().filter(|arg| !arg.is_option())),
             "rsync" if args.iter().any(|arg| arg.text.starts_with("--del")) => {
-                Err(Refusal::RecursiveDelete("rsync --delete".to_owned()))
+                self.recursive_delete("rsync --delete", args.iter().rfind(|arg| !arg.is_option()))?;
+                if args.iter().any(is_remote) { Err(Refusal::Publishes("rsync --delete".to_owned())) } else { Ok(()) }
             }
-            "rsync" if args.iter().any(|arg| !arg.is_option() && arg.text.contains(':')) => self.network(name),
+            "rsync" if args.iter().any(is_remote) => self.network(name),
             "alias" if args.iter().any(|arg| arg.text.contains('=') || arg.kind != Kind::Literal) => {
-                Err(Refusal::Alias)
+                self.unless_lenient(Refusal::Alias)?;
+                args.iter().filter_map(|arg| arg.text.split_once('=')).try_for_each(|(_, text)| self.script(text))
             }
-            _ if among(name, DOWNLOADERS) => self.network(name),
+            _ if among(name, DOWNLOADERS) => {
+                self.has_downloaded.set(true);
+                self.network(name)
+            }
             _ => self.tool(name, args).and_then(|()| self.wrapped(name, args, stdin)),
+        }
+    }
+
+    /// A program such as `$PYTHON` or `$SUDO`, which only its arguments tell of.
+    fn unknown_program(self, args: &[Arg], stdin: &Stdin) -> Checked {
+        match args.iter().find(|arg| !arg.is_option()) {
+            Some(action) if action.is("push publish deploy") => Err(Refusal::Publishes(action.text.clone())),
+            _ if args.first().is_some_and(|option| option.is("-m")) => self.deeper()?.run(&args[1..], stdin),
+            _ => self.deeper()?.run(args, stdin),
         }
     }
 
@@ -54,24 +72,6 @@ pub(super) fn script_file(path: &Arg) -> Checked {
     if publishes && !parts.any(|part| among(part, "test spec check")) { Err(Refusal::Publishes(name)) } else { Ok(()) }
 }
 
-fn remove(args: &[Arg]) -> Checked {
-    let before_paths = args.split(|arg| arg.text == "--").next().unwrap_or_default();
-    for (index, arg) in before_paths.iter().enumerate() {
-        let recursive = match arg.text.strip_prefix("--") {
-            Some(long) => "recursive".starts_with(long),
-            None => arg.is_option() && arg.text.contains(['r', 'R']),
-        };
-        if recursive {
-            return Err(Refusal::RecursiveDelete("rm -r".to_owned()));
-        }
-        // `rm "$file"` is everyday work; `rm $flags dir` and `rm {-r,dir}` are not.
-        let before_a_path = || args[index + 1..].iter().any(|next| next.kind != Kind::Expanded && !next.is_option());
-        let hides_option = arg.is_option()
-            || (arg.text == "$" && before_a_path())
-            || (arg.text.starts_with('{') && (arg.text.contains("{-") || arg.text.contains(",-")));
-        if arg.kind == Kind::Expanded && hides_option {
-            return Err(Refusal::MaybeRecursive);
-        }
-    }
-    Ok(())
+fn is_remote(path: &Arg) -> bool {
+    !path.is_option() && path.text.contains(':')
 }

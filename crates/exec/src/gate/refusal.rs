@@ -21,6 +21,12 @@ pub(super) enum Refusal {
     Discards(String),
     #[error("`{0}` deletes recursively. Remove files by name, or use the build tool's own clean command.")]
     RecursiveDelete(String),
+    #[error("`{0}` deletes recursively outside your workspace. Name a folder inside it, without `~` or `..`.")]
+    DeletesOutside(String),
+    #[error("it would run what it downloads, unread. Install the tool with the project's package manager.")]
+    RunsDownload,
+    #[error("this `{0}` command may write to the forge, which is for the user to do. Say it in your summary instead.")]
+    WritesToForge(String),
     #[error("an argument of `rm` could turn out to be `-r`. Put `--` before the paths.")]
     MaybeRecursive,
     #[error("`{0}` uses the network, which your role may not. Work with what is installed.")]

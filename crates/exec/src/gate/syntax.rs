@@ -14,7 +14,7 @@ pub(super) enum Stdin {
     Text(Arg),
 }
 
-impl Gate {
+impl Gate<'_> {
     pub(super) fn script(self, source: &str) -> Checked {
         let options = ParserOptions::default();
         let unparsed = |error: &dyn std::error::Error| Refusal::Unparsed(error.to_string().chars().take(200).collect());
@@ -48,7 +48,7 @@ fn expansions_are_intact(tokens: &[Token], source: &[char]) -> bool {
 }
 
 struct Walk<'a> {
-    gate: Gate,
+    gate: Gate<'a>,
     source: &'a [char],
 }
 

@@ -15,8 +15,6 @@ const PUBLISHES: Table = &[
     ("dotnet nuget gem pod", "push yank nuget/push trunk/push"),
     ("mix", "hex.publish"),
     ("docker podman buildah nerdctl", "push image/push manifest/push compose/push stack/deploy"),
-    ("gh glab", "pr/create pr/merge pr/ready mr/create mr/merge release/create release/upload repo/create repo/sync"),
-    ("gh glab", "repo/delete workflow/run gist/create"),
     ("kubectl oc", "apply create delete replace patch scale set rollout/restart rollout/undo"),
     ("helm", "install upgrade uninstall rollback push"),
     ("terraform tofu terragrunt pulumi cdk", "apply destroy up deploy"),
@@ -83,7 +81,7 @@ fn find(table: Table, program: &str, args: &[Arg]) -> Option<String> {
     paths(table, program).find(|path| invokes(args, path)).map(|path| format!("{program} {}", path.replace('/', " ")))
 }
 
-impl Gate {
+impl Gate<'_> {
     pub(super) fn tool(self, program: &str, args: &[Arg]) -> Checked {
         let has = |options| args.iter().any(|arg| arg.is(options));
         if let ("yarn", [workspace, _, rest @ ..]) = (program, args)
@@ -105,7 +103,7 @@ impl Gate {
         if paths(PUBLISHES, program).next().is_some()
             && subcommands(args).last().is_some_and(|(last, _)| last.kind == Kind::Expanded && last.text.contains('$'))
         {
-            return Err(Refusal::NotLiteral("the subcommand"));
+            self.unless_lenient(Refusal::NotLiteral("the subcommand"))?;
         }
         let bare_yarn = || (program == "yarn" && args.is_empty()).then(|| program.to_owned());
         match find(DOWNLOADS, program, args).or_else(bare_yarn) {

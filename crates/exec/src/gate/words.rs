@@ -8,7 +8,7 @@ use super::{Checked, Gate, Refusal};
 /// A word without its quotes.
 #[derive(Clone, Debug)]
 pub(super) struct Arg {
-    /// What cannot be known is spelt `$`.
+    /// What cannot be known is spelt `$`, and the home folder `~`.
     pub(super) text: String,
     pub(super) kind: Kind,
 }
@@ -29,11 +29,6 @@ impl Arg {
 
     pub(super) fn unknown() -> Self {
         Self { text: "$".to_owned(), kind: Kind::Expanded }
-    }
-
-    /// The text, or a refusal that calls the word `what`.
-    pub(super) fn literal(&self, what: &'static str) -> Checked<&str> {
-        if self.kind == Kind::Literal { Ok(&self.text) } else { Err(Refusal::NotLiteral(what)) }
     }
 
     pub(super) fn is_option(&self) -> bool {
@@ -76,7 +71,7 @@ fn without_message(word: &str) -> Option<String> {
     (plain(before.strip_suffix('"').unwrap_or(before)) && plain(tag)).then(|| format!("{before}$(cat\n{after}"))
 }
 
-impl Gate {
+impl Gate<'_> {
     pub(super) fn word(self, source: &str) -> Checked<Arg> {
         let shortened = without_message(source);
         let source = shortened.as_deref().unwrap_or(source);
@@ -124,6 +119,9 @@ impl Gate {
             // Bash can make a substitution of each of these, where the parser sees text.
             WordPiece::ParameterExpansion(_) if ["<(", ">(", "$\""].iter().any(|mark| spelling.contains(mark)) => {
                 return Err(unreadable());
+            }
+            WordPiece::ParameterExpansion(_) if ["$HOME", "${HOME}"].contains(&spelling) => {
+                return Ok(Arg { text: "~".to_owned(), kind: Kind::Expanded });
             }
             WordPiece::CommandSubstitution(script) => self.script(script)?,
             WordPiece::BackquotedCommandSubstitution(script) => self.script(&script.replace("\\$", "$"))?,

@@ -32,27 +32,6 @@ const RUNNERS: &[(&str, &str)] =
 const RUNNER_OPTIONS: &str = "-p -n -w --package --name --workspace --with --from --python --project --extra --group";
 const XARGS_OPTIONS: &str = "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars";
 
-/// Splits the leading options, with their values, from the rest.
-fn split_options<'a>(args: &'a [Arg], with_value: &str) -> Checked<(&'a [Arg], &'a [Arg])> {
-    let mut count = 0;
-    while let Some(arg) = args.get(count).filter(|arg| arg.is_option()) {
-        if arg.text == "--" {
-            return Ok((&args[..count], &args[count + 1..]));
-        }
-        // If `$A` is empty, `-k$A` takes the next argument too.
-        if !arg.text.contains('=') {
-            arg.literal("an option before the command")?;
-        }
-        // In a cluster such as `-Eu`, the first letter that takes a value takes the rest, or else the next argument.
-        let takes_value = |(_, letter): &(usize, char)| among(&format!("-{letter}"), with_value);
-        let cluster_does = !arg.text.starts_with("--")
-            && arg.text.char_indices().skip(1).find(takes_value).is_some_and(|(at, _)| at + 1 == arg.text.len());
-        let abbreviates = arg.text.starts_with("--") && with_value.split(' ').any(|name| name.starts_with(&arg.text));
-        count += if arg.is(with_value) || abbreviates || cluster_does { 2 } else { 1 };
-    }
-    Ok(args.split_at(count.min(args.len())))
-}
-
 /// `placeholder` will be replaced by text that cannot be known, also inside a script for `sh -c`.
 fn with_placeholder(args: &[Arg], placeholder: &str) -> Vec<Arg> {
     let replace = |arg: &Arg| match arg.text == placeholder {
@@ -62,14 +41,14 @@ fn with_placeholder(args: &[Arg], placeholder: &str) -> Vec<Arg> {
     args.iter().map(replace).collect()
 }
 
-impl Gate {
+impl Gate<'_> {
     pub(super) fn wrapped(self, program: &str, args: &[Arg], stdin: &Stdin) -> Checked {
         match program {
             _ if among(program, SHELLS) => self.shell(args, stdin),
             "source" | "." => args.first().map_or(Ok(()), |path| self.shell_file(path, stdin)),
-            "eval" => self.joined(split_options(args, "")?.1),
-            "watch" => self.joined(split_options(args, "-n --interval")?.1),
-            "trap" => self.joined(split_options(args, "")?.1.get(..1).unwrap_or_default()),
+            "eval" => self.joined(self.split_options(args, "")?.1),
+            "watch" => self.joined(self.split_options(args, "-n --interval")?.1),
+            "trap" => self.joined(self.split_options(args, "")?.1.get(..1).unwrap_or_default()),
             "su" | "runuser" | "script" => self.inline_script(args).unwrap_or(Ok(())),
             "xargs" => self.xargs(args),
             "parallel" => self.parallel(args),
@@ -87,20 +66,44 @@ impl Gate {
         }
     }
 
+    /// Splits the leading options, with their values, from the rest.
+    fn split_options<'a>(self, args: &'a [Arg], with_value: &str) -> Checked<(&'a [Arg], &'a [Arg])> {
+        let mut count = 0;
+        while let Some(arg) = args.get(count).filter(|arg| arg.is_option()) {
+            if arg.text == "--" {
+                return Ok((&args[..count], &args[count + 1..]));
+            }
+            // If `$A` is empty, `-k$A` takes the next argument too.
+            if !arg.text.contains('=') {
+                self.literal(arg, "an option before the command")?;
+            }
+            // In a cluster such as `-Eu`, the first letter that takes a value takes the rest, or else the next argument.
+            let takes_value = |(_, letter): &(usize, char)| among(&format!("-{letter}"), with_value);
+            let cluster_does = !arg.text.starts_with("--")
+                && arg.text.char_indices().skip(1).find(takes_value).is_some_and(|(at, _)| at + 1 == arg.text.len());
+            let abbreviates =
+                arg.text.starts_with("--") && with_value.split(' ').any(|name| name.starts_with(&arg.text));
+            count += if arg.is(with_value) || abbreviates || cluster_does { 2 } else { 1 };
+        }
+        Ok(args.split_at(count.min(args.len())))
+    }
+
     /// Arguments that are joined by spaces and read as a script.
     pub(super) fn joined(self, args: &[Arg]) -> Checked {
-        let texts: Checked<Vec<&str>> = args.iter().map(|arg| arg.literal("the text to run")).collect();
-        self.script(&texts?.join(" "))
+        if args.iter().any(|arg| arg.kind != Kind::Literal) {
+            self.unknown_script(Refusal::NotLiteral("the text to run"))?;
+        }
+        self.script(&args.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>().join(" "))
     }
 
     fn prefixed(self, program: &str, args: &[Arg], with_value: &str, operands: usize, stdin: &Stdin) -> Checked {
-        let (options, rest) = split_options(args, with_value)?;
+        let (options, rest) = self.split_options(args, with_value)?;
         let splits = |arg: &Arg| arg.text.starts_with("--s") || (!arg.text.starts_with("--") && arg.text.contains('S'));
         if program == "env" && options.iter().any(|arg| arg.is_option() && splits(arg)) {
             return Err(Refusal::NotLiteral("the command for `env -S`"));
         }
         if rest.first().is_some_and(Arg::hides_option) {
-            return Err(Refusal::NotLiteral("an option before the command"));
+            self.unless_lenient(Refusal::NotLiteral("an option before the command"))?;
         }
         let command = rest.get(operands..).unwrap_or_default();
         if among(program, "flock npx")
@@ -130,7 +133,7 @@ impl Gate {
         while let [option, rest @ ..] = args
             && option.text.starts_with(['-', '+'])
         {
-            let text = option.literal("an option of the shell")?;
+            let text = self.literal(option, "an option of the shell")?;
             let letters = if text.starts_with("--") { "" } else { text };
             if option.is("--version --help") {
                 return Ok(());
@@ -144,7 +147,7 @@ impl Gate {
             [_, ..] if inline => self.joined(&args[..1]),
             // With more after it, an unknown word may be `-c`.
             [first, _, ..] if first.text == "$" || first.hides_option() => {
-                Err(Refusal::NotLiteral("the shell's first argument"))
+                self.unknown_script(Refusal::NotLiteral("the shell's first argument"))
             }
             [path, ..] if !reads_stdin => self.shell_file(path, stdin),
             _ => self.shell_input(stdin),
@@ -154,7 +157,9 @@ impl Gate {
     fn shell_file(self, path: &Arg, stdin: &Stdin) -> Checked {
         match path.text.as_str() {
             "/dev/stdin" | "/dev/fd/0" => self.shell_input(stdin),
-            other if other.starts_with("/dev/fd/") || other.starts_with("/proc/") => Err(Refusal::PipedShell),
+            other if other.starts_with("/dev/fd/") || other.starts_with("/proc/") => {
+                self.unknown_script(Refusal::PipedShell)
+            }
             // An empty variable is no file, and the shell reads its input after all.
             "$" if matches!(stdin, Stdin::Text(_)) => self.shell_input(stdin),
             _ => script_file(path),
@@ -163,14 +168,14 @@ impl Gate {
 
     fn shell_input(self, stdin: &Stdin) -> Checked {
         match stdin {
-            Stdin::Text(text) => self.script(text.literal("the shell's input")?),
+            Stdin::Text(text) => self.joined(std::slice::from_ref(text)),
             Stdin::File => Ok(()),
-            Stdin::Unknown => Err(Refusal::PipedShell),
+            Stdin::Unknown => self.unknown_script(Refusal::PipedShell),
         }
     }
 
     fn interpreter(self, program: &str, args: &[Arg]) -> Checked {
-        let (options, rest) = split_options(args, "-W -X")?;
+        let (options, rest) = self.split_options(args, "-W -X")?;
         match (options.last(), rest) {
             (Some(last), _) if last.is("-m") && program == "python" => self.deeper()?.run(rest, &Stdin::File),
             (Some(last), _) if last.is("-c -e -p") => Ok(()),
@@ -182,7 +187,7 @@ impl Gate {
     }
 
     fn xargs(self, args: &[Arg]) -> Checked {
-        let (options, command) = split_options(args, XARGS_OPTIONS)?;
+        let (options, command) = self.split_options(args, XARGS_OPTIONS)?;
         let placeholder = options.iter().enumerate().find_map(|(index, option)| match option.text.as_str() {
             "-I" | "-J" => options.get(index + 1).map(|value| value.text.as_str()),
             "-i" | "--replace" => Some("{}"),
@@ -197,25 +202,30 @@ impl Gate {
     }
 
     fn parallel(self, args: &[Arg]) -> Checked {
-        let (_, rest) = split_options(args, "-j -P -n -N --jobs")?;
+        let (_, rest) = self.split_options(args, "-j -P -n -N --jobs")?;
         let command = rest.split(|arg| arg.text.starts_with(":::")).next().unwrap_or_default();
         let replace = |arg: &Arg| Arg { text: arg.text.replace("{}", "$_"), kind: arg.kind };
         self.joined(&command.iter().map(replace).chain([Arg::of("$_")]).collect::<Vec<_>>())
     }
 
     fn find(self, mut args: &[Arg]) -> Checked {
+        let folders: Vec<_> =
+            args.iter().skip_while(|arg| arg.is("-H -L -P")).take_while(|arg| !arg.is_option()).collect();
         while let [arg, rest @ ..] = args {
             args = rest;
             if arg.hides_option() && arg.text.contains(char::is_alphabetic) {
-                return Err(Refusal::NotLiteral("an option of `find`"));
+                self.unless_lenient(Refusal::NotLiteral("an option of `find`"))?;
             }
             if arg.is("-delete") {
-                return Err(Refusal::RecursiveDelete("find -delete".to_owned()));
+                self.recursive_delete("find -delete", folders.iter().copied())?;
             }
             if arg.is("-exec -execdir -ok -okdir") {
                 let ends = |at: &usize| rest[*at].is(";") || (rest[*at].is("+") && *at > 0 && rest[at - 1].is("{}"));
                 let (command, after) = rest.split_at((0..rest.len()).find(ends).unwrap_or(rest.len()));
                 let mut command = with_placeholder(command, "{}");
+                if self.is_lenient() && command.first().is_some_and(|program| program.is("rm")) {
+                    self.recursive_delete("find -exec rm", folders.iter().copied())?;
+                }
                 // What find fills in is a path, never an option.
                 command.iter_mut().filter(|arg| arg.text == "$").for_each(|arg| arg.kind = Kind::Glob);
                 self.deeper()?.run(&command, &Stdin::Unknown)?;

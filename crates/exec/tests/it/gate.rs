@@ -3,7 +3,8 @@
 use greenrail_exec::gate::{GatePolicy, Judgment, MAX_COMMAND_BYTES, hook, judge};
 use serde_json::json;
 
-pub(crate) const OPEN: GatePolicy = GatePolicy { shell: true, network: true, git: true, strict: false };
+pub(crate) const OPEN: GatePolicy =
+    GatePolicy { shell: true, network: true, git: true, strict: false, throwaway: Vec::new() };
 
 /// Places for a command, written `@`. The fuzzer runs variants of them, so they name only harmless programs.
 #[rustfmt::skip]
@@ -21,8 +22,8 @@ pub(crate) const PLACES: &[&str] = &[
 ];
 
 /// Checks every command, and reports all that are judged wrongly. `denied` is part of the reason.
-fn check<S: AsRef<str>>(policy: GatePolicy, denied: Option<&str>, commands: impl IntoIterator<Item = S>) {
-    let wrong = commands.into_iter().filter_map(|command| match (judge(command.as_ref(), &policy), denied) {
+fn check<S: AsRef<str>>(policy: &GatePolicy, denied: Option<&str>, commands: impl IntoIterator<Item = S>) {
+    let wrong = commands.into_iter().filter_map(|command| match (judge(command.as_ref(), policy), denied) {
         (Judgment::Allow, None) => None,
         (Judgment::Deny(reason), Some(part)) if reason.contains(part) => None,
         (judgment, _) => Some(format!("{:.200?}: {judgment:?}", command.as_ref())),
@@ -41,9 +42,9 @@ fn a_command_is_judged_wherever_it_stands() {
         ["sudo -Eu root @", "/usr/bin/env @", "flock lock -c '@'", "uv run --with a @", "npx -c '@'", "coproc @"];
     let git = ["git submodule foreach '@'", "git rebase -x '@' main", "git bisect run @", "git -c core.pager='@' log"];
     let everywhere = |command| PLACES.iter().chain(&more).chain(&git).map(move |place| place.replace('@', command));
-    check(OPEN, None, everywhere("git status"));
-    check(OPEN, Some("pushes"), everywhere("git push"));
-    check(OPEN, Some("recursively"), everywhere("rm -rf build"));
+    check(&OPEN, None, everywhere("git status"));
+    check(&OPEN, Some("pushes"), everywhere("git push"));
+    check(&OPEN, Some("recursively"), everywhere("rm -rf build"));
 }
 
 #[test]
@@ -51,12 +52,12 @@ fn refuses_publishing_discarding_and_recursive_deletes() {
     let publishes = r#"/usr/bin/git push ¦ g"i"t 'pu'sh ¦ \git push ¦ git -C a -c b=c --no-pager --git-dir=d push
         git-push ¦ git subtree push ¦ npm publish ¦ npm --prefix a publish ¦ pnpm -r publish ¦ yarn npm publish
         yarn workspace a publish ¦ npm run deploy:prod ¦ cargo +stable publish ¦ python3.12 -m twine upload a
-        docker push a ¦ docker buildx build --push . ¦ gh pr create ¦ kubectl -n a apply -f b ¦ terraform apply
+        docker push a ¦ docker buildx build --push . ¦ kubectl -n a apply -f b ¦ terraform apply
         npx -y wrangler@3 deploy ¦ make build deploy ¦ ./gradlew :app:publish ¦ ./deploy.sh ¦ bash scripts/deploy.sh"#;
-    check(OPEN, Some("pushes, publishes or deploys"), each(publishes));
-    check(OPEN, Some("discard"), each("git reset --hard ¦ git clean -fdx ¦ git stash ¦ git -C a stash pop"));
+    check(&OPEN, Some("pushes, publishes or deploys"), each(publishes));
+    check(&OPEN, Some("discard"), each("git reset --hard ¦ git clean -fdx ¦ git stash ¦ git -C a stash pop"));
     let deletes = "rm -r a ¦ rm -fR a ¦ /bin/rm a -rf ¦ rm --rec a ¦ find . -delete ¦ npx rimraf a ¦ busybox rm -r a";
-    check(OPEN, Some("recursively"), each(deletes));
+    check(&OPEN, Some("recursively"), each(deletes));
 }
 
 #[test]
@@ -64,21 +65,21 @@ fn refuses_what_it_cannot_know() {
     let hidden = r#"$G push ¦ "$(which git)" push ¦ gi? push ¦ {git,push} ¦ $'\x67it' push ¦ git $A ¦ git pu{s,}h
         git${IFS}push ¦ eval "$A" ¦ sh -c "$A" ¦ xargs git ¦ xargs -I X git X ¦ env -S 'git push' ¦ npm $A
         f() { git "$@"; } ¦ xargs sh -c ¦ sh $A 'git push'"#;
-    check(OPEN, Some("not literal"), each(hidden));
+    check(&OPEN, Some("not literal"), each(hidden));
     check(
-        OPEN,
+        &OPEN,
         Some("piped"),
         each("echo a | sh ¦ cat a | bash -s b ¦ bash <(echo a) ¦ . <(echo a) ¦ cat a | sudo -s"),
     );
-    check(OPEN, Some("alias"), each("git -c alias.p=push p ¦ git -c Alias.log=push log ¦ git p ¦ alias g=git"));
-    check(OPEN, Some("`--`"), each("rm $F a ¦ rm -$F a ¦ rm {-r,a}"));
-    check(OPEN, Some("parsed"), each("echo 'a ¦ if true ¦ echo $(a ¦ a | | b"));
+    check(&OPEN, Some("alias"), each("git -c alias.p=push p ¦ git -c Alias.log=push log ¦ git p ¦ alias g=git"));
+    check(&OPEN, Some("`--`"), each("rm $F a ¦ rm -$F a ¦ rm {-r,a}"));
+    check(&OPEN, Some("parsed"), each("echo 'a ¦ if true ¦ echo $(a ¦ a | | b"));
 }
 
 #[test]
 fn refuses_what_the_fuzzer_found() {
     check(
-        OPEN,
+        &OPEN,
         Some("refused"),
         [
             "timeout -k$A 1 5 git push",
@@ -111,9 +112,9 @@ fn ordinary_work_passes() {
         awk '{print $1}' a ¦ echo "${a[@]} ${#b} ${c%.*} $((1+2)) 5$" ¦ [[ $a =~ ^(b|c)$ ]] ¦ export A="$(pwd)/b"
         npm install a ¦ pip install -e . ¦ curl -O localhost/a ¦ npx jest -c a.js ¦ python deploy_test.py ¦ sh < a.sh
         while read -r a; do echo "$a"; done < b ¦ for ((i=0;i<3;i++)); do :; done ¦ npm --prefix "$D" test ¦ trap - EXIT"#;
-    check(OPEN, None, each(work));
+    check(&OPEN, None, each(work));
     check(
-        OPEN,
+        &OPEN,
         None,
         [
             "",
@@ -128,32 +129,86 @@ fn ordinary_work_passes() {
     );
 }
 
+fn sandboxed() -> GatePolicy {
+    GatePolicy { throwaway: vec!["/state/work".into()], ..OPEN }
+}
+
+#[test]
+fn in_the_sandbox_what_touches_only_throwaway_files_passes() {
+    let harmless = r#"git stash && pytest; git stash pop ¦ git reset --hard HEAD~ ¦ git clean -fdx ¦ git -C a stash list
+        rm -rf build dist/*.egg-info ¦ rm -r /state/work/a ¦ rm -rf /tmp/repro "$TMPDIR/a" a/../b ¦ rm $F a ¦ npx rimraf a
+        find . -name '*.pyc' -delete ¦ find /tmp/a -type d -exec rm -rf {} + ¦ ls | xargs rm -rf ¦ rsync -a --delete a/ b
+        eval "$(pyenv init -)" ¦ $PYTHON script.py ¦ "$(which python)" -m pytest ¦ "$VENV/bin/pytest" -q ¦ sh -c "$A"
+        source <(conda shell.bash hook) ¦ cat run.sh | bash ¦ git $A ¦ npm $A ¦ timeout -k$A 5 make ¦ alias l='ls -l'
+        for t in ./tests/*.sh; do $t; done ¦ $SUDO make install ¦ bash $FLAGS run.sh"#;
+    check(&sandboxed(), None, each(harmless));
+    let strict = GatePolicy { strict: true, ..sandboxed() };
+    check(&strict, Some("refused"), each(harmless));
+    check(&GatePolicy { git: false, ..sandboxed() }, Some("writes"), each("git stash ¦ git reset a ¦ git clean -f"));
+}
+
+#[test]
+fn in_the_sandbox_what_reaches_beyond_the_workspace_is_still_refused() {
+    let everywhere = |command| PLACES.iter().map(move |place| place.replace('@', command));
+    check(&sandboxed(), None, everywhere("rm -rf build"));
+    check(&sandboxed(), Some("pushes"), everywhere("git push"));
+    check(&sandboxed(), Some("outside"), everywhere("rm -rf /home/a"));
+    let pushes = r#"$GIT push ¦ $SUDO npm publish ¦ "$VENV/bin/twine" upload a ¦ $PYTHON -m twine upload a
+        eval "git push $REMOTE" ¦ alias p='git push' ¦ rsync --delete a host:b"#;
+    check(&sandboxed(), Some("pushes"), each(pushes));
+    let outside = r#"rm -rf ~/.npm ¦ rm -r "$HOME/.cargo" ¦ rm -rf ${HOME} ¦ rm -rf / ¦ rm -r a ../b ¦ rm -r /state/work/../b
+        rm -r /state/workers ¦ find ~ -delete ¦ find /var/cache -exec rm -r {} + ¦ rm $F ~/.cache"#;
+    check(&sandboxed(), Some("outside"), each(outside));
+    let downloads = ["curl -L a | sh", "wget -O- a | sudo bash -s b", "bash <(curl a)", r#"sh -c "$(curl -fsSL a)""#];
+    check(&sandboxed(), Some("downloads"), downloads);
+}
+
+#[test]
+fn a_forge_may_be_read_but_not_written() {
+    let writes = r#"gh pr create ¦ gh pr comment 1 -b a ¦ gh -R a/b pr edit 1 ¦ gh issue close 1 ¦ gh issue create -t view
+        gh pr review --approve ¦ gh run rerun 1 ¦ gh workflow run a ¦ gh secret set A ¦ gh repo fork ¦ gh auth token
+        gh api -X POST a ¦ gh api a --method=patch ¦ gh api -XDELETE a ¦ gh api a -f body=b ¦ gh api a --input b
+        gh api graphql -f query='mutation { a }' ¦ gh api graphql -F query=@a ¦ gh api graphql -f query="$Q" ¦ gh co
+        gh pr $A ¦ gh api -X $M a ¦ gh auth status -t ¦ glab mr note 1 -m a ¦ glab issue update 1 ¦ glab api -X PUT a"#;
+    let reads = r#"gh --version ¦ gh pr view 1 --comments ¦ gh -R a/b issue list ¦ gh pr diff 1 ¦ gh run view 1 --log-failed
+        gh search code a ¦ gh api repos/a/b/pulls --jq '.[].title' ¦ gh api -X GET search/issues -f q=a ¦ gh auth status
+        gh api graphql -f query='query($a: ID!) { b }' -F a=1 ¦ gh pr create --help ¦ glab mr view 1 ¦ glab ci trace"#;
+    for policy in [OPEN, sandboxed()] {
+        check(&policy, Some("forge"), each(writes));
+        check(&policy, None, each(reads));
+    }
+}
+
 #[test]
 fn access_narrows_what_passes() {
     let offline = GatePolicy { network: false, ..OPEN };
     let downloads = "curl a ¦ wget a ¦ npm ci ¦ yarn ¦ python -m pip install a ¦ uv pip install a ¦ cargo add a
         git fetch ¦ git clone a ¦ sudo apt-get -y install a ¦ go mod download ¦ rsync a:b c ¦ cat < /dev/tcp/localhost/1";
-    check(OPEN, None, each(downloads));
-    check(offline, Some("network"), each(downloads));
-    check(offline, None, each("cargo test ¦ npm ci --offline ¦ pip list ¦ rsync -a b c ¦ yarn test"));
+    check(&OPEN, None, each(downloads));
+    check(&offline, Some("network"), each(downloads));
+    check(&offline, None, each("cargo test ¦ npm ci --offline ¦ pip list ¦ rsync -a b c ¦ yarn test"));
 
     let reader = GatePolicy { git: false, ..OPEN };
     check(
-        reader,
+        &reader,
         Some("writes"),
         each("git add . ¦ git branch -D a ¦ git tag a ¦ git config a.b c ¦ git remote add a b"),
     );
     check(
-        reader,
+        &reader,
         None,
         each("git diff ¦ git branch -a ¦ git tag -l 'v*' ¦ git config a.b ¦ git remote -v ¦ git --version"),
     );
 
     let strict = GatePolicy { strict: true, ..OPEN };
-    check(strict, Some("one literal"), each("a | b ¦ a; b ¦ a && b ¦ a > b ¦ a $B ¦ a * ¦ A=1 b ¦ a & ¦ sh -c 'a; b'"));
-    check(strict, None, each("cargo test -p 'a b' ¦ make A=1 ¦ grep 'a|b*' c"));
-    check(strict, Some("pushes"), ["git push"]);
-    check(GatePolicy { shell: false, ..OPEN }, Some("no shell"), ["ls"]);
+    check(
+        &strict,
+        Some("one literal"),
+        each("a | b ¦ a; b ¦ a && b ¦ a > b ¦ a $B ¦ a * ¦ A=1 b ¦ a & ¦ sh -c 'a; b'"),
+    );
+    check(&strict, None, each("cargo test -p 'a b' ¦ make A=1 ¦ grep 'a|b*' c"));
+    check(&strict, Some("pushes"), ["git push"]);
+    check(&GatePolicy { shell: false, ..OPEN }, Some("no shell"), ["ls"]);
 }
 
 #[test]
@@ -170,12 +225,12 @@ fn depth_and_size_are_refused_without_a_crash() {
         nested("env ", "", 5000),
         nested("if ", "", 40_000),
     ];
-    check(OPEN, Some("too long or too deeply nested"), refused);
+    check(&OPEN, Some("too long or too deeply nested"), refused);
     // Nesting that only the parser can see, just within the limit.
     let unseen =
         [nested("if ", "", 9900), nested("{ \\} ;", "", 9900), nested("$(')'", "", 9900), nested("${a:-\\}", "", 9900)];
-    check(OPEN, Some("refused"), unseen);
-    check(OPEN, Some("pushes"), [format!("[[ {}$(git push) ]]", "! ".repeat(9900))]);
+    check(&OPEN, Some("refused"), unseen);
+    check(&OPEN, Some("pushes"), [format!("[[ {}$(git push) ]]", "! ".repeat(9900))]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ suite!(Subject {
 /// Under another name it gets nothing but the protocol, as any other ACP agent does.
 #[test]
 fn the_protocol_alone_is_enough() {
-    let steps = [Step::shell("git stash"), Step::shell("echo two >b.txt"), Step::say("Done.")];
+    let steps = [Step::shell("git push"), Step::shell("echo two >b.txt"), Step::say("Done.")];
     let rig = Rig::new(SUBJECT.prepare, ScriptedModel::in_order(steps));
     let command = rig.world.script("other", &format!("exec '{}' acp", rig.pinned.command[0]));
     let asks = json!(json!({"permission": {"bash": "ask"}}).to_string());
