@@ -6,7 +6,7 @@ use super::{
     de::{self, At},
     edges::{self, Edges},
     paths::paths_overlap,
-    problem::{Notebook, Problems},
+    problem::{Notebook, Problems, nearest},
     scalar::RepoPath,
     tasks::{DefaultsFile, Draft, Drafter, TaskFile, usual_role},
     tree::{self, Node},
@@ -17,7 +17,7 @@ use crate::{
     role::Roles,
 };
 use jsonc_parser::tokens::Token;
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// The id under which a run's planner works.
@@ -44,6 +44,20 @@ const RESERVED_KEYS: [&str; 15] = [
     "finalJudgment",
 ];
 
+/// Those of [`MadeTask`].
+const TASK_KEYS: [&str; 10] = [
+    "id",
+    "requirements",
+    "kind",
+    "role",
+    "deliverable",
+    "depends_on",
+    "context_from",
+    "owned_paths",
+    "outputs",
+    "acceptance",
+];
+
 /// What the run can still take.
 pub(crate) struct Allowed<'a> {
     pub roles: &'a Roles,
@@ -57,13 +71,6 @@ pub(crate) struct Allowed<'a> {
 #[serde(default)]
 struct Plan {
     tasks: Vec<At<MadeTask>>,
-    // A graph has these, but the run's own stand.
-    #[serde(rename = "id")]
-    _id: IgnoredAny,
-    #[serde(rename = "goal")]
-    _goal: IgnoredAny,
-    #[serde(rename = "order")]
-    _order: IgnoredAny,
 }
 
 #[derive(Default, Deserialize)]
@@ -94,13 +101,18 @@ pub(crate) fn from_agent(tasks: &[Value], allowed: &Allowed) -> Result<Vec<TaskS
 pub(crate) fn from_planner(answer: &str, allowed: &Allowed) -> Result<Vec<TaskSpec>, Vec<String>> {
     let shape = r#"answer with one JSON object: {"tasks": [{"id": "…", "requirements": "…"}]}"#;
     let has_tasks = |value: &Value| value.get("tasks").is_some() || value[0].get("requirements").is_some();
-    let plan = match values_in(answer).filter(has_tasks).last() {
+    let mut plan = match values_in(answer).filter(has_tasks).last() {
         Some(Value::Array(tasks)) => json!({ "tasks": tasks }),
         Some(plan) => plan,
         None => return Err(vec![format!("the answer holds no valid JSON with `tasks`; {shape}")]),
     };
     if plan["tasks"].is_null() || plan["tasks"] == json!([]) {
         return Err(vec![format!("the plan has no tasks; {shape}")]);
+    }
+    drop_extra_keys(&mut plan, |key| key == "tasks");
+    for task in plan["tasks"].as_array_mut().into_iter().flatten() {
+        // A misspelt key stays too: passing over `depend_on` would change the plan.
+        drop_extra_keys(task, |key| nearest(key, TASK_KEYS).is_some_and(|(_, is_like)| is_like));
     }
     let mut notebook = Notebook::default();
     let made = read(&plan, allowed, &mut notebook);
@@ -110,11 +122,19 @@ pub(crate) fn from_planner(answer: &str, allowed: &Allowed) -> Result<Vec<TaskSp
     finish(made.map(|(drafts, _)| drafts), notebook)
 }
 
-/// The JSON in a model's answer, bare, fenced or amid prose: the last object, or else the last list of objects.
-pub(crate) fn json_in(answer: &str) -> Option<Value> {
+/// The JSON in a model's answer, bare, fenced or amid prose: the last object that has `key`, or else the last object,
+/// or else the last list of objects.
+pub(crate) fn json_in(answer: &str, key: &str) -> Option<Value> {
     // `{}` and `[1]` are as likely to be prose. Of equals, `max_by_key` takes the last.
-    let rank = |value: &Value| value.as_object().map(|object| !object.is_empty()).unwrap_or_default();
+    let rank = |value: &Value| (value.get(key).is_some(), value.as_object().is_some_and(|object| !object.is_empty()));
     values_in(answer).filter(|value| value.is_object() || value[0].is_object()).max_by_key(rank)
+}
+
+/// Models add keys of their own, such as `title` or `rationale`. A reserved key stays, for its error.
+fn drop_extra_keys(table: &mut Value, is_meant: impl Fn(&str) -> bool) {
+    if let Some(table) = table.as_object_mut() {
+        table.retain(|key, _| RESERVED_KEYS.contains(&key.as_str()) || is_meant(key));
+    }
 }
 
 /// The outermost JSON objects and lists in a text, in order.

@@ -44,7 +44,7 @@ struct Part {
 
 impl Shape {
     fn read(answer: Option<&str>) -> Result<Self, String> {
-        let value = json_in(answer.ok_or("there was none")?).ok_or("it holds no JSON")?;
+        let value = json_in(answer.ok_or("there was none")?, "mode").ok_or("it holds no JSON")?;
         let mut shape: Self = serde_json::from_value(value).map_err(|error| text::headline(&error.to_string(), 200))?;
         shape.mode = shape.mode.trim().to_lowercase();
         if !["single", "parallel"].contains(&shape.mode.as_str()) {

@@ -229,3 +229,18 @@ fn every_agent_is_told_its_language_once() {
         }
     }
 }
+
+#[test]
+fn an_answer_with_an_extra_key_is_read_and_so_is_one_that_a_result_follows() {
+    let task = r#"{"id": "only", "requirements": "Do it.", "title": "Only"}"#;
+    for (planner, answer, tasks) in [
+        ("adaptive", r#"{"mode": "single", "confidence": 0.9, "status": "completed"}"#.to_owned(), "implement"),
+        ("adaptive", r#"{"mode": "single", "confidence": 0.9} {"status": "completed"}"#.to_owned(), "implement"),
+        ("model", format!(r#"{{"status": "ok", "rationale": "Small.", "tasks": [{task}]}}"#), "only"),
+    ] {
+        let world = World::tiered(&format!("if [ $task = plan ]; then echo '{answer}'; else did; fi"));
+        let run = world.json(&format!("run 'Add x' --planner {planner}"), 0);
+        assert_eq!(crate::world::rows(&run["tasks"], "id"), [tasks], "{answer}");
+        assert_eq!(world.calls().len(), 2, "{answer}");
+    }
+}

@@ -92,11 +92,11 @@ fn a_plan_is_found_bare_fenced_or_amid_prose() {
     ];
     for answer in answers {
         assert_eq!(by_planner(&answer).unwrap()[0].requirements, "Close the } and ``` too.");
-        assert_eq!(json_in(&answer), serde_json::from_str(plan).ok());
+        assert_eq!(json_in(&answer, "tasks"), serde_json::from_str(plan).ok());
     }
     for answer in ["First I would read the code [1].", "", &"{[".repeat(20_000)] {
         assert_refused(by_planner(answer), "answer with one JSON object");
-        assert_eq!(json_in(answer), None);
+        assert_eq!(json_in(answer, "tasks"), None);
     }
     assert_refused(by_planner(r#"{"tasks": []}"#), "no tasks");
 }
@@ -105,5 +105,18 @@ fn a_plan_is_found_bare_fenced_or_amid_prose() {
 fn part_of_a_broken_answer_is_not_taken_for_the_whole() {
     let cut_off = r#"{"mode": "parallel", "tasks": [{"id": "a", "requirements": "r"}], "final_checks": ["x"#;
     assert_refused(by_planner(cut_off), "no valid JSON");
-    assert_eq!(json_in(cut_off), None);
+    assert_eq!(json_in(cut_off, "tasks"), None);
+}
+
+#[test]
+fn a_planners_own_keys_are_passed_over_but_not_its_misspellings() {
+    let plan = |extra: &str| {
+        let tasks = format!(
+            r#"[{{"id": "a", "requirements": "r"}}, {{"id": "b", "requirements": "r", "kind": "text", {extra}}}]"#
+        );
+        by_planner(format!(r#"{{"status": "completed", "rationale": "Small.", "tasks": {tasks}}}"#))
+    };
+    assert_eq!(plan(r#""title": "B", "dependsOn": ["a"]"#).unwrap()[1].depends_on, ["a".into()]);
+    assert_refused(plan(r#""depend_on": ["a"]"#), "depends_on");
+    assert_refused(plan(r#""model": "large""#), "only the user can");
 }
