@@ -43,7 +43,7 @@ pub(crate) fn main() -> io::Result<()> {
 
 fn post(url: &str, notice: &Notice, timeout: Millis) -> Delivered {
     let body = serde_json::to_vec(notice).map_err(|cause| cause.to_string())?;
-    let response = http::client(timeout.into()).post(url).content_type("application/json").send(&body);
+    let response = http::client(url, timeout.into()).post(url).content_type("application/json").send(&body);
     match response.map_err(|error| format!("the webhook failed: {}", http::cause(&error)))?.status() {
         status if status.is_success() => Ok(()),
         status => Err(format!("the webhook answered {status}")),

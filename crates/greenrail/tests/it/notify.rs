@@ -156,3 +156,30 @@ fn plan_and_a_resume_into_the_same_obstacle_send_nothing() {
     world.json("resume r", 0);
     assert_eq!(texts(&world, 2), ["greenrail: r needs you (environment)", "greenrail: r ended as verified"]);
 }
+
+#[test]
+fn a_webhook_goes_through_its_schemes_proxy_or_else_through_socks() {
+    for (variables, first_byte) in [(&["HTTPS_PROXY", "ALL_PROXY"][..], b'C'), (&["ALL_PROXY"], 5)] {
+        let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut world = world("webhook = 'https://127.0.0.1:1/hook'");
+        for name in variables {
+            let scheme = if *name == "ALL_PROXY" { "socks5h" } else { "http" };
+            world.env.insert(name.to_string(), format!("{scheme}://{}", proxy.local_addr().unwrap()));
+        }
+        let running = world.spawn(&world.one_task("r"));
+        proxy.set_nonblocking(true).unwrap();
+        let mut connection = None;
+        until("the proxy's client", || {
+            connection = proxy.accept().ok();
+            connection.is_some()
+        });
+        let (stream, _) = connection.unwrap();
+        stream.set_nonblocking(false).unwrap();
+        let mut greeting = [0];
+        stream.peek(&mut greeting).unwrap();
+        // `CONNECT`, or the version of SOCKS.
+        assert_eq!(greeting, [first_byte]);
+        drop(stream);
+        running.finish().exits(0);
+    }
+}

@@ -63,6 +63,8 @@ pub struct Job {
     pub name: String,
     pub commit: String,
     pub has_failed: bool,
+    /// On GitHub, the job is `cancelled`, and this is its annotation.
+    pub cancelled: Option<&'static str>,
     /// On GitLab, in a pipeline that the merge request's own triggers.
     pub is_in_child: bool,
     pub log: String,

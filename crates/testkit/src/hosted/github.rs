@@ -63,7 +63,9 @@ fn route(forge: &mut Forge, request: &Request) -> Option<Reply> {
             let review = |(id, [who, state, body]): (u32, &[&str; 3])| json!({ "id": id, "user": { "login": who }, "state": state, "body": body });
             list(reviews.map(review).collect())
         }
-        ("GET", ["commits", _, "check-runs"]) if forge.are_tokens_fine_grained && !forge.is_public => {
+        ("GET", ["commits", _, "check-runs"] | ["check-runs", ..])
+            if forge.are_tokens_fine_grained && !forge.is_public =>
+        {
             error(403, "Resource not accessible by personal access token")
         }
         ("GET", ["commits", commit, "check-runs"]) => {
@@ -75,6 +77,10 @@ fn route(forge: &mut Forge, request: &Request) -> Option<Reply> {
                 })
             });
             request.page(runs.collect(), 30, |runs| json!({ "total_count": runs.len(), "check_runs": runs }))
+        }
+        ("GET", ["check-runs", id, "annotations"]) => {
+            let message = forge.jobs[index(&forge.jobs, id)?].cancelled;
+            list(message.iter().map(|text| json!({ "annotation_level": "failure", "message": text })).collect())
         }
         ("GET", ["commits", _, "status"]) => {
             Reply::json(200, json!({ "state": "pending", "statuses": [], "total_count": 0 }))
@@ -107,7 +113,11 @@ fn route(forge: &mut Forge, request: &Request) -> Option<Reply> {
 }
 
 fn conclusion(job: &Job) -> &'static str {
-    if job.has_failed { "failure" } else { "success" }
+    match job.cancelled {
+        Some(_) => "cancelled",
+        None if job.has_failed => "failure",
+        None => "success",
+    }
 }
 
 fn owner(forge: &Forge, repo: usize) -> &str {

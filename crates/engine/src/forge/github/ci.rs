@@ -42,6 +42,11 @@ struct Job {
 }
 
 #[derive(Deserialize)]
+struct Annotation {
+    message: Option<String>,
+}
+
+#[derive(Deserialize)]
 struct Statuses {
     statuses: Vec<Status>,
 }
@@ -63,14 +68,40 @@ impl GitHub {
             Err(fault) if fault.is_forbidden() => self.jobs_in_actions(&commit)?,
             pages => pages?.into_iter().flat_map(|page| page.check_runs).collect(),
         };
-        let jobs = jobs.into_iter().filter(|job| matches!(job.conclusion.as_deref(), Some("failure" | "timed_out")));
+        let has_failed = |job: &Job| matches!(job.conclusion.as_deref(), Some("failure" | "timed_out"));
+        let has_failure = jobs.iter().any(has_failed);
+        let mut remarks = Vec::new();
+        for job in &jobs {
+            if has_failed(job) {
+                remarks.push(self.remark(job, None));
+            } else if job.conclusion.as_deref() == Some("cancelled")
+                && let Some(note) = self.timeout_of(job, has_failure)?
+            {
+                remarks.push(self.remark(job, Some(&note)));
+            }
+        }
         let statuses = self.api.pages::<Statuses>(&of_commit("status"), "per_page=100")?;
         let statuses = statuses.into_iter().flat_map(|page| page.statuses);
         let statuses = statuses.filter(|status| matches!(status.state.as_str(), "failure" | "error")).map(|status| {
             let Status { id, context, description, .. } = status;
             Remark::failed_job(&format!("status-{id}"), &context, &description.unwrap_or_default())
         });
-        Ok(jobs.map(|job| self.remark(&job)).chain(statuses).collect())
+        Ok(remarks.into_iter().chain(statuses).collect())
+    }
+
+    /// Actions records a job that ran past `timeout-minutes` as cancelled, like one that a person or another job's
+    /// failure stopped. Only its annotations tell them apart.
+    fn timeout_of(&self, job: &Job, another_has_failed: bool) -> api::Result<Option<String>> {
+        let path = self.path(format_args!("check-runs/{}/annotations", job.id));
+        match self.api.pages::<Vec<Annotation>>(&path, "per_page=100") {
+            Ok(pages) => {
+                let mut messages = pages.into_iter().flatten().filter_map(|annotation| annotation.message);
+                Ok(messages.find(|message| message.contains("exceeded the maximum execution time")))
+            }
+            Err(fault) if fault.is_forbidden() && another_has_failed => Ok(None),
+            Err(fault) if fault.is_forbidden() => Ok(Some("The job was cancelled, perhaps at its time limit.".into())),
+            Err(fault) => Err(fault),
+        }
     }
 
     fn jobs_in_actions(&self, commit: &str) -> api::Result<Vec<Job>> {
@@ -86,11 +117,15 @@ impl GitHub {
         Ok(jobs)
     }
 
-    fn remark(&self, job: &Job) -> Remark {
+    fn remark(&self, job: &Job, note: Option<&str>) -> Remark {
         let has_log = job.run_id.is_some() || job.app["slug"] == "github-actions";
         let log = has_log.then(|| gist(&self.api.log(&self.path(format_args!("actions/jobs/{}/logs", job.id)))));
         let told = ["title", "summary", "text"].into_iter().filter_map(|key| job.output[key].as_str());
-        Remark::failed_job(&job.id.to_string(), &job.name, &told.chain(log.as_deref()).collect::<Vec<_>>().join("\n"))
+        Remark::failed_job(
+            &job.id.to_string(),
+            &job.name,
+            &told.chain(log.as_deref()).chain(note).collect::<Vec<_>>().join("\n"),
+        )
     }
 }
 

@@ -178,3 +178,23 @@ fn a_push_that_comes_while_the_checks_run_is_not_overwritten() {
     assert_has(publishing.finish().exits(1).stdout, "someone has just pushed");
     assert_eq!(team.origin("rev-parse greenrail/r"), theirs);
 }
+
+#[test]
+fn a_job_that_ran_out_of_time_is_taken_in_and_one_that_a_person_stopped_is_not() {
+    let team = Team::published(Flavour::GitHub, WRITES);
+    let commit = team.origin("rev-parse greenrail/r");
+    let cancelled =
+        |name: &str, why| Job { name: name.into(), commit: commit.clone(), cancelled: Some(why), ..Job::default() };
+    let remarks = || team.json("followup --from-pr --dry-run", 0)["review"]["remarks"].take();
+    team.forge.state().jobs = vec![cancelled("stopped", "The run was canceled by @a.")];
+    assert_eq!(remarks(), json!([]));
+    team.forge.state().jobs.push(cancelled("slow", "The job has exceeded the maximum execution time of 10m0s"));
+    assert_eq!(crate::world::rows(&remarks(), "about"), ["failed CI job slow"]);
+    assert_has(remarks().to_string(), "maximum execution time of 10m0s");
+
+    // A token that cannot read annotations gets a cancelled job, unless a failure explains it.
+    team.forge.state().jobs.remove(0);
+    team.forge.state().are_tokens_fine_grained = true;
+    assert_has(remarks().to_string(), "perhaps at its time limit");
+    assert_has(taken_after(&team, Job::default()), "failed CI job unit");
+}
