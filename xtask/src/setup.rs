@@ -78,6 +78,7 @@ pub(crate) fn run() -> Result<()> {
     eprintln!("==> pinned agent programs, lint tools and source packages");
     tools::install()?;
     tools::node()?;
+    tools::recent_git()?;
     tools::install_mcp()?;
     tools::install_browser()?;
     tools::install_editors()?;

@@ -95,7 +95,7 @@ pub(crate) struct Api {
 impl Api {
     /// The token goes to the origin of `root`, and nowhere else.
     pub(crate) fn new(name: &'static str, root: &str, token: Option<String>, access: String) -> Self {
-        Self { name, root: root.to_owned(), token, access, agent: http::client(TIMEOUT) }
+        Self { name, root: root.to_owned(), token, access, agent: http::client(root, TIMEOUT) }
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {

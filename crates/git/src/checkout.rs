@@ -1,31 +1,11 @@
 //! Reading the user's checkout without changing it.
 
 use std::collections::HashSet;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::process::{line, path_from, records};
+use crate::process::{path_from, records};
 use crate::workspace::IndexFile;
 use crate::{Oid, Repo, Result, files, index};
-
-/// The hooks that `git commit` would run: absolute paths of executable files.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct CommitHooks {
-    pub pre_commit: Option<PathBuf>,
-    pub commit_msg: Option<PathBuf>,
-}
-
-impl CommitHooks {
-    pub(crate) fn in_dir(dir: &Path) -> Self {
-        let hook = |name: &str| {
-            let path = dir.join(name);
-            path.metadata()
-                .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-                .then_some(path)
-        };
-        Self { pre_commit: hook("pre-commit"), commit_msg: hook("commit-msg") }
-    }
-}
 
 impl Repo {
     /// Staged, unstaged and untracked paths. An untracked directory is one path.
@@ -73,16 +53,6 @@ impl Repo {
         index::drop_entries(git(), removed)?;
         index::take_from_disk(git, self.root(), &changed)?;
         git().arg("write-tree").oid()
-    }
-
-    /// Honours `core.hooksPath`; a relative one is taken in the user's checkout.
-    pub fn commit_hooks(&self) -> Result<CommitHooks> {
-        Ok(CommitHooks::in_dir(&self.hooks_dir()?))
-    }
-
-    pub(crate) fn hooks_dir(&self) -> Result<PathBuf> {
-        let dir = self.git_with_hooks().args(["rev-parse", "--git-path", "hooks"]).run()?;
-        Ok(self.root().join(path_from(line(&dir))))
     }
 
     fn status(&self, options: &[&str]) -> Result<Vec<u8>> {

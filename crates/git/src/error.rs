@@ -55,7 +55,9 @@ pub enum Error {
     SigningFailed { detail: String },
     #[error("neither of {from} and {to} descends from the other; replay the commits on the branch first")]
     Diverged { from: String, to: String },
-    #[error("git cannot reach {remote} ({detail}); make `git ls-remote {remote}` work without a prompt")]
+    #[error(
+        "git cannot reach {remote} ({detail}); see that `git ls-remote {remote}` works. Only greenrail publish at a terminal can ask for a password or a passphrase"
+    )]
     Unreachable { remote: String, detail: String },
     #[error("git cannot use the exchange {address} ({detail}); check `exchange` in [store], and your access to it")]
     Exchange { address: String, detail: String },

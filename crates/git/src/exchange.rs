@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::error::IoContext;
+use crate::hooks::PACKED_FILES;
 use crate::objects::Mode;
 use crate::process::Git;
 use crate::refs::private;
@@ -85,8 +86,6 @@ impl Exchange {
     }
 }
 
-/// The folder of packed hooks that stands for the hooks' own.
-const HOOKS: &str = "hooks";
 const HOOK_NAMES: [&str; 2] = ["pre-commit", "commit-msg"];
 
 impl Repo {
@@ -135,7 +134,7 @@ impl Repo {
     }
 
     /// A commit on `parent` with the files in the hooks' folder, those in `NAME.d` there, and the scripts of the same
-    /// names one folder up, which is where husky looks. Dot files stay out.
+    /// names one folder up, which is where husky looks, and the configured hooks. Dot files stay out.
     pub fn pack_hooks(&self, parent: &Oid) -> Result<Oid> {
         let (dir, scratch) = (self.hooks_dir()?, files::scratch_dir()?);
         let packed = scratch.path().join("files");
@@ -144,7 +143,7 @@ impl Repo {
             let names = fs::read_dir(dir.join(&folder)).into_iter().flatten().flatten().map(|entry| entry.file_name());
             let names = names.filter(|name| !name.as_encoded_bytes().starts_with(b"."));
             wanted.extend(
-                names.map(|name| (dir.join(&folder).join(&name), packed.join(HOOKS).join(&folder).join(&name))),
+                names.map(|name| (dir.join(&folder).join(&name), packed.join(PACKED_FILES).join(&folder).join(&name))),
             );
         }
         fs::create_dir(&packed).cannot("create", &packed)?;
@@ -152,6 +151,7 @@ impl Repo {
             files::create_parent(copy)?;
             fs::copy(source, copy).cannot("copy", source)?;
         }
+        self.pack_configured_hooks(&packed)?;
         let git = || self.git_in(&packed, &scratch.path().join("index")).settings(AS_THEY_ARE);
         git().args(["add", "--all", "--force"]).run()?;
         self.private_commit(&git().arg("write-tree").oid()?, parent, "Commit hooks")
@@ -167,10 +167,3 @@ impl Repo {
 }
 
 const AS_THEY_ARE: &[&str] = &["core.fileMode=true", "core.autocrlf=false", "core.attributesFile=/dev/null"];
-
-impl crate::CommitHooks {
-    /// `None` if nothing was unpacked to `dir`.
-    pub fn unpacked(dir: &Path) -> Option<Self> {
-        dir.is_dir().then(|| Self::in_dir(&dir.join(HOOKS)))
-    }
-}

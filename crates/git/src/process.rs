@@ -59,13 +59,22 @@ const PRIVATE_INDEX: &[&str] = &[
     "index.sparse=false",
 ];
 
+/// What git has of our terminal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Terminal {
+    None,
+    /// Ctrl-C does not reach it.
+    Background,
+    Foreground,
+}
+
 /// One call of git. Settings come first, then [`Git::args`].
 pub(crate) struct Git<'a> {
     command: Command,
     name: String,
     input: Vec<u8>,
     lock: Option<&'a Lock>,
-    own_session: bool,
+    terminal: Terminal,
     confine: Option<(&'a Confine, Vec<PathBuf>)>,
 }
 
@@ -78,8 +87,14 @@ impl<'a> Git<'a> {
             command.env_remove(name);
         }
         command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("LANGUAGE", "C")]);
-        let git =
-            Git { command, name: String::new(), input: Vec::new(), lock: None, own_session: false, confine: None };
+        let git = Git {
+            command,
+            name: String::new(),
+            input: Vec::new(),
+            lock: None,
+            terminal: Terminal::Background,
+            confine: None,
+        };
         git.settings(ALWAYS)
     }
 
@@ -89,15 +104,11 @@ impl<'a> Git<'a> {
         git
     }
 
-    pub(crate) fn settings(mut self, settings: &[&str]) -> Self {
+    pub(crate) fn settings(mut self, settings: &[impl AsRef<str>]) -> Self {
         for setting in settings {
-            self.command.args(["-c", setting]);
+            self.command.args(["-c", setting.as_ref()]);
         }
         self
-    }
-
-    pub(crate) fn without_hooks(self) -> Self {
-        self.settings(&["core.hooksPath=/dev/null"])
     }
 
     pub(crate) fn private_index(self, index: &Path) -> Self {
@@ -135,7 +146,17 @@ impl<'a> Git<'a> {
 
     /// With no terminal, a helper program that wants to prompt fails instead of stopping for ever.
     pub(crate) fn own_session(mut self) -> Self {
-        self.own_session = true;
+        self.terminal = Terminal::None;
+        self
+    }
+
+    /// Lets git and ssh ask the person at our terminal for a password.
+    pub(crate) fn in_foreground(mut self) -> Self {
+        self.terminal = Terminal::Foreground;
+        match std::env::var_os("GIT_TERMINAL_PROMPT") {
+            Some(users_choice) => self.command.env("GIT_TERMINAL_PROMPT", users_choice),
+            None => self.command.env_remove("GIT_TERMINAL_PROMPT"),
+        };
         self
     }
 
@@ -166,10 +187,10 @@ impl<'a> Git<'a> {
 
     fn spawn_on(&mut self, [stdin, stdout, stderr]: [Stdio; 3]) -> Result<Child> {
         self.command.stdin(stdin).stdout(stdout).stderr(stderr);
-        if self.own_session {
+        if self.terminal == Terminal::None {
             // SAFETY: `setsid` is async-signal-safe, and the closure touches no memory.
             unsafe { self.command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        } else {
+        } else if self.terminal == Terminal::Background {
             self.command.process_group(0);
         }
         match self.command.spawn() {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use crate::process::{Finished, Git, line};
 use crate::refs::branch_ref;
-use crate::{Commit, Error, Oid, Repo, Result};
+use crate::{Commit, Error, Oid, Prompts, Repo, Result};
 
-/// With no terminal, nothing prompts; this ends a connection that hangs.
+/// Ends a connection that hangs, where nobody is at a terminal to do so.
 const PATIENCE: Duration = Duration::from_secs(30 * 60);
 
 /// One of the repository's configured remotes.
@@ -138,6 +138,9 @@ impl Remote {
     }
 
     fn attempt(&self, git: Git<'_>) -> Result<Finished> {
+        if self.repo.prompts() == Prompts::AtTerminal {
+            return git.in_foreground().attempt();
+        }
         git.own_session().attempt_within(PATIENCE)?.ok_or_else(|| self.unreachable("no answer came in time".into()))
     }
 

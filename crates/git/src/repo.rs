@@ -17,7 +17,14 @@ const OLDEST_GIT: Version = (2, 39);
 
 /// A user's repository, seen from one of its checkouts. Cheap to clone. Its configuration is read once.
 #[derive(Clone, Debug)]
-pub struct Repo(Arc<Inner>);
+pub struct Repo(Arc<Inner>, Prompts);
+
+/// Whether git may ask for a password or a passphrase when it reaches a remote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prompts {
+    Never,
+    AtTerminal,
+}
 
 #[derive(Debug)]
 struct Inner {
@@ -100,7 +107,10 @@ impl Repo {
     pub(crate) fn open(root: PathBuf, git_dir: PathBuf, common_dir: PathBuf, version: Version) -> Result<Repo> {
         let config = Config::parse(&Git::on(&git_dir, &root).args(["config", "-z", "--list"]).run()?);
         let (tags, staff, last_listing) = Default::default();
-        Ok(Repo(Arc::new(Inner { root, git_dir, common_dir, version, config, tags, staff, last_listing })))
+        Ok(Repo(
+            Arc::new(Inner { root, git_dir, common_dir, version, config, tags, staff, last_listing }),
+            Prompts::Never,
+        ))
     }
 
     /// The top of the user's checkout.
@@ -183,7 +193,7 @@ impl Repo {
     }
 
     pub(crate) fn git<'a>(&self) -> Git<'a> {
-        self.git_with_hooks().without_hooks()
+        self.git_with_hooks().settings(&self.no_hooks())
     }
 
     pub(crate) fn git_with_hooks<'a>(&self) -> Git<'a> {
@@ -192,13 +202,21 @@ impl Repo {
 
     /// Git on the user's objects and configuration, but with our files and our index.
     pub(crate) fn git_in<'a>(&self, work_tree: &Path, index: &Path) -> Git<'a> {
-        Git::on(self.git_dir(), work_tree).without_hooks().private_index(index)
+        Git::on(self.git_dir(), work_tree).settings(&self.no_hooks()).private_index(index)
     }
 
     /// Git that sees no checkout, so none of its attributes. The object directory stands in for an empty one.
     pub(crate) fn git_on_objects<'a>(&self) -> Git<'a> {
         let objects = self.objects_dir();
         self.git_in(&objects, &objects.join("no-index")).settings(&["core.attributesFile=/dev/null"])
+    }
+
+    pub fn with_prompts(self, prompts: Prompts) -> Self {
+        Self(self.0, prompts)
+    }
+
+    pub(crate) fn prompts(&self) -> Prompts {
+        self.1
     }
 
     pub(crate) fn git_dir(&self) -> &Path {

@@ -4,7 +4,7 @@ use crate::{
     arguments::Cli,
     document::Document,
     exit::{Exit, Result},
-    output, pages,
+    follow, output, pages,
     signals::Signals,
 };
 use greenrail_engine::{
@@ -42,6 +42,11 @@ impl Context {
         let dir = cli.dir.clone().unwrap_or_else(|| ".".into());
         let service = Service::open(&dir, cli.config.as_deref())?;
         Ok(Self { service, dir, config_file: cli.config.clone(), json: cli.json, signals: Signals::install()? })
+    }
+
+    /// For a command that reaches a remote, and may have to ask for a password there.
+    pub(crate) fn service_for_remotes(&self) -> Service {
+        if !self.json && follow::is_attended() { self.service.prompting() } else { self.service.clone() }
     }
 
     /// Prints `value` for `--json`, and otherwise the page.

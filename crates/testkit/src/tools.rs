@@ -109,6 +109,11 @@ pub fn rust_with_target(target: &str) -> Result<PathBuf> {
     })
 }
 
+/// A git that runs the hooks named in its configuration, which most distributions' does not yet.
+pub fn recent_git() -> Result<PathBuf> {
+    from_conda_forge("git", "git", "2.55.0")
+}
+
 fn from_conda_forge(package: &str, program: &str, version: &str) -> Result<PathBuf> {
     let advice = || format!("the tests need {program} {version} on PATH, or micromamba to install it");
     Ok(conda_environment(package, &[package], version).with_context(advice)?.join(program))

@@ -78,7 +78,7 @@ use greenrail_core::{
     run::Run,
     text,
 };
-use greenrail_git::Repo;
+use greenrail_git::{Prompts, Repo};
 use greenrail_store::Resolved;
 use std::path::{Path, PathBuf};
 
@@ -90,10 +90,16 @@ pub struct Service {
     config_file: Option<PathBuf>,
     home: Home,
     sends_notices: bool,
+    prompts: Prompts,
     stores: stores::Stores,
 }
 
 impl Service {
+    /// Lets git ask for a password or a passphrase. Nothing else may draw on the terminal or read it meanwhile.
+    pub fn prompting(&self) -> Self {
+        Self { prompts: Prompts::AtTerminal, ..self.clone() }
+    }
+
     /// Creates nothing. `config_file` is relative to `dir`.
     pub fn open(dir: &Path, config_file: Option<&Path>) -> Result<Self> {
         let absolute = dir.canonicalize().map_err(|cause| {
@@ -105,6 +111,7 @@ impl Service {
             config_file,
             home: Home::from_environment()?,
             sends_notices: true,
+            prompts: Prompts::Never,
             stores: Default::default(),
         })
     }
@@ -143,7 +150,8 @@ impl Service {
         let (id, root) = (&run.spec().id, &run.spec().repository);
         let key = self.store()?.run(id)?.map(|row| row.repo);
         let mut checkouts = [Path::new(root), &self.dir].into_iter().filter_map(|dir| Repo::discover(dir).ok());
-        checkouts.find(|repo| self.key_in_store(repo).ok() == key).ok_or_else(|| {
+        let repo = checkouts.find(|repo| self.key_in_store(repo).ok() == key);
+        repo.map(|repo| repo.with_prompts(self.prompts)).ok_or_else(|| {
             if run.spec().config.run.on_workers {
                 return Error::Failed(format!("this needs the repository of {id}, which was at {root}; run it in a clone"));
             }

@@ -159,7 +159,7 @@ impl Service {
                 .as_ref()
                 .map(from_git),
             target,
-            hooks: hooks.pre_commit.is_some() || hooks.commit_msg.is_some(),
+            hooks: !hooks.is_empty(),
             options,
             config,
             roles,

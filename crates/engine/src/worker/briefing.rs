@@ -116,7 +116,9 @@ impl<'a> Briefing<'a> {
         let (folder, settings) = (self.bench.job.folder, &self.bench.job.rules.config.sandbox);
         let access = if self.call.save_as.is_some() { self.role.access } else { self.role.access.read_only() };
         let strict = settings.gate == GateMode::Strict;
-        let gate = GatePolicy { shell: access.shell, network: access.network, git: access.git, strict };
+        let throwaway =
+            if spec.sandbox.is_some() { vec![self.bench.slot.files(), folder.temp_dir()?] } else { Vec::new() };
+        let gate = GatePolicy { shell: access.shell, network: access.network, git: access.git, strict, throwaway };
         let mut also_writable = Vec::new();
         if spec.sandbox.is_none() && self.agent.kind != AgentKind::Command {
             let environment = self.bench.users_environment(&[])?;

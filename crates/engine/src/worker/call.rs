@@ -2,7 +2,7 @@
 
 use greenrail_agents::contract;
 use greenrail_core::{
-    brief::Brief,
+    brief::{Assignment, Brief},
     evidence,
     ids::JobId,
     job::{Call, CallEnd, CallOutcome, Inspection, Outcome},
@@ -10,7 +10,7 @@ use greenrail_core::{
     snapshot::Snapshot,
 };
 use greenrail_exec::{self as exec, End, State};
-use greenrail_git::{self as git, Merge, Oid};
+use greenrail_git::{self as git, Merge, Oid, Shown};
 
 use super::{
     Report,
@@ -40,7 +40,7 @@ pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome
     if agent.state()? == State::NotStarted {
         bench.stand_by(&agent)?;
         let (files, conflicts) = starting_files(&bench, call, &base)?;
-        let setup_failure = match bench.prepare(0, &base, &files)? {
+        let setup_failure = match bench.prepare(0, &base, &files, Shown::Unstaged)? {
             // With the task's own change in place, that change may be the cause, and the agent can mend it.
             Some(SetupFailure(failure)) if call.carry.is_none() => {
                 return Err(Halt::Failed(format!("{failure}\nMend it, or `setup` in [workspace], and resume.")));
@@ -74,7 +74,12 @@ pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome
         outcome.snapshot = Some(save(&bench, calling, &base, save_as, &mut outcome.end)?);
     }
     let result_file = briefing::collect(&bench, outcome.session.as_ref())?;
-    (outcome.answer, outcome.result) = contract::read(&outcome.answer, result_file.as_deref());
+    let (without_result, result) = contract::read(&outcome.answer, result_file.as_deref());
+    outcome.result = result;
+    // A plan is JSON too, and one with a key `status` would be cut out as if it were a result.
+    if !matches!(calling.brief.assignment, Assignment::Shape | Assignment::Plan { .. }) {
+        outcome.answer = without_result;
+    }
     mask_result(&bench, &mut outcome.result)?;
     outcome.missing_files = missing_files(&bench, &base, &outcome)?;
     Ok(Outcome::Call(Box::new(outcome)))

@@ -5,6 +5,7 @@ use greenrail_core::{
     time::Millis,
 };
 use greenrail_exec::{self as exec, End, State};
+use greenrail_git::Shown;
 use std::{
     ffi::OsString,
     fs::{self, File},
@@ -28,7 +29,7 @@ pub(super) fn run(mut bench: Bench<'_>, job: &CheckJob) -> Result<Outcome> {
     if let Some(restore) = &job.restore {
         commit = bench.job.shared.repo.restore_paths(&commit, &git_oid(&restore.from)?, &restore.paths)?;
     }
-    if let Some(SetupFailure(output)) = bench.prepare(0, &commit, &commit)? {
+    if let Some(SetupFailure(output)) = bench.prepare(0, &commit, &commit, Shown::Unstaged)? {
         return Ok(Outcome::Checked(CheckOutcome { end: CheckEnd::SetupFailed, output, took: Millis::default() }));
     }
     let check = &job.check;

@@ -6,8 +6,8 @@ use greenrail_core::{
     job::{Inspection, Outcome},
 };
 use greenrail_exec::End;
-use greenrail_git::{CommitHooks, Oid, Snapshot};
-use std::{collections::BTreeMap, path::Path};
+use greenrail_git::{CommitHooks, Oid, Shown, Snapshot};
+use std::collections::BTreeMap;
 
 use super::{
     bench::{Bench, Ran},
@@ -34,11 +34,11 @@ pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Out
     let mut files = repo.tree_of(&git_oid(&candidate.work.to)?)?;
 
     for round in 0..2 {
-        if let Some(SetupFailure(output)) = bench.prepare(round, &base, &files)? {
+        if let Some(SetupFailure(output)) = bench.prepare(round, &base, &files, Shown::Staged)? {
             return Ok(Outcome::HooksFailed { output });
         }
-        let Some(hook) = &hooks.pre_commit else { break };
-        let ran = run_hook(&bench, &format!("{PRE_COMMIT}-{}", round + 1), &[hook])?;
+        let Some(argv) = hooks.pre_commit.argv() else { break };
+        let ran = run_hook(&bench, &format!("{PRE_COMMIT}-{}", round + 1), argv)?;
         if ran.passed() {
             break;
         }
@@ -54,10 +54,11 @@ pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Out
 
     let masker = bench.environment(&[])?.masker();
     let mut message = masker.mask_shortened(candidate.message);
-    if let Some(hook) = &hooks.commit_msg {
+    if let Some(mut argv) = hooks.commit_msg.argv() {
         let file = folder.outbox()?.join("COMMIT_EDITMSG");
         folder.once("message", || write_whole(&file, format!("{}\n", message.trim_end()).as_bytes()))?;
-        let ran = run_hook(&bench, COMMIT_MSG, &[hook, &file])?;
+        argv.push(path_text(&file));
+        let ran = run_hook(&bench, COMMIT_MSG, argv)?;
         if !ran.passed() {
             return Ok(refused(COMMIT_MSG, &ran));
         }
@@ -78,10 +79,10 @@ fn staged_files(bench: &Bench<'_>, base: &Oid) -> Result<Snapshot> {
     Ok(workspace.snapshot(base)?)
 }
 
-fn run_hook(bench: &Bench<'_>, part: &str, argv: &[&Path]) -> Result<Ran> {
+fn run_hook(bench: &Bench<'_>, part: &str, argv: Vec<String>) -> Result<Ran> {
     // As git tells its hooks when no editor will open.
     let env = BTreeMap::from([("GIT_EDITOR".to_owned(), ":".to_owned())]);
-    match bench.run(part, &Argv(argv.iter().map(path_text).collect()), Check::DEFAULT_TIMEOUT, &env)? {
+    match bench.run(part, &Argv(argv), Check::DEFAULT_TIMEOUT, &env)? {
         // The hook is the user's own file, which no agent can mend.
         Ran { end: End::CouldNotStart { cause }, .. } => {
             Err(Halt::Failed(format!("a commit hook cannot start: {cause}; look at its `#!` line, and resume")))

@@ -1,7 +1,7 @@
 //! Work by hand: a directory to try or to edit, and taking a person's fix in as a snapshot.
 
 use greenrail_core::{ids, job::Inspection, snapshot::Snapshot};
-use greenrail_git::{self as git, Oid, Repo};
+use greenrail_git::{self as git, Oid, Repo, Shown};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -83,7 +83,7 @@ impl Shared {
 
         let folder = Folder::at(record.path("job"));
         let mut bench = Bench::new(Context { shared: self, rules, control: &control, folder: &folder }, slot);
-        let prepared = git_oid(commit).and_then(|commit| bench.prepare(0, &commit, &commit));
+        let prepared = git_oid(commit).and_then(|commit| bench.prepare(0, &commit, &commit, Shown::Unstaged));
         folder.remove_temp_dir()?;
         if matches!(prepared, Err(Halt::Stopped)) {
             remove(&record.path("job"))?;

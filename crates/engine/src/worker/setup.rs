@@ -1,7 +1,7 @@
 //! Bringing a workspace to a tree, with all that set-up makes, and running set-up no more often than that takes.
 
 use greenrail_core::check::{Check, PathSet};
-use greenrail_git::{Oid, Workspace};
+use greenrail_git::{Oid, Shown, Workspace};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::{
@@ -49,9 +49,15 @@ impl Bench<'_> {
 
     /// Resets the workspace to `files`, which git inside it sees as staged on `head`, and sets it up. A job does this
     /// once for each `round`, however often it is ordered: what it has run since may have written here.
-    pub(super) fn prepare(&mut self, round: usize, head: &Oid, files: &Oid) -> Result<Option<SetupFailure>> {
+    pub(super) fn prepare(
+        &mut self,
+        round: usize,
+        head: &Oid,
+        files: &Oid,
+        shown: Shown,
+    ) -> Result<Option<SetupFailure>> {
         let folder = self.job.folder;
-        let reset = folder.once(&format!("reset-{round}"), || self.reset(head, files))?;
+        let reset = folder.once(&format!("reset-{round}"), || self.reset(head, files, shown))?;
         self.learn_secrets(&reset.dotenv_files);
         match reset.setup_due {
             Some(inputs) => folder.once(&format!("set-up-{round}"), || self.set_up(round, inputs)),
@@ -88,12 +94,12 @@ impl Bench<'_> {
         read_json(&self.slot.stamp())
     }
 
-    fn reset(&self, head: &Oid, files: &Oid) -> Result<AfterReset> {
+    fn reset(&self, head: &Oid, files: &Oid, shown: Shown) -> Result<AfterReset> {
         self.job.control.go_on()?;
         let inputs = self.inputs(files)?;
         let stamp = self.stamp().filter(|stamp| Some(&stamp.inputs) == inputs.as_ref());
         let keep = stamp.as_ref().map(Stamp::patterns).unwrap_or_default();
-        let reset = self.workspace_keeping(&keep)?.reset_staged(head, files)?;
+        let reset = self.workspace_keeping(&keep)?.reset_with_change(head, files, shown)?;
         let is_there = |path: &String| self.slot.files().join(path).symlink_metadata().is_ok();
         let still_set_up = stamp.is_some_and(|stamp| stamp.made.iter().all(is_there));
         if !still_set_up {

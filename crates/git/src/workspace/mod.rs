@@ -23,7 +23,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 pub(crate) use index_file::IndexFile;
-pub use reset::Reset;
+pub use reset::{Reset, Shown};
 pub use setup::SetupTraces;
 pub use snapshot::Snapshot;
 

@@ -23,16 +23,24 @@ pub struct Reset {
     pub copied: Vec<PathBuf>,
 }
 
+/// How git inside a workspace shows what the files have beyond HEAD.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shown {
+    /// As a commit hook expects it.
+    Staged,
+    /// As an agent left it, so that `git diff` shows it and `git restore` takes it back.
+    Unstaged,
+}
+
 impl Workspace {
     /// Makes the workspace hold `commit`, the `copy` files, the `keep` paths, a new `.git`, and nothing else.
     /// It is created on first use.
     pub fn reset(&self, commit: &Oid) -> Result<Reset> {
-        self.reset_staged(commit, commit)
+        self.reset_with_change(commit, commit, Shown::Staged)
     }
 
-    /// Like [`Workspace::reset`] to `files`, a tree or a commit; but git inside the workspace sees `head` as HEAD,
-    /// and the difference as staged.
-    pub fn reset_staged(&self, head: &Oid, files: &Oid) -> Result<Reset> {
+    /// Like [`Workspace::reset`] to `files`, a tree or a commit; but git inside the workspace sees `head` as HEAD.
+    pub fn reset_with_change(&self, head: &Oid, files: &Oid, shown: Shown) -> Result<Reset> {
         let lock = self.lock()?;
         let tracked = self.repo.listing(files)?;
         let gitlinks: Vec<TreeEntry> = tracked.iter().filter(|file| file.mode == Mode::Gitlink).cloned().collect();
@@ -76,6 +84,9 @@ impl Workspace {
         }
         record.left_out = copies::copy_in(&self.repo, &self.dir, &tracked, &self.patterns)?;
         view::fill(&self.repo, &self.dir.join(".git"), head, &self.index())?;
+        if shown == Shown::Unstaged && head != files {
+            self.unstage(&lock, head, files)?;
+        }
         record.save(&self.state_dir)?;
         kept.sort();
         Ok(Reset { kept, copied: record.left_out.into_iter().collect() })

@@ -7,7 +7,7 @@ use super::Workspace;
 use super::record::Record;
 use crate::files::{self, Lock};
 use crate::process::{path_from, records};
-use crate::{Result, listing};
+use crate::{Oid, Result, index, listing};
 
 const INNER_INDEX: &str = ".git/index";
 
@@ -25,6 +25,19 @@ impl Workspace {
         new.retain(|path| !staged.contains(path));
         record.left_out.extend(new);
         record.save(&self.state_dir)
+    }
+
+    /// Gives the workspace's own index the entries of `head`. An ignored file stays added or removed there, as after
+    /// `git add -f` or `git rm --cached`: nothing else would show that it is, or is not, part of the work.
+    pub(super) fn unstage(&self, lock: &Lock, head: &Oid, files: &Oid) -> Result<()> {
+        let mut changes = self.repo.differences(head, files)?;
+        let added_or_removed = changes.iter().filter(|change| change.old.is_none() || change.new.is_none());
+        let added_or_removed: Vec<_> = added_or_removed.map(|change| change.path.clone()).collect();
+        let ignored = index::ignored(self.git(lock, &self.index()), &added_or_removed)?;
+        changes.retain(|change| !ignored.contains(&change.path));
+        let inner = || self.git(lock, &self.dir.join(INNER_INDEX));
+        index::drop_entries(inner(), changes.iter().filter(|change| change.old.is_none()).map(|change| &change.path))?;
+        index::put_entries(inner(), changes.iter().filter_map(|change| Some((&*change.path, change.old.as_ref()?))))
     }
 
     /// The ignored files that are work all the same, as after `git add -f`. `untracked` are the new files that are not

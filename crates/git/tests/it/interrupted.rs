@@ -121,7 +121,9 @@ fn a_stale_lock_or_a_broken_index_of_ours_stops_nothing() {
 fn an_index_that_names_a_pruned_object_is_rebuilt() {
     let f = Fixture::new("touch a");
     let (workspace, base) = (f.workspace(&[], &[]), f.head());
-    workspace.reset_staged(&base, &f.commit_aside(&base, "echo unpinned > b")).unwrap();
+    workspace
+        .reset_with_change(&base, &f.commit_aside(&base, "echo unpinned > b"), greenrail_git::Shown::Staged)
+        .unwrap();
     f.sh("git gc -q --prune=now");
     sh(workspace.dir(), "touch c");
     assert_eq!(f.changed(&f.save(&workspace, &base, PIN).unwrap()), "A b, A c");

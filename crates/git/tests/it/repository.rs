@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use greenrail_git::{CommitHooks, Error, Oid, Repo};
+use greenrail_git::{CommitHooks, Error, Hooks, Oid, Repo};
 
 use crate::fixture::{Fixture, IDENTITY, listing, paths, sh};
 
@@ -104,11 +104,17 @@ fn commit_hooks_are_found_where_the_users_git_looks() {
     let default = f.program("repo/.git/hooks/pre-commit", "true");
     f.sh("touch .git/hooks/commit-msg; git worktree add -q ../linked");
     let linked = Repo::discover(&f.top.join("linked")).unwrap();
-    assert_eq!(linked.commit_hooks().unwrap(), CommitHooks { pre_commit: Some(default), commit_msg: None });
+    assert_eq!(
+        linked.commit_hooks().unwrap(),
+        CommitHooks { pre_commit: Hooks { file: Some(default), ..Hooks::default() }, ..CommitHooks::default() }
+    );
     let husky = f.program("repo/.husky/commit-msg", "true");
     f.sh("git config core.hooksPath .husky");
     let below = Repo::discover(&f.root.join("src")).unwrap();
-    assert_eq!(below.commit_hooks().unwrap(), CommitHooks { pre_commit: None, commit_msg: Some(husky) });
+    assert_eq!(
+        below.commit_hooks().unwrap(),
+        CommitHooks { commit_msg: Hooks { file: Some(husky), ..Hooks::default() }, ..CommitHooks::default() }
+    );
 }
 
 #[test]

@@ -51,19 +51,20 @@ impl Publish {
         let Self { run, remote, target, title, body, push_only, dry_run } = self;
         let request = PublishRequest { version: None, title, body, remote, target, push_only, dry_run };
         let id = &run.resolve(context)?;
-        let plan = context.service.plan_publication(id, &request, FrontEnd::CommandLine)?;
+        let service = context.service_for_remotes();
+        let plan = service.plan_publication(id, &request, FrontEnd::CommandLine)?;
         if dry_run {
             let run = &context.service.report(id)?.run;
             return context
                 .show(&RunWith { run, more: json!({ "publication": plan }) }, || pages::publish::plan(&plan));
         }
         output::tell_document(&pages::publish::first_lines(&plan.theirs, &plan.notes));
-        follow::wherever_held(context, id, context.service.act(id, plan.command, None)?, Aim::Publish)
+        follow::wherever_held(context, id, service.act(id, plan.command, None)?, Aim::Publish)
     }
 }
 
 pub(super) fn follow_up(context: &Context, id: &RunId, carry_on: &CarryOn, dry_run: bool) -> Result<Exit> {
-    let plan = context.service.plan_review(id, dry_run)?;
+    let plan = context.service_for_remotes().plan_review(id, dry_run)?;
     let run = &context.service.report(id)?.run;
     if dry_run {
         return context.show(&RunWith { run, more: json!({ "review": plan }) }, || pages::publish::review(&plan));

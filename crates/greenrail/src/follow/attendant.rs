@@ -61,6 +61,7 @@ impl<'a> Attendant<'a> {
             settled: HashSet::new(),
             draft: None,
             has_left: false,
+            draws_live_rows: console::wants_live_rows() && !matches!(manner, Manner::Yielding),
         };
         Self { run, manner, announced: HashSet::new(), events, thread: thread::spawn(move || desk.serve(&heard)) }
     }
@@ -157,11 +158,12 @@ struct Desk {
     settled: HashSet<(WaitId, Option<u64>)>,
     draft: Option<Draft>,
     has_left: bool,
+    draws_live_rows: bool,
 }
 
 impl Desk {
     fn serve(mut self, events: &Receiver<Event>) {
-        let mut board = console::wants_live_rows().then(|| Board::of(&self.service, &self.run)).flatten();
+        let mut board = self.draws_live_rows.then(|| Board::of(&self.service, &self.run)).flatten();
         'run: loop {
             let heard = match &board {
                 Some(board) => events.recv_timeout(board.until_due()),

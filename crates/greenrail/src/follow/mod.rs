@@ -42,6 +42,8 @@ pub(crate) enum Manner<'a> {
     Asking,
     /// Says how to answer them.
     Telling,
+    /// The same, with no live rows, which would wipe out git's prompt for a password.
+    Yielding,
     /// Also explains some of the lines.
     Guiding(&'a dyn Fn(&Progress) -> Option<Document>),
 }
@@ -49,7 +51,12 @@ pub(crate) enum Manner<'a> {
 /// Follows the run, prints how it ended, and gives the exit code for that.
 pub(crate) fn to_the_end(context: &Context, session: Session, aim: Aim) -> Result<Exit> {
     let may_ask = aim == Aim::Verify && !context.json && console::is_attended();
-    let ended = drive(context, session, if may_ask { Manner::Asking } else { Manner::Telling })?;
+    let manner = match aim {
+        Aim::Publish => Manner::Yielding,
+        _ if may_ask => Manner::Asking,
+        _ => Manner::Telling,
+    };
+    let ended = drive(context, session, manner)?;
     let Ended { report, interrupted } = &ended;
     let page = last_page(&report.run, aim);
     if std::io::stdout().is_terminal() {

@@ -130,3 +130,39 @@ fn a_branch_that_the_remote_lacks_is_not_the_target() {
     assert_has(team.greenrail("publish").exits(0).stderr, "no branch topic, so the target is main");
     assert_eq!(team.only_pull().target, "main");
 }
+
+#[test]
+fn at_a_terminal_a_key_with_a_passphrase_can_be_unlocked() {
+    let mut team = Team::verified(Flavour::GitHub, WRITES);
+    team.add_tool("ssh-keygen");
+    team.world.env.insert("GIT_ALLOW_PROTOCOL".into(), "ssh".into());
+    // A stand-in for ssh: OpenSSH asks for the key's passphrase, and then the server's command runs here.
+    let ssh = team.script("ssh", r#"ssh-keygen -y -f "$HOME/key" </dev/null >/dev/null; eval "git ${2#git-}""#);
+    team.sh(&format!(
+        r#"ssh-keygen -qt ed25519 -N sesame -f ~/key; git config ssh.variant simple; git config core.sshCommand "sh -e {}"
+        git remote add keyed "forge:$(cd ..; pwd)/origin.git""#,
+        ssh[2].as_str().unwrap()
+    ));
+    let publish = "publish --push-only --remote keyed";
+    assert_has(team.greenrail(publish).exits(1).stderr, "at a terminal can ask");
+    let terminal = crate::world::Terminal::run(&team, "", publish);
+    for time in 1..=2 {
+        terminal.shows(time, "Enter passphrase");
+        terminal.keys(&["sesame", "Enter"]);
+    }
+    assert!(!terminal.shows(1, "[exit 0]").contains("sesame"));
+    assert!(team.has_pushed());
+}
+
+#[test]
+fn commits_of_the_users_on_the_run_branch_are_checked_and_published() {
+    let team = Team::verified(Flavour::GitHub, WRITES);
+    let edit = |script: &str| team.commit(&format!("git switch -q greenrail/r; {script}"));
+    edit("touch bad.txt");
+    assert_has(team.json("publish", 1)["publish_failure"].to_string(), "the final gate is red");
+    assert!(!team.has_pushed());
+    let mine = edit("rm bad.txt; touch mine.txt");
+    assert_eq!(team.json("publish", 0)["state"], "published");
+    assert_eq!(team.origin("rev-parse greenrail/r"), mine);
+    assert_eq!(team.calls().len(), 1);
+}
