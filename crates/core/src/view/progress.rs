@@ -63,14 +63,14 @@ impl Narrator {
     }
 
     pub fn tell(&mut self, record: &Record) -> Option<Progress> {
-        let (tone, label, text) = self.line(&record.event)?;
+        let (tone, label, text) = self.line(record)?;
         Some(Progress { worked: record.worked, tone, label, text })
     }
 
-    fn line(&mut self, event: &Event) -> Option<Line> {
+    fn line(&mut self, record: &Record) -> Option<Line> {
         use Tone::*;
         let brief = |text: &str| headline(text, LINE_CHARS);
-        Some(match event {
+        Some(match &record.event {
             Event::RunStarted { spec } => {
                 self.is_planned = !spec.graph.tasks.is_empty();
                 (Plain, "run", format!("{} on {}, from {}", spec.id, spec.id.branch(), spec.base.short()))
@@ -109,6 +109,9 @@ impl Narrator {
                 let is_told = self.held_up.values().any(|known| known == reason);
                 self.held_up.insert(*id, reason.clone());
                 return (!is_told).then(|| (Warning, "wait", reason.clone()));
+            }
+            Event::ModelSkipped { skip } => {
+                (Warning, "pause", format!("{} is not called for {}", skip.key, skip.until?.since(record.at)))
             }
             Event::AttemptFailed { task, failure, .. } => {
                 (Warning, "setback", format!("{task}: {}: {}", failure.class, brief(&failure.message)))

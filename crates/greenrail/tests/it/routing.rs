@@ -111,7 +111,7 @@ fn a_bad_minute_is_slept_through_and_only_a_lasting_refusal_fails_over() {
         esac"#,
     );
     let printed = world.greenrail(&world.one_task("passing")).exits(0);
-    assert_has(printed.stderr, "x will be tried again shortly");
+    assert_has_all(printed.stderr, &["scripted/mid is not called for 2s", "x will be tried again shortly"]);
     assert_eq!(world.reported("passing", "model failure"), ["mid unavailable", "mid unavailable", "mid -"]);
 
     world.configure("[health]\npatience = 1");

@@ -8,7 +8,9 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 function retryAfterMs(headers: Record<string, string>): number {
   const after = headers["retry-after"] ?? "";
   const seconds = Number.parseFloat(after);
-  return Number(headers["retry-after-ms"] ?? (/^[\d.]+$/.test(after) ? seconds * 1000 : Date.parse(after) - Date.now()));
+  return Number(
+    headers["retry-after-ms"] ?? (/^[\d.]+$/.test(after) ? seconds * 1000 : Date.parse(after) - Date.now()),
+  );
 }
 
 export default function (pi: ExtensionAPI) {

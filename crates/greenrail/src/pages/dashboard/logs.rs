@@ -93,3 +93,25 @@ fn line(entry: &LogEntry) -> Option<(&'static str, String)> {
         _ => return None,
     })
 }
+
+#[cfg(test)]
+#[test]
+fn a_commands_end_and_a_retry_are_shown_as_text() {
+    use greenrail_engine::core::agent::{CommandEnd, Refusal, RefusalKind};
+    let failed = CommandEnd { command: "make".into(), output: "<b>no</b>".into(), exit_code: Some(2), refused: false };
+    let refusal = Refusal {
+        kind: RefusalKind::RateLimit,
+        message: String::new(),
+        resets: None,
+        may_pass: true,
+        lasted: Millis(0),
+    };
+    let retry = AgentEvent::Retry { text: "It is busy".into(), wait: Some(Millis::seconds(2)), refusal };
+    assert_eq!(Activity::doing_of(&retry).as_deref(), Some("retrying in 2s: It is busy"));
+    let events = [AgentEvent::CommandEnd(failed), AgentEvent::CommandEnd(CommandEnd::refused("git push", "")), retry];
+    assert_eq!(
+        log_lines(&events.map(LogEntry::Agent)).into_string(),
+        "<div class=\"faint\">&lt;b&gt;no&lt;/b&gt;</div><div class=\"bad\">exit code 2: make</div>\
+         <div class=\"bad\">refused by the gate: git push</div><div class=\"bad\">retrying in 2s: It is busy</div>"
+    );
+}
