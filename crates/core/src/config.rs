@@ -42,6 +42,13 @@ pub struct Config {
 }
 
 impl Config {
+    /// What pays for calls of this model.
+    pub fn credential_of(&self, model: &ModelName) -> &Credential {
+        let credential = |model: &'_ Model| self.agents.get(&model.agent).map(|agent| &agent.credential);
+        let found = self.models.get(model).and_then(|model| model.credential.as_ref().or_else(|| credential(model)));
+        found.unwrap_or(&Credential::Unknown)
+    }
+
     /// Whether a check that passed under one would pass under the other.
     pub(crate) fn proves_alike(&self, other: &Self) -> bool {
         (&self.checks, &self.workspace) == (&other.checks, &other.workspace)
@@ -223,6 +230,8 @@ pub enum Credential {
         source: String,
     },
     Subscription,
+    /// A sign-in that is billed by the token, or is not known to draw on a plan.
+    Metered,
     #[default]
     Unknown,
 }
@@ -236,6 +245,45 @@ pub struct Model {
     pub effort: Option<Effort>,
     pub price: Option<Price>,
     pub reserve: Option<Money>,
+    /// Where another credential pays for this model than for the agent's default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credential: Option<Credential>,
+    #[serde(default, skip_serializing_if = "Origin::is_ours")]
+    pub origin: Origin,
+}
+
+impl Model {
+    /// With nothing known of it but its name.
+    pub fn new(agent: AgentName, model: Option<String>) -> Self {
+        Self { agent, model, effort: None, price: None, reserve: None, credential: None, origin: Origin::Ours }
+    }
+}
+
+/// Whose settings name a model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// greenrail's configuration, or its defaults.
+    #[default]
+    Ours,
+    Agent,
+    /// Likewise, but no price is known for it, so one is assumed.
+    AgentUnpriced,
+}
+
+impl Origin {
+    fn is_ours(&self) -> bool {
+        *self == Self::Ours
+    }
+}
+
+/// The model that an agent's own settings choose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OwnModel {
+    /// `None` if they choose only a provider.
+    pub model: Option<String>,
+    /// The id that `model` is an alias of.
+    pub priced_as: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -15,13 +15,17 @@ use std::{
     process::ExitCode,
 };
 
-use crate::{demo, notify, service, worker::monitor};
+use crate::{
+    demo, notify, service,
+    worker::{monitor, sign_in},
+};
 
 const SUPERVISE: &str = greenrail_exec::SUPERVISOR_ARGUMENT;
 const GATE: &str = "__gate";
 const ACP: &str = "__acp";
 const COORDINATE: &str = "__coordinate";
 const NOTIFY: &str = "__notify";
+const SIGN_IN: &str = "__sign_in";
 const SCRIPTED: &str = "__scripted";
 /// The binary runs this one itself, since it draws.
 pub const PANE: &str = "__pane";
@@ -49,6 +53,7 @@ pub fn main(args: &[OsString]) -> Option<ExitCode> {
             exit_code(service::coordinate_detached(&RunId::new(argument.to_str()?)))
         }
         NOTIFY => exit_code(notify::courier::main()),
+        SIGN_IN => exit_code(sign_in::keeper::main()),
         SCRIPTED => exit_code(demo::agent::main()),
         _ => return None,
     })
@@ -109,6 +114,13 @@ pub(crate) fn coordinator(run: &RunId) -> io::Result<std::process::Command> {
 pub(crate) fn courier(run: &str) -> io::Result<std::process::Command> {
     let mut command = std::process::Command::new(same_program()?);
     open_files::restore_in(&mut command).args([NOTIFY, run]);
+    Ok(command)
+}
+
+/// A process that keeps a call's copy of a sign-in. The agent's kind is there for `ps`.
+pub(crate) fn sign_in_keeper(kind: &str) -> io::Result<std::process::Command> {
+    let mut command = std::process::Command::new(same_program()?);
+    open_files::restore_in(&mut command).args([SIGN_IN, kind]);
     Ok(command)
 }
 

@@ -12,6 +12,8 @@ pub mod pinned;
 pub mod postgres;
 pub mod recorded;
 mod release;
+#[cfg(feature = "model")]
+pub mod tokens;
 pub mod tools;
 pub mod unprivileged;
 

@@ -41,6 +41,13 @@ impl Home {
         })
     }
 
+    /// Links `name` to the call's copy of the user's sign-in, which need not exist.
+    pub(super) fn link_sign_in(&self, request: &Request, name: &str) -> Result<(), LaunchError> {
+        let link = self.0.join(name);
+        remove(&link)?;
+        symlink(request.sign_in_dir().join(name), &link).doing("create", &link)
+    }
+
     /// Never writes through a link, which the agent may have put there.
     pub(super) fn put(&self, name: &str, content: &[u8]) -> Result<(), LaunchError> {
         let path = self.0.join(name);
@@ -64,9 +71,23 @@ pub(super) fn remove(path: &Path) -> Result<(), LaunchError> {
     }
 }
 
-/// One of the agent's JSON files, or null: the agent itself says what is wrong with it.
-pub(super) fn read_json(path: &Path) -> Value {
-    fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+/// One of the agent's JSON files, which may have comments, or null: the agent itself says what is wrong with it.
+pub fn read_json(path: &Path) -> Value {
+    let bytes = fs::read(path).unwrap_or_default();
+    jsonc_parser::parse_to_serde_value(&encoding_rs::UTF_8.decode(&bytes).0, &Default::default()).unwrap_or_default()
+}
+
+/// Lays one file of settings over another, table by table. Null changes nothing.
+pub(super) fn merge(settings: &mut Value, layer: Value) {
+    match (settings, layer) {
+        (_, Value::Null) => {}
+        (Value::Object(settings), Value::Object(layer)) => {
+            for (name, value) in layer {
+                merge(settings.entry(name).or_insert(Value::Null), value);
+            }
+        }
+        (settings, layer) => *settings = layer,
+    }
 }
 
 /// The repository's instruction files, for agents that stop reading them when the repository's settings are off.

@@ -9,8 +9,10 @@ mod command;
 mod figures;
 mod home;
 mod pi;
+mod providers;
 mod refusal;
 mod request;
+mod sign_in;
 mod stream;
 mod tail;
 mod tested;
@@ -19,13 +21,16 @@ mod tests;
 mod tools;
 mod vetoes;
 
+pub use codex::NO_RENEWAL;
+pub use home::read_json;
 pub use request::{Env, Launch, LaunchError, Request};
+pub use sign_in::{Renewal, SignIn, Store, Token};
 pub use tested::{Tested, Version, tested};
 pub use vetoes::record_veto;
 
 use greenrail_core::{
     agent::AgentEvent,
-    config::{Agent, AgentKind, Credential},
+    config::{Agent, AgentKind, Credential, OwnModel},
 };
 use std::time::Duration;
 
@@ -46,9 +51,24 @@ pub trait Adapter: Sync {
         Vec::new()
     }
 
-    /// Which credential will pay. Ignores `agent.credential`.
-    fn credential(&self, _agent: &Agent, _env: &Env) -> Credential {
+    /// Which credential will pay for `model`, or else for the agent's default. Ignores `agent.credential`.
+    fn credential(&self, _agent: &Agent, _model: Option<&str>, _env: &Env) -> Credential {
         Credential::Unknown
+    }
+
+    /// What the agent's own settings ask for in place of greenrail's default models.
+    fn own_model(&self, _agent: &Agent, _env: &Env) -> Option<OwnModel> {
+        None
+    }
+
+    /// Whether an agent with [`Metering::LiveCost`] is known to report no cost for this model.
+    fn lacks_price(&self, _agent: &Agent, _model: &str, _env: &Env) -> bool {
+        false
+    }
+
+    /// The stored sign-in of which this call needs a copy before [`Self::launch`].
+    fn sign_in(&self, _request: &Request, _env: &Env) -> Option<Box<dyn SignIn>> {
+        None
     }
 
     fn metering(&self, agent: &Agent) -> Metering;

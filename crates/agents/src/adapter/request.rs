@@ -98,7 +98,12 @@ impl Request {
         self.outbox().join("result.json")
     }
 
-    /// The one folder of the call that the agent may write to.
+    /// Holds the call's copy of the user's sign-in.
+    pub fn sign_in_dir(&self) -> PathBuf {
+        self.call_dir.join("sign-in")
+    }
+
+    /// Where the agent may leave files for greenrail to read.
     pub(super) fn outbox(&self) -> PathBuf {
         self.call_dir.join("outbox")
     }
@@ -165,6 +170,13 @@ impl Launch {
 
     pub(super) fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.env.insert(name.into(), value.into());
+    }
+
+    /// Creates a folder for the agent's own state.
+    pub(super) fn allow(&mut self, dir: PathBuf) -> Result<(), LaunchError> {
+        create_private_dir(&dir)?;
+        self.writable.push(dir);
+        Ok(())
     }
 
     pub(super) fn passes_over(&mut self, request: &Request, what: &str, asked: bool) {

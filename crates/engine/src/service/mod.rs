@@ -18,6 +18,7 @@ pub(crate) mod logs;
 pub(crate) mod memory;
 mod metrics;
 mod own_fix;
+mod own_setup;
 mod pins;
 mod plan_file;
 mod prepare;

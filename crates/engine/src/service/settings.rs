@@ -1,14 +1,14 @@
 //! Reads the files that configure a run: configuration in its layers, and roles.
 
-use super::{Service, repo_key, stores};
+use super::{Service, own_setup, repo_key, stores};
 use crate::{
     error::{Error, Result},
     home,
     worker::environment::{self, Environment},
 };
-use greenrail_agents::{adapter, roles};
+use greenrail_agents::roles;
 use greenrail_core::{
-    config::{AgentKind, Config, Credential, HostSettings, workers::offer_of},
+    config::{AgentKind, Config, HostSettings, workers::offer_of},
     ids::AgentName,
     infer::{self, Inferred},
     input::{
@@ -136,20 +136,24 @@ impl Service {
         let is_installed =
             |kind: &AgentKind| kind.program().is_some_and(|program| path.find_program(program, checkout).is_some());
         let loaded = self.with_config_files(repo, |files| {
-            config::load(&Inputs {
+            let mut inputs = Inputs {
                 overrides: Overrides { store_url: files.overrides.store_url.clone(), ..overrides },
                 found: if found.is_empty() { AgentKind::ALL.into_iter().filter(is_installed).collect() } else { found },
                 cores: std::thread::available_parallelism().map_or(1, usize::from),
                 ..files
-            })
+            };
+            let mut loaded = config::load(&inputs)?;
+            // How this machine's agents are set up says nothing of a worker's.
+            if loaded.host.store.url.is_none() {
+                inputs.own_models = own_setup::models(&loaded.config, &variables);
+                if !inputs.own_models.is_empty() {
+                    loaded = config::load(&inputs)?;
+                }
+                own_setup::find_credentials(&mut loaded.config, &variables);
+            }
+            Ok(loaded)
         })?;
-        let mut config = loaded.config;
-        // How this machine is signed in says nothing of who pays on a worker.
-        let is_alone = loaded.host.store.url.is_none();
-        for agent in config.agents.values_mut().filter(|agent| is_alone && agent.credential == Credential::Unknown) {
-            agent.credential =
-                adapter::of(agent.kind).credential(&environment::expanded(agent, &variables), &variables);
-        }
+        let config = loaded.config;
         let mut warnings = loaded.warnings;
         warnings.extend(repo.filter(|_| self.config_file.is_none()).and_then(misnamed_file));
         Ok(Settings { config, host: loaded.host, warnings, declares_checks: loaded.declares_checks })

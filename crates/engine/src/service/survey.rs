@@ -1,13 +1,16 @@
 //! What this machine and checkout mean for a run: said in a run's first lines, and by `doctor`.
 
-use super::settings::{infer_from, problem};
+use super::{
+    own_setup,
+    settings::{infer_from, problem},
+};
 use crate::{
     error::Result,
     worker::environment::{self, Confinement, Environment},
 };
 use greenrail_agents::adapter::{self, Metering};
 use greenrail_core::{
-    config::{Agent, Config, Credential},
+    config::{Agent, Config},
     ids::{AgentName, ModelName},
     input::{
         Problem,
@@ -36,6 +39,7 @@ pub(super) struct Serving<'a> {
     /// Its model on the lowest tier.
     pub cheapest: &'a ModelName,
     pub program: Result<PathBuf, Problem>,
+    /// Who pays, and which model its own settings chose.
     pub payer: Option<String>,
     /// Why the cap may not hold.
     pub cap_warning: Option<String>,
@@ -87,7 +91,8 @@ pub(super) fn adopt_inference(
 }
 
 pub(super) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Serving<'a>> {
-    let environment = Environment::filtered(&environment::user_variables(), checkout, config, &[]);
+    let user = environment::user_variables();
+    let environment = Environment::filtered(&user, checkout, config, &[]);
     let serving = config.agents.iter().filter_map(|(name, agent)| {
         let in_a_tier = config.tiers.values().flatten().filter_map(|model| config.models.get_key_value(model));
         let models: Vec<_> = in_a_tier.filter(|(_, model)| model.agent == *name).collect();
@@ -99,19 +104,24 @@ pub(super) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Ser
         let program = program_fault(program, checkout, path)
             .map_or_else(|| environment.find_program(program, checkout).ok_or_else(absent), Err)
             .map_err(|why| problem(&format!("[agents.{name}]"), why));
-        let payer = match &agent.credential {
-            Credential::ApiKey { source } => Some(format!("{name} is paid for by the API key in {source}.")),
-            Credential::Subscription => {
-                Some(format!("{name} is paid for by your subscription, so its costs are estimates."))
+        let names: Vec<_> = models.iter().map(|(name, _)| *name).collect();
+        let mut sentences = own_setup::payers(config, name, &names);
+        sentences.extend(own_setup::choice(models.first()?.1));
+        let payer = Some(sentences.join(" ")).filter(|payer| !payer.is_empty());
+        let adapter = adapter::of(agent.kind);
+        let unpriced: Vec<_> = models.iter().map(|(_, model)| model).filter(|model| model.price.is_none()).collect();
+        let lacks_price = |id| adapter.lacks_price(&environment::expanded(agent, &user), id, &user);
+        let metering = match adapter.metering(agent) {
+            Metering::LiveCost if unpriced.iter().filter_map(|it| it.model.as_deref()).any(lacks_price) => {
+                Metering::LiveTokens
             }
-            Credential::Unknown => None,
+            metering => metering,
         };
-        let unpriced = models.iter().any(|(_, model)| model.price.is_none());
-        let cap_warning = match adapter::of(agent.kind).metering(agent) {
+        let cap_warning = match metering {
             Metering::AtEnd => {
                 Some(format!("{name} reports its usage only when a call ends, so one call can go past the cap"))
             }
-            Metering::LiveTokens if unpriced => {
+            Metering::LiveTokens if !unpriced.is_empty() => {
                 Some(format!("a model of {name} has no price, so the cost cap cannot hold for it; give it a `price`"))
             }
             Metering::LiveCost | Metering::LiveTokens | Metering::Unknown => None,

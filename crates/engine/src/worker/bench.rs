@@ -1,5 +1,6 @@
 //! A job at work in a workspace: the programs that it runs there, each under a supervisor.
 
+use greenrail_agents::adapter::NO_RENEWAL;
 use greenrail_core::{check::Argv, job::Inspection, text, time::Millis};
 use greenrail_exec::{self as exec, End, Spec, State};
 use greenrail_git::{Confine, Oid, Workspace, WorkspaceOptions};
@@ -116,6 +117,8 @@ impl<'a> Bench<'a> {
         if spec.sandbox.is_some() {
             let shims = self.job.shared.home.shims();
             greenrail_os::adapt_to_sandbox(&mut variables, &shims).map_err(cannot("write a file in", &shims))?;
+            // Any program here may start the user's Codex, which spends its token before it finds that it cannot save.
+            variables.insert(NO_RENEWAL.0.into(), NO_RENEWAL.1.into());
         }
         let standby = self.standby.borrow_mut().take_if(|(dir, _)| dir == call.dir());
         // One that has waited through a long set-up may have been killed meanwhile.

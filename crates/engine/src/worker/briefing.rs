@@ -17,6 +17,7 @@ use greenrail_core::{
 use greenrail_exec::{Masker, Spec, gate::GatePolicy, sandbox};
 use serde::{Deserialize, Serialize};
 use std::{
+    ffi::OsStr,
     fs::{self, File},
     io::{self, Write},
     path::PathBuf,
@@ -26,8 +27,9 @@ use super::{
     bench::Bench,
     environment::Environment,
     error::{Halt, Result, git_oid, path_text},
-    folder::{PROMPT, read_regular, write_whole},
+    folder::{AGENT, PROMPT, read_regular, write_whole},
     monitor::Watch,
+    sign_in::{self, Lease},
 };
 use crate::{
     internal,
@@ -75,7 +77,7 @@ impl<'a> Briefing<'a> {
     }
 
     /// Writes the call's files, and says what its supervisor should run.
-    pub(super) fn launch(&self, brief: &Brief, situation: Situation) -> Result<(Spec, Environment)> {
+    pub(super) fn launch(&self, brief: &Brief, situation: Situation) -> Result<(Spec, Environment, Lease)> {
         let grant = situation.grant;
         let mut environment = self.environment()?;
         let masker = environment.masker();
@@ -86,7 +88,9 @@ impl<'a> Briefing<'a> {
         let places = Places { task_dir: request.task_dir.clone(), result_file: request.result_file() };
         self.bench.job.folder.record(PLACES, &places)?;
 
-        let launch = adapter::of(self.agent.kind).launch(&request, &environment.variables)?;
+        let mut lease = self.lend_sign_in(&request)?;
+        let mut launch = adapter::of(self.agent.kind).launch(&request, &environment.variables)?;
+        launch.warnings.append(&mut lease.warnings);
         environment.variables.extend(launch.env);
         if let Some(policy) = &mut spec.sandbox {
             policy.writable.extend(launch.writable);
@@ -96,7 +100,16 @@ impl<'a> Briefing<'a> {
         let (limits, price) = (self.call.limits, self.model.price);
         let patience = self.bench.job.rules.config.health.patience;
         spec.monitor = serde_json::to_value(Watch { request, limits, price, grant, patience, notes: launch.warnings })?;
-        Ok((spec, environment))
+        Ok((spec, environment, lease))
+    }
+
+    /// The user's program may then run outside the sandbox, so it gets nothing that a repository or an agent can change.
+    fn lend_sign_in(&self, request: &Request) -> Result<Lease> {
+        let job = self.bench.job;
+        let mut users = self.bench.users_environment(&Environment::provider_keys(self.agent, &job.shared.user))?;
+        users.variables.remove(OsStr::new("TMPDIR"));
+        users.extend(&self.agent.env, Some(&job.shared.user));
+        sign_in::lend(job.control, request, &users.variables, job.folder.call(AGENT).dir())
     }
 
     fn environment(&self) -> Result<Environment> {

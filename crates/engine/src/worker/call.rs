@@ -37,7 +37,7 @@ pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome
     let agent = bench.job.folder.call(AGENT);
     let base = git_oid(&call.base)?;
     let grant = grants.begin()?;
-    if agent.state()? == State::NotStarted {
+    let lease = if agent.state()? == State::NotStarted {
         bench.stand_by(&agent)?;
         let (files, conflicts) = starting_files(&bench, call, &base)?;
         let setup_failure = match bench.prepare(0, &base, &files, Shown::Unstaged)? {
@@ -48,11 +48,13 @@ pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome
             failure => failure.map(|SetupFailure(failure)| failure),
         };
         let situation = Situation { conflicts, setup_failure, grant };
-        let (spec, environment) = Briefing::new(&bench, call)?.launch(calling.brief, situation)?;
+        let (spec, environment, lease) = Briefing::new(&bench, call)?.launch(calling.brief, situation)?;
         bench.launch(&agent, &spec, environment)?;
+        Some(lease)
     } else {
         bench.recall_secrets(0);
-    }
+        None
+    };
 
     let ended = bench.job.control.follow(&agent, |value| match serde_json::from_value(value) {
         Ok(Spooled::Reading { reading, token }) => grants.on_reading(reading, token),
@@ -62,6 +64,7 @@ pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome
         }
         Ok(Spooled::Event(_)) | Err(_) => {}
     })?;
+    drop(lease);
     let mut outcome = match ended {
         Some(exec::Outcome { end: End::CouldNotStart { cause }, .. }) => {
             return Ok(Outcome::Broken {

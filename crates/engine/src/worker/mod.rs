@@ -23,6 +23,7 @@ mod publishing;
 mod redact;
 mod secrets;
 mod setup;
+pub(crate) mod sign_in;
 mod snapshot;
 #[cfg(test)]
 mod tests;

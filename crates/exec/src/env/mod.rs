@@ -125,7 +125,7 @@ fn reason_to_withhold(name: &str, value: &OsStr, rules: &Rules) -> Option<Reason
         Some(Reason::Git)
     } else if among(SSH_AGENT) {
         Some(Reason::SshAgent)
-    } else if secret_of(PROVIDERS) {
+    } else if secret_of(PROVIDERS) && !is_switch_or_count(value) {
         Some(Reason::ProviderKey)
     } else if among(CREDENTIALS)
         || secret_of(FORGES_AND_TRACKERS)
@@ -138,6 +138,12 @@ fn reason_to_withhold(name: &str, value: &OsStr, rules: &Rules) -> Option<Reason
     } else {
         None
     }
+}
+
+/// Such a value is no key, whatever its name: `CLAUDE_CODE_SKIP_BEDROCK_AUTH=1`.
+fn is_switch_or_count(value: &OsStr) -> bool {
+    let is_switch = ["true", "false", "yes", "no", "on", "off"].iter().any(|word| value.eq_ignore_ascii_case(word));
+    is_switch || value.to_str().is_some_and(|text| text.parse::<u32>().is_ok())
 }
 
 /// Reads the value as a list of paths, which a single path also is.

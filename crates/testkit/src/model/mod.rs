@@ -90,8 +90,11 @@ impl State {
     fn serve(&self, mut http: tiny_http::Request) {
         let path = http.url().split('?').next().unwrap_or_default().to_owned();
         let reply = match (path.as_str(), ModelRequest::read(&mut http)) {
-            ("/v1/responses", Some(request)) => self.answer(request, openai::reply),
-            ("/v1/messages", Some(request)) => self.answer(request, anthropic::reply),
+            // Clouds and gateways serve these APIs under paths of their own.
+            (path, Some(request)) if path.ends_with("/responses") => self.answer(request, openai::reply),
+            (path, Some(request)) if path.ends_with("/v1/messages") || path.ends_with(":streamRawPredict") => {
+                self.answer(request, anthropic::reply)
+            }
             (path, Some(request)) if path.ends_with(":streamGenerateContent") => self.answer(request, google::stream),
             (path, Some(request)) if path.ends_with(":generateContent") => self.answer(request, google::whole),
             _ => Some(Reply { status: 404, headers: Vec::new(), body: String::new() }),

@@ -2,6 +2,7 @@
 
 use super::{ModelRequest, ProviderError, Reply, Step, reset_time, step::Action};
 use serde_json::{Value, json};
+use std::mem;
 
 pub(super) fn reply(request: &ModelRequest, step: &Step, number: usize) -> Option<Reply> {
     let call = |name: &str, input: &Value| match input {
@@ -16,6 +17,9 @@ pub(super) fn reply(request: &ModelRequest, step: &Step, number: usize) -> Optio
     let item = match &step.action {
         Action::Hang => return None,
         Action::Error(error) => return Some(refuse(*error, request.model())),
+        Action::Shell(command) if request.tools().iter().any(|tool| tool == "bash") => {
+            call("bash", &json!({"command": command, "description": "A scripted command"}))
+        }
         Action::Shell(command) => {
             let input = json!({"cmd": command});
             let code_mode = request.tools().iter().any(|tool| tool == "exec");
@@ -40,11 +44,31 @@ pub(super) fn reply(request: &ModelRequest, step: &Step, number: usize) -> Optio
         "output_tokens_details": {"reasoning_tokens": 0},
         "total_tokens": input + step.usage.output,
     });
-    Some(Reply::events(&[
-        json!({"type": "response.created", "response": {"id": id}}),
+    let mut events =
+        vec![json!({"type": "response.created", "response": {"id": id, "created_at": 0, "model": request.model()}})];
+    events.extend(item_events(item, number));
+    events.push(json!({"type": "response.completed", "response": {"id": id, "status": "completed", "usage": usage}}));
+    Some(Reply::events(&events))
+}
+
+/// An item starts empty, gets its text or arguments in one delta, and then comes whole.
+fn item_events(mut item: Value, number: usize) -> Vec<Value> {
+    if item["id"].is_null() {
+        item["id"] = json!(format!("fc_{number}"));
+    }
+    let mut empty = item.clone();
+    let (kind, delta) = match item["type"].as_str() {
+        Some("message") => ("output_text", mem::replace(&mut empty["content"], json!([]))[0]["text"].take()),
+        Some("function_call") => ("function_call_arguments", mem::replace(&mut empty["arguments"], json!(""))),
+        _ => ("custom_tool_call_input", mem::replace(&mut empty["input"], json!(""))),
+    };
+    item["status"] = json!("completed");
+    let kind = format!("response.{kind}.delta");
+    vec![
+        json!({"type": "response.output_item.added", "output_index": 0, "item": empty}),
+        json!({"type": kind, "output_index": 0, "content_index": 0, "item_id": item["id"], "delta": delta}),
         json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
-        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
-    ]))
+    ]
 }
 
 fn refuse(error: ProviderError, model: &str) -> Reply {

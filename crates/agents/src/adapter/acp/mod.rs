@@ -6,6 +6,7 @@
 mod bridge;
 pub(super) mod gemini;
 pub(super) mod opencode;
+mod opencode_settings;
 mod permission;
 #[cfg(test)]
 mod tests;
@@ -14,16 +15,17 @@ mod updates;
 pub use bridge::bridge_main;
 
 use super::{
-    Adapter, Env, Launch, LaunchError, Metering, Parser, Request,
+    Adapter, Env, Launch, LaunchError, Metering, Parser, Request, SignIn,
     home::Home,
-    pi::COMMON_KEYS,
+    providers::common_keys,
     refusal::Voice,
-    request::create_private_dir,
+    request::{Vars, create_private_dir},
+    sign_in::if_stored,
     stream::{self, Dialect, Events},
 };
 use greenrail_core::{
     agent::AgentEvent,
-    config::{Agent, Credential},
+    config::{Agent, Credential, OwnModel},
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -33,16 +35,34 @@ const VOICE: Voice = Voice { name: "The ACP agent", sign_in: "Sign in with the a
 pub(super) struct Acp;
 
 impl Adapter for Acp {
-    fn provider_keys(&self, agent: &Agent, _env: &Env) -> Vec<String> {
+    fn provider_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
         if gemini::is(agent) {
             return gemini::KEYS.map(str::to_owned).into();
         }
-        COMMON_KEYS.split(' ').map(str::to_owned).collect()
+        opencode::settings(agent, env).map_or_else(|| common_keys(Vars(agent, env), None), |user| user.keys())
     }
 
     /// The protocol does not say.
-    fn credential(&self, agent: &Agent, env: &Env) -> Credential {
-        if gemini::is(agent) { gemini::credential(agent, env) } else { Credential::Unknown }
+    fn credential(&self, agent: &Agent, model: Option<&str>, env: &Env) -> Credential {
+        if gemini::is(agent) {
+            return gemini::credential(agent, env);
+        }
+        opencode::settings(agent, env).map(|user| user.credential(model)).unwrap_or_default()
+    }
+
+    /// OpenCode takes its default by itself, so this names only one that needs a price of ours.
+    fn own_model(&self, agent: &Agent, env: &Env) -> Option<OwnModel> {
+        let user = opencode::settings(agent, env)?;
+        let model = user.default_model()?;
+        user.lacks_price(model).then(|| OwnModel { model: Some(model.to_owned()), priced_as: None })
+    }
+
+    fn lacks_price(&self, agent: &Agent, model: &str, env: &Env) -> bool {
+        opencode::settings(agent, env).is_some_and(|user| user.lacks_price(model))
+    }
+
+    fn sign_in(&self, request: &Request, env: &Env) -> Option<Box<dyn SignIn>> {
+        if_stored(opencode::settings(&request.agent, env)?.stored(request.model.as_deref()))
     }
 
     fn metering(&self, agent: &Agent) -> Metering {

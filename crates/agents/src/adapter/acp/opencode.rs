@@ -5,13 +5,13 @@ use super::{
         Env, Launch, LaunchError, Request,
         figures::{self, Count},
         home::{Home, guidance},
-        pi::COMMON_KEYS,
         refusal::{Cause, Voice},
         request::{Vars, create_private_dir},
         stream::{Events, str_of, typed},
         tail, tools,
     },
     VOICE,
+    opencode_settings::{CONFIG, Settings},
 };
 use greenrail_core::{agent::AgentEvent, config::Agent, money::Tokens, time::Millis};
 use serde::Deserialize;
@@ -22,20 +22,21 @@ use std::{
 };
 
 const OPENCODE: Voice = Voice { name: "OpenCode", ..VOICE };
-const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
 pub(in crate::adapter) fn is(agent: &Agent) -> bool {
     let names = agent.command.0.iter().filter_map(|word| Path::new(word).file_name()?.to_str());
     names.into_iter().any(|name| name.starts_with("opencode"))
 }
 
+/// `None` for another agent, and for settings that `prepare` will refuse.
+pub(super) fn settings<'a>(agent: &'a Agent, env: &'a Env) -> Option<Settings<'a>> {
+    if is(agent) { Settings::read(Vars(agent, env)).ok() } else { None }
+}
+
 pub(super) fn prepare(request: &Request, env: &Env, home: &Home, launch: &mut Launch) -> Result<(), LaunchError> {
     let vars = Vars(&request.agent, env);
-    let mut config = match vars.get(CONFIG) {
-        None => serde_json::Map::new(),
-        Some(text) => serde_json::from_slice(text.as_encoded_bytes())
-            .map_err(|cause| LaunchError::Settings { path: format!("${CONFIG}").into(), cause: cause.to_string() })?,
-    };
+    let user = Settings::read(vars)?;
+    let mut config = user.inline.clone();
     let instructions = request.instructions_with_skills() + &guidance(&request.workspace);
     let additions = [
         ("instructions", request.write("instructions.md", &instructions)?),
@@ -58,12 +59,13 @@ pub(super) fn prepare(request: &Request, env: &Env, home: &Home, launch: &mut La
     launch.set("OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS", request.command_timeout().0.to_string());
     launch.set("OPENCODE_DB", home.0.join("opencode.db"));
     launch.set("GREENRAIL_METER_FILE", Meter::new(request).file);
-    launch.set("GREENRAIL_HIDDEN", COMMON_KEYS);
+    launch.set("GREENRAIL_HIDDEN", user.keys().join(" "));
+    // It keeps its sign-in there. The plugin gives shell commands the user's folder back.
+    launch.set("XDG_DATA_HOME", request.sign_in_dir());
+    launch.set("GREENRAIL_DATA_HOME", &user.data_home);
 
-    launch.writable.extend([home.0.clone(), request.outbox()]);
-    for (name, default) in
-        [("XDG_DATA_HOME", ".local/share"), ("XDG_STATE_HOME", ".local/state"), ("XDG_CACHE_HOME", ".cache")]
-    {
+    launch.writable.extend([home.0.clone(), request.outbox(), request.sign_in_dir().join("opencode")]);
+    for (name, default) in [("XDG_STATE_HOME", ".local/state"), ("XDG_CACHE_HOME", ".cache")] {
         launch.writable.push(vars.dir(name, default)?.join("opencode"));
     }
     // It does not start if it cannot create its settings folder.

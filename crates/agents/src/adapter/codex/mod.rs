@@ -2,19 +2,22 @@
 
 mod output;
 mod rollout;
+mod settings;
+mod sign_in;
 
 use super::{
-    Adapter, Env, Launch, LaunchError, Metering, Parser, Request,
+    Adapter, Env, Launch, LaunchError, Metering, Parser, Request, SignIn,
     home::{Home, read_json},
-    request::{Doing, Vars},
+    request::Vars,
+    sign_in::{argv, if_stored},
     stream::{list_of, str_of},
 };
 use greenrail_core::{
-    config::{Agent, Credential},
+    config::{Agent, Credential, Effort, OwnModel},
     role::McpServer,
 };
 use serde_json::{Map, Value, json};
-use std::{fs, io, path::PathBuf};
+use settings::{Settings, split_profile};
 
 /// Files of the call through which `launch` tells the parser what only the environment knows.
 const HOME_FILE: &str = "codex-home";
@@ -23,6 +26,9 @@ const ROLE_SETTING: &str = "developer_instructions";
 /// On Linux.
 const LONGEST_ARGUMENT: usize = 128 << 10;
 
+/// With this variable Codex cannot reach its token server, so it cannot spend a token that it could not replace.
+pub const NO_RENEWAL: (&str, &str) = ("CODEX_REFRESH_TOKEN_URL_OVERRIDE", "greenrail:renews-this-sign-in");
+
 pub(super) struct Codex;
 
 impl Adapter for Codex {
@@ -30,7 +36,7 @@ impl Adapter for Codex {
         Settings::read(Vars(agent, env)).unwrap_or_default().keys()
     }
 
-    fn credential(&self, agent: &Agent, env: &Env) -> Credential {
+    fn credential(&self, agent: &Agent, _model: Option<&str>, env: &Env) -> Credential {
         let vars = Vars(agent, env);
         let Ok(settings) = Settings::read(vars) else { return Credential::Unknown };
         let key = |source: &str| Credential::ApiKey { source: source.to_owned() };
@@ -40,12 +46,29 @@ impl Adapter for Codex {
             Some(name) if vars.has(name) => key(name),
             _ if !settings.signs_in_to_openai() => Credential::Unknown,
             _ if vars.has("CODEX_API_KEY") => key("CODEX_API_KEY"),
-            _ if auth["OPENAI_API_KEY"].is_string() && auth["auth_mode"] != "chatgpt" => {
-                key(&auth_file.to_string_lossy())
-            }
+            _ if sign_in::holds_a_key(&auth) => key(&auth_file.to_string_lossy()),
             _ if auth["tokens"].is_object() => Credential::Subscription,
             _ => Credential::Unknown,
         }
+    }
+
+    fn own_model(&self, agent: &Agent, env: &Env) -> Option<OwnModel> {
+        let settings = Settings::read(Vars(agent, env)).ok()?;
+        // Another provider has its own names for models, and Codex knows its default.
+        let is_elsewhere = !settings.signs_in_to_openai() || agent.command.0.iter().any(|word| word == "--oss");
+        let model = settings.model().map(str::to_owned);
+        (model.is_some() || is_elsewhere).then_some(OwnModel { model, priced_as: None })
+    }
+
+    fn sign_in(&self, request: &Request, env: &Env) -> Option<Box<dyn SignIn>> {
+        let vars = Vars(&request.agent, env);
+        let settings = Settings::read(vars).ok()?;
+        if_stored(sign_in::Stored {
+            command: split_profile(&request.agent.command.0).0,
+            in_keyring: matches!(str_of(&settings.config["cli_auth_credentials_store"]), "keyring" | "auto"),
+            is_used: settings.signs_in_to_openai() && !vars.has("CODEX_API_KEY") && !vars.has("CODEX_ACCESS_TOKEN"),
+            dir: settings.dir,
+        })
     }
 
     fn metering(&self, _agent: &Agent) -> Metering {
@@ -56,7 +79,7 @@ impl Adapter for Codex {
         // The probe knows nothing of keys in the environment.
         let vars = Vars(agent, env);
         (Settings::read(vars).ok()?.signs_in_to_openai() && !vars.has("CODEX_API_KEY"))
-            .then(|| [agent.command.0.clone(), vec!["login".into(), "status".into()]].concat())
+            .then(|| argv(&split_profile(&agent.command.0).0, &["login", "status"]))
     }
 
     fn launch(&self, request: &Request, env: &Env) -> Result<Launch, LaunchError> {
@@ -64,22 +87,16 @@ impl Adapter for Codex {
         let settings = Settings::read(vars)?;
         let mut launch = Launch::of(request);
 
-        let in_keyring = matches!(str_of(&settings.config["cli_auth_credentials_store"]), "keyring" | "auto");
-        let home = if in_keyring {
-            // The keyring's entry is named after the folder, so no other will do.
-            settings.dir.clone()
-        } else {
-            let home = Home::of(request);
-            home.link(&settings.dir, is_setting)?;
-            super::home::remove(&home.0.join("hooks.json"))?;
-            // Codex rewrites this file in place when it refreshes a token.
-            launch.writable.push(settings.dir.join("auth.json"));
-            home.0
-        };
-        request.write(HOME_FILE, &home.to_string_lossy())?;
+        let home = Home::of(request);
+        home.link(&settings.dir, is_setting)?;
+        super::home::remove(&home.0.join("hooks.json"))?;
+        home.link_sign_in(request, "auth.json")?;
+        request.write(HOME_FILE, &home.0.to_string_lossy())?;
         request.write(ZONE_FILE, &vars.get("TZ").unwrap_or_default().to_string_lossy())?;
-        launch.set("CODEX_HOME", &home);
-        launch.writable.push(home);
+        launch.set("CODEX_HOME", &home.0);
+        launch.set(NO_RENEWAL.0, NO_RENEWAL.1);
+        launch.allow(home.0)?;
+        launch.allow(request.sign_in_dir())?;
 
         let sandbox = match (request.sandboxed, request.may_write()) {
             (true, _) => "danger-full-access",
@@ -116,7 +133,7 @@ impl Adapter for Codex {
 /// The user's own hooks are left out: the flag that lets ours run would let them run untrusted.
 fn is_setting(name: &str) -> bool {
     let is_file = [".toml", ".md", ".json", ".txt", ".env"].iter().any(|ending| name.ends_with(ending));
-    name == "rules" || is_file && !["hooks.json", "models_cache.json", "version.json"].contains(&name)
+    name == "rules" || is_file && !["auth.json", "hooks.json", "models_cache.json", "version.json"].contains(&name)
 }
 
 /// Codex merges each of these into the user's configuration.
@@ -151,7 +168,8 @@ fn overrides(request: &Request, settings: &Settings) -> Result<Vec<(&'static str
     let roots: Vec<_> = request.also_writable.iter().filter(|path| path.is_dir()).filter_map(|p| p.to_str()).collect();
     let mut overrides = vec![
         (ROLE_SETTING, json!(request.instructions_with_skills())),
-        ("model_reasoning_effort", json!(request.effort)),
+        ("model_reasoning_effort", json!(effort(request.model.as_deref().or(settings.model()), request.effort))),
+        ("cli_auth_credentials_store", json!("file")),
         ("approval_policy", json!("never")),
         // A profile would replace the PATH that checks have, and bring back variables that were removed.
         ("allow_login_shell", json!(false)),
@@ -170,47 +188,8 @@ fn overrides(request: &Request, settings: &Settings) -> Result<Vec<(&'static str
     Ok(overrides)
 }
 
-/// The user's `config.toml`.
-#[derive(Default)]
-struct Settings {
-    dir: PathBuf,
-    config: Value,
-}
-
-impl Settings {
-    fn read(vars: Vars<'_>) -> Result<Self, LaunchError> {
-        let mut settings = Self { dir: vars.dir("CODEX_HOME", ".codex")?, config: Value::Null };
-        let path = settings.dir.join("config.toml");
-        let text = match fs::read_to_string(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(settings),
-            text => text.doing("read", &path)?,
-        };
-        // The message alone: the rest quotes the line, which may hold a key.
-        settings.config = toml::from_str(&text).map_err(|cause| settings.error(cause.message()))?;
-        Ok(settings)
-    }
-
-    fn error(&self, cause: impl ToString) -> LaunchError {
-        LaunchError::Settings { path: self.dir.join("config.toml"), cause: cause.to_string() }
-    }
-
-    fn provider_name(&self) -> &str {
-        self.config["model_provider"].as_str().unwrap_or("openai")
-    }
-
-    /// Null for a built-in one.
-    fn provider(&self) -> &Value {
-        &self.config["model_providers"][self.provider_name()]
-    }
-
-    fn signs_in_to_openai(&self) -> bool {
-        self.provider_name() == "openai" || self.provider()["requires_openai_auth"] == true
-    }
-
-    fn keys(&self) -> Vec<String> {
-        let provider = self.provider();
-        let headers = provider["env_http_headers"].as_object().into_iter().flat_map(Map::values);
-        let custom = headers.chain([&provider["env_key"]]).filter_map(Value::as_str);
-        ["CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"].into_iter().chain(custom).map(str::to_owned).collect()
-    }
+/// The nearest effort that Codex's catalogue lists for the model. None lists `minimal`, and `max` came with GPT-5.6.
+fn effort(model: Option<&str>, asked: Effort) -> Effort {
+    let is_older = model.is_some_and(|model| model.contains("gpt-5") && !model.contains("gpt-5.6"));
+    asked.clamp(Effort::Low, if is_older { Effort::Xhigh } else { Effort::Max })
 }

@@ -21,18 +21,18 @@ fn a_key_left_in_a_subscribers_shell_is_named_if_it_will_pay() {
     let codex = [(".codex/auth.json", r#"{"auth_mode": "chatgpt", "tokens": {}}"#)];
     let claude = [(".claude/.credentials.json", r#"{"claudeAiOauth": {}}"#)];
     let pi = [
-        (".pi/agent/settings.json", r#"{"defaultProvider": "anthropic"}"#),
-        (".pi/agent/auth.json", r#"{"anthropic": {"type": "oauth"}}"#),
+        (".pi/agent/settings.json", r#"{"defaultProvider": "openai", "defaultModel": "gpt-6-sol"}"#),
+        (".pi/agent/auth.json", r#"{"openai": {"type": "oauth"}}"#),
     ];
     let cases: [(AgentKind, &[_], &str, bool); 4] = [
         (AgentKind::Codex, &codex, "CODEX_API_KEY", true),
         (AgentKind::Codex, &codex, "OPENAI_API_KEY", false),
         (AgentKind::Claude, &claude, "ANTHROPIC_API_KEY", true),
-        (AgentKind::Pi, &pi, "ANTHROPIC_API_KEY", false),
+        (AgentKind::Pi, &pi, "OPENAI_API_KEY", false),
     ];
     for (kind, files, key, pays) in cases {
         let home = tempfile::tempdir().unwrap();
-        let credential = |env: Env| of(kind).credential(&request(kind, home.path()).agent, &env);
+        let credential = |env: Env| of(kind).credential(&request(kind, home.path()).agent, None, &env);
         assert_eq!(credential(user(home.path(), &[], &[])), Credential::Unknown, "{kind}");
         assert_eq!(credential(user(home.path(), files, &[])), Credential::Subscription, "{kind}");
         let expected = if pays { Credential::ApiKey { source: key.into() } } else { Credential::Subscription };
@@ -41,17 +41,24 @@ fn a_key_left_in_a_subscribers_shell_is_named_if_it_will_pay() {
 }
 
 #[test]
-fn the_sign_in_reaches_the_agents_private_home_and_only_it_is_writable() {
-    for (kind, variable, dir) in
-        [(AgentKind::Codex, "CODEX_HOME", ".codex"), (AgentKind::Pi, "PI_CODING_AGENT_DIR", ".pi/agent")]
-    {
+fn a_sign_in_is_a_subscription_only_if_the_called_models_provider_draws_on_a_plan() {
+    let both = r#"{"anthropic": {"type": "oauth"}, "openai": {"type": "oauth"}, "xai": {"type": "oauth"}}"#;
+    let files = [
+        (".pi/agent/auth.json", both),
+        (".pi/agent/settings.json", r#"{"defaultProvider": "openai", "defaultModel": "m"}"#),
+        (".local/share/opencode/auth.json", both),
+        (".config/opencode/opencode.jsonc", "{\"model\": \"openai/m\", // Mine.\n}"),
+    ];
+    for kind in [AgentKind::Pi, AgentKind::Acp] {
         let home = tempfile::tempdir().unwrap();
-        let env = user(home.path(), &[(&format!("{dir}/auth.json"), r#"{"provider": {}}"#)], &[]);
-        let launch = of(kind).launch(&request(kind, &home.path().join("state")), &env).unwrap();
-        let (users, private) = (home.path().join(dir), Path::new(&launch.env[std::ffi::OsStr::new(variable)]));
-        assert_eq!(private.join("auth.json").read_link().unwrap(), users.join("auth.json"));
-        let of_the_user: Vec<_> = launch.writable.iter().filter(|path| path.starts_with(&users)).collect();
-        assert_eq!(of_the_user, [&users.join("auth.json")], "{kind}");
+        let env = user(home.path(), &files, &[]);
+        let mut agent = request(kind, home.path()).agent;
+        agent.command.0 = kind.usual_command().iter().map(|word| word.to_string()).collect();
+        let credential = |model| of(kind).credential(&agent, model, &env);
+        assert_eq!(credential(None), Credential::Subscription, "{kind}");
+        assert_eq!(credential(Some("anthropic/m")), Credential::Metered, "{kind}");
+        assert_eq!(credential(Some("xai/m")), Credential::Metered, "{kind}");
+        assert_eq!(credential(Some("a-name-that-it-searches-for")), Credential::Unknown, "{kind}");
     }
 }
 

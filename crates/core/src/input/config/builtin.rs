@@ -17,6 +17,7 @@ use serde::Deserialize;
 pub(super) struct Builtin {
     pub setup_inputs: Vec<String>,
     pub keep: Vec<String>,
+    pub assumed_price: String,
     pub models: IndexMap<String, UsualModel>,
     pub prices: Named<Price>,
 }

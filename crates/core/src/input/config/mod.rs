@@ -24,12 +24,13 @@ use super::{
 };
 use crate::{
     check::Check,
-    config::{AgentKind, Config, HostSettings, Planner},
+    config::{AgentKind, Config, HostSettings, OwnModel, Planner},
+    ids::AgentName,
     money::Money,
     time::Millis,
 };
 use layers::Layers;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// All that decides a configuration. Files that do not exist are `None`.
 #[derive(Clone, Debug, Default)]
@@ -44,6 +45,8 @@ pub struct Inputs<'a> {
     pub trusted: BTreeSet<String>,
     /// The kinds whose [`AgentKind::program`] is on PATH.
     pub found: Vec<AgentKind>,
+    /// These replace the default models of their agents, unless models or tiers are declared.
+    pub own_models: BTreeMap<AgentName, OwnModel>,
     pub cores: usize,
 }
 
@@ -123,7 +126,7 @@ fn resolve(inputs: &Inputs, notebook: &mut Notebook) -> Option<Loaded> {
     let file: ConfigFile = de::read(&merged, notebook)?;
     let declared =
         models::Declared { agents: file.agents, models: file.models, tiers: file.tiers, prices: file.prices };
-    let fleet = models::resolve(declared, &builtin, &inputs.found, &untrusted_agents, notebook);
+    let fleet = models::resolve(declared, &builtin, inputs, &untrusted_agents, notebook);
     let panes = file.run.host.unwrap_or_default();
     let config = Config {
         run: settings::run(file.run, flags, inputs.cores),

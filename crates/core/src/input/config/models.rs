@@ -1,12 +1,13 @@
 //! Agents, the models that they serve, and the tiers that list those.
 
 use super::{
+    Inputs,
     builtin::{Builtin, UsualModel},
     file::{self, Named},
 };
 use crate::{
     check::Argv,
-    config::{Agent, AgentKind, Credential, Model},
+    config::{Agent, AgentKind, Credential, Model, Origin, OwnModel},
     ids::{AgentName, ModelName, Tier},
     input::{
         de::At,
@@ -16,7 +17,7 @@ use crate::{
     money::{Money, Price},
 };
 use indexmap::{IndexMap, IndexSet};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub(super) struct Declared {
     pub agents: Named<file::Agent>,
@@ -46,7 +47,7 @@ struct Builder<'a> {
 pub(super) fn resolve(
     declared: Declared,
     builtin: &Builtin,
-    found: &[AgentKind],
+    inputs: &Inputs,
     untrusted: &Named<file::Agent>,
     notebook: &mut Notebook,
 ) -> Fleet {
@@ -55,7 +56,10 @@ pub(super) fn resolve(
     let (homes, refused) = Default::default();
     let mut builder = Builder { fleet: Fleet::default(), builtin, prices, homes, refused, notebook };
     if declared.agents.is_empty() {
-        AgentKind::ALL.into_iter().filter(|kind| found.contains(kind)).for_each(|kind| drop(builder.usual_agent(kind)));
+        AgentKind::ALL
+            .into_iter()
+            .filter(|kind| inputs.found.contains(kind))
+            .for_each(|kind| drop(builder.usual_agent(kind)));
     }
     for (name, agent) in declared.agents {
         builder.declare_agent(name, agent);
@@ -64,13 +68,22 @@ pub(super) fn resolve(
         builder.require_trust_for_own_program(name, agent);
     }
     if declared.models.is_empty() {
-        builder.add_default_models();
+        let none = BTreeMap::new();
+        builder.add_default_models(if declared.tiers.is_empty() { &inputs.own_models } else { &none });
     }
     for (name, model) in declared.models {
         builder.declare_model(name, model);
     }
     builder.fill_tiers(declared.tiers);
     builder.fleet
+}
+
+/// What a model's maker may call it, where a cloud or a gateway has put a prefix before that and a version after it, as
+/// in `us.anthropic.claude-haiku-4-5-20251001-v1:0`.
+fn makers_ids(id: &str) -> impl Iterator<Item = &str> {
+    let versions = ["@", "[", "-20", "-v1", "-v2"].into_iter().filter_map(|mark| id.find(mark));
+    let id = &id[..versions.min().unwrap_or(id.len())];
+    std::iter::once(id).chain(id.match_indices(['.', '/']).map(move |(at, _)| &id[at + 1..]))
 }
 
 fn kind_named(name: &str) -> Option<AgentKind> {
@@ -160,18 +173,33 @@ impl Builder<'_> {
         Some(name)
     }
 
-    fn add_default_models(&mut self) {
+    fn add_default_models(&mut self, own_models: &BTreeMap<AgentName, OwnModel>) {
         let agents: Vec<_> = self.fleet.agents.iter().map(|(name, agent)| (name.clone(), agent.kind)).collect();
         for (agent, kind) in agents {
+            if let Some(own) = own_models.get(&agent) {
+                self.add_own_model(own, agent, kind);
+                continue;
+            }
             let mut usual = self.builtin.models.iter().filter(|(_, model)| model.kind == kind).peekable();
             if usual.peek().is_none() {
-                let own = Model { agent: agent.clone(), model: None, effort: None, price: None, reserve: None };
+                let own = Model::new(agent.clone(), None);
                 self.fleet.models.insert(self.free_name(agent.as_str(), &agent), own);
             }
             for (name, model) in usual {
                 self.add_builtin_model(self.free_name(name, &agent), model, agent.clone());
             }
         }
+    }
+
+    /// Nobody gave this model to greenrail with a price, so it gets one in any case: the cap must hold by default.
+    fn add_own_model(&mut self, own: &OwnModel, agent: AgentName, kind: AgentKind) {
+        let known = own.priced_as.iter().chain(&own.model).find_map(|id| self.known_price(id, kind));
+        let (price, origin) = match known {
+            Some(price) => (Some(price), Origin::Agent),
+            None => (self.prices.get(&self.builtin.assumed_price).copied(), Origin::AgentUnpriced),
+        };
+        let name = self.free_name(agent.as_str(), &agent);
+        self.fleet.models.insert(name, Model { price, origin, ..Model::new(agent, own.model.clone()) });
     }
 
     /// A second agent of one kind has the same models under other names.
@@ -183,14 +211,17 @@ impl Builder<'_> {
     fn add_builtin_model(&mut self, name: ModelName, usual: &UsualModel, agent: AgentName) {
         let price = self.known_price(&usual.model, usual.kind);
         self.homes.insert(name.clone(), usual.tier.clone());
-        let model = Model { agent, model: Some(usual.model.clone()), effort: None, price, reserve: None };
+        let model = Model { price, ..Model::new(agent, Some(usual.model.clone())) };
         self.fleet.models.insert(name, model);
     }
 
     /// An alias such as `sonnet` means something only to the kind of agent that resolves it.
     fn known_price(&self, id: &str, kind: AgentKind) -> Option<Price> {
-        let alias = self.builtin.models.values().find(|usual| usual.kind == kind && usual.model == id);
-        self.prices.get(id).or_else(|| self.prices.get(alias?.priced_as.as_ref()?)).copied()
+        let price_of = |id: &str| {
+            let alias = self.builtin.models.values().find(|usual| usual.kind == kind && usual.model == id);
+            self.prices.get(id).or_else(|| self.prices.get(alias?.priced_as.as_ref()?)).copied()
+        };
+        price_of(id).or_else(|| makers_ids(id).find_map(price_of))
     }
 
     fn declare_model(&mut self, name: String, At { place, value: given }: At<file::Model>) {
@@ -202,7 +233,7 @@ impl Builder<'_> {
             None => self.fleet.agents.get(&agent).and_then(|agent| self.known_price(&id, agent.kind)),
         };
         let reserve = given.reserve_usd.map(|usd| usd.0);
-        let model = Model { agent, model: Some(id), effort: given.effort, price, reserve };
+        let model = Model { effort: given.effort, price, reserve, ..Model::new(agent, Some(id)) };
         self.fleet.models.insert(ModelName::new(name), model);
     }
 

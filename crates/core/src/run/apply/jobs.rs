@@ -51,7 +51,6 @@ impl Run {
     }
 
     fn record_of(&self, call: &Call) -> CallRecord {
-        let agent = self.config().models.get(&call.model).and_then(|model| self.config().agents.get(&model.agent));
         CallRecord {
             task: call.task.clone(),
             subject: call.subject.clone(),
@@ -60,7 +59,7 @@ impl Run {
             tier: call.tier.clone(),
             effort: call.effort,
             reason: call.reason.clone(),
-            subscription: agent.is_some_and(|agent| agent.credential == Credential::Subscription),
+            subscription: *self.config().credential_of(&call.model) == Credential::Subscription,
             started: self.updated,
             ended: None,
             usage: Usage::default(),

@@ -44,8 +44,7 @@ pub(super) fn reserve(config: &Config, model: &ModelName, tier: &Tier) -> Amount
 }
 
 pub(super) fn is_subscribed(config: &Config, model: &ModelName) -> bool {
-    let agent = config.models.get(model).and_then(|model| config.agents.get(&model.agent));
-    agent.is_some_and(|agent| agent.credential == Credential::Subscription)
+    *config.credential_of(model) == Credential::Subscription
 }
 
 /// The part of an amount that counts against the cap.

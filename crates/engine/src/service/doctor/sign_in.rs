@@ -40,8 +40,8 @@ impl Trials<'_> {
         }
     }
 
-    fn call(&self, Serving { name, agent, cheapest, .. }: &Serving, notes: &mut Notes) -> Option<()> {
-        let price = if agent.credential == Credential::Subscription {
+    fn call(&self, Serving { name, cheapest, .. }: &Serving, notes: &mut Notes) -> Option<()> {
+        let price = if *self.without_setup().credential_of(cheapest) == Credential::Subscription {
             "This uses a little of your subscription's allowance"
         } else {
             "Your provider charges for this, usually a few cents at most"

@@ -75,7 +75,7 @@ impl World {
         user.extend([("PATH", "/usr/bin:/bin"), ("OPENAI_API_KEY", SECRET)].map(|(name, it)| (name.into(), it.into())));
         let mut config = Config::default();
         config.sandbox.writable = vec!["${SHARED}".into()];
-        let model = Model { agent: "scripted".into(), model: None, effort: None, price: None, reserve: None };
+        let model = Model::new("scripted".into(), None);
         config.models.insert("scripted".into(), model);
         let home = Home::at(root.join("home"));
         let mut world = Self { _dir: dir, repo, shared, home, user, config, base: "".into(), jobs: Cell::new(0) };

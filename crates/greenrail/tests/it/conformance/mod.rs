@@ -35,7 +35,9 @@ mod pi;
 
 mod failover;
 mod patience;
+mod providers;
 pub(crate) mod rig;
+mod sign_in;
 mod stops;
 mod work;
 

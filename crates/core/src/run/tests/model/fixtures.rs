@@ -71,7 +71,7 @@ pub(crate) fn price(factor: u64) -> Price {
 /// The tiers `fast`, `balanced` and `frontier`, with these models. The agent `key` pays for each.
 pub(crate) fn set_tiers(config: &mut Config, tiers: [&[&str]; 3]) {
     for (tier, names) in [Tier::fast(), Tier::balanced(), Tier::frontier()].into_iter().zip(tiers) {
-        let model = Model { agent: "key".into(), model: None, effort: None, price: Some(price(1)), reserve: None };
+        let model = Model { price: Some(price(1)), ..Model::new("key".into(), None) };
         config.models.extend(names.iter().map(|name| ((*name).into(), model.clone())));
         config.tiers.insert(tier, names.iter().map(|name| (*name).into()).collect());
     }

@@ -1,0 +1,158 @@
+//! The user's set-up of OpenCode: its providers, their keys, and its sign-ins.
+
+use crate::adapter::{
+    Env, LaunchError, Renewal, SignIn, Store, Token,
+    home::{merge, read_json},
+    providers::{common_keys, draws_on_a_plan, is_variable},
+    request::Vars,
+    sign_in::{argv, copy_of_entries, millis, oauth_entries},
+    stream::{list_of, str_of},
+};
+use greenrail_core::{config::Credential, time::Millis};
+use serde_json::{Map, Value, json};
+use std::path::{Path, PathBuf};
+
+pub(super) const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+/// Within `XDG_DATA_HOME`.
+const AUTH_FILE: &str = "opencode/auth.json";
+
+pub(super) struct Settings<'a> {
+    vars: Vars<'a>,
+    pub(super) data_home: PathBuf,
+    /// What [`CONFIG`] holds.
+    pub(super) inline: Map<String, Value>,
+    /// That, laid over the user's files.
+    config: Value,
+}
+
+impl<'a> Settings<'a> {
+    pub(super) fn read(vars: Vars<'a>) -> Result<Self, LaunchError> {
+        let inline: Map<_, _> = match vars.get(CONFIG) {
+            None => Map::new(),
+            Some(text) => serde_json::from_slice(text.as_encoded_bytes()).map_err(|cause| LaunchError::Settings {
+                path: format!("${CONFIG}").into(),
+                cause: cause.to_string(),
+            })?,
+        };
+        let in_folder = |dir: &Path| ["config.json", "opencode.json", "opencode.jsonc"].map(|name| dir.join(name));
+        let mut files = in_folder(&vars.dir("XDG_CONFIG_HOME", ".config")?.join("opencode")).to_vec();
+        files.extend(vars.get("OPENCODE_CONFIG").map(PathBuf::from));
+        files.extend(vars.get("OPENCODE_CONFIG_DIR").into_iter().flat_map(|dir| in_folder(Path::new(dir))));
+        let mut config = json!({});
+        for layer in files.iter().map(|file| read_json(file)).chain([inline.clone().into()]) {
+            merge(&mut config, layer);
+        }
+        Ok(Self { vars, data_home: vars.dir("XDG_DATA_HOME", ".local/share")?, inline, config })
+    }
+
+    pub(super) fn default_model(&self) -> Option<&str> {
+        self.config["model"].as_str()
+    }
+
+    fn provider<'m>(&'m self, model: Option<&'m str>) -> Option<&'m str> {
+        Some(model.or(self.default_model())?.split_once('/')?.0)
+    }
+
+    pub(super) fn keys(&self) -> Vec<String> {
+        let mut keys = common_keys(self.vars, self.provider(None));
+        for provider in self.config["provider"].as_object().into_iter().flat_map(Map::values) {
+            let options = &provider["options"];
+            let headers = options["headers"].as_object().into_iter().flat_map(Map::values);
+            let texts = headers.chain([&options["apiKey"]]).map(str_of);
+            let named = texts.flat_map(|text| text.split("{env:").skip(1)).filter_map(|rest| rest.split('}').next());
+            let listed = list_of(&provider["env"]).iter().map(str_of);
+            keys.extend(named.chain(listed).filter(|name| is_variable(name)).map(str::to_owned));
+        }
+        keys
+    }
+
+    pub(super) fn credential(&self, model: Option<&str>) -> Credential {
+        let Some(provider) = self.provider(model) else { return Credential::Unknown };
+        let file = self.data_home.join(AUTH_FILE);
+        match str_of(&read_json(&file)[provider]["type"]) {
+            "oauth" if draws_on_a_plan(provider) => Credential::Subscription,
+            "oauth" => Credential::Metered,
+            "api" => Credential::ApiKey { source: file.display().to_string() },
+            _ => Credential::Unknown,
+        }
+    }
+
+    /// Whether the user declared this model and gave it no `cost`, or a plan pays, for which OpenCode reports none.
+    pub(super) fn lacks_price(&self, model: &str) -> bool {
+        let declared = model.split_once('/').map(|(provider, id)| &self.config["provider"][provider]["models"][id]);
+        declared.is_some_and(|model| model.is_object() && model["cost"].is_null())
+            || self.credential(Some(model)) == Credential::Subscription
+    }
+
+    pub(super) fn stored(&self, model: Option<&str>) -> Stored {
+        Stored {
+            data_home: self.data_home.clone(),
+            program: self.vars.0.command.0.iter().take_while(|word| *word != "acp").cloned().collect(),
+            inline: self.inline.clone(),
+            provider: self.provider(model).map(str::to_owned),
+        }
+    }
+}
+
+pub(super) struct Stored {
+    data_home: PathBuf,
+    program: Vec<String>,
+    inline: Map<String, Value>,
+    provider: Option<String>,
+}
+
+impl SignIn for Stored {
+    fn store(&self) -> Store {
+        Store::File(self.data_home.join(AUTH_FILE))
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.data_home.join("opencode")
+    }
+
+    fn copy_name(&self) -> &'static str {
+        AUTH_FILE
+    }
+
+    fn copy(&self, stored: &Value) -> Value {
+        copy_of_entries(stored)
+    }
+
+    fn tokens(&self, stored: &Value) -> Vec<Token> {
+        let token = |(provider, entry): (&str, &Value)| Token {
+            expires: millis(&entry["expires"]),
+            early: Millis(0),
+            renewal: self.renewal(provider),
+        };
+        oauth_entries(stored, self.provider.as_deref()).into_iter().map(token).collect()
+    }
+}
+
+impl Stored {
+    /// OpenCode renews a token only on the way to a model. One that does not exist costs nothing.
+    fn renewal(&self, provider: &str) -> Renewal {
+        // With a ChatGPT sign-in it drops models whose names do not start so.
+        const MODEL: &str = "gpt-99-no-such-model";
+        let mut config = Value::from(self.inline.clone());
+        let additions = json!({
+            "provider": {provider: {"models": {MODEL: {}}}},
+            "agent": {"greenrail": {"mode": "primary", "permission": {"*": "deny"}}, "title": {"disable": true}},
+            "default_agent": "greenrail",
+            "snapshot": false,
+            "share": "disabled",
+        });
+        merge(&mut config, additions);
+        let config = config.to_string();
+        let variables = [
+            (CONFIG, config.as_str()),
+            ("OPENCODE_DB", ":memory:"),
+            ("OPENCODE_DISABLE_PROJECT_CONFIG", "1"),
+            ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
+        ];
+        Renewal {
+            argv: argv(&self.program, &["run", "--model", &format!("{provider}/{MODEL}"), "OK"]),
+            env: Env::from(variables.map(|(name, value)| (name.into(), value.into()))),
+            ..Renewal::default()
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! The user's set-up of Claude Code: its files, and the variables that choose a provider and a model.
+
+use super::sign_in::{self, Stored};
+use crate::adapter::{
+    LaunchError,
+    home::read_json,
+    providers::{AWS_KEYS, AZURE_KEYS},
+    request::Vars,
+    stream::str_of,
+};
+use greenrail_core::config::{Credential, OwnModel};
+use serde_json::Value;
+use std::{ffi::OsString, path::PathBuf};
+
+/// In the order in which Claude Code prefers them. All come before a subscription.
+const API_KEYS: [&str; 2] = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"];
+/// Each switch, and the secrets of the account that then pays.
+const CLOUDS: [(&str, &[&str]); 7] = [
+    ("CLAUDE_CODE_USE_BEDROCK", &AWS_KEYS),
+    ("CLAUDE_CODE_USE_MANTLE", &AWS_KEYS),
+    ("CLAUDE_CODE_USE_ANTHROPIC_AWS", &AWS_KEYS),
+    ("CLAUDE_CODE_USE_VERTEX", &["CLOUDSDK_AUTH_ACCESS_TOKEN"]),
+    ("CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", &["CLOUDSDK_AUTH_ACCESS_TOKEN"]),
+    ("CLAUDE_CODE_USE_FOUNDRY", &AZURE_KEYS),
+    ("CLAUDE_CODE_USE_GATEWAY", &[]),
+];
+const SUBSCRIPTION_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+const OTHER_KEYS: [&str; 9] = [
+    SUBSCRIPTION_TOKEN,
+    "ANTHROPIC_FOUNDRY_API_KEY",
+    "ANTHROPIC_FOUNDRY_AUTH_TOKEN",
+    "ANTHROPIC_AWS_API_KEY",
+    "ANTHROPIC_IDENTITY_TOKEN",
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "CLAUDE_CODE_CLIENT_KEY",
+    "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE",
+];
+const ALIASES: [&str; 3] = ["HAIKU", "SONNET", "OPUS"];
+
+pub(super) struct Settings<'a> {
+    vars: Vars<'a>,
+    pub(super) dir: PathBuf,
+    pub(super) account: PathBuf,
+    sign_in_dir: PathBuf,
+    /// Keeps the sign-in where it is while the rest moves. Empty means the default place.
+    pub(super) sign_in_setting: OsString,
+    file: Value,
+}
+
+impl<'a> Settings<'a> {
+    pub(super) fn read(vars: Vars<'a>) -> Result<Self, LaunchError> {
+        let names = ["CLAUDE_SECURESTORAGE_CONFIG_DIR", "CLAUDE_CONFIG_DIR"];
+        let sign_in = names.into_iter().find(|name| vars.has(name)).unwrap_or(names[1]);
+        let dir = vars.dir("CLAUDE_CONFIG_DIR", ".claude")?;
+        Ok(Self {
+            vars,
+            file: read_json(&dir.join("settings.json")),
+            dir,
+            account: vars.dir("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"),
+            sign_in_dir: vars.dir(sign_in, ".claude")?,
+            sign_in_setting: vars.get(sign_in).unwrap_or_default().to_owned(),
+        })
+    }
+
+    /// A variable that is set and not switched off. The settings file outranks the shell.
+    fn variable(&self, name: &str) -> Option<String> {
+        let value = match &self.file["env"][name] {
+            Value::Null => self.vars.get(name)?.to_string_lossy().into_owned(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        Some(value).filter(|value| !matches!(value.as_str(), "" | "0" | "false"))
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.variable(name).is_some()
+    }
+
+    pub(super) fn keys(&self) -> Vec<String> {
+        let of_clouds = CLOUDS.iter().filter(|(switch, _)| self.has(switch)).flat_map(|(_, keys)| *keys);
+        API_KEYS.iter().chain(&OTHER_KEYS).chain(of_clouds).map(|&name| name.to_owned()).collect()
+    }
+
+    /// Where the key is that outranks a sign-in.
+    fn key_source(&self) -> Option<String> {
+        let in_file = |name| format!("{name} in {}", self.dir.join("settings.json").display());
+        match CLOUDS.into_iter().map(|(switch, _)| switch).chain(API_KEYS).find(|name| self.has(name)) {
+            Some(name) if self.file["env"][name].is_null() => Some(name.to_owned()),
+            Some(name) => Some(in_file(name)),
+            None => self.file["apiKeyHelper"].is_string().then(|| in_file("apiKeyHelper")),
+        }
+    }
+
+    pub(super) fn credential(&self) -> Credential {
+        let account = read_json(&self.account);
+        let token = &read_json(&self.sign_in_dir.join(sign_in::FILE))["claudeAiOauth"];
+        let billing = str_of(&account["oauthAccount"]["billingType"]);
+        // A Console account signs in the same way and pays by the token, and an enterprise's seat may.
+        let is_billed =
+            !billing.is_empty() && !billing.contains("subscription") || token["subscriptionType"] == "enterprise";
+        match self.key_source() {
+            Some(source) => Credential::ApiKey { source },
+            None if self.has(SUBSCRIPTION_TOKEN) => Credential::Subscription,
+            None if token.is_object() && !is_billed => Credential::Subscription,
+            None if account["primaryApiKey"].is_string() => {
+                Credential::ApiKey { source: self.account.display().to_string() }
+            }
+            // On macOS the token itself is in the keychain.
+            None if !billing.is_empty() && !is_billed => Credential::Subscription,
+            None => Credential::Unknown,
+        }
+    }
+
+    pub(super) fn own_model(&self) -> Option<OwnModel> {
+        let named = self.variable("ANTHROPIC_MODEL").or_else(|| self.file["model"].as_str().map(str::to_owned));
+        let named = named.filter(|name| name != "default").or_else(|| self.variable("ANTHROPIC_DEFAULT_MODEL"));
+        let meaning = |alias: &str| self.variable(&format!("ANTHROPIC_DEFAULT_{}_MODEL", alias.to_uppercase()));
+        if let Some(name) = named {
+            return Some(OwnModel { priced_as: meaning(&name), model: Some(name) });
+        }
+        // Another provider may serve only the models that the user has given an alias.
+        let is_elsewhere = self.has("ANTHROPIC_BASE_URL") || CLOUDS.iter().any(|(switch, _)| self.has(switch));
+        let mapped: Vec<_> = ALIASES.into_iter().filter_map(meaning).collect();
+        if is_elsewhere && mapped.len() < ALIASES.len() {
+            return mapped.into_iter().next_back().map(|model| OwnModel { model: Some(model), priced_as: None });
+        }
+        None
+    }
+
+    pub(super) fn stored(&self) -> Stored {
+        let keychain = || sign_in::keychain_command(self.vars.get("USER"), &self.sign_in_setting);
+        Stored {
+            dir: self.sign_in_dir.clone(),
+            keychain: cfg!(target_os = "macos").then(keychain),
+            command: self.vars.0.command.0.clone(),
+            is_used: self.key_source().is_none() && !self.has(SUBSCRIPTION_TOKEN),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! A user's stored sign-in, and what a call may have of it.
+//!
+//! A refresh token works once, and an agent may be stopped at any moment. So an agent gets a copy without one, and the
+//! user's own program renews the real sign-in, outside the sandbox. This module says how; the engine does it.
+
+use super::Env;
+use greenrail_core::time::Millis;
+use serde_json::Value;
+use std::path::PathBuf;
+
+/// Codex, Claude Code and pi renew a token in its last five minutes, and not before.
+pub(super) const EARLY: Millis = Millis(280_000);
+
+pub trait SignIn {
+    fn store(&self) -> Store;
+
+    /// The user's folder for this sign-in. It is locked during a renewal, which also runs there.
+    fn folder(&self) -> PathBuf;
+
+    /// Where the agent looks for its copy, within [`Request::sign_in_dir`](super::Request::sign_in_dir).
+    fn copy_name(&self) -> &'static str;
+
+    /// What is stored, less its refresh tokens.
+    fn copy(&self, stored: &Value) -> Value;
+
+    /// The stored tokens that this call may use, and that can be renewed.
+    fn tokens(&self, stored: &Value) -> Vec<Token>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Store {
+    File(PathBuf),
+    /// `command` prints an item of the macOS keychain. Where there is none, `file` counts.
+    Keychain {
+        command: Vec<String>,
+        file: PathBuf,
+    },
+    /// Only the program can read it. What is stored is the answer to the last [`Renewal`], and null before the first.
+    Program,
+}
+
+pub struct Token {
+    /// Since the epoch.
+    pub expires: Millis,
+    /// How long before that the program is willing to renew it.
+    pub early: Millis,
+    pub renewal: Renewal,
+}
+
+/// A command of the user's own program that renews a token, and costs nothing.
+#[derive(Default)]
+pub struct Renewal {
+    pub argv: Vec<String>,
+    pub env: Env,
+    /// With this, stdin stays open until the token is saved. The program would exit at its end, even in mid-renewal.
+    pub input: Option<String>,
+    /// Finds the program's last word among the lines of its stdout.
+    pub answer: Option<fn(&str) -> Option<Value>>,
+}
+
+impl Store {
+    pub(super) fn may_hold_something(&self) -> bool {
+        match self {
+            Self::File(path) => path.exists(),
+            Self::Keychain { .. } | Self::Program => true,
+        }
+    }
+}
+
+pub(super) fn if_stored(sign_in: impl SignIn + 'static) -> Option<Box<dyn SignIn>> {
+    if sign_in.store().may_hold_something() { Some(Box::new(sign_in)) } else { None }
+}
+
+pub(super) fn argv(command: &[String], args: &[&str]) -> Vec<String> {
+    command.iter().cloned().chain(args.iter().map(|&arg| arg.to_owned())).collect()
+}
+
+/// The OAuth entries of pi's or OpenCode's `auth.json` that hold a refresh token, by provider. With no `provider`, the
+/// call may use any of them.
+pub(super) fn oauth_entries<'a>(stored: &'a Value, provider: Option<&str>) -> Vec<(&'a str, &'a Value)> {
+    let entries = stored.as_object().into_iter().flatten();
+    entries
+        .filter(|(name, _)| provider.is_none_or(|provider| provider == *name))
+        .filter(|(_, entry)| entry["type"] == "oauth" && entry["refresh"].as_str().is_some_and(|it| !it.is_empty()))
+        // Some providers have one lasting token, which is stored under both names.
+        .filter(|(_, entry)| entry["refresh"] != entry["access"])
+        .map(|(name, entry)| (name.as_str(), entry))
+        .collect()
+}
+
+/// A copy of pi's or OpenCode's `auth.json`. They fail a request if a renewal fails, so its tokens never seem to expire.
+pub(super) fn copy_of_entries(stored: &Value) -> Value {
+    const NEVER: u64 = (1 << 53) - 1;
+    let mut copy = stored.clone();
+    for (name, entry) in oauth_entries(stored, None) {
+        copy[name]["refresh"] = "".into();
+        copy[name]["expires"] = NEVER.into();
+        copy[name]["realExpires"] = entry["expires"].clone();
+    }
+    copy
+}
+
+/// A time that JavaScript wrote. One that cannot be read has passed.
+pub(super) fn millis(time: &Value) -> Millis {
+    Millis(time.as_f64().unwrap_or_default() as u64)
+}
