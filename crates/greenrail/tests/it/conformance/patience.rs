@@ -57,6 +57,7 @@ pub(super) fn a_provider_that_fails_one_request_in_five_costs_no_attempt(subject
         &["retrying", "exit code 0: echo 13 >>b.txt", "  | some\n  | [masked]\n  | words\n  exit code 3: echo some"],
     );
     assert_has_all(&log, &["$ git push\n  | greenrail refused this command", "\n  refused by the gate: git push\n"]);
+    assert_eq!(log.matches("\n  exit code 0: echo").count(), 13, "{log}");
     assert!(!log.contains(KEY) && !log.contains("unknown output") && !log.contains("unknown update"), "{log}");
 }
 

@@ -62,7 +62,7 @@ pub(in crate::adapter::acp) struct Meter {
     offsets: HashMap<PathBuf, u64>,
     seen: HashSet<String>,
     of_prompt: Tokens,
-    /// By tool call, for the latest response that made any.
+    /// By tool call, until they are asked for. The next response may be in the file by then.
     exit_codes: HashMap<String, i32>,
 }
 
@@ -79,6 +79,7 @@ impl Meter {
         };
         meter.poll(&mut Events::new());
         meter.of_prompt = Tokens::default();
+        meter.exit_codes.clear();
         meter
     }
 
@@ -92,9 +93,7 @@ impl Meter {
                 *offset = 0;
             }
             tail::read(&file, offset, |record| {
-                if record["toolCalls"].is_array() {
-                    self.exit_codes = list_of(&record["toolCalls"]).iter().filter_map(exit_code).collect();
-                }
+                self.exit_codes.extend(list_of(&record["toolCalls"]).iter().filter_map(exit_code));
                 if let Ok(response) = Response::deserialize(record)
                     && self.seen.insert(response.id)
                 {
