@@ -52,6 +52,9 @@ impl Adapter for Acp {
 
     /// OpenCode takes its default by itself, so this names only one that needs a price of ours.
     fn own_model(&self, agent: &Agent, env: &Env) -> Option<OwnModel> {
+        if gemini::is(agent) {
+            return gemini::own_model(agent, env);
+        }
         let user = opencode::settings(agent, env)?;
         let model = user.default_model()?;
         user.lacks_price(model).then(|| OwnModel { model: Some(model.to_owned()), priced_as: None })

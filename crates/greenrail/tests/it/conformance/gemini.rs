@@ -58,3 +58,15 @@ fn a_key_in_its_env_file_is_used_and_the_users_folder_stays_as_it_was() {
     assert_eq!(rig.model.requests()[0].key.as_deref(), Some(KEY));
     assert_eq!(users_folder(), before);
 }
+
+#[test]
+fn the_model_in_its_settings_is_the_one_that_is_called() {
+    let rig = Rig::bare(SUBJECT.prepare, ScriptedModel::in_order([Step::shell("touch b.txt"), Step::say("Done.")]));
+    let world = &rig.world;
+    world.add_program("gemini", &rig.pinned.command[0]);
+    let settings = json!({"model": {"name": "gemini-2.5-pro"}, "privacy": {"usageStatisticsEnabled": false}});
+    write(&world.home.join(".gemini/settings.json"), &settings.to_string());
+    world.check("ok", "true");
+    assert_eq!(world.json(&rig.one_task(), 0)["unpriced_calls"], 0);
+    assert_eq!(rig.model.requests()[0].model(), "gemini-2.5-pro");
+}

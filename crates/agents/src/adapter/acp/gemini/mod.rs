@@ -10,7 +10,7 @@ use crate::adapter::{
     request::{Doing, Vars},
     tools,
 };
-use greenrail_core::config::{Agent, AgentKind, Credential};
+use greenrail_core::config::{Agent, AgentKind, Credential, OwnModel};
 use regex::Regex;
 use serde_json::{Value, json};
 use std::{
@@ -55,6 +55,17 @@ pub(super) fn credential(agent: &Agent, env: &Env) -> Credential {
             .find(|name| vars.has(name))
             .map_or(Credential::Unknown, |name| Credential::ApiKey { source: name.to_owned() }),
     }
+}
+
+/// `auto` is no choice of a model: it has a second one pick for each request, which greenrail's tiers already do.
+pub(super) fn own_model(agent: &Agent, env: &Env) -> Option<OwnModel> {
+    let vars = Vars(agent, env);
+    let settings = users_home(vars).and_then(|home| users_settings(&home)).ok()?;
+    let model = vars.get("GEMINI_MODEL").and_then(|name| name.to_str()).or(settings["model"]["name"].as_str())?;
+    if model.is_empty() || model.starts_with("auto") {
+        return None;
+    }
+    Some(OwnModel { model: Some(model.to_owned()), priced_as: None })
 }
 
 /// Returns the agent's whole command line.
