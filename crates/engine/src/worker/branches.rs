@@ -7,7 +7,11 @@ use greenrail_core::{
     job::{Intent, Merged, NewCommit, Outcome},
 };
 use greenrail_git::{Blocked, BranchMove, Landing, Merge, Oid, Replayed, Repo, Sign};
-use std::fs::File;
+use std::{
+    fs::{self, File},
+    path::Path,
+    process,
+};
 
 use super::{
     Shared,
@@ -119,7 +123,15 @@ impl Shared {
             Some(_) => branch.to_owned(),
             None => self.repo.renamed_branch(branch)?.unwrap_or_else(|| branch.to_owned()),
         };
-        self.take_turn(control, &branch)?;
+        let turn = self.pool.locks()?.join(format!("turn-{}", short_digest(&branch)));
+        if let Some(pid) = suspended_holder(&turn) {
+            let reason = format!(
+                "another run is landing on {branch}, and its process is suspended; continue it with `fg` or \
+                 `kill -CONT {pid}`, or end it with `kill -KILL {pid}`"
+            );
+            return Ok(Outcome::Obstructed { reason });
+        }
+        self.take_turn(control, &branch, &turn)?;
         // Read only now, since the run before us has most likely moved it.
         let Some(tip) = self.repo.branch_tip(&branch)? else {
             return Ok(Outcome::Obstructed { reason: Blocked::BranchGone { branch, renamed_to: None }.to_string() });
@@ -147,19 +159,26 @@ impl Shared {
         })
     }
 
-    fn take_turn(&self, control: &Control, branch: &str) -> Result<()> {
+    fn take_turn(&self, control: &Control, branch: &str, path: &Path) -> Result<()> {
         // A turn on another branch is given up first, so that no two runs wait for each other.
         let held = lock(&self.turn).take().filter(|turn| turn.branch == branch);
         let turn = match held {
             Some(turn) => turn,
             None => {
-                let path = self.pool.locks()?.join(format!("turn-{}", short_digest(branch)));
-                Turn { branch: branch.to_owned(), _lock: control.lock_file(&path)? }
+                let _lock = control.lock_file(path)?;
+                fs::write(path, process::id().to_string())?;
+                Turn { branch: branch.to_owned(), _lock }
             }
         };
         *lock(&self.turn) = Some(turn);
         Ok(())
     }
+}
+
+/// The process that has the landing turn, if it is suspended: it would keep every other run waiting.
+fn suspended_holder(turn: &Path) -> Option<i32> {
+    let pid = fs::read_to_string(turn).ok()?.parse().ok()?;
+    (greenrail_exec::is_suspended(pid) && File::open(turn).ok()?.try_lock().is_err()).then_some(pid)
 }
 
 /// The commit to take as it is, where all that is wanted is a merge that would add nothing to it.

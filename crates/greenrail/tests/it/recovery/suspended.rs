@@ -116,3 +116,21 @@ fn a_command_that_is_withdrawn_while_the_holder_reads_it_does_not_end_the_run() 
     world.release("x");
     assert_eq!(running.finish().exits(0).json()["tasks"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn a_run_that_is_suspended_while_it_lands_blocks_the_next_landing_and_is_named() {
+    let world = World::tiered("did");
+    world.check("slow", "[ ! -e mine.txt ] || hold gate");
+    world.json(&world.one_task("r"), 0);
+    world.json(&world.graph(json!({"id": "s", "tasks": [{"id": "y"}]})), 0);
+    world.commit("touch mine.txt");
+    let landing = start(&world, "land r");
+    world.reached("gate");
+    suspend(&world, &landing, Signal::STOP);
+
+    assert_has(world.json("land s", 3)["waiting"].to_string(), &format!("kill -CONT {}", landing.id()));
+    world.release("gate");
+    landing.stop(Signal::CONT).exits(0);
+    assert_eq!(world.json("resume s", 0)["state"], "landed");
+    assert_eq!(world.sh("ls"), "a.txt\nmine.txt\nx.txt\ny.txt");
+}
