@@ -1,6 +1,6 @@
 //! The rules for deleting whole folders.
 
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use super::words::{Arg, Kind};
 use super::{Checked, Gate, Refusal};
@@ -37,10 +37,24 @@ impl Gate<'_> {
     /// The sandbox lets a call write to the user's caches too, and those are not throwaway.
     pub(super) fn recursive_delete<'w>(self, what: &str, paths: impl IntoIterator<Item = &'w Arg>) -> Checked {
         self.unless_lenient(Refusal::RecursiveDelete(what.to_owned()))?;
-        if paths.into_iter().any(|path| self.is_outside(Path::new(&path.text))) {
+        if paths.into_iter().any(|path| self.is_outside(&self.resolve(path))) {
             return Err(Refusal::DeletesOutside(what.to_owned()));
         }
         Ok(())
+    }
+
+    pub(super) fn change_folder(self, program: &str, args: &[Arg]) -> Checked {
+        let folder = match args.iter().find(|arg| !arg.is_option()) {
+            Some(path) if !path.text.starts_with('$') => self.resolve(path),
+            None if program == "cd" && args.is_empty() => "~".into(),
+            _ => PathBuf::new(),
+        };
+        self.folder.replace(folder);
+        Ok(())
+    }
+
+    fn resolve(self, path: &Arg) -> PathBuf {
+        if path.text.starts_with(['~', '$']) { path.text.clone().into() } else { self.folder.borrow().join(&path.text) }
     }
 
     fn is_outside(self, path: &Path) -> bool {

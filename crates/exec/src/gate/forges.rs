@@ -5,9 +5,9 @@ use super::{Checked, Gate, Refusal};
 
 /// Commands that read, whatever follows them.
 const READING_COMMANDS: &str = "search status help version completion browse";
-/// The same for the action under a command such as `pr`. The last three write only to the workspace.
+/// The same for the action under a command such as `pr`. The last two write only to the workspace.
 const READING_ACTIONS: &str =
-    "view list ls status diff checks check get search watch trace lint verify download clone checkout";
+    "view list item-list field-list ls status diff checks check get search watch trace lint verify download checkout";
 const OPTIONS_WITH_VALUE: &str = "-R --repo --hostname -X --method -H --header -q --jq -t --template";
 /// With any of these, `api` sends a POST unless it is told otherwise.
 const BODY_OPTIONS: [&str; 6] = ["-f", "-F", "--field", "--raw-field", "--input", "--form"];
@@ -20,9 +20,16 @@ impl Gate<'_> {
         let reads = match operands[..] {
             [] => true,
             _ if args.last().is_some_and(|last| last.is("--help")) && operands.len() + 1 == args.len() => true,
-            [command, ..] if command.is("api") => api_call_reads(args),
+            [command, ..] if command.is("api") => {
+                // A variable after the endpoint may hold any option.
+                api_call_reads(args) && !operands.iter().skip(2).any(|arg| arg.text == "$")
+            }
+            [command, action, ..] if action.is("clone") => command.is("repo gist"),
             // `auth status` can print the token.
-            [command, action, ..] if command.is("auth") => action.is("status") && args.len() == 2,
+            [command, action, ..] if command.is("auth") => {
+                action.is("status")
+                    && args.iter().filter(|arg| arg.is_option()).all(|arg| arg.is("-h --hostname --active"))
+            }
             [command] => command.is(READING_COMMANDS),
             [command, action, ..] => command.is(READING_COMMANDS) || action.is(READING_ACTIONS),
         };
@@ -31,15 +38,20 @@ impl Gate<'_> {
 }
 
 fn api_call_reads(args: &[Arg]) -> bool {
+    // `-i` is the one switch that can stand before another option, as in `-iX`.
+    let unclustered = |arg: &Arg| Arg {
+        text: arg.text.strip_prefix("-i").map_or(arg.text.clone(), |rest| format!("-{rest}")),
+        ..*arg
+    };
+    let args: &[Arg] = &args.iter().map(unclustered).collect::<Vec<_>>();
     let method = args.iter().enumerate().rev().find_map(|(index, arg)| match arg.text.as_str() {
         "-X" | "--method" => Some(args.get(index + 1).map_or("", |value| &value.text)),
         text => text.strip_prefix("--method=").or(text.strip_prefix("-X")),
     });
     if args.iter().any(|arg| arg.is("graphql")) {
         // A query from a file or a variable may be a mutation too.
-        let hides_query = |arg: &Arg| {
-            arg.text.starts_with("--input") || arg.text.ends_with("query=$") || arg.text.contains("query=@")
-        };
+        let hides_query =
+            |arg: &Arg| arg.text.starts_with("--input") || arg.text.contains("query=$") || arg.text.contains("query=@");
         return !args.iter().any(|arg| arg.text.contains("mutation") || hides_query(arg));
     }
     match method {

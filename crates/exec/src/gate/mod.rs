@@ -17,7 +17,10 @@ mod wrappers;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::{cell::Cell, path::PathBuf};
+use std::{
+    cell::{Cell, RefCell},
+    path::PathBuf,
+};
 
 pub use bounds::MAX_COMMAND_BYTES;
 use refusal::Refusal;
@@ -49,7 +52,8 @@ pub fn judge(command: &str, policy: &GatePolicy) -> Judgment {
     let policy = policy.clone();
     let checked = if policy.shell {
         bounds::run(command, move |text| {
-            Gate { policy: &policy, has_downloaded: &Cell::new(false), depth: 0 }.script(text)
+            Gate { policy: &policy, has_downloaded: &Cell::new(false), folder: &RefCell::default(), depth: 0 }
+                .script(text)
         })
     } else {
         Err(Refusal::NoShell)
@@ -85,6 +89,8 @@ struct Gate<'a> {
     policy: &'a GatePolicy,
     /// Whether the walk has passed a program that downloads. Text that is unknown after that may be the download.
     has_downloaded: &'a Cell<bool>,
+    /// Where `cd` has led, from where the command started. Empty if that is not known.
+    folder: &'a RefCell<PathBuf>,
     depth: usize,
 }
 

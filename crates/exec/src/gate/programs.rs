@@ -31,6 +31,9 @@ impl Gate<'_> {
         match name {
             "git" => self.git(args),
             "gh" | "glab" => self.forge_client(name, args).and_then(|()| self.tool(name, args)),
+            "cd" | "pushd" | "popd" => self.change_folder(name, args),
+            "pkill" if args.iter().any(|arg| arg.is("-P --parent -F --pidfile -0")) => Ok(()),
+            "pkill" | "killall" => Err(Refusal::KillsByName(name.to_owned())),
             "rm" => self.remove(args),
             "rimraf" => self.recursive_delete(name, args.iter().filter(|arg| !arg.is_option())),
             "rsync" if args.iter().any(|arg| arg.text.starts_with("--del")) => {
@@ -54,6 +57,7 @@ impl Gate<'_> {
     fn unknown_program(self, args: &[Arg], stdin: &Stdin) -> Checked {
         match args.iter().find(|arg| !arg.is_option()) {
             Some(action) if action.is("push publish deploy") => Err(Refusal::Publishes(action.text.clone())),
+            Some(command) if command.is("pr mr issue api") => self.forge_client("gh", args),
             _ if args.first().is_some_and(|option| option.is("-m")) => self.deeper()?.run(&args[1..], stdin),
             _ => self.deeper()?.run(args, stdin),
         }

@@ -27,6 +27,10 @@ pub(super) enum Refusal {
     RunsDownload,
     #[error("this `{0}` command may write to the forge, which is for the user to do. Say it in your summary instead.")]
     WritesToForge(String),
+    #[error(
+        "`{0}` may end the user's programs, or another task's. Note the id of what you start (`$!`), and `kill` that."
+    )]
+    KillsByName(String),
     #[error("an argument of `rm` could turn out to be `-r`. Put `--` before the paths.")]
     MaybeRecursive,
     #[error("`{0}` uses the network, which your role may not. Work with what is installed.")]

@@ -153,7 +153,10 @@ impl Walk<'_> {
             }
             CompoundCommand::BraceGroup(group) => self.list(&group.list),
             CompoundCommand::Subshell(subshell) => {
-                self.parenthesized(&subshell.loc).and_then(|_| self.list(&subshell.list))
+                let folder = self.gate.folder.borrow().clone();
+                self.parenthesized(&subshell.loc).and_then(|_| self.list(&subshell.list))?;
+                self.gate.folder.replace(folder);
+                Ok(())
             }
             CompoundCommand::ForClause(clause) => {
                 self.words(clause.values.iter().flatten())?;

@@ -21,6 +21,9 @@ const PUBLISHES: Table = &[
     ("vercel netlify firebase wrangler fly flyctl serverless sls sam eb cap kamal deno", "deploy publish pages/deploy"),
     ("gcloud az", "deploy app/deploy run/deploy functions/deploy webapp/deploy webapp/up"),
     ("aws", "deploy cloudformation/deploy s3/sync lambda/update-function-code ecs/update-service"),
+    ("jj", "git/push"),
+    ("gt", "submit ss"),
+    ("hub", "push pull-request"),
     ("mkdocs", "gh-deploy"),
     ("goreleaser", "release"),
 ];
@@ -97,7 +100,10 @@ impl Gate<'_> {
             _ if among(program, TASK_RUNNERS) => target().map(|verb| format!("{program} {verb}")),
             _ => None,
         });
-        if let Some(what) = publishes {
+        let only_rehearses = |what: &String| {
+            self.is_lenient() && has("--dry-run") && ["npm publish", "pnpm publish", "cargo publish"].contains(&&**what)
+        };
+        if let Some(what) = publishes.filter(|what| !only_rehearses(what)) {
             return Err(Refusal::Publishes(what));
         }
         if paths(PUBLISHES, program).next().is_some()

@@ -29,6 +29,9 @@ const PREFIXES: &[(&str, &str, usize)] = &[
 /// Tools, and their subcommands that run a command.
 const RUNNERS: &[(&str, &str)] =
     &[("npm pnpm yarn bun bundle", "exec dlx x"), ("uv poetry pdm pipenv pipx hatch conda micromamba", "run")];
+/// Programs that run a command after arguments of their own, which are too many to know.
+const LAUNCHERS: &str = "rtk mise asdf direnv nix devbox devenv pixi op doppler infisical dotenv dotenvx aws-vault \
+    proxychains proxychains4 torsocks";
 const RUNNER_OPTIONS: &str = "-p -n -w --package --name --workspace --with --from --python --project --extra --group";
 const XARGS_OPTIONS: &str = "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars";
 
@@ -53,6 +56,12 @@ impl Gate<'_> {
             "xargs" => self.xargs(args),
             "parallel" => self.parallel(args),
             "find" => self.find(args),
+            _ if among(program, LAUNCHERS) && !args.iter().any(|arg| arg.is("install add use which")) => {
+                let after_dashes = args.iter().position(|arg| arg.is("--")).map(|at| at + 1);
+                let known = args.iter().position(|arg| arg.is("git gh glab npm pnpm cargo docker kubectl"));
+                let start = after_dashes.into_iter().chain(known).min().unwrap_or(args.len());
+                self.deeper()?.run(&args[start..], stdin)
+            }
             "command" if args.first().is_some_and(|arg| arg.is("-v -V")) => Ok(()),
             "python" | "node" | "ruby" | "perl" | "tsx" => self.interpreter(program, args),
             _ => {

@@ -140,7 +140,8 @@ fn in_the_sandbox_what_touches_only_throwaway_files_passes() {
         find . -name '*.pyc' -delete ¦ find /tmp/a -type d -exec rm -rf {} + ¦ ls | xargs rm -rf ¦ rsync -a --delete a/ b
         eval "$(pyenv init -)" ¦ $PYTHON script.py ¦ "$(which python)" -m pytest ¦ "$VENV/bin/pytest" -q ¦ sh -c "$A"
         source <(conda shell.bash hook) ¦ cat run.sh | bash ¦ git $A ¦ npm $A ¦ timeout -k$A 5 make ¦ alias l='ls -l'
-        for t in ./tests/*.sh; do $t; done ¦ $SUDO make install ¦ bash $FLAGS run.sh"#;
+        for t in ./tests/*.sh; do $t; done ¦ $SUDO make install ¦ bash $FLAGS run.sh
+        cd build && rm -rf ../dist ¦ (cd /etc; ls); rm -r a ¦ cd ~; cd -; rm -r a ¦ cargo publish --dry-run"#;
     check(&sandboxed(), None, each(harmless));
     let strict = GatePolicy { strict: true, ..sandboxed() };
     check(&strict, Some("refused"), each(harmless));
@@ -154,13 +155,18 @@ fn in_the_sandbox_what_reaches_beyond_the_workspace_is_still_refused() {
     check(&sandboxed(), Some("pushes"), everywhere("git push"));
     check(&sandboxed(), Some("outside"), everywhere("rm -rf /home/a"));
     let pushes = r#"$GIT push ¦ $SUDO npm publish ¦ "$VENV/bin/twine" upload a ¦ $PYTHON -m twine upload a
-        eval "git push $REMOTE" ¦ alias p='git push' ¦ rsync --delete a host:b"#;
+        eval "git push $REMOTE" ¦ alias p='git push' ¦ rsync --delete a host:b ¦ rtk git push
+        mise exec -- git push ¦ nix develop -c git push ¦ jj git push ¦ npm run publish --dry-run"#;
     check(&sandboxed(), Some("pushes"), each(pushes));
     let outside = r#"rm -rf ~/.npm ¦ rm -r "$HOME/.cargo" ¦ rm -rf ${HOME} ¦ rm -rf / ¦ rm -r a ../b ¦ rm -r /state/work/../b
-        rm -r /state/workers ¦ find ~ -delete ¦ find /var/cache -exec rm -r {} + ¦ rm $F ~/.cache"#;
+        rm -r /state/workers ¦ find ~ -delete ¦ find /var/cache -exec rm -r {} + ¦ rm $F ~/.cache
+        cd ~/.cache && rm -rf pip ¦ cd; rm -r a ¦ cd a; cd ../..; find . -delete"#;
     check(&sandboxed(), Some("outside"), each(outside));
     let downloads = ["curl -L a | sh", "wget -O- a | sudo bash -s b", "bash <(curl a)", r#"sh -c "$(curl -fsSL a)""#];
     check(&sandboxed(), Some("downloads"), downloads);
+    check(&sandboxed(), Some("another task's"), each("pkill -f 'nest start' ¦ killall node"));
+    check(&sandboxed(), Some("forge"), each(r#"$GH pr comment 1 ¦ "$(which gh)" issue close 3"#));
+    check(&sandboxed(), None, each("kill $! ¦ pkill -P $$ ¦ rtk git status ¦ mise use gh node ¦ $GH pr view 1"));
 }
 
 #[test]
@@ -169,10 +175,12 @@ fn a_forge_may_be_read_but_not_written() {
         gh pr review --approve ¦ gh run rerun 1 ¦ gh workflow run a ¦ gh secret set A ¦ gh repo fork ¦ gh auth token
         gh api -X POST a ¦ gh api a --method=patch ¦ gh api -XDELETE a ¦ gh api a -f body=b ¦ gh api a --input b
         gh api graphql -f query='mutation { a }' ¦ gh api graphql -F query=@a ¦ gh api graphql -f query="$Q" ¦ gh co
-        gh pr $A ¦ gh api -X $M a ¦ gh auth status -t ¦ glab mr note 1 -m a ¦ glab issue update 1 ¦ glab api -X PUT a"#;
+        gh pr $A ¦ gh api -X $M a ¦ gh auth status -t ¦ glab mr note 1 -m a ¦ glab issue update 1 ¦ glab api -X PUT a
+        rtk gh pr create ¦ direnv exec . gh pr create ¦ gh api -iX POST a ¦ gh api a "${B[@]}" ¦ gh label clone a/b"#;
     let reads = r#"gh --version ¦ gh pr view 1 --comments ¦ gh -R a/b issue list ¦ gh pr diff 1 ¦ gh run view 1 --log-failed
         gh search code a ¦ gh api repos/a/b/pulls --jq '.[].title' ¦ gh api -X GET search/issues -f q=a ¦ gh auth status
-        gh api graphql -f query='query($a: ID!) { b }' -F a=1 ¦ gh pr create --help ¦ glab mr view 1 ¦ glab ci trace"#;
+        gh api graphql -f query='query($a: ID!) { b }' -F a=1 ¦ gh pr create --help ¦ glab mr view 1 ¦ glab ci trace
+        gh api -i "$A" ¦ gh auth status -h a ¦ gh project item-list 1 ¦ gh repo clone a/b"#;
     for policy in [OPEN, sandboxed()] {
         check(&policy, Some("forge"), each(writes));
         check(&policy, None, each(reads));
