@@ -194,7 +194,10 @@ fn workspace(page: &mut Page, extras: &Extras) {
         page.heading("Workspace");
     }
     if extras.work_in_place {
-        page.say("The earlier work on this task is in the files. Look at it, and build on what is right.");
+        page.say(
+            "The earlier work on this task is in the files. Look at it, and build on what is right. All of it is \
+             uncommitted, also what was committed or staged before, so `git restore` and `git clean` discard it.",
+        );
     }
     page.list(
         "Other work has come in meanwhile, and these files hold conflict markers. Resolve them so that both changes \

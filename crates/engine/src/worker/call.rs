@@ -8,6 +8,7 @@ use greenrail_core::{
     job::{Call, CallEnd, CallOutcome, Inspection, Outcome},
     result::Reported,
     snapshot::Snapshot,
+    text,
 };
 use greenrail_exec::{self as exec, End, State};
 use greenrail_git::{self as git, Merge, Oid, Shown};
@@ -98,7 +99,8 @@ fn starting_files(bench: &Bench<'_>, call: &Call, base: &Oid) -> Result<(Oid, Ve
 }
 
 fn save(bench: &Bench<'_>, calling: &Calling<'_>, base: &Oid, save_as: &str, end: &mut CallEnd) -> Result<Snapshot> {
-    let files = match bench.workspace()?.snapshot(base) {
+    let workspace = bench.workspace()?;
+    let mut files = match workspace.snapshot(base) {
         // Trying again would not bring the files back. What the task had before the call is still there to build on.
         Err(git::Error::WorkspaceNotReady { dir }) => {
             *end = CallEnd::Crashed { message: format!("the workspace {dir:?} was removed during the call") };
@@ -106,6 +108,15 @@ fn save(bench: &Bench<'_>, calling: &Calling<'_>, base: &Oid, save_as: &str, end
         }
         files => files?,
     };
+    let unstashed = workspace.unstash(base, &mut files.tree)?;
+    // Only the agent knows whether it forgot them or meant to drop them.
+    if !unstashed.is_empty() && *end == CallEnd::Finished {
+        let paths = bench.environment(&[])?.masker().mask(&text::list(unstashed.iter().map(path_text)));
+        let message = format!(
+            "the call ended with changes left in `git stash`. They are back in the files; keep or undo them: {paths}"
+        );
+        *end = CallEnd::Crashed { message };
+    }
     let snapshot = bench.saving(base, calling.inspection)?.save(files, save_as)?;
     bench.doubt_setup(snapshot.changes.iter().map(|change| change.path.as_str()))?;
     Ok(snapshot)

@@ -12,6 +12,7 @@ mod reset;
 mod setup;
 mod snapshot;
 mod staged;
+mod stash;
 mod survey;
 mod sweep;
 mod view;
