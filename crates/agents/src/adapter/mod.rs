@@ -13,6 +13,7 @@ mod providers;
 mod refusal;
 mod request;
 mod sign_in;
+mod stored_keys;
 mod stream;
 mod tail;
 mod tested;
@@ -48,6 +49,11 @@ pub fn of(kind: AgentKind) -> &'static dyn Adapter {
 pub trait Adapter: Sync {
     /// The variables that may hold this agent's provider key.
     fn provider_keys(&self, _agent: &Agent, _env: &Env) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The keys and tokens that stand in the agent's settings and stored sign-in.
+    fn stored_keys(&self, _agent: &Agent, _env: &Env) -> Vec<String> {
         Vec::new()
     }
 

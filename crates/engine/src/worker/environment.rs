@@ -46,6 +46,8 @@ impl Environment {
         // Whichever call prints one of these, it is a secret.
         let configured = config.agents.values().flat_map(|agent| &agent.env).chain(&config.workspace.env);
         secrets.extend(configured.flat_map(|(name, value)| env::secrets_of(name, &expand(value, user))));
+        let agents = config.agents.values();
+        secrets.extend(agents.flat_map(|agent| adapter::of(agent.kind).stored_keys(&expanded(agent, user), user)));
         Self { variables: kept, removed, secrets }
     }
 

@@ -35,6 +35,13 @@ const VOICE: Voice = Voice { name: "The ACP agent", sign_in: "Sign in with the a
 pub(super) struct Acp;
 
 impl Adapter for Acp {
+    fn stored_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+        if gemini::is(agent) {
+            return gemini::stored_keys(Vars(agent, env));
+        }
+        opencode::settings(agent, env).map(|user| user.stored_keys()).unwrap_or_default()
+    }
+
     fn provider_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
         if gemini::is(agent) {
             return gemini::KEYS.map(str::to_owned).into();

@@ -6,6 +6,7 @@ use crate::adapter::{
     providers::{common_keys, draws_on_a_plan, is_variable},
     request::Vars,
     sign_in::{argv, copy_of_entries, millis, oauth_entries},
+    stored_keys::keys_in,
     stream::{list_of, str_of},
 };
 use greenrail_core::{config::Credential, time::Millis};
@@ -51,6 +52,10 @@ impl<'a> Settings<'a> {
 
     fn provider<'m>(&'m self, model: Option<&'m str>) -> Option<&'m str> {
         Some(model.or(self.default_model())?.split_once('/')?.0)
+    }
+
+    pub(super) fn stored_keys(&self) -> Vec<String> {
+        [&self.config, &read_json(&self.data_home.join(AUTH_FILE))].into_iter().flat_map(keys_in).collect()
     }
 
     pub(super) fn keys(&self) -> Vec<String> {

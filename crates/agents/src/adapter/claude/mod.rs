@@ -22,6 +22,10 @@ use std::fs;
 pub(super) struct Claude;
 
 impl Adapter for Claude {
+    fn stored_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+        Settings::read(Vars(agent, env)).map(|user| user.stored_keys()).unwrap_or_default()
+    }
+
     fn provider_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
         Settings::read(Vars(agent, env)).map(|user| user.keys()).unwrap_or_default()
     }

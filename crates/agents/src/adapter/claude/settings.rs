@@ -6,6 +6,7 @@ use crate::adapter::{
     home::read_json,
     providers::{AWS_KEYS, AZURE_KEYS},
     request::Vars,
+    stored_keys::keys_in,
     stream::str_of,
 };
 use greenrail_core::config::{Credential, OwnModel};
@@ -75,6 +76,10 @@ impl<'a> Settings<'a> {
 
     fn has(&self, name: &str) -> bool {
         self.variable(name).is_some()
+    }
+
+    pub(super) fn stored_keys(&self) -> Vec<String> {
+        [&self.file, &read_json(&self.sign_in_dir.join(sign_in::FILE))].into_iter().flat_map(keys_in).collect()
     }
 
     pub(super) fn keys(&self) -> Vec<String> {

@@ -32,6 +32,10 @@ pub const NO_RENEWAL: (&str, &str) = ("CODEX_REFRESH_TOKEN_URL_OVERRIDE", "green
 pub(super) struct Codex;
 
 impl Adapter for Codex {
+    fn stored_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+        Settings::read(Vars(agent, env)).map(|user| user.stored_keys()).unwrap_or_default()
+    }
+
     fn provider_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
         Settings::read(Vars(agent, env)).unwrap_or_default().keys()
     }

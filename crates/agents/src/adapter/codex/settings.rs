@@ -2,9 +2,10 @@
 
 use crate::adapter::{
     LaunchError,
-    home::merge,
+    home::{merge, read_json},
     providers::AWS_KEYS,
     request::{Doing, Vars},
+    stored_keys::keys_in,
 };
 use serde_json::{Map, Value};
 use std::{
@@ -47,6 +48,10 @@ impl Settings {
 
     pub(super) fn signs_in_to_openai(&self) -> bool {
         self.provider_name() == "openai" || self.provider()["requires_openai_auth"] == true
+    }
+
+    pub(super) fn stored_keys(&self) -> Vec<String> {
+        [&self.config, &read_json(&self.dir.join("auth.json"))].into_iter().flat_map(keys_in).collect()
     }
 
     pub(super) fn keys(&self) -> Vec<String> {

@@ -14,6 +14,10 @@ use settings::{AUTH_FILE, Settings};
 pub(super) struct Pi;
 
 impl Adapter for Pi {
+    fn stored_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+        Settings::read(Vars(agent, env)).map(|user| user.stored_keys()).unwrap_or_default()
+    }
+
     fn provider_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
         Settings::read(Vars(agent, env)).map(|user| user.keys()).unwrap_or_default()
     }

@@ -6,6 +6,7 @@ use crate::adapter::{
     providers::{common_keys, draws_on_a_plan, is_variable, usual_key},
     request::Vars,
     sign_in::{EARLY, argv, copy_of_entries, millis, oauth_entries},
+    stored_keys::keys_in,
     stream::{list_of, str_of},
 };
 use greenrail_core::config::Credential;
@@ -37,6 +38,10 @@ impl<'a> Settings<'a> {
             None if !list_of(&self.file["enabledModels"]).is_empty() => None,
             None => self.file["defaultProvider"].as_str().zip(self.file["defaultModel"].as_str()),
         }
+    }
+
+    pub(super) fn stored_keys(&self) -> Vec<String> {
+        [&self.auth, &self.models].into_iter().flat_map(keys_in).collect()
     }
 
     pub(super) fn keys(&self) -> Vec<String> {

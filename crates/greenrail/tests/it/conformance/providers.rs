@@ -192,3 +192,17 @@ fn opencode_behind_a_gateway_whose_key_is_in_a_variable() {
     let data_home = format!("XDG_DATA_HOME={}/.local/share\n", rig.world.home.display());
     assert_has(rig.world.sh("git show greenrail/r:env.txt; echo ."), &data_home);
 }
+
+#[test]
+fn a_key_in_the_agents_own_file_is_masked() {
+    let model = ScriptedModel::answering(|request| match request.tool_results().len() {
+        0 => Step::shell("touch x.txt; cat ~/.codex/config.toml"),
+        _ => Step::say("Done."),
+    });
+    let rig = user_of(model, CODEX, "codex", &[]);
+    let config = "model = 'ours'\nmodel_provider = 'gateway'\n[model_providers.gateway]\nname = 'Gateway'\n\
+        base_url = '{url}/openai/v1'\nexperimental_bearer_token = 'dummy-0123456789abcdef'";
+    settings(&rig, ".codex/config.toml", config);
+    rig.world.greenrail(&rig.one_task()).exits(0);
+    assert_has(rig.world.greenrail("logs r x").exits(0).stdout, "experimental_bearer_token = '[masked]'");
+}

@@ -8,6 +8,7 @@ use crate::adapter::{
     Env, Launch, LaunchError, Request,
     home::{self, Home},
     request::{Doing, Vars},
+    stored_keys::keys_in,
     tools,
 };
 use greenrail_core::config::{Agent, AgentKind, Credential, OwnModel};
@@ -143,6 +144,14 @@ fn may_trust(workspace: &Path) -> bool {
 }
 
 /// The folder that holds the user's `.gemini`.
+pub(super) fn stored_keys(vars: Vars) -> Vec<String> {
+    let Ok(home) = users_home(vars) else { return Vec::new() };
+    ["settings.json", "oauth_creds.json"]
+        .iter()
+        .flat_map(|name| keys_in(&home::read_json(&home.join(".gemini").join(name))))
+        .collect()
+}
+
 fn users_home(vars: Vars) -> Result<PathBuf, LaunchError> {
     vars.dir("GEMINI_CLI_HOME", "")
 }
