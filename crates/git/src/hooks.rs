@@ -36,7 +36,8 @@ impl Hooks {
         Self { commands, file: is_program.then_some(path) }
     }
 
-    /// A command line that runs them all, and fails if any does. The hooks' arguments go after it.
+    /// A command line that runs them all, and fails if any does. The hooks' arguments go after it. As git does, it adds
+    /// `"$@"` to a command only if there are any: a command may end in `;`, `fi` or `)`.
     pub fn argv(&self) -> Option<Vec<String>> {
         let file = self.file.as_ref().map(|path| path.to_string_lossy().into_owned());
         if self.commands.is_empty() {
@@ -44,7 +45,7 @@ impl Hooks {
         }
         let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
         let commands =
-            self.commands.iter().map(|command| format!("sh -c {} hook", quoted(&format!(r#"{command} "$@""#))));
+            self.commands.iter().map(|command| format!(r#"sh -c {}"${{1+ \"\$@\"}}" hook"#, quoted(command)));
         let programs = commands.chain(file.as_deref().map(quoted));
         let script: String = programs.map(|program| format!("{program} \"$@\" || failed=1\n")).collect();
         Some(["sh", "-c", &format!("failed=0\n{script}exit $failed"), "hooks"].map(str::to_owned).into())

@@ -129,12 +129,18 @@ impl Remote {
         let push = self.repo.git_with_hooks().settings(&[&format!("remote.{}.mirror=false", self.name)]);
         let push = push.args(["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--", &self.name]);
         let pushed = self.attempt(push.arg(format!("{commit}:{}", branch_ref(branch))))?;
+        // Reaching the remote again would ask for the password again.
+        let complaint = pushed.complaint();
+        let is_shut_out = ["Authentication failed", "Permission denied ("].iter().any(|text| complaint.contains(text));
+        if pushed.status.code().is_none() || (is_shut_out && !pushed.status.success()) {
+            return Err(self.unreachable(if is_shut_out { complaint } else { "the push was interrupted".into() }));
+        }
         // A git that outlived the last coordinator may have got there first.
         if pushed.status.success() || self.branches()?.tip(branch) == Some(commit) {
             return Ok(Pushed::Done);
         }
         let is_behind = String::from_utf8_lossy(&pushed.stdout).contains("\t[rejected]");
-        Ok(if is_behind { Pushed::Behind } else { Pushed::Refused { detail: pushed.complaint() } })
+        Ok(if is_behind { Pushed::Behind } else { Pushed::Refused { detail: complaint } })
     }
 
     fn attempt(&self, git: Git<'_>) -> Result<Finished> {

@@ -18,6 +18,16 @@ fn hook(world: &World, name: &str, event: &str, script: &str) {
 }
 
 #[test]
+fn a_configured_hook_may_end_as_any_piece_of_shell_does() {
+    let world = with_recent_git("did; if [ $attempt = 1 ]; then touch todo; else rm todo; fi");
+    for (name, command) in [("list", "test ! -e todo;"), ("block", "if false; then exit 1; fi")] {
+        world.sh(&format!("git config hook.{name}.command '{command}'; git config hook.{name}.event pre-commit"));
+    }
+    world.json(&world.one_task("r"), 0);
+    assert_eq!(world.sh("git diff --name-only main greenrail/r"), "x.txt");
+}
+
+#[test]
 fn configured_commit_hooks_run_as_git_runs_them() {
     let world = with_recent_git("did; if [ $attempt = 1 ]; then touch todo; else rm todo; fi");
     let note = |name: &str| format!(r#"echo {name} >>"$SHARED/hooks""#);
