@@ -11,8 +11,13 @@ pub(super) const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
 /// Of the rules that match a path, the last one counts. Reading and the system's services, such as the keychain's, stay
 /// open.
-const BASE_PROFILE: &str =
-    "(version 1)\n(allow default)\n(deny file-write*)\n(allow file-write* (regex #\"^/dev/ttys[0-9]+$\"))\n";
+/// `ps` is setuid, and no such program starts inside a sandbox.
+const BASE_PROFILE: &str = r#"(version 1)
+(allow default)
+(allow process-exec (with no-sandbox) (literal "/bin/ps"))
+(deny file-write*)
+(allow file-write* (regex #"^/dev/ttys[0-9]+$"))
+"#;
 
 /// A kind of name that is made up for one use, in the user's temporary folder, by tools that ignore `TMPDIR`.
 struct ThrowawayName {
