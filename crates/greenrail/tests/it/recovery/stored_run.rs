@@ -1,18 +1,18 @@
-//! A store in format 1, with a run that every later release must open, report and resume, and all that runs share.
+//! A store in each format, with a run that every later release must open, report and resume, and all that runs share.
 //!
-//! Until format 1 is released, a change to it means writing the fixture again:
+//! Until the newest format is released, a change to it means writing the fixture again:
 //! `GREENRAIL_WRITE_FIXTURE=1 cargo test --test it stored_run`. After that, add a fixture for the new format instead.
 
 use super::{storage::store, *};
-use crate::world::{assert_has, rows, write};
+use crate::world::{assert_has, assert_has_all, rows, write};
 use rusqlite::Connection;
 use std::path::{Path, PathBuf};
 
 /// Stands for the world's folder.
 const ROOT: &str = "{ROOT}/";
 
-fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name)
+fn fixture(format: u32, name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/format-{format}/{name}"))
 }
 
 /// `first` needs one correction, and `second` waits half way.
@@ -41,7 +41,7 @@ fn run_that_asks(world: &World, id: &str) -> String {
 
 const NEEDS_TRUST: &str = "echo 'sandbox.gate = \"strict\"' >greenrail.toml";
 
-fn write_fixture() {
+fn write_fixture(format: u32) {
     let world = world();
     let running = world.spawn(&format!(
         "{} --land",
@@ -57,8 +57,8 @@ fn write_fixture() {
     world.sh(NEEDS_TRUST);
     world.json("trust", 0);
     world.json("repo add --name shop --path . --default-branch main", 0);
-    write(&fixture("store.sql"), &dump(&store(&world)).replace(&text(&world.path("")), ROOT));
-    write(&fixture("repository.fast-import"), &(world.sh("git fast-export --all") + "\n"));
+    write(&fixture(format, "store.sql"), &dump(&store(&world)).replace(&text(&world.path("")), ROOT));
+    write(&fixture(format, "repository.fast-import"), &(world.sh("git fast-export --all") + "\n"));
 }
 
 fn dump(sql: &Connection) -> String {
@@ -86,13 +86,24 @@ fn layout(world: &World) -> Vec<String> {
 
 #[test]
 fn a_store_in_format_1_is_opened_and_its_run_resumed() {
+    let world = open_and_resume(1);
+    assert_has(world.greenrail("report earlier").exits(0).stdout, "Use SQLite (front end not recorded)");
+}
+
+#[test]
+fn a_store_in_format_2_is_opened_and_its_run_resumed() {
     if std::env::var_os("GREENRAIL_WRITE_FIXTURE").is_some() {
-        write_fixture();
+        write_fixture(2);
     }
+    let world = open_and_resume(2);
+    assert_has_all(world.greenrail("report earlier").exits(0).stdout, &["Use SQLite", "command line"]);
+}
+
+fn open_and_resume(format: u32) -> World {
     let world = world();
-    let history = text(&fixture("repository.fast-import"));
+    let history = text(&fixture(format, "repository.fast-import"));
     world.sh(&format!(r#"git fast-import --quiet --force <'{history}'; mkdir -p "$GREENRAIL_HOME/store""#));
-    let sql = fs::read_to_string(fixture("store.sql")).unwrap().replace(ROOT, &text(&world.path("")));
+    let sql = fs::read_to_string(fixture(format, "store.sql")).unwrap().replace(ROOT, &text(&world.path("")));
     store(&world).execute_batch(&format!("PRAGMA journal_mode = WAL; {sql}")).unwrap();
 
     let ran = world.greenrail("--json status r");
@@ -102,7 +113,6 @@ fn a_store_in_format_1_is_opened_and_its_run_resumed() {
     assert_eq!(json!([task(&run, "first")["state"], task(&run, "first")["attempts"]]), json!(["done", 1]));
     assert_eq!(world.json("list", 0)[1]["tasks"], run["tasks"]);
     assert_has(world.greenrail("report r").exits(0).stdout, "refs/greenrail/r/second/1");
-    assert_has(world.greenrail("report earlier").exits(0).stdout, "Use SQLite (front end not recorded)");
 
     world.release("second");
     let run = world.json("resume r", 0);
@@ -119,4 +129,5 @@ fn a_store_in_format_1_is_opened_and_its_run_resumed() {
     let fresh = World::bare();
     fresh.json("repo add --name shop --path .", 0);
     assert_eq!(layout(&world), layout(&fresh), "a change of tables needs a migration. See the top of {}", file!());
+    world
 }
