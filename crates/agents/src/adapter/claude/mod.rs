@@ -46,8 +46,10 @@ impl Adapter for Claude {
         Metering::LiveTokens
     }
 
-    fn sign_in_probe(&self, agent: &Agent, _env: &Env) -> Option<Vec<String>> {
-        Some([agent.command.0.clone(), vec!["auth".into(), "status".into()]].concat())
+    /// None where there is a sign-in: `auth status` would spend a refresh token that is due, and may lose the new one.
+    fn sign_in_probe(&self, agent: &Agent, env: &Env) -> Option<Vec<String>> {
+        let is_signed_in = Settings::read(Vars(agent, env)).is_ok_and(|user| user.has_sign_in());
+        (!is_signed_in).then(|| [agent.command.0.clone(), vec!["auth".into(), "status".into()]].concat())
     }
 
     fn launch(&self, request: &Request, env: &Env) -> Result<Launch, LaunchError> {

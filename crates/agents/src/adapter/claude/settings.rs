@@ -117,6 +117,11 @@ impl<'a> Settings<'a> {
         }
     }
 
+    pub(super) fn has_sign_in(&self) -> bool {
+        read_json(&self.sign_in_dir.join(sign_in::FILE))["claudeAiOauth"].is_object()
+            || read_json(&self.account)["oauthAccount"].is_object()
+    }
+
     pub(super) fn own_model(&self) -> Option<OwnModel> {
         let named = self.variable("ANTHROPIC_MODEL").or_else(|| self.file["model"].as_str().map(str::to_owned));
         let named = named.filter(|name| name != "default").or_else(|| self.variable("ANTHROPIC_DEFAULT_MODEL"));

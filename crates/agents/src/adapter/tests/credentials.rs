@@ -84,3 +84,15 @@ fn a_role_or_setting_that_fits_no_argument_is_named_for_codex() {
     let launch = of(AgentKind::Codex).launch(&request, &user(home.path(), &[], &[]));
     assert!(matches!(launch, Err(LaunchError::LongSetting("mcp_servers"))));
 }
+
+#[test]
+fn claude_code_is_not_asked_for_its_status_where_that_could_spend_a_refresh_token() {
+    let enterprise = r#"{"claudeAiOauth": {"subscriptionType": "enterprise"}}"#;
+    let in_keychain = r#"{"oauthAccount": {"billingType": "prepaid"}}"#;
+    for files in [&[][..], &[(".claude/.credentials.json", enterprise)], &[(".claude.json", in_keychain)]] {
+        let home = tempfile::tempdir().unwrap();
+        let agent = request(AgentKind::Claude, home.path()).agent;
+        let probe = of(AgentKind::Claude).sign_in_probe(&agent, &user(home.path(), files, &[]));
+        assert_eq!(probe.is_some(), files.is_empty(), "{files:?}");
+    }
+}
