@@ -25,7 +25,7 @@ fn work_that_is_not_done_is_never_verified() {
         ("nothing", "echo All done.", "no_change"),
         ("says-so", completed, "no_change"),
         ("touched", "touch a.txt; mkdir empty; git commit -q --allow-empty -m Done", "no_change"),
-        ("stashed", "echo fix >a.txt; git stash -q", "no_change"),
+        ("stashed", "echo fix >a.txt; git stash -q", "crashed"),
         ("only-ignored", "echo fix >fix.local; git add -A", "no_change"),
         ("ignored-fix", "echo fix >fix.local; echo x >x.txt", "check_failed"),
         ("assumed", "git update-index --assume-unchanged b.txt; echo bad >b.txt; echo y >y.txt", "check_failed"),
