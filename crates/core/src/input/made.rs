@@ -15,6 +15,7 @@ use crate::{
     graph::{TaskKind, TaskSpec},
     ids::TaskId,
     role::Roles,
+    text,
 };
 use jsonc_parser::tokens::Token;
 use serde::Deserialize;
@@ -110,19 +111,25 @@ pub(crate) fn from_planner(answer: &str, allowed: &Allowed) -> Result<Vec<TaskSp
     if plan["tasks"].is_null() || plan["tasks"] == json!([]) {
         return Err(vec![format!("the plan has no tasks; {shape}")]);
     }
-    drop_extra_keys(&mut plan, |key, _| key == "tasks");
+    drop_extra_keys(&mut plan, |key| key == "tasks");
     let ids = plan["tasks"].as_array().into_iter().flatten().filter_map(|task| task["id"].as_str());
     let ids: HashSet<String> = ids.map(str::to_owned).collect();
     for task in plan["tasks"].as_array_mut().into_iter().flatten() {
         let own_id = task["id"].clone();
         let is_other_task = |value: &Value| *value != own_id && value.as_str().is_some_and(|id| ids.contains(id));
-        // These stay too, for their error: passing over `depend_on` or `blocked_by` would change the plan.
-        drop_extra_keys(task, |key, value| {
-            let starts_alike = |known: &str| key.to_lowercase().starts_with(&known[..1]);
-            nearest(key, TASK_KEYS).is_some_and(|(known, is_like)| is_like && starts_alike(known))
-                || is_other_task(value)
-                || value.as_array().is_some_and(|values| values.iter().any(is_other_task))
-        });
+        let names_others =
+            |value: &Value| is_other_task(value) || value.as_array().is_some_and(|all| all.iter().any(is_other_task));
+        // A misspelt key stays, for its error: passing over `depend_on` would change the plan. So would `blocked_by`.
+        let is_meant = |key: &str| {
+            nearest(key, TASK_KEYS)
+                .is_some_and(|(known, is_like)| is_like && key.to_lowercase().starts_with(&known[..1]))
+        };
+        let mut entries = task.as_object().into_iter().flatten();
+        if let Some((key, _)) = entries.find(|(key, value)| !is_meant(key) && names_others(value)) {
+            let key = text::head(key, 100);
+            return Err(vec![format!("unknown key `{key}`; list the tasks that must come first under `depends_on`")]);
+        }
+        drop_extra_keys(task, is_meant);
     }
     let mut notebook = Notebook::default();
     let made = read(&plan, allowed, &mut notebook);
@@ -141,9 +148,9 @@ pub(crate) fn json_in(answer: &str, key: &str) -> Option<Value> {
 }
 
 /// Models add keys of their own, such as `title` or `rationale`. A reserved key stays, for its error.
-fn drop_extra_keys(table: &mut Value, is_meant: impl Fn(&str, &Value) -> bool) {
+fn drop_extra_keys(table: &mut Value, is_meant: impl Fn(&str) -> bool) {
     if let Some(table) = table.as_object_mut() {
-        table.retain(|key, value| RESERVED_KEYS.contains(&key.as_str()) || is_meant(key, value));
+        table.retain(|key, _| RESERVED_KEYS.contains(&key.as_str()) || is_meant(key));
     }
 }
 

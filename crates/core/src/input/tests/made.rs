@@ -118,6 +118,6 @@ fn a_planners_own_keys_are_passed_over_but_not_its_misspellings() {
     };
     assert_eq!(plan(r#""title": "B", "note": "b", "dependsOn": ["a"]"#).unwrap()[1].depends_on, ["a".into()]);
     assert_refused(plan(r#""depend_on": ["a"]"#), "depends_on");
-    assert_refused(plan(r#""blocked_by": ["a"]"#), "blocked_by");
+    assert_refused(plan(r#""blocked_by": ["a"]"#), "`blocked_by`; list the tasks that must come first");
     assert_refused(plan(r#""model": "large""#), "only the user can");
 }
