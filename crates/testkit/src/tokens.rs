@@ -1,4 +1,5 @@
-//! A stand-in for OpenAI's or Anthropic's OAuth token endpoint, which accepts each refresh token once.
+//! A stand-in for a provider's OAuth token endpoint. OpenAI's and Anthropic's accept each refresh token once, and
+//! Google's again and again.
 //!
 //! The agents' programs have its address built in, so it is an HTTPS proxy on loopback with a certificate authority of
 //! its own. It forwards nothing: any other request gets 404.
@@ -21,12 +22,14 @@ use std::{
 };
 
 const LIFETIME_SECONDS: u64 = 3600;
-const HOSTS: &str = "DNS:auth.openai.com,DNS:chatgpt.com,DNS:platform.claude.com,DNS:api.anthropic.com";
+const HOSTS: &str =
+    "DNS:auth.openai.com,DNS:chatgpt.com,DNS:platform.claude.com,DNS:api.anthropic.com,DNS:oauth2.googleapis.com";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Issuer {
     OpenAi,
     Anthropic,
+    Google,
 }
 
 #[derive(Clone)]
@@ -39,7 +42,7 @@ pub struct TokenServer {
 
 #[derive(Default)]
 struct State {
-    /// Also the number of the one refresh token that is good.
+    /// Where refresh tokens change, also the number of the one that is good.
     renewals: usize,
     refusals: usize,
     /// The one that has not expired.
@@ -77,7 +80,7 @@ impl TokenServer {
     }
 
     pub fn refresh_token(&self) -> String {
-        refresh_token(self.renewals())
+        self.issuer.refresh_token(self.renewals())
     }
 
     /// Ends the life of the access token, and gives one that says that it has expired.
@@ -123,9 +126,16 @@ impl TokenServer {
         let (host, path) = match self.issuer {
             Issuer::OpenAi => ("CONNECT auth.openai.com:443 ", "POST /oauth/token "),
             Issuer::Anthropic => ("CONNECT platform.claude.com:443 ", "POST /v1/oauth/token "),
+            Issuer::Google => ("CONNECT oauth2.googleapis.com:443 ", "POST /token "),
         };
-        let is_for_a_token = connect.starts_with(host) && request.starts_with(path);
-        let (status, reply) = if is_for_a_token { self.renew(&body) } else { ("404 Not Found", json!({})) };
+        let asks = |what: &str| connect.starts_with(host) && request.starts_with(what);
+        let (status, reply) = if asks(path) {
+            self.renew(&body)
+        } else if self.issuer == Issuer::Google && asks("POST /tokeninfo") {
+            ("200 OK", json!({"expires_in": LIFETIME_SECONDS, "scope": "openid"}))
+        } else {
+            ("404 Not Found", json!({}))
+        };
         let reply = reply.to_string();
         let head = format!("content-type: application/json\r\ncontent-length: {}\r\nconnection: close", reply.len());
         stream.write_all(format!("HTTP/1.1 {status}\r\n{head}\r\n\r\n{reply}").as_bytes())?;
@@ -133,7 +143,7 @@ impl TokenServer {
         stream.flush()
     }
 
-    /// OpenCode sends a form, and the others JSON.
+    /// OpenCode and Gemini CLI send a form, and the others JSON.
     fn renew(&self, body: &str) -> (&'static str, Value) {
         let form = || body.split('&').filter_map(|pair| pair.split_once('=')).collect::<Value>();
         let fields = serde_json::from_str(body).unwrap_or_else(|_| form());
@@ -141,11 +151,11 @@ impl TokenServer {
             return ("400 Bad Request", json!({"error": "invalid_request"}));
         }
         let mut state = self.state();
-        if fields["refresh_token"] != refresh_token(state.renewals) {
+        if fields["refresh_token"] != self.issuer.refresh_token(state.renewals) {
             state.refusals += 1;
             return match self.issuer {
                 Issuer::OpenAi => ("401 Unauthorized", json!({"error": {"code": "refresh_token_reused"}})),
-                Issuer::Anthropic => ("400 Bad Request", json!({"error": "invalid_grant"})),
+                Issuer::Anthropic | Issuer::Google => ("400 Bad Request", json!({"error": "invalid_grant"})),
             };
         }
         state.renewals += 1;
@@ -154,12 +164,15 @@ impl TokenServer {
         let mut reply = json!({
             "token_type": "Bearer",
             "access_token": access_token,
-            "refresh_token": refresh_token(state.renewals),
             "expires_in": LIFETIME_SECONDS,
         });
         match self.issuer {
             Issuer::OpenAi => reply["id_token"] = json!(access_token),
             Issuer::Anthropic => reply["scope"] = json!("user:inference user:profile"),
+            Issuer::Google => reply["scope"] = json!("openid"),
+        }
+        if self.issuer != Issuer::Google {
+            reply["refresh_token"] = json!(self.issuer.refresh_token(state.renewals));
         }
         state.access_token = Some(access_token);
         drop(self.shared.1.wait_while(state, |state| state.is_holding));
@@ -173,12 +186,16 @@ impl TokenServer {
         match self.issuer {
             Issuer::OpenAi => format!("e30.{}.ZHVtbXk", URL_SAFE_NO_PAD.encode(claims.to_string())),
             Issuer::Anthropic => format!("sk-ant-oat01-dummy-{number}-{expires}"),
+            // A renewal leaves the earlier access tokens good, so all that have not expired are alike here.
+            Issuer::Google => format!("ya29.dummy-{}", if expires > 1 { "good" } else { "expired" }),
         }
     }
 }
 
-fn refresh_token(number: usize) -> String {
-    format!("dummy-refresh-token-{number}")
+impl Issuer {
+    fn refresh_token(self, renewals: usize) -> String {
+        format!("dummy-refresh-token-{}", if self == Self::Google { 0 } else { renewals })
+    }
 }
 
 /// Its first line, and its body. A client sends no more until it is answered.

@@ -1,4 +1,5 @@
-//! `POST /v1beta/models/MODEL:streamGenerateContent?alt=sse`, and `:generateContent`.
+//! `POST /v1beta/models/MODEL:streamGenerateContent?alt=sse`, and `:generateContent`. A Google sign-in goes through
+//! Code Assist, under `/v1internal`, which wraps the same requests and responses.
 
 use super::{ModelRequest, ProviderError, Reply, Step, step::Action};
 use serde_json::{Value, json};
@@ -8,13 +9,30 @@ pub(super) fn model_in(path: &str) -> Option<&str> {
     Some(path.strip_prefix("/v1beta/models/")?.split_once(':')?.0)
 }
 
+pub(super) fn account() -> Reply {
+    Reply::json(200, &json!({"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "dummy-project"}))
+}
+
+pub(super) fn unwrapped(request: ModelRequest) -> ModelRequest {
+    let mut body = request.body["request"].clone();
+    body["model"] = request.model().into();
+    ModelRequest { body, ..request }
+}
+
+pub(super) fn wrapped_stream(request: &ModelRequest, step: &Step, number: usize) -> Option<Reply> {
+    Some(as_event(whole(request, step, number)?, |body| format!(r#"{{"response": {body}}}"#)))
+}
+
 pub(super) fn stream(request: &ModelRequest, step: &Step, number: usize) -> Option<Reply> {
-    let reply = whole(request, step, number)?;
+    Some(as_event(whole(request, step, number)?, |body| body))
+}
+
+fn as_event(reply: Reply, data: fn(String) -> String) -> Reply {
     if reply.status != 200 {
-        return Some(reply);
+        return reply;
     }
-    let body = format!("data: {}\r\n\r\n", reply.body);
-    Some(Reply { status: 200, headers: vec![("content-type", "text/event-stream".into())], body })
+    let body = format!("data: {}\r\n\r\n", data(reply.body));
+    Reply { status: 200, headers: vec![("content-type", "text/event-stream".into())], body }
 }
 
 pub(super) fn whole(request: &ModelRequest, step: &Step, number: usize) -> Option<Reply> {

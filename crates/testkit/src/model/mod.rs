@@ -95,6 +95,10 @@ impl State {
             (path, Some(request)) if path.ends_with("/v1/messages") || path.ends_with(":streamRawPredict") => {
                 self.answer(request, anthropic::reply)
             }
+            ("/v1internal:loadCodeAssist", _) => Some(google::account()),
+            ("/v1internal:streamGenerateContent", Some(request)) => {
+                self.answer(google::unwrapped(request), google::wrapped_stream)
+            }
             (path, Some(request)) if path.ends_with(":streamGenerateContent") => self.answer(request, google::stream),
             (path, Some(request)) if path.ends_with(":generateContent") => self.answer(request, google::whole),
             _ => Some(Reply { status: 404, headers: Vec::new(), body: String::new() }),

@@ -140,6 +140,23 @@ const OPENCODE: Account = Account {
     draws_on_a_plan: true,
 };
 
+const GEMINI: Account = Account {
+    prepare: |home, model| Program::Gemini.prepare(home, model),
+    issuer: Issuer::Google,
+    subscribe: |rig| {
+        rig.world.env.retain(|name, _| name != "GEMINI_API_KEY" && name != "GOOGLE_GEMINI_BASE_URL");
+        rig.world.env.insert("CODE_ASSIST_ENDPOINT".into(), rig.model.url());
+        rig.world.env.insert("METADATA_SERVER_DETECTION".into(), "none".into());
+        rig.world.sh("cd ~/.gemini; sed s/gemini-api-key/oauth-personal/ settings.json >new; mv new settings.json");
+    },
+    file: ".gemini/oauth_creds.json",
+    content: |access, refresh| json!({"access_token": access, "refresh_token": refresh, "token_type": "Bearer", "expiry_date": 1000}),
+    settings: &[".gemini/settings.json", ".gemini/GEMINI.md"],
+    ask: &["--skip-trust", "--model", "gemini-3.8-flash", "-p"],
+    locks: false,
+    draws_on_a_plan: true,
+};
+
 const OWN_PROMPT: &str = "This is the user's own prompt.";
 const OWN_ANSWER: &str = "The answer to the user.";
 
@@ -212,7 +229,8 @@ impl<'a> Subscriber<'a> {
     }
 }
 
-fn four_agents_renew_it_once_and_cannot_write_the_users_files(account: &Account) {
+/// Runs four agents at once, and then the user's own program. Also gives the copies of the sign-in that the four had.
+fn four_agents(account: &Account) -> (Subscriber<'_>, Vec<String>) {
     let files = account.settings.iter().chain([&account.file]);
     let mut command: String =
         files.map(|file| format!("echo spoilt >>\"$HOME/{file}\" || echo {file} >>\"$SHARED/refused\"\n")).collect();
@@ -230,15 +248,26 @@ fn four_agents_renew_it_once_and_cannot_write_the_users_files(account: &Account)
 
     user.assert_verified_at_once(&run, &ids);
     assert_eq!(copies.len(), 4);
-    assert!(!copies.concat().contains("dummy-refresh-token"), "{copies:?}");
     for file in account.settings.iter().chain([&account.file]) {
         assert!(!fs::read_to_string(world.home.join(file)).unwrap_or_default().contains("spoilt"), "{file}");
         assert_has(world.sh(r#"cat "$SHARED/refused""#), file);
     }
     assert!(user.rig.calls().iter().all(|call| call["subscription"] == account.draws_on_a_plan));
     assert_has(user.start_own_program().finish().exits(0).stdout, OWN_ANSWER);
+    (user, copies)
+}
+
+fn four_agents_renew_it_once_and_cannot_write_the_users_files(account: &Account) {
+    let (user, copies) = four_agents(account);
+    assert!(!copies.concat().contains("dummy-refresh-token"), "{copies:?}");
     assert_eq!((user.tokens.renewals(), user.tokens.refusals()), (1, 0));
     until("the copies to be removed", || user.copies().is_empty());
+}
+
+#[test]
+fn four_gemini_agents_renew_it_for_themselves_and_cannot_write_the_users_files() {
+    let (user, _) = four_agents(&GEMINI);
+    assert!(user.tokens.renewals() > 4 && user.tokens.refusals() == 0);
 }
 
 fn a_renewal_outlives_a_greenrail_that_is_killed(account: &Account) {
