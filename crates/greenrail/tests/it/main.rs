@@ -33,6 +33,7 @@ mod report;
 mod routing;
 mod schemas;
 mod shared_store;
+mod snapshots;
 mod spine;
 mod stale_verdicts;
 mod stats;
