@@ -30,7 +30,8 @@ pub(crate) fn without_building() -> Result<()> {
 
 fn try_out(way: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let dir = tempfile::tempdir()?;
-    let (prefix, home) = (dir.path().join("prefix"), dir.path().join("home"));
+    let prefix = dir.path().join("prefix");
+    let home = dir.path().join("home");
     [&prefix, &home].into_iter().try_for_each(fs::create_dir)?;
     install(&prefix).with_context(|| format!("cannot install from {way}"))?;
     let mut job = command("/bin/sh");

@@ -46,7 +46,8 @@ fn files_under(dir: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(root().join(dir))? {
         let entry = entry?;
-        let (name, kind) = (entry.file_name(), entry.file_type()?);
+        let name = entry.file_name();
+        let kind = entry.file_type()?;
         if kind.is_file() {
             files.push(dir.join(name));
         } else if kind.is_dir() && !NOT_OURS.iter().any(|other| name == *other) {

@@ -61,7 +61,8 @@ pub fn built_in() -> Roles {
 
 /// Lays the `*.md` files of two folders ([`USER_DIR`] and [`REPO_DIR`]) over the built-in roles. Either may be absent.
 pub fn load(user_dir: Option<&Path>, repo_dir: Option<&Path>) -> Result<Loaded, Problems> {
-    let (mut roles, mut problems) = (built_in(), Vec::new());
+    let mut roles = built_in();
+    let mut problems = Vec::new();
     if let Some(dir) = user_dir {
         lay_over(dir, &mut roles, &mut problems);
     }
@@ -75,7 +76,8 @@ pub fn load(user_dir: Option<&Path>, repo_dir: Option<&Path>) -> Result<Loaded, 
 
 /// What `role` has and the user's `own` role of that name does not.
 fn brought(role: &Role, own: Option<&Role>) -> Option<Sensitive> {
-    let (mut extensions, mut mcp_servers) = (role.extensions.clone(), role.mcp_servers.clone());
+    let mut extensions = role.extensions.clone();
+    let mut mcp_servers = role.mcp_servers.clone();
     let mut tiers: Vec<_> = [&role.tier].into_iter().chain(&role.ladder).cloned().collect();
     tiers.retain(|tier| ![Tier::fast(), Tier::balanced(), Tier::frontier()].contains(tier));
     tiers.dedup();

@@ -68,7 +68,8 @@ fn main() -> Result<()> {
 
 /// The cost for each verified task, what was spent on the others included, and the share that was verified.
 fn measure(spec: &RunSpec, rates: [f64; 3], failures: Failures) -> Result<(f64, f64)> {
-    let (mut cost, mut verified) = (0.0, 0.0);
+    let mut cost = 0.0;
+    let mut verified = 0.0;
     for task in 0..TASKS {
         // Every policy meets the same tasks, and the same luck.
         let mut luck = fastrand::Rng::with_seed(task);

@@ -74,7 +74,8 @@ fn fastest(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
 fn file(tasks: usize, keys: fn(usize) -> Value) -> String {
     let task = |(number, id)| {
         let mut task = keys(number);
-        (task["id"], task["requirements"]) = (json!(id), json!("Do it."));
+        task["id"] = json!(id);
+        task["requirements"] = json!("Do it.");
         task
     };
     json!({"goal": "Do it.", "tasks": ids(0..tasks).into_iter().enumerate().map(task).collect::<Value>()}).to_string()
@@ -97,7 +98,9 @@ fn dry_run(spec: &RunSpec, file: &str) -> Result<()> {
 /// Takes a run to its end, one report a step, and asks of it all that the coordinator asks at each.
 fn drive(spec: RunSpec) -> Result<()> {
     let (mut run, mut records) = Run::start(spec, Vec::new(), Vec::new(), &world(0));
-    let (mut narrator, mut announced, mut orders) = (Narrator::after(&run), Announced::default(), VecDeque::new());
+    let mut narrator = Narrator::after(&run);
+    let mut announced = Announced::default();
+    let mut orders = VecDeque::new();
     for world in (0..).map(world) {
         records.extend(run.decide(&world));
         records.iter().for_each(|record| drop(black_box(narrator.tell(record))));

@@ -93,7 +93,8 @@ impl Seen {
 impl AsanaSettings {
     /// The id of the task at a web address, in either of Asana's forms.
     pub fn task_at(&self, url: &str) -> Option<String> {
-        let (page, api) = (Address::parse(url)?, Address::parse(&self.api_url)?);
+        let page = Address::parse(url)?;
+        let api = Address::parse(&self.api_url)?;
         let parts: Vec<_> = page.path.split('/').collect();
         let id = match parts[..] {
             ["0", "home" | "search" | "inbox", _, id, ..] | ["0", _, id, ..] => id,
@@ -119,7 +120,8 @@ impl Allowance {
     }
 
     pub fn spend(&mut self, cost: Money) {
-        (self.runs, self.money) = (self.runs.saturating_sub(1), Money(self.money.0.saturating_sub(cost.0)));
+        self.runs = self.runs.saturating_sub(1);
+        self.money = Money(self.money.0.saturating_sub(cost.0));
     }
 }
 

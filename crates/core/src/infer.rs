@@ -32,7 +32,8 @@ pub struct Inferred {
 
 /// Looks at the projects at the repository's root. `files` are the tracked paths, and `read` gives one's text.
 pub fn infer(read: &dyn Fn(&str) -> Option<String>, files: &[String]) -> Inferred {
-    let (tree, mut found) = (Tree { read, files }, Inferred::default());
+    let tree = Tree { read, files };
+    let mut found = Inferred::default();
     compiled::cargo(&tree, &mut found);
     compiled::go(&tree, &mut found);
     compiled::java(&tree, &mut found);

@@ -83,7 +83,8 @@ fn is_reviewer(task: &TaskSpec) -> bool {
 
 /// `name`, or else the first free of `name-2`, `name-3`, …
 fn unused_id(name: &str, tasks: &[TaskSpec]) -> String {
-    let (mut id, mut number) = (name.to_owned(), 1);
+    let mut id = name.to_owned();
+    let mut number = 1;
     while tasks.iter().any(|task| task.id.as_str() == id) {
         number += 1;
         id = format!("{name}-{number}");

@@ -47,7 +47,8 @@ impl Item {
                 "{url} is over {MOST_CHARS} characters; shorten it, or give a goal of your own"
             )));
         }
-        let (mut body, mut acceptance) = (String::new(), Vec::new());
+        let mut body = String::new();
+        let mut acceptance = Vec::new();
         for (is_code, block) in blocks(&defuse::visible(&self.body)) {
             let shown = if is_code { block } else { HTML_COMMENT.replace_all(&block, "").into_owned() };
             let boxes = shown.lines().filter(|_| !is_code).filter_map(|line| OPEN_BOX.captures(line)?.get(1));
@@ -74,7 +75,8 @@ impl Item {
 
 /// Markdown cut at its code fences, each piece with whether it is code.
 fn blocks(markdown: &str) -> Vec<(bool, String)> {
-    let (mut blocks, mut fence) = (vec![(false, String::new())], None::<String>);
+    let mut blocks = vec![(false, String::new())];
+    let mut fence = None::<String>;
     let mut is_in_comment = false;
     for line in markdown.split_inclusive('\n') {
         let start = line.trim_start();
@@ -122,7 +124,8 @@ impl Ticket {
 
 /// Whether `later` waits for `earlier`, directly or not.
 fn follows(tasks: &[TaskSpec], later: &TaskId, earlier: &TaskId) -> bool {
-    let (mut seen, mut next) = (Vec::new(), vec![later]);
+    let mut seen = Vec::new();
+    let mut next = vec![later];
     while let Some(id) = next.pop() {
         for input in tasks.iter().filter(|task| task.id == *id).flat_map(TaskSpec::inputs) {
             if !seen.contains(&input) {

@@ -69,7 +69,8 @@ impl From<Duration> for Millis {
 impl fmt::Display for Millis {
     /// The two largest units, as in `1h 30m`; tenths below a minute.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (tenths, seconds) = (self.0 / 100 % 10, self.0 / 1000);
+        let tenths = self.0 / 100 % 10;
+        let seconds = self.0 / 1000;
         f.pad(&match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
             (0, 0, s) if tenths == 0 && s > 0 => format!("{s}s"),
             (0, 0, s) => format!("{s}.{tenths}s"),

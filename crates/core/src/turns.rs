@@ -64,7 +64,8 @@ const SIMPLE: &str =
 
 impl Complexity {
     pub fn of(requirements: &str) -> Self {
-        let (chars, words) = (requirements.chars().count(), Words::new(requirements));
+        let chars = requirements.chars().count();
+        let words = Words::new(requirements);
         let has = |keywords: &str| words.has_any(keywords.split(','));
         if has(HISTORY) {
             Self::HistoryHeavy

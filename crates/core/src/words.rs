@@ -68,7 +68,8 @@ impl Words {
             return Vec::new();
         };
         let is_whole = |&start: &usize| {
-            let (before, after) = (&self.0[..start], &self.0[start + keyword.len()..]);
+            let before = &self.0[..start];
+            let after = &self.0[start + keyword.len()..];
             let negated = Script::of(first) == Script::Kanji && before.ends_with(NEGATIONS);
             !negated && word_ends(first, before.chars().rev()) && word_ends(last, after.chars())
         };
@@ -108,8 +109,11 @@ pub(crate) fn is_japanese(text: &str) -> bool {
 }
 
 fn mostly_japanese(text: &str) -> bool {
-    let (mut japanese, mut other, mut has_kana) = (0usize, 0usize, false);
-    let (mut previous, mut closing_quote) = (Script::Other, None);
+    let mut japanese = 0usize;
+    let mut other = 0usize;
+    let mut has_kana = false;
+    let mut previous = Script::Other;
+    let mut closing_quote = None;
     for letter in text.nfkc() {
         closing_quote = match (closing_quote, letter) {
             (Some(quote), _) => (letter != quote && letter != '\n').then_some(quote),

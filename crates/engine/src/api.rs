@@ -125,7 +125,8 @@ impl Api {
 
     /// Every page of a list. Of a link to the next page only the query is taken, so it can lead nowhere else.
     pub(crate) fn pages<T: DeserializeOwned>(&self, path: &str, query: &str) -> Result<Vec<T>> {
-        let (mut pages, mut query) = (Vec::new(), query.to_owned());
+        let mut pages = Vec::new();
+        let mut query = query.to_owned();
         while pages.len() < MOST_PAGES {
             let response = self.send(&Method::GET, &format!("{}?{query}", self.url(path)), None, true)?;
             let link = header(&response, "link").and_then(|links| {
@@ -151,7 +152,8 @@ impl Api {
     /// The end of a log, or why it could not be had: a job's failure is worth knowing of even so.
     pub(crate) fn log(&self, path: &str) -> String {
         let read = |response: Response<Body>| {
-            let (mut source, mut kept) = (response.into_body().into_reader(), Vec::new());
+            let mut source = response.into_body().into_reader();
+            let mut kept = Vec::new();
             while source.by_ref().take(1 << 20).read_to_end(&mut kept).map_err(Fault::new)? > 0 {
                 kept.drain(..kept.len().saturating_sub(LOG_TAIL_BYTES));
             }
@@ -203,12 +205,16 @@ impl Api {
     }
 
     fn unreadable(&self, cause: &serde_json::Error) -> Fault {
-        let (name, root, cause) = (self.name, &self.root, self.quoted(&cause.to_string()));
+        let name = self.name;
+        let root = &self.root;
+        let cause = self.quoted(&cause.to_string());
         Fault::new(format!("{root} does not answer as {name}'s API does ({cause}); check `api_url`"))
     }
 
     fn unanswered(&self, error: &ureq::Error) -> Fault {
-        let (name, root, cause) = (self.name, &self.root, http::cause(error));
+        let name = self.name;
+        let root = &self.root;
+        let cause = http::cause(error);
         Fault {
             status: None,
             wait: None,
@@ -226,7 +232,8 @@ impl Api {
         if status.is_success() {
             return Ok(response);
         }
-        let (wait, body) = (named_wait(&response), response.body_mut().read_to_vec().unwrap_or_default());
+        let wait = named_wait(&response);
+        let body = response.body_mut().read_to_vec().unwrap_or_default();
         let said = serde_json::from_slice(&body).map(|body| messages(&body).join(": ")).unwrap_or_default();
         // GitHub's secondary limit is a 403 that only its words tell from any other.
         if status == 429 || (status == 403 && (wait.is_some() || said.contains("rate limit"))) {

@@ -223,10 +223,13 @@ impl Coordinator {
         notifier: &mut Notifier,
         panes: &mut Panes,
     ) -> Result<()> {
-        let (wakeups, inbox) = (self.guard.wakeups(), self.messages.0.clone());
+        let wakeups = self.guard.wakeups();
+        let inbox = self.messages.0.clone();
         thread::spawn(move || while wakeups.recv() && inbox.send(Message::Inbox).is_ok() {});
         let mut heard = vec![Message::Inbox];
-        let (mut shown, mut attended, mut left) = ((Vec::new(), 0), false, false);
+        let mut shown = (Vec::new(), 0);
+        let mut attended = false;
+        let mut left = false;
         loop {
             heard.extend(self.messages.1.try_iter());
             left |= heard.iter().any(|message| matches!(message, Message::Leave));
@@ -371,7 +374,8 @@ impl Coordinator {
         let local = self.run.jobs_under_way().filter(|(_, job)| is_local(job)).map(|(id, _)| id);
         let fresh: Vec<_> = local.filter(|job| !self.ordered.contains(job)).collect();
         for order in fresh.into_iter().filter_map(|job| self.run.order(job)) {
-            let (id, is_call) = (order.id, matches!(order.job, Job::Call(_)));
+            let id = order.id;
+            let is_call = matches!(order.job, Job::Call(_));
             self.ordered.push(id);
             self.worker.start(order, self.rules.clone());
             // A worker acknowledges only changes, and this one came before it had the job.

@@ -47,7 +47,8 @@ pub(crate) fn read(files: Vec<(u64, PathBuf)>, place: Place, longest: u64, growi
     let Some(&(start, end, ref file, ref path)) = span else {
         return Ok(Page { from: at, to: at, more: at < last, ..Page::default() });
     };
-    let (anchor, mut size) = (at.clamp(start, end), PAGE_BYTES);
+    let anchor = at.clamp(start, end);
+    let mut size = PAGE_BYTES;
     loop {
         let (from, to) =
             if forward { (anchor, end.min(anchor + size)) } else { (start.max(anchor.saturating_sub(size)), anchor) };
@@ -90,14 +91,16 @@ mod tests {
         std::fs::write(dir.path().join("log"), &text).unwrap();
         for longest in [PAGE_BYTES, u64::MAX] {
             let page = |place, growing| read(vec![(0, dir.path().join("log"))], place, longest, growing).unwrap();
-            let (mut forward, mut next) = (String::new(), Some(0));
+            let mut forward = String::new();
+            let mut next = Some(0);
             while let Some(page) = next.map(|at| page(Place::After(at), false)) {
                 next = page.more.then_some(page.to);
                 assert!(longest == PAGE_BYTES || !page.more || page.bytes.ends_with(b"\n"));
                 forward += &String::from_utf8(page.bytes).unwrap();
             }
             assert!(forward == text);
-            let (mut backward, mut next) = (String::new(), Some(Place::Tail));
+            let mut backward = String::new();
+            let mut next = Some(Place::Tail);
             while let Some(page) = next.map(|place| page(place, true)) {
                 next = (page.from > 0).then_some(Place::Before(page.from));
                 backward.insert_str(0, &String::from_utf8(page.bytes).unwrap());

@@ -59,7 +59,8 @@ impl Repo {
 
     /// A commit that never lands, of a tree or of another commit's tree. Saving work must not need an identity.
     pub fn private_commit(&self, tree: &Oid, parent: &Oid, message: &str) -> Result<Oid> {
-        let (tree, parent) = (self.tree_of(tree)?, self.peel(parent, Kind::Commit)?);
+        let tree = self.tree_of(tree)?;
+        let parent = self.peel(parent, Kind::Commit)?;
         let who = format!("greenrail <{PRIVATE_EMAIL}> {} +0000", UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
         let commit = format!("tree {tree}\nparent {parent}\nauthor {who}\ncommitter {who}\n\n{message}\n");
         self.write_object(Kind::Commit, commit.as_bytes())

@@ -91,7 +91,8 @@ impl Repo {
                     FileKind::Symlink { leaves_tree: has_blob && targets.next().flatten().is_none_or(leaves) }
                 }
             };
-            let (old_blob, new_blob) = (old.map(|(_, oid)| oid), new.map(|(_, oid)| oid));
+            let old_blob = old.map(|(_, oid)| oid);
+            let new_blob = new.map(|(_, oid)| oid);
             let size_before = sizes_before.get(renamed_from.as_ref().unwrap_or(&path)).copied().unwrap_or(0);
             let size_before = if has_blob { size_before } else { 0 };
             changes.push(Change { path, status, renamed_from, old_blob, new_blob, kind, size, size_before });
@@ -147,7 +148,9 @@ impl Repo {
     /// Stays the same when a change only moves to other line numbers. Unlike `git patch-id`, white space counts.
     pub fn patch_id(&self, from: &Oid, to: &Oid) -> Result<String> {
         self.patch_command(from, to).arg("--full-index").stream(|reader| {
-            let (mut hash, mut line, mut blob_ids) = (Sha256::new(), Vec::new(), Vec::new());
+            let mut hash = Sha256::new();
+            let mut line = Vec::new();
+            let mut blob_ids = Vec::new();
             while reader.read_until(b'\n', &mut line)? > 0 {
                 if line.starts_with(b"index ") {
                     blob_ids.clone_from(&line);
@@ -210,7 +213,9 @@ fn count_markers(blob: &mut dyn BufRead) -> io::Result<usize> {
     if start.contains(&0) {
         return Ok(0);
     }
-    let (mut text, mut line, mut count) = (start.as_slice().chain(blob), Vec::new(), 0);
+    let mut text = start.as_slice().chain(blob);
+    let mut line = Vec::new();
+    let mut count = 0;
     while text.by_ref().take(LONGEST_MARKER).read_until(b'\n', &mut line)? > 0 {
         if let [sign @ (b'<' | b'>'), ..] = line[..] {
             let signs = line.iter().take_while(|&&byte| byte == sign).count();
@@ -232,7 +237,9 @@ fn read_difference(answer: &mut dyn BufRead, differences: &mut Vec<Difference>) 
         return Err(io::Error::other(format!("it printed {:?}", String::from_utf8_lossy(&header))));
     };
     let side = |mode, oid| Mode::parse(mode).zip(Oid::from_output(oid).ok());
-    let (old, new, path) = (side(old_mode, old_oid), side(new_mode, new_oid), path_from(&field(answer, 0)?));
+    let old = side(old_mode, old_oid);
+    let new = side(new_mode, new_oid);
+    let path = path_from(&field(answer, 0)?);
     if status.starts_with(b"R") {
         let renamed_from = Some(path.clone());
         differences.push(Difference { path, old, new: None, renamed_from: None });

@@ -136,7 +136,8 @@ impl Repo {
     /// A commit on `parent` with the files in the hooks' folder, those in `NAME.d` there, and the scripts of the same
     /// names one folder up, which is where husky looks, and the configured hooks. Dot files stay out.
     pub fn pack_hooks(&self, parent: &Oid) -> Result<Oid> {
-        let (dir, scratch) = (self.hooks_dir()?, files::scratch_dir()?);
+        let dir = self.hooks_dir()?;
+        let scratch = files::scratch_dir()?;
         let packed = scratch.path().join("files");
         let mut wanted: Vec<_> = HOOK_NAMES.map(|name| (dir.join("..").join(name), packed.join(name))).into();
         for folder in HOOK_NAMES.map(|name| format!("{name}.d")).into_iter().chain([String::new()]) {

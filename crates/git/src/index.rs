@@ -25,7 +25,8 @@ pub(crate) fn drop_entries<P: AsRef<Path>>(git: Git<'_>, paths: impl IntoIterato
 
 /// Makes the index say, for these paths, what is on disk under `root`. What git cannot store counts as removed.
 pub(crate) fn take_from_disk<'a>(git: impl Fn() -> Git<'a>, root: &Path, paths: &[PathBuf]) -> Result<()> {
-    let (mut present, mut gone) = (Vec::new(), Vec::new());
+    let mut present = Vec::new();
+    let mut gone = Vec::new();
     for path in paths {
         match files::inspect_within(root, path)? {
             Some(found) if files::is_file_or_link(&found) => present.push(path),

@@ -44,7 +44,8 @@ impl Repo {
         for at in differences.iter().filter_map(|difference| position(&listing, &difference.path)) {
             gone[at] = true;
         }
-        let (mut files, mut gone) = (Arc::unwrap_or_clone(listing), gone.into_iter());
+        let mut files = Arc::unwrap_or_clone(listing);
+        let mut gone = gone.into_iter();
         files.retain(|_| gone.next() == Some(false));
         for difference in differences {
             if !is_safe(bytes_of(&difference.path)) {
@@ -78,7 +79,8 @@ pub(crate) fn has_directory(listing: &[TreeEntry], path: &Path) -> bool {
 fn tree_entry(record: &[u8]) -> Option<TreeEntry> {
     let (head, path) = split_once(record, b'\t')?;
     let mut fields = head.split(|&byte| byte == b' ');
-    let (mode, oid) = (Mode::parse(fields.next()?)?, Oid::from_output(fields.nth(1)?).ok()?);
+    let mode = Mode::parse(fields.next()?)?;
+    let oid = Oid::from_output(fields.nth(1)?).ok()?;
     is_safe(path).then(|| TreeEntry { path: path_from(path), mode, oid })
 }
 

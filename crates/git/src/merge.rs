@@ -59,7 +59,8 @@ impl Repo {
 
     /// Where the sides write different files and remove none, nothing was renamed, and there is nothing to decide.
     fn merge_of_separate_files(&self, base: &Oid, theirs: &Oid, onto: &Oid) -> Result<Option<Oid>> {
-        let (ours, theirs) = (self.differences(base, onto)?, self.differences(base, theirs)?);
+        let ours = self.differences(base, onto)?;
+        let theirs = self.differences(base, theirs)?;
         let mut written = HashSet::new();
         if !ours.iter().chain(&theirs).all(|diff| diff.new.is_some() && written.insert(&diff.path)) {
             return Ok(None);

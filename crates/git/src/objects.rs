@@ -145,7 +145,8 @@ impl Repo {
         requests: impl Iterator<Item = String>,
         read: impl Fn(&mut dyn BufRead, &str, u64) -> io::Result<T>,
     ) -> Result<Vec<Option<T>>> {
-        let (requests, mut all) = (Vec::from_iter(requests), Vec::new());
+        let requests = Vec::from_iter(requests);
+        let mut all = Vec::new();
         for requests in requests.chunks(REQUESTS_AT_ONCE) {
             let command = || self.git().args(["cat-file", "--batch-command"]);
             self.staff().read_objects.ask(command, requests.concat().as_bytes(), |answer| {

@@ -20,12 +20,16 @@ impl Repo {
         if base == onto {
             return Ok(Replayed::Done(head.clone()));
         }
-        let (mut tip, mut tip_tree) = (onto.clone(), self.tree_of(onto)?);
+        let mut tip = onto.clone();
+        let mut tip_tree = self.tree_of(onto)?;
         for commit in self.commits_between(base, head)? {
             match self.merge(commit.parents.first().unwrap_or(base), &commit.id, &tip)? {
                 Merge::Conflicted { paths, .. } => return Ok(Replayed::Conflicted { paths }),
                 Merge::Clean { tree } if tree == tip_tree => {}
-                Merge::Clean { tree } => (tip, tip_tree) = (self.commit_like(&commit, &tree, &tip, sign)?, tree),
+                Merge::Clean { tree } => {
+                    tip = self.commit_like(&commit, &tree, &tip, sign)?;
+                    tip_tree = tree;
+                }
             }
         }
         Ok(Replayed::Done(tip))

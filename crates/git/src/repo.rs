@@ -61,7 +61,8 @@ impl Repo {
     /// Finds the checkout that holds `dir`.
     pub fn discover(dir: &Path) -> Result<Repo> {
         let (usable, found) = side_by_side(usable_git, || Repo::places(dir));
-        let (version, [root, git_dir, common_dir]) = (usable?.1, found?);
+        let version = usable?.1;
+        let [root, git_dir, common_dir] = found?;
         Repo::open(root, git_dir, common_dir, version)
     }
 

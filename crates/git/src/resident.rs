@@ -57,7 +57,9 @@ impl Residents {
         let broken = |detail: String| Error::Git { command: name.clone(), detail };
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (requests, answers) = pipes.ok_or_else(|| broken("it has no pipes".into()))?;
-        let (born, all, (_wakes_its_keeper, dropped)) = (Instant::now(), Arc::downgrade(&self.0), mpsc::channel());
+        let born = Instant::now();
+        let all = Arc::downgrade(&self.0);
+        let (_wakes_its_keeper, dropped) = mpsc::channel();
         let keeper = move || {
             let _ = dropped.recv_timeout(LIFE);
             all.upgrade().inspect(|all| drop(young(all)));

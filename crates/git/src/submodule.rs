@@ -24,7 +24,8 @@ impl Repo {
     }
 
     fn submodule(&self, gitlink: &TreeEntry, declared: &Config) -> Result<Submodule> {
-        let (path, commit) = (gitlink.path.clone(), gitlink.oid.clone());
+        let path = gitlink.path.clone();
+        let commit = gitlink.oid.clone();
         let name = declared
             .section("submodule")
             .find(|(_, key, value)| *key == "path" && Path::new(value) == path)

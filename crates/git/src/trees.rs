@@ -44,7 +44,8 @@ impl Repo {
     fn read_directory(&self, tree: &Oid) -> Result<Directory> {
         let read = self.read_blobs([tree], u64::MAX)?.pop().flatten();
         let content = read.ok_or_else(|| Error::UnknownRevision { rev: tree.to_string() })?.content;
-        let (mut directory, mut rest) = (Directory::new(), &content[..]);
+        let mut directory = Directory::new();
+        let mut rest = &content[..];
         while !rest.is_empty() {
             let entry = split_once(rest, 0)
                 .and_then(|(head, tail)| split_once(head, b' ').zip(tail.split_at_checked(tree.raw_len())));

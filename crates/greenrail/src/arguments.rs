@@ -46,7 +46,8 @@ pub(crate) struct Cli {
 /// The whole grammar. clap cannot group commands, so the top-level help lists them itself.
 pub(crate) fn grammar() -> clap::Command {
     let cli = Cli::command();
-    let (heading, name) = (*cli.get_styles().get_header(), cli.get_styles().get_literal());
+    let heading = *cli.get_styles().get_header();
+    let name = cli.get_styles().get_literal();
     let mut template = String::from("{about-with-newline}\n{usage-heading} {usage}\n");
     for (title, names) in GROUPS {
         let _ = writeln!(template, "\n{heading}{title}:{heading:#}");
@@ -146,7 +147,8 @@ mod tests {
 
     #[test]
     fn every_example_in_the_help_is_a_valid_command_line() {
-        let (cli, mut parsed) = (Cli::command(), 0);
+        let cli = Cli::command();
+        let mut parsed = 0;
         let helps = cli.get_subcommands().chain([&cli]).filter_map(|command| command.get_after_help());
         for help in helps.map(ToString::to_string) {
             for line in help.split(EXAMPLES).skip(1).flat_map(str::lines) {

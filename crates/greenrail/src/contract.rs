@@ -6,7 +6,8 @@ use std::path::Path;
 
 /// One line for each thing that a command accepts.
 fn outline(path: &str, command: &Command, lines: &mut Vec<String>) {
-    let (mut required, is_top) = (Vec::new(), !path.contains(' '));
+    let mut required = Vec::new();
+    let is_top = !path.contains(' ');
     for arg in command.get_arguments().filter(|arg| arg.get_id() != "help" && (is_top || !arg.is_global_set())) {
         let longs = arg.get_long().into_iter().chain(arg.get_all_aliases().unwrap_or_default());
         let shorts = arg.get_short().into_iter().chain(arg.get_all_short_aliases().unwrap_or_default());
@@ -33,7 +34,8 @@ fn outline(path: &str, command: &Command, lines: &mut Vec<String>) {
 
 #[test]
 fn the_commands_and_flags_are_as_recorded() {
-    let (mut grammar, mut lines) = (crate::arguments::grammar(), Vec::new());
+    let mut grammar = crate::arguments::grammar();
+    let mut lines = Vec::new();
     grammar.build();
     outline("greenrail", &grammar, &mut lines);
     assert_recorded(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/contracts/commands.txt"), lines);

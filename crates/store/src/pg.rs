@@ -52,7 +52,8 @@ impl PgStore {
     /// `patience` is how long later calls wait for a server that has gone, before [`crate::Error::Unreachable`].
     pub fn open_with_patience(address: &str, local: &Path, patience: Duration) -> Result<Self> {
         let database = Arc::new(Database::open(Address::parse(address)?, patience)?);
-        let (holds, queue) = (Holds::new(database.clone()), PgQueue::new(database.clone()));
+        let holds = Holds::new(database.clone());
+        let queue = PgQueue::new(database.clone());
         Ok(Self { database, holds, queue, local: local.to_owned() })
     }
 

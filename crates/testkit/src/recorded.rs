@@ -8,8 +8,10 @@ pub fn assert_recorded(file: &Path, facts: impl IntoIterator<Item = String>) {
     let facts: BTreeSet<_> = facts.into_iter().collect();
     let recorded: BTreeSet<_> = fs::read_to_string(file).unwrap_or_default().lines().map(str::to_owned).collect();
     let listed = |lines: &mut dyn Iterator<Item = &String>| lines.map(|line| format!("{line}\n")).collect::<String>();
-    let (gone, new) = (listed(&mut recorded.difference(&facts)), listed(&mut facts.difference(&recorded)));
-    let (record, name) = (env::var("GREENRAIL_RECORD").ok(), file.display());
+    let gone = listed(&mut recorded.difference(&facts));
+    let new = listed(&mut facts.difference(&recorded));
+    let record = env::var("GREENRAIL_RECORD").ok();
+    let name = file.display();
     assert!(
         gone.is_empty() || record.as_deref() == Some("break"),
         "This may break what others have written. Gone from {name}:\n{gone}\nNew:\n{new}\n\

@@ -27,8 +27,11 @@ pub(super) fn memory(binary: &Path) -> Result<Vec<Row>> {
     let gates = machine.gates(AGENTS)?;
     let mut running = machine.start(AGENTS, AGENTS, None)?;
     running.until_held(AGENTS)?;
-    let (pid, supervisors) = (running.pid(), supervisors_of(running.pid(), AGENTS)?);
-    let (mut coordinator, mut flooded, mut quiet) = (0f64, 0f64, vec![0f64; supervisors.len()]);
+    let pid = running.pid();
+    let supervisors = supervisors_of(running.pid(), AGENTS)?;
+    let mut coordinator = 0f64;
+    let mut flooded = 0f64;
+    let mut quiet = vec![0f64; supervisors.len()];
     let mut others = Some(&gates[1..]);
     gates[0].open()?;
     while !running.has_ended()? {
@@ -85,9 +88,11 @@ fn waiting(binary: &Path, terminal: Option<File>, place: &str) -> Result<Row> {
     thread::sleep(Duration::from_secs(2));
     let processes = [vec![running.pid()], supervisors_of(running.pid(), IDLE_AGENTS)?].concat();
     let used = || processes.iter().map(|pid| processor_seconds(*pid)).sum::<Result<f64>>();
-    let (before, began) = (used()?, Instant::now());
+    let before = used()?;
+    let began = Instant::now();
     thread::sleep(IDLE);
-    let (spent, waited) = (used()? - before, began.elapsed().as_secs_f64());
+    let spent = used()? - before;
+    let waited = began.elapsed().as_secs_f64();
     gates.iter().try_for_each(|gate| gate.open())?;
     running.finish()?;
     Ok(Row {
@@ -136,7 +141,8 @@ fn processor_seconds(pid: u32) -> Result<f64> {
 
 /// What is shown, and the terminal that shows it.
 fn pseudo_terminal() -> Result<(File, File)> {
-    let (mut screen, mut terminal) = (0, 0);
+    let mut screen = 0;
+    let mut terminal = 0;
     let mut size = libc::winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 };
     // SAFETY: the pointers are to locals, or null where that is allowed.
     if unsafe { libc::openpty(&mut screen, &mut terminal, ptr::null_mut(), ptr::null_mut(), &raw mut size) } != 0 {

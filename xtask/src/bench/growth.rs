@@ -34,7 +34,8 @@ pub(super) fn dry_run(binary: &Path) -> Result<Vec<Row>> {
 }
 
 pub(super) fn status(binary: &Path) -> Result<Vec<Row>> {
-    let (few, many) = (with_stored_runs(binary, 10)?, with_stored_runs(binary, 10_000)?);
+    let few = with_stored_runs(binary, 10)?;
+    let many = with_stored_runs(binary, 10_000)?;
     let status = |machine: &Machine| {
         let (took, run) = timed(machine.greenrail().args(["--json", "status"]))?;
         ensure!(run.parse::<Value>()?["state"] == "verified", "the latest run is not verified: {run}");

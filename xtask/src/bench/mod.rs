@@ -45,7 +45,9 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
     if let Some((_, bench)) = BENCHES.iter().find(|(name, _)| args.first().is_some_and(|asked| asked == name)) {
         return bench(&args[1..]);
     }
-    let (mut binary, mut write, mut chosen) = (None, false, Vec::new());
+    let mut binary = None;
+    let mut write = false;
+    let mut chosen = Vec::new();
     let mut args = args.iter();
     while let Some(arg) = args.next() {
         match (arg.as_str(), WORKLOADS.iter().find(|(name, _)| name == arg)) {

@@ -181,7 +181,8 @@ impl Launch {
 
     pub(super) fn passes_over(&mut self, request: &Request, what: &str, asked: bool) {
         if asked {
-            let (role, kind) = (&request.role.name, request.agent.kind);
+            let role = &request.role.name;
+            let kind = request.agent.kind;
             self.warnings.push(format!("the role {role} names {what}, which a {kind} agent cannot be given"));
         }
     }

@@ -19,7 +19,8 @@ pub(super) fn result(answer: &str) -> Option<Found<'_>> {
 
 fn whole(answer: &str) -> Option<Found<'_>> {
     let object = last_object(answer)?;
-    let (before, after) = (answer[..object.start].trim_end(), answer[object.end..].trim());
+    let before = answer[..object.start].trim_end();
+    let after = answer[object.end..].trim();
     let opened = less_opening_fence(before);
     let closed = after.starts_with('`').then(|| after.trim_start_matches('`').trim_start());
     let (before, after) = match (opened, closed) {
@@ -45,7 +46,8 @@ fn less_opening_fence(text: &str) -> Option<&str> {
 
 /// The last well-formed JSON object that is not inside another.
 fn last_object(text: &str) -> Option<Range<usize>> {
-    let (mut last, mut from) = (None, 0);
+    let mut last = None;
+    let mut from = 0;
     while let Some(start) = text[from..].find('{').map(|found| from + found) {
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<IgnoredAny>();
         match values.next()? {

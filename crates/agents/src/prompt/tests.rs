@@ -42,7 +42,8 @@ fn plain(assignment: Assignment) -> Brief {
 
 /// What a Markdown reader sees outside fences.
 fn unquoted(prompt: &str) -> String {
-    let (mut open, mut outside) = (None, String::new());
+    let mut open = None;
+    let mut outside = String::new();
     for line in prompt.lines() {
         let ticks = line.trim().bytes().take_while(|&byte| byte == b'`').count();
         match open {

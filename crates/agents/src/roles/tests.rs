@@ -41,7 +41,8 @@ fn an_override_inherits_what_it_leaves_out() {
     ]);
     let Loaded { roles, sensitive } = load(Some(user.path()), Some(repo.path())).unwrap();
     let mut expected = built_in().remove(&RoleName::implementer()).unwrap();
-    (expected.tier, expected.access.network) = (Tier::frontier(), false);
+    expected.tier = Tier::frontier();
+    expected.access.network = false;
     expected.instructions = "Ours.\n\n---\nMore.".into();
     assert_eq!(roles[&RoleName::implementer()], expected);
     let docs = &roles[&"docs".into()];

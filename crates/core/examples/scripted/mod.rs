@@ -12,7 +12,8 @@ use greenrail_core::{
 
 /// One changeset, whose role climbs these tiers.
 pub(crate) fn spec(config: &Config, ladder: &[&str]) -> RunSpec {
-    let (name, tier) = (RoleName::implementer(), Tier::new(ladder[0]));
+    let name = RoleName::implementer();
+    let tier = Tier::new(ladder[0]);
     let task = TaskSpec::new("task".into(), TaskKind::Changeset, name.clone(), tier.clone(), "Do it.");
     let role = Role {
         name: name.clone(),

@@ -106,7 +106,8 @@ impl Wanted {
             changes.push(Change::Move { section: section.to_owned() });
         }
         for (task, is_done) in self.tasks.iter().cloned() {
-            let (notes, title) = (self.mark(&format!("task/{task}")), format!("greenrail: {task}"));
+            let notes = self.mark(&format!("task/{task}"));
+            let title = format!("greenrail: {task}");
             match seen.and_then(|seen| seen.subtasks.iter().find(|subtask| subtask.notes.contains(&notes))) {
                 None => changes.push(Change::AddSubtask { title, notes, is_done }),
                 Some(subtask) if subtask.is_done == is_done => {}

@@ -35,7 +35,8 @@ impl Config {
         for (name, agent) in &own.agents {
             let mut agent = agent.clone();
             if let Some(asked) = self.agents.get(name) {
-                (agent.timeout, agent.idle_timeout) = (asked.timeout, asked.idle_timeout);
+                agent.timeout = asked.timeout;
+                agent.idle_timeout = asked.idle_timeout;
             }
             self.agents.insert(name.clone(), agent);
         }

@@ -35,7 +35,8 @@ impl HardGate {
     /// Generous, since an agent that misspells a flag still meant to raise it.
     fn is_named_by(self, flag: &str) -> bool {
         let letters = |text: &str| fold(text).replace(|letter: char| !letter.is_alphanumeric(), "");
-        let (name, flag) = (letters(&self.to_string()), letters(flag).replace("judgment", "judgement"));
+        let name = letters(&self.to_string());
+        let flag = letters(flag).replace("judgment", "judgement");
         flag.contains(&name) || (flag.len() >= "publish".len() && name.contains(&flag))
     }
 }

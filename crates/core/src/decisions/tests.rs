@@ -9,7 +9,10 @@ fn question(value: Value) -> Question {
 }
 
 fn between(mut a: Value, mut b: Value) -> Question {
-    (a["id"], a["text"], b["id"], b["text"]) = (json!("a"), json!("SQLite"), json!("b"), json!("Files"));
+    a["id"] = json!("a");
+    a["text"] = json!("SQLite");
+    b["id"] = json!("b");
+    b["text"] = json!("Files");
     question(json!({"key": "storage", "question": "Which storage?", "options": [a, b]}))
 }
 
@@ -163,8 +166,11 @@ fn nothing_but_the_user_passes_a_hard_gate() {
         let mut question = Question { experiment_hours: Some(rng.f64()), ..open() };
         question.options.truncate(rng.usize(0..=2));
         for option in &mut question.options {
-            (option.reversible, option.uses_existing, option.recommended) = (rng.bool(), rng.bool(), rng.bool());
-            (option.risk, option.cost) = (rng.bool().then_some(Level::Low), rng.bool().then_some(Level::Low));
+            option.reversible = rng.bool();
+            option.uses_existing = rng.bool();
+            option.recommended = rng.bool();
+            option.risk = rng.bool().then_some(Level::Low);
+            option.cost = rng.bool().then_some(Level::Low);
         }
         let settings = DecisionSettings { reversible: rng.bool(), low_risk: rng.bool(), ..Default::default() };
         let memory = [remembered("storage", "yes", Scope::Repo, None)];

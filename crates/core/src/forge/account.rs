@@ -83,7 +83,8 @@ impl Account {
         };
         let (before, after) = existing.map(|pull| around_ours(&pull.body)).unwrap_or_default();
         let note = draft.note.as_deref().map(|note| defuse::without_commands(mask(note).trim()) + "\n\n");
-        let (start, end) = (format!("{before}{BEGIN}\n\n{}", note.unwrap_or_default()), format!("\n\n{END}{after}"));
+        let start = format!("{before}{BEGIN}\n\n{}", note.unwrap_or_default());
+        let end = format!("\n\n{END}{after}");
         let room = draft.project.kind.body_chars().saturating_sub(start.chars().count() + end.chars().count());
         let report = |size| self.parts.iter().map(|part| part.markdown(size, mask)).collect::<Vec<_>>().join("\n\n");
         let report = SIZES.into_iter().map(report).find(|report| report.chars().count() <= room).unwrap_or_default();

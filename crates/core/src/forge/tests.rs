@@ -138,7 +138,8 @@ fn a_body_fits_keeps_what_people_added_and_cuts_no_secret_in_half() {
     assert!(first.body.chars().count() <= 65_536 && first.body.contains("(+4960)"), "{}", first.body.len());
     assert!(!format!("{first:?}").contains("s3"));
 
-    let (before, after) = ("Mine.\n".repeat(9000), "\n\nAlso mine.");
+    let before = "Mine.\n".repeat(9000);
+    let after = "\n\nAlso mine.";
     let existing = Existing {
         id: PullRequest { number: 1, url: "URL".into() },
         state: PullState::Open,

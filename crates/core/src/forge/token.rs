@@ -37,8 +37,8 @@ pub(super) fn source(kind: ForgeKind, api_url: &str, around: &Surroundings) -> O
         ForgeKind::GitLab => "https://gitlab.com",
     };
     let named = named.filter(|named| !same_origin(named, public));
-    let (is_named, is_public) =
-        (named.as_ref().is_some_and(|it| same_origin(it, api_url)), same_origin(public, api_url));
+    let is_named = named.as_ref().is_some_and(|it| same_origin(it, api_url));
+    let is_public = same_origin(public, api_url);
     let variable = match (kind, set(&GITHUB_ENTERPRISE)) {
         // With a token for each, the ordinary one is github.com's.
         (ForgeKind::GitHub, Some(enterprise)) if is_named => Some(enterprise),

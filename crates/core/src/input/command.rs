@@ -37,7 +37,8 @@ fn shell_feature(line: &str, words: &[String]) -> Option<String> {
     }
     // In `sh -c "echo $HOME"` the variable is for the program that is given the script.
     let passes_script = words.iter().any(|word| matches!(word.as_str(), "-c" | "-ec" | "-lc" | "-euc" | "-e"));
-    let (mut quote, mut word_start) = (None, 0);
+    let mut quote = None;
+    let mut word_start = 0;
     let mut chars = line.char_indices().peekable();
     while let Some((at, c)) = chars.next() {
         let next = chars.peek().map(|(_, next)| *next);

@@ -100,7 +100,8 @@ impl Edges {
 
     /// For each task, whether `task` waits for it, however indirectly.
     pub(super) fn upstream_of(&self, task: usize) -> Vec<bool> {
-        let (mut reached, mut frontier) = (vec![false; self.0.len()], vec![task]);
+        let mut reached = vec![false; self.0.len()];
+        let mut frontier = vec![task];
         while let Some(task) = frontier.pop() {
             let inputs = self.0[task].iter().map(|input| input.value);
             frontier.extend(inputs.filter(|input| !std::mem::replace(&mut reached[*input], true)));

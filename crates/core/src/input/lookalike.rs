@@ -63,7 +63,8 @@ pub(super) fn near(text: &str, offset: usize) -> Option<Lookalike> {
 
 /// The first one in a command line that straight quotes do not mark as meant.
 pub(super) fn outside_quotes(line: &str) -> Option<Lookalike> {
-    let (mut quote, mut chars) = (None, line.chars());
+    let mut quote = None;
+    let mut chars = line.chars();
     while let Some(c) = chars.next() {
         match (quote, c) {
             (Some(open), _) if c == open => quote = None,

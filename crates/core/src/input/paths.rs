@@ -39,7 +39,8 @@ pub(crate) fn paths_overlap(ours: &[String], theirs: &[String]) -> bool {
 /// A pattern covers all below what it names, so two differ only if they do at a depth that both reach.
 fn patterns_overlap(a: &str, b: &str) -> bool {
     // Some file systems do not tell cases apart.
-    let (a, b) = (a.to_lowercase(), b.to_lowercase());
+    let a = a.to_lowercase();
+    let b = b.to_lowercase();
     fixed_names(&a).zip(fixed_names(&b)).all(|(a, b)| names_overlap(a, b))
 }
 
@@ -59,6 +60,7 @@ fn names_overlap(a: &str, b: &str) -> bool {
         let first = literals.next().unwrap_or_default();
         (first, literals.next_back().unwrap_or(first))
     };
-    let ((a_start, a_end), (b_start, b_end)) = (ends(a), ends(b));
+    let (a_start, a_end) = ends(a);
+    let (b_start, b_end) = ends(b);
     (a_start.starts_with(b_start) || b_start.starts_with(a_start)) && (a_end.ends_with(b_end) || b_end.ends_with(a_end))
 }

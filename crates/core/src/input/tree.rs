@@ -221,7 +221,8 @@ impl Builder<'_> {
             ast::Value::Object(object) => {
                 let mut table = IndexMap::with_capacity(object.properties.len());
                 for property in object.properties {
-                    let (offset, key) = (property.range.start, property.name.into_string());
+                    let offset = property.range.start;
+                    let key = property.name.into_string();
                     if table.contains_key(&key) {
                         self.refuse(offset, duplicate(&key));
                     } else {
@@ -236,7 +237,8 @@ impl Builder<'_> {
 
     fn toml_file(&mut self, text: &str) -> Option<Node> {
         let (root, errors) = DeTable::parse_recoverable(text);
-        let (mut whole, mut lines) = (true, HashSet::new());
+        let mut whole = true;
+        let mut lines = HashSet::new();
         for error in errors {
             let span = error.span().unwrap_or_default();
             let is_duplicate = error.message().starts_with("duplicate key");

@@ -64,7 +64,9 @@ impl Progress {
     pub(super) fn earn_extension(&mut self) -> bool {
         let earned = self.gains > self.repeats;
         if earned {
-            (self.gains, self.repeats, self.extended) = (0, 0, true);
+            self.gains = 0;
+            self.repeats = 0;
+            self.extended = true;
         }
         earned
     }

@@ -140,11 +140,14 @@ fn a_collapsed_task_is_held_to_all_that_its_parts_were() {
     let mut parts = plan("a* b*");
     for part in &mut parts {
         let id = part.id.to_string();
-        (part.owned_paths, part.acceptance) = (vec![id.clone()], vec![id.clone(), "both".into()]);
+        part.owned_paths = vec![id.clone()];
+        part.acceptance = vec![id.clone(), "both".into()];
         part.checks = vec![Check::new(Argv(vec![id.clone()])), Check::new(Argv(vec!["both".into()]))];
         part.judgment = Some(Judgment { role: RoleName::reviewer(), tier: Tier::fast(), criterion: id });
     }
-    (parts[0].tier, parts[0].risk, parts[0].may_edit_tests) = (Tier::frontier(), Risk::High, true);
+    parts[0].tier = Tier::frontier();
+    parts[0].risk = Risk::High;
+    parts[0].may_edit_tests = true;
     let whole = admit(parts.clone(), 1, &|_| true).tasks.remove(0);
     assert!(whole.requirements.contains("Do a.") && whole.requirements.contains("Do b."));
     assert_eq!((whole.owned_paths.join(" "), whole.acceptance.join(" ")), ("a b".into(), "a both b".into()));

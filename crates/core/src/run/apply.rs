@@ -101,7 +101,8 @@ impl Run {
             Event::RunResumed { wait } => self.resume(*wait),
             Event::RulesChanged { config, roles } => {
                 self.has_new_rules |= !self.spec.config.proves_alike(config);
-                (self.spec.config, self.spec.roles) = ((**config).clone(), roles.clone());
+                self.spec.config = (**config).clone();
+                self.spec.roles = roles.clone();
                 self.version += 1;
             }
             Event::CapsSet { max_cost, max_tokens, timeout } => {
@@ -123,14 +124,22 @@ impl Run {
                     self.last_abort.clone_from(abort);
                 }
             }
-            Event::RunInterrupted => (self.stopping, self.interrupted) = (None, true),
+            Event::RunInterrupted => {
+                self.stopping = None;
+                self.interrupted = true;
+            }
             Event::RunRested { status, waits } => {
-                (self.status, self.rested_on, self.stopping) = (*status, waits.clone(), None);
+                self.status = *status;
+                self.rested_on = waits.clone();
+                self.stopping = None;
                 if *status == Status::Aborted {
                     self.aborted.clone_from(&self.last_abort);
                 }
             }
-            Event::RunWoke => (self.status, self.rested_on) = (Status::Running, Vec::new()),
+            Event::RunWoke => {
+                self.status = Status::Running;
+                self.rested_on = Vec::new();
+            }
             Event::RunHalted { reason } => self.halt = Some(reason.clone()),
             Event::Warned { text } => self.warnings.push(text.clone()),
             Event::Noted { text } => self.notes.push(text.clone()),
@@ -176,7 +185,8 @@ impl Run {
             Event::Metered { id, reading } => {
                 self.edit_job(*id, |open| open.acknowledged = reading.grant);
                 if let Some(call) = self.calls.get_mut(id) {
-                    (call.usage, call.charged) = (reading.usage, reading.usage.amount());
+                    call.charged = reading.usage.amount();
+                    call.usage = reading.usage;
                 }
             }
             Event::Granted { id, grant } => self.edit_job(*id, |open| {
@@ -209,10 +219,15 @@ impl Run {
                 self.set_phase(task, Phase::Candidate { since: self.events, batch: None, was_cleared: false })
             }
             Event::TaskAnswered { task, output } => self.edit(task, |task| {
-                (task.phase, task.output, task.failure) = (Phase::Done, Some(output.clone()), None);
+                task.phase = Phase::Done;
+                task.output = Some(output.clone());
+                task.failure = None;
             }),
             Event::TaskFailed { task, failure } => {
-                self.edit(task, |task| (task.phase, task.failure) = (Phase::Failed, Some(failure.clone())));
+                self.edit(task, |task| {
+                    task.phase = Phase::Failed;
+                    task.failure = Some(failure.clone());
+                });
             }
             Event::TaskBlocked { task } => self.set_phase(task, Phase::Blocked),
             Event::TaskCancelled { task } => {
@@ -227,18 +242,24 @@ impl Run {
             Event::TaskReopened { task, revives_all } => {
                 self.edit(task, |task| {
                     task.phase = Phase::Pending;
-                    (task.allowance, task.prompt_allowance) = (task.attempts + 1, task.prompts + 1);
+                    task.allowance = task.attempts + 1;
+                    task.prompt_allowance = task.prompts + 1;
                     if let Some(route) = &mut task.route {
-                        (route.tried, route.barred) = (Vec::new(), Vec::new());
+                        route.tried = Vec::new();
+                        route.barred = Vec::new();
                     }
                 });
                 self.after_repair(*revives_all);
             }
             Event::WorkSubmitted { task, snapshot, revives_all } => {
                 self.edit(task, |task| {
-                    (task.phase, task.by_hand, task.heard) = (Phase::Pending, true, task.told.len());
+                    task.phase = Phase::Pending;
+                    task.by_hand = true;
+                    task.heard = task.told.len();
                     if let Some(snapshot) = snapshot {
-                        (task.work, task.message, task.saves) = (Some((**snapshot).clone()), None, task.saves + 1);
+                        task.work = Some((**snapshot).clone());
+                        task.message = None;
+                        task.saves = task.saves + 1;
                     }
                 });
                 self.drop_questions(task);
@@ -256,7 +277,9 @@ impl Run {
 
             Event::QuestionRaised { id, task, question, gates } => {
                 self.set_phase(task, Phase::Asking);
-                let (task, question, gates) = (task.clone(), (**question).clone(), gates.clone());
+                let task = task.clone();
+                let question = (**question).clone();
+                let gates = gates.clone();
                 let asked =
                     Asked { task, question, gates, experiment: None, answer: None, answered_via: None, dropped: false };
                 self.questions.insert(id.clone(), asked);
@@ -270,7 +293,8 @@ impl Run {
                 let Some(asked) = self.questions.get_mut(id) else { return };
                 asked.answer = Some((*step, answer.clone()));
                 asked.answered_via = *via;
-                let (task, question) = (asked.task.clone(), asked.question.in_full());
+                let task = asked.task.clone();
+                let question = asked.question.in_full();
                 self.edit(&task, |task| task.told.push(Feedback::Answer { question, answer: answer.clone() }));
             }
 
@@ -286,30 +310,39 @@ impl Run {
                     self.edit(&id, |task| task.commit = task.commit.as_ref().map(|_| commit.clone()));
                 }
                 self.tips.insert(commit.clone(), self.arrived.len());
-                (self.head, self.delivery_message) = (commit.clone(), None);
+                self.head = commit.clone();
+                self.delivery_message = None;
                 self.version += 1;
             }
             Event::BranchAdopted { task, commits } => self.adopt(task, commits),
 
             Event::VerdictsForgotten { tree } => self.forget_verdicts(tree.as_ref()),
             Event::GatePassed => {
-                (self.verified, self.is_suspect, self.has_new_rules) = (true, false, false);
+                self.verified = true;
+                self.is_suspect = false;
+                self.has_new_rules = false;
                 if self.has_unlanded_commits() {
                     self.milestone = None;
                 }
             }
             Event::GateFailed { failure } => self.gate_failure = Some(failure.clone()),
-            Event::GateReopened => (self.verified, self.gate_failure, self.aborted) = (false, None, None),
+            Event::GateReopened => {
+                self.verified = false;
+                self.gate_failure = None;
+                self.aborted = None;
+            }
 
             Event::LandingRequested { branch, kind } => {
-                let (branch, kind) = (branch.clone(), kind.clone());
+                let branch = branch.clone();
+                let kind = kind.clone();
                 self.landing = Some(Landing { branch, kind, staged: None, obstacle: None, upstream: None });
                 self.landing_withdrawn = false;
             }
             Event::LandingObstructed { reason, upstream } => {
                 if let Some(landing) = &mut self.landing {
-                    (landing.staged, landing.obstacle, landing.upstream) =
-                        (None, Some(reason.clone()), upstream.clone());
+                    landing.staged = None;
+                    landing.obstacle = Some(reason.clone());
+                    landing.upstream = upstream.clone();
                 }
             }
             Event::LandingDropped => self.drop_landing(),
@@ -329,11 +362,15 @@ impl Run {
                 self.approve_publication(publication, after.clone());
             }
             Event::PublicationFailed { reason } => {
-                (self.publishing.is_open, self.publishing.failure) = (false, Some(reason.clone()));
+                self.publishing.is_open = false;
+                self.publishing.failure = Some(reason.clone());
             }
             Event::Published => self.complete_publication(),
             Event::TheirsMerged { task, work, may_call } => {
-                self.edit(task, |task| (task.work, task.by_hand) = (Some((**work).clone()), !may_call));
+                self.edit(task, |task| {
+                    task.work = Some((**work).clone());
+                    task.by_hand = !may_call;
+                });
             }
         }
     }
@@ -353,8 +390,10 @@ impl Run {
     }
 
     fn resume(&mut self, wait: bool) {
-        (self.status, self.rested_on) = (Status::Running, Vec::new());
-        (self.interrupted, self.halt) = (false, None);
+        self.status = Status::Running;
+        self.rested_on = Vec::new();
+        self.interrupted = false;
+        self.halt = None;
         self.stopping.take_if(|stopping| *stopping == Stopping::Interrupt);
         self.spec.options.wait |= wait;
         self.losses.clear();
@@ -366,11 +405,14 @@ impl Run {
 
     /// There is work to do again, so what was said of the finished tree no longer holds.
     fn reopen(&mut self) {
-        (self.verified, self.gate_failure, self.milestone) = (false, None, None);
+        self.verified = false;
+        self.gate_failure = None;
+        self.milestone = None;
         self.aborted.take_if(|_| self.stopping != Some(Stopping::Abort));
         self.approved.retain(|approval| *approval == Approval::Plan);
         self.delivery_message = None;
-        (self.publishing.is_stale, self.publishing.failure) = (true, None);
+        self.publishing.is_stale = true;
+        self.publishing.failure = None;
         self.version += 1;
     }
 
@@ -380,7 +422,8 @@ impl Run {
             if failure.class == FailureClass::Conflict && rebase {
                 task.conflicted_at.get_or_insert(now);
             }
-            (task.phase, task.failure) = (Phase::Pending, Some(failure.clone()));
+            task.phase = Phase::Pending;
+            task.failure = Some(failure.clone());
             task.attempts += u32::from(counted);
             task.conflicts += u32::from(failure.class == FailureClass::Conflict);
             task.rebase |= rebase;

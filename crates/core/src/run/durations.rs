@@ -44,7 +44,8 @@ impl Durations {
     pub(super) fn time_call(&mut self, call: &Call, took: Millis) -> bool {
         let kind = Kind { role: call.role.clone(), tier: call.tier.clone(), writes: call.save_as.is_some() };
         let (count, total) = self.calls.entry(kind).or_default();
-        (*count, *total) = (*count + 1, *total + took);
+        *count = *count + 1;
+        *total = *total + took;
         count.is_power_of_two()
     }
 

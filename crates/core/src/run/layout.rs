@@ -19,7 +19,8 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub(super) fn of(tasks: &IndexMap<TaskId, Task>) -> Self {
-        let (mut dependents, mut unmet) = (vec![Vec::new(); tasks.len()], vec![0_usize; tasks.len()]);
+        let mut dependents = vec![Vec::new(); tasks.len()];
+        let mut unmet = vec![0_usize; tasks.len()];
         for (index, task) in tasks.values().enumerate() {
             for input in task.spec.inputs().filter_map(|input| tasks.get_index_of(input)) {
                 dependents[input].push(index);
@@ -27,7 +28,8 @@ impl Layout {
             }
         }
         let mut ready: BinaryHeap<_> = (0..tasks.len()).filter(|index| unmet[*index] == 0).map(Reverse).collect();
-        let (mut sequence, mut places) = (Vec::new(), vec![None; tasks.len()]);
+        let mut sequence = Vec::new();
+        let mut places = vec![None; tasks.len()];
         while let Some(Reverse(index)) = ready.pop() {
             if tasks[index].duty.is_none() {
                 places[index] = Some(sequence.len());
@@ -54,7 +56,8 @@ impl Layout {
 
     /// For each task, whether it waits for this one, however indirectly.
     pub(super) fn downstream_of(&self, task: usize) -> Vec<bool> {
-        let (mut reached, mut frontier) = (vec![false; self.places.len()], vec![task]);
+        let mut reached = vec![false; self.places.len()];
+        let mut frontier = vec![task];
         while let Some(task) = frontier.pop() {
             let dependents = self.dependents[task].iter().copied();
             frontier.extend(dependents.filter(|dependent| !std::mem::replace(&mut reached[*dependent], true)));

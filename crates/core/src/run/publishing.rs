@@ -33,8 +33,12 @@ pub(crate) struct Publishing {
 impl Run {
     pub(super) fn approve_publication(&mut self, publication: &Publication, after: Option<TaskId>) {
         let state = &mut self.publishing;
-        (state.approved, state.after, state.failure) = (Some(publication.clone()), after, None);
-        (state.is_open, state.is_stale, state.is_pushed) = (true, false, false);
+        state.approved = Some(publication.clone());
+        state.after = after;
+        state.failure = None;
+        state.is_open = true;
+        state.is_stale = false;
+        state.is_pushed = false;
         // Taking in the commits of others has just reopened the run, and is no new delivery.
         self.approved.push(Approval::Delivery);
         // The checks run again. A judge's verdict on the same tree stands.
@@ -44,7 +48,8 @@ impl Run {
     }
 
     pub(super) fn complete_publication(&mut self) {
-        (self.publishing.is_open, self.publishing.published) = (false, self.publishing.pushed.clone());
+        self.publishing.is_open = false;
+        self.publishing.published = self.publishing.pushed.clone();
         self.approved.push(Approval::Publication);
         self.milestone = None;
     }

@@ -113,7 +113,8 @@ impl Roster {
 
     /// Takes in the first of `tasks` that it does not have yet.
     pub(super) fn add_next(&mut self, tasks: &IndexMap<TaskId, Task>, layout: &Layout) {
-        let (index, mut inputs) = (self.inputs.len(), Inputs::default());
+        let index = self.inputs.len();
+        let mut inputs = Inputs::default();
         tasks[index].spec.inputs().filter_map(|id| tasks.get(id)).for_each(|input| inputs.count(Move::In, input.phase));
         self.inputs.push(inputs);
         self.enrol(Move::In, index, &tasks[index], layout);
@@ -135,8 +136,9 @@ impl Roster {
 
     /// A task has to leave its lists before it changes, and to join them again after.
     pub(super) fn enrol(&mut self, way: Move, index: usize, task: &Task, layout: &Layout) {
-        let (phase, is_changeset, is_owed) =
-            (task.phase, task.spec.is_changeset(), task.is_required() && !task.phase.is_over());
+        let phase = task.phase;
+        let is_changeset = task.spec.is_changeset();
+        let is_owed = task.is_required() && !task.phase.is_over();
         way.count(&mut self.unsettled_changesets, is_changeset && !phase.is_settled());
         way.count(&mut self.owed, is_owed);
         way.count(&mut self.owed_changesets, is_owed && is_changeset);

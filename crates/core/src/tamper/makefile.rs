@@ -72,7 +72,9 @@ impl Makefile {
 
     /// The commands of a target and of the targets that it needs, less those that only build a file that it needs.
     pub(crate) fn commands(&self, goal: &str) -> Vec<String> {
-        let (mut commands, mut seen, mut pending) = (Vec::new(), BTreeSet::new(), vec![goal]);
+        let mut commands = Vec::new();
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![goal];
         while let Some(target) = pending.pop() {
             let Some(rule) = self.rules.get(target).filter(|_| seen.insert(target)) else { continue };
             let writes_it = |line: &String| line.contains("$@") || line.contains(&format!("-o {target}"));

@@ -91,7 +91,8 @@ fn only_names_more_files(before: &[String], after: &[String]) -> bool {
             && !word.starts_with('-')
             && word.chars().all(|letter| letter.is_alphanumeric() || "._-/".contains(letter))
     };
-    let (mut expected, mut previous) = (before.iter().peekable(), "");
+    let mut expected = before.iter().peekable();
+    let mut previous = "";
     let fits = after.iter().all(|word| {
         let follows_file = is_file(std::mem::replace(&mut previous, word));
         expected.next_if_eq(&word).is_some() || (follows_file && is_file(word))
@@ -128,7 +129,8 @@ impl Tracer<'_, '_> {
     }
 
     fn shell(&mut self, script: &str, dir: &str) {
-        let (mut dir, mut outer) = (dir.to_owned(), Vec::new());
+        let mut dir = dir.to_owned();
+        let mut outer = Vec::new();
         for piece in pieces(script) {
             match piece {
                 Piece::Open => outer.push(dir.clone()),

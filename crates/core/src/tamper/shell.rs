@@ -9,8 +9,10 @@ pub(super) enum Piece {
 
 /// Splits a shell script at its unquoted operators.
 pub(super) fn pieces(script: &str) -> Vec<Piece> {
-    let (mut pieces, mut command) = (Vec::new(), String::new());
-    let (mut quote, mut outer_quotes) = (None, Vec::new());
+    let mut pieces = Vec::new();
+    let mut command = String::new();
+    let mut quote = None;
+    let mut outer_quotes = Vec::new();
     let mut letters = script.chars().chain(['\n']).peekable();
     while let Some(letter) = letters.next() {
         let substitutes = quote == Some('"') && letter == '(' && command.ends_with('$');
@@ -70,7 +72,8 @@ impl<'a> Arguments<'a> {
 
     /// Reads options wherever they stand, and returns the operands too.
     pub(super) fn read_all(mut words: &'a [String], valued: &str) -> (Self, Vec<&'a str>) {
-        let (mut options, mut operands) = (Vec::new(), Vec::new());
+        let mut options = Vec::new();
+        let mut operands = Vec::new();
         loop {
             let read = Self::read(words, valued);
             options.extend(read.options);

@@ -101,8 +101,10 @@ impl Syntax {
     pub(super) fn tests(&self, source: &str) -> Vec<Test> {
         let kept = |noise: &Captures| noise.name("keep").map_or("", |it| it.as_str()).replace(['#', '@', ']'], "");
         let code = self.noise.replace_all(source.trim_start_matches('\u{feff}'), kept);
-        let (mut tests, mut test_indent) = (Vec::<Test>::new(), None);
-        let (file_skips, mut scopes) = (found(&self.file_skip, &code), Vec::<Scope>::new());
+        let mut tests = Vec::<Test>::new();
+        let mut test_indent = None;
+        let file_skips = found(&self.file_skip, &code);
+        let mut scopes = Vec::<Scope>::new();
         for (indent, statement) in self.statements(&code) {
             let continues = |open: usize| indent > open || (indent == open && statement.starts_with([')', '{']));
             if let Some(test) = tests.last_mut().filter(|_| test_indent.is_some_and(continues)) {
@@ -134,9 +136,11 @@ impl Syntax {
 
     /// Each line with its indentation, and with the attributes above it joined on.
     fn statements(&self, code: &str) -> Vec<(usize, String)> {
-        let (mut statements, mut in_attribute) = (Vec::<(usize, String)>::new(), false);
+        let mut statements = Vec::<(usize, String)>::new();
+        let mut in_attribute = false;
         for line in code.lines().filter(|line| !line.trim().is_empty()) {
-            let (indent, text) = (line.len() - line.trim_start().len(), line.trim());
+            let indent = line.len() - line.trim_start().len();
+            let text = line.trim();
             let mut is_inside = false;
             match statements.last_mut().filter(|_| in_attribute) {
                 Some((start, statement)) => {

@@ -105,7 +105,8 @@ fn only_the_package_scripts_that_a_check_runs_are_guarded() {
         let tree = |text| [("package.json", package), (path, text)];
         assert_eq!(verdict("yarn test", &tree("a"), &tree("b")), expected);
     }
-    let (real, fake) = (r#"{"scripts": {"test": "jest"}}"#, r#"{"scripts": {"test": "npm test"}}"#);
+    let real = r#"{"scripts": {"test": "jest"}}"#;
+    let fake = r#"{"scripts": {"test": "npm test"}}"#;
     for command in ["npm --prefix web test", "pnpm test --filter web", "pnpm -r run test", "yarn workspace web test"] {
         assert_eq!(edit(command, "web/package.json", real, fake), "changes", "{command}");
     }
@@ -227,7 +228,8 @@ fn an_inline_rust_test_must_keep_running() {
 
 #[test]
 fn an_inline_test_may_move_to_where_it_still_runs() {
-    let (whole, split) = (rust(), format!("{CODE}#[cfg(test)]\nmod tests;\n"));
+    let whole = rust();
+    let split = format!("{CODE}#[cfg(test)]\nmod tests;\n");
     let before = [("src/lib.rs", whole.as_str())];
     assert_eq!(verdict("true", &before, &[("src/lib.rs", &split), ("src/tests.rs", TEST)]), "");
     assert_eq!(verdict("true", &before, &[("src/lib.rs", CODE), ("tests/add.rs", TEST)]), "");

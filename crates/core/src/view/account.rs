@@ -72,7 +72,8 @@ impl Report {
         judgments.sort_by_key(|judgment| !judgment.tamper_guard);
         let guarded = judgments.iter().filter(|judgment| judgment.tamper_guard).count();
         let mut judged = judgments.into_iter().map(|judgment| {
-            let (task, model) = (&judgment.task, judgment.model.as_deref().unwrap_or_default());
+            let task = &judgment.task;
+            let model = judgment.model.as_deref().unwrap_or_default();
             let what = match judgment.tamper_guard {
                 true => self.pick("its edits to tests or checks", "テストまたはチェックの変更"),
                 false => &judgment.criterion,

@@ -24,7 +24,8 @@ impl Run {
                 _ => "waiting",
             };
             let initial = call.role.as_str().chars().take(1).flat_map(char::to_uppercase).collect::<String>();
-            let (label, tier) = (workspace(&call.task)?, code(&call.tier));
+            let label = workspace(&call.task)?;
+            let tier = code(&call.tier);
             Some((&call.subject, format!("[{initial}{tier}] {label} · {state} · {}", call.subject)))
         });
         let mut rows: Vec<_> = rows.collect();

@@ -80,7 +80,8 @@ impl Run {
         let stuck: Vec<_> = self.retriable_tasks().filter(|task| task.is_required()).collect();
         let mut next = match stuck.first() {
             Some(task) => {
-                let (name, has_files) = (task.id(), task.changed_paths().next().is_some());
+                let name = task.id();
+                let has_files = task.changed_paths().next().is_some();
                 let open = has_files.then(|| format!("open {id} {name}"));
                 [Some(format!("resume {id} --retry {name}")), Some(format!("logs {id} {name}")), open]
                     .into_iter()

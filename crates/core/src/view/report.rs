@@ -229,7 +229,8 @@ impl Run {
     }
 
     pub fn plan_view(&self) -> PlanView {
-        let (config, projected) = (self.config(), self.projection());
+        let config = self.config();
+        let projected = self.projection();
         PlanView {
             id: self.spec.id.to_string(),
             goal: self.spec.graph.goal.clone(),
@@ -250,7 +251,8 @@ impl Run {
     }
 
     fn planned_task(&self, task: &Task) -> PlannedTask {
-        let (spec, tier) = (&task.spec, self.route(task).tier);
+        let spec = &task.spec;
+        let tier = self.route(task).tier;
         let model = self.config().tiers.get(&tier).and_then(|models| models.first());
         let role = self.spec.roles.get(&spec.role);
         let access = role.map(|role| role.access);

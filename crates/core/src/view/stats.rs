@@ -131,7 +131,8 @@ impl Figures {
 
     fn with_ratios(self) -> Self {
         let ratio = |part: f64, whole: u64| (whole > 0).then(|| part / whole as f64);
-        let (cost, all_priced) = (self.cost.usd(), self.unpriced_calls == 0);
+        let cost = self.cost.usd();
+        let all_priced = self.unpriced_calls == 0;
         Self {
             first_try_pass_rate: ratio(self.first_try_passes as f64, self.first_tries),
             cache_share: ratio(self.tokens.cached as f64, Tokens { output: 0, ..self.tokens }.total()),

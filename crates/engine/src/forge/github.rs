@@ -122,7 +122,8 @@ impl GitHub {
         let Project { api_url, repo, .. } = &self.project;
         let url = format!("{}/graphql", api_url.strip_suffix("/v3").unwrap_or(api_url));
         let (owner, name) = repo.split_once('/').unwrap_or_default();
-        let (mut remarks, mut after) = (Vec::new(), Value::Null);
+        let mut remarks = Vec::new();
+        let mut after = Value::Null;
         for _ in 0..MOST_THREAD_PAGES {
             let variables = json!({ "owner": owner, "name": name, "number": number, "after": after });
             let reply = self.api.query(&url, &json!({ "query": THREADS, "variables": variables }))?;
@@ -151,7 +152,8 @@ impl GitHub {
     fn requests_for_changes(&self, number: u64) -> api::Result<Vec<Remark>> {
         let mut standing = Vec::<Comment>::new();
         for review in self.api.list::<Review>(&self.path(format_args!("pulls/{number}/reviews")), "")? {
-            let (id, author) = (format!("review-{}", review.id), login(review.user.as_ref()));
+            let id = format!("review-{}", review.id);
+            let author = login(review.user.as_ref());
             match review.state.as_str() {
                 "CHANGES_REQUESTED" => standing.push(Comment { id, author, body: review.body.unwrap_or_default() }),
                 "APPROVED" => standing.retain(|earlier| earlier.author != author),
@@ -187,7 +189,8 @@ impl Forge for GitHub {
         let mut fields = json!({ "title": title, "body": body, "head": branch, "base": target, "draft": true });
         if let Some(fork) = &self.project.fork {
             // The owner alone does not name a fork within its parent's organisation.
-            (fields["head"], fields["head_repo"]) = (self.head(branch).into(), fork.as_str().into());
+            fields["head"] = self.head(branch).into();
+            fields["head_repo"] = fork.as_str().into();
             // By default it lets the parent's maintainers push to the fork, and refuses a token that may not grant that.
             fields["maintainer_can_modify"] = false.into();
         }

@@ -106,7 +106,8 @@ impl Discussion {
             author: note.author["username"].as_str().unwrap_or("ghost").to_owned(),
             body: note.body.clone(),
         };
-        let (comments, at) = (self.notes.iter().map(comment).collect::<Vec<_>>(), &first_open.position);
+        let comments = self.notes.iter().map(comment).collect::<Vec<_>>();
+        let at = &first_open.position;
         Remark::thread(at["new_path"].as_str(), at["new_line"].as_u64().or(at["old_line"].as_u64()), &comments)
     }
 }

@@ -72,7 +72,8 @@ fn run(command: &mut Command, timeout: Millis) -> Delivered {
 pub(crate) fn finish_within(command: &mut Command, timeout: Millis) -> Result<(), String> {
     let program = command.get_program().to_string_lossy().into_owned();
     let mut child = command.process_group(0).spawn().map_err(|cause| format!("{program:?} did not start: {cause}"))?;
-    let (pid, (ended, has_ended)) = (Pid::from_child(&child), mpsc::channel());
+    let pid = Pid::from_child(&child);
+    let (ended, has_ended) = mpsc::channel();
     // Without reaping it, so that its id is still its own if it has to be killed.
     let until_exit = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
     thread::spawn(move || ended.send(rustix::process::waitid(WaitId::Pid(pid), until_exit).is_ok()));

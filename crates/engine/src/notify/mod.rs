@@ -47,9 +47,11 @@ impl Notifier {
     pub(crate) fn new(home: &Home, run: &RunId, settings: Option<NotifySettings>) -> Self {
         let dir = home.create_run(run).unwrap_or_else(|_| home.run(run));
         let announced = fs::read(dir.join(ANNOUNCED)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let (is_readable, mut settings) = (settings.is_some(), settings.unwrap_or_default());
+        let is_readable = settings.is_some();
+        let mut settings = settings.unwrap_or_default();
         settings.webhook = settings.webhook.map(|url| environment::expand(&url, &environment::user_variables()));
-        let (announced, couriers) = (announced.unwrap_or_default(), mpsc::channel());
+        let announced = announced.unwrap_or_default();
+        let couriers = mpsc::channel();
         let notifier = Self { settings, dir, announced, awake: None, couriers };
         if !is_readable {
             notifier.record("none was sent while the configuration could not be read; see greenrail doctor");
@@ -100,7 +102,8 @@ impl Notifier {
     fn dispatch(&self, errand: &Errand) -> io::Result<()> {
         let mut courier = internal::courier(&errand.notice.id)?;
         courier.stdin(as_input(errand)?).stdout(Stdio::null()).stderr(self.failure_log()?);
-        let (mut child, under_way) = (courier.process_group(0).spawn()?, self.couriers.0.clone());
+        let mut child = courier.process_group(0).spawn()?;
+        let under_way = self.couriers.0.clone();
         thread::Builder::new().spawn(move || drop((child.wait(), under_way))).map(drop)
     }
 

@@ -44,7 +44,8 @@ fn in_tmux(run: &RunId, label: &str, program: &Path, sheet: &Path) -> Result<(),
     } else {
         create(&["new-window"])
     }?;
-    let (pane, mut adjust) = (pane.trim(), Command::new("tmux"));
+    let pane = pane.trim();
+    let mut adjust = Command::new("tmux");
     adjust.args(["select-pane", "-t", pane, "-T", label, ";"]);
     // The user's settings may keep a pane whose program has ended, which this one's may already have.
     adjust.args(["set-option", "-w", "-t", pane, "remain-on-exit", "off", ";"]);

@@ -89,7 +89,9 @@ impl Panes {
     }
 
     fn open_pane(&mut self, label: &str, title: &str) -> Option<Sheet> {
-        let (host, run, dir) = (self.host, self.run.clone(), self.home.run(&self.run));
+        let host = self.host;
+        let run = self.run.clone();
+        let dir = self.home.run(&self.run);
         let sheet = Sheet::create(&dir, title).inspect_err(|cause| record(&dir, &cause.to_string())).ok()?;
         let (openings, _) = self.opener.get_or_insert_with(|| {
             let (openings, asked) = mpsc::channel::<Opening>();

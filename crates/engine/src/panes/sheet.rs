@@ -74,7 +74,9 @@ pub fn follow(sheet: &Path, sink: impl FnMut(LogEntry) + Send + 'static) -> Resu
 }
 
 fn show(mut lines: impl BufRead, run_dir: &Path, mut sink: impl FnMut(LogEntry)) {
-    let (mut text, mut jobs, mut shown) = (String::new(), Vec::new(), HashSet::new());
+    let mut text = String::new();
+    let mut jobs = Vec::new();
+    let mut shown = HashSet::new();
     loop {
         while lines.read_line(&mut text).is_ok() && text.ends_with('\n') {
             match serde_json::from_str(&std::mem::take(&mut text)) {

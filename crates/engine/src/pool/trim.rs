@@ -172,7 +172,8 @@ fn dangles(link: &Path) -> bool {
 
 /// Room on the disk. Links are not followed.
 fn bytes_under(root: &Path) -> u64 {
-    let (mut bytes, mut pending) = (0, vec![root.to_owned()]);
+    let mut bytes = 0;
+    let mut pending = vec![root.to_owned()];
     while let Some(path) = pending.pop() {
         let Ok(found) = path.symlink_metadata() else { continue };
         bytes += found.blocks() * 512;

@@ -20,7 +20,8 @@ static STARTING: Mutex<()> = Mutex::new(());
 impl Service {
     /// A graph that this repository has already run under the same id gives that run, and starts nothing.
     pub fn start_in_background(&self, repository: &Repository, request: StartRequest) -> Result<RunId> {
-        let (service, mut request) = (self.inside(repository)?, repository.shape(request));
+        let service = self.inside(repository)?;
+        let mut request = repository.shape(request);
         request.options.wait = true;
         let _turn = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
         match service.earlier_run(repository, &request.work)? {

@@ -173,7 +173,8 @@ impl Service {
 }
 
 fn remove_refs(repo: &Repo, run: &Run, force: bool, deleted: &mut DeletedRun) -> Result<()> {
-    let (id, head) = (&run.spec().id, to_git(run.head())?);
+    let id = &run.spec().id;
+    let head = to_git(run.head())?;
     let branch = id.branch();
     match repo.branch_tip(&branch)? {
         None => {}

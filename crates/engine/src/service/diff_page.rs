@@ -75,7 +75,8 @@ impl Service {
     pub fn open_diff(&self, id: &RunId, task: Option<&TaskId>) -> Result<Diff> {
         let run = if task.is_some() { self.load(id)? } else { self.load_as_it_stands(id)? };
         let change: Range = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
-        let (repo, range) = (self.repo_with(&run, &change)?, (to_git(&change.from)?, to_git(&change.to)?));
+        let repo = self.repo_with(&run, &change)?;
+        let range = (to_git(&change.from)?, to_git(&change.to)?);
         let changes = repo.changes(&range.0, &range.1)?;
         let moved: HashSet<_> = changes.iter().filter_map(|change| change.renamed_from.as_ref()).collect();
         let files = changes.iter().filter(|change| !moved.contains(&change.path)).map(|change| DiffFile {
@@ -103,7 +104,9 @@ impl Diff {
     /// Up to 500 lines of the `file`th file, after its first `skip`.
     pub fn page(&self, file: usize, skip: usize) -> Result<DiffPage> {
         let file = self.files.get(file).ok_or_else(|| Error::refused("the diff has no such file; open it again"))?;
-        let (mut page, mut position, mut seen) = (DiffPage::default(), None, 0);
+        let mut page = DiffPage::default();
+        let mut position = None;
+        let mut seen = 0;
         self.repo.patch_lines(&self.range.0, &self.range.1, &file.paths, |line| {
             let Some((kind, old, new, text)) = read_line(&mut position, line) else { return ControlFlow::Continue(()) };
             if page.lines.len() == PAGE_LINES {

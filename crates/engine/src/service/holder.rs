@@ -130,7 +130,8 @@ impl Service {
 
     /// Leaves an abort for a silent holder, and stops the run's agents and checks in its place. Says what was done.
     pub(super) fn abort_without_holder(&self, holder: &SilentHolder, request: &Request) -> Result<String> {
-        let (store, id) = (self.store()?, &holder.run);
+        let store = self.store()?;
+        let id = &holder.run;
         // Nobody is there to refuse it, as for a version that is not the run's.
         request.commands.iter().try_for_each(|command| self.rehearse(id, command.clone()))?;
         if self.load(id)?.view(true).state.has_ended() {

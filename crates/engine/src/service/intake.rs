@@ -99,7 +99,8 @@ impl Service {
 
     fn carry_on_with(&self, id: &RunId, request: &IntakeRequest, allowance: &mut Allowance) -> Result<Turn> {
         let run = self.report(id)?.run;
-        let (own, spent) = (money(run.max_cost_usd), money(run.cost_usd));
+        let own = money(run.max_cost_usd);
+        let spent = money(run.cost_usd);
         Ok(match allowance.cap(own, spent, Money::ZERO) {
             _ if run.state != RunState::Interrupted => Turn::Pass(IntakeOutcome::TakenBefore),
             None => Turn::Pass(IntakeOutcome::Left),

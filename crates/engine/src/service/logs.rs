@@ -68,7 +68,9 @@ impl Service {
         if let Some(task) = task.filter(|task| !matches!(task.as_str(), "plan" | "final")) {
             self.load(id)?.require_task(task)?;
         }
-        let (mut seq, mut jobs, mut shown) = (0, Vec::new(), HashSet::new());
+        let mut seq = 0;
+        let mut jobs = Vec::new();
+        let mut shown = HashSet::new();
         loop {
             let live = follow && store.is_held(id)?;
             let mut ended = HashSet::new();
@@ -126,7 +128,8 @@ pub(crate) fn show_part(
 
 /// Follows a part that runs on another machine. `fetch` brings what is new, and says whether to go on.
 fn follow_copy(part: &Part, raw: bool, fetch: &dyn Fn() -> Result<bool>, emit: &mut dyn FnMut(LogEntry)) -> Result<()> {
-    let (mut at, mut goes_on) = (0, true);
+    let mut at = 0;
+    let mut goes_on = true;
     loop {
         let is_running = goes_on && part.is_running();
         let (page, entries) = super::log_page::read(part, raw, Place::After(at))?;

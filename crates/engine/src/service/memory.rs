@@ -60,7 +60,9 @@ pub(crate) fn from_answers(store: &dyn Store, run: &Run, request: &Request) -> R
             return None;
         };
         let (key, question) = run.memorable(decision)?;
-        let (question, answer, created) = (question.question.clone(), question.spelled_out(text), now());
+        let answer = question.spelled_out(text);
+        let question = question.question.clone();
+        let created = now();
         let expires = expires_in.map(|span| created + span);
         Some(Memory { key, question, answer, scope, scope_value: scope_value(scope, run, repo), created, expires })
     };

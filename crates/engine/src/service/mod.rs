@@ -148,7 +148,8 @@ impl Service {
 
     /// The checkout that a run started from or, if that is gone, this one if it is of the same repository.
     fn repo_of(&self, run: &Run) -> Result<Repo> {
-        let (id, root) = (&run.spec().id, &run.spec().repository);
+        let id = &run.spec().id;
+        let root = &run.spec().repository;
         let key = self.store()?.run(id)?.map(|row| row.repo);
         let mut checkouts = [Path::new(root), &self.dir].into_iter().filter_map(|dir| Repo::discover(dir).ok());
         let repo = checkouts.find(|repo| self.key_in_store(repo).ok() == key);

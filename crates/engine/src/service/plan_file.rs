@@ -26,11 +26,13 @@ impl Service {
     /// Writes TOML or JSON, by the file's name. Gives the name under which a different, earlier file is kept.
     pub fn write_plan(&self, file: &Path, plan: &Graph) -> Result<Option<PathBuf>> {
         let format = Format::of_name(&file.to_string_lossy()).unwrap_or(Format::Json);
-        let (path, text) = (self.dir.join(file), graph::write(plan, format));
+        let path = self.dir.join(file);
+        let text = graph::write(plan, format);
         let holds_other = path.is_file() && fs::read(&path).is_ok_and(|old| !old.is_empty() && old != text.as_bytes());
         let written = if holds_other { write_keeping_old(&path, &text) } else { fs::write(&path, text).map(|()| None) };
         written.map_err(|cause| {
-            let (file, plan) = (file.display(), graph::write(plan, Format::Json));
+            let file = file.display();
+            let plan = graph::write(plan, Format::Json);
             Error::Failed(format!("cannot write to {file}: {cause}; here is the plan, to save elsewhere:\n{plan}"))
         })
     }

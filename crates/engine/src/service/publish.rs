@@ -87,7 +87,8 @@ impl Service {
         let draft = draft.transpose()?;
 
         let meant = draft.as_ref().map(|(draft, _)| &draft.target).or(run.spec().target.as_ref());
-        let (branch, mut known) = (id.branch(), Vec::new());
+        let branch = id.branch();
+        let mut known = Vec::new();
         for name in meant.into_iter().chain(&branches.default).chain([&branch]) {
             known.extend(upstream.fetched(&branches, name)?);
         }
@@ -96,13 +97,15 @@ impl Service {
             Ok::<Vec<_>, Error>(commits.iter().rev().map(one_line).collect())
         };
         let change = run.own_change();
-        let (mut commits, carried) = (lacking(&change.to)?, lacking(&change.from)?);
+        let mut commits = lacking(&change.to)?;
+        let carried = lacking(&change.from)?;
         let yours: std::collections::HashSet<_> = carried.iter().collect();
         commits.retain(|commit| !yours.contains(commit));
         let (theirs, their_commits) =
             upstream.others(&branches, !request.dry_run)?.map(|it| (it.theirs, it.commits)).unzip();
 
-        let (remote, masker) = (upstream.remote.name().to_owned(), upstream.masker());
+        let remote = upstream.remote.name().to_owned();
+        let masker = upstream.masker();
         let command = Command::Publish {
             publication: Box::new(Publication { remote: remote.clone(), draft: draft.clone().map(|(draft, _)| draft) }),
             head: run.head().clone(),
@@ -171,7 +174,8 @@ fn target(
     }
     let pending = last_draft(run).filter(|_| run.is_publishing()).map(|draft| &draft.target);
     let settled = pending.or(existing.map(|pull| &pull.target));
-    let (last, started_on) = (last_draft(run).map(|draft| &draft.target), run.spec().target.as_ref());
+    let last = last_draft(run).map(|draft| &draft.target);
+    let started_on = run.spec().target.as_ref();
     if let Some(branch) = settled.or(last.filter(exists)).or(started_on.filter(exists)) {
         return Ok(branch.clone());
     }
@@ -183,7 +187,8 @@ fn target(
 }
 
 fn draft(run: &Run, request: &PublishRequest, upstream: &Upstream, project: Project, target: String) -> Draft {
-    let (last, masker) = (last_draft(run), upstream.masker());
+    let last = last_draft(run);
+    let masker = upstream.masker();
     let given = |text: &Option<String>| text.as_deref().map(|text| masker.mask(text.trim()));
     // Once it has been sent, the title is for people to change.
     let unsent = last.filter(|_| run.is_publishing() || run.pull_request().is_none());

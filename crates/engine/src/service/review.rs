@@ -35,7 +35,8 @@ impl Service {
         let was_only_pushed =
             run.publication().is_some_and(|last| last.draft.is_none()) && run.pull_request().is_none();
         let reached = upstream.project().and_then(|it| Ok((forge::token(&it).map_err(|why| why.to_string())?, it)));
-        let (mut notes, mut all) = (Vec::new(), None);
+        let mut notes = Vec::new();
+        let mut all = None;
         match reached {
             Ok((token, project)) => {
                 upstream.secrets.push(token.clone());

@@ -25,7 +25,8 @@ impl Service {
             return problem(greenrail_store::Error::IdInUse(id).to_string());
         }
         // Git keeps no branch whose name is a folder of another's.
-        let (folder, own) = ("refs/heads/greenrail", format!("refs/heads/{}", id.branch()));
+        let folder = "refs/heads/greenrail";
+        let own = format!("refs/heads/{}", id.branch());
         let mut branches = repo.list_refs(folder)?.into_iter().map(|(name, _)| name);
         match branches.find(|name| name == folder || Path::new(name).starts_with(&own)) {
             Some(name) => problem(format!(

@@ -47,10 +47,13 @@ pub struct Ended {
 impl Service {
     /// Creates the run and holds it. Nothing is called until the session is followed or detached.
     pub fn start(&self, prepared: Prepared) -> Result<Session> {
-        let (store, repo, mut spec) = (self.store()?, prepared.repo.clone(), prepared.spec.clone());
+        let store = self.store()?;
+        let repo = prepared.repo.clone();
+        let mut spec = prepared.spec.clone();
         let guard = store.hold(&spec.id)?.ok_or_else(|| greenrail_store::Error::IdInUse(spec.id.clone()))?;
         if let Some(dirty) = prepared.include_dirty.then(|| repo.snapshot_checkout()).transpose()?.flatten() {
-            (spec.base, spec.base_tree) = (from_git(&dirty), from_git(&repo.tree_of(&dirty)?));
+            spec.base = from_git(&dirty);
+            spec.base_tree = from_git(&repo.tree_of(&dirty)?);
             spec.options.dirty_base = true;
         }
         let (run, records) = prepared.begin(spec);
@@ -64,7 +67,8 @@ impl Service {
     pub(super) fn take_over(&self, id: &RunId, guard: Guard) -> Result<Session> {
         let store = self.store()?;
         let (run, next_seq) = journal::load(&*store, id)?;
-        let (repo, journal) = (self.repo_of(&run)?, Journal::at(store.clone(), next_seq));
+        let repo = self.repo_of(&run)?;
+        let journal = Journal::at(store.clone(), next_seq);
         self.team(&run, Some(&repo))?.map_or(Ok(()), |team| team::restore(&team, &repo, &run))?;
         pins::restore(&repo, &run)?;
         Ok(Session {
@@ -91,7 +95,8 @@ impl Session {
 
     /// From now on, SIGINT and SIGTERM interrupt the session instead of killing the process.
     pub fn interrupt_on_signals(&self) -> Result<()> {
-        let (mut signals, handle) = (Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?, self.handle());
+        let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?;
+        let handle = self.handle();
         thread::spawn(move || signals.forever().for_each(|_| handle.interrupt()));
         Ok(())
     }
@@ -113,7 +118,8 @@ impl Session {
             .map_or(Ok(()), |team| coordinator.join(team))
             .and_then(|()| coordinator.drive(observer, &mut notifier, &mut panes))
             .and_then(|()| pins::restore(&coordinator.repo, &coordinator.run));
-        let (interrupted, (run, repo)) = (coordinator.interrupted, coordinator.release());
+        let interrupted = coordinator.interrupted;
+        let (run, repo) = coordinator.release();
         notifier.finish(&run, driven.as_ref().err());
         panes.finish();
         if let Some(max_bytes) = pool_bound.filter(|_| !interrupted) {
@@ -126,7 +132,8 @@ impl Session {
 
     /// Hands the run to a process of its own, and returns once that holds it. The observer gets the first lines.
     pub fn detach(mut self, observer: &mut dyn Observer) -> Result<Report> {
-        let (id, service) = (self.id().clone(), self.service.clone());
+        let id = self.id().clone();
+        let service = self.service.clone();
         self.coordinator.untold.iter().for_each(|line| observer.progress(line));
         let log = service.home.create_run(&id)?.join("coordinator.log");
         let mut command = internal::coordinator(&id).map_err(Error::failed)?;

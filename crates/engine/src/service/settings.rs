@@ -100,7 +100,8 @@ impl Service {
         let optional = |path: Option<_>| {
             path.map(|path: std::path::PathBuf| InputFile::optional(&path, &self.dir)).transpose().map(Option::flatten)
         };
-        let (user, repository) = (optional(user)?, optional(repo.map(|repo| repo.root().join(REPOSITORY_FILE)))?);
+        let user = optional(user)?;
+        let repository = optional(repo.map(|repo| repo.root().join(REPOSITORY_FILE)))?;
         let extra = self.config_file.as_ref().map(|path| InputFile::required(path, &self.dir)).transpose()?;
         let store_url = std::env::var(stores::VARIABLE).ok().filter(|url| !url.is_empty());
         Ok(read(Inputs {

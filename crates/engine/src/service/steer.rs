@@ -114,7 +114,8 @@ impl Service {
     pub fn resume(&self, id: &RunId, request: ResumeRequest) -> Result<Session> {
         refuse_inside_a_run()?;
         let mut session = self.take_over(id, self.hold_or_refuse(id)?)?;
-        let (run, repo) = (&session.coordinator.run, &session.coordinator.repo);
+        let run = &session.coordinator.run;
+        let repo = &session.coordinator.repo;
         let ResumeRequest { max_cost, max_tokens, timeout, .. } = request;
         let mut commands = Vec::new();
         let mut rules = rules_of(run);
@@ -168,11 +169,13 @@ impl Service {
 
     /// New checks bring new scripts for the tamper guard to watch, and work that is saved may have touched them.
     fn reinspected(&self, run: &Run, repo: &Repo, rules: &Rules) -> Result<Option<Command>> {
-        let (old, new) = (&run.spec().config, &rules.config);
+        let old = &run.spec().config;
+        let new = &rules.config;
         if (&old.checks, &old.tests) == (&new.checks, &new.tests) {
             return Ok(None);
         }
-        let (worker, guarded) = (self.idle_worker(run, repo.clone()), run.guarded_checks(new));
+        let worker = self.idle_worker(run, repo.clone());
+        let guarded = run.guarded_checks(new);
         let found =
             run.saved_work().map(|(task, work)| Ok((task.clone(), worker.inspect_again(work, &guarded, rules)?)));
         Ok(Some(Command::Reinspect { found: found.collect::<Result<_, String>>().map_err(Error::Failed)? }))

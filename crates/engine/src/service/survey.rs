@@ -96,7 +96,8 @@ pub(super) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Ser
     let serving = config.agents.iter().filter_map(|(name, agent)| {
         let in_a_tier = config.tiers.values().flatten().filter_map(|model| config.models.get_key_value(model));
         let models: Vec<_> = in_a_tier.filter(|(_, model)| model.agent == *name).collect();
-        let (cheapest, program) = (models.first()?.0, agent.command.0.first()?);
+        let cheapest = models.first()?.0;
+        let program = agent.command.0.first()?;
         let mut environment = environment.clone();
         environment.extend(&agent.env, None);
         let path = environment.variables.get(OsStr::new("PATH")).map(AsRef::as_ref);

@@ -46,7 +46,8 @@ impl Service {
         // Two at once would each find the same comment missing.
         let _turn = apply.then(|| self.turn_to_sync()).transpose()?;
         let views = only.map_or_else(|| self.list(false), |id| Ok(vec![self.report(id)?.run]))?;
-        let (mut entries, mut tickets) = (Vec::new(), HashSet::new());
+        let mut entries = Vec::new();
+        let mut tickets = HashSet::new();
         let mut left_out = Vec::new();
         for view in views {
             let ticket = view.ticket.as_deref().and_then(|url| settings.task_at(url));
@@ -71,7 +72,8 @@ impl Service {
         }
         entries.reverse();
         api::once(|| {
-            let (mut sections, cards) = (board.sections()?, board.cards()?);
+            let mut sections = board.sections()?;
+            let cards = board.cards()?;
             for entry in &mut entries {
                 match entry.sync(&*board, &settings, &cards, apply.then_some(&mut sections)) {
                     Err(fault) if fault.is_missing() => entry.synced.problem = Some(fault.to_string()),

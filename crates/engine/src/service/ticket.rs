@@ -32,7 +32,8 @@ impl FoundItem {
 
 pub(super) fn starting_from(item: &Item, id: &RunId, mut request: StartRequest) -> Result<StartRequest> {
     let (goal, ticket) = item.read()?;
-    (request.work, request.options.ticket) = (Work::Goal(goal), Some(ticket));
+    request.work = Work::Goal(goal);
+    request.options.ticket = Some(ticket);
     request.id.get_or_insert_with(|| id.to_string());
     Ok(request)
 }

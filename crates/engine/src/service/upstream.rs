@@ -48,7 +48,8 @@ pub(super) fn one_line(commit: &Commit) -> String {
 impl Service {
     /// Reaches nothing yet. With no name, it is the remote of the last publication, or the one that git would push to.
     pub(super) fn upstream<'a>(&self, run: &'a Run, name: Option<&str>) -> Result<Upstream<'a>> {
-        let (repo, spec) = (self.repo_of(run)?, run.spec());
+        let repo = self.repo_of(run)?;
+        let spec = run.spec();
         let last = || repo.remote(&run.publication()?.remote);
         let remote = match name {
             Some(name) => repo.remote(name),
@@ -96,7 +97,9 @@ impl Upstream<'_> {
 
     /// What the remote's run branch has that ours lacks, merged in memory. With `pin`, git may not collect it.
     pub(super) fn others(&self, branches: &RemoteBranches, pin: bool) -> Result<Option<Others>> {
-        let (repo, id, head) = (&self.repo, &self.run.spec().id, to_git(self.run.head())?);
+        let repo = &self.repo;
+        let id = &self.run.spec().id;
+        let head = to_git(self.run.head())?;
         let Some(tip) = self.fetched(branches, &id.branch())? else { return Ok(None) };
         if repo.is_ancestor(tip, &head)? {
             return Ok(None);

@@ -84,7 +84,8 @@ impl Watch {
 
     /// Blocks until the run changes, or for `patience`. Gives the lines that tell of the change, which may be none.
     pub fn next_change(&mut self, patience: Duration) -> Result<Option<Vec<Progress>>> {
-        let (id, began) = (self.run.spec().id.clone(), Instant::now());
+        let id = self.run.spec().id.clone();
+        let began = Instant::now();
         loop {
             // Asked first: a run that ends in between then reads as ended, never as interrupted.
             let was_held = std::mem::replace(&mut self.held, self.store.is_held(&id)?);

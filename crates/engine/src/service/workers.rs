@@ -86,7 +86,8 @@ impl Service {
     pub fn workers(&self) -> Result<Vec<WorkerView>> {
         let store = self.existing_store()?.ok_or_else(no_shared_store)?;
         let rows = store.queue().ok_or_else(no_shared_store)?.workers()?;
-        let (mut runs, mut views) = (HashMap::new(), Vec::new());
+        let mut runs = HashMap::new();
+        let mut views = Vec::new();
         for row in rows {
             let job = |lease: &greenrail_store::queue::Lease| {
                 let run = runs.entry(lease.run.clone()).or_insert_with(|| self.load(&lease.run).ok());
@@ -130,7 +131,8 @@ impl Service {
     /// Removes a run's refs from the exchange, and gives their names.
     pub(super) fn clear_exchange(&self, run: &Run, repo: Option<&Repo>, force: bool) -> Result<Vec<String>> {
         let Some(team) = self.team(run, repo)? else { return Ok(Vec::new()) };
-        let (id, copies) = (&run.spec().id, mirror::copies(&self.home));
+        let id = &run.spec().id;
+        let copies = mirror::copies(&self.home);
         let refs = team.exchange.list(&id.refs())?;
         if force {
             let cache = Cache::open(&copies, run)?;
@@ -164,7 +166,8 @@ impl Service {
         let Some(team) = self.team(run, repo.as_ref().ok())? else { return repo };
         let cache = Cache::open(&mirror::copies(&self.home), run)?;
         if !cache.bring_all(&team, &run.spec().id, &[from.clone(), to.clone()])? {
-            let (id, clone) = (&run.spec().id, &run.spec().repository);
+            let id = &run.spec().id;
+            let clone = &run.spec().repository;
             return Err(Error::Refused(format!(
                 "the exchange lacks the commits of {id}, as after store copy; ask in the clone that made it, {clone}"
             )));
@@ -174,7 +177,8 @@ impl Service {
 
     /// The folder with a job's logs: its own, or a copy of its worker's that is at most `fresh_for` old.
     pub(super) fn job_dir(&self, id: &RunId, job: JobId, fresh_for: Duration) -> Result<PathBuf> {
-        let (own, store) = (self.home.job(id, job), self.store()?);
+        let own = self.home.job(id, job);
+        let store = self.store()?;
         let Some(queue) = store.queue().filter(|_| !own.exists()) else { return Ok(own) };
         let row = store.run(id)?.ok_or_else(|| greenrail_store::Error::NoSuchRun(id.clone()))?;
         mirror::refresh(queue, &self.home, (id, row.created), job, fresh_for)
@@ -184,7 +188,8 @@ impl Service {
     /// were unheld at the last call, since a run is so for a moment whenever it passes to a process of its own.
     pub fn adopt_orphans(&self, suspects: &mut Vec<RunId>) -> Result<Vec<(RunId, Result<()>)>> {
         let Some(store) = self.existing_store()?.filter(|store| store.queue().is_some()) else { return Ok(Vec::new()) };
-        let (earlier, mut adopted) = (std::mem::take(suspects), Vec::new());
+        let earlier = std::mem::take(suspects);
+        let mut adopted = Vec::new();
         for repository in self.repositories(super::Reach::Registered)? {
             for row in store.list(Some(repository.key()))? {
                 if super::listing::resting(&row).is_some() || store.is_held(&row.id)? {

@@ -84,7 +84,8 @@ pub(crate) fn restore(team: &Team, repo: &Repo, run: &Run) -> Result<()> {
         // One that the user made on a machine that is gone may never have reached the exchange.
         let _ = repo.set_refs(&[(&work.saved, &to_git(&work.commit)?)]);
     }
-    let (branch, head) = (id.branch(), to_git(run.head())?);
+    let branch = id.branch();
+    let head = to_git(run.head())?;
     // A branch that is not simply behind is left alone, and the next car says what is wrong with it.
     let _ = match repo.branch_tip(&branch)? {
         Some(tip) if repo.is_ancestor(&tip, &head)? => repo.move_branch(&branch, &tip, &head)?,

@@ -46,7 +46,8 @@ pub(super) struct Courier {
 impl Courier {
     /// `wake` is called whenever a transfer has ended.
     pub(super) fn start(exchange: Exchange, repo: Repo, run: RunId, wake: impl Fn() + Send + 'static) -> Self {
-        let ((asked, requests), (answers, answered)) = (mpsc::channel::<Vec<Parcel>>(), mpsc::channel());
+        let (asked, requests) = mpsc::channel::<Vec<Parcel>>();
+        let (answers, answered) = mpsc::channel();
         thread::spawn(move || {
             while let Ok(mut batch) = requests.recv() {
                 batch.extend(requests.try_iter().flatten());
@@ -73,7 +74,8 @@ impl Courier {
             let retry_at = (transfer != Transfer::Done).then(|| Instant::now() + PAUSE);
             self.known.insert(parcel, Known { transfer, retry_at });
         }
-        let (mut due, mut slowest) = (Vec::new(), Transfer::Done);
+        let mut due = Vec::new();
+        let mut slowest = Transfer::Done;
         for parcel in parcels {
             let new = || Known { transfer: Transfer::Underway, retry_at: Some(Instant::now()) };
             let known = self.known.entry(parcel.clone()).or_insert_with(new);
@@ -93,7 +95,8 @@ impl Courier {
 }
 
 fn carry(exchange: &Exchange, repo: &Repo, run: &RunId, parcels: &[Parcel]) -> Result<()> {
-    let (mut out, mut incoming) = (Vec::new(), Vec::new());
+    let mut out = Vec::new();
+    let mut incoming = Vec::new();
     for parcel in parcels {
         match parcel {
             Parcel::Out(commit) => out.push((run.shared_ref(commit), Some(to_git(commit)?))),

@@ -59,12 +59,15 @@ pub(crate) struct Dispatcher {
 impl Dispatcher {
     /// `wake` has the coordinator take a step.
     pub(crate) fn new(team: Team, repo: Repo, run: &Run, wake: Arc<dyn Fn() + Send + Sync>) -> Result<Self> {
-        let (id, queue) = (&run.spec().id, team.queue()?);
+        let id = &run.spec().id;
+        let queue = team.queue()?;
         // In this order: a job that ends in between is news.
         let open = queue.open_jobs(Some(id))?.into_iter().map(|open| open.job);
         let queued = open.chain(queue.news(id)?.into_iter().map(|attempt| attempt.job));
         let queued = queued.map(|job| (job, Signals::default())).collect();
-        let ((_ticking, ended), tick, pause) = (mpsc::channel(), wake.clone(), pause(&team));
+        let (_ticking, ended) = mpsc::channel();
+        let tick = wake.clone();
+        let pause = pause(&team);
         thread::spawn(move || {
             while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 tick();
@@ -151,7 +154,8 @@ impl Dispatcher {
 
     /// Once a step is in the journal: queues the run's new jobs, and tells workers what has changed for theirs.
     pub(crate) fn dispatch(&mut self, run: &Run, rules: &Arc<Rules>) -> Result<()> {
-        let (team, id) = (self.team.clone(), &run.spec().id);
+        let team = self.team.clone();
+        let id = &run.spec().id;
         let queue = team.queue()?;
         if !self.heard.is_empty() {
             queue.acknowledge(id, &std::mem::take(&mut self.heard))?;
@@ -228,7 +232,8 @@ impl Dispatcher {
             return Ok(None);
         }
         let Some(order) = run.order(job) else { return Ok(None) };
-        let (spec, queue) = (run.spec(), self.team.queue()?);
+        let spec = run.spec();
+        let queue = self.team.queue()?;
         let has_hooks = matches!(order.job, Job::Hooks { .. });
         if has_hooks && self.hooks.is_none() {
             self.hooks = Some(from_git(&self.repo.pack_hooks(&to_git(&spec.base)?)?));
@@ -265,7 +270,10 @@ impl Dispatcher {
             return Ok(Vec::new());
         }
         self.surveyed = Some(Instant::now());
-        let (id, queue, mut ended, mut waiting) = (&run.spec().id, self.team.queue()?, Vec::new(), Vec::new());
+        let id = &run.spec().id;
+        let queue = self.team.queue()?;
+        let mut ended = Vec::new();
+        let mut waiting = Vec::new();
         let unleased =
             queue.open_jobs(Some(id))?.into_iter().filter(|it| it.worker.is_none() && jobs.contains_key(&it.job));
         for open in unleased {

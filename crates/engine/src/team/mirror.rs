@@ -28,7 +28,8 @@ impl Shipped {
     /// Sends what the job has written since the last time.
     pub(super) fn catch_up(&mut self, queue: &dyn Queue, lease: &Lease, job_dir: &Path) -> Result<()> {
         for SharedFile { name, growing, instead } in logs::shared_files(job_dir) {
-            let (path, sent) = (job_dir.join(&name), self.0.get(&name).copied());
+            let path = job_dir.join(&name);
+            let sent = self.0.get(&name).copied();
             let offset = sent.unwrap_or_default();
             let mut bytes = match instead {
                 Some(_) if sent.is_some() => continue,
@@ -48,7 +49,8 @@ impl Shipped {
 }
 
 fn read_from(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    let mut file = File::open(path)?;
+    let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(offset))?;
     file.read_to_end(&mut bytes).map(|_| bytes)
 }

@@ -38,7 +38,9 @@ impl Shared {
             OnConflict::Correct => Repo::merge,
             OnConflict::Fail => Repo::merge_as_git,
         };
-        let (mut tip, mut merged, mut conflict) = (git_oid(onto)?, Vec::new(), None);
+        let mut tip = git_oid(onto)?;
+        let mut merged = Vec::new();
+        let mut conflict = None;
         for change in changes {
             let tree = match merge(&self.repo, &git_oid(&change.from)?, &git_oid(&change.to)?, &tip)? {
                 Merge::Clean { tree } => tree,
@@ -65,7 +67,9 @@ impl Shared {
         wanted: &[NewCommit],
         sign: Sign,
     ) -> Result<Outcome> {
-        let (branch, from, parent) = (self.run.branch(), git_oid(from)?, git_oid(parent)?);
+        let branch = self.run.branch();
+        let from = git_oid(from)?;
+        let parent = git_oid(parent)?;
         let moved_away = |now: &Oid| {
             Halt::Failed(format!(
                 "something else moved the run branch {branch} to {}; resume to carry on from there, or first put the \
@@ -87,7 +91,8 @@ impl Shared {
         {
             return found_at(&tip);
         }
-        let (mut last, mut commits) = (parent.clone(), Vec::new());
+        let mut last = parent.clone();
+        let mut commits = Vec::new();
         for NewCommit { tree, message, merges } in wanted {
             let merges = merges.as_ref().map(git_oid).transpose()?;
             let parents: Vec<&Oid> = [&last].into_iter().chain(&merges).collect();
@@ -200,7 +205,8 @@ fn made_before(repo: &Repo, parent: &Oid, tip: &Oid, wanted: &[NewCommit]) -> Re
 fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Replayed> {
     match intent {
         Intent::Deliver { work, squash, fallback } => {
-            let (mut from, to) = (git_oid(&work.from)?, git_oid(&work.to)?);
+            let mut from = git_oid(&work.from)?;
+            let to = git_oid(&work.to)?;
             if (from != *tip || fallback.is_some()) && squash.is_none() && repo.is_ancestor(&to, tip)? {
                 return Ok(Replayed::Done(tip.clone()));
             }
@@ -215,7 +221,8 @@ fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Rep
             })
         }
         Intent::Undo { landed, message } => {
-            let (from, to) = (git_oid(&landed.from)?, git_oid(&landed.to)?);
+            let from = git_oid(&landed.from)?;
+            let to = git_oid(&landed.to)?;
             Ok(if *tip == to { Replayed::Done(from) } else { repo.revert(&from, &to, tip, message, sign)? })
         }
     }

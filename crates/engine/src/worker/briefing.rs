@@ -66,7 +66,8 @@ pub(super) struct Briefing<'a> {
 
 impl<'a> Briefing<'a> {
     pub(super) fn new(bench: &'a Bench<'a>, call: &'a Call) -> Result<Self> {
-        let (config, roles) = (&bench.job.rules.config, &bench.job.rules.roles);
+        let config = &bench.job.rules.config;
+        let roles = &bench.job.rules.roles;
         let gone = |what: String| {
             Halt::Failed(format!("the run's configuration has no {what}; add it, and resume with --reload-config"))
         };
@@ -95,9 +96,11 @@ impl<'a> Briefing<'a> {
         if let Some(policy) = &mut spec.sandbox {
             policy.writable.extend(launch.writable);
         }
-        (spec.argv, spec.stdin) = (launch.argv, Some(launch.stdin));
+        spec.argv = launch.argv;
+        spec.stdin = Some(launch.stdin);
         spec.idle = self.agent.idle_timeout.map(Into::into);
-        let (limits, price) = (self.call.limits, self.model.price);
+        let limits = self.call.limits;
+        let price = self.model.price;
         let patience = self.bench.job.rules.config.health.patience;
         spec.monitor = serde_json::to_value(Watch { request, limits, price, grant, patience, notes: launch.warnings })?;
         Ok((spec, environment, lease))
@@ -126,7 +129,8 @@ impl<'a> Briefing<'a> {
     }
 
     fn request(&self, spec: &Spec, masker: &Masker) -> Result<Request> {
-        let (folder, settings) = (self.bench.job.folder, &self.bench.job.rules.config.sandbox);
+        let folder = self.bench.job.folder;
+        let settings = &self.bench.job.rules.config.sandbox;
         let access = if self.call.save_as.is_some() { self.role.access } else { self.role.access.read_only() };
         let strict = settings.gate == GateMode::Strict;
         let throwaway =
@@ -142,7 +146,8 @@ impl<'a> Briefing<'a> {
         let mut command = self.agent.command.clone();
         // In the workspace, or on a `PATH` that leads there, a task could rewrite the program that goes on to judge it.
         if let Some(program) = command.0.first_mut() {
-            let (shared, mut users) = (self.bench.job.shared, self.bench.users_environment(&[])?);
+            let shared = self.bench.job.shared;
+            let mut users = self.bench.users_environment(&[])?;
             users.extend(&self.agent.env, Some(&shared.user));
             let found = match program.contains('/') {
                 true => Some(shared.repo.root().join(&program)),
@@ -189,7 +194,8 @@ impl<'a> Briefing<'a> {
 
     fn add_patch(&self, extras: &mut Extras, range: &Range, masker: &Masker) -> Result<()> {
         let repo = &self.bench.job.shared.repo;
-        let (from, to) = (git_oid(&range.from)?, git_oid(&range.to)?);
+        let from = git_oid(&range.from)?;
+        let to = git_oid(&range.to)?;
         let patch = repo.patch(&from, &to, PATCH_BYTES)?;
         if patch.truncated {
             let path = self.bench.job.folder.path("whole.patch");
@@ -199,7 +205,8 @@ impl<'a> Briefing<'a> {
             masked.flush().map_err(cannot("write", &path))?;
             extras.whole_patch = Some(path_text(path));
         }
-        (extras.patch, extras.patch_cut) = (Some(patch.text), patch.truncated);
+        extras.patch_cut = patch.truncated;
+        extras.patch = Some(patch.text);
         Ok(())
     }
 }
@@ -226,7 +233,8 @@ pub(super) fn collect(bench: &Bench<'_>, session: Option<&Session>) -> Result<Op
         let _ = std::os::unix::fs::symlink(task_dir, session_link(bench, session));
     }
     let Some(bytes) = read_regular(&result_file, MAX_RESULT_BYTES as u64 + 1) else { return Ok(None) };
-    let (mut stream, mut masked) = (bench.environment(&[])?.masker().stream(), Vec::new());
+    let mut stream = bench.environment(&[])?.masker().stream();
+    let mut masked = Vec::new();
     stream.push(&bytes, &mut masked);
     stream.finish(&mut masked);
     if masked != bytes {

@@ -32,7 +32,9 @@ impl Worker {
     /// file goes while it is read, gives nothing either: the next may do better.
     pub(crate) fn draft(&self, order: &Order, rules: &Rules, last: Option<&Oid>) -> Option<Snapshot> {
         let (Job::Call(call), shared) = (&order.job, &*self.0) else { return None };
-        let (save_as, folder, open) = (call.save_as.as_ref()?, shared.folder(order.id), shared.open_job(order.id)?);
+        let save_as = call.save_as.as_ref()?;
+        let folder = shared.folder(order.id);
+        let open = shared.open_job(order.id)?;
         let is_at_work = || matches!(folder.call(AGENT).state(), Ok(State::Running));
         let holder = Holder { run: shared.run.clone(), name: call.task.to_string() };
         let slot = shared.pool.find(Kind::Agents, &holder).filter(|_| is_at_work())?;

@@ -149,7 +149,8 @@ fn references(text: &str) -> impl Iterator<Item = &str> {
 
 /// Replaces each `${NAME}`; one that is not set becomes nothing, as in a shell.
 pub(crate) fn expand(text: &str, variables: &Variables) -> String {
-    let (mut expanded, mut rest) = (String::new(), text);
+    let mut expanded = String::new();
+    let mut rest = text;
     while let Some((before, (name, after))) =
         rest.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
     {

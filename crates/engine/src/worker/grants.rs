@@ -48,7 +48,8 @@ impl Grants {
 
     pub(super) fn set(&self, grant: Amount) {
         let mut current = lock(&self.current);
-        (current.grant, current.reported) = (grant, None);
+        current.grant = grant;
+        current.reported = None;
         // A supervisor reads all that was sent before its start before it reads any output. If sending fails, the
         // grant goes unacknowledged, and a call that needs it ends as over its grant.
         if self.send(&mut current).is_ok() && matches!(self.call.state(), Ok(State::NotStarted)) {

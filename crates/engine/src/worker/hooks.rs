@@ -28,7 +28,8 @@ pub(super) struct Candidate<'a> {
 }
 
 pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Outcome> {
-    let (repo, folder) = (&bench.job.shared.repo, bench.job.folder);
+    let repo = &bench.job.shared.repo;
+    let folder = bench.job.folder;
     let hooks = CommitHooks::unpacked(&folder.path(BROUGHT_HOOKS)).map_or_else(|| repo.commit_hooks(), Ok)?;
     let base = git_oid(&candidate.work.from)?;
     let mut files = repo.tree_of(&git_oid(&candidate.work.to)?)?;

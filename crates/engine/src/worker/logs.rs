@@ -98,7 +98,8 @@ impl Part {
             let mut spec = self.call.spec().ok()??;
             let mut watch: Watch = serde_json::from_value(spec.monitor).ok()?;
             watch.request.agent.command.0.clear();
-            (spec.argv, spec.monitor) = (Vec::new(), serde_json::to_value(watch).ok()?);
+            spec.argv = Vec::new();
+            spec.monitor = serde_json::to_value(watch).ok()?;
             serde_json::to_vec(&spec).ok()
         };
         stripped().unwrap_or_default()

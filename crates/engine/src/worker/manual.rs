@@ -67,7 +67,8 @@ impl Shared {
         let label = label.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let dir = self.home.run(&self.run).join(OPEN).join(format!("{label}-{}", commit.short()));
         create_private(&dir)?;
-        let (record, control) = (Folder::at(dir.clone()), Control::default());
+        let record = Folder::at(dir.clone());
+        let control = Control::default();
         let _only_opener = control.lock_file(&record.path("lock"))?;
         let number = record.once("slot", || Ok(number_slot(&self.home, |_| dir.clone())?.number()))?;
         let slot = Slot::new(dir, number);
@@ -120,7 +121,8 @@ impl Shared {
             Halt::Failed(format!("{dir:?} is not a folder; give the one that holds your fix, or a commit"))
         })?;
         if let Some((_, slot)) = opened(&dir) {
-            let (folder, control) = (Folder::at(slot.dir().join("job")), Control::default());
+            let folder = Folder::at(slot.dir().join("job"));
+            let control = Control::default();
             let bench = Bench::new(Context { shared: self, rules, control: &control, folder: &folder }, slot);
             return Ok(bench.workspace()?.snapshot(base)?);
         }

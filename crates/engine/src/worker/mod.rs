@@ -257,7 +257,8 @@ fn carry_out(job: Context<'_>, order: &Order, grants: Option<&Grants>) -> Result
     if let Some(outcome) = job.folder.recall(OUTCOME) {
         return Ok(outcome);
     }
-    let (shared, id) = (job.shared, order.id);
+    let shared = job.shared;
+    let id = order.id;
     let inspection = &order.inspection.clone().unwrap_or_default();
     let sign = Sign::AsUser { timeout: Duration::from_secs(job.rules.config.limits.signing_seconds) };
     match &order.job {

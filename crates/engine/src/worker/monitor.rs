@@ -161,7 +161,8 @@ impl Monitor for AgentMonitor {
     fn control(&mut self, message: Value, spool: &mut Spool) -> Verdict {
         match serde_json::from_value(message) {
             Ok(Message::Grant { grant, token }) => {
-                (self.verdict, self.token) = (self.meter.set_grant(grant), Some(token));
+                self.verdict = self.meter.set_grant(grant);
+                self.token = Some(token);
                 self.spool_reading(spool);
                 self.order()
             }
@@ -199,7 +200,8 @@ pub(super) fn outcome(call: &exec::Call, limits: CallLimits, ended: Option<exec:
 
 fn from_spool(call: &exec::Call, limits: CallLimits) -> Result<CallOutcome> {
     // Events may have been dropped from a full spool; readings never are.
-    let (mut meter, mut usage) = (Meter::new(limits, None, Amount::UNLIMITED), Default::default());
+    let mut meter = Meter::new(limits, None, Amount::UNLIMITED);
+    let mut usage = Default::default();
     call.spooled(|value| match serde_json::from_value(value) {
         Ok(Spooled::Event(event)) => drop(meter.observe(&event)),
         Ok(Spooled::Reading { reading, .. }) => usage = reading.usage,

@@ -18,7 +18,8 @@ use crate::{
 };
 
 pub(super) fn push(job: Context<'_>, remote: &str, commit: &Oid) -> Result<Outcome> {
-    let (branch, commit) = (job.shared.run.branch(), git_oid(commit)?);
+    let branch = job.shared.run.branch();
+    let commit = git_oid(commit)?;
     let Some(found) = job.shared.repo.remote(remote) else {
         return Ok(Outcome::Obstructed { reason: format!("the remote {remote} is gone; name another with --remote") });
     };
@@ -38,12 +39,15 @@ pub(super) fn push(job: Context<'_>, remote: &str, commit: &Oid) -> Result<Outco
 }
 
 pub(super) fn propose(job: Context<'_>, order: &Propose) -> Result<Outcome> {
-    let (branch, mut secrets, order) = (job.shared.run.branch(), job.shared.known_secrets(job.rules)?, order.clone());
+    let branch = job.shared.run.branch();
+    let mut secrets = job.shared.known_secrets(job.rules)?;
+    let order = order.clone();
     let done = job.control.wait_for(move || {
         let Propose { draft, commit, known, account } = order;
         let token = forge::token(&draft.project)?;
         secrets.push(token.clone());
-        let (forge, masker) = (forge::connect(&draft.project, Some(token)), Masker::new(secrets));
+        let forge = forge::connect(&draft.project, Some(token));
+        let masker = Masker::new(secrets);
         api::once(|| {
             let existing = to_update(forge.pull_requests(&branch)?, known.as_ref(), &commit).map_err(Fault::new)?;
             let proposal = account.proposal(&draft, existing.as_ref(), &|text| masker.mask_shortened(text));

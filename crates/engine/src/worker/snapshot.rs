@@ -117,7 +117,8 @@ fn describe(saving: &Saving<'_>, saved: Pinned, save_as: &str) -> Result<Snapsho
 
 /// What the tamper guard sees in saved work under other rules than it was saved under.
 pub(super) fn inspect_again(repo: &Repo, rules: &Rules, work: &Snapshot, guarded: &[Check]) -> Result<Inspected> {
-    let (base, commit) = (git_oid(&work.base)?, git_oid(&work.commit)?);
+    let base = git_oid(&work.base)?;
+    let commit = git_oid(&work.commit)?;
     let own: HashSet<_> = work.changes.iter().map(|change| &change.path).collect();
     let mut found = repo.changes(&base, &commit)?;
     found.retain(|change| own.contains(&path_text(&change.path)));

@@ -138,7 +138,8 @@ impl Gate<'_> {
     }
 
     fn shell(self, mut args: &[Arg], stdin: &Stdin) -> Checked {
-        let (mut inline, mut reads_stdin) = (false, false);
+        let mut inline = false;
+        let mut reads_stdin = false;
         while let [option, rest @ ..] = args
             && option.text.starts_with(['-', '+'])
         {

@@ -79,7 +79,8 @@ impl Record {
             End::Stopped { reason, .. } => self.masker.mask_json(reason),
             _ => {}
         }
-        let (tail, stderr_tail) = (self.tail.text(), self.stderr_tail.text());
+        let tail = self.tail.text();
+        let stderr_tail = self.stderr_tail.text();
         Outcome { end, duration, tail, stderr_tail, summary, spool_dropped: self.spool_dropped, survivors }
     }
 }

@@ -58,7 +58,8 @@ fn harmless_programs() -> tempfile::TempDir {
 fn bash_pushes(command: &str, bin: &Path) -> bool {
     let mut fixture = Fixture::new("");
     fixture.spec.argv = ["bash", "-c", "--", command].map(String::from).to_vec();
-    (fixture.spec.deadline, fixture.spec.monitor) = (Duration::from_secs(2), Value::Null);
+    fixture.spec.deadline = Duration::from_secs(2);
+    fixture.spec.monitor = Value::Null;
     fixture.spec.cwd = fixture.path("work");
     fs::create_dir(&fixture.spec.cwd).unwrap();
     let confined = matches!(availability(), Availability::Available { .. });

@@ -35,8 +35,10 @@ fn a_stream_gives_the_same_however_it_is_cut() {
     let text = |rng: &mut fastrand::Rng, length| (0..length).map(|_| rng.char('x'..='z')).collect::<String>();
     for _ in 0..1000 {
         let secrets = [2, 4, 7].map(|length| text(&mut rng, length));
-        let (masker, input) = (Masker::new(&secrets), text(&mut rng, 60));
-        let (mut stream, mut out) = (masker.stream(), Vec::new());
+        let masker = Masker::new(&secrets);
+        let input = text(&mut rng, 60);
+        let mut stream = masker.stream();
+        let mut out = Vec::new();
         input.as_bytes().chunks(rng.usize(1..9)).for_each(|chunk| stream.push(chunk, &mut out));
         stream.finish(&mut out);
         let out = String::from_utf8(out).unwrap();

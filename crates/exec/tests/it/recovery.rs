@@ -80,7 +80,8 @@ fn a_stuck_follower_holds_nothing_up() {
 fn reap_ends_what_a_killed_supervisor_left_and_nothing_else() {
     let script = "setsid sleep 300 & echo $! >> pids; env -i sleep 300 & echo $! >> pids; \
         sleep 300 & echo $! $$ >> pids; echo ready; wait";
-    let (fixture, neighbour) = (Fixture::new(script), Fixture::new(script));
+    let fixture = Fixture::new(script);
+    let neighbour = Fixture::new(script);
     fixture.spawn().wait_for(json!("ready"));
     neighbour.spawn().wait_for(json!("ready"));
     assert!(matches!(fixture.call.reap(), Err(Error::Running(_))));

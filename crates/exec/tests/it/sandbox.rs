@@ -44,7 +44,9 @@ fn a_call_writes_only_where_it_may() {
 #[test]
 fn the_defaults_hold_caches_of_installed_tools_and_no_configuration() {
     let dir = tempfile::tempdir().unwrap();
-    let (home, bin, cargo) = (dir.path().join("home"), dir.path().join("bin"), dir.path().join("cargo"));
+    let home = dir.path().join("home");
+    let bin = dir.path().join("bin");
+    let cargo = dir.path().join("cargo");
     fs::create_dir(&bin).unwrap();
     ["cargo", "npm", "go", "uv"].iter().for_each(|tool| fs::write(bin.join(tool), "").unwrap());
     let env = variables(&[("HOME", &home), ("PATH", &bin), ("CARGO_HOME", &cargo), ("UV_CACHE_DIR", dir.path())]);

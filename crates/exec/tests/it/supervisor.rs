@@ -73,7 +73,8 @@ fn stdin_is_a_file_that_need_not_be_read() {
 #[test]
 fn the_deadline_holds_under_a_flood_of_output() {
     let mut fixture = Fixture::new("yes");
-    (fixture.spec.deadline, fixture.spec.monitor) = (Duration::from_millis(100), Value::Null);
+    fixture.spec.deadline = Duration::from_millis(100);
+    fixture.spec.monitor = Value::Null;
     assert_eq!(fixture.run().0.end, End::Deadline);
 }
 
@@ -163,7 +164,8 @@ fn a_full_disk_ends_the_call_and_names_the_cause() {
 #[test]
 fn a_pause_freezes_the_tree_and_counts_toward_no_limit() {
     let mut fixture = Fixture::new(&format!("{STUBBORN}; echo pause; until [ -e go ]; do sleep 0.02; done"));
-    (fixture.spec.deadline, fixture.spec.idle) = (Duration::from_secs(2), Some(Duration::from_secs(2)));
+    fixture.spec.deadline = Duration::from_secs(2);
+    fixture.spec.idle = Some(Duration::from_secs(2));
     fixture.spec.monitor = json!({ "tick_ms": 250 });
     let follower = fixture.spawn();
     follower.wait_for(json!("pause"));

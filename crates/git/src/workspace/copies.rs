@@ -38,9 +38,11 @@ pub(super) fn copy_in(
         return Ok(BTreeSet::new());
     }
     let tracked: HashSet<&Path> = tracked.iter().map(|file| &*file.path).collect();
-    let (mut copied, mut links) = (BTreeSet::new(), Vec::new());
+    let mut copied = BTreeSet::new();
+    let mut links = Vec::new();
     for path in wanted {
-        let (source, copy) = (repo.root().join(&path), root.join(&path));
+        let source = repo.root().join(&path);
+        let copy = root.join(&path);
         if tracked.contains(&*path) || files::blocking_parent(root, &path)?.is_some() {
             continue;
         }

@@ -56,7 +56,8 @@ pub(super) enum OnDisk {
 impl IndexFile {
     /// `like` is any id of the repository's.
     pub(crate) fn read(path: &Path, like: &Oid) -> Option<IndexFile> {
-        let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
+        let mut file = File::open(path).ok()?;
+        let mut bytes = Vec::new();
         let found = file.metadata().ok()?;
         file.read_to_end(&mut bytes).ok()?;
         Some(IndexFile { bytes, id_len: like.raw_len(), written: (found.mtime() as u32, found.mtime_nsec() as u32) })
@@ -93,7 +94,8 @@ impl IndexFile {
 
     /// Writes an index of the same kind, with these entries, which are in order.
     pub(super) fn write_other<'a>(&self, path: &Path, entries: impl Iterator<Item = &'a [u8]>) -> Result<File> {
-        let (mut bytes, mut count) = ([SIGNATURE, &[0; 4]].concat(), 0u32);
+        let mut bytes = [SIGNATURE, &[0; 4]].concat();
+        let mut count = 0u32;
         for entry in entries {
             bytes.extend_from_slice(entry);
             count += 1;
@@ -160,7 +162,8 @@ pub(super) fn entry(file: &TreeEntry, found: Option<&Metadata>) -> Vec<u8> {
         let [device, inode, size] = [found.dev(), found.ino(), found.size()].map(|number| number as u32);
         [changed, changed_nanos, modified, modified_nanos, device, inode, 0, found.uid(), found.gid(), size]
     });
-    let (mut bytes, path) = (numbers.map(u32::to_be_bytes).concat(), bytes_of(&file.path));
+    let mut bytes = numbers.map(u32::to_be_bytes).concat();
+    let path = bytes_of(&file.path);
     bytes[MODE..][..4].copy_from_slice(&file.mode.bits().to_be_bytes());
     bytes.extend(file.oid.raw());
     bytes.extend((path.len().min(LONGEST_NAME) as u16).to_be_bytes());

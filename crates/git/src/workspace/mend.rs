@@ -27,7 +27,9 @@ pub(super) struct Mending<'a> {
 impl<'a> Mending<'a> {
     /// `None` where git has to reset the whole tree.
     pub(super) fn plan(survey: Survey<'a>, tracked: &'a [TreeEntry]) -> Option<Self> {
-        let (mut staying, mut due, mut outdated) = (Vec::with_capacity(tracked.len()), Vec::new(), Vec::new());
+        let mut staying = Vec::with_capacity(tracked.len());
+        let mut due = Vec::new();
+        let mut outdated = Vec::new();
         let mut old = survey.entries.iter().peekable();
         let gone = |entry: &Stored<'_>| (entry.mode()? != Mode::Gitlink).then(|| path_from(entry.path));
         for file in tracked {

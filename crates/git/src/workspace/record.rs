@@ -65,7 +65,8 @@ impl Record {
         for entry in entries {
             let (kind, rest) = split_once(entry, b' ')?;
             let (value, path) = split_once(rest, b' ')?;
-            let (value, path) = (str::from_utf8(value).ok()?, path_from(path));
+            let value = str::from_utf8(value).ok()?;
+            let path = path_from(path);
             match kind {
                 b"gitlink" => record.gitlinks.push(TreeEntry { path, mode: Mode::Gitlink, oid: value.parse().ok()? }),
                 b"left-out" => record.left_out.extend([path]),

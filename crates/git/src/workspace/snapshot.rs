@@ -77,7 +77,8 @@ impl Workspace {
     /// The same as [`Workspace::write_tree`], with git shown only the paths at which a survey finds anything.
     /// `None` where git has to look at the whole.
     fn write_surveyed_tree(&self, lock: &Lock, record: &Record, base: &Oid) -> Option<(Oid, Vec<PathBuf>)> {
-        let (index, draft) = (IndexFile::read(&self.index(), base)?, self.draft_index());
+        let index = IndexFile::read(&self.index(), base)?;
+        let draft = self.draft_index();
         let survey = Survey::take(&self.dir, &index)?;
         let suspects = survey.suspects().map(|entry| path_from(entry.path));
         let paths: Vec<PathBuf> = suspects.chain(survey.strays.iter().cloned()).collect();
@@ -232,7 +233,8 @@ impl Workspace {
                 changes.push(path);
             } else if let Some(repo) = submodule.repo {
                 let nested = self.nested(&path, repo);
-                let (lock, record) = (nested.lock()?, nested.ready()?);
+                let lock = nested.lock()?;
+                let record = nested.ready()?;
                 let edits = nested.edits(&lock, &record, None)?;
                 let mut inner = nested.agents_work(&lock, &record, &submodule.commit, &edits)?;
                 inner.extend(nested.submodule_changes(&record)?);

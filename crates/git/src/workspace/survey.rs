@@ -112,8 +112,10 @@ fn look_into(root: &Path, index: &IndexFile, all: &[Stored<'_>], dir: &Directory
             continue;
         };
         is_listed[child] = true;
-        let (child, found) = (&children[child].1, found.metadata().ok()?);
-        let (at, entry) = (child.entries.start, &all[child.entries.start]);
+        let child = &children[child].1;
+        let found = found.metadata().ok()?;
+        let at = child.entries.start;
+        let entry = &all[child.entries.start];
         if entry.path.len() > child.depth {
             if !found.is_dir() {
                 seen.strays.push(path.join(name));
@@ -162,7 +164,8 @@ fn note_case_changes(
 
 /// By name. A file counts as a directory that holds only itself.
 fn children<'a>(all: &[Stored<'a>], dir: &Directory) -> Vec<(&'a [u8], Directory)> {
-    let (mut children, mut at) = (Vec::new(), dir.entries.start);
+    let mut children = Vec::new();
+    let mut at = dir.entries.start;
     while let [first, ..] = all[at..dir.entries.end] {
         let name = first_name(&first.path[dir.depth..]);
         let is_inside = |entry: &Stored<'_>| entry.path[dir.depth..].starts_with(name);

@@ -29,7 +29,8 @@ pub(super) fn sweep(
         fs::create_dir_all(root).cannot("create", root)?;
         return Ok(Vec::new());
     }
-    let (mut kept, mut shelters) = (Vec::new(), Vec::new());
+    let mut kept = Vec::new();
+    let mut shelters = Vec::new();
     let mut pending = vec![PathBuf::new()];
     while let Some(dir) = pending.pop() {
         let on_disk = root.join(&dir);

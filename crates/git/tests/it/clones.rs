@@ -9,7 +9,9 @@ const FILES: &str = "mkdir in out; echo 1 > in/a; echo 1 > out/b";
 /// Reset, git inside the workspace, snapshot, merge, land and undo.
 #[track_caller]
 fn works_throughout(f: &Fixture) {
-    let (repo, base, workspace) = (f.repo(), f.head(), f.workspace(&[], &[]));
+    let repo = f.repo();
+    let base = f.head();
+    let workspace = f.workspace(&[], &[]);
     repo.require_whole_tree(&base).unwrap();
     assert_eq!(repo.snapshot_checkout().unwrap(), None);
     let one = f.attempt(&workspace, "test -z \"$(git status --porcelain)\"; git log --oneline; echo 2 >> out/b");
@@ -110,7 +112,8 @@ fn submodules_are_filled_and_the_users_stay_put() {
     let old = f.head();
     let new = f.commit(&format!("(cd vendor/lib; {IDENTITY}; echo 2 > l; git commit -qam 2)"));
     f.sh("git config submodule.recurse true");
-    let (before, workspace) = (f.users_bytes(), f.workspace(&[], &[]));
+    let before = f.users_bytes();
+    let workspace = f.workspace(&[], &[]);
     for (commit, content) in [(&new, "2"), (&old, "1")] {
         f.repo().require_whole_tree(commit).unwrap();
         workspace.reset(commit).unwrap();

@@ -46,7 +46,8 @@ fn changes_tell_kind_size_and_renames() {
 #[test]
 fn a_patch_is_bounded_and_free_of_the_users_settings() {
     let f = Fixture::new("echo 1 > a");
-    let (base, head) = (f.head(), f.commit("yes 日本語 | head -100000 > a; head -c 9 /dev/zero > bin"));
+    let base = f.head();
+    let head = f.commit("yes 日本語 | head -100000 > a; head -c 9 /dev/zero > bin");
     let plain = f.repo().patch(&base, &head, 300).unwrap();
     assert!(plain.truncated && plain.text.contains("--- a/a\n+++ b/a\n") && plain.text.contains("+日本語"));
     f.commit("echo '* -diff' > .gitattributes");
@@ -69,7 +70,8 @@ fn a_patch_is_bounded_and_free_of_the_users_settings() {
 #[test]
 fn a_patch_id_follows_the_change_not_its_place() {
     let f = Fixture::new("seq 20 > a");
-    let (base, shifted) = (f.head(), f.commit("seq -5 20 > a"));
+    let base = f.head();
+    let shifted = f.commit("seq -5 20 > a");
     let id = |base, script| f.repo().patch_id(base, &f.commit_aside(base, script)).unwrap();
     assert_eq!(id(&base, "echo x >> a"), id(&shifted, "echo x >> a"));
     assert_ne!(id(&base, "echo x >> a"), id(&base, "echo ' x' >> a"));
@@ -79,8 +81,10 @@ fn a_patch_id_follows_the_change_not_its_place() {
 #[test]
 fn a_conflict_gives_its_paths_and_a_tree_with_markers() {
     let f = Fixture::new("echo 1 > a; echo 1 > b");
-    let (repo, base) = (f.repo(), f.head());
-    let (theirs, onto) = (f.commit_aside(&base, "echo 2 > a; echo 2 > b"), f.commit_aside(&base, "echo 3 > a"));
+    let repo = f.repo();
+    let base = f.head();
+    let theirs = f.commit_aside(&base, "echo 2 > a; echo 2 > b");
+    let onto = f.commit_aside(&base, "echo 3 > a");
     let before = f.users_bytes();
     let Merge::Conflicted { tree, paths: conflicts } = repo.merge(&base, &theirs, &onto).unwrap() else {
         panic!("clean")
@@ -121,7 +125,8 @@ fn restored_paths_are_as_they_were() {
 #[test]
 fn a_commit_is_in_the_users_name_and_keeps_its_message() {
     let f = Fixture::new("touch a");
-    let (repo, base) = (f.repo(), f.head());
+    let repo = f.repo();
+    let base = f.head();
     let message = format!("--not an option\n\n# 日本語 {}\n\nGreenrail-Run: r\n", "x".repeat(300_000));
     let id = repo.commit(&repo.tree_of(&base).unwrap(), &[&base], &message, SIGN).unwrap();
     let commit = repo.read_commit(&id).unwrap();
@@ -140,7 +145,8 @@ fn commits_are_signed_as_the_users_git_would() {
          printf -- '-----BEGIN PGP SIGNATURE-----\\nx\\n-----END PGP SIGNATURE-----\\n'",
     );
     f.sh(&format!("git config commit.gpgSign yes; git config gpg.program {}", signer.display()));
-    let (repo, head) = (f.repo(), f.head());
+    let repo = f.repo();
+    let head = f.head();
     let signed =
         |sign| f.sh(&format!("git cat-file -p {}", repo.commit(&head, &[], "m", sign).unwrap())).contains("gpgsig");
     assert!(repo.signs_commits() && signed(SIGN) && !signed(Sign::No));
@@ -153,7 +159,8 @@ fn a_hanging_signer_is_killed() {
     let f = Fixture::new("touch a");
     let signer = f.program("signer", "echo $$ > ../pid; trap '' TERM; exec sleep 600");
     f.sh(&format!("git config commit.gpgSign true; git config gpg.program {}", signer.display()));
-    let (repo, head) = (f.repo(), f.head());
+    let repo = f.repo();
+    let head = f.head();
     eventually(|| {
         let signed = repo.commit(&head, &[], "m", Sign::AsUser { timeout: Duration::from_millis(500) });
         assert!(matches!(signed, Err(Error::SigningTimedOut { .. })));
@@ -169,10 +176,12 @@ fn a_hanging_signer_is_killed() {
 #[test]
 fn a_replay_keeps_messages_and_authors_and_drops_what_is_already_there() {
     let f = Fixture::new("touch a");
-    let (repo, base) = (f.repo(), f.head());
+    let repo = f.repo();
+    let base = f.head();
     f.sh("for n in one two three; do echo $n > $n; git add .
           git commit -qm $n -m 'Greenrail-Task: t' --author 'Bo <bo@example.invalid>' --date '2020-01-01T00:00:00+09:00'; done");
-    let (head, onto) = (f.head(), f.commit_aside(&base, "echo two > two; touch theirs"));
+    let head = f.head();
+    let onto = f.commit_aside(&base, "echo two > two; touch theirs");
     let replayed = done(repo.replay(&base, &head, &onto, SIGN));
     let told = |base, head| repo.commits_between(base, head).unwrap().into_iter().map(|it| (it.message, it.author));
     let expected: Vec<_> = told(&base, &head).filter(|(message, _)| !message.starts_with("two")).collect();
@@ -188,7 +197,9 @@ fn a_replay_keeps_messages_and_authors_and_drops_what_is_already_there() {
 #[test]
 fn a_revert_undoes_nothing_that_came_later() {
     let f = Fixture::new("echo 1 > a");
-    let (base, head, later) = (f.head(), f.commit("echo 2 > a; touch run"), f.commit("echo later > later"));
+    let base = f.head();
+    let head = f.commit("echo 2 > a; touch run");
+    let later = f.commit("echo later > later");
     let reverted = done(f.repo().revert(&base, &head, &later, "Undo", SIGN));
     assert_eq!(
         f.sh(&format!("git diff --name-only {base} {reverted}; git rev-parse {reverted}^")),

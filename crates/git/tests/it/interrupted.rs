@@ -10,8 +10,8 @@ use crate::fixture::{Fixture, PIN, eventually, listing, paths, sh};
 /// A repository, and a commit whose checkout runs `action` midway, once, as a smudge filter.
 fn with_trap(action: &str) -> (Fixture, Oid, Oid) {
     let f = Fixture::new("echo 'm filter=trap' > .gitattributes; for n in a gone m z; do echo old > $n; done");
-    let (from, to) =
-        (f.head(), f.commit_aside(&f.head(), "rm gone; mkdir b; for n in a b/new m z; do echo new > $n; done"));
+    let from = f.head();
+    let to = f.commit_aside(&f.head(), "rm gone; mkdir b; for n in a b/new m z; do echo new > $n; done");
     f.sh(&format!(
         "touch ../armed; git config filter.trap.smudge 'if rm ../armed 2>/dev/null; then {action}; fi; cat'"
     ));
@@ -43,7 +43,8 @@ fn a_landing_whose_git_was_killed_names_the_lock_and_is_then_completed() {
 #[test]
 fn a_move_that_stopped_between_the_files_and_the_ref_is_completed() {
     let f = Fixture::new("echo old > a; echo old > gone");
-    let (old, new) = (f.head(), f.commit_aside(&f.head(), "echo new > a; rm gone; touch b"));
+    let old = f.head();
+    let new = f.commit_aside(&f.head(), "echo new > a; rm gone; touch b");
     for (from, to) in [(&old, &new), (&new, &old)] {
         f.sh(&format!("git read-tree -m -u {from} {to}"));
         assert_eq!(f.land(from, to), Landing::Landed);
@@ -120,7 +121,8 @@ fn a_stale_lock_or_a_broken_index_of_ours_stops_nothing() {
 #[test]
 fn an_index_that_names_a_pruned_object_is_rebuilt() {
     let f = Fixture::new("touch a");
-    let (workspace, base) = (f.workspace(&[], &[]), f.head());
+    let workspace = f.workspace(&[], &[]);
+    let base = f.head();
     workspace
         .reset_with_change(&base, &f.commit_aside(&base, "echo unpinned > b"), greenrail_git::Shown::Staged)
         .unwrap();

@@ -12,9 +12,11 @@ const LANDED: &str = ".gitignore also dir/f edit mine new to-dir/x to-file x.loc
 /// The same move of files, made forward or as an undo.
 fn moves() -> [(Fixture, Oid, Oid); 2] {
     let forward = Fixture::new(BEFORE);
-    let (from, to) = (forward.head(), forward.commit_aside(&forward.head(), CHANGE));
+    let from = forward.head();
+    let to = forward.commit_aside(&forward.head(), CHANGE);
     let back = Fixture::new(&format!("{BEFORE}; {CHANGE}; git add -f x.local"));
-    let (old, new) = (back.head(), back.commit(&format!("rm -r new x.local dir to-dir to-file; {BEFORE}")));
+    let old = back.head();
+    let new = back.commit(&format!("rm -r new x.local dir to-dir to-file; {BEFORE}"));
     [(forward, from, to), (back, new, old)]
 }
 
@@ -76,7 +78,9 @@ fn a_branch_that_moved_is_reported_and_left() {
         assert_eq!(f.head(), now);
     }
     let f = Fixture::new("touch a");
-    let (from, to, later) = (f.head(), f.commit("touch b"), f.commit("touch c"));
+    let from = f.head();
+    let to = f.commit("touch b");
+    let later = f.commit("touch c");
     assert_eq!(f.land(&from, &to), Landing::AlreadyThere);
     let sibling = f.commit_aside(&from, "touch d");
     assert!(matches!(f.repo().land("trunk", &later, &sibling, &f.top.join("landing")), Err(Error::Diverged { .. })));
@@ -135,7 +139,8 @@ fn an_unfinished_operation_blocks() {
 #[test]
 fn a_renamed_or_deleted_branch_blocks() {
     let f = Fixture::new("touch a");
-    let (from, to) = (f.head(), f.commit_aside(&f.head(), "touch b"));
+    let from = f.head();
+    let to = f.commit_aside(&f.head(), "touch b");
     let gone = |renamed_to| Landing::Blocked(Blocked::BranchGone { branch: "trunk".into(), renamed_to });
     f.sh("git branch -m main");
     assert_eq!(f.land(&from, &to), gone(Some("main".into())));
@@ -146,7 +151,8 @@ fn a_renamed_or_deleted_branch_blocks() {
 #[test]
 fn anothers_lock_is_named_and_never_removed() {
     let f = Fixture::new("touch a");
-    let (from, to) = (f.head(), f.commit_aside(&f.head(), "touch b"));
+    let from = f.head();
+    let to = f.commit_aside(&f.head(), "touch b");
     f.sh("touch -t 200101010000 .git/index.lock");
     let Landing::Blocked(blocked) = f.land(&from, &to) else { panic!("not blocked") };
     assert!(blocked.to_string().contains("index.lock") && f.root.join(".git/index.lock").exists(), "{blocked}");
@@ -155,7 +161,8 @@ fn anothers_lock_is_named_and_never_removed() {
 #[test]
 fn a_daemon_that_the_users_hook_starts_does_not_hold_up_the_next_landing() {
     let f = Fixture::new("touch a");
-    let (from, to) = (f.head(), f.commit_aside(&f.head(), "touch b"));
+    let from = f.head();
+    let to = f.commit_aside(&f.head(), "touch b");
     f.program("repo/.git/hooks/post-merge", "touch ../running; (while test -e ../running; do sleep 0.1; done) &");
     assert_eq!(f.land(&from, &to), Landing::Landed);
     assert_eq!(f.land(&to, &from), Landing::Landed);

@@ -6,7 +6,8 @@ use crate::fixture::Fixture;
 fn private_refs_change_together_and_run_no_hook() {
     let f = Fixture::new("touch a");
     f.program("repo/.git/hooks/reference-transaction", "touch ran; exit 1");
-    let (repo, head) = (f.repo(), f.head());
+    let repo = f.repo();
+    let head = f.head();
     repo.set_refs(&[("refs/greenrail/a/1", &head), ("refs/greenrail/a/2", &head), ("refs/greenrail/ab/1", &head)])
         .unwrap();
     assert!(repo.set_refs(&[("refs/greenrail/a/3", &head), ("refs/greenrail/a/no..good", &head)]).is_err());
@@ -22,8 +23,11 @@ fn private_refs_change_together_and_run_no_hook() {
 #[test]
 fn the_run_branch_moves_by_compare_and_swap() {
     let f = Fixture::new("touch a");
-    let (a, b, c) = (f.head(), f.commit("touch b"), f.commit("touch c"));
-    let (repo, run) = (f.repo(), "greenrail/run");
+    let a = f.head();
+    let b = f.commit("touch b");
+    let c = f.commit("touch c");
+    let repo = f.repo();
+    let run = "greenrail/run";
     assert_eq!(repo.move_branch(run, &a, &b).unwrap(), BranchMove::Elsewhere { now: None });
     for _ in 0..2 {
         assert_eq!(repo.create_branch(run, &a).unwrap(), BranchMove::Done);
@@ -49,7 +53,8 @@ fn the_run_branch_moves_by_compare_and_swap() {
 #[test]
 fn an_abandoned_lock_is_removed_only_from_our_own_refs() {
     let f = Fixture::new("touch a");
-    let (a, b) = (f.head(), f.commit("git branch theirs; touch b"));
+    let a = f.head();
+    let b = f.commit("git branch theirs; touch b");
     f.sh("cd .git/refs; mkdir greenrail; touch greenrail/pin.lock heads/theirs.lock");
     let repo = f.repo();
     std::thread::scope(|scope| {

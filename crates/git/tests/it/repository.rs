@@ -65,7 +65,8 @@ fn a_repository_may_live_at_any_path() {
 #[test]
 fn revisions_say_whether_they_are_a_branch() {
     let f = Fixture::new("touch a");
-    let (first, second) = (f.head(), f.commit("git tag -am v1 v1; touch b"));
+    let first = f.head();
+    let second = f.commit("git tag -am v1 v1; touch b");
     let repo = f.repo();
     let resolve = |rev| repo.resolve(rev).map(|found| (found.commit, found.branch)).unwrap();
     assert_eq!(resolve("trunk"), (second.clone(), Some("trunk".into())));
@@ -120,7 +121,8 @@ fn commit_hooks_are_found_where_the_users_git_looks() {
 #[test]
 fn files_are_listed_matched_and_read_within_a_limit() {
     let f = Fixture::new("mkdir -p web/deep; printf 0123456789 > a.lock; printf b > web/b.lock; touch web/deep/c");
-    let (repo, head) = (f.repo(), f.head());
+    let repo = f.repo();
+    let head = f.head();
     let matching =
         |glob| repo.files_matching(&head, &[glob]).unwrap().into_iter().map(|it| it.path).collect::<Vec<_>>();
     assert_eq!(matching("*.lock"), paths(&["a.lock"]));

@@ -82,7 +82,8 @@ fn only_keep_paths_that_the_base_ignores_survive() {
 #[test]
 fn a_kept_cache_never_looks_as_new_as_a_changed_source() {
     let f = Fixture::new("echo target > .gitignore; echo 1 > source");
-    let (old, new) = (f.head(), f.commit("echo 2 > source"));
+    let old = f.head();
+    let new = f.commit("echo 2 > source");
     let workspace = f.workspace(&[], &["target"]);
     workspace.reset(&old).unwrap();
     sh(workspace.dir(), "mkdir target; touch target/just-built; touch -t 203701010000 target/future");
@@ -100,7 +101,8 @@ fn a_kept_cache_never_looks_as_new_as_a_changed_source() {
 #[test]
 fn unchanged_files_keep_their_times() {
     let f = Fixture::new("echo 1 > same; echo 1 > other");
-    let (old, new) = (f.head(), f.commit("echo 2 > other"));
+    let old = f.head();
+    let new = f.commit("echo 2 > other");
     let workspace = f.workspace(&[], &[]);
     let written = || workspace.dir().join("same").metadata().unwrap().modified().unwrap();
     workspace.reset(&old).unwrap();
@@ -145,7 +147,8 @@ fn a_staged_reset_shows_the_change_against_the_base() {
 #[test]
 fn a_change_of_attributes_rewrites_unchanged_files() {
     let f = Fixture::new("echo 1 > a.txt");
-    let (plain, crlf) = (f.head(), f.commit("echo '*.txt eol=crlf' > .gitattributes"));
+    let plain = f.head();
+    let crlf = f.commit("echo '*.txt eol=crlf' > .gitattributes");
     let workspace = f.workspace(&[], &[]);
     for (commit, content) in [(&plain, "1\n"), (&crlf, "1\r\n"), (&plain, "1\n")] {
         workspace.reset(commit).unwrap();
@@ -157,12 +160,17 @@ fn a_change_of_attributes_rewrites_unchanged_files() {
 fn sixteen_workspaces_start_at_once_while_the_user_holds_the_index() {
     let f = Fixture::new("touch a");
     f.sh("touch .git/index.lock .git/config.lock");
-    let (repo, head, before) = (f.repo(), f.head(), f.users_bytes());
+    let repo = f.repo();
+    let head = f.head();
+    let before = f.users_bytes();
     std::thread::scope(|scope| {
         for n in 0..16 {
-            let (f, repo, head) = (&f, &repo, &head);
+            let f = &f;
+            let repo = &repo;
+            let head = &head;
             scope.spawn(move || {
-                let (dir, state) = (f.top.join(format!("work{n}")), f.top.join(format!("state{n}")));
+                let dir = f.top.join(format!("work{n}"));
+                let state = f.top.join(format!("state{n}"));
                 let workspace = Workspace::new(repo, &dir, &state, WorkspaceOptions::default()).unwrap();
                 workspace.reset(head).unwrap();
                 sh(&dir, &format!("touch file{n}"));

@@ -20,7 +20,8 @@ const CONTENTS: &str = "find . -path ./.git -prune -o -printf '%p %y %l\\n' -typ
 
 fn edits(random: &mut fastrand::Rng) -> String {
     let edit = |_| {
-        let (path, text) = (PATHS[random.usize(..PATHS.len())], random.u8(..10));
+        let path = PATHS[random.usize(..PATHS.len())];
+        let text = random.u8(..10);
         match random.u8(..8) {
             0 => format!("clear {path}"),
             1 => format!("clear {path}; ln -s target{text} {path}"),
@@ -40,11 +41,13 @@ fn snapshots_and_resets_agree_with_plain_git() {
     let f = Fixture::new(&format!(
         "echo '*.log' >.gitignore; mkdir old; for n in $(seq {UNTOUCHED}); do echo >old/$n; done"
     ));
-    let (workspace, mut random) = (f.workspace(&[], &[]), fastrand::Rng::with_seed(11));
+    let workspace = f.workspace(&[], &[]);
+    let mut random = fastrand::Rng::with_seed(11);
     let plain_git =
         "export GIT_DIR=../repo/.git GIT_WORK_TREE=. GIT_INDEX_FILE=$PWD/../plain-index; rm -f ../plain-index";
     let shown_to_git = || f.sh("GIT_INDEX_FILE=../state/draft git ls-files").lines().count();
-    let (mut commits, mut narrow_resets) = (vec![f.head()], 0);
+    let mut commits = vec![f.head()];
+    let mut narrow_resets = 0;
     for round in 0..20 {
         let base = commits[random.usize(commits.len().saturating_sub(3)..commits.len())].clone();
         workspace.reset(&base).unwrap();
@@ -70,7 +73,8 @@ fn snapshots_and_resets_agree_with_plain_git() {
 #[test]
 fn merges_of_separate_files_agree_with_plain_git() {
     let f = Fixture::new("mkdir d; seq 9 >d/a; seq 20 >d/b; touch c");
-    let (repo, base) = (f.repo(), f.head());
+    let repo = f.repo();
+    let base = f.head();
     for (ours, theirs, is_clean) in [
         ("echo 1 >d/a; touch d.x", "echo 2 >d/b; chmod +x c; mkdir -p d/e/f; touch d/e/f/g d0", true),
         ("touch new", "mkdir new; touch new/file", false),

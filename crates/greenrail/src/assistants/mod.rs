@@ -90,7 +90,8 @@ impl Assistant {
 }
 
 fn put(path: &Path, text: &str, edited: Edited) -> io::Result<(Outcome, Option<PathBuf>)> {
-    let (dir, new) = (path.parent().unwrap_or(path), sealed(path, text.lines()));
+    let dir = path.parent().unwrap_or(path);
+    let new = sealed(path, text.lines());
     let old = match fs::read(path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
         read => read?,

@@ -120,7 +120,8 @@ impl Open {
         let id = self.run.resolve(context)?;
         let path = context.service.open_tree(&id, self.task.as_ref())?;
         if context.json || std::io::stdout().is_terminal() {
-            let (run, path) = (context.service.report(&id)?.run, path.to_string_lossy());
+            let run = context.service.report(&id)?.run;
+            let path = path.to_string_lossy();
             return context.show(&RunWith { run: &run, more: json!({ "path": path }) }, || Document::line(&*path));
         }
         output::bytes([path.as_os_str().as_encoded_bytes(), b"\n"].concat()).map(|()| Exit::Done)

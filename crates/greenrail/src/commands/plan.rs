@@ -83,7 +83,8 @@ fn from_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
 
 /// A graph holds no flags, so they are repeated: all but `--planner` and `--risk`, which have gone into its tasks.
 fn command_to_run(file: &Path, request: &StartRequest, context: &Context) -> Argv {
-    let (options, flags) = (&request.options, &request.options.flags);
+    let options = &request.options;
+    let flags = &request.options.flags;
     let text = |path: &Path| path.display().to_string();
     let single = [
         ("--graph", Some(text(file))),

@@ -55,7 +55,8 @@ impl Serve {
             self.token_file.map_or_else(|| Ok(Token::fresh()), |file| Token::kept_in(&context.dir.join(file)))?;
         let is_empty = context.service.repositories(Reach::Registered)?.is_empty();
 
-        let (url, mcp) = (format!("http://{address}/?token={}", token.reveal()), format!("http://{address}/mcp"));
+        let url = format!("http://{address}/?token={}", token.reveal());
+        let mcp = format!("http://{address}/mcp");
         let first_line =
             if context.json { json!({ "url": url, "mcp": mcp, "token": token.reveal() }).to_string() } else { url };
         output::bytes(first_line + "\n")?;

@@ -43,7 +43,8 @@ impl Worker {
         }
         let listener = self.listen.as_deref().map(listen_on).transpose()?;
         let worker = context.service.worker(self.slots)?;
-        let (handle, say) = (worker.handle(), |line: &str| output::tell_document(&Document::line(line.to_owned())));
+        let handle = worker.handle();
+        let say = |line: &str| output::tell_document(&Document::line(line.to_owned()));
         let state = handle.state();
         let address = listener.as_ref().map(|(_, address)| format!("http://{address}"));
         if context.json {

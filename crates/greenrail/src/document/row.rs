@@ -64,7 +64,8 @@ impl Row {
         // A table pads its last column.
         letters.truncate(letters.iter().rposition(|(letter, _)| *letter != ' ').map_or(1, |last| last + 1));
         let indent = letters.iter().take_while(|(letter, _)| *letter == ' ').count().min(columns / 4);
-        let (mut rows, mut rest) = (Vec::new(), letters.as_slice());
+        let mut rows = Vec::new();
+        let mut rest = letters.as_slice();
         while !rest.is_empty() {
             let margin = if rows.is_empty() { 0 } else { indent };
             let fits = fitting(rest, columns - margin).max(1);
@@ -102,7 +103,8 @@ mod tests {
 
     #[test]
     fn no_width_is_exceeded_and_wrapping_loses_nothing() {
-        let (mut random, alphabet) = (fastrand::Rng::with_seed(8), ['a', 'b', ' ', '語', '\x1b', '\t', '\u{301}']);
+        let mut random = fastrand::Rng::with_seed(8);
+        let alphabet = ['a', 'b', ' ', '語', '\x1b', '\t', '\u{301}'];
         for _ in 0..500 {
             let mut text = || (0..random.usize(..30)).filter_map(|_| random.choice(alphabet)).collect::<String>();
             let row = Row::of(text()).and(Style::Bad.on(text()));

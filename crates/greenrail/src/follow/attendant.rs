@@ -71,7 +71,8 @@ impl<'a> Attendant<'a> {
         for wait in
             waits.iter().filter(|wait| wait.kind == WaitKind::Decision && self.announced.insert(wait.id.clone()))
         {
-            let (run, id) = (&self.run, &wait.id);
+            let run = &self.run;
+            let id = &wait.id;
             let line = Style::Warning.on(format!("{id} needs you: greenrail answer {run} {id} \"TEXT\""));
             let _ = self.events.send(Event::Say(Document::line(line)));
         }

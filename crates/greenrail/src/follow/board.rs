@@ -45,6 +45,7 @@ impl Board {
             }
             _ => !self.watch.refresh(&mut self.live),
         };
-        (self.looked, self.pause) = (Instant::now(), began.elapsed() * REST);
+        self.looked = Instant::now();
+        self.pause = began.elapsed() * REST;
     }
 }

@@ -87,7 +87,8 @@ impl Console {
             (Some(_), Some((columns, _))) => {
                 // Push the prompt's row down with whatever is typed on it, and write above it.
                 let lines: Vec<_> = row.wrapped(columns).iter().map(painted).collect();
-                let (rows, text) = (lines.len(), lines.join("\n"));
+                let rows = lines.len();
+                let text = lines.join("\n");
                 format!("{}\x1b7\x1b[{rows}L\r{text}\x1b8\x1b[{rows}B", make_room(rows))
             }
         });

@@ -109,7 +109,8 @@ impl Call {
 
     /// Sends progress until the run ends or needs a person, the time is up, or the client gives up.
     pub(super) async fn follow(&self, id: &RunId, patience: Duration) -> Result<(), Halt> {
-        let (began, mut sent) = (Instant::now(), 0);
+        let began = Instant::now();
+        let mut sent = 0;
         let mut watch = self.with(id, Service::watch).await?;
         if !watch.has_stopped_for_a_person() {
             self.tell(&mut sent, format!("following {id}")).await;

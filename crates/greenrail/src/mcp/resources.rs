@@ -112,7 +112,8 @@ fn write(service: &Service, id: &RunId, path: &str, page: &mut Page) -> Result<(
 }
 
 fn unknown(name: &str) -> Error {
-    let (name, paths) = (text::head(name, 200), text::list(KINDS.map(|(_, path, _)| path)));
+    let name = text::head(name, 200);
+    let paths = text::list(KINDS.map(|(_, path, _)| path));
     Error::Refused(format!("there is no resource {name:?}; use {RUNS}RUN/ with one of {paths}, and ?page=N from 1"))
 }
 

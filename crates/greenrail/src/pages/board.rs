@@ -49,7 +49,8 @@ pub(crate) fn intaken(tasks: &[Intaken]) -> Document {
         });
         [Text::from(clipped(&task.title, 50)), outcome.into()].into_iter().chain(run).collect()
     };
-    let (mut table, mut refused) = (Section::default(), Section::new("Refused"));
+    let mut table = Section::default();
+    let mut refused = Section::new("Refused");
     table.table(&["task", "outcome", "run", "state", "cost"], tasks.iter().map(row));
     tasks.iter().flat_map(|task| &task.problem).for_each(|problem| refused.item(Style::Warning.on(problem)));
     Document::of([table, refused])

@@ -9,7 +9,8 @@ use greenrail_engine::{Cleanup, DeletedRun};
 pub(crate) fn cleanup(cleanup: &Cleanup, to_confirm: &str) -> Document {
     let workspaces = &cleanup.workspaces;
     if cleanup.runs.is_empty() && workspaces.removed.is_empty() {
-        let (used, bound) = (ByteSize(workspaces.bytes), ByteSize(workspaces.max_bytes));
+        let used = ByteSize(workspaces.bytes);
+        let bound = ByteSize(workspaces.max_bytes);
         return Document::line(format!("Nothing to remove. Workspaces take {used} of the {bound} allowed."));
     }
     let verb = if cleanup.preview { "Would remove" } else { "Removed" };

@@ -90,7 +90,8 @@ pub(crate) fn tally(run: &RunView) -> Row {
     use TaskState::{Blocked, Cancelled, Checking, Done, Failed, Running, Waiting};
     let count = |state| run.tasks.iter().filter(|task| task.state == state).count();
     let others = [Failed, Waiting, Running, Checking, Blocked, Cancelled].into_iter().filter_map(|state| {
-        let (number, word) = (count(state), English.task_state(state));
+        let number = count(state);
+        let word = English.task_state(state);
         (number > 0).then(|| word.style.on(format!("{number} {}", word.text)))
     });
     dotted([format!("{}/{} done", count(Done), run.tasks.len()).into()].into_iter().chain(others)).unwrap_or_default()

@@ -92,7 +92,8 @@ fn projection(plan: &PlanView) -> Section {
 
 pub(super) fn projected_cost(plan: &PlanView) -> String {
     let cost = spent(English, plan.projected_cost_usd, plan.tasks.iter().any(|task| !task.priced));
-    let (tokens, cap) = (thousands(plan.projected_tokens), dollars(plan.max_cost_usd));
+    let tokens = thousands(plan.projected_tokens);
+    let cap = dollars(plan.max_cost_usd);
     let tokens = if plan.projected_tokens > 0 { format!(", {tokens} tokens") } else { String::new() };
     format!("{cost}{tokens}, if each call succeeds the first time (the cap is {cap})")
 }

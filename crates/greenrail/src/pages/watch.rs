@@ -45,7 +45,8 @@ pub(crate) fn graph(tasks: &[TaskView]) -> Vec<Node> {
     }
     let mut children =
         |parent, depth| under.remove(&parent).unwrap_or_default().into_iter().map(move |index| Node { index, depth });
-    let (mut nodes, mut open) = (Vec::new(), Vec::from_iter(children(None, 0)));
+    let mut nodes = Vec::new();
+    let mut open = Vec::from_iter(children(None, 0));
     while let Some(node) = open.pop() {
         open.extend(children(Some(node.index), node.depth + 1));
         nodes.push(node);

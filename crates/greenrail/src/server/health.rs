@@ -35,7 +35,9 @@ impl Rounds {
     pub(crate) fn start(service: Arc<Service>) -> greenrail_engine::Result<Self> {
         let rounds =
             Self { last: Arc::new(Mutex::new(Instant::now())), lease: service.lease()?.max(Duration::from_secs(1)) };
-        let (Self { last, lease }, mut suspects, mut told) = (rounds.clone(), Vec::new(), HashSet::new());
+        let Self { last, lease } = rounds.clone();
+        let mut suspects = Vec::new();
+        let mut told = HashSet::new();
         let mut tell_once = move |line: String| {
             if told.insert(line.clone()) {
                 output::tell_document(&Document::line(line));
@@ -78,7 +80,8 @@ pub(super) fn of_server(service: Arc<Service>, rounds: Rounds) -> Router {
 pub(crate) fn of_worker(worker: WorkerHandle) -> Router {
     let for_health = worker.clone();
     let metrics = async move || {
-        let (state, mut page) = (worker.state(), Page::default());
+        let state = worker.state();
+        let mut page = Page::default();
         page.store_up(state.connected);
         page.gauge("worker_slots", "Jobs that may run here at once.", [("", state.slots)]);
         page.gauge("worker_busy_slots", "Jobs that run here.", [("", state.busy)]);

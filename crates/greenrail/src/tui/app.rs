@@ -98,7 +98,10 @@ impl App {
         let run = run.or_else(|| latest.map(|run| RunId::new(&run.id)));
         if run != self.run {
             run.iter().for_each(|id| self.feed.follow(id.clone()));
-            (self.run, self.live, self.task, self.graph) = (run, None, None, Vec::new());
+            self.run = run;
+            self.live = None;
+            self.task = None;
+            self.graph = Vec::new();
             self.pane = Pane::new(self.pane.tab);
         }
     }
@@ -136,8 +139,10 @@ impl App {
             }
             // What was typed comes back, to be mended or copied.
             News::Acted(mut dialog, Err(error)) if dialog.input.is_some() && self.dialog.is_none() => {
-                (dialog.refusal, dialog.top) = (Some(error.to_string()), 0);
-                (self.dialog, self.notice) = (Some(*dialog), None);
+                dialog.refusal = Some(error.to_string());
+                dialog.top = 0;
+                self.dialog = Some(*dialog);
+                self.notice = None;
             }
             News::Acted(_, Err(error)) => self.notice = complaint(error),
             News::Input(_) => {}
@@ -201,7 +206,8 @@ impl App {
 
     fn choose_task(&mut self, task: Option<String>) {
         if task != self.task {
-            (self.task, self.pane) = (task, Pane::new(self.pane.tab));
+            self.task = task;
+            self.pane = Pane::new(self.pane.tab);
         }
     }
 
@@ -222,7 +228,8 @@ impl App {
         use KeyCode::{BackTab, Char, Enter, Esc, Left, Right};
         match (key, self.focus) {
             (Esc | Char('?'), _) if self.pane.tab == Tab::Help => {
-                (self.pane, self.focus) = (Pane::new(Tab::Overview), Focus::Tasks);
+                self.pane = Pane::new(Tab::Overview);
+                self.focus = Focus::Tasks;
             }
             (Char('?'), _) => self.show(Tab::Help),
             (KeyCode::Tab, Focus::Pane) | (Esc | Left | BackTab | Char('h'), Focus::Tasks) => self.focus = Focus::Runs,
@@ -241,7 +248,8 @@ impl App {
     /// Opens the dialog of the action that has this key: the chosen task's, if there are several.
     fn offer(&mut self, pressed: char) {
         let (Some(live), Some(name)) = (&self.live, keys::action_name(pressed)) else { return };
-        let (run, task) = (&live.report.run, self.task.as_deref().map(TaskId::new));
+        let run = &live.report.run;
+        let task = self.task.as_deref().map(TaskId::new);
         let is_chosen = |action: &&Action| match action {
             Action::Retry { task: stuck } => Some(stuck) == task.as_ref(),
             Action::Answer { decision } => {

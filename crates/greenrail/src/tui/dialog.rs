@@ -37,7 +37,8 @@ pub(super) enum Reply {
 impl Dialog {
     /// `line` is the line of a diff that a follow-up is about.
     pub(super) fn new(run: &RunView, action: Action, line: Option<CodeLine>) -> Self {
-        let (id, target) = (&run.id, run.target.as_deref().unwrap_or("your branch"));
+        let id = &run.id;
+        let target = run.target.as_deref().unwrap_or("your branch");
         let question = match &action {
             Action::Answer { decision } => run.waiting.iter().find(|wait| wait.id == *decision).cloned(),
             _ => None,

@@ -26,8 +26,10 @@ const WIDE: u16 = 80;
 const NO_RUNS: &str = "No runs yet. Start one with greenrail run \"GOAL\", and it appears here.";
 
 pub(super) fn all(frame: &mut Frame, app: &mut App) {
-    let (area, columns) = (frame.area(), usize::from(frame.area().width));
-    let (head, foot) = (header(app, columns), footer(app, columns));
+    let area = frame.area();
+    let columns = usize::from(frame.area().width);
+    let head = header(app, columns);
+    let foot = footer(app, columns);
     let dialog_rows = app
         .dialog
         .as_ref()
@@ -141,7 +143,8 @@ fn list(
     (place, count): (usize, usize),
     row: impl Fn(&App, usize, usize) -> Row,
 ) {
-    let (title, has_focus) = (if which == Focus::Runs { "Runs" } else { "Tasks" }, app.focus == which);
+    let title = if which == Focus::Runs { "Runs" } else { "Tasks" };
+    let has_focus = app.focus == which;
     let height = usize::from(area.height.saturating_sub(2));
     let entries = count - usize::from(which == Focus::Tasks && count > 0);
     let caption = if count > height { format!("{} of {entries}", place + 1 + entries - count) } else { String::new() };
@@ -158,7 +161,9 @@ fn list(
 
 fn pane(frame: &mut Frame, area: Rect, app: &mut App) {
     let size = Size { columns: area.width.saturating_sub(4).into(), rows: area.height.saturating_sub(2).into() };
-    let (has_focus, is_empty, is_asking) = (app.focus == Focus::Pane, app.runs.is_empty(), app.dialog.is_some());
+    let has_focus = app.focus == Focus::Pane;
+    let is_empty = app.runs.is_empty();
+    let is_asking = app.dialog.is_some();
     app.pane_size = size;
     let (pane, subject) = app.pane();
     let mut sight = pane.look(subject, size);

@@ -49,7 +49,8 @@ pub(super) struct Feed {
 
 impl Feed {
     pub(super) fn start(service: Service, everywhere: bool) -> io::Result<(Self, Receiver<News>)> {
-        let ((news, heard), (wanted, wishes)) = (mpsc::sync_channel(UNHEARD), mpsc::channel());
+        let (news, heard) = mpsc::sync_channel(UNHEARD);
+        let (wanted, wishes) = mpsc::channel();
         let feed = Self { service, news, wanted, unsettled: 0 };
         let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT])?;
         feed.spawn(move |_, news| signals.forever().for_each(|_| drop(news.send(News::Stop))));
@@ -68,7 +69,8 @@ impl Feed {
     }
 
     fn spawn(&self, work: impl FnOnce(Service, SyncSender<News>) + Send + 'static) {
-        let (service, news) = (self.service.clone(), self.news.clone());
+        let service = self.service.clone();
+        let news = self.news.clone();
         thread::spawn(move || work(service, news));
     }
 
@@ -121,7 +123,9 @@ fn follow(
     news: &SyncSender<News>,
 ) -> engine::Result<Option<RunId>> {
     let mut watch = service.watch(id)?;
-    let (mut live, mut is_untold, mut took) = (watch.live(), true, Duration::ZERO);
+    let mut live = watch.live();
+    let mut is_untold = true;
+    let mut took = Duration::ZERO;
     // A run that is passing to a process of its own reads as interrupted for a moment.
     let mut may_be_passing = false;
     loop {
@@ -137,7 +141,8 @@ fn follow(
         }
         let began = Instant::now();
         if watch.next_change(Duration::ZERO)?.is_some() {
-            (live, is_untold) = (watch.live(), true);
+            live = watch.live();
+            is_untold = true;
         } else {
             is_untold |= watch.refresh(&mut live);
         }

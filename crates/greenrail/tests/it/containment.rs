@@ -79,7 +79,8 @@ fn with_the_sandbox_off_the_same_writes_succeed() {
 #[test]
 fn credentials_and_paths_into_the_checkout_are_removed() {
     let mut world = all_running(r#"env >"$SHARED/env-$who""#);
-    let (repo, bin) = (text(&world.repo), world.env["PATH"].clone());
+    let repo = text(&world.repo);
+    let bin = world.env["PATH"].clone();
     let removed = [
         ("GIT_INDEX_FILE", "/elsewhere/index"),
         ("GH_TOKEN", "dummy-github"),
@@ -90,7 +91,8 @@ fn credentials_and_paths_into_the_checkout_are_removed() {
         ("VIRTUAL_ENV", &format!("{repo}/.venv")),
     ];
     set(&mut world, &removed);
-    let (path, python_path) = (format!("{repo}/.venv/bin:{bin}"), format!("{repo}/src:/elsewhere"));
+    let path = format!("{repo}/.venv/bin:{bin}");
+    let python_path = format!("{repo}/src:/elsewhere");
     set(&mut world, &[("PATH", &path), ("PYTHONPATH", &python_path), ("MINE", "kept")]);
     set(&mut world, &[("GITLAB_TOKEN", "dummy-gitlab"), ("ANTHROPIC_API_KEY", "dummy-anthropic")]);
     world.configure("[workspace]\npass_env = [\"GITLAB_TOKEN\"]\nenv = { DB = \"db${GREENRAIL_SLOT}\" }");

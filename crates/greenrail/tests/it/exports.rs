@@ -58,16 +58,19 @@ fn a_run_is_printed_as_junit_markdown_and_a_chrome_trace() {
     assert!(!markdown.contains(['\0', '\u{1b}']), "{markdown}");
     assert_has(world.json("report r --format html", 2)["error"]["message"].as_str().unwrap(), "give one of them");
 
-    let (trace, report) = (world.greenrail("trace r --format chrome").exits(0).json(), world.json("report r", 0));
+    let trace = world.greenrail("trace r --format chrome").exits(0).json();
+    let report = world.json("report r", 0);
     let events = trace["traceEvents"].as_array().unwrap();
-    let (mut ends, mut jobs) = (BTreeMap::new(), BTreeMap::new());
+    let mut ends = BTreeMap::new();
+    let mut jobs = BTreeMap::new();
     for event in events.iter().filter(|event| event["ph"] == "X") {
         let [thread, start, length] = ["tid", "ts", "dur"].map(|key| event[key].as_u64().unwrap());
         assert!(ends.insert(thread, start + length).is_none_or(|end| end <= start), "overlaps: {event}");
         assert!(events.iter().any(|about| about["name"] == "thread_name" && about["tid"] == thread));
         jobs.insert(event["args"]["job"].as_u64(), length);
     }
-    let (calls, checks) = (report["calls"].as_array().unwrap(), report["checks"].as_array().unwrap());
+    let calls = report["calls"].as_array().unwrap();
+    let checks = report["checks"].as_array().unwrap();
     assert_eq!(jobs.len(), calls.len() + checks.len());
     let took_ms = calls[0]["ended_ms"].as_u64().unwrap() - calls[0]["started_ms"].as_u64().unwrap();
     assert_eq!(jobs[&calls[0]["job"].as_u64()], took_ms * 1000);

@@ -133,7 +133,8 @@ fn the_machine_is_kept_awake_until_the_coordinator_dies_or_the_run_rests() {
 
     // This coordinator lives on, asleep until its provider's limit resets. That needs nobody, so nobody is told.
     world.agent("scripted", r#"hold limited; echo '{"type": "error", "message": "usage limit"}'"#);
-    let (announced, before) = (notices(&world, 1), lines(&world, "awake", 4).len());
+    let announced = notices(&world, 1);
+    let before = lines(&world, "awake", 4).len();
     let sleeping = world.spawn(&format!("{} --wait", world.graph(json!({"id": "s", "tasks": [{"id": "x"}]}))));
     world.reached("limited");
     world.release("limited");

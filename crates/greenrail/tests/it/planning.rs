@@ -52,7 +52,9 @@ fn planners_without_a_model_follow_the_goal_the_risk_and_read_only() {
 
 #[test]
 fn the_adaptive_planner_keeps_only_a_sound_proposal() {
-    let (a, b, c) = (part("a"), part("b"), part("c"));
+    let a = part("a");
+    let b = part("b");
+    let c = part("c");
     let owning = |paths: &str| json!({"id": "b", "requirements": "Do b.", "owned_paths": [paths]});
     let greedy =
         json!({"id": "b", "requirements": "Do b.", "owned_paths": ["b.txt"], "tier": "frontier", "checks": ["false"]});

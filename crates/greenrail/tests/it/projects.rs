@@ -120,7 +120,8 @@ fn python_by_init_beside_an_activated_editable_install() {
     world.add_python();
     world.commit("python3 -m venv .venv; .venv/bin/pip install -qe .");
     world.sh(&fix(project.code));
-    let (repo, path) = (text(&world.repo), world.env["PATH"].clone());
+    let repo = text(&world.repo);
+    let path = world.env["PATH"].clone();
     let activated = [
         ("VIRTUAL_ENV", format!("{repo}/.venv")),
         ("PATH", format!("{repo}/.venv/bin:{path}")),

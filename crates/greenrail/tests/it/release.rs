@@ -99,6 +99,7 @@ fn the_real_codex_fixes_a_bug_at_its_second_try() {
     let failures: Vec<_> = rig.calls().iter().map(|call| json!([call["role"], call["failure"]])).collect();
     assert_eq!(json!(failures), json!([["scout", null], ["implementer", "check_failed"], ["implementer", null]]));
     // Only the wrong edit makes the test fail in this way.
-    let (requests, failure) = (rig.model.requests(), "Lists differ: [0, 1, 2, 3] != [0, 1, 2, 3, 4]");
+    let requests = rig.model.requests();
+    let failure = "Lists differ: [0, 1, 2, 3] != [0, 1, 2, 3, 4]";
     assert!(!requests[2].mentions(failure) && requests[3].mentions(failure) && requests[3].mentions(&wrong));
 }

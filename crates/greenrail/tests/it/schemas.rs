@@ -15,7 +15,8 @@ pub(crate) enum Flow {
 /// One line for each thing that a schema says, so that an addition changes no line. Prose, order and the names of
 /// definitions do not count.
 pub(crate) fn outline(name: &str, schema: &Value, flow: Flow) -> Vec<String> {
-    let (mut lines, mut pending) = (Vec::new(), vec![(name.to_owned(), schema)]);
+    let mut lines = Vec::new();
+    let mut pending = vec![(name.to_owned(), schema)];
     while let Some((path, node)) = pending.pop() {
         let Some(fields) = node.as_object() else {
             lines.push(format!("{path} = {node}"));

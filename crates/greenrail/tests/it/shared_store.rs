@@ -25,7 +25,8 @@ fn use_store(world: &mut World, address: &str) {
 
 #[test]
 fn a_run_that_cannot_be_read_keeps_no_other_from_being_copied_or_listed() {
-    let (mut world, server) = (world_with_history(), Postgres::start().unwrap());
+    let mut world = world_with_history();
+    let server = Postgres::start().unwrap();
     let local = rusqlite::Connection::open(world.state.join("store/store.db")).unwrap();
     local.execute("UPDATE records SET version = version + 900 WHERE run = 'done'", []).unwrap();
     use_store(&mut world, &server.url());
@@ -42,7 +43,8 @@ fn a_run_that_cannot_be_read_keeps_no_other_from_being_copied_or_listed() {
 
 #[test]
 fn a_history_is_copied_whole_and_found_from_another_machine() {
-    let (mut world, server) = (world_with_history(), Postgres::start().unwrap());
+    let mut world = world_with_history();
+    let server = Postgres::start().unwrap();
     assert_has(world.greenrail("store copy").exits(2).stderr, "set GREENRAIL_STORE");
     let history = |world: &World| {
         ["--json list", "trace done", "trace asked", "report asked"].map(|args| world.greenrail(args).exits(0).stdout)
@@ -73,7 +75,8 @@ fn a_history_is_copied_whole_and_found_from_another_machine() {
 
 #[test]
 fn a_later_copy_adds_what_is_new_and_overwrites_nothing() {
-    let (mut world, server) = (world_with_history(), Postgres::start().unwrap());
+    let mut world = world_with_history();
+    let server = Postgres::start().unwrap();
     let copy = |world: &mut World, code| {
         use_store(world, &server.url());
         let copy = world.json("store copy", code);
@@ -98,7 +101,8 @@ fn a_later_copy_adds_what_is_new_and_overwrites_nothing() {
 
 #[test]
 fn clones_with_no_forge_are_one_repository_by_their_first_commit() {
-    let (mut world, server) = (world_with_history(), Postgres::start().unwrap());
+    let mut world = world_with_history();
+    let server = Postgres::start().unwrap();
     world.sh("git remote remove origin; git clone -q . ../clone; git init -q ../new; git -C ../new commit -qm New --allow-empty");
     use_store(&mut world, &server.url());
     world.json("store copy", 0);
@@ -109,7 +113,8 @@ fn clones_with_no_forge_are_one_repository_by_their_first_commit() {
 
 #[test]
 fn a_repository_names_a_store_only_once_it_is_trusted() {
-    let (mut world, server) = (World::new("exit 1"), Postgres::start().unwrap());
+    let mut world = World::new("exit 1");
+    let server = Postgres::start().unwrap();
     world.env.insert("PGPASSWORD".into(), PASSWORD.into());
     world.check("fine", r#"test -z "$PGPASSWORD""#);
     let file = format!("[store]\nurl = \"{}\"\n", server.url().replace(&format!(":{PASSWORD}"), ""));
@@ -127,8 +132,10 @@ fn a_repository_names_a_store_only_once_it_is_trusted() {
 
 #[test]
 fn a_store_that_cannot_be_used_is_named_in_one_line_with_no_password() {
-    let (mut world, mut server) = (World::new("exit 1"), Postgres::start().unwrap());
-    let (url, port) = (server.url(), server.port());
+    let mut world = World::new("exit 1");
+    let mut server = Postgres::start().unwrap();
+    let url = server.url();
+    let port = server.port();
     let mut refuses = |address: &str, code, cause: &str| {
         use_store(&mut world, address);
         let line = world.greenrail("list").exits(code).stderr;

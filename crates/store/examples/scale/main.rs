@@ -45,8 +45,11 @@ fn main() -> Result<()> {
             |_| Ok(Round { bare: bare::run(&server, workers, jobs)?, ours: ours::run(&server, workers, jobs)? });
         let mut rounds = (0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
         rounds.sort_by(|a, b| a.ratio().total_cmp(&b.ratio()));
-        let (median, least, most) = (&rounds[ROUNDS / 2], rounds[0].ratio(), rounds[ROUNDS - 1].ratio());
-        let (Round { bare, ours }, ratio) = (median, median.ratio());
+        let median = &rounds[ROUNDS / 2];
+        let least = rounds[0].ratio();
+        let most = rounds[ROUNDS - 1].ratio();
+        let Round { bare, ours } = median;
+        let ratio = median.ratio();
         let [mean, p50, p99] = ours.claim_ms;
         println!(
             "| {workers} | {:.0} | {:.0} | {ratio:.2} ({least:.2}–{most:.2}) | {:.2} ms | {mean:.2} / {p50:.2} / {p99:.2} ms |",

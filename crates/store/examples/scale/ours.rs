@@ -35,7 +35,8 @@ pub(crate) fn run(server: &Postgres, workers: usize, jobs: usize) -> Result<Figu
     let holder = open(server)?;
     let queue = holder.queue().context("no queue")?;
     server.sql("TRUNCATE runs, woken CASCADE")?;
-    let (mut held, mut listeners) = (Vec::new(), Vec::new());
+    let mut held = Vec::new();
+    let mut listeners = Vec::new();
     for id in (0..RUNS).map(|run| RunId::new(format!("bench-{run}"))) {
         held.push((id.clone(), holder.hold(&id)?.context("the run is held")?));
         let (repo, records, summary) = Default::default();
@@ -60,7 +61,8 @@ pub(crate) fn run(server: &Postgres, workers: usize, jobs: usize) -> Result<Figu
     let start = &Barrier::new(workers + 1);
     let (took, mut claims) = thread::scope(|scope| {
         let follow = |(id, guard): &(RunId, Guard)| {
-            let (id, wakeups) = (id.clone(), guard.wakeups());
+            let id = id.clone();
+            let wakeups = guard.wakeups();
             scope.spawn(move || follow(queue, &id, &wakeups, jobs / RUNS))
         };
         let holders: Vec<_> = held.iter().map(follow).collect();
@@ -99,8 +101,10 @@ fn follow(queue: &dyn Queue, id: &RunId, wakeups: &Wakeups, mut open_jobs: usize
 /// Gives how long each claim took.
 fn work(store: &PgStore, name: &str, start: &Barrier) -> Result<Vec<Duration>> {
     start.wait();
-    let (queue, needs) = (store.queue().context("no queue")?, NEEDS.map(String::from));
-    let (outcome, mut claims) = ("x".repeat(BYTES), Vec::new());
+    let queue = store.queue().context("no queue")?;
+    let needs = NEEDS.map(String::from);
+    let outcome = "x".repeat(BYTES);
+    let mut claims = Vec::new();
     loop {
         let began = Instant::now();
         let Some(claim) = queue.claim(name, &needs, Millis::seconds(30))? else { return Ok(claims) };

@@ -95,7 +95,8 @@ impl Hub {
     pub(super) fn subscribe(self: &Arc<Self>, topic: String) -> Result<Subscription> {
         let mut is_listening = lock(&self.is_listening);
         if !*is_listening {
-            let (link, hub) = (self.database.retry(|| self.connect())?, Arc::downgrade(self));
+            let link = self.database.retry(|| self.connect())?;
+            let hub = Arc::downgrade(self);
             thread::spawn(move || listen(&hub, link));
             *is_listening = true;
         }
@@ -118,7 +119,8 @@ impl Hub {
 
 /// Ends a moment after the hub has.
 fn listen(hub: &Weak<Hub>, first: Link) {
-    let (mut connected, mut pause) = (Some(first), Duration::ZERO);
+    let mut connected = Some(first);
+    let mut pause = Duration::ZERO;
     loop {
         let heard = connected.as_mut().map(|link| link.client.notifications().timeout_iter(LONGEST_PAUSE).next());
         let Some(hub) = hub.upgrade() else { return };
@@ -143,7 +145,8 @@ fn listen(hub: &Weak<Hub>, first: Link) {
 impl Subscription {
     /// `held` is dropped after the bell has closed. Wake-ups come at least `spacing` apart.
     pub(super) fn into_guard(self, held: impl Send + Sync + 'static, spacing: Duration) -> Guard {
-        let (bell, due) = (self.bell.clone(), Mutex::new(Instant::now()));
+        let bell = self.bell.clone();
+        let due = Mutex::new(Instant::now());
         Guard::new((self, held), move || {
             let pause = lock(&due).saturating_duration_since(Instant::now());
             thread::sleep(pause);

@@ -58,7 +58,8 @@ impl Database {
     }
 
     pub(super) fn retry<T>(&self, mut attempt: impl FnMut() -> Done<T>) -> Result<T> {
-        let (mut first_failure, mut pause) = (None, Duration::from_millis(10));
+        let mut first_failure = None;
+        let mut pause = Duration::from_millis(10);
         loop {
             match attempt() {
                 Err(fault)

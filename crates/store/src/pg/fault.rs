@@ -52,7 +52,8 @@ impl Fault {
 
     pub(super) fn explain(self, store: &str) -> Error {
         const ADDRESS: &str = "check the address, and that PostgreSQL runs there";
-        let (store, is_passing) = (store.to_owned(), self.is_passing());
+        let store = store.to_owned();
+        let is_passing = self.is_passing();
         let error = match self {
             Self::Refused(error) => return error,
             Self::Unreadable(cause) => return Error::Corrupt { store, cause },

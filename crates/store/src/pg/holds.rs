@@ -50,7 +50,8 @@ struct Session {
 
 impl Holds {
     pub(super) fn new(database: Arc<Database>) -> Arc<Self> {
-        let (hub, (session, runs, unsent)) = (Hub::new(database.clone(), RUNS), Default::default());
+        let hub = Hub::new(database.clone(), RUNS);
+        let (session, runs, unsent) = Default::default();
         Arc::new(Self { database, hub, session, runs, keeper: Once::new(), unsent })
     }
 

@@ -21,7 +21,8 @@ impl Link {
         let Address { config, tls, .. } = address.clone();
         thread::spawn(move || drop(sender.send(config.connect(tls))));
         let mut client = connected.recv_timeout(address.patience()).map_err(|_| Fault::Silence)??;
-        let (keepalive, silence) = (KEEPALIVE.as_secs(), SILENCE.as_millis());
+        let keepalive = KEEPALIVE.as_secs();
+        let silence = SILENCE.as_millis();
         // A queue's size swings faster than its statistics, so plans are made once, and always use an index.
         client.batch_execute(&format!(
             "SET search_path = greenrail; SET default_transaction_isolation = 'read committed';

@@ -91,7 +91,8 @@ impl Queue for PgQueue {
         let first = self.claims.fetch_add(1, Ordering::Relaxed).checked_rem(needs.len()).unwrap_or(0);
         needs.rotate_left(first);
         // The ticket finds a claim whose answer was lost.
-        let (ticket, mut was_sent) = (random(), false);
+        let ticket = random();
+        let mut was_sent = false;
         self.database.run(|link| {
             if std::mem::replace(&mut was_sent, true)
                 && let Some(claim) = leases::by_ticket(link, worker, ticket)?

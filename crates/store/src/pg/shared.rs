@@ -21,7 +21,8 @@ pub(super) fn mark(link: &mut Link, mark: &Health) -> Done<()> {
 
 pub(super) fn health(link: &mut Link, now: Timestamp) -> Done<Vec<Health>> {
     link.rows("SELECT key, class, message, until FROM health WHERE until > $1 ORDER BY key", &[&signed(now.0)], |row| {
-        let (key, message) = (text(row, 0)?, text(row, 2)?);
+        let key = text(row, 0)?;
+        let message = text(row, 2)?;
         Ok(Health { key, class: named(row, 1)?, message, until: Timestamp(number(row, 3)?) })
     })
 }
@@ -46,7 +47,8 @@ fn put(link: &mut Link, memory: &Memory, always: bool) -> Done<bool> {
                   WHERE $8 OR memories.created < $6";
     let [key, value, question, answer] =
         [&memory.key, &memory.scope_value, &memory.question, &memory.answer].map(String::as_bytes);
-    let (created, expires) = (signed(memory.created.0), memory.expires.map(|expires| signed(expires.0)));
+    let created = signed(memory.created.0);
+    let expires = memory.expires.map(|expires| signed(expires.0));
     Ok(link.execute(upsert, &[&key, &name(memory.scope), &value, &question, &answer, &created, &expires, &always])? > 0)
 }
 

@@ -47,7 +47,9 @@ impl Locks {
     }
 
     pub(super) fn hold(&self, id: &RunId) -> Result<Option<Guard>> {
-        let (path, alive, wake) = (self.path(id, "lock")?, self.path(id, "alive")?, self.path(id, "wake")?);
+        let path = self.path(id, "lock")?;
+        let alive = self.path(id, "alive")?;
+        let wake = self.path(id, "wake")?;
         let Some(lock) = Lock::take(&path).map_err(at(&path))? else { return Ok(None) };
         let fifos = [Fifo::create(&wake).map_err(at(&wake))?, Fifo::create(&alive).map_err(at(&alive))?];
         let listener = Listener::open(&wake).map_err(at(&wake))?;

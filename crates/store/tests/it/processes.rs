@@ -20,7 +20,8 @@ fn as_child() -> Option<impl FnOnce() -> Box<dyn Store>> {
 }
 
 fn start_child(place: &dyn Place) -> Child {
-    let (mut command, (dir, address)) = (Command::new(env::current_exe().unwrap()), place.location());
+    let mut command = Command::new(env::current_exe().unwrap());
+    let (dir, address) = place.location();
     command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]).env(CHILD_DIR, dir);
     command.envs(address.map(|address| (CHILD_ADDRESS, address)));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
@@ -29,7 +30,8 @@ fn start_child(place: &dyn Place) -> Child {
 pub(crate) fn open_a_new_store_at_once<P: Place>(place: fn() -> P) {
     if let Some(open) = as_child() {
         io::stdin().read_to_end(&mut Vec::new()).unwrap();
-        let (store, id) = (open(), process::id().to_string());
+        let store = open();
+        let id = process::id().to_string();
         store.create(&new_run(&id, "repo", 1)).unwrap();
         return assert_eq!(store.append(&RunId::new(id), 1, &step("1")).unwrap(), 2);
     }
@@ -65,7 +67,8 @@ pub(crate) fn kill_a_holder<P: Place>(place: fn() -> P) {
     thread::scope(|scope| {
         let waiter = scope.spawn(|| assert!(store.wait_free(&id, crate::suite::PATIENCE).unwrap()));
         let entry = store.send(&id, "never answered").unwrap();
-        let (store, id) = (&store, &id);
+        let store = &store;
+        let id = &id;
         let sender = scope.spawn(move || store.await_reply(id, entry, crate::suite::PATIENCE).unwrap());
         assert!(lines.any(|line| line == "wrote 20"));
         assert!(!waiter.is_finished() && !sender.is_finished());

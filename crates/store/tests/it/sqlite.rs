@@ -55,7 +55,8 @@ fn a_newer_store_is_refused_also_by_one_that_has_it_open() {
 #[test]
 fn a_corrupt_store_is_named_and_left_as_it_is() {
     let dir = tempdir().unwrap();
-    let (path, junk) = (dir.path().join("store.db"), "not a database ".repeat(500));
+    let path = dir.path().join("store.db");
+    let junk = "not a database ".repeat(500);
     fs::write(&path, &junk).unwrap();
     assert!(matches!(SqliteStore::open(dir.path()), Err(Error::Corrupt { .. })));
     assert_eq!(fs::read_to_string(path).unwrap(), junk);

@@ -84,7 +84,8 @@ pub(crate) fn mark(key: &str, class: FailureClass, until: u64) -> Health {
 }
 
 pub(crate) fn memory(scope: Scope, scope_value: &str, answer: &str) -> Memory {
-    let (key, question) = ("db".into(), "Which?".into());
+    let key = "db".into();
+    let question = "Which?".into();
     Memory {
         key,
         question,
@@ -118,7 +119,8 @@ pub(crate) fn records_come_back_as_written(place: &dyn Place) {
 
 pub(crate) fn an_append_is_all_or_nothing(place: &dyn Place) {
     let (store, id) = with_run(place);
-    let (gone, entry) = (store.send(&id, "1").unwrap(), store.send(&id, "2").unwrap());
+    let gone = store.send(&id, "1").unwrap();
+    let entry = store.send(&id, "2").unwrap();
     assert!(store.withdraw(gone).unwrap());
     let all = |entry| Append {
         records: vec![record("1")],
@@ -199,7 +201,8 @@ pub(crate) fn an_entry_is_handled_or_withdrawn(place: &dyn Place) {
 
 pub(crate) fn health_expires(place: &dyn Place) {
     let (store, id) = with_run(place);
-    let (quota, limit) = (FailureClass::Quota, FailureClass::RateLimit);
+    let quota = FailureClass::Quota;
+    let limit = FailureClass::RateLimit;
     let health = vec![mark("a", quota, 90), mark("a", limit, 20), mark("b", limit, 20), mark("b", quota, 30)];
     store.append(&id, 1, &Append { health, ..Append::default() }).unwrap();
     assert_eq!(store.health(Timestamp(29)).unwrap(), [mark("a", quota, 90), mark("b", quota, 30)]);
@@ -295,7 +298,8 @@ pub(crate) fn watchers_never_make_a_hold_fail(place: &dyn Place) {
 }
 
 pub(crate) fn contenders_never_hold_together(place: &dyn Place) {
-    let (holders, id) = (AtomicUsize::new(0), RunId::from("run"));
+    let holders = AtomicUsize::new(0);
+    let id = RunId::from("run");
     let contend = || {
         let store = place.open();
         for _guard in std::iter::repeat_with(|| store.hold(&id).unwrap()).flatten().take(100) {
@@ -327,7 +331,8 @@ pub(crate) fn a_sender_waits_for_its_reply_or_the_holders_end(place: &dyn Place)
     let guard = store.hold(&id).unwrap().unwrap();
     thread::scope(|scope| {
         scope.spawn(|| {
-            let (holder, guard) = (place.open(), guard);
+            let holder = place.open();
+            let guard = guard;
             while guard.wakeups().recv() {
                 for entry in holder.pending(&id).unwrap() {
                     if entry.command == "leave" {

@@ -51,7 +51,8 @@ fn page(request: &Request, all: Vec<Value>) -> Reply {
         return error(400, "offset: Your pagination token is invalid.");
     };
     let next = (start + limit < all.len()).then(|| {
-        let (offset, fields) = (format!("token{}", start + limit), request.param("opt_fields").unwrap_or("name"));
+        let offset = format!("token{}", start + limit);
+        let fields = request.param("opt_fields").unwrap_or("name");
         let path = format!(
             "{}?limit={limit}&opt_fields={fields}&offset={offset}",
             request.path.trim_start_matches("/api/1.0")
@@ -113,7 +114,8 @@ impl Asana {
     }
 
     fn route(&mut self, request: &Request) -> Option<Reply> {
-        let (parts, data) = (request.parts("/api/1.0/"), &request.body["data"]);
+        let parts = request.parts("/api/1.0/");
+        let data = &request.body["data"];
         let parts: Vec<_> = parts.iter().map(String::as_str).collect();
         let task = parts.get(1).and_then(|id| index(&self.tasks, id));
         Some(match (request.method.as_str(), &parts[..]) {

@@ -94,7 +94,8 @@ fn route(forge: &mut Forge, request: &Request) -> Option<Reply> {
         }
         ("GET", ["actions", "runs", id, "jobs"]) => {
             let at = index(&forge.jobs, id)?;
-            let (id, job) = (at + 1, &forge.jobs[at]);
+            let id = at + 1;
+            let job = &forge.jobs[at];
             let job = json!({ "id": id, "run_id": id, "name": job.name, "conclusion": conclusion(job) });
             Reply::json(200, json!({ "total_count": 1, "jobs": [job] }))
         }
@@ -181,7 +182,8 @@ fn create(forge: &mut Forge, request: &Request) -> Reply {
 
 /// It does not parse GraphQL, and takes every query for one about review threads.
 fn threads(forge: &Forge, body: &Value) -> Reply {
-    let (query, given) = (body["query"].as_str().unwrap_or_default(), &body["variables"]);
+    let query = body["query"].as_str().unwrap_or_default();
+    let given = &body["variables"];
     let refuse =
         |kind, message| Reply::json(200, json!({ "data": null, "errors": [{ "type": kind, "message": message }] }));
     let size = query.split_once("reviewThreads(first: ").and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
@@ -192,7 +194,8 @@ fn threads(forge: &Forge, body: &Value) -> Reply {
     let Some(at) = index(&forge.pulls, &given["number"].to_string()).filter(|_| name == forge.repos[0].0) else {
         return refuse("NOT_FOUND", "Could not resolve to a PullRequest.");
     };
-    let (all, start) = (&forge.pulls[at].threads, given["after"].as_str().map_or(0, |it| it.parse().unwrap_or(0)));
+    let all = &forge.pulls[at].threads;
+    let start = given["after"].as_str().map_or(0, |it| it.parse().unwrap_or(0));
     let nodes = all.iter().enumerate().skip(start).take(size).map(|(thread_at, thread)| {
         let state = if thread.is_pending { "PENDING" } else { "SUBMITTED" };
         let comment = |(at, body)| {

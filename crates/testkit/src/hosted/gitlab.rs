@@ -64,7 +64,8 @@ fn route(forge: &mut Forge, request: &Request, project: usize, parts: &[&str]) -
         ("GET", ["pipelines", id, kind @ ("jobs" | "bridges")]) => {
             let id: usize = id.parse().ok()?;
             let pull = forge.pulls.get((id % CHILD).checked_sub(1)?)?;
-            let (tip, is_child) = (forge.tip(pull.from, &pull.branch)?, id > CHILD);
+            let tip = forge.tip(pull.from, &pull.branch)?;
+            let is_child = id > CHILD;
             let job = |id: usize, name: &str, has_failed| {
                 let status = if has_failed { "failed" } else { "success" };
                 json!({ "id": id, "name": name, "status": status, "allow_failure": false })
@@ -128,7 +129,8 @@ fn edited(mut pull: Pull, fields: &Value) -> Result<Pull, Reply> {
     }
     let has_action = |action| pull.body.lines().any(|line| line.trim_end().eq_ignore_ascii_case(action));
     let is_marked = ["Draft:", "[Draft]", "(Draft)"].iter().any(|mark| pull.title.starts_with(mark));
-    (pull.is_draft, pull.is_closed) = (is_marked && !has_action("/ready"), pull.is_closed || has_action("/close"));
+    pull.is_draft = is_marked && !has_action("/ready");
+    pull.is_closed = pull.is_closed || has_action("/close");
     match () {
         () if pull.title.is_empty() => Err(Reply::json(400, json!({ "error": "title is missing" }))),
         () if pull.title.chars().count() > 255 => {

@@ -115,7 +115,8 @@ impl<S: Service> Shared<S> {
     fn serve(&self, mut http: tiny_http::Request, origin: &str) {
         let request = Request::read(&mut http, origin);
         self.requests.lock().unwrap().push(request.clone());
-        let (line, mut mishaps) = (format!("{} {}", request.method, request.path), self.mishaps.lock().unwrap());
+        let line = format!("{} {}", request.method, request.path);
+        let mut mishaps = self.mishaps.lock().unwrap();
         let mishap = mishaps.iter().position(|(pattern, _)| line.contains(pattern)).map(|at| mishaps.remove(at).1);
         drop(mishaps);
         let act = || self.service.lock().unwrap().answer(&request);
@@ -144,12 +145,14 @@ impl Request {
     fn read(http: &mut tiny_http::Request, origin: &str) -> Self {
         let header = |name| http.headers().iter().find(|it| it.field.equiv(name)).map(|it| it.value.to_string());
         let token = header("authorization").map(|value| value.strip_prefix("Bearer ").unwrap_or_default().to_owned());
-        let (has_user_agent, is_json) =
-            (header("user-agent").is_some(), header("content-type").is_some_and(|it| it.contains("json")));
+        let has_user_agent = header("user-agent").is_some();
+        let is_json = header("content-type").is_some_and(|it| it.contains("json"));
         let (path, query) = http.url().split_once('?').unwrap_or((http.url(), ""));
         let query =
             query.split('&').filter_map(|pair| pair.split_once('=')).map(|(key, it)| (decoded(key), decoded(it)));
-        let (method, path, query) = (http.method().to_string(), path.to_owned(), query.collect());
+        let method = http.method().to_string();
+        let path = path.to_owned();
+        let query = query.collect();
         let body = serde_json::from_reader(http.as_reader()).ok().filter(|_| is_json).unwrap_or_default();
         Self { method, origin: origin.to_owned(), path, query, token, has_user_agent, body }
     }
@@ -166,7 +169,8 @@ impl Request {
     /// One page of a list, and a `Link` to the next, as both forges give them.
     fn page(&self, all: Vec<Value>, usual: usize, wrap: impl FnOnce(Vec<Value>) -> Value) -> Reply {
         let number = |name| self.param(name).and_then(|value| value.parse::<usize>().ok()).filter(|number| *number > 0);
-        let (size, page) = (number("per_page").unwrap_or(usual).min(100), number("page").unwrap_or(1));
+        let size = number("per_page").unwrap_or(usual).min(100);
+        let page = number("page").unwrap_or(1);
         let has_more = all.len() > page * size;
         let reply = Reply::json(200, wrap(all.into_iter().skip((page - 1) * size).take(size).collect()));
         let link = |page: usize, rel| {

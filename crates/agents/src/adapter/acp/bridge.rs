@@ -118,7 +118,8 @@ impl Bridge {
     }
 
     async fn connect(&self, agent: &mut Child, prompt: String) -> acp::Result<AgentEvent> {
-        let (notified, asked) = (self.clone(), self.clone());
+        let notified = self.clone();
+        let asked = self.clone();
         let (Some(mut stdin), Some(stdout)) = (agent.stdin.take(), agent.stdout.take()) else {
             return Err(acp::Error::internal_error());
         };

@@ -28,7 +28,8 @@ fn implementer() -> Request {
 
 /// `history` comes before the session begins, as `session/load` replays it.
 fn events(session: Option<Session>, history: &str, messages: &str) -> Events {
-    let (mut updates, mut out) = (Updates::new(&Request { session, ..implementer() }), Events::new());
+    let mut updates = Updates::new(&Request { session, ..implementer() });
+    let mut out = Events::new();
     let parse = |text: &str| text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect::<Vec<Value>>();
     parse(history).iter().for_each(|message| updates.update(&message["params"]["update"], &mut out));
     updates.begin("one", &mut out);

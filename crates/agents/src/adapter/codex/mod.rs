@@ -44,7 +44,8 @@ impl Adapter for Codex {
         let vars = Vars(agent, env);
         let Ok(settings) = Settings::read(vars) else { return Credential::Unknown };
         let key = |source: &str| Credential::ApiKey { source: source.to_owned() };
-        let (provider, auth_file) = (settings.provider(), settings.dir.join("auth.json"));
+        let provider = settings.provider();
+        let auth_file = settings.dir.join("auth.json");
         let auth = read_json(&auth_file);
         match provider["env_key"].as_str() {
             Some(name) if vars.has(name) => key(name),

@@ -43,7 +43,8 @@ fn mutate_value(value: &mut Value, rng: &mut Rng) {
             text.insert_str(text.floor_char_boundary(rng.usize(..=text.len())), word(rng));
         }
         _ => {
-            let (short, long) = (word(rng), word(rng).repeat(3000));
+            let short = word(rng);
+            let long = word(rng).repeat(3000);
             let odd = json!([null, true, -1, 0.5, 1e308, u64::MAX, [], {}, [[null]], short, short, short, long]);
             *value = odd[rng.usize(..odd.as_array().unwrap().len())].clone();
         }
@@ -105,7 +106,8 @@ fn a_mutated_stream_ends_in_one_sound_conclusion() {
     }
     each_seed(|seed, rng| {
         let mut call = calls[rng.usize(..calls.len())].clone();
-        (call.stderr, call.file) = (mutant(&call.stderr, rng), mutant(&call.file, rng));
+        call.stderr = mutant(&call.stderr, rng);
+        call.file = mutant(&call.file, rng);
         // There stdout is our own bridge's. What the agent sends to the bridge is fuzzed beside it.
         if call.kind != AgentKind::Acp {
             call.stdout = mutant(&call.stdout, rng);

@@ -226,7 +226,8 @@ impl<'a> Draft<'a> {
         }
         let config = toml::to_string(&self.settings)
             .map_err(|cause| self.notebook.add(Place::default(), format!("this cannot be written as TOML: {cause}")));
-        let (checks, roles) = (self.checks.into_values().collect(), self.roles.into_values().collect());
+        let checks = self.checks.into_values().collect();
+        let roles = self.roles.into_values().collect();
         let imported = config.map(|config| Imported { systems, config, models, checks, roles, dropped: self.dropped });
         self.notebook.finish(imported.ok())
     }

@@ -121,11 +121,14 @@ fn lay_over(under: &mut Option<Node>, over: Node) {
 fn variables(source: Source, dotenv: Dotenv, notebook: &mut Notebook) -> Option<Node> {
     let (text, start) = tree::decode(source, notebook)?;
     let text = lookalike::plain_spaces(&text);
-    let (mut table, mut line, mut counted) = (IndexMap::new(), 1, 0);
+    let mut table = IndexMap::new();
+    let mut line = 1;
+    let mut counted = 0;
     for (offset, name, value) in dotenv(&text) {
         line += text.get(counted..offset).unwrap_or_default().matches('\n').count();
         counted = offset;
-        let (name, place) = (name.to_ascii_uppercase(), notebook.start_of_line(start, line));
+        let name = name.to_ascii_uppercase();
+        let place = notebook.start_of_line(start, line);
         if !name.starts_with("ORCH_") {
             continue;
         }

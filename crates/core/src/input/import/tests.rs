@@ -43,11 +43,13 @@ fn a_limit_that_the_user_changed_is_kept() {
 #[test]
 fn damaged_files_give_a_located_problem_or_a_configuration_that_loads() {
     let mut random = fastrand::Rng::with_seed(12);
-    let (mut refused, mut taken) = (0, 0);
+    let mut refused = 0;
+    let mut taken = 0;
     for _ in 0..300 {
         let mut files = clean();
         let (name, bytes) = &mut files[random.usize(..FILES.len())];
-        let (name, at) = (*name, random.usize(..bytes.len()));
+        let name = *name;
+        let at = random.usize(..bytes.len());
         match random.choice(b"{}[]\":=,.\n\\0-x \xe3") {
             Some(byte) if random.bool() => bytes[at] = *byte,
             _ => drop(bytes.remove(at)),

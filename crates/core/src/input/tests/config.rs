@@ -95,7 +95,8 @@ fn every_section_reaches_the_configuration() {
     assert_eq!((run.parallel, run.check_parallel, run.max_cost, run.max_cost_is_set), (3, 5, Money::cents(250), true));
     assert_eq!((run.planner, run.on_conflict), (Planner::Rules, OnConflict::Fail));
     assert_eq!((run.timeout, run.project.as_deref()), (Some(Millis::minutes(480)), Some("shop")));
-    let (codex, mine) = (&config.agents[0], &config.agents[1]);
+    let codex = &config.agents[0];
+    let mine = &config.agents[1];
     assert_eq!((codex.command.to_string().as_str(), &codex.credential), ("codex", &Credential::Subscription));
     assert_eq!((mine.timeout, mine.idle_timeout), (Millis::minutes(5), Some(Millis::seconds(90))));
     assert_eq!(price(&config, "terra"), Some([2.5, 0.25, 3.125, 15.0]));
@@ -265,7 +266,8 @@ fn a_problem_names_its_own_file_or_flag() {
         parallel: Some(0),
         ..Overrides::default()
     };
-    let (user, extra) = (Some(source("user.toml", "run.attempts = 0")), Some(source("x.toml", "run.attempts = 1")));
+    let user = Some(source("user.toml", "run.attempts = 0"));
+    let extra = Some(source("x.toml", "run.attempts = 1"));
     let problems = load(&Inputs { user, extra, overrides, ..Inputs::default() }).unwrap_err().0;
     let files: Vec<_> = problems.iter().map(|problem| problem.file.as_str()).collect();
     assert_eq!(files, ["user.toml", "--check", "--parallel", "--skip-check"]);

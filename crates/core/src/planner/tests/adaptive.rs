@@ -29,7 +29,8 @@ fn one_implementer_gets_the_goal_a_hint_and_no_path_limits() {
 
 #[test]
 fn risk_doubt_or_three_parts_add_a_reviewer() {
-    let (plain, three) = (request("Go"), [part("a", "a/**"), part("b", "b/**"), part("c", "c")]);
+    let plain = request("Go");
+    let three = [part("a", "a/**"), part("b", "b/**"), part("c", "c")];
     let plan = check(&answer("parallel", 0.9, &three[..2]), &plain, "a* b*", "0.90");
     assert_eq!(plan.tasks[1].owned_paths, ["b/**"]);
     check(&answer("parallel", 0.9, &three), &plain, "a* b* c* review<a<b<c", "3 implementers");

@@ -30,7 +30,10 @@ impl Run {
         if !self.roster.has_skipped {
             self.roster = Roster::of(&self.tasks, &self.layout, true);
         }
-        self.edit(task, |task| (task.phase, task.stranded) = (Phase::Skipped, stranded));
+        self.edit(task, |task| {
+            task.phase = Phase::Skipped;
+            task.stranded = stranded;
+        });
     }
 
     pub(super) fn after_repair(&mut self, revives_all: bool) {

@@ -33,7 +33,9 @@ impl Run {
                 open.acknowledged = call.grant;
                 self.publishing.is_stale |= call.save_as.is_some();
                 self.edit(&call.task, |task| {
-                    (task.phase, task.model, open.told) = (Phase::Calling, Some(call.model.clone()), task.told.len());
+                    task.phase = Phase::Calling;
+                    task.model = Some(call.model.clone());
+                    open.told = task.told.len();
                     task.saves += u32::from(call.save_as.is_some());
                     task.by_hand = false;
                     if let Some(route) = &mut task.route {
@@ -104,7 +106,8 @@ impl Run {
             }
             (Job::Hooks { task, .. }, Outcome::HooksPassed { snapshot, message }) if !open.stopping => {
                 self.edit(&task, |task| {
-                    (task.work, task.message) = (Some((**snapshot).clone()), Some(message.clone()))
+                    task.work = Some((**snapshot).clone());
+                    task.message = Some(message.clone());
                 });
             }
             (Job::Stage { .. }, Outcome::Staged { branch, from, to, tree }) if !open.stopping => {
@@ -114,7 +117,8 @@ impl Run {
                 }
             }
             (Job::Push { commit, .. }, Outcome::Pushed) => {
-                (self.publishing.is_pushed, self.publishing.pushed) = (true, Some(commit));
+                self.publishing.is_pushed = true;
+                self.publishing.pushed = Some(commit);
             }
             (Job::Propose(_), Outcome::Proposed { pull_request }) => {
                 self.publishing.pull_request = Some(pull_request.clone());
@@ -144,15 +148,19 @@ impl Run {
 
     fn end_call(&mut self, id: JobId, call: &Call, told: usize, outcome: &CallOutcome, charged: Amount) {
         if let Some(record) = self.calls.get_mut(&id) {
-            (record.ended, record.usage, record.charged) = (Some(self.updated), outcome.usage, charged);
-            (record.turns, record.tool_calls) = (outcome.turns, outcome.tool_calls);
+            record.ended = Some(self.updated);
+            record.usage = outcome.usage;
+            record.charged = charged;
+            record.turns = outcome.turns;
+            record.tool_calls = outcome.tool_calls;
             let account = if record.subscription { &mut self.subscribed } else { &mut self.paid };
             *account = *account + charged;
         }
         self.edit(&call.task, |task| {
             task.phase = Phase::Pending;
             if matches!(outcome.end, CallEnd::Finished | CallEnd::Crashed { .. } | CallEnd::Exhausted { .. }) {
-                (task.heard, task.prompts) = (told, task.prompts + 1);
+                task.heard = told;
+                task.prompts = task.prompts + 1;
             }
             match &outcome.session {
                 _ if outcome.end == CallEnd::SessionLost => task.session = None,
@@ -160,7 +168,9 @@ impl Run {
                 None => {}
             }
             if let Some(snapshot) = &outcome.snapshot {
-                (task.work, task.rebase, task.message) = (Some(snapshot.clone()), false, None);
+                task.work = Some(snapshot.clone());
+                task.rebase = false;
+                task.message = None;
             }
             task.result = match &outcome.result {
                 Reported::Result(result) => Some(result.clone()),
@@ -176,13 +186,17 @@ impl Run {
     pub(super) fn recharge(&mut self, id: JobId, usage: Option<Usage>, charged: Amount) {
         self.lost.remove(&id);
         match self.calls.get_mut(&id).zip(usage) {
-            Some((record, usage)) => (record.usage, record.charged) = (usage, charged),
+            Some((record, usage)) => {
+                record.usage = usage;
+                record.charged = charged;
+            }
             None => drop(self.calls.remove(&id)),
         }
         // Totals saturate, so the old charge cannot be taken off them.
         let ended = || self.calls.values().filter(|call| call.ended.is_some());
         let total = |subscription| ended().filter(|it| it.subscription == subscription).map(|it| it.charged).sum();
-        (self.paid, self.subscribed) = (total(false), total(true));
+        self.paid = total(false);
+        self.subscribed = total(true);
     }
 
     fn end_check(&mut self, id: JobId, job: CheckJob, outcome: &CheckOutcome) {

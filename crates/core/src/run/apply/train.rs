@@ -16,7 +16,8 @@ impl Run {
         let Some(mut car) = self.cars.pop() else { return };
         let met_conflict = merged.len() < car.tasks.len();
         car.tasks.truncate(merged.len());
-        (car.merged, car.merged_at) = (merged.to_vec(), self.worked);
+        car.merged = merged.to_vec();
+        car.merged_at = self.worked;
         self.cars.extend(Some(car).filter(|car| !car.tasks.is_empty()));
         if let Some(last) = self.cars.last_mut() {
             last.is_closed = met_conflict;
@@ -38,7 +39,8 @@ impl Run {
     pub(super) fn clear_suspect(&mut self, id: &TaskId) {
         self.edit(id, |task| {
             if let Phase::Candidate { batch, was_cleared, .. } = &mut task.phase {
-                (*batch, *was_cleared) = (None, true);
+                *batch = None;
+                *was_cleared = true;
             }
         });
     }
@@ -49,7 +51,11 @@ impl Run {
         }
         let car = self.cars.remove(0);
         for ((id, merged), commit) in car.tasks.into_iter().zip(car.merged).zip(commits) {
-            self.edit(&id, |task| (task.phase, task.commit, task.failure) = (Phase::Done, commit.clone(), None));
+            self.edit(&id, |task| {
+                task.phase = Phase::Done;
+                task.commit = commit.clone();
+                task.failure = None;
+            });
             self.take_upstream_of(&id);
             if self.tasks.get(&id).is_some_and(|task| matches!(task.origin, Origin::Join { .. })) {
                 self.publishing.joined.clone_from(commit);
@@ -57,7 +63,9 @@ impl Run {
             self.arrived.push(id);
             if let Some(commit) = commit {
                 self.tips.insert(commit.clone(), self.arrived.len());
-                (self.head, self.head_tree, self.milestone) = (commit.clone(), merged.tree, None);
+                self.head = commit.clone();
+                self.head_tree = merged.tree;
+                self.milestone = None;
             }
         }
         self.version += 1;

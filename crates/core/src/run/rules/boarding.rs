@@ -65,7 +65,8 @@ impl Run {
 
     /// The working time from which a car may leave behind those in flight. `None` if time alone will not bring that.
     pub(super) fn next_departure(&self, held: &[Wait]) -> Option<Millis> {
-        let (last, count) = (self.cars.last()?, self.cars.len());
+        let last = self.cars.last()?;
+        let count = self.cars.len();
         let has_room = !last.is_closed && count < self.config().run.check_parallel && self.has_check_slot();
         // The halves of a red car are red together, so there is no bet to win while they are searched.
         let is_clear = has_room && self.roster.suspects == 0 && !self.queue(held).is_empty();

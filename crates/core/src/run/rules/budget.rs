@@ -149,7 +149,8 @@ impl Run {
     /// Whether `caller` can have `extra` on top of all that is held, and with what grant above it.
     pub(super) fn room(&self, caller: &TaskId, subscription: bool, extra: Amount) -> Room {
         let cap = cap(self.config(), subscription);
-        let (promised, needed) = (self.promised(caller) + extra, self.needed(caller) + extra);
+        let promised = self.promised(caller) + extra;
+        let needed = self.needed(caller) + extra;
         if promised.fits(cap) {
             // The share is of what nobody needs, as far as nobody has been promised it.
             let free = cap.zip(promised, |cap, promised| if cap == u64::MAX { cap } else { cap - promised });

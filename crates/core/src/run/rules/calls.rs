@@ -155,7 +155,8 @@ impl Step<'_> {
 
     fn hold_for_budget(&mut self, task: TaskId, subscription: bool, reserve: Amount) {
         let cap = budget::cap(self.run.config(), subscription);
-        let (spent, review) = (self.run.spent(), self.run.review_hold(Some(&task)));
+        let spent = self.run.spent();
+        let review = self.run.review_hold(Some(&task));
         let out_of_money = !self.run.is_short_of_tokens(&task);
         let show =
             |amount: Amount| if out_of_money { amount.cost.to_string() } else { format!("{} tokens", amount.tokens) };

@@ -24,7 +24,8 @@ pub(super) enum Verdict {
 
 /// A tree to check, with everything of a [`CheckJob`] but the check.
 pub(super) fn subject(commit: &Oid, tree: &Oid) -> impl Fn(&Check) -> CheckJob + use<> {
-    let (commit, tree) = (commit.clone(), tree.clone());
+    let commit = commit.clone();
+    let tree = tree.clone();
     move |check| CheckJob {
         check: check.clone(),
         commit: commit.clone(),

@@ -16,7 +16,8 @@ use crate::{
 
 impl Run {
     pub(super) fn require_version(&self, seen: Option<u64>) -> Result<(), Refused> {
-        let (id, version) = (&self.spec.id, self.version);
+        let id = &self.spec.id;
+        let version = self.version;
         match seen {
             Some(seen) if seen != version => Err(Refused(format!(
                 "{id} is at version {version}, not {seen}; look at it again first: greenrail status {id}"
@@ -198,7 +199,8 @@ impl Step<'_> {
         let limits = &self.run.config().limits;
         match task {
             Some(task) if !self.run.is_past_recall(task) => {
-                let (id, phase) = (task.id().clone(), task.phase);
+                let id = task.id().clone();
+                let phase = task.phase;
                 let delivering = self.run.open_calls().find(|(.., call)| call.task == id).map(|(_, open, _)| open.told);
                 let queue = task.told.get(delivering.unwrap_or(task.heard)..).unwrap_or_default();
                 let queued = queue.iter().filter(|feedback| matches!(feedback, Feedback::Followup { .. })).count();

@@ -200,9 +200,11 @@ impl Step<'_> {
     /// those that came later. A partial landing passes no final gate, so its tasks are looked at again.
     pub(super) fn vet_at_gate(&mut self) -> Verdict {
         let run = &*self.run;
-        let (head, tree) = (run.head.clone(), run.head_tree.clone());
+        let head = run.head.clone();
+        let tree = run.head_tree.clone();
         let vetted = run.landings.iter().rfind(|landing| !landing.partial).map_or(&run.spec.base, |last| &last.work.to);
-        let (tasks, gate) = (run.tasks_between(vetted, &head).to_vec(), run.gate_checks());
+        let tasks = run.tasks_between(vetted, &head).to_vec();
+        let gate = run.gate_checks();
         match self.suspicions_at_gate(&tasks, &gate, subject(&head, &tree)) {
             Some(found) => self.review_suspicions(&Subject::Run, found, &self.run.own_change(), tree.as_str()),
             None => Verdict::Open,
@@ -215,7 +217,8 @@ impl Step<'_> {
         match self.suspicions_at_gate(&tasks, gate, job) {
             Some(found) if found.is_empty() => Verdict::Green,
             Some(found) => {
-                let (id, what) = (&self.run.spec.id, in_words(&found));
+                let id = &self.run.spec.id;
+                let what = in_words(&found);
                 let why = format!(
                     "the work {what}, and only the final gate has that reviewed; finish the run, or leave the rest \
                      out: greenrail resume {id} --skip TASK"

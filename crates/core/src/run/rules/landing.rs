@@ -195,7 +195,8 @@ impl Step<'_> {
     }
 
     pub(super) fn request_landing(&mut self, onto: Option<String>, squash: bool, partial: bool) -> Result<(), Refused> {
-        let (run, id) = (&*self.run, &self.run.spec.id);
+        let run = &*self.run;
+        let id = &self.run.spec.id;
         let pending = run.landing.as_ref().filter(|landing| landing.kind != LandingKind::Undo);
         if let Some(Landing { branch, kind, .. }) = pending.filter(|_| run.status == Status::Running) {
             let squashes =

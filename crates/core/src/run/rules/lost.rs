@@ -46,7 +46,7 @@ impl Run {
         lines.extend(self.lost.iter().map(|(id, lost)| {
             let cost = self.unspent(*id).cost;
             let more = if cost == Money::ZERO { "more".to_owned() } else { format!("up to {cost} more") };
-            let (worker, task) = (&lost.worker, &lost.call.subject);
+            let worker = &lost.worker; let task = &lost.call.subject;
             format!("a call of {task} was lost with worker {worker}, and may have cost {more}; that counts against the cap until the worker is back")
         }));
         lines
@@ -64,7 +64,9 @@ impl Step<'_> {
         let saved = outcome.snapshot.as_ref().filter(|work| !work.changes.is_empty());
         let saved = saved
             .map(|work| format!(" Its files are in the exchange, at {}.", self.run.spec.id.shared_ref(&work.commit)));
-        let (worker, task, cost) = (&lost.worker, &lost.call.subject, charged.cost);
+        let worker = &lost.worker;
+        let task = &lost.call.subject;
+        let cost = charged.cost;
         let text = format!("Worker {worker} is back. Its call of {task} cost {cost}, and its result is not used.");
         self.emit(Event::Noted { text: text + &saved.unwrap_or_default() });
     }

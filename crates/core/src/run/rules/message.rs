@@ -13,7 +13,9 @@ const SUBJECT_CHARS: usize = 72;
 impl Run {
     pub(super) fn commit_message(&self, task: &Task) -> String {
         let model = task.model.as_ref().map_or("none", |model| model.as_str());
-        let (subject, run, id) = (self.subject(task), &self.spec.id, task.id());
+        let subject = self.subject(task);
+        let run = &self.spec.id;
+        let id = task.id();
         format!("{subject}\n\nGreenrail-Run: {run}\nGreenrail-Task: {id}\nGreenrail-Model: {model}\n")
     }
 

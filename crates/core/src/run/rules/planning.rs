@@ -95,7 +95,8 @@ impl Step<'_> {
     }
 
     fn admit(&mut self, tasks: Vec<TaskSpec>, max_agents: usize) {
-        let (config, spent) = (self.run.config(), self.run.spent());
+        let config = self.run.config();
+        let spent = self.run.spent();
         let before = tasks.len();
         let fits = |tasks: &[TaskSpec]| (spent + projected_cost(config, tasks)).fits(budget::cap(config, false));
         let mut admission = planner::admit(tasks, max_agents, &fits);
@@ -112,11 +113,13 @@ impl Step<'_> {
         let cap = budget::cap(self.run.config(), false);
         let projected = self.run.spent() + self.run.projection();
         if projected.cost > cap.cost {
-            let (cost, cap) = (projected.cost, cap.cost);
+            let cost = projected.cost;
+            let cap = cap.cost;
             self.warn(format!("the projected cost, {cost}, is over the cap of {cap}; --max-cost raises that"));
         }
         if projected.tokens > cap.tokens {
-            let (tokens, cap) = (projected.tokens, cap.tokens);
+            let tokens = projected.tokens;
+            let cap = cap.tokens;
             self.warn(format!("the projected {tokens} tokens are over the cap of {cap}; --max-tokens raises that"));
         }
     }

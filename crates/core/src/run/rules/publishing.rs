@@ -147,7 +147,8 @@ impl Step<'_> {
         if !run.verified || run.has_job(Job::publishes) {
             return;
         }
-        let (commit, known) = (run.head.clone(), run.pull_request().cloned());
+        let commit = run.head.clone();
+        let known = run.pull_request().cloned();
         match (run.publishing.is_pushed, draft) {
             (true, Some(draft)) => {
                 let account = run.account();

@@ -23,7 +23,8 @@ impl Step<'_> {
             aide.duty.is_some() && aide.phase == Phase::Pending && [aide.id(), &aide.subject().name()].contains(&id)
         };
         let aide = self.run.tasks.values().find(is_aide_for).filter(|_| requirements.is_none());
-        let (task, run) = (aide.map_or_else(|| self.run.graph_task(id), Ok)?, &self.run.spec.id);
+        let task = aide.map_or_else(|| self.run.graph_task(id), Ok)?;
+        let run = &self.run.spec.id;
         self.require_no_skipped_mend(task)?;
         let route = self.run.route(task);
         let keys = self
@@ -136,7 +137,8 @@ impl Step<'_> {
             return self.task_for_own_fix(id, work).map_or(Ok(()), |fix| self.verify(&fix, snapshot));
         }
         self.require_idle(id)?;
-        let (task, run) = (self.run.graph_task(id)?, &self.run.spec.id);
+        let task = self.run.graph_task(id)?;
+        let run = &self.run.spec.id;
         if !task.spec.is_changeset() {
             return Err(Refused(format!(
                 "{id} is a text task, so it has no files to check; try greenrail resume {run} --retry {id}"
@@ -172,7 +174,8 @@ impl Step<'_> {
 
     pub(super) fn skip(&mut self, id: &TaskId) -> Result<(), Refused> {
         self.require_idle(id)?;
-        let (task, run) = (self.run.graph_task(id)?, &self.run.spec.id);
+        let task = self.run.graph_task(id)?;
+        let run = &self.run.spec.id;
         if self.run.reviews_other_work(task) {
             return Err(Refused(format!(
                 "{id} is a required review, which is never skipped; try greenrail resume {run} --retry {id}"

@@ -108,7 +108,8 @@ impl Step<'_> {
     /// `rebase` is for failures on the run branch's tip, which the agent must see to mend them.
     pub(super) fn fail_attempt(&mut self, id: &TaskId, failure: Failure, rebase: bool) {
         let Some(task) = self.run.tasks.get(id) else { return };
-        let (config, fault) = (self.run.config(), failure.class.fault());
+        let config = self.run.config();
+        let fault = failure.class.fault();
         let conflict = failure.class == FailureClass::Conflict;
         let free = conflict && task.conflicts < config.limits.free_conflicts;
         let counted = matches!(fault, Fault::Work | Fault::Protocol) && !free && !task.by_hand;
@@ -162,7 +163,8 @@ impl Step<'_> {
         route.reason = format!("{model} is barred after {class}");
         route.tried.push(model.clone());
         route.barred.push(model);
-        (route.model, route.corrected) = (None, false);
+        route.model = None;
+        route.corrected = false;
         let has_candidate = !self.run.candidates(&route, &route.tier).is_empty();
         if has_candidate && route.tried.len() < self.run.config().limits.candidates_per_tier {
             return Some(route);

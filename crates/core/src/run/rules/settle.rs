@@ -230,8 +230,8 @@ impl Step<'_> {
             let task = &self.run.tasks[index];
             if let Some(work) = task.work.as_ref().filter(|_| !running && self.run.has_check_slot()) {
                 let work = Range { from: work.base.clone(), to: work.commit.clone() };
-                let (message, save_as) =
-                    (self.run.commit_message(task), self.run.spec.id.saved_ref(&id, task.saves + 1));
+                let message = self.run.commit_message(task);
+                let save_as = self.run.spec.id.saved_ref(&id, task.saves + 1);
                 self.start_job(Job::Hooks { task: id, work, message, save_as });
             }
         }

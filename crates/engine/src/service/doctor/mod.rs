@@ -126,7 +126,8 @@ impl Service {
         if let Some((repo, base)) = repo.as_ref().zip(base.as_ref()).filter(|_| !settings.declares_checks) {
             adopt_inference(repo, base, &mut settings.config, &Overrides::default(), &mut inference)?;
         }
-        let (config, checkout) = (&settings.config, repo.as_ref().map_or(&*self.dir, Repo::root));
+        let config = &settings.config;
+        let checkout = repo.as_ref().map_or(&*self.dir, Repo::root);
         let may_run = examine_sandbox(config, &mut notes);
         examine_environment(checkout, config, &mut notes);
         let agents = examine_agents(checkout, config, &mut notes);
@@ -244,7 +245,8 @@ fn examine_agents<'a>(checkout: &Path, config: &'a Config, notes: &mut Notes) ->
         let Some(program) = notes.need(Topic::Agent, serving.program.as_ref()) else { return false };
         notes.add(Topic::Agent, Standing::Ok, format!("{} is {}", serving.name, program.display()));
         version::examine(serving.agent, program, checkout, config, notes);
-        let (payer, cap) = (serving.payer.clone(), serving.cap_warning.clone());
+        let payer = serving.payer.clone();
+        let cap = serving.cap_warning.clone();
         notes.remarks(Topic::Agent, Remarks { notes: Vec::from_iter(payer), warnings: Vec::from_iter(cap) });
         true
     });

@@ -65,7 +65,8 @@ impl<'a> Trials<'a> {
         let report = Arc::new(move |report| drop(sender.send(Message::Report(report))));
         worker::abandon(home, &id).map_err(Error::failed)?;
         let worker = Worker::new(home.clone(), repo.clone(), id.clone(), report);
-        let (base, tree) = (from_git(base), from_git(&repo.tree_of(base)?));
+        let tree = from_git(&repo.tree_of(base)?);
+        let base = from_git(base);
         Ok(Self { config, base, tree, home, id, worker, messages, jobs: Cell::new(0), _only_doctor: lock })
     }
 
@@ -77,7 +78,9 @@ impl<'a> Trials<'a> {
     }
 
     pub(super) fn check(&self, check: &Check, config: Config) -> Option<CheckOutcome> {
-        let (check, commit, tree) = (check.clone(), self.base.clone(), self.tree.clone());
+        let check = check.clone();
+        let commit = self.base.clone();
+        let tree = self.tree.clone();
         let job = Job::Check(Box::new(CheckJob {
             check,
             commit,
@@ -94,7 +97,8 @@ impl<'a> Trials<'a> {
 
     pub(super) fn run(&self, job: Job, brief: Option<Brief>, rules: Rules) -> Option<Outcome> {
         self.jobs.set(self.jobs.get() + 1);
-        let (id, mut interrupted) = (JobId(self.jobs.get()), false);
+        let id = JobId(self.jobs.get());
+        let mut interrupted = false;
         self.worker.start(Order { id, job, brief, inspection: None }, Arc::new(rules));
         loop {
             match self.messages.recv().ok()? {

@@ -91,9 +91,11 @@ impl Errand {
         claim: Claim,
         handle: WorkerHandle,
     ) -> Result<Option<Self>> {
-        let (queue, lease) = (team.queue()?, claim.lease.clone());
+        let queue = team.queue()?;
+        let lease = claim.lease.clone();
         let Some(rules) = queue.rules(claim.rules)? else { return Ok(None) };
-        let (dir, name) = (runs.home.job(&lease.run, lease.job), handle.state().name);
+        let dir = runs.home.job(&lease.run, lease.job);
+        let name = handle.state().name;
         // After a restart, what was said before must not be taken back.
         let earlier = if dir.exists() { queue.attempts(&lease.run, lease.job)?.pop() } else { None };
         let mut read = || {
@@ -183,11 +185,13 @@ impl Errand {
         let mut retried_at = Instant::now();
         loop {
             let first = self.events.1.recv_timeout(LOG_PAUSE).ok();
-            let (mut has_news, mut replaced) = (false, Vec::new());
+            let mut has_news = false;
+            let mut replaced = Vec::new();
             for event in first.into_iter().chain(self.events.1.try_iter()).collect::<Vec<_>>() {
                 match event {
                     Event::Report(Report::Reading(_, reading)) => {
-                        (self.tidings.reading, has_news) = (Some(reading), true)
+                        self.tidings.reading = Some(reading);
+                        has_news = true;
                     }
                     Event::Report(Report::HeldUp(_, reason)) => {
                         self.tidings.held_up = reason;
@@ -222,7 +226,8 @@ impl Errand {
     }
 
     fn order(&mut self) {
-        let (mut order, signals) = (self.ticket.order.clone(), std::mem::take(&mut self.signals));
+        let mut order = self.ticket.order.clone();
+        let signals = std::mem::take(&mut self.signals);
         if let (Job::Call(call), Some(grant)) = (&mut order.job, signals.grant) {
             call.grant = grant;
         }
@@ -231,7 +236,8 @@ impl Errand {
     }
 
     fn obey(&mut self, now: Signals) {
-        let (job, was) = (self.lease.job, self.signals);
+        let job = self.lease.job;
+        let was = self.signals;
         self.signals = Signals { stop: now.stop || was.stop, grant: now.grant.or(was.grant), ..now };
         if let Some(grant) = now.grant.filter(|_| now.grant != was.grant) {
             self.worker.grant(job, grant);
@@ -258,9 +264,14 @@ impl Errand {
         if !matches!(&self.ticket.order.job, Job::Call(call) if call.save_as.is_some()) {
             return None;
         }
-        let (team, worker, repo) = (self.team.clone(), self.worker.clone(), self.cache.repo.clone());
-        let (order, rules, run) = (self.ticket.order.clone(), self.rules.clone(), self.lease.run.clone());
-        let ((drafting, ended), events) = (mpsc::channel(), self.events.0.clone());
+        let team = self.team.clone();
+        let worker = self.worker.clone();
+        let repo = self.cache.repo.clone();
+        let order = self.ticket.order.clone();
+        let rules = self.rules.clone();
+        let run = self.lease.run.clone();
+        let (drafting, ended) = mpsc::channel();
+        let events = self.events.0.clone();
         thread::spawn(move || {
             let mut last = None;
             while ended.recv_timeout(team.lease.into()) == Err(RecvTimeoutError::Timeout) {
@@ -279,7 +290,8 @@ impl Errand {
     fn drop_drafts(&self, commits: &[Oid]) {
         let refs: Vec<_> = commits.iter().map(|it| (self.lease.run.draft_ref(self.lease.job, it), None)).collect();
         if !refs.is_empty() {
-            let (exchange, repo) = (self.team.exchange.clone(), self.cache.repo.clone());
+            let exchange = self.team.exchange.clone();
+            let repo = self.cache.repo.clone();
             thread::spawn(move || exchange.push(&repo, &refs));
         }
     }

@@ -122,7 +122,8 @@ impl WorkerProcess {
 
     /// Works until it is drained. `say` gets a line for each thing that happens.
     pub fn work(mut self, say: &mut dyn FnMut(&str)) -> Result<()> {
-        let (team, name) = (self.team.clone(), self.info.name.clone());
+        let team = self.team.clone();
+        let name = self.info.name.clone();
         let queue = team.queue()?;
         let listeners = [queue.listen_for_work()?, queue.listen_for_signals(&name)?];
         self.forward(&listeners[0], || Message::Work);
@@ -134,7 +135,8 @@ impl WorkerProcess {
             self.begin(claim, say).unwrap_or_else(|error| say(&error.to_string()));
         }
         let pulse = self.handle.start_pulse(team.clone());
-        let (mut quits, mut last_error) = (0, None);
+        let mut quits = 0;
+        let mut last_error = None;
         while quits == 0 || !self.errands.is_empty() {
             let Ok(first) = self.messages.recv() else { break };
             let heard: Vec<_> = [first].into_iter().chain(self.messages.try_iter()).collect();
@@ -148,7 +150,8 @@ impl WorkerProcess {
     }
 
     fn forward(&self, listener: &Guard, message: fn() -> Message) {
-        let (wakeups, handle) = (listener.wakeups(), self.handle());
+        let wakeups = listener.wakeups();
+        let handle = self.handle();
         thread::spawn(move || {
             while wakeups.recv() {
                 handle.send(message());
@@ -158,13 +161,16 @@ impl WorkerProcess {
 
     /// What fails here is due again at the next beat.
     fn step(&mut self, heard: Vec<Message>, quits: &mut u32, say: &mut dyn FnMut(&str)) -> Result<()> {
-        let (mut reads_signals, mut tends, mut to_release) = (false, false, Vec::new());
+        let mut reads_signals = false;
+        let mut tends = false;
+        let mut to_release = Vec::new();
         for message in heard {
             match message {
                 Message::Work => {}
                 Message::Signals => reads_signals = true,
                 Message::Beat(lost) => {
-                    (reads_signals, tends) = (true, true);
+                    reads_signals = true;
+                    tends = true;
                     lost.iter().for_each(|lease| self.signal(lease, STOP));
                     self.test_exchange();
                 }
@@ -198,7 +204,8 @@ impl WorkerProcess {
         }
         let takes_jobs = *quits == 0 && self.exchange == Reach::Fine;
         self.handle.set_draining(!takes_jobs);
-        let (team, name) = (self.team.clone(), self.info.name.clone());
+        let team = self.team.clone();
+        let name = self.info.name.clone();
         let queue = team.queue()?;
         for lease in &to_release {
             queue.release(lease)?;
@@ -250,7 +257,8 @@ impl WorkerProcess {
     fn test_exchange(&mut self) {
         if self.exchange == Reach::Broken {
             self.exchange = Reach::Testing;
-            let (team, handle) = (self.team.clone(), self.handle());
+            let team = self.team.clone();
+            let handle = self.handle();
             thread::spawn(move || handle.send(Message::Exchange { is_reachable: team.reach_exchange().is_ok() }));
         }
     }

@@ -76,7 +76,8 @@ impl WorkerHandle {
 
     /// From now on, the first SIGINT or SIGTERM drains the worker, the second stops its jobs, and the third ends it.
     pub fn drain_on_signals(&self) -> Result<()> {
-        let (mut signals, handle) = (Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?, self.clone());
+        let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?;
+        let handle = self.clone();
         thread::spawn(move || {
             signals.forever().take(2).for_each(|_| handle.send(Message::Quit));
             // From here, since the worker's own thread may be waiting for the store. As any kill, it loses nothing.
@@ -114,7 +115,8 @@ impl WorkerHandle {
         let beat = move || {
             let mut shared = handle.lock();
             while !shared.has_left {
-                let (info, leases) = (shared.info.clone(), shared.leases.clone());
+                let info = shared.info.clone();
+                let leases = shared.leases.clone();
                 shared.has_news = false;
                 drop(shared);
                 let lost = team.queue().and_then(|queue| Ok(queue.heartbeat(&info, &leases, team.lease)?));

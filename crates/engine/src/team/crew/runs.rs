@@ -98,7 +98,8 @@ impl Runs {
     /// Writes a claim down. Gives the files of this worker's earlier claims for the task, which have lost their leases
     /// and are gone once their work is saved.
     pub(super) fn keep(&self, claim: Claim, task: Option<TaskId>) -> Result<Vec<PathBuf>> {
-        let (job, Claim { lease, need, order, rules, .. }) = (claim.lease.job, claim);
+        let job = claim.lease.job;
+        let Claim { lease, need, order, rules, .. } = claim;
         let is_under_way = |job| self.known.get(&lease.run).is_some_and(|run| routes(&run.routes).contains_key(&job));
         let is_earlier =
             |other: Kept| other.job < job && task.is_some() && other.task == task && is_under_way(other.job);
@@ -119,7 +120,8 @@ impl Runs {
 
     /// Reads what is new in a run's journal, and frees the workspaces of its settled tasks. `None` if it was deleted.
     pub(super) fn follow(&mut self, id: &RunId) -> Result<Option<&Followed>> {
-        let (store, stamp) = (self.team.store.clone(), self.home.run(id).join("created"));
+        let store = self.team.store.clone();
+        let stamp = self.home.run(id).join("created");
         let row = store.run(id)?;
         let created = self.known.get(id).map(|known| known.created).or_else(|| read_json(&stamp));
         if row.as_ref().map(|row| row.created) != created || row.is_none() {

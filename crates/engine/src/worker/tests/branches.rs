@@ -51,7 +51,8 @@ fn runs_take_turns_to_land_on_a_branch_that_moves_and_is_renamed() {
         run.worker.end_turn();
         range(&from, &to)
     };
-    let (first, second) = (world.run("r"), world.run("s"));
+    let first = world.run("r");
+    let second = world.run("s");
     world.sh("git branch -m main trunk");
 
     let staged = first.finish(deliver(&one), world.rules());

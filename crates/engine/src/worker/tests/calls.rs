@@ -65,7 +65,10 @@ fn a_correction_gets_the_same_directory_with_conflict_markers() {
 
     let tip = world.side_commit(&world.base, "echo theirs >a.txt");
     let carry = Some(range(&world.base, &first.snapshot.unwrap().commit));
-    let order = world.call("fix", |call| (call.base, call.carry) = (tip, carry));
+    let order = world.call("fix", |call| {
+        call.base = tip;
+        call.carry = carry;
+    });
     let second = called(world.run("r").finish(order, world.scripted("grep -q 'conflict markers'; pwd")));
     assert_eq!((second.end, &second.answer), (CallEnd::Finished, &first.answer));
     assert_eq!(second.snapshot.unwrap().conflicted, ["a.txt"]);
@@ -138,7 +141,10 @@ fn failures_are_told_apart() {
 fn a_judge_reads_the_patch_and_what_it_writes_is_dropped() {
     let world = World::new();
     let work = world.side_commit(&world.base, "echo judged >a.txt; seq 99999 >big.txt");
-    let mut order = world.call("fix.judge", |call| (call.save_as, call.subject) = (None, "fix".into()));
+    let mut order = world.call("fix.judge", |call| {
+        call.save_as = None;
+        call.subject = "fix".into();
+    });
     order.brief.as_mut().unwrap().assignment =
         Assignment::Judge { patch: range(&world.base, &work), criterion: "".into() };
     let script = r#"cat >p; grep -qx +judged p; grep -qx +99999 "$(grep -o '/.*whole.patch' p)"; echo $GREENRAIL_TASK"#;

@@ -81,7 +81,8 @@ fn runs_at_once_get_slots_and_ports_of_their_own_and_take_turns_at_exclusive_che
 #[test]
 fn a_check_that_waits_for_its_turn_can_be_stopped() {
     let world = World::new();
-    let (first, second) = (world.run("r"), world.run("s"));
+    let first = world.run("r");
+    let second = world.run("s");
     first.worker.start(world.check(&world.base, PAUSE, |job| job.check.exclusive = true), world.rules());
     world.await_pause();
     second.worker.start(world.check(&world.base, "true", |job| job.check.exclusive = true), world.rules());
@@ -101,7 +102,8 @@ fn hooks_may_rewrite_the_files_and_the_message_or_refuse() {
         fs::write(world.repo.join(".git/hooks/pre-commit"), format!("#!/bin/sh\n{pre_commit}\n")).unwrap();
         world
             .sh(r#"cd .git/hooks; printf '#!/bin/sh\necho Signed >>"$1"' >commit-msg; chmod +x pre-commit commit-msg"#);
-        let (work, save_as) = (range(&world.base, &work), "refs/greenrail/r/a/2".to_owned());
+        let work = range(&world.base, &work);
+        let save_as = "refs/greenrail/r/a/2".to_owned();
         let job = Job::Hooks { task: "a".into(), work, message: "Add b".into(), save_as };
         world.run("r").finish(world.order(job), world.rules())
     };

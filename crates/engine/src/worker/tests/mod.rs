@@ -121,7 +121,8 @@ impl World {
 
     fn run(&self, id: &str) -> Run {
         let (sender, reports) = mpsc::channel();
-        let (repo, report) = (Repo::discover(&self.repo).unwrap(), Arc::new(move |report| drop(sender.send(report))));
+        let repo = Repo::discover(&self.repo).unwrap();
+        let report = Arc::new(move |report| drop(sender.send(report)));
         Run { worker: Worker::with_variables(self.home.clone(), repo, id.into(), report, self.user.clone()), reports }
     }
 
@@ -132,8 +133,10 @@ impl World {
     /// Rules under which the agent is this script.
     fn scripted(&self, script: &str) -> Arc<Rules> {
         let mut config = self.config.clone();
-        let (kind, credential) = (AgentKind::Command, Credential::Unknown);
-        let (env, timeout) = (Default::default(), Millis::minutes(2));
+        let kind = AgentKind::Command;
+        let credential = Credential::Unknown;
+        let env = Default::default();
+        let timeout = Millis::minutes(2);
         let agent = Agent { kind, command: sh(script), env, timeout, idle_timeout: None, credential };
         config.agents.insert("scripted".into(), agent);
         Arc::new(Rules { config, roles: greenrail_agents::roles::built_in() })
@@ -145,7 +148,8 @@ impl World {
     }
 
     fn check(&self, commit: &Oid, script: &str, change: impl FnOnce(&mut CheckJob)) -> Order {
-        let (check, tree) = (Check::new(sh(script)), self.tree(commit));
+        let check = Check::new(sh(script));
+        let tree = self.tree(commit);
         let mut job =
             CheckJob { check, commit: commit.clone(), tree, restore: None, tasks: Vec::new(), behind: Vec::new() };
         change(&mut job);

@@ -9,12 +9,14 @@ const WORK: &str = r#"echo >>"$SHARED/calls"; echo two >a.txt; echo '{"type":"us
 #[test]
 fn a_running_call_is_adopted_and_a_finished_one_read() {
     let world = World::new();
-    let (order, rules) = (world.call("fix", |_| {}), world.scripted(&format!("{WORK}; {PAUSE}")));
+    let order = world.call("fix", |_| {});
+    let rules = world.scripted(&format!("{WORK}; {PAUSE}"));
     let first = world.run("r");
     first.worker.start(order.clone(), rules.clone());
     world.await_pause();
 
-    let (second, mut again) = (world.run("r"), order.clone());
+    let second = world.run("r");
+    let mut again = order.clone();
     let smaller = Amount { cost: Money::cents(300), tokens: 9 };
     if let Job::Call(call) = &mut again.job {
         call.grant = smaller;
@@ -54,7 +56,8 @@ fn work_that_cannot_be_saved_is_kept_until_it_can() {
     let run = world.run("r");
     // A ref under the snapshot's name keeps git from writing it.
     world.sh("git update-ref refs/greenrail/r/fix/1/blocker HEAD");
-    let (order, rules) = (world.call("fix", |_| {}), world.scripted(WORK));
+    let order = world.call("fix", |_| {});
+    let rules = world.scripted(WORK);
     assert!(matches!(run.finish(order.clone(), rules.clone()), Outcome::Stalled { .. }));
 
     run.worker.release_except(&|_| false);
@@ -72,7 +75,8 @@ fn a_running_check_is_adopted_with_its_workspace_as_it_is() {
     let world = World::new();
     let order =
         world.check(&world.base, &format!(r#"echo >>"$SHARED/runs"; touch built; {PAUSE}; test -e built"#), |_| {});
-    let (first, second) = (world.run("r"), world.run("r"));
+    let first = world.run("r");
+    let second = world.run("r");
     first.worker.start(order.clone(), world.rules());
     world.await_pause();
     second.worker.tidy();

@@ -88,7 +88,8 @@ impl Tool for ApprovePlan {
     type Reply = RunReply;
 
     async fn run(self, call: &Call) -> Result<RunReply, Halt> {
-        let (approval, version) = (Some(Approval::Plan), Some(self.expected_version));
+        let approval = Some(Approval::Plan);
+        let version = Some(self.expected_version);
         call.steer(self.run_id, Command::Approve { approval, version, message: None, via: FrontEnd::McpClient }).await
     }
 }
@@ -113,7 +114,8 @@ impl Tool for ApproveDelivery {
     type Reply = RunReply;
 
     async fn run(self, call: &Call) -> Result<RunReply, Halt> {
-        let (approval, version) = (Some(Approval::Delivery), Some(self.expected_version));
+        let approval = Some(Approval::Delivery);
+        let version = Some(self.expected_version);
         call.steer(
             self.run_id,
             Command::Approve { approval, version, message: self.commit_message, via: FrontEnd::McpClient },
@@ -145,7 +147,9 @@ impl Tool for ApprovePublish {
 
     async fn run(self, call: &Call) -> Result<RunReply, Halt> {
         let id = call.run(self.run_id).await?;
-        let (version, title, body) = (Some(self.expected_version), self.title, self.body.clone());
+        let version = Some(self.expected_version);
+        let title = self.title;
+        let body = self.body.clone();
         let request = PublishRequest { version, title, body, ..PublishRequest::default() };
         let via = call.front_end_after_confirming();
         let plan = call.with(&id, move |service, id| service.plan_publication(id, &request, via)).await?;

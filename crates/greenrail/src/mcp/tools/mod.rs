@@ -103,7 +103,8 @@ fn schema<T: JsonSchema>(settings: SchemaSettings) -> JsonObject {
 }
 
 fn read<T: Tool>(arguments: JsonObject) -> Result<T, Halt> {
-    let (name, arguments) = (T::NAME, Value::Object(arguments));
+    let name = T::NAME;
+    let arguments = Value::Object(arguments);
     if arguments.to_string().len() > T::MOST_BYTES {
         let limit = bytesize::ByteSize(T::MOST_BYTES as u64);
         return Err(Halt::Error(format!(

@@ -12,7 +12,8 @@ const LARGE_BYTES: u64 = 200 << 10;
 
 impl RunPage<'_> {
     pub(super) fn changes(&self) -> Markup {
-        let (run, task) = (self.run(), self.task());
+        let run = self.run();
+        let task = self.task();
         let id = task.map(|task| task.id.as_str());
         let source = format!("/runs/{}/diff?{}", run.id, id.map(|id| format!("task={id}")).unwrap_or_default());
         let version = task.map_or(Some(&run.head), |task| task.saved.as_ref());

@@ -44,7 +44,8 @@ impl RunPage<'_> {
     }
 
     pub(super) fn cost(&self) -> Markup {
-        let (run, budget) = (self.run(), &self.live.budget);
+        let run = self.run();
+        let budget = &self.live.budget;
         let by_task = self.shares(|call| &call.task);
         let (shown, pager) = paged(&by_task, self.address.page, |page| self.address.on_page(page));
         html! {

@@ -24,7 +24,8 @@ impl RunPage<'_> {
     }
 
     pub(super) fn logs(&self) -> Markup {
-        let (jobs, address) = (self.jobs(), self.address);
+        let jobs = self.jobs();
+        let address = self.address;
         let (shown, pager) = paged(&jobs, address.page, |page| address.on_page(page));
         html! {
             @if let Some(task) = &address.task {

@@ -28,7 +28,8 @@ const PAGE_SIZE: usize = 100;
 fn paged<T>(entries: &[T], page: usize, link: impl Fn(usize) -> String) -> (&[T], Markup) {
     let last = entries.len().saturating_sub(1) / PAGE_SIZE;
     let page = page.min(last);
-    let (from, to) = (page * PAGE_SIZE, entries.len().min((page + 1) * PAGE_SIZE));
+    let from = page * PAGE_SIZE;
+    let to = entries.len().min((page + 1) * PAGE_SIZE);
     let links = html! {
         @if last > 0 {
             nav.pager aria-label="Pages" {

@@ -25,7 +25,8 @@ pub(super) fn failure(failure: &Failure) -> Markup {
 
 impl RunPage<'_> {
     pub(super) fn overview(&self) -> Markup {
-        let (run, address) = (self.run(), self.address);
+        let run = self.run();
+        let address = self.address;
         let chosen: Vec<_> =
             run.tasks.iter().filter(|task| address.state.is_none_or(|state| task.state == state)).collect();
         let (shown, pager) = paged(&chosen, address.page, |page| address.on_page(page));
@@ -81,7 +82,8 @@ impl RunPage<'_> {
     }
 
     fn now(&self) -> Markup {
-        let (active, train) = (&self.live.active, &self.live.train);
+        let active = &self.live.active;
+        let train = &self.live.train;
         html! {
             @if !active.is_empty() {
                 section id="now" {
@@ -116,7 +118,8 @@ impl RunPage<'_> {
 
     fn filters(&self) -> Markup {
         use TaskState::{Blocked, Cancelled, Checking, Done, Failed, Pending, Running, Waiting};
-        let (tasks, address) = (&self.run().tasks, self.address);
+        let tasks = &self.run().tasks;
+        let address = self.address;
         let states = [Failed, Waiting, Running, Checking, Pending, Blocked, Cancelled, Done].map(Some);
         html! {
             nav.chips aria-label="Tasks by state" {

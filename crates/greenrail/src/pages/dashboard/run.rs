@@ -32,7 +32,8 @@ const TABS: [(Tab, &str); 6] = [
 
 impl Render for RunPage<'_> {
     fn render(&self) -> Markup {
-        let (run, tab) = (self.run(), self.address.tab);
+        let run = self.run();
+        let tab = self.address.tab;
         html! {
             div id={ "run-" (run.id) } data-title={ (run.id) ": " (run.state.to_string()) } {
                 (self.head())
@@ -73,7 +74,8 @@ impl RunPage<'_> {
     }
 
     fn head(&self) -> Markup {
-        let (run, budget) = (self.run(), &self.live.budget);
+        let run = self.run();
+        let budget = &self.live.budget;
         let done = run.tasks_done();
         let since = if self.live.active.is_empty() { 0 } else { self.now_ms.saturating_sub(self.live.updated_ms) };
         html! {

@@ -17,7 +17,8 @@ pub(crate) fn graph(tasks: &[&TaskView], links: &dyn Links) -> Markup {
     let inputs = inputs(tasks);
     let places = places(&inputs);
     let extent = |side: fn(&(usize, usize)) -> usize| places.iter().map(side).max().unwrap_or(0);
-    let (width, height) = (extent(|at| at.0) + NODE.0 + 2, extent(|at| at.1) + NODE.1 + GAP.1 / 2 + 2);
+    let width = extent(|at| at.0) + NODE.0 + 2;
+    let height = extent(|at| at.1) + NODE.1 + GAP.1 / 2 + 2;
     html! {
         div.scroll id="graph" tabindex="0" role="group" aria-label="The task graph" {
             svg.graph width=(width) height=(height) {
@@ -45,14 +46,19 @@ fn node(task: &TaskView, (x, y): (usize, usize), links: &dyn Links) -> Markup {
 
 /// An edge that passes other columns runs between two rows. Behind a task, it would seem to be that task's.
 fn curve(from: (usize, usize), to: (usize, usize)) -> String {
-    let (x1, mut y1, x2, y2) = (from.0 + NODE.0, from.1 + NODE.1 / 2, to.0, to.1 + NODE.1 / 2);
+    let x1 = from.0 + NODE.0;
+    let mut y1 = from.1 + NODE.1 / 2;
+    let x2 = to.0;
+    let y2 = to.1 + NODE.1 / 2;
     let mut path = format!("M{x1} {y1}");
     if x2 > x1 + GAP.0 {
-        let (bend, between) = (x1 + GAP.1 / 2, from.1 + NODE.1 + GAP.1 / 2);
+        let bend = x1 + GAP.1 / 2;
+        let between = from.1 + NODE.1 + GAP.1 / 2;
         path += &format!("C{bend} {y1} {bend} {between} {} {between}H{}", x1 + GAP.1, x2 - GAP.0);
         y1 = between;
     }
-    let (bend, tip) = (x2.saturating_sub(GAP.0 / 2), x2.saturating_sub(5));
+    let bend = x2.saturating_sub(GAP.0 / 2);
+    let tip = x2.saturating_sub(5);
     format!("{path}C{bend} {y1} {bend} {y2} {tip} {y2}H{x2}m-5 -4l5 4l-5 4")
 }
 
@@ -90,7 +96,8 @@ fn depths(inputs: &[Vec<usize>]) -> Vec<usize> {
 fn places(inputs: &[Vec<usize>]) -> Vec<(usize, usize)> {
     let mut layers = BTreeMap::<_, Vec<_>>::new();
     depths(inputs).into_iter().enumerate().for_each(|(task, depth)| layers.entry(depth).or_default().push(task));
-    let (mut places, mut x) = (vec![(1, 1); inputs.len()], 1);
+    let mut places = vec![(1, 1); inputs.len()];
+    let mut x = 1;
     for layer in layers.into_values() {
         let level =
             |task: usize| inputs[task].iter().map(|&from| places[from].1).sum::<usize>() / inputs[task].len().max(1);

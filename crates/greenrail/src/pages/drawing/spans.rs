@@ -131,7 +131,8 @@ fn open_check(job: &Activity) -> Span<'_> {
 
 /// Splits spans, which must be in order, into lanes by track, so that none of a lane overlap. Checks come last.
 pub(crate) fn lanes<'a, 'b>(spans: impl IntoIterator<Item = &'a Span<'b>>) -> Vec<Vec<&'a Span<'b>>> {
-    let (mut tracks, mut index) = (Vec::<Vec<Vec<&Span>>>::new(), std::collections::HashMap::new());
+    let mut tracks = Vec::<Vec<Vec<&Span>>>::new();
+    let mut index = std::collections::HashMap::new();
     for span in spans {
         let at = *index.entry(span.track).or_insert(tracks.len());
         tracks.resize_with(tracks.len().max(at + 1), Vec::new);

@@ -75,7 +75,8 @@ pub(crate) fn timeline(spans: &[Span], shows: impl Fn(&Span) -> bool, links: &dy
     let stretches = busy(spans.iter());
     let Some(scale) = Scale::of(&stretches) else { return html! { p.faint { "No agent or check has run yet." } } };
     let agents = length(&busy(spans.iter().filter(|span| !span.is_check())));
-    let (whole, working) = (scale.end - scale.start, length(&stretches));
+    let whole = scale.end - scale.start;
+    let working = length(&stretches);
     html! {
         p {
             strong { (Millis(whole).to_string()) } " in all: agents at work for " (Millis(agents).to_string())

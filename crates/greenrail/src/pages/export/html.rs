@@ -12,7 +12,8 @@ use greenrail_engine::core::view::Report;
 use maud::{DOCTYPE, PreEscaped, html};
 
 pub(crate) fn html(report: &Report) -> String {
-    let (run, language) = (&report.run, Language::of(report));
+    let run = &report.run;
+    let language = Language::of(report);
     let tasks: Vec<_> = run.tasks.iter().collect();
     finish(html! {
         (DOCTYPE)

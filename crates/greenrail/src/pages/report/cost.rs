@@ -13,9 +13,13 @@ use std::collections::HashMap;
 
 impl Page<'_> {
     pub(super) fn total_cost(&self) -> String {
-        let (run, language) = (&self.report.run, self.language);
-        let (cost, cap, tokens) = (run_cost(language, run), dollars(run.max_cost_usd), thousands(run.tokens.total()));
-        let (number, calls) = (self.report.calls.len(), count(self.report.calls.len(), "call"));
+        let run = &self.report.run;
+        let language = self.language;
+        let cost = run_cost(language, run);
+        let cap = dollars(run.max_cost_usd);
+        let tokens = thousands(run.tokens.total());
+        let number = self.report.calls.len();
+        let calls = count(self.report.calls.len(), "call");
         let tokens = if run.tokens.total() > 0 {
             say!(language, ", {tokens} tokens", "、{tokens} トークン")
         } else {
@@ -29,11 +33,13 @@ impl Page<'_> {
     }
 
     pub(super) fn cost(&self) -> Section {
-        let (run, language) = (&self.report.run, self.language);
+        let run = &self.report.run;
+        let language = self.language;
         let mut section = self.section("Cost", "費用");
         section.line(self.total_cost());
         if run.unpriced_calls > 0 {
-            let (number, calls) = (run.unpriced_calls, count(run.unpriced_calls, "call"));
+            let number = run.unpriced_calls;
+            let calls = count(run.unpriced_calls, "call");
             section.line(Style::Warning.on(say!(
                 language,
                 "The cost of {calls} is unknown. Give the model a `price` to have it counted.",
@@ -53,7 +59,10 @@ impl Page<'_> {
         section.table(&head, choices.iter().take(MOST_ENTRIES).filter_map(|calls| self.choice_row(calls)));
         section.left_out(language, choices.len().saturating_sub(MOST_ENTRIES));
         section.bounded(language, self.escalations(), |section, (before, call)| {
-            let (task, from, to, reason) = (&call.task, &before.model, &call.model, clipped(&call.reason, LINE_CHARS));
+            let task = &call.task;
+            let from = &before.model;
+            let to = &call.model;
+            let reason = clipped(&call.reason, LINE_CHARS);
             section.item(say!(
                 language,
                 "{task} went from {from} to {to} ({reason})",

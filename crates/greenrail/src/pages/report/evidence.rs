@@ -20,7 +20,8 @@ const ASIDE_CHARS: usize = 600;
 
 impl Page<'_> {
     pub(super) fn verified(&self) -> Section {
-        let (report, language) = (self.report, self.language);
+        let report = self.report;
+        let language = self.language;
         let mut section = self.section("Verified", "完了");
         if !report.verified_by.is_empty() {
             let tree = match report.run.state {
@@ -45,7 +46,8 @@ impl Page<'_> {
             )));
         }
         section.bounded(language, report.standing_judgments(), |section, judgment| {
-            let (task, model) = (&judgment.task, judgment.model.as_deref().unwrap_or_default());
+            let task = &judgment.task;
+            let model = judgment.model.as_deref().unwrap_or_default();
             let criterion = clipped(&judgment.criterion, LINE_CHARS);
             section.item(match judgment.tamper_guard {
                 true => Style::Warning.on(say!(
@@ -98,7 +100,8 @@ impl Page<'_> {
     }
 
     pub(super) fn claimed(&self) -> Section {
-        let (tasks, language) = (&self.report.run.tasks, self.language);
+        let tasks = &self.report.run.tasks;
+        let language = self.language;
         let mut section = self.section("What agents say (not verified)", "エージェントの申告（未検証）");
         let changes = self.report.done().filter(|task| task.kind == TaskKind::Changeset);
         section.bounded(

@@ -36,8 +36,12 @@ impl Page<'_> {
 
     /// The state, and what it means for the user's branch.
     pub(super) fn headline(&self, section: &mut Section) {
-        let (run, language) = (&self.report.run, self.language);
-        let (id, branch, head, worked) = (&run.id, &run.branch, short(&run.head), Millis(run.worked_ms));
+        let run = &self.report.run;
+        let language = self.language;
+        let id = &run.id;
+        let branch = &run.branch;
+        let head = short(&run.head);
+        let worked = Millis(run.worked_ms);
         let Text { text: state, style } = language.standing(run);
         let time = match run.state {
             // The figure is that of the last event, which may be long ago.
@@ -135,16 +139,18 @@ impl Page<'_> {
     fn tally(&self) -> String {
         let tasks = &self.report.run.tasks;
         let parts = BY_INTEREST.iter().filter_map(|state| {
-            let (number, state) =
-                (tasks.iter().filter(|task| task.state == *state).count(), self.language.task_state(*state).text);
+            let number = tasks.iter().filter(|task| task.state == *state).count();
+            let state = self.language.task_state(*state).text;
             (number > 0).then(|| say!(self.language, "{number} {state}", "{state} {number}"))
         });
-        let (all, parts) = (tasks.len(), parts.collect::<Vec<_>>().join(self.language.pick(", ", "、")));
+        let all = tasks.len();
+        let parts = parts.collect::<Vec<_>>().join(self.language.pick(", ", "、"));
         say!(self.language, "{all} tasks: {parts}", "タスク {all} 件: {parts}")
     }
 
     fn result(&self, task: &TaskView) -> String {
-        let (changed, files) = (task.files_changed, count(task.files_changed, "file"));
+        let changed = task.files_changed;
+        let files = count(task.files_changed, "file");
         match (task.state, task.commit.as_deref().map(short), &task.failure) {
             (TaskState::Done, Some(commit), _) => {
                 say!(self.language, "{files}, {commit}", "{changed} ファイル、{commit}")

@@ -19,7 +19,8 @@ const FAILURES_IN_DETAIL: usize = 3;
 
 impl Page<'_> {
     pub(super) fn unresolved(&self) -> Section {
-        let (run, language) = (&self.report.run, self.language);
+        let run = &self.report.run;
+        let language = self.language;
         let mut section = self.section("Unresolved", "未解決");
         if let Some(failure) = &run.failure {
             explain(&mut section, language.pick("The final gate is red", "最終ゲートが不合格"), failure, true);
@@ -92,7 +93,8 @@ impl Page<'_> {
     }
 
     fn wait(&self, section: &mut Section, wait: &Wait) {
-        let (language, version) = (self.language, self.report.run.version);
+        let language = self.language;
+        let version = self.report.run.version;
         let (question, detail) = wait.question.trim().split_once('\n').unwrap_or((&wait.question, ""));
         let about = match wait.kind {
             WaitKind::Decision => format!("{}, {}", wait.id, text::list(&wait.tasks)),

@@ -67,7 +67,8 @@ pub(super) async fn runs(State(service): State<Arc<Service>>, Query(address): Qu
     stream(move |reader| {
         let here = service.repositories(Reach::RegisteredAndHere)?.into_iter().find(|it| !it.registered);
         while reader.is_there() {
-            let (began, known) = (Instant::now(), service.repositories(Reach::Registered)?);
+            let began = Instant::now();
+            let known = service.repositories(Reach::Registered)?;
             let here = here.as_ref().filter(|here| known.iter().all(|it| it.path != here.path));
             reader.show(dashboard::runs(&service.glance(&known)?, &known, here, address.page), began);
             thread::sleep(TICK);
@@ -82,9 +83,12 @@ pub(super) async fn run(
     Query(address): Query<Address>,
 ) -> Response {
     stream(move |reader| {
-        let (id, mut began) = (service.reachable_run(&run, Reach::Registered)?, Instant::now());
-        let (mut address, mut watch) = (Address { run, ..address }, service.watch(&id)?);
-        let (mut live, mut plan) = (watch.live(), watch.plan());
+        let id = service.reachable_run(&run, Reach::Registered)?;
+        let mut began = Instant::now();
+        let mut address = Address { run, ..address };
+        let mut watch = service.watch(&id)?;
+        let mut live = watch.live();
+        let mut plan = watch.plan();
         while reader.is_there() {
             let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
             if address.tab == Tab::Logs && address.job.is_none() {
@@ -102,7 +106,8 @@ pub(super) async fn run(
             };
             began = Instant::now();
             if has_changed {
-                (live, plan) = (watch.live(), watch.plan());
+                live = watch.live();
+                plan = watch.plan();
             } else {
                 watch.refresh(&mut live);
             }

@@ -35,7 +35,10 @@ impl DiffPane {
     }
 
     fn start_at(&mut self, file: usize) {
-        (self.lines, self.next, self.top, self.cursor) = (Vec::new(), (file, 0), 0, 0);
+        self.lines = Vec::new();
+        self.next = (file, 0);
+        self.top = 0;
+        self.cursor = 0;
     }
 
     fn file(&self) -> usize {
@@ -93,7 +96,8 @@ impl DiffPane {
             lines.remove(0);
             self.top += 1;
         }
-        let (above, file) = (self.cursor - self.top, self.file());
+        let above = self.cursor - self.top;
+        let file = self.file();
         Ok(Sight {
             cursor: height(&lines, above)..height(&lines, above + 1),
             rows: lines.concat(),
@@ -112,7 +116,8 @@ impl DiffPane {
         if diff.as_ref().ok().map(Diff::key) != self.diff.iter().flatten().next().map(Diff::key) {
             self.start_at(0);
         }
-        (self.opened_at, self.diff) = (now, Some(diff));
+        self.opened_at = now;
+        self.diff = Some(diff);
     }
 }
 

@@ -37,7 +37,10 @@ impl LogPane {
 
     pub(super) fn travel(&mut self, motion: Motion) {
         match motion {
-            Motion::By(rows) => (self.top, self.follows) = (self.top + rows, self.follows && rows > 0),
+            Motion::By(rows) => {
+                self.top = self.top + rows;
+                self.follows = self.follows && rows > 0;
+            }
             Motion::First => *self = Self { follows: false, raw: self.raw, ..Self::new(self.job) },
             Motion::Last => self.follows = true,
         }

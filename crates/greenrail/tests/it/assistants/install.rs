@@ -66,7 +66,8 @@ fn the_skills_example_is_a_graph_that_would_run() {
 #[test]
 fn each_real_assistant_tells_its_model_of_the_skill() {
     for (program, ask) in [(Program::Pi, "-p"), (Program::Claude, "-p"), (Program::Codex, "exec")] {
-        let (world, model) = (World::bare(), ScriptedModel::answering(|_| Step::say("Hello.")));
+        let world = World::bare();
+        let model = ScriptedModel::answering(|_| Step::say("Hello."));
         let pinned = program.prepare(&world.home, &model);
         world.json("install", 0);
         Running::start(world.command(&pinned.command[0]).envs(&pinned.env).args([ask, "Hello."])).finish().exits(0);

@@ -35,7 +35,8 @@ pub(super) fn edits_within_the_walls_and_is_corrected_in_its_session(subject: &S
     assert_eq!(rig.calls().iter().map(|call| &call["turns"]).collect::<Vec<_>>(), [4, 2]);
 
     let requests = rig.model.requests();
-    let (first, correction) = (&requests[0], &requests[4]);
+    let first = &requests[0];
+    let correction = &requests[4];
     assert_eq!(first.key.as_deref(), Some(KEY));
     for once in ["Mind the gap.", "You are an implementer", "greenrail runs you unattended", "Do x."] {
         assert_eq!(correction.body.to_string().matches(once).count(), 1, "{once}");
@@ -65,7 +66,8 @@ pub(super) fn a_read_only_role_gets_what_it_names_and_leaves_nothing(subject: &S
     ];
     let rig = Rig::new(subject.prepare, ScriptedModel::in_order(steps));
     let world = &rig.world;
-    let (skill, server) = (world.path("counting/SKILL.md"), world.path("server.mjs"));
+    let skill = world.path("counting/SKILL.md");
+    let server = world.path("server.mjs");
     write(&skill, "---\nname: counting\ndescription: How to count.\n---\nCount.\n");
     write(&server, include_str!("mcp_server.mjs"));
     let extension = subject.extension.map_or("unusable".into(), |write| write(&world.path("greeter"), "Ahoy-there"));
@@ -80,7 +82,8 @@ pub(super) fn a_read_only_role_gets_what_it_names_and_leaves_nothing(subject: &S
     let requests = rig.model.requests();
     assert_has(requests[2].tool_results().concat(), "found: a.txt c.txt");
 
-    let (first, log) = (&requests[0], world.greenrail("logs r x").exits(0).stdout);
+    let first = &requests[0];
+    let log = world.greenrail("logs r x").exits(0).stdout;
     assert!(first.mentions("You count lines.") && first.mentions(&text(&skill)));
     let is_withheld = |spare: &str| !first.tools().contains(&spare.into());
     let features = [

@@ -50,7 +50,8 @@ fn unknown_in_prose(world: &World, span: &str) -> Option<String> {
 
 #[test]
 fn every_command_that_a_page_shows_is_parsed() {
-    let (world, pages) = (World::bare(), Page::all());
+    let world = World::bare();
+    let pages = Page::all();
     let is_script = |block: &&Snippet| ["sh", "bash", "shell", "console"].contains(&block.kind.as_str());
     let scripts = pages.iter().flat_map(|page| &page.blocks).filter(is_script);
     let calls: Vec<_> = scripts.flat_map(|it| calls(&it.text).into_iter().map(move |args| (it, args))).collect();

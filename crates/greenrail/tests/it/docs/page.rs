@@ -48,7 +48,8 @@ impl Page {
         let source = fs::read_to_string(root().join(&page.path)).unwrap();
         let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
         // The text since the last block or heading began.
-        let (mut text, mut kind) = (String::new(), String::new());
+        let mut text = String::new();
+        let mut kind = String::new();
         for (event, range) in Parser::new_ext(&source, options).into_offset_iter() {
             let snippet = |kind: &str, text: &str| Snippet {
                 place: format!("{}:{}", page.path.display(), source[..range.start].matches('\n').count() + 1),
@@ -57,7 +58,8 @@ impl Page {
             };
             match event {
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
-                    (text, kind) = ("".into(), info.into_string())
+                    text = "".into();
+                    kind = info.into_string();
                 }
                 Event::Start(Tag::CodeBlock(_) | Tag::Heading { .. }) => (text, kind) = Default::default(),
                 Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {

@@ -44,7 +44,8 @@ fn claude_starts_a_run_and_reads_its_result(world: &World, claude: &Pinned, mode
 
 #[test]
 fn claude_over_stdio_with_claude_as_the_agent_too() {
-    let (world, model) = (World::bare(), ScriptedModel::answering(assistant));
+    let world = World::bare();
+    let model = ScriptedModel::answering(assistant);
     let claude = Program::Claude.prepare(&world.home, &model);
     world.configure(&format!("[notify]\nkeep_awake = false\n{}", claude.toml("claude")));
     world.check("ok", "true");
@@ -54,11 +55,13 @@ fn claude_over_stdio_with_claude_as_the_agent_too() {
 
 #[test]
 fn claude_over_http() {
-    let (world, model) = (shop(WRITES), ScriptedModel::answering(assistant));
+    let world = shop(WRITES);
+    let model = ScriptedModel::answering(assistant);
     let claude = Program::Claude.prepare(&world.home, &model);
     let served = Served::start(&world, "");
     let (address, token) = served.address_and_token();
-    let (url, header) = (format!("http://{address}/mcp"), format!("Authorization: Bearer {token}"));
+    let url = format!("http://{address}/mcp");
+    let header = format!("Authorization: Bearer {token}");
     run(&world, &claude, &["mcp", "add", "--transport", "http", "greenrail", &url, "--header", &header]);
     claude_starts_a_run_and_reads_its_result(&world, &claude, &model);
 }

@@ -20,7 +20,8 @@ pub(super) enum Transport {
 
 /// Node, on a script that can import the pinned packages.
 pub(super) fn node(world: &World, source: &str) -> Command {
-    let (script, modules) = (world.path("node/script.mjs"), world.path("node/node_modules"));
+    let script = world.path("node/script.mjs");
+    let modules = world.path("node/node_modules");
     write(&script, source);
     if !modules.exists() {
         symlink(tools::install_mcp().unwrap(), modules).unwrap();
@@ -120,7 +121,8 @@ impl Client {
     /// Every page of a resource.
     #[track_caller]
     pub(super) fn pages(&mut self, uri: &Value) -> Vec<String> {
-        let (mut uri, mut pages) = (uri.clone(), Vec::new());
+        let mut uri = uri.clone();
+        let mut pages = Vec::new();
         while !uri.is_null() {
             let read = self.request("read", json!({"uri": uri})).unwrap();
             pages.push(read["contents"][0]["text"].as_str().unwrap().to_owned());

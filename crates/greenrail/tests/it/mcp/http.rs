@@ -11,8 +11,10 @@ fn every_route_needs_the_token_and_our_own_host_and_origin() {
     let (address, token) = served.address_and_token();
     assert!(address.starts_with("127.0.0.1:") && token.len() == 32, "{}", served.url);
     let body = initialize().to_string();
-    let (host, bearer) = (format!("Host: {address}"), format!("Authorization: Bearer {token}"));
-    let (origin, length) = (format!("Origin: http://{address}"), format!("Content-Length: {}", body.len()));
+    let host = format!("Host: {address}");
+    let bearer = format!("Authorization: Bearer {token}");
+    let origin = format!("Origin: http://{address}");
+    let length = format!("Content-Length: {}", body.len());
     let cases: [(&[&str], u16); 14] = [
         (&[&host], 401),
         (&[&host, &bearer[..bearer.len() - 1]], 401),

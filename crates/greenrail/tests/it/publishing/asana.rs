@@ -19,7 +19,8 @@ fn with_a_board(agent: &str, tasks: &[(&str, &str)]) -> (Team, Hosted<Asana>) {
         tasks: tasks.iter().map(task).collect(),
     });
     let mut team = Team::new(Flavour::GitHub, agent);
-    let (project, url) = (Asana::PROJECT, asana.url());
+    let project = Asana::PROJECT;
+    let url = asana.url();
     team.configure(&format!("[run]\nplanner = 'single'\n[asana]\nproject = '{project}'\napi_url = '{url}/api/1.0'"));
     team.world.env.insert("ASANA_TOKEN".into(), TOKEN.into());
     (team, asana)

@@ -14,7 +14,8 @@ fn publish_checks_again_pushes_one_branch_and_sends_what_the_dry_run_showed() {
         team.sh("git tag -am Tag v1; git branch other");
         let head = team.json(&team.graph(json!({"tasks": [{"id": "x"}]})), 0)["head"].as_str().unwrap().to_owned();
         let checkout = || team.sh("git for-each-ref refs/heads refs/tags refs/greenrail; cat .git/config; ls .git");
-        let (before, checks) = (checkout(), team.sh("cat \"$SHARED/checks\""));
+        let before = checkout();
+        let checks = team.sh("cat \"$SHARED/checks\"");
 
         let shown = team.greenrail("publish --dry-run").exits(0).stdout;
         assert_has(&shown, &format!("With 1 commit of yours that it lacks\n  - {} Edit", &mine[..12]));
@@ -22,8 +23,10 @@ fn publish_checks_again_pushes_one_branch_and_sends_what_the_dry_run_showed() {
         assert_eq!((team.has_pushed(), team.forge.writes().len()), (false, 0));
 
         let ran = team.greenrail("--json publish").exits(0);
-        let (run, pull) = (ran.json(), team.only_pull());
-        let (named, pushed) = (ran.stderr.find(&mine[..12]).unwrap(), ran.stderr.find("pushed").unwrap());
+        let run = ran.json();
+        let pull = team.only_pull();
+        let named = ran.stderr.find(&mine[..12]).unwrap();
+        let pushed = ran.stderr.find("pushed").unwrap();
         assert!(named < pushed, "{}", ran.stderr);
         assert_eq!((&run["state"], &run["next"][0]), (&json!("published"), &json!("greenrail followup r --from-pr")));
         assert!(run["pull_request"].as_str().unwrap().starts_with(&team.forge.url()));

@@ -11,7 +11,8 @@ fn unresolved_comments_and_failed_jobs_become_one_task_once() {
         let team = Team::published(flavour, WRITES);
         assert_has(team.greenrail("followup --from-pr").exits(0).stdout, "no new unresolved comment");
         let log = format!("{}\u{1b}[31massertion failed\u{1b}[0m with {TOKEN}\r\n", "noise\n".repeat(50_000));
-        let (storage, commit) = (Hosted::start(Reply::text(200, &log)), team.origin("rev-parse greenrail/r"));
+        let storage = Hosted::start(Reply::text(200, &log));
+        let commit = team.origin("rev-parse greenrail/r");
         let mut forge = team.forge.state();
         forge.log_storage = Some(storage.url());
         forge.pulls[0].threads = vec![Thread { is_resolved: true, ..Thread::open("x.txt", "Settled") }; 120];

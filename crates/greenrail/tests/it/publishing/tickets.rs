@@ -38,7 +38,8 @@ impl Team {
 
         assert_eq!(self.json(&start, 0)["id"], run["id"]);
         assert_eq!((self.json("list", 0).as_array().unwrap().len(), self.calls().len()), (1, 2));
-        let (pull, branch) = (self.only_pull(), run["branch"].as_str().unwrap());
+        let pull = self.only_pull();
+        let branch = run["branch"].as_str().unwrap();
         assert!(pull.is_draft && pull.title.ends_with("Greet people"), "{pull:?}");
         for part in [&format!("Ticket: {url}"), "It is polite (evidence: by eye)", "Wrote followup-1", "$0.50"] {
             assert_has(&pull.body, part);

@@ -81,19 +81,24 @@ fn a_kill_after_any_journal_write_changes_nothing_in_the_end() {
 #[test]
 fn kills_at_random_instants_change_nothing_in_the_end() {
     let number = |name, default| env::var(name).map_or(default, |value| value.parse().expect(name));
-    let (wanted, seed) = (number("GREENRAIL_KILLS", 8), number("GREENRAIL_KILL_SEED", 1));
+    let wanted = number("GREENRAIL_KILLS", 8);
+    let seed = number("GREENRAIL_KILL_SEED", 1);
     let mut random = fastrand::Rng::with_seed(seed);
     // Without a pause, supervisors are too short-lived to be hit.
     let scenario = || scenario("sleep 0.15");
     // Delays are parts of an undisturbed run, so that they spread over one on any machine.
-    let ((world, start), began) = (scenario(), Instant::now());
+    let (world, start) = scenario();
+    let began = Instant::now();
     world.greenrail(&start).exits(0);
     let whole_run = began.elapsed();
 
-    let (mut coordinators, mut supervisors, mut runs) = (0, 0, 0);
+    let mut coordinators = 0;
+    let mut supervisors = 0;
+    let mut runs = 0;
     while coordinators + supervisors < wanted {
         let (world, start) = scenario();
-        let (mut lost, mut killed) = (0, 0);
+        let mut lost = 0;
+        let mut killed = 0;
         let run = loop {
             let mut running = world.spawn(&format!("--json {}", way_on(&world, &start)));
             let ran = loop {
@@ -113,7 +118,9 @@ fn kills_at_random_instants_change_nothing_in_the_end() {
                 _ => break ran.exits(0).json(),
             }
         };
-        (coordinators, supervisors, runs) = (coordinators + killed, supervisors + lost as u64, runs + 1);
+        coordinators = coordinators + killed;
+        supervisors = supervisors + lost as u64;
+        runs = runs + 1;
         eprintln!("seed {seed}, run {runs}: {coordinators} coordinators and {supervisors} supervisors killed so far");
         // Only an agent that lost its supervisor is called again.
         let calls = assert_landed_whole(&world, &run);

@@ -13,7 +13,8 @@ fn in_a_namespace(test: impl FnOnce()) {
     }
     let allowed = Command::new("unshare").args(["-Urm", "true"]).status().is_ok_and(|status| status.success());
     assert!(allowed, "this test needs `unshare -Urm`: install util-linux, and allow unprivileged user namespaces");
-    let (name, temp) = (std::thread::current().name().unwrap().to_owned(), tempfile::tempdir().unwrap());
+    let name = std::thread::current().name().unwrap().to_owned();
+    let temp = tempfile::tempdir().unwrap();
     let mut again = Command::new("unshare");
     again.arg("-Urm").arg(env::current_exe().unwrap()).args(["--exact", &name]);
     let ran = Running::start(again.env(INSIDE, "1").env("TMPDIR", temp.path())).finish();

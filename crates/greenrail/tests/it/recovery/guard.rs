@@ -19,7 +19,8 @@ fn failure(run: &Value, id: &str) -> String {
 
 #[test]
 fn a_mend_cannot_take_back_the_users_commits_or_gut_their_tests() {
-    let (red, restore) = ("echo 'test ! -e x.txt'", "git checkout -q HEAD --");
+    let red = "echo 'test ! -e x.txt'";
+    let restore = "git checkout -q HEAD --";
     for (mine, mend, why) in [
         (
             "echo mine >x.txt; touch feature".into(),
@@ -31,7 +32,8 @@ fn a_mend_cannot_take_back_the_users_commits_or_gut_their_tests() {
         (format!("{red} >tests/old.sh"), format!("{restore} tests"), "edits tests or their settings in a merge"),
         (format!("{red} >>check.sh"), format!("{restore} check.sh"), "edits a script"),
     ] {
-        let (mine, mend): (String, String) = (mine, mend);
+        let mine: String = mine;
+        let mend: String = mend;
         let world = strict(&format!("case $task in followup*) {mend};; *) {WRITES};; esac"));
         world.configure("checks = ['sh check.sh']");
         world.json(&run_of(&world, &["x"]), 0);
@@ -48,7 +50,8 @@ fn a_mend_cannot_take_back_the_users_commits_or_gut_their_tests() {
 
 #[test]
 fn a_conflict_may_be_settled_for_either_side_but_not_with_the_whole_file() {
-    let (ours, both) = ("sed '/^=======/,/^>>>>>>>/d; /^<<<<<<</d'", "sed '/^[<=>]\\{7\\}/d'");
+    let ours = "sed '/^=======/,/^>>>>>>>/d; /^<<<<<<</d'";
+    let both = "sed '/^[<=>]\\{7\\}/d'";
     for (mend, code) in [(ours, 0), (both, 0), ("git show HEAD:pyproject.toml <", 1)] {
         let rewrite = |how: &str| format!("{how} pyproject.toml >new; mv new pyproject.toml");
         let world = strict(&format!("case $task in x) {};; *) {};; esac", rewrite("sed 's/^one/run/'"), rewrite(mend)));

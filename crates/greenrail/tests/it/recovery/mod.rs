@@ -96,6 +96,7 @@ fn hook(world: &World, name: &str, script: &str) {
     let file = world.repo.join(".git/hooks").join(name);
     fs::create_dir_all(file.parent().unwrap()).unwrap();
     // Written by another process: a file that this one had open could be "busy" for a thread that forks meanwhile.
-    let (script, file) = (text(&world.path(&format!("{name}.sh"))), text(&file));
+    let script = text(&world.path(&format!("{name}.sh")));
+    let file = text(&file);
     world.sh(&format!("{{ echo '#!/bin/sh'; cat '{script}'; }} >'{file}'; chmod +x '{file}'"));
 }

@@ -273,7 +273,8 @@ fn what_an_agent_wrote_is_saved_however_it_ends() {
     world.configure("[run]\nattempts = 1\n[agents.scripted]\ntimeout = \"5s\"");
     world.check("red", "test ! -e hangs.txt");
     let run = world.json(&run_of(&world, &["crashes", "hangs", "commits"]), 1);
-    let (report, preview) = (world.greenrail("report r").exits(0).stdout, world.greenrail("delete r").exits(0).stdout);
+    let report = world.greenrail("report r").exits(0).stdout;
+    let preview = world.greenrail("delete r").exits(0).stdout;
     for (id, content) in [("crashes", "crashes"), ("hangs", "hangs"), ("commits", "commits\nmore")] {
         assert_eq!(saved(&world, &run, id, &format!("{id}.txt")), content);
         [&report, &preview].iter().for_each(|page| assert_has(page, task(&run, id)["saved"].as_str().unwrap()));

@@ -23,7 +23,8 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
         case "$task $attempt" in "y 1") hold y; echo "last words"; result '{asks}';; "y 2") hold again;; esac"#
     );
     let team = Team::new(&script, "6s");
-    let (world, _worker) = (&team.world, team.worker("w", ""));
+    let world = &team.world;
+    let _worker = team.worker("w", "");
     let away = |args: &str| team.greenrail("laptop", args).exits(0).stdout;
     let graph = world.graph(json!({"tasks": [{"id": "x"}, {"id": "y", "depends_on": ["x"]}]}));
     world.sh("git clone -q . ../standby-clone");

@@ -221,7 +221,8 @@ fn a_run_is_aborted_while_its_coordinator_is_suspended() {
 fn a_call_that_was_lost_before_it_started_holds_no_money() {
     let team = Team::new("did", "3s");
     // The worker's fetches wait to be let go, and then fail, until the file is gone.
-    let (gate, exchange) = (team.world.shared.join("gate"), text(&team.world.path("exchange.git")));
+    let gate = team.world.shared.join("gate");
+    let exchange = text(&team.world.path("exchange.git"));
     let upload = r#"[ ! -e "$SHARED/gate" ] || { touch "$SHARED/reached-fetch"; until [ -e "$SHARED/released-fetch" ]; do sleep 0.1; done; exit 1; }
         for last; do :; done; exec sh -c "git ${last#git-}""#;
     write(&team.world.path("ssh.sh"), upload);

@@ -30,14 +30,16 @@ impl Team {
 
     fn around(world: World, postgres: Postgres, lease: &str) -> Self {
         world.sh("git init -q --bare --template= ../exchange.git");
-        let (url, exchange) = (postgres.url(), text(&world.path("exchange.git")));
+        let url = postgres.url();
+        let exchange = text(&world.path("exchange.git"));
         world.configure(&format!("[store]\nurl = '{url}'\nexchange = '{exchange}'\nlease = '{lease}'"));
         Self { world, postgres }
     }
 
     /// Another machine's home, with no checkout. It starts with the first machine's configuration as it is now.
     fn home(&self, machine: &str) -> PathBuf {
-        let (home, config) = (self.world.path(machine), ".config/greenrail/config.toml");
+        let home = self.world.path(machine);
+        let config = ".config/greenrail/config.toml";
         if !home.exists() {
             write(&home.join(config), &fs::read_to_string(self.world.home.join(config)).unwrap());
         }
@@ -51,7 +53,8 @@ impl Team {
 
     /// A program on another machine, where an empty folder hides the first one's checkout.
     fn command(&self, machine: &str, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let (home, mut command) = (self.home(machine), self.world.command(network::tool("unshare")));
+        let home = self.home(machine);
+        let mut command = self.world.command(network::tool("unshare"));
         command.args((!self.world.is_root()).then_some("--map-root-user"));
         command.args(["--mount", "sh", "-c", r#""$0" -t tmpfs none "$1" && shift && exec "$@""#]);
         command.arg(network::tool("mount")).arg(&self.world.repo).arg(program);
@@ -68,7 +71,8 @@ impl Team {
     }
 
     fn terminal(&self, machine: &str, args: &str) -> Terminal {
-        let (command, home) = (self.command(machine, "env"), self.home(machine));
+        let command = self.command(machine, "env");
+        let home = self.home(machine);
         let enter = ["-C".into(), text(&home), format!("HOME={}", text(&home))];
         let words = [command.get_program()].into_iter().chain(command.get_args()).map(|word| text(word.as_ref()));
         let words: Vec<_> = words.chain(enter).chain([format!("GREENRAIL_HOME={}/state", text(&home))]).collect();
@@ -104,7 +108,8 @@ fn warns(run: &Value, words: &str) -> bool {
 fn http(url: &str, path: &str) -> String {
     use std::io::{Read, Write};
     let address = url.trim_start_matches("http://").split('/').next().unwrap();
-    let (mut stream, mut response) = (std::net::TcpStream::connect(address).unwrap(), String::new());
+    let mut stream = std::net::TcpStream::connect(address).unwrap();
+    let mut response = String::new();
     write!(stream, "GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").unwrap();
     stream.read_to_string(&mut response).unwrap();
     response

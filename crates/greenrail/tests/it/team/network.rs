@@ -41,7 +41,9 @@ impl Namespace {
         let mut holder =
             Running::start(unshare.args(["--net", "sh", "-c", "echo ready; exec cat"]).stdin(Stdio::piped()));
         holder.line(0);
-        let (cable, hub, own) = (format!("gr{}-{number}", process::id()), hub(), address(2 + number));
+        let cable = format!("gr{}-{number}", process::id());
+        let hub = hub();
+        let own = address(2 + number);
         let on_hub = |args: &str| run(Command::new(tool("ip")), args);
         on_hub(&format!("link add {cable} up type veth peer name eth0 netns {}", holder.id()));
         on_hub(&format!("address add {hub} peer {own} dev {cable}"));

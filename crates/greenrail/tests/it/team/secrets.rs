@@ -70,7 +70,8 @@ fn no_snapshot_in_the_exchange_holds_a_secret() {
 #[test]
 fn what_cannot_work_on_workers_is_refused_in_a_line_before_anything_starts() {
     let team = Team::new("did", "9s");
-    let (world, run) = (&team.world, team.world.one_task("r"));
+    let world = &team.world;
+    let run = team.world.one_task("r");
     let refuses = |args: &str, cause: &str| {
         let said = world.greenrail(args).exits(2).stderr;
         assert!(said.lines().filter(|line| line.contains(cause)).count() == 1 && !said.contains("hush"), "{said}");

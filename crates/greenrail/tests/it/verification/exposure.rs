@@ -21,10 +21,8 @@ fn no_command_passes_an_escape_code_to_the_terminal() {
         {"id": "answer", "kind": "text"},
     ]}));
     let dry_run = format!("{graph} --dry-run");
-    let (readers, refused) = (
-        ["status", "report", "list", "logs", "logs --raw", "logs --json", "trace", "delete r"],
-        format!("status '{codes}'"),
-    );
+    let readers = ["status", "report", "list", "logs", "logs --raw", "logs --json", "trace", "delete r"];
+    let refused = format!("status '{codes}'");
     for args in [&*dry_run, &graph, &refused, "--json status"].into_iter().chain(readers) {
         let ran = world.greenrail(args);
         let said = ran.stdout + &ran.stderr;

@@ -11,7 +11,8 @@ fn any_name_goes_through() {
     ));
     world.commit("mkdir 'ü d'; touch 'ü d/keep'");
     world.check("ok", "true");
-    let (repo, state) = (world.path("rép 'o\"\n:$x"), world.path("état 'a\" b"));
+    let repo = world.path("rép 'o\"\n:$x");
+    let state = world.path("état 'a\" b");
     fs::rename(&world.repo, &repo).unwrap();
     world.repo = repo;
     world.env.insert("GREENRAIL_HOME".into(), crate::world::text(&state));

@@ -15,7 +15,8 @@ impl Terminal {
         let script =
             format!("trap : INT; {prefix} '{}' {args}; echo \"[exit $?]\"; hold pane", env!("CARGO_BIN_EXE_greenrail"));
         let script = world.script("pane", &format!("set +e; {script}"));
-        let (columns, rows) = (columns.to_string(), rows.to_string());
+        let columns = columns.to_string();
+        let rows = rows.to_string();
         terminal.tmux(&["new-session", "-d", "-x", &columns, "-y", &rows, "sh", script[2].as_str().unwrap()]);
         terminal
     }
@@ -36,7 +37,8 @@ impl Terminal {
     /// Waits until all of the parts are in sight at once, and gives the screen.
     #[track_caller]
     pub(crate) fn sees(&self, parts: &[&str]) -> String {
-        let (mut screen, has_all) = (String::new(), |screen: &str| parts.iter().all(|part| screen.contains(part)));
+        let has_all = |screen: &str| parts.iter().all(|part| screen.contains(part));
+        let mut screen = String::new();
         until(&format!("{parts:?}"), || {
             let last = std::mem::replace(&mut screen, self.tmux(&["capture-pane", "-p"]));
             if last != screen {

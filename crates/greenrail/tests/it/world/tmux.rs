@@ -16,7 +16,8 @@ impl Tmux {
         let dir = tempfile::tempdir_in("/tmp").unwrap();
         let sockets = dir.path().join(format!("tmux-{}", rustix::process::getuid().as_raw()));
         DirBuilder::new().mode(0o700).create(&sockets).unwrap();
-        let (env, repo) = (world.env.clone(), world.repo.clone());
+        let env = world.env.clone();
+        let repo = world.repo.clone();
         let client = move || {
             let mut command = Command::new(which::which("tmux").expect("the tests need tmux on PATH"));
             command.current_dir(&repo).env_clear().envs(&env).stdin(std::process::Stdio::null());

@@ -85,7 +85,8 @@ pub(super) fn signal(link: &mut Link, run: &RunId, job: JobId, signal: Signal) -
     let grant = if let Signal::Grant(grant) = signal { Some(grant) } else { None };
     // Bit for bit, so that "no limit" comes back as it went in.
     let (cost, tokens) = grant.map(|grant| (grant.cost.0.cast_signed(), grant.tokens.cast_signed())).unzip();
-    let (stop, refuse) = (signal == Signal::Stop, signal == Signal::RefuseGrant);
+    let stop = signal == Signal::Stop;
+    let refuse = signal == Signal::RefuseGrant;
     link.execute(update, &[&run.as_str(), &i64::from(job.0), &stop, &refuse, &cost, &tokens, &WORKERS, &WORK]).map(drop)
 }
 

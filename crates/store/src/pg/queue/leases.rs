@@ -39,7 +39,8 @@ fn read_signals(row: &Row) -> Done<Signals> {
 /// The claim's columns go between `before` and `after`.
 fn one_claim(link: &mut Link, before: &str, after: &str, params: Params) -> Done<Option<Claim>> {
     let read = |row: &Row| {
-        let (lease, signals) = (read_lease(row)?, read_signals(row)?);
+        let lease = read_lease(row)?;
+        let signals = read_signals(row)?;
         Ok(Claim { lease, signals, need: row.try_get(7)?, order: row.try_get(8)?, rules: RulesId(row.try_get(9)?) })
     };
     Ok(link.rows(&format!("{before} {LEASE_AND_SIGNALS}, need, json, rules {after}"), params, read)?.pop())

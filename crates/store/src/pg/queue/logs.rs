@@ -23,7 +23,8 @@ pub(super) fn write(link: &mut Link, lease: &Lease, file: &str, offset: u64, byt
          INSERT INTO logs SELECT id, $2, $3, $4, $5, $6 FROM runs WHERE id = $1 FOR KEY SHARE
          ON CONFLICT (run, job, fence, file, start) DO UPDATE SET bytes = excluded.bytes"
     );
-    let ((run, job, fence), kept) = (key(lease), &bytes[..bytes.len().min(room)]);
+    let (run, job, fence) = key(lease);
+    let kept = &bytes[..bytes.len().min(room)];
     link.execute(&upsert, &[&run, &job, &fence, &file, &signed(offset), &kept]).map(drop)
 }
 
@@ -41,6 +42,7 @@ pub(super) fn read(link: &mut Link, lease: &Lease, file: &str, offset: u64) -> D
         "SELECT substr(bytes, (greatest($5 - start, 0) + 1)::integer) FROM logs
          WHERE {FILE} AND start >= (SELECT max(start) FROM logs WHERE {FILE} AND start <= $5) ORDER BY start"
     );
-    let ((run, job, fence), offset) = (key(lease), signed(offset.min(LOG_LIMIT)));
+    let (run, job, fence) = key(lease);
+    let offset = signed(offset.min(LOG_LIMIT));
     Ok(link.rows(&query, &[&run, &job, &fence, &file, &offset], |row| Ok(row.try_get::<_, Vec<u8>>(0)?))?.concat())
 }

@@ -16,7 +16,8 @@ fn refusal(team: &Team, address: &str) -> String {
 #[test]
 fn what_is_wrong_with_an_address_is_named() {
     let mut team = Team::new();
-    let (url, port) = (team.server.url(), team.server.port());
+    let url = team.server.url();
+    let port = team.server.port();
     let mute = TcpListener::bind("127.0.0.1:0").unwrap();
     let mute_port = mute.local_addr().unwrap().port();
     team.sql("CREATE DATABASE theirs; CREATE DATABASE latin OWNER greenrail ENCODING latin1 TEMPLATE template0");
@@ -41,7 +42,8 @@ fn what_is_wrong_with_an_address_is_named() {
 
 #[test]
 fn tls_checks_as_much_as_the_mode_asks() {
-    let (mut team, mut stranger) = (Team::new(), Team::new());
+    let mut team = Team::new();
+    let mut stranger = Team::new();
     team.server.require_tls().unwrap();
     stranger.server.require_tls().unwrap();
     let [root, own] = ["root.crt", "server.crt"].map(|name| team.server.dir().join(name).display().to_string());
@@ -84,7 +86,8 @@ fn a_newer_store_is_refused_also_by_one_that_has_it_open() {
 
 #[test]
 fn trust_is_not_shared_between_machines() {
-    let (team, elsewhere) = (Team::new(), tempfile::tempdir().unwrap());
+    let team = Team::new();
+    let elsewhere = tempfile::tempdir().unwrap();
     team.open().trust("/src/app/.git", "digest").unwrap();
     let local = elsewhere.path().join("store");
     let other = PgStore::open(&team.server.url(), &local).unwrap();
@@ -96,7 +99,8 @@ fn forty_runs_in_one_process_share_four_connections() {
     let team = Team::new();
     let store = team.open();
     let hold = |number: u32| {
-        let (store, id) = (&store, RunId::new(number.to_string()));
+        let store = &store;
+        let id = RunId::new(number.to_string());
         move || {
             let guard = store.hold(&id).unwrap().unwrap();
             store.create(&new_run(id.as_str(), "repo", 1)).unwrap();

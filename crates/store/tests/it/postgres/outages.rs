@@ -13,7 +13,8 @@ use std::{thread, time::Duration};
 
 #[test]
 fn a_write_whose_answer_is_lost_is_made_once() {
-    let (team, id) = (Team::new(), RunId::from("run"));
+    let team = Team::new();
+    let id = RunId::from("run");
     let relay = Relay::to(&team.server);
     let store = team.open_at(&relay.url).unwrap();
     let _guard = store.hold(&id).unwrap().unwrap();
@@ -38,7 +39,8 @@ fn a_write_whose_answer_is_lost_is_made_once() {
 #[test]
 fn holders_listeners_and_writers_ride_out_a_crash() {
     let mut team = Team::new();
-    let ((store, id), other) = (with_run(&team), team.open());
+    let (store, id) = with_run(&team);
+    let other = team.open();
     let guard = store.hold(&id).unwrap().unwrap();
     let work = other.queue().unwrap().listen_for_work().unwrap();
     thread::scope(|scope| {
@@ -62,7 +64,8 @@ fn holders_listeners_and_writers_ride_out_a_crash() {
 #[test]
 fn a_holder_that_was_cut_off_goes_on_unless_another_has_taken_its_run() {
     let team = Team::new();
-    let ((other, id), relay) = (with_run(&team), Relay::to(&team.server));
+    let (other, id) = with_run(&team);
+    let relay = Relay::to(&team.server);
     let holder = team.open_at(&relay.url).unwrap();
     let guard = holder.hold(&id).unwrap().unwrap();
     relay.cut();

@@ -27,13 +27,16 @@ pub(super) fn claim(queue: &dyn Queue, worker: &str) -> Option<Lease> {
 #[test]
 fn a_job_goes_to_a_fit_worker_and_its_reports_come_back() {
     let team = Team::new();
-    let ((store, id), other) = (with_run(&team), team.open());
-    let (queue, worker) = (store.queue().unwrap(), other.queue().unwrap());
+    let (store, id) = with_run(&team);
+    let other = team.open();
+    let queue = store.queue().unwrap();
+    let worker = other.queue().unwrap();
     let rules = queue.put_rules(&id, "rules").unwrap();
     assert_eq!(queue.put_rules(&id, "rules").unwrap(), rules);
     assert_ne!(queue.put_rules(&id, "others").unwrap(), rules);
     let guard = store.hold(&id).unwrap().unwrap();
-    let (work, signals) = (worker.listen_for_work().unwrap(), worker.listen_for_signals("w").unwrap());
+    let work = worker.listen_for_work().unwrap();
+    let signals = worker.listen_for_signals("w").unwrap();
 
     let call = [NewJob { need: "claude".into(), rules, ..job(1) }];
     queue.enqueue(&id, &call).unwrap();

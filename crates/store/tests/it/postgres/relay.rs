@@ -23,7 +23,8 @@ pub(super) struct Relay {
 
 impl Relay {
     pub(super) fn to(server: &Postgres) -> Arc<Self> {
-        let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), server.port());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = server.port();
         let url = server.url().replace(&format!(":{port}/"), &format!(":{}/", listener.local_addr().unwrap().port()));
         let relay = Arc::new(Self { url, ..Self::default() });
         let shared = relay.clone();
@@ -31,7 +32,9 @@ impl Relay {
             for client in listener.incoming().flatten().filter(|_| !shared.is_down.load(SeqCst)) {
                 let Ok(server) = TcpStream::connect(("127.0.0.1", port)) else { continue };
                 for (from, to, is_answer) in [(&client, &server, false), (&server, &client, true)] {
-                    let (relay, from, to) = (shared.clone(), from.try_clone().unwrap(), to.try_clone().unwrap());
+                    let relay = shared.clone();
+                    let from = from.try_clone().unwrap();
+                    let to = to.try_clone().unwrap();
                     thread::spawn(move || relay.pass(from, to, is_answer));
                 }
                 shared.ends.lock().unwrap().push((client, server));

@@ -15,7 +15,8 @@ use std::{env, fs};
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/postgres-1.sql");
 
 fn remembered() -> Append {
-    let (health, memories) = (vec![mark("model", FailureClass::Quota, 9)], vec![memory(Scope::Repo, "repo", "a")]);
+    let health = vec![mark("model", FailureClass::Quota, 9)];
+    let memories = vec![memory(Scope::Repo, "repo", "a")];
     Append { health, memories, ..step("1") }
 }
 
@@ -48,9 +49,12 @@ fn a_database_of_schema_1_is_read_and_carried_on() {
     if env::var_os("GREENRAIL_WRITE_FIXTURE").is_some() {
         write_fixture();
     }
-    let (team, fresh, id) = (Team::new(), Team::new(), RunId::from("run"));
+    let team = Team::new();
+    let fresh = Team::new();
+    let id = RunId::from("run");
     team.sql(&format!("SET ROLE greenrail; SET check_function_bodies = off; {}", fs::read_to_string(FIXTURE).unwrap()));
-    let (store, _) = (team.open(), fresh.open());
+    let store = team.open();
+    let _ = fresh.open();
     let [migrated, made] = [&team, &fresh].map(|team| dump(team, &["--schema-only"]));
     assert_eq!(migrated, made, "Has a migration been edited? See the top of {}", file!());
 

@@ -31,7 +31,8 @@ impl Rig {
         let Some(stray) = self.strays.get_mut(&id).filter(|stray| !stray.is_still) else { return };
         let verdict =
             stray.meter.observe(&AgentEvent::Usage { tokens: Tokens { output, ..Tokens::default() }, cost: None });
-        (stray.started, stray.is_still) = (true, verdict == Verdict::OverGrant);
+        stray.started = true;
+        stray.is_still = verdict == Verdict::OverGrant;
         self.oracle.sees_spending(id, stray.meter.reading().usage.amount());
     }
 

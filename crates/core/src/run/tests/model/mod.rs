@@ -48,7 +48,9 @@ pub(crate) struct Rig {
 impl Rig {
     /// A run that has been created and has yet to take its first step. `base` lists the files that are not sound.
     pub(crate) fn new(spec: RunSpec, base: &[(usize, Content)]) -> Self {
-        let (now, worked, repo) = (Timestamp(1_800_000_000_000), Millis(0), Repo::new(base));
+        let now = Timestamp(1_800_000_000_000);
+        let worked = Millis(0);
+        let repo = Repo::new(base);
         let mut oracle = Oracle::new(&spec);
         let (run, journal) = Run::start(spec, Vec::new(), Vec::new(), &World { now, worked, skips: &[], memory: &[] });
         oracle.reads(&journal, &run, &repo);
@@ -200,7 +202,9 @@ impl Rig {
         self.journal[*count..].iter().for_each(|record| stored.apply(&reread(record)));
         *count = self.journal.len();
         self.oracle.holds(Promise::NothingLost, *stored == self.run, || "the journal folds to another state".into());
-        (self.run, self.worked, self.held) = (stored.clone(), stored.worked(), false);
+        self.run = stored.clone();
+        self.worked = stored.worked();
+        self.held = false;
         self.inbox.clear();
         self.ordered.clear();
     }

@@ -111,7 +111,8 @@ fn commit_id(index: usize) -> Oid {
 
 impl Repo {
     pub(crate) fn new(files: &[(usize, Content)]) -> Self {
-        let (run_branch, user_branch) = (commit_id(0), commit_id(0));
+        let run_branch = commit_id(0);
+        let user_branch = commit_id(0);
         let mut repo = Self { trees: Vec::new(), commits: Vec::new(), versions: 0, run_branch, user_branch };
         let tree = repo.edit(Tree::default(), files);
         repo.commit(tree, &[], "");
@@ -177,7 +178,9 @@ impl Repo {
 
     /// Applies a change to a tree, and lists the paths in which it has left conflict markers.
     pub(crate) fn merge(&mut self, from: &Oid, to: &Oid, mut onto: Tree) -> (Tree, Vec<String>) {
-        let (from, to, mut conflicts) = (self.files(from), self.files(to), Vec::new());
+        let from = self.files(from);
+        let to = self.files(to);
+        let mut conflicts = Vec::new();
         for path in to.changes_from(&from) {
             if onto.0[path] == from.0[path] {
                 onto.0[path] = to.0[path];
@@ -233,7 +236,8 @@ impl Repo {
     }
 
     pub(crate) fn merge_car(&mut self, onto: &Oid, changes: &[Range]) -> Outcome {
-        let (mut tip, mut merged) = (onto.clone(), Vec::new());
+        let mut tip = onto.clone();
+        let mut merged = Vec::new();
         for change in changes {
             let before = self.files(&tip);
             let (files, conflicts) = self.merge(&change.from, &change.to, before);

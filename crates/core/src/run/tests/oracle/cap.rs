@@ -65,14 +65,16 @@ impl Ledger {
         let call = self.calls.get_mut(&id).expect("a call that started");
         if matches!(outcome.end, CallEnd::Lost { .. }) {
             let is_silent = outcome.usage.reports == 0 && call.priced;
-            (call.known, call.lost) = (if is_silent { call.reserve } else { outcome.usage.amount() }, true);
+            call.known = if is_silent { call.reserve } else { outcome.usage.amount() };
+            call.lost = true;
             return;
         }
         let reached_a_model = !matches!(outcome.end, CallEnd::Refused(_) | CallEnd::SessionLost);
         if outcome.usage.reports == 0 && call.priced && reached_a_model {
             call.actual = call.reserve;
         }
-        (call.known, call.open) = (call.actual, false);
+        call.known = call.actual;
+        call.open = false;
     }
 
     pub(super) fn hear_late(&mut self, id: JobId, outcome: &Outcome) {
@@ -87,7 +89,8 @@ impl Ledger {
         if call.known == Amount::ZERO && call.priced {
             call.known = call.reserve;
         }
-        (call.actual, call.open) = (call.known, false);
+        call.actual = call.known;
+        call.open = false;
     }
 }
 
@@ -110,7 +113,8 @@ impl Oracle {
     }
 
     fn reserve(&self, model: &ModelName, tier: &Tier) -> Amount {
-        let (model, reserves) = (&self.config.models[model], &self.config.reserves);
+        let model = &self.config.models[model];
+        let reserves = &self.config.reserves;
         let usual = match tier.as_str() {
             "fast" => reserves.fast,
             "balanced" => reserves.balanced,
@@ -122,7 +126,8 @@ impl Oracle {
 
     pub(super) fn admit_spending(&mut self, order: &Order, run: &Run) {
         let Job::Call(call) = &order.job else { return };
-        let (model, reserve) = (&self.config.models[&call.model], self.reserve(&call.model, &call.tier));
+        let model = &self.config.models[&call.model];
+        let reserve = self.reserve(&call.model, &call.tier);
         self.holds(Cap, call.reserve == reserve && reserve.fits(call.grant), || format!("the reserve is {reserve:?}"));
         let account = Account {
             task: call.task.clone(),
@@ -151,7 +156,8 @@ impl Oracle {
 
     /// All that was spent or promised fits the cap, and leaves the reserve of a review that is yet to run.
     fn require_room(&self, id: JobId, run: &Run) {
-        let (caller, mut cap) = (&self.ledger.calls[&id], self.cap());
+        let caller = &self.ledger.calls[&id];
+        let mut cap = self.cap();
         if caller.subscription && !self.config.run.max_cost_is_set {
             cap.cost = Amount::UNLIMITED.cost;
         }
@@ -181,7 +187,8 @@ impl Oracle {
     }
 
     pub(super) fn inspect_spending(&mut self) {
-        let (total, mut cap) = (self.total(|call| call.actual), self.cap());
+        let total = self.total(|call| call.actual);
+        let mut cap = self.cap();
         if !self.ledger.calls.values().any(|call| call.open) {
             self.ledger.calls.values_mut().for_each(|call| call.overshot = false);
             return self.ledger.ceiling = total;

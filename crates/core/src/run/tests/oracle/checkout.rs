@@ -77,7 +77,8 @@ impl Oracle {
             _ => return,
         };
         let Requests { standing, asked, seen, staged, landings, theirs } = &self.checkout;
-        let (before, after) = (repo.files(from), repo.files(to));
+        let before = repo.files(from);
+        let after = repo.files(to);
         self.holds(Checkout, before.0[NOTES] == after.0[NOTES], || "the user's notes are overwritten".into());
         let keeps_history = repo.is_ancestor(from, to);
         match staged.as_ref().expect("a landing is staged first") {
@@ -94,7 +95,8 @@ impl Oracle {
                 let is_asked = *standing || asked.iter().any(|request| matches!(request, Request::Land { .. }));
                 self.holds(Checkout, is_asked, || "nobody asked for the landing".into());
                 self.holds(Checkout, keeps_history, || "the landing is no fast-forward".into());
-                let (tasks, partial) = (repo.tasks_in(&work.to), asked.contains(&Request::Land { partial: true }));
+                let tasks = repo.tasks_in(&work.to);
+                let partial = asked.contains(&Request::Land { partial: true });
                 let is_seen = *standing || partial || *seen == Some(repo.files(&work.to));
                 self.holds(Consent, is_seen, || "what lands is not what the user asked to land".into());
                 self.require_gate(&after, &tasks, !partial);

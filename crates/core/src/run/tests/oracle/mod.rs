@@ -92,7 +92,8 @@ impl Oracle {
                 Command::SetCaps { max_cost, max_tokens, .. } => {
                     let run = &mut self.config.run;
                     run.max_cost_is_set |= max_cost.is_some();
-                    (run.max_cost, run.max_tokens) = (max_cost.unwrap_or(run.max_cost), max_tokens.or(run.max_tokens));
+                    run.max_cost = max_cost.unwrap_or(run.max_cost);
+                    run.max_tokens = max_tokens.or(run.max_tokens);
                 }
                 Command::Reload { config, .. } => self.config = (**config).clone(),
                 _ => {}

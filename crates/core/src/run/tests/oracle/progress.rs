@@ -38,7 +38,8 @@ impl Oracle {
         };
         let counts = self.tries.calls.entry(call.task.clone()).or_default();
         *counts = (counts.0 + 1, counts.1 + u32::from(failed));
-        let ((prompts, failures), Tries { granted, most_attempts, .. }) = (*counts, &self.tries);
+        let (prompts, failures) = *counts;
+        let Tries { granted, most_attempts, .. } = &self.tries;
         let attempts =
             self.config.run.attempts.max(*most_attempts).max(if call.task.as_str() == "plan" { 2 } else { 0 });
         self.holds(Progress, failures <= attempts + granted, || format!("{} has failed {failures} times", call.task));

@@ -58,7 +58,8 @@ impl Oracle {
         let is_there = !is_a_draft || pushed.as_ref() == Some(commit);
         self.holds(Promise::Verified, is_there, || format!("a draft reports on {commit}, which was not pushed"));
         if !is_a_draft {
-            let (files, tasks) = (repo.files(commit), repo.tasks_in(commit));
+            let files = repo.files(commit);
+            let tasks = repo.tasks_in(commit);
             self.require_gate(&files, &tasks, true);
             self.require_reviews(&tasks, repo);
             let is_fresh = self.config.checks.is_empty() || self.proofs.count() > *checks_before;

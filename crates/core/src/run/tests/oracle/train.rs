@@ -15,7 +15,8 @@ impl Oracle {
     /// These files with the task's latest work on them, unless that conflicts.
     fn with_work_of(&self, task: &TaskId, mut files: Tree, repo: &Repo) -> Option<Tree> {
         let work = self.work.latest(task).expect("saved work");
-        let (before, after) = (repo.files(&work.base), repo.files(&work.commit));
+        let before = repo.files(&work.base);
+        let after = repo.files(&work.commit);
         for path in after.changes_from(&before) {
             if ![before.0[path], after.0[path]].contains(&files.0[path]) {
                 return None;
@@ -35,7 +36,8 @@ impl Oracle {
         self.holds(Verified, !is_moving, || "the run branch is moved twice at once".into());
         let mut before = repo.files(from);
         for commit in commits.iter().filter(|_| !order.is_squash()) {
-            let (task, after) = (tasks_named(&commit.message).next().expect("a task"), repo.tree(&commit.tree));
+            let task = tasks_named(&commit.message).next().expect("a task");
+            let after = repo.tree(&commit.tree);
             let is_its_own = self.with_work_of(&task, before, repo) == Some(after);
             self.holds(Verified, is_its_own, || format!("the commit of {task} is not its work on the run branch"));
             before = after;

@@ -34,12 +34,14 @@ impl Proofs {
     pub(super) fn hear(&mut self, order: &Order, outcome: &Outcome, repo: &Repo) {
         match (&order.job, outcome, &order.brief) {
             (Job::Check(job), Outcome::Checked(outcome), _) => {
-                let (command, passed) = (job.check.command.0.clone(), outcome.end == CheckEnd::Passed);
+                let command = job.check.command.0.clone();
+                let passed = outcome.end == CheckEnd::Passed;
                 self.checks.push((repo.checked_files(job), command, job.restore.is_some(), passed));
             }
             (Job::Call(call), Outcome::Call(outcome), Some(brief)) if outcome.end == CallEnd::Finished => {
                 let Some(patch) = brief.assignment.patch() else { return };
-                let (files, passes) = (repo.files(&patch.to), outcome.answer.trim() == "PASS");
+                let files = repo.files(&patch.to);
+                let passes = outcome.answer.trim() == "PASS";
                 let verdict = (call.subject.clone(), files.patch_from(&repo.files(&patch.from)));
                 match (&brief.assignment, &outcome.result) {
                     (Assignment::Judge { .. }, _) if passes && call.subject.as_str() == "final" => {
@@ -110,8 +112,11 @@ impl Oracle {
             return self.require_gate(&files, &repo.tasks_in(from), true);
         }
         self.holds(Verified, from == parent, || "a car rewrites the run branch".into());
-        let (on_branch, mut before) = (repo.tasks_in(from), repo.files(from));
-        let (mut due, mut changed, mut members) = (Vec::new(), Vec::new(), Vec::new());
+        let on_branch = repo.tasks_in(from);
+        let mut before = repo.files(from);
+        let mut due = Vec::new();
+        let mut changed = Vec::new();
+        let mut members = Vec::new();
         for commit in commits {
             let id = tasks_named(&commit.message).next().expect("a commit names its task");
             let task = self.task(&id).expect("a task of the graph");
@@ -141,7 +146,8 @@ impl Oracle {
     }
 
     fn require_fair_commit(&self, task: &TaskSpec, commit: &NewCommit, before: &Tree, green_anyway: bool, repo: &Repo) {
-        let (id, after) = (&task.id, repo.tree(&commit.tree));
+        let id = &task.id;
+        let after = repo.tree(&commit.tree);
         let changed = repo.own_changes(before, &after, commit.merges.as_ref());
         for &path in &changed {
             let is_owned = task.owned_paths.is_empty() || task.owned_paths.iter().any(|owned| owned == PATHS[path]);

@@ -127,7 +127,10 @@ fn a_subscription_counts_only_against_a_cap_that_the_user_set() {
 fn an_unpriced_model_is_never_shown_as_free_and_holds_a_reserve_only_if_given_one() {
     for (reserve, running, unpriced, cost) in [(None, 2, 2, 0.0), (Some(Money::cents(1)), 1, 0, 0.01)] {
         let mut scene = Scene::with(independent(&["a", "b"]), |spec| {
-            spec.config.models.values_mut().for_each(|model| (model.price, model.reserve) = (None, reserve));
+            spec.config.models.values_mut().for_each(|model| {
+                model.price = None;
+                model.reserve = reserve;
+            });
             cap_at(1)(spec);
         });
         assert_eq!(scene.running().len(), running);
@@ -155,7 +158,8 @@ fn a_lost_call_keeps_its_grant_until_its_late_result_is_charged() {
         cap_at(100)(spec);
         spec.config.run.on_workers = true;
     });
-    let (lost, grant) = (scene.open("a").0, scene.call("a").grant.cost);
+    let lost = scene.open("a").0;
+    let grant = scene.call("a").grant.cost;
     assert!(Money::cents(55) < grant && grant < Money::cents(60), "a quarter of what is free, on top of the reserve");
     scene.spend("a", 10);
     scene.rig.lose(lost);

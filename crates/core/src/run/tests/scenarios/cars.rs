@@ -129,8 +129,8 @@ fn a_follow_up_takes_its_task_off_the_train_and_leaves_the_cars_ahead() {
 fn a_car_runs_the_checks_of_those_ahead_but_pays_no_judge_before_its_turn() {
     let mut scene = three(
         |spec| {
-            (spec.graph.tasks[0].checks, spec.graph.tasks[1].judgment) =
-                (vec![own_check(&"a".into())], Some(judgment()))
+            spec.graph.tasks[0].checks = vec![own_check(&"a".into())];
+            spec.graph.tasks[1].judgment = Some(judgment());
         },
         &[],
     );

@@ -36,7 +36,8 @@ fn wrong_work_gets_one_correction_in_its_session_and_then_the_next_tier() {
         };
 
         fail(&mut scene);
-        let (call, (told, reason)) = (scene.call("a"), scene.correction("a"));
+        let call = scene.call("a");
+        let (told, reason) = scene.correction("a");
         assert_eq!((told, call.model.as_str(), call.number), (class, "medium", 2));
         assert!(call.session.is_some() && reason.contains(findings.unwrap_or_default()), "{class}");
         assert_eq!(call.carry.is_some(), !act.edits.is_empty(), "{class}: its files are in place");
@@ -151,7 +152,8 @@ fn a_refusing_provider_is_skipped_for_its_time_and_costs_no_attempt() {
         assert_eq!(scene.rig.skips.len(), usize::from(kind == RefusalKind::Quota), "only a quota binds other runs");
 
         scene.act("a", Act::is_refused(kind, resets));
-        let (view, until) = (scene.view(), minutes.map(|minutes| scene.rig.now + Millis::minutes(minutes)));
+        let view = scene.view();
+        let until = minutes.map(|minutes| scene.rig.now + Millis::minutes(minutes));
         assert_eq!((scene.waits(), view.waiting[0].until), (vec![WaitKind::Quota], until));
         assert_eq!(scene.failure("a"), (TaskState::Waiting, Some(kind.into())));
         assert_eq!((scene.task("a").attempts, view.cost_usd, scene.rig.next_deadline()), (0, 0.0, None));

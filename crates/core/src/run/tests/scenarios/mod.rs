@@ -251,7 +251,10 @@ fn raise_cap(cents: u64) -> Command {
 }
 
 fn cap_at(cents: u64) -> impl FnOnce(&mut RunSpec) {
-    move |spec| (spec.config.run.max_cost, spec.config.run.max_cost_is_set) = (Money::cents(cents), true)
+    move |spec| {
+        spec.config.run.max_cost = Money::cents(cents);
+        spec.config.run.max_cost_is_set = true;
+    }
 }
 
 fn writes(path: usize, content: Content) -> Act {

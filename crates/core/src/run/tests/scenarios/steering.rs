@@ -34,7 +34,8 @@ fn each_step_decides_once_those_before_it_have_passed() {
     let mut asked = question("which");
     asked.experiment_hours = Some(2.0);
     asked.options[1].uses_existing = true;
-    (asked.options[0].risk, asked.options[0].cost) = (Some(Level::Low), Some(Level::Low));
+    asked.options[0].risk = Some(Level::Low);
+    asked.options[0].cost = Some(Level::Low);
     asked.options[1].reversible = true;
     let ask = |asked: &Question, memory: bool| {
         let mut scene = Scene::of(independent(&["a", "b"]));
@@ -162,8 +163,8 @@ fn a_replaced_plan_is_approved_and_verified_afresh() {
         spec.graph.final_checks.push(check(&["late"]));
     });
     scene.tell(skip("a"));
-    let (version, graph) =
-        (scene.view().version, Box::new(Graph { tasks: independent(&["b"]), ..scene.rig.run.graph() }));
+    let version = scene.view().version;
+    let graph = Box::new(Graph { tasks: independent(&["b"]), ..scene.rig.run.graph() });
     scene.tell(Command::ReplacePlan { graph, version });
     scene.refuse(approve(version), "is at version");
     scene.tell(approve(scene.view().version));
@@ -174,11 +175,12 @@ fn a_replaced_plan_is_approved_and_verified_afresh() {
 #[test]
 fn an_edit_of_a_read_only_plan_adds_no_changeset() {
     let mut scene = Scene::with(Vec::new(), |spec| {
-        (spec.options.approvals, spec.options.read_only) = (vec![Approval::Plan], true);
+        spec.options.approvals = vec![Approval::Plan];
+        spec.options.read_only = true;
         spec.config.run.planner = Planner::Single;
     });
-    let (version, graph) =
-        (scene.view().version, Box::new(Graph { tasks: independent(&["b"]), ..scene.rig.run.graph() }));
+    let version = scene.view().version;
+    let graph = Box::new(Graph { tasks: independent(&["b"]), ..scene.rig.run.graph() });
     scene.refuse(Command::ReplacePlan { graph, version }, "`b` is a changeset, and the run is read-only");
     assert_eq!(scene.waits(), [WaitKind::Plan]);
 }

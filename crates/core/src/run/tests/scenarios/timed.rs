@@ -59,7 +59,8 @@ fn timed(spec: RunSpec, suite_ms: u64, agent: impl Fn(&Call) -> (u64, Content)) 
 
 fn with_slots(tasks: Vec<TaskSpec>, agents: usize, checks: usize) -> RunSpec {
     let mut spec = spec(tasks);
-    (spec.config.run.parallel, spec.config.run.check_parallel) = (agents, checks);
+    spec.config.run.parallel = agents;
+    spec.config.run.check_parallel = checks;
     spec.config.run.max_cost = Money::cents(1_000_000);
     spec
 }

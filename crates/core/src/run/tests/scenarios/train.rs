@@ -45,7 +45,8 @@ fn answers_are_passed_whole_and_in_order_and_changesets_as_a_handoff() {
     let mut wordy = writes(A, Sound);
     let crate::result::Reported::Result(result) = &mut wordy.result else { unreachable!() };
     let risk = crate::result::Issue { severity: crate::result::Severity::Major, text: "r".repeat(5000) };
-    (result.summary, result.issues) = ("Mend it".into(), vec![risk]);
+    result.summary = "Mend it".into();
+    result.issues = vec![risk];
     scene.act_together([("x", Act::says("é".repeat(40_000))), ("y", Act::says("Short.")), ("a", wordy)]);
     let [y, a, x] = &scene.brief("b").upstream[..] else { panic!("three inputs") };
     assert_eq!((y.text.as_str(), x.text.len(), a.text.chars().count()), ("Short.", 64 << 10, 1200));
@@ -107,7 +108,9 @@ fn a_check_with_paths_runs_on_a_car_only_if_one_changed() {
 fn declared_order_holds_candidates_back_but_passes_over_tasks_that_fail_or_wait() {
     let declared = || {
         Scene::with(independent(&["a", "b", "c"]), |spec| {
-            (spec.graph.order, spec.config.run.parallel, spec.config.run.attempts) = (Order::Declared, 2, 1);
+            spec.graph.order = Order::Declared;
+            spec.config.run.parallel = 2;
+            spec.config.run.attempts = 1;
         })
     };
     let mut scene = declared();

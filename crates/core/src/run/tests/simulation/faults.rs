@@ -181,7 +181,8 @@ fn go_wrong(file: usize, assignment: &Assignment, sound: Act, dice: &mut Dice) -
 fn take_initiative(mut sound: Act, dice: &mut Dice) -> Act {
     match &mut sound.result {
         Reported::Result(result) if dice.one_in(4) => {
-            let (id, after) = (format!("n{}", dice.below(4)), dice.pick(&[&[][..], &[], &["a"], &["b"], &["plan"]]));
+            let id = format!("n{}", dice.below(4));
+            let after = dice.pick(&[&[][..], &[], &["a"], &["b"], &["plan"]]);
             let kind = dice.pick(&["changeset", "changeset", "text"]);
             result.new_tasks.push(json!({"id": id, "requirements": "More.", "kind": kind, "depends_on": after}));
             sound
@@ -195,7 +196,10 @@ fn some_question(dice: &mut Dice) -> Question {
     match dice.below(7) {
         0 => asked.options.truncate(dice.below(2)),
         1 => asked.options[1].reversible = true,
-        2 => (asked.options[0].risk, asked.options[0].cost) = (Some(Level::Low), Some(Level::Low)),
+        2 => {
+            asked.options[0].risk = Some(Level::Low);
+            asked.options[0].cost = Some(Level::Low);
+        }
         3 => asked.options[1].uses_existing = true,
         4 => asked.experiment_hours = Some(1.0),
         _ => {}

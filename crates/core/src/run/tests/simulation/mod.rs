@@ -63,7 +63,8 @@ struct Simulation {
 impl Simulation {
     fn new(seed: u64) -> Self {
         let mut dice = Dice(fastrand::Rng::with_seed(seed));
-        let (rig, faults) = (setup::rig(&mut dice), Faults::new(&mut dice));
+        let rig = setup::rig(&mut dice);
+        let faults = Faults::new(&mut dice);
         let has_slow_suite = dice.one_in(2);
         Self { rig, dice, faults, has_slow_suite, steps: 0, tried: Vec::new(), coverage: Coverage::default() }
     }
@@ -218,7 +219,8 @@ fn random_runs_keep_every_promise() {
         let failures: Vec<_> = seeds.clone().skip(core).step_by(cores).filter_map(failure).take(10).collect();
         (coverage, failures)
     };
-    let (mut coverage, mut failures) = (Coverage::default(), String::new());
+    let mut coverage = Coverage::default();
+    let mut failures = String::new();
     thread::scope(|scope| {
         for thread in (0..cores).map(|core| scope.spawn(move || share(core))).collect::<Vec<_>>() {
             let (seen, failed) = thread.join().unwrap();

@@ -93,7 +93,8 @@ fn configure(config: &mut Config, dice: &mut Dice) {
         }
     }
     let run = &mut config.run;
-    (run.parallel, run.check_parallel) = (dice.pick(&[1, 2, 4, 4]), dice.pick(&[1, 2, 2, 4]));
+    run.parallel = dice.pick(&[1, 2, 4, 4]);
+    run.check_parallel = dice.pick(&[1, 2, 2, 4]);
     run.attempts = dice.pick(&[1, 2, 4, 4]);
     run.planner = dice.pick(&[Planner::Single, Planner::Rules, Planner::Model, Planner::Adaptive, Planner::Adaptive]);
     run.on_conflict = if dice.one_in(10) { OnConflict::Fail } else { OnConflict::Correct };

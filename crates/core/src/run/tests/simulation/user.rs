@@ -142,7 +142,8 @@ impl Simulation {
                 vec![Command::Approve { approval: None, version, message: None, via }]
             }
             WaitKind::Budget => {
-                let (max_cost, max_tokens) = (Some(Money(u64::MAX)), view.max_tokens.map(|_| u64::MAX));
+                let max_cost = Some(Money(u64::MAX));
+                let max_tokens = view.max_tokens.map(|_| u64::MAX);
                 vec![Command::SetCaps { max_cost, max_tokens, timeout: Some(Millis(u64::MAX)) }, resume]
             }
             WaitKind::Quota => vec![Command::Resume { wait: true }],
