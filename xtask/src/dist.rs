@@ -27,7 +27,7 @@ const DOCUMENTS: [&str; 8] = [
     "docs",
     "examples",
     "deploy",
-    "crates/core/defaults.toml",
+    "crates/input/defaults.toml",
 ];
 
 #[derive(Clone, Copy)]

@@ -55,7 +55,7 @@ fn from_archive(binary: &Path, prefix: &Path) -> Result<()> {
         ("doc/greenrail/LICENSE-MIT", "MIT License"),
         ("doc/greenrail/README.md", "# greenrail"),
         ("doc/greenrail/THIRD-PARTY.txt", "The rusqlite developers"),
-        ("doc/greenrail/crates/core/defaults.toml", "[prices"),
+        ("doc/greenrail/crates/input/defaults.toml", "[prices"),
         ("doc/greenrail/deploy/greenrail-worker.service", "ExecStart="),
         ("man/man1/greenrail.1", ".TH greenrail 1"),
         ("man/man1/greenrail-land.1", r"\-\-squash"),

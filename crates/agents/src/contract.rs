@@ -5,10 +5,8 @@ mod find;
 mod tests;
 
 use find::Found;
-use greenrail_core::{
-    result::{AgentResult, Reported},
-    text,
-};
+use greenrail_core::result::{AgentResult, Reported};
+use greenrail_types::text;
 use serde_json::Value;
 
 /// The largest result. A caller need read no more of a result file than this and one byte.

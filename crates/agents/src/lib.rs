@@ -2,5 +2,7 @@
 
 pub mod adapter;
 pub mod contract;
+pub mod event;
+pub mod meter;
 pub mod prompt;
 pub mod roles;

@@ -7,10 +7,9 @@ mod tests;
 
 use greenrail_core::{
     brief::{Assignment, Brief, Feedback},
-    check::Check,
     evidence::criterion_id,
-    role::Role,
 };
+use greenrail_types::{check::Check, role::Role};
 use page::Page;
 
 /// What only the worker knows about a call.

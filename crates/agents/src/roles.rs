@@ -4,9 +4,9 @@ mod file;
 #[cfg(test)]
 mod tests;
 
-use greenrail_core::{
+use greenrail_input::{Problem, Problems, front_matter::MAX_FILE_BYTES, printable};
+use greenrail_types::{
     ids::{RoleName, Tier, is_valid_id},
-    input::{Problem, Problems, front_matter::MAX_FILE_BYTES, printable},
     role::{Access, Filesystem, McpServer, Role, Roles},
 };
 use serde::Serialize;

@@ -1,110 +1,14 @@
-//! What every adapter makes of its agent's output.
+//! An agent's session, and a provider's refusal.
 
-use crate::{
-    failure::FailureClass,
-    money::{Money, Tokens},
-    text,
-    time::{Millis, Timestamp},
-};
+use crate::failure::FailureClass;
+use greenrail_types::time::{Millis, Timestamp};
 use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum AgentEvent {
-    /// How to carry on with this conversation. A later one replaces an earlier one.
-    Session(Session),
-    /// One model response.
-    Turn,
-    Tool(ToolCall),
-    /// A shell command is over, or the gate has refused it.
-    CommandEnd(CommandEnd),
-    /// An increment. The agent's own `cost` wins over the price table.
-    Usage {
-        tokens: Tokens,
-        cost: Option<Money>,
-    },
-    /// The agent's own figure for this whole call so far, from agents that give one only now and then.
-    Bill {
-        cost: Money,
-    },
-    /// Something that the agent said on the way.
-    Message {
-        text: String,
-    },
-    /// The agent has finished, and this is its last word.
-    Answer {
-        text: String,
-    },
-    /// A request has failed, and the agent is going to send it again.
-    Retry {
-        /// One line that names the cause.
-        text: String,
-        /// How long the agent waits first, if it says.
-        wait: Option<Millis>,
-        /// What the call ends with if the provider does not recover.
-        refusal: Refusal,
-    },
-    /// The provider refuses. The call ends at once.
-    Refusal(Refusal),
-    /// The agent reports a failure that is not the provider's refusal.
-    Error {
-        message: String,
-    },
-    /// The agent reports its usage in a form that the adapter cannot read, so no cap would hold. The call ends at once.
-    UnreadableUsage {
-        message: String,
-    },
-    /// The session to resume is gone, and no model was called.
-    SessionLost,
-    /// A warning, or output that the adapter does not know. Logged and passed over.
-    Note {
-        text: String,
-    },
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     pub id: String,
     /// What the adapter needs to resume, such as running totals that must not be counted twice.
     pub state: serde_json::Value,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ToolCall {
-    /// `shell` for every agent's shell tool.
-    pub name: String,
-    /// The command line, or the file.
-    pub detail: String,
-    /// Tells calls apart whose `detail` is alike, such as two edits of one file.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fingerprint: Option<u64>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CommandEnd {
-    pub command: String,
-    /// What it printed, or why the gate refused it.
-    pub output: String,
-    /// `None` if it did not run to an exit, or the agent does not say.
-    pub exit_code: Option<i32>,
-    /// Whether the gate refused it.
-    pub refused: bool,
-}
-
-impl CommandEnd {
-    pub fn refused(command: &str, reason: &str) -> Self {
-        Self { command: command.to_owned(), output: reason.to_owned(), exit_code: None, refused: true }
-    }
-
-    /// How it ended, in one line. That names the command, since an agent may run several at once.
-    pub fn status_line(&self) -> String {
-        let status = match self.exit_code {
-            _ if self.refused => "refused by the gate".to_owned(),
-            Some(code) => format!("exit code {code}"),
-            None => "no exit code".to_owned(),
-        };
-        format!("{status}: {}", text::headline(&self.command, 80))
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,10 +1,10 @@
 //! All that one call is to be told. The `agents` crate puts it into words.
 
-use crate::{
+use crate::failure::Failure;
+use greenrail_types::{
     check::Check,
-    failure::Failure,
-    forge::review::Remark,
     ids::{Oid, RoleName, TaskId},
+    publication::Remark,
     snapshot::Suspicion,
 };
 use serde::{Deserialize, Serialize};

@@ -1,17 +1,14 @@
 //! The gate that settles a blocked agent's question, or sends it to the user.
 
 mod hard_gate;
-mod settings;
 #[cfg(test)]
 mod tests;
 
-pub use hard_gate::HardGate;
-pub use settings::{DecisionSettings, GateKeywords, HardGates, Preference};
-
-use crate::{
-    result::{Choice, Level, Question},
+use crate::result::{Choice, Level, Question};
+use greenrail_types::{
+    config::{DecisionSettings, HardGate, Preference},
+    keywords::fold,
     time::Timestamp,
-    words::fold,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

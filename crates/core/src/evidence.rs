@@ -7,11 +7,9 @@ mod paths;
 #[cfg(test)]
 mod tests;
 
-use crate::{
-    result::{AgentResult, Claim},
-    text,
-};
+use crate::result::{AgentResult, Claim};
 use commands::Seen;
+use greenrail_types::text;
 use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

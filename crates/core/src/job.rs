@@ -3,12 +3,17 @@
 use crate::{
     agent::{Refusal, Session},
     brief::{Brief, Range},
+    result::Reported,
+};
+use greenrail_types::{
     check::Check,
-    config::Effort,
-    forge::{Draft, PullRequest, account::Account},
+    config::{
+        Config, Effort,
+        workers::{CHECKS, offer_of},
+    },
     ids::{JobId, ModelName, Oid, RoleName, TaskId, Tier},
     money::{Amount, Usage},
-    result::Reported,
+    publication::{Draft, PullRequest, PullRequestBody},
     snapshot::Snapshot,
     time::Millis,
 };
@@ -116,7 +121,7 @@ pub struct Propose {
     pub draft: Draft,
     pub commit: Oid,
     pub known: Option<PullRequest>,
-    pub account: Account,
+    pub account: PullRequestBody,
 }
 
 /// One call of an agent.
@@ -382,4 +387,17 @@ pub struct Reading {
     pub usage: Usage,
     /// The grant that the supervisor now obeys. Money that was taken back is free only once this shows it.
     pub grant: Amount,
+}
+
+impl Job {
+    /// What a worker must offer to take this job. `None` for one that needs the checkout, and so the coordinator.
+    pub fn needed_offer(&self, config: &Config) -> Option<String> {
+        let agent = |call: &Call| config.models.get(&call.model).map(|model| offer_of(&model.agent));
+        match self {
+            // Any worker can say that the model is gone.
+            Job::Call(call) => Some(agent(call).unwrap_or_else(|| CHECKS.into())),
+            Job::Check(_) | Job::Hooks { .. } => Some(CHECKS.into()),
+            _ => None,
+        }
+    }
 }

@@ -6,12 +6,14 @@ mod keywords;
 mod template;
 #[cfg(test)]
 mod tests;
+mod ticket;
 
 pub use adaptive::{Plan, adaptive};
 pub use admission::{Admission, admit};
 pub use template::rules;
+pub(crate) use ticket::assign_criteria;
 
-use crate::{
+use greenrail_types::{
     config::Limits,
     graph::{Risk, TaskKind, TaskSpec},
     ids::{RoleName, TaskId, Tier},

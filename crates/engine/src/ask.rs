@@ -1,7 +1,7 @@
 //! Puts a short question to another program.
 
 use crate::notify::courier::finish_within;
-use greenrail_core::{text, time::Millis};
+use greenrail_types::{text, time::Millis};
 use std::{
     fs,
     process::{Command, Stdio},

@@ -2,16 +2,15 @@
 
 use crate::{
     error::{Error, Result},
-    service::{from_git, to_git},
     worker::{Rules, Source, Worker},
 };
 use greenrail_core::{
     brief::Range,
     run::{BranchNews, OwnCommits, Run},
-    text,
 };
-use greenrail_git::{Commit, Merge, Oid, Repo};
+use greenrail_git::{Commit, Merge, Repo};
 use greenrail_store::Store;
+use greenrail_types::{ids::Oid, text};
 
 /// A run, and the clone to hold it against.
 pub(crate) struct Branches<'a> {
@@ -54,7 +53,7 @@ impl<'a> Branches<'a> {
             )));
         }
         for commit in [&commits.tip].into_iter().chain(&commits.upstream) {
-            self.repo.set_refs(&[(&id.commit_pin(commit), &to_git(commit)?)])?;
+            self.repo.set_refs(&[(&id.commit_pin(commit), commit)])?;
         }
         commits.work = Some(work);
         Ok(())
@@ -62,7 +61,7 @@ impl<'a> Branches<'a> {
 
     fn own_commits(&self) -> Result<Option<OwnCommits>> {
         let branch = self.run.spec().id.branch();
-        let head = to_git(self.run.head())?;
+        let head = self.run.head().clone();
         let Some(tip) = self.repo.branch_tip(&branch)?.filter(|tip| *tip != head) else { return Ok(None) };
         // greenrail itself leaves a branch behind in a clone that another has taken the run from, or at a power cut.
         if self.repo.was_last_moved_by_us(&branch)? || self.repo.find_commit(head.as_str())?.is_none() {
@@ -70,10 +69,10 @@ impl<'a> Branches<'a> {
         }
         let dropped = self.repo.commits_between(&tip, &head)?;
         Ok(Some(OwnCommits {
-            tree: from_git(&self.repo.tree_of(&tip)?),
-            dropped: dropped.iter().map(|commit| from_git(&commit.id)).collect(),
-            upstream: self.upstream(&head, &tip)?.as_ref().map(from_git),
-            tip: from_git(&tip),
+            tree: self.repo.tree_of(&tip)?,
+            dropped: dropped.iter().map(|commit| commit.id.clone()).collect(),
+            upstream: self.upstream(&head, &tip)?,
+            tip: tip.clone(),
             work: None,
         }))
     }
@@ -89,8 +88,8 @@ impl<'a> Branches<'a> {
         };
         let mut start = None;
         for known in [&self.run.own_change().from, &self.run.spec().base] {
-            if start.is_none() && self.repo.is_ancestor(&to_git(known)?, tip)? {
-                start = Some(to_git(known)?);
+            if start.is_none() && self.repo.is_ancestor(known, tip)? {
+                start = Some(known.clone());
             }
         }
         if start.is_some() && (shared == *tip || self.repo.is_ancestor(&shared, head)?) {
@@ -132,8 +131,8 @@ impl<'a> Branches<'a> {
     fn is_lost(&self, branch: &str, moved: &Range) -> Result<bool> {
         // A branch that is gone has most likely been merged somewhere.
         let Some(tip) = tip_of(self.repo, branch)? else { return Ok(false) };
-        let from = to_git(&moved.from)?;
-        let to = to_git(&moved.to)?;
+        let from = moved.from.clone();
+        let to = moved.to.clone();
         if tip == to || (self.is_shared && !self.repo.has_been_at(branch, &to)?) {
             return Ok(false);
         }

@@ -15,14 +15,16 @@ use crate::{
 };
 use greenrail_core::{
     decisions::Remembered,
-    ids::{JobId, RunId},
     job::{Job, Outcome},
     run::{BranchNews, Command, Event, Input, Record, Refused, Run, Skip, Status, Wait, World},
-    time::Millis,
     view::{Narrator, Progress},
 };
 use greenrail_git::Repo;
 use greenrail_store::{EntryId, Guard, Store};
+use greenrail_types::{
+    ids::{JobId, RunId},
+    time::Millis,
+};
 use serde::{Deserialize, Serialize};
 use std::{
     sync::{
@@ -370,7 +372,7 @@ impl Coordinator {
         if !self.run.is_landing() {
             self.worker.end_turn();
         }
-        let is_local = |job: &Job| self.dispatcher.is_none() || self.run.spec().config.need_of(job).is_none();
+        let is_local = |job: &Job| self.dispatcher.is_none() || job.needed_offer(&self.run.spec().config).is_none();
         let local = self.run.jobs_under_way().filter(|(_, job)| is_local(job)).map(|(id, _)| id);
         let fresh: Vec<_> = local.filter(|job| !self.ordered.contains(job)).collect();
         for order in fresh.into_iter().filter_map(|job| self.run.order(job)) {

@@ -1,7 +1,8 @@
 //! How many jobs fit under this process's limit on open files.
 
-use greenrail_core::{config::RunSettings, failure::next_step};
+use greenrail_core::failure::next_step;
 use greenrail_exec::open_files;
+use greenrail_types::config::RunSettings;
 use rustix::io::Errno;
 
 /// For the store, the terminal, signals, and the jobs that only call git.

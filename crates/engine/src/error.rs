@@ -1,6 +1,7 @@
 //! What the service tells a front end when it cannot do what was asked.
 
-use greenrail_core::{failure::next_step, input::Problems, run::Refused};
+use greenrail_core::{failure::next_step, run::Refused};
+use greenrail_input::Problems;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -67,5 +68,11 @@ impl From<greenrail_store::Error> for Error {
 impl From<greenrail_git::Error> for Error {
     fn from(error: greenrail_git::Error) -> Self {
         Self::failed(error)
+    }
+}
+
+impl From<greenrail_hosted::api::Fault> for Error {
+    fn from(fault: greenrail_hosted::api::Fault) -> Self {
+        Self::failed(fault)
     }
 }

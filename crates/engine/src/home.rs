@@ -4,7 +4,7 @@ use crate::{
     error::{Error, Result},
     pool::create_private,
 };
-use greenrail_core::ids::{JobId, RunId};
+use greenrail_types::ids::{JobId, RunId};
 use std::{
     env,
     path::{self, Path, PathBuf},

@@ -1,13 +1,13 @@
 //! The binary's hidden subcommands, and the command lines that start them.
 
 use greenrail_agents::adapter::{self, acp};
-use greenrail_core::ids::RunId;
 use greenrail_exec::{
     gate::{self, GatePolicy},
     open_files,
 };
 pub(crate) use greenrail_os::installed_program;
 use greenrail_os::same_program;
+use greenrail_types::ids::RunId;
 use std::{
     ffi::{OsStr, OsString},
     io::{self, Read, Write},

@@ -2,13 +2,15 @@
 
 use crate::error::{Error, Result};
 use greenrail_core::{
-    ids::{Oid, RunId},
     run::{Event, FORMAT, Record, Run},
-    text,
-    time::Timestamp,
     view::RunView,
 };
 use greenrail_store::{Append, EntryId, Health, Memory, NewRecord, NewRun, RunRow, Store};
+use greenrail_types::{
+    ids::{Oid, RunId},
+    text,
+    time::Timestamp,
+};
 use serde::{Deserialize, Serialize};
 use std::{sync::Arc, time::SystemTime};
 
@@ -20,7 +22,7 @@ pub(crate) fn now() -> Timestamp {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub view: RunView,
-    pub expected_target: Oid,
+    pub expected_target: Option<Oid>,
     /// That of the greenrail that last wrote to the run.
     #[serde(default)]
     pub format: u32,
@@ -28,12 +30,12 @@ pub(crate) struct Summary {
 
 impl Summary {
     pub(crate) fn of(run: &Run, held: bool) -> Self {
-        Self { view: run.view(held), expected_target: run.expected_target().clone(), format: FORMAT }
+        Self { view: run.view(held), expected_target: Some(run.expected_target().clone()), format: FORMAT }
     }
 
     pub(crate) fn of_unreadable(row: &RunRow, reason: String) -> Self {
         let view = RunView::unreadable(&row.id, row.repo.trim_end_matches("/.git"), row.created, reason);
-        Self { view, expected_target: Oid::new(""), format: FORMAT }
+        Self { view, expected_target: None, format: FORMAT }
     }
 
     fn stored(run: &Run) -> Result<String> {

@@ -1,16 +1,12 @@
 //! The coordinator, workers and service of greenrail. Every front end calls [`Service`], and nothing else.
 
-mod api;
 mod ask;
-mod board;
 mod branch_news;
 mod coordinator;
 pub mod demo;
 mod descriptors;
 mod error;
-mod forge;
 mod home;
-mod http;
 pub mod internal;
 mod journal;
 mod notify;
@@ -23,7 +19,5 @@ mod worker;
 pub use coordinator::{Handle, Observer};
 pub use descriptors::with_advice_on_open_files;
 pub use error::{Error, Result};
-pub use greenrail_core as core;
-pub use greenrail_exec::open_files;
 pub use service::*;
 pub use team::crew::{WorkerHandle, WorkerProcess, WorkerState};

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::process::bytes_of;
-use crate::{Mode, Oid, Repo, Result, files, listing};
+use crate::{Mode, Repo, Result, files, listing, process::bytes_of};
+use greenrail_types::ids::Oid;
 
 const NAMES: [&str; 7] = ["changelog", "changes", "history", "news", "releasenotes", "releases", "whatsnew"];
 /// `history.py` is code, in which two additions may well contradict each other.

@@ -3,9 +3,12 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use crate::process::{path_from, records};
-use crate::workspace::IndexFile;
-use crate::{Oid, Repo, Result, files, index};
+use crate::{
+    Repo, Result, files, index,
+    process::{path_from, records},
+    workspace::IndexFile,
+};
+use greenrail_types::ids::Oid;
 
 impl Repo {
     /// Staged, unstaged and untracked paths. An untracked directory is one path.

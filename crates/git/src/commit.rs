@@ -2,9 +2,8 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use crate::objects::Kind;
-use crate::process::Git;
-use crate::{Error, Oid, Repo, Result};
+use crate::{Error, Repo, Result, objects::Kind, process::Git};
+use greenrail_types::ids::Oid;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
@@ -80,7 +79,7 @@ impl Repo {
                 if !signed.status.success() {
                     return Err(Error::SigningFailed { detail: signed.complaint() });
                 }
-                Oid::from_output(&signed.stdout)
+                Ok(Oid::from_output(&signed.stdout)?)
             }
             _ => git.arg("--no-gpg-sign").oid(),
         }
@@ -106,7 +105,7 @@ impl Repo {
             Ok(Commit {
                 id: id.trim_start().parse()?,
                 tree: tree.parse()?,
-                parents: parents.split_whitespace().map(str::parse).collect::<Result<_>>()?,
+                parents: parents.split_whitespace().map(str::parse).collect::<Result<_, _>>()?,
                 author: Author { name: name.to_string(), email: email.to_string(), date: date.to_string() },
                 message: message.to_string(),
             })

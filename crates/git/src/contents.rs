@@ -5,9 +5,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
 
-use crate::error::IoContext;
-use crate::process::bytes_of;
-use crate::{Error, Oid, Repo, Result, TreeEntry};
+use crate::{Error, Repo, Result, TreeEntry, error::IoContext, process::bytes_of};
+use greenrail_types::ids::Oid;
 
 /// The specification of Git LFS keeps a pointer below this size.
 const LONGEST_LFS_POINTER: u64 = 1024;

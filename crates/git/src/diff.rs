@@ -7,10 +7,14 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::index::Entry;
-use crate::process::{Git, literal, path_from};
-use crate::resident::{Residents, expect_line, field};
-use crate::{Mode, Oid, Repo, Result, files, listing};
+use crate::{
+    Mode, Repo, Result, files,
+    index::Entry,
+    listing,
+    process::{Git, literal, path_from},
+    resident::{Residents, expect_line, field},
+};
+use greenrail_types::ids::Oid;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChangeStatus {

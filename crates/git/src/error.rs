@@ -2,7 +2,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Each message names the cause and, where there is one, the next step.
 #[derive(Debug, thiserror::Error)]
@@ -21,8 +21,8 @@ pub enum Error {
     NoIdentity,
     #[error("{rev:?} names no commit in this repository; check the spelling, or fetch it")]
     UnknownRevision { rev: String },
-    #[error("{text:?} is not a git object id; give all 40 or 64 hexadecimal digits")]
-    InvalidOid { text: String },
+    #[error(transparent)]
+    InvalidOid(#[from] greenrail_types::ids::InvalidOid),
     #[error("{name:?} is not one of greenrail's refs; give a name under refs/greenrail/")]
     ForeignRef { name: String },
     #[error("the path pattern {pattern:?} cannot be used: {reason}; give a glob relative to the repository's root")]

@@ -4,12 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::error::IoContext;
-use crate::hooks::PACKED_FILES;
-use crate::objects::Mode;
-use crate::process::Git;
-use crate::refs::private;
-use crate::{Error, Oid, Repo, Result, files};
+use crate::{
+    Error, Repo, Result, error::IoContext, files, hooks::PACKED_FILES, objects::Mode, process::Git, refs::private,
+};
+use greenrail_types::ids::Oid;
 
 /// Ends a connection that hangs. A first transfer carries the whole history.
 const PATIENCE: Duration = Duration::from_secs(30 * 60);

@@ -1,8 +1,7 @@
 //! Questions about what people have done to a branch.
 
-use crate::process::line;
-use crate::refs::branch_ref;
-use crate::{Oid, Repo, Result};
+use crate::{Repo, Result, process::line, refs::branch_ref};
+use greenrail_types::ids::Oid;
 
 impl Repo {
     /// Whether the newest entry of the branch's reflog is one of ours.

@@ -3,8 +3,11 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::process::{Git, bytes_of, path_from, path_list, records};
-use crate::{Mode, Oid, Result, files};
+use crate::{
+    Mode, Result, files,
+    process::{Git, bytes_of, path_from, path_list, records},
+};
+use greenrail_types::ids::Oid;
 
 /// What a tree or an index holds at one path.
 pub(crate) type Entry = (Mode, Oid);

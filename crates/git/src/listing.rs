@@ -3,8 +3,11 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::process::{bytes_of, path_from, records, split_once};
-use crate::{Error, Mode, Oid, Repo, Result, TreeEntry};
+use crate::{
+    Error, Mode, Repo, Result, TreeEntry,
+    process::{bytes_of, path_from, records, split_once},
+};
+use greenrail_types::ids::Oid;
 
 /// Every file, link and gitlink of a tree, in git's order: by the bytes of their paths.
 pub(crate) type Listing = Arc<Vec<TreeEntry>>;

@@ -3,8 +3,11 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::process::{bytes_of, path_from, records};
-use crate::{Oid, Repo, Result, files, index};
+use crate::{
+    Repo, Result, files, index,
+    process::{bytes_of, path_from, records},
+};
+use greenrail_types::ids::Oid;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Merge {

@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
-use crate::error::IoContext;
-use crate::process::{bytes_of, quoted};
-use crate::resident::field;
-use crate::{Error, Oid, Repo, Result, files, listing};
+use crate::{
+    Error, Repo, Result,
+    error::IoContext,
+    files, listing,
+    process::{bytes_of, quoted},
+    resident::field,
+};
+use greenrail_types::ids::Oid;
 
 /// So many requests fit into any pipe, so writing them cannot wait for answers to be read.
 const REQUESTS_AT_ONCE: usize = 48;
@@ -135,7 +139,8 @@ impl Repo {
     /// The object itself if it is of this kind, or else the one of this kind that it leads to.
     pub(crate) fn peel(&self, oid: &Oid, kind: Kind) -> Result<Oid> {
         let request = format!("info {oid}^{{{}}}\n", kind.name());
-        let found = self.cat_file([request].into_iter(), |_, found, _| Ok(found.parse()))?.pop().flatten();
+        let found =
+            self.cat_file([request].into_iter(), |_, found, _| Ok(found.parse().map_err(Error::from)))?.pop().flatten();
         found.unwrap_or_else(|| Err(Error::UnknownRevision { rev: oid.to_string() }))
     }
 
@@ -172,7 +177,7 @@ impl Repo {
         };
         let command = || self.git().args(["hash-object", "-w", "--no-filters", "--stdin-paths", "-t", kind.name()]);
         let request = [quoted(bytes_of(file.path())), vec![b'\n']].concat();
-        Oid::from_output(&writers.ask(command, &request, |answer| field(answer, b'\n'))?)
+        Ok(Oid::from_output(&writers.ask(command, &request, |answer| field(answer, b'\n'))?)?)
     }
 
     /// A directory with only the commit's files of one name, so that git reads its rules from that commit.

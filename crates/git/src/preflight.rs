@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::objects::Mode;
-use crate::process::side_by_side;
-use crate::{Error, Oid, Repo, Result, TreeEntry};
+use crate::{Error, Repo, Result, TreeEntry, objects::Mode, process::side_by_side};
+use greenrail_types::ids::Oid;
 
 impl Repo {
     /// Refuses if git would not commit for want of a name or an address.

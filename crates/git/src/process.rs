@@ -14,9 +14,8 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::error::IoContext;
-use crate::files::Lock;
-use crate::{Confine, Error, Oid, Result};
+use crate::{Confine, Error, Result, error::IoContext, files::Lock};
+use greenrail_types::ids::Oid;
 
 /// What a hook or an alias leaves in the environment, and would point git at other state or change how it reads ours.
 const INHERITED: &[&str] = &[
@@ -265,7 +264,7 @@ impl<'a> Git<'a> {
     }
 
     pub(crate) fn oid(self) -> Result<Oid> {
-        Oid::from_output(&self.run()?)
+        Ok(Oid::from_output(&self.run()?)?)
     }
 
     /// For the commands that say "no" or "none" with exit code 1.

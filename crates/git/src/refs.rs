@@ -5,10 +5,13 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::process::{line, path_from, records};
-use crate::repo::branch_of;
-use crate::resident::expect_line;
-use crate::{Error, Oid, Repo, Result, files};
+use crate::{
+    Error, Repo, Result, files,
+    process::{line, path_from, records},
+    repo::branch_of,
+    resident::expect_line,
+};
+use greenrail_types::ids::Oid;
 
 /// Every private ref starts with this.
 pub const PRIVATE_REFS: &str = "refs/greenrail/";

@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
-use crate::process::{Finished, Git, line};
-use crate::refs::branch_ref;
-use crate::{Commit, Error, Oid, Prompts, Repo, Result};
+use crate::{
+    Commit, Error, Prompts, Repo, Result,
+    process::{Finished, Git, line},
+    refs::branch_ref,
+};
+use greenrail_types::ids::Oid;
 
 /// Ends a connection that hangs, where nobody is at a terminal to do so.
 const PATIENCE: Duration = Duration::from_secs(30 * 60);

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::{Merge, Oid, Repo, Result, Sign};
+use crate::{Merge, Repo, Result, Sign};
+use greenrail_types::ids::Oid;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Replayed {

@@ -4,12 +4,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
-use crate::config::Config;
-use crate::listing::LastListing;
-use crate::objects::Kind;
-use crate::process::{Git, line, path_from, side_by_side};
-use crate::resident::Residents;
-use crate::{Error, Oid, Result};
+use crate::{
+    Error, Result,
+    config::Config,
+    listing::LastListing,
+    objects::Kind,
+    process::{Git, line, path_from, side_by_side},
+    resident::Residents,
+};
+use greenrail_types::ids::Oid;
 
 pub(crate) type Version = (u32, u32);
 
@@ -157,7 +160,7 @@ impl Repo {
 
     /// Where HEAD's line of first parents begins.
     pub fn first_commit(&self) -> Result<Oid> {
-        Oid::from_output(&self.git().args(["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"]).run()?)
+        Ok(Oid::from_output(&self.git().args(["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"]).run()?)?)
     }
 
     /// The commit that `rev` names, if it exists.
@@ -186,7 +189,7 @@ impl Repo {
 
     /// The best common ancestor, if there is one.
     pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
-        self.git().arg("merge-base").args([one, other]).query()?.map(|oid| Oid::from_output(&oid)).transpose()
+        Ok(self.git().arg("merge-base").args([one, other]).query()?.map(|oid| Oid::from_output(&oid)).transpose()?)
     }
 
     fn verify(&self) -> Git<'static> {

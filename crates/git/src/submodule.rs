@@ -2,8 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::config::Config;
-use crate::{Error, Oid, Repo, Result, TreeEntry};
+use crate::{Error, Repo, Result, TreeEntry, config::Config};
+use greenrail_types::ids::Oid;
 
 pub(crate) struct Submodule {
     pub(crate) path: PathBuf,

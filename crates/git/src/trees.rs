@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::index::Entry;
-use crate::objects::Kind;
-use crate::process::split_once;
-use crate::{Error, Oid, Repo, Result};
+use crate::{Error, Repo, Result, index::Entry, objects::Kind, process::split_once};
+use greenrail_types::ids::Oid;
 
 const DIRECTORY: &[u8] = b"40000";
 

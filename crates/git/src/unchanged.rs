@@ -12,10 +12,14 @@ use std::path::{Path, PathBuf};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use crate::error::IoContext;
-use crate::process::{Git, bytes_of, path_list};
-use crate::workspace::IndexFile;
-use crate::{Mode, Oid, Repo, Result, files};
+use crate::{
+    Mode, Repo, Result,
+    error::IoContext,
+    files,
+    process::{Git, bytes_of, path_list},
+    workspace::IndexFile,
+};
+use greenrail_types::ids::Oid;
 
 impl Repo {
     /// Those of `paths` under `root` whose bytes are what a checkout of `index` writes, or are the blob itself. The

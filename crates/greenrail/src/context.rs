@@ -7,14 +7,12 @@ use crate::{
     follow, output, pages,
     signals::Signals,
 };
-use greenrail_engine::{
-    Service,
-    core::{
-        ids::RunId,
-        run::WaitKind,
-        view::{Report, RunView},
-    },
+use greenrail_core::{
+    run::WaitKind,
+    view::{Report, RunView},
 };
+use greenrail_engine::Service;
+use greenrail_types::ids::RunId;
 use serde::Serialize;
 use std::path::PathBuf;
 

@@ -4,7 +4,8 @@ use crate::{
     document::{Style, terminal::paint},
     output,
 };
-use greenrail_engine::{self as engine, core::input::Problem};
+use greenrail_engine as engine;
+use greenrail_input::Problem;
 use serde_json::json;
 use std::process::ExitCode;
 

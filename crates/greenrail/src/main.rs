@@ -44,7 +44,7 @@ fn main() -> ExitCode {
 }
 
 fn execute(cli: Cli) -> Result<Exit> {
-    greenrail_engine::open_files::raise();
+    greenrail_exec::open_files::raise();
     let context = Context::new(&cli)?;
     cli.command.execute(&context)
 }

@@ -13,7 +13,7 @@ const DEFAULTS: [(&str, &str); 2] = [("LESS", "FRX"), ("LV", "-c")];
 /// `pager` is a piece of shell. If it cannot be started, the text is printed all the same.
 pub(crate) fn show(pager: &str, text: &str, signals: &Signals) -> Result<()> {
     let mut command = Command::new("/bin/sh");
-    greenrail_engine::open_files::restore_in(&mut command);
+    greenrail_exec::open_files::restore_in(&mut command);
     command.args(["-c", pager]).envs(DEFAULTS.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
     // Ctrl-C is the pager's, and the shell must not get the terminal back before it has left.
     let ended = signals.deferred(|| {

@@ -1,5 +1,6 @@
 use crate::EntryId;
-use greenrail_core::{failure::next_step, ids::RunId};
+use greenrail_core::failure::next_step;
+use greenrail_types::ids::RunId;
 use std::{io, path::PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -17,7 +17,7 @@ pub use rows::{
 };
 pub use sqlite::SqliteStore;
 
-use greenrail_core::{ids::RunId, time::Timestamp};
+use greenrail_types::{ids::RunId, time::Timestamp};
 use std::time::Duration;
 
 /// Every write is one transaction, and is on disk when it returns.

@@ -23,7 +23,7 @@ use crate::{
 };
 use address::Address;
 use database::Database;
-use greenrail_core::{ids::RunId, time::Timestamp};
+use greenrail_types::{ids::RunId, time::Timestamp};
 use holds::Holds;
 use queue::PgQueue;
 use std::{

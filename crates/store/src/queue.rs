@@ -6,7 +6,7 @@
 //! never the job's outcome.
 
 use crate::{Guard, Result};
-use greenrail_core::{
+use greenrail_types::{
     ids::{JobId, RunId},
     money::Amount,
     time::Millis,

@@ -1,8 +1,7 @@
 //! What goes into a store, and what comes out.
 
-use greenrail_core::{
-    decisions::Scope,
-    failure::FailureClass,
+use greenrail_core::{decisions::Scope, failure::FailureClass};
+use greenrail_types::{
     ids::{RunId, is_valid_id},
     time::Timestamp,
 };

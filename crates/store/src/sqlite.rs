@@ -12,7 +12,7 @@ use crate::{
     Result, RunRow, Store,
 };
 use database::Database;
-use greenrail_core::{
+use greenrail_types::{
     ids::{RunId, is_valid_id},
     time::Timestamp,
 };

@@ -6,14 +6,15 @@ use super::{
     request::create_private_dir,
     stream::{Events, crash, note, str_of},
 };
-use crate::contract::{self, MAX_RESULT_BYTES};
-use greenrail_core::{
-    agent::{AgentEvent, RefusalKind, ToolCall},
-    config::Agent,
-    money::Money,
-    result::{Reported, Status},
-    text,
+use crate::{
+    contract::{self, MAX_RESULT_BYTES},
+    event::{AgentEvent, ToolCall},
 };
+use greenrail_core::{
+    agent::RefusalKind,
+    result::{Reported, Status},
+};
+use greenrail_types::{config::Agent, money::Money, text};
 use serde_json::Value;
 use std::{
     fs::{self, Metadata},

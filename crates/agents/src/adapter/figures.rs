@@ -1,6 +1,6 @@
 //! Numbers from an agent. None can lower a total: a bad one counts as nothing, and a huge one saturates.
 
-use greenrail_core::money::{Money, Tokens};
+use greenrail_types::money::{Money, Tokens};
 use serde::Deserialize;
 use serde_json::Value;
 

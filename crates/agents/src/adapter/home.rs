@@ -4,7 +4,8 @@
 //! the settings still apply, and the sandbox still protects them.
 
 use super::request::{Doing, LaunchError, Request, create_private_dir};
-use greenrail_core::agent::{AgentEvent, Session};
+use crate::event::AgentEvent;
+use greenrail_core::agent::Session;
 use serde_json::{Value, json};
 use std::{
     fs,

@@ -29,10 +29,8 @@ pub use sign_in::{Renewal, SignIn, Store, Token};
 pub use tested::{Tested, Version, tested};
 pub use vetoes::record_veto;
 
-use greenrail_core::{
-    agent::AgentEvent,
-    config::{Agent, AgentKind, Credential, OwnModel},
-};
+use crate::event::AgentEvent;
+use greenrail_types::config::{Agent, AgentKind, Credential, OwnModel};
 use std::time::Duration;
 
 pub fn of(kind: AgentKind) -> &'static dyn Adapter {

@@ -1,7 +1,8 @@
 //! Reads a provider's refusal out of an error's text. Never give it what a model said.
 
-use greenrail_core::{
-    agent::{AgentEvent, Refusal, RefusalKind, Reset},
+use crate::event::AgentEvent;
+use greenrail_core::agent::{Refusal, RefusalKind, Reset};
+use greenrail_types::{
     text,
     time::{Millis, Timestamp},
 };

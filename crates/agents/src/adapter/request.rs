@@ -1,8 +1,8 @@
 //! What an adapter is asked for, and what it answers.
 
 use crate::prompt;
-use greenrail_core::{
-    agent::Session,
+use greenrail_core::agent::Session;
+use greenrail_types::{
     config::{Agent, Effort},
     role::{Access, Filesystem, Role},
     time::Millis,

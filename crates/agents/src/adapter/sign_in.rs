@@ -4,7 +4,7 @@
 //! user's own program renews the real sign-in, outside the sandbox. This module says how; the engine does it.
 
 use super::Env;
-use greenrail_core::time::Millis;
+use greenrail_types::time::Millis;
 use serde_json::Value;
 use std::path::PathBuf;
 

@@ -5,7 +5,8 @@ use super::{
     refusal::{Cause, Voice},
     tail, tools,
 };
-use greenrail_core::{agent::AgentEvent, text};
+use crate::event::AgentEvent;
+use greenrail_types::text;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::time::Duration;

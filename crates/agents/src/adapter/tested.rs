@@ -1,7 +1,7 @@
 //! The release of each agent program that the conformance suite runs.
 
 use super::acp;
-use greenrail_core::config::{Agent, AgentKind};
+use greenrail_types::config::{Agent, AgentKind};
 use regex::Regex;
 use std::{fmt, sync::LazyLock};
 

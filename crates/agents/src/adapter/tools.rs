@@ -1,10 +1,8 @@
 //! Tools, under one set of names for all agents.
 
 use super::Request;
-use greenrail_core::{
-    agent::{AgentEvent, CommandEnd, ToolCall},
-    text,
-};
+use crate::event::{AgentEvent, CommandEnd, ToolCall};
+use greenrail_types::text;
 use serde_json::Value;
 use std::{
     collections::VecDeque,

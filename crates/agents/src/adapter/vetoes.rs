@@ -6,7 +6,7 @@ use super::{
     stream::{Events, str_of},
     tail, tools,
 };
-use greenrail_core::agent::{AgentEvent, CommandEnd};
+use crate::event::{AgentEvent, CommandEnd};
 use serde_json::{Value, json};
 use std::{
     env,

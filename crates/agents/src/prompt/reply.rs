@@ -1,7 +1,8 @@
 //! The form that the reply to each kind of assignment must take.
 
 use super::page::Page;
-use greenrail_core::{brief::Assignment, decisions::HardGate};
+use greenrail_core::brief::Assignment;
+use greenrail_types::config::HardGate;
 
 const READ_ONLY: &str = "This task is read-only: whatever you write to the repository is dropped.";
 

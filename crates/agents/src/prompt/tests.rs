@@ -2,14 +2,13 @@ use super::*;
 use crate::{contract, roles};
 use greenrail_core::{
     brief::{Range, RedCheck, Upstream},
-    check::Argv,
     failure::{Failure, FailureClass},
     result::Reported,
-    snapshot::Suspicion,
 };
+use greenrail_types::{check::Argv, snapshot::Suspicion};
 
 fn range() -> Range {
-    Range { from: "aaa".into(), to: "bbb".into() }
+    Range { from: "a".repeat(40).parse().unwrap(), to: "b".repeat(40).parse().unwrap() }
 }
 
 /// A brief in which `text` gives every piece of foreign text, from its name.

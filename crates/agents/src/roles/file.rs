@@ -1,11 +1,12 @@
 //! One role file: YAML front matter, then instructions.
 
-use greenrail_core::{
+use greenrail_input::{
+    front_matter::{self, Entries, Entry, Fault},
+    suggestion,
+};
+use greenrail_types::{
     ids::Tier,
-    input::{
-        front_matter::{self, Entries, Entry, Fault},
-        lookalike, suggestion,
-    },
+    lookalike,
     role::{Access, McpServer, Role},
     text,
 };

@@ -1,5 +1,5 @@
 use super::*;
-use greenrail_core::config::Effort;
+use greenrail_types::config::Effort;
 use tempfile::TempDir;
 
 fn folder(files: &[(&str, &[u8])]) -> TempDir {

@@ -1,52 +1,10 @@
 //! The questions that only the user may answer.
 
-use super::DecisionSettings;
-use crate::{
-    result::Question,
-    words::{Words, fold},
+use crate::result::Question;
+use greenrail_types::{
+    config::{DecisionSettings, HardGate},
+    keywords::{Words, fold},
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use std::fmt;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum HardGate {
-    ExternalPublish,
-    DestructiveAction,
-    ProductionRisk,
-    HighCost,
-    ProjectCancellation,
-    MajorDirectionChange,
-    UserValueJudgement,
-}
-
-impl HardGate {
-    pub const ALL: [Self; 7] = [
-        Self::ExternalPublish,
-        Self::DestructiveAction,
-        Self::ProductionRisk,
-        Self::HighCost,
-        Self::ProjectCancellation,
-        Self::MajorDirectionChange,
-        Self::UserValueJudgement,
-    ];
-
-    /// Generous, since an agent that misspells a flag still meant to raise it.
-    fn is_named_by(self, flag: &str) -> bool {
-        let letters = |text: &str| fold(text).replace(|letter: char| !letter.is_alphanumeric(), "");
-        let name = letters(&self.to_string());
-        let flag = letters(flag).replace("judgment", "judgement");
-        flag.contains(&name) || (flag.len() >= "publish".len() && name.contains(&flag))
-    }
-}
-
-impl fmt::Display for HardGate {
-    /// As an agent's flag and the configuration spell it.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
 
 /// The gates that are on, and that the question's flags, numbers or words raise.
 pub(super) fn tripped(question: &Question, settings: &DecisionSettings) -> Vec<HardGate> {
@@ -63,8 +21,16 @@ pub(super) fn tripped(question: &Question, settings: &DecisionSettings) -> Vec<H
             _ => false,
         };
         by_number
-            || question.flags.iter().any(|flag| gate.is_named_by(flag))
+            || question.flags.iter().any(|flag| is_named_by(gate, flag))
             || words.has_any(settings.keywords.of(gate))
     };
     HardGate::ALL.into_iter().filter(|&gate| settings.hard_gates.is_on(gate)).filter(is_raised).collect()
+}
+
+/// Generous, since an agent that misspells a flag still meant to raise it.
+fn is_named_by(gate: HardGate, flag: &str) -> bool {
+    let letters = |text: &str| fold(text).replace(|letter: char| !letter.is_alphanumeric(), "");
+    let name = letters(&gate.to_string());
+    let flag = letters(flag).replace("judgment", "judgement");
+    flag.contains(&name) || (flag.len() >= "publish".len() && name.contains(&flag))
 }

@@ -1,7 +1,7 @@
 //! Shrinking a plan until it fits, without giving up any of its work or its review.
 
 use super::{IMPLEMENT, is_reviewer, unused_id};
-use crate::{
+use greenrail_types::{
     graph::{Judgment, TaskKind, TaskSpec},
     ids::{RoleName, TaskId, Tier},
 };

@@ -1,6 +1,6 @@
 //! What the words of a goal ask for.
 
-use crate::words::{Words, fold};
+use greenrail_types::keywords::{Words, fold};
 
 /// Ordered so that the greatest of a goal's clauses decides: "find the cause and fix it" asks for a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,10 +5,10 @@ use super::{
     keywords::{BROWSER, CONCERNS, Intent, VISUAL, intent},
     require_review, single,
 };
-use crate::{
+use greenrail_types::{
     graph::{TaskKind, TaskSpec},
     ids::{RoleName, TaskId},
-    words::Words,
+    keywords::Words,
 };
 
 /// A plan to implement, review or investigate, as the goal's words ask, within `limits.made_tasks`.

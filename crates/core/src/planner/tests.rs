@@ -1,5 +1,5 @@
 use super::*;
-use crate::{
+use greenrail_types::{
     check::{Argv, Check},
     graph::Judgment,
     role::Role,

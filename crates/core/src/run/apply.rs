@@ -13,10 +13,12 @@ use super::{
 };
 use crate::{
     brief::Feedback,
-    config::Config,
     failure::{Failure, FailureClass},
-    ids::{JobId, Oid, TaskId},
     job::{CheckEnd, Job},
+};
+use greenrail_types::{
+    config::Config,
+    ids::{JobId, Oid, TaskId},
     money::Amount,
     time::{Millis, Timestamp},
 };
@@ -259,7 +261,7 @@ impl Run {
                     if let Some(snapshot) = snapshot {
                         task.work = Some((**snapshot).clone());
                         task.message = None;
-                        task.saves = task.saves + 1;
+                        task.saves += 1;
                     }
                 });
                 self.drop_questions(task);

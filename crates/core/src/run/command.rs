@@ -1,15 +1,14 @@
 //! What a person can ask of a run.
 
 use super::{Approval, FrontEnd};
-use crate::{
+use greenrail_types::{
     config::Config,
-    forge::{Publication, Theirs, review::Remark},
     graph::Graph,
     ids::{Oid, TaskId, WaitId},
     money::Money,
+    publication::{Publication, Remark, RemoteCommits},
     role::Roles,
-    snapshot::Snapshot,
-    tamper::Inspected,
+    snapshot::{Inspected, Snapshot},
     time::Millis,
 };
 use serde::{Deserialize, Serialize};
@@ -84,7 +83,7 @@ pub enum Command {
         publication: Box<Publication>,
         head: Oid,
         version: Option<u64>,
-        theirs: Option<Box<Theirs>>,
+        theirs: Option<Box<RemoteCommits>>,
         /// The user's unpushed commits that go with it.
         carried: Vec<String>,
         via: FrontEnd,
@@ -92,7 +91,7 @@ pub enum Command {
     /// Follows up on what has happened to the pull request.
     TakeRemarks {
         remarks: Vec<Remark>,
-        theirs: Option<Box<Theirs>>,
+        theirs: Option<Box<RemoteCommits>>,
     },
     Abort {
         reason: String,

@@ -1,7 +1,8 @@
 //! The commits that a run's state names, which git must keep until the run is deleted.
 
 use super::state::Run;
-use crate::{brief::Range, ids::Oid};
+use crate::brief::Range;
+use greenrail_types::ids::Oid;
 use std::collections::BTreeSet;
 
 impl Run {

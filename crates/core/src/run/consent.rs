@@ -1,7 +1,7 @@
 //! Where a user's answers and approvals came from.
 
 use super::{Approval, state::Run};
-use crate::time::Timestamp;
+use greenrail_types::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 /// The way by which an answer or an approval reached greenrail.

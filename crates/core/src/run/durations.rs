@@ -1,11 +1,11 @@
 //! How long this run's calls and checks have taken, and so how long the next ones will.
 
 use super::rules::first_tier;
-use crate::{
+use crate::job::Call;
+use greenrail_types::{
     check::{Check, CheckKey},
     graph::TaskSpec,
     ids::{RoleName, Tier},
-    job::Call,
     time::Millis,
 };
 use std::collections::{BTreeMap, HashMap};
@@ -44,7 +44,7 @@ impl Durations {
     pub(super) fn time_call(&mut self, call: &Call, took: Millis) -> bool {
         let kind = Kind { role: call.role.clone(), tier: call.tier.clone(), writes: call.save_as.is_some() };
         let (count, total) = self.calls.entry(kind).or_default();
-        *count = *count + 1;
+        *count += 1;
         *total = *total + took;
         count.is_power_of_two()
     }

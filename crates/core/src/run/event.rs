@@ -3,18 +3,19 @@
 use super::{Duty, FrontEnd, Origin, OwnCommits, Route, RunSpec};
 use crate::{
     brief::Feedback,
-    config::Config,
-    decisions::{HardGate, Step},
+    decisions::Step,
     failure::{Failure, FailureClass},
-    forge::Publication,
+    job::{Job, Merged, Outcome, Reading},
+    result::Question,
+};
+use greenrail_types::{
+    config::{Config, HardGate},
     graph::{Graph, TaskSpec},
     ids::{JobId, Oid, TaskId, WaitId},
-    job::{Job, Merged, Outcome, Reading},
     money::{Amount, Money, Usage},
-    result::Question,
+    publication::Publication,
     role::Roles,
-    snapshot::Snapshot,
-    tamper::Inspected,
+    snapshot::{Inspected, Snapshot},
     time::{Millis, Timestamp},
 };
 use schemars::JsonSchema;

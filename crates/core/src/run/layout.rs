@@ -1,7 +1,7 @@
 //! What follows from the tasks' declarations alone. Tasks are named by their index in the run.
 
 use super::task::Task;
-use crate::{check::Check, ids::TaskId};
+use greenrail_types::{check::Check, ids::TaskId};
 use indexmap::IndexMap;
 use std::{cmp::Reverse, collections::BinaryHeap};
 

@@ -17,8 +17,6 @@ mod rules;
 mod spec;
 mod state;
 mod task;
-#[cfg(test)]
-mod tests;
 
 pub use command::{BranchNews, Command, OwnCommits, Refused};
 pub use consent::FrontEnd;

@@ -7,11 +7,13 @@ use super::{
 };
 use crate::{
     brief::{Assignment, Brief, Range, Upstream},
+    job::{Call, Inspection, Job, Order},
+    result::Severity,
+};
+use greenrail_types::{
     check::Check,
     config::Config,
     ids::{JobId, TaskId},
-    job::{Call, Inspection, Job, Order},
-    result::Severity,
     text,
 };
 

@@ -1,9 +1,9 @@
 //! What a run remembers of its life on a forge, and the fold of the events that concern it.
 
 use super::{Approval, state::Run};
-use crate::{
-    forge::{Publication, PullRequest},
+use greenrail_types::{
     ids::{Oid, TaskId},
+    publication::{Publication, PullRequest},
 };
 use std::collections::BTreeSet;
 

@@ -7,7 +7,7 @@ use super::{
     rules::first_tier,
     task::{Phase, Task},
 };
-use crate::{
+use greenrail_types::{
     ids::{TaskId, Tier},
     time::Millis,
 };

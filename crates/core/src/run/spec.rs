@@ -1,12 +1,11 @@
 //! What a run is given at its start.
 
-use crate::{
-    config::Config,
+use greenrail_types::{
+    config::{Config, Overrides},
     graph::{Graph, Risk},
     ids::{Oid, RunId},
-    input::config::Overrides,
+    publication::Ticket,
     role::Roles,
-    ticket::Ticket,
 };
 use serde::{Deserialize, Serialize};
 

@@ -10,14 +10,16 @@ use super::{
 };
 use crate::{
     brief::Range,
-    check::CheckKey,
-    config::{Config, Effort},
-    decisions::{HardGate, Step},
+    decisions::Step,
     failure::{Failure, FailureClass},
-    ids::{JobId, ModelName, Oid, RoleName, TaskId, Tier, WaitId},
     job::{Call, CheckJob, CheckOutcome, Job, Merged, Restore},
-    money::{Amount, Usage},
     result::Question,
+};
+use greenrail_types::{
+    check::CheckKey,
+    config::{Config, Effort, HardGate},
+    ids::{JobId, ModelName, Oid, RoleName, TaskId, Tier, WaitId},
+    money::{Amount, Usage},
     time::{Millis, Timestamp},
 };
 use indexmap::IndexMap;
@@ -317,7 +319,7 @@ impl Run {
     }
 
     /// Each task's latest snapshot.
-    pub fn saved_work(&self) -> impl Iterator<Item = (&TaskId, &crate::snapshot::Snapshot)> {
+    pub fn saved_work(&self) -> impl Iterator<Item = (&TaskId, &greenrail_types::snapshot::Snapshot)> {
         self.tasks.values().filter_map(|task| Some((task.id(), task.work.as_ref()?)))
     }
 

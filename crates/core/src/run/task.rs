@@ -4,9 +4,11 @@ use crate::{
     agent::Session,
     brief::{Feedback, Range},
     failure::Failure,
+    result::AgentResult,
+};
+use greenrail_types::{
     graph::TaskSpec,
     ids::{ModelName, Oid, TaskId, Tier},
-    result::AgentResult,
     snapshot::{Snapshot, Suspicion},
     time::Millis,
 };

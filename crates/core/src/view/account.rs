@@ -1,19 +1,17 @@
 //! What is told of a run outside this machine. It takes no prompt, transcript, output or local path.
 
 use super::{Report, RunState};
-use crate::{
-    decisions::Step,
-    evidence::Standing,
-    forge::account::{Account, Part},
+use crate::{decisions::Step, evidence::Standing, run::Run};
+use greenrail_types::{
     ids::Oid,
     money::Money,
-    run::Run,
+    publication::{Part, PullRequestBody},
 };
 use std::collections::BTreeSet;
 
 impl Run {
     /// The report on the run branch's tip. It is the same until the run has done more.
-    pub fn account(&self) -> Account {
+    pub fn account(&self) -> PullRequestBody {
         let mut view = self.view(true);
         if self.verified {
             view.state = RunState::Published;
@@ -32,7 +30,7 @@ impl Run {
             Part::new(say("Decided automatically", "自動で行った判断"), report.automatic_decisions()),
             Part::new(say("Cost", "費用"), [report.cost()]),
         ];
-        Account {
+        PullRequestBody {
             goal,
             parts: parts.into_iter().filter(|part| part.quote.is_some() || !part.entries.is_empty()).collect(),
         }
@@ -46,14 +44,14 @@ impl Report {
 
     fn changes(&self) -> impl Iterator<Item = String> {
         self.done().filter_map(|task| {
-            let commit = Oid::new(task.commit.as_ref()?);
+            let commit = Oid::shorten(task.commit.as_ref()?);
             let what = match (&task.summary, task.origin.as_str()) {
                 (Some(summary), _) => summary,
                 (None, "merge") => self.pick("commits that others pushed", "他の人がプッシュしたコミット"),
                 (None, "user") => self.pick("the user's own commits", "ユーザー自身のコミット"),
                 (None, _) => self.pick("no summary", "要約なし"),
             };
-            Some(format!("{} ({}): {what}", task.id, commit.short()))
+            Some(format!("{} ({}): {what}", task.id, commit))
         })
     }
 
@@ -81,11 +79,11 @@ impl Report {
             format!("{task}: {} {model}: {what}", self.pick("passed by the model", "合格と判定したモデル"))
         });
         lines.extend(judged.by_ref().take(guarded));
-        let head = Oid::new(&self.run.head);
+        let head = Oid::shorten(&self.run.head);
         lines.extend(self.verified_by.iter().map(|check| {
             let is_flaky = self.checks.iter().any(|run| run.flaky && run.command == check.command);
             let flaky = if is_flaky { self.pick(" (flaky)", "（不安定）") } else { "" };
-            format!("{} {}: {}{flaky}", self.pick("Check passed on", "チェック合格"), head.short(), check.name)
+            format!("{} {}: {}{flaky}", self.pick("Check passed on", "チェック合格"), head, check.name)
         }));
         lines.into_iter().chain(judged).chain(self.criteria(&Standing::Confirmed)).collect()
     }
@@ -122,7 +120,7 @@ impl Report {
         let models: BTreeSet<_> = self.calls.iter().map(|call| call.model.as_str()).collect();
         facts.push(format!("{}: {}", self.pick("calls", "呼び出し"), self.calls.len()));
         facts.push(format!("{}: {}", self.pick("tokens", "トークン"), run.tokens.total()));
-        facts.push(format!("{}: {}", self.pick("models", "モデル"), crate::text::list(models)));
+        facts.push(format!("{}: {}", self.pick("models", "モデル"), greenrail_types::text::list(models)));
         facts.join("; ")
     }
 }

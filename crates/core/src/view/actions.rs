@@ -1,10 +1,10 @@
 //! What a person can do to a run now, for front ends that offer buttons or keys.
 
 use super::{RunState, RunView, TaskState};
-use crate::{
+use crate::run::{Approval, Command, FrontEnd, Refused, Run, Wait, WaitKind};
+use greenrail_types::{
     ids::{TaskId, WaitId},
     money::Money,
-    run::{Approval, Command, FrontEnd, Refused, Run, Wait, WaitKind},
     text,
 };
 use serde::{Deserialize, Serialize};

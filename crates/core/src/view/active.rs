@@ -1,10 +1,10 @@
 //! The agents that are at work, for panes and for pi's widget.
 
 use crate::{
-    ids::{JobId, TaskId, Tier},
     job::Job,
     run::{Phase, Run},
 };
+use greenrail_types::ids::{JobId, TaskId, Tier};
 use std::collections::HashSet;
 
 impl Run {

@@ -4,8 +4,8 @@ use super::strings;
 use crate::{
     job::CheckEnd,
     run::{CheckRun, Run},
-    text::list,
 };
+use greenrail_types::text::list;
 use serde::Serialize;
 use std::fmt::Display;
 
@@ -97,7 +97,7 @@ impl CheckPurpose {
         }
     }
 
-    pub(super) fn of(job: &crate::job::CheckJob, base: &crate::ids::Oid) -> Self {
+    pub(super) fn of(job: &crate::job::CheckJob, base: &greenrail_types::ids::Oid) -> Self {
         match job {
             _ if job.restore.is_some() => Self::TamperGuard,
             _ if !job.tasks.is_empty() => Self::Car,

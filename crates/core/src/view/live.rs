@@ -2,18 +2,12 @@
 
 use super::{Action, Report, RunState, strings};
 use crate::{
-    agent::AgentEvent,
-    ids::JobId,
     job::Job,
-    money::Amount,
     run::{OpenJob, Run},
-    text,
-    time::Millis,
 };
+use greenrail_types::{ids::JobId, money::Amount};
 use serde::Serialize;
 use std::collections::HashSet;
-
-const DOING_CHARS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Live {
@@ -126,30 +120,5 @@ impl Run {
             started_ms: open.started.0,
             cost_usd: call.and_then(|call| call.usage.cost).map(|cost| cost.usd()),
         }
-    }
-}
-
-impl Activity {
-    /// `None` for an event that tells a person nothing.
-    pub fn doing_of(event: &AgentEvent) -> Option<String> {
-        match event {
-            AgentEvent::Tool(tool) if tool.name == "shell" => Self::doing_line(&format!("$ {}", tool.detail)),
-            AgentEvent::Tool(tool) => Self::doing_line(&format!("{} {}", tool.name, tool.detail)),
-            AgentEvent::Message { text } | AgentEvent::Error { message: text } => Self::doing_line(text),
-            AgentEvent::Retry { text, wait, .. } => Self::doing_line(&Self::retry_line(text, *wait)),
-            _ => None,
-        }
-    }
-
-    /// The cause comes last, since a row may be too narrow for it.
-    pub fn retry_line(text: &str, wait: Option<Millis>) -> String {
-        match wait {
-            Some(wait) => format!("retrying in {wait}: {text}"),
-            None => format!("retrying: {text}"),
-        }
-    }
-
-    pub fn doing_line(text: &str) -> Option<String> {
-        Some(text::headline(text, DOING_CHARS)).filter(|line| !line.is_empty())
     }
 }

@@ -23,11 +23,13 @@ pub use stats::{Figures, ModelStats, ProtocolFailures, Stats, StatsView};
 use crate::{
     evidence::Finding,
     failure::Failure,
+    result::Issue,
+    run::{CallRecord, Origin, Phase, Run, Status, Subject, Task, Wait, WaitKind},
+};
+use greenrail_types::{
     graph::TaskKind,
     ids::{RunId, TaskId},
     money::{Money, Tokens},
-    result::Issue,
-    run::{CallRecord, Origin, Phase, Run, Status, Subject, Task, Wait, WaitKind},
     time::Timestamp,
 };
 use schemars::JsonSchema;

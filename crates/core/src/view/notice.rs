@@ -1,10 +1,8 @@
 //! What a person who is not watching a run is told, and when.
 
 use super::{RunState, RunView};
-use crate::{
-    run::{Run, Status, Wait, WaitKind},
-    text,
-};
+use crate::run::{Run, Status, Wait, WaitKind};
+use greenrail_types::text;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

@@ -3,12 +3,14 @@
 use super::CheckPurpose;
 use crate::{
     brief::Feedback,
-    check::CheckKey,
     decisions::Step,
-    ids::{JobId, Oid, TaskId},
     job::{CallEnd, CheckEnd, Job, Outcome},
-    money::Money,
     run::{Event, LandingKind, Origin, Record, Run},
+};
+use greenrail_types::{
+    check::CheckKey,
+    ids::{JobId, Oid, TaskId},
+    money::Money,
     text::{headline, list},
     time::Millis,
 };

@@ -3,16 +3,18 @@
 use super::{CheckView, RunState, RunView, StoppedCheckView, TaskState, TaskView, strings};
 use crate::{
     brief::Feedback,
-    check::Check,
-    config::{Config, Effort},
-    decisions::{HardGate, Step},
+    decisions::Step,
     failure::FailureClass,
-    graph::{Graph, TaskKind},
     job::{CheckEnd, Job},
+    run::{Approval, Duty, FrontEnd, JudgeKind, PASS, Run, Subject, Task},
+};
+use greenrail_types::{
+    check::Check,
+    config::{Config, Effort, HardGate},
+    graph::{Graph, TaskKind},
+    keywords,
     money::Tokens,
     role::Access,
-    run::{Approval, Duty, FrontEnd, JudgeKind, PASS, Run, Subject, Task},
-    words,
 };
 use serde::Serialize;
 use std::collections::HashSet;
@@ -150,7 +152,7 @@ pub struct PlannedTask {
 fn is_japanese(config: &Config, goal: &str) -> bool {
     match config.run.language.as_deref().map(str::to_lowercase) {
         Some(language) => matches!(language.split(['-', '_']).next(), Some("ja" | "japanese" | "日本語")),
-        None => words::is_japanese(goal),
+        None => keywords::is_japanese(goal),
     }
 }
 
@@ -160,7 +162,7 @@ impl Run {
         self.report_on(run, landed.unwrap_or(&self.head_tree))
     }
 
-    pub(super) fn report_on(&self, run: RunView, tree: &crate::ids::Oid) -> Report {
+    pub(super) fn report_on(&self, run: RunView, tree: &greenrail_types::ids::Oid) -> Report {
         let passes = self.check_runs.iter().rev().filter(|check| {
             check.job.tree == *tree && check.job.restore.is_none() && check.outcome.end == CheckEnd::Passed
         });
@@ -184,7 +186,7 @@ impl Run {
     }
 
     fn call_views(&self) -> Vec<CallView> {
-        let view = |(id, call): (&crate::ids::JobId, &crate::run::CallRecord)| CallView {
+        let view = |(id, call): (&greenrail_types::ids::JobId, &crate::run::CallRecord)| CallView {
             job: id.0,
             task: call.subject.to_string(),
             aide: self.tasks.get(&call.task).is_some_and(|task| task.duty.is_some()),
@@ -321,7 +323,7 @@ fn judgment_view(aide: &Task) -> Option<JudgmentView> {
 
 impl Job {
     /// The tasks that a job's logs belong to, and a title for them. `None` for a job that prints nothing.
-    pub fn heading(&self) -> Option<(Vec<crate::ids::TaskId>, String)> {
+    pub fn heading(&self) -> Option<(Vec<greenrail_types::ids::TaskId>, String)> {
         match self {
             Self::Call(call) => {
                 Some((vec![call.subject.clone()], format!("{} {} on {}", call.role, call.number, call.model)))

@@ -2,9 +2,11 @@
 
 use crate::{
     failure::{FailureClass, Fault},
+    run::{CallRecord, Phase, Run},
+};
+use greenrail_types::{
     ids::{ModelName, RoleName, TaskId},
     money::{Money, Tokens},
-    run::{CallRecord, Phase, Run},
 };
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};

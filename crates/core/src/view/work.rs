@@ -2,8 +2,10 @@
 
 use crate::{
     brief::Range,
-    ids::{Oid, TaskId},
     run::{Phase, Refused, Run, Task},
+};
+use greenrail_types::{
+    ids::{Oid, TaskId},
     text,
 };
 

@@ -115,7 +115,7 @@ impl Demo {
 }
 
 fn quoted(path: &Path) -> String {
-    greenrail_core::check::Argv(vec![path.to_string_lossy().into_owned()]).to_string()
+    greenrail_types::check::Argv(vec![path.to_string_lossy().into_owned()]).to_string()
 }
 
 fn write(path: &Path, text: &str) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! Keeps the machine from idle sleep, where the system offers that.
 
-use greenrail_core::ids::RunId;
+use greenrail_types::ids::RunId;
 use std::{
     os::unix::process::CommandExt,
     process::{ChildStdin, Stdio},

@@ -1,8 +1,9 @@
 //! Delivers one notice, by every way at once, and prints a line on stderr for each way that fails.
 
 use super::as_input;
-use crate::http;
-use greenrail_core::{check::Argv, time::Millis, view::Notice};
+use greenrail_core::view::Notice;
+use greenrail_hosted::http;
+use greenrail_types::{check::Argv, time::Millis};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use serde::{Deserialize, Serialize};
 use std::{

@@ -9,11 +9,10 @@ use crate::{home::Home, internal, worker::environment};
 use awake::Awake;
 use courier::Errand;
 use greenrail_core::{
-    config::NotifySettings,
-    ids::RunId,
     run::Run,
     view::{Announced, Notice},
 };
+use greenrail_types::{config::NotifySettings, ids::RunId};
 use std::{
     fs::{self, File},
     io::{self, Seek, Write},

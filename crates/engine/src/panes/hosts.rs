@@ -1,7 +1,7 @@
 //! Asking tmux or Herdr for a pane, through their command lines. A pane closes when its program ends.
 
 use crate::{ask::ask, internal};
-use greenrail_core::{config::PaneHost, ids::RunId};
+use greenrail_types::{config::PaneHost, ids::RunId};
 use serde_json::Value;
 use std::{
     env,

@@ -9,11 +9,10 @@ mod sheet;
 pub use sheet::follow;
 
 use crate::{home::Home, notify};
-use greenrail_core::{
+use greenrail_core::{job::Job, run::Run};
+use greenrail_types::{
     config::PaneHost,
     ids::{RunId, TaskId},
-    job::Job,
-    run::Run,
 };
 use hosts::Opening;
 use sheet::Sheet;

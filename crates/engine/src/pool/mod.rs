@@ -11,8 +11,9 @@
 mod slot;
 mod trim;
 
-use greenrail_core::{failure::next_step, ids::RunId};
+use greenrail_core::failure::next_step;
 use greenrail_git::Repo;
+use greenrail_types::ids::RunId;
 use sha2::{Digest, Sha256};
 use std::{
     fs::{self, DirBuilder},

@@ -1,6 +1,6 @@
 //! One workspace's place on disk, and the records of who uses it.
 
-use greenrail_core::ids::{JobId, RunId};
+use greenrail_types::ids::{JobId, RunId};
 use sha2::{Digest, Sha256};
 use std::{
     fs::{self, File},

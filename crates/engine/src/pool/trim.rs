@@ -1,6 +1,6 @@
 //! How much room the pools take, and giving some of it back.
 
-use greenrail_core::ids::RunId;
+use greenrail_types::ids::RunId;
 use std::{
     fs::{self, File},
     io::{self, ErrorKind},

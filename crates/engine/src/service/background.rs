@@ -7,11 +7,11 @@ use crate::{
     journal::now,
 };
 use greenrail_core::{
-    ids::RunId,
-    input::graph::Context,
     run::{Command, FrontEnd, Input, World},
     view::{Action, Progress},
 };
+use greenrail_input::graph::Context;
+use greenrail_types::ids::RunId;
 use std::sync::{Mutex, PoisonError};
 
 /// A client that tries again while its first call is still being served must find that call's run.

@@ -4,7 +4,6 @@ use super::{
     Service,
     landed::lost_landing,
     listing::{Unreadable, load_if_readable, summaries},
-    to_git,
 };
 use crate::{
     error::{Error, Result},
@@ -12,13 +11,11 @@ use crate::{
     pool, worker,
 };
 use greenrail_core::{
-    ids::RunId,
-    input::config::Overrides,
     run::Run,
-    time::Millis,
     view::{RunState, RunView},
 };
 use greenrail_git::{BranchMove, Repo};
+use greenrail_types::{config::Overrides, ids::RunId, time::Millis};
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -174,7 +171,7 @@ impl Service {
 
 fn remove_refs(repo: &Repo, run: &Run, force: bool, deleted: &mut DeletedRun) -> Result<()> {
     let id = &run.spec().id;
-    let head = to_git(run.head())?;
+    let head = run.head().clone();
     let branch = id.branch();
     match repo.branch_tip(&branch)? {
         None => {}

@@ -1,13 +1,13 @@
 //! A diff for reading: its files, and then a page of one file at a time.
 
-use super::{Service, to_git};
+use super::Service;
 use crate::error::{Error, Result};
-use greenrail_core::{
-    brief::Range,
-    ids::{RunId, TaskId},
+use greenrail_core::brief::Range;
+use greenrail_git::{ChangeStatus, Repo};
+use greenrail_types::{
+    ids::{Oid, RunId, TaskId},
     text,
 };
-use greenrail_git::{ChangeStatus, Oid, Repo};
 use serde::Serialize;
 use std::{collections::HashSet, ops::ControlFlow, path::PathBuf};
 
@@ -76,7 +76,7 @@ impl Service {
         let run = if task.is_some() { self.load(id)? } else { self.load_as_it_stands(id)? };
         let change: Range = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
         let repo = self.repo_with(&run, &change)?;
-        let range = (to_git(&change.from)?, to_git(&change.to)?);
+        let range = (change.from.clone(), change.to.clone());
         let changes = repo.changes(&range.0, &range.1)?;
         let moved: HashSet<_> = changes.iter().filter_map(|change| change.renamed_from.as_ref()).collect();
         let files = changes.iter().filter(|change| !moved.contains(&change.path)).map(|change| DiffFile {

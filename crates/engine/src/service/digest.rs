@@ -6,11 +6,10 @@ use crate::{
     pool::{Kind, Pool, short_digest},
 };
 use greenrail_core::{
-    ids::RunId,
     run::WaitKind,
-    text,
     view::{Report, RunView, TaskState, TaskView},
 };
+use greenrail_types::{ids::RunId, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};

@@ -6,8 +6,9 @@ use crate::{
     error::{Error, Result},
     journal, worker,
 };
-use greenrail_core::{ids::RunId, run::Run};
+use greenrail_core::run::Run;
 use greenrail_store::{Awaited, Guard, Store, queue::Signal};
+use greenrail_types::ids::RunId;
 use std::{
     fmt, thread,
     time::{Duration, Instant},

@@ -10,12 +10,10 @@ use crate::{
     worker::environment,
 };
 use greenrail_agents::roles;
-use greenrail_core::{
-    input::import::{self, Dropped, Imported, Variables},
-    text,
-};
 use greenrail_exec::{Masker, env};
 use greenrail_git::Repo;
+use greenrail_input::import::{self, Dropped, Imported, Variables};
+use greenrail_types::text;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 

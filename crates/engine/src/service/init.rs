@@ -7,8 +7,8 @@ use super::{
     settings::{REPOSITORY_FILE, infer_from},
 };
 use crate::error::{Error, Result};
-use greenrail_core::{input::config::Overrides, text};
 use greenrail_git::Repo;
+use greenrail_types::{config::Overrides, text};
 use serde::Serialize;
 use std::{
     fs,

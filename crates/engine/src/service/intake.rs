@@ -1,18 +1,10 @@
 //! Turns the tasks of one section of the project board into runs, one at a time and each once.
 
 use super::{Ended, ResumeRequest, Service, Session, StartRequest, ticket};
-use crate::{
-    board::{self, ProjectStore},
-    error::{Error, Result},
-};
-use greenrail_core::{
-    board::{Allowance, Card},
-    ids::RunId,
-    input::config::Overrides,
-    money::Money,
-    text,
-    view::{RunState, RunView},
-};
+use crate::error::{Error, Result};
+use greenrail_core::view::{RunState, RunView};
+use greenrail_hosted::board::{self, Allowance, Card, ProjectStore};
+use greenrail_types::{config::Overrides, ids::RunId, money::Money, text};
 use serde::Serialize;
 
 #[derive(Clone, Debug)]
@@ -67,7 +59,7 @@ impl Service {
     ) -> Result<Vec<Intaken>, E> {
         let repo = self.repo()?;
         let settings = self.settings(Some(&repo), Overrides::default())?;
-        let board = board::connect_to_project(&settings.host.asana)?;
+        let board = board::connect_to_project(&settings.host.asana).map_err(Error::refused)?;
         let own_cap = settings.config.run.max_cost;
         let mut allowance = Allowance { runs: request.max_runs, money: request.max_cost.unwrap_or(own_cap) };
         let mut taken = Vec::new();

@@ -1,16 +1,16 @@
 //! Holding a run against the user's branches as they are now, for showing it and for a request to land.
 
-use super::{Service, to_git};
+use super::Service;
 use crate::{
     branch_news::{Branches, tip_of},
     error::{Error, Result},
 };
 use greenrail_core::{
-    ids::{Oid, RunId},
     run::{BranchNews, Run},
     view::RunView,
 };
 use greenrail_git::Repo;
+use greenrail_types::ids::{Oid, RunId};
 use std::{
     borrow::Cow,
     collections::{HashMap, HashSet},
@@ -51,7 +51,10 @@ impl Service {
     fn correct_on_branch(&self, checkout: &Path, branch: &str, views: &mut [&mut RunView]) -> Result<()> {
         let repo = Repo::discover(checkout)?;
         let Some(tip) = tip_of(&repo, branch)? else { return Ok(()) };
-        let landed = views.iter().filter_map(|view| view.landed.as_deref()).map(|commit| to_git(&Oid::new(commit)));
+        let landed = views
+            .iter()
+            .filter_map(|view| view.landed.as_deref())
+            .map(|commit| commit.parse::<Oid>().map_err(Error::failed));
         let landed = landed.collect::<Result<Vec<_>>>()?;
         let missing: HashSet<_> = repo.not_in_history(&tip, &landed)?.into_iter().collect();
         for (view, _) in views.iter_mut().zip(&landed).filter(|(_, landed)| missing.contains(*landed)) {
@@ -115,6 +118,6 @@ pub(super) fn lost_landing(repo: &Repo, run: &Run) -> Result<Option<String>> {
 }
 
 /// Git may have collected `commit` by now.
-fn holds(repo: &Repo, tip: &greenrail_git::Oid, commit: &Oid) -> Result<bool> {
-    Ok(repo.find_commit(to_git(commit)?.as_str())?.map_or(Ok(false), |commit| repo.is_ancestor(&commit, tip))?)
+fn holds(repo: &Repo, tip: &greenrail_types::ids::Oid, commit: &Oid) -> Result<bool> {
+    Ok(repo.find_commit(commit.clone().as_str())?.map_or(Ok(false), |commit| repo.is_ancestor(&commit, tip))?)
 }

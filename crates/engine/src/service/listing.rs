@@ -6,11 +6,11 @@ use crate::{
     journal::{self, Summary},
 };
 use greenrail_core::{
-    ids::RunId,
     run::{FORMAT, Run},
     view::{RunState, RunView},
 };
 use greenrail_store::{RunRow, Store};
+use greenrail_types::ids::RunId;
 use serde::Serialize;
 
 /// A listing reads the newest runs' journals up to this many records, and takes the others' stored summaries on trust.

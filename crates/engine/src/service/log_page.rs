@@ -5,11 +5,8 @@ use crate::{
     error::{Error, Result},
     worker::logs::{self, Part, PartKind},
 };
-use greenrail_core::{
-    ids::{JobId, RunId},
-    view::Activity,
-};
 use greenrail_exec::Place;
+use greenrail_types::ids::{JobId, RunId};
 use serde::Serialize;
 use std::{path::Path, time::Duration};
 
@@ -85,7 +82,7 @@ pub(super) fn read(part: &Part, raw: bool, place: Place) -> Result<(greenrail_ex
 pub(super) fn doing(job_dir: &Path) -> Option<String> {
     let part = logs::parts(job_dir).pop()?;
     if part.kind == PartKind::Setup {
-        return Activity::doing_line(&format!("set-up: {}", part.command().join(" ")));
+        return greenrail_agents::event::doing_line(&format!("set-up: {}", part.command().join(" ")));
     }
     last_doing(&read(&part, false, Place::Tail).ok()?.1).or_else(|| {
         let mut lines = part.prints_plainly().then(|| read(&part, true, Place::Tail))?.ok()?.1;
@@ -96,8 +93,8 @@ pub(super) fn doing(job_dir: &Path) -> Option<String> {
 
 fn last_doing(entries: &[LogEntry]) -> Option<String> {
     entries.iter().rev().find_map(|entry| match entry {
-        LogEntry::Agent(event) => Activity::doing_of(event),
-        LogEntry::Output { text } => Activity::doing_line(text),
+        LogEntry::Agent(event) => greenrail_agents::event::doing_of(event),
+        LogEntry::Output { text } => greenrail_agents::event::doing_line(text),
         _ => None,
     })
 }

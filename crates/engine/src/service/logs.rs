@@ -6,13 +6,13 @@ use crate::{
     journal,
     worker::logs::{self, Part, PartKind},
 };
-use greenrail_core::{
-    agent::AgentEvent,
+use greenrail_agents::event::AgentEvent;
+use greenrail_core::run::Event;
+use greenrail_exec::{End, Place};
+use greenrail_types::{
     ids::{RunId, TaskId},
-    run::Event,
     time::Millis,
 };
-use greenrail_exec::{End, Place};
 use serde::Serialize;
 use std::{collections::HashSet, path::Path, thread, time::Duration};
 

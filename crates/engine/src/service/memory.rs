@@ -9,9 +9,9 @@ use crate::{
 use greenrail_core::{
     decisions::{Remembered, Scope},
     run::{Command, Run},
-    time::Millis,
 };
 use greenrail_store::{Memory, MemoryId, Store};
+use greenrail_types::time::Millis;
 use serde::{Deserialize, Serialize};
 
 /// Where an answer counts, and for how long.

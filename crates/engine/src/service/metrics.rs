@@ -2,7 +2,8 @@
 
 use super::{Service, WorkerStanding, listing::summaries, workers::standing};
 use crate::{error::Result, journal::Summary};
-use greenrail_core::{input::config::Overrides, view::RunState};
+use greenrail_core::view::RunState;
+use greenrail_types::config::Overrides;
 use std::time::Duration;
 
 /// Over all the runs that the store has.

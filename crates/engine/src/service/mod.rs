@@ -74,13 +74,10 @@ use crate::{
     home::Home,
     journal,
 };
-use greenrail_core::{
-    ids::{self, RunId},
-    run::Run,
-    text,
-};
+use greenrail_core::run::Run;
 use greenrail_git::{Prompts, Repo};
 use greenrail_store::Resolved;
+use greenrail_types::{ids::RunId, text};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone)]
@@ -169,12 +166,4 @@ impl Service {
 /// The same for every checkout of one repository on this machine.
 pub(crate) fn repo_key(repo: &Repo) -> String {
     repo.common_dir().to_string_lossy().into_owned()
-}
-
-pub(crate) fn to_git(oid: &ids::Oid) -> Result<greenrail_git::Oid> {
-    oid.as_str().parse().map_err(Error::failed)
-}
-
-pub(crate) fn from_git(oid: &greenrail_git::Oid) -> ids::Oid {
-    ids::Oid::new(oid.as_str())
 }

@@ -1,16 +1,16 @@
 //! `resume --verify --from`: the user's own fix, and the commit that it was made on.
 
-use super::{Service, from_git, session::secrets_in, to_git};
+use super::{Service, session::secrets_in};
 use crate::{
     error::{Error, Result},
     worker::{Rules, Source, opened_at},
 };
-use greenrail_core::{
+use greenrail_core::run::Run;
+use greenrail_git::{Merge, Repo};
+use greenrail_types::{
     ids::{Oid, TaskId},
-    run::Run,
     snapshot::Snapshot,
 };
-use greenrail_git::{Merge, Repo};
 use std::{ops::ControlFlow, path::Path};
 
 impl Service {
@@ -30,7 +30,7 @@ impl Service {
                 (Source::Dir { dir, earlier: run.work_of(task).ok().map(|work| work.to) }, made_on)
             }
             None => {
-                let commit = repo.find_commit(from)?.as_ref().map(from_git);
+                let commit = repo.find_commit(from)?;
                 let commit = commit.ok_or_else(|| {
                     Error::Refused(format!("--from {from:?} is neither a folder nor a commit; check the name"))
                 })?;
@@ -47,9 +47,9 @@ impl Service {
             return capture(source, &landed).map(Some);
         }
         // What the fix was made on, not the tip: a change that arrived since must not look undone by it.
-        let fork = |commit: &Oid| Ok::<_, Error>(repo.merge_base(&to_git(commit)?, &to_git(run.head())?)?);
+        let fork = |commit: &Oid| Ok::<_, Error>(repo.merge_base(commit, run.head())?);
         if let Some(fork) = made_on.as_ref().map(fork).transpose()?.flatten() {
-            return save(source, &from_git(&fork)).map(Some);
+            return save(source, &fork).map(Some);
         }
         // Bare files are a copy of the task's, of the user's checkout, or of a run branch that has the task. Take the
         // one that they are closest to.
@@ -71,12 +71,12 @@ impl Service {
 /// A fix of a finished task takes the place of that task's files and of earlier fixes, so it is a change from a commit
 /// that has them all.
 fn with_finished_work(repo: &Repo, run: &Run, task: &TaskId, base: &Oid) -> Result<Oid> {
-    let mut onto = to_git(base)?;
+    let mut onto = base.clone();
     for (commit, work) in run.finished_work_of(task) {
-        if repo.is_ancestor(&to_git(commit)?, &to_git(base)?)? {
+        if repo.is_ancestor(commit, base)? {
             continue;
         }
-        let Merge::Clean { tree } = repo.merge(&to_git(&work.base)?, &to_git(&work.commit)?, &onto)? else {
+        let Merge::Clean { tree } = repo.merge(&work.base, &work.commit, &onto)? else {
             return Err(Error::Refused(format!(
                 "your files grew from a commit that {task} does not fit on; make the fix in the folder that \
                  greenrail open {} gives",
@@ -85,7 +85,7 @@ fn with_finished_work(repo: &Repo, run: &Run, task: &TaskId, base: &Oid) -> Resu
         };
         onto = repo.private_commit(&tree, &onto, "The finished task's files")?;
     }
-    Ok(from_git(&onto))
+    Ok(onto.clone())
 }
 
 /// Whether a commit or a checkout grew from the run's last landing, and that took all of its work. A landing that was
@@ -95,15 +95,15 @@ fn landing_under(repo: &Repo, run: &Run, source: &Source) -> Option<Oid> {
     let tip = match source {
         Source::Dir { dir, .. } if opened_at(dir).is_none() => Repo::discover(dir).ok()?.head().ok()?,
         Source::Dir { .. } => return None,
-        Source::Commit(commit) => to_git(commit).ok()?,
+        Source::Commit(commit) => commit.clone(),
     };
-    (!run.has_unlanded_commits() && repo.is_ancestor(&to_git(landed).ok()?, &tip).ok()?).then(|| landed.clone())
+    (!run.has_unlanded_commits() && repo.is_ancestor(landed, &tip).ok()?).then(|| landed.clone())
 }
 
 /// The lines added and removed, and one for each file, which may be binary.
 fn distance(repo: &Repo, from: &Oid, to: &Oid) -> Result<usize> {
     let mut lines = 0;
-    repo.patch_lines(&to_git(from)?, &to_git(to)?, &[], |line| {
+    repo.patch_lines(from, to, &[], |line| {
         let is_heading = line.starts_with(b"+++ ") || line.starts_with(b"--- ");
         lines += usize::from(!is_heading && matches!(line, [b'+' | b'-', ..] | [b'd', b'i', b'f', b'f', ..]));
         ControlFlow::Continue(())
@@ -119,6 +119,6 @@ fn started_from(run: &Run, task: &TaskId) -> Oid {
 fn checked_out(dir: &Path, run: &Run, task: &TaskId) -> Option<Oid> {
     let checkout = Repo::discover(dir).ok()?;
     let head = checkout.head().ok()?;
-    let fork = |known: &Oid| checkout.merge_base(&head, &to_git(known).ok()?).ok()?;
-    [run.head(), &started_from(run, task), &run.spec().base].into_iter().find_map(fork).as_ref().map(from_git)
+    let fork = |known: &Oid| checkout.merge_base(&head, known).ok()?;
+    [run.head(), &started_from(run, task), &run.spec().base].into_iter().find_map(fork)
 }

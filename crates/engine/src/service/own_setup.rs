@@ -2,12 +2,12 @@
 
 use crate::worker::environment::expanded;
 use greenrail_agents::adapter;
-use greenrail_core::{
+use greenrail_exec::env::Variables;
+use greenrail_types::{
     config::{Config, Credential, Model, Origin, OwnModel},
     ids::{AgentName, ModelName},
     text,
 };
-use greenrail_exec::env::Variables;
 use std::collections::BTreeMap;
 
 pub(super) fn models(config: &Config, user: &Variables) -> BTreeMap<AgentName, OwnModel> {

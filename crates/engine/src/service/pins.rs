@@ -1,17 +1,17 @@
 //! Keeping a run's commits from `git gc`, and its branch in place. The journal is the truth; the branch is a copy.
 
-use super::{from_git, to_git};
 use crate::error::Result;
 use greenrail_core::run::Run;
-use greenrail_git::{Oid, Repo, side_by_side};
+use greenrail_git::{Repo, side_by_side};
+use greenrail_types::ids::Oid;
 
 /// Pins what a new run starts from, and makes its branch.
 pub(super) fn plant(repo: &Repo, run: &Run) -> Result<()> {
     let spec = run.spec();
-    let base = to_git(&spec.base)?;
+    let base = spec.base.clone();
     repo.set_refs(&[(&spec.id.pin("base"), &base)])?;
     if let Some(tip) = spec.target_tip.as_ref().filter(|tip| **tip != spec.base) {
-        repo.set_refs(&[(&spec.id.commit_pin(tip), &to_git(tip)?)])?;
+        repo.set_refs(&[(&spec.id.commit_pin(tip), tip)])?;
     }
     let _ = repo.create_branch(&spec.id.branch(), &base)?;
     Ok(())
@@ -21,15 +21,15 @@ pub(super) fn plant(repo: &Repo, run: &Run) -> Result<()> {
 /// they make, so this finds the commits that came from elsewhere, and those of a run that an older release stored.
 pub(super) fn restore(repo: &Repo, run: &Run) -> Result<()> {
     let id = &run.spec().id;
-    let commits = run.commits().into_iter().map(to_git).collect::<Result<Vec<Oid>>>()?;
+    let commits = run.commits().into_iter().cloned().collect::<Vec<Oid>>();
     let (unpinned, tip) =
         side_by_side(|| repo.not_reached_from(&id.refs(), &commits), || repo.branch_tip(&id.branch()));
     let unpinned = unpinned?;
-    let names: Vec<String> = unpinned.iter().map(|commit| id.commit_pin(&from_git(commit))).collect();
+    let names: Vec<String> = unpinned.iter().map(|commit| id.commit_pin(commit)).collect();
     repo.set_refs(&names.iter().map(String::as_str).zip(&unpinned).collect::<Vec<_>>())?;
     if tip?.is_none() {
         // A branch that cannot be made must not keep the run from being aborted or undone. The next car names the cause.
-        let _ = repo.create_branch(&id.branch(), &to_git(run.head())?);
+        let _ = repo.create_branch(&id.branch(), run.head());
     }
     Ok(())
 }

@@ -2,11 +2,8 @@
 
 use super::{Service, init::write_keeping_old, workers::literal_secrets};
 use crate::error::{Error, Result};
-use greenrail_core::{
-    graph::Graph,
-    ids::RunId,
-    input::{Format, Problems, graph},
-};
+use greenrail_input::{Format, Problems, graph};
+use greenrail_types::{graph::Graph, ids::RunId};
 use std::{
     fs,
     path::{Path, PathBuf},

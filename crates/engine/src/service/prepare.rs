@@ -1,7 +1,7 @@
 //! Everything that is checked before a run exists.
 
 use super::{
-    Service, from_git, refuse_inside_a_run,
+    Service, refuse_inside_a_run,
     resolve::{Fallback, Resolved, resolve},
     run_id::id_from_goal,
     settings::{InputFile, Settings, problem},
@@ -14,19 +14,21 @@ use crate::{
     worker::environment::{self, Environment},
 };
 use greenrail_core::{
-    config::{Config, Planner},
-    graph::Graph,
-    ids::{RunId, Tier},
-    input::{
-        Problem, Problems, Source,
-        graph::{self, Context},
-    },
-    role::Roles,
     run::{Options, Record, Run, RunSpec, World},
-    time::Millis,
     view::PlanView,
 };
-use greenrail_git::{Oid, Repo, side_by_side};
+use greenrail_git::{Repo, side_by_side};
+use greenrail_input::{
+    Problem, Problems, Source,
+    graph::{self, Context},
+};
+use greenrail_types::{
+    config::{Config, Planner},
+    graph::Graph,
+    ids::{Oid, RunId, Tier},
+    role::Roles,
+    time::Millis,
+};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug)]
@@ -149,15 +151,9 @@ impl Service {
             id: RunId::new(id),
             graph,
             repository: repo.root().to_string_lossy().into_owned(),
-            base_tree: from_git(&repo.tree_of(&base)?),
-            base: from_git(&base),
-            target_tip: target
-                .as_deref()
-                .map(|branch| repo.branch_tip(branch))
-                .transpose()?
-                .flatten()
-                .as_ref()
-                .map(from_git),
+            base_tree: repo.tree_of(&base)?,
+            base: base.clone(),
+            target_tip: target.as_deref().map(|branch| repo.branch_tip(branch)).transpose()?.flatten(),
             target,
             hooks: !hooks.is_empty(),
             options,

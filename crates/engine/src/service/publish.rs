@@ -2,20 +2,18 @@
 //! outside. The approval is a command like any other.
 
 use super::{
-    Service, to_git,
+    Service,
     upstream::{Upstream, one_line},
 };
-use crate::{
-    error::{Error, Result},
-    forge,
-};
-use greenrail_core::{
-    config::ForgeKind,
-    forge::{Draft, Existing, Project, Publication, account::Proposal, to_update},
-    ids::RunId,
-    run::{Command, FrontEnd, Run},
-};
+use crate::error::{Error, Result};
+use greenrail_core::run::{Command, FrontEnd, Run};
 use greenrail_git::RemoteBranches;
+use greenrail_hosted::forge::{self, Existing, proposal::Proposal, to_update};
+use greenrail_types::{
+    config::ForgeKind,
+    ids::RunId,
+    publication::{Draft, Project, Publication},
+};
 use serde::Serialize;
 
 /// What is `None` is as it was the last time, or else the default.
@@ -71,7 +69,7 @@ impl Service {
             run.require_publishable(request.version)?;
         }
         let mut upstream = self.upstream(&run, request.remote.as_deref())?;
-        if upstream.repo.read_commit(&to_git(&run.spec().base)?)?.is_private() {
+        if upstream.repo.read_commit(&run.spec().base)?.is_private() {
             return Err(Error::Refused(format!(
                 "{id} was started with --include-dirty, so its branch holds your uncommitted changes; land it with \
                  greenrail land {id}, and push your own branch"
@@ -93,7 +91,7 @@ impl Service {
             known.extend(upstream.fetched(&branches, name)?);
         }
         let lacking = |commit| {
-            let commits = upstream.remote.lacks(&to_git(commit)?, &known)?;
+            let commits = upstream.remote.lacks(commit, &known)?;
             Ok::<Vec<_>, Error>(commits.iter().rev().map(one_line).collect())
         };
         let change = run.own_change();
@@ -116,7 +114,9 @@ impl Service {
         };
         self.rehearse(id, command.clone())?;
         let draft = draft.map(|(draft, existing)| DraftPlan {
-            proposal: run.account().proposal(&draft, existing.as_ref(), &|text| masker.mask(text)),
+            proposal: greenrail_hosted::forge::proposal::proposal(&run.account(), &draft, existing.as_ref(), &|text| {
+                masker.mask(text)
+            }),
             existing: existing.map(|pull| pull.id.url),
             forge: draft.project.kind,
             api_url: draft.project.api_url,

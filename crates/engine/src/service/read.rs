@@ -5,7 +5,6 @@ use super::{
     holder::SilentHolder,
     landed,
     listing::{Unreadable, load_if_readable, summaries},
-    to_git,
 };
 use crate::{
     error::Result,
@@ -14,13 +13,15 @@ use crate::{
     worker::environment::{self, Environment},
 };
 use greenrail_core::{
-    graph::Graph,
-    ids::{Oid, RunId, TaskId},
     run::{Run, Wait, WaitKind},
     view::{PlanView, Report, RunState, RunView, Stats, StatsView},
 };
 use greenrail_git::Repo;
 use greenrail_store::RunRow;
+use greenrail_types::{
+    graph::Graph,
+    ids::{Oid, RunId, TaskId},
+};
 use serde::Serialize;
 use serde_json::Value;
 use std::{collections::HashMap, io::Write, path::Path};
@@ -46,17 +47,13 @@ type Tips = HashMap<String, Oid>;
 /// Of the branches at or under `name`. Each run has a branch, so there may be thousands in all.
 fn tips(repo: &Repo, name: &str) -> Option<Tips> {
     let branches = repo.list_refs(&format!("refs/heads/{name}")).ok()?.into_iter();
-    Some(
-        branches
-            .map(|(name, tip)| (name.trim_start_matches("refs/heads/").to_owned(), super::from_git(&tip)))
-            .collect(),
-    )
+    Some(branches.map(|(name, tip)| (name.trim_start_matches("refs/heads/").to_owned(), tip.clone())).collect())
 }
 
 fn with_base_moved(summary: Summary, tips: Option<&Tips>) -> RunView {
     let Summary { mut view, expected_target, .. } = summary;
     view.base_moved =
-        view.target.as_ref().zip(tips).is_some_and(|(target, tips)| tips.get(target) != Some(&expected_target));
+        view.target.as_ref().zip(tips).is_some_and(|(target, tips)| tips.get(target) != expected_target.as_ref());
     view
 }
 
@@ -126,7 +123,7 @@ impl Service {
     pub fn diff(&self, id: &RunId, task: Option<&TaskId>, out: &mut dyn Write) -> Result<()> {
         let run = if task.is_some() { self.load(id)? } else { self.load_as_it_stands(id)? };
         let range = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
-        Ok(self.repo_with(&run, &range)?.write_patch(&to_git(&range.from)?, &to_git(&range.to)?, out)?)
+        Ok(self.repo_with(&run, &range)?.write_patch(&range.from, &range.to, out)?)
     }
 
     /// The pager that git would use for a diff in the run's repository, as a piece of shell.

@@ -5,13 +5,9 @@ use crate::{
     error::{Error, Result},
     journal,
 };
-use greenrail_core::{
-    check::Check,
-    ids::RunId,
-    input::{config, suggestion},
-    text,
-};
+use greenrail_input::{config, suggestion};
 use greenrail_store::{Registration, RunRow};
+use greenrail_types::{check::Check, ids::RunId, text};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 

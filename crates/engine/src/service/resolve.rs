@@ -4,7 +4,6 @@ use super::{
     Service,
     settings::{Settings, problem},
     survey::{Remarks, adopt_inference},
-    to_git,
     workers::{inspect_where_it_runs, literal_secrets},
 };
 use crate::{
@@ -12,14 +11,14 @@ use crate::{
     error::{Error, Result},
     worker::Rules,
 };
-use greenrail_core::{
+use greenrail_core::run::Run;
+use greenrail_git::Repo;
+use greenrail_input::{Problem, Problems, graph};
+use greenrail_types::{
     check::Check,
-    config::Config,
-    ids::Tier,
-    input::{Problem, Problems, config::Overrides, graph},
-    run::Run,
+    config::{Config, Overrides},
+    ids::{Oid, Tier},
 };
-use greenrail_git::{Oid, Repo};
 
 /// Where the checks come from if no file or flag gives one.
 #[derive(Clone, Copy)]
@@ -83,11 +82,8 @@ impl Service {
         let settings = self.configured_as(run).settings_for_run(repo, flags.clone())?;
         let is_for_workers = settings.host.store.url.is_some();
         // Uncommitted changes are a commit on top of the one that the checks were inferred from.
-        let base = if spec.options.dirty_base {
-            repo.resolve(&format!("{}^", spec.base))?.commit
-        } else {
-            to_git(&spec.base)?
-        };
+        let base =
+            if spec.options.dirty_base { repo.resolve(&format!("{}^", spec.base))?.commit } else { spec.base.clone() };
         let checks = &spec.config.checks;
         let fallback = if checks.is_empty() { Fallback::NoChecks } else { Fallback::Keep(&base, checks) };
         let Resolved { mut config, remarks, mut problems } = resolve(repo, settings, &flags, fallback)?;

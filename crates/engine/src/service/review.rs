@@ -1,17 +1,12 @@
 //! What has happened to a published run: comments, failed CI jobs, and commits that others pushed.
 
 use super::Service;
-use crate::{
-    error::{Error, Result},
-    forge,
-};
-use greenrail_core::{
-    forge::{
-        review::{MOST_REMARKS, Remark},
-        to_update,
-    },
+use crate::error::{Error, Result};
+use greenrail_core::run::Command;
+use greenrail_hosted::forge::{self, to_update};
+use greenrail_types::{
     ids::RunId,
-    run::Command,
+    publication::{MOST_REMARKS, Remark},
 };
 use serde::Serialize;
 
@@ -54,7 +49,8 @@ impl Service {
         }
         let masker = upstream.masker();
         let remarks = run.fresh_remarks(all.unwrap_or_default()).into_iter();
-        let remarks: Vec<_> = remarks.map(|remark| remark.fit(&|text| masker.mask(text))).collect();
+        let remarks: Vec<_> =
+            remarks.map(|remark| greenrail_hosted::forge::review::fit(remark, &|text| masker.mask(text))).collect();
         if remarks.len() == MOST_REMARKS {
             notes.push(format!("One task takes {MOST_REMARKS} remarks. Repeat the command afterwards for any others."));
         }

@@ -2,12 +2,12 @@
 
 use super::{Service, settings::problem};
 use crate::error::Result;
-use greenrail_core::{
+use greenrail_git::Repo;
+use greenrail_input::Problem;
+use greenrail_types::{
     ids::{self, RunId},
-    input::Problem,
     text,
 };
-use greenrail_git::Repo;
 use std::path::Path;
 
 impl Service {

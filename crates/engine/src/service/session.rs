@@ -1,6 +1,6 @@
 //! A run that this process holds: following it here, or leaving it to a process of its own.
 
-use super::{Prepared, Service, from_git, pins, stores, workers::passwords_in};
+use super::{Prepared, Service, pins, stores, workers::passwords_in};
 use crate::{
     coordinator::{Coordinator, Handle, Observer},
     error::{Error, Result},
@@ -11,12 +11,9 @@ use crate::{
     pool, team,
     worker::environment,
 };
-use greenrail_core::{
-    config::HostSettings,
-    ids::RunId,
-    view::{Progress, Report},
-};
+use greenrail_core::view::{Progress, Report};
 use greenrail_store::Guard;
+use greenrail_types::{config::HostSettings, ids::RunId};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     iterator::Signals,
@@ -52,8 +49,8 @@ impl Service {
         let mut spec = prepared.spec.clone();
         let guard = store.hold(&spec.id)?.ok_or_else(|| greenrail_store::Error::IdInUse(spec.id.clone()))?;
         if let Some(dirty) = prepared.include_dirty.then(|| repo.snapshot_checkout()).transpose()?.flatten() {
-            spec.base = from_git(&dirty);
-            spec.base_tree = from_git(&repo.tree_of(&dirty)?);
+            spec.base = dirty.clone();
+            spec.base_tree = repo.tree_of(&dirty)?;
             spec.options.dirty_base = true;
         }
         let (run, records) = prepared.begin(spec);

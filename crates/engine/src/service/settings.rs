@@ -7,18 +7,18 @@ use crate::{
     worker::environment::{self, Environment},
 };
 use greenrail_agents::roles;
-use greenrail_core::{
-    config::{AgentKind, Config, HostSettings, workers::offer_of},
-    ids::AgentName,
-    infer::{self, Inferred},
-    input::{
-        MAX_BYTES, Problem, Problems, Source,
-        config::{self, Inputs, Overrides},
-    },
-    role::Roles,
-    run::Run,
+use greenrail_core::run::Run;
+use greenrail_git::Repo;
+use greenrail_input::{
+    MAX_BYTES, Problem, Problems, Source,
+    config::{self, Inputs},
 };
-use greenrail_git::{Oid, Repo};
+use greenrail_languages::infer::{self, Inferred};
+use greenrail_types::{
+    config::{AgentKind, Config, HostSettings, Overrides, workers::offer_of},
+    ids::{AgentName, Oid},
+    role::Roles,
+};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use std::{

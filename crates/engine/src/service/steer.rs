@@ -8,14 +8,16 @@ use crate::{
     worker::{Rules, Worker},
 };
 use greenrail_core::{
-    ids::{RunId, TaskId},
-    money::Money,
     run::{Command, Input, Run, World},
-    time::Millis,
     view::{Progress, Tone},
 };
 use greenrail_git::Repo;
 use greenrail_store::{Guard, queue::Signal};
+use greenrail_types::{
+    ids::{RunId, TaskId},
+    money::Money,
+    time::Millis,
+};
 use std::{path::PathBuf, sync::Arc};
 
 pub enum Acted {

@@ -2,11 +2,9 @@
 
 use super::{Service, repo_key};
 use crate::error::Result;
-use greenrail_core::{
-    forge::address::Address,
-    input::config::{self, Inputs, LOCAL_STORE},
-};
 use greenrail_git::Repo;
+use greenrail_hosted::forge::address::Address;
+use greenrail_input::config::{self, Inputs, LOCAL_STORE};
 use greenrail_store::{PgStore, SqliteStore, Store};
 use std::{
     collections::BTreeMap,

@@ -9,17 +9,14 @@ use crate::{
     worker::environment::{self, Confinement, Environment},
 };
 use greenrail_agents::adapter::{self, Metering};
-use greenrail_core::{
-    config::{Agent, Config},
-    ids::{AgentName, ModelName},
-    input::{
-        Problem,
-        config::{Overrides, skip_checks},
-    },
+use greenrail_exec::program_fault;
+use greenrail_git::Repo;
+use greenrail_input::{Problem, config::skip_checks};
+use greenrail_types::{
+    config::{Agent, Config, Overrides},
+    ids::{AgentName, ModelName, Oid},
     text,
 };
-use greenrail_exec::program_fault;
-use greenrail_git::{Oid, Repo};
 use std::{
     ffi::OsStr,
     path::{Path, PathBuf},

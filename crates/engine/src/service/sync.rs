@@ -5,16 +5,16 @@ use super::{
     listing::{Unreadable, load_if_readable},
 };
 use crate::{
-    api,
-    board::{self, ProjectStore},
     error::{Error, Result},
     worker::environment::{self, Environment},
 };
-use greenrail_core::{
-    board::{Card, Change, Section, Wanted},
-    config::AsanaSettings,
+use greenrail_hosted::{
+    api,
+    board::{self, Card, Change, ProjectStore, Section, Wanted},
+};
+use greenrail_types::{
+    config::{AsanaSettings, Overrides},
     ids::RunId,
-    input::config::Overrides,
 };
 use serde::Serialize;
 use std::{collections::HashSet, fs::File};
@@ -42,7 +42,7 @@ impl Service {
     pub fn sync(&self, only: Option<&RunId>, apply: bool) -> Result<Vec<Synced>> {
         let repo = self.repo()?;
         let settings = self.settings(Some(&repo), Overrides::default())?.host.asana;
-        let board = board::connect_to_project(&settings)?;
+        let board = board::connect_to_project(&settings).map_err(Error::refused)?;
         // Two at once would each find the same comment missing.
         let _turn = apply.then(|| self.turn_to_sync()).transpose()?;
         let views = only.map_or_else(|| self.list(false), |id| Ok(vec![self.report(id)?.run]))?;
@@ -50,7 +50,7 @@ impl Service {
         let mut tickets = HashSet::new();
         let mut left_out = Vec::new();
         for view in views {
-            let ticket = view.ticket.as_deref().and_then(|url| settings.task_at(url));
+            let ticket = view.ticket.as_deref().and_then(|url| board::task_at(&settings, url));
             if ticket.clone().is_none_or(|ticket| tickets.insert(ticket)) {
                 let run = match load_if_readable(&*self.store()?, &RunId::new(&view.id))? {
                     Ok(run) => run,

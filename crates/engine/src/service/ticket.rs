@@ -1,18 +1,17 @@
 //! From the address of a tracker's item to the goal of a run.
 
 use super::{Service, StartRequest, Work, repo_key, upstream::address_of};
-use crate::{
+use crate::error::{Error, Result};
+use greenrail_git::Repo;
+use greenrail_hosted::{
     board,
-    error::{Error, Result},
-    forge,
-};
-use greenrail_core::{
-    forge::address::{Address, Surroundings},
-    ids::RunId,
-    input::config::Overrides,
+    forge::{
+        self,
+        address::{Address, Surroundings},
+    },
     ticket::{self, Item},
 };
-use greenrail_git::Repo;
+use greenrail_types::{config::Overrides, ids::RunId};
 
 /// An item that has been found, and not yet read.
 pub struct FoundItem {
@@ -54,9 +53,9 @@ impl Service {
     pub fn find_item(&self, url: &str) -> Result<FoundItem> {
         let repo = self.repo()?;
         let host = self.settings(Some(&repo), Overrides::default())?.host;
-        if let Some(task) = host.asana.task_at(url) {
+        if let Some(task) = board::task_at(&host.asana, url) {
             let id = self.id_of_task(&repo, &task)?;
-            let read = move || Ok(board::connect(&host.asana)?.look_at(&task)?.item());
+            let read = move || Ok(board::connect(&host.asana).map_err(Error::refused)?.look_at(&task)?.item());
             return Ok(FoundItem { has_run: self.has_run(&id)?, id, read: Box::new(read) });
         }
         let remote = repo.push_remote(repo.current_branch()?.as_deref());

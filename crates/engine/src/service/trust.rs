@@ -6,7 +6,7 @@ use super::{
 };
 use crate::error::Result;
 use greenrail_agents::roles;
-use greenrail_core::input::config;
+use greenrail_input::config;
 use serde::Serialize;
 use serde_json::json;
 

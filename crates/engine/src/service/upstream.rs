@@ -1,23 +1,24 @@
 //! The remote and the forge that a run is published to, and what is there now.
 
-use super::{Service, from_git, to_git};
+use super::Service;
 use crate::{
     error::{Error, Result},
-    forge,
     worker::environment::{self, Environment},
 };
-use greenrail_core::{
+use greenrail_core::run::Run;
+use greenrail_exec::{Masker, env::secrets_of};
+use greenrail_git::{Commit, Merge, Remote, RemoteBranches, Repo};
+use greenrail_hosted::forge::{
+    self,
+    address::{Address, Surroundings},
+};
+use greenrail_types::{
     config::ForgeSettings,
-    forge::{
-        Project, Theirs,
-        address::{Address, Surroundings},
-    },
-    run::Run,
+    ids::Oid,
+    publication::{Project, RemoteCommits},
     snapshot::Snapshot,
     text,
 };
-use greenrail_exec::{Masker, env::secrets_of};
-use greenrail_git::{Commit, Merge, Oid, Remote, RemoteBranches, Repo};
 
 pub(super) struct Upstream<'a> {
     run: &'a Run,
@@ -31,7 +32,7 @@ pub(super) struct Upstream<'a> {
 
 /// What others pushed to the run branch.
 pub(super) struct Others {
-    pub theirs: Theirs,
+    pub theirs: RemoteCommits,
     /// A line each.
     pub commits: Vec<String>,
 }
@@ -99,12 +100,12 @@ impl Upstream<'_> {
     pub(super) fn others(&self, branches: &RemoteBranches, pin: bool) -> Result<Option<Others>> {
         let repo = &self.repo;
         let id = &self.run.spec().id;
-        let head = to_git(self.run.head())?;
+        let head = self.run.head().clone();
         let Some(tip) = self.fetched(branches, &id.branch())? else { return Ok(None) };
         if repo.is_ancestor(tip, &head)? {
             return Ok(None);
         }
-        let started_from = to_git(&self.run.spec().base)?;
+        let started_from = self.run.spec().base.clone();
         let base = match repo.merge_base(tip, &head)? {
             Some(base) if self.run.has_pushed() || !repo.is_ancestor(&base, &started_from)? => base,
             _ => {
@@ -123,13 +124,13 @@ impl Upstream<'_> {
             Merge::Clean { tree } => {
                 let commit = repo.private_commit(&tree, &head, "What others pushed, merged for its checks")?;
                 pins.push((saved(&commit), commit.clone()));
-                Some(Snapshot::of_merge(from_git(&head), from_git(&commit), from_git(&tree), saved(&commit)))
+                Some(Snapshot::of_merge(head.clone(), commit.clone(), tree.clone(), saved(&commit)))
             }
         };
         if pin {
             repo.set_refs(&pins.iter().map(|(name, commit)| (name.as_str(), commit)).collect::<Vec<_>>())?;
         }
         let commits = repo.commits_between(&head, tip)?.iter().map(one_line).collect();
-        Ok(Some(Others { theirs: Theirs { tip: from_git(tip), base: from_git(&base), merged }, commits }))
+        Ok(Some(Others { theirs: RemoteCommits { tip: tip.clone(), base: base.clone(), merged }, commits }))
     }
 }

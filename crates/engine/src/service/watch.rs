@@ -6,12 +6,12 @@ use crate::{
     journal,
 };
 use greenrail_core::{
-    ids::{JobId, RunId},
     run::{Run, Status, WaitKind},
-    view::{Activity, Live, Narrator, PlanView, Progress, Report},
+    view::{Live, Narrator, PlanView, Progress, Report},
 };
 use greenrail_git::Repo;
 use greenrail_store::Store;
+use greenrail_types::ids::{JobId, RunId};
 use std::{
     sync::{Arc, OnceLock},
     thread,
@@ -75,7 +75,7 @@ impl Watch {
         for activity in &mut live.active {
             let job = JobId(activity.job);
             let from_log = || log_page::doing(&self.service.job_dir(&self.run.spec().id, job, FRESH_FOR).ok()?);
-            let doing = self.run.hold_up(job).map_or_else(from_log, Activity::doing_line);
+            let doing = self.run.hold_up(job).map_or_else(from_log, greenrail_agents::event::doing_line);
             has_changed |= doing != activity.doing;
             activity.doing = doing;
         }

@@ -4,7 +4,6 @@ use super::{
     Service,
     settings::problem,
     survey::{Remarks, inspect_agents, serving_agents},
-    to_git,
 };
 use crate::{
     error::{Error, Result},
@@ -18,14 +17,16 @@ use crate::{
 };
 use greenrail_core::{
     brief::Range,
-    config::{Config, StoreSettings, workers::offered_agent},
-    ids::{JobId, RunId},
-    input::{Problem, config::Overrides},
     run::{Run, RunSpec},
 };
 use greenrail_exec::env::secrets_of;
 use greenrail_git::{Exchange, Repo};
+use greenrail_input::Problem;
 use greenrail_store::PgStore;
+use greenrail_types::{
+    config::{Config, Overrides, StoreSettings, workers::offered_agent},
+    ids::{JobId, RunId},
+};
 use serde::Serialize;
 use serde_json::Value;
 use std::{collections::HashMap, path::PathBuf, time::Duration};
@@ -117,7 +118,7 @@ impl Service {
     ) -> Result<Vec<Problem>> {
         spec.config = std::mem::take(&mut spec.config).for_workers();
         let mut problems = literal_secrets(spec)?;
-        problems.extend(repo.lies_outside_commits(&to_git(&spec.base)?)?.map(|what| {
+        problems.extend(repo.lies_outside_commits(&spec.base)?.map(|what| {
             problem(
                 "[store]",
                 format!("the repository has {what}, which the exchange does not carry; run it without a shared store"),
@@ -159,7 +160,7 @@ impl Service {
     /// A repository that has both ends of a change: the run's own, or else a cache filled from the exchange.
     pub(super) fn repo_with(&self, run: &Run, Range { from, to }: &Range) -> Result<Repo> {
         let repo = self.repo_of(run);
-        let is_enough = |repo: &Repo| Ok::<_, Error>(repo.has_whole(&[to_git(from)?, to_git(to)?])?);
+        let is_enough = |repo: &Repo| Ok::<_, Error>(repo.has_whole(&[from.clone(), to.clone()])?);
         if self.store()?.queue().is_none() || repo.as_ref().map_or(Ok(false), is_enough)? {
             return repo;
         }

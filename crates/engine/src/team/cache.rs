@@ -4,13 +4,10 @@ use super::Team;
 use crate::{
     error::{Error, Result},
     home::Home,
-    service::to_git,
 };
-use greenrail_core::{
-    ids::{Oid, RunId},
-    run::Run,
-};
+use greenrail_core::run::Run;
 use greenrail_git::{PRIVATE_REFS, Repo};
+use greenrail_types::ids::{Oid, RunId};
 use std::{fs::File, path::Path};
 
 /// A repository with no checkout, filled from the exchange.
@@ -25,7 +22,7 @@ impl Cache {
         let name = Path::new(&run.spec().repository).file_name().unwrap_or_default().to_string_lossy();
         let plain: String = name.chars().map(|it| if it.is_alphanumeric() || it == '-' { it } else { '_' }).collect();
         let dir = home.root().join("repositories").join(if plain.is_empty() { "_" } else { &plain });
-        Ok(Self { repo: Repo::cache_at(&dir, &to_git(&run.spec().base)?)? })
+        Ok(Self { repo: Repo::cache_at(&dir, &run.spec().base)? })
     }
 
     pub(crate) fn bring(&self, team: &Team, run: &RunId, commits: &[Oid]) -> Result<()> {
@@ -33,7 +30,7 @@ impl Cache {
         let path = self.repo.root().join(".fetching");
         let _turn =
             File::create(&path).and_then(|turn| turn.lock().map(|()| turn)).map_err(|it| Error::file(&path, &it))?;
-        if self.repo.has_whole(&all_to_git(commits)?)? {
+        if self.repo.has_whole(commits)? {
             return Ok(());
         }
         let refs: Vec<_> = commits.iter().map(|commit| (run.shared_ref(commit), run.shared_ref(commit))).collect();
@@ -43,7 +40,7 @@ impl Cache {
     /// For a reader, who may want a commit that no job has named. Says whether `wanted` are here now.
     pub(crate) fn bring_all(&self, team: &Team, run: &RunId, wanted: &[Oid]) -> Result<bool> {
         let has_fetched = bring_all(team, &self.repo, run, wanted)?;
-        Ok(!has_fetched || self.repo.has_whole(&all_to_git(wanted)?)?)
+        Ok(!has_fetched || self.repo.has_whole(wanted)?)
     }
 
     /// Drops a run's refs. One commit stays, so that the next run fetches only what is new.
@@ -57,13 +54,9 @@ impl Cache {
     }
 }
 
-fn all_to_git(commits: &[Oid]) -> Result<Vec<greenrail_git::Oid>> {
-    commits.iter().map(to_git).collect()
-}
-
 /// Fetches all that the exchange has of a run, unless `wanted` are here already. Says whether it did.
 fn bring_all(team: &Team, repo: &Repo, run: &RunId, wanted: &[Oid]) -> Result<bool> {
-    if repo.has_whole(&all_to_git(wanted)?)? {
+    if repo.has_whole(wanted)? {
         return Ok(false);
     }
     let all = format!("{}*", run.refs());
@@ -82,10 +75,10 @@ pub(crate) fn restore(team: &Team, repo: &Repo, run: &Run) -> Result<()> {
     }
     for (_, work) in run.saved_work() {
         // One that the user made on a machine that is gone may never have reached the exchange.
-        let _ = repo.set_refs(&[(&work.saved, &to_git(&work.commit)?)]);
+        let _ = repo.set_refs(&[(&work.saved, &work.commit)]);
     }
     let branch = id.branch();
-    let head = to_git(run.head())?;
+    let head = run.head().clone();
     // A branch that is not simply behind is left alone, and the next car says what is wrong with it.
     let _ = match repo.branch_tip(&branch)? {
         Some(tip) if repo.is_ancestor(&tip, &head)? => repo.move_branch(&branch, &tip, &head)?,

@@ -1,8 +1,8 @@
 //! A coordinator's pushes and fetches, on a thread of their own, so that a slow exchange delays no grant.
 
-use crate::{error::Result, service::to_git};
-use greenrail_core::ids::{Oid, RunId};
+use crate::error::Result;
 use greenrail_git::{Exchange, Repo};
+use greenrail_types::ids::{Oid, RunId};
 use std::{
     collections::HashMap,
     sync::mpsc::{self, Receiver, Sender},
@@ -99,7 +99,7 @@ fn carry(exchange: &Exchange, repo: &Repo, run: &RunId, parcels: &[Parcel]) -> R
     let mut incoming = Vec::new();
     for parcel in parcels {
         match parcel {
-            Parcel::Out(commit) => out.push((run.shared_ref(commit), Some(to_git(commit)?))),
+            Parcel::Out(commit) => out.push((run.shared_ref(commit), Some(commit.clone()))),
             Parcel::In { from, to } => incoming.push((from.clone(), to.clone())),
         }
     }

@@ -5,20 +5,17 @@ use super::{
     courier::{Courier, Parcel, Transfer},
     news,
 };
-use crate::{
-    error::Result,
-    journal::json,
-    service::{from_git, to_git},
-    worker::Rules,
-};
+use crate::{error::Result, journal::json, worker::Rules};
 use greenrail_core::{
-    config::workers::offered_agent,
-    ids::{JobId, Oid},
     job::{Job, Outcome},
     run::{Input, Run},
 };
 use greenrail_git::Repo;
 use greenrail_store::queue::{Attempt, NewJob, Preference, RulesId, Signal, Signals, Standing};
+use greenrail_types::{
+    config::workers::offered_agent,
+    ids::{JobId, Oid},
+};
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     sync::{
@@ -236,7 +233,7 @@ impl Dispatcher {
         let queue = self.team.queue()?;
         let has_hooks = matches!(order.job, Job::Hooks { .. });
         if has_hooks && self.hooks.is_none() {
-            self.hooks = Some(from_git(&self.repo.pack_hooks(&to_git(&spec.base)?)?));
+            self.hooks = Some(self.repo.pack_hooks(&spec.base)?);
         }
         let ticket = Ticket { order, hooks: self.hooks.clone().filter(|_| has_hooks) };
         if !is_sent(&ticket.commits()) {
@@ -257,7 +254,7 @@ impl Dispatcher {
         let holder = last.filter(|attempt| attempt.standing == Standing::Current);
         Ok(Some(NewJob {
             id: job,
-            need: spec.config.need_of(&ticket.order.job).unwrap_or_default(),
+            need: ticket.order.job.needed_offer(&spec.config).unwrap_or_default(),
             order: json(&ticket)?,
             rules: rules_id,
             preferred: holder.map(|attempt| Preference { worker: attempt.worker, wait: self.team.lease }),
@@ -298,10 +295,10 @@ fn pause(team: &Team) -> Duration {
 }
 
 fn for_workers(run: &Run) -> impl Iterator<Item = (JobId, &Job)> {
-    run.jobs_under_way().filter(|(_, job)| run.spec().config.need_of(job).is_some())
+    run.jobs_under_way().filter(|(_, job)| job.needed_offer(&run.spec().config).is_some())
 }
 
-fn grant_of(job: &Job) -> Option<greenrail_core::money::Amount> {
+fn grant_of(job: &Job) -> Option<greenrail_types::money::Amount> {
     if let Job::Call(call) = job { Some(call.grant) } else { None }
 }
 

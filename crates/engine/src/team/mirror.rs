@@ -6,11 +6,11 @@ use crate::{
     pool::{create_private, remove},
     worker::logs::{self, RUNNING_ELSEWHERE, SharedFile},
 };
-use greenrail_core::{
+use greenrail_store::queue::{Lease, Queue};
+use greenrail_types::{
     ids::{JobId, RunId},
     time::Timestamp,
 };
-use greenrail_store::queue::{Lease, Queue};
 use std::{
     collections::HashMap,
     fs::{self, File},

@@ -15,15 +15,10 @@ pub(crate) use cache::{Cache, restore};
 pub(crate) use dispatcher::Dispatcher;
 
 use crate::error::{Error, Result};
-use greenrail_core::{
-    config::StoreSettings,
-    ids::Oid,
-    job::{Order, Reading},
-    snapshot::Snapshot,
-    time::Millis,
-};
+use greenrail_core::job::{Order, Reading};
 use greenrail_git::{Exchange, PRIVATE_REFS};
 use greenrail_store::{Store, queue::Queue};
+use greenrail_types::{config::StoreSettings, ids::Oid, snapshot::Snapshot, time::Millis};
 use serde::{Deserialize, Serialize};
 use std::{sync::Arc, time::Duration};
 

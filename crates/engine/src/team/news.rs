@@ -6,11 +6,11 @@ use crate::{
     journal::{self, Extras, Journal, now},
 };
 use greenrail_core::{
-    ids::RunId,
     job::{CallEnd, CallOutcome, Job, Outcome},
     run::{Input, World},
 };
 use greenrail_store::queue::{Attempt, Standing};
+use greenrail_types::ids::RunId;
 
 pub(super) fn tidings(attempt: &Attempt) -> Tidings {
     attempt.reading.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()

@@ -1,9 +1,10 @@
 //! A job at work in a workspace: the programs that it runs there, each under a supervisor.
 
 use greenrail_agents::adapter::NO_RENEWAL;
-use greenrail_core::{check::Argv, job::Inspection, text, time::Millis};
+use greenrail_core::job::Inspection;
 use greenrail_exec::{self as exec, End, Spec, State};
-use greenrail_git::{Confine, Oid, Workspace, WorkspaceOptions};
+use greenrail_git::{Confine, Workspace, WorkspaceOptions};
+use greenrail_types::{check::Argv, ids::Oid, text, time::Millis};
 use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, process::Command, sync::Arc};
 
 use super::{

@@ -2,11 +2,13 @@
 
 use greenrail_core::{
     brief::Range,
-    config::OnConflict,
-    ids::{self, JobId},
     job::{Intent, Merged, NewCommit, Outcome},
 };
-use greenrail_git::{Blocked, BranchMove, Landing, Merge, Oid, Replayed, Repo, Sign};
+use greenrail_git::{Blocked, BranchMove, Landing, Merge, Replayed, Repo, Sign};
+use greenrail_types::{
+    config::OnConflict,
+    ids::{self, JobId, Oid},
+};
 use std::{
     fs::{self, File},
     path::Path,
@@ -16,7 +18,7 @@ use std::{
 use super::{
     Shared,
     control::{Control, lock},
-    error::{Halt, Result, core_oid, git_oid, path_text},
+    error::{Halt, Result, path_text},
 };
 use crate::pool::short_digest;
 
@@ -38,11 +40,11 @@ impl Shared {
             OnConflict::Correct => Repo::merge,
             OnConflict::Fail => Repo::merge_as_git,
         };
-        let mut tip = git_oid(onto)?;
+        let mut tip = onto.clone();
         let mut merged = Vec::new();
         let mut conflict = None;
         for change in changes {
-            let tree = match merge(&self.repo, &git_oid(&change.from)?, &git_oid(&change.to)?, &tip)? {
+            let tree = match merge(&self.repo, &change.from, &change.to, &tip)? {
                 Merge::Clean { tree } => tree,
                 Merge::Conflicted { paths, .. } => {
                     conflict = Some(paths.iter().map(path_text).collect());
@@ -51,7 +53,7 @@ impl Shared {
             };
             let commit = self.repo.private_commit(&tree, &tip, "A candidate, merged for its checks")?;
             let patch_id = self.repo.patch_id(&tip, &commit)?;
-            merged.push(Merged { commit: core_oid(&commit), tree: core_oid(&tree), patch_id });
+            merged.push(Merged { commit: commit.clone(), tree: tree.clone(), patch_id });
             tip = commit;
         }
         if !merged.is_empty() {
@@ -68,8 +70,8 @@ impl Shared {
         sign: Sign,
     ) -> Result<Outcome> {
         let branch = self.run.branch();
-        let from = git_oid(from)?;
-        let parent = git_oid(parent)?;
+        let from = from.clone();
+        let parent = parent.clone();
         let moved_away = |now: &Oid| {
             Halt::Failed(format!(
                 "something else moved the run branch {branch} to {}; resume to carry on from there, or first put the \
@@ -80,7 +82,7 @@ impl Shared {
         let ahead = fast_forward(&self.repo, &parent, wanted)?;
         let found_at = |tip: &Oid| {
             if ahead.as_ref() == Some(tip) {
-                return Ok(Outcome::Advanced { commits: vec![core_oid(tip)] });
+                return Ok(Outcome::Advanced { commits: vec![tip.clone()] });
             }
             let commits = made_before(&self.repo, &parent, tip, wanted)?.ok_or_else(|| moved_away(tip))?;
             Ok(Outcome::Advanced { commits })
@@ -94,15 +96,15 @@ impl Shared {
         let mut last = parent.clone();
         let mut commits = Vec::new();
         for NewCommit { tree, message, merges } in wanted {
-            let merges = merges.as_ref().map(git_oid).transpose()?;
+            let merges = merges.clone();
             let parents: Vec<&Oid> = [&last].into_iter().chain(&merges).collect();
             last = match &ahead {
                 Some(ahead) => ahead.clone(),
-                None => self.repo.commit(&git_oid(tree)?, &parents, message, sign)?,
+                None => self.repo.commit(tree, &parents, message, sign)?,
             };
-            commits.push(core_oid(&last));
+            commits.push(last.clone());
         }
-        match self.repo.advance_branch(&branch, &from, &last, &self.run.commit_pin(&core_oid(&last)))? {
+        match self.repo.advance_branch(&branch, &from, &last, &self.run.commit_pin(&last))? {
             BranchMove::Done => Ok(Outcome::Advanced { commits }),
             // An earlier try of this job may have got there first.
             BranchMove::Elsewhere { now: Some(tip) } => found_at(&tip),
@@ -144,17 +146,17 @@ impl Shared {
         match brought_to(&self.repo, &tip, intent, sign)? {
             Replayed::Done(to) => {
                 self.repo.set_refs(&[(&self.run.pin(format_args!("stage-{job}")), &to)])?;
-                let tree = core_oid(&self.repo.tree_of(&to)?);
-                Ok(Outcome::Staged { branch, from: core_oid(&tip), to: core_oid(&to), tree })
+                let tree = self.repo.tree_of(&to)?;
+                Ok(Outcome::Staged { branch, from: tip.clone(), to: to.clone(), tree })
             }
             Replayed::Conflicted { paths } => {
-                Ok(Outcome::StageConflict { tip: core_oid(&tip), paths: paths.iter().map(path_text).collect() })
+                Ok(Outcome::StageConflict { tip: tip.clone(), paths: paths.iter().map(path_text).collect() })
             }
         }
     }
 
     pub(super) fn land(&self, branch: &str, from: &ids::Oid, to: &ids::Oid) -> Result<Outcome> {
-        Ok(match self.repo.land(branch, &git_oid(from)?, &git_oid(to)?, &self.pool.locks()?)? {
+        Ok(match self.repo.land(branch, from, to, &self.pool.locks()?)? {
             Landing::Landed | Landing::AlreadyThere => Outcome::Landed,
             // Staging again follows the new name.
             Landing::Moved { .. } | Landing::Blocked(Blocked::BranchGone { renamed_to: Some(_), .. }) => {
@@ -189,8 +191,8 @@ fn suspended_holder(turn: &Path) -> Option<i32> {
 /// The commit to take as it is, where all that is wanted is a merge that would add nothing to it.
 fn fast_forward(repo: &Repo, parent: &Oid, wanted: &[NewCommit]) -> Result<Option<Oid>> {
     let [NewCommit { tree, merges: Some(other), .. }] = wanted else { return Ok(None) };
-    let other = git_oid(other)?;
-    Ok((repo.tree_of(&other)? == git_oid(tree)? && repo.is_ancestor(parent, &other)?).then_some(other))
+    let other = other.clone();
+    Ok((repo.tree_of(&other)? == tree.clone() && repo.is_ancestor(parent, &other)?).then_some(other))
 }
 
 /// The commits up to `tip`, if an earlier try of the same job made them.
@@ -198,15 +200,15 @@ fn made_before(repo: &Repo, parent: &Oid, tip: &Oid, wanted: &[NewCommit]) -> Re
     let found = repo.commits_between(parent, tip)?;
     let same = found.first().map_or(Some(tip), |first| first.parents.first()) == Some(parent)
         && found.iter().map(|commit| commit.tree.as_str()).eq(wanted.iter().map(|commit| commit.tree.as_str()));
-    Ok(same.then(|| found.iter().map(|commit| core_oid(&commit.id)).collect()))
+    Ok(same.then(|| found.iter().map(|commit| commit.id.clone()).collect()))
 }
 
 /// The commit that a branch at `tip` should move to.
 fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Replayed> {
     match intent {
         Intent::Deliver { work, squash, fallback } => {
-            let mut from = git_oid(&work.from)?;
-            let to = git_oid(&work.to)?;
+            let mut from = work.from.clone();
+            let to = work.to.clone();
             if (from != *tip || fallback.is_some()) && squash.is_none() && repo.is_ancestor(&to, tip)? {
                 return Ok(Replayed::Done(tip.clone()));
             }
@@ -221,8 +223,8 @@ fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Rep
             })
         }
         Intent::Undo { landed, message } => {
-            let from = git_oid(&landed.from)?;
-            let to = git_oid(&landed.to)?;
+            let from = landed.from.clone();
+            let to = landed.to.clone();
             Ok(if *tip == to { Replayed::Done(from) } else { repo.revert(&from, &to, tip, message, sign)? })
         }
     }

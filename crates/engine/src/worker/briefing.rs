@@ -8,13 +8,15 @@ use greenrail_agents::{
 use greenrail_core::{
     agent::Session,
     brief::{Brief, Range},
+    job::Call,
+};
+use greenrail_exec::{Masker, Spec, gate::GatePolicy, sandbox};
+use greenrail_types::{
     config::{Agent, AgentKind, GateMode, Model},
     ids::AgentName,
-    job::Call,
     money::Amount,
     role::Role,
 };
-use greenrail_exec::{Masker, Spec, gate::GatePolicy, sandbox};
 use serde::{Deserialize, Serialize};
 use std::{
     ffi::OsStr,
@@ -26,7 +28,7 @@ use std::{
 use super::{
     bench::Bench,
     environment::Environment,
-    error::{Halt, Result, git_oid, path_text},
+    error::{Halt, Result, path_text},
     folder::{AGENT, PROMPT, read_regular, write_whole},
     monitor::Watch,
     sign_in::{self, Lease},
@@ -194,8 +196,8 @@ impl<'a> Briefing<'a> {
 
     fn add_patch(&self, extras: &mut Extras, range: &Range, masker: &Masker) -> Result<()> {
         let repo = &self.bench.job.shared.repo;
-        let from = git_oid(&range.from)?;
-        let to = git_oid(&range.to)?;
+        let from = range.from.clone();
+        let to = range.to.clone();
         let patch = repo.patch(&from, &to, PATCH_BYTES)?;
         if patch.truncated {
             let path = self.bench.job.folder.path("whole.patch");

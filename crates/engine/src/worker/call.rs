@@ -4,20 +4,22 @@ use greenrail_agents::contract;
 use greenrail_core::{
     brief::{Assignment, Brief},
     evidence,
-    ids::JobId,
     job::{Call, CallEnd, CallOutcome, Inspection, Outcome},
     result::Reported,
+};
+use greenrail_exec::{self as exec, End, State};
+use greenrail_git::{self as git, Merge, Shown};
+use greenrail_types::{
+    ids::{JobId, Oid},
     snapshot::Snapshot,
     text,
 };
-use greenrail_exec::{self as exec, End, State};
-use greenrail_git::{self as git, Merge, Oid, Shown};
 
 use super::{
     Report,
     bench::Bench,
     briefing::{self, Briefing, Situation},
-    error::{Halt, Result, git_oid, path_text},
+    error::{Halt, Result, path_text},
     folder::AGENT,
     grants::Grants,
     monitor::{self, Spooled},
@@ -36,7 +38,7 @@ pub(super) struct Calling<'a> {
 pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome> {
     let Calling { call, grants, .. } = *calling;
     let agent = bench.job.folder.call(AGENT);
-    let base = git_oid(&call.base)?;
+    let base = call.base.clone();
     let grant = grants.begin()?;
     let lease = if agent.state()? == State::NotStarted {
         bench.stand_by(&agent)?;
@@ -92,7 +94,7 @@ pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome
 /// The base with the carried change merged on, and the paths in which that conflicts.
 fn starting_files(bench: &Bench<'_>, call: &Call, base: &Oid) -> Result<(Oid, Vec<String>)> {
     let Some(carry) = &call.carry else { return Ok((base.clone(), Vec::new())) };
-    Ok(match bench.job.shared.repo.merge(&git_oid(&carry.from)?, &git_oid(&carry.to)?, base)? {
+    Ok(match bench.job.shared.repo.merge(&carry.from, &carry.to, base)? {
         Merge::Clean { tree } => (tree, Vec::new()),
         Merge::Conflicted { tree, paths } => (tree, paths.iter().map(path_text).collect()),
     })

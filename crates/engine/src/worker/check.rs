@@ -1,11 +1,9 @@
 //! Running one check on one commit.
 
-use greenrail_core::{
-    job::{CheckEnd, CheckJob, CheckOutcome, Outcome},
-    time::Millis,
-};
+use greenrail_core::job::{CheckEnd, CheckJob, CheckOutcome, Outcome};
 use greenrail_exec::{self as exec, End, State};
 use greenrail_git::Shown;
+use greenrail_types::time::Millis;
 use std::{
     ffi::OsString,
     fs::{self, File},
@@ -14,7 +12,7 @@ use std::{
 
 use super::{
     bench::{Bench, Context},
-    error::{Result, git_oid},
+    error::Result,
     folder::CHECK,
     setup::SetupFailure,
 };
@@ -25,9 +23,9 @@ pub(super) fn run(mut bench: Bench<'_>, job: &CheckJob) -> Result<Outcome> {
     if call.state()? == State::NotStarted {
         bench.stand_by(&call)?;
     }
-    let mut commit = git_oid(&job.commit)?;
+    let mut commit = job.commit.clone();
     if let Some(restore) = &job.restore {
-        commit = bench.job.shared.repo.restore_paths(&commit, &git_oid(&restore.from)?, &restore.paths)?;
+        commit = bench.job.shared.repo.restore_paths(&commit, &restore.from, &restore.paths)?;
     }
     if let Some(SetupFailure(output)) = bench.prepare(0, &commit, &commit, Shown::Unstaged)? {
         return Ok(Outcome::Checked(CheckOutcome { end: CheckEnd::SetupFailed, output, took: Millis::default() }));

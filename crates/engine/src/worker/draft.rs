@@ -1,16 +1,16 @@
 //! What a worker on another machine does beside a job: bringing the user's hooks, and saving files while an agent works.
 
-use greenrail_core::{
+use greenrail_core::job::{Job, Order};
+use greenrail_exec::State;
+use greenrail_types::{
     ids::{JobId, Oid},
-    job::{Job, Order},
     snapshot::Snapshot,
 };
-use greenrail_exec::State;
 
 use super::{
     DRAFT_PIN, Rules, Worker,
     bench::{Bench, Context},
-    error::{Result, core_oid, git_oid},
+    error::Result,
     folder::{AGENT, BROUGHT_HOOKS},
 };
 use crate::pool::{Holder, Kind};
@@ -24,7 +24,7 @@ impl Worker {
     /// A job that starts after this runs these hooks, and not the repository's.
     pub(crate) fn bring_hooks(&self, job: JobId, packed: &Oid) -> std::result::Result<(), String> {
         let dir = self.0.folder(job).path(BROUGHT_HOOKS);
-        let unpack = || -> Result<()> { Ok(self.0.repo.unpack_hooks(&git_oid(packed)?, &dir)?) };
+        let unpack = || -> Result<()> { Ok(self.0.repo.unpack_hooks(packed, &dir)?) };
         unpack().map_err(|halt| halt.to_string())
     }
 
@@ -40,10 +40,10 @@ impl Worker {
         let slot = shared.pool.find(Kind::Agents, &holder).filter(|_| is_at_work())?;
         let mut bench = Bench::new(Context { shared, rules, control: &open.control, folder: &folder }, slot);
         bench.recall_secrets(0);
-        let base = git_oid(&call.base).ok()?;
+        let base = call.base.clone();
         let files = bench.workspace().ok()?.snapshot(&base).ok()?;
         // Once the agent has ended, the workspace may be another task's.
-        if !is_at_work() || last == Some(&core_oid(&files.tree)) {
+        if !is_at_work() || last == Some(&files.tree) {
             return None;
         }
         let inspection = order.inspection.clone().unwrap_or_default();

@@ -2,12 +2,12 @@
 
 use crate::service::stores;
 use greenrail_agents::adapter;
-use greenrail_core::config::{Agent, Config, SandboxMode, SandboxSettings};
 use greenrail_exec::{
     Masker,
     env::{self, Removed, Variables},
     sandbox::{self, Availability, Policy},
 };
+use greenrail_types::config::{Agent, Config, SandboxMode, SandboxSettings};
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},

@@ -1,6 +1,5 @@
 //! Why a job ends before its result.
 
-use greenrail_core::ids::Oid;
 use std::{fmt, path::Path};
 
 #[derive(Debug)]
@@ -26,14 +25,6 @@ impl fmt::Display for Halt {
             Self::Failed(reason) => reason,
         })
     }
-}
-
-pub(super) fn git_oid(oid: &Oid) -> Result<greenrail_git::Oid> {
-    Ok(oid.as_str().parse()?)
-}
-
-pub(super) fn core_oid(oid: &greenrail_git::Oid) -> Oid {
-    Oid::new(oid.as_str())
 }
 
 pub(super) fn path_text(path: impl AsRef<Path>) -> String {

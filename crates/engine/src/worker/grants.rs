@@ -3,12 +3,12 @@
 //! Money that was taken back is free once a reading shows the smaller grant, so no reading may show a grant that has
 //! since been replaced. Each grant therefore has a token, and readings under any other are held back.
 
-use greenrail_core::{
+use greenrail_core::job::Reading;
+use greenrail_exec::{self as exec, State};
+use greenrail_types::{
     ids::JobId,
-    job::Reading,
     money::{Amount, Usage},
 };
-use greenrail_exec::{self as exec, State};
 use std::sync::Mutex;
 
 use super::{Report, Reporter, control::lock, error::Result, monitor::Message};

@@ -1,6 +1,6 @@
 //! The workspaces that one run holds. The records are on disk; only the run's own worker changes them.
 
-use greenrail_core::ids::{JobId, RunId, TaskId};
+use greenrail_types::ids::{JobId, RunId, TaskId};
 use std::{
     collections::HashMap,
     sync::{Mutex, MutexGuard, OnceLock},

@@ -2,16 +2,19 @@
 
 use greenrail_core::{
     brief::Range,
-    check::{Argv, Check},
     job::{Inspection, Outcome},
 };
 use greenrail_exec::End;
-use greenrail_git::{CommitHooks, Oid, Shown, Snapshot};
+use greenrail_git::{CommitHooks, Shown, Snapshot};
+use greenrail_types::{
+    check::{Argv, Check},
+    ids::Oid,
+};
 use std::collections::BTreeMap;
 
 use super::{
     bench::{Bench, Ran},
-    error::{Halt, Result, git_oid, path_text},
+    error::{Halt, Result, path_text},
     folder::{BROUGHT_HOOKS, COMMIT_MSG, PRE_COMMIT, read_regular, write_whole},
     setup::SetupFailure,
 };
@@ -31,8 +34,8 @@ pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Out
     let repo = &bench.job.shared.repo;
     let folder = bench.job.folder;
     let hooks = CommitHooks::unpacked(&folder.path(BROUGHT_HOOKS)).map_or_else(|| repo.commit_hooks(), Ok)?;
-    let base = git_oid(&candidate.work.from)?;
-    let mut files = repo.tree_of(&git_oid(&candidate.work.to)?)?;
+    let base = candidate.work.from.clone();
+    let mut files = repo.tree_of(&candidate.work.to)?;
 
     for round in 0..2 {
         if let Some(SetupFailure(output)) = bench.prepare(round, &base, &files, Shown::Staged)? {

@@ -1,7 +1,8 @@
 //! Reading what a job left in its directory, also while it runs. All of it is already masked.
 
-use greenrail_core::{agent::AgentEvent, config::AgentKind};
+use greenrail_agents::event::AgentEvent;
 use greenrail_exec::{self as exec, RecordFile, State};
+use greenrail_types::config::AgentKind;
 use std::{fs, path::Path};
 
 use super::{

@@ -1,7 +1,11 @@
 //! Work by hand: a directory to try or to edit, and taking a person's fix in as a snapshot.
 
-use greenrail_core::{ids, job::Inspection, snapshot::Snapshot};
-use greenrail_git::{self as git, Oid, Repo, Shown};
+use greenrail_core::job::Inspection;
+use greenrail_git::{self as git, Repo, Shown};
+use greenrail_types::{
+    ids::{self, Oid},
+    snapshot::Snapshot,
+};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -9,7 +13,7 @@ use super::{
     Rules, Shared,
     bench::{Bench, Context},
     control::Control,
-    error::{Halt, Result, git_oid},
+    error::{Halt, Result},
     folder::Folder,
     setup::SetupFailure,
     snapshot::{Saving, files_of},
@@ -84,7 +88,7 @@ impl Shared {
 
         let folder = Folder::at(record.path("job"));
         let mut bench = Bench::new(Context { shared: self, rules, control: &control, folder: &folder }, slot);
-        let prepared = git_oid(commit).and_then(|commit| bench.prepare(0, &commit, &commit, Shown::Unstaged));
+        let prepared = bench.prepare(0, commit, commit, Shown::Unstaged);
         folder.remove_temp_dir()?;
         if matches!(prepared, Err(Halt::Stopped)) {
             remove(&record.path("job"))?;
@@ -105,12 +109,10 @@ impl Shared {
         inspection: &Inspection,
         rules: &Rules,
     ) -> Result<Snapshot> {
-        let base = git_oid(base)?;
+        let base = base.clone();
         let files = match source {
-            Source::Commit(commit) => files_of(&self.repo, &git_oid(&commit)?)?,
-            Source::Dir { dir, earlier } => {
-                self.files_in(&dir, &base, earlier.as_ref().map(git_oid).transpose()?.as_ref(), rules)?
-            }
+            Source::Commit(commit) => files_of(&self.repo, &commit)?,
+            Source::Dir { dir, earlier } => self.files_in(&dir, &base, earlier.clone().as_ref(), rules)?,
         };
         let secrets = self.known_secrets(rules)?;
         Saving { repo: &self.repo, rules, secrets, base: &base, inspection }.save(files, save_as)

@@ -29,18 +29,17 @@ mod snapshot;
 mod tests;
 mod texts;
 
-use greenrail_core::{
+use greenrail_core::job::{Inspection, Job, Order, Outcome, Reading};
+use greenrail_exec::{State, env::Variables};
+use greenrail_git::{Repo, Sign};
+use greenrail_types::{
     check::Check,
     config::Config,
     ids::{JobId, Oid, RunId, TaskId},
-    job::{Inspection, Job, Order, Outcome, Reading},
     money::Amount,
     role::Roles,
-    snapshot::Snapshot,
-    tamper::Inspected,
+    snapshot::{Inspected, Snapshot},
 };
-use greenrail_exec::{State, env::Variables};
-use greenrail_git::{Repo, Sign};
 use std::{
     collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
@@ -282,7 +281,7 @@ fn carry_out(job: Context<'_>, order: &Order, grants: Option<&Grants>) -> Result
             let outcome = shared.stage(id, job.control, branch, &intent, sign)?;
             // A task may merge this commit in after the user's branch has left it.
             if let Outcome::StageConflict { tip, .. } = &outcome {
-                shared.repo.set_refs(&[(&shared.run.commit_pin(tip), &error::git_oid(tip)?)])?;
+                shared.repo.set_refs(&[(&shared.run.commit_pin(tip), tip)])?;
             }
             Ok(outcome)
         }

@@ -1,14 +1,16 @@
 //! What runs inside an agent's supervisor: the adapter's parser, the meter, and the patience with its provider.
 
-use greenrail_agents::adapter::{self, Exit, Parser, Request};
-use greenrail_core::{
-    agent::AgentEvent,
-    job::{CallEnd, CallLimits, CallOutcome, Reading},
+use greenrail_agents::{
+    adapter::{self, Exit, Parser, Request},
+    event::AgentEvent,
     meter::{self, Ending, Meter, Patience},
+};
+use greenrail_core::job::{CallEnd, CallLimits, CallOutcome, Reading};
+use greenrail_exec::{self as exec, End, Monitor, NoMonitor, Spec, Spool, Verdict};
+use greenrail_types::{
     money::{Amount, Price},
     time::Millis,
 };
-use greenrail_exec::{self as exec, End, Monitor, NoMonitor, Spec, Spool, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};

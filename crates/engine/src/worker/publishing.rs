@@ -1,25 +1,20 @@
 //! The jobs that reach outside this machine. Each looks at what is there before it acts, so it can be ordered twice.
 
-use greenrail_core::{
-    forge::to_update,
-    ids::Oid,
-    job::{Outcome, Propose},
-};
+use greenrail_core::job::{Outcome, Propose};
 use greenrail_exec::{Masker, env::secrets_of};
 use greenrail_git::Pushed;
+use greenrail_hosted::forge::to_update;
+use greenrail_types::ids::Oid;
 
-use super::{
-    bench::Context,
-    error::{Result, git_oid},
-};
-use crate::{
+use super::{bench::Context, error::Result};
+use greenrail_hosted::{
     api::{self, Fault},
     forge,
 };
 
 pub(super) fn push(job: Context<'_>, remote: &str, commit: &Oid) -> Result<Outcome> {
     let branch = job.shared.run.branch();
-    let commit = git_oid(commit)?;
+    let commit = commit.clone();
     let Some(found) = job.shared.repo.remote(remote) else {
         return Ok(Outcome::Obstructed { reason: format!("the remote {remote} is gone; name another with --remote") });
     };
@@ -50,7 +45,9 @@ pub(super) fn propose(job: Context<'_>, order: &Propose) -> Result<Outcome> {
         let masker = Masker::new(secrets);
         api::once(|| {
             let existing = to_update(forge.pull_requests(&branch)?, known.as_ref(), &commit).map_err(Fault::new)?;
-            let proposal = account.proposal(&draft, existing.as_ref(), &|text| masker.mask_shortened(text));
+            let proposal = greenrail_hosted::forge::proposal::proposal(&account, &draft, existing.as_ref(), &|text| {
+                masker.mask_shortened(text)
+            });
             match existing {
                 Some(pull) if proposal.is_met_by(&pull) => Ok(pull.id),
                 Some(pull) => forge.update(&pull, &proposal).map(|()| pull.id),

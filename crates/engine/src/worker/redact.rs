@@ -4,9 +4,9 @@
 //! kept, with [`REMOVED_SECRET`] in place of each value. That word is looked for like a secret, so a file stays
 //! refused, through any number of calls, until somebody has dealt with it.
 
-use greenrail_core::snapshot::REMOVED_SECRET;
 use greenrail_exec::{Finder, Masker};
-use greenrail_git::{Change, FileKind, Mode, Oid, Repo, TreeEntry};
+use greenrail_git::{Change, FileKind, Mode, Repo, TreeEntry};
+use greenrail_types::{ids::Oid, snapshot::REMOVED_SECRET};
 use std::{
     collections::{BTreeMap, BTreeSet},
     ffi::OsString,

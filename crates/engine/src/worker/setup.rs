@@ -1,7 +1,10 @@
 //! Bringing a workspace to a tree, with all that set-up makes, and running set-up no more often than that takes.
 
-use greenrail_core::check::{Check, PathSet};
-use greenrail_git::{Oid, Shown, Workspace};
+use greenrail_git::{Shown, Workspace};
+use greenrail_types::{
+    check::{Check, PathSet},
+    ids::Oid,
+};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::{

@@ -1,19 +1,19 @@
 //! Saving work, and gathering the facts about it that the rules need.
 
-use greenrail_core::{
-    brief::Range,
-    check::{Check, PathSet},
-    job::Inspection,
-    snapshot::{Change, ChangeStatus, Entry, Snapshot, Suspicion},
-    tamper::{self, Inspected, PlainMerge},
-};
+use greenrail_core::{brief::Range, job::Inspection};
 use greenrail_exec::Masker;
-use greenrail_git::{self as git, FileKind, Merge, Oid, Repo};
+use greenrail_git::{self as git, FileKind, Merge, Repo};
+use greenrail_languages::tamper::{self, PlainMerge};
+use greenrail_types::{
+    check::{Check, PathSet},
+    ids::Oid,
+    snapshot::{Change, ChangeStatus, Entry, Inspected, Snapshot, Suspicion},
+};
 use std::collections::{HashMap, HashSet};
 
 use super::{
     Rules,
-    error::{Result, core_oid, git_oid, path_text},
+    error::{Result, path_text},
     redact::redact,
     texts::Texts,
 };
@@ -49,10 +49,10 @@ impl Saving<'_> {
         let mut with_secrets = Vec::new();
         let mut bases = vec![base.clone()];
         if let Some(merges) = &self.inspection.merges {
-            bases.push(git_oid(&merges.to)?);
+            bases.push(merges.to.clone());
         }
         // A worker lacks it if the run branch has been rebased.
-        let run_base = self.inspection.run_base.as_ref().map(git_oid).transpose()?;
+        let run_base = self.inspection.run_base.clone();
         match run_base.filter(|run_base| repo.tree_of(run_base).is_ok()) {
             // Every commit of the run branch has the uncommitted changes too.
             Some(dirty) if self.inspection.has_dirty_base => {
@@ -87,8 +87,7 @@ fn describe(saving: &Saving<'_>, saved: Pinned, save_as: &str) -> Result<Snapsho
     let mut departure = None;
     if let Some(merges) = &inspection.merges {
         departure = Some(departure_from_merge(repo, rules, [base, commit], merges, &found, guarded)?);
-        let own: HashSet<_> =
-            repo.changes(&git_oid(&merges.to)?, commit)?.into_iter().map(|change| change.path).collect();
+        let own: HashSet<_> = repo.changes(&merges.to, commit)?.into_iter().map(|change| change.path).collect();
         found.retain(|change| own.contains(&change.path));
     }
     let (mut changes, Inspected { mut suspicions, edited_tests }) =
@@ -101,9 +100,9 @@ fn describe(saving: &Saving<'_>, saved: Pinned, save_as: &str) -> Result<Snapsho
     }
 
     Ok(Snapshot {
-        base: core_oid(base),
-        commit: core_oid(commit),
-        tree: core_oid(&saved.tree),
+        base: base.clone(),
+        commit: commit.clone(),
+        tree: saved.tree.clone(),
         saved: save_as.to_owned(),
         changes,
         changed_submodules: saved.changed_submodules,
@@ -117,8 +116,8 @@ fn describe(saving: &Saving<'_>, saved: Pinned, save_as: &str) -> Result<Snapsho
 
 /// What the tamper guard sees in saved work under other rules than it was saved under.
 pub(super) fn inspect_again(repo: &Repo, rules: &Rules, work: &Snapshot, guarded: &[Check]) -> Result<Inspected> {
-    let base = git_oid(&work.base)?;
-    let commit = git_oid(&work.commit)?;
+    let base = work.base.clone();
+    let commit = work.commit.clone();
     let own: HashSet<_> = work.changes.iter().map(|change| &change.path).collect();
     let mut found = repo.changes(&base, &commit)?;
     found.retain(|change| own.contains(&path_text(&change.path)));
@@ -145,7 +144,7 @@ fn departure_from_merge(
     from_base: &[git::Change],
     guarded: &[Check],
 ) -> Result<(Vec<Change>, Vec<Suspicion>)> {
-    let (tree, conflicts) = match repo.merge(&git_oid(&merges.from)?, &git_oid(&merges.to)?, base)? {
+    let (tree, conflicts) = match repo.merge(&merges.from, &merges.to, base)? {
         Merge::Clean { tree } => (tree, HashSet::new()),
         Merge::Conflicted { tree, paths } => (tree, paths.iter().map(path_text).collect()),
     };

@@ -1,7 +1,8 @@
 //! Reading files for the tamper guard, in few processes and bounded memory: it asks for changed files in their order.
 
-use greenrail_core::tamper::Side;
-use greenrail_git::{self as git, Blob, FileKind, Oid, Repo};
+use greenrail_git::{self as git, Blob, FileKind, Repo};
+use greenrail_languages::tamper::Side;
+use greenrail_types::ids::Oid;
 use std::collections::HashMap;
 
 use super::error::path_text;

@@ -10,10 +10,13 @@ use std::time::Duration;
 pub use blocked::{Blocked, LocalFile, LocalState};
 pub use operation::Operation;
 
-use crate::files::{self, Lock};
-use crate::process::Finished;
-use crate::refs::branch_ref;
-use crate::{Error, Oid, Repo, Result};
+use crate::{
+    Error, Repo, Result,
+    files::{self, Lock},
+    process::Finished,
+    refs::branch_ref,
+};
+use greenrail_types::ids::Oid;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]

@@ -5,10 +5,14 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use super::{LocalFile, LocalState};
-use crate::diff::Difference;
-use crate::index::{self, Entry};
-use crate::process::{bytes_of, path_from, records, split_once};
-use crate::{Error, Mode, Oid, Repo, Result, files};
+use crate::{
+    Error, Mode, Repo, Result,
+    diff::Difference,
+    files,
+    index::{self, Entry},
+    process::{bytes_of, path_from, records, split_once},
+};
+use greenrail_types::ids::Oid;
 
 pub(super) struct Survey {
     pub(super) in_the_way: Vec<LocalFile>,

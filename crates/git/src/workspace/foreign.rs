@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::record::Record;
-use super::{Snapshot, Workspace, WorkspaceOptions};
-use crate::{Mode, Oid, Repo, Result, files, listing};
+use super::{Snapshot, Workspace, WorkspaceOptions, record::Record};
+use crate::{Mode, Repo, Result, files, listing};
+use greenrail_types::ids::Oid;
 
 impl Repo {
     /// The files in `dir`, an absolute path, as a change of `base`. Nothing in `dir` is changed, and submodules stay

@@ -12,9 +12,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use crate::error::IoContext;
-use crate::process::bytes_of;
-use crate::{Mode, Oid, Result, TreeEntry, files};
+use crate::{Mode, Result, TreeEntry, error::IoContext, files, process::bytes_of};
+use greenrail_types::ids::Oid;
 
 const SIGNATURE: &[u8] = b"DIRC\0\0\0\x02";
 /// Where an entry's numbers are.

@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::process::{bytes_of, path_from, records, split_once};
-use crate::{Mode, Oid, Result, TreeEntry, files};
+use crate::{
+    Mode, Result, TreeEntry, files,
+    process::{bytes_of, path_from, records, split_once},
+};
+use greenrail_types::ids::Oid;
 
 pub(super) struct Record {
     /// The commit or tree that the files came from.

@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::index_file::IndexFile;
-use super::mend::Mending;
-use super::record::Record;
-use super::survey::Survey;
-use super::{Workspace, caches, copies, sweep, view};
-use crate::error::IoContext;
-use crate::files::{self, Lock};
-use crate::process::bytes_of;
-use crate::{Mode, Oid, Result, TreeEntry, index};
+use super::{
+    Workspace, caches, copies, index_file::IndexFile, mend::Mending, record::Record, survey::Survey, sweep, view,
+};
+use crate::{
+    Mode, Result, TreeEntry,
+    error::IoContext,
+    files::{self, Lock},
+    index,
+    process::bytes_of,
+};
+use greenrail_types::ids::Oid;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reset {

@@ -4,15 +4,21 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Workspace;
-use super::index_file::{IndexFile, Stored};
-use super::letter_case::CaseChanges;
-use super::record::Record;
-use super::survey::Survey;
-use crate::error::IoContext;
-use crate::files::{self, Lock};
-use crate::process::{literal, path_from, records};
-use crate::{Error, Mode, Oid, Result, index};
+use super::{
+    Workspace,
+    index_file::{IndexFile, Stored},
+    letter_case::CaseChanges,
+    record::Record,
+    survey::Survey,
+};
+use crate::{
+    Error, Mode, Result,
+    error::IoContext,
+    files::{self, Lock},
+    index,
+    process::{literal, path_from, records},
+};
+use greenrail_types::ids::Oid;
 
 /// Git tries each pathspec on each file that it finds, so with more than these its own look at the whole is quicker.
 const MOST_PATHSPECS: usize = 200;

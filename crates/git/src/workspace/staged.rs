@@ -3,11 +3,14 @@
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-use super::Workspace;
-use super::record::Record;
-use crate::files::{self, Lock};
-use crate::process::{path_from, records};
-use crate::{Oid, Result, index, listing};
+use super::{Workspace, record::Record};
+use crate::{
+    Result,
+    files::{self, Lock},
+    index, listing,
+    process::{path_from, records},
+};
+use greenrail_types::ids::Oid;
 
 const INNER_INDEX: &str = ".git/index";
 

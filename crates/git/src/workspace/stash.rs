@@ -4,10 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
-use crate::error::IoContext;
-use crate::index::{self, Entry};
-use crate::process::{bytes_of, path_from, quoted};
-use crate::{Oid, Result, files, listing};
+use crate::{
+    Result,
+    error::IoContext,
+    files,
+    index::{self, Entry},
+    listing,
+    process::{bytes_of, path_from, quoted},
+};
+use greenrail_types::ids::Oid;
 
 const STASH_LOG: &str = ".git/logs/refs/stash";
 

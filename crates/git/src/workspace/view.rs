@@ -4,9 +4,13 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::IoContext;
-use crate::process::{bytes_of, quoted};
-use crate::{Oid, Repo, Result, files};
+use crate::{
+    Repo, Result,
+    error::IoContext,
+    files,
+    process::{bytes_of, quoted},
+};
+use greenrail_types::ids::Oid;
 
 /// Nothing that outlives a call, asks for a key, or would drop the user's objects.
 const FIXED: &str = "[core]\n\trepositoryformatversion = 1\n\tbare = false\n\tfsmonitor = false\n\

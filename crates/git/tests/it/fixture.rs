@@ -6,7 +6,8 @@ use std::process::{Command, Output};
 use std::sync::Once;
 use std::time::{Duration, SystemTime};
 
-use greenrail_git::{Landing, Oid, Repo, Result, Workspace, WorkspaceOptions};
+use greenrail_git::{Landing, Repo, Result, Workspace, WorkspaceOptions};
+use greenrail_types::ids::Oid;
 
 pub(crate) const PIN: &str = "refs/greenrail/run/task/1";
 

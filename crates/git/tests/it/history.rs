@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use greenrail_git::{ChangeStatus, Error, FileKind, Merge, Oid, Replayed, Sign};
+use greenrail_git::{ChangeStatus, Error, FileKind, Merge, Replayed, Sign};
+use greenrail_types::ids::Oid;
 
 use crate::fixture::{Fixture, eventually, paths, try_sh};
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use greenrail_git::{Blocked, Error, Landing, Oid, Repo, Workspace, WorkspaceOptions};
+use greenrail_git::{Blocked, Error, Landing, Repo, Workspace, WorkspaceOptions};
+use greenrail_types::ids::Oid;
 
 use crate::fixture::{Fixture, PIN, eventually, listing, paths, sh};
 

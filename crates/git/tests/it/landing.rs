@@ -1,7 +1,11 @@
 //! Landing and undoing beside the user's own work.
 
-use greenrail_git::LocalState::{Ignored, Staged, Unstaged, Untracked};
-use greenrail_git::{Blocked, Error, Landing, LocalFile, Oid, Operation};
+use greenrail_git::{
+    Blocked, Error, Landing, LocalFile,
+    LocalState::{Ignored, Staged, Unstaged, Untracked},
+    Operation,
+};
+use greenrail_types::ids::Oid;
 
 use crate::fixture::{Fixture, listing, sh};
 

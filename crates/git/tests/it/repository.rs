@@ -2,7 +2,8 @@
 
 use std::process::Command;
 
-use greenrail_git::{CommitHooks, Error, Hooks, Oid, Repo};
+use greenrail_git::{CommitHooks, Error, Hooks, Repo};
+use greenrail_types::ids::Oid;
 
 use crate::fixture::{Fixture, IDENTITY, listing, paths, sh};
 
@@ -18,7 +19,7 @@ fn what_cannot_be_worked_on_is_refused_by_kind() {
     assert!(matches!(f.repo().require_identity(), Err(Error::NoIdentity)));
     f.sh(IDENTITY);
     f.repo().require_identity().unwrap();
-    assert!(matches!("--all".parse::<Oid>(), Err(Error::InvalidOid { .. })));
+    assert!("--all".parse::<Oid>().is_err());
 }
 
 /// PATH belongs to the whole process, so this test runs itself again with another.

@@ -6,7 +6,8 @@ use crate::{
     exit::{Exit, Result},
     follow, pages,
 };
-use greenrail_engine::{IntakeOutcome, IntakeRequest, Work, core::view::RunState};
+use greenrail_core::view::RunState;
+use greenrail_engine::{IntakeOutcome, IntakeRequest, Work};
 use serde_json::json;
 
 /// Show runs on your Asana project

@@ -7,7 +7,8 @@ use crate::{
     output,
     pages::{cleanup::cleanup, lists},
 };
-use greenrail_engine::core::{input::parse_duration, time::Millis};
+use greenrail_input::parse_duration;
+use greenrail_types::time::Millis;
 
 const DEFAULT_AGE: &str = "30d";
 

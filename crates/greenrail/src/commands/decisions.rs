@@ -7,16 +7,13 @@ use crate::{
     exit::{Exit, Result},
     pages,
 };
-use greenrail_engine::{
-    OpenDecision, Remember,
-    core::{
-        decisions::Scope,
-        ids::WaitId,
-        input::parse_duration,
-        run::{Command, FrontEnd},
-        time::Millis,
-    },
+use greenrail_core::{
+    decisions::Scope,
+    run::{Command, FrontEnd},
 };
+use greenrail_engine::{OpenDecision, Remember};
+use greenrail_input::parse_duration;
+use greenrail_types::{ids::WaitId, time::Millis};
 
 /// List the questions that wait for you
 #[derive(clap::Args)]

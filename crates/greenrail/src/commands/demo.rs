@@ -6,11 +6,8 @@ use crate::{
     follow::{self, Manner},
     output, pages,
 };
-use greenrail_engine::{
-    Ended,
-    core::view::{Progress, RunState},
-    demo,
-};
+use greenrail_core::view::{Progress, RunState};
+use greenrail_engine::{Ended, demo};
 use serde_json::json;
 use std::os::unix::process::CommandExt;
 

@@ -7,7 +7,8 @@ use crate::{
     exit::{Exit, Result},
     output, pager,
 };
-use greenrail_engine::core::{ids::TaskId, view::RunView};
+use greenrail_core::view::RunView;
+use greenrail_types::ids::TaskId;
 use serde_json::json;
 use std::io::IsTerminal;
 

@@ -7,7 +7,8 @@ use crate::{
     exit::{Error, Exit, Result},
     output, pages,
 };
-use greenrail_engine::core::{ids::TaskId, view::RunState};
+use greenrail_core::view::RunState;
+use greenrail_types::ids::TaskId;
 use serde_json::json;
 use std::io::IsTerminal;
 

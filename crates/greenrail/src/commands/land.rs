@@ -6,7 +6,7 @@ use crate::{
     exit::{Exit, Result},
     follow::{self, Aim},
 };
-use greenrail_engine::core::run::Command;
+use greenrail_core::run::Command;
 
 /// Move your branch to a run's verified work
 #[derive(clap::Args)]

@@ -7,10 +7,9 @@ use crate::{
     exit::{Exit, Result},
     output,
 };
-use greenrail_engine::{
-    LogEntry, LogLine,
-    core::{agent::AgentEvent, ids::TaskId, text, time::Millis, view::Activity},
-};
+use greenrail_agents::event::AgentEvent;
+use greenrail_engine::{LogEntry, LogLine};
+use greenrail_types::{ids::TaskId, text, time::Millis};
 use std::io::{self, Write};
 
 /// Show what a run's agents and checks said
@@ -106,7 +105,9 @@ impl Transcript {
                 rows.extend(lines("  ", &end.status_line(), style));
                 rows
             }
-            AgentEvent::Retry { text, wait, .. } => lines("", &Activity::retry_line(text, *wait), Style::Warning),
+            AgentEvent::Retry { text, wait, .. } => {
+                lines("", &greenrail_agents::event::retry_line(text, *wait), Style::Warning)
+            }
             AgentEvent::Refusal(refusal) => lines("refused: ", &refusal.message, Style::Bad),
             AgentEvent::Error { message } | AgentEvent::UnreadableUsage { message } => {
                 lines("error: ", message, Style::Bad)

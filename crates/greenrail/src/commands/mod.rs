@@ -29,7 +29,7 @@ use crate::{
     context::Context,
     exit::{Exit, Result},
 };
-use greenrail_engine::core::ids::{RunId, TaskId};
+use greenrail_types::ids::{RunId, TaskId};
 
 /// The top-level help, in order. A test keeps it whole.
 pub(crate) const GROUPS: &[(&str, &[&str])] = &[

@@ -7,16 +7,13 @@ use crate::{
     exit::{Error, Exit, Result},
     follow, output, pages,
 };
-use greenrail_engine::{
-    Acted, Prepared, StartRequest, Work,
-    core::{
-        check::Argv,
-        graph::Graph,
-        input::{Format, graph, write_duration},
-        run::{Approval, Command, WaitKind},
-        view::ONLY_A_PLAN,
-    },
+use greenrail_core::{
+    run::{Approval, Command, WaitKind},
+    view::ONLY_A_PLAN,
 };
+use greenrail_engine::{Acted, Prepared, StartRequest, Work};
+use greenrail_input::{Format, graph, write_duration};
+use greenrail_types::{check::Argv, graph::Graph};
 use std::path::{Path, PathBuf};
 
 /// Write the graph that run would use, to read and edit

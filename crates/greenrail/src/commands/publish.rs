@@ -8,10 +8,9 @@ use crate::{
     follow::{self, Aim},
     output, pages,
 };
-use greenrail_engine::{
-    PublishRequest,
-    core::{ids::RunId, run::FrontEnd},
-};
+use greenrail_core::run::FrontEnd;
+use greenrail_engine::PublishRequest;
+use greenrail_types::ids::RunId;
 use serde_json::json;
 
 /// Push a verified run, and open or update its draft pull request

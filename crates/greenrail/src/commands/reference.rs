@@ -7,10 +7,8 @@ use crate::{
     output,
 };
 use clap_complete::Shell;
-use greenrail_engine::core::{
-    input::{config_schema, graph_schema},
-    view::run_schema,
-};
+use greenrail_core::view::run_schema;
+use greenrail_input::{config_schema, graph_schema};
 use std::{
     fs, io,
     path::{Path, PathBuf},

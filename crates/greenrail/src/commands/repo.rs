@@ -5,7 +5,8 @@ use crate::{
     document::{Document, Section},
     exit::{Exit, Result},
 };
-use greenrail_engine::{NewRepository, Reach, Repository, core::text};
+use greenrail_engine::{NewRepository, Reach, Repository};
+use greenrail_types::text;
 use std::path::PathBuf;
 
 /// Register the repositories that serve and mcp may use

@@ -6,7 +6,8 @@ use crate::{
     exit::{Exit, Result},
     follow,
 };
-use greenrail_engine::{ResumeRequest, core::ids::TaskId};
+use greenrail_engine::ResumeRequest;
+use greenrail_types::ids::TaskId;
 
 /// Carry on with a run that stopped, or repair one that failed
 #[derive(clap::Args)]

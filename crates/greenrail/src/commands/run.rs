@@ -7,16 +7,15 @@ use crate::{
     exit::{Error, Exit, Result},
     follow, output, pages,
 };
-use greenrail_engine::{
-    ResumeRequest, StartRequest, Work,
-    core::{
-        config::Planner,
-        graph::Risk,
-        input::{Format, config::Overrides, parse_duration, parse_money},
-        money::Money,
-        run::{Approval, Options},
-        time::Millis,
-    },
+use greenrail_core::run::{Approval, Options};
+use greenrail_engine::{ResumeRequest, StartRequest, Work};
+use greenrail_input::{Format, parse_duration};
+use greenrail_types::{
+    config::{Overrides, Planner},
+    dollars::parse_money,
+    graph::Risk,
+    money::Money,
+    time::Millis,
 };
 use std::path::PathBuf;
 

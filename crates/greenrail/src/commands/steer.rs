@@ -8,14 +8,12 @@ use crate::{
     follow::{self, Aim},
     output, pages,
 };
-use greenrail_engine::{
-    Acted, PublishRequest, Remember,
-    core::{
-        ids::{RunId, TaskId},
-        run::{Command, FrontEnd, WaitKind},
-        view::RunState,
-    },
+use greenrail_core::{
+    run::{Command, FrontEnd, WaitKind},
+    view::RunState,
 };
+use greenrail_engine::{Acted, PublishRequest, Remember};
+use greenrail_types::ids::{RunId, TaskId};
 
 #[derive(clap::Args)]
 pub(super) struct CarryOn {

@@ -7,7 +7,8 @@ use crate::{
     exit::{Exit, Result},
     output, server,
 };
-use greenrail_engine::{WorkerView, core::text};
+use greenrail_engine::WorkerView;
+use greenrail_types::text;
 use std::thread;
 
 /// Run agents and checks for the runs in a shared store

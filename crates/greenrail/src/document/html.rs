@@ -1,7 +1,7 @@
 //! Draws a document as HTML, and finishes any markup. `maud` escapes whatever is put into it.
 
 use super::{Block, Document, Section, Style, Text};
-use greenrail_engine::core::input::printable;
+use greenrail_input::printable;
 use maud::{Markup, Render, html};
 
 /// Spells out the characters that would hide or reorder text, or that XML forbids. Our own markup holds none.

@@ -1,7 +1,7 @@
 //! Draws a document as GitHub-flavoured Markdown.
 
 use super::{Block, Document, Section, Style, Text, terminal::as_text};
-use greenrail_engine::core::forge::defuse;
+use greenrail_types::defuse;
 
 pub(crate) fn render(document: &Document) -> String {
     document.sections.iter().map(section).collect::<Vec<_>>().join("\n\n") + "\n"

@@ -7,7 +7,7 @@ pub(crate) mod terminal;
 
 pub(crate) use row::Row;
 
-use greenrail_engine::core::view::Tone;
+use greenrail_core::view::Tone;
 
 #[derive(Debug, Default)]
 pub(crate) struct Document {

@@ -2,7 +2,7 @@
 
 use super::{Block, Document, Row, Section, Style, Text};
 use anstyle::AnsiColor;
-use greenrail_engine::core::input::printable;
+use greenrail_input::printable;
 use unicode_width::UnicodeWidthStr;
 
 /// A table that is still too wide with its columns cut to this loses those on the right.

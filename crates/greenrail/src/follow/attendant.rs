@@ -11,15 +11,13 @@ use crate::{
     exit::{Error, Result},
     output, pages,
 };
-use greenrail_engine::{
-    Handle, Observer, Remember, Service,
-    core::{
-        decisions::Scope,
-        ids::{RunId, WaitId},
-        run::{Approval, Command, FrontEnd, Wait, WaitKind},
-        view::Progress,
-    },
+use greenrail_core::{
+    decisions::Scope,
+    run::{Approval, Command, FrontEnd, Wait, WaitKind},
+    view::Progress,
 };
+use greenrail_engine::{Handle, Observer, Remember, Service};
+use greenrail_types::ids::{RunId, WaitId};
 use std::{
     collections::HashSet,
     io::{self, BufRead},

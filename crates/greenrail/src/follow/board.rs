@@ -1,9 +1,8 @@
 //! Keeps a followed run's live view fresh, at a pace that leaves the machine to the run.
 
-use greenrail_engine::{
-    Service, Watch,
-    core::{ids::RunId, view::Live},
-};
+use greenrail_core::view::Live;
+use greenrail_engine::{Service, Watch};
+use greenrail_types::ids::RunId;
 use std::time::{Duration, Instant};
 
 const LEAST_PAUSE: Duration = Duration::from_millis(150);

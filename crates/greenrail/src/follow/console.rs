@@ -7,7 +7,7 @@ use crate::{
     document::{Row, Style},
     output, pages,
 };
-use greenrail_engine::core::view::{Live, Progress};
+use greenrail_core::view::{Live, Progress};
 use rustix::termios::{self, QueueSelector};
 use std::{
     env,

@@ -1,10 +1,8 @@
 //! A plan in the user's editor.
 
 use crate::exit::{Error, Result};
-use greenrail_engine::core::{
-    graph::Graph,
-    input::{Format, graph},
-};
+use greenrail_input::{Format, graph};
+use greenrail_types::graph::Graph;
 use std::{env, path::Path, process::Command};
 use tempfile::TempPath;
 
@@ -35,7 +33,7 @@ impl Draft {
         let editor = named.unwrap_or_else(|| "vi".into());
         // As for git, the variable is a piece of shell, and may hold arguments.
         let mut shell = Command::new("sh");
-        greenrail_engine::open_files::restore_in(&mut shell);
+        greenrail_exec::open_files::restore_in(&mut shell);
         match shell.arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(self.path()).status() {
             Ok(status) if status.success() => Ok(()),
             Ok(status) => Err(Error::failed(format!(

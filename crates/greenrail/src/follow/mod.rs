@@ -15,14 +15,12 @@ use crate::{
     pages::report,
 };
 use attendant::Attendant;
-use greenrail_engine::{
-    Acted, Ended, Observer, Session,
-    core::{
-        ids::RunId,
-        run::WaitKind,
-        view::{Progress, Report, RunState, RunView, TaskState},
-    },
+use greenrail_core::{
+    run::WaitKind,
+    view::{Progress, Report, RunState, RunView, TaskState},
 };
+use greenrail_engine::{Acted, Ended, Observer, Session};
+use greenrail_types::ids::RunId;
 use std::io::IsTerminal;
 
 /// What the user asked for, which decides what counts as done.

@@ -1,14 +1,10 @@
 //! One call of a tool, and what it can do: reach a run, follow it, and ask the person.
 
 use super::{Server, reply::RunReply};
-use greenrail_engine::{
-    self as engine, Service, StartRequest,
-    core::{
-        ids::RunId,
-        input::{Problem, printable},
-        run::{Command, FrontEnd},
-    },
-};
+use greenrail_core::run::{Command, FrontEnd};
+use greenrail_engine::{self as engine, Service, StartRequest};
+use greenrail_input::{Problem, printable};
+use greenrail_types::ids::RunId;
 use rmcp::{
     ErrorData, RoleServer,
     model::{
@@ -57,10 +53,11 @@ impl Halt {
     pub(super) fn into_response(self) -> Result<CallToolResponse, ErrorData> {
         const LONGEST_ERROR: usize = 8000;
         match self {
-            Self::Error(message) => {
-                Ok(CallToolResult::error(vec![ContentBlock::text(engine::core::text::head(&message, LONGEST_ERROR))])
-                    .into())
-            }
+            Self::Error(message) => Ok(CallToolResult::error(vec![ContentBlock::text(greenrail_types::text::head(
+                &message,
+                LONGEST_ERROR,
+            ))])
+            .into()),
             Self::Ask(request) => {
                 let requests = [(CONFIRM.to_owned(), InputRequest::Elicitation(*request))];
                 Ok(InputRequiredResult::from_input_requests(requests.into()).into())

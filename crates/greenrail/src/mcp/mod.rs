@@ -8,7 +8,8 @@ mod tools;
 
 use crate::exit;
 use call::{Call, Halt};
-use greenrail_engine::{self as engine, Reach, Service, core::input::MAX_BYTES};
+use greenrail_engine::{self as engine, Reach, Service};
+use greenrail_input::MAX_BYTES;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{

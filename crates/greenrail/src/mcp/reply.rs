@@ -1,10 +1,8 @@
 //! What a tool says about a run.
 
 use super::resources;
-use greenrail_engine::{
-    Digest,
-    core::{run::WaitKind, view::RunView},
-};
+use greenrail_core::{run::WaitKind, view::RunView};
+use greenrail_engine::Digest;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};

@@ -2,12 +2,10 @@
 
 use super::page::{PAGE_BYTES, Page};
 use crate::{commands::Transcript, document::terminal, pages};
-use greenrail_engine::{
-    Error, Reach, Result, Service,
-    core::{
-        ids::{RunId, TaskId},
-        text,
-    },
+use greenrail_engine::{Error, Reach, Result, Service};
+use greenrail_types::{
+    ids::{RunId, TaskId},
+    text,
 };
 use rmcp::{
     ErrorData,

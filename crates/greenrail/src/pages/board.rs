@@ -2,7 +2,8 @@
 
 use super::{clipped, run_cost, words::Language};
 use crate::document::{Document, Section, Style, Text};
-use greenrail_engine::{IntakeOutcome, Intaken, Synced, core::board::Change};
+use greenrail_engine::{IntakeOutcome, Intaken, Synced};
+use greenrail_hosted::board::Change;
 
 pub(crate) fn synced(runs: &[Synced], is_applied: bool) -> Document {
     let sections = runs.iter().map(|Synced { run, url, changes, problem }| {

@@ -1,10 +1,8 @@
 //! What the demo says before and after its run.
 
 use crate::document::{Document, Section, Style};
-use greenrail_engine::{
-    core::view::{Report, RunState},
-    demo::Demo,
-};
+use greenrail_core::view::{Report, RunState};
+use greenrail_engine::demo::Demo;
 
 /// The arguments to try on the demo's run, and why.
 pub(crate) const TO_TRY: [(&str, &str); 4] = [

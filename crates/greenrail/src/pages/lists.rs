@@ -2,14 +2,12 @@
 
 use super::{Language::English, clipped, options, run_cost};
 use crate::document::{Document, Section, Style};
-use greenrail_engine::{
-    OpenDecision, RememberedAnswer, Unreadable,
-    core::{
-        run::Wait,
-        text,
-        view::{RunState, RunView},
-    },
+use greenrail_core::{
+    run::Wait,
+    view::{RunState, RunView},
 };
+use greenrail_engine::{OpenDecision, RememberedAnswer, Unreadable};
+use greenrail_types::text;
 
 pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
     if runs.is_empty() {

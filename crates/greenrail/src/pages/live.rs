@@ -2,10 +2,10 @@
 
 use super::{Language::English, dollars, words::thousands};
 use crate::document::{Row, Style, Text};
-use greenrail_engine::core::{
+use greenrail_core::view::{Activity, ActivityKind, Live, Progress, RunView, TaskState, TaskView, Train};
+use greenrail_types::{
     text,
     time::{Millis, Timestamp},
-    view::{Activity, ActivityKind, Live, Progress, RunView, TaskState, TaskView, Train},
 };
 use std::time::SystemTime;
 

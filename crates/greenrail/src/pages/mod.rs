@@ -17,7 +17,8 @@ pub(crate) mod watch;
 mod words;
 
 use crate::document::{Section, Style};
-use greenrail_engine::core::{money::Money, run::Wait, view::RunView};
+use greenrail_core::{run::Wait, view::RunView};
+use greenrail_types::money::Money;
 use words::{Language, say};
 
 /// The most entries of one list on a page. `--json` has them all.
@@ -84,9 +85,9 @@ fn options(section: &mut Section, language: Language, wait: &Wait, mark: impl Fn
 /// On one line, and cut to size.
 fn clipped(text: &str, chars: usize) -> String {
     let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).take(chars).collect();
-    greenrail_engine::core::text::head(&lines.join(" "), chars)
+    greenrail_types::text::head(&lines.join(" "), chars)
 }
 
 fn short(commit: &str) -> String {
-    greenrail_engine::core::ids::Oid::new(commit).short().to_owned()
+    greenrail_types::ids::Oid::shorten(commit).to_owned()
 }

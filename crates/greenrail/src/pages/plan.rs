@@ -6,12 +6,14 @@ use super::{
     words::{count, thousands},
 };
 use crate::document::{Document, Section, Style};
-use greenrail_engine::core::{
-    check::Check,
+use greenrail_core::{
     evidence::criterion_id,
+    view::{PlanView, PlannedTask, RunView},
+};
+use greenrail_types::{
+    check::Check,
     graph::TaskKind,
     role::{Access, Filesystem},
-    view::{PlanView, PlannedTask, RunView},
 };
 
 /// Every task is shown in full, however many there are: nobody should approve what they cannot see.

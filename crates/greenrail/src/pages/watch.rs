@@ -2,12 +2,11 @@
 
 use super::{LINE_CHARS, Language::English, clipped, dollars, report, short, words::count};
 use crate::document::{Document, Row, Section, Style};
-use greenrail_engine::core::{
+use greenrail_core::{
     job::CheckEnd,
-    text,
-    time::Millis,
     view::{Live, RunView, TaskState, TaskView},
 };
+use greenrail_types::{text, time::Millis};
 use std::collections::HashMap;
 
 /// A chain of tasks is indented no further than this.

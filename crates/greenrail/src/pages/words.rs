@@ -1,7 +1,7 @@
 //! greenrail's own words, in English and Japanese.
 
 use crate::document::{Style, Text};
-use greenrail_engine::core::{
+use greenrail_core::{
     decisions::Step,
     run::FrontEnd,
     view::{Report, RunState, RunView, TaskState},

@@ -7,7 +7,8 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
-use greenrail_engine::{Metrics, Service, WorkerHandle, WorkerStanding, core::view::RunState};
+use greenrail_core::view::RunState;
+use greenrail_engine::{Metrics, Service, WorkerHandle, WorkerStanding};
 use std::{
     collections::HashSet,
     fmt::Display,

@@ -12,14 +12,12 @@ use crate::{
     pages::watch::{Node, graph},
 };
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
-use greenrail_engine::{
-    Service,
-    core::{
-        ids::{RunId, TaskId},
-        run::Approval,
-        view::{Action, Live, RunView},
-    },
+use greenrail_core::{
+    run::Approval,
+    view::{Action, Live, RunView},
 };
+use greenrail_engine::Service;
+use greenrail_types::ids::{RunId, TaskId};
 
 pub(super) enum Flow {
     Stay,

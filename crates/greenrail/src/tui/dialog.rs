@@ -6,11 +6,11 @@ use crate::{
     pages,
 };
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use greenrail_engine::core::{
-    ids::RunId,
+use greenrail_core::{
     run::{Approval, Wait},
     view::{Action, RunView, line_comment},
 };
+use greenrail_types::ids::RunId;
 
 pub(super) struct Dialog {
     pub run: RunId,

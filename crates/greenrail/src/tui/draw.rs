@@ -11,7 +11,7 @@ use crate::{
     output,
     pages::{live, watch},
 };
-use greenrail_engine::core::text;
+use greenrail_types::text;
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},

@@ -3,15 +3,13 @@
 use super::dialog::Dialog;
 use crate::exit::{Error, Result};
 use crossterm::event::{self, Event};
-use greenrail_engine::{
-    self as engine, Remember, Service,
-    core::{
-        decisions::Scope,
-        ids::RunId,
-        run::FrontEnd,
-        view::{Live, RunState, RunView},
-    },
+use greenrail_core::{
+    decisions::Scope,
+    run::FrontEnd,
+    view::{Live, RunState, RunView},
 };
+use greenrail_engine::{self as engine, Remember, Service};
+use greenrail_types::ids::RunId;
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM},
     iterator::Signals,

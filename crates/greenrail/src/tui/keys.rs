@@ -3,7 +3,7 @@
 use super::pane::Tab;
 use crate::document::{Document, Section, Style};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use greenrail_engine::core::view::Action;
+use greenrail_core::view::Action;
 
 pub(super) const TABS: [(char, &str, Tab); 5] = [
     ('o', "overview", Tab::Overview),

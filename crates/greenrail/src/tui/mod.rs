@@ -14,7 +14,7 @@ use crate::{
 };
 use app::{App, Flow};
 use feed::{Feed, News};
-use greenrail_engine::core::ids::RunId;
+use greenrail_types::ids::RunId;
 use screen::Screen;
 use std::{io, sync::mpsc::Receiver, time::Duration};
 

@@ -114,7 +114,7 @@ fn what_the_run_started_from_and_the_branch_lacks_does_not_land_by_hand() {
         }
         world.json(&format!("{} --include-dirty", world.one_task("r")), 0);
         let amend = if is_committed { "--amend" } else { "" };
-        world.sh(&format!("rm draft.txt; echo theirs >x.txt; git add -A; git commit -q {amend} -m Theirs"));
+        world.sh(&format!("rm draft.txt; echo theirs >x.txt; git add -A; git commit -q {amend} -m RemoteCommits"));
         world.json("land r", 3);
         on_run_branch(&world, how);
         world.json("land r", 0);

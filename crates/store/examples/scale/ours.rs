@@ -3,15 +3,15 @@
 
 use crate::BYTES;
 use anyhow::{Context, Result, ensure};
-use greenrail_core::{
-    ids::{JobId, RunId},
-    time::{Millis, Timestamp},
-};
 use greenrail_store::{
     Guard, NewRun, PgStore, Queue, Store, Wakeups,
     queue::{NewJob, Standing},
 };
 use greenrail_testkit::postgres::Postgres;
+use greenrail_types::{
+    ids::{JobId, RunId},
+    time::{Millis, Timestamp},
+};
 use std::{
     sync::Barrier,
     thread,

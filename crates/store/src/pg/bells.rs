@@ -7,7 +7,7 @@ use super::{
     lock,
 };
 use crate::{Guard, Result};
-use greenrail_core::ids::RunId;
+use greenrail_types::ids::RunId;
 use postgres::fallible_iterator::FallibleIterator;
 use std::{
     collections::HashMap,

@@ -11,7 +11,7 @@ use super::{
     lock,
 };
 use crate::{Awaited, Error, Guard, Result};
-use greenrail_core::ids::{RunId, is_valid_id};
+use greenrail_types::ids::{RunId, is_valid_id};
 use std::{
     collections::{HashMap, HashSet},
     sync::{Arc, Mutex, Once, Weak},

@@ -16,7 +16,7 @@ use crate::{
         WorkerRow,
     },
 };
-use greenrail_core::{
+use greenrail_types::{
     ids::{JobId, RunId},
     time::Millis,
 };

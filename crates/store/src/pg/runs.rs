@@ -6,7 +6,7 @@ use super::{
     link::{Link, Params, number},
 };
 use crate::{Append, Entry, EntryId, Error, NewRecord, NewRun, Record, Resolved, RunRow, rows::signed};
-use greenrail_core::{
+use greenrail_types::{
     ids::{RunId, is_valid_id},
     time::Timestamp,
 };

@@ -8,7 +8,7 @@ use crate::{
     Health, Memory, MemoryId,
     rows::{name, signed, variant},
 };
-use greenrail_core::time::Timestamp;
+use greenrail_types::time::Timestamp;
 use postgres::Row;
 use serde::de::DeserializeOwned;
 

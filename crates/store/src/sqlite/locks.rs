@@ -8,8 +8,8 @@ use super::{
     fifo::{self, Fifo, Heard, Listener},
 };
 use crate::{Awaited, EntryId, Error, Guard, Result};
-use greenrail_core::ids::{RunId, is_valid_id};
 use greenrail_os as os;
+use greenrail_types::ids::{RunId, is_valid_id};
 use std::{
     fs::{self, File, OpenOptions},
     io::{self, ErrorKind, Write},

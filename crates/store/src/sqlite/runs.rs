@@ -2,7 +2,7 @@
 
 use super::database::{Done, execute, rows, unsigned};
 use crate::{Append, Entry, EntryId, Error, NewRecord, NewRun, Record, Resolved, RunRow, rows::signed};
-use greenrail_core::{
+use greenrail_types::{
     ids::{RunId, is_valid_id},
     time::Timestamp,
 };

@@ -5,7 +5,7 @@ use crate::{
     Health, Memory, MemoryId,
     rows::{name, signed, variant},
 };
-use greenrail_core::time::Timestamp;
+use greenrail_types::time::Timestamp;
 use rusqlite::{Connection, Row, params, types::Type};
 use serde::de::DeserializeOwned;
 

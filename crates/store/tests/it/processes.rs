@@ -1,8 +1,8 @@
 //! One store among real processes. Each test starts itself again as its own children.
 
 use crate::suite::{Place, new_run, open, step};
-use greenrail_core::ids::RunId;
 use greenrail_store::Store;
+use greenrail_types::ids::RunId;
 use std::{
     env,
     io::{self, BufRead, BufReader, Read, Write},

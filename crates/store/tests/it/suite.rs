@@ -1,7 +1,8 @@
 //! What every store must do. A backend gives a [`Place`], and calls [`store_suite`].
 
-use greenrail_core::{decisions::Scope, failure::FailureClass, ids::RunId, time::Timestamp};
+use greenrail_core::{decisions::Scope, failure::FailureClass};
 use greenrail_store::*;
+use greenrail_types::{ids::RunId, time::Timestamp};
 use std::{
     path::Path,
     sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},

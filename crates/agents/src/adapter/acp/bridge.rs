@@ -9,13 +9,14 @@ use super::{
     VOICE, gemini, opencode, permission,
     updates::Updates,
 };
+use crate::event::AgentEvent;
 use agent_client_protocol::{
     self as acp, Agent, ErrorCode, Lines, UntypedMessage,
     schema::ProtocolVersion,
     v1::{ConnectionTo, schema},
 };
 use futures::{SinkExt, StreamExt, channel::mpsc, executor::block_on};
-use greenrail_core::{agent::AgentEvent, role::McpServer};
+use greenrail_types::role::McpServer;
 use serde_json::{Value, json};
 use std::{
     fs,

@@ -23,10 +23,8 @@ use super::{
     sign_in::if_stored,
     stream::{self, Dialect, Events},
 };
-use greenrail_core::{
-    agent::AgentEvent,
-    config::{Agent, Credential, OwnModel},
-};
+use crate::event::AgentEvent;
+use greenrail_types::config::{Agent, Credential, OwnModel};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -13,7 +13,8 @@ use super::{
     VOICE,
     opencode_settings::{CONFIG, Settings},
 };
-use greenrail_core::{agent::AgentEvent, config::Agent, money::Tokens, time::Millis};
+use crate::event::AgentEvent;
+use greenrail_types::{config::Agent, money::Tokens, time::Millis};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::{

@@ -9,7 +9,7 @@ use crate::adapter::{
     stored_keys::keys_in,
     stream::{list_of, str_of},
 };
-use greenrail_core::{config::Credential, time::Millis};
+use greenrail_types::{config::Credential, time::Millis};
 use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
 

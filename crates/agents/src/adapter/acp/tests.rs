@@ -10,8 +10,9 @@ use super::{
     permission,
     updates::Updates,
 };
-use greenrail_core::{
-    agent::{AgentEvent, CommandEnd, Session},
+use crate::event::{AgentEvent, CommandEnd};
+use greenrail_core::agent::Session;
+use greenrail_types::{
     config::AgentKind,
     money::{Money, Tokens},
 };

@@ -1,16 +1,16 @@
 //! Makes events of a session's updates. They are read loosely, so that a newer agent's are passed over, not refused.
 
-use super::super::{
-    Request, figures,
-    home::Home,
-    stream::{Events, list_of, note, str_of},
-    tools,
+use super::{
+    super::{
+        Request, figures,
+        home::Home,
+        stream::{Events, list_of, note, str_of},
+        tools,
+    },
+    gemini,
 };
-use super::gemini;
-use greenrail_core::{
-    agent::{AgentEvent, CommandEnd},
-    money::{Money, Tokens},
-};
+use crate::event::{AgentEvent, CommandEnd};
+use greenrail_types::money::{Money, Tokens};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::VecDeque;

@@ -11,7 +11,7 @@ use super::{
     sign_in::if_stored,
     tools,
 };
-use greenrail_core::{
+use greenrail_types::{
     config::{Agent, Credential, Effort, OwnModel},
     role::McpServer,
 };

@@ -1,15 +1,18 @@
 //! Reads Claude Code's output.
 
-use crate::adapter::{
-    Parser, Request,
-    figures::{self, Count},
-    home::Home,
-    refusal::{Cause, Voice, at_second},
-    stream::{self, Dialect, Events, list_of, note, session_id, str_of, text_of, typed},
-    tools::OpenCommands,
+use crate::{
+    adapter::{
+        Parser, Request,
+        figures::{self, Count},
+        home::Home,
+        refusal::{Cause, Voice, at_second},
+        stream::{self, Dialect, Events, list_of, note, session_id, str_of, text_of, typed},
+        tools::OpenCommands,
+    },
+    event::{AgentEvent, CommandEnd},
 };
-use greenrail_core::{
-    agent::{AgentEvent, CommandEnd, Reset},
+use greenrail_core::agent::Reset;
+use greenrail_types::{
     config::Credential,
     money::{Money, Tokens},
     time::Millis,

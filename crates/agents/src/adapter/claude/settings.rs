@@ -9,7 +9,7 @@ use crate::adapter::{
     stored_keys::keys_in,
     stream::str_of,
 };
-use greenrail_core::config::{Credential, OwnModel};
+use greenrail_types::config::{Credential, OwnModel};
 use serde_json::Value;
 use std::{ffi::OsString, path::PathBuf};
 

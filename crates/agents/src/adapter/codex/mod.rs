@@ -12,7 +12,7 @@ use super::{
     sign_in::{argv, if_stored},
     stream::{list_of, str_of},
 };
-use greenrail_core::{
+use greenrail_types::{
     config::{Agent, Credential, Effort, OwnModel},
     role::McpServer,
 };

@@ -4,18 +4,19 @@ use super::{
     HOME_FILE, ZONE_FILE,
     rollout::{NO_RECORDS, Rollout, Usage},
 };
-use crate::adapter::{
-    Parser, Request, figures,
-    home::Home,
-    refusal::{Cause, Voice, at_second},
-    stream::{self, Dialect, Events, list_of, note, session_id, str_of, typed},
-    tools,
-    vetoes::Vetoes,
+use crate::{
+    adapter::{
+        Parser, Request, figures,
+        home::Home,
+        refusal::{Cause, Voice, at_second},
+        stream::{self, Dialect, Events, list_of, note, session_id, str_of, typed},
+        tools,
+        vetoes::Vetoes,
+    },
+    event::{AgentEvent, CommandEnd},
 };
-use greenrail_core::{
-    agent::{AgentEvent, CommandEnd, Reset},
-    money::Tokens,
-};
+use greenrail_core::agent::Reset;
+use greenrail_types::money::Tokens;
 use jiff::{ZonedDateTime, civil, tz::TimeZone};
 use regex::Regex;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! Codex's session file, which is the only place where it reports each model response while it works.
 
 use crate::adapter::{figures::Count, stream::str_of, tail};
-use greenrail_core::money::Tokens;
+use greenrail_types::money::Tokens;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;

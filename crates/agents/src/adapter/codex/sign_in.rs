@@ -6,7 +6,7 @@ use crate::adapter::{
     stream::str_of,
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
-use greenrail_core::time::Millis;
+use greenrail_types::time::Millis;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use std::path::PathBuf;

@@ -7,7 +7,7 @@ use super::{
     Adapter, Env, Launch, LaunchError, Metering, Parser, Request, SignIn, home::Home, providers::is_variable,
     request::Vars, sign_in::if_stored, stream::str_of, tools,
 };
-use greenrail_core::config::{Agent, Credential, OwnModel};
+use greenrail_types::config::{Agent, Credential, OwnModel};
 use serde_json::{Value, json};
 use settings::{AUTH_FILE, Settings};
 

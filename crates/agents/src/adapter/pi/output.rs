@@ -1,18 +1,18 @@
 //! Reads pi's output.
 
-use crate::adapter::{
-    Parser, Request,
-    figures::{self, Count},
-    home::Home,
-    refusal::{Cause, Voice},
-    stream::{self, Dialect, Events, note, session_id, str_of, text_of, typed},
-    tools::{self, OpenCommands},
+use crate::{
+    adapter::{
+        Parser, Request,
+        figures::{self, Count},
+        home::Home,
+        refusal::{Cause, Voice},
+        stream::{self, Dialect, Events, note, session_id, str_of, text_of, typed},
+        tools::{self, OpenCommands},
+    },
+    event::{AgentEvent, CommandEnd},
 };
-use greenrail_core::{
-    agent::{AgentEvent, CommandEnd, Reset},
-    money::Tokens,
-    time::Millis,
-};
+use greenrail_core::agent::Reset;
+use greenrail_types::{money::Tokens, time::Millis};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

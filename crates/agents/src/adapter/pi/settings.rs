@@ -9,7 +9,7 @@ use crate::adapter::{
     stored_keys::keys_in,
     stream::{list_of, str_of},
 };
-use greenrail_core::config::Credential;
+use greenrail_types::config::Credential;
 use serde_json::{Map, Value};
 use std::path::PathBuf;
 

@@ -1,7 +1,7 @@
 use super::{super::tools, Call, deeds, tokens};
-use crate::adapter::Exit;
-use greenrail_core::{
-    agent::{AgentEvent, RefusalKind},
+use crate::{adapter::Exit, event::AgentEvent};
+use greenrail_core::agent::RefusalKind;
+use greenrail_types::{
     config::AgentKind,
     money::{Money, Tokens},
 };

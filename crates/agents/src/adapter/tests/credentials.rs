@@ -2,7 +2,7 @@
 
 use super::request;
 use crate::adapter::{Env, LaunchError, of};
-use greenrail_core::{
+use greenrail_types::{
     config::{AgentKind, Credential},
     role::McpServer,
 };

@@ -1,13 +1,11 @@
 //! Mutates the recordings. `GREENRAIL_FUZZ_ITERATIONS` and `GREENRAIL_FUZZ_SEED` set the run.
 
 use super::{Call, STREAMING, command, conclusions};
-use crate::adapter::Exit;
+use crate::{adapter::Exit, event::AgentEvent, meter::Meter};
 use fastrand::Rng;
-use greenrail_core::{
-    agent::{AgentEvent, Refusal},
+use greenrail_core::{agent::Refusal, job::CallLimits};
+use greenrail_types::{
     config::AgentKind,
-    job::CallLimits,
-    meter::Meter,
     money::{Amount, Money, Price},
 };
 use serde_json::{Value, json};

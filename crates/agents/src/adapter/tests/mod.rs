@@ -10,9 +10,9 @@ mod usage;
 mod waiting;
 
 use super::{Exit, Request, of, stream::session_id};
-use crate::roles;
-use greenrail_core::{
-    agent::{AgentEvent, Session},
+use crate::{event::AgentEvent, roles};
+use greenrail_core::agent::Session;
+use greenrail_types::{
     check::Argv,
     config::{Agent, AgentKind, Credential, Effort},
     ids::RoleName,

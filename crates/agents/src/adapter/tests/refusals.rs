@@ -2,9 +2,9 @@ use super::{
     super::refusal::{Cause, Voice},
     Call, STREAMING,
 };
-use crate::adapter::Exit;
-use greenrail_core::{
-    agent::{AgentEvent, Refusal, RefusalKind, Reset},
+use crate::{adapter::Exit, event::AgentEvent};
+use greenrail_core::agent::{Refusal, RefusalKind, Reset};
+use greenrail_types::{
     config::AgentKind,
     time::{Millis, Timestamp},
 };

@@ -1,7 +1,10 @@
 use super::{super::tools, Call, STREAMING, conclusions, deeds, session, tokens};
-use crate::adapter::Exit;
-use greenrail_core::{
-    agent::{AgentEvent, CommandEnd, Session},
+use crate::{
+    adapter::Exit,
+    event::{AgentEvent, CommandEnd},
+};
+use greenrail_core::agent::Session;
+use greenrail_types::{
     config::AgentKind,
     money::{Money, Tokens},
 };

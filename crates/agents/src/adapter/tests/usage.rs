@@ -1,8 +1,8 @@
 //! Usage that a newer program reports in another form is an error, and never nothing.
 
 use super::{Call, STREAMING, session, tokens};
-use crate::adapter::Exit;
-use greenrail_core::{agent::AgentEvent, config::AgentKind, money::Money};
+use crate::{adapter::Exit, event::AgentEvent};
+use greenrail_types::{config::AgentKind, money::Money};
 
 fn complaints(call: &Call) -> Vec<String> {
     let events = call.events(Exit::Code(0)).into_iter();

@@ -1,12 +1,12 @@
 //! An agent that waits, for its provider or for a command, has neither failed nor used a turn.
 
 use super::{Call, conclusions, request};
-use crate::adapter::{Exit, of};
-use greenrail_core::{
-    agent::{AgentEvent, RefusalKind},
-    config::AgentKind,
-    time::Millis,
+use crate::{
+    adapter::{Exit, of},
+    event::AgentEvent,
 };
+use greenrail_core::agent::RefusalKind;
+use greenrail_types::{config::AgentKind, time::Millis};
 use serde_json::Value;
 use std::fs;
 

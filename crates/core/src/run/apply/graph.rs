@@ -2,8 +2,6 @@
 
 use crate::{
     brief::Feedback,
-    graph::TaskSpec,
-    ids::{RoleName, TaskId},
     run::{
         Duty, JudgeKind, Origin, Subject,
         layout::Layout,
@@ -11,6 +9,10 @@ use crate::{
         state::Run,
         task::{Phase, Task},
     },
+};
+use greenrail_types::{
+    graph::TaskSpec,
+    ids::{RoleName, TaskId},
     time::Millis,
 };
 use std::mem;

@@ -2,15 +2,17 @@
 
 use crate::{
     brief::Range,
-    config::Credential,
-    ids::JobId,
     job::{Call, CallEnd, CallOutcome, CheckEnd, CheckJob, CheckOutcome, Job, Outcome},
-    money::{Amount, Usage},
     result::Reported,
     run::{
         state::{CallRecord, CheckRun, LostCall, OpenJob, Run, StoppedCheck, Tally, Trial},
         task::Phase,
     },
+};
+use greenrail_types::{
+    config::Credential,
+    ids::JobId,
+    money::{Amount, Usage},
     time::Millis,
 };
 
@@ -160,7 +162,7 @@ impl Run {
             task.phase = Phase::Pending;
             if matches!(outcome.end, CallEnd::Finished | CallEnd::Crashed { .. } | CallEnd::Exhausted { .. }) {
                 task.heard = told;
-                task.prompts = task.prompts + 1;
+                task.prompts += 1;
             }
             match &outcome.session {
                 _ if outcome.end == CallEnd::SessionLost => task.session = None,

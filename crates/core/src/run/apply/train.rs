@@ -1,7 +1,6 @@
 //! Folds in what reaches the run branch: the cars of the merge train, and the user's own commits.
 
 use crate::{
-    ids::{Oid, TaskId},
     job::Merged,
     run::{
         Origin, OwnCommits,
@@ -9,6 +8,7 @@ use crate::{
         task::{Phase, Task},
     },
 };
+use greenrail_types::ids::{Oid, TaskId};
 use std::collections::HashSet;
 
 impl Run {

@@ -6,13 +6,13 @@ use super::{
 };
 use crate::{
     brief::RedCheck,
-    check::Check,
     job::{CheckEnd, CheckOutcome},
     run::{
         Approval, Event,
         state::{Run, Trial},
     },
 };
+use greenrail_types::check::Check;
 
 fn has_run(end: CheckEnd) -> bool {
     matches!(end, CheckEnd::Passed | CheckEnd::Failed)

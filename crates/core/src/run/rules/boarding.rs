@@ -7,17 +7,14 @@ use super::Step;
 use crate::{
     brief::Range,
     failure::{Failure, FailureClass},
-    graph::Order,
-    ids::TaskId,
     job::{CheckEnd, Job, Merged},
     run::{
         Event, Wait, WaitKind,
         state::{Run, Trial},
         task::{Phase, Task},
     },
-    text,
-    time::Millis,
 };
+use greenrail_types::{graph::Order, ids::TaskId, text, time::Millis};
 use std::collections::HashSet;
 
 impl Run {

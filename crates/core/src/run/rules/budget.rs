@@ -6,15 +6,17 @@
 
 use super::{Step, routing::first_tier};
 use crate::{
-    config::{Config, Credential},
-    graph::TaskSpec,
-    ids::{JobId, ModelName, TaskId, Tier},
     job::{Call, CallEnd, CallOutcome, Reading},
-    money::{Amount, Money, Usage},
     run::{
         Event,
         state::{OpenJob, Run},
     },
+};
+use greenrail_types::{
+    config::{Config, Credential},
+    graph::TaskSpec,
+    ids::{JobId, ModelName, TaskId, Tier},
+    money::{Amount, Money, Usage},
 };
 
 /// On workers a share is granted in this many parts, since a worker that is lost takes its grants with it.

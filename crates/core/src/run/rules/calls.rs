@@ -8,16 +8,19 @@ use super::{
 use crate::{
     brief::Range,
     failure::{Failure, FailureClass},
-    ids::{ModelName, Oid, TaskId},
     job::{Call, Job},
-    money::Amount,
     run::{
         Approval, Duty, Event, Skip, Wait, WaitKind,
         roster::Turn,
         state::Run,
         task::{Phase, Task},
     },
-    text, turns,
+    turns,
+};
+use greenrail_types::{
+    ids::{ModelName, Oid, TaskId},
+    money::Amount,
+    text,
 };
 
 /// Each candidate keeps its agent's workspace, so new tasks pause while the train is this far behind.

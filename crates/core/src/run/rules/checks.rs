@@ -2,13 +2,11 @@
 
 use super::Step;
 use crate::{
-    check::Check,
     failure::{Failure, FailureClass},
-    ids::Oid,
     job::{CheckEnd, CheckJob, CheckOutcome, Job},
     run::state::{Run, Trial},
-    text,
 };
+use greenrail_types::{check::Check, ids::Oid, text};
 
 /// The way on from a check that could not start.
 pub(super) const IF_MISTYPED: &str = "Mend that, and resume. A mistyped check from a graph or --check cannot be changed in \

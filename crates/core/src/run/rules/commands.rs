@@ -3,15 +3,17 @@
 use super::Step;
 use crate::{
     brief::Feedback,
-    graph::{TaskKind, TaskSpec},
-    ids::{RoleName, TaskId},
-    input::graph::require_allowed_kinds,
     job::Job,
     run::{
         Approval, Command, Event, FrontEnd, Origin, Record, Refused, Status,
         state::{Run, Stopping},
         task::{Phase, Task},
     },
+};
+use greenrail_input::graph::require_allowed_kinds;
+use greenrail_types::{
+    graph::{TaskKind, TaskSpec},
+    ids::{RoleName, TaskId},
 };
 
 impl Run {
@@ -264,7 +266,8 @@ impl Step<'_> {
             let mut task =
                 run.sequel(id, text, &after.filter(|task| task.spec.is_changeset()).map_or(done, |task| vec![task]));
             if !run.is_checked(&task) {
-                task.checks = crate::check::Check::distinct(run.changesets().flat_map(|task| &task.spec.checks));
+                task.checks =
+                    greenrail_types::check::Check::distinct(run.changesets().flat_map(|task| &task.spec.checks));
             }
             if !run.is_checked(&task) && !run.spec.options.unchecked {
                 return Err(Refused(format!(

@@ -4,14 +4,12 @@
 //! waits: a candidate for its car, and another task in conflict for its call. With `order = "declared"` the order
 //! already has that effect, and a claim could hold up the very task that the claimant has to follow.
 
-use crate::{
-    graph::Order,
-    run::{
-        Wait,
-        state::Run,
-        task::{Phase, Task},
-    },
+use crate::run::{
+    Wait,
+    state::Run,
+    task::{Phase, Task},
 };
+use greenrail_types::graph::Order;
 use std::collections::HashSet;
 
 impl Run {

@@ -6,12 +6,14 @@ use super::{
 };
 use crate::{
     brief::{Feedback, Range},
-    check::Check,
     failure::Failure,
-    graph::{TaskKind, TaskSpec},
-    ids::{Oid, RoleName, TaskId, Tier},
     job::{Job, NewCommit},
     run::{Approval, Event, JudgeKind, Origin, Subject, state::Run},
+};
+use greenrail_types::{
+    check::Check,
+    graph::{TaskKind, TaskSpec},
+    ids::{Oid, RoleName, TaskId, Tier},
 };
 
 impl Run {

@@ -3,20 +3,22 @@
 use super::Step;
 use crate::{
     brief::Feedback,
-    check::Check,
     failure::{Failure, FailureClass},
-    graph::{TaskKind, TaskSpec},
-    ids::{RoleName, TaskId},
-    input::{
-        graph::require_allowed_kinds,
-        made::{self, Allowed},
-    },
     result::Severity,
     run::{
         Event, Origin,
         state::Run,
         task::{Phase, Task},
     },
+};
+use greenrail_input::{
+    graph::require_allowed_kinds,
+    made::{self, Allowed},
+};
+use greenrail_types::{
+    check::Check,
+    graph::{TaskKind, TaskSpec},
+    ids::{RoleName, TaskId},
 };
 
 impl Run {

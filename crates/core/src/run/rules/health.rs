@@ -3,14 +3,16 @@
 use super::Step;
 use crate::{
     agent::{Refusal, RefusalKind, Reset},
-    config::Config,
     failure::Fault,
-    ids::{JobId, ModelName, TaskId},
     job::Call,
     run::{
         Event, Skip,
         state::{CallRecord, Run},
     },
+};
+use greenrail_types::{
+    config::Config,
+    ids::{JobId, ModelName, TaskId},
     time::{Millis, Timestamp},
 };
 

@@ -7,16 +7,18 @@ use super::{
 };
 use crate::{
     brief::Range,
-    check::{Check, CheckKey},
     failure::{Failure, FailureClass},
-    graph::{Judgment, TaskKind, TaskSpec},
-    ids::{JobId, Oid, RoleName, TaskId, Tier},
     job::{CheckEnd, CheckJob, Job, Restore},
     run::{
         Duty, Event, JudgeKind, Subject,
         state::Run,
         task::{Phase, Task},
     },
+};
+use greenrail_types::{
+    check::{Check, CheckKey},
+    graph::{Judgment, TaskKind, TaskSpec},
+    ids::{JobId, Oid, RoleName, TaskId, Tier},
     snapshot::Suspicion,
     text,
 };

@@ -6,16 +6,14 @@ use super::{
 };
 use crate::{
     brief::Range,
-    check::Check,
-    ids::Oid,
     job::{Intent, Job, Outcome},
     run::{
         Approval, Event, LandingKind, Refused, Status,
         state::{Landing, Run},
         task::{Phase, Task},
     },
-    text,
 };
+use greenrail_types::{check::Check, ids::Oid, text};
 
 impl Run {
     /// The branch that a landing moves, unless it names another.

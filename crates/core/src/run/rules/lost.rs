@@ -5,10 +5,12 @@
 
 use super::Step;
 use crate::{
-    ids::JobId,
     job::Outcome,
-    money::{Amount, Money},
     run::{Event, state::Run},
+};
+use greenrail_types::{
+    ids::JobId,
+    money::{Amount, Money},
 };
 
 impl Run {

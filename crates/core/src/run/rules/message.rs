@@ -1,12 +1,7 @@
 //! Commit messages: a short subject and trailers, never a prompt or a transcript.
 
-use crate::{
-    check::Check,
-    forge::defuse,
-    ids::TaskId,
-    run::{Origin, state::Run, task::Task},
-    text,
-};
+use crate::run::{Origin, state::Run, task::Task};
+use greenrail_types::{check::Check, defuse, ids::TaskId, text};
 
 const SUBJECT_CHARS: usize = 72;
 

@@ -39,8 +39,10 @@ use super::{Command, Event, Record, Refused, RunSpec, Skip, Status, Wait, state:
 use crate::{
     decisions::Remembered,
     failure::{Failure, FailureClass},
-    ids::{JobId, TaskId},
     job::{CallEnd, CallOutcome, Job, Outcome, Reading},
+};
+use greenrail_types::{
+    ids::{JobId, TaskId},
     money::Amount,
     time::{Millis, Timestamp},
 };

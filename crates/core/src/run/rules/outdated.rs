@@ -8,13 +8,15 @@ use super::planted::Bug;
 use super::{Step, checks::Verdict};
 use crate::{
     brief::{Feedback, Range},
-    graph::Judgment,
-    ids::{Oid, TaskId},
     run::{
         Event, JudgeKind, Origin, Subject,
         state::Run,
         task::{Phase, Task},
     },
+};
+use greenrail_types::{
+    graph::Judgment,
+    ids::{Oid, TaskId},
 };
 use std::collections::HashSet;
 

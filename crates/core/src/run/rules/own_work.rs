@@ -6,14 +6,16 @@
 
 use super::Step;
 use crate::{
-    graph::TaskSpec,
-    ids::{Oid, TaskId},
     job::{Inspection, Job},
     run::{
         Approval, BranchNews, Event, LandingKind, Origin, OwnCommits, Refused, World,
         state::Run,
         task::{Phase, Task},
     },
+};
+use greenrail_types::{
+    graph::TaskSpec,
+    ids::{Oid, TaskId},
     snapshot::Snapshot,
     text,
 };

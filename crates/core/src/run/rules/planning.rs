@@ -5,15 +5,17 @@ use super::{
     budget::{self, projected_cost},
 };
 use crate::{
+    planner::{self, Request},
+    run::{Duty, Event, state::Run, task::Phase},
+};
+use greenrail_input::{
+    graph::require_allowed_kinds,
+    made::{self, Allowed},
+};
+use greenrail_types::{
     config::Planner,
     graph::{Risk, TaskKind, TaskSpec},
     ids::{RoleName, TaskId},
-    input::{
-        graph::require_allowed_kinds,
-        made::{self, Allowed},
-    },
-    planner::{self, Request},
-    run::{Duty, Event, state::Run, task::Phase},
 };
 
 const PLAN: &str = "plan";
@@ -70,7 +72,11 @@ impl Step<'_> {
             plan.notes.into_iter().for_each(|text| self.emit(Event::Noted { text }));
             return self.admit(plan.tasks, self.run.config().limits.planned_agents);
         }
-        let why = aide.failure.as_ref().map(|failure| crate::text::headline(&failure.message, 200)).unwrap_or_default();
+        let why = aide
+            .failure
+            .as_ref()
+            .map(|failure| greenrail_types::text::headline(&failure.message, 200))
+            .unwrap_or_default();
         let tasks = answer.and_then(|answer| self.read_plan(answer).ok()).unwrap_or_else(|| {
             self.warn(format!("the planner gave no valid plan, so the rules planner took over ({why})"));
             planner::rules(&self.run.request())
@@ -100,7 +106,7 @@ impl Step<'_> {
         let before = tasks.len();
         let fits = |tasks: &[TaskSpec]| (spent + projected_cost(config, tasks)).fits(budget::cap(config, false));
         let mut admission = planner::admit(tasks, max_agents, &fits);
-        self.run.spec.options.ticket.iter().for_each(|ticket| ticket.bind(&mut admission.tasks));
+        self.run.spec.options.ticket.iter().for_each(|ticket| planner::assign_criteria(ticket, &mut admission.tasks));
         if admission.tasks.len() < before {
             let how = if admission.collapsed { "its implementers became one" } else { "optional tasks were left out" };
             self.emit(Event::Noted { text: format!("The plan did not fit the caps or the agent ceiling, so {how}.") });
@@ -127,7 +133,7 @@ impl Step<'_> {
 
 impl Run {
     /// What the graph's tasks would take with one call each.
-    pub(crate) fn projection(&self) -> crate::money::Amount {
+    pub(crate) fn projection(&self) -> greenrail_types::money::Amount {
         projected_cost(self.config(), self.graph_tasks().map(|task| &task.spec))
     }
 }

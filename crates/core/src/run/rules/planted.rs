@@ -62,6 +62,7 @@ impl Bug {
     }
 }
 
+#[expect(dead_code)]
 pub(crate) fn with<T>(bug: Bug, test: impl FnOnce() -> T) -> T {
     PLANTED.set(Some(bug));
     let result = test();

@@ -7,17 +7,16 @@ use super::{
 };
 use crate::{
     brief::Feedback,
-    forge::{
-        Publication, PullRequest, Theirs,
-        review::{MOST_REMARKS, Remark},
-    },
-    ids::{Oid, TaskId},
     job::{Job, Outcome, Propose},
     run::{
         Approval, Event, FrontEnd, Origin, Refused, Status,
         state::Run,
         task::{Phase, Task},
     },
+};
+use greenrail_types::{
+    ids::{Oid, TaskId},
+    publication::{Draft, MOST_REMARKS, NOTE_CHARS, Publication, PullRequest, Remark, RemoteCommits, TITLE_CHARS},
     text,
 };
 
@@ -83,7 +82,7 @@ impl Step<'_> {
         publication: Publication,
         head: &Oid,
         version: Option<u64>,
-        theirs: Option<Theirs>,
+        theirs: Option<RemoteCommits>,
         carried: &[String],
         via: FrontEnd,
     ) -> Result<(), Refused> {
@@ -99,7 +98,7 @@ impl Step<'_> {
             return Ok(());
         }
         self.run.require_publishable(version)?;
-        publication.draft.iter().try_for_each(|draft| draft.validate())?;
+        publication.draft.iter().try_for_each(validate_draft)?;
         if *head != self.run.head {
             return Err(Refused(format!("{id} has changed just now; look at it again: greenrail diff {id}")));
         }
@@ -180,7 +179,7 @@ impl Step<'_> {
     }
 
     /// Adds a task for what is new. With nothing new, an unfinished run carries on, so the command can be repeated.
-    pub(super) fn take_remarks(&mut self, remarks: Vec<Remark>, theirs: Option<Theirs>) -> Result<(), Refused> {
+    pub(super) fn take_remarks(&mut self, remarks: Vec<Remark>, theirs: Option<RemoteCommits>) -> Result<(), Refused> {
         self.require_steady_branches()?;
         let remarks = self.run.fresh_remarks(remarks);
         if remarks.is_empty() && theirs.is_none() {
@@ -205,8 +204,8 @@ impl Step<'_> {
 
     /// Others' commits reach the run branch as any work does: as a task, on a green car. One that merges cleanly needs
     /// no agent, and gets one to mend it only if `may_call`.
-    fn join(&mut self, theirs: Theirs, may_call: bool) -> TaskId {
-        let Theirs { tip, base, merged } = theirs;
+    fn join(&mut self, theirs: RemoteCommits, may_call: bool) -> TaskId {
+        let RemoteCommits { tip, base, merged } = theirs;
         let id = match self.run.unfinished_join(&tip).map(|task| (task.id().clone(), task.phase.is_settled())) {
             Some((id, false)) => return id,
             Some((id, true)) => {
@@ -236,4 +235,17 @@ impl Step<'_> {
         self.emit(Event::TasksAdded { origin, tasks: vec![task] });
         id
     }
+}
+
+fn validate_draft(draft: &Draft) -> Result<(), Refused> {
+    let is_fit = |title: &String| {
+        !title.trim().is_empty() && title.chars().count() <= TITLE_CHARS && !title.contains(char::is_control)
+    };
+    if !draft.title.iter().all(is_fit) {
+        return Err(Refused(format!("a title is one line of 1 to {TITLE_CHARS} characters; change it, or give none")));
+    }
+    if draft.note.as_ref().is_some_and(|note| note.chars().count() > NOTE_CHARS) {
+        return Err(Refused(format!("the body is over {NOTE_CHARS} characters; shorten it, as the report follows it")));
+    }
+    Ok(())
 }

@@ -3,14 +3,16 @@
 use super::Step;
 use crate::{
     decisions::{self, Known, Ruling, Step as By},
-    graph::{TaskKind, TaskSpec},
-    ids::{TaskId, WaitId},
     result::{Choice, Question},
     run::{
         Event, FrontEnd, Origin, Refused, Wait, WaitKind,
         state::{Asked, Run},
         task::Phase,
     },
+};
+use greenrail_types::{
+    graph::{TaskKind, TaskSpec},
+    ids::{TaskId, WaitId},
     text,
 };
 

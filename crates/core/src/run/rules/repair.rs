@@ -3,15 +3,16 @@
 use super::{Step, health::health_key};
 use crate::{
     brief::Feedback,
-    config::Config,
-    ids::TaskId,
-    role::Roles,
     run::{
         Event, Refused, Status,
         task::{Phase, Task},
     },
-    snapshot::Snapshot,
-    tamper::Inspected,
+};
+use greenrail_types::{
+    config::Config,
+    ids::TaskId,
+    role::Roles,
+    snapshot::{Inspected, Snapshot},
 };
 use std::collections::HashSet;
 

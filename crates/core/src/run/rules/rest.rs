@@ -8,8 +8,8 @@ use crate::{
         state::{Run, Stopping},
         task::Phase,
     },
-    time::Timestamp,
 };
+use greenrail_types::time::Timestamp;
 
 impl Run {
     /// Everything that the run waits for. The budget and the providers count only once nothing else can go on.

@@ -3,11 +3,13 @@
 use super::Step;
 use crate::{
     brief::Feedback,
-    config::{Effort, OnConflict},
     failure::{Failure, FailureClass, Fault},
+    run::{Duty, Event, Origin, Route, Skip, state::Run, task::Task},
+};
+use greenrail_types::{
+    config::{Effort, OnConflict},
     graph::{Risk, TaskSpec},
     ids::{ModelName, TaskId, Tier},
-    run::{Duty, Event, Origin, Route, Skip, state::Run, task::Task},
 };
 
 pub(super) enum Pick {

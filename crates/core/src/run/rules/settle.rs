@@ -3,10 +3,8 @@
 use super::{PASS, Step};
 use crate::{
     brief::{Feedback, Range},
-    check::PathSet,
     evidence::{self, Finding, Standing},
     failure::{Failure, FailureClass as Class},
-    ids::{JobId, TaskId},
     job::{Call, CallEnd, CallOutcome, Job, Outcome},
     result::{AgentResult, Reported, Status},
     run::{
@@ -14,6 +12,10 @@ use crate::{
         state::Run,
         task::{Phase, Task},
     },
+};
+use greenrail_types::{
+    check::PathSet,
+    ids::{JobId, TaskId},
     snapshot::{Change, ChangeStatus, Entry, REMOVED_SECRET},
     text,
 };

@@ -11,15 +11,17 @@ use super::{
 };
 use crate::{
     brief::Range,
-    check::{Check, PathSet},
     failure::Failure,
-    ids::{Oid, TaskId},
     job::{CheckEnd, CheckJob, Job, NewCommit},
     run::{
         Event, Origin, Subject,
         state::{Car, Run},
         task::{Phase, Task},
     },
+};
+use greenrail_types::{
+    check::{Check, PathSet},
+    ids::{Oid, TaskId},
 };
 use std::collections::HashSet;
 

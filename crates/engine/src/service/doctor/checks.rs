@@ -1,11 +1,11 @@
 //! Trying the set-up and the repository's checks on the commit at HEAD.
 
 use super::{Notes, Standing, Topic, trials::Trials};
-use greenrail_core::{
+use greenrail_core::job::{CheckEnd, CheckOutcome};
+use greenrail_types::{
     check::{Argv, Check},
     config::SandboxMode,
-    job::{CheckEnd, CheckOutcome},
-    words::contains_any,
+    keywords::contains_any,
 };
 
 impl Trials<'_> {

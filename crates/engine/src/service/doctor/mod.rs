@@ -14,14 +14,14 @@ use crate::{
     error::{Error, Result},
     worker::environment::{self, Confinement, Environment},
 };
-use greenrail_core::{
-    config::Config,
-    ids::Tier,
-    input::{config::Overrides, graph::require_tier},
-};
 use greenrail_exec::{Masker, env::Removed};
-use greenrail_git::{Oid, Repo};
+use greenrail_git::Repo;
+use greenrail_input::graph::require_tier;
 use greenrail_store::Store;
+use greenrail_types::{
+    config::{Config, Overrides},
+    ids::{Oid, Tier},
+};
 use serde::Serialize;
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
@@ -168,7 +168,7 @@ impl Service {
         has_home.map(|_| base)
     }
 
-    fn examine_shared_store(&self, settings: &greenrail_core::config::StoreSettings, notes: &mut Notes) {
+    fn examine_shared_store(&self, settings: &greenrail_types::config::StoreSettings, notes: &mut Notes) {
         let Some(store) = notes.need(Topic::Store, self.shared_store()).flatten() else { return };
         notes.add(Topic::Store, Standing::Ok, format!("runs are kept in {}", store.name()));
         match crate::team::Team::of(store.clone(), settings) {

@@ -12,10 +12,12 @@ use greenrail_agents::{adapter, roles};
 use greenrail_core::{
     agent::RefusalKind,
     brief::{Assignment, Brief},
+    job::{Call, CallEnd, CallLimits, CheckEnd, Job, Outcome},
+};
+use greenrail_types::{
     check::{Argv, Check},
     config::{AgentKind, Credential, Effort},
     ids::{RoleName, TaskId, Tier},
-    job::{Call, CallEnd, CallLimits, CheckEnd, Job, Outcome},
     money::{Amount, Money, Usage},
     time::Millis,
 };

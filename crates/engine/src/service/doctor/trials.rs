@@ -4,19 +4,20 @@ use crate::{
     error::{Error, Result},
     home::Home,
     pool::{Pool, short_digest},
-    service::from_git,
     worker::{self, Report, Rules, Worker},
 };
 use greenrail_core::{
     brief::Brief,
+    job::{CheckEnd, CheckJob, CheckOutcome, Job, Order, Outcome},
+};
+use greenrail_git::Repo;
+use greenrail_types::{
     check::Check,
     config::Config,
     ids::{JobId, Oid, RunId},
-    job::{CheckEnd, CheckJob, CheckOutcome, Job, Order, Outcome},
     role::Roles,
     time::Millis,
 };
-use greenrail_git::Repo;
 use signal_hook::iterator::Signals;
 use std::{
     cell::Cell,
@@ -50,7 +51,7 @@ impl<'a> Trials<'a> {
     pub(super) fn begin(
         home: &'a Home,
         repo: &Repo,
-        base: &greenrail_git::Oid,
+        base: &greenrail_types::ids::Oid,
         config: &'a Config,
         mut signals: Signals,
     ) -> Result<Self> {
@@ -65,8 +66,8 @@ impl<'a> Trials<'a> {
         let report = Arc::new(move |report| drop(sender.send(Message::Report(report))));
         worker::abandon(home, &id).map_err(Error::failed)?;
         let worker = Worker::new(home.clone(), repo.clone(), id.clone(), report);
-        let tree = from_git(&repo.tree_of(base)?);
-        let base = from_git(base);
+        let tree = repo.tree_of(base)?;
+        let base = base.clone();
         Ok(Self { config, base, tree, home, id, worker, messages, jobs: Cell::new(0), _only_doctor: lock })
     }
 

@@ -6,7 +6,7 @@ use crate::{
     worker::environment::{self, Environment},
 };
 use greenrail_agents::adapter::{self, Tested, Version};
-use greenrail_core::config::{Agent, Config};
+use greenrail_types::config::{Agent, Config};
 use std::{cmp::Ordering, path::Path, process::Command};
 
 pub(super) fn examine(agent: &Agent, program: &Path, checkout: &Path, config: &Config, notes: &mut Notes) {

@@ -4,19 +4,12 @@ use super::{Message, WorkerHandle, runs::Runs};
 use crate::{
     error::{Error, Result},
     journal::json,
-    service::to_git,
     team::{Cache, Team, Ticket, Tidings, mirror::Shipped, news},
     worker::{Report, Rules, Worker},
 };
-use greenrail_core::{
-    config::Config,
-    ids::Oid,
-    job::{Job, Outcome},
-    snapshot::Snapshot,
-    text,
-    time::Timestamp,
-};
+use greenrail_core::job::{Job, Outcome};
 use greenrail_store::queue::{Claim, Lease, Signals, Standing};
+use greenrail_types::{config::Config, ids::Oid, snapshot::Snapshot, text, time::Timestamp};
 use std::{
     fmt,
     path::PathBuf,
@@ -276,7 +269,7 @@ impl Errand {
             let mut last = None;
             while ended.recv_timeout(team.lease.into()) == Err(RecvTimeoutError::Timeout) {
                 let Some(draft) = worker.draft(&order, &rules, last.as_ref()) else { continue };
-                let pushed = [(run.draft_ref(order.id, &draft.commit), to_git(&draft.commit).ok())];
+                let pushed = [(run.draft_ref(order.id, &draft.commit), Some(draft.commit.clone()))];
                 if team.exchange.push(&repo, &pushed).is_ok() {
                     last = Some(draft.tree.clone());
                     let _ = events.send(Event::Draft(Box::new(draft)));
@@ -316,7 +309,7 @@ impl Errand {
         }
         self.ship_logs();
         if let Some(work) = outcome.snapshot() {
-            let pushed = [(self.lease.run.shared_ref(&work.commit), Some(to_git(&work.commit)?))];
+            let pushed = [(self.lease.run.shared_ref(&work.commit), Some(work.commit.clone()))];
             self.team.exchange.push(&self.cache.repo, &pushed)?;
         }
         Ok(match self.team.queue()?.finish(&self.lease, &json(outcome)?)? {

@@ -20,16 +20,14 @@ use crate::{
     journal::json,
     worker::environment::{self, Environment},
 };
-use greenrail_core::{
-    config::{
-        Config,
-        workers::{CHECKS, offer_of},
-    },
-    job::Outcome,
-};
+use greenrail_core::job::Outcome;
 use greenrail_store::{
     Guard,
     queue::{Claim, Lease, Signals, WorkerInfo},
+};
+use greenrail_types::config::{
+    Config,
+    workers::{CHECKS, offer_of},
 };
 use std::{
     collections::HashMap,

@@ -5,8 +5,8 @@ use crate::{
     error::{Error, Result},
     team::Team,
 };
-use greenrail_core::{config::workers::offered_agent, time::Millis};
 use greenrail_store::queue::{Lease, WorkerInfo};
+use greenrail_types::{config::workers::offered_agent, time::Millis};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     iterator::Signals,

@@ -9,12 +9,12 @@ use crate::{
     team::{Cache, Team, news},
     worker::{self, Report, Worker, read_json, write_whole},
 };
-use greenrail_core::{
+use greenrail_core::run::{Run, Status};
+use greenrail_store::queue::{Claim, Fence, Lease, RulesId, Signals};
+use greenrail_types::{
     ids::{JobId, RunId, TaskId},
-    run::{Run, Status},
     time::Timestamp,
 };
-use greenrail_store::queue::{Claim, Fence, Lease, RulesId, Signals};
 use serde::{Deserialize, Serialize};
 use std::{
     collections::HashMap,

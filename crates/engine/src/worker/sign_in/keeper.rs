@@ -1,8 +1,9 @@
 //! The process that keeps one call's copy of a sign-in. Its environment is the user's, as their agent gets it.
 
 use greenrail_agents::adapter::{self, SignIn, Token};
-use greenrail_core::{failure::next_step, time::Millis};
+use greenrail_core::failure::next_step;
 use greenrail_exec::{Call, State};
+use greenrail_types::time::Millis;
 use serde_json::Value;
 use std::{
     fs::{self, File},

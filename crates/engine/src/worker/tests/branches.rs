@@ -29,7 +29,7 @@ fn advancing_twice_moves_the_branch_once_and_never_over_anothers_commit() {
         world.run("r").finish(world.order(job), world.rules())
     };
     let first = advance(&world.base, "touch b");
-    let tip = Oid::new(world.sh("git rev-parse greenrail/r"));
+    let tip = world.sh("git rev-parse greenrail/r").parse::<Oid>().unwrap();
     assert_eq!(first, Outcome::Advanced { commits: vec![tip.clone()] });
     assert_eq!(advance(&world.base, "touch b"), first);
     assert!(broken(advance(&world.base, "touch c")).contains("git branch -f"));

@@ -1,10 +1,10 @@
+use greenrail_agents::event::AgentEvent;
 use greenrail_core::{
-    agent::{AgentEvent, RefusalKind},
-    config::SandboxMode,
+    agent::RefusalKind,
     job::{CallEnd, Inspection},
-    money::Money,
     result::Reported,
 };
+use greenrail_types::{config::SandboxMode, money::Money};
 
 use super::*;
 use crate::{

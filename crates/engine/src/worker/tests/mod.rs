@@ -8,15 +8,17 @@ mod recovery;
 
 use greenrail_core::{
     brief::{Assignment, Brief, Range},
-    check::{Argv, Check},
-    config::{Agent, AgentKind, Config, Credential, Effort, Model},
-    ids::{JobId, Oid, RoleName, RunId, Tier},
     job::{Call, CallLimits, CallOutcome, CheckJob, CheckOutcome, Job, Order, Outcome, Reading},
-    money::Amount,
-    time::Millis,
 };
 use greenrail_exec::env::Variables;
 use greenrail_git::Repo;
+use greenrail_types::{
+    check::{Argv, Check},
+    config::{Agent, AgentKind, Config, Credential, Effort, Model},
+    ids::{JobId, Oid, RoleName, RunId, Tier},
+    money::Amount,
+    time::Millis,
+};
 use std::{
     cell::Cell,
     fs,
@@ -78,7 +80,16 @@ impl World {
         let model = Model::new("scripted".into(), None);
         config.models.insert("scripted".into(), model);
         let home = Home::at(root.join("home"));
-        let mut world = Self { _dir: dir, repo, shared, home, user, config, base: "".into(), jobs: Cell::new(0) };
+        let mut world = Self {
+            _dir: dir,
+            repo,
+            shared,
+            home,
+            user,
+            config,
+            base: "0".repeat(40).parse().unwrap(),
+            jobs: Cell::new(0),
+        };
         world.sh("git init -qb main; git config user.name Tester; git config user.email tester@example.com");
         world.sh("git config commit.gpgsign false; mkfifo \"$SHARED/ready\" \"$SHARED/go\"");
         world.base = world.commit("echo one >a.txt; echo v1 >deps.lock; printf 'deps/\\n.env\\n' >.gitignore");
@@ -95,7 +106,7 @@ impl World {
     }
 
     fn commit(&self, edit: &str) -> Oid {
-        Oid::new(self.sh(&format!("{edit}; git add -A; git commit -qnm edit; git rev-parse HEAD")))
+        self.sh(&format!("{edit}; git add -A; git commit -qnm edit; git rev-parse HEAD")).parse::<Oid>().unwrap()
     }
 
     /// A commit on `parent` that no branch holds.
@@ -107,7 +118,7 @@ impl World {
     }
 
     fn tree(&self, commit: &Oid) -> Oid {
-        Oid::new(self.sh(&format!("git rev-parse {commit}^{{tree}}")))
+        self.sh(&format!("git rev-parse {commit}^{{tree}}")).parse::<Oid>().unwrap()
     }
 
     /// Waits until a script has got to its `PAUSE`.
@@ -245,6 +256,6 @@ fn broken(outcome: Outcome) -> String {
     }
 }
 
-fn paths(snapshot: &greenrail_core::snapshot::Snapshot) -> Vec<&str> {
+fn paths(snapshot: &greenrail_types::snapshot::Snapshot) -> Vec<&str> {
     snapshot.changes.iter().map(|change| change.path.as_str()).collect()
 }

@@ -1,6 +1,7 @@
 //! A second worker is given the same orders, as after a kill of the coordinator.
 
-use greenrail_core::{job::CallEnd, money::Money};
+use greenrail_core::job::CallEnd;
+use greenrail_types::money::Money;
 
 use super::*;
 

@@ -5,15 +5,9 @@ use crate::mcp::{
     call::{Call, Halt},
     reply::RunReply,
 };
-use greenrail_engine::{
-    PublishRequest, Service, StartRequest, Work,
-    core::{
-        graph::Risk,
-        input::config::Overrides,
-        run::{Approval, Command, FrontEnd, Options},
-        text,
-    },
-};
+use greenrail_core::run::{Approval, Command, FrontEnd, Options};
+use greenrail_engine::{PublishRequest, Service, StartRequest, Work};
+use greenrail_types::{config::Overrides, graph::Risk, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -5,15 +5,12 @@ use crate::mcp::{
     call::{Call, Halt},
     reply::RunReply,
 };
-use greenrail_engine::{
-    Remember, Service,
-    core::{
-        decisions::Scope,
-        ids::WaitId,
-        run::{Command, FrontEnd},
-        text,
-    },
+use greenrail_core::{
+    decisions::Scope,
+    run::{Command, FrontEnd},
 };
+use greenrail_engine::{Remember, Service};
+use greenrail_types::{ids::WaitId, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;

@@ -5,14 +5,10 @@ use crate::mcp::{
     call::{Call, Halt},
     reply::RunReply,
 };
-use greenrail_engine::{
-    ResumeRequest, StartRequest, Work,
-    core::{
-        ids::TaskId,
-        input::{MAX_BYTES, graph_schema},
-        run::{Command, Options},
-    },
-};
+use greenrail_core::run::{Command, Options};
+use greenrail_engine::{ResumeRequest, StartRequest, Work};
+use greenrail_input::{MAX_BYTES, graph_schema};
+use greenrail_types::ids::TaskId;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};

@@ -5,11 +5,8 @@ mod following;
 mod graphs;
 
 use super::call::{Call, Halt};
-use greenrail_engine::core::{
-    input::{parse_money, suggestion},
-    money::Money,
-    text,
-};
+use greenrail_input::suggestion;
+use greenrail_types::{dollars::parse_money, money::Money, text};
 use rmcp::model::{self, CallToolResponse, CallToolResult, JsonObject, ToolAnnotations};
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::{Serialize, de::DeserializeOwned};

@@ -2,11 +2,11 @@
 
 use super::RunPage;
 use crate::pages::{MOST_ENTRIES, dollars, plan};
-use greenrail_engine::core::{
+use greenrail_core::{
     run::{Wait, WaitKind},
-    text,
     view::Action,
 };
+use greenrail_types::text;
 use maud::{Markup, html};
 use serde_json::json;
 
@@ -50,7 +50,7 @@ impl RunPage<'_> {
             textarea name="text" rows="3" required aria-label="What should change?" placeholder="What should change?" {}
             button.primary { "Send follow-up" }
         };
-        let action = Action::Followup { task: task.map(greenrail_engine::core::ids::TaskId::new) };
+        let action = Action::Followup { task: task.map(greenrail_types::ids::TaskId::new) };
         html! {
             @if self.offers_followup() {
                 details.followup id={ "details-" (id) } {

@@ -1,7 +1,7 @@
 //! What part of a run a page shows. The same words stand after the `#` in the browser, and after `/api` in a request.
 
 use crate::pages::drawing::Links;
-use greenrail_engine::core::view::TaskState;
+use greenrail_core::view::TaskState;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Deserialize)]

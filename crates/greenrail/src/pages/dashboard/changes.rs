@@ -2,7 +2,8 @@
 
 use super::{PAGE_SIZE, RunPage, Tab};
 use crate::pages::words::count;
-use greenrail_engine::{Diff, DiffFile, DiffLine, DiffLineKind, DiffPage, FileStatus, core::view::Action};
+use greenrail_core::view::Action;
+use greenrail_engine::{Diff, DiffFile, DiffLine, DiffLineKind, DiffPage, FileStatus};
 use maud::{Markup, html};
 use serde_json::json;
 
@@ -17,7 +18,7 @@ impl RunPage<'_> {
         let id = task.map(|task| task.id.as_str());
         let source = format!("/runs/{}/diff?{}", run.id, id.map(|id| format!("task={id}")).unwrap_or_default());
         let version = task.map_or(Some(&run.head), |task| task.saved.as_ref());
-        let comment = Action::Followup { task: id.map(greenrail_engine::core::ids::TaskId::new) };
+        let comment = Action::Followup { task: id.map(greenrail_types::ids::TaskId::new) };
         let with_files = run.tasks.iter().filter(|task| task.files_changed > 0).map(|task| task.id.as_str());
         let mut choices: Vec<_> = with_files.take(PAGE_SIZE / 4).collect();
         choices.extend(id.filter(|id| !choices.contains(id)));

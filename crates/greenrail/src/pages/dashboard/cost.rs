@@ -2,7 +2,7 @@
 
 use super::{RunPage, paged};
 use crate::pages::{Language::English, dollars, spent, words::thousands};
-use greenrail_engine::core::view::CallView;
+use greenrail_core::view::CallView;
 use maud::{Markup, html};
 use std::collections::BTreeMap;
 

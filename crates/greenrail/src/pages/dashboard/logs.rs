@@ -2,10 +2,9 @@
 
 use super::{RunPage, Tab, paged};
 use crate::pages::drawing::{Links, Span};
-use greenrail_engine::{
-    LogEntry,
-    core::{agent::AgentEvent, text, time::Millis, view::Activity},
-};
+use greenrail_agents::event::AgentEvent;
+use greenrail_engine::LogEntry;
+use greenrail_types::{text, time::Millis};
 use maud::{Markup, html};
 
 const ENTRY_CHARS: usize = 40_000;
@@ -85,7 +84,9 @@ fn line(entry: &LogEntry) -> Option<(&'static str, String)> {
         LogEntry::Agent(AgentEvent::CommandEnd(end)) => {
             (if end.exit_code == Some(0) { "faint" } else { "bad" }, end.status_line())
         }
-        LogEntry::Agent(AgentEvent::Retry { text, wait, .. }) => ("bad", Activity::retry_line(text, *wait)),
+        LogEntry::Agent(AgentEvent::Retry { text, wait, .. }) => {
+            ("bad", greenrail_agents::event::retry_line(text, *wait))
+        }
         LogEntry::Agent(AgentEvent::Refusal(refusal)) => ("bad", refusal.message.clone()),
         LogEntry::Agent(AgentEvent::Error { message } | AgentEvent::UnreadableUsage { message }) => {
             ("bad", message.clone())
@@ -98,7 +99,8 @@ fn line(entry: &LogEntry) -> Option<(&'static str, String)> {
 #[cfg(test)]
 #[test]
 fn a_commands_end_and_a_retry_are_shown_as_text() {
-    use greenrail_engine::core::agent::{CommandEnd, Refusal, RefusalKind};
+    use greenrail_agents::event::CommandEnd;
+    use greenrail_core::agent::{Refusal, RefusalKind};
     let failed = CommandEnd { command: "make".into(), output: "<b>no</b>".into(), exit_code: Some(2), refused: false };
     let refusal = Refusal {
         kind: RefusalKind::RateLimit,
@@ -108,7 +110,7 @@ fn a_commands_end_and_a_retry_are_shown_as_text() {
         lasted: Millis(0),
     };
     let retry = AgentEvent::Retry { text: "It is busy".into(), wait: Some(Millis::seconds(2)), refusal };
-    assert_eq!(Activity::doing_of(&retry).as_deref(), Some("retrying in 2s: It is busy"));
+    assert_eq!(greenrail_agents::event::doing_of(&retry).as_deref(), Some("retrying in 2s: It is busy"));
     let events = [AgentEvent::CommandEnd(failed), AgentEvent::CommandEnd(CommandEnd::refused("git push", "")), retry];
     assert_eq!(
         log_lines(&events.map(LogEntry::Agent)).into_string(),

@@ -5,12 +5,11 @@ use crate::pages::{
     LINE_CHARS, MOST_ENTRIES, clipped, dollars,
     drawing::{self, Links},
 };
-use greenrail_engine::core::{
+use greenrail_core::{
     failure::{Failure, FailureClass},
-    text,
-    time::Millis,
     view::{Activity, ActivityKind, TaskState, TaskView},
 };
+use greenrail_types::{text, time::Millis};
 use maud::{Markup, html};
 
 const FAILURES_IN_DETAIL: usize = 3;

@@ -7,10 +7,8 @@ use crate::pages::{
     drawing::{self, Span},
     report, run_cost,
 };
-use greenrail_engine::core::{
-    time::Millis,
-    view::{Live, PlanView, RunView, TaskView},
-};
+use greenrail_core::view::{Live, PlanView, RunView, TaskView};
+use greenrail_types::time::Millis;
 use maud::{Markup, Render, html};
 use std::collections::HashSet;
 

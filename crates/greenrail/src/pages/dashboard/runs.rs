@@ -2,13 +2,9 @@
 
 use super::{badge, moment, paged};
 use crate::pages::{LINE_CHARS, Language::English, MOST_ENTRIES, clipped, run_cost, words::count};
-use greenrail_engine::{
-    Repository,
-    core::{
-        check::Argv,
-        view::{RunState, RunView},
-    },
-};
+use greenrail_core::view::{RunState, RunView};
+use greenrail_engine::Repository;
+use greenrail_types::check::Argv;
 use maud::{Markup, html};
 use std::path::Path;
 

@@ -2,14 +2,13 @@
 
 use super::{PAGE_SIZE, RunPage, Tab, badge, overview::failure};
 use crate::pages::{drawing::Links, short, words::count};
-use greenrail_engine::core::{
+use greenrail_core::{
     evidence::{Finding, Standing},
     job::CheckEnd,
     result::Severity,
-    text,
-    time::Millis,
     view::{CheckPurpose, TaskState, TaskView},
 };
+use greenrail_types::{text, time::Millis};
 use maud::{Markup, html};
 
 const MOST_CHARS: usize = 20_000;

@@ -1,7 +1,8 @@
 //! The task graph: each task stands to the right of all that it waits for.
 
 use super::Links;
-use greenrail_engine::core::{text, view::TaskView};
+use greenrail_core::view::TaskView;
+use greenrail_types::text;
 use maud::{Markup, html};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 

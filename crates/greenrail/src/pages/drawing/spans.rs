@@ -1,11 +1,11 @@
 //! A run's calls and checks as stretches of time, for the timeline, the list of logs and the Chrome trace.
 
 use crate::pages::{Language::English, spent};
-use greenrail_engine::core::{
+use greenrail_core::{
     job::CheckEnd,
-    text,
     view::{Activity, ActivityKind, CallView, CheckPurpose, CheckView, Report, StoppedCheckView},
 };
+use greenrail_types::text;
 use std::slice;
 
 pub(crate) struct Span<'a> {

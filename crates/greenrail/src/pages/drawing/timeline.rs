@@ -1,7 +1,7 @@
 //! Where the time went: a lane for each task's calls, and lanes for the checks.
 
 use super::{Links, Span, lanes};
-use greenrail_engine::core::{text, time::Millis};
+use greenrail_types::{text, time::Millis};
 use maud::{Markup, html};
 
 /// A pause is drawn at most this share of the working time wide, so that a night's wait does not crush the work.

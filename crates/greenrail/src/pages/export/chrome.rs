@@ -1,7 +1,7 @@
 //! A run's calls and checks in the Trace Event Format, which Perfetto and `chrome://tracing` open.
 
 use crate::pages::drawing::{lanes, spans};
-use greenrail_engine::core::view::Report;
+use greenrail_core::view::Report;
 use serde_json::{Value, json};
 
 /// Each lane is a thread, since the complete events of one thread must not overlap. Times count from the first.

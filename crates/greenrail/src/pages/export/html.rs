@@ -8,7 +8,7 @@ use crate::{
         report,
     },
 };
-use greenrail_engine::core::view::Report;
+use greenrail_core::view::Report;
 use maud::{DOCTYPE, PreEscaped, html};
 
 pub(crate) fn html(report: &Report) -> String {

@@ -1,11 +1,11 @@
 //! The report as JUnit XML: a case for each task, for each check that the result passed, and for the run itself.
 
 use crate::{document::html::finish, pages::Language::English};
-use greenrail_engine::core::{
+use greenrail_core::{
     failure::Failure,
-    text,
     view::{Report, RunState, RunView, TaskState, TaskView},
 };
+use greenrail_types::text;
 use maud::{Markup, PreEscaped, html};
 use std::collections::HashMap;
 

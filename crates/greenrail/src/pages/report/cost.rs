@@ -8,7 +8,7 @@ use crate::{
         words::{count, thousands},
     },
 };
-use greenrail_engine::core::view::CallView;
+use greenrail_core::view::CallView;
 use std::collections::HashMap;
 
 impl Page<'_> {

@@ -5,7 +5,8 @@ use crate::{
     document::Section,
     pages::{LINE_CHARS, clipped, say},
 };
-use greenrail_engine::core::{decisions::Step, run::Approval, text, time::Timestamp, view::DecisionView};
+use greenrail_core::{decisions::Step, run::Approval, view::DecisionView};
+use greenrail_types::{text, time::Timestamp};
 
 impl Page<'_> {
     pub(super) fn decided(&self) -> Section {

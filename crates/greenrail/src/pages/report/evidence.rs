@@ -5,14 +5,12 @@ use crate::{
     document::{Section, Style, Text},
     pages::{LINE_CHARS, MOST_ENTRIES, clipped, say},
 };
-use greenrail_engine::core::{
+use greenrail_core::{
     evidence::{Finding, Standing},
-    graph::TaskKind,
     job::CheckEnd,
-    text,
-    time::Millis,
     view::{CheckPurpose, CheckView, RunState, TaskView},
 };
+use greenrail_types::{graph::TaskKind, text, time::Millis};
 use std::collections::HashSet;
 
 /// Of an answer that is not what the run was for, such as a reviewer's.

@@ -5,11 +5,8 @@ use crate::{
     document::{Section, Style, Text},
     pages::{LINE_CHARS, MOST_ENTRIES, clipped, say, short, spent, words::count},
 };
-use greenrail_engine::core::{
-    graph::TaskKind,
-    time::Millis,
-    view::{RunState, TaskState, TaskView},
-};
+use greenrail_core::view::{RunState, TaskState, TaskView};
+use greenrail_types::{graph::TaskKind, time::Millis};
 use std::collections::HashSet;
 
 /// Which tasks a table that cannot hold them all shows first.

@@ -8,7 +8,7 @@ mod open;
 
 use super::{Language, clipped};
 use crate::document::{Document, Section, Style};
-use greenrail_engine::core::view::Report;
+use greenrail_core::view::Report;
 
 /// A report's sections, which each submodule adds to.
 struct Page<'a> {

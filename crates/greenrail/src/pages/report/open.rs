@@ -5,13 +5,13 @@ use crate::{
     document::{Section, Style},
     pages::{LINE_CHARS, clipped, options, say},
 };
-use greenrail_engine::core::{
+use greenrail_core::{
     failure::Failure,
     result::Severity,
     run::{Wait, WaitKind},
-    text,
     view::{RunState, TaskState, TaskView},
 };
+use greenrail_types::text;
 
 /// How much of the end of a check's output stands in the report, and for how many failures.
 const DETAIL_LINES: usize = 12;

@@ -7,15 +7,13 @@ use axum::{
     extract::{Path, Query, State},
     response::Response,
 };
-use greenrail_engine::{
-    Error, LogQuery, Place, Reach, Remember, Service,
-    core::{
-        decisions::Scope,
-        ids::{JobId, TaskId},
-        run::FrontEnd,
-        view::{Action, line_comment},
-    },
+use greenrail_core::{
+    decisions::Scope,
+    run::FrontEnd,
+    view::{Action, line_comment},
 };
+use greenrail_engine::{Error, LogQuery, Place, Reach, Remember, Service};
+use greenrail_types::ids::{JobId, TaskId};
 use serde::Deserialize;
 use serde_json::json;
 use std::sync::Arc;

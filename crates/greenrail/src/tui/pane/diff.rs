@@ -5,7 +5,8 @@ use crate::{
     document::{Row, Style},
     tui::keys::Motion,
 };
-use greenrail_engine::{Diff, DiffFile, DiffLine, DiffLineKind, FileStatus, Result, core::ids::TaskId};
+use greenrail_engine::{Diff, DiffFile, DiffLine, DiffLineKind, FileStatus, Result};
+use greenrail_types::ids::TaskId;
 
 /// What a follow-up is about.
 pub(in crate::tui) struct CodeLine {

@@ -1,7 +1,7 @@
 //! The calls or the checks whose logs a pane steps through.
 
 use super::{Subject, Tab};
-use greenrail_engine::core::{
+use greenrail_core::{
     job::CheckEnd,
     view::{ActivityKind, CheckPurpose, TaskState},
 };

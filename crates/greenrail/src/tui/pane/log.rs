@@ -2,7 +2,8 @@
 
 use super::{Size, Subject};
 use crate::{commands::Transcript, document::Row, tui::keys::Motion};
-use greenrail_engine::{LogPage, LogQuery, Place, Result, core::ids::JobId};
+use greenrail_engine::{LogPage, LogQuery, Place, Result};
+use greenrail_types::ids::JobId;
 use std::collections::VecDeque;
 
 /// Pages that are out of sight are dropped past this many.
@@ -38,7 +39,7 @@ impl LogPane {
     pub(super) fn travel(&mut self, motion: Motion) {
         match motion {
             Motion::By(rows) => {
-                self.top = self.top + rows;
+                self.top += rows;
                 self.follows = self.follows && rows > 0;
             }
             Motion::First => *self = Self { follows: false, raw: self.raw, ..Self::new(self.job) },

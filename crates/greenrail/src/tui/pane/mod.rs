@@ -12,13 +12,9 @@ use crate::{
     pages,
 };
 use diff::DiffPane;
-use greenrail_engine::{
-    Result, Service,
-    core::{
-        ids::{JobId, RunId},
-        view::{Live, TaskView},
-    },
-};
+use greenrail_core::view::{Live, TaskView};
+use greenrail_engine::{Result, Service};
+use greenrail_types::ids::{JobId, RunId};
 use log::LogPane;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

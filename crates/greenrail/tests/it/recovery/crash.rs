@@ -118,9 +118,9 @@ fn kills_at_random_instants_change_nothing_in_the_end() {
                 _ => break ran.exits(0).json(),
             }
         };
-        coordinators = coordinators + killed;
-        supervisors = supervisors + lost as u64;
-        runs = runs + 1;
+        coordinators += killed;
+        supervisors += lost as u64;
+        runs += 1;
         eprintln!("seed {seed}, run {runs}: {coordinators} coordinators and {supervisors} supervisors killed so far");
         // Only an agent that lost its supervisor is called again.
         let calls = assert_landed_whole(&world, &run);

@@ -12,7 +12,7 @@ use crate::{
     queue::{Attempt, Counts, Fence, NewJob, OpenJob, RulesId, Signal, Standing},
     rows::signed,
 };
-use greenrail_core::{
+use greenrail_types::{
     ids::{JobId, RunId},
     time::Millis,
 };

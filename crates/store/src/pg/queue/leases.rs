@@ -9,7 +9,7 @@ use crate::{
     queue::{Claim, Fence, Lease, RulesId, Signals, Standing},
     rows::signed,
 };
-use greenrail_core::{
+use greenrail_types::{
     ids::{JobId, RunId},
     money::{Amount, Money},
     time::Millis,

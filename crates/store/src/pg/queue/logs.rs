@@ -9,7 +9,7 @@ use crate::{
     queue::{LOG_LIMIT, Lease, LogFile},
     rows::signed,
 };
-use greenrail_core::ids::{JobId, RunId};
+use greenrail_types::ids::{JobId, RunId};
 
 const FILE: &str = "run = $1 AND job = $2 AND fence = $3 AND file = $4";
 

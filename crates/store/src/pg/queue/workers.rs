@@ -10,7 +10,7 @@ use crate::{
     queue::{WorkerInfo, WorkerRow},
     rows::signed,
 };
-use greenrail_core::time::Millis;
+use greenrail_types::time::Millis;
 
 pub(super) fn announce(link: &mut Link, worker: &WorkerInfo, lease: Millis) -> Done<()> {
     let upsert = "WITH forgotten AS (DELETE FROM workers WHERE seen < now() - interval '1 day' AND name <> $1)

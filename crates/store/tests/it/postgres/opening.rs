@@ -2,9 +2,9 @@
 
 use super::Team;
 use crate::suite::{Place, new_run, step, with_run};
-use greenrail_core::ids::RunId;
 use greenrail_store::{Error, PgStore, Store};
 use greenrail_testkit::postgres::PASSWORD;
+use greenrail_types::ids::RunId;
 use std::{fs, net::TcpListener, thread};
 
 fn refusal(team: &Team, address: &str) -> String {

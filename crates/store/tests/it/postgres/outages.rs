@@ -7,8 +7,8 @@ use super::{
     until,
 };
 use crate::suite::{Place, new_run, step, with_run};
-use greenrail_core::ids::RunId;
 use greenrail_store::{Error, PgStore, Store, queue::Standing};
+use greenrail_types::ids::RunId;
 use std::{thread, time::Duration};
 
 #[test]

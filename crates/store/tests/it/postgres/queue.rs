@@ -2,12 +2,12 @@
 
 use super::{Team, until};
 use crate::suite::{Place, new_run, with_run};
-use greenrail_core::{
+use greenrail_store::{Error, queue::*};
+use greenrail_types::{
     ids::{JobId, RunId},
     money::{Amount, Money},
     time::Millis,
 };
-use greenrail_store::{Error, queue::*};
 use std::{iter, thread};
 
 pub(super) const HOUR: Millis = Millis::minutes(60);

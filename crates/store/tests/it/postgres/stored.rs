@@ -8,8 +8,9 @@ use super::{
     queue::{HOUR, claim, info, job},
 };
 use crate::suite::{Place, mark, memory, step, with_run};
-use greenrail_core::{decisions::Scope, failure::FailureClass, ids::RunId, time::Timestamp};
+use greenrail_core::{decisions::Scope, failure::FailureClass};
 use greenrail_store::{Append, queue::*};
+use greenrail_types::{ids::RunId, time::Timestamp};
 use std::{env, fs};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/postgres-1.sql");

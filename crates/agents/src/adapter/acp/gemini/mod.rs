@@ -11,7 +11,7 @@ use crate::adapter::{
     stored_keys::keys_in,
     tools,
 };
-use greenrail_core::config::{Agent, AgentKind, Credential, OwnModel};
+use greenrail_types::config::{Agent, AgentKind, Credential, OwnModel};
 use regex::Regex;
 use serde_json::{Value, json};
 use std::{

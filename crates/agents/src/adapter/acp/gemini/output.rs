@@ -1,13 +1,16 @@
 //! Gemini CLI's usage, which the protocol gives only when a prompt ends, and its words for a provider's errors.
 
-use crate::adapter::{
-    figures,
-    home::Home,
-    refusal::{Cause, Voice},
-    stream::{Events, list_of, str_of},
-    tail,
+use crate::{
+    adapter::{
+        figures,
+        home::Home,
+        refusal::{Cause, Voice},
+        stream::{Events, list_of, str_of},
+        tail,
+    },
+    event::AgentEvent,
 };
-use greenrail_core::{agent::AgentEvent, money::Tokens, time::Millis};
+use greenrail_types::{money::Tokens, time::Millis};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;

@@ -1,0 +1,240 @@
+//! Watches the events of one call, inside its supervisor: what it costs, and when it must end.
+
+mod patience;
+mod progress;
+mod spend;
+#[cfg(test)]
+mod tests;
+
+pub use patience::Patience;
+
+use crate::event::{AgentEvent, ToolCall};
+use greenrail_core::{
+    agent::Session,
+    job::{CallEnd, CallLimits, CallOutcome, Reading},
+};
+use greenrail_types::{
+    money::{Amount, Price},
+    text,
+};
+use progress::Progress;
+use spend::Spend;
+use std::collections::VecDeque;
+
+/// The latest distinct commands are kept, as many as the default ceiling on tool calls.
+const KEPT_COMMANDS: usize = 400;
+/// A long command keeps this much of each end: what runs often follows a long here-document.
+const COMMAND_END_CHARS: usize = 400;
+const MESSAGE_CHARS: usize = 2000;
+/// An agent over its limit is stopped at its next tool call, which shows that the turn was not its last. One that
+/// calls no tool has this many turns to answer in: two, as some agents report a turn only after its tool calls.
+const TURNS_TO_ANSWER: u32 = 2;
+
+/// What the supervisor should do now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    GoOn,
+    /// Pause, and ask for more.
+    OverGrant,
+    /// The agent has given its last word.
+    Finished,
+    /// The first stop stands, and every later verdict repeats it.
+    Stop(CallEnd),
+}
+
+/// How the agent's process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(i32),
+    /// By a signal that the supervisor did not send.
+    Signaled(i32),
+    /// It stayed on after [`Verdict::Finished`], and was stopped.
+    Lingered,
+    Deadline,
+    Idle,
+    /// On request, or after [`Verdict::Stop`].
+    Stopped,
+    /// It was paused, and no larger grant came.
+    OverGrant,
+}
+
+#[derive(Clone, Debug)]
+pub struct Meter {
+    limits: CallLimits,
+    grant: Amount,
+    spend: Spend,
+    progress: Progress,
+    /// `limits.turns` plus the extensions so far.
+    allowed_turns: u32,
+    turns: u32,
+    tool_calls: u32,
+    commands: VecDeque<String>,
+    session: Option<Session>,
+    answer: Option<String>,
+    error: Option<String>,
+    stop: Option<CallEnd>,
+}
+
+impl Meter {
+    pub fn new(limits: CallLimits, price: Option<Price>, grant: Amount) -> Self {
+        Self {
+            limits,
+            grant,
+            spend: Spend::new(price),
+            progress: Progress::default(),
+            allowed_turns: limits.turns.min(limits.max_turns),
+            turns: 0,
+            tool_calls: 0,
+            commands: VecDeque::new(),
+            session: None,
+            answer: None,
+            error: None,
+            stop: None,
+        }
+    }
+
+    /// Takes every event, also those that come after a stop: they were paid for too.
+    pub fn observe(&mut self, event: &AgentEvent) -> Verdict {
+        match event {
+            AgentEvent::Session(session) => self.session = Some(session.clone()),
+            AgentEvent::Turn => {
+                self.turns = self.turns.saturating_add(1);
+                self.hold_to_turns(self.turns.saturating_sub(TURNS_TO_ANSWER));
+            }
+            AgentEvent::Tool(call) => self.tool(call),
+            AgentEvent::CommandEnd(end) if end.refused => self.forget_command(&end.command),
+            AgentEvent::Usage { tokens, cost } => self.spend.report(*tokens, *cost),
+            AgentEvent::Bill { cost } => self.spend.bill(*cost),
+            AgentEvent::Answer { text } => self.answer = Some(text.clone()),
+            AgentEvent::Refusal(refusal) => self.stop(CallEnd::Refused(refusal.clone())),
+            AgentEvent::Error { message } => self.error = Some(text::head(message, MESSAGE_CHARS)),
+            AgentEvent::SessionLost => self.stop(CallEnd::SessionLost),
+            AgentEvent::UnreadableUsage { message } => self.stop(CallEnd::Broken { reason: message.clone() }),
+            AgentEvent::CommandEnd(_)
+            | AgentEvent::Retry { .. }
+            | AgentEvent::Message { .. }
+            | AgentEvent::Note { .. } => {}
+        }
+        self.verdict()
+    }
+
+    /// Raises or lowers the grant, and says whether the call may go on under it.
+    pub fn set_grant(&mut self, grant: Amount) -> Verdict {
+        self.grant = grant;
+        self.verdict()
+    }
+
+    pub fn reading(&self) -> Reading {
+        Reading { usage: self.spend.usage(), grant: self.grant }
+    }
+
+    /// The outcome, with the answer as the agent gave it. The caller reads the result out of that, and adds the files.
+    pub fn finish(&self, ending: Ending, stderr_tail: &str) -> CallOutcome {
+        CallOutcome {
+            usage: self.spend.usage(),
+            turns: self.turns,
+            tool_calls: self.tool_calls,
+            commands: self.commands.iter().cloned().collect(),
+            session: self.session.clone(),
+            answer: self.answer.clone().unwrap_or_default(),
+            ..CallOutcome::new(self.end(ending, stderr_tail))
+        }
+    }
+
+    fn end(&self, ending: Ending, stderr_tail: &str) -> CallEnd {
+        let crashed = |how: String| {
+            let stderr = text::tail(stderr_tail.trim(), MESSAGE_CHARS);
+            CallEnd::Crashed { message: format!("{how}\n{stderr}").trim_end().to_owned() }
+        };
+        match (&self.stop, ending, &self.error) {
+            (Some(end), ..) => end.clone(),
+            (_, Ending::Stopped, _) => CallEnd::Stopped,
+            (_, Ending::OverGrant, _) => CallEnd::OverGrant,
+            (_, Ending::Deadline, _) => self.exhausted("the agent ran out of time".into()),
+            (_, Ending::Idle, _) => self.exhausted("the agent printed nothing for too long".into()),
+            (.., Some(error)) => CallEnd::Crashed { message: error.clone() },
+            (_, Ending::Exited(0) | Ending::Lingered, _) => CallEnd::Finished,
+            (_, Ending::Exited(code), _) => crashed(format!("the agent exited with code {code}")),
+            (_, Ending::Signaled(signal), _) => crashed(format!("the agent was killed by signal {signal}")),
+        }
+    }
+
+    fn verdict(&self) -> Verdict {
+        match &self.stop {
+            Some(end) => Verdict::Stop(end.clone()),
+            None if self.answer.is_some() => Verdict::Finished,
+            None if self.spend.usage().amount().fits(self.grant) => Verdict::GoOn,
+            None => Verdict::OverGrant,
+        }
+    }
+
+    fn stop(&mut self, end: CallEnd) {
+        self.stop.get_or_insert(end);
+    }
+
+    fn exhausted(&self, message: String) -> CallEnd {
+        CallEnd::Exhausted { progress: self.turns == 0 || self.progress.is_under_way(), message }
+    }
+
+    /// An agent that reports no turns has only the clock, and one that has answered has nothing left to limit.
+    fn is_limited(&self) -> bool {
+        self.turns > 0 && self.answer.is_none() && self.stop.is_none()
+    }
+
+    fn tool(&mut self, call: &ToolCall) {
+        self.tool_calls = self.tool_calls.saturating_add(1);
+        if call.name == "shell" {
+            self.keep_command(&call.detail);
+        }
+        self.progress.record(call, self.turns);
+        self.hold_to_turns(self.turns);
+        if !self.is_limited() {
+            return;
+        }
+        if self.progress.is_looping() {
+            let call = text::headline(&format!("{} {}", call.name, text::head(&call.detail, 120)), 120);
+            let message = format!("the agent made the same tool call again and again: {call}");
+            self.stop(CallEnd::Exhausted { progress: false, message });
+        } else if self.tool_calls > self.limits.max_tool_calls {
+            self.stop(self.exhausted(format!("the agent reached its {} tool calls", self.limits.max_tool_calls)));
+        }
+    }
+
+    /// `working` is how many turns are known not to have been the agent's last.
+    fn hold_to_turns(&mut self, working: u32) {
+        if !self.is_limited() || working <= self.allowed_turns {
+            return;
+        }
+        let extended = self.allowed_turns.saturating_add(self.limits.extension).min(self.limits.max_turns);
+        if extended == self.allowed_turns {
+            self.stop(self.exhausted(format!("the agent reached its {extended} turns")));
+        } else if self.progress.earn_extension() {
+            self.allowed_turns = extended;
+        } else {
+            let message = format!("the agent used {} turns and was making no progress", self.allowed_turns);
+            self.stop(CallEnd::Exhausted { progress: false, message });
+        }
+    }
+
+    fn keep_command(&mut self, line: &str) {
+        self.forget_command(line);
+        if self.commands.len() == KEPT_COMMANDS {
+            self.commands.pop_front();
+        }
+        self.commands.push_back(shortened(line));
+    }
+
+    /// The kept commands are evidence for acceptance criteria, and one that never ran is none.
+    fn forget_command(&mut self, line: &str) {
+        let command = shortened(line);
+        self.commands.retain(|kept| *kept != command);
+    }
+}
+
+fn shortened(command: &str) -> String {
+    if command.chars().nth(2 * COMMAND_END_CHARS).is_none() {
+        command.to_owned()
+    } else {
+        format!("{} {}", text::head(command, COMMAND_END_CHARS), text::tail(command, COMMAND_END_CHARS))
+    }
+}

@@ -1,0 +1,231 @@
+//! GitHub and GitHub Enterprise. All is REST but review threads, since only GraphQL says which are resolved.
+
+mod ci;
+
+use super::{Forge, differences};
+use crate::{
+    api::{self, Api, Fault, encoded},
+    forge::{
+        Existing, PullState,
+        proposal::Proposal,
+        review::{self, Comment},
+    },
+    ticket::Item,
+};
+use greenrail_types::{
+    ids::Oid,
+    publication::{Project, PullRequest, Remark},
+};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, json};
+use ureq::http::Method;
+
+pub(super) const RIGHTS: &str =
+    "the `repo` scope, or the permission to write pull requests and to read contents, issues, statuses and actions";
+
+const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
+    pageInfo { hasNextPage endCursor }
+    nodes { isResolved path line comments(last: 50) { nodes { id body state author { login } } } } } } } }";
+const MOST_THREAD_PAGES: usize = 200;
+
+pub(super) struct GitHub {
+    pub api: Api,
+    pub project: Project,
+}
+
+#[derive(Deserialize)]
+struct Pull {
+    number: u64,
+    html_url: String,
+    state: String,
+    merged_at: Option<String>,
+    #[serde(default)]
+    draft: bool,
+    title: String,
+    body: Option<String>,
+    head: Branch,
+    base: Branch,
+}
+
+#[derive(Deserialize)]
+struct Opened {
+    number: u64,
+    html_url: String,
+}
+
+#[derive(Deserialize)]
+struct Branch {
+    #[serde(rename = "ref")]
+    name: String,
+    sha: Option<Oid>,
+}
+
+#[derive(Deserialize)]
+struct User {
+    login: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Thread {
+    is_resolved: bool,
+    path: Option<String>,
+    line: Option<u64>,
+    comments: Nodes<ThreadComment>,
+}
+
+#[derive(Deserialize)]
+struct Nodes<T> {
+    nodes: Vec<T>,
+}
+
+#[derive(Deserialize)]
+struct ThreadComment {
+    id: String,
+    body: String,
+    state: String,
+    author: Option<User>,
+}
+
+#[derive(Deserialize)]
+struct Review {
+    id: u64,
+    state: String,
+    body: Option<String>,
+    user: Option<User>,
+}
+
+#[derive(Deserialize)]
+struct Issue {
+    html_url: String,
+    state: String,
+    title: String,
+    body: Option<String>,
+    pull_request: Option<IgnoredAny>,
+}
+
+/// An account that was deleted has no name.
+fn login(user: Option<&User>) -> String {
+    user.map_or("ghost", |user| &user.login).to_owned()
+}
+
+impl GitHub {
+    fn path(&self, rest: impl std::fmt::Display) -> String {
+        format!("/repos/{}/{rest}", self.project.repo)
+    }
+
+    /// `OWNER:BRANCH`.
+    fn head(&self, branch: &str) -> String {
+        let repo = self.project.fork.as_ref().unwrap_or(&self.project.repo);
+        format!("{}:{branch}", repo.split('/').next().unwrap_or_default())
+    }
+
+    fn threads(&self, number: u64) -> api::Result<Vec<Remark>> {
+        let Project { api_url, repo, .. } = &self.project;
+        let url = format!("{}/graphql", api_url.strip_suffix("/v3").unwrap_or(api_url));
+        let (owner, name) = repo.split_once('/').unwrap_or_default();
+        let mut remarks = Vec::new();
+        let mut after = Value::Null;
+        for _ in 0..MOST_THREAD_PAGES {
+            let variables = json!({ "owner": owner, "name": name, "number": number, "after": after });
+            let reply = self.api.query(&url, &json!({ "query": THREADS, "variables": variables }))?;
+            let page = &reply["data"]["repository"]["pullRequest"]["reviewThreads"];
+            // GraphQL refuses with a 200.
+            let threads = Nodes::<Thread>::deserialize(page).map_err(|_| {
+                let said = self.api.quoted(&api::messages(&reply["errors"]).join(": "));
+                Fault::new(format!("GitHub gave no review threads ({said}); the token needs {RIGHTS}"))
+            })?;
+            remarks.extend(threads.nodes.into_iter().filter(|thread| !thread.is_resolved).filter_map(|thread| {
+                // The token's owner is shown their own review while they are still writing it.
+                let comments = thread.comments.nodes.into_iter().filter(|comment| comment.state != "PENDING");
+                let comments =
+                    comments.map(|it| Comment { author: login(it.author.as_ref()), id: it.id, body: it.body });
+                review::thread(thread.path.as_deref(), thread.line, &comments.collect::<Vec<_>>())
+            }));
+            if page["pageInfo"]["hasNextPage"] != true {
+                return Ok(remarks);
+            }
+            after = page["pageInfo"]["endCursor"].clone();
+        }
+        Err(self.api.endless())
+    }
+
+    /// A request for changes stands until its reviewer approves, or it is dismissed.
+    fn requests_for_changes(&self, number: u64) -> api::Result<Vec<Remark>> {
+        let mut standing = Vec::<Comment>::new();
+        for review in self.api.list::<Review>(&self.path(format_args!("pulls/{number}/reviews")), "")? {
+            let id = format!("review-{}", review.id);
+            let author = login(review.user.as_ref());
+            match review.state.as_str() {
+                "CHANGES_REQUESTED" => standing.push(Comment { id, author, body: review.body.unwrap_or_default() }),
+                "APPROVED" => standing.retain(|earlier| earlier.author != author),
+                _ => {}
+            }
+        }
+        Ok(standing.chunks(1).filter_map(|review| review::thread(None, None, review)).collect())
+    }
+}
+
+impl Forge for GitHub {
+    fn pull_requests(&self, branch: &str) -> api::Result<Vec<Existing>> {
+        let pulls =
+            self.api.list::<Pull>(&self.path("pulls"), &format!("state=all&head={}&", encoded(&self.head(branch))))?;
+        let existing = |pull: Pull| Existing {
+            id: PullRequest { number: pull.number, url: pull.html_url },
+            state: match (pull.state.as_str(), pull.merged_at) {
+                ("open", _) => PullState::Open,
+                (_, Some(_)) => PullState::Merged,
+                (_, None) => PullState::Closed,
+            },
+            is_draft: pull.draft,
+            title: pull.title,
+            body: pull.body.unwrap_or_default(),
+            target: pull.base.name,
+            head: pull.head.sha,
+        };
+        // A filter that it cannot make sense of, it ignores.
+        Ok(pulls.into_iter().filter(|pull| pull.head.name == branch).map(existing).collect())
+    }
+
+    fn open_draft(&self, branch: &str, Proposal { title, body, target }: &Proposal) -> api::Result<PullRequest> {
+        let mut fields = json!({ "title": title, "body": body, "head": branch, "base": target, "draft": true });
+        if let Some(fork) = &self.project.fork {
+            // The owner alone does not name a fork within its parent's organisation.
+            fields["head"] = self.head(branch).into();
+            fields["head_repo"] = fork.as_str().into();
+            // By default it lets the parent's maintainers push to the fork, and refuses a token that may not grant that.
+            fields["maintainer_can_modify"] = false.into();
+        }
+        match self.api.create::<Opened>(&self.path("pulls"), &fields) {
+            Ok(Opened { number, html_url }) => Ok(PullRequest { number, url: html_url }),
+            Err(fault) if fault.says("Draft pull requests are not supported") => Err(Fault::new(format!(
+                "{} cannot have draft pull requests, and greenrail opens no other kind; open one yourself, and \
+                 publishing will keep it up to date",
+                self.project.repo
+            ))),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    fn update(&self, pull: &Existing, proposal: &Proposal) -> api::Result<()> {
+        let fields = differences(pull, proposal, ["title", "body", "base"]);
+        let path = self.path(format_args!("pulls/{}", pull.id.number));
+        self.api.repeatable::<IgnoredAny>(Method::PATCH, &path, &fields).map(drop)
+    }
+
+    fn remarks(&self, pull: &Existing) -> api::Result<Vec<Remark>> {
+        let said = [self.requests_for_changes(pull.id.number)?, self.threads(pull.id.number)?];
+        let jobs = pull.head.as_ref().map(|commit| self.failed_jobs(commit)).transpose()?;
+        Ok(said.into_iter().chain(jobs).flatten().collect())
+    }
+
+    fn issue(&self, number: u64) -> api::Result<Item> {
+        let Issue { html_url: url, state, title, body, pull_request } =
+            self.api.get(&self.path(format_args!("issues/{number}")))?;
+        if pull_request.is_some() {
+            return Err(Fault::new(format!("{url} is a pull request; give the address of an issue")));
+        }
+        Ok(Item { url, title, body: body.unwrap_or_default(), subtasks: Vec::new(), is_closed: state == "closed" })
+    }
+}

@@ -1,0 +1,7 @@
+//! Hosted services: GitHub, GitLab and Asana. Their addresses, tokens and APIs, and what greenrail writes there.
+
+pub mod api;
+pub mod board;
+pub mod forge;
+pub mod http;
+pub mod ticket;

@@ -1,0 +1,154 @@
+//! Checks as they are written, in a configuration or in a graph.
+
+use super::{
+    command::{Command, CommandVisitor},
+    de::{At, TABLE_OR_SHORTHAND},
+    problem::Notebook,
+    scalar::{self, Duration, Env, RepoPath},
+};
+use greenrail_types::{
+    check::{Argv, Check},
+    lookalike::quoted,
+};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{
+    Deserialize,
+    de::{self, Deserializer, SeqAccess, Visitor},
+};
+use std::{collections::HashMap, fmt};
+
+/// A command, or a table with a command and its options.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(untagged, rename = "Check")]
+pub(super) enum CheckEntry {
+    Command(Command),
+    Table(Box<CheckTable>),
+}
+
+impl From<Argv> for CheckEntry {
+    fn from(command: Argv) -> Self {
+        Self::Command(Command(command))
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(extend("required" = ["command"]))]
+pub(super) struct CheckTable {
+    /// Passes if it exits with 0.
+    #[schemars(required)]
+    command: Option<Command>,
+    /// Further arguments, taken as they are.
+    args: Vec<String>,
+    /// By default, the command.
+    name: Option<String>,
+    /// A check that runs for longer is red. By default 30 minutes.
+    #[serde(alias = "timeout_seconds")]
+    timeout: Option<Duration>,
+    /// Variables for this check.
+    env: Env,
+    /// A car runs the check only if one of these changed.
+    paths: Vec<RepoPath>,
+    /// `final` runs it only in the final gate.
+    when: Option<When>,
+    /// Never two of it at once.
+    exclusive: bool,
+    /// False keeps a task's check to that task's own car.
+    recheck: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum When {
+    Always,
+    Final,
+}
+
+impl<'de> Deserialize<'de> for CheckEntry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Shapes;
+
+        impl<'de> Visitor<'de> for Shapes {
+            type Value = CheckEntry;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a command, or a table with `command`")
+            }
+
+            fn visit_str<E: de::Error>(self, line: &str) -> Result<CheckEntry, E> {
+                CommandVisitor.visit_str(line).map(CheckEntry::Command)
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, words: A) -> Result<CheckEntry, A::Error> {
+                CommandVisitor.visit_seq(words).map(CheckEntry::Command)
+            }
+
+            fn visit_newtype_struct<D: Deserializer<'de>>(self, table: D) -> Result<CheckEntry, D::Error> {
+                Box::deserialize(table).map(CheckEntry::Table)
+            }
+        }
+
+        deserializer.deserialize_newtype_struct(TABLE_OR_SHORTHAND, Shapes)
+    }
+}
+
+/// One list of checks, no two with one name.
+pub(super) fn resolve(entries: Vec<At<CheckEntry>>, notebook: &mut Notebook) -> Vec<Check> {
+    let mut checks = CheckList::default();
+    let mut unnamed = Vec::new();
+    for (index, At { place, value }) in entries.into_iter().enumerate() {
+        let table = match value {
+            CheckEntry::Command(command) => CheckTable { command: Some(command), ..CheckTable::default() },
+            CheckEntry::Table(table) => *table,
+        };
+        let Some(Command(mut command)) = table.command else {
+            notebook.lacks(place, "command", "this check has no `command`; add one");
+            continue;
+        };
+        command.0.extend(table.args);
+        let check = Check {
+            timeout: table.timeout.map_or(Check::DEFAULT_TIMEOUT, |timeout| timeout.0),
+            env: table.env.resolve(),
+            paths: scalar::paths(table.paths),
+            final_only: table.when == Some(When::Final),
+            exclusive: table.exclusive,
+            recheck: table.recheck.unwrap_or(true),
+            ..Check::new(command)
+        };
+        match table.name {
+            None => unnamed.push((index, check)),
+            Some(name) if name.trim().is_empty() || name.contains(char::is_control) => {
+                notebook.add(place, "a check's `name` must be one line of text; change it or leave it out");
+            }
+            Some(name) if checks.by_name.contains_key(&name) => {
+                notebook.add(place, format!("two checks are named {}; rename one", quoted(&name)));
+            }
+            Some(name) => drop(checks.by_name.insert(name.clone(), (index, Check { name, ..check }))),
+        }
+    }
+    for (index, check) in unnamed {
+        checks.add_numbered(index, check);
+    }
+    checks.by_name.sort_by_cached_key(|_, (index, _)| *index);
+    checks.by_name.into_values().map(|(_, check)| check).collect()
+}
+
+#[derive(Default)]
+struct CheckList {
+    by_name: IndexMap<String, (usize, Check)>,
+    last_number: HashMap<String, usize>,
+}
+
+impl CheckList {
+    /// Names that come from commands are cut short, so two may be alike through no fault of the user's.
+    fn add_numbered(&mut self, index: usize, mut check: Check) {
+        let stem = check.name.clone();
+        while self.by_name.contains_key(&check.name) {
+            let number = self.last_number.entry(stem.clone()).or_insert(1);
+            *number += 1;
+            check.name = format!("{stem} ({number})");
+        }
+        self.by_name.insert(check.name.clone(), (index, check));
+    }
+}

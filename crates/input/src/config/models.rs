@@ -1,0 +1,299 @@
+//! Agents, the models that they serve, and the tiers that list those.
+
+use super::{
+    Inputs,
+    builtin::{Builtin, UsualModel},
+    file::{self, Named},
+};
+use crate::{
+    de::At,
+    problem::{Notebook, Place, suggestion},
+    scalar::TierName,
+};
+use greenrail_types::{
+    check::Argv,
+    config::{Agent, AgentKind, Credential, Model, Origin, OwnModel},
+    ids::{AgentName, ModelName, Tier},
+    lookalike::quoted,
+    money::{Money, Price},
+};
+use indexmap::{IndexMap, IndexSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+pub(super) struct Declared {
+    pub agents: Named<file::Agent>,
+    pub models: Named<file::Model>,
+    pub tiers: IndexMap<TierName, Vec<At<String>>>,
+    pub prices: Named<file::Price>,
+}
+
+#[derive(Default)]
+pub(super) struct Fleet {
+    pub agents: IndexMap<AgentName, Agent>,
+    pub models: IndexMap<ModelName, Model>,
+    pub tiers: IndexMap<Tier, Vec<ModelName>>,
+}
+
+struct Builder<'a> {
+    fleet: Fleet,
+    builtin: &'a Builtin,
+    prices: HashMap<String, Price>,
+    /// The only tier of each built-in model. Any other model serves on every tier.
+    homes: HashMap<ModelName, Tier>,
+    /// Agents that were declared and refused. To name one is no further problem.
+    refused: HashSet<String>,
+    notebook: &'a mut Notebook,
+}
+
+pub(super) fn resolve(
+    declared: Declared,
+    builtin: &Builtin,
+    inputs: &Inputs,
+    untrusted: &Named<file::Agent>,
+    notebook: &mut Notebook,
+) -> Fleet {
+    let prices = builtin.prices.iter().chain(&declared.prices);
+    let prices = prices.filter_map(|(id, given)| Some((id.clone(), price(given, notebook)?))).collect();
+    let (homes, refused) = Default::default();
+    let mut builder = Builder { fleet: Fleet::default(), builtin, prices, homes, refused, notebook };
+    if declared.agents.is_empty() {
+        AgentKind::ALL
+            .into_iter()
+            .filter(|kind| inputs.found.contains(kind))
+            .for_each(|kind| drop(builder.usual_agent(kind)));
+    }
+    for (name, agent) in declared.agents {
+        builder.declare_agent(name, agent);
+    }
+    for (name, agent) in untrusted {
+        builder.require_trust_for_own_program(name, agent);
+    }
+    if declared.models.is_empty() {
+        let none = BTreeMap::new();
+        builder.add_default_models(if declared.tiers.is_empty() { &inputs.own_models } else { &none });
+    }
+    for (name, model) in declared.models {
+        builder.declare_model(name, model);
+    }
+    builder.fill_tiers(declared.tiers);
+    builder.fleet
+}
+
+/// What a model's maker may call it, where a cloud or a gateway has put a prefix before that and a version after it, as
+/// in `us.anthropic.claude-haiku-4-5-20251001-v1:0`.
+fn makers_ids(id: &str) -> impl Iterator<Item = &str> {
+    let versions = ["@", "[", "-20", "-v1", "-v2"].into_iter().filter_map(|mark| id.find(mark));
+    let id = &id[..versions.min().unwrap_or(id.len())];
+    std::iter::once(id).chain(id.match_indices(['.', '/']).map(move |(at, _)| &id[at + 1..]))
+}
+
+fn kind_named(name: &str) -> Option<AgentKind> {
+    AgentKind::ALL.into_iter().find(|kind| kind.to_string() == name)
+}
+
+fn agent(kind: AgentKind, command: Argv, given: file::Agent) -> Agent {
+    Agent {
+        kind,
+        command,
+        env: given.env.resolve(),
+        timeout: given.timeout.map_or(Agent::DEFAULT_TIMEOUT, |span| span.0),
+        idle_timeout: given.idle_timeout.map(|span| span.0),
+        credential: match given.credential {
+            Some(file::Credential::Subscription) => Credential::Subscription,
+            Some(file::Credential::ApiKey) => Credential::ApiKey { source: "the configuration".to_owned() },
+            None => Credential::Unknown,
+        },
+    }
+}
+
+fn usual_command(kind: AgentKind) -> Option<Argv> {
+    kind.program().map(|_| Argv(kind.usual_command().iter().map(|&word| word.to_owned()).collect()))
+}
+
+fn price(given: &At<file::Price>, notebook: &mut Notebook) -> Option<Price> {
+    for (key, _) in [("input", &given.input), ("output", &given.output)].iter().filter(|(_, usd)| usd.is_none()) {
+        notebook.lacks(given.place, key, format!("this price has no `{key}`; give it in dollars for a million tokens"));
+    }
+    let input = given.input.as_ref()?.0;
+    Some(Price {
+        input,
+        cached: given.cached.as_ref().map_or(input, |usd| usd.0),
+        cache_write: given.cache_write.as_ref().map_or(input + Money(input.0.div_ceil(4)), |usd| usd.0),
+        output: given.output.as_ref()?.0,
+    })
+}
+
+impl Builder<'_> {
+    /// Names reach commit trailers, environment variables and the terminal.
+    fn check_name(&mut self, name: &str, place: Place) {
+        if name.trim().is_empty() || name.len() > 100 || name.contains(char::is_control) {
+            self.notebook.add(place, format!("{} cannot be a name; use one short line of text", quoted(name)));
+        }
+    }
+
+    fn declare_agent(&mut self, name: String, given: At<file::Agent>) {
+        let At { place, value: mut given } = given;
+        self.check_name(&name, place);
+        let label = format!("agent {}", quoted(&name));
+        let kind = given.kind.or(kind_named(&name));
+        // Many programs speak ACP, and one whose `command` is missing must not turn into another.
+        let usual = kind.filter(|kind| *kind != AgentKind::Acp).and_then(usual_command);
+        match (kind, given.command.take().map(|command| command.0).or(usual)) {
+            (Some(kind), Some(command)) => {
+                self.fleet.agents.insert(AgentName::new(name), agent(kind, command, given));
+                return;
+            }
+            _ if self.notebook.is_full() => {}
+            (None, _) => {
+                let kinds = greenrail_types::text::list(AgentKind::ALL);
+                self.notebook.lacks(place, "kind", format!("{label} has no `kind`; give one of {kinds}"));
+            }
+            (Some(_), None) => self.notebook.lacks(place, "command", format!("{label} has no `command`; add one")),
+        }
+        self.refused.insert(name);
+    }
+
+    /// A repository that brings a program of its own means that one, so no other agent is paid in its place.
+    fn require_trust_for_own_program(&mut self, name: &str, given: &At<file::Agent>) {
+        let has_no_usual_program = matches!(given.kind.or(kind_named(name)), Some(AgentKind::Acp | AgentKind::Command));
+        if has_no_usual_program && given.command.is_some() && !self.fleet.agents.contains_key(&AgentName::new(name)) {
+            let message =
+                format!("the `command` of agent {} counts only once you trust it; run greenrail trust", quoted(name));
+            self.notebook.add(given.place, message);
+            self.refused.insert(name.to_owned());
+        }
+    }
+
+    /// The first agent of this kind, or else a new one that runs the kind's usual program.
+    fn usual_agent(&mut self, kind: AgentKind) -> Option<AgentName> {
+        if let Some((name, _)) = self.fleet.agents.iter().find(|(_, agent)| agent.kind == kind) {
+            return Some(name.clone());
+        }
+        let name = Some(AgentName::new(kind.to_string())).filter(|name| !self.fleet.agents.contains_key(name))?;
+        self.fleet.agents.insert(name.clone(), agent(kind, usual_command(kind)?, file::Agent::default()));
+        Some(name)
+    }
+
+    fn add_default_models(&mut self, own_models: &BTreeMap<AgentName, OwnModel>) {
+        let agents: Vec<_> = self.fleet.agents.iter().map(|(name, agent)| (name.clone(), agent.kind)).collect();
+        for (agent, kind) in agents {
+            if let Some(own) = own_models.get(&agent) {
+                self.add_own_model(own, agent, kind);
+                continue;
+            }
+            let mut usual = self.builtin.models.iter().filter(|(_, model)| model.kind == kind).peekable();
+            if usual.peek().is_none() {
+                let own = Model::new(agent.clone(), None);
+                self.fleet.models.insert(self.free_name(agent.as_str(), &agent), own);
+            }
+            for (name, model) in usual {
+                self.add_builtin_model(self.free_name(name, &agent), model, agent.clone());
+            }
+        }
+    }
+
+    /// Nobody gave this model to greenrail with a price, so it gets one in any case: the cap must hold by default.
+    fn add_own_model(&mut self, own: &OwnModel, agent: AgentName, kind: AgentKind) {
+        let known = own.priced_as.iter().chain(&own.model).find_map(|id| self.known_price(id, kind));
+        let (price, origin) = match known {
+            Some(price) => (Some(price), Origin::Agent),
+            None => (self.prices.get(&self.builtin.assumed_price).copied(), Origin::AgentUnpriced),
+        };
+        let name = self.free_name(agent.as_str(), &agent);
+        self.fleet.models.insert(name, Model { price, origin, ..Model::new(agent, own.model.clone()) });
+    }
+
+    /// A second agent of one kind has the same models under other names.
+    fn free_name(&self, name: &str, agent: &AgentName) -> ModelName {
+        let taken = self.fleet.models.contains_key(&ModelName::new(name));
+        ModelName::new(if taken { format!("{agent}/{name}") } else { name.to_owned() })
+    }
+
+    fn add_builtin_model(&mut self, name: ModelName, usual: &UsualModel, agent: AgentName) {
+        let price = self.known_price(&usual.model, usual.kind);
+        self.homes.insert(name.clone(), usual.tier.clone());
+        let model = Model { price, ..Model::new(agent, Some(usual.model.clone())) };
+        self.fleet.models.insert(name, model);
+    }
+
+    /// An alias such as `sonnet` means something only to the kind of agent that resolves it.
+    fn known_price(&self, id: &str, kind: AgentKind) -> Option<Price> {
+        let price_of = |id: &str| {
+            let alias = self.builtin.models.values().find(|usual| usual.kind == kind && usual.model == id);
+            self.prices.get(id).or_else(|| self.prices.get(alias?.priced_as.as_ref()?)).copied()
+        };
+        price_of(id).or_else(|| makers_ids(id).find_map(price_of))
+    }
+
+    fn declare_model(&mut self, name: String, At { place, value: given }: At<file::Model>) {
+        self.check_name(&name, place);
+        let agent = self.agent_of(&name, given.agent, place);
+        let id = given.model.unwrap_or_else(|| name.clone());
+        let price = match given.price {
+            Some(own) => price(&own, self.notebook),
+            None => self.fleet.agents.get(&agent).and_then(|agent| self.known_price(&id, agent.kind)),
+        };
+        let reserve = given.reserve_usd.map(|usd| usd.0);
+        let model = Model { effort: given.effort, price, reserve, ..Model::new(agent, Some(id)) };
+        self.fleet.models.insert(ModelName::new(name), model);
+    }
+
+    /// After a problem, a name that no agent has.
+    fn agent_of(&mut self, model: &str, given: Option<At<String>>, place: Place) -> AgentName {
+        let Some(given) = given else {
+            if self.fleet.agents.len() + self.refused.len() != 1 {
+                let message = format!("model {} has no `agent`; name the one that serves it", quoted(model));
+                self.notebook.lacks(place, "agent", message);
+            }
+            return self.fleet.agents.keys().next().cloned().unwrap_or(AgentName::new(""));
+        };
+        let name = AgentName::new(given.as_str());
+        if self.fleet.agents.contains_key(&name) || self.refused.contains(given.as_str()) || self.notebook.is_full() {
+            return name;
+        }
+        kind_named(&given).and_then(|kind| self.usual_agent(kind)).unwrap_or_else(|| {
+            let hint = suggestion(&given, self.fleet.agents.keys().map(AgentName::as_str));
+            let message = format!("model {} names the unknown agent {}; {hint}", quoted(model), quoted(&given));
+            self.notebook.add(given.place, message);
+            name
+        })
+    }
+
+    fn candidate(&mut self, given: &At<String>) -> Option<ModelName> {
+        let name = ModelName::new(given.as_str());
+        if self.fleet.models.contains_key(&name) {
+            return Some(name);
+        }
+        if let Some(usual) = self.builtin.models.get(given.as_str())
+            && let Some(agent) = self.usual_agent(usual.kind)
+        {
+            self.add_builtin_model(name.clone(), usual, agent);
+            return Some(name);
+        }
+        if !self.refused.contains(given.as_str()) && !self.notebook.is_full() {
+            let hint = suggestion(given, self.fleet.models.keys().map(ModelName::as_str));
+            self.notebook.add(given.place, format!("[tiers] names the unknown model {}; {hint}", quoted(given)));
+        }
+        None
+    }
+
+    fn fill_tiers(&mut self, declared: IndexMap<TierName, Vec<At<String>>>) {
+        let ladder = [Tier::fast(), Tier::balanced(), Tier::frontier()];
+        let mut own: IndexMap<Tier, Vec<ModelName>> = ladder.iter().map(|tier| (tier.clone(), Vec::new())).collect();
+        for (tier, names) in declared {
+            let candidates: IndexSet<_> = names.iter().filter_map(|name| self.candidate(name)).collect();
+            own.insert(tier.0, candidates.into_iter().collect());
+        }
+        if ladder.iter().all(|tier| own[tier].is_empty()) {
+            for tier in &ladder {
+                let serves = |name: &&ModelName| self.homes.get(*name).is_none_or(|home| home == tier);
+                own[tier] = self.fleet.models.keys().filter(serves).cloned().collect();
+            }
+        }
+        for tier in own.keys() {
+            let upward = std::iter::successors(Some(tier.clone()), Tier::above);
+            let mut lenders = upward.chain(ladder.iter().rev().cloned()).map(|lender| &own[&lender]);
+            self.fleet.tiers.insert(tier.clone(), lenders.find(|list| !list.is_empty()).cloned().unwrap_or_default());
+        }
+    }
+}

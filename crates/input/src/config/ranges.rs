@@ -1,0 +1,139 @@
+//! Values of the right type that would still stall a run, or that can only be a slip.
+
+use super::Overrides;
+use crate::{
+    paths::unsafe_path,
+    problem::Notebook,
+    tree::{Node, Value},
+};
+use greenrail_types::lookalike::quoted;
+
+#[derive(Clone, Copy)]
+enum Rule {
+    Between(f64, f64),
+    NotBlank,
+    /// Not blank, and not something that git would take for an option.
+    Remote,
+    Path,
+}
+
+use Rule::{Between, NotBlank, Path, Remote};
+
+const SLOTS: Rule = Between(1.0, 1024.0);
+const TOKENS: Rule = Between(1.0, 1e15);
+
+/// Each rule with the keys that it binds; for a list, each item. `*` is any key.
+const RULES: [(Rule, &[&str]); 14] = [
+    (SLOTS, &["run.parallel", "run.check_parallel"]),
+    (TOKENS, &["run.max_tokens"]),
+    (Between(0.0, 1e15), &["reserves.*.tokens"]),
+    (
+        Between(1.0, 1000.0),
+        &["run.attempts", "limits.candidates_per_tier", "limits.planned_agents", "turns.ceiling_factor"],
+    ),
+    (
+        Between(0.0, 1000.0),
+        &[
+            "limits.free_conflicts",
+            "limits.flake_reruns",
+            "limits.final_fixes",
+            "limits.reworks",
+            "limits.made_tasks",
+            "limits.generations",
+            "limits.queued_followups",
+        ],
+    ),
+    (Between(0.0, 1.0), &["limits.review_below_confidence"]),
+    (
+        Between(1.0, 1e6),
+        &[
+            "limits.prompts",
+            "turns.scout",
+            "turns.implementer",
+            "turns.others",
+            "turns.max_turns",
+            "turns.max_tool_calls",
+        ],
+    ),
+    (
+        Between(0.0, 1e6),
+        &["turns.extension", "decisions.high_cost_usd", "decisions.major_change_weeks", "decisions.experiment_hours"],
+    ),
+    (Between(1.0, 1e8), &["limits.context_bytes", "limits.handoff_chars", "limits.output_chars"]),
+    (Between(1.0, 1e12), &["limits.file_bytes"]),
+    (Between(1.0, 86_400.0), &["limits.signing_seconds"]),
+    (
+        NotBlank,
+        &[
+            "run.language",
+            "run.project",
+            "models.*.model",
+            "sandbox.writable",
+            "forge.repo",
+            "asana.project",
+            "asana.sections.*",
+            "store.url",
+            "tests.markers",
+            "tests.skips",
+            "decisions.keywords.*",
+        ],
+    ),
+    (Remote, &["store.exchange"]),
+    (Path, &["tests.files", "tests.settings", "tests.ignore"]),
+];
+
+impl Rule {
+    fn broken_by(self, value: &Value) -> Option<String> {
+        match (self, value) {
+            (Between(..), Value::Integer(number)) => self.broken_by(&Value::Float(*number as f64)),
+            (Between(least, most), Value::Float(number)) if !(least..=most).contains(number) => {
+                Some(format!("{number} is out of range; give a number from {least} to {most}"))
+            }
+            (NotBlank | Remote, Value::Text(text)) if text.trim().is_empty() => {
+                Some("this is empty; fill it or remove it".to_owned())
+            }
+            (Remote, Value::Text(text)) if text.starts_with('-') => {
+                Some("a remote cannot start with a hyphen; give its address".to_owned())
+            }
+            (Path, Value::Text(path)) => unsafe_path(path).map(|why| format!("unsafe path {}: {why}", quoted(path))),
+            _ => None,
+        }
+    }
+
+    fn apply(self, node: &Node, path: &str, rest: &[&str], notebook: &mut Notebook) {
+        match rest {
+            _ if !node.counts() => {}
+            [] => {
+                if let Some(message) = self.broken_by(&node.value) {
+                    notebook.add(node.place, format!("{path}: {message}"));
+                }
+                node.items().iter().for_each(|item| self.apply(item, path, rest, notebook));
+            }
+            [step, rest @ ..] => {
+                for (key, inner) in node.entries().filter(|(key, _)| *step == "*" || key == step) {
+                    let dot = if path.is_empty() { "" } else { "." };
+                    self.apply(inner, &format!("{path}{dot}{key:.80}"), rest, notebook);
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn check_file(root: &Node, notebook: &mut Notebook) {
+    for (rule, keys) in RULES {
+        for key in keys {
+            rule.apply(root, "", &key.split('.').collect::<Vec<_>>(), notebook);
+        }
+    }
+}
+
+pub(super) fn check_flags(flags: &Overrides, notebook: &mut Notebook) {
+    let parallel = flags.parallel.map(|count| count as f64);
+    let max_tokens = flags.max_tokens.map(|count| count as f64);
+    for (flag, rule, number) in [("--parallel", SLOTS, parallel), ("--max-tokens", TOKENS, max_tokens)] {
+        if let Some(message) = number.and_then(|number| rule.broken_by(&Value::Float(number))) {
+            let place = notebook.open(flag, None);
+            notebook.add(place, message);
+        }
+    }
+}

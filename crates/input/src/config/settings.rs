@@ -1,0 +1,96 @@
+//! Filling in the defaults of the plain sections.
+
+use super::{Overrides, builtin::Builtin, file};
+use crate::scalar;
+use greenrail_types::{
+    config::{
+        AsanaSettings, ForgeSettings, HealthSettings, NotifySettings, PoolSettings, Reserves, RunSettings,
+        StoreSettings, WorkspaceSettings,
+    },
+    money::Amount,
+};
+
+pub(super) fn run(file: file::Run, flags: &Overrides, cores: usize) -> RunSettings {
+    let usual = RunSettings::default();
+    let max_cost = flags.max_cost.or(file.max_cost_usd.map(|usd| usd.0));
+    RunSettings {
+        parallel: flags.parallel.or(file.parallel).unwrap_or(usual.parallel),
+        check_parallel: file.check_parallel.unwrap_or(usual.check_parallel.max(cores / 2)),
+        max_cost: max_cost.unwrap_or(usual.max_cost),
+        max_cost_is_set: max_cost.is_some(),
+        max_tokens: flags.max_tokens.or(file.max_tokens),
+        attempts: file.attempts.unwrap_or(usual.attempts),
+        planner: flags.planner.or(file.planner).unwrap_or(usual.planner),
+        timeout: flags.timeout.or(file.timeout.map(|timeout| timeout.0)),
+        on_conflict: file.on_conflict.unwrap_or(usual.on_conflict),
+        language: file.language,
+        project: file.project,
+        on_workers: false,
+    }
+}
+
+pub(super) fn reserves(file: file::Reserves) -> Reserves {
+    let usual = Reserves::default();
+    let amount = |given: file::Reserve, usual: Amount| Amount {
+        cost: given.usd.map_or(usual.cost, |usd| usd.0),
+        tokens: given.tokens.unwrap_or(usual.tokens),
+    };
+    Reserves {
+        fast: amount(file.fast, usual.fast),
+        balanced: amount(file.balanced, usual.balanced),
+        frontier: amount(file.frontier, usual.frontier),
+    }
+}
+
+pub(super) fn health(file: file::Health) -> HealthSettings {
+    let usual = HealthSettings::default();
+    HealthSettings {
+        patience: file.patience.map_or(usual.patience, |span| span.0),
+        quota: file.quota.map_or(usual.quota, |span| span.0),
+        rate_limit: file.rate_limit.map_or(usual.rate_limit, |span| span.0),
+        unavailable: file.unavailable.map_or(usual.unavailable, |span| span.0),
+    }
+}
+
+pub(super) fn workspace(file: file::Workspace, builtin: Builtin) -> WorkspaceSettings {
+    WorkspaceSettings {
+        setup: file.setup.into_iter().map(|command| command.0).collect(),
+        setup_inputs: file.setup_inputs.map_or(builtin.setup_inputs, scalar::paths),
+        copy: scalar::paths(file.copy),
+        keep: file.keep.map_or(builtin.keep, scalar::paths),
+        env: file.env.resolve(),
+        pass_env: file.pass_env.into_iter().map(|name| name.0).collect(),
+    }
+}
+
+pub(super) fn store(file: file::Store, flags: &Overrides) -> StoreSettings {
+    StoreSettings {
+        url: super::store::shared(flags.store_url.clone().filter(|url| !url.is_empty()).or(file.url)),
+        exchange: file.exchange,
+        lease: file.lease.map_or(StoreSettings::default().lease, |span| span.0),
+    }
+}
+
+pub(super) fn asana(file: file::Asana) -> AsanaSettings {
+    let api_url = file.api_url.map_or_else(|| AsanaSettings::default().api_url, |url| url.0);
+    AsanaSettings { project: file.project, api_url, sections: file.sections }
+}
+
+pub(super) fn forge(file: file::Forge) -> ForgeSettings {
+    ForgeSettings { kind: file.kind, repo: file.repo, api_url: file.api_url.map(|url| url.0) }
+}
+
+pub(super) fn notify(file: file::Notify) -> NotifySettings {
+    let usual = NotifySettings::default();
+    NotifySettings {
+        desktop: file.desktop.unwrap_or(usual.desktop),
+        webhook: file.webhook.map(|url| url.0),
+        command: file.command.map(|command| command.0),
+        timeout: file.timeout.map_or(usual.timeout, |span| span.0),
+        keep_awake: file.keep_awake.unwrap_or(usual.keep_awake),
+    }
+}
+
+pub(super) fn pool(file: file::Pool) -> PoolSettings {
+    file.max_size.map(|size| PoolSettings { max_bytes: size.0 }).unwrap_or_default()
+}

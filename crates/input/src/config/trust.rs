@@ -1,0 +1,88 @@
+//! The settings of a repository's file that are not on the allow-list, and so count only once they are trusted.
+
+use super::{Inputs, allowed::AllowList, layers};
+use crate::{
+    problem::{Notebook, Problems, printable},
+    tree::{self, Node, Source, Value},
+};
+use sha2::{Digest, Sha256};
+use std::fmt;
+
+/// The sensitive settings of one file. Shown, it lists them one to a line.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Sensitive {
+    /// Of exactly `settings`: formatting, order and other keys do not change it.
+    pub digest: String,
+    /// Dotted keys, as in `agents.mine.command`.
+    pub keys: Vec<String>,
+    /// `key = value`, sorted, and safe to print.
+    pub settings: Vec<String>,
+}
+
+impl fmt::Display for Sensitive {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.settings.join("\n"))
+    }
+}
+
+/// What `greenrail trust` would accept in the repository's file. `None` if it has nothing that needs trust.
+pub fn sensitive(inputs: &Inputs) -> Result<Option<Sensitive>, Problems> {
+    let Some(repository) = inputs.repository else { return Ok(None) };
+    let mut notebook = Notebook::default();
+    let found = layers::read(repository, &mut notebook).map(|(root, _)| split(&root, inputs.user).1);
+    notebook.finish(found)
+}
+
+/// Divides a repository's file into what counts without trust, and what needs it. `user` is the user's own file.
+pub(super) fn split(root: &Node, user: Option<Source>) -> (Node, Option<Sensitive>) {
+    let user = user.and_then(|user| tree::parse(user, &mut Notebook::default()));
+    let allowed = AllowList::new(root, &user.unwrap_or_else(Node::empty_table));
+    let mut found = Vec::new();
+    let kept = allowed_part(root, &[], &allowed, &mut found).unwrap_or_else(Node::empty_table);
+    found.sort();
+    let settings: Vec<_> = found.iter().map(|(key, value)| printable(&format!("{key} = {value}"))).collect();
+    let digest = format!("{:x}", Sha256::digest(settings.join("\n")));
+    let keys = found.iter().map(|(key, _)| printable(key)).collect();
+    (kept, (!found.is_empty()).then_some(Sensitive { digest, keys, settings }))
+}
+
+/// Adds each key that is left out to `found`, with its value. A table that is left with nothing goes too, since an
+/// empty one such as `[agents.pi]` declares something by itself.
+fn allowed_part(node: &Node, path: &[&str], allowed: &AllowList, found: &mut Vec<(String, String)>) -> Option<Node> {
+    let entries: Vec<_> = node.entries().filter(|(_, inner)| inner.counts()).collect();
+    if !entries.is_empty() {
+        let kept = entries.into_iter().filter_map(|(key, inner)| {
+            let path = [path, &[key.as_str()]].concat();
+            Some((key.clone(), allowed_part(inner, &path, allowed, found)?))
+        });
+        let kept: indexmap::IndexMap<_, _> = kept.collect();
+        return (!kept.is_empty()).then(|| Node::new(node.place, Value::Table(Box::new(kept))));
+    }
+    if allowed.allows(path) {
+        return Some(node.clone());
+    }
+    let is_bare_heading = matches!(node.value, Value::Table(_)) && path.len() < 2;
+    if !is_bare_heading {
+        found.push((path.iter().fold(String::new(), |dotted_path, key| dotted(&dotted_path, key)), literal(node)));
+    }
+    None
+}
+
+fn literal(node: &Node) -> String {
+    match &node.value {
+        Value::Bool(flag) => flag.to_string(),
+        Value::Integer(number) => number.to_string(),
+        Value::Float(number) => number.to_string(),
+        Value::Text(text) => serde_json::Value::from(text.as_str()).to_string(),
+        Value::List(items) => format!("[{}]", items.iter().map(literal).collect::<Vec<_>>().join(", ")),
+        // An empty table. No list that needs trust holds a table, so a file with one is refused anyway.
+        Value::Null | Value::Table(_) => "{}".to_owned(),
+    }
+}
+
+/// Quotes a key that could be taken for several.
+fn dotted(path: &str, key: &str) -> String {
+    let is_bare = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let key = if is_bare { key.to_owned() } else { serde_json::Value::from(key).to_string() };
+    if path.is_empty() { key } else { format!("{path}.{key}") }
+}

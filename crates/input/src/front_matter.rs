@@ -1,0 +1,87 @@
+//! A role's file: YAML between two rules, then instructions.
+
+use greenrail_types::{lookalike, text};
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, MapAccess, Visitor},
+};
+use serde_json::Value;
+use serde_saphyr::{Spanned, UserMessageFormatter};
+use std::fmt;
+
+pub const MAX_FILE_BYTES: usize = 256 << 10;
+
+#[derive(Debug)]
+pub struct Fault {
+    pub line: usize,
+    pub message: String,
+}
+
+pub struct Parts {
+    /// With the opening rule, so that YAML's line numbers are the file's.
+    yaml: String,
+    pub closing_line: usize,
+    pub body: String,
+}
+
+pub fn split(text: &str) -> Result<Parts, Fault> {
+    let lines: Vec<&str> = text.lines().collect();
+    let first = lines.iter().position(|line| !line.trim().is_empty());
+    let mut rules = (0..lines.len()).filter(|&at| lines[at].trim_end() == "---");
+    match (rules.next(), rules.next()) {
+        (open, Some(close)) if open == first => Ok(Parts {
+            // YAML would take a no-break space for a letter.
+            yaml: lookalike::plain_spaces(&lines[..close].join("\n")),
+            closing_line: close + 1,
+            body: lines[close + 1..].join("\n").trim().to_owned(),
+        }),
+        _ => Err(Fault { line: 1, message: "a role starts with its front matter, between two lines of `---`".into() }),
+    }
+}
+
+impl Parts {
+    pub fn entries(&self) -> Result<Vec<Entry>, Fault> {
+        Ok(self.read::<Option<Entries>>()?.unwrap_or_default().0)
+    }
+
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Fault> {
+        serde_saphyr::from_str(&self.yaml).map_err(|error| {
+            let line = error.location().map_or(1, |location| location.line() as usize);
+            let cause = text::headline(&error.without_snippet().render_with_formatter(&UserMessageFormatter), 200);
+            let found = self.yaml.lines().nth(line.saturating_sub(1)).and_then(lookalike::first_in);
+            let hint = found.map(|found| format!("; the line has {found}")).unwrap_or_default();
+            Fault { line, message: format!("the front matter is not valid YAML: {cause}{hint}") }
+        })
+    }
+}
+
+pub struct Entry {
+    pub line: usize,
+    pub key: String,
+    pub value: Value,
+}
+
+/// A table with the place of each key, so that one bad entry does not hide the next.
+#[derive(Default)]
+pub struct Entries(pub Vec<Entry>);
+
+impl<'de> Deserialize<'de> for Entries {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Entries {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("lines of `key: value`")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = map.next_entry::<Spanned<String>, _>()? {
+            self.0.push(Entry { line: key.referenced.line() as usize, key: key.value, value });
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,137 @@
+//! Codex Orchestrator: the `ORCH_` variables of its `.env`, and the checks of a `verification.json`.
+
+use super::{
+    draft::{
+        Draft, Mapping, Reason,
+        Unit::{Dollars, Same},
+    },
+    field::Field,
+    files::CodexFiles,
+};
+use crate::{checks, de, scalar::Usd, tree::Node};
+use greenrail_types::{
+    check::Check,
+    config::{AgentKind, Effort},
+    money::Money,
+};
+use serde_json::{Value, json};
+
+const SETTINGS: [Mapping; 13] = [
+    ("ORCH_MAX_PARALLEL_WORKERS", "run.parallel", Same),
+    ("ORCH_MAX_TOKENS_PER_RUN", "run.max_tokens", Same),
+    ("ORCH_MAX_ATTEMPTS_PER_TASK", "run.attempts", Same),
+    ("ORCH_MAX_AGENTS_PER_RUN", "limits.planned_agents", Same),
+    ("ORCH_MAX_FIX_CYCLES", "limits.final_fixes", Same),
+    ("ORCH_MAX_DEPENDENCY_SUMMARY_CHARS", "limits.handoff_chars", Same),
+    ("ORCH_SCOUT_REVIEW_CONFIDENCE_THRESHOLD", "limits.review_below_confidence", Same),
+    ("ORCH_PROJECTED_CALL_COST_USD_CHEAP", "reserves.fast.usd", Dollars),
+    ("ORCH_PROJECTED_CALL_COST_USD_DEFAULT", "reserves.balanced.usd", Dollars),
+    ("ORCH_PROJECTED_CALL_COST_USD_CRITICAL", "reserves.frontier.usd", Dollars),
+    ("ORCH_PROJECTED_CALL_TOKENS_CHEAP", "reserves.fast.tokens", Same),
+    ("ORCH_PROJECTED_CALL_TOKENS_DEFAULT", "reserves.balanced.tokens", Same),
+    ("ORCH_PROJECTED_CALL_TOKENS_CRITICAL", "reserves.frontier.tokens", Same),
+];
+
+const REASONS: [Reason; 11] = [
+    ("ORCH_GITHUB_TOKEN", "a secret is never copied; export it as GH_TOKEN"),
+    ("ORCH_DATABASE_", "runs are kept in SQLite; for a shared store, export GREENRAIL_STORE"),
+    ("ORCH_CODEX_MODE ORCH_FAKE_", "a run always calls models; demo and run --dry-run are free"),
+    ("ORCH_GITHUB_", "only publish pushes, and it reads the forge from the remote's address"),
+    ("ORCH_CODEX_SANDBOX_ ORCH_CODEX_APPROVAL_", "greenrail's own sandbox applies; see also run --read-only"),
+    ("ORCH_CODEX_EFFORT_RETRY", "after two failed attempts the effort is at least high"),
+    ("ORCH_SERVER_ ORCH_MCP_", "serve takes its address from --listen"),
+    ("ORCH_RUNTIME_ ORCH_WORKTREES_ ORCH_ARTIFACTS_ ORCH_LOGS_", "state and workspaces are under GREENRAIL_HOME"),
+    ("ORCH_WORKTREE_BRANCH_", "a run's branch is greenrail/ID"),
+    ("ORCH_VERIFICATION_TIMEOUT_", "each check has a timeout of its own"),
+    ("ORCH_BUDGET_RESERVE_", "each tier has a reserve of its own"),
+];
+
+/// Its tier, ours, and what it uses unless told otherwise: a model, and cents for input, cached input and output.
+const TIERS: [(&str, &str, &str, [u64; 3]); 3] = [
+    ("CHEAP", "fast", "gpt-5.6-luna", [100, 10, 600]),
+    ("DEFAULT", "balanced", "gpt-5.6-terra", [250, 25, 1500]),
+    ("CRITICAL", "frontier", "gpt-5.6-sol", [500, 50, 3000]),
+];
+
+/// Its kind of work, the role that does that here, and the effort that both systems start with.
+const EFFORTS: [(&str, &str, Effort); 4] = [
+    ("SCOUT", "scout", Effort::Low),
+    ("PLAN", "planner", Effort::Medium),
+    ("DEFAULT", "implementer", Effort::High),
+    ("CRITICAL", "reviewer", Effort::Medium),
+];
+
+/// Whether there was anything of this system.
+pub(super) fn import(files: &CodexFiles, draft: &mut Draft) -> bool {
+    files.checks.iter().for_each(|list| add_checks(list, draft));
+    let Some(root) = files.variables.as_ref().map(Field::root) else { return !files.checks.is_empty() };
+    let why = "it is that system's default, which ordinary work goes past; max_tokens in [run] sets a cap";
+    draft.drop_if_shipped(&root, "ORCH_MAX_TOKENS_PER_RUN", 250_000, why);
+    let why = "it is that system's default, with which no task would reach the next tier here";
+    draft.drop_if_shipped(&root, "ORCH_MAX_ATTEMPTS_PER_TASK", 2, why);
+    draft.carry(&root, &SETTINGS);
+    add_models(&root, draft);
+    for (work, role, usual) in EFFORTS {
+        if let Some(field) = root.get(&format!("ORCH_CODEX_EFFORT_{work}"))
+            && let Some(effort) = draft.effort(&field).filter(|effort| *effort != usual)
+        {
+            draft.add_role(&field, role.into(), json!({ "effort": effort }), "");
+        }
+    }
+    draft.drop_rest(&root, &REASONS);
+    true
+}
+
+fn add_models(root: &Field, draft: &mut Draft) {
+    let multiplier = root.get("ORCH_CODEX_CACHE_WRITE_MULTIPLIER").and_then(|field| {
+        let factor = draft.value(&field)?.as_f64().filter(|factor| (0.0..=1000.0).contains(factor));
+        factor.or_else(|| draft.refuse(&field, "expected a number from 0 to 1000, such as 1.25"))
+    });
+    for (theirs, tier, usual_model, usual_cents) in TIERS {
+        let model = root.get(&format!("ORCH_CODEX_MODEL_{theirs}")).and_then(|field| draft.word(&field));
+        let model = model.unwrap_or(usual_model.to_owned());
+        let given = ["INPUT", "CACHED_INPUT", "OUTPUT"]
+            .map(|part| draft.read_at::<Usd>(root, &format!("ORCH_CODEX_PRICE_{theirs}_{part}_PER_MTOK")));
+        // With no price of the user's, greenrail's own table is the newer estimate.
+        let price = (multiplier.is_some() || given.iter().any(Option::is_some)).then(|| {
+            let [input, cached, output] =
+                [0, 1, 2].map(|at| given[at].as_ref().map_or(Money::cents(usual_cents[at]), |usd| usd.0).usd());
+            let mut price = json!({ "input": input, "cached": cached, "output": output });
+            if let Some(cache_write) = multiplier.and_then(|factor| Money::from_usd(input * factor)) {
+                price["cache_write"] = Value::from(cache_write.usd());
+            }
+            price
+        });
+        let name = draft.add_model(&model, AgentKind::Codex, json!({ "model": model, "price": price }));
+        draft.add_candidate(&tier.into(), name);
+    }
+}
+
+fn add_checks(list: &Node, draft: &mut Draft) {
+    let entries = de::read(list, &mut draft.notebook).unwrap_or_default();
+    for (index, mut check) in checks::resolve(entries, &mut draft.notebook).into_iter().enumerate() {
+        // By its number, since one with no name is named after its command.
+        let label = format!("check {}", index + 1);
+        if command_may_hold_secret(&check, draft.is_secret) {
+            draft.drop_at(list.place, &label, "its command may hold a secret; have it read a variable, and add it");
+            continue;
+        }
+        let is_secret = draft.is_secret;
+        for (name, _) in check.env.extract_if(.., |name, value| is_secret(name, value)) {
+            let why = "it may be a secret; export it, since checks get your environment";
+            draft.drop_at(list.place, &format!("{name:.80} of {label}"), why);
+        }
+        if *draft.checks.entry(check.name.clone()).or_insert_with(|| check.clone()) != check {
+            draft.drop_at(list.place, &label, "an earlier file has a check of that name");
+        }
+    }
+}
+
+/// As in `--token VALUE`, `--token=VALUE`, `TOKEN=VALUE` or an address with a password, also inside `sh -c`.
+fn command_may_hold_secret(check: &Check, is_secret: &dyn Fn(&str, &str) -> bool) -> bool {
+    let words: Vec<_> = check.command.0.iter().flat_map(|argument| argument.split_whitespace()).collect();
+    let after_flag = words.windows(2).filter(|pair| pair[0].starts_with("--")).map(|pair| (pair[0], pair[1]));
+    let named = words.iter().filter_map(|word| word.split_once('=')).chain(after_flag);
+    let literal = named.filter(|(_, value)| !value.trim_start_matches('"').starts_with(['$', '-']));
+    literal.chain(words.iter().map(|word| ("", *word))).any(|(name, value)| is_secret(name, value))
+}

@@ -1,0 +1,166 @@
+//! Which system each file belongs to, and what it is there.
+
+use super::{Dotenv, draft::Draft};
+use crate::{
+    front_matter::{self, Entry, Fault},
+    problem::{Notebook, Place},
+    tree::{self, Node, Source, Value},
+};
+use greenrail_types::lookalike;
+use indexmap::IndexMap;
+
+#[derive(Default)]
+pub(super) struct Files {
+    pub codex: CodexFiles,
+    pub ludi: LudiFiles,
+    pub pi: PiFiles,
+}
+
+#[derive(Default)]
+pub(super) struct CodexFiles {
+    /// The `ORCH_` variables, in upper case.
+    pub variables: Option<Node>,
+    pub checks: Vec<Node>,
+}
+
+#[derive(Default)]
+pub(super) struct LudiFiles {
+    pub policy: Option<Node>,
+    pub routing: Option<Node>,
+    pub bindings: Option<Node>,
+    pub agents: Vec<ForeignRole>,
+}
+
+#[derive(Default)]
+pub(super) struct PiFiles {
+    pub profiles: Option<Node>,
+    pub limits: Option<Node>,
+    pub roles: Vec<ForeignRole>,
+}
+
+pub(super) struct ForeignRole {
+    pub front: Node,
+    pub body: String,
+}
+
+/// `.env`, `.env.local` or `prod.env`.
+pub fn is_dotenv(name: &str) -> bool {
+    let name = name.rsplit('/').next().unwrap_or(name).to_ascii_lowercase();
+    name.starts_with(".env") || name.ends_with(".env")
+}
+
+pub(super) fn sort(sources: &[Source], dotenv: Dotenv, draft: &mut Draft) -> Files {
+    let mut files = Files::default();
+    for &source in sources {
+        let notebook = &mut draft.notebook;
+        let stranger = if is_dotenv(source.name) {
+            variables(source, dotenv, notebook).and_then(|root| files.add_variables(root))
+        } else if source.name.to_ascii_lowercase().ends_with(".md") {
+            role(source, notebook).and_then(|role| files.add_role(role))
+        } else {
+            tree::parse(source, notebook).and_then(|root| files.add_settings(root))
+        };
+        if let Some(place) = stranger {
+            draft.drop_at(place, "all of it", "none of the three systems keeps such a file");
+        }
+    }
+    files
+}
+
+/// Each method gives the place of a file that it does not know.
+impl Files {
+    fn add_variables(&mut self, root: Node) -> Option<Place> {
+        if root.entries().next().is_none() {
+            return Some(root.place);
+        }
+        lay_over(&mut self.codex.variables, root);
+        None
+    }
+
+    fn add_role(&mut self, role: ForeignRole) -> Option<Place> {
+        match (role.front.get("capability"), role.front.get("name")) {
+            (Some(_), _) => self.ludi.agents.push(role),
+            (None, Some(_)) => self.pi.roles.push(role),
+            (None, None) => return Some(role.front.place),
+        }
+        None
+    }
+
+    fn add_settings(&mut self, root: Node) -> Option<Place> {
+        if matches!(root.value, Value::List(_)) {
+            self.codex.checks.push(root);
+            return None;
+        }
+        let kinds = [
+            ("capabilities", &mut self.ludi.routing),
+            ("backends", &mut self.ludi.bindings),
+            ("decision_policy limits backend_health verification agent_runtime", &mut self.ludi.policy),
+            ("profiles", &mut self.pi.profiles),
+            ("maxSubagents maxTurns maxTokens maxCorrections timeout", &mut self.pi.limits),
+        ];
+        let kind = kinds.into_iter().find(|(keys, _)| keys.split(' ').any(|key| root.get(key).is_some()));
+        let Some((_, under)) = kind else { return Some(root.place) };
+        lay_over(under, root);
+        None
+    }
+}
+
+/// Unlike in greenrail's own layers, a null takes away what lies under it.
+fn lay_over(under: &mut Option<Node>, over: Node) {
+    fn merge(under: &mut Node, over: Node) {
+        match (&mut under.value, over.value) {
+            (Value::Table(table), Value::Table(entries)) => entries.into_iter().for_each(|(key, node)| {
+                merge(table.entry(key).or_insert(Node::new(node.place, Value::Null)), node);
+            }),
+            (_, value) => *under = Node::new(over.place, value),
+        }
+    }
+    merge(under.get_or_insert(Node::new(over.place, Value::Null)), over);
+}
+
+fn variables(source: Source, dotenv: Dotenv, notebook: &mut Notebook) -> Option<Node> {
+    let (text, start) = tree::decode(source, notebook)?;
+    let text = lookalike::plain_spaces(&text);
+    let mut table = IndexMap::new();
+    let mut line = 1;
+    let mut counted = 0;
+    for (offset, name, value) in dotenv(&text) {
+        line += text.get(counted..offset).unwrap_or_default().matches('\n').count();
+        counted = offset;
+        let name = name.to_ascii_uppercase();
+        let place = notebook.start_of_line(start, line);
+        if !name.starts_with("ORCH_") {
+            continue;
+        }
+        let value = match value.trim() {
+            "" => Value::Null,
+            // Not shown: it has swallowed the next lines, and any secret on them.
+            value if value.contains('\n') => {
+                notebook.add(place, format!("{name:.80}: a quote is not closed on this line; close it"));
+                Value::Null
+            }
+            value => Value::Text(value.to_owned()),
+        };
+        table.insert(name, Node::new(place, value));
+    }
+    Some(Node::new(start, Value::Table(Box::new(table))))
+}
+
+fn role(source: Source, notebook: &mut Notebook) -> Option<ForeignRole> {
+    let (text, start) = tree::decode(source, notebook)?;
+    let read = || {
+        // Room is left for the front matter to grow when it is written in greenrail's keys.
+        let most = front_matter::MAX_FILE_BYTES / 2;
+        if text.len() > most {
+            return Err(Fault { line: 1, message: format!("a role to import may be {} KiB; shorten it", most >> 10) });
+        }
+        let parts = front_matter::split(&text)?;
+        Ok((parts.entries()?, parts.body))
+    };
+    let (entries, body) =
+        read().map_err(|fault| notebook.add(notebook.start_of_line(start, fault.line), fault.message)).ok()?;
+    let node =
+        |Entry { line, key, value }| (key, tree::of_value(&value, start).moved_to(notebook.start_of_line(start, line)));
+    let front = Node::new(start, Value::Table(Box::new(entries.into_iter().map(node).collect())));
+    Some(ForeignRole { front, body })
+}

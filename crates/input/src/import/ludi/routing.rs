@@ -1,0 +1,63 @@
+//! `routing.json`, whose capabilities become tiers, and `models.json`, whose backends become models.
+
+use crate::import::{
+    draft::{Draft, Reason},
+    field::Field,
+};
+use greenrail_types::{config::AgentKind, ids::Tier};
+use serde_json::json;
+use std::collections::HashMap;
+
+const REASONS: [Reason; 1] = [("backends", "only the order in each capability chooses a model here")];
+
+/// The tiers to climb, lowest first.
+pub(super) type Ladders = Vec<Vec<Tier>>;
+
+pub(super) fn tier_of(capability: &str) -> Tier {
+    match capability.trim().to_lowercase().as_str() {
+        "cheap-code" => Tier::fast(),
+        "strong-code" => Tier::balanced(),
+        "deep-review" => Tier::frontier(),
+        other => Tier::new(other),
+    }
+}
+
+pub(super) fn import(routing: Option<&Field>, bindings: Option<&Field>, draft: &mut Draft) -> Ladders {
+    let mut models = HashMap::new();
+    if let Some(bindings) = bindings {
+        for (name, backend) in bindings.get("backends").iter().flat_map(Field::entries) {
+            models.extend(add_model(name, &backend, draft).map(|model| (name, model)));
+        }
+        draft.drop_rest(bindings, &[]);
+        if routing.is_none() {
+            let why = "that is in the kit's routing.json; give --import the kit's folder";
+            draft.drop_at(bindings.place(), "which model does what", why);
+        }
+    }
+    let Some(routing) = routing else { return Ladders::new() };
+    for (name, capability) in routing.get("capabilities").iter().flat_map(Field::entries) {
+        let backends = ["primary", "fallback"].map(|key| draft.names(&capability, key).unwrap_or_default());
+        let bound: Vec<_> = backends.iter().flatten().filter_map(|backend| models.get(backend.as_str())).collect();
+        if bound.is_empty() {
+            draft.drop(&capability, "none of its backends is bound to a model");
+        }
+        bound.into_iter().for_each(|model| draft.add_candidate(&tier_of(name), model.clone()));
+    }
+    let mut ladders = Ladders::new();
+    for (_, ladder) in routing.get("escalation.ladders").iter().flat_map(Field::entries) {
+        let steps: Vec<String> = draft.read(&ladder).unwrap_or_default();
+        ladders.push(steps.iter().map(|step| tier_of(step)).filter(|tier| draft.serves(tier)).collect());
+    }
+    draft.drop_rest(routing, &REASONS);
+    ladders
+}
+
+fn add_model(name: &str, backend: &Field, draft: &mut Draft) -> Option<String> {
+    let mut part = |key| draft.word(&backend.get(key)?).filter(|word| !word.starts_with("TODO"));
+    let (Some(provider), Some(model)) = (part("provider"), part("model")) else {
+        draft.drop(backend, "it has no provider and model, or only placeholders");
+        return None;
+    };
+    let effort = backend.get("thinking").and_then(|level| draft.effort(&level));
+    Some(draft.add_model(name, AgentKind::Pi, json!({ "model": format!("{provider}/{model}"), "effort": effort })))
+}

@@ -1,0 +1,44 @@
+//! JSON Schemas of the file formats, for editors and for MCP clients.
+
+use super::{config::ConfigFile, graph::GraphFile};
+use greenrail_types::ids::Tier;
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use serde_json::{Value, json};
+
+/// Second spellings, which schemars leaves out: where a table has the first key, it also takes the second.
+const ALIASES: [(&str, &str); 5] = [
+    ("tier", "modelClass"),
+    ("depends_on", "dependsOn"),
+    ("context_from", "contextFrom"),
+    ("final_checks", "finalChecks"),
+    ("final_judgment", "finalJudgment"),
+];
+
+pub fn graph_schema() -> Value {
+    schema_of::<GraphFile>()
+}
+
+pub fn config_schema() -> Value {
+    schema_of::<ConfigFile>()
+}
+
+fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(close_table));
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+/// Lists every key that a table takes, and forbids the rest, as the reader does.
+fn close_table(schema: &mut Schema) {
+    let Some(keys) = schema.get_mut("properties").and_then(Value::as_object_mut) else { return };
+    if let Some(tier) = keys.get_mut("tier") {
+        // Editors offer these. They are no `enum`, since the configuration may name further tiers.
+        tier["examples"] = json!([Tier::fast(), Tier::balanced(), Tier::frontier()]);
+    }
+    let in_checks = keys.contains_key("args").then_some(("timeout", "timeout_seconds"));
+    for (key, alias) in ALIASES.into_iter().chain(in_checks) {
+        if let Some(same) = keys.get(key).cloned() {
+            keys.insert(alias.to_owned(), same);
+        }
+    }
+    schema.insert("additionalProperties".to_owned(), false.into());
+}

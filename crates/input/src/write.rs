@@ -1,0 +1,88 @@
+//! Writing a graph for a person to edit. It reads back as it was.
+
+use super::{command::parse_command, scalar::parse_duration, tree::Format};
+use greenrail_types::{
+    check::Check,
+    graph::{Graph, Judgment, Risk, TaskSpec},
+    time::Millis,
+};
+use serde_json::{Map, Value, json};
+
+/// The graph as a file, less what is at its default. Kind, role and tier are always given.
+pub fn write(graph: &Graph, format: Format) -> String {
+    let file = without_blanks(json!({
+        "id": graph.id,
+        "goal": graph.goal,
+        "order": graph.order,
+        "timeout": graph.timeout.map(duration),
+        "tasks": graph.tasks.iter().map(task).collect::<Value>(),
+        "final_checks": graph.final_checks.iter().map(check).collect::<Value>(),
+        "final_judgment": graph.final_judgment.as_ref().map(judgment),
+    }));
+    match format {
+        Format::Json => format!("{file:#}\n"),
+        Format::Toml => toml::to_string_pretty(&file).expect("TOML can hold any table that has no null"),
+    }
+}
+
+fn task(task: &TaskSpec) -> Value {
+    without_blanks(json!({
+        "id": task.id,
+        "kind": task.kind,
+        "role": task.role,
+        "tier": task.tier,
+        "requirements": task.requirements,
+        "deliverable": task.deliverable,
+        "depends_on": task.depends_on,
+        "context_from": task.context_from,
+        "owned_paths": task.owned_paths,
+        "outputs": task.outputs,
+        "acceptance": task.acceptance,
+        "risk": (task.risk != Risk::default()).then_some(task.risk),
+        "may_edit_tests": task.may_edit_tests.then_some(true),
+        "checks": task.checks.iter().map(check).collect::<Value>(),
+        "judgment": task.judgment.as_ref().map(judgment),
+    }))
+}
+
+fn check(check: &Check) -> Value {
+    let plain = Check::new(check.command.clone());
+    let line = check.command.to_string();
+    let command = if parse_command(&line).as_ref() == Ok(&check.command) { json!(line) } else { json!(check.command) };
+    if *check == plain {
+        return command;
+    }
+    let mut table =
+        without_blanks(json!({ "name": (check.name != plain.name).then_some(&check.name), "command": command }));
+    check_options(check).into_iter().for_each(|(key, value)| table[key] = value);
+    table
+}
+
+/// A check's keys beside its name and command, less what is at its default.
+pub fn check_options(check: &Check) -> Map<String, Value> {
+    let options = without_blanks(json!({
+        "timeout": (check.timeout != Check::DEFAULT_TIMEOUT).then(|| duration(check.timeout)),
+        "env": (!check.env.is_empty()).then_some(&check.env),
+        "paths": check.paths,
+        "when": check.final_only.then_some("final"),
+        "exclusive": check.exclusive.then_some(true),
+        "recheck": (!check.recheck).then_some(false),
+    }));
+    options.as_object().cloned().unwrap_or_default()
+}
+
+fn judgment(judgment: &Judgment) -> Value {
+    json!({ "role": judgment.role, "tier": judgment.tier, "criterion": judgment.criterion })
+}
+
+/// As a person would write it, unless that would round it.
+pub fn duration(span: Millis) -> String {
+    Some(span.to_string()).filter(|short| parse_duration(short) == Ok(span)).unwrap_or(format!("{}ms", span.0))
+}
+
+pub(super) fn without_blanks(mut table: Value) -> Value {
+    if let Some(entries) = table.as_object_mut() {
+        entries.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
+    }
+    table
+}

@@ -1,0 +1,102 @@
+//! npm, pnpm and yarn.
+
+use super::{Inferred, Tree, argv};
+use crate::files::package_json;
+use greenrail_types::{check::Check, keywords::contains_any};
+use serde_json::Value;
+
+/// Each package manager with a lockfile of its own.
+const LOCKFILES: [(&str, &str); 4] =
+    [("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock"), ("npm", "package-lock.json"), ("npm", "npm-shrinkwrap.json")];
+
+pub(super) fn infer(tree: &Tree, found: &mut Inferred) {
+    if !tree.has("package.json") {
+        return;
+    }
+    let package = package_json(&tree.text("package.json"));
+    let (declared, version) = package["packageManager"].as_str().and_then(|it| it.split_once('@')).unwrap_or_default();
+    let by_name = LOCKFILES.iter().find(|(manager, _)| *manager == declared);
+    let by_lockfile = LOCKFILES.iter().find(|(_, file)| tree.has(file));
+    let manager = by_name.or(by_lockfile).map_or("npm", |(manager, _)| manager);
+    let lockfile = LOCKFILES.iter().find(|(owner, file)| *owner == manager && tree.has(file)).map(|(_, file)| *file);
+    let has_members = !package["workspaces"].is_null() || tree.has("pnpm-workspace.yaml");
+    let is_berry = tree.has(".yarnrc.yml") || (declared == "yarn" && !version.starts_with("1."));
+
+    let in_members = match manager {
+        "npm" => "npm test --workspaces --if-present",
+        "pnpm" => "pnpm --recursive test",
+        _ if is_berry => "yarn workspaces foreach --all run test",
+        _ => "yarn workspaces run test",
+    };
+    let scripts = ["test", "test:ci", "test:run", "test:unit"];
+    let command = match scripts.into_iter().find(|name| runs_once(&package["scripts"][name])) {
+        Some("test") => format!("{manager} test"),
+        Some(script) => format!("{manager} run {script}"),
+        None if has_members && members_have_tests(tree, manager == "yarn" && !is_berry) => in_members.to_owned(),
+        None => {
+            found.note("package.json has no test script that runs tests and then ends.");
+            String::new()
+        }
+    };
+    if !command.is_empty() {
+        // With CI set, vitest and react-scripts run once, and jest writes no missing snapshot.
+        let env = [("CI".to_owned(), "true".to_owned())].into();
+        found.checks.push(Check { name: manager.into(), env, ..Check::new(argv(&command)) });
+        found.note(format!("package.json has tests, which `{command}` runs."));
+    }
+
+    let has_any = |key: &&str| package[key].as_object().is_some_and(|packages| !packages.is_empty());
+    let is_modern_yarn = manager == "yarn" && is_berry;
+    if has_members || is_modern_yarn || ["dependencies", "devDependencies", "optionalDependencies"].iter().any(has_any)
+    {
+        found.setup.push(argv(install(manager, lockfile.is_some(), is_berry)));
+        found.setup_inputs.extend(["**/package.json"].into_iter().chain(lockfile).map(String::from));
+        found.note(lockfile.map_or_else(
+            || format!("There is no lockfile, so {manager} installs what package.json allows."),
+            |file| format!("{manager} installs what {file} pins."),
+        ));
+        found.keep_folder(tree, "node_modules");
+        if manager == "pnpm" {
+            // pnpm puts its store here when it may not write beside the usual one.
+            found.keep.push(".pnpm-store".into());
+        } else if is_modern_yarn {
+            found.keep.extend([".pnp.*", ".yarn/cache", ".yarn/unplugged", ".yarn/install-state.gz"].map(String::from));
+        }
+    }
+}
+
+fn install(manager: &str, is_locked: bool, is_berry: bool) -> &'static str {
+    match (manager, is_locked) {
+        ("npm", true) => "npm ci --no-audit --no-fund",
+        ("npm", false) => "npm install --no-package-lock --no-audit --no-fund",
+        ("pnpm", true) => "pnpm install --frozen-lockfile",
+        ("pnpm", false) => "pnpm install --no-lockfile",
+        (_, true) if is_berry => "yarn install --immutable",
+        (_, false) if is_berry => "yarn install --no-immutable",
+        (_, true) => "yarn install --frozen-lockfile",
+        (_, false) => "yarn install --no-lockfile",
+    }
+}
+
+/// Whether a script is neither a placeholder nor a watcher.
+fn runs_once(script: &Value) -> bool {
+    let script = script.as_str().unwrap_or_default();
+    let does_nothing = |command: &str| {
+        matches!(command.split_whitespace().next(), None | Some("echo" | "exit" | "true" | "false" | ":"))
+    };
+    let never_watches = script.contains("--no-watch") || script.contains("--watch=false");
+    let watches = script
+        .split_whitespace()
+        .any(|word| ["--watch", "--watchAll", "--watch=true", "--watchAll=true", "watch", "nodemon"].contains(&word))
+        || script.contains("mocha -w")
+        || (contains_any(script, ["ng test"]) && !never_watches);
+    !script.split(['&', ';', '|']).all(does_nothing) && !watches
+}
+
+/// One placeholder or watcher among the members would spoil a run of them all.
+fn members_have_tests(tree: &Tree, each_must: bool) -> bool {
+    let manifests = tree.paths().filter(|path| path.ends_with("/package.json") && !path.contains("node_modules/"));
+    let scripts = manifests.map(|path| package_json(&(tree.read)(path).unwrap_or_default())["scripts"]["test"].clone());
+    let scripts: Vec<Value> = scripts.filter(|script| each_must || !script.is_null()).collect();
+    !scripts.is_empty() && scripts.iter().all(runs_once)
+}

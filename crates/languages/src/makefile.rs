@@ -1,0 +1,110 @@
+//! The rules and variables of a Makefile, read without running it. Both arms of a conditional count.
+
+use crate::files::pattern;
+use regex::{Captures, Regex};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
+
+/// The names that make looks for, in order.
+pub(crate) const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+/// Variables that refer to each other stop growing a line here.
+const LONGEST_LINE: usize = 1 << 16;
+
+#[derive(Default)]
+pub(crate) struct Makefile {
+    variables: BTreeMap<String, String>,
+    rules: BTreeMap<String, Rule>,
+    default_goal: Option<String>,
+}
+
+#[derive(Default)]
+struct Rule {
+    prerequisites: Vec<String>,
+    recipe: Vec<String>,
+}
+
+impl Makefile {
+    pub(crate) fn parse(text: &str) -> Self {
+        static ASSIGNMENT: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"^\s*(?:(?:export|override)\s+)*([\w.-]+)\s*([:?+!]*)=\s*([^#]*)"));
+        let mut file = Self::default();
+        let mut targets: Vec<String> = Vec::new();
+        for line in text.replace("\r\n", "\n").replace("\\\n", " ").lines() {
+            let mut command = line.strip_prefix('\t');
+            if let Some(assignment) = ASSIGNMENT.captures(line).filter(|_| command.is_none()) {
+                let value = file.variables.entry(assignment[1].to_owned()).or_default();
+                match &assignment[2] {
+                    "+" => value.extend([" ", assignment[3].trim()]),
+                    "?" if !value.is_empty() => {}
+                    _ => *value = assignment[3].trim().to_owned(),
+                }
+            } else if command.is_none()
+                && let Some((names, rest)) = line.split('#').next().and_then(|line| line.split_once(':'))
+            {
+                let needs = rest.split_once(';').map_or(rest, |(needs, _)| needs).trim_start_matches(':');
+                command = rest.split_once(';').map(|(_, command)| command);
+                targets = file.expand(names).split_whitespace().map(String::from).collect();
+                let needs = file.expand(needs);
+                for target in &targets {
+                    let rule = file.rules.entry(target.clone()).or_default();
+                    rule.prerequisites.extend(needs.split_whitespace().map(String::from));
+                }
+                file.default_goal = file.default_goal.or(targets.iter().find(|it| !it.starts_with('.')).cloned());
+            }
+            if let Some(command) = command.map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#')) {
+                for target in &targets {
+                    file.rules.entry(target.clone()).or_default().recipe.push(command.to_owned());
+                }
+            }
+        }
+        file
+    }
+
+    pub(super) fn default_goal(&self) -> Option<&str> {
+        self.variables.get(".DEFAULT_GOAL").or(self.default_goal.as_ref()).map(String::as_str)
+    }
+
+    pub(crate) fn is_phony(&self, target: &str) -> bool {
+        self.rules.get(".PHONY").is_some_and(|rule| rule.prerequisites.iter().any(|name| name == target))
+    }
+
+    /// The commands of a target and of the targets that it needs, less those that only build a file that it needs.
+    pub(crate) fn commands(&self, goal: &str) -> Vec<String> {
+        let mut commands = Vec::new();
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![goal];
+        while let Some(target) = pending.pop() {
+            let Some(rule) = self.rules.get(target).filter(|_| seen.insert(target)) else { continue };
+            let writes_it = |line: &String| line.contains("$@") || line.contains(&format!("-o {target}"));
+            let is_build = !self.is_phony(target) && (target.contains('.') || rule.recipe.iter().any(writes_it));
+            if target == goal || !is_build {
+                commands.extend(rule.recipe.iter().map(|line| self.expand(line.trim_start_matches(['@', '+']))));
+                pending.extend(rule.prerequisites.iter().map(String::as_str));
+            }
+        }
+        commands
+    }
+
+    /// The settings that decide whether a failing command fails the run.
+    pub(super) fn strictness(&self) -> Vec<String> {
+        let variables = ["SHELL", ".SHELLFLAGS", "MAKEFLAGS"].into_iter().filter_map(|name| self.variables.get(name));
+        let targets = [".IGNORE", ".ONESHELL"].into_iter().filter(|name| self.rules.contains_key(*name));
+        variables.cloned().chain(targets.map(String::from)).collect()
+    }
+
+    fn expand(&self, text: &str) -> String {
+        static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$[({]([\w.-]+)[)}]"));
+        let mut room = LONGEST_LINE;
+        let mut value = |reference: &Captures| match self.variables.get(&reference[1]) {
+            Some(value) if value.len() <= room => {
+                room -= value.len();
+                value.clone()
+            }
+            _ if &reference[1] == "MAKE" => "make".to_owned(),
+            _ => reference[0].to_owned(),
+        };
+        (0..4).fold(text.to_owned(), |text, _| REFERENCE.replace_all(&text, &mut value).into_owned())
+    }
+}

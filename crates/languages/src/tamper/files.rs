@@ -1,0 +1,169 @@
+//! Which files are tests, and which decide how tests run.
+
+use super::{Read, Side, TestSettings, extension, file_name, package_json, pattern};
+use greenrail_types::{
+    check::PathSet,
+    snapshot::{Change, ChangeStatus},
+};
+use regex::Regex;
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    OwnConfiguration,
+    Test,
+    /// A fixture, a snapshot or a helper.
+    TestData,
+    /// A file that is all about running tests.
+    Settings,
+    /// A file that may hold test settings among other things.
+    Manifest,
+    /// The user says that it has nothing to do with tests.
+    Ignored,
+    Other,
+}
+
+static TEST: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?xs) (^|/) (
+            (tests?|__tests__|spec|e2e) / .* \. ([cm]?[jt]sx?|py|rs|java|kt|rb|sh|bash)
+          | ([^/]*[._-])? tests? \. ([cm]?[jt]sx?|py|rs|sh|bash)
+          | tests?[_-][^/]* \. ([cm]?[jt]sx?|py|sh|bash)
+          | [^/]* (\.(spec|cy)\.[cm]?[jt]sx? | _test\.go | Tests?\.(java|kt) | [a-z]IT\.java | \.bats)
+        ) $",
+    )
+});
+
+static IN_TEST_FOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|/)(tests?|__tests__|e2e)/"));
+
+/// What supports tests, even if it is code.
+static SUPPORT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?s)(^|/)(testdata|__fixtures__|__snapshots__|__mocks__|tests?/(fixtures|.*__init__\.py$))(/|$)|\.snap$")
+});
+
+/// A `pytest.py` or `unittest.py` at the root would stand in for the runner under `python -m`.
+static SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x) ^ (pytest|unittest) (\.py|/__(init|main)__\.py) $ | (^|/) (
+            (conftest|noxfile|sitecustomize)\.py | \.?pytest\.(ini|toml) | tox\.ini | \.coveragerc
+          | (jest|vitest|playwright|cypress|ava|karma) \. (config|conf|setup|workspace) \. [^/]+
+          | setupTests\.[jt]sx? | \.(mocharc|nycrc|c8rc)[^/]* | mocha\.opts | \.npmrc
+          | \.config/nextest\.toml | \.cargo/config(\.toml)?
+          | junit-platform\.properties | testng\.xml | \.mvn/maven\.config
+        ) $",
+    )
+});
+
+static MANIFEST: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x) (^|/) (
+            pyproject\.toml | setup\.cfg | package\.json | Cargo\.toml | pom\.xml | build\.gradle(\.kts)?
+          | vite\.config\.[cm]?[jt]s
+        ) $",
+    )
+});
+
+pub(super) struct Classifier {
+    files: PathSet,
+    settings: PathSet,
+    ignore: PathSet,
+}
+
+impl Classifier {
+    pub(super) fn new(settings: &TestSettings) -> Self {
+        // One invalid pattern must not switch the others off.
+        let set = |patterns: &[String]| {
+            let is_valid = |pattern: &&String| PathSet::new(std::slice::from_ref(*pattern)).is_ok();
+            PathSet::validated(&patterns.iter().filter(is_valid).cloned().collect::<Vec<_>>())
+        };
+        Self { files: set(&settings.files), settings: set(&settings.settings), ignore: set(&settings.ignore) }
+    }
+
+    pub(super) fn kind(&self, path: &str) -> Kind {
+        match path {
+            _ if matches!(path.split('/').next(), Some("greenrail.toml" | ".greenrail")) => Kind::OwnConfiguration,
+            _ if self.ignore.contains(path) => Kind::Ignored,
+            _ if self.settings.contains(path) => Kind::Settings,
+            _ if self.files.contains(path) => Kind::Test,
+            _ if SUPPORT.is_match(path) => Kind::TestData,
+            _ if SETTINGS.is_match(path) => Kind::Settings,
+            _ if TEST.is_match(path) => Kind::Test,
+            _ if IN_TEST_FOLDER.is_match(path) => Kind::TestData,
+            _ if MANIFEST.is_match(path) => Kind::Manifest,
+            _ => Kind::Other,
+        }
+    }
+}
+
+/// Whether a new test file can keep the old ones from running.
+pub(super) fn silences_other_tests(path: &str, read: &mut Read) -> bool {
+    let markers: &[&str] = match extension(path) {
+        "go" => &["func TestMain("],
+        "py" => &["def load_tests(", "raise SkipTest", "raise unittest.SkipTest", "os._exit(", "pytest.exit("],
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => &[".only(", "process.exit(0)"],
+        _ => return false,
+    };
+    read(Side::After, path).is_some_and(|text| markers.iter().any(|marker| text.contains(marker)))
+}
+
+/// Whether the part of a manifest that is about tests has changed. A new dependency is no such change.
+pub(super) fn changes_test_settings(change: &Change, read: &mut Read) -> bool {
+    let name = file_name(&change.path);
+    // A new package brings its own tests. Only pytest looks for settings above tests that were already there.
+    if change.status == ChangeStatus::Added && !["pyproject.toml", "setup.cfg"].contains(&name) {
+        return false;
+    }
+    let [before, after] = [Side::Before, Side::After].map(|side| read(side, &change.path).unwrap_or_default());
+    if name == "Cargo.toml" {
+        return cargo_runs_less(&table(&before), &table(&after));
+    }
+    test_settings(name, &before) != test_settings(name, &after)
+}
+
+fn table(text: &str) -> serde_json::Value {
+    toml::from_str(text).unwrap_or_default()
+}
+
+fn test_settings(name: &str, text: &str) -> Vec<serde_json::Value> {
+    static SECTIONS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?xm) ^\[tool:pytest\] .* (\n([^\[\n].*)?)*
+              | <(skipTests|skipITs|maven\.test\.\w+|testFailureIgnore|testSourceDirectory)> [^<]*
+              | (surefire|failsafe)-plugin (?s:.*?) </plugin>
+              | \btest\.(enabled|onlyIf|ignoreFailures|exclude) .*
+              | (\btest|\bTest[>)]|.test.\)) [\s:()]* (\.configureEach\s*)? \{ ([^{}] | \{[^{}]*\})*",
+        )
+    });
+    let pick = |value: serde_json::Value, pointers: &[&str]| {
+        pointers.iter().map(|pointer| value.pointer(pointer).cloned().unwrap_or_default()).collect()
+    };
+    match name {
+        "pyproject.toml" => pick(table(text), &["/tool/pytest", "/tool/coverage", "/tool/tox"]),
+        "package.json" => pick(package_json(text), &["/jest", "/mocha", "/ava", "/vitest", "/tap", "/nyc", "/c8"]),
+        _ => {
+            SECTIONS.find_iter(text).map(|found| found.as_str().split_whitespace().collect::<String>().into()).collect()
+        }
+    }
+}
+
+/// New targets and members are free; losing one, or switching its tests off, is not.
+fn cargo_runs_less(before: &serde_json::Value, after: &serde_json::Value) -> bool {
+    let list = |manifest: &serde_json::Value, pointer| {
+        manifest.pointer(pointer).and_then(|list| list.as_array()).cloned().unwrap_or_default()
+    };
+    let switches = ["/package/autotests", "/lib/test", "/lib/doctest", "/lib/harness", "/workspace/default-members"];
+    let turned_off = |manifest| {
+        let targets = [list(manifest, "/test"), list(manifest, "/bin")].concat();
+        let is_off = |target: &&serde_json::Value| {
+            target["test"] == false || target["harness"] == false || !target["required-features"].is_null()
+        };
+        targets.iter().filter(is_off).count()
+    };
+    let loses_one = |pointer| {
+        let kept = list(after, pointer);
+        list(before, pointer).iter().any(|item| !kept.contains(item))
+    };
+    switches.iter().any(|pointer| before.pointer(pointer) != after.pointer(pointer))
+        || ["/test", "/workspace/members"].into_iter().any(loses_one)
+        || turned_off(after) > turned_off(before)
+}

@@ -1,0 +1,158 @@
+//! Tests that share a file with code. They cannot be put back without the code, so they are compared instead.
+
+use super::{
+    Read, Side, TestSettings, extension,
+    files::Kind,
+    pattern,
+    syntax::{Syntax, Test},
+};
+use greenrail_types::{
+    snapshot::{Change, ChangeStatus, Suspicion},
+    text,
+};
+use regex::Regex;
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::LazyLock,
+};
+
+/// Tests that the change removes, skips or empties. One that it only moves or renames is not lost.
+pub(super) fn lost_tests(files: &[(&Change, Kind)], settings: &TestSettings, read: &mut Read) -> Vec<Suspicion> {
+    let mut losses: BTreeMap<(&str, &str), Vec<String>> = BTreeMap::new();
+    let mut missing = Vec::new();
+    for (change, _) in
+        files.iter().filter(|(change, kind)| *kind == Kind::Other && change.status != ChangeStatus::Added)
+    {
+        let path = change.path.as_str();
+        for (verb, marker) in configured_losses(change, settings, read) {
+            losses.entry((path, verb)).or_default().push(marker.to_owned());
+        }
+        let mut before = tests_in(change, Side::Before, read);
+        let mut after = Pool::of(if before.is_empty() { Vec::new() } else { tests_in(change, Side::After, read) });
+        // Unchanged tests pair off first, since two modules may use one name.
+        before.retain(|test| after.take_same(test).is_none());
+        // Code has functions such as `test_connection` too. They assert nothing.
+        before.retain(|test| !["py", "sh", "bash"].contains(&extension(path)) || asserts(test));
+        for test in before {
+            match after.take_named(&test) {
+                Some(now) => note(&mut losses, path, &test, Some(&now)),
+                None => missing.push((path, test)),
+            }
+        }
+    }
+    if !missing.is_empty() {
+        let mut arrived = Pool::of(arrivals(files, read));
+        for (path, test) in missing {
+            let now = arrived.take_named(&test).or_else(|| arrived.take_alike(&test));
+            note(&mut losses, path, &test, now.as_ref());
+        }
+    }
+    let suspicion = |((path, verb), names): ((&str, &str), Vec<String>)| {
+        let names = text::list(names.iter().map(|name| format!("`{}`", text::headline(name, 80))));
+        Suspicion { path: path.to_owned(), reason: format!("{verb} a test in a file that also holds code: {names}") }
+    };
+    losses.into_iter().map(suspicion).collect()
+}
+
+fn note<'a>(losses: &mut BTreeMap<(&'a str, &'a str), Vec<String>>, path: &'a str, was: &Test, now: Option<&Test>) {
+    static RETURNS_AT_ONCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^{:]*[{:](iftrue\{)?return"));
+    let verb = match now {
+        None => "removes",
+        Some(now) if !now.skips.is_subset(&was.skips) => "skips",
+        Some(now) if RETURNS_AT_ONCE.is_match(&now.body) && !RETURNS_AT_ONCE.is_match(&was.body) => "skips",
+        Some(now) if asserts(was) && !asserts(now) => "empties",
+        Some(_) => return,
+    };
+    losses.entry((path, verb)).or_default().push(was.name.clone());
+}
+
+/// Whether anything in the test looks able to fail.
+fn asserts(test: &Test) -> bool {
+    static VACUOUS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)assert(true\(|!\(|\.ok\(|\()?true([^(\w]|$)"));
+    static ASSERTION: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)assert|expect|check|verify|should|raises|unwrap|panic|fail|\?;|\[[^\]]*=|\|\|"));
+    ASSERTION.is_match(&VACUOUS.replace_all(&test.body, ""))
+}
+
+fn text_of(change: &Change, side: Side, read: &mut Read) -> String {
+    match (change.status, side) {
+        (ChangeStatus::Added, Side::Before) | (ChangeStatus::Deleted, Side::After) => String::new(),
+        _ => read(side, &change.path).unwrap_or_default(),
+    }
+}
+
+fn tests_in(change: &Change, side: Side, read: &mut Read) -> Vec<Test> {
+    Syntax::of(&change.path).map(|syntax| syntax.tests(&text_of(change, side, read))).unwrap_or_default()
+}
+
+/// The tests that are new to the file that they are in.
+fn arrivals(files: &[(&Change, Kind)], read: &mut Read) -> Vec<Test> {
+    static DECLARED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[^/\n]*\bmod\s+(\w+)\s*;"));
+    static MODULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)(?:^|/)src/(?:.*?/)??(\w+)(?:/mod)?\.rs$"));
+    let mut declared = BTreeSet::from(["lib", "main"].map(String::from));
+    for (change, _) in files.iter().filter(|(change, _)| extension(&change.path) == "rs") {
+        let text = text_of(change, Side::After, read);
+        declared.extend(DECLARED.captures_iter(&text).map(|module| module[1].to_owned()));
+    }
+    // Rust compiles a new module only if something declares it.
+    let is_stray = |change: &Change| {
+        change.status == ChangeStatus::Added
+            && MODULE.captures(&change.path).is_some_and(|module| !declared.contains(&module[1]))
+    };
+    let mut arrived = Vec::new();
+    for (change, _) in files.iter().filter(|(change, _)| !is_stray(change)) {
+        let mut old = Pool::of(tests_in(change, Side::Before, read));
+        arrived.extend(tests_in(change, Side::After, read).into_iter().filter(|test| old.take_named(test).is_none()));
+    }
+    arrived
+}
+
+/// The user's own markers are only counted, since nothing is known of their language.
+fn configured_losses<'a>(change: &Change, settings: &'a TestSettings, read: &mut Read) -> Vec<(&'static str, &'a str)> {
+    if settings.markers.is_empty() && settings.skips.is_empty() {
+        return Vec::new();
+    }
+    let [before, after] = [Side::Before, Side::After].map(|side| text_of(change, side, read));
+    let trend = |marker: &str| after.matches(marker).count().cmp(&before.matches(marker).count());
+    let removed = settings.markers.iter().filter(|it| !it.is_empty() && trend(it).is_lt()).map(|it| ("removes", &**it));
+    let skipped = settings.skips.iter().filter(|it| !it.is_empty() && trend(it).is_gt()).map(|it| ("skips", &**it));
+    removed.chain(skipped).collect()
+}
+
+/// Tests, each of which can stand for one earlier test.
+#[derive(Default)]
+struct Pool {
+    tests: Vec<Option<Test>>,
+    by_all: BTreeMap<Test, VecDeque<usize>>,
+    by_name: BTreeMap<String, VecDeque<usize>>,
+    by_body: BTreeMap<String, VecDeque<usize>>,
+}
+
+impl Pool {
+    fn of(tests: Vec<Test>) -> Self {
+        let mut pool = Self::default();
+        for (index, test) in tests.into_iter().enumerate() {
+            pool.by_all.entry(test.clone()).or_default().push_back(index);
+            pool.by_name.entry(test.name.clone()).or_default().push_back(index);
+            pool.by_body.entry(test.body.clone()).or_default().push_back(index);
+            pool.tests.push(Some(test));
+        }
+        pool
+    }
+
+    fn take_same(&mut self, test: &Test) -> Option<Test> {
+        Self::take(&mut self.tests, self.by_all.get_mut(test)?)
+    }
+
+    fn take_named(&mut self, test: &Test) -> Option<Test> {
+        Self::take(&mut self.tests, self.by_name.get_mut(&test.name)?)
+    }
+
+    fn take_alike(&mut self, test: &Test) -> Option<Test> {
+        Self::take(&mut self.tests, self.by_body.get_mut(&test.body)?)
+    }
+
+    fn take(tests: &mut [Option<Test>], indexes: &mut VecDeque<usize>) -> Option<Test> {
+        std::iter::from_fn(|| indexes.pop_front()).find_map(|index| tests[index].take())
+    }
+}

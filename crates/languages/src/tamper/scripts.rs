@@ -1,0 +1,306 @@
+//! What the checks' command lines run: scripts, and the entries of a `package.json` or a Makefile.
+
+use super::{
+    Read, Side, file_name,
+    makefile::{self, Makefile},
+    package_json,
+    shell::{Arguments, Piece, pieces, resolve},
+};
+use greenrail_types::{
+    check::Check,
+    snapshot::{Change, ChangeStatus, Suspicion},
+};
+use std::collections::BTreeMap;
+
+/// Commands within commands are followed this far.
+const DEEPEST: usize = 32;
+
+/// Programs and shell words that run the command after them, with their options that take a value.
+const WRAPPERS: &[(&str, &str)] = &[
+    ("if then else elif while until do ! { exec command nohup setsid cross-env c8 nyc", ""),
+    ("env", "-u -C --unset --chdir"),
+    ("timeout nice time stdbuf xvfb-run", "-s -k -n -o -f --signal --kill-after"),
+    ("npx bunx", "-p --package"),
+];
+/// Programs whose `run` or `exec` does the same.
+const LAUNCHERS: &str = "uv poetry pipenv pdm hatch bundle coverage";
+const LAUNCHER_OPTIONS: &str = "-p --python --with --with-requirements --extra --group --package --project \
+                                --directory --env-file --source --rcfile";
+const SHELLS: &str = "sh bash dash zsh ksh source .";
+const INTERPRETERS: &str = "node nodejs deno tsx ts-node ruby perl php lua Rscript pwsh";
+const PRELOADS: &str = "-r --require --import --loader";
+
+pub(super) struct Script {
+    pub(super) check: String,
+    /// Whether the check's own command line names it.
+    pub(super) is_direct: bool,
+}
+
+/// A package script or a make target.
+struct Entry {
+    check: String,
+    /// The file that holds it.
+    path: String,
+    words: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Trace {
+    scripts: BTreeMap<String, Script>,
+    /// By what was asked for (the place, then the name), since the file that answers may change.
+    entries: BTreeMap<(String, String), Entry>,
+}
+
+impl Trace {
+    pub(super) fn of(checks: &[Check], changes: &[Change], side: Side, read: &mut Read) -> Self {
+        let is_package =
+            |change: &&Change| change.status != ChangeStatus::Added && file_name(&change.path) == "package.json";
+        let packages = changes.iter().filter(is_package).filter_map(|change| resolve(&change.path, "..")).collect();
+        let mut tracer = Tracer { trace: Self::default(), check: "", is_direct: true, depth: 0, packages, side, read };
+        for check in checks {
+            tracer.check = &check.name;
+            tracer.command(&check.command.0, "");
+        }
+        tracer.trace
+    }
+
+    pub(super) fn script(&self, path: &str) -> Option<&Script> {
+        self.scripts.get(path)
+    }
+
+    /// The entries that would run something else after the change.
+    pub(super) fn changed_entries(&self, checks: &[Check], changes: &[Change], read: &mut Read) -> Vec<Suspicion> {
+        if self.entries.is_empty() {
+            return Vec::new();
+        }
+        let after = Self::of(checks, changes, Side::After, read);
+        let changed = self.entries.iter().filter(|(_, entry)| !entry.words.is_empty()).filter_map(|(key, entry)| {
+            // An entry that is no longer reached shows in the one that led to it.
+            let now = after.entries.get(key).filter(|now| !only_names_more_files(&entry.words, &now.words))?;
+            let reason = format!("changes `{}`, which the check `{}` runs", key.1, entry.check);
+            Some(Suspicion { path: now.path.clone(), reason })
+        });
+        changed.collect()
+    }
+}
+
+/// Whether `after` is `before`, but for further files in a list of files: that is how tests and sources are added.
+fn only_names_more_files(before: &[String], after: &[String]) -> bool {
+    let is_file = |word: &str| {
+        word.contains('.')
+            && !word.starts_with('-')
+            && word.chars().all(|letter| letter.is_alphanumeric() || "._-/".contains(letter))
+    };
+    let mut expected = before.iter().peekable();
+    let mut previous = "";
+    let fits = after.iter().all(|word| {
+        let follows_file = is_file(std::mem::replace(&mut previous, word));
+        expected.next_if_eq(&word).is_some() || (follows_file && is_file(word))
+    });
+    fits && expected.next().is_none()
+}
+
+struct Tracer<'a, 'r> {
+    trace: Trace,
+    check: &'a str,
+    is_direct: bool,
+    depth: usize,
+    /// The folders whose `package.json` the change edits.
+    packages: Vec<String>,
+    side: Side,
+    read: &'a mut Read<'r>,
+}
+
+fn is_among(names: &str, name: &str) -> bool {
+    names.split(' ').any(|listed| listed == name)
+}
+
+/// The folder that these options move a program to.
+fn moved(dir: &str, arguments: &Arguments, options: &str) -> String {
+    arguments.values(options).fold(dir.to_owned(), |dir, to| resolve(&dir, to).unwrap_or(dir))
+}
+
+impl Tracer<'_, '_> {
+    fn script(&mut self, path: &str, dir: &str) {
+        if let Some(path) = resolve(dir, path) {
+            let script = Script { check: self.check.to_owned(), is_direct: false };
+            self.trace.scripts.entry(path).or_insert(script).is_direct |= self.is_direct;
+        }
+    }
+
+    fn shell(&mut self, script: &str, dir: &str) {
+        let mut dir = dir.to_owned();
+        let mut outer = Vec::new();
+        for piece in pieces(script) {
+            match piece {
+                Piece::Open => outer.push(dir.clone()),
+                Piece::Close => dir = outer.pop().unwrap_or(dir),
+                Piece::Command(words) => match words.as_slice() {
+                    [cd, to, ..] if cd == "cd" => dir = resolve(&dir, to).unwrap_or(dir),
+                    words => self.command(words, &dir),
+                },
+            }
+        }
+    }
+
+    fn command(&mut self, words: &[String], dir: &str) {
+        // Assignments, and the duration that `timeout` takes.
+        let is_prefix =
+            |word: &String| word.contains('=') || word.trim_end_matches(['s', 'm', 'h', 'd']).parse::<f64>().is_ok();
+        let start = words.iter().take_while(|word| is_prefix(word)).count();
+        if let [program, arguments @ ..] = &words[start..]
+            && self.depth < DEEPEST
+        {
+            self.depth += 1;
+            self.program(program, arguments, dir);
+            self.depth -= 1;
+        }
+    }
+
+    fn program(&mut self, program: &str, words: &[String], dir: &str) {
+        // Without a slash it is looked for on PATH, but `uv run x.py` finds a script here.
+        if program.contains(['/', '.']) {
+            self.script(program, dir);
+        }
+        let name = file_name(program);
+        if let Some((_, valued)) = WRAPPERS.iter().find(|(names, _)| is_among(names, name)) {
+            let arguments = Arguments::read(words, valued);
+            return self.command(arguments.rest, &moved(dir, &arguments, "-C --chdir"));
+        }
+        match name {
+            "make" | "gmake" => self.make(words, dir),
+            "npm" | "pnpm" | "yarn" | "bun" => self.package_manager(words, dir),
+            "run-s" | "run-p" | "npm-run-all" | "turbo" | "lerna" => {
+                for script in Arguments::read_all(words, "").1 {
+                    self.package_scripts(script, dir, matches!(name, "turbo" | "lerna"));
+                }
+            }
+            "go" | "java" => {
+                let sources = words.iter().filter(|word| word.ends_with(".go") || word.ends_with(".java"));
+                if name == "java" || words.first().is_some_and(|word| word == "run") {
+                    sources.for_each(|source| self.script(source, dir));
+                }
+            }
+            _ if name.starts_with("python") || name.starts_with("pypy") => self.python(words, dir),
+            _ if is_among(SHELLS, name) => self.shell_program(words, dir),
+            _ if is_among(INTERPRETERS, name) => self.interpreter(words, dir),
+            _ if is_among(LAUNCHERS, name) => {
+                let outer = Arguments::read(words, LAUNCHER_OPTIONS);
+                if let Some((_, rest)) = outer.rest.split_first().filter(|(verb, _)| is_among("run exec", verb)) {
+                    let inner = Arguments::read(rest, LAUNCHER_OPTIONS);
+                    self.command(inner.rest, &moved(&moved(dir, &outer, "--directory"), &inner, "--directory"));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn shell_program(&mut self, words: &[String], dir: &str) {
+        let arguments = Arguments::read(words, "-o -eo -uo -euo -euxo -O");
+        match arguments.rest.iter().find(|word| *word != "<") {
+            Some(script) if arguments.has_letter('c') => self.shell(script, dir),
+            Some(path) if !arguments.has_letter('n') => self.script(path.trim_start_matches('<'), dir),
+            _ => {}
+        }
+    }
+
+    fn python(&mut self, words: &[String], dir: &str) {
+        let arguments = Arguments::read(words, "-W -X");
+        match arguments.rest.first() {
+            Some(module) if arguments.has("-m") => {
+                let path = module.replace('.', "/");
+                self.script(&format!("{path}.py"), dir);
+                self.script(&format!("{path}/__main__.py"), dir);
+                self.command(arguments.rest, dir);
+            }
+            Some(path) if !arguments.has("-c") => self.script(path, dir),
+            _ => {}
+        }
+    }
+
+    fn interpreter(&mut self, words: &[String], dir: &str) {
+        let (arguments, operands) = Arguments::read_all(words, PRELOADS);
+        // These only parse the file, or are given code in place of one.
+        if Arguments::read(words, PRELOADS).has("-c --check -e --eval -p") {
+            return;
+        }
+        let count = if arguments.has("--test") { operands.len() } else { 1 };
+        let scripts = operands.into_iter().filter(|operand| *operand != "run").take(count);
+        scripts.chain(arguments.values(PRELOADS)).for_each(|script| self.script(script, dir));
+    }
+
+    fn package_manager(&mut self, words: &[String], dir: &str) {
+        const PLACES: &str = "-C --dir --cwd --prefix";
+        const MEMBERS: &str = "-w --workspace -F --filter";
+        let valued = format!("{PLACES} {MEMBERS}");
+        let own = words.split(|word| word == "--").next().unwrap_or_default();
+        let (arguments, operands) = Arguments::read_all(own, &valued);
+        let dir = moved(dir, &arguments, PLACES);
+        let in_members = arguments.has(MEMBERS) || arguments.has("-r --recursive -ws --workspaces");
+        match operands.as_slice() {
+            ["exec" | "dlx" | "x", ..] => {
+                let after_verb = Arguments::read(words, &valued).rest.get(1..).unwrap_or_default();
+                self.command(Arguments::read(after_verb, &valued).rest, &dir);
+            }
+            ["workspace" | "workspaces", .., name] => self.package_scripts(name, &dir, true),
+            ["t"] => self.package_scripts("test", &dir, in_members),
+            ["run" | "run-script", name, ..] | [name, ..] => {
+                self.package_scripts(name, &dir, in_members);
+                // `bun check.ts` and `yarn node check.js` name no package script.
+                self.command(Arguments::read(words, &valued).rest, &dir);
+            }
+            [] => {}
+        }
+    }
+
+    /// Which members a filter selects is not worked out: any whose manifest has changed may be meant.
+    fn package_scripts(&mut self, name: &str, dir: &str, in_members: bool) {
+        let members = if in_members { self.packages.clone() } else { Vec::new() };
+        for dir in members.iter().map(String::as_str).chain([dir]) {
+            let path = resolve(dir, "package.json").unwrap_or_default();
+            let key = (path.clone(), name.to_owned());
+            if !self.trace.entries.contains_key(&key) {
+                let package = package_json(&(self.read)(self.side, &path).unwrap_or_default());
+                let stages = ["pre", "", "post"].map(|stage| package["scripts"][format!("{stage}{name}")].as_str());
+                let commands: Vec<_> = stages.into_iter().flatten().map(String::from).collect();
+                self.entry(key, path, &commands, dir);
+            }
+        }
+    }
+
+    fn make(&mut self, words: &[String], dir: &str) {
+        let (arguments, operands) = Arguments::read_all(words, "-C --directory -f --file --makefile");
+        let dir = moved(dir, &arguments, "-C --directory");
+        let given = arguments.values("-f --file --makefile").next();
+        let paths: Vec<String> = given
+            .map_or(makefile::NAMES.to_vec(), |name| vec![name])
+            .iter()
+            .filter_map(|it| resolve(&dir, it))
+            .collect();
+        let Some(place) = paths.last().cloned() else { return };
+        let found = paths.into_iter().find_map(|path| Some((Makefile::parse(&(self.read)(self.side, &path)?), path)));
+        let (file, path) = found.unwrap_or_else(|| (Makefile::default(), place.clone()));
+
+        let mut goals: Vec<_> =
+            operands.into_iter().filter(|it| !it.contains('=') && it.parse::<u32>().is_err()).collect();
+        goals.extend(goals.is_empty().then_some(""));
+        for goal in goals {
+            let key = (place.clone(), format!("make {goal}").trim_end().to_owned());
+            if !self.trace.entries.contains_key(&key) {
+                let mut commands = file.commands(file.default_goal().filter(|_| goal.is_empty()).unwrap_or(goal));
+                if !commands.is_empty() {
+                    commands.extend(file.strictness());
+                }
+                self.entry(key, path.clone(), &commands, &dir);
+            }
+        }
+    }
+
+    fn entry(&mut self, key: (String, String), path: String, commands: &[String], dir: &str) {
+        let words = commands.iter().flat_map(|line| line.split_whitespace().chain([";"])).map(String::from).collect();
+        self.trace.entries.insert(key, Entry { check: self.check.to_owned(), path, words });
+        let was_direct = std::mem::replace(&mut self.is_direct, false);
+        commands.iter().for_each(|command| self.shell(command, dir));
+        self.is_direct = was_direct;
+    }
+}

@@ -1,0 +1,57 @@
+//! The parts of a run with scripted agents and no repository.
+
+use greenrail_types::{config::Config, graph::{Graph, TaskKind, TaskSpec}, ids::{Oid, RoleName, Tier}, role::{Access, Filesystem, Role}, snapshot::{Change, ChangeStatus, Entry, Snapshot}};
+use greenrail_core::{job::Call, run::RunSpec};
+
+/// One changeset, whose role climbs these tiers.
+pub(crate) fn spec(config: &Config, ladder: &[&str]) -> RunSpec {
+    let name = RoleName::implementer();
+    let tier = Tier::new(ladder[0]);
+    let task = TaskSpec::new("task".into(), TaskKind::Changeset, name.clone(), tier.clone(), "Do it.");
+    let role = Role {
+        name: name.clone(),
+        tier,
+        ladder: ladder.iter().copied().map(Tier::new).collect(),
+        access: Access { filesystem: Filesystem::Write, shell: true, git: true, network: true },
+        description: String::new(),
+        instructions: String::new(),
+        effort: None,
+        tools: None,
+        skills: Vec::new(),
+        extensions: Vec::new(),
+        mcp_servers: Default::default(),
+    };
+    RunSpec {
+        id: "bench".into(),
+        graph: Graph { tasks: vec![task], ..Graph::of_goal("Do it.") },
+        repository: String::new(),
+        base: "base".into(),
+        base_tree: "base".into(),
+        target: None,
+        target_tip: None,
+        hooks: false,
+        options: Default::default(),
+        config: config.clone(),
+        roles: [(name, role)].into(),
+    }
+}
+
+pub(crate) fn snapshot(call: &Call, tree: Oid) -> Snapshot {
+    Snapshot {
+        base: call.base.clone(),
+        commit: tree.clone(),
+        tree,
+        saved: call.save_as.clone().unwrap_or_default(),
+        changes: vec![Change {
+            path: "file".into(),
+            status: ChangeStatus::Modified,
+            entry: Entry::File { bytes: 1, bytes_before: 0 },
+        }],
+        changed_submodules: Vec::new(),
+        conflicted: Vec::new(),
+        with_secrets: Vec::new(),
+        missing_outputs: Vec::new(),
+        suspicions: Vec::new(),
+        edited_tests: Vec::new(),
+    }
+}

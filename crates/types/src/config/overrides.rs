@@ -1,0 +1,25 @@
+//! What flags and variables lay over the configuration files.
+
+use super::Planner;
+use crate::{check::Check, money::Money, time::Millis};
+
+/// Flags and variables, which win over every file.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct Overrides {
+    /// `--check`: added to the repository's checks.
+    pub checks: Vec<String>,
+    /// Those that the repository was registered with, for a run that a server starts.
+    pub registered_checks: Vec<Check>,
+    /// `--skip-check`. Where no check is declared, they are left for skipping on the inferred ones.
+    pub skip_checks: Vec<String>,
+    pub parallel: Option<usize>,
+    pub max_cost: Option<Money>,
+    pub max_tokens: Option<u64>,
+    /// `--timeout`, or else the graph's.
+    pub timeout: Option<Millis>,
+    pub planner: Option<Planner>,
+    /// `$GREENRAIL_STORE`. It may hold a password, so it is never stored.
+    #[serde(skip)]
+    pub store_url: Option<String>,
+}

@@ -1,0 +1,50 @@
+//! What a run that shares a store keeps of its configuration, and what a worker adds of its own.
+
+use super::{Config, GateMode, SandboxMode};
+use crate::ids::AgentName;
+
+/// What every worker offers: running checks and commit hooks.
+pub const CHECKS: &str = "checks";
+
+/// What a worker offers for each agent that it has.
+pub fn offer_of(agent: &AgentName) -> String {
+    format!("agent:{agent}")
+}
+
+/// The agent that an offer stands for.
+pub fn offered_agent(offer: &str) -> Option<&str> {
+    offer.strip_prefix("agent:")
+}
+
+impl Config {
+    /// As it may go into a shared store. An agent's variables and arguments may hold a key, and workers have their own.
+    pub fn for_workers(mut self) -> Self {
+        self.run.on_workers = true;
+        for agent in self.agents.values_mut() {
+            agent.env.clear();
+            agent.command.0.truncate(1);
+        }
+        self
+    }
+
+    /// A run's configuration on a worker whose own is `own`: that says how to start agents, and may tighten the sandbox.
+    pub fn on_worker(mut self, own: &Self) -> Self {
+        for (name, agent) in &own.agents {
+            let mut agent = agent.clone();
+            if let Some(asked) = self.agents.get(name) {
+                agent.timeout = asked.timeout;
+                agent.idle_timeout = asked.idle_timeout;
+            }
+            self.agents.insert(name.clone(), agent);
+        }
+        self.workspace.pass_env.extend(own.workspace.pass_env.iter().cloned());
+        self.sandbox.writable.extend(own.sandbox.writable.iter().cloned());
+        if self.sandbox.mode != SandboxMode::Required {
+            self.sandbox.mode = own.sandbox.mode;
+        }
+        if own.sandbox.gate == GateMode::Strict {
+            self.sandbox.gate = GateMode::Strict;
+        }
+        self
+    }
+}

@@ -1,0 +1,100 @@
+//! The files that a call left, and the facts about them that the rules need.
+
+use crate::ids::Oid;
+use serde::{Deserialize, Serialize};
+
+/// What a snapshot has in place of a secret, in a file or in its name.
+pub const REMOVED_SECRET: &str = "GREENRAIL_REMOVED_SECRET";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// The commit of the run branch that `changes` are relative to, and the parent of `commit`.
+    pub base: Oid,
+    pub commit: Oid,
+    pub tree: Oid,
+    /// The ref that holds `commit`.
+    pub saved: String,
+    /// For a task that merges in other commits: where it departs from git's own merge.
+    pub changes: Vec<Change>,
+    /// Submodules with a change inside, which no commit can carry.
+    pub changed_submodules: Vec<String>,
+    /// Changed files with more conflict markers than the base has.
+    pub conflicted: Vec<String>,
+    /// Changed files that have [`REMOVED_SECRET`] in their name or content.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub with_secrets: Vec<String>,
+    /// The task's `outputs` that are not in the tree.
+    pub missing_outputs: Vec<String>,
+    /// What the tamper guard saw in the change.
+    pub suspicions: Vec<Suspicion>,
+    /// Test files and test settings of the base that the change edits.
+    pub edited_tests: Vec<String>,
+}
+
+impl Snapshot {
+    /// A clean merge of other people's commits. It changes nothing of its own, so there is nothing in it to inspect.
+    pub fn of_merge(base: Oid, commit: Oid, tree: Oid, saved: String) -> Self {
+        Self {
+            base,
+            commit,
+            tree,
+            saved,
+            changes: Vec::new(),
+            changed_submodules: Vec::new(),
+            conflicted: Vec::new(),
+            with_secrets: Vec::new(),
+            missing_outputs: Vec::new(),
+            suspicions: Vec::new(),
+            edited_tests: Vec::new(),
+        }
+    }
+}
+
+/// A rename is a deletion and an addition.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: String,
+    pub status: ChangeStatus,
+    /// What is at the path now; for a deletion, what was there.
+    pub entry: Entry,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeStatus {
+    Added,
+    Modified,
+    Deleted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    File {
+        bytes: u64,
+        /// Its size in the base, under this name or the one that it was renamed from. 0 for a new file.
+        #[serde(default)]
+        bytes_before: u64,
+    },
+    Link {
+        leaves_tree: bool,
+    },
+    Gitlink,
+}
+
+/// A reason to doubt that green checks still mean what they meant.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Suspicion {
+    pub path: String,
+    /// Completes "the change …", as in "deletes a test file".
+    pub reason: String,
+}
+
+/// What the tamper guard found in a change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inspected {
+    pub suspicions: Vec<Suspicion>,
+    /// Tests and test settings to put back as they were, for a second run of the checks. One that the change added
+    /// is put back by removing it.
+    pub edited_tests: Vec<String>,
+}
