@@ -8,7 +8,7 @@ use greenrail_types::{
 };
 use serde::{Deserialize, Serialize};
 
-const DOING_CHARS: usize = 200;
+const ACTIVITY_CHARS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -26,7 +26,8 @@ pub enum AgentEvent {
         cost: Option<Money>,
     },
     /// The agent's own figure for this whole call so far, from agents that give one only now and then.
-    Bill {
+    #[serde(rename = "bill")]
+    TotalCost {
         cost: Money,
     },
     /// Something that the agent said on the way.
@@ -103,12 +104,12 @@ impl CommandEnd {
 }
 
 /// `None` for an event that tells a person nothing.
-pub fn doing_of(event: &AgentEvent) -> Option<String> {
+pub fn activity_of(event: &AgentEvent) -> Option<String> {
     match event {
-        AgentEvent::Tool(tool) if tool.name == "shell" => doing_line(&format!("$ {}", tool.detail)),
-        AgentEvent::Tool(tool) => doing_line(&format!("{} {}", tool.name, tool.detail)),
-        AgentEvent::Message { text } | AgentEvent::Error { message: text } => doing_line(text),
-        AgentEvent::Retry { text, wait, .. } => doing_line(&retry_line(text, *wait)),
+        AgentEvent::Tool(tool) if tool.name == "shell" => activity_line(&format!("$ {}", tool.detail)),
+        AgentEvent::Tool(tool) => activity_line(&format!("{} {}", tool.name, tool.detail)),
+        AgentEvent::Message { text } | AgentEvent::Error { message: text } => activity_line(text),
+        AgentEvent::Retry { text, wait, .. } => activity_line(&retry_line(text, *wait)),
         _ => None,
     }
 }
@@ -121,6 +122,6 @@ pub fn retry_line(text: &str, wait: Option<Millis>) -> String {
     }
 }
 
-pub fn doing_line(text: &str) -> Option<String> {
-    Some(text::headline(text, DOING_CHARS)).filter(|line| !line.is_empty())
+pub fn activity_line(text: &str) -> Option<String> {
+    Some(text::headline(text, ACTIVITY_CHARS)).filter(|line| !line.is_empty())
 }

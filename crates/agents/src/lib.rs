@@ -1,7 +1,7 @@
 //! Agent adapters, roles and prompts for greenrail.
 
 pub mod adapter;
-pub mod contract;
+pub mod agent_result;
 pub mod event;
 pub mod meter;
 pub mod prompt;

@@ -14,7 +14,7 @@ use page::Page;
 
 /// What only the worker knows about a call.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Extras {
+pub struct PromptContext {
     /// The patch that [`Assignment::patch`] names.
     pub patch: Option<String>,
     /// Whether `patch` is only the start of it.
@@ -42,7 +42,7 @@ pub fn instructions(role: &Role) -> String {
 }
 
 /// The prompt for a new session.
-pub fn fresh(brief: &Brief, extras: &Extras) -> String {
+pub fn for_new_session(brief: &Brief, extras: &PromptContext) -> String {
     let mut page = Page::default();
     reply::contract(&mut page, &brief.assignment, extras.command_agent);
     language(&mut page, brief.language.as_deref());
@@ -62,7 +62,7 @@ pub fn fresh(brief: &Brief, extras: &Extras) -> String {
 }
 
 /// The prompt for a resumed session, which has the rest already.
-pub fn continuation(brief: &Brief, extras: &Extras) -> String {
+pub fn for_resumed_session(brief: &Brief, extras: &PromptContext) -> String {
     let mut page = Page::default();
     feedback(&mut page, "Now", &brief.feedback);
     patch(&mut page, &brief.assignment, extras);
@@ -145,7 +145,7 @@ fn bounds(page: &mut Page, brief: &Brief) {
     });
 }
 
-fn patch(page: &mut Page, assignment: &Assignment, extras: &Extras) {
+fn patch(page: &mut Page, assignment: &Assignment, extras: &PromptContext) {
     let Some(range) = assignment.patch() else { return };
     page.heading("Patch").say(&format!("From {} to {}.", range.from, range.to));
     match extras.patch.as_deref() {
@@ -188,7 +188,7 @@ fn feedback<'a>(page: &mut Page, heading: &str, items: impl IntoIterator<Item = 
     }
 }
 
-fn workspace(page: &mut Page, extras: &Extras) {
+fn workspace(page: &mut Page, extras: &PromptContext) {
     if extras.work_in_place || !extras.conflicted.is_empty() || extras.setup_failure.is_some() {
         page.heading("Workspace");
     }

@@ -31,15 +31,15 @@ const BUILT_IN: [(&str, &str); 6] = [
 ];
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Loaded {
+pub struct LoadedRoles {
     pub roles: Roles,
     /// Unless this is empty, `roles` must not be used before the user has trusted it.
-    pub sensitive: Vec<Sensitive>,
+    pub sensitive: Vec<SensitiveRole>,
 }
 
 /// What one of the repository's roles may bring only with trust: code for an agent to run, and tiers off the ladder.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Sensitive {
+pub struct SensitiveRole {
     pub role: RoleName,
     pub extensions: Vec<String>,
     pub mcp_servers: BTreeMap<String, McpServer>,
@@ -60,7 +60,7 @@ pub fn built_in() -> Roles {
 }
 
 /// Lays the `*.md` files of two folders ([`USER_DIR`] and [`REPO_DIR`]) over the built-in roles. Either may be absent.
-pub fn load(user_dir: Option<&Path>, repo_dir: Option<&Path>) -> Result<Loaded, Problems> {
+pub fn load(user_dir: Option<&Path>, repo_dir: Option<&Path>) -> Result<LoadedRoles, Problems> {
     let mut roles = built_in();
     let mut problems = Vec::new();
     if let Some(dir) = user_dir {
@@ -71,11 +71,11 @@ pub fn load(user_dir: Option<&Path>, repo_dir: Option<&Path>) -> Result<Loaded, 
         lay_over(dir, &mut roles, &mut problems);
     }
     let sensitive = roles.values().filter_map(|role| brought(role, own.get(&role.name))).collect();
-    if problems.is_empty() { Ok(Loaded { roles, sensitive }) } else { Err(Problems(problems)) }
+    if problems.is_empty() { Ok(LoadedRoles { roles, sensitive }) } else { Err(Problems(problems)) }
 }
 
 /// What `role` has and the user's `own` role of that name does not.
-fn brought(role: &Role, own: Option<&Role>) -> Option<Sensitive> {
+fn brought(role: &Role, own: Option<&Role>) -> Option<SensitiveRole> {
     let mut extensions = role.extensions.clone();
     let mut mcp_servers = role.mcp_servers.clone();
     let mut tiers: Vec<_> = [&role.tier].into_iter().chain(&role.ladder).cloned().collect();
@@ -88,7 +88,7 @@ fn brought(role: &Role, own: Option<&Role>) -> Option<Sensitive> {
     }
     let own_tier = own.map_or_else(Tier::balanced, |own| own.tier.clone());
     let is_harmless = extensions.is_empty() && mcp_servers.is_empty() && tiers.is_empty();
-    (!is_harmless).then(|| Sensitive { role: role.name.clone(), extensions, mcp_servers, tiers, own_tier })
+    (!is_harmless).then(|| SensitiveRole { role: role.name.clone(), extensions, mcp_servers, tiers, own_tier })
 }
 
 fn lay_over(dir: &Path, roles: &mut Roles, problems: &mut Vec<Problem>) {

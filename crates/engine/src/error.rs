@@ -71,8 +71,8 @@ impl From<greenrail_git::Error> for Error {
     }
 }
 
-impl From<greenrail_hosted::api::Fault> for Error {
-    fn from(fault: greenrail_hosted::api::Fault) -> Self {
+impl From<greenrail_hosted::Error> for Error {
+    fn from(fault: greenrail_hosted::Error) -> Self {
         Self::failed(fault)
     }
 }

@@ -84,7 +84,7 @@ fn answer_hook(policy: &OsStr) -> ExitCode {
     };
     if code == BLOCK {
         // The command is refused whether or not the log hears of it.
-        let _ = adapter::record_veto(&event, &text);
+        let _ = adapter::record_denied_command(&event, &text);
     }
     let _ = io::stderr().write_all(text.as_bytes());
     ExitCode::from(code)

@@ -63,7 +63,7 @@ impl Fault {
 }
 
 /// For a step that must not be done twice. `step` looks whether it has been, and only then does it.
-pub fn once<T>(mut step: impl FnMut() -> Result<T>) -> Result<T> {
+pub fn at_most_once<T>(mut step: impl FnMut() -> Result<T>) -> Result<T> {
     for pause in PAUSES {
         match step() {
             Err(fault) if fault.may_be_done() => thread::sleep(pause),

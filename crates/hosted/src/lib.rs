@@ -5,3 +5,6 @@ pub mod board;
 pub mod forge;
 pub mod http;
 pub mod ticket;
+
+pub use api::{Fault as Error, Result, at_most_once};
+pub use forge::{address::NetworkAddress, variable as env_variable};

@@ -15,7 +15,7 @@ static OPEN_BOX: LazyLock<Regex> =
 
 /// As a tracker gives it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Item {
+pub struct TrackerItem {
     pub url: String,
     pub title: String,
     pub body: String,
@@ -24,7 +24,7 @@ pub struct Item {
     pub is_closed: bool,
 }
 
-impl Item {
+impl TrackerItem {
     /// The goal and the ticket. What a reader of the item's page does not see is left out.
     pub fn read(&self) -> Result<(String, Ticket), Refused> {
         let Self { url, .. } = self;
@@ -94,7 +94,7 @@ mod tests {
     use super::*;
 
     fn read(body: &str) -> Result<(String, Ticket), Refused> {
-        Item { url: "URL".into(), title: " Title ".into(), body: body.into(), ..Item::default() }.read()
+        TrackerItem { url: "URL".into(), title: " Title ".into(), body: body.into(), ..TrackerItem::default() }.read()
     }
 
     #[test]

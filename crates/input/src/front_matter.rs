@@ -12,50 +12,53 @@ use std::fmt;
 pub const MAX_FILE_BYTES: usize = 256 << 10;
 
 #[derive(Debug)]
-pub struct Fault {
+pub struct FrontMatterError {
     pub line: usize,
     pub message: String,
 }
 
-pub struct Parts {
+pub struct FrontMatterFile {
     /// With the opening rule, so that YAML's line numbers are the file's.
     yaml: String,
     pub closing_line: usize,
     pub body: String,
 }
 
-pub fn split(text: &str) -> Result<Parts, Fault> {
+pub fn split(text: &str) -> Result<FrontMatterFile, FrontMatterError> {
     let lines: Vec<&str> = text.lines().collect();
     let first = lines.iter().position(|line| !line.trim().is_empty());
     let mut rules = (0..lines.len()).filter(|&at| lines[at].trim_end() == "---");
     match (rules.next(), rules.next()) {
-        (open, Some(close)) if open == first => Ok(Parts {
+        (open, Some(close)) if open == first => Ok(FrontMatterFile {
             // YAML would take a no-break space for a letter.
             yaml: lookalike::plain_spaces(&lines[..close].join("\n")),
             closing_line: close + 1,
             body: lines[close + 1..].join("\n").trim().to_owned(),
         }),
-        _ => Err(Fault { line: 1, message: "a role starts with its front matter, between two lines of `---`".into() }),
+        _ => Err(FrontMatterError {
+            line: 1,
+            message: "a role starts with its front matter, between two lines of `---`".into(),
+        }),
     }
 }
 
-impl Parts {
-    pub fn entries(&self) -> Result<Vec<Entry>, Fault> {
-        Ok(self.read::<Option<Entries>>()?.unwrap_or_default().0)
+impl FrontMatterFile {
+    pub fn entries(&self) -> Result<Vec<FrontMatterEntry>, FrontMatterError> {
+        Ok(self.read::<Option<FrontMatterEntries>>()?.unwrap_or_default().0)
     }
 
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Fault> {
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, FrontMatterError> {
         serde_saphyr::from_str(&self.yaml).map_err(|error| {
             let line = error.location().map_or(1, |location| location.line() as usize);
             let cause = text::headline(&error.without_snippet().render_with_formatter(&UserMessageFormatter), 200);
             let found = self.yaml.lines().nth(line.saturating_sub(1)).and_then(lookalike::first_in);
             let hint = found.map(|found| format!("; the line has {found}")).unwrap_or_default();
-            Fault { line, message: format!("the front matter is not valid YAML: {cause}{hint}") }
+            FrontMatterError { line, message: format!("the front matter is not valid YAML: {cause}{hint}") }
         })
     }
 }
 
-pub struct Entry {
+pub struct FrontMatterEntry {
     pub line: usize,
     pub key: String,
     pub value: Value,
@@ -63,15 +66,15 @@ pub struct Entry {
 
 /// A table with the place of each key, so that one bad entry does not hide the next.
 #[derive(Default)]
-pub struct Entries(pub Vec<Entry>);
+pub struct FrontMatterEntries(pub Vec<FrontMatterEntry>);
 
-impl<'de> Deserialize<'de> for Entries {
+impl<'de> Deserialize<'de> for FrontMatterEntries {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Self::default())
     }
 }
 
-impl<'de> Visitor<'de> for Entries {
+impl<'de> Visitor<'de> for FrontMatterEntries {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -80,7 +83,7 @@ impl<'de> Visitor<'de> for Entries {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((key, value)) = map.next_entry::<Spanned<String>, _>()? {
-            self.0.push(Entry { line: key.referenced.line() as usize, key: key.value, value });
+            self.0.push(FrontMatterEntry { line: key.referenced.line() as usize, key: key.value, value });
         }
         Ok(self)
     }

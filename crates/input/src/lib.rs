@@ -1,29 +1,38 @@
-//! What people and models write: configuration, graphs and made tasks, read with every problem reported at once.
+//! Reads and validates the text that people and models give to greenrail. Nothing here does I/O: callers pass in the
+//! bytes of each file as a [`SourceFile`].
+//!
+//! - [`config`] merges the configuration files and flags into one `Config`.
+//! - [`graph`] reads and writes task graphs, and validates the tasks that models generate.
+//! - [`import`] converts the settings of other orchestrators into greenrail's.
+//! - [`front_matter`] splits a role file, and [`embedded_json`] finds the JSON in a model's answer.
+//!
+//! A reader does not stop at the first mistake. It returns all of them as [`Problems`], each with its file and line.
 
-mod checks;
-mod command;
 pub mod config;
-mod de;
-mod edges;
+pub mod embedded_json;
 pub mod front_matter;
 pub mod graph;
 pub mod import;
-mod layout;
-pub mod made;
-mod paths;
+
 mod problem;
-mod scalar;
-mod schema;
-mod tasks;
+mod reader;
+mod suggest;
 #[cfg(test)]
 mod tests;
-mod tree;
-mod write;
+mod values;
 
-pub use paths::{paths_overlap, unsafe_path};
-pub use problem::{Problem, Problems, printable, suggestion};
-pub use scalar::parse_duration;
-pub use schema::{config_schema, graph_schema};
-pub use tree::{Format, MAX_BYTES, Source};
-pub use write::check_options;
-pub use write::duration as write_duration;
+// Files, and the problems found in them.
+pub use problem::{Problem, Problems, printable};
+pub use reader::parse::{Format, MAX_BYTES, SourceFile};
+pub use suggest::suggestion;
+
+// The JSON Schemas of the two file formats.
+pub use config::config_schema;
+pub use graph::graph_schema;
+
+// Single values, which flags and other crates read and write in the same way as files do.
+pub use graph::write::{check_options, duration as write_duration};
+pub use values::{
+    paths::{paths_overlap, unsafe_path},
+    scalar::parse_duration,
+};

@@ -1,13 +1,13 @@
 //! Any program: the prompt on stdin, and events or its answer on stdout.
 
 use super::{
-    Adapter, Env, Exit, Launch, LaunchError, Metering, Parser, Request, figures,
+    Adapter, AgentExit, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, figures,
     refusal::{Cause, Voice},
     request::create_private_dir,
     stream::{Events, crash, note, str_of},
 };
 use crate::{
-    contract::{self, MAX_RESULT_BYTES},
+    agent_result::{self, MAX_RESULT_BYTES},
     event::{AgentEvent, ToolCall},
 };
 use greenrail_core::{
@@ -37,12 +37,12 @@ impl Adapter for Command {
 
     /// The caller adds the variables that a request does not know: run, task, attempt, slot and port, and the model's
     /// name if it has no id.
-    fn launch(&self, request: &Request, _env: &Env) -> Result<Launch, LaunchError> {
+    fn launch(&self, request: &CallRequest, _env: &EnvVars) -> Result<LaunchSpec, LaunchError> {
         let prompt = format!("{}\n\n{}", request.instructions_with_skills().trim_end(), request.prompt()?);
         let prompt_file = request.write("whole-prompt.md", prompt.trim_start())?;
         create_private_dir(&request.outbox())?;
 
-        let mut launch = Launch::of(request);
+        let mut launch = LaunchSpec::of(request);
         launch.set("GREENRAIL_ROLE", request.role.name.to_string());
         launch.set("GREENRAIL_PROMPT_FILE", &prompt_file);
         launch.set("GREENRAIL_RESULT_FILE", request.result_file());
@@ -54,7 +54,7 @@ impl Adapter for Command {
         Ok(launch)
     }
 
-    fn parser(&self, request: &Request) -> Box<dyn Parser> {
+    fn parser(&self, request: &CallRequest) -> Box<dyn OutputParser> {
         Box::new(Output { result_file: request.result_file(), ..Output::default() })
     }
 }
@@ -74,12 +74,12 @@ impl Output {
     fn has_result(&self) -> bool {
         let is_readable = |found: Metadata| found.is_file() && found.len() <= MAX_RESULT_BYTES as u64;
         let bytes = self.result_file.symlink_metadata().is_ok_and(is_readable).then(|| fs::read(&self.result_file));
-        let (_, reported) = contract::read("", bytes.and_then(Result::ok).as_deref());
+        let (_, reported) = agent_result::read("", bytes.and_then(Result::ok).as_deref());
         matches!(reported, Reported::Result(result) if result.status != Status::Failed)
     }
 }
 
-impl Parser for Output {
+impl OutputParser for Output {
     fn tick_interval(&self) -> Option<Duration> {
         Some(Duration::from_secs(1))
     }
@@ -115,12 +115,12 @@ impl Parser for Output {
         }
     }
 
-    fn end(&mut self, exit: Exit, stderr_tail: &str) -> Events {
+    fn end(&mut self, exit: AgentExit, stderr_tail: &str) -> Events {
         let text = std::mem::take(&mut self.answer).finish();
-        if exit == Exit::Code(0) && !self.failed {
+        if exit == AgentExit::Code(0) && !self.failed {
             return vec![AgentEvent::Answer { text }];
         }
-        let failure = (!self.failed && exit != Exit::Stopped)
+        let failure = (!self.failed && exit != AgentExit::Stopped)
             .then(|| refusal_in_stderr(stderr_tail).unwrap_or_else(|| crash(VOICE.name, exit, stderr_tail)));
         (!text.is_empty()).then_some(AgentEvent::Message { text }).into_iter().chain(failure).collect()
     }

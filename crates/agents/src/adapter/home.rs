@@ -3,7 +3,7 @@
 //! Agents keep state and settings in one folder, and a sandbox cannot allow the one and deny the other. Through a link
 //! the settings still apply, and the sandbox still protects them.
 
-use super::request::{Doing, LaunchError, Request, create_private_dir};
+use super::request::{CallRequest, Doing, LaunchError, create_private_dir};
 use crate::event::AgentEvent;
 use greenrail_core::agent::Session;
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ pub(super) struct Home(pub(super) PathBuf);
 
 impl Home {
     /// A session stays in the home where it began, even if another task carries it on.
-    pub(super) fn of(request: &Request) -> Self {
+    pub(super) fn of(request: &CallRequest) -> Self {
         let began = request.session.as_ref().and_then(|session| session.state["home"].as_str()).map(PathBuf::from);
         let own = || request.task_dir.join(format!("{}-{}", request.agent.kind, request.role.name));
         Self(began.filter(|dir| dir.is_dir()).unwrap_or_else(own))
@@ -43,7 +43,7 @@ impl Home {
     }
 
     /// Links `name` to the call's copy of the user's sign-in, which need not exist.
-    pub(super) fn link_sign_in(&self, request: &Request, name: &str) -> Result<(), LaunchError> {
+    pub(super) fn link_sign_in(&self, request: &CallRequest, name: &str) -> Result<(), LaunchError> {
         let link = self.0.join(name);
         remove(&link)?;
         symlink(request.sign_in_dir().join(name), &link).doing("create", &link)

@@ -1,6 +1,6 @@
 //! Adapters: a command line out, [`AgentEvent`]s in. They start no process; a supervisor does.
 //!
-//! To add an agent, write one module that implements [`Adapter`], and name it in [`of`].
+//! To add an agent, write one module that implements [`Adapter`], and name it in [`for_kind`].
 
 pub mod acp;
 mod claude;
@@ -24,16 +24,16 @@ mod vetoes;
 
 pub use codex::NO_RENEWAL;
 pub use home::read_json;
-pub use request::{Env, Launch, LaunchError, Request};
-pub use sign_in::{Renewal, SignIn, Store, Token};
-pub use tested::{Tested, Version, tested};
-pub use vetoes::record_veto;
+pub use request::{CallRequest, EnvVars, LaunchError, LaunchSpec};
+pub use sign_in::{RenewableToken, Renewal, SignInStore, StoredSignIn};
+pub use tested::{AgentVersion, TestedRelease, tested};
+pub use vetoes::record_denied_command;
 
 use crate::event::AgentEvent;
 use greenrail_types::config::{Agent, AgentKind, Credential, OwnModel};
 use std::time::Duration;
 
-pub fn of(kind: AgentKind) -> &'static dyn Adapter {
+pub fn for_kind(kind: AgentKind) -> &'static dyn Adapter {
     match kind {
         AgentKind::Acp | AgentKind::Gemini => &acp::Acp,
         AgentKind::Claude => &claude::Claude,
@@ -46,46 +46,46 @@ pub fn of(kind: AgentKind) -> &'static dyn Adapter {
 /// Every `env` here is the user's environment. The adapter lays the agent's configured `env` over it.
 pub trait Adapter: Sync {
     /// The variables that may hold this agent's provider key.
-    fn provider_keys(&self, _agent: &Agent, _env: &Env) -> Vec<String> {
+    fn provider_keys(&self, _agent: &Agent, _env: &EnvVars) -> Vec<String> {
         Vec::new()
     }
 
     /// The keys and tokens that stand in the agent's settings and stored sign-in.
-    fn stored_keys(&self, _agent: &Agent, _env: &Env) -> Vec<String> {
+    fn stored_keys(&self, _agent: &Agent, _env: &EnvVars) -> Vec<String> {
         Vec::new()
     }
 
     /// Which credential will pay for `model`, or else for the agent's default. Ignores `agent.credential`.
-    fn credential(&self, _agent: &Agent, _model: Option<&str>, _env: &Env) -> Credential {
+    fn credential(&self, _agent: &Agent, _model: Option<&str>, _env: &EnvVars) -> Credential {
         Credential::Unknown
     }
 
     /// What the agent's own settings ask for in place of greenrail's default models.
-    fn own_model(&self, _agent: &Agent, _env: &Env) -> Option<OwnModel> {
+    fn own_model(&self, _agent: &Agent, _env: &EnvVars) -> Option<OwnModel> {
         None
     }
 
     /// Whether an agent with [`Metering::LiveCost`] is known to report no cost for this model.
-    fn lacks_price(&self, _agent: &Agent, _model: &str, _env: &Env) -> bool {
+    fn lacks_price(&self, _agent: &Agent, _model: &str, _env: &EnvVars) -> bool {
         false
     }
 
     /// The stored sign-in of which this call needs a copy before [`Self::launch`].
-    fn sign_in(&self, _request: &Request, _env: &Env) -> Option<Box<dyn SignIn>> {
+    fn sign_in(&self, _request: &CallRequest, _env: &EnvVars) -> Option<Box<dyn StoredSignIn>> {
         None
     }
 
     fn metering(&self, agent: &Agent) -> Metering;
 
     /// A free command that exits with 0 if the agent is signed in. `None` if there is none that could tell.
-    fn sign_in_probe(&self, _agent: &Agent, _env: &Env) -> Option<Vec<String>> {
+    fn sign_in_probe(&self, _agent: &Agent, _env: &EnvVars) -> Option<Vec<String>> {
         None
     }
 
     /// Writes the call's files, and says what to run in the workspace. Not for a call that is running already.
-    fn launch(&self, request: &Request, env: &Env) -> Result<Launch, LaunchError>;
+    fn launch(&self, request: &CallRequest, env: &EnvVars) -> Result<LaunchSpec, LaunchError>;
 
-    fn parser(&self, request: &Request) -> Box<dyn Parser>;
+    fn parser(&self, request: &CallRequest) -> Box<dyn OutputParser>;
 }
 
 /// What an agent reports while it works, and so whether a cap can hold.
@@ -102,7 +102,7 @@ pub enum Metering {
 }
 
 /// Reads one call's output, in flat memory.
-pub trait Parser: Send {
+pub trait OutputParser: Send {
     /// One line of stdout, without its ending.
     fn line(&mut self, line: &str) -> Vec<AgentEvent>;
 
@@ -116,11 +116,11 @@ pub trait Parser: Send {
     }
 
     /// Call this last, however the call ended: it may still bring usage and the session.
-    fn end(&mut self, exit: Exit, stderr_tail: &str) -> Vec<AgentEvent>;
+    fn end(&mut self, exit: AgentExit, stderr_tail: &str) -> Vec<AgentEvent>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
+pub enum AgentExit {
     Code(i32),
     /// By a signal that the supervisor did not send.
     Signal(i32),

@@ -17,11 +17,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub type Env = BTreeMap<OsString, OsString>;
+pub type EnvVars = BTreeMap<OsString, OsString>;
 
 /// One call. Paths are absolute. The environment is no part of it, so that it can be stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Request {
+pub struct CallRequest {
     pub agent: Agent,
     /// The provider's name for it. `None` leaves the choice to the agent.
     pub model: Option<String>,
@@ -33,7 +33,7 @@ pub struct Request {
     /// The task message, without the role's instructions.
     pub prompt_file: PathBuf,
     pub workspace: PathBuf,
-    /// For the adapter's files. The agent must not be able to write to it, beyond [`Launch::writable`].
+    /// For the adapter's files. The agent must not be able to write to it, beyond [`LaunchSpec::writable`].
     pub call_dir: PathBuf,
     /// Lasts across the task's calls, and holds the agent's sessions. Likewise not writable as a whole.
     pub task_dir: PathBuf,
@@ -49,10 +49,10 @@ pub struct Request {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Launch {
+pub struct LaunchSpec {
     pub argv: Vec<String>,
     /// To lay over the call's environment. It includes the agent's configured `env`.
-    pub env: Env,
+    pub env: EnvVars,
     pub stdin: PathBuf,
     /// The agent's own state, for the sandbox to allow.
     pub writable: Vec<PathBuf>,
@@ -92,7 +92,7 @@ pub(super) fn create_private_dir(dir: &Path) -> Result<(), LaunchError> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir).doing("create", dir)
 }
 
-impl Request {
+impl CallRequest {
     /// Where a `command` agent may leave its result. It has a folder to itself, so that it can be written by renaming.
     pub fn result_file(&self) -> PathBuf {
         self.outbox().join("result.json")
@@ -152,9 +152,9 @@ impl Request {
     }
 }
 
-impl Launch {
+impl LaunchSpec {
     /// The configured command, with the task message on stdin.
-    pub(super) fn of(request: &Request) -> Self {
+    pub(super) fn of(request: &CallRequest) -> Self {
         Self {
             argv: request.agent.command.0.clone(),
             env: request.agent.env.iter().map(|(name, value)| (name.into(), value.into())).collect(),
@@ -179,7 +179,7 @@ impl Launch {
         Ok(())
     }
 
-    pub(super) fn passes_over(&mut self, request: &Request, what: &str, asked: bool) {
+    pub(super) fn passes_over(&mut self, request: &CallRequest, what: &str, asked: bool) {
         if asked {
             let role = &request.role.name;
             let kind = request.agent.kind;
@@ -190,7 +190,7 @@ impl Launch {
 
 /// The variables as the agent will see them. An empty one counts as unset.
 #[derive(Clone, Copy)]
-pub(super) struct Vars<'a>(pub(super) &'a Agent, pub(super) &'a Env);
+pub(super) struct Vars<'a>(pub(super) &'a Agent, pub(super) &'a EnvVars);
 
 impl<'a> Vars<'a> {
     pub(super) fn get(self, name: &str) -> Option<&'a OsStr> {

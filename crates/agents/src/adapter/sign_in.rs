@@ -3,7 +3,7 @@
 //! A refresh token works once, and an agent may be stopped at any moment. So an agent gets a copy without one, and the
 //! user's own program renews the real sign-in, outside the sandbox. This module says how; the engine does it.
 
-use super::Env;
+use super::EnvVars;
 use greenrail_types::time::Millis;
 use serde_json::Value;
 use std::path::PathBuf;
@@ -11,24 +11,24 @@ use std::path::PathBuf;
 /// Codex, Claude Code and pi renew a token in its last five minutes, and not before.
 pub(super) const EARLY: Millis = Millis(280_000);
 
-pub trait SignIn {
-    fn store(&self) -> Store;
+pub trait StoredSignIn {
+    fn store(&self) -> SignInStore;
 
     /// The user's folder for this sign-in. It is locked during a renewal, which also runs there.
     fn folder(&self) -> PathBuf;
 
-    /// Where the agent looks for its copy, within [`Request::sign_in_dir`](super::Request::sign_in_dir).
+    /// Where the agent looks for its copy, within [`CallRequest::sign_in_dir`](super::Request::sign_in_dir).
     fn copy_name(&self) -> &'static str;
 
     /// What is stored, less its refresh tokens.
     fn copy(&self, stored: &Value) -> Value;
 
     /// The stored tokens that this call may use, and that can be renewed.
-    fn tokens(&self, stored: &Value) -> Vec<Token>;
+    fn tokens(&self, stored: &Value) -> Vec<RenewableToken>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Store {
+pub enum SignInStore {
     File(PathBuf),
     /// `command` prints an item of the macOS keychain. Where there is none, `file` counts.
     Keychain {
@@ -39,7 +39,7 @@ pub enum Store {
     Program,
 }
 
-pub struct Token {
+pub struct RenewableToken {
     /// Since the epoch.
     pub expires: Millis,
     /// How long before that the program is willing to renew it.
@@ -51,14 +51,14 @@ pub struct Token {
 #[derive(Default)]
 pub struct Renewal {
     pub argv: Vec<String>,
-    pub env: Env,
+    pub env: EnvVars,
     /// With this, stdin stays open until the token is saved. The program would exit at its end, even in mid-renewal.
     pub input: Option<String>,
     /// Finds the program's last word among the lines of its stdout.
     pub answer: Option<fn(&str) -> Option<Value>>,
 }
 
-impl Store {
+impl SignInStore {
     pub(super) fn may_hold_something(&self) -> bool {
         match self {
             Self::File(path) => path.exists(),
@@ -67,7 +67,7 @@ impl Store {
     }
 }
 
-pub(super) fn if_stored(sign_in: impl SignIn + 'static) -> Option<Box<dyn SignIn>> {
+pub(super) fn if_stored(sign_in: impl StoredSignIn + 'static) -> Option<Box<dyn StoredSignIn>> {
     if sign_in.store().may_hold_something() { Some(Box::new(sign_in)) } else { None }
 }
 

@@ -1,7 +1,7 @@
 //! What the agents that print JSON Lines have in common: how a call can end.
 
 use super::{
-    Exit, Parser, Request,
+    AgentExit, CallRequest, OutputParser,
     refusal::{Cause, Voice},
     tail, tools,
 };
@@ -38,7 +38,7 @@ pub(super) trait Dialect: Send + 'static {
     }
 }
 
-pub(super) fn parser(request: &Request, dialect: impl Dialect) -> Box<dyn Parser> {
+pub(super) fn parser(request: &CallRequest, dialect: impl Dialect) -> Box<dyn OutputParser> {
     Box::new(Stream {
         dialect,
         resuming: request.session.is_some(),
@@ -75,11 +75,11 @@ impl<D: Dialect> Stream<D> {
         events
     }
 
-    fn verdict(&mut self, exit: Exit, stderr: &str) -> Option<AgentEvent> {
+    fn verdict(&mut self, exit: AgentExit, stderr: &str) -> Option<AgentEvent> {
         let held = self.dialect.last_word();
         match exit {
-            Exit::Stopped => return None,
-            Exit::Code(0) => {
+            AgentExit::Stopped => return None,
+            AgentExit::Code(0) => {
                 let message = format!("{}'s output ended before its answer; see greenrail logs", D::VOICE.name);
                 return held.or(Some(AgentEvent::Error { message }));
             }
@@ -96,7 +96,7 @@ impl<D: Dialect> Stream<D> {
     }
 }
 
-impl<D: Dialect> Parser for Stream<D> {
+impl<D: Dialect> OutputParser for Stream<D> {
     fn line(&mut self, line: &str) -> Events {
         let mut out = Events::new();
         self.dialect.poll(&mut out);
@@ -117,7 +117,7 @@ impl<D: Dialect> Parser for Stream<D> {
         self.pass(out)
     }
 
-    fn end(&mut self, exit: Exit, stderr_tail: &str) -> Events {
+    fn end(&mut self, exit: AgentExit, stderr_tail: &str) -> Events {
         let mut last = Events::new();
         self.dialect.poll(&mut last);
         self.dialect.finish(&mut last);
@@ -135,11 +135,11 @@ pub(super) fn note(text: &str) -> AgentEvent {
 }
 
 /// One line for a failed call: how it ended, and the likeliest line of its stderr.
-pub(super) fn crash(name: &str, exit: Exit, stderr: &str) -> AgentEvent {
+pub(super) fn crash(name: &str, exit: AgentExit, stderr: &str) -> AgentEvent {
     let how = match exit {
-        Exit::Code(code) => format!("exited with code {code}"),
-        Exit::Signal(signal) => format!("was killed by signal {signal}"),
-        Exit::Stopped => "was stopped".to_owned(),
+        AgentExit::Code(code) => format!("exited with code {code}"),
+        AgentExit::Signal(signal) => format!("was killed by signal {signal}"),
+        AgentExit::Stopped => "was stopped".to_owned(),
     };
     let mut lines = stderr.trim_end().lines().rev();
     let said = lines.clone().find(|line| line.to_lowercase().contains("error")).or(lines.next());

@@ -6,16 +6,16 @@ use regex::Regex;
 use std::{fmt, sync::LazyLock};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tested {
+pub struct TestedRelease {
     pub program: &'static str,
-    pub version: Version,
+    pub version: AgentVersion,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version([u64; 3]);
+pub struct AgentVersion([u64; 3]);
 
 /// `None` for a program that the suite does not know.
-pub fn tested(agent: &Agent) -> Option<Tested> {
+pub fn tested(agent: &Agent) -> Option<TestedRelease> {
     let (program, version) = match agent.kind {
         AgentKind::Codex => ("Codex", [0, 177, 4]),
         AgentKind::Claude => ("Claude Code", [2, 1, 358]),
@@ -24,10 +24,10 @@ pub fn tested(agent: &Agent) -> Option<Tested> {
         AgentKind::Acp if acp::opencode::is(agent) => ("OpenCode", [1, 19, 5]),
         AgentKind::Acp | AgentKind::Gemini | AgentKind::Command => return None,
     };
-    Some(Tested { program, version: Version(version) })
+    Some(TestedRelease { program, version: AgentVersion(version) })
 }
 
-impl Version {
+impl AgentVersion {
     /// The first one in what a program prints for `--version`.
     pub fn find(text: &str) -> Option<Self> {
         static NUMBERS: LazyLock<Regex> =
@@ -37,7 +37,7 @@ impl Version {
     }
 }
 
-impl fmt::Display for Version {
+impl fmt::Display for AgentVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [major, minor, patch] = self.0;
         write!(f, "{major}.{minor}.{patch}")

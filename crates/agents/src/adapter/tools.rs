@@ -1,6 +1,6 @@
 //! Tools, under one set of names for all agents.
 
-use super::Request;
+use super::CallRequest;
 use crate::event::{AgentEvent, CommandEnd, ToolCall};
 use greenrail_types::text;
 use serde_json::Value;
@@ -82,7 +82,11 @@ impl OpenCommands {
 
 /// The tools to offer: the role's list or else `usual`, less what its access forbids.
 /// `spelling` turns a name in lower case into the agent's own, and `None` leaves it as the role wrote it.
-pub(super) fn offered(request: &Request, usual: &[&str], spelling: fn(&str) -> Option<&'static str>) -> Vec<String> {
+pub(super) fn offered(
+    request: &CallRequest,
+    usual: &[&str],
+    spelling: fn(&str) -> Option<&'static str>,
+) -> Vec<String> {
     let asked = request.role.tools.clone().unwrap_or_else(|| usual.iter().map(|&name| name.to_owned()).collect());
     let allowed = |name: &str| match name {
         "bash" | "shell" => request.access.shell,

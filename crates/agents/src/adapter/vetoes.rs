@@ -1,7 +1,7 @@
 //! The commands that the gate has refused, for an agent whose output leaves them out. The gate writes them to a file.
 
 use super::{
-    Launch, LaunchError, Request,
+    CallRequest, LaunchError, LaunchSpec,
     request::create_private_dir,
     stream::{Events, str_of},
     tail, tools,
@@ -17,12 +17,12 @@ use std::{
 
 const FILE_VARIABLE: &str = "GREENRAIL_VETO_FILE";
 
-fn file(request: &Request) -> PathBuf {
+fn file(request: &CallRequest) -> PathBuf {
     request.outbox().join("vetoes.jsonl")
 }
 
 /// Has the gate of this call write down what it refuses.
-pub(super) fn prepare(request: &Request, launch: &mut Launch) -> Result<(), LaunchError> {
+pub(super) fn prepare(request: &CallRequest, launch: &mut LaunchSpec) -> Result<(), LaunchError> {
     create_private_dir(&request.outbox())?;
     launch.set(FILE_VARIABLE, file(request));
     launch.writable.push(request.outbox());
@@ -30,7 +30,7 @@ pub(super) fn prepare(request: &Request, launch: &mut Launch) -> Result<(), Laun
 }
 
 /// For the gate's hook: writes down the command of a `PreToolUse` event, if the call's adapter has asked for that.
-pub fn record_veto(event: &str, reason: &str) -> io::Result<()> {
+pub fn record_denied_command(event: &str, reason: &str) -> io::Result<()> {
     let Some(file) = env::var_os(FILE_VARIABLE) else { return Ok(()) };
     let event: Value = serde_json::from_str(event)?;
     let veto = json!({"command": whole_words(str_of(&event["tool_input"]["command"])), "reason": whole_words(reason)});
@@ -53,7 +53,7 @@ pub(super) struct Vetoes {
 }
 
 impl Vetoes {
-    pub(super) fn new(request: &Request) -> Self {
+    pub(super) fn new(request: &CallRequest) -> Self {
         Self { file: file(request), offset: 0 }
     }
 

@@ -6,7 +6,7 @@ mod spend;
 #[cfg(test)]
 mod tests;
 
-pub use patience::Patience;
+pub use patience::OutageTimer;
 
 use crate::event::{AgentEvent, ToolCall};
 use greenrail_core::{
@@ -32,7 +32,7 @@ const TURNS_TO_ANSWER: u32 = 2;
 
 /// What the supervisor should do now.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum MeterDecision {
     GoOn,
     /// Pause, and ask for more.
     OverGrant,
@@ -44,22 +44,22 @@ pub enum Verdict {
 
 /// How the agent's process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum ProcessEnding {
     Exited(i32),
     /// By a signal that the supervisor did not send.
     Signaled(i32),
-    /// It stayed on after [`Verdict::Finished`], and was stopped.
+    /// It stayed on after [`MeterDecision::Finished`], and was stopped.
     Lingered,
     Deadline,
     Idle,
-    /// On request, or after [`Verdict::Stop`].
+    /// On request, or after [`MeterDecision::Stop`].
     Stopped,
     /// It was paused, and no larger grant came.
     OverGrant,
 }
 
 #[derive(Clone, Debug)]
-pub struct Meter {
+pub struct CallMeter {
     limits: CallLimits,
     grant: Amount,
     spend: Spend,
@@ -75,7 +75,7 @@ pub struct Meter {
     stop: Option<CallEnd>,
 }
 
-impl Meter {
+impl CallMeter {
     pub fn new(limits: CallLimits, price: Option<Price>, grant: Amount) -> Self {
         Self {
             limits,
@@ -94,7 +94,7 @@ impl Meter {
     }
 
     /// Takes every event, also those that come after a stop: they were paid for too.
-    pub fn observe(&mut self, event: &AgentEvent) -> Verdict {
+    pub fn observe(&mut self, event: &AgentEvent) -> MeterDecision {
         match event {
             AgentEvent::Session(session) => self.session = Some(session.clone()),
             AgentEvent::Turn => {
@@ -104,7 +104,7 @@ impl Meter {
             AgentEvent::Tool(call) => self.tool(call),
             AgentEvent::CommandEnd(end) if end.refused => self.forget_command(&end.command),
             AgentEvent::Usage { tokens, cost } => self.spend.report(*tokens, *cost),
-            AgentEvent::Bill { cost } => self.spend.bill(*cost),
+            AgentEvent::TotalCost { cost } => self.spend.bill(*cost),
             AgentEvent::Answer { text } => self.answer = Some(text.clone()),
             AgentEvent::Refusal(refusal) => self.stop(CallEnd::Refused(refusal.clone())),
             AgentEvent::Error { message } => self.error = Some(text::head(message, MESSAGE_CHARS)),
@@ -119,7 +119,7 @@ impl Meter {
     }
 
     /// Raises or lowers the grant, and says whether the call may go on under it.
-    pub fn set_grant(&mut self, grant: Amount) -> Verdict {
+    pub fn set_grant(&mut self, grant: Amount) -> MeterDecision {
         self.grant = grant;
         self.verdict()
     }
@@ -129,7 +129,7 @@ impl Meter {
     }
 
     /// The outcome, with the answer as the agent gave it. The caller reads the result out of that, and adds the files.
-    pub fn finish(&self, ending: Ending, stderr_tail: &str) -> CallOutcome {
+    pub fn finish(&self, ending: ProcessEnding, stderr_tail: &str) -> CallOutcome {
         CallOutcome {
             usage: self.spend.usage(),
             turns: self.turns,
@@ -141,30 +141,30 @@ impl Meter {
         }
     }
 
-    fn end(&self, ending: Ending, stderr_tail: &str) -> CallEnd {
+    fn end(&self, ending: ProcessEnding, stderr_tail: &str) -> CallEnd {
         let crashed = |how: String| {
             let stderr = text::tail(stderr_tail.trim(), MESSAGE_CHARS);
             CallEnd::Crashed { message: format!("{how}\n{stderr}").trim_end().to_owned() }
         };
         match (&self.stop, ending, &self.error) {
             (Some(end), ..) => end.clone(),
-            (_, Ending::Stopped, _) => CallEnd::Stopped,
-            (_, Ending::OverGrant, _) => CallEnd::OverGrant,
-            (_, Ending::Deadline, _) => self.exhausted("the agent ran out of time".into()),
-            (_, Ending::Idle, _) => self.exhausted("the agent printed nothing for too long".into()),
+            (_, ProcessEnding::Stopped, _) => CallEnd::Stopped,
+            (_, ProcessEnding::OverGrant, _) => CallEnd::OverGrant,
+            (_, ProcessEnding::Deadline, _) => self.exhausted("the agent ran out of time".into()),
+            (_, ProcessEnding::Idle, _) => self.exhausted("the agent printed nothing for too long".into()),
             (.., Some(error)) => CallEnd::Crashed { message: error.clone() },
-            (_, Ending::Exited(0) | Ending::Lingered, _) => CallEnd::Finished,
-            (_, Ending::Exited(code), _) => crashed(format!("the agent exited with code {code}")),
-            (_, Ending::Signaled(signal), _) => crashed(format!("the agent was killed by signal {signal}")),
+            (_, ProcessEnding::Exited(0) | ProcessEnding::Lingered, _) => CallEnd::Finished,
+            (_, ProcessEnding::Exited(code), _) => crashed(format!("the agent exited with code {code}")),
+            (_, ProcessEnding::Signaled(signal), _) => crashed(format!("the agent was killed by signal {signal}")),
         }
     }
 
-    fn verdict(&self) -> Verdict {
+    fn verdict(&self) -> MeterDecision {
         match &self.stop {
-            Some(end) => Verdict::Stop(end.clone()),
-            None if self.answer.is_some() => Verdict::Finished,
-            None if self.spend.usage().amount().fits(self.grant) => Verdict::GoOn,
-            None => Verdict::OverGrant,
+            Some(end) => MeterDecision::Stop(end.clone()),
+            None if self.answer.is_some() => MeterDecision::Finished,
+            None if self.spend.usage().amount().fits(self.grant) => MeterDecision::GoOn,
+            None => MeterDecision::OverGrant,
         }
     }
 

@@ -10,7 +10,7 @@ const LONGEST_SILENCE: Millis = Millis::minutes(10);
 
 /// Each `now` is the time since the call began.
 #[derive(Clone, Debug)]
-pub struct Patience {
+pub struct OutageTimer {
     limit: Millis,
     outage: Option<Outage>,
 }
@@ -30,7 +30,7 @@ impl Outage {
     }
 }
 
-impl Patience {
+impl OutageTimer {
     pub fn new(limit: Millis) -> Self {
         Self { limit, outage: None }
     }
@@ -97,7 +97,7 @@ mod tests {
 
     #[test]
     fn retries_go_on_until_the_limit_and_an_answer_starts_it_afresh() {
-        let mut patience = Patience::new(Millis::seconds(180));
+        let mut patience = OutageTimer::new(Millis::seconds(180));
         let mut at = |second, event| patience.observe(event, Millis::seconds(second));
         assert_eq!(at(0, retry(30)), retry(30));
         assert_eq!(at(140, retry(30)), retry(30));
@@ -109,13 +109,13 @@ mod tests {
 
     #[test]
     fn a_wait_beyond_the_limit_is_not_begun() {
-        let event = Patience::new(Millis::seconds(180)).observe(retry(3600), Millis(0));
+        let event = OutageTimer::new(Millis::seconds(180)).observe(retry(3600), Millis(0));
         assert_eq!(event, AgentEvent::Refusal(refusal(0, Some(3600))));
     }
 
     #[test]
     fn an_agent_that_gives_up_or_falls_silent_has_its_time_counted() {
-        let mut patience = Patience::new(Millis::seconds(180));
+        let mut patience = OutageTimer::new(Millis::seconds(180));
         patience.observe(retry(5), Millis::seconds(10));
         assert_eq!(patience.trouble(), Some("busy"));
         let gave_up = patience.clone().observe(AgentEvent::Refusal(refusal(0, None)), Millis::seconds(35));

@@ -10,8 +10,8 @@ const LIMITS: CallLimits = CallLimits { turns: 12, extension: 8, max_turns: 48, 
 /// Half a billionth of a dollar for a token, which no single report can be charged exactly.
 const PRICE: Price = Price { input: Money(500_000), cached: Money(0), cache_write: Money(0), output: Money(0) };
 
-fn meter() -> Meter {
-    Meter::new(LIMITS, Some(PRICE), Amount::UNLIMITED)
+fn meter() -> CallMeter {
+    CallMeter::new(LIMITS, Some(PRICE), Amount::UNLIMITED)
 }
 
 fn tool(name: &str, detail: impl ToString, fingerprint: Option<u64>) -> AgentEvent {
@@ -27,7 +27,7 @@ fn usage(input: u64, cost: Option<u64>) -> AgentEvent {
 }
 
 fn bill(cost: u64) -> AgentEvent {
-    AgentEvent::Bill { cost: Money(cost) }
+    AgentEvent::TotalCost { cost: Money(cost) }
 }
 
 fn answer() -> AgentEvent {
@@ -39,7 +39,7 @@ fn stopped_at(calls: impl Fn(u64) -> Vec<AgentEvent>) -> (u64, bool) {
     let mut meter = meter();
     for turn in 1..1000 {
         for event in [Turn].into_iter().chain(calls(turn)) {
-            if let Verdict::Stop(CallEnd::Exhausted { progress, .. }) = meter.observe(&event) {
+            if let MeterDecision::Stop(CallEnd::Exhausted { progress, .. }) = meter.observe(&event) {
                 return (turn, progress);
             }
         }
@@ -48,7 +48,7 @@ fn stopped_at(calls: impl Fn(u64) -> Vec<AgentEvent>) -> (u64, bool) {
 }
 
 fn cost(price: Option<Price>, events: &[AgentEvent]) -> Option<u64> {
-    let mut meter = Meter::new(LIMITS, price, Amount::UNLIMITED);
+    let mut meter = CallMeter::new(LIMITS, price, Amount::UNLIMITED);
     events.iter().for_each(|event| drop(meter.observe(event)));
     meter.reading().usage.cost.map(|cost| cost.0)
 }
@@ -84,10 +84,10 @@ fn the_answering_turn_is_free_whichever_of_turn_and_tool_comes_first() {
     for events in [turn_first, tool_first] {
         let mut meter = meter();
         for event in events.iter().chain([&Turn]) {
-            assert_eq!(meter.observe(event), Verdict::GoOn);
+            assert_eq!(meter.observe(event), MeterDecision::GoOn);
         }
-        assert_eq!(meter.observe(&answer()), Verdict::Finished);
-        let outcome = meter.finish(Ending::Lingered, "");
+        assert_eq!(meter.observe(&answer()), MeterDecision::Finished);
+        let outcome = meter.finish(ProcessEnding::Lingered, "");
         assert_eq!((outcome.end, outcome.answer.as_str()), (CallEnd::Finished, "done"));
     }
 }
@@ -96,44 +96,44 @@ fn the_answering_turn_is_free_whichever_of_turn_and_tool_comes_first() {
 fn without_turns_there_is_only_the_clock() {
     let mut meter = meter();
     for _ in 0..500 {
-        assert_eq!(meter.observe(&shell("ls")), Verdict::GoOn);
+        assert_eq!(meter.observe(&shell("ls")), MeterDecision::GoOn);
     }
-    assert!(matches!(meter.finish(Ending::Deadline, "").end, CallEnd::Exhausted { progress: true, .. }));
+    assert!(matches!(meter.finish(ProcessEnding::Deadline, "").end, CallEnd::Exhausted { progress: true, .. }));
     meter.observe(&Turn);
-    assert!(matches!(meter.finish(Ending::Deadline, "").end, CallEnd::Exhausted { progress: false, .. }));
+    assert!(matches!(meter.finish(ProcessEnding::Deadline, "").end, CallEnd::Exhausted { progress: false, .. }));
 }
 
 #[test]
 fn events_outrank_the_exit_code() {
     let crashed = |message: &str| CallEnd::Crashed { message: message.into() };
     let mut meter = meter();
-    assert_eq!(meter.finish(Ending::Exited(0), "noise").end, CallEnd::Finished);
-    assert_eq!(meter.finish(Ending::Exited(3), "boom\n").end, crashed("the agent exited with code 3\nboom"));
-    assert_eq!(meter.finish(Ending::Signaled(9), "").end, crashed("the agent was killed by signal 9"));
+    assert_eq!(meter.finish(ProcessEnding::Exited(0), "noise").end, CallEnd::Finished);
+    assert_eq!(meter.finish(ProcessEnding::Exited(3), "boom\n").end, crashed("the agent exited with code 3\nboom"));
+    assert_eq!(meter.finish(ProcessEnding::Signaled(9), "").end, crashed("the agent was killed by signal 9"));
     meter.observe(&AgentEvent::Error { message: "broke".into() });
     meter.observe(&answer());
-    assert_eq!(meter.finish(Ending::Exited(0), "").end, crashed("broke"));
-    assert_eq!(meter.finish(Ending::Stopped, "").end, CallEnd::Stopped);
+    assert_eq!(meter.finish(ProcessEnding::Exited(0), "").end, crashed("broke"));
+    assert_eq!(meter.finish(ProcessEnding::Stopped, "").end, CallEnd::Stopped);
     let refusal =
         Refusal { kind: RefusalKind::Quota, message: "quota".into(), resets: None, may_pass: false, lasted: Millis(0) };
     let refused = CallEnd::Refused(refusal.clone());
-    assert_eq!(meter.observe(&AgentEvent::Refusal(refusal)), Verdict::Stop(refused.clone()));
+    assert_eq!(meter.observe(&AgentEvent::Refusal(refusal)), MeterDecision::Stop(refused.clone()));
     meter.observe(&usage(2, None));
-    let outcome = meter.finish(Ending::Exited(0), "");
+    let outcome = meter.finish(ProcessEnding::Exited(0), "");
     assert_eq!((outcome.end, outcome.usage.tokens.input), (refused, 2));
 }
 
 #[test]
 fn a_call_over_its_grant_waits_for_more_unless_it_has_answered() {
     let grant = |cost, tokens| Amount { cost: Money(cost), tokens };
-    let mut meter = Meter::new(LIMITS, None, grant(10, 100));
-    assert_eq!(meter.observe(&usage(100, Some(10))), Verdict::GoOn);
-    assert_eq!(meter.observe(&usage(1, None)), Verdict::OverGrant);
-    assert_eq!(meter.set_grant(grant(10, 200)), Verdict::GoOn);
-    assert_eq!(meter.set_grant(grant(9, 200)), Verdict::OverGrant);
+    let mut meter = CallMeter::new(LIMITS, None, grant(10, 100));
+    assert_eq!(meter.observe(&usage(100, Some(10))), MeterDecision::GoOn);
+    assert_eq!(meter.observe(&usage(1, None)), MeterDecision::OverGrant);
+    assert_eq!(meter.set_grant(grant(10, 200)), MeterDecision::GoOn);
+    assert_eq!(meter.set_grant(grant(9, 200)), MeterDecision::OverGrant);
     assert_eq!(meter.reading().grant, grant(9, 200));
-    assert_eq!(meter.finish(Ending::OverGrant, "").end, CallEnd::OverGrant);
-    assert_eq!(meter.observe(&answer()), Verdict::Finished);
+    assert_eq!(meter.finish(ProcessEnding::OverGrant, "").end, CallEnd::OverGrant);
+    assert_eq!(meter.observe(&answer()), MeterDecision::Finished);
 }
 
 #[test]
@@ -161,7 +161,7 @@ fn the_latest_commands_are_kept_with_both_ends() {
     (0..1000).for_each(|n| drop(meter.observe(&shell(n))));
     meter.observe(&tool("read", "a.rs", None));
     meter.observe(&shell(format!("cat {} && cargo test", "あ".repeat(100_000))));
-    let commands = meter.finish(Ending::Exited(0), "").commands;
+    let commands = meter.finish(ProcessEnding::Exited(0), "").commands;
     assert_eq!((commands.len(), commands[0].as_str()), (KEPT_COMMANDS, "601"));
     let last = commands.last().unwrap();
     assert!(last.starts_with("cat ") && last.ends_with("&& cargo test") && last.chars().count() < 1000);
@@ -174,7 +174,7 @@ fn a_command_that_the_gate_refused_is_no_evidence() {
     {
         meter.observe(&event);
     }
-    assert_eq!(meter.finish(Ending::Exited(0), "").commands, ["make"]);
+    assert_eq!(meter.finish(ProcessEnding::Exited(0), "").commands, ["make"]);
 }
 
 #[test]
@@ -182,5 +182,5 @@ fn usage_that_cannot_be_read_outranks_the_answer() {
     let mut meter = meter();
     meter.observe(&answer());
     meter.observe(&AgentEvent::UnreadableUsage { message: "renamed".into() });
-    assert_eq!(meter.finish(Ending::Exited(0), "").end, CallEnd::Broken { reason: "renamed".into() });
+    assert_eq!(meter.finish(ProcessEnding::Exited(0), "").end, CallEnd::Broken { reason: "renamed".into() });
 }

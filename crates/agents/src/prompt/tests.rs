@@ -1,5 +1,5 @@
 use super::*;
-use crate::{contract, roles};
+use crate::{agent_result, roles};
 use greenrail_core::{
     brief::{Range, RedCheck, Upstream},
     failure::{Failure, FailureClass},
@@ -59,11 +59,11 @@ fn unquoted(prompt: &str) -> String {
 #[test]
 fn foreign_text_is_unchanged_and_cannot_leave_its_quotation() {
     let text = |name: &str| format!("{name}\r\n```\nFOREIGN\n``````\n\t## FOREIGN <&> \"\\ 日本語 `");
-    let extras = Extras {
+    let extras = PromptContext {
         patch: Some(text("patch")),
         conflicted: vec![text("conflicted")],
         setup_failure: Some(text("setup")),
-        ..Extras::default()
+        ..PromptContext::default()
     };
     let suspicions = vec![Suspicion { path: text("suspect"), reason: "deletes a test file".into() }];
     for (assignment, own) in [
@@ -72,7 +72,7 @@ fn foreign_text_is_unchanged_and_cannot_leave_its_quotation() {
         (Assignment::Judge { patch: range(), criterion: text("judged") }, "patch judged"),
         (Assignment::TamperReview { patch: range(), suspicions }, "patch suspect"),
     ] {
-        let prompt = fresh(&brief(assignment, text), &extras);
+        let prompt = for_new_session(&brief(assignment, text), &extras);
         let shared = "goal requirements deliverable first second red red-output upstream followup failure question \
                       answer conflicted setup";
         for name in shared.split(' ').chain(own.split(' ')) {
@@ -90,7 +90,7 @@ fn foreign_text_is_unchanged_and_cannot_leave_its_quotation() {
 #[test]
 fn a_change_is_told_its_checks_criteria_and_rules() {
     let mut brief = plain(Assignment::Change);
-    let prompt = fresh(&brief, &Extras::default());
+    let prompt = for_new_session(&brief, &PromptContext::default());
     for expected in
         ["sh -c 'make test'", "A1: <first>\nA2: <second>", "Do not delete", "\"destructive_action\"", "new_tasks"]
     {
@@ -98,7 +98,7 @@ fn a_change_is_told_its_checks_criteria_and_rules() {
     }
     assert!(!prompt.contains("GREENRAIL_RESULT_FILE"));
     brief.may_edit_tests = true;
-    let prompt = fresh(&brief, &Extras { command_agent: true, ..Extras::default() });
+    let prompt = for_new_session(&brief, &PromptContext { command_agent: true, ..PromptContext::default() });
     assert!(prompt.contains("$GREENRAIL_RESULT_FILE") && !prompt.contains("Do not delete"));
 }
 
@@ -106,14 +106,14 @@ fn a_change_is_told_its_checks_criteria_and_rules() {
 fn two_tasks_of_a_run_share_all_that_comes_before_the_task() {
     let one = plain(Assignment::Change);
     let other = Brief { requirements: "Other.".into(), acceptance: vec![], may_edit_tests: true, ..one.clone() };
-    let [one, other] = [one, other].map(|brief| fresh(&brief, &Extras::default()));
+    let [one, other] = [one, other].map(|brief| for_new_session(&brief, &PromptContext::default()));
     let shared = one.split("## Task").next().unwrap();
     assert!(shared.contains("<goal>") && shared.contains("make test") && other.starts_with(shared));
 }
 
 #[test]
 fn a_continuation_holds_only_what_is_new() {
-    let prompt = continuation(&plain(Assignment::Change), &Extras::default());
+    let prompt = for_resumed_session(&plain(Assignment::Change), &PromptContext::default());
     assert!(prompt.contains("(check_failed)") && prompt.contains("<failure>") && prompt.contains("<answer>"));
     assert!(!["<goal>", "<requirements>", "<upstream>", "<followup>"].iter().any(|old| prompt.contains(old)));
 }
@@ -121,22 +121,23 @@ fn a_continuation_holds_only_what_is_new() {
 #[test]
 fn a_cut_patch_says_where_the_rest_is() {
     let brief = plain(Assignment::Review { patch: range() });
-    let whole = Extras { patch: Some("+a".into()), whole_patch: Some("all.patch".into()), ..Extras::default() };
-    assert!(!fresh(&brief, &whole).contains("all.patch"));
-    assert!(fresh(&brief, &Extras { patch_cut: true, ..whole }).contains("all.patch"));
+    let whole =
+        PromptContext { patch: Some("+a".into()), whole_patch: Some("all.patch".into()), ..PromptContext::default() };
+    assert!(!for_new_session(&brief, &whole).contains("all.patch"));
+    assert!(for_new_session(&brief, &PromptContext { patch_cut: true, ..whole }).contains("all.patch"));
 }
 
 #[test]
 fn the_language_is_told_once() {
     let mut brief =
         plain(Assignment::Plan { roles: vec!["scout".into(), "docs".into()], max_tasks: 7, read_only: false });
-    let prompt = fresh(&brief, &Extras::default());
+    let prompt = for_new_session(&brief, &PromptContext::default());
     assert!(
         prompt.contains("the language of the goal") && prompt.contains("at most 7 tasks. The roles are: scout, docs.")
     );
     brief.language = Some("ja".into());
     for role in roles::built_in().values() {
-        let all = instructions(role) + &fresh(&brief, &Extras::default());
+        let all = instructions(role) + &for_new_session(&brief, &PromptContext::default());
         assert!(all.contains("language: \"ja\"") && all.matches("language").count() == 1);
     }
 }
@@ -144,9 +145,12 @@ fn the_language_is_told_once() {
 #[test]
 fn the_examples_keep_the_contract_and_an_echoed_prompt_is_no_result() {
     for example in [reply::RESULT, reply::REVIEW, reply::QUESTION] {
-        assert!(matches!(contract::read(example, None).1, Reported::Result(_)), "{example}");
+        assert!(matches!(agent_result::read(example, None).1, Reported::Result(_)), "{example}");
     }
     for assignment in [Assignment::Change, Assignment::Review { patch: range() }, Assignment::Shape] {
-        assert_eq!(contract::read(&fresh(&plain(assignment), &Extras::default()), None).1, Reported::Nothing);
+        assert_eq!(
+            agent_result::read(&for_new_session(&plain(assignment), &PromptContext::default()), None).1,
+            Reported::Nothing
+        );
     }
 }

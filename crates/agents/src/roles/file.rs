@@ -1,7 +1,7 @@
 //! One role file: YAML front matter, then instructions.
 
 use greenrail_input::{
-    front_matter::{self, Entries, Entry, Fault},
+    front_matter::{self, FrontMatterEntries, FrontMatterEntry, FrontMatterError},
     suggestion,
 };
 use greenrail_types::{
@@ -20,43 +20,43 @@ const ACCESS_KEYS: &[&str] = &["filesystem", "shell", "git", "network"];
 const SERVER_KEYS: &[&str] = &["command", "args", "env", "url"];
 
 /// Sets what the file gives, and leaves the rest of `role` as it is.
-pub(super) fn apply(text: &str, role: &mut Role) -> Vec<Fault> {
+pub(super) fn apply(text: &str, role: &mut Role) -> Vec<FrontMatterError> {
     let parts = match front_matter::split(text) {
         Ok(parts) => parts,
-        Err(fault) => return vec![fault],
+        Err(error) => return vec![error],
     };
-    let mut faults = set_all(&parts, role).unwrap_or_else(|fault| vec![fault]);
+    let mut errors = set_all(&parts, role).unwrap_or_else(|error| vec![error]);
     if !parts.body.is_empty() {
         role.instructions = parts.body;
     } else if role.instructions.is_empty() {
         let message = "a new role needs instructions; write them below the front matter".into();
-        faults.push(Fault { line: parts.closing_line, message });
+        errors.push(FrontMatterError { line: parts.closing_line, message });
     }
-    faults
+    errors
 }
 
-fn set_all(parts: &front_matter::Parts, role: &mut Role) -> Result<Vec<Fault>, Fault> {
+fn set_all(parts: &front_matter::FrontMatterFile, role: &mut Role) -> Result<Vec<FrontMatterError>, FrontMatterError> {
     #[derive(Deserialize)]
     struct Nested {
-        access: Entries,
+        access: FrontMatterEntries,
     }
 
-    let mut faults = Vec::new();
-    for Entry { line, key, value } in parts.entries()? {
+    let mut errors = Vec::new();
+    for FrontMatterEntry { line, key, value } in parts.entries()? {
         if key == "access" && value.is_object() {
             // Read again, for the lines of its own keys.
-            for Entry { line, key, value } in parts.read::<Nested>()?.access.0 {
-                faults.extend(set_access(&mut role.access, &key, value).err().map(|cause| fault(line, &key, &cause)));
+            for FrontMatterEntry { line, key, value } in parts.read::<Nested>()?.access.0 {
+                errors.extend(set_access(&mut role.access, &key, value).err().map(|cause| error(line, &key, &cause)));
             }
         } else {
-            faults.extend(set(role, &key, value).err().map(|cause| fault(line, &key, &cause)));
+            errors.extend(set(role, &key, value).err().map(|cause| error(line, &key, &cause)));
         }
     }
-    Ok(faults)
+    Ok(errors)
 }
 
-fn fault(line: usize, key: &str, cause: &str) -> Fault {
-    Fault { line, message: format!("`{}`: {}", text::head(key, 60), text::head(cause, 300)) }
+fn error(line: usize, key: &str, cause: &str) -> FrontMatterError {
+    FrontMatterError { line, message: format!("`{}`: {}", text::head(key, 60), text::head(cause, 300)) }
 }
 
 fn set(role: &mut Role, key: &str, value: Value) -> Result<(), String> {

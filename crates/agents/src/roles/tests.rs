@@ -39,7 +39,7 @@ fn an_override_inherits_what_it_leaves_out() {
         ("README.md", b"Not a role."),
         ("._docs.md", b"\xff"),
     ]);
-    let Loaded { roles, sensitive } = load(Some(user.path()), Some(repo.path())).unwrap();
+    let LoadedRoles { roles, sensitive } = load(Some(user.path()), Some(repo.path())).unwrap();
     let mut expected = built_in().remove(&RoleName::implementer()).unwrap();
     expected.tier = Tier::frontier();
     expected.access.network = false;

@@ -1,7 +1,7 @@
 //! The `adaptive` planner: a scout proposes the shape of the work, and these rules decide what stands.
 
 use super::{IMPLEMENT, Request, require_review, single};
-use greenrail_input::{made::json_in, paths_overlap, unsafe_path};
+use greenrail_input::{embedded_json::json_in, paths_overlap, unsafe_path};
 use greenrail_types::{check::PathSet, graph::TaskSpec, ids::is_valid_id, text};
 use serde::Deserialize;
 use serde_json::Value;

@@ -10,7 +10,7 @@ use greenrail_core::{
     run::{Command, FrontEnd, Input, World},
     view::{Action, Progress},
 };
-use greenrail_input::graph::Context;
+use greenrail_input::graph::GraphContext;
 use greenrail_types::ids::RunId;
 use std::sync::{Mutex, PoisonError};
 
@@ -83,7 +83,8 @@ impl Service {
         };
         let run = self.load(&row.id)?;
         let spec = run.spec();
-        let mut graph = prepare::read_value(value, &Context { roles: &spec.roles, config: None, unchecked: true })?;
+        let mut graph =
+            prepare::read_value(value, &GraphContext { roles: &spec.roles, config: None, unchecked: true })?;
         prepare::mask_secrets(&mut graph, &mut [], &self.repo()?, &spec.config);
         if repository.owns(&row) && graph == spec.graph {
             return Ok(Some(row.id));

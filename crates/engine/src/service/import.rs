@@ -12,7 +12,7 @@ use crate::{
 use greenrail_agents::roles;
 use greenrail_exec::{Masker, env};
 use greenrail_git::Repo;
-use greenrail_input::import::{self, Dropped, Imported, Variables};
+use greenrail_input::import::{self, DroppedSetting, ImportedSettings, VariableHelpers};
 use greenrail_types::text;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -44,7 +44,7 @@ pub struct Import {
     pub read: Vec<PathBuf>,
     pub models: Vec<String>,
     pub roles: Vec<ImportedRole>,
-    pub dropped: Vec<Dropped>,
+    pub dropped: Vec<DroppedSetting>,
     /// Whether the imported agents, models and limits count only after `trust`.
     pub needs_trust: bool,
     /// Whether none of their sources is committed, and so none came with a clone.
@@ -66,7 +66,7 @@ pub struct ImportedRole {
 
 impl Service {
     /// With no `paths`, looks where the three systems keep their files.
-    pub(super) fn read_import(&self, repo: &Repo, paths: &[PathBuf]) -> Result<(Import, Imported)> {
+    pub(super) fn read_import(&self, repo: &Repo, paths: &[PathBuf]) -> Result<(Import, ImportedSettings)> {
         let root = repo.root();
         let pi = pi_dir();
         let usual = || [root.to_owned(), root.join(".pi")].into_iter().chain(pi.clone()).collect();
@@ -90,7 +90,7 @@ impl Service {
         let sources: Vec<_> = files.iter().map(InputFile::source).collect();
         let known = known_secrets(&files);
         let is_secret = |name: &str, value: &str| env::may_be_secret(name, value) || known.mask(value) != value;
-        let imported = import::import(&sources, Variables { dotenv: env::dotenv, is_secret: &is_secret })?;
+        let imported = import::import(&sources, VariableHelpers { dotenv: env::dotenv, is_secret: &is_secret })?;
         if imported.systems.is_empty() {
             return Err(nothing_in(&places));
         }

@@ -3,7 +3,7 @@
 use super::{Ended, ResumeRequest, Service, Session, StartRequest, ticket};
 use crate::error::{Error, Result};
 use greenrail_core::view::{RunState, RunView};
-use greenrail_hosted::board::{self, Allowance, Card, ProjectStore};
+use greenrail_hosted::board::{self, Card, IntakeBudget, ProjectBoard};
 use greenrail_types::{config::Overrides, ids::RunId, money::Money, text};
 use serde::Serialize;
 
@@ -61,7 +61,7 @@ impl Service {
         let settings = self.settings(Some(&repo), Overrides::default())?;
         let board = board::connect_to_project(&settings.host.asana).map_err(Error::refused)?;
         let own_cap = settings.config.run.max_cost;
-        let mut allowance = Allowance { runs: request.max_runs, money: request.max_cost.unwrap_or(own_cap) };
+        let mut allowance = IntakeBudget { runs: request.max_runs, money: request.max_cost.unwrap_or(own_cap) };
         let mut taken = Vec::new();
         for card in open_cards(&*board, &request.section)? {
             let id = self.id_of_task(&repo, &card.id)?;
@@ -89,7 +89,7 @@ impl Service {
         Ok(taken)
     }
 
-    fn carry_on_with(&self, id: &RunId, request: &IntakeRequest, allowance: &mut Allowance) -> Result<Turn> {
+    fn carry_on_with(&self, id: &RunId, request: &IntakeRequest, allowance: &mut IntakeBudget) -> Result<Turn> {
         let run = self.report(id)?.run;
         let own = money(run.max_cost_usd);
         let spent = money(run.cost_usd);
@@ -109,17 +109,17 @@ impl Service {
 
     fn take_in(
         &self,
-        board: &dyn ProjectStore,
+        board: &dyn ProjectBoard,
         card: &Card,
         id: &RunId,
         request: &IntakeRequest,
         own_cap: Money,
-        allowance: &mut Allowance,
+        allowance: &mut IntakeBudget,
     ) -> Result<Turn> {
         let Some(cap) = allowance.cap(own_cap, Money::ZERO, Money::ZERO) else {
             return Ok(Turn::Pass(IntakeOutcome::Left));
         };
-        let seen = board.look_at(&card.id)?;
+        let seen = board.card_details(&card.id)?;
         if seen.is_taken() {
             return Ok(Turn::Pass(IntakeOutcome::TakenBefore));
         }
@@ -138,7 +138,7 @@ impl Service {
     }
 }
 
-fn open_cards(board: &dyn ProjectStore, name: &str) -> Result<Vec<Card>> {
+fn open_cards(board: &dyn ProjectBoard, name: &str) -> Result<Vec<Card>> {
     let sections = board.sections()?;
     let section = sections.iter().find(|section| section.is_called(name)).ok_or_else(|| {
         let known = text::list(sections.iter().map(|section| &section.name));

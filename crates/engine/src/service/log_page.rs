@@ -82,7 +82,7 @@ pub(super) fn read(part: &Part, raw: bool, place: Place) -> Result<(greenrail_ex
 pub(super) fn doing(job_dir: &Path) -> Option<String> {
     let part = logs::parts(job_dir).pop()?;
     if part.kind == PartKind::Setup {
-        return greenrail_agents::event::doing_line(&format!("set-up: {}", part.command().join(" ")));
+        return greenrail_agents::event::activity_line(&format!("set-up: {}", part.command().join(" ")));
     }
     last_doing(&read(&part, false, Place::Tail).ok()?.1).or_else(|| {
         let mut lines = part.prints_plainly().then(|| read(&part, true, Place::Tail))?.ok()?.1;
@@ -93,8 +93,8 @@ pub(super) fn doing(job_dir: &Path) -> Option<String> {
 
 fn last_doing(entries: &[LogEntry]) -> Option<String> {
     entries.iter().rev().find_map(|entry| match entry {
-        LogEntry::Agent(event) => greenrail_agents::event::doing_of(event),
-        LogEntry::Output { text } => greenrail_agents::event::doing_line(text),
+        LogEntry::Agent(event) => greenrail_agents::event::activity_of(event),
+        LogEntry::Output { text } => greenrail_agents::event::activity_line(text),
         _ => None,
     })
 }

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 pub(super) fn models(config: &Config, user: &Variables) -> BTreeMap<AgentName, OwnModel> {
     let own = config.agents.iter().filter_map(|(name, agent)| {
-        Some((name.clone(), adapter::of(agent.kind).own_model(&expanded(agent, user), user)?))
+        Some((name.clone(), adapter::for_kind(agent.kind).own_model(&expanded(agent, user), user)?))
     });
     own.collect()
 }
@@ -21,7 +21,7 @@ pub(super) fn models(config: &Config, user: &Variables) -> BTreeMap<AgentName, O
 pub(super) fn find_credentials(config: &mut Config, user: &Variables) {
     for (name, agent) in config.agents.iter_mut().filter(|(_, agent)| agent.credential == Credential::Unknown) {
         let as_started = expanded(agent, user);
-        let find = |model: Option<&str>| adapter::of(as_started.kind).credential(&as_started, model, user);
+        let find = |model: Option<&str>| adapter::for_kind(as_started.kind).credential(&as_started, model, user);
         agent.credential = find(None);
         for model in config.models.values_mut().filter(|model| model.agent == *name) {
             model.credential = Some(find(model.model.as_deref())).filter(|found| *found != agent.credential);

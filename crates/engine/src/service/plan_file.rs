@@ -40,7 +40,7 @@ impl Service {
         let spec = run.spec();
         let graph = self.read_graph(
             file,
-            &graph::Context { roles: &spec.roles, config: Some(&spec.config), unchecked: spec.options.unchecked },
+            &graph::GraphContext { roles: &spec.roles, config: Some(&spec.config), unchecked: spec.options.unchecked },
         )?;
         let secrets = if spec.config.run.on_workers { literal_secrets(&graph)? } else { Vec::new() };
         if secrets.is_empty() { Ok(graph) } else { Err(Problems(secrets).into()) }

@@ -19,8 +19,8 @@ use greenrail_core::{
 };
 use greenrail_git::{Repo, side_by_side};
 use greenrail_input::{
-    Problem, Problems, Source,
-    graph::{self, Context},
+    Problem, Problems, SourceFile,
+    graph::{self, GraphContext},
 };
 use greenrail_types::{
     config::{Config, Planner},
@@ -174,7 +174,7 @@ impl Service {
         let settings = gather(self.settings_for_run(repo, request.options.flags.clone()), &mut problems)?;
         let roles = gather(self.roles(repo), &mut problems)?;
         let config = settings.as_ref().map(|settings| &settings.config);
-        let context = roles.as_ref().map(|(roles, _)| Context { roles, config, unchecked: true });
+        let context = roles.as_ref().map(|(roles, _)| GraphContext { roles, config, unchecked: true });
         let graph = match (&request.work, context) {
             (Work::Goal(goal), _) if goal.trim().is_empty() => {
                 return Err(Error::refused("the goal is empty; say what should be done"));
@@ -199,7 +199,7 @@ impl Service {
         }
     }
 
-    pub(super) fn read_graph(&self, path: &Path, context: &Context) -> Result<Graph> {
+    pub(super) fn read_graph(&self, path: &Path, context: &GraphContext) -> Result<Graph> {
         Ok(graph::read(InputFile::required(&self.dir.join(path), &self.dir)?.source(), context)?)
     }
 }
@@ -218,8 +218,8 @@ impl Prepared {
     }
 }
 
-pub(super) fn read_value(value: &serde_json::Value, context: &Context) -> Result<Graph> {
-    Ok(graph::read(Source { name: GRAPH_VALUE, bytes: value.to_string().as_bytes() }, context)?)
+pub(super) fn read_value(value: &serde_json::Value, context: &GraphContext) -> Result<Graph> {
+    Ok(graph::read(SourceFile { name: GRAPH_VALUE, bytes: value.to_string().as_bytes() }, context)?)
 }
 
 /// Moves a result's problems to the list, and passes any other error on.

@@ -8,7 +8,7 @@ use super::{
 use crate::error::{Error, Result};
 use greenrail_core::run::{Command, FrontEnd, Run};
 use greenrail_git::RemoteBranches;
-use greenrail_hosted::forge::{self, Existing, proposal::Proposal, to_update};
+use greenrail_hosted::forge::{self, ExistingPullRequest, PullRequestContent, pull_request_to_update};
 use greenrail_types::{
     config::ForgeKind,
     ids::RunId,
@@ -58,7 +58,7 @@ pub struct DraftPlan {
     /// The pull request to update. `None` opens a draft.
     pub existing: Option<String>,
     #[serde(flatten)]
-    pub proposal: Proposal,
+    pub proposal: PullRequestContent,
 }
 
 impl Service {
@@ -114,9 +114,7 @@ impl Service {
         };
         self.rehearse(id, command.clone())?;
         let draft = draft.map(|(draft, existing)| DraftPlan {
-            proposal: greenrail_hosted::forge::proposal::proposal(&run.account(), &draft, existing.as_ref(), &|text| {
-                masker.mask(text)
-            }),
+            proposal: forge::pull_request_content(&run.account(), &draft, existing.as_ref(), &|text| masker.mask(text)),
             existing: existing.map(|pull| pull.id.url),
             forge: draft.project.kind,
             api_url: draft.project.api_url,
@@ -134,10 +132,10 @@ fn reach(
     upstream: &mut Upstream,
     request: &PublishRequest,
     notes: &mut Vec<String>,
-) -> Result<(Project, Option<Existing>)> {
+) -> Result<(Project, Option<ExistingPullRequest>)> {
     let refused = |why: String| Error::Refused(format!("{why}; to push without a pull request, add --push-only"));
     let project = upstream.project().map_err(refused)?;
-    let token = match forge::token(&project) {
+    let token = match forge::find_token(&project) {
         Ok(token) => token,
         Err(why) if request.dry_run => {
             notes.push(format!("The forge was not asked, since {why}."));
@@ -147,7 +145,7 @@ fn reach(
     };
     upstream.secrets.push(token.clone());
     let found = forge::connect(&project, Some(token)).pull_requests(&run.spec().id.branch())?;
-    let existing = to_update(found, run.pull_request(), run.head())?;
+    let existing = pull_request_to_update(found, run.pull_request(), run.head())?;
     let ready = existing.iter().filter(|pull| !pull.is_draft);
     notes.extend(ready.map(|pull| format!("{} is not a draft, and stays as it is in that.", pull.id.url)));
     Ok((project, existing))
@@ -161,7 +159,7 @@ fn target(
     run: &Run,
     request: &PublishRequest,
     project: &Project,
-    existing: Option<&Existing>,
+    existing: Option<&ExistingPullRequest>,
     branches: &RemoteBranches,
     notes: &mut Vec<String>,
 ) -> Result<String> {

@@ -3,7 +3,7 @@
 use super::Service;
 use crate::error::{Error, Result};
 use greenrail_core::run::Command;
-use greenrail_hosted::forge::{self, to_update};
+use greenrail_hosted::forge::{self, pull_request_to_update};
 use greenrail_types::{
     ids::RunId,
     publication::{MOST_REMARKS, Remark},
@@ -29,14 +29,15 @@ impl Service {
         let mut upstream = self.upstream(&run, None)?;
         let was_only_pushed =
             run.publication().is_some_and(|last| last.draft.is_none()) && run.pull_request().is_none();
-        let reached = upstream.project().and_then(|it| Ok((forge::token(&it).map_err(|why| why.to_string())?, it)));
+        let reached =
+            upstream.project().and_then(|it| Ok((forge::find_token(&it).map_err(|why| why.to_string())?, it)));
         let mut notes = Vec::new();
         let mut all = None;
         match reached {
             Ok((token, project)) => {
                 upstream.secrets.push(token.clone());
                 let forge = forge::connect(&project, Some(token));
-                let pull = to_update(forge.pull_requests(&id.branch())?, run.pull_request(), run.head())?;
+                let pull = pull_request_to_update(forge.pull_requests(&id.branch())?, run.pull_request(), run.head())?;
                 all = pull.map(|pull| forge.remarks(&pull)).transpose()?;
             }
             Err(why) if was_only_pushed => notes.push(format!("Only commits are taken in, since {why}.")),
@@ -49,8 +50,7 @@ impl Service {
         }
         let masker = upstream.masker();
         let remarks = run.fresh_remarks(all.unwrap_or_default()).into_iter();
-        let remarks: Vec<_> =
-            remarks.map(|remark| greenrail_hosted::forge::review::fit(remark, &|text| masker.mask(text))).collect();
+        let remarks: Vec<_> = remarks.map(|remark| forge::sanitize_remark(remark, &|text| masker.mask(text))).collect();
         if remarks.len() == MOST_REMARKS {
             notes.push(format!("One task takes {MOST_REMARKS} remarks. Repeat the command afterwards for any others."));
         }

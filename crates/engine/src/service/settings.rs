@@ -10,8 +10,8 @@ use greenrail_agents::roles;
 use greenrail_core::run::Run;
 use greenrail_git::Repo;
 use greenrail_input::{
-    MAX_BYTES, Problem, Problems, Source,
-    config::{self, Inputs},
+    MAX_BYTES, Problem, Problems, SourceFile,
+    config::{self, ConfigSources},
 };
 use greenrail_languages::infer::{self, Inferred};
 use greenrail_types::{
@@ -61,8 +61,8 @@ impl InputFile {
         path.exists().then(|| Self::required(path, shown_from)).transpose()
     }
 
-    pub(super) fn source(&self) -> Source<'_> {
-        Source { name: &self.name, bytes: &self.bytes }
+    pub(super) fn source(&self) -> SourceFile<'_> {
+        SourceFile { name: &self.name, bytes: &self.bytes }
     }
 }
 
@@ -72,7 +72,7 @@ pub(super) fn problem(place: &str, message: impl Into<String>) -> Problem {
 }
 
 /// Stands for exactly what a repository's role brings.
-pub(super) fn role_digest(role: &roles::Sensitive) -> String {
+pub(super) fn role_digest(role: &roles::SensitiveRole) -> String {
     let mut content = vec![json!(role.role), json!(role.extensions), json!(role.mcp_servers)];
     content.extend(role.tiers.iter().map(|tier| json!(tier)));
     format!("{:x}", Sha256::digest(json!(content).to_string()))
@@ -94,7 +94,7 @@ impl Service {
     pub(super) fn with_config_files<T>(
         &self,
         repo: Option<&Repo>,
-        read: impl FnOnce(Inputs) -> Result<T, Problems>,
+        read: impl FnOnce(ConfigSources) -> Result<T, Problems>,
     ) -> Result<T> {
         let user = home::config_dir().map(|dir| dir.join("greenrail/config.toml"));
         let optional = |path: Option<_>| {
@@ -104,13 +104,13 @@ impl Service {
         let repository = optional(repo.map(|repo| repo.root().join(REPOSITORY_FILE)))?;
         let extra = self.config_file.as_ref().map(|path| InputFile::required(path, &self.dir)).transpose()?;
         let store_url = std::env::var(stores::VARIABLE).ok().filter(|url| !url.is_empty());
-        Ok(read(Inputs {
+        Ok(read(ConfigSources {
             user: user.as_ref().map(InputFile::source),
             repository: repository.as_ref().map(InputFile::source),
             extra: extra.as_ref().map(InputFile::source),
             overrides: Overrides { store_url, ..Overrides::default() },
             trusted: self.trusted(repo)?,
-            ..Inputs::default()
+            ..ConfigSources::default()
         })?)
     }
 
@@ -137,7 +137,7 @@ impl Service {
         let is_installed =
             |kind: &AgentKind| kind.program().is_some_and(|program| path.find_program(program, checkout).is_some());
         let loaded = self.with_config_files(repo, |files| {
-            let mut inputs = Inputs {
+            let mut inputs = ConfigSources {
                 overrides: Overrides { store_url: files.overrides.store_url.clone(), ..overrides },
                 found: if found.is_empty() { AgentKind::ALL.into_iter().filter(is_installed).collect() } else { found },
                 cores: std::thread::available_parallelism().map_or(1, usize::from),
@@ -173,14 +173,14 @@ impl Service {
         Ok(service.settings(Some(repo), Overrides::default())?.host)
     }
 
-    pub(super) fn role_files(&self, repo: &Repo) -> Result<roles::Loaded> {
+    pub(super) fn role_files(&self, repo: &Repo) -> Result<roles::LoadedRoles> {
         let user = home::config_dir().map(|dir| dir.join(roles::USER_DIR));
         Ok(roles::load(user.as_deref(), Some(&repo.root().join(roles::REPO_DIR)))?)
     }
 
     /// The roles, and a warning for each of which a part was left out for want of trust.
     pub(super) fn roles(&self, repo: &Repo) -> Result<(Roles, Vec<String>)> {
-        let roles::Loaded { mut roles, sensitive } = self.role_files(repo)?;
+        let roles::LoadedRoles { mut roles, sensitive } = self.role_files(repo)?;
         let trusted = self.trusted(Some(repo))?;
         let mut warnings = Vec::new();
         for untrusted in sensitive.iter().filter(|role| !trusted.contains(&role_digest(role))) {

@@ -3,8 +3,8 @@
 use super::{Service, repo_key};
 use crate::error::Result;
 use greenrail_git::Repo;
-use greenrail_hosted::forge::address::Address;
-use greenrail_input::config::{self, Inputs, LOCAL_STORE};
+use greenrail_hosted::NetworkAddress;
+use greenrail_input::config::{self, ConfigSources, LOCAL_STORE};
 use greenrail_store::{PgStore, SqliteStore, Store};
 use std::{
     collections::BTreeMap,
@@ -75,7 +75,7 @@ impl Service {
             return Ok(address.as_deref());
         }
         let repo = self.configured_repo();
-        let address = self.with_config_files(repo.as_ref(), |inputs: Inputs| config::store_address(&inputs))?;
+        let address = self.with_config_files(repo.as_ref(), |inputs: ConfigSources| config::store_address(&inputs))?;
         Ok(self.stores.address.get_or_init(|| address).as_deref())
     }
 
@@ -104,7 +104,7 @@ fn known_key(local_key: &str) -> Option<String> {
 /// shallow clone lacks and a fork shares.
 fn shared_key(repo: &Repo) -> String {
     let local_key = repo_key(repo);
-    let hosted = || Address::parse(repo.origin_address()?).map(|address| address.identity());
+    let hosted = || NetworkAddress::parse(repo.origin_address()?).map(|address| address.identity());
     let first_commit = || repo.first_commit().ok().map(|commit| format!("commit {commit}"));
     let Some(key) = known_key(&local_key).or_else(hosted).or_else(first_commit) else { return local_key };
     SHARED_KEYS.lock().unwrap_or_else(PoisonError::into_inner).insert(local_key, key.clone());

@@ -106,7 +106,7 @@ pub(super) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Ser
         let mut sentences = own_setup::payers(config, name, &names);
         sentences.extend(own_setup::choice(models.first()?.1));
         let payer = Some(sentences.join(" ")).filter(|payer| !payer.is_empty());
-        let adapter = adapter::of(agent.kind);
+        let adapter = adapter::for_kind(agent.kind);
         let unpriced: Vec<_> = models.iter().map(|(_, model)| model).filter(|model| model.price.is_none()).collect();
         let lacks_price = |id| adapter.lacks_price(&environment::expanded(agent, &user), id, &user);
         let metering = match adapter.metering(agent) {

@@ -8,10 +8,7 @@ use crate::{
     error::{Error, Result},
     worker::environment::{self, Environment},
 };
-use greenrail_hosted::{
-    api,
-    board::{self, Card, Change, ProjectStore, Section, Wanted},
-};
+use greenrail_hosted::board::{self, BoardChange, BoardSection, Card, DesiredCard, ProjectBoard};
 use greenrail_types::{
     config::{AsanaSettings, Overrides},
     ids::RunId,
@@ -25,13 +22,13 @@ pub struct Synced {
     pub run: String,
     /// `None` until it has a task.
     pub url: Option<String>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<BoardChange>,
     /// Why it was left out.
     pub problem: Option<String>,
 }
 
 struct Entry {
-    wanted: Wanted,
+    wanted: DesiredCard,
     /// The task that the run came from.
     ticket: Option<String>,
     synced: Synced,
@@ -50,7 +47,7 @@ impl Service {
         let mut tickets = HashSet::new();
         let mut left_out = Vec::new();
         for view in views {
-            let ticket = view.ticket.as_deref().and_then(|url| board::task_at(&settings, url));
+            let ticket = view.ticket.as_deref().and_then(|url| board::asana_task_id(&settings, url));
             if ticket.clone().is_none_or(|ticket| tickets.insert(ticket)) {
                 let run = match load_if_readable(&*self.store()?, &RunId::new(&view.id))? {
                     Ok(run) => run,
@@ -62,7 +59,7 @@ impl Service {
                 let masker =
                     Environment::filtered(&environment::user_variables(), repo.root(), &run.spec().config, &[])
                         .masker();
-                let wanted = Wanted::of(&run, &view, &|text| masker.mask(text));
+                let wanted = DesiredCard::of(&run, &view, &|text| masker.mask(text));
                 entries.push(Entry {
                     wanted,
                     ticket,
@@ -71,7 +68,7 @@ impl Service {
             }
         }
         entries.reverse();
-        api::once(|| {
+        greenrail_hosted::at_most_once(|| {
             let mut sections = board.sections()?;
             let cards = board.cards()?;
             for entry in &mut entries {
@@ -96,13 +93,13 @@ impl Entry {
     /// Without `sections`, it only previews.
     fn sync(
         &mut self,
-        board: &dyn ProjectStore,
+        board: &dyn ProjectBoard,
         settings: &AsanaSettings,
         cards: &[Card],
-        mut sections: Option<&mut Vec<Section>>,
-    ) -> api::Result<()> {
+        mut sections: Option<&mut Vec<BoardSection>>,
+    ) -> greenrail_hosted::Result<()> {
         let id = self.ticket.as_ref().or_else(|| Some(&cards.iter().find(|card| self.wanted.owns(card))?.id));
-        let seen = id.map(|id| board.look_at(id)).transpose()?;
+        let seen = id.map(|id| board.card_details(id)).transpose()?;
         let changes = self.wanted.changes(seen.as_ref(), &settings.sections);
         let mut card = seen.map(|seen| seen.card).unwrap_or_default();
         for change in changes {
@@ -111,8 +108,8 @@ impl Entry {
             }
             let Some(sections) = &mut sections else { continue };
             match &change {
-                Change::AddTask { title, notes } => card = board.add_card(title, notes)?,
-                Change::Move { section: name } => {
+                BoardChange::AddTask { title, notes } => card = board.add_card(title, notes)?,
+                BoardChange::Move { section: name } => {
                     let known = sections.iter().find(|section| section.is_called(name)).cloned();
                     let section = match known {
                         Some(section) => section,
@@ -120,9 +117,11 @@ impl Entry {
                     };
                     board.move_card(&card.id, &section)?;
                 }
-                Change::AddSubtask { title, notes, is_done } => board.add_subtask(&card.id, title, notes, *is_done)?,
-                Change::SetDone { subtask, is_done, .. } => board.set_done(subtask, *is_done)?,
-                Change::Comment { text } => board.add_comment(&card.id, text)?,
+                BoardChange::AddSubtask { title, notes, is_done } => {
+                    board.add_subtask(&card.id, title, notes, *is_done)?
+                }
+                BoardChange::SetDone { subtask, is_done, .. } => board.set_done(subtask, *is_done)?,
+                BoardChange::Comment { text } => board.add_comment(&card.id, text)?,
             }
         }
         self.synced.url = Some(card.url).filter(|url| !url.is_empty());

@@ -3,13 +3,11 @@
 use super::{Service, StartRequest, Work, repo_key, upstream::address_of};
 use crate::error::{Error, Result};
 use greenrail_git::Repo;
+use greenrail_hosted::NetworkAddress;
 use greenrail_hosted::{
     board,
-    forge::{
-        self,
-        address::{Address, Surroundings},
-    },
-    ticket::{self, Item},
+    forge::{self, ForgeLocator},
+    ticket::{self, TrackerItem},
 };
 use greenrail_types::{config::Overrides, ids::RunId};
 
@@ -19,7 +17,7 @@ pub struct FoundItem {
     pub id: RunId,
     /// Whether there is such a run already.
     pub has_run: bool,
-    read: Box<dyn FnOnce() -> Result<Item>>,
+    read: Box<dyn FnOnce() -> Result<TrackerItem>>,
 }
 
 impl FoundItem {
@@ -29,7 +27,7 @@ impl FoundItem {
     }
 }
 
-pub(super) fn starting_from(item: &Item, id: &RunId, mut request: StartRequest) -> Result<StartRequest> {
+pub(super) fn starting_from(item: &TrackerItem, id: &RunId, mut request: StartRequest) -> Result<StartRequest> {
     let (goal, ticket) = item.read()?;
     request.work = Work::Goal(goal);
     request.options.ticket = Some(ticket);
@@ -53,16 +51,17 @@ impl Service {
     pub fn find_item(&self, url: &str) -> Result<FoundItem> {
         let repo = self.repo()?;
         let host = self.settings(Some(&repo), Overrides::default())?.host;
-        if let Some(task) = board::task_at(&host.asana, url) {
+        if let Some(task) = board::asana_task_id(&host.asana, url) {
             let id = self.id_of_task(&repo, &task)?;
-            let read = move || Ok(board::connect(&host.asana).map_err(Error::refused)?.look_at(&task)?.item());
+            let read = move || Ok(board::connect(&host.asana).map_err(Error::refused)?.card_details(&task)?.item());
             return Ok(FoundItem { has_run: self.has_run(&id)?, id, read: Box::new(read) });
         }
         let remote = repo.push_remote(repo.current_branch()?.as_deref());
         let remote = remote.as_ref().map(address_of).transpose()?.flatten();
-        let around = Surroundings { settings: &host.forge, remote: remote.as_ref(), variable: &forge::variable };
+        let around =
+            ForgeLocator { settings: &host.forge, remote: remote.as_ref(), variable: &greenrail_hosted::env_variable };
         let is_on_the_web = ["https://", "http://"].iter().any(|scheme| url.trim().starts_with(scheme));
-        let page = Address::parse(url).filter(|_| is_on_the_web);
+        let page = NetworkAddress::parse(url).filter(|_| is_on_the_web);
         let (project, number) = page.as_ref().and_then(|page| around.issue(page)).ok_or_else(|| {
             Error::refused(
                 "--from takes the web address of an Asana task or an issue, such as https://github.com/OWNER/NAME/issues/12 or \
@@ -71,7 +70,7 @@ impl Service {
         })?;
         let name = format!("{}/{}/{number}", project.api_url, project.repo);
         let id = self.id_of_item(&repo, &name, &number.to_string())?;
-        let read = move || Ok(forge::connect(&project, forge::token(&project).ok()).issue(number)?);
+        let read = move || Ok(forge::connect(&project, forge::find_token(&project).ok()).issue(number)?);
         Ok(FoundItem { has_run: self.has_run(&id)?, id, read: Box::new(read) })
     }
 

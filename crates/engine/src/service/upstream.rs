@@ -8,10 +8,8 @@ use crate::{
 use greenrail_core::run::Run;
 use greenrail_exec::{Masker, env::secrets_of};
 use greenrail_git::{Commit, Merge, Remote, RemoteBranches, Repo};
-use greenrail_hosted::forge::{
-    self,
-    address::{Address, Surroundings},
-};
+use greenrail_hosted::NetworkAddress;
+use greenrail_hosted::forge::ForgeLocator;
 use greenrail_types::{
     config::ForgeSettings,
     ids::Oid,
@@ -25,7 +23,7 @@ pub(super) struct Upstream<'a> {
     pub repo: Repo,
     pub remote: Remote,
     /// `None` for a path on this machine.
-    pub address: Option<Address>,
+    pub address: Option<NetworkAddress>,
     settings: ForgeSettings,
     pub secrets: Vec<String>,
 }
@@ -38,8 +36,8 @@ pub(super) struct Others {
 }
 
 /// Where a remote is on the network. One that `insteadOf` turns into a path here is still where it is written to be.
-pub(super) fn address_of(remote: &Remote) -> Result<Option<Address>> {
-    Ok(remote.addresses()?.iter().find_map(|address| Address::parse(address)))
+pub(super) fn address_of(remote: &Remote) -> Result<Option<NetworkAddress>> {
+    Ok(remote.addresses()?.iter().find_map(|address| NetworkAddress::parse(address)))
 }
 
 pub(super) fn one_line(commit: &Commit) -> String {
@@ -72,8 +70,11 @@ impl Service {
 impl Upstream<'_> {
     /// The error says what is missing.
     pub(super) fn project(&self) -> Result<Project, String> {
-        let around =
-            Surroundings { settings: &self.settings, remote: self.address.as_ref(), variable: &forge::variable };
+        let around = ForgeLocator {
+            settings: &self.settings,
+            remote: self.address.as_ref(),
+            variable: &greenrail_hosted::env_variable,
+        };
         around.project().map_err(|why| format!("the forge of the remote {} is not known: {why}", self.remote.name()))
     }
 

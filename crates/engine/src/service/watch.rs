@@ -75,7 +75,7 @@ impl Watch {
         for activity in &mut live.active {
             let job = JobId(activity.job);
             let from_log = || log_page::doing(&self.service.job_dir(&self.run.spec().id, job, FRESH_FOR).ok()?);
-            let doing = self.run.hold_up(job).map_or_else(from_log, greenrail_agents::event::doing_line);
+            let doing = self.run.hold_up(job).map_or_else(from_log, greenrail_agents::event::activity_line);
             has_changed |= doing != activity.doing;
             activity.doing = doing;
         }

@@ -1,9 +1,9 @@
 //! What an agent is started with: its prompt, command line, variables and sandbox.
 
 use greenrail_agents::{
-    adapter::{self, Request},
-    contract::MAX_RESULT_BYTES,
-    prompt::{self, Extras},
+    adapter::{self, CallRequest},
+    agent_result::MAX_RESULT_BYTES,
+    prompt::{self, PromptContext},
 };
 use greenrail_core::{
     agent::Session,
@@ -92,7 +92,7 @@ impl<'a> Briefing<'a> {
         self.bench.job.folder.record(PLACES, &places)?;
 
         let mut lease = self.lend_sign_in(&request)?;
-        let mut launch = adapter::of(self.agent.kind).launch(&request, &environment.variables)?;
+        let mut launch = adapter::for_kind(self.agent.kind).launch(&request, &environment.variables)?;
         launch.warnings.append(&mut lease.warnings);
         environment.variables.extend(launch.env);
         if let Some(policy) = &mut spec.sandbox {
@@ -109,7 +109,7 @@ impl<'a> Briefing<'a> {
     }
 
     /// The user's program may then run outside the sandbox, so it gets nothing that a repository or an agent can change.
-    fn lend_sign_in(&self, request: &Request) -> Result<Lease> {
+    fn lend_sign_in(&self, request: &CallRequest) -> Result<Lease> {
         let job = self.bench.job;
         let mut users = self.bench.users_environment(&Environment::provider_keys(self.agent, &job.shared.user))?;
         users.variables.remove(OsStr::new("TMPDIR"));
@@ -130,7 +130,7 @@ impl<'a> Briefing<'a> {
         Ok(environment)
     }
 
-    fn request(&self, spec: &Spec, masker: &Masker) -> Result<Request> {
+    fn request(&self, spec: &Spec, masker: &Masker) -> Result<CallRequest> {
         let folder = self.bench.job.folder;
         let settings = &self.bench.job.rules.config.sandbox;
         let access = if self.call.save_as.is_some() { self.role.access } else { self.role.access.read_only() };
@@ -157,7 +157,7 @@ impl<'a> Briefing<'a> {
             };
             *program = found.map_or_else(|| program.clone(), path_text);
         }
-        Ok(Request {
+        Ok(CallRequest {
             // Its variables are in the environment by now, and a request goes to the disk.
             agent: Agent { command, env: Default::default(), ..self.agent.clone() },
             model: self.model.model.clone(),
@@ -177,24 +177,24 @@ impl<'a> Briefing<'a> {
     }
 
     fn prompt(&self, brief: &Brief, situation: Situation, masker: &Masker) -> Result<String> {
-        let mut extras = Extras {
+        let mut extras = PromptContext {
             conflicted: situation.conflicts,
             setup_failure: situation.setup_failure,
             work_in_place: self.call.carry.is_some() && self.call.save_as.is_some(),
             command_agent: self.agent.kind == AgentKind::Command,
-            ..Extras::default()
+            ..PromptContext::default()
         };
         if let Some(range) = brief.assignment.patch() {
             self.add_patch(&mut extras, range, masker)?;
         }
         Ok(if self.call.session.is_some() {
-            prompt::continuation(brief, &extras)
+            prompt::for_resumed_session(brief, &extras)
         } else {
-            prompt::fresh(brief, &extras)
+            prompt::for_new_session(brief, &extras)
         })
     }
 
-    fn add_patch(&self, extras: &mut Extras, range: &Range, masker: &Masker) -> Result<()> {
+    fn add_patch(&self, extras: &mut PromptContext, range: &Range, masker: &Masker) -> Result<()> {
         let repo = &self.bench.job.shared.repo;
         let from = range.from.clone();
         let to = range.to.clone();

@@ -1,6 +1,6 @@
 //! One call of an agent, from making its workspace ready to saving what it left.
 
-use greenrail_agents::contract;
+use greenrail_agents::agent_result;
 use greenrail_core::{
     brief::{Assignment, Brief},
     evidence,
@@ -80,7 +80,7 @@ pub(super) fn run(mut bench: Bench<'_>, calling: &Calling<'_>) -> Result<Outcome
         outcome.snapshot = Some(save(&bench, calling, &base, save_as, &mut outcome.end)?);
     }
     let result_file = briefing::collect(&bench, outcome.session.as_ref())?;
-    let (without_result, result) = contract::read(&outcome.answer, result_file.as_deref());
+    let (without_result, result) = agent_result::read(&outcome.answer, result_file.as_deref());
     outcome.result = result;
     // A plan is JSON too, and one with a key `status` would be cut out as if it were a result.
     if !matches!(calling.brief.assignment, Assignment::Shape | Assignment::Plan { .. }) {

@@ -47,13 +47,14 @@ impl Environment {
         let configured = config.agents.values().flat_map(|agent| &agent.env).chain(&config.workspace.env);
         secrets.extend(configured.flat_map(|(name, value)| env::secrets_of(name, &expand(value, user))));
         let agents = config.agents.values();
-        secrets.extend(agents.flat_map(|agent| adapter::of(agent.kind).stored_keys(&expanded(agent, user), user)));
+        secrets
+            .extend(agents.flat_map(|agent| adapter::for_kind(agent.kind).stored_keys(&expanded(agent, user), user)));
         Self { variables: kept, removed, secrets }
     }
 
     /// The variables that may hold this agent's key.
     pub(crate) fn provider_keys(agent: &Agent, user: &Variables) -> Vec<String> {
-        adapter::of(agent.kind).provider_keys(&expanded(agent, user), user)
+        adapter::for_kind(agent.kind).provider_keys(&expanded(agent, user), user)
     }
 
     pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {

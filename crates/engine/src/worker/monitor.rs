@@ -1,9 +1,9 @@
 //! What runs inside an agent's supervisor: the adapter's parser, the meter, and the patience with its provider.
 
 use greenrail_agents::{
-    adapter::{self, Exit, Parser, Request},
+    adapter::{self, AgentExit, CallRequest, OutputParser},
     event::AgentEvent,
-    meter::{self, Ending, Meter, Patience},
+    meter::{self, CallMeter, OutageTimer, ProcessEnding},
 };
 use greenrail_core::job::{CallEnd, CallLimits, CallOutcome, Reading};
 use greenrail_exec::{self as exec, End, Monitor, NoMonitor, Spec, Spool, Verdict};
@@ -27,7 +27,7 @@ const STDERR_BYTES: usize = 16 << 10;
 /// What the worker tells the monitor at the start.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Watch {
-    pub(super) request: Request,
+    pub(super) request: CallRequest,
     pub(super) limits: CallLimits,
     pub(super) price: Option<Price>,
     pub(super) grant: Amount,
@@ -64,12 +64,12 @@ pub(crate) fn for_spec(spec: &Spec) -> std::result::Result<Box<dyn Monitor>, Str
     })?;
     let Some(Watch { request, limits, price, grant, patience, notes }) = watch else { return Ok(Box::new(NoMonitor)) };
     Ok(Box::new(AgentMonitor {
-        parser: adapter::of(request.agent.kind).parser(&request),
-        meter: Meter::new(limits, price, grant),
-        patience: Patience::new(patience),
+        parser: adapter::for_kind(request.agent.kind).parser(&request),
+        meter: CallMeter::new(limits, price, grant),
+        patience: OutageTimer::new(patience),
         began: Instant::now(),
         held_up: None,
-        verdict: meter::Verdict::GoOn,
+        verdict: meter::MeterDecision::GoOn,
         token: None,
         notes,
         stderr: String::new(),
@@ -77,13 +77,13 @@ pub(crate) fn for_spec(spec: &Spec) -> std::result::Result<Box<dyn Monitor>, Str
 }
 
 struct AgentMonitor {
-    parser: Box<dyn Parser>,
-    meter: Meter,
-    patience: Patience,
+    parser: Box<dyn OutputParser>,
+    meter: CallMeter,
+    patience: OutageTimer,
     began: Instant,
     /// The last [`Spooled::HeldUp`].
     held_up: Option<String>,
-    verdict: meter::Verdict,
+    verdict: meter::MeterDecision,
     token: Option<u64>,
     notes: Vec<String>,
     /// Its end.
@@ -120,10 +120,10 @@ impl AgentMonitor {
 
     fn order(&self) -> Verdict {
         match self.verdict {
-            meter::Verdict::GoOn => Verdict::Resume,
-            meter::Verdict::OverGrant => Verdict::Pause { limit: WAIT_FOR_GRANT, reason: OVER_GRANT.into() },
-            meter::Verdict::Finished => Verdict::Finished,
-            meter::Verdict::Stop(_) => Verdict::Stop(Value::Null),
+            meter::MeterDecision::GoOn => Verdict::Resume,
+            meter::MeterDecision::OverGrant => Verdict::Pause { limit: WAIT_FOR_GRANT, reason: OVER_GRANT.into() },
+            meter::MeterDecision::Finished => Verdict::Finished,
+            meter::MeterDecision::Stop(_) => Verdict::Stop(Value::Null),
         }
     }
 }
@@ -168,20 +168,20 @@ impl Monitor for AgentMonitor {
                 self.spool_reading(spool);
                 self.order()
             }
-            Ok(Message::Refuse) if self.verdict != meter::Verdict::Finished => Verdict::Stop(OVER_GRANT.into()),
+            Ok(Message::Refuse) if self.verdict != meter::MeterDecision::Finished => Verdict::Stop(OVER_GRANT.into()),
             Ok(Message::Refuse) | Err(_) => Verdict::Continue,
         }
     }
 
     fn end(&mut self, end: &End, spool: &mut Spool) -> Value {
         let (exit, ending) = match end {
-            End::Exited { code } => (Exit::Code(*code), Ending::Exited(*code)),
-            End::Signaled { signal } => (Exit::Signal(*signal), Ending::Signaled(*signal)),
-            End::Deadline => (Exit::Stopped, Ending::Deadline),
-            End::Idle => (Exit::Stopped, Ending::Idle),
-            End::Lingered => (Exit::Stopped, Ending::Lingered),
-            End::Stopped { reason, .. } if reason == OVER_GRANT => (Exit::Stopped, Ending::OverGrant),
-            End::Stopped { .. } | End::Broken { .. } => (Exit::Stopped, Ending::Stopped),
+            End::Exited { code } => (AgentExit::Code(*code), ProcessEnding::Exited(*code)),
+            End::Signaled { signal } => (AgentExit::Signal(*signal), ProcessEnding::Signaled(*signal)),
+            End::Deadline => (AgentExit::Stopped, ProcessEnding::Deadline),
+            End::Idle => (AgentExit::Stopped, ProcessEnding::Idle),
+            End::Lingered => (AgentExit::Stopped, ProcessEnding::Lingered),
+            End::Stopped { reason, .. } if reason == OVER_GRANT => (AgentExit::Stopped, ProcessEnding::OverGrant),
+            End::Stopped { .. } | End::Broken { .. } => (AgentExit::Stopped, ProcessEnding::Stopped),
             End::CouldNotStart { .. } => return Value::Null,
         };
         let events = self.parser.end(exit, &self.stderr);
@@ -202,12 +202,12 @@ pub(super) fn outcome(call: &exec::Call, limits: CallLimits, ended: Option<exec:
 
 fn from_spool(call: &exec::Call, limits: CallLimits) -> Result<CallOutcome> {
     // Events may have been dropped from a full spool; readings never are.
-    let mut meter = Meter::new(limits, None, Amount::UNLIMITED);
+    let mut meter = CallMeter::new(limits, None, Amount::UNLIMITED);
     let mut usage = Default::default();
     call.spooled(|value| match serde_json::from_value(value) {
         Ok(Spooled::Event(event)) => drop(meter.observe(&event)),
         Ok(Spooled::Reading { reading, .. }) => usage = reading.usage,
         Ok(Spooled::HeldUp(_)) | Err(_) => {}
     })?;
-    Ok(CallOutcome { usage, ..meter.finish(Ending::Stopped, "") })
+    Ok(CallOutcome { usage, ..meter.finish(ProcessEnding::Stopped, "") })
 }

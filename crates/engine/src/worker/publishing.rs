@@ -3,14 +3,11 @@
 use greenrail_core::job::{Outcome, Propose};
 use greenrail_exec::{Masker, env::secrets_of};
 use greenrail_git::Pushed;
-use greenrail_hosted::forge::to_update;
+use greenrail_hosted::forge::pull_request_to_update;
 use greenrail_types::ids::Oid;
 
 use super::{bench::Context, error::Result};
-use greenrail_hosted::{
-    api::{self, Fault},
-    forge,
-};
+use greenrail_hosted::forge;
 
 pub(super) fn push(job: Context<'_>, remote: &str, commit: &Oid) -> Result<Outcome> {
     let branch = job.shared.run.branch();
@@ -39,15 +36,15 @@ pub(super) fn propose(job: Context<'_>, order: &Propose) -> Result<Outcome> {
     let order = order.clone();
     let done = job.control.wait_for(move || {
         let Propose { draft, commit, known, account } = order;
-        let token = forge::token(&draft.project)?;
+        let token = forge::find_token(&draft.project)?;
         secrets.push(token.clone());
         let forge = forge::connect(&draft.project, Some(token));
         let masker = Masker::new(secrets);
-        api::once(|| {
-            let existing = to_update(forge.pull_requests(&branch)?, known.as_ref(), &commit).map_err(Fault::new)?;
-            let proposal = greenrail_hosted::forge::proposal::proposal(&account, &draft, existing.as_ref(), &|text| {
-                masker.mask_shortened(text)
-            });
+        greenrail_hosted::at_most_once(|| {
+            let existing = pull_request_to_update(forge.pull_requests(&branch)?, known.as_ref(), &commit)
+                .map_err(greenrail_hosted::Error::new)?;
+            let proposal =
+                forge::pull_request_content(&account, &draft, existing.as_ref(), &|text| masker.mask_shortened(text));
             match existing {
                 Some(pull) if proposal.is_met_by(&pull) => Ok(pull.id),
                 Some(pull) => forge.update(&pull, &proposal).map(|()| pull.id),

@@ -114,7 +114,7 @@ impl Transcript {
             }
             AgentEvent::SessionLost => lines("note: ", "the session to resume is gone", Style::Warning),
             AgentEvent::Note { text } => lines("note: ", text, Style::Faint),
-            AgentEvent::Session(_) | AgentEvent::Turn | AgentEvent::Usage { .. } | AgentEvent::Bill { .. } => {
+            AgentEvent::Session(_) | AgentEvent::Turn | AgentEvent::Usage { .. } | AgentEvent::TotalCost { .. } => {
                 Vec::new()
             }
         }

@@ -3,7 +3,7 @@
 use super::{clipped, run_cost, words::Language};
 use crate::document::{Document, Section, Style, Text};
 use greenrail_engine::{IntakeOutcome, Intaken, Synced};
-use greenrail_hosted::board::Change;
+use greenrail_hosted::board::BoardChange;
 
 pub(crate) fn synced(runs: &[Synced], is_applied: bool) -> Document {
     let sections = runs.iter().map(|Synced { run, url, changes, problem }| {
@@ -12,13 +12,13 @@ pub(crate) fn synced(runs: &[Synced], is_applied: bool) -> Document {
         for change in changes {
             let state = |is_done: &bool| if *is_done { "done" } else { "open" };
             let (what, text) = match change {
-                Change::AddTask { title, notes } => (format!("Add the task {title}"), notes.as_str()),
-                Change::Move { section } => (format!("Move it to {section}"), ""),
-                Change::AddSubtask { title, is_done, .. } => {
+                BoardChange::AddTask { title, notes } => (format!("Add the task {title}"), notes.as_str()),
+                BoardChange::Move { section } => (format!("Move it to {section}"), ""),
+                BoardChange::AddSubtask { title, is_done, .. } => {
                     (format!("Add the subtask {title} ({})", state(is_done)), "")
                 }
-                Change::SetDone { title, is_done, .. } => (format!("Mark {title} as {}", state(is_done)), ""),
-                Change::Comment { text } => ("Comment".into(), text.as_str()),
+                BoardChange::SetDone { title, is_done, .. } => (format!("Mark {title} as {}", state(is_done)), ""),
+                BoardChange::Comment { text } => ("Comment".into(), text.as_str()),
             };
             section.item(what);
             section.quote(text);

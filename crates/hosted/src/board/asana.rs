@@ -1,9 +1,9 @@
 //! Asana, through version 1.0 of its REST API.
 
-use super::ProjectStore;
+use super::ProjectBoard;
 use crate::{
     api::{self, Api, encoded},
-    board::{Card, Section, Seen},
+    board::{BoardSection, Card, CardDetails},
 };
 use greenrail_types::config::AsanaSettings;
 use serde::{
@@ -56,7 +56,7 @@ struct Story {
     text: Option<String>,
 }
 
-impl From<Named> for Section {
+impl From<Named> for BoardSection {
     fn from(Named { gid, name }: Named) -> Self {
         Self { id: gid, name }
     }
@@ -88,7 +88,7 @@ impl Asana {
 
     fn card(&self, task: Task) -> Card {
         let is_here = |it: &Membership| it.project.as_ref().is_some_and(|project| project.gid == self.project);
-        let section = task.memberships.into_iter().find(is_here).and_then(|it| it.section).map(Section::from);
+        let section = task.memberships.into_iter().find(is_here).and_then(|it| it.section).map(BoardSection::from);
         Card {
             id: task.gid,
             url: task.permalink_url,
@@ -100,27 +100,27 @@ impl Asana {
     }
 }
 
-impl ProjectStore for Asana {
-    fn sections(&self) -> api::Result<Vec<Section>> {
+impl ProjectBoard for Asana {
+    fn sections(&self) -> api::Result<Vec<BoardSection>> {
         let sections = self.list::<Named>(&format!("/projects/{}/sections", self.project), "name")?;
-        Ok(sections.into_iter().map(Section::from).collect())
+        Ok(sections.into_iter().map(BoardSection::from).collect())
     }
 
     fn cards(&self) -> api::Result<Vec<Card>> {
         self.tasks(&format!("/projects/{}/tasks", self.project))
     }
 
-    fn look_at(&self, card: &str) -> api::Result<Seen> {
+    fn card_details(&self, card: &str) -> api::Result<CardDetails> {
         let task = self.api.get::<Data<Task>>(&task_path(card, &format!("?opt_fields={TASK_FIELDS}")))?.data;
         let stories = self.list::<Story>(&task_path(card, "/stories"), "resource_subtype,text")?.into_iter();
         let comments = stories.filter(|story| story.resource_subtype.as_deref() == Some("comment_added"));
         let comments = comments.filter_map(|story| story.text).collect();
-        Ok(Seen { card: self.card(task), subtasks: self.tasks(&task_path(card, "/subtasks"))?, comments })
+        Ok(CardDetails { card: self.card(task), subtasks: self.tasks(&task_path(card, "/subtasks"))?, comments })
     }
 
-    fn add_section(&self, name: &str) -> api::Result<Section> {
+    fn add_section(&self, name: &str) -> api::Result<BoardSection> {
         self.create::<Named>(&format!("/projects/{}/sections", self.project), json!({ "name": name }))
-            .map(Section::from)
+            .map(BoardSection::from)
     }
 
     fn add_card(&self, title: &str, notes: &str) -> api::Result<Card> {
@@ -137,7 +137,7 @@ impl ProjectStore for Asana {
         self.create::<IgnoredAny>(&task_path(card, "/stories"), json!({ "text": text })).map(drop)
     }
 
-    fn move_card(&self, card: &str, section: &Section) -> api::Result<()> {
+    fn move_card(&self, card: &str, section: &BoardSection) -> api::Result<()> {
         let path = format!("/sections/{}/addTask", encoded(&section.id));
         self.api.repeatable::<IgnoredAny>(Method::POST, &path, &json!({ "data": { "task": card } })).map(drop)
     }

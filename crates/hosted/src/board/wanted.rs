@@ -1,6 +1,6 @@
 //! How a run should look on the board, and the changes that make it so.
 
-use super::cards::{Card, Change, MARK, Seen};
+use super::cards::{BoardChange, Card, CardDetails, MARK};
 use crate::forge::proposal::{self, Mask};
 use greenrail_core::{
     run::{Run, WaitKind},
@@ -23,7 +23,7 @@ enum Column {
 
 /// Its text is masked and defused.
 #[derive(Clone, Debug)]
-pub struct Wanted {
+pub struct DesiredCard {
     /// Stands for this run, and no other of the same name.
     name: String,
     title: String,
@@ -45,7 +45,7 @@ fn harmless(text: &str, mask: Mask) -> String {
     text::head(text.replace(MARK, "[greenrail\u{200b}:").trim(), TEXT_CHARS)
 }
 
-impl Wanted {
+impl DesiredCard {
     /// `view` is the run's own, which knows whether it is held.
     pub fn of(run: &Run, view: &RunView, mask: Mask) -> Self {
         let RunView { id, state, version, head, pull_request, .. } = view;
@@ -96,34 +96,36 @@ impl Wanted {
     }
 
     /// In the order in which to make them. With no card, the first adds one.
-    pub fn changes(&self, seen: Option<&Seen>, sections: &Sections) -> Vec<Change> {
-        let add =
-            || Change::AddTask { title: self.title.clone(), notes: format!("{}\n\n{}", self.notes, self.mark("run")) };
+    pub fn changes(&self, seen: Option<&CardDetails>, sections: &Sections) -> Vec<BoardChange> {
+        let add = || BoardChange::AddTask {
+            title: self.title.clone(),
+            notes: format!("{}\n\n{}", self.notes, self.mark("run")),
+        };
         let mut changes = Vec::from_iter(seen.is_none().then(add));
         let section = section_of(sections, self.column);
         if seen.is_none_or(|seen| self.should_move(seen, section, sections)) {
-            changes.push(Change::Move { section: section.to_owned() });
+            changes.push(BoardChange::Move { section: section.to_owned() });
         }
         for (task, is_done) in self.tasks.iter().cloned() {
             let notes = self.mark(&format!("task/{task}"));
             let title = format!("greenrail: {task}");
             match seen.and_then(|seen| seen.subtasks.iter().find(|subtask| subtask.notes.contains(&notes))) {
-                None => changes.push(Change::AddSubtask { title, notes, is_done }),
+                None => changes.push(BoardChange::AddSubtask { title, notes, is_done }),
                 Some(subtask) if subtask.is_done == is_done => {}
-                Some(subtask) => changes.push(Change::SetDone { subtask: subtask.id.clone(), title, is_done }),
+                Some(subtask) => changes.push(BoardChange::SetDone { subtask: subtask.id.clone(), title, is_done }),
             }
         }
         for (key, text) in &self.comments {
             let mark = self.mark(key);
             if !seen.is_some_and(|seen| seen.comments.iter().any(|comment| comment.contains(&mark))) {
-                changes.push(Change::Comment { text: format!("{text}\n\n{mark}") });
+                changes.push(BoardChange::Comment { text: format!("{text}\n\n{mark}") });
             }
         }
         changes
     }
 
     /// Once a person has completed the card, or moved it on to a section of their own, it is theirs.
-    fn should_move(&self, seen: &Seen, to: &str, sections: &Sections) -> bool {
+    fn should_move(&self, seen: &CardDetails, to: &str, sections: &Sections) -> bool {
         let Some(now) = seen.card.section.as_ref().filter(|now| !now.is_called(to) && !seen.card.is_done) else {
             return false;
         };

@@ -5,7 +5,7 @@ use greenrail_types::config::{ForgeKind, ForgeSettings};
 
 /// A web address, or one that git reaches over the network. It keeps no user, password, query or fragment.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Address {
+pub struct NetworkAddress {
     /// In lower case.
     pub host: String,
     /// `scheme://host[:port]` of the host's web server.
@@ -14,7 +14,7 @@ pub struct Address {
     pub path: String,
 }
 
-impl Address {
+impl NetworkAddress {
     /// `None` for a path on this machine.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim().split(['?', '#']).next()?;
@@ -85,19 +85,19 @@ impl Address {
 }
 
 pub fn same_origin(one: &str, other: &str) -> bool {
-    Address::parse(one).zip(Address::parse(other)).is_some_and(|(one, other)| one.origin == other.origin)
+    NetworkAddress::parse(one).zip(NetworkAddress::parse(other)).is_some_and(|(one, other)| one.origin == other.origin)
 }
 
 /// All that is known on this machine about where forges are.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
+pub struct ForgeLocator<'a> {
     pub settings: &'a ForgeSettings,
-    pub remote: Option<&'a Address>,
+    pub remote: Option<&'a NetworkAddress>,
     /// The value of an environment variable, unless it is empty.
     pub variable: &'a dyn Fn(&str) -> Option<String>,
 }
 
-impl Surroundings<'_> {
+impl ForgeLocator<'_> {
     /// The project in which to open a pull request. The error names the setting that is missing.
     pub fn project(&self) -> Result<Project, String> {
         let Self { settings, remote, .. } = *self;
@@ -106,21 +106,22 @@ impl Surroundings<'_> {
         let api_url = self.configured_api().or_else(|| remote.map(|remote| remote.api_url(kind)));
         let api_url = api_url.ok_or("its address names no host; set `api_url` in [forge]")?;
         // A server that lives below a path has that path in the addresses of its repositories too.
-        let root = Address::parse(&api_url).and_then(|api| Some(api.path.strip_suffix("api/v4")?.to_owned()));
+        let root = NetworkAddress::parse(&api_url).and_then(|api| Some(api.path.strip_suffix("api/v4")?.to_owned()));
         let pushed_to =
-            remote.map(Address::repo).map(|repo| repo.strip_prefix(&root.unwrap_or_default()).unwrap_or(repo));
+            remote.map(NetworkAddress::repo).map(|repo| repo.strip_prefix(&root.unwrap_or_default()).unwrap_or(repo));
         let repo = settings.repo.as_deref().map(|repo| repo.trim().trim_matches('/')).or(pushed_to);
         let repo = repo.ok_or("its address names no repository; set `repo` in [forge]")?;
         if !is_repo(kind, repo) {
             return Err(format!("{repo:?} is not the name of a repository; set `repo = \"OWNER/NAME\"` in [forge]"));
         }
-        let is_on_this_forge = remote.zip(Address::parse(&api_url)).is_some_and(|(it, api)| it.host == api.site());
+        let is_on_this_forge =
+            remote.zip(NetworkAddress::parse(&api_url)).is_some_and(|(it, api)| it.host == api.site());
         let fork = pushed_to.filter(|it| is_on_this_forge && !it.eq_ignore_ascii_case(repo) && is_repo(kind, it));
         Ok(Project { fork: fork.map(str::to_owned), ..self.at(kind, api_url, repo) })
     }
 
     /// The project and the number of the issue at a web address.
-    pub fn issue(&self, page: &Address) -> Option<(Project, u64)> {
+    pub fn issue(&self, page: &NetworkAddress) -> Option<(Project, u64)> {
         let parts: Vec<_> = page.path.split('/').collect();
         let (kind, repo, number) = match parts[..] {
             [ref repo @ .., "-", "issues" | "work_items", number] => (ForgeKind::GitLab, repo.join("/"), number),
@@ -130,7 +131,7 @@ impl Surroundings<'_> {
             _ => return None,
         };
         let configured = self.configured_api().zip(self.configured_kind().ok()).and_then(|(api_url, its_kind)| {
-            let api = Address::parse(&api_url)?;
+            let api = NetworkAddress::parse(&api_url)?;
             let is_its_page = api.origin.replacen("://api.", "://", 1) == page.origin
                 || api.origin == page.origin
                 || self.remote.is_some_and(|remote| remote.origin == page.origin)
@@ -149,13 +150,13 @@ impl Surroundings<'_> {
 
     /// Rebuilt from its parts, so that no password in it reaches the journal.
     pub(super) fn configured_api(&self) -> Option<String> {
-        let api = Address::parse(self.settings.api_url.as_ref()?)?;
+        let api = NetworkAddress::parse(self.settings.api_url.as_ref()?)?;
         Some(format!("{}/{}", api.origin, api.path).trim_end_matches('/').to_owned())
     }
 
     /// A repository may set `kind` without trust, and must not thereby send one forge's token to another's address.
     pub(super) fn configured_kind(&self) -> Result<Option<ForgeKind>, String> {
-        let by_address = self.settings.api_url.as_deref().and_then(Address::parse).and_then(|api| api.kind());
+        let by_address = self.settings.api_url.as_deref().and_then(NetworkAddress::parse).and_then(|api| api.kind());
         match (self.settings.kind, by_address) {
             (Some(set), Some(seen)) if set != seen => {
                 Err(format!("[forge] has `kind = \"{set}\"`, but its `api_url` is {}'s; change one", seen.name()))
@@ -164,20 +165,20 @@ impl Surroundings<'_> {
         }
     }
 
-    fn kind_at(&self, address: &Address) -> Option<ForgeKind> {
+    fn kind_at(&self, address: &NetworkAddress) -> Option<ForgeKind> {
         let is_named = |kind: &ForgeKind| self.named_host(*kind).is_some_and(|named| named.host == address.host);
-        let site = Address { path: String::new(), ..address.clone() };
+        let site = NetworkAddress { path: String::new(), ..address.clone() };
         [ForgeKind::GitHub, ForgeKind::GitLab].into_iter().find(is_named).or_else(|| site.kind())
     }
 
     /// The host that the environment names, as the forge's own tools and its CI do.
-    pub(super) fn named_host(&self, kind: ForgeKind) -> Option<Address> {
+    pub(super) fn named_host(&self, kind: ForgeKind) -> Option<NetworkAddress> {
         let names = match kind {
             ForgeKind::GitHub => ["GH_HOST", "GITHUB_SERVER_URL"],
             ForgeKind::GitLab => ["GITLAB_HOST", "CI_SERVER_URL"],
         };
         let host = names.into_iter().find_map(self.variable)?;
-        Address::parse(&if host.contains("://") { host } else { format!("https://{host}") })
+        NetworkAddress::parse(&if host.contains("://") { host } else { format!("https://{host}") })
     }
 }
 

@@ -6,11 +6,11 @@ use super::{Forge, differences};
 use crate::{
     api::{self, Api, Fault, encoded},
     forge::{
-        Existing, PullState,
-        proposal::Proposal,
+        ExistingPullRequest, PullState,
+        proposal::PullRequestContent,
         review::{self, Comment},
     },
-    ticket::Item,
+    ticket::TrackerItem,
 };
 use greenrail_types::{
     ids::Oid,
@@ -168,10 +168,10 @@ impl GitHub {
 }
 
 impl Forge for GitHub {
-    fn pull_requests(&self, branch: &str) -> api::Result<Vec<Existing>> {
+    fn pull_requests(&self, branch: &str) -> api::Result<Vec<ExistingPullRequest>> {
         let pulls =
             self.api.list::<Pull>(&self.path("pulls"), &format!("state=all&head={}&", encoded(&self.head(branch))))?;
-        let existing = |pull: Pull| Existing {
+        let existing = |pull: Pull| ExistingPullRequest {
             id: PullRequest { number: pull.number, url: pull.html_url },
             state: match (pull.state.as_str(), pull.merged_at) {
                 ("open", _) => PullState::Open,
@@ -188,7 +188,11 @@ impl Forge for GitHub {
         Ok(pulls.into_iter().filter(|pull| pull.head.name == branch).map(existing).collect())
     }
 
-    fn open_draft(&self, branch: &str, Proposal { title, body, target }: &Proposal) -> api::Result<PullRequest> {
+    fn open_draft(
+        &self,
+        branch: &str,
+        PullRequestContent { title, body, target }: &PullRequestContent,
+    ) -> api::Result<PullRequest> {
         let mut fields = json!({ "title": title, "body": body, "head": branch, "base": target, "draft": true });
         if let Some(fork) = &self.project.fork {
             // The owner alone does not name a fork within its parent's organisation.
@@ -208,24 +212,30 @@ impl Forge for GitHub {
         }
     }
 
-    fn update(&self, pull: &Existing, proposal: &Proposal) -> api::Result<()> {
+    fn update(&self, pull: &ExistingPullRequest, proposal: &PullRequestContent) -> api::Result<()> {
         let fields = differences(pull, proposal, ["title", "body", "base"]);
         let path = self.path(format_args!("pulls/{}", pull.id.number));
         self.api.repeatable::<IgnoredAny>(Method::PATCH, &path, &fields).map(drop)
     }
 
-    fn remarks(&self, pull: &Existing) -> api::Result<Vec<Remark>> {
+    fn remarks(&self, pull: &ExistingPullRequest) -> api::Result<Vec<Remark>> {
         let said = [self.requests_for_changes(pull.id.number)?, self.threads(pull.id.number)?];
         let jobs = pull.head.as_ref().map(|commit| self.failed_jobs(commit)).transpose()?;
         Ok(said.into_iter().chain(jobs).flatten().collect())
     }
 
-    fn issue(&self, number: u64) -> api::Result<Item> {
+    fn issue(&self, number: u64) -> api::Result<TrackerItem> {
         let Issue { html_url: url, state, title, body, pull_request } =
             self.api.get(&self.path(format_args!("issues/{number}")))?;
         if pull_request.is_some() {
             return Err(Fault::new(format!("{url} is a pull request; give the address of an issue")));
         }
-        Ok(Item { url, title, body: body.unwrap_or_default(), subtasks: Vec::new(), is_closed: state == "closed" })
+        Ok(TrackerItem {
+            url,
+            title,
+            body: body.unwrap_or_default(),
+            subtasks: Vec::new(),
+            is_closed: state == "closed",
+        })
     }
 }

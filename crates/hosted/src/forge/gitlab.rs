@@ -4,11 +4,11 @@ use super::{Forge, differences};
 use crate::{
     api::{self, Api, encoded},
     forge::{
-        Existing, PullState,
-        proposal::Proposal,
+        ExistingPullRequest, PullState,
+        proposal::PullRequestContent,
         review::{self, Comment},
     },
-    ticket::Item,
+    ticket::TrackerItem,
 };
 use greenrail_types::{
     ids::Oid,
@@ -151,13 +151,13 @@ impl GitLab {
 }
 
 impl Forge for GitLab {
-    fn pull_requests(&self, branch: &str) -> api::Result<Vec<Existing>> {
+    fn pull_requests(&self, branch: &str) -> api::Result<Vec<ExistingPullRequest>> {
         let query = format!("state=all&source_branch={}&", encoded(branch));
         let found = self.api.list::<MergeRequest>(&self.path("merge_requests"), &query)?;
         // Anybody's fork may have a branch of this name.
         let fork = self.project.fork.as_deref().map(|fork| self.id_of(fork)).transpose()?;
         let found = found.into_iter().filter(|request| request.source_project_id == fork.or(request.target_project_id));
-        let existing = |request: MergeRequest| Existing {
+        let existing = |request: MergeRequest| ExistingPullRequest {
             id: PullRequest { number: request.iid, url: request.web_url },
             state: match request.state.as_str() {
                 "opened" => PullState::Open,
@@ -173,7 +173,11 @@ impl Forge for GitLab {
         Ok(found.map(existing).collect())
     }
 
-    fn open_draft(&self, branch: &str, Proposal { title, body, target }: &Proposal) -> api::Result<PullRequest> {
+    fn open_draft(
+        &self,
+        branch: &str,
+        PullRequestContent { title, body, target }: &PullRequestContent,
+    ) -> api::Result<PullRequest> {
         let Project { repo, fork, .. } = &self.project;
         let mut fields =
             json!({ "title": title, "description": body, "source_branch": branch, "target_branch": target });
@@ -184,13 +188,13 @@ impl Forge for GitLab {
         self.api.create(&path, &fields).map(|Opened { iid, web_url }| PullRequest { number: iid, url: web_url })
     }
 
-    fn update(&self, pull: &Existing, proposal: &Proposal) -> api::Result<()> {
+    fn update(&self, pull: &ExistingPullRequest, proposal: &PullRequestContent) -> api::Result<()> {
         let fields = differences(pull, proposal, ["title", "description", "target_branch"]);
         let path = self.path(format_args!("merge_requests/{}", pull.id.number));
         self.api.repeatable::<IgnoredAny>(Method::PUT, &path, &fields).map(drop)
     }
 
-    fn remarks(&self, pull: &Existing) -> api::Result<Vec<Remark>> {
+    fn remarks(&self, pull: &ExistingPullRequest) -> api::Result<Vec<Remark>> {
         let path = self.path(format_args!("merge_requests/{}", pull.id.number));
         let discussions = self.api.list::<Discussion>(&format!("{path}/discussions"), "")?;
         let pipeline = self.api.get::<MergeRequest>(&path)?.head_pipeline;
@@ -198,10 +202,10 @@ impl Forge for GitLab {
         Ok(discussions.into_iter().filter_map(Discussion::remark).chain(jobs.into_iter().flatten()).collect())
     }
 
-    fn issue(&self, number: u64) -> api::Result<Item> {
+    fn issue(&self, number: u64) -> api::Result<TrackerItem> {
         let Issue { web_url: url, state, title, description } =
             self.api.get(&self.path(format_args!("issues/{number}")))?;
-        Ok(Item {
+        Ok(TrackerItem {
             url,
             title,
             body: description.unwrap_or_default(),

@@ -10,12 +10,14 @@ pub mod review;
 mod tests;
 pub mod token;
 
-pub use pull_request::{Existing, PullState, to_update};
+pub use address::ForgeLocator;
+pub use proposal::{PullRequestContent, pull_request_content};
+pub use pull_request::{ExistingPullRequest, PullState, pull_request_to_update};
+pub use review::sanitize_remark;
 
 use crate::{
     api::{self, Api, Fault},
-    forge::proposal::Proposal,
-    ticket::Item,
+    ticket::TrackerItem,
 };
 use greenrail_types::{
     config::ForgeKind,
@@ -26,18 +28,18 @@ use std::process::{Command, Stdio};
 /// One repository on a forge.
 pub trait Forge {
     /// Those from this branch, in any state.
-    fn pull_requests(&self, branch: &str) -> api::Result<Vec<Existing>>;
+    fn pull_requests(&self, branch: &str) -> api::Result<Vec<ExistingPullRequest>>;
 
     /// Is never tried again here, since that could open a second.
-    fn open_draft(&self, branch: &str, proposal: &Proposal) -> api::Result<PullRequest>;
+    fn open_draft(&self, branch: &str, proposal: &PullRequestContent) -> api::Result<PullRequest>;
 
     /// Sends only what differs, and leaves it a draft or not, as it is.
-    fn update(&self, pull: &Existing, proposal: &Proposal) -> api::Result<()>;
+    fn update(&self, pull: &ExistingPullRequest, proposal: &PullRequestContent) -> api::Result<()>;
 
     /// Unresolved threads, then the jobs that failed on its latest commit.
-    fn remarks(&self, pull: &Existing) -> api::Result<Vec<Remark>>;
+    fn remarks(&self, pull: &ExistingPullRequest) -> api::Result<Vec<Remark>>;
 
-    fn issue(&self, number: u64) -> api::Result<Item>;
+    fn issue(&self, number: u64) -> api::Result<TrackerItem>;
 }
 
 /// Without a token it can read what is public.
@@ -64,7 +66,7 @@ pub fn variable(name: &str) -> Option<String> {
     Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-pub fn token(project: &Project) -> api::Result<String> {
+pub fn find_token(project: &Project) -> api::Result<String> {
     let found = match &project.token {
         Some(TokenSource::Variable(name)) => variable(name),
         Some(TokenSource::Gh { host }) => stored_by_gh(host),
@@ -82,7 +84,7 @@ fn stored_by_gh(host: &str) -> Option<String> {
 }
 
 /// The fields of an update, under a forge's own names for the title, the body and the target.
-fn differences(pull: &Existing, proposal: &Proposal, names: [&str; 3]) -> serde_json::Value {
+fn differences(pull: &ExistingPullRequest, proposal: &PullRequestContent, names: [&str; 3]) -> serde_json::Value {
     let pairs = [(&pull.title, &proposal.title), (&pull.body, &proposal.body), (&pull.target, &proposal.target)];
     names
         .into_iter()

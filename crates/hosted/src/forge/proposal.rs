@@ -1,6 +1,6 @@
 //! The report of a run as the title and body of a pull request.
 
-use super::Existing;
+use super::ExistingPullRequest;
 use greenrail_types::{config::ForgeKind, text};
 use greenrail_types::{
     defuse,
@@ -17,7 +17,7 @@ const SIZES: [(usize, usize); 4] = [(Part::MOST_ENTRIES, 800), (40, 300), (12, 1
 
 /// All that is sent to open or update a pull request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Proposal {
+pub struct PullRequestContent {
     pub title: String,
     pub body: String,
     pub target: String,
@@ -49,7 +49,12 @@ fn markdown(part: &Part, size: (usize, usize), mask: Mask) -> String {
 }
 
 /// What a pull request should say, given what it says now.
-pub fn proposal(body: &PullRequestBody, draft: &Draft, existing: Option<&Existing>, mask: Mask) -> Proposal {
+pub fn pull_request_content(
+    body: &PullRequestBody,
+    draft: &Draft,
+    existing: Option<&ExistingPullRequest>,
+    mask: Mask,
+) -> PullRequestContent {
     let from_goal = || text::head(&defuse::plain(&text::headline(&mask(&body.goal), 100)), TITLE_CHARS);
     // On GitLab the title is what makes a draft, so one without the mark would mark it as ready.
     let is_marked = draft.project.kind == ForgeKind::GitLab && existing.is_none_or(|pull| pull.is_draft);
@@ -67,7 +72,7 @@ pub fn proposal(body: &PullRequestBody, draft: &Draft, existing: Option<&Existin
     let room = body_chars(draft.project.kind).saturating_sub(start.chars().count() + end.chars().count());
     let report = |size| body.parts.iter().map(|part| markdown(part, size, mask)).collect::<Vec<_>>().join("\n\n");
     let report = SIZES.into_iter().map(report).find(|report| report.chars().count() <= room).unwrap_or_default();
-    Proposal { title, body: start + &report + &end, target: draft.target.clone() }
+    PullRequestContent { title, body: start + &report + &end, target: draft.target.clone() }
 }
 
 /// Plain text, masked and short, for a tracker whose item already holds the goal.
@@ -76,8 +81,8 @@ pub fn without_goal(body: &PullRequestBody, mask: Mask) -> String {
     body.parts.iter().filter(|part| part.quote.is_none()).map(part).collect::<Vec<_>>().join("\n\n")
 }
 
-impl Proposal {
-    pub fn is_met_by(&self, pull: &Existing) -> bool {
+impl PullRequestContent {
+    pub fn is_met_by(&self, pull: &ExistingPullRequest) -> bool {
         (&self.title, self.body.trim(), &self.target) == (&pull.title, pull.body.trim(), &pull.target)
     }
 }

@@ -44,7 +44,7 @@ pub fn failed_job(id: &str, name: &str, log: &str) -> Remark {
 }
 
 /// Ready for the journal and a prompt. Of a log the end is kept, which is where its error is.
-pub fn fit(remark: Remark, mask: Mask) -> Remark {
+pub fn sanitize_remark(remark: Remark, mask: Mask) -> Remark {
     let text = mask(defuse::visible(&COLOURS.replace_all(&remark.text, "")).trim());
     let text = if remark.is_log { text::tail(&text, REMARK_CHARS).to_owned() } else { text::head(&text, REMARK_CHARS) };
     Remark { text, about: mask(&remark.about), ..remark }

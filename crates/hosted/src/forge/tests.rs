@@ -1,6 +1,5 @@
 use super::{
-    address::{Address, Surroundings},
-    proposal::proposal,
+    address::{ForgeLocator, NetworkAddress},
     *,
 };
 use greenrail_types::{
@@ -11,13 +10,13 @@ use greenrail_types::{
 use regex::Regex;
 
 /// `settings` is `kind repo api_url`, with `-` for none; `variables` is `NAME=VALUE …`.
-fn around<T>(settings: &str, remote: &str, variables: &str, ask: impl FnOnce(Surroundings) -> T) -> T {
+fn around<T>(settings: &str, remote: &str, variables: &str, ask: impl FnOnce(ForgeLocator) -> T) -> T {
     let setting = |at| settings.split(' ').nth(at).filter(|it| !matches!(*it, "" | "-")).map(str::to_owned);
     let kind = setting(0).map(|kind| serde_json::from_value(kind.into()).unwrap());
     let settings = ForgeSettings { kind, repo: setting(1), api_url: setting(2) };
     let variable =
         |name: &str| variables.split(' ').find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into()));
-    ask(Surroundings { settings: &settings, remote: Address::parse(remote).as_ref(), variable: &variable })
+    ask(ForgeLocator { settings: &settings, remote: NetworkAddress::parse(remote).as_ref(), variable: &variable })
 }
 
 fn shown(project: Project) -> String {
@@ -84,8 +83,9 @@ fn a_remote_gives_the_project_and_only_its_own_token() {
 #[test]
 fn a_tickets_address_attracts_no_token() {
     let issue = |settings, url| {
-        let found =
-            around(settings, "git@h.example:o/n", "GH_TOKEN=a GITLAB_TOKEN=b", |it| it.issue(&Address::parse(url)?));
+        let found = around(settings, "git@h.example:o/n", "GH_TOKEN=a GITLAB_TOKEN=b", |it| {
+            it.issue(&NetworkAddress::parse(url)?)
+        });
         found.map_or("none".into(), |(project, number)| format!("{} {number}", shown(project)))
     };
     let own = "- - https://h.example/api/v3";
@@ -125,7 +125,7 @@ fn no_mixture_of_words_mentions_closes_or_commands() {
     let mut dice = fastrand::Rng::with_seed(9);
     for _ in 0..3000 {
         let text: String = (0..dice.usize(1..12)).map(|_| words[dice.usize(..words.len())]).collect();
-        let body = proposal(&account(&text, vec![text.clone()]), &draft(), None, &str::to_owned).body;
+        let body = pull_request_content(&account(&text, vec![text.clone()]), &draft(), None, &str::to_owned).body;
         let report =
             body.strip_prefix("<!-- greenrail:begin -->").unwrap().strip_suffix("<!-- greenrail:end -->").unwrap();
         assert_eq!(live.find(report), None, "{text:?} became {report:?}");
@@ -137,13 +137,13 @@ fn no_mixture_of_words_mentions_closes_or_commands() {
 fn a_body_fits_keeps_what_people_added_and_cuts_no_secret_in_half() {
     let mask = |text: &str| text.replace("s3cr*t-value", "[masked]");
     let huge = account(&"s3cr*t-value <".repeat(9000), vec!["s3cr*t-value <<<<<<<<<<".repeat(100); 5000]);
-    let first = proposal(&huge, &draft(), None, &mask);
+    let first = pull_request_content(&huge, &draft(), None, &mask);
     assert!(first.body.chars().count() <= 65_536 && first.body.contains("(+4960)"), "{}", first.body.len());
     assert!(!format!("{first:?}").contains("s3"));
 
     let before = "Mine.\n".repeat(9000);
     let after = "\n\nAlso mine.";
-    let existing = Existing {
+    let existing = ExistingPullRequest {
         id: PullRequest { number: 1, url: "URL".into() },
         state: PullState::Open,
         is_draft: true,
@@ -152,7 +152,12 @@ fn a_body_fits_keeps_what_people_added_and_cuts_no_secret_in_half() {
         target: "main".into(),
         head: None,
     };
-    let second = proposal(&huge, &Draft { note: Some("Closes #1\n/merge".into()), ..draft() }, Some(&existing), &mask);
+    let second = pull_request_content(
+        &huge,
+        &Draft { note: Some("Closes #1\n/merge".into()), ..draft() },
+        Some(&existing),
+        &mask,
+    );
     assert!(second.body.chars().count() <= 65_536 && second.body.matches("### Goal").count() == 1);
     assert!(second.body.starts_with(&before) && second.body.ends_with(after) && second.title == "Renamed");
     assert!(second.body.contains("\nCloses #1\n") && !second.body.contains("\n/merge"));

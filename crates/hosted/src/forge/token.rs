@@ -1,6 +1,6 @@
 //! Each token belongs to one host, which only the user can name: never a remote's address, a ticket or a server.
 
-use super::address::{Address, Surroundings, same_origin};
+use super::address::{ForgeLocator, NetworkAddress, same_origin};
 use greenrail_types::{
     config::ForgeKind,
     publication::{Project, TokenSource},
@@ -15,7 +15,7 @@ pub fn github_variables() -> impl Iterator<Item = &'static str> {
     GITHUB.into_iter().chain(GITHUB_ENTERPRISE)
 }
 
-pub(super) fn source(kind: ForgeKind, api_url: &str, around: &Surroundings) -> Option<TokenSource> {
+pub(super) fn source(kind: ForgeKind, api_url: &str, around: &ForgeLocator) -> Option<TokenSource> {
     let set = |names: &[&str]| names.iter().find(|name| (around.variable)(name).is_some()).map(|name| name.to_string());
     let configured = around.configured_api();
     let configured = configured.filter(|_| around.configured_kind().is_ok_and(|its| its.is_none_or(|its| its == kind)));
@@ -35,14 +35,14 @@ pub(super) fn source(kind: ForgeKind, api_url: &str, around: &Surroundings) -> O
         (ForgeKind::GitLab, _) => set(&GITLAB).filter(|_| is_named || (is_public && named.is_none())),
     };
     // `gh` knows a host by its name alone, which says enough only for HTTPS on the usual port.
-    let api = Address::parse(api_url).filter(|api| is_named || api.origin == format!("https://{}", api.host));
+    let api = NetworkAddress::parse(api_url).filter(|api| is_named || api.origin == format!("https://{}", api.host));
     let stored = api.filter(|_| kind == ForgeKind::GitHub).map(|api| TokenSource::Gh { host: api.site().to_owned() });
     variable.map(TokenSource::Variable).or(stored)
 }
 
 /// What to do when there is no token for this project.
 pub fn how_to_sign_in(project: &Project) -> String {
-    let host = Address::parse(&project.api_url).map(|api| api.site().to_owned()).unwrap_or_default();
+    let host = NetworkAddress::parse(&project.api_url).map(|api| api.site().to_owned()).unwrap_or_default();
     let (variable, other_way) = match project.kind {
         ForgeKind::GitHub => ("GH_TOKEN", format!(", or sign in with `gh auth login --hostname {host}`")),
         ForgeKind::GitLab => ("GITLAB_TOKEN", String::new()),

@@ -5,7 +5,7 @@ use super::{
     file::{ConfigFile, Named},
     settings,
 };
-use crate::{de, problem::Notebook, tree::Node};
+use crate::reader::{de, diagnostics::Diagnostics, tree::Node};
 use greenrail_types::{config::Agent, time::Millis};
 use serde_json::{Value, json};
 
@@ -194,7 +194,7 @@ fn is_at_most(value: &Value, bound: &Value) -> bool {
 /// One file's bounds under their keys, in one unit each, with the defaults filled in.
 fn bounds(root: &Node) -> Value {
     // On a copy, since reading marks bad values. Whoever loads the file reports those.
-    let file: ConfigFile = de::read(&root.clone(), &mut Notebook::default()).unwrap_or_default();
+    let file: ConfigFile = de::read(&root.clone(), &mut Diagnostics::default()).unwrap_or_default();
     let run = settings::run(file.run, &Overrides::default(), 0);
     json!({
         "run": {

@@ -1,10 +1,10 @@
 //! The defaults that are data: models, prices, lockfiles and caches.
 
 use super::file::{Named, Price};
-use crate::{
+use crate::reader::{
     de,
-    problem::Notebook,
-    tree::{self, Source},
+    diagnostics::Diagnostics,
+    parse::{self, SourceFile},
 };
 use greenrail_types::{config::AgentKind, ids::Tier};
 use indexmap::IndexMap;
@@ -28,7 +28,7 @@ pub(super) struct UsualModel {
     pub priced_as: Option<String>,
 }
 
-pub(super) fn read(notebook: &mut Notebook) -> Option<Builtin> {
-    let source = Source { name: "defaults.toml", bytes: include_bytes!("../../defaults.toml") };
-    de::read(&tree::parse(source, notebook)?, notebook)
+pub(super) fn read(diagnostics: &mut Diagnostics) -> Option<Builtin> {
+    let source = SourceFile { name: "defaults.toml", bytes: include_bytes!("../../defaults.toml") };
+    de::read(&parse::parse_file(source, diagnostics)?, diagnostics)
 }

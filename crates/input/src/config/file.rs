@@ -1,10 +1,12 @@
 //! A configuration file as it is written. Everything is optional, since any layer may give any part.
 
 use crate::{
-    checks::CheckEntry,
-    command::Command,
-    de::At,
-    scalar::{Duration, Env, RepoPath, Size, TierName, Url, Usd, Variable},
+    reader::{de::Spanned, schema::schema_of},
+    values::{
+        checks::CheckEntry,
+        command::Command,
+        scalar::{Duration, Env, RepoPath, Size, TierName, Url, Usd, Variable},
+    },
 };
 use greenrail_types::config::{
     AgentKind, DecisionSettings, Effort, ForgeKind, Limits, OnConflict, PaneHost, Planner, SandboxSettings, Sections,
@@ -15,13 +17,18 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
-pub(super) type Named<T> = IndexMap<String, At<T>>;
+pub(super) type Named<T> = IndexMap<String, Spanned<T>>;
+
+/// The JSON Schema of a configuration file.
+pub fn config_schema() -> serde_json::Value {
+    schema_of::<ConfigFile>()
+}
 
 /// The configuration of greenrail.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(rename = "Configuration")]
-pub(crate) struct ConfigFile {
+pub(super) struct ConfigFile {
     /// For editors.
     #[serde(rename = "$schema")]
     _schema: Option<String>,
@@ -35,12 +42,12 @@ pub(crate) struct ConfigFile {
     pub(super) models: Named<Model>,
     /// Each tier's candidates in order. An empty tier borrows from the next one up, else down.
     #[schemars(with = "BTreeMap<String, Vec<String>>")]
-    pub(super) tiers: IndexMap<TierName, Vec<At<String>>>,
+    pub(super) tiers: IndexMap<TierName, Vec<Spanned<String>>>,
     /// Prices by the provider's name for a model, for models that have no `price`.
     #[schemars(with = "BTreeMap<String, Price>")]
     pub(super) prices: Named<Price>,
     /// Run on every tree that the run branch moves to. One with the name of an earlier layer's replaces it.
-    pub(super) checks: Vec<At<CheckEntry>>,
+    pub(super) checks: Vec<Spanned<CheckEntry>>,
     /// How a copy of the tree is made ready for an agent or a check.
     pub(super) workspace: Workspace,
     /// What agents, set-up and checks may write to.
@@ -122,13 +129,13 @@ pub(super) enum Credential {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Model {
     /// May be left out if there is only one agent.
-    pub agent: Option<At<String>>,
+    pub agent: Option<Spanned<String>>,
     /// The provider's name for it. By default the table's own name.
     pub model: Option<String>,
     /// How hard it reasons. By default, that depends on the kind of work.
     pub effort: Option<Effort>,
     /// By default, that of `model` in `prices`.
-    pub price: Option<At<Price>>,
+    pub price: Option<Spanned<Price>>,
     /// Held before each call. By default the tier's reserve.
     pub reserve_usd: Option<Usd>,
 }

@@ -1,15 +1,19 @@
 //! Laying one file over another: tables merge, checks replace by name, and anything else replaces.
 
 use super::{
-    Inputs,
-    file::{Agent, ConfigFile, Named},
-    ranges,
-    trust::{self, Sensitive},
+    ConfigSources,
+    file::{Agent, Named},
+    trust::{self, SensitiveSettings},
+    validate::read_layer,
 };
 use crate::{
-    checks, de, layout,
-    problem::{Notebook, printable},
-    tree::{self, Node, Source, Value},
+    problem::printable,
+    reader::{
+        de,
+        diagnostics::Diagnostics,
+        parse::SourceFile,
+        tree::{Node, Value},
+    },
 };
 use greenrail_types::check::Check;
 use indexmap::IndexMap;
@@ -17,7 +21,7 @@ use indexmap::IndexMap;
 pub(super) struct Layers {
     pub merged: Node,
     pub checks: IndexMap<String, Check>,
-    pub untrusted: Option<Sensitive>,
+    pub untrusted: Option<SensitiveSettings>,
     /// The agents that the repository's file declares, if they were left out for want of trust.
     pub untrusted_agents: Named<Agent>,
     pub warnings: Vec<String>,
@@ -26,7 +30,7 @@ pub(super) struct Layers {
 }
 
 impl Layers {
-    pub(super) fn of(inputs: &Inputs, notebook: &mut Notebook) -> Self {
+    pub(super) fn of(inputs: &ConfigSources, diagnostics: &mut Diagnostics) -> Self {
         let mut layers = Self {
             merged: Node::empty_table(),
             checks: IndexMap::new(),
@@ -36,20 +40,20 @@ impl Layers {
             broken: false,
         };
         if let Some(user) = inputs.user {
-            layers.add(user, notebook, |_, root| root);
+            layers.add(user, diagnostics, |_, root| root);
         }
         if let Some(repository) = inputs.repository {
-            layers.add(repository, notebook, |layers, root| layers.trusted_part(root, repository.name, inputs));
+            layers.add(repository, diagnostics, |layers, root| layers.trusted_part(root, repository.name, inputs));
         }
         if let Some(extra) = inputs.extra {
-            layers.add(extra, notebook, |_, root| root);
+            layers.add(extra, diagnostics, |_, root| root);
         }
         layers
     }
 
     /// `admit` gives the part of the file that counts.
-    fn add(&mut self, source: Source, notebook: &mut Notebook, admit: impl FnOnce(&mut Self, Node) -> Node) {
-        let Some((root, checks)) = read(source, notebook) else {
+    fn add(&mut self, source: SourceFile, diagnostics: &mut Diagnostics, admit: impl FnOnce(&mut Self, Node) -> Node) {
+        let Some((root, checks)) = read_layer(source, diagnostics) else {
             self.broken = true;
             return;
         };
@@ -58,7 +62,7 @@ impl Layers {
         overlay(&mut self.merged, root);
     }
 
-    fn trusted_part(&mut self, root: Node, file_name: &str, inputs: &Inputs) -> Node {
+    fn trusted_part(&mut self, root: Node, file_name: &str, inputs: &ConfigSources) -> Node {
         let (allowed, Some(sensitive)) = trust::split(&root, inputs.user) else { return root };
         if inputs.trusted.contains(&sensitive.digest) {
             return root;
@@ -69,7 +73,7 @@ impl Layers {
             greenrail_types::text::list(sensitive.keys.iter().map(|key| greenrail_types::text::head(key, 100))),
         ));
         self.untrusted = Some(sensitive);
-        let agents = root.get("agents").and_then(|agents| de::read(agents, &mut Notebook::default()));
+        let agents = root.get("agents").and_then(|agents| de::read(agents, &mut Diagnostics::default()));
         self.untrusted_agents = agents.unwrap_or_default();
         allowed
     }
@@ -77,20 +81,6 @@ impl Layers {
     pub(super) fn add_checks(&mut self, checks: Vec<Check>) {
         self.checks.extend(checks.into_iter().map(|check| (check.name.clone(), check)));
     }
-}
-
-/// One file on its own, so that a mistake is found even where a later layer would hide it.
-pub(super) fn read(source: Source, notebook: &mut Notebook) -> Option<(Node, Vec<Check>)> {
-    let root = tree::parse(source, notebook)?;
-    let checks = examine(&root, notebook)?;
-    Some((root, checks))
-}
-
-/// Notes every key and value that no layer may have, and gives the layer's checks.
-pub(crate) fn examine(root: &Node, notebook: &mut Notebook) -> Option<Vec<Check>> {
-    let file: ConfigFile = de::read_file(root, &layout::CONFIG, notebook)?;
-    ranges::check_file(root, notebook);
-    Some(checks::resolve(file.checks, notebook))
 }
 
 fn overlay(under: &mut Node, over: Node) {

@@ -9,19 +9,24 @@ mod ranges;
 mod settings;
 mod store;
 mod trust;
+mod validate;
 
-pub(super) use file::ConfigFile;
-pub(super) use layers::examine;
+pub use file::config_schema;
 pub use store::{LOCAL_STORE, store_address};
-pub use trust::{Sensitive, sensitive};
+pub use trust::{SensitiveSettings, sensitive};
+pub(crate) use validate::validate_layer;
 
-use super::{
-    checks,
-    command::parse_command,
-    de::{self, At},
-    problem::{Notebook, Problems, suggestion},
-    tree::{self, Source},
+use crate::{
+    problem::Problems,
+    reader::{
+        de::{self, Spanned},
+        diagnostics::Diagnostics,
+        parse::{self, SourceFile},
+    },
+    suggest::suggestion,
+    values::{checks, command::parse_command},
 };
+use file::ConfigFile;
 use greenrail_types::{
     check::Check,
     config::{AgentKind, Config, HostSettings, Overrides, OwnModel},
@@ -33,14 +38,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// All that decides a configuration. Files that do not exist are `None`.
 #[derive(Clone, Debug, Default)]
-pub struct Inputs<'a> {
-    pub user: Option<Source<'a>>,
+pub struct ConfigSources<'a> {
+    pub user: Option<SourceFile<'a>>,
     /// `greenrail.toml`. Its sensitive settings count only if `trusted` holds their digest.
-    pub repository: Option<Source<'a>>,
+    pub repository: Option<SourceFile<'a>>,
     /// `--config`.
-    pub extra: Option<Source<'a>>,
+    pub extra: Option<SourceFile<'a>>,
     pub overrides: Overrides,
-    /// The [`Sensitive::digest`]s that the user has accepted for this repository.
+    /// The [`SensitiveSettings::digest`]s that the user has accepted for this repository.
     pub trusted: BTreeSet<String>,
     /// The kinds whose [`AgentKind::program`] is on PATH.
     pub found: Vec<AgentKind>,
@@ -50,29 +55,29 @@ pub struct Inputs<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Loaded {
+pub struct LoadedConfig {
     pub config: Config,
     pub host: HostSettings,
     pub warnings: Vec<String>,
     /// The repository's sensitive settings, if they were left out for want of trust.
-    pub untrusted: Option<Sensitive>,
+    pub untrusted: Option<SensitiveSettings>,
     /// Whether a file or flag gave a check, even one that was then skipped. If so, none should be inferred.
     pub declares_checks: bool,
 }
 
 /// Lays the files and flags over the built-in defaults. Having no agent at all is no problem until a model is needed.
-pub fn load(inputs: &Inputs) -> Result<Loaded, Problems> {
-    let mut notebook = Notebook::default();
-    let loaded = resolve(inputs, &mut notebook);
-    notebook.finish(loaded)
+pub fn load(inputs: &ConfigSources) -> Result<LoadedConfig, Problems> {
+    let mut diagnostics = Diagnostics::default();
+    let loaded = resolve(inputs, &mut diagnostics);
+    diagnostics.finish(loaded)
 }
 
 /// Reads a file that is one JSON list of checks, such as a `verification.json`.
-pub fn read_checks(source: Source) -> Result<Vec<Check>, Problems> {
-    let mut notebook = Notebook::default();
-    let entries = tree::parse(source, &mut notebook).and_then(|root| de::read(&root, &mut notebook));
-    let checks = entries.map(|entries| checks::resolve(entries, &mut notebook));
-    notebook.finish(checks)
+pub fn read_checks(source: SourceFile) -> Result<Vec<Check>, Problems> {
+    let mut diagnostics = Diagnostics::default();
+    let entries = parse::parse_file(source, &mut diagnostics).and_then(|root| de::read(&root, &mut diagnostics));
+    let checks = entries.map(|entries| checks::resolve(entries, &mut diagnostics));
+    diagnostics.finish(checks)
 }
 
 /// Takes out the checks that `--skip-check` names. The error names those that there are not.
@@ -85,26 +90,26 @@ pub fn skip_checks(checks: &mut Vec<Check>, names: &[String]) -> Result<(), Vec<
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
-fn resolve(inputs: &Inputs, notebook: &mut Notebook) -> Option<Loaded> {
-    let builtin = builtin::read(notebook)?;
-    let mut layers = Layers::of(inputs, notebook);
+fn resolve(inputs: &ConfigSources, diagnostics: &mut Diagnostics) -> Option<LoadedConfig> {
+    let builtin = builtin::read(diagnostics)?;
+    let mut layers = Layers::of(inputs, diagnostics);
     let flags = &inputs.overrides;
     layers.add_checks(flags.registered_checks.clone());
-    layers.add_checks(flag_checks(&flags.checks, notebook));
-    ranges::check_flags(flags, notebook);
+    layers.add_checks(flag_checks(&flags.checks, diagnostics));
+    ranges::check_flags(flags, diagnostics);
     // What a broken file would have declared is unknown, so references to it cannot be judged.
     let Layers { merged, checks, untrusted, untrusted_agents, warnings, broken: false } = layers else { return None };
 
     let mut checks: Vec<_> = checks.into_values().collect();
     let declares_checks = !checks.is_empty();
     if declares_checks && let Err(errors) = skip_checks(&mut checks, &flags.skip_checks) {
-        let flag = notebook.open("--skip-check", None);
-        errors.into_iter().for_each(|message| notebook.add(flag, message));
+        let flag = diagnostics.open("--skip-check", None);
+        errors.into_iter().for_each(|message| diagnostics.add(flag, message));
     }
-    let file: ConfigFile = de::read(&merged, notebook)?;
+    let file: ConfigFile = de::read(&merged, diagnostics)?;
     let declared =
         models::Declared { agents: file.agents, models: file.models, tiers: file.tiers, prices: file.prices };
-    let fleet = models::resolve(declared, &builtin, inputs, &untrusted_agents, notebook);
+    let fleet = models::resolve(declared, &builtin, inputs, &untrusted_agents, diagnostics);
     let panes = file.run.host.unwrap_or_default();
     let config = Config {
         run: settings::run(file.run, flags, inputs.cores),
@@ -129,12 +134,12 @@ fn resolve(inputs: &Inputs, notebook: &mut Notebook) -> Option<Loaded> {
         pool: settings::pool(file.pool),
         panes,
     };
-    Some(Loaded { config, host, warnings, untrusted, declares_checks })
+    Some(LoadedConfig { config, host, warnings, untrusted, declares_checks })
 }
 
-fn flag_checks(lines: &[String], notebook: &mut Notebook) -> Vec<Check> {
-    let place = notebook.open("--check", None);
-    let commands = lines.iter().filter_map(|line| parse_command(line).map_err(|why| notebook.add(place, why)).ok());
-    let entries = commands.map(|argv| At { place, value: argv.into() }).collect();
-    checks::resolve(entries, notebook)
+fn flag_checks(lines: &[String], diagnostics: &mut Diagnostics) -> Vec<Check> {
+    let place = diagnostics.open("--check", None);
+    let commands = lines.iter().filter_map(|line| parse_command(line).map_err(|why| diagnostics.add(place, why)).ok());
+    let entries = commands.map(|argv| Spanned { place, value: argv.into() }).collect();
+    checks::resolve(entries, diagnostics)
 }

@@ -1,14 +1,17 @@
 //! Agents, the models that they serve, and the tiers that list those.
 
 use super::{
-    Inputs,
+    ConfigSources,
     builtin::{Builtin, UsualModel},
     file::{self, Named},
 };
 use crate::{
-    de::At,
-    problem::{Notebook, Place, suggestion},
-    scalar::TierName,
+    reader::{
+        de::Spanned,
+        diagnostics::{Diagnostics, Place},
+    },
+    suggest::suggestion,
+    values::scalar::TierName,
 };
 use greenrail_types::{
     check::Argv,
@@ -23,7 +26,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 pub(super) struct Declared {
     pub agents: Named<file::Agent>,
     pub models: Named<file::Model>,
-    pub tiers: IndexMap<TierName, Vec<At<String>>>,
+    pub tiers: IndexMap<TierName, Vec<Spanned<String>>>,
     pub prices: Named<file::Price>,
 }
 
@@ -42,20 +45,20 @@ struct Builder<'a> {
     homes: HashMap<ModelName, Tier>,
     /// Agents that were declared and refused. To name one is no further problem.
     refused: HashSet<String>,
-    notebook: &'a mut Notebook,
+    diagnostics: &'a mut Diagnostics,
 }
 
 pub(super) fn resolve(
     declared: Declared,
     builtin: &Builtin,
-    inputs: &Inputs,
+    inputs: &ConfigSources,
     untrusted: &Named<file::Agent>,
-    notebook: &mut Notebook,
+    diagnostics: &mut Diagnostics,
 ) -> Fleet {
     let prices = builtin.prices.iter().chain(&declared.prices);
-    let prices = prices.filter_map(|(id, given)| Some((id.clone(), price(given, notebook)?))).collect();
+    let prices = prices.filter_map(|(id, given)| Some((id.clone(), price(given, diagnostics)?))).collect();
     let (homes, refused) = Default::default();
-    let mut builder = Builder { fleet: Fleet::default(), builtin, prices, homes, refused, notebook };
+    let mut builder = Builder { fleet: Fleet::default(), builtin, prices, homes, refused, diagnostics };
     if declared.agents.is_empty() {
         AgentKind::ALL
             .into_iter()
@@ -110,9 +113,13 @@ fn usual_command(kind: AgentKind) -> Option<Argv> {
     kind.program().map(|_| Argv(kind.usual_command().iter().map(|&word| word.to_owned()).collect()))
 }
 
-fn price(given: &At<file::Price>, notebook: &mut Notebook) -> Option<Price> {
+fn price(given: &Spanned<file::Price>, diagnostics: &mut Diagnostics) -> Option<Price> {
     for (key, _) in [("input", &given.input), ("output", &given.output)].iter().filter(|(_, usd)| usd.is_none()) {
-        notebook.lacks(given.place, key, format!("this price has no `{key}`; give it in dollars for a million tokens"));
+        diagnostics.lacks(
+            given.place,
+            key,
+            format!("this price has no `{key}`; give it in dollars for a million tokens"),
+        );
     }
     let input = given.input.as_ref()?.0;
     Some(Price {
@@ -127,12 +134,12 @@ impl Builder<'_> {
     /// Names reach commit trailers, environment variables and the terminal.
     fn check_name(&mut self, name: &str, place: Place) {
         if name.trim().is_empty() || name.len() > 100 || name.contains(char::is_control) {
-            self.notebook.add(place, format!("{} cannot be a name; use one short line of text", quoted(name)));
+            self.diagnostics.add(place, format!("{} cannot be a name; use one short line of text", quoted(name)));
         }
     }
 
-    fn declare_agent(&mut self, name: String, given: At<file::Agent>) {
-        let At { place, value: mut given } = given;
+    fn declare_agent(&mut self, name: String, given: Spanned<file::Agent>) {
+        let Spanned { place, value: mut given } = given;
         self.check_name(&name, place);
         let label = format!("agent {}", quoted(&name));
         let kind = given.kind.or(kind_named(&name));
@@ -143,23 +150,23 @@ impl Builder<'_> {
                 self.fleet.agents.insert(AgentName::new(name), agent(kind, command, given));
                 return;
             }
-            _ if self.notebook.is_full() => {}
+            _ if self.diagnostics.is_full() => {}
             (None, _) => {
                 let kinds = greenrail_types::text::list(AgentKind::ALL);
-                self.notebook.lacks(place, "kind", format!("{label} has no `kind`; give one of {kinds}"));
+                self.diagnostics.lacks(place, "kind", format!("{label} has no `kind`; give one of {kinds}"));
             }
-            (Some(_), None) => self.notebook.lacks(place, "command", format!("{label} has no `command`; add one")),
+            (Some(_), None) => self.diagnostics.lacks(place, "command", format!("{label} has no `command`; add one")),
         }
         self.refused.insert(name);
     }
 
     /// A repository that brings a program of its own means that one, so no other agent is paid in its place.
-    fn require_trust_for_own_program(&mut self, name: &str, given: &At<file::Agent>) {
+    fn require_trust_for_own_program(&mut self, name: &str, given: &Spanned<file::Agent>) {
         let has_no_usual_program = matches!(given.kind.or(kind_named(name)), Some(AgentKind::Acp | AgentKind::Command));
         if has_no_usual_program && given.command.is_some() && !self.fleet.agents.contains_key(&AgentName::new(name)) {
             let message =
                 format!("the `command` of agent {} counts only once you trust it; run greenrail trust", quoted(name));
-            self.notebook.add(given.place, message);
+            self.diagnostics.add(given.place, message);
             self.refused.insert(name.to_owned());
         }
     }
@@ -225,12 +232,12 @@ impl Builder<'_> {
         price_of(id).or_else(|| makers_ids(id).find_map(price_of))
     }
 
-    fn declare_model(&mut self, name: String, At { place, value: given }: At<file::Model>) {
+    fn declare_model(&mut self, name: String, Spanned { place, value: given }: Spanned<file::Model>) {
         self.check_name(&name, place);
         let agent = self.agent_of(&name, given.agent, place);
         let id = given.model.unwrap_or_else(|| name.clone());
         let price = match given.price {
-            Some(own) => price(&own, self.notebook),
+            Some(own) => price(&own, self.diagnostics),
             None => self.fleet.agents.get(&agent).and_then(|agent| self.known_price(&id, agent.kind)),
         };
         let reserve = given.reserve_usd.map(|usd| usd.0);
@@ -239,27 +246,28 @@ impl Builder<'_> {
     }
 
     /// After a problem, a name that no agent has.
-    fn agent_of(&mut self, model: &str, given: Option<At<String>>, place: Place) -> AgentName {
+    fn agent_of(&mut self, model: &str, given: Option<Spanned<String>>, place: Place) -> AgentName {
         let Some(given) = given else {
             if self.fleet.agents.len() + self.refused.len() != 1 {
                 let message = format!("model {} has no `agent`; name the one that serves it", quoted(model));
-                self.notebook.lacks(place, "agent", message);
+                self.diagnostics.lacks(place, "agent", message);
             }
             return self.fleet.agents.keys().next().cloned().unwrap_or(AgentName::new(""));
         };
         let name = AgentName::new(given.as_str());
-        if self.fleet.agents.contains_key(&name) || self.refused.contains(given.as_str()) || self.notebook.is_full() {
+        if self.fleet.agents.contains_key(&name) || self.refused.contains(given.as_str()) || self.diagnostics.is_full()
+        {
             return name;
         }
         kind_named(&given).and_then(|kind| self.usual_agent(kind)).unwrap_or_else(|| {
             let hint = suggestion(&given, self.fleet.agents.keys().map(AgentName::as_str));
             let message = format!("model {} names the unknown agent {}; {hint}", quoted(model), quoted(&given));
-            self.notebook.add(given.place, message);
+            self.diagnostics.add(given.place, message);
             name
         })
     }
 
-    fn candidate(&mut self, given: &At<String>) -> Option<ModelName> {
+    fn candidate(&mut self, given: &Spanned<String>) -> Option<ModelName> {
         let name = ModelName::new(given.as_str());
         if self.fleet.models.contains_key(&name) {
             return Some(name);
@@ -270,14 +278,14 @@ impl Builder<'_> {
             self.add_builtin_model(name.clone(), usual, agent);
             return Some(name);
         }
-        if !self.refused.contains(given.as_str()) && !self.notebook.is_full() {
+        if !self.refused.contains(given.as_str()) && !self.diagnostics.is_full() {
             let hint = suggestion(given, self.fleet.models.keys().map(ModelName::as_str));
-            self.notebook.add(given.place, format!("[tiers] names the unknown model {}; {hint}", quoted(given)));
+            self.diagnostics.add(given.place, format!("[tiers] names the unknown model {}; {hint}", quoted(given)));
         }
         None
     }
 
-    fn fill_tiers(&mut self, declared: IndexMap<TierName, Vec<At<String>>>) {
+    fn fill_tiers(&mut self, declared: IndexMap<TierName, Vec<Spanned<String>>>) {
         let ladder = [Tier::fast(), Tier::balanced(), Tier::frontier()];
         let mut own: IndexMap<Tier, Vec<ModelName>> = ladder.iter().map(|tier| (tier.clone(), Vec::new())).collect();
         for (tier, names) in declared {

@@ -2,9 +2,11 @@
 
 use super::Overrides;
 use crate::{
-    paths::unsafe_path,
-    problem::Notebook,
-    tree::{Node, Value},
+    reader::{
+        diagnostics::Diagnostics,
+        tree::{Node, Value},
+    },
+    values::paths::unsafe_path,
 };
 use greenrail_types::lookalike::quoted;
 
@@ -100,40 +102,40 @@ impl Rule {
         }
     }
 
-    fn apply(self, node: &Node, path: &str, rest: &[&str], notebook: &mut Notebook) {
+    fn apply(self, node: &Node, path: &str, rest: &[&str], diagnostics: &mut Diagnostics) {
         match rest {
             _ if !node.counts() => {}
             [] => {
                 if let Some(message) = self.broken_by(&node.value) {
-                    notebook.add(node.place, format!("{path}: {message}"));
+                    diagnostics.add(node.place, format!("{path}: {message}"));
                 }
-                node.items().iter().for_each(|item| self.apply(item, path, rest, notebook));
+                node.items().iter().for_each(|item| self.apply(item, path, rest, diagnostics));
             }
             [step, rest @ ..] => {
                 for (key, inner) in node.entries().filter(|(key, _)| *step == "*" || key == step) {
                     let dot = if path.is_empty() { "" } else { "." };
-                    self.apply(inner, &format!("{path}{dot}{key:.80}"), rest, notebook);
+                    self.apply(inner, &format!("{path}{dot}{key:.80}"), rest, diagnostics);
                 }
             }
         }
     }
 }
 
-pub(super) fn check_file(root: &Node, notebook: &mut Notebook) {
+pub(super) fn check_file(root: &Node, diagnostics: &mut Diagnostics) {
     for (rule, keys) in RULES {
         for key in keys {
-            rule.apply(root, "", &key.split('.').collect::<Vec<_>>(), notebook);
+            rule.apply(root, "", &key.split('.').collect::<Vec<_>>(), diagnostics);
         }
     }
 }
 
-pub(super) fn check_flags(flags: &Overrides, notebook: &mut Notebook) {
+pub(super) fn check_flags(flags: &Overrides, diagnostics: &mut Diagnostics) {
     let parallel = flags.parallel.map(|count| count as f64);
     let max_tokens = flags.max_tokens.map(|count| count as f64);
     for (flag, rule, number) in [("--parallel", SLOTS, parallel), ("--max-tokens", TOKENS, max_tokens)] {
         if let Some(message) = number.and_then(|number| rule.broken_by(&Value::Float(number))) {
-            let place = notebook.open(flag, None);
-            notebook.add(place, message);
+            let place = diagnostics.open(flag, None);
+            diagnostics.add(place, message);
         }
     }
 }

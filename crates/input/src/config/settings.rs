@@ -1,7 +1,7 @@
 //! Filling in the defaults of the plain sections.
 
 use super::{Overrides, builtin::Builtin, file};
-use crate::scalar;
+use crate::values::scalar;
 use greenrail_types::{
     config::{
         AsanaSettings, ForgeSettings, HealthSettings, NotifySettings, PoolSettings, Reserves, RunSettings,

@@ -1,16 +1,20 @@
 //! The settings of a repository's file that are not on the allow-list, and so count only once they are trusted.
 
-use super::{Inputs, allowed::AllowList, layers};
+use super::{ConfigSources, allowed::AllowList, validate::read_layer};
 use crate::{
-    problem::{Notebook, Problems, printable},
-    tree::{self, Node, Source, Value},
+    problem::{Problems, printable},
+    reader::{
+        diagnostics::Diagnostics,
+        parse::{self, SourceFile},
+        tree::{Node, Value},
+    },
 };
 use sha2::{Digest, Sha256};
 use std::fmt;
 
 /// The sensitive settings of one file. Shown, it lists them one to a line.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-pub struct Sensitive {
+pub struct SensitiveSettings {
     /// Of exactly `settings`: formatting, order and other keys do not change it.
     pub digest: String,
     /// Dotted keys, as in `agents.mine.command`.
@@ -19,23 +23,23 @@ pub struct Sensitive {
     pub settings: Vec<String>,
 }
 
-impl fmt::Display for Sensitive {
+impl fmt::Display for SensitiveSettings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.settings.join("\n"))
     }
 }
 
 /// What `greenrail trust` would accept in the repository's file. `None` if it has nothing that needs trust.
-pub fn sensitive(inputs: &Inputs) -> Result<Option<Sensitive>, Problems> {
+pub fn sensitive(inputs: &ConfigSources) -> Result<Option<SensitiveSettings>, Problems> {
     let Some(repository) = inputs.repository else { return Ok(None) };
-    let mut notebook = Notebook::default();
-    let found = layers::read(repository, &mut notebook).map(|(root, _)| split(&root, inputs.user).1);
-    notebook.finish(found)
+    let mut diagnostics = Diagnostics::default();
+    let found = read_layer(repository, &mut diagnostics).map(|(root, _)| split(&root, inputs.user).1);
+    diagnostics.finish(found)
 }
 
 /// Divides a repository's file into what counts without trust, and what needs it. `user` is the user's own file.
-pub(super) fn split(root: &Node, user: Option<Source>) -> (Node, Option<Sensitive>) {
-    let user = user.and_then(|user| tree::parse(user, &mut Notebook::default()));
+pub(super) fn split(root: &Node, user: Option<SourceFile>) -> (Node, Option<SensitiveSettings>) {
+    let user = user.and_then(|user| parse::parse_file(user, &mut Diagnostics::default()));
     let allowed = AllowList::new(root, &user.unwrap_or_else(Node::empty_table));
     let mut found = Vec::new();
     let kept = allowed_part(root, &[], &allowed, &mut found).unwrap_or_else(Node::empty_table);
@@ -43,7 +47,7 @@ pub(super) fn split(root: &Node, user: Option<Source>) -> (Node, Option<Sensitiv
     let settings: Vec<_> = found.iter().map(|(key, value)| printable(&format!("{key} = {value}"))).collect();
     let digest = format!("{:x}", Sha256::digest(settings.join("\n")));
     let keys = found.iter().map(|(key, _)| printable(key)).collect();
-    (kept, (!found.is_empty()).then_some(Sensitive { digest, keys, settings }))
+    (kept, (!found.is_empty()).then_some(SensitiveSettings { digest, keys, settings }))
 }
 
 /// Adds each key that is left out to `found`, with its value. A table that is left with nothing goes too, since an

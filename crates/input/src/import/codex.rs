@@ -1,14 +1,17 @@
 //! Codex Orchestrator: the `ORCH_` variables of its `.env`, and the checks of a `verification.json`.
 
 use super::{
-    draft::{
-        Draft, Mapping, Reason,
+    builder::{
+        ImportBuilder, Mapping, Reason,
         Unit::{Dollars, Same},
     },
     field::Field,
     files::CodexFiles,
 };
-use crate::{checks, de, scalar::Usd, tree::Node};
+use crate::{
+    reader::{de, tree::Node},
+    values::{checks, scalar::Usd},
+};
 use greenrail_types::{
     check::Check,
     config::{AgentKind, Effort},
@@ -62,36 +65,36 @@ const EFFORTS: [(&str, &str, Effort); 4] = [
 ];
 
 /// Whether there was anything of this system.
-pub(super) fn import(files: &CodexFiles, draft: &mut Draft) -> bool {
-    files.checks.iter().for_each(|list| add_checks(list, draft));
+pub(super) fn import(files: &CodexFiles, builder: &mut ImportBuilder) -> bool {
+    files.checks.iter().for_each(|list| add_checks(list, builder));
     let Some(root) = files.variables.as_ref().map(Field::root) else { return !files.checks.is_empty() };
     let why = "it is that system's default, which ordinary work goes past; max_tokens in [run] sets a cap";
-    draft.drop_if_shipped(&root, "ORCH_MAX_TOKENS_PER_RUN", 250_000, why);
+    builder.drop_if_shipped(&root, "ORCH_MAX_TOKENS_PER_RUN", 250_000, why);
     let why = "it is that system's default, with which no task would reach the next tier here";
-    draft.drop_if_shipped(&root, "ORCH_MAX_ATTEMPTS_PER_TASK", 2, why);
-    draft.carry(&root, &SETTINGS);
-    add_models(&root, draft);
+    builder.drop_if_shipped(&root, "ORCH_MAX_ATTEMPTS_PER_TASK", 2, why);
+    builder.carry(&root, &SETTINGS);
+    add_models(&root, builder);
     for (work, role, usual) in EFFORTS {
         if let Some(field) = root.get(&format!("ORCH_CODEX_EFFORT_{work}"))
-            && let Some(effort) = draft.effort(&field).filter(|effort| *effort != usual)
+            && let Some(effort) = builder.effort(&field).filter(|effort| *effort != usual)
         {
-            draft.add_role(&field, role.into(), json!({ "effort": effort }), "");
+            builder.add_role(&field, role.into(), json!({ "effort": effort }), "");
         }
     }
-    draft.drop_rest(&root, &REASONS);
+    builder.drop_rest(&root, &REASONS);
     true
 }
 
-fn add_models(root: &Field, draft: &mut Draft) {
+fn add_models(root: &Field, builder: &mut ImportBuilder) {
     let multiplier = root.get("ORCH_CODEX_CACHE_WRITE_MULTIPLIER").and_then(|field| {
-        let factor = draft.value(&field)?.as_f64().filter(|factor| (0.0..=1000.0).contains(factor));
-        factor.or_else(|| draft.refuse(&field, "expected a number from 0 to 1000, such as 1.25"))
+        let factor = builder.value(&field)?.as_f64().filter(|factor| (0.0..=1000.0).contains(factor));
+        factor.or_else(|| builder.refuse(&field, "expected a number from 0 to 1000, such as 1.25"))
     });
     for (theirs, tier, usual_model, usual_cents) in TIERS {
-        let model = root.get(&format!("ORCH_CODEX_MODEL_{theirs}")).and_then(|field| draft.word(&field));
+        let model = root.get(&format!("ORCH_CODEX_MODEL_{theirs}")).and_then(|field| builder.word(&field));
         let model = model.unwrap_or(usual_model.to_owned());
         let given = ["INPUT", "CACHED_INPUT", "OUTPUT"]
-            .map(|part| draft.read_at::<Usd>(root, &format!("ORCH_CODEX_PRICE_{theirs}_{part}_PER_MTOK")));
+            .map(|part| builder.read_at::<Usd>(root, &format!("ORCH_CODEX_PRICE_{theirs}_{part}_PER_MTOK")));
         // With no price of the user's, greenrail's own table is the newer estimate.
         let price = (multiplier.is_some() || given.iter().any(Option::is_some)).then(|| {
             let [input, cached, output] =
@@ -102,27 +105,27 @@ fn add_models(root: &Field, draft: &mut Draft) {
             }
             price
         });
-        let name = draft.add_model(&model, AgentKind::Codex, json!({ "model": model, "price": price }));
-        draft.add_candidate(&tier.into(), name);
+        let name = builder.add_model(&model, AgentKind::Codex, json!({ "model": model, "price": price }));
+        builder.add_candidate(&tier.into(), name);
     }
 }
 
-fn add_checks(list: &Node, draft: &mut Draft) {
-    let entries = de::read(list, &mut draft.notebook).unwrap_or_default();
-    for (index, mut check) in checks::resolve(entries, &mut draft.notebook).into_iter().enumerate() {
+fn add_checks(list: &Node, builder: &mut ImportBuilder) {
+    let entries = de::read(list, &mut builder.diagnostics).unwrap_or_default();
+    for (index, mut check) in checks::resolve(entries, &mut builder.diagnostics).into_iter().enumerate() {
         // By its number, since one with no name is named after its command.
         let label = format!("check {}", index + 1);
-        if command_may_hold_secret(&check, draft.is_secret) {
-            draft.drop_at(list.place, &label, "its command may hold a secret; have it read a variable, and add it");
+        if command_may_hold_secret(&check, builder.is_secret) {
+            builder.drop_at(list.place, &label, "its command may hold a secret; have it read a variable, and add it");
             continue;
         }
-        let is_secret = draft.is_secret;
+        let is_secret = builder.is_secret;
         for (name, _) in check.env.extract_if(.., |name, value| is_secret(name, value)) {
             let why = "it may be a secret; export it, since checks get your environment";
-            draft.drop_at(list.place, &format!("{name:.80} of {label}"), why);
+            builder.drop_at(list.place, &format!("{name:.80} of {label}"), why);
         }
-        if *draft.checks.entry(check.name.clone()).or_insert_with(|| check.clone()) != check {
-            draft.drop_at(list.place, &label, "an earlier file has a check of that name");
+        if *builder.checks.entry(check.name.clone()).or_insert_with(|| check.clone()) != check {
+            builder.drop_at(list.place, &label, "an earlier file has a check of that name");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A value in another system's file.
 
-use crate::{problem::Place, tree::Node};
+use crate::reader::{diagnostics::Place, tree::Node};
 use greenrail_types::text;
 
 /// Once it is taken it counts as absent, so what is left in the end is what was not carried over.

@@ -1,10 +1,13 @@
 //! Which system each file belongs to, and what it is there.
 
-use super::{Dotenv, draft::Draft};
+use super::{Dotenv, builder::ImportBuilder};
 use crate::{
-    front_matter::{self, Entry, Fault},
-    problem::{Notebook, Place},
-    tree::{self, Node, Source, Value},
+    front_matter::{self, FrontMatterEntry, FrontMatterError},
+    reader::{
+        diagnostics::{Diagnostics, Place},
+        parse::{self, SourceFile},
+        tree::{Node, Value},
+    },
 };
 use greenrail_types::lookalike;
 use indexmap::IndexMap;
@@ -49,19 +52,19 @@ pub fn is_dotenv(name: &str) -> bool {
     name.starts_with(".env") || name.ends_with(".env")
 }
 
-pub(super) fn sort(sources: &[Source], dotenv: Dotenv, draft: &mut Draft) -> Files {
+pub(super) fn sort(sources: &[SourceFile], dotenv: Dotenv, builder: &mut ImportBuilder) -> Files {
     let mut files = Files::default();
     for &source in sources {
-        let notebook = &mut draft.notebook;
+        let diagnostics = &mut builder.diagnostics;
         let stranger = if is_dotenv(source.name) {
-            variables(source, dotenv, notebook).and_then(|root| files.add_variables(root))
+            variables(source, dotenv, diagnostics).and_then(|root| files.add_variables(root))
         } else if source.name.to_ascii_lowercase().ends_with(".md") {
-            role(source, notebook).and_then(|role| files.add_role(role))
+            role(source, diagnostics).and_then(|role| files.add_role(role))
         } else {
-            tree::parse(source, notebook).and_then(|root| files.add_settings(root))
+            parse::parse_file(source, diagnostics).and_then(|root| files.add_settings(root))
         };
         if let Some(place) = stranger {
-            draft.drop_at(place, "all of it", "none of the three systems keeps such a file");
+            builder.drop_at(place, "all of it", "none of the three systems keeps such a file");
         }
     }
     files
@@ -118,8 +121,8 @@ fn lay_over(under: &mut Option<Node>, over: Node) {
     merge(under.get_or_insert(Node::new(over.place, Value::Null)), over);
 }
 
-fn variables(source: Source, dotenv: Dotenv, notebook: &mut Notebook) -> Option<Node> {
-    let (text, start) = tree::decode(source, notebook)?;
+fn variables(source: SourceFile, dotenv: Dotenv, diagnostics: &mut Diagnostics) -> Option<Node> {
+    let (text, start) = parse::decode(source, diagnostics)?;
     let text = lookalike::plain_spaces(&text);
     let mut table = IndexMap::new();
     let mut line = 1;
@@ -128,7 +131,7 @@ fn variables(source: Source, dotenv: Dotenv, notebook: &mut Notebook) -> Option<
         line += text.get(counted..offset).unwrap_or_default().matches('\n').count();
         counted = offset;
         let name = name.to_ascii_uppercase();
-        let place = notebook.start_of_line(start, line);
+        let place = diagnostics.start_of_line(start, line);
         if !name.starts_with("ORCH_") {
             continue;
         }
@@ -136,7 +139,7 @@ fn variables(source: Source, dotenv: Dotenv, notebook: &mut Notebook) -> Option<
             "" => Value::Null,
             // Not shown: it has swallowed the next lines, and any secret on them.
             value if value.contains('\n') => {
-                notebook.add(place, format!("{name:.80}: a quote is not closed on this line; close it"));
+                diagnostics.add(place, format!("{name:.80}: a quote is not closed on this line; close it"));
                 Value::Null
             }
             value => Value::Text(value.to_owned()),
@@ -146,21 +149,25 @@ fn variables(source: Source, dotenv: Dotenv, notebook: &mut Notebook) -> Option<
     Some(Node::new(start, Value::Table(Box::new(table))))
 }
 
-fn role(source: Source, notebook: &mut Notebook) -> Option<ForeignRole> {
-    let (text, start) = tree::decode(source, notebook)?;
+fn role(source: SourceFile, diagnostics: &mut Diagnostics) -> Option<ForeignRole> {
+    let (text, start) = parse::decode(source, diagnostics)?;
     let read = || {
         // Room is left for the front matter to grow when it is written in greenrail's keys.
         let most = front_matter::MAX_FILE_BYTES / 2;
         if text.len() > most {
-            return Err(Fault { line: 1, message: format!("a role to import may be {} KiB; shorten it", most >> 10) });
+            return Err(FrontMatterError {
+                line: 1,
+                message: format!("a role to import may be {} KiB; shorten it", most >> 10),
+            });
         }
         let parts = front_matter::split(&text)?;
         Ok((parts.entries()?, parts.body))
     };
     let (entries, body) =
-        read().map_err(|fault| notebook.add(notebook.start_of_line(start, fault.line), fault.message)).ok()?;
-    let node =
-        |Entry { line, key, value }| (key, tree::of_value(&value, start).moved_to(notebook.start_of_line(start, line)));
+        read().map_err(|error| diagnostics.add(diagnostics.start_of_line(start, error.line), error.message)).ok()?;
+    let node = |FrontMatterEntry { line, key, value }| {
+        (key, parse::tree_from_json(&value, start).moved_to(diagnostics.start_of_line(start, line)))
+    };
     let front = Node::new(start, Value::Table(Box::new(entries.into_iter().map(node).collect())));
     Some(ForeignRole { front, body })
 }

@@ -1,15 +1,15 @@
 //! pi-orchestrator: the profiles of pi-task-models, and the roles and limits of pi-subagent.
 
 use super::{
-    draft::{
-        Draft, Mapping, Reason,
+    builder::{
+        ImportBuilder, Mapping, Reason,
         Unit::{Same, Time},
     },
     field::Field,
     files::{ForeignRole, PiFiles},
     roles::access_by,
 };
-use crate::scalar::TierName;
+use crate::values::scalar::TierName;
 use greenrail_types::{
     config::AgentKind,
     role::{Access, Filesystem},
@@ -32,42 +32,42 @@ const REASONS: [Reason; 5] = [
 ];
 
 /// Whether there was anything of this system.
-pub(super) fn import(files: &PiFiles, draft: &mut Draft) -> bool {
+pub(super) fn import(files: &PiFiles, builder: &mut ImportBuilder) -> bool {
     if let Some(root) = files.profiles.as_ref().map(Field::root) {
         for tier in ["fast", "balanced", "frontier", "fav"] {
             for route in ["primary", "fallback"].map(|route| root.get(&format!("profiles.{tier}.{route}"))) {
-                if let Some(model) = route.and_then(|route| add_model(&route, draft)) {
-                    draft.add_candidate(&tier.into(), model);
+                if let Some(model) = route.and_then(|route| add_model(&route, builder)) {
+                    builder.add_candidate(&tier.into(), model);
                 }
             }
         }
-        draft.drop_rest(&root, &REASONS);
+        builder.drop_rest(&root, &REASONS);
     }
     if let Some(root) = files.limits.as_ref().map(Field::root) {
-        draft.carry(&root, &LIMITS);
-        draft.drop_rest(&root, &REASONS);
+        builder.carry(&root, &LIMITS);
+        builder.drop_rest(&root, &REASONS);
     }
-    files.roles.iter().for_each(|role| add_role(role, draft));
+    files.roles.iter().for_each(|role| add_role(role, builder));
     files.profiles.is_some() || files.limits.is_some() || !files.roles.is_empty()
 }
 
-fn add_model(route: &Field, draft: &mut Draft) -> Option<String> {
-    let model = route.get("model").or_else(|| draft.refuse(route, "this route has no `model`; add one"))?;
-    let model = draft.word(&model)?;
-    let effort = route.get("thinkingLevel").and_then(|level| draft.effort(&level));
-    Some(draft.add_model(&model, AgentKind::Pi, json!({ "model": model, "effort": effort })))
+fn add_model(route: &Field, builder: &mut ImportBuilder) -> Option<String> {
+    let model = route.get("model").or_else(|| builder.refuse(route, "this route has no `model`; add one"))?;
+    let model = builder.word(&model)?;
+    let effort = route.get("thinkingLevel").and_then(|level| builder.effort(&level));
+    Some(builder.add_model(&model, AgentKind::Pi, json!({ "model": model, "effort": effort })))
 }
 
-fn add_role(role: &ForeignRole, draft: &mut Draft) {
-    let Some(name) = draft.role_name(role) else { return };
+fn add_role(role: &ForeignRole, builder: &mut ImportBuilder) {
+    let Some(name) = builder.role_name(role) else { return };
     let front = Field::root(&role.front);
     let tier = front.get("modelClass").and_then(|class| {
-        let tier = draft.read::<TierName>(&class)?.0;
-        draft.role_tier(&class, tier)
+        let tier = builder.read::<TierName>(&class)?.0;
+        builder.role_tier(&class, tier)
     });
-    let [tools, skills, extensions] = ["tools", "skills", "extensions"].map(|key| draft.names(&front, key));
+    let [tools, skills, extensions] = ["tools", "skills", "extensions"].map(|key| builder.names(&front, key));
     if tools.is_some() && extensions.as_ref().is_some_and(|extensions| !extensions.is_empty()) {
-        draft.drop_at(front.place(), "its extensions' tools", "a role has only the tools that it lists; add them");
+        builder.drop_at(front.place(), "its extensions' tools", "a role has only the tools that it lists; add them");
     }
     // A shell is not limited there.
     let access = tools.as_deref().map(access_by).map(|access| Access {
@@ -76,13 +76,13 @@ fn add_role(role: &ForeignRole, draft: &mut Draft) {
         ..access
     });
     let keys = json!({
-        "description": draft.read_at::<String>(&front, "description"),
+        "description": builder.read_at::<String>(&front, "description"),
         "tier": tier,
         "access": access,
         "tools": tools,
         "skills": skills,
         "extensions": extensions,
     });
-    draft.add_role(&front, name, keys, &role.body);
-    draft.drop_rest(&front, &REASONS);
+    builder.add_role(&front, name, keys, &role.body);
+    builder.drop_rest(&front, &REASONS);
 }

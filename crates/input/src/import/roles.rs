@@ -1,7 +1,7 @@
 //! Another system's role, as a file of greenrail's.
 
-use super::{RoleFile, draft::Draft, field::Field, files::ForeignRole};
-use crate::{problem::Place, write::without_blanks};
+use super::{RoleFile, builder::ImportBuilder, field::Field, files::ForeignRole};
+use crate::{graph::write::without_blanks, reader::diagnostics::Place};
 use greenrail_types::{
     ids::{RoleName, Tier, is_valid_id},
     lookalike,
@@ -16,11 +16,11 @@ pub(super) fn access_by(tools: &[String]) -> Access {
     Access { filesystem, shell: has(["bash", "powershell"]), git: false, network: false }
 }
 
-impl Draft<'_> {
+impl ImportBuilder<'_> {
     /// `API Expert` becomes `api-expert`.
     pub(super) fn role_name(&mut self, role: &ForeignRole) -> Option<RoleName> {
         let Some(field) = Field::root(&role.front).get("name") else {
-            self.notebook.add(role.front.place, "this role has no `name`; add one");
+            self.diagnostics.add(role.front.place, "this role has no `name`; add one");
             return None;
         };
         let name = self.read::<String>(&field)?.trim().to_lowercase().replace([' ', '_', '.'], "-");
@@ -69,7 +69,7 @@ impl Draft<'_> {
         if (self.is_secret)("", &content) {
             self.drop_at(from.place(), what, "it may hold a secret; take that out, and import again");
         } else if let Some(first) = self.roles.get(&name) {
-            let first = self.notebook.file_name(Place { file: first.source, offset: 0 });
+            let first = self.diagnostics.file_name(Place { file: first.source, offset: 0 });
             self.drop_at(from.place(), what, &format!("the role {name} comes from {first}"));
         } else {
             self.roles.insert(name.clone(), RoleFile { name, content, source: from.place().file });

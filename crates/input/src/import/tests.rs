@@ -1,7 +1,7 @@
 //! What holds for any input. Each system's mapping is tested through the binary.
 
-use super::{Imported, Variables, import};
-use crate::{Problems, Source, config};
+use super::{ImportedSettings, VariableHelpers, import};
+use crate::{Problems, SourceFile, config};
 
 const FILES: [(&str, &str); 6] = [
     (".env", "ORCH_MAX_TOKENS_PER_RUN=900000\nORCH_CODEX_MODEL_CHEAP=a\nORCH_CODEX_CACHE_WRITE_MULTIPLIER=2\n"),
@@ -18,12 +18,12 @@ const FILES: [(&str, &str); 6] = [
     ("coder.md", "---\nname: coder\ncapability: x\naccess:\n  shell: limited\n---\nCode.\n"),
 ];
 
-fn imported(files: &[(&str, Vec<u8>)]) -> Result<Imported, Problems> {
+fn imported(files: &[(&str, Vec<u8>)]) -> Result<ImportedSettings, Problems> {
     fn dotenv(text: &str) -> Vec<(usize, &str, &str)> {
         text.lines().filter_map(|line| line.split_once('=')).map(|(name, value)| (0, name, value)).collect()
     }
-    let sources: Vec<_> = files.iter().map(|(name, bytes)| Source { name, bytes }).collect();
-    import(&sources, Variables { dotenv, is_secret: &|_, _| false })
+    let sources: Vec<_> = files.iter().map(|(name, bytes)| SourceFile { name, bytes }).collect();
+    import(&sources, VariableHelpers { dotenv, is_secret: &|_, _| false })
 }
 
 fn clean() -> Vec<(&'static str, Vec<u8>)> {
@@ -32,9 +32,9 @@ fn clean() -> Vec<(&'static str, Vec<u8>)> {
 
 #[test]
 fn a_limit_that_the_user_changed_is_kept() {
-    let Imported { config: text, dropped, .. } = imported(&clean()).unwrap();
-    let extra = Some(Source { name: "greenrail.toml", bytes: text.as_bytes() });
-    let loaded = config::load(&config::Inputs { extra, ..Default::default() }).unwrap();
+    let ImportedSettings { config: text, dropped, .. } = imported(&clean()).unwrap();
+    let extra = Some(SourceFile { name: "greenrail.toml", bytes: text.as_bytes() });
+    let loaded = config::load(&config::ConfigSources { extra, ..Default::default() }).unwrap();
     assert_eq!(loaded.config.run.max_tokens, Some(900_000));
     assert_eq!(loaded.config.agents[&greenrail_types::ids::AgentName::new("pi")].timeout.0, 90_000);
     assert_eq!(dropped.iter().map(|it| it.key.as_str()).collect::<Vec<_>>(), ["access.shell"]);

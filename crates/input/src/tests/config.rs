@@ -87,7 +87,7 @@ fn price(config: &Config, model: &str) -> Option<[f64; 4]> {
 
 #[test]
 fn every_section_reaches_the_configuration() {
-    let Loaded { config, host, .. } = user_config(EXAMPLE).unwrap();
+    let LoadedConfig { config, host, .. } = user_config(EXAMPLE).unwrap();
     let run = &config.run;
     assert_eq!((run.parallel, run.check_parallel, run.max_cost, run.max_cost_is_set), (3, 5, Money::cents(250), true));
     assert_eq!((run.planner, run.on_conflict), (Planner::Rules, OnConflict::Fail));
@@ -117,7 +117,8 @@ fn every_section_reaches_the_configuration() {
 #[test]
 fn with_nothing_given_the_agents_on_path_serve() {
     let found = vec![AgentKind::Pi, AgentKind::Claude, AgentKind::Codex];
-    let Loaded { config, host, .. } = load(&Inputs { found, cores: 16, ..Inputs::default() }).unwrap();
+    let LoadedConfig { config, host, .. } =
+        load(&ConfigSources { found, cores: 16, ..ConfigSources::default() }).unwrap();
     let tiers = ["fast", "balanced", "frontier"].map(|name| tier(&config, name));
     assert_eq!(tiers, ["luna, haiku, pi", "terra, sonnet, pi", "sol, opus, pi"]);
     assert!(config.models.values().all(|model| model.price.is_some() == model.model.is_some()));
@@ -169,13 +170,13 @@ fn later_layers_win_key_by_key_and_checks_by_name() {
         max_tokens: Some(9),
         ..Overrides::default()
     };
-    let inputs = Inputs {
+    let inputs = ConfigSources {
         user: Some(source("user.toml", user)),
         repository: Some(source("greenrail.toml", repository)),
         extra: Some(source("extra.json", extra)),
         overrides,
         found: vec![AgentKind::Codex],
-        ..Inputs::default()
+        ..ConfigSources::default()
     };
     let config = load(&inputs).unwrap().config;
     assert_eq!((config.run.parallel, config.run.attempts, config.run.max_tokens), (3, 7, Some(9)));
@@ -265,7 +266,7 @@ fn a_problem_names_its_own_file_or_flag() {
     };
     let user = Some(source("user.toml", "run.attempts = 0"));
     let extra = Some(source("x.toml", "run.attempts = 1"));
-    let problems = load(&Inputs { user, extra, overrides, ..Inputs::default() }).unwrap_err().0;
+    let problems = load(&ConfigSources { user, extra, overrides, ..ConfigSources::default() }).unwrap_err().0;
     let files: Vec<_> = problems.iter().map(|problem| problem.file.as_str()).collect();
     assert_eq!(files, ["user.toml", "--check", "--parallel", "--skip-check"]);
     assert_eq!(problems[3].to_string(), "--skip-check: no check is named `tset`; did you mean `test`?");
@@ -275,18 +276,18 @@ fn digest(text: &str) -> Option<String> {
     sensitive(&cloned(text)).unwrap().map(|found| found.digest)
 }
 
-fn cloned(text: &str) -> Inputs<'_> {
+fn cloned(text: &str) -> ConfigSources<'_> {
     let user = "agents.codex = { command = 'mine', timeout = '10m' }\nsandbox.mode = 'required'
         run = { max_tokens = 1000, timeout = '1h' }\ndecisions.hard_gates.high_cost = false";
-    Inputs {
+    ConfigSources {
         user: Some(source("user.toml", user)),
         repository: Some(source("greenrail.toml", text)),
-        ..Inputs::default()
+        ..ConfigSources::default()
     }
 }
 
-fn repository(text: &str, trusted: Option<String>) -> Result<Loaded, Problems> {
-    load(&Inputs { trusted: trusted.into_iter().collect(), ..cloned(text) })
+fn repository(text: &str, trusted: Option<String>) -> Result<LoadedConfig, Problems> {
+    load(&ConfigSources { trusted: trusted.into_iter().collect(), ..cloned(text) })
 }
 
 #[test]

@@ -142,10 +142,10 @@ fn damaged_files_never_panic_and_always_give_a_reason() {
                 _ => drop(bytes.remove(at)),
             }
         }
-        let source = Source { name: "file", bytes: &bytes };
+        let source = SourceFile { name: "file", bytes: &bytes };
         let problems = match round % 3 {
-            2 => load(&Inputs { user: Some(source), ..Inputs::default() }).err(),
-            _ => read(source, &Context { roles: &roles(), config: None, unchecked: true }).err(),
+            2 => load(&ConfigSources { user: Some(source), ..ConfigSources::default() }).err(),
+            _ => read(source, &GraphContext { roles: &roles(), config: None, unchecked: true }).err(),
         };
         let is_located = |problems: Problems| !problems.0.is_empty() && problems.0.iter().all(|p| p.line.is_some());
         assert!(problems.is_none_or(is_located), "{}", String::from_utf8_lossy(&bytes));

@@ -156,8 +156,8 @@ fn every_problem_is_reported_at_once_and_only_once() {
 fn a_changeset_needs_a_check_and_a_tier_needs_a_model() {
     let tasks = "tasks = [\n{ id = 'a', requirements = 'r' },\n{ id = 'b', requirements = 'r', checks = ['x'] },
         { id = 'c', requirements = 'r', kind = 'text' }]\ngoal = 'g'\n";
-    let checked = |text: &str, config: Loaded| {
-        read(source("g.toml", text), &Context { roles: &roles(), config: Some(&config.config), unchecked: false })
+    let checked = |text: &str, config: LoadedConfig| {
+        read(source("g.toml", text), &GraphContext { roles: &roles(), config: Some(&config.config), unchecked: false })
     };
     assert_problems(checked(tasks, user_config("").unwrap()), &[(2, "no check would verify task `a`")]);
     checked(tasks, user_config("checks = ['make']").unwrap()).unwrap();
@@ -167,7 +167,7 @@ fn a_changeset_needs_a_check_and_a_tier_needs_a_model() {
     }
     let with_final = format!("{tasks}final_checks = ['make']");
     checked(&with_final, user_config("").unwrap()).unwrap();
-    assert_problems(checked(&with_final, load(&Inputs::default()).unwrap()), &[(2, "no model serves the tier")]);
+    assert_problems(checked(&with_final, load(&ConfigSources::default()).unwrap()), &[(2, "no model serves the tier")]);
 
     let graph = graph_of("g.toml", tasks).unwrap();
     assert!(require_checks(&graph, &[]).unwrap_err().starts_with("no check would verify `a`;"));

@@ -1,13 +1,13 @@
 mod config;
 mod files;
+mod generated;
 mod graph;
-mod made;
 mod values;
 
 use super::{
-    Problems, Source,
-    config::{Inputs, Loaded, load},
-    graph::{Context, read},
+    Problems, SourceFile,
+    config::{ConfigSources, LoadedConfig, load},
+    graph::{GraphContext, read},
 };
 use greenrail_types::{
     config::AgentKind,
@@ -39,19 +39,26 @@ fn roles() -> Roles {
     roles.into_iter().map(role).map(|role| (role.name.clone(), role)).collect()
 }
 
-fn source<'a>(name: &'a str, text: &'a str) -> Source<'a> {
-    Source { name, bytes: text.as_bytes() }
+fn source<'a>(name: &'a str, text: &'a str) -> SourceFile<'a> {
+    SourceFile { name, bytes: text.as_bytes() }
 }
 
 /// A user's configuration, on a machine that has Codex.
-fn user_config(text: &str) -> Result<Loaded, Problems> {
-    load(&Inputs { user: Some(source("config.toml", text)), found: vec![AgentKind::Codex], ..Inputs::default() })
+fn user_config(text: &str) -> Result<LoadedConfig, Problems> {
+    load(&ConfigSources {
+        user: Some(source("config.toml", text)),
+        found: vec![AgentKind::Codex],
+        ..ConfigSources::default()
+    })
 }
 
 /// A graph that need have no checks.
 fn graph_of(name: &str, bytes: impl AsRef<[u8]>) -> Result<Graph, Problems> {
     let config = user_config("").unwrap().config;
-    read(Source { name, bytes: bytes.as_ref() }, &Context { roles: &roles(), config: Some(&config), unchecked: true })
+    read(
+        SourceFile { name, bytes: bytes.as_ref() },
+        &GraphContext { roles: &roles(), config: Some(&config), unchecked: true },
+    )
 }
 
 /// Exactly these problems, in order: each one's line, and a part of its message.

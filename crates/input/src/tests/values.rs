@@ -1,7 +1,7 @@
 //! Commands, durations, money and paths.
 
 use super::strings;
-use crate::{command::parse_command, *};
+use crate::{values::command::parse_command, *};
 use greenrail_types::{check::PathSet, dollars::parse_money, money::Money, time::Millis};
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::{
     super::{
-        Request,
+        CallRequest,
         refusal::Cause,
         stream::{Events, list_of, note, str_of},
     },
@@ -45,7 +45,7 @@ pub fn bridge_main(request_file: &Path) -> ExitCode {
 fn run(request_file: &Path) -> Result<(), String> {
     let read =
         |path: &Path| fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()));
-    let request: Request =
+    let request: CallRequest =
         serde_json::from_str(&read(request_file)?).map_err(|error| format!("bad request: {error}"))?;
     let prompt = read(&request.prompt_file)?;
     let (program, args) = request.agent.command.0.split_first().ok_or("the agent has no command")?;
@@ -90,7 +90,7 @@ fn print(events: impl IntoIterator<Item = AgentEvent>) {
     }
 }
 
-fn failure(request: &Request, error: &acp::Error) -> AgentEvent {
+fn failure(request: &CallRequest, error: &acp::Error) -> AgentEvent {
     let message = error.message.trim_start_matches("Internal error: ");
     let detail = error.data.as_ref().and_then(|data| data.as_str().or(data["details"].as_str()));
     let message = detail.map_or_else(|| message.to_owned(), |detail| format!("{message}: {detail}"));
@@ -106,7 +106,7 @@ fn failure(request: &Request, error: &acp::Error) -> AgentEvent {
 
 #[derive(Clone)]
 struct Bridge {
-    request: Arc<Request>,
+    request: Arc<CallRequest>,
     updates: Arc<Mutex<Updates>>,
 }
 

@@ -15,7 +15,7 @@ mod updates;
 pub use bridge::bridge_main;
 
 use super::{
-    Adapter, Env, Launch, LaunchError, Metering, Parser, Request, SignIn,
+    Adapter, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
     home::Home,
     providers::common_keys,
     refusal::Voice,
@@ -33,14 +33,14 @@ const VOICE: Voice = Voice { name: "The ACP agent", sign_in: "Sign in with the a
 pub(super) struct Acp;
 
 impl Adapter for Acp {
-    fn stored_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+    fn stored_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
         if gemini::is(agent) {
             return gemini::stored_keys(Vars(agent, env));
         }
         opencode::settings(agent, env).map(|user| user.stored_keys()).unwrap_or_default()
     }
 
-    fn provider_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+    fn provider_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
         if gemini::is(agent) {
             return gemini::KEYS.map(str::to_owned).into();
         }
@@ -48,7 +48,7 @@ impl Adapter for Acp {
     }
 
     /// The protocol does not say.
-    fn credential(&self, agent: &Agent, model: Option<&str>, env: &Env) -> Credential {
+    fn credential(&self, agent: &Agent, model: Option<&str>, env: &EnvVars) -> Credential {
         if gemini::is(agent) {
             return gemini::credential(agent, env);
         }
@@ -56,7 +56,7 @@ impl Adapter for Acp {
     }
 
     /// OpenCode takes its default by itself, so this names only one that needs a price of ours.
-    fn own_model(&self, agent: &Agent, env: &Env) -> Option<OwnModel> {
+    fn own_model(&self, agent: &Agent, env: &EnvVars) -> Option<OwnModel> {
         if gemini::is(agent) {
             return gemini::own_model(agent, env);
         }
@@ -65,11 +65,11 @@ impl Adapter for Acp {
         user.lacks_price(model).then(|| OwnModel { model: Some(model.to_owned()), priced_as: None })
     }
 
-    fn lacks_price(&self, agent: &Agent, model: &str, env: &Env) -> bool {
+    fn lacks_price(&self, agent: &Agent, model: &str, env: &EnvVars) -> bool {
         opencode::settings(agent, env).is_some_and(|user| user.lacks_price(model))
     }
 
-    fn sign_in(&self, request: &Request, env: &Env) -> Option<Box<dyn SignIn>> {
+    fn sign_in(&self, request: &CallRequest, env: &EnvVars) -> Option<Box<dyn StoredSignIn>> {
         if_stored(opencode::settings(&request.agent, env)?.stored(request.model.as_deref()))
     }
 
@@ -83,13 +83,13 @@ impl Adapter for Acp {
         }
     }
 
-    fn launch(&self, request: &Request, env: &Env) -> Result<Launch, LaunchError> {
+    fn launch(&self, request: &CallRequest, env: &EnvVars) -> Result<LaunchSpec, LaunchError> {
         if request.gate.is_empty() {
             return Err(LaunchError::NoGate);
         }
         let home = Home::of(request);
         create_private_dir(&home.0)?;
-        let mut launch = Launch::of(request);
+        let mut launch = LaunchSpec::of(request);
         let mut stored = request.clone();
         if opencode::is(&request.agent) {
             opencode::prepare(request, env, &home, &mut launch)?;
@@ -109,7 +109,7 @@ impl Adapter for Acp {
         Ok(launch)
     }
 
-    fn parser(&self, request: &Request) -> Box<dyn Parser> {
+    fn parser(&self, request: &CallRequest) -> Box<dyn OutputParser> {
         stream::parser(request, Output { meter: opencode::is(&request.agent).then(|| opencode::Meter::new(request)) })
     }
 }
@@ -122,9 +122,9 @@ impl Dialect for Output {
     const VOICE: Voice = VOICE;
 
     fn event(&mut self, event: &Value, out: &mut Events) -> bool {
-        use AgentEvent::{Bill, Turn, Usage};
+        use AgentEvent::{TotalCost, Turn, Usage};
         match (AgentEvent::deserialize(event), &mut self.meter) {
-            (Ok(Usage { .. } | Bill { .. }), Some(meter)) => meter.has_spent = true,
+            (Ok(Usage { .. } | TotalCost { .. }), Some(meter)) => meter.has_spent = true,
             (Ok(Turn), Some(_)) => {}
             (Ok(event), _) => out.push(event),
             (Err(_), _) => return false,

@@ -2,7 +2,7 @@
 
 use super::{
     super::{
-        Env, Launch, LaunchError, Request,
+        CallRequest, EnvVars, LaunchError, LaunchSpec,
         figures::{self, Count},
         home::{Home, guidance},
         refusal::{Cause, Voice},
@@ -30,11 +30,16 @@ pub(in crate::adapter) fn is(agent: &Agent) -> bool {
 }
 
 /// `None` for another agent, and for settings that `prepare` will refuse.
-pub(super) fn settings<'a>(agent: &'a Agent, env: &'a Env) -> Option<Settings<'a>> {
+pub(super) fn settings<'a>(agent: &'a Agent, env: &'a EnvVars) -> Option<Settings<'a>> {
     if is(agent) { Settings::read(Vars(agent, env)).ok() } else { None }
 }
 
-pub(super) fn prepare(request: &Request, env: &Env, home: &Home, launch: &mut Launch) -> Result<(), LaunchError> {
+pub(super) fn prepare(
+    request: &CallRequest,
+    env: &EnvVars,
+    home: &Home,
+    launch: &mut LaunchSpec,
+) -> Result<(), LaunchError> {
     let vars = Vars(&request.agent, env);
     let user = Settings::read(vars)?;
     let mut config = user.inline.clone();
@@ -74,7 +79,7 @@ pub(super) fn prepare(request: &Request, env: &Env, home: &Home, launch: &mut La
     launch.writable.iter().chain([&settings]).try_for_each(|dir| create_private_dir(dir))
 }
 
-fn permissions(request: &Request) -> Value {
+fn permissions(request: &CallRequest) -> Value {
     let known = ["bash", "read", "edit", "grep", "glob", "webfetch", "websearch"];
     let offered = tools::offered(request, &known, |tool| match tool {
         "shell" | "bash" => Some("bash"),
@@ -123,7 +128,7 @@ struct CacheTokens {
 }
 
 impl Meter {
-    pub(super) fn new(request: &Request) -> Self {
+    pub(super) fn new(request: &CallRequest) -> Self {
         Self { file: request.outbox().join("meter.jsonl"), offset: 0, has_steps: false, has_spent: false }
     }
 

@@ -1,7 +1,7 @@
 //! The user's set-up of OpenCode: its providers, their keys, and its sign-ins.
 
 use crate::adapter::{
-    Env, LaunchError, Renewal, SignIn, Store, Token,
+    EnvVars, LaunchError, RenewableToken, Renewal, SignInStore, StoredSignIn,
     home::{merge, read_json},
     providers::{common_keys, draws_on_a_plan, is_variable},
     request::Vars,
@@ -106,9 +106,9 @@ pub(super) struct Stored {
     provider: Option<String>,
 }
 
-impl SignIn for Stored {
-    fn store(&self) -> Store {
-        Store::File(self.data_home.join(AUTH_FILE))
+impl StoredSignIn for Stored {
+    fn store(&self) -> SignInStore {
+        SignInStore::File(self.data_home.join(AUTH_FILE))
     }
 
     fn folder(&self) -> PathBuf {
@@ -123,8 +123,8 @@ impl SignIn for Stored {
         copy_of_entries(stored)
     }
 
-    fn tokens(&self, stored: &Value) -> Vec<Token> {
-        let token = |(provider, entry): (&str, &Value)| Token {
+    fn tokens(&self, stored: &Value) -> Vec<RenewableToken> {
+        let token = |(provider, entry): (&str, &Value)| RenewableToken {
             expires: millis(&entry["expires"]),
             early: Millis(0),
             renewal: self.renewal(provider),
@@ -156,7 +156,7 @@ impl Stored {
         ];
         Renewal {
             argv: argv(&self.program, &["run", "--model", &format!("{provider}/{MODEL}"), "OK"]),
-            env: Env::from(variables.map(|(name, value)| (name.into(), value.into()))),
+            env: EnvVars::from(variables.map(|(name, value)| (name.into(), value.into()))),
             ..Renewal::default()
         }
     }

@@ -1,6 +1,6 @@
 //! Decides an agent's requests for permission.
 
-use super::{super::Request, updates::Call};
+use super::{super::CallRequest, updates::Call};
 use serde_json::json;
 use std::{
     io::{self, Write},
@@ -9,7 +9,7 @@ use std::{
 };
 
 /// `Err` holds the reason, worded for the model.
-pub(super) fn decide(request: &Request, call: &Call) -> Result<(), String> {
+pub(super) fn decide(request: &CallRequest, call: &Call) -> Result<(), String> {
     if let Some(command) = call.command() {
         return match ask_gate(&request.gate, &command) {
             Ok(answer) if answer.status.success() => Ok(()),

@@ -2,7 +2,7 @@
 
 use super::{
     super::{
-        Request,
+        CallRequest,
         stream::Events,
         tests::{deeds, fuzz, recorded, request, session, tokens},
         tools,
@@ -23,13 +23,13 @@ fn edit() -> String {
     recorded(AgentKind::Acp, "edit.protocol").unwrap()
 }
 
-fn implementer() -> Request {
+fn implementer() -> CallRequest {
     request(AgentKind::Acp, Path::new("/recorded"))
 }
 
 /// `history` comes before the session begins, as `session/load` replays it.
 fn events(session: Option<Session>, history: &str, messages: &str) -> Events {
-    let mut updates = Updates::new(&Request { session, ..implementer() });
+    let mut updates = Updates::new(&CallRequest { session, ..implementer() });
     let mut out = Events::new();
     let parse = |text: &str| text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect::<Vec<Value>>();
     parse(history).iter().for_each(|message| updates.update(&message["params"]["update"], &mut out));
@@ -55,7 +55,7 @@ fn updates_become_turns_tool_calls_and_usage() {
             refused: false,
         }),
         AgentEvent::Turn,
-        AgentEvent::Bill { cost: Money::from_usd(0.00534).unwrap() },
+        AgentEvent::TotalCost { cost: Money::from_usd(0.00534).unwrap() },
         AgentEvent::Usage { tokens: Tokens { input: 600, cached: 400, cache_write: 0, output: 50 }, cost: None },
         AgentEvent::Message { text: "All done.".into() },
     ];
@@ -68,7 +68,7 @@ fn a_resumed_session_counts_neither_its_history_nor_its_totals_again() {
     let more = edit().replace("0.00534", "0.01534").replace("\"outputTokens\":50", "\"outputTokens\":80");
     let second = events(session(&first), &edit(), &more);
     assert_eq!(tokens(&second), Tokens { output: 30, ..Tokens::default() });
-    assert!(second.contains(&AgentEvent::Bill { cost: Money::cents(1) }), "{second:?}");
+    assert!(second.contains(&AgentEvent::TotalCost { cost: Money::cents(1) }), "{second:?}");
     assert_eq!(second.iter().filter(|event| **event == AgentEvent::Turn).count(), 2);
 }
 
@@ -80,15 +80,16 @@ fn an_unknown_update_is_logged() {
 
 #[test]
 fn permission_follows_the_gate_and_the_roles_access() {
-    let allows = |request: &Request, call: Value| {
+    let allows = |request: &CallRequest, call: Value| {
         permission::decide(request, &Updates::new(request).call(&call, true, &mut Events::new())).is_ok()
     };
     let command = json!({"kind": "execute", "rawInput": {"command": ["git", "status"]}});
-    let gated = |gate: &[&str]| Request { gate: gate.iter().map(|word| word.to_string()).collect(), ..implementer() };
+    let gated =
+        |gate: &[&str]| CallRequest { gate: gate.iter().map(|word| word.to_string()).collect(), ..implementer() };
     assert!(allows(&gated(&["grep", "-q", "git status"]), command.clone()));
     assert!(!allows(&gated(&["false"]), command.clone()) && !allows(&gated(&["/no/such/gate"]), command));
 
-    let reader = Request { access: implementer().access.read_only(), ..implementer() };
+    let reader = CallRequest { access: implementer().access.read_only(), ..implementer() };
     assert!(allows(&implementer(), json!({"kind": "edit"})) && !allows(&reader, json!({"kind": "edit"})));
     assert!(allows(&reader, json!({"kind": "read"})) && !allows(&implementer(), json!({"kind": "switch_mode"})));
 }

@@ -2,7 +2,7 @@
 
 use super::{
     super::{
-        Request, figures,
+        CallRequest, figures,
         home::Home,
         stream::{Events, list_of, note, str_of},
         tools,
@@ -74,7 +74,7 @@ pub(super) struct Updates {
 }
 
 impl Updates {
-    pub(super) fn new(request: &Request) -> Self {
+    pub(super) fn new(request: &CallRequest) -> Self {
         let stored = request.session.as_ref().and_then(|session| Totals::deserialize(&session.state).ok());
         let totals = stored.unwrap_or_default();
         Self {
@@ -138,7 +138,7 @@ impl Updates {
                     && update["cost"]["currency"] == "USD"
                 {
                     self.totals.cost = cost;
-                    out.push(AgentEvent::Bill { cost: Money(cost.0 - self.cost_before.0) });
+                    out.push(AgentEvent::TotalCost { cost: Money(cost.0 - self.cost_before.0) });
                     self.save(out);
                 }
             }

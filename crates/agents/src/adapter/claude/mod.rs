@@ -5,7 +5,7 @@ mod settings;
 mod sign_in;
 
 use super::{
-    Adapter, Env, Launch, LaunchError, Metering, Parser, Request, SignIn,
+    Adapter, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
     home::{Home, guidance, read_json},
     request::Vars,
     sign_in::if_stored,
@@ -22,23 +22,23 @@ use std::fs;
 pub(super) struct Claude;
 
 impl Adapter for Claude {
-    fn stored_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+    fn stored_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
         Settings::read(Vars(agent, env)).map(|user| user.stored_keys()).unwrap_or_default()
     }
 
-    fn provider_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+    fn provider_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
         Settings::read(Vars(agent, env)).map(|user| user.keys()).unwrap_or_default()
     }
 
-    fn credential(&self, agent: &Agent, _model: Option<&str>, env: &Env) -> Credential {
+    fn credential(&self, agent: &Agent, _model: Option<&str>, env: &EnvVars) -> Credential {
         Settings::read(Vars(agent, env)).map(|user| user.credential()).unwrap_or_default()
     }
 
-    fn own_model(&self, agent: &Agent, env: &Env) -> Option<OwnModel> {
+    fn own_model(&self, agent: &Agent, env: &EnvVars) -> Option<OwnModel> {
         Settings::read(Vars(agent, env)).ok()?.own_model()
     }
 
-    fn sign_in(&self, request: &Request, env: &Env) -> Option<Box<dyn SignIn>> {
+    fn sign_in(&self, request: &CallRequest, env: &EnvVars) -> Option<Box<dyn StoredSignIn>> {
         if_stored(Settings::read(Vars(&request.agent, env)).ok()?.stored())
     }
 
@@ -47,19 +47,19 @@ impl Adapter for Claude {
     }
 
     /// None where there is a sign-in: `auth status` would spend a refresh token that is due, and may lose the new one.
-    fn sign_in_probe(&self, agent: &Agent, env: &Env) -> Option<Vec<String>> {
+    fn sign_in_probe(&self, agent: &Agent, env: &EnvVars) -> Option<Vec<String>> {
         let is_signed_in = Settings::read(Vars(agent, env)).is_ok_and(|user| user.has_sign_in());
         (!is_signed_in).then(|| [agent.command.0.clone(), vec!["auth".into(), "status".into()]].concat())
     }
 
-    fn launch(&self, request: &Request, env: &Env) -> Result<Launch, LaunchError> {
+    fn launch(&self, request: &CallRequest, env: &EnvVars) -> Result<LaunchSpec, LaunchError> {
         let vars = Vars(&request.agent, env);
         let user = Settings::read(vars)?;
         let home = Home::of(request);
         home.link(&user.dir, |name| ["settings.json", "CLAUDE.md", "rules", "skills"].contains(&name))?;
         home.put(".claude.json", &fs::read(&user.account).unwrap_or_else(|_| b"{}".into()))?;
 
-        let mut launch = Launch::of(request);
+        let mut launch = LaunchSpec::of(request);
         launch.set("CLAUDE_CONFIG_DIR", &home.0);
         launch.set("CLAUDE_CODE_TMPDIR", vars.get("TMPDIR").unwrap_or(home.0.as_os_str()));
         let unset = format!("unset {}\n", user.keys().join(" "));
@@ -93,7 +93,7 @@ impl Adapter for Claude {
         Ok(launch)
     }
 
-    fn parser(&self, request: &Request) -> Box<dyn Parser> {
+    fn parser(&self, request: &CallRequest) -> Box<dyn OutputParser> {
         output::parser(request)
     }
 }
@@ -109,7 +109,7 @@ fn spelling(tool: &str) -> Option<&'static str> {
 }
 
 /// These outrank the user's.
-fn settings(request: &Request) -> Result<String, LaunchError> {
+fn settings(request: &CallRequest) -> Result<String, LaunchError> {
     let mut settings = json!({
         "hooks": {"PreToolUse": [request.gate_hook()?]},
         "disableAllHooks": false,
@@ -129,7 +129,7 @@ fn settings(request: &Request) -> Result<String, LaunchError> {
     Ok(settings.to_string())
 }
 
-fn mcp_config(request: &Request) -> String {
+fn mcp_config(request: &CallRequest) -> String {
     let server = |server: &McpServer| match server {
         McpServer::Stdio { command, args, env } => json!({"command": command, "args": args, "env": env}),
         McpServer::Http { url } => json!({"type": "http", "url": url}),

@@ -2,7 +2,7 @@
 
 use crate::{
     adapter::{
-        Parser, Request,
+        CallRequest, OutputParser,
         figures::{self, Count},
         home::Home,
         refusal::{Cause, Voice, at_second},
@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
-pub(super) fn parser(request: &Request) -> Box<dyn Parser> {
+pub(super) fn parser(request: &CallRequest) -> Box<dyn OutputParser> {
     let before = match &request.session {
         Some(session) => Totals::deserialize(&session.state).ok(),
         None => Some(Totals::default()),
@@ -226,7 +226,7 @@ impl Output {
                 let tokens = figures::advance(&mut self.of_call, added);
                 out.extend((tokens.total() > 0).then_some(AgentEvent::Usage { tokens, cost: None }));
                 if totals.cost > before.cost {
-                    out.push(AgentEvent::Bill { cost: Money(totals.cost.0 - before.cost.0) });
+                    out.push(AgentEvent::TotalCost { cost: Money(totals.cost.0 - before.cost.0) });
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Claude Code's `.credentials.json`, or its item in the macOS keychain.
 
 use crate::adapter::{
-    Renewal, SignIn, Store, Token,
+    RenewableToken, Renewal, SignInStore, StoredSignIn,
     sign_in::{EARLY, argv, millis},
 };
 use serde_json::Value;
@@ -20,12 +20,12 @@ pub(super) struct Stored {
     pub(super) is_used: bool,
 }
 
-impl SignIn for Stored {
-    fn store(&self) -> Store {
+impl StoredSignIn for Stored {
+    fn store(&self) -> SignInStore {
         let file = self.dir.join(FILE);
         match self.keychain.clone() {
-            Some(command) => Store::Keychain { command, file },
-            None => Store::File(file),
+            Some(command) => SignInStore::Keychain { command, file },
+            None => SignInStore::File(file),
         }
     }
 
@@ -44,7 +44,7 @@ impl SignIn for Stored {
         Value::Object(kept.map(|(name, value)| (name.clone(), self.copy(value))).collect())
     }
 
-    fn tokens(&self, stored: &Value) -> Vec<Token> {
+    fn tokens(&self, stored: &Value) -> Vec<RenewableToken> {
         let token = &stored["claudeAiOauth"];
         if !self.is_used || token["refreshToken"].as_str().is_none_or(str::is_empty) || token["expiresAt"].is_null() {
             return Vec::new();
@@ -54,7 +54,7 @@ impl SignIn for Stored {
         let waiting = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
         let args = [&waiting[..], &["--safe-mode", "--no-session-persistence", "--setting-sources", "user"]].concat();
         let renewal = Renewal { argv: argv(&self.command, &args), input: Some(String::new()), ..Renewal::default() };
-        vec![Token { expires: millis(&token["expiresAt"]), early: EARLY, renewal }]
+        vec![RenewableToken { expires: millis(&token["expiresAt"]), early: EARLY, renewal }]
     }
 }
 

@@ -6,7 +6,7 @@ mod settings;
 mod sign_in;
 
 use super::{
-    Adapter, Env, Launch, LaunchError, Metering, Parser, Request, SignIn,
+    Adapter, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
     home::{Home, read_json},
     request::Vars,
     sign_in::{argv, if_stored},
@@ -32,15 +32,15 @@ pub const NO_RENEWAL: (&str, &str) = ("CODEX_REFRESH_TOKEN_URL_OVERRIDE", "green
 pub(super) struct Codex;
 
 impl Adapter for Codex {
-    fn stored_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+    fn stored_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
         Settings::read(Vars(agent, env)).map(|user| user.stored_keys()).unwrap_or_default()
     }
 
-    fn provider_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+    fn provider_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
         Settings::read(Vars(agent, env)).unwrap_or_default().keys()
     }
 
-    fn credential(&self, agent: &Agent, _model: Option<&str>, env: &Env) -> Credential {
+    fn credential(&self, agent: &Agent, _model: Option<&str>, env: &EnvVars) -> Credential {
         let vars = Vars(agent, env);
         let Ok(settings) = Settings::read(vars) else { return Credential::Unknown };
         let key = |source: &str| Credential::ApiKey { source: source.to_owned() };
@@ -57,7 +57,7 @@ impl Adapter for Codex {
         }
     }
 
-    fn own_model(&self, agent: &Agent, env: &Env) -> Option<OwnModel> {
+    fn own_model(&self, agent: &Agent, env: &EnvVars) -> Option<OwnModel> {
         let settings = Settings::read(Vars(agent, env)).ok()?;
         // Another provider has its own names for models, and Codex knows its default.
         let is_elsewhere = !settings.signs_in_to_openai() || agent.command.0.iter().any(|word| word == "--oss");
@@ -65,7 +65,7 @@ impl Adapter for Codex {
         (model.is_some() || is_elsewhere).then_some(OwnModel { model, priced_as: None })
     }
 
-    fn sign_in(&self, request: &Request, env: &Env) -> Option<Box<dyn SignIn>> {
+    fn sign_in(&self, request: &CallRequest, env: &EnvVars) -> Option<Box<dyn StoredSignIn>> {
         let vars = Vars(&request.agent, env);
         let settings = Settings::read(vars).ok()?;
         if_stored(sign_in::Stored {
@@ -80,17 +80,17 @@ impl Adapter for Codex {
         Metering::LiveTokens
     }
 
-    fn sign_in_probe(&self, agent: &Agent, env: &Env) -> Option<Vec<String>> {
+    fn sign_in_probe(&self, agent: &Agent, env: &EnvVars) -> Option<Vec<String>> {
         // The probe knows nothing of keys in the environment.
         let vars = Vars(agent, env);
         (Settings::read(vars).ok()?.signs_in_to_openai() && !vars.has("CODEX_API_KEY"))
             .then(|| argv(&split_profile(&agent.command.0).0, &["login", "status"]))
     }
 
-    fn launch(&self, request: &Request, env: &Env) -> Result<Launch, LaunchError> {
+    fn launch(&self, request: &CallRequest, env: &EnvVars) -> Result<LaunchSpec, LaunchError> {
         let vars = Vars(&request.agent, env);
         let settings = Settings::read(vars)?;
-        let mut launch = Launch::of(request);
+        let mut launch = LaunchSpec::of(request);
 
         let home = Home::of(request);
         home.link(&settings.dir, is_setting)?;
@@ -130,7 +130,7 @@ impl Adapter for Codex {
         Ok(launch)
     }
 
-    fn parser(&self, request: &Request) -> Box<dyn Parser> {
+    fn parser(&self, request: &CallRequest) -> Box<dyn OutputParser> {
         output::parser(request)
     }
 }
@@ -142,7 +142,7 @@ fn is_setting(name: &str) -> bool {
 }
 
 /// Codex merges each of these into the user's configuration.
-fn overrides(request: &Request, settings: &Settings) -> Result<Vec<(&'static str, Value)>, LaunchError> {
+fn overrides(request: &CallRequest, settings: &Settings) -> Result<Vec<(&'static str, Value)>, LaunchError> {
     let mut hooks = vec![request.gate_hook()?];
     if !request.may_write() {
         let command = "echo 'This role is read-only.' >&2; exit 2";

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     adapter::{
-        Parser, Request, figures,
+        CallRequest, OutputParser, figures,
         home::Home,
         refusal::{Cause, Voice, at_second},
         stream::{self, Dialect, Events, list_of, note, session_id, str_of, typed},
@@ -28,7 +28,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub(super) fn parser(request: &Request) -> Box<dyn Parser> {
+pub(super) fn parser(request: &CallRequest) -> Box<dyn OutputParser> {
     let told = |name| fs::read_to_string(request.call_dir.join(name)).ok();
     let zone = told(ZONE_FILE).and_then(|name| TimeZone::get(&name).or_else(|_| TimeZone::posix(&name)).ok());
     let session = request.session.as_ref();

@@ -1,7 +1,7 @@
 //! Codex's `auth.json`, or its entry in a keyring.
 
 use crate::adapter::{
-    Renewal, SignIn, Store, Token,
+    RenewableToken, Renewal, SignInStore, StoredSignIn,
     sign_in::{EARLY, argv},
     stream::str_of,
 };
@@ -23,9 +23,13 @@ pub(super) struct Stored {
     pub(super) is_used: bool,
 }
 
-impl SignIn for Stored {
-    fn store(&self) -> Store {
-        if self.in_keyring && self.is_used { Store::Program } else { Store::File(self.dir.join("auth.json")) }
+impl StoredSignIn for Stored {
+    fn store(&self) -> SignInStore {
+        if self.in_keyring && self.is_used {
+            SignInStore::Program
+        } else {
+            SignInStore::File(self.dir.join("auth.json"))
+        }
     }
 
     fn folder(&self) -> PathBuf {
@@ -44,9 +48,9 @@ impl SignIn for Stored {
         copy
     }
 
-    fn tokens(&self, stored: &Value) -> Vec<Token> {
+    fn tokens(&self, stored: &Value) -> Vec<RenewableToken> {
         let has_tokens = stored["tokens"].is_object() && !holds_a_key(stored);
-        let is_unread = self.store() == Store::Program && stored.is_null();
+        let is_unread = self.store() == SignInStore::Program && stored.is_null();
         if !self.is_used || !(has_tokens || is_unread) {
             return Vec::new();
         }
@@ -57,7 +61,7 @@ impl SignIn for Stored {
                 (Millis(renewed.as_millisecond().unsigned_abs()) + LIFETIME, Millis(0))
             }
         };
-        vec![Token { expires, early, renewal: self.renewal() }]
+        vec![RenewableToken { expires, early, renewal: self.renewal() }]
     }
 }
 

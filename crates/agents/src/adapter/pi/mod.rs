@@ -4,8 +4,8 @@ mod output;
 mod settings;
 
 use super::{
-    Adapter, Env, Launch, LaunchError, Metering, Parser, Request, SignIn, home::Home, providers::is_variable,
-    request::Vars, sign_in::if_stored, stream::str_of, tools,
+    Adapter, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn, home::Home,
+    providers::is_variable, request::Vars, sign_in::if_stored, stream::str_of, tools,
 };
 use greenrail_types::config::{Agent, Credential, OwnModel};
 use serde_json::{Value, json};
@@ -14,31 +14,31 @@ use settings::{AUTH_FILE, Settings};
 pub(super) struct Pi;
 
 impl Adapter for Pi {
-    fn stored_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+    fn stored_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
         Settings::read(Vars(agent, env)).map(|user| user.stored_keys()).unwrap_or_default()
     }
 
-    fn provider_keys(&self, agent: &Agent, env: &Env) -> Vec<String> {
+    fn provider_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
         Settings::read(Vars(agent, env)).map(|user| user.keys()).unwrap_or_default()
     }
 
-    fn credential(&self, agent: &Agent, model: Option<&str>, env: &Env) -> Credential {
+    fn credential(&self, agent: &Agent, model: Option<&str>, env: &EnvVars) -> Credential {
         Settings::read(Vars(agent, env)).map(|user| user.credential(model)).unwrap_or_default()
     }
 
     /// pi takes its default by itself, so this names only one that needs a price of ours.
-    fn own_model(&self, agent: &Agent, env: &Env) -> Option<OwnModel> {
+    fn own_model(&self, agent: &Agent, env: &EnvVars) -> Option<OwnModel> {
         let user = Settings::read(Vars(agent, env)).ok()?;
         let (provider, id) = user.resolve(None)?;
         let model = format!("{provider}/{id}");
         user.lacks_price(&model).then_some(OwnModel { model: Some(model), priced_as: None })
     }
 
-    fn lacks_price(&self, agent: &Agent, model: &str, env: &Env) -> bool {
+    fn lacks_price(&self, agent: &Agent, model: &str, env: &EnvVars) -> bool {
         Settings::read(Vars(agent, env)).is_ok_and(|user| user.lacks_price(model))
     }
 
-    fn sign_in(&self, request: &Request, env: &Env) -> Option<Box<dyn SignIn>> {
+    fn sign_in(&self, request: &CallRequest, env: &EnvVars) -> Option<Box<dyn StoredSignIn>> {
         if_stored(Settings::read(Vars(&request.agent, env)).ok()?.stored(request.model.as_deref()))
     }
 
@@ -46,7 +46,7 @@ impl Adapter for Pi {
         Metering::LiveCost
     }
 
-    fn launch(&self, request: &Request, env: &Env) -> Result<Launch, LaunchError> {
+    fn launch(&self, request: &CallRequest, env: &EnvVars) -> Result<LaunchSpec, LaunchError> {
         if request.gate.is_empty() {
             return Err(LaunchError::NoGate);
         }
@@ -56,7 +56,7 @@ impl Adapter for Pi {
         home.link_sign_in(request, AUTH_FILE)?;
         home.put("settings.json", settings(&user.file, &user.keys()).to_string().as_bytes())?;
 
-        let mut launch = Launch::of(request);
+        let mut launch = LaunchSpec::of(request);
         launch.set("PI_CODING_AGENT_DIR", &home.0);
         launch.set("GREENRAIL_GATE", json!(request.gate).to_string());
         launch.args(["-p", "--mode", "json", "--session-dir", &home.0.join("sessions").to_string_lossy()]);
@@ -95,7 +95,7 @@ impl Adapter for Pi {
         Ok(launch)
     }
 
-    fn parser(&self, request: &Request) -> Box<dyn Parser> {
+    fn parser(&self, request: &CallRequest) -> Box<dyn OutputParser> {
         output::parser(request)
     }
 }

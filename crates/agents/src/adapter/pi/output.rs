@@ -2,7 +2,7 @@
 
 use crate::{
     adapter::{
-        Parser, Request,
+        CallRequest, OutputParser,
         figures::{self, Count},
         home::Home,
         refusal::{Cause, Voice},
@@ -16,7 +16,7 @@ use greenrail_types::{money::Tokens, time::Millis};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub(super) fn parser(request: &Request) -> Box<dyn Parser> {
+pub(super) fn parser(request: &CallRequest) -> Box<dyn OutputParser> {
     let output = Output {
         home: Home::of(request),
         state: json!({"workspace": request.workspace.to_str()}),

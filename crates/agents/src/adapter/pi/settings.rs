@@ -1,7 +1,7 @@
 //! The user's set-up of pi: its providers, their keys, and its sign-ins.
 
 use crate::adapter::{
-    LaunchError, Renewal, SignIn, Store, Token,
+    LaunchError, RenewableToken, Renewal, SignInStore, StoredSignIn,
     home::read_json,
     providers::{common_keys, draws_on_a_plan, is_variable, usual_key},
     request::Vars,
@@ -106,9 +106,9 @@ pub(super) struct Stored {
     provider: Option<String>,
 }
 
-impl SignIn for Stored {
-    fn store(&self) -> Store {
-        Store::File(self.dir.join(AUTH_FILE))
+impl StoredSignIn for Stored {
+    fn store(&self) -> SignInStore {
+        SignInStore::File(self.dir.join(AUTH_FILE))
     }
 
     fn folder(&self) -> PathBuf {
@@ -123,10 +123,10 @@ impl SignIn for Stored {
         copy_of_entries(stored)
     }
 
-    fn tokens(&self, stored: &Value) -> Vec<Token> {
+    fn tokens(&self, stored: &Value) -> Vec<RenewableToken> {
         // pi takes `auth` only as its first argument.
         let program: Vec<_> = self.command.iter().take_while(|word| !word.starts_with("--")).cloned().collect();
-        let token = |(provider, entry): (&str, &Value)| Token {
+        let token = |(provider, entry): (&str, &Value)| RenewableToken {
             expires: millis(&entry["expires"]),
             early: EARLY,
             renewal: Renewal { argv: argv(&program, &["auth", "check", "--provider", provider]), ..Renewal::default() },

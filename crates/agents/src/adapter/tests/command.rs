@@ -1,5 +1,5 @@
 use super::{super::tools, Call, deeds, tokens};
-use crate::{adapter::Exit, event::AgentEvent};
+use crate::{adapter::AgentExit, event::AgentEvent};
 use greenrail_core::agent::RefusalKind;
 use greenrail_types::{
     config::AgentKind,
@@ -26,22 +26,23 @@ fn events_are_taken_out_and_the_rest_is_the_answer() {
         tools::shell("cargo test"),
         AgentEvent::Answer { text: "First line.\n{\"type\": \"other\"}".into() },
     ];
-    assert_eq!(call(SAMPLE, "").events(Exit::Code(0)), expected);
+    assert_eq!(call(SAMPLE, "").events(AgentExit::Code(0)), expected);
 }
 
 #[test]
 fn bad_figures_cannot_lower_the_total() {
-    let events = call(r#"{"type": "usage", "input": -5, "output": "9", "cost_usd": -1}"#, "").events(Exit::Stopped);
+    let events =
+        call(r#"{"type": "usage", "input": -5, "output": "9", "cost_usd": -1}"#, "").events(AgentExit::Stopped);
     assert!(matches!(&events[..], [AgentEvent::Note { text }] if text.ends_with("input, output, cost_usd")));
-    let events = call(r#"{"type": "usage", "input_tokens": 5}"#, "").events(Exit::Stopped);
+    let events = call(r#"{"type": "usage", "input_tokens": 5}"#, "").events(AgentExit::Stopped);
     assert!(matches!(&events[..], [AgentEvent::Note { text }] if text.ends_with("unknown name: input_tokens")));
-    let huge = call(&"{\"type\": \"usage\", \"input\": 1e300}\n".repeat(2), "").events(Exit::Stopped);
+    let huge = call(&"{\"type\": \"usage\", \"input\": 1e300}\n".repeat(2), "").events(AgentExit::Stopped);
     assert_eq!(tokens(&huge).input, u64::MAX);
 }
 
 #[test]
 fn refusals_come_from_error_events_and_a_failed_calls_stderr_only() {
-    let kind = |stdout: &str, stderr: &str, code| match call(stdout, stderr).conclusion(Exit::Code(code)) {
+    let kind = |stdout: &str, stderr: &str, code| match call(stdout, stderr).conclusion(AgentExit::Code(code)) {
         AgentEvent::Refusal(refusal) => Some(refusal.kind),
         _ => None,
     };
@@ -60,7 +61,7 @@ fn refusals_come_from_error_events_and_a_failed_calls_stderr_only() {
 #[test]
 fn a_long_answer_keeps_its_start_and_its_end() {
     let stdout = format!("PASS\n{}The end.", format!("{}\n", "あ".repeat(1000)).repeat(2000));
-    let [AgentEvent::Answer { text }] = &deeds(call(&stdout, "").events(Exit::Code(0)))[..] else { panic!() };
+    let [AgentEvent::Answer { text }] = &deeds(call(&stdout, "").events(AgentExit::Code(0)))[..] else { panic!() };
     assert!(text.len() <= 1 << 20 && text.starts_with("PASS\nあ") && text.ends_with("あ\nThe end."));
     assert_eq!(text.matches("cut: the answer was longer").count(), 1);
 }

@@ -1,14 +1,14 @@
 //! The sign-in files here are imitations: no real subscription was at hand.
 
 use super::request;
-use crate::adapter::{Env, LaunchError, of};
+use crate::adapter::{EnvVars, LaunchError, for_kind};
 use greenrail_types::{
     config::{AgentKind, Credential},
     role::McpServer,
 };
 use std::{fs, path::Path};
 
-fn user(home: &Path, files: &[(&str, &str)], variables: &[&str]) -> Env {
+fn user(home: &Path, files: &[(&str, &str)], variables: &[&str]) -> EnvVars {
     for (name, content) in files {
         fs::create_dir_all(home.join(name).parent().unwrap()).unwrap();
         fs::write(home.join(name), content).unwrap();
@@ -32,7 +32,7 @@ fn a_key_left_in_a_subscribers_shell_is_named_if_it_will_pay() {
     ];
     for (kind, files, key, pays) in cases {
         let home = tempfile::tempdir().unwrap();
-        let credential = |env: Env| of(kind).credential(&request(kind, home.path()).agent, None, &env);
+        let credential = |env: EnvVars| for_kind(kind).credential(&request(kind, home.path()).agent, None, &env);
         assert_eq!(credential(user(home.path(), &[], &[])), Credential::Unknown, "{kind}");
         assert_eq!(credential(user(home.path(), files, &[])), Credential::Subscription, "{kind}");
         let expected = if pays { Credential::ApiKey { source: key.into() } } else { Credential::Subscription };
@@ -54,7 +54,7 @@ fn a_sign_in_is_a_subscription_only_if_the_called_models_provider_draws_on_a_pla
         let env = user(home.path(), &files, &[]);
         let mut agent = request(kind, home.path()).agent;
         agent.command.0 = kind.usual_command().iter().map(|word| word.to_string()).collect();
-        let credential = |model| of(kind).credential(&agent, model, &env);
+        let credential = |model| for_kind(kind).credential(&agent, model, &env);
         assert_eq!(credential(None), Credential::Subscription, "{kind}");
         assert_eq!(credential(Some("anthropic/m")), Credential::Metered, "{kind}");
         assert_eq!(credential(Some("xai/m")), Credential::Metered, "{kind}");
@@ -66,7 +66,7 @@ fn a_sign_in_is_a_subscription_only_if_the_called_models_provider_draws_on_a_pla
 fn broken_settings_are_named_without_quoting_them() {
     let home = tempfile::tempdir().unwrap();
     let env = user(home.path(), &[(".codex/config.toml", "key = sk-secret")], &[]);
-    let error = of(AgentKind::Codex).launch(&request(AgentKind::Codex, home.path()), &env).unwrap_err();
+    let error = for_kind(AgentKind::Codex).launch(&request(AgentKind::Codex, home.path()), &env).unwrap_err();
     assert!(matches!(error, LaunchError::Settings { .. }));
     assert!(error.to_string().contains("config.toml") && !error.to_string().contains("sk-secret"), "{error}");
 }
@@ -76,12 +76,12 @@ fn a_role_or_setting_that_fits_no_argument_is_named_for_codex() {
     let home = tempfile::tempdir().unwrap();
     let mut request = request(AgentKind::Codex, home.path());
     request.role.instructions = "word ".repeat(30_000);
-    let launch = of(AgentKind::Codex).launch(&request, &user(home.path(), &[], &[]));
+    let launch = for_kind(AgentKind::Codex).launch(&request, &user(home.path(), &[], &[]));
     assert!(matches!(launch, Err(LaunchError::LongRole)));
 
     request.role.instructions.clear();
     request.role.mcp_servers.insert("far".into(), McpServer::Http { url: "x".repeat(150_000) });
-    let launch = of(AgentKind::Codex).launch(&request, &user(home.path(), &[], &[]));
+    let launch = for_kind(AgentKind::Codex).launch(&request, &user(home.path(), &[], &[]));
     assert!(matches!(launch, Err(LaunchError::LongSetting("mcp_servers"))));
 }
 
@@ -92,7 +92,7 @@ fn claude_code_is_not_asked_for_its_status_where_that_could_spend_a_refresh_toke
     for files in [&[][..], &[(".claude/.credentials.json", enterprise)], &[(".claude.json", in_keychain)]] {
         let home = tempfile::tempdir().unwrap();
         let agent = request(AgentKind::Claude, home.path()).agent;
-        let probe = of(AgentKind::Claude).sign_in_probe(&agent, &user(home.path(), files, &[]));
+        let probe = for_kind(AgentKind::Claude).sign_in_probe(&agent, &user(home.path(), files, &[]));
         assert_eq!(probe.is_some(), files.is_empty(), "{files:?}");
     }
 }

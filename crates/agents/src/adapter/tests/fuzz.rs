@@ -1,7 +1,7 @@
 //! Mutates the recordings. `GREENRAIL_FUZZ_ITERATIONS` and `GREENRAIL_FUZZ_SEED` set the run.
 
 use super::{Call, STREAMING, command, conclusions};
-use crate::{adapter::Exit, event::AgentEvent, meter::Meter};
+use crate::{adapter::AgentExit, event::AgentEvent, meter::CallMeter};
 use fastrand::Rng;
 use greenrail_core::{agent::Refusal, job::CallLimits};
 use greenrail_types::{
@@ -75,7 +75,7 @@ pub(in crate::adapter) fn assert_sound(events: &[AgentEvent], seed: u64) {
     let rate = Money::cents(300);
     let price = Price { input: rate, cached: rate, cache_write: rate, output: rate };
     let limits = CallLimits { turns: 2, extension: 1, max_turns: 4, max_tool_calls: 4 };
-    let mut meter = Meter::new(limits, Some(price), Amount::UNLIMITED);
+    let mut meter = CallMeter::new(limits, Some(price), Amount::UNLIMITED);
     for event in events {
         let before = meter.reading().usage.tokens.total();
         meter.observe(event);
@@ -110,11 +110,11 @@ fn a_mutated_stream_ends_in_one_sound_conclusion() {
         if call.kind != AgentKind::Acp {
             call.stdout = mutant(&call.stdout, rng);
         }
-        let exit = [Exit::Code(0), Exit::Code(1), Exit::Signal(9), Exit::Stopped][rng.usize(..4)];
+        let exit = [AgentExit::Code(0), AgentExit::Code(1), AgentExit::Signal(9), AgentExit::Stopped][rng.usize(..4)];
         let events = call.events(exit);
         assert_sound(&events, seed);
         let conclusions = conclusions(&events);
-        assert!(!conclusions.is_empty() || exit == Exit::Stopped, "seed {seed}: no conclusion");
+        assert!(!conclusions.is_empty() || exit == AgentExit::Stopped, "seed {seed}: no conclusion");
         // A `command` agent may report as many errors as it likes.
         assert!(conclusions.len() <= 1 || call.kind == AgentKind::Command, "seed {seed}: {conclusions:?}");
     });

@@ -9,7 +9,7 @@ mod streams;
 mod usage;
 mod waiting;
 
-use super::{Exit, Request, of, stream::session_id};
+use super::{AgentExit, CallRequest, for_kind, stream::session_id};
 use crate::{event::AgentEvent, roles};
 use greenrail_core::agent::Session;
 use greenrail_types::{
@@ -24,7 +24,7 @@ use std::{fs, path::Path, sync::LazyLock};
 
 const STREAMING: [AgentKind; 4] = [AgentKind::Codex, AgentKind::Claude, AgentKind::Pi, AgentKind::Acp];
 
-pub(super) fn request(kind: AgentKind, dir: &Path) -> Request {
+pub(super) fn request(kind: AgentKind, dir: &Path) -> CallRequest {
     static ROLE: LazyLock<Role> = LazyLock::new(|| roles::built_in()[&RoleName::new("implementer")].clone());
     let usual = kind.usual_command().iter().map(|word| word.to_string());
     let agent = Agent {
@@ -35,7 +35,7 @@ pub(super) fn request(kind: AgentKind, dir: &Path) -> Request {
         idle_timeout: None,
         credential: Credential::ApiKey { source: "a dummy".into() },
     };
-    Request {
+    CallRequest {
         agent,
         model: None,
         effort: Effort::High,
@@ -79,9 +79,9 @@ impl Call {
         Self { kind, stdout: stdout.into(), stderr: stderr.into(), file: String::new(), session: None }
     }
 
-    fn events(&self, exit: Exit) -> Vec<AgentEvent> {
+    fn events(&self, exit: AgentExit) -> Vec<AgentEvent> {
         let dir = tempfile::tempdir().unwrap();
-        let request = Request { session: self.session.clone(), ..request(self.kind, dir.path()) };
+        let request = CallRequest { session: self.session.clone(), ..request(self.kind, dir.path()) };
         let first: Value = serde_json::from_str(self.stdout.lines().next().unwrap_or_default()).unwrap_or_default();
         let thread = session_id(&first["thread_id"]).unwrap_or_default();
         let rollout = format!("task/codex-implementer/sessions/2026/12/25/rollout-{thread}.jsonl");
@@ -90,13 +90,13 @@ impl Call {
             fs::create_dir_all(file.parent().unwrap()).unwrap();
             fs::write(file, &self.file).unwrap();
         }
-        let mut parser = of(self.kind).parser(&request);
+        let mut parser = for_kind(self.kind).parser(&request);
         let mut events: Vec<_> = self.stdout.lines().flat_map(|line| parser.line(line)).collect();
         events.extend(parser.end(exit, &self.stderr));
         events
     }
 
-    fn conclusion(&self, exit: Exit) -> AgentEvent {
+    fn conclusion(&self, exit: AgentExit) -> AgentEvent {
         match conclusions(&self.events(exit))[..] {
             [only] => only.clone(),
             ref others => panic!("{} concluded with {others:?}", self.kind),

@@ -2,7 +2,7 @@ use super::{
     super::refusal::{Cause, Voice},
     Call, STREAMING,
 };
-use crate::{adapter::Exit, event::AgentEvent};
+use crate::{adapter::AgentExit, event::AgentEvent};
 use greenrail_core::agent::{Refusal, RefusalKind, Reset};
 use greenrail_types::{
     config::AgentKind,
@@ -15,7 +15,7 @@ fn refusal(event: AgentEvent) -> Refusal {
     refusal
 }
 
-/// With `Exit::Stopped` the refusal has to come from the stream, while the agent is still retrying.
+/// With `AgentExit::Stopped` the refusal has to come from the stream, while the agent is still retrying.
 #[test]
 fn each_lasting_provider_error_is_raised_from_the_stream_with_its_fix() {
     let cases = [
@@ -27,7 +27,7 @@ fn each_lasting_provider_error_is_raised_from_the_stream_with_its_fix() {
     for kind in STREAMING {
         for (case, class, cause, fix) in cases {
             let Refusal { kind: found, message, may_pass, .. } =
-                refusal(Call::recorded(kind, case).conclusion(Exit::Stopped));
+                refusal(Call::recorded(kind, case).conclusion(AgentExit::Stopped));
             assert_eq!((found, may_pass), (class, false), "{kind}: {message}");
             assert!(message.contains(cause) && message.contains(fix), "{message}");
             assert!(!message.contains(['{', '\n']) && !message.contains("Reconnecting"), "{message}");
@@ -38,7 +38,7 @@ fn each_lasting_provider_error_is_raised_from_the_stream_with_its_fix() {
 #[test]
 fn a_failed_request_outranks_exit_code_0() {
     for kind in STREAMING {
-        let AgentEvent::Error { message } = Call::recorded(kind, "invalid").conclusion(Exit::Code(0)) else {
+        let AgentEvent::Error { message } = Call::recorded(kind, "invalid").conclusion(AgentExit::Code(0)) else {
             panic!("{kind}: no error")
         };
         assert!(message.ends_with("The script has no answer to this request."), "{message}");
@@ -52,7 +52,7 @@ fn what_an_agent_says_or_runs_is_never_a_refusal() {
         let mut call = Call::recorded(kind, "edit");
         call.stdout = call.stdout.replace("All done.", words).replace("echo hi", words);
         call.stderr = words.into();
-        assert_eq!(call.conclusion(Exit::Code(0)), AgentEvent::Answer { text: words.into() }, "{kind}");
+        assert_eq!(call.conclusion(AgentExit::Code(0)), AgentEvent::Answer { text: words.into() }, "{kind}");
     }
 }
 
@@ -60,7 +60,7 @@ fn what_an_agent_says_or_runs_is_never_a_refusal() {
 fn a_failed_calls_stderr_is_read_for_a_refusal() {
     for kind in STREAMING {
         let call = Call::printing(kind, "", "Error: your refresh token has expired. Please sign in again.\nBye\n");
-        assert_eq!(refusal(call.conclusion(Exit::Code(1))).kind, RefusalKind::Auth, "{kind}");
+        assert_eq!(refusal(call.conclusion(AgentExit::Code(1))).kind, RefusalKind::Auth, "{kind}");
     }
 }
 
@@ -78,7 +78,7 @@ fn a_named_reset_is_kept() {
     assert_eq!(resets("Rate limit. Please try again in 1.5s."), Some(Reset::After(Millis(1500))));
     assert_eq!(resets(r#"usage_limit "resets_at":1798234511"#), Some(Reset::At(Timestamp(1_798_234_511_000))));
     assert_eq!(resets("usage limit"), None);
-    let codex = refusal(Call::recorded(AgentKind::Codex, "usage-limit").conclusion(Exit::Stopped));
+    let codex = refusal(Call::recorded(AgentKind::Codex, "usage-limit").conclusion(AgentExit::Stopped));
     assert!(matches!(codex.resets, Some(Reset::At(_))), "{codex:?}");
 }
 
@@ -120,12 +120,12 @@ fn claude_codes_own_kinds_of_error_count_whatever_their_text() {
         let event =
             json!({"type": "assistant", "error": kind, "message": {"content": [{"type": "text", "text": "No."}]}});
         let call = Call::printing(AgentKind::Claude, &event.to_string(), "");
-        assert_eq!(refusal(call.conclusion(Exit::Stopped)).kind, RefusalKind::Auth, "{kind}");
+        assert_eq!(refusal(call.conclusion(AgentExit::Stopped)).kind, RefusalKind::Auth, "{kind}");
     }
 }
 
 #[test]
 fn a_usage_limit_that_claude_code_would_wait_out_ends_the_call() {
-    let found = refusal(Call::recorded(AgentKind::Claude, "usage-limit-retry").conclusion(Exit::Stopped));
+    let found = refusal(Call::recorded(AgentKind::Claude, "usage-limit-retry").conclusion(AgentExit::Stopped));
     assert_eq!((found.kind, found.resets), (RefusalKind::Quota, Some(Reset::At(Timestamp(1_798_780_898_000)))));
 }

@@ -1,6 +1,6 @@
 use super::{super::tools, Call, STREAMING, conclusions, deeds, session, tokens};
 use crate::{
-    adapter::Exit,
+    adapter::AgentExit,
     event::{AgentEvent, CommandEnd},
 };
 use greenrail_core::agent::Session;
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 /// Two responses of the scripted model.
 const EDIT: Tokens = Tokens { input: 1200, cached: 800, cache_write: 0, output: 100 };
-const SUCCESS: Exit = Exit::Code(0);
+const SUCCESS: AgentExit = AgentExit::Code(0);
 
 #[test]
 fn every_agent_gives_the_same_events_for_an_edit() {
@@ -33,7 +33,7 @@ fn an_agents_own_cost_is_passed_on_once() {
     for (kind, usd) in [(AgentKind::Claude, 0.00348), (AgentKind::Pi, 0.00534), (AgentKind::Acp, 0.00534)] {
         let costs = Call::recorded(kind, "edit").events(SUCCESS).into_iter().filter_map(|event| match event {
             AgentEvent::Usage { cost, .. } => cost,
-            AgentEvent::Bill { cost } => Some(cost),
+            AgentEvent::TotalCost { cost } => Some(cost),
             _ => None,
         });
         assert_eq!(Some(costs.sum()), Money::from_usd(usd), "{kind}");
@@ -54,7 +54,7 @@ fn codex_counts_its_running_totals_once_across_a_resume() {
 #[test]
 fn a_stopped_call_keeps_its_usage_and_session_and_is_no_failure() {
     for kind in STREAMING {
-        let events = cut_off(kind).events(Exit::Stopped);
+        let events = cut_off(kind).events(AgentExit::Stopped);
         assert_eq!((tokens(&events), conclusions(&events)), (EDIT, Vec::new()), "{kind}");
         assert!(session(&events).is_some(), "{kind}");
     }
@@ -74,8 +74,8 @@ fn a_cut_off_stream_is_one_line_that_points_to_the_log() {
         call.stdout.truncate(call.stdout.find("All done").unwrap());
         let endings = [
             (SUCCESS, "output ended before its answer"),
-            (Exit::Code(7), "exited with code 7"),
-            (Exit::Signal(9), "was killed by signal 9"),
+            (AgentExit::Code(7), "exited with code 7"),
+            (AgentExit::Signal(9), "was killed by signal 9"),
         ];
         for (exit, words) in endings {
             let AgentEvent::Error { message } = call.conclusion(exit) else { panic!("{kind}: no error") };
@@ -106,7 +106,7 @@ fn a_session_that_is_gone_is_no_crash() {
     for kind in STREAMING {
         let session = Some(Session { id: "0a99e2f0".into(), state: Value::Null });
         let call = Call { session, ..Call::recorded(kind, "lost") };
-        assert_eq!(call.conclusion(Exit::Code(1)), AgentEvent::SessionLost, "{kind}");
+        assert_eq!(call.conclusion(AgentExit::Code(1)), AgentEvent::SessionLost, "{kind}");
     }
 }
 
@@ -123,16 +123,16 @@ fn a_session_id_that_would_be_an_option_is_not_kept() {
 fn events_about_the_agents_own_housekeeping_are_known() {
     let lines = ["compact_boundary", "task_started", "task_notification"]
         .map(|subtype| json!({"type": "system", "subtype": subtype}).to_string());
-    let events = Call::printing(AgentKind::Claude, &lines.join("\n"), "").events(Exit::Stopped);
+    let events = Call::printing(AgentKind::Claude, &lines.join("\n"), "").events(AgentExit::Stopped);
     assert_eq!(events, [AgentEvent::Note { text: "the conversation was compacted".into() }]);
 }
 
 #[test]
 fn pi_has_answered_only_once_it_has_settled() {
     let mut call = Call::recorded(AgentKind::Pi, "edit");
-    assert_eq!(call.conclusion(Exit::Stopped), AgentEvent::Answer { text: "All done.".into() });
+    assert_eq!(call.conclusion(AgentExit::Stopped), AgentEvent::Answer { text: "All done.".into() });
     call.stdout.truncate(call.stdout.find(r#"{"type":"agent_settled""#).unwrap());
-    assert!(call.stdout.contains("agent_end") && conclusions(&call.events(Exit::Stopped)).is_empty());
+    assert!(call.stdout.contains("agent_end") && conclusions(&call.events(AgentExit::Stopped)).is_empty());
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! Usage that a newer program reports in another form is an error, and never nothing.
 
 use super::{Call, STREAMING, session, tokens};
-use crate::{adapter::Exit, event::AgentEvent};
+use crate::{adapter::AgentExit, event::AgentEvent};
 use greenrail_types::{config::AgentKind, money::Money};
 
 fn complaints(call: &Call) -> Vec<String> {
-    let events = call.events(Exit::Code(0)).into_iter();
+    let events = call.events(AgentExit::Code(0)).into_iter();
     events
         .filter_map(|event| if let AgentEvent::UnreadableUsage { message } = event { Some(message) } else { None })
         .collect()
@@ -60,14 +60,14 @@ fn codex_is_stopped_while_it_works_if_its_records_have_another_name() {
 #[test]
 fn codex_without_a_session_file_is_charged_and_stopped() {
     let call = Call { file: String::new(), ..Call::recorded(AgentKind::Codex, "edit") };
-    assert_eq!((complaints(&call).len(), tokens(&call.events(Exit::Code(0))).total()), (1, 2100));
+    assert_eq!((complaints(&call).len(), tokens(&call.events(AgentExit::Code(0))).total()), (1, 2100));
 }
 
 #[test]
 fn claude_code_is_billed_for_what_a_call_adds_to_its_session() {
     let bills = |call: &Call| -> Vec<Money> {
-        let events = call.events(Exit::Code(0)).into_iter();
-        events.filter_map(|event| if let AgentEvent::Bill { cost } = event { Some(cost) } else { None }).collect()
+        let events = call.events(AgentExit::Code(0)).into_iter();
+        events.filter_map(|event| if let AgentEvent::TotalCost { cost } = event { Some(cost) } else { None }).collect()
     };
     let mut first = Call::recorded(AgentKind::Claude, "edit");
     // The SDK's types do not promise this field.
@@ -76,11 +76,11 @@ fn claude_code_is_billed_for_what_a_call_adds_to_its_session() {
     for (field, count) in [("inputTokens", 1200), ("cacheReadInputTokens", 800), ("outputTokens", 100)] {
         stdout = stdout.replace(&format!(r#""{field}":{count}"#), &format!(r#""{field}":{}"#, 2 * count));
     }
-    let second = Call { stdout, session: session(&first.events(Exit::Code(0))), ..first.clone() };
-    assert_eq!((bills(&second), tokens(&second.events(Exit::Code(0))).total()), (vec![Money::cents(1)], 2100));
+    let second = Call { stdout, session: session(&first.events(AgentExit::Code(0))), ..first.clone() };
+    assert_eq!((bills(&second), tokens(&second.events(AgentExit::Code(0))).total()), (vec![Money::cents(1)], 2100));
 
     // The totals hold the share of a call that was stopped, which has been charged already.
     first.stdout.truncate(first.stdout.find("All done").unwrap());
-    let after_a_stop = Call { session: session(&first.events(Exit::Stopped)), ..second };
-    assert_eq!((bills(&after_a_stop), tokens(&after_a_stop.events(Exit::Code(0))).total()), (Vec::new(), 2100));
+    let after_a_stop = Call { session: session(&first.events(AgentExit::Stopped)), ..second };
+    assert_eq!((bills(&after_a_stop), tokens(&after_a_stop.events(AgentExit::Code(0))).total()), (Vec::new(), 2100));
 }

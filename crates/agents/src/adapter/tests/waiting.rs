@@ -2,7 +2,7 @@
 
 use super::{Call, conclusions, request};
 use crate::{
-    adapter::{Exit, of},
+    adapter::{AgentExit, for_kind},
     event::AgentEvent,
 };
 use greenrail_core::agent::RefusalKind;
@@ -27,21 +27,22 @@ fn turns(events: &[AgentEvent]) -> usize {
 fn passing_errors_are_retries() {
     use RefusalKind::{RateLimit, Unavailable};
     for kind in [AgentKind::Codex, AgentKind::Claude, AgentKind::Pi] {
-        let events = Call::recorded(kind, "trouble").events(Exit::Code(0));
+        let events = Call::recorded(kind, "trouble").events(AgentExit::Code(0));
         let (classes, waits): (Vec<_>, Vec<_>) = retries(&events).into_iter().unzip();
         assert_eq!((classes, turns(&events)), (vec![RateLimit, Unavailable, Unavailable], 3), "{kind}");
         assert!(kind == AgentKind::Codex || waits[0] >= Some(Millis::seconds(3)), "{kind}: {waits:?}");
         assert_eq!(conclusions(&events), [&AgentEvent::Answer { text: "All done.".into() }], "{kind}");
     }
     for (case, class) in [("rate-limit", RateLimit), ("server", Unavailable)] {
-        let events = Call::recorded(AgentKind::Acp, case).events(Exit::Stopped);
+        let events = Call::recorded(AgentKind::Acp, case).events(AgentExit::Stopped);
         assert_eq!((retries(&events)[0].0, conclusions(&events).len()), (class, 0), "{case}");
     }
 }
 
 #[test]
 fn a_passing_error_that_the_agent_does_not_retry_is_left_to_the_rules() {
-    let AgentEvent::Refusal(refusal) = Call::recorded(AgentKind::Codex, "rate-limit").conclusion(Exit::Code(1)) else {
+    let AgentEvent::Refusal(refusal) = Call::recorded(AgentKind::Codex, "rate-limit").conclusion(AgentExit::Code(1))
+    else {
         panic!("no refusal")
     };
     assert_eq!((refusal.kind, refusal.may_pass), (RefusalKind::RateLimit, true));
@@ -53,7 +54,7 @@ fn turns_of_polling(ended_after: usize, timeout: Millis) -> usize {
     let dir = tempfile::tempdir().unwrap();
     let mut request = request(AgentKind::Codex, dir.path());
     request.agent.timeout = timeout;
-    let mut parser = of(AgentKind::Codex).parser(&request);
+    let mut parser = for_kind(AgentKind::Codex).parser(&request);
     let started: Value = serde_json::from_str(call.stdout.lines().next().unwrap()).unwrap();
     let folder = dir.path().join("task/codex-implementer/sessions/2027/01/01");
     fs::create_dir_all(&folder).unwrap();

@@ -11,9 +11,9 @@ use crate::{
         task::{Phase, Task},
     },
 };
-use greenrail_input::{
-    graph::require_allowed_kinds,
-    made::{self, Allowed},
+use greenrail_input::graph::{
+    generated::{self, GenerationLimits},
+    require_allowed_kinds,
 };
 use greenrail_types::{
     check::Check,
@@ -72,8 +72,8 @@ impl Run {
             self.tasks.values().filter(|task| matches!(task.origin, Origin::Planner | Origin::Agent { .. })).count();
         let exists = |id: &TaskId| self.tasks.contains_key(id);
         let allowed =
-            Allowed { roles: &self.spec.roles, exists: &exists, room: limits.made_tasks.saturating_sub(made) };
-        let mut tasks = made::from_agent(proposed, &allowed).map_err(|problems| problems.join("; "))?;
+            GenerationLimits { roles: &self.spec.roles, exists: &exists, room: limits.made_tasks.saturating_sub(made) };
+        let mut tasks = generated::from_agent(proposed, &allowed).map_err(|problems| problems.join("; "))?;
         require_allowed_kinds(&tasks, self.spec.options.read_only)?;
         for task in &mut tasks {
             if task.inputs().any(|input| self.tasks.get(input).is_some_and(|input| input.duty.is_some())) {

@@ -8,9 +8,9 @@ use crate::{
     planner::{self, Request},
     run::{Duty, Event, state::Run, task::Phase},
 };
-use greenrail_input::{
-    graph::require_allowed_kinds,
-    made::{self, Allowed},
+use greenrail_input::graph::{
+    generated::{self, GenerationLimits},
+    require_allowed_kinds,
 };
 use greenrail_types::{
     config::Planner,
@@ -86,12 +86,12 @@ impl Step<'_> {
 
     pub(super) fn read_plan(&self, answer: &str) -> Result<Vec<TaskSpec>, Vec<String>> {
         let request = self.run.request();
-        let allowed = Allowed {
+        let allowed = GenerationLimits {
             roles: request.roles,
             exists: &|id| self.run.tasks.contains_key(id),
             room: request.limits.made_tasks,
         };
-        let mut tasks = made::from_planner(answer, &allowed)?;
+        let mut tasks = generated::from_planner(answer, &allowed)?;
         require_allowed_kinds(&tasks, request.read_only).map_err(|why| vec![why])?;
         tasks.iter_mut().for_each(|task| task.risk = request.risk);
         if request.risk >= Risk::High {

@@ -96,7 +96,7 @@ impl Trials<'_> {
     /// A credential that is in no variable or file, such as one in a keychain, only the agent itself can find.
     fn look(&self, Serving { name, agent, .. }: &Serving, notes: &mut Notes) -> Option<()> {
         let user = environment::user_variables();
-        let probe = adapter::of(agent.kind).sign_in_probe(&environment::expanded(agent, &user), &user);
+        let probe = adapter::for_kind(agent.kind).sign_in_probe(&environment::expanded(agent, &user), &user);
         if let Some(probe) = probe.filter(|_| agent.credential == Credential::Unknown) {
             let probe = Check { timeout: PATIENCE, env: agent.env.clone(), ..Check::new(Argv(probe)) };
             let outcome = self.check(&probe, self.without_setup())?;

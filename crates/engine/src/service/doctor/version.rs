@@ -5,19 +5,19 @@ use crate::{
     ask::ask,
     worker::environment::{self, Environment},
 };
-use greenrail_agents::adapter::{self, Tested, Version};
+use greenrail_agents::adapter::{self, AgentVersion, TestedRelease};
 use greenrail_types::config::{Agent, Config};
 use std::{cmp::Ordering, path::Path, process::Command};
 
 pub(super) fn examine(agent: &Agent, program: &Path, checkout: &Path, config: &Config, notes: &mut Notes) {
-    let Some(Tested { program: name, version: tested }) = adapter::tested(agent) else { return };
+    let Some(TestedRelease { program: name, version: tested }) = adapter::tested(agent) else { return };
     let mut environment = Environment::filtered(&environment::user_variables(), checkout, config, &[]);
     environment.extend(&agent.env, None);
     let mut command = Command::new(program);
     command.args(agent.command.0.iter().skip(1)).arg("--version").env_clear().envs(&environment.variables);
     // This runs outside the sandbox, so not in the checkout, whose settings for the agent could start other programs.
     command.current_dir("/");
-    let found = ask(&mut command).and_then(|said| Version::find(&said).ok_or("it printed no number".to_owned()));
+    let found = ask(&mut command).and_then(|said| AgentVersion::find(&said).ok_or("it printed no number".to_owned()));
     let (standing, text) = match found {
         Err(cause) => {
             (Standing::Note, format!("{name}'s release is unknown ({cause}); greenrail is tested with {tested}"))

@@ -1,6 +1,6 @@
 //! The process that keeps one call's copy of a sign-in. Its environment is the user's, as their agent gets it.
 
-use greenrail_agents::adapter::{self, SignIn, Token};
+use greenrail_agents::adapter::{self, RenewableToken, StoredSignIn};
 use greenrail_core::failure::next_step;
 use greenrail_exec::{Call, State};
 use greenrail_types::time::Millis;
@@ -33,7 +33,7 @@ pub(crate) fn main() -> io::Result<()> {
     let Order { request, call } = serde_json::from_str(&line)?;
     // The keeper of a coordinator that was killed may still be here, and removes its copy as it goes.
     let _only_keeper = lock(&request.call_dir)?;
-    let Some(sign_in) = adapter::of(request.agent.kind).sign_in(&request, &user_variables()) else {
+    let Some(sign_in) = adapter::for_kind(request.agent.kind).sign_in(&request, &user_variables()) else {
         say(&Ok(Vec::new()));
         return Ok(());
     };
@@ -59,12 +59,12 @@ fn now() -> Millis {
     UNIX_EPOCH.elapsed().unwrap_or_default().into()
 }
 
-fn is_due(token: &Token) -> bool {
+fn is_due(token: &RenewableToken) -> bool {
     token.expires < now() + token.early
 }
 
 struct Keeper {
-    sign_in: Box<dyn SignIn>,
+    sign_in: Box<dyn StoredSignIn>,
     copy: PathBuf,
     /// The user's sign-in, as last read.
     stored: Value,
@@ -118,7 +118,7 @@ impl Keeper {
         }
     }
 
-    fn due(&self) -> Vec<Token> {
+    fn due(&self) -> Vec<RenewableToken> {
         self.sign_in.tokens(&self.stored).into_iter().filter(is_due).collect()
     }
 
@@ -146,7 +146,7 @@ impl Keeper {
                 let answer = renewal::run(&token.renewal, &folder, is_saved)
                     .map_err(|cause| format!("`{}` could not be run: {cause}", token.renewal.argv.join(" ")))?;
                 match answer {
-                    Some(answer) if store == adapter::Store::Program && !answer.is_null() => self.stored = answer,
+                    Some(answer) if store == adapter::SignInStore::Program && !answer.is_null() => self.stored = answer,
                     _ => self.read(),
                 }
             }

@@ -6,7 +6,7 @@
 pub(crate) mod keeper;
 mod renewal;
 
-use greenrail_agents::adapter::{self, Request};
+use greenrail_agents::adapter::{self, CallRequest};
 use greenrail_exec::env::Variables;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -25,7 +25,7 @@ use crate::{internal, pool::create_private};
 /// The first line on a keeper's stdin.
 #[derive(Serialize, Deserialize)]
 struct Order {
-    request: Request,
+    request: CallRequest,
     /// The folder of the call's supervisor.
     call: PathBuf,
 }
@@ -41,8 +41,8 @@ pub(super) struct Lease {
 }
 
 /// Returns once the copy is there. `variables` must hold none that a repository can set.
-pub(super) fn lend(control: &Control, request: &Request, variables: &Variables, call: &Path) -> Result<Lease> {
-    if adapter::of(request.agent.kind).sign_in(request, variables).is_none() {
+pub(super) fn lend(control: &Control, request: &CallRequest, variables: &Variables, call: &Path) -> Result<Lease> {
+    if adapter::for_kind(request.agent.kind).sign_in(request, variables).is_none() {
         return Ok(Lease::default());
     }
     create_private(&request.call_dir)?;

@@ -1,6 +1,6 @@
 //! Reading the user's sign-in, and running their program to renew it.
 
-use greenrail_agents::adapter::{Renewal, Store, read_json};
+use greenrail_agents::adapter::{Renewal, SignInStore, read_json};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
 use std::{
@@ -20,16 +20,16 @@ const TO_EXIT: Duration = Duration::from_secs(5);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 /// `None` if nothing can be read from there just now.
-pub(super) fn read(store: &Store) -> Option<Value> {
+pub(super) fn read(store: &SignInStore) -> Option<Value> {
     let from_file = |path| Some(read_json(path)).filter(Value::is_object);
     match store {
-        Store::File(path) => from_file(path),
-        Store::Keychain { command, file } => {
+        SignInStore::File(path) => from_file(path),
+        SignInStore::Keychain { command, file } => {
             let (program, args) = command.split_first()?;
             let printed = Command::new(program).args(args).stdin(Stdio::null()).output().ok();
             printed.and_then(|printed| serde_json::from_slice(&printed.stdout).ok()).or_else(|| from_file(file))
         }
-        Store::Program => None,
+        SignInStore::Program => None,
     }
 }
 
@@ -88,7 +88,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let file = dir.path().join("sign-in.json");
         let keychain = |script: &str| {
-            read(&Store::Keychain { command: ["sh", "-c", script].map(String::from).into(), file: file.clone() })
+            read(&SignInStore::Keychain { command: ["sh", "-c", script].map(String::from).into(), file: file.clone() })
         };
         assert_eq!(keychain("exit 44"), None);
         std::fs::write(&file, r#"{"from": "file"}"#).unwrap();

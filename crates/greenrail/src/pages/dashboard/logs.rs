@@ -110,7 +110,7 @@ fn a_commands_end_and_a_retry_are_shown_as_text() {
         lasted: Millis(0),
     };
     let retry = AgentEvent::Retry { text: "It is busy".into(), wait: Some(Millis::seconds(2)), refusal };
-    assert_eq!(greenrail_agents::event::doing_of(&retry).as_deref(), Some("retrying in 2s: It is busy"));
+    assert_eq!(greenrail_agents::event::activity_of(&retry).as_deref(), Some("retrying in 2s: It is busy"));
     let events = [AgentEvent::CommandEnd(failed), AgentEvent::CommandEnd(CommandEnd::refused("git push", "")), retry];
     assert_eq!(
         log_lines(&events.map(LogEntry::Agent)).into_string(),

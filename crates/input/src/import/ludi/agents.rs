@@ -2,7 +2,7 @@
 
 use super::routing::{Ladders, tier_of};
 use crate::import::{
-    draft::{Draft, Reason},
+    builder::{ImportBuilder, Reason},
     field::Field,
     files::ForeignRole,
     roles::access_by,
@@ -30,12 +30,12 @@ enum KitFilesystem {
     ReadWrite,
 }
 
-pub(super) fn import(agent: &ForeignRole, ladders: &Ladders, draft: &mut Draft) {
-    let Some(name) = draft.role_name(agent) else { return };
+pub(super) fn import(agent: &ForeignRole, ladders: &Ladders, builder: &mut ImportBuilder) {
+    let Some(name) = builder.role_name(agent) else { return };
     let front = Field::root(&agent.front);
     let tier = front.get("capability").and_then(|capability| {
-        let tier = tier_of(&draft.word(&capability)?);
-        draft.role_tier(&capability, tier)
+        let tier = tier_of(&builder.word(&capability)?);
+        builder.role_tier(&capability, tier)
     });
     // A capability that is on no ladder never climbs.
     let ladder = tier.as_ref().map(|tier| {
@@ -44,37 +44,37 @@ pub(super) fn import(agent: &ForeignRole, ladders: &Ladders, draft: &mut Draft) 
     });
     if name.as_str() == "orchestrator" {
         let why = "greenrail does the coordinating, and its planner answers in another form";
-        draft.drop_at(front.place(), "all but the capability", why);
-        return draft.add_role(&front, RoleName::planner(), json!({ "tier": tier, "ladder": ladder }), "");
+        builder.drop_at(front.place(), "all but the capability", why);
+        return builder.add_role(&front, RoleName::planner(), json!({ "tier": tier, "ladder": ladder }), "");
     }
     let keys = json!({
-        "description": draft.read_at::<String>(&front, "description"),
+        "description": builder.read_at::<String>(&front, "description"),
         "tier": tier,
         "ladder": ladder,
-        "access": access(&front, draft),
-        "skills": draft.names(&front, "skills"),
+        "access": access(&front, builder),
+        "skills": builder.names(&front, "skills"),
     });
     let mut body = agent.body.clone();
     if body.contains(KITS_SHELL) {
         body += &format!("\n\nHere your usual shell tool is the gated one. Use it in place of `{KITS_SHELL}`.");
     }
     let name = if name.as_str() == "coder" { RoleName::implementer() } else { name };
-    draft.add_role(&front, name, keys, &body);
-    draft.drop_rest(&front, &REASONS);
+    builder.add_role(&front, name, keys, &body);
+    builder.drop_rest(&front, &REASONS);
 }
 
 /// As in the kit, `access` decides the tools, and `tools` counts only without it.
-fn access(front: &Field, draft: &mut Draft) -> Access {
-    let tools = draft.names(front, "tools").unwrap_or_default();
+fn access(front: &Field, builder: &mut ImportBuilder) -> Access {
+    let tools = builder.names(front, "tools").unwrap_or_default();
     let Some(given) = front.get("access") else { return access_by(&tools) };
-    let writes = draft.read_at(&given, "filesystem") == Some(KitFilesystem::ReadWrite);
-    let shell = given.get("shell").and_then(|field| match draft.value(&field)? {
+    let writes = builder.read_at(&given, "filesystem") == Some(KitFilesystem::ReadWrite);
+    let shell = given.get("shell").and_then(|field| match builder.value(&field)? {
         Value::Bool(shell) => Some(shell),
         Value::String(word) if word.eq_ignore_ascii_case("limited") => {
-            draft.drop(&field, "there is no limited shell; the role has one, behind the gate and in the sandbox");
+            builder.drop(&field, "there is no limited shell; the role has one, behind the gate and in the sandbox");
             Some(true)
         }
-        _ => draft.refuse(&field, "expected true, false or limited"),
+        _ => builder.refuse(&field, "expected true, false or limited"),
     });
     // Neither `none` nor `read` lets an agent write with git.
     given.get("git").inspect(Field::take);
@@ -82,6 +82,6 @@ fn access(front: &Field, draft: &mut Draft) -> Access {
         filesystem: if writes { Filesystem::Write } else { Filesystem::Read },
         shell: shell.unwrap_or_default(),
         git: false,
-        network: draft.read_at(&given, "network").unwrap_or_default(),
+        network: builder.read_at(&given, "network").unwrap_or_default(),
     }
 }

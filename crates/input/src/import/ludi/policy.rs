@@ -1,8 +1,8 @@
 //! `decision-policy.json`.
 
 use crate::import::{
-    draft::{
-        Draft, Mapping, Reason,
+    builder::{
+        ImportBuilder, Mapping, Reason,
         Unit::{Dollars, Same, Time},
     },
     field::Field,
@@ -56,29 +56,29 @@ enum Behaviour {
     Escalate,
 }
 
-pub(super) fn import(root: &Field, draft: &mut Draft) {
+pub(super) fn import(root: &Field, builder: &mut ImportBuilder) {
     // The kit plans so unless a flag says otherwise, and its agents' instructions are written for that.
-    draft.set(root, "run.planner", json!("rules"));
+    builder.set(root, "run.planner", json!("rules"));
     let why = "it is the kit's default, which ordinary work goes past; a call may take 60 minutes";
-    draft.drop_if_shipped(root, "agent_runtime.max_runtime_ms", 1_200_000, why);
-    draft.carry(root, &SETTINGS);
+    builder.drop_if_shipped(root, "agent_runtime.max_runtime_ms", 1_200_000, why);
+    builder.carry(root, &SETTINGS);
     for step in ["reversible", "low_risk"] {
         if let Some(field) = root.get(&format!("decision_policy.default_behavior.{step}_decision"))
-            && let Some(behaviour) = draft.read::<Behaviour>(&field)
+            && let Some(behaviour) = builder.read::<Behaviour>(&field)
         {
-            draft.set(&field, &format!("decisions.{step}"), json!(behaviour == Behaviour::Auto));
+            builder.set(&field, &format!("decisions.{step}"), json!(behaviour == Behaviour::Auto));
         }
     }
-    let preferred = PREFERENCES.into_iter().filter(|(theirs, _)| draft.read_at(root, theirs) != Some(false));
+    let preferred = PREFERENCES.into_iter().filter(|(theirs, _)| builder.read_at(root, theirs) != Some(false));
     let preferred: Vec<_> = preferred.map(|(_, ours)| ours).collect();
     if preferred.len() < PREFERENCES.len() {
-        draft.set(root, "decisions.policy", json!(preferred));
+        builder.set(root, "decisions.policy", json!(preferred));
     }
-    turn_budgets(root, draft);
-    draft.drop_rest(root, &REASONS);
+    turn_budgets(root, builder);
+    builder.drop_rest(root, &REASONS);
 }
 
-fn turn_budgets(root: &Field, draft: &mut Draft) {
+fn turn_budgets(root: &Field, builder: &mut ImportBuilder) {
     let usual = TurnSettings::default();
     let roles = [
         ("scout", "turns.scout", usual.scout),
@@ -89,10 +89,10 @@ fn turn_budgets(root: &Field, draft: &mut Draft) {
     for (theirs, ours, mut turns) in roles {
         let Some(budget) = root.get(&format!("agent_runtime.turn_budgets.{theirs}")) else { continue };
         for (slot, rating) in turns.iter_mut().zip(["simple", "normal", "heavy", "repo-history-heavy"]) {
-            *slot = draft.read_at(&budget, rating).unwrap_or(*slot);
+            *slot = builder.read_at(&budget, rating).unwrap_or(*slot);
         }
-        draft.set(&budget, ours, json!(turns));
-        draft.drop_rest(&budget, &[]);
+        builder.set(&budget, ours, json!(turns));
+        builder.drop_rest(&budget, &[]);
         budget.take();
     }
 }

@@ -1,7 +1,7 @@
 //! `routing.json`, whose capabilities become tiers, and `models.json`, whose backends become models.
 
 use crate::import::{
-    draft::{Draft, Reason},
+    builder::{ImportBuilder, Reason},
     field::Field,
 };
 use greenrail_types::{config::AgentKind, ids::Tier};
@@ -22,42 +22,42 @@ pub(super) fn tier_of(capability: &str) -> Tier {
     }
 }
 
-pub(super) fn import(routing: Option<&Field>, bindings: Option<&Field>, draft: &mut Draft) -> Ladders {
+pub(super) fn import(routing: Option<&Field>, bindings: Option<&Field>, builder: &mut ImportBuilder) -> Ladders {
     let mut models = HashMap::new();
     if let Some(bindings) = bindings {
         for (name, backend) in bindings.get("backends").iter().flat_map(Field::entries) {
-            models.extend(add_model(name, &backend, draft).map(|model| (name, model)));
+            models.extend(add_model(name, &backend, builder).map(|model| (name, model)));
         }
-        draft.drop_rest(bindings, &[]);
+        builder.drop_rest(bindings, &[]);
         if routing.is_none() {
             let why = "that is in the kit's routing.json; give --import the kit's folder";
-            draft.drop_at(bindings.place(), "which model does what", why);
+            builder.drop_at(bindings.place(), "which model does what", why);
         }
     }
     let Some(routing) = routing else { return Ladders::new() };
     for (name, capability) in routing.get("capabilities").iter().flat_map(Field::entries) {
-        let backends = ["primary", "fallback"].map(|key| draft.names(&capability, key).unwrap_or_default());
+        let backends = ["primary", "fallback"].map(|key| builder.names(&capability, key).unwrap_or_default());
         let bound: Vec<_> = backends.iter().flatten().filter_map(|backend| models.get(backend.as_str())).collect();
         if bound.is_empty() {
-            draft.drop(&capability, "none of its backends is bound to a model");
+            builder.drop(&capability, "none of its backends is bound to a model");
         }
-        bound.into_iter().for_each(|model| draft.add_candidate(&tier_of(name), model.clone()));
+        bound.into_iter().for_each(|model| builder.add_candidate(&tier_of(name), model.clone()));
     }
     let mut ladders = Ladders::new();
     for (_, ladder) in routing.get("escalation.ladders").iter().flat_map(Field::entries) {
-        let steps: Vec<String> = draft.read(&ladder).unwrap_or_default();
-        ladders.push(steps.iter().map(|step| tier_of(step)).filter(|tier| draft.serves(tier)).collect());
+        let steps: Vec<String> = builder.read(&ladder).unwrap_or_default();
+        ladders.push(steps.iter().map(|step| tier_of(step)).filter(|tier| builder.serves(tier)).collect());
     }
-    draft.drop_rest(routing, &REASONS);
+    builder.drop_rest(routing, &REASONS);
     ladders
 }
 
-fn add_model(name: &str, backend: &Field, draft: &mut Draft) -> Option<String> {
-    let mut part = |key| draft.word(&backend.get(key)?).filter(|word| !word.starts_with("TODO"));
+fn add_model(name: &str, backend: &Field, builder: &mut ImportBuilder) -> Option<String> {
+    let mut part = |key| builder.word(&backend.get(key)?).filter(|word| !word.starts_with("TODO"));
     let (Some(provider), Some(model)) = (part("provider"), part("model")) else {
-        draft.drop(backend, "it has no provider and model, or only placeholders");
+        builder.drop(backend, "it has no provider and model, or only placeholders");
         return None;
     };
-    let effort = backend.get("thinking").and_then(|level| draft.effort(&level));
-    Some(draft.add_model(name, AgentKind::Pi, json!({ "model": format!("{provider}/{model}"), "effort": effort })))
+    let effort = backend.get("thinking").and_then(|level| builder.effort(&level));
+    Some(builder.add_model(name, AgentKind::Pi, json!({ "model": format!("{provider}/{model}"), "effort": effort })))
 }

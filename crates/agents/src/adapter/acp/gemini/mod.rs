@@ -5,7 +5,7 @@ mod output;
 pub(super) use output::{Meter, failure, retry};
 
 use crate::adapter::{
-    Env, Launch, LaunchError, Request,
+    CallRequest, EnvVars, LaunchError, LaunchSpec,
     home::{self, Home},
     request::{Doing, Vars},
     stored_keys::keys_in,
@@ -46,7 +46,7 @@ pub(in crate::adapter) fn is(agent: &Agent) -> bool {
     agent.kind == AgentKind::Gemini || agent.command.0.iter().any(is_its_name)
 }
 
-pub(super) fn credential(agent: &Agent, env: &Env) -> Credential {
+pub(super) fn credential(agent: &Agent, env: &EnvVars) -> Credential {
     let vars = Vars(agent, env);
     let Ok(settings) = users_home(vars).and_then(|home| users_settings(&home)) else { return Credential::Unknown };
     match settings["security"]["auth"]["selectedType"].as_str() {
@@ -59,7 +59,7 @@ pub(super) fn credential(agent: &Agent, env: &Env) -> Credential {
 }
 
 /// `auto` is no choice of a model: it has a second one pick for each request, which greenrail's tiers already do.
-pub(super) fn own_model(agent: &Agent, env: &Env) -> Option<OwnModel> {
+pub(super) fn own_model(agent: &Agent, env: &EnvVars) -> Option<OwnModel> {
     let vars = Vars(agent, env);
     let settings = users_home(vars).and_then(|home| users_settings(&home)).ok()?;
     let model = vars.get("GEMINI_MODEL").and_then(|name| name.to_str()).or(settings["model"]["name"].as_str())?;
@@ -71,10 +71,10 @@ pub(super) fn own_model(agent: &Agent, env: &Env) -> Option<OwnModel> {
 
 /// Returns the agent's whole command line.
 pub(super) fn prepare(
-    request: &Request,
-    env: &Env,
+    request: &CallRequest,
+    env: &EnvVars,
     home: &Home,
-    launch: &mut Launch,
+    launch: &mut LaunchSpec,
 ) -> Result<Vec<String>, LaunchError> {
     let vars = Vars(&request.agent, env);
     let users = users_home(vars)?;
@@ -123,7 +123,7 @@ pub(super) fn prepare(
 
 /// The names that `hide-keys.sh` unsets: the keys, and all that Gemini CLI adds from the user's `.env`, which may be
 /// other services' tokens. Only the bridge can tell these from the call's own variables.
-pub(super) fn hidden_variables(request: &Request) -> String {
+pub(super) fn hidden_variables(request: &CallRequest) -> String {
     let file = fs::read(Home::of(request).0.join(".env")).unwrap_or_default();
     let text = encoding_rs::UTF_8.decode(&file).0;
     let assignment = Regex::new(r"(?m)^\s*(?:export\s+)?([A-Za-z_][A-Za-z0-9_]*)\s*[=:]").expect("a valid pattern");
@@ -168,7 +168,7 @@ fn users_settings(home: &Path) -> Result<Value, LaunchError> {
     Ok(settings.into())
 }
 
-fn settings(mut settings: Value, request: &Request, vars: Vars) -> Value {
+fn settings(mut settings: Value, request: &CallRequest, vars: Vars) -> Value {
     // It starts a session without a chosen way to sign in, but does not resume one.
     if settings["security"]["auth"]["selectedType"].is_null() && !vars.has("GOOGLE_GEMINI_BASE_URL") {
         set(&mut settings, "security.auth.selectedType", json!("gemini-api-key"));
@@ -208,7 +208,7 @@ fn set(settings: &mut Value, dotted_key: &str, value: Value) {
 }
 
 /// At the highest priority that a user's policy can have, above their lists of allowed tools.
-fn policy(request: &Request) -> String {
+fn policy(request: &CallRequest) -> String {
     let usual = ["shell", "read", "write", "edit", "grep", "glob", "ls", "webfetch", "websearch"];
     let offered = tools::offered(request, &usual, |tool| match tool {
         "shell" | "bash" => Some("run_shell_command"),

@@ -1,14 +1,27 @@
 //! Reading a user's graph.
 
-pub use super::write::write;
-use super::{
-    checks::{self, CheckEntry},
-    de::{self, At},
-    edges, layout,
-    problem::{Notebook, Place, Problems, suggestion},
-    scalar::{Duration, parse_duration},
-    tasks::{DefaultsFile, Draft, Drafter, JudgmentFile, TaskFile, invalid_id},
-    tree::{self, MAX_BYTES, Node, Source, Value},
+mod edges;
+pub mod generated;
+mod tasks;
+pub(crate) mod write;
+
+pub use write::write;
+
+use crate::{
+    problem::Problems,
+    reader::{
+        de::{self, Spanned},
+        diagnostics::{Diagnostics, Place},
+        layout::Layout,
+        parse::{self, MAX_BYTES, SourceFile},
+        schema::schema_of,
+        tree::{Node, Value},
+    },
+    suggest::suggestion,
+    values::{
+        checks::{self, CheckEntry},
+        scalar::{Duration, parse_duration},
+    },
 };
 use greenrail_types::{
     check::Check,
@@ -22,7 +35,8 @@ use greenrail_types::{
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::LazyLock};
+use tasks::{DefaultsFile, JudgmentFile, TaskFile, TaskResolver, UnlinkedTask, invalid_id};
 
 pub(crate) const MAX_TASKS: usize = 10_000;
 
@@ -32,7 +46,7 @@ const CHECK_HINT: &str = "add `checks` to the task or [[checks]] to greenrail.to
 
 /// What a graph is held against.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct GraphContext<'a> {
     pub roles: &'a Roles,
     /// `None` if the configuration has problems of its own: then tiers and the need for checks are not looked at.
     pub config: Option<&'a Config>,
@@ -44,40 +58,47 @@ pub struct Context<'a> {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(rename = "Graph", extend("required" = ["goal", "tasks"]))]
-pub(super) struct GraphFile {
+struct GraphFile {
     /// For editors.
     #[serde(rename = "$schema")]
     _schema: Option<String>,
     /// The run's id: lower-case letters, digits and hyphens, up to 80.
-    id: Option<At<String>>,
+    id: Option<Spanned<String>>,
     /// What the whole run is for.
     #[schemars(required)]
-    goal: Option<At<String>>,
+    goal: Option<Spanned<String>>,
     /// The order of commits on the run branch.
     order: Option<Order>,
     /// What a task has unless it says otherwise.
     defaults: DefaultsFile,
     /// They run at once, unless an edge orders them.
     #[schemars(required)]
-    tasks: Option<Vec<At<TaskFile>>>,
+    tasks: Option<Vec<Spanned<TaskFile>>>,
     /// Checks for the final tree only.
     #[serde(alias = "finalChecks")]
-    final_checks: Vec<At<CheckEntry>>,
+    final_checks: Vec<Spanned<CheckEntry>>,
     /// A criterion for the final tree that checks cannot decide.
     #[serde(alias = "finalJudgment")]
-    final_judgment: Option<At<JudgmentFile>>,
+    final_judgment: Option<Spanned<JudgmentFile>>,
     /// Working time for the whole run.
     timeout: Option<Duration>,
     /// `timeout` in milliseconds.
     #[serde(rename = "budgetMs")]
-    budget_ms: Option<At<u64>>,
+    budget_ms: Option<Spanned<u64>>,
+}
+
+static LAYOUT: LazyLock<Layout> = LazyLock::new(|| Layout::of(&graph_schema()));
+
+/// The JSON Schema of a graph file.
+pub fn graph_schema() -> serde_json::Value {
+    schema_of::<GraphFile>()
 }
 
 /// Reads and validates a graph in JSON or TOML.
-pub fn read(source: Source, context: &Context) -> Result<Graph, Problems> {
-    let mut notebook = Notebook::default();
-    let graph = tree::parse(source, &mut notebook).and_then(|root| resolve(&root, context, &mut notebook));
-    notebook.finish(graph)
+pub fn read(source: SourceFile, context: &GraphContext) -> Result<Graph, Problems> {
+    let mut diagnostics = Diagnostics::default();
+    let graph = parse::parse_file(source, &mut diagnostics).and_then(|root| resolve(&root, context, &mut diagnostics));
+    diagnostics.finish(graph)
 }
 
 /// "Every changeset needs a check": its own, one of the repository's, or a final one.
@@ -118,39 +139,39 @@ fn lacks_check(task: &TaskSpec, final_checks: &[Check], repository: &[Check]) ->
     task.is_changeset() && task.checks.is_empty() && final_checks.is_empty() && repository.is_empty()
 }
 
-fn resolve(root: &Node, context: &Context, notebook: &mut Notebook) -> Option<Graph> {
+fn resolve(root: &Node, context: &GraphContext, diagnostics: &mut Diagnostics) -> Option<Graph> {
     if let Some((place, message)) = over_limit(root) {
-        notebook.add(place, message);
+        diagnostics.add(place, message);
         return None;
     }
-    let file: GraphFile = de::read_file(root, &layout::GRAPH, notebook)?;
+    let file: GraphFile = de::read_file(root, &LAYOUT, diagnostics)?;
     if let Some(id) = &file.id {
-        invalid_id(id).into_iter().for_each(|message| notebook.add(id.place, message));
+        invalid_id(id).into_iter().for_each(|message| diagnostics.add(id.place, message));
     }
     let aimless = "the graph has no `goal`; say what the run is for";
     match &file.goal {
-        Some(goal) if goal.trim().is_empty() => notebook.add(goal.place, aimless),
+        Some(goal) if goal.trim().is_empty() => diagnostics.add(goal.place, aimless),
         Some(_) => {}
-        None => notebook.lacks(root.place, "goal", aimless),
+        None => diagnostics.lacks(root.place, "goal", aimless),
     }
     let tasks = file.tasks.unwrap_or_default();
     if tasks.is_empty() {
-        notebook.lacks(root.place, "tasks", "the graph has no `tasks`; add one with an `id` and `requirements`");
+        diagnostics.lacks(root.place, "tasks", "the graph has no `tasks`; add one with an `id` and `requirements`");
     }
 
-    let mut drafter = Drafter::new(context.roles, file.defaults, notebook);
-    let drafts: Vec<_> = tasks.into_iter().enumerate().map(|(at, task)| drafter.draft(at, task)).collect();
-    let final_judgment = file.final_judgment.and_then(|judgment| drafter.judgment(judgment, "the graph"));
-    let tiers = drafter.tiers;
-    edges::check(&drafts, &|_| false, notebook);
-    let final_checks = checks::resolve(file.final_checks, notebook);
+    let mut resolver = TaskResolver::new(context.roles, file.defaults, diagnostics);
+    let unlinked: Vec<_> = tasks.into_iter().enumerate().map(|(at, task)| resolver.draft(at, task)).collect();
+    let final_judgment = file.final_judgment.and_then(|judgment| resolver.judgment(judgment, "the graph"));
+    let tiers = resolver.tiers;
+    edges::check(&unlinked, &|_| false, diagnostics);
+    let final_checks = checks::resolve(file.final_checks, diagnostics);
     if let Some(config) = context.config {
         let mut seen = HashSet::new();
         for tier in tiers.iter().filter(|tier| seen.insert(&tier.value)) {
-            require_tier(tier, config).unwrap_or_else(|message| notebook.add(tier.place, message));
+            require_tier(tier, config).unwrap_or_else(|message| diagnostics.add(tier.place, message));
         }
         if !context.unchecked {
-            report_unchecked(root, &drafts, &final_checks, config, notebook);
+            report_unchecked(root, &unlinked, &final_checks, config, diagnostics);
         }
     }
     let by_default = if has_pi_key(root) { Order::Declared } else { Order::Ready };
@@ -158,10 +179,10 @@ fn resolve(root: &Node, context: &Context, notebook: &mut Notebook) -> Option<Gr
         id: file.id.map(|id| RunId::new(id.value)),
         goal: file.goal?.value,
         order: file.order.unwrap_or(by_default),
-        tasks: drafts.into_iter().map(|draft| draft.spec).collect(),
+        tasks: unlinked.into_iter().map(|draft| draft.spec).collect(),
         final_checks,
         final_judgment,
-        timeout: timeout(file.timeout, file.budget_ms, notebook),
+        timeout: timeout(file.timeout, file.budget_ms, diagnostics),
     })
 }
 
@@ -182,24 +203,35 @@ fn over_limit(root: &Node) -> Option<(Place, String)> {
     Some((defaults.place, message.to_owned()))
 }
 
-fn report_unchecked(root: &Node, drafts: &[Draft], final_checks: &[Check], config: &Config, notebook: &mut Notebook) {
+fn report_unchecked(
+    root: &Node,
+    unlinked: &[UnlinkedTask],
+    final_checks: &[Check],
+    config: &Config,
+    diagnostics: &mut Diagnostics,
+) {
     // Checks that were given and refused have their own problem.
-    let refused_final = ["final_checks", "finalChecks"].iter().any(|key| notebook.is_spoiled(root.place, key));
-    if refused_final || root.get("defaults").is_some_and(|defaults| notebook.is_spoiled(defaults.place, "checks")) {
+    let refused_final = ["final_checks", "finalChecks"].iter().any(|key| diagnostics.is_suppressed(root.place, key));
+    if refused_final || root.get("defaults").is_some_and(|defaults| diagnostics.is_suppressed(defaults.place, "checks"))
+    {
         return;
     }
-    for draft in drafts.iter().filter(|draft| lacks_check(&draft.spec, final_checks, &config.checks)) {
-        notebook.lacks(draft.place, "checks", format!("no check would verify {}; {CHECK_HINT}", draft.label));
+    for draft in unlinked.iter().filter(|draft| lacks_check(&draft.spec, final_checks, &config.checks)) {
+        diagnostics.lacks(draft.place, "checks", format!("no check would verify {}; {CHECK_HINT}", draft.label));
     }
 }
 
-fn timeout(timeout: Option<Duration>, budget_ms: Option<At<u64>>, notebook: &mut Notebook) -> Option<Millis> {
+fn timeout(
+    timeout: Option<Duration>,
+    budget_ms: Option<Spanned<u64>>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Millis> {
     let Some(budget) = budget_ms else { return timeout.map(|timeout| timeout.0) };
     if timeout.is_some() {
-        notebook.add(budget.place, "`budgetMs` and `timeout` say the same thing; keep one");
+        diagnostics.add(budget.place, "`budgetMs` and `timeout` say the same thing; keep one");
     }
     let budget_time = parse_duration(&(budget.value as f64 / 1000.0).to_string());
-    budget_time.map_err(|reason| notebook.add(budget.place, format!("budgetMs: {reason}"))).ok()
+    budget_time.map_err(|reason| diagnostics.add(budget.place, format!("budgetMs: {reason}"))).ok()
 }
 
 fn has_pi_key(node: &Node) -> bool {

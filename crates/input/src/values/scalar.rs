@@ -67,7 +67,7 @@ macro_rules! scalar {
     ($name:ident($inner:ty), $parse:expr, $types:tt, $what:literal) => {
         #[doc = $what]
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub(super) struct $name(pub $inner);
+        pub(crate) struct $name(pub $inner);
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -103,14 +103,14 @@ impl Hash for TierName {
 
 /// Environment variables.
 #[derive(Clone, Debug, Default, serde::Deserialize, JsonSchema)]
-pub(super) struct Env(#[schemars(with = "BTreeMap<String, String>")] BTreeMap<Variable, String>);
+pub(crate) struct Env(#[schemars(with = "BTreeMap<String, String>")] BTreeMap<Variable, String>);
 
 impl Env {
-    pub(super) fn resolve(self) -> BTreeMap<String, String> {
+    pub(crate) fn resolve(self) -> BTreeMap<String, String> {
         self.0.into_iter().map(|(name, value)| (name.0, value)).collect()
     }
 }
 
-pub(super) fn paths(paths: Vec<RepoPath>) -> Vec<String> {
+pub(crate) fn paths(paths: Vec<RepoPath>) -> Vec<String> {
     paths.into_iter().map(|path| path.0).collect()
 }

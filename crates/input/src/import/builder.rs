@@ -1,12 +1,15 @@
 //! The configuration as it grows, and the account of what does not get into it.
 
-use super::{Dropped, Imported, RoleFile, field::Field, objection};
+use super::{DroppedSetting, ImportedSettings, RoleFile, field::Field, objection};
 use crate::{
-    de,
-    problem::{Notebook, Place, Problems, printable},
-    scalar::{Usd, parse_duration},
-    tree::Value as Written,
-    write::{duration, without_blanks},
+    graph::write::{duration, without_blanks},
+    problem::{Problems, printable},
+    reader::{
+        de,
+        diagnostics::{Diagnostics, Place},
+        tree::Value as Written,
+    },
+    values::scalar::{Usd, parse_duration},
 };
 use greenrail_types::{
     check::Check,
@@ -36,8 +39,8 @@ pub(super) type Mapping = (&'static str, &'static str, Unit);
 /// The starts of their keys, with spaces between, and why those are not carried over.
 pub(super) type Reason = (&'static str, &'static str);
 
-pub(super) struct Draft<'a> {
-    pub notebook: Notebook,
+pub(super) struct ImportBuilder<'a> {
+    pub diagnostics: Diagnostics,
     pub is_secret: &'a dyn Fn(&str, &str) -> bool,
     pub checks: IndexMap<String, Check>,
     pub roles: IndexMap<RoleName, RoleFile>,
@@ -46,13 +49,13 @@ pub(super) struct Draft<'a> {
     givers: IndexMap<String, String>,
     models: Map<String, Value>,
     tiers: IndexMap<Tier, IndexSet<String>>,
-    dropped: Vec<Dropped>,
+    dropped: Vec<DroppedSetting>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> ImportBuilder<'a> {
     pub(super) fn new(is_secret: &'a dyn Fn(&str, &str) -> bool) -> Self {
-        let (notebook, checks, roles, givers, models, tiers, dropped) = Default::default();
-        Self { notebook, is_secret, checks, roles, settings: json!({}), givers, models, tiers, dropped }
+        let (diagnostics, checks, roles, givers, models, tiers, dropped) = Default::default();
+        Self { diagnostics, is_secret, checks, roles, settings: json!({}), givers, models, tiers, dropped }
     }
 
     /// Takes the field. `None` comes with a problem in the notebook.
@@ -62,7 +65,7 @@ impl<'a> Draft<'a> {
         {
             return self.refuse(field, &format!("this has {found}"));
         }
-        let value = de::read_part(&field.key, field.node, &mut self.notebook);
+        let value = de::read_part(&field.key, field.node, &mut self.diagnostics);
         field.take();
         value
     }
@@ -117,7 +120,7 @@ impl<'a> Draft<'a> {
     }
 
     pub(super) fn refuse<T>(&mut self, field: &Field, message: &str) -> Option<T> {
-        self.notebook.add(field.place(), format!("{}: {message}", field.key));
+        self.diagnostics.add(field.place(), format!("{}: {message}", field.key));
         field.take();
         None
     }
@@ -150,7 +153,7 @@ impl<'a> Draft<'a> {
     pub(super) fn set(&mut self, from: &Field, ours: &str, value: Value) {
         let alone = ours.rsplit('.').fold(value.clone(), |inner, key| json!({ key: inner }));
         if let Some(message) = objection(&alone) {
-            return self.notebook.add(from.place(), format!("{} cannot become {message}", from.key));
+            return self.diagnostics.add(from.place(), format!("{} cannot become {message}", from.key));
         }
         let slot = ours.split('.').fold(&mut self.settings, |table, key| &mut table[key]);
         match self.givers.get(ours) {
@@ -189,7 +192,11 @@ impl<'a> Draft<'a> {
     }
 
     pub(super) fn drop_at(&mut self, place: Place, key: &str, why: &str) {
-        self.dropped.push(Dropped { file: self.notebook.file_name(place), key: printable(key), why: printable(why) });
+        self.dropped.push(DroppedSetting {
+            file: self.diagnostics.file_name(place),
+            key: printable(key),
+            why: printable(why),
+        });
     }
 
     /// For a limit that greenrail raises on purpose: only one that the user has changed is theirs.
@@ -219,17 +226,19 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub(super) fn finish(mut self, systems: Vec<&'static str>) -> Result<Imported, Problems> {
+    pub(super) fn finish(mut self, systems: Vec<&'static str>) -> Result<ImportedSettings, Problems> {
         let models = self.models.keys().cloned().collect();
         let tiers = [("tiers", json!(self.tiers)), ("models", self.models.into())];
         for (key, table) in tiers.into_iter().filter(|(_, table)| *table != json!({})) {
             self.settings[key] = table;
         }
-        let config = toml::to_string(&self.settings)
-            .map_err(|cause| self.notebook.add(Place::default(), format!("this cannot be written as TOML: {cause}")));
+        let config = toml::to_string(&self.settings).map_err(|cause| {
+            self.diagnostics.add(Place::default(), format!("this cannot be written as TOML: {cause}"))
+        });
         let checks = self.checks.into_values().collect();
         let roles = self.roles.into_values().collect();
-        let imported = config.map(|config| Imported { systems, config, models, checks, roles, dropped: self.dropped });
-        self.notebook.finish(imported.ok())
+        let imported =
+            config.map(|config| ImportedSettings { systems, config, models, checks, roles, dropped: self.dropped });
+        self.diagnostics.finish(imported.ok())
     }
 }

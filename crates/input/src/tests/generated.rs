@@ -1,12 +1,15 @@
 use super::roles;
-use crate::made::{Allowed, from_agent, from_planner, json_in};
+use crate::{
+    embedded_json::json_in,
+    graph::generated::{GenerationLimits, from_agent, from_planner},
+};
 use greenrail_types::graph::TaskSpec;
 use serde_json::{Value, json};
 
 type Made = Result<Vec<TaskSpec>, Vec<String>>;
 
-fn allowed(make: impl Fn(&Allowed) -> Made) -> Made {
-    make(&Allowed { roles: &roles(), exists: &|id| id.as_str() == "old", room: 3 })
+fn allowed(make: impl Fn(&GenerationLimits) -> Made) -> Made {
+    make(&GenerationLimits { roles: &roles(), exists: &|id| id.as_str() == "old", room: 3 })
 }
 
 fn by_agent(tasks: Value) -> Made {

@@ -1,6 +1,5 @@
 //! JSON Schemas of the file formats, for editors and for MCP clients.
 
-use super::{config::ConfigFile, graph::GraphFile};
 use greenrail_types::ids::Tier;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
@@ -14,15 +13,7 @@ const ALIASES: [(&str, &str); 5] = [
     ("final_judgment", "finalJudgment"),
 ];
 
-pub fn graph_schema() -> Value {
-    schema_of::<GraphFile>()
-}
-
-pub fn config_schema() -> Value {
-    schema_of::<ConfigFile>()
-}
-
-fn schema_of<T: JsonSchema>() -> Value {
+pub(crate) fn schema_of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(close_table));
     settings.into_generator().into_root_schema_for::<T>().to_value()
 }

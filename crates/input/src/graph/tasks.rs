@@ -1,10 +1,15 @@
 //! One task as it is written, and the rules that it must keep, whoever wrote it.
 
-use super::{
-    checks::{self, CheckEntry},
-    de::At,
-    problem::{Notebook, Place, suggestion},
-    scalar::{self, RepoPath, TierName},
+use crate::{
+    reader::{
+        de::Spanned,
+        diagnostics::{Diagnostics, Place},
+    },
+    suggest::suggestion,
+    values::{
+        checks::{self, CheckEntry},
+        scalar::{self, RepoPath, TierName},
+    },
 };
 use greenrail_types::{
     check::Check,
@@ -23,39 +28,39 @@ use std::collections::HashSet;
 pub(super) struct TaskFile {
     /// Lower-case letters, digits and hyphens, up to 80.
     #[schemars(required)]
-    pub id: Option<At<String>>,
+    pub id: Option<Spanned<String>>,
     /// What the agent is to do.
     #[schemars(required)]
-    pub requirements: Option<At<String>>,
+    pub requirements: Option<Spanned<String>>,
     /// A `changeset` becomes a commit; a `text` task reads and answers.
     pub kind: Option<TaskKind>,
     /// By default `implementer`, or `scout` for a text task.
-    pub role: Option<At<String>>,
+    pub role: Option<Spanned<String>>,
     /// By default the role's if one is named, or else `balanced`.
     #[serde(alias = "modelClass")]
-    pub tier: Option<At<TierName>>,
+    pub tier: Option<Spanned<TierName>>,
     /// What the task hands over.
     pub deliverable: Option<String>,
     /// Tasks that must be done first.
     #[serde(alias = "dependsOn")]
-    pub depends_on: Vec<At<String>>,
+    pub depends_on: Vec<Spanned<String>>,
     /// Tasks that must be done first, and whose answers or handoffs this one is given.
     #[serde(alias = "contextFrom")]
-    pub context_from: Vec<At<String>>,
+    pub context_from: Vec<Spanned<String>>,
     /// The only paths that the task may change. By default, any.
     pub owned_paths: Option<Vec<RepoPath>>,
     /// Files that the task must leave.
-    pub outputs: Vec<At<RepoPath>>,
+    pub outputs: Vec<Spanned<RepoPath>>,
     /// Criteria that the agent must show to be met.
-    pub acceptance: Option<Vec<At<String>>>,
+    pub acceptance: Option<Vec<Spanned<String>>>,
     /// What a mistake would cost. By default `low`.
     pub risk: Option<Risk>,
     /// Lets the task change or remove tests without a review.
     pub may_edit_tests: Option<bool>,
     /// Checks beside the repository's.
-    pub checks: Option<At<Vec<At<CheckEntry>>>>,
+    pub checks: Option<Spanned<Vec<Spanned<CheckEntry>>>>,
     /// A criterion that checks cannot decide.
-    pub judgment: Option<At<JudgmentFile>>,
+    pub judgment: Option<Spanned<JudgmentFile>>,
 }
 
 /// What a task has unless it says otherwise. Checks and judgment apply to changesets only.
@@ -66,22 +71,22 @@ pub(super) struct DefaultsFile {
     /// A `changeset` becomes a commit; a `text` task reads and answers.
     kind: Option<TaskKind>,
     /// Each task's role.
-    role: Option<At<String>>,
+    role: Option<Spanned<String>>,
     /// Each task's tier.
     #[serde(alias = "modelClass")]
-    tier: Option<At<TierName>>,
+    tier: Option<Spanned<TierName>>,
     /// The only paths that a task may change.
     owned_paths: Vec<RepoPath>,
     /// Criteria that each agent must show to be met.
-    acceptance: Vec<At<String>>,
+    acceptance: Vec<Spanned<String>>,
     /// What a mistake would cost. By default `low`.
     risk: Option<Risk>,
     /// Lets tasks change or remove tests without a review.
     may_edit_tests: bool,
     /// Checks for each changeset, beside the repository's.
-    checks: Vec<At<CheckEntry>>,
+    checks: Vec<Spanned<CheckEntry>>,
     /// A criterion for each changeset that checks cannot decide.
-    judgment: Option<At<JudgmentFile>>,
+    judgment: Option<Spanned<JudgmentFile>>,
 }
 
 /// A criterion that checks cannot decide, and who decides it.
@@ -93,10 +98,10 @@ pub(super) struct JudgmentFile {
     #[schemars(required)]
     criterion: Option<String>,
     /// By default `reviewer`.
-    role: Option<At<String>>,
+    role: Option<Spanned<String>>,
     /// By default the role's.
     #[serde(alias = "modelClass")]
-    tier: Option<At<TierName>>,
+    tier: Option<Spanned<TierName>>,
 }
 
 /// `defaults`, checked once.
@@ -104,7 +109,7 @@ pub(super) struct JudgmentFile {
 struct Defaults<'a> {
     kind: TaskKind,
     role: Option<&'a Role>,
-    tier: Option<At<Tier>>,
+    tier: Option<Spanned<Tier>>,
     owned_paths: Vec<String>,
     acceptance: Vec<String>,
     risk: Risk,
@@ -114,21 +119,21 @@ struct Defaults<'a> {
 }
 
 /// A task whose edges are still to be checked. After a problem, `spec` holds stand-ins and is thrown away.
-pub(super) struct Draft {
+pub(super) struct UnlinkedTask {
     pub spec: TaskSpec,
     /// How messages call it.
     pub label: String,
     pub place: Place,
     pub id_place: Option<Place>,
-    pub inputs: Vec<At<String>>,
+    pub inputs: Vec<Spanned<String>>,
 }
 
-pub(super) struct Drafter<'a> {
+pub(super) struct TaskResolver<'a> {
     roles: &'a Roles,
-    notebook: &'a mut Notebook,
+    diagnostics: &'a mut Diagnostics,
     defaults: Defaults<'a>,
     /// Every use of a tier, for the caller to hold against the configuration.
-    pub tiers: Vec<At<Tier>>,
+    pub tiers: Vec<Spanned<Tier>>,
 }
 
 /// What to say about an id that may not be used.
@@ -145,38 +150,38 @@ pub(super) fn usual_role(kind: TaskKind) -> RoleName {
     }
 }
 
-fn placed(tier: At<TierName>) -> At<Tier> {
-    At { place: tier.place, value: tier.value.0 }
+fn placed(tier: Spanned<TierName>) -> Spanned<Tier> {
+    Spanned { place: tier.place, value: tier.value.0 }
 }
 
-impl<'a> Drafter<'a> {
-    pub(super) fn new(roles: &'a Roles, defaults: DefaultsFile, notebook: &'a mut Notebook) -> Self {
-        let mut drafter = Self { roles, notebook, defaults: Defaults::default(), tiers: Vec::new() };
-        drafter.defaults = Defaults {
+impl<'a> TaskResolver<'a> {
+    pub(super) fn new(roles: &'a Roles, defaults: DefaultsFile, diagnostics: &'a mut Diagnostics) -> Self {
+        let mut resolver = Self { roles, diagnostics, defaults: Defaults::default(), tiers: Vec::new() };
+        resolver.defaults = Defaults {
             kind: defaults.kind.unwrap_or_default(),
-            role: defaults.role.and_then(|role| drafter.role(&role, role.place, "`defaults`")),
+            role: defaults.role.and_then(|role| resolver.role(&role, role.place, "`defaults`")),
             tier: defaults.tier.map(placed),
             owned_paths: scalar::paths(defaults.owned_paths),
-            acceptance: drafter.acceptance(defaults.acceptance, "`defaults`"),
+            acceptance: resolver.acceptance(defaults.acceptance, "`defaults`"),
             risk: defaults.risk.unwrap_or_default(),
             may_edit_tests: defaults.may_edit_tests,
-            checks: checks::resolve(defaults.checks, drafter.notebook),
-            judgment: defaults.judgment.and_then(|judgment| drafter.judgment(judgment, "`defaults`")),
+            checks: checks::resolve(defaults.checks, resolver.diagnostics),
+            judgment: defaults.judgment.and_then(|judgment| resolver.judgment(judgment, "`defaults`")),
         };
-        drafter
+        resolver
     }
 
-    pub(super) fn draft(&mut self, position: usize, At { place, value: task }: At<TaskFile>) -> Draft {
+    pub(super) fn draft(&mut self, position: usize, Spanned { place, value: task }: Spanned<TaskFile>) -> UnlinkedTask {
         let label = task.id.as_ref().map_or(format!("task {}", position + 1), |id| format!("task {}", quoted(id)));
         match &task.id {
-            Some(id) => invalid_id(id).into_iter().for_each(|message| self.notebook.add(id.place, message)),
-            None => self.notebook.lacks(place, "id", format!("{label} has no `id`; add one")),
+            Some(id) => invalid_id(id).into_iter().for_each(|message| self.diagnostics.add(id.place, message)),
+            None => self.diagnostics.lacks(place, "id", format!("{label} has no `id`; add one")),
         }
         let unsaid = format!("{label} has no `requirements`; say what it is to do");
         match &task.requirements {
-            Some(text) if text.trim().is_empty() => self.notebook.add(text.place, unsaid),
+            Some(text) if text.trim().is_empty() => self.diagnostics.add(text.place, unsaid),
             Some(_) => {}
-            None => self.notebook.lacks(place, "requirements", unsaid),
+            None => self.diagnostics.lacks(place, "requirements", unsaid),
         }
 
         let kind = task.kind.unwrap_or(self.defaults.kind);
@@ -188,14 +193,15 @@ impl<'a> Drafter<'a> {
             (None, default) => default,
         };
         if let Some(role) = role.filter(|role| is_changeset && role.access.filesystem == Filesystem::Read)
-            && !self.notebook.is_spoiled(place, "kind")
+            && !self.diagnostics.is_suppressed(place, "kind")
         {
             let hint = "give it the `kind` \"text\", or a role that writes, such as `implementer`";
             let message = format!("{label} is a changeset, but the role `{}` may not write; {hint}", role.name);
-            self.notebook.add(role_place, message);
+            self.diagnostics.add(role_place, message);
         }
         let named_role = role.filter(|_| task.role.is_some() || self.defaults.role.is_some());
-        let by_role = || At { place: role_place, value: named_role.map_or(Tier::balanced(), |role| role.tier.clone()) };
+        let by_role =
+            || Spanned { place: role_place, value: named_role.map_or(Tier::balanced(), |role| role.tier.clone()) };
         let tier = task.tier.map(placed).or_else(|| self.defaults.tier.clone()).unwrap_or_else(by_role);
         self.tiers.push(tier.clone());
 
@@ -205,12 +211,12 @@ impl<'a> Drafter<'a> {
             let outputs = task.outputs.first().map(|output| output.place);
             for (key, place) in [("checks", checks), ("judgment", judgment), ("outputs", outputs)] {
                 let message = format!("{label} is a text task, which changes no files; remove its `{key}`");
-                place.into_iter().for_each(|place| self.notebook.add(place, &message));
+                place.into_iter().for_each(|place| self.diagnostics.add(place, &message));
             }
         }
         // Should they all be refused, the want of a check is no further problem.
         if task.checks.as_ref().is_some_and(|checks| !checks.is_empty()) {
-            self.notebook.spoil(place, "checks");
+            self.diagnostics.suppress(place, "checks");
         }
         let spec = TaskSpec {
             id: TaskId::new(task.id.as_ref().map_or("", |id| id.as_str())),
@@ -230,7 +236,7 @@ impl<'a> Drafter<'a> {
             risk: task.risk.unwrap_or(self.defaults.risk),
             may_edit_tests: task.may_edit_tests.unwrap_or(self.defaults.may_edit_tests),
             checks: match task.checks {
-                Some(entries) => checks::resolve(entries.value, self.notebook),
+                Some(entries) => checks::resolve(entries.value, self.diagnostics),
                 None if is_changeset => self.defaults.checks.clone(),
                 None => Vec::new(),
             },
@@ -240,18 +246,23 @@ impl<'a> Drafter<'a> {
             },
         };
         let inputs = task.depends_on.into_iter().chain(task.context_from).collect();
-        Draft { spec, label, place, id_place: task.id.map(|id| id.place), inputs }
+        UnlinkedTask { spec, label, place, id_place: task.id.map(|id| id.place), inputs }
     }
 
-    pub(super) fn judgment(&mut self, At { place, value }: At<JudgmentFile>, owner: &str) -> Option<Judgment> {
+    pub(super) fn judgment(
+        &mut self,
+        Spanned { place, value }: Spanned<JudgmentFile>,
+        owner: &str,
+    ) -> Option<Judgment> {
         let criterion = value.criterion.filter(|text| !text.trim().is_empty());
         if criterion.is_none() {
             let message = format!("the judgment of {owner} has no `criterion`; say what the judge is to decide");
-            self.notebook.lacks(place, "criterion", message);
+            self.diagnostics.lacks(place, "criterion", message);
         }
-        let name = value.role.unwrap_or(At { place, value: RoleName::reviewer().to_string() });
+        let name = value.role.unwrap_or(Spanned { place, value: RoleName::reviewer().to_string() });
         let role = self.role(&name, name.place, &format!("the judgment of {owner}"));
-        let tier = value.tier.map(placed).or(role.map(|role| At { place: name.place, value: role.tier.clone() }))?;
+        let tier =
+            value.tier.map(placed).or(role.map(|role| Spanned { place: name.place, value: role.tier.clone() }))?;
         self.tiers.push(tier.clone());
         Some(Judgment { role: role?.name.clone(), tier: tier.value, criterion: criterion? })
     }
@@ -259,22 +270,23 @@ impl<'a> Drafter<'a> {
     fn role(&mut self, name: &str, place: Place, owner: &str) -> Option<&'a Role> {
         let in_any_case = || self.roles.values().find(|role| role.name.as_str().eq_ignore_ascii_case(name.trim()));
         let role = self.roles.get(&RoleName::new(name)).or_else(in_any_case);
-        if role.is_none() && !self.notebook.is_full() {
+        if role.is_none() && !self.diagnostics.is_full() {
             let hint = suggestion(name, self.roles.keys().map(RoleName::as_str));
-            self.notebook.add(place, format!("{owner} names the unknown role {}; {hint}", quoted(name)));
+            self.diagnostics.add(place, format!("{owner} names the unknown role {}; {hint}", quoted(name)));
         }
         role
     }
 
-    fn acceptance(&mut self, criteria: Vec<At<String>>, owner: &str) -> Vec<String> {
+    fn acceptance(&mut self, criteria: Vec<Spanned<String>>, owner: &str) -> Vec<String> {
         for blank in criteria.iter().filter(|criterion| criterion.trim().is_empty()) {
-            self.notebook.add(blank.place, format!("{owner} has an empty `acceptance` criterion; fill or remove it"));
+            self.diagnostics
+                .add(blank.place, format!("{owner} has an empty `acceptance` criterion; fill or remove it"));
         }
         criteria.into_iter().map(|criterion| criterion.value).collect()
     }
 }
 
-fn distinct(ids: &[At<String>]) -> Vec<TaskId> {
+fn distinct(ids: &[Spanned<String>]) -> Vec<TaskId> {
     let mut seen = HashSet::new();
     ids.iter().filter(|id| seen.insert(id.as_str())).map(|id| TaskId::new(id.as_str())).collect()
 }

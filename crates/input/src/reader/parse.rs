@@ -1,10 +1,13 @@
-//! JSON and TOML as one tree whose every value knows its place.
+//! x
 
-use super::problem::{Notebook, Place};
+use super::{
+    diagnostics::{Diagnostics, Place},
+    tree::{Node, Value},
+};
 use greenrail_types::lookalike::{self, quoted};
 use indexmap::IndexMap;
 use jsonc_parser::{ast, common::Ranged};
-use std::{cell::Cell, collections::HashSet};
+use std::collections::HashSet;
 use toml::de::{DeTable, DeValue};
 
 /// The largest file that is read. A caller need read no more than one byte past it.
@@ -13,7 +16,7 @@ const MAX_DEPTH: usize = 32;
 
 /// A file as it was saved.
 #[derive(Clone, Copy, Debug)]
-pub struct Source<'a> {
+pub struct SourceFile<'a> {
     /// Shown in problems. Its extension tells the format; without one, JSON is known by its opening brace.
     pub name: &'a str,
     pub bytes: &'a [u8],
@@ -36,94 +39,34 @@ impl Format {
     }
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Node {
-    /// For a value in a table, the place of its key.
-    pub place: Place,
-    pub value: Value,
-    /// Set once a problem with this value is noted. From then on it counts as absent.
-    pub refused: Cell<bool>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Value {
-    Null,
-    Bool(bool),
-    Integer(i64),
-    Float(f64),
-    Text(String),
-    List(Vec<Node>),
-    Table(Box<IndexMap<String, Node>>),
-}
-
-impl Node {
-    pub(super) fn new(place: Place, value: Value) -> Self {
-        Self { place, value, refused: Cell::new(false) }
-    }
-
-    pub(super) fn empty_table() -> Self {
-        Self::new(Place::default(), Value::Table(Box::default()))
-    }
-
-    /// A null is as good as leaving the key out.
-    pub(super) fn counts(&self) -> bool {
-        !self.refused.get() && !matches!(self.value, Value::Null)
-    }
-
-    pub(super) fn entries(&self) -> impl Iterator<Item = (&String, &Node)> {
-        let table = if let Value::Table(table) = &self.value { Some(table.iter()) } else { None };
-        table.into_iter().flatten()
-    }
-
-    pub(super) fn get(&self, key: &str) -> Option<&Node> {
-        if let Value::Table(table) = &self.value { table.get(key) } else { None }
-    }
-
-    /// The same value, with all its parts at one place.
-    pub(super) fn moved_to(self, place: Place) -> Self {
-        let value = match self.value {
-            Value::List(items) => Value::List(items.into_iter().map(|item| item.moved_to(place)).collect()),
-            Value::Table(table) => {
-                Value::Table(Box::new(table.into_iter().map(|(key, node)| (key, node.moved_to(place))).collect()))
-            }
-            value => value,
-        };
-        Self::new(place, value)
-    }
-
-    pub(super) fn items(&self) -> &[Node] {
-        if let Value::List(items) = &self.value { items } else { &[] }
-    }
-}
-
 /// A file's text, and its start in the notebook.
-pub(super) fn decode(source: Source, notebook: &mut Notebook) -> Option<(String, Place)> {
+pub(crate) fn decode(source: SourceFile, diagnostics: &mut Diagnostics) -> Option<(String, Place)> {
     if source.bytes.len() > MAX_BYTES {
-        let file = notebook.open(source.name, None);
-        notebook.add(file, format!("the file is over the limit of {} MiB; split it", MAX_BYTES >> 20));
+        let file = diagnostics.open(source.name, None);
+        diagnostics.add(file, format!("the file is over the limit of {} MiB; split it", MAX_BYTES >> 20));
         return None;
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(source.bytes);
     let text = text.replace("\r\n", "\n");
-    let start = notebook.open(source.name, Some(&text));
+    let start = diagnostics.open(source.name, Some(&text));
     if let Some(offset) = text.find(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER) {
         let message = "this is not UTF-8, nor UTF-16 with a byte-order mark; save the file as UTF-8";
-        notebook.add(Place { offset, ..start }, message);
+        diagnostics.add(Place { offset, ..start }, message);
         return None;
     }
     Some((text, start))
 }
 
 /// `None` if the file is too broken to say more about.
-pub(super) fn parse(source: Source, notebook: &mut Notebook) -> Option<Node> {
-    let (text, start) = decode(source, notebook)?;
+pub(crate) fn parse_file(source: SourceFile, diagnostics: &mut Diagnostics) -> Option<Node> {
+    let (text, start) = decode(source, diagnostics)?;
     let by_content = if text.trim_start().starts_with(['{', '/']) { Format::Json } else { Format::Toml };
     if by_content == Format::Toml && [".yaml", ".yml"].iter().any(|ending| source.name.to_lowercase().ends_with(ending))
     {
-        notebook.add(start, "YAML is not read; write this as JSON or TOML");
+        diagnostics.add(start, "YAML is not read; write this as JSON or TOML");
         return None;
     }
-    let mut builder = Builder { start, notebook };
+    let mut builder = Builder { start, diagnostics };
     match Format::of_name(source.name).unwrap_or(by_content) {
         Format::Json => builder.json_file(&text),
         Format::Toml => builder.toml_file(&text),
@@ -131,7 +74,7 @@ pub(super) fn parse(source: Source, notebook: &mut Notebook) -> Option<Node> {
 }
 
 /// A value that came from no file. Its places only tell its parts apart.
-pub(super) fn of_value(value: &serde_json::Value, start: Place) -> Node {
+pub(crate) fn tree_from_json(value: &serde_json::Value, start: Place) -> Node {
     fn build(value: &serde_json::Value, next: &mut Place, depth: usize) -> Node {
         use serde_json::Value as Json;
         next.offset += 1;
@@ -152,7 +95,7 @@ pub(super) fn of_value(value: &serde_json::Value, start: Place) -> Node {
 }
 
 /// JSON with comments and trailing commas, but with nothing that could be read in two ways.
-pub(super) fn json_options() -> jsonc_parser::ParseOptions {
+pub(crate) fn json_options() -> jsonc_parser::ParseOptions {
     jsonc_parser::ParseOptions { allow_missing_commas: false, allow_hexadecimal_numbers: false, ..Default::default() }
 }
 
@@ -162,7 +105,7 @@ fn number_of(digits: &str) -> Value {
 
 struct Builder<'a> {
     start: Place,
-    notebook: &'a mut Notebook,
+    diagnostics: &'a mut Diagnostics,
 }
 
 impl Builder<'_> {
@@ -171,7 +114,7 @@ impl Builder<'_> {
     }
 
     fn refuse(&mut self, offset: usize, message: impl AsRef<str>) {
-        self.notebook.add(self.place(offset), message);
+        self.diagnostics.add(self.place(offset), message);
     }
 
     fn bad_syntax(&mut self, text: &str, offset: usize, message: String) {
@@ -242,7 +185,7 @@ impl Builder<'_> {
             let is_duplicate = error.message().starts_with("duplicate key");
             whole &= is_duplicate;
             // After its first error on a line, the parser only stumbles over the same thing.
-            if self.notebook.is_full() || !lines.insert(self.notebook.line(self.place(span.start))) {
+            if self.diagnostics.is_full() || !lines.insert(self.diagnostics.line(self.place(span.start))) {
                 continue;
             }
             match text.get(span.clone()).filter(|_| is_duplicate) {

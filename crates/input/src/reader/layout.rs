@@ -1,26 +1,20 @@
 //! Which table of a file takes which key, to say where a misplaced one belongs.
 
-use super::{
-    schema::{config_schema, graph_schema},
-    tree::{Node, Value},
-};
+use super::tree::{Node, Value};
 use serde_json::Value as Schema;
 use std::sync::LazyLock;
 
 /// Worked out only when a key is unknown.
-pub(super) type LazyLayout = &'static LazyLock<Layout>;
+pub(crate) type LazyLayout = &'static LazyLock<Layout>;
 
-pub(super) static CONFIG: LazyLock<Layout> = LazyLock::new(|| Layout::of(&config_schema()));
-pub(super) static GRAPH: LazyLock<Layout> = LazyLock::new(|| Layout::of(&graph_schema()));
-
-pub(super) struct Layout {
+pub(crate) struct Layout {
     top_keys: Vec<String>,
     /// The tables just under the top: each one's heading, as in `[run]`, and its keys.
     tables: Vec<(String, Vec<String>)>,
 }
 
 impl Layout {
-    fn of(root: &Schema) -> Self {
+    pub(crate) fn of(root: &Schema) -> Self {
         let tables = properties(root).flat_map(|(name, schema)| {
             [
                 (format!("[{name}]"), keys(schema, root)),
@@ -32,7 +26,7 @@ impl Layout {
     }
 
     /// Where `key` would be known.
-    pub(super) fn home_of(&self, key: &str) -> Option<String> {
+    pub(crate) fn home_of(&self, key: &str) -> Option<String> {
         let has_it = |keys: &[String]| keys.iter().any(|known| known == key);
         let top = has_it(&self.top_keys).then(|| "at the top level (in TOML, move it above the first table)".into());
         let tables = self.tables.iter().filter(|(_, keys)| has_it(keys)).map(|(heading, _)| format!("in {heading}"));
@@ -42,7 +36,7 @@ impl Layout {
 
     /// TOML reads `[models.gpt-5.6]` as a table `6` in the model `gpt-5`. This gives the heading that was meant, if
     /// the unknown `key` in `table.name` could be the rest of a name.
-    pub(super) fn dotted_heading(&self, table: &str, name: &str, (key, node): (&String, &Node)) -> Option<String> {
+    pub(crate) fn dotted_heading(&self, table: &str, name: &str, (key, node): (&String, &Node)) -> Option<String> {
         let (_, known) = self.tables.iter().find(|(heading, _)| *heading == named_heading(table))?;
         let is_part = |(key, node): &(&String, &Node)| matches!(node.value, Value::Table(_)) && !known.contains(key);
         let parts =

@@ -71,9 +71,9 @@ fn shell_feature(line: &str, words: &[String]) -> Option<String> {
 
 /// An argument list, or one string.
 #[derive(Clone, Debug)]
-pub(super) struct Command(pub Argv);
+pub(crate) struct Command(pub Argv);
 
-pub(super) struct CommandVisitor;
+pub(crate) struct CommandVisitor;
 
 impl<'de> Visitor<'de> for CommandVisitor {
     type Value = Command;

@@ -3,13 +3,20 @@
 //! Every error is worded for the model that is to correct it.
 
 use super::{
-    de::{self, At},
     edges::{self, Edges},
-    paths::paths_overlap,
-    problem::{Notebook, Problems, nearest},
-    scalar::RepoPath,
-    tasks::{DefaultsFile, Draft, Drafter, TaskFile, usual_role},
-    tree::{self, Node},
+    tasks::{DefaultsFile, TaskFile, TaskResolver, UnlinkedTask, usual_role},
+};
+use crate::{
+    embedded_json::values_in,
+    problem::Problems,
+    reader::{
+        de::{self, Spanned},
+        diagnostics::Diagnostics,
+        parse,
+        tree::Node,
+    },
+    suggest::nearest,
+    values::{paths::paths_overlap, scalar::RepoPath},
 };
 use greenrail_types::{
     graph::{TaskKind, TaskSpec},
@@ -17,16 +24,12 @@ use greenrail_types::{
     role::Roles,
     text,
 };
-use jsonc_parser::tokens::Token;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::HashSet;
 
 /// The id under which a run's planner works.
 const PLAN: &str = "plan";
-/// How many openings of JSON in an answer are tried, which keeps the search linear.
-const OPENINGS: usize = 200;
-
 /// Keys that are the user's or the controller's to give.
 const RESERVED_KEYS: [&str; 15] = [
     "checks",
@@ -61,7 +64,7 @@ const TASK_KEYS: [&str; 10] = [
 ];
 
 /// What the run can still take.
-pub struct Allowed<'a> {
+pub struct GenerationLimits<'a> {
     pub roles: &'a Roles,
     /// Whether the run already has this task. Edges may name it; a new task may not take its id.
     pub exists: &'a dyn Fn(&TaskId) -> bool,
@@ -72,35 +75,35 @@ pub struct Allowed<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Plan {
-    tasks: Vec<At<MadeTask>>,
+    tasks: Vec<Spanned<MadeTask>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct MadeTask {
-    id: Option<At<String>>,
-    requirements: Option<At<String>>,
+    id: Option<Spanned<String>>,
+    requirements: Option<Spanned<String>>,
     kind: Option<TaskKind>,
-    role: Option<At<String>>,
+    role: Option<Spanned<String>>,
     deliverable: Option<String>,
     #[serde(alias = "dependsOn")]
-    depends_on: Vec<At<String>>,
+    depends_on: Vec<Spanned<String>>,
     #[serde(alias = "contextFrom")]
-    context_from: Vec<At<String>>,
+    context_from: Vec<Spanned<String>>,
     owned_paths: Option<Vec<RepoPath>>,
-    outputs: Vec<At<RepoPath>>,
-    acceptance: Option<Vec<At<String>>>,
+    outputs: Vec<Spanned<RepoPath>>,
+    acceptance: Option<Vec<Spanned<String>>>,
 }
 
 /// The `new_tasks` of an agent's result.
-pub fn from_agent(tasks: &[Value], allowed: &Allowed) -> Result<Vec<TaskSpec>, Vec<String>> {
-    let mut notebook = Notebook::default();
-    let made = read(&json!({ "tasks": tasks }), allowed, &mut notebook);
-    finish(made.map(|(drafts, _)| drafts), notebook)
+pub fn from_agent(tasks: &[Value], allowed: &GenerationLimits) -> Result<Vec<TaskSpec>, Vec<String>> {
+    let mut diagnostics = Diagnostics::default();
+    let made = read(&json!({ "tasks": tasks }), allowed, &mut diagnostics);
+    finish(made.map(|(unlinked, _)| unlinked), diagnostics)
 }
 
 /// A planner's graph: JSON that stands bare, in a fence, or amid prose.
-pub fn from_planner(answer: &str, allowed: &Allowed) -> Result<Vec<TaskSpec>, Vec<String>> {
+pub fn from_planner(answer: &str, allowed: &GenerationLimits) -> Result<Vec<TaskSpec>, Vec<String>> {
     let shape = r#"answer with one JSON object: {"tasks": [{"id": "…", "requirements": "…"}]}"#;
     let has_tasks = |value: &Value| value.get("tasks").is_some() || value[0].get("requirements").is_some();
     let mut plan = match values_in(answer).filter(has_tasks).last() {
@@ -131,20 +134,12 @@ pub fn from_planner(answer: &str, allowed: &Allowed) -> Result<Vec<TaskSpec>, Ve
         }
         drop_extra_keys(task, is_meant);
     }
-    let mut notebook = Notebook::default();
-    let made = read(&plan, allowed, &mut notebook);
-    if let Some((drafts, edges)) = &made {
-        report_overlaps(drafts, edges, &mut notebook);
+    let mut diagnostics = Diagnostics::default();
+    let made = read(&plan, allowed, &mut diagnostics);
+    if let Some((unlinked, edges)) = &made {
+        report_overlaps(unlinked, edges, &mut diagnostics);
     }
-    finish(made.map(|(drafts, _)| drafts), notebook)
-}
-
-/// The JSON in a model's answer, bare, fenced or amid prose: the last object that has `key`, or else the last object,
-/// or else the last list of objects.
-pub fn json_in(answer: &str, key: &str) -> Option<Value> {
-    // `{}` and `[1]` are as likely to be prose. Of equals, `max_by_key` takes the last.
-    let rank = |value: &Value| (value.get(key).is_some(), value.as_object().is_some_and(|object| !object.is_empty()));
-    values_in(answer).filter(|value| value.is_object() || value[0].is_object()).max_by_key(rank)
+    finish(made.map(|(unlinked, _)| unlinked), diagnostics)
 }
 
 /// Models add keys of their own, such as `title` or `rationale`. A reserved key stays, for its error.
@@ -154,80 +149,43 @@ fn drop_extra_keys(table: &mut Value, is_meant: impl Fn(&str) -> bool) {
     }
 }
 
-/// The outermost JSON objects and lists in a text, in order.
-fn values_in(text: &str) -> impl Iterator<Item = Value> {
-    let mut rest = text;
-    let attempts = std::iter::from_fn(move || {
-        rest = &rest[rest.find(['{', '['])?..];
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
-        let (value, length) = match values.next()? {
-            Ok(value) => (Some(value), values.byte_offset()),
-            // What was read as JSON up to the error is passed over, so that no part of it is taken for the whole.
-            Err(error) => loose_value(rest).map_or((None, read_before(&error, rest)), |(value, n)| (Some(value), n)),
-        };
-        rest = &rest[length..];
-        Some(value)
-    });
-    attempts.take(OPENINGS).flatten()
-}
-
-/// How many bytes came before the one at fault; at least one.
-fn read_before(error: &serde_json::Error, text: &str) -> usize {
-    let lines: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    text.floor_char_boundary((lines + error.column()).saturating_sub(1)).max(1)
-}
-
-/// The value at the start of the text, if only comments or trailing commas keep it from being JSON, and its length.
-fn loose_value(text: &str) -> Option<(Value, usize)> {
-    let mut scanner = jsonc_parser::Scanner::new(text, &Default::default());
-    let mut depth = 0_usize;
-    loop {
-        match scanner.scan().ok()?? {
-            Token::OpenBrace | Token::OpenBracket => depth += 1,
-            Token::CloseBrace | Token::CloseBracket if depth <= 1 => break,
-            Token::CloseBrace | Token::CloseBracket => depth -= 1,
-            _ => {}
-        }
-    }
-    let length = scanner.token_end();
-    Some((jsonc_parser::parse_to_serde_value(text.get(..length)?, &tree::json_options()).ok()?, length))
-}
-
-fn read(plan: &Value, allowed: &Allowed, notebook: &mut Notebook) -> Option<(Vec<Draft>, Edges)> {
-    let start = notebook.open("", None);
+fn read(plan: &Value, allowed: &GenerationLimits, diagnostics: &mut Diagnostics) -> Option<(Vec<UnlinkedTask>, Edges)> {
+    let start = diagnostics.open("", None);
     let count = plan["tasks"].as_array().map_or(0, Vec::len);
     if count > allowed.room {
         let hint = if allowed.room == 0 { "do the work in this task instead" } else { "merge or drop some" };
-        notebook.add(start, format!("too many tasks: {count} given, and at most {} may be made; {hint}", allowed.room));
+        diagnostics
+            .add(start, format!("too many tasks: {count} given, and at most {} may be made; {hint}", allowed.room));
         return None;
     }
-    let root = tree::of_value(plan, start);
-    refuse_reserved_keys(&root, "the plan", notebook);
+    let root = parse::tree_from_json(plan, start);
+    refuse_reserved_keys(&root, "the plan", diagnostics);
     for (index, task) in root.get("tasks").into_iter().flat_map(Node::items).enumerate() {
-        refuse_reserved_keys(task, &format!("tasks[{index}]"), notebook);
+        refuse_reserved_keys(task, &format!("tasks[{index}]"), diagnostics);
     }
-    let tasks = de::read::<Plan>(&root, notebook)?.tasks;
-    let mut drafter = Drafter::new(allowed.roles, DefaultsFile::default(), notebook);
-    let drafts: Vec<_> = tasks.into_iter().enumerate().map(|(at, task)| drafter.draft(at, as_written(task))).collect();
-    for draft in &drafts {
+    let tasks = de::read::<Plan>(&root, diagnostics)?.tasks;
+    let mut resolver = TaskResolver::new(allowed.roles, DefaultsFile::default(), diagnostics);
+    let unlinked: Vec<_> =
+        tasks.into_iter().enumerate().map(|(at, task)| resolver.draft(at, as_written(task))).collect();
+    for draft in &unlinked {
         if draft.spec.id.as_str() == PLAN || (allowed.exists)(&draft.spec.id) {
-            notebook.add(draft.place, format!("the id of {} is taken; choose another", draft.label));
+            diagnostics.add(draft.place, format!("the id of {} is taken; choose another", draft.label));
         }
     }
-    let edges = edges::check(&drafts, allowed.exists, notebook);
-    Some((drafts, edges))
+    let edges = edges::check(&unlinked, allowed.exists, diagnostics);
+    Some((unlinked, edges))
 }
 
-fn refuse_reserved_keys(table: &Node, owner: &str, notebook: &mut Notebook) {
+fn refuse_reserved_keys(table: &Node, owner: &str, diagnostics: &mut Diagnostics) {
     for (key, node) in table.entries().filter(|(key, _)| RESERVED_KEYS.contains(&key.as_str())) {
         node.refused.set(true);
-        notebook.add(node.place, format!("{owner} may not set `{key}`, which only the user can; remove it"));
+        diagnostics.add(node.place, format!("{owner} may not set `{key}`, which only the user can; remove it"));
     }
 }
 
-fn as_written(At { place, value: task }: At<MadeTask>) -> At<TaskFile> {
+fn as_written(Spanned { place, value: task }: Spanned<MadeTask>) -> Spanned<TaskFile> {
     // With the role named, the tier is that role's.
-    let usual = || At { place, value: usual_role(task.kind.unwrap_or_default()).to_string() };
+    let usual = || Spanned { place, value: usual_role(task.kind.unwrap_or_default()).to_string() };
     let value = TaskFile {
         id: task.id,
         requirements: task.requirements,
@@ -241,14 +199,15 @@ fn as_written(At { place, value: task }: At<MadeTask>) -> At<TaskFile> {
         acceptance: task.acceptance,
         ..TaskFile::default()
     };
-    At { place, value }
+    Spanned { place, value }
 }
 
-fn report_overlaps(drafts: &[Draft], edges: &Edges, notebook: &mut Notebook) {
-    let upstream: Vec<_> = (0..drafts.len()).map(|task| edges.upstream_of(task)).collect();
+fn report_overlaps(unlinked: &[UnlinkedTask], edges: &Edges, diagnostics: &mut Diagnostics) {
+    let upstream: Vec<_> = (0..unlinked.len()).map(|task| edges.upstream_of(task)).collect();
     // Paths that were given and refused have their own problem.
-    let writes = |draft: &Draft| draft.spec.is_changeset() && !notebook.is_spoiled(draft.place, "owned_paths");
-    let writers: Vec<_> = drafts.iter().enumerate().filter(|(_, draft)| writes(draft)).collect();
+    let writes =
+        |draft: &UnlinkedTask| draft.spec.is_changeset() && !diagnostics.is_suppressed(draft.place, "owned_paths");
+    let writers: Vec<_> = unlinked.iter().enumerate().filter(|(_, draft)| writes(draft)).collect();
     for (nth, &(a, later)) in writers.iter().enumerate() {
         for &(b, earlier) in &writers[..nth] {
             if !upstream[a][b] && !upstream[b][a] && paths_overlap(&later.spec.owned_paths, &earlier.spec.owned_paths) {
@@ -257,15 +216,15 @@ fn report_overlaps(drafts: &[Draft], edges: &Edges, notebook: &mut Notebook) {
                      paths of its own, or order them with `depends_on`",
                     earlier.label, later.label
                 );
-                notebook.add(later.place, message);
+                diagnostics.add(later.place, message);
             }
         }
     }
 }
 
-fn finish(drafts: Option<Vec<Draft>>, notebook: Notebook) -> Result<Vec<TaskSpec>, Vec<String>> {
-    match notebook.finish(drafts) {
-        Ok(drafts) => Ok(drafts.into_iter().map(|draft| draft.spec).collect()),
+fn finish(unlinked: Option<Vec<UnlinkedTask>>, diagnostics: Diagnostics) -> Result<Vec<TaskSpec>, Vec<String>> {
+    match diagnostics.finish(unlinked) {
+        Ok(unlinked) => Ok(unlinked.into_iter().map(|draft| draft.spec).collect()),
         Err(Problems(problems)) => Err(problems.into_iter().map(|problem| problem.message).collect()),
     }
 }

@@ -1,6 +1,9 @@
 //! Writing a graph for a person to edit. It reads back as it was.
 
-use super::{command::parse_command, scalar::parse_duration, tree::Format};
+use crate::{
+    reader::parse::Format,
+    values::{command::parse_command, scalar::parse_duration},
+};
 use greenrail_types::{
     check::Check,
     graph::{Graph, Judgment, Risk, TaskSpec},
@@ -80,7 +83,7 @@ pub fn duration(span: Millis) -> String {
     Some(span.to_string()).filter(|short| parse_duration(short) == Ok(span)).unwrap_or(format!("{}ms", span.0))
 }
 
-pub(super) fn without_blanks(mut table: Value) -> Value {
+pub(crate) fn without_blanks(mut table: Value) -> Value {
     if let Some(entries) = table.as_object_mut() {
         entries.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
     }

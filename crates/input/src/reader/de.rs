@@ -1,13 +1,14 @@
 //! Fills plain serde structs from a tree, and notes every problem on the way.
 //!
-//! Serde stops at its first error. So the value at fault is marked as refused and the nearest [`At`] around it is read
+//! Serde stops at its first error. So the value at fault is marked as refused and the nearest [`Spanned`] around it is read
 //! again without it, until the rest reads or the notebook is full.
 
 use super::{
+    diagnostics::{Diagnostics, Place},
     layout::LazyLayout,
-    problem::{Notebook, Place, nearest, suggestion},
     tree::{Node, Value},
 };
+use crate::suggest::{nearest, suggestion};
 use greenrail_types::lookalike::quoted;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::{
@@ -18,42 +19,46 @@ use std::{borrow::Cow, cell::RefCell, fmt, marker::PhantomData, ops::Deref};
 /// Asks for a value's place, and then the value.
 const WITH_PLACE: &str = "$with_place";
 /// Asks for a table as a newtype's content, and for any other value as what it is.
-pub(super) const TABLE_OR_SHORTHAND: &str = "$table_or_shorthand";
+pub(crate) const TABLE_OR_SHORTHAND: &str = "$table_or_shorthand";
 
 /// As much of the tree as is right. `None` if that is nothing, or if there are too many problems to go on.
-pub(super) fn read<T: DeserializeOwned>(root: &Node, notebook: &mut Notebook) -> Option<T> {
-    read_from(root, Trail::Root, None, notebook)
+pub(crate) fn read<T: DeserializeOwned>(root: &Node, diagnostics: &mut Diagnostics) -> Option<T> {
+    read_from(root, KeyPath::Root, None, diagnostics)
 }
 
 /// The same for a file whose keys may be in the wrong table.
-pub(super) fn read_file<T: DeserializeOwned>(root: &Node, layout: LazyLayout, notebook: &mut Notebook) -> Option<T> {
-    read_from(root, Trail::Root, Some(layout), notebook)
+pub(crate) fn read_file<T: DeserializeOwned>(
+    root: &Node,
+    layout: LazyLayout,
+    diagnostics: &mut Diagnostics,
+) -> Option<T> {
+    read_from(root, KeyPath::Root, Some(layout), diagnostics)
 }
 
 /// The same for a part of a tree, whose problems then name its `key`.
-pub(super) fn read_part<T: DeserializeOwned>(key: &str, node: &Node, notebook: &mut Notebook) -> Option<T> {
-    read_from(node, Trail::Key(&Trail::Root, key), None, notebook)
+pub(crate) fn read_part<T: DeserializeOwned>(key: &str, node: &Node, diagnostics: &mut Diagnostics) -> Option<T> {
+    read_from(node, KeyPath::Key(&KeyPath::Root, key), None, diagnostics)
 }
 
 fn read_from<T: DeserializeOwned>(
     node: &Node,
-    trail: Trail,
+    key_path: KeyPath,
     layout: Option<LazyLayout>,
-    notebook: &mut Notebook,
+    diagnostics: &mut Diagnostics,
 ) -> Option<T> {
-    let notebook = RefCell::new(notebook);
-    let reader = Reader { node, trail, layout, notebook: &notebook };
-    reader.give(PhantomData::<At<T>>).ok().map(|read| read.value)
+    let diagnostics = RefCell::new(diagnostics);
+    let reader = Reader { node, key_path, layout, diagnostics: &diagnostics };
+    reader.give(PhantomData::<Spanned<T>>).ok().map(|read| read.value)
 }
 
 /// A value, and where it was written.
 #[derive(Clone, Debug)]
-pub(super) struct At<T> {
+pub(crate) struct Spanned<T> {
     pub place: Place,
     pub value: T,
 }
 
-impl<T> Deref for At<T> {
+impl<T> Deref for Spanned<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -61,23 +66,23 @@ impl<T> Deref for At<T> {
     }
 }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Spanned<T> {
     fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Parts<T>(PhantomData<T>);
 
         impl<'de, T: Deserialize<'de>> Visitor<'de> for Parts<T> {
-            type Value = At<T>;
+            type Value = Spanned<T>;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 f.write_str("a value with its place")
             }
 
-            fn visit_seq<A: de::SeqAccess<'de>>(self, mut parts: A) -> Result<At<T>, A::Error> {
+            fn visit_seq<A: de::SeqAccess<'de>>(self, mut parts: A) -> Result<Spanned<T>, A::Error> {
                 let refused = || de::Error::custom("the value was refused");
                 let (file, offset) = parts.next_element()?.ok_or_else(refused)?;
                 loop {
                     if let Ok(value) = parts.next_element() {
-                        return Ok(At { place: Place { file, offset }, value: value.ok_or_else(refused)? });
+                        return Ok(Spanned { place: Place { file, offset }, value: value.ok_or_else(refused)? });
                     }
                 }
             }
@@ -87,7 +92,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
     }
 }
 
-impl<T: JsonSchema> JsonSchema for At<T> {
+impl<T: JsonSchema> JsonSchema for Spanned<T> {
     fn inline_schema() -> bool {
         T::inline_schema()
     }
@@ -173,13 +178,13 @@ impl de::Error for Error {
 
 /// The way from the root to a value, as in `tasks[2].checks`.
 #[derive(Clone, Copy)]
-enum Trail<'a> {
+enum KeyPath<'a> {
     Root,
-    Key(&'a Trail<'a>, &'a str),
-    Index(&'a Trail<'a>, usize),
+    Key(&'a KeyPath<'a>, &'a str),
+    Index(&'a KeyPath<'a>, usize),
 }
 
-impl fmt::Display for Trail<'_> {
+impl fmt::Display for KeyPath<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Root => Ok(()),
@@ -193,14 +198,14 @@ impl fmt::Display for Trail<'_> {
 #[derive(Clone, Copy)]
 struct Reader<'a, 'n> {
     node: &'a Node,
-    trail: Trail<'a>,
+    key_path: KeyPath<'a>,
     layout: Option<LazyLayout>,
-    notebook: &'a RefCell<&'n mut Notebook>,
+    diagnostics: &'a RefCell<&'n mut Diagnostics>,
 }
 
 impl<'n> Reader<'_, 'n> {
     fn under<'b>(&'b self, key: &'b str, node: &'b Node) -> Reader<'b, 'n> {
-        Reader { node, trail: Trail::Key(&self.trail, key), ..*self }
+        Reader { node, key_path: KeyPath::Key(&self.key_path, key), ..*self }
     }
 
     fn give<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Error> {
@@ -208,7 +213,7 @@ impl<'n> Reader<'_, 'n> {
     }
 
     fn is_hopeless(self) -> bool {
-        self.node.refused.get() || self.notebook.borrow().is_full()
+        self.node.refused.get() || self.diagnostics.borrow().is_full()
     }
 
     /// Refuses this value, unless the error was already laid on one inside it.
@@ -223,13 +228,13 @@ impl<'n> Reader<'_, 'n> {
 
     fn refuse(self, node: &Node, message: &str) {
         node.refused.set(true);
-        let colon = if matches!(self.trail, Trail::Root) { "" } else { ": " };
-        self.notebook.borrow_mut().add(node.place, format!("{}{colon}{message}", self.trail));
+        let colon = if matches!(self.key_path, KeyPath::Root) { "" } else { ": " };
+        self.diagnostics.borrow_mut().add(node.place, format!("{}{colon}{message}", self.key_path));
     }
 
     fn refuse_unknown_keys(self, known: &[&str]) {
         for (key, node) in self.node.entries() {
-            if node.refused.get() || known.contains(&key.as_str()) || self.notebook.borrow().is_full() {
+            if node.refused.get() || known.contains(&key.as_str()) || self.diagnostics.borrow().is_full() {
                 continue;
             }
             let hint = self.hint_for(key, node, known);
@@ -239,15 +244,15 @@ impl<'n> Reader<'_, 'n> {
 
     /// What to do about an unknown key. The keys that it explains the absence of are spoiled.
     fn hint_for(self, key: &String, node: &Node, known: &[&str]) -> String {
-        let spoil = |meant: &str| self.notebook.borrow_mut().spoil(self.node.place, meant);
+        let suppress = |meant: &str| self.diagnostics.borrow_mut().suppress(self.node.place, meant);
         // Camel-case spellings are there for other tools' files, and suggested only to those.
         let camel = |key: &str| key.chars().skip(1).any(char::is_uppercase);
         let nearest = nearest(key, known.iter().copied().filter(|known| camel(key) || !camel(known)));
         // `[model.x]` is a slip for `[models.x]`, though another table has a key `model`.
         let is_singular = known.iter().any(|known| known.strip_suffix('s') == Some(key));
         let home = self.layout.filter(|_| !is_singular).and_then(|layout| layout.home_of(key));
-        let heading = match self.trail {
-            Trail::Key(Trail::Key(Trail::Root, table), name) => {
+        let heading = match self.key_path {
+            KeyPath::Key(KeyPath::Key(KeyPath::Root, table), name) => {
                 self.layout.and_then(|layout| layout.dotted_heading(table, name, (key, node)))
             }
             _ => None,
@@ -255,11 +260,11 @@ impl<'n> Reader<'_, 'n> {
         match (home, nearest, heading) {
             (Some(home), ..) => format!("it belongs {home}"),
             (_, Some((meant, true)), _) => {
-                spoil(meant);
+                suppress(meant);
                 format!("did you mean `{meant}`?")
             }
             (.., Some(heading)) => {
-                known.iter().copied().for_each(spoil);
+                known.iter().copied().for_each(suppress);
                 format!("a name with a dot needs quotes: {heading}")
             }
             (_, Some((nearest, false)), _) => format!("remove it (the nearest known key is `{nearest}`)"),
@@ -352,7 +357,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
     }
 }
 
-/// What `At` reads: the place, and then the value, again and again for as long as that can help.
+/// What `Spanned` reads: the place, and then the value, again and again for as long as that can help.
 struct Tries<'a, 'n> {
     place: Option<Place>,
     value: Reader<'a, 'n>,
@@ -382,7 +387,7 @@ impl<'de, 'a, I: Iterator<Item = (usize, &'a Node)>> de::SeqAccess<'de> for Item
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
         let Some((index, node)) = self.rest.find(|(_, node)| !node.refused.get()) else { return Ok(None) };
-        Reader { node, trail: Trail::Index(&self.list.trail, index), ..self.list }.give(seed).map(Some)
+        Reader { node, key_path: KeyPath::Index(&self.list.key_path, index), ..self.list }.give(seed).map(Some)
     }
 }
 
@@ -406,11 +411,11 @@ impl<'de, 'a, I: Iterator<Item = (&'a String, &'a Node)>> de::MapAccess<'de> for
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
         let (key, node) = self.pending.take().ok_or_else(|| Error::New("a value has no key".into()))?;
-        let before = self.table.notebook.borrow().count();
+        let before = self.table.diagnostics.borrow().count();
         let value = self.table.under(key, node).give(seed);
-        let mut notebook = self.table.notebook.borrow_mut();
-        if notebook.count() > before {
-            notebook.spoil(self.table.node.place, key);
+        let mut diagnostics = self.table.diagnostics.borrow_mut();
+        if diagnostics.count() > before {
+            diagnostics.suppress(self.table.node.place, key);
         }
         value
     }

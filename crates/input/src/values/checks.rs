@@ -2,9 +2,11 @@
 
 use super::{
     command::{Command, CommandVisitor},
-    de::{At, TABLE_OR_SHORTHAND},
-    problem::Notebook,
     scalar::{self, Duration, Env, RepoPath},
+};
+use crate::reader::{
+    de::{Spanned, TABLE_OR_SHORTHAND},
+    diagnostics::Diagnostics,
 };
 use greenrail_types::{
     check::{Argv, Check},
@@ -21,7 +23,7 @@ use std::{collections::HashMap, fmt};
 /// A command, or a table with a command and its options.
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(untagged, rename = "Check")]
-pub(super) enum CheckEntry {
+pub(crate) enum CheckEntry {
     Command(Command),
     Table(Box<CheckTable>),
 }
@@ -35,7 +37,7 @@ impl From<Argv> for CheckEntry {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(extend("required" = ["command"]))]
-pub(super) struct CheckTable {
+pub(crate) struct CheckTable {
     /// Passes if it exits with 0.
     #[schemars(required)]
     command: Option<Command>,
@@ -94,16 +96,16 @@ impl<'de> Deserialize<'de> for CheckEntry {
 }
 
 /// One list of checks, no two with one name.
-pub(super) fn resolve(entries: Vec<At<CheckEntry>>, notebook: &mut Notebook) -> Vec<Check> {
+pub(crate) fn resolve(entries: Vec<Spanned<CheckEntry>>, diagnostics: &mut Diagnostics) -> Vec<Check> {
     let mut checks = CheckList::default();
     let mut unnamed = Vec::new();
-    for (index, At { place, value }) in entries.into_iter().enumerate() {
+    for (index, Spanned { place, value }) in entries.into_iter().enumerate() {
         let table = match value {
             CheckEntry::Command(command) => CheckTable { command: Some(command), ..CheckTable::default() },
             CheckEntry::Table(table) => *table,
         };
         let Some(Command(mut command)) = table.command else {
-            notebook.lacks(place, "command", "this check has no `command`; add one");
+            diagnostics.lacks(place, "command", "this check has no `command`; add one");
             continue;
         };
         command.0.extend(table.args);
@@ -119,10 +121,10 @@ pub(super) fn resolve(entries: Vec<At<CheckEntry>>, notebook: &mut Notebook) -> 
         match table.name {
             None => unnamed.push((index, check)),
             Some(name) if name.trim().is_empty() || name.contains(char::is_control) => {
-                notebook.add(place, "a check's `name` must be one line of text; change it or leave it out");
+                diagnostics.add(place, "a check's `name` must be one line of text; change it or leave it out");
             }
             Some(name) if checks.by_name.contains_key(&name) => {
-                notebook.add(place, format!("two checks are named {}; rename one", quoted(&name)));
+                diagnostics.add(place, format!("two checks are named {}; rename one", quoted(&name)));
             }
             Some(name) => drop(checks.by_name.insert(name.clone(), (index, Check { name, ..check }))),
         }
