@@ -1,7 +1,8 @@
 //! The global flags, the top-level help, and what is said about bad arguments.
 
 use crate::{
-    commands::{Command, GROUPS},
+    commands::{Command, EXAMPLES, GROUPS},
+    context::Context,
     exit::{Error, Exit, Result},
     output,
 };
@@ -9,7 +10,6 @@ use clap::{
     CommandFactory, FromArgMatches, Parser,
     error::{ContextKind, ContextValue, ErrorKind},
 };
-use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde_json::json;
 use std::{ffi::OsString, fmt::Write, path::PathBuf};
 
@@ -23,8 +23,6 @@ Examples:
   greenrail diff                          # read the change
   greenrail land                          # move your branch to it
   greenrail run --graph plan.json --land  # your own tasks, landed once verified";
-/// In any help, what follows this is command lines, which a test parses.
-pub(crate) const EXAMPLES: &str = "Examples:";
 
 /// Turns a goal into a verified change: plans tasks, drives coding agents, and proves the result with your checks.
 #[derive(Parser)]
@@ -41,6 +39,12 @@ pub(crate) struct Cli {
     pub json: bool,
     #[command(subcommand)]
     pub command: Command,
+}
+
+impl Cli {
+    pub(crate) fn context(&self) -> Result<Context> {
+        Context::open(self.dir.clone(), self.config.clone(), self.json, grammar)
+    }
 }
 
 /// The whole grammar. clap cannot group commands, so the top-level help lists them itself.
@@ -99,7 +103,7 @@ pub(crate) fn explain(stop: &clap::Error, json: bool) -> Result<Exit> {
     if json {
         output::json(&json!({ key: text.trim_end() }))?;
     } else {
-        output::written(stop.print())?;
+        output::ignore_broken_pipe(stop.print())?;
     }
     Ok(exit)
 }
@@ -117,17 +121,6 @@ fn with_tip(stop: &clap::Error, text: &str) -> String {
         _ => return text.to_owned(),
     };
     text.replacen("\n\n", &format!("\n\n  tip: {tip}\n\n"), 1)
-}
-
-/// Parses one of `names` into the enum of `core` that is spelt so in files.
-pub(crate) fn one_of<T>(names: &'static [&'static str]) -> impl clap::builder::TypedValueParser<Value = T>
-where
-    T: DeserializeOwned + Clone + Send + Sync + 'static,
-{
-    use clap::builder::{PossibleValuesParser, TypedValueParser};
-    PossibleValuesParser::new(names).try_map(|name| -> Result<T, serde::de::value::Error> {
-        T::deserialize(name.to_lowercase().into_deserializer())
-    })
 }
 
 #[cfg(test)]

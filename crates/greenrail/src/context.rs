@@ -1,11 +1,11 @@
-//! What every command is given.
+//! What every command is given: the engine's service, the global flags, and ways to print a result.
 
 use crate::{
-    arguments::Cli,
     document::Document,
     exit::{Exit, Result},
-    follow, output, pages,
+    output, pages,
     signals::Signals,
+    tty,
 };
 use greenrail_core::{
     run::WaitKind,
@@ -18,17 +18,19 @@ use std::path::PathBuf;
 
 pub(crate) struct Context {
     pub service: Service,
-    /// `-C`. A path that the user gives is relative to it.
+    /// The folder given with `-C`. Every path that the user gives is relative to it.
     pub dir: PathBuf,
-    /// `--config`.
+    /// The file given with `--config`.
     pub config_file: Option<PathBuf>,
     pub json: bool,
     pub signals: Signals,
+    /// Builds the definition of the whole command line, from which completions and manual pages are made.
+    pub grammar: fn() -> clap::Command,
 }
 
-/// A run, with what one command adds to it.
+/// The JSON of a run, with the extra fields that one command adds to it.
 #[derive(Serialize)]
-pub(crate) struct RunWith<'a, T> {
+pub(crate) struct RunWithExtras<'a, T> {
     #[serde(flatten)]
     pub run: &'a RunView,
     #[serde(flatten)]
@@ -36,28 +38,41 @@ pub(crate) struct RunWith<'a, T> {
 }
 
 impl Context {
-    pub(crate) fn new(cli: &Cli) -> Result<Self> {
-        let dir = cli.dir.clone().unwrap_or_else(|| ".".into());
-        let service = Service::open(&dir, cli.config.as_deref())?;
-        Ok(Self { service, dir, config_file: cli.config.clone(), json: cli.json, signals: Signals::install()? })
+    pub(crate) fn open(
+        dir: Option<PathBuf>,
+        config_file: Option<PathBuf>,
+        json: bool,
+        grammar: fn() -> clap::Command,
+    ) -> Result<Self> {
+        let dir = dir.unwrap_or_else(|| ".".into());
+        let service = Service::open(&dir, config_file.as_deref())?;
+        Ok(Self { service, dir, config_file, json, signals: Signals::install()?, grammar })
     }
 
-    /// For a command that reaches a remote, and may have to ask for a password there.
+    /// The service for a command that contacts a git remote. If a person is at the terminal, git may ask for a
+    /// password.
     pub(crate) fn service_for_remotes(&self) -> Service {
-        if !self.json && follow::is_attended() { self.service.prompting() } else { self.service.clone() }
+        if !self.json && tty::can_prompt() { self.service.prompting() } else { self.service.clone() }
     }
 
     /// Prints `value` for `--json`, and otherwise the page.
     pub(crate) fn show(&self, value: &impl Serialize, page: impl FnOnce() -> Document) -> Result<Exit> {
-        if self.json { output::json(value) } else { output::document(&page()) }.map(|()| Exit::Done)
+        if self.json {
+            output::json(value)?;
+        } else {
+            output::document(&page())?;
+        }
+        Ok(Exit::Done)
     }
 
     /// Prints a run. A plan that waits for approval comes first, so that it is seen before it is approved.
     pub(crate) fn show_run(&self, report: &Report, page: fn(&Report) -> Document) -> Result<Exit> {
         let run = &report.run;
-        let awaits_approval = !self.json && run.waits_for(WaitKind::Plan);
-        let plan = awaits_approval.then(|| self.service.plan(&RunId::new(&run.id))).transpose()?;
-        let plan = plan.into_iter().flat_map(|(plan, _)| pages::plan::plan(&plan).sections);
-        self.show(run, || Document::of(plan.chain(page(report).sections)))
+        let mut sections = Vec::new();
+        if !self.json && run.waits_for(WaitKind::Plan) {
+            let (plan, _) = self.service.plan(&RunId::new(&run.id))?;
+            sections = pages::plan::plan(&plan).sections;
+        }
+        self.show(run, || Document::of(sections.into_iter().chain(page(report).sections)))
     }
 }

@@ -1,8 +1,8 @@
-//! How a command ends: its exit code, or its error.
+//! How a command ends: with an exit code, or with an error that is printed as text or as JSON.
 
 use crate::{
-    document::{Style, terminal::paint},
-    output,
+    document::{Style, ansi::paint},
+    output::{self, OutputError},
 };
 use greenrail_engine as engine;
 use greenrail_input::Problem;
@@ -11,11 +11,12 @@ use std::process::ExitCode;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The exit codes. Scripts depend on these numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
     Done = 0,
     Failed = 1,
-    /// Nothing was created or spent.
+    /// The request was refused before anything was created or spent.
     Refused = 2,
     NeedsPerson = 3,
     Interrupted = 130,
@@ -27,11 +28,12 @@ impl From<Exit> for ExitCode {
     }
 }
 
-/// The message names the cause and the next step.
+/// An error that ends a command. Its message names the cause and the next step.
 #[derive(Debug)]
 pub(crate) struct Error {
     exit: Exit,
     message: String,
+    /// The separate mistakes in a configuration or a graph, if the error is about one.
     problems: Vec<Problem>,
 }
 
@@ -48,19 +50,38 @@ impl Error {
         Self::new(Exit::Failed, message)
     }
 
+    /// Prints the error as JSON on stdout if `--json` was given, and otherwise as text. Returns the exit code.
     pub(crate) fn show(&self, json: bool) -> Exit {
-        let value = json!({ "error": { "message": self.message, "problems": self.problems } });
-        if !json || output::json(&value).is_err() {
-            let colour = output::stderr_has_colour();
-            let label = paint("error:", Style::Bad, colour);
-            let mut lines: Vec<_> = self.message.lines().map(|line| paint(line, Style::Plain, colour)).collect();
-            if self.problems.len() > 1 {
-                lines = lines.iter().map(|line| format!("  {line}")).collect();
-                lines.insert(0, "there are several problems:".into());
+        if json {
+            let value = json!({ "error": { "message": self.message, "problems": self.problems } });
+            match output::json(&value) {
+                Ok(()) => return self.exit,
+                Err(error) => tracing::debug!(?error, "cannot print the error as JSON, so it goes to stderr"),
             }
-            output::tell(&format!("{label} {}\n", lines.join("\n")));
         }
+        self.show_as_text()
+    }
+
+    /// Prints the error on stderr. Returns the exit code.
+    pub(crate) fn show_as_text(&self) -> Exit {
+        let colour = output::stderr_colour();
+        let label = paint("error:", Style::Bad, colour);
+        let mut lines: Vec<_> = self.message.lines().map(|line| paint(line, Style::Plain, colour)).collect();
+        if self.problems.len() > 1 {
+            lines = lines.iter().map(|line| format!("  {line}")).collect();
+            lines.insert(0, "there are several problems:".into());
+        }
+        output::to_stderr(&format!("{label} {}\n", lines.join("\n")));
         self.exit
+    }
+}
+
+impl From<OutputError> for Error {
+    fn from(error: OutputError) -> Self {
+        Self::failed(match error {
+            OutputError::Write(cause) => format!("cannot write the output: {cause}; send it elsewhere"),
+            OutputError::Json(cause) => format!("cannot print this as JSON: {cause}; leave out --json"),
+        })
     }
 }
 

@@ -16,10 +16,12 @@ mod pages;
 mod pane;
 mod server;
 mod signals;
+mod threads;
+mod tty;
 mod tui;
 
 use arguments::Cli;
-use context::Context;
+
 use exit::{Exit, Result};
 use std::{ffi::OsString, process::ExitCode};
 
@@ -31,7 +33,7 @@ fn main() -> ExitCode {
     if let [_, name, sheet] = &args[..]
         && name == greenrail_engine::internal::PANE
     {
-        return pane::main(sheet.as_ref()).unwrap_or_else(|error| error.show(false)).into();
+        return pane::main(sheet.as_ref()).unwrap_or_else(|error| error.show_as_text()).into();
     }
     let (json, outcome) = match arguments::parse(&args) {
         Ok(cli) => (cli.json, execute(cli)),
@@ -45,6 +47,6 @@ fn main() -> ExitCode {
 
 fn execute(cli: Cli) -> Result<Exit> {
     greenrail_exec::open_files::raise();
-    let context = Context::new(&cli)?;
+    let context = cli.context()?;
     cli.command.execute(&context)
 }

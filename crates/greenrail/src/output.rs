@@ -1,60 +1,70 @@
-//! The only writes to stdout and stderr. A reader that has gone away is no error.
+//! Writes to stdout and stderr. It is not an error when the reader has gone away, as in `greenrail logs | head`.
 
-use crate::{
-    document::{Document, terminal},
-    exit::{Error, Result},
-};
+use crate::document::{Colour, Document, terminal};
 use anstream::{AutoStream, ColorChoice};
 use serde::Serialize;
 use std::io::{self, Write};
 
-pub(crate) fn stdout_has_colour() -> bool {
-    AutoStream::choice(&io::stdout()) != ColorChoice::Never
+/// Why nothing, or only a part, was printed on stdout.
+#[derive(Debug)]
+pub(crate) enum OutputError {
+    Write(io::Error),
+    Json(serde_json::Error),
 }
 
-pub(crate) fn stderr_has_colour() -> bool {
-    AutoStream::choice(&io::stderr()) != ColorChoice::Never
+pub(crate) fn stdout_colour() -> Colour {
+    colour_of(AutoStream::choice(&io::stdout()))
 }
 
-pub(crate) fn written(result: io::Result<()>) -> Result<()> {
+pub(crate) fn stderr_colour() -> Colour {
+    colour_of(AutoStream::choice(&io::stderr()))
+}
+
+fn colour_of(choice: ColorChoice) -> Colour {
+    if choice == ColorChoice::Never { Colour::Off } else { Colour::On }
+}
+
+/// Takes the result of a write to stdout, and lets a closed pipe count as success.
+pub(crate) fn ignore_broken_pipe(result: io::Result<()>) -> Result<(), OutputError> {
     match result {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::failed(format!("cannot write the output: {cause}; send it elsewhere")))
-        }
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(OutputError::Write(cause)),
         _ => Ok(()),
     }
 }
 
-pub(crate) fn bytes(bytes: impl AsRef<[u8]>) -> Result<()> {
+/// Prints on stdout, byte for byte.
+pub(crate) fn bytes(bytes: impl AsRef<[u8]>) -> Result<(), OutputError> {
     let mut stdout = io::stdout().lock();
-    written(stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()))
+    ignore_broken_pipe(stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()))
 }
 
-pub(crate) fn document(document: &Document) -> Result<()> {
-    bytes(terminal::render(document, stdout_has_colour()))
+pub(crate) fn document(document: &Document) -> Result<(), OutputError> {
+    bytes(terminal::render(document, stdout_colour()))
 }
 
-pub(crate) fn json(value: &impl Serialize) -> Result<()> {
-    let failed = |cause| Error::failed(format!("cannot print this as JSON: {cause}; leave out --json"));
-    bytes(inert_json(&serde_json::to_string_pretty(value).map_err(failed)?) + "\n")
+pub(crate) fn json(value: &impl Serialize) -> Result<(), OutputError> {
+    let text = serde_json::to_string_pretty(value).map_err(OutputError::Json)?;
+    bytes(terminal_safe_json(&text) + "\n")
 }
 
-/// The same JSON value, without the control characters that JSON lets stand in a string and a terminal obeys.
-pub(crate) fn inert_json(json: &str) -> String {
-    json.chars().fold(String::with_capacity(json.len()), |mut inert, letter| {
-        match letter {
-            '\u{7f}'..='\u{9f}' => inert.push_str(&format!("\\u{:04x}", u32::from(letter))),
-            _ => inert.push(letter),
+/// Escapes the control characters that JSON allows in a string but a terminal would obey. The JSON value stays the same.
+pub(crate) fn terminal_safe_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' => safe.push_str(&format!("\\u{:04x}", u32::from(character))),
+            _ => safe.push(character),
         }
-        inert
-    })
+    }
+    safe
 }
 
-/// To stderr, where a failure has nowhere to be reported.
-pub(crate) fn tell(text: &str) {
-    let _ = io::stderr().write_all(text.as_bytes());
+pub(crate) fn to_stderr(text: &str) {
+    if let Err(error) = io::stderr().write_all(text.as_bytes()) {
+        tracing::debug!(%error, "cannot write to stderr");
+    }
 }
 
-pub(crate) fn tell_document(document: &Document) {
-    tell(&terminal::render(document, stderr_has_colour()));
+pub(crate) fn document_to_stderr(document: &Document) {
+    to_stderr(&terminal::render(document, stderr_colour()));
 }

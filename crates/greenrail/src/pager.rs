@@ -1,4 +1,4 @@
-//! Long output through the user's pager.
+//! Shows long output through the user's pager, such as `less`.
 
 use crate::{exit::Result, output, signals::Signals};
 use std::{
@@ -26,6 +26,6 @@ pub(crate) fn show(pager: &str, text: &str, signals: &Signals) -> Result<()> {
         return Ok(());
     }
     output::bytes(text)?;
-    output::tell(&format!("Cannot start the pager {pager:?}. Set core.pager or $PAGER, or give --no-pager.\n"));
+    output::to_stderr(&format!("Cannot start the pager {pager:?}. Set core.pager or $PAGER, or give --no-pager.\n"));
     Ok(())
 }

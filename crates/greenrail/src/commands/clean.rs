@@ -2,7 +2,7 @@
 
 use super::WhichRun;
 use crate::{
-    context::{Context, RunWith},
+    context::{Context, RunWithExtras},
     exit::{Exit, Result},
     output,
     pages::{cleanup::cleanup, lists},
@@ -35,18 +35,18 @@ impl Confirmation {
 Examples:
   greenrail delete RUN
   greenrail delete RUN --force")]
-pub(crate) struct Delete {
+pub(crate) struct DeleteArgs {
     #[command(flatten)]
     run: WhichRun,
     #[command(flatten)]
     confirmation: Confirmation,
 }
 
-impl Delete {
+impl DeleteArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
         let (run, removed) = context.service.delete(&id, self.confirmation.is_given())?;
-        context.show(&RunWith { run: &run, more: &removed }, || {
+        context.show(&RunWithExtras { run: &run, more: &removed }, || {
             cleanup(&removed, &format!("greenrail delete {id} --force"))
         })
     }
@@ -57,7 +57,7 @@ impl Delete {
 #[command(after_help = "Examples:
   greenrail gc
   greenrail gc --older-than 7d --force")]
-pub(crate) struct Gc {
+pub(crate) struct GcArgs {
     /// Remove this repository's runs that ended longer ago than this; 0 for all that have ended
     #[arg(long, value_name = "DURATION", default_value = DEFAULT_AGE, value_parser = parse_age)]
     older_than: Millis,
@@ -69,10 +69,10 @@ fn parse_age(text: &str) -> Result<Millis, String> {
     if text.trim_end_matches(['s', 'm', 'h', 'd']) == "0" { Ok(Millis(0)) } else { parse_duration(text) }
 }
 
-impl Gc {
+impl GcArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let removed = context.service.gc(self.older_than, self.confirmation.is_given())?;
-        output::tell_document(&lists::left_out(&removed.unreadable));
+        output::document_to_stderr(&lists::unreadable_runs(&removed.unreadable));
         let is_default = parse_duration(DEFAULT_AGE) == Ok(self.older_than);
         let age = match self.older_than {
             _ if is_default => String::new(),

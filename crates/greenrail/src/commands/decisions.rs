@@ -1,6 +1,6 @@
 //! `decisions`, `answer` and `memory`.
 
-use super::steer::CarryOn;
+use super::send::DetachFlag;
 use crate::{
     context::Context,
     document::Document,
@@ -17,7 +17,7 @@ use greenrail_types::{ids::WaitId, time::Millis};
 
 /// List the questions that wait for you
 #[derive(clap::Args)]
-pub(crate) struct Decisions {
+pub(crate) struct DecisionsArgs {
     /// A run's id, or a unique prefix of it [default: all of this repository's runs]
     run: Option<String>,
     /// List every repository's questions
@@ -25,20 +25,20 @@ pub(crate) struct Decisions {
     all: bool,
 }
 
-impl Decisions {
+impl DecisionsArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let only = self.run.map(|name| context.service.resolve(Some(&name))).transpose()?;
         let (open, unreadable) = match only {
             Some(id) => (OpenDecision::all_of(context.service.report(&id)?.run), Vec::new()),
             None => context.service.decisions(self.all)?,
         };
-        crate::output::tell_document(&pages::lists::left_out(&unreadable));
+        crate::output::document_to_stderr(&pages::lists::unreadable_runs(&unreadable));
         context.show(&open, || pages::lists::decisions(&open))
     }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Reach {
+enum RememberScope {
     Repo,
     Project,
     Global,
@@ -49,7 +49,7 @@ enum Reach {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   greenrail answer RUN d1 \"Use SQLite\" --remember project --expires 30d")]
-pub(crate) struct Answer {
+pub(crate) struct AnswerArgs {
     /// A run's id, or a unique prefix of it
     run: String,
     /// The question's id, such as d1, as greenrail decisions lists it
@@ -59,26 +59,26 @@ pub(crate) struct Answer {
     text: String,
     /// Where the answer also settles later questions like this one
     #[arg(long, value_name = "SCOPE", default_value = "repo", ignore_case = true)]
-    remember: Reach,
+    remember: RememberScope,
     /// Forget the answer after this long, such as 30d
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     expires: Option<Millis>,
     #[command(flatten)]
-    carry_on: CarryOn,
+    detach: DetachFlag,
 }
 
-impl Answer {
+impl AnswerArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let scope = match self.remember {
-            Reach::Repo => Some(Scope::Repo),
-            Reach::Project => Some(Scope::Project),
-            Reach::Global => Some(Scope::Global),
-            Reach::No => None,
+            RememberScope::Repo => Some(Scope::Repo),
+            RememberScope::Project => Some(Scope::Project),
+            RememberScope::Global => Some(Scope::Global),
+            RememberScope::No => None,
         };
         let remember = scope.map(|scope| Remember { scope, expires_in: self.expires });
         let command =
             Command::Answer { decision: WaitId::new(self.decision), text: self.text, via: FrontEnd::CommandLine };
-        self.carry_on.with(context, &context.service.resolve(Some(&self.run))?, command, remember)
+        self.detach.send(context, &context.service.resolve(Some(&self.run))?, command, remember)
     }
 }
 
@@ -87,7 +87,7 @@ impl Answer {
 #[command(after_help = "Examples:
   greenrail memory
   greenrail memory forget 3")]
-pub(crate) struct Memory {
+pub(crate) struct MemoryArgs {
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -103,7 +103,7 @@ enum Action {
     },
 }
 
-impl Memory {
+impl MemoryArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         if let Some(Action::Forget { id }) = self.action {
             context.service.forget(id)?;

@@ -2,8 +2,8 @@
 
 use super::{WhichRun, task_id};
 use crate::{
-    context::{Context, RunWith},
-    document::{Style, terminal::paint},
+    context::{Context, RunWithExtras},
+    document::{Style, ansi::paint},
     exit::{Exit, Result},
     output, pager,
 };
@@ -18,7 +18,7 @@ use std::io::IsTerminal;
   greenrail diff
   greenrail diff RUN parser
   greenrail diff RUN | git apply")]
-pub(crate) struct Diff {
+pub(crate) struct DiffArgs {
     #[command(flatten)]
     run: WhichRun,
     /// Show only this task's change, finished or not
@@ -29,16 +29,16 @@ pub(crate) struct Diff {
     no_pager: bool,
 }
 
-impl Diff {
+impl DiffArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
         let mut patch = Vec::new();
         context.service.diff(&id, self.task.as_ref(), &mut patch)?;
         if context.json {
             let run = context.service.report(&id)?.run;
-            output::json(&RunWith { run: &run, more: json!({ "patch": String::from_utf8_lossy(&patch) }) })?;
+            output::json(&RunWithExtras { run: &run, more: json!({ "patch": String::from_utf8_lossy(&patch) }) })?;
         } else if patch.is_empty() {
-            output::tell(&self.why_empty(&context.service.report(&id)?.run));
+            output::to_stderr(&self.why_empty(&context.service.report(&id)?.run));
         } else if std::io::stdout().is_terminal() {
             let text = for_a_terminal(&String::from_utf8_lossy(&patch));
             match if self.no_pager { None } else { context.service.diff_pager(&id)? } {
@@ -65,7 +65,7 @@ impl Diff {
 }
 
 fn for_a_terminal(patch: &str) -> String {
-    let colour = output::stdout_has_colour();
+    let colour = output::stdout_colour();
     let style = |line: &str| match line.bytes().next() {
         Some(b'+') => Style::Good,
         Some(b'-') => Style::Bad,

@@ -13,7 +13,7 @@ use serde_json::json;
 #[derive(clap::Args)]
 #[command(after_help = "It runs the set-up and the checks in a workspace, inside the sandbox, and asks each agent's \
     cheapest model for one word, which its provider charges for. It exits with 1 if it finds a problem.")]
-pub(crate) struct Doctor {
+pub(crate) struct DoctorArgs {
     /// Call no model, and so spend nothing; the sign-in is then not proven
     #[arg(long)]
     no_calls: bool,
@@ -35,11 +35,11 @@ impl Examiner for Findings {
     }
 
     fn trying(&mut self, what: &str) {
-        output::tell_document(&Document::line(Style::Faint.on(format!("{:<24}{what}", "…"))));
+        output::document_to_stderr(&Document::line(Style::Faint.on(format!("{:<24}{what}", "…"))));
     }
 }
 
-impl Doctor {
+impl DoctorArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let sign_in = if self.no_calls { SignIn::Look } else { SignIn::Call };
         let mut findings = Findings { json: context.json, all: Vec::new() };

@@ -2,7 +2,7 @@
 
 use super::{WhichRun, task_id};
 use crate::{
-    context::{Context, RunWith},
+    context::{Context, RunWithExtras},
     document::{Document, markdown},
     exit::{Error, Exit, Result},
     output, pages,
@@ -14,13 +14,13 @@ use std::io::IsTerminal;
 
 /// List this repository's runs, newest first
 #[derive(clap::Args)]
-pub(crate) struct List {
+pub(crate) struct ListArgs {
     /// List every repository's runs
     #[arg(long)]
     all: bool,
 }
 
-impl List {
+impl ListArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let runs = context.service.list(self.all)?;
         let readable: Vec<_> = runs.iter().filter(|run| run.state != RunState::Unreadable).collect();
@@ -31,16 +31,16 @@ impl List {
 
 /// Show how each model has done in each role, and at what cost
 #[derive(clap::Args)]
-pub(crate) struct Stats {
+pub(crate) struct StatsArgs {
     /// Count every repository's runs
     #[arg(long)]
     all: bool,
 }
 
-impl Stats {
+impl StatsArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let (stats, unreadable) = context.service.stats(self.all)?;
-        output::tell_document(&pages::lists::left_out(&unreadable));
+        output::document_to_stderr(&pages::lists::unreadable_runs(&unreadable));
         let mut value = json!(stats);
         value["unreadable"] = json!(unreadable);
         context.show(&value, || pages::stats::stats(&stats))
@@ -52,12 +52,12 @@ impl Stats {
 #[command(after_help = "Examples:
   greenrail status
   greenrail status RUN --json")]
-pub(crate) struct Status {
+pub(crate) struct StatusArgs {
     #[command(flatten)]
     run: WhichRun,
 }
 
-impl Status {
+impl StatusArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let report = context.service.report(&self.run.resolve(context)?)?;
         context.show_run(&report, pages::report::status)
@@ -70,7 +70,7 @@ impl Status {
   greenrail report
   greenrail report RUN --format html > report.html
   greenrail report --format junit > junit.xml")]
-pub(crate) struct Report {
+pub(crate) struct ReportArgs {
     #[command(flatten)]
     run: WhichRun,
     /// What to print it as; html is one file, with the graph and the timeline
@@ -88,7 +88,7 @@ enum ReportFormat {
     Junit,
 }
 
-impl Report {
+impl ReportArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         if context.json && self.format != ReportFormat::Text {
             return Err(Error::refused("--json and --format each say what to print; give one of them"));
@@ -100,7 +100,8 @@ impl Report {
             ReportFormat::Html => pages::export::html(&report),
             ReportFormat::Junit => pages::export::junit(&report),
         };
-        output::bytes(file).map(|()| Exit::Done)
+        output::bytes(file)?;
+        Ok(Exit::Done)
     }
 }
 
@@ -108,7 +109,7 @@ impl Report {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cd \"$(greenrail open)\"")]
-pub(crate) struct Open {
+pub(crate) struct OpenArgs {
     #[command(flatten)]
     run: WhichRun,
     /// Open this task's latest files instead of the run branch
@@ -116,15 +117,17 @@ pub(crate) struct Open {
     task: Option<TaskId>,
 }
 
-impl Open {
+impl OpenArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
         let path = context.service.open_tree(&id, self.task.as_ref())?;
         if context.json || std::io::stdout().is_terminal() {
             let run = context.service.report(&id)?.run;
             let path = path.to_string_lossy();
-            return context.show(&RunWith { run: &run, more: json!({ "path": path }) }, || Document::line(&*path));
+            return context
+                .show(&RunWithExtras { run: &run, more: json!({ "path": path }) }, || Document::line(&*path));
         }
-        output::bytes([path.as_os_str().as_encoded_bytes(), b"\n"].concat()).map(|()| Exit::Done)
+        output::bytes([path.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+        Ok(Exit::Done)
     }
 }

@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 Examples:
   greenrail install
   greenrail install pi codex")]
-pub(crate) struct Install {
+pub(crate) struct InstallArgs {
     /// Which ones [default: those that have a folder of settings]
     #[arg(value_name = "ASSISTANT", ignore_case = true)]
     assistants: Vec<Assistant>,
@@ -25,7 +25,7 @@ pub(crate) struct Install {
     force: bool,
 }
 
-impl Install {
+impl InstallArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let mut assistants = BTreeSet::from_iter(self.assistants);
         if assistants.is_empty() {

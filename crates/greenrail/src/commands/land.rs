@@ -4,7 +4,7 @@ use super::WhichRun;
 use crate::{
     context::Context,
     exit::{Exit, Result},
-    follow::{self, Aim},
+    follow::{self, Purpose},
 };
 use greenrail_core::run::Command;
 
@@ -17,7 +17,7 @@ Examples:
   greenrail land
   greenrail land RUN --squash
   greenrail land RUN --partial --onto wip")]
-pub(crate) struct Land {
+pub(crate) struct LandArgs {
     #[command(flatten)]
     run: WhichRun,
     /// Land one commit instead of one for each task
@@ -31,7 +31,7 @@ pub(crate) struct Land {
     onto: Option<String>,
 }
 
-impl Land {
+impl LandArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         move_branch(context, &self.run, Command::Land { onto: self.onto, squash: self.squash, partial: self.partial })
     }
@@ -40,12 +40,12 @@ impl Land {
 /// Take a landing back
 #[derive(clap::Args)]
 #[command(after_help = "If your branch has moved since the landing, a checked revert is added to it instead.")]
-pub(crate) struct Undo {
+pub(crate) struct UndoArgs {
     #[command(flatten)]
     run: WhichRun,
 }
 
-impl Undo {
+impl UndoArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         move_branch(context, &self.run, Command::Undo)
     }
@@ -53,5 +53,5 @@ impl Undo {
 
 fn move_branch(context: &Context, run: &WhichRun, command: Command) -> Result<Exit> {
     let id = run.resolve(context)?;
-    follow::wherever_held(context, &id, context.service.act(&id, command, None)?, Aim::MoveBranch)
+    follow::wait_for_outcome(context, &id, context.service.act(&id, command, None)?, Purpose::MoveBranch)
 }

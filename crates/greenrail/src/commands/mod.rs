@@ -1,6 +1,6 @@
 //! The commands. To add one: write its module, and give it a line in `commands!` and a place in [`GROUPS`].
 
-mod board;
+mod asana;
 mod clean;
 mod decisions;
 mod demo;
@@ -16,6 +16,7 @@ mod reference;
 mod repo;
 mod resume;
 mod run;
+mod send;
 mod serve;
 mod setup;
 mod steer;
@@ -23,13 +24,14 @@ mod store;
 mod watch;
 mod worker;
 
-pub(crate) use logs::Transcript;
-
 use crate::{
     context::Context,
     exit::{Exit, Result},
 };
 use greenrail_types::ids::{RunId, TaskId};
+
+/// The heading in any help text under which example command lines stand. A test parses those lines.
+pub(crate) const EXAMPLES: &str = "Examples:";
 
 /// The top-level help, in order. A test keeps it whole.
 pub(crate) const GROUPS: &[(&str, &[&str])] = &[
@@ -62,44 +64,44 @@ macro_rules! commands {
 }
 
 commands! {
-    Demo(demo::Demo),
-    Init(setup::Init),
-    Doctor(doctor::Doctor),
-    Trust(setup::Trust),
-    Run(run::Run),
-    Plan(plan::Plan),
-    List(inspect::List),
-    Status(inspect::Status),
-    Watch(watch::Watch),
-    Report(inspect::Report),
-    Open(inspect::Open),
-    Diff(diff::Diff),
-    Logs(logs::Logs),
-    Trace(logs::Trace),
-    Stats(inspect::Stats),
-    Resume(resume::Resume),
-    Followup(steer::Followup),
-    Approve(steer::Approve),
-    Abort(steer::Abort),
-    Decisions(decisions::Decisions),
-    Answer(decisions::Answer),
-    Memory(decisions::Memory),
-    Land(land::Land),
-    Undo(land::Undo),
-    Publish(publish::Publish),
-    Intake(board::Intake),
-    Sync(board::Sync),
-    Delete(clean::Delete),
-    Gc(clean::Gc),
-    Store(store::Store),
-    Install(install::Install),
-    Mcp(serve::Mcp),
-    Serve(serve::Serve),
-    Repo(repo::Repo),
-    Worker(worker::Worker),
-    Schema(reference::Schema),
-    Completions(reference::Completions),
-    Man(reference::Man),
+    Demo(demo::DemoArgs),
+    Init(setup::InitArgs),
+    Doctor(doctor::DoctorArgs),
+    Trust(setup::TrustArgs),
+    Run(run::RunArgs),
+    Plan(plan::PlanArgs),
+    List(inspect::ListArgs),
+    Status(inspect::StatusArgs),
+    Watch(watch::WatchArgs),
+    Report(inspect::ReportArgs),
+    Open(inspect::OpenArgs),
+    Diff(diff::DiffArgs),
+    Logs(logs::LogsArgs),
+    Trace(logs::TraceArgs),
+    Stats(inspect::StatsArgs),
+    Resume(resume::ResumeArgs),
+    Followup(steer::FollowupArgs),
+    Approve(steer::ApproveArgs),
+    Abort(steer::AbortArgs),
+    Decisions(decisions::DecisionsArgs),
+    Answer(decisions::AnswerArgs),
+    Memory(decisions::MemoryArgs),
+    Land(land::LandArgs),
+    Undo(land::UndoArgs),
+    Publish(publish::PublishArgs),
+    Intake(asana::IntakeArgs),
+    Sync(asana::SyncArgs),
+    Delete(clean::DeleteArgs),
+    Gc(clean::GcArgs),
+    Store(store::StoreArgs),
+    Install(install::InstallArgs),
+    Mcp(serve::McpArgs),
+    Serve(serve::ServeArgs),
+    Repo(repo::RepoArgs),
+    Worker(worker::WorkerArgs),
+    Schema(reference::SchemaArgs),
+    Completions(reference::CompletionsArgs),
+    Man(reference::ManArgs),
 }
 
 #[derive(clap::Args)]

@@ -1,6 +1,6 @@
 //! `plan`.
 
-use super::run::Shape;
+use super::run::PlanFlags;
 use crate::{
     context::Context,
     document::Document,
@@ -21,19 +21,19 @@ use std::path::{Path, PathBuf};
 #[command(after_help = "Examples:
   greenrail plan \"Add CSV export\" --out plan.toml
   greenrail run --graph plan.toml")]
-pub(crate) struct Plan {
+pub(crate) struct PlanArgs {
     /// What should be done, in your own words
     goal: String,
     /// Write to this .json or .toml file instead of stdout
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    shape: Shape,
+    plan_flags: PlanFlags,
 }
 
-impl Plan {
+impl PlanArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let mut request = self.shape.request(Work::Goal(self.goal));
+        let mut request = self.plan_flags.request(Work::Goal(self.goal));
         request.options.approvals.push(Approval::Plan);
         let prepared = context.service.prepare(&request)?;
         if let Some(out) = &self.out {
@@ -43,13 +43,13 @@ impl Plan {
         if let Some(out) = &self.out {
             let copy = context.service.write_plan(out, &graph)?;
             let kept = copy.map(|copy| format!(", and kept the old file as {}", copy.display())).unwrap_or_default();
-            output::tell_document(&Document::line(format!(
+            output::document_to_stderr(&Document::line(format!(
                 "Wrote the plan{kept}. To run it: {}",
                 command_to_run(out, &request, context)
             )));
         }
         if context.json || self.out.is_none() {
-            output::bytes(output::inert_json(&graph::write(&graph, Format::Json)))?;
+            output::bytes(output::terminal_safe_json(&graph::write(&graph, Format::Json)))?;
         }
         Ok(Exit::Done)
     }
@@ -59,13 +59,13 @@ impl Plan {
 fn from_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
     let session = context.service.start(prepared)?.without_notices();
     let id = session.id().clone();
-    let ended = follow::unattended(context, session)?;
+    let ended = follow::without_prompts(context, session)?;
     let graph = context.service.plan(&id)?.1;
     let abort = Command::Abort { reason: ONLY_A_PLAN.into(), version: None };
     if let Acted::Holding(session) = context.service.act(&id, abort, None)? {
         follow::silently(context, session.without_notices())?;
     }
-    output::tell_document(&pages::plan::planning_cost(&ended.report.run));
+    output::document_to_stderr(&pages::plan::planning_cost(&ended.report.run));
     if ended.report.run.waits_for(WaitKind::Plan) {
         return Ok(graph);
     }

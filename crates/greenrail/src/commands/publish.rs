@@ -1,11 +1,11 @@
 //! `publish`, and `followup --from-pr`.
 
-use super::{WhichRun, steer::CarryOn};
+use super::{WhichRun, send::DetachFlag};
 use crate::{
-    context::{Context, RunWith},
+    context::{Context, RunWithExtras},
     document::Document,
     exit::{Exit, Result},
-    follow::{self, Aim},
+    follow::{self, Purpose},
     output, pages,
 };
 use greenrail_core::run::FrontEnd;
@@ -22,7 +22,7 @@ Examples:
   greenrail publish --dry-run
   greenrail publish RUN --target release --body \"Closes #12\"
   greenrail followup RUN --from-pr && greenrail publish RUN")]
-pub(crate) struct Publish {
+pub(crate) struct PublishArgs {
     #[command(flatten)]
     run: WhichRun,
     /// The git remote to push to [default: the one that git would push to]
@@ -45,7 +45,7 @@ pub(crate) struct Publish {
     dry_run: bool,
 }
 
-impl Publish {
+impl PublishArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let Self { run, remote, target, title, body, push_only, dry_run } = self;
         let request = PublishRequest { version: None, title, body, remote, target, push_only, dry_run };
@@ -55,22 +55,22 @@ impl Publish {
         if dry_run {
             let run = &context.service.report(id)?.run;
             return context
-                .show(&RunWith { run, more: json!({ "publication": plan }) }, || pages::publish::plan(&plan));
+                .show(&RunWithExtras { run, more: json!({ "publication": plan }) }, || pages::publish::plan(&plan));
         }
-        output::tell_document(&pages::publish::first_lines(&plan.theirs, &plan.notes));
-        follow::wherever_held(context, id, service.act(id, plan.command, None)?, Aim::Publish)
+        output::document_to_stderr(&pages::publish::first_lines(&plan.theirs, &plan.notes));
+        follow::wait_for_outcome(context, id, service.act(id, plan.command, None)?, Purpose::Publish)
     }
 }
 
-pub(super) fn follow_up(context: &Context, id: &RunId, carry_on: &CarryOn, dry_run: bool) -> Result<Exit> {
+pub(super) fn follow_up(context: &Context, id: &RunId, detach: &DetachFlag, dry_run: bool) -> Result<Exit> {
     let plan = context.service_for_remotes().plan_review(id, dry_run)?;
     let run = &context.service.report(id)?.run;
     if dry_run {
-        return context.show(&RunWith { run, more: json!({ "review": plan }) }, || pages::publish::review(&plan));
+        return context.show(&RunWithExtras { run, more: json!({ "review": plan }) }, || pages::publish::review(&plan));
     }
-    output::tell_document(&pages::publish::first_lines(&plan.theirs, &plan.notes));
+    output::document_to_stderr(&pages::publish::first_lines(&plan.theirs, &plan.notes));
     if plan.remarks.is_empty() && plan.theirs.is_empty() && run.state.has_ended() {
         return context.show(run, || Document::line(pages::publish::NOTHING_NEW));
     }
-    carry_on.with(context, id, plan.command, None)
+    detach.send(context, id, plan.command, None)
 }

@@ -1,7 +1,7 @@
 //! `schema`, `completions` and `man`: what editors and shells need to know about greenrail.
 
+use super::EXAMPLES;
 use crate::{
-    arguments,
     context::Context,
     exit::{Error, Exit, Result},
     output,
@@ -25,20 +25,21 @@ enum Subject {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   greenrail schema graph > graph.schema.json")]
-pub(crate) struct Schema {
+pub(crate) struct SchemaArgs {
     /// Which schema
     #[arg(value_name = "graph|config|run", ignore_case = true, hide_possible_values = true)]
     of: Subject,
 }
 
-impl Schema {
+impl SchemaArgs {
     pub(super) fn execute(self, _: &Context) -> Result<Exit> {
         let schema = match self.of {
             Subject::Graph => graph_schema(),
             Subject::Config => config_schema(),
             Subject::Run => run_schema(),
         };
-        output::json(&schema).map(|()| Exit::Done)
+        output::json(&schema)?;
+        Ok(Exit::Done)
     }
 }
 
@@ -46,15 +47,15 @@ impl Schema {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   greenrail completions bash > ~/.local/share/bash-completion/completions/greenrail")]
-pub(crate) struct Completions {
+pub(crate) struct CompletionsArgs {
     /// Which shell
     shell: Shell,
 }
 
-impl Completions {
+impl CompletionsArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut arguments::grammar(), "greenrail", &mut script);
+        clap_complete::generate(self.shell, &mut (context.grammar)(), "greenrail", &mut script);
         match context.json {
             true => output::json(&serde_json::json!({ "script": String::from_utf8_lossy(&script) }))?,
             false => output::bytes(script)?,
@@ -67,16 +68,16 @@ impl Completions {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   greenrail man ~/.local/share/man/man1")]
-pub(crate) struct Man {
+pub(crate) struct ManArgs {
     /// The folder to write them to
     #[arg(id = "folder", value_name = "DIR")]
     dir: PathBuf,
 }
 
-impl Man {
+impl ManArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let dir = context.dir.join(self.dir);
-        let mut grammar = arguments::grammar().disable_help_subcommand(true);
+        let mut grammar = (context.grammar)().disable_help_subcommand(true);
         grammar.build();
         fs::create_dir_all(&dir).and_then(|()| write_pages(grammar, &dir)).map_err(|cause| {
             Error::failed(format!("cannot write to {}: {cause}; name another folder", dir.display()))
@@ -99,7 +100,7 @@ fn write_pages(mut command: clap::Command, dir: &Path) -> io::Result<()> {
     page.render(&mut roff)?;
     // It puts all that follows the options in the help under one fixed heading.
     let roff = String::from_utf8_lossy(&roff)
-        .replace(&format!("\n{}\n", arguments::EXAMPLES), "\n.SH EXAMPLES\n")
+        .replace(&format!("\n{}\n", EXAMPLES), "\n.SH EXAMPLES\n")
         .replace(".SH EXTRA\n.SH", ".SH")
         .replace(".SH EXTRA", ".SH NOTES");
     fs::write(dir.join(page.get_filename()), roff)

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   greenrail repo add --name shop --path ~/src/shop --default-branch main")]
-pub(crate) struct Repo {
+pub(crate) struct RepoArgs {
     #[command(subcommand)]
     action: Action,
 }
@@ -44,7 +44,7 @@ enum Action {
     },
 }
 
-impl Repo {
+impl RepoArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         match self.action {
             Action::Add { name, path, default_branch, verification_config: checks_file } => {

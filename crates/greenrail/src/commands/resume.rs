@@ -1,6 +1,6 @@
 //! `resume`.
 
-use super::{WhichRun, run::Caps, task_id};
+use super::{WhichRun, run::CapFlags, task_id};
 use crate::{
     context::Context,
     exit::{Exit, Result},
@@ -16,7 +16,7 @@ use greenrail_types::ids::TaskId;
   greenrail resume --max-cost 20
   greenrail resume RUN --retry parser --requirements \"Keep the old syntax working\"
   greenrail resume RUN --verify parser --from \"$(greenrail open RUN parser)\"")]
-pub(crate) struct Resume {
+pub(crate) struct ResumeArgs {
     #[command(flatten)]
     run: WhichRun,
     /// Read the configuration and roles again
@@ -47,13 +47,13 @@ pub(crate) struct Resume {
     #[arg(long, help_heading = "Repairs")]
     finalize: bool,
     #[command(flatten)]
-    caps: Caps,
+    caps: CapFlags,
 }
 
-impl Resume {
+impl ResumeArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let Self { run, reload_config, detach, wait, retry, requirements, verify, from, skip, finalize, caps } = self;
-        let Caps { max_cost, max_tokens, timeout } = caps;
+        let CapFlags { max_cost, max_tokens, timeout } = caps;
         let wait = wait || detach;
         let request = ResumeRequest {
             wait,
@@ -68,6 +68,6 @@ impl Resume {
             skip,
             finalize,
         };
-        follow::or_detach(context, context.service.resume(&run.resolve(context)?, request)?, detach)
+        follow::here_or_detached(context, context.service.resume(&run.resolve(context)?, request)?, detach)
     }
 }

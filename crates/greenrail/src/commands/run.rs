@@ -1,12 +1,12 @@
 //! `run`, and the flags that it shares with `plan` and `resume`.
 
 use crate::{
-    arguments::one_of,
     context::Context,
     document::Document,
     exit::{Error, Exit, Result},
     follow, output, pages,
 };
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use greenrail_core::run::{Approval, Options};
 use greenrail_engine::{ResumeRequest, StartRequest, Work};
 use greenrail_input::{Format, parse_duration};
@@ -17,6 +17,7 @@ use greenrail_types::{
     money::Money,
     time::Millis,
 };
+use serde::de::{DeserializeOwned, IntoDeserializer};
 use std::path::PathBuf;
 
 /// Turn a goal or a graph into a verified branch
@@ -31,7 +32,7 @@ use std::path::PathBuf;
   greenrail run --graph plan.json --dry-run
   greenrail run --from https://github.com/OWNER/NAME/issues/12"
 )]
-pub(crate) struct Run {
+pub(crate) struct RunArgs {
     /// What should be done, in your own words
     #[arg(required_unless_present_any = ["graph", "from"])]
     goal: Option<String>,
@@ -60,12 +61,12 @@ pub(crate) struct Run {
     #[arg(long)]
     wait: bool,
     #[command(flatten)]
-    shape: Shape,
+    plan_flags: PlanFlags,
 }
 
 // What decides the plan, and what it is held to.
 #[derive(clap::Args)]
-pub(super) struct Shape {
+pub(super) struct PlanFlags {
     /// How a goal becomes tasks [default: adaptive]
     #[arg(long, ignore_case = true, value_parser = one_of::<Planner>(&["single", "rules", "model", "adaptive"]))]
     planner: Option<Planner>,
@@ -97,11 +98,11 @@ pub(super) struct Shape {
     #[arg(long, value_name = "N", help_heading = "Limits")]
     parallel: Option<usize>,
     #[command(flatten)]
-    caps: Caps,
+    caps: CapFlags,
 }
 
 #[derive(clap::Args)]
-pub(super) struct Caps {
+pub(super) struct CapFlags {
     /// The cap on what the whole run may spend
     #[arg(long, value_name = "USD", value_parser = parse_money, allow_negative_numbers = true, help_heading = "Limits")]
     pub max_cost: Option<Money>,
@@ -113,7 +114,7 @@ pub(super) struct Caps {
     pub timeout: Option<Millis>,
 }
 
-impl Shape {
+impl PlanFlags {
     pub(super) fn request(self, work: Work) -> StartRequest {
         let flags = Overrides {
             checks: self.check,
@@ -137,7 +138,7 @@ impl Shape {
     }
 }
 
-impl Run {
+impl RunArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         if let Some(file) =
             self.goal.as_ref().filter(|it| Format::of_name(it).is_some() && context.dir.join(it).is_file())
@@ -147,7 +148,7 @@ impl Run {
             )));
         }
         let work = self.graph.map_or_else(|| Work::Goal(self.goal.unwrap_or_default()), Work::GraphFile);
-        let mut request = StartRequest { id: self.id, ..self.shape.request(work) };
+        let mut request = StartRequest { id: self.id, ..self.plan_flags.request(work) };
         request.options.land = self.land;
         request.options.wait = self.wait || self.detach;
         request.options.approvals.extend(self.review_plan.then_some(Approval::Plan));
@@ -156,13 +157,13 @@ impl Run {
             if item.has_run && request.id.is_none() {
                 let id = &item.id;
                 let known = format!("That already has the run {id}. To start another, name it with --id.");
-                output::tell_document(&Document::line(known));
+                output::document_to_stderr(&Document::line(known));
                 if self.dry_run {
                     let (plan, _) = context.service.plan(id)?;
                     return context.show(&plan, || pages::plan::plan(&plan));
                 }
-                let carry_on = ResumeRequest { wait: request.options.wait, ..ResumeRequest::default() };
-                return follow::or_detach(context, context.service.resume(id, carry_on)?, self.detach);
+                let resume = ResumeRequest { wait: request.options.wait, ..ResumeRequest::default() };
+                return follow::here_or_detached(context, context.service.resume(id, resume)?, self.detach);
             }
             request = item.read_into(request)?;
         }
@@ -171,6 +172,16 @@ impl Run {
             let plan = prepared.dry_run();
             return context.show(&plan, || pages::plan::plan(&plan));
         }
-        follow::or_detach(context, context.service.start(prepared)?, self.detach)
+        follow::here_or_detached(context, context.service.start(prepared)?, self.detach)
     }
+}
+
+/// Parses one of `names` into the enum of `core` that is spelt so in files.
+fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| -> Result<T, serde::de::value::Error> {
+        T::deserialize(name.to_lowercase().into_deserializer())
+    })
 }

@@ -19,12 +19,12 @@ use std::{
 #[command(after_help = "Examples:
   claude mcp add greenrail -- greenrail mcp
   codex mcp add greenrail -- greenrail mcp")]
-pub(crate) struct Mcp {}
+pub(crate) struct McpArgs {}
 
-impl Mcp {
+impl McpArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         // Shown here, since with --json an error would otherwise go to stdout.
-        Ok(block_on(mcp::over_stdio(Arc::new(context.service.clone()))).unwrap_or_else(|error| error.show(false)))
+        Ok(block_on(mcp::over_stdio(Arc::new(context.service.clone()))).unwrap_or_else(|error| error.show_as_text()))
     }
 }
 
@@ -36,7 +36,7 @@ Examples:
   greenrail repo add --name shop --path .
   greenrail serve
   greenrail serve --token-file ~/.greenrail-token")]
-pub(crate) struct Serve {
+pub(crate) struct ServeArgs {
     /// The address to listen on; port 0 takes any that is free
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7245")]
     listen: String,
@@ -48,7 +48,7 @@ pub(crate) struct Serve {
     allow_host: Vec<String>,
 }
 
-impl Serve {
+impl ServeArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let (listener, address) = listen_on(&self.listen)?;
         let token =
@@ -60,19 +60,21 @@ impl Serve {
         let first_line =
             if context.json { json!({ "url": url, "mcp": mcp, "token": token.reveal() }).to_string() } else { url };
         output::bytes(first_line + "\n")?;
-        output::tell(&format!(
+        output::to_stderr(&format!(
             "Open that for the dashboard. MCP is at {mcp}, with that token as a bearer token. Runs outlive this server.\n"
         ));
         if is_empty {
-            output::tell("No repository is registered yet. Add one with greenrail repo add --name NAME --path PATH\n");
+            output::to_stderr(
+                "No repository is registered yet. Add one with greenrail repo add --name NAME --path PATH\n",
+            );
         }
         if !address.ip().is_loopback() {
-            output::tell("warning: this is plain HTTP, and whoever has the token can run commands as you\n");
+            output::to_stderr("warning: this is plain HTTP, and whoever has the token can run commands as you\n");
         }
         let guard = Guard::new(token, address.ip(), self.allow_host);
         let service = Arc::new(context.service.clone());
-        let rounds = server::health::Rounds::start(service.clone())?;
-        block_on(server::answer(listener, server::router(service, rounds, guard)))
+        let reaper = server::OrphanReaper::start(service.clone())?;
+        block_on(server::serve(listener, server::router(service, reaper, guard)))
     }
 }
 

@@ -4,7 +4,7 @@ use crate::{
     context::Context,
     document::{Document, Style},
     exit::{Error, Exit, Result},
-    follow, output, pages,
+    output, pages, tty,
 };
 use greenrail_engine::Existing;
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ use std::path::PathBuf;
   greenrail init --dry-run
   greenrail init && greenrail doctor
   greenrail init --import ~/src/ludi-agent-kit")]
-pub(crate) struct Init {
+pub(crate) struct InitArgs {
     /// Take models, roles, checks and policy from Codex Orchestrator, ludi-agent-kit or pi-orchestrator: from these
     /// files or folders, or else from their usual places
     #[arg(long, value_name = "PATH", num_args = 0..)]
@@ -28,7 +28,7 @@ pub(crate) struct Init {
     dry_run: bool,
 }
 
-impl Init {
+impl InitArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let existing = match self {
             Self { dry_run: true, .. } => Existing::Preview,
@@ -44,22 +44,22 @@ impl Init {
 #[derive(clap::Args)]
 #[command(after_help = "These settings can run programs, widen the sandbox or send secrets elsewhere, so they count \
     only once you have accepted them. At a terminal you are asked first. An edit to one has to be accepted again.")]
-pub(crate) struct Trust {
+pub(crate) struct TrustArgs {
     /// Show them, and accept nothing
     #[arg(long)]
     dry_run: bool,
 }
 
-impl Trust {
+impl TrustArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let mut request = context.service.trust_request()?;
         if self.dry_run || request.files.iter().all(|file| file.trusted) {
             return context.show(&request, || pages::setup::trust_request(&request));
         }
-        let is_asked = !context.json && follow::is_attended();
+        let is_asked = !context.json && tty::can_prompt();
         if is_asked {
-            output::tell_document(&pages::setup::trust_request(&request));
-            output::tell(
+            output::document_to_stderr(&pages::setup::trust_request(&request));
+            output::to_stderr(
                 "\nThese can raise or hide spending, run programs, widen the sandbox or send secrets elsewhere. Trust them? [y/N] ",
             );
             let answer = std::io::stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default();

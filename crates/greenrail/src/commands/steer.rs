@@ -1,55 +1,19 @@
 //! `followup`, `approve` and `abort`, and how any command reaches a run that another process may hold.
 
-use super::{WhichRun, publish};
+use super::{WhichRun, publish, send::DetachFlag};
 use crate::{
     context::Context,
     document::Document,
     exit::{Error, Exit, Result},
-    follow::{self, Aim},
+    follow::{self, Purpose},
     output, pages,
 };
 use greenrail_core::{
     run::{Command, FrontEnd, WaitKind},
     view::RunState,
 };
-use greenrail_engine::{Acted, PublishRequest, Remember};
-use greenrail_types::ids::{RunId, TaskId};
-
-#[derive(clap::Args)]
-pub(super) struct CarryOn {
-    /// Return at once, and go on in the background
-    #[arg(long)]
-    detach: bool,
-}
-
-impl CarryOn {
-    /// Gives the command, and carries on with the run unless another process does.
-    pub(super) fn with(
-        &self,
-        context: &Context,
-        id: &RunId,
-        command: Command,
-        remember: Option<Remember>,
-    ) -> Result<Exit> {
-        match context.service.act(id, command, remember)? {
-            Acted::Holding(session) => follow::or_detach(context, *session, self.detach),
-            Acted::HandedOver | Acted::AbortWaits(_) => handed_over(context, id),
-        }
-    }
-}
-
-fn handed_over(context: &Context, id: &RunId) -> Result<Exit> {
-    let report = context.service.report(id)?;
-    context.show(&report.run, || {
-        let mut page = Document::line(if report.run.state == RunState::Interrupted {
-            format!("That is recorded. {id} goes on once a greenrail serve takes it over, or it is resumed in a clone.")
-        } else {
-            format!("The process that is running {id} has taken that, and carries on.")
-        });
-        page.sections.extend(pages::report::outcome(&report).sections);
-        page
-    })
-}
+use greenrail_engine::{Acted, PublishRequest};
+use greenrail_types::ids::TaskId;
 
 /// Ask for a revision of a task, or add a task to a run
 #[derive(clap::Args)]
@@ -60,7 +24,7 @@ fn handed_over(context: &Context, id: &RunId) -> Result<Exit> {
   greenrail followup RUN \"Mention it in the changelog\"
   greenrail followup RUN --from-pr"
 )]
-pub(crate) struct Followup {
+pub(crate) struct FollowupArgs {
     /// A run's id, or a unique prefix of it
     run: Option<String>,
     /// The task whose agent is told; left out, a new task is added
@@ -75,10 +39,10 @@ pub(crate) struct Followup {
     #[arg(long, conflicts_with = "task_or_text")]
     dry_run: bool,
     #[command(flatten)]
-    carry_on: CarryOn,
+    detach: DetachFlag,
 }
 
-impl Followup {
+impl FollowupArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         if self.task_or_text.is_none() && !self.from_pr {
             return Err(Error::refused(
@@ -87,7 +51,7 @@ impl Followup {
         }
         let id = context.service.resolve(self.run.as_deref())?;
         let Some(task_or_text) = self.task_or_text else {
-            return publish::follow_up(context, &id, &self.carry_on, self.dry_run);
+            return publish::follow_up(context, &id, &self.detach, self.dry_run);
         };
         let names_a_task =
             || Ok::<_, Error>(context.service.report(&id)?.run.tasks.iter().any(|task| task.id == task_or_text));
@@ -101,7 +65,7 @@ impl Followup {
             Some(text) => Command::Followup { task: Some(TaskId::new(task_or_text)), text },
             None => Command::Followup { task: None, text: task_or_text },
         };
-        self.carry_on.with(context, &id, command, None)
+        self.detach.send(context, &id, command, None)
     }
 }
 
@@ -114,7 +78,7 @@ Examples:
   greenrail approve
   greenrail approve RUN --version 3"
 )]
-pub(crate) struct Approve {
+pub(crate) struct ApproveArgs {
     #[command(flatten)]
     run: WhichRun,
     /// Refuse unless the run is still at the version that you looked at
@@ -124,10 +88,10 @@ pub(crate) struct Approve {
     #[arg(long, value_name = "TEXT")]
     message: Option<String>,
     #[command(flatten)]
-    carry_on: CarryOn,
+    detach: DetachFlag,
 }
 
-impl Approve {
+impl ApproveArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
         let run = context.service.report(&id)?.run;
@@ -142,30 +106,30 @@ impl Approve {
                 via: FrontEnd::CommandLine,
             }
         };
-        self.carry_on.with(context, &id, command, None)
+        self.detach.send(context, &id, command, None)
     }
 }
 
 /// Stop a run and its agents, and keep the work
 #[derive(clap::Args)]
 #[command(after_help = "greenrail status then shows how to retry a task, or land the finished ones.")]
-pub(crate) struct Abort {
+pub(crate) struct AbortArgs {
     #[command(flatten)]
     run: WhichRun,
 }
 
-impl Abort {
+impl AbortArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
         if context.service.report(&id)?.run.state.has_ended() {
-            output::tell(&format!("{id} had already ended, so there is nothing to stop.\n"));
+            output::to_stderr(&format!("{id} had already ended, so there is nothing to stop.\n"));
         }
         match context.service.act(
             &id,
             Command::Abort { reason: "stopped with greenrail abort".into(), version: None },
             None,
         )? {
-            Acted::Holding(session) => follow::to_the_end(context, *session, Aim::Stop),
+            Acted::Holding(session) => follow::to_the_end(context, *session, Purpose::Stop),
             Acted::AbortWaits(account) => {
                 let mut run = context.service.report(&id)?.run;
                 run.warnings.push(account.clone());
@@ -174,7 +138,7 @@ impl Abort {
             Acted::HandedOver => {
                 let report = context.service.report(&id)?;
                 if report.run.state == RunState::Interrupted {
-                    output::tell(&format!(
+                    output::to_stderr(&format!(
                         "The abort is recorded, and the workers are told to stop. {id} ends once a greenrail serve takes it over, or it is aborted in a clone.\n"
                     ));
                 }

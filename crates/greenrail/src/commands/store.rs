@@ -12,7 +12,7 @@ use greenrail_engine::StoreCopy;
 #[command(after_help = "Examples:
   export GREENRAIL_STORE=postgres://greenrail@db.example.com/greenrail
   greenrail store copy")]
-pub(crate) struct Store {
+pub(crate) struct StoreArgs {
     #[command(subcommand)]
     action: Action,
 }
@@ -23,7 +23,7 @@ enum Action {
     Copy,
 }
 
-impl Store {
+impl StoreArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let Action::Copy = self.action;
         let copy = context.service.copy_store()?;

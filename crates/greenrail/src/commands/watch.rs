@@ -4,21 +4,21 @@ use super::WhichRun;
 use crate::{
     context::Context,
     exit::{Error, Exit, Result},
-    follow, tui,
+    tty, tui,
 };
 use std::io::{self, IsTerminal};
 
 /// Follow and steer runs, full screen
 #[derive(clap::Args)]
 #[command(after_help = "The keys are on the screen, and ? lists them all. Runs go on after you leave.")]
-pub(crate) struct Watch {
+pub(crate) struct WatchArgs {
     #[command(flatten)]
     run: WhichRun,
 }
 
-impl Watch {
+impl WatchArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        if context.json || !(io::stdin().is_terminal() && io::stdout().is_terminal() && follow::can_move_cursor()) {
+        if context.json || !(io::stdin().is_terminal() && io::stdout().is_terminal() && tty::can_move_cursor()) {
             return Err(Error::refused(
                 "watch needs a terminal that it can draw on, and has no JSON; \
                  use greenrail status or greenrail logs -f instead",

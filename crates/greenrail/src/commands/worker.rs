@@ -19,7 +19,7 @@ use std::thread;
   greenrail worker --slots 8
   greenrail worker list"
 )]
-pub(crate) struct Worker {
+pub(crate) struct WorkerArgs {
     #[command(subcommand)]
     action: Option<Action>,
     /// How many agents and checks run at once
@@ -36,7 +36,7 @@ enum Action {
     List,
 }
 
-impl Worker {
+impl WorkerArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         if let Some(Action::List) = self.action {
             let workers = context.service.workers()?;
@@ -45,7 +45,7 @@ impl Worker {
         let listener = self.listen.as_deref().map(listen_on).transpose()?;
         let worker = context.service.worker(self.slots)?;
         let handle = worker.handle();
-        let say = |line: &str| output::tell_document(&Document::line(line.to_owned()));
+        let say = |line: &str| output::document_to_stderr(&Document::line(line.to_owned()));
         let state = handle.state();
         let address = listener.as_ref().map(|(_, address)| format!("http://{address}"));
         if context.json {
@@ -68,7 +68,7 @@ impl Worker {
         address.inspect(|url| say(&format!("Its health is at {url}/healthz, and its figures are at {url}/metrics.")));
         if let Some((listener, _)) = listener {
             let routes = server::health::of_worker(handle.clone());
-            thread::spawn(move || block_on(server::answer(listener, routes)).map_err(|error| error.show(false)));
+            thread::spawn(move || block_on(server::serve(listener, routes)).map_err(|error| error.show_as_text()));
         }
         handle.drain_on_signals()?;
         context.signals.deferred(|| worker.work(&mut |line| say(line)))?;

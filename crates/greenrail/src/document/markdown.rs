@@ -1,6 +1,6 @@
 //! Draws a document as GitHub-flavoured Markdown.
 
-use super::{Block, Document, Section, Style, Text, terminal::as_text};
+use super::{Block, Document, Section, Style, Text, ansi::escaped};
 use greenrail_types::defuse;
 
 pub(crate) fn render(document: &Document) -> String {
@@ -44,7 +44,7 @@ fn text(text: &Text) -> String {
 
 /// Escaped as for a pull request, where it is likely to be pasted. Here a line may also start with anybody's words.
 fn words(text: &str) -> String {
-    let mut words = defuse::markdown(as_text(text).trim());
+    let mut words = defuse::markdown(escaped(text).trim());
     let digits = words.bytes().take_while(u8::is_ascii_digit).count();
     let starts_a_block = match digits {
         0 => words.starts_with(['#', '-', '+', '=', '/']),
@@ -60,6 +60,6 @@ fn words(text: &str) -> String {
 fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    let lines: String = text.lines().map(|line| as_text(line) + "\n").collect();
+    let lines: String = text.lines().map(|line| escaped(line) + "\n").collect();
     format!("{fence}{language}\n{lines}{fence}")
 }

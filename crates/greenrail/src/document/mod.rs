@@ -1,10 +1,12 @@
 //! Pages for people, apart from how they are drawn. Text in here is raw: escaping it is each renderer's job.
 
+pub(crate) mod ansi;
 pub(crate) mod html;
 pub(crate) mod markdown;
 mod row;
 pub(crate) mod terminal;
 
+pub(crate) use ansi::Colour;
 pub(crate) use row::Row;
 
 use greenrail_core::view::Tone;

@@ -1,8 +1,8 @@
 //! One row of a terminal, measured in columns.
 
 use super::{
-    Style, Text,
-    terminal::{as_text, paint},
+    Colour, Style, Text,
+    ansi::{escaped, paint},
 };
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -17,7 +17,7 @@ impl Row {
 
     pub(crate) fn and(mut self, text: impl Into<Text>) -> Self {
         let Text { text, style } = text.into();
-        self.0.push(style.on(as_text(&text)));
+        self.0.push(style.on(escaped(&text)));
         self
     }
 
@@ -34,7 +34,7 @@ impl Row {
         self.0.iter().map(|piece| piece.text.width()).sum()
     }
 
-    pub(crate) fn painted(&self, colour: bool) -> String {
+    pub(crate) fn painted(&self, colour: Colour) -> String {
         self.0.iter().map(|piece| paint(&piece.text, piece.style, colour)).collect()
     }
 
@@ -112,8 +112,8 @@ mod tests {
             assert_eq!(row.clone().fitted(columns).width(), columns, "{row:?}");
             let rows = row.clone().wrapped(columns);
             assert!(rows.iter().all(|row| row.width() <= columns.max(2)), "{rows:?}");
-            let joined: String = rows.iter().map(|row| row.painted(false)).collect();
-            assert_eq!(joined.replace(' ', ""), row.painted(false).replace(' ', ""));
+            let joined: String = rows.iter().map(|row| row.painted(Colour::Off)).collect();
+            assert_eq!(joined.replace(' ', ""), row.painted(Colour::Off).replace(' ', ""));
             assert!(!joined.contains(char::is_control));
         }
     }

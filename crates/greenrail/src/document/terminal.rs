@@ -1,14 +1,12 @@
 //! Draws a document for a terminal or a pipe.
 
-use super::{Block, Document, Row, Section, Style, Text};
-use anstyle::AnsiColor;
-use greenrail_input::printable;
+use super::{Block, Colour, Document, Row, Section, Style, Text, ansi::escaped};
 use unicode_width::UnicodeWidthStr;
 
 /// A table that is still too wide with its columns cut to this loses those on the right.
 const LEAST_COLUMN: usize = 16;
 
-pub(crate) fn render(document: &Document, colour: bool) -> String {
+pub(crate) fn render(document: &Document, colour: Colour) -> String {
     rows(document).iter().map(|row| format!("{}\n", row.painted(colour).trim_end())).collect()
 }
 
@@ -23,25 +21,6 @@ pub(crate) fn wrapped(document: &Document, columns: usize) -> Vec<Row> {
 
 fn rows_with_tables_in(document: &Document, room: usize) -> Vec<Row> {
     document.sections.iter().map(|it| section(it, room)).collect::<Vec<_>>().join(&Row::default())
-}
-
-/// One line's worth of anybody's text, made unable to steer the terminal.
-pub(crate) fn paint(text: &str, style: Style, colour: bool) -> String {
-    let codes = match style {
-        _ if !colour => anstyle::Style::new(),
-        Style::Plain => anstyle::Style::new(),
-        Style::Strong => anstyle::Style::new().bold(),
-        Style::Faint => anstyle::Style::new().dimmed(),
-        Style::Active => AnsiColor::Cyan.on_default(),
-        Style::Good => AnsiColor::Green.on_default(),
-        Style::Warning => AnsiColor::Yellow.on_default(),
-        Style::Bad => AnsiColor::Red.on_default(),
-    };
-    format!("{codes}{}{codes:#}", as_text(text))
-}
-
-pub(crate) fn as_text(text: &str) -> String {
-    printable(&text.replace('\t', "    "))
 }
 
 fn section(section: &Section, room: usize) -> Vec<Row> {
@@ -65,7 +44,7 @@ fn block(block: &Block, room: usize) -> Vec<Row> {
 
 fn table(head: &[String], rows: &[Vec<Text>], room: usize) -> Vec<Row> {
     let head: Vec<_> = head.iter().map(|name| Style::Faint.on(name)).collect();
-    let width = |cell: &Text| as_text(&cell.text).width();
+    let width = |cell: &Text| escaped(&cell.text).width();
     let widest = |rows: &[Vec<Text>], column: usize| rows.iter().filter_map(|row| row.get(column)).map(width).max();
     // A column that is empty in every row is left out.
     let columns = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).filter_map(|column| {
@@ -93,7 +72,7 @@ mod tests {
         let mut section = Section::default();
         let row = |first: &str| vec![first.into(), "".into(), "x".into()];
         section.table(&["状態", "unused", "b"], [row("検証済み"), row("a\x1b"), row("")]);
-        let drawn = render(&Document::of([section]), false);
+        let drawn = render(&Document::of([section]), Colour::Off);
         assert_eq!(drawn, "状態      b\n検証済み  x\na\\u{1b}   x\n          x\n");
     }
 
@@ -102,7 +81,8 @@ mod tests {
         let mut section = Section::default();
         section.table(&["task", "state"], [vec!["a-task-with-a-very-long-name".into(), "running".into()]]);
         let document = Document::of([section]);
-        let drawn = |columns| wrapped(&document, columns).iter().map(|row| row.painted(false)).collect::<Vec<_>>();
+        let drawn =
+            |columns| wrapped(&document, columns).iter().map(|row| row.painted(Colour::Off)).collect::<Vec<_>>();
         assert_eq!(drawn(27), ["task                state  ", "a-task-with-a-ver…  running"]);
         assert_eq!(drawn(22), ["task              sta…", "a-task-with-a-v…  run…"]);
     }

@@ -6,30 +6,14 @@
 use crate::{
     document::{Row, Style},
     output, pages,
+    tty::{can_move_cursor, is_in_foreground},
 };
 use greenrail_core::view::{Live, Progress};
 use rustix::termios::{self, QueueSelector};
-use std::{
-    env,
-    io::{self, IsTerminal},
-    os::fd::AsFd,
-};
+use std::{env, io};
 
 const ERASE_BELOW: &str = "\x1b[J";
-const MOST_LIVE_ROWS: usize = 16;
-
-/// Whether a person can be asked. A job in the background would be stopped for reading the terminal.
-pub(crate) fn is_attended() -> bool {
-    io::stderr().is_terminal() && is_in_front(io::stdin())
-}
-
-fn is_in_front(terminal: impl AsFd) -> bool {
-    termios::tcgetpgrp(terminal).is_ok_and(|group| group == rustix::process::getpgrp())
-}
-
-pub(crate) fn can_move_cursor() -> bool {
-    env::var_os("TERM").is_some_and(|term| term != "dumb")
-}
+const MAX_LIVE_ROWS: usize = 16;
 
 /// A CI service may give its jobs a terminal, and keeps all that is written to it.
 pub(super) fn wants_live_rows() -> bool {
@@ -43,7 +27,7 @@ fn size() -> Option<(usize, usize)> {
 }
 
 fn painted(row: &Row) -> String {
-    row.painted(output::stderr_has_colour())
+    row.painted(output::stderr_colour())
 }
 
 /// Scrolls until there are so many rows under the cursor, which keeps its place in the text.
@@ -61,8 +45,8 @@ pub(super) struct Console {
 impl Console {
     /// Shows a prompt. What was typed before it appeared was no answer to it, and is dropped.
     pub(super) fn prompt(&mut self, prompt: &'static str) {
-        drop_typing();
-        output::tell(&painted(&Row::of(Style::Strong.on(prompt))));
+        discard_typed_input();
+        output::to_stderr(&painted(&Row::of(Style::Strong.on(prompt))));
         self.prompt = Some(prompt);
     }
 
@@ -74,14 +58,14 @@ impl Console {
     /// Takes the prompt away, so that half an answer reaches neither the next question nor the shell.
     pub(super) fn withdraw(&mut self) {
         if self.prompt.take().is_some() {
-            drop_typing();
-            output::tell("\n");
+            discard_typed_input();
+            output::to_stderr("\n");
         }
     }
 
     pub(super) fn progress(&self, line: &Progress) {
         let row = pages::live::progress(line);
-        output::tell(&match (self.prompt, size()) {
+        output::to_stderr(&match (self.prompt, size()) {
             (None, _) => format!("{}\n", painted(&row)),
             (Some(prompt), None) => format!("\n{}\n{prompt}", painted(&row)),
             (Some(_), Some((columns, _))) => {
@@ -96,15 +80,15 @@ impl Console {
 
     /// Due before anything else is written.
     pub(super) fn erase_live_rows(&mut self) {
-        if std::mem::take(&mut self.has_live_rows) && is_in_front(io::stderr()) {
-            output::tell(ERASE_BELOW);
+        if std::mem::take(&mut self.has_live_rows) && is_in_foreground(io::stderr()) {
+            output::to_stderr(ERASE_BELOW);
         }
     }
 
     /// A job in the background leaves the screen to the shell.
     pub(super) fn draw_live_rows(&mut self, live: &Live) {
-        let Some((columns, height)) = size().filter(|_| is_in_front(io::stderr())) else { return };
-        let mut rows = pages::live::board(live, columns - 1, (height / 2).min(MOST_LIVE_ROWS));
+        let Some((columns, height)) = size().filter(|_| is_in_foreground(io::stderr())) else { return };
+        let mut rows = pages::live::summary(live, columns - 1, (height / 2).min(MAX_LIVE_ROWS));
         if rows.is_empty() {
             return;
         }
@@ -114,11 +98,11 @@ impl Console {
         }
         let text: String = rows.iter().map(|row| format!("\n{}", painted(row))).collect();
         // Wrapping is off meanwhile, for a terminal that has just shrunk or finds some letter wider than we do.
-        output::tell(&format!("{ERASE_BELOW}{}\x1b7\x1b[?7l{text}\x1b8\x1b[?7h", make_room(rows.len())));
+        output::to_stderr(&format!("{ERASE_BELOW}{}\x1b7\x1b[?7l{text}\x1b8\x1b[?7h", make_room(rows.len())));
         self.has_live_rows = true;
     }
 }
 
-fn drop_typing() {
+fn discard_typed_input() {
     let _ = termios::tcflush(io::stdin(), QueueSelector::IFlush);
 }

@@ -7,9 +7,9 @@ use std::{env, path::Path, process::Command};
 use tempfile::TempPath;
 
 /// A plan as a file, which keeps the user's edits until the run has accepted them.
-pub(super) struct Draft(TempPath);
+pub(super) struct PlanFile(TempPath);
 
-impl Draft {
+impl PlanFile {
     pub(super) fn of(plan: &Graph) -> Result<Self> {
         let file = tempfile::Builder::new().prefix("greenrail-plan-").suffix(".toml").tempfile();
         let written = file.and_then(|file| std::fs::write(&file, graph::write(plan, Format::Toml)).map(|()| file));

@@ -1,11 +1,11 @@
 //! Following a run that this process holds, until it is at rest.
 
-mod attendant;
-mod board;
 mod console;
 mod editor;
-
-pub(crate) use console::{can_move_cursor, is_attended};
+mod keyboard;
+mod live_view;
+mod observer;
+mod prompt_loop;
 
 use crate::{
     context::Context,
@@ -13,19 +13,20 @@ use crate::{
     exit::{Exit, Result},
     output,
     pages::report,
+    tty,
 };
-use attendant::Attendant;
 use greenrail_core::{
     run::WaitKind,
     view::{Progress, Report, RunState, RunView, TaskState},
 };
 use greenrail_engine::{Acted, Ended, Observer, Session};
 use greenrail_types::ids::RunId;
+use observer::TerminalObserver;
 use std::io::IsTerminal;
 
 /// What the user asked for, which decides what counts as done.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Aim {
+pub(crate) enum Purpose {
     Verify,
     /// `land` and `undo`.
     MoveBranch,
@@ -35,64 +36,64 @@ pub(crate) enum Aim {
 
 /// What is done for the person who follows a run, besides showing its progress.
 #[derive(Clone, Copy)]
-pub(crate) enum Manner<'a> {
+pub(crate) enum Mode<'a> {
     /// Asks questions in place.
-    Asking,
+    Prompt,
     /// Says how to answer them.
-    Telling,
+    Announce,
     /// The same, with no live rows, which would wipe out git's prompt for a password.
-    Yielding,
+    AnnounceWithoutLiveRows,
     /// Also explains some of the lines.
-    Guiding(&'a dyn Fn(&Progress) -> Option<Document>),
+    Explain(&'a dyn Fn(&Progress) -> Option<Document>),
 }
 
 /// Follows the run, prints how it ended, and gives the exit code for that.
-pub(crate) fn to_the_end(context: &Context, session: Session, aim: Aim) -> Result<Exit> {
-    let may_ask = aim == Aim::Verify && !context.json && console::is_attended();
-    let manner = match aim {
-        Aim::Publish => Manner::Yielding,
-        _ if may_ask => Manner::Asking,
-        _ => Manner::Telling,
+pub(crate) fn to_the_end(context: &Context, session: Session, purpose: Purpose) -> Result<Exit> {
+    let may_ask = purpose == Purpose::Verify && !context.json && tty::can_prompt();
+    let mode = match purpose {
+        Purpose::Publish => Mode::AnnounceWithoutLiveRows,
+        _ if may_ask => Mode::Prompt,
+        _ => Mode::Announce,
     };
-    let ended = drive(context, session, manner)?;
+    let ended = with_mode(context, session, mode)?;
     let Ended { report, interrupted } = &ended;
-    let page = last_page(&report.run, aim);
+    let page = last_page(&report.run, purpose);
     if std::io::stdout().is_terminal() {
-        output::tell("\n");
+        output::to_stderr("\n");
     }
     // Someone who was asked has just seen the plan.
     if may_ask { context.show(&report.run, || page(report)) } else { context.show_run(report, page) }?;
-    Ok(if *interrupted { Exit::Interrupted } else { exit_for(&report.run, aim) })
+    Ok(if *interrupted { Exit::Interrupted } else { exit_for(&report.run, purpose) })
 }
 
 /// As [`to_the_end`], whichever process took the command. Scripts go on from the exit code, so it has to tell what came
 /// of the command, and not only that it was taken.
-pub(crate) fn wherever_held(context: &Context, id: &RunId, acted: Acted, aim: Aim) -> Result<Exit> {
+pub(crate) fn wait_for_outcome(context: &Context, id: &RunId, acted: Acted, purpose: Purpose) -> Result<Exit> {
     if let Acted::Holding(session) = acted {
-        return to_the_end(context, *session, aim);
+        return to_the_end(context, *session, purpose);
     }
     let watch = context.service.watch(id)?;
-    output::tell(&format!("The process that is running {id} has taken that. Waiting for it.\n"));
+    output::to_stderr(&format!("The process that is running {id} has taken that. Waiting for it.\n"));
     let console = console::Console::default();
     let report = watch.until_rest(|line| console.progress(line))?;
-    context.show_run(&report, last_page(&report.run, aim))?;
-    Ok(exit_for(&report.run, aim))
+    context.show_run(&report, last_page(&report.run, purpose))?;
+    Ok(exit_for(&report.run, purpose))
 }
 
-fn last_page(run: &RunView, aim: Aim) -> fn(&Report) -> Document {
-    match aim {
-        Aim::Verify => report::ending,
-        Aim::Publish if run.state == RunState::Failed => report::status,
-        Aim::MoveBranch if run.landing_withdrawn || run.state == RunState::Failed => report::status,
-        Aim::MoveBranch | Aim::Publish => report::outcome,
-        Aim::Stop => report::status,
+fn last_page(run: &RunView, purpose: Purpose) -> fn(&Report) -> Document {
+    match purpose {
+        Purpose::Verify => report::ending,
+        Purpose::Publish if run.state == RunState::Failed => report::status,
+        Purpose::MoveBranch if run.landing_withdrawn || run.state == RunState::Failed => report::status,
+        Purpose::MoveBranch | Purpose::Publish => report::outcome,
+        Purpose::Stop => report::status,
     }
 }
 
 /// Carries on with the work, here or in a process of its own.
-pub(crate) fn or_detach(context: &Context, session: Session, detach: bool) -> Result<Exit> {
+pub(crate) fn here_or_detached(context: &Context, session: Session, detach: bool) -> Result<Exit> {
     if !detach {
-        return to_the_end(context, session, Aim::Verify);
+        return to_the_end(context, session, Purpose::Verify);
     }
     struct FirstLines;
     impl Observer for FirstLines {
@@ -104,8 +105,8 @@ pub(crate) fn or_detach(context: &Context, session: Session, detach: bool) -> Re
     context.show_run(&report, report::outcome)
 }
 
-pub(crate) fn unattended(context: &Context, session: Session) -> Result<Ended> {
-    drive(context, session, Manner::Telling)
+pub(crate) fn without_prompts(context: &Context, session: Session) -> Result<Ended> {
+    with_mode(context, session, Mode::Announce)
 }
 
 pub(crate) fn silently(context: &Context, session: Session) -> Result<Ended> {
@@ -113,37 +114,39 @@ pub(crate) fn silently(context: &Context, session: Session) -> Result<Ended> {
     impl Observer for Nobody {
         fn progress(&mut self, _: &Progress) {}
     }
-    observed(context, session, &mut Nobody)
+    follow_until_idle(context, session, &mut Nobody)
 }
 
-pub(crate) fn drive(context: &Context, session: Session, manner: Manner) -> Result<Ended> {
-    let mut attendant = Attendant::start(context.service.clone(), session.id().clone(), session.handle(), manner);
-    let ended = observed(context, session, &mut attendant);
-    attendant.finish();
+pub(crate) fn with_mode(context: &Context, session: Session, mode: Mode) -> Result<Ended> {
+    let mut observer = TerminalObserver::start(context.service.clone(), session.id().clone(), session.handle(), mode);
+    let ended = follow_until_idle(context, session, &mut observer);
+    observer.finish();
     ended
 }
 
-fn observed(context: &Context, session: Session, observer: &mut dyn Observer) -> Result<Ended> {
+fn follow_until_idle(context: &Context, session: Session, observer: &mut dyn Observer) -> Result<Ended> {
     session.interrupt_on_signals()?;
     Ok(context.signals.deferred(|| session.follow(observer))?)
 }
 
-fn exit_for(run: &RunView, aim: Aim) -> Exit {
+fn exit_for(run: &RunView, purpose: Purpose) -> Exit {
     let is_held_up = run.waiting.iter().any(|wait| matches!(wait.kind, WaitKind::Landing | WaitKind::Environment));
     // Part of a run can land while the rest of it has failed, and a gate can be run again after a landing.
     let is_unfinished = run.partial && run.tasks.iter().any(|task| task.state != TaskState::Done && !task.skipped);
-    match (aim, run.state) {
-        (Aim::Stop, _) => Exit::Done,
-        (Aim::Publish, _) | (Aim::Verify, RunState::Verified | RunState::Published)
+    match (purpose, run.state) {
+        (Purpose::Stop, _) => Exit::Done,
+        (Purpose::Publish, _) | (Purpose::Verify, RunState::Verified | RunState::Published)
             if run.publish_failure.is_some() =>
         {
             Exit::Failed
         }
-        (Aim::MoveBranch, RunState::Failed | RunState::Aborted) => Exit::Failed,
-        (Aim::MoveBranch, _) if run.landing_withdrawn => Exit::NeedsPerson,
-        (Aim::MoveBranch, RunState::Waiting) if !is_held_up => Exit::Done,
+        (Purpose::MoveBranch, RunState::Failed | RunState::Aborted) => Exit::Failed,
+        (Purpose::MoveBranch, _) if run.landing_withdrawn => Exit::NeedsPerson,
+        (Purpose::MoveBranch, RunState::Waiting) if !is_held_up => Exit::Done,
         (_, RunState::Waiting) => Exit::NeedsPerson,
-        (Aim::Verify, RunState::Landed | RunState::Undone) if is_unfinished || run.failure.is_some() => Exit::Failed,
+        (Purpose::Verify, RunState::Landed | RunState::Undone) if is_unfinished || run.failure.is_some() => {
+            Exit::Failed
+        }
         (_, RunState::Verified | RunState::Landed | RunState::Published | RunState::Undone) => Exit::Done,
         (_, RunState::Planning | RunState::Running | RunState::Interrupted) => Exit::Interrupted,
         (_, RunState::Failed | RunState::Aborted | RunState::Unreadable) => Exit::Failed,

@@ -1,13 +1,12 @@
 //! The MCP server, on either transport. It holds no rule and no run.
 
-mod call;
-mod page;
 mod reply;
 mod resources;
+mod text_page;
+mod tool_call;
 mod tools;
 
-use crate::exit;
-use call::{Call, Halt};
+use crate::{exit, threads};
 use greenrail_engine::{self as engine, Reach, Service};
 use greenrail_input::MAX_BYTES;
 use rmcp::{
@@ -26,11 +25,12 @@ use rmcp::{
     },
 };
 use std::{sync::Arc, time::Duration};
+use tool_call::{ToolCall, ToolError};
 
 /// Well over the largest graph, so that one that is too large gets a tool error that a model can read.
-pub(crate) const LARGEST_MESSAGE: usize = 2 * MAX_BYTES;
+pub(crate) const MAX_MESSAGE_BYTES: usize = 2 * MAX_BYTES;
 /// An assistant may sit idle for a working day between two calls.
-const LONGEST_SILENCE: Duration = Duration::from_secs(24 * 60 * 60);
+const SESSION_IDLE_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 const INSTRUCTIONS: &str = "greenrail turns a goal into a verified change. It drives coding agents in workspaces of \
     their own, and proves the result with the repository's checks. Runs cost money and take minutes, so use it for \
@@ -50,7 +50,7 @@ pub(crate) struct Server {
 /// Returns when the client closes stdin.
 pub(crate) async fn over_stdio(service: Arc<Service>) -> exit::Result<()> {
     let (stdin, stdout) = rmcp::transport::stdio();
-    let transport = AsyncRwTransport::new(stdin, stdout).with_max_line_length(LARGEST_MESSAGE);
+    let transport = AsyncRwTransport::new(stdin, stdout).with_max_line_length(MAX_MESSAGE_BYTES);
     let failed = |cause: &dyn std::fmt::Display| {
         exit::Error::failed(format!("the MCP session failed: {cause}; have an MCP client start greenrail mcp"))
     };
@@ -65,20 +65,20 @@ pub(crate) async fn over_stdio(service: Arc<Service>) -> exit::Result<()> {
 pub(crate) fn over_http(service: Arc<Service>) -> StreamableHttpService<Server, LocalSessionManager> {
     let server = Server { service, reach: Reach::Registered };
     let mut sessions = LocalSessionManager::default();
-    sessions.session_config.keep_alive = Some(LONGEST_SILENCE);
+    sessions.session_config.keep_alive = Some(SESSION_IDLE_TIMEOUT);
     let config =
-        StreamableHttpServerConfig::default().disable_allowed_hosts().with_max_request_body_bytes(LARGEST_MESSAGE);
+        StreamableHttpServerConfig::default().disable_allowed_hosts().with_max_request_body_bytes(MAX_MESSAGE_BYTES);
     StreamableHttpService::new(move || Ok(server.clone()), Arc::new(sessions), config)
 }
 
 impl Server {
     /// The service blocks, so it is only ever called through this.
-    async fn ask<T: Send + 'static>(
+    async fn run_blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Service, Reach) -> engine::Result<T> + Send + 'static,
     ) -> engine::Result<T> {
         let Self { service, reach } = self.clone();
-        let done = tokio::task::spawn_blocking(move || work(&service, reach)).await;
+        let done = threads::spawn_blocking(move || work(&service, reach)).await;
         done.unwrap_or_else(|cause| {
             Err(engine::Error::Failed(format!("greenrail failed: {cause}; report this as a bug")))
         })
@@ -105,8 +105,8 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = Call { server: self.clone(), context, responses: request.input_responses };
-        tools::call(&request.name, request.arguments.unwrap_or_default(), &call).await.or_else(Halt::into_response)
+        let call = ToolCall { server: self.clone(), context, responses: request.input_responses };
+        tools::call(&request.name, request.arguments.unwrap_or_default(), &call).await.or_else(ToolError::into_response)
     }
 
     async fn list_resources(
@@ -114,7 +114,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        self.ask(resources::list).await.map(ListResourcesResult::with_all_items).map_err(resources::error)
+        self.run_blocking(resources::list).await.map(ListResourcesResult::with_all_items).map_err(resources::error)
     }
 
     async fn list_resource_templates(
@@ -130,7 +130,7 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let read = self.ask(move |service, reach| resources::read(service, reach, &request.uri)).await;
+        let read = self.run_blocking(move |service, reach| resources::read(service, reach, &request.uri)).await;
         read.map(Into::into).map_err(resources::error)
     }
 }

@@ -1,7 +1,10 @@
 //! What is too long for a tool's reply: a run's report, plan, diff and logs, and each task in full. All come in pages.
 
-use super::page::{PAGE_BYTES, Page};
-use crate::{commands::Transcript, document::terminal, pages};
+use super::text_page::{PAGE_BYTES, TextPage};
+use crate::{
+    document::{Colour, terminal},
+    pages::{self, transcript::Transcript},
+};
 use greenrail_engine::{Error, Reach, Result, Service};
 use greenrail_types::{
     ids::{RunId, TaskId},
@@ -64,7 +67,7 @@ pub(super) fn read(service: &Service, reach: Reach, uri: &str) -> Result<ReadRes
     let (address, number) = uri.split_once("?page=").unwrap_or((uri, "1"));
     let number = number.parse::<NonZeroUsize>().map_err(|_| unknown(uri))?.get();
     let (id, path) = address.strip_prefix(RUNS).and_then(|rest| rest.split_once('/')).ok_or_else(|| unknown(uri))?;
-    let mut page = Page::numbered(number);
+    let mut page = TextPage::numbered(number);
     write(service, &service.reachable_run(id, reach)?, path, &mut page)?;
     let (text, has_more) = page.finish();
     if text.is_empty() && number > 1 {
@@ -79,7 +82,7 @@ pub(super) fn read(service: &Service, reach: Reach, uri: &str) -> Result<ReadRes
     Ok(ReadResourceResult::new(contents))
 }
 
-fn write(service: &Service, id: &RunId, path: &str, page: &mut Page) -> Result<()> {
+fn write(service: &Service, id: &RunId, path: &str, page: &mut TextPage) -> Result<()> {
     let (task, part) = match path.split('/').collect::<Vec<_>>()[..] {
         [part] => (None, part),
         ["tasks", task] => (Some(TaskId::new(task)), "tasks"),
@@ -89,7 +92,7 @@ fn write(service: &Service, id: &RunId, path: &str, page: &mut Page) -> Result<(
     // The only error is that the page is full.
     let mut put = |text: String| drop(page.write_all(text.as_bytes()));
     match part {
-        "report" => put(terminal::render(&pages::report::full(&service.report(id)?), false)),
+        "report" => put(terminal::render(&pages::report::full(&service.report(id)?), Colour::Off)),
         "plan" => put(json!(service.plan(id)?.0).to_string()),
         "diff" => service.diff(id, task.as_ref(), page)?,
         "logs" => {

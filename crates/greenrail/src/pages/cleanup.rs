@@ -35,7 +35,7 @@ fn run(run: &DeletedRun, verb: &str) -> Section {
     if !run.shared_refs.is_empty() {
         section.item(format!("{} in the exchange", count(run.shared_refs.len(), "git ref")));
     }
-    section.bounded(English, &run.unlanded, |section, work| {
+    section.limited_list(English, &run.unlanded, |section, work| {
         section.item(Style::Warning.on(format!("not landed: {work}")))
     });
     run.kept.iter().for_each(|what| section.line(format!("Left alone: {what}")));

@@ -1,6 +1,6 @@
 //! Lists that span runs: the runs themselves, their open questions, and remembered answers.
 
-use super::{Language::English, clipped, options, run_cost};
+use super::{Language::English, one_line, options, run_cost};
 use crate::document::{Document, Section, Style};
 use greenrail_core::{
     run::Wait,
@@ -16,7 +16,7 @@ pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
     let row = |run: &RunView| {
         let done = run.tasks_done();
         let is_asking = run.state == RunState::Running && run.waiting.iter().any(|wait| wait.until.is_none());
-        let state = English.standing(run);
+        let state = English.run_state(run);
         let is_known = run.state != RunState::Unreadable;
         vec![
             run.id.as_str().into(),
@@ -25,7 +25,7 @@ pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
             if is_known { run_cost(English, run) } else { "?".into() }.into(),
             Style::Faint.on(&run.started),
             if with_repository { &run.repository } else { "" }.into(),
-            clipped(&run.goal, 50).into(),
+            one_line(&run.goal, 50).into(),
         ]
     };
     let mut section = Section::default();
@@ -37,7 +37,7 @@ pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
     Document::of([section, causes])
 }
 
-pub(crate) fn left_out(runs: &[Unreadable]) -> Document {
+pub(crate) fn unreadable_runs(runs: &[Unreadable]) -> Document {
     let mut section = Section::default();
     runs.iter().for_each(|run| section.line(Style::Warning.on(format!("Left out as unreadable: {}", run.reason))));
     Document::of([section])
@@ -60,7 +60,7 @@ pub(crate) fn question(wait: &Wait) -> Document {
 }
 
 /// The option of [`question`] whose number was typed, or else the words themselves.
-pub(crate) fn answer_meant(wait: &Wait, typed: &str) -> String {
+pub(crate) fn resolve_answer(wait: &Wait, typed: &str) -> String {
     let chosen = typed.trim().parse::<usize>().ok().and_then(|number| wait.options.get(number.checked_sub(1)?));
     chosen.map_or(typed, String::as_str).to_owned()
 }
@@ -77,8 +77,8 @@ pub(crate) fn memories(answers: &[RememberedAnswer]) -> Document {
         return Document::line("No answer is remembered.");
     }
     Document::of(answers.iter().map(|answer| {
-        let mut section = Section::new(format!("{}: {}", answer.id, clipped(&answer.question, 200)));
-        section.line(clipped(&answer.answer, 1000));
+        let mut section = Section::new(format!("{}: {}", answer.id, one_line(&answer.question, 200)));
+        section.line(one_line(&answer.answer, 1000));
         let place = answer.applies_to.as_ref().map(|place| format!(" {place}")).unwrap_or_default();
         let ends = if answer.expired { "expired" } else { "expires" };
         let ends = answer.expires.as_ref().map(|moment| format!(", {ends} {moment}")).unwrap_or_default();

@@ -27,11 +27,11 @@ fn label(word: Text) -> Row {
 }
 
 /// At most `rows` rows of at most `columns`. The totals keep their place, and active jobs share what is left.
-pub(crate) fn board(live: &Live, columns: usize, rows: usize) -> Vec<Row> {
+pub(crate) fn summary(live: &Live, columns: usize, rows: usize) -> Vec<Row> {
     let margin = if columns >= ROOMY { "       " } else { "" };
     let titled = |title, row| Row::of(margin).then(label(Style::Strong.on(title))).then(row);
     let mut totals = Vec::from_iter(train(live).map(|row| titled("train", row)));
-    totals.extend((!live.report.run.tasks.is_empty()).then(|| titled("tasks", tally(&live.report.run))));
+    totals.extend((!live.report.run.tasks.is_empty()).then(|| titled("tasks", task_counts(&live.report.run))));
     totals.push(titled("budget", budget(live, columns.saturating_sub(margin.len() + LABEL_COLUMNS + 1))));
     let mut board = activities(live, None, columns, rows.saturating_sub(totals.len()));
     board.extend(totals);
@@ -86,7 +86,7 @@ fn dotted(parts: impl Iterator<Item = Text>) -> Option<Row> {
     parts.map(Row::of).reduce(|row, part| row.and(Style::Faint.on(" · ")).then(part))
 }
 
-pub(crate) fn tally(run: &RunView) -> Row {
+pub(crate) fn task_counts(run: &RunView) -> Row {
     use TaskState::{Blocked, Cancelled, Checking, Done, Failed, Running, Waiting};
     let count = |state| run.tasks.iter().filter(|task| task.state == state).count();
     let others = [Failed, Waiting, Running, Checking, Blocked, Cancelled].into_iter().filter_map(|state| {

@@ -1,6 +1,6 @@
 //! What each command shows to a person, as a document.
 
-pub(crate) mod board;
+pub(crate) mod asana;
 pub(crate) mod cleanup;
 pub(crate) mod dashboard;
 pub(crate) mod demo;
@@ -13,6 +13,7 @@ pub(crate) mod publish;
 pub(crate) mod report;
 pub(crate) mod setup;
 pub(crate) mod stats;
+pub(crate) mod transcript;
 pub(crate) mod watch;
 mod words;
 
@@ -22,24 +23,24 @@ use greenrail_types::money::Money;
 use words::{Language, say};
 
 /// The most entries of one list on a page. `--json` has them all.
-const MOST_ENTRIES: usize = 20;
+const MAX_ENTRIES: usize = 20;
 /// Of a line that a user or an agent wrote.
 const LINE_CHARS: usize = 200;
 
 impl Section {
     /// Adds the first few entries, and says how many there are besides.
-    fn bounded<T>(
+    fn limited_list<T>(
         &mut self,
         language: Language,
         entries: impl IntoIterator<Item = T>,
         mut add: impl FnMut(&mut Self, T),
     ) {
         let mut entries = entries.into_iter();
-        entries.by_ref().take(MOST_ENTRIES).for_each(|entry| add(self, entry));
-        self.left_out(language, entries.count());
+        entries.by_ref().take(MAX_ENTRIES).for_each(|entry| add(self, entry));
+        self.note_omitted(language, entries.count());
     }
 
-    fn left_out(&mut self, language: Language, more: usize) {
+    fn note_omitted(&mut self, language: Language, more: usize) {
         if more > 0 {
             self.line(Style::Faint.on(say!(
                 language,
@@ -55,7 +56,7 @@ fn dollars(usd: f64) -> String {
 }
 
 /// What some calls cost. Those without a price are never shown as free.
-fn spent(language: Language, usd: f64, has_unpriced: bool) -> String {
+fn format_cost(language: Language, usd: f64, has_unpriced: bool) -> String {
     let unpriced = language.pick("unpriced", "価格未設定");
     match (has_unpriced, usd > 0.0) {
         (false, _) => dollars(usd),
@@ -66,28 +67,28 @@ fn spent(language: Language, usd: f64, has_unpriced: bool) -> String {
 
 fn run_cost(language: Language, run: &RunView) -> String {
     let estimate = if run.subscription_usd > 0.0 { language.pick(" (estimate)", "（概算）") } else { "" };
-    spent(language, run.cost_usd, run.unpriced_calls > 0) + estimate
+    format_cost(language, run.cost_usd, run.unpriced_calls > 0) + estimate
 }
 
 /// A wait's options, each after its `mark`, with the agent's recommendation pointed out.
 fn options(section: &mut Section, language: Language, wait: &Wait, mark: impl Fn(usize) -> String) {
-    section.bounded(language, wait.options.iter().enumerate(), |section, (index, option)| {
+    section.limited_list(language, wait.options.iter().enumerate(), |section, (index, option)| {
         let is_recommended = wait.recommended.as_ref() == Some(option);
         let note = if is_recommended {
             language.pick(" (recommended by the agent)", "（エージェントの推奨）")
         } else {
             ""
         };
-        section.line(format!("  {} {}{note}", mark(index), clipped(option, 5 * LINE_CHARS)));
+        section.line(format!("  {} {}{note}", mark(index), one_line(option, 5 * LINE_CHARS)));
     });
 }
 
 /// On one line, and cut to size.
-fn clipped(text: &str, chars: usize) -> String {
+fn one_line(text: &str, chars: usize) -> String {
     let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).take(chars).collect();
     greenrail_types::text::head(&lines.join(" "), chars)
 }
 
-fn short(commit: &str) -> String {
+fn short_commit(commit: &str) -> String {
     greenrail_types::ids::Oid::shorten(commit).to_owned()
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Language::English,
-    clipped, dollars, run_cost, short, spent,
+    dollars, format_cost, one_line, run_cost, short_commit,
     words::{count, thousands},
 };
 use crate::document::{Document, Section, Style};
@@ -19,13 +19,13 @@ use greenrail_types::{
 /// Every task is shown in full, however many there are: nobody should approve what they cannot see.
 pub(crate) fn plan(plan: &PlanView) -> Document {
     let mut overview = Section::new("Plan");
-    overview.line(format!("Goal: {}", on_one_line(&plan.goal)));
-    plan.constraints.iter().for_each(|rule| overview.line(format!("Constraint: {}", on_one_line(rule))));
-    overview.line(format!("{}, from {}", count(plan.tasks.len(), "task"), short(&plan.base)));
+    overview.line(format!("Goal: {}", whole_on_one_line(&plan.goal)));
+    plan.constraints.iter().for_each(|rule| overview.line(format!("Constraint: {}", whole_on_one_line(rule))));
+    overview.line(format!("{}, from {}", count(plan.tasks.len(), "task"), short_commit(&plan.base)));
     if let Some(branch) = &plan.lands_on {
         overview.line(format!("Once it is verified, it lands on {branch}."));
     }
-    plan.notes.iter().for_each(|note| overview.line(Style::Faint.on(clipped(note, 1000))));
+    plan.notes.iter().for_each(|note| overview.line(Style::Faint.on(one_line(note, 1000))));
     let mut tasks = Section::new("Tasks");
     plan.tasks.iter().for_each(|planned| task(&mut tasks, planned));
     let mut warnings = Section::new("Warnings");
@@ -56,11 +56,14 @@ fn task(section: &mut Section, task: &PlannedTask) {
         .chain(acceptance.map(|(index, criterion)| ("accept", format!("{}: {criterion}", criterion_id(index)))))
         .chain(task.judgment.iter().map(|criterion| ("judge", criterion.clone())))
         .filter(|(_, fact)| !fact.is_empty());
-    section.table(&[], facts.map(|(name, fact)| vec![Style::Faint.on(format!("  {name}")), on_one_line(&fact).into()]));
+    section.table(
+        &[],
+        facts.map(|(name, fact)| vec![Style::Faint.on(format!("  {name}")), whole_on_one_line(&fact).into()]),
+    );
 }
 
-fn on_one_line(text: &str) -> String {
-    clipped(text, text.len())
+fn whole_on_one_line(text: &str) -> String {
+    one_line(text, text.len())
 }
 
 fn access(access: Access) -> String {
@@ -81,7 +84,7 @@ fn gates(plan: &PlanView) -> Section {
             plan.checks.iter().map(|each| (if each.final_only { "at the end" } else { "every change" }, check(each))),
         )
         .chain(plan.final_checks.iter().map(|each| ("at the end", check(each))))
-        .chain(plan.final_judgment.iter().map(|criterion| ("judged at the end", on_one_line(criterion))));
+        .chain(plan.final_judgment.iter().map(|criterion| ("judged at the end", whole_on_one_line(criterion))));
     section.table(&[], rows.map(|(when, what)| vec![Style::Faint.on(when), what.into()]));
     section
 }
@@ -93,7 +96,7 @@ fn projection(plan: &PlanView) -> Section {
 }
 
 pub(super) fn projected_cost(plan: &PlanView) -> String {
-    let cost = spent(English, plan.projected_cost_usd, plan.tasks.iter().any(|task| !task.priced));
+    let cost = format_cost(English, plan.projected_cost_usd, plan.tasks.iter().any(|task| !task.priced));
     let tokens = thousands(plan.projected_tokens);
     let cap = dollars(plan.max_cost_usd);
     let tokens = if plan.projected_tokens > 0 { format!(", {tokens} tokens") } else { String::new() };

@@ -8,7 +8,7 @@ pub(crate) const NOTHING_NEW: &str = "There is no new unresolved comment, failed
 
 fn commits(heading: &str, commits: &[String]) -> Section {
     let mut section = Section::new(heading);
-    section.bounded(Language::English, commits, Section::item);
+    section.limited_list(Language::English, commits, Section::item);
     section
 }
 

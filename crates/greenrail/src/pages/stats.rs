@@ -2,7 +2,7 @@
 
 use super::{
     Language::English,
-    spent,
+    format_cost,
     words::{count, thousands},
 };
 use crate::document::{Document, Section, Style, Text};
@@ -53,7 +53,7 @@ fn row(model: Text, role: &str, figures: &Figures) -> Vec<Text> {
         or_dash((!failures.is_empty()).then(|| failures.join(", "))),
         thousands(figures.tokens.total()).into(),
         or_dash(figures.cache_share.map(percent)),
-        spent(English, figures.cost_usd.unwrap_or_default(), is_unpriced).into(),
+        format_cost(English, figures.cost_usd.unwrap_or_default(), is_unpriced).into(),
         figures.verified_tasks.to_string().into(),
         or_dash(each),
     ]

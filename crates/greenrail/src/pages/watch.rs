@@ -1,6 +1,6 @@
 //! What `watch` says of runs and tasks.
 
-use super::{LINE_CHARS, Language::English, clipped, dollars, report, short, words::count};
+use super::{LINE_CHARS, Language::English, dollars, one_line, report, short_commit, words::count};
 use crate::document::{Document, Row, Section, Style};
 use greenrail_core::{
     job::CheckEnd,
@@ -15,16 +15,16 @@ const FAILURE_LINES: usize = 200;
 
 pub(crate) fn run_row(run: &RunView, columns: usize) -> Row {
     let mark = if run.needs().is_empty() { " " } else { "!" };
-    let state = Row::of(English.standing(run)).clipped(columns / 2);
+    let state = Row::of(English.run_state(run)).clipped(columns / 2);
     let name = Row::of(Style::Warning.on(mark)).and(" ").and(&run.id);
     name.fitted(columns.saturating_sub(state.width() + 1)).and(" ").then(state)
 }
 
 pub(crate) fn headline(run: &RunView) -> Row {
     Row::of(Style::Strong.on(format!("{}  ", run.id)))
-        .and(English.standing(run))
+        .and(English.run_state(run))
         .and("  ")
-        .and(Style::Faint.on(clipped(&run.goal, LINE_CHARS)))
+        .and(Style::Faint.on(one_line(&run.goal, LINE_CHARS)))
 }
 
 /// A task's place in the drawn graph.
@@ -88,14 +88,14 @@ pub(crate) fn task(live: &Live, task: &TaskView) -> Document {
         ("reads", text::list(&task.context_from).into()),
         ("owns", text::list(&task.owned_paths).into()),
         ("changes", task.saved.as_ref().map(|_| count(task.files_changed, "file")).unwrap_or_default().into()),
-        ("commit", task.commit.as_deref().map(short).unwrap_or_default().into()),
+        ("commit", task.commit.as_deref().map(short_commit).unwrap_or_default().into()),
     ];
     let facts = facts.into_iter().filter(|(_, fact)| !fact.text.is_empty());
     about.table(&[], facts.map(|(name, fact)| vec![Style::Faint.on(name), fact]));
 
     let mut needs = Section::new("Needs you");
     let waits = live.report.run.waiting.iter().filter(|wait| wait.tasks.iter().any(|id| id.as_str() == task.id));
-    waits.for_each(|wait| needs.item(Style::Warning.on(clipped(&wait.question, 10 * LINE_CHARS))));
+    waits.for_each(|wait| needs.item(Style::Warning.on(one_line(&wait.question, 10 * LINE_CHARS))));
 
     let mut failure = Section::new(if task.state == TaskState::Failed { "Failure" } else { "Last setback" });
     if let Some(cause) = &task.failure {
@@ -106,13 +106,13 @@ pub(crate) fn task(live: &Live, task: &TaskView) -> Document {
 
     let mut checks = Section::new("Checks");
     let own = live.report.checks.iter().filter(|check| check.tasks.contains(&task.id));
-    checks.bounded(English, own.rev(), |section, check| {
+    checks.limited_list(English, own.rev(), |section, check| {
         let (style, word) = if check.end == CheckEnd::Passed { (Style::Good, "pass") } else { (Style::Bad, "red ") };
         section.line(style.on(format!("{word}  {} ({})", check.title(), Millis(check.took_ms))));
     });
 
     let mut claims = Section::new("What the agent says");
     task.summary.iter().chain(&task.output).for_each(|words| claims.quote(words));
-    claims.bounded(English, &task.issues, |section, issue| section.item(clipped(&issue.text, 2 * LINE_CHARS)));
+    claims.limited_list(English, &task.issues, |section, issue| section.item(one_line(&issue.text, 2 * LINE_CHARS)));
     Document::of([about, needs, failure, checks, claims])
 }

@@ -1,4 +1,4 @@
-//! greenrail's own words, in English and Japanese.
+//! The words that greenrail uses for states, decision steps and front ends, in English and Japanese.
 
 use crate::document::{Style, Text};
 use greenrail_core::{
@@ -13,7 +13,7 @@ pub(super) enum Language {
     Japanese,
 }
 
-/// Formats the English text or the Japanese, which stand side by side so that neither is forgotten.
+/// Formats the English text or the Japanese text. The two stand side by side so that neither is forgotten.
 macro_rules! say {
     ($language:expr, $english:literal, $japanese:literal) => {
         match $language {
@@ -36,8 +36,8 @@ impl Language {
         }
     }
 
-    /// A run's state, never without what weakens it.
-    pub(super) fn standing(self, run: &RunView) -> Text {
+    /// A run's state. It always says so when the run is unchecked or partial, because "verified" alone would mislead.
+    pub(super) fn run_state(self, run: &RunView) -> Text {
         let (style, japanese) = match run.state {
             RunState::Planning => (Style::Active, "計画中"),
             RunState::Running => (Style::Active, "実行中"),
@@ -70,6 +70,7 @@ impl Language {
         style.on(self.pick(state.to_string(), japanese.into()))
     }
 
+    /// Which of the steps for deciding a question gave the answer.
     pub(super) fn step(self, step: Step) -> String {
         let japanese = match step {
             Step::ThisRun => "この実行での回答",
@@ -85,6 +86,7 @@ impl Language {
         say!(self, "step {number}, {step}", "手順 {number}、{japanese}")
     }
 
+    /// Where an answer or an approval came from.
     pub(super) fn front_end(self, via: Option<FrontEnd>) -> &'static str {
         match via {
             Some(FrontEnd::CommandLine) => self.pick("command line", "コマンドライン"),
@@ -97,12 +99,12 @@ impl Language {
     }
 }
 
-/// `1 task`, `2 tasks`.
+/// A number with its English noun: `1 task`, `2 tasks`.
 pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// `12,000`.
+/// A number with commas between the thousands: `12,000`.
 pub(super) fn thousands(number: u64) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", thousands(number / 1000), number % 1000) }
 }

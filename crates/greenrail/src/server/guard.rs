@@ -1,7 +1,7 @@
 //! What a request must pass before any route sees it: its host, its origin, the token, its size and its sender.
 
-use super::{Token, caller::Caller, dashboard, health::HEALTH};
-use crate::mcp::LARGEST_MESSAGE;
+use super::{Token, connection::Connection, dashboard, health::HEALTH_PATH};
+use crate::mcp::MAX_MESSAGE_BYTES;
 use axum::{
     extract::{ConnectInfo, Query, Request, State},
     http::{HeaderName, HeaderValue, StatusCode, header, uri::Authority},
@@ -26,20 +26,20 @@ pub(crate) fn host_name(text: &str) -> Result<String, &'static str> {
         .ok_or("give a name alone, such as mcp.example.com, with no scheme or port")
 }
 
-pub(super) async fn admit(
+pub(super) async fn check_request(
     State(guard): State<Arc<Guard>>,
-    ConnectInfo(caller): ConnectInfo<Caller>,
+    ConnectInfo(connection): ConnectInfo<Connection>,
     request: Request,
     next: Next,
 ) -> Response {
-    let mut objection = guard.objection(&request);
-    if objection.is_none() && needs_token(&request) {
-        objection = caller.objection().await.map(|why| (StatusCode::FORBIDDEN, why));
+    let mut refusal = guard.refusal(&request);
+    if refusal.is_none() && needs_token(&request) {
+        refusal = connection.refusal().await.map(|why| (StatusCode::FORBIDDEN, why));
     }
-    let mut response = match objection {
+    let mut response = match refusal {
         // A browser that reloads sends no token. The empty page holds nothing, and its script has kept the token.
         Some((StatusCode::UNAUTHORIZED, _)) if wants_page(&request) => {
-            (StatusCode::UNAUTHORIZED, dashboard::shell()).into_response()
+            (StatusCode::UNAUTHORIZED, dashboard::empty_page()).into_response()
         }
         Some((status, message)) => dashboard::error(status, message),
         None => next.run(request).await,
@@ -50,7 +50,7 @@ pub(super) async fn admit(
         (header::REFERRER_POLICY, "no-referrer"),
         (header::CACHE_CONTROL, "no-store"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::CONTENT_SECURITY_POLICY, dashboard::POLICY),
+        (header::CONTENT_SECURITY_POLICY, dashboard::SECURITY_POLICY),
     ];
     for (name, value) in private.into_iter().chain(challenge) {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -64,7 +64,7 @@ fn header_of(request: &Request, name: HeaderName) -> Option<&str> {
 }
 
 fn needs_token(request: &Request) -> bool {
-    !dashboard::is_public(request) && request.uri().path() != HEALTH
+    !dashboard::is_public(request) && request.uri().path() != HEALTH_PATH
 }
 
 fn wants_page(request: &Request) -> bool {
@@ -76,9 +76,9 @@ impl Guard {
         Self { token, listens_on, names }
     }
 
-    fn objection(&self, request: &Request) -> Option<(StatusCode, String)> {
+    fn refusal(&self, request: &Request) -> Option<(StatusCode, String)> {
         let host = header_of(request, header::HOST).and_then(|host| host.parse().ok());
-        let Some(host) = host.filter(|host| self.answers_to(host)) else {
+        let Some(host) = host.filter(|host| self.accepts_host(host)) else {
             let why = "this server does not answer to that Host; use the address that it printed, or start it with --allow-host NAME";
             return Some((StatusCode::FORBIDDEN, why.into()));
         };
@@ -92,21 +92,21 @@ impl Guard {
         }
         // A body of unknown length is cut off at the same size where it is read.
         let length = header_of(request, header::CONTENT_LENGTH).and_then(|length| length.parse::<u64>().ok());
-        length.filter(|length| *length > LARGEST_MESSAGE as u64).map(|_| {
-            let why = format!("the request is over the limit of {} MiB; send less at once", LARGEST_MESSAGE >> 20);
+        length.filter(|length| *length > MAX_MESSAGE_BYTES as u64).map(|_| {
+            let why = format!("the request is over the limit of {} MiB; send less at once", MAX_MESSAGE_BYTES >> 20);
             (StatusCode::PAYLOAD_TOO_LARGE, why)
         })
     }
 
     /// Any other name may be a web page's own, pointed at this machine. The port is free, since tunnels change it.
-    fn answers_to(&self, host: &Authority) -> bool {
+    fn accepts_host(&self, host: &Authority) -> bool {
         match host.host().trim_matches(['[', ']']).parse::<IpAddr>() {
             Ok(ip) if ip.is_loopback() || ip == self.listens_on || self.listens_on.is_unspecified() => true,
-            _ => host.host().eq_ignore_ascii_case("localhost") || self.was_named(host),
+            _ => host.host().eq_ignore_ascii_case("localhost") || self.is_allowed_name(host),
         }
     }
 
-    fn was_named(&self, host: &Authority) -> bool {
+    fn is_allowed_name(&self, host: &Authority) -> bool {
         self.names.contains(&host.host().to_ascii_lowercase())
     }
 
@@ -114,7 +114,7 @@ impl Guard {
     fn is_own_origin(&self, origin: &str, host: &Authority) -> bool {
         let authority = origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://"));
         let origin = authority.and_then(|authority| authority.parse::<Authority>().ok());
-        origin.is_some_and(|origin| origin == *host || (origin.port().is_none() && self.was_named(&origin)))
+        origin.is_some_and(|origin| origin == *host || (origin.port().is_none() && self.is_allowed_name(&origin)))
     }
 
     fn has_token(&self, request: &Request) -> bool {

@@ -1,6 +1,7 @@
 //! `/healthz`, and `/metrics` in Prometheus's text format.
 
-use crate::{document::Document, output};
+use super::orphans::OrphanReaper;
+use crate::threads;
 use axum::{
     Router,
     http::{StatusCode, header},
@@ -9,80 +10,31 @@ use axum::{
 };
 use greenrail_core::view::RunState;
 use greenrail_engine::{Metrics, Service, WorkerHandle, WorkerStanding};
-use std::{
-    collections::HashSet,
-    fmt::Display,
-    sync::{Arc, Mutex, PoisonError},
-    thread,
-    time::{Duration, Instant},
-};
+use std::{fmt::Display, sync::Arc};
 
-pub(super) const HEALTH: &str = "/healthz";
+pub(super) const HEALTH_PATH: &str = "/healthz";
 
 const RUN_STATES: [RunState; 11] = {
     use RunState::*;
     [Planning, Running, Waiting, Interrupted, Verified, Landed, Published, Undone, Failed, Aborted, Unreadable]
 };
 
-/// When the store last answered. A request must not ask it, since a call waits out a restart.
-#[derive(Clone)]
-pub(crate) struct Rounds {
-    last: Arc<Mutex<Instant>>,
-    lease: Duration,
-}
-
-impl Rounds {
-    /// Looks three times in each lease for runs that have lost their coordinator, and takes them over.
-    pub(crate) fn start(service: Arc<Service>) -> greenrail_engine::Result<Self> {
-        let rounds =
-            Self { last: Arc::new(Mutex::new(Instant::now())), lease: service.lease()?.max(Duration::from_secs(1)) };
-        let Self { last, lease } = rounds.clone();
-        let mut suspects = Vec::new();
-        let mut told = HashSet::new();
-        let mut tell_once = move |line: String| {
-            if told.insert(line.clone()) {
-                output::tell_document(&Document::line(line));
-            }
-        };
-        thread::spawn(move || {
-            loop {
-                match service.adopt_orphans(&mut suspects) {
-                    Ok(adopted) => {
-                        *last.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
-                        for (run, result) in adopted {
-                            tell_once(match result {
-                                Ok(()) => format!("Took over {run}, which had lost its coordinator."),
-                                Err(error) => format!("warning: cannot take over {run}: {error}"),
-                            });
-                        }
-                    }
-                    Err(error) => tell_once(format!("warning: {error}")),
-                }
-                thread::sleep(lease / 3);
-            }
-        });
-        Ok(rounds)
-    }
-
-    fn are_kept(&self) -> bool {
-        self.last.lock().unwrap_or_else(PoisonError::into_inner).elapsed() < self.lease
-    }
-}
-
-pub(super) fn of_server(service: Arc<Service>, rounds: Rounds) -> Router {
-    let for_health = rounds.clone();
+pub(super) fn of_server(service: Arc<Service>, reaper: OrphanReaper) -> Router {
+    let for_health = reaper.clone();
     let metrics = async move || {
-        let read = tokio::task::spawn_blocking(move || rounds.are_kept().then(|| service.metrics().ok()).flatten());
-        server_page(read.await.ok().flatten())
+        let read = threads::spawn_blocking(move || reaper.store_is_up().then(|| service.metrics().ok()).flatten());
+        server_metrics(read.await.ok().flatten())
     };
-    Router::new().route(HEALTH, get(async move || health(for_health.are_kept()))).route("/metrics", get(metrics))
+    Router::new()
+        .route(HEALTH_PATH, get(async move || health(for_health.store_is_up())))
+        .route("/metrics", get(metrics))
 }
 
 pub(crate) fn of_worker(worker: WorkerHandle) -> Router {
     let for_health = worker.clone();
     let metrics = async move || {
         let state = worker.state();
-        let mut page = Page::default();
+        let mut page = MetricsText::default();
         page.store_up(state.connected);
         page.gauge("worker_slots", "Jobs that may run here at once.", [("", state.slots)]);
         page.gauge("worker_busy_slots", "Jobs that run here.", [("", state.busy)]);
@@ -91,15 +43,17 @@ pub(crate) fn of_worker(worker: WorkerHandle) -> Router {
         page.family("counter", "worker_jobs_total", "Results handed in since the start.", results);
         page
     };
-    Router::new().route(HEALTH, get(async move || health(for_health.state().connected))).route("/metrics", get(metrics))
+    Router::new()
+        .route(HEALTH_PATH, get(async move || health(for_health.state().connected)))
+        .route("/metrics", get(metrics))
 }
 
-fn health(is_well: bool) -> (StatusCode, &'static str) {
-    if is_well { (StatusCode::OK, "ok\n") } else { (StatusCode::SERVICE_UNAVAILABLE, "the store does not answer\n") }
+fn health(is_healthy: bool) -> (StatusCode, &'static str) {
+    if is_healthy { (StatusCode::OK, "ok\n") } else { (StatusCode::SERVICE_UNAVAILABLE, "the store does not answer\n") }
 }
 
-fn server_page(metrics: Option<Metrics>) -> Page {
-    let mut page = Page::default();
+fn server_metrics(metrics: Option<Metrics>) -> MetricsText {
+    let mut page = MetricsText::default();
     page.store_up(metrics.is_some());
     let Some(Metrics { runs, cost_usd, queue }) = metrics else { return page };
     let by_state = RUN_STATES.map(|state| (label("state", state), runs.iter().filter(|it| **it == state).count()));
@@ -123,9 +77,9 @@ fn label(name: &str, value: impl Display) -> String {
 }
 
 #[derive(Default)]
-struct Page(String);
+struct MetricsText(String);
 
-impl Page {
+impl MetricsText {
     fn store_up(&mut self, is_up: bool) {
         self.gauge("store_up", "1 if the store has answered within a lease.", [("", u8::from(is_up))]);
     }
@@ -146,7 +100,7 @@ impl Page {
     }
 }
 
-impl IntoResponse for Page {
+impl IntoResponse for MetricsText {
     fn into_response(self) -> Response {
         ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], self.0).into_response()
     }

@@ -1,10 +1,11 @@
 //! What is on the screen, and how keys and news change it.
 
 use super::{
-    dialog::{Dialog, Reply},
-    feed::{Feed, News},
+    background::{Background, Message},
+    dialog::{Dialog, DialogOutcome},
     keys::{self, Motion},
-    pane::{Pane, Size, Subject, Tab},
+    pane::{Pane, Selection, Size},
+    tab::Tab,
 };
 use crate::{
     document::{Row, Style},
@@ -34,7 +35,7 @@ pub(super) enum Focus {
 
 pub(super) struct App {
     service: Service,
-    pub feed: Feed,
+    pub background: Background,
     pub runs: Vec<RunView>,
     pub run: Option<RunId>,
     /// Of `run`, once it has been read.
@@ -52,10 +53,10 @@ pub(super) struct App {
 }
 
 impl App {
-    pub(super) fn new(service: Service, feed: Feed, runs: Vec<RunView>, run: Option<RunId>) -> Self {
+    pub(super) fn new(service: Service, background: Background, runs: Vec<RunView>, run: Option<RunId>) -> Self {
         let mut app = Self {
             service,
-            feed,
+            background,
             focus: if runs.is_empty() { Focus::Runs } else { Focus::Tasks },
             runs,
             run: None,
@@ -71,23 +72,23 @@ impl App {
         app
     }
 
-    pub(super) fn run_place(&self) -> Option<usize> {
+    pub(super) fn run_index(&self) -> Option<usize> {
         self.runs.iter().position(|run| Some(run.id.as_str()) == self.run.as_ref().map(RunId::as_str))
     }
 
     /// The whole run is at 0, and the graph follows.
-    pub(super) fn task_place(&self) -> usize {
+    pub(super) fn task_index(&self) -> usize {
         let (Some(live), Some(id)) = (&self.live, &self.task) else { return 0 };
         self.graph.iter().position(|node| live.report.run.tasks[node.index].id == *id).map_or(0, |at| at + 1)
     }
 
     /// The pane, and what it is about.
-    pub(super) fn pane(&mut self) -> (&mut Pane, Option<Subject<'_>>) {
-        let subject = self.live.as_deref().zip(self.run.as_ref()).map(|(live, id)| {
+    pub(super) fn pane(&mut self) -> (&mut Pane, Option<Selection<'_>>) {
+        let selection = self.live.as_deref().zip(self.run.as_ref()).map(|(live, id)| {
             let task = live.report.run.tasks.iter().find(|task| Some(&task.id) == self.task.as_ref());
-            Subject { service: &self.service, id, live, task }
+            Selection { service: &self.service, id, live, task }
         });
-        (&mut self.pane, subject)
+        (&mut self.pane, selection)
     }
 
     /// With none, the latest.
@@ -95,7 +96,7 @@ impl App {
         let latest = self.runs.iter().find(|run| !run.was_only_a_plan()).or(self.runs.first());
         let run = run.or_else(|| latest.map(|run| RunId::new(&run.id)));
         if run != self.run {
-            run.iter().for_each(|id| self.feed.follow(id.clone()));
+            run.iter().for_each(|id| self.background.follow(id.clone()));
             self.run = run;
             self.live = None;
             self.task = None;
@@ -104,46 +105,46 @@ impl App {
         }
     }
 
-    pub(super) fn hear(&mut self, news: News) -> Flow {
-        let complaint = |error: greenrail_engine::Error| Some(Row::of(Style::Bad.on(error.to_string())));
-        self.feed.unsettled -= usize::from(matches!(news, News::Acted(..)));
-        match news {
-            News::Input(Event::Key(key)) => {
+    pub(super) fn handle(&mut self, messages: Message) -> Flow {
+        let error_notice = |error: greenrail_engine::Error| Some(Row::of(Style::Bad.on(error.to_string())));
+        self.background.pending_actions -= usize::from(matches!(messages, Message::ActionFinished(..)));
+        match messages {
+            Message::Input(Event::Key(key)) => {
                 let flow = self.press(key);
                 // The next key may come before the next frame, and must find the pane as that would show it.
-                if let (Focus::Pane, size, (pane, subject)) = (self.focus, self.pane_size, self.pane()) {
-                    pane.look(subject, size);
+                if let (Focus::Pane, size, (pane, selection)) = (self.focus, self.pane_size, self.pane()) {
+                    pane.view(selection, size);
                 }
                 return flow;
             }
-            News::Input(Event::Paste(text)) => {
+            Message::Input(Event::Paste(text)) => {
                 self.dialog.iter_mut().flat_map(|dialog| &mut dialog.input).for_each(|input| input.paste(&text));
             }
-            News::Stop => return Flow::Leave(Exit::Interrupted),
-            News::Runs(Ok(runs)) => {
+            Message::Stop => return Flow::Leave(Exit::Interrupted),
+            Message::Runs(Ok(runs)) => {
                 self.runs = runs;
-                if self.run_place().is_none() {
+                if self.run_index().is_none() {
                     self.choose_run(None);
                 }
             }
-            News::Run(id, _) if Some(&id) != self.run.as_ref() => {}
-            News::Run(_, Ok(live)) => {
+            Message::Run(id, _) if Some(&id) != self.run.as_ref() => {}
+            Message::Run(_, Ok(live)) => {
                 self.graph = graph(&live.report.run.tasks);
                 self.live = Some(live);
             }
-            News::Runs(Err(error)) | News::Run(_, Err(error)) => self.notice = complaint(error),
-            News::Acted(dialog, Ok(())) => {
+            Message::Runs(Err(error)) | Message::Run(_, Err(error)) => self.notice = error_notice(error),
+            Message::ActionFinished(dialog, Ok(())) => {
                 self.notice = Some(Row::of(Style::Good.on(format!("Sent: {}", dialog.title.trim_end_matches('?')))));
             }
             // What was typed comes back, to be mended or copied.
-            News::Acted(mut dialog, Err(error)) if dialog.input.is_some() && self.dialog.is_none() => {
+            Message::ActionFinished(mut dialog, Err(error)) if dialog.input.is_some() && self.dialog.is_none() => {
                 dialog.refusal = Some(error.to_string());
                 dialog.top = 0;
                 self.dialog = Some(*dialog);
                 self.notice = None;
             }
-            News::Acted(_, Err(error)) => self.notice = complaint(error),
-            News::Input(_) => {}
+            Message::ActionFinished(_, Err(error)) => self.notice = error_notice(error),
+            Message::Input(_) => {}
         }
         Flow::Stay
     }
@@ -157,7 +158,7 @@ impl App {
         if let Some(dialog) = self.dialog.take() {
             self.reply(dialog, key);
         } else if let Some(motion) = Motion::of(key, self.pane_size.rows) {
-            self.travel(motion);
+            self.navigate(motion);
         } else {
             match (key.code, is_control) {
                 (KeyCode::Char('c'), true) => return Flow::Leave(Exit::Interrupted),
@@ -171,15 +172,15 @@ impl App {
 
     fn reply(&mut self, mut dialog: Dialog, key: KeyEvent) {
         match dialog.press(key) {
-            Reply::Cancel => {}
-            Reply::Go(text) => {
+            DialogOutcome::Cancel => {}
+            DialogOutcome::Submit(text) => {
                 self.notice = Some(Row::of(Style::Faint.on("Sending…")));
-                self.feed.perform(dialog, text);
+                self.background.perform(dialog, text);
             }
-            Reply::Undecided => {
+            DialogOutcome::StillOpen => {
                 // What a yes is asked for can be read meanwhile.
                 if dialog.input.is_none() {
-                    Motion::of(key, self.pane_size.rows).into_iter().for_each(|motion| self.pane.travel(motion));
+                    Motion::of(key, self.pane_size.rows).into_iter().for_each(|motion| self.pane.navigate(motion));
                     self.step(key.code);
                 }
                 self.dialog = Some(dialog);
@@ -187,18 +188,18 @@ impl App {
         }
     }
 
-    fn travel(&mut self, motion: Motion) {
+    fn navigate(&mut self, motion: Motion) {
         match self.focus {
             Focus::Runs => {
-                let place = motion.apply(self.run_place().unwrap_or(0), self.runs.len().saturating_sub(1));
+                let place = motion.apply(self.run_index().unwrap_or(0), self.runs.len().saturating_sub(1));
                 self.choose_run(self.runs.get(place).map(|run| RunId::new(&run.id)));
             }
             Focus::Tasks => {
-                let place = motion.apply(self.task_place(), self.graph.len()).checked_sub(1);
+                let place = motion.apply(self.task_index(), self.graph.len()).checked_sub(1);
                 let task = place.zip(self.live.as_ref()).map(|(at, live)| &live.report.run.tasks[self.graph[at].index]);
                 self.choose_task(task.map(|task| task.id.clone()));
             }
-            Focus::Pane => self.pane.travel(motion),
+            Focus::Pane => self.pane.navigate(motion),
         }
     }
 
@@ -217,8 +218,8 @@ impl App {
     }
 
     fn step(&mut self, key: KeyCode) {
-        if let (KeyCode::Char(key @ ('[' | ']')), (pane, Some(subject))) = (key, self.pane()) {
-            pane.step(if key == '[' { -1 } else { 1 }, subject);
+        if let (KeyCode::Char(key @ ('[' | ']')), (pane, Some(selection))) = (key, self.pane()) {
+            pane.step(if key == '[' { -1 } else { 1 }, selection);
         }
     }
 

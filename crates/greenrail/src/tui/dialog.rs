@@ -27,11 +27,11 @@ pub(super) struct Dialog {
     line: Option<CodeLine>,
 }
 
-pub(super) enum Reply {
-    Undecided,
+pub(super) enum DialogOutcome {
+    StillOpen,
     Cancel,
     /// With the action's text.
-    Go(String),
+    Submit(String),
 }
 
 impl Dialog {
@@ -90,12 +90,12 @@ impl Dialog {
         refusal.chain(self.body.iter().cloned()).flat_map(|row| row.wrapped(columns)).collect()
     }
 
-    pub(super) fn press(&mut self, key: KeyEvent) -> Reply {
+    pub(super) fn press(&mut self, key: KeyEvent) -> DialogOutcome {
         let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
         match (key.code, &mut self.input) {
-            (KeyCode::Esc, _) | (KeyCode::Char('n' | 'q'), None) => return Reply::Cancel,
-            (KeyCode::Char('c'), _) if is_control => return Reply::Cancel,
-            (KeyCode::Char('y'), None) if !is_control => return Reply::Go(String::new()),
+            (KeyCode::Esc, _) | (KeyCode::Char('n' | 'q'), None) => return DialogOutcome::Cancel,
+            (KeyCode::Char('c'), _) if is_control => return DialogOutcome::Cancel,
+            (KeyCode::Char('y'), None) if !is_control => return DialogOutcome::Submit(String::new()),
             (KeyCode::Enter, Some(input)) => {
                 let typed = format!("{}{}", input.before, input.after);
                 return self.submit(&typed);
@@ -106,16 +106,16 @@ impl Dialog {
             (code, Some(input)) => input.edit(code, is_control),
             (_, None) => {}
         }
-        Reply::Undecided
+        DialogOutcome::StillOpen
     }
 
-    fn submit(&mut self, typed: &str) -> Reply {
+    fn submit(&mut self, typed: &str) -> DialogOutcome {
         match (&self.question, &self.line) {
-            _ if typed.trim().is_empty() && !matches!(self.action, Action::Retry { .. }) => Reply::Undecided,
-            (Some(wait), _) => Reply::Go(pages::lists::answer_meant(wait, typed)),
+            _ if typed.trim().is_empty() && !matches!(self.action, Action::Retry { .. }) => DialogOutcome::StillOpen,
+            (Some(wait), _) => DialogOutcome::Submit(pages::lists::resolve_answer(wait, typed)),
             (_, Some(line)) => line_comment(&line.path, line.number, line.removed, &line.code, typed)
-                .map_or(Reply::Undecided, Reply::Go),
-            _ => Reply::Go(typed.to_owned()),
+                .map_or(DialogOutcome::StillOpen, DialogOutcome::Submit),
+            _ => DialogOutcome::Submit(typed.to_owned()),
         }
     }
 }

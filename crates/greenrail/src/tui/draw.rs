@@ -4,7 +4,8 @@ use super::{
     app::{App, Focus},
     dialog::{Dialog, Input},
     keys,
-    pane::{Size, Tab},
+    pane::Size,
+    tab::Tab,
 };
 use crate::{
     document::{Row, Style},
@@ -15,7 +16,7 @@ use greenrail_types::text;
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
-    style::{Color, Style as Look},
+    style::{Color, Style as TuiStyle},
     text::{Line, Span},
     widgets::{Block, BorderType, Padding},
 };
@@ -34,7 +35,7 @@ pub(super) fn all(frame: &mut Frame, app: &mut App) {
         .dialog
         .as_ref()
         .map_or(0, |dialog| dialog.rows(columns.saturating_sub(4)).len() + 2 + usize::from(dialog.input.is_some()));
-    let rows = |wanted: usize, most: u16| Constraint::Length(wanted.min(most.into()) as u16);
+    let rows = |requested: usize, most: u16| Constraint::Length(requested.min(most.into()) as u16);
     let [top, middle, asking, bottom] = area.layout(&Layout::vertical([
         rows(head.len(), area.height / 6),
         Constraint::Fill(1),
@@ -51,7 +52,7 @@ pub(super) fn all(frame: &mut Frame, app: &mut App) {
 
 fn header(app: &App, columns: usize) -> Vec<Row> {
     let Some(view) = &app.live else { return vec![Row::of(Style::Strong.on(" greenrail")), Row::default()] };
-    let totals = [Some(live::budget(view, columns / 2)), Some(live::tally(&view.report.run)), live::train(view)];
+    let totals = [Some(live::budget(view, columns / 2)), Some(live::task_counts(&view.report.run)), live::train(view)];
     let totals = totals.into_iter().flatten().reduce(|row, part| row.and("   ").then(part)).unwrap_or_default();
     [watch::headline(&view.report.run), totals].map(|row| Row::of(" ").then(row).clipped(columns)).into()
 }
@@ -117,7 +118,7 @@ fn panels(frame: &mut Frame, area: Rect, app: &mut App) {
 }
 
 fn runs(frame: &mut Frame, area: Rect, app: &App) {
-    let place = app.run_place().unwrap_or(0);
+    let place = app.run_index().unwrap_or(0);
     list(frame, area, app, Focus::Runs, (place, app.runs.len()), |app, at, columns| {
         let fresh = app.live.as_ref().filter(|_| at == place).map(|live| &live.report.run);
         watch::run_row(fresh.unwrap_or(&app.runs[at]), columns)
@@ -126,7 +127,7 @@ fn runs(frame: &mut Frame, area: Rect, app: &App) {
 
 fn tasks(frame: &mut Frame, area: Rect, app: &App) {
     let count = if app.live.is_some() { app.graph.len() + 1 } else { 0 };
-    list(frame, area, app, Focus::Tasks, (app.task_place(), count), |app, at, columns| {
+    list(frame, area, app, Focus::Tasks, (app.task_index(), count), |app, at, columns| {
         match at.checked_sub(1).map(|at| app.graph[at]).zip(app.live.as_ref()) {
             Some((node, live)) => watch::task_row(&live.report.run.tasks[node.index], node, columns),
             None => Row::of("the whole run"),
@@ -165,13 +166,13 @@ fn pane(frame: &mut Frame, area: Rect, app: &mut App) {
     let is_empty = app.runs.is_empty();
     let is_asking = app.dialog.is_some();
     app.pane_size = size;
-    let (pane, subject) = app.pane();
-    let mut sight = pane.look(subject, size);
-    if is_empty && sight.rows.is_empty() {
-        sight.rows = Row::of(NO_RUNS).wrapped(size.columns);
+    let (pane, selection) = app.pane();
+    let mut viewport = pane.view(selection, size);
+    if is_empty && viewport.rows.is_empty() {
+        viewport.rows = Row::of(NO_RUNS).wrapped(size.columns);
     }
-    let inner = panel(frame, area, tabs(pane.tab, size.columns), &sight.caption, has_focus && !is_asking);
-    put(frame, inner, &sight.rows, if has_focus { sight.cursor } else { 0..0 });
+    let inner = panel(frame, area, tabs(pane.tab, size.columns), &viewport.caption, has_focus && !is_asking);
+    put(frame, inner, &viewport.rows, if has_focus { viewport.cursor } else { 0..0 });
 }
 
 /// Where there is no room for every name, only the open tab has its own.
@@ -215,10 +216,10 @@ fn panel(frame: &mut Frame, area: Rect, title: Row, caption: &str, has_focus: bo
     let mut block = Block::bordered()
         .border_type(if has_focus { BorderType::Thick } else { BorderType::Rounded })
         .border_style(look(if has_focus { Style::Good } else { Style::Faint }))
-        .title(spaced(title).style(Look::reset()))
+        .title(spaced(title).style(TuiStyle::reset()))
         .padding(Padding::horizontal(1));
     if !caption.is_empty() {
-        block = block.title_bottom(spaced(Row::of(caption)).style(Look::reset()).right_aligned());
+        block = block.title_bottom(spaced(Row::of(caption)).style(TuiStyle::reset()).right_aligned());
     }
     let inner = block.inner(area);
     frame.render_widget(block, area);
@@ -229,7 +230,7 @@ fn put(frame: &mut Frame, area: Rect, rows: &[Row], cursor: Range<usize>) {
     for (at, (row, place)) in rows.iter().zip(area.rows()).enumerate() {
         frame.render_widget(line(row), place);
         if cursor.contains(&at) {
-            frame.buffer_mut().set_style(place, Look::new().fg(Color::Reset).not_dim().reversed());
+            frame.buffer_mut().set_style(place, TuiStyle::new().fg(Color::Reset).not_dim().reversed());
         }
     }
 }
@@ -238,16 +239,16 @@ fn line(row: &Row) -> Line<'static> {
     row.pieces().iter().map(|piece| Span::styled(piece.text.clone(), look(piece.style))).collect()
 }
 
-fn look(style: Style) -> Look {
-    static HAS_COLOUR: LazyLock<bool> = LazyLock::new(output::stdout_has_colour);
+fn look(style: Style) -> TuiStyle {
+    static HAS_COLOUR: LazyLock<bool> = LazyLock::new(|| output::stdout_colour() == crate::document::Colour::On);
     match style {
-        Style::Plain => Look::new(),
-        Style::Strong => Look::new().bold(),
-        Style::Faint => Look::new().dim(),
-        _ if !*HAS_COLOUR => Look::new().bold(),
-        Style::Active => Look::new().cyan(),
-        Style::Good => Look::new().green(),
-        Style::Warning => Look::new().yellow(),
-        Style::Bad => Look::new().red(),
+        Style::Plain => TuiStyle::new(),
+        Style::Strong => TuiStyle::new().bold(),
+        Style::Faint => TuiStyle::new().dim(),
+        _ if !*HAS_COLOUR => TuiStyle::new().bold(),
+        Style::Active => TuiStyle::new().cyan(),
+        Style::Good => TuiStyle::new().green(),
+        Style::Warning => TuiStyle::new().yellow(),
+        Style::Bad => TuiStyle::new().red(),
     }
 }

@@ -1,6 +1,6 @@
 //! Which key does what. The screen and the help page are drawn from the same tables.
 
-use super::pane::Tab;
+use super::tab::Tab;
 use crate::document::{Document, Section, Style};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use greenrail_core::view::Action;

@@ -1,19 +1,20 @@
 //! `watch`: runs, their tasks and one pane about the chosen one, full screen. It never holds a run.
 
 mod app;
+mod background;
 mod dialog;
 mod draw;
-mod feed;
 mod keys;
 mod pane;
 mod screen;
+mod tab;
 
 use crate::{
     context::Context,
     exit::{Error, Exit, Result},
 };
 use app::{App, Flow};
-use feed::{Feed, News};
+use background::{Background, Message};
 use greenrail_types::ids::RunId;
 use screen::Screen;
 use std::{io, sync::mpsc::Receiver, time::Duration};
@@ -21,7 +22,7 @@ use std::{io, sync::mpsc::Receiver, time::Duration};
 /// How often clocks and logs are drawn when nothing else happens.
 const TICK: Duration = Duration::from_millis(250);
 /// Taken in between two frames, so that a key that is held down does not queue frames up.
-const MOST_NEWS: usize = 64;
+const MAX_MESSAGES_PER_FRAME: usize = 64;
 
 pub(crate) fn watch(context: &Context, run: Option<RunId>) -> Result<Exit> {
     let service = &context.service;
@@ -31,21 +32,22 @@ pub(crate) fn watch(context: &Context, run: Option<RunId>) -> Result<Exit> {
         runs = service.list(true)?;
     }
     let failed = |cause| Error::failed(format!("cannot use the terminal: {cause}; greenrail status needs none"));
-    let (feed, news) = Feed::start(service.clone(), everywhere).map_err(failed)?;
-    let mut app = App::new(service.clone(), feed, runs, run);
-    let exit = context.signals.deferred(|| show(&mut app, &news));
-    let finished = app.feed.finish(&news);
+    let (background, messages) = Background::start(service.clone(), everywhere).map_err(failed)?;
+    let mut app = App::new(service.clone(), background, runs, run);
+    let exit = context.signals.deferred(|| show(&mut app, &messages));
+    let finished = app.background.finish(&messages);
     let exit = exit.map_err(failed)?;
     finished.map(|()| exit)
 }
 
-fn show(app: &mut App, news: &Receiver<News>) -> io::Result<Exit> {
+fn show(app: &mut App, messages: &Receiver<Message>) -> io::Result<Exit> {
     let mut screen = Screen::enter()?;
-    app.feed.listen_to_keys();
+    app.background.listen_to_keys();
     loop {
         screen.terminal.draw(|frame| draw::all(frame, app))?;
-        for heard in news.recv_timeout(TICK).into_iter().chain(news.try_iter().take(MOST_NEWS)) {
-            match app.hear(heard) {
+        for received in messages.recv_timeout(TICK).into_iter().chain(messages.try_iter().take(MAX_MESSAGES_PER_FRAME))
+        {
+            match app.handle(received) {
                 Flow::Stay => {}
                 Flow::Suspend => screen.suspend()?,
                 Flow::Leave(exit) => return Ok(exit),

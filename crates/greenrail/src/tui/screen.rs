@@ -22,20 +22,20 @@ impl Screen {
     pub(super) fn enter() -> io::Result<Self> {
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |cause| {
-            give_back();
+            restore_terminal();
             report(cause);
             // Whichever thread it was, the others must not draw on.
             process::exit(PANICKED);
         }));
         let screen = Self { terminal: ManuallyDrop::new(Terminal::new(CrosstermBackend::new(io::stdout()))?) };
-        take().map(|()| screen)
+        take_over_terminal().map(|()| screen)
     }
 
     /// Returns when the shell lets the program go on.
     pub(super) fn suspend(&mut self) -> io::Result<()> {
-        give_back();
+        restore_terminal();
         raise(SIGTSTP)?;
-        take()?;
+        take_over_terminal()?;
         // Forgets the last frame, so that the next one is drawn whole.
         self.terminal.swap_buffers();
         Ok(())
@@ -44,17 +44,17 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        give_back();
+        restore_terminal();
     }
 }
 
 /// With bracketed paste, pasted text is never taken for keys.
-fn take() -> io::Result<()> {
+fn take_over_terminal() -> io::Result<()> {
     terminal::enable_raw_mode()?;
     execute!(io::stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste)
 }
 
-fn give_back() {
+fn restore_terminal() {
     let _ = terminal::disable_raw_mode();
     let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, Show);
 }

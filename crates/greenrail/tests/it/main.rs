@@ -39,7 +39,7 @@ mod stale_verdicts;
 mod stats;
 // Each machine of these tests is a set of Linux namespaces.
 #[cfg(target_os = "linux")]
-mod team;
+mod cluster;
 mod terminal;
 mod trust;
 mod verification;

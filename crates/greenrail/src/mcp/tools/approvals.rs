@@ -2,8 +2,8 @@
 
 use super::{Effect, Tool, cap};
 use crate::mcp::{
-    call::{Call, Halt},
     reply::RunReply,
+    tool_call::{ToolCall, ToolError},
 };
 use greenrail_core::run::{Approval, Command, FrontEnd, Options};
 use greenrail_engine::{PublishRequest, Service, StartRequest, Work};
@@ -43,11 +43,11 @@ impl Tool for CreateRun {
         draft pull request (or finish_run ends without one). The person's own branch never moves. Use it when they want to \
         review each step, or when you do not know the code well enough to write a graph. Planning may cost a model call. \
         Returns at once: follow with wait_run. Each call starts another run.";
-    const EFFECT: Effect = Effect::Adds;
+    const EFFECT: Effect = Effect::Additive;
     const IS_IDEMPOTENT: bool = false;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
         let max_cost = Some(cap(self.max_cost_usd.unwrap_or(DEFAULT_CAP_USD))?);
         let options = Options {
             approvals: vec![Approval::Plan, Approval::Delivery, Approval::Publication],
@@ -78,13 +78,14 @@ impl Tool for ApprovePlan {
     const DESCRIPTION: &str = "Starts the work of a run that waits as `plan`, and with it the spending. First show the person \
         the `plan` that get_run or wait_run returned, with its projected cost, and get their yes. A stale version is an \
         error: look at the run again, and show them what changed. Follow with wait_run.";
-    const EFFECT: Effect = Effect::Adds;
+    const EFFECT: Effect = Effect::Additive;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
         let approval = Some(Approval::Plan);
         let version = Some(self.expected_version);
-        call.steer(self.run_id, Command::Approve { approval, version, message: None, via: FrontEnd::McpClient }).await
+        call.send_command(self.run_id, Command::Approve { approval, version, message: None, via: FrontEnd::McpClient })
+            .await
     }
 }
 
@@ -104,13 +105,13 @@ impl Tool for ApproveDelivery {
     const DESCRIPTION: &str = "For a run that waits as `delivery`: checks the change again and makes the run branch one \
         commit. Nothing is pushed. First read the report and diff among its `resources`, tell the person what changed, and \
         get their yes; if they want more, use orchestrate_followup. A run with no change completes. Follow with wait_run.";
-    const EFFECT: Effect = Effect::Adds;
+    const EFFECT: Effect = Effect::Additive;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
         let approval = Some(Approval::Delivery);
         let version = Some(self.expected_version);
-        call.steer(
+        call.send_command(
             self.run_id,
             Command::Approve { approval, version, message: self.commit_message, via: FrontEnd::McpClient },
         )
@@ -136,18 +137,18 @@ impl Tool for ApprovePublish {
     const DESCRIPTION: &str = "For a run that waits as `publish`: pushes its branch and opens a draft pull request, which \
         other people will see. Call it only when the person has asked to publish; they are asked to confirm. It never \
         forces a push, marks a pull request ready or merges. Follow with wait_run. To end without publishing, use finish_run.";
-    const EFFECT: Effect = Effect::Commits;
+    const EFFECT: Effect = Effect::Irreversible;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
-        let id = call.run(self.run_id).await?;
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
+        let id = call.find_run(self.run_id).await?;
         let version = Some(self.expected_version);
         let title = self.title;
         let body = self.body.clone();
         let request = PublishRequest { version, title, body, ..PublishRequest::default() };
         let via = call.front_end_after_confirming();
-        let plan = call.with(&id, move |service, id| service.plan_publication(id, &request, via)).await?;
-        let run = call.with(&id, Service::report).await?.run;
+        let plan = call.with_service(&id, move |service, id| service.plan_publication(id, &request, via)).await?;
+        let run = call.with_service(&id, Service::report).await?.run;
         let remote = plan.address.as_ref().unwrap_or(&plan.remote);
         let mut question = vec![
             format!(
@@ -163,7 +164,7 @@ impl Tool for ApprovePublish {
             question.extend((!commits.is_empty()).then(|| format!("{whose} go with it: {}", text::list(commits))));
         }
         call.confirm(&question, &format!("greenrail publish {id}")).await?;
-        call.steer(id.to_string(), plan.command).await
+        call.send_command(id.to_string(), plan.command).await
     }
 }
 
@@ -180,11 +181,11 @@ impl Tool for FinishRun {
     const TITLE: &str = "End a run without publishing";
     const DESCRIPTION: &str = "For a run that waits as `publish`: ends it with nothing pushed. The verified commit stays on \
         the run's `branch`, and the person can take it with `greenrail land`.";
-    const EFFECT: Effect = Effect::Adds;
+    const EFFECT: Effect = Effect::Additive;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
-        call.steer(self.run_id, Command::Finish { version: Some(self.expected_version) }).await
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
+        call.send_command(self.run_id, Command::Finish { version: Some(self.expected_version) }).await
     }
 }
 
@@ -203,11 +204,11 @@ impl Tool for CancelRun {
     const TITLE: &str = "Cancel a run";
     const DESCRIPTION: &str = "Aborts a run at any step, such as when the person rejects its plan or its change. Agents are \
         stopped, and what they wrote is kept. A stale version is an error, so that nobody cancels what they have not seen.";
-    const EFFECT: Effect = Effect::Stops;
+    const EFFECT: Effect = Effect::StopsWork;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
         let reason = self.reason.unwrap_or_else(|| "cancelled by an assistant".into());
-        call.steer(self.run_id, Command::Abort { reason, version: Some(self.expected_version) }).await
+        call.send_command(self.run_id, Command::Abort { reason, version: Some(self.expected_version) }).await
     }
 }

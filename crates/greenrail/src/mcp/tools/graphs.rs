@@ -2,8 +2,8 @@
 
 use super::{Effect, Tool, cap};
 use crate::mcp::{
-    call::{Call, Halt},
     reply::RunReply,
+    tool_call::{ToolCall, ToolError},
 };
 use greenrail_core::run::{Command, Options};
 use greenrail_engine::{ResumeRequest, StartRequest, Work};
@@ -51,12 +51,12 @@ impl Tool for Execute {
         Every change needs a check, the repository's or its own `checks`; a check is a command that runs without a shell.\n\
         Returns at once: follow with wait_run. Give an `id`, so that the same call again returns the same run instead of \
         paying for another.";
-    const EFFECT: Effect = Effect::Adds;
+    const EFFECT: Effect = Effect::Additive;
     const IS_IDEMPOTENT: bool = false;
-    const MOST_BYTES: usize = MAX_BYTES;
+    const MAX_ARGUMENT_BYTES: usize = MAX_BYTES;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
         let request = StartRequest::of(Work::Graph(self.graph.into()), Options { land: true, ..Options::default() });
         call.start(self.repository, request).await
     }
@@ -75,11 +75,11 @@ impl Tool for Status {
     const DESCRIPTION: &str = "Shows a run's state, tasks and cost, what it waits for, and in `next_calls` what is safe to \
         do next. It changes nothing. Use it after an interruption or a failure; to follow a run, use wait_run instead of \
         calling this in a loop.";
-    const EFFECT: Effect = Effect::Reads;
+    const EFFECT: Effect = Effect::ReadOnly;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
-        call.show(&call.run(self.id).await?).await
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
+        call.reply_for(&call.find_run(self.id).await?).await
     }
 }
 
@@ -114,11 +114,11 @@ impl Tool for Resume {
         mended. Finished work is not paid for again. `retry` grants a failed task one more attempt; `verify` checks a \
         task's saved work without calling its agent; `finalize` runs the final gate again. Read the failure first, and \
         prefer the call that `next_calls` names. A run that is still at work is refused.";
-    const EFFECT: Effect = Effect::Adds;
+    const EFFECT: Effect = Effect::Additive;
     const IS_IDEMPOTENT: bool = false;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
         let base = ResumeRequest { max_cost: self.max_cost_usd.map(cap).transpose()?, ..ResumeRequest::default() };
         let request = match (self.action, self.task.map(TaskId::new), self.requirements) {
             (Some(Action::Retry), Some(task), requirements) => {
@@ -128,16 +128,16 @@ impl Tool for Resume {
             (Some(Action::Finalize), None, None) => ResumeRequest { finalize: true, ..base },
             (None, None, None) => base,
             _ => {
-                return Err(Halt::Error(
+                return Err(ToolError::Message(
                     "`taskId` goes with the actions retry and verify, which need it, and `requirements` only with retry; \
                      orchestrate_status names the call to make"
                         .into(),
                 ));
             }
         };
-        let id = call.run(self.id).await?;
-        call.with(&id, |service, id| service.resume_in_background(id, request)).await?;
-        call.show(&id).await
+        let id = call.find_run(self.id).await?;
+        call.with_service(&id, |service, id| service.resume_in_background(id, request)).await?;
+        call.reply_for(&id).await
     }
 }
 
@@ -159,12 +159,12 @@ impl Tool for Followup {
     const DESCRIPTION: &str = "Queues a revision for a task's agent, which takes it after its current turn. With no task, \
         or a finished one, it adds a task to the same run and branch. The result is checked again. Prefer this to a new \
         run when the work needs only a correction or a small addition.";
-    const EFFECT: Effect = Effect::Adds;
+    const EFFECT: Effect = Effect::Additive;
     const IS_IDEMPOTENT: bool = false;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
-        call.steer(self.id, Command::Followup { task: self.task.map(TaskId::new), text: self.message }).await
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
+        call.send_command(self.id, Command::Followup { task: self.task.map(TaskId::new), text: self.message }).await
     }
 }
 
@@ -180,10 +180,10 @@ impl Tool for Abort {
     const TITLE: &str = "Abort a run";
     const DESCRIPTION: &str = "Aborts a run: stops its agents, and lands nothing more. What they wrote stays under each task's \
         `saved` ref. Use it when the person no longer wants the work; to change its course, use orchestrate_followup.";
-    const EFFECT: Effect = Effect::Stops;
+    const EFFECT: Effect = Effect::StopsWork;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
-        call.steer(self.id, Command::Abort { reason: "stopped by an assistant".into(), version: None }).await
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
+        call.send_command(self.id, Command::Abort { reason: "stopped by an assistant".into(), version: None }).await
     }
 }

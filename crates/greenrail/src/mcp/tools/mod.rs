@@ -1,10 +1,10 @@
 //! The tools. To add one: give its arguments a type that is a [`Tool`], and give that a line in `tools!`.
 
+mod any_run;
 mod approvals;
-mod following;
 mod graphs;
 
-use super::call::{Call, Halt};
+use super::tool_call::{ToolCall, ToolError};
 use greenrail_input::suggestion;
 use greenrail_types::{dollars::parse_money, money::Money, text};
 use rmcp::model::{self, CallToolResponse, CallToolResult, JsonObject, ToolAnnotations};
@@ -21,22 +21,22 @@ trait Tool: DeserializeOwned + JsonSchema {
     /// Whether the same call again changes nothing more.
     const IS_IDEMPOTENT: bool = true;
     /// Of its arguments as JSON.
-    const MOST_BYTES: usize = 256 << 10;
+    const MAX_ARGUMENT_BYTES: usize = 256 << 10;
 
     type Reply: Serialize + JsonSchema;
 
-    async fn run(self, call: &Call) -> Result<Self::Reply, Halt>;
+    async fn run(self, call: &ToolCall) -> Result<Self::Reply, ToolError>;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Effect {
-    Reads,
+    ReadOnly,
     /// Adds to a run, and may spend within its cap.
-    Adds,
+    Additive,
     /// Stops work that was paid for.
-    Stops,
+    StopsWork,
     /// May do what cannot be taken back, outside this machine.
-    Commits,
+    Irreversible,
 }
 
 macro_rules! tools {
@@ -45,12 +45,12 @@ macro_rules! tools {
             vec![$(describe::<$tool>(),)*]
         }
 
-        pub(super) async fn call(name: &str, arguments: JsonObject, call: &Call) -> Result<CallToolResponse, Halt> {
+        pub(super) async fn call(name: &str, arguments: JsonObject, call: &ToolCall) -> Result<CallToolResponse, ToolError> {
             let reply = match name {
                 $(<$tool>::NAME => json!(read::<$tool>(arguments)?.run(call).await?),)*
                 _ => {
                     let hint = suggestion(name, [$(<$tool>::NAME,)*]);
-                    return Err(Halt::NoSuchTool(format!("there is no tool {:?}; {hint}", text::head(name, 100))));
+                    return Err(ToolError::NoSuchTool(format!("there is no tool {:?}; {hint}", text::head(name, 100))));
                 }
             };
             Ok(CallToolResult::structured(reply).into())
@@ -64,11 +64,11 @@ tools! {
     graphs::Resume,
     graphs::Followup,
     graphs::Abort,
-    following::ListRepositories,
+    any_run::ListRepositories,
     approvals::CreateRun,
-    following::GetRun,
-    following::WaitRun,
-    following::AnswerDecision,
+    any_run::GetRun,
+    any_run::WaitRun,
+    any_run::AnswerDecision,
     approvals::ApprovePlan,
     approvals::ApproveDelivery,
     approvals::ApprovePublish,
@@ -78,10 +78,10 @@ tools! {
 
 fn describe<T: Tool>() -> model::Tool {
     let annotations = ToolAnnotations::new()
-        .read_only(T::EFFECT == Effect::Reads)
-        .destructive(matches!(T::EFFECT, Effect::Stops | Effect::Commits))
+        .read_only(T::EFFECT == Effect::ReadOnly)
+        .destructive(matches!(T::EFFECT, Effect::StopsWork | Effect::Irreversible))
         .idempotent(T::IS_IDEMPOTENT)
-        .open_world(T::EFFECT == Effect::Commits);
+        .open_world(T::EFFECT == Effect::Irreversible);
     model::Tool::new(T::NAME, T::DESCRIPTION, schema::<T>(SchemaSettings::draft2020_12()))
         .with_title(T::TITLE)
         .with_raw_output_schema(schema::<T::Reply>(SchemaSettings::draft2020_12().for_serialize()).into())
@@ -99,21 +99,23 @@ fn schema<T: JsonSchema>(settings: SchemaSettings) -> JsonObject {
     schema
 }
 
-fn read<T: Tool>(arguments: JsonObject) -> Result<T, Halt> {
+fn read<T: Tool>(arguments: JsonObject) -> Result<T, ToolError> {
     let name = T::NAME;
     let arguments = Value::Object(arguments);
-    if arguments.to_string().len() > T::MOST_BYTES {
-        let limit = bytesize::ByteSize(T::MOST_BYTES as u64);
-        return Err(Halt::Error(format!(
+    if arguments.to_string().len() > T::MAX_ARGUMENT_BYTES {
+        let limit = bytesize::ByteSize(T::MAX_ARGUMENT_BYTES as u64);
+        return Err(ToolError::Message(format!(
             "the arguments of {name} are over the limit of {limit}; shorten them, or name files that the agents can read"
         )));
     }
     serde_path_to_error::deserialize(arguments).map_err(|cause| {
         let cause = text::head(&cause.to_string(), 1000);
-        Halt::Error(format!("{name} cannot take these arguments: {cause}. Nothing changed; mend them and call again"))
+        ToolError::Message(format!(
+            "{name} cannot take these arguments: {cause}. Nothing changed; mend them and call again"
+        ))
     })
 }
 
-fn cap(max_cost_usd: f64) -> Result<Money, Halt> {
-    parse_money(&max_cost_usd.to_string()).map_err(|why| Halt::Error(format!("max_cost_usd: {why}")))
+fn cap(max_cost_usd: f64) -> Result<Money, ToolError> {
+    parse_money(&max_cost_usd.to_string()).map_err(|why| ToolError::Message(format!("max_cost_usd: {why}")))
 }

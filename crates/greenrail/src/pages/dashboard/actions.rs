@@ -1,7 +1,7 @@
 //! A form for each action that the run offers. The browser sends its `data-action` back as it is.
 
 use super::RunPage;
-use crate::pages::{MOST_ENTRIES, dollars, plan};
+use crate::pages::{MAX_ENTRIES, dollars, plan};
 use greenrail_core::{
     run::{Wait, WaitKind},
     view::Action,
@@ -77,7 +77,7 @@ impl RunPage<'_> {
     pub(super) fn waits(&self) -> Markup {
         html! {
             div id="waits" {
-                @for wait in self.run().waiting.iter().take(MOST_ENTRIES) {
+                @for wait in self.run().waiting.iter().take(MAX_ENTRIES) {
                     section.card.need.waiting id={ "wait-" (wait.id.as_str()) } {
                         h2 {
                             @if wait.kind == WaitKind::Decision { "A question" } @else { "Waiting: " (wait.kind.to_string()) }

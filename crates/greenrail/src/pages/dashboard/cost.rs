@@ -1,7 +1,7 @@
 //! What a run has spent against its cap, by model and by task.
 
 use super::{RunPage, paged};
-use crate::pages::{Language::English, dollars, spent, words::thousands};
+use crate::pages::{Language::English, dollars, format_cost, words::thousands};
 use greenrail_core::view::CallView;
 use maud::{Markup, html};
 use std::collections::BTreeMap;
@@ -23,7 +23,7 @@ impl Share {
     }
 
     fn cost(&self) -> String {
-        if self.calls == 0 { "–".into() } else { spent(English, self.usd, self.has_unpriced) }
+        if self.calls == 0 { "–".into() } else { format_cost(English, self.usd, self.has_unpriced) }
     }
 }
 

@@ -16,13 +16,21 @@ mod task;
 pub(crate) use address::{Address, Tab};
 pub(crate) use changes::{diff_files, diff_lines};
 pub(crate) use logs::log_lines;
-pub(crate) use run::RunPage;
 pub(crate) use runs::runs;
 
+use greenrail_core::view::{Live, PlanView};
 use maud::{Markup, html};
 
 /// Of tasks, jobs, runs or files.
 const PAGE_SIZE: usize = 100;
+
+/// All that is needed to draw the page of one run. The submodules each add a part of the page.
+pub(crate) struct RunPage<'a> {
+    pub live: &'a Live,
+    pub plan: &'a PlanView,
+    pub address: &'a Address,
+    pub now_ms: u64,
+}
 
 /// The entries of a page, counted from 0, and links to the pages beside it. A page past the end is the last.
 fn paged<T>(entries: &[T], page: usize, link: impl Fn(usize) -> String) -> (&[T], Markup) {

@@ -2,8 +2,9 @@
 
 use super::{Address, RunPage, badge, paged};
 use crate::pages::{
-    LINE_CHARS, MOST_ENTRIES, clipped, dollars,
+    LINE_CHARS, MAX_ENTRIES, dollars,
     drawing::{self, Links},
+    one_line,
 };
 use greenrail_core::{
     failure::{Failure, FailureClass},
@@ -32,7 +33,7 @@ impl RunPage<'_> {
         html! {
             (self.failures())
             @if !run.warnings.is_empty() {
-                ul.warning id="warnings" { @for warning in run.warnings.iter().take(MOST_ENTRIES) { li { (clipped(warning, 1000)) } } }
+                ul.warning id="warnings" { @for warning in run.warnings.iter().take(MAX_ENTRIES) { li { (one_line(warning, 1000)) } } }
             }
             (self.now())
             section id="tasks" {
@@ -144,7 +145,7 @@ impl RunPage<'_> {
                 td { (badge(task.state, &task.state.to_string())) }
                 td.wide { (task.model.as_deref().unwrap_or_default()) }
                 td.number { (self.cost_of(&task.id)) }
-                td.wide.grows.faint { (clipped(says.map_or("", String::as_str), LINE_CHARS)) }
+                td.wide.grows.faint { (one_line(says.map_or("", String::as_str), LINE_CHARS)) }
             }
         }
     }

@@ -1,23 +1,16 @@
 //! A run's page: its head, what it waits for, and one of its tabs.
 
-use super::{Address, Tab, badge, moment, paged};
+use super::{RunPage, Tab, badge, moment, paged};
 use crate::pages::{
     Language::English,
-    clipped, dollars,
+    dollars,
     drawing::{self, Span},
-    report, run_cost,
+    one_line, report, run_cost,
 };
-use greenrail_core::view::{Live, PlanView, RunView, TaskView};
+use greenrail_core::view::{RunView, TaskView};
 use greenrail_types::time::Millis;
 use maud::{Markup, Render, html};
 use std::collections::HashSet;
-
-pub(crate) struct RunPage<'a> {
-    pub live: &'a Live,
-    pub plan: &'a PlanView,
-    pub address: &'a Address,
-    pub now_ms: u64,
-}
 
 const TABS: [(Tab, &str); 6] = [
     (Tab::Overview, "Overview"),
@@ -79,8 +72,8 @@ impl RunPage<'_> {
         html! {
             header.run id="head" {
                 div {
-                    h1 { (run.id) " " (badge(run.state, &English.standing(run).text)) }
-                    p.goal { (clipped(&run.goal, 600)) }
+                    h1 { (run.id) " " (badge(run.state, &English.run_state(run).text)) }
+                    p.goal { (one_line(&run.goal, 600)) }
                     p.facts {
                         span { (done) " of " (run.tasks.len()) " tasks done" }
                         span {

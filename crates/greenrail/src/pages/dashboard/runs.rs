@@ -1,7 +1,7 @@
 //! The first page: an inbox of what needs a person, and every run.
 
 use super::{badge, moment, paged};
-use crate::pages::{LINE_CHARS, Language::English, MOST_ENTRIES, clipped, run_cost, words::count};
+use crate::pages::{LINE_CHARS, Language::English, MAX_ENTRIES, one_line, run_cost, words::count};
 use greenrail_core::view::{RunState, RunView};
 use greenrail_engine::Repository;
 use greenrail_types::check::Argv;
@@ -31,13 +31,13 @@ pub(crate) fn runs(runs: &[RunView], known: &[Repository], here: Option<&Reposit
                 section id="inbox" aria-label="Needs you" {
                     h2 { "Needs you" }
                     @if inbox.is_empty() { p.faint { "Nothing." } }
-                    @for (run, needs) in inbox.iter().take(MOST_ENTRIES) {
+                    @for (run, needs) in inbox.iter().take(MAX_ENTRIES) {
                         a id={ "need-" (run.id) } class={ "card need " @if run.state.has_ended() { (run.state.to_string()) } @else { "waiting" } } href={ "#/runs/" (run.id) } {
-                            div { strong { (run.id) } " " (badge(run.state, &English.standing(run).text)) }
+                            div { strong { (run.id) } " " (badge(run.state, &English.run_state(run).text)) }
                             div { @for need in needs.iter().take(3) { div { (need) } } }
                         }
                     }
-                    @if inbox.len() > MOST_ENTRIES { p.faint { "… and " (count(inbox.len() - MOST_ENTRIES, "more run")) } }
+                    @if inbox.len() > MAX_ENTRIES { p.faint { "… and " (count(inbox.len() - MAX_ENTRIES, "more run")) } }
                 }
                 section id="all-runs" {
                     h2 { "All runs" }
@@ -62,9 +62,9 @@ fn row(run: &RunView) -> Markup {
         tr id={ "row-" (run.id) } {
             td.grows {
                 a.strong href={ "#/runs/" (run.id) } { (run.id) } " " span.faint { (folder(&run.repository)) }
-                div { (clipped(&run.goal, LINE_CHARS)) }
+                div { (one_line(&run.goal, LINE_CHARS)) }
             }
-            td { (badge(run.state, &English.standing(run).text)) }
+            td { (badge(run.state, &English.run_state(run).text)) }
             @if run.state == RunState::Unreadable {
                 td { "?" }
                 td.number { "?" }

@@ -1,7 +1,7 @@
 //! One task's evidence: what greenrail saw for itself, apart from what its agent says.
 
 use super::{PAGE_SIZE, RunPage, Tab, badge, overview::failure};
-use crate::pages::{drawing::Links, short, words::count};
+use crate::pages::{drawing::Links, short_commit, words::count};
 use greenrail_core::{
     evidence::{Finding, Standing},
     job::CheckEnd,
@@ -11,7 +11,7 @@ use greenrail_core::{
 use greenrail_types::{text, time::Millis};
 use maud::{Markup, html};
 
-const MOST_CHARS: usize = 20_000;
+const MAX_CHARS: usize = 20_000;
 
 impl RunPage<'_> {
     pub(super) fn task_page(&self) -> Markup {
@@ -25,14 +25,14 @@ impl RunPage<'_> {
                 p.facts {
                     span { (task.role) @if let Some(model) = &task.model { " on " (model) } }
                     span { (count(task.invocations as usize, "call")) ", " (self.cost_of(&task.id)) }
-                    @if let Some(commit) = &task.commit { span { "commit " code { (short(commit)) } } }
+                    @if let Some(commit) = &task.commit { span { "commit " code { (short_commit(commit)) } } }
                     @for input in task.depends_on.iter().chain(&task.context_from).take(PAGE_SIZE) {
                         span { "after " a href=[self.address.to_task(input)] { (input) } }
                     }
                     @if task.saved.is_some() { a href=(link(Tab::Changes)) { (count(task.files_changed, "file")) " changed" } }
                     a href=(link(Tab::Logs)) { "Its logs" }
                 }
-                @if let Some(asked) = asked { p.prose { (text::head(&asked.requirements, MOST_CHARS)) } }
+                @if let Some(asked) = asked { p.prose { (text::head(&asked.requirements, MAX_CHARS)) } }
                 @if let Some(why) = task.failure.as_ref().filter(|_| task.state != TaskState::Done) {
                     section.card.need.failed id="task-failure" { h2 { "Its last failure" } (failure(why)) }
                 }
@@ -72,7 +72,7 @@ impl RunPage<'_> {
                     @for judgment in judgments { li {
                         @if judgment.passed { span.good { "passed " } } @else { span.bad { "refused " } }
                         "by " (judgment.model.as_deref().unwrap_or("a judge")) ": " (text::head(&judgment.criterion, 1000))
-                        @if let Some(findings) = &judgment.findings { pre { (text::head(findings, MOST_CHARS)) } }
+                        @if let Some(findings) = &judgment.findings { pre { (text::head(findings, MAX_CHARS)) } }
                     } }
                     @for each in findings { (finding(each)) }
                 }
@@ -100,7 +100,7 @@ fn claimed(task: &TaskView) -> Markup {
         section.card id="claimed" {
             h2 { "What the agent says " span.faint { "(not verified)" } }
             @if task.summary.is_none() && task.output.is_none() { p.faint { "It has given no summary." } }
-            @for words in task.summary.iter().chain(&task.output) { p.prose { (text::head(words, MOST_CHARS)) } }
+            @for words in task.summary.iter().chain(&task.output) { p.prose { (text::head(words, MAX_CHARS)) } }
             ul.evidence {
                 @for each in task.acceptance.iter().filter(|finding| finding.standing == Standing::Claimed) { (finding(each)) }
                 @for issue in task.issues.iter().take(PAGE_SIZE) {

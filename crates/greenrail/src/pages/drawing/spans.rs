@@ -1,6 +1,6 @@
 //! A run's calls and checks as stretches of time, for the timeline, the list of logs and the Chrome trace.
 
-use crate::pages::{Language::English, spent};
+use crate::pages::{Language::English, format_cost};
 use greenrail_core::{
     job::CheckEnd,
     view::{Activity, ActivityKind, CallView, CheckPurpose, CheckView, Report, StoppedCheckView},
@@ -46,7 +46,7 @@ pub(crate) fn spans<'a>(report: &'a Report, active: &'a [Activity], now_ms: Opti
 }
 
 fn call(call: &CallView) -> Span<'_> {
-    let cost = spent(English, call.cost_usd.unwrap_or_default(), call.cost_usd.is_none());
+    let cost = format_cost(English, call.cost_usd.unwrap_or_default(), call.cost_usd.is_none());
     let end = if call.ended_ms.is_some() { "finished" } else { "under way" };
     Span {
         job: call.job,

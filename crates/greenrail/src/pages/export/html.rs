@@ -26,7 +26,7 @@ pub(crate) fn html(report: &Report) -> String {
                 style { (PreEscaped(STYLE.concat())) }
             }
             body { main {
-                h1 { (run.id) " " (language.standing(run)) }
+                h1 { (run.id) " " (language.run_state(run)) }
                 @if !tasks.is_empty() {
                     section { h2 { (language.pick("Graph", "タスクグラフ")) } (drawing::graph(&tasks, &())) }
                 }

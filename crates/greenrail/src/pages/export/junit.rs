@@ -39,7 +39,7 @@ impl End {
 
     /// A run that waits or was stopped fails here, so that nothing but verified work shows as all green.
     fn of_run(run: &RunView) -> Self {
-        let standing = format!("The run's state: {}", English.standing(run).text);
+        let standing = format!("The run's state: {}", English.run_state(run).text);
         match run.state {
             state if !state.has_ended() || matches!(state, RunState::Failed | RunState::Aborted) => {
                 Self::failed(run.failure.as_ref(), standing)

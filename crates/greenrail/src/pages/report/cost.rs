@@ -1,17 +1,17 @@
-//! What a run cost, and why each model was chosen.
+//! The "Cost" section of a report: what the run spent, and why each model was chosen.
 
-use super::Page;
+use super::ReportPage;
 use crate::{
     document::{Section, Style, Text},
     pages::{
-        LINE_CHARS, MOST_ENTRIES, clipped, dollars, run_cost, say, spent,
+        LINE_CHARS, MAX_ENTRIES, dollars, format_cost, one_line, run_cost, say,
         words::{count, thousands},
     },
 };
 use greenrail_core::view::CallView;
 use std::collections::HashMap;
 
-impl Page<'_> {
+impl ReportPage<'_> {
     pub(super) fn total_cost(&self) -> String {
         let run = &self.report.run;
         let language = self.language;
@@ -56,13 +56,13 @@ impl Page<'_> {
         }
         let choices = self.choices();
         let head = language.pick(["model", "role", "calls", "cost", "why"], ["モデル", "役割", "回数", "費用", "理由"]);
-        section.table(&head, choices.iter().take(MOST_ENTRIES).filter_map(|calls| self.choice_row(calls)));
-        section.left_out(language, choices.len().saturating_sub(MOST_ENTRIES));
-        section.bounded(language, self.escalations(), |section, (before, call)| {
+        section.table(&head, choices.iter().take(MAX_ENTRIES).filter_map(|calls| self.choice_row(calls)));
+        section.note_omitted(language, choices.len().saturating_sub(MAX_ENTRIES));
+        section.limited_list(language, self.escalations(), |section, (before, call)| {
             let task = &call.task;
             let from = &before.model;
             let to = &call.model;
-            let reason = clipped(&call.reason, LINE_CHARS);
+            let reason = one_line(&call.reason, LINE_CHARS);
             section.item(say!(
                 language,
                 "{task} went from {from} to {to} ({reason})",
@@ -72,7 +72,8 @@ impl Page<'_> {
         section
     }
 
-    /// The calls for which one model was chosen for one reason, in the order of their first.
+    /// Groups the calls that have the same model, role and reason for the choice. The groups are in the order of their
+    /// first calls.
     fn choices(&self) -> Vec<Vec<&CallView>> {
         let mut groups = HashMap::<_, Vec<_>>::new();
         for call in &self.report.calls {
@@ -86,19 +87,20 @@ impl Page<'_> {
     fn choice_row(&self, calls: &[&CallView]) -> Option<Vec<Text>> {
         let first = calls.first()?;
         let usd = calls.iter().filter_map(|call| call.cost_usd).sum();
-        let cost = spent(self.language, usd, calls.iter().any(|call| call.cost_usd.is_none()));
+        let cost = format_cost(self.language, usd, calls.iter().any(|call| call.cost_usd.is_none()));
         let cost = if first.subscription && usd > 0.0 { format!("~{cost}") } else { cost };
         let cells = [
             first.model.clone(),
             first.role.clone(),
             calls.len().to_string(),
             cost,
-            clipped(&first.reason, LINE_CHARS),
+            one_line(&first.reason, LINE_CHARS),
         ];
         Some(cells.map(Text::from).into())
     }
 
-    /// Each call whose model is not that of its task's call before, with that call.
+    /// Finds where a task changed its model. Each pair is the last call on the old model and the first call on the new
+    /// one.
     fn escalations(&self) -> impl Iterator<Item = (&CallView, &CallView)> {
         let mut latest = HashMap::new();
         self.report.calls.iter().filter_map(move |call| {

@@ -1,9 +1,9 @@
-//! What greenrail saw for itself, kept apart from what agents only say.
+//! The sections of a report that give evidence: what greenrail verified itself, warnings, and what agents only claim.
 
-use super::Page;
+use super::ReportPage;
 use crate::{
     document::{Section, Style, Text},
-    pages::{LINE_CHARS, MOST_ENTRIES, clipped, say},
+    pages::{LINE_CHARS, MAX_ENTRIES, one_line, say},
 };
 use greenrail_core::{
     evidence::{Finding, Standing},
@@ -13,10 +13,10 @@ use greenrail_core::{
 use greenrail_types::{graph::TaskKind, text, time::Millis};
 use std::collections::HashSet;
 
-/// Of an answer that is not what the run was for, such as a reviewer's.
-const ASIDE_CHARS: usize = 600;
+/// The most characters shown of an answer that is not the purpose of the run, such as a reviewer's.
+const SECONDARY_ANSWER_CHARS: usize = 600;
 
-impl Page<'_> {
+impl ReportPage<'_> {
     pub(super) fn verified(&self) -> Section {
         let report = self.report;
         let language = self.language;
@@ -28,8 +28,8 @@ impl Page<'_> {
                 _ => language.pick("the run branch as it stands", "現時点の実行ブランチ"),
             };
             section.line(say!(language, "These checks passed on {tree}:", "{tree}で次のチェックに合格しました:"));
-            section.table(&[], report.verified_by.iter().take(MOST_ENTRIES).map(|check| self.check_row(check)));
-            section.left_out(language, report.verified_by.len().saturating_sub(MOST_ENTRIES));
+            section.table(&[], report.verified_by.iter().take(MAX_ENTRIES).map(|check| self.check_row(check)));
+            section.note_omitted(language, report.verified_by.len().saturating_sub(MAX_ENTRIES));
         }
         if !report.run.checked {
             section.line(Style::Warning.on(language.pick(
@@ -43,25 +43,22 @@ impl Page<'_> {
                 "一部のみ: 除外されたタスクがあり、目的を満たしていない可能性があります。",
             )));
         }
-        section.bounded(language, report.standing_judgments(), |section, judgment| {
+        section.limited_list(language, report.standing_judgments(), |section, judgment| {
             let task = &judgment.task;
             let model = judgment.model.as_deref().unwrap_or_default();
-            let criterion = clipped(&judgment.criterion, LINE_CHARS);
-            section.item(match judgment.tamper_guard {
-                true => Style::Warning.on(say!(
+            let criterion = one_line(&judgment.criterion, LINE_CHARS);
+            section.item(if judgment.tamper_guard {
+                Style::Warning.on(say!(
                     language,
                     "{task}: the tamper guard flagged its edits to tests or checks, and {model} passed them",
                     "{task}: テストまたはチェックの変更を改ざんガードが検出し、{model} が合格と判定"
-                )),
-                false => say!(
-                    language,
-                    "{task}: judged by {model}: {criterion}",
-                    "{task}: {model} が合格と判定: {criterion}"
-                )
-                .into(),
+                ))
+            } else {
+                say!(language, "{task}: judged by {model}: {criterion}", "{task}: {model} が合格と判定: {criterion}")
+                    .into()
             });
         });
-        section.bounded(language, self.findings(&Standing::Confirmed), |section, (task, finding)| {
+        section.limited_list(language, self.findings(&Standing::Confirmed), |section, (task, finding)| {
             let what = criterion(task, finding);
             section.item(say!(
                 language,
@@ -75,25 +72,27 @@ impl Page<'_> {
     fn check_row(&self, check: &CheckView) -> Vec<Text> {
         let mut runs = self.report.checks.iter().filter(|other| other.command == check.command);
         let base = runs.clone().rfind(|run| run.purpose == CheckPurpose::Base);
-        let notes = [
-            runs.any(|run| run.flaky).then(|| self.language.pick("flaky", "不安定")),
-            base.filter(|run| run.end != CheckEnd::Passed)
-                .map(|_| self.language.pick("was red on the base", "変更前は失敗")),
-        ];
+        let mut notes = Vec::new();
+        if runs.any(|run| run.flaky) {
+            notes.push(self.language.pick("flaky", "不安定"));
+        }
+        if base.is_some_and(|run| run.end != CheckEnd::Passed) {
+            notes.push(self.language.pick("was red on the base", "変更前は失敗"));
+        }
         let command = if check.command == check.name { "" } else { &check.command };
         vec![
             Style::Good.on(self.language.pick("  pass", "  合格")),
             check.name.as_str().into(),
-            Style::Faint.on(clipped(command, 60)),
+            Style::Faint.on(one_line(command, 60)),
             Style::Faint.on(Millis(check.took_ms).to_string()),
-            Style::Warning.on(notes.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+            Style::Warning.on(notes.join(", ")),
         ]
     }
 
     pub(super) fn warnings(&self) -> Section {
         let mut section = self.section("Warnings", "注意");
-        let add = |section: &mut Section, warning: &String| section.item(Style::Warning.on(clipped(warning, 1000)));
-        section.bounded(self.language, &self.report.run.warnings, add);
+        let add = |section: &mut Section, warning: &String| section.item(Style::Warning.on(one_line(warning, 1000)));
+        section.limited_list(self.language, &self.report.run.warnings, add);
         section
     }
 
@@ -102,31 +101,32 @@ impl Page<'_> {
         let language = self.language;
         let mut section = self.section("What agents say (not verified)", "エージェントの申告（未検証）");
         let changes = self.report.done().filter(|task| task.kind == TaskKind::Changeset);
-        section.bounded(
+        section.limited_list(
             language,
             changes.filter_map(|task| Some((&task.id, task.summary.as_ref()?))),
             |section, (task, summary)| {
-                section.item(format!("{task}: {}", clipped(summary, LINE_CHARS)));
+                section.item(format!("{task}: {}", one_line(summary, LINE_CHARS)));
             },
         );
-        section.bounded(language, self.findings(&Standing::Claimed), |section, (task, finding)| {
-            section.item(format!("{} ({})", criterion(task, finding), clipped(&finding.evidence, LINE_CHARS)));
+        section.limited_list(language, self.findings(&Standing::Claimed), |section, (task, finding)| {
+            section.item(format!("{} ({})", criterion(task, finding), one_line(&finding.evidence, LINE_CHARS)));
         });
-        // An answer that another task went on from was not meant for the user.
+        // Leave out an answer that another task used as its input: it was not written for the user.
         let inputs: HashSet<_> = tasks.iter().flat_map(|task| &task.context_from).collect();
         let answers = self.report.done().filter(|task| !inputs.contains(&task.id) && task.origin != "experiment");
         let only_reads = tasks.iter().all(|task| task.kind == TaskKind::Text);
-        section.bounded(
+        section.limited_list(
             language,
             answers.filter_map(|task| Some((&task.id, task.output.as_ref()?))),
             |section, (task, answer)| {
                 section.item(say!(language, "{task} answers:", "{task} の回答:"));
-                section.quote(&text::head(answer, if only_reads { usize::MAX } else { ASIDE_CHARS }));
+                section.quote(&text::head(answer, if only_reads { usize::MAX } else { SECONDARY_ANSWER_CHARS }));
             },
         );
         section
     }
 
+    /// The acceptance criteria of finished tasks whose evidence has this status.
     fn findings<'a>(&'a self, standing: &'a Standing) -> impl Iterator<Item = (&'a TaskView, &'a Finding)> {
         let all = self.report.done().flat_map(|task| task.acceptance.iter().map(move |finding| (task, finding)));
         all.filter(move |(_, finding)| finding.standing == *standing)
@@ -134,5 +134,5 @@ impl Page<'_> {
 }
 
 fn criterion(task: &TaskView, finding: &Finding) -> String {
-    format!("{} {}: {}", task.id, finding.id, clipped(&finding.criterion, LINE_CHARS))
+    format!("{} {}: {}", task.id, finding.id, one_line(&finding.criterion, LINE_CHARS))
 }

@@ -1,27 +1,29 @@
-//! The report of a run, and its shorter status.
+//! The report of a run, and the shorter pages that are made from the same sections, such as `status`.
 
 mod cost;
-mod decided;
+mod decisions;
 mod evidence;
-mod happened;
-mod open;
+mod state;
+mod unresolved;
 
-use super::{Language, clipped};
+use super::{Language, one_line};
 use crate::document::{Document, Section, Style};
 use greenrail_core::view::Report;
 
-/// A report's sections, which each submodule adds to.
-struct Page<'a> {
+/// Builds the sections of one report. Each submodule adds the methods for some of the sections.
+struct ReportPage<'a> {
     report: &'a Report,
     language: Language,
 }
 
-/// The whole report. Its fixed headings stand even where there is nothing under them.
+/// The whole report. The main headings are shown even when there is nothing under them.
 pub(crate) fn full(report: &Report) -> Document {
-    let page = Page::of(report);
-    let mut happened = page.happened();
-    happened.bounded(page.language, &report.notes, |section, note| section.line(Style::Faint.on(clipped(note, 1000))));
-    Document::of(page.sections(happened, |mut section| {
+    let page = ReportPage::of(report);
+    let mut state = page.state();
+    state.limited_list(page.language, &report.notes, |section, note| {
+        section.line(Style::Faint.on(one_line(note, 1000)))
+    });
+    Document::of(page.sections(state, |mut section| {
         if section.blocks.is_empty() {
             section.line(Style::Faint.on(page.language.pick("Nothing.", "なし")));
         }
@@ -29,29 +31,29 @@ pub(crate) fn full(report: &Report) -> Document {
     }))
 }
 
-/// For the end of a run that was followed: only the sections with something to say.
+/// The report that is printed when a followed run ends. Empty sections are left out.
 pub(crate) fn ending(report: &Report) -> Document {
-    let page = Page::of(report);
-    Document::of(page.sections(page.happened(), |section| section))
+    let page = ReportPage::of(report);
+    Document::of(page.sections(page.state(), |section| section))
 }
 
-/// Where a run stands, and what to do about it.
+/// The page of `greenrail status`: the state of the run, and what the user can do next.
 pub(crate) fn status(report: &Report) -> Document {
-    let page = Page::of(report);
-    let mut happened = page.happened();
-    happened.line(page.total_cost());
-    Document::of([happened, page.warnings(), page.unresolved(), page.needs_user(), page.next()])
+    let page = ReportPage::of(report);
+    let mut state = page.state();
+    state.line(page.total_cost());
+    Document::of([state, page.warnings(), page.unresolved(), page.needs_user(), page.next()])
 }
 
-/// For a command that ends in one sentence: a landing, or a hand-over to another process.
+/// The short page after a command whose result is one sentence, such as a landing or a hand-over to another process.
 pub(crate) fn outcome(report: &Report) -> Document {
-    let page = Page::of(report);
+    let page = ReportPage::of(report);
     let mut headline = Section::default();
     page.headline(&mut headline);
     Document::of([headline, page.needs_user(), page.next()])
 }
 
-impl<'a> Page<'a> {
+impl<'a> ReportPage<'a> {
     fn of(report: &'a Report) -> Self {
         Self { report, language: Language::of(report) }
     }
@@ -60,16 +62,17 @@ impl<'a> Page<'a> {
         Section::new(self.language.pick(english, japanese))
     }
 
-    fn sections(&self, happened: Section, fixed: impl Fn(Section) -> Section) -> [Section; 10] {
+    /// All sections, in order. `main_section` is applied to each section that the full report always shows.
+    fn sections(&self, state: Section, main_section: impl Fn(Section) -> Section) -> [Section; 10] {
         [
-            happened,
-            fixed(self.verified()),
+            state,
+            main_section(self.verified()),
             self.warnings(),
             self.claimed(),
-            fixed(self.decided()),
+            main_section(self.decisions()),
             self.answers_and_approvals(),
-            fixed(self.unresolved()),
-            fixed(self.needs_user()),
+            main_section(self.unresolved()),
+            main_section(self.needs_user()),
             self.cost(),
             self.next(),
         ]
@@ -77,7 +80,7 @@ impl<'a> Page<'a> {
 
     fn next(&self) -> Section {
         let mut section = self.section("Next", "次の操作");
-        section.bounded(self.language, &self.report.run.next, Section::command);
+        section.limited_list(self.language, &self.report.run.next, Section::command);
         section
     }
 }

@@ -7,7 +7,7 @@ use axum::{
     response::{Html, IntoResponse, Response},
 };
 
-pub(crate) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+pub(crate) const SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 macro_rules! embedded {
@@ -41,7 +41,7 @@ pub(crate) fn is_public(request: &Request) -> bool {
 }
 
 /// The empty page. It holds nothing of any run.
-pub(crate) fn shell() -> Html<&'static str> {
+pub(crate) fn empty_page() -> Html<&'static str> {
     Html(include_str!("../../../web/index.html"))
 }
 

@@ -4,8 +4,9 @@ mod assets;
 mod requests;
 mod stream;
 
-pub(super) use assets::{POLICY, is_public, shell};
+pub(super) use assets::{SECURITY_POLICY, empty_page, is_public};
 
+use crate::threads;
 use axum::{
     Json, Router,
     http::StatusCode,
@@ -18,7 +19,7 @@ use std::sync::Arc;
 
 pub(super) fn routes(service: Arc<Service>) -> Router {
     Router::new()
-        .route("/", get(async || shell()))
+        .route("/", get(async || empty_page()))
         .route("/assets/{name}", get(assets::asset))
         .route("/api/runs", get(stream::runs))
         .route("/api/runs/{run}", get(stream::run))
@@ -33,8 +34,8 @@ pub(super) fn error(status: StatusCode, message: String) -> Response {
 }
 
 /// Does work that blocks off the server's thread, and gives its JSON or its error.
-async fn answer(work: impl FnOnce() -> engine::Result<serde_json::Value> + Send + 'static) -> Response {
-    match tokio::task::spawn_blocking(work).await {
+async fn json_response(work: impl FnOnce() -> engine::Result<serde_json::Value> + Send + 'static) -> Response {
+    match threads::spawn_blocking(work).await {
         Ok(Ok(value)) => Json(value).into_response(),
         Ok(Err(refusal)) if refusal.is_refusal() => error(StatusCode::CONFLICT, refusal.to_string()),
         Ok(Err(failure)) => error(StatusCode::INTERNAL_SERVER_ERROR, failure.to_string()),

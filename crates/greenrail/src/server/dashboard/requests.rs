@@ -1,6 +1,6 @@
 //! A page of a log or of a diff, and a person's action.
 
-use super::answer;
+use super::json_response;
 use crate::{document::html::finish, pages::dashboard};
 use axum::{
     Json,
@@ -32,7 +32,7 @@ pub(super) async fn log(
     Path((run, job)): Path<(String, u32)>,
     Query(LogRequest { part, raw, after, before }): Query<LogRequest>,
 ) -> Response {
-    answer(move || {
+    json_response(move || {
         let place = after.map(Place::After).or(before.map(Place::Before)).unwrap_or(Place::Tail);
         let id = service.reachable_run(&run, Reach::Registered)?;
         let page = service.log_page(&id, JobId(job), &LogQuery { part, raw, place })?;
@@ -62,7 +62,7 @@ pub(super) async fn diff(
     Path(run): Path<String>,
     Query(DiffRequest { task, key, file, skip }): Query<DiffRequest>,
 ) -> Response {
-    answer(move || {
+    json_response(move || {
         let diff = service.open_diff(&service.reachable_run(&run, Reach::Registered)?, task.as_ref())?;
         if key.is_some_and(|key| key != diff.key()) {
             return Err(Error::Refused("these changes have moved on; show the new ones first".into()));
@@ -102,7 +102,7 @@ pub(super) async fn act(
     Path(run): Path<String>,
     Json(ActionRequest { action, text, remember, line }): Json<ActionRequest>,
 ) -> Response {
-    answer(move || {
+    json_response(move || {
         let id = service.reachable_run(&run, Reach::Registered)?;
         let text = match line {
             Some(line) => line_comment(&line.path, line.number, line.removed, &line.code, &text)?,

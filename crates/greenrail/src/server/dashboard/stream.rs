@@ -24,19 +24,19 @@ use tokio::sync::mpsc;
 
 /// How often a page is made again though the run has not changed: its clocks go on.
 const TICK: Duration = Duration::from_secs(1);
-const LEAST_PAUSE: Duration = Duration::from_millis(100);
+const MIN_PAUSE: Duration = Duration::from_millis(100);
 
-struct Reader {
+struct PageSender {
     sender: mpsc::Sender<String>,
     last: String,
 }
 
-impl Reader {
+impl PageSender {
     /// Sends the page unless the reader has it. Then rests for twice as long as it took to make since `began`, so that
     /// watching a large run leaves the machine to the run.
     fn show(&mut self, page: Markup, began: Instant) {
         let page = finish(page);
-        let rest = (began.elapsed() * 2).max(LEAST_PAUSE);
+        let rest = (began.elapsed() * 2).max(MIN_PAUSE);
         if page != self.last {
             let _ = self.sender.blocking_send(json!(page).to_string());
             self.last = page;
@@ -44,18 +44,18 @@ impl Reader {
         thread::sleep(rest);
     }
 
-    fn is_there(&self) -> bool {
+    fn is_connected(&self) -> bool {
         !self.sender.is_closed()
     }
 }
 
-fn stream(follow: impl FnOnce(&mut Reader) -> Result<()> + Send + 'static) -> Response {
+fn stream(follow: impl FnOnce(&mut PageSender) -> Result<()> + Send + 'static) -> Response {
     let (sender, mut pages) = mpsc::channel(1);
     // If no thread can be had, the stream ends at once, and the browser tries again.
     let _ = thread::Builder::new().spawn(move || {
-        let mut reader = Reader { sender, last: String::new() };
-        if let Err(error) = follow(&mut reader) {
-            reader.show(dashboard::problem(&error.to_string()), Instant::now());
+        let mut browser = PageSender { sender, last: String::new() };
+        if let Err(error) = follow(&mut browser) {
+            browser.show(dashboard::problem(&error.to_string()), Instant::now());
         }
     });
     let event = |page: String| Ok::<_, Infallible>(Event::default().data(page));
@@ -64,13 +64,13 @@ fn stream(follow: impl FnOnce(&mut Reader) -> Result<()> + Send + 'static) -> Re
 }
 
 pub(super) async fn runs(State(service): State<Arc<Service>>, Query(address): Query<Address>) -> Response {
-    stream(move |reader| {
+    stream(move |browser| {
         let here = service.repositories(Reach::RegisteredAndHere)?.into_iter().find(|it| !it.registered);
-        while reader.is_there() {
+        while browser.is_connected() {
             let began = Instant::now();
             let known = service.repositories(Reach::Registered)?;
             let here = here.as_ref().filter(|here| known.iter().all(|it| it.path != here.path));
-            reader.show(dashboard::runs(&service.glance(&known)?, &known, here, address.page), began);
+            browser.show(dashboard::runs(&service.glance(&known)?, &known, here, address.page), began);
             thread::sleep(TICK);
         }
         Ok(())
@@ -82,25 +82,25 @@ pub(super) async fn run(
     Path(run): Path<String>,
     Query(address): Query<Address>,
 ) -> Response {
-    stream(move |reader| {
+    stream(move |browser| {
         let id = service.reachable_run(&run, Reach::Registered)?;
         let mut began = Instant::now();
         let mut address = Address { run, ..address };
         let mut watch = service.watch(&id)?;
         let mut live = watch.live();
         let mut plan = watch.plan();
-        while reader.is_there() {
+        while browser.is_connected() {
             let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
             if address.tab == Tab::Logs && address.job.is_none() {
                 // Chosen once, so that the log does not change under its reader.
                 address.job = RunPage { live: &live, plan: &plan, address: &address, now_ms }.likely_job();
             }
-            reader.show(RunPage { live: &live, plan: &plan, address: &address, now_ms }.render(), began);
+            browser.show(RunPage { live: &live, plan: &plan, address: &address, now_ms }.render(), began);
             let has_changed = loop {
                 let has_changed = watch.next_change(TICK)?.is_some();
                 // The run may have been deleted, or its repository taken off the list.
                 service.reachable_run(&address.run, Reach::Registered)?;
-                if has_changed || !live.active.is_empty() || !reader.is_there() {
+                if has_changed || !live.active.is_empty() || !browser.is_connected() {
                     break has_changed;
                 }
             };

@@ -1,6 +1,6 @@
 //! A diff with a cursor. Files and their pages are read as the cursor comes near them.
 
-use super::{Sight, Size, Subject};
+use super::{Selection, Size, Viewport};
 use crate::{
     document::{Row, Style},
     tui::keys::Motion,
@@ -46,7 +46,7 @@ impl DiffPane {
         self.lines.get(self.cursor).or(self.lines.last()).map_or(self.next.0, |(file, _)| *file)
     }
 
-    pub(super) fn travel(&mut self, motion: Motion) {
+    pub(super) fn navigate(&mut self, motion: Motion) {
         let last_file = self.files().len().saturating_sub(1);
         match motion {
             Motion::First => self.start_at(0),
@@ -71,12 +71,12 @@ impl DiffPane {
         })
     }
 
-    pub(super) fn look(&mut self, subject: Subject, size: Size) -> Result<Sight> {
-        self.keep_current(subject);
+    pub(super) fn view(&mut self, selection: Selection, size: Size) -> Result<Viewport> {
+        self.keep_current(selection);
         let diff = match &self.diff {
             Some(Ok(diff)) if !diff.files.is_empty() => diff,
-            Some(Err(reason)) => return Ok(Sight::saying(reason, size)),
-            _ => return Ok(Sight::saying("No change.", size)),
+            Some(Err(reason)) => return Ok(Viewport::with_message(reason, size)),
+            _ => return Ok(Viewport::with_message("No change.", size)),
         };
         while self.lines.len() <= self.cursor + size.rows && self.next.0 < diff.files.len() {
             let (file, skip) = self.next;
@@ -99,14 +99,14 @@ impl DiffPane {
         }
         let above = self.cursor - self.top;
         let file = self.file();
-        Ok(Sight {
+        Ok(Viewport {
             cursor: height(&lines, above)..height(&lines, above + 1),
             rows: lines.concat(),
             caption: format!("{}/{} {}", file + 1, diff.files.len(), diff.files[file].path),
         })
     }
 
-    fn keep_current(&mut self, Subject { service, id, live, task }: Subject) {
+    fn keep_current(&mut self, Selection { service, id, live, task }: Selection) {
         let run = &live.report.run;
         let now = Some(task.map_or_else(|| run.head.clone(), |task| format!("{:?}", (&task.saved, task.state))));
         if now == self.opened_at {

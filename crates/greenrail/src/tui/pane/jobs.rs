@@ -1,12 +1,13 @@
 //! The calls or the checks whose logs a pane steps through.
 
-use super::{Subject, Tab};
+use super::Selection;
+use crate::tui::tab::Tab;
 use greenrail_core::{
     job::CheckEnd,
     view::{ActivityKind, CheckPurpose, TaskState},
 };
 
-pub(super) struct Job {
+pub(super) struct JobEntry {
     pub id: u32,
     pub title: String,
     is_running: bool,
@@ -15,11 +16,11 @@ pub(super) struct Job {
 }
 
 /// Oldest first.
-pub(super) fn of(Subject { live, task, .. }: Subject, tab: Tab) -> Vec<Job> {
+pub(super) fn of(Selection { live, task, .. }: Selection, tab: Tab) -> Vec<JobEntry> {
     let concerns = |tasks: &[String]| task.is_none_or(|task| tasks.contains(&task.id));
     if tab == Tab::Transcript {
         let calls = live.report.calls.iter().filter(|call| concerns(std::slice::from_ref(&call.task)));
-        let jobs = calls.map(|call| Job {
+        let jobs = calls.map(|call| JobEntry {
             id: call.job,
             title: format!("{}: {} on {}", call.task, call.role, call.model),
             is_running: call.ended_ms.is_none(),
@@ -27,7 +28,7 @@ pub(super) fn of(Subject { live, task, .. }: Subject, tab: Tab) -> Vec<Job> {
         });
         return jobs.collect();
     }
-    let ended = live.report.checks.iter().filter(|check| concerns(&check.tasks)).map(|check| Job {
+    let ended = live.report.checks.iter().filter(|check| concerns(&check.tasks)).map(|check| JobEntry {
         id: check.job,
         title: format!("{}: {}", if check.end == CheckEnd::Passed { "pass" } else { "red" }, check.title()),
         is_running: false,
@@ -37,12 +38,12 @@ pub(super) fn of(Subject { live, task, .. }: Subject, tab: Tab) -> Vec<Job> {
         .active
         .iter()
         .filter(|job| matches!(job.kind, ActivityKind::Check | ActivityKind::Hooks) && concerns(&job.tasks))
-        .map(|job| Job { id: job.job, title: format!("running: {}", job.title), is_running: true, is_red: false });
+        .map(|job| JobEntry { id: job.job, title: format!("running: {}", job.title), is_running: true, is_red: false });
     ended.chain(running).collect()
 }
 
 /// The place of the chosen job. Failing that: the latest that runs, a red check of unfinished work, or the last.
-pub(super) fn shown(jobs: &[Job], chosen: Option<u32>, Subject { live, task, .. }: Subject) -> Option<usize> {
+pub(super) fn shown(jobs: &[JobEntry], chosen: Option<u32>, Selection { live, task, .. }: Selection) -> Option<usize> {
     let run = &live.report.run;
     let is_unfinished = match task {
         Some(task) => task.state != TaskState::Done,

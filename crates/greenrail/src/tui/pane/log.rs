@@ -1,17 +1,17 @@
 //! A window on one job's log. It holds a few pages, however long the log is.
 
-use super::{Size, Subject};
-use crate::{commands::Transcript, document::Row, tui::keys::Motion};
+use super::{Selection, Size};
+use crate::{document::Row, pages::transcript::Transcript, tui::keys::Motion};
 use greenrail_engine::{LogPage, LogQuery, Place, Result};
 use greenrail_types::ids::JobId;
 use std::collections::VecDeque;
 
 /// Pages that are out of sight are dropped past this many.
-const KEPT: usize = 8;
+const MAX_PAGES: usize = 8;
 /// For one frame: a page may hold only events that are not shown.
-const MOST_READS: usize = 16;
+const MAX_READS_PER_FRAME: usize = 16;
 
-struct Page {
+struct LoadedPage {
     /// Without its entries.
     place: LogPage,
     lines: Vec<Row>,
@@ -21,7 +21,7 @@ struct Page {
 
 pub(super) struct LogPane {
     pub job: JobId,
-    pages: VecDeque<Page>,
+    pages: VecDeque<LoadedPage>,
     columns: usize,
     /// The first row in sight, counted from the start of `pages`. It may point outside them until the next look.
     top: isize,
@@ -36,7 +36,7 @@ impl LogPane {
         Self { job, pages: VecDeque::new(), columns: 0, top: 0, follows: true, raw: false }
     }
 
-    pub(super) fn travel(&mut self, motion: Motion) {
+    pub(super) fn navigate(&mut self, motion: Motion) {
         match motion {
             Motion::By(rows) => {
                 self.top += rows;
@@ -47,22 +47,22 @@ impl LogPane {
         }
     }
 
-    pub(super) fn look(&mut self, subject: Subject, size: Size) -> Result<Vec<Row>> {
+    pub(super) fn view(&mut self, selection: Selection, size: Size) -> Result<Vec<Row>> {
         if std::mem::replace(&mut self.columns, size.columns) != size.columns {
             self.pages.iter_mut().for_each(|page| page.rows = wrapped(&page.lines, size.columns));
         }
         let height = size.rows as isize;
         if self.follows {
-            self.catch_up(subject)?;
+            self.catch_up(selection)?;
             self.top = self.length() - height;
         } else if self.pages.is_empty() {
-            let first = self.read(subject, None, Place::After(0))?;
+            let first = self.read(selection, None, Place::After(0))?;
             self.pages.push_back(self.drawn(first));
         }
-        for _ in 0..MOST_READS {
+        for _ in 0..MAX_READS_PER_FRAME {
             let has_grown = match self.top {
-                ..0 => self.grow_backward(subject)?,
-                top if top + height > self.length() => self.grow_forward(subject)?,
+                ..0 => self.grow_backward(selection)?,
+                top if top + height > self.length() => self.grow_forward(selection)?,
                 _ => false,
             };
             if !has_grown {
@@ -80,14 +80,14 @@ impl LogPane {
         self.pages.iter().map(|page| page.rows.len() as isize).sum()
     }
 
-    fn catch_up(&mut self, subject: Subject) -> Result<()> {
+    fn catch_up(&mut self, selection: Selection) -> Result<()> {
         let was_raw = std::mem::take(&mut self.raw);
-        let events = self.read(subject, None, Place::Tail)?;
+        let events = self.read(selection, None, Place::Tail)?;
         self.raw = events.prefers_raw;
         if self.raw != was_raw {
             self.pages.clear();
         }
-        let tail = if self.raw { self.read(subject, None, Place::Tail)? } else { events };
+        let tail = if self.raw { self.read(selection, None, Place::Tail)? } else { events };
         let end = |page: &LogPage| (page.part.clone(), page.to, page.running);
         if self.pages.back().is_none_or(|last| end(&last.place) != end(&tail) || last.rows.is_empty()) {
             self.pages = [self.drawn(tail)].into();
@@ -95,11 +95,11 @@ impl LogPane {
         Ok(())
     }
 
-    fn grow_backward(&mut self, subject: Subject) -> Result<bool> {
+    fn grow_backward(&mut self, selection: Selection) -> Result<bool> {
         let Some(first) = self.pages.front().map(|page| &page.place).filter(|place| place.from > 0) else {
             return Ok(false);
         };
-        let page = self.read(subject, first.part.clone(), Place::Before(first.from))?;
+        let page = self.read(selection, first.part.clone(), Place::Before(first.from))?;
         let has_grown = page.from < first.from;
         if has_grown {
             let page = self.drawn(page);
@@ -109,9 +109,9 @@ impl LogPane {
         Ok(has_grown)
     }
 
-    fn grow_forward(&mut self, subject: Subject) -> Result<bool> {
+    fn grow_forward(&mut self, selection: Selection) -> Result<bool> {
         let Some(last) = self.pages.back().map(|page| &page.place).filter(|place| place.more) else { return Ok(false) };
-        let page = self.read(subject, last.part.clone(), Place::After(last.to))?;
+        let page = self.read(selection, last.part.clone(), Place::After(last.to))?;
         let has_grown = page.to > last.to || !page.more;
         if has_grown {
             self.pages.push_back(self.drawn(page));
@@ -120,7 +120,7 @@ impl LogPane {
     }
 
     fn forget(&mut self, height: isize) {
-        while self.pages.len() > KEPT {
+        while self.pages.len() > MAX_PAGES {
             let [first, last] = [0, self.pages.len() - 1].map(|at| self.pages[at].rows.len() as isize);
             if self.top >= first && !self.follows {
                 self.top -= first;
@@ -133,14 +133,14 @@ impl LogPane {
         }
     }
 
-    fn read(&self, subject: Subject, part: Option<String>, place: Place) -> Result<LogPage> {
-        subject.service.log_page(subject.id, self.job, &LogQuery { part, raw: self.raw, place })
+    fn read(&self, selection: Selection, part: Option<String>, place: Place) -> Result<LogPage> {
+        selection.service.log_page(selection.id, self.job, &LogQuery { part, raw: self.raw, place })
     }
 
-    fn drawn(&self, mut place: LogPage) -> Page {
+    fn drawn(&self, mut place: LogPage) -> LoadedPage {
         let mut transcript = Transcript::default();
         let lines: Vec<_> = place.entries.drain(..).flat_map(|entry| transcript.rows(&entry, &[])).collect();
-        Page { rows: wrapped(&lines, self.columns), lines, place }
+        LoadedPage { rows: wrapped(&lines, self.columns), lines, place }
     }
 }
 

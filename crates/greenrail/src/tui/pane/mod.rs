@@ -6,7 +6,10 @@ mod log;
 
 pub(super) use diff::CodeLine;
 
-use super::keys::{self, Motion};
+use super::{
+    keys::{self, Motion},
+    tab::Tab,
+};
 use crate::{
     document::{Row, Style, terminal::wrapped},
     pages,
@@ -17,18 +20,8 @@ use greenrail_engine::{Result, Service};
 use greenrail_types::ids::{JobId, RunId};
 use log::LogPane;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Tab {
-    Overview,
-    Transcript,
-    Checks,
-    Diff,
-    Plan,
-    Help,
-}
-
 #[derive(Clone, Copy)]
-pub(super) struct Subject<'a> {
+pub(super) struct Selection<'a> {
     pub service: &'a Service,
     pub id: &'a RunId,
     pub live: &'a Live,
@@ -44,7 +37,7 @@ pub(super) struct Size {
 
 /// What is in sight.
 #[derive(Default)]
-pub(super) struct Sight {
+pub(super) struct Viewport {
     pub rows: Vec<Row>,
     /// The rows that the cursor is on.
     pub cursor: std::ops::Range<usize>,
@@ -52,8 +45,8 @@ pub(super) struct Sight {
     pub caption: String,
 }
 
-impl Sight {
-    fn saying(words: &str, size: Size) -> Self {
+impl Viewport {
+    fn with_message(words: &str, size: Size) -> Self {
         let rows = words.lines().flat_map(|line| Row::of(Style::Faint.on(line)).wrapped(size.columns));
         Self { rows: rows.collect(), ..Self::default() }
     }
@@ -76,25 +69,25 @@ impl Pane {
         Self { tab, top: 0, plan: None, job: None, log: None, diff: DiffPane::default() }
     }
 
-    pub(super) fn travel(&mut self, motion: Motion) {
+    pub(super) fn navigate(&mut self, motion: Motion) {
         match (self.tab, &mut self.log) {
-            (Tab::Diff, _) => self.diff.travel(motion),
+            (Tab::Diff, _) => self.diff.navigate(motion),
             (_, Some(log)) => {
                 // A newer job must not take away what is being read.
                 self.job = (motion != Motion::Last).then_some(log.job.0).or(self.job);
-                log.travel(motion);
+                log.navigate(motion);
             }
             _ => self.top = motion.apply(self.top, usize::MAX),
         }
     }
 
     /// To another job, or another file.
-    pub(super) fn step(&mut self, by: isize, subject: Subject) {
+    pub(super) fn step(&mut self, by: isize, selection: Selection) {
         match self.tab {
             Tab::Diff => self.diff.step(by),
             Tab::Transcript | Tab::Checks => {
-                let jobs = jobs::of(subject, self.tab);
-                let Some(at) = jobs::shown(&jobs, self.job, subject) else { return };
+                let jobs = jobs::of(selection, self.tab);
+                let Some(at) = jobs::shown(&jobs, self.job, selection) else { return };
                 self.job = Some(jobs[Motion::By(by).apply(at, jobs.len() - 1)].id);
             }
             _ => {}
@@ -105,46 +98,49 @@ impl Pane {
         self.diff.code_line()
     }
 
-    pub(super) fn look(&mut self, subject: Option<Subject>, size: Size) -> Sight {
-        let sight = match (self.tab, subject) {
+    pub(super) fn view(&mut self, selection: Option<Selection>, size: Size) -> Viewport {
+        let viewport = match (self.tab, selection) {
             (Tab::Help, _) => Ok(page(&wrapped(&keys::help(), size.columns), &mut self.top, size)),
-            (_, None) => Ok(Sight::default()),
-            (Tab::Overview, Some(subject)) => Ok(page(&overview(subject, size), &mut self.top, size)),
-            (Tab::Plan, Some(subject)) => self.plan(subject, size),
-            (Tab::Diff, Some(subject)) => self.diff.look(subject, size),
-            (Tab::Transcript | Tab::Checks, Some(subject)) => self.log(subject, size),
+            (_, None) => Ok(Viewport::default()),
+            (Tab::Overview, Some(selection)) => Ok(page(&overview(selection, size), &mut self.top, size)),
+            (Tab::Plan, Some(selection)) => self.plan(selection, size),
+            (Tab::Diff, Some(selection)) => self.diff.view(selection, size),
+            (Tab::Transcript | Tab::Checks, Some(selection)) => self.log(selection, size),
         };
-        sight.unwrap_or_else(|error| Sight::saying(&error.to_string(), size))
+        viewport.unwrap_or_else(|error| Viewport::with_message(&error.to_string(), size))
     }
 
     /// It is read after the version is, so an approval never carries a version that is newer than the plan in sight.
-    fn plan(&mut self, subject: Subject, size: Size) -> Result<Sight> {
-        let run = &subject.live.report.run;
+    fn plan(&mut self, selection: Selection, size: Size) -> Result<Viewport> {
+        let run = &selection.live.report.run;
         let key = [run.version as usize, run.tasks.len(), size.columns];
         let rows = match self.plan.take().filter(|(drawn_for, _)| *drawn_for == key) {
             Some((_, rows)) => rows,
-            None => wrapped(&pages::plan::plan(&subject.service.plan(subject.id)?.0), size.columns),
+            None => wrapped(&pages::plan::plan(&selection.service.plan(selection.id)?.0), size.columns),
         };
         Ok(page(&self.plan.insert((key, rows)).1, &mut self.top, size))
     }
 
-    fn log(&mut self, subject: Subject, size: Size) -> Result<Sight> {
-        let jobs = jobs::of(subject, self.tab);
-        let Some(at) = jobs::shown(&jobs, self.job, subject) else {
+    fn log(&mut self, selection: Selection, size: Size) -> Result<Viewport> {
+        let jobs = jobs::of(selection, self.tab);
+        let Some(at) = jobs::shown(&jobs, self.job, selection) else {
             let words = if self.tab == Tab::Checks { "No check has run." } else { "No agent has been called." };
-            return Ok(Sight::saying(words, size));
+            return Ok(Viewport::with_message(words, size));
         };
         let job = JobId(jobs[at].id);
         let log = self.log.take().filter(|log| log.job == job).unwrap_or_else(|| LogPane::new(job));
         let log = self.log.insert(log);
-        let rows = log.look(subject, size)?;
-        let sight =
-            if rows.is_empty() { Sight::saying("Nothing yet.", size) } else { Sight { rows, ..Sight::default() } };
-        Ok(Sight { caption: format!("{}/{} {}", at + 1, jobs.len(), jobs[at].title), ..sight })
+        let rows = log.view(selection, size)?;
+        let viewport = if rows.is_empty() {
+            Viewport::with_message("Nothing yet.", size)
+        } else {
+            Viewport { rows, ..Viewport::default() }
+        };
+        Ok(Viewport { caption: format!("{}/{} {}", at + 1, jobs.len(), jobs[at].title), ..viewport })
     }
 }
 
-fn overview(Subject { live, task, .. }: Subject, size: Size) -> Vec<Row> {
+fn overview(Selection { live, task, .. }: Selection, size: Size) -> Vec<Row> {
     let mut rows = pages::live::activities(live, task, size.columns, size.rows / 2);
     rows.extend((!rows.is_empty()).then(Row::default));
     let page = task.map_or_else(|| pages::watch::run(live), |task| pages::watch::task(live, task));
@@ -152,9 +148,9 @@ fn overview(Subject { live, task, .. }: Subject, size: Size) -> Vec<Row> {
     rows
 }
 
-fn page(rows: &[Row], top: &mut usize, size: Size) -> Sight {
+fn page(rows: &[Row], top: &mut usize, size: Size) -> Viewport {
     *top = (*top).min(rows.len().saturating_sub(size.rows));
     let end = rows.len().min(*top + size.rows);
     let caption = if rows.len() > size.rows { format!("{}-{end} of {}", *top + 1, rows.len()) } else { String::new() };
-    Sight { rows: rows[*top..end].to_vec(), caption, ..Sight::default() }
+    Viewport { rows: rows[*top..end].to_vec(), caption, ..Viewport::default() }
 }

@@ -133,7 +133,7 @@ fn a_process_that_drops_its_variables_and_outlives_its_supervisor_is_still_refus
 #[cfg(target_os = "linux")]
 #[test]
 fn the_machines_own_address_is_no_way_in_for_an_agent_and_another_machine_is_admitted() {
-    use crate::team::network::{Namespace, hub};
+    use crate::cluster::network::{Namespace, hub};
 
     let world = world_that_waits(r#"answer >"$SHARED/reply""#);
     let elsewhere = Namespace::new(9);
@@ -151,7 +151,7 @@ fn the_machines_own_address_is_no_way_in_for_an_agent_and_another_machine_is_adm
 #[cfg(target_os = "linux")]
 #[test]
 fn another_user_and_a_program_that_hides_its_files_are_admitted_unless_that_is_a_runs() {
-    use crate::{team::network::tool, world::Running};
+    use crate::{cluster::network::tool, world::Running};
 
     let user = 100_000 + std::process::id();
     let setpriv = text(&tool("setpriv"));

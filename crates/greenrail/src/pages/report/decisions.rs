@@ -1,26 +1,27 @@
-//! What was decided: by greenrail, and by or for the user.
+//! The sections of a report that list decisions: those that greenrail made itself, and the user's answers and
+//! approvals.
 
-use super::Page;
+use super::ReportPage;
 use crate::{
     document::Section,
-    pages::{LINE_CHARS, clipped, say},
+    pages::{LINE_CHARS, one_line, say},
 };
 use greenrail_core::{decisions::Step, run::Approval, view::DecisionView};
 use greenrail_types::{text, time::Timestamp};
 
-impl Page<'_> {
-    pub(super) fn decided(&self) -> Section {
+impl ReportPage<'_> {
+    pub(super) fn decisions(&self) -> Section {
         let mut section = self.section("Decided automatically", "自動判断");
         let decisions = self.report.decisions.iter();
         let automatic =
             decisions.filter_map(|decision| Some((decision, decision.step.filter(|step| *step != Step::User)?)));
-        section.bounded(self.language, automatic, |section, (decision, step)| {
+        section.limited_list(self.language, automatic, |section, (decision, step)| {
             self.decision(section, decision, &self.language.step(step));
         });
         section
     }
 
-    /// Unlike the other lists, these are never cut short: the user has to see all that was said in their name.
+    /// Unlike the other lists, this one is never shortened: the user must see everything that was said in their name.
     pub(super) fn answers_and_approvals(&self) -> Section {
         let language = self.language;
         let mut section = self.section("Answers and approvals", "回答と承認");
@@ -46,8 +47,8 @@ impl Page<'_> {
     }
 
     fn decision(&self, section: &mut Section, decision: &DecisionView, how: &str) {
-        section.item(format!("{}, {}: {}", decision.id, decision.task, clipped(&decision.question, LINE_CHARS)));
-        let answer = clipped(decision.answer.as_deref().unwrap_or_default(), LINE_CHARS);
+        section.item(format!("{}, {}: {}", decision.id, decision.task, one_line(&decision.question, LINE_CHARS)));
+        let answer = one_line(decision.answer.as_deref().unwrap_or_default(), LINE_CHARS);
         section.line(say!(self.language, "  → {answer} ({how})", "  → {answer}（{how}）"));
     }
 }

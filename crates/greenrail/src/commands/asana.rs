@@ -1,6 +1,6 @@
 //! `sync` and `intake`.
 
-use super::run::Shape;
+use super::run::PlanFlags;
 use crate::{
     context::Context,
     exit::{Exit, Result},
@@ -18,7 +18,7 @@ It needs `project` under [asana] in the configuration, and ASANA_TOKEN.
 Examples:
   greenrail sync
   greenrail sync --apply")]
-pub(crate) struct Sync {
+pub(crate) struct SyncArgs {
     /// A run's id, or a unique prefix of it [default: all of this repository's runs]
     run: Option<String>,
     /// Make the changes; without this they are only shown
@@ -26,11 +26,11 @@ pub(crate) struct Sync {
     apply: bool,
 }
 
-impl Sync {
+impl SyncArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let only = self.run.as_deref().map(|name| context.service.resolve(Some(name))).transpose()?;
         let runs = context.service.sync(only.as_ref(), self.apply)?;
-        context.show(&json!({ "preview": !self.apply, "runs": runs }), || pages::board::synced(&runs, self.apply))?;
+        context.show(&json!({ "preview": !self.apply, "runs": runs }), || pages::asana::sync(&runs, self.apply))?;
         Ok(if runs.iter().any(|run| run.problem.is_some()) { Exit::Failed } else { Exit::Done })
     }
 }
@@ -44,7 +44,7 @@ impl Sync {
 Examples:
   greenrail intake \"Ready\" --max-runs 3 --max-cost 20 && greenrail sync --apply"
 )]
-pub(crate) struct Intake {
+pub(crate) struct IntakeArgs {
     /// The section's name
     section: String,
     /// The most runs to start or carry on with
@@ -54,16 +54,16 @@ pub(crate) struct Intake {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    shape: Shape,
+    plan_flags: PlanFlags,
 }
 
-impl Intake {
+impl IntakeArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let Self { section, max_runs, dry_run, shape } = self;
-        let mut each = shape.request(Work::Goal(String::new()));
+        let Self { section, max_runs, dry_run, plan_flags } = self;
+        let mut each = plan_flags.request(Work::Goal(String::new()));
         let request = IntakeRequest { section, max_runs, max_cost: each.options.flags.max_cost.take(), dry_run, each };
-        let taken = context.service.intake(&request, |session| follow::unattended(context, session))?;
-        context.show(&taken, || pages::board::intaken(&taken))?;
+        let taken = context.service.intake(&request, |session| follow::without_prompts(context, session))?;
+        context.show(&taken, || pages::asana::intake(&taken))?;
         let ran = taken.iter().filter(|task| task.outcome == IntakeOutcome::Ran).filter_map(|task| task.run.as_ref());
         let states: Vec<_> = ran.map(|run| run.state).collect();
         let exits = [

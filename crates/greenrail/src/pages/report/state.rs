@@ -1,16 +1,16 @@
-//! What happened: the run's state, and its tasks'.
+//! The "Status" section of a report: the state of the run, and a table of its tasks.
 
-use super::Page;
+use super::ReportPage;
 use crate::{
     document::{Section, Style, Text},
-    pages::{LINE_CHARS, MOST_ENTRIES, clipped, say, short, spent, words::count},
+    pages::{LINE_CHARS, MAX_ENTRIES, format_cost, one_line, say, short_commit, words::count},
 };
 use greenrail_core::view::{RunState, TaskState, TaskView};
 use greenrail_types::{graph::TaskKind, time::Millis};
 use std::collections::HashSet;
 
-/// Which tasks a table that cannot hold them all shows first.
-const BY_INTEREST: [TaskState; 8] = [
+/// When a table cannot hold all tasks, it shows them in this order of states.
+const DISPLAY_ORDER: [TaskState; 8] = [
     TaskState::Failed,
     TaskState::Waiting,
     TaskState::Running,
@@ -21,33 +21,33 @@ const BY_INTEREST: [TaskState; 8] = [
     TaskState::Done,
 ];
 
-impl Page<'_> {
-    pub(super) fn happened(&self) -> Section {
+impl ReportPage<'_> {
+    pub(super) fn state(&self) -> Section {
         let mut section = self.section("Status", "状態");
         self.headline(&mut section);
-        let goal = clipped(&self.report.run.goal, LINE_CHARS);
+        let goal = one_line(&self.report.run.goal, LINE_CHARS);
         section.line(say!(self.language, "Goal: {goal}", "目的: {goal}"));
         self.tasks(&mut section);
         section
     }
 
-    /// The state, and what it means for the user's branch.
+    /// Adds the run's state, and what that means for the user's branch.
     pub(super) fn headline(&self, section: &mut Section) {
         let run = &self.report.run;
         let language = self.language;
         let id = &run.id;
         let branch = &run.branch;
-        let head = short(&run.head);
+        let head = short_commit(&run.head);
         let worked = Millis(run.worked_ms);
-        let Text { text: state, style } = language.standing(run);
+        let Text { text: state, style } = language.run_state(run);
         let time = match run.state {
-            // The figure is that of the last event, which may be long ago.
+            // Show no time for an active run: `worked` is as of the last event, which may be long ago.
             RunState::Planning | RunState::Running => String::new(),
             _ => say!(language, " ({worked} of work)", "（作業時間 {worked}）"),
         };
         section.line(style.on(format!("{id}: {state}{time}")));
         let target = run.target.as_deref().unwrap_or(language.pick("your branch", "ブランチ"));
-        match run.landed.as_deref().map(short) {
+        match run.landed.as_deref().map(short_commit) {
             _ if run.state == RunState::Undone => section.line(say!(
                 language,
                 "The landing on {target} was taken back. The work is still on {branch}.",
@@ -83,12 +83,14 @@ impl Page<'_> {
         }
         if let Some(reason) = &run.publish_failure {
             let (reason, detail) = reason.split_once('\n').unwrap_or((reason, ""));
-            let reason = clipped(reason, 10 * LINE_CHARS);
+            let reason = one_line(reason, 10 * LINE_CHARS);
             section.line(Style::Bad.on(say!(language, "Publishing failed: {reason}", "公開に失敗しました: {reason}")));
-            section.quote(&super::open::last_lines(detail));
+            section.quote(&super::unresolved::last_lines(detail));
         }
-        if let Some(reason) = run.abort_reason.as_ref().filter(|_| run.state == RunState::Aborted) {
-            let reason = clipped(reason, LINE_CHARS);
+        if run.state == RunState::Aborted
+            && let Some(reason) = &run.abort_reason
+        {
+            let reason = one_line(reason, LINE_CHARS);
             section.line(say!(language, "Why: {reason}", "理由: {reason}"));
         }
         if run.base_moved && run.head != run.base && !matches!(run.state, RunState::Landed | RunState::Undone) {
@@ -103,9 +105,9 @@ impl Page<'_> {
     fn tasks(&self, section: &mut Section) {
         let language = self.language;
         let mut tasks: Vec<_> = self.report.run.tasks.iter().collect();
-        if tasks.len() > MOST_ENTRIES {
-            section.line(self.tally());
-            tasks.sort_by_key(|task| BY_INTEREST.iter().position(|state| *state == task.state));
+        if tasks.len() > MAX_ENTRIES {
+            section.line(self.task_counts());
+            tasks.sort_by_key(|task| DISPLAY_ORDER.iter().position(|state| *state == task.state));
         }
         let calls = &self.report.calls;
         let unpriced: HashSet<_> = calls.iter().filter(|call| call.cost_usd.is_none()).map(|call| &call.task).collect();
@@ -121,7 +123,7 @@ impl Page<'_> {
                 },
                 task.model.clone().unwrap_or_default().into(),
                 if task.invocations > 0 { task.invocations.to_string() } else { String::new() }.into(),
-                if has_cost { spent(language, task.cost_usd, is_unpriced) } else { String::new() }.into(),
+                if has_cost { format_cost(language, task.cost_usd, is_unpriced) } else { String::new() }.into(),
                 self.result(task).into(),
             ]
         };
@@ -129,13 +131,14 @@ impl Page<'_> {
             ["task", "state", "model", "calls", "cost", "result"],
             ["タスク", "状態", "モデル", "回数", "費用", "結果"],
         );
-        section.table(&head, tasks.iter().take(MOST_ENTRIES).map(row));
-        section.left_out(language, tasks.len().saturating_sub(MOST_ENTRIES));
+        section.table(&head, tasks.iter().take(MAX_ENTRIES).map(row));
+        section.note_omitted(language, tasks.len().saturating_sub(MAX_ENTRIES));
     }
 
-    fn tally(&self) -> String {
+    /// One line with the number of tasks in each state.
+    fn task_counts(&self) -> String {
         let tasks = &self.report.run.tasks;
-        let parts = BY_INTEREST.iter().filter_map(|state| {
+        let parts = DISPLAY_ORDER.iter().filter_map(|state| {
             let number = tasks.iter().filter(|task| task.state == *state).count();
             let state = self.language.task_state(*state).text;
             (number > 0).then(|| say!(self.language, "{number} {state}", "{state} {number}"))
@@ -145,10 +148,11 @@ impl Page<'_> {
         say!(self.language, "{all} tasks: {parts}", "タスク {all} 件: {parts}")
     }
 
+    /// The text for a task in the "result" column.
     fn result(&self, task: &TaskView) -> String {
         let changed = task.files_changed;
         let files = count(task.files_changed, "file");
-        match (task.state, task.commit.as_deref().map(short), &task.failure) {
+        match (task.state, task.commit.as_deref().map(short_commit), &task.failure) {
             (TaskState::Done, Some(commit), _) => {
                 say!(self.language, "{files}, {commit}", "{changed} ファイル、{commit}")
             }

@@ -11,13 +11,13 @@ use greenrail_testkit::postgres::Postgres;
 use serde_json::Value;
 use std::{fs, path::PathBuf, process::Command};
 
-struct Team {
+struct Cluster {
     /// The machine with the checkout.
     world: World,
     postgres: Postgres,
 }
 
-impl Team {
+impl Cluster {
     /// The script is as for [`World::tiered`], and has `$MACHINE`. `first NAME` is true once. The exchange is a folder.
     fn new(script: &str, lease: &str) -> Self {
         Self::on(Postgres::start().unwrap(), script, lease)

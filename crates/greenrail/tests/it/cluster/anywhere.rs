@@ -1,12 +1,12 @@
 //! Following, steering and taking over a run from machines other than its own.
 
-use super::{Team, http};
+use super::{Cluster, http};
 use crate::world::{Running, assert_has, assert_has_all, row, until};
 use rustix::process::Signal;
 use serde_json::json;
 
-fn serve(team: &Team, machine: &str) -> (Running, String) {
-    let mut server = team.spawn(machine, "serve --listen 127.0.0.1:0");
+fn serve(cluster: &Cluster, machine: &str) -> (Running, String) {
+    let mut server = cluster.spawn(machine, "serve --listen 127.0.0.1:0");
     let url = server.line(0);
     (server, url)
 }
@@ -22,15 +22,15 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
         r#"echo "words of $task $attempt"; spend 0.25; did
         case "$task $attempt" in "y 1") hold y; echo "last words"; result '{asks}';; "y 2") hold again;; esac"#
     );
-    let team = Team::new(&script, "6s");
-    let world = &team.world;
-    let _worker = team.worker("w", "");
-    let away = |args: &str| team.greenrail("laptop", args).exits(0).stdout;
+    let cluster = Cluster::new(&script, "6s");
+    let world = &cluster.world;
+    let _worker = cluster.worker("w", "");
+    let away = |args: &str| cluster.greenrail("laptop", args).exits(0).stdout;
     let graph = world.graph(json!({"tasks": [{"id": "x"}, {"id": "y", "depends_on": ["x"]}]}));
     world.sh("git clone -q . ../standby-clone");
     let first = world.spawn(&graph);
     world.reached("y");
-    let follower = team.spawn("laptop", "logs r y -f --raw");
+    let follower = cluster.spawn("laptop", "logs r y -f --raw");
     follower.prints("words of y 1");
     assert_has_all(away("logs r x --raw"), &["Do x.", "words of x 1", "check `ok`"]);
     assert_has(away("diff r"), "+++ b/x.txt");
@@ -38,10 +38,10 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
     first.finish().exits(3);
     assert_has(follower.finish().exits(0).stdout, "last words");
     assert_has(away("diff r y"), "+++ b/y.txt");
-    let (_viewer, url) = serve(&team, "laptop");
+    let (_viewer, url) = serve(&cluster, "laptop");
     let job = &world.reported("r", "job")[0];
     assert_has(with_token(&url, &format!("/api/runs/r/jobs/{job}/log")), "words of x 1");
-    let mut mcp = team.command("laptop", env!("CARGO_BIN_EXE_greenrail"));
+    let mut mcp = cluster.command("laptop", env!("CARGO_BIN_EXE_greenrail"));
     let mut mcp = Running::start(mcp.arg("mcp").stdin(std::process::Stdio::piped()));
     let hello =
         json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
@@ -50,7 +50,7 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
     let call = json!({"name": "get_run", "arguments": {"run_id": "r"}});
     mcp.send(&json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call}).to_string());
     assert_has(mcp.line(1), "Which?");
-    assert_has(team.greenrail("laptop", "resume r").exits(1).stderr, "run it in a clone");
+    assert_has(cluster.greenrail("laptop", "resume r").exits(1).stderr, "run it in a clone");
     assert_has(away("answer r d1 Redis"), "That is recorded");
     away("followup r y 'Mind the cache'");
 
@@ -59,9 +59,9 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
     world.reached("again");
     assert_has_all(world.prompt("y implementer 2"), &["Redis", "Mind the cache"]);
     second.stop(Signal::KILL);
-    std::fs::copy(world.home.join(".gitconfig"), team.home("standby").join(".gitconfig")).unwrap();
-    team.greenrail("standby", "repo add --name app --path ../standby-clone").exits(0);
-    let (_server, url) = serve(&team, "standby");
+    std::fs::copy(world.home.join(".gitconfig"), cluster.home("standby").join(".gitconfig")).unwrap();
+    cluster.greenrail("standby", "repo add --name app --path ../standby-clone").exits(0);
+    let (_server, url) = serve(&cluster, "standby");
     world.status_until("r", |run| run["state"] == "running");
     world.release("again");
     let run = world.status_until("r", |run| run["state"] == "verified");
@@ -82,31 +82,31 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
 
 #[test]
 fn watch_shows_a_workers_transcript_and_diff_on_a_machine_with_no_checkout() {
-    let team = Team::new(r#"echo "words from $MACHINE"; hold x; did"#, "9s");
-    let _worker = team.worker("far", "");
-    let running = team.world.spawn(&team.world.one_task("r"));
-    team.world.reached("x");
-    let terminal = team.terminal("laptop", "watch r");
+    let cluster = Cluster::new(r#"echo "words from $MACHINE"; hold x; did"#, "9s");
+    let _worker = cluster.worker("far", "");
+    let running = cluster.world.spawn(&cluster.world.one_task("r"));
+    cluster.world.reached("x");
+    let terminal = cluster.terminal("laptop", "watch r");
     terminal.sees(&["● x"]);
     terminal.keys(&["t"]);
     terminal.sees(&["words from far"]);
-    team.world.release("x");
+    cluster.world.release("x");
     running.finish().exits(0);
     terminal.sees(&["1/1 done"]);
     terminal.keys(&["d"]);
     terminal.sees(&["1/1 x.txt"]);
-    assert!(team.home("laptop").join("state/copies").is_dir());
+    assert!(cluster.home("laptop").join("state/copies").is_dir());
 }
 
 #[test]
 fn an_abort_with_no_checkout_and_no_coordinator_stops_the_agent() {
-    let team = Team::new("did; hold never", "9s");
-    let _worker = team.worker("w", "");
-    let running = team.world.spawn(&team.world.one_task("r"));
-    team.world.reached("never");
+    let cluster = Cluster::new("did; hold never", "9s");
+    let _worker = cluster.worker("w", "");
+    let running = cluster.world.spawn(&cluster.world.one_task("r"));
+    cluster.world.reached("never");
     running.stop(Signal::KILL);
-    team.world.status_until("r", |run| run["state"] == "interrupted");
-    assert_has(team.greenrail("laptop", "abort r").exits(0).stderr, "The abort is recorded");
-    until("the agent to stop", || team.has_job("outcome LIKE '%x.txt%'"));
-    assert_eq!(row(&team.world.greenrail("--json abort r").json(), "state tasks/0/files_changed"), "aborted 1");
+    cluster.world.status_until("r", |run| run["state"] == "interrupted");
+    assert_has(cluster.greenrail("laptop", "abort r").exits(0).stderr, "The abort is recorded");
+    until("the agent to stop", || cluster.has_job("outcome LIKE '%x.txt%'"));
+    assert_eq!(row(&cluster.world.greenrail("--json abort r").json(), "state tasks/0/files_changed"), "aborted 1");
 }

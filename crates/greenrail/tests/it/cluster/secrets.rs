@@ -1,6 +1,6 @@
 //! What must stay out of the store, and what is refused for a shared one. Every key here is made up.
 
-use super::Team;
+use super::Cluster;
 use crate::world::{Running, Terminal, World, assert_has, text, write};
 use greenrail_testkit::postgres::PASSWORD;
 
@@ -8,40 +8,41 @@ use greenrail_testkit::postgres::PASSWORD;
 fn no_credential_reaches_the_database_and_workers_use_their_own() {
     let script = r#"did; echo "$MODEL_KEY $PLAIN $(cat .env) ${GREENRAIL_STORE:-}" >"$SHARED/seen"
         echo "I have $MODEL_KEY, $SERVICE_TOKEN and $(cat .env)"; [ -z "${MACHINE:-}" ] || grep -h -e exchange -e url "$HOME/.config/greenrail/config.toml""#;
-    let mut team = Team::new(script, "9s");
-    let exchange = text(&team.world.path("exchange.git"));
+    let mut cluster = Cluster::new(script, "9s");
+    let exchange = text(&cluster.world.path("exchange.git"));
     let rewrite = format!("[url \"{exchange}\"]\ninsteadOf = https://me:hush-exchange@exchange.invalid/\n");
-    team.world.commit("echo .env >.gitignore; echo DB_PASSWORD=hush-copied-coordinator >.env");
-    team.world.sh(&format!("echo '{rewrite}' >>~/.gitconfig"));
-    team.world.configure(
+    cluster.world.commit("echo .env >.gitignore; echo DB_PASSWORD=hush-copied-coordinator >.env");
+    cluster.world.sh(&format!("echo '{rewrite}' >>~/.gitconfig"));
+    cluster.world.configure(
         "[store]\nexchange = 'https://me:hush-exchange@exchange.invalid/'\n[workspace]\ncopy = ['.env']
         [agents.scripted]\nenv = { MODEL_KEY = 'hush-key-coordinator', PLAIN = 'hush-plain-coordinator' }",
     );
-    team.world
+    cluster
+        .world
         .env
         .extend([("SERVICE_TOKEN", "hush-token"), ("GITHUB_TOKEN", "hush-forge")].map(|(a, b)| (a.into(), b.into())));
-    team.world.env.insert("GREENRAIL_STORE".into(), team.postgres.url());
+    cluster.world.env.insert("GREENRAIL_STORE".into(), cluster.postgres.url());
 
     // A run from before the store was shared, whose journal has the agent's variables.
-    let alone = team.world.one_task("alone");
-    let mut alone_command = team.world.command(env!("CARGO_BIN_EXE_greenrail"));
+    let alone = cluster.world.one_task("alone");
+    let mut alone_command = cluster.world.command(env!("CARGO_BIN_EXE_greenrail"));
     Running::start(alone_command.args(shlex::split(&alone).unwrap()).env("GREENRAIL_STORE", "sqlite"))
         .finish()
         .exits(0);
-    team.world.json("store copy", 0);
-    write(&team.home("laptop").join(".gitconfig"), &rewrite);
-    assert_has(team.greenrail("laptop", "diff alone").exits(2).stderr, "the exchange lacks the commits of alone");
+    cluster.world.json("store copy", 0);
+    write(&cluster.home("laptop").join(".gitconfig"), &rewrite);
+    assert_has(cluster.greenrail("laptop", "diff alone").exits(2).stderr, "the exchange lacks the commits of alone");
 
-    team.edit_config("w", |config| {
+    cluster.edit_config("w", |config| {
         config.replace("-coordinator", "-worker").replace("scripted.sh\"", "scripted.sh\", \"hush-argument\"")
     });
-    write(&team.home("w").join(".gitconfig"), &rewrite);
-    write(&team.home("w").join("state/worker/repositories/the_repo/.env"), "DB_PASSWORD=hush-copied-worker\n");
-    let _worker = team.worker("w", "");
-    team.world.json(&team.world.one_task("r"), 0);
-    assert_eq!(team.shared("seen"), "hush-key-worker hush-plain-worker DB_PASSWORD=hush-copied-worker");
+    write(&cluster.home("w").join(".gitconfig"), &rewrite);
+    write(&cluster.home("w").join("state/worker/repositories/the_repo/.env"), "DB_PASSWORD=hush-copied-worker\n");
+    let _worker = cluster.worker("w", "");
+    cluster.world.json(&cluster.world.one_task("r"), 0);
+    assert_eq!(cluster.shared("seen"), "hush-key-worker hush-plain-worker DB_PASSWORD=hush-copied-worker");
 
-    let dump = Running::start(team.postgres.client("pg_dump").unwrap().env("PGOPTIONS", "-c bytea_output=escape"));
+    let dump = Running::start(cluster.postgres.client("pg_dump").unwrap().env("PGOPTIONS", "-c bytea_output=escape"));
     let dump = dump.finish().exits(0).stdout;
     assert_has(&dump, "https://me:[masked]@exchange.invalid/");
     assert_has(&dump, "I have [masked], [masked] and DB_PASSWORD=[masked]");
@@ -49,29 +50,29 @@ fn no_credential_reaches_the_database_and_workers_use_their_own() {
         let found = dump.find(secret).map(|at| &dump[at.saturating_sub(200)..at + secret.len()]);
         assert_eq!(found, None);
     }
-    assert_eq!(team.world.sh("git -C ../exchange.git log --all --format=%H -- .env"), "");
+    assert_eq!(cluster.world.sh("git -C ../exchange.git log --all --format=%H -- .env"), "");
 }
 
 #[test]
 fn no_snapshot_in_the_exchange_holds_a_secret() {
-    let mut team = Team::new(r#"echo "draft $SERVICE_TOKEN" >leak.txt; hold x"#, "4s");
-    team.world.env.insert("SERVICE_TOKEN".into(), "hush-token".into());
-    team.world.configure("run.attempts = 1");
-    let _worker = team.worker("w", "");
-    let running = team.world.spawn(&team.world.one_task("r"));
-    crate::world::until("a draft", || team.exchanged().contains("/_drafts/"));
-    team.world.release("x");
+    let mut cluster = Cluster::new(r#"echo "draft $SERVICE_TOKEN" >leak.txt; hold x"#, "4s");
+    cluster.world.env.insert("SERVICE_TOKEN".into(), "hush-token".into());
+    cluster.world.configure("run.attempts = 1");
+    let _worker = cluster.worker("w", "");
+    let running = cluster.world.spawn(&cluster.world.one_task("r"));
+    crate::world::until("a draft", || cluster.exchanged().contains("/_drafts/"));
+    cluster.world.release("x");
     running.finish().exits(1);
-    let objects = team.world.sh("git -C ../exchange.git cat-file --batch-all-objects --batch | tr -cd '[:print:]'");
+    let objects = cluster.world.sh("git -C ../exchange.git cat-file --batch-all-objects --batch | tr -cd '[:print:]'");
     assert_has(&objects, "draft GREENRAIL_REMOVED_SECRET");
     assert!(!objects.contains("hush"));
 }
 
 #[test]
 fn what_cannot_work_on_workers_is_refused_in_a_line_before_anything_starts() {
-    let team = Team::new("did", "9s");
-    let world = &team.world;
-    let run = team.world.one_task("r");
+    let cluster = Cluster::new("did", "9s");
+    let world = &cluster.world;
+    let run = cluster.world.one_task("r");
     let refuses = |args: &str, cause: &str| {
         let said = world.greenrail(args).exits(2).stderr;
         assert!(said.lines().filter(|line| line.contains(cause)).count() == 1 && !said.contains("hush"), "{said}");
@@ -99,13 +100,13 @@ fn what_cannot_work_on_workers_is_refused_in_a_line_before_anything_starts() {
     refuses(&run, "the repository has files that need a git filter");
     world.sh("git update-index --add --cacheinfo \"160000,$(git rev-parse HEAD),vendored\"; git commit -qm Vendor; mkdir vendored");
     refuses(&run, "the repository has submodules");
-    assert_eq!((world.json("list", 0), team.exchanged()), (serde_json::json!([]), String::new()));
+    assert_eq!((world.json("list", 0), cluster.exchanged()), (serde_json::json!([]), String::new()));
 }
 
 #[test]
 fn an_edit_of_the_plan_cannot_bring_a_secret_into_the_store() {
-    let team = Team::new("did", "9s");
-    let world = &team.world;
+    let cluster = Cluster::new("did", "9s");
+    let world = &cluster.world;
     let check = serde_json::json!({"name": "own", "command": "true", "env": {"NPM_TOKEN": "${NPM_TOKEN}"}});
     let start =
         format!("{} --review-plan", world.graph(serde_json::json!({"tasks": [{"id": "x", "checks": [check]}]})));
@@ -121,14 +122,14 @@ fn an_edit_of_the_plan_cannot_bring_a_secret_into_the_store() {
 
 #[test]
 fn a_run_waits_out_an_exchange_that_goes_away() {
-    let team = Team::new("did; hold x", "4s");
-    let _worker = team.worker("w", "");
-    let running = team.world.spawn(&team.world.one_task("r"));
-    team.world.reached("x");
-    team.world.sh("mv ../exchange.git ../away.git");
-    team.world.release("x");
-    team.world.status_until("r", |run| super::warns(run, "git cannot use the exchange"));
-    team.world.sh("mv ../away.git ../exchange.git");
+    let cluster = Cluster::new("did; hold x", "4s");
+    let _worker = cluster.worker("w", "");
+    let running = cluster.world.spawn(&cluster.world.one_task("r"));
+    cluster.world.reached("x");
+    cluster.world.sh("mv ../exchange.git ../away.git");
+    cluster.world.release("x");
+    cluster.world.status_until("r", |run| super::warns(run, "git cannot use the exchange"));
+    cluster.world.sh("mv ../away.git ../exchange.git");
     running.finish().exits(0);
-    assert_eq!(team.world.calls().len(), 1);
+    assert_eq!(cluster.world.calls().len(), 1);
 }

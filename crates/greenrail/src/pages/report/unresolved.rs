@@ -1,9 +1,9 @@
-//! What is unresolved, and what needs the user.
+//! The sections of a report that list what is still open: failures, unfinished tasks, and questions for the user.
 
-use super::Page;
+use super::ReportPage;
 use crate::{
     document::{Section, Style},
-    pages::{LINE_CHARS, clipped, options, say},
+    pages::{LINE_CHARS, one_line, options, say},
 };
 use greenrail_core::{
     failure::Failure,
@@ -13,31 +13,38 @@ use greenrail_core::{
 };
 use greenrail_types::text;
 
-/// How much of the end of a check's output stands in the report, and for how many failures.
+/// How many of the last lines of a check's output the report shows.
 const DETAIL_LINES: usize = 12;
+/// How many failures are shown with their output.
 const FAILURES_IN_DETAIL: usize = 3;
 
-impl Page<'_> {
+impl ReportPage<'_> {
     pub(super) fn unresolved(&self) -> Section {
         let run = &self.report.run;
         let language = self.language;
         let mut section = self.section("Unresolved", "未解決");
         if let Some(failure) = &run.failure {
-            explain(&mut section, language.pick("The final gate is red", "最終ゲートが不合格"), failure, true);
+            add_failure(&mut section, language.pick("The final gate is red", "最終ゲートが不合格"), failure);
+            add_output(&mut section, failure);
         }
         let in_state = |state| run.tasks.iter().filter(move |task| task.state == state);
-        section.bounded(language, in_state(TaskState::Failed).enumerate(), |section, (index, task)| {
+        section.limited_list(language, in_state(TaskState::Failed).enumerate(), |section, (index, task)| {
             let id = &task.id;
             let what = say!(language, "{id} failed", "{id} が失敗");
             match &task.failure {
-                Some(failure) => explain(section, &what, failure, index < FAILURES_IN_DETAIL),
+                Some(failure) => {
+                    add_failure(section, &what, failure);
+                    if index < FAILURES_IN_DETAIL {
+                        add_output(section, failure);
+                    }
+                }
                 None => section.item(Style::Bad.on(what)),
             }
             self.saved(section, task);
         });
-        let is_at_rest = !matches!(run.state, RunState::Planning | RunState::Running);
-        let unfinished = |task: &&TaskView| is_at_rest && !matches!(task.state, TaskState::Done | TaskState::Failed);
-        section.bounded(
+        let is_idle = !matches!(run.state, RunState::Planning | RunState::Running);
+        let unfinished = |task: &&TaskView| is_idle && !matches!(task.state, TaskState::Done | TaskState::Failed);
+        section.limited_list(
             language,
             run.tasks.iter().filter(unfinished).filter(|task| task.files_changed > 0),
             |section, task| {
@@ -60,13 +67,13 @@ impl Page<'_> {
         let mut issues: Vec<_> =
             run.tasks.iter().flat_map(|task| task.issues.iter().map(move |issue| (&task.id, issue))).collect();
         issues.sort_by_key(|(_, issue)| issue.severity as u8);
-        section.bounded(language, issues, |section, (task, issue)| {
+        section.limited_list(language, issues, |section, (task, issue)| {
             let severity = match issue.severity {
                 Severity::Blocking => language.pick("blocking", "致命的"),
                 Severity::Major => language.pick("major", "重大"),
                 Severity::Minor => language.pick("minor", "軽微"),
             };
-            let issue = clipped(&issue.text, 2 * LINE_CHARS);
+            let issue = one_line(&issue.text, 2 * LINE_CHARS);
             section.item(say!(
                 language,
                 "{task} reports a {severity} issue: {issue}",
@@ -77,7 +84,9 @@ impl Page<'_> {
     }
 
     fn saved(&self, section: &mut Section, task: &TaskView) {
-        if let Some(saved) = task.saved.as_ref().filter(|_| task.files_changed > 0) {
+        if task.files_changed > 0
+            && let Some(saved) = &task.saved
+        {
             section.line(say!(
                 self.language,
                 "  Its files are saved at {saved}",
@@ -88,7 +97,7 @@ impl Page<'_> {
 
     pub(super) fn needs_user(&self) -> Section {
         let mut section = self.section("Needs you", "ユーザー判断が必要");
-        section.bounded(self.language, &self.report.run.waiting, |section, wait| self.wait(section, wait));
+        section.limited_list(self.language, &self.report.run.waiting, |section, wait| self.wait(section, wait));
         section
     }
 
@@ -101,7 +110,7 @@ impl Page<'_> {
             WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish => format!("{}, version {version}", wait.kind),
             kind => kind.to_string(),
         };
-        section.item(Style::Warning.on(format!("{about}: {}", clipped(question, 10 * LINE_CHARS))));
+        section.item(Style::Warning.on(format!("{about}: {}", one_line(question, 10 * LINE_CHARS))));
         section.quote(&last_lines(detail));
         options(section, language, wait, |_| "*".into());
         let decision = self.report.decisions.iter().find(|decision| decision.id == wait.id.as_str());
@@ -119,14 +128,20 @@ impl Page<'_> {
     }
 }
 
-fn explain(section: &mut Section, what: &str, failure: &Failure, in_detail: bool) {
-    let (reason, detail) = failure.message.split_once('\n').unwrap_or((&failure.message, ""));
-    section.item(Style::Bad.on(format!("{what} ({}): {}", failure.class, clipped(reason, 2 * LINE_CHARS))));
-    if in_detail {
-        section.quote(&last_lines(detail));
+/// Adds the first line of a failure's message, which gives the reason.
+fn add_failure(section: &mut Section, what: &str, failure: &Failure) {
+    let (reason, _) = failure.message.split_once('\n').unwrap_or((&failure.message, ""));
+    section.item(Style::Bad.on(format!("{what} ({}): {}", failure.class, one_line(reason, 2 * LINE_CHARS))));
+}
+
+/// Adds the end of the rest of a failure's message, which holds the output of the program that failed.
+fn add_output(section: &mut Section, failure: &Failure) {
+    if let Some((_, output)) = failure.message.split_once('\n') {
+        section.quote(&last_lines(output));
     }
 }
 
+/// The last lines of a text, after a line with `…` if there were more.
 pub(super) fn last_lines(text: &str) -> String {
     let mut lines: Vec<_> =
         text.trim_end().lines().rev().take(DETAIL_LINES + 1).map(|line| text::head(line, LINE_CHARS)).collect();

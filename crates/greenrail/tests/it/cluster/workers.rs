@@ -1,6 +1,6 @@
 //! Which worker gets what, and how one comes and goes.
 
-use super::{Team, http, warns};
+use super::{Cluster, http, warns};
 use crate::{
     conformance::rig::Rig,
     world::{Running, World, assert_has, assert_has_all, row, rows, until, write},
@@ -11,8 +11,8 @@ use serde_json::json;
 
 #[test]
 fn a_run_says_which_worker_it_lacks_and_goes_on_when_that_comes() {
-    let team = Team::new("echo $MACHINE >by.txt; hold x", "9s");
-    let world = &team.world;
+    let cluster = Cluster::new("echo $MACHINE >by.txt; hold x", "9s");
+    let world = &cluster.world;
     // As husky lays them out.
     write(&world.repo.join(".husky/_/pre-commit"), "#!/bin/sh\nexec sh \"$(dirname \"$0\")/../pre-commit\"\n");
     write(
@@ -23,14 +23,14 @@ fn a_run_says_which_worker_it_lacks_and_goes_on_when_that_comes() {
     let running = world.spawn(&world.one_task("r"));
     world.status_until("r", |run| warns(run, "no worker takes jobs"));
 
-    team.edit_config("bare", |config| config.replacen("command = [\"sh\"", "command = [\"not-installed\"", 1));
-    let (bare, hello) = team.worker("bare", "");
+    cluster.edit_config("bare", |config| config.replacen("command = [\"sh\"", "command = [\"not-installed\"", 1));
+    let (bare, hello) = cluster.worker("bare", "");
     assert_eq!(hello["agents"], json!([]));
     world.status_until("r", |run| warns(run, "no worker has the agent scripted"));
     assert_has(world.greenrail("status r").exits(0).stdout, "no worker has the agent scripted");
     bare.stop(Signal::TERM).exits(0);
 
-    let (_fit, hello) = team.worker("fit", "--slots 2");
+    let (_fit, hello) = cluster.worker("fit", "--slots 2");
     world.reached("x");
     world.status_until("r", |run| !warns(run, "no worker"));
     let listed = world.json("worker list", 0);
@@ -42,74 +42,77 @@ fn a_run_says_which_worker_it_lacks_and_goes_on_when_that_comes() {
     assert_has_all(lines.stdout + &lines.stderr, &["no worker takes jobs", "no worker has the agent scripted"]);
     assert_eq!(world.sh("git show greenrail/r:by.txt"), "fit\nhooked on fit");
 
-    until("the worker to let go", || !team.home("fit").join("state/worker/runs/r").exists());
+    until("the worker to let go", || !cluster.home("fit").join("state/worker/runs/r").exists());
     assert_eq!(world.sh("find ../fit/state/worker/pools -name holder"), "");
     world.json("land r", 0);
-    assert!(team.exchanged().lines().all(|name| name.starts_with("refs/greenrail/r/")) && !team.exchanged().is_empty());
+    assert!(
+        cluster.exchanged().lines().all(|name| name.starts_with("refs/greenrail/r/"))
+            && !cluster.exchanged().is_empty()
+    );
     world.json("delete r --force", 0);
-    assert_eq!(team.exchanged(), "");
+    assert_eq!(cluster.exchanged(), "");
 }
 
 #[test]
 fn a_correction_goes_back_to_its_worker_and_a_settled_task_frees_its_workspace() {
     let script = r#"echo $MACHINE >>"$SHARED/by-$task"; did
         case "$task $attempt" in x\ [123]) echo no >bad;; x*) rm bad;; y*) hold y;; esac"#;
-    let team = Team::new(script, "9s");
-    let _workers = ["a", "b", "c"].map(|machine| team.worker(machine, ""));
-    let graph = team.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y", "depends_on": ["x"]}]}));
-    let running = team.world.spawn(&format!("--json {graph}"));
-    team.world.reached("y");
-    let machines = team.shared("by-x");
+    let cluster = Cluster::new(script, "9s");
+    let _workers = ["a", "b", "c"].map(|machine| cluster.worker(machine, ""));
+    let graph = cluster.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y", "depends_on": ["x"]}]}));
+    let running = cluster.world.spawn(&format!("--json {graph}"));
+    cluster.world.reached("y");
+    let machines = cluster.shared("by-x");
     assert!(machines.len() == 7 && machines.lines().all(|it| it == &machines[..1]), "{machines}");
     until("only y to hold a workspace", || {
-        team.world.sh("readlink ../[abc]/state/worker/pools/*/agents/*/holder || :") == "r/y"
+        cluster.world.sh("readlink ../[abc]/state/worker/pools/*/agents/*/holder || :") == "r/y"
     });
-    team.world.release("y");
+    cluster.world.release("y");
     running.finish().exits(0);
 }
 
 #[test]
 fn a_signal_drains_a_worker_and_a_second_stops_its_jobs_with_their_work_saved() {
-    let mut team = Team::new("did; [ $attempt != 1 ] || hold $task", "4s");
-    let (worker, hello) = team.worker("old", "--listen 127.0.0.1:0");
+    let mut cluster = Cluster::new("did; [ $attempt != 1 ] || hold $task", "4s");
+    let (worker, hello) = cluster.worker("old", "--listen 127.0.0.1:0");
     let get = |path: &str| http(&row(&hello, "url"), path);
     let running =
-        team.world.spawn(&format!("--json {}", team.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]}))));
-    ["x", "y"].into_iter().for_each(|task| team.world.reached(task));
+        cluster.world.spawn(&format!("--json {}", cluster.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]}))));
+    ["x", "y"].into_iter().for_each(|task| cluster.world.reached(task));
 
-    team.postgres.stop().unwrap();
+    cluster.postgres.stop().unwrap();
     until("the worker to miss the store", || get("/healthz").contains(" 503 "));
     assert_has(get("/metrics"), "\ngreenrail_store_up 0\n");
-    team.postgres.resume().unwrap();
+    cluster.postgres.resume().unwrap();
     until("the worker to find the store", || get("/healthz").contains(" 200 "));
 
     worker.signal(Signal::TERM);
-    until("the drain", || row(&team.world.json("worker list", 0), "0/state") == "draining");
-    team.world.release("x");
+    until("the drain", || row(&cluster.world.json("worker list", 0), "0/state") == "draining");
+    cluster.world.release("x");
     let run =
-        team.world.status_until("r", |run| run["tasks"][0]["state"] == "checking" && warns(run, "no worker takes"));
+        cluster.world.status_until("r", |run| run["tasks"][0]["state"] == "checking" && warns(run, "no worker takes"));
     assert_eq!(run["tasks"][1]["state"], "running");
     assert_has_all(
         get("/metrics"),
         &["\ngreenrail_worker_draining 1\n", "\ngreenrail_worker_jobs_total{result=\"late\"} 0\n"],
     );
     worker.stop(Signal::TERM).exits(0);
-    assert_eq!(team.world.json("worker list", 0), json!([]));
+    assert_eq!(cluster.world.json("worker list", 0), json!([]));
 
-    let _worker = team.worker("new", "");
+    let _worker = cluster.worker("new", "");
     running.finish().exits(0);
-    assert_eq!(team.world.sh("git show greenrail/r:x.txt greenrail/r:y.txt"), "1\n1\n2");
+    assert_eq!(cluster.world.sh("git show greenrail/r:x.txt greenrail/r:y.txt"), "1\n1\n2");
 }
 
 #[test]
 fn a_run_is_aborted_whether_its_jobs_wait_or_run() {
-    let team = Team::new("did; hold $task", "9s");
-    let _worker = team.worker("w", "--slots 1");
-    let running = team.world.spawn(&team.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]})));
-    team.world.reached("x");
-    let run = team.greenrail("elsewhere", "--json abort r").json();
+    let cluster = Cluster::new("did; hold $task", "9s");
+    let _worker = cluster.worker("w", "--slots 1");
+    let running = cluster.world.spawn(&cluster.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]})));
+    cluster.world.reached("x");
+    let run = cluster.greenrail("elsewhere", "--json abort r").json();
     assert_eq!(row(&run, "state tasks/0/files_changed tasks/1/invocations"), "aborted 1 0");
-    assert!(running.finish().code.is_some() && !team.has_job("state <> 'ended'"));
+    assert!(running.finish().code.is_some() && !cluster.has_job("state <> 'ended'"));
 }
 
 /// The real pi, on a scripted model.
@@ -122,38 +125,38 @@ fn a_real_agent_is_corrected_in_its_session_and_afresh_once_its_worker_has_gone(
     let Rig { world, model, .. } =
         Rig::new(|home, model| Program::Pi.prepare(home, model), ScriptedModel::in_order(steps));
     world.check("right", r#"grep -q right b.txt || { echo "b.txt says $(cat b.txt)"; exit 1; }"#);
-    let team = Team::around(world, Postgres::start().unwrap(), "30s");
+    let cluster = Cluster::around(world, Postgres::start().unwrap(), "30s");
     // With the first machine's HOME, where pi is signed in.
     let start = |machine| {
-        let mut worker = team.command(machine, team.world.binary());
-        Running::start(worker.env("HOME", &team.world.home).arg("worker"))
+        let mut worker = cluster.command(machine, cluster.world.binary());
+        Running::start(worker.env("HOME", &cluster.world.home).arg("worker"))
     };
     let first = start("a");
-    let running = team.world.spawn(&format!("--json {}", team.world.one_task("r")));
-    team.world.reached("second");
+    let running = cluster.world.spawn(&format!("--json {}", cluster.world.one_task("r")));
+    cluster.world.reached("second");
     first.signal(Signal::TERM);
-    until("the drain", || row(&team.world.json("worker list", 0), "0/state") == "draining");
-    team.world.release("second");
+    until("the drain", || row(&cluster.world.json("worker list", 0), "0/state") == "draining");
+    cluster.world.release("second");
     first.finish().exits(0);
     // Another machine would not find the first one's folders, nor could it make them.
-    team.world.sh("rm -rf ../a/state; touch ../a/state");
+    cluster.world.sh("rm -rf ../a/state; touch ../a/state");
     let _second = start("b");
     running.finish().exits(0);
 
     let requests = model.requests();
     assert!(requests[2].mentions("b.txt says wrong") && requests[2].mentions("echo wrong"), "the same session");
     assert!(requests[4].mentions("b.txt says close") && !requests[4].mentions("echo wrong"), "a new session");
-    assert_has(team.greenrail("laptop", "logs r x").exits(0).stdout, "echo right >b.txt");
+    assert_has(cluster.greenrail("laptop", "logs r x").exits(0).stdout, "echo right >b.txt");
 }
 
 #[test]
 fn a_run_that_declares_no_agent_has_those_of_the_workers() {
-    let team = Team::around(World::bare(), Postgres::start().unwrap(), "30s");
-    let plan = || team.world.greenrail("run Tidy --dry-run --planner single --check true");
+    let cluster = Cluster::around(World::bare(), Postgres::start().unwrap(), "30s");
+    let plan = || cluster.world.greenrail("run Tidy --dry-run --planner single --check true");
     assert_has(plan().exits(2).stderr, "no running worker has codex, claude, pi, opencode or gemini");
     // It is never called.
-    team.edit_config("w", |config| config + "\n[agents.codex]\nkind = 'codex'\ncommand = ['false']\n");
-    let _worker = team.worker("w", "");
-    until("the worker", || team.world.json("worker list", 0) != json!([]));
+    cluster.edit_config("w", |config| config + "\n[agents.codex]\nkind = 'codex'\ncommand = ['false']\n");
+    let _worker = cluster.worker("w", "");
+    until("the worker", || cluster.world.json("worker list", 0) != json!([]));
     assert_has(plan().exits(0).stdout, "implementer");
 }

@@ -4,15 +4,15 @@ use std::io::{self, Write};
 
 pub(super) const PAGE_BYTES: usize = 32 << 10;
 /// A character belongs to the page that it starts on, and may end this much later.
-const OVERHANG: usize = 3;
+const MAX_CONTINUATION_BYTES: usize = 3;
 
-pub(super) struct Page {
+pub(super) struct TextPage {
     /// Bytes still to pass before the page starts.
     before: usize,
     kept: Vec<u8>,
 }
 
-impl Page {
+impl TextPage {
     /// From 1.
     pub(super) fn numbered(number: usize) -> Self {
         Self { before: number.saturating_sub(1).saturating_mul(PAGE_BYTES), kept: Vec::new() }
@@ -21,7 +21,8 @@ impl Page {
     /// The page's text, and whether another follows.
     pub(super) fn finish(self) -> (String, bool) {
         let boundary = |at: usize| {
-            let continues = self.kept.iter().skip(at).take(OVERHANG).take_while(|byte| *byte & 0xc0 == 0x80);
+            let continues =
+                self.kept.iter().skip(at).take(MAX_CONTINUATION_BYTES).take_while(|byte| *byte & 0xc0 == 0x80);
             (at + continues.count()).min(self.kept.len())
         };
         let end = boundary(PAGE_BYTES);
@@ -30,9 +31,9 @@ impl Page {
 }
 
 /// Closes like a pipe once the page is full, so that the writer can stop.
-impl Write for Page {
+impl Write for TextPage {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let room = PAGE_BYTES + OVERHANG + 1 - self.kept.len();
+        let room = PAGE_BYTES + MAX_CONTINUATION_BYTES + 1 - self.kept.len();
         if room == 0 {
             return Err(io::ErrorKind::BrokenPipe.into());
         }
@@ -56,7 +57,7 @@ mod tests {
         for lead in 0..4 {
             let text = "x".repeat(lead) + &"🚂".repeat(PAGE_BYTES / 2);
             let pages = [1, 2, 3].map(|number| {
-                let mut page = Page::numbered(number);
+                let mut page = TextPage::numbered(number);
                 let _ = text.as_bytes().chunks(1001).try_for_each(|chunk| page.write_all(chunk));
                 page.finish()
             });

@@ -1,5 +1,6 @@
 //! Keeps the processes of runs out. They can read what their user can, so the token alone does not.
 
+use crate::threads;
 use axum::{extract::connect_info::Connected, serve::IncomingStream};
 use greenrail_engine::{Peer, identify_peer};
 use std::{
@@ -14,22 +15,22 @@ use tokio::net::TcpListener;
 
 /// The other end of one connection.
 #[derive(Clone)]
-pub(super) struct Caller {
-    ours: Option<SocketAddr>,
-    theirs: SocketAddr,
+pub(super) struct Connection {
+    local: Option<SocketAddr>,
+    remote: SocketAddr,
     /// Spares the later requests of a connection the search.
     is_admitted: Arc<AtomicBool>,
 }
 
-impl Connected<IncomingStream<'_, TcpListener>> for Caller {
+impl Connected<IncomingStream<'_, TcpListener>> for Connection {
     fn connect_info(stream: IncomingStream<'_, TcpListener>) -> Self {
-        Self { ours: stream.io().local_addr().ok(), theirs: *stream.remote_addr(), is_admitted: Arc::default() }
+        Self { local: stream.io().local_addr().ok(), remote: *stream.remote_addr(), is_admitted: Arc::default() }
     }
 }
 
-impl Caller {
+impl Connection {
     /// Why this caller may not use the token.
-    pub(super) async fn objection(&self) -> Option<String> {
+    pub(super) async fn refusal(&self) -> Option<String> {
         if self.is_admitted.load(Ordering::Relaxed) {
             return None;
         }
@@ -55,8 +56,8 @@ impl Caller {
     }
 
     async fn identify(&self) -> io::Result<Peer> {
-        let Some(ours) = self.ours else { return Ok(Peer::Unidentified) };
-        let theirs = self.theirs;
-        tokio::task::spawn_blocking(move || identify_peer(ours, theirs)).await?
+        let Some(local) = self.local else { return Ok(Peer::Unidentified) };
+        let remote = self.remote;
+        threads::spawn_blocking(move || identify_peer(local, remote)).await?
     }
 }

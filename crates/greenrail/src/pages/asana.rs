@@ -1,11 +1,11 @@
 //! What `sync` and `intake` did, or would do.
 
-use super::{clipped, run_cost, words::Language};
+use super::{one_line, run_cost, words::Language};
 use crate::document::{Document, Section, Style, Text};
 use greenrail_engine::{IntakeOutcome, Intaken, Synced};
 use greenrail_hosted::board::BoardChange;
 
-pub(crate) fn synced(runs: &[Synced], is_applied: bool) -> Document {
+pub(crate) fn sync(runs: &[Synced], is_applied: bool) -> Document {
     let sections = runs.iter().map(|Synced { run, url, changes, problem }| {
         let mut section = Section::new(url.as_ref().map_or(run.clone(), |url| format!("{run}: {url}")));
         problem.iter().for_each(|problem| section.line(Style::Bad.on(problem)));
@@ -33,7 +33,7 @@ pub(crate) fn synced(runs: &[Synced], is_applied: bool) -> Document {
     Document::of(sections.chain(Document::line(end).sections))
 }
 
-pub(crate) fn intaken(tasks: &[Intaken]) -> Document {
+pub(crate) fn intake(tasks: &[Intaken]) -> Document {
     if tasks.is_empty() {
         return Document::line("The section has no open task.");
     }
@@ -46,9 +46,9 @@ pub(crate) fn intaken(tasks: &[Intaken]) -> Document {
             IntakeOutcome::Refused => "refused",
         };
         let run = task.run.iter().flat_map(|run| {
-            [run.id.as_str().into(), Language::English.standing(run), run_cost(Language::English, run).into()]
+            [run.id.as_str().into(), Language::English.run_state(run), run_cost(Language::English, run).into()]
         });
-        [Text::from(clipped(&task.title, 50)), outcome.into()].into_iter().chain(run).collect()
+        [Text::from(one_line(&task.title, 50)), outcome.into()].into_iter().chain(run).collect()
     };
     let mut table = Section::default();
     let mut refused = Section::new("Refused");

@@ -2,8 +2,8 @@
 
 use super::{Effect, Tool};
 use crate::mcp::{
-    call::{Call, Halt},
     reply::RunReply,
+    tool_call::{ToolCall, ToolError},
 };
 use greenrail_core::{
     decisions::Scope,
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// Clients commonly give up on a call after a minute.
-const LONGEST_WAIT: f64 = 50.0;
+const MAX_WAIT_SECONDS: f64 = 50.0;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -24,11 +24,11 @@ pub(super) struct ListRepositories {}
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Repositories {
-    repositories: Vec<Listed>,
+    repositories: Vec<ListedRepository>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Listed {
+struct ListedRepository {
     name: String,
     path: String,
     /// Null for whichever is checked out.
@@ -45,13 +45,13 @@ impl Tool for ListRepositories {
     const DESCRIPTION: &str = "Lists the repositories that this server may use, each with the ids of its latest runs. Call it \
         to find the `repository` for a new run, or a run that an earlier conversation started. Only the person can add \
         one, with `greenrail repo add`.";
-    const EFFECT: Effect = Effect::Reads;
+    const EFFECT: Effect = Effect::ReadOnly;
     type Reply = Repositories;
 
-    async fn run(self, call: &Call) -> Result<Repositories, Halt> {
-        let listed = call.server.ask(|service, reach| {
+    async fn run(self, call: &ToolCall) -> Result<Repositories, ToolError> {
+        let listed = call.server.run_blocking(|service, reach| {
             let listed = service.repositories(reach)?.into_iter().map(|repository| {
-                Ok(Listed {
+                Ok(ListedRepository {
                     runs: service.runs_of(&repository)?.iter().take(5).map(ToString::to_string).collect(),
                     // Not their commands or variables, which may hold secrets.
                     checks: repository.checks.into_iter().map(|check| check.name).collect(),
@@ -78,11 +78,11 @@ impl Tool for GetRun {
     const DESCRIPTION: &str = "Shows a run now: its state, the `version` that approvals need, its tasks and cost, what it \
         waits for, and its `plan` while that waits for approval. It changes nothing. Long texts are cut, and at most 20 \
         tasks are shown; `resources` has the addresses of the report, diff, logs and whole tasks.";
-    const EFFECT: Effect = Effect::Reads;
+    const EFFECT: Effect = Effect::ReadOnly;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
-        call.show(&call.run(self.run_id).await?).await
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
+        call.reply_for(&call.find_run(self.run_id).await?).await
     }
 }
 
@@ -101,15 +101,18 @@ impl Tool for WaitRun {
     const DESCRIPTION: &str = "Waits until a run ends or needs a person, or until the timeout, and then shows it. Call it \
         after every tool that starts or continues a run. While `state` is planning or running and `waiting` is empty, call \
         it again. Giving up on the wait does not stop the run.";
-    const EFFECT: Effect = Effect::Reads;
+    const EFFECT: Effect = Effect::ReadOnly;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
-        let patience = Duration::try_from_secs_f64(self.timeout_seconds.unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT))
-            .map_err(|_| Halt::Error(format!("`timeout_seconds` is negative; give 0 to {LONGEST_WAIT}")))?;
-        let id = call.run(self.run_id).await?;
-        call.follow(&id, patience).await?;
-        call.show(&id).await
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
+        let timeout =
+            Duration::try_from_secs_f64(self.timeout_seconds.unwrap_or(MAX_WAIT_SECONDS).min(MAX_WAIT_SECONDS))
+                .map_err(|_| {
+                    ToolError::Message(format!("`timeout_seconds` is negative; give 0 to {MAX_WAIT_SECONDS}"))
+                })?;
+        let id = call.find_run(self.run_id).await?;
+        call.follow(&id, timeout).await?;
+        call.reply_for(&id).await
     }
 }
 
@@ -131,16 +134,16 @@ impl Tool for AnswerDecision {
         An ordinary answer is remembered for the repository. A question about publishing, destruction, production or high \
         cost is never remembered, and the person is asked to confirm the answer. If this client cannot ask them, the error has \
         a command: pass it on for them to run, and never run it yourself.";
-    const EFFECT: Effect = Effect::Commits;
+    const EFFECT: Effect = Effect::Irreversible;
     type Reply = RunReply;
 
-    async fn run(self, call: &Call) -> Result<RunReply, Halt> {
-        let id = call.run(self.run_id).await?;
-        let asked = call.with(&id, Service::report).await?.decisions;
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
+        let id = call.find_run(self.run_id).await?;
+        let asked = call.with_service(&id, Service::report).await?.decisions;
         let gate = asked.iter().find(|it| it.id == self.decision_id && !it.hard_gates.is_empty());
         let via = if gate.is_some() { call.front_end_after_confirming() } else { FrontEnd::McpClient };
         let command = Command::Answer { decision: WaitId::new(&self.decision_id), text: self.answer.clone(), via };
-        call.rehearse(&id, command.clone()).await?;
+        call.validate_command(&id, command.clone()).await?;
         if let Some(gate) = gate {
             let question = [
                 format!("Only you can decide this for the greenrail run {id}."),
@@ -151,7 +154,7 @@ impl Tool for AnswerDecision {
             call.confirm(&question, &format!("greenrail answer {id} {} \"TEXT\"", gate.id)).await?;
         }
         let remember = Remember { scope: Scope::Repo, expires_in: None };
-        call.with(&id, move |service, id| service.act_in_background(id, command, Some(remember))).await?;
-        call.show(&id).await
+        call.with_service(&id, move |service, id| service.act_in_background(id, command, Some(remember))).await?;
+        call.reply_for(&id).await
     }
 }
