@@ -1,7 +1,7 @@
 //! Links between the pages, and to files of the repository.
 
 use super::page::{Page, root};
-use std::path::Path;
+use std::{fs, path::Path};
 
 /// As GitHub and GitLab make it of a heading.
 fn anchor(heading: &str) -> String {
@@ -23,13 +23,20 @@ fn every_relative_link_leads_to_its_file_and_heading() {
     let broken = links.filter(|(page, link)| !link.text.contains("://") && !leads_somewhere(&page.path, &link.text));
     assert_eq!(broken.map(|(_, link)| format!("{}: {}", link.place, link.text)).collect::<Vec<_>>(), [""; 0]);
     assert!(
-        ["docs/none.md", "#none", "docs/setup.md#none"].iter().all(|it| !leads_somewhere("README.md".as_ref(), it))
+        ["docs/none.md", "#none", "docs/install.md#none"].iter().all(|it| !leads_somewhere("README.md".as_ref(), it))
     );
 }
 
 #[test]
-fn the_readme_links_to_every_page_of_the_docs() {
-    let linked: Vec<_> = Page::read("README.md").links.into_iter().map(|link| link.text).collect();
-    let pages = Page::all().into_iter().map(|page| page.path.display().to_string());
-    assert_eq!(pages.filter(|page| page.starts_with("docs/") && !linked.contains(page)).collect::<Vec<_>>(), [""; 0]);
+fn the_manual_has_at_most_twenty_pages_and_the_readme_lists_each() {
+    let paths = Page::all().into_iter().map(|page| page.path.display().to_string());
+    let manual: Vec<_> = paths.filter(|path| path.starts_with("docs/")).collect();
+    assert!(manual.len() <= 20, "the manual has {} pages; add to an existing page instead: {manual:?}", manual.len());
+
+    // A link in the README's prose is not enough: each page needs a row in one of its tables.
+    let readme = fs::read_to_string(root().join("README.md")).unwrap();
+    let rows: Vec<_> = readme.lines().filter(|line| line.starts_with("| [")).collect();
+    let has_row = |path: &String| rows.iter().any(|row| row.contains(&format!("]({path})")));
+    let unlisted: Vec<_> = manual.iter().filter(|path| !has_row(path)).collect();
+    assert!(unlisted.is_empty(), "add these pages to the README's tables: {unlisted:?}");
 }

@@ -1,6 +1,6 @@
 //! Blocks of commands, run word for word but for their placeholders. The agents are scripts.
 //!
-//! first_hour.rs runs the README's, and examples.rs and editors.rs run those of their own subjects.
+//! first_hour.rs runs the README's, and tutorial.rs, examples.rs and editors.rs run those of their own subjects.
 
 use super::page::Page;
 use crate::world::{World, assert_has, rows, task, text, write};
@@ -27,7 +27,7 @@ fn setting_up() {
     world.env.insert("TMPDIR".into(), text(&world.shared));
     world.add_tool("make");
     world.commit(r"printf 'test:\n\ttest -f a.txt\n' >Makefile");
-    assert_has(walk(&world, "setup", "greenrail doctor"), "make test");
+    assert_has(walk(&world, "install", "greenrail doctor"), "make test");
     assert!(world.repo.join("greenrail.toml").exists());
 }
 
@@ -65,7 +65,7 @@ fn answering_and_forgetting() {
     write(&world.shared.join("asks"), &json!({"status": "blocked", "decisions": asks}).to_string());
     world.json(&world.one_task("r"), 3);
     // The first answer exits with 3, since the run still needs the second.
-    let lines = Page::read("docs/decisions.md").block("greenrail answer").replace("RUN", "r");
+    let lines = Page::read("docs/steering.md").block("greenrail answer").replace("RUN", "r");
     world.sh(&format!(r#"greenrail() {{ command greenrail "$@" || test $? = 3; }}; {lines}"#));
     assert_eq!(world.json("status", 0)["state"], "verified");
     assert_eq!(rows(&world.json("memory", 0), "answer"), ["Use SQLite"]);
