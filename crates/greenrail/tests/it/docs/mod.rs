@@ -6,6 +6,8 @@ mod editors;
 mod examples;
 mod links;
 mod page;
+mod troubleshooting;
+mod tutorial;
 mod walks;
 
 pub(crate) use page::Page;
