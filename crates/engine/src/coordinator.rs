@@ -3,15 +3,17 @@
 //! Recovery is this loop started again. It orders every open job anew, and each job finds out how far it had come.
 
 use crate::{
-    branch_news::Branches,
+    answers,
+    branch_changes::BranchInspector,
+    cluster::{Cluster, Dispatcher},
+    environment::StoreKind,
     error::{Error, Result},
     home::Home,
     journal::{self, Extras, Journal, now},
     notify::Notifier,
     panes::Panes,
-    service::{Remember, memory},
-    team::{Dispatcher, Team},
-    worker::{Report, Rules, Worker},
+    request::{Remember, Reply, Request},
+    worker::{JobUpdate, RunConfig, Worker},
 };
 use greenrail_core::{
     decisions::Remembered,
@@ -25,7 +27,6 @@ use greenrail_types::{
     ids::{JobId, RunId},
     time::Millis,
 };
-use serde::{Deserialize, Serialize};
 use std::{
     sync::{
         Arc,
@@ -49,24 +50,8 @@ pub trait Observer {
     }
 }
 
-/// Commands for a run, from this process or through the store from another.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Request {
-    pub commands: Vec<Command>,
-    pub remember: Option<Remember>,
-}
-
-impl Request {
-    pub(crate) fn aborts(&self) -> bool {
-        self.commands.iter().any(|command| matches!(command, Command::Abort { .. }))
-    }
-}
-
-/// What the holder answers to a [`Request`]: the reason, if it refused.
-pub(crate) type Reply = Option<String>;
-
 enum Message {
-    Report(Report),
+    Job(JobUpdate),
     Inbox,
     Request(Request, Sender<Result<()>>),
     Interrupt,
@@ -107,10 +92,10 @@ pub(crate) struct Coordinator {
     worker: Worker,
     /// With a shared store it takes the calls, checks and hooks, and `worker` has the rest.
     dispatcher: Option<Dispatcher>,
-    rules: Arc<Rules>,
+    run_config: Arc<RunConfig>,
     narrator: Narrator,
     /// Lines that no observer has seen yet.
-    pub untold: Vec<Progress>,
+    pub pending_progress: Vec<Progress>,
     messages: (Sender<Message>, Receiver<Message>),
     /// The run's working time at an instant.
     clock: (Millis, Instant),
@@ -124,13 +109,13 @@ impl Coordinator {
     pub(crate) fn new(home: Home, store: Arc<dyn Store>, guard: Guard, journal: Journal, repo: Repo, run: Run) -> Self {
         let messages = mpsc::channel();
         let reports = messages.0.clone();
-        let report = Arc::new(move |report| drop(reports.send(Message::Report(report))));
+        let report = Arc::new(move |report| drop(reports.send(Message::Job(report))));
         Self {
-            worker: Worker::new(home, repo.clone(), run.spec().id.clone(), report),
+            worker: Worker::new(home, repo.clone(), run.spec().id.clone(), StoreKind::of(&*store), report),
             dispatcher: None,
-            rules: rules_of(&run),
+            run_config: run_config_of(&run),
             narrator: Narrator::after(&run),
-            untold: Vec::new(),
+            pending_progress: Vec::new(),
             clock: (run.worked(), Instant::now()),
             ordered: Vec::new(),
             interrupted: false,
@@ -144,14 +129,14 @@ impl Coordinator {
     }
 
     /// Masks these too in whatever the jobs on this machine print.
-    pub(crate) fn conceal(&self, secrets: Vec<String>) {
-        self.worker.conceal(secrets);
+    pub(crate) fn add_secrets(&self, secrets: Vec<String>) {
+        self.worker.add_secrets(secrets);
     }
 
-    pub(crate) fn join(&mut self, team: Team) -> Result<()> {
+    pub(crate) fn join(&mut self, cluster: Cluster) -> Result<()> {
         let inbox = self.messages.0.clone();
         let wake = Arc::new(move || drop(inbox.send(Message::Inbox)));
-        self.dispatcher = Some(Dispatcher::new(team, self.repo.clone(), &self.run, wake)?);
+        self.dispatcher = Some(Dispatcher::new(cluster, self.repo.clone(), &self.run, wake)?);
         Ok(())
     }
 
@@ -169,12 +154,12 @@ impl Coordinator {
     }
 
     pub(crate) fn narrate(&mut self, records: &[Record]) {
-        self.untold.extend(records.iter().filter_map(|record| self.narrator.tell(record)));
+        self.pending_progress.extend(records.iter().filter_map(|record| self.narrator.tell(record)));
     }
 
     /// Records a request, or refuses it. Nothing starts until [`Self::drive`].
-    pub(crate) fn obey(&mut self, request: Request, entry: Option<EntryId>) -> Result<()> {
-        let memories = memory::from_answers(&*self.store, &self.run, &request)?;
+    pub(crate) fn apply_request(&mut self, request: Request, entry: Option<EntryId>) -> Result<()> {
+        let memories = answers::from_answers(&*self.store, &self.run, &request)?;
         let before = entry.map(|_| self.run.clone());
         let received = match self.branch_news(&request.commands) {
             Ok(news) => {
@@ -207,13 +192,13 @@ impl Coordinator {
             Command::Land { onto, .. } => onto.as_deref(),
             _ => None,
         });
-        let branches = Branches::of(&self.run, &self.repo, &*self.store).landing_on(onto);
+        let branches = BranchInspector::of(&self.run, &self.repo, &*self.store).landing_on(onto);
         let mut news = branches.news()?;
         if commands.contains(&Command::Undo) {
             news.own_commits = None;
         }
         if let Some(commits) = &mut news.own_commits {
-            branches.keep(commits, &self.worker, &self.rules)?;
+            branches.keep(commits, &self.worker, &self.run_config)?;
         }
         Ok((news != BranchNews::default()).then_some(news))
     }
@@ -236,7 +221,7 @@ impl Coordinator {
             heard.extend(self.messages.1.try_iter());
             left |= heard.iter().any(|message| matches!(message, Message::Leave));
             self.step(std::mem::take(&mut heard))?;
-            self.untold.drain(..).for_each(|line| observer.progress(&line));
+            self.pending_progress.drain(..).for_each(|line| observer.progress(&line));
             notifier.observe(&self.run);
             panes.observe(&self.run);
             let waits = self.run.waits();
@@ -269,15 +254,15 @@ impl Coordinator {
         let mut has_read_inbox = false;
         for message in heard {
             match message {
-                Message::Report(Report::Reading(job, reading)) => inputs.push(Input::Reading(job, reading)),
-                Message::Report(Report::HeldUp(job, reason)) => inputs.push(Input::HeldUp(job, reason)),
-                Message::Report(Report::Ended(job, outcome)) => inputs.push(Input::Ended(job, outcome)),
+                Message::Job(JobUpdate::Reading(job, reading)) => inputs.push(Input::Reading(job, reading)),
+                Message::Job(JobUpdate::HeldUp(job, reason)) => inputs.push(Input::HeldUp(job, reason)),
+                Message::Job(JobUpdate::Ended(job, outcome)) => inputs.push(Input::Ended(job, outcome)),
                 Message::Interrupt => self.interrupted = true,
                 Message::Inbox if std::mem::replace(&mut has_read_inbox, true) => {}
                 Message::Inbox => self.read_inbox()?,
-                Message::Request(request, reply) => match self.obey(request, None) {
+                Message::Request(request, reply) => match self.apply_request(request, None) {
                     Err(error) if !error.is_refusal() => return Err(error),
-                    obeyed => drop(reply.send(obeyed)),
+                    applied => drop(reply.send(applied)),
                 },
                 Message::Leave => {}
             }
@@ -295,7 +280,7 @@ impl Coordinator {
         }
         self.ordered.retain(|job| !inputs.iter().any(|input| matches!(input, Input::Ended(ended, _) if ended == job)));
         let may_ask = inputs.iter().any(|input| matches!(input, Input::Ended(_, Outcome::Call(_))));
-        let memory = if may_ask { memory::in_scope(&*self.store, &self.run)? } else { Vec::new() };
+        let memory = if may_ask { answers::in_scope(&*self.store, &self.run)? } else { Vec::new() };
         let records = self.with_world(&memory, |run, world| {
             let mut records: Vec<_> =
                 inputs.into_iter().flat_map(|input| run.receive(input, world)).flatten().collect();
@@ -308,13 +293,13 @@ impl Coordinator {
             self.read_inbox()?;
         }
         self.dispatch();
-        self.dispatcher.iter_mut().try_for_each(|dispatcher| dispatcher.dispatch(&self.run, &self.rules))
+        self.dispatcher.iter_mut().try_for_each(|dispatcher| dispatcher.dispatch(&self.run, &self.run_config))
     }
 
     fn read_inbox(&mut self) -> Result<()> {
         for entry in self.store.pending(self.id())? {
-            let obeyed = match serde_json::from_str(&entry.command) {
-                Ok(request) => self.obey(request, Some(entry.id)),
+            let applied = match serde_json::from_str(&entry.command) {
+                Ok(request) => self.apply_request(request, Some(entry.id)),
                 Err(cause) => {
                     let reply: Reply = Some(format!(
                         "the run is held by an older greenrail, which cannot read this command ({cause}); stop that \
@@ -323,8 +308,8 @@ impl Coordinator {
                     self.commit(&[], Extras { handled: Some((entry.id, journal::json(&reply)?)), ..Extras::default() })
                 }
             };
-            if obeyed.as_ref().is_err_and(|error| !error.is_refusal()) {
-                return obeyed;
+            if applied.as_ref().is_err_and(|error| !error.is_refusal()) {
+                return applied;
             }
         }
         Ok(())
@@ -358,7 +343,7 @@ impl Coordinator {
                 Event::JobStopping { id } if self.ordered.contains(id) => self.worker.stop(*id),
                 Event::Granted { id, grant } if self.ordered.contains(id) => self.worker.grant(*id, *grant),
                 Event::GrantRefused { id } if self.ordered.contains(id) => self.worker.refuse_grant(*id),
-                Event::RulesChanged { .. } => self.rules = rules_of(&self.run),
+                Event::RulesChanged { .. } => self.run_config = run_config_of(&self.run),
                 Event::SkipsLifted { keys } => self.store.clear_health(keys)?,
                 _ => {}
             }
@@ -379,7 +364,7 @@ impl Coordinator {
             let id = order.id;
             let is_call = matches!(order.job, Job::Call(_));
             self.ordered.push(id);
-            self.worker.start(order, self.rules.clone());
+            self.worker.start(order, self.run_config.clone());
             // A worker acknowledges only changes, and this one came before it had the job.
             if let Some(grant) = self.run.unacknowledged_grant(id) {
                 self.worker.grant(id, grant);
@@ -393,6 +378,6 @@ impl Coordinator {
     }
 }
 
-pub(crate) fn rules_of(run: &Run) -> Arc<Rules> {
-    Arc::new(Rules { config: run.spec().config.clone(), roles: run.spec().roles.clone() })
+pub(crate) fn run_config_of(run: &Run) -> Arc<RunConfig> {
+    Arc::new(RunConfig { config: run.spec().config.clone(), roles: run.spec().roles.clone() })
 }

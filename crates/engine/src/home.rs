@@ -2,7 +2,7 @@
 
 use crate::{
     error::{Error, Result},
-    pool::create_private,
+    files::create_private,
 };
 use greenrail_types::ids::{JobId, RunId};
 use std::{

@@ -1,12 +1,13 @@
 //! The binary's hidden subcommands, and the command lines that start them.
 
-use greenrail_agents::adapter::{self, acp};
-use greenrail_exec::{
-    gate::{self, GatePolicy},
-    open_files,
+use crate::{
+    demo, notify,
+    self_command::{ACP, COORDINATE, GATE, NOTIFY, SCRIPTED, SIGN_IN, SUPERVISE},
+    service::runs::session::coordinate_detached,
+    worker::{monitor, sign_in},
 };
-pub(crate) use greenrail_os::installed_program;
-use greenrail_os::same_program;
+use greenrail_agents::adapter::{self, acp};
+use greenrail_exec::{gate, open_files};
 use greenrail_types::ids::RunId;
 use std::{
     ffi::{OsStr, OsString},
@@ -15,20 +16,7 @@ use std::{
     process::ExitCode,
 };
 
-use crate::{
-    demo, notify, service,
-    worker::{monitor, sign_in},
-};
-
-const SUPERVISE: &str = greenrail_exec::SUPERVISOR_ARGUMENT;
-const GATE: &str = "__gate";
-const ACP: &str = "__acp";
-const COORDINATE: &str = "__coordinate";
-const NOTIFY: &str = "__notify";
-const SIGN_IN: &str = "__sign_in";
-const SCRIPTED: &str = "__scripted";
-/// The binary runs this one itself, since it draws.
-pub const PANE: &str = "__pane";
+pub use crate::self_command::PANE;
 
 /// A hook's event holds a command, and little else.
 const LONGEST_HOOK_EVENT: u64 = 16 << 20;
@@ -50,10 +38,10 @@ pub fn main(args: &[OsString]) -> Option<ExitCode> {
         ACP => acp::bridge_main(Path::new(argument)),
         COORDINATE => {
             open_files::raise();
-            exit_code(service::coordinate_detached(&RunId::new(argument.to_str()?)))
+            exit_code(coordinate_detached(&RunId::new(argument.to_str()?)))
         }
-        NOTIFY => exit_code(notify::courier::main()),
-        SIGN_IN => exit_code(sign_in::keeper::main()),
+        NOTIFY => exit_code(notify::sender::main()),
+        SIGN_IN => exit_code(sign_in::refresher::main()),
         SCRIPTED => exit_code(demo::agent::main()),
         _ => return None,
     })
@@ -88,52 +76,6 @@ fn answer_hook(policy: &OsStr) -> ExitCode {
     }
     let _ = io::stderr().write_all(text.as_bytes());
     ExitCode::from(code)
-}
-
-/// What to start a supervisor with: the same version of greenrail, even after an upgrade.
-#[cfg(not(test))]
-pub(crate) fn supervisor() -> io::Result<Vec<OsString>> {
-    Ok(vec![same_program()?.into(), SUPERVISE.into()])
-}
-
-/// In unit tests the program is the test harness, so a supervisor is one of its tests.
-#[cfg(test)]
-pub(crate) fn supervisor() -> io::Result<Vec<OsString>> {
-    let test = ["--exact", "internal::tests::a_supervisor_needs_a_call", "--nocapture"];
-    Ok([same_program()?.into()].into_iter().chain(test.map(OsString::from)).collect())
-}
-
-/// A process of its own for a run.
-pub(crate) fn coordinator(run: &RunId) -> io::Result<std::process::Command> {
-    let mut command = std::process::Command::new(same_program()?);
-    open_files::restore_in(&mut command).args([COORDINATE, run.as_str()]);
-    Ok(command)
-}
-
-/// A process that delivers the notice on its stdin. The run's id is there for `ps`.
-pub(crate) fn courier(run: &str) -> io::Result<std::process::Command> {
-    let mut command = std::process::Command::new(same_program()?);
-    open_files::restore_in(&mut command).args([NOTIFY, run]);
-    Ok(command)
-}
-
-/// A process that keeps a call's copy of a sign-in. The agent's kind is there for `ps`.
-pub(crate) fn sign_in_keeper(kind: &str) -> io::Result<std::process::Command> {
-    let mut command = std::process::Command::new(same_program()?);
-    open_files::restore_in(&mut command).args([SIGN_IN, kind]);
-    Ok(command)
-}
-
-pub(crate) fn gate(policy: &GatePolicy) -> io::Result<Vec<String>> {
-    Ok(vec![installed_program()?.to_string_lossy().into(), GATE.to_owned(), serde_json::to_string(policy)?])
-}
-
-pub(crate) fn acp_bridge() -> io::Result<Vec<String>> {
-    Ok(vec![installed_program()?.to_string_lossy().into(), ACP.to_owned()])
-}
-
-pub(crate) fn demo_agent() -> io::Result<Vec<String>> {
-    Ok(vec![installed_program()?.to_string_lossy().into(), SCRIPTED.to_owned(), "demo".to_owned()])
 }
 
 #[cfg(test)]

@@ -1,23 +1,61 @@
 //! The coordinator, workers and service of greenrail. Every front end calls [`Service`], and nothing else.
 
-mod ask;
-mod branch_news;
+mod answers;
+mod branch_changes;
+mod cluster;
 mod coordinator;
 pub mod demo;
-mod descriptors;
+mod environment;
 mod error;
+mod files;
 mod home;
 pub mod internal;
 mod journal;
+mod nested_run;
 mod notify;
+mod open_files;
 pub mod panes;
 mod pool;
+mod request;
+mod self_command;
 mod service;
-mod team;
+mod subprocess;
+mod transcript;
 mod worker;
 
-pub use coordinator::{Handle, Observer};
-pub use descriptors::with_advice_on_open_files;
-pub use error::{Error, Result};
-pub use service::*;
-pub use team::crew::{WorkerHandle, WorkerProcess, WorkerState};
+pub use cluster::worker_daemon::{WorkerDaemon, WorkerHandle, WorkerState};
+pub use greenrail_exec::{Peer, Place, identify_peer};
+pub use service::board::intake::{IntakeItem, IntakeOutcome, IntakeRequest};
+pub use service::board::sync::Synced;
+pub use service::board::ticket::FoundItem;
+pub use service::cluster::metrics::{Metrics, QueueMetrics};
+pub use service::cluster::workers::{WorkerJob, WorkerStatus, WorkerView};
+pub use service::logs::page::{LogPage, LogQuery};
+pub use service::logs::stream::LogLine;
+pub use service::publishing::publish::{PublishPlan, PublishRequest, PullRequestPlan};
+pub use service::publishing::review::ReviewPlan;
+pub use service::reports::diff_page::{Diff, DiffFile, DiffLine, DiffLineKind, DiffPage, FileStatus};
+pub use service::reports::digest::Digest;
+pub use service::reports::listing::Unreadable;
+pub use service::reports::read::OpenDecision;
+pub use service::reports::watch::RunWatcher;
+pub use service::repositories::{NewRepository, Reach, Repository};
+pub use service::runs::prepare::{GRAPH_VALUE, Prepared, StartRequest, Work};
+pub use service::runs::session::{Ended, Session};
+pub use service::runs::steer::{Acted, ResumeRequest};
+pub use service::setup::doctor::{DoctorObserver, Finding, Severity, SignIn, Topic};
+pub use service::setup::import::{Import, ImportedRole};
+pub use service::setup::init::Init;
+pub use service::setup::trust::{Sensitive, TrustRequest};
+pub use service::setup::written_file::{Existing, InitOutcome, WrittenFile};
+pub use service::storage::clean::{Cleanup, DeletedRun, Workspaces};
+pub use service::storage::copy::{LeftOut, StoreCopy};
+pub use service::storage::memory::RememberedAnswer;
+pub use {
+    coordinator::{Handle, Observer},
+    error::{Error, Result},
+    open_files::with_advice_on_open_files,
+    request::Remember,
+    service::Service,
+    transcript::LogEntry,
+};

@@ -7,13 +7,20 @@ pub(crate) mod agent;
 mod sample;
 
 use crate::{
-    Service, Session, StartRequest, Work,
     error::{Error, Result},
-    internal,
-    service::refuse_inside_a_run,
+    nested_run::refuse_inside_a_run,
+    self_command,
+    service::{
+        Service,
+        runs::{
+            prepare::{StartRequest, Work},
+            session::Session,
+        },
+    },
 };
 use greenrail_core::run::Options;
 use greenrail_git::Repo;
+use greenrail_types::check::Argv;
 use std::{
     fs::{self, Permissions},
     io,
@@ -87,7 +94,7 @@ impl Demo {
     }
 
     fn fill(&self) -> io::Result<()> {
-        let agent = serde_json::json!(internal::demo_agent()?);
+        let agent = serde_json::json!(self_command::demo_agent()?);
         let own = [
             ("home/.gitconfig", sample::GIT_CONFIG.to_owned()),
             ("home/.config/greenrail/config.toml", format!("{}command = {agent}\n", sample::USER_CONFIG)),
@@ -102,7 +109,7 @@ impl Demo {
     fn launcher_script(&self) -> io::Result<String> {
         let passed: Vec<_> = PASSED_ON.split(' ').map(|name| format!("${{{name}+\"{name}=${name}\"}}")).collect();
         let [home, state, repository, program] =
-            [self.dir.join("home"), self.dir.join(STATE), self.repository(), internal::installed_program()?]
+            [self.dir.join("home"), self.dir.join(STATE), self.repository(), greenrail_os::installed_program()?]
                 .map(|path| quoted(&path));
         // `env` would take a program with `=` in its path for a variable.
         Ok(format!(
@@ -115,7 +122,7 @@ impl Demo {
 }
 
 fn quoted(path: &Path) -> String {
-    greenrail_types::check::Argv(vec![path.to_string_lossy().into_owned()]).to_string()
+    Argv(vec![path.to_string_lossy().into_owned()]).to_string()
 }
 
 fn write(path: &Path, text: &str) -> io::Result<()> {

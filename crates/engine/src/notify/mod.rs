@@ -3,11 +3,10 @@
 //! Each notice goes to a courier: a process of its own, which the run does not wait for, and which outlives it.
 
 mod awake;
-pub(crate) mod courier;
+pub(crate) mod sender;
 
-use crate::{home::Home, internal, worker::environment};
-use awake::Awake;
-use courier::Errand;
+use self::{awake::Awake, sender::NotifyRequest};
+use crate::{environment, error::Error, home::Home, self_command};
 use greenrail_core::{
     run::Run,
     view::{Announced, Notice},
@@ -38,7 +37,7 @@ pub(crate) struct Notifier {
     announced: Announced,
     awake: Option<Awake>,
     /// Each courier that is under way holds a sender.
-    couriers: (Sender<()>, Receiver<()>),
+    senders: (Sender<()>, Receiver<()>),
 }
 
 impl Notifier {
@@ -50,8 +49,8 @@ impl Notifier {
         let mut settings = settings.unwrap_or_default();
         settings.webhook = settings.webhook.map(|url| environment::expand(&url, &environment::user_variables()));
         let announced = announced.unwrap_or_default();
-        let couriers = mpsc::channel();
-        let notifier = Self { settings, dir, announced, awake: None, couriers };
+        let senders = mpsc::channel();
+        let notifier = Self { settings, dir, announced, awake: None, senders };
         if !is_readable {
             notifier.record("none was sent while the configuration could not be read; see greenrail doctor");
         }
@@ -76,12 +75,12 @@ impl Notifier {
     }
 
     /// Ends a session, which `breakdown` cut short if it is given.
-    pub(crate) fn finish(mut self, run: &Run, breakdown: Option<&crate::Error>) {
+    pub(crate) fn finish(mut self, run: &Run, breakdown: Option<&Error>) {
         self.awake = None;
         if let Some(cause) = breakdown.filter(|_| self.has_a_way()) {
             self.send(run.notice_of_breakdown(&cause.to_string()));
         }
-        let (under_way, all_back) = self.couriers;
+        let (under_way, all_back) = self.senders;
         drop(under_way);
         let _ = all_back.recv_timeout(GRACE);
     }
@@ -92,17 +91,17 @@ impl Notifier {
 
     fn send(&self, notice: Notice) {
         let NotifySettings { desktop, webhook, command, timeout, .. } = self.settings.clone();
-        if let Err(cause) = self.dispatch(&Errand { notice, desktop, webhook, command, timeout }) {
+        if let Err(cause) = self.dispatch(&NotifyRequest { notice, desktop, webhook, command, timeout }) {
             self.record(&format!("no process could be started to send one: {cause}"));
         }
     }
 
     /// The errand holds secrets, so it goes by a file with no name, and not by the command line.
-    fn dispatch(&self, errand: &Errand) -> io::Result<()> {
-        let mut courier = internal::courier(&errand.notice.id)?;
-        courier.stdin(as_input(errand)?).stdout(Stdio::null()).stderr(self.failure_log()?);
-        let mut child = courier.process_group(0).spawn()?;
-        let under_way = self.couriers.0.clone();
+    fn dispatch(&self, request: &NotifyRequest) -> io::Result<()> {
+        let mut sender = self_command::notice_sender(&request.notice.id)?;
+        sender.stdin(as_input(request)?).stdout(Stdio::null()).stderr(self.failure_log()?);
+        let mut child = sender.process_group(0).spawn()?;
+        let under_way = self.senders.0.clone();
         thread::Builder::new().spawn(move || drop((child.wait(), under_way))).map(drop)
     }
 

@@ -1,6 +1,6 @@
 //! Asking tmux or Herdr for a pane, through their command lines. A pane closes when its program ends.
 
-use crate::{ask::ask, internal};
+use crate::{self_command, subprocess::ask};
 use greenrail_types::{config::PaneHost, ids::RunId};
 use serde_json::Value;
 use std::{
@@ -12,7 +12,7 @@ use std::{
 
 pub(super) struct Opening {
     pub label: String,
-    pub sheet: PathBuf,
+    pub manifest: PathBuf,
 }
 
 /// Inside tmux, panes join the user's own session.
@@ -21,22 +21,22 @@ pub(super) fn needs_a_session(host: PaneHost) -> bool {
 }
 
 pub(super) fn open(host: PaneHost, run: &RunId, opening: &Opening) -> Result<(), String> {
-    let program = internal::installed_program().map_err(|cause| cause.to_string())?;
+    let program = greenrail_os::installed_program().map_err(|cause| cause.to_string())?;
     // tmux reads `#` as a format and a last `;` as the end of a command, and a status line reads `#[` again.
     let label = opening.label.replace(|c: char| !c.is_alphanumeric() && !"/-_.".contains(c), "_");
     match host {
         PaneHost::None => Ok(()),
-        PaneHost::Tmux => in_tmux(run, &label, &program, &opening.sheet),
-        PaneHost::Herdr => in_herdr(&label, &program, &opening.sheet),
+        PaneHost::Tmux => in_tmux(run, &label, &program, &opening.manifest),
+        PaneHost::Herdr => in_herdr(&label, &program, &opening.manifest),
     }
 }
 
 /// A window each, since splits soon run out of room.
-fn in_tmux(run: &RunId, label: &str, program: &Path, sheet: &Path) -> Result<(), String> {
+fn in_tmux(run: &RunId, label: &str, program: &Path, manifest: &Path) -> Result<(), String> {
     // A command of several words runs without a shell.
     let create = |place: &[&str]| {
         let options = ["-d", "-P", "-F", "#{pane_id}", "-n", label, "--"];
-        ask(Command::new("tmux").args(place).args(options).arg(program).arg(internal::PANE).arg(sheet))
+        ask(Command::new("tmux").args(place).args(options).arg(program).arg(self_command::PANE).arg(manifest))
     };
     let pane = if needs_a_session(PaneHost::Tmux) {
         let session = format!("greenrail-{run}");
@@ -55,18 +55,18 @@ fn in_tmux(run: &RunId, label: &str, program: &Path, sheet: &Path) -> Result<(),
     Ok(())
 }
 
-fn in_herdr(label: &str, program: &Path, sheet: &Path) -> Result<(), String> {
+fn in_herdr(label: &str, program: &Path, manifest: &Path) -> Result<(), String> {
     let mut create = Command::new("herdr");
     create.args(["tab", "create", "--no-focus", "--label", label]);
     create.args(env::var("HERDR_WORKSPACE_ID").iter().flat_map(|workspace| ["--workspace", workspace]));
     // Herdr types the command into the user's shell, so the paths go by the environment, where they need no quoting.
-    for (name, path) in [("GREENRAIL_PANE_PROGRAM=", program), ("GREENRAIL_PANE_SHEET=", sheet)] {
+    for (name, path) in [("GREENRAIL_PANE_PROGRAM=", program), ("GREENRAIL_PANE_SHEET=", manifest)] {
         create.arg("--env").arg(OsString::from_iter([name.as_ref(), path.as_os_str()]));
     }
     let reply: Value = serde_json::from_str(&ask(&mut create)?).unwrap_or_default();
     let pane =
         reply["result"]["root_pane"]["pane_id"].as_str().ok_or("\"herdr\" did not name the pane that it made")?;
-    let line = format!("exec \"$GREENRAIL_PANE_PROGRAM\" {} \"$GREENRAIL_PANE_SHEET\"", internal::PANE);
+    let line = format!("exec \"$GREENRAIL_PANE_PROGRAM\" {} \"$GREENRAIL_PANE_SHEET\"", self_command::PANE);
     let ran = ask(Command::new("herdr").args(["pane", "run", pane, &line]));
     ran.map(drop).inspect_err(|_| drop(ask(Command::new("herdr").args(["pane", "close", pane]))))
 }

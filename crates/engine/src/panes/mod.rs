@@ -4,18 +4,17 @@
 //! its host can touch the run.
 
 mod hosts;
-mod sheet;
+mod manifest;
 
-pub use sheet::follow;
+pub use manifest::follow;
 
+use self::{hosts::Opening, manifest::PaneManifest};
 use crate::{home::Home, notify};
 use greenrail_core::{job::Job, run::Run};
 use greenrail_types::{
     config::PaneHost,
     ids::{RunId, TaskId},
 };
-use hosts::Opening;
-use sheet::Sheet;
 use std::{
     collections::HashMap,
     fs::File,
@@ -33,9 +32,9 @@ pub(crate) struct Panes {
     home: Home,
     run: RunId,
     /// By the task that holds the agent's workspace, each with its label.
-    open: HashMap<TaskId, (String, Sheet)>,
+    open: HashMap<TaskId, (String, PaneManifest)>,
     /// Keeps a tmux session of the run's own from ending between two agents.
-    lobby: Option<Sheet>,
+    lobby: Option<PaneManifest>,
     /// A thread talks to the host, which may be slow.
     opener: Option<(Sender<Opening>, JoinHandle<()>)>,
 }
@@ -58,14 +57,14 @@ impl Panes {
                 // A task that climbs a tier has another agent.
                 if self.open.get(&call.task).is_none_or(|(shown, _)| *shown != label) {
                     self.open_lobby();
-                    let sheet = self.open_pane(&label, &format!("{} of {}", call.subject, self.run));
-                    self.open.extend(sheet.map(|sheet| (call.task.clone(), (label, sheet))));
+                    let manifest = self.open_pane(&label, &format!("{} of {}", call.subject, self.run));
+                    self.open.extend(manifest.map(|manifest| (call.task.clone(), (label, manifest))));
                 }
                 tasks = vec![call.task.clone()];
             }
             for task in &tasks {
-                if let Some((_, sheet)) = self.open.get_mut(task) {
-                    sheet.list(&self.home.job(&self.run, id), &title);
+                if let Some((_, manifest)) = self.open.get_mut(task) {
+                    manifest.list(&self.home.job(&self.run, id), &title);
                 }
             }
         }
@@ -87,19 +86,19 @@ impl Panes {
         }
     }
 
-    fn open_pane(&mut self, label: &str, title: &str) -> Option<Sheet> {
+    fn open_pane(&mut self, label: &str, title: &str) -> Option<PaneManifest> {
         let host = self.host;
         let run = self.run.clone();
         let dir = self.home.run(&self.run);
-        let sheet = Sheet::create(&dir, title).inspect_err(|cause| record(&dir, &cause.to_string())).ok()?;
+        let manifest = PaneManifest::create(&dir, title).inspect_err(|cause| record(&dir, &cause.to_string())).ok()?;
         let (openings, _) = self.opener.get_or_insert_with(|| {
             let (openings, asked) = mpsc::channel::<Opening>();
-            let wanted = asked.into_iter().filter(|opening| opening.sheet.exists());
+            let wanted = asked.into_iter().filter(|opening| opening.manifest.exists());
             let failures = wanted.filter_map(move |opening| hosts::open(host, &run, &opening).err());
             (openings, thread::spawn(move || failures.for_each(|cause| record(&dir, &cause))))
         });
-        let _ = openings.send(Opening { label: label.to_owned(), sheet: sheet.path().to_owned() });
-        Some(sheet)
+        let _ = openings.send(Opening { label: label.to_owned(), manifest: manifest.path().to_owned() });
+        Some(manifest)
     }
 }
 

@@ -11,21 +11,20 @@
 mod slot;
 mod trim;
 
-use greenrail_core::failure::next_step;
+use crate::{
+    files::{cannot, create_private, entries, remove, short_digest},
+    home::Home,
+};
 use greenrail_git::Repo;
 use greenrail_types::ids::RunId;
-use sha2::{Digest, Sha256};
 use std::{
-    fs::{self, DirBuilder},
     io::{self, ErrorKind},
-    os::unix::fs::{DirBuilderExt, symlink},
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
 pub(crate) use slot::{Holder, Slot};
 pub(crate) use trim::{Trimming, trim, trim_cheaply};
-
-use crate::home::Home;
 
 const NUMBERS: &str = "slots";
 const REPOSITORY: &str = "repository";
@@ -149,33 +148,10 @@ fn held_in(pool: &Path, kind: Kind, run: &RunId) -> Vec<(String, Slot)> {
     slots_in(pool, kind).into_iter().filter_map(held).collect()
 }
 
-/// Nothing for a directory that is not there.
-pub(crate) fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
 /// False if the link was already there.
 fn link_once(target: &Path, link: &Path) -> io::Result<bool> {
     match symlink(target, link) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
         made => made.map(|()| true).map_err(cannot("create", link)),
     }
-}
-
-pub(crate) fn create_private(dir: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(cannot("create", dir))
-}
-
-pub(crate) fn remove(path: &Path) -> io::Result<()> {
-    greenrail_git::remove_all(path).map_err(io::Error::other)
-}
-
-/// Adds to an error what was being done, to which file, and what to look at.
-pub(crate) fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> io::Error {
-    move |cause| io::Error::new(cause.kind(), format!("cannot {action} {path:?}: {cause}; {}", next_step(&cause)))
-}
-
-/// A file name that stands for any path or name.
-pub(crate) fn short_digest(name: impl AsRef<Path>) -> String {
-    format!("{:.12x}", Sha256::digest(name.as_ref().as_os_str().as_encoded_bytes()))
 }

@@ -1,5 +1,10 @@
 //! One workspace's place on disk, and the records of who uses it.
 
+use super::link_once;
+use crate::{
+    files::{cannot, remove},
+    home::Home,
+};
 use greenrail_types::ids::{JobId, RunId};
 use sha2::{Digest, Sha256};
 use std::{
@@ -7,9 +12,6 @@ use std::{
     io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
-
-use super::{cannot, link_once, remove};
-use crate::home::Home;
 
 const FIRST_PORT: u32 = 20_000;
 const PORTS_PER_SLOT: u32 = 10;

@@ -1,5 +1,10 @@
 //! How much room the pools take, and giving some of it back.
 
+use super::{Holder, Kind, NUMBERS, REPOSITORY, Slot, pools, slots_in};
+use crate::{
+    files::{cannot, create_private, entries, remove},
+    home::Home,
+};
 use greenrail_types::ids::RunId;
 use std::{
     fs::{self, File},
@@ -8,9 +13,6 @@ use std::{
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
-
-use super::{Holder, Kind, NUMBERS, REPOSITORY, Slot, cannot, create_private, entries, pools, remove, slots_in};
-use crate::home::Home;
 
 /// A number is taken an instant before its directory is made. One that names nothing for this long is abandoned.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);

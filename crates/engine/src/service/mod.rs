@@ -1,74 +1,20 @@
 //! The one service that every front end calls.
 
-mod background;
-mod clean;
-mod copy;
-mod diff_page;
-mod digest;
-mod doctor;
-mod holder;
-mod import;
-mod init;
-mod inside;
-mod intake;
-mod landed;
-mod listing;
-mod log_page;
+pub(crate) mod board;
+pub(crate) mod cluster;
+pub(crate) mod config;
 pub(crate) mod logs;
-pub(crate) mod memory;
-mod metrics;
-mod own_fix;
-mod own_setup;
-mod pins;
-mod plan_file;
-mod prepare;
-mod publish;
-mod read;
-mod repositories;
-mod resolve;
-mod review;
-mod run_id;
-mod session;
-mod settings;
-mod steer;
-pub(crate) mod stores;
-mod survey;
-mod sync;
-mod ticket;
-mod trust;
-mod upstream;
-mod watch;
-mod workers;
+pub(crate) mod publishing;
+pub(crate) mod reports;
+pub(crate) mod repositories;
+pub(crate) mod runs;
+pub(crate) mod setup;
+pub(crate) mod storage;
 
-pub use clean::{Cleanup, DeletedRun, Workspaces};
-pub use copy::{LeftOut, StoreCopy};
-pub use diff_page::{Diff, DiffFile, DiffLine, DiffLineKind, DiffPage, FileStatus};
-pub use digest::Digest;
-pub use doctor::{Examiner, Finding, SignIn, Standing, Topic};
-pub use greenrail_exec::{Peer, Place, identify_peer};
-pub use import::{Import, ImportedRole};
-pub use init::{Existing, Init, InitOutcome, WrittenFile};
-pub(crate) use inside::refuse_inside_a_run;
-pub use intake::{IntakeOutcome, IntakeRequest, Intaken};
-pub use listing::Unreadable;
-pub use log_page::{LogPage, LogQuery};
-pub use logs::{LogEntry, LogLine};
-pub use memory::{Remember, RememberedAnswer};
-pub use metrics::{Metrics, QueueMetrics};
-pub use prepare::{GRAPH_VALUE, Prepared, StartRequest, Work};
-pub use publish::{DraftPlan, PublishPlan, PublishRequest};
-pub use read::OpenDecision;
-pub use repositories::{NewRepository, Reach, Repository};
-pub use review::ReviewPlan;
-pub(crate) use session::coordinate_detached;
-pub use session::{Ended, Session};
-pub use steer::{Acted, ResumeRequest};
-pub use sync::Synced;
-pub use ticket::FoundItem;
-pub use trust::{Sensitive, TrustRequest};
-pub use watch::Watch;
-pub use workers::{WorkerJob, WorkerStanding, WorkerView};
-
+use self::{
+    reports::listing,
+    storage::stores::{SharedStores, Stores},
+};
 use crate::{
     error::{Error, Result},
     home::Home,
@@ -78,7 +24,10 @@ use greenrail_core::run::Run;
 use greenrail_git::{Prompts, Repo};
 use greenrail_store::Resolved;
 use greenrail_types::{ids::RunId, text};
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Mutex,
+};
 
 #[derive(Clone)]
 pub struct Service {
@@ -89,7 +38,18 @@ pub struct Service {
     home: Home,
     sends_notices: bool,
     prompts: Prompts,
-    stores: stores::Stores,
+    stores: Stores,
+    process: &'static ProcessState,
+}
+
+/// What a service shares with all its clones. It is never dropped, because closing a PostgreSQL connection panics on a
+/// thread of the async front ends, and could keep a process from exiting while the server does not answer.
+#[derive(Default)]
+struct ProcessState {
+    shared_stores: SharedStores,
+    /// Locked while a run is being started in the background. A client that retries while its first request is still
+    /// being served must find the run of that request.
+    starting: Mutex<()>,
 }
 
 impl Service {
@@ -98,11 +58,9 @@ impl Service {
         Self { prompts: Prompts::AtTerminal, ..self.clone() }
     }
 
-    /// Creates nothing. `config_file` is relative to `dir`.
+    /// A process calls this once, and clones the result. It creates no file. `config_file` is relative to `dir`.
     pub fn open(dir: &Path, config_file: Option<&Path>) -> Result<Self> {
-        let absolute = dir.canonicalize().map_err(|cause| {
-            Error::Refused(format!("cannot open {}: {cause}; name a folder that exists", dir.display()))
-        })?;
+        let absolute = existing_dir(dir)?;
         let config_file = config_file.map(|file| absolute.join(file));
         Ok(Self {
             dir: absolute,
@@ -110,7 +68,8 @@ impl Service {
             home: Home::from_environment()?,
             sends_notices: true,
             prompts: Prompts::Never,
-            stores: Default::default(),
+            stores: Stores::default(),
+            process: Box::leak(Box::default()),
         })
     }
 
@@ -166,4 +125,9 @@ impl Service {
 /// The same for every checkout of one repository on this machine.
 pub(crate) fn repo_key(repo: &Repo) -> String {
     repo.common_dir().to_string_lossy().into_owned()
+}
+
+fn existing_dir(dir: &Path) -> Result<PathBuf> {
+    dir.canonicalize()
+        .map_err(|cause| Error::Refused(format!("cannot open {}: {cause}; name a folder that exists", dir.display())))
 }

@@ -1,9 +1,10 @@
 //! The repositories that servers may use, and the runs that a server may therefore reach.
 
-use super::{Service, StartRequest, repo_key, settings::InputFile};
+use super::{Service, config::settings::InputFile, existing_dir, repo_key};
 use crate::{
     error::{Error, Result},
     journal,
+    nested_run::refuse_inside_a_run,
 };
 use greenrail_input::{config, suggestion};
 use greenrail_store::{Registration, RunRow};
@@ -65,18 +66,11 @@ impl Repository {
     pub(super) fn owns(&self, run: &RunRow) -> bool {
         run.repo == self.key
     }
-
-    pub(super) fn shape(&self, mut request: StartRequest) -> StartRequest {
-        // Spelled in full, so that a tag of the same name is not taken for it.
-        request.base = request.base.or_else(|| Some(format!("refs/heads/{}", self.default_branch.as_ref()?)));
-        request.options.flags.registered_checks.clone_from(&self.checks);
-        request
-    }
 }
 
 impl Service {
     pub fn add_repository(&self, new: NewRepository) -> Result<Repository> {
-        super::refuse_inside_a_run()?;
+        refuse_inside_a_run()?;
         let NewRepository { name, path, default_branch, checks_file } = new;
         let is_plain = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
         if !name.starts_with(char::is_alphanumeric)
@@ -118,7 +112,7 @@ impl Service {
 
     /// Its files and its runs stay.
     pub fn remove_repository(&self, name: &str) -> Result<()> {
-        super::refuse_inside_a_run()?;
+        refuse_inside_a_run()?;
         match self.existing_store()?.map(|store| store.unregister(name)).transpose()? {
             Some(true) => Ok(()),
             _ => Err(unknown(name, &self.repositories(Reach::Registered)?)),
@@ -197,7 +191,7 @@ impl Service {
     }
 
     fn within(&self, dir: &Path) -> Result<Self> {
-        Ok(Self { dir: Self::open(&self.dir.join(dir), None)?.dir, ..self.clone() })
+        Ok(Self { dir: existing_dir(&self.dir.join(dir))?, ..self.clone() })
     }
 }
 

@@ -1,5 +1,11 @@
 //! The jobs that need no workspace: merging in memory, and moving the run branch and the user's.
 
+use super::{
+    WorkerInner,
+    control::{JobControl, lock},
+    error::{JobError, Result},
+};
+use crate::files::{path_text, short_digest};
 use greenrail_core::{
     brief::Range,
     job::{Intent, Merged, NewCommit, Outcome},
@@ -7,7 +13,7 @@ use greenrail_core::{
 use greenrail_git::{Blocked, BranchMove, Landing, Merge, Replayed, Repo, Sign};
 use greenrail_types::{
     config::OnConflict,
-    ids::{self, JobId, Oid},
+    ids::{JobId, Oid},
 };
 use std::{
     fs::{self, File},
@@ -15,27 +21,14 @@ use std::{
     process,
 };
 
-use super::{
-    Shared,
-    control::{Control, lock},
-    error::{Halt, Result, path_text},
-};
-use crate::pool::short_digest;
-
 /// The run's turn to land on a branch.
-pub(super) struct Turn {
+pub(super) struct LandingLock {
     branch: String,
     _lock: File,
 }
 
-impl Shared {
-    pub(super) fn merge(
-        &self,
-        job: JobId,
-        onto: &ids::Oid,
-        changes: &[Range],
-        on_conflict: OnConflict,
-    ) -> Result<Outcome> {
+impl WorkerInner {
+    pub(super) fn merge(&self, job: JobId, onto: &Oid, changes: &[Range], on_conflict: OnConflict) -> Result<Outcome> {
         let merge = match on_conflict {
             OnConflict::Correct => Repo::merge,
             OnConflict::Fail => Repo::merge_as_git,
@@ -62,18 +55,12 @@ impl Shared {
         Ok(Outcome::Merged { merged, conflict })
     }
 
-    pub(super) fn advance(
-        &self,
-        from: &ids::Oid,
-        parent: &ids::Oid,
-        wanted: &[NewCommit],
-        sign: Sign,
-    ) -> Result<Outcome> {
+    pub(super) fn advance(&self, from: &Oid, parent: &Oid, wanted: &[NewCommit], sign: Sign) -> Result<Outcome> {
         let branch = self.run.branch();
         let from = from.clone();
         let parent = parent.clone();
         let moved_away = |now: &Oid| {
-            Halt::Failed(format!(
+            JobError::Failed(format!(
                 "something else moved the run branch {branch} to {}; resume to carry on from there, or first put the \
                  branch back with `git branch -f {branch} {from}`",
                 now.short()
@@ -109,9 +96,9 @@ impl Shared {
             // An earlier try of this job may have got there first.
             BranchMove::Elsewhere { now: Some(tip) } => found_at(&tip),
             BranchMove::Elsewhere { now: None } => {
-                Err(Halt::Failed(format!("the run branch {branch} was deleted just now; resume to make it again")))
+                Err(JobError::Failed(format!("the run branch {branch} was deleted just now; resume to make it again")))
             }
-            BranchMove::CheckedOut { worktree } => Err(Halt::Failed(format!(
+            BranchMove::CheckedOut { worktree } => Err(JobError::Failed(format!(
                 "the run branch {branch} is checked out in {worktree:?}, so it cannot move; switch that checkout to \
                  another branch (`git switch --detach` will do) and resume"
             ))),
@@ -121,7 +108,7 @@ impl Shared {
     pub(super) fn stage(
         &self,
         job: JobId,
-        control: &Control,
+        control: &JobControl,
         branch: &str,
         intent: &Intent,
         sign: Sign,
@@ -155,7 +142,7 @@ impl Shared {
         }
     }
 
-    pub(super) fn land(&self, branch: &str, from: &ids::Oid, to: &ids::Oid) -> Result<Outcome> {
+    pub(super) fn land(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Outcome> {
         Ok(match self.repo.land(branch, from, to, &self.pool.locks()?)? {
             Landing::Landed | Landing::AlreadyThere => Outcome::Landed,
             // Staging again follows the new name.
@@ -166,7 +153,7 @@ impl Shared {
         })
     }
 
-    fn take_turn(&self, control: &Control, branch: &str, path: &Path) -> Result<()> {
+    fn take_turn(&self, control: &JobControl, branch: &str, path: &Path) -> Result<()> {
         // A turn on another branch is given up first, so that no two runs wait for each other.
         let held = lock(&self.turn).take().filter(|turn| turn.branch == branch);
         let turn = match held {
@@ -174,7 +161,7 @@ impl Shared {
             None => {
                 let _lock = control.lock_file(path)?;
                 fs::write(path, process::id().to_string())?;
-                Turn { branch: branch.to_owned(), _lock }
+                LandingLock { branch: branch.to_owned(), _lock }
             }
         };
         *lock(&self.turn) = Some(turn);
@@ -196,7 +183,7 @@ fn fast_forward(repo: &Repo, parent: &Oid, wanted: &[NewCommit]) -> Result<Optio
 }
 
 /// The commits up to `tip`, if an earlier try of the same job made them.
-fn made_before(repo: &Repo, parent: &Oid, tip: &Oid, wanted: &[NewCommit]) -> Result<Option<Vec<ids::Oid>>> {
+fn made_before(repo: &Repo, parent: &Oid, tip: &Oid, wanted: &[NewCommit]) -> Result<Option<Vec<Oid>>> {
     let found = repo.commits_between(parent, tip)?;
     let same = found.first().map_or(Some(tip), |first| first.parents.first()) == Some(parent)
         && found.iter().map(|commit| commit.tree.as_str()).eq(wanted.iter().map(|commit| commit.tree.as_str()));
@@ -232,7 +219,8 @@ fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Rep
 
 /// Commits that the user made may hold a merge, replace what has landed, or resolve a conflict only at their end.
 fn replay_or_squash(repo: &Repo, from: &Oid, to: &Oid, tip: &Oid, message: &str, sign: Sign) -> Result<Replayed> {
-    let is_linear = || Ok::<_, Halt>(repo.commits_between(from, to)?.iter().all(|commit| commit.parents.len() == 1));
+    let is_linear =
+        || Ok::<_, JobError>(repo.commits_between(from, to)?.iter().all(|commit| commit.parents.len() == 1));
     if repo.is_ancestor(from, to)?
         && (from == tip || is_linear()?)
         && let Replayed::Done(replayed) = repo.replay(from, to, tip, sign)?

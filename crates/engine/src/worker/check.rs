@@ -1,5 +1,12 @@
 //! Running one check on one commit.
 
+use super::{
+    error::Result,
+    folder::CHECK,
+    runner::{JobContext, WorkspaceRunner},
+    setup::SetupFailure,
+};
+use crate::files::cannot;
 use greenrail_core::job::{CheckEnd, CheckJob, CheckOutcome, Outcome};
 use greenrail_exec::{self as exec, End, State};
 use greenrail_git::Shown;
@@ -10,30 +17,22 @@ use std::{
     os::unix::ffi::OsStringExt,
 };
 
-use super::{
-    bench::{Bench, Context},
-    error::Result,
-    folder::CHECK,
-    setup::SetupFailure,
-};
-use crate::pool::cannot;
-
-pub(super) fn run(mut bench: Bench<'_>, job: &CheckJob) -> Result<Outcome> {
-    let call = bench.job.folder.call(CHECK);
+pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Outcome> {
+    let call = runner.job.folder.call(CHECK);
     if call.state()? == State::NotStarted {
-        bench.stand_by(&call)?;
+        runner.stand_by(&call)?;
     }
     let mut commit = job.commit.clone();
     if let Some(restore) = &job.restore {
-        commit = bench.job.shared.repo.restore_paths(&commit, &restore.from, &restore.paths)?;
+        commit = runner.job.shared.repo.restore_paths(&commit, &restore.from, &restore.paths)?;
     }
-    if let Some(SetupFailure(output)) = bench.prepare(0, &commit, &commit, Shown::Unstaged)? {
+    if let Some(SetupFailure(output)) = runner.prepare(0, &commit, &commit, Shown::Unstaged)? {
         return Ok(Outcome::Checked(CheckOutcome { end: CheckEnd::SetupFailed, output, took: Millis::default() }));
     }
     let check = &job.check;
     let must_queue = check.exclusive && call.state()? == State::NotStarted;
-    let _turn = must_queue.then(|| exclusive_turn(bench.job, &call)).transpose()?;
-    let ran = bench.run(CHECK, &check.command, check.timeout, &check.env)?;
+    let _turn = must_queue.then(|| exclusive_turn(runner.job, &call)).transpose()?;
+    let ran = runner.run(CHECK, &check.command, check.timeout, &check.env)?;
     let end = match ran.end {
         _ if ran.passed() => CheckEnd::Passed,
         End::Deadline => CheckEnd::TimedOut,
@@ -46,7 +45,7 @@ pub(super) fn run(mut bench: Bench<'_>, job: &CheckJob) -> Result<Outcome> {
 
 /// Waits until no exclusive check of this repository runs. A check outlives a coordinator that is killed, and the lock
 /// does not, so the lock's file also names the last check that had it.
-fn exclusive_turn(job: Context<'_>, call: &exec::Call) -> Result<File> {
+fn exclusive_turn(job: JobContext<'_>, call: &exec::Call) -> Result<File> {
     let path = job.shared.pool.locks()?.join("exclusive-check");
     let turn = job.control.lock_file(&path)?;
     let last = fs::read(&path).map_err(cannot("read", &path))?;

@@ -1,5 +1,7 @@
 //! How the coordinator's thread reaches a job's thread.
 
+use super::error::{JobError, Result};
+use crate::files::cannot;
 use greenrail_exec as exec;
 use serde_json::Value;
 use std::{
@@ -10,11 +12,8 @@ use std::{
     thread,
 };
 
-use super::error::{Halt, Result};
-use crate::pool::cannot;
-
 #[derive(Default)]
-pub(super) struct Control(Mutex<State>);
+pub(super) struct JobControl(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -28,7 +27,7 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Control {
+impl JobControl {
     pub(super) fn stop(&self) {
         let mut state = lock(&self.0);
         state.stopped = true;
@@ -38,7 +37,7 @@ impl Control {
     }
 
     pub(super) fn go_on(&self) -> Result<()> {
-        if lock(&self.0).stopped { Err(Halt::Stopped) } else { Ok(()) }
+        if lock(&self.0).stopped { Err(JobError::Stopped) } else { Ok(()) }
     }
 
     fn on_stop(&self, interrupt: impl FnOnce() + Send + 'static) {
@@ -55,7 +54,7 @@ impl Control {
         lock(&self.0).interrupt = None;
         match ending? {
             exec::Ending::Ended(outcome) => Ok(Some(*outcome)),
-            exec::Ending::Lost => call.reap().map(|_| None).map_err(Halt::from),
+            exec::Ending::Lost => call.reap().map(|_| None).map_err(JobError::from),
         }
     }
 
@@ -65,7 +64,7 @@ impl Control {
         let on_stop = sender.clone();
         self.on_stop(move || drop(on_stop.send(None)));
         thread::Builder::new().spawn(move || drop(sender.send(Some(wait()))))?;
-        receiver.recv().ok().flatten().ok_or(Halt::Stopped)
+        receiver.recv().ok().flatten().ok_or(JobError::Stopped)
     }
 
     /// An exclusive lock across processes, which lasts as long as the file is open.

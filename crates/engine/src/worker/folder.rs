@@ -1,17 +1,15 @@
 //! A job's files. They are also its memory: a job that is ordered again passes over the steps recorded here.
 
+use super::error::Result;
+use crate::files::{cannot, create_private, read_json, remove, write_whole};
 use greenrail_exec as exec;
-use rustix::fs::{Mode, OFlags};
 use serde::{Serialize, de::DeserializeOwned};
 use std::{
-    fs::{self, File, Permissions},
-    io::{self, Read, Write},
+    fs::{self, Permissions},
+    io,
     os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
 };
-
-use super::error::Result;
-use crate::pool::{cannot, create_private, remove};
 
 /// The directories of a job's supervised programs are named by one of these, and a number if there are several.
 pub(super) const SETUP: &str = "setup";
@@ -28,9 +26,9 @@ const TEMP_PREFIX: &str = "gr-";
 const TEMP_LETTERS: usize = 6;
 
 #[derive(Clone, Debug)]
-pub(super) struct Folder(PathBuf);
+pub(super) struct JobFolder(PathBuf);
 
-impl Folder {
+impl JobFolder {
     pub(super) fn at(dir: PathBuf) -> Self {
         Self(dir)
     }
@@ -55,7 +53,7 @@ impl Folder {
     }
 
     pub(super) fn record(&self, step: &str, value: &impl Serialize) -> Result<()> {
-        write_whole(&self.path(&format!("{step}.json")), &serde_json::to_vec(value)?)
+        Ok(write_whole(&self.path(&format!("{step}.json")), &serde_json::to_vec(value)?)?)
     }
 
     /// Does a step unless it has been done to its end before.
@@ -102,32 +100,6 @@ impl Folder {
 fn temp_root(users: PathBuf, longest: usize) -> PathBuf {
     let length = users.join(TEMP_PREFIX).as_os_str().len() + TEMP_LETTERS;
     if users.is_absolute() && length <= longest { users } else { "/tmp".into() }
-}
-
-/// `None` also for a file that a power cut left torn: its step is done again.
-pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
-}
-
-/// After a kill the file is whole or as it was.
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    let dir = path.parent().unwrap_or(path);
-    create_private(dir)?;
-    let write = || {
-        let mut draft = tempfile::NamedTempFile::new_in(dir)?;
-        draft.write_all(bytes)?;
-        draft.persist(path).map(drop).map_err(io::Error::from)
-    };
-    Ok(write().map_err(cannot("write", path))?)
-}
-
-/// The start of a file that another program wrote. A link could lead to a secret, and a pipe would never end.
-pub(super) fn read_regular(path: &Path, limit: u64) -> Option<Vec<u8>> {
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
-    let mut bytes = Vec::new();
-    file.metadata().ok().filter(fs::Metadata::is_file)?;
-    file.take(limit).read_to_end(&mut bytes).ok().map(|_| bytes)
 }
 
 #[cfg(test)]

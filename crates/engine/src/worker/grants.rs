@@ -3,6 +3,7 @@
 //! Money that was taken back is free once a reading shows the smaller grant, so no reading may show a grant that has
 //! since been replaced. Each grant therefore has a token, and readings under any other are held back.
 
+use super::{JobUpdate, UpdateSink, control::lock, error::Result, monitor::Message};
 use greenrail_core::job::Reading;
 use greenrail_exec::{self as exec, State};
 use greenrail_types::{
@@ -11,12 +12,10 @@ use greenrail_types::{
 };
 use std::sync::Mutex;
 
-use super::{Report, Reporter, control::lock, error::Result, monitor::Message};
-
 pub(super) struct Grants {
     job: JobId,
     call: exec::Call,
-    report: Reporter,
+    report: UpdateSink,
     current: Mutex<Current>,
 }
 
@@ -29,7 +28,7 @@ struct Current {
 }
 
 impl Grants {
-    pub(super) fn new(job: JobId, call: exec::Call, grant: Amount, report: Reporter) -> Self {
+    pub(super) fn new(job: JobId, call: exec::Call, grant: Amount, report: UpdateSink) -> Self {
         Self { job, call, report, current: Mutex::new(Current { grant, token: None, reported: None }) }
     }
 
@@ -82,7 +81,7 @@ impl Grants {
 
     fn pass_on(&self, current: &mut Current, reading: Reading) {
         if current.reported.replace(reading) != Some(reading) {
-            (self.report)(Report::Reading(self.job, reading));
+            (self.report)(JobUpdate::Reading(self.job, reading));
         }
     }
 }

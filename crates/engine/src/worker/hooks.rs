@@ -1,5 +1,12 @@
 //! Running the user's `pre-commit` and `commit-msg` hooks on a candidate.
 
+use super::{
+    error::{JobError, Result},
+    folder::{BROUGHT_HOOKS, COMMIT_MSG, PRE_COMMIT},
+    runner::{CommandResult, WorkspaceRunner},
+    setup::SetupFailure,
+};
+use crate::files::{path_text, read_regular, write_whole};
 use greenrail_core::{
     brief::Range,
     job::{Inspection, Outcome},
@@ -12,13 +19,6 @@ use greenrail_types::{
 };
 use std::collections::BTreeMap;
 
-use super::{
-    bench::{Bench, Ran},
-    error::{Halt, Result, path_text},
-    folder::{BROUGHT_HOOKS, COMMIT_MSG, PRE_COMMIT, read_regular, write_whole},
-    setup::SetupFailure,
-};
-
 const LONGEST_MESSAGE: u64 = 64 << 10;
 
 pub(super) struct Candidate<'a> {
@@ -30,24 +30,24 @@ pub(super) struct Candidate<'a> {
     pub(super) pin: String,
 }
 
-pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Outcome> {
-    let repo = &bench.job.shared.repo;
-    let folder = bench.job.folder;
+pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) -> Result<Outcome> {
+    let repo = &runner.job.shared.repo;
+    let folder = runner.job.folder;
     let hooks = CommitHooks::unpacked(&folder.path(BROUGHT_HOOKS)).map_or_else(|| repo.commit_hooks(), Ok)?;
     let base = candidate.work.from.clone();
     let mut files = repo.tree_of(&candidate.work.to)?;
 
     for round in 0..2 {
-        if let Some(SetupFailure(output)) = bench.prepare(round, &base, &files, Shown::Staged)? {
+        if let Some(SetupFailure(output)) = runner.prepare(round, &base, &files, Shown::Staged)? {
             return Ok(Outcome::HooksFailed { output });
         }
         let Some(argv) = hooks.pre_commit.argv() else { break };
-        let ran = run_hook(&bench, &format!("{PRE_COMMIT}-{}", round + 1), argv)?;
+        let ran = run_hook(&runner, &format!("{PRE_COMMIT}-{}", round + 1), argv)?;
         if ran.passed() {
             break;
         }
-        let saving = bench.saving(&base, candidate.inspection)?;
-        let left = || Ok(saving.pin(staged_files(&bench, &base)?, &candidate.pin)?.tree.to_string());
+        let saving = runner.saving(&base, candidate.inspection)?;
+        let left = || Ok(saving.pin(staged_files(&runner, &base)?, &candidate.pin)?.tree.to_string());
         let left: Oid = folder.once(&format!("left-{round}"), left)?.parse()?;
         // A formatter fails to say that it has rewritten files. A person would stage them and commit again.
         if round > 0 || left == files {
@@ -56,13 +56,13 @@ pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Out
         files = left;
     }
 
-    let masker = bench.environment(&[])?.masker();
+    let masker = runner.environment(&[])?.masker();
     let mut message = masker.mask_shortened(candidate.message);
     if let Some(mut argv) = hooks.commit_msg.argv() {
         let file = folder.outbox()?.join("COMMIT_EDITMSG");
-        folder.once("message", || write_whole(&file, format!("{}\n", message.trim_end()).as_bytes()))?;
+        folder.once("message", || Ok(write_whole(&file, format!("{}\n", message.trim_end()).as_bytes())?))?;
         argv.push(path_text(&file));
-        let ran = run_hook(&bench, COMMIT_MSG, argv)?;
+        let ran = run_hook(&runner, COMMIT_MSG, argv)?;
         if !ran.passed() {
             return Ok(refused(COMMIT_MSG, &ran));
         }
@@ -73,28 +73,29 @@ pub(super) fn run(mut bench: Bench<'_>, candidate: &Candidate<'_>) -> Result<Out
         }
     }
 
-    let snapshot = bench.saving(&base, candidate.inspection)?.save(staged_files(&bench, &base)?, candidate.save_as)?;
+    let snapshot =
+        runner.saving(&base, candidate.inspection)?.save(staged_files(&runner, &base)?, candidate.save_as)?;
     Ok(Outcome::HooksPassed { snapshot: Box::new(snapshot), message })
 }
 
-fn staged_files(bench: &Bench<'_>, base: &Oid) -> Result<Snapshot> {
-    let workspace = bench.workspace()?;
+fn staged_files(runner: &WorkspaceRunner<'_>, base: &Oid) -> Result<Snapshot> {
+    let workspace = runner.workspace()?;
     workspace.leave_out_unstaged()?;
     Ok(workspace.snapshot(base)?)
 }
 
-fn run_hook(bench: &Bench<'_>, part: &str, argv: Vec<String>) -> Result<Ran> {
+fn run_hook(runner: &WorkspaceRunner<'_>, part: &str, argv: Vec<String>) -> Result<CommandResult> {
     // As git tells its hooks when no editor will open.
     let env = BTreeMap::from([("GIT_EDITOR".to_owned(), ":".to_owned())]);
-    match bench.run(part, &Argv(argv), Check::DEFAULT_TIMEOUT, &env)? {
+    match runner.run(part, &Argv(argv), Check::DEFAULT_TIMEOUT, &env)? {
         // The hook is the user's own file, which no agent can mend.
-        Ran { end: End::CouldNotStart { cause }, .. } => {
-            Err(Halt::Failed(format!("a commit hook cannot start: {cause}; look at its `#!` line, and resume")))
+        CommandResult { end: End::CouldNotStart { cause }, .. } => {
+            Err(JobError::Failed(format!("a commit hook cannot start: {cause}; look at its `#!` line, and resume")))
         }
         ran => Ok(ran),
     }
 }
 
-fn refused(hook: &str, ran: &Ran) -> Outcome {
+fn refused(hook: &str, ran: &CommandResult) -> Outcome {
     Outcome::HooksFailed { output: format!("the {hook} hook failed:\n{}", ran.output) }
 }

@@ -1,15 +1,14 @@
 //! Reading what a job left in its directory, also while it runs. All of it is already masked.
 
+use super::{
+    folder::{AGENT, CHECK, COMMIT_MSG, PRE_COMMIT, PROMPT, SETUP},
+    monitor::{MonitorSettings, Spooled},
+};
+use crate::files::entries;
 use greenrail_agents::event::AgentEvent;
 use greenrail_exec::{self as exec, RecordFile, State};
 use greenrail_types::config::AgentKind;
 use std::{fs, path::Path};
-
-use super::{
-    folder::{AGENT, CHECK, COMMIT_MSG, PRE_COMMIT, PROMPT, SETUP},
-    monitor::{Spooled, Watch},
-};
-use crate::pool::entries;
 
 /// In a copy of a job's folder, while a worker has the job.
 pub(crate) const RUNNING_ELSEWHERE: &str = "elsewhere";
@@ -97,10 +96,10 @@ impl Part {
     fn spec_without_arguments(&self) -> Vec<u8> {
         let stripped = || {
             let mut spec = self.call.spec().ok()??;
-            let mut watch: Watch = serde_json::from_value(spec.monitor).ok()?;
-            watch.request.agent.command.0.clear();
+            let mut settings: MonitorSettings = serde_json::from_value(spec.monitor).ok()?;
+            settings.request.agent.command.0.clear();
             spec.argv = Vec::new();
-            spec.monitor = serde_json::to_value(watch).ok()?;
+            spec.monitor = serde_json::to_value(settings).ok()?;
             serde_json::to_vec(&spec).ok()
         };
         stripped().unwrap_or_default()
@@ -137,8 +136,13 @@ impl Part {
 
     /// Whether it is a `command` agent, whose own words become an event only at its end.
     pub(crate) fn prints_plainly(&self) -> bool {
-        let watch = self.call.spec().ok().flatten().and_then(|spec| serde_json::from_value::<Watch>(spec.monitor).ok());
-        watch.is_some_and(|watch| watch.request.agent.kind == AgentKind::Command)
+        let settings = self
+            .call
+            .spec()
+            .ok()
+            .flatten()
+            .and_then(|spec| serde_json::from_value::<MonitorSettings>(spec.monitor).ok());
+        settings.is_some_and(|settings| settings.request.agent.kind == AgentKind::Command)
     }
 
     pub(crate) fn event_page(&self, place: exec::Place) -> Result<(exec::Page, Vec<AgentEvent>), exec::Error> {

@@ -3,18 +3,18 @@
 //! Every job may be ordered again after a kill at any instant. It then adopts a running supervisor, reads a finished
 //! one's outcome, or does the step again. No job calls its agent twice, and no unsaved work is reset.
 
-mod bench;
+mod agent_launch;
 mod branches;
-mod briefing;
 mod call;
 mod check;
+mod checkpoint;
 mod control;
-mod draft;
-pub(crate) mod environment;
+mod runner;
+
 mod error;
+mod file_reader;
 mod folder;
 mod grants;
-mod holds;
 mod hooks;
 pub(crate) mod logs;
 mod manual;
@@ -27,8 +27,22 @@ pub(crate) mod sign_in;
 mod snapshot;
 #[cfg(test)]
 mod tests;
-mod texts;
+mod workspace_leases;
 
+use self::{
+    control::{JobControl, lock},
+    error::{JobError, Result},
+    folder::{AGENT, JobFolder},
+    grants::Grants,
+    runner::{JobContext, WorkspaceRunner},
+    workspace_leases::WorkspaceLeases,
+};
+use crate::{
+    environment::{self, StoreKind},
+    files::{entries, remove},
+    home::Home,
+    pool::{self, Pool},
+};
 use greenrail_core::job::{Inspection, Job, Order, Outcome, Reading};
 use greenrail_exec::{State, env::Variables};
 use greenrail_git::{Repo, Sign};
@@ -49,31 +63,17 @@ use std::{
     time::Duration,
 };
 
-pub(crate) use folder::{read_json, write_whole};
 pub(crate) use manual::{Source, opened_at, opened_trees};
-
-use self::{
-    bench::{Bench, Context},
-    control::{Control, lock},
-    error::{Halt, Result},
-    folder::{AGENT, Folder},
-    grants::Grants,
-    holds::Holds,
-};
-use crate::{
-    home::Home,
-    pool::{Pool, entries},
-};
 
 /// What a run lives by.
 #[derive(serde::Serialize, serde::Deserialize)]
-pub(crate) struct Rules {
+pub(crate) struct RunConfig {
     pub config: Config,
     pub roles: Roles,
 }
 
 #[derive(Debug)]
-pub(crate) enum Report {
+pub(crate) enum JobUpdate {
     Reading(JobId, Reading),
     /// Why a call does not get on, or `None` once it does.
     HeldUp(JobId, Option<String>),
@@ -81,30 +81,31 @@ pub(crate) enum Report {
 }
 
 /// Takes reports, on any thread, also the one that calls [`Worker::grant`]. It must not call the worker.
-pub(crate) type Reporter = Arc<dyn Fn(Report) + Send + Sync>;
+pub(crate) type UpdateSink = Arc<dyn Fn(JobUpdate) + Send + Sync>;
 
 /// The worker of one run.
 #[derive(Clone)]
-pub(crate) struct Worker(Arc<Shared>);
+pub(crate) struct Worker(Arc<WorkerInner>);
 
-struct Shared {
+struct WorkerInner {
     home: Home,
     repo: Repo,
     run: RunId,
-    report: Reporter,
+    store: StoreKind,
+    report: UpdateSink,
     /// The user's variables.
     user: Variables,
     /// Those in the settings of this machine.
     secrets: OnceLock<Vec<String>>,
     dotenv_files: Mutex<Option<secrets::DotenvFiles>>,
     pool: Pool,
-    holds: Holds,
+    leases: WorkspaceLeases,
     open_jobs: Mutex<HashMap<JobId, Arc<OpenJob>>>,
-    turn: Mutex<Option<branches::Turn>>,
+    turn: Mutex<Option<branches::LandingLock>>,
 }
 
 struct OpenJob {
-    control: Control,
+    control: JobControl,
     /// For a call.
     grants: Option<Grants>,
 }
@@ -114,58 +115,69 @@ const OUTCOME: &str = "outcome";
 
 /// How the names start of the pins whose commits no journal names.
 const HOOKS_PIN: &str = "hooks-";
-const DRAFT_PIN: &str = "draft-";
+const CHECKPOINT_PIN: &str = "draft-";
 
 impl Worker {
-    pub(crate) fn new(home: Home, repo: Repo, run: RunId, report: Reporter) -> Self {
-        Self::with_variables(home, repo, run, report, environment::user_variables())
+    pub(crate) fn new(home: Home, repo: Repo, run: RunId, store: StoreKind, report: UpdateSink) -> Self {
+        Self::with_variables(home, repo, run, store, report, environment::user_variables())
     }
 
-    fn with_variables(home: Home, repo: Repo, run: RunId, report: Reporter, user: Variables) -> Self {
+    fn with_variables(
+        home: Home,
+        repo: Repo,
+        run: RunId,
+        store: StoreKind,
+        report: UpdateSink,
+        user: Variables,
+    ) -> Self {
         let pool = Pool::of(&home, &repo);
-        let holds = Holds::new(pool.clone(), run.clone());
-        Self(Arc::new(Shared {
+        let leases = WorkspaceLeases::new(pool.clone(), run.clone());
+        Self(Arc::new(WorkerInner {
             home,
             repo,
             run,
+            store,
             report,
             user,
             secrets: OnceLock::new(),
             dotenv_files: Mutex::default(),
             pool,
-            holds,
+            leases,
             open_jobs: Mutex::default(),
             turn: Mutex::default(),
         }))
     }
 
     /// Masks these too in whatever a job prints. Only the first call counts.
-    pub(crate) fn conceal(&self, secrets: Vec<String>) {
+    pub(crate) fn add_secrets(&self, secrets: Vec<String>) {
         let _ = self.0.secrets.set(secrets);
     }
 
-    /// Returns at once. Exactly one [`Report::Ended`] follows; a job that is already under way is not started again.
-    pub(crate) fn start(&self, order: Order, rules: Arc<Rules>) {
+    /// Returns at once. Exactly one [`JobUpdate::Ended`] follows; a job that is already under way is not started again.
+    pub(crate) fn start(&self, order: Order, run_config: Arc<RunConfig>) {
         let id = order.id;
         let folder = self.0.folder(id);
         let grants = match &order.job {
             Job::Call(call) => Some(Grants::new(id, folder.call(AGENT), call.grant, self.0.report.clone())),
             _ => None,
         };
-        let open = Arc::new(OpenJob { control: Control::default(), grants });
+        let open = Arc::new(OpenJob { control: JobControl::default(), grants });
         match lock(&self.0.open_jobs).entry(id) {
             std::collections::hash_map::Entry::Occupied(_) => return,
             vacant => drop(vacant.or_insert(open.clone())),
         }
         let shared = self.0.clone();
         let work = move || {
-            let job = Context { shared: &shared, rules: &rules, control: &open.control, folder: &folder };
+            let job = JobContext { shared: &shared, run_config: &run_config, control: &open.control, folder: &folder };
             let done = catch_unwind(AssertUnwindSafe(|| carry_out(job, &order, open.grants.as_ref())));
             let done = done.unwrap_or_else(|panic| Err(bug(&*panic)));
-            shared.end(id, done.map_err(|halt| shared.masked_halt(halt, &rules)));
+            shared.end(id, done.map_err(|error| shared.mask_error(error, &run_config)));
         };
         if let Err(error) = thread::Builder::new().name(format!("job-{id}")).spawn(work) {
-            self.0.end(id, Err(Halt::Failed(format!("cannot start a thread: {error}; lower `parallel`, and resume"))));
+            self.0.end(
+                id,
+                Err(JobError::Failed(format!("cannot start a thread: {error}; lower `parallel`, and resume"))),
+            );
         }
     }
 
@@ -176,7 +188,7 @@ impl Worker {
         }
     }
 
-    /// A [`Report::Reading`] with this grant follows once it is in force, unless the call ends first.
+    /// A [`JobUpdate::Reading`] with this grant follows once it is in force, unless the call ends first.
     pub(crate) fn grant(&self, job: JobId, grant: Amount) {
         self.with_grants(job, |grants| grants.set(grant));
     }
@@ -194,7 +206,7 @@ impl Worker {
 
     /// Frees the workspaces of this run's other tasks, but none that may hold unsaved work.
     pub(crate) fn release_except(&self, keep: &dyn Fn(&TaskId) -> bool) {
-        self.0.holds.release_tasks_except(keep);
+        self.0.leases.release_tasks_except(keep);
     }
 
     /// Gives up the landing turn that a `Stage` job took.
@@ -204,18 +216,19 @@ impl Worker {
 
     /// Lets git drop the commits that only open jobs needed. The other pins stay until the run is deleted.
     pub(crate) fn unpin(&self) {
-        let Shared { repo, run, .. } = &*self.0;
+        let WorkerInner { repo, run, .. } = &*self.0;
         let pins = repo.list_refs(&run.pin("")).unwrap_or_default().into_iter().map(|(name, _)| name);
-        let is_temporary = |name: &String| [HOOKS_PIN, DRAFT_PIN].iter().any(|start| name.starts_with(&run.pin(start)));
+        let is_temporary =
+            |name: &String| [HOOKS_PIN, CHECKPOINT_PIN].iter().any(|start| name.starts_with(&run.pin(start)));
         let _ = repo.delete_refs(&pins.filter(is_temporary).collect::<Vec<_>>());
     }
 
     /// Drops what only open jobs need. What cannot be dropped now is tried again next time.
     pub(crate) fn tidy(&self) {
-        let Shared { home, run, holds, .. } = &*self.0;
-        holds.release_checks_except(|job| is_running(&home.job(run, job)));
+        let WorkerInner { home, run, leases, .. } = &*self.0;
+        leases.release_checks_except(|job| is_running(&home.job(run, job)));
         for dir in entries(&home.run(run).join("jobs")) {
-            let folder = Folder::at(dir.clone());
+            let folder = JobFolder::at(dir.clone());
             if folder.has_temp_dir() && !is_running(&dir) {
                 let _ = folder.remove_temp_dir();
             }
@@ -229,11 +242,11 @@ impl Worker {
         base: &Oid,
         save_as: &str,
         inspection: &Inspection,
-        rules: &Rules,
+        run_config: &RunConfig,
     ) -> std::result::Result<Snapshot, String> {
         self.0
-            .capture(source, base, save_as, inspection, rules)
-            .map_err(|halt| self.0.masked_halt(halt, rules).to_string())
+            .capture(source, base, save_as, inspection, run_config)
+            .map_err(|error| self.0.mask_error(error, run_config).to_string())
     }
 
     /// What the tamper guard sees in saved work under these rules.
@@ -241,43 +254,48 @@ impl Worker {
         &self,
         work: &Snapshot,
         guarded: &[Check],
-        rules: &Rules,
+        run_config: &RunConfig,
     ) -> std::result::Result<Inspected, String> {
-        snapshot::inspect_again(&self.0.repo, rules, work, guarded).map_err(|halt| halt.to_string())
+        snapshot::inspect_again(&self.0.repo, run_config, work, guarded).map_err(|error| error.to_string())
     }
 
     /// A directory outside the pool that holds `commit`, set up. Asking again gives the same one, edits and all.
-    pub(crate) fn open(&self, label: &str, commit: &Oid, rules: &Rules) -> std::result::Result<PathBuf, String> {
-        self.0.open(label, commit, rules).map_err(|halt| halt.to_string())
+    pub(crate) fn open(
+        &self,
+        label: &str,
+        commit: &Oid,
+        run_config: &RunConfig,
+    ) -> std::result::Result<PathBuf, String> {
+        self.0.open(label, commit, run_config).map_err(|error| error.to_string())
     }
 }
 
-fn carry_out(job: Context<'_>, order: &Order, grants: Option<&Grants>) -> Result<Outcome> {
+fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Result<Outcome> {
     if let Some(outcome) = job.folder.recall(OUTCOME) {
         return Ok(outcome);
     }
     let shared = job.shared;
     let id = order.id;
     let inspection = &order.inspection.clone().unwrap_or_default();
-    let sign = Sign::AsUser { timeout: Duration::from_secs(job.rules.config.limits.signing_seconds) };
+    let sign = Sign::AsUser { timeout: Duration::from_secs(job.run_config.config.limits.signing_seconds) };
     match &order.job {
         Job::Call(call) => {
             let (brief, grants) = order.brief.as_ref().zip(grants).ok_or_else(|| bug(&"a call came with no brief"))?;
-            let slot = shared.holds.for_task(&call.task, id, |other| shared.has_unsaved_work(other))?;
-            call::run(Bench::new(job, slot), &call::Calling { id, call, brief, inspection, grants })
+            let slot = shared.leases.for_task(&call.task, id, |other| shared.has_unsaved_work(other))?;
+            call::run(WorkspaceRunner::new(job, slot), &call::CallOrder { id, call, brief, inspection, grants })
         }
-        Job::Check(check) => check::run(Bench::new(job, shared.holds.for_check(id)?), check),
+        Job::Check(check) => check::run(WorkspaceRunner::new(job, shared.leases.for_check(id)?), check),
         Job::Hooks { work, message, save_as, .. } => {
             let pin = shared.run.pin(format_args!("{HOOKS_PIN}{id}"));
             let candidate = hooks::Candidate { work, message, save_as, inspection, pin };
-            hooks::run(Bench::new(job, shared.holds.for_check(id)?), &candidate)
+            hooks::run(WorkspaceRunner::new(job, shared.leases.for_check(id)?), &candidate)
         }
-        Job::Merge { onto, changes } => shared.merge(id, onto, changes, job.rules.config.run.on_conflict),
+        Job::Merge { onto, changes } => shared.merge(id, onto, changes, job.run_config.config.run.on_conflict),
         Job::Advance { from, parent, commits } => {
-            shared.advance(from, parent, &secrets::masked_commits(commits, &shared.masker(job.rules)?), sign)
+            shared.advance(from, parent, &secrets::masked_commits(commits, &shared.masker(job.run_config)?), sign)
         }
         Job::Stage { branch, intent } => {
-            let intent = secrets::masked_intent(intent, &shared.masker(job.rules)?);
+            let intent = secrets::masked_intent(intent, &shared.masker(job.run_config)?);
             let outcome = shared.stage(id, job.control, branch, &intent, sign)?;
             // A task may merge this commit in after the user's branch has left it.
             if let Outcome::StageConflict { tip, .. } = &outcome {
@@ -291,9 +309,9 @@ fn carry_out(job: Context<'_>, order: &Order, grants: Option<&Grants>) -> Result
     }
 }
 
-impl Shared {
-    fn folder(&self, job: JobId) -> Folder {
-        Folder::at(self.home.job(&self.run, job))
+impl WorkerInner {
+    fn folder(&self, job: JobId) -> JobFolder {
+        JobFolder::at(self.home.job(&self.run, job))
     }
 
     fn open_job(&self, job: JobId) -> Option<Arc<OpenJob>> {
@@ -309,15 +327,15 @@ impl Shared {
     fn end(&self, job: JobId, done: Result<Outcome>) {
         let outcome = match done {
             Ok(outcome) => outcome,
-            Err(halt) if self.has_unsaved_work(job) => Outcome::Stalled { reason: halt.to_string() },
-            Err(Halt::Stopped) => Outcome::Stopped,
-            Err(Halt::Failed(reason)) => Outcome::Broken { reason },
+            Err(error) if self.has_unsaved_work(job) => Outcome::Stalled { reason: error.to_string() },
+            Err(JobError::Stopped) => Outcome::Stopped,
+            Err(JobError::Failed(reason)) => Outcome::Broken { reason },
         };
         if !matches!(outcome, Outcome::Stalled { .. }) {
             self.leave_workspace(job, &outcome);
         }
         lock(&self.open_jobs).remove(&job);
-        (self.report)(Report::Ended(job, outcome));
+        (self.report)(JobUpdate::Ended(job, outcome));
     }
 
     /// Nothing here can change the outcome. What is left over, `tidy` finds.
@@ -329,7 +347,7 @@ impl Shared {
         let recorded = !dir.is_dir() || folder.record(OUTCOME, outcome).is_ok() || matches!(outcome, Outcome::Call(_));
         if recorded && !is_running(&dir) {
             let _ = folder.remove_temp_dir();
-            self.holds.finish(job);
+            self.leases.finish(job);
         }
     }
 }
@@ -338,17 +356,17 @@ impl Shared {
 pub(crate) fn abandon(home: &Home, run: &RunId) -> std::io::Result<()> {
     for dir in entries(&home.run(run).join("jobs")) {
         logs::parts(&dir).iter().try_for_each(logs::Part::end).map_err(std::io::Error::other)?;
-        Folder::at(dir).remove_temp_dir()?;
+        JobFolder::at(dir).remove_temp_dir()?;
     }
-    crate::pool::release_run(home, run)?;
-    crate::pool::remove(&home.run(run))
+    pool::release_run(home, run)?;
+    remove(&home.run(run))
 }
 
 /// Asks the programs of the job in `dir` to stop, from outside its worker. An agent that has yet to start never does.
 pub(crate) fn ask_to_stop(dir: &Path, job: &Job) -> std::result::Result<(), greenrail_exec::Error> {
     let mut parts: Vec<_> = logs::parts(dir).into_iter().filter(logs::Part::is_running).map(|part| part.name).collect();
     parts.extend(matches!(job, Job::Call(_)).then(|| AGENT.to_owned()));
-    parts.iter().try_for_each(|part| Folder::at(dir.to_owned()).call(part).stop(serde_json::Value::Null))
+    parts.iter().try_for_each(|part| JobFolder::at(dir.to_owned()).call(part).stop(serde_json::Value::Null))
 }
 
 /// Whether a supervisor of the job in `dir` is alive.
@@ -356,7 +374,7 @@ pub(crate) fn is_running(dir: &Path) -> bool {
     logs::parts(dir).iter().any(logs::Part::is_running)
 }
 
-fn bug(panic: &(dyn std::any::Any + Send)) -> Halt {
+fn bug(panic: &(dyn std::any::Any + Send)) -> JobError {
     let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    Halt::Failed(format!("a bug in greenrail: {}; please report it, and resume", text.unwrap_or("a job panicked")))
+    JobError::Failed(format!("a bug in greenrail: {}; please report it, and resume", text.unwrap_or("a job panicked")))
 }

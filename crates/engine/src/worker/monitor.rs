@@ -1,5 +1,6 @@
 //! What runs inside an agent's supervisor: the adapter's parser, the meter, and the patience with its provider.
 
+use super::error::Result;
 use greenrail_agents::{
     adapter::{self, AgentExit, CallRequest, OutputParser},
     event::AgentEvent,
@@ -15,8 +16,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
 
-use super::error::Result;
-
 /// How long a call that has spent its grant stays frozen. A live coordinator answers at once.
 const WAIT_FOR_GRANT: Duration = Duration::from_secs(20);
 const OVER_GRANT: &str = "over_grant";
@@ -26,7 +25,7 @@ const STDERR_BYTES: usize = 16 << 10;
 
 /// What the worker tells the monitor at the start.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Watch {
+pub(super) struct MonitorSettings {
     pub(super) request: CallRequest,
     pub(super) limits: CallLimits,
     pub(super) price: Option<Price>,
@@ -59,10 +58,12 @@ pub(super) enum Spooled {
 }
 
 pub(crate) fn for_spec(spec: &Spec) -> std::result::Result<Box<dyn Monitor>, String> {
-    let watch = Option::<Watch>::deserialize(&spec.monitor).map_err(|error| {
+    let settings = Option::<MonitorSettings>::deserialize(&spec.monitor).map_err(|error| {
         format!("the supervisor cannot read its call ({error}); greenrail may have been upgraded just now, so resume")
     })?;
-    let Some(Watch { request, limits, price, grant, patience, notes }) = watch else { return Ok(Box::new(NoMonitor)) };
+    let Some(MonitorSettings { request, limits, price, grant, patience, notes }) = settings else {
+        return Ok(Box::new(NoMonitor));
+    };
     Ok(Box::new(AgentMonitor {
         parser: adapter::for_kind(request.agent.kind).parser(&request),
         meter: CallMeter::new(limits, price, grant),

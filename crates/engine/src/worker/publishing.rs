@@ -1,21 +1,19 @@
 //! The jobs that reach outside this machine. Each looks at what is there before it acts, so it can be ordered twice.
 
+use super::{error::Result, runner::JobContext};
 use greenrail_core::job::{Outcome, Propose};
 use greenrail_exec::{Masker, env::secrets_of};
 use greenrail_git::Pushed;
-use greenrail_hosted::forge::pull_request_to_update;
+use greenrail_hosted::forge::{self, pull_request_to_update};
 use greenrail_types::ids::Oid;
 
-use super::{bench::Context, error::Result};
-use greenrail_hosted::forge;
-
-pub(super) fn push(job: Context<'_>, remote: &str, commit: &Oid) -> Result<Outcome> {
+pub(super) fn push(job: JobContext<'_>, remote: &str, commit: &Oid) -> Result<Outcome> {
     let branch = job.shared.run.branch();
     let commit = commit.clone();
     let Some(found) = job.shared.repo.remote(remote) else {
         return Ok(Outcome::Obstructed { reason: format!("the remote {remote} is gone; name another with --remote") });
     };
-    let mut secrets = job.shared.known_secrets(job.rules)?;
+    let mut secrets = job.shared.known_secrets(job.run_config)?;
     secrets.extend(found.addresses()?.iter().flat_map(|address| secrets_of("", address)));
     let pushing = branch.clone();
     let reason = match job.control.wait_for(move || found.push(&pushing, &commit))? {
@@ -30,9 +28,9 @@ pub(super) fn push(job: Context<'_>, remote: &str, commit: &Oid) -> Result<Outco
     Ok(Outcome::Obstructed { reason: Masker::new(secrets).mask(&reason) })
 }
 
-pub(super) fn propose(job: Context<'_>, order: &Propose) -> Result<Outcome> {
+pub(super) fn propose(job: JobContext<'_>, order: &Propose) -> Result<Outcome> {
     let branch = job.shared.run.branch();
-    let mut secrets = job.shared.known_secrets(job.rules)?;
+    let mut secrets = job.shared.known_secrets(job.run_config)?;
     let order = order.clone();
     let done = job.control.wait_for(move || {
         let Propose { draft, commit, known, account } = order;

@@ -4,6 +4,8 @@
 //! kept, with [`REMOVED_SECRET`] in place of each value. That word is looked for like a secret, so a file stays
 //! refused, through any number of calls, until somebody has dealt with it.
 
+use super::error::Result;
+use crate::files::path_text;
 use greenrail_exec::{Finder, Masker};
 use greenrail_git::{Change, FileKind, Mode, Repo, TreeEntry};
 use greenrail_types::{ids::Oid, snapshot::REMOVED_SECRET};
@@ -13,8 +15,6 @@ use std::{
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
 };
-
-use super::error::{Result, path_text};
 
 /// How many files of a base are read before asking whether all that is sought has been found.
 const FILES_AT_ONCE: usize = 256;

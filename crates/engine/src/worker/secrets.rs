@@ -1,14 +1,14 @@
 //! The secrets that a run knows, and keeping them out of its commit messages.
 
+use super::{
+    RunConfig, WorkerInner,
+    control::lock,
+    error::{JobError, Result},
+};
+use crate::files::path_text;
 use greenrail_core::job::{Intent, NewCommit};
 use greenrail_exec::{Masker, env};
 use std::path::Path;
-
-use super::{
-    Rules, Shared,
-    control::lock,
-    error::{Halt, Result, path_text},
-};
 
 const LONGEST_DOTENV: u64 = 1 << 20;
 
@@ -22,11 +22,11 @@ pub(super) fn is_dotenv(path: &Path) -> bool {
     path.file_name().is_some_and(|name| path_text(name).contains("env"))
 }
 
-impl Shared {
+impl WorkerInner {
     /// Those of the environment, the configuration and the `copy` files.
-    pub(super) fn known_secrets(&self, rules: &Rules) -> Result<Vec<String>> {
-        let mut secrets = self.environment(rules, &[]).secrets;
-        secrets.extend(self.secrets_in(&self.dotenv_files(&rules.config.workspace.copy)?));
+    pub(super) fn known_secrets(&self, run_config: &RunConfig) -> Result<Vec<String>> {
+        let mut secrets = self.environment(run_config, &[]).secrets;
+        secrets.extend(self.secrets_in(&self.dotenv_files(&run_config.config.workspace.copy)?));
         Ok(secrets)
     }
 
@@ -49,15 +49,15 @@ impl Shared {
         Ok(paths)
     }
 
-    pub(super) fn masker(&self, rules: &Rules) -> Result<Masker> {
-        Ok(Masker::new(self.known_secrets(rules)?))
+    pub(super) fn masker(&self, run_config: &RunConfig) -> Result<Masker> {
+        Ok(Masker::new(self.known_secrets(run_config)?))
     }
 
     /// An error may quote the name of a file that an agent made.
-    pub(super) fn masked_halt(&self, halt: Halt, rules: &Rules) -> Halt {
-        let Halt::Failed(reason) = halt else { return halt };
-        let masker = self.masker(rules).unwrap_or_else(|_| self.environment(rules, &[]).masker());
-        Halt::Failed(masker.mask(&reason))
+    pub(super) fn mask_error(&self, error: JobError, run_config: &RunConfig) -> JobError {
+        let JobError::Failed(reason) = error else { return error };
+        let masker = self.masker(run_config).unwrap_or_else(|_| self.environment(run_config, &[]).masker());
+        JobError::Failed(masker.mask(&reason))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Bringing a workspace to a tree, with all that set-up makes, and running set-up no more often than that takes.
 
+use super::{error::Result, folder::SETUP, runner::WorkspaceRunner, secrets::is_dotenv};
+use crate::files::{path_text, read_json, remove, write_whole};
 use greenrail_git::{Shown, Workspace};
 use greenrail_types::{
     check::{Check, PathSet},
@@ -12,23 +14,15 @@ use std::{
     path::Path,
 };
 
-use super::{
-    bench::Bench,
-    error::{Result, path_text},
-    folder::{SETUP, read_json, write_whole},
-    secrets::is_dotenv,
-};
-use crate::pool::remove;
-
 /// Left by a set-up that succeeded and made only ignored files. A reset undoes anything else, so that runs every time.
 #[derive(Serialize, Deserialize)]
-struct Stamp {
+struct SetupRecord {
     inputs: String,
     /// Resets keep these for as long as the inputs stay the same, whether or not `keep` names them.
     made: Vec<String>,
 }
 
-impl Stamp {
+impl SetupRecord {
     fn patterns(&self) -> Vec<String> {
         self.made.iter().map(|path| format!("/{}", globset::escape(path).replace('\\', "\\\\"))).collect()
     }
@@ -45,7 +39,7 @@ struct AfterReset {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct SetupFailure(pub(super) String);
 
-impl Bench<'_> {
+impl WorkspaceRunner<'_> {
     pub(super) fn workspace(&self) -> Result<Workspace> {
         self.workspace_keeping(&self.stamp().map(|stamp| stamp.patterns()).unwrap_or_default())
     }
@@ -76,7 +70,7 @@ impl Bench<'_> {
     }
 
     /// An agent that changed set-up's inputs has most likely changed its products to match.
-    pub(super) fn doubt_setup<'p>(&self, mut changed: impl Iterator<Item = &'p str>) -> Result<()> {
+    pub(super) fn invalidate_setup<'p>(&self, mut changed: impl Iterator<Item = &'p str>) -> Result<()> {
         if self.slot.stamp().exists() && changed.any(self.is_setup_input()) {
             remove(&self.slot.stamp())?;
         }
@@ -85,7 +79,7 @@ impl Bench<'_> {
 
     /// True of `setup_inputs`, and of the files that a set-up command names, such as its script.
     fn is_setup_input(&self) -> impl Fn(&str) -> bool {
-        let settings = &self.job.rules.config.workspace;
+        let settings = &self.job.run_config.config.workspace;
         let inputs = PathSet::validated(&settings.setup_inputs);
         let arguments = settings.setup.iter().flat_map(|command| &command.0);
         let words = arguments.flat_map(|argument| argument.split([' ', ';', '=']).chain([argument.as_str()]));
@@ -93,7 +87,7 @@ impl Bench<'_> {
         move |path| inputs.contains(path) || named.contains(path)
     }
 
-    fn stamp(&self) -> Option<Stamp> {
+    fn stamp(&self) -> Option<SetupRecord> {
         read_json(&self.slot.stamp())
     }
 
@@ -101,7 +95,7 @@ impl Bench<'_> {
         self.job.control.go_on()?;
         let inputs = self.inputs(files)?;
         let stamp = self.stamp().filter(|stamp| Some(&stamp.inputs) == inputs.as_ref());
-        let keep = stamp.as_ref().map(Stamp::patterns).unwrap_or_default();
+        let keep = stamp.as_ref().map(SetupRecord::patterns).unwrap_or_default();
         let reset = self.workspace_keeping(&keep)?.reset_with_change(head, files, shown)?;
         let is_there = |path: &String| self.slot.files().join(path).symlink_metadata().is_ok();
         let still_set_up = stamp.is_some_and(|stamp| stamp.made.iter().all(is_there));
@@ -116,7 +110,7 @@ impl Bench<'_> {
 
     /// A digest of all that set-up rests on; `None` if there is no set-up.
     fn inputs(&self, files: &Oid) -> Result<Option<String>> {
-        let settings = &self.job.rules.config.workspace;
+        let settings = &self.job.run_config.config.workspace;
         if settings.setup.is_empty() {
             return Ok(None);
         }
@@ -132,7 +126,7 @@ impl Bench<'_> {
     }
 
     fn set_up(&self, round: usize, inputs: String) -> Result<Option<SetupFailure>> {
-        let commands = &self.job.rules.config.workspace.setup;
+        let commands = &self.job.run_config.config.workspace.setup;
         let mut failure = None;
         for (index, command) in commands.iter().enumerate() {
             let part = format!("{SETUP}-{}", round * commands.len() + index + 1);
@@ -147,7 +141,7 @@ impl Bench<'_> {
         let traces = self.workspace()?.record_setup()?;
         if failure.is_none() && traces.untracked.is_empty() && traces.rewritten.is_empty() {
             let made = traces.ignored.iter().map(Path::new).map(path_text).collect();
-            write_whole(&self.slot.stamp(), &serde_json::to_vec(&Stamp { inputs, made })?)?;
+            write_whole(&self.slot.stamp(), &serde_json::to_vec(&SetupRecord { inputs, made })?)?;
         }
         Ok(failure)
     }

@@ -1,5 +1,7 @@
 //! Saving work, and gathering the facts about it that the rules need.
 
+use super::{RunConfig, error::Result, file_reader::FileReader, redact::redact};
+use crate::files::path_text;
 use greenrail_core::{brief::Range, job::Inspection};
 use greenrail_exec::Masker;
 use greenrail_git::{self as git, FileKind, Merge, Repo};
@@ -11,17 +13,10 @@ use greenrail_types::{
 };
 use std::collections::{HashMap, HashSet};
 
-use super::{
-    Rules,
-    error::{Result, path_text},
-    redact::redact,
-    texts::Texts,
-};
-
 /// Where files are saved, and what they are held against.
-pub(super) struct Saving<'a> {
+pub(super) struct SnapshotSaver<'a> {
     pub(super) repo: &'a Repo,
-    pub(super) rules: &'a Rules,
+    pub(super) run_config: &'a RunConfig,
     pub(super) secrets: Vec<String>,
     pub(super) base: &'a Oid,
     pub(super) inspection: &'a Inspection,
@@ -36,7 +31,7 @@ pub(super) struct Pinned {
     changed_submodules: Vec<String>,
 }
 
-impl Saving<'_> {
+impl SnapshotSaver<'_> {
     pub(super) fn save(&self, files: git::Snapshot, save_as: &str) -> Result<Snapshot> {
         describe(self, self.pin(files, save_as)?, save_as)
     }
@@ -79,19 +74,19 @@ pub(super) fn files_of(repo: &Repo, commit: &Oid) -> Result<git::Snapshot> {
     Ok(git::Snapshot { tree: repo.tree_of(commit)?, submodule_changes: Vec::new(), nested_repos: Vec::new() })
 }
 
-fn describe(saving: &Saving<'_>, saved: Pinned, save_as: &str) -> Result<Snapshot> {
-    let Saving { repo, rules, base, inspection, .. } = *saving;
+fn describe(saving: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<Snapshot> {
+    let SnapshotSaver { repo, run_config, base, inspection, .. } = *saving;
     let commit = &saved.commit;
     let guarded = &inspection.guarded;
     let mut found = saved.changes;
     let mut departure = None;
     if let Some(merges) = &inspection.merges {
-        departure = Some(departure_from_merge(repo, rules, [base, commit], merges, &found, guarded)?);
+        departure = Some(departure_from_merge(repo, run_config, [base, commit], merges, &found, guarded)?);
         let own: HashSet<_> = repo.changes(&merges.to, commit)?.into_iter().map(|change| change.path).collect();
         found.retain(|change| own.contains(&change.path));
     }
     let (mut changes, Inspected { mut suspicions, edited_tests }) =
-        inspect(repo, rules, [base, commit], &found, guarded)?;
+        inspect(repo, run_config, [base, commit], &found, guarded)?;
     if let Some((own, mut suspect)) = departure {
         let known: HashSet<_> = suspicions.iter().map(|suspicion| suspicion.path.clone()).collect();
         suspect.retain(|suspicion| !known.contains(&suspicion.path));
@@ -115,30 +110,37 @@ fn describe(saving: &Saving<'_>, saved: Pinned, save_as: &str) -> Result<Snapsho
 }
 
 /// What the tamper guard sees in saved work under other rules than it was saved under.
-pub(super) fn inspect_again(repo: &Repo, rules: &Rules, work: &Snapshot, guarded: &[Check]) -> Result<Inspected> {
+pub(super) fn inspect_again(
+    repo: &Repo,
+    run_config: &RunConfig,
+    work: &Snapshot,
+    guarded: &[Check],
+) -> Result<Inspected> {
     let base = work.base.clone();
     let commit = work.commit.clone();
     let own: HashSet<_> = work.changes.iter().map(|change| &change.path).collect();
     let mut found = repo.changes(&base, &commit)?;
     found.retain(|change| own.contains(&path_text(&change.path)));
-    Ok(inspect(repo, rules, [&base, &commit], &found, guarded)?.1)
+    Ok(inspect(repo, run_config, [&base, &commit], &found, guarded)?.1)
 }
 
 fn inspect(
     repo: &Repo,
-    rules: &Rules,
+    run_config: &RunConfig,
     commits: [&Oid; 2],
     found: &[git::Change],
     guarded: &[Check],
 ) -> Result<(Vec<Change>, Inspected)> {
-    reading(repo, rules, commits, found, |changes, read| tamper::inspect(changes, guarded, &rules.config.tests, read))
+    reading(repo, run_config, commits, found, |changes, read| {
+        tamper::inspect(changes, guarded, &run_config.config.tests, read)
+    })
 }
 
 /// Where the files of a merge differ from those that git gives, and what is suspect in that. `from_base` are their
 /// changes from `base`.
 fn departure_from_merge(
     repo: &Repo,
-    rules: &Rules,
+    run_config: &RunConfig,
     [base, commit]: [&Oid; 2],
     merges: &Range,
     from_base: &[git::Change],
@@ -150,22 +152,22 @@ fn departure_from_merge(
     };
     let plain = repo.private_commit(&tree, base, "A merge as git makes it")?;
     let changed_from_base = &from_base.iter().map(|change| path_text(&change.path)).collect();
-    reading(repo, rules, [&plain, commit], &repo.changes(&plain, commit)?, |changes, read| {
+    reading(repo, run_config, [&plain, commit], &repo.changes(&plain, commit)?, |changes, read| {
         let merge = PlainMerge { changes, conflicts: &conflicts, changed_from_base };
-        tamper::inspect_merge(&merge, guarded, &rules.config.tests, read)
+        tamper::inspect_merge(&merge, guarded, &run_config.config.tests, read)
     })
 }
 
 /// Lets `look` read the files of two commits, and gives the changes between them beside what it saw.
 fn reading<T>(
     repo: &Repo,
-    rules: &Rules,
+    run_config: &RunConfig,
     commits: [&Oid; 2],
     found: &[git::Change],
     look: impl FnOnce(&[Change], &mut tamper::Read) -> T,
 ) -> Result<(Vec<Change>, T)> {
     let changes: Vec<Change> = found.iter().map(core_change).collect();
-    let mut texts = Texts::new(repo, commits, found, rules.config.limits.file_bytes);
+    let mut texts = FileReader::new(repo, commits, found, run_config.config.limits.file_bytes);
     let mut failure = None;
     let seen =
         look(&changes, &mut |side, path| texts.read(side, path).map_err(|error| failure = Some(error)).ok().flatten());

@@ -6,7 +6,7 @@ use crate::{
     exit::{Exit, Result},
     output, pages,
 };
-use greenrail_engine::{Examiner, Finding, SignIn, Standing};
+use greenrail_engine::{DoctorObserver, Finding, Severity, SignIn};
 use serde_json::json;
 
 /// Say what would stop a run here, and how to mend it
@@ -25,7 +25,7 @@ struct Findings {
     all: Vec<Finding>,
 }
 
-impl Examiner for Findings {
+impl DoctorObserver for Findings {
     fn found(&mut self, finding: Finding) {
         if !self.json {
             // If stdout fails, so does the verdict, which reports it.
@@ -49,7 +49,7 @@ impl DoctorArgs {
                 "doctor was interrupted, and has stopped what it started; run it again",
             ));
         }
-        let problems = findings.all.iter().filter(|finding| finding.standing == Standing::Problem).count();
+        let problems = findings.all.iter().filter(|finding| finding.severity == Severity::Problem).count();
         context.show(&json!({"ok": problems == 0, "findings": findings.all}), || pages::setup::verdict(problems))?;
         Ok(if problems == 0 { Exit::Done } else { Exit::Failed })
     }

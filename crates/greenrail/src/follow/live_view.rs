@@ -1,7 +1,7 @@
 //! Keeps the data behind a followed run's live rows up to date, without taking much CPU time away from the run.
 
 use greenrail_core::view::Live;
-use greenrail_engine::{Service, Watch};
+use greenrail_engine::{RunWatcher, Service};
 use greenrail_types::ids::RunId;
 use std::time::{Duration, Instant};
 use tracing::debug;
@@ -13,7 +13,7 @@ const QUIET_PAUSE: Duration = Duration::from_millis(500);
 const PAUSE_FACTOR: u32 = 5;
 
 pub(super) struct LiveView {
-    watch: Watch,
+    watch: RunWatcher,
     pub live: Live,
     refreshed_at: Instant,
     pause: Duration,

@@ -94,7 +94,7 @@ impl ToolCall {
     }
 
     pub(super) async fn validate_command(&self, id: &RunId, command: Command) -> Result<(), ToolError> {
-        self.with_service(id, |service, id| service.rehearse(id, command)).await
+        self.with_service(id, |service, id| service.validate_command(id, command)).await
     }
 
     /// Gives a run a command, and shows the run as it then is.

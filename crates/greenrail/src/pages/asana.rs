@@ -2,7 +2,7 @@
 
 use super::{one_line, run_cost, words::Language};
 use crate::document::{Document, Section, Style, Text};
-use greenrail_engine::{IntakeOutcome, Intaken, Synced};
+use greenrail_engine::{IntakeItem, IntakeOutcome, Synced};
 use greenrail_hosted::board::BoardChange;
 
 pub(crate) fn sync(runs: &[Synced], is_applied: bool) -> Document {
@@ -33,11 +33,11 @@ pub(crate) fn sync(runs: &[Synced], is_applied: bool) -> Document {
     Document::of(sections.chain(Document::line(end).sections))
 }
 
-pub(crate) fn intake(tasks: &[Intaken]) -> Document {
+pub(crate) fn intake(tasks: &[IntakeItem]) -> Document {
     if tasks.is_empty() {
         return Document::line("The section has no open task.");
     }
-    let row = |task: &Intaken| {
+    let row = |task: &IntakeItem| {
         let outcome = match task.outcome {
             IntakeOutcome::Ran => "ran",
             IntakeOutcome::WouldRun => "would run",

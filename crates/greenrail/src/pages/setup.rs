@@ -2,7 +2,7 @@
 
 use super::words::count;
 use crate::document::{Document, Section, Style};
-use greenrail_engine::{Finding, Import, Init, InitOutcome, Standing, TrustRequest, WrittenFile};
+use greenrail_engine::{Finding, Import, Init, InitOutcome, Severity, TrustRequest, WrittenFile};
 use std::collections::BTreeMap;
 
 /// Of what a failing program printed. `--json` has more.
@@ -101,11 +101,11 @@ pub(crate) fn trust_request(request: &TrustRequest) -> Document {
 }
 
 pub(crate) fn finding(finding: &Finding) -> Document {
-    let (style, label) = match finding.standing {
-        Standing::Ok => (Style::Good, "ok"),
-        Standing::Note => (Style::Faint, "note"),
-        Standing::Warning => (Style::Warning, "warning"),
-        Standing::Problem => (Style::Bad, "problem"),
+    let (style, label) = match finding.severity {
+        Severity::Ok => (Style::Good, "ok"),
+        Severity::Note => (Style::Faint, "note"),
+        Severity::Warning => (Style::Warning, "warning"),
+        Severity::Problem => (Style::Bad, "problem"),
     };
     let topic = finding.topic.to_string().replace('_', "-").replace("setup", "set-up");
     let mut section = Section::default();

@@ -9,7 +9,7 @@ use axum::{
     routing::get,
 };
 use greenrail_core::view::RunState;
-use greenrail_engine::{Metrics, Service, WorkerHandle, WorkerStanding};
+use greenrail_engine::{Metrics, Service, WorkerHandle, WorkerStatus};
 use std::{fmt::Display, sync::Arc};
 
 pub(super) const HEALTH_PATH: &str = "/healthz";
@@ -64,10 +64,10 @@ fn server_metrics(metrics: Option<Metrics>) -> MetricsText {
     page.gauge("jobs", "Jobs for workers.", jobs.map(|(state, count)| (label("state", state), count)));
     page.gauge("lost_jobs", "Jobs whose lease ran out.", [("", queue.lost)]);
     page.gauge("longest_wait_seconds", "The age of the oldest waiting job.", [("", queue.longest_wait.as_secs_f64())]);
-    let standings = [WorkerStanding::Ready, WorkerStanding::Draining, WorkerStanding::Silent];
+    let standings = [WorkerStatus::Ready, WorkerStatus::Draining, WorkerStatus::Silent];
     let slots = |state| queue.workers.iter().filter(move |(it, _)| *it == state).map(|(_, slots)| u64::from(*slots));
     page.gauge("workers", "Workers.", standings.map(|state| (label("state", state), slots(state).count())));
-    page.gauge("slots", "The slots of the workers that take jobs.", [("", slots(WorkerStanding::Ready).sum::<u64>())]);
+    page.gauge("slots", "The slots of the workers that take jobs.", [("", slots(WorkerStatus::Ready).sum::<u64>())]);
     page
 }
 

@@ -1,6 +1,5 @@
-use greenrail_core::job::{Intent, NewCommit};
-
 use super::*;
+use greenrail_core::job::{Intent, NewCommit};
 
 #[test]
 fn a_car_is_merged_up_to_the_first_conflict_and_stays_pinned() {
@@ -8,7 +7,7 @@ fn a_car_is_merged_up_to_the_first_conflict_and_stays_pinned() {
     let run = world.run("r");
     let edits = ["echo two >a.txt", "echo b >b.txt", "echo three >a.txt", "echo c >c.txt"];
     let changes = edits.map(|edit| range(&world.base, &world.side_commit(&world.base, edit))).to_vec();
-    let outcome = run.finish(world.order(Job::Merge { onto: world.base.clone(), changes }), world.rules());
+    let outcome = run.finish(world.order(Job::Merge { onto: world.base.clone(), changes }), world.run_config());
     let Outcome::Merged { merged, conflict } = outcome else { panic!("{outcome:?}") };
     assert_eq!((merged.len(), conflict), (2, Some(vec!["a.txt".to_owned()])));
 
@@ -26,7 +25,7 @@ fn advancing_twice_moves_the_branch_once_and_never_over_anothers_commit() {
         let commits =
             vec![NewCommit { tree: world.tree(&world.side_commit(from, edit)), message: "m".into(), merges: None }];
         let job = Job::Advance { from: from.clone(), parent: from.clone(), commits };
-        world.run("r").finish(world.order(job), world.rules())
+        world.run("r").finish(world.order(job), world.run_config())
     };
     let first = advance(&world.base, "touch b");
     let tip = world.sh("git rev-parse greenrail/r").parse::<Oid>().unwrap();
@@ -47,7 +46,7 @@ fn runs_take_turns_to_land_on_a_branch_that_moves_and_is_renamed() {
     let land = |run: &Run, staged: Outcome| {
         let Outcome::Staged { branch, from, to, .. } = staged else { panic!("{staged:?}") };
         let order = world.order(Job::Land { branch, from: from.clone(), to: to.clone() });
-        assert_eq!([0, 1].map(|_| run.finish(order.clone(), world.rules())), [Outcome::Landed, Outcome::Landed]);
+        assert_eq!([0, 1].map(|_| run.finish(order.clone(), world.run_config())), [Outcome::Landed, Outcome::Landed]);
         run.worker.end_turn();
         range(&from, &to)
     };
@@ -55,23 +54,23 @@ fn runs_take_turns_to_land_on_a_branch_that_moves_and_is_renamed() {
     let second = world.run("s");
     world.sh("git branch -m main trunk");
 
-    let staged = first.finish(deliver(&one), world.rules());
+    let staged = first.finish(deliver(&one), world.run_config());
     let waiting = deliver(&two);
-    second.worker.start(waiting.clone(), world.rules());
+    second.worker.start(waiting.clone(), world.run_config());
     second.worker.stop(waiting.id);
     assert_eq!(second.ended(), Outcome::Stopped);
-    second.worker.start(deliver(&two), world.rules());
+    second.worker.start(deliver(&two), world.run_config());
     let landed = land(&first, staged);
     assert_eq!(landed.to, one);
     land(&second, second.ended());
     assert_eq!(world.sh("ls"), "a.txt\nb\nc\ndeps.lock");
 
-    assert!(matches!(first.finish(deliver(&one), world.rules()), Outcome::Staged { from, to, .. } if from == to));
+    assert!(matches!(first.finish(deliver(&one), world.run_config()), Outcome::Staged { from, to, .. } if from == to));
     assert!(
-        matches!(first.finish(deliver(&clash), world.rules()), Outcome::StageConflict { paths, .. } if paths == ["b"])
+        matches!(first.finish(deliver(&clash), world.run_config()), Outcome::StageConflict { paths, .. } if paths == ["b"])
     );
     let undo = || Intent::Undo { landed: landed.clone(), message: "Undo".into() };
-    land(&first, first.finish(stage("trunk", undo()), world.rules()));
+    land(&first, first.finish(stage("trunk", undo()), world.run_config()));
     assert_eq!(world.sh("ls"), "a.txt\nc\ndeps.lock");
-    assert!(matches!(first.finish(stage("gone", undo()), world.rules()), Outcome::Obstructed { .. }));
+    assert!(matches!(first.finish(stage("gone", undo()), world.run_config()), Outcome::Obstructed { .. }));
 }

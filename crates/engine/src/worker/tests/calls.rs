@@ -1,3 +1,9 @@
+use super::*;
+use crate::{
+    environment::{Confinement, confinement},
+    pool,
+    worker::logs,
+};
 use greenrail_agents::event::AgentEvent;
 use greenrail_core::{
     agent::RefusalKind,
@@ -5,15 +11,6 @@ use greenrail_core::{
     result::Reported,
 };
 use greenrail_types::{config::SandboxMode, money::Money};
-
-use super::*;
-use crate::{
-    pool,
-    worker::{
-        environment::{Confinement, confinement},
-        logs,
-    },
-};
 
 const SPEND_A_DOLLAR: &str = r#"echo '{"type":"usage","input":7,"cost_usd":1}'"#;
 
@@ -82,9 +79,9 @@ fn a_correction_gets_the_same_directory_with_conflict_markers() {
 fn a_call_over_its_grant_goes_on_with_more_or_ends_with_its_work_saved() {
     let world = World::new();
     let run = world.run("r");
-    let rules = world.scripted(&format!("echo two >a.txt; {SPEND_A_DOLLAR}; {PAUSE}"));
+    let run_config = world.scripted(&format!("echo two >a.txt; {SPEND_A_DOLLAR}; {PAUSE}"));
 
-    run.worker.start(world.call("more", |call| call.grant = cents(10)), rules.clone());
+    run.worker.start(world.call("more", |call| call.grant = cents(10)), run_config.clone());
     assert_eq!(run.reading().usage.cost, Some(Money::cents(100)));
     run.worker.grant(JobId(1), cents(200));
     assert_eq!(run.reading().grant, cents(200));
@@ -92,7 +89,7 @@ fn a_call_over_its_grant_goes_on_with_more_or_ends_with_its_work_saved() {
     world.unpause();
     assert_eq!(called(run.ended()).end, CallEnd::Finished);
 
-    run.worker.start(world.call("refused", |call| call.grant = cents(10)), rules);
+    run.worker.start(world.call("refused", |call| call.grant = cents(10)), run_config);
     run.reading();
     run.worker.refuse_grant(JobId(2));
     let call = called(run.ended());
@@ -126,12 +123,12 @@ fn failures_are_told_apart() {
     assert!(matches!(crashed.end, CallEnd::Crashed { .. }));
     assert_eq!((paths(&crashed.snapshot.clone().unwrap()), crashed.result), (vec!["new"], Reported::Nothing));
 
-    let mut absent = Arc::into_inner(world.rules()).unwrap();
+    let mut absent = Arc::into_inner(world.run_config()).unwrap();
     absent.config.agents[0].command = Argv(vec!["no-such-agent".into()]);
     assert!(broken(run.finish(world.call("a", |_| {}), Arc::new(absent))).contains("`no-such-agent` was not found"));
 
     world.config.workspace.setup = vec![sh("touch half-made; echo no network; exit 1")];
-    assert!(broken(run.finish(world.call("a", |_| {}), world.rules())).contains("no network"));
+    assert!(broken(run.finish(world.call("a", |_| {}), world.run_config())).contains("no network"));
     let carry = Some(range(&world.base, &crashed.snapshot.unwrap().commit));
     let shown = called(run.finish(world.call("a", |call| call.carry = carry), world.scripted("grep -q 'no network'")));
     assert_eq!((shown.end, paths(&shown.snapshot.unwrap())), (CallEnd::Finished, vec!["new"]));

@@ -1,7 +1,6 @@
+use super::*;
 use greenrail_core::job::{CheckEnd, Restore};
 use std::collections::BTreeSet;
-
-use super::*;
 
 #[test]
 fn a_check_sees_a_clean_tree_and_says_how_it_ended() {
@@ -10,7 +9,7 @@ fn a_check_sees_a_clean_tree_and_says_how_it_ended() {
     let run = world.run("r");
     let edited = world.side_commit(&world.base, "echo two >a.txt; printf '#!/bin/sh\\n' >ok.sh; chmod +x ok.sh");
     let check = |script: &str, change: &dyn Fn(&mut CheckJob)| {
-        let outcome = checked(run.finish(world.check(&edited, script, change), world.rules()));
+        let outcome = checked(run.finish(world.check(&edited, script, change), world.run_config()));
         (outcome.end, outcome.output)
     };
     let passed = (CheckEnd::Passed, String::new());
@@ -49,7 +48,7 @@ fn set_up_runs_again_only_when_it_has_to_and_never_enters_a_commit() {
     let bumped = world.side_commit(&world.base, "echo v3 >deps.lock");
     for (commit, version, total) in [(&world.base, "v1", 4), (&world.base, "v1", 4), (&bumped, "v3", 5)] {
         let order = world.check(commit, &format!("grep -q {version} deps/made"), |_| {});
-        assert_eq!((checked(run.finish(order, world.rules())).end, runs(&world)), (CheckEnd::Passed, total));
+        assert_eq!((checked(run.finish(order, world.run_config())).end, runs(&world)), (CheckEnd::Passed, total));
     }
 
     world.config.workspace.setup = vec![sh(r#"echo >>"$SHARED/runs"; echo here >unignored"#)];
@@ -57,7 +56,7 @@ fn set_up_runs_again_only_when_it_has_to_and_never_enters_a_commit() {
     assert_eq!(agent(&world, "cat unignored"), saw("here", "", 7));
 
     world.config.workspace.setup = vec![sh("echo no network; exit 1")];
-    let failed = checked(run.finish(world.check(&world.base, "true", |_| {}), world.rules()));
+    let failed = checked(run.finish(world.check(&world.base, "true", |_| {}), world.run_config()));
     assert!(failed.end == CheckEnd::SetupFailed && failed.output.contains("no network"), "{failed:?}");
 }
 
@@ -67,7 +66,7 @@ fn runs_at_once_get_slots_and_ports_of_their_own_and_take_turns_at_exclusive_che
     let runs: Vec<Run> = (0..6).map(|number| world.run(&format!("r{number}"))).collect();
     let script = r#"mkdir "$SHARED/only"; sleep 0.05; rmdir "$SHARED/only""#;
     for run in &runs {
-        run.worker.start(world.check(&world.base, script, |job| job.check.exclusive = true), world.rules());
+        run.worker.start(world.check(&world.base, script, |job| job.check.exclusive = true), world.run_config());
     }
     assert!(runs.iter().all(|run| checked(run.ended()).end == CheckEnd::Passed));
 
@@ -83,9 +82,9 @@ fn a_check_that_waits_for_its_turn_can_be_stopped() {
     let world = World::new();
     let first = world.run("r");
     let second = world.run("s");
-    first.worker.start(world.check(&world.base, PAUSE, |job| job.check.exclusive = true), world.rules());
+    first.worker.start(world.check(&world.base, PAUSE, |job| job.check.exclusive = true), world.run_config());
     world.await_pause();
-    second.worker.start(world.check(&world.base, "true", |job| job.check.exclusive = true), world.rules());
+    second.worker.start(world.check(&world.base, "true", |job| job.check.exclusive = true), world.run_config());
     let is_reset = world.home.job(&"s".into(), JobId(2)).join("reset-0.json");
     world.sh(&format!("timeout 120 sh -c 'until test -e \"$0\"; do sleep 0.01; done' {is_reset:?}"));
     second.worker.stop(JobId(2));
@@ -105,7 +104,7 @@ fn hooks_may_rewrite_the_files_and_the_message_or_refuse() {
         let work = range(&world.base, &work);
         let save_as = "refs/greenrail/r/a/2".to_owned();
         let job = Job::Hooks { task: "a".into(), work, message: "Add b".into(), save_as };
-        world.run("r").finish(world.order(job), world.rules())
+        world.run("r").finish(world.order(job), world.run_config())
     };
 
     let formatter =

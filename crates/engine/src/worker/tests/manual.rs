@@ -3,7 +3,8 @@ use crate::worker::{Source, opened_at};
 
 fn capture(world: &World, source: Source) -> Result<String, String> {
     let worker = world.run("r").worker;
-    let snapshot = worker.capture(source, &world.base, "refs/greenrail/r/a/1", &Default::default(), &world.rules())?;
+    let snapshot =
+        worker.capture(source, &world.base, "refs/greenrail/r/a/1", &Default::default(), &world.run_config())?;
     assert_eq!(world.sh("git rev-parse refs/greenrail/r/a/1^"), world.base.as_str());
     Ok(paths(&snapshot).join(" "))
 }
@@ -13,7 +14,7 @@ fn an_opened_directory_is_set_up_keeps_its_edits_and_can_be_captured() {
     let mut world = World::new();
     world.config.workspace.setup = vec![sh("touch made")];
     let work = world.side_commit(&world.base, "touch b");
-    let open = |commit| world.run("r").worker.open("fix", commit, &world.rules()).unwrap();
+    let open = |commit| world.run("r").worker.open("fix", commit, &world.run_config()).unwrap();
     let dir = open(&work);
     assert!(dir.join("made").exists());
     fs::write(dir.join("a.txt"), "by hand").unwrap();

@@ -6,6 +6,8 @@ mod checks;
 mod manual;
 mod recovery;
 
+use super::{JobUpdate, RunConfig, Worker};
+use crate::{environment::StoreKind, home::Home};
 use greenrail_core::{
     brief::{Assignment, Brief, Range},
     job::{Call, CallLimits, CallOutcome, CheckJob, CheckOutcome, Job, Order, Outcome, Reading},
@@ -29,9 +31,6 @@ use std::{
 };
 use tempfile::TempDir;
 
-use super::{Report, Rules, Worker};
-use crate::home::Home;
-
 /// Only so that a test that would hang fails.
 const PATIENCE: Duration = Duration::from_secs(120);
 const SECRET: &str = "dummy-key-0123456789";
@@ -51,7 +50,7 @@ struct World {
 /// Stands for one coordinator.
 struct Run {
     worker: Worker,
-    reports: mpsc::Receiver<Report>,
+    reports: mpsc::Receiver<JobUpdate>,
 }
 
 fn sh(script: &str) -> Argv {
@@ -134,15 +133,25 @@ impl World {
         let (sender, reports) = mpsc::channel();
         let repo = Repo::discover(&self.repo).unwrap();
         let report = Arc::new(move |report| drop(sender.send(report)));
-        Run { worker: Worker::with_variables(self.home.clone(), repo, id.into(), report, self.user.clone()), reports }
+        Run {
+            worker: Worker::with_variables(
+                self.home.clone(),
+                repo,
+                id.into(),
+                StoreKind::Local,
+                report,
+                self.user.clone(),
+            ),
+            reports,
+        }
     }
 
-    fn rules(&self) -> Arc<Rules> {
+    fn run_config(&self) -> Arc<RunConfig> {
         self.scripted("exit 9")
     }
 
-    /// Rules under which the agent is this script.
-    fn scripted(&self, script: &str) -> Arc<Rules> {
+    /// RunConfig under which the agent is this script.
+    fn scripted(&self, script: &str) -> Arc<RunConfig> {
         let mut config = self.config.clone();
         let kind = AgentKind::Command;
         let credential = Credential::Unknown;
@@ -150,7 +159,7 @@ impl World {
         let timeout = Millis::minutes(2);
         let agent = Agent { kind, command: sh(script), env, timeout, idle_timeout: None, credential };
         config.agents.insert("scripted".into(), agent);
-        Arc::new(Rules { config, roles: greenrail_agents::roles::built_in() })
+        Arc::new(RunConfig { config, roles: greenrail_agents::roles::built_in() })
     }
 
     fn order(&self, job: Job) -> Order {
@@ -213,7 +222,7 @@ const PAUSE: &str = r#"echo >"$SHARED/ready"; read -r _ <"$SHARED/go""#;
 impl Run {
     fn ended(&self) -> Outcome {
         loop {
-            if let Report::Ended(_, outcome) = self.reports.recv_timeout(PATIENCE).unwrap() {
+            if let JobUpdate::Ended(_, outcome) = self.reports.recv_timeout(PATIENCE).unwrap() {
                 return outcome;
             }
         }
@@ -221,13 +230,13 @@ impl Run {
 
     fn reading(&self) -> Reading {
         match self.reports.recv_timeout(PATIENCE).unwrap() {
-            Report::Reading(_, reading) => reading,
+            JobUpdate::Reading(_, reading) => reading,
             ended => panic!("no reading came before {ended:?}"),
         }
     }
 
-    fn finish(&self, order: Order, rules: Arc<Rules>) -> Outcome {
-        self.worker.start(order, rules);
+    fn finish(&self, order: Order, run_config: Arc<RunConfig>) -> Outcome {
+        self.worker.start(order, run_config);
         self.ended()
     }
 }

@@ -1,9 +1,8 @@
 //! A second worker is given the same orders, as after a kill of the coordinator.
 
+use super::*;
 use greenrail_core::job::CallEnd;
 use greenrail_types::money::Money;
-
-use super::*;
 
 const WORK: &str = r#"echo >>"$SHARED/calls"; echo two >a.txt; echo '{"type":"usage","cost_usd":1}'"#;
 
@@ -11,9 +10,9 @@ const WORK: &str = r#"echo >>"$SHARED/calls"; echo two >a.txt; echo '{"type":"us
 fn a_running_call_is_adopted_and_a_finished_one_read() {
     let world = World::new();
     let order = world.call("fix", |_| {});
-    let rules = world.scripted(&format!("{WORK}; {PAUSE}"));
+    let run_config = world.scripted(&format!("{WORK}; {PAUSE}"));
     let first = world.run("r");
-    first.worker.start(order.clone(), rules.clone());
+    first.worker.start(order.clone(), run_config.clone());
     world.await_pause();
 
     let second = world.run("r");
@@ -23,7 +22,7 @@ fn a_running_call_is_adopted_and_a_finished_one_read() {
         call.grant = smaller;
     }
     second.worker.release_except(&|_| false);
-    second.worker.start(again, rules.clone());
+    second.worker.start(again, run_config.clone());
     assert_eq!(second.reading().grant, smaller);
     world.unpause();
     let adopted = second.ended();
@@ -32,7 +31,7 @@ fn a_running_call_is_adopted_and_a_finished_one_read() {
 
     // As if the coordinator had been killed before the snapshot.
     fs::remove_file(world.home.job(&"r".into(), order.id).join("outcome.json")).unwrap();
-    let read_back = called(world.run("r").finish(order, rules));
+    let read_back = called(world.run("r").finish(order, run_config));
     assert_eq!((read_back.usage.cost, paths(&read_back.snapshot.unwrap())), (Some(Money::cents(100)), vec!["a.txt"]));
     assert_eq!(read(world.shared.join("calls")), "\n");
 }
@@ -58,16 +57,16 @@ fn work_that_cannot_be_saved_is_kept_until_it_can() {
     // A ref under the snapshot's name keeps git from writing it.
     world.sh("git update-ref refs/greenrail/r/fix/1/blocker HEAD");
     let order = world.call("fix", |_| {});
-    let rules = world.scripted(WORK);
-    assert!(matches!(run.finish(order.clone(), rules.clone()), Outcome::Stalled { .. }));
+    let run_config = world.scripted(WORK);
+    assert!(matches!(run.finish(order.clone(), run_config.clone()), Outcome::Stalled { .. }));
 
     run.worker.release_except(&|_| false);
     run.worker.tidy();
-    assert!(broken(run.finish(world.call("fix", |_| {}), rules.clone())).contains("not saved yet"));
+    assert!(broken(run.finish(world.call("fix", |_| {}), run_config.clone())).contains("not saved yet"));
     called(world.run("s").finish(world.call("other", |_| {}), world.scripted("true")));
 
     world.sh("git update-ref -d refs/greenrail/r/fix/1/blocker");
-    assert_eq!(paths(&called(world.run("r").finish(order, rules)).snapshot.unwrap()), ["a.txt"]);
+    assert_eq!(paths(&called(world.run("r").finish(order, run_config)).snapshot.unwrap()), ["a.txt"]);
     assert_eq!(read(world.shared.join("calls")), "\n");
 }
 
@@ -78,12 +77,12 @@ fn a_running_check_is_adopted_with_its_workspace_as_it_is() {
         world.check(&world.base, &format!(r#"echo >>"$SHARED/runs"; touch built; {PAUSE}; test -e built"#), |_| {});
     let first = world.run("r");
     let second = world.run("r");
-    first.worker.start(order.clone(), world.rules());
+    first.worker.start(order.clone(), world.run_config());
     world.await_pause();
     second.worker.tidy();
     assert_eq!(crate::pool::trim(&world.home, 0, true, &|_| false).unwrap().trimmed, []);
-    second.worker.start(order, world.rules());
-    checked(world.run("s").finish(world.check(&world.base, "true", |_| {}), world.rules()));
+    second.worker.start(order, world.run_config());
+    checked(world.run("s").finish(world.check(&world.base, "true", |_| {}), world.run_config()));
     world.unpause();
     for run in [first, second] {
         assert_eq!(checked(run.ended()).output, "");

@@ -70,7 +70,7 @@ pub(super) async fn runs(State(service): State<Arc<Service>>, Query(address): Qu
             let began = Instant::now();
             let known = service.repositories(Reach::Registered)?;
             let here = here.as_ref().filter(|here| known.iter().all(|it| it.path != here.path));
-            browser.show(dashboard::runs(&service.glance(&known)?, &known, here, address.page), began);
+            browser.show(dashboard::runs(&service.list_cached(&known)?, &known, here, address.page), began);
             thread::sleep(TICK);
         }
         Ok(())

@@ -1,0 +1,155 @@
+//! Finds out what the user has done to a run's branches with git: commits on the run branch, and landings reset away.
+
+use crate::{
+    error::{Error, Result},
+    worker::{RunConfig, Source, Worker},
+};
+use greenrail_core::{
+    brief::Range,
+    run::{BranchNews, OwnCommits, Run},
+};
+use greenrail_git::{Commit, Merge, Repo};
+use greenrail_store::Store;
+use greenrail_types::{ids::Oid, text};
+
+/// A run, and the clone to hold it against.
+pub(crate) struct BranchInspector<'a> {
+    repo: &'a Repo,
+    run: &'a Run,
+    /// With a shared store, the run may have landed in another clone.
+    is_shared: bool,
+    /// The branch that the run is to land on.
+    target: Option<&'a str>,
+}
+
+impl<'a> BranchInspector<'a> {
+    pub(crate) fn of(run: &'a Run, repo: &'a Repo, store: &dyn Store) -> Self {
+        Self { repo, run, is_shared: store.queue().is_some(), target: run.target() }
+    }
+
+    pub(crate) fn landing_on(self, branch: Option<&'a str>) -> Self {
+        Self { target: branch.or(self.target), ..self }
+    }
+
+    /// Changes no ref.
+    pub(crate) fn news(&self) -> Result<BranchNews> {
+        if !self.run.can_reconcile() {
+            return Ok(BranchNews::default());
+        }
+        Ok(BranchNews { lost_landings: self.lost_landings()?, own_commits: self.own_commits()?.map(Box::new) })
+    }
+
+    /// Saves and pins the user's commits, before the journal names them.
+    pub(crate) fn keep(&self, commits: &mut OwnCommits, worker: &Worker, run_config: &RunConfig) -> Result<()> {
+        let id = &self.run.spec().id;
+        let source = Source::Commit(commits.tip.clone());
+        let (save_as, inspection) = self.run.submission_of_own_commits();
+        let work = worker.capture(source, self.run.head(), &save_as, &inspection, run_config).map_err(Error::Failed)?;
+        if !work.with_secrets.is_empty() {
+            return Err(Error::Refused(format!(
+                "your commits on {} put a secret in {}; take it out with `git commit --amend` or `git rebase`, and try again",
+                id.branch(),
+                text::list(&work.with_secrets)
+            )));
+        }
+        for commit in [&commits.tip].into_iter().chain(&commits.upstream) {
+            self.repo.set_refs(&[(&id.commit_pin(commit), commit)])?;
+        }
+        commits.work = Some(work);
+        Ok(())
+    }
+
+    fn own_commits(&self) -> Result<Option<OwnCommits>> {
+        let branch = self.run.spec().id.branch();
+        let head = self.run.head().clone();
+        let Some(tip) = self.repo.branch_tip(&branch)?.filter(|tip| *tip != head) else { return Ok(None) };
+        // greenrail itself leaves a branch behind in a clone that another has taken the run from, or at a power cut.
+        if self.repo.was_last_moved_by_us(&branch)? || self.repo.find_commit(head.as_str())?.is_none() {
+            return Ok(None);
+        }
+        let dropped = self.repo.commits_between(&tip, &head)?;
+        Ok(Some(OwnCommits {
+            tree: self.repo.tree_of(&tip)?,
+            dropped: dropped.iter().map(|commit| commit.id.clone()).collect(),
+            upstream: self.upstream(&head, &tip)?,
+            tip: tip.clone(),
+            work: None,
+        }))
+    }
+
+    /// The commit from which the run branch has yet to land, if the user's commits have changed that.
+    fn upstream(&self, head: &Oid, tip: &Oid) -> Result<Option<Oid>> {
+        let target = self.target.map(|name| tip_of(self.repo, name)).transpose()?.flatten();
+        let Some(shared) = self.repo.merge_base(tip, target.as_ref().unwrap_or(head))? else {
+            let branch = self.run.spec().id.branch();
+            return Err(Error::Refused(format!(
+                "{branch} no longer shares any history with your branch; put it back with `git branch -f {branch} {head}`"
+            )));
+        };
+        let mut start = None;
+        for known in [&self.run.own_change().from, &self.run.spec().base] {
+            if start.is_none() && self.repo.is_ancestor(known, tip)? {
+                start = Some(known.clone());
+            }
+        }
+        if start.is_some() && (shared == *tip || self.repo.is_ancestor(&shared, head)?) {
+            return Ok(None);
+        }
+        // A rebase makes a copy of the commit that holds the uncommitted changes.
+        if start.is_none() && self.run.spec().options.dirty_base {
+            let commits = self.repo.commits_between(&shared, tip)?;
+            start = commits.into_iter().find(Commit::is_private).map(|commit| commit.id);
+        }
+        start.map_or(Ok(shared.clone()), |start| self.with_start(&shared, &start)).map(Some)
+    }
+
+    /// What the run started from and the user's branch lacks must not land: uncommitted changes, or a commit that they
+    /// have since amended. So it counts as part of their branch.
+    fn with_start(&self, shared: &Oid, start: &Oid) -> Result<Oid> {
+        let Some(fork) = self.repo.merge_base(start, shared)?.filter(|fork| fork != start) else {
+            return Ok(shared.clone());
+        };
+        let tree = match self.repo.merge(&fork, start, shared)? {
+            Merge::Clean { tree } => tree,
+            Merge::Conflicted { .. } => self.repo.tree_of(shared)?,
+        };
+        Ok(self.repo.private_commit(&tree, shared, "The user's branch, with what the run started from")?)
+    }
+
+    fn lost_landings(&self) -> Result<usize> {
+        let mut lost = 0;
+        for (branch, moved) in self.run.moves().rev() {
+            if !self.is_lost(branch, moved)? {
+                break;
+            }
+            lost += 1;
+        }
+        Ok(lost)
+    }
+
+    /// A landing stands if its branch has it in any form: as it landed, rebased, or squashed into another commit.
+    fn is_lost(&self, branch: &str, moved: &Range) -> Result<bool> {
+        // A branch that is gone has most likely been merged somewhere.
+        let Some(tip) = tip_of(self.repo, branch)? else { return Ok(false) };
+        let from = moved.from.clone();
+        let to = moved.to.clone();
+        if tip == to || (self.is_shared && !self.repo.has_been_at(branch, &to)?) {
+            return Ok(false);
+        }
+        if self.repo.find_commit(to.as_str())?.is_none() {
+            return Ok(true);
+        }
+        if self.repo.is_ancestor(&to, &tip)? || self.repo.has_copy_of(&to, &from, &tip)? {
+            return Ok(false);
+        }
+        Ok(self.repo.merge(&from, &to, &tip)? != Merge::Clean { tree: self.repo.tree_of(&tip)? })
+    }
+}
+
+/// Follows a branch that was renamed.
+pub(crate) fn tip_of(repo: &Repo, branch: &str) -> Result<Option<Oid>> {
+    if let Some(tip) = repo.branch_tip(branch)? {
+        return Ok(Some(tip));
+    }
+    Ok(repo.renamed_branch(branch)?.map(|renamed| repo.branch_tip(&renamed)).transpose()?.flatten())
+}

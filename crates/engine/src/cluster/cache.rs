@@ -1,0 +1,88 @@
+//! Getting a run's commits where its checkout is not: in a cache, or in another clone.
+
+use super::Cluster;
+use crate::{
+    error::{Error, Result},
+    home::Home,
+};
+use greenrail_core::run::Run;
+use greenrail_git::{PRIVATE_REFS, Repo};
+use greenrail_types::ids::{Oid, RunId};
+use std::{fs::File, path::Path};
+
+/// A repository with no checkout, filled from the exchange.
+#[derive(Clone)]
+pub(crate) struct Cache {
+    pub repo: Repo,
+}
+
+impl Cache {
+    /// It is called as the checkout's folder is, so that the runs of one repository share objects and workspaces.
+    pub(crate) fn open(home: &Home, run: &Run) -> Result<Self> {
+        let name = Path::new(&run.spec().repository).file_name().unwrap_or_default().to_string_lossy();
+        let plain: String = name.chars().map(|it| if it.is_alphanumeric() || it == '-' { it } else { '_' }).collect();
+        let dir = home.root().join("repositories").join(if plain.is_empty() { "_" } else { &plain });
+        Ok(Self { repo: Repo::cache_at(&dir, &run.spec().base)? })
+    }
+
+    pub(crate) fn bring(&self, cluster: &Cluster, run: &RunId, commits: &[Oid]) -> Result<()> {
+        // In turn, so that jobs that start together do not each fetch the whole history.
+        let path = self.repo.root().join(".fetching");
+        let _turn =
+            File::create(&path).and_then(|turn| turn.lock().map(|()| turn)).map_err(|it| Error::file(&path, &it))?;
+        if self.repo.has_whole(commits)? {
+            return Ok(());
+        }
+        let refs: Vec<_> = commits.iter().map(|commit| (run.shared_ref(commit), run.shared_ref(commit))).collect();
+        Ok(cluster.exchange.fetch(&self.repo, &refs)?)
+    }
+
+    /// For a reader, who may want a commit that no job has named. Says whether `wanted` are here now.
+    pub(crate) fn bring_all(&self, cluster: &Cluster, run: &RunId, wanted: &[Oid]) -> Result<bool> {
+        let has_fetched = bring_all(cluster, &self.repo, run, wanted)?;
+        Ok(!has_fetched || self.repo.has_whole(wanted)?)
+    }
+
+    /// Drops a run's refs. One commit stays, so that the next run fetches only what is new.
+    pub(crate) fn forget(&self, run: &RunId) -> Result<()> {
+        let refs = self.repo.list_refs(&run.refs())?;
+        if let Some((_, commit)) = refs.first() {
+            self.repo.set_refs(&[(&format!("{PRIVATE_REFS}_kept"), commit)])?;
+        }
+        self.repo.delete_refs(&refs.iter().map(|(name, _)| name).collect::<Vec<_>>())?;
+        Ok(self.repo.compact()?)
+    }
+}
+
+/// Fetches all that the exchange has of a run, unless `wanted` are here already. Says whether it did.
+fn bring_all(cluster: &Cluster, repo: &Repo, run: &RunId, wanted: &[Oid]) -> Result<bool> {
+    if repo.has_whole(wanted)? {
+        return Ok(false);
+    }
+    let all = format!("{}*", run.refs());
+    cluster.exchange.fetch(repo, &[(all.clone(), all)])?;
+    Ok(true)
+}
+
+/// Makes a clone fit to carry on a run that another one has worked on: its commits, its saved work and its branch.
+pub(crate) fn restore(cluster: &Cluster, repo: &Repo, run: &Run) -> Result<()> {
+    let id = &run.spec().id;
+    let mut wanted: Vec<_> = run.saved_work().map(|(_, work)| &work.commit).chain([run.head()]).cloned().collect();
+    let orders: Vec<_> = run.open_jobs().filter_map(|job| run.order(job)).collect();
+    wanted.extend(orders.iter().flat_map(|order| order.commits()).cloned());
+    if !bring_all(cluster, repo, id, &wanted)? {
+        return Ok(());
+    }
+    for (_, work) in run.saved_work() {
+        // One that the user made on a machine that is gone may never have reached the exchange.
+        let _ = repo.set_refs(&[(&work.saved, &work.commit)]);
+    }
+    let branch = id.branch();
+    let head = run.head().clone();
+    // A branch that is not simply behind is left alone, and the next car says what is wrong with it.
+    let _ = match repo.branch_tip(&branch)? {
+        Some(tip) if repo.is_ancestor(&tip, &head)? => repo.move_branch(&branch, &tip, &head)?,
+        _ => repo.create_branch(&branch, &head)?,
+    };
+    Ok(())
+}

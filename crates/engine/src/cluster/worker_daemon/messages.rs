@@ -1,0 +1,52 @@
+//! The messages between the threads of a worker daemon.
+
+use crate::worker::JobUpdate;
+use greenrail_store::queue::{Lease, Signals};
+use greenrail_types::snapshot::Snapshot;
+use std::fmt;
+
+pub(super) enum Message {
+    Work,
+    Signals,
+    /// The leases were renewed, but for these.
+    Beat(Vec<Lease>),
+    Ended(Lease, JobEnd),
+    Exchange {
+        is_reachable: bool,
+    },
+    Say(String),
+    Quit,
+}
+
+pub(super) enum JobEvent {
+    Job(JobUpdate),
+    Signals(Signals),
+    /// It is in the exchange.
+    Checkpoint(Box<Snapshot>),
+}
+
+#[derive(PartialEq, Eq)]
+pub(super) enum JobEnd {
+    Done,
+    Late,
+    /// Nothing was started, and the job is to be handed back.
+    NoExchange(String),
+    Dropped,
+}
+
+impl JobEnd {
+    pub(super) fn may_be_late(&self) -> bool {
+        matches!(self, Self::Late | Self::NoExchange(_))
+    }
+}
+
+impl fmt::Display for JobEnd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Done => f.write_str("done"),
+            Self::Late => f.write_str("its lease had run out, so its result is saved and not used"),
+            Self::NoExchange(why) => write!(f, "handed back, and no job is taken until this is mended: {why}"),
+            Self::Dropped => f.write_str("its run was deleted"),
+        }
+    }
+}

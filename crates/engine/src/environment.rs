@@ -1,0 +1,222 @@
+//! The variables and the sandbox that agents, checks and set-up get.
+
+use greenrail_agents::adapter;
+use greenrail_exec::{
+    Masker,
+    env::{self, Removed, Variables},
+    sandbox::{self, Availability, Policy},
+};
+use greenrail_store::Store;
+use greenrail_types::config::{Agent, Config, SandboxMode, SandboxSettings, StoreSettings};
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+};
+
+#[derive(Clone)]
+pub(crate) struct Environment {
+    pub variables: Variables,
+    /// The user's variables that are not passed on, and why.
+    pub removed: Vec<Removed>,
+    pub secrets: Vec<String>,
+}
+
+/// The kind of store that holds a run. It decides whether programs may see `PGPASSWORD`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum StoreKind {
+    /// SQLite. `PGPASSWORD` can only be meant for the project's own database, so programs get it.
+    Local,
+    /// PostgreSQL. `PGPASSWORD` may be the store's password, so programs do not get it.
+    Shared,
+}
+
+impl StoreKind {
+    pub(crate) fn of(store: &dyn Store) -> Self {
+        if store.queue().is_some() { Self::Shared } else { Self::Local }
+    }
+
+    pub(crate) fn named_in(settings: &StoreSettings) -> Self {
+        if settings.url.is_some() { Self::Shared } else { Self::Local }
+    }
+}
+
+/// Removes from the user's variables what a program in a workspace must not see.
+///
+/// Making a filter reads the settings files of every configured agent, so a job makes one and uses it many times.
+pub(crate) struct EnvironmentFilter {
+    user: Variables,
+    rules: env::Rules,
+    /// The secrets in the configuration and in the agents' own files.
+    configured_secrets: Vec<String>,
+}
+
+impl EnvironmentFilter {
+    pub(crate) fn new(user: Variables, checkout: &Path, config: &Config, store: StoreKind) -> Self {
+        let mut checkouts = vec![checkout.to_owned()];
+        // The shell may have reached the checkout through a symbolic link. The entries of `PATH` then use that path.
+        if let Some(pwd) = user.get(OsStr::new("PWD")) {
+            let is_checkout = |dir: &&Path| dir.canonicalize().is_ok_and(|real| real == checkout);
+            checkouts.extend(Path::new(pwd).ancestors().find(is_checkout).map(Path::to_owned));
+        }
+        let mut withhold = Vec::new();
+        if store == StoreKind::Shared {
+            withhold.push("PGPASSWORD".to_owned());
+        }
+        // The secrets of every agent are masked, whichever program prints them.
+        let mut configured_secrets = Vec::new();
+        for (name, value) in config.agents.values().flat_map(|agent| &agent.env).chain(&config.workspace.env) {
+            configured_secrets.extend(env::secrets_of(name, &expand(value, &user)));
+        }
+        for agent in config.agents.values() {
+            let agent = expanded(agent, &user);
+            withhold.extend(adapter::for_kind(agent.kind).provider_keys(&agent, &user));
+            configured_secrets.extend(adapter::for_kind(agent.kind).stored_keys(&agent, &user));
+        }
+        let pass_env = config.workspace.pass_env.clone();
+        let rules = env::Rules { checkouts, pass_env, provider_keys: Vec::new(), withhold };
+        Self { user, rules, configured_secrets }
+    }
+
+    /// The environment of one program. Of the variables that hold a provider's key, it gets only `provider_keys`.
+    pub(crate) fn apply(&self, provider_keys: &[String]) -> Environment {
+        let rules = env::Rules { provider_keys: provider_keys.to_vec(), ..self.rules.clone() };
+        let env::Filtered { kept, removed, mut secrets } = env::filter(self.user.clone(), &rules);
+        secrets.extend(self.configured_secrets.iter().cloned());
+        Environment { variables: kept, removed, secrets }
+    }
+}
+
+impl Environment {
+    /// This process's variables as a check would get them.
+    pub(crate) fn of_process(checkout: &Path, config: &Config, store: StoreKind) -> Self {
+        EnvironmentFilter::new(user_variables(), checkout, config, store).apply(&[])
+    }
+
+    /// For finding programs and secrets, where the kind of store makes no difference.
+    pub(crate) fn for_lookups(checkout: &Path, config: &Config) -> Self {
+        Self::of_process(checkout, config, StoreKind::Shared)
+    }
+
+    /// The variables that may hold this agent's key.
+    pub(crate) fn provider_keys(agent: &Agent, user: &Variables) -> Vec<String> {
+        adapter::for_kind(agent.kind).provider_keys(&expanded(agent, user), user)
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.insert(name.into(), value.into());
+    }
+
+    /// Adds configured variables. `${NAME}` reads what is set here, and else `more`.
+    pub(crate) fn extend(&mut self, table: &BTreeMap<String, String>, more: Option<&Variables>) {
+        let mut known = more.cloned().unwrap_or_default();
+        known.extend(self.variables.clone());
+        for (name, value) in table {
+            let value = expand(value, &known);
+            self.secrets.extend(env::secrets_of(name, &value));
+            self.set(name, value);
+        }
+    }
+
+    pub(crate) fn masker(&self) -> Masker {
+        Masker::new(&self.secrets)
+    }
+
+    /// Where a program is, by this `PATH`. A relative path is taken from `dir`.
+    pub(crate) fn find_program(&self, program: &str, dir: &Path) -> Option<PathBuf> {
+        which::which_in(program, self.variables.get(OsStr::new("PATH")), dir).ok()
+    }
+
+    /// The sandbox with what every program may write to, or `None` if none applies.
+    pub(crate) fn sandbox(&self, checkout: &Path, config: &Config) -> Result<Option<Policy>, String> {
+        if !matches!(confinement(config.sandbox.mode)?, Confinement::Sandbox { .. }) {
+            return Ok(None);
+        }
+        let mut writable = sandbox::default_writable(&self.variables);
+        writable.extend(self.configured_writable(checkout, &config.sandbox));
+        Ok(Some(Policy { writable }))
+    }
+
+    /// The paths of `writable`. A relative one starts at the checkout.
+    pub(crate) fn configured_writable(&self, checkout: &Path, settings: &SandboxSettings) -> Vec<PathBuf> {
+        let from_home =
+            |path: &String| path.strip_prefix("~/").map_or(path.clone(), |rest| format!("${{HOME}}/{rest}"));
+        let is_set = |name: &str| self.variables.get(OsStr::new(name)).is_some_and(|value| !value.is_empty());
+        // An unset variable must not turn `${CACHE}/` into the whole disk, or into the checkout.
+        let known = settings.writable.iter().map(from_home).filter(|path| references(path).all(is_set));
+        known.map(|path| checkout.join(expand(&path, &self.variables))).collect()
+    }
+}
+
+/// What `sandbox.mode` comes to on this system.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Confinement {
+    Sandbox {
+        mechanism: &'static str,
+        caveat: Option<&'static str>,
+    },
+    Off,
+    /// `auto` on a system without one, which deserves a warning.
+    Unavailable {
+        reason: String,
+    },
+}
+
+/// Fails if a sandbox is required and there is none.
+pub(crate) fn confinement(mode: SandboxMode) -> Result<Confinement, String> {
+    confinement_on(sandbox::availability, mode)
+}
+
+fn confinement_on(system: impl FnOnce() -> Availability, mode: SandboxMode) -> Result<Confinement, String> {
+    if mode == SandboxMode::Off {
+        return Ok(Confinement::Off);
+    }
+    match system() {
+        Availability::Available { mechanism, caveat } => Ok(Confinement::Sandbox { mechanism, caveat }),
+        Availability::Unavailable { reason } if mode == SandboxMode::Auto => Ok(Confinement::Unavailable { reason }),
+        Availability::Unavailable { reason } => {
+            Err(format!("the sandbox is required, but {reason}; set `mode = \"auto\"` in [sandbox] to run without it"))
+        }
+    }
+}
+
+/// An agent with `${NAME}` replaced in its `env`, as adapters need it.
+pub(crate) fn expanded(agent: &Agent, user: &Variables) -> Agent {
+    Agent { env: agent.env.iter().map(|(name, value)| (name.clone(), expand(value, user))).collect(), ..agent.clone() }
+}
+
+/// This process's variables.
+pub(crate) fn user_variables() -> Variables {
+    std::env::vars_os().collect()
+}
+
+fn references(text: &str) -> impl Iterator<Item = &str> {
+    text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
+}
+
+/// Replaces each `${NAME}`; one that is not set becomes nothing, as in a shell.
+pub(crate) fn expand(text: &str, variables: &Variables) -> String {
+    let mut expanded = String::new();
+    let mut rest = text;
+    while let Some((before, (name, after))) =
+        rest.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    {
+        expanded.push_str(before);
+        expanded.extend(variables.get(OsStr::new(name)).map(|value| value.to_string_lossy()));
+        rest = after;
+    }
+    expanded + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn with_no_sandbox_auto_goes_on_and_required_refuses() {
+        let lacking = |mode| confinement_on(|| Availability::Unavailable { reason: "it is missing".into() }, mode);
+        assert_eq!(lacking(SandboxMode::Auto), Ok(Confinement::Unavailable { reason: "it is missing".into() }));
+        assert!(lacking(SandboxMode::Required).unwrap_err().contains("required, but it is missing"));
+        assert_eq!(lacking(SandboxMode::Off), Ok(Confinement::Off));
+    }
+}

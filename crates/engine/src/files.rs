@@ -1,0 +1,76 @@
+//! Small helpers for files and folders. Their errors name the path and the next step.
+
+use greenrail_core::failure::next_step;
+use rustix::fs::{Mode, OFlags};
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+use std::{
+    fs::{self, DirBuilder, File},
+    io::{self, Read, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+/// Nothing for a directory that is not there.
+pub(crate) fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+pub(crate) fn create_private(dir: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(cannot("create", dir))
+}
+
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    greenrail_git::remove_all(path).map_err(io::Error::other)
+}
+
+/// Adds to an error what was being done, to which file, and what to look at.
+pub(crate) fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> io::Error {
+    move |cause| io::Error::new(cause.kind(), format!("cannot {action} {path:?}: {cause}; {}", next_step(&cause)))
+}
+
+/// A file name that stands for any path or name.
+pub(crate) fn short_digest(name: impl AsRef<Path>) -> String {
+    format!("{:.12x}", Sha256::digest(name.as_ref().as_os_str().as_encoded_bytes()))
+}
+
+/// `None` also for a file that a power cut left torn: its step is done again.
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+/// After a kill the file is whole or as it was.
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let dir = path.parent().unwrap_or(path);
+    create_private(dir)?;
+    let write = || {
+        let mut draft = tempfile::NamedTempFile::new_in(dir)?;
+        draft.write_all(bytes)?;
+        draft.persist(path).map(drop).map_err(io::Error::from)
+    };
+    write().map_err(cannot("write", path))
+}
+
+/// The start of a file that another program wrote. A link could lead to a secret, and a pipe would never end.
+pub(crate) fn read_regular(path: &Path, limit: u64) -> Option<Vec<u8>> {
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
+    let mut bytes = Vec::new();
+    file.metadata().ok().filter(fs::Metadata::is_file)?;
+    file.take(limit).read_to_end(&mut bytes).ok().map(|_| bytes)
+}
+
+pub(crate) fn path_text(path: impl AsRef<Path>) -> String {
+    path.as_ref().to_string_lossy().into_owned()
+}
+
+/// Gives the name under which an earlier file is kept. No earlier copy is replaced, and no link is written through.
+pub(crate) fn write_keeping_old(path: &Path, content: &str) -> io::Result<Option<PathBuf>> {
+    let is_there = |path: &Path| path.symlink_metadata().is_ok();
+    let name = |number: u64| path.with_added_extension(if number == 1 { "bak".into() } else { format!("bak{number}") });
+    let backup = is_there(path).then(|| (1..).map(name).find(|name| !is_there(name))).flatten();
+    backup.iter().try_for_each(|backup| fs::rename(path, backup))?;
+    path.parent().into_iter().try_for_each(fs::create_dir_all)?;
+    fs::File::create_new(path)?.write_all(content.as_bytes())?;
+    Ok(backup)
+}

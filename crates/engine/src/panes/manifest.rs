@@ -1,0 +1,96 @@
+//! The file by which a coordinator tells a pane what to show: a title, and then a line for each job.
+//!
+//! The pane lives for as long as the file is locked. So it needs no store or settings, and it closes also when the
+//! coordinator is killed.
+
+use crate::{
+    error::{Error, Result},
+    transcript::{LOOK_AGAIN, LogEntry, show_part},
+    worker::logs,
+};
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::HashSet,
+    fs::{self, File},
+    io::{self, BufRead, BufReader, Write},
+    path::{Path, PathBuf},
+    thread,
+};
+use tempfile::NamedTempFile;
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    title: String,
+    /// The job's folder, from the run's.
+    job: Option<PathBuf>,
+}
+
+/// Dropping it closes the pane.
+pub(super) struct PaneManifest {
+    file: NamedTempFile,
+    listed: HashSet<PathBuf>,
+}
+
+impl PaneManifest {
+    pub(super) fn create(run_dir: &Path, title: &str) -> io::Result<Self> {
+        let file = tempfile::Builder::new().prefix("pane-").tempfile_in(run_dir)?;
+        file.as_file().lock()?;
+        let mut manifest = Self { file, listed: HashSet::new() };
+        manifest.write(&Line { title: title.to_owned(), job: None }).map(|()| manifest)
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    /// Does nothing the second time.
+    pub(super) fn list(&mut self, job_dir: &Path, title: &str) {
+        if self.listed.insert(job_dir.to_owned()) {
+            let job = self.path().parent().and_then(|run_dir| job_dir.strip_prefix(run_dir).ok()).map(Path::to_owned);
+            // On a full disk the pane misses a job, and the run says what is wrong.
+            let _ = self.write(&Line { title: title.to_owned(), job });
+        }
+    }
+
+    fn write(&mut self, line: &Line) -> io::Result<()> {
+        self.file.write_all((serde_json::to_string(line)? + "\n").as_bytes())
+    }
+}
+
+/// The main of a pane: gives what its jobs say as they say it, and returns when the pane is to close.
+pub fn follow(manifest: &Path, sink: impl FnMut(LogEntry) + Send + 'static) -> Result<()> {
+    let (lock, lines) = match File::open(manifest).and_then(|lock| Ok((lock, File::open(manifest)?))) {
+        // The task settled before the pane was up.
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
+        opened => opened.map_err(|cause| Error::file(manifest, &cause))?,
+    };
+    let run_dir = manifest.parent().unwrap_or(manifest).to_owned();
+    thread::spawn(move || show(BufReader::new(lines), &run_dir, sink));
+    lock.lock_shared().map_err(|cause| Error::file(manifest, &cause))?;
+    // A coordinator that was killed has left it behind.
+    let _ = fs::remove_file(manifest);
+    Ok(())
+}
+
+fn show(mut lines: impl BufRead, run_dir: &Path, mut sink: impl FnMut(LogEntry)) {
+    let mut text = String::new();
+    let mut jobs = Vec::new();
+    let mut shown = HashSet::new();
+    loop {
+        while lines.read_line(&mut text).is_ok() && text.ends_with('\n') {
+            match serde_json::from_str(&std::mem::take(&mut text)) {
+                Ok(Line { title, job: Some(job) }) => jobs.push((run_dir.join(job), title)),
+                Ok(Line { title, job: None }) => sink(LogEntry::Heading { title }),
+                Err(_) => {}
+            }
+        }
+        for (dir, title) in &jobs {
+            for part in logs::parts(dir).into_iter().filter(|part| shown.insert((dir.clone(), part.name.clone()))) {
+                if let Err(cause) = show_part(dir, title, &part, (true, false), &mut sink) {
+                    sink(LogEntry::Output { text: cause.to_string() });
+                }
+            }
+        }
+        thread::sleep(LOOK_AGAIN);
+    }
+}

@@ -1,0 +1,59 @@
+//! Figures for whoever operates a server.
+
+use super::workers::{WorkerStatus, worker_status};
+use crate::{
+    error::Result,
+    journal::Summary,
+    service::{Service, reports::listing::summaries},
+};
+use greenrail_core::view::RunState;
+use greenrail_types::config::Overrides;
+use std::time::Duration;
+
+/// Over all the runs that the store has.
+#[derive(Clone, Debug, Default)]
+pub struct Metrics {
+    pub runs: Vec<RunState>,
+    pub cost_usd: f64,
+    /// For a shared store.
+    pub queue: Option<QueueMetrics>,
+}
+
+#[derive(Clone, Debug)]
+pub struct QueueMetrics {
+    pub waiting: u64,
+    pub leased: u64,
+    pub ended: u64,
+    pub lost: u64,
+    pub longest_wait: Duration,
+    /// Each with its slots.
+    pub workers: Vec<(WorkerStatus, u32)>,
+}
+
+impl Service {
+    pub fn metrics(&self) -> Result<Metrics> {
+        let mut metrics = Metrics::default();
+        let Some(store) = self.existing_store()? else { return Ok(metrics) };
+        for Summary { view, .. } in summaries(&*store, &store.list(None)?)? {
+            metrics.runs.push(view.state);
+            metrics.cost_usd += view.cost_usd;
+        }
+        if let Some(queue) = store.queue() {
+            let counts = queue.counts()?;
+            metrics.queue = Some(QueueMetrics {
+                waiting: counts.waiting,
+                leased: counts.leased,
+                ended: counts.ended,
+                lost: counts.late_attempts,
+                longest_wait: counts.longest_wait.into(),
+                workers: queue.workers()?.iter().map(|row| (worker_status(row), row.info.slots)).collect(),
+            });
+        }
+        Ok(metrics)
+    }
+
+    /// How long a machine may be silent before the others go on without it.
+    pub fn lease(&self) -> Result<Duration> {
+        Ok(self.settings(None, Overrides::default())?.host.store.lease.into())
+    }
+}

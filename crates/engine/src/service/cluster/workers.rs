@@ -1,0 +1,234 @@
+//! Workers on other machines: being one, listing them, and what a run that uses them must and must not hold.
+
+use crate::{
+    cluster::{
+        Cache, Cluster, log_mirror,
+        worker_daemon::{OwnSettings, WorkerDaemon},
+    },
+    environment,
+    error::{Error, Result},
+    files::remove,
+    nested_run::refuse_inside_a_run,
+    open_files,
+    service::{
+        Service,
+        config::{
+            secrets::{literal_secrets, passwords_in},
+            settings::problem,
+        },
+        reports::listing::resting,
+        repositories::Reach,
+        runs::background::leave,
+    },
+};
+use greenrail_core::{
+    brief::Range,
+    run::{Run, RunSpec},
+};
+use greenrail_git::Repo;
+use greenrail_input::Problem;
+use greenrail_store::queue::{Lease, WorkerRow};
+use greenrail_types::{
+    config::{Overrides, StoreSettings, workers::offered_agent},
+    ids::{JobId, RunId},
+};
+use serde::Serialize;
+use std::{collections::HashMap, path::PathBuf, time::Duration};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WorkerView {
+    pub name: String,
+    pub state: WorkerStatus,
+    pub version: String,
+    pub slots: u32,
+    pub agents: Vec<String>,
+    /// Since its last heartbeat.
+    pub silent_ms: u64,
+    pub jobs: Vec<WorkerJob>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkerStatus {
+    Ready,
+    /// It takes no jobs: it is leaving, or cannot reach the exchange.
+    Draining,
+    /// For longer than its lease.
+    Silent,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WorkerJob {
+    pub run: String,
+    pub job: u32,
+    pub tasks: Vec<String>,
+    pub title: String,
+}
+
+impl std::fmt::Display for WorkerStatus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Service {
+    /// Checks all that a worker needs, and takes this machine's name. It claims nothing until it is told to work.
+    pub fn worker(&self, slots: u32) -> Result<WorkerDaemon> {
+        refuse_inside_a_run()?;
+        let settings = self.settings(None, Overrides::default())?;
+        let slots = slots.min(u32::try_from(open_files::most_jobs()).unwrap_or(u32::MAX));
+        let store = settings.host.store;
+        store.url.as_ref().ok_or_else(no_shared_store)?;
+        let cluster = Cluster::of(self.store()?, &store)?.ok_or_else(no_shared_store)?;
+        environment::confinement(settings.config.sandbox.mode).map_err(Error::Refused)?;
+        cluster.reach_exchange().map_err(Error::refused)?;
+        let secrets = passwords_in(&store);
+        let own = OwnSettings { config: settings.config, secrets, pool_bytes: settings.host.pool.max_bytes };
+        WorkerDaemon::new(cluster, &self.home, own, slots)
+    }
+
+    /// By name.
+    pub fn workers(&self) -> Result<Vec<WorkerView>> {
+        let store = self.existing_store()?.ok_or_else(no_shared_store)?;
+        let rows = store.queue().ok_or_else(no_shared_store)?.workers()?;
+        let mut runs = HashMap::new();
+        let mut views = Vec::new();
+        for row in rows {
+            let job = |lease: &Lease| {
+                let run = runs.entry(lease.run.clone()).or_insert_with(|| self.load(&lease.run).ok());
+                let (tasks, title) = run.as_ref()?.jobs_under_way().find(|(id, _)| *id == lease.job)?.1.heading()?;
+                let tasks = tasks.iter().map(ToString::to_string).collect();
+                Some(WorkerJob { run: lease.run.to_string(), job: lease.job.0, tasks, title })
+            };
+            views.push(WorkerView {
+                state: worker_status(&row),
+                jobs: row.jobs.iter().filter_map(job).collect(),
+                agents: row.info.offers.iter().filter_map(|offer| offered_agent(offer)).map(str::to_owned).collect(),
+                silent_ms: row.silent_for.0,
+                name: row.info.name,
+                version: row.info.version,
+                slots: row.info.slots,
+            });
+        }
+        Ok(views)
+    }
+
+    /// Takes out of a new run what must not go into a shared store, and finds what would stop it on workers.
+    pub(crate) fn fit_for_workers(
+        &self,
+        repo: &Repo,
+        spec: &mut RunSpec,
+        store: &StoreSettings,
+    ) -> Result<Vec<Problem>> {
+        spec.config = std::mem::take(&mut spec.config).for_workers();
+        let mut problems = literal_secrets(spec)?;
+        problems.extend(repo.lies_outside_commits(&spec.base)?.map(|what| {
+            problem(
+                "[store]",
+                format!("the repository has {what}, which the exchange does not carry; run it without a shared store"),
+            )
+        }));
+        let reached = Cluster::of(self.store()?, store)?.map(|cluster| cluster.reach_exchange());
+        problems.extend(reached.and_then(Result::err).map(|error| problem("[store]", error.to_string())));
+        Ok(problems)
+    }
+
+    /// Removes a run's refs from the exchange, and gives their names.
+    pub(crate) fn clear_exchange(&self, run: &Run, repo: Option<&Repo>, force: bool) -> Result<Vec<String>> {
+        let Some(cluster) = self.cluster(run, repo)? else { return Ok(Vec::new()) };
+        let id = &run.spec().id;
+        let copies = log_mirror::copies(&self.home);
+        let refs = cluster.exchange.list(&id.refs())?;
+        if force {
+            let cache = Cache::open(&copies, run)?;
+            cluster.exchange.push(&cache.repo, &refs.iter().map(|name| (name.clone(), None)).collect::<Vec<_>>())?;
+            cache.forget(id)?;
+            remove(&copies.run(id)).map_err(Error::failed)?;
+        }
+        Ok(refs)
+    }
+
+    /// `None` unless the store is shared. The exchange is the one that this machine's files name.
+    pub(crate) fn cluster(&self, run: &Run, repo: Option<&Repo>) -> Result<Option<Cluster>> {
+        let store = self.store()?;
+        if store.queue().is_none() {
+            return Ok(None);
+        }
+        let host = match repo {
+            Some(repo) => self.host_settings(run, repo)?,
+            None => self.settings(None, Overrides::default())?.host,
+        };
+        Cluster::of(store, &host.store)
+    }
+
+    /// A repository that has both ends of a change: the run's own, or else a cache filled from the exchange.
+    pub(crate) fn repo_with(&self, run: &Run, Range { from, to }: &Range) -> Result<Repo> {
+        let repo = self.repo_of(run);
+        let is_enough = |repo: &Repo| Ok::<_, Error>(repo.has_whole(&[from.clone(), to.clone()])?);
+        if self.store()?.queue().is_none() || repo.as_ref().map_or(Ok(false), is_enough)? {
+            return repo;
+        }
+        let Some(cluster) = self.cluster(run, repo.as_ref().ok())? else { return repo };
+        let cache = Cache::open(&log_mirror::copies(&self.home), run)?;
+        if !cache.bring_all(&cluster, &run.spec().id, &[from.clone(), to.clone()])? {
+            let id = &run.spec().id;
+            let clone = &run.spec().repository;
+            return Err(Error::Refused(format!(
+                "the exchange lacks the commits of {id}, as after store copy; ask in the clone that made it, {clone}"
+            )));
+        }
+        Ok(cache.repo)
+    }
+
+    /// The folder with a job's logs: its own, or a copy of its worker's that is at most `fresh_for` old.
+    pub(crate) fn job_dir(&self, id: &RunId, job: JobId, fresh_for: Duration) -> Result<PathBuf> {
+        let own = self.home.job(id, job);
+        let store = self.store()?;
+        let Some(queue) = store.queue().filter(|_| !own.exists()) else { return Ok(own) };
+        let row = store.run(id)?.ok_or_else(|| greenrail_store::Error::NoSuchRun(id.clone()))?;
+        log_mirror::refresh(queue, &self.home, (id, row.created), job, fresh_for)
+    }
+
+    /// Gives each run of a registered repository that has lost its coordinator a new one. `suspects` are those that
+    /// were unheld at the last call, since a run is so for a moment whenever it passes to a process of its own.
+    pub fn adopt_orphans(&self, suspects: &mut Vec<RunId>) -> Result<Vec<(RunId, Result<()>)>> {
+        let Some(store) = self.existing_store()?.filter(|store| store.queue().is_some()) else { return Ok(Vec::new()) };
+        let earlier = std::mem::take(suspects);
+        let mut adopted = Vec::new();
+        for repository in self.repositories(Reach::Registered)? {
+            for row in store.list(Some(repository.key()))? {
+                if resting(&row).is_some() || store.is_held(&row.id)? {
+                    continue;
+                }
+                // One that a newer release wrote must not keep the others from being taken over.
+                let Ok(run) = self.load(&row.id) else { continue };
+                let lands_elsewhere =
+                    (run.spec().options.land || run.is_landing()) && run.spec().repository != repository.path;
+                let Some(service) =
+                    self.inside(&repository).ok().filter(|_| run.wants_coordinator() && !lands_elsewhere)
+                else {
+                    continue;
+                };
+                if !earlier.contains(&row.id) {
+                    suspects.push(row.id);
+                } else if let Some(guard) = store.hold(&row.id)? {
+                    let session = service.take_over(&row.id, guard);
+                    adopted.push((row.id, session.and_then(leave).map(drop)));
+                }
+            }
+        }
+        Ok(adopted)
+    }
+}
+
+pub(crate) fn worker_status(row: &WorkerRow) -> WorkerStatus {
+    match (row.alive, row.info.draining) {
+        (false, _) => WorkerStatus::Silent,
+        (true, true) => WorkerStatus::Draining,
+        (true, false) => WorkerStatus::Ready,
+    }
+}
+
+fn no_shared_store() -> Error {
+    Error::refused("workers need a PostgreSQL store; set `url` and `exchange` in [store], as docs/team.md describes")
+}

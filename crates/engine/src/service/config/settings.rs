@@ -1,0 +1,227 @@
+//! Reads the files that configure a run: configuration in its layers, and roles.
+
+use super::agent_settings;
+use crate::{
+    environment::{self, Environment},
+    error::{Error, Result},
+    home,
+    service::{Service, repo_key},
+};
+use greenrail_agents::roles;
+use greenrail_core::run::Run;
+use greenrail_git::Repo;
+use greenrail_input::{
+    MAX_BYTES, Problem, Problems, SourceFile,
+    config::{self, ConfigSources},
+};
+use greenrail_languages::infer::{self, Inferred};
+use greenrail_types::{
+    config::{AgentKind, Config, HostSettings, Overrides, workers::offer_of},
+    ids::{AgentName, Oid},
+    role::Roles,
+};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+/// The repository's own configuration, at its root.
+pub(crate) const REPOSITORY_FILE: &str = "greenrail.toml";
+
+/// The variable that names the store. It overrides every file.
+pub(crate) const STORE_VARIABLE: &str = "GREENRAIL_STORE";
+
+pub(crate) struct Settings {
+    pub config: Config,
+    pub host: HostSettings,
+    pub warnings: Vec<String>,
+    pub declares_checks: bool,
+}
+
+/// A file that a user named, or that may be there.
+pub(crate) struct InputFile {
+    name: String,
+    bytes: Vec<u8>,
+}
+
+impl InputFile {
+    /// Reads just enough of a file that is too large for the parser to refuse it.
+    pub(crate) fn read(path: &Path, shown_from: &Path) -> io::Result<Self> {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(Self { name: path.strip_prefix(shown_from).unwrap_or(path).display().to_string(), bytes })
+    }
+
+    pub(crate) fn required(path: &Path, shown_from: &Path) -> Result<Self> {
+        Self::read(path, shown_from)
+            .map_err(|cause| Error::Refused(format!("cannot read {}: {cause}; check the path", path.display())))
+    }
+
+    pub(crate) fn optional(path: &Path, shown_from: &Path) -> Result<Option<Self>> {
+        path.exists().then(|| Self::required(path, shown_from)).transpose()
+    }
+
+    pub(crate) fn source(&self) -> SourceFile<'_> {
+        SourceFile { name: &self.name, bytes: &self.bytes }
+    }
+}
+
+/// A problem that lies in no one line.
+pub(crate) fn problem(place: &str, message: impl Into<String>) -> Problem {
+    Problem { file: place.to_owned(), line: None, message: message.into() }
+}
+
+/// Stands for exactly what a repository's role brings.
+pub(crate) fn role_digest(role: &roles::SensitiveRole) -> String {
+    let mut content = vec![json!(role.role), json!(role.extensions), json!(role.mcp_servers)];
+    content.extend(role.tiers.iter().map(|tier| json!(tier)));
+    format!("{:x}", Sha256::digest(json!(content).to_string()))
+}
+
+impl Service {
+    pub(crate) fn trusted(&self, repo: Option<&Repo>) -> Result<BTreeSet<String>> {
+        let known =
+            self.existing_local_store()?.zip(repo).map(|(store, repo)| store.trusted(&repo_key(repo))).transpose()?;
+        Ok(known.into_iter().flatten().collect())
+    }
+
+    /// The repository, if it may have a file of its own. Most commands can then do without calling git for it.
+    pub(crate) fn configured_repo(&self) -> Option<Repo> {
+        self.dir.ancestors().any(|dir| dir.join(REPOSITORY_FILE).exists()).then(|| self.repo().ok()).flatten()
+    }
+
+    /// Outside a repository, only the user's own files count.
+    pub(crate) fn with_config_files<T>(
+        &self,
+        repo: Option<&Repo>,
+        read: impl FnOnce(ConfigSources) -> Result<T, Problems>,
+    ) -> Result<T> {
+        let user = home::config_dir().map(|dir| dir.join("greenrail/config.toml"));
+        let optional = |path: Option<_>| {
+            path.map(|path: std::path::PathBuf| InputFile::optional(&path, &self.dir)).transpose().map(Option::flatten)
+        };
+        let user = optional(user)?;
+        let repository = optional(repo.map(|repo| repo.root().join(REPOSITORY_FILE)))?;
+        let extra = self.config_file.as_ref().map(|path| InputFile::required(path, &self.dir)).transpose()?;
+        let store_url = std::env::var(STORE_VARIABLE).ok().filter(|url| !url.is_empty());
+        Ok(read(ConfigSources {
+            user: user.as_ref().map(InputFile::source),
+            repository: repository.as_ref().map(InputFile::source),
+            extra: extra.as_ref().map(InputFile::source),
+            overrides: Overrides { store_url, ..Overrides::default() },
+            trusted: self.trusted(repo)?,
+            ..ConfigSources::default()
+        })?)
+    }
+
+    pub(crate) fn settings(&self, repo: Option<&Repo>, overrides: Overrides) -> Result<Settings> {
+        self.settings_with(repo, overrides, Vec::new())
+    }
+
+    /// With a shared store and no agent declared, a run has the agents that the workers have.
+    pub(crate) fn settings_for_run(&self, repo: &Repo, overrides: Overrides) -> Result<Settings> {
+        let store = self.shared_store()?.map(|store| -> std::sync::Arc<dyn greenrail_store::Store> { store });
+        let workers = store.as_ref().and_then(|store| store.queue()).map(|queue| queue.workers()).transpose()?;
+        let offers: Vec<_> =
+            workers.into_iter().flatten().filter(|it| it.alive).flat_map(|it| it.info.offers).collect();
+        let is_offered = |kind: &AgentKind| offers.contains(&offer_of(&AgentName::new(kind.to_string())));
+        let offered = AgentKind::ALL.into_iter().filter(|kind| kind.program().is_some()).filter(is_offered);
+        self.settings_with(Some(repo), overrides, offered.collect())
+    }
+
+    /// `found` stands in for the agents on this machine's PATH, unless it is empty.
+    fn settings_with(&self, repo: Option<&Repo>, overrides: Overrides, found: Vec<AgentKind>) -> Result<Settings> {
+        let variables = environment::user_variables();
+        let checkout = repo.map_or(&*self.dir, Repo::root);
+        let path = Environment::for_lookups(checkout, &Config::default());
+        let is_installed =
+            |kind: &AgentKind| kind.program().is_some_and(|program| path.find_program(program, checkout).is_some());
+        let loaded = self.with_config_files(repo, |files| {
+            let mut inputs = ConfigSources {
+                overrides: Overrides { store_url: files.overrides.store_url.clone(), ..overrides },
+                found: if found.is_empty() { AgentKind::ALL.into_iter().filter(is_installed).collect() } else { found },
+                cores: std::thread::available_parallelism().map_or(1, usize::from),
+                ..files
+            };
+            let mut loaded = config::load(&inputs)?;
+            // How this machine's agents are set up says nothing of a worker's.
+            if loaded.host.store.url.is_none() {
+                inputs.own_models = agent_settings::models(&loaded.config, &variables);
+                if !inputs.own_models.is_empty() {
+                    loaded = config::load(&inputs)?;
+                }
+                agent_settings::find_credentials(&mut loaded.config, &variables);
+            }
+            Ok(loaded)
+        })?;
+        let config = loaded.config;
+        let mut warnings = loaded.warnings;
+        warnings.extend(repo.filter(|_| self.config_file.is_none()).and_then(misnamed_file));
+        Ok(Settings { config, host: loaded.host, warnings, declares_checks: loaded.declares_checks })
+    }
+
+    /// The service with the `--config` that a run started with, unless it was given one of its own.
+    pub(crate) fn configured_as(&self, run: &Run) -> Self {
+        let remembered = || run.spec().options.config_file.as_ref().map(Into::into);
+        Self { config_file: self.config_file.clone().or_else(remembered), ..self.clone() }
+    }
+
+    /// Where a run's notices, panes and pull requests go. Unlike its rules, these can do without a file that is gone.
+    pub(crate) fn host_settings(&self, run: &Run, repo: &Repo) -> Result<HostSettings> {
+        let mut service = self.configured_as(run);
+        service.config_file.take_if(|file| self.config_file.is_none() && !file.exists());
+        Ok(service.settings(Some(repo), Overrides::default())?.host)
+    }
+
+    pub(crate) fn role_files(&self, repo: &Repo) -> Result<roles::LoadedRoles> {
+        let user = home::config_dir().map(|dir| dir.join(roles::USER_DIR));
+        Ok(roles::load(user.as_deref(), Some(&repo.root().join(roles::REPO_DIR)))?)
+    }
+
+    /// The roles, and a warning for each of which a part was left out for want of trust.
+    pub(crate) fn roles(&self, repo: &Repo) -> Result<(Roles, Vec<String>)> {
+        let roles::LoadedRoles { mut roles, sensitive } = self.role_files(repo)?;
+        let trusted = self.trusted(Some(repo))?;
+        let mut warnings = Vec::new();
+        for untrusted in sensitive.iter().filter(|role| !trusted.contains(&role_digest(role))) {
+            if let Some(role) = roles.get_mut(&untrusted.role) {
+                role.extensions.retain(|extension| !untrusted.extensions.contains(extension));
+                role.mcp_servers.retain(|name, _| !untrusted.mcp_servers.contains_key(name));
+                role.ladder.retain(|tier| !untrusted.tiers.contains(tier));
+                if untrusted.tiers.contains(&role.tier) {
+                    role.tier = untrusted.own_tier.clone();
+                }
+                warnings.push(format!("the repository's role {} brings extensions, MCP servers or tiers of its own, which are left out until greenrail trust", role.name));
+            }
+        }
+        Ok((roles, warnings))
+    }
+}
+
+/// A warning of a file that was meant as the repository's configuration. Its cap would be passed over in silence.
+fn misnamed_file(repo: &Repo) -> Option<String> {
+    let is_near = |name: &String| {
+        let lower = name.to_lowercase();
+        let ending = lower.trim_start_matches('.').strip_prefix("greenrail.");
+        matches!(ending, Some("toml" | "toml.txt" | "json" | "yaml" | "yml"))
+    };
+    let entries = (!repo.root().join(REPOSITORY_FILE).exists()).then(|| repo.root().read_dir())?.ok()?;
+    let name = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).find(is_near)?;
+    Some(format!("{name} is not read; settings belong in {REPOSITORY_FILE}, as TOML"))
+}
+
+/// The checks and set-up that the files of a commit suggest.
+pub(crate) fn infer_from(repo: &Repo, commit: &Oid) -> Result<Inferred> {
+    const LARGEST_MANIFEST: u64 = 1 << 20;
+    let files: Vec<_> =
+        repo.tracked_files(commit)?.into_iter().map(|entry| entry.path.to_string_lossy().into_owned()).collect();
+    let read = |path: &str| {
+        let blob = repo.read_files(commit, &[path], LARGEST_MANIFEST).ok()?.pop()??;
+        Some(encoding_rs::UTF_8.decode(&blob.content).0.into_owned())
+    };
+    Ok(infer::infer(&read, &files))
+}

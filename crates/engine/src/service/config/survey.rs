@@ -1,0 +1,168 @@
+//! What this machine and checkout mean for a run: said in a run's first lines, and by `doctor`.
+
+use super::{
+    agent_settings,
+    settings::{REPOSITORY_FILE, infer_from, problem},
+};
+use crate::{
+    environment::{self, Confinement, Environment},
+    error::Result,
+};
+use greenrail_agents::adapter::{self, Metering};
+use greenrail_exec::program_fault;
+use greenrail_git::Repo;
+use greenrail_input::{Problem, config::skip_checks};
+use greenrail_types::{
+    config::{Agent, Config, Overrides, StoreSettings},
+    ids::{AgentName, ModelName, Oid},
+    text,
+};
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
+
+/// The run's first lines.
+#[derive(Clone, Default)]
+pub(crate) struct Remarks {
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// An agent that serves some tier.
+pub(crate) struct ServingAgent<'a> {
+    pub name: &'a AgentName,
+    pub agent: &'a Agent,
+    /// Its model on the lowest tier.
+    pub cheapest: &'a ModelName,
+    pub program: Result<PathBuf, Problem>,
+    /// Who pays, and which model its own settings chose.
+    pub payer: Option<String>,
+    /// Why the cap may not hold.
+    pub cap_warning: Option<String>,
+}
+
+pub(crate) fn dirty_warning(repo: &Repo) -> Result<Option<String>> {
+    let mut dirty = repo.dirty_paths()?;
+    // These are read from the checkout, committed or not. git names a new folder, not the files in it.
+    let roles = Path::new(greenrail_agents::roles::REPO_DIR);
+    let is_role = |path: &Path| path.starts_with(roles) || roles.starts_with(path);
+    dirty.retain(|path| path != Path::new(REPOSITORY_FILE) && !is_role(path));
+    let paths = text::list(dirty.iter().map(|path| path.display()));
+    Ok((!dirty.is_empty()).then(|| {
+        format!("uncommitted changes stay out of the run ({paths}); --include-dirty shows them to the agents")
+    }))
+}
+
+pub(crate) fn adopt_inference(
+    repo: &Repo,
+    base: &Oid,
+    config: &mut Config,
+    overrides: &Overrides,
+    remarks: &mut Remarks,
+) -> Result<Vec<Problem>> {
+    let inferred = infer_from(repo, base)?;
+    config.checks = inferred.checks;
+    let unknown = skip_checks(&mut config.checks, &overrides.skip_checks).err().unwrap_or_default();
+    let show =
+        |commands: Vec<String>| commands.iter().map(|command| format!("`{command}`")).collect::<Vec<_>>().join(", ");
+    if !config.checks.is_empty() {
+        let checks = show(config.checks.iter().map(|check| check.command.to_string()).collect());
+        remarks
+            .notes
+            .push(format!("No check is given, so these are inferred: {checks}. greenrail init writes them down."));
+    }
+    let workspace = &mut config.workspace;
+    if workspace.setup.is_empty() && !inferred.setup.is_empty() {
+        remarks
+            .notes
+            .push(format!("Inferred set-up: {}.", show(inferred.setup.iter().map(ToString::to_string).collect())));
+        workspace.setup = inferred.setup;
+        workspace.setup_inputs.extend(inferred.setup_inputs);
+    }
+    workspace.keep.extend(inferred.keep);
+    for (name, value) in inferred.env {
+        workspace.env.entry(name).or_insert(value);
+    }
+    Ok(unknown.into_iter().map(|why| problem("--skip-check", why)).collect())
+}
+
+pub(crate) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<ServingAgent<'a>> {
+    let user = environment::user_variables();
+    let environment = Environment::for_lookups(checkout, config);
+    let serving = config.agents.iter().filter_map(|(name, agent)| {
+        let in_a_tier = config.tiers.values().flatten().filter_map(|model| config.models.get_key_value(model));
+        let models: Vec<_> = in_a_tier.filter(|(_, model)| model.agent == *name).collect();
+        let cheapest = models.first()?.0;
+        let program = agent.command.0.first()?;
+        let mut environment = environment.clone();
+        environment.extend(&agent.env, None);
+        let path = environment.variables.get(OsStr::new("PATH")).map(AsRef::as_ref);
+        let absent = || format!("the program {program:?} was not found; install it, or set `command`");
+        let program = program_fault(program, checkout, path)
+            .map_or_else(|| environment.find_program(program, checkout).ok_or_else(absent), Err)
+            .map_err(|why| problem(&format!("[agents.{name}]"), why));
+        let names: Vec<_> = models.iter().map(|(name, _)| *name).collect();
+        let mut sentences = agent_settings::payers(config, name, &names);
+        sentences.extend(agent_settings::choice(models.first()?.1));
+        let payer = Some(sentences.join(" ")).filter(|payer| !payer.is_empty());
+        let adapter = adapter::for_kind(agent.kind);
+        let unpriced: Vec<_> = models.iter().map(|(_, model)| model).filter(|model| model.price.is_none()).collect();
+        let lacks_price = |id| adapter.lacks_price(&environment::expanded(agent, &user), id, &user);
+        let metering = match adapter.metering(agent) {
+            Metering::LiveCost if unpriced.iter().filter_map(|it| it.model.as_deref()).any(lacks_price) => {
+                Metering::LiveTokens
+            }
+            metering => metering,
+        };
+        let cap_warning = match metering {
+            Metering::AtEnd => {
+                Some(format!("{name} reports its usage only when a call ends, so one call can go past the cap"))
+            }
+            Metering::LiveTokens if !unpriced.is_empty() => {
+                Some(format!("a model of {name} has no price, so the cost cap cannot hold for it; give it a `price`"))
+            }
+            Metering::LiveCost | Metering::LiveTokens | Metering::Unknown => None,
+        };
+        Some(ServingAgent { name, agent, cheapest, program, payer, cap_warning })
+    });
+    serving.collect()
+}
+
+/// Finds each agent's program, and says what will pay for it and whether the cap and the sandbox can hold.
+pub(crate) fn inspect_agents(repo: &Repo, config: &Config, remarks: &mut Remarks) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for ServingAgent { program, payer, cap_warning, .. } in serving_agents(repo.root(), config) {
+        problems.extend(program.err());
+        remarks.notes.extend(payer);
+        remarks.warnings.extend(cap_warning);
+    }
+    match environment::confinement(config.sandbox.mode) {
+        Err(why) => problems.push(problem("[sandbox]", why)),
+        Ok(Confinement::Unavailable { reason }) => {
+            remarks.warnings.push(format!("agents and checks run without a sandbox: {reason}"))
+        }
+        Ok(Confinement::Sandbox { caveat, .. }) => remarks.notes.extend(caveat.map(str::to_owned)),
+        Ok(Confinement::Off) => {}
+    }
+    problems
+}
+
+/// This machine's agents and sandbox matter only if the run is not for workers.
+pub(crate) fn inspect_where_it_runs(
+    repo: &Repo,
+    config: &Config,
+    store: &StoreSettings,
+    remarks: &mut Remarks,
+) -> Vec<Problem> {
+    if store.url.is_none() {
+        return inspect_agents(repo, config, remarks);
+    }
+    remarks.warnings.extend(serving_agents(repo.root(), config).into_iter().filter_map(|agent| agent.cap_warning));
+    remarks.notes.push("Agents and checks run on workers, with the workers' own keys.".into());
+    if !config.workspace.copy.is_empty() {
+        remarks.notes.push("`copy` files stay on this machine; each worker brings its own.".into());
+    }
+    let lack = "no running worker has codex, claude, pi, opencode or gemini; start one first, or declare the workers' agent under [agents]";
+    config.agents.is_empty().then(|| problem("[store]", lack)).into_iter().collect()
+}

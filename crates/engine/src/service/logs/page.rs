@@ -1,0 +1,101 @@
+//! One job's log, a page at a time: the cost of a page does not grow with the log.
+
+use crate::{
+    error::{Error, Result},
+    service::Service,
+    transcript::{LogEntry, show_end},
+    worker::logs::{self, Part, PartKind},
+};
+use greenrail_exec::Place;
+use greenrail_types::ids::{JobId, RunId};
+use serde::Serialize;
+use std::{path::Path, time::Duration};
+
+#[derive(Clone, Debug, Default)]
+pub struct LogQuery {
+    /// One of [`LogPage::parts`]; by default the last.
+    pub part: Option<String>,
+    /// An agent's output as it printed it, not as events. Its positions differ from those of the events.
+    pub raw: bool,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct LogPage {
+    /// The programs that the job has started, in order, such as `setup-1` and `agent`.
+    pub parts: Vec<String>,
+    /// `None` until the job has started one.
+    pub part: Option<String>,
+    /// The last page of a program that has ended closes with [`LogEntry::End`].
+    pub entries: Vec<LogEntry>,
+    /// For `Place::Before`. At 0 there is nothing before.
+    pub from: u64,
+    /// For `Place::After`.
+    pub to: u64,
+    /// Whether `Place::After` has more to give at once.
+    pub more: bool,
+    pub running: bool,
+    /// A `command` agent that is at work and has told of nothing: only `raw` shows what it prints.
+    pub prefers_raw: bool,
+}
+
+impl Service {
+    pub fn log_page(&self, id: &RunId, job: JobId, query: &LogQuery) -> Result<LogPage> {
+        let all = logs::parts(&self.job_dir(id, job, Duration::ZERO)?);
+        let Some(part) = all.iter().rfind(|part| query.part.as_ref().is_none_or(|name| *name == part.name)) else {
+            return Ok(LogPage::default());
+        };
+        // Asked first, so that the end is never told before the last lines.
+        let running = part.is_running();
+        let (page, mut entries) = read(part, query.raw, query.place)?;
+        if page.dropped > 0 {
+            let at = if matches!(query.place, Place::After(_)) { 0 } else { entries.len() };
+            entries.insert(at, LogEntry::Output { text: greenrail_exec::dropped_note(page.dropped) });
+        }
+        if !running && !page.more {
+            show_end(part, query.raw, &mut |entry| entries.push(entry));
+        }
+        Ok(LogPage {
+            prefers_raw: running && page.from == 0 && last_doing(&entries).is_none() && part.prints_plainly(),
+            parts: all.iter().map(|part| part.name.clone()).collect(),
+            part: Some(part.name.clone()),
+            entries,
+            from: page.from,
+            to: page.to,
+            more: page.more,
+            running,
+        })
+    }
+}
+
+pub(crate) fn read(part: &Part, raw: bool, place: Place) -> Result<(greenrail_exec::Page, Vec<LogEntry>)> {
+    if part.kind == PartKind::Agent && !raw {
+        let (page, events) = part.event_page(place).map_err(Error::failed)?;
+        return Ok((page, events.into_iter().map(LogEntry::Agent).collect()));
+    }
+    let page = part.output_page(place).map_err(Error::failed)?;
+    let lines =
+        String::from_utf8_lossy(&page.bytes).lines().map(|line| LogEntry::Output { text: line.into() }).collect();
+    Ok((page, lines))
+}
+
+/// The last thing that a job did or printed.
+pub(crate) fn doing(job_dir: &Path) -> Option<String> {
+    let part = logs::parts(job_dir).pop()?;
+    if part.kind == PartKind::Setup {
+        return greenrail_agents::event::activity_line(&format!("set-up: {}", part.command().join(" ")));
+    }
+    last_doing(&read(&part, false, Place::Tail).ok()?.1).or_else(|| {
+        let mut lines = part.prints_plainly().then(|| read(&part, true, Place::Tail))?.ok()?.1;
+        lines.retain(|line| matches!(line, LogEntry::Output { text } if !text.starts_with('{')));
+        last_doing(&lines)
+    })
+}
+
+fn last_doing(entries: &[LogEntry]) -> Option<String> {
+    entries.iter().rev().find_map(|entry| match entry {
+        LogEntry::Agent(event) => greenrail_agents::event::activity_of(event),
+        LogEntry::Output { text } => greenrail_agents::event::activity_line(text),
+        _ => None,
+    })
+}

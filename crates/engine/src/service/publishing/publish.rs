@@ -1,0 +1,200 @@
+//! Publishing a run: the one way in, for every front end. This finds out what there is to approve, and changes nothing
+//! outside. The approval is a command like any other.
+
+use super::remote::{PublishRemote, one_line};
+use crate::{
+    error::{Error, Result},
+    service::Service,
+};
+use greenrail_core::run::{Command, FrontEnd, Run};
+use greenrail_git::RemoteBranches;
+use greenrail_hosted::forge::{self, ExistingPullRequest, PullRequestContent, pull_request_to_update};
+use greenrail_types::{
+    config::ForgeKind,
+    ids::RunId,
+    publication::{Draft, Project, Publication},
+};
+use serde::Serialize;
+use std::collections::HashSet;
+
+/// What is `None` is as it was the last time, or else the default.
+#[derive(Clone, Debug, Default)]
+pub struct PublishRequest {
+    /// Makes this the approval of a run that waits for it at that version.
+    pub version: Option<u64>,
+    /// Of the pull request.
+    pub title: Option<String>,
+    pub body: Option<String>,
+    pub remote: Option<String>,
+    pub target: Option<String>,
+    pub push_only: bool,
+    /// Needs no token, and makes no ref.
+    pub dry_run: bool,
+}
+
+/// All that publishing would send.
+#[derive(Clone, Debug, Serialize)]
+pub struct PublishPlan {
+    pub remote: String,
+    /// With no password. `None` for a path on this machine.
+    pub address: Option<String>,
+    pub branch: String,
+    /// Each of these lists commits, oldest first: the run's that the remote lacks, the user's that go with them, and
+    /// those of others that are merged in first.
+    pub commits: Vec<String>,
+    pub carried: Vec<String>,
+    pub theirs: Vec<String>,
+    pub draft: Option<PullRequestPlan>,
+    pub notes: Vec<String>,
+    /// The approval.
+    #[serde(skip)]
+    pub command: Command,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PullRequestPlan {
+    pub forge: ForgeKind,
+    pub api_url: String,
+    pub repo: String,
+    /// The pull request to update. `None` opens a draft.
+    pub existing: Option<String>,
+    #[serde(flatten)]
+    pub proposal: PullRequestContent,
+}
+
+impl Service {
+    /// Refuses whatever can be seen to fail, before anything is sent.
+    pub fn plan_publication(&self, id: &RunId, request: &PublishRequest, via: FrontEnd) -> Result<PublishPlan> {
+        let run = self.load_as_it_stands(id)?;
+        if !run.is_publishing() {
+            run.require_publishable(request.version)?;
+        }
+        let mut upstream = self.upstream(&run, request.remote.as_deref())?;
+        if upstream.repo.read_commit(&run.spec().base)?.is_private() {
+            return Err(Error::Refused(format!(
+                "{id} was started with --include-dirty, so its branch holds your uncommitted changes; land it with \
+                 greenrail land {id}, and push your own branch"
+            )));
+        }
+        let mut notes = Vec::new();
+        let reached = (!request.push_only).then(|| reach(&run, &mut upstream, request, &mut notes)).transpose()?;
+        let branches = upstream.branches()?;
+        let draft = reached.map(|(project, existing)| {
+            let target = target(&run, request, &project, existing.as_ref(), &branches, &mut notes)?;
+            Ok::<_, Error>((draft(&run, request, &upstream, project, target), existing))
+        });
+        let draft = draft.transpose()?;
+
+        let meant = draft.as_ref().map(|(draft, _)| &draft.target).or(run.spec().target.as_ref());
+        let branch = id.branch();
+        let mut known = Vec::new();
+        for name in meant.into_iter().chain(&branches.default).chain([&branch]) {
+            known.extend(upstream.fetched(&branches, name)?);
+        }
+        let lacking = |commit| {
+            let commits = upstream.remote.lacks(commit, &known)?;
+            Ok::<Vec<_>, Error>(commits.iter().rev().map(one_line).collect())
+        };
+        let change = run.own_change();
+        let mut commits = lacking(&change.to)?;
+        let carried = lacking(&change.from)?;
+        let yours: HashSet<_> = carried.iter().collect();
+        commits.retain(|commit| !yours.contains(commit));
+        let (theirs, their_commits) =
+            upstream.others(&branches, !request.dry_run)?.map(|it| (it.theirs, it.commits)).unzip();
+
+        let remote = upstream.remote.name().to_owned();
+        let masker = upstream.masker();
+        let command = Command::Publish {
+            publication: Box::new(Publication { remote: remote.clone(), draft: draft.clone().map(|(draft, _)| draft) }),
+            head: run.head().clone(),
+            version: request.version,
+            theirs: theirs.map(Box::new),
+            carried: carried.clone(),
+            via,
+        };
+        self.validate_command(id, command.clone())?;
+        let draft = draft.map(|(draft, existing)| PullRequestPlan {
+            proposal: forge::pull_request_content(&run.account(), &draft, existing.as_ref(), &|text| masker.mask(text)),
+            existing: existing.map(|pull| pull.id.url),
+            forge: draft.project.kind,
+            api_url: draft.project.api_url,
+            repo: draft.project.repo,
+        });
+        let address = upstream.address.map(|address| format!("{}/{}", address.host, address.path));
+        let theirs = their_commits.unwrap_or_default();
+        Ok(PublishPlan { remote, address, branch, commits, carried, theirs, draft, notes, command })
+    }
+}
+
+/// The project, and the run's pull request there if it has one.
+fn reach(
+    run: &Run,
+    upstream: &mut PublishRemote,
+    request: &PublishRequest,
+    notes: &mut Vec<String>,
+) -> Result<(Project, Option<ExistingPullRequest>)> {
+    let refused = |why: String| Error::Refused(format!("{why}; to push without a pull request, add --push-only"));
+    let project = upstream.project().map_err(refused)?;
+    let token = match forge::find_token(&project) {
+        Ok(token) => token,
+        Err(why) if request.dry_run => {
+            notes.push(format!("The forge was not asked, since {why}."));
+            return Ok((project, None));
+        }
+        Err(why) => return Err(refused(why.to_string())),
+    };
+    upstream.secrets.push(token.clone());
+    let found = forge::connect(&project, Some(token)).pull_requests(&run.spec().id.branch())?;
+    let existing = pull_request_to_update(found, run.pull_request(), run.head())?;
+    let ready = existing.iter().filter(|pull| !pull.is_draft);
+    notes.extend(ready.map(|pull| format!("{} is not a draft, and stays as it is in that.", pull.id.url)));
+    Ok((project, existing))
+}
+
+fn last_draft(run: &Run) -> Option<&Draft> {
+    run.publication()?.draft.as_ref()
+}
+
+fn target(
+    run: &Run,
+    request: &PublishRequest,
+    project: &Project,
+    existing: Option<&ExistingPullRequest>,
+    branches: &RemoteBranches,
+    notes: &mut Vec<String>,
+) -> Result<String> {
+    // A fork need not have every branch of its parent.
+    let exists = |branch: &&String| branches.tip(branch).is_some();
+    if let Some(named) = &request.target {
+        let is_usable = (exists(&named) || project.fork.is_some()) && *named != run.spec().id.branch();
+        let why = || format!("the remote has no branch {named:?} to merge into; push that first, or name another");
+        return is_usable.then(|| named.clone()).ok_or_else(|| Error::Refused(why()));
+    }
+    let pending = last_draft(run).filter(|_| run.is_publishing()).map(|draft| &draft.target);
+    let settled = pending.or(existing.map(|pull| &pull.target));
+    let last = last_draft(run).map(|draft| &draft.target);
+    let started_on = run.spec().target.as_ref();
+    if let Some(branch) = settled.or(last.filter(exists)).or(started_on.filter(exists)) {
+        return Ok(branch.clone());
+    }
+    let default = branches.default.as_ref().filter(exists).ok_or_else(|| {
+        Error::refused("the remote has no branch to merge into; push one first, or name one with --target")
+    })?;
+    notes.extend(started_on.map(|branch| format!("The remote has no branch {branch}, so the target is {default}.")));
+    Ok(default.clone())
+}
+
+fn draft(run: &Run, request: &PublishRequest, upstream: &PublishRemote, project: Project, target: String) -> Draft {
+    let last = last_draft(run);
+    let masker = upstream.masker();
+    let given = |text: &Option<String>| text.as_deref().map(|text| masker.mask(text.trim()));
+    // Once it has been sent, the title is for people to change.
+    let unsent = last.filter(|_| run.is_publishing() || run.pull_request().is_none());
+    Draft {
+        project,
+        target,
+        title: given(&request.title).or_else(|| unsent?.title.clone()),
+        note: given(&request.body).or_else(|| last?.note.clone()).filter(|note| !note.is_empty()),
+    }
+}

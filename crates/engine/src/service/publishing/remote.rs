@@ -1,0 +1,136 @@
+//! The remote and the forge that a run is published to, and what is there now.
+
+use crate::{
+    environment::Environment,
+    error::{Error, Result},
+    service::Service,
+};
+use greenrail_core::run::Run;
+use greenrail_exec::{Masker, env::secrets_of};
+use greenrail_git::{Commit, Merge, Remote, RemoteBranches, Repo};
+use greenrail_hosted::{NetworkAddress, forge::ForgeLocator};
+use greenrail_types::{
+    config::ForgeSettings,
+    ids::Oid,
+    publication::{Project, RemoteCommits},
+    snapshot::Snapshot,
+    text,
+};
+
+pub(crate) struct PublishRemote<'a> {
+    run: &'a Run,
+    pub repo: Repo,
+    pub remote: Remote,
+    /// `None` for a path on this machine.
+    pub address: Option<NetworkAddress>,
+    settings: ForgeSettings,
+    pub secrets: Vec<String>,
+}
+
+/// What others pushed to the run branch.
+pub(crate) struct Others {
+    pub theirs: RemoteCommits,
+    /// A line each.
+    pub commits: Vec<String>,
+}
+
+/// Where a remote is on the network. One that `insteadOf` turns into a path here is still where it is written to be.
+pub(crate) fn address_of(remote: &Remote) -> Result<Option<NetworkAddress>> {
+    Ok(remote.addresses()?.iter().find_map(|address| NetworkAddress::parse(address)))
+}
+
+pub(crate) fn one_line(commit: &Commit) -> String {
+    format!("{} {}", commit.id.short(), text::headline(&commit.message, 72))
+}
+
+impl Service {
+    /// Reaches nothing yet. With no name, it is the remote of the last publication, or the one that git would push to.
+    pub(crate) fn upstream<'a>(&self, run: &'a Run, name: Option<&str>) -> Result<PublishRemote<'a>> {
+        let repo = self.repo_of(run)?;
+        let spec = run.spec();
+        let last = || repo.remote(&run.publication()?.remote);
+        let remote = match name {
+            Some(name) => repo.remote(name),
+            None => last().or_else(|| repo.push_remote(spec.target.as_deref())),
+        };
+        let remote = remote.ok_or_else(|| match text::list(repo.remotes()) {
+            known if known.is_empty() => {
+                Error::refused("the repository has no remote to publish to; add one with `git remote add origin URL`")
+            }
+            known => Error::Refused(format!("name one of the repository's remotes with --remote: {known}")),
+        })?;
+        let mut secrets = Environment::for_lookups(repo.root(), &spec.config).secrets;
+        secrets.extend(remote.addresses()?.iter().flat_map(|address| secrets_of("", address)));
+        let settings = self.host_settings(run, &repo)?.forge;
+        Ok(PublishRemote { run, address: address_of(&remote)?, repo, remote, settings, secrets })
+    }
+}
+
+impl PublishRemote<'_> {
+    /// The error says what is missing.
+    pub(crate) fn project(&self) -> Result<Project, String> {
+        let around = ForgeLocator {
+            settings: &self.settings,
+            remote: self.address.as_ref(),
+            variable: &greenrail_hosted::env_variable,
+        };
+        around.project().map_err(|why| format!("the forge of the remote {} is not known: {why}", self.remote.name()))
+    }
+
+    pub(crate) fn masker(&self) -> Masker {
+        Masker::new(&self.secrets)
+    }
+
+    pub(crate) fn branches(&self) -> Result<RemoteBranches> {
+        self.remote.branches().map_err(|error| self.failed(&error))
+    }
+
+    /// The tip of one of its branches, with the objects brought here.
+    pub(crate) fn fetched<'b>(&self, branches: &'b RemoteBranches, branch: &str) -> Result<Option<&'b Oid>> {
+        let tip = branches.tip(branch);
+        tip.map(|tip| self.remote.fetch(branch, tip)).transpose().map_err(|error| self.failed(&error))?;
+        Ok(tip)
+    }
+
+    fn failed(&self, error: &greenrail_git::Error) -> Error {
+        Error::Failed(self.masker().mask(&error.to_string()))
+    }
+
+    /// What the remote's run branch has that ours lacks, merged in memory. With `pin`, git may not collect it.
+    pub(crate) fn others(&self, branches: &RemoteBranches, pin: bool) -> Result<Option<Others>> {
+        let repo = &self.repo;
+        let id = &self.run.spec().id;
+        let head = self.run.head().clone();
+        let Some(tip) = self.fetched(branches, &id.branch())? else { return Ok(None) };
+        if repo.is_ancestor(tip, &head)? {
+            return Ok(None);
+        }
+        let started_from = self.run.spec().base.clone();
+        let base = match repo.merge_base(tip, &head)? {
+            Some(base) if self.run.has_pushed() || !repo.is_ancestor(&base, &started_from)? => base,
+            _ => {
+                return Err(Error::Refused(format!(
+                    "{} already has a branch {} that holds none of this run's work; remove or rename that one, or \
+                     name another remote with --remote",
+                    self.remote.name(),
+                    id.branch()
+                )));
+            }
+        };
+        let saved = |commit: &Oid| format!("{}_others/{}", id.refs(), commit.short());
+        let mut pins = vec![(saved(tip), tip.clone())];
+        let merged = match repo.merge(&base, tip, &head)? {
+            Merge::Conflicted { .. } => None,
+            Merge::Clean { tree } => {
+                let commit = repo.private_commit(&tree, &head, "What others pushed, merged for its checks")?;
+                pins.push((saved(&commit), commit.clone()));
+                Some(Snapshot::of_merge(head.clone(), commit.clone(), tree.clone(), saved(&commit)))
+            }
+        };
+        if pin {
+            repo.set_refs(&pins.iter().map(|(name, commit)| (name.as_str(), commit)).collect::<Vec<_>>())?;
+        }
+        let commits = repo.commits_between(&head, tip)?.iter().map(one_line).collect();
+        Ok(Some(Others { theirs: RemoteCommits { tip: tip.clone(), base: base.clone(), merged }, commits }))
+    }
+}

@@ -1,0 +1,62 @@
+//! What has happened to a published run: comments, failed CI jobs, and commits that others pushed.
+
+use crate::{
+    error::{Error, Result},
+    service::Service,
+};
+use greenrail_core::run::Command;
+use greenrail_hosted::forge::{self, pull_request_to_update};
+use greenrail_types::{
+    ids::RunId,
+    publication::{MOST_REMARKS, Remark},
+};
+use serde::Serialize;
+
+/// All that a follow-up from the pull request would take in.
+#[derive(Clone, Debug, Serialize)]
+pub struct ReviewPlan {
+    /// Those that no task has had.
+    pub remarks: Vec<Remark>,
+    /// The commits of others, oldest first.
+    pub theirs: Vec<String>,
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub command: Command,
+}
+
+impl Service {
+    /// Only reads from the forge. A dry run makes no ref either.
+    pub fn plan_review(&self, id: &RunId, dry_run: bool) -> Result<ReviewPlan> {
+        let run = self.load(id)?;
+        let mut upstream = self.upstream(&run, None)?;
+        let was_only_pushed =
+            run.publication().is_some_and(|last| last.draft.is_none()) && run.pull_request().is_none();
+        let reached =
+            upstream.project().and_then(|it| Ok((forge::find_token(&it).map_err(|why| why.to_string())?, it)));
+        let mut notes = Vec::new();
+        let mut all = None;
+        match reached {
+            Ok((token, project)) => {
+                upstream.secrets.push(token.clone());
+                let forge = forge::connect(&project, Some(token));
+                let pull = pull_request_to_update(forge.pull_requests(&id.branch())?, run.pull_request(), run.head())?;
+                all = pull.map(|pull| forge.remarks(&pull)).transpose()?;
+            }
+            Err(why) if was_only_pushed => notes.push(format!("Only commits are taken in, since {why}.")),
+            Err(why) => return Err(Error::Refused(why)),
+        }
+        let (theirs, commits) =
+            upstream.others(&upstream.branches()?, !dry_run)?.map(|it| (it.theirs, it.commits)).unzip();
+        if all.is_none() && theirs.is_none() && !was_only_pushed {
+            return Err(Error::Refused(format!("{id} has no pull request; open one with greenrail publish {id}")));
+        }
+        let masker = upstream.masker();
+        let remarks = run.fresh_remarks(all.unwrap_or_default()).into_iter();
+        let remarks: Vec<_> = remarks.map(|remark| forge::sanitize_remark(remark, &|text| masker.mask(text))).collect();
+        if remarks.len() == MOST_REMARKS {
+            notes.push(format!("One task takes {MOST_REMARKS} remarks. Repeat the command afterwards for any others."));
+        }
+        let command = Command::TakeRemarks { remarks: remarks.clone(), theirs: theirs.map(Box::new) };
+        Ok(ReviewPlan { remarks, theirs: commits.unwrap_or_default(), notes, command })
+    }
+}

@@ -1,0 +1,153 @@
+//! A diff for reading: its files, and then a page of one file at a time.
+
+use crate::{
+    error::{Error, Result},
+    service::Service,
+};
+use greenrail_core::brief::Range;
+use greenrail_git::{ChangeStatus, Repo};
+use greenrail_types::{
+    ids::{Oid, RunId, TaskId},
+    text,
+};
+use serde::Serialize;
+use std::{collections::HashSet, ops::ControlFlow, path::PathBuf};
+
+const PAGE_LINES: usize = 500;
+const LINE_CHARS: usize = 2000;
+
+/// Between two fixed commits, so that its pages fit together however the run moves on.
+pub struct Diff {
+    repo: Repo,
+    range: (Oid, Oid),
+    /// Sorted by path.
+    pub files: Vec<DiffFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct DiffFile {
+    pub path: String,
+    pub status: FileStatus,
+    pub renamed_from: Option<String>,
+    /// Of the file as it now is.
+    pub bytes: u64,
+    #[serde(skip)]
+    paths: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileStatus {
+    Added,
+    Modified,
+    Deleted,
+    Renamed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct DiffPage {
+    pub lines: Vec<DiffLine>,
+    /// The `skip` of the next page, if there is one.
+    pub next: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct DiffLine {
+    pub kind: DiffLineKind,
+    /// Its numbers before and after the change.
+    pub old: Option<u64>,
+    pub new: Option<u64>,
+    /// Without its sign. It may hold control characters.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DiffLineKind {
+    Hunk,
+    Context,
+    Added,
+    Removed,
+    /// Git's own words: a binary file, a new mode, no newline at the end.
+    Note,
+}
+
+impl Service {
+    /// Of the whole run, or of one task's latest files.
+    pub fn open_diff(&self, id: &RunId, task: Option<&TaskId>) -> Result<Diff> {
+        let run = if task.is_some() { self.load(id)? } else { self.load_as_it_stands(id)? };
+        let change: Range = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
+        let repo = self.repo_with(&run, &change)?;
+        let range = (change.from.clone(), change.to.clone());
+        let changes = repo.changes(&range.0, &range.1)?;
+        let moved: HashSet<_> = changes.iter().filter_map(|change| change.renamed_from.as_ref()).collect();
+        let files = changes.iter().filter(|change| !moved.contains(&change.path)).map(|change| DiffFile {
+            path: change.path.to_string_lossy().into_owned(),
+            status: match change.status {
+                _ if change.renamed_from.is_some() => FileStatus::Renamed,
+                ChangeStatus::Added => FileStatus::Added,
+                ChangeStatus::Modified => FileStatus::Modified,
+                ChangeStatus::Deleted => FileStatus::Deleted,
+            },
+            renamed_from: change.renamed_from.as_ref().map(|path| path.to_string_lossy().into_owned()),
+            bytes: change.size,
+            paths: change.renamed_from.iter().chain([&change.path]).cloned().collect(),
+        });
+        Ok(Diff { files: files.collect(), repo, range })
+    }
+}
+
+impl Diff {
+    /// Differs whenever the diff does.
+    pub fn key(&self) -> String {
+        format!("{}..{}", self.range.0, self.range.1)
+    }
+
+    /// Up to 500 lines of the `file`th file, after its first `skip`.
+    pub fn page(&self, file: usize, skip: usize) -> Result<DiffPage> {
+        let file = self.files.get(file).ok_or_else(|| Error::refused("the diff has no such file; open it again"))?;
+        let mut page = DiffPage::default();
+        let mut position = None;
+        let mut seen = 0;
+        self.repo.patch_lines(&self.range.0, &self.range.1, &file.paths, |line| {
+            let Some((kind, old, new, text)) = read_line(&mut position, line) else { return ControlFlow::Continue(()) };
+            if page.lines.len() == PAGE_LINES {
+                page.next = Some(seen);
+                return ControlFlow::Break(());
+            }
+            seen += 1;
+            if seen > skip {
+                let text = text::head(String::from_utf8_lossy(text).trim_end_matches(['\n', '\r']), LINE_CHARS);
+                page.lines.push(DiffLine { kind, old, new, text });
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(page)
+    }
+}
+
+/// A [`DiffLine`] that has not been copied: most are skipped.
+type RawLine<'a> = (DiffLineKind, Option<u64>, Option<u64>, &'a [u8]);
+
+/// `position` holds the next line's two numbers, inside a hunk. Gives `None` for a header that tells nothing new.
+fn read_line<'a>(position: &mut Option<(u64, u64)>, line: &'a [u8]) -> Option<RawLine<'a>> {
+    let take = |number: &mut u64| Some(std::mem::replace(number, *number + 1));
+    Some(match (line, position.as_mut()) {
+        ([b'@', ..], _) => {
+            let header = String::from_utf8_lossy(line);
+            let mut starts = header.split(' ').skip(1).map(|side| side.get(1..)?.split(',').next()?.parse().ok());
+            *position = starts.next().flatten().zip(starts.next().flatten());
+            (DiffLineKind::Hunk, None, None, line)
+        }
+        ([b' ', text @ ..], Some((old, new))) => (DiffLineKind::Context, take(old), take(new), text),
+        ([b'+', text @ ..], Some((_, new))) => (DiffLineKind::Added, None, take(new), text),
+        ([b'-', text @ ..], Some((old, _))) => (DiffLineKind::Removed, take(old), None, text),
+        ([b'\\', b' ', text @ ..], _) => (DiffLineKind::Note, None, None, text),
+        _ => {
+            *position = None;
+            let tells =
+                ["Binary files ", "old mode ", "new mode "].iter().any(|start| line.starts_with(start.as_bytes()));
+            return tells.then_some((DiffLineKind::Note, None, None, line));
+        }
+    })
+}

@@ -1,0 +1,121 @@
+//! A run cut to a size that a model can read, however many tasks it has and whatever its agents wrote.
+
+use crate::{
+    error::{Error, Result},
+    files::short_digest,
+    pool::{Kind, Pool},
+    service::Service,
+};
+use greenrail_core::{
+    run::WaitKind,
+    view::{Report, RunView, TaskState, TaskView},
+};
+use greenrail_types::{ids::RunId, text};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
+
+/// Of a digest as compact JSON.
+const MOST_BYTES: usize = 24 << 10;
+
+/// Tried in turn: how many tasks are shown, the characters of a text, and the entries of any other list.
+const CUTS: [(usize, usize, usize); 6] =
+    [(20, 16_000, 50), (20, 4000, 20), (20, 1000, 10), (10, 1000, 10), (5, 400, 5), (1, 200, 2)];
+
+/// A run as `--json` prints it, but in at most 24 KiB.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Digest {
+    #[serde(flatten)]
+    pub run: RunView,
+    /// How many tasks are in each state, shown or not.
+    pub task_counts: BTreeMap<String, usize>,
+    /// `tasks` holds at most 20: first those that failed or wait, then those at work.
+    pub tasks_left_out: usize,
+    /// A row for each task that holds a workspace: role and tier, workspace, state, task.
+    pub active_workspaces: Vec<String>,
+    /// Whether a text or a list was cut short.
+    pub clipped: bool,
+    /// The tasks, checks and projected cost, while they wait for approval.
+    pub plan: Option<Map<String, Value>>,
+}
+
+impl Service {
+    pub fn digest(&self, id: &RunId) -> Result<Digest> {
+        let (Report { run, .. }, state, repo) = self.look_at(id)?;
+        let held = repo.iter().flat_map(|repo| Pool::of(&self.home, repo).held_by(Kind::Agents, id));
+        let labels: BTreeMap<_, _> =
+            held.map(|(task, slot)| (task, format!("{:.6}", short_digest(slot.dir())))).collect();
+        let active = state.active_workspaces(|task| labels.get(task.as_str()).cloned());
+        let is_proposed = run.waits_for(WaitKind::Plan);
+        let plan = is_proposed.then(|| self.plan(id)).transpose()?.map(|(plan, _)| json!(plan));
+        Digest::of(run, active, plan)
+    }
+}
+
+impl Digest {
+    fn of(mut run: RunView, active_workspaces: Vec<String>, plan: Option<Value>) -> Result<Self> {
+        let tasks = std::mem::take(&mut run.tasks);
+        let mut task_counts = BTreeMap::new();
+        tasks.iter().for_each(|task| *task_counts.entry(task.state.to_string()).or_default() += 1);
+        let mut by_interest: Vec<_> = (0..tasks.len()).collect();
+        by_interest.sort_by_key(|index| dullness(&tasks[*index]));
+        let whole = json!(Self { run, task_counts, tasks_left_out: 0, active_workspaces, clipped: false, plan: None });
+        let mut digest = Value::Null;
+        for (most_tasks, chars, entries) in CUTS {
+            let mut chosen: Vec<_> = by_interest.iter().copied().take(most_tasks).collect();
+            chosen.sort_unstable();
+            let mut cut = Cut { chars, entries, has_cut: false };
+            digest = cut.apply(&whole);
+            digest["tasks"] = chosen.iter().map(|index| cut.apply(&json!(tasks[*index]))).collect();
+            digest["tasks_left_out"] = (tasks.len() - chosen.len()).into();
+            digest["plan"] = plan.as_ref().map(|plan| cut.apply(plan)).into();
+            digest["clipped"] = cut.has_cut.into();
+            if digest.to_string().len() <= MOST_BYTES {
+                break;
+            }
+        }
+        serde_json::from_value(digest).map_err(Error::failed)
+    }
+}
+
+fn dullness(task: &TaskView) -> u8 {
+    match task.state {
+        TaskState::Failed | TaskState::Waiting => 0,
+        TaskState::Running | TaskState::Checking => 1,
+        TaskState::Done if task.output.is_some() || !task.issues.is_empty() => 2,
+        _ => 3,
+    }
+}
+
+/// Works on JSON, so that a field that is added to a view is bounded too.
+struct Cut {
+    chars: usize,
+    entries: usize,
+    has_cut: bool,
+}
+
+impl Cut {
+    /// No record has this many fields, so only a map that a user filled loses any.
+    const MOST_KEYS: usize = 64;
+
+    fn apply(&mut self, value: &Value) -> Value {
+        match value {
+            Value::String(whole) => {
+                let head = text::head(whole, self.chars);
+                self.has_cut |= head != *whole;
+                head.into()
+            }
+            Value::Array(items) => {
+                self.has_cut |= items.len() > self.entries;
+                items.iter().take(self.entries).map(|item| self.apply(item)).collect()
+            }
+            Value::Object(fields) => {
+                self.has_cut |= fields.len() > Self::MOST_KEYS;
+                let kept = fields.iter().take(Self::MOST_KEYS);
+                kept.map(|(key, field)| (text::head(key, self.chars), self.apply(field))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Holding a run against the user's branches as they are now, for showing it and for a request to land.
+
+use crate::{
+    branch_changes::{BranchInspector, tip_of},
+    error::{Error, Result},
+    service::Service,
+};
+use greenrail_core::{
+    run::{BranchNews, Run},
+    view::RunView,
+};
+use greenrail_git::Repo;
+use greenrail_types::ids::{Oid, RunId};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+    path::Path,
+};
+
+impl Service {
+    /// The run as the next command will find it: with the user's commits, and without a landing that they reset away.
+    pub(crate) fn load_as_it_stands(&self, id: &RunId) -> Result<Run> {
+        let run = self.load(id)?;
+        let Ok(repo) = self.repo_of(&run) else { return Ok(run) };
+        let news = self.news_of(&run, &repo)?;
+        Ok(run.reconciled(news))
+    }
+
+    /// The branches of a run that is at work move too often to be read beside its journal.
+    pub(crate) fn news_of(&self, run: &Run, repo: &Repo) -> Result<BranchNews> {
+        if !run.is_at_rest() {
+            return Ok(BranchNews::default());
+        }
+        BranchInspector::of(run, repo, &*self.store()?).news()
+    }
+
+    /// Looks again at the listed runs whose landing is no longer in the history of their branch. That takes one git
+    /// process for each branch, however many runs have landed on it.
+    pub(crate) fn correct_lost_landings(&self, views: &mut [RunView]) {
+        let mut by_branch: HashMap<(String, String), Vec<&mut RunView>> = HashMap::new();
+        for view in views.iter_mut().filter(|view| view.base_moved && view.landed.is_some()) {
+            let branch = (view.repository.clone(), view.target.clone().unwrap_or_default());
+            by_branch.entry(branch).or_default().push(view);
+        }
+        for ((checkout, branch), mut views) in by_branch {
+            // A list is still of use with a repository that cannot be read, and `status` names the cause.
+            let _ = self.correct_on_branch(Path::new(&checkout), &branch, &mut views);
+        }
+    }
+
+    fn correct_on_branch(&self, checkout: &Path, branch: &str, views: &mut [&mut RunView]) -> Result<()> {
+        let repo = Repo::discover(checkout)?;
+        let Some(tip) = tip_of(&repo, branch)? else { return Ok(()) };
+        let landed = views
+            .iter()
+            .filter_map(|view| view.landed.as_deref())
+            .map(|commit| commit.parse::<Oid>().map_err(Error::failed));
+        let landed = landed.collect::<Result<Vec<_>>>()?;
+        let missing: HashSet<_> = repo.not_in_history(&tip, &landed)?.into_iter().collect();
+        for (view, _) in views.iter_mut().zip(&landed).filter(|(_, landed)| missing.contains(*landed)) {
+            **view = self.report(&RunId::new(&view.id))?.run;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn require_place_to_land(&self, id: &RunId, onto: Option<&str>) -> Result<()> {
+        let Some(onto) = onto else { return Ok(()) };
+        let run = self.load_as_it_stands(id)?;
+        let repo = self.repo_of(&run)?;
+        // A misspelt branch would otherwise become the run's target, and the run would wait for it.
+        let tip = repo.branch_tip(onto).map_err(Error::refused)?;
+        let tip = tip
+            .ok_or_else(|| Error::Refused(format!("there is no branch {onto:?}; name one that `git branch` lists")))?;
+        // Only what has not landed would land.
+        match run.landings().last() {
+            Some((branch, landed)) if branch != onto && !holds(&repo, &tip, landed)? => Err(Error::Refused(format!(
+                "{id} has landed on {branch} as {}, which {onto} lacks; merge that first, or take the whole run with \
+                 `git merge {}`",
+                landed.short(),
+                id.branch()
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The run without the landings that are lost. The user's commits are left out: they are not verified yet.
+pub(crate) fn without_lost_landings<'a>(run: &'a Run, news: &BranchNews) -> Cow<'a, Run> {
+    match news.lost_landings {
+        0 => Cow::Borrowed(run),
+        lost_landings => Cow::Owned(run.clone().reconciled(BranchNews { lost_landings, own_commits: None })),
+    }
+}
+
+pub(crate) fn mention_own_commits(view: &mut RunView, news: &BranchNews) {
+    let Some(commits) = &news.own_commits else { return };
+    view.warnings.push(format!(
+        "you have moved {} to {}, which is not verified yet; land, publish and resume put it through the final gate",
+        view.branch,
+        commits.tip.short()
+    ));
+    if view.next.is_empty() {
+        view.next.push(format!("greenrail land {}", view.id));
+    }
+}
+
+/// Names a landing that its branch no longer holds, as after a reset or a rebase.
+pub(crate) fn lost_landing(repo: &Repo, run: &Run) -> Result<Option<String>> {
+    for (branch, landed) in run.landings() {
+        let tip = tip_of(repo, branch)?;
+        // A branch that is gone has most likely been merged into the one that is checked out.
+        let tip = tip.or_else(|| repo.head().ok());
+        if !tip.map_or(Ok(false), |tip| holds(repo, &tip, landed))? {
+            return Ok(Some(format!("{branch} no longer has {}, as which {} landed", landed.short(), run.spec().id)));
+        }
+    }
+    Ok(None)
+}
+
+/// Git may have collected `commit` by now.
+fn holds(repo: &Repo, tip: &Oid, commit: &Oid) -> Result<bool> {
+    Ok(repo.find_commit(commit.clone().as_str())?.map_or(Ok(false), |commit| repo.is_ancestor(&commit, tip))?)
+}

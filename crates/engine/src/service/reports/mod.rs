@@ -1,0 +1,8 @@
+//! Shows runs: lists, reports, diffs and live changes. Nothing here changes a run.
+
+pub(crate) mod diff_page;
+pub(crate) mod digest;
+pub(crate) mod landings;
+pub(crate) mod listing;
+pub(crate) mod read;
+pub(crate) mod watch;

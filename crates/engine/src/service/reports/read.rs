@@ -1,0 +1,172 @@
+//! Looking at runs. Nothing here changes anything or takes a lock.
+
+use super::{
+    landings,
+    listing::{Unreadable, load_if_readable, summaries},
+};
+use crate::{
+    environment::Environment,
+    error::Result,
+    journal::{self, Summary},
+    notify, panes,
+    service::{Service, repositories::Repository, runs::holder::SilentHolder},
+};
+use greenrail_core::{
+    run::{Run, Wait, WaitKind},
+    view::{PlanView, Report, RunState, RunView, Stats, StatsView},
+};
+use greenrail_git::Repo;
+use greenrail_store::RunRow;
+use greenrail_types::{
+    graph::Graph,
+    ids::{Oid, RunId, TaskId},
+};
+use serde::Serialize;
+use serde_json::Value;
+use std::{collections::HashMap, io::Write, path::Path};
+
+/// A question that waits for the user.
+#[derive(Clone, Debug, Serialize)]
+pub struct OpenDecision {
+    pub run: String,
+    #[serde(flatten)]
+    pub wait: Wait,
+}
+
+impl OpenDecision {
+    pub fn all_of(run: RunView) -> Vec<Self> {
+        let questions = run.waiting.into_iter().filter(|wait| wait.kind == WaitKind::Decision);
+        questions.map(|wait| Self { run: run.id.clone(), wait }).collect()
+    }
+}
+
+/// The tips of one repository's branches, by the branches' names.
+type Tips = HashMap<String, Oid>;
+
+/// Of the branches at or under `name`. Each run has a branch, so there may be thousands in all.
+fn tips(repo: &Repo, name: &str) -> Option<Tips> {
+    let branches = repo.list_refs(&format!("refs/heads/{name}")).ok()?.into_iter();
+    Some(branches.map(|(name, tip)| (name.trim_start_matches("refs/heads/").to_owned(), tip.clone())).collect())
+}
+
+fn with_base_moved(summary: Summary, tips: Option<&Tips>) -> RunView {
+    let Summary { mut view, expected_target, .. } = summary;
+    view.base_moved =
+        view.target.as_ref().zip(tips).is_some_and(|(target, tips)| tips.get(target) != expected_target.as_ref());
+    view
+}
+
+impl Service {
+    /// Newest first: this repository's runs or, with `all` or outside a repository, everyone's.
+    pub fn list(&self, all: bool) -> Result<Vec<RunView>> {
+        let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
+        let mut tips_by_repo = HashMap::new();
+        let rows = self.rows(&*store, all)?;
+        let view = |(summary, row): (Summary, RunRow)| {
+            if summary.view.state == RunState::Unreadable {
+                return summary.view;
+            }
+            let checkout = Path::new(&summary.view.repository);
+            let tips = tips_by_repo.entry(row.repo).or_insert_with(|| tips(&Repo::discover(checkout).ok()?, ""));
+            with_base_moved(summary, tips.as_ref())
+        };
+        let mut views: Vec<_> = summaries(&*store, &rows)?.into_iter().zip(rows).map(view).collect();
+        self.correct_lost_landings(&mut views);
+        Ok(views)
+    }
+
+    /// The runs of these repositories, newest first. It calls no git, so it may be asked often, and leaves
+    /// `base_moved` false.
+    pub fn list_cached(&self, repositories: &[Repository]) -> Result<Vec<RunView>> {
+        let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
+        let rows: Vec<_> = store.list(None)?.into_iter().filter(self.is_in_reach(repositories)?).collect();
+        Ok(summaries(&*store, &rows)?.into_iter().map(|summary| summary.view).collect())
+    }
+
+    pub fn report(&self, id: &RunId) -> Result<Report> {
+        self.look_at(id).map(|(report, ..)| report)
+    }
+
+    /// The report, and what it was made from.
+    pub(crate) fn look_at(&self, id: &RunId) -> Result<(Report, Run, Option<Repo>)> {
+        // Asked first: a run that ends in between then reads as ended, never as interrupted.
+        let held = self.store()?.is_held(id)?;
+        let run = self.load(id)?;
+        let repo = self.repo_of(&run).ok();
+        let mut report = self.report_of(&run, repo.as_ref(), held);
+        let suspended = SilentHolder::suspended(&*self.store()?, id);
+        report.run.warnings.extend(suspended.map(|holder| format!("{holder}; {}", holder.next_step())));
+        Ok((report, run, repo))
+    }
+
+    pub(crate) fn report_of(&self, run: &Run, repo: Option<&Repo>, held: bool) -> Report {
+        // A report is still of use without these, and the next command names what is wrong with the repository.
+        let news = repo.and_then(|repo| self.news_of(run, repo).ok()).unwrap_or_default();
+        let run = &*landings::without_lost_landings(run, &news);
+        let summary = Summary::of(run, held);
+        let tips = repo.zip(summary.view.target.as_ref()).and_then(|(repo, target)| tips(repo, target));
+        let mut view = with_base_moved(summary, tips.as_ref());
+        landings::mention_own_commits(&mut view, &news);
+        view.warnings.extend(notify::warnings(&self.home, &run.spec().id));
+        view.warnings.extend(panes::warnings(&self.home, &run.spec().id));
+        run.report(view)
+    }
+
+    /// What the run is going to do, and the same as a graph to edit.
+    pub fn plan(&self, id: &RunId) -> Result<(PlanView, Graph)> {
+        let run = self.load(id)?;
+        Ok((run.plan_view(), run.graph()))
+    }
+
+    /// Writes the patch of the whole run, or of one task's latest files.
+    pub fn diff(&self, id: &RunId, task: Option<&TaskId>, out: &mut dyn Write) -> Result<()> {
+        let run = if task.is_some() { self.load(id)? } else { self.load_as_it_stands(id)? };
+        let range = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
+        Ok(self.repo_with(&run, &range)?.write_patch(&range.from, &range.to, out)?)
+    }
+
+    /// The pager that git would use for a diff in the run's repository, as a piece of shell.
+    pub fn diff_pager(&self, id: &RunId) -> Result<Option<String>> {
+        let run = self.load(id)?;
+        Ok(self.repo_with(&run, &run.own_change())?.diff_pager()?)
+    }
+
+    /// The journal: for each record, its `seq`, `at` and `worked` beside the fields of its event.
+    pub fn trace(&self, id: &RunId) -> Result<Vec<Value>> {
+        let run = self.load(id)?;
+        let spec = run.spec();
+        let masker = Environment::for_lookups(Path::new(&spec.repository), &spec.config).masker();
+        let records = journal::records(&*self.store()?, id, 0)?;
+        let lines = records.into_iter().enumerate().map(|(seq, record)| {
+            let mut line = serde_json::json!({ "seq": seq, "at": record.at, "worked": record.worked });
+            if let (Value::Object(line), Value::Object(event)) = (&mut line, serde_json::json!(record.event)) {
+                line.extend(event);
+            }
+            masker.mask_json(&mut line);
+            line
+        });
+        Ok(lines.collect())
+    }
+
+    /// How each model has done in the runs that [`Self::list`] shows, and the runs that are left out of that.
+    pub fn stats(&self, all: bool) -> Result<(StatsView, Vec<Unreadable>)> {
+        let mut stats = Stats::default();
+        let mut unreadable = Vec::new();
+        if let Some(store) = self.existing_store()? {
+            for row in self.rows(&*store, all)? {
+                match load_if_readable(&*store, &row.id)? {
+                    Ok(run) => stats.add(&run),
+                    Err(run) => unreadable.push(run),
+                }
+            }
+        }
+        Ok((stats.view(), unreadable))
+    }
+
+    /// The open questions of the runs that [`Self::list`] shows, and the runs whose questions cannot be known.
+    pub fn decisions(&self, all: bool) -> Result<(Vec<OpenDecision>, Vec<Unreadable>)> {
+        let runs = self.list(all)?;
+        let unreadable = runs.iter().filter_map(Unreadable::of).collect();
+        Ok((runs.into_iter().flat_map(OpenDecision::all_of).collect(), unreadable))
+    }
+}

@@ -1,0 +1,113 @@
+//! Starting and steering runs for a server, which never holds one: each goes on in a process of its own.
+
+use super::{
+    prepare::{self, StartRequest, Work},
+    session::Session,
+    steer::{Acted, ResumeRequest},
+};
+use crate::{
+    coordinator::Observer,
+    error::{Error, Result},
+    journal::now,
+    request::{Remember, Request},
+    service::{Service, repositories::Repository},
+};
+use greenrail_core::{
+    run::{Command, FrontEnd, Input, World},
+    view::{Action, Progress},
+};
+use greenrail_input::graph::GraphContext;
+use greenrail_types::ids::RunId;
+use std::sync::PoisonError;
+
+impl Service {
+    /// A graph that this repository has already run under the same id gives that run, and starts nothing.
+    pub fn start_in_background(&self, repository: &Repository, mut request: StartRequest) -> Result<RunId> {
+        let service = self.inside(repository)?;
+        if request.base.is_none() {
+            // The full name, so that git does not take a tag of the same name.
+            request.base = repository.default_branch.as_ref().map(|branch| format!("refs/heads/{branch}"));
+        }
+        request.options.flags.registered_checks.clone_from(&repository.checks);
+        request.options.wait = true;
+        let _turn = self.process.starting.lock().unwrap_or_else(PoisonError::into_inner);
+        match service.earlier_run(repository, &request.work)? {
+            Some(id) => Ok(id),
+            None => leave(service.start(service.prepare(&request)?)?),
+        }
+    }
+
+    /// After a command that ends the run, it has ended.
+    pub fn act_in_background(&self, id: &RunId, command: Command, remember: Option<Remember>) -> Result<()> {
+        self.apply_in_background(id, Request { commands: vec![command], remember })
+    }
+
+    /// Does one of the actions that [`RunWatcher::live`](super::Watch::live) offered. `remember` is for an answer.
+    pub fn perform(
+        &self,
+        id: &RunId,
+        action: Action,
+        text: &str,
+        remember: Option<Remember>,
+        via: FrontEnd,
+    ) -> Result<()> {
+        let held = self.store()?.is_held(id)?;
+        let run = self.load(id)?;
+        let commands = run.commands_for(run.view(held).state, action, text, via)?;
+        self.apply_in_background(id, Request { commands, remember })
+    }
+
+    fn apply_in_background(&self, id: &RunId, request: Request) -> Result<()> {
+        let ends_the_run =
+            request.commands.iter().any(|command| matches!(command, Command::Abort { .. } | Command::Finish { .. }));
+        match self.act_on(id, request)? {
+            Acted::Holding(session) => drop(leave(*session)?),
+            Acted::HandedOver => {}
+            Acted::AbortWaits(account) => return Err(Error::Failed(account)),
+        }
+        if ends_the_run && let Some(holder) = self.wait_until_free(id)? {
+            return Err(Error::Failed(format!("this is recorded, but {holder}; {}", holder.next_step())));
+        }
+        Ok(())
+    }
+
+    pub fn resume_in_background(&self, id: &RunId, request: ResumeRequest) -> Result<()> {
+        leave(self.resume(id, ResumeRequest { wait: true, ..request })?).map(drop)
+    }
+
+    /// Refuses what the run would refuse now, and changes nothing. Nobody should be asked to confirm such a command.
+    pub fn validate_command(&self, id: &RunId, command: Command) -> Result<()> {
+        let mut run = self.load_as_it_stands(id)?;
+        let world = World { now: now(), worked: run.worked(), skips: &[], memory: &[] };
+        Ok(run.receive(Input::Commands(vec![command]), &world).map(drop)?)
+    }
+
+    fn earlier_run(&self, repository: &Repository, work: &Work) -> Result<Option<RunId>> {
+        let Work::Graph(value) = work else { return Ok(None) };
+        let named = self.existing_store()?.zip(value["id"].as_str());
+        let Some(row) = named.map(|(store, id)| store.run(&RunId::new(id))).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        let run = self.load(&row.id)?;
+        let spec = run.spec();
+        let mut graph =
+            prepare::read_value(value, &GraphContext { roles: &spec.roles, config: None, unchecked: true })?;
+        prepare::mask_secrets(&mut graph, &mut [], &self.repo()?, &spec.config);
+        if repository.owns(&row) && graph == spec.graph {
+            return Ok(Some(row.id));
+        }
+        Err(Error::Refused(format!(
+            "the id {} belongs to a run of another graph or repository; choose another `id`, or leave it out",
+            row.id
+        )))
+    }
+}
+
+pub(crate) fn leave(session: Session) -> Result<RunId> {
+    struct Nobody;
+    impl Observer for Nobody {
+        fn progress(&mut self, _: &Progress) {}
+    }
+    let id = session.id().clone();
+    session.detach(&mut Nobody).map(|_| id)
+}

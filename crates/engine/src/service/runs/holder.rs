@@ -1,0 +1,174 @@
+//! Handing a request to the process that holds a run. No wait here is endless, since that process may be suspended.
+
+use crate::{
+    error::{Error, Result},
+    journal,
+    request::{Reply, Request},
+    service::Service,
+    worker,
+};
+use greenrail_core::run::Run;
+use greenrail_store::{Awaited, Guard, Store, queue::Signal};
+use greenrail_types::ids::RunId;
+use std::{
+    fmt, thread,
+    time::{Duration, Instant},
+};
+
+/// A holder at work answers within milliseconds.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(10);
+/// Longer than a supervisor waits before it kills a program that ignores the request to stop.
+const STOP_PATIENCE: Duration = Duration::from_secs(20);
+const LOOK_AGAIN: Duration = Duration::from_millis(20);
+
+/// What came of handing a request over.
+pub(crate) enum SendResult {
+    Answered(Reply),
+    /// The holder left without reading it.
+    Unheld,
+    /// The request was taken back, and will never take effect.
+    Unanswered(SilentHolder),
+}
+
+/// A process that holds a run, and does not answer.
+pub(crate) struct SilentHolder {
+    run: RunId,
+    /// Its process id, if it is on this machine and the system says that it is suspended.
+    suspended: Option<i32>,
+}
+
+impl fmt::Display for SilentHolder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.suspended {
+            Some(pid) => write!(f, "the process that holds {} (pid {pid}) is suspended", self.run),
+            None => write!(f, "the process that holds {} does not answer, and may be suspended", self.run),
+        }
+    }
+}
+
+impl SilentHolder {
+    /// The run's holder, if it is known to be suspended.
+    pub(crate) fn suspended(store: &dyn Store, id: &RunId) -> Option<Self> {
+        Some(Self::of(store, id)).filter(|holder| holder.suspended.is_some())
+    }
+
+    fn of(store: &dyn Store, id: &RunId) -> Self {
+        let suspended = store.holder_pid(id).filter(|pid| greenrail_exec::is_suspended(*pid));
+        Self { run: id.clone(), suspended }
+    }
+
+    pub(crate) fn next_step(&self) -> String {
+        match self.suspended {
+            Some(pid) => format!("continue it with `fg` or `kill -CONT {pid}`, or end it with `kill -KILL {pid}`"),
+            None => "continue it with `fg`, or end it".into(),
+        }
+    }
+
+    pub(crate) fn refusal(&self) -> Error {
+        Error::Refused(format!("{self}, so nothing was done; {}, and try again", self.next_step()))
+    }
+}
+
+impl Service {
+    pub(crate) fn send_to_holder(&self, id: &RunId, request: &Request) -> Result<SendResult> {
+        let store = self.store()?;
+        // Before any write, since it may have been suspended with the store locked.
+        if let Some(holder) = SilentHolder::suspended(&*store, id) {
+            return Ok(SendResult::Unanswered(holder));
+        }
+        let entry = match store.send(id, &journal::json(request)?) {
+            Err(greenrail_store::Error::Locked { .. }) if request.aborts() => {
+                return Ok(SendResult::Unanswered(SilentHolder::of(&*store, id)));
+            }
+            sent => sent?,
+        };
+        let answered = |reply: Option<String>| {
+            SendResult::Answered(reply.and_then(|reply| serde_json::from_str(&reply).ok()).flatten())
+        };
+        let unanswered = match store.await_reply(id, entry, ANSWER_PATIENCE)? {
+            Awaited::Reply(reply) => return Ok(answered(Some(reply))),
+            Awaited::Unheld => SendResult::Unheld,
+            Awaited::Silence => SendResult::Unanswered(SilentHolder::of(&*store, id)),
+        };
+        match store.withdraw(entry) {
+            Ok(true) => Ok(unanswered),
+            Ok(false) => Ok(answered(store.reply(entry)?)),
+            // An abort that stays in the inbox does no harm.
+            Err(_) if request.aborts() => Ok(unanswered),
+            Err(cause) => Err(Error::Failed(format!(
+                "{id} has not taken this, and still may, since it could not be taken back: {cause}"
+            ))),
+        }
+    }
+
+    /// Waits for as long as the holder is at work. Gives it if it falls silent instead of leaving.
+    pub(crate) fn wait_until_free(&self, id: &RunId) -> Result<Option<SilentHolder>> {
+        while !self.store()?.wait_free(id, ANSWER_PATIENCE)? {
+            if let SendResult::Unanswered(holder) = self.send_to_holder(id, &Request::default())? {
+                return Ok(Some(holder));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Holds the run, unless another process does and means to go on. A run reads as ended a moment before its holder
+    /// has left, and an empty request tells that case from a holder that sleeps or waits for an answer.
+    pub(crate) fn hold_unless_busy(&self, id: &RunId) -> Result<Option<Guard>> {
+        let store = self.store()?;
+        loop {
+            if let Some(guard) = store.hold(id)? {
+                return Ok(Some(guard));
+            }
+            if !self.load(id)?.is_at_rest() {
+                return SilentHolder::suspended(&*store, id).map_or(Ok(None), |holder| Err(holder.refusal()));
+            }
+            match self.send_to_holder(id, &Request::default())? {
+                SendResult::Answered(_) => return Ok(None),
+                SendResult::Unanswered(holder) => return Err(holder.refusal()),
+                SendResult::Unheld => {}
+            }
+        }
+    }
+
+    /// Leaves an abort for a silent holder, and stops the run's agents and checks in its place. Says what was done.
+    pub(crate) fn abort_without_holder(&self, holder: &SilentHolder, request: &Request) -> Result<String> {
+        let store = self.store()?;
+        let id = &holder.run;
+        // Nobody is there to refuse it, as for a version that is not the run's.
+        request.commands.iter().try_for_each(|command| self.validate_command(id, command.clone()))?;
+        if self.load(id)?.view(true).state.has_ended() {
+            return Ok(format!("{holder}, and the run has ended, so nothing was done; {}", holder.next_step()));
+        }
+        // First, so that a holder that goes on meanwhile does not call a stopped agent again.
+        store.leave(id, &journal::json(request)?)?;
+        let run = self.load(id)?;
+        let agents = match store.queue() {
+            Some(queue) => {
+                run.open_jobs().try_for_each(|job| queue.signal(id, job, Signal::Stop))?;
+                "the workers are told to stop its agents and checks"
+            }
+            None if self.stop_jobs(&run)? => "its agents and checks are stopped",
+            None => "its agents and checks are told to stop, and some have not yet",
+        };
+        Ok(format!(
+            "{holder}, so the abort waits for it, and {agents}; to save their files, {} and run greenrail abort {id} again",
+            holder.next_step()
+        ))
+    }
+
+    /// Says whether all their programs have ended. Their files stay in the workspaces, for the run's holder to save.
+    fn stop_jobs(&self, run: &Run) -> Result<bool> {
+        let dir = |job| self.home.job(&run.spec().id, job);
+        for (id, job) in run.jobs_under_way() {
+            worker::ask_to_stop(&dir(id), job).map_err(Error::failed)?;
+        }
+        let began = Instant::now();
+        while run.open_jobs().any(|job| worker::is_running(&dir(job))) {
+            if began.elapsed() > STOP_PATIENCE {
+                return Ok(false);
+            }
+            thread::sleep(LOOK_AGAIN);
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,125 @@
+//! `resume --verify --from`: the user's own fix, and the commit that it was made on.
+
+use crate::{
+    error::{Error, Result},
+    service::{Service, config::secrets::secrets_in},
+    worker::{RunConfig, Source, opened_at},
+};
+use greenrail_core::run::Run;
+use greenrail_git::{Merge, Repo};
+use greenrail_types::{
+    ids::{Oid, TaskId},
+    snapshot::Snapshot,
+};
+use std::{ops::ControlFlow, path::Path};
+
+impl Service {
+    /// The fix as a snapshot. `None` for a task that can have none, which the rules then refuse.
+    pub(crate) fn capture(
+        &self,
+        run: &Run,
+        repo: &Repo,
+        run_config: &RunConfig,
+        task: &TaskId,
+        from: &str,
+    ) -> Result<Option<Snapshot>> {
+        let Some((save_as, inspection)) = run.submission(task, &run_config.config) else { return Ok(None) };
+        let (source, made_on) = match self.dir.join(from).canonicalize().ok().filter(|dir| dir.is_dir()) {
+            Some(dir) => {
+                let made_on = opened_at(&dir).or_else(|| checked_out(&dir, run, task));
+                (Source::Dir { dir, earlier: run.work_of(task).ok().map(|work| work.to) }, made_on)
+            }
+            None => {
+                let commit = repo.find_commit(from)?;
+                let commit = commit.ok_or_else(|| {
+                    Error::Refused(format!("--from {from:?} is neither a folder nor a commit; check the name"))
+                })?;
+                (Source::Commit(commit.clone()), Some(commit))
+            }
+        };
+        let worker = self.idle_worker(run, repo.clone())?;
+        worker.add_secrets(self.host_settings(run, repo).as_ref().map(secrets_in).unwrap_or_default());
+        let capture = |source, base: &Oid| {
+            worker.capture(source, base, &save_as, &inspection, run_config).map_err(Error::Refused)
+        };
+        let save = |source, base: &Oid| capture(source, &with_finished_work(repo, run, task, base)?);
+        let is_finished = !run.finished_work_of(task).is_empty();
+        if is_finished && let Some(landed) = landing_under(repo, run, &source) {
+            return capture(source, &landed).map(Some);
+        }
+        // What the fix was made on, not the tip: a change that arrived since must not look undone by it.
+        let fork = |commit: &Oid| Ok::<_, Error>(repo.merge_base(commit, run.head())?);
+        if let Some(fork) = made_on.as_ref().map(fork).transpose()?.flatten() {
+            return save(source, &fork).map(Some);
+        }
+        // Bare files are a copy of the task's, of the user's checkout, or of a run branch that has the task. Take the
+        // one that they are closest to.
+        let mut closest = started_from(run, task);
+        let saved = save(source, &closest)?;
+        let mut least = distance(repo, &saved.base, &saved.commit)?;
+        for other in [&run.spec().base].into_iter().chain(is_finished.then(|| run.head())) {
+            let lines = distance(repo, other, &saved.commit)?;
+            if lines < least {
+                least = lines;
+                closest = other.clone();
+            }
+        }
+        if closest == started_from(run, task) { Ok(saved) } else { save(Source::Commit(saved.commit), &closest) }
+            .map(Some)
+    }
+}
+
+/// A fix of a finished task takes the place of that task's files and of earlier fixes, so it is a change from a commit
+/// that has them all.
+fn with_finished_work(repo: &Repo, run: &Run, task: &TaskId, base: &Oid) -> Result<Oid> {
+    let mut onto = base.clone();
+    for (commit, work) in run.finished_work_of(task) {
+        if repo.is_ancestor(commit, base)? {
+            continue;
+        }
+        let Merge::Clean { tree } = repo.merge(&work.base, &work.commit, &onto)? else {
+            return Err(Error::Refused(format!(
+                "your files grew from a commit that {task} does not fit on; make the fix in the folder that \
+                 greenrail open {} gives",
+                run.spec().id
+            )));
+        };
+        onto = repo.private_commit(&tree, &onto, "The finished task's files")?;
+    }
+    Ok(onto.clone())
+}
+
+/// Whether a commit or a checkout grew from the run's last landing, and that took all of its work. A landing that was
+/// squashed or replayed shares no commit with the run branch, so their history does not show it.
+fn landing_under(repo: &Repo, run: &Run, source: &Source) -> Option<Oid> {
+    let (_, landed) = run.landings().last()?;
+    let tip = match source {
+        Source::Dir { dir, .. } if opened_at(dir).is_none() => Repo::discover(dir).ok()?.head().ok()?,
+        Source::Dir { .. } => return None,
+        Source::Commit(commit) => commit.clone(),
+    };
+    (!run.has_unlanded_commits() && repo.is_ancestor(landed, &tip).ok()?).then(|| landed.clone())
+}
+
+/// The lines added and removed, and one for each file, which may be binary.
+fn distance(repo: &Repo, from: &Oid, to: &Oid) -> Result<usize> {
+    let mut lines = 0;
+    repo.patch_lines(from, to, &[], |line| {
+        let is_heading = line.starts_with(b"+++ ") || line.starts_with(b"--- ");
+        lines += usize::from(!is_heading && matches!(line, [b'+' | b'-', ..] | [b'd', b'i', b'f', b'f', ..]));
+        ControlFlow::Continue(())
+    })?;
+    Ok(lines)
+}
+
+fn started_from(run: &Run, task: &TaskId) -> Oid {
+    run.work_of(task).map_or_else(|_| run.head().clone(), |work| work.from)
+}
+
+/// The last commit of the run branch in the history of a checkout, which may be a clone that lacks the later ones.
+fn checked_out(dir: &Path, run: &Run, task: &TaskId) -> Option<Oid> {
+    let checkout = Repo::discover(dir).ok()?;
+    let head = checkout.head().ok()?;
+    let fork = |known: &Oid| checkout.merge_base(&head, known).ok()?;
+    [run.head(), &started_from(run, task), &run.spec().base].into_iter().find_map(fork)
+}

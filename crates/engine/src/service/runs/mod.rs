@@ -1,0 +1,11 @@
+//! Starts runs, and sends commands to them.
+
+pub(crate) mod background;
+pub(crate) mod holder;
+pub(crate) mod manual_fix;
+pub(crate) mod pins;
+pub(crate) mod plan_file;
+pub(crate) mod prepare;
+pub(crate) mod run_id;
+pub(crate) mod session;
+pub(crate) mod steer;

@@ -1,0 +1,259 @@
+//! Everything that is checked before a run exists.
+
+use super::run_id::id_from_goal;
+use crate::{
+    environment::Environment,
+    error::{Error, Result},
+    journal::now,
+    nested_run::refuse_inside_a_run,
+    service::{
+        Service,
+        config::{
+            resolve::{Fallback, Resolved, resolve},
+            settings::{InputFile, Settings, problem},
+            survey::{Remarks, dirty_warning, inspect_where_it_runs},
+        },
+    },
+};
+use greenrail_core::{
+    run::{Options, Record, Run, RunSpec, World},
+    view::PlanView,
+};
+use greenrail_git::{Repo, side_by_side};
+use greenrail_input::{
+    Problem, Problems, SourceFile,
+    graph::{self, GraphContext},
+};
+use greenrail_types::{
+    config::{Config, Planner},
+    graph::Graph,
+    ids::{Oid, RunId, Tier},
+    role::Roles,
+    time::Millis,
+};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug)]
+pub enum Work {
+    Goal(String),
+    /// Relative to the service's directory.
+    GraphFile(PathBuf),
+    /// What a graph file would hold.
+    Graph(serde_json::Value),
+}
+
+/// The [`Problem::file`] of a problem in a [`Work::Graph`].
+pub const GRAPH_VALUE: &str = "graph";
+
+#[derive(Clone, Debug)]
+pub struct StartRequest {
+    pub work: Work,
+    pub id: Option<String>,
+    pub base: Option<String>,
+    pub include_dirty: bool,
+    pub options: Options,
+}
+
+impl StartRequest {
+    /// From the commit at HEAD, under an id of greenrail's or the graph's choosing.
+    pub fn of(work: Work, options: Options) -> Self {
+        Self { work, id: None, base: None, include_dirty: false, options }
+    }
+}
+
+/// A run that has passed every check, and does not exist yet.
+pub struct Prepared {
+    pub(crate) repo: Repo,
+    pub(crate) spec: RunSpec,
+    pub(crate) include_dirty: bool,
+    remarks: Remarks,
+}
+
+impl Prepared {
+    pub(crate) fn begin(&self, spec: RunSpec) -> (Run, Vec<Record>) {
+        let world = World { now: now(), worked: Millis(0), skips: &[], memory: &[] };
+        Run::start(spec, self.remarks.warnings.clone(), self.remarks.notes.clone(), &world)
+    }
+
+    /// The graph, unless a model has to be called to plan it.
+    pub fn graph(&self) -> Option<Graph> {
+        Some(self.begin(self.spec.clone()).0.graph()).filter(|graph| !graph.tasks.is_empty())
+    }
+
+    /// Calls no model: where one would plan, this shows the rule-based plan and says so.
+    pub fn dry_run(&self) -> PlanView {
+        let plan = self.begin(self.spec.clone()).0.plan_view();
+        if !plan.tasks.is_empty() {
+            return plan;
+        }
+        let mut spec = self.spec.clone();
+        let planner = std::mem::replace(&mut spec.config.run.planner, Planner::Rules);
+        let mut plan = self.begin(spec).0.plan_view();
+        plan.notes.push(format!(
+            "The {planner} planner calls a model, and a dry run calls none, so this is the rule-based plan."
+        ));
+        plan
+    }
+}
+
+impl Service {
+    /// Validates a request, and creates nothing.
+    pub fn prepare(&self, request: &StartRequest) -> Result<Prepared> {
+        refuse_inside_a_run()?;
+        let repo = self.repo()?;
+        let find_dirty_hint = || if request.include_dirty { Ok(None) } else { dirty_warning(&repo) };
+        let (dirty_hint, start) = side_by_side(find_dirty_hint, || starting_point(&repo, request));
+        let (base, target) = start.map_err(Error::refused)?;
+        self.home.require_outside(repo.root())?;
+        let (settings, roles, mut graph) = self.read_inputs(&repo, request)?;
+        let mut options = request.options.clone();
+        let config_file = self.config_file.as_ref().and_then(|file| file.canonicalize().ok()).filter(|it| it.is_file());
+        options.config_file = config_file.and_then(|file| file.to_str().map(str::to_owned));
+        options.config_was_piped = self.config_file.is_some() && options.config_file.is_none();
+        // With the flags, so that it outlasts both a reload and an edit of the plan.
+        options.flags.timeout = options.flags.timeout.or(graph.timeout);
+        options.flags_have_timeout = true;
+        let has_checks = !graph.final_checks.is_empty() || graph.tasks.iter().any(|task| !task.checks.is_empty());
+        let only_reads =
+            options.read_only || (!graph.tasks.is_empty() && !graph.tasks.iter().any(|task| task.is_changeset()));
+        let fallback =
+            if has_checks || only_reads || options.unchecked { Fallback::NoChecks } else { Fallback::Infer(&base) };
+        let store = settings.host.store.clone();
+        let Resolved { config, mut remarks, mut problems } = resolve(&repo, settings, &options.flags, fallback)?;
+        if let Err(why) = graph::require_allowed_kinds(&graph.tasks, options.read_only) {
+            problems.push(problem("--read-only", format!("{why}, or drop the flag")));
+        }
+        if graph.tasks.is_empty() {
+            problems
+                .extend(graph::require_tier(&Tier::balanced(), &config).err().map(|why| problem("configuration", why)));
+        }
+        if options.land && target.is_none() {
+            problems.push(problem(
+                "--land",
+                "HEAD is detached, so there is no branch to land on; switch to one, or give --base BRANCH",
+            ));
+        }
+        mask_secrets(&mut graph, &mut options.constraints, &repo, &config);
+        if let Some(ticket) = &mut options.ticket {
+            mask_secrets(&mut graph, &mut ticket.acceptance, &repo, &config);
+            remarks.notes.push(format!("The goal is from {}.", ticket.url));
+            remarks.warnings.extend(ticket.was_closed.then(|| format!("{} is closed", ticket.url)));
+        }
+        options.constraints.retain(|rule| !rule.trim().is_empty());
+        remarks.notes.extend(options.constraints.iter().map(|rule| format!("Constraint: {rule}")));
+        for task in &mut graph.tasks {
+            task.risk = task.risk.max(options.risk);
+        }
+        let given = request.id.clone().or(graph.id.as_ref().map(RunId::to_string));
+        let id = given.unwrap_or_else(|| id_from_goal(&graph.goal));
+        problems.extend(self.problem_with_id(&repo, &id)?);
+        remarks.warnings.extend(dirty_hint?);
+        let hooks = repo.commit_hooks()?;
+        let mut spec = RunSpec {
+            id: RunId::new(id),
+            graph,
+            repository: repo.root().to_string_lossy().into_owned(),
+            base_tree: repo.tree_of(&base)?,
+            base: base.clone(),
+            target_tip: target.as_deref().map(|branch| repo.branch_tip(branch)).transpose()?.flatten(),
+            target,
+            hooks: !hooks.is_empty(),
+            options,
+            config,
+            roles,
+        };
+        if store.url.is_some() {
+            problems.extend(self.fit_for_workers(&repo, &mut spec, &store)?);
+        }
+        let prepared = Prepared { repo, spec, include_dirty: request.include_dirty, remarks };
+        problems.extend(prepared.lack_of_checks());
+        if problems.is_empty() { Ok(prepared) } else { Err(Problems(problems).into()) }
+    }
+
+    /// Reads configuration, roles and graph, and gives the problems of all three, and all others in sight, together.
+    fn read_inputs(&self, repo: &Repo, request: &StartRequest) -> Result<(Settings, Roles, Graph)> {
+        let mut problems = Vec::new();
+        let settings = gather(self.settings_for_run(repo, request.options.flags.clone()), &mut problems)?;
+        let roles = gather(self.roles(repo), &mut problems)?;
+        let config = settings.as_ref().map(|settings| &settings.config);
+        let context = roles.as_ref().map(|(roles, _)| GraphContext { roles, config, unchecked: true });
+        let graph = match (&request.work, context) {
+            (Work::Goal(goal), _) if goal.trim().is_empty() => {
+                return Err(Error::refused("the goal is empty; say what should be done"));
+            }
+            (Work::Goal(goal), _) => Some(Graph::of_goal(goal)),
+            (Work::GraphFile(path), Some(context)) => gather(self.read_graph(path, &context), &mut problems)?,
+            (Work::Graph(value), Some(context)) => gather(read_value(value, &context), &mut problems)?,
+            (_, None) => None,
+        };
+        match (settings, roles, graph) {
+            (Some(mut settings), Some((roles, warnings)), Some(graph)) => {
+                settings.warnings.extend(warnings);
+                Ok((settings, roles, graph))
+            }
+            (settings, ..) => {
+                let agents =
+                    settings.map(|it| inspect_where_it_runs(repo, &it.config, &it.host.store, &mut Remarks::default()));
+                problems.extend(agents.into_iter().flatten());
+                problems.extend(request.id.as_ref().map(|id| self.problem_with_id(repo, id)).transpose()?.flatten());
+                Err(Problems(problems).into())
+            }
+        }
+    }
+
+    pub(crate) fn read_graph(&self, path: &Path, context: &GraphContext) -> Result<Graph> {
+        Ok(graph::read(InputFile::required(&self.dir.join(path), &self.dir)?.source(), context)?)
+    }
+}
+
+impl Prepared {
+    fn lack_of_checks(&self) -> Option<Problem> {
+        let RunSpec { options, config, .. } = &self.spec;
+        if options.unchecked || options.read_only || !config.checks.is_empty() {
+            return None;
+        }
+        let why = match self.graph() {
+            Some(graph) => graph::require_checks(&graph, &config.checks).err()?,
+            None => "no check is given, and none could be inferred; give one with --check CMD or in greenrail.toml, or pass --unchecked".into(),
+        };
+        Some(problem("checks", why))
+    }
+}
+
+pub(crate) fn read_value(value: &serde_json::Value, context: &GraphContext) -> Result<Graph> {
+    Ok(graph::read(SourceFile { name: GRAPH_VALUE, bytes: value.to_string().as_bytes() }, context)?)
+}
+
+/// Moves a result's problems to the list, and passes any other error on.
+fn gather<T>(result: Result<T>, problems: &mut Vec<Problem>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Invalid(found)) => {
+            problems.extend(found.0);
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}
+
+/// The commit to start from, and the branch to land on.
+fn starting_point(repo: &Repo, request: &StartRequest) -> Result<(Oid, Option<String>)> {
+    let head = repo.head()?;
+    repo.require_identity()?;
+    let named = request.base.as_deref().map(|rev| repo.resolve(rev)).transpose()?;
+    let (base, branch) = named.map_or((head.clone(), None), |named| (named.commit, named.branch));
+    if request.include_dirty && base != head {
+        return Err(Error::refused(
+            "uncommitted changes belong to HEAD, so --include-dirty cannot go with another --base; drop one",
+        ));
+    }
+    repo.require_whole_tree(&base)?;
+    Ok((base, branch.map_or_else(|| repo.current_branch(), |branch| Ok(Some(branch)))?))
+}
+
+/// The goal goes into the journal, reports and commit messages.
+pub(crate) fn mask_secrets(graph: &mut Graph, constraints: &mut [String], repo: &Repo, config: &Config) {
+    let masker = Environment::for_lookups(repo.root(), config).masker();
+    for text in graph.tasks.iter_mut().map(|task| &mut task.requirements).chain([&mut graph.goal]).chain(constraints) {
+        *text = masker.mask(text);
+    }
+}

@@ -1,0 +1,51 @@
+//! Choosing the id of a new run.
+
+use crate::{
+    error::Result,
+    service::{Service, config::settings::problem},
+};
+use greenrail_git::Repo;
+use greenrail_input::Problem;
+use greenrail_types::{
+    ids::{self, RunId},
+    text,
+};
+use std::path::Path;
+
+impl Service {
+    /// Why a new run cannot have this id, if it cannot.
+    pub(crate) fn problem_with_id(&self, repo: &Repo, id: &str) -> Result<Option<Problem>> {
+        let problem = |why| Ok(Some(problem("id", why)));
+        if !ids::is_valid_id(id) {
+            let most = ids::MAX_ID_LEN;
+            return problem(format!(
+                "{id:?} cannot be a run's id; use up to {most} lower-case letters, digits and hyphens"
+            ));
+        }
+        let id = RunId::new(id);
+        if self.has_run(&id)? {
+            return problem(greenrail_store::Error::IdInUse(id).to_string());
+        }
+        // Git keeps no branch whose name is a folder of another's.
+        let folder = "refs/heads/greenrail";
+        let own = format!("refs/heads/{}", id.branch());
+        let mut branches = repo.list_refs(folder)?.into_iter().map(|(name, _)| name);
+        match branches.find(|name| name == folder || Path::new(name).starts_with(&own)) {
+            Some(name) => problem(format!(
+                "the branch {} is in the way of the run branch; rename it, or choose another id",
+                name.trim_start_matches("refs/heads/")
+            )),
+            None => Ok(None),
+        }
+    }
+}
+
+/// A few words of the goal, and enough chance to be unique.
+pub(crate) fn id_from_goal(goal: &str) -> String {
+    let goal = text::headline(goal, 200).to_ascii_lowercase();
+    let words = goal.split(|letter: char| !letter.is_ascii_alphanumeric());
+    let words = words
+        .filter(|word| (1..=16).contains(&word.len()) && !matches!(*word, "a" | "an" | "the" | "to" | "of" | "and"));
+    let stem = words.take(3).collect::<Vec<_>>().join("-");
+    format!("{}-{:05x}", if stem.is_empty() { "run" } else { &stem }, fastrand::u32(..1 << 20))
+}

@@ -1,0 +1,182 @@
+//! A run that this process holds: following it here, or leaving it to a process of its own.
+
+use super::{pins, prepare::Prepared};
+use crate::{
+    cluster,
+    coordinator::{Coordinator, Handle, Observer},
+    error::{Error, Result},
+    journal::{self, Journal},
+    nested_run::refuse_inside_a_run,
+    notify::Notifier,
+    panes::Panes,
+    pool, self_command,
+    service::{
+        Service,
+        config::{secrets::secrets_in, settings::STORE_VARIABLE},
+    },
+};
+use greenrail_core::view::{Progress, Report};
+use greenrail_store::Guard;
+use greenrail_types::{config::HostSettings, ids::RunId};
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    iterator::Signals,
+};
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Write},
+    path::Path,
+    process::Stdio,
+    thread,
+};
+
+/// Passes `--config` on to a detached coordinator.
+const CONFIG_FILE: &str = "GREENRAIL_DETACHED_CONFIG";
+
+pub struct Session {
+    service: Service,
+    pub(crate) coordinator: Coordinator,
+}
+
+/// How a session ended.
+pub struct Ended {
+    pub report: Report,
+    /// By [`Handle::interrupt`].
+    pub interrupted: bool,
+}
+
+impl Service {
+    /// Creates the run and holds it. Nothing is called until the session is followed or detached.
+    pub fn start(&self, prepared: Prepared) -> Result<Session> {
+        let store = self.store()?;
+        let repo = prepared.repo.clone();
+        let mut spec = prepared.spec.clone();
+        let guard = store.hold(&spec.id)?.ok_or_else(|| greenrail_store::Error::IdInUse(spec.id.clone()))?;
+        if let Some(dirty) = prepared.include_dirty.then(|| repo.snapshot_checkout()).transpose()?.flatten() {
+            spec.base = dirty.clone();
+            spec.base_tree = repo.tree_of(&dirty)?;
+            spec.options.dirty_base = true;
+        }
+        let (run, records) = prepared.begin(spec);
+        let journal = Journal::create(store.clone(), self.key_in_store(&repo)?, &run, &records)?;
+        pins::create_run_branch(&repo, &run).map_err(|error| resumable(&error, &run.spec().id))?;
+        let mut coordinator = Coordinator::new(self.home.clone(), store, guard, journal, repo, run);
+        coordinator.narrate(&records);
+        Ok(Session { service: self.clone(), coordinator })
+    }
+
+    pub(crate) fn take_over(&self, id: &RunId, guard: Guard) -> Result<Session> {
+        let store = self.store()?;
+        let (run, next_seq) = journal::load(&*store, id)?;
+        let repo = self.repo_of(&run)?;
+        let journal = Journal::at(store.clone(), next_seq);
+        self.cluster(&run, Some(&repo))?.map_or(Ok(()), |cluster| cluster::restore(&cluster, &repo, &run))?;
+        pins::restore(&repo, &run)?;
+        Ok(Session {
+            service: self.clone(),
+            coordinator: Coordinator::new(self.home.clone(), store, guard, journal, repo, run),
+        })
+    }
+}
+
+impl Session {
+    pub fn id(&self) -> &RunId {
+        self.coordinator.id()
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.coordinator.handle()
+    }
+
+    /// For a run that only serves the command at hand, so that nobody needs a notice of it.
+    pub fn without_notices(mut self) -> Self {
+        self.service.sends_notices = false;
+        self
+    }
+
+    /// From now on, SIGINT and SIGTERM interrupt the session instead of killing the process.
+    pub fn interrupt_on_signals(&self) -> Result<()> {
+        let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?;
+        let handle = self.handle();
+        thread::spawn(move || signals.forever().for_each(|_| handle.interrupt()));
+        Ok(())
+    }
+
+    /// Drives the run until it is at rest.
+    pub fn follow(self, observer: &mut dyn Observer) -> Result<Ended> {
+        let Self { service, mut coordinator } = self;
+        let id = coordinator.id().clone();
+        let settings = service.host_settings(&coordinator.run, &coordinator.repo);
+        let pool_bound = settings.as_ref().ok().map(|settings| settings.pool.max_bytes);
+        let cluster = service.cluster(&coordinator.run, Some(&coordinator.repo))?;
+        // A pane reads a supervisor's own files, and with workers those are elsewhere.
+        let pane_host = settings.as_ref().ok().filter(|_| cluster.is_none()).map(|it| it.panes).unwrap_or_default();
+        let mut panes = Panes::new(&service.home, &id, pane_host);
+        let wanted = |host: HostSettings| if service.sends_notices { host.notify } else { host.notify.muted() };
+        coordinator.add_secrets(settings.as_ref().map(secrets_in).unwrap_or_default());
+        let mut notifier = Notifier::new(&service.home, &id, settings.ok().map(wanted));
+        let driven = cluster
+            .map_or(Ok(()), |cluster| coordinator.join(cluster))
+            .and_then(|()| coordinator.drive(observer, &mut notifier, &mut panes))
+            .and_then(|()| pins::restore(&coordinator.repo, &coordinator.run));
+        let interrupted = coordinator.interrupted;
+        let (run, repo) = coordinator.release();
+        notifier.finish(&run, driven.as_ref().err());
+        panes.finish();
+        if let Some(max_bytes) = pool_bound.filter(|_| !interrupted) {
+            // The run is none the worse if this fails, and `gc` names the cause.
+            let _ = pool::trim_cheaply(&service.home, max_bytes);
+        }
+        driven.map_err(|error| resumable(&error, &id))?;
+        Ok(Ended { report: service.report_of(&run, Some(&repo), false), interrupted })
+    }
+
+    /// Hands the run to a process of its own, and returns once that holds it. The observer gets the first lines.
+    pub fn detach(mut self, observer: &mut dyn Observer) -> Result<Report> {
+        let id = self.id().clone();
+        let service = self.service.clone();
+        self.coordinator.pending_progress.iter().for_each(|line| observer.progress(line));
+        let log = service.home.create_run(&id)?.join("coordinator.log");
+        let mut command = self_command::coordinator(&id).map_err(Error::failed)?;
+        command.current_dir(self.coordinator.repo.root());
+        if let Some(file) = &service.config_file {
+            command.env(CONFIG_FILE, file);
+        }
+        command.env(STORE_VARIABLE, service.store_for_child()?);
+        command.env("GREENRAIL_HOME", service.home.root()).stdin(Stdio::null()).stdout(Stdio::piped());
+        command
+            .stderr(File::options().create(true).append(true).open(&log).map_err(|cause| Error::file(&log, &cause))?);
+        self.coordinator.pending_progress.clear();
+        drop(self);
+        let resume = format!("carry on with greenrail resume {id}");
+        let mut child = command
+            .spawn()
+            .map_err(|cause| Error::Failed(format!("cannot start a process for {id}: {cause}; {resume}")))?;
+        let holds = child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()).is_some();
+        thread::spawn(move || child.wait());
+        if !holds {
+            return Err(Error::Failed(format!("the process for {id} did not start (see {}); {resume}", log.display())));
+        }
+        service.report(&id)
+    }
+}
+
+fn resumable(error: &Error, id: &RunId) -> Error {
+    Error::Failed(format!("{error}\nNothing is lost: carry on with greenrail resume {id}"))
+}
+
+/// The main of a detached coordinator. It prints one line once somebody holds the run.
+pub(crate) fn coordinate_detached(id: &RunId) -> Result<()> {
+    struct Unobserved;
+    impl Observer for Unobserved {
+        fn progress(&mut self, _: &Progress) {}
+    }
+    refuse_inside_a_run()?;
+    // The terminal that started it may close.
+    let _ = rustix::process::setsid();
+    let service = Service::open(Path::new("."), std::env::var_os(CONFIG_FILE).as_deref().map(Path::new))?;
+    let session = service.store()?.hold(id)?.map(|guard| service.take_over(id, guard)).transpose()?;
+    session.iter().try_for_each(Session::interrupt_on_signals)?;
+    let _ = writeln!(std::io::stdout(), "held");
+    session.map_or(Ok(()), |session| session.follow(&mut Unobserved).map(drop))
+}

@@ -1,0 +1,196 @@
+//! Commands for a run that exists: obeyed here if nobody holds it, and otherwise handed to its holder.
+
+use super::{holder::SendResult, session::Session};
+use crate::{
+    answers,
+    coordinator::run_config_of,
+    environment::StoreKind,
+    error::{Error, Result},
+    journal::{self, Extras, Journal},
+    nested_run::refuse_inside_a_run,
+    request::{Remember, Request},
+    service::{Service, config::resolve::refitted},
+    worker::{RunConfig, Worker},
+};
+use greenrail_core::{
+    run::{Command, Input, Run, World},
+    view::{Progress, Tone},
+};
+use greenrail_git::Repo;
+use greenrail_store::{Guard, queue::Signal};
+use greenrail_types::{
+    ids::{RunId, TaskId},
+    money::Money,
+    time::Millis,
+};
+use std::{path::PathBuf, sync::Arc};
+
+pub enum Acted {
+    /// The command is recorded, and this process now holds the run: follow the session, or detach it.
+    Holding(Box<Session>),
+    /// The run's holder has recorded the command. After an abort, the run has also stopped. On a machine
+    /// without the repository there may be no holder: the command is then recorded, and the run reads as interrupted.
+    HandedOver,
+    /// An abort whose holder does not answer. The text says what was done without it, and what is left to do.
+    AbortWaits(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ResumeRequest {
+    pub wait: bool,
+    pub reload_config: bool,
+    pub max_cost: Option<Money>,
+    pub max_tokens: Option<u64>,
+    pub timeout: Option<Millis>,
+    pub retry: Vec<TaskId>,
+    /// For the tasks of `retry`.
+    pub requirements: Option<String>,
+    pub verify: Option<TaskId>,
+    /// For `verify`: a directory, or else a git revision.
+    pub from: Option<String>,
+    pub skip: Vec<TaskId>,
+    pub finalize: bool,
+}
+
+impl Service {
+    /// `remember` is for an answer.
+    pub fn act(&self, id: &RunId, command: Command, remember: Option<Remember>) -> Result<Acted> {
+        self.act_on(id, Request { commands: vec![command], remember })
+    }
+
+    pub(crate) fn act_on(&self, id: &RunId, request: Request) -> Result<Acted> {
+        refuse_inside_a_run()?;
+        let store = self.store()?;
+        for command in &request.commands {
+            if let Command::Land { onto, .. } = command {
+                self.require_place_to_land(id, onto.as_deref())?;
+            }
+        }
+        let aborts = request.aborts();
+        // The holder of a shared run may have another clone, and would move the branch there.
+        let is_for_here = store.queue().is_some()
+            && request.commands.iter().any(|command| matches!(command, Command::Land { .. } | Command::Undo));
+        loop {
+            let guard = if is_for_here { Some(self.hold_or_refuse(id)?) } else { store.hold(id)? };
+            if let Some(guard) = guard {
+                if !is_for_here && store.queue().is_some() && self.repo_of(&self.load(id)?).is_err() {
+                    return self.record_for_another(id, &guard, request, aborts).map(|()| Acted::HandedOver);
+                }
+                let mut session = self.take_over(id, guard)?;
+                session.coordinator.apply_request(request, None)?;
+                return Ok(Acted::Holding(Box::new(session)));
+            }
+            let silent = match self.send_to_holder(id, &request)? {
+                SendResult::Unheld => continue,
+                SendResult::Answered(Some(reason)) => return Err(Error::Refused(reason)),
+                SendResult::Answered(None) if aborts => self.wait_until_free(id)?,
+                SendResult::Answered(None) => None,
+                SendResult::Unanswered(holder) if aborts => Some(holder),
+                SendResult::Unanswered(holder) => return Err(holder.refusal()),
+            };
+            return match silent {
+                Some(holder) => self.abort_without_holder(&holder, &request).map(Acted::AbortWaits),
+                None => Ok(Acted::HandedOver),
+            };
+        }
+    }
+
+    /// Records a request on a machine that lacks the repository, and leaves carrying on to one that has it.
+    fn record_for_another(&self, id: &RunId, _held: &Guard, request: Request, aborts: bool) -> Result<()> {
+        let store = self.store()?;
+        let (mut run, next_seq) = journal::load(&*store, id)?;
+        let memories = answers::from_answers(&*store, &run, &request)?;
+        let world = World { now: journal::now(), worked: run.worked(), skips: &[], memory: &[] };
+        let mut records = run.receive(Input::Commands(request.commands), &world)?;
+        if aborts {
+            records.extend(run.decide(&world));
+        }
+        Journal::at(store.clone(), next_seq).append(&run, &records, Extras { handled: None, memories })?;
+        // Agents would otherwise go on spending until a coordinator comes.
+        let mut stopping = run.open_jobs().filter(|job| run.is_stopping(*job));
+        Ok(store.queue().map_or(Ok(()), |queue| stopping.try_for_each(|job| queue.signal(id, job, Signal::Stop)))?)
+    }
+
+    fn hold_or_refuse(&self, id: &RunId) -> Result<Guard> {
+        self.hold_unless_busy(id)?.ok_or_else(|| {
+            Error::Refused(format!("another process is running {id}; watch it with greenrail logs {id} -f, or stop it with greenrail abort {id}"))
+        })
+    }
+
+    /// Refused if another process holds the run. All of the request takes effect, or none.
+    pub fn resume(&self, id: &RunId, request: ResumeRequest) -> Result<Session> {
+        refuse_inside_a_run()?;
+        let mut session = self.take_over(id, self.hold_or_refuse(id)?)?;
+        let run = &session.coordinator.run;
+        let repo = &session.coordinator.repo;
+        let ResumeRequest { max_cost, max_tokens, timeout, .. } = request;
+        let mut commands = Vec::new();
+        let mut run_config = run_config_of(run);
+        let mut warnings = Vec::new();
+        let new_config = if request.reload_config {
+            Some(self.reloaded(run, repo, &mut warnings)?)
+        } else {
+            refitted(run, &mut warnings)
+        };
+        if let Some(new_config) = new_config {
+            run_config = Arc::new(new_config);
+            commands
+                .push(Command::Reload { config: Box::new(run_config.config.clone()), roles: run_config.roles.clone() });
+            commands.extend(self.reinspected(run, repo, &run_config)?);
+        }
+        if max_cost.is_some() || max_tokens.is_some() || timeout.is_some() {
+            commands.push(Command::SetCaps { max_cost, max_tokens, timeout });
+        }
+        commands.extend(request.skip.into_iter().map(|task| Command::Skip { task }));
+        commands.extend(
+            request.retry.into_iter().map(|task| Command::Retry { task, requirements: request.requirements.clone() }),
+        );
+        let mut captured = None;
+        if let Some(task) = request.verify {
+            let snapshot =
+                request.from.map(|from| self.capture(run, repo, &run_config, &task, &from)).transpose()?.flatten();
+            captured = snapshot.as_ref().map(|snapshot| snapshot.saved.clone());
+            commands.push(Command::Verify { task, snapshot: snapshot.map(Box::new) });
+        }
+        commands.extend(request.finalize.then_some(Command::Finalize));
+        commands.push(Command::Resume { wait: request.wait });
+        let applied = session.coordinator.apply_request(Request { commands, remember: None }, None);
+        if applied.as_ref().is_err_and(Error::is_refusal) {
+            let _ = session.coordinator.repo.delete_refs(captured.as_slice());
+        }
+        let worked = session.coordinator.run.worked();
+        let lines = warnings.into_iter().map(|text| Progress { worked, tone: Tone::Warning, label: "warning", text });
+        session.coordinator.pending_progress.extend(lines);
+        applied.map(|()| session)
+    }
+
+    /// A directory that holds the run branch's tree, or a task's latest files, set up.
+    pub fn open_tree(&self, id: &RunId, task: Option<&TaskId>) -> Result<PathBuf> {
+        let run = self.load(id)?;
+        let commit = match task {
+            None => run.head().clone(),
+            Some(task) => run.work_of(task)?.to,
+        };
+        let label = task.map_or("_run", TaskId::as_str);
+        self.idle_worker(&run, self.repo_of(&run)?)?.open(label, &commit, &run_config_of(&run)).map_err(Error::Failed)
+    }
+
+    /// New checks bring new scripts for the tamper guard to watch, and work that is saved may have touched them.
+    fn reinspected(&self, run: &Run, repo: &Repo, run_config: &RunConfig) -> Result<Option<Command>> {
+        let old = &run.spec().config;
+        let new = &run_config.config;
+        if (&old.checks, &old.tests) == (&new.checks, &new.tests) {
+            return Ok(None);
+        }
+        let worker = self.idle_worker(run, repo.clone())?;
+        let guarded = run.guarded_checks(new);
+        let found =
+            run.saved_work().map(|(task, work)| Ok((task.clone(), worker.inspect_again(work, &guarded, run_config)?)));
+        Ok(Some(Command::Reinspect { found: found.collect::<Result<_, String>>().map_err(Error::Failed)? }))
+    }
+
+    pub(crate) fn idle_worker(&self, run: &Run, repo: Repo) -> Result<Worker> {
+        let store = StoreKind::of(&*self.store()?);
+        Ok(Worker::new(self.home.clone(), repo, run.spec().id.clone(), store, Arc::new(drop)))
+    }
+}

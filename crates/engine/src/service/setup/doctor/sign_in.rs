@@ -1,0 +1,134 @@
+//! Trying an agent's sign-in. Only its provider can tell whether a credential is still good.
+
+use super::{
+    Findings, Severity, SignIn, Topic,
+    trials::{TrialRunner, reason},
+};
+use crate::{environment, service::config::survey::ServingAgent, worker::RunConfig};
+use greenrail_agents::{adapter, roles};
+use greenrail_core::{
+    agent::RefusalKind,
+    brief::{Assignment, Brief},
+    job::{Call, CallEnd, CallLimits, CheckEnd, Job, Outcome},
+};
+use greenrail_types::{
+    check::{Argv, Check},
+    config::{AgentKind, Credential, Effort},
+    ids::{RoleName, TaskId, Tier},
+    money::{Amount, Money, Usage},
+    time::Millis,
+};
+
+const QUESTION: &str = "This only tests the sign-in. Use no tool, and answer with the one word OK.";
+const PATIENCE: Millis = Millis::minutes(2);
+const LIMITS: CallLimits = CallLimits { turns: 2, extension: 0, max_turns: 2, max_tool_calls: 2 };
+/// Far more than one answer takes.
+const GRANT: Amount = Amount { cost: Money::cents(50), tokens: 200_000 };
+
+impl TrialRunner<'_> {
+    pub(super) fn sign_in(&self, serving: &ServingAgent, how: SignIn, notes: &mut Findings) -> Option<()> {
+        match how {
+            _ if serving.agent.kind == AgentKind::Command => {
+                let text =
+                    format!("{} is a `command` agent, whose sign-in and cost are its own: not tried", serving.name);
+                notes.add(Topic::SignIn, Severity::Note, text);
+                Some(())
+            }
+            SignIn::Call => self.call(serving, notes),
+            SignIn::Look => self.look(serving, notes),
+        }
+    }
+
+    fn call(&self, ServingAgent { name, cheapest, .. }: &ServingAgent, notes: &mut Findings) -> Option<()> {
+        let price = if *self.without_setup().credential_of(cheapest) == Credential::Subscription {
+            "This uses a little of your subscription's allowance"
+        } else {
+            "Your provider charges for this, usually a few cents at most"
+        };
+        notes.observer.trying(&format!("Asking {name} for one word from {cheapest}. {price}; --no-calls skips it."));
+        let mut run_config = RunConfig { config: self.without_setup(), roles: roles::built_in() };
+        run_config.config.agents.values_mut().for_each(|agent| agent.timeout = agent.timeout.min(PATIENCE));
+        // The first error is what the user wants to hear of.
+        run_config.config.health.patience = Default::default();
+        let task = TaskId::new("sign-in");
+        let call = Call {
+            subject: task.clone(),
+            task,
+            role: RoleName::scout(),
+            model: (*cheapest).clone(),
+            tier: Tier::fast(),
+            effort: run_config.config.models.get(*cheapest).and_then(|model| model.effort).unwrap_or(Effort::Low),
+            reason: String::new(),
+            number: 1,
+            base: self.base.clone(),
+            carry: None,
+            save_as: None,
+            session: None,
+            limits: LIMITS,
+            reserve: Amount::ZERO,
+            grant: GRANT,
+        };
+        let outcome = match self.run(Job::Call(Box::new(call)), Some(brief()), run_config)? {
+            Outcome::Call(outcome) => outcome,
+            other => {
+                notes.add(Topic::SignIn, Severity::Problem, format!("{name}: {}", reason(other)));
+                return Some(());
+            }
+        };
+        let spent = spent(outcome.usage);
+        let (severity, text) = match outcome.end {
+            // This ends by itself, and shows that the provider knows the credential.
+            CallEnd::Refused(refusal) if refusal.kind == RefusalKind::RateLimit => (Severity::Warning, refusal.message),
+            CallEnd::Refused(refusal) => (Severity::Problem, refusal.message),
+            CallEnd::Crashed { message } => (Severity::Problem, format!("{message}; try the program by itself")),
+            end if end == CallEnd::Finished || outcome.usage.reports > 0 => {
+                (Severity::Ok, format!("{cheapest} answered, for {spent}"))
+            }
+            _ => (Severity::Problem, format!("no answer came from {cheapest}; try the program by itself")),
+        };
+        notes.add(Topic::SignIn, severity, format!("{name}: {text}"));
+        Some(())
+    }
+
+    /// A credential that is in no variable or file, such as one in a keychain, only the agent itself can find.
+    fn look(&self, ServingAgent { name, agent, .. }: &ServingAgent, notes: &mut Findings) -> Option<()> {
+        let user = environment::user_variables();
+        let probe = adapter::for_kind(agent.kind).sign_in_probe(&environment::expanded(agent, &user), &user);
+        if let Some(probe) = probe.filter(|_| agent.credential == Credential::Unknown) {
+            let probe = Check { timeout: PATIENCE, env: agent.env.clone(), ..Check::new(Argv(probe)) };
+            let outcome = self.check(&probe, self.without_setup())?;
+            if outcome.end != CheckEnd::Passed {
+                let text = format!("{name} says that it is not signed in; start it by itself, and sign in");
+                notes.with_output(Topic::SignIn, Severity::Problem, text, &outcome.output);
+                return Some(());
+            }
+        }
+        notes.add(Topic::SignIn, Severity::Note, format!("{name}: no model was called, so the sign-in is not proven"));
+        Some(())
+    }
+}
+
+fn spent(usage: Usage) -> String {
+    let cost = usage.cost.map_or("unpriced".to_owned(), |cost| cost.to_string());
+    format!("{} tokens ({cost})", usage.tokens.total())
+}
+
+fn brief() -> Brief {
+    Brief {
+        assignment: Assignment::Answer,
+        goal: QUESTION.into(),
+        language: None,
+        requirements: QUESTION.into(),
+        deliverable: None,
+        acceptance: Vec::new(),
+        owned_paths: Vec::new(),
+        outputs: Vec::new(),
+        may_edit_tests: false,
+        checks: Vec::new(),
+        criterion: None,
+        red_at_base: Vec::new(),
+        upstream: Vec::new(),
+        digest: Vec::new(),
+        feedback: Vec::new(),
+    }
+}

@@ -1,0 +1,136 @@
+//! Runs jobs as a run would, in the repository's own workspaces and the same sandbox, and keeps no record of them.
+
+use crate::{
+    environment::StoreKind,
+    error::{Error, Result},
+    files::short_digest,
+    home::Home,
+    pool::Pool,
+    worker::{self, JobUpdate, RunConfig, Worker},
+};
+use greenrail_core::{
+    brief::Brief,
+    job::{CheckEnd, CheckJob, CheckOutcome, Job, Order, Outcome},
+};
+use greenrail_git::Repo;
+use greenrail_types::{
+    check::Check,
+    config::Config,
+    ids::{JobId, Oid, RunId},
+    role::Roles,
+    time::Millis,
+};
+use signal_hook::iterator::Signals;
+use std::{
+    cell::Cell,
+    fs::File,
+    sync::{
+        Arc,
+        mpsc::{self, Receiver},
+    },
+    thread,
+};
+
+enum Message {
+    Job(JobUpdate),
+    Interrupt,
+}
+
+/// Each of its methods gives `None` once SIGINT or SIGTERM has come.
+pub(super) struct TrialRunner<'a> {
+    pub config: &'a Config,
+    pub base: Oid,
+    tree: Oid,
+    home: &'a Home,
+    id: RunId,
+    worker: Worker,
+    messages: Receiver<Message>,
+    jobs: Cell<u32>,
+    _only_doctor: File,
+}
+
+impl<'a> TrialRunner<'a> {
+    pub(super) fn begin(
+        home: &'a Home,
+        repo: &Repo,
+        base: &Oid,
+        config: &'a Config,
+        store: StoreKind,
+        mut signals: Signals,
+    ) -> Result<Self> {
+        let lock = Pool::of(home, repo).locks().and_then(|dir| File::create(dir.join("doctor")));
+        let lock = lock.map_err(|cause| Error::file(&home.pools(), &cause))?;
+        lock.try_lock().map_err(|_| Error::refused("another doctor is at work in this repository; wait for it"))?;
+        // No run's id has a dot. This one is always the same, so that what a killed doctor left is found.
+        let id = RunId::new(format!("doctor.{}", short_digest(repo.common_dir())));
+        let (sender, messages) = mpsc::channel();
+        let interrupts = sender.clone();
+        thread::spawn(move || signals.forever().try_for_each(|_| interrupts.send(Message::Interrupt).ok()));
+        let report = Arc::new(move |report| drop(sender.send(Message::Job(report))));
+        worker::abandon(home, &id).map_err(Error::failed)?;
+        let worker = Worker::new(home.clone(), repo.clone(), id.clone(), store, report);
+        let tree = repo.tree_of(base)?;
+        let base = base.clone();
+        Ok(Self { config, base, tree, home, id, worker, messages, jobs: Cell::new(0), _only_doctor: lock })
+    }
+
+    /// The configuration for a job that needs no set-up, and so must not fail for it.
+    pub(super) fn without_setup(&self) -> Config {
+        let mut config = self.config.clone();
+        config.workspace.setup.clear();
+        config
+    }
+
+    pub(super) fn check(&self, check: &Check, config: Config) -> Option<CheckOutcome> {
+        let check = check.clone();
+        let commit = self.base.clone();
+        let tree = self.tree.clone();
+        let job = Job::Check(Box::new(CheckJob {
+            check,
+            commit,
+            tree,
+            restore: None,
+            tasks: Vec::new(),
+            behind: Vec::new(),
+        }));
+        Some(match self.run(job, None, RunConfig { config, roles: Roles::new() })? {
+            Outcome::Checked(outcome) => outcome,
+            other => CheckOutcome { end: CheckEnd::CannotStart, output: reason(other), took: Millis(0) },
+        })
+    }
+
+    pub(super) fn run(&self, job: Job, brief: Option<Brief>, run_config: RunConfig) -> Option<Outcome> {
+        self.jobs.set(self.jobs.get() + 1);
+        let id = JobId(self.jobs.get());
+        let mut interrupted = false;
+        self.worker.start(Order { id, job, brief, inspection: None }, Arc::new(run_config));
+        loop {
+            match self.messages.recv().ok()? {
+                Message::Job(JobUpdate::Ended(_, outcome)) => return (!interrupted).then_some(outcome),
+                Message::Job(JobUpdate::Reading(_, reading)) if !reading.usage.amount().fits(reading.grant) => {
+                    self.worker.refuse_grant(id);
+                }
+                Message::Job(JobUpdate::Reading(..) | JobUpdate::HeldUp(..)) => {}
+                Message::Interrupt => {
+                    interrupted = true;
+                    self.worker.stop(id);
+                }
+            }
+        }
+    }
+}
+
+impl Drop for TrialRunner<'_> {
+    fn drop(&mut self) {
+        // The next doctor tries again.
+        let _ = worker::abandon(self.home, &self.id);
+    }
+}
+
+/// Why a job came to no result.
+pub(super) fn reason(outcome: Outcome) -> String {
+    match outcome {
+        Outcome::Broken { reason } | Outcome::Stalled { reason } => reason,
+        _ => "its supervisor was lost; try again".into(),
+    }
+}

@@ -1,0 +1,36 @@
+//! Holds an agent program's release against the one that greenrail is tested with.
+
+use super::{Findings, Severity, Topic};
+use crate::{environment::Environment, subprocess::ask};
+use greenrail_agents::adapter::{self, AgentVersion, TestedRelease};
+use greenrail_types::config::Agent;
+use std::{cmp::Ordering, path::Path, process::Command};
+
+pub(super) fn examine(agent: &Agent, program: &Path, mut environment: Environment, notes: &mut Findings) {
+    let Some(TestedRelease { program: name, version: tested }) = adapter::tested(agent) else { return };
+
+    environment.extend(&agent.env, None);
+    let mut command = Command::new(program);
+    command.args(agent.command.0.iter().skip(1)).arg("--version").env_clear().envs(&environment.variables);
+    // This runs outside the sandbox, so not in the checkout, whose settings for the agent could start other programs.
+    command.current_dir("/");
+    let found = ask(&mut command).and_then(|said| AgentVersion::find(&said).ok_or("it printed no number".to_owned()));
+    let (severity, text) = match found {
+        Err(cause) => {
+            (Severity::Note, format!("{name}'s release is unknown ({cause}); greenrail is tested with {tested}"))
+        }
+        Ok(found) => match found.cmp(&tested) {
+            Ordering::Equal => (Severity::Ok, format!("{name} {found} is the tested release")),
+            Ordering::Greater => (
+                Severity::Note,
+                format!(
+                    "{name} {found} is newer than the tested {tested}; if its calls fail, update greenrail or install that"
+                ),
+            ),
+            Ordering::Less => {
+                (Severity::Warning, format!("{name} {found} is older than the tested {tested}; update it"))
+            }
+        },
+    };
+    notes.add(Topic::Agent, severity, text);
+}

@@ -1,0 +1,91 @@
+//! `init`: writing down what a run would otherwise work out for itself.
+
+use super::{
+    import::Import,
+    written_file::{Existing, WrittenFile, write_all},
+};
+use crate::{
+    error::{Error, Result},
+    nested_run::refuse_inside_a_run,
+    service::{
+        Service,
+        config::settings::{REPOSITORY_FILE, infer_from},
+    },
+};
+use greenrail_git::Repo;
+use greenrail_types::{config::Overrides, text};
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Init {
+    /// `greenrail.toml`.
+    #[serde(flatten)]
+    pub file: WrittenFile,
+    pub agents: Vec<String>,
+    pub checks: Vec<String>,
+    pub setup: Vec<String>,
+    /// What was found and why.
+    pub notes: Vec<String>,
+    pub import: Option<Import>,
+}
+
+impl Service {
+    /// `import` names other systems' files and folders; an empty list stands for their usual places.
+    pub fn init(&self, existing: Existing, import: Option<&[PathBuf]>) -> Result<Init> {
+        let repo = self.repo()?;
+        let mut init = self.draft(&repo, import)?;
+        if existing == Existing::Preview {
+            return Ok(init);
+        }
+        refuse_inside_a_run()?;
+        let roles = init.import.iter_mut().flat_map(|import| &mut import.roles).map(|role| &mut role.file);
+        write_all([&mut init.file].into_iter().chain(roles).collect(), existing, repo.root())?;
+        if let Some(import) = &mut init.import {
+            self.trust_imported(import).map_err(|cause| {
+                Error::Failed(format!(
+                    "the files are written, but nothing was trusted; mend this, and import again:\n{cause}"
+                ))
+            })?;
+        }
+        Ok(init)
+    }
+
+    fn draft(&self, repo: &Repo, import: Option<&[PathBuf]>) -> Result<Init> {
+        let (import, imported) = import.map(|paths| self.read_import(repo, paths)).transpose()?.unzip();
+        let mut inferred = infer_from(repo, &repo.head().map_err(Error::refused)?)?;
+        // Without the repository's file, which is about to be replaced and may be broken.
+        let config = self.settings(None, Overrides::default())?.config;
+        let agents: Vec<_> = config.agents.keys().map(ToString::to_string).collect();
+        let found = if agents.is_empty() { "none".into() } else { text::list(&agents) };
+        // Agents are not declared, which would turn away a colleague who has another. So nothing here needs trust.
+        let mut ending = format!("# With no [agents] here, everyone uses their own. Found on this machine: {found}.\n");
+        if let Some(imported) = imported {
+            if !imported.checks.is_empty() {
+                inferred.checks = imported.checks;
+                inferred.notes = vec!["The checks were imported, and any set-up was inferred.".into()];
+            }
+            ending = format!(
+                "# Imported from {}.\n\
+                 # If colleagues use other agents, move [agents], [tiers] and [models] to your own configuration.\n{}",
+                text::list(imported.systems),
+                imported.config
+            );
+        }
+        let content = format!(
+            "# Written by greenrail init. Try it with greenrail doctor; greenrail schema config lists every key.\n{}\n{ending}",
+            inferred.to_toml()
+        );
+        if inferred.checks.is_empty() && !repo.dirty_paths()?.iter().all(|path| path == Path::new(REPOSITORY_FILE)) {
+            inferred.notes.push("Only committed files were looked at, as only those are in a run.".into());
+        }
+        Ok(Init {
+            file: WrittenFile::new(repo.root().join(REPOSITORY_FILE), content),
+            agents,
+            checks: inferred.checks.iter().map(|check| check.command.to_string()).collect(),
+            setup: inferred.setup.iter().map(ToString::to_string).collect(),
+            notes: inferred.notes,
+            import,
+        })
+    }
+}

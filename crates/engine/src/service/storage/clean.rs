@@ -1,0 +1,201 @@
+//! `delete` and `gc`. Only what greenrail recorded as its own is removed.
+
+use crate::{
+    cluster::log_mirror,
+    error::{Error, Result},
+    files::remove,
+    journal::{Summary, now},
+    nested_run::refuse_inside_a_run,
+    pool,
+    service::{
+        Service,
+        reports::{
+            landings::lost_landing,
+            listing::{Unreadable, load_if_readable, summaries},
+        },
+    },
+    worker,
+};
+use greenrail_core::{
+    run::Run,
+    view::{RunState, RunView},
+};
+use greenrail_git::{BranchMove, Repo};
+use greenrail_types::{config::Overrides, ids::RunId, time::Millis};
+use serde::Serialize;
+use std::path::PathBuf;
+
+/// What was removed or, in a preview, would be.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Cleanup {
+    pub preview: bool,
+    pub runs: Vec<DeletedRun>,
+    pub workspaces: Workspaces,
+    /// The runs that `gc` left alone, since it cannot tell whether they have ended.
+    pub unreadable: Vec<Unreadable>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct DeletedRun {
+    pub id: String,
+    pub state: RunState,
+    /// The work that goes with it and has not landed, a line each.
+    pub unlanded: Vec<String>,
+    pub refs: Vec<String>,
+    /// Those in the exchange of a shared store.
+    pub shared_refs: Vec<String>,
+    /// What is left alone, and why.
+    pub kept: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Workspaces {
+    pub removed: Vec<PathBuf>,
+    pub freed_bytes: u64,
+    /// The size of all pools before, and their bound.
+    pub bytes: u64,
+    pub max_bytes: u64,
+}
+
+impl Service {
+    /// Removes a run's journal, logs, branch and refs. Without `force` it only says so.
+    pub fn delete(&self, id: &RunId, force: bool) -> Result<(RunView, Cleanup)> {
+        if force {
+            refuse_inside_a_run()?;
+        }
+        let (view, deleted) = match self.report(id) {
+            Err(Error::Damaged(reason)) => self.delete_damaged(id, reason, force)?,
+            report => (report?.run, self.delete_run(id, force)?),
+        };
+        Ok((view, Cleanup { preview: !force, runs: vec![deleted], ..Cleanup::default() }))
+    }
+
+    /// Leaves all of git alone, since nothing says which of its work has landed.
+    fn delete_damaged(&self, id: &RunId, reason: String, force: bool) -> Result<(RunView, DeletedRun)> {
+        let store = self.store()?;
+        let row = store.run(id)?.ok_or_else(|| greenrail_store::Error::NoSuchRun(id.clone()))?;
+        if force {
+            let held = || Error::Refused(format!("another process holds {id}; end it, and try again"));
+            let _guard = store.hold(id)?.ok_or_else(held)?;
+            worker::abandon(&self.home, id).map_err(Error::failed)?;
+            store.delete(id)?;
+        }
+        let deleted = DeletedRun {
+            id: id.to_string(),
+            state: RunState::Unreadable,
+            unlanded: vec!["any files that are only in its workspaces or opened folders".into()],
+            refs: Vec::new(),
+            shared_refs: Vec::new(),
+            kept: vec![format!("the branch {} and the refs under {}, which may hold its work", id.branch(), id.refs())],
+        };
+        Ok((Summary::of_unreadable(&row, reason).view, deleted))
+    }
+
+    /// Removes runs that ended more than `older_than` ago, and free workspaces beyond the pool's bound.
+    pub fn gc(&self, older_than: Millis, force: bool) -> Result<Cleanup> {
+        if force {
+            refuse_inside_a_run()?;
+        }
+        // Both first, so that a bad setting or a store that cannot be read stops this before anything is gone.
+        let max_bytes = self.settings(self.repo().ok().as_ref(), Overrides::default())?.host.pool.max_bytes;
+        let (old, unreadable) = self.ended_before(older_than)?;
+        let runs = old.iter().map(|id| self.delete_run(id, force)).collect::<Result<_>>()?;
+        let may_need_files = |id: &RunId| {
+            let store = self.existing_store().ok().flatten();
+            store.is_some_and(|store| matches!(load_if_readable(&*store, id), Ok(Err(_))))
+        };
+        let pool::Trimming { bytes, trimmed } =
+            pool::trim(&self.home, max_bytes, !force, &may_need_files).map_err(Error::failed)?;
+        if force {
+            remove(log_mirror::copies(&self.home).root()).map_err(Error::failed)?;
+        }
+        let freed_bytes = trimmed.iter().map(|workspace| workspace.bytes).sum();
+        let removed = trimmed.into_iter().map(|workspace| workspace.dir).collect();
+        Ok(Cleanup {
+            preview: !force,
+            runs,
+            workspaces: Workspaces { removed, freed_bytes, bytes, max_bytes },
+            unreadable,
+        })
+    }
+
+    /// The runs that ended more than `age` ago, and those of which that cannot be told.
+    fn ended_before(&self, age: Millis) -> Result<(Vec<RunId>, Vec<Unreadable>)> {
+        let mut ended = Vec::new();
+        let mut unreadable = Vec::new();
+        let Some(store) = self.existing_store()? else { return Ok((ended, unreadable)) };
+        let is_old = |moment| now().since(moment) >= age;
+        let rows = self.rows(&*store, false)?;
+        for (summary, row) in summaries(&*store, &rows)?.into_iter().zip(rows) {
+            unreadable.extend(Unreadable::of(&summary.view));
+            if is_old(row.created) && summary.view.state.has_ended() && !store.is_held(&row.id)? {
+                match load_if_readable(&*store, &row.id)? {
+                    Ok(run) => ended.extend(is_old(run.updated()).then_some(row.id)),
+                    Err(run) => unreadable.push(run),
+                }
+            }
+        }
+        Ok((ended, unreadable))
+    }
+
+    fn delete_run(&self, id: &RunId, force: bool) -> Result<DeletedRun> {
+        let store = self.store()?;
+        let busy = || Error::Refused(format!("{id} is still at work; stop it first with greenrail abort {id}"));
+        let _guard = force.then(|| self.hold_unless_busy(id)?.ok_or_else(busy)).transpose()?;
+        let run = self.load(id)?;
+        let repo = self.repo_of(&run).ok();
+        // Agents outlive a coordinator that was killed.
+        if force && (repo.is_some() || store.queue().is_some()) && run.open_jobs().next().is_some() {
+            return Err(busy());
+        }
+        let state = run.view(!force && store.is_held(id)?).state;
+        let mut deleted = DeletedRun {
+            id: id.to_string(),
+            state,
+            unlanded: run.unlanded_work(),
+            refs: Vec::new(),
+            shared_refs: Vec::new(),
+            kept: Vec::new(),
+        };
+        let opened = worker::opened_trees(&self.home, id);
+        deleted.unlanded.extend(opened.iter().map(|dir| format!("any edits of yours in {}", dir.display())));
+        let lost = repo.as_ref().map(|repo| lost_landing(repo, &run)).transpose()?.flatten();
+        deleted.unlanded.extend(lost.map(|lost| format!("perhaps the commits on {}, since {lost}", id.branch())));
+        match &repo {
+            Some(repo) => remove_refs(repo, &run, force, &mut deleted)?,
+            None => deleted.kept.push(format!("its refs, since the repository is not at {}", run.spec().repository)),
+        }
+        deleted.shared_refs = self.clear_exchange(&run, repo.as_ref(), force)?;
+        if force {
+            worker::abandon(&self.home, id).map_err(Error::failed)?;
+            // Last, so that a deletion that was cut short can be repeated.
+            store.delete(id)?;
+        }
+        Ok(deleted)
+    }
+}
+
+fn remove_refs(repo: &Repo, run: &Run, force: bool, deleted: &mut DeletedRun) -> Result<()> {
+    let id = &run.spec().id;
+    let head = run.head().clone();
+    let branch = id.branch();
+    match repo.branch_tip(&branch)? {
+        None => {}
+        Some(tip) if tip != head || run.has_unlanded_own_commits() => {
+            deleted.kept.push(format!("the branch {branch}, which has commits that are not the run's"))
+        }
+        Some(_) if repo.is_checked_out(&branch)? => {
+            deleted.kept.push(format!("the branch {branch}, which is checked out"))
+        }
+        Some(_) if force && repo.delete_branch(&branch, &head)? != BranchMove::Done => {
+            deleted.kept.push(format!("the branch {branch}, which came into use just now"))
+        }
+        Some(_) => deleted.refs.push(format!("refs/heads/{branch}")),
+    }
+    let refs: Vec<_> = repo.list_refs(&id.refs())?.into_iter().map(|(name, _)| name).collect();
+    if force {
+        repo.delete_refs(&refs)?;
+    }
+    deleted.refs.extend(refs);
+    Ok(())
+}

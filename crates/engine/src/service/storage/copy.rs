@@ -1,0 +1,110 @@
+//! `store copy`: this machine's history, into the shared store. The original stays as it is.
+
+use super::stores::SharedStores;
+use crate::{
+    error::{Error, Result},
+    journal,
+    nested_run::refuse_inside_a_run,
+    service::{Service, config::secrets::literal_secrets},
+};
+use greenrail_core::decisions::Scope;
+use greenrail_store::{Adoption, Memory, NewRecord, NewRun, PgStore, RunRow, Store};
+use serde::Serialize;
+use std::{collections::HashMap, path::Path};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct StoreCopy {
+    /// Its address, with no password.
+    pub to: String,
+    /// The runs that were new there, or have grown here since.
+    pub copied: Vec<String>,
+    pub already_there: Vec<String>,
+    pub left_out: Vec<LeftOut>,
+    /// How many remembered answers were new there, or newer.
+    pub answers: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LeftOut {
+    pub id: String,
+    /// The cause and the next step.
+    pub reason: String,
+}
+
+impl Service {
+    /// Each run is one transaction, so it is safe to stop this and to repeat it.
+    pub fn copy_store(&self) -> Result<StoreCopy> {
+        refuse_inside_a_run()?;
+        let to = self.shared_store()?.ok_or_else(|| {
+            Error::refused("there is no shared store to copy to; set GREENRAIL_STORE, or `url` in [store]")
+        })?;
+        let mut copy = StoreCopy { to: to.name().to_owned(), ..StoreCopy::default() };
+        let Some(from) = self.existing_local_store()? else { return Ok(copy) };
+        let shared = &self.process.shared_stores;
+        let mut keys = HashMap::new();
+        for row in from.list(None)?.into_iter().rev() {
+            let id = row.id.to_string();
+            match copy_run(&*from, &to, row, shared, &mut keys)? {
+                Ok(Adoption::Added) => copy.copied.push(id),
+                Ok(Adoption::Present) => copy.already_there.push(id),
+                Ok(Adoption::Conflict) => {
+                    let reason =
+                        "the shared store has another history under that id; read this one with GREENRAIL_STORE=sqlite";
+                    copy.left_out.push(LeftOut { id, reason: reason.into() });
+                }
+                Err(reason) => copy.left_out.push(LeftOut { id, reason }),
+            }
+        }
+        let rekeyed = |(_, memory): (_, Memory)| {
+            let known = keys.get(&memory.scope_value).cloned();
+            // A project's name is no repository's key, and so stays.
+            let checkout = Path::new(&memory.scope_value).parent().filter(|_| memory.scope != Scope::Global);
+            let key = known.or_else(|| checkout.map(|checkout| shared.shared_key_of(&memory.scope_value, checkout)));
+            Memory { scope_value: key.unwrap_or_else(|| memory.scope_value.clone()), ..memory }
+        };
+        let memories: Vec<_> = from.memories()?.into_iter().map(rekeyed).collect();
+        copy.answers = to.adopt_shared(&from.health(journal::now())?, &memories)?;
+        Ok(copy)
+    }
+}
+
+/// The inner error says why this run is left out. `keys` gathers what each repository is called in the shared store.
+fn copy_run(
+    from: &dyn Store,
+    to: &PgStore,
+    RunRow { id, repo, created, .. }: RunRow,
+    shared: &SharedStores,
+    keys: &mut HashMap<String, String>,
+) -> Result<Result<Adoption, String>> {
+    let unfinished =
+        || format!("it is at work here; let it stop, or `GREENRAIL_STORE=sqlite greenrail abort {id}`, and copy again");
+    let Some(_guard) = from.hold(&id)? else { return Ok(Err(unfinished())) };
+    let run = match journal::load(from, &id) {
+        // Agents outlive a coordinator that was killed, and a worker would do their jobs a second time.
+        Ok((run, _)) if run.open_jobs().next().is_some() => return Ok(Err(unfinished())),
+        Ok((run, _)) => run,
+        Err(unreadable) => return Ok(Err(unreadable.to_string())),
+    };
+    let key = shared.shared_key_of(&repo, Path::new(&run.spec().repository));
+    let key = if key == repo { keys.get(&repo).cloned().unwrap_or(key) } else { key };
+    keys.insert(repo, key.clone());
+    let mut records = Vec::new();
+    for (stored, mut record) in from.records(&id, 0)?.into_iter().zip(journal::records(from, &id, 0)?) {
+        let json = match record.event.config_mut() {
+            Some(config) => {
+                *config = std::mem::take(config).for_workers();
+                journal::json(&record)?
+            }
+            None => stored.json,
+        };
+        if !literal_secrets(&record)?.is_empty() {
+            let reason =
+                "a variable of its checks, set-up or roles spells out a secret; read it with GREENRAIL_STORE=sqlite";
+            return Ok(Err(reason.into()));
+        }
+        records.push(NewRecord { version: stored.version, json });
+    }
+    let summary = from.run(&id)?.map(|row| row.summary).unwrap_or_default();
+    let pending: Vec<_> = from.pending(&id)?.into_iter().map(|entry| entry.command).collect();
+    Ok(Ok(to.adopt(&NewRun { id, repo: key, created, records, summary }, &pending)?))
+}

@@ -1,0 +1,6 @@
+//! Opens the store, and copies or removes what is in it.
+
+pub(crate) mod clean;
+pub(crate) mod copy;
+pub(crate) mod memory;
+pub(crate) mod stores;

@@ -1,0 +1,266 @@
+//! What an agent is started with: its prompt, command line, variables and sandbox.
+
+use super::{
+    error::{JobError, Result},
+    folder::{AGENT, PROMPT},
+    monitor::MonitorSettings,
+    runner::WorkspaceRunner,
+    sign_in::{self, SignInCopy},
+};
+use crate::{
+    environment::Environment,
+    files::{cannot, create_private, path_text, read_regular, short_digest, write_whole},
+    self_command,
+};
+use greenrail_agents::{
+    adapter::{self, CallRequest},
+    agent_result::MAX_RESULT_BYTES,
+    prompt::{self, PromptContext},
+};
+use greenrail_core::{
+    agent::Session,
+    brief::{Brief, Range},
+    job::Call,
+};
+use greenrail_exec::{Masker, Spec, gate::GatePolicy, sandbox};
+use greenrail_types::{
+    config::{Agent, AgentKind, GateMode, Model},
+    ids::AgentName,
+    money::Amount,
+    role::Role,
+};
+use serde::{Deserialize, Serialize};
+use std::{
+    ffi::OsStr,
+    fs::{self, File},
+    io::{self, Write},
+    path::PathBuf,
+};
+
+/// The most of a patch that goes into a prompt.
+const PATCH_BYTES: usize = 200 << 10;
+
+const PLACES: &str = "places";
+
+/// On record, because the rules may be reloaded before the call is picked up again.
+#[derive(Serialize, Deserialize)]
+struct Places {
+    task_dir: PathBuf,
+    result_file: PathBuf,
+}
+
+/// What the agent will find.
+pub(super) struct WorkspaceState {
+    pub(super) conflicts: Vec<String>,
+    pub(super) setup_failure: Option<String>,
+    pub(super) grant: Amount,
+}
+
+/// A call, with its names looked up in the run's rules.
+pub(super) struct AgentLaunch<'a> {
+    runner: &'a WorkspaceRunner<'a>,
+    call: &'a Call,
+    model: &'a Model,
+    agent: &'a Agent,
+    role: &'a Role,
+}
+
+impl<'a> AgentLaunch<'a> {
+    pub(super) fn new(runner: &'a WorkspaceRunner<'a>, call: &'a Call) -> Result<Self> {
+        let config = &runner.job.run_config.config;
+        let roles = &runner.job.run_config.roles;
+        let gone = |what: String| {
+            JobError::Failed(format!("the run's configuration has no {what}; add it, and resume with --reload-config"))
+        };
+        let model = config.models.get(&call.model).ok_or_else(|| gone(format!("model {}", call.model)))?;
+        let agent = config.agents.get(&model.agent).ok_or_else(|| gone(format!("agent {}", model.agent)))?;
+        let role = roles.get(&call.role).ok_or_else(|| gone(format!("role {}", call.role)))?;
+        Ok(Self { runner, call, model, agent, role })
+    }
+
+    /// Writes the call's files, and says what its supervisor should run.
+    pub(super) fn launch(&self, brief: &Brief, state: WorkspaceState) -> Result<(Spec, Environment, SignInCopy)> {
+        let grant = state.grant;
+        let mut environment = self.environment()?;
+        let masker = environment.masker();
+        let mut spec = self.runner.spec(Vec::new(), self.agent.timeout)?;
+        let request = self.request(&spec, &masker)?;
+        write_whole(&request.prompt_file, masker.mask(&self.prompt(brief, state, &masker)?).as_bytes())?;
+        create_private(&request.task_dir)?;
+        let places = Places { task_dir: request.task_dir.clone(), result_file: request.result_file() };
+        self.runner.job.folder.record(PLACES, &places)?;
+
+        let mut lease = self.lend_sign_in(&request)?;
+        let mut launch = adapter::for_kind(self.agent.kind).launch(&request, &environment.variables)?;
+        launch.warnings.append(&mut lease.warnings);
+        environment.variables.extend(launch.env);
+        if let Some(policy) = &mut spec.sandbox {
+            policy.writable.extend(launch.writable);
+        }
+        spec.argv = launch.argv;
+        spec.stdin = Some(launch.stdin);
+        spec.idle = self.agent.idle_timeout.map(Into::into);
+        let limits = self.call.limits;
+        let price = self.model.price;
+        let patience = self.runner.job.run_config.config.health.patience;
+        spec.monitor =
+            serde_json::to_value(MonitorSettings { request, limits, price, grant, patience, notes: launch.warnings })?;
+        Ok((spec, environment, lease))
+    }
+
+    /// The user's program may then run outside the sandbox, so it gets nothing that a repository or an agent can change.
+    fn lend_sign_in(&self, request: &CallRequest) -> Result<SignInCopy> {
+        let job = self.runner.job;
+        let mut users = self.runner.users_environment(&Environment::provider_keys(self.agent, &job.shared.user))?;
+        users.variables.remove(OsStr::new("TMPDIR"));
+        users.extend(&self.agent.env, Some(&job.shared.user));
+        sign_in::lend(job.control, request, &users.variables, job.folder.call(AGENT).dir())
+    }
+
+    fn environment(&self) -> Result<Environment> {
+        let shared = self.runner.job.shared;
+        let mut environment = self.runner.environment(&Environment::provider_keys(self.agent, &shared.user))?;
+        // An agent's `env` is the user's own word, so it may name variables that were removed.
+        environment.extend(&self.agent.env, Some(&shared.user));
+        environment.set("GREENRAIL_RUN", shared.run.as_str());
+        environment.set("GREENRAIL_TASK", self.call.subject.as_str());
+        environment.set("GREENRAIL_ROLE", self.call.role.as_str());
+        environment.set("GREENRAIL_MODEL", self.model.model.as_deref().unwrap_or(self.call.model.as_str()));
+        environment.set("GREENRAIL_ATTEMPT", self.call.number.to_string());
+        Ok(environment)
+    }
+
+    fn request(&self, spec: &Spec, masker: &Masker) -> Result<CallRequest> {
+        let folder = self.runner.job.folder;
+        let settings = &self.runner.job.run_config.config.sandbox;
+        let access = if self.call.save_as.is_some() { self.role.access } else { self.role.access.read_only() };
+        let strict = settings.gate == GateMode::Strict;
+        let throwaway =
+            if spec.sandbox.is_some() { vec![self.runner.slot.files(), folder.temp_dir()?] } else { Vec::new() };
+        let gate = GatePolicy { shell: access.shell, network: access.network, git: access.git, strict, throwaway };
+        let mut also_writable = Vec::new();
+        if spec.sandbox.is_none() && self.agent.kind != AgentKind::Command {
+            let environment = self.runner.users_environment(&[])?;
+            also_writable = sandbox::default_writable(&environment.variables);
+            also_writable.extend(environment.configured_writable(self.runner.job.shared.repo.root(), settings));
+            also_writable.retain(|path| path.is_dir() && !path.starts_with("/dev"));
+        }
+        let mut command = self.agent.command.clone();
+        // In the workspace, or on a `PATH` that leads there, a task could rewrite the program that goes on to judge it.
+        if let Some(program) = command.0.first_mut() {
+            let shared = self.runner.job.shared;
+            let mut users = self.runner.users_environment(&[])?;
+            users.extend(&self.agent.env, Some(&shared.user));
+            let found = match program.contains('/') {
+                true => Some(shared.repo.root().join(&program)),
+                false => users.find_program(program, shared.repo.root()),
+            };
+            *program = found.map_or_else(|| program.clone(), path_text);
+        }
+        Ok(CallRequest {
+            // Its variables are in the environment by now, and a request goes to the disk.
+            agent: Agent { command, env: Default::default(), ..self.agent.clone() },
+            model: self.model.model.clone(),
+            effort: self.call.effort,
+            role: Role { instructions: masker.mask(&self.role.instructions), ..self.role.clone() },
+            access,
+            prompt_file: folder.path(PROMPT),
+            workspace: spec.cwd.clone(),
+            call_dir: folder.path("files"),
+            task_dir: task_dir(self.runner, self.call, &self.model.agent),
+            session: self.call.session.clone(),
+            sandboxed: spec.sandbox.is_some(),
+            also_writable,
+            gate: self_command::gate(&gate)?,
+            acp_bridge: self_command::acp_bridge()?,
+        })
+    }
+
+    fn prompt(&self, brief: &Brief, state: WorkspaceState, masker: &Masker) -> Result<String> {
+        let mut extras = PromptContext {
+            conflicted: state.conflicts,
+            setup_failure: state.setup_failure,
+            work_in_place: self.call.carry.is_some() && self.call.save_as.is_some(),
+            command_agent: self.agent.kind == AgentKind::Command,
+            ..PromptContext::default()
+        };
+        if let Some(range) = brief.assignment.patch() {
+            self.add_patch(&mut extras, range, masker)?;
+        }
+        Ok(if self.call.session.is_some() {
+            prompt::for_resumed_session(brief, &extras)
+        } else {
+            prompt::for_new_session(brief, &extras)
+        })
+    }
+
+    fn add_patch(&self, extras: &mut PromptContext, range: &Range, masker: &Masker) -> Result<()> {
+        let repo = &self.runner.job.shared.repo;
+        let from = range.from.clone();
+        let to = range.to.clone();
+        let patch = repo.patch(&from, &to, PATCH_BYTES)?;
+        if patch.truncated {
+            let path = self.runner.job.folder.path("whole.patch");
+            let file = File::create(&path).map_err(cannot("create", &path))?;
+            let mut masked = MaskedFile { stream: masker.stream(), file };
+            repo.write_patch(&from, &to, &mut masked)?;
+            masked.flush().map_err(cannot("write", &path))?;
+            extras.whole_patch = Some(path_text(path));
+        }
+        extras.patch_cut = patch.truncated;
+        extras.patch = Some(patch.text);
+        Ok(())
+    }
+}
+
+fn sessions(runner: &WorkspaceRunner<'_>) -> PathBuf {
+    runner.job.shared.home.run(&runner.job.shared.run).join("sessions")
+}
+
+fn session_link(runner: &WorkspaceRunner<'_>, session: &Session) -> PathBuf {
+    sessions(runner).join(format!("_{}", short_digest(&session.id)))
+}
+
+/// Where the agent keeps its sessions. One task may carry on a session that began in another.
+fn task_dir(runner: &WorkspaceRunner<'_>, call: &Call, agent: &AgentName) -> PathBuf {
+    let begun_in = call.session.as_ref().and_then(|session| fs::read_link(session_link(runner, session)).ok());
+    begun_in.unwrap_or_else(|| sessions(runner).join(call.task.as_str()).join(short_digest(agent.as_str())))
+}
+
+/// Records where a call that has ended kept its session, and gives the result that it wrote to its file, masked.
+pub(super) fn collect(runner: &WorkspaceRunner<'_>, session: Option<&Session>) -> Result<Option<Vec<u8>>> {
+    let Some(Places { task_dir, result_file }) = runner.job.folder.recall(PLACES) else { return Ok(None) };
+    if let Some(session) = session {
+        // Without the link a later task starts a new session, which is no reason to fail.
+        let _ = std::os::unix::fs::symlink(task_dir, session_link(runner, session));
+    }
+    let Some(bytes) = read_regular(&result_file, MAX_RESULT_BYTES as u64 + 1) else { return Ok(None) };
+    let mut stream = runner.environment(&[])?.masker().stream();
+    let mut masked = Vec::new();
+    stream.push(&bytes, &mut masked);
+    stream.finish(&mut masked);
+    if masked != bytes {
+        write_whole(&result_file, &masked)?;
+    }
+    Ok(Some(masked))
+}
+
+struct MaskedFile {
+    stream: greenrail_exec::MaskStream,
+    file: File,
+}
+
+impl Write for MaskedFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut masked = Vec::new();
+        self.stream.push(bytes, &mut masked);
+        self.file.write_all(&masked).map(|()| bytes.len())
+    }
+
+    /// Only for the end: it lets go of what may be the start of a secret.
+    fn flush(&mut self) -> io::Result<()> {
+        let mut rest = Vec::new();
+        self.stream.finish(&mut rest);
+        self.file.write_all(&rest)
+    }
+}

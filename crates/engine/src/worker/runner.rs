@@ -1,0 +1,218 @@
+//! A job at work in a workspace: the programs that it runs there, each under a supervisor.
+
+use super::{
+    RunConfig, WorkerInner,
+    control::JobControl,
+    error::{JobError, Result},
+    folder::JobFolder,
+    snapshot::SnapshotSaver,
+};
+use crate::{
+    environment::{Environment, EnvironmentFilter},
+    files::cannot,
+    pool::Slot,
+    self_command,
+};
+use greenrail_agents::adapter::NO_RENEWAL;
+use greenrail_core::job::Inspection;
+use greenrail_exec::{self as exec, End, Spec, State};
+use greenrail_git::{Confine, Workspace, WorkspaceOptions};
+use greenrail_types::{check::Argv, ids::Oid, text, time::Millis};
+use serde_json::Value;
+use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, process::Command, sync::Arc};
+
+/// What every job has.
+#[derive(Clone, Copy)]
+pub(super) struct JobContext<'a> {
+    pub(super) shared: &'a WorkerInner,
+    pub(super) run_config: &'a RunConfig,
+    pub(super) control: &'a JobControl,
+    pub(super) folder: &'a JobFolder,
+}
+
+pub(super) struct WorkspaceRunner<'a> {
+    pub(super) job: JobContext<'a>,
+    pub(super) slot: Slot,
+    /// Those in the `copy` files.
+    copied_secrets: Vec<String>,
+    /// Made when it is first needed, and again after each program. See [`Self::follow`].
+    filter: RefCell<Option<EnvironmentFilter>>,
+    /// A supervisor that was started ahead, and the directory of the call that it is for.
+    standby: RefCell<Option<(PathBuf, exec::Standby)>>,
+}
+
+/// How a check, a hook or a set-up command went.
+pub(super) struct CommandResult {
+    pub(super) end: End,
+    pub(super) took: Millis,
+    /// The end of its output, and a line that says how it ended.
+    pub(super) output: String,
+}
+
+impl CommandResult {
+    pub(super) fn passed(&self) -> bool {
+        self.end == End::Exited { code: 0 }
+    }
+}
+
+impl<'a> WorkspaceRunner<'a> {
+    pub(super) fn new(job: JobContext<'a>, slot: Slot) -> Self {
+        Self { job, slot, copied_secrets: Vec::new(), filter: RefCell::default(), standby: RefCell::default() }
+    }
+
+    /// `also_keep` are patterns beside the configured ones.
+    pub(super) fn workspace_keeping(&self, also_keep: &[String]) -> Result<Workspace> {
+        let options = self.job.shared.workspace_options(self.job.run_config, also_keep)?;
+        Ok(Workspace::new(&self.job.shared.repo, &self.slot.files(), &self.slot.state(), options)?)
+    }
+
+    pub(super) fn learn_secrets(&mut self, dotenv_files: &[String]) {
+        self.copied_secrets = self.job.shared.secrets_in(dotenv_files);
+    }
+
+    /// For saving this workspace's files as a change of `base`.
+    pub(super) fn saving<'s>(&'s self, base: &'s Oid, inspection: &'s Inspection) -> Result<SnapshotSaver<'s>> {
+        let JobContext { shared, run_config, .. } = self.job;
+        Ok(SnapshotSaver { repo: &shared.repo, run_config, secrets: self.environment(&[])?.secrets, base, inspection })
+    }
+
+    /// What every program here gets.
+    pub(super) fn environment(&self, provider_keys: &[String]) -> Result<Environment> {
+        let mut environment = self.users_environment(provider_keys)?;
+        environment.extend(&self.job.run_config.config.workspace.env, None);
+        Ok(environment)
+    }
+
+    /// With none of the variables that a repository or a graph can set.
+    pub(super) fn users_environment(&self, provider_keys: &[String]) -> Result<Environment> {
+        let JobContext { shared, run_config, folder, .. } = self.job;
+        let mut filter = self.filter.borrow_mut();
+        let filter = filter.get_or_insert_with(|| shared.environment_filter(run_config));
+        let mut environment = shared.environment_from(filter, provider_keys);
+        environment.secrets.extend(self.copied_secrets.iter().cloned());
+        environment.set("GREENRAIL_SLOT", self.slot.number().to_string());
+        environment.set("GREENRAIL_PORT", self.slot.port(&shared.home).to_string());
+        let temp_dir = folder.temp_dir()?;
+        // zsh ignores `TMPDIR`, and would put its here-documents in `/tmp`.
+        environment.set("TMPPREFIX", temp_dir.join("zsh"));
+        environment.set("TMPDIR", temp_dir);
+        Ok(environment)
+    }
+
+    /// A program in the workspace, in the sandbox if one applies.
+    pub(super) fn spec(&self, argv: Vec<String>, timeout: Millis) -> Result<Spec> {
+        let JobContext { shared, run_config, folder, .. } = self.job;
+        let mut spec = Spec::new(argv, self.slot.files(), timeout.into());
+        // Variables say where the caches are, and a repository needs no trust to set one.
+        spec.sandbox =
+            self.users_environment(&[])?.sandbox(shared.repo.root(), &run_config.config).map_err(JobError::Failed)?;
+        if let Some(policy) = &mut spec.sandbox {
+            policy.writable.extend([self.slot.files(), folder.temp_dir()?, folder.outbox()?]);
+        }
+        Ok(spec)
+    }
+
+    /// Lets the supervisor of a call that is soon to be launched start up meanwhile.
+    pub(super) fn stand_by(&self, call: &exec::Call) -> Result<()> {
+        self.standby.replace(Some((call.dir().to_owned(), call.stand_by(&self_command::supervisor()?)?)));
+        Ok(())
+    }
+
+    pub(super) fn launch(&self, call: &exec::Call, spec: &Spec, environment: Environment) -> Result<()> {
+        self.job.control.go_on()?;
+        let Environment { mut variables, secrets, .. } = environment;
+        if spec.sandbox.is_some() {
+            let shims = self.job.shared.home.shims();
+            greenrail_os::adapt_to_sandbox(&mut variables, &shims).map_err(cannot("write a file in", &shims))?;
+            // Any program here may start the user's Codex, which spends its token before it finds that it cannot save.
+            variables.insert(NO_RENEWAL.0.into(), NO_RENEWAL.1.into());
+        }
+        let standby = self.standby.borrow_mut().take_if(|(dir, _)| dir == call.dir());
+        // One that has waited through a long set-up may have been killed meanwhile.
+        if standby.is_none_or(|(_, standby)| standby.start(spec, &variables, &secrets).is_err()) {
+            call.start(&self_command::supervisor()?, spec, variables, &secrets)?;
+        }
+        Ok(())
+    }
+
+    /// Waits for a started program to end. Returns `None` if its supervisor was lost.
+    pub(super) fn follow(&self, call: &exec::Call, on_value: impl FnMut(Value)) -> Result<Option<exec::Outcome>> {
+        let outcome = self.job.control.follow(call, on_value);
+        // An agent's sign-in may have been renewed meanwhile, and the new token must be masked too.
+        self.filter.take();
+        outcome
+    }
+
+    /// Runs a command as the part `part` of this job, or picks up the run of it that was begun before.
+    pub(super) fn run(
+        &self,
+        part: &str,
+        command: &Argv,
+        timeout: Millis,
+        env: &BTreeMap<String, String>,
+    ) -> Result<CommandResult> {
+        let call = self.job.folder.call(part);
+        if call.state()? == State::NotStarted {
+            let mut environment = self.environment(&[])?;
+            environment.extend(env, None);
+            self.launch(&call, &self.spec(command.0.clone(), timeout)?, environment)?;
+        }
+        let outcome = self.follow(&call, drop)?.ok_or(JobError::Stopped)?;
+        let status = match &outcome.end {
+            End::Exited { .. } | End::Signaled { .. } | End::CouldNotStart { .. } => outcome.end.to_string(),
+            End::Deadline | End::Idle | End::Lingered => format!("timed out after {timeout}"),
+            End::Stopped { .. } => return Err(JobError::Stopped),
+            End::Broken { cause } => return Err(JobError::Failed(cause.clone())),
+        };
+        let tail = text::tail(outcome.tail.trim_end(), self.job.run_config.config.limits.output_chars);
+        let output = if tail.is_empty() { format!("[{status}]") } else { format!("{tail}\n[{status}]") };
+        Ok(CommandResult { end: outcome.end, took: outcome.duration.into(), output })
+    }
+}
+
+impl WorkerInner {
+    pub(super) fn environment(&self, run_config: &RunConfig, provider_keys: &[String]) -> Environment {
+        self.environment_from(&self.environment_filter(run_config), provider_keys)
+    }
+
+    fn environment_filter(&self, run_config: &RunConfig) -> EnvironmentFilter {
+        EnvironmentFilter::new(self.user.clone(), self.repo.root(), &run_config.config, self.store)
+    }
+
+    fn environment_from(&self, filter: &EnvironmentFilter, provider_keys: &[String]) -> Environment {
+        let mut environment = filter.apply(provider_keys);
+        environment.secrets.extend(self.secrets.get().into_iter().flatten().cloned());
+        environment
+    }
+
+    pub(super) fn workspace_options(&self, run_config: &RunConfig, also_keep: &[String]) -> Result<WorkspaceOptions> {
+        let settings = &run_config.config.workspace;
+        Ok(WorkspaceOptions {
+            copy: settings.copy.clone(),
+            keep: settings.keep.clone(),
+            setup_products: also_keep.to_vec(),
+            confine: self.confine_filters(run_config)?,
+        })
+    }
+
+    /// A content filter may run a file that an agent wrote.
+    fn confine_filters(&self, run_config: &RunConfig) -> Result<Option<Confine>> {
+        if !self.repo.has_filters() {
+            return Ok(None);
+        }
+        let policy = self
+            .environment(run_config, &[])
+            .sandbox(self.repo.root(), &run_config.config)
+            .map_err(JobError::Failed)?;
+        Ok(policy.map(|policy| -> Confine {
+            Arc::new(move |command: &mut Command, writable: &[PathBuf]| {
+                let mut policy = policy.clone();
+                policy.writable.extend_from_slice(writable);
+                if policy.apply(command).is_err() {
+                    // Better that git fails than that it runs unconfined.
+                    *command = Command::new("false");
+                }
+            })
+        }))
+    }
+}

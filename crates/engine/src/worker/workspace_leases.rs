@@ -1,0 +1,95 @@
+//! The workspaces that one run holds. The records are on disk; only the run's own worker changes them.
+
+use super::{
+    control::lock,
+    error::{JobError, Result},
+};
+use crate::pool::{Holder, Kind, Pool, Slot};
+use greenrail_types::ids::{JobId, RunId, TaskId};
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard, OnceLock},
+};
+
+pub(super) struct WorkspaceLeases {
+    pool: Pool,
+    run: RunId,
+    known: OnceLock<Mutex<Known>>,
+}
+
+/// The records, read once.
+struct Known {
+    tasks: HashMap<TaskId, Slot>,
+    checks: HashMap<JobId, Slot>,
+    /// The slots in which an agent's job has begun and not finished.
+    calls: HashMap<JobId, Slot>,
+}
+
+impl WorkspaceLeases {
+    pub(super) fn new(pool: Pool, run: RunId) -> Self {
+        Self { pool, run, known: OnceLock::new() }
+    }
+
+    /// The task's workspace, for `job` to work in.
+    pub(super) fn for_task(&self, task: &TaskId, job: JobId, is_unsaved: impl Fn(JobId) -> bool) -> Result<Slot> {
+        let mut known = self.known();
+        let slot = self.pool.take(Kind::Agents, &self.holder(task))?;
+        known.tasks.insert(task.clone(), slot.clone());
+        if let Some(other) = slot.job().filter(|other| *other != job && is_unsaved(*other)) {
+            return Err(JobError::Failed(format!(
+                "{:?} holds work of job {other} that is not saved yet; resume the run, which saves it",
+                slot.files()
+            )));
+        }
+        slot.begin(job)?;
+        known.calls.retain(|_, busy| *busy != slot);
+        known.calls.insert(job, slot.clone());
+        Ok(slot)
+    }
+
+    /// The hold is on record, so that it outlasts a coordinator as the check's supervisor does.
+    pub(super) fn for_check(&self, job: JobId) -> Result<Slot> {
+        let mut known = self.known();
+        let slot = self.pool.take(Kind::Checks, &self.holder(job))?;
+        known.checks.insert(job, slot.clone());
+        Ok(slot)
+    }
+
+    /// The job is over, and all that is wanted of its workspace is saved.
+    pub(super) fn finish(&self, job: JobId) {
+        let mut known = self.known();
+        let _ = known.calls.remove(&job).map(|slot| slot.finish());
+        if known.checks.get(&job).is_some_and(is_released) {
+            known.checks.remove(&job);
+        }
+    }
+
+    pub(super) fn release_tasks_except(&self, keep: &dyn Fn(&TaskId) -> bool) {
+        self.known().tasks.retain(|task, slot| keep(task) || !is_released(slot));
+    }
+
+    pub(super) fn release_checks_except(&self, keep: impl Fn(JobId) -> bool) {
+        self.known().checks.retain(|job, slot| keep(*job) || !is_released(slot));
+    }
+
+    fn holder(&self, name: impl ToString) -> Holder {
+        Holder { run: self.run.clone(), name: name.to_string() }
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        lock(self.known.get_or_init(|| {
+            let held = |kind| self.pool.held_by(kind, &self.run).into_iter();
+            let tasks: HashMap<_, _> = held(Kind::Agents).map(|(task, slot)| (TaskId::new(task), slot)).collect();
+            Mutex::new(Known {
+                checks: held(Kind::Checks).filter_map(|(job, slot)| Some((JobId(job.parse().ok()?), slot))).collect(),
+                calls: tasks.values().filter_map(|slot| Some((slot.job()?, slot.clone()))).collect(),
+                tasks,
+            })
+        }))
+    }
+}
+
+/// One that cannot be freed now stays known, and is tried again.
+fn is_released(slot: &Slot) -> bool {
+    slot.release().unwrap_or(false)
+}
