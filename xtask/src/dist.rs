@@ -12,7 +12,7 @@ use std::{
 
 pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Where each shell looks, under `share`.
+/// Where each shell looks for completions, under `share`.
 const COMPLETIONS: [(&str, &str); 3] = [
     ("bash", "bash-completion/completions/greenrail"),
     ("fish", "fish/vendor_completions.d/greenrail.fish"),
@@ -61,7 +61,7 @@ impl Profile {
         })
     }
 
-    /// Gives the binary.
+    /// Builds the binary, and returns its path.
     pub(crate) fn build(self) -> Result<PathBuf> {
         process::run(cargo().args(["build", "--locked", "--package", "greenrail", self.flag()]))?;
         Ok(self.binary())
@@ -74,7 +74,7 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Writes the archive into `out`, with its checksum beside it in a file that ends in `.sha256`, and gives its path.
+/// Writes the archive into `out`, with its checksum beside it in a file that ends in `.sha256`, and returns its path.
 pub(crate) fn pack(binary: &Path, out: &Path) -> Result<PathBuf> {
     let platform = process::read(command("rustc").args(["--print", "host-tuple"]))?;
     let name = format!("greenrail-{VERSION}-{}", platform.trim());
@@ -82,20 +82,20 @@ pub(crate) fn pack(binary: &Path, out: &Path) -> Result<PathBuf> {
     let prefix = stage.path().join(&name);
     let share = prefix.join("share");
 
-    fs::copy(binary, with_folder(prefix.join("bin/greenrail"))?)?;
+    fs::copy(binary, create_parent(prefix.join("bin/greenrail"))?)?;
     process::run(command(binary).arg("man").arg(share.join("man/man1")))?;
     for (shell, file) in COMPLETIONS {
-        fs::write(with_folder(share.join(file))?, process::read(command(binary).args(["completions", shell]))?)?;
+        fs::write(create_parent(share.join(file))?, process::read(command(binary).args(["completions", shell]))?)?;
     }
     let documents = process::read(command("git").args(["ls-files", "-z"]).args(DOCUMENTS))?;
     for file in documents.split_terminator('\0') {
-        let copy = with_folder(share.join("doc/greenrail").join(file))?;
+        let copy = create_parent(share.join("doc/greenrail").join(file))?;
         fs::copy(root().join(file), copy).with_context(|| format!("cannot copy {file}"))?;
     }
     fs::write(share.join("doc/greenrail/THIRD-PARTY.txt"), notices::gather(platform.trim())?)?;
 
     let file = format!("{name}.tar.gz");
-    let archive = with_folder(out.join(&file))?;
+    let archive = create_parent(out.join(&file))?;
     let mut tar = command("tar");
     // Unpacked by root, the files would otherwise belong to whoever has the builder's id. macOS would add `._` files.
     tar.args(["--owner=0", "--group=0", "--numeric-owner"]).env("COPYFILE_DISABLE", "1");
@@ -105,7 +105,7 @@ pub(crate) fn pack(binary: &Path, out: &Path) -> Result<PathBuf> {
     Ok(archive)
 }
 
-fn with_folder(file: PathBuf) -> Result<PathBuf> {
-    fs::create_dir_all(file.parent().context("a file lies in a folder")?)?;
+fn create_parent(file: PathBuf) -> Result<PathBuf> {
+    fs::create_dir_all(file.parent().context("a file is in a folder")?)?;
     Ok(file)
 }

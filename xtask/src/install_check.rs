@@ -11,7 +11,7 @@ use std::{fs, path::Path, process::Command};
 /// Installs into a prefix, and may use its parent folder for other files.
 type Install = fn(Profile, &Path) -> Result<()>;
 
-const WAYS: [(&str, Install); 3] = [
+const METHODS: [(&str, Install); 3] = [
     ("the release archive", |profile, prefix| from_archive(&profile.build()?, prefix)),
     ("a git URL", from_git),
     ("the packages", from_packages),
@@ -19,25 +19,25 @@ const WAYS: [(&str, Install); 3] = [
 
 pub(crate) fn run(args: &[String]) -> Result<()> {
     let profile = Profile::from_args(args)?;
-    WAYS.into_iter().try_for_each(|(way, install)| try_out(way, |prefix| install(profile, prefix)))
+    METHODS.into_iter().try_for_each(|(method, install)| install_and_use(method, |prefix| install(profile, prefix)))
 }
 
-/// What needs no build but the tests' own, of the debug binary.
+/// The checks that need only the debug binary, which the tests have built already.
 pub(crate) fn without_building() -> Result<()> {
     packages::check_files()?;
-    try_out("an archive of the debug binary", |prefix| from_archive(&Profile::Debug.binary(), prefix))
+    install_and_use("an archive of the debug binary", |prefix| from_archive(&Profile::Debug.binary(), prefix))
 }
 
-fn try_out(way: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+fn install_and_use(method: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let dir = tempfile::tempdir()?;
     let prefix = dir.path().join("prefix");
     let home = dir.path().join("home");
     [&prefix, &home].into_iter().try_for_each(fs::create_dir)?;
-    install(&prefix).with_context(|| format!("cannot install from {way}"))?;
+    install(&prefix).with_context(|| format!("cannot install from {method}"))?;
     let mut job = command("/bin/sh");
     job.arg(root().join("xtask/main-job.sh")).arg(prefix.join("bin/greenrail")).arg(which::which("git")?);
     process::run(job.current_dir(&home).env_clear().env("HOME", &home))?;
-    eprintln!("==> installed from {way}, greenrail ran and landed a job with a scripted agent");
+    eprintln!("==> installed from {method}, greenrail ran and landed a job with a scripted agent");
     Ok(())
 }
 

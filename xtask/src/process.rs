@@ -9,7 +9,7 @@ use std::{
 };
 
 pub(crate) fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the repository")
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the repository")
 }
 
 /// Where cargo builds.
@@ -31,7 +31,8 @@ pub(crate) fn cargo() -> Command {
 pub(crate) fn cargo_at(program: impl AsRef<OsStr>) -> Command {
     let mut cargo = command(&program);
     cargo.env("CARGO", program);
-    // `cargo run` set these for xtask. ring's build script watches them, and would be built again with all that needs it.
+    // `cargo run` set these for xtask. ring's build script watches them, and would be built again,
+    // along with every crate that depends on ring.
     for (name, _) in env::vars_os() {
         if ["CARGO_MANIFEST_", "CARGO_PKG_"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
             cargo.env_remove(name);
@@ -49,7 +50,7 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// What a command that succeeds prints on stdout.
+/// Runs a command, fails if it does, and returns its stdout.
 pub(crate) fn read(command: &mut Command) -> Result<String> {
     let line = line(command);
     let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot run `{line}`"))?;

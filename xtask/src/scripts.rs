@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const NOT_OURS: [&str; 4] = [".git", ".venv", "node_modules", "target"];
+const IGNORED_FOLDERS: [&str; 4] = [".git", ".venv", "node_modules", "target"];
 
 /// JavaScript is checked if it starts with `// @ts-check`.
 const TSC_OPTIONS: &str = "--noEmit --strict --allowJs --skipLibCheck --allowImportingTsExtensions --target es2023 \
@@ -41,7 +41,7 @@ fn check_types(modules: &Path, scripts: &[&PathBuf]) -> Result<()> {
     checked
 }
 
-/// As paths from the repository's root.
+/// Every file under `dir`, as paths from the repository's root.
 fn files_under(dir: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(root().join(dir))? {
@@ -50,7 +50,7 @@ fn files_under(dir: &Path) -> Result<Vec<PathBuf>> {
         let kind = entry.file_type()?;
         if kind.is_file() {
             files.push(dir.join(name));
-        } else if kind.is_dir() && !NOT_OURS.iter().any(|other| name == *other) {
+        } else if kind.is_dir() && !IGNORED_FOLDERS.iter().any(|other| name == *other) {
             files.extend(files_under(&dir.join(name))?);
         }
     }

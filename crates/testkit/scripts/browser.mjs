@@ -7,8 +7,8 @@ import { dirname } from "node:path";
 /** @type {typeof import("playwright-core")} */
 const { chromium } = createRequire(import.meta.url)("playwright-core");
 
-/** Only so that a script that would hang fails. */
-const PATIENCE_MS = 120_000;
+/** Long enough for a loaded machine. It only makes a script that hangs fail. */
+const TIMEOUT_MS = 120_000;
 
 /**
  * Opens a page that can reach nothing but loopback, and closes the browser when `use` is done with it.
@@ -22,11 +22,11 @@ export async function withPage(options, use) {
     args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
     // Debian starts it through a shell script.
     env: { ...process.env, PATH: `${dirname(executablePath)}:/usr/bin:/bin` },
-    timeout: PATIENCE_MS,
+    timeout: TIMEOUT_MS,
   });
   try {
     const context = await browser.newContext(options);
-    context.setDefaultTimeout(PATIENCE_MS);
+    context.setDefaultTimeout(TIMEOUT_MS);
     await use(await context.newPage());
   } finally {
     await browser.close();

@@ -12,8 +12,8 @@ use std::{
 /// The dummy key that every pinned program is given.
 pub const KEY: &str = "sk-scripted-0123456789";
 
-/// All that a pinned program finds on its PATH, so that it cannot reach an agent of the machine's. Those that the
-/// machine lacks are left out.
+/// The only programs on a pinned program's PATH, so that it cannot reach an agent that is installed on the machine.
+/// Programs that the machine lacks are left out.
 const ON_PATH: &str = "git sh bash env cat ls mkdir rm mv cp ln touch sed awk grep find head tail tr cut sort wc \
     sleep test true false echo printf pwd chmod dirname basename uname id ps setsid mktemp readlink python3";
 
@@ -24,9 +24,9 @@ pub enum Program {
     CodexCodeMode,
     Claude,
     Pi,
-    /// Over the Agent Client Protocol.
+    /// OpenCode, over the Agent Client Protocol.
     OpenCode,
-    /// Likewise.
+    /// Gemini CLI, over the Agent Client Protocol.
     Gemini,
 }
 
@@ -44,13 +44,13 @@ pub struct Pinned {
 }
 
 impl Program {
-    /// Installs the program if need be, and writes its settings into the throwaway `home`. Programs may share a home.
+    /// Installs the program if needed, and writes its settings into the throwaway `home`. Programs may share a home.
     /// Telemetry, update checks and model lists are off. pi and OpenCode get prices of $3, $0.30, $3.75 and $15.
     pub fn prepare(self, home: &Path, model: &ScriptedModel) -> Pinned {
         let modules = tools::programs().unwrap_or_else(|error| panic!("{error:#}"));
         let program = |path: &str| text(&modules.join(path));
         let url = model.url();
-        let mut env = vec![("HOME", text(home)), ("PATH", text(&own_path(home))), ("LANG", "C.UTF-8".into())];
+        let mut env = vec![("HOME", text(home)), ("PATH", text(&private_bin_folder(home))), ("LANG", "C.UTF-8".into())];
         let (kind, command, model) = match self {
             Self::Codex | Self::CodexCodeMode => {
                 let model = if self == Self::Codex { "gpt-5.5" } else { "gpt-6.1-sol" };
@@ -85,7 +85,7 @@ impl Program {
                     "OPENCODE_DISABLE_LSP_DOWNLOAD",
                 ];
                 env.extend(switches.map(|name| (name, "1".into())));
-                // It would fetch its plugin library at every first start.
+                // Otherwise OpenCode fetches its plugin library in every new home.
                 env.push(("npm_config_offline", "true".into()));
                 ("acp", vec![program(&format!("opencode-{}/bin/opencode", platform())), "acp".into()], "scripted/m1")
             }
@@ -151,7 +151,7 @@ fn opencode_config(url: &str) -> serde_json::Value {
     })
 }
 
-fn own_path(home: &Path) -> PathBuf {
+fn private_bin_folder(home: &Path) -> PathBuf {
     let bin = home.join("pinned-bin");
     if !bin.exists() {
         fs::create_dir_all(&bin).expect("create the PATH folder");
@@ -165,7 +165,7 @@ fn own_path(home: &Path) -> PathBuf {
     bin
 }
 
-/// As npm packages spell it.
+/// The system and processor, as the names of npm packages spell them.
 fn platform() -> String {
     let os = if cfg!(target_os = "macos") { "darwin" } else { env::consts::OS };
     format!("{os}-{}", if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" })

@@ -1,4 +1,4 @@
-//! Files that list what others rely on, one fact to a line. A new line is an addition, and a lost one a break.
+//! Files that list what others rely on, one fact to a line. Adding a line is safe. Removing one is a breaking change.
 
 use std::{collections::BTreeSet, env, fs, path::Path};
 

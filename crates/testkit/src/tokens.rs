@@ -1,5 +1,5 @@
 //! A stand-in for a provider's OAuth token endpoint. OpenAI's and Anthropic's accept each refresh token once, and
-//! Google's again and again.
+//! Google's accepts it any number of times.
 //!
 //! The agents' programs have its address built in, so it is an HTTPS proxy on loopback with a certificate authority of
 //! its own. It forwards nothing: any other request gets 404.
@@ -42,18 +42,18 @@ pub struct TokenServer {
 
 #[derive(Default)]
 struct State {
-    /// Where refresh tokens change, also the number of the one that is good.
+    /// How many renewals succeeded. If the issuer rotates refresh tokens, this also numbers the valid one.
     renewals: usize,
     refusals: usize,
-    /// The one that has not expired.
+    /// The valid access token, if there is one.
     access_token: Option<String>,
     is_holding: bool,
 }
 
 impl TokenServer {
-    /// With a sign-in whose access token has expired. Writes its certificates to `dir`.
+    /// Starts with a sign-in whose access token has expired, and writes its certificates to `dir`.
     pub fn start(issuer: Issuer, dir: &Path) -> Self {
-        let tls = Arc::new(certify(dir));
+        let tls = Arc::new(make_tls_config(dir));
         let listener = TcpListener::bind("127.0.0.1:0").expect("listen on loopback");
         let address = listener.local_addr().expect("an address");
         let server = Self { issuer, address, authority: dir.join("ca.pem"), shared: Arc::default() };
@@ -68,7 +68,7 @@ impl TokenServer {
         server
     }
 
-    /// What sends the programs here.
+    /// The environment variables that make agent programs use this server.
     pub fn variables(&self) -> [(String, String); 4] {
         let authority = self.authority.display().to_string();
         [
@@ -83,7 +83,7 @@ impl TokenServer {
         self.issuer.refresh_token(self.renewals())
     }
 
-    /// Ends the life of the access token, and gives one that says that it has expired.
+    /// Invalidates the access token, and returns a token whose expiry time has passed.
     pub fn expire(&self) -> String {
         let mut state = self.state();
         state.access_token = None;
@@ -99,7 +99,7 @@ impl TokenServer {
         self.state().renewals
     }
 
-    /// How often it was sent a refresh token that is no good.
+    /// How many requests had an invalid refresh token.
     pub fn refusals(&self) -> usize {
         self.state().refusals
     }
@@ -180,7 +180,7 @@ impl TokenServer {
     }
 
     fn access_token(&self, number: usize, expires: u64) -> String {
-        // Without a user, Codex takes each new token for that of someone else.
+        // Without a user, Codex assumes that each new token belongs to someone else.
         let account = json!({"chatgpt_account_id": "dummy-account", "chatgpt_user_id": "dummy-user", "chatgpt_plan_type": "plus"});
         let claims = json!({"jti": number.to_string(), "exp": expires, "https://api.openai.com/auth": account});
         match self.issuer {
@@ -198,7 +198,7 @@ impl Issuer {
     }
 }
 
-/// Its first line, and its body. A client sends no more until it is answered.
+/// Returns a request's first line and its body. Buffering loses nothing, since a client waits for the response.
 fn read_request(stream: impl Read) -> io::Result<(String, String)> {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -208,7 +208,7 @@ fn read_request(stream: impl Read) -> io::Result<(String, String)> {
     Ok((head.into_iter().next().unwrap_or_default(), String::from_utf8_lossy(&body).into_owned()))
 }
 
-fn certify(dir: &Path) -> ServerConfig {
+fn make_tls_config(dir: &Path) -> ServerConfig {
     let openssl = |args: String| {
         let ran = Command::new("openssl").args(args.split(' ')).current_dir(dir).output().expect("run openssl");
         assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));

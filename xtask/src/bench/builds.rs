@@ -1,4 +1,4 @@
-//! That a warm workspace keeps its incremental build, shown with Cargo itself.
+//! Shows, with Cargo itself, that a warm workspace keeps its incremental build.
 
 use super::{
     machine::{Machine, timed},

@@ -7,7 +7,7 @@ use super::{
 use anyhow::{Result, ensure};
 use std::path::Path;
 
-/// Its arguments are the number of tasks and a name for the run.
+/// The script's arguments are the number of tasks and a name for the run.
 const PLAIN_SCRIPT: &str = r#"export GREENRAIL_RUN="$2"; top=${PWD%/*}; number=0
 while [ $number -lt $1 ]; do
     export GREENRAIL_TASK=t$number
@@ -24,14 +24,22 @@ while [ $number -lt $1 ]; do
 done"#;
 
 pub(super) fn small(binary: &Path) -> Result<Vec<Row>> {
-    chain(binary, 20, 200, 9, 0.7)
+    chain(binary, Chain { tasks: 20, files: 200, repeats: 9, at_most: 0.7 })
 }
 
 pub(super) fn large(binary: &Path) -> Result<Vec<Row>> {
-    chain(binary, 6, 20_000, 3, 0.12)
+    chain(binary, Chain { tasks: 6, files: 20_000, repeats: 3, at_most: 0.12 })
 }
 
-fn chain(binary: &Path, tasks: usize, files: usize, repeats: usize, at_most: f64) -> Result<Vec<Row>> {
+struct Chain {
+    tasks: usize,
+    files: usize,
+    repeats: usize,
+    /// The target: greenrail's time, divided by the plain script's.
+    at_most: f64,
+}
+
+fn chain(binary: &Path, Chain { tasks, files, repeats, at_most }: Chain) -> Result<Vec<Row>> {
     let machine = Machine::new(binary, files)?;
     let base = machine.sh("git rev-parse HEAD")?;
     let mut round = 0;

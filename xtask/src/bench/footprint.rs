@@ -1,4 +1,4 @@
-//! Memory and idle processor time, as Linux tells them in `/proc`.
+//! Memory and idle processor time, as Linux reports them in `/proc`.
 
 use super::{
     machine::Machine,
@@ -30,15 +30,15 @@ pub(super) fn memory(binary: &Path) -> Result<Vec<Row>> {
     let pid = running.pid();
     let supervisors = supervisors_of(running.pid(), AGENTS)?;
     let mut coordinator = 0f64;
-    let mut flooded = 0f64;
-    let mut quiet = vec![0f64; supervisors.len()];
+    let mut largest = 0f64;
+    let mut supervisor_peaks = vec![0f64; supervisors.len()];
     let mut others = Some(&gates[1..]);
     gates[0].open()?;
     while !running.has_ended()? {
         coordinator = coordinator.max(megabytes(pid, "VmHWM:").unwrap_or_default());
-        for (peak, supervisor) in quiet.iter_mut().zip(&supervisors) {
+        for (peak, supervisor) in supervisor_peaks.iter_mut().zip(&supervisors) {
             *peak = peak.max(megabytes(*supervisor, "RssAnon:").unwrap_or_default());
-            flooded = flooded.max(*peak);
+            largest = largest.max(*peak);
         }
         if let Some(gates) = others.take_if(|_| !machine.shared("flooded").is_empty()) {
             gates.iter().try_for_each(|gate| gate.open())?;
@@ -46,7 +46,7 @@ pub(super) fn memory(binary: &Path) -> Result<Vec<Row>> {
         thread::sleep(Duration::from_millis(20));
     }
     running.finish()?;
-    ensure!(coordinator > 0.0 && flooded > 0.0, "/proc told nothing of the processes' memory");
+    ensure!(coordinator > 0.0 && largest > 0.0, "/proc did not report the processes' memory");
     let row = |workload: &str, figure, at_most, detail| Row {
         workload: workload.into(),
         figure,
@@ -54,14 +54,14 @@ pub(super) fn memory(binary: &Path) -> Result<Vec<Row>> {
         unit: Unit::Megabytes,
         detail,
     };
-    let usual = super::table::median(quiet);
+    let median = super::table::median(supervisor_peaks);
     Ok(vec![
         row("The coordinator's memory, with 32 agents and 1 GB of output", coordinator, 60.0, "peak, resident".into()),
         row(
             "A supervisor's own memory, in that run",
-            flooded,
+            largest,
             5.0,
-            format!("the largest; the median is {usual:.1} MB"),
+            format!("the largest; the median is {median:.1} MB"),
         ),
     ])
 }
@@ -70,7 +70,7 @@ pub(super) fn idle(binary: &Path) -> Result<Vec<Row>> {
     let (mut screen, terminal) = pseudo_terminal()?;
     let shown = thread::spawn(move || {
         let mut shown = Vec::new();
-        // It ends with an error, once nobody has the terminal open.
+        // The copy ends with an error once no process has the terminal open.
         let _ = io::copy(&mut screen, &mut shown);
         shown
     });
@@ -104,13 +104,13 @@ fn waiting(binary: &Path, terminal: Option<File>, place: &str) -> Result<Row> {
     })
 }
 
-fn about(pid: u32, file: &str) -> PathBuf {
+fn proc_file(pid: u32, file: &str) -> PathBuf {
     PathBuf::from(format!("/proc/{pid}/{file}"))
 }
 
 /// The fields of `stat` that follow the program's name: the state is the first.
 fn stat(pid: u32) -> Option<Vec<u64>> {
-    let stat = fs::read_to_string(about(pid, "stat")).ok()?;
+    let stat = fs::read_to_string(proc_file(pid, "stat")).ok()?;
     Some(stat.rsplit_once(')')?.1.split_whitespace().map(|field| field.parse().unwrap_or_default()).collect())
 }
 
@@ -119,27 +119,27 @@ fn supervisors_of(coordinator: u32, at_least: usize) -> Result<Vec<u32>> {
     let children = all
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
         .filter(|pid| stat(*pid).is_some_and(|stat| stat.get(1) == Some(&coordinator.into())));
-    let is_an_agents = |line: String| line.contains("__supervise") && line.ends_with("/agent\0");
+    let supervises_an_agent = |line: String| line.contains("__supervise") && line.ends_with("/agent\0");
     let found: Vec<u32> =
-        children.filter(|pid| fs::read_to_string(about(*pid, "cmdline")).is_ok_and(is_an_agents)).collect();
+        children.filter(|pid| fs::read_to_string(proc_file(*pid, "cmdline")).is_ok_and(supervises_an_agent)).collect();
     ensure!(found.len() >= at_least, "{at_least} agents run, but {} supervisors were found", found.len());
     Ok(found)
 }
 
 fn megabytes(pid: u32, field: &str) -> Option<f64> {
-    let status = fs::read_to_string(about(pid, "status")).ok()?;
+    let status = fs::read_to_string(proc_file(pid, "status")).ok()?;
     let kibibytes = status.lines().find_map(|line| line.strip_prefix(field))?.trim_end_matches("kB").trim();
     Some(kibibytes.parse::<f64>().ok()? * 1024.0 / 1e6)
 }
 
-/// Of the process, and of its children that have ended.
+/// The processor time of the process, and of its children that have ended.
 fn processor_seconds(pid: u32) -> Result<f64> {
     let ticks: u64 = stat(pid).and_then(|stat| Some(stat.get(11..15)?.iter().sum())).context("a process has gone")?;
     // SAFETY: this only reads a setting.
     Ok(ticks as f64 / unsafe { libc::sysconf(libc::_SC_CLK_TCK) } as f64)
 }
 
-/// What is shown, and the terminal that shows it.
+/// Returns the end from which the screen's output is read, and the terminal to give to a program.
 fn pseudo_terminal() -> Result<(File, File)> {
     let mut screen = 0;
     let mut terminal = 0;

@@ -17,7 +17,7 @@ use tempfile::TempDir;
 
 const TOOLS: [&str; 8] = ["git", "sh", "sleep", "grep", "head", "yes", "mkfifo", "sed"];
 const FILES_IN_A_FOLDER: usize = 50;
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// `edit` changes the tracked file that has the task's number, and adds a file. `hold` waits at the task's [`Gate`].
 const PRELUDE: &str = r#"task=$GREENRAIL_TASK number=${GREENRAIL_TASK#t}
@@ -54,7 +54,7 @@ impl Gate {
 }
 
 impl Machine {
-    /// With a repository of this many files, an agent that edits, and a check that passes.
+    /// A machine with a repository of this many files, an agent that edits, and a check that passes.
     pub(super) fn new(binary: &Path, files: usize) -> Result<Self> {
         let dir = tempfile::Builder::new().prefix("gr-bench-").tempdir()?;
         let machine = Self { binary: binary.into(), root: dir.path().canonicalize()?, runs: Cell::new(0), _dir: dir };
@@ -184,7 +184,7 @@ impl Running<'_> {
     pub(super) fn until(&mut self, what: &str, mut has_happened: impl FnMut() -> bool) -> Result<()> {
         let began = Instant::now();
         while !has_happened() {
-            if self.has_ended()? || began.elapsed() > PATIENCE {
+            if self.has_ended()? || began.elapsed() > TIMEOUT {
                 bail!("the run did not get to the point where {what}:\n{}", self.output());
             }
             thread::sleep(Duration::from_millis(20));
@@ -200,7 +200,7 @@ impl Running<'_> {
         })
     }
 
-    /// When the process ended. Fails unless the run is verified, with a commit for each task on its branch.
+    /// Waits for the process, and returns when it ended. Fails unless the run is verified, with a commit for each task on its branch.
     pub(super) fn finish(mut self) -> Result<Instant> {
         let status = self.child.wait()?;
         let ended = Instant::now();

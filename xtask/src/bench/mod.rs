@@ -10,12 +10,12 @@ mod scale;
 mod schedule;
 mod table;
 
-use crate::process::{self, cargo, root};
+use crate::process::{self, cargo, root, target};
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use table::Row;
 
-/// These have arguments and a report of their own, and run only when named.
+/// Benchmarks that have their own arguments and report. They run only when named.
 const BENCHES: &[(&str, crate::Subcommand)] =
     &[("routing", examples::routing), ("rules", examples::rules), ("scale", scale::run)];
 
@@ -92,6 +92,5 @@ fn usage() -> String {
 
 fn release_binary() -> Result<PathBuf> {
     process::run(cargo().args(["build", "--release", "--locked", "-p", "greenrail"]))?;
-    let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
-    Ok(root().join(target).join("release/greenrail"))
+    Ok(target().join("release/greenrail"))
 }

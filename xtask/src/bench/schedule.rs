@@ -1,4 +1,4 @@
-//! How well agents and checks that do take time are laid side by side.
+//! How well agents and checks that do take time run in parallel.
 
 use super::{
     machine::Machine,
@@ -13,7 +13,7 @@ use std::{
 
 /// The seconds of each task, a chain in each column.
 const SECONDS: [[u32; 4]; 4] = [[8, 2, 3, 5], [2, 7, 4, 3], [3, 4, 8, 2], [5, 6, 2, 8]];
-const FINISHERS: usize = 8;
+const TASKS: usize = 8;
 
 pub(super) fn critical_path(binary: &Path) -> Result<Vec<Row>> {
     let machine = Machine::new(binary, 200)?;
@@ -37,12 +37,12 @@ pub(super) fn critical_path(binary: &Path) -> Result<Vec<Row>> {
 }
 
 pub(super) fn together(binary: &Path) -> Result<Vec<Row>> {
-    let arrival = arrive(binary, &Finish { apart: 0, suite: 2, slots: None, bad_task: None })?;
-    Ok(vec![arrival.suite_runs("8 tasks that finish together, a 2 s suite", 3.0)])
+    let measurement = measure(binary, &Scenario { apart: 0, suite: 2, slots: None, bad_task: None })?;
+    Ok(vec![measurement.suite_runs("8 tasks that finish together, a 2 s suite", 3.0)])
 }
 
 pub(super) fn staggered(binary: &Path) -> Result<Vec<Row>> {
-    let Arrival { suite_runs, after_the_last } = arrive(binary, &STAGGERED)?;
+    let Measurement { suite_runs, after_the_last } = measure(binary, &STAGGERED)?;
     Ok(vec![Row {
         workload: "8 tasks that finish 1 s apart, a 5 s suite, 4 check slots: the last one's wait, against the suite"
             .into(),
@@ -54,27 +54,27 @@ pub(super) fn staggered(binary: &Path) -> Result<Vec<Row>> {
 }
 
 pub(super) fn staggered_with_a_bad_task(binary: &Path) -> Result<Vec<Row>> {
-    let arrival = arrive(binary, &Finish { bad_task: Some(3), ..STAGGERED })?;
-    Ok(vec![arrival.suite_runs("The same, and the fourth task is bad until it is sent back", 12.0)])
+    let measurement = measure(binary, &Scenario { bad_task: Some(3), ..STAGGERED })?;
+    Ok(vec![measurement.suite_runs("The same, and the fourth task is bad until it is sent back", 12.0)])
 }
 
-/// How [`FINISHERS`] independent tasks finish. Times are in seconds.
-struct Finish {
+/// How [`TASKS`] independent tasks finish. Times are in seconds.
+struct Scenario {
     apart: u32,
     suite: u32,
     slots: Option<u32>,
     bad_task: Option<usize>,
 }
 
-const STAGGERED: Finish = Finish { apart: 1, suite: 5, slots: Some(4), bad_task: None };
+const STAGGERED: Scenario = Scenario { apart: 1, suite: 5, slots: Some(4), bad_task: None };
 
-struct Arrival {
-    /// All that started, also those that were stopped.
+struct Measurement {
+    /// Every run of the suite that started, including those that were stopped.
     suite_runs: usize,
     after_the_last: f64,
 }
 
-impl Arrival {
+impl Measurement {
     fn suite_runs(&self, workload: &str, at_most: f64) -> Row {
         Row {
             workload: workload.into(),
@@ -86,28 +86,28 @@ impl Arrival {
     }
 }
 
-fn arrive(binary: &Path, finish: &Finish) -> Result<Arrival> {
+fn measure(binary: &Path, scenario: &Scenario) -> Result<Measurement> {
     let machine = Machine::new(binary, 200)?;
-    let slots = finish.slots.map(|slots| format!("check_parallel = {slots}")).unwrap_or_default();
-    machine.configure(&format!("parallel = {FINISHERS}\n{slots}"))?;
-    machine.run(FINISHERS, FINISHERS)?;
-    let spoil = finish.bad_task.map(|bad| format!("[ $number != {bad} ] || echo bad >verdict")).unwrap_or_default();
+    let slots = scenario.slots.map(|slots| format!("check_parallel = {slots}")).unwrap_or_default();
+    machine.configure(&format!("parallel = {TASKS}\n{slots}"))?;
+    machine.run(TASKS, TASKS)?;
+    let add_bug = scenario.bad_task.map(|bad| format!("[ $number != {bad} ] || echo bad >verdict")).unwrap_or_default();
     machine.scripts(
-        &format!("if [ $GREENRAIL_ATTEMPT = 1 ]; then hold; edit; {spoil}\nelse echo $task >>$SHARED/mended; echo good >verdict; fi"),
-        &format!("echo >>$SHARED/started; sleep {}; echo >>$SHARED/ended; ! grep -qs bad verdict", finish.suite),
+        &format!("if [ $GREENRAIL_ATTEMPT = 1 ]; then hold; edit; {add_bug}\nelse echo $task >>$SHARED/fixed; echo good >verdict; fi"),
+        &format!("echo >>$SHARED/started; sleep {}; echo >>$SHARED/ended; ! grep -qs bad verdict", scenario.suite),
     )?;
-    let gates = machine.gates(FINISHERS)?;
-    let mut running = machine.start(FINISHERS, FINISHERS, None)?;
-    running.until_held(FINISHERS)?;
+    let gates = machine.gates(TASKS)?;
+    let mut running = machine.start(TASKS, TASKS, None)?;
+    running.until_held(TASKS)?;
     running.until("the base is checked", || !machine.shared("ended").is_empty())?;
     let mut last = Instant::now() + Duration::from_millis(200);
     for (number, gate) in gates.iter().enumerate() {
-        last += Duration::from_secs(if number == 0 { 0 } else { finish.apart.into() });
+        last += Duration::from_secs(if number == 0 { 0 } else { scenario.apart.into() });
         thread::sleep(last.saturating_duration_since(Instant::now()));
         gate.open()?;
     }
     let after_the_last = (running.finish()? - last).as_secs_f64();
-    let mended = machine.shared("mended");
-    ensure!(mended == Vec::from_iter(finish.bad_task.map(|bad| format!("t{bad}"))), "{mended:?} were sent back");
-    Ok(Arrival { suite_runs: machine.shared("started").len(), after_the_last })
+    let fixed = machine.shared("fixed");
+    ensure!(fixed == Vec::from_iter(scenario.bad_task.map(|bad| format!("t{bad}"))), "{fixed:?} were sent back");
+    Ok(Measurement { suite_runs: machine.shared("started").len(), after_the_last })
 }

@@ -46,7 +46,7 @@ pub(super) fn render(rows: &[Row]) -> Result<String> {
 }
 
 fn hardware() -> Result<String> {
-    let said = |program: &str, argument: &str| -> Result<String> {
+    let output_of = |program: &str, argument: &str| -> Result<String> {
         Ok(String::from_utf8_lossy(&Command::new(program).arg(argument).output()?.stdout).trim().to_owned())
     };
     let processors = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
@@ -55,8 +55,8 @@ fn hardware() -> Result<String> {
         "Measured on {} cores ({}), {}, {}.",
         thread::available_parallelism()?,
         model.map_or("of no known model", |(_, model)| model),
-        said("uname", "-srm")?,
-        said("git", "version")?
+        output_of("uname", "-srm")?,
+        output_of("git", "version")?
     ))
 }
 
@@ -67,7 +67,7 @@ pub(super) fn replace_in(page: &Path, table: &str) -> Result<()> {
     Ok(fs::write(page, format!("{before}{BEGIN}\n\n{table}\n\n{END}{after}"))?)
 }
 
-/// The medians of two measures that take turns, so that a change in the machine's mood falls on both.
+/// The medians of two measures that take turns, so that a change in the machine's load affects both.
 pub(super) fn alternating(
     repeats: usize,
     mut one: impl FnMut() -> Result<f64>,

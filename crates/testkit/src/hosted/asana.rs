@@ -1,4 +1,4 @@
-//! A stand-in for Asana's API, with one project. A task's or a section's id is its place, from 1.
+//! A stand-in for Asana's API, with one project. A task's or a section's id is its position, from 1.
 
 use super::{Reply, Request, Service, TOKEN, WEAK_TOKEN, forge::index};
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ pub struct AsanaTask {
     pub name: String,
     pub notes: String,
     pub completed: bool,
-    /// Indexes. A subtask has a parent, and no section.
+    /// Indexes of `sections` and `tasks`. A subtask has a parent, and no section.
     pub section: Option<usize>,
     pub parent: Option<usize>,
     pub comments: Vec<String>,
@@ -26,22 +26,21 @@ fn error(status: u16, message: &str) -> Reply {
     Reply::json(status, json!({ "errors": [{ "message": message, "help": "See the docs on errors." }] }))
 }
 
-/// Only the id, the name, and what was asked for.
-fn chosen(request: &Request, mut whole: Value) -> Value {
+/// Keeps the id, and the fields that the request names in `opt_fields`. The default is the name.
+fn requested_fields(request: &Request, mut object: Value) -> Value {
     let asked: Vec<_> =
         request.param("opt_fields").unwrap_or("name").split(',').filter_map(|it| it.split('.').next()).collect();
-    whole
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|key, _| key == "gid" || asked.contains(&key.as_str())));
-    whole
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|key, _| key == "gid" || asked.contains(&key.as_str()));
+    }
+    object
 }
 
-fn one(request: &Request, status: u16, whole: Value) -> Reply {
-    Reply::json(status, json!({ "data": chosen(request, whole) }))
+fn object_reply(request: &Request, status: u16, object: Value) -> Reply {
+    Reply::json(status, json!({ "data": requested_fields(request, object) }))
 }
 
-fn page(request: &Request, all: Vec<Value>) -> Reply {
+fn page_reply(request: &Request, all: Vec<Value>) -> Reply {
     let Some(limit) = request.param("limit").and_then(|it| it.parse().ok()).filter(|it: &usize| (1..=100).contains(it))
     else {
         return error(400, "limit: Must be between 1 and 100");
@@ -59,7 +58,8 @@ fn page(request: &Request, all: Vec<Value>) -> Reply {
         );
         json!({ "offset": offset, "uri": format!("{}/api/1.0{path}", request.origin), "path": path })
     });
-    let data: Vec<_> = all.into_iter().skip(start).take(limit).map(|whole| chosen(request, whole)).collect();
+    let data: Vec<_> =
+        all.into_iter().skip(start).take(limit).map(|object| requested_fields(request, object)).collect();
     Reply::json(200, json!({ "data": data, "next_page": next }))
 }
 
@@ -93,7 +93,7 @@ impl Asana {
     }
 
     fn tasks(&self, request: &Request, matches: impl Fn(&AsanaTask) -> bool) -> Reply {
-        page(
+        page_reply(
             request,
             (0..self.tasks.len()).filter(|at| matches(&self.tasks[*at])).map(|at| self.task(request, at)).collect(),
         )
@@ -110,7 +110,7 @@ impl Asana {
             parent,
             comments: Vec::new(),
         });
-        one(request, 201, self.task(request, self.tasks.len() - 1))
+        object_reply(request, 201, self.task(request, self.tasks.len() - 1))
     }
 
     fn route(&mut self, request: &Request) -> Option<Reply> {
@@ -120,14 +120,14 @@ impl Asana {
         let task = parts.get(1).and_then(|id| index(&self.tasks, id));
         Some(match (request.method.as_str(), &parts[..]) {
             ("GET", ["projects", PROJECT, "sections"]) => {
-                page(request, (0..self.sections.len()).map(|at| self.section(at)).collect())
+                page_reply(request, (0..self.sections.len()).map(|at| self.section(at)).collect())
             }
             ("POST", ["projects", PROJECT, "sections"]) => {
                 let Some(name) = data["name"].as_str().filter(|name| !name.is_empty()) else {
                     return Some(error(400, "name: Missing input"));
                 };
                 self.sections.push(name.to_owned());
-                one(request, 201, self.section(self.sections.len() - 1))
+                object_reply(request, 201, self.section(self.sections.len() - 1))
             }
             ("GET", ["projects", PROJECT, "tasks"]) => self.tasks(request, |task| task.section.is_some()),
             ("POST", ["sections", id, "addTask"]) => {
@@ -137,10 +137,10 @@ impl Asana {
             }
             ("POST", ["tasks"]) if data["projects"] == json!([PROJECT]) => self.add(request, Some(0), None),
             ("POST", ["tasks"]) => error(400, "You should specify one of workspace, parent, projects"),
-            ("GET", ["tasks", _]) => one(request, 200, self.task(request, task?)),
+            ("GET", ["tasks", _]) => object_reply(request, 200, self.task(request, task?)),
             ("PUT", ["tasks", _]) => {
                 self.tasks[task?].completed = data["completed"].as_bool()?;
-                one(request, 200, self.task(request, task?))
+                object_reply(request, 200, self.task(request, task?))
             }
             ("GET", ["tasks", _, "subtasks"]) => self.tasks(request, |it| task.is_some() && it.parent == task),
             ("POST", ["tasks", _, "subtasks"]) => self.add(request, None, Some(task?)),
@@ -148,14 +148,14 @@ impl Asana {
                 let comments = self.tasks[task?].comments.iter().map(|text| ("comment_added", text.as_str()));
                 let stories = [("added_to_project", "added to a project")].into_iter().chain(comments).enumerate();
                 let story = |(at, (kind, text)): (usize, _)| json!({ "gid": at.to_string(), "resource_subtype": kind, "text": text });
-                page(request, stories.map(story).collect())
+                page_reply(request, stories.map(story).collect())
             }
             ("POST", ["tasks", _, "stories"]) => {
                 let Some(text) = data["text"].as_str().filter(|text| !text.is_empty()) else {
                     return Some(error(400, "text: Missing input"));
                 };
                 self.tasks[task?].comments.push(text.to_owned());
-                one(request, 201, json!({ "gid": "1", "text": text }))
+                object_reply(request, 201, json!({ "gid": "1", "text": text }))
             }
             _ => return None,
         })

@@ -15,15 +15,15 @@ pub struct Forge {
     /// Names and bare repositories. The first has the issues and the pull requests, and the others are its forks.
     pub repos: Vec<(String, PathBuf)>,
     pub is_public: bool,
-    /// GitHub's depend on the plan.
+    /// Whether pull requests can be drafts. On GitHub that depends on the account's plan.
     pub has_drafts: bool,
     /// GitHub's fine-grained tokens cannot read the check runs of a private repository.
     pub are_tokens_fine_grained: bool,
-    /// Of each, the first has the number 1.
+    /// Pull requests, issues and jobs are each numbered from 1.
     pub pulls: Vec<Pull>,
     pub issues: Vec<Issue>,
     pub jobs: Vec<Job>,
-    /// Where GitHub sends those who ask for a log, if not to itself.
+    /// The server to which GitHub redirects a request for a job's log. `None` means its own address.
     pub log_storage: Option<String>,
 }
 
@@ -31,7 +31,7 @@ pub struct Forge {
 pub struct Pull {
     pub title: String,
     pub body: String,
-    /// An index of `repos`.
+    /// The repository that has the branch, as an index of `repos`.
     pub from: usize,
     pub branch: String,
     pub target: String,
@@ -39,7 +39,7 @@ pub struct Pull {
     pub is_closed: bool,
     pub is_merged: bool,
     pub threads: Vec<Thread>,
-    /// GitHub's, as author, state and body.
+    /// Reviews on GitHub, each as author, state and body.
     pub reviews: Vec<[&'static str; 3]>,
 }
 
@@ -65,7 +65,7 @@ pub struct Job {
     pub has_failed: bool,
     /// On GitHub, the job is `cancelled`, and this is its annotation.
     pub cancelled: Option<&'static str>,
-    /// On GitLab, in a pipeline that the merge request's own triggers.
+    /// On GitLab, the job is in a child pipeline of the merge request's pipeline.
     pub is_in_child: bool,
     pub log: String,
 }
@@ -78,17 +78,16 @@ impl Thread {
 
 impl Forge {
     pub fn new(flavour: Flavour, name: &str, bare: PathBuf) -> Self {
-        let (pulls, issues, jobs, log_storage) = Default::default();
         Self {
             flavour,
             repos: vec![(name.into(), bare)],
             is_public: false,
             has_drafts: true,
             are_tokens_fine_grained: false,
-            pulls,
-            issues,
-            jobs,
-            log_storage,
+            pulls: Vec::new(),
+            issues: Vec::new(),
+            jobs: Vec::new(),
+            log_storage: None,
         }
     }
 
@@ -108,7 +107,7 @@ impl Forge {
     }
 
     /// The index of an open pull request with the same two branches.
-    pub(super) fn twin(&self, new: &Pull) -> Option<usize> {
+    pub(super) fn find_duplicate(&self, new: &Pull) -> Option<usize> {
         let is_same = |pull: &Pull| (pull.from, &pull.branch, &pull.target) == (new.from, &new.branch, &new.target);
         self.pulls.iter().position(|pull| !pull.is_closed && is_same(pull))
     }

@@ -11,7 +11,7 @@ fn invalid(problem: Value) -> Reply {
     Reply::json(422, json!({ "message": "Validation Failed", "errors": [problem] }))
 }
 
-fn custom(message: &str) -> Reply {
+fn custom_error(message: &str) -> Reply {
     invalid(json!({ "resource": "PullRequest", "code": "custom", "message": message }))
 }
 
@@ -32,9 +32,8 @@ pub(super) fn answer(forge: &mut Forge, request: &Request) -> Reply {
         (Some(TOKEN | WEAK_TOKEN), _) => route(forge, request).unwrap_or_else(|| error(404, "Not Found")),
         (Some(_), _) => error(401, "Bad credentials"),
         (None, _) if request.method != "GET" => error(401, "Requires authentication"),
-        (None, _) => {
-            forge.is_public.then(|| route(forge, request)).flatten().unwrap_or_else(|| error(404, "Not Found"))
-        }
+        (None, _) if forge.is_public => route(forge, request).unwrap_or_else(|| error(404, "Not Found")),
+        (None, _) => error(404, "Not Found"),
     }
 }
 
@@ -45,7 +44,7 @@ fn route(forge: &mut Forge, request: &Request) -> Option<Reply> {
         ("GET", ["pulls"]) => {
             let state = request.param("state").unwrap_or("open");
             let head = request.param("head").filter(|head| head.contains(':'));
-            let all = (0..forge.pulls.len()).rev().map(|at| shown(forge, request, at));
+            let all = (0..forge.pulls.len()).rev().map(|at| pull_json(forge, request, at));
             let all = all.filter(|pull| state == "all" || pull["state"] == state);
             list(all.filter(|pull| head.is_none_or(|head| pull["head"]["label"] == head)).collect())
         }
@@ -56,7 +55,7 @@ fn route(forge: &mut Forge, request: &Request) -> Option<Reply> {
                 Ok(pull) => forge.pulls[at] = pull,
                 Err(refusal) => return Some(refusal),
             }
-            Reply::json(200, shown(forge, request, at))
+            Reply::json(200, pull_json(forge, request, at))
         }
         ("GET", ["pulls", number, "reviews"]) => {
             let reviews = (1..).zip(&forge.pulls[index(&forge.pulls, number)?].reviews);
@@ -125,7 +124,7 @@ fn owner(forge: &Forge, repo: usize) -> &str {
     forge.repos[repo].0.split('/').next().unwrap_or_default()
 }
 
-fn shown(forge: &Forge, request: &Request, at: usize) -> Value {
+fn pull_json(forge: &Forge, request: &Request, at: usize) -> Value {
     let Pull { title, body, from, branch, target, is_draft, is_closed, is_merged, .. } = &forge.pulls[at];
     json!({
         "number": at + 1, "html_url": format!("{}/{}/pull/{}", request.origin, forge.repos[0].0, at + 1),
@@ -138,15 +137,23 @@ fn shown(forge: &Forge, request: &Request, at: usize) -> Value {
 
 fn edited(forge: &Forge, mut pull: Pull, fields: &Value) -> Result<Pull, Reply> {
     for (name, field) in [("title", &mut pull.title), ("body", &mut pull.body), ("base", &mut pull.target)] {
-        fields[name].as_str().into_iter().for_each(|value| *field = value.to_owned());
+        if let Some(value) = fields[name].as_str() {
+            *field = value.to_owned();
+        }
     }
-    match () {
-        () if pull.title.trim().is_empty() => Err(bad_field("title", "missing_field")),
-        () if pull.title.chars().count() > 256 => Err(custom("title is too long (maximum is 256 characters)")),
-        () if pull.body.chars().count() > 65_536 => Err(custom("body is too long (maximum is 65536 characters)")),
-        () if forge.tip(0, &pull.target).is_none() => Err(bad_field("base", "invalid")),
-        () => Ok(pull),
+    if pull.title.trim().is_empty() {
+        return Err(bad_field("title", "missing_field"));
     }
+    if pull.title.chars().count() > 256 {
+        return Err(custom_error("title is too long (maximum is 256 characters)"));
+    }
+    if pull.body.chars().count() > 65_536 {
+        return Err(custom_error("body is too long (maximum is 65536 characters)"));
+    }
+    if forge.tip(0, &pull.target).is_none() {
+        return Err(bad_field("base", "invalid"));
+    }
+    Ok(pull)
 }
 
 fn create(forge: &mut Forge, request: &Request) -> Reply {
@@ -163,39 +170,40 @@ fn create(forge: &mut Forge, request: &Request) -> Reply {
         Ok(pull) if pull.is_draft && !forge.has_drafts => {
             error(422, "Draft pull requests are not supported in this repository.")
         }
-        // As for a token that has no rights in the fork.
+        // GitHub gives this error to a token that has no rights in the fork.
         Ok(_) if from > 0 && request.body["maintainer_can_modify"] != false => {
-            custom("fork_collab Fork collab can't be granted by someone without permission")
+            custom_error("fork_collab Fork collab can't be granted by someone without permission")
         }
         Ok(pull) if forge.is_merged(&tip, &pull.target) => {
-            custom(&format!("No commits between {} and {branch}", pull.target))
+            custom_error(&format!("No commits between {} and {branch}", pull.target))
         }
-        Ok(pull) if forge.twin(&pull).is_some() => {
-            custom(&format!("A pull request already exists for {who}:{branch}."))
+        Ok(pull) if forge.find_duplicate(&pull).is_some() => {
+            custom_error(&format!("A pull request already exists for {who}:{branch}."))
         }
         Ok(pull) => {
             forge.pulls.push(pull);
-            Reply::json(201, shown(forge, request, forge.pulls.len() - 1))
+            Reply::json(201, pull_json(forge, request, forge.pulls.len() - 1))
         }
     }
 }
 
-/// It does not parse GraphQL, and takes every query for one about review threads.
+/// Answers a GraphQL query. The query is not parsed: every query is taken to be about review threads.
 fn threads(forge: &Forge, body: &Value) -> Reply {
     let query = body["query"].as_str().unwrap_or_default();
-    let given = &body["variables"];
+    let variables = &body["variables"];
     let refuse =
         |kind, message| Reply::json(200, json!({ "data": null, "errors": [{ "type": kind, "message": message }] }));
     let size = query.split_once("reviewThreads(first: ").and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
     let Some(size) = size.filter(|size: &usize| (1..=100).contains(size)) else {
         return refuse("EXCESSIVE_PAGINATION", "You must provide a `first` or `last` value of at most 100.");
     };
-    let name = [&given["owner"], &given["name"]].map(|part| part.as_str().unwrap_or_default()).join("/");
-    let Some(at) = index(&forge.pulls, &given["number"].to_string()).filter(|_| name == forge.repos[0].0) else {
-        return refuse("NOT_FOUND", "Could not resolve to a PullRequest.");
+    let name = [&variables["owner"], &variables["name"]].map(|part| part.as_str().unwrap_or_default()).join("/");
+    let at = match index(&forge.pulls, &variables["number"].to_string()) {
+        Some(at) if name == forge.repos[0].0 => at,
+        _ => return refuse("NOT_FOUND", "Could not resolve to a PullRequest."),
     };
     let all = &forge.pulls[at].threads;
-    let start = given["after"].as_str().map_or(0, |it| it.parse().unwrap_or(0));
+    let start = variables["after"].as_str().map_or(0, |it| it.parse().unwrap_or(0));
     let nodes = all.iter().enumerate().skip(start).take(size).map(|(thread_at, thread)| {
         let state = if thread.is_pending { "PENDING" } else { "SUBMITTED" };
         let comment = |(at, body)| {

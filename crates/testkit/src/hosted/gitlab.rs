@@ -1,10 +1,11 @@
-//! A stand-in for GitLab's API. A project's id is its place in `repos`, from 1, and a pipeline's is its merge request's.
+//! A stand-in for GitLab's API. A project's id is its position in `repos`, from 1.
+//! A pipeline has the id of its merge request.
 
 use super::{Forge, Pull, Reply, Request, TOKEN, WEAK_TOKEN, forge::index};
 use serde_json::{Value, json};
 
-/// Added to a pipeline's id, it gives that of its child.
-const CHILD: usize = 1000;
+/// A child pipeline's id is its parent's id plus this number.
+const CHILD_ID_OFFSET: usize = 1000;
 
 fn error(status: u16, message: impl Into<Value>) -> Reply {
     Reply::json(status, json!({ "message": message.into() }))
@@ -16,7 +17,8 @@ pub(super) fn answer(forge: &mut Forge, request: &Request) -> Reply {
     let project =
         parts.first().and_then(|id| forge.repos.iter().position(|(name, _)| name == id).or(index(&forge.repos, id)));
     let is_visible = request.token.is_some() || forge.is_public;
-    match (request.token.as_deref(), project.filter(|_| is_visible)) {
+    let visible_project = if is_visible { project } else { None };
+    match (request.token.as_deref(), visible_project) {
         (Some(WEAK_TOKEN), _) if request.method != "GET" => {
             let why = "The request requires higher privileges than provided by the access token.";
             Reply::json(403, json!({ "error": "insufficient_scope", "error_description": why, "scope": "api" }))
@@ -37,12 +39,12 @@ fn route(forge: &mut Forge, request: &Request, project: usize, parts: &[&str]) -
         ("POST", ["merge_requests"]) => create(forge, request, project),
         _ if project > 0 => return None,
         ("GET", ["merge_requests"]) => {
-            let all = (0..forge.pulls.len()).rev().map(|at| shown(forge, request, at));
+            let all = (0..forge.pulls.len()).rev().map(|at| pull_json(forge, request, at));
             let matches = |pull: &Value, key| request.param(key).is_none_or(|it| it == "all" || pull[key] == it);
             list(all.filter(|pull| matches(pull, "state") && matches(pull, "source_branch")).collect())
         }
         ("GET", ["merge_requests", number]) => {
-            let mut pull = shown(forge, request, index(&forge.pulls, number)?);
+            let mut pull = pull_json(forge, request, index(&forge.pulls, number)?);
             let has_run = forge.jobs_of(pull["sha"].as_str()?).next().is_some();
             pull["head_pipeline"] = has_run.then(|| json!({ "id": pull["iid"], "project_id": 1 })).into();
             Reply::json(200, pull)
@@ -56,28 +58,29 @@ fn route(forge: &mut Forge, request: &Request, project: usize, parts: &[&str]) -
                 Ok(pull) => forge.pulls[at] = pull,
                 Err(refusal) => return Some(refusal),
             }
-            Reply::json(200, shown(forge, request, at))
+            Reply::json(200, pull_json(forge, request, at))
         }
         ("GET", ["merge_requests", number, "discussions"]) => {
             list(discussions(&forge.pulls[index(&forge.pulls, number)?]))
         }
         ("GET", ["pipelines", id, kind @ ("jobs" | "bridges")]) => {
             let id: usize = id.parse().ok()?;
-            let pull = forge.pulls.get((id % CHILD).checked_sub(1)?)?;
+            let pull = forge.pulls.get((id % CHILD_ID_OFFSET).checked_sub(1)?)?;
             let tip = forge.tip(pull.from, &pull.branch)?;
-            let is_child = id > CHILD;
+            let is_child = id > CHILD_ID_OFFSET;
             let job = |id: usize, name: &str, has_failed| {
                 let status = if has_failed { "failed" } else { "success" };
                 json!({ "id": id, "name": name, "status": status, "allow_failure": false })
             };
             let mut jobs = Vec::new();
-            let below = forge.jobs_of(&tip).filter(|(_, it)| it.is_in_child).map(|(_, it)| it.has_failed).max();
+            let child_has_failed =
+                forge.jobs_of(&tip).filter(|(_, it)| it.is_in_child).map(|(_, it)| it.has_failed).max();
             if *kind == "jobs" {
                 let own = forge.jobs_of(&tip).filter(|(_, it)| it.is_in_child == is_child);
                 jobs.extend(own.map(|(id, it)| job(id, &it.name, it.has_failed)));
-            } else if let Some(has_failed) = below.filter(|_| !is_child) {
-                jobs.push(job(CHILD, "trigger", has_failed));
-                jobs[0]["downstream_pipeline"] = json!({ "id": id + CHILD, "project_id": 1 });
+            } else if !is_child && let Some(has_failed) = child_has_failed {
+                jobs.push(job(CHILD_ID_OFFSET, "trigger", has_failed));
+                jobs[0]["downstream_pipeline"] = json!({ "id": id + CHILD_ID_OFFSET, "project_id": 1 });
             }
             jobs.retain(|job| request.param("scope[]").is_none_or(|scope| job["status"] == scope));
             list(jobs)
@@ -95,7 +98,7 @@ fn route(forge: &mut Forge, request: &Request, project: usize, parts: &[&str]) -
     })
 }
 
-fn shown(forge: &Forge, request: &Request, at: usize) -> Value {
+fn pull_json(forge: &Forge, request: &Request, at: usize) -> Value {
     let Pull { title, body, from, branch, target, is_draft, is_closed, is_merged, .. } = &forge.pulls[at];
     json!({
         "iid": at + 1, "web_url": format!("{}/{}/-/merge_requests/{}", request.origin, forge.repos[0].0, at + 1),
@@ -125,20 +128,24 @@ fn edited(mut pull: Pull, fields: &Value) -> Result<Pull, Reply> {
     for (name, field) in
         [("title", &mut pull.title), ("description", &mut pull.body), ("target_branch", &mut pull.target)]
     {
-        fields[name].as_str().into_iter().for_each(|value| *field = value.trim_end().to_owned());
+        if let Some(value) = fields[name].as_str() {
+            *field = value.trim_end().to_owned();
+        }
     }
     let has_action = |action| pull.body.lines().any(|line| line.trim_end().eq_ignore_ascii_case(action));
     let is_marked = ["Draft:", "[Draft]", "(Draft)"].iter().any(|mark| pull.title.starts_with(mark));
     pull.is_draft = is_marked && !has_action("/ready");
     pull.is_closed = pull.is_closed || has_action("/close");
-    match () {
-        () if pull.title.is_empty() => Err(Reply::json(400, json!({ "error": "title is missing" }))),
-        () if pull.title.chars().count() > 255 => {
-            Err(error(400, json!({ "title": ["is too long (maximum is 255 characters)"] })))
-        }
-        () if pull.body.len() > 1 << 20 => Err(error(400, json!({ "description": ["is too long"] }))),
-        () => Ok(pull),
+    if pull.title.is_empty() {
+        return Err(Reply::json(400, json!({ "error": "title is missing" })));
     }
+    if pull.title.chars().count() > 255 {
+        return Err(error(400, json!({ "title": ["is too long (maximum is 255 characters)"] })));
+    }
+    if pull.body.len() > 1 << 20 {
+        return Err(error(400, json!({ "description": ["is too long"] })));
+    }
+    Ok(pull)
 }
 
 fn create(forge: &mut Forge, request: &Request, from: usize) -> Reply {
@@ -146,18 +153,18 @@ fn create(forge: &mut Forge, request: &Request, from: usize) -> Reply {
     match edited(Pull { from, branch: branch.into(), ..Pull::default() }, &request.body) {
         Err(refusal) => refusal,
         Ok(_) if from > 0 && request.body["target_project_id"] != 1 => {
-            error(422, "this stand-in has none within a fork")
+            error(422, "this stand-in has no merge requests within a fork")
         }
         Ok(_) if forge.tip(from, branch).is_none() => error(400, json!({ "source_branch": ["does not exist"] })),
         Ok(pull) if forge.tip(0, &pull.target).is_none() => error(400, json!({ "target_branch": ["does not exist"] })),
-        Ok(pull) => match forge.twin(&pull) {
+        Ok(pull) => match forge.find_duplicate(&pull) {
             Some(at) => error(
                 409,
                 vec![format!("Another open merge request already exists for this source branch: !{}", at + 1)],
             ),
             None => {
                 forge.pulls.push(pull);
-                Reply::json(201, shown(forge, request, forge.pulls.len() - 1))
+                Reply::json(201, pull_json(forge, request, forge.pulls.len() - 1))
             }
         },
     }

@@ -16,9 +16,9 @@ use std::{
 };
 use tiny_http::{Header, Response, Server};
 
-/// May do everything.
+/// A token that may do everything.
 pub const TOKEN: &str = "stand-in*token*that-writes";
-/// May only read.
+/// A token that may only read.
 pub const WEAK_TOKEN: &str = "stand-in*token*that-reads";
 
 pub trait Service: Send + 'static {
@@ -30,12 +30,12 @@ pub struct Request {
     pub method: String,
     /// `http://127.0.0.1:PORT`.
     pub origin: String,
-    /// As it was sent, still encoded.
+    /// The path as it was sent, still percent-encoded.
     pub path: String,
     pub query: Vec<(String, String)>,
     pub token: Option<String>,
     pub has_user_agent: bool,
-    /// `Null` unless it came as JSON.
+    /// `Null` unless the body was sent as JSON.
     pub body: Value,
 }
 
@@ -47,8 +47,8 @@ pub struct Reply {
 }
 
 /// What goes wrong with one request.
-pub enum Mishap {
-    /// The service does nothing.
+pub enum InjectedFault {
+    /// The service does nothing, and the client gets this reply.
     Instead(Reply),
     /// The service acts, and a gateway answers in its place.
     AfterActing(Reply),
@@ -56,7 +56,7 @@ pub enum Mishap {
     Unanswered,
 }
 
-/// Stops when it is dropped.
+/// An HTTP server for one stand-in. It stops when it is dropped.
 pub struct Hosted<S> {
     server: Arc<Server>,
     shared: Arc<Shared<S>>,
@@ -65,15 +65,19 @@ pub struct Hosted<S> {
 struct Shared<S> {
     service: Mutex<S>,
     requests: Mutex<Vec<Request>>,
-    mishaps: Mutex<Vec<(String, Mishap)>>,
+    faults: Mutex<Vec<(String, InjectedFault)>>,
     unanswered: Mutex<Vec<tiny_http::Request>>,
 }
 
 impl<S: Service> Hosted<S> {
     pub fn start(service: S) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").expect("listen on loopback"));
-        let (requests, mishaps, unanswered) = Default::default();
-        let shared = Arc::new(Shared { service: Mutex::new(service), requests, mishaps, unanswered });
+        let shared = Arc::new(Shared {
+            service: Mutex::new(service),
+            requests: Mutex::default(),
+            faults: Mutex::default(),
+            unanswered: Mutex::default(),
+        });
         let hosted = Self { server: server.clone(), shared: shared.clone() };
         let origin = hosted.url();
         thread::spawn(move || server.incoming_requests().for_each(|http| shared.serve(http, &origin)));
@@ -99,9 +103,9 @@ impl<S: Service> Hosted<S> {
         writes.map(|request| format!("{} {}", request.method, request.path)).collect()
     }
 
-    /// Befalls the next request whose `METHOD PATH` holds `pattern`.
-    pub fn next(&self, pattern: &str, mishap: Mishap) {
-        self.shared.mishaps.lock().unwrap().push((pattern.to_owned(), mishap));
+    /// Applies a fault to the next request whose `METHOD PATH` contains `pattern`.
+    pub fn fail_next(&self, pattern: &str, fault: InjectedFault) {
+        self.shared.faults.lock().unwrap().push((pattern.to_owned(), fault));
     }
 }
 
@@ -116,18 +120,18 @@ impl<S: Service> Shared<S> {
         let request = Request::read(&mut http, origin);
         self.requests.lock().unwrap().push(request.clone());
         let line = format!("{} {}", request.method, request.path);
-        let mut mishaps = self.mishaps.lock().unwrap();
-        let mishap = mishaps.iter().position(|(pattern, _)| line.contains(pattern)).map(|at| mishaps.remove(at).1);
-        drop(mishaps);
+        let mut faults = self.faults.lock().unwrap();
+        let fault = faults.iter().position(|(pattern, _)| line.contains(pattern)).map(|at| faults.remove(at).1);
+        drop(faults);
         let act = || self.service.lock().unwrap().answer(&request);
-        let reply = match mishap {
+        let reply = match fault {
             None => act(),
-            Some(Mishap::Unanswered) => {
+            Some(InjectedFault::Unanswered) => {
                 act();
                 return self.unanswered.lock().unwrap().push(http);
             }
-            Some(Mishap::Instead(reply)) => reply,
-            Some(Mishap::AfterActing(reply)) => {
+            Some(InjectedFault::Instead(reply)) => reply,
+            Some(InjectedFault::AfterActing(reply)) => {
                 act();
                 reply
             }
@@ -153,7 +157,8 @@ impl Request {
         let method = http.method().to_string();
         let path = path.to_owned();
         let query = query.collect();
-        let body = serde_json::from_reader(http.as_reader()).ok().filter(|_| is_json).unwrap_or_default();
+        let body = serde_json::from_reader(http.as_reader()).unwrap_or_default();
+        let body = if is_json { body } else { Value::Null };
         Self { method, origin: origin.to_owned(), path, query, token, has_user_agent, body }
     }
 
@@ -167,9 +172,9 @@ impl Request {
     }
 
     /// One page of a list, and a `Link` to the next, as both forges give them.
-    fn page(&self, all: Vec<Value>, usual: usize, wrap: impl FnOnce(Vec<Value>) -> Value) -> Reply {
+    fn page(&self, all: Vec<Value>, default_size: usize, wrap: impl FnOnce(Vec<Value>) -> Value) -> Reply {
         let number = |name| self.param(name).and_then(|value| value.parse::<usize>().ok()).filter(|number| *number > 0);
-        let size = number("per_page").unwrap_or(usual).min(100);
+        let size = number("per_page").unwrap_or(default_size).min(100);
         let page = number("page").unwrap_or(1);
         let has_more = all.len() > page * size;
         let reply = Reply::json(200, wrap(all.into_iter().skip((page - 1) * size).take(size).collect()));

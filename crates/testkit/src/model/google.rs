@@ -46,7 +46,7 @@ pub(super) fn whole(request: &ModelRequest, step: &Step, number: usize) -> Optio
     };
     // The API has no count of what was written to the cache.
     let prompt = step.usage.input + step.usage.cached + step.usage.cache_write;
-    // Thinking is billed as output, and counted apart from it.
+    // Thinking is billed as output, and counted separately.
     let thoughts = step.usage.output / 3;
     let response = json!({
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}],

@@ -19,7 +19,7 @@ use std::{
 };
 use tiny_http::{Header, Response, Server};
 
-/// Stops when it is dropped.
+/// The HTTP server of a scripted model. It stops when it is dropped.
 pub struct ScriptedModel {
     server: Arc<Server>,
     state: Arc<State>,
@@ -46,7 +46,7 @@ impl ScriptedModel {
         Self::answering(move |_| steps.lock().unwrap().pop_front().unwrap_or(Step::error(ProviderError::Invalid)))
     }
 
-    /// Answers each request with what `script` makes of it. Each request has a thread, so `script` may block.
+    /// Answers each request with the step that `script` returns. Each request has a thread, so `script` may block.
     pub fn answering(script: impl Fn(&ModelRequest) -> Step + Send + Sync + 'static) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").expect("listen on loopback"));
         let state = Arc::new(State { script: Box::new(script), requests: Mutex::default(), hanging: Mutex::default() });

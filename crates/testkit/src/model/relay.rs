@@ -1,4 +1,4 @@
-//! Passes connections on to the scripted model, and closes one in place of passing on a certain response.
+//! A TCP relay in front of the scripted model, which lets a script drop a connection.
 
 use std::{
     io::{self, Read, Write},
@@ -10,10 +10,10 @@ use std::{
     thread,
 };
 
-/// The status of a response that is not to arrive.
+/// When a response has this status, the relay closes the connection and does not forward it.
 pub(super) const DROP: u16 = 599;
 
-/// Stops listening when it is dropped.
+/// The relay stops listening when it is dropped.
 pub(super) struct Relay {
     pub(super) address: SocketAddr,
     stopped: Arc<AtomicBool>,
@@ -28,7 +28,7 @@ impl Relay {
             for client in listener.incoming().flatten().take_while(|_| !stopped.load(Ordering::SeqCst)) {
                 thread::spawn(move || {
                     // Either side may go away at any time.
-                    let _ = pass_on(&client, server);
+                    let _ = forward(&client, server);
                     let _ = client.shutdown(Shutdown::Both);
                 });
             }
@@ -45,7 +45,7 @@ impl Drop for Relay {
     }
 }
 
-fn pass_on(mut client: &TcpStream, server: SocketAddr) -> io::Result<()> {
+fn forward(mut client: &TcpStream, server: SocketAddr) -> io::Result<()> {
     let mut server = TcpStream::connect(server)?;
     let mut from_client = client.try_clone()?;
     let mut to_server = server.try_clone()?;

@@ -27,7 +27,7 @@ impl ModelRequest {
         self.body["model"].as_str().unwrap_or_default()
     }
 
-    /// Whether `text` stands in any string of the request: instructions, messages or tool results.
+    /// Whether `text` appears in any string of the request: instructions, messages or tool results.
     pub fn mentions(&self, text: &str) -> bool {
         strings(&self.body).iter().any(|string| string.contains(text))
     }

@@ -37,7 +37,7 @@ impl StepUsage {
 pub enum ProviderError {
     /// 429.
     RateLimit,
-    /// 429, with a `Retry-After` of so many seconds.
+    /// 429, with this many seconds in `Retry-After`.
     RetryAfter(u64),
     /// 429 from a subscription, with a reset [`Self::RESET_SECONDS`] away.
     UsageLimit,
@@ -49,11 +49,11 @@ pub enum ProviderError {
     Server,
     /// 529.
     Overloaded,
-    /// The connection is closed with no response. It takes [`ScriptedModel::with_relay`](super::ScriptedModel::with_relay).
+    /// The connection is closed with no response. This needs [`ScriptedModel::with_relay`](super::ScriptedModel::with_relay).
     Dropped,
     /// 404.
     UnknownModel,
-    /// 400: a failure that is no refusal.
+    /// 400: the request itself is invalid, so waiting would not help.
     Invalid,
 }
 

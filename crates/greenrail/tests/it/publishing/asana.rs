@@ -2,7 +2,7 @@
 
 use super::{Team, WRITES, tickets::MEETS};
 use crate::world::{assert_has, task, until};
-use greenrail_testkit::hosted::{Asana, AsanaTask, Flavour, Hosted, Mishap, Reply, TOKEN, WEAK_TOKEN};
+use greenrail_testkit::hosted::{Asana, AsanaTask, Flavour, Hosted, InjectedFault, Reply, TOKEN, WEAK_TOKEN};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -48,7 +48,7 @@ fn from_a_task_through_review_to_the_report_on_it_killed_at_every_step() {
 
     // The section, the move, two subtasks and the comment: each is done, and greenrail dies before it hears so.
     for step in 1..=5 {
-        asana.next("POST", Mishap::Unanswered);
+        asana.fail_next("POST", InjectedFault::Unanswered);
         let syncing = team.spawn("sync --apply");
         until("a write to Asana", || asana.writes().len() == step);
         assert_eq!(syncing.stop(Signal::KILL).code, None);
@@ -77,10 +77,10 @@ fn sync_previews_then_follows_a_run_and_repeats_nothing() {
     assert_has(team.with(&[("ASANA_TOKEN", "")], "sync").exits(2).stderr, "set ASANA_TOKEN");
     assert_has(team.with(&[("ASANA_TOKEN", WEAK_TOKEN)], "sync --apply").exits(1).stderr, "may edit the project");
 
-    asana.next("POST", Mishap::Instead(Reply::json(429, json!({"errors": []})).header("retry-after", 0)));
+    asana.fail_next("POST", InjectedFault::Instead(Reply::json(429, json!({"errors": []})).header("retry-after", 0)));
     ["POST /api/1.0/tasks", "POST /api/1.0/tasks/121/stories"]
         .into_iter()
-        .for_each(|step| asana.next(step, Mishap::AfterActing(Reply::text(502, ""))));
+        .for_each(|step| asana.fail_next(step, InjectedFault::AfterActing(Reply::text(502, ""))));
     assert_eq!(team.json("sync --apply", 0)["runs"][0]["changes"], preview["runs"][0]["changes"]);
     let (section, subtasks, comments) = shown(&asana, 120);
     assert_eq!((section.as_str(), subtasks, comments.len()), ("Needs you", json!([["greenrail: x", false]]), 1));
@@ -96,9 +96,9 @@ fn sync_previews_then_follows_a_run_and_repeats_nothing() {
     team.json("sync --apply", 0);
     assert_eq!((shown(&asana, 120).0.as_str(), asana.state().tasks.len()), ("Shipped", 122));
 
-    asana.next(
+    asana.fail_next(
         "GET /api/1.0/tasks/121",
-        Mishap::Instead(Reply::json(404, json!({"errors": [{"message": "Unknown object"}]}))),
+        InjectedFault::Instead(Reply::json(404, json!({"errors": [{"message": "Unknown object"}]}))),
     );
     assert_has(team.json("sync", 1)["runs"][0]["problem"].to_string(), "Unknown object");
 }

@@ -2,7 +2,7 @@
 
 use super::{BOTH, Team, WRITES};
 use crate::world::{assert_has, text, write};
-use greenrail_testkit::hosted::{Flavour, Hosted, Mishap, Pull, Reply, TOKEN, WEAK_TOKEN};
+use greenrail_testkit::hosted::{Flavour, Hosted, InjectedFault, Pull, Reply, TOKEN, WEAK_TOKEN};
 use serde_json::json;
 
 fn as_token(token: &str) -> [(&'static str, &str); 2] {
@@ -26,8 +26,10 @@ fn a_missing_wrong_or_weak_token_is_named_and_never_shown() {
         assert_has(&weak, "the branch is pushed, but");
         assert_has(&weak, "answered 403");
         assert_eq!(team.json("status", 0)["state"], "verified");
-        team.forge
-            .next("POST", Mishap::Instead(Reply::json(401, json!({"message": format!("no such token: {TOKEN}")}))));
+        team.forge.fail_next(
+            "POST",
+            InjectedFault::Instead(Reply::json(401, json!({"message": format!("no such token: {TOKEN}")}))),
+        );
         assert_has(team.greenrail("publish").exits(1).stdout, "no such token: [masked]");
 
         // As it is when a file's content is put into a variable.
@@ -113,16 +115,17 @@ fn a_closed_or_merged_pull_request_gets_no_push_and_no_successor() {
 fn a_rate_limit_and_a_502_after_acting_leave_one_draft() {
     for flavour in BOTH {
         let team = Team::verified(flavour, WRITES);
-        let limited = |seconds| Mishap::Instead(Reply::text(429, "Retry later\n").header("retry-after", seconds));
-        team.forge.next("GET", limited(3600));
+        let limited =
+            |seconds| InjectedFault::Instead(Reply::text(429, "Retry later\n").header("retry-after", seconds));
+        team.forge.fail_next("GET", limited(3600));
         assert_has(team.greenrail("publish").exits(1).stderr, "try again in 3600 s");
         assert_eq!(team.forge.requests().len(), 1);
 
         let exhausted =
             Reply::json(403, json!({"message": "API rate limit exceeded"})).header("x-ratelimit-remaining", 0);
-        team.forge.next("GET", Mishap::Instead(exhausted.header("x-ratelimit-reset", 1)));
-        team.forge.next("POST", limited(0));
-        team.forge.next("POST", Mishap::AfterActing(Reply::text(502, "<html>Bad gateway</html>")));
+        team.forge.fail_next("GET", InjectedFault::Instead(exhausted.header("x-ratelimit-reset", 1)));
+        team.forge.fail_next("POST", limited(0));
+        team.forge.fail_next("POST", InjectedFault::AfterActing(Reply::text(502, "<html>Bad gateway</html>")));
         assert_eq!(team.json("publish", 0)["state"], "published");
         assert!(team.only_pull().is_draft);
         assert_eq!(team.forge.writes().len(), 2, "the draft was found, not opened again");
@@ -133,17 +136,17 @@ fn a_rate_limit_and_a_502_after_acting_leave_one_draft() {
 fn neither_a_redirect_nor_a_link_takes_the_token_elsewhere() {
     let team = Team::verified(Flavour::GitHub, WRITES);
     let elsewhere = Hosted::start(Reply::json(200, json!([])));
-    let away = |status| Mishap::Instead(Reply::text(status, "").header("location", elsewhere.url()));
+    let away = |status| InjectedFault::Instead(Reply::text(status, "").header("location", elsewhere.url()));
     let link = format!("<{}/more?page=2>; rel=\"next\"", elsewhere.url());
-    team.forge.next("GET", Mishap::Instead(Reply::json(200, json!([])).header("link", link)));
-    team.forge.next("GET", away(301));
-    team.forge.next("POST", away(307));
+    team.forge.fail_next("GET", InjectedFault::Instead(Reply::json(200, json!([])).header("link", link)));
+    team.forge.fail_next("GET", away(301));
+    team.forge.fail_next("POST", away(307));
     assert_has(team.greenrail("publish").exits(1).stdout, "answered 307");
     let reached: Vec<_> = elsewhere.requests().into_iter().map(|it| (it.method, it.path, it.token)).collect();
     assert_eq!(reached, [("GET".into(), "/".into(), None)]);
 
     let renamed = Reply::text(307, "").header("location", "/api/v3/repos/team/app/pulls");
-    team.forge.next("POST", Mishap::Instead(renamed));
+    team.forge.fail_next("POST", InjectedFault::Instead(renamed));
     team.json("publish", 0);
     assert!(team.only_pull().is_draft);
 }

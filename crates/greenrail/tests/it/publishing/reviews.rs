@@ -2,7 +2,7 @@
 
 use super::{BOTH, Team, WRITES};
 use crate::world::{assert_has, task, write};
-use greenrail_testkit::hosted::{Flavour, Hosted, Job, Mishap, Reply, TOKEN, Thread};
+use greenrail_testkit::hosted::{Flavour, Hosted, InjectedFault, Job, Reply, TOKEN, Thread};
 use serde_json::json;
 
 #[test]
@@ -48,8 +48,10 @@ fn unresolved_comments_and_failed_jobs_become_one_task_once() {
         assert_eq!(team.calls().len(), 2);
         team.forge.state().pulls[0].threads[120].comments.push("Not like that".into());
         let status = json!({"id": 7, "state": "error", "context": "other-ci", "description": "It broke"});
-        team.forge
-            .next("/status", Mishap::Instead(Reply::json(200, json!({"state": "failure", "statuses": [status]}))));
+        team.forge.fail_next(
+            "/status",
+            InjectedFault::Instead(Reply::json(200, json!({"state": "failure", "statuses": [status]}))),
+        );
         team.json("followup r --from-pr", 0);
         let prompt = team.prompt("followup-2 implementer 1");
         assert_has(&prompt, "rev: Not like that");
@@ -71,12 +73,12 @@ fn a_fine_grained_token_gets_the_jobs_of_actions_and_a_limit_on_graphql_is_waite
     let team = Team::published(Flavour::GitHub, WRITES);
     let limited = |seconds| {
         let errors = json!([{"type": "RATE_LIMITED", "message": "API rate limit exceeded for user ID 1."}]);
-        Mishap::Instead(Reply::json(200, json!({"errors": errors})).header("retry-after", seconds))
+        InjectedFault::Instead(Reply::json(200, json!({"errors": errors})).header("retry-after", seconds))
     };
-    team.forge.next("/graphql", limited(3600));
+    team.forge.fail_next("/graphql", limited(3600));
     assert_has(team.greenrail("followup --from-pr").exits(1).stderr, "try again in 3600 s");
 
-    team.forge.next("/graphql", limited(0));
+    team.forge.fail_next("/graphql", limited(0));
     team.forge.state().are_tokens_fine_grained = true;
     let lines = ["wanted 3, got 4", "##[error]Process completed with exit code 1.", "Post job cleanup.", "git version"];
     let log = lines.map(|line| format!("2026-01-02T03:04:05.6789012Z {line}\n")).concat();
