@@ -2,28 +2,32 @@
 
 use crate::{
     dist::VERSION,
-    process::{self, cargo, command, root, target},
+    process::{self, cargo, command, target},
 };
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 use std::{
     fs,
     path::{Path, PathBuf},
 };
 
-/// The published libraries. Each is `greenrail-NAME`, in `crates/NAME`.
-const LIBRARIES: [&str; 7] = ["agents", "core", "engine", "exec", "git", "os", "store"];
-
-/// Each package's name and folder.
-fn published() -> impl Iterator<Item = (String, PathBuf)> {
-    let libraries = LIBRARIES.into_iter().map(|name| (format!("greenrail-{name}"), name));
-    libraries
-        .chain([("greenrail".into(), "greenrail")])
-        .map(|(name, folder)| (name, root().join("crates").join(folder)))
+/// The name and folder of each package that is published: the binary's, and its libraries.
+fn published() -> Result<Vec<(String, PathBuf)>> {
+    let metadata: Value = process::read(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?.parse()?;
+    let mut published = Vec::new();
+    for package in metadata["packages"].as_array().context("cargo listed no packages")? {
+        // Cargo shows `publish = false` as an empty list of registries.
+        if package["publish"].is_null() {
+            let field = |key: &str| package[key].as_str().with_context(|| format!("a package has no {key}"));
+            published.push((field("name")?.to_owned(), Path::new(field("manifest_path")?).with_file_name("")));
+        }
+    }
+    Ok(published)
 }
 
 /// Fails if a package lacks a licence, or a file that its code includes.
 pub(crate) fn check_files() -> Result<()> {
-    for (name, folder) in published() {
+    for (name, folder) in published()? {
         let list = process::read(cargo().args(["package", "--quiet", "--list", "--allow-dirty", "--package", &name]))?;
         for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
             ensure!(list.lines().any(|file| file == licence), "{name} lacks {licence}; link it from the root");
@@ -48,19 +52,21 @@ fn included(code: &str) -> impl Iterator<Item = &str> {
     calls.filter_map(|rest| rest.split('"').nth(1))
 }
 
-/// Packages every crate and unpacks it under `dir`. Gives the folder of the binary's, which finds the libraries beside
-/// it where it would otherwise ask the registry.
+/// Packages every crate and unpacks it under `dir`. Returns the folder of the binary's package, which is set up to
+/// take the libraries from `dir` and not from the registry.
 pub(crate) fn unpack(dir: &Path) -> Result<PathBuf> {
+    let published = published()?;
     let mut package = cargo();
     package.args(["package", "--no-verify", "--allow-dirty", "--locked"]);
-    process::run(package.args(published().map(|(name, _)| format!("--package={name}"))))?;
+    process::run(package.args(published.iter().map(|(name, _)| format!("--package={name}"))))?;
     fs::create_dir_all(dir.join(".cargo"))?;
-    for (name, _) in published() {
+    for (name, _) in &published {
         let archive = target().join(format!("package/{name}-{VERSION}.crate"));
         process::run(command("tar").arg("-xzf").arg(archive).arg("-C").arg(dir))?;
     }
-    let patches = LIBRARIES.map(|name| format!("greenrail-{name}.path = \"greenrail-{name}-{VERSION}\"\n"));
-    fs::write(dir.join(".cargo/config.toml"), format!("[patch.crates-io]\n{}", patches.concat()))?;
+    let libraries = published.iter().map(|(name, _)| name).filter(|name| *name != "greenrail");
+    let patches: String = libraries.map(|name| format!("{name}.path = \"{name}-{VERSION}\"\n")).collect();
+    fs::write(dir.join(".cargo/config.toml"), format!("[patch.crates-io]\n{patches}"))?;
     let binary = dir.join(format!("greenrail-{VERSION}"));
     // Writes the patches into the lockfile, and keeps all else that it pins.
     process::run(cargo().current_dir(&binary).args(["update", "--workspace"]))?;
