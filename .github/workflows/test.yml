@@ -18,6 +18,17 @@ env:
   RUSTUP_TOOLCHAIN: "1.95"
 
 jobs:
+  # The first answer on a pull request. It installs nothing but Rust, as a new contributor would.
+  check:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      - run: cargo xtask check
+
   linux:
     runs-on: ubuntu-24.04
     timeout-minutes: 90

@@ -1,6 +1,9 @@
 //! `cargo xtask macos`: type-checks and lints the macOS build, on any system.
 
-use crate::process::{self, cargo, command, target};
+use crate::{
+    lint,
+    process::{self, cargo, command, target},
+};
 use anyhow::Result;
 use greenrail_testkit::tools;
 use std::{env, path::Path, process::Command};
@@ -9,11 +12,11 @@ const TARGET: &str = "aarch64-apple-darwin";
 
 pub(crate) fn run() -> Result<()> {
     if is_this_system() {
-        return process::run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]));
+        return lint::clippy();
     }
     let mut cargo = if has_target()? { cargo() } else { conda_cargo()? };
     cargo.args(["clippy", "--target", TARGET, "--workspace", "--all-targets"]);
-    // A folder of its own, since this may be another Rust version, and what it leaves cannot be linked.
+    // Build in a separate folder: this may be another Rust version, and its output cannot be linked.
     cargo.arg("--target-dir").arg(target().join("macos"));
     // Nothing is linked, so the C code of SQLite and ring need not be compiled, and no SDK is needed.
     for tool in ["CC", "AR"] {

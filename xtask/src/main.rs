@@ -1,8 +1,10 @@
 //! Builds, tests and benchmarks greenrail.
 
 mod bench;
+mod check;
 mod dist;
 mod install_check;
+mod lint;
 mod macos;
 mod notices;
 mod packages;
@@ -11,22 +13,25 @@ mod process;
 mod scripts;
 mod setup;
 mod soak;
+mod sudo;
 mod test;
+mod test_programs;
 
 use std::{env, process::ExitCode};
 
 type Subcommand = fn(&[String]) -> anyhow::Result<()>;
 
 const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
-    ("test", test::run, "Set up, lint, and run every test, or those named. `--latest` tries the newest agents."),
+    ("check", check::run, "Run rustfmt, clippy and the quick tests. Needs only Rust and git."),
+    ("test", test::run, "Set up, lint, and run every test. With NAME, only run those. `--latest` tries new agents."),
     ("soak", soak::run, "Run the seeded tests at length."),
     ("bench", bench::run, "Measure greenrail beside its baselines. `--help` lists the benchmarks."),
     ("pictures", |_| pictures::run(), "Make the README's pictures again, from `greenrail demo`."),
     ("dist", dist::run, "Build the release archive and its checksum. `--debug` takes the debug profile."),
     ("install-check", install_check::run, "Install in three ways, and run a job with each. Takes `--debug` too."),
-    ("setup", |_| setup::run(), "Install what the tests need."),
+    ("setup", |_| setup::run(), "Install what the tests need. Asks before it uses sudo."),
     ("macos", |_| macos::run(), "Type-check and lint the macOS build."),
-    ("scripts", scripts::run, "Lint the TypeScript, JavaScript, shell and workflows. `--write` mends what it can."),
+    ("scripts", scripts::run, "Lint the TypeScript, JavaScript, shell and workflows. `--write` fixes what it can."),
 ];
 
 fn main() -> ExitCode {

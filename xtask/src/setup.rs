@@ -3,12 +3,13 @@
 use crate::{
     macos,
     process::{self, command},
+    sudo::{Caller, Sudo},
 };
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use greenrail_testkit::{Release, tools};
-use std::process::Stdio;
+use std::{io, process::Stdio};
 
-/// What it is, a shell line that succeeds if it is there, and Debian's packages for it.
+/// A tool's description, a shell line that succeeds if it is installed, and its Debian packages.
 type Tool = (&'static str, &'static str, &'static [&'static str]);
 
 const TOOLS: &[Tool] = &[
@@ -42,10 +43,10 @@ const TOOLS: &[Tool] = &[
     ("Chromium, as `chromium` on PATH", "command -v chromium", &["chromium"]),
     ("ShellCheck", "shellcheck --version", &["shellcheck"]),
     ("Python 3 with pip", "python3 -m pip --version", &["python3", "python3-pip"]),
-    // Root's own may lie where the tests' unprivileged user cannot reach it.
+    // Root's own Python may be where the tests' unprivileged user cannot reach it.
     ("the system's Python 3", "[ $(id -u) != 0 ] || test -x /usr/bin/python3", &["python3"]),
     ("Python's venv module", "python3 -c 'import ensurepip, venv'", &["python3-venv"]),
-    // For npm, the linters and the tests' own scripts. The agent programs get a newer one if they need it.
+    // This Node.js is for npm, the linters and the tests' own scripts. Agent programs may get a newer one.
     ("Node.js 20.19 or newer", "node -e 'process.exit(process.features.require_module ? 0 : 1)'", &["nodejs"]),
     ("npm", "npm --version", &["npm"]),
 ];
@@ -73,7 +74,12 @@ pub(crate) fn run() -> Result<()> {
     let missing = missing();
     let advice = if macos::is_this_system() { advice_for_a_mac } else { advice };
     let lines: Vec<_> = missing.iter().map(advice).collect();
-    ensure!(missing.is_empty(), "the tests need these. Install them, then run this again:\n{}", lines.join("\n"));
+    ensure!(
+        missing.is_empty(),
+        "the tests need these programs:\n{}\n\
+         Install them and run this again, or run `cargo xtask check`, which needs only Rust and git.",
+        lines.join("\n")
+    );
 
     eprintln!("==> pinned agent programs, lint tools and source packages");
     tools::install()?;
@@ -126,7 +132,12 @@ fn install_from_homebrew(debian_packages: &[&str]) -> Result<()> {
 
 fn install_from_debian(packages: &[&str]) -> Result<()> {
     ensure!(succeeds("command -v apt-get"), "This system has no apt-get, so nothing was installed.");
-    let as_root: &[&str] = if succeeds("test \"$(id -u)\" = 0") { &[] } else { &["sudo", "-n"] };
+    let as_root: &[&str] = match Caller::of_this_process().decide(packages, io::stdin().lock(), io::stderr())? {
+        Sudo::NotNeeded => &[],
+        Sudo::WithoutPassword => &["sudo", "-n"],
+        Sudo::Allowed => &["sudo"],
+        Sudo::NotAllowed => bail!("Nothing was installed: sudo is used only in CI, or if you agree at a terminal."),
+    };
     let apt_get = |args: &[&str]| {
         let words = [as_root, &["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"], args].concat();
         process::run(command(words[0]).args(&words[1..]))

@@ -1,25 +1,46 @@
-//! `cargo xtask test`: all that a change must pass, the quickest first.
+//! `cargo xtask test`: everything that a change must pass, with the quickest steps first.
 
 use crate::{
-    install_check, macos,
+    install_check, lint, macos,
     process::{self, cargo},
-    scripts, setup,
+    scripts, setup, test_programs,
 };
 use anyhow::{Result, ensure};
 use greenrail_testkit::tools;
 
-pub(crate) fn run(test_args: &[String]) -> Result<()> {
-    if test_args.first().is_some_and(|arg| arg == "--latest") {
-        return latest(&test_args[1..]);
+pub(crate) fn run(args: &[String]) -> Result<()> {
+    match args {
+        [] => everything(),
+        [flag, filter @ ..] if flag == "--latest" => latest(filter),
+        _ => only_tests(args),
     }
+}
+
+fn everything() -> Result<()> {
     setup::run()?;
-    process::run(cargo().args(["fmt", "--all", "--check"]))?;
+    lint::format()?;
     scripts::run(&[])?;
-    // Both take the whole workspace, so that they agree on features and share build scripts and macros.
-    process::run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    lint::clippy()?;
     macos::run()?;
-    process::run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(test_args))?;
+    cargo_test(&[])?;
     install_check::without_building()
+}
+
+/// Passes the arguments to `cargo test`, with no set-up and no linter.
+fn only_tests(args: &[String]) -> Result<()> {
+    // Cargo reports success when a misspelt name matches nothing.
+    if let Some(name) = args.first().filter(|arg| !arg.starts_with('-')) {
+        let programs = test_programs::build()?;
+        let has_match = programs.iter().flat_map(|program| &program.tests).any(|test| test.contains(name));
+        ensure!(has_match, "no test has `{name}` in its name; `cargo test --workspace -- --list` lists the tests");
+    }
+    cargo_test(args)?;
+    eprintln!("The linters did not run. `cargo xtask test` with no arguments runs everything.");
+    Ok(())
+}
+
+fn cargo_test(args: &[String]) -> Result<()> {
+    process::run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(args))
 }
 
 /// The conformance suite alone, on the newest release of each agent program. `filter` narrows it, as in `pi::`.

@@ -14,14 +14,14 @@ use std::{
 };
 use tempfile::TempDir;
 
-/// The name of the database and of its owner, who is no superuser.
+/// The name of the database and of its owner, who is not a superuser.
 pub const USER: &str = "greenrail";
 pub const PASSWORD: &str = "throwaway-Pa55word";
 
 /// Tests need no durability, since only the server is ever killed and not the machine.
-const QUICK: &str = "fsync = off\nshared_buffers = 16MB\nmax_connections = 120";
-/// The server takes the shell's place and id, and gets the signal that a line on stdin names.
-const WATCHED: &str = r#"exec 3<&0; (read -r signal <&3; kill -"${signal:-QUIT}" $$) & exec "$@" 3<&-"#;
+const FAST_SETTINGS: &str = "fsync = off\nshared_buffers = 16MB\nmax_connections = 120";
+/// Runs the server with the shell's process id. A line on stdin names a signal to send it, and closing stdin sends QUIT.
+const SIGNAL_WRAPPER: &str = r#"exec 3<&0; (read -r signal <&3; kill -"${signal:-QUIT}" $$) & exec "$@" 3<&-"#;
 
 pub struct Postgres {
     dir: TempDir,
@@ -31,30 +31,32 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    /// On loopback.
+    /// Starts a server on loopback.
     pub fn start() -> Result<Self> {
         Self::start_on("127.0.0.1")
     }
 
     /// `host` is an address of this machine.
     pub fn start_on(host: &str) -> Result<Self> {
-        Self::start_with(host, QUICK)
+        Self::start_with(host, FAST_SETTINGS)
     }
 
     /// `settings` are lines of `postgresql.conf`, over PostgreSQL's defaults.
     pub fn start_with(host: &str, settings: &str) -> Result<Self> {
+        tools::ensure_allowed("PostgreSQL")?;
         // Not $TMPDIR, which the server's user may be unable to enter, or too long for a socket.
         let dir = tempfile::Builder::new().prefix("greenrail-pg-").tempdir_in("/tmp")?;
         let mut postgres = Self { dir, host: host.to_owned(), port: 0, server: None };
-        postgres.own(".")?;
-        let cached = tools::once("postgres", "made", &postgres.recipe()?, |cache| postgres.make_cluster(cache))?;
+        postgres.chown_to_server(".")?;
+        let cached =
+            tools::fill_once("postgres", "made", &postgres.cache_key()?, |cache| postgres.make_cluster(cache))?;
         tools::run(postgres.dir(), "cp", &["-R", &cached.join("data").to_string_lossy(), "."])?;
         tools::run(postgres.dir(), "chmod", &["-R", "u+rwX,go=", "data"])?;
-        postgres.own("data")?;
+        postgres.chown_to_server("data")?;
         fs::write(postgres.file("data/pg_hba.conf"), "local all all trust\nhost all all all md5\n")?;
         postgres.configure(settings)?;
         for tries_left in (0..10).rev() {
-            // Below the ports that the system hands out, so that it is still free after a restart.
+            // Pick a port below those that the system hands out, so that it is still free after a restart.
             postgres.port = 10_000 + (RandomState::new().hash_one(()) % 20_000) as u16;
             match postgres.resume() {
                 Err(error) if tries_left > 0 && error.to_string().contains("already in use") => {}
@@ -77,11 +79,11 @@ impl Postgres {
         self.dir.path()
     }
 
-    /// Runs statements in greenrail's schema as the superuser, and gives the rows with `|` between their columns.
+    /// Runs statements in greenrail's schema as the superuser, and returns the rows with `|` between their columns.
     pub fn sql(&self, statements: &str) -> Result<String> {
         let mut psql = self.client("psql")?;
         psql.args(["-XAtq", "-v", "ON_ERROR_STOP=1"]).env("PGOPTIONS", "-c search_path=greenrail");
-        Ok(feed(&mut psql, statements)?.trim_end().to_owned())
+        Ok(run_with_input(&mut psql, statements)?.trim_end().to_owned())
     }
 
     /// One of PostgreSQL's own programs, set to connect as the superuser.
@@ -113,7 +115,10 @@ impl Postgres {
         let log = File::options().create(true).append(true).open(self.file("log"))?;
         let logged = usize::try_from(log.metadata()?.len())?;
         let mut command = self.as_server("/bin/sh");
-        command.args(["-c", WATCHED, "sh"]).arg(program("postgres")?).args(["-D", "data", "-h", &self.host, "-k"]);
+        command
+            .args(["-c", SIGNAL_WRAPPER, "sh"])
+            .arg(program("postgres")?)
+            .args(["-D", "data", "-h", &self.host, "-k"]);
         command.arg(self.dir()).args(["-p", &self.port.to_string()]);
         let mut server = command.stdin(Stdio::piped()).stdout(log.try_clone()?).stderr(log).spawn()?;
         let id = format!("{}\n", server.id());
@@ -125,7 +130,7 @@ impl Postgres {
             }
             thread::sleep(Duration::from_millis(10));
         }
-        // Its id may be another's by now.
+        // Send no real signal: the server has exited, so another process may have its id by now.
         signal(&mut server, "0")?;
         bail!("PostgreSQL did not start:\n{}", String::from_utf8_lossy(&fs::read(self.file("log"))?[logged..]))
     }
@@ -141,7 +146,7 @@ impl Postgres {
         ] {
             tools::run(self.dir(), "openssl", &line.split(' ').collect::<Vec<_>>())?;
         }
-        self.own("server.key")?;
+        self.chown_to_server("server.key")?;
         self.sql(&format!("ALTER ROLE {USER} PASSWORD '{PASSWORD}'"))?;
         fs::write(self.file("data/pg_hba.conf"), "local all all trust\nhostssl all all all scram-sha-256\n")?;
         self.configure("ssl = on\nssl_cert_file = '../server.crt'\nssl_key_file = '../server.key'")?;
@@ -163,8 +168,8 @@ impl Postgres {
         Ok(writeln!(File::options().append(true).open(self.file("data/postgresql.conf"))?, "{settings}")?)
     }
 
-    /// Gives files to the server's user.
-    fn own(&self, name: &str) -> Result<()> {
+    /// Hands files over to the server's user.
+    fn chown_to_server(&self, name: &str) -> Result<()> {
         let Some(user) = unprivileged::id() else { return Ok(()) };
         tools::run(self.dir(), "chown", &["-R", &format!("{user}:{user}"), name])
     }
@@ -179,16 +184,17 @@ impl Postgres {
         command
     }
 
-    fn recipe(&self) -> Result<String> {
-        Ok(feed(Command::new(program("postgres")?).arg("--version"), "")? + &first_statements())
+    /// Changes whenever the cached cluster has to be made again.
+    fn cache_key(&self) -> Result<String> {
+        Ok(run_with_input(Command::new(program("postgres")?).arg("--version"), "")? + &setup_statements())
     }
 
     /// `initdb` takes seconds, so it runs once and each server gets a copy.
     fn make_cluster(&self, cache: &Path) -> Result<()> {
         let options = "-D made -U postgres -E UTF8 --no-locale --no-sync --wal-segsize=1";
-        feed(self.as_server(program("initdb")?).args(options.split(' ')), "")?;
+        run_with_input(self.as_server(program("initdb")?).args(options.split(' ')), "")?;
         let single = ["--single", "-F", "-D", "made", "-c", "exit_on_error=on", "postgres"];
-        feed(self.as_server(program("postgres")?).args(single), &first_statements())?;
+        run_with_input(self.as_server(program("postgres")?).args(single), &setup_statements())?;
         tools::run(cache, "rm", &["-rf", "data"])?;
         tools::run(cache, "cp", &["-R", &self.file("made").to_string_lossy(), "data"])
     }
@@ -200,8 +206,9 @@ impl Drop for Postgres {
     }
 }
 
-/// With MD5, since SCRAM costs an unoptimised client a good part of a second for each connection.
-fn first_statements() -> String {
+/// Creates the user and the database. The password uses MD5, since
+/// SCRAM costs an unoptimised client a good part of a second for each connection.
+fn setup_statements() -> String {
     format!(
         "SET password_encryption = md5\nCREATE ROLE {USER} LOGIN PASSWORD '{PASSWORD}'\n\
          CREATE DATABASE {USER} OWNER {USER} STRATEGY file_copy\n"
@@ -212,16 +219,18 @@ fn signal(server: &mut Child, name: &str) -> Result<()> {
     Ok(writeln!(server.stdin.take().context("the server has no watcher")?, "{name}")?)
 }
 
-/// Beside the `initdb` on PATH, or else of Debian's newest release.
+/// Finds a PostgreSQL program next to the `initdb` on PATH, or else in Debian's newest installed release.
 fn program(name: &str) -> Result<PathBuf> {
     let releases = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-    let debians = releases.map(|release| release.path().join("bin/initdb")).filter(|initdb| initdb.exists()).max();
-    let initdb = which::which("initdb").ok().or(debians).context("PostgreSQL is missing; run `cargo xtask setup`")?;
+    let debian_initdb =
+        releases.map(|release| release.path().join("bin/initdb")).filter(|initdb| initdb.exists()).max();
+    let initdb =
+        which::which("initdb").ok().or(debian_initdb).context("PostgreSQL is missing; run `cargo xtask setup`")?;
     Ok(initdb.canonicalize()?.with_file_name(name))
 }
 
-/// Gives what the program printed.
-fn feed(command: &mut Command, input: &str) -> Result<String> {
+/// Runs a program with `input` on its stdin, and returns its stdout.
+fn run_with_input(command: &mut Command, input: &str) -> Result<String> {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     child.stdin.take().context("no stdin")?.write_all(input.as_bytes())?;
     let output = child.wait_with_output()?;

@@ -1,6 +1,6 @@
 //! Real projects to work on: source packages with their tests, each from its own registry and pinned by its digest.
 
-use crate::tools::{once, run};
+use crate::tools::{ensure_allowed, fill_once, run};
 use anyhow::{Context, Result};
 use std::{
     env, fs,
@@ -62,8 +62,9 @@ impl Release {
 
     /// The unpacked package. It is shared, so copy it before changing it.
     pub fn fetch(self) -> Result<PathBuf> {
+        ensure_allowed(self.name)?;
         let stem = format!("{}-{}", self.name, self.version);
-        let dir = once(&format!("releases/{stem}"), ".fetched", self.sha256, |dir| {
+        let dir = fill_once(&format!("releases/{stem}"), ".fetched", self.sha256, |dir| {
             let archive = self.download(dir, &stem)?;
             fs::write(dir.join("digest"), format!("{}  {archive}\n", self.sha256))?;
             run(dir, "shasum", &["-a", "256", "-c", "digest"])?;
@@ -73,7 +74,7 @@ impl Release {
         Ok(dir.join(stem))
     }
 
-    /// Gives the name of the archive that it leaves in `dir`.
+    /// Returns the name of the archive that it leaves in `dir`.
     fn download(self, dir: &Path, stem: &str) -> Result<String> {
         let Self { name, version, sha256, .. } = self;
         match self.registry {

@@ -1,4 +1,4 @@
-//! Fetches what the tests need from registries, once. Their clients use the machine's own registry settings.
+//! Fetches what the tests need from registries, once. The package managers use the machine's own registry settings.
 
 use crate::unprivileged;
 use anyhow::{Context, Result, ensure};
@@ -8,6 +8,14 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
 };
+
+/// Git, and programs that every Linux and macOS system has. The tests of `cargo xtask check` may use no others.
+pub const BASIC_PROGRAMS: &str = "git sh bash env cat ls mkdir rm rmdir mv cp ln touch sed awk grep find head tail tr \
+    cut sort wc sleep test true false echo printf pwd chmod dirname basename uname id mktemp readlink seq yes dd diff \
+    tee mkfifo xargs";
+
+/// `cargo xtask check` sets this variable. A test that asks for an installed tool then fails.
+pub const BASIC_PROGRAMS_ONLY: &str = "GREENRAIL_TEST_BASIC_PROGRAMS_ONLY";
 
 pub const MANIFEST: &str = include_str!("../pinned/package.json");
 const LOCKFILE: &str = include_str!("../pinned/package-lock.json");
@@ -49,27 +57,28 @@ pub fn install_latest() -> Result<PathBuf> {
     Ok(dir.join("node_modules"))
 }
 
-/// Installs the official MCP client and conformance suite. Their folder lies inside that of [`install`], so that a
+/// Installs the official MCP client and conformance suite. Their folder is inside the folder of [`install`], so that a
 /// script beside them can import from both.
 pub fn install_mcp() -> Result<PathBuf> {
     let lockfile = include_str!("../pinned/mcp/package-lock.json");
     npm_install("programs/mcp", include_str!("../pinned/mcp/package.json"), lockfile)
 }
 
-/// The same for Playwright, which brings no browser. Its folder lies inside that of [`install_mcp`] in turn.
+/// Installs Playwright, without a browser. Its folder is inside the folder of [`install_mcp`].
 pub fn install_browser() -> Result<PathBuf> {
     let lockfile = include_str!("../pinned/browser/package-lock.json");
     npm_install("programs/mcp/browser", include_str!("../pinned/browser/package.json"), lockfile)
 }
 
-/// The same for what editors use to read a JSON Schema: VS Code's JSON service, Taplo and Ajv.
+/// Installs what editors use to read a JSON Schema: VS Code's JSON service, Taplo and Ajv.
 pub fn install_editors() -> Result<PathBuf> {
     let lockfile = include_str!("../pinned/editors/package-lock.json");
     npm_install("editors", include_str!("../pinned/editors/package.json"), lockfile)
 }
 
 fn npm_install(folder: &str, manifest: &str, lockfile: &str) -> Result<PathBuf> {
-    let dir = once(folder, "node_modules/.installed", lockfile, |dir| {
+    ensure_allowed(folder)?;
+    let dir = fill_once(folder, "node_modules/.installed", lockfile, |dir| {
         fs::write(dir.join("package.json"), manifest)?;
         fs::write(dir.join("package-lock.json"), lockfile)?;
         run(dir, "npm", &["ci", "--ignore-scripts", "--no-audit", "--no-fund"])
@@ -109,7 +118,7 @@ pub fn rust_with_target(target: &str) -> Result<PathBuf> {
     })
 }
 
-/// A git that runs the hooks named in its configuration, which most distributions' does not yet.
+/// A git that runs the hooks named in its configuration, which the git of most distributions does not do yet.
 pub fn recent_git() -> Result<PathBuf> {
     from_conda_forge("git", "git", "2.55.0")
 }
@@ -121,7 +130,8 @@ fn from_conda_forge(package: &str, program: &str, version: &str) -> Result<PathB
 
 /// Installs one version of these packages, and returns their `bin` folder.
 fn conda_environment(folder: &str, packages: &[&str], version: &str) -> Result<PathBuf> {
-    let dir = once(folder, ".installed", version, |dir| {
+    ensure_allowed(folder)?;
+    let dir = fill_once(folder, ".installed", version, |dir| {
         let packages: Vec<_> = packages.iter().map(|package| format!("{package}={version}")).collect();
         let create = format!("create --yes --prefix ./env --override-channels -c conda-forge {}", packages.join(" "));
         run(dir, "micromamba", &create.split(' ').collect::<Vec<_>>())
@@ -140,16 +150,31 @@ fn root() -> Result<PathBuf> {
     if unprivileged::can_reach(&dir) { Ok(dir) } else { create("/var/cache/greenrail-test-tools".into()) }
 }
 
-/// Fills a folder among the tools, unless its `stamp` file holds `pin`.
-pub(crate) fn once(folder: &str, stamp: &str, pin: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+/// Fails under `cargo xtask check`, even if the tool is installed already.
+pub(crate) fn ensure_allowed(tool: &str) -> Result<()> {
+    ensure!(
+        env::var_os(BASIC_PROGRAMS_ONLY).is_none(),
+        "this test asks for the installed tool `{tool}`, but `cargo xtask check` may need only Rust and git; \
+         leave the test out in xtask/src/check/selection.rs"
+    );
+    Ok(())
+}
+
+/// Fills a folder under [`root`], unless its `stamp` file already holds `version`.
+pub(crate) fn fill_once(
+    folder: &str,
+    stamp: &str,
+    version: &str,
+    fill: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
     let dir = root()?.join(folder);
     fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
     let lock = File::create(dir.join("install.lock"))?;
     lock.lock()?;
-    if fs::read_to_string(dir.join(stamp)).ok().as_deref() != Some(pin) {
+    if fs::read_to_string(dir.join(stamp)).ok().as_deref() != Some(version) {
         fill(&dir)?;
         // Written last, so that an interrupted install is done again.
-        fs::write(dir.join(stamp), pin)?;
+        fs::write(dir.join(stamp), version)?;
     }
     Ok(dir)
 }

@@ -1,6 +1,6 @@
 //! Running programs as an ordinary user when the tests run as root, who passes every check of a file's permissions.
 
-use crate::tools::{once, run};
+use crate::tools::{fill_once, run};
 use anyhow::{Context, Result};
 use std::{
     env, fs,
@@ -17,7 +17,7 @@ pub fn id() -> Option<u32> {
     rustix::process::geteuid().is_root().then_some(NOBODY)
 }
 
-/// Whether that user can run this program or enter this folder, both by its name and where its links lead.
+/// Whether the unprivileged user can run this program or enter this folder, both by its name and where its links lead.
 pub fn can_reach(path: &Path) -> bool {
     let is_open = |path: &Path| path.ancestors().all(|part| fs::metadata(part).is_ok_and(|it| it.mode() & 0o001 != 0));
     id().is_none() || (is_open(path) && path.canonicalize().is_ok_and(|real| is_open(&real)))
@@ -35,12 +35,17 @@ pub fn copy_of(program: &Path) -> Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
     program.hash(&mut hasher);
     let built = format!("{:?}", fs::metadata(program)?.modified()?);
-    // Another process writes it: a file that one of our threads has open for writing cannot be run.
-    let install = |dir: &Path| run(dir, "install", &["-m", "755", &program.to_string_lossy(), name]);
-    Ok(once(&format!("copies/{:x}", hasher.finish()), ".built", &built, install)?.join(name))
+    // Other processes write the copy: a file that one of our threads has open for writing cannot be run.
+    let install = |dir: &Path| {
+        // Removed first, since a test may still be running the old copy.
+        run(dir, "rm", &["-f", name])?;
+        run(dir, "cp", &[&program.to_string_lossy(), name])?;
+        run(dir, "chmod", &["755", name])
+    };
+    Ok(fill_once(&format!("copies/{:x}", hasher.finish()), ".built", &built, install)?.join(name))
 }
 
-/// Gives `user` all under `path` that is root's, and follows no link. What vanishes meanwhile is passed over.
+/// Makes `user` the owner of root's files under `path`. Follows no link, and ignores files that are deleted meanwhile.
 pub fn hand_over(path: &Path, user: u32) {
     let Ok(metadata) = path.symlink_metadata() else { return };
     if metadata.uid() == 0

@@ -57,6 +57,7 @@ pub(crate) fn adopt(world: &mut World, pinned: &Pinned) {
     }
     if !world.path("bin/ps").exists() {
         world.add_tool("ps");
+        world.add_tool("setsid");
     }
     // A project's own Node.js may be there already, and too old for the program.
     let _ = fs::remove_file(world.path("bin/node"));

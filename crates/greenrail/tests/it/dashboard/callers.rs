@@ -106,6 +106,7 @@ fn a_process_that_drops_its_variables_and_outlives_its_supervisor_is_still_refus
         (setsid env -i HOME="$HOME" SHARED="$SHARED" PATH="$PATH" sh -e "$HOME/../stray.sh" >/dev/null 2>&1 &)
         hold agent"#,
     );
+    world.add_tool("setsid");
     let greenrail = env!("CARGO_BIN_EXE_greenrail");
     world.script(
         "stray",

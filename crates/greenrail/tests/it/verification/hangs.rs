@@ -14,6 +14,7 @@ fn leaves(prefix: &str, setup: &str) -> String {
 #[test]
 fn the_run_goes_on_and_no_process_is_left() {
     let world = World::new("");
+    world.add_tool("setsid");
     let stubborn = r#"trap "" TERM HUP;"#;
     // Where orphans do not come to the supervisor, one that leaves its session is known only by its variables.
     let detach = if greenrail_os::ADOPTS_ORPHANS { r#"setsid env -i "SHARED=$SHARED" "PATH=$PATH""# } else { "setsid" };

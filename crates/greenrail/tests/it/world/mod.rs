@@ -13,7 +13,7 @@ pub(crate) use terminal::Terminal;
 pub(crate) use tiers::{assert_has_all, row, rows};
 pub(crate) use tmux::Tmux;
 
-use greenrail_testkit::unprivileged;
+use greenrail_testkit::{tools::BASIC_PROGRAMS, unprivileged};
 use serde_json::Value;
 use std::{
     collections::BTreeMap,
@@ -23,9 +23,6 @@ use std::{
     process::{Command, Stdio},
 };
 use tempfile::TempDir;
-
-const TOOLS: &str = "git sh bash env cat ls mkdir rm rmdir mv cp ln touch sed awk grep find head tail tr cut sort wc \
-    sleep test true false echo printf pwd chmod dirname basename uname id setsid mktemp readlink seq yes dd diff tee";
 
 pub(crate) struct World {
     dir: TempDir,
@@ -65,7 +62,7 @@ impl World {
         let mut env: BTreeMap<_, _> = paths.map(|(name, path)| (name.into(), text(path))).into();
         env.extend([("LANG", "C.UTF-8"), ("GIT_CONFIG_NOSYSTEM", "1")].map(|(name, it)| (name.into(), it.into())));
         let world = Self { dir, repo, home, state, shared, env, user };
-        TOOLS.split(' ').for_each(|tool| world.add_tool(tool));
+        BASIC_PROGRAMS.split_whitespace().for_each(|tool| world.add_tool(tool));
         write(&world.home.join(".gitconfig"), "[user]\nname = Tester\nemail = tester@example.com\n");
         write(&world.path("prelude.sh"), include_str!("prelude.sh"));
         world.sh("git init -qb main --template=; echo one >a.txt; git add -A; git commit -qm Start");
@@ -115,7 +112,7 @@ impl World {
     /// Puts one of the machine's programs on the PATH.
     pub(crate) fn add_tool(&self, name: &str) {
         let program = which::which_all(name).unwrap().find(|program| self.can_reach(program));
-        let program = program.unwrap_or_else(|| panic!("the tests need {name} on PATH"));
+        let program = program.unwrap_or_else(|| panic!("this test needs {name} on PATH; see `cargo xtask setup`"));
         symlink(program, self.path("bin").join(name)).unwrap();
     }
 
