@@ -9,7 +9,7 @@ use greenrail_core::{
     decisions::{Remembered, Scope},
     run::{Command, Run},
 };
-use greenrail_store::{Memory, Store};
+use greenrail_store::{Store, StoredAnswer};
 
 /// A repository that names no `project` is a project of its own.
 fn scope_value(scope: Scope, run: &Run, repo: &str) -> String {
@@ -26,7 +26,7 @@ fn repo_of(store: &dyn Store, run: &Run) -> Result<String> {
 }
 
 /// What to remember if the request is accepted.
-pub(crate) fn from_answers(store: &dyn Store, run: &Run, request: &Request) -> Result<Vec<Memory>> {
+pub(crate) fn from_answers(store: &dyn Store, run: &Run, request: &Request) -> Result<Vec<StoredAnswer>> {
     let repo = &repo_of(store, run)?;
     let memory = |command: &Command| {
         let (Command::Answer { decision, text, .. }, Some(Remember { scope, expires_in })) =
@@ -39,7 +39,15 @@ pub(crate) fn from_answers(store: &dyn Store, run: &Run, request: &Request) -> R
         let question = question.question.clone();
         let created = now();
         let expires = expires_in.map(|span| created + span);
-        Some(Memory { key, question, answer, scope, scope_value: scope_value(scope, run, repo), created, expires })
+        Some(StoredAnswer {
+            key,
+            question,
+            answer,
+            scope,
+            scope_value: scope_value(scope, run, repo),
+            created,
+            expires,
+        })
     };
     Ok(request.commands.iter().filter_map(memory).collect())
 }
@@ -48,5 +56,7 @@ pub(crate) fn in_scope(store: &dyn Store, run: &Run) -> Result<Vec<Remembered>> 
     let repo = &repo_of(store, run)?;
     let memories = store.memories()?.into_iter().map(|(_, memory)| memory);
     let ours = memories.filter(|memory| memory.scope_value == scope_value(memory.scope, run, repo));
-    Ok(ours.map(|Memory { key, answer, scope, expires, .. }| Remembered { key, answer, scope, expires }).collect())
+    Ok(ours
+        .map(|StoredAnswer { key, answer, scope, expires, .. }| Remembered { key, answer, scope, expires })
+        .collect())
 }

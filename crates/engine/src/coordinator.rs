@@ -22,7 +22,7 @@ use greenrail_core::{
     view::{Narrator, Progress},
 };
 use greenrail_git::Repo;
-use greenrail_store::{EntryId, Guard, Store};
+use greenrail_store::{EntryId, Store, StoreGuard};
 use greenrail_types::{
     ids::{JobId, RunId},
     time::Millis,
@@ -88,7 +88,7 @@ pub(crate) struct Coordinator {
     pub repo: Repo,
     store: Arc<dyn Store>,
     journal: Journal,
-    guard: Guard,
+    guard: StoreGuard,
     worker: Worker,
     /// With a shared store it takes the calls, checks and hooks, and `worker` has the rest.
     dispatcher: Option<Dispatcher>,
@@ -106,7 +106,14 @@ pub(crate) struct Coordinator {
 }
 
 impl Coordinator {
-    pub(crate) fn new(home: Home, store: Arc<dyn Store>, guard: Guard, journal: Journal, repo: Repo, run: Run) -> Self {
+    pub(crate) fn new(
+        home: Home,
+        store: Arc<dyn Store>,
+        guard: StoreGuard,
+        journal: Journal,
+        repo: Repo,
+        run: Run,
+    ) -> Self {
         let messages = mpsc::channel();
         let reports = messages.0.clone();
         let report = Arc::new(move |report| drop(reports.send(Message::Job(report))));

@@ -46,7 +46,7 @@ impl StoreKind {
 /// Making a filter reads the settings files of every configured agent, so a job makes one and uses it many times.
 pub(crate) struct EnvironmentFilter {
     user: Variables,
-    rules: env::Rules,
+    rules: env::FilterRules,
     /// The secrets in the configuration and in the agents' own files.
     configured_secrets: Vec<String>,
 }
@@ -74,13 +74,13 @@ impl EnvironmentFilter {
             configured_secrets.extend(adapter::for_kind(agent.kind).stored_keys(&agent, &user));
         }
         let pass_env = config.workspace.pass_env.clone();
-        let rules = env::Rules { checkouts, pass_env, provider_keys: Vec::new(), withhold };
+        let rules = env::FilterRules { checkouts, pass_env, provider_keys: Vec::new(), withhold };
         Self { user, rules, configured_secrets }
     }
 
     /// The environment of one program. Of the variables that hold a provider's key, it gets only `provider_keys`.
     pub(crate) fn apply(&self, provider_keys: &[String]) -> Environment {
-        let rules = env::Rules { provider_keys: provider_keys.to_vec(), ..self.rules.clone() };
+        let rules = env::FilterRules { provider_keys: provider_keys.to_vec(), ..self.rules.clone() };
         let env::Filtered { kept, removed, mut secrets } = env::filter(self.user.clone(), &rules);
         secrets.extend(self.configured_secrets.iter().cloned());
         Environment { variables: kept, removed, secrets }

@@ -5,7 +5,7 @@ use greenrail_core::{
     run::{Event, FORMAT, Record, Run},
     view::RunView,
 };
-use greenrail_store::{Append, EntryId, Health, Memory, NewRecord, NewRun, RunRow, Store};
+use greenrail_store::{Append, EntryId, HealthMark, NewRecord, NewRun, RunRow, Store, StoredAnswer};
 use greenrail_types::{
     ids::{Oid, RunId},
     text,
@@ -53,7 +53,7 @@ pub(crate) fn records(store: &dyn Store, id: &RunId, from: u64) -> Result<Vec<Re
     if let Some(format) = stored.iter().map(|record| record.version).max().filter(|format| *format > FORMAT) {
         return Err(newer(id, format!("format {format}, and this one knows {FORMAT}")));
     }
-    let decode = |(seq, stored): (u64, greenrail_store::Record)| {
+    let decode = |(seq, stored): (u64, greenrail_store::StoredRecord)| {
         if stored.seq != seq {
             return Err(damaged(id, format!("record {seq} is missing")));
         }
@@ -105,7 +105,7 @@ pub(crate) struct Journal {
 #[derive(Default)]
 pub(crate) struct Extras {
     pub handled: Option<(EntryId, String)>,
-    pub memories: Vec<Memory>,
+    pub memories: Vec<StoredAnswer>,
 }
 
 impl Journal {
@@ -131,7 +131,7 @@ impl Journal {
             return Ok(());
         }
         let shared = records.iter().filter_map(|record| match &record.event {
-            Event::ModelSkipped { skip } if skip.is_shared() => Some(Health {
+            Event::ModelSkipped { skip } if skip.is_shared() => Some(HealthMark {
                 key: skip.key.clone(),
                 class: skip.class,
                 message: skip.message.clone(),

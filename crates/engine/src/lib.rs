@@ -24,7 +24,7 @@ mod transcript;
 mod worker;
 
 pub use cluster::worker_daemon::{WorkerDaemon, WorkerHandle, WorkerState};
-pub use greenrail_exec::{Peer, Place, identify_peer};
+pub use greenrail_exec::{PagePosition, Peer, identify_peer};
 pub use service::board::intake::{IntakeItem, IntakeOutcome, IntakeRequest};
 pub use service::board::sync::Synced;
 pub use service::board::ticket::FoundItem;

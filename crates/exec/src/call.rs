@@ -13,38 +13,38 @@ use serde_json::Value;
 use crate::error::{Doing, Error, Result};
 use crate::layout::{self, JsonLines, Owner, Request};
 use crate::wake::{self, Listener, Topic};
-use crate::{Outcome, Page, Place, Spec, Standby, log, page, procs};
+use crate::{OutputPage, PagePosition, ProcessOutcome, Spec, WaitingSupervisor, log, page, procs};
 
 /// One run of one program, known by its directory. Any number of processes may hold the same call.
 #[derive(Clone, Debug)]
-pub struct Call {
+pub struct SupervisedCall {
     dir: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Start {
+pub enum StartResult {
     Started,
     /// It runs or has run; nothing was started.
     AlreadyStarted,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum State {
+pub enum CallState {
     NotStarted,
     Running,
-    Ended(Box<Outcome>),
-    /// The supervisor died without an outcome. [`Call::reap`] ends what it left.
+    Ended(Box<ProcessOutcome>),
+    /// The supervisor died without an outcome. [`SupervisedCall::reap`] ends what it left.
     Lost,
 }
 
 /// The states that a call never leaves.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
-    Ended(Box<Outcome>),
+pub enum FinalCallState {
+    Ended(Box<ProcessOutcome>),
     Lost,
 }
 
-impl Call {
+impl SupervisedCall {
     pub fn at(dir: impl Into<PathBuf>) -> Self {
         Self { dir: dir.into() }
     }
@@ -62,21 +62,21 @@ impl Call {
         spec: &Spec,
         env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
         secrets: &[String],
-    ) -> Result<Start> {
+    ) -> Result<StartResult> {
         if self.dir.join(layout::MARKER).exists() {
-            return Ok(Start::AlreadyStarted);
+            return Ok(StartResult::AlreadyStarted);
         }
-        self.stand_by(launcher)?.start(spec, env, secrets)
+        self.launch_supervisor(launcher)?.start(spec, env, secrets)
     }
 
-    /// The first half of [`Call::start`], for a caller that has yet to work out the rest.
-    pub fn stand_by(&self, launcher: &[impl AsRef<OsStr>]) -> Result<Standby> {
-        Standby::launch(launcher, std::path::absolute(&self.dir).doing("resolve", &self.dir)?)
+    /// The first half of [`SupervisedCall::start`], for a caller that has yet to work out the rest.
+    pub fn launch_supervisor(&self, launcher: &[impl AsRef<OsStr>]) -> Result<WaitingSupervisor> {
+        WaitingSupervisor::launch(launcher, std::path::absolute(&self.dir).doing("resolve", &self.dir)?)
     }
 
-    pub fn state(&self) -> Result<State> {
+    pub fn state(&self) -> Result<CallState> {
         let path = self.dir.join(layout::MARKER);
-        let Some(marker) = layout::open_if_there(&path)? else { return Ok(State::NotStarted) };
+        let Some(marker) = layout::open_if_there(&path)? else { return Ok(CallState::NotStarted) };
         // Shared, so that readers never make one another see a supervisor. The lock is tested before the outcome is
         // read, or a supervisor that ended in between would look lost.
         let alive = match marker.try_lock_shared() {
@@ -93,9 +93,9 @@ impl Call {
             None => None,
         };
         Ok(match outcome {
-            Some(outcome) => State::Ended(outcome),
-            None if alive => State::Running,
-            None => State::Lost,
+            Some(outcome) => CallState::Ended(outcome),
+            None if alive => CallState::Running,
+            None => CallState::Lost,
         })
     }
 
@@ -105,7 +105,7 @@ impl Call {
     }
 
     /// Gives every spool value, from the first, and blocks until the call is over.
-    pub fn follow(&self, mut on_value: impl FnMut(Value)) -> Result<Ending> {
+    pub fn follow(&self, mut on_value: impl FnMut(Value)) -> Result<FinalCallState> {
         self.marker()?;
         let path = self.dir.join(layout::SPOOL);
         let mut spool = JsonLines::open(&path)?;
@@ -136,18 +136,18 @@ impl Call {
     }
 
     /// A page of the masked output. A line longer than a page comes in pieces.
-    pub fn log_page(&self, place: Place) -> Result<Page> {
-        let growing = self.state()? == State::Running;
+    pub fn log_page(&self, place: PagePosition) -> Result<OutputPage> {
+        let growing = self.state()? == CallState::Running;
         page::read(log::parts(&self.dir), place, page::PAGE_BYTES, growing)
     }
 
     /// A page of the spool, with a value on each line.
-    pub fn spool_page(&self, place: Place) -> Result<Page> {
+    pub fn spool_page(&self, place: PagePosition) -> Result<OutputPage> {
         page::read(vec![(0, self.dir.join(layout::SPOOL))], place, u64::MAX, true)
     }
 
     /// Gives the masked output, from the start, and blocks until the call is over. A chunk may end inside a character.
-    pub fn follow_log(&self, mut on_chunk: impl FnMut(&[u8])) -> Result<Ending> {
+    pub fn follow_log(&self, mut on_chunk: impl FnMut(&[u8])) -> Result<FinalCallState> {
         let mut position = 0;
         self.watch(Topic::Log, || log::read_from(&self.dir, &mut position, &mut on_chunk))
     }
@@ -165,9 +165,9 @@ impl Call {
     /// Kills what the supervisor of a lost call left, and waits until it is gone. Returns how many processes that was.
     pub fn reap(&self) -> Result<usize> {
         match self.state()? {
-            State::Running => return Err(Error::Running(self.dir.clone())),
-            State::NotStarted | State::Ended(_) => return Ok(0),
-            State::Lost => {}
+            CallState::Running => return Err(Error::Running(self.dir.clone())),
+            CallState::NotStarted | CallState::Ended(_) => return Ok(0),
+            CallState::Lost => {}
         }
         // A marker that a power cut left empty has no processes either.
         let Ok(owner) = serde_json::from_reader::<_, Owner>(self.marker()?) else { return Ok(0) };
@@ -204,7 +204,7 @@ impl Call {
     }
 
     /// Calls `catch_up` whenever there is news of `topic`, and once more after the end.
-    fn watch(&self, topic: Topic, mut catch_up: impl FnMut() -> Result<()>) -> Result<Ending> {
+    fn watch(&self, topic: Topic, mut catch_up: impl FnMut() -> Result<()>) -> Result<FinalCallState> {
         let marker = self.marker()?;
         let listener = Listener::new(&self.dir, topic)?;
         let mut bell = listener.file().try_clone().doing("watch", &self.dir)?;
@@ -218,9 +218,9 @@ impl Call {
             let state = self.state()?;
             catch_up()?;
             match state {
-                State::Running => listener.wait()?,
-                State::Ended(outcome) => return Ok(Ending::Ended(outcome)),
-                State::Lost | State::NotStarted => return Ok(Ending::Lost),
+                CallState::Running => listener.wait()?,
+                CallState::Ended(outcome) => return Ok(FinalCallState::Ended(outcome)),
+                CallState::Lost | CallState::NotStarted => return Ok(FinalCallState::Lost),
             }
         }
     }

@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// Why a call could not be started, read or ended. What the program itself did is an [`Outcome`](crate::Outcome).
+/// Why a call could not be started, read or ended. What the program itself did is an [`ProcessOutcome`](crate::ProcessOutcome).
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {action} {}: {cause}; {}", path.display(), crate::open_files::next_step(cause))]

@@ -10,13 +10,13 @@ use crate::mask::{long_lines, spellings};
 const CHUNK_BYTES: u64 = 64 << 10;
 
 /// Looks for each secret as it is and as a JSON string spells it. A long line of a key counts as a secret of its own.
-pub struct Finder {
+pub struct SecretFinder {
     /// For each pattern of the automaton, the secret that it spells.
     secrets: Vec<String>,
     automaton: AhoCorasick,
 }
 
-impl Finder {
+impl SecretFinder {
     pub fn new<S: AsRef<str>>(secrets: impl IntoIterator<Item = S>) -> Self {
         let mut wanted = BTreeSet::new();
         for secret in secrets {

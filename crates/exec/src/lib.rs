@@ -1,6 +1,6 @@
 //! The supervisor, sandbox and shell gate of greenrail.
 //!
-//! A coordinator starts and watches a [`Call`]. The call runs under [`supervise`], in a process of its own, and the two
+//! A coordinator starts and watches a [`SupervisedCall`]. The call runs under [`supervise`], in a process of its own, and the two
 //! meet only in the call's directory, so either can outlive the other.
 
 mod call;
@@ -26,19 +26,19 @@ mod standby;
 mod supervisor;
 mod wake;
 
-pub use call::{Call, Ending, Start, State};
+pub use call::{CallState, FinalCallState, StartResult, SupervisedCall};
 pub use error::Error;
-pub use find::Finder;
+pub use find::SecretFinder;
 pub use log::dropped_note;
 pub use mask::{MaskStream, Masker};
 pub use membership::{SUPERVISOR_ARGUMENT, is_inside_a_call};
-pub use monitor::{MAX_LINE_BYTES, Monitor, NoMonitor, Spool, Verdict};
-pub use outcome::{End, Outcome, StoppedBy};
-pub use page::{Page, Place};
+pub use monitor::{MAX_LINE_BYTES, Monitor, MonitorAction, NoMonitor, Spool};
+pub use outcome::{EndReason, ProcessOutcome, StoppedBy};
+pub use page::{OutputPage, PagePosition};
 pub use peer::{Peer, identify_peer};
 pub use procs::is_suspended;
-pub use program::program_fault;
-pub use records::RecordFile;
+pub use program::diagnose_program;
+pub use records::CallFileKind;
 pub use spec::Spec;
-pub use standby::Standby;
+pub use standby::WaitingSupervisor;
 pub use supervisor::supervise;

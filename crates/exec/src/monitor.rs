@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::End;
+use crate::EndReason;
 
 /// A longer line reaches the monitor cut to this size.
 pub const MAX_LINE_BYTES: usize = 4 << 20;
@@ -14,12 +14,12 @@ pub trait Monitor {
         true
     }
 
-    fn stdout(&mut self, _line: &str, _spool: &mut Spool) -> Verdict {
-        Verdict::Continue
+    fn stdout(&mut self, _line: &str, _spool: &mut Spool) -> MonitorAction {
+        MonitorAction::Continue
     }
 
-    fn stderr(&mut self, _line: &str, _spool: &mut Spool) -> Verdict {
-        Verdict::Continue
+    fn stderr(&mut self, _line: &str, _spool: &mut Spool) -> MonitorAction {
+        MonitorAction::Continue
     }
 
     /// The time until the next [`tick`](Self::tick). Asked at the start and after each tick.
@@ -27,8 +27,8 @@ pub trait Monitor {
         None
     }
 
-    fn tick(&mut self, _spool: &mut Spool) -> Verdict {
-        Verdict::Continue
+    fn tick(&mut self, _spool: &mut Spool) -> MonitorAction {
+        MonitorAction::Continue
     }
 
     /// While this is true, neither the deadline nor the limit on silence comes nearer. The monitor has to bound it.
@@ -36,13 +36,13 @@ pub trait Monitor {
         false
     }
 
-    /// A message from [`Call::send`](crate::Call::send).
-    fn control(&mut self, _message: Value, _spool: &mut Spool) -> Verdict {
-        Verdict::Continue
+    /// A message from [`SupervisedCall::send`](crate::SupervisedCall::send).
+    fn control(&mut self, _message: Value, _spool: &mut Spool) -> MonitorAction {
+        MonitorAction::Continue
     }
 
     /// Comes last, after all output. Returns the outcome's summary.
-    fn end(&mut self, _end: &End, _spool: &mut Spool) -> Value {
+    fn end(&mut self, _end: &EndReason, _spool: &mut Spool) -> Value {
         Value::Null
     }
 }
@@ -57,7 +57,7 @@ impl Monitor for NoMonitor {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
+pub enum MonitorAction {
     /// Change nothing: a paused call stays paused.
     Continue,
     /// Freeze the process tree. Unless `Resume` comes within `limit`, stop it with `reason`.
@@ -73,7 +73,7 @@ pub enum Verdict {
     Stop(Value),
 }
 
-/// Takes values for [`Call::follow`](crate::Call::follow). Their strings are masked on the way to the disk.
+/// Takes values for [`SupervisedCall::follow`](crate::SupervisedCall::follow). Their strings are masked on the way to the disk.
 #[derive(Debug, Default)]
 pub struct Spool {
     pub(crate) entries: Vec<Entry>,

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 /// How a call went. It is written once, when the call's processes are gone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    pub end: End,
+pub struct ProcessOutcome {
+    pub end: EndReason,
     /// Running time, less pauses and sleep.
     pub duration: Duration,
     /// The last 32 KiB of stdout and stderr together, masked.
@@ -23,7 +23,7 @@ pub struct Outcome {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum End {
+pub enum EndReason {
     Exited {
         code: i32,
     },
@@ -48,7 +48,7 @@ pub enum End {
     },
 }
 
-impl fmt::Display for End {
+impl fmt::Display for EndReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Exited { code } => write!(f, "exit status {code}"),
@@ -64,9 +64,9 @@ impl fmt::Display for End {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StoppedBy {
-    /// [`Call::stop`](crate::Call::stop).
+    /// [`SupervisedCall::stop`](crate::SupervisedCall::stop).
     Request,
-    /// A [`Verdict`](crate::Verdict).
+    /// A [`MonitorAction`](crate::MonitorAction).
     Monitor,
     /// SIGTERM, SIGINT or SIGHUP to the supervisor. The reason is null.
     Signal,

@@ -9,9 +9,9 @@ use crate::log::char_boundary;
 
 pub(crate) const PAGE_BYTES: u64 = 32 << 10;
 
-/// Positions count bytes, and come from an earlier [`Page`].
+/// Positions count bytes, and come from an earlier [`OutputPage`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Place {
+pub enum PagePosition {
     #[default]
     Tail,
     After(u64),
@@ -19,7 +19,7 @@ pub enum Place {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Page {
+pub struct OutputPage {
     pub bytes: Vec<u8>,
     pub from: u64,
     pub to: u64,
@@ -30,7 +30,7 @@ pub struct Page {
 }
 
 /// `files` hold the stream from their offsets on, in order. A line longer than `longest` is cut into pieces.
-pub(crate) fn read(files: Vec<(u64, PathBuf)>, place: Place, longest: u64, growing: bool) -> Result<Page> {
+pub(crate) fn read(files: Vec<(u64, PathBuf)>, place: PagePosition, longest: u64, growing: bool) -> Result<OutputPage> {
     let mut spans = Vec::new();
     for (start, path) in files {
         let Some(file) = open_if_there(&path)? else { continue };
@@ -39,13 +39,13 @@ pub(crate) fn read(files: Vec<(u64, PathBuf)>, place: Place, longest: u64, growi
     }
     let last = spans.last().map_or(0, |span| span.1);
     let (at, forward) = match place {
-        Place::Tail => (last, false),
-        Place::After(at) => (at, true),
-        Place::Before(at) => (at.min(last), false),
+        PagePosition::Tail => (last, false),
+        PagePosition::After(at) => (at, true),
+        PagePosition::Before(at) => (at.min(last), false),
     };
     let span = if forward { spans.iter().find(|span| span.1 > at) } else { spans.iter().rfind(|span| span.0 < at) };
     let Some(&(start, end, ref file, ref path)) = span else {
-        return Ok(Page { from: at, to: at, more: at < last, ..Page::default() });
+        return Ok(OutputPage { from: at, to: at, more: at < last, ..OutputPage::default() });
     };
     let anchor = at.clamp(start, end);
     let mut size = PAGE_BYTES;
@@ -70,7 +70,7 @@ pub(crate) fn read(files: Vec<(u64, PathBuf)>, place: Place, longest: u64, growi
             whole =
                 if forward { 0..char_boundary(&bytes, bytes.len() - 4) } else { char_boundary(&bytes, 0)..bytes.len() };
         }
-        return Ok(Page {
+        return Ok(OutputPage {
             from: from + whole.start as u64,
             to: from + whole.end as u64,
             bytes: bytes[whole].to_vec(),
@@ -93,16 +93,16 @@ mod tests {
             let page = |place, growing| read(vec![(0, dir.path().join("log"))], place, longest, growing).unwrap();
             let mut forward = String::new();
             let mut next = Some(0);
-            while let Some(page) = next.map(|at| page(Place::After(at), false)) {
+            while let Some(page) = next.map(|at| page(PagePosition::After(at), false)) {
                 next = page.more.then_some(page.to);
                 assert!(longest == PAGE_BYTES || !page.more || page.bytes.ends_with(b"\n"));
                 forward += &String::from_utf8(page.bytes).unwrap();
             }
             assert!(forward == text);
             let mut backward = String::new();
-            let mut next = Some(Place::Tail);
+            let mut next = Some(PagePosition::Tail);
             while let Some(page) = next.map(|place| page(place, true)) {
-                next = (page.from > 0).then_some(Place::Before(page.from));
+                next = (page.from > 0).then_some(PagePosition::Before(page.from));
                 backward.insert_str(0, &String::from_utf8(page.bytes).unwrap());
             }
             assert!(backward == text.trim_end_matches("unfinished"));

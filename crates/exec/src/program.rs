@@ -14,7 +14,7 @@ const FIRST_LINE_BYTES: u64 = 256;
 
 /// What is wrong with `program`, started in `dir` with this `PATH`, as `cause; next step`. `None` if it looks fit to
 /// start, or is simply not there.
-pub fn program_fault(program: &str, dir: &Path, path: Option<&OsStr>) -> Option<String> {
+pub fn diagnose_program(program: &str, dir: &Path, path: Option<&OsStr>) -> Option<String> {
     let files = files_named(program, dir, path);
     if let Some(file) = files.iter().find(|file| access(*file, Access::EXEC_OK).is_ok()) {
         return interpreter_fault(file, dir).map(|fault| format!("`{program}` is there, but {fault}"));
@@ -33,11 +33,11 @@ pub fn program_fault(program: &str, dir: &Path, path: Option<&OsStr>) -> Option<
     Some(format!("`{program}` {fault}"))
 }
 
-/// Like [`program_fault`], but a program that is not there is a fault too.
+/// Like [`diagnose_program`], but a program that is not there is a fault too.
 pub(crate) fn why_it_cannot_start(program: &str, dir: &Path, path: Option<&OsStr>) -> Option<String> {
     // With no `PATH`, the system looks in places of its own.
     let is_missing = (path.is_some() || program.contains('/')) && files_named(program, dir, path).is_empty();
-    program_fault(program, dir, path).or_else(|| is_missing.then(|| not_found(program)))
+    diagnose_program(program, dir, path).or_else(|| is_missing.then(|| not_found(program)))
 }
 
 pub(crate) fn not_found(program: &str) -> String {

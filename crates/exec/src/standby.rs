@@ -10,17 +10,17 @@ use std::thread;
 
 use crate::error::{Doing, Error, Result};
 use crate::layout::{self, Handoff};
-use crate::{Spec, Start, open_files};
+use crate::{Spec, StartResult, open_files};
 
 /// A supervisor that waits to be told what to run, and has touched nothing. If this is dropped, it just exits.
-pub struct Standby {
+pub struct WaitingSupervisor {
     dir: PathBuf,
     program: PathBuf,
     spawned: Receiver<io::Result<Option<ChildStdin>>>,
     answer: PipeReader,
 }
 
-impl Standby {
+impl WaitingSupervisor {
     /// Starts the process in a session of its own, and does not wait for that.
     pub(crate) fn launch(launcher: &[impl AsRef<OsStr>], dir: PathBuf) -> Result<Self> {
         let program = Path::new(launcher.first().map_or(OsStr::new(""), AsRef::as_ref));
@@ -57,22 +57,22 @@ impl Standby {
         Ok(Self { dir, program: program.to_owned(), spawned, answer })
     }
 
-    /// The second half of [`Call::start`](crate::Call::start).
+    /// The second half of [`SupervisedCall::start`](crate::SupervisedCall::start).
     pub fn start(
         mut self,
         spec: &Spec,
         env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
         secrets: &[String],
-    ) -> Result<Start> {
+    ) -> Result<StartResult> {
         layout::create_private_dir(&self.dir)?;
         let env = env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         let handoff = Handoff { spec: spec.clone(), env, secrets: secrets.to_vec() };
         let handoff = serde_json::to_vec(&handoff).doing("describe the call in", &self.dir)?;
         let said = self.hand_over(&handoff).doing("start the supervisor", &self.program)?;
         if said.ends_with(layout::CLAIMED) {
-            Ok(Start::Started)
+            Ok(StartResult::Started)
         } else if self.dir.join(layout::MARKER).exists() {
-            Ok(Start::AlreadyStarted)
+            Ok(StartResult::AlreadyStarted)
         } else {
             let said = if said.is_empty() { "it gave no reason" } else { said.trim() };
             Err(Error::Launch { dir: self.dir, said: said.to_owned() })

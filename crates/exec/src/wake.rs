@@ -63,7 +63,7 @@ fn open_fifo(path: &Path) -> io::Result<File> {
 pub(crate) fn ring(call: &Path, topic: Topic) {
     for entry in fs::read_dir(listeners(call)).into_iter().flatten().flatten() {
         if entry.file_name().as_bytes().starts_with(topic.prefix().as_bytes()) {
-            greenrail_os::ring_fifo(&entry.path());
+            greenrail_os::notify_fifo(&entry.path());
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::{
 use greenrail_types::ids::Oid;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ChangeStatus {
+pub enum FileChangeStatus {
     Added,
     Modified,
     Deleted,
@@ -31,10 +31,10 @@ pub enum FileKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
+pub struct FileChange {
     pub path: PathBuf,
     /// A rename is two changes, so that no rule misses a path: the old path `Deleted`, the new one `Added`.
-    pub status: ChangeStatus,
+    pub status: FileChangeStatus,
     /// On the `Added` half of a rename.
     pub renamed_from: Option<PathBuf>,
     /// What this path held before.
@@ -69,7 +69,7 @@ const BINARY_PROBE: u64 = 8000;
 
 impl Repo {
     /// Sorted by path.
-    pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
+    pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<FileChange>> {
         let differences = self.raw_diff(from, to, &self.staff().find_renames, "-M")?;
         let new_blobs = |wanted: fn(Mode) -> bool| {
             differences.iter().flat_map(|diff| &diff.new).filter(move |(mode, _)| wanted(*mode)).map(|(_, oid)| oid)
@@ -80,9 +80,9 @@ impl Repo {
         let mut changes = Vec::new();
         for Difference { path, old, new, renamed_from } in differences {
             let (status, mode) = match (&old, &new) {
-                (None, Some((mode, _))) => (ChangeStatus::Added, *mode),
-                (Some(_), Some((mode, _))) => (ChangeStatus::Modified, *mode),
-                (Some((mode, _)), None) => (ChangeStatus::Deleted, *mode),
+                (None, Some((mode, _))) => (FileChangeStatus::Added, *mode),
+                (Some(_), Some((mode, _))) => (FileChangeStatus::Modified, *mode),
+                (Some((mode, _)), None) => (FileChangeStatus::Deleted, *mode),
                 (None, None) => continue,
             };
             let has_blob = new.is_some() && mode != Mode::Gitlink;
@@ -99,7 +99,7 @@ impl Repo {
             let new_blob = new.map(|(_, oid)| oid);
             let size_before = sizes_before.get(renamed_from.as_ref().unwrap_or(&path)).copied().unwrap_or(0);
             let size_before = if has_blob { size_before } else { 0 };
-            changes.push(Change { path, status, renamed_from, old_blob, new_blob, kind, size, size_before });
+            changes.push(FileChange { path, status, renamed_from, old_blob, new_blob, kind, size, size_before });
         }
         changes.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(changes)

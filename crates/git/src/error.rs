@@ -61,7 +61,7 @@ pub enum Error {
     Unreachable { remote: String, detail: String },
     #[error("git cannot use the exchange {address} ({detail}); check `exchange` in [store], and your access to it")]
     Exchange { address: String, detail: String },
-    #[error("`git {command}` failed ({detail}); mend what git names, and try again")]
+    #[error("`git {command}` failed ({detail}); fix what git names, and try again")]
     Git { command: String, detail: String },
     #[error("cannot {action} {path:?}: {cause}; {}", if is_out_of_descriptors(cause) { MORE_FILES } else { CHECK_PATH })]
     Io { action: &'static str, path: PathBuf, cause: io::Error },

@@ -101,7 +101,7 @@ impl Repo {
     }
 
     /// Whether these commits are here with all that they reach. A fetch that was killed may have left a part.
-    pub fn has_whole(&self, commits: &[Oid]) -> Result<bool> {
+    pub fn has_complete_commits(&self, commits: &[Oid]) -> Result<bool> {
         let wanted: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
         let walk = self.git().args(["rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"]);
         Ok(commits.is_empty() || walk.input(wanted).attempt()?.status.success())
@@ -113,7 +113,7 @@ impl Repo {
     }
 
     /// What a workspace at `commit` needs that a push does not carry.
-    pub fn lies_outside_commits(&self, commit: &Oid) -> Result<Option<&'static str>> {
+    pub fn needs_beyond_commits(&self, commit: &Oid) -> Result<Option<&'static str>> {
         let files = self.tracked_files(commit)?;
         if files.iter().any(|file| file.mode == Mode::Gitlink) {
             return Ok(Some("submodules"));

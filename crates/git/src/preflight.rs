@@ -2,19 +2,19 @@
 
 use std::path::PathBuf;
 
-use crate::{Error, Repo, Result, TreeEntry, objects::Mode, process::side_by_side};
+use crate::{Error, Repo, Result, TreeEntry, objects::Mode, process::in_parallel};
 use greenrail_types::ids::Oid;
 
 impl Repo {
     /// Refuses if git would not commit for want of a name or an address.
     pub fn require_identity(&self) -> Result<()> {
         let knows = |who: &str| self.git().args(["var", who]).attempt().map(|asked| asked.status.success());
-        let (author, committer) = side_by_side(|| knows("GIT_AUTHOR_IDENT"), || knows("GIT_COMMITTER_IDENT"));
+        let (author, committer) = in_parallel(|| knows("GIT_AUTHOR_IDENT"), || knows("GIT_COMMITTER_IDENT"));
         if author? && committer? { Ok(()) } else { Err(Error::NoIdentity) }
     }
 
     /// Refuses, with the cause, if a workspace at `commit` would not be whole. A partial clone fetches what it lacks.
-    pub fn require_whole_tree(&self, commit: &Oid) -> Result<()> {
+    pub fn require_complete_tree(&self, commit: &Oid) -> Result<()> {
         self.fetch_missing_files(commit)?;
         let files = self.listing(commit)?;
         if self.lfs_storage().is_none() && self.uses_lfs(&files)? {
@@ -23,7 +23,7 @@ impl Repo {
         let gitlinks: Vec<_> = files.iter().filter(|file| file.mode == Mode::Gitlink).cloned().collect();
         for submodule in self.submodules(commit, &gitlinks)? {
             if let Some(repo) = &submodule.repo {
-                repo.require_whole_tree(&submodule.commit)?;
+                repo.require_complete_tree(&submodule.commit)?;
             }
         }
         Ok(())

@@ -329,7 +329,7 @@ fn tail(mut source: impl Read) -> Vec<u8> {
 }
 
 /// For calls of git that do not depend on each other.
-pub fn side_by_side<A: Send, B>(one: impl Fn() -> A + Sync, other: impl FnOnce() -> B) -> (A, B) {
+pub fn in_parallel<A: Send, B>(one: impl Fn() -> A + Sync, other: impl FnOnce() -> B) -> (A, B) {
     thread::scope(|scope| {
         let beside = thread::Builder::new().spawn_scoped(scope, &one);
         let other = other();

@@ -121,7 +121,7 @@ impl Remote {
     }
 
     /// The commits up to `commit`, newest first, that neither `known` nor this remote's tracking branches hold.
-    pub fn lacks(&self, commit: &Oid, known: &[&Oid]) -> Result<Vec<Commit>> {
+    pub fn missing_commits(&self, commit: &Oid, known: &[&Oid]) -> Result<Vec<Commit>> {
         let tracked = format!("--remotes={}/*", self.name);
         let known = known.iter().map(|oid| oid.as_str());
         self.repo.list_commits(&[commit.as_str(), "--not", &tracked].into_iter().chain(known).collect::<Vec<_>>())

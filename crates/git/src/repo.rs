@@ -9,7 +9,7 @@ use crate::{
     config::Config,
     listing::LastListing,
     objects::Kind,
-    process::{Git, line, path_from, side_by_side},
+    process::{Git, in_parallel, line, path_from},
     resident::Residents,
 };
 use greenrail_types::ids::Oid;
@@ -54,7 +54,7 @@ pub(crate) struct Staff {
 
 /// The commit that a revision names.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Resolved {
+pub struct ResolvedRevision {
     pub commit: Oid,
     /// The local branch that it names, if any. `HEAD` names the current one.
     pub branch: Option<String>,
@@ -63,7 +63,7 @@ pub struct Resolved {
 impl Repo {
     /// Finds the checkout that holds `dir`.
     pub fn discover(dir: &Path) -> Result<Repo> {
-        let (usable, found) = side_by_side(usable_git, || Repo::places(dir));
+        let (usable, found) = in_parallel(usable_git, || Repo::places(dir));
         let version = usable?.1;
         let [root, git_dir, common_dir] = found?;
         Repo::open(root, git_dir, common_dir, version)
@@ -171,10 +171,10 @@ impl Repo {
     }
 
     /// Resolves a revision that the user gave.
-    pub fn resolve(&self, rev: &str) -> Result<Resolved> {
+    pub fn resolve(&self, rev: &str) -> Result<ResolvedRevision> {
         let commit = self.find_commit(rev)?.ok_or_else(|| Error::UnknownRevision { rev: rev.to_owned() })?;
         let name = self.git().args(["rev-parse", "--symbolic-full-name", "--verify", "-q", "--end-of-options", rev]);
-        Ok(Resolved { commit, branch: name.query()?.and_then(|name| branch_of(line(&name))) })
+        Ok(ResolvedRevision { commit, branch: name.query()?.and_then(|name| branch_of(line(&name))) })
     }
 
     pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {

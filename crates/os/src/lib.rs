@@ -16,7 +16,7 @@ compile_error!("greenrail runs on Linux and macOS; on Windows, use WSL2");
 pub use linux::*;
 #[cfg(target_os = "macos")]
 pub use macos::*;
-pub use unix::{is_locked, make_fifo, plain_address, ring_fifo, try_lock, unlock};
+pub use unix::{is_locked, make_fifo, notify_fifo, plain_address, try_lock, unlock};
 
 #[derive(Clone, Debug)]
 pub struct Process {

@@ -24,7 +24,7 @@ pub fn make_fifo(path: &Path) -> io::Result<()> {
 
 /// Writes a byte to a FIFO, and never blocks. Failures need no handling: nobody listens, or the listener has enough
 /// bytes waiting.
-pub fn ring_fifo(path: &Path) {
+pub fn notify_fifo(path: &Path) {
     // Opened for reading too, so that a listener that leaves just now cannot cause SIGPIPE.
     if let Ok(mut fifo) = OpenOptions::new().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path) {
         let _ = fifo.write(&[0]);

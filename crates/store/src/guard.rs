@@ -1,12 +1,12 @@
 use std::sync::Arc;
 
 /// The sole right to coordinate a run, until this is dropped or its process dies. Children do not inherit it.
-pub struct Guard {
+pub struct StoreGuard {
     wakeups: Wakeups,
     _held: Box<dyn Send + Sync>,
 }
 
-impl Guard {
+impl StoreGuard {
     /// `held` frees the run when it is dropped. `recv` does what [`Wakeups::recv`] says.
     pub(crate) fn new(held: impl Send + Sync + 'static, recv: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { wakeups: Wakeups(Arc::new(recv)), _held: Box::new(held) }

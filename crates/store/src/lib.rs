@@ -8,12 +8,12 @@ mod rows;
 mod sqlite;
 
 pub use error::{Error, Result};
-pub use guard::{Guard, Wakeups};
-pub use pg::{Adoption, PgStore};
+pub use guard::{StoreGuard, Wakeups};
+pub use pg::{ImportResult, PgStore};
 pub use queue::Queue;
 pub use rows::{
-    Append, Awaited, Entry, EntryId, Health, Memory, MemoryId, NewRecord, NewRun, Record, Registration, Resolved,
-    RunRow,
+    Append, Awaited, EntryId, HealthMark, InboxEntry, MemoryId, NewRecord, NewRun, Registration, RunLookup, RunRow,
+    StoredAnswer, StoredRecord,
 };
 pub use sqlite::SqliteStore;
 
@@ -27,10 +27,10 @@ pub trait Store: Send + Sync {
     /// Does all of `append` or none, and gives the next seq. Fails with [`Error::Stale`] or [`Error::EntryGone`].
     fn append(&self, id: &RunId, next_seq: u64, append: &Append) -> Result<u64>;
     /// The records from seq `from` on.
-    fn records(&self, id: &RunId, from: u64) -> Result<Vec<Record>>;
+    fn records(&self, id: &RunId, from: u64) -> Result<Vec<StoredRecord>>;
     fn run(&self, id: &RunId) -> Result<Option<RunRow>>;
     /// Finds a run of any repository by its id, or else by a prefix.
-    fn resolve(&self, name: &str) -> Result<Resolved>;
+    fn resolve(&self, name: &str) -> Result<RunLookup>;
     fn latest(&self, repo: &str) -> Result<Option<RunRow>>;
     /// Newest first.
     fn list(&self, repo: Option<&str>) -> Result<Vec<RunRow>>;
@@ -41,9 +41,9 @@ pub trait Store: Send + Sync {
     fn send(&self, id: &RunId, command: &str) -> Result<EntryId>;
     /// Queues a command whose reply nobody awaits, even while a suspended process has the store locked. It may replace
     /// one that was left earlier and has not been read.
-    fn leave(&self, id: &RunId, command: &str) -> Result<()>;
+    fn send_without_reply(&self, id: &RunId, command: &str) -> Result<()>;
     /// The entries that have no reply yet, oldest first.
-    fn pending(&self, id: &RunId) -> Result<Vec<Entry>>;
+    fn pending(&self, id: &RunId) -> Result<Vec<InboxEntry>>;
     fn reply(&self, entry: EntryId) -> Result<Option<String>>;
     /// Blocks until the entry has its reply, nobody holds the run, or `patience` is over. One caller may wait for an
     /// entry.
@@ -52,13 +52,13 @@ pub trait Store: Send + Sync {
     fn withdraw(&self, entry: EntryId) -> Result<bool>;
 
     /// The marks that have not expired at `now`.
-    fn health(&self, now: Timestamp) -> Result<Vec<Health>>;
+    fn health(&self, now: Timestamp) -> Result<Vec<HealthMark>>;
     fn clear_health(&self, keys: &[String]) -> Result<()>;
 
     /// Replaces any answer with the same key, scope and scope value.
-    fn remember(&self, memory: &Memory) -> Result<()>;
+    fn remember(&self, memory: &StoredAnswer) -> Result<()>;
     /// All of them, the expired too, oldest first.
-    fn memories(&self) -> Result<Vec<(MemoryId, Memory)>>;
+    fn memories(&self) -> Result<Vec<(MemoryId, StoredAnswer)>>;
     fn forget(&self, id: MemoryId) -> Result<bool>;
 
     /// Adds to the digests that are trusted in a repository.
@@ -73,7 +73,7 @@ pub trait Store: Send + Sync {
 
     /// Takes the run, which need not exist yet, unless someone has it. Read [`Self::pending`] after this: earlier
     /// wake-ups are not kept.
-    fn hold(&self, id: &RunId) -> Result<Option<Guard>>;
+    fn hold(&self, id: &RunId) -> Result<Option<StoreGuard>>;
     /// Never gets in the way of [`Self::hold`].
     fn is_held(&self, id: &RunId) -> Result<bool>;
     /// The process id of the run's holder, if this store serves one machine.

@@ -15,11 +15,11 @@ mod schema;
 mod shared;
 mod tls;
 
-pub use adopt::Adoption;
+pub use adopt::ImportResult;
 
 use crate::{
-    Append, Awaited, Entry, EntryId, Guard, Health, Memory, MemoryId, NewRun, Queue, Record, Registration, Resolved,
-    Result, RunRow, SqliteStore, Store,
+    Append, Awaited, EntryId, HealthMark, InboxEntry, MemoryId, NewRun, Queue, Registration, Result, RunLookup, RunRow,
+    SqliteStore, Store, StoreGuard, StoredAnswer, StoredRecord,
 };
 use address::Address;
 use database::Database;
@@ -46,11 +46,11 @@ impl PgStore {
     /// Migrates the database at `address`, a URL or libpq's `key=value` pairs. Any number of processes may do so at
     /// once. `local` is the folder of this machine's [`SqliteStore`].
     pub fn open(address: &str, local: &Path) -> Result<Self> {
-        Self::open_with_patience(address, local, Duration::from_secs(600))
+        Self::open_with_timeout(address, local, Duration::from_secs(600))
     }
 
     /// `patience` is how long later calls wait for a server that has gone, before [`crate::Error::Unreachable`].
-    pub fn open_with_patience(address: &str, local: &Path, patience: Duration) -> Result<Self> {
+    pub fn open_with_timeout(address: &str, local: &Path, patience: Duration) -> Result<Self> {
         let database = Arc::new(Database::open(Address::parse(address)?, patience)?);
         let holds = Holds::new(database.clone());
         let queue = PgQueue::new(database.clone());
@@ -92,7 +92,7 @@ impl Store for PgStore {
         })
     }
 
-    fn records(&self, id: &RunId, from: u64) -> Result<Vec<Record>> {
+    fn records(&self, id: &RunId, from: u64) -> Result<Vec<StoredRecord>> {
         self.database.run(|link| runs::records(link, id, from))
     }
 
@@ -100,7 +100,7 @@ impl Store for PgStore {
         self.database.run(|link| runs::run(link, id))
     }
 
-    fn resolve(&self, name: &str) -> Result<Resolved> {
+    fn resolve(&self, name: &str) -> Result<RunLookup> {
         self.database.run(|link| runs::resolve(link, name))
     }
 
@@ -120,12 +120,12 @@ impl Store for PgStore {
         self.database.write(|link| runs::send(link, id, command))
     }
 
-    fn leave(&self, id: &RunId, command: &str) -> Result<()> {
+    fn send_without_reply(&self, id: &RunId, command: &str) -> Result<()> {
         // No lock that a holder takes keeps an entry out.
         self.send(id, command).map(drop)
     }
 
-    fn pending(&self, id: &RunId) -> Result<Vec<Entry>> {
+    fn pending(&self, id: &RunId) -> Result<Vec<InboxEntry>> {
         // A holder that has lost its run is woken, and so stops here even if it has nothing to write.
         self.holds.require_not_lost(id)?;
         self.database.run(|link| runs::pending(link, id))
@@ -143,7 +143,7 @@ impl Store for PgStore {
         self.database.write(|link| runs::withdraw(link, entry))
     }
 
-    fn health(&self, now: Timestamp) -> Result<Vec<Health>> {
+    fn health(&self, now: Timestamp) -> Result<Vec<HealthMark>> {
         self.database.run(|link| shared::health(link, now))
     }
 
@@ -151,11 +151,11 @@ impl Store for PgStore {
         self.database.write(|link| shared::clear_health(link, keys))
     }
 
-    fn remember(&self, memory: &Memory) -> Result<()> {
+    fn remember(&self, memory: &StoredAnswer) -> Result<()> {
         self.database.write(|link| shared::remember(link, memory))
     }
 
-    fn memories(&self) -> Result<Vec<(MemoryId, Memory)>> {
+    fn memories(&self) -> Result<Vec<(MemoryId, StoredAnswer)>> {
         self.database.run(shared::memories)
     }
 
@@ -183,7 +183,7 @@ impl Store for PgStore {
         self.read_local(|local| local.unregister(name))
     }
 
-    fn hold(&self, id: &RunId) -> Result<Option<Guard>> {
+    fn hold(&self, id: &RunId) -> Result<Option<StoreGuard>> {
         self.holds.hold(id)
     }
 
@@ -192,7 +192,7 @@ impl Store for PgStore {
     }
 
     fn wait_free(&self, id: &RunId, patience: Duration) -> Result<bool> {
-        Ok(self.holds.wait_for(id, patience, || Ok(None))? == Awaited::Unheld)
+        Ok(self.holds.wait_for(id, patience, || Ok(None))? == Awaited::NotHeld)
     }
 
     fn wake(&self, id: &RunId) {

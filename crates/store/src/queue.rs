@@ -5,7 +5,7 @@
 //! is for the run to order another within its cap. The attempt is *late* from then on: what it reports is kept, and is
 //! never the job's outcome.
 
-use crate::{Guard, Result};
+use crate::{Result, StoreGuard};
 use greenrail_types::{
     ids::{JobId, RunId},
     money::Amount,
@@ -26,41 +26,41 @@ pub trait Queue: Send + Sync {
     fn enqueue(&self, run: &RunId, jobs: &[NewJob]) -> Result<()>;
     /// Ends a job that waits or whose lease has run out, with no outcome, and says whether it is now so ended.
     fn cancel(&self, run: &RunId, job: JobId) -> Result<bool>;
-    /// Changes a job's [`Signals`], and wakes its worker. A job that waits keeps them for whoever claims it.
+    /// Changes a job's [`JobSignals`], and wakes its worker. A job that waits keeps them for whoever claims it.
     fn signal(&self, run: &RunId, job: JobId, signal: Signal) -> Result<()>;
     /// The attempts that have changed since they were acknowledged, by job. The next reading, outcome or lost lease
     /// wakes the run's holder, and a claim does not. Call this after every wake-up, or no further report may bring one.
-    fn news(&self, run: &RunId) -> Result<Vec<Attempt>>;
+    fn changed_attempts(&self, run: &RunId) -> Result<Vec<JobAttempt>>;
     /// Call it once they are in the journal. An attempt that has changed again stays news.
-    fn acknowledge(&self, run: &RunId, attempts: &[Attempt]) -> Result<()>;
+    fn acknowledge(&self, run: &RunId, attempts: &[JobAttempt]) -> Result<()>;
     /// The job's attempt, if it has one.
-    fn attempts(&self, run: &RunId, job: JobId) -> Result<Vec<Attempt>>;
+    fn attempts(&self, run: &RunId, job: JobId) -> Result<Vec<JobAttempt>>;
     /// The jobs that wait or are leased, of one run or of all.
-    fn open_jobs(&self, run: Option<&RunId>) -> Result<Vec<OpenJob>>;
+    fn open_jobs(&self, run: Option<&RunId>) -> Result<Vec<OpenJobRow>>;
 
     /// Rings when there may be a job to claim, and after a lost connection. Listen first, then claim.
-    fn listen_for_work(&self) -> Result<Guard>;
+    fn listen_for_work(&self) -> Result<StoreGuard>;
     /// Rings when [`Self::held_by`] has changed by another's doing, and after a lost connection.
-    fn listen_for_signals(&self, worker: &str) -> Result<Guard>;
+    fn listen_for_signals(&self, worker: &str) -> Result<StoreGuard>;
     /// Leases one job that has one of `needs`, if any waits. Runs take turns, and so do the needs.
-    fn claim(&self, worker: &str, needs: &[String], lease: Millis) -> Result<Option<Claim>>;
+    fn claim(&self, worker: &str, needs: &[String], lease: Millis) -> Result<Option<JobClaim>>;
     /// The leases that are this worker's, each with its signals.
-    fn held_by(&self, worker: &str) -> Result<Vec<(Lease, Signals)>>;
+    fn held_by(&self, worker: &str) -> Result<Vec<(Lease, JobSignals)>>;
     /// The job again, for a worker that has restarted and finds the lease in [`Self::held_by`].
-    fn claimed(&self, lease: &Lease) -> Result<Option<Claim>>;
+    fn claimed(&self, lease: &Lease) -> Result<Option<JobClaim>>;
     /// Registers the worker, renews its leases, and gives those among them that it has lost.
     ///
     /// It also ends every worker's expired leases and lapsed preferences, so call it about three times in a `lease`.
     /// A lease holds until it is ended, and after the database's start each runs once more.
     fn heartbeat(&self, worker: &WorkerInfo, leases: &[Lease], lease: Millis) -> Result<Vec<Lease>>;
     /// Replaces the attempt's reading.
-    fn report(&self, lease: &Lease, reading: &str) -> Result<Standing>;
+    fn report(&self, lease: &Lease, reading: &str) -> Result<LeaseStatus>;
     /// Saves the attempt's outcome, which ends the job unless the attempt is late.
-    fn finish(&self, lease: &Lease, outcome: &str) -> Result<Standing>;
+    fn finish(&self, lease: &Lease, outcome: &str) -> Result<LeaseStatus>;
     /// Lets a job on which nothing was started wait again. With a reading, it is as if the lease had expired.
     fn release(&self, lease: &Lease) -> Result<()>;
     /// Takes the worker off the list. Its leases run on, and no job prefers it any more.
-    fn leave(&self, worker: &str) -> Result<()>;
+    fn unregister_worker(&self, worker: &str) -> Result<()>;
     /// By name. One that has not been heard from for a day is forgotten.
     fn workers(&self) -> Result<Vec<WorkerRow>>;
     fn counts(&self) -> Result<Counts>;
@@ -96,23 +96,23 @@ pub struct NewJob {
     pub need: String,
     pub order: String,
     pub rules: RulesId,
-    pub preferred: Option<Preference>,
+    pub preferred: Option<WorkerPreference>,
 }
 
 /// Only this worker may claim the job, until a heartbeat finds that `wait` is over, or the worker gone or draining.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Preference {
+pub struct WorkerPreference {
     pub worker: String,
     pub wait: Millis,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Claim {
+pub struct JobClaim {
     pub lease: Lease,
     pub need: String,
     pub order: String,
     pub rules: RulesId,
-    pub signals: Signals,
+    pub signals: JobSignals,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,14 +124,14 @@ pub enum Signal {
 
 /// All that the coordinator has said about a job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Signals {
+pub struct JobSignals {
     pub stop: bool,
     pub grant: Option<Amount>,
     pub grant_refused: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum LeaseStatus {
     Current,
     /// The attempt has lost its lease, or its run was deleted.
     Late,
@@ -139,11 +139,11 @@ pub enum Standing {
 
 /// What is known of one attempt. A late one is news when it loses its lease, and again whenever it reports.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Attempt {
+pub struct JobAttempt {
     pub job: JobId,
     pub fence: Fence,
     pub worker: String,
-    pub standing: Standing,
+    pub standing: LeaseStatus,
     /// The latest.
     pub reading: Option<String>,
     pub outcome: Option<String>,
@@ -152,7 +152,7 @@ pub struct Attempt {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct OpenJob {
+pub struct OpenJobRow {
     pub run: RunId,
     pub job: JobId,
     pub need: String,

@@ -26,7 +26,7 @@ pub struct NewRecord {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Record {
+pub struct StoredRecord {
     pub seq: u64,
     pub version: u32,
     pub json: String,
@@ -39,8 +39,8 @@ pub struct Append {
     pub summary: Option<String>,
     /// The inbox entry that this step handles, and the reply to it.
     pub handled: Option<(EntryId, String)>,
-    pub health: Vec<Health>,
-    pub memories: Vec<Memory>,
+    pub health: Vec<HealthMark>,
+    pub memories: Vec<StoredAnswer>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,7 +53,7 @@ pub struct RunRow {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Resolved {
+pub enum RunLookup {
     Exact(RunId),
     Unique(RunId),
     /// The first few that match.
@@ -61,7 +61,7 @@ pub enum Resolved {
     None,
 }
 
-impl Resolved {
+impl RunLookup {
     /// `find` gives the first few ids that start with `name`, in order.
     pub(crate) fn by_prefix<E>(name: &str, find: impl FnOnce() -> Result<Vec<RunId>, E>) -> Result<Self, E> {
         // The empty prefix of an unset shell variable must not find a run.
@@ -80,7 +80,7 @@ impl Resolved {
 pub struct EntryId(pub i64);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct InboxEntry {
     pub id: EntryId,
     pub command: String,
 }
@@ -89,14 +89,14 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Awaited {
     Reply(String),
-    Unheld,
+    NotHeld,
     /// The run is still held.
-    Silence,
+    TimedOut,
 }
 
 /// A model to skip for a while. Of two marks with one key, the one that lasts longer stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Health {
+pub struct HealthMark {
     pub key: String,
     pub class: FailureClass,
     pub message: String,
@@ -109,7 +109,7 @@ pub struct MemoryId(pub i64);
 
 /// An answer of the user's, kept for later runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Memory {
+pub struct StoredAnswer {
     pub key: String,
     pub question: String,
     pub answer: String,

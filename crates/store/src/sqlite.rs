@@ -8,8 +8,8 @@ mod runs;
 mod shared;
 
 use crate::{
-    Append, Awaited, Entry, EntryId, Error, Guard, Health, Memory, MemoryId, NewRun, Record, Registration, Resolved,
-    Result, RunRow, Store,
+    Append, Awaited, EntryId, Error, HealthMark, InboxEntry, MemoryId, NewRun, Registration, Result, RunLookup, RunRow,
+    Store, StoreGuard, StoredAnswer, StoredRecord,
 };
 use database::Database;
 use greenrail_types::{
@@ -27,11 +27,11 @@ pub struct SqliteStore {
 impl SqliteStore {
     /// Opens `store.db` in `dir`, making both if need be. Any number of processes may do so at once.
     pub fn open(dir: &Path) -> Result<Self> {
-        Self::open_with_patience(dir, Duration::from_secs(30))
+        Self::open_with_timeout(dir, Duration::from_secs(30))
     }
 
     /// `patience` is how long to wait for another writer before giving [`Error::Locked`].
-    pub fn open_with_patience(dir: &Path, patience: Duration) -> Result<Self> {
+    pub fn open_with_timeout(dir: &Path, patience: Duration) -> Result<Self> {
         let locks = dir.join("locks");
         DirBuilder::new().recursive(true).mode(0o700).create(&locks).map_err(at(&locks))?;
         let database = Database::open(&dir.join("store.db"), &locks.join("_schema"), patience)?;
@@ -64,7 +64,7 @@ impl Store for SqliteStore {
         Ok(next_seq)
     }
 
-    fn records(&self, id: &RunId, from: u64) -> Result<Vec<Record>> {
+    fn records(&self, id: &RunId, from: u64) -> Result<Vec<StoredRecord>> {
         self.database.read(|sql| runs::records(sql, id, from))
     }
 
@@ -72,7 +72,7 @@ impl Store for SqliteStore {
         self.database.read(|sql| runs::run(sql, id))
     }
 
-    fn resolve(&self, name: &str) -> Result<Resolved> {
+    fn resolve(&self, name: &str) -> Result<RunLookup> {
         self.database.read(|sql| runs::resolve(sql, name))
     }
 
@@ -98,13 +98,13 @@ impl Store for SqliteStore {
         Ok(entry)
     }
 
-    fn leave(&self, id: &RunId, command: &str) -> Result<()> {
+    fn send_without_reply(&self, id: &RunId, command: &str) -> Result<()> {
         self.locks.leave_command(id, command)?;
         self.wake(id);
         Ok(())
     }
 
-    fn pending(&self, id: &RunId) -> Result<Vec<Entry>> {
+    fn pending(&self, id: &RunId) -> Result<Vec<InboxEntry>> {
         if let Some(command) = self.locks.left_command(id)? {
             self.database.write(|sql| runs::send(sql, id, &command))?;
             self.locks.drop_left_command(id)?;
@@ -124,7 +124,7 @@ impl Store for SqliteStore {
         self.database.write(|sql| runs::withdraw(sql, entry))
     }
 
-    fn health(&self, now: Timestamp) -> Result<Vec<Health>> {
+    fn health(&self, now: Timestamp) -> Result<Vec<HealthMark>> {
         self.database.read(|sql| shared::health(sql, now))
     }
 
@@ -132,11 +132,11 @@ impl Store for SqliteStore {
         self.database.write(|sql| keys.iter().try_for_each(|key| shared::clear_health(sql, key)))
     }
 
-    fn remember(&self, memory: &Memory) -> Result<()> {
+    fn remember(&self, memory: &StoredAnswer) -> Result<()> {
         self.database.write(|sql| shared::remember(sql, memory))
     }
 
-    fn memories(&self) -> Result<Vec<(MemoryId, Memory)>> {
+    fn memories(&self) -> Result<Vec<(MemoryId, StoredAnswer)>> {
         self.database.read(shared::memories)
     }
 
@@ -164,7 +164,7 @@ impl Store for SqliteStore {
         self.database.write(|sql| repositories::unregister(sql, name))
     }
 
-    fn hold(&self, id: &RunId) -> Result<Option<Guard>> {
+    fn hold(&self, id: &RunId) -> Result<Option<StoreGuard>> {
         self.locks.hold(id)
     }
 

@@ -30,7 +30,7 @@ impl Cache {
         let path = self.repo.root().join(".fetching");
         let _turn =
             File::create(&path).and_then(|turn| turn.lock().map(|()| turn)).map_err(|it| Error::file(&path, &it))?;
-        if self.repo.has_whole(commits)? {
+        if self.repo.has_complete_commits(commits)? {
             return Ok(());
         }
         let refs: Vec<_> = commits.iter().map(|commit| (run.shared_ref(commit), run.shared_ref(commit))).collect();
@@ -40,7 +40,7 @@ impl Cache {
     /// For a reader, who may want a commit that no job has named. Says whether `wanted` are here now.
     pub(crate) fn bring_all(&self, cluster: &Cluster, run: &RunId, wanted: &[Oid]) -> Result<bool> {
         let has_fetched = bring_all(cluster, &self.repo, run, wanted)?;
-        Ok(!has_fetched || self.repo.has_whole(wanted)?)
+        Ok(!has_fetched || self.repo.has_complete_commits(wanted)?)
     }
 
     /// Drops a run's refs. One commit stays, so that the next run fetches only what is new.
@@ -56,7 +56,7 @@ impl Cache {
 
 /// Fetches all that the exchange has of a run, unless `wanted` are here already. Says whether it did.
 fn bring_all(cluster: &Cluster, repo: &Repo, run: &RunId, wanted: &[Oid]) -> Result<bool> {
-    if repo.has_whole(wanted)? {
+    if repo.has_complete_commits(wanted)? {
         return Ok(false);
     }
     let all = format!("{}*", run.refs());

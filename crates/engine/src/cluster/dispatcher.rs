@@ -10,7 +10,7 @@ use greenrail_core::{
     run::{Input, Run},
 };
 use greenrail_git::Repo;
-use greenrail_store::queue::{Attempt, NewJob, Preference, RulesId, Signal, Signals, Standing};
+use greenrail_store::queue::{JobAttempt, JobSignals, LeaseStatus, NewJob, RulesId, Signal, WorkerPreference};
 use greenrail_types::{
     config::workers::offered_agent,
     ids::{JobId, Oid},
@@ -35,13 +35,13 @@ pub(crate) struct Dispatcher {
     commit_sync: CommitSync,
     wake: Arc<dyn Fn() + Send + Sync>,
     /// The open jobs that are in the queue, each with what its worker has been told.
-    queued: HashMap<JobId, Signals>,
+    queued: HashMap<JobId, JobSignals>,
     /// Those that wait for their commits to reach the exchange.
     unsent: HashMap<JobId, Vec<Oid>>,
     /// Results of the coordinator's own jobs, which wait for the same.
     withheld: Vec<(JobId, Outcome)>,
     /// To acknowledge once the step is in the journal.
-    heard: Vec<Attempt>,
+    heard: Vec<JobAttempt>,
     /// Jobs that no worker fits, and those whose worker cannot hand them in.
     unserved: HashMap<JobId, String>,
     troubled: HashMap<JobId, String>,
@@ -60,8 +60,8 @@ impl Dispatcher {
         let queue = cluster.queue()?;
         // In this order: a job that ends in between is news.
         let open = queue.open_jobs(Some(id))?.into_iter().map(|open| open.job);
-        let queued = open.chain(queue.news(id)?.into_iter().map(|attempt| attempt.job));
-        let queued = queued.map(|job| (job, Signals::default())).collect();
+        let queued = open.chain(queue.changed_attempts(id)?.into_iter().map(|attempt| attempt.job));
+        let queued = queued.map(|job| (job, JobSignals::default())).collect();
         let (_ticking, ended) = mpsc::channel();
         let tick = wake.clone();
         let pause = pause(&cluster);
@@ -106,7 +106,7 @@ impl Dispatcher {
         for job in ended {
             inputs.extend(jobs.remove(&job).map(|_| Input::Ended(job, Outcome::Stopped)));
         }
-        for attempt in self.cluster.queue()?.news(&run.spec().id)? {
+        for attempt in self.cluster.queue()?.changed_attempts(&run.spec().id)? {
             let id = attempt.job;
             let is_heard = match jobs.get(&id).map(|job| (*job, attempts::ending(&attempt, job))) {
                 // A stalled job's news keeps until it is ordered again.
@@ -168,7 +168,7 @@ impl Dispatcher {
                 (self.wake)();
             } else if let Some(new) = self.when_sent(run, job, run_config)? {
                 let grant = grant_of(what).filter(|_| run.unacknowledged_grant(job).is_none());
-                self.queued.insert(job, Signals { grant, ..Signals::default() });
+                self.queued.insert(job, JobSignals { grant, ..JobSignals::default() });
                 ready.push(new);
             }
         }
@@ -177,8 +177,11 @@ impl Dispatcher {
         }
         for (job, what) in for_workers(run) {
             let Some(told) = self.queued.get_mut(&job) else { continue };
-            let now =
-                Signals { stop: run.is_stopping(job), grant: grant_of(what), grant_refused: run.is_refused_more(job) };
+            let now = JobSignals {
+                stop: run.is_stopping(job),
+                grant: grant_of(what),
+                grant_refused: run.is_refused_more(job),
+            };
             let was = std::mem::replace(told, now);
             if let Some(grant) = now.grant.filter(|_| now.grant != was.grant) {
                 queue.signal(id, job, Signal::Grant(grant))?;
@@ -211,9 +214,9 @@ impl Dispatcher {
         inputs
     }
 
-    fn fetch_work(&mut self, run: &Run, attempt: &Attempt, outcome: &Outcome) -> TransferState {
+    fn fetch_work(&mut self, run: &Run, attempt: &JobAttempt, outcome: &Outcome) -> TransferState {
         let (Some(work), id) = (outcome.snapshot(), &run.spec().id) else { return TransferState::Done };
-        let is_checkpoint = attempt.standing == Standing::Late;
+        let is_checkpoint = attempt.standing == LeaseStatus::Late;
         let from = if is_checkpoint { id.draft_ref(attempt.job, &work.commit) } else { id.shared_ref(&work.commit) };
         if !is_checkpoint {
             self.commit_sync.note_shared(work.commit.clone());
@@ -251,13 +254,13 @@ impl Dispatcher {
             _ => None,
         };
         let last = corrected.map(|call| queue.attempts(&spec.id, call)).transpose()?.and_then(|mut all| all.pop());
-        let holder = last.filter(|attempt| attempt.standing == Standing::Current);
+        let holder = last.filter(|attempt| attempt.standing == LeaseStatus::Current);
         Ok(Some(NewJob {
             id: job,
             need: queued.order.job.needed_offer(&spec.config).unwrap_or_default(),
             order: json(&queued)?,
             rules: rules_id,
-            preferred: holder.map(|attempt| Preference { worker: attempt.worker, wait: self.cluster.lease }),
+            preferred: holder.map(|attempt| WorkerPreference { worker: attempt.worker, wait: self.cluster.lease }),
         }))
     }
 

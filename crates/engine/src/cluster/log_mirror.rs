@@ -78,7 +78,7 @@ pub(crate) fn refresh(
     let is_running = queue.open_jobs(Some(run))?.iter().any(|open| open.job == job);
     let mut files = queue.log_files(run, Some(job))?;
     files.retain(|file| Path::new(&file.name).components().all(|part| matches!(part, Component::Normal(_))));
-    files.sort_by_key(|file| greenrail_exec::Call::ends_with_file(&file.name));
+    files.sort_by_key(|file| greenrail_exec::SupervisedCall::is_outcome_file(&file.name));
     let fail = |cause| Error::file(&dir, &cause);
     create_private(&dir).map_err(fail)?;
     if is_running {

@@ -22,7 +22,7 @@ use crate::{
 };
 use greenrail_core::run::Run;
 use greenrail_git::{Prompts, Repo};
-use greenrail_store::Resolved;
+use greenrail_store::RunLookup;
 use greenrail_types::{ids::RunId, text};
 use std::{
     path::{Path, PathBuf},
@@ -84,11 +84,11 @@ impl Service {
             });
         };
         match store.filter(|_| !name.is_empty()).map(|store| store.resolve(name)).transpose()? {
-            Some(Resolved::Exact(id) | Resolved::Unique(id)) => Ok(id),
-            Some(Resolved::Ambiguous(ids)) => {
+            Some(RunLookup::Exact(id) | RunLookup::Unique(id)) => Ok(id),
+            Some(RunLookup::Ambiguous(ids)) => {
                 Err(Error::Refused(format!("{name:?} could be {}; give more of the id", text::list(ids))))
             }
-            Some(Resolved::None) | None => {
+            Some(RunLookup::None) | None => {
                 Err(Error::Refused(format!("there is no run called {name:?}; see greenrail list")))
             }
         }

@@ -10,7 +10,7 @@ use greenrail_core::{
     brief::Range,
     job::{Intent, Merged, NewCommit, Outcome},
 };
-use greenrail_git::{Blocked, BranchMove, Landing, Merge, Replayed, Repo, Sign};
+use greenrail_git::{Blocked, BranchMove, LandResult, Merge, Replayed, Repo, Sign};
 use greenrail_types::{
     config::OnConflict,
     ids::{JobId, Oid},
@@ -144,12 +144,12 @@ impl WorkerInner {
 
     pub(super) fn land(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Outcome> {
         Ok(match self.repo.land(branch, from, to, &self.pool.locks()?)? {
-            Landing::Landed | Landing::AlreadyThere => Outcome::Landed,
+            LandResult::Landed | LandResult::AlreadyThere => Outcome::Landed,
             // Staging again follows the new name.
-            Landing::Moved { .. } | Landing::Blocked(Blocked::BranchGone { renamed_to: Some(_), .. }) => {
+            LandResult::Moved { .. } | LandResult::Blocked(Blocked::BranchGone { renamed_to: Some(_), .. }) => {
                 Outcome::BranchMoved
             }
-            Landing::Blocked(blocked) => Outcome::Obstructed { reason: blocked.to_string() },
+            LandResult::Blocked(blocked) => Outcome::Obstructed { reason: blocked.to_string() },
         })
     }
 

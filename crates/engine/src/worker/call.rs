@@ -19,8 +19,8 @@ use greenrail_core::{
     job::{Call, CallEnd, CallOutcome, Inspection, Outcome},
     result::Reported,
 };
-use greenrail_exec::{self as exec, End, State};
-use greenrail_git::{self as git, Merge, Shown};
+use greenrail_exec::{self as exec, CallState, EndReason};
+use greenrail_git::{self as git, Merge, ShowChangesAs};
 use greenrail_types::{
     ids::{JobId, Oid},
     snapshot::Snapshot,
@@ -40,10 +40,10 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, calling: &CallOrder<'_>) -> R
     let agent = runner.job.folder.call(AGENT);
     let base = call.base.clone();
     let grant = grants.begin()?;
-    let lease = if agent.state()? == State::NotStarted {
-        runner.stand_by(&agent)?;
+    let lease = if agent.state()? == CallState::NotStarted {
+        runner.launch_supervisor(&agent)?;
         let (files, conflicts) = starting_files(&runner, call, &base)?;
-        let setup_failure = match runner.prepare(0, &base, &files, Shown::Unstaged)? {
+        let setup_failure = match runner.prepare(0, &base, &files, ShowChangesAs::Unstaged)? {
             // With the task's own change in place, that change may be the cause, and the agent can mend it.
             Some(SetupFailure(failure)) if call.carry.is_none() => {
                 return Err(JobError::Failed(format!("{failure}\nMend it, or `setup` in [workspace], and resume.")));
@@ -69,7 +69,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, calling: &CallOrder<'_>) -> R
     })?;
     drop(lease);
     let mut outcome = match ended {
-        Some(exec::Outcome { end: End::CouldNotStart { cause }, .. }) => {
+        Some(exec::ProcessOutcome { end: EndReason::CouldNotStart { cause }, .. }) => {
             return Ok(Outcome::Broken {
                 reason: format!("the agent of the model {} cannot start: {cause}", call.model),
             });

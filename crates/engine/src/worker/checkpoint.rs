@@ -9,7 +9,7 @@ use super::{
 };
 use crate::pool::{Holder, Kind};
 use greenrail_core::job::{Job, Order};
-use greenrail_exec::State;
+use greenrail_exec::CallState;
 use greenrail_types::{
     ids::{JobId, Oid},
     snapshot::Snapshot,
@@ -35,7 +35,7 @@ impl Worker {
         let save_as = call.save_as.as_ref()?;
         let folder = shared.folder(order.id);
         let open = shared.open_job(order.id)?;
-        let is_at_work = || matches!(folder.call(AGENT).state(), Ok(State::Running));
+        let is_at_work = || matches!(folder.call(AGENT).state(), Ok(CallState::Running));
         let holder = Holder { run: shared.run.clone(), name: call.task.to_string() };
         let slot = shared.pool.find(Kind::Agents, &holder).filter(|_| is_at_work())?;
         let mut runner =

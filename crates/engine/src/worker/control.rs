@@ -46,15 +46,19 @@ impl JobControl {
     }
 
     /// Follows a started call to its end, and passes a stop on to it. A lost one leaves no process, and gives `None`.
-    pub(super) fn follow(&self, call: &exec::Call, on_value: impl FnMut(Value)) -> Result<Option<exec::Outcome>> {
+    pub(super) fn follow(
+        &self,
+        call: &exec::SupervisedCall,
+        on_value: impl FnMut(Value),
+    ) -> Result<Option<exec::ProcessOutcome>> {
         let stopped = call.clone();
         // If the request cannot be written the call runs to its own end, which its deadline bounds.
         self.on_stop(move || drop(stopped.stop(Value::Null)));
         let ending = call.follow(on_value);
         lock(&self.0).interrupt = None;
         match ending? {
-            exec::Ending::Ended(outcome) => Ok(Some(*outcome)),
-            exec::Ending::Lost => call.reap().map(|_| None).map_err(JobError::from),
+            exec::FinalCallState::Ended(outcome) => Ok(Some(*outcome)),
+            exec::FinalCallState::Lost => call.reap().map(|_| None).map_err(JobError::from),
         }
     }
 

@@ -14,7 +14,7 @@ pub(super) struct FileReader<'a> {
     repo: &'a Repo,
     /// Before and after.
     commits: [&'a Oid; 2],
-    changes: &'a [git::Change],
+    changes: &'a [git::FileChange],
     positions: HashMap<String, usize>,
     limit: u64,
     batch: HashMap<&'a Oid, Option<Blob>>,
@@ -22,7 +22,7 @@ pub(super) struct FileReader<'a> {
 }
 
 impl<'a> FileReader<'a> {
-    pub(super) fn new(repo: &'a Repo, commits: [&'a Oid; 2], changes: &'a [git::Change], limit: u64) -> Self {
+    pub(super) fn new(repo: &'a Repo, commits: [&'a Oid; 2], changes: &'a [git::FileChange], limit: u64) -> Self {
         let positions = changes.iter().enumerate().map(|(at, change)| (path_text(&change.path), at)).collect();
         Self { repo, commits, changes, positions, limit, batch: HashMap::new(), unchanged: HashMap::new() }
     }

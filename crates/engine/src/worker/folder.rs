@@ -37,8 +37,8 @@ impl JobFolder {
         self.0.join(name)
     }
 
-    pub(super) fn call(&self, name: &str) -> exec::Call {
-        exec::Call::at(self.path(name))
+    pub(super) fn call(&self, name: &str) -> exec::SupervisedCall {
+        exec::SupervisedCall::at(self.path(name))
     }
 
     /// The only part of the folder that the sandbox lets a program write to.

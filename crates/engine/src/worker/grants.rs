@@ -5,7 +5,7 @@
 
 use super::{JobUpdate, UpdateSink, control::lock, error::Result, monitor::Message};
 use greenrail_core::job::Reading;
-use greenrail_exec::{self as exec, State};
+use greenrail_exec::{self as exec, CallState};
 use greenrail_types::{
     ids::JobId,
     money::{Amount, Usage},
@@ -14,7 +14,7 @@ use std::sync::Mutex;
 
 pub(super) struct Grants {
     job: JobId,
-    call: exec::Call,
+    call: exec::SupervisedCall,
     report: UpdateSink,
     current: Mutex<Current>,
 }
@@ -28,7 +28,7 @@ struct Current {
 }
 
 impl Grants {
-    pub(super) fn new(job: JobId, call: exec::Call, grant: Amount, report: UpdateSink) -> Self {
+    pub(super) fn new(job: JobId, call: exec::SupervisedCall, grant: Amount, report: UpdateSink) -> Self {
         Self { job, call, report, current: Mutex::new(Current { grant, token: None, reported: None }) }
     }
 
@@ -51,7 +51,7 @@ impl Grants {
         current.reported = None;
         // A supervisor reads all that was sent before its start before it reads any output. If sending fails, the
         // grant goes unacknowledged, and a call that needs it ends as over its grant.
-        if self.send(&mut current).is_ok() && matches!(self.call.state(), Ok(State::NotStarted)) {
+        if self.send(&mut current).is_ok() && matches!(self.call.state(), Ok(CallState::NotStarted)) {
             self.pass_on(&mut current, Reading { usage: Usage::default(), grant });
         }
     }

@@ -11,8 +11,8 @@ use greenrail_core::{
     brief::Range,
     job::{Inspection, Outcome},
 };
-use greenrail_exec::End;
-use greenrail_git::{CommitHooks, Shown, Snapshot};
+use greenrail_exec::EndReason;
+use greenrail_git::{CommitHooks, ShowChangesAs, WorkspaceSnapshot};
 use greenrail_types::{
     check::{Argv, Check},
     ids::Oid,
@@ -38,7 +38,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
     let mut files = repo.tree_of(&candidate.work.to)?;
 
     for round in 0..2 {
-        if let Some(SetupFailure(output)) = runner.prepare(round, &base, &files, Shown::Staged)? {
+        if let Some(SetupFailure(output)) = runner.prepare(round, &base, &files, ShowChangesAs::Staged)? {
             return Ok(Outcome::HooksFailed { output });
         }
         let Some(argv) = hooks.pre_commit.argv() else { break };
@@ -78,7 +78,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
     Ok(Outcome::HooksPassed { snapshot: Box::new(snapshot), message })
 }
 
-fn staged_files(runner: &WorkspaceRunner<'_>, base: &Oid) -> Result<Snapshot> {
+fn staged_files(runner: &WorkspaceRunner<'_>, base: &Oid) -> Result<WorkspaceSnapshot> {
     let workspace = runner.workspace()?;
     workspace.leave_out_unstaged()?;
     Ok(workspace.snapshot(base)?)
@@ -89,7 +89,7 @@ fn run_hook(runner: &WorkspaceRunner<'_>, part: &str, argv: Vec<String>) -> Resu
     let env = BTreeMap::from([("GIT_EDITOR".to_owned(), ":".to_owned())]);
     match runner.run(part, &Argv(argv), Check::DEFAULT_TIMEOUT, &env)? {
         // The hook is the user's own file, which no agent can mend.
-        CommandResult { end: End::CouldNotStart { cause }, .. } => {
+        CommandResult { end: EndReason::CouldNotStart { cause }, .. } => {
             Err(JobError::Failed(format!("a commit hook cannot start: {cause}; look at its `#!` line, and resume")))
         }
         ran => Ok(ran),

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::files::entries;
 use greenrail_agents::event::AgentEvent;
-use greenrail_exec::{self as exec, RecordFile, State};
+use greenrail_exec::{self as exec, CallFileKind, CallState};
 use greenrail_types::config::AgentKind;
 use std::{fs, path::Path};
 
@@ -29,7 +29,7 @@ pub(crate) struct Part {
     pub kind: PartKind,
     /// Such as `agent` or `setup-2`.
     pub name: String,
-    call: exec::Call,
+    call: exec::SupervisedCall,
 }
 
 /// The parts that have started, in order.
@@ -44,8 +44,8 @@ pub(crate) fn parts(job_dir: &Path) -> Vec<Part> {
     let part = |dir: std::path::PathBuf| {
         let name = dir.file_name()?.to_str()?.to_owned();
         let (_, kind) = kinds.into_iter().find(|(prefix, _)| name.starts_with(prefix))?;
-        let call = exec::Call::at(dir);
-        (call.state().ok()? != State::NotStarted).then_some(Part { kind, name, call })
+        let call = exec::SupervisedCall::at(dir);
+        (call.state().ok()? != CallState::NotStarted).then_some(Part { kind, name, call })
     };
     let mut parts: Vec<Part> = entries(job_dir).filter_map(part).collect();
     parts.sort_by_cached_key(|part| (part.kind, part.name.len(), part.name.clone()));
@@ -70,10 +70,11 @@ pub(crate) fn shared_files(job_dir: &Path) -> Vec<SharedFile> {
     let prompt =
         job_dir.join(PROMPT).exists().then(|| SharedFile { name: PROMPT.into(), growing: false, instead: None });
     let of_part = |part: Part| {
-        part.call.record_files().unwrap_or_default().into_iter().map(move |(name, kind)| SharedFile {
+        part.call.files_to_mirror().unwrap_or_default().into_iter().map(move |(name, kind)| SharedFile {
             name: format!("{}/{name}", part.name),
-            growing: kind == RecordFile::Growing,
-            instead: (kind == RecordFile::Spec && part.kind == PartKind::Agent).then(|| part.spec_without_arguments()),
+            growing: kind == CallFileKind::Growing,
+            instead: (kind == CallFileKind::Spec && part.kind == PartKind::Agent)
+                .then(|| part.spec_without_arguments()),
         })
     };
     prompt.into_iter().chain(parts(job_dir).into_iter().flat_map(of_part)).collect()
@@ -82,8 +83,8 @@ pub(crate) fn shared_files(job_dir: &Path) -> Vec<SharedFile> {
 impl Part {
     pub(crate) fn is_running(&self) -> bool {
         match self.call.state() {
-            Ok(State::Lost) => self.is_copy_of_open_job(),
-            state => matches!(state, Ok(State::Running)),
+            Ok(CallState::Lost) => self.is_copy_of_open_job(),
+            state => matches!(state, Ok(CallState::Running)),
         }
     }
 
@@ -106,8 +107,8 @@ impl Part {
     }
 
     /// `None` while it runs.
-    pub(crate) fn outcome(&self) -> Option<Box<exec::Outcome>> {
-        if let Ok(State::Ended(outcome)) = self.call.state() { Some(outcome) } else { None }
+    pub(crate) fn outcome(&self) -> Option<Box<exec::ProcessOutcome>> {
+        if let Ok(CallState::Ended(outcome)) = self.call.state() { Some(outcome) } else { None }
     }
 
     /// Ends whatever is left of the program, and waits for that.
@@ -145,7 +146,10 @@ impl Part {
         settings.is_some_and(|settings| settings.request.agent.kind == AgentKind::Command)
     }
 
-    pub(crate) fn event_page(&self, place: exec::Place) -> Result<(exec::Page, Vec<AgentEvent>), exec::Error> {
+    pub(crate) fn event_page(
+        &self,
+        place: exec::PagePosition,
+    ) -> Result<(exec::OutputPage, Vec<AgentEvent>), exec::Error> {
         let page = self.call.spool_page(place)?;
         let event =
             |line| if let Ok(Spooled::Event(event)) = serde_json::from_slice(line) { Some(event) } else { None };
@@ -153,7 +157,7 @@ impl Part {
         Ok((page, events))
     }
 
-    pub(crate) fn output_page(&self, place: exec::Place) -> Result<exec::Page, exec::Error> {
+    pub(crate) fn output_page(&self, place: exec::PagePosition) -> Result<exec::OutputPage, exec::Error> {
         self.call.log_page(place)
     }
 

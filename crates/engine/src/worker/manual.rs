@@ -15,7 +15,7 @@ use crate::{
     pool::{Slot, number_slot},
 };
 use greenrail_core::job::Inspection;
-use greenrail_git::{self as git, Repo, Shown};
+use greenrail_git::{self as git, Repo, ShowChangesAs};
 use greenrail_types::{
     ids::{Oid, RunId},
     snapshot::Snapshot,
@@ -89,7 +89,7 @@ impl WorkerInner {
         let folder = JobFolder::at(record.path("job"));
         let mut runner =
             WorkspaceRunner::new(JobContext { shared: self, run_config, control: &control, folder: &folder }, slot);
-        let prepared = runner.prepare(0, commit, commit, Shown::Unstaged);
+        let prepared = runner.prepare(0, commit, commit, ShowChangesAs::Unstaged);
         folder.remove_temp_dir()?;
         if matches!(prepared, Err(JobError::Stopped)) {
             remove(&record.path("job"))?;
@@ -119,7 +119,13 @@ impl WorkerInner {
         SnapshotSaver { repo: &self.repo, run_config, secrets, base: &base, inspection }.save(files, save_as)
     }
 
-    fn files_in(&self, dir: &Path, base: &Oid, earlier: Option<&Oid>, run_config: &RunConfig) -> Result<git::Snapshot> {
+    fn files_in(
+        &self,
+        dir: &Path,
+        base: &Oid,
+        earlier: Option<&Oid>,
+        run_config: &RunConfig,
+    ) -> Result<git::WorkspaceSnapshot> {
         let dir = dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
             JobError::Failed(format!("{dir:?} is not a folder; give the one that holds your fix, or a commit"))
         })?;

@@ -44,7 +44,7 @@ use crate::{
     pool::{self, Pool},
 };
 use greenrail_core::job::{Inspection, Job, Order, Outcome, Reading};
-use greenrail_exec::{State, env::Variables};
+use greenrail_exec::{CallState, env::Variables};
 use greenrail_git::{Repo, Sign};
 use greenrail_types::{
     check::Check,
@@ -321,7 +321,7 @@ impl WorkerInner {
     /// Whether the job's agent has started, and what it wrote has not been dealt with.
     fn has_unsaved_work(&self, job: JobId) -> bool {
         let folder = self.folder(job);
-        !matches!(folder.call(AGENT).state(), Ok(State::NotStarted)) && folder.recall::<Outcome>(OUTCOME).is_none()
+        !matches!(folder.call(AGENT).state(), Ok(CallState::NotStarted)) && folder.recall::<Outcome>(OUTCOME).is_none()
     }
 
     fn end(&self, job: JobId, done: Result<Outcome>) {

@@ -7,7 +7,7 @@ use greenrail_agents::{
     meter::{self, CallMeter, OutageTimer, ProcessEnding},
 };
 use greenrail_core::job::{CallEnd, CallLimits, CallOutcome, Reading};
-use greenrail_exec::{self as exec, End, Monitor, NoMonitor, Spec, Spool, Verdict};
+use greenrail_exec::{self as exec, EndReason, Monitor, MonitorAction, NoMonitor, Spec, Spool};
 use greenrail_types::{
     money::{Amount, Price},
     time::Millis,
@@ -92,7 +92,7 @@ struct AgentMonitor {
 }
 
 impl AgentMonitor {
-    fn observe(&mut self, events: Vec<AgentEvent>, spool: &mut Spool) -> Verdict {
+    fn observe(&mut self, events: Vec<AgentEvent>, spool: &mut Spool) -> MonitorAction {
         let before = self.meter.reading();
         for event in self.notes.drain(..).map(|text| AgentEvent::Note { text }).chain(events) {
             let event = self.patience.observe(event, self.began.elapsed().into());
@@ -119,30 +119,32 @@ impl AgentMonitor {
         spool.emit_essential(json!(Spooled::Reading { reading: self.meter.reading(), token: self.token }));
     }
 
-    fn order(&self) -> Verdict {
+    fn order(&self) -> MonitorAction {
         match self.verdict {
-            meter::MeterDecision::GoOn => Verdict::Resume,
-            meter::MeterDecision::OverGrant => Verdict::Pause { limit: WAIT_FOR_GRANT, reason: OVER_GRANT.into() },
-            meter::MeterDecision::Finished => Verdict::Finished,
-            meter::MeterDecision::Stop(_) => Verdict::Stop(Value::Null),
+            meter::MeterDecision::GoOn => MonitorAction::Resume,
+            meter::MeterDecision::OverGrant => {
+                MonitorAction::Pause { limit: WAIT_FOR_GRANT, reason: OVER_GRANT.into() }
+            }
+            meter::MeterDecision::Finished => MonitorAction::Finished,
+            meter::MeterDecision::Stop(_) => MonitorAction::Stop(Value::Null),
         }
     }
 }
 
 impl Monitor for AgentMonitor {
-    fn stdout(&mut self, line: &str, spool: &mut Spool) -> Verdict {
+    fn stdout(&mut self, line: &str, spool: &mut Spool) -> MonitorAction {
         match self.parser.line(line) {
-            events if events.is_empty() => Verdict::Continue,
+            events if events.is_empty() => MonitorAction::Continue,
             events => self.observe(events, spool),
         }
     }
 
-    fn stderr(&mut self, line: &str, _spool: &mut Spool) -> Verdict {
+    fn stderr(&mut self, line: &str, _spool: &mut Spool) -> MonitorAction {
         self.stderr.extend([line, "\n"]);
         if self.stderr.len() > 2 * STDERR_BYTES {
             self.stderr.drain(..self.stderr.ceil_char_boundary(self.stderr.len() - STDERR_BYTES));
         }
-        Verdict::Continue
+        MonitorAction::Continue
     }
 
     fn tick_interval(&self) -> Option<Duration> {
@@ -153,7 +155,7 @@ impl Monitor for AgentMonitor {
         self.held_up.is_some()
     }
 
-    fn tick(&mut self, spool: &mut Spool) -> Verdict {
+    fn tick(&mut self, spool: &mut Spool) -> MonitorAction {
         let mut events = self.parser.tick();
         if events.is_empty() {
             events.extend(self.patience.tick(self.began.elapsed().into()));
@@ -161,7 +163,7 @@ impl Monitor for AgentMonitor {
         self.observe(events, spool)
     }
 
-    fn control(&mut self, message: Value, spool: &mut Spool) -> Verdict {
+    fn control(&mut self, message: Value, spool: &mut Spool) -> MonitorAction {
         match serde_json::from_value(message) {
             Ok(Message::Grant { grant, token }) => {
                 self.verdict = self.meter.set_grant(grant);
@@ -169,21 +171,23 @@ impl Monitor for AgentMonitor {
                 self.spool_reading(spool);
                 self.order()
             }
-            Ok(Message::Refuse) if self.verdict != meter::MeterDecision::Finished => Verdict::Stop(OVER_GRANT.into()),
-            Ok(Message::Refuse) | Err(_) => Verdict::Continue,
+            Ok(Message::Refuse) if self.verdict != meter::MeterDecision::Finished => {
+                MonitorAction::Stop(OVER_GRANT.into())
+            }
+            Ok(Message::Refuse) | Err(_) => MonitorAction::Continue,
         }
     }
 
-    fn end(&mut self, end: &End, spool: &mut Spool) -> Value {
+    fn end(&mut self, end: &EndReason, spool: &mut Spool) -> Value {
         let (exit, ending) = match end {
-            End::Exited { code } => (AgentExit::Code(*code), ProcessEnding::Exited(*code)),
-            End::Signaled { signal } => (AgentExit::Signal(*signal), ProcessEnding::Signaled(*signal)),
-            End::Deadline => (AgentExit::Stopped, ProcessEnding::Deadline),
-            End::Idle => (AgentExit::Stopped, ProcessEnding::Idle),
-            End::Lingered => (AgentExit::Stopped, ProcessEnding::Lingered),
-            End::Stopped { reason, .. } if reason == OVER_GRANT => (AgentExit::Stopped, ProcessEnding::OverGrant),
-            End::Stopped { .. } | End::Broken { .. } => (AgentExit::Stopped, ProcessEnding::Stopped),
-            End::CouldNotStart { .. } => return Value::Null,
+            EndReason::Exited { code } => (AgentExit::Code(*code), ProcessEnding::Exited(*code)),
+            EndReason::Signaled { signal } => (AgentExit::Signal(*signal), ProcessEnding::Signaled(*signal)),
+            EndReason::Deadline => (AgentExit::Stopped, ProcessEnding::Deadline),
+            EndReason::Idle => (AgentExit::Stopped, ProcessEnding::Idle),
+            EndReason::Lingered => (AgentExit::Stopped, ProcessEnding::Lingered),
+            EndReason::Stopped { reason, .. } if reason == OVER_GRANT => (AgentExit::Stopped, ProcessEnding::OverGrant),
+            EndReason::Stopped { .. } | EndReason::Broken { .. } => (AgentExit::Stopped, ProcessEnding::Stopped),
+            EndReason::CouldNotStart { .. } => return Value::Null,
         };
         let events = self.parser.end(exit, &self.stderr);
         self.observe(events, spool);
@@ -192,16 +196,20 @@ impl Monitor for AgentMonitor {
 }
 
 /// What the monitor made of a call. If its supervisor was lost, as much of that as the spool tells.
-pub(super) fn outcome(call: &exec::Call, limits: CallLimits, ended: Option<exec::Outcome>) -> Result<CallOutcome> {
+pub(super) fn outcome(
+    call: &exec::SupervisedCall,
+    limits: CallLimits,
+    ended: Option<exec::ProcessOutcome>,
+) -> Result<CallOutcome> {
     let summary = ended.as_ref().and_then(|ended| CallOutcome::deserialize(&ended.summary).ok());
     let mut outcome = summary.map_or_else(|| from_spool(call, limits), Ok)?;
-    if let Some(exec::Outcome { end: End::Broken { cause }, .. }) = ended {
+    if let Some(exec::ProcessOutcome { end: EndReason::Broken { cause }, .. }) = ended {
         outcome.end = CallEnd::Broken { reason: format!("an agent's supervisor could not go on: {cause}") };
     }
     Ok(outcome)
 }
 
-fn from_spool(call: &exec::Call, limits: CallLimits) -> Result<CallOutcome> {
+fn from_spool(call: &exec::SupervisedCall, limits: CallLimits) -> Result<CallOutcome> {
     // Events may have been dropped from a full spool; readings never are.
     let mut meter = CallMeter::new(limits, None, Amount::UNLIMITED);
     let mut usage = Default::default();

@@ -6,8 +6,8 @@
 
 use super::error::Result;
 use crate::files::path_text;
-use greenrail_exec::{Finder, Masker};
-use greenrail_git::{Change, FileKind, Mode, Repo, TreeEntry};
+use greenrail_exec::{Masker, SecretFinder};
+use greenrail_git::{FileChange, FileKind, Mode, Repo, TreeEntry};
 use greenrail_types::{ids::Oid, snapshot::REMOVED_SECRET};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -31,9 +31,9 @@ pub(super) fn redact(
     secrets: &[String],
     bases: &[Oid],
     tree: &Oid,
-    changes: &[Change],
+    changes: &[FileChange],
 ) -> Result<Option<Redacted>> {
-    let finder = Finder::new(secrets.iter().map(String::as_str).chain([REMOVED_SECRET]));
+    let finder = SecretFinder::new(secrets.iter().map(String::as_str).chain([REMOVED_SECRET]));
     let found = secrets_by_file(repo, &finder, changes)?;
     let mut new: BTreeSet<&str> = found.values().flatten().copied().collect();
     if new.is_empty() {
@@ -72,8 +72,8 @@ pub(super) fn redact(
 /// The secrets in the name and the content of each file that is written. A link's content is its target.
 fn secrets_by_file<'a>(
     repo: &Repo,
-    finder: &'a Finder,
-    changes: &'a [Change],
+    finder: &'a SecretFinder,
+    changes: &'a [FileChange],
 ) -> Result<BTreeMap<&'a Path, BTreeSet<&'a str>>> {
     let written = || changes.iter().filter(|change| change.new_blob.is_some());
     let mut found: BTreeMap<_, _> =
@@ -87,7 +87,7 @@ fn secrets_by_file<'a>(
     Ok(found)
 }
 
-fn drop_held_in_tree(repo: &Repo, finder: &Finder, sought: &mut BTreeSet<&str>, commit: &Oid) -> Result<()> {
+fn drop_held_in_tree(repo: &Repo, finder: &SecretFinder, sought: &mut BTreeSet<&str>, commit: &Oid) -> Result<()> {
     if sought.is_empty() {
         return Ok(());
     }
@@ -100,7 +100,7 @@ fn drop_held_in_tree(repo: &Repo, finder: &Finder, sought: &mut BTreeSet<&str>, 
 }
 
 /// Takes out of `sought` the secrets that any of these blobs holds.
-fn drop_held(repo: &Repo, finder: &Finder, sought: &mut BTreeSet<&str>, blobs: &[&Oid]) -> Result<()> {
+fn drop_held(repo: &Repo, finder: &SecretFinder, sought: &mut BTreeSet<&str>, blobs: &[&Oid]) -> Result<()> {
     for blobs in blobs.chunks(FILES_AT_ONCE) {
         if sought.is_empty() {
             break;

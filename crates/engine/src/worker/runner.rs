@@ -15,7 +15,7 @@ use crate::{
 };
 use greenrail_agents::adapter::NO_RENEWAL;
 use greenrail_core::job::Inspection;
-use greenrail_exec::{self as exec, End, Spec, State};
+use greenrail_exec::{self as exec, CallState, EndReason, Spec};
 use greenrail_git::{Confine, Workspace, WorkspaceOptions};
 use greenrail_types::{check::Argv, ids::Oid, text, time::Millis};
 use serde_json::Value;
@@ -38,12 +38,12 @@ pub(super) struct WorkspaceRunner<'a> {
     /// Made when it is first needed, and again after each program. See [`Self::follow`].
     filter: RefCell<Option<EnvironmentFilter>>,
     /// A supervisor that was started ahead, and the directory of the call that it is for.
-    standby: RefCell<Option<(PathBuf, exec::Standby)>>,
+    standby: RefCell<Option<(PathBuf, exec::WaitingSupervisor)>>,
 }
 
 /// How a check, a hook or a set-up command went.
 pub(super) struct CommandResult {
-    pub(super) end: End,
+    pub(super) end: EndReason,
     pub(super) took: Millis,
     /// The end of its output, and a line that says how it ended.
     pub(super) output: String,
@@ -51,7 +51,7 @@ pub(super) struct CommandResult {
 
 impl CommandResult {
     pub(super) fn passed(&self) -> bool {
-        self.end == End::Exited { code: 0 }
+        self.end == EndReason::Exited { code: 0 }
     }
 }
 
@@ -113,12 +113,12 @@ impl<'a> WorkspaceRunner<'a> {
     }
 
     /// Lets the supervisor of a call that is soon to be launched start up meanwhile.
-    pub(super) fn stand_by(&self, call: &exec::Call) -> Result<()> {
-        self.standby.replace(Some((call.dir().to_owned(), call.stand_by(&self_command::supervisor()?)?)));
+    pub(super) fn launch_supervisor(&self, call: &exec::SupervisedCall) -> Result<()> {
+        self.standby.replace(Some((call.dir().to_owned(), call.launch_supervisor(&self_command::supervisor()?)?)));
         Ok(())
     }
 
-    pub(super) fn launch(&self, call: &exec::Call, spec: &Spec, environment: Environment) -> Result<()> {
+    pub(super) fn launch(&self, call: &exec::SupervisedCall, spec: &Spec, environment: Environment) -> Result<()> {
         self.job.control.go_on()?;
         let Environment { mut variables, secrets, .. } = environment;
         if spec.sandbox.is_some() {
@@ -136,7 +136,11 @@ impl<'a> WorkspaceRunner<'a> {
     }
 
     /// Waits for a started program to end. Returns `None` if its supervisor was lost.
-    pub(super) fn follow(&self, call: &exec::Call, on_value: impl FnMut(Value)) -> Result<Option<exec::Outcome>> {
+    pub(super) fn follow(
+        &self,
+        call: &exec::SupervisedCall,
+        on_value: impl FnMut(Value),
+    ) -> Result<Option<exec::ProcessOutcome>> {
         let outcome = self.job.control.follow(call, on_value);
         // An agent's sign-in may have been renewed meanwhile, and the new token must be masked too.
         self.filter.take();
@@ -152,17 +156,19 @@ impl<'a> WorkspaceRunner<'a> {
         env: &BTreeMap<String, String>,
     ) -> Result<CommandResult> {
         let call = self.job.folder.call(part);
-        if call.state()? == State::NotStarted {
+        if call.state()? == CallState::NotStarted {
             let mut environment = self.environment(&[])?;
             environment.extend(env, None);
             self.launch(&call, &self.spec(command.0.clone(), timeout)?, environment)?;
         }
         let outcome = self.follow(&call, drop)?.ok_or(JobError::Stopped)?;
         let status = match &outcome.end {
-            End::Exited { .. } | End::Signaled { .. } | End::CouldNotStart { .. } => outcome.end.to_string(),
-            End::Deadline | End::Idle | End::Lingered => format!("timed out after {timeout}"),
-            End::Stopped { .. } => return Err(JobError::Stopped),
-            End::Broken { cause } => return Err(JobError::Failed(cause.clone())),
+            EndReason::Exited { .. } | EndReason::Signaled { .. } | EndReason::CouldNotStart { .. } => {
+                outcome.end.to_string()
+            }
+            EndReason::Deadline | EndReason::Idle | EndReason::Lingered => format!("timed out after {timeout}"),
+            EndReason::Stopped { .. } => return Err(JobError::Stopped),
+            EndReason::Broken { cause } => return Err(JobError::Failed(cause.clone())),
         };
         let tail = text::tail(outcome.tail.trim_end(), self.job.run_config.config.limits.output_chars);
         let output = if tail.is_empty() { format!("[{status}]") } else { format!("{tail}\n[{status}]") };

@@ -2,7 +2,7 @@
 
 use super::{error::Result, folder::SETUP, runner::WorkspaceRunner, secrets::is_dotenv};
 use crate::files::{path_text, read_json, remove, write_whole};
-use greenrail_git::{Shown, Workspace};
+use greenrail_git::{ShowChangesAs, Workspace};
 use greenrail_types::{
     check::{Check, PathSet},
     ids::Oid,
@@ -51,7 +51,7 @@ impl WorkspaceRunner<'_> {
         round: usize,
         head: &Oid,
         files: &Oid,
-        shown: Shown,
+        shown: ShowChangesAs,
     ) -> Result<Option<SetupFailure>> {
         let folder = self.job.folder;
         let reset = folder.once(&format!("reset-{round}"), || self.reset(head, files, shown))?;
@@ -91,7 +91,7 @@ impl WorkspaceRunner<'_> {
         read_json(&self.slot.stamp())
     }
 
-    fn reset(&self, head: &Oid, files: &Oid, shown: Shown) -> Result<AfterReset> {
+    fn reset(&self, head: &Oid, files: &Oid, shown: ShowChangesAs) -> Result<AfterReset> {
         self.job.control.go_on()?;
         let inputs = self.inputs(files)?;
         let stamp = self.stamp().filter(|stamp| Some(&stamp.inputs) == inputs.as_ref());

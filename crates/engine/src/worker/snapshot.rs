@@ -26,18 +26,18 @@ pub(super) struct SnapshotSaver<'a> {
 pub(super) struct Pinned {
     commit: Oid,
     pub(super) tree: Oid,
-    changes: Vec<git::Change>,
+    changes: Vec<git::FileChange>,
     with_secrets: Vec<String>,
     changed_submodules: Vec<String>,
 }
 
 impl SnapshotSaver<'_> {
-    pub(super) fn save(&self, files: git::Snapshot, save_as: &str) -> Result<Snapshot> {
+    pub(super) fn save(&self, files: git::WorkspaceSnapshot, save_as: &str) -> Result<Snapshot> {
         describe(self, self.pin(files, save_as)?, save_as)
     }
 
     /// All files that an agent, a hook or a person left become a commit here, and nowhere else.
-    pub(super) fn pin(&self, files: git::Snapshot, pin: &str) -> Result<Pinned> {
+    pub(super) fn pin(&self, files: git::WorkspaceSnapshot, pin: &str) -> Result<Pinned> {
         let Self { repo, base, .. } = *self;
         let mut tree = files.tree;
         let mut changes = repo.changes(base, &tree)?;
@@ -70,8 +70,8 @@ impl SnapshotSaver<'_> {
 }
 
 /// The files of a commit or tree.
-pub(super) fn files_of(repo: &Repo, commit: &Oid) -> Result<git::Snapshot> {
-    Ok(git::Snapshot { tree: repo.tree_of(commit)?, submodule_changes: Vec::new(), nested_repos: Vec::new() })
+pub(super) fn files_of(repo: &Repo, commit: &Oid) -> Result<git::WorkspaceSnapshot> {
+    Ok(git::WorkspaceSnapshot { tree: repo.tree_of(commit)?, submodule_changes: Vec::new(), nested_repos: Vec::new() })
 }
 
 fn describe(saving: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<Snapshot> {
@@ -128,7 +128,7 @@ fn inspect(
     repo: &Repo,
     run_config: &RunConfig,
     commits: [&Oid; 2],
-    found: &[git::Change],
+    found: &[git::FileChange],
     guarded: &[Check],
 ) -> Result<(Vec<Change>, Inspected)> {
     reading(repo, run_config, commits, found, |changes, read| {
@@ -143,7 +143,7 @@ fn departure_from_merge(
     run_config: &RunConfig,
     [base, commit]: [&Oid; 2],
     merges: &Range,
-    from_base: &[git::Change],
+    from_base: &[git::FileChange],
     guarded: &[Check],
 ) -> Result<(Vec<Change>, Vec<Suspicion>)> {
     let (tree, conflicts) = match repo.merge(&merges.from, &merges.to, base)? {
@@ -163,7 +163,7 @@ fn reading<T>(
     repo: &Repo,
     run_config: &RunConfig,
     commits: [&Oid; 2],
-    found: &[git::Change],
+    found: &[git::FileChange],
     look: impl FnOnce(&[Change], &mut tamper::Read) -> T,
 ) -> Result<(Vec<Change>, T)> {
     let changes: Vec<Change> = found.iter().map(core_change).collect();
@@ -175,13 +175,13 @@ fn reading<T>(
     Ok(failure.map_or(Ok((changes, seen)), Err)?)
 }
 
-fn core_change(change: &git::Change) -> Change {
+fn core_change(change: &git::FileChange) -> Change {
     Change {
         path: path_text(&change.path),
         status: match change.status {
-            git::ChangeStatus::Added => ChangeStatus::Added,
-            git::ChangeStatus::Modified => ChangeStatus::Modified,
-            git::ChangeStatus::Deleted => ChangeStatus::Deleted,
+            git::FileChangeStatus::Added => ChangeStatus::Added,
+            git::FileChangeStatus::Modified => ChangeStatus::Modified,
+            git::FileChangeStatus::Deleted => ChangeStatus::Deleted,
         },
         entry: match change.kind {
             FileKind::File => Entry::File { bytes: change.size, bytes_before: change.size_before },
@@ -191,7 +191,7 @@ fn core_change(change: &git::Change) -> Change {
     }
 }
 
-fn newly_conflicted(repo: &Repo, base: &Oid, commit: &Oid, changes: &[git::Change]) -> Result<Vec<String>> {
+fn newly_conflicted(repo: &Repo, base: &Oid, commit: &Oid, changes: &[git::FileChange]) -> Result<Vec<String>> {
     let written = changes.iter().filter(|change| change.new_blob.is_some() && change.kind == FileKind::File);
     let earlier_names: HashMap<_, _> =
         written.map(|change| (&change.path, change.renamed_from.as_ref().unwrap_or(&change.path))).collect();

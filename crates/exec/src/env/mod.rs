@@ -14,7 +14,7 @@ pub use secrets::{dotenv_secrets, may_be_secret, secrets_of};
 pub type Variables = BTreeMap<OsString, OsString>;
 
 #[derive(Clone, Debug, Default)]
-pub struct Rules {
+pub struct FilterRules {
     /// The user's checkouts, in every spelling (as given, and with links resolved).
     pub checkouts: Vec<PathBuf>,
     /// Variables to let through unchanged.
@@ -35,11 +35,11 @@ pub struct Filtered {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Removed {
     pub name: String,
-    pub reason: Reason,
+    pub reason: RemovalReason,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reason {
+pub enum RemovalReason {
     Git,
     Credential,
     SshAgent,
@@ -50,7 +50,7 @@ pub enum Reason {
     SharedBuildFolder,
 }
 
-impl fmt::Display for Reason {
+impl fmt::Display for RemovalReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Git => "it is one of git's own variables",
@@ -78,7 +78,7 @@ const PROVIDERS: &str = "ANTHROPIC CLAUDE OPENAI CODEX AZURE_OPENAI GEMINI GOOGL
 const SSH_AGENT: &str = "SSH_AUTH_SOCK SSH_AGENT_PID SSH_ASKPASS";
 const BUILD_FOLDERS: &str = "CARGO_TARGET_DIR CARGO_BUILD_TARGET_DIR CARGO_BUILD_BUILD_DIR UV_PROJECT_ENVIRONMENT";
 
-pub fn filter(variables: impl IntoIterator<Item = (OsString, OsString)>, rules: &Rules) -> Filtered {
+pub fn filter(variables: impl IntoIterator<Item = (OsString, OsString)>, rules: &FilterRules) -> Filtered {
     let variables: Variables = variables.into_iter().collect();
     // A checkout that holds the home folder (dotfiles, say) holds the user's tools too.
     let holds_home =
@@ -115,26 +115,26 @@ pub fn filter(variables: impl IntoIterator<Item = (OsString, OsString)>, rules: 
     filtered
 }
 
-fn reason_to_withhold(name: &str, value: &OsStr, rules: &Rules) -> Option<Reason> {
+fn reason_to_withhold(name: &str, value: &OsStr, rules: &FilterRules) -> Option<RemovalReason> {
     let among = |names: &str| names.split(' ').any(|known| known == name);
     let secret_of = |services: &str| {
         secrets::looks_secret(name)
             && services.split(' ').any(|service| name.strip_prefix(service).is_some_and(|rest| rest.starts_with('_')))
     };
     if name.starts_with("GIT_") && !among(HARMLESS_GIT) {
-        Some(Reason::Git)
+        Some(RemovalReason::Git)
     } else if among(SSH_AGENT) {
-        Some(Reason::SshAgent)
+        Some(RemovalReason::SshAgent)
     } else if secret_of(PROVIDERS) && !is_switch_or_count(value) {
-        Some(Reason::ProviderKey)
+        Some(RemovalReason::ProviderKey)
     } else if among(CREDENTIALS)
         || secret_of(FORGES_AND_TRACKERS)
         || name.ends_with("_GITHUB_TOKEN")
         || rules.withhold.iter().any(|withheld| withheld == name)
     {
-        Some(Reason::Credential)
+        Some(RemovalReason::Credential)
     } else if among(BUILD_FOLDERS) && (Path::new(value).is_absolute() || Path::new(value).starts_with("..")) {
-        Some(Reason::SharedBuildFolder)
+        Some(RemovalReason::SharedBuildFolder)
     } else {
         None
     }
@@ -147,16 +147,16 @@ fn is_switch_or_count(value: &OsStr) -> bool {
 }
 
 /// Reads the value as a list of paths, which a single path also is.
-fn outside_checkouts(value: OsString, checkouts: &[PathBuf]) -> (Option<OsString>, Option<Reason>) {
+fn outside_checkouts(value: OsString, checkouts: &[PathBuf]) -> (Option<OsString>, Option<RemovalReason>) {
     let inside = |path: &Path| checkouts.iter().any(|root| normalized(path).starts_with(root));
     let (dropped, rest): (Vec<_>, Vec<_>) = std::env::split_paths(&value).partition(|entry| inside(entry));
     if dropped.is_empty() {
         // A checkout whose own name has a colon does not survive the split.
-        return if inside(Path::new(&value)) { (None, Some(Reason::InCheckout)) } else { (Some(value), None) };
+        return if inside(Path::new(&value)) { (None, Some(RemovalReason::InCheckout)) } else { (Some(value), None) };
     }
     match std::env::join_paths(rest) {
-        Ok(rest) if !rest.is_empty() => (Some(rest), Some(Reason::EntriesInCheckout)),
-        _ => (None, Some(Reason::InCheckout)),
+        Ok(rest) if !rest.is_empty() => (Some(rest), Some(RemovalReason::EntriesInCheckout)),
+        _ => (None, Some(RemovalReason::InCheckout)),
     }
 }
 

@@ -42,13 +42,13 @@ pub struct GatePolicy {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Judgment {
+pub enum GateDecision {
     Allow,
     /// The reason, worded for the model.
     Deny(String),
 }
 
-pub fn judge(command: &str, policy: &GatePolicy) -> Judgment {
+pub fn judge(command: &str, policy: &GatePolicy) -> GateDecision {
     let policy = policy.clone();
     let checked = if policy.shell {
         bounds::run(command, move |text| {
@@ -59,8 +59,8 @@ pub fn judge(command: &str, policy: &GatePolicy) -> Judgment {
         Err(Refusal::NoShell)
     };
     match checked {
-        Ok(()) => Judgment::Allow,
-        Err(refusal) => Judgment::Deny(format!("greenrail refused this command: {refusal}")),
+        Ok(()) => GateDecision::Allow,
+        Err(refusal) => GateDecision::Deny(format!("greenrail refused this command: {refusal}")),
     }
 }
 
@@ -73,8 +73,8 @@ pub fn hook(input: &str, policy: &GatePolicy) -> (u8, String) {
         return (0, String::new());
     }
     match event["tool_input"]["command"].as_str().map(|command| judge(command, policy)) {
-        Some(Judgment::Allow) => (0, String::new()),
-        Some(Judgment::Deny(reason)) => (2, reason),
+        Some(GateDecision::Allow) => (0, String::new()),
+        Some(GateDecision::Deny(reason)) => (2, reason),
         None => {
             (2, "greenrail refused this command: the hook's input is not JSON with `tool_input.command`.".to_owned())
         }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{End, Spec};
+use crate::{EndReason, Spec};
 
 pub(super) struct Limits {
     deadline: Duration,
@@ -41,10 +41,10 @@ impl Limits {
     }
 
     /// The limit that comes first, and the time left until it.
-    pub(super) fn nearest(&self) -> (End, Duration) {
+    pub(super) fn nearest(&self) -> (EndReason, Duration) {
         let (end, at) = match self.idle.map(|idle| self.last_output.saturating_add(idle)) {
-            Some(at) if at < self.deadline => (End::Idle, at),
-            _ => (End::Deadline, self.deadline),
+            Some(at) if at < self.deadline => (EndReason::Idle, at),
+            _ => (EndReason::Deadline, self.deadline),
         };
         (end, at.saturating_sub(self.elapsed()))
     }

@@ -19,9 +19,9 @@ use crate::error::{Doing, Result};
 use crate::layout::{self, Handoff, Owner};
 use crate::{Masker, Monitor, Spec};
 
-/// The supervisor's `main`, for a process that [`Call::start`](crate::Call::start) launched. It takes over the process's
+/// The supervisor's `main`, for a process that [`SupervisedCall::start`](crate::SupervisedCall::start) launched. It takes over the process's
 /// standard streams, signals and children. If the call already has a supervisor, it returns at once.
-/// An error from `make_monitor` becomes the cause of [`End::CouldNotStart`](crate::End::CouldNotStart).
+/// An error from `make_monitor` becomes the cause of [`EndReason::CouldNotStart`](crate::EndReason::CouldNotStart).
 pub fn supervise(
     dir: &Path,
     make_monitor: impl FnOnce(&Spec) -> std::result::Result<Box<dyn Monitor>, String>,

@@ -11,7 +11,7 @@ use super::stream::Source;
 use crate::error::{Doing, Result};
 use crate::log::{LogWriter, char_boundary};
 use crate::wake::{self, Topic};
-use crate::{End, Masker, Outcome, Spec, Spool, layout};
+use crate::{EndReason, Masker, ProcessOutcome, Spec, Spool, layout};
 
 const TAIL_BYTES: usize = 32 << 10;
 
@@ -72,16 +72,22 @@ impl Record {
         Ok(())
     }
 
-    pub(super) fn outcome(self, mut end: End, duration: Duration, mut summary: Value, survivors: Vec<i32>) -> Outcome {
+    pub(super) fn outcome(
+        self,
+        mut end: EndReason,
+        duration: Duration,
+        mut summary: Value,
+        survivors: Vec<i32>,
+    ) -> ProcessOutcome {
         self.masker.mask_json(&mut summary);
         match &mut end {
-            End::CouldNotStart { cause } | End::Broken { cause } => *cause = self.masker.mask(cause),
-            End::Stopped { reason, .. } => self.masker.mask_json(reason),
+            EndReason::CouldNotStart { cause } | EndReason::Broken { cause } => *cause = self.masker.mask(cause),
+            EndReason::Stopped { reason, .. } => self.masker.mask_json(reason),
             _ => {}
         }
         let tail = self.tail.text();
         let stderr_tail = self.stderr_tail.text();
-        Outcome { end, duration, tail, stderr_tail, summary, spool_dropped: self.spool_dropped, survivors }
+        ProcessOutcome { end, duration, tail, stderr_tail, summary, spool_dropped: self.spool_dropped, survivors }
     }
 }
 

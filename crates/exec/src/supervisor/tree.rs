@@ -14,7 +14,7 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 
 use super::limits::Timer;
 use crate::layout::{Handoff, Owner, TOKEN_VARIABLE};
-use crate::{End, procs, program, program_fault};
+use crate::{EndReason, diagnose_program, procs, program};
 
 /// A process that we may not signal could fork for ever.
 const FREEZE_ROUNDS: usize = 16;
@@ -23,7 +23,7 @@ pub(super) struct Tree {
     owner: Owner,
     root: Pid,
     /// How the program itself ended, once it has.
-    pub(super) exit: Option<End>,
+    pub(super) exit: Option<EndReason>,
 }
 
 impl Tree {
@@ -54,7 +54,7 @@ impl Tree {
         }
         command.stdin(stdin);
         Self::start(command, owner).map_err(|error| {
-            program_fault(program, &spec.cwd, path).unwrap_or_else(|| match error.kind() {
+            diagnose_program(program, &spec.cwd, path).unwrap_or_else(|| match error.kind() {
                 io::ErrorKind::NotFound => program::not_found(program),
                 _ => format!("cannot run `{program}`: {error}"),
             })
@@ -76,8 +76,8 @@ impl Tree {
         loop {
             match wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if pid == self.root && self.exit.is_none() => {
-                    let exited = status.exit_status().map(|code| End::Exited { code });
-                    self.exit = exited.or(status.terminating_signal().map(|signal| End::Signaled { signal }));
+                    let exited = status.exit_status().map(|code| EndReason::Exited { code });
+                    self.exit = exited.or(status.terminating_signal().map(|signal| EndReason::Signaled { signal }));
                 }
                 Ok(Some(_)) | Err(Errno::INTR) => {}
                 Ok(None) => return Ok(false),

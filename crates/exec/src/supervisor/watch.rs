@@ -12,9 +12,9 @@ use super::record::Record;
 use super::stream::{CHUNK_BYTES, Source, Stream};
 use super::tree::Tree;
 use crate::layout::{Handoff, Owner, Request};
-use crate::{End, Monitor, Outcome, Spec, Spool, StoppedBy, Verdict, procs};
+use crate::{EndReason, Monitor, MonitorAction, ProcessOutcome, Spec, Spool, StoppedBy, procs};
 
-/// Whatever goes wrong here ends up as the text of [`End::Broken`].
+/// Whatever goes wrong here ends up as the text of [`EndReason::Broken`].
 type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 /// The most that a pipe holds. Past it, the writer is a process outside the call, and is not waited for.
@@ -48,7 +48,7 @@ struct Watch<'a> {
     phase: Phase,
     next_tick: Option<Timer>,
     /// Why the supervisor ended the call, if it did.
-    cause: Option<End>,
+    cause: Option<EndReason>,
 }
 
 pub(super) fn run(
@@ -57,11 +57,13 @@ pub(super) fn run(
     mut events: Events,
     mut record: Record,
     monitor: Result<Box<dyn Monitor>, String>,
-) -> Outcome {
+) -> ProcessOutcome {
     let spec = &handoff.spec;
     let mut monitor = match monitor {
         Ok(monitor) => monitor,
-        Err(cause) => return record.outcome(End::CouldNotStart { cause }, Duration::ZERO, Value::Null, Vec::new()),
+        Err(cause) => {
+            return record.outcome(EndReason::CouldNotStart { cause }, Duration::ZERO, Value::Null, Vec::new());
+        }
     };
     let mut spool = Spool::default();
     let mut limits = Limits::start(spec);
@@ -70,13 +72,13 @@ pub(super) fn run(
         let mut early = Vec::new();
         while let Some(request) = events.next_request()? {
             match request {
-                Request::Stop(reason) => return Ok(End::Stopped { by: StoppedBy::Request, reason }),
+                Request::Stop(reason) => return Ok(EndReason::Stopped { by: StoppedBy::Request, reason }),
                 Request::Control(message) => early.push(message),
             }
         }
         let (spawned, [stdout, stderr]) = match Tree::spawn(handoff, owner) {
             Ok(started) => started,
-            Err(cause) => return Ok(End::CouldNotStart { cause }),
+            Err(cause) => return Ok(EndReason::CouldNotStart { cause }),
         };
         let tree = tree.insert(spawned);
         let masker = &record.masker;
@@ -113,7 +115,7 @@ pub(super) fn run(
 }
 
 /// Neither an error nor a monitor's panic may leave the processes running and the call without an outcome.
-fn guarded<T>(work: impl FnOnce() -> Fallible<T>) -> Result<T, End> {
+fn guarded<T>(work: impl FnOnce() -> Fallible<T>) -> Result<T, EndReason> {
     let cause = match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => error.to_string(),
@@ -122,11 +124,11 @@ fn guarded<T>(work: impl FnOnce() -> Fallible<T>) -> Result<T, End> {
             format!("a bug in greenrail: {}", text.unwrap_or("the supervisor panicked"))
         }
     };
-    Err(End::Broken { cause })
+    Err(EndReason::Broken { cause })
 }
 
 impl Watch<'_> {
-    fn until_the_end(&mut self) -> Fallible<End> {
+    fn until_the_end(&mut self) -> Fallible<EndReason> {
         loop {
             self.record.spool(self.spool)?;
             if self.monitor.is_waiting() {
@@ -205,7 +207,7 @@ impl Watch<'_> {
                     Source::Stdout => self.monitor.stdout(line, self.spool),
                     Source::Stderr => self.monitor.stderr(line, self.spool),
                 };
-                verdicts.extend((verdict != Verdict::Continue).then_some(verdict));
+                verdicts.extend((verdict != MonitorAction::Continue).then_some(verdict));
             });
         }
         verdicts.into_iter().try_for_each(|verdict| self.obey(verdict))
@@ -243,24 +245,24 @@ impl Watch<'_> {
                 (limit, Duration::ZERO) => self.stop(limit),
                 _ => Ok(()),
             },
-            Phase::Paused { until, reason } if until.left().is_zero() => self.obey(Verdict::Stop(reason.clone())),
+            Phase::Paused { until, reason } if until.left().is_zero() => self.obey(MonitorAction::Stop(reason.clone())),
             Phase::Lingering { until } if until.left().is_zero() => self.end_lingering(),
             _ => Ok(()),
         }
     }
 
-    fn obey(&mut self, verdict: Verdict) -> Fallible {
+    fn obey(&mut self, verdict: MonitorAction) -> Fallible {
         match verdict {
-            Verdict::Pause { limit, reason } if matches!(self.phase, Phase::Running) => {
+            MonitorAction::Pause { limit, reason } if matches!(self.phase, Phase::Running) => {
                 self.tree.freeze()?;
                 self.limits.pause();
                 self.phase = Phase::Paused { until: Timer::after(limit), reason };
                 Ok(())
             }
-            Verdict::Continue | Verdict::Pause { .. } => Ok(()),
-            Verdict::Resume => self.resume(),
-            Verdict::Finished => self.linger(),
-            Verdict::Stop(reason) => self.stop(End::Stopped { by: StoppedBy::Monitor, reason }),
+            MonitorAction::Continue | MonitorAction::Pause { .. } => Ok(()),
+            MonitorAction::Resume => self.resume(),
+            MonitorAction::Finished => self.linger(),
+            MonitorAction::Stop(reason) => self.stop(EndReason::Stopped { by: StoppedBy::Monitor, reason }),
         }
     }
 
@@ -282,19 +284,19 @@ impl Watch<'_> {
     }
 
     fn end_lingering(&mut self) -> Fallible {
-        if self.tree.exit.is_some() { self.terminate() } else { self.stop(End::Lingered) }
+        if self.tree.exit.is_some() { self.terminate() } else { self.stop(EndReason::Lingered) }
     }
 
     /// A stop from outside does not turn work that is already done into a stopped call.
     fn interrupt(&mut self, by: StoppedBy, reason: Value) -> Fallible {
         match self.phase {
-            Phase::Running | Phase::Paused { .. } => self.stop(End::Stopped { by, reason }),
+            Phase::Running | Phase::Paused { .. } => self.stop(EndReason::Stopped { by, reason }),
             Phase::Lingering { .. } => self.end_lingering(),
             Phase::Terminating { .. } => Ok(()),
         }
     }
 
-    fn stop(&mut self, cause: End) -> Fallible {
+    fn stop(&mut self, cause: EndReason) -> Fallible {
         self.cause.get_or_insert(cause);
         self.terminate()
     }

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use greenrail_exec::{End, Monitor, NoMonitor, Spec, Spool, Verdict, supervise};
+use greenrail_exec::{EndReason, Monitor, MonitorAction, NoMonitor, Spec, Spool, supervise};
 use serde_json::{Value, json};
 
 struct Scripted {
@@ -13,20 +13,20 @@ struct Scripted {
     longest: usize,
 }
 
-fn obey(word: &str) -> Verdict {
+fn obey(word: &str) -> MonitorAction {
     match word {
-        "pause" => Verdict::Pause { limit: Duration::MAX, reason: json!("unused") },
-        "pause briefly" => Verdict::Pause { limit: Duration::from_millis(30), reason: json!("no grant") },
-        "resume" => Verdict::Resume,
-        "finished" => Verdict::Finished,
-        "stop" => Verdict::Stop(json!("told to")),
+        "pause" => MonitorAction::Pause { limit: Duration::MAX, reason: json!("unused") },
+        "pause briefly" => MonitorAction::Pause { limit: Duration::from_millis(30), reason: json!("no grant") },
+        "resume" => MonitorAction::Resume,
+        "finished" => MonitorAction::Finished,
+        "stop" => MonitorAction::Stop(json!("told to")),
         "panic" => panic!("scripted panic"),
-        _ => Verdict::Continue,
+        _ => MonitorAction::Continue,
     }
 }
 
 impl Monitor for Scripted {
-    fn stdout(&mut self, line: &str, spool: &mut Spool) -> Verdict {
+    fn stdout(&mut self, line: &str, spool: &mut Spool) -> MonitorAction {
         self.lines += 1;
         self.longest = self.longest.max(line.len());
         match line {
@@ -37,26 +37,26 @@ impl Monitor for Scripted {
         obey(line)
     }
 
-    fn stderr(&mut self, line: &str, spool: &mut Spool) -> Verdict {
+    fn stderr(&mut self, line: &str, spool: &mut Spool) -> MonitorAction {
         spool.emit(json!({ "stderr": line }));
-        Verdict::Continue
+        MonitorAction::Continue
     }
 
     fn tick_interval(&self) -> Option<Duration> {
         self.tick
     }
 
-    fn tick(&mut self, spool: &mut Spool) -> Verdict {
+    fn tick(&mut self, spool: &mut Spool) -> MonitorAction {
         spool.emit(json!("tick"));
-        Verdict::Continue
+        MonitorAction::Continue
     }
 
-    fn control(&mut self, message: Value, spool: &mut Spool) -> Verdict {
+    fn control(&mut self, message: Value, spool: &mut Spool) -> MonitorAction {
         spool.emit(json!({ "control": message }));
         obey(message.as_str().unwrap_or_default())
     }
 
-    fn end(&mut self, _: &End, _: &mut Spool) -> Value {
+    fn end(&mut self, _: &EndReason, _: &mut Spool) -> Value {
         json!({ "lines": self.lines, "longest": self.longest })
     }
 }

@@ -1,9 +1,9 @@
 use std::ffi::OsStr;
 
-use greenrail_exec::env::{Filtered, Reason, Rules, dotenv_secrets, filter};
+use greenrail_exec::env::{FilterRules, Filtered, RemovalReason, dotenv_secrets, filter};
 
 fn filtered(variables: &[(&str, &str)]) -> Filtered {
-    let rules = Rules {
+    let rules = FilterRules {
         checkouts: vec!["/src/app".into(), "/home/me".into()],
         pass_env: vec!["GITLAB_TOKEN".into()],
         provider_keys: vec!["ANTHROPIC_API_KEY".into()],
@@ -15,18 +15,18 @@ fn filtered(variables: &[(&str, &str)]) -> Filtered {
 #[test]
 fn removes_each_kind_with_its_reason() {
     for (name, value, reason) in [
-        ("GIT_DIR", "/x", Reason::Git),
-        ("GIT_CONFIG_KEY_0", "core.hooksPath", Reason::Git),
-        ("GH_TOKEN", "x", Reason::Credential),
-        ("LINEAR_API_KEY", "x", Reason::Credential),
-        ("GREENRAIL_STORE", "postgres://db", Reason::Credential),
-        ("MY_GATEWAY", "x", Reason::Credential),
-        ("SSH_AUTH_SOCK", "/x", Reason::SshAgent),
-        ("OPENAI_API_KEY", "x", Reason::ProviderKey),
-        ("CLAUDE_CODE_OAUTH_TOKEN", "x", Reason::ProviderKey),
-        ("VIRTUAL_ENV", "/src/app/.venv", Reason::InCheckout),
-        ("PYTHONPATH", "/src/other/../app", Reason::InCheckout),
-        ("CARGO_TARGET_DIR", "/var/target", Reason::SharedBuildFolder),
+        ("GIT_DIR", "/x", RemovalReason::Git),
+        ("GIT_CONFIG_KEY_0", "core.hooksPath", RemovalReason::Git),
+        ("GH_TOKEN", "x", RemovalReason::Credential),
+        ("LINEAR_API_KEY", "x", RemovalReason::Credential),
+        ("GREENRAIL_STORE", "postgres://db", RemovalReason::Credential),
+        ("MY_GATEWAY", "x", RemovalReason::Credential),
+        ("SSH_AUTH_SOCK", "/x", RemovalReason::SshAgent),
+        ("OPENAI_API_KEY", "x", RemovalReason::ProviderKey),
+        ("CLAUDE_CODE_OAUTH_TOKEN", "x", RemovalReason::ProviderKey),
+        ("VIRTUAL_ENV", "/src/app/.venv", RemovalReason::InCheckout),
+        ("PYTHONPATH", "/src/other/../app", RemovalReason::InCheckout),
+        ("CARGO_TARGET_DIR", "/var/target", RemovalReason::SharedBuildFolder),
     ] {
         let result = filtered(&[(name, value)]);
         assert_eq!(result.removed.iter().map(|r| (r.name.as_str(), r.reason)).collect::<Vec<_>>(), [(name, reason)]);
@@ -56,7 +56,7 @@ fn keeps_the_rest() {
 fn drops_only_the_checkouts_entries_from_a_list() {
     let result = filtered(&[("PATH", "/src/app/.venv/bin:/usr/bin:/src/app/node_modules/.bin:/bin")]);
     assert_eq!(result.kept[OsStr::new("PATH")], "/usr/bin:/bin");
-    assert_eq!(result.removed[0].reason, Reason::EntriesInCheckout);
+    assert_eq!(result.removed[0].reason, RemovalReason::EntriesInCheckout);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::Duration;
 
-use greenrail_exec::{Call, Ending, Outcome, Spec, Start};
+use greenrail_exec::{FinalCallState, ProcessOutcome, Spec, StartResult, SupervisedCall};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// A shell script as a call, under the scripted monitor.
 pub(crate) struct Fixture {
     pub(crate) dir: TempDir,
-    pub(crate) call: Call,
+    pub(crate) call: SupervisedCall,
     pub(crate) spec: Spec,
 }
 
@@ -25,7 +25,7 @@ impl Fixture {
     pub(crate) fn new(script: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
         // Longer than a socket's path may be.
-        let call = Call::at(dir.path().join("calls").join("a long name ".repeat(12)));
+        let call = SupervisedCall::at(dir.path().join("calls").join("a long name ".repeat(12)));
         let mut spec = Spec::new(["sh", "-c", script].map(String::from).to_vec(), dir.path(), PATIENCE);
         spec.monitor = json!({});
         spec.linger_grace = Duration::from_millis(50);
@@ -37,21 +37,21 @@ impl Fixture {
         self.dir.path().join(name)
     }
 
-    pub(crate) fn start(&self) -> Start {
+    pub(crate) fn start(&self) -> StartResult {
         let env = [("PATH", "/usr/bin:/bin"), ("KEY", SECRET), ("PLAIN", "only-in-the-environment")];
         self.call.start(LAUNCHER, &self.spec, env, &[SECRET.to_owned()]).unwrap()
     }
 
-    pub(crate) fn finish(&self) -> (Outcome, Vec<Value>) {
+    pub(crate) fn finish(&self) -> (ProcessOutcome, Vec<Value>) {
         let mut values = Vec::new();
         match self.call.follow(|value| values.push(value)).unwrap() {
-            Ending::Ended(outcome) => (*outcome, values),
-            Ending::Lost => panic!("the call was lost"),
+            FinalCallState::Ended(outcome) => (*outcome, values),
+            FinalCallState::Lost => panic!("the call was lost"),
         }
     }
 
-    pub(crate) fn run(&self) -> (Outcome, Vec<Value>) {
-        assert_eq!(self.start(), Start::Started);
+    pub(crate) fn run(&self) -> (ProcessOutcome, Vec<Value>) {
+        assert_eq!(self.start(), StartResult::Started);
         self.finish()
     }
 

@@ -1,6 +1,6 @@
 //! These commands are only judged, never run.
 
-use greenrail_exec::gate::{GatePolicy, Judgment, MAX_COMMAND_BYTES, hook, judge};
+use greenrail_exec::gate::{GateDecision, GatePolicy, MAX_COMMAND_BYTES, hook, judge};
 use serde_json::json;
 
 pub(crate) const OPEN: GatePolicy =
@@ -24,8 +24,8 @@ pub(crate) const PLACES: &[&str] = &[
 /// Checks every command, and reports all that are judged wrongly. `denied` is part of the reason.
 fn check<S: AsRef<str>>(policy: &GatePolicy, denied: Option<&str>, commands: impl IntoIterator<Item = S>) {
     let wrong = commands.into_iter().filter_map(|command| match (judge(command.as_ref(), policy), denied) {
-        (Judgment::Allow, None) => None,
-        (Judgment::Deny(reason), Some(part)) if reason.contains(part) => None,
+        (GateDecision::Allow, None) => None,
+        (GateDecision::Deny(reason), Some(part)) if reason.contains(part) => None,
         (judgment, _) => Some(format!("{:.200?}: {judgment:?}", command.as_ref())),
     });
     let wrong: Vec<_> = wrong.collect();

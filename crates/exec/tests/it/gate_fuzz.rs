@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use fastrand::Rng;
-use greenrail_exec::gate::{Judgment, judge};
+use greenrail_exec::gate::{GateDecision, judge};
 use greenrail_exec::sandbox::{Availability, Policy, availability};
 use serde_json::Value;
 
@@ -80,9 +80,9 @@ fn no_mutant_that_passes_pushes() {
     for _ in 0..setting("GREENRAIL_FUZZ_ITERATIONS", 600) {
         let command = mutant(&mut rng);
         match judge(&command, &OPEN) {
-            Judgment::Allow if bash_pushes(&command, bin.path()) => faults.push(format!("pushed: {command:?}")),
+            GateDecision::Allow if bash_pushes(&command, bin.path()) => faults.push(format!("pushed: {command:?}")),
             // No mutant is large, so this means that the parser ran out of time.
-            Judgment::Deny(reason) if reason.contains("too deeply") => faults.push(format!("hung: {command:?}")),
+            GateDecision::Deny(reason) if reason.contains("too deeply") => faults.push(format!("hung: {command:?}")),
             _ => {}
         }
     }

@@ -1,4 +1,4 @@
-use greenrail_exec::{Finder, Masker};
+use greenrail_exec::{Masker, SecretFinder};
 use serde_json::json;
 
 #[test]
@@ -22,7 +22,7 @@ fn the_start_of_a_secret_is_masked_only_where_text_was_cut() {
 
 #[test]
 fn a_secret_is_found_across_chunks_and_inside_another() {
-    let finder = Finder::new(["inner-part", "the-inner-part-of-it", "{\n\"type\": \"service_account\",\n}"]);
+    let finder = SecretFinder::new(["inner-part", "the-inner-part-of-it", "{\n\"type\": \"service_account\",\n}"]);
     for before in (64 << 10) - 21..=64 << 10 {
         let bytes = [vec![0; before], b"the-inner-part-of-it\n\"type\": \"service_account\",".to_vec()].concat();
         assert_eq!(Vec::from_iter(finder.in_stream(&mut &bytes[..]).unwrap()), ["inner-part", "the-inner-part-of-it"]);

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use greenrail_exec::End;
+use greenrail_exec::EndReason;
 use serde_json::json;
 
 use crate::fixture::{Fixture, SECRET};
@@ -13,7 +13,7 @@ fn secrets_and_the_environment_stay_off_the_disk_and_files_are_private() {
     let halves = "printf %s \"${KEY%??????}\"; sleep 0.1; echo \"${KEY#?????????????}\"";
     let fixture = Fixture::new(&format!("test -n \"$PLAIN\" || exit 1; {halves}; echo {SECRET} >&2"));
     let (outcome, values) = fixture.run();
-    assert_eq!(outcome.end, End::Exited { code: 0 });
+    assert_eq!(outcome.end, EndReason::Exited { code: 0 });
     assert_eq!(fixture.call.log().unwrap(), "[masked]\n[masked]\n");
     assert!(values.contains(&json!("[masked]")));
 

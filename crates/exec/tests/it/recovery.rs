@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 use std::thread;
 
-use greenrail_exec::{Call, End, Ending, Error, Start, State};
+use greenrail_exec::{CallState, EndReason, Error, FinalCallState, StartResult, SupervisedCall};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -16,13 +16,13 @@ fn of_many_starts_one_runs_and_none_looks_lost() {
     let starts = thread::scope(|scope| {
         let starters: Vec<_> = (0..8).map(|_| scope.spawn(|| fixture.start())).collect();
         while !starters.iter().all(|starter| starter.is_finished()) {
-            assert_ne!(fixture.call.state().unwrap(), State::Lost);
+            assert_ne!(fixture.call.state().unwrap(), CallState::Lost);
         }
         starters.into_iter().map(|starter| starter.join().unwrap()).collect::<Vec<_>>()
     });
-    assert_eq!(starts.iter().filter(|&&start| start == Start::Started).count(), 1);
+    assert_eq!(starts.iter().filter(|&&start| start == StartResult::Started).count(), 1);
     fixture.finish();
-    assert_eq!(fixture.start(), Start::AlreadyStarted);
+    assert_eq!(fixture.start(), StartResult::AlreadyStarted);
     assert_eq!(fs::read_to_string(fixture.path("count")).unwrap(), "ran\n");
     eventually("no zombie is left", || greenrail_os::process(fixture.supervisor()).is_none());
 }
@@ -34,7 +34,7 @@ fn a_call_outlives_the_process_that_started_it() {
     if let Some(dir) = std::env::var_os(HANDED_OVER) {
         let mut spec = fixture.spec.clone();
         spec.cwd = dir.into();
-        let call = Call::at(spec.cwd.join("adopted"));
+        let call = SupervisedCall::at(spec.cwd.join("adopted"));
         call.start(LAUNCHER, &spec, [("PATH", "/usr/bin:/bin")], &[]).unwrap();
         drop(fixture);
         call.follow(|_| rustix::process::kill_process(rustix::process::getpid(), Signal::KILL).unwrap()).unwrap();
@@ -48,14 +48,14 @@ fn a_call_outlives_the_process_that_started_it() {
         .output();
     assert_eq!(coordinator.unwrap().status.code(), None);
 
-    let call = Call::at(fixture.path("adopted"));
-    assert_eq!(call.state().unwrap(), State::Running);
+    let call = SupervisedCall::at(fixture.path("adopted"));
+    assert_eq!(call.state().unwrap(), CallState::Running);
     let mut values = Vec::new();
     let ending = call.follow(|value| {
         values.push(value);
         fs::write(fixture.path("go"), "").unwrap();
     });
-    assert!(matches!(ending.unwrap(), Ending::Ended(outcome) if outcome.end == End::Exited { code: 0 }));
+    assert!(matches!(ending.unwrap(), FinalCallState::Ended(outcome) if outcome.end == EndReason::Exited { code: 0 }));
     assert_eq!(values, ["one", "two"]);
 }
 
@@ -67,11 +67,11 @@ fn a_stuck_follower_holds_nothing_up() {
     let ending = fixture.call.follow(|_| {
         if count == 0 {
             fs::write(fixture.path("go"), "").unwrap();
-            eventually("the call ends", || matches!(fixture.call.state().unwrap(), State::Ended(_)));
+            eventually("the call ends", || matches!(fixture.call.state().unwrap(), CallState::Ended(_)));
         }
         count += 1;
     });
-    assert!(matches!(ending.unwrap(), Ending::Ended(_)));
+    assert!(matches!(ending.unwrap(), FinalCallState::Ended(_)));
     assert_eq!(count, 50_001);
 }
 
@@ -86,9 +86,9 @@ fn reap_ends_what_a_killed_supervisor_left_and_nothing_else() {
     neighbour.spawn().wait_for(json!("ready"));
     assert!(matches!(fixture.call.reap(), Err(Error::Running(_))));
 
-    assert_eq!(fixture.call.follow(|_| fixture.signal_supervisor(Signal::KILL)).unwrap(), Ending::Lost);
+    assert_eq!(fixture.call.follow(|_| fixture.signal_supervisor(Signal::KILL)).unwrap(), FinalCallState::Lost);
     eventually("the program dies with its supervisor", || !alive(fixture.pids()[3]));
-    assert_eq!((fixture.call.state().unwrap(), fixture.start()), (State::Lost, Start::AlreadyStarted));
+    assert_eq!((fixture.call.state().unwrap(), fixture.start()), (CallState::Lost, StartResult::AlreadyStarted));
     assert_eq!(fixture.call.reap().unwrap(), 3);
     assert!(!fixture.pids().into_iter().any(alive));
 
@@ -106,5 +106,5 @@ fn a_launcher_that_fails_is_an_error_and_the_call_can_still_start() {
     assert!(error(&["/no/such/launcher"]).to_string().contains("/no/such/launcher"));
     assert!(error(&["/bin/sh", "-c", "echo unknown subcommand >&2"]).to_string().contains("unknown subcommand"));
     assert!(matches!(fixture.call.follow(drop), Err(Error::NotStarted(_))));
-    assert_eq!(fixture.run().0.end, End::Exited { code: 0 });
+    assert_eq!(fixture.run().0.end, EndReason::Exited { code: 0 });
 }

@@ -3,7 +3,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use greenrail_exec::End;
+use greenrail_exec::EndReason;
 use greenrail_exec::env::Variables;
 use greenrail_exec::sandbox::{Availability, Policy, availability, default_writable};
 
@@ -37,7 +37,7 @@ fn a_call_writes_only_where_it_may() {
     let writable = [default_writable(&Variables::new()), vec![fixture.path("work"), fixture.path("missing")]].concat();
     fixture.spec.sandbox = Some(Policy { writable });
     let (outcome, _) = fixture.run();
-    assert_eq!((outcome.end, outcome.tail.as_str()), (End::Exited { code: 0 }, "end\n"));
+    assert_eq!((outcome.end, outcome.tail.as_str()), (EndReason::Exited { code: 0 }, "end\n"));
     assert_eq!(fs::read_to_string(fixture.path("theirs")).unwrap(), "kept");
 }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use greenrail_exec::{End, Start, State, StoppedBy};
+use greenrail_exec::{CallState, EndReason, StartResult, StoppedBy};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -17,8 +17,8 @@ const STUBBORN: &str = if greenrail_os::ADOPTS_ORPHANS {
     "trap '' TERM; (env -i sleep 300 & echo $! >> pids); sleep 300 & echo $! $$ >> pids"
 };
 
-fn stopped(by: StoppedBy, reason: Value) -> End {
-    End::Stopped { by, reason }
+fn stopped(by: StoppedBy, reason: Value) -> EndReason {
+    EndReason::Stopped { by, reason }
 }
 
 fn assert_all_gone(fixture: &Fixture) {
@@ -28,20 +28,20 @@ fn assert_all_gone(fixture: &Fixture) {
 #[test]
 fn reports_exit_code_output_and_summary() {
     let fixture = Fixture::new("printf 'one\\r\\n\\377two'; echo oops >&2; exit 3");
-    assert_eq!(fixture.call.state().unwrap(), State::NotStarted);
+    assert_eq!(fixture.call.state().unwrap(), CallState::NotStarted);
     let (outcome, values) = fixture.run();
-    assert_eq!(outcome.end, End::Exited { code: 3 });
+    assert_eq!(outcome.end, EndReason::Exited { code: 3 });
     assert_eq!(values.iter().filter_map(Value::as_str).collect::<Vec<_>>(), ["one", "\u{fffd}two"]);
     assert!(values.contains(&json!({ "stderr": "oops" })));
     assert_eq!((outcome.stderr_tail.as_str(), &outcome.summary["lines"]), ("oops\n", &json!(2)));
     assert!(outcome.tail.contains("one") && outcome.tail.contains("oops"));
-    assert_eq!(fixture.call.state().unwrap(), State::Ended(outcome.into()));
+    assert_eq!(fixture.call.state().unwrap(), CallState::Ended(outcome.into()));
     assert_eq!(fixture.call.spec().unwrap().as_ref(), Some(&fixture.spec));
 }
 
 #[test]
 fn a_signal_to_the_programs_group_spares_the_supervisor() {
-    assert_eq!(Fixture::new("kill -9 0").run().0.end, End::Signaled { signal: 9 });
+    assert_eq!(Fixture::new("kill -9 0").run().0.end, EndReason::Signaled { signal: 9 });
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn says_why_it_could_not_start() {
     let cause = |change: fn(&mut Fixture)| {
         let mut fixture = Fixture::new("true");
         change(&mut fixture);
-        let End::CouldNotStart { cause } = fixture.run().0.end else { panic!("it started") };
+        let EndReason::CouldNotStart { cause } = fixture.run().0.end else { panic!("it started") };
         cause
     };
     assert!(cause(|f| f.spec.argv = vec!["no-such-program".into()]).contains("`no-such-program` was not found"));
@@ -75,7 +75,7 @@ fn the_deadline_holds_under_a_flood_of_output() {
     let mut fixture = Fixture::new("yes");
     fixture.spec.deadline = Duration::from_millis(100);
     fixture.spec.monitor = Value::Null;
-    assert_eq!(fixture.run().0.end, End::Deadline);
+    assert_eq!(fixture.run().0.end, EndReason::Deadline);
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn only_silence_is_idle() {
     let mut fixture = Fixture::new("for i in $(seq 25); do echo $i; sleep 0.1; done; sleep 300");
     fixture.spec.idle = Some(Duration::from_secs(2));
     let (outcome, values) = fixture.run();
-    assert_eq!((outcome.end, values.len()), (End::Idle, 25));
+    assert_eq!((outcome.end, values.len()), (EndReason::Idle, 25));
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn children_do_not_outlive_a_program_that_exits() {
     for redirect in ["", "exec >/dev/null 2>&1;"] {
         let fixture = Fixture::new(&format!("{redirect} {STUBBORN}"));
         let (outcome, _) = fixture.run();
-        assert_eq!((outcome.end, outcome.survivors), (End::Exited { code: 0 }, vec![]));
+        assert_eq!((outcome.end, outcome.survivors), (EndReason::Exited { code: 0 }, vec![]));
         assert_all_gone(&fixture);
     }
 }
@@ -106,12 +106,12 @@ fn a_tree_that_keeps_forking_is_ended() {
 #[test]
 fn an_agent_that_lingers_after_its_result_is_stopped() {
     let fixture = Fixture::new(&format!("{STUBBORN}; echo finished; wait"));
-    assert_eq!(fixture.run().0.end, End::Lingered);
+    assert_eq!(fixture.run().0.end, EndReason::Lingered);
     assert_all_gone(&fixture);
 
     let mut prompt = Fixture::new("echo finished; exit 4");
     prompt.spec.linger_grace = Duration::MAX;
-    assert_eq!(prompt.run().0.end, End::Exited { code: 4 });
+    assert_eq!(prompt.run().0.end, EndReason::Exited { code: 4 });
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn signals_to_the_supervisor_stop_the_call_in_order() {
 #[test]
 fn a_monitors_panic_still_gives_an_outcome() {
     let fixture = Fixture::new(&format!("{STUBBORN}; echo panic; wait"));
-    assert!(matches!(fixture.run().0.end, End::Broken { cause } if cause.contains("scripted panic")));
+    assert!(matches!(fixture.run().0.end, EndReason::Broken { cause } if cause.contains("scripted panic")));
     assert_all_gone(&fixture);
 }
 
@@ -157,7 +157,7 @@ fn a_full_disk_ends_the_call_and_names_the_cause() {
     let fixture = Fixture::new(&format!("{STUBBORN}; echo output; wait"));
     fs::create_dir_all(fixture.call.dir()).unwrap();
     std::os::unix::fs::symlink("/dev/full", fixture.call.dir().join("output.log")).unwrap();
-    assert!(matches!(fixture.run().0.end, End::Broken { cause } if cause.contains("No space left")));
+    assert!(matches!(fixture.run().0.end, EndReason::Broken { cause } if cause.contains("No space left")));
     assert_all_gone(&fixture);
 }
 
@@ -174,9 +174,9 @@ fn a_pause_freezes_the_tree_and_counts_toward_no_limit() {
     eventually("the children stop", || fixture.pids()[..2].iter().all(frozen));
     fs::write(fixture.path("go"), "").unwrap();
     (0..10).for_each(|_| follower.wait_for(json!("tick")));
-    assert_eq!(fixture.call.state().unwrap(), State::Running);
+    assert_eq!(fixture.call.state().unwrap(), CallState::Running);
     fixture.call.send(json!("resume")).unwrap();
-    assert_eq!(fixture.finish().0.end, End::Exited { code: 0 });
+    assert_eq!(fixture.finish().0.end, EndReason::Exited { code: 0 });
 }
 
 #[test]
@@ -191,7 +191,7 @@ fn control_messages_arrive_whole_and_in_order() {
     let fixture = Fixture::new("sleep 300");
     let messages = [json!("early"), json!("x".repeat(200_000)), json!("stop")];
     fixture.call.send(messages[0].clone()).unwrap();
-    assert_eq!(fixture.start(), Start::Started);
+    assert_eq!(fixture.start(), StartResult::Started);
     messages[1..].iter().for_each(|message| fixture.call.send(message.clone()).unwrap());
     assert_eq!(fixture.finish().1, messages.map(|message| json!({ "control": message })));
 }

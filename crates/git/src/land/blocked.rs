@@ -26,7 +26,7 @@ pub enum Blocked {
         half_checked_out: Vec<PathBuf>,
     },
     /// Git failed while it wrote the files. The next try completes the move.
-    CutShort {
+    CheckoutFailed {
         complaint: String,
         half_checked_out: Vec<PathBuf>,
     },
@@ -78,7 +78,7 @@ impl fmt::Display for Blocked {
             Blocked::BranchGone { branch, renamed_to: None } => {
                 write!(f, "the branch {branch} is gone; create it again, or merge the run by hand")
             }
-            Blocked::CutShort { complaint, half_checked_out } => {
+            Blocked::CheckoutFailed { complaint, half_checked_out } => {
                 let files = some_of(half_checked_out.iter().map(|path| format!("{path:?}")));
                 write!(f, "git failed half way through the checkout ({complaint}), and has changed {files}; ")?;
                 f.write_str("see whether the disk is full, then resume to complete it")
@@ -86,7 +86,7 @@ impl fmt::Display for Blocked {
             Blocked::RefRefused { complaint, staged } => {
                 let files = some_of(staged.iter().map(|path| format!("{path:?}")));
                 write!(f, "git did not move the branch ({complaint}), and has left {files} changed and staged; ")?;
-                f.write_str("mend the cause and resume, or put them back with `git restore --staged --worktree FILE`")
+                f.write_str("fix the cause and resume, or put them back with `git restore --staged --worktree FILE`")
             }
             Blocked::Locked { lock, half_checked_out } => {
                 write!(f, "git's lock {lock:?} is in the way")?;

@@ -20,7 +20,7 @@ use greenrail_types::ids::Oid;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
-pub enum Landing {
+pub enum LandResult {
     Landed,
     /// The branch already holds `to`: an earlier call got through.
     AlreadyThere,
@@ -48,7 +48,7 @@ impl Repo {
     ///
     /// `state_dir` is one lasting directory for each repository. Calls take turns through it, wait for a git that
     /// outlived its caller, and complete a landing that was interrupted.
-    pub fn land(&self, branch: &str, from: &Oid, to: &Oid, state_dir: &Path) -> Result<Landing> {
+    pub fn land(&self, branch: &str, from: &Oid, to: &Oid, state_dir: &Path) -> Result<LandResult> {
         let backward = !self.is_ancestor(from, to)?;
         if backward && !self.is_ancestor(to, from)? {
             return Err(Error::Diverged { from: from.short().to_owned(), to: to.short().to_owned() });
@@ -59,18 +59,18 @@ impl Repo {
 }
 
 impl Move<'_> {
-    fn make(&self, repo: &Repo) -> Result<Landing> {
+    fn make(&self, repo: &Repo) -> Result<LandResult> {
         let Some(state) = repo.branch_state(self.branch)? else {
             let renamed_to = repo.renamed_branch(self.branch)?;
-            return Ok(Landing::Blocked(Blocked::BranchGone { branch: self.branch.to_owned(), renamed_to }));
+            return Ok(LandResult::Blocked(Blocked::BranchGone { branch: self.branch.to_owned(), renamed_to }));
         };
         if state.tip == *self.to || state.tip != *self.from {
             self.forget_intent()?;
             let there = state.tip == *self.to || (!self.backward && repo.is_ancestor(self.to, &state.tip)?);
-            return Ok(if there { Landing::AlreadyThere } else { Landing::Moved { now: state.tip } });
+            return Ok(if there { LandResult::AlreadyThere } else { LandResult::Moved { now: state.tip } });
         }
         if let Some((operation, worktree)) = repo.detached_operation(self.branch)? {
-            return Ok(Landing::Blocked(Blocked::InProgress { operation, worktree }));
+            return Ok(LandResult::Blocked(Blocked::InProgress { operation, worktree }));
         }
         let checkout = match state.worktree {
             Some(_) if repo.current_branch()?.as_deref() == Some(self.branch) => Some(repo.clone()),
@@ -79,7 +79,7 @@ impl Move<'_> {
         };
         let finished = match &checkout {
             Some(checkout) => match self.prepare(checkout)? {
-                Some(blocked) => return Ok(Landing::Blocked(blocked)),
+                Some(blocked) => return Ok(LandResult::Blocked(blocked)),
                 None => self.check_out(checkout)?,
             },
             None => self.swap_ref(repo)?,
@@ -88,10 +88,10 @@ impl Move<'_> {
             Some(tip) if tip != *self.from => {
                 self.forget_intent()?;
                 let landed = tip == *self.to || (!self.backward && repo.is_ancestor(self.to, &tip)?);
-                Ok(if landed { Landing::Landed } else { Landing::Moved { now: tip } })
+                Ok(if landed { LandResult::Landed } else { LandResult::Moved { now: tip } })
             }
             _ => match checkout.map(|checkout| self.aftermath(&checkout, &finished)).transpose()?.flatten() {
-                Some(blocked) => Ok(Landing::Blocked(blocked)),
+                Some(blocked) => Ok(LandResult::Blocked(blocked)),
                 None => Err(finished.error()),
             },
         }
@@ -103,7 +103,7 @@ impl Move<'_> {
         Ok(match self.obstacle(checkout)? {
             Err(blocked) => Some(blocked),
             Ok(half_checked_out) if !half_checked_out.is_empty() => {
-                Some(Blocked::CutShort { complaint, half_checked_out })
+                Some(Blocked::CheckoutFailed { complaint, half_checked_out })
             }
             Ok(_) => {
                 let staged = survey::staged_as_new(checkout, self.from, self.to)?;

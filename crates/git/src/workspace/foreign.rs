@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Snapshot, Workspace, WorkspaceOptions, record::Record};
+use super::{Workspace, WorkspaceOptions, WorkspaceSnapshot, record::Record};
 use crate::{Mode, Repo, Result, files, listing};
 use greenrail_types::ids::Oid;
 
@@ -15,7 +15,7 @@ impl Repo {
         base: &Oid,
         earlier: Option<&Oid>,
         options: WorkspaceOptions,
-    ) -> Result<Snapshot> {
+    ) -> Result<WorkspaceSnapshot> {
         let scratch = files::scratch_dir()?;
         let view = Workspace::at(self, dir.to_owned(), scratch.path().to_owned(), options)?;
         let tracked = self.listing(base)?;
@@ -26,6 +26,6 @@ impl Repo {
             record.earlier_additions = paths.filter(|path| listing::find(&tracked, path).is_none()).collect();
         }
         let (tree, nested_repos) = view.write_tree(&view.lock()?, &record, base, Some(base))?;
-        Ok(Snapshot { tree, submodule_changes: Vec::new(), nested_repos })
+        Ok(WorkspaceSnapshot { tree, submodule_changes: Vec::new(), nested_repos })
     }
 }

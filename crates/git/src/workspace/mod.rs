@@ -24,9 +24,9 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 pub(crate) use index_file::IndexFile;
-pub use reset::{Reset, Shown};
+pub use reset::{ResetResult, ShowChangesAs};
 pub use setup::SetupTraces;
-pub use snapshot::Snapshot;
+pub use snapshot::WorkspaceSnapshot;
 
 use crate::error::IoContext;
 use crate::files::{self, Lock};

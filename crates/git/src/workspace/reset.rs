@@ -18,7 +18,7 @@ use crate::{
 use greenrail_types::ids::Oid;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Reset {
+pub struct ResetResult {
     /// The `keep` paths that survived, sorted. All else that set-up once made here is gone.
     pub kept: Vec<PathBuf>,
     /// The `copy` files that were brought over, sorted.
@@ -27,7 +27,7 @@ pub struct Reset {
 
 /// How git inside a workspace shows what the files have beyond HEAD.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shown {
+pub enum ShowChangesAs {
     /// As a commit hook expects it.
     Staged,
     /// As an agent left it, so that `git diff` shows it and `git restore` takes it back.
@@ -37,12 +37,12 @@ pub enum Shown {
 impl Workspace {
     /// Makes the workspace hold `commit`, the `copy` files, the `keep` paths, a new `.git`, and nothing else.
     /// It is created on first use.
-    pub fn reset(&self, commit: &Oid) -> Result<Reset> {
-        self.reset_with_change(commit, commit, Shown::Staged)
+    pub fn reset(&self, commit: &Oid) -> Result<ResetResult> {
+        self.reset_with_change(commit, commit, ShowChangesAs::Staged)
     }
 
     /// Like [`Workspace::reset`] to `files`, a tree or a commit; but git inside the workspace sees `head` as HEAD.
-    pub fn reset_with_change(&self, head: &Oid, files: &Oid, shown: Shown) -> Result<Reset> {
+    pub fn reset_with_change(&self, head: &Oid, files: &Oid, shown: ShowChangesAs) -> Result<ResetResult> {
         let lock = self.lock()?;
         let tracked = self.repo.listing(files)?;
         let gitlinks: Vec<TreeEntry> = tracked.iter().filter(|file| file.mode == Mode::Gitlink).cloned().collect();
@@ -86,12 +86,12 @@ impl Workspace {
         }
         record.left_out = copies::copy_in(&self.repo, &self.dir, &tracked, &self.patterns)?;
         view::fill(&self.repo, &self.dir.join(".git"), head, &self.index())?;
-        if shown == Shown::Unstaged && head != files {
+        if shown == ShowChangesAs::Unstaged && head != files {
             self.unstage(&lock, head, files)?;
         }
         record.save(&self.state_dir)?;
         kept.sort();
-        Ok(Reset { kept, copied: record.left_out.into_iter().collect() })
+        Ok(ResetResult { kept, copied: record.left_out.into_iter().collect() })
     }
 
     fn check_out(&self, lock: &Lock, files: &Oid) -> Result<()> {

@@ -24,7 +24,7 @@ use greenrail_types::ids::Oid;
 const MOST_PATHSPECS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Snapshot {
+pub struct WorkspaceSnapshot {
     /// Nothing holds it yet, so commit and pin it.
     pub tree: Oid,
     /// Changed paths inside submodules. They are not in the tree.
@@ -49,7 +49,7 @@ pub(super) struct Edits {
 impl Workspace {
     /// The files as a change of `base`, the HEAD of the last reset. They stay as they are. Left out: ignored files that
     /// were not staged, `copy` files, `keep` paths that `base` ignores, and what [`Workspace::record_setup`] saw.
-    pub fn snapshot(&self, base: &Oid) -> Result<Snapshot> {
+    pub fn snapshot(&self, base: &Oid) -> Result<WorkspaceSnapshot> {
         let lock = self.lock()?;
         let record = self.ready()?;
         let surveyed = self.write_surveyed_tree(&lock, &record, base);
@@ -60,7 +60,7 @@ impl Workspace {
                 let start = if self.repo.tree_of(&record.files).is_ok() { &record.files } else { base };
                 self.write_tree(&lock, &record, base, Some(start))
             })?;
-        Ok(Snapshot { tree, submodule_changes: self.submodule_changes(&record)?, nested_repos })
+        Ok(WorkspaceSnapshot { tree, submodule_changes: self.submodule_changes(&record)?, nested_repos })
     }
 
     pub(super) fn ready(&self) -> Result<Record> {

@@ -1,6 +1,6 @@
 //! Unusual repositories: a whole working tree, or a refusal with the cause.
 
-use greenrail_git::{Error, Landing, Merge, Sign};
+use greenrail_git::{Error, LandResult, Merge, Sign};
 
 use crate::fixture::{Fixture, IDENTITY, listing, paths, sh, try_sh};
 
@@ -12,16 +12,16 @@ fn works_throughout(f: &Fixture) {
     let repo = f.repo();
     let base = f.head();
     let workspace = f.workspace(&[], &[]);
-    repo.require_whole_tree(&base).unwrap();
+    repo.require_complete_tree(&base).unwrap();
     assert_eq!(repo.snapshot_checkout().unwrap(), None);
     let one = f.attempt(&workspace, "test -z \"$(git status --porcelain)\"; git log --oneline; echo 2 >> out/b");
     assert_eq!((listing(workspace.dir()), f.changed(&one)), ("in/a out/b".into(), "M out/b".into()));
     let two = f.attempt(&workspace, "echo 2 >> in/a");
     let Merge::Clean { tree } = repo.merge(&base, &two.commit, &one.commit).unwrap() else { panic!("conflict") };
     let head = repo.commit(&tree, &[&base], "both", Sign::No).unwrap();
-    assert_eq!(f.land(&base, &head), Landing::Landed);
+    assert_eq!(f.land(&base, &head), LandResult::Landed);
     assert_eq!((f.status(), f.sh("git show HEAD:in/a HEAD:out/b")), ("".into(), "1\n2\n1\n2".into()));
-    assert_eq!(f.land(&head, &base), Landing::Landed);
+    assert_eq!(f.land(&head, &base), LandResult::Landed);
     assert_eq!((f.status(), f.head()), ("".into(), base));
 }
 
@@ -50,9 +50,9 @@ fn sparse() {
 fn partial_fetches_what_it_lacks_or_says_why_not() {
     let f = cloned("--filter=blob:none --sparse");
     sh(&f.top, "mv origin away");
-    assert!(matches!(f.repo().require_whole_tree(&f.head()), Err(Error::PartialClone { .. })));
+    assert!(matches!(f.repo().require_complete_tree(&f.head()), Err(Error::PartialClone { .. })));
     sh(&f.top, "mv away origin");
-    f.repo().require_whole_tree(&f.head()).unwrap();
+    f.repo().require_complete_tree(&f.head()).unwrap();
     sh(&f.top, "mv origin away");
     assert_eq!(f.changed(&f.attempt(&f.workspace(&[], &[]), "grep 1 out/b; touch c")), "A c");
     sh(&f.top, "mv away origin");
@@ -89,11 +89,11 @@ fn a_linked_worktree_of_a_bare_repository() {
 #[test]
 fn lfs_without_its_filter_is_refused() {
     let f = Fixture::new("echo '# *.bin filter=lfs' > .gitattributes");
-    f.repo().require_whole_tree(&f.head()).unwrap();
+    f.repo().require_complete_tree(&f.head()).unwrap();
     let head = f.commit("echo '*.bin filter=lfs diff=lfs -text' > .gitattributes");
-    assert!(matches!(f.repo().require_whole_tree(&head), Err(Error::LfsMissing)));
+    assert!(matches!(f.repo().require_complete_tree(&head), Err(Error::LfsMissing)));
     f.sh("git config filter.lfs.smudge cat");
-    f.repo().require_whole_tree(&head).unwrap();
+    f.repo().require_complete_tree(&head).unwrap();
 }
 
 /// `vendor/lib`, which has a submodule `deep` of its own.
@@ -115,7 +115,7 @@ fn submodules_are_filled_and_the_users_stay_put() {
     let before = f.users_bytes();
     let workspace = f.workspace(&[], &[]);
     for (commit, content) in [(&new, "2"), (&old, "1")] {
-        f.repo().require_whole_tree(commit).unwrap();
+        f.repo().require_complete_tree(commit).unwrap();
         workspace.reset(commit).unwrap();
         assert_eq!(sh(workspace.dir(), "git status --porcelain; cat vendor/lib/l vendor/lib/deep/d"), content);
     }
@@ -146,8 +146,8 @@ fn a_change_inside_a_submodule_is_reported_and_not_committed() {
 fn a_submodule_that_was_never_cloned_is_refused_unless_switched_off() {
     let f = with_submodules();
     sh(&f.top, "mv repo origin; git clone -q origin repo");
-    assert!(matches!(f.repo().require_whole_tree(&f.head()), Err(Error::SubmoduleMissing { .. })));
+    assert!(matches!(f.repo().require_complete_tree(&f.head()), Err(Error::SubmoduleMissing { .. })));
     f.sh("git config submodule.vendor/lib.update none");
-    f.repo().require_whole_tree(&f.head()).unwrap();
+    f.repo().require_complete_tree(&f.head()).unwrap();
     assert_eq!(f.attempt(&f.workspace(&[], &[]), "touch vendor/lib/x").submodule_changes, paths(&["vendor/lib"]));
 }

@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 use std::sync::Once;
 use std::time::{Duration, SystemTime};
 
-use greenrail_git::{Landing, Repo, Result, Workspace, WorkspaceOptions};
+use greenrail_git::{LandResult, Repo, Result, Workspace, WorkspaceOptions};
 use greenrail_types::ids::Oid;
 
 pub(crate) const PIN: &str = "refs/greenrail/run/task/1";
@@ -144,7 +144,7 @@ impl Fixture {
         self.sh(&diff).replace('\t', " ").replace('\n', ", ")
     }
 
-    pub(crate) fn land(&self, from: &Oid, to: &Oid) -> Landing {
+    pub(crate) fn land(&self, from: &Oid, to: &Oid) -> LandResult {
         self.repo().land("trunk", from, to, &self.top.join("landing")).unwrap()
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use greenrail_git::{ChangeStatus, Error, FileKind, Merge, Replayed, Sign};
+use greenrail_git::{Error, FileChangeStatus, FileKind, Merge, Replayed, Sign};
 use greenrail_types::ids::Oid;
 
 use crate::fixture::{Fixture, eventually, paths, try_sh};
@@ -28,7 +28,7 @@ fn changes_tell_kind_size_and_renames() {
     let changes = f.repo().changes(&base, &head).unwrap();
     let told: Vec<_> = changes.iter().map(|it| (it.path.to_str().unwrap(), it.status, it.kind, it.size)).collect();
     let link = |leaves_tree| FileKind::Symlink { leaves_tree };
-    use ChangeStatus::{Added, Deleted, Modified};
+    use FileChangeStatus::{Added, Deleted, Modified};
     let expected = [
         ("abs", Added, link(true), 4),
         ("chain", Added, link(true), 7),

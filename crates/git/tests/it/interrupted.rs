@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use greenrail_git::{Blocked, Error, Landing, Repo, Workspace, WorkspaceOptions};
+use greenrail_git::{Blocked, Error, LandResult, Repo, Workspace, WorkspaceOptions};
 use greenrail_types::ids::Oid;
 
 use crate::fixture::{Fixture, PIN, eventually, listing, paths, sh};
@@ -29,15 +29,15 @@ fn a_landing_whose_git_was_killed_names_the_lock_and_is_then_completed() {
     f.sh("touch mine");
     let lock = f.root.join(".git/index.lock");
     let half_checked_out = paths(&["a", "b/new", "gone", "m"]);
-    let blocked = Landing::Blocked(Blocked::Locked { lock: lock.clone(), half_checked_out });
+    let blocked = LandResult::Blocked(Blocked::Locked { lock: lock.clone(), half_checked_out });
     assert_eq!(f.land(&from, &to), blocked);
     assert_eq!(f.land(&from, &to), blocked);
     std::fs::remove_file(lock).unwrap();
 
     f.sh("echo edited since >> a");
-    assert!(matches!(f.land(&from, &to), Landing::Blocked(Blocked::LocalFiles { files, .. }) if files.len() == 1));
+    assert!(matches!(f.land(&from, &to), LandResult::Blocked(Blocked::LocalFiles { files, .. }) if files.len() == 1));
     f.sh("grep -q since a; echo new > a");
-    assert_eq!(f.land(&from, &to), Landing::Landed);
+    assert_eq!(f.land(&from, &to), LandResult::Landed);
     assert_eq!((f.head(), f.status(), f.sh("cat a b/new m z")), (to, "?? mine".into(), "new\nnew\nnew\nnew".into()));
 }
 
@@ -48,7 +48,7 @@ fn a_move_that_stopped_between_the_files_and_the_ref_is_completed() {
     let new = f.commit_aside(&f.head(), "echo new > a; rm gone; touch b");
     for (from, to) in [(&old, &new), (&new, &old)] {
         f.sh(&format!("git read-tree -m -u {from} {to}"));
-        assert_eq!(f.land(from, to), Landing::Landed);
+        assert_eq!(f.land(from, to), LandResult::Landed);
         assert_eq!((&f.head(), f.status()), (to, "".into()));
     }
 }
@@ -86,7 +86,7 @@ fn a_landing_outlives_its_caller() {
     }
     let (f, from, to) = with_trap(STALL);
     kill_caller_midway("interrupted::a_landing_outlives_its_caller", &f, &to);
-    assert_eq!(resume(&f, "landing/landing.lock", || f.land(&from, &to)), Landing::AlreadyThere);
+    assert_eq!(resume(&f, "landing/landing.lock", || f.land(&from, &to)), LandResult::AlreadyThere);
     assert_eq!((f.head(), f.status()), (to, "".into()));
 }
 
@@ -125,7 +125,7 @@ fn an_index_that_names_a_pruned_object_is_rebuilt() {
     let workspace = f.workspace(&[], &[]);
     let base = f.head();
     workspace
-        .reset_with_change(&base, &f.commit_aside(&base, "echo unpinned > b"), greenrail_git::Shown::Staged)
+        .reset_with_change(&base, &f.commit_aside(&base, "echo unpinned > b"), greenrail_git::ShowChangesAs::Staged)
         .unwrap();
     f.sh("git gc -q --prune=now");
     sh(workspace.dir(), "touch c");

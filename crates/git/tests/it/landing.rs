@@ -1,7 +1,7 @@
 //! Landing and undoing beside the user's own work.
 
 use greenrail_git::{
-    Blocked, Error, Landing, LocalFile,
+    Blocked, Error, LandResult, LocalFile,
     LocalState::{Ignored, Staged, Unstaged, Untracked},
     Operation,
 };
@@ -31,10 +31,10 @@ fn local_work_on_other_paths_keeps_its_bytes_and_staging() {
               git config branch.trunk.mergeOptions --squash; touch -t 200101010000 edit
               echo staged > mine; git add mine; echo unstaged >> mine; echo unstaged > also; touch z z.local");
         let status = f.status();
-        assert_eq!(f.land(&from, &to), Landing::Landed);
+        assert_eq!(f.land(&from, &to), LandResult::Landed);
         assert_eq!((f.head(), f.status(), listing(&f.root)), (to.clone(), status, format!("{LANDED} z z.local")));
         assert_eq!(f.sh("git stash list; git show :mine; cat mine edit"), "staged\nstaged\nunstaged\nnew");
-        assert_eq!(f.land(&from, &to), Landing::AlreadyThere);
+        assert_eq!(f.land(&from, &to), LandResult::AlreadyThere);
     }
 }
 
@@ -64,13 +64,13 @@ fn local_work_on_the_same_paths_is_named_and_left_alone() {
             let files = vec![LocalFile { path: path.into(), state }];
             assert_eq!(
                 f.land(&from, &to),
-                Landing::Blocked(Blocked::LocalFiles { worktree: f.root.clone(), files }),
+                LandResult::Blocked(Blocked::LocalFiles { worktree: f.root.clone(), files }),
                 "{script}"
             );
             assert_eq!(f.users_bytes(), before, "{script}");
             f.sh("rm .git/index; git reset -q --hard; git clean -qfdx");
         }
-        assert_eq!(f.land(&from, &to), Landing::Landed);
+        assert_eq!(f.land(&from, &to), LandResult::Landed);
     }
 }
 
@@ -78,14 +78,14 @@ fn local_work_on_the_same_paths_is_named_and_left_alone() {
 fn a_branch_that_moved_is_reported_and_left() {
     for (f, from, to) in moves() {
         let now = f.commit("touch meanwhile");
-        assert_eq!(f.land(&from, &to), Landing::Moved { now: now.clone() });
+        assert_eq!(f.land(&from, &to), LandResult::Moved { now: now.clone() });
         assert_eq!(f.head(), now);
     }
     let f = Fixture::new("touch a");
     let from = f.head();
     let to = f.commit("touch b");
     let later = f.commit("touch c");
-    assert_eq!(f.land(&from, &to), Landing::AlreadyThere);
+    assert_eq!(f.land(&from, &to), LandResult::AlreadyThere);
     let sibling = f.commit_aside(&from, "touch d");
     assert!(matches!(f.repo().land("trunk", &later, &sibling, &f.top.join("landing")), Err(Error::Diverged { .. })));
 }
@@ -95,7 +95,7 @@ fn after_a_switch_the_branch_moves_and_the_checkout_does_not() {
     for switch in ["git checkout -qb other", "git checkout -q --detach"] {
         for (f, from, to) in moves() {
             f.sh(&format!("{switch}; echo mine > edit"));
-            assert_eq!(f.land(&from, &to), Landing::Landed);
+            assert_eq!(f.land(&from, &to), LandResult::Landed);
             assert_eq!(
                 (f.repo().branch_tip("trunk").unwrap(), f.head(), f.status()),
                 (Some(to), from, " M edit".into())
@@ -110,10 +110,10 @@ fn it_lands_in_whichever_worktree_holds_the_branch() {
         f.sh("git checkout -qb other; git worktree add -q ../linked trunk; touch ../linked/new");
         let linked = f.top.join("linked");
         assert!(
-            matches!(f.land(&from, &to), Landing::Blocked(Blocked::LocalFiles { worktree, .. }) if worktree == linked)
+            matches!(f.land(&from, &to), LandResult::Blocked(Blocked::LocalFiles { worktree, .. }) if worktree == linked)
         );
         f.sh("rm ../linked/new");
-        assert_eq!(f.land(&from, &to), Landing::Landed);
+        assert_eq!(f.land(&from, &to), LandResult::Landed);
         assert_eq!((sh(&linked, "git status --porcelain"), listing(&linked)), ("".into(), LANDED.into()));
         assert_eq!((f.head(), f.status()), (from, "".into()));
     }
@@ -134,10 +134,13 @@ fn an_unfinished_operation_blocks() {
     ];
     for (start, abort, operation) in cases {
         f.sh(&format!("git {start} || true"));
-        assert_eq!(f.land(&from, &to), Landing::Blocked(Blocked::InProgress { operation, worktree: f.root.clone() }));
+        assert_eq!(
+            f.land(&from, &to),
+            LandResult::Blocked(Blocked::InProgress { operation, worktree: f.root.clone() })
+        );
         f.sh(&format!("git {abort}"));
     }
-    assert_eq!(f.land(&from, &to), Landing::Landed);
+    assert_eq!(f.land(&from, &to), LandResult::Landed);
 }
 
 #[test]
@@ -145,7 +148,7 @@ fn a_renamed_or_deleted_branch_blocks() {
     let f = Fixture::new("touch a");
     let from = f.head();
     let to = f.commit_aside(&f.head(), "touch b");
-    let gone = |renamed_to| Landing::Blocked(Blocked::BranchGone { branch: "trunk".into(), renamed_to });
+    let gone = |renamed_to| LandResult::Blocked(Blocked::BranchGone { branch: "trunk".into(), renamed_to });
     f.sh("git branch -m main");
     assert_eq!(f.land(&from, &to), gone(Some("main".into())));
     f.sh("git checkout -q --detach; git branch -D main");
@@ -158,7 +161,7 @@ fn anothers_lock_is_named_and_never_removed() {
     let from = f.head();
     let to = f.commit_aside(&f.head(), "touch b");
     f.sh("touch -t 200101010000 .git/index.lock");
-    let Landing::Blocked(blocked) = f.land(&from, &to) else { panic!("not blocked") };
+    let LandResult::Blocked(blocked) = f.land(&from, &to) else { panic!("not blocked") };
     assert!(blocked.to_string().contains("index.lock") && f.root.join(".git/index.lock").exists(), "{blocked}");
 }
 
@@ -168,7 +171,7 @@ fn a_daemon_that_the_users_hook_starts_does_not_hold_up_the_next_landing() {
     let from = f.head();
     let to = f.commit_aside(&f.head(), "touch b");
     f.program("repo/.git/hooks/post-merge", "touch ../running; (while test -e ../running; do sleep 0.1; done) &");
-    assert_eq!(f.land(&from, &to), Landing::Landed);
-    assert_eq!(f.land(&to, &from), Landing::Landed);
+    assert_eq!(f.land(&from, &to), LandResult::Landed);
+    assert_eq!(f.land(&to, &from), LandResult::Landed);
     std::fs::remove_file(f.top.join("running")).unwrap();
 }

@@ -135,7 +135,7 @@ fn a_staged_reset_shows_the_change_against_the_base() {
     let f = Fixture::new("touch a b");
     let workspace = f.workspace(&[], &[]);
     let first = f.attempt(&workspace, "echo 1 > a; rm b; echo c > c");
-    workspace.reset_with_change(&f.head(), &first.tree, greenrail_git::Shown::Staged).unwrap();
+    workspace.reset_with_change(&f.head(), &first.tree, greenrail_git::ShowChangesAs::Staged).unwrap();
     assert_eq!(
         sh(workspace.dir(), "git rev-parse HEAD; git status --porcelain"),
         format!("{}\nM  a\nD  b\nA  c", f.head())

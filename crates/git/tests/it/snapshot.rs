@@ -221,5 +221,5 @@ fn any_file_name_goes_through() {
     let changes = f.repo().changes(&f.head(), &commit).unwrap();
     assert_eq!(changes.into_iter().map(|change| change.path).collect::<Vec<_>>(), names);
     assert_eq!(Vec::from_iter(f.repo().conflict_markers(&commit, &names[1..]).unwrap().into_keys()), names[1..]);
-    assert_eq!(f.land(&f.head(), &commit), greenrail_git::Landing::Landed);
+    assert_eq!(f.land(&f.head(), &commit), greenrail_git::LandResult::Landed);
 }

@@ -108,7 +108,9 @@ fn a_tree_that_would_write_into_the_workspaces_git_is_refused() {
     let workspace = f.workspace(&[], &[]);
     workspace.reset(&f.head()).unwrap();
     let tree = f.sh(r#"inner=$(git rev-parse HEAD^{tree}); printf '040000 tree %s\t.Git\n' $inner | git mktree"#);
-    assert!(workspace.reset_with_change(&f.head(), &tree.parse().unwrap(), greenrail_git::Shown::Staged).is_err());
+    assert!(
+        workspace.reset_with_change(&f.head(), &tree.parse().unwrap(), greenrail_git::ShowChangesAs::Staged).is_err()
+    );
     assert!(!workspace.dir().join(".Git").exists());
 }
 

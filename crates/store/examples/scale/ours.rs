@@ -4,8 +4,8 @@
 use crate::BYTES;
 use anyhow::{Context, Result, ensure};
 use greenrail_store::{
-    Guard, NewRun, PgStore, Queue, Store, Wakeups,
-    queue::{NewJob, Standing},
+    NewRun, PgStore, Queue, Store, StoreGuard, Wakeups,
+    queue::{LeaseStatus, NewJob},
 };
 use greenrail_testkit::postgres::Postgres;
 use greenrail_types::{
@@ -60,7 +60,7 @@ pub(crate) fn run(server: &Postgres, workers: usize, jobs: usize) -> Result<Figu
     }
     let start = &Barrier::new(workers + 1);
     let (took, mut claims) = thread::scope(|scope| {
-        let follow = |(id, guard): &(RunId, Guard)| {
+        let follow = |(id, guard): &(RunId, StoreGuard)| {
             let id = id.clone();
             let wakeups = guard.wakeups();
             scope.spawn(move || follow(queue, &id, &wakeups, jobs / RUNS))
@@ -91,7 +91,7 @@ pub(crate) fn run(server: &Postgres, workers: usize, jobs: usize) -> Result<Figu
 
 fn follow(queue: &dyn Queue, id: &RunId, wakeups: &Wakeups, mut open_jobs: usize) -> Result<()> {
     while open_jobs > 0 && wakeups.recv() {
-        let news = queue.news(id)?;
+        let news = queue.changed_attempts(id)?;
         queue.acknowledge(id, &news)?;
         open_jobs -= news.len();
     }
@@ -109,6 +109,6 @@ fn work(store: &PgStore, name: &str, start: &Barrier) -> Result<Vec<Duration>> {
         let began = Instant::now();
         let Some(claim) = queue.claim(name, &needs, Millis::seconds(30))? else { return Ok(claims) };
         claims.push(began.elapsed());
-        ensure!(queue.finish(&claim.lease, &outcome)? == Standing::Current, "an attempt was late");
+        ensure!(queue.finish(&claim.lease, &outcome)? == LeaseStatus::Current, "an attempt was late");
     }
 }

@@ -1,10 +1,10 @@
 //! Taking in what another store holds, without overwriting anything newer.
 
 use super::{PgStore, fault::Done, link::Link, runs, shared};
-use crate::{Append, Health, Memory, NewRun, Result};
+use crate::{Append, HealthMark, NewRun, Result, StoredAnswer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Adoption {
+pub enum ImportResult {
     /// The run, or the records that it lacked.
     Added,
     /// It has all of those records, and perhaps later ones.
@@ -15,13 +15,13 @@ pub enum Adoption {
 
 impl PgStore {
     /// `pending` are the commands in the run's inbox.
-    pub fn adopt(&self, run: &NewRun, pending: &[String]) -> Result<Adoption> {
+    pub fn import_run(&self, run: &NewRun, pending: &[String]) -> Result<ImportResult> {
         let guard = self.holds.hold(&run.id)?;
         self.holds.write(&run.id, |link| adopt(link, run, pending, guard.is_some()))
     }
 
     /// Gives how many of the answers were new, or newer than those here.
-    pub fn adopt_shared(&self, health: &[Health], memories: &[Memory]) -> Result<usize> {
+    pub fn import_shared(&self, health: &[HealthMark], memories: &[StoredAnswer]) -> Result<usize> {
         self.database.write(|link| {
             health.iter().try_for_each(|mark| shared::mark(link, mark))?;
             memories.iter().map(|memory| shared::remember_if_newer(link, memory).map(usize::from)).sum()
@@ -29,15 +29,15 @@ impl PgStore {
     }
 }
 
-fn adopt(link: &mut Link, run: &NewRun, pending: &[String], may_write: bool) -> Done<Adoption> {
+fn adopt(link: &mut Link, run: &NewRun, pending: &[String], may_write: bool) -> Done<ImportResult> {
     let exists = runs::run(link, &run.id)?.is_some();
     let stored = if exists { runs::records(link, &run.id, 0)? } else { Vec::new() };
     let differs = stored.iter().zip(&run.records).any(|(ours, theirs)| ours.json != theirs.json);
     let missing = run.records.get(stored.len()..).unwrap_or_default();
     match () {
-        () if differs => return Ok(Adoption::Conflict),
-        () if exists && missing.is_empty() => return Ok(Adoption::Present),
-        () if !may_write => return Ok(Adoption::Conflict),
+        () if differs => return Ok(ImportResult::Conflict),
+        () if exists && missing.is_empty() => return Ok(ImportResult::Present),
+        () if !may_write => return Ok(ImportResult::Conflict),
         () if exists => {
             let rest = Append { records: missing.to_vec(), summary: Some(run.summary.clone()), ..Append::default() };
             runs::append(link, &run.id, stored.len() as u64, &rest)?;
@@ -47,5 +47,5 @@ fn adopt(link: &mut Link, run: &NewRun, pending: &[String], may_write: bool) -> 
         () => runs::create(link, run)?,
     };
     pending.iter().try_for_each(|command| runs::send(link, &run.id, command).map(drop))?;
-    Ok(Adoption::Added)
+    Ok(ImportResult::Added)
 }

@@ -6,7 +6,7 @@ use super::{
     link::Link,
     lock,
 };
-use crate::{Guard, Result};
+use crate::{Result, StoreGuard};
 use greenrail_types::ids::RunId;
 use postgres::fallible_iterator::FallibleIterator;
 use std::{
@@ -144,10 +144,10 @@ fn listen(hub: &Weak<Hub>, first: Link) {
 
 impl Subscription {
     /// `held` is dropped after the bell has closed. Wake-ups come at least `spacing` apart.
-    pub(super) fn into_guard(self, held: impl Send + Sync + 'static, spacing: Duration) -> Guard {
+    pub(super) fn into_guard(self, held: impl Send + Sync + 'static, spacing: Duration) -> StoreGuard {
         let bell = self.bell.clone();
         let due = Mutex::new(Instant::now());
-        Guard::new((self, held), move || {
+        StoreGuard::new((self, held), move || {
             let pause = lock(&due).saturating_duration_since(Instant::now());
             thread::sleep(pause);
             let sound = bell.wait(Duration::MAX);

@@ -10,7 +10,7 @@ use super::{
     link::Link,
     lock,
 };
-use crate::{Awaited, Error, Guard, Result};
+use crate::{Awaited, Error, Result, StoreGuard};
 use greenrail_types::ids::{RunId, is_valid_id};
 use std::{
     collections::{HashMap, HashSet},
@@ -55,7 +55,7 @@ impl Holds {
         Arc::new(Self { database, hub, session, runs, keeper: Once::new(), unsent })
     }
 
-    pub(super) fn hold(self: &Arc<Self>, id: &RunId) -> Result<Option<Guard>> {
+    pub(super) fn hold(self: &Arc<Self>, id: &RunId) -> Result<Option<StoreGuard>> {
         require_valid(id)?;
         let wakeups = self.hub.subscribe(bells::wake(id))?;
         let take = |link: &mut Link| {
@@ -111,11 +111,11 @@ impl Holds {
         loop {
             // In this order, since a holder may reply and then leave.
             match (self.is_held(id)?, look()?) {
-                (true, None) if began.elapsed() >= patience => return Ok(Awaited::Silence),
+                (true, None) if began.elapsed() >= patience => return Ok(Awaited::TimedOut),
                 (true, None) => drop(changes.bell.wait(LOOK_AGAIN)),
                 (_, Some(reply)) => return Ok(Awaited::Reply(reply)),
                 (false, None) if std::mem::replace(&mut known_start, started()?) == known_start => {
-                    return Ok(Awaited::Unheld);
+                    return Ok(Awaited::NotHeld);
                 }
                 // A restart has freed the run, whose holder is about to take it again.
                 (false, None) => thread::sleep(LONGEST_PAUSE * 4),

@@ -10,10 +10,10 @@ use super::{
     database::{Database, random},
 };
 use crate::{
-    Guard, Result,
+    Result, StoreGuard,
     queue::{
-        Attempt, Claim, Counts, Lease, LogFile, NewJob, OpenJob, Queue, RulesId, Signal, Signals, Standing, WorkerInfo,
-        WorkerRow,
+        Counts, JobAttempt, JobClaim, JobSignals, Lease, LeaseStatus, LogFile, NewJob, OpenJobRow, Queue, RulesId,
+        Signal, WorkerInfo, WorkerRow,
     },
 };
 use greenrail_types::{
@@ -62,31 +62,31 @@ impl Queue for PgQueue {
         self.database.run(|link| jobs::signal(link, run, job, signal))
     }
 
-    fn news(&self, run: &RunId) -> Result<Vec<Attempt>> {
-        self.database.run(|link| jobs::news(link, run))
+    fn changed_attempts(&self, run: &RunId) -> Result<Vec<JobAttempt>> {
+        self.database.run(|link| jobs::changed_attempts(link, run))
     }
 
-    fn acknowledge(&self, run: &RunId, attempts: &[Attempt]) -> Result<()> {
+    fn acknowledge(&self, run: &RunId, attempts: &[JobAttempt]) -> Result<()> {
         if attempts.is_empty() { Ok(()) } else { self.database.run(|link| jobs::acknowledge(link, run, attempts)) }
     }
 
-    fn attempts(&self, run: &RunId, job: JobId) -> Result<Vec<Attempt>> {
+    fn attempts(&self, run: &RunId, job: JobId) -> Result<Vec<JobAttempt>> {
         self.database.run(|link| jobs::attempts(link, run, job))
     }
 
-    fn open_jobs(&self, run: Option<&RunId>) -> Result<Vec<OpenJob>> {
+    fn open_jobs(&self, run: Option<&RunId>) -> Result<Vec<OpenJobRow>> {
         self.database.run(|link| jobs::open(link, run))
     }
 
-    fn listen_for_work(&self) -> Result<Guard> {
+    fn listen_for_work(&self) -> Result<StoreGuard> {
         Ok(self.hub.subscribe(WORK.to_owned())?.into_guard((), Duration::ZERO))
     }
 
-    fn listen_for_signals(&self, worker: &str) -> Result<Guard> {
+    fn listen_for_signals(&self, worker: &str) -> Result<StoreGuard> {
         Ok(self.hub.subscribe(bells::signals(worker))?.into_guard((), Duration::ZERO))
     }
 
-    fn claim(&self, worker: &str, needs: &[String], lease: Millis) -> Result<Option<Claim>> {
+    fn claim(&self, worker: &str, needs: &[String], lease: Millis) -> Result<Option<JobClaim>> {
         let mut needs: Vec<_> = needs.iter().map(String::as_str).collect();
         let first = self.claims.fetch_add(1, Ordering::Relaxed).checked_rem(needs.len()).unwrap_or(0);
         needs.rotate_left(first);
@@ -103,11 +103,11 @@ impl Queue for PgQueue {
         })
     }
 
-    fn held_by(&self, worker: &str) -> Result<Vec<(Lease, Signals)>> {
+    fn held_by(&self, worker: &str) -> Result<Vec<(Lease, JobSignals)>> {
         self.database.run(|link| leases::held_by(link, worker))
     }
 
-    fn claimed(&self, lease: &Lease) -> Result<Option<Claim>> {
+    fn claimed(&self, lease: &Lease) -> Result<Option<JobClaim>> {
         self.database.run(|link| leases::claimed(link, lease))
     }
 
@@ -124,11 +124,11 @@ impl Queue for PgQueue {
         Ok(lost)
     }
 
-    fn report(&self, lease: &Lease, reading: &str) -> Result<Standing> {
+    fn report(&self, lease: &Lease, reading: &str) -> Result<LeaseStatus> {
         self.database.run(|link| leases::report(link, lease, Some(reading), None))
     }
 
-    fn finish(&self, lease: &Lease, outcome: &str) -> Result<Standing> {
+    fn finish(&self, lease: &Lease, outcome: &str) -> Result<LeaseStatus> {
         self.database.run(|link| leases::report(link, lease, None, Some(outcome)))
     }
 
@@ -136,8 +136,8 @@ impl Queue for PgQueue {
         self.database.run(|link| leases::release(link, lease))
     }
 
-    fn leave(&self, worker: &str) -> Result<()> {
-        self.database.run(|link| workers::leave(link, worker))
+    fn unregister_worker(&self, worker: &str) -> Result<()> {
+        self.database.run(|link| workers::unregister_worker(link, worker))
     }
 
     fn workers(&self) -> Result<Vec<WorkerRow>> {

@@ -5,7 +5,7 @@ use super::{
     fault::Done,
     link::{Link, Params, number},
 };
-use crate::{Append, Entry, EntryId, Error, NewRecord, NewRun, Record, Resolved, RunRow, rows::signed};
+use crate::{Append, EntryId, Error, InboxEntry, NewRecord, NewRun, RunLookup, RunRow, StoredRecord, rows::signed};
 use greenrail_types::{
     ids::{RunId, is_valid_id},
     time::Timestamp,
@@ -66,10 +66,10 @@ fn next_seq(link: &mut Link, id: &RunId, locking: &str) -> Done<u64> {
     Ok(found.pop().ok_or_else(|| Error::NoSuchRun(id.clone()))?)
 }
 
-pub(super) fn records(link: &mut Link, id: &RunId, from: u64) -> Done<Vec<Record>> {
+pub(super) fn records(link: &mut Link, id: &RunId, from: u64) -> Done<Vec<StoredRecord>> {
     let query = "SELECT seq, version, json FROM records WHERE run = $1 AND seq >= $2 ORDER BY seq";
     let records = link.rows(query, &[&id.as_str(), &signed(from)], |row| {
-        Ok(Record { seq: number(row, 0)?, version: number(row, 1)?, json: row.try_get(2)? })
+        Ok(StoredRecord { seq: number(row, 0)?, version: number(row, 1)?, json: row.try_get(2)? })
     })?;
     if records.is_empty() {
         next_seq(link, id, "")?;
@@ -108,9 +108,9 @@ pub(super) fn list(link: &mut Link, repo: Option<&str>) -> Done<Vec<RunRow>> {
     }
 }
 
-pub(super) fn resolve(link: &mut Link, name: &str) -> Done<Resolved> {
+pub(super) fn resolve(link: &mut Link, name: &str) -> Done<RunLookup> {
     let query = "SELECT id FROM runs WHERE id >= $1 AND id < $1 || '~' ORDER BY id LIMIT 8";
-    Resolved::by_prefix(name, || link.rows(query, &[&name], |row| Ok(RunId::new(row.try_get::<_, &str>(0)?))))
+    RunLookup::by_prefix(name, || link.rows(query, &[&name], |row| Ok(RunId::new(row.try_get::<_, &str>(0)?))))
 }
 
 pub(super) fn delete(link: &mut Link, id: &RunId) -> Done<bool> {
@@ -132,9 +132,9 @@ pub(super) fn send(link: &mut Link, id: &RunId, command: &str) -> Done<EntryId> 
     Ok(EntryId(row.try_get(0)?))
 }
 
-pub(super) fn pending(link: &mut Link, id: &RunId) -> Done<Vec<Entry>> {
+pub(super) fn pending(link: &mut Link, id: &RunId) -> Done<Vec<InboxEntry>> {
     let query = "SELECT id, command FROM inbox WHERE run = $1 AND reply IS NULL ORDER BY id";
-    link.rows(query, &[&id.as_str()], |row| Ok(Entry { id: EntryId(row.try_get(0)?), command: row.try_get(1)? }))
+    link.rows(query, &[&id.as_str()], |row| Ok(InboxEntry { id: EntryId(row.try_get(0)?), command: row.try_get(1)? }))
 }
 
 pub(super) fn reply(link: &mut Link, entry: EntryId) -> Done<Option<String>> {

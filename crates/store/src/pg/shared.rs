@@ -5,25 +5,25 @@ use super::{
     link::{Link, number, text},
 };
 use crate::{
-    Health, Memory, MemoryId,
+    HealthMark, MemoryId, StoredAnswer,
     rows::{name, signed, variant},
 };
 use greenrail_types::time::Timestamp;
 use postgres::Row;
 use serde::de::DeserializeOwned;
 
-pub(super) fn mark(link: &mut Link, mark: &Health) -> Done<()> {
+pub(super) fn mark(link: &mut Link, mark: &HealthMark) -> Done<()> {
     let upsert = "INSERT INTO health (key, class, message, until) VALUES ($1, $2, $3, $4)
                   ON CONFLICT (key) DO UPDATE SET class = $2, message = $3, until = $4 WHERE health.until <= $4";
-    let Health { key, class, message, until } = mark;
+    let HealthMark { key, class, message, until } = mark;
     link.execute(upsert, &[&key.as_bytes(), &name(class), &message.as_bytes(), &signed(until.0)]).map(drop)
 }
 
-pub(super) fn health(link: &mut Link, now: Timestamp) -> Done<Vec<Health>> {
+pub(super) fn health(link: &mut Link, now: Timestamp) -> Done<Vec<HealthMark>> {
     link.rows("SELECT key, class, message, until FROM health WHERE until > $1 ORDER BY key", &[&signed(now.0)], |row| {
         let key = text(row, 0)?;
         let message = text(row, 2)?;
-        Ok(Health { key, class: named(row, 1)?, message, until: Timestamp(number(row, 3)?) })
+        Ok(HealthMark { key, class: named(row, 1)?, message, until: Timestamp(number(row, 3)?) })
     })
 }
 
@@ -32,15 +32,15 @@ pub(super) fn clear_health(link: &mut Link, keys: &[String]) -> Done<()> {
     link.execute("DELETE FROM health WHERE key = ANY ($1)", &[&keys]).map(drop)
 }
 
-pub(super) fn remember(link: &mut Link, memory: &Memory) -> Done<()> {
+pub(super) fn remember(link: &mut Link, memory: &StoredAnswer) -> Done<()> {
     put(link, memory, true).map(drop)
 }
 
-pub(super) fn remember_if_newer(link: &mut Link, memory: &Memory) -> Done<bool> {
+pub(super) fn remember_if_newer(link: &mut Link, memory: &StoredAnswer) -> Done<bool> {
     put(link, memory, false)
 }
 
-fn put(link: &mut Link, memory: &Memory, always: bool) -> Done<bool> {
+fn put(link: &mut Link, memory: &StoredAnswer, always: bool) -> Done<bool> {
     let upsert = "INSERT INTO memories (key, scope, scope_value, question, answer, created, expires)
                   VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (sha256(key), scope, sha256(scope_value))
                   DO UPDATE SET question = $4, answer = $5, created = $6, expires = $7
@@ -52,11 +52,11 @@ fn put(link: &mut Link, memory: &Memory, always: bool) -> Done<bool> {
     Ok(link.execute(upsert, &[&key, &name(memory.scope), &value, &question, &answer, &created, &expires, &always])? > 0)
 }
 
-pub(super) fn memories(link: &mut Link) -> Done<Vec<(MemoryId, Memory)>> {
+pub(super) fn memories(link: &mut Link) -> Done<Vec<(MemoryId, StoredAnswer)>> {
     let query = "SELECT id, key, question, answer, scope, scope_value, created, expires FROM memories
                  ORDER BY created, id";
     link.rows(query, &[], |row| {
-        let memory = Memory {
+        let memory = StoredAnswer {
             key: text(row, 1)?,
             question: text(row, 2)?,
             answer: text(row, 3)?,

@@ -7,7 +7,7 @@ use super::{
     at,
     fifo::{self, Fifo, Heard, Listener},
 };
-use crate::{Awaited, EntryId, Error, Guard, Result};
+use crate::{Awaited, EntryId, Error, Result, StoreGuard};
 use greenrail_os as os;
 use greenrail_types::ids::{RunId, is_valid_id};
 use std::{
@@ -46,7 +46,7 @@ impl Locks {
         self.path(id, &format!("reply-{}", entry.0))
     }
 
-    pub(super) fn hold(&self, id: &RunId) -> Result<Option<Guard>> {
+    pub(super) fn hold(&self, id: &RunId) -> Result<Option<StoreGuard>> {
         let path = self.path(id, "lock")?;
         let alive = self.path(id, "alive")?;
         let wake = self.path(id, "wake")?;
@@ -54,7 +54,9 @@ impl Locks {
         let fifos = [Fifo::create(&wake).map_err(at(&wake))?, Fifo::create(&alive).map_err(at(&alive))?];
         let listener = Listener::open(&wake).map_err(at(&wake))?;
         // Dropped in this order: once the lock is free, the FIFOs' names are the next holder's.
-        Ok(Some(Guard::new((fifos, lock), move || matches!(fifo::wait(&[&listener], None), Ok(Some(Heard::Ring))))))
+        Ok(Some(StoreGuard::new((fifos, lock), move || {
+            matches!(fifo::wait(&[&listener], None), Ok(Some(Heard::Ring)))
+        })))
     }
 
     pub(super) fn is_held(&self, id: &RunId) -> Result<bool> {
@@ -64,11 +66,11 @@ impl Locks {
     }
 
     pub(super) fn wake(&self, id: &RunId) {
-        self.path(id, "wake").iter().for_each(|path| os::ring_fifo(path));
+        self.path(id, "wake").iter().for_each(|path| os::notify_fifo(path));
     }
 
     pub(super) fn announce_reply(&self, id: &RunId, entry: EntryId) {
-        self.reply_path(id, entry).iter().for_each(|path| os::ring_fifo(path));
+        self.reply_path(id, entry).iter().for_each(|path| os::notify_fifo(path));
     }
 
     pub(super) fn holder_pid(&self, id: &RunId) -> Option<i32> {
@@ -123,8 +125,8 @@ impl Locks {
             // In this order, since a holder may reply and then leave.
             match (self.is_held(id)?, reply()?) {
                 (_, Some(reply)) => return Ok(Awaited::Reply(reply)),
-                (false, None) => return Ok(Awaited::Unheld),
-                (true, None) if Instant::now() >= deadline => return Ok(Awaited::Silence),
+                (false, None) => return Ok(Awaited::NotHeld),
+                (true, None) if Instant::now() >= deadline => return Ok(Awaited::TimedOut),
                 (true, None) => self.wait_for_holder(id, Some(&bell), deadline)?,
             }
         }

@@ -1,7 +1,7 @@
 //! Runs, their records and their inboxes.
 
 use super::database::{Done, execute, rows, unsigned};
-use crate::{Append, Entry, EntryId, Error, NewRecord, NewRun, Record, Resolved, RunRow, rows::signed};
+use crate::{Append, EntryId, Error, InboxEntry, NewRecord, NewRun, RunLookup, RunRow, StoredRecord, rows::signed};
 use greenrail_types::{
     ids::{RunId, is_valid_id},
     time::Timestamp,
@@ -56,11 +56,11 @@ fn next_seq(sql: &Connection, id: &RunId) -> Done<u64> {
     Ok(found.pop().ok_or_else(|| Error::NoSuchRun(id.clone()))?)
 }
 
-pub(super) fn records(sql: &Connection, id: &RunId, from: u64) -> Done<Vec<Record>> {
+pub(super) fn records(sql: &Connection, id: &RunId, from: u64) -> Done<Vec<StoredRecord>> {
     next_seq(sql, id)?;
     let query = "SELECT seq, version, json FROM records WHERE run = ? AND seq >= ? ORDER BY seq";
     rows(sql, query, params![id.as_str(), signed(from)], |row| {
-        Ok(Record { seq: unsigned(row, 0)?, version: row.get(1).unwrap_or(0), json: text_or_empty(row, 2) })
+        Ok(StoredRecord { seq: unsigned(row, 0)?, version: row.get(1).unwrap_or(0), json: text_or_empty(row, 2) })
     })
 }
 
@@ -96,10 +96,10 @@ pub(super) fn list(sql: &Connection, repo: Option<&str>) -> Done<Vec<RunRow>> {
     }
 }
 
-pub(super) fn resolve(sql: &Connection, name: &str) -> Done<Resolved> {
+pub(super) fn resolve(sql: &Connection, name: &str) -> Done<RunLookup> {
     // A range uses the index, and `~` sorts after all that an id may hold.
     let query = "SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 8";
-    Resolved::by_prefix(name, || rows(sql, query, [name], |row| row.get::<_, String>(0).map(RunId::new)))
+    RunLookup::by_prefix(name, || rows(sql, query, [name], |row| row.get::<_, String>(0).map(RunId::new)))
 }
 
 pub(super) fn delete(sql: &Connection, id: &RunId) -> Done<bool> {
@@ -112,9 +112,9 @@ pub(super) fn send(sql: &Connection, id: &RunId, command: &str) -> Done<EntryId>
     Ok(EntryId(sql.last_insert_rowid()))
 }
 
-pub(super) fn pending(sql: &Connection, id: &RunId) -> Done<Vec<Entry>> {
+pub(super) fn pending(sql: &Connection, id: &RunId) -> Done<Vec<InboxEntry>> {
     let query = "SELECT id, command FROM inbox WHERE run = ? AND reply IS NULL ORDER BY id";
-    rows(sql, query, [id.as_str()], |row| Ok(Entry { id: EntryId(row.get(0)?), command: row.get(1)? }))
+    rows(sql, query, [id.as_str()], |row| Ok(InboxEntry { id: EntryId(row.get(0)?), command: row.get(1)? }))
 }
 
 pub(super) fn reply(sql: &Connection, entry: EntryId) -> Done<Option<String>> {

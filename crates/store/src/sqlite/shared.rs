@@ -2,22 +2,22 @@
 
 use super::database::{Done, execute, rows, unsigned};
 use crate::{
-    Health, Memory, MemoryId,
+    HealthMark, MemoryId, StoredAnswer,
     rows::{name, signed, variant},
 };
 use greenrail_types::time::Timestamp;
 use rusqlite::{Connection, Row, params, types::Type};
 use serde::de::DeserializeOwned;
 
-pub(super) fn mark(sql: &Connection, mark: &Health) -> Done<()> {
+pub(super) fn mark(sql: &Connection, mark: &HealthMark) -> Done<()> {
     let upsert = "INSERT INTO health (key, class, message, until) VALUES (?1, ?2, ?3, ?4)
                   ON CONFLICT (key) DO UPDATE SET class = ?2, message = ?3, until = ?4 WHERE until <= ?4";
     execute(sql, upsert, params![mark.key, name(mark.class), mark.message, signed(mark.until.0)]).map(drop)
 }
 
-pub(super) fn health(sql: &Connection, now: Timestamp) -> Done<Vec<Health>> {
+pub(super) fn health(sql: &Connection, now: Timestamp) -> Done<Vec<HealthMark>> {
     rows(sql, "SELECT key, class, message, until FROM health WHERE until > ? ORDER BY key", [signed(now.0)], |row| {
-        Ok(Health {
+        Ok(HealthMark {
             key: row.get(0)?,
             class: named(row, 1)?,
             message: row.get(2)?,
@@ -30,20 +30,20 @@ pub(super) fn clear_health(sql: &Connection, key: &str) -> Done<()> {
     execute(sql, "DELETE FROM health WHERE key = ?", [key]).map(drop)
 }
 
-pub(super) fn remember(sql: &Connection, memory: &Memory) -> Done<()> {
+pub(super) fn remember(sql: &Connection, memory: &StoredAnswer) -> Done<()> {
     let upsert = "INSERT INTO memories (key, scope, scope_value, question, answer, created, expires)
                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (key, scope, scope_value)
                   DO UPDATE SET question = ?4, answer = ?5, created = ?6, expires = ?7";
-    let Memory { key, question, answer, scope, scope_value, created, expires } = memory;
+    let StoredAnswer { key, question, answer, scope, scope_value, created, expires } = memory;
     let expires = expires.map(|expires| signed(expires.0));
     execute(sql, upsert, params![key, name(scope), scope_value, question, answer, signed(created.0), expires]).map(drop)
 }
 
-pub(super) fn memories(sql: &Connection) -> Done<Vec<(MemoryId, Memory)>> {
+pub(super) fn memories(sql: &Connection) -> Done<Vec<(MemoryId, StoredAnswer)>> {
     let query = "SELECT id, key, question, answer, scope, scope_value, created, expires FROM memories
                  ORDER BY created, id";
     rows(sql, query, [], |row| {
-        let memory = Memory {
+        let memory = StoredAnswer {
             key: row.get(1)?,
             question: row.get(2)?,
             answer: row.get(3)?,

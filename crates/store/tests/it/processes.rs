@@ -73,7 +73,7 @@ pub(crate) fn kill_a_holder<P: Place>(place: fn() -> P) {
         assert!(lines.any(|line| line == "wrote 20"));
         assert!(!waiter.is_finished() && !sender.is_finished());
         holder.kill().unwrap();
-        assert_eq!(sender.join().unwrap(), greenrail_store::Awaited::Unheld);
+        assert_eq!(sender.join().unwrap(), greenrail_store::Awaited::NotHeld);
     });
     holder.wait().unwrap();
     assert!(store.hold(&id).unwrap().is_some());

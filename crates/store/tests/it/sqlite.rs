@@ -35,7 +35,7 @@ fn a_locked_store_is_named_and_can_still_be_read() {
     dir.open().create(&new_run("run", "repo", 1)).unwrap();
     let other = Connection::open(dir.path().join("store.db")).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
-    let store = SqliteStore::open_with_patience(dir.path(), Duration::from_millis(20)).unwrap();
+    let store = SqliteStore::open_with_timeout(dir.path(), Duration::from_millis(20)).unwrap();
     assert_eq!(store.list(None).unwrap().len(), 1);
     assert!(matches!(store.append(&"run".into(), 1, &step("1")), Err(Error::Locked { .. })));
     drop(other);

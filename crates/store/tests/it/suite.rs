@@ -80,14 +80,14 @@ pub(crate) fn with_run(place: &dyn Place) -> (Box<dyn Store>, RunId) {
     (store, "run".into())
 }
 
-pub(crate) fn mark(key: &str, class: FailureClass, until: u64) -> Health {
-    Health { key: key.into(), class, message: "limit".into(), until: Timestamp(until) }
+pub(crate) fn mark(key: &str, class: FailureClass, until: u64) -> HealthMark {
+    HealthMark { key: key.into(), class, message: "limit".into(), until: Timestamp(until) }
 }
 
-pub(crate) fn memory(scope: Scope, scope_value: &str, answer: &str) -> Memory {
+pub(crate) fn memory(scope: Scope, scope_value: &str, answer: &str) -> StoredAnswer {
     let key = "db".into();
     let question = "Which?".into();
-    Memory {
+    StoredAnswer {
         key,
         question,
         answer: answer.into(),
@@ -112,7 +112,7 @@ pub(crate) fn records_come_back_as_written(place: &dyn Place) {
     assert!(matches!(store.create(&new_run("../run", "repo", 2)), Err(Error::InvalidId(_))));
 
     let store = place.open();
-    assert_eq!(store.records(&id, 2).unwrap(), [Record { seq: 2, version: 2, json: json.into() }]);
+    assert_eq!(store.records(&id, 2).unwrap(), [StoredRecord { seq: 2, version: 2, json: json.into() }]);
     assert_eq!(store.records(&id, 0).unwrap().len(), 3);
     let row = RunRow { id: id.clone(), repo: "repo".into(), created: Timestamp(1), next_seq: 3, summary: "[]".into() };
     assert_eq!(store.run(&id).unwrap(), Some(row));
@@ -162,10 +162,10 @@ pub(crate) fn runs_are_found_and_listed(place: &dyn Place) {
         store.create(&new_run(id, repo, created)).unwrap();
     }
     let resolve = |name| store.resolve(name).unwrap();
-    assert_eq!(resolve("fix"), Resolved::Exact("fix".into()));
-    assert_eq!(resolve("o"), Resolved::Unique("other".into()));
-    assert_eq!(resolve("fix-"), Resolved::Ambiguous(vec!["fix-b".into(), "fix-z".into()]));
-    assert!(["", "%", "f_x", "g", "others"].into_iter().all(|name| resolve(name) == Resolved::None));
+    assert_eq!(resolve("fix"), RunLookup::Exact("fix".into()));
+    assert_eq!(resolve("o"), RunLookup::Unique("other".into()));
+    assert_eq!(resolve("fix-"), RunLookup::Ambiguous(vec!["fix-b".into(), "fix-z".into()]));
+    assert!(["", "%", "f_x", "g", "others"].into_iter().all(|name| resolve(name) == RunLookup::None));
     let list = |repo| store.list(repo).unwrap().iter().map(|row| row.id.to_string()).collect::<Vec<_>>();
     assert_eq!(list(None), ["other", "fix-b", "fix-z", "fix"]);
     assert_eq!(list(Some("b")), ["other"]);
@@ -190,7 +190,7 @@ pub(crate) fn delete_takes_one_run_only(place: &dyn Place) {
 pub(crate) fn an_entry_is_handled_or_withdrawn(place: &dyn Place) {
     let (store, id) = with_run(place);
     let entries =
-        ["a", "b", "c"].map(|command| Entry { id: store.send(&id, command).unwrap(), command: command.into() });
+        ["a", "b", "c"].map(|command| InboxEntry { id: store.send(&id, command).unwrap(), command: command.into() });
     assert_eq!(store.pending(&id).unwrap(), entries);
     let [first, second, third] = entries;
     store.append(&id, 1, &handled(first.id)).unwrap();
@@ -217,7 +217,7 @@ pub(crate) fn memory_is_kept_by_key_and_scope(place: &dyn Place) {
     let kept = [
         memory(Scope::Repo, "b", "other"),
         memory(Scope::Project, "a", "wider"),
-        Memory { created: Timestamp(2), expires: Some(Timestamp(7)), ..memory(Scope::Repo, "a", "new") },
+        StoredAnswer { created: Timestamp(2), expires: Some(Timestamp(7)), ..memory(Scope::Repo, "a", "new") },
     ];
     store.remember(&memory(Scope::Repo, "a", "old")).unwrap();
     kept.iter().for_each(|memory| store.remember(memory).unwrap());
@@ -232,13 +232,14 @@ pub(crate) fn free_text_comes_back_as_written(place: &dyn Place) {
     // Too long for an index, even when it is compressed.
     let long: String = (0..9000_u32).map(|n| format!("{:x}", n.wrapping_mul(2_654_435_761))).collect();
     let text = format!("a\0b '; \\x00 日本語 {long}");
-    let health = vec![Health { message: text.clone(), ..mark("a\0b", FailureClass::Quota, 9) }];
-    let memories = vec![Memory { key: text.clone(), question: text.clone(), ..memory(Scope::Project, &text, &text) }];
+    let health = vec![HealthMark { message: text.clone(), ..mark("a\0b", FailureClass::Quota, 9) }];
+    let memories =
+        vec![StoredAnswer { key: text.clone(), question: text.clone(), ..memory(Scope::Project, &text, &text) }];
     let append = Append { health, memories, ..Append::default() };
     store.append(&id, 1, &append).unwrap();
     assert_eq!(store.health(Timestamp(0)).unwrap(), append.health);
     assert_eq!(store.memories().unwrap()[0].1, append.memories[0]);
-    assert_eq!((store.run(&"a\0b".into()).unwrap(), store.resolve("a\0").unwrap()), (None, Resolved::None));
+    assert_eq!((store.run(&"a\0b".into()).unwrap(), store.resolve("a\0").unwrap()), (None, RunLookup::None));
 }
 
 pub(crate) fn a_repository_is_registered_once(place: &dyn Place) {
@@ -346,14 +347,14 @@ pub(crate) fn a_sender_waits_for_its_reply_or_the_holders_end(place: &dyn Place)
         let ask = |command| store.await_reply(&id, store.send(&id, command).unwrap(), PATIENCE).unwrap();
         let replies = ["a", "b", "c", "leave", "d"].map(ask);
         let ok = || Awaited::Reply("ok".into());
-        assert_eq!(replies, [ok(), ok(), ok(), Awaited::Unheld, Awaited::Unheld]);
+        assert_eq!(replies, [ok(), ok(), ok(), Awaited::NotHeld, Awaited::NotHeld]);
     });
 
     let _silent = store.hold(&id).unwrap().unwrap();
     let moment = std::time::Duration::from_millis(20);
-    assert_eq!(store.await_reply(&id, store.send(&id, "e").unwrap(), moment).unwrap(), Awaited::Silence);
+    assert_eq!(store.await_reply(&id, store.send(&id, "e").unwrap(), moment).unwrap(), Awaited::TimedOut);
     assert!(!store.wait_free(&id, moment).unwrap());
-    place.open().leave(&id, "left").unwrap();
+    place.open().send_without_reply(&id, "left").unwrap();
     for _ in 0..2 {
         let commands: Vec<_> = store.pending(&id).unwrap().into_iter().map(|entry| entry.command).collect();
         assert_eq!(commands, ["leave", "d", "e", "left"]);

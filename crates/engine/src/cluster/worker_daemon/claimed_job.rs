@@ -12,7 +12,7 @@ use crate::{
     worker::{JobUpdate, RunConfig, Worker},
 };
 use greenrail_core::job::{Job, Outcome};
-use greenrail_store::queue::{Claim, Lease, Signals, Standing};
+use greenrail_store::queue::{JobClaim, JobSignals, Lease, LeaseStatus};
 use greenrail_types::{config::Config, ids::Oid, text, time::Timestamp};
 use std::{
     path::PathBuf,
@@ -38,7 +38,7 @@ pub(super) struct ClaimedJob {
     dir: PathBuf,
     handle: WorkerHandle,
     events: (Sender<JobEvent>, Receiver<JobEvent>),
-    signals: Signals,
+    signals: JobSignals,
     progress: JobProgress,
     shipped: LogUploader,
     /// Claims that still use the task's workspace.
@@ -51,7 +51,7 @@ impl ClaimedJob {
         cluster: &Cluster,
         runs: &mut TrackedRuns,
         own: &Config,
-        claim: Claim,
+        claim: JobClaim,
         handle: WorkerHandle,
     ) -> Result<Option<Self>> {
         let queue = cluster.queue()?;
@@ -178,7 +178,7 @@ impl ClaimedJob {
             if retried_at.elapsed() >= self.cluster.beat() {
                 has_news |= self.progress.trouble.take().is_some();
             }
-            if has_news && self.report() == Some(Standing::Current) {
+            if has_news && self.report() == Some(LeaseStatus::Current) {
                 self.delete_checkpoints(&replaced);
             }
             if shipped_at.elapsed() >= LOG_PAUSE {
@@ -198,10 +198,10 @@ impl ClaimedJob {
         self.apply_signals(signals);
     }
 
-    fn apply_signals(&mut self, now: Signals) {
+    fn apply_signals(&mut self, now: JobSignals) {
         let job = self.lease.job;
         let was = self.signals;
-        self.signals = Signals { stop: now.stop || was.stop, grant: now.grant.or(was.grant), ..now };
+        self.signals = JobSignals { stop: now.stop || was.stop, grant: now.grant.or(was.grant), ..now };
         if let Some(grant) = now.grant.filter(|_| now.grant != was.grant) {
             self.worker.grant(job, grant);
         }
@@ -213,7 +213,7 @@ impl ClaimedJob {
     }
 
     /// `None` if the store cannot be told. A call that then runs out of its grant ends, which is safe.
-    fn report(&self) -> Option<Standing> {
+    fn report(&self) -> Option<LeaseStatus> {
         self.cluster.queue().ok()?.report(&self.lease, &json(&self.progress).ok()?).ok()
     }
 
@@ -283,8 +283,8 @@ impl ClaimedJob {
             self.cluster.exchange.push(&self.cache.repo, &pushed)?;
         }
         Ok(match self.cluster.queue()?.finish(&self.lease, &json(outcome)?)? {
-            Standing::Current => JobEnd::Done,
-            Standing::Late => JobEnd::Late,
+            LeaseStatus::Current => JobEnd::Done,
+            LeaseStatus::Late => JobEnd::Late,
         })
     }
 
@@ -299,7 +299,7 @@ impl ClaimedJob {
             self.apply_signals(signals);
         }
         // A run that wants the job stopped must not wait for this. The result then comes late, as after a lost lease.
-        if self.signals.stop && self.report() == Some(Standing::Current) {
+        if self.signals.stop && self.report() == Some(LeaseStatus::Current) {
             let _ = self.cluster.queue().map(|queue| queue.release(&self.lease));
         }
     }

@@ -1,7 +1,7 @@
 //! The messages between the threads of a worker daemon.
 
 use crate::worker::JobUpdate;
-use greenrail_store::queue::{Lease, Signals};
+use greenrail_store::queue::{JobSignals, Lease};
 use greenrail_types::snapshot::Snapshot;
 use std::fmt;
 
@@ -20,7 +20,7 @@ pub(super) enum Message {
 
 pub(super) enum JobEvent {
     Job(JobUpdate),
-    Signals(Signals),
+    Signals(JobSignals),
     /// It is in the exchange.
     Checkpoint(Box<Snapshot>),
 }

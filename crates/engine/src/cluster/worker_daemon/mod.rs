@@ -24,8 +24,8 @@ use crate::{
 };
 use greenrail_core::job::Outcome;
 use greenrail_store::{
-    Guard,
-    queue::{Claim, Lease, Signals, WorkerInfo},
+    StoreGuard,
+    queue::{JobClaim, JobSignals, Lease, WorkerInfo},
 };
 use greenrail_types::config::{
     Config,
@@ -41,7 +41,7 @@ use std::{
     thread,
 };
 
-const STOP: Signals = Signals { stop: true, grant: None, grant_refused: false };
+const STOP: JobSignals = JobSignals { stop: true, grant: None, grant_refused: false };
 
 /// What a worker takes from the configuration of its own machine.
 pub(crate) struct OwnSettings {
@@ -133,10 +133,10 @@ impl WorkerDaemon {
         }
         heartbeat.stop();
         self.runs.tend(|_| false)?;
-        Ok(queue.leave(&name)?)
+        Ok(queue.unregister_worker(&name)?)
     }
 
-    fn forward(&self, listener: &Guard, message: fn() -> Message) {
+    fn forward(&self, listener: &StoreGuard, message: fn() -> Message) {
         let wakeups = listener.wakeups();
         let handle = self.handle();
         thread::spawn(move || {
@@ -222,11 +222,11 @@ impl WorkerDaemon {
         Ok(())
     }
 
-    fn signal(&self, lease: &Lease, signals: Signals) {
+    fn signal(&self, lease: &Lease, signals: JobSignals) {
         let _ = self.claimed_jobs.get(lease).map(|claimed_job| claimed_job.send(JobEvent::Signals(signals)));
     }
 
-    fn begin(&mut self, claim: Claim, say: &mut dyn FnMut(&str)) -> Result<()> {
+    fn begin(&mut self, claim: JobClaim, say: &mut dyn FnMut(&str)) -> Result<()> {
         let lease = claim.lease.clone();
         self.handle.note_start(&lease);
         let claimed_job = ClaimedJob::new(&self.cluster, &mut self.runs, &self.own, claim, self.handle.clone());

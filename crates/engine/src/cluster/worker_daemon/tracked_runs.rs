@@ -11,7 +11,7 @@ use crate::{
     worker::{self, JobUpdate, Worker},
 };
 use greenrail_core::run::{Run, Status};
-use greenrail_store::queue::{Claim, Fence, Lease, RulesId, Signals};
+use greenrail_store::queue::{Fence, JobClaim, JobSignals, Lease, RulesId};
 use greenrail_types::{
     ids::{JobId, RunId, TaskId},
     time::Timestamp,
@@ -74,7 +74,7 @@ impl TrackedRuns {
     }
 
     /// What this worker had claimed, and not handed in, when it last ran.
-    pub(super) fn recall_claims(&mut self, say: &mut dyn FnMut(&str)) -> Vec<Claim> {
+    pub(super) fn recall_claims(&mut self, say: &mut dyn FnMut(&str)) -> Vec<JobClaim> {
         let ids =
             entries(&self.home.root().join("runs")).filter_map(|dir| Some(RunId::new(dir.file_name()?.to_str()?)));
         let mut claims = Vec::new();
@@ -84,10 +84,10 @@ impl TrackedRuns {
                 continue;
             }
             let kept = entries(&self.claims(&run)).filter_map(|file| read_json(&file));
-            claims.extend(kept.map(|SavedClaim { job, fence, need, order, rules, .. }| Claim {
+            claims.extend(kept.map(|SavedClaim { job, fence, need, order, rules, .. }| JobClaim {
                 lease: Lease { run: run.clone(), job, fence: Fence(fence) },
                 rules: RulesId(rules),
-                signals: Signals::default(),
+                signals: JobSignals::default(),
                 need,
                 order,
             }));
@@ -98,9 +98,9 @@ impl TrackedRuns {
 
     /// Writes a claim down. Gives the files of this worker's earlier claims for the task, which have lost their leases
     /// and are gone once their work is saved.
-    pub(super) fn keep(&self, claim: Claim, task: Option<TaskId>) -> Result<Vec<PathBuf>> {
+    pub(super) fn keep(&self, claim: JobClaim, task: Option<TaskId>) -> Result<Vec<PathBuf>> {
         let job = claim.lease.job;
-        let Claim { lease, need, order, rules, .. } = claim;
+        let JobClaim { lease, need, order, rules, .. } = claim;
         let is_under_way = |job| self.known.get(&lease.run).is_some_and(|run| routes(&run.routes).contains_key(&job));
         let is_earlier =
             |other: SavedClaim| other.job < job && task.is_some() && other.task == task && is_under_way(other.job);

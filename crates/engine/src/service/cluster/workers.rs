@@ -122,7 +122,7 @@ impl Service {
     ) -> Result<Vec<Problem>> {
         spec.config = std::mem::take(&mut spec.config).for_workers();
         let mut problems = literal_secrets(spec)?;
-        problems.extend(repo.lies_outside_commits(&spec.base)?.map(|what| {
+        problems.extend(repo.needs_beyond_commits(&spec.base)?.map(|what| {
             problem(
                 "[store]",
                 format!("the repository has {what}, which the exchange does not carry; run it without a shared store"),
@@ -164,7 +164,7 @@ impl Service {
     /// A repository that has both ends of a change: the run's own, or else a cache filled from the exchange.
     pub(crate) fn repo_with(&self, run: &Run, Range { from, to }: &Range) -> Result<Repo> {
         let repo = self.repo_of(run);
-        let is_enough = |repo: &Repo| Ok::<_, Error>(repo.has_whole(&[from.clone(), to.clone()])?);
+        let is_enough = |repo: &Repo| Ok::<_, Error>(repo.has_complete_commits(&[from.clone(), to.clone()])?);
         if self.store()?.queue().is_none() || repo.as_ref().map_or(Ok(false), is_enough)? {
             return repo;
         }

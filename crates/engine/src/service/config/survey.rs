@@ -9,7 +9,7 @@ use crate::{
     error::Result,
 };
 use greenrail_agents::adapter::{self, Metering};
-use greenrail_exec::program_fault;
+use greenrail_exec::diagnose_program;
 use greenrail_git::Repo;
 use greenrail_input::{Problem, config::skip_checks};
 use greenrail_types::{
@@ -99,7 +99,7 @@ pub(crate) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Ser
         environment.extend(&agent.env, None);
         let path = environment.variables.get(OsStr::new("PATH")).map(AsRef::as_ref);
         let absent = || format!("the program {program:?} was not found; install it, or set `command`");
-        let program = program_fault(program, checkout, path)
+        let program = diagnose_program(program, checkout, path)
             .map_or_else(|| environment.find_program(program, checkout).ok_or_else(absent), Err)
             .map_err(|why| problem(&format!("[agents.{name}]"), why));
         let names: Vec<_> = models.iter().map(|(name, _)| *name).collect();

@@ -6,7 +6,7 @@ use crate::{
     transcript::{LogEntry, show_end},
     worker::logs::{self, Part, PartKind},
 };
-use greenrail_exec::Place;
+use greenrail_exec::PagePosition;
 use greenrail_types::ids::{JobId, RunId};
 use serde::Serialize;
 use std::{path::Path, time::Duration};
@@ -17,7 +17,7 @@ pub struct LogQuery {
     pub part: Option<String>,
     /// An agent's output as it printed it, not as events. Its positions differ from those of the events.
     pub raw: bool,
-    pub place: Place,
+    pub place: PagePosition,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -26,13 +26,13 @@ pub struct LogPage {
     pub parts: Vec<String>,
     /// `None` until the job has started one.
     pub part: Option<String>,
-    /// The last page of a program that has ended closes with [`LogEntry::End`].
+    /// The last page of a program that has ended closes with [`LogEntry::EndReason`].
     pub entries: Vec<LogEntry>,
-    /// For `Place::Before`. At 0 there is nothing before.
+    /// For `PagePosition::Before`. At 0 there is nothing before.
     pub from: u64,
-    /// For `Place::After`.
+    /// For `PagePosition::After`.
     pub to: u64,
-    /// Whether `Place::After` has more to give at once.
+    /// Whether `PagePosition::After` has more to give at once.
     pub more: bool,
     pub running: bool,
     /// A `command` agent that is at work and has told of nothing: only `raw` shows what it prints.
@@ -49,7 +49,7 @@ impl Service {
         let running = part.is_running();
         let (page, mut entries) = read(part, query.raw, query.place)?;
         if page.dropped > 0 {
-            let at = if matches!(query.place, Place::After(_)) { 0 } else { entries.len() };
+            let at = if matches!(query.place, PagePosition::After(_)) { 0 } else { entries.len() };
             entries.insert(at, LogEntry::Output { text: greenrail_exec::dropped_note(page.dropped) });
         }
         if !running && !page.more {
@@ -68,7 +68,7 @@ impl Service {
     }
 }
 
-pub(crate) fn read(part: &Part, raw: bool, place: Place) -> Result<(greenrail_exec::Page, Vec<LogEntry>)> {
+pub(crate) fn read(part: &Part, raw: bool, place: PagePosition) -> Result<(greenrail_exec::OutputPage, Vec<LogEntry>)> {
     if part.kind == PartKind::Agent && !raw {
         let (page, events) = part.event_page(place).map_err(Error::failed)?;
         return Ok((page, events.into_iter().map(LogEntry::Agent).collect()));
@@ -85,8 +85,8 @@ pub(crate) fn doing(job_dir: &Path) -> Option<String> {
     if part.kind == PartKind::Setup {
         return greenrail_agents::event::activity_line(&format!("set-up: {}", part.command().join(" ")));
     }
-    last_doing(&read(&part, false, Place::Tail).ok()?.1).or_else(|| {
-        let mut lines = part.prints_plainly().then(|| read(&part, true, Place::Tail))?.ok()?.1;
+    last_doing(&read(&part, false, PagePosition::Tail).ok()?.1).or_else(|| {
+        let mut lines = part.prints_plainly().then(|| read(&part, true, PagePosition::Tail))?.ok()?.1;
         lines.retain(|line| matches!(line, LogEntry::Output { text } if !text.starts_with('{')));
         last_doing(&lines)
     })

@@ -9,7 +9,7 @@ use crate::{
     worker::logs::{self, Part},
 };
 use greenrail_core::run::Event;
-use greenrail_exec::Place;
+use greenrail_exec::PagePosition;
 use greenrail_types::ids::{RunId, TaskId};
 use serde::Serialize;
 use std::{collections::HashSet, thread, time::Duration};
@@ -86,7 +86,7 @@ fn follow_copy(part: &Part, raw: bool, fetch: &dyn Fn() -> Result<bool>, emit: &
     let mut goes_on = true;
     loop {
         let is_running = goes_on && part.is_running();
-        let (page, entries) = page::read(part, raw, Place::After(at))?;
+        let (page, entries) = page::read(part, raw, PagePosition::After(at))?;
         entries.into_iter().for_each(&mut *emit);
         at = page.to;
         if !page.more && !is_running {

@@ -92,7 +92,7 @@ impl Service {
             known.extend(upstream.fetched(&branches, name)?);
         }
         let lacking = |commit| {
-            let commits = upstream.remote.lacks(commit, &known)?;
+            let commits = upstream.remote.missing_commits(commit, &known)?;
             Ok::<Vec<_>, Error>(commits.iter().rev().map(one_line).collect())
         };
         let change = run.own_change();

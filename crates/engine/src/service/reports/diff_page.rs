@@ -5,7 +5,7 @@ use crate::{
     service::Service,
 };
 use greenrail_core::brief::Range;
-use greenrail_git::{ChangeStatus, Repo};
+use greenrail_git::{FileChangeStatus, Repo};
 use greenrail_types::{
     ids::{Oid, RunId, TaskId},
     text,
@@ -85,9 +85,9 @@ impl Service {
             path: change.path.to_string_lossy().into_owned(),
             status: match change.status {
                 _ if change.renamed_from.is_some() => FileStatus::Renamed,
-                ChangeStatus::Added => FileStatus::Added,
-                ChangeStatus::Modified => FileStatus::Modified,
-                ChangeStatus::Deleted => FileStatus::Deleted,
+                FileChangeStatus::Added => FileStatus::Added,
+                FileChangeStatus::Modified => FileStatus::Modified,
+                FileChangeStatus::Deleted => FileStatus::Deleted,
             },
             renamed_from: change.renamed_from.as_ref().map(|path| path.to_string_lossy().into_owned()),
             bytes: change.size,

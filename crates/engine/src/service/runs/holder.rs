@@ -8,7 +8,7 @@ use crate::{
     worker,
 };
 use greenrail_core::run::Run;
-use greenrail_store::{Awaited, Guard, Store, queue::Signal};
+use greenrail_store::{Awaited, Store, StoreGuard, queue::Signal};
 use greenrail_types::ids::RunId;
 use std::{
     fmt, thread,
@@ -87,8 +87,8 @@ impl Service {
         };
         let unanswered = match store.await_reply(id, entry, ANSWER_PATIENCE)? {
             Awaited::Reply(reply) => return Ok(answered(Some(reply))),
-            Awaited::Unheld => SendResult::Unheld,
-            Awaited::Silence => SendResult::Unanswered(SilentHolder::of(&*store, id)),
+            Awaited::NotHeld => SendResult::Unheld,
+            Awaited::TimedOut => SendResult::Unanswered(SilentHolder::of(&*store, id)),
         };
         match store.withdraw(entry) {
             Ok(true) => Ok(unanswered),
@@ -113,7 +113,7 @@ impl Service {
 
     /// Holds the run, unless another process does and means to go on. A run reads as ended a moment before its holder
     /// has left, and an empty request tells that case from a holder that sleeps or waits for an answer.
-    pub(crate) fn hold_unless_busy(&self, id: &RunId) -> Result<Option<Guard>> {
+    pub(crate) fn hold_unless_busy(&self, id: &RunId) -> Result<Option<StoreGuard>> {
         let store = self.store()?;
         loop {
             if let Some(guard) = store.hold(id)? {
@@ -140,7 +140,7 @@ impl Service {
             return Ok(format!("{holder}, and the run has ended, so nothing was done; {}", holder.next_step()));
         }
         // First, so that a holder that goes on meanwhile does not call a stopped agent again.
-        store.leave(id, &journal::json(request)?)?;
+        store.send_without_reply(id, &journal::json(request)?)?;
         let run = self.load(id)?;
         let agents = match store.queue() {
             Some(queue) => {

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use greenrail_core::run::Run;
-use greenrail_git::{Repo, side_by_side};
+use greenrail_git::{Repo, in_parallel};
 use greenrail_types::ids::Oid;
 
 /// Pins what a new run starts from, and makes its branch.
@@ -22,8 +22,7 @@ pub(crate) fn create_run_branch(repo: &Repo, run: &Run) -> Result<()> {
 pub(crate) fn restore(repo: &Repo, run: &Run) -> Result<()> {
     let id = &run.spec().id;
     let commits = run.commits().into_iter().cloned().collect::<Vec<Oid>>();
-    let (unpinned, tip) =
-        side_by_side(|| repo.not_reached_from(&id.refs(), &commits), || repo.branch_tip(&id.branch()));
+    let (unpinned, tip) = in_parallel(|| repo.not_reached_from(&id.refs(), &commits), || repo.branch_tip(&id.branch()));
     let unpinned = unpinned?;
     let names: Vec<String> = unpinned.iter().map(|commit| id.commit_pin(commit)).collect();
     repo.set_refs(&names.iter().map(String::as_str).zip(&unpinned).collect::<Vec<_>>())?;

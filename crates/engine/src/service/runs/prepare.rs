@@ -19,7 +19,7 @@ use greenrail_core::{
     run::{Options, Record, Run, RunSpec, World},
     view::PlanView,
 };
-use greenrail_git::{Repo, side_by_side};
+use greenrail_git::{Repo, in_parallel};
 use greenrail_input::{
     Problem, Problems, SourceFile,
     graph::{self, GraphContext},
@@ -102,7 +102,7 @@ impl Service {
         refuse_inside_a_run()?;
         let repo = self.repo()?;
         let find_dirty_hint = || if request.include_dirty { Ok(None) } else { dirty_warning(&repo) };
-        let (dirty_hint, start) = side_by_side(find_dirty_hint, || starting_point(&repo, request));
+        let (dirty_hint, start) = in_parallel(find_dirty_hint, || starting_point(&repo, request));
         let (base, target) = start.map_err(Error::refused)?;
         self.home.require_outside(repo.root())?;
         let (settings, roles, mut graph) = self.read_inputs(&repo, request)?;
@@ -246,7 +246,7 @@ fn starting_point(repo: &Repo, request: &StartRequest) -> Result<(Oid, Option<St
             "uncommitted changes belong to HEAD, so --include-dirty cannot go with another --base; drop one",
         ));
     }
-    repo.require_whole_tree(&base)?;
+    repo.require_complete_tree(&base)?;
     Ok((base, branch.map_or_else(|| repo.current_branch(), |branch| Ok(Some(branch)))?))
 }
 

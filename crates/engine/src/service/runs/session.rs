@@ -16,7 +16,7 @@ use crate::{
     },
 };
 use greenrail_core::view::{Progress, Report};
-use greenrail_store::Guard;
+use greenrail_store::StoreGuard;
 use greenrail_types::{config::HostSettings, ids::RunId};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
@@ -65,7 +65,7 @@ impl Service {
         Ok(Session { service: self.clone(), coordinator })
     }
 
-    pub(crate) fn take_over(&self, id: &RunId, guard: Guard) -> Result<Session> {
+    pub(crate) fn take_over(&self, id: &RunId, guard: StoreGuard) -> Result<Session> {
         let store = self.store()?;
         let (run, next_seq) = journal::load(&*store, id)?;
         let repo = self.repo_of(&run)?;

@@ -17,7 +17,7 @@ use greenrail_core::{
     view::{Progress, Tone},
 };
 use greenrail_git::Repo;
-use greenrail_store::{Guard, queue::Signal};
+use greenrail_store::{StoreGuard, queue::Signal};
 use greenrail_types::{
     ids::{RunId, TaskId},
     money::Money,
@@ -96,7 +96,7 @@ impl Service {
     }
 
     /// Records a request on a machine that lacks the repository, and leaves carrying on to one that has it.
-    fn record_for_another(&self, id: &RunId, _held: &Guard, request: Request, aborts: bool) -> Result<()> {
+    fn record_for_another(&self, id: &RunId, _held: &StoreGuard, request: Request, aborts: bool) -> Result<()> {
         let store = self.store()?;
         let (mut run, next_seq) = journal::load(&*store, id)?;
         let memories = answers::from_answers(&*store, &run, &request)?;
@@ -111,7 +111,7 @@ impl Service {
         Ok(store.queue().map_or(Ok(()), |queue| stopping.try_for_each(|job| queue.signal(id, job, Signal::Stop)))?)
     }
 
-    fn hold_or_refuse(&self, id: &RunId) -> Result<Guard> {
+    fn hold_or_refuse(&self, id: &RunId) -> Result<StoreGuard> {
         self.hold_unless_busy(id)?.ok_or_else(|| {
             Error::Refused(format!("another process is running {id}; watch it with greenrail logs {id} -f, or stop it with greenrail abort {id}"))
         })

@@ -8,7 +8,7 @@ use crate::{
     service::{Service, config::secrets::literal_secrets},
 };
 use greenrail_core::decisions::Scope;
-use greenrail_store::{Adoption, Memory, NewRecord, NewRun, PgStore, RunRow, Store};
+use greenrail_store::{ImportResult, NewRecord, NewRun, PgStore, RunRow, Store, StoredAnswer};
 use serde::Serialize;
 use std::{collections::HashMap, path::Path};
 
@@ -45,9 +45,9 @@ impl Service {
         for row in from.list(None)?.into_iter().rev() {
             let id = row.id.to_string();
             match copy_run(&*from, &to, row, shared, &mut keys)? {
-                Ok(Adoption::Added) => copy.copied.push(id),
-                Ok(Adoption::Present) => copy.already_there.push(id),
-                Ok(Adoption::Conflict) => {
+                Ok(ImportResult::Added) => copy.copied.push(id),
+                Ok(ImportResult::Present) => copy.already_there.push(id),
+                Ok(ImportResult::Conflict) => {
                     let reason =
                         "the shared store has another history under that id; read this one with GREENRAIL_STORE=sqlite";
                     copy.left_out.push(LeftOut { id, reason: reason.into() });
@@ -55,15 +55,15 @@ impl Service {
                 Err(reason) => copy.left_out.push(LeftOut { id, reason }),
             }
         }
-        let rekeyed = |(_, memory): (_, Memory)| {
+        let rekeyed = |(_, memory): (_, StoredAnswer)| {
             let known = keys.get(&memory.scope_value).cloned();
             // A project's name is no repository's key, and so stays.
             let checkout = Path::new(&memory.scope_value).parent().filter(|_| memory.scope != Scope::Global);
             let key = known.or_else(|| checkout.map(|checkout| shared.shared_key_of(&memory.scope_value, checkout)));
-            Memory { scope_value: key.unwrap_or_else(|| memory.scope_value.clone()), ..memory }
+            StoredAnswer { scope_value: key.unwrap_or_else(|| memory.scope_value.clone()), ..memory }
         };
         let memories: Vec<_> = from.memories()?.into_iter().map(rekeyed).collect();
-        copy.answers = to.adopt_shared(&from.health(journal::now())?, &memories)?;
+        copy.answers = to.import_shared(&from.health(journal::now())?, &memories)?;
         Ok(copy)
     }
 }
@@ -75,7 +75,7 @@ fn copy_run(
     RunRow { id, repo, created, .. }: RunRow,
     shared: &SharedStores,
     keys: &mut HashMap<String, String>,
-) -> Result<Result<Adoption, String>> {
+) -> Result<Result<ImportResult, String>> {
     let unfinished =
         || format!("it is at work here; let it stop, or `GREENRAIL_STORE=sqlite greenrail abort {id}`, and copy again");
     let Some(_guard) = from.hold(&id)? else { return Ok(Err(unfinished())) };
@@ -106,5 +106,5 @@ fn copy_run(
     }
     let summary = from.run(&id)?.map(|row| row.summary).unwrap_or_default();
     let pending: Vec<_> = from.pending(&id)?.into_iter().map(|entry| entry.command).collect();
-    Ok(Ok(to.adopt(&NewRun { id, repo: key, created, records, summary }, &pending)?))
+    Ok(Ok(to.import_run(&NewRun { id, repo: key, created, records, summary }, &pending)?))
 }

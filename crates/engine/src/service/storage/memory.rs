@@ -7,7 +7,7 @@ use crate::{
     service::Service,
 };
 use greenrail_core::decisions::Scope;
-use greenrail_store::{Memory, MemoryId};
+use greenrail_store::{MemoryId, StoredAnswer};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -29,7 +29,7 @@ impl Service {
     /// Every remembered answer, oldest first.
     pub fn memories(&self) -> Result<Vec<RememberedAnswer>> {
         let memories = self.existing_store()?.map(|store| store.memories()).transpose()?.unwrap_or_default();
-        let show = |(id, memory): (MemoryId, Memory)| RememberedAnswer {
+        let show = |(id, memory): (MemoryId, StoredAnswer)| RememberedAnswer {
             id: id.0,
             key: memory.key,
             question: memory.question,

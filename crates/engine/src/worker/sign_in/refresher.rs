@@ -4,7 +4,7 @@ use super::{Ready, RefresherRequest, renewal};
 use crate::{environment::user_variables, files::create_private};
 use greenrail_agents::adapter::{self, RenewableToken, StoredSignIn};
 use greenrail_core::failure::next_step;
-use greenrail_exec::{Call, State};
+use greenrail_exec::{CallState, SupervisedCall};
 use greenrail_types::time::Millis;
 use serde_json::Value;
 use std::{
@@ -39,7 +39,7 @@ pub(crate) fn main() -> io::Result<()> {
     let copy = request.sign_in_dir().join(sign_in.copy_name());
     let mut refresher = Refresher { sign_in, copy, stored: Value::Null, lent: Value::Null };
     say(&refresher.prepare());
-    refresher.keep(&Call::at(call));
+    refresher.keep(&SupervisedCall::at(call));
     fs::remove_file(&refresher.copy)
 }
 
@@ -86,13 +86,13 @@ impl Refresher {
         Ok(failure.map(|cause| format!("the agent's sign-in was not renewed: {cause}")).into_iter().collect())
     }
 
-    fn keep(&mut self, call: &Call) {
+    fn keep(&mut self, call: &SupervisedCall) {
         let (lease, released) = mpsc::channel::<()>();
         thread::spawn(move || {
             let _ = io::copy(&mut io::stdin(), &mut io::sink());
             drop(lease);
         });
-        let is_running = || matches!(call.state(), Ok(State::Running));
+        let is_running = || matches!(call.state(), Ok(CallState::Running));
         let mut next_try = Instant::now() + if self.due().is_empty() { Duration::ZERO } else { PAUSE_DURING_CALL };
         loop {
             if released.recv_timeout(LOOK_EVERY) == Err(RecvTimeoutError::Disconnected) {

@@ -12,7 +12,7 @@ use greenrail_core::{
     run::FrontEnd,
     view::{Action, line_comment},
 };
-use greenrail_engine::{Error, LogQuery, Place, Reach, Remember, Service};
+use greenrail_engine::{Error, LogQuery, PagePosition, Reach, Remember, Service};
 use greenrail_types::ids::{JobId, TaskId};
 use serde::Deserialize;
 use serde_json::json;
@@ -33,7 +33,7 @@ pub(super) async fn log(
     Query(LogRequest { part, raw, after, before }): Query<LogRequest>,
 ) -> Response {
     json_response(move || {
-        let place = after.map(Place::After).or(before.map(Place::Before)).unwrap_or(Place::Tail);
+        let place = after.map(PagePosition::After).or(before.map(PagePosition::Before)).unwrap_or(PagePosition::Tail);
         let id = service.reachable_run(&run, Reach::Registered)?;
         let page = service.log_page(&id, JobId(job), &LogQuery { part, raw, place })?;
         Ok(json!({

@@ -2,7 +2,7 @@
 
 use super::{Selection, Size};
 use crate::{document::Row, pages::transcript::Transcript, tui::keys::Motion};
-use greenrail_engine::{LogPage, LogQuery, Place, Result};
+use greenrail_engine::{LogPage, LogQuery, PagePosition, Result};
 use greenrail_types::ids::JobId;
 use std::collections::VecDeque;
 
@@ -56,7 +56,7 @@ impl LogPane {
             self.catch_up(selection)?;
             self.top = self.length() - height;
         } else if self.pages.is_empty() {
-            let first = self.read(selection, None, Place::After(0))?;
+            let first = self.read(selection, None, PagePosition::After(0))?;
             self.pages.push_back(self.drawn(first));
         }
         for _ in 0..MAX_READS_PER_FRAME {
@@ -82,12 +82,12 @@ impl LogPane {
 
     fn catch_up(&mut self, selection: Selection) -> Result<()> {
         let was_raw = std::mem::take(&mut self.raw);
-        let events = self.read(selection, None, Place::Tail)?;
+        let events = self.read(selection, None, PagePosition::Tail)?;
         self.raw = events.prefers_raw;
         if self.raw != was_raw {
             self.pages.clear();
         }
-        let tail = if self.raw { self.read(selection, None, Place::Tail)? } else { events };
+        let tail = if self.raw { self.read(selection, None, PagePosition::Tail)? } else { events };
         let end = |page: &LogPage| (page.part.clone(), page.to, page.running);
         if self.pages.back().is_none_or(|last| end(&last.place) != end(&tail) || last.rows.is_empty()) {
             self.pages = [self.drawn(tail)].into();
@@ -99,7 +99,7 @@ impl LogPane {
         let Some(first) = self.pages.front().map(|page| &page.place).filter(|place| place.from > 0) else {
             return Ok(false);
         };
-        let page = self.read(selection, first.part.clone(), Place::Before(first.from))?;
+        let page = self.read(selection, first.part.clone(), PagePosition::Before(first.from))?;
         let has_grown = page.from < first.from;
         if has_grown {
             let page = self.drawn(page);
@@ -111,7 +111,7 @@ impl LogPane {
 
     fn grow_forward(&mut self, selection: Selection) -> Result<bool> {
         let Some(last) = self.pages.back().map(|page| &page.place).filter(|place| place.more) else { return Ok(false) };
-        let page = self.read(selection, last.part.clone(), Place::After(last.to))?;
+        let page = self.read(selection, last.part.clone(), PagePosition::After(last.to))?;
         let has_grown = page.to > last.to || !page.more;
         if has_grown {
             self.pages.push_back(self.drawn(page));
@@ -133,7 +133,7 @@ impl LogPane {
         }
     }
 
-    fn read(&self, selection: Selection, part: Option<String>, place: Place) -> Result<LogPage> {
+    fn read(&self, selection: Selection, part: Option<String>, place: PagePosition) -> Result<LogPage> {
         selection.service.log_page(selection.id, self.job, &LogQuery { part, raw: self.raw, place })
     }
 

@@ -9,7 +9,7 @@ use crate::{
         link::{Link, Params, number},
         runs,
     },
-    queue::{Attempt, Counts, Fence, NewJob, OpenJob, RulesId, Signal, Standing},
+    queue::{Counts, Fence, JobAttempt, LeaseStatus, NewJob, OpenJobRow, RulesId, Signal},
     rows::signed,
 };
 use greenrail_types::{
@@ -90,15 +90,15 @@ pub(super) fn signal(link: &mut Link, run: &RunId, job: JobId, signal: Signal) -
     link.execute(update, &[&run.as_str(), &i64::from(job.0), &stop, &refuse, &cost, &tokens, &WORKERS, &WORK]).map(drop)
 }
 
-fn select_attempts(link: &mut Link, filter: &str, params: Params) -> Done<Vec<Attempt>> {
+fn select_attempts(link: &mut Link, filter: &str, params: Params) -> Done<Vec<JobAttempt>> {
     let query =
         format!("SELECT job, fence, worker, late, reading, outcome, revision FROM jobs WHERE run = $1 AND {filter}");
     let mut attempts = link.rows(&query, params, |row| {
-        Ok(Attempt {
+        Ok(JobAttempt {
             job: JobId(number(row, 0)?),
             fence: Fence(number(row, 1)?),
             worker: row.try_get(2)?,
-            standing: if row.try_get(3)? { Standing::Late } else { Standing::Current },
+            standing: if row.try_get(3)? { LeaseStatus::Late } else { LeaseStatus::Current },
             reading: row.try_get(4)?,
             outcome: row.try_get(5)?,
             revision: number(row, 6)?,
@@ -109,17 +109,17 @@ fn select_attempts(link: &mut Link, filter: &str, params: Params) -> Done<Vec<At
     Ok(attempts)
 }
 
-pub(super) fn news(link: &mut Link, run: &RunId) -> Done<Vec<Attempt>> {
+pub(super) fn changed_attempts(link: &mut Link, run: &RunId) -> Done<Vec<JobAttempt>> {
     // First, so that a report which this does not see wakes the holder again.
     runs::rearm(link, run)?;
     select_attempts(link, "unread", &[&run.as_str()])
 }
 
-pub(super) fn attempts(link: &mut Link, run: &RunId, job: JobId) -> Done<Vec<Attempt>> {
+pub(super) fn attempts(link: &mut Link, run: &RunId, job: JobId) -> Done<Vec<JobAttempt>> {
     select_attempts(link, "job = $2 AND worker IS NOT NULL", &[&run.as_str(), &i64::from(job.0)])
 }
 
-pub(super) fn acknowledge(link: &mut Link, run: &RunId, attempts: &[Attempt]) -> Done<()> {
+pub(super) fn acknowledge(link: &mut Link, run: &RunId, attempts: &[JobAttempt]) -> Done<()> {
     // It need not wait for the disk: if it is lost, the news comes again, as after a crash of the holder.
     let update = "UPDATE jobs SET unread = false FROM set_config('synchronous_commit', 'off', true)
                   WHERE run = $1 AND job = ANY ($2) AND revision = ($3::bigint[])[array_position($2, job)]";
@@ -128,13 +128,13 @@ pub(super) fn acknowledge(link: &mut Link, run: &RunId, attempts: &[Attempt]) ->
     link.execute(update, &[&run.as_str(), &jobs, &revisions]).map(drop)
 }
 
-pub(super) fn open(link: &mut Link, run: Option<&RunId>) -> Done<Vec<OpenJob>> {
+pub(super) fn open(link: &mut Link, run: Option<&RunId>) -> Done<Vec<OpenJobRow>> {
     let query = "SELECT run, job, need, CASE WHEN NOT has_expired(renewed, lease) THEN worker END,
                         (worker IS NOT NULL)::integer::bigint, millis_since(since)
                  FROM (SELECT * FROM jobs WHERE state = 'waiting' UNION ALL SELECT * FROM jobs WHERE state = 'leased') open
                  WHERE $1::text IS NULL OR run = $1";
     let mut open = link.rows(query, &[&run.map(RunId::as_str)], |row| {
-        Ok(OpenJob {
+        Ok(OpenJobRow {
             run: RunId::new(row.try_get::<_, &str>(0)?),
             job: JobId(number(row, 1)?),
             need: row.try_get(2)?,

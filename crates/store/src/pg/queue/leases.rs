@@ -6,7 +6,7 @@ use crate::{
         fault::Done,
         link::{Link, Params, number},
     },
-    queue::{Claim, Fence, Lease, RulesId, Signals, Standing},
+    queue::{Fence, JobClaim, JobSignals, Lease, LeaseStatus, RulesId},
     rows::signed,
 };
 use greenrail_types::{
@@ -29,24 +29,30 @@ pub(super) fn read_lease(row: &Row) -> Done<Lease> {
     Ok(Lease { run, job: JobId(number(row, 1)?), fence: Fence(number(row, 2)?) })
 }
 
-fn read_signals(row: &Row) -> Done<Signals> {
+fn read_signals(row: &Row) -> Done<JobSignals> {
     let grant = Option::<i64>::zip(row.try_get(4)?, row.try_get::<_, Option<i64>>(5)?);
     let grant =
         grant.map(|(cost, tokens)| Amount { cost: Money(cost.cast_unsigned()), tokens: tokens.cast_unsigned() });
-    Ok(Signals { stop: row.try_get(3)?, grant, grant_refused: row.try_get(6)? })
+    Ok(JobSignals { stop: row.try_get(3)?, grant, grant_refused: row.try_get(6)? })
 }
 
 /// The claim's columns go between `before` and `after`.
-fn one_claim(link: &mut Link, before: &str, after: &str, params: Params) -> Done<Option<Claim>> {
+fn one_claim(link: &mut Link, before: &str, after: &str, params: Params) -> Done<Option<JobClaim>> {
     let read = |row: &Row| {
         let lease = read_lease(row)?;
         let signals = read_signals(row)?;
-        Ok(Claim { lease, signals, need: row.try_get(7)?, order: row.try_get(8)?, rules: RulesId(row.try_get(9)?) })
+        Ok(JobClaim { lease, signals, need: row.try_get(7)?, order: row.try_get(8)?, rules: RulesId(row.try_get(9)?) })
     };
     Ok(link.rows(&format!("{before} {LEASE_AND_SIGNALS}, need, json, rules {after}"), params, read)?.pop())
 }
 
-pub(super) fn claim(link: &mut Link, worker: &str, needs: &[&str], lease: Millis, ticket: i64) -> Done<Option<Claim>> {
+pub(super) fn claim(
+    link: &mut Link,
+    worker: &str,
+    needs: &[&str],
+    lease: Millis,
+    ticket: i64,
+) -> Done<Option<JobClaim>> {
     // The outer limit stops at the first need that has a job, so no second row is locked.
     let update = "UPDATE jobs SET state = 'leased', since = now(), fence = fence + 1, worker = $1, ticket = $4,
                                   lease = millis($3), renewed = now(), preferred = NULL
@@ -60,17 +66,17 @@ pub(super) fn claim(link: &mut Link, worker: &str, needs: &[&str], lease: Millis
     one_claim(link, update, "", &[&worker, &needs, &signed(lease.0), &ticket])
 }
 
-pub(super) fn by_ticket(link: &mut Link, worker: &str, ticket: i64) -> Done<Option<Claim>> {
+pub(super) fn by_ticket(link: &mut Link, worker: &str, ticket: i64) -> Done<Option<JobClaim>> {
     one_claim(link, "SELECT", "FROM jobs WHERE state = 'leased' AND worker = $1 AND ticket = $2", &[&worker, &ticket])
 }
 
-pub(super) fn claimed(link: &mut Link, lease: &Lease) -> Done<Option<Claim>> {
+pub(super) fn claimed(link: &mut Link, lease: &Lease) -> Done<Option<JobClaim>> {
     let (run, job, fence) = key(lease);
     let filter = "FROM jobs WHERE run = $1 AND job = $2 AND fence = $3 AND state = 'leased'";
     one_claim(link, "SELECT", filter, &[&run, &job, &fence])
 }
 
-pub(super) fn held_by(link: &mut Link, worker: &str) -> Done<Vec<(Lease, Signals)>> {
+pub(super) fn held_by(link: &mut Link, worker: &str) -> Done<Vec<(Lease, JobSignals)>> {
     let query = format!("SELECT {LEASE_AND_SIGNALS} FROM jobs WHERE state = 'leased' AND worker = $1 ORDER BY since");
     link.rows(&query, &[&worker], |row| Ok((read_lease(row)?, read_signals(row)?)))
 }
@@ -109,8 +115,13 @@ pub(super) fn release(link: &mut Link, lease: &Lease) -> Done<()> {
     take_away(link, ATTEMPT, &[&run, &job, &fence])
 }
 
-pub(super) fn report(link: &mut Link, lease: &Lease, reading: Option<&str>, outcome: Option<&str>) -> Done<Standing> {
+pub(super) fn report(
+    link: &mut Link,
+    lease: &Lease,
+    reading: Option<&str>,
+    outcome: Option<&str>,
+) -> Done<LeaseStatus> {
     let (run, job, fence) = key(lease);
     let row = link.row("CALL report($1, $2, $3, $4, $5, NULL)", &[&run, &job, &fence, &reading, &outcome])?;
-    Ok(if row.try_get(0)? { Standing::Current } else { Standing::Late })
+    Ok(if row.try_get(0)? { LeaseStatus::Current } else { LeaseStatus::Late })
 }

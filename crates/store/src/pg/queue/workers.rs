@@ -30,7 +30,7 @@ pub(super) fn lift_preferences(link: &mut Link) -> Done<()> {
     link.execute(update, &[&WORKERS, &WORK]).map(drop)
 }
 
-pub(super) fn leave(link: &mut Link, worker: &str) -> Done<()> {
+pub(super) fn unregister_worker(link: &mut Link, worker: &str) -> Done<()> {
     link.execute("DELETE FROM workers WHERE name = $1", &[&worker])?;
     lift_preferences(link)
 }

@@ -7,7 +7,7 @@ use super::{
     until,
 };
 use crate::suite::{Place, new_run, step, with_run};
-use greenrail_store::{Error, PgStore, Store, queue::Standing};
+use greenrail_store::{Error, PgStore, Store, queue::LeaseStatus};
 use greenrail_types::ids::RunId;
 use std::{thread, time::Duration};
 
@@ -31,8 +31,8 @@ fn a_write_whose_answer_is_lost_is_made_once() {
     queue.enqueue(&id, &[job(1), job(2)]).unwrap();
     let lease = relay.losing("UPDATE 1", || claim(queue, "w")).unwrap();
     assert_eq!((lease.job.0, queue.counts().unwrap().leased), (1, 1));
-    assert_eq!(relay.losing("CALL", || queue.finish(&lease, "done")).unwrap(), Standing::Current);
-    assert_eq!(queue.news(&id).unwrap()[0].revision, 1);
+    assert_eq!(relay.losing("CALL", || queue.finish(&lease, "done")).unwrap(), LeaseStatus::Current);
+    assert_eq!(queue.changed_attempts(&id).unwrap()[0].revision, 1);
     assert!(team.open().hold(&id).unwrap().is_none());
 }
 
@@ -99,13 +99,13 @@ fn a_lease_that_ran_out_while_the_server_was_down_runs_once_more() {
     team.server.restart().unwrap();
     queue.heartbeat(&info("other"), &[], HOUR).unwrap();
     assert!(!queue.cancel(&id, lease.job).unwrap());
-    assert_eq!(queue.finish(&lease, "done").unwrap(), Standing::Current);
+    assert_eq!(queue.finish(&lease, "done").unwrap(), LeaseStatus::Current);
 }
 
 #[test]
 fn a_server_that_stays_away_is_named_and_used_again_when_it_is_back() {
     let mut team = Team::new();
-    let store = PgStore::open_with_patience(&team.server.url(), team.local.path(), Duration::from_millis(50)).unwrap();
+    let store = PgStore::open_with_timeout(&team.server.url(), team.local.path(), Duration::from_millis(50)).unwrap();
     team.server.stop().unwrap();
     assert!(matches!(store.create(&new_run("run", "repo", 1)), Err(Error::Unreachable { .. })));
     team.server.resume().unwrap();

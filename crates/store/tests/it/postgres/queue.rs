@@ -52,23 +52,23 @@ fn a_job_goes_to_a_fit_worker_and_its_reports_come_back() {
     let grant = Amount { cost: Money(5), tokens: u64::MAX };
     [Signal::Grant(grant), Signal::Stop].into_iter().for_each(|signal| queue.signal(&id, lease.job, signal).unwrap());
     assert!(signals.wakeups().recv());
-    let all = Signals { stop: true, grant: Some(grant), grant_refused: true };
+    let all = JobSignals { stop: true, grant: Some(grant), grant_refused: true };
     assert_eq!(worker.held_by("w").unwrap(), [(lease.clone(), all)]);
 
-    assert_eq!(worker.report(&lease, "spent").unwrap(), Standing::Current);
+    assert_eq!(worker.report(&lease, "spent").unwrap(), LeaseStatus::Current);
     assert!(guard.wakeups().recv());
-    let first = queue.news(&id).unwrap();
-    assert_eq!(worker.finish(&lease, "done").unwrap(), Standing::Current);
+    let first = queue.changed_attempts(&id).unwrap();
+    assert_eq!(worker.finish(&lease, "done").unwrap(), LeaseStatus::Current);
     assert!(guard.wakeups().recv());
     queue.acknowledge(&id, &first).unwrap();
-    let news = queue.news(&id).unwrap();
+    let news = queue.changed_attempts(&id).unwrap();
     assert_eq!((news[0].reading.as_deref(), news[0].outcome.as_deref()), (Some("spent"), Some("done")));
     queue.acknowledge(&id, &news).unwrap();
 
     worker.finish(&lease, "again").unwrap();
     queue.enqueue(&id, &call).unwrap();
     assert_eq!(worker.heartbeat(&info("w"), std::slice::from_ref(&lease), HOUR).unwrap(), []);
-    assert_eq!((queue.news(&id).unwrap(), queue.attempts(&id, lease.job).unwrap()), (vec![], news));
+    assert_eq!((queue.changed_attempts(&id).unwrap(), queue.attempts(&id, lease.job).unwrap()), (vec![], news));
     assert_eq!(queue.counts().unwrap(), Counts { ended: 1, ..Counts::default() });
 }
 
@@ -139,20 +139,20 @@ fn a_late_attempt_is_kept_and_never_counts() {
     until(|| queue.open_jobs(Some(&id)).unwrap().iter().all(|job| job.worker.is_none()));
     assert!(queue.cancel(&id, JobId(3)).unwrap() && guard.wakeups().recv());
     queue.report(&leases[0], "spent").unwrap();
-    queue.acknowledge(&id, &queue.news(&id).unwrap()).unwrap();
+    queue.acknowledge(&id, &queue.changed_attempts(&id).unwrap()).unwrap();
 
     // It renews the second in time, and so ends the first.
     assert_eq!(queue.heartbeat(&info("w"), &leases[1..], HOUR).unwrap(), leases[2..]);
     let seen = || {
-        let news = queue.news(&id).unwrap();
+        let news = queue.changed_attempts(&id).unwrap();
         queue.acknowledge(&id, &news).unwrap();
         news.into_iter().map(|it| (it.job.0, it.standing, it.reading, it.outcome)).collect::<Vec<_>>()
     };
-    assert_eq!(seen(), [(1, Standing::Late, Some("spent".into()), None)]);
+    assert_eq!(seen(), [(1, LeaseStatus::Late, Some("spent".into()), None)]);
     assert_eq!(claim(queue, "other"), None);
-    assert_eq!(queue.report(&leases[0], "more").unwrap(), Standing::Late);
-    assert_eq!([(); 2].map(|()| queue.finish(&leases[0], "done").unwrap()), [Standing::Late; 2]);
-    assert_eq!(seen(), [(1, Standing::Late, Some("more".into()), Some("done".into()))]);
+    assert_eq!(queue.report(&leases[0], "more").unwrap(), LeaseStatus::Late);
+    assert_eq!([(); 2].map(|()| queue.finish(&leases[0], "done").unwrap()), [LeaseStatus::Late; 2]);
+    assert_eq!(seen(), [(1, LeaseStatus::Late, Some("more".into()), Some("done".into()))]);
     assert_eq!(queue.workers().unwrap()[0].jobs, leases[1..2]);
     assert_eq!(queue.counts().unwrap(), Counts { leased: 1, ended: 2, late_attempts: 2, ..Counts::default() });
 }
@@ -167,15 +167,15 @@ fn a_job_is_handed_back_or_cancelled_only_while_nothing_was_spent_on_it() {
     let first = claim(queue, "a").unwrap();
     assert!(!queue.cancel(&id, first.job).unwrap());
     queue.release(&first).unwrap();
-    assert_eq!((queue.news(&id).unwrap(), queue.open_jobs(None).unwrap()[0].attempts), (vec![], 0));
+    assert_eq!((queue.changed_attempts(&id).unwrap(), queue.open_jobs(None).unwrap()[0].attempts), (vec![], 0));
 
     let second = claim(queue, "b").unwrap();
     assert_eq!((second.job, second.fence), (first.job, Fence(2)));
     queue.release(&first).unwrap();
-    assert_eq!(queue.finish(&first, "stale").unwrap(), Standing::Late);
-    assert_eq!(queue.report(&second, "spent").unwrap(), Standing::Current);
+    assert_eq!(queue.finish(&first, "stale").unwrap(), LeaseStatus::Late);
+    assert_eq!(queue.report(&second, "spent").unwrap(), LeaseStatus::Current);
     queue.release(&second).unwrap();
-    assert_eq!((queue.news(&id).unwrap()[0].standing, claim(queue, "c")), (Standing::Late, None));
+    assert_eq!((queue.changed_attempts(&id).unwrap()[0].standing, claim(queue, "c")), (LeaseStatus::Late, None));
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn a_preferred_worker_is_waited_for_unless_it_is_slow_draining_or_gone() {
     let queue = store.queue().unwrap();
     let beat = |info: WorkerInfo| queue.heartbeat(&info, &[], HOUR).unwrap();
     let prefer = |number, worker: &str, wait| {
-        let preferred = Some(Preference { worker: worker.into(), wait });
+        let preferred = Some(WorkerPreference { worker: worker.into(), wait });
         queue.enqueue(&id, &[NewJob { preferred, ..job(number) }]).unwrap();
     };
     let others = || iter::from_fn(|| claim(queue, "other")).map(|lease| lease.job.0).collect::<Vec<_>>();
@@ -200,7 +200,7 @@ fn a_preferred_worker_is_waited_for_unless_it_is_slow_draining_or_gone() {
     assert_eq!(others(), [2]);
     beat(WorkerInfo { draining: true, ..info("drains") });
     assert_eq!(others(), [3]);
-    queue.leave("leaves").unwrap();
+    queue.unregister_worker("leaves").unwrap();
     assert_eq!(others(), [4]);
     assert_eq!(claim(queue, "kept").unwrap().job, JobId(1));
 
@@ -236,6 +236,9 @@ fn logs_are_bounded_and_all_goes_with_the_run() {
     assert!(signals.wakeups().recv());
     queue.write_log(&lease, "out", 6, b"f").unwrap();
     assert_eq!((files(None), queue.rules(rules).unwrap()), (vec![], None));
-    assert_eq!((queue.finish(&lease, "done").unwrap(), queue.counts().unwrap()), (Standing::Late, Counts::default()));
+    assert_eq!(
+        (queue.finish(&lease, "done").unwrap(), queue.counts().unwrap()),
+        (LeaseStatus::Late, Counts::default())
+    );
     assert!(matches!(queue.enqueue(&RunId::from("run"), &[job(3)]), Err(Error::NoSuchRun(_))));
 }

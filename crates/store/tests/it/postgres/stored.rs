@@ -67,8 +67,8 @@ fn a_database_of_schema_1_is_read_and_carried_on() {
     let queue = store.queue().unwrap();
     let (lease, _) = queue.held_by("w").unwrap().remove(0);
     assert_eq!(queue.read_log(&lease, "out", 0).unwrap(), b"words");
-    assert_eq!(queue.finish(&lease, "done").unwrap(), Standing::Current);
-    assert_eq!(queue.news(&id).unwrap()[0].reading.as_deref(), Some("spent"));
+    assert_eq!(queue.finish(&lease, "done").unwrap(), LeaseStatus::Current);
+    assert_eq!(queue.changed_attempts(&id).unwrap()[0].reading.as_deref(), Some("spent"));
     let next = queue.claim("w", &["check".into()], HOUR).unwrap().unwrap();
     assert_eq!((next.order, queue.rules(next.rules).unwrap()), ("order 2".into(), Some("rules".into())));
 }

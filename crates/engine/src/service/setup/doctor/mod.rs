@@ -163,7 +163,7 @@ impl Service {
         let has_home =
             notes.need(Topic::Configuration, self.home.require_outside(repo.root()).and_then(|()| self.local_store()));
         let base = notes.need(Topic::Git, repo.head())?;
-        notes.need(Topic::Git, repo.require_whole_tree(&base))?;
+        notes.need(Topic::Git, repo.require_complete_tree(&base))?;
         match notes.need(Topic::Git, repo.current_branch())? {
             Some(branch) => {
                 notes.add(Topic::Git, Severity::Ok, format!("runs start from {branch}, at {}", base.short()))
