@@ -1,4 +1,4 @@
-//! The global flags, the top-level help, and what is said about bad arguments.
+//! Parses the command line: the global flags, the top-level help, and the messages about bad arguments.
 
 use crate::{
     commands::{Command, EXAMPLES, GROUPS},
@@ -11,9 +11,9 @@ use clap::{
     error::{ContextKind, ContextValue, ErrorKind},
 };
 use serde_json::json;
-use std::{ffi::OsString, fmt::Write, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf};
 
-const AFTERWORD: &str = "\
+const AFTER_HELP: &str = "\
 RUN is a run's id or a unique prefix of it. Left out, it means this repository's
 latest run. greenrail COMMAND --help gives a command's flags, and examples.
 Exit codes: 0 done, 1 failed, 2 refused, 3 needs you, 130 interrupted.
@@ -26,7 +26,7 @@ Examples:
 
 /// Turns a goal into a verified change: plans tasks, drives coding agents, and proves the result with your checks.
 #[derive(Parser)]
-#[command(name = "greenrail", bin_name = "greenrail", version, max_term_width = 110, after_help = AFTERWORD)]
+#[command(name = "greenrail", bin_name = "greenrail", version, max_term_width = 110, after_help = AFTER_HELP)]
 pub(crate) struct Cli {
     /// Run as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
@@ -47,20 +47,21 @@ impl Cli {
     }
 }
 
-/// The whole grammar. clap cannot group commands, so the top-level help lists them itself.
+/// The definition of the whole command line. clap cannot put commands in groups, so this writes the list of commands in
+/// the top-level help itself.
 pub(crate) fn grammar() -> clap::Command {
     let cli = Cli::command();
     let heading = *cli.get_styles().get_header();
     let name = cli.get_styles().get_literal();
     let mut template = String::from("{about-with-newline}\n{usage-heading} {usage}\n");
     for (title, names) in GROUPS {
-        let _ = writeln!(template, "\n{heading}{title}:{heading:#}");
+        template += &format!("\n{heading}{title}:{heading:#}\n");
         for command in names.iter().filter_map(|name| cli.find_subcommand(name)) {
             let about = command.get_about().map(ToString::to_string).unwrap_or_default();
-            let _ = writeln!(template, "  {name}{:<12}{name:#} {about}", command.get_name());
+            template += &format!("  {name}{:<12}{name:#} {about}\n", command.get_name());
         }
     }
-    let _ = write!(template, "\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");
+    template += &format!("\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");
     let with_heading = |command: clap::Command| match command.get_after_help().map(ToString::to_string) {
         Some(text) => command.after_help(text.replace(EXAMPLES, &format!("{heading}{EXAMPLES}{heading:#}"))),
         None => command,
@@ -70,7 +71,8 @@ pub(crate) fn grammar() -> clap::Command {
 
 pub(crate) fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
     let mut grammar = grammar();
-    // Only then, so that a misspelt flag is never taken for a goal, and paid for.
+    // Let a value start with a dash only when an argument looks like a sentence. Otherwise a misspelt flag would be
+    // taken for a goal, and the user would pay for a run.
     if args.iter().any(|arg| is_prose_after_a_dash(&arg.to_string_lossy())) {
         let allow = |arg: clap::Arg| {
             let takes_text = arg.get_action().takes_values();
@@ -81,41 +83,43 @@ pub(crate) fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
     Cli::from_arg_matches(&grammar.try_get_matches_from(args)?)
 }
 
+/// Whether an argument starts with a dash but cannot be a flag, because its name has a space or is not ASCII.
 fn is_prose_after_a_dash(arg: &str) -> bool {
     let name = arg.split('=').next().unwrap_or_default();
     name.starts_with('-') && !name.chars().all(|letter| letter.is_ascii_graphic())
 }
 
-/// For arguments that could not be parsed.
+/// Whether `--json` is among arguments that could not be parsed. The error about them must then be JSON too.
 pub(crate) fn ask_for_json(args: &[OsString]) -> bool {
     args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json")
 }
 
-/// Prints the help or the version that was asked for, or else gives the refusal.
-pub(crate) fn explain(stop: &clap::Error, json: bool) -> Result<Exit> {
-    let text = stop.render().to_string();
-    let (key, exit) = match stop.kind() {
+/// Handles a parse that gave no command. It prints the help or the version if that was asked for, and otherwise returns
+/// the error.
+pub(crate) fn explain(error: &clap::Error, json: bool) -> Result<Exit> {
+    let text = error.render().to_string();
+    let (key, exit) = match error.kind() {
         ErrorKind::DisplayHelp => ("help", Exit::Done),
         ErrorKind::DisplayVersion => ("version", Exit::Done),
         ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand if !json => ("help", Exit::Refused),
-        _ => return Err(Error::refused(with_tip(stop, text.trim_start_matches("error: ").trim_end()))),
+        _ => return Err(Error::refused(with_tip(error, text.trim_start_matches("error: ").trim_end()))),
     };
     if json {
         output::json(&json!({ key: text.trim_end() }))?;
     } else {
-        output::ignore_broken_pipe(stop.print())?;
+        output::ignore_broken_pipe(error.print())?;
     }
     Ok(exit)
 }
 
-/// A stray word is most often part of a goal or a command that was given without quotes.
-fn with_tip(stop: &clap::Error, text: &str) -> String {
+/// Adds a tip to clap's message. An unexpected word is most often part of a goal that was given without quotes.
+fn with_tip(error: &clap::Error, text: &str) -> String {
     let is_prose = |given: &ContextValue| given.to_string().contains(' ');
-    let is_word = stop.get(ContextKind::InvalidArg).is_some_and(|stray| !stray.to_string().starts_with('-'));
+    let is_word = error.get(ContextKind::InvalidArg).is_some_and(|stray| !stray.to_string().starts_with('-'));
     let takes_text = ["GOAL", "TEXT"].iter().any(|name| text.contains(name));
-    let tip = match stop.kind() {
+    let tip = match error.kind() {
         ErrorKind::UnknownArgument if is_word && takes_text => "put quotes round text that has spaces",
-        ErrorKind::InvalidSubcommand if stop.get(ContextKind::InvalidSubcommand).is_some_and(is_prose) => {
+        ErrorKind::InvalidSubcommand if error.get(ContextKind::InvalidSubcommand).is_some_and(is_prose) => {
             "to start a run from a goal: greenrail run \"GOAL\""
         }
         _ => return text.to_owned(),

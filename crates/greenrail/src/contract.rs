@@ -1,10 +1,11 @@
-//! The commands and flags as scripts see them. Others write programs against these, so no change may pass unnoticed.
+//! Tests that the commands and flags are the same as in `tests/contracts/commands.txt`. Users' scripts depend on them,
+//! so no change may pass unnoticed.
 
 use clap::Command;
 use greenrail_testkit::recorded::assert_recorded;
 use std::path::Path;
 
-/// One line for each thing that a command accepts.
+/// Adds one line for each flag, argument and value that a command and its subcommands accept.
 fn outline(path: &str, command: &Command, lines: &mut Vec<String>) {
     let mut required = Vec::new();
     let is_top = !path.contains(' ');
@@ -13,7 +14,9 @@ fn outline(path: &str, command: &Command, lines: &mut Vec<String>) {
         let shorts = arg.get_short().into_iter().chain(arg.get_all_short_aliases().unwrap_or_default());
         let flags = longs.map(|long| format!("--{long}")).chain(shorts.map(|short| format!("-{short}")));
         let names: Vec<_> = flags.chain(arg.get_index().map(|index| format!("argument {index}"))).collect();
-        required.extend(names.first().filter(|_| arg.is_required_set()).cloned());
+        if arg.is_required_set() {
+            required.extend(names.first().cloned());
+        }
         for name in names {
             lines.push(format!("{path} {name}: {:?}", arg.get_action()));
             if arg.get_action().takes_values() {

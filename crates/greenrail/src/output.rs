@@ -47,7 +47,8 @@ pub(crate) fn json(value: &impl Serialize) -> Result<(), OutputError> {
     bytes(terminal_safe_json(&text) + "\n")
 }
 
-/// Escapes the control characters that JSON allows in a string but a terminal would obey. The JSON value stays the same.
+/// Escapes the control characters that JSON allows in a string but a terminal would obey. The JSON value stays the
+/// same.
 pub(crate) fn terminal_safe_json(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for character in json.chars() {

@@ -6,22 +6,32 @@ use std::{
     io::Write,
     process::{Command, Stdio},
 };
+use tracing::debug;
 
-/// What git sets unless the user has: pass colour through, and leave at once if all of it fits.
+/// The variables that git sets for a pager unless the user has: show colours, and exit at once if the text fits on one
+/// screen.
 const DEFAULTS: [(&str, &str); 2] = [("LESS", "FRX"), ("LV", "-c")];
 
-/// `pager` is a piece of shell. If it cannot be started, the text is printed all the same.
+/// `pager` is a shell command. If it cannot be started, the text is printed directly.
 pub(crate) fn show(pager: &str, text: &str, signals: &Signals) -> Result<()> {
     let mut command = Command::new("/bin/sh");
     greenrail_exec::open_files::restore_in(&mut command);
     command.args(["-c", pager]).envs(DEFAULTS.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
-    // Ctrl-C is the pager's, and the shell must not get the terminal back before it has left.
+    // Ctrl-C belongs to the pager. If greenrail exited on it, the shell would get the terminal back while the pager
+    // still runs.
     let ended = signals.deferred(|| {
+        debug!(pager, "starting the pager");
         let mut child = command.stdin(Stdio::piped()).spawn()?;
-        // It may be closed before it has read everything.
-        let _ = child.stdin.take().map(|mut input| input.write_all(text.as_bytes()));
+        // The user may close the pager before it has read everything.
+        if let Some(mut input) = child.stdin.take()
+            && let Err(error) = input.write_all(text.as_bytes())
+        {
+            debug!(%error, "the pager did not read all of the text");
+        }
         child.wait()
     });
+    debug!(?ended, "the pager has ended");
+    // The shell exits with 126 or 127 when it cannot run the command.
     if ended.is_ok_and(|status| !matches!(status.code(), Some(126 | 127))) {
         return Ok(());
     }

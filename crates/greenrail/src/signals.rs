@@ -1,4 +1,5 @@
-//! SIGINT and SIGTERM end every command with 130: at once, unless there are agents to stop first.
+//! Makes SIGINT and SIGTERM end every command with exit code 130. The exit is immediate, except while there are agents
+//! to stop first.
 
 use crate::exit::{Error, Exit, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -21,7 +22,7 @@ impl Signals {
         Ok(Self { exit_at_once })
     }
 
-    /// For work that listens for the signals itself.
+    /// Runs work that handles the signals itself. Until it returns, a signal does not end the process.
     pub(crate) fn deferred<T>(&self, work: impl FnOnce() -> T) -> T {
         self.exit_at_once.store(false, Ordering::SeqCst);
         let result = work();

@@ -1,5 +1,6 @@
 // @ts-check
-// Talks to the server. The token is not a cookie, which a browser would also send to this host's other ports.
+// Sends requests to the server, with the token. The token is kept in local storage and not in a cookie, because a
+// browser would also send a cookie to this host's other ports.
 
 const TOKEN = "greenrail-token";
 
@@ -9,7 +10,7 @@ if (given) {
   history.replaceState(null, "", location.pathname + location.hash);
 }
 
-/** An answer of the server's that says no, as against no answer at all. */
+/** The server answered with an error. Other errors mean that there was no answer at all. */
 export class Refusal extends Error {}
 
 /**

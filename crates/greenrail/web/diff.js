@@ -1,11 +1,11 @@
 // @ts-check
-// A diff, fetched a page at a time, with a form for commenting on a line.
+// Shows a diff, which is fetched one page at a time, and the form for commenting on a line.
 
 import { get } from "./api.js";
-import { closest, complain, element, parse } from "./dom.js";
+import { closest, element, parse, showError } from "./dom.js";
 
 /**
- * The version that each pane last heard of.
+ * The latest version of the diff that the server has announced for each pane.
  * @type {WeakMap<HTMLElement, string | undefined>}
  */
 const versions = new WeakMap();
@@ -14,7 +14,7 @@ const versions = new WeakMap();
 export function showDiff(pane) {
   if (versions.has(pane) && versions.get(pane) === pane.dataset.version) return;
   versions.set(pane, pane.dataset.version);
-  // A diff never changes under its reader.
+  // Never replace a diff that the user may be reading. Offer a button to load the new one.
   if (!pane.querySelector(".file")) load(pane);
   else if (!pane.querySelector(".newer")) {
     const reload = element("button", { onclick: () => load(pane) }, "Show the new changes");
@@ -31,27 +31,28 @@ async function load(pane) {
     const { html } = await get(pane.dataset.source ?? "");
     if (version === pane.dataset.version) pane.replaceChildren(parse(html));
   } catch (error) {
-    complain(pane, error);
+    showError(pane, error);
   }
 }
 
 /**
- * Puts the page that a button stands for in its place.
+ * Replaces a "Show more" button with the page that it names.
  * @param {Element | null | undefined} button
  */
 async function loadMore(button) {
-  const [pane, place] = [button?.closest("[data-pane]"), button?.parentElement];
+  const pane = button?.closest("[data-pane]");
+  const place = button?.parentElement;
   if (!(button instanceof HTMLButtonElement && pane instanceof HTMLElement) || !place || button.ariaBusy) return;
   button.ariaBusy = "true";
   try {
     const page = parse((await get(`${pane.dataset.source}&${button.dataset.more}`)).html);
-    const heir = document.activeElement === button ? page.querySelector("summary, button") : null;
+    const nextFocus = document.activeElement === button ? page.querySelector("summary, button") : null;
     button.replaceWith(page);
-    if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
-    complain(place);
+    if (nextFocus instanceof HTMLElement) nextFocus.focus({ preventScroll: true });
+    showError(place);
   } catch (error) {
     button.ariaBusy = null;
-    complain(place, error);
+    showError(place, error);
   }
 }
 
@@ -73,9 +74,9 @@ function comment(button) {
   const form = element("form", {}, field, send, cancel);
   const { run, comment: action } = pane.dataset;
   Object.assign(form.dataset, { run, action, line: JSON.stringify(line), done: "The follow-up is queued." });
-  /** @param {Node[]} trace */
-  const close = (...trace) => {
-    form.replaceWith(...trace);
+  /** @param {Node[]} replacement */
+  const close = (...replacement) => {
+    form.replaceWith(...replacement);
     button.focus();
   };
   cancel.onclick = () => close();
@@ -93,7 +94,8 @@ document.addEventListener("click", (event) => {
   if (line) comment(line);
 });
 
-// It does not bubble. It also comes for a file that is open from the start.
+// Load a file's first lines when it is expanded. The toggle event does not bubble, so it is captured. It also fires for
+// a file that starts expanded.
 document.addEventListener(
   "toggle",
   (event) => loadMore(closest(event, ".file[open]")?.querySelector("[data-first]")),
@@ -102,7 +104,8 @@ document.addEventListener(
 
 // Up and down go from line to line, and from file to file.
 document.addEventListener("keydown", (event) => {
-  const [step, from] = [{ ArrowUp: -1, ArrowDown: 1 }[event.key], closest(event, "[data-line], .file > summary")];
+  const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+  const from = closest(event, "[data-line], .file > summary");
   if (!step || !from) return;
   const stops = [...document.querySelectorAll(".file > summary, .file[open] [data-line]")];
   const to = stops[stops.indexOf(from) + step];

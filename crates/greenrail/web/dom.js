@@ -1,5 +1,6 @@
 // @ts-check
-// Making elements. Only markup from the server is ever parsed; all else goes in as text.
+// Helpers that make and find elements. Only markup from the server is ever parsed as HTML. Everything else is inserted
+// as text.
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -20,7 +21,7 @@ export function parse(html) {
 }
 
 /**
- * The element that an event came from, or the nearest one round it, that matches.
+ * The element that an event came from, or its nearest ancestor, that matches the selector.
  * @param {Event} event
  * @param {string} selector
  * @returns {HTMLElement | null}
@@ -35,11 +36,11 @@ export function messageOf(error) {
 }
 
 /**
- * Shows an error at the end of an element until the next call for it. With no error, only takes the last one away.
+ * Shows an error at the end of an element and removes the previous one. With no error, it only removes that.
  * @param {Element} place
  * @param {unknown} [error]
  */
-export function complain(place, error) {
+export function showError(place, error) {
   place.querySelector(":scope > [role=alert]")?.remove();
   if (error) place.append(element("p", { role: "alert", className: "bad" }, messageOf(error)));
 }

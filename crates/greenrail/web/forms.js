@@ -1,13 +1,13 @@
 // @ts-check
-// Sends a form's action. What was typed stays until the server has taken it.
+// Sends the action of a form to the server. What was typed stays in the form until the server has accepted it.
 
 import { post } from "./api.js";
-import { closest, complain, pause } from "./dom.js";
+import { closest, pause, showError } from "./dom.js";
 
 const NOTICE_MS = 4000;
 
 /** @param {string} text */
-async function tell(text) {
+async function showNotice(text) {
   const words = document.createTextNode(text);
   document.getElementById("notice")?.replaceChildren(words);
   await pause(NOTICE_MS);
@@ -22,16 +22,16 @@ async function send(form) {
   if (form.ariaBusy || (question && !confirm(question))) return;
   const text = fields.get("text") ?? "";
   form.ariaBusy = "true";
-  complain(form);
+  showError(form);
   try {
     const body = { action: JSON.parse(action), text, remember: fields.has("remember"), line: JSON.parse(line) };
     await post(`/runs/${run}/actions`, body);
     form.reset();
     form.dispatchEvent(new CustomEvent("sent", { detail: text }));
     form.closest(".followup")?.removeAttribute("open");
-    tell(done);
+    showNotice(done);
   } catch (error) {
-    complain(form.isConnected ? form : (document.getElementById("waits") ?? form), error);
+    showError(form.isConnected ? form : (document.getElementById("waits") ?? form), error);
   } finally {
     form.ariaBusy = null;
   }
@@ -47,7 +47,7 @@ document.addEventListener("keydown", (event) => {
     closest(event, "textarea")?.closest("form")?.requestSubmit();
 });
 
-// An option only fills the answer in, so that it can be added to, and a slip of the finger decides nothing.
+// Clicking an option only fills in the answer. The user can then add to it, and a wrong click decides nothing.
 document.addEventListener("click", (event) => {
   const option = closest(event, "[data-answer]");
   const field = option?.closest("form")?.querySelector("textarea");

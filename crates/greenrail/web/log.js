@@ -1,8 +1,9 @@
 // @ts-check
-// A window on one job's log. It holds a few pages, and fetches the next as the reader or the log gets there.
+// Shows the log of one job. It keeps only a few pages, and fetches the next when the user scrolls there or the log
+// grows.
 
 import { get } from "./api.js";
-import { complain, element, parse, pause } from "./dom.js";
+import { element, parse, pause, showError } from "./dom.js";
 
 /**
  * @typedef {object} Page
@@ -16,18 +17,18 @@ import { complain, element, parse, pause } from "./dom.js";
  * @property {boolean} prefers_raw
  */
 
-const MOST_BYTES = 160_000;
+const MAX_BYTES = 160_000;
 const NEAR_PIXELS = 60;
-const LOOK_AGAIN_MS = 500;
+const POLL_MS = 500;
 
 class Log {
   /** @type {{ page: Page, lines: HTMLElement }[]} */
   shown = [];
-  /** The part that the reader chose. Until then the window moves on with the job. */
+  /** The part of the log that the user chose. Until they choose, the view follows the job from part to part. */
   chosen = "";
   hasChosenRaw = false;
   /** Reads go one at a time, since each starts where the one before it ended. */
-  turn = Promise.resolve();
+  queue = Promise.resolve();
 
   view = element("div", { className: "log", tabIndex: 0, role: "region", ariaLabel: "Log" });
   parts = element("select", { ariaLabel: "Which program", hidden: true });
@@ -38,27 +39,27 @@ class Log {
   /** @param {HTMLElement} pane */
   constructor(pane) {
     this.pane = pane;
-    const start = element("button", { onclick: () => this.inTurn(() => this.jump("start")) }, "Start");
-    const end = element("button", { onclick: () => this.inTurn(() => this.jump("end")) }, "End");
+    const start = element("button", { onclick: () => this.enqueue(() => this.jump("start")) }, "Start");
+    const end = element("button", { onclick: () => this.enqueue(() => this.jump("end")) }, "End");
     this.raw.onchange = () => {
       this.hasChosenRaw = true;
-      this.inTurn(() => this.jump("end"));
+      this.enqueue(() => this.jump("end"));
     };
     this.parts.onchange = () => {
       this.chosen = this.parts.value;
-      this.inTurn(() => this.jump("end"));
+      this.enqueue(() => this.jump("end"));
     };
-    this.view.onscrollend = () => this.inTurn(() => this.extend());
+    this.view.onscrollend = () => this.enqueue(() => this.extend());
     pane.append(element("div", { className: "tools" }, start, end, this.parts, this.rawLabel, this.status), this.view);
   }
 
   /** @param {() => Promise<void>} step */
-  inTurn(step) {
-    this.turn = this.turn.then(step).then(
-      () => complain(this.pane),
-      (error) => complain(this.pane, error),
+  enqueue(step) {
+    this.queue = this.queue.then(step).then(
+      () => showError(this.pane),
+      (error) => showError(this.pane, error),
     );
-    return this.turn;
+    return this.queue;
   }
 
   /**
@@ -80,7 +81,7 @@ class Log {
   /** @param {"start" | "end"} where */
   async jump(where) {
     const read = await this.read(this.chosen, where === "start" ? "after=0" : "");
-    // The reader's own choice stands.
+    // Switch to the raw output if the server suggests it, unless the user has made that choice themselves.
     if (read.page.prefers_raw && !this.raw.checked && !this.hasChosenRaw) {
       this.raw.checked = true;
       await this.jump(where);
@@ -97,12 +98,13 @@ class Log {
 
   isOverfull() {
     const bytes = this.shown.reduce((sum, { page }) => sum + page.to - page.from, 0);
-    return bytes > MOST_BYTES && this.shown.length > 2;
+    return bytes > MAX_BYTES && this.shown.length > 2;
   }
 
   /** Adds a page at whichever edge the reader is near. */
   async extend() {
-    const [first, last] = [this.shown[0]?.page, this.shown.at(-1)?.page];
+    const first = this.shown[0]?.page;
+    const last = this.shown.at(-1)?.page;
     if (!first || !last?.part) return this.jump("end");
     if (first.from > 0 && this.view.scrollTop < NEAR_PIXELS) await this.prepend(last.part, first.from);
     if (!this.isAtEnd() || this.shown.at(-1)?.page !== last) return;
@@ -133,12 +135,13 @@ class Log {
     const read = await this.read(part, `after=${last.to}`);
     if (read.page.to === last.to && read.page.running) return;
     const isFollowing = !last.more && this.isAtEnd();
-    // A log that grows faster than anyone reads is followed by leaps.
+    // If the log grows faster than a page at a time, jump to its end.
     if (isFollowing && read.page.more) return this.jump("end");
     this.shown.push(read);
     this.view.append(read.lines);
     while (this.isOverfull()) {
-      const [top, gone] = [this.view.scrollTop, this.shown.shift()?.lines];
+      const top = this.view.scrollTop;
+      const gone = this.shown.shift()?.lines;
       const height = gone?.offsetHeight ?? 0;
       gone?.remove();
       this.view.scrollTop = top - height;
@@ -152,7 +155,7 @@ export async function showLog(pane) {
   if (pane.hasChildNodes()) return;
   const log = new Log(pane);
   while (pane.isConnected) {
-    if (!document.hidden) await log.inTurn(() => log.extend());
-    await pause(LOOK_AGAIN_MS);
+    if (!document.hidden) await log.enqueue(() => log.extend());
+    await pause(POLL_MS);
   }
 }

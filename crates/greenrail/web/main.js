@@ -1,5 +1,6 @@
 // @ts-check
-// Follows the page that the address names. The server sends it again whenever it changes.
+// The dashboard's entry point. It shows the page that the URL names, and updates it whenever the server sends a new
+// version.
 
 import { listen, Refusal } from "./api.js";
 import { showDiff } from "./diff.js";
@@ -47,7 +48,7 @@ async function follow() {
       });
     } catch (error) {
       if (signal.aborted) return;
-      // A page that is there stays, with whatever has been typed into it.
+      // Keep a page that is already shown, with whatever has been typed into it.
       if (error instanceof Refusal && !hasShown) {
         page.replaceChildren(element("h1", {}, "This page cannot be shown"), element("p", {}, error.message));
       } else {
@@ -59,6 +60,6 @@ async function follow() {
 }
 
 addEventListener("hashchange", follow);
-// A browser allows a server six connections, so a hidden tab gives its own back.
+// A browser opens at most six connections to a server, so a hidden tab closes its connection.
 document.addEventListener("visibilitychange", () => (document.hidden ? following.abort() : follow()));
 follow();

@@ -1,5 +1,6 @@
 // @ts-check
-// Makes the page like a newer one in place, so that focus, selection, scrolling and typed text all stay.
+// Updates the page in place to match a newer version, so that focus, selection, scroll positions and typed text are
+// kept.
 
 /**
  * @param {Node} node
@@ -16,7 +17,7 @@ function key(node) {
 export function patchChildren(parent, wanted) {
   /** @type {Map<string, ChildNode[]>} */
   const spare = new Map();
-  // An error that a form shows is the browser's own, and stays.
+  // An error message was added by a script and is not in the server's page, so leave it in place.
   for (const node of [...parent.childNodes].reverse()) {
     if (node instanceof Element && node.matches("[role=alert]")) continue;
     const alike = spare.get(key(node)) ?? [];
@@ -29,7 +30,8 @@ export function patchChildren(parent, wanted) {
   let next = parent.firstChild;
   for (const { fresh, old } of pairs) {
     const node = old ?? fresh;
-    // To move an element is to take its focus and scroll position. So the one with the focus is gone round instead.
+    // Moving an element loses its focus and scroll position. So the focused element stays, and the others move around
+    // it.
     if (node === next || node.contains(document.activeElement)) next = node.nextSibling;
     else parent.insertBefore(node, next);
     if (old) patch(old, fresh);
@@ -47,8 +49,8 @@ function patch(old, fresh) {
     return;
   }
   for (const name of old.getAttributeNames()) {
-    const isReaders = name === "open" || name === "aria-busy" || name === "style";
-    if (!isReaders && !fresh.hasAttribute(name)) old.removeAttribute(name);
+    const isSetInBrowser = name === "open" || name === "aria-busy" || name === "style";
+    if (!isSetInBrowser && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);

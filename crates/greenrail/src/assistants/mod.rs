@@ -1,4 +1,4 @@
-//! The pi extension and the skill, and putting them where each assistant looks.
+//! Installs greenrail's skill, and its extension for pi, in the folders where coding assistants look for them.
 
 use crate::exit::{Error, Result};
 use serde::Serialize;
@@ -17,8 +17,8 @@ const EXTENSION: [(&str, &str); 5] = [
     ("server.ts", include_str!("pi/server.ts")),
     ("text.ts", include_str!("pi/text.ts")),
 ];
-/// Stands in the extension where the path of this program goes.
-const PROGRAM: &str = "\"PATH OF GREENRAIL\"";
+/// The placeholder in the extension's source that is replaced by the path of this program.
+const PROGRAM_PLACEHOLDER: &str = "\"PATH OF GREENRAIL\"";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,7 +28,7 @@ pub(crate) enum Assistant {
     Codex,
 }
 
-/// What is done with a file that the user has edited.
+/// What to do with an installed file that the user has edited.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Edited {
     Keep,
@@ -40,7 +40,7 @@ pub(crate) struct Installed {
     pub assistant: Assistant,
     pub path: PathBuf,
     pub outcome: Outcome,
-    /// Where the user's version is, if it was replaced.
+    /// The path of the copy of the user's edited file, if that file was replaced.
     pub copy: Option<PathBuf>,
 }
 
@@ -55,7 +55,7 @@ pub(crate) enum Outcome {
 }
 
 impl Assistant {
-    /// The folder of its settings.
+    /// The folder that holds the assistant's settings.
     pub(crate) fn folder(self) -> Result<PathBuf> {
         let (variable, usual) = match self {
             Self::Pi => ("PI_CODING_AGENT_DIR", ".pi/agent"),
@@ -77,21 +77,24 @@ impl Assistant {
                 .and_then(|path| Ok(serde_json::to_string(&path)?))
                 .map_err(|cause| Error::failed(format!("cannot name this program: {cause}; move it, and try again")))?;
             let extension = folder.join("extensions/greenrail");
-            files.extend(EXTENSION.map(|(name, text)| (extension.join(name), text.replace(PROGRAM, &program))));
+            files.extend(
+                EXTENSION.map(|(name, text)| (extension.join(name), text.replace(PROGRAM_PLACEHOLDER, &program))),
+            );
         }
-        let install = |(path, text): (PathBuf, String)| match put(&path, &text, edited) {
+        let install = |(path, text): (PathBuf, String)| match install_file(&path, &text, edited) {
             Ok((outcome, copy)) => Ok(Installed { assistant: self, path, outcome, copy }),
             Err(cause) => {
-                Err(Error::failed(format!("cannot install {}: {cause}; mend that, and try again", path.display())))
+                Err(Error::failed(format!("cannot install {}: {cause}; fix that, and try again", path.display())))
             }
         };
         files.into_iter().map(install).collect()
     }
 }
 
-fn put(path: &Path, text: &str, edited: Edited) -> io::Result<(Outcome, Option<PathBuf>)> {
+/// Writes one file. Returns what was done, and the path of the copy if the user's edits were saved in one.
+fn install_file(path: &Path, text: &str, edited: Edited) -> io::Result<(Outcome, Option<PathBuf>)> {
     let dir = path.parent().unwrap_or(path);
-    let new = sealed(path, text.lines());
+    let new = with_checksum(path, text.lines());
     let old = match fs::read(path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
         read => read?,
@@ -101,7 +104,9 @@ fn put(path: &Path, text: &str, edited: Edited) -> io::Result<(Outcome, Option<P
     let (outcome, copy) = match old_lines.split_last() {
         None => (Outcome::Created, None),
         _ if new.lines().eq(old_text.lines()) => return Ok((Outcome::Unchanged, None)),
-        Some((_, body)) if sealed(path, body.iter().copied()).lines().eq(old_text.lines()) => (Outcome::Updated, None),
+        Some((_, body)) if with_checksum(path, body.iter().copied()).lines().eq(old_text.lines()) => {
+            (Outcome::Updated, None)
+        }
         _ if edited == Edited::Keep => return Ok((Outcome::Kept, None)),
         _ => {
             let prefix = path.with_added_extension("edited-");
@@ -114,14 +119,14 @@ fn put(path: &Path, text: &str, edited: Edited) -> io::Result<(Outcome, Option<P
     fs::write(path, new).map(|()| (outcome, copy))
 }
 
-/// Ends a text with a comment that holds its digest. That tells an edited file from one of another version, also on a
-/// machine to which it was only copied.
-fn sealed<'a>(path: &Path, lines: impl Iterator<Item = &'a str>) -> String {
+/// Appends a comment that holds the checksum of the text. A later install can then tell a file that the user edited
+/// from one that another version of greenrail wrote, even if the file was copied from another machine.
+fn with_checksum<'a>(path: &Path, lines: impl Iterator<Item = &'a str>) -> String {
     let text: String = lines.flat_map(|line| [line, "\n"]).collect();
-    let seal = format!("From greenrail install, which keeps your edits. {:.16x}", Sha256::digest(&text));
+    let note = format!("From greenrail install, which keeps your edits. {:.16x}", Sha256::digest(&text));
     if path.extension().is_some_and(|it| it == "md") {
-        format!("{text}<!-- {seal} -->\n")
+        format!("{text}<!-- {note} -->\n")
     } else {
-        format!("{text}// {seal}\n")
+        format!("{text}// {note}\n")
     }
 }

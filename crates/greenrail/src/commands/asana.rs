@@ -1,10 +1,11 @@
-//! `sync` and `intake`.
+//! The commands that work with an Asana project: `sync` shows runs on it, and `intake` starts runs from its tasks.
 
 use super::run::PlanFlags;
 use crate::{
     context::Context,
     exit::{Exit, Result},
-    follow, pages,
+    follow,
+    pages::{self, asana::SyncMode},
 };
 use greenrail_core::view::RunState;
 use greenrail_engine::{IntakeOutcome, IntakeRequest, Work};
@@ -30,7 +31,9 @@ impl SyncArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let only = self.run.as_deref().map(|name| context.service.resolve(Some(name))).transpose()?;
         let runs = context.service.sync(only.as_ref(), self.apply)?;
-        context.show(&json!({ "preview": !self.apply, "runs": runs }), || pages::asana::sync(&runs, self.apply))?;
+        context.show(&json!({ "preview": !self.apply, "runs": runs }), || {
+            pages::asana::sync(&runs, if self.apply { SyncMode::Applied } else { SyncMode::Preview })
+        })?;
         Ok(if runs.iter().any(|run| run.problem.is_some()) { Exit::Failed } else { Exit::Done })
     }
 }
@@ -61,11 +64,14 @@ impl IntakeArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let Self { section, max_runs, dry_run, plan_flags } = self;
         let mut each = plan_flags.request(Work::Goal(String::new()));
-        let request = IntakeRequest { section, max_runs, max_cost: each.options.flags.max_cost.take(), dry_run, each };
+        // Here `--max-cost` caps all the runs together, and not each of them.
+        let max_cost = each.options.flags.max_cost.take();
+        let request = IntakeRequest { section, max_runs, max_cost, dry_run, each };
         let taken = context.service.intake(&request, |session| follow::without_prompts(context, session))?;
         context.show(&taken, || pages::asana::intake(&taken))?;
         let ran = taken.iter().filter(|task| task.outcome == IntakeOutcome::Ran).filter_map(|task| task.run.as_ref());
         let states: Vec<_> = ran.map(|run| run.state).collect();
+        // The first of these states that any run ended in decides the exit code.
         let exits = [
             (RunState::Interrupted, Exit::Interrupted),
             (RunState::Waiting, Exit::NeedsPerson),

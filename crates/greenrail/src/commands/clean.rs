@@ -1,4 +1,4 @@
-//! `delete` and `gc`.
+//! The commands that remove things: `delete` removes one run, and `gc` removes old runs and spare workspaces.
 
 use super::WhichRun;
 use crate::{
@@ -65,6 +65,7 @@ pub(crate) struct GcArgs {
     confirmation: Confirmation,
 }
 
+/// Parses a duration. Unlike other durations, an age may be zero.
 fn parse_age(text: &str) -> Result<Millis, String> {
     if text.trim_end_matches(['s', 'm', 'h', 'd']) == "0" { Ok(Millis(0)) } else { parse_duration(text) }
 }

@@ -1,4 +1,5 @@
-//! `decisions`, `answer` and `memory`.
+//! The commands for agents' questions: `decisions` lists them, `answer` answers one, and `memory` manages the
+//! remembered answers.
 
 use super::send::DetachFlag;
 use crate::{

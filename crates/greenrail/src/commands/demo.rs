@@ -1,4 +1,5 @@
-//! `demo`.
+//! The `demo` command. It makes a sample repository, starts itself again there with a clean environment, and follows a
+//! run whose agents are scripts.
 
 use crate::{
     context::{Context, RunWithExtras},
@@ -10,6 +11,7 @@ use greenrail_core::view::{Progress, RunState};
 use greenrail_engine::{Ended, demo};
 use serde_json::json;
 use std::os::unix::process::CommandExt;
+use tracing::debug;
 
 /// Watch a run on a sample repository, with scripted agents
 #[derive(clap::Args)]
@@ -24,27 +26,43 @@ impl DemoArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         if !self.launched {
             let mut launch = demo::Demo::create()?.launch();
-            let cause = launch.args(["demo", "--launched"]).args(context.json.then_some("--json")).exec();
+            launch.args(["demo", "--launched"]);
+            if context.json {
+                launch.arg("--json");
+            }
+            debug!(program = ?launch.get_program(), "replacing this process with the demo's launcher");
+            let cause = launch.exec();
             return Err(Error::failed(format!("cannot start /bin/sh: {cause}; the demo needs it, as git does")));
         }
         let (demo, session) = demo::Demo::start(&context.service)?;
         output::document_to_stderr(&pages::demo::opening());
         let run = session.id().clone();
         let explain = |line: &Progress| {
-            let report = (line.label == "setback").then(|| context.service.report(&run))?;
-            Some(pages::demo::setback(&report.ok()?))
+            if line.label != "setback" {
+                return None;
+            }
+            match context.service.report(&run) {
+                Ok(report) => Some(pages::demo::setback(&report)),
+                Err(error) => {
+                    debug!(%error, "cannot read the demo's run to explain its failed check");
+                    None
+                }
+            }
         };
         let Ended { mut report, interrupted } = follow::with_mode(context, session, Mode::Explain(&explain))?;
         let is_verified = report.run.state == RunState::Verified;
         let next = if is_verified { pages::demo::TO_TRY.map(|(args, _)| args).to_vec() } else { vec!["status"] };
         report.run.next = next.into_iter().map(|args| demo.command_line(args)).collect();
-        let paths = [demo.dir(), &demo.launcher()].map(|path| path.to_string_lossy().into_owned());
-        let more = json!({"demo": {"agents": "scripted", "dir": paths[0], "launcher": paths[1]}});
+        let launcher = demo.launcher();
+        let more = json!({"demo": {
+            "agents": "scripted",
+            "dir": demo.dir().to_string_lossy(),
+            "launcher": launcher.to_string_lossy(),
+        }});
         context.show(&RunWithExtras { run: &report.run, more }, || pages::demo::ending(&demo, &report))?;
-        Ok(match (interrupted, is_verified) {
-            (true, _) => Exit::Interrupted,
-            (false, true) => Exit::Done,
-            (false, false) => Exit::Failed,
-        })
+        if interrupted {
+            return Ok(Exit::Interrupted);
+        }
+        Ok(if is_verified { Exit::Done } else { Exit::Failed })
     }
 }

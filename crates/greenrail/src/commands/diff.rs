@@ -1,4 +1,4 @@
-//! `diff`.
+//! The `diff` command, which prints the change of a run or of one task as a patch.
 
 use super::{WhichRun, task_id};
 use crate::{
@@ -41,12 +41,13 @@ impl DiffArgs {
             output::to_stderr(&self.why_empty(&context.service.report(&id)?.run));
         } else if std::io::stdout().is_terminal() {
             let text = for_a_terminal(&String::from_utf8_lossy(&patch));
-            match if self.no_pager { None } else { context.service.diff_pager(&id)? } {
+            let pager = if self.no_pager { None } else { context.service.diff_pager(&id)? };
+            match pager {
                 Some(pager) => pager::show(&pager, &text, &context.signals)?,
                 None => output::bytes(text)?,
             }
         } else {
-            // Byte for byte, for `git apply`.
+            // Print the patch byte for byte, so that it can be piped to `git apply`.
             output::bytes(patch)?;
         }
         Ok(Exit::Done)
@@ -55,15 +56,16 @@ impl DiffArgs {
     fn why_empty(&self, run: &RunView) -> String {
         let id = &run.id;
         let unmerged = run.tasks.iter().find(|task| task.files_changed > 0 && task.commit.is_none());
-        match unmerged.filter(|_| self.task.is_none()) {
-            Some(task) => {
+        match unmerged {
+            Some(task) if self.task.is_none() => {
                 format!("Nothing is on the run branch yet. For a task's saved work: greenrail diff {id} {}\n", task.id)
             }
-            None => format!("No change. See greenrail status {id}\n"),
+            _ => format!("No change. See greenrail status {id}\n"),
         }
     }
 }
 
+/// Colours a patch, and escapes its control characters.
 fn for_a_terminal(patch: &str) -> String {
     let colour = output::stdout_colour();
     let style = |line: &str| match line.bytes().next() {

@@ -1,11 +1,12 @@
-//! `list`, `status`, `report`, `stats` and `open`.
+//! The commands that look at runs and change nothing in them: `list`, `status`, `report`, `stats` and `open`.
 
 use super::{WhichRun, task_id};
 use crate::{
     context::{Context, RunWithExtras},
     document::{Document, markdown},
     exit::{Error, Exit, Result},
-    output, pages,
+    output,
+    pages::{self, lists::RepositoryColumn},
 };
 use greenrail_core::view::RunState;
 use greenrail_types::ids::TaskId;
@@ -25,7 +26,8 @@ impl ListArgs {
         let runs = context.service.list(self.all)?;
         let readable: Vec<_> = runs.iter().filter(|run| run.state != RunState::Unreadable).collect();
         let spans_repositories = self.all || readable.windows(2).any(|pair| pair[0].repository != pair[1].repository);
-        context.show(&runs, || pages::lists::runs(&runs, spans_repositories))
+        let column = if spans_repositories { RepositoryColumn::Shown } else { RepositoryColumn::Hidden };
+        context.show(&runs, || pages::lists::runs(&runs, column))
     }
 }
 
@@ -127,6 +129,7 @@ impl OpenArgs {
             return context
                 .show(&RunWithExtras { run: &run, more: json!({ "path": path }) }, || Document::line(&*path));
         }
+        // For `cd "$(greenrail open)"`, print the exact bytes of the path, with nothing escaped.
         output::bytes([path.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
         Ok(Exit::Done)
     }

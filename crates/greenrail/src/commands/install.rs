@@ -1,4 +1,4 @@
-//! `install`.
+//! The `install` command, which sets up pi, Claude Code or Codex to use greenrail.
 
 use crate::{
     assistants::{Assistant, Edited, Installed, Outcome},
@@ -46,6 +46,7 @@ impl InstallArgs {
     }
 }
 
+/// Lists what was done with one assistant's files, and what the user should do next.
 fn section(assistant: Assistant, files: &[Installed]) -> Section {
     let (name, next) = match assistant {
         Assistant::Pi => ("pi", "Start pi, or type /reload in it. Then try /orchestrate."),

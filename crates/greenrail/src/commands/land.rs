@@ -1,4 +1,4 @@
-//! `land` and `undo`.
+//! The commands that move the user's branch: `land` and `undo`.
 
 use super::WhichRun;
 use crate::{

@@ -1,4 +1,4 @@
-//! `logs` and `trace`, which print as they go.
+//! The commands that print a run's records: `logs` prints what agents and checks wrote, and `trace` prints the journal.
 
 use super::{WhichRun, task_id};
 use crate::{
@@ -37,7 +37,8 @@ impl LogsArgs {
         context.service.logs(&id, self.task.as_ref(), self.follow, self.raw, &mut |line| {
             let text = if context.json { json_line(&serde_json::json!(line)) } else { transcript.entry(&line) };
             if let Err(cause) = io::stdout().write_all(text.as_bytes()) {
-                // Exit here, or `--follow` would go on with no reader. This command holds nothing that needs cleaning up.
+                // Exit here, or `--follow` would go on with no reader. This command holds nothing that needs cleaning
+                // up.
                 let exit = match output::ignore_broken_pipe(Err(cause)) {
                     Ok(()) => Exit::Done,
                     Err(error) => Error::from(error).show_as_text(),

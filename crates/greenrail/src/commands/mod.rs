@@ -1,4 +1,4 @@
-//! The commands. To add one: write its module, and give it a line in `commands!` and a place in [`GROUPS`].
+//! The list of all commands. To add one, write its module, and give it a line in `commands!` and a place in [`GROUPS`].
 
 mod asana;
 mod clean;
@@ -33,7 +33,7 @@ use greenrail_types::ids::{RunId, TaskId};
 /// The heading in any help text under which example command lines stand. A test parses those lines.
 pub(crate) const EXAMPLES: &str = "Examples:";
 
-/// The top-level help, in order. A test keeps it whole.
+/// The groups of commands in the top-level help, in order. A test checks that every command is in one.
 pub(crate) const GROUPS: &[(&str, &[&str])] = &[
     ("Every day", &["run", "status", "diff", "land", "resume"]),
     ("Get started", &["demo", "init", "doctor", "trust"]),
@@ -45,7 +45,8 @@ pub(crate) const GROUPS: &[(&str, &[&str])] = &[
     ("Tidy up", &["memory", "delete", "gc"]),
 ];
 
-/// Each type holds a command's arguments, is documented with its help, and has an `execute`.
+/// Defines the `Command` enum. Each type in the list holds one command's arguments, has the command's help as its doc
+/// comment, and has an `execute` method.
 macro_rules! commands {
     ($($name:ident($arguments:ty),)*) => {
         #[derive(clap::Subcommand)]
@@ -104,6 +105,7 @@ commands! {
     Man(reference::ManArgs),
 }
 
+// The optional RUN argument that most commands take. This is no doc comment, because clap would show it as help.
 #[derive(clap::Args)]
 struct WhichRun {
     /// A run's id, or a unique prefix of it [default: this repository's latest run]

@@ -1,4 +1,4 @@
-//! `plan`.
+//! The `plan` command, which turns a goal into a task graph and writes it out without running it.
 
 use super::run::PlanFlags;
 use crate::{
@@ -39,7 +39,10 @@ impl PlanArgs {
         if let Some(out) = &self.out {
             context.service.require_place_for_plan(out)?;
         }
-        let graph = prepared.graph().map_or_else(|| from_a_model(context, prepared), Ok)?;
+        let graph = match prepared.graph() {
+            Some(graph) => graph,
+            None => plan_with_a_model(context, prepared)?,
+        };
         if let Some(out) = &self.out {
             let copy = context.service.write_plan(out, &graph)?;
             let kept = copy.map(|copy| format!(", and kept the old file as {}", copy.display())).unwrap_or_default();
@@ -55,8 +58,9 @@ impl PlanArgs {
     }
 }
 
-/// A model plans only within a run. This one is ended at its plan, and stays on record for what it cost.
-fn from_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
+/// A model can only be called inside a run. So this starts a run, and aborts it once it has a plan. The run stays in
+/// the store as a record of what the planning cost.
+fn plan_with_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
     let session = context.service.start(prepared)?.without_notices();
     let id = session.id().clone();
     let ended = follow::without_prompts(context, session)?;
@@ -78,14 +82,15 @@ fn from_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
     )))
 }
 
-/// A graph holds no flags, so they are repeated: all but `--planner` and `--risk`, which have gone into its tasks.
+/// The command line that runs the written plan. A graph file holds no flags, so the user's flags are repeated, except
+/// `--planner` and `--risk`: those have already shaped the tasks.
 fn command_to_run(file: &Path, request: &StartRequest, context: &Context) -> Argv {
     let options = &request.options;
     let flags = &request.options.flags;
     let text = |path: &Path| path.display().to_string();
     let single = [
         ("--graph", Some(text(file))),
-        ("-C", (context.dir != Path::new(".")).then(|| text(&context.dir))),
+        ("-C", if context.dir == Path::new(".") { None } else { Some(text(&context.dir)) }),
         ("--config", context.config_file.as_deref().map(text)),
         ("--base", request.base.clone()),
         ("--parallel", flags.parallel.map(|calls| calls.to_string())),
@@ -94,7 +99,11 @@ fn command_to_run(file: &Path, request: &StartRequest, context: &Context) -> Arg
         ("--timeout", flags.timeout.map(write_duration)),
     ];
     let mut words = vec!["greenrail".into(), "run".into()];
-    words.extend(single.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
+    for (flag, value) in single {
+        if let Some(value) = value {
+            words.extend([flag.into(), value]);
+        }
+    }
     for (flag, values) in [("--check", &flags.checks), ("--skip-check", &flags.skip_checks)] {
         words.extend(values.iter().flat_map(|value| [flag.into(), value.clone()]));
     }

@@ -1,4 +1,5 @@
-//! `publish`, and `followup --from-pr`.
+//! The `publish` command, which pushes a run and opens its pull request, and `followup --from-pr`, which takes the
+//! review back in.
 
 use super::{WhichRun, send::DetachFlag};
 use crate::{
@@ -57,18 +58,19 @@ impl PublishArgs {
             return context
                 .show(&RunWithExtras { run, more: json!({ "publication": plan }) }, || pages::publish::plan(&plan));
         }
-        output::document_to_stderr(&pages::publish::first_lines(&plan.theirs, &plan.notes));
+        output::document_to_stderr(&pages::publish::preamble(&plan.theirs, &plan.notes));
         follow::wait_for_outcome(context, id, service.act(id, plan.command, None)?, Purpose::Publish)
     }
 }
 
+/// Carries out `followup --from-pr`.
 pub(super) fn follow_up(context: &Context, id: &RunId, detach: &DetachFlag, dry_run: bool) -> Result<Exit> {
     let plan = context.service_for_remotes().plan_review(id, dry_run)?;
     let run = &context.service.report(id)?.run;
     if dry_run {
         return context.show(&RunWithExtras { run, more: json!({ "review": plan }) }, || pages::publish::review(&plan));
     }
-    output::document_to_stderr(&pages::publish::first_lines(&plan.theirs, &plan.notes));
+    output::document_to_stderr(&pages::publish::preamble(&plan.theirs, &plan.notes));
     if plan.remarks.is_empty() && plan.theirs.is_empty() && run.state.has_ended() {
         return context.show(run, || Document::line(pages::publish::NOTHING_NEW));
     }

@@ -1,4 +1,4 @@
-//! `schema`, `completions` and `man`: what editors and shells need to know about greenrail.
+//! The commands that describe greenrail to editors and shells: `schema`, `completions` and `man`.
 
 use super::EXAMPLES;
 use crate::{
@@ -15,7 +15,7 @@ use std::{
 };
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Subject {
+enum SchemaKind {
     Graph,
     Config,
     Run,
@@ -28,15 +28,15 @@ enum Subject {
 pub(crate) struct SchemaArgs {
     /// Which schema
     #[arg(value_name = "graph|config|run", ignore_case = true, hide_possible_values = true)]
-    of: Subject,
+    of: SchemaKind,
 }
 
 impl SchemaArgs {
     pub(super) fn execute(self, _: &Context) -> Result<Exit> {
         let schema = match self.of {
-            Subject::Graph => graph_schema(),
-            Subject::Config => config_schema(),
-            Subject::Run => run_schema(),
+            SchemaKind::Graph => graph_schema(),
+            SchemaKind::Config => config_schema(),
+            SchemaKind::Run => run_schema(),
         };
         output::json(&schema)?;
         Ok(Exit::Done)
@@ -56,9 +56,10 @@ impl CompletionsArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut (context.grammar)(), "greenrail", &mut script);
-        match context.json {
-            true => output::json(&serde_json::json!({ "script": String::from_utf8_lossy(&script) }))?,
-            false => output::bytes(script)?,
+        if context.json {
+            output::json(&serde_json::json!({ "script": String::from_utf8_lossy(&script) }))?;
+        } else {
+            output::bytes(script)?;
         }
         Ok(Exit::Done)
     }
@@ -89,16 +90,18 @@ impl ManArgs {
     }
 }
 
-/// The page of a command, and those of the commands under it.
+/// Writes the manual page of a command, and those of its subcommands.
 fn write_pages(mut command: clap::Command, dir: &Path) -> io::Result<()> {
-    command.get_subcommands().filter(|it| !it.is_hide_set()).try_for_each(|it| write_pages(it.clone(), dir))?;
+    for subcommand in command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {
+        write_pages(subcommand.clone(), dir)?;
+    }
     // clap_mangen's own synopsis leaves out the values of options.
     let usage = command.render_usage().to_string();
     let page = clap_mangen::Man::new(command.override_usage(usage.trim_start_matches("Usage: ").to_owned()))
         .source(concat!("greenrail ", env!("CARGO_PKG_VERSION")));
     let mut roff = Vec::new();
     page.render(&mut roff)?;
-    // It puts all that follows the options in the help under one fixed heading.
+    // clap_mangen puts all text after the options under the heading EXTRA. Split that into NOTES and EXAMPLES.
     let roff = String::from_utf8_lossy(&roff)
         .replace(&format!("\n{}\n", EXAMPLES), "\n.SH EXAMPLES\n")
         .replace(".SH EXTRA\n.SH", ".SH")

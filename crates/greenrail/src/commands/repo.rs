@@ -1,4 +1,4 @@
-//! `repo`.
+//! The `repo` command, which manages the list of repositories that `serve` and `mcp` may use.
 
 use crate::{
     context::Context,
@@ -37,7 +37,7 @@ enum Action {
     },
     /// List the registered repositories
     List,
-    /// Take one out of reach; its files and runs stay
+    /// Unregister one; its files and runs stay
     Remove {
         /// Its name in the list
         name: String,

@@ -1,4 +1,4 @@
-//! `resume`.
+//! The `resume` command, which continues a run that has stopped, with any repairs that the flags ask for.
 
 use super::{WhichRun, run::CapFlags, task_id};
 use crate::{

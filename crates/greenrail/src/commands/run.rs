@@ -1,4 +1,4 @@
-//! `run`, and the flags that it shares with `plan` and `resume`.
+//! The `run` command, which starts a run, and the flags that it shares with `plan`, `intake` and `resume`.
 
 use crate::{
     context::Context,
@@ -64,7 +64,8 @@ pub(crate) struct RunArgs {
     plan_flags: PlanFlags,
 }
 
-// What decides the plan, and what it is held to.
+// The flags that decide how a goal is planned, checked and limited. This is no doc comment, because clap would show it
+// as help.
 #[derive(clap::Args)]
 pub(super) struct PlanFlags {
     /// How a goal becomes tasks [default: adaptive]
@@ -140,18 +141,24 @@ impl PlanFlags {
 
 impl RunArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        if let Some(file) =
-            self.goal.as_ref().filter(|it| Format::of_name(it).is_some() && context.dir.join(it).is_file())
+        if let Some(file) = &self.goal
+            && Format::of_name(file).is_some()
+            && context.dir.join(file).is_file()
         {
             return Err(Error::refused(format!(
                 "the goal {file:?} is only a file's name; to run that graph, put --graph before it"
             )));
         }
-        let work = self.graph.map_or_else(|| Work::Goal(self.goal.unwrap_or_default()), Work::GraphFile);
+        let work = match self.graph {
+            Some(file) => Work::GraphFile(file),
+            None => Work::Goal(self.goal.unwrap_or_default()),
+        };
         let mut request = StartRequest { id: self.id, ..self.plan_flags.request(work) };
         request.options.land = self.land;
         request.options.wait = self.wait || self.detach;
-        request.options.approvals.extend(self.review_plan.then_some(Approval::Plan));
+        if self.review_plan {
+            request.options.approvals.push(Approval::Plan);
+        }
         if let Some(url) = &self.from {
             let item = context.service.find_item(url)?;
             if item.has_run && request.id.is_none() {
@@ -176,7 +183,7 @@ impl RunArgs {
     }
 }
 
-/// Parses one of `names` into the enum of `core` that is spelt so in files.
+/// A parser that accepts one of `names`, and gives the enum variant that has this name in configuration files.
 fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
 where
     T: DeserializeOwned + Clone + Send + Sync + 'static,

@@ -18,7 +18,7 @@ pub(super) struct DetachFlag {
 }
 
 impl DetachFlag {
-    /// Gives the command, and carries on with the run unless another process does.
+    /// Sends the command to the run. If no other process is running it, this process then continues the run.
     pub(super) fn send(
         &self,
         context: &Context,
@@ -33,6 +33,7 @@ impl DetachFlag {
     }
 }
 
+/// Tells the user that the command went to another process, and shows the state of the run.
 fn handed_over(context: &Context, id: &RunId) -> Result<Exit> {
     let report = context.service.report(id)?;
     context.show(&report.run, || {

@@ -1,4 +1,5 @@
-//! `mcp` and `serve`, and the async runtime that only servers have.
+//! The commands that start a server: `mcp` on stdin and stdout, and `serve` over HTTP. Only servers use an async
+//! runtime, which is also made here.
 
 use crate::{
     context::Context,
@@ -23,7 +24,7 @@ pub(crate) struct McpArgs {}
 
 impl McpArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        // Shown here, since with --json an error would otherwise go to stdout.
+        // Print the error here. With `--json` it would otherwise go to stdout, which belongs to the MCP client.
         Ok(block_on(mcp::over_stdio(Arc::new(context.service.clone()))).unwrap_or_else(|error| error.show_as_text()))
     }
 }
@@ -51,8 +52,10 @@ pub(crate) struct ServeArgs {
 impl ServeArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let (listener, address) = listen_on(&self.listen)?;
-        let token =
-            self.token_file.map_or_else(|| Ok(Token::fresh()), |file| Token::kept_in(&context.dir.join(file)))?;
+        let token = match &self.token_file {
+            Some(file) => Token::from_file(&context.dir.join(file))?,
+            None => Token::random(),
+        };
         let is_empty = context.service.repositories(Reach::Registered)?.is_empty();
 
         let url = format!("http://{address}/?token={}", token.reveal());
@@ -87,9 +90,9 @@ pub(super) fn listen_on(asked: &str) -> Result<(TcpListener, SocketAddr)> {
     })
 }
 
-/// One thread is enough, since all that blocks goes to the runtime's pool.
+/// Runs a server until it stops. One thread is enough, because all work that blocks goes to the runtime's pool.
 pub(super) fn block_on(server: impl Future<Output = Result<()>>) -> Result<Exit> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = tokio::runtime::Builder::new_current_thread().thread_name("server-pool").enable_all().build();
     let runtime = runtime.map_err(|cause| Error::failed(format!("cannot start the server: {cause}; try again")))?;
     runtime.block_on(server).map(|()| Exit::Done)
 }

@@ -1,4 +1,4 @@
-//! `init` and `trust`.
+//! The commands that prepare a repository: `init` writes its configuration, and `trust` accepts its sensitive settings.
 
 use crate::{
     context::Context,
@@ -30,10 +30,12 @@ pub(crate) struct InitArgs {
 
 impl InitArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let existing = match self {
-            Self { dry_run: true, .. } => Existing::Preview,
-            Self { force: true, .. } => Existing::Replace,
-            _ => Existing::Refuse,
+        let existing = if self.dry_run {
+            Existing::Preview
+        } else if self.force {
+            Existing::Replace
+        } else {
+            Existing::Refuse
         };
         let init = context.service.init(existing, self.import.as_deref())?;
         context.show(&init, || if self.dry_run { pages::setup::init_preview(&init) } else { pages::setup::init(&init) })
@@ -62,8 +64,7 @@ impl TrustArgs {
             output::to_stderr(
                 "\nThese can raise or hide spending, run programs, widen the sandbox or send secrets elsewhere. Trust them? [y/N] ",
             );
-            let answer = std::io::stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default();
-            if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
+            if !user_says_yes() {
                 return Err(Error::failed(
                     "nothing was trusted, so runs go without these settings; to accept them, run greenrail trust again",
                 ));
@@ -77,4 +78,14 @@ impl TrustArgs {
             page
         })
     }
+}
+
+/// Reads one line from the terminal. A line that cannot be read counts as no.
+fn user_says_yes() -> bool {
+    let mut answer = String::new();
+    if let Err(error) = std::io::stdin().read_line(&mut answer) {
+        tracing::debug!(%error, "cannot read the answer from the terminal");
+        return false;
+    }
+    ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
 }

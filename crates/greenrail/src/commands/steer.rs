@@ -1,4 +1,4 @@
-//! `followup`, `approve` and `abort`, and how any command reaches a run that another process may hold.
+//! The commands that change the course of a run: `followup`, `approve` and `abort`.
 
 use super::{WhichRun, publish, send::DetachFlag};
 use crate::{
@@ -124,16 +124,13 @@ impl AbortArgs {
         if context.service.report(&id)?.run.state.has_ended() {
             output::to_stderr(&format!("{id} had already ended, so there is nothing to stop.\n"));
         }
-        match context.service.act(
-            &id,
-            Command::Abort { reason: "stopped with greenrail abort".into(), version: None },
-            None,
-        )? {
+        let abort = Command::Abort { reason: "stopped with greenrail abort".into(), version: None };
+        match context.service.act(&id, abort, None)? {
             Acted::Holding(session) => follow::to_the_end(context, *session, Purpose::Stop),
-            Acted::AbortWaits(account) => {
+            Acted::AbortWaits(explanation) => {
                 let mut run = context.service.report(&id)?.run;
-                run.warnings.push(account.clone());
-                context.show(&run, || Document::line(account))
+                run.warnings.push(explanation.clone());
+                context.show(&run, || Document::line(explanation))
             }
             Acted::HandedOver => {
                 let report = context.service.report(&id)?;

@@ -1,4 +1,4 @@
-//! `store`.
+//! The `store` command, which copies this machine's SQLite store to a shared PostgreSQL store.
 
 use crate::{
     context::Context,
@@ -27,16 +27,18 @@ impl StoreArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let Action::Copy = self.action;
         let copy = context.service.copy_store()?;
-        context.show(&copy, || account(&copy))?;
+        context.show(&copy, || summary(&copy))?;
         Ok(if copy.left_out.is_empty() { Exit::Done } else { Exit::Failed })
     }
 }
 
-fn account(StoreCopy { to, copied, already_there, left_out, answers }: &StoreCopy) -> Document {
+fn summary(StoreCopy { to, copied, already_there, left_out, answers }: &StoreCopy) -> Document {
     let mut section = Section::default();
     section.line(format!("Copied to {to}"));
     section.item(format!("runs: {} copied, {} already there", copied.len(), already_there.len()));
     section.item(format!("remembered answers: {answers} copied"));
-    left_out.iter().for_each(|run| section.item(format!("{} was left out: {}", run.id, run.reason)));
+    for run in left_out {
+        section.item(format!("{} was left out: {}", run.id, run.reason));
+    }
     Document::of([section])
 }

@@ -1,4 +1,4 @@
-//! `watch`.
+//! The `watch` command, which opens the full-screen view of runs. The view itself is in `tui`.
 
 use super::WhichRun;
 use crate::{
@@ -24,7 +24,7 @@ impl WatchArgs {
                  use greenrail status or greenrail logs -f instead",
             ));
         }
-        let run = self.run.name.is_some().then(|| self.run.resolve(context)).transpose()?;
+        let run = if self.run.name.is_some() { Some(self.run.resolve(context)?) } else { None };
         tui::watch(context, run)
     }
 }

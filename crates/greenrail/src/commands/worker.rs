@@ -1,15 +1,14 @@
-//! `worker`.
+//! The `worker` command, which makes this machine run jobs from a shared store, and `worker list`.
 
 use super::serve::{block_on, listen_on};
 use crate::{
     context::Context,
     document::{Document, Section},
     exit::{Exit, Result},
-    output, server,
+    output, server, threads,
 };
 use greenrail_engine::WorkerView;
 use greenrail_types::text;
-use std::thread;
 
 /// Run agents and checks for the runs in a shared store
 #[derive(clap::Args)]
@@ -45,7 +44,7 @@ impl WorkerArgs {
         let listener = self.listen.as_deref().map(listen_on).transpose()?;
         let worker = context.service.worker(self.slots)?;
         let handle = worker.handle();
-        let say = |line: &str| output::document_to_stderr(&Document::line(line.to_owned()));
+        let print_line = |line: &str| output::document_to_stderr(&Document::line(line.to_owned()));
         let state = handle.state();
         let address = listener.as_ref().map(|(_, address)| format!("http://{address}"));
         if context.json {
@@ -55,7 +54,7 @@ impl WorkerArgs {
             ))?;
         }
         let takes = format!("Worker {} takes {} jobs at once", state.name, state.slots);
-        say(&if state.agents.is_empty() {
+        print_line(&if state.agents.is_empty() {
             format!(
                 "{takes}, but only checks: it has no agent. Install codex, claude, pi, opencode or gemini, or declare one under [agents]."
             )
@@ -63,15 +62,19 @@ impl WorkerArgs {
             format!("{takes}: checks, and calls of {}.", text::list(&state.agents))
         });
         if state.slots < self.slots {
-            say(&format!("Too few files may be open for {} jobs. For more, raise `ulimit -n`.", self.slots));
+            print_line(&format!("Too few files may be open for {} jobs. For more, raise `ulimit -n`.", self.slots));
         }
-        address.inspect(|url| say(&format!("Its health is at {url}/healthz, and its figures are at {url}/metrics.")));
+        if let Some(url) = &address {
+            print_line(&format!("Its health is at {url}/healthz, and its figures are at {url}/metrics."));
+        }
         if let Some((listener, _)) = listener {
             let routes = server::health::of_worker(handle.clone());
-            thread::spawn(move || block_on(server::serve(listener, routes)).map_err(|error| error.show_as_text()));
+            threads::spawn("health-server", move || {
+                block_on(server::serve(listener, routes)).map_err(|error| error.show_as_text())
+            });
         }
         handle.drain_on_signals()?;
-        context.signals.deferred(|| worker.work(&mut |line| say(line)))?;
+        context.signals.deferred(|| worker.work(&mut |line| print_line(line)))?;
         Ok(Exit::Done)
     }
 }

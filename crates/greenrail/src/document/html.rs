@@ -1,10 +1,11 @@
-//! Draws a document as HTML, and finishes any markup. `maud` escapes whatever is put into it.
+//! Draws a document as HTML. `maud` escapes all text that is put into markup.
 
 use super::{Block, Document, Section, Style, Text};
 use greenrail_input::printable;
 use maud::{Markup, Render, html};
 
-/// Spells out the characters that would hide or reorder text, or that XML forbids. Our own markup holds none.
+/// Turns any markup into the text to send. It spells out the characters that would hide or reorder text, or that XML
+/// forbids. That is safe to do on the whole page, because greenrail's own markup holds none of them.
 pub(crate) fn finish(markup: Markup) -> String {
     let source = markup.into_string().replace("\r\n", "\n");
     let mut text = String::with_capacity(source.len());
@@ -42,11 +43,12 @@ impl Render for Document {
 }
 
 fn section(section: &Section) -> Markup {
-    let runs = section.blocks.chunk_by(|one, next| matches!((one, next), (Block::Item(_), Block::Item(_))));
+    // Items that follow one another form one list.
+    let groups = section.blocks.chunk_by(|one, next| matches!((one, next), (Block::Item(_), Block::Item(_))));
     html! {
         section {
             @if let Some(heading) = &section.heading { h2 { (heading) } }
-            @for blocks in runs {
+            @for blocks in groups {
                 @if let [Block::Item(_), ..] = blocks {
                     ul { @for each in blocks { (block(each)) } }
                 } @else {

@@ -8,10 +8,10 @@ pub(crate) fn render(document: &Document) -> String {
 }
 
 fn section(section: &Section) -> String {
-    let heading = section.heading.iter().map(|heading| format!("## {}", words(heading)));
-    let runs = section.blocks.chunk_by(|one, next| matches!((one, next), (Block::Item(_), Block::Item(_))));
-    let runs = runs.map(|blocks| blocks.iter().map(block).collect::<Vec<_>>().join("\n"));
-    heading.chain(runs).collect::<Vec<_>>().join("\n\n")
+    let heading = section.heading.iter().map(|heading| format!("## {}", escape(heading)));
+    let groups = section.blocks.chunk_by(|one, next| matches!((one, next), (Block::Item(_), Block::Item(_))));
+    let groups = groups.map(|blocks| blocks.iter().map(block).collect::<Vec<_>>().join("\n"));
+    heading.chain(groups).collect::<Vec<_>>().join("\n\n")
 }
 
 fn block(block: &Block) -> String {
@@ -23,7 +23,7 @@ fn block(block: &Block) -> String {
         Block::Table { head, rows } => {
             let width = rows.iter().map(Vec::len).max().unwrap_or(0);
             let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-            let names = (0..width).map(|column| head.get(column).map(|name| words(name)).unwrap_or_default());
+            let names = (0..width).map(|column| head.get(column).map(|name| escape(name)).unwrap_or_default());
             let body = rows.iter().map(|row| row.iter().map(text).collect());
             [names.collect(), vec!["---".into(); width]]
                 .into_iter()
@@ -36,14 +36,13 @@ fn block(block: &Block) -> String {
 }
 
 fn text(text: &Text) -> String {
-    match words(&text.text) {
-        words if matches!(text.style, Style::Strong | Style::Bad) && !words.is_empty() => format!("**{words}**"),
-        words => words,
-    }
+    let words = escape(&text.text);
+    if matches!(text.style, Style::Strong | Style::Bad) && !words.is_empty() { format!("**{words}**") } else { words }
 }
 
-/// Escaped as for a pull request, where it is likely to be pasted. Here a line may also start with anybody's words.
-fn words(text: &str) -> String {
+/// Escapes text as for a pull request, where a report is likely to be pasted. The text may stand at the start of a
+/// line, so a first character that would start a heading or a list is escaped too.
+fn escape(text: &str) -> String {
     let mut words = defuse::markdown(escaped(text).trim());
     let digits = words.bytes().take_while(u8::is_ascii_digit).count();
     let starts_a_block = match digits {
@@ -56,7 +55,7 @@ fn words(text: &str) -> String {
     words
 }
 
-/// The fence is longer than any that the text holds.
+/// Makes a code block. Its fence is longer than any row of backticks in the text, so the text cannot close it.
 fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);

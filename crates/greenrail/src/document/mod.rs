@@ -1,4 +1,6 @@
-//! Pages for people, apart from how they are drawn. Text in here is raw: escaping it is each renderer's job.
+//! A document: sections of lines, lists and tables, which can be drawn for a terminal, as Markdown or as HTML.
+//!
+//! The text in a document is raw. Each renderer must escape it for its own format.
 
 pub(crate) mod ansi;
 pub(crate) mod html;
@@ -48,7 +50,7 @@ pub(crate) enum Style {
     Plain,
     Strong,
     Faint,
-    /// Under way.
+    /// For work that is in progress.
     Active,
     Good,
     Warning,
@@ -56,6 +58,7 @@ pub(crate) enum Style {
 }
 
 impl Style {
+    /// Gives a text this style.
     pub(crate) fn on(self, text: impl Into<String>) -> Text {
         Text { text: text.into(), style: self }
     }
@@ -79,7 +82,7 @@ impl<T: Into<String>> From<T> for Text {
 }
 
 impl Document {
-    /// Sections that have nothing to say are left out.
+    /// Makes a document of these sections, and leaves out those that are empty.
     pub(crate) fn of(sections: impl IntoIterator<Item = Section>) -> Self {
         Self { sections: sections.into_iter().filter(|section| !section.blocks.is_empty()).collect() }
     }

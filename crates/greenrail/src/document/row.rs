@@ -1,4 +1,5 @@
-//! One row of a terminal, measured in columns.
+//! One row of styled text for a terminal. It can be measured, cut and wrapped by the columns that it takes on the
+//! screen.
 
 use super::{
     Colour, Style, Text,
@@ -6,7 +7,8 @@ use super::{
 };
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-/// Text is escaped as it is added, so no row can steer a terminal, and its width is the width that it takes.
+/// Text is escaped when it is added. So a row cannot send commands to the terminal, and its measured width is its width
+/// on the screen.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Row(Vec<Text>);
 
@@ -15,12 +17,14 @@ impl Row {
         Self::default().and(text)
     }
 
+    /// Appends a piece of text.
     pub(crate) fn and(mut self, text: impl Into<Text>) -> Self {
         let Text { text, style } = text.into();
         self.0.push(style.on(escaped(&text)));
         self
     }
 
+    /// Appends another row.
     pub(crate) fn then(mut self, rest: Self) -> Self {
         self.0.extend(rest.0);
         self
@@ -38,7 +42,7 @@ impl Row {
         self.0.iter().map(|piece| paint(&piece.text, piece.style, colour)).collect()
     }
 
-    /// Ends in `…` if something was cut.
+    /// Cuts the row to at most this width. It ends in `…` if something was cut.
     pub(crate) fn clipped(self, columns: usize) -> Self {
         if self.width() <= columns {
             return self;
@@ -48,20 +52,21 @@ impl Row {
         Self::from_letters(&letters[..fitting(&letters, room)]).and(Style::Faint.on("…"))
     }
 
-    /// Exactly this wide.
+    /// Cuts or pads the row to exactly this width.
     pub(crate) fn fitted(self, columns: usize) -> Self {
         let row = self.clipped(columns);
         let gap = " ".repeat(columns.saturating_sub(row.width()));
         row.and(gap)
     }
 
-    /// Broken between words where that wastes little, with every row as far indented as the first.
+    /// Splits the row into rows of at most this width. It breaks between words unless that would leave a row half
+    /// empty, and indents every row as far as the first.
     pub(crate) fn wrapped(self, columns: usize) -> Vec<Self> {
         if self.width() <= columns {
             return vec![self];
         }
         let mut letters = self.letters();
-        // A table pads its last column.
+        // Drop the spaces at the end, which a table adds to pad its last column.
         letters.truncate(letters.iter().rposition(|(letter, _)| *letter != ' ').map_or(1, |last| last + 1));
         let indent = letters.iter().take_while(|(letter, _)| *letter == ' ').count().min(columns / 4);
         let mut rows = Vec::new();
@@ -87,7 +92,7 @@ impl Row {
     }
 }
 
-/// How many of the first letters fit.
+/// How many of the first letters fit in this many columns.
 fn fitting(letters: &[(char, Style)], columns: usize) -> usize {
     let mut used = 0;
     let fits = |(letter, _): &&(char, Style)| {

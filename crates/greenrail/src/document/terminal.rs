@@ -3,8 +3,8 @@
 use super::{Block, Colour, Document, Row, Section, Style, Text, ansi::escaped};
 use unicode_width::UnicodeWidthStr;
 
-/// A table that is still too wide with its columns cut to this loses those on the right.
-const LEAST_COLUMN: usize = 16;
+/// A table's columns are never cut to less than this width. If the table is still too wide, its right side is cut off.
+const MIN_COLUMN_WIDTH: usize = 16;
 
 pub(crate) fn render(document: &Document, colour: Colour) -> String {
     rows(document).iter().map(|row| format!("{}\n", row.painted(colour).trim_end())).collect()
@@ -14,7 +14,8 @@ pub(crate) fn rows(document: &Document) -> Vec<Row> {
     rows_with_tables_in(document, usize::MAX)
 }
 
-/// For a pane. A table with a head is cut to fit, since its rows could not be told apart if they wrapped.
+/// Draws a document to fit a pane of this width. A table that has a header is cut instead of wrapped, because its rows
+/// could not be told apart otherwise.
 pub(crate) fn wrapped(document: &Document, columns: usize) -> Vec<Row> {
     rows_with_tables_in(document, columns).into_iter().flat_map(|row| row.wrapped(columns)).collect()
 }
@@ -52,12 +53,15 @@ fn table(head: &[String], rows: &[Vec<Text>], room: usize) -> Vec<Row> {
         Some((column, widest.max(head.get(column).map_or(0, width))))
     });
     let columns: Vec<_> = columns.collect();
-    let fits =
-        |most: &usize| columns.iter().map(|(_, width)| width.min(most) + 2).sum::<usize>().saturating_sub(2) <= room;
+    let fits = |max_width: &usize| {
+        columns.iter().map(|(_, width)| width.min(max_width) + 2).sum::<usize>().saturating_sub(2) <= room
+    };
     let widest = columns.iter().map(|(_, width)| *width).max().unwrap_or(0);
-    let most = (LEAST_COLUMN..=widest.min(room)).rev().find(fits).unwrap_or(LEAST_COLUMN);
+    // Find the largest column width at which the whole table fits.
+    let max_width = (MIN_COLUMN_WIDTH..=widest.min(room)).rev().find(fits).unwrap_or(MIN_COLUMN_WIDTH);
     let line = |row: &Vec<Text>| {
-        let cell = |&(column, width): &(usize, usize)| Some(Row::of(row.get(column)?.clone()).fitted(width.min(most)));
+        let cell =
+            |&(column, width): &(usize, usize)| Some(Row::of(row.get(column)?.clone()).fitted(width.min(max_width)));
         columns.iter().filter_map(cell).reduce(|line, cell| line.and("  ").then(cell)).unwrap_or_default().clipped(room)
     };
     [&head].into_iter().filter(|head| !head.is_empty()).chain(rows).map(line).collect()

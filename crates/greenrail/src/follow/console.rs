@@ -1,7 +1,9 @@
-//! The terminal during a run: progress lines, a prompt that stays below them, and live rows below that.
+//! Draws on the terminal during a run. From top to bottom there are progress lines, a prompt, and the live rows, which
+//! show the running jobs and are redrawn all the time.
 //!
-//! The live rows hang under the cursor, which never leaves the end of the ordinary output. So erasing them needs no
-//! count of rows, and is right after a resize and after whatever the terminal has echoed.
+//! The cursor always stays at the end of the ordinary output, and the live rows are drawn below it. Erasing them is
+//! then just "erase below the cursor". That needs no count of rows, so it works after a resize and after the user has
+//! typed.
 
 use crate::{
     document::{Row, Style},
@@ -15,12 +17,13 @@ use std::{env, io};
 const ERASE_BELOW: &str = "\x1b[J";
 const MAX_LIVE_ROWS: usize = 16;
 
-/// A CI service may give its jobs a terminal, and keeps all that is written to it.
+/// Whether live rows should be drawn. They are not in CI, where a job may have a terminal but every redraw ends up in
+/// the log.
 pub(super) fn wants_live_rows() -> bool {
     size().is_some() && env::var_os("CI").is_none_or(|value| value.is_empty())
 }
 
-/// Columns and rows, of a terminal that can be drawn on.
+/// The terminal's columns and rows, or `None` if the cursor cannot be moved on it.
 fn size() -> Option<(usize, usize)> {
     let size = termios::tcgetwinsize(io::stderr()).ok().filter(|size| size.ws_col > 0 && can_move_cursor())?;
     Some((size.ws_col.into(), size.ws_row.into()))
@@ -30,32 +33,34 @@ fn painted(row: &Row) -> String {
     row.painted(output::stderr_colour())
 }
 
-/// Scrolls until there are so many rows under the cursor, which keeps its place in the text.
+/// The escape codes that scroll until there are this many rows under the cursor. The cursor keeps its place in the
+/// text.
 fn make_room(rows: usize) -> String {
     format!("{}\x1b[{rows}A", "\x1bD".repeat(rows))
 }
 
 #[derive(Default)]
 pub(super) struct Console {
-    /// The prompt that the cursor stands after.
+    /// The prompt that is on the screen now, just before the cursor.
     prompt: Option<&'static str>,
     has_live_rows: bool,
 }
 
 impl Console {
-    /// Shows a prompt. What was typed before it appeared was no answer to it, and is dropped.
+    /// Shows a prompt. Anything typed before it appeared is discarded, because it was not an answer to this prompt.
     pub(super) fn prompt(&mut self, prompt: &'static str) {
         discard_typed_input();
         output::to_stderr(&painted(&Row::of(Style::Strong.on(prompt))));
         self.prompt = Some(prompt);
     }
 
-    /// The user pressed Enter.
+    /// Records that the user pressed Enter, which ends the prompt.
     pub(super) fn entered(&mut self) {
         self.prompt = None;
     }
 
-    /// Takes the prompt away, so that half an answer reaches neither the next question nor the shell.
+    /// Ends the prompt without an answer. What was typed is discarded, so that it reaches neither the next question nor
+    /// the shell.
     pub(super) fn withdraw(&mut self) {
         if self.prompt.take().is_some() {
             discard_typed_input();
@@ -78,31 +83,37 @@ impl Console {
         });
     }
 
-    /// Due before anything else is written.
+    /// Call this before anything else is written to the terminal.
     pub(super) fn erase_live_rows(&mut self) {
         if std::mem::take(&mut self.has_live_rows) && is_in_foreground(io::stderr()) {
             output::to_stderr(ERASE_BELOW);
         }
     }
 
-    /// A job in the background leaves the screen to the shell.
+    /// Draws nothing while greenrail is a background job, because the screen then belongs to the shell.
     pub(super) fn draw_live_rows(&mut self, live: &Live) {
-        let Some((columns, height)) = size().filter(|_| is_in_foreground(io::stderr())) else { return };
+        if !is_in_foreground(io::stderr()) {
+            return;
+        }
+        let Some((columns, height)) = size() else { return };
         let mut rows = pages::live::summary(live, columns - 1, (height / 2).min(MAX_LIVE_ROWS));
         if rows.is_empty() {
             return;
         }
         if self.prompt.is_some() {
-            // For the answer to spill into.
+            // Leave an empty row, for an answer that is longer than one line.
             rows.insert(0, Row::default());
         }
         let text: String = rows.iter().map(|row| format!("\n{}", painted(row))).collect();
-        // Wrapping is off meanwhile, for a terminal that has just shrunk or finds some letter wider than we do.
+        // Line wrapping is off while the rows are written. The terminal may have just shrunk, or may draw a character
+        // wider than we measured it.
         output::to_stderr(&format!("{ERASE_BELOW}{}\x1b7\x1b[?7l{text}\x1b8\x1b[?7h", make_room(rows.len())));
         self.has_live_rows = true;
     }
 }
 
 fn discard_typed_input() {
-    let _ = termios::tcflush(io::stdin(), QueueSelector::IFlush);
+    if let Err(error) = termios::tcflush(io::stdin(), QueueSelector::IFlush) {
+        tracing::debug!(%error, "cannot discard what was typed");
+    }
 }

@@ -1,4 +1,5 @@
-//! Following a run that this process holds, until it is at rest.
+//! Follows a run in the terminal: shows its progress until it ends or has to wait, prints the result, and picks the
+//! exit code.
 
 mod console;
 mod editor;
@@ -24,9 +25,10 @@ use greenrail_types::ids::RunId;
 use observer::TerminalObserver;
 use std::io::IsTerminal;
 
-/// What the user asked for, which decides what counts as done.
+/// Why the user started the command. It decides which endings of the run count as success.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
+    /// `run`, `resume`, and the other commands that make a run do its work.
     Verify,
     /// `land` and `undo`.
     MoveBranch,
@@ -34,16 +36,16 @@ pub(crate) enum Purpose {
     Stop,
 }
 
-/// What is done for the person who follows a run, besides showing its progress.
+/// What happens in the terminal besides the progress lines.
 #[derive(Clone, Copy)]
 pub(crate) enum Mode<'a> {
-    /// Asks questions in place.
+    /// Asks the run's questions at a prompt.
     Prompt,
-    /// Says how to answer them.
+    /// Prints the command that answers each question.
     Announce,
-    /// The same, with no live rows, which would wipe out git's prompt for a password.
+    /// Like `Announce`, but without live rows, which would erase git's prompt for a password.
     AnnounceWithoutLiveRows,
-    /// Also explains some of the lines.
+    /// Like `Announce`, and prints what the function returns for a progress line. The demo uses this.
     Explain(&'a dyn Fn(&Progress) -> Option<Document>),
 }
 
@@ -61,13 +63,17 @@ pub(crate) fn to_the_end(context: &Context, session: Session, purpose: Purpose) 
     if std::io::stdout().is_terminal() {
         output::to_stderr("\n");
     }
-    // Someone who was asked has just seen the plan.
-    if may_ask { context.show(&report.run, || page(report)) } else { context.show_run(report, page) }?;
+    // `show_run` prints a plan that waits for approval. A user who was prompted has just seen that plan.
+    if may_ask {
+        context.show(&report.run, || page(report))?;
+    } else {
+        context.show_run(report, page)?;
+    }
     Ok(if *interrupted { Exit::Interrupted } else { exit_for(&report.run, purpose) })
 }
 
-/// As [`to_the_end`], whichever process took the command. Scripts go on from the exit code, so it has to tell what came
-/// of the command, and not only that it was taken.
+/// Like [`to_the_end`], but it also waits when another process took the command. Scripts act on the exit code, so the
+/// code must tell the result of the command, and not only that it was accepted.
 pub(crate) fn wait_for_outcome(context: &Context, id: &RunId, acted: Acted, purpose: Purpose) -> Result<Exit> {
     if let Acted::Holding(session) = acted {
         return to_the_end(context, *session, purpose);
@@ -80,6 +86,7 @@ pub(crate) fn wait_for_outcome(context: &Context, id: &RunId, acted: Acted, purp
     Ok(exit_for(&report.run, purpose))
 }
 
+/// Chooses the page to print when the command ends.
 fn last_page(run: &RunView, purpose: Purpose) -> fn(&Report) -> Document {
     match purpose {
         Purpose::Verify => report::ending,
@@ -90,33 +97,36 @@ fn last_page(run: &RunView, purpose: Purpose) -> fn(&Report) -> Document {
     }
 }
 
-/// Carries on with the work, here or in a process of its own.
+/// Continues the run: in this process, or with `--detach` in a background process.
 pub(crate) fn here_or_detached(context: &Context, session: Session, detach: bool) -> Result<Exit> {
     if !detach {
         return to_the_end(context, session, Purpose::Verify);
     }
-    struct FirstLines;
-    impl Observer for FirstLines {
+    struct PrintProgress;
+    impl Observer for PrintProgress {
         fn progress(&mut self, line: &Progress) {
             console::Console::default().progress(line);
         }
     }
-    let report = session.detach(&mut FirstLines)?;
+    let report = session.detach(&mut PrintProgress)?;
     context.show_run(&report, report::outcome)
 }
 
+/// Follows the run and shows its progress, but asks no questions.
 pub(crate) fn without_prompts(context: &Context, session: Session) -> Result<Ended> {
     with_mode(context, session, Mode::Announce)
 }
 
+/// Follows the run and prints nothing.
 pub(crate) fn silently(context: &Context, session: Session) -> Result<Ended> {
-    struct Nobody;
-    impl Observer for Nobody {
+    struct IgnoreProgress;
+    impl Observer for IgnoreProgress {
         fn progress(&mut self, _: &Progress) {}
     }
-    follow_until_idle(context, session, &mut Nobody)
+    follow_until_idle(context, session, &mut IgnoreProgress)
 }
 
+/// Follows the run until it ends or has to wait. The caller prints the result.
 pub(crate) fn with_mode(context: &Context, session: Session, mode: Mode) -> Result<Ended> {
     let mut observer = TerminalObserver::start(context.service.clone(), session.id().clone(), session.handle(), mode);
     let ended = follow_until_idle(context, session, &mut observer);
@@ -129,9 +139,11 @@ fn follow_until_idle(context: &Context, session: Session, observer: &mut dyn Obs
     Ok(context.signals.deferred(|| session.follow(observer))?)
 }
 
+/// The exit code for a run that has stopped in this state.
 fn exit_for(run: &RunView, purpose: Purpose) -> Exit {
-    let is_held_up = run.waiting.iter().any(|wait| matches!(wait.kind, WaitKind::Landing | WaitKind::Environment));
-    // Part of a run can land while the rest of it has failed, and a gate can be run again after a landing.
+    let is_blocked = run.waiting.iter().any(|wait| matches!(wait.kind, WaitKind::Landing | WaitKind::Environment));
+    // A run that has landed can still have failed: it may have landed only in part, or its final checks may have run
+    // again after the landing.
     let is_unfinished = run.partial && run.tasks.iter().any(|task| task.state != TaskState::Done && !task.skipped);
     match (purpose, run.state) {
         (Purpose::Stop, _) => Exit::Done,
@@ -142,7 +154,7 @@ fn exit_for(run: &RunView, purpose: Purpose) -> Exit {
         }
         (Purpose::MoveBranch, RunState::Failed | RunState::Aborted) => Exit::Failed,
         (Purpose::MoveBranch, _) if run.landing_withdrawn => Exit::NeedsPerson,
-        (Purpose::MoveBranch, RunState::Waiting) if !is_held_up => Exit::Done,
+        (Purpose::MoveBranch, RunState::Waiting) if !is_blocked => Exit::Done,
         (_, RunState::Waiting) => Exit::NeedsPerson,
         (Purpose::Verify, RunState::Landed | RunState::Undone) if is_unfinished || run.failure.is_some() => {
             Exit::Failed

@@ -1,4 +1,5 @@
-//! The MCP server, on either transport. It holds no rule and no run.
+//! The MCP server, through which an assistant starts and steers runs, over stdio or HTTP. It only translates requests
+//! into calls of the engine's service. The runs themselves go on in other processes.
 
 mod reply;
 mod resources;
@@ -9,6 +10,7 @@ mod tools;
 use crate::{exit, threads};
 use greenrail_engine::{self as engine, Reach, Service};
 use greenrail_input::MAX_BYTES;
+use greenrail_types::text;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -26,10 +28,12 @@ use rmcp::{
 };
 use std::{sync::Arc, time::Duration};
 use tool_call::{ToolCall, ToolError};
+use tracing::debug;
 
-/// Well over the largest graph, so that one that is too large gets a tool error that a model can read.
+/// The largest message that is accepted. It is well over the largest graph, so that a graph that is too large gets a
+/// tool error that the model can read, and not a broken connection.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 2 * MAX_BYTES;
-/// An assistant may sit idle for a working day between two calls.
+/// How long an HTTP session lives without a request. An assistant may be idle for a working day between two calls.
 const SESSION_IDLE_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 const INSTRUCTIONS: &str = "greenrail turns a goal into a verified change. It drives coding agents in workspaces of \
@@ -47,7 +51,7 @@ pub(crate) struct Server {
     reach: Reach,
 }
 
-/// Returns when the client closes stdin.
+/// Serves one client on stdin and stdout. Returns when the client closes stdin.
 pub(crate) async fn over_stdio(service: Arc<Service>) -> exit::Result<()> {
     let (stdin, stdout) = rmcp::transport::stdio();
     let transport = AsyncRwTransport::new(stdin, stdout).with_max_line_length(MAX_MESSAGE_BYTES);
@@ -61,7 +65,8 @@ pub(crate) async fn over_stdio(service: Arc<Service>) -> exit::Result<()> {
     }
 }
 
-/// To be mounted behind the HTTP server's guard, which checks hosts and origins for every route.
+/// The MCP endpoint for the HTTP server. It must be mounted behind that server's guard: its own check of hosts is
+/// turned off, because the guard checks hosts and origins for every route.
 pub(crate) fn over_http(service: Arc<Service>) -> StreamableHttpService<Server, LocalSessionManager> {
     let server = Server { service, reach: Reach::Registered };
     let mut sessions = LocalSessionManager::default();
@@ -72,7 +77,7 @@ pub(crate) fn over_http(service: Arc<Service>) -> StreamableHttpService<Server, 
 }
 
 impl Server {
-    /// The service blocks, so it is only ever called through this.
+    /// Calls the service on a pool thread. The service blocks, so async code must call it only through this.
     async fn run_blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Service, Reach) -> engine::Result<T> + Send + 'static,
@@ -106,7 +111,11 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let call = ToolCall { server: self.clone(), context, responses: request.input_responses };
-        tools::call(&request.name, request.arguments.unwrap_or_default(), &call).await.or_else(ToolError::into_response)
+        let result = tools::call(&request.name, request.arguments.unwrap_or_default(), &call).await;
+        // Arguments and replies are not logged, because they hold the user's and the agents' text.
+        let outcome = result.as_ref().map_or_else(ToolError::kind, |_| "ok");
+        debug!(tool = ?text::head(&request.name, 100), outcome, "handled an MCP tool call");
+        result.or_else(ToolError::into_response)
     }
 
     async fn list_resources(

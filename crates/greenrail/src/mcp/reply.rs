@@ -1,4 +1,4 @@
-//! What a tool says about a run.
+//! The reply that tools give about a run: its state, the tool calls that can come next, and where to read more.
 
 use super::resources;
 use greenrail_core::{run::WaitKind, view::RunView};
@@ -33,7 +33,8 @@ impl RunReply {
     }
 }
 
-/// The engine says what is safe to do next, as commands. This only puts one in the tools' terms.
+/// Translates a command line that the engine suggests as a next step into tool calls. It gives none if no tool does the
+/// same.
 fn calls_for(command: &str, run: &RunView) -> Vec<NextCall> {
     let id = &run.id;
     let call = |tool, arguments| NextCall { tool, arguments };

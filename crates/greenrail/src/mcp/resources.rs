@@ -1,4 +1,5 @@
-//! What is too long for a tool's reply: a run's report, plan, diff and logs, and each task in full. All come in pages.
+//! The MCP resources, which hold what is too long for a tool's reply: a run's report, plan, diff and logs, and each
+//! task in full. They are read one page at a time.
 
 use super::text_page::{PAGE_BYTES, TextPage};
 use crate::{
@@ -18,10 +19,10 @@ use serde_json::json;
 use std::{collections::BTreeMap, io::Write, num::NonZeroUsize};
 
 const RUNS: &str = "greenrail://runs/";
-/// Of each repository. The templates reach the rest.
+/// How many runs of each repository are listed. Older runs can be read through the templates.
 const RUNS_LISTED: usize = 20;
 
-/// A name, the path under a run, and what is there.
+/// Each kind of resource: its name, its path under a run, and its description.
 const KINDS: [(&str, &str, &str); 8] = [
     ("report", "report", "What was verified, what agents only claim, what was decided, what is open, and the cost"),
     ("diff", "diff", "The run's whole change, as a patch"),
@@ -46,7 +47,7 @@ pub(super) fn templates() -> Vec<ResourceTemplate> {
     KINDS.map(template).into()
 }
 
-/// The reports of the latest runs.
+/// Lists the reports of the latest runs.
 pub(super) fn list(service: &Service, reach: Reach) -> Result<Vec<Resource>> {
     let mut reports: Vec<Resource> = Vec::new();
     for repository in service.repositories(reach)? {
@@ -74,14 +75,15 @@ pub(super) fn read(service: &Service, reach: Reach, uri: &str) -> Result<ReadRes
         return Err(Error::Refused(format!("{address} ends before page {number}; read an earlier one")));
     }
     let mut contents = vec![ResourceContents::text(text, uri)];
-    // An item of its own, so that the first items of all pages join to the exact text.
-    contents.extend(has_more.then(|| {
+    // The pointer to the next page is a separate item, so that the first items of all pages join to the exact text.
+    if has_more {
         let next = format!("{address}?page={}", number + 1);
-        ResourceContents::text(format!("[This goes on at {next}]"), next)
-    }));
+        contents.push(ResourceContents::text(format!("[This goes on at {next}]"), next));
+    }
     Ok(ReadResourceResult::new(contents))
 }
 
+/// Writes the whole resource at `path` to the page, which keeps its own part of it.
 fn write(service: &Service, id: &RunId, path: &str, page: &mut TextPage) -> Result<()> {
     let (task, part) = match path.split('/').collect::<Vec<_>>()[..] {
         [part] => (None, part),
@@ -89,7 +91,7 @@ fn write(service: &Service, id: &RunId, path: &str, page: &mut TextPage) -> Resu
         ["tasks", task, part @ ("diff" | "logs")] => (Some(TaskId::new(task)), part),
         _ => return Err(unknown(path)),
     };
-    // The only error is that the page is full.
+    // Writing to the page fails only when it is full, and the rest of the text is then not needed.
     let mut put = |text: String| drop(page.write_all(text.as_bytes()));
     match part {
         "report" => put(terminal::render(&pages::report::full(&service.report(id)?), Colour::Off)),
@@ -105,7 +107,9 @@ fn write(service: &Service, id: &RunId, path: &str, page: &mut TextPage) -> Resu
             if task.is_some() && tasks.is_empty() {
                 return Err(Error::Refused(format!("{id} has no such task; {RUNS}{id}/tasks lists those it has")));
             }
-            tasks.iter().for_each(|view| put(format!("{}\n", json!(view))));
+            for view in &tasks {
+                put(format!("{}\n", json!(view)));
+            }
         }
         _ => return Err(unknown(path)),
     }

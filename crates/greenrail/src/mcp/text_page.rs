@@ -1,24 +1,24 @@
-//! One page of a text of any length, kept as the text streams past.
+//! Cuts one page out of a text of any length. The text is written to the page, which keeps only its own part in memory.
 
 use std::io::{self, Write};
 
 pub(super) const PAGE_BYTES: usize = 32 << 10;
-/// A character belongs to the page that it starts on, and may end this much later.
+/// A UTF-8 character belongs to the page that it starts on, so it may end up to this many bytes past the page's size.
 const MAX_CONTINUATION_BYTES: usize = 3;
 
 pub(super) struct TextPage {
-    /// Bytes still to pass before the page starts.
-    before: usize,
+    /// How many more bytes to skip before the page starts.
+    to_skip: usize,
     kept: Vec<u8>,
 }
 
 impl TextPage {
-    /// From 1.
+    /// Pages are numbered from 1.
     pub(super) fn numbered(number: usize) -> Self {
-        Self { before: number.saturating_sub(1).saturating_mul(PAGE_BYTES), kept: Vec::new() }
+        Self { to_skip: number.saturating_sub(1).saturating_mul(PAGE_BYTES), kept: Vec::new() }
     }
 
-    /// The page's text, and whether another follows.
+    /// Returns the page's text, and whether another page follows.
     pub(super) fn finish(self) -> (String, bool) {
         let boundary = |at: usize| {
             let continues =
@@ -30,16 +30,16 @@ impl TextPage {
     }
 }
 
-/// Closes like a pipe once the page is full, so that the writer can stop.
+/// Once the page is full, writing fails as on a closed pipe, so that the writer can stop early.
 impl Write for TextPage {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let room = PAGE_BYTES + MAX_CONTINUATION_BYTES + 1 - self.kept.len();
         if room == 0 {
             return Err(io::ErrorKind::BrokenPipe.into());
         }
-        let passed = self.before.min(bytes.len());
-        self.before -= passed;
-        self.kept.extend(bytes[passed..].iter().take(room));
+        let skipped = self.to_skip.min(bytes.len());
+        self.to_skip -= skipped;
+        self.kept.extend(bytes[skipped..].iter().take(room));
         Ok(bytes.len())
     }
 

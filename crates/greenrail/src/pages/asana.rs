@@ -1,14 +1,23 @@
-//! What `sync` and `intake` did, or would do.
+//! The pages of `sync` and `intake`: what they did with the Asana project, or what they would do.
 
 use super::{one_line, run_cost, words::Language};
 use crate::document::{Document, Section, Style, Text};
 use greenrail_engine::{IntakeItem, IntakeOutcome, Synced};
 use greenrail_hosted::board::BoardChange;
 
-pub(crate) fn sync(runs: &[Synced], is_applied: bool) -> Document {
+/// Whether `sync` made the changes, or only lists them.
+#[derive(Clone, Copy)]
+pub(crate) enum SyncMode {
+    Preview,
+    Applied,
+}
+
+pub(crate) fn sync(runs: &[Synced], mode: SyncMode) -> Document {
     let sections = runs.iter().map(|Synced { run, url, changes, problem }| {
         let mut section = Section::new(url.as_ref().map_or(run.clone(), |url| format!("{run}: {url}")));
-        problem.iter().for_each(|problem| section.line(Style::Bad.on(problem)));
+        if let Some(problem) = problem {
+            section.line(Style::Bad.on(problem));
+        }
         for change in changes {
             let state = |is_done: &bool| if *is_done { "done" } else { "open" };
             let (what, text) = match change {
@@ -25,10 +34,10 @@ pub(crate) fn sync(runs: &[Synced], is_applied: bool) -> Document {
         }
         section
     });
-    let end = match (runs.iter().all(|run| run.changes.is_empty()), is_applied) {
-        (true, _) => "There is nothing to change.",
-        (false, true) => "These changes were made.",
-        (false, false) => "This was a preview. To make these changes, add --apply.",
+    let end = match mode {
+        _ if runs.iter().all(|run| run.changes.is_empty()) => "There is nothing to change.",
+        SyncMode::Applied => "These changes were made.",
+        SyncMode::Preview => "This was a preview. To make these changes, add --apply.",
     };
     Document::of(sections.chain(Document::line(end).sections))
 }
@@ -53,6 +62,8 @@ pub(crate) fn intake(tasks: &[IntakeItem]) -> Document {
     let mut table = Section::default();
     let mut refused = Section::new("Refused");
     table.table(&["task", "outcome", "run", "state", "cost"], tasks.iter().map(row));
-    tasks.iter().flat_map(|task| &task.problem).for_each(|problem| refused.item(Style::Warning.on(problem)));
+    for problem in tasks.iter().flat_map(|task| &task.problem) {
+        refused.item(Style::Warning.on(problem));
+    }
     Document::of([table, refused])
 }

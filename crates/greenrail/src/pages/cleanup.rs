@@ -1,11 +1,11 @@
-//! What `delete` and `gc` removed, or would.
+//! The page of `delete` and `gc`: what they removed, or what they would remove.
 
 use super::{Language::English, words::count};
 use crate::document::{Document, Section, Style};
 use bytesize::ByteSize;
 use greenrail_engine::{Cleanup, DeletedRun};
 
-/// `to_confirm` is the command that does what a preview shows.
+/// `to_confirm` is the command line that really removes what a preview shows.
 pub(crate) fn cleanup(cleanup: &Cleanup, to_confirm: &str) -> Document {
     let workspaces = &cleanup.workspaces;
     if cleanup.runs.is_empty() && workspaces.removed.is_empty() {
@@ -38,6 +38,8 @@ fn run(run: &DeletedRun, verb: &str) -> Section {
     section.limited_list(English, &run.unlanded, |section, work| {
         section.item(Style::Warning.on(format!("not landed: {work}")))
     });
-    run.kept.iter().for_each(|what| section.line(format!("Left alone: {what}")));
+    for what in &run.kept {
+        section.line(format!("Left alone: {what}"));
+    }
     section
 }

@@ -1,10 +1,10 @@
-//! What the demo says before and after its run.
+//! The explanations that `demo` prints before, during and after its run.
 
 use crate::document::{Document, Section, Style};
 use greenrail_core::view::{Report, RunState};
 use greenrail_engine::demo::Demo;
 
-/// The arguments to try on the demo's run, and why.
+/// The commands that the user can try on the demo's run, each with what it shows.
 pub(crate) const TO_TRY: [(&str, &str); 4] = [
     ("report", "what was verified, and by which check"),
     ("diff", "the change"),
@@ -33,6 +33,7 @@ pub(crate) fn opening() -> Document {
     Document::of([about, tasks, watch])
 }
 
+/// Explains why a task was sent back to its agent.
 pub(crate) fn setback(report: &Report) -> Document {
     let mut section = Section::default();
     for (task, failure) in report.run.tasks.iter().filter_map(|task| Some((task, task.failure.as_ref()?))) {

@@ -1,4 +1,4 @@
-//! Lists that span runs: the runs themselves, their open questions, and remembered answers.
+//! The pages that list things across runs: the runs themselves, their open questions, and remembered answers.
 
 use super::{Language::English, one_line, options, run_cost};
 use crate::document::{Document, Section, Style};
@@ -9,7 +9,14 @@ use greenrail_core::{
 use greenrail_engine::{OpenDecision, RememberedAnswer, Unreadable};
 use greenrail_types::text;
 
-pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
+/// Whether a list of runs says which repository each belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RepositoryColumn {
+    Shown,
+    Hidden,
+}
+
+pub(crate) fn runs(runs: &[RunView], repository_column: RepositoryColumn) -> Document {
     if runs.is_empty() {
         return Document::line("No runs yet. Start one with greenrail run \"GOAL\".");
     }
@@ -24,7 +31,7 @@ pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
             if is_known { format!("{done}/{}", run.tasks.len()) } else { "?".into() }.into(),
             if is_known { run_cost(English, run) } else { "?".into() }.into(),
             Style::Faint.on(&run.started),
-            if with_repository { &run.repository } else { "" }.into(),
+            if repository_column == RepositoryColumn::Shown { &run.repository } else { "" }.into(),
             one_line(&run.goal, 50).into(),
         ]
     };
@@ -39,7 +46,9 @@ pub(crate) fn runs(runs: &[RunView], with_repository: bool) -> Document {
 
 pub(crate) fn unreadable_runs(runs: &[Unreadable]) -> Document {
     let mut section = Section::default();
-    runs.iter().for_each(|run| section.line(Style::Warning.on(format!("Left out as unreadable: {}", run.reason))));
+    for run in runs {
+        section.line(Style::Warning.on(format!("Left out as unreadable: {}", run.reason)));
+    }
     Document::of([section])
 }
 
@@ -48,26 +57,28 @@ pub(crate) fn decisions(open: &[OpenDecision]) -> Document {
         return Document::line("No question is open.");
     }
     Document::of(open.iter().map(|OpenDecision { run, wait }| {
-        let mut section = asked(format!("{run}, {}", wait.id), wait, |_| "*".into());
+        let mut section = question_section(format!("{run}, {}", wait.id), wait, |_| "*".into());
         section.command(format!("greenrail answer {run} {} \"TEXT\"", wait.id));
         section
     }))
 }
 
-/// A question that is about to be asked in place, with a number for each option.
+/// A question for a prompt in the terminal, with a number for each option.
 pub(crate) fn question(wait: &Wait) -> Document {
-    Document::of([asked(format!("Question {}", wait.id), wait, |index| format!("{})", index + 1))])
+    Document::of([question_section(format!("Question {}", wait.id), wait, |index| format!("{})", index + 1))])
 }
 
-/// The option of [`question`] whose number was typed, or else the words themselves.
+/// If the user typed the number of an option from [`question`], returns that option. Otherwise returns what they typed.
 pub(crate) fn resolve_answer(wait: &Wait, typed: &str) -> String {
     let chosen = typed.trim().parse::<usize>().ok().and_then(|number| wait.options.get(number.checked_sub(1)?));
     chosen.map_or(typed, String::as_str).to_owned()
 }
 
-fn asked(title: String, wait: &Wait, mark: impl Fn(usize) -> String) -> Section {
+fn question_section(title: String, wait: &Wait, mark: impl Fn(usize) -> String) -> Section {
     let mut section = Section::new(format!("{title}, from {}", text::list(&wait.tasks)));
-    text::head(wait.question.trim(), 4000).lines().for_each(|line| section.line(line));
+    for line in text::head(wait.question.trim(), 4000).lines() {
+        section.line(line);
+    }
     options(&mut section, English, wait, mark);
     section
 }

@@ -1,4 +1,5 @@
-//! What each command shows to a person, as a document.
+//! Builds what commands show to a person, mostly as a [`Document`](crate::document::Document). This file holds the
+//! helpers that all pages share.
 
 pub(crate) mod asana;
 pub(crate) mod cleanup;
@@ -22,13 +23,13 @@ use greenrail_core::{run::Wait, view::RunView};
 use greenrail_types::money::Money;
 use words::{Language, say};
 
-/// The most entries of one list on a page. `--json` has them all.
+/// The most entries that a page shows of one list. `--json` has them all.
 const MAX_ENTRIES: usize = 20;
-/// Of a line that a user or an agent wrote.
+/// The most characters shown of a line that a user or an agent wrote.
 const LINE_CHARS: usize = 200;
 
 impl Section {
-    /// Adds the first few entries, and says how many there are besides.
+    /// Adds at most [`MAX_ENTRIES`] entries with `add`, and then a line that says how many more there are.
     fn limited_list<T>(
         &mut self,
         language: Language,
@@ -36,7 +37,9 @@ impl Section {
         mut add: impl FnMut(&mut Self, T),
     ) {
         let mut entries = entries.into_iter();
-        entries.by_ref().take(MAX_ENTRIES).for_each(|entry| add(self, entry));
+        for entry in entries.by_ref().take(MAX_ENTRIES) {
+            add(self, entry);
+        }
         self.note_omitted(language, entries.count());
     }
 
@@ -55,13 +58,15 @@ fn dollars(usd: f64) -> String {
     Money::from_usd(usd).unwrap_or_default().to_string()
 }
 
-/// What some calls cost. Those without a price are never shown as free.
+/// Formats the cost of some calls. Calls of a model with no price are named as such, so that they never look free.
 fn format_cost(language: Language, usd: f64, has_unpriced: bool) -> String {
     let unpriced = language.pick("unpriced", "価格未設定");
-    match (has_unpriced, usd > 0.0) {
-        (false, _) => dollars(usd),
-        (true, false) => unpriced.to_owned(),
-        (true, true) => format!("{} + {unpriced}", dollars(usd)),
+    if !has_unpriced {
+        dollars(usd)
+    } else if usd > 0.0 {
+        format!("{} + {unpriced}", dollars(usd))
+    } else {
+        unpriced.to_owned()
     }
 }
 
@@ -70,7 +75,8 @@ fn run_cost(language: Language, run: &RunView) -> String {
     format_cost(language, run.cost_usd, run.unpriced_calls > 0) + estimate
 }
 
-/// A wait's options, each after its `mark`, with the agent's recommendation pointed out.
+/// Adds the options of a question, and points out the one that the agent recommends. `mark` gives the bullet or number
+/// for each.
 fn options(section: &mut Section, language: Language, wait: &Wait, mark: impl Fn(usize) -> String) {
     section.limited_list(language, wait.options.iter().enumerate(), |section, (index, option)| {
         let is_recommended = wait.recommended.as_ref() == Some(option);
@@ -83,7 +89,7 @@ fn options(section: &mut Section, language: Language, wait: &Wait, mark: impl Fn
     });
 }
 
-/// On one line, and cut to size.
+/// Joins the lines of a text into one, and cuts that to at most `chars` characters.
 fn one_line(text: &str, chars: usize) -> String {
     let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).take(chars).collect();
     greenrail_types::text::head(&lines.join(" "), chars)

@@ -1,4 +1,4 @@
-//! What a run is going to do: for a dry run, and for approving a plan.
+//! The page that shows what a run is going to do. It is shown for a dry run, and before a plan is approved.
 
 use super::{
     Language::English,
@@ -20,17 +20,25 @@ use greenrail_types::{
 pub(crate) fn plan(plan: &PlanView) -> Document {
     let mut overview = Section::new("Plan");
     overview.line(format!("Goal: {}", whole_on_one_line(&plan.goal)));
-    plan.constraints.iter().for_each(|rule| overview.line(format!("Constraint: {}", whole_on_one_line(rule))));
+    for rule in &plan.constraints {
+        overview.line(format!("Constraint: {}", whole_on_one_line(rule)));
+    }
     overview.line(format!("{}, from {}", count(plan.tasks.len(), "task"), short_commit(&plan.base)));
     if let Some(branch) = &plan.lands_on {
         overview.line(format!("Once it is verified, it lands on {branch}."));
     }
-    plan.notes.iter().for_each(|note| overview.line(Style::Faint.on(one_line(note, 1000))));
+    for note in &plan.notes {
+        overview.line(Style::Faint.on(one_line(note, 1000)));
+    }
     let mut tasks = Section::new("Tasks");
-    plan.tasks.iter().for_each(|planned| task(&mut tasks, planned));
+    for planned in &plan.tasks {
+        task(&mut tasks, planned);
+    }
     let mut warnings = Section::new("Warnings");
-    plan.warnings.iter().for_each(|warning| warnings.item(Style::Warning.on(warning)));
-    Document::of([overview, tasks, gates(plan), warnings, projection(plan)])
+    for warning in &plan.warnings {
+        warnings.item(Style::Warning.on(warning));
+    }
+    Document::of([overview, tasks, checks(plan), warnings, projection(plan)])
 }
 
 fn task(section: &mut Section, task: &PlannedTask) {
@@ -62,14 +70,20 @@ fn task(section: &mut Section, task: &PlannedTask) {
     );
 }
 
+/// Joins the lines of a text into one, and cuts nothing.
 fn whole_on_one_line(text: &str) -> String {
     one_line(text, text.len())
 }
 
 fn access(access: Access) -> String {
     let files = if access.filesystem == Filesystem::Write { "write" } else { "read" };
-    let rights = [(true, files), (access.shell, "shell"), (access.git, "git"), (access.network, "network")];
-    rights.into_iter().filter_map(|(has, right)| has.then_some(right)).collect::<Vec<_>>().join(", ")
+    let mut rights = vec![files];
+    for (is_granted, right) in [(access.shell, "shell"), (access.git, "git"), (access.network, "network")] {
+        if is_granted {
+            rights.push(right);
+        }
+    }
+    rights.join(", ")
 }
 
 fn check(check: &Check) -> String {
@@ -77,7 +91,7 @@ fn check(check: &Check) -> String {
     if command == check.name { command } else { format!("{}: {command}", check.name) }
 }
 
-fn gates(plan: &PlanView) -> Section {
+fn checks(plan: &PlanView) -> Section {
     let mut section = Section::new("Checks");
     let rows = (plan.setup.iter().map(|command| ("set-up", command.clone())))
         .chain(

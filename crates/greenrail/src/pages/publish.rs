@@ -1,4 +1,4 @@
-//! What publishing would send, and what a review would bring in.
+//! The pages of `publish` and `followup --from-pr`: what would be pushed, and what would be taken in from a review.
 
 use super::words::{Language, count};
 use crate::document::{Document, Section, Style};
@@ -14,13 +14,18 @@ fn commits(heading: &str, commits: &[String]) -> Section {
 
 fn notes(notes: &[String]) -> Section {
     let mut section = Section::default();
-    notes.iter().for_each(|note| section.line(Style::Warning.on(note)));
+    for note in notes {
+        section.line(Style::Warning.on(note));
+    }
     section
 }
 
-/// What to know before the work starts.
-pub(crate) fn first_lines(theirs: &[String], remarks: &[String]) -> Document {
-    Document::of([commits("Others pushed these, which are merged in and checked first", theirs), notes(remarks)])
+/// What the user should know before the work starts: the commits that others pushed, and any warnings.
+pub(crate) fn preamble(remote_commits: &[String], warnings: &[String]) -> Document {
+    Document::of([
+        commits("Others pushed these, which are merged in and checked first", remote_commits),
+        notes(warnings),
+    ])
 }
 
 pub(crate) fn plan(plan: &PublishPlan) -> Document {
@@ -31,7 +36,7 @@ pub(crate) fn plan(plan: &PublishPlan) -> Document {
         push.line("It has all of the run's commits.");
     }
     let yours = format!("With {} of yours that it lacks", count(plan.carried.len(), "commit"));
-    let mut sections = first_lines(&plan.theirs, &[]).sections;
+    let mut sections = preamble(&plan.theirs, &[]).sections;
     sections.extend([push, commits(&yours, &plan.carried)]);
     if let Some(draft) = &plan.draft {
         let mut section = Section::new(match &draft.existing {
@@ -57,5 +62,5 @@ pub(crate) fn review(plan: &ReviewPlan) -> Document {
     let mut end = Section::default();
     let is_empty = plan.remarks.is_empty() && plan.theirs.is_empty();
     end.line(Style::Faint.on(if is_empty { NOTHING_NEW } else { "This was a dry run: nothing was started." }));
-    Document::of(first_lines(&plan.theirs, &plan.notes).sections.into_iter().chain([said, end]))
+    Document::of(preamble(&plan.theirs, &plan.notes).sections.into_iter().chain([said, end]))
 }

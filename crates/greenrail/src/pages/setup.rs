@@ -1,11 +1,11 @@
-//! What `init`, `trust` and `doctor` show.
+//! The pages of `init`, `trust` and `doctor`.
 
 use super::words::count;
 use crate::document::{Document, Section, Style};
 use greenrail_engine::{Finding, Import, Init, InitOutcome, Severity, TrustRequest, WrittenFile};
 use std::collections::BTreeMap;
 
-/// Of what a failing program printed. `--json` has more.
+/// How many of the last lines of a failed program's output are shown. `--json` has more.
 const OUTPUT_LINES: usize = 20;
 
 pub(crate) fn init(init: &Init) -> Document {
@@ -16,13 +16,14 @@ pub(crate) fn init(init: &Init) -> Document {
             InitOutcome::Unchanged => Style::Plain.on(format!("{path} already holds what init would write.")),
             _ => Style::Good.on(format!("Wrote {path}.")),
         });
-        file.backup.iter().for_each(|backup| done.line(format!("The earlier file is now {}.", backup.display())));
+        if let Some(backup) = &file.backup {
+            done.line(format!("The earlier file is now {}.", backup.display()));
+        }
     }
     let mut found = Section::new("Found");
-    let rows = |name: &'static str, items: &[String], lack: Option<&str>| {
-        let lack = lack.filter(|_| items.is_empty()).map(|lack| Style::Warning.on(lack));
-        let items = items.iter().map(Into::into).chain(lack);
-        items.map(|item| vec![Style::Faint.on(name), item]).collect::<Vec<_>>()
+    let rows = |name: &'static str, items: &[String], if_empty: Option<&str>| match if_empty {
+        Some(warning) if items.is_empty() => vec![vec![Style::Faint.on(name), Style::Warning.on(warning)]],
+        _ => items.iter().map(|item| vec![Style::Faint.on(name), item.into()]).collect(),
     };
     let table = [
         rows(
@@ -36,7 +37,9 @@ pub(crate) fn init(init: &Init) -> Document {
     ];
     found.table(&[], table.concat());
     let mut why = Section::new("Why");
-    init.notes.iter().for_each(|note| why.item(note));
+    for note in &init.notes {
+        why.item(note);
+    }
     let mut next = Section::new("Next");
     if init.import.iter().any(|import| import.needs_trust || import.roles.iter().any(|role| role.needs_trust)) {
         next.command("greenrail trust");
@@ -46,12 +49,15 @@ pub(crate) fn init(init: &Init) -> Document {
     Document::of([done, found, why].into_iter().chain(init.import.iter().flat_map(import)).chain([next]))
 }
 
-/// Without an import it is the file alone, for a pipe.
+/// The files that `init --dry-run` would write. Without `--import` there is only one, printed with no heading so that
+/// it can be piped to a file.
 pub(crate) fn init_preview(init: &Init) -> Document {
     let content = |file: &WrittenFile| {
-        let named = init.import.as_ref().map(|_| Section::new(file.path.display().to_string()));
-        let mut section = named.unwrap_or_default();
-        file.content.lines().for_each(|line| section.line(line));
+        let mut section =
+            if init.import.is_some() { Section::new(file.path.display().to_string()) } else { Section::default() };
+        for line in file.content.lines() {
+            section.line(line);
+        }
         section
     };
     Document::of(files(init).map(content).chain(init.import.iter().flat_map(import)))
@@ -63,14 +69,18 @@ fn files(init: &Init) -> impl Iterator<Item = &WrittenFile> {
 
 fn import(import: &Import) -> Vec<Section> {
     let mut read = Section::new(format!("Imported from {}", import.systems.join(", ")));
-    import.read.iter().for_each(|file| read.item(file.display().to_string()));
+    for file in &import.read {
+        read.item(file.display().to_string());
+    }
     let mut trust = Section::new("Trust");
     if import.needs_trust {
         trust.item(Style::Warning.on("Some sources are committed here, so the agents, models and limits need trust"));
     }
     for role in &import.roles {
         let path = role.file.path.display();
-        role.trusted.iter().for_each(|setting| trust.item(format!("{path} is trusted with {setting}")));
+        for setting in &role.trusted {
+            trust.item(format!("{path} is trusted with {setting}"));
+        }
         if role.needs_trust {
             trust.item(Style::Warning.on(format!("{path} came with the repository, so its extensions need trust")));
         }
@@ -81,21 +91,25 @@ fn import(import: &Import) -> Vec<Section> {
     }
     let dropped = by_file.into_iter().map(|(file, reasons)| {
         let mut section = Section::new(format!("Dropped from {file}"));
-        reasons.into_iter().for_each(|(why, keys)| section.item(format!("{}: {why}", keys.join(", "))));
+        for (why, keys) in reasons {
+            section.item(format!("{}: {why}", keys.join(", ")));
+        }
         section
     });
     [read, trust].into_iter().chain(dropped).collect()
 }
 
-/// Every setting in full: nothing is accepted that was not shown.
+/// Lists the settings that need trust. Each is shown in full, so that the user never accepts what they have not seen.
 pub(crate) fn trust_request(request: &TrustRequest) -> Document {
     if request.files.is_empty() {
         return Document::line("Nothing in this repository needs trust.");
     }
     Document::of(request.files.iter().map(|file| {
-        let standing = if file.trusted { "trusted" } else { "not trusted" };
-        let mut section = Section::new(format!("{} ({standing})", file.file));
-        file.settings.iter().for_each(|setting| section.line(setting));
+        let status = if file.trusted { "trusted" } else { "not trusted" };
+        let mut section = Section::new(format!("{} ({status})", file.file));
+        for setting in &file.settings {
+            section.line(setting);
+        }
         section
     }))
 }
@@ -115,13 +129,13 @@ pub(crate) fn finding(finding: &Finding) -> Document {
     Document::of([section])
 }
 
-pub(crate) fn verdict(problems: usize) -> Document {
-    let verdict = match problems {
+pub(crate) fn doctor_summary(problems: usize) -> Document {
+    let summary = match problems {
         0 => Style::Good.on("Ready. Start with greenrail run \"GOAL\"."),
-        _ => Style::Bad.on(format!("{} to mend. Then run greenrail doctor again.", count(problems, "problem"))),
+        _ => Style::Bad.on(format!("{} to fix. Then run greenrail doctor again.", count(problems, "problem"))),
     };
     let mut section = Section::default();
     section.line("");
-    section.line(verdict);
+    section.line(summary);
     Document::of([section])
 }

@@ -1,4 +1,4 @@
-//! How each model has done.
+//! The page of `stats`: a table of how each model has done in each role, and at what cost.
 
 use super::{
     Language::English,
@@ -50,7 +50,7 @@ fn row(model: Text, role: &str, figures: &Figures) -> Vec<Text> {
         or_dash(
             figures.first_try_pass_rate.map(|rate| format!("{} ({first_try_passes}/{first_tries})", percent(rate))),
         ),
-        or_dash((!failures.is_empty()).then(|| failures.join(", "))),
+        or_dash(if failures.is_empty() { None } else { Some(failures.join(", ")) }),
         thousands(figures.tokens.total()).into(),
         or_dash(figures.cache_share.map(percent)),
         format_cost(English, figures.cost_usd.unwrap_or_default(), is_unpriced).into(),

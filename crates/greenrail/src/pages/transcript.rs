@@ -33,6 +33,7 @@ impl Transcript {
         !self.has_heading
     }
 
+    /// Formats one entry as text, with a line end after each row.
     pub(crate) fn entry(&mut self, line: &LogLine) -> String {
         self.rows(&line.entry, &line.tasks).iter().map(|row| row.painted(self.colour) + "\n").collect()
     }
@@ -91,6 +92,7 @@ impl Transcript {
     }
 }
 
+/// A row for each line of the text, each after `mark`.
 fn lines(mark: &str, text: &str, style: Style) -> Vec<Row> {
     text.lines().map(|line| Row::of(style.on(format!("{mark}{line}")))).collect()
 }

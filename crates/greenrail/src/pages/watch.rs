@@ -1,4 +1,4 @@
-//! What `watch` says of runs and tasks.
+//! The rows and pages that the full-screen `watch` shows about runs and tasks.
 
 use super::{LINE_CHARS, Language::English, dollars, one_line, report, short_commit, words::count};
 use crate::document::{Document, Row, Section, Style};
@@ -10,7 +10,7 @@ use greenrail_types::{text, time::Millis};
 use std::collections::HashMap;
 
 /// A chain of tasks is indented no further than this.
-const DEEPEST: usize = 3;
+const MAX_INDENT: usize = 3;
 const FAILURE_LINES: usize = 200;
 
 pub(crate) fn run_row(run: &RunView, columns: usize) -> Row {
@@ -27,15 +27,16 @@ pub(crate) fn headline(run: &RunView) -> Row {
         .and(Style::Faint.on(one_line(&run.goal, LINE_CHARS)))
 }
 
-/// A task's place in the drawn graph.
+/// A task's place in the tree of tasks that `watch` draws.
 #[derive(Clone, Copy)]
 pub(crate) struct Node {
-    /// In the run's tasks.
+    /// The task's index in the run's list of tasks.
     pub index: usize,
     depth: usize,
 }
 
-/// Every task once, under the last of the tasks that it depends on.
+/// Arranges the tasks as a tree, in drawing order. Each task appears once, under the last of the tasks that it depends
+/// on.
 pub(crate) fn graph(tasks: &[TaskView]) -> Vec<Node> {
     let places: HashMap<_, _> = tasks.iter().enumerate().map(|(index, task)| (&task.id, index)).collect();
     let mut under: HashMap<_, Vec<_>> = HashMap::new();
@@ -63,9 +64,9 @@ pub(crate) fn task_row(task: &TaskView, node: Node, columns: usize) -> Row {
         TaskState::Blocked | TaskState::Cancelled => "-",
     };
     let state = English.task_state(task.state);
-    let branch = node.depth.min(DEEPEST).checked_sub(1).map(|levels| "  ".repeat(levels) + "└ ").unwrap_or_default();
+    let branch = node.depth.min(MAX_INDENT).checked_sub(1).map(|levels| "  ".repeat(levels) + "└ ").unwrap_or_default();
     let mut row = Row::of(Style::Faint.on(branch)).and(state.style.on(mark)).and(" ").and(&task.id);
-    if task.depends_on.len() > 1 || node.depth > DEEPEST {
+    if task.depends_on.len() > 1 || node.depth > MAX_INDENT {
         row = row.and(Style::Faint.on(format!(" ← {}", text::list(&task.depends_on))));
     }
     row.fitted(columns.saturating_sub(state.text.len() + 1)).and(" ").and(state)
@@ -95,7 +96,9 @@ pub(crate) fn task(live: &Live, task: &TaskView) -> Document {
 
     let mut needs = Section::new("Needs you");
     let waits = live.report.run.waiting.iter().filter(|wait| wait.tasks.iter().any(|id| id.as_str() == task.id));
-    waits.for_each(|wait| needs.item(Style::Warning.on(one_line(&wait.question, 10 * LINE_CHARS))));
+    for wait in waits {
+        needs.item(Style::Warning.on(one_line(&wait.question, 10 * LINE_CHARS)));
+    }
 
     let mut failure = Section::new(if task.state == TaskState::Failed { "Failure" } else { "Last setback" });
     if let Some(cause) = &task.failure {
@@ -112,7 +115,9 @@ pub(crate) fn task(live: &Live, task: &TaskView) -> Document {
     });
 
     let mut claims = Section::new("What the agent says");
-    task.summary.iter().chain(&task.output).for_each(|words| claims.quote(words));
+    for words in task.summary.iter().chain(&task.output) {
+        claims.quote(words);
+    }
     claims.limited_list(English, &task.issues, |section, issue| section.item(one_line(&issue.text, 2 * LINE_CHARS)));
     Document::of([about, needs, failure, checks, claims])
 }

@@ -1,4 +1,5 @@
-//! Keeps the processes of runs out. They can read what their user can, so the token alone does not.
+//! Refuses connections that come from a run's own agents or checks. Those processes can read the user's files, and so
+//! may have found the token, but they must not act as the user.
 
 use crate::threads;
 use axum::{extract::connect_info::Connected, serve::IncomingStream};
@@ -12,24 +13,27 @@ use std::{
     },
 };
 use tokio::net::TcpListener;
+use tracing::debug;
 
-/// The other end of one connection.
+/// One TCP connection to the server.
 #[derive(Clone)]
 pub(super) struct Connection {
     local: Option<SocketAddr>,
     remote: SocketAddr,
-    /// Spares the later requests of a connection the search.
+    /// Set once the process at the other end has been accepted, so that later requests need not look it up again.
     is_admitted: Arc<AtomicBool>,
 }
 
 impl Connected<IncomingStream<'_, TcpListener>> for Connection {
     fn connect_info(stream: IncomingStream<'_, TcpListener>) -> Self {
-        Self { local: stream.io().local_addr().ok(), remote: *stream.remote_addr(), is_admitted: Arc::default() }
+        let local =
+            stream.io().local_addr().inspect_err(|error| debug!(%error, "cannot get a connection's address")).ok();
+        Self { local, remote: *stream.remote_addr(), is_admitted: Arc::default() }
     }
 }
 
 impl Connection {
-    /// Why this caller may not use the token.
+    /// Why the process at the other end may not use the server, or `None` if it may.
     pub(super) async fn refusal(&self) -> Option<String> {
         if self.is_admitted.load(Ordering::Relaxed) {
             return None;

@@ -1,4 +1,5 @@
-//! What a request must pass before any route sees it: its host, its origin, the token, its size and its sender.
+//! Checks every HTTP request before a route sees it: its host, its origin, its token, its size, and the process that
+//! sent it.
 
 use super::{Token, connection::Connection, dashboard, health::HEALTH_PATH};
 use crate::mcp::MAX_MESSAGE_BYTES;
@@ -10,22 +11,26 @@ use axum::{
 };
 use serde::Deserialize;
 use std::{net::IpAddr, sync::Arc};
+use tracing::debug;
 
 pub(crate) struct Guard {
     token: Token,
     listens_on: IpAddr,
-    /// Further names of this server, in lower case.
+    /// The host names given with `--allow-host`, in lower case.
     names: Vec<String>,
 }
 
-/// Reads `--allow-host`.
+/// Parses a value of `--allow-host`.
 pub(crate) fn host_name(text: &str) -> Result<String, &'static str> {
     let is_bare = text.parse::<Authority>().is_ok_and(|authority| authority.host() == text) && !text.contains('*');
-    is_bare
-        .then(|| text.to_ascii_lowercase())
-        .ok_or("give a name alone, such as mcp.example.com, with no scheme or port")
+    if is_bare {
+        Ok(text.to_ascii_lowercase())
+    } else {
+        Err("give a name alone, such as mcp.example.com, with no scheme or port")
+    }
 }
 
+/// The middleware that refuses a request or passes it on. Either way it adds the security headers to the response.
 pub(super) async fn check_request(
     State(guard): State<Arc<Guard>>,
     ConnectInfo(connection): ConnectInfo<Connection>,
@@ -36,29 +41,36 @@ pub(super) async fn check_request(
     if refusal.is_none() && needs_token(&request) {
         refusal = connection.refusal().await.map(|why| (StatusCode::FORBIDDEN, why));
     }
+    if let Some((status, reason)) = &refusal {
+        debug!(status = status.as_u16(), reason, "the guard refused a request");
+    }
     let mut response = match refusal {
-        // A browser that reloads sends no token. The empty page holds nothing, and its script has kept the token.
+        // A browser sends no token when it reloads the page. Give it the empty page, which holds no data, and whose
+        // script has stored the token.
         Some((StatusCode::UNAUTHORIZED, _)) if wants_page(&request) => {
             (StatusCode::UNAUTHORIZED, dashboard::empty_page()).into_response()
         }
         Some((status, message)) => dashboard::error(status, message),
         None => next.run(request).await,
     };
-    let challenge = (response.status() == StatusCode::UNAUTHORIZED).then_some((header::WWW_AUTHENTICATE, "Bearer"));
-    // An address may hold the token.
-    let private = [
+    if response.status() == StatusCode::UNAUTHORIZED {
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    // A URL may hold the token, so it must be neither cached nor sent on as a referrer.
+    let security_headers = [
         (header::REFERRER_POLICY, "no-referrer"),
         (header::CACHE_CONTROL, "no-store"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CONTENT_SECURITY_POLICY, dashboard::SECURITY_POLICY),
     ];
-    for (name, value) in private.into_iter().chain(challenge) {
+    for (name, value) in security_headers {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
     response
 }
 
-/// A value that is not text counts as given, and as wrong.
+/// The value of a header. A value that is not valid text becomes an empty string, so that it fails a check and does not
+/// skip it.
 fn header_of(request: &Request, name: HeaderName) -> Option<&str> {
     request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
 }
@@ -76,6 +88,7 @@ impl Guard {
         Self { token, listens_on, names }
     }
 
+    /// The status and the message with which to refuse a request, or `None` if it may pass.
     fn refusal(&self, request: &Request) -> Option<(StatusCode, String)> {
         let host = header_of(request, header::HOST).and_then(|host| host.parse().ok());
         let Some(host) = host.filter(|host| self.accepts_host(host)) else {
@@ -92,13 +105,15 @@ impl Guard {
         }
         // A body of unknown length is cut off at the same size where it is read.
         let length = header_of(request, header::CONTENT_LENGTH).and_then(|length| length.parse::<u64>().ok());
-        length.filter(|length| *length > MAX_MESSAGE_BYTES as u64).map(|_| {
+        if length.is_some_and(|length| length > MAX_MESSAGE_BYTES as u64) {
             let why = format!("the request is over the limit of {} MiB; send less at once", MAX_MESSAGE_BYTES >> 20);
-            (StatusCode::PAYLOAD_TOO_LARGE, why)
-        })
+            return Some((StatusCode::PAYLOAD_TOO_LARGE, why));
+        }
+        None
     }
 
-    /// Any other name may be a web page's own, pointed at this machine. The port is free, since tunnels change it.
+    /// Whether the `Host` header names this server. Any other name may belong to a web page that has pointed it at this
+    /// machine (DNS rebinding). The port is not checked, because tunnels change it.
     fn accepts_host(&self, host: &Authority) -> bool {
         match host.host().trim_matches(['[', ']']).parse::<IpAddr>() {
             Ok(ip) if ip.is_loopback() || ip == self.listens_on || self.listens_on.is_unspecified() => true,
@@ -110,7 +125,8 @@ impl Guard {
         self.names.contains(&host.host().to_ascii_lowercase())
     }
 
-    /// Another port of this machine is another origin. A proxy may rewrite the host, so a given name counts by itself.
+    /// Whether the `Origin` header is the dashboard's own. Another port of this machine is another origin. A proxy may
+    /// rewrite `Host`, so a name from `--allow-host` is accepted even if `Host` differs.
     fn is_own_origin(&self, origin: &str, host: &Authority) -> bool {
         let authority = origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://"));
         let origin = authority.and_then(|authority| authority.parse::<Authority>().ok());
@@ -119,11 +135,11 @@ impl Guard {
 
     fn has_token(&self, request: &Request) -> bool {
         #[derive(Deserialize)]
-        struct InAddress {
+        struct TokenQuery {
             token: String,
         }
         let bearer = header_of(request, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         bearer.is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && self.token.is(token.trim()))
-            || Query::<InAddress>::try_from_uri(request.uri()).is_ok_and(|query| self.token.is(&query.token))
+            || Query::<TokenQuery>::try_from_uri(request.uri()).is_ok_and(|query| self.token.is(&query.token))
     }
 }

@@ -1,4 +1,4 @@
-//! `/healthz`, and `/metrics` in Prometheus's text format.
+//! The routes for monitoring a server or a worker: `/healthz`, and `/metrics` in Prometheus's text format.
 
 use super::orphans::OrphanReaper;
 use crate::threads;
@@ -11,6 +11,7 @@ use axum::{
 use greenrail_core::view::RunState;
 use greenrail_engine::{Metrics, Service, WorkerHandle, WorkerStatus};
 use std::{fmt::Display, sync::Arc};
+use tracing::debug;
 
 pub(super) const HEALTH_PATH: &str = "/healthz";
 
@@ -22,12 +23,23 @@ const RUN_STATES: [RunState; 11] = {
 pub(super) fn of_server(service: Arc<Service>, reaper: OrphanReaper) -> Router {
     let for_health = reaper.clone();
     let metrics = async move || {
-        let read = threads::spawn_blocking(move || reaper.store_is_up().then(|| service.metrics().ok()).flatten());
-        server_metrics(read.await.ok().flatten())
+        let read = threads::spawn_blocking(move || read_metrics(&service, &reaper)).await;
+        server_metrics(read.unwrap_or_else(|error| {
+            debug!(%error, "the thread that reads the metrics failed");
+            None
+        }))
     };
     Router::new()
         .route(HEALTH_PATH, get(async move || health(for_health.store_is_up())))
         .route("/metrics", get(metrics))
+}
+
+/// Returns `None` if the store is down. It is then not asked at all, because the query would wait until it is back.
+fn read_metrics(service: &Service, reaper: &OrphanReaper) -> Option<Metrics> {
+    if !reaper.store_is_up() {
+        return None;
+    }
+    service.metrics().inspect_err(|error| debug!(%error, "cannot read the metrics from the store")).ok()
 }
 
 pub(crate) fn of_worker(worker: WorkerHandle) -> Router {
@@ -64,18 +76,19 @@ fn server_metrics(metrics: Option<Metrics>) -> MetricsText {
     page.gauge("jobs", "Jobs for workers.", jobs.map(|(state, count)| (label("state", state), count)));
     page.gauge("lost_jobs", "Jobs whose lease ran out.", [("", queue.lost)]);
     page.gauge("longest_wait_seconds", "The age of the oldest waiting job.", [("", queue.longest_wait.as_secs_f64())]);
-    let standings = [WorkerStatus::Ready, WorkerStatus::Draining, WorkerStatus::Silent];
+    let states = [WorkerStatus::Ready, WorkerStatus::Draining, WorkerStatus::Silent];
     let slots = |state| queue.workers.iter().filter(move |(it, _)| *it == state).map(|(_, slots)| u64::from(*slots));
-    page.gauge("workers", "Workers.", standings.map(|state| (label("state", state), slots(state).count())));
+    page.gauge("workers", "Workers.", states.map(|state| (label("state", state), slots(state).count())));
     page.gauge("slots", "The slots of the workers that take jobs.", [("", slots(WorkerStatus::Ready).sum::<u64>())]);
     page
 }
 
-/// Values are words of ours, never a user's.
+/// Formats a label. The value is not escaped, so it must be one of greenrail's own words, never a user's text.
 fn label(name: &str, value: impl Display) -> String {
     format!("{{{name}=\"{value}\"}}")
 }
 
+/// The body of a response to `/metrics`.
 #[derive(Default)]
 struct MetricsText(String);
 

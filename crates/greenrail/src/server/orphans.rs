@@ -1,6 +1,6 @@
 //! Takes over the runs in a shared store whose coordinator has died.
 
-use crate::{document::Document, output};
+use crate::{document::Document, output, threads};
 use greenrail_engine::Service;
 use std::{
     collections::HashSet,
@@ -9,39 +9,42 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// When the store last answered. A request must not ask it, since a call waits out a restart.
+/// A handle on the thread that takes runs over. That thread queries the store regularly, so it also knows whether the
+/// store is up. The health routes ask it and not the store, because a query waits for as long as the store is down.
 #[derive(Clone)]
 pub(crate) struct OrphanReaper {
-    last: Arc<Mutex<Instant>>,
+    last_success: Arc<Mutex<Instant>>,
     lease: Duration,
 }
 
 impl OrphanReaper {
-    /// Looks three times in each lease for runs that have lost their coordinator, and takes them over.
+    /// Starts the thread. It looks for runs without a coordinator three times in each lease.
     pub(crate) fn start(service: Arc<Service>) -> greenrail_engine::Result<Self> {
-        let reaper =
-            Self { last: Arc::new(Mutex::new(Instant::now())), lease: service.lease()?.max(Duration::from_secs(1)) };
-        let Self { last, lease } = reaper.clone();
+        let reaper = Self {
+            last_success: Arc::new(Mutex::new(Instant::now())),
+            lease: service.lease()?.max(Duration::from_secs(1)),
+        };
+        let Self { last_success, lease } = reaper.clone();
         let mut suspects = Vec::new();
-        let mut told = HashSet::new();
-        let mut tell_once = move |line: String| {
-            if told.insert(line.clone()) {
+        let mut printed = HashSet::new();
+        let mut print_once = move |line: String| {
+            if printed.insert(line.clone()) {
                 output::document_to_stderr(&Document::line(line));
             }
         };
-        thread::spawn(move || {
+        threads::spawn("orphan-reaper", move || {
             loop {
                 match service.adopt_orphans(&mut suspects) {
                     Ok(adopted) => {
-                        *last.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+                        *last_success.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
                         for (run, result) in adopted {
-                            tell_once(match result {
+                            print_once(match result {
                                 Ok(()) => format!("Took over {run}, which had lost its coordinator."),
                                 Err(error) => format!("warning: cannot take over {run}: {error}"),
                             });
                         }
                     }
-                    Err(error) => tell_once(format!("warning: {error}")),
+                    Err(error) => print_once(format!("warning: {error}")),
                 }
                 thread::sleep(lease / 3);
             }
@@ -49,7 +52,8 @@ impl OrphanReaper {
         Ok(reaper)
     }
 
+    /// Whether the store has answered within the last lease.
     pub(super) fn store_is_up(&self) -> bool {
-        self.last.lock().unwrap_or_else(PoisonError::into_inner).elapsed() < self.lease
+        self.last_success.lock().unwrap_or_else(PoisonError::into_inner).elapsed() < self.lease
     }
 }

@@ -1,4 +1,4 @@
-//! The secret that every request must bring.
+//! The secret token that a client of the HTTP server must send with its requests.
 
 use crate::exit::{Error, Result};
 use std::{
@@ -15,18 +15,19 @@ const LENGTHS: RangeInclusive<usize> = 16..=512;
 pub(crate) struct Token(String);
 
 impl Token {
-    /// 122 bits from the system's generator.
-    pub(crate) fn fresh() -> Self {
+    /// A new token with 122 random bits from the system's generator.
+    pub(crate) fn random() -> Self {
         Self(uuid::Uuid::new_v4().simple().to_string())
     }
 
-    /// A file that does not exist is made, for its owner only, with a fresh token.
-    pub(crate) fn kept_in(path: &Path) -> Result<Self> {
+    /// Reads the token from a file. If the file does not exist, it is created with a new token, readable by its owner
+    /// only.
+    pub(crate) fn from_file(path: &Path) -> Result<Self> {
         let text = read_or_create(path).map_err(|cause| {
             Error::refused(format!("cannot use the token file {}: {cause}; check the path", path.display()))
         })?;
         let token = text.trim_start_matches('\u{feff}').trim();
-        // It has to pass unchanged through an address and a header.
+        // Allow only characters that pass unchanged through a URL and a header.
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
         if !LENGTHS.contains(&token.len()) || !token.chars().all(is_plain) {
             return Err(Error::refused(format!(
@@ -43,6 +44,7 @@ impl Token {
         &self.0
     }
 
+    /// Compares in constant time, so that timing reveals nothing about the token.
     pub(super) fn is(&self, offered: &str) -> bool {
         self.0.as_bytes().ct_eq(offered.as_bytes()).into()
     }
@@ -50,7 +52,7 @@ impl Token {
 
 fn read_or_create(path: &Path) -> io::Result<String> {
     match File::options().write(true).create_new(true).mode(0o600).open(path) {
-        Ok(mut file) => writeln!(file, "{}", Token::fresh().0)?,
+        Ok(mut file) => writeln!(file, "{}", Token::random().0)?,
         Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
         Err(cause) => return Err(cause),
     }

@@ -1,4 +1,4 @@
-//! What is on the screen, and how keys and news change it.
+//! The state of the full-screen view, and how keys and messages from the background threads change it.
 
 use super::{
     background::{Background, Message},
@@ -20,6 +20,7 @@ use greenrail_core::{
 use greenrail_engine::Service;
 use greenrail_types::ids::{RunId, TaskId};
 
+/// What the event loop does after a message.
 pub(super) enum Flow {
     Stay,
     Suspend,
@@ -37,18 +38,19 @@ pub(super) struct App {
     service: Service,
     pub background: Background,
     pub runs: Vec<RunView>,
+    /// The selected run.
     pub run: Option<RunId>,
-    /// Of `run`, once it has been read.
+    /// The details of `run`, once they have been read.
     pub live: Option<Box<Live>>,
     pub graph: Vec<Node>,
-    /// `None` for the whole run.
+    /// The selected task, or `None` when the whole run is selected.
     task: Option<String>,
     pub focus: Focus,
     pub pane: Pane,
     pub dialog: Option<Dialog>,
-    /// Stays until the next key.
+    /// A message in the footer. It stays until the next key is pressed.
     pub notice: Option<Row>,
-    /// As of the last frame.
+    /// The size that the pane had in the last frame.
     pub pane_size: Size,
 }
 
@@ -76,13 +78,13 @@ impl App {
         self.runs.iter().position(|run| Some(run.id.as_str()) == self.run.as_ref().map(RunId::as_str))
     }
 
-    /// The whole run is at 0, and the graph follows.
+    /// The position of the selection in the list of tasks. Position 0 is "the whole run", and the tasks follow it.
     pub(super) fn task_index(&self) -> usize {
         let (Some(live), Some(id)) = (&self.live, &self.task) else { return 0 };
         self.graph.iter().position(|node| live.report.run.tasks[node.index].id == *id).map_or(0, |at| at + 1)
     }
 
-    /// The pane, and what it is about.
+    /// The pane, and the selected run or task that it shows.
     pub(super) fn pane(&mut self) -> (&mut Pane, Option<Selection<'_>>) {
         let selection = self.live.as_deref().zip(self.run.as_ref()).map(|(live, id)| {
             let task = live.report.run.tasks.iter().find(|task| Some(&task.id) == self.task.as_ref());
@@ -91,12 +93,14 @@ impl App {
         (&mut self.pane, selection)
     }
 
-    /// With none, the latest.
+    /// Selects a run. `None` selects the latest.
     fn choose_run(&mut self, run: Option<RunId>) {
         let latest = self.runs.iter().find(|run| !run.was_only_a_plan()).or(self.runs.first());
         let run = run.or_else(|| latest.map(|run| RunId::new(&run.id)));
         if run != self.run {
-            run.iter().for_each(|id| self.background.follow(id.clone()));
+            if let Some(id) = &run {
+                self.background.follow(id.clone());
+            }
             self.run = run;
             self.live = None;
             self.task = None;
@@ -105,20 +109,27 @@ impl App {
         }
     }
 
-    pub(super) fn handle(&mut self, messages: Message) -> Flow {
+    pub(super) fn handle(&mut self, message: Message) -> Flow {
         let error_notice = |error: greenrail_engine::Error| Some(Row::of(Style::Bad.on(error.to_string())));
-        self.background.pending_actions -= usize::from(matches!(messages, Message::ActionFinished(..)));
-        match messages {
+        if matches!(message, Message::ActionFinished(..)) {
+            self.background.pending_actions -= 1;
+        }
+        match message {
             Message::Input(Event::Key(key)) => {
                 let flow = self.press(key);
-                // The next key may come before the next frame, and must find the pane as that would show it.
-                if let (Focus::Pane, size, (pane, selection)) = (self.focus, self.pane_size, self.pane()) {
+                // Lay the pane out now. The next key may come before the next frame, and must act on what that frame
+                // would show.
+                if self.focus == Focus::Pane {
+                    let size = self.pane_size;
+                    let (pane, selection) = self.pane();
                     pane.view(selection, size);
                 }
                 return flow;
             }
             Message::Input(Event::Paste(text)) => {
-                self.dialog.iter_mut().flat_map(|dialog| &mut dialog.input).for_each(|input| input.paste(&text));
+                if let Some(Dialog { input: Some(input), .. }) = &mut self.dialog {
+                    input.paste(&text);
+                }
             }
             Message::Stop => return Flow::Leave(Exit::Interrupted),
             Message::Runs(Ok(runs)) => {
@@ -136,7 +147,7 @@ impl App {
             Message::ActionFinished(dialog, Ok(())) => {
                 self.notice = Some(Row::of(Style::Good.on(format!("Sent: {}", dialog.title.trim_end_matches('?')))));
             }
-            // What was typed comes back, to be mended or copied.
+            // Open the dialog again with what was typed, so that the user can fix it or copy it.
             Message::ActionFinished(mut dialog, Err(error)) if dialog.input.is_some() && self.dialog.is_none() => {
                 dialog.refusal = Some(error.to_string());
                 dialog.top = 0;
@@ -156,7 +167,7 @@ impl App {
             return Flow::Suspend;
         }
         if let Some(dialog) = self.dialog.take() {
-            self.reply(dialog, key);
+            self.press_in_dialog(dialog, key);
         } else if let Some(motion) = Motion::of(key, self.pane_size.rows) {
             self.navigate(motion);
         } else {
@@ -170,7 +181,7 @@ impl App {
         Flow::Stay
     }
 
-    fn reply(&mut self, mut dialog: Dialog, key: KeyEvent) {
+    fn press_in_dialog(&mut self, mut dialog: Dialog, key: KeyEvent) {
         match dialog.press(key) {
             DialogOutcome::Cancel => {}
             DialogOutcome::Submit(text) => {
@@ -178,9 +189,11 @@ impl App {
                 self.background.perform(dialog, text);
             }
             DialogOutcome::StillOpen => {
-                // What a yes is asked for can be read meanwhile.
+                // While a yes or no is asked for, the user can still scroll the plan or the diff that it is about.
                 if dialog.input.is_none() {
-                    Motion::of(key, self.pane_size.rows).into_iter().for_each(|motion| self.pane.navigate(motion));
+                    if let Some(motion) = Motion::of(key, self.pane_size.rows) {
+                        self.pane.navigate(motion);
+                    }
                     self.step(key.code);
                 }
                 self.dialog = Some(dialog);
@@ -191,12 +204,12 @@ impl App {
     fn navigate(&mut self, motion: Motion) {
         match self.focus {
             Focus::Runs => {
-                let place = motion.apply(self.run_index().unwrap_or(0), self.runs.len().saturating_sub(1));
-                self.choose_run(self.runs.get(place).map(|run| RunId::new(&run.id)));
+                let index = motion.apply(self.run_index().unwrap_or(0), self.runs.len().saturating_sub(1));
+                self.choose_run(self.runs.get(index).map(|run| RunId::new(&run.id)));
             }
             Focus::Tasks => {
-                let place = motion.apply(self.task_index(), self.graph.len()).checked_sub(1);
-                let task = place.zip(self.live.as_ref()).map(|(at, live)| &live.report.run.tasks[self.graph[at].index]);
+                let index = motion.apply(self.task_index(), self.graph.len()).checked_sub(1);
+                let task = index.zip(self.live.as_ref()).map(|(at, live)| &live.report.run.tasks[self.graph[at].index]);
                 self.choose_task(task.map(|task| task.id.clone()));
             }
             Focus::Pane => self.pane.navigate(motion),
@@ -217,12 +230,14 @@ impl App {
         self.focus = Focus::Pane;
     }
 
+    /// Handles `[` and `]`, which go to the previous or the next job or file.
     fn step(&mut self, key: KeyCode) {
         if let (KeyCode::Char(key @ ('[' | ']')), (pane, Some(selection))) = (key, self.pane()) {
             pane.step(if key == '[' { -1 } else { 1 }, selection);
         }
     }
 
+    /// Handles a key that changes the focus, opens a tab, or starts an action.
     fn command(&mut self, key: KeyCode) {
         use KeyCode::{BackTab, Char, Enter, Esc, Left, Right};
         match (key, self.focus) {
@@ -238,14 +253,15 @@ impl App {
             (Char('[' | ']'), _) => self.step(key),
             (Char(pressed), _) => match keys::TABS.iter().find(|(key, ..)| *key == pressed) {
                 Some((.., tab)) => self.show(*tab),
-                None => self.offer(pressed),
+                None => self.open_dialog(pressed),
             },
             _ => {}
         }
     }
 
-    /// Opens the dialog of the action that has this key: the chosen task's, if there are several.
-    fn offer(&mut self, pressed: char) {
+    /// Opens the dialog for the action that has this key. If the run offers several, the one for the selected task is
+    /// preferred.
+    fn open_dialog(&mut self, pressed: char) {
         let (Some(live), Some(name)) = (&self.live, keys::action_name(pressed)) else { return };
         let run = &live.report.run;
         let task = self.task.as_deref().map(TaskId::new);
@@ -265,13 +281,15 @@ impl App {
                 return;
             }
         };
-        let evidence = match action {
+        // Show what the user is about to approve or land.
+        let tab_to_review = match action {
             Action::Approve { approval: Approval::Plan, .. } => Some(Tab::Plan),
             Action::Approve { .. } | Action::Land { partial: false, .. } => Some(Tab::Diff),
             _ => None,
         };
-        self.dialog = Some(Dialog::new(run, action, self.pane.code_line().filter(|_| self.focus == Focus::Pane)));
-        if let Some(tab) = evidence {
+        let line = if self.focus == Focus::Pane { self.pane.code_line() } else { None };
+        self.dialog = Some(Dialog::new(run, action, line));
+        if let Some(tab) = tab_to_review {
             self.choose_task(None);
             self.show(tab);
         }

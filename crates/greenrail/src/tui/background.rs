@@ -1,7 +1,8 @@
-//! The threads that wait: for keys, signals, changes to runs, and actions. The screen only hears their news.
+//! The background threads of the full-screen view. They wait for keys, signals, changes to runs and the results of
+//! actions, and send each as a message to the thread that draws.
 
 use super::dialog::Dialog;
-use crate::exit::{Error, Result};
+use crate::{exit::Result, threads};
 use crossterm::event::{self, Event};
 use greenrail_core::{
     decisions::Scope,
@@ -20,17 +21,19 @@ use std::{
     thread,
     time::{Duration, Instant},
 };
+use tracing::debug;
 
 const RUN_PAUSE: Duration = Duration::from_millis(100);
 const LIST_PAUSE: Duration = Duration::from_secs(1);
-/// A pause is at least this many times as long as the look before it took, which leaves the machine to the runs.
+/// A pause is at least this many times as long as the read before it took, so that watching does not take the CPU away
+/// from the runs.
 const PAUSE_FACTOR: u32 = 3;
-/// When the terminal stalls, the threads then stall too, and nothing piles up.
+/// How many messages may wait. When the terminal stalls, the threads then block too, and nothing piles up in memory.
 const QUEUE_LENGTH: usize = 16;
 
 pub(super) enum Message {
     Input(Event),
-    /// A signal, or the end of the terminal.
+    /// A signal came, or the terminal was closed.
     Stop,
     Runs(engine::Result<Vec<RunView>>),
     Run(RunId, engine::Result<Box<Live>>),
@@ -40,82 +43,119 @@ pub(super) enum Message {
 pub(super) struct Background {
     service: Service,
     messages: SyncSender<Message>,
+    /// Tells the thread that follows a run which run to follow.
     requested: Sender<RunId>,
-    /// Actions whose outcome has yet to be heard.
+    /// How many actions have been started whose result has not been handled yet.
     pub pending_actions: usize,
 }
 
 impl Background {
-    pub(super) fn start(service: Service, everywhere: bool) -> io::Result<(Self, Receiver<Message>)> {
+    pub(super) fn start(service: Service, all_repositories: bool) -> io::Result<(Self, Receiver<Message>)> {
         let (messages, received) = mpsc::sync_channel(QUEUE_LENGTH);
         let (requested, requests) = mpsc::channel();
         let background = Self { service, messages, requested, pending_actions: 0 };
         let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT])?;
-        background.spawn(move |_, messages| signals.forever().for_each(|_| drop(messages.send(Message::Stop))));
-        background.spawn(move |service, messages| list(&service, everywhere, &messages));
-        background.spawn(move |service, messages| {
-            let mut next = requests.recv().ok();
-            while let Some(id) = next {
-                next = follow(&service, &id, &requests, &messages).unwrap_or_else(|error| {
-                    messages.send(Message::Run(id, Err(error))).ok()?;
-                    requests.recv().ok()
-                });
-                next = requests.try_iter().last().or(next);
+        background.spawn("watch-signals", move |_, messages| {
+            for _ in signals.forever() {
+                send(&messages, Message::Stop);
             }
         });
+        background.spawn("watch-list", move |service, messages| poll_list(&service, all_repositories, &messages));
+        background.spawn("watch-run", move |service, messages| follow_requested_runs(&service, &requests, &messages));
         Ok((background, received))
     }
 
-    fn spawn(&self, work: impl FnOnce(Service, SyncSender<Message>) + Send + 'static) {
+    fn spawn(&self, name: &str, work: impl FnOnce(Service, SyncSender<Message>) + Send + 'static) {
         let service = self.service.clone();
         let messages = self.messages.clone();
-        thread::spawn(move || work(service, messages));
+        threads::spawn(name, move || work(service, messages));
     }
 
     pub(super) fn listen_to_keys(&self) {
-        self.spawn(|_, messages| {
-            while event::read().is_ok_and(|event| messages.send(Message::Input(event)).is_ok()) {}
-            drop(messages.send(Message::Stop));
+        self.spawn("watch-keys", |_, messages| {
+            loop {
+                match event::read() {
+                    Ok(event) => {
+                        if !send(&messages, Message::Input(event)) {
+                            return;
+                        }
+                    }
+                    Err(error) => {
+                        debug!(%error, "cannot read from the terminal, so watch stops");
+                        send(&messages, Message::Stop);
+                        return;
+                    }
+                }
+            }
         });
     }
 
     pub(super) fn follow(&self, id: RunId) {
-        let _ = self.requested.send(id);
+        if self.requested.send(id).is_err() {
+            debug!("cannot follow another run: the thread that follows runs has ended");
+        }
     }
 
+    /// Carries out the dialog's action on a new thread. The result comes back as [`Message::ActionFinished`].
     pub(super) fn perform(&mut self, dialog: Dialog, text: String) {
         self.pending_actions += 1;
-        self.spawn(move |service, messages| {
+        self.spawn("watch-action", move |service, messages| {
             let remember = Some(Remember { scope: Scope::Repo, expires_in: None });
             let outcome = service.perform(&dialog.run, dialog.action.clone(), &text, remember, FrontEnd::Terminal);
-            drop(messages.send(Message::ActionFinished(Box::new(dialog), outcome)));
+            send(&messages, Message::ActionFinished(Box::new(dialog), outcome));
         });
     }
 
-    /// Waits for the actions under way: leaving in the middle of one could leave its run with no process.
+    /// Waits for the actions that are still running. Exiting in the middle of one could leave its run with no process
+    /// to continue it.
     pub(super) fn finish(&self, messages: &Receiver<Message>) -> Result<()> {
         let outcomes = messages
             .iter()
             .filter_map(|received| if let Message::ActionFinished(_, end) = received { Some(end) } else { None });
         let outcomes: Vec<_> = outcomes.take(self.pending_actions).collect();
-        outcomes.into_iter().try_for_each(|outcome| outcome.map_err(Error::from))
+        for outcome in outcomes {
+            outcome?;
+        }
+        Ok(())
     }
 }
 
-fn list(service: &Service, everywhere: bool, messages: &SyncSender<Message>) {
+/// Returns whether the view is still there to receive the message.
+fn send(messages: &SyncSender<Message>, message: Message) -> bool {
+    let is_sent = messages.send(message).is_ok();
+    if !is_sent {
+        debug!("dropped a message: the full-screen view has closed");
+    }
+    is_sent
+}
+
+/// Sends the list of runs again and again, until the view closes.
+fn poll_list(service: &Service, all_repositories: bool, messages: &SyncSender<Message>) {
     let mut took = Duration::ZERO;
     loop {
         thread::sleep(LIST_PAUSE.max(took * PAUSE_FACTOR));
         let began = Instant::now();
-        let runs = service.list(everywhere);
+        let runs = service.list(all_repositories);
         took = began.elapsed();
-        if messages.send(Message::Runs(runs)).is_err() {
+        if !send(messages, Message::Runs(runs)) {
             return;
         }
     }
 }
 
-/// Tells of one run until another is wanted, and gives that one.
+/// Follows whichever run was requested last, until the view closes.
+fn follow_requested_runs(service: &Service, requests: &Receiver<RunId>, messages: &SyncSender<Message>) {
+    let mut next = requests.recv().ok();
+    while let Some(id) = next {
+        next = follow(service, &id, requests, messages).unwrap_or_else(|error| {
+            if send(messages, Message::Run(id, Err(error))) { requests.recv().ok() } else { None }
+        });
+        // Skip the runs that the user has already scrolled past.
+        next = requests.try_iter().last().or(next);
+    }
+}
+
+/// Sends each change of one run, until another run is requested. Returns that run, or `None` if the view has closed.
 fn follow(
     service: &Service,
     id: &RunId,
@@ -126,12 +166,12 @@ fn follow(
     let mut live = watch.live();
     let mut needs_sending = true;
     let mut took = Duration::ZERO;
-    // A run that is passing to a process of its own reads as interrupted for a moment.
+    // A run that is moving to a background process looks interrupted for a moment. That state is not sent.
     let mut may_be_detaching = false;
     loop {
         if needs_sending && !may_be_detaching {
             needs_sending = false;
-            if messages.send(Message::Run(id.clone(), Ok(Box::new(live.clone())))).is_err() {
+            if !send(messages, Message::Run(id.clone(), Ok(Box::new(live.clone())))) {
                 return Ok(None);
             }
         }

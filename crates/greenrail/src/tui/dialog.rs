@@ -1,4 +1,5 @@
-//! What is asked before an action: a yes, or some words. It keeps the run and the version that were on the screen.
+//! The dialog that comes before an action, and asks for a yes or for some text. It keeps the run and the version that
+//! were on the screen when it opened, so the action applies to what the user saw.
 
 use super::{keys::Motion, pane::CodeLine};
 use crate::{
@@ -17,11 +18,11 @@ pub(super) struct Dialog {
     pub action: Action,
     pub title: String,
     body: Vec<Row>,
-    /// `None` if a yes is all that it needs.
+    /// The text field, or `None` if the action needs only a yes.
     pub input: Option<Input>,
-    /// Why the last try was refused.
+    /// Why the run refused this action when it was last sent.
     pub refusal: Option<String>,
-    /// The first row of the body that is in sight.
+    /// The first row of the body that is visible.
     pub top: usize,
     question: Option<Wait>,
     line: Option<CodeLine>,
@@ -30,7 +31,7 @@ pub(super) struct Dialog {
 pub(super) enum DialogOutcome {
     StillOpen,
     Cancel,
-    /// With the action's text.
+    /// Send the action, with this text.
     Submit(String),
 }
 
@@ -71,17 +72,15 @@ impl Dialog {
             Action::Followup { task: None } => (format!("Follow up on {id}"), "What should a new task do?".into()),
             Action::Abort => (format!("Abort {id}?"), "Its agents are stopped, and their work is kept.".into()),
         };
-        let needs_words =
+        let needs_text =
             !matches!(action, Action::Approve { .. } | Action::Resume | Action::Land { .. } | Action::Abort);
-        let line = line.filter(|_| matches!(action, Action::Followup { .. }));
+        let line = if matches!(action, Action::Followup { .. }) { line } else { None };
         let mut rows = terminal::rows(&question.as_ref().map_or_else(Document::default, pages::lists::question));
-        rows.extend(
-            line.iter().map(|line| {
-                Row::of(Style::Strong.on(format!("{}:{}  ", line.path, line.number))).and(line.code.trim())
-            }),
-        );
+        if let Some(line) = &line {
+            rows.push(Row::of(Style::Strong.on(format!("{}:{}  ", line.path, line.number))).and(line.code.trim()));
+        }
         rows.push(Row::of(Style::Faint.on(body)));
-        let input = needs_words.then(Input::default);
+        let input = if needs_text { Some(Input::default()) } else { None };
         Self { run: RunId::new(id), action, title, body: rows, input, refusal: None, top: 0, question, line }
     }
 
@@ -120,7 +119,7 @@ impl Dialog {
     }
 }
 
-/// Typed text, on the two sides of the cursor.
+/// A text field. It holds the text before the cursor and the text after it.
 #[derive(Default)]
 pub(super) struct Input {
     pub before: String,
@@ -128,7 +127,7 @@ pub(super) struct Input {
 }
 
 impl Input {
-    /// A terminal pastes a line end as a carriage return.
+    /// Inserts pasted text. A terminal pastes each line end as a carriage return, which is changed back here.
     pub(super) fn paste(&mut self, text: &str) {
         self.before += &text.replace("\r\n", "\n").replace('\r', "\n");
     }
@@ -137,9 +136,17 @@ impl Input {
         let Self { before, after } = self;
         match (key, is_control) {
             (KeyCode::Char(letter), false) => before.push(letter),
-            (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => drop(before.pop()),
-            (KeyCode::Delete, _) if !after.is_empty() => drop(after.remove(0)),
-            (KeyCode::Left, _) => before.pop().into_iter().for_each(|letter| after.insert(0, letter)),
+            (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => {
+                before.pop();
+            }
+            (KeyCode::Delete, _) if !after.is_empty() => {
+                after.remove(0);
+            }
+            (KeyCode::Left, _) => {
+                if let Some(letter) = before.pop() {
+                    after.insert(0, letter);
+                }
+            }
             (KeyCode::Right, _) if !after.is_empty() => before.push(after.remove(0)),
             (KeyCode::Home, _) | (KeyCode::Char('a'), true) => after.insert_str(0, &std::mem::take(before)),
             (KeyCode::End, _) | (KeyCode::Char('e'), true) => before.push_str(&std::mem::take(after)),

@@ -1,4 +1,4 @@
-//! Which key does what. The screen and the help page are drawn from the same tables.
+//! The key bindings of the full-screen view. The footer and the help page are made from the same tables.
 
 use super::tab::Tab;
 use crate::document::{Document, Section, Style};
@@ -26,6 +26,7 @@ const LAND: Binding = ('L', "land", "the run on your branch");
 const ABORT: Binding = ('X', "abort", "the run, and keep its work");
 const ACTIONS: [Binding; 8] = [ANSWER, APPROVE, FOLLOW_UP, RETRY, RESUME, RAISE_CAP, LAND, ABORT];
 
+/// The key and the name of an action.
 pub(super) fn of(action: &Action) -> (char, &'static str) {
     let (key, name, _) = match action {
         Action::Answer { .. } => ANSWER,
@@ -44,6 +45,7 @@ pub(super) fn action_name(pressed: char) -> Option<&'static str> {
     ACTIONS.iter().find(|(key, ..)| *key == pressed).map(|(_, name, _)| *name)
 }
 
+/// A movement of the cursor or of the scroll position.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Motion {
     By(isize),
@@ -52,7 +54,7 @@ pub(super) enum Motion {
 }
 
 impl Motion {
-    /// `page` is how many rows are in sight.
+    /// The motion that a key stands for, if any. `page` is the number of visible rows.
     pub(super) fn of(key: KeyEvent, page: usize) -> Option<Self> {
         let page = page.saturating_sub(1).max(1) as isize;
         Some(match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
@@ -68,7 +70,7 @@ impl Motion {
         })
     }
 
-    /// Where it leads from `at`, no further than `last`.
+    /// The position that this motion leads to from `at`, and no further than `last`.
     pub(super) fn apply(self, at: usize, last: usize) -> usize {
         match self {
             Self::By(rows) => at.saturating_add_signed(rows).min(last),

@@ -1,4 +1,4 @@
-//! Taking the terminal over, and giving it back however the program ends.
+//! Switches the terminal to full-screen mode, and restores it however the program ends, even after a panic.
 
 use crossterm::{
     cursor::Show,
@@ -9,12 +9,13 @@ use crossterm::{
 use ratatui::{DefaultTerminal, Terminal, backend::CrosstermBackend};
 use signal_hook::{consts::SIGTSTP, low_level::raise};
 use std::{io, mem::ManuallyDrop, panic, process};
+use tracing::debug;
 
-/// Rust's own code for a panic.
+/// The exit code that Rust uses after a panic.
 const PANICKED: i32 = 101;
 
 pub(super) struct Screen {
-    /// Dropping it would panic once the terminal has hung up.
+    /// This is never dropped, because dropping it panics once the terminal has been closed.
     pub terminal: ManuallyDrop<DefaultTerminal>,
 }
 
@@ -24,19 +25,19 @@ impl Screen {
         panic::set_hook(Box::new(move |cause| {
             restore_terminal();
             report(cause);
-            // Whichever thread it was, the others must not draw on.
+            // Exit, whichever thread panicked. Otherwise the other threads would go on drawing.
             process::exit(PANICKED);
         }));
         let screen = Self { terminal: ManuallyDrop::new(Terminal::new(CrosstermBackend::new(io::stdout()))?) };
         take_over_terminal().map(|()| screen)
     }
 
-    /// Returns when the shell lets the program go on.
+    /// Handles Ctrl-Z. Returns when the shell lets the program continue.
     pub(super) fn suspend(&mut self) -> io::Result<()> {
         restore_terminal();
         raise(SIGTSTP)?;
         take_over_terminal()?;
-        // Forgets the last frame, so that the next one is drawn whole.
+        // Forget the last frame, so that the next one is drawn in full.
         self.terminal.swap_buffers();
         Ok(())
     }
@@ -48,13 +49,17 @@ impl Drop for Screen {
     }
 }
 
-/// With bracketed paste, pasted text is never taken for keys.
+/// Bracketed paste is turned on, so that pasted text is never taken for key presses.
 fn take_over_terminal() -> io::Result<()> {
     terminal::enable_raw_mode()?;
     execute!(io::stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste)
 }
 
 fn restore_terminal() {
-    let _ = terminal::disable_raw_mode();
-    let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, Show);
+    if let Err(error) = terminal::disable_raw_mode() {
+        debug!(%error, "cannot turn off the terminal's raw mode");
+    }
+    if let Err(error) = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, Show) {
+        debug!(%error, "cannot leave the terminal's full-screen mode");
+    }
 }

@@ -1,4 +1,4 @@
-//! The ledger and the cap, with scripted agents that report made-up usage.
+//! Tests of how spending is counted and capped, with scripted agents that report made-up usage.
 
 use crate::world::{World, assert_has, row, rows, task, write};
 use rustix::process::Signal;
@@ -36,9 +36,13 @@ fn a_call_starts_only_if_its_reserve_fits_beside_those_that_are_held() {
     let world = World::tiered("hold $task; spend 0.3; did");
     let graph = world.graph(json!({"tasks": [{"id": "a"}, {"id": "b"}, {"id": "c"}]}));
     let running = world.spawn(&format!("--json {graph} --max-cost 1"));
-    ["a", "b"].into_iter().for_each(|id| world.reached(id));
+    for id in ["a", "b"] {
+        world.wait_for_hold(id);
+    }
     assert_eq!(rows(&world.json("status r", 0)["tasks"], "state"), ["running", "running", "pending"]);
-    ["a", "b", "c"].into_iter().for_each(|id| world.release(id));
+    for id in ["a", "b", "c"] {
+        world.release(id);
+    }
     let run = running.finish().exits(3).json();
     assert_eq!(row(&run, "cost_usd waiting/0/kind waiting/0/tasks"), r#"0.6 budget ["c"]"#);
     assert_has(row(&run, "warnings"), "the projected cost, $1.35, is over the cap of $1.00");
@@ -102,7 +106,7 @@ fn a_task_that_always_fails_stays_bounded_across_restarts() {
     let mut args = world.one_task("r");
     for call in ["call-1", "call-2", "call-3", "call-4"] {
         let running = world.spawn(&args);
-        world.reached(call);
+        world.wait_for_hold(call);
         running.stop(Signal::KILL);
         world.release(call);
         args = "resume r".into();
@@ -124,7 +128,7 @@ fn planners_judges_and_calls_that_crash_or_are_aborted_all_count() {
         esac"#,
     );
     let running = world.spawn("run 'Add x' --id r");
-    world.reached("review");
+    world.wait_for_hold("review");
     assert_eq!(row(&world.json("abort r", 0), "state cost_usd"), "aborted 0.15");
     running.finish().exits(1);
 }

@@ -165,7 +165,7 @@ fn a_second_fix_from_one_folder_takes_the_place_of_the_first() {
 fn a_follow_up_and_a_run_under_way_build_on_the_users_commits() {
     let world = World::tiered("did; [ $task != y ] || hold y");
     let running = world.spawn(&world.graph(json!({"tasks": [{"id": "x"}, {"id": "y", "depends_on": ["x"]}]})));
-    world.reached("y");
+    world.wait_for_hold("y");
     on_run_branch(&world, "echo first >mine.txt; git add -A; git commit -qm First");
     world.release("y");
     assert_has(running.finish().exits(3).stdout, "resume to carry on from there");

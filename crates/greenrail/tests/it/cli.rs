@@ -1,4 +1,4 @@
-//! The command line as scripts see it: flags, JSON and exit codes.
+//! Tests of the command line as scripts see it: flags, JSON and exit codes.
 
 use crate::world::{Running, World, assert_has, task, text, write};
 use rustix::process::Signal;
@@ -150,9 +150,9 @@ fn signals_give_130_to_a_run_and_to_a_reader() {
     let start = format!("--json {}", world.graph(json!({"tasks": [{"id": "x"}]})));
     for (call, args, signal) in [("call1", &*start, Signal::INT), ("call2", "--json resume", Signal::TERM)] {
         let running = world.spawn(args);
-        world.reached(call);
+        world.wait_for_hold(call);
         let reader = world.spawn("logs -f");
-        reader.prints("implementer");
+        reader.wait_for_stdout("implementer");
         reader.stop(signal).exits(130);
         let run = running.stop(signal).exits(130).json();
         assert_eq!((&run["state"], &run["next"][0]), (&json!("interrupted"), &json!("greenrail resume r")));
@@ -180,7 +180,7 @@ fn a_detached_run_is_followed_by_its_logs() {
     let run = world.json(&format!("{} --detach", world.graph(json!({"tasks": [{"id": "x"}]}))), 0);
     assert_eq!(run["state"], "running");
     let follower = world.spawn("logs r x -f");
-    follower.prints("$ make all");
+    follower.wait_for_stdout("$ make all");
     world.release("x");
     let transcript = follower.finish().exits(0).stdout;
     for part in

@@ -1,4 +1,4 @@
-//! The user's word covers what they saw, and no more: landings, approvals of a plan, and repairs of an aborted run.
+//! Tests that an approval covers only what the user saw: for landings, for plans, and for repairs of an aborted run.
 
 use crate::world::{World, assert_has, assert_has_all, row, rows};
 use serde_json::json;
@@ -10,7 +10,7 @@ fn a_follow_up_withdraws_a_landing_that_is_at_work() {
     world.json(&world.one_task("r"), 0);
     let mine = world.commit("touch mine.txt");
     let landing = world.spawn("--json land r");
-    world.reached("gate");
+    world.wait_for_hold("gate");
     world.json("followup r More", 0);
     world.release("gate");
     let run = landing.finish().exits(3).json();

@@ -128,7 +128,9 @@ fn secrets_are_masked_in_all_that_is_shown_told_or_stored() {
     let mut shown = vec![ran.stdout, world.prompt("x implementer 1"), world.prompt("x implementer 2")];
     shown.extend(["logs", "--json logs", "trace", "--json report"].map(|args| world.greenrail(args).exits(0).stdout));
     shown.push(world.sh("git log --format=%B greenrail/r"));
-    shown.iter().for_each(|text| assert_has(text, "[masked]"));
+    for text in &shown {
+        assert_has(text, "[masked]");
+    }
     shown.push(ran.stderr);
     for secret in SECRETS {
         assert!(shown.iter().all(|text| !text.contains(secret)), "{secret} is in {shown:#?}");

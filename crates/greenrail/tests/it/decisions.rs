@@ -1,4 +1,5 @@
-//! Questions of scripted agents: the gate, the user's answers, and the memory of them.
+//! Tests of agents' questions: which ones greenrail decides itself, the user's answers, and remembered answers. The
+//! agents are scripts.
 
 use crate::world::{World, assert_has, assert_has_all, row, rows, task, write};
 use rustix::process::Signal;
@@ -19,7 +20,8 @@ fn asks(world: &World, task: &str, decisions: &[Value]) {
     );
 }
 
-/// A question that no step can decide, with `more` laid over it and `second` over its second option.
+/// A question that greenrail cannot decide itself. `more` adds fields to it, and `second` adds fields to its second
+/// option.
 fn question(key: &str, more: Value, second: Value) -> Value {
     let merged = |mut base: Value, over: Value| {
         base.as_object_mut().unwrap().extend(over.as_object().unwrap().clone());

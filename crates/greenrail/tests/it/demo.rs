@@ -1,14 +1,16 @@
-//! `demo`, whose agents are scripts built into the binary.
+//! Tests of `greenrail demo`, whose agents are scripts built into the binary.
 
 use crate::world::{World, assert_has, task, text, write};
 use serde_json::json;
 use std::{fs, os::unix::fs::symlink};
 
-/// A machine with git alone, whose every setting would stop a run.
+/// A machine that has only git, and settings that would each stop an ordinary run.
 fn hostile() -> World {
     let mut world = World::bare();
     let [bin, temp] = ["only-git", "it's temp"].map(|name| world.path(name));
-    [&bin, &temp].into_iter().for_each(|dir| fs::create_dir(dir).unwrap());
+    for dir in [&bin, &temp] {
+        fs::create_dir(dir).unwrap();
+    }
     symlink(which::which("git").unwrap(), bin.join("git")).unwrap();
     write(&world.home.join(".gitconfig"), "[commit]\ngpgSign = true\n[user]\nuseConfigOnly = true\n");
     write(&world.home.join(".config/greenrail/config.toml"), "not toml");

@@ -1,4 +1,4 @@
-//! `doctor`. Its sign-in is tried with the pinned programs, on the scripted model.
+//! Tests of `greenrail doctor`. Sign-ins are tried with the pinned agent programs and the scripted model.
 
 use crate::world::{World, assert_has, text, write};
 use greenrail_testkit::{Program, ProviderError, ScriptedModel, Step, pinned::KEY, tools};
@@ -91,14 +91,14 @@ fn one_that_is_stopped_or_killed_leaves_nothing_running_or_held() {
             && fs::read_dir(world.state.join("runs")).unwrap().count() == 0
     };
     let doctor = world.spawn("doctor");
-    world.reached("check");
+    world.wait_for_hold("check");
     assert_has(world.greenrail("doctor").exits(2).stderr, "another doctor");
     doctor.stop(Signal::INT).exits(130);
     assert!(is_clear());
 
     world.sh(r#"rm "$SHARED/reached-check""#);
     let doctor = world.spawn("doctor");
-    world.reached("check");
+    world.wait_for_hold("check");
     doctor.stop(Signal::KILL);
     assert!(!is_clear());
     world.sh(r#"touch "$SHARED/quick""#);

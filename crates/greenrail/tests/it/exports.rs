@@ -1,4 +1,4 @@
-//! `report --format` and `trace --format`. The HTML report is opened in a browser under `dashboard`.
+//! Tests of `report --format` and `trace --format`. The tests in `dashboard` also open the HTML report in a browser.
 
 use crate::world::{World, assert_has, write};
 use serde_json::{Value, json};

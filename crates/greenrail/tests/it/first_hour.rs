@@ -1,6 +1,8 @@
-//! The README's walk-through, word for word, on real projects with their own test suites, each with one line spoilt.
+//! Follows the README's walk-through word for word, on real projects with their own test suites. Each project has a bug
+//! put into one line.
 //!
-//! The home holds only an identity for git and a real agent program's settings. The model is a script, which knows the fix.
+//! The home folder holds only an identity for git and the settings of a real agent program. The model is a script that
+//! knows the fix.
 
 use crate::{
     conformance::rig::{adopt, plan_one_task},
@@ -14,7 +16,7 @@ struct Project {
     add_toolchain: fn(&World),
     /// For a package that was published without its `.gitignore`.
     ignores: &'static str,
-    /// A file, a line of it, and what spoils that.
+    /// A file, a line in it, and the buggy line that replaces it.
     bug: [&'static str; 3],
     run_tests: &'static str,
     /// What the suite prints with the bug, and without.
@@ -70,7 +72,7 @@ impl Project {
 }
 
 #[test]
-fn codex_mends_a_rust_crate() {
+fn codex_fixes_a_rust_crate() {
     let project = Project {
         release: Release::ITOA,
         add_toolchain: World::add_cargo,
@@ -83,7 +85,7 @@ fn codex_mends_a_rust_crate() {
 }
 
 #[test]
-fn claude_code_mends_a_python_package() {
+fn claude_code_fixes_a_python_package() {
     let project = Project {
         release: Release::INFLECTION,
         add_toolchain: World::add_python,
@@ -96,7 +98,7 @@ fn claude_code_mends_a_python_package() {
 }
 
 #[test]
-fn pi_mends_a_javascript_package_with_no_lockfile_that_ignores_nothing() {
+fn pi_fixes_a_javascript_package_with_no_lockfile_that_ignores_nothing() {
     let project = Project {
         release: Release::JSON_STABLE_STRINGIFY,
         add_toolchain: World::add_npm,

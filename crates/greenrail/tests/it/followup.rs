@@ -1,4 +1,4 @@
-//! Follow-ups, to scripted agents at each stage of their work.
+//! Tests of `greenrail followup`, sent to scripted agents at each stage of their work.
 
 use crate::world::{World, assert_has, row, rows};
 use serde_json::json;
@@ -7,8 +7,10 @@ use serde_json::json;
 fn a_working_agent_gets_sixteen_follow_ups_after_its_turn_and_no_more() {
     let world = World::tiered("did; hold x");
     let running = world.spawn(&format!("--json {}", world.one_task("r")));
-    world.reached("x");
-    (1..=16).for_each(|number| drop(world.json(&format!("followup r x 'Wish {number}.'"), 0)));
+    world.wait_for_hold("x");
+    for number in 1..=16 {
+        world.json(&format!("followup r x 'Wish {number}.'"), 0);
+    }
     for (args, why) in [("x 'Wish 17.'", "16 follow-ups queued"), ("y Text", "no task"), ("x ' '", "is empty")] {
         assert_has(world.greenrail(&format!("followup r {args}")).exits(2).stderr, why);
     }
@@ -28,7 +30,7 @@ fn a_candidate_is_called_back_from_its_checks_and_checked_again() {
         r#"[ -e x.txt ] || exit 0; [ "$(tail -n1 x.txt)" = 2 ] || hold check; cat x.txt >"$SHARED/seen""#,
     );
     let running = world.spawn(&world.one_task("r"));
-    world.reached("check");
+    world.wait_for_hold("check");
     world.json("followup r x 'One more line.'", 0);
     running.finish().exits(0);
     assert_eq!(world.sh(r#"git rev-list --count main..greenrail/r; cat "$SHARED/seen""#), "1\n1\n2");
@@ -63,10 +65,10 @@ fn a_task_takes_only_so_many_prompts() {
     let world = World::tiered("did; hold call-$attempt");
     world.configure("[limits]\nprompts = 2");
     let running = world.spawn(&world.one_task("r"));
-    world.reached("call-1");
+    world.wait_for_hold("call-1");
     world.json("followup r x More.", 0);
     world.release("call-1");
-    world.reached("call-2");
+    world.wait_for_hold("call-2");
     assert_has(world.greenrail("followup r x More.").exits(2).stderr, "has had its 2 prompts");
     world.release("call-2");
     running.finish().exits(0);
@@ -76,7 +78,7 @@ fn a_task_takes_only_so_many_prompts() {
 fn a_review_that_has_yet_to_start_waits_for_a_follow_up() {
     let world = World::tiered(r#"[ $role = reviewer ] && result '{"status": "completed"}' || { did; hold $task; }"#);
     let running = world.spawn("run 'Add x' --id r --planner single --risk high");
-    world.reached("implement");
+    world.wait_for_hold("implement");
     world.json("followup r 'Also this.'", 0);
     world.release("implement");
     let run = world.status_until("r", |run| run["tasks"][0]["state"] == "done");

@@ -1,4 +1,4 @@
-//! `init`. projects.rs shows that what it writes works.
+//! Tests of `greenrail init`. The tests in `projects.rs` show that the configuration it writes works.
 
 use crate::world::{World, assert_has};
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! Judgments, reviews, rework and final fixes, with scripted judges.
+//! Tests of judgments, reviews, rework and final fixes, with scripted judges.
 
 use crate::world::{World, assert_has, assert_has_all, row, rows, task};
 use serde_json::json;
@@ -21,7 +21,7 @@ fn a_judge_reads_the_exact_patch_and_its_findings_go_back_to_the_agent() {
     let graph = json!({"tasks": [{"id": "first"}, x], "final_judgment": {"criterion": "All is well."}});
     let run = world.json(&world.graph(graph), 0);
     let calls = ["first mid -", "x mid rejected", "x big -", "x mid -", "x big -", "final big -"];
-    assert_eq!(world.reported("r", "task model failure"), calls);
+    assert_eq!(world.reported_calls("r", "task model failure"), calls);
     assert_eq!(row(task(&run, "x"), "invocations"), "2");
     assert_has(world.prompt("x implementer 2"), "no second line");
 
@@ -39,15 +39,15 @@ fn a_judge_that_gives_no_verdict_passes_nothing_and_costs_no_further_work() {
     let judgment = json!({"criterion": "Good."});
     let run = world.json(&world.graph(json!({"tasks": [{"id": "x", "judgment": judgment}]})), 1);
     assert_has(row(task(&run, "x"), "failure/message"), "gave no verdict (empty_response");
-    assert_eq!(world.reported("r", "role"), ["implementer", "reviewer"]);
+    assert_eq!(world.reported_calls("r", "role"), ["implementer", "reviewer"]);
     let run = world.json(&world.graph(json!({"id": "s", "tasks": [{"id": "x"}], "final_judgment": judgment})), 1);
     assert_has(row(&run, "failure/message"), "gave no verdict");
-    assert_eq!(world.reported("s", "role"), ["implementer", "reviewer"]);
+    assert_eq!(world.reported_calls("s", "role"), ["implementer", "reviewer"]);
 
     world.sh(r#"touch "$SHARED/awake""#);
     for (id, flag) in [("r", "--verify x"), ("s", "--finalize")] {
         world.json(&format!("resume {id} {flag}"), 0);
-        assert_eq!(world.reported(id, "role"), ["implementer", "reviewer", "reviewer"]);
+        assert_eq!(world.reported_calls(id, "role"), ["implementer", "reviewer", "reviewer"]);
     }
 }
 
@@ -64,7 +64,7 @@ fn blocking_issues_get_one_rework_and_a_second_review() {
     for (id, code, review) in [("mended", 0, "review done -"), ("stubborn", 1, "review failed rejected")] {
         let run = world.json(&reviewed(&world, id), code);
         assert_eq!(rows(&run["tasks"], "id state failure/class"), ["x done -", review, "rework-1 done -"]);
-        assert_eq!(world.reported(id, "task"), ["x", "review", "rework-1", "review"]);
+        assert_eq!(world.reported_calls(id, "task"), ["x", "review", "rework-1", "review"]);
         assert_has(world.greenrail("report").stdout, "x.txt:1 is off by one");
     }
     assert_has(world.prompt("rework-1 implementer 1"), "x.txt:1 is off by one");
@@ -103,7 +103,7 @@ fn a_red_final_gate_gets_two_fixes_on_the_frontier_tier() {
     for (id, code) in [("mended", 0), ("hopeless", 1)] {
         world.json(&world.graph(json!({"id": id, "tasks": [{"id": "x"}], "final_checks": [check]})), code);
         let calls = ["x mid high", "final-fix-1 big high", "final-fix-2 big high"];
-        assert_eq!(world.reported(id, "task model effort"), calls);
+        assert_eq!(world.reported_calls(id, "task model effort"), calls);
     }
     let prompt = world.prompt("final-fix-1 implementer 1");
     assert!(prompt.contains("101300\n") && prompt.contains("102000\n") && !prompt.contains("101000"), "{prompt}");

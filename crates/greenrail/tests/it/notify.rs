@@ -1,4 +1,5 @@
-//! Notices, and keeping the machine awake. The desktop's and the system's programs are scripted stand-ins.
+//! Tests of notifications, and of keeping the machine awake. The desktop's and the system's programs are scripted
+//! stand-ins.
 
 use crate::world::{World, assert_has, rows, text, until, write};
 use rustix::process::Signal;
@@ -125,7 +126,7 @@ fn the_machine_is_kept_awake_until_the_coordinator_dies_or_the_run_rests() {
     let inhibitor = r#"echo held >>"$SHARED/awake"; for last; do :; done; "$last"; echo freed >>"$SHARED/awake""#;
     stand_in(&world, ["systemd-inhibit", "caffeinate"], inhibitor);
     let running = world.spawn(&world.graph(json!({"tasks": [{"id": "slow"}]})));
-    world.reached("slow");
+    world.wait_for_hold("slow");
     assert_eq!(lines(&world, "awake", 1), ["held"]);
     running.stop(Signal::KILL);
     assert_eq!(lines(&world, "awake", 2), ["held", "freed"]);
@@ -136,7 +137,7 @@ fn the_machine_is_kept_awake_until_the_coordinator_dies_or_the_run_rests() {
     let announced = notices(&world, 1);
     let before = lines(&world, "awake", 4).len();
     let sleeping = world.spawn(&format!("{} --wait", world.graph(json!({"id": "s", "tasks": [{"id": "x"}]}))));
-    world.reached("limited");
+    world.wait_for_hold("limited");
     world.release("limited");
     assert_eq!(lines(&world, "awake", before + 2)[before..], ["held", "freed"]);
     world.json("resume s", 2);

@@ -18,14 +18,14 @@ fn hosted(host: &str, script: &str) -> World {
 #[track_caller]
 fn has_panes(tmux: &Tmux, expected: &[&str]) {
     until(&format!("the panes {expected:?}"), || {
-        let listed = tmux.ask(&["list-panes", "-a", "-F", "#{session_name} #{window_name}"]);
+        let listed = tmux.try_run(&["list-panes", "-a", "-F", "#{session_name} #{window_name}"]);
         listed.lines().count() == expected.len() && expected.iter().all(|pane| listed.lines().any(|it| it == *pane))
     });
 }
 
 #[track_caller]
 fn shows(tmux: &Tmux, window: &str, part: &str) -> String {
-    let screen = || tmux.ask(&["capture-pane", "-p", "-J", "-t", window]);
+    let screen = || tmux.try_run(&["capture-pane", "-p", "-J", "-t", window]);
     until(part, || screen().contains(part));
     screen()
 }
@@ -54,10 +54,12 @@ fn each_agent_has_a_window_in_the_users_session_until_its_task_settles() {
     world.release("a-small");
     has_panes(&tmux, &["mine shell", "mine implementer/balanced", "mine implementer/__pid__"]);
 
-    world.reached("b-mid");
+    world.wait_for_hold("b-mid");
     tmux.run(&["kill-window", "-t", "mine:implementer/balanced"]);
-    ["b-mid", "c-big"].iter().for_each(|agent| world.release(agent));
-    world.reached("end");
+    for agent in ["b-mid", "c-big"] {
+        world.release(agent);
+    }
+    world.wait_for_hold("end");
     has_panes(&tmux, &["mine shell"]);
     let run = world.json("status", 0);
     assert_eq!((&run["state"], &run["warnings"], world.calls().len()), (&json!("verified"), &json!([]), 3));
@@ -73,7 +75,7 @@ fn outside_tmux_a_run_has_a_session_that_follows_its_coordinator_and_its_tier() 
     let coordinator = world.spawn(&world.one_task("r"));
     let first = ["greenrail-r greenrail", "greenrail-r implementer/balanced"];
     has_panes(&tmux, &first);
-    world.reached("x-mid");
+    world.wait_for_hold("x-mid");
 
     coordinator.stop(Signal::KILL);
     has_panes(&tmux, &[]);
@@ -134,5 +136,5 @@ fn an_imitation_of_herdr_is_asked_for_a_tab_whose_shell_then_shows_the_transcrip
     assert_has(world.sh("cat \"$SHARED/tab\""), "--no-focus\n--label\nimplementer/balanced\n--workspace\nw7\n");
     world.release("x-mid");
     running.finish().exits(0);
-    world.reached("exit");
+    world.wait_for_hold("exit");
 }

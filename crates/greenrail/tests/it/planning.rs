@@ -1,4 +1,4 @@
-//! From a goal to a plan, with scripted planners.
+//! Tests of turning a goal into a plan, with scripted planners.
 
 use crate::world::{World, assert_has, assert_has_all, row, rows, write};
 use serde_json::{Value, json};
@@ -42,7 +42,7 @@ fn planners_without_a_model_follow_the_goal_the_risk_and_read_only() {
         ("'Add x' --read-only", "investigate small low"),
     ] {
         let run = world.json(&format!("run {args}"), 0);
-        assert_eq!(world.reported(&row(&run, "id"), "task model effort").join(", "), calls, "{args}");
+        assert_eq!(world.reported_calls(&row(&run, "id"), "task model effort").join(", "), calls, "{args}");
         let changed = world.sh(&format!("git diff --name-only main {}", row(&run, "branch")));
         assert_eq!(changed, if calls.contains("implement") { "implement.txt" } else { "" }, "{args}");
     }
@@ -71,7 +71,7 @@ fn the_adaptive_planner_keeps_only_a_sound_proposal() {
         write(&world.shared.join("answer"), &answer.to_string());
         let run = world.json("run 'Add x'", 0);
         assert_eq!(ids(&run), tasks, "{answer}");
-        let calls = world.reported(&row(&run, "id"), "role model");
+        let calls = world.reported_calls(&row(&run, "id"), "role model");
         assert_eq!(calls[..2], ["scout small", "implementer mid"]);
         assert!(!calls.contains(&"implementer big".into()), "{calls:?}");
         assert_has(world.greenrail("report").stdout, note);
@@ -102,7 +102,11 @@ fn a_planners_bad_graph_reaches_no_worker() {
     ] {
         write(&world.shared.join("answer"), &answer.to_string());
         let run = world.json("run 'Add x' --planner model", 0);
-        assert_eq!(world.reported(&row(&run, "id"), "task model"), ["plan mid", "plan mid", "good mid"], "{answer}");
+        assert_eq!(
+            world.reported_calls(&row(&run, "id"), "task model"),
+            ["plan mid", "plan mid", "good mid"],
+            "{answer}"
+        );
         assert_has(world.prompt("plan planner 2").split_once("## Now").unwrap().1, complaint);
     }
 
@@ -194,9 +198,9 @@ fn admission_collapses_implementers_and_never_drops_the_review() {
     let run = world.json("run 'Add x' --id short --max-cost 1.2", 3);
     assert_eq!((ids(&run), row(&run, "waiting/0/kind")), ("implement review".into(), "budget".into()));
     assert_has(row(&run, "waiting/0/question"), "required review");
-    assert_eq!(world.reported("short", "task"), ["plan"]);
+    assert_eq!(world.reported_calls("short", "task"), ["plan"]);
     world.json("resume short --max-cost 2", 0);
-    assert_eq!(world.reported("short", "task"), ["plan", "implement", "review"]);
+    assert_eq!(world.reported_calls("short", "task"), ["plan", "implement", "review"]);
 }
 
 #[test]

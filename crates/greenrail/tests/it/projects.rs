@@ -21,7 +21,9 @@ impl Project {
             World::new(&format!("if [ $attempt = 1 ]; then {add_test}; else {}; {run_tests}; fi", fix(code)));
         // One check workspace is set up instead of two, and a red check is not run twice.
         world.configure("run.check_parallel = 1\nlimits.flake_reruns = 0\nsandbox.mode = 'required'");
-        self.files.iter().for_each(|(path, content)| write(&world.repo.join(path), content));
+        for (path, content) in self.files {
+            write(&world.repo.join(path), content);
+        }
         world.use_the_machines_registries();
         world
     }

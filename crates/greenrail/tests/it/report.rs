@@ -1,4 +1,4 @@
-//! What a person reads: the report in both languages, with other people's text shown as text.
+//! Tests of the report in English and Japanese, and that text from users and agents is shown as plain text.
 
 use crate::world::{World, assert_has, assert_has_all, rows};
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! Where a task goes after each kind of failure, with scripted models.
+//! Tests of which model a task goes to after each kind of failure, with scripted models.
 
 use crate::world::{World, assert_has, assert_has_all, row, task};
 use serde_json::json;
@@ -16,7 +16,7 @@ fn wrong_work_gets_one_correction_and_then_climbs_with_a_digest() {
         "mid check_failed balanced: escalated from fast after crashed",
         "mid - balanced: a correction after check_failed",
     ];
-    assert_eq!(world.reported("r", "model failure reason"), calls);
+    assert_eq!(world.reported_calls("r", "model failure reason"), calls);
     assert_has_all(
         world.prompt("x implementer 3"),
         &["flaw 1", "panic 2", "earlier work on this task is in the files"],
@@ -33,7 +33,7 @@ fn repeated_failure_raises_the_effort() {
     let world =
         World::tiered(r#"[ $attempt -gt 2 ] && echo Found. || result '{"status": "failed", "summary": "Lost."}'"#);
     world.json(&world.graph(json!({"tasks": [{"id": "x", "kind": "text", "tier": "fast"}]})), 0);
-    assert_eq!(world.reported("r", "model effort failure"), ["small low unmet", "small low unmet", "mid high -"]);
+    assert_eq!(world.reported_calls("r", "model effort failure"), ["small low unmet", "small low unmet", "mid high -"]);
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn a_model_that_breaks_the_contract_is_never_called_again_for_the_task() {
     world.configure("[tiers]\nfrontier = ['mid', 'big']");
     let run = world.json(&world.graph(json!({"tasks": [{"id": "x", "kind": "text"}]})), 1);
     assert_eq!(
-        world.reported("r", "model failure"),
+        world.reported_calls("r", "model failure"),
         ["mid malformed_result", "other no_progress", "big empty_response"]
     );
     assert_eq!(row(task(&run, "x"), "state failure/class"), "failed empty_response");
@@ -70,8 +70,8 @@ fn a_refusal_fails_over_and_only_a_quota_is_shared_with_other_runs() {
         ("later", &["other -"]),
     ] {
         let run = world.json(&world.one_task(id), 0);
-        assert_eq!(world.reported(id, "model failure"), calls, "{id}");
-        // A refusal is free, and what it left is built on.
+        assert_eq!(world.reported_calls(id, "model failure"), calls, "{id}");
+        // A provider's refusal costs no attempt, and the next call builds on the files that the refused call left.
         assert_eq!(row(&run, "cost_usd tasks/0/attempts"), "0.45 0", "{id}");
         assert_eq!(world.sh(&format!("git show greenrail/{id}:x.txt")).lines().count(), calls.len());
     }
@@ -96,7 +96,7 @@ fn wait_sleeps_until_a_limit_expires_for_this_run_and_for_others() {
     let world = World::tiered(&format!("[ $attempt = 1 ] || model=fine; {REFUSES}"));
     world.configure("[tiers]\nbalanced = ['mid']\n[health]\nquota = 1");
     world.json(&format!("{} --wait", world.one_task("quota")), 0);
-    assert_eq!(world.reported("quota", "model failure"), ["mid quota", "mid -"]);
+    assert_eq!(world.reported_calls("quota", "model failure"), ["mid quota", "mid -"]);
     world.json(&world.one_task("later"), 0);
 }
 
@@ -112,11 +112,11 @@ fn a_bad_minute_is_slept_through_and_only_a_lasting_refusal_fails_over() {
     );
     let printed = world.greenrail(&world.one_task("passing")).exits(0);
     assert_has_all(printed.stderr, &["scripted/mid is not called for 2s", "x will be tried again shortly"]);
-    assert_eq!(world.reported("passing", "model failure"), ["mid unavailable", "mid unavailable", "mid -"]);
+    assert_eq!(world.reported_calls("passing", "model failure"), ["mid unavailable", "mid unavailable", "mid -"]);
 
     world.configure("[health]\npatience = 1");
     assert_eq!(row(&world.json(&world.one_task("lasting"), 0), "tasks/0/attempts"), "0");
-    assert_eq!(world.reported("lasting", "model failure"), ["mid unavailable", "mid unavailable", "other -"]);
+    assert_eq!(world.reported_calls("lasting", "model failure"), ["mid unavailable", "mid unavailable", "other -"]);
     world.configure("[tiers]\nbalanced = ['mid']");
     assert_eq!(row(&world.json(&world.one_task("down"), 3), "waiting/0/kind waiting/0/short"), "quota false");
 }

@@ -84,7 +84,7 @@ fn a_later_copy_adds_what_is_new_and_overwrites_nothing() {
         json!([copy["copied"], copy["already_there"], rows(&copy["left_out"], "id")])
     };
     let running = world.spawn(&world.graph(json!({"id": "busy", "tasks": [{"id": "slow"}]})));
-    world.reached("slow");
+    world.wait_for_hold("slow");
     assert_eq!(copy(&mut world, 1), json!([["done", "asked"], [], ["busy"]]));
     world.release("slow");
     running.finish().exits(0);

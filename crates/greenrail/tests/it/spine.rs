@@ -1,4 +1,4 @@
-//! From a graph to a landed branch.
+//! Tests of the main path through greenrail: from a task graph to a branch that has landed.
 
 use crate::world::{World, assert_has, task};
 use rustix::process::Signal;
@@ -71,7 +71,7 @@ fn resume_after_kill_calls_no_finished_agent_again() {
     world.check("ok", "true");
     let tasks = json!([{"id": "first"}, {"id": "second", "depends_on": ["first"]}]);
     let running = world.spawn(&world.graph(json!({"tasks": tasks})));
-    world.reached("second");
+    world.wait_for_hold("second");
     running.stop(Signal::KILL);
     let status = world.json("status", 0);
     assert_eq!((&status["state"], &status["next"][0]), (&json!("interrupted"), &json!("greenrail resume r")));

@@ -1,4 +1,5 @@
-//! A verdict speaks only for the work that it was given on. The reviewers and judges here are scripted.
+//! Tests that a reviewer's or a judge's verdict counts only for the work that it was given on. The reviewers and judges
+//! are scripts.
 
 use crate::world::{World, assert_has, assert_has_all, row, rows, task};
 use serde_json::json;
@@ -36,7 +37,7 @@ fn a_review_that_has_passed_reads_a_follow_up() {
 fn a_review_that_is_at_work_reads_a_follow_up_too() {
     let world = World::tiered("if [ $role = reviewer ]; then hold review; echo PASS; else did; fi");
     let running = world.spawn("run 'Add x' --id r --planner single --risk high");
-    world.reached("review");
+    world.wait_for_hold("review");
     world.json("followup r More", 0);
     world.status_until("r", |run| run["tasks"][2]["state"] == "done");
     world.release("review");

@@ -1,4 +1,4 @@
-//! `stats`, over runs of scripted agents that report made-up usage.
+//! Tests of `greenrail stats`, over runs of scripted agents that report made-up usage.
 
 use crate::world::{World, assert_has};
 use serde_json::json;
@@ -51,7 +51,9 @@ fn it_counts_each_model_and_role_and_never_shows_unpriced_as_free() {
 
     let page = world.greenrail("stats").exits(0).stdout;
     assert!(!page.contains("$0.00"), "{page}");
-    ["33% (1/3)", "1 malformed", "$0.50 + unpriced"].into_iter().for_each(|part| assert_has(&page, part));
+    for part in ["33% (1/3)", "1 malformed", "$0.50 + unpriced"] {
+        assert_has(&page, part);
+    }
     world.sh("git clone -q . ../other");
     assert_eq!(
         ["stats", "stats --all"].map(|args| world.json(&format!("-C ../other {args}"), 0)["runs"].clone()),

@@ -1,4 +1,4 @@
-//! What a repository's own files may set, before and after `trust`.
+//! Tests of what a repository's own configuration may set, before and after `greenrail trust`.
 
 use crate::world::{World, assert_has, row, text, write};
 use serde_json::json;

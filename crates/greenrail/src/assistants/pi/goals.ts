@@ -1,4 +1,4 @@
-// What `ludi_orchestrate` and `/orchestrate` can do: runs that start from a goal.
+// Implements the `ludi_orchestrate` tool and the `/orchestrate` command, which start and manage runs from a goal.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Static, Type } from "typebox";
@@ -55,7 +55,7 @@ export function parse(line: string): Request {
   return { action, ...Object.fromEntries(names.map((name, at) => [name, words[at]])) };
 }
 
-/** Gives a run to follow, or the whole answer. */
+/** Carries out a request. Returns a run to follow, or the text of the complete answer. */
 export async function perform(ctx: ExtensionContext, request: Request): Promise<Run | string> {
   const { action, runId: id } = request;
   const missing = ACTIONS[action].filter((name) => !request[name]);

@@ -1,4 +1,4 @@
-// greenrail's tools and commands for pi. They pass requests on and show the answers; every rule is greenrail's.
+// The entry point of greenrail's extension for pi. Its tools and commands only pass requests on and show the answers.
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { TSchema } from "typebox";
@@ -24,14 +24,14 @@ const FOR_GOALS =
   "the person to land. For any run it also lists, shows (status, result, decisions), waits, resumes, and passes on " +
   `the person's answer to a question.${FOLLOWS}`;
 
-interface Offer {
+interface ServerTool {
   name: string;
   title: string;
   inputSchema: { properties: Arguments; $defs?: Arguments };
 }
 
 /** pi sends some providers only a schema's `properties`, so a `$ref` would lead nowhere. */
-function parameters({ inputSchema: { $defs, ...schema } }: Offer): TSchema {
+function parameters({ inputSchema: { $defs, ...schema } }: ServerTool): TSchema {
   const inline = (_: string, part?: { $ref?: string }) => {
     const { $ref, ...beside } = part ?? {};
     return $ref ? { ...($defs?.[$ref.replace("#/$defs/", "")] as object), ...beside } : part;
@@ -41,7 +41,7 @@ function parameters({ inputSchema: { $defs, ...schema } }: Offer): TSchema {
   return JSON.parse(JSON.stringify({ ...schema, properties }, inline));
 }
 
-function words(cause: unknown): string {
+function errorText(cause: unknown): string {
   return printable(cause instanceof Error ? cause.message : String(cause));
 }
 
@@ -51,7 +51,7 @@ export default async function greenrail(pi: ExtensionAPI): Promise<void> {
 
   const session = new AbortController();
   pi.on("session_shutdown", () => session.abort());
-  /** The runs whose end somebody is going to be told of. */
+  /** The runs that are being followed, so that their end will be reported. */
   const followed = new Set<string>();
 
   const followOnce = async (ctx: ExtensionContext, run: Run, stop: AbortSignal, onUpdate: (text: string) => void) => {
@@ -59,7 +59,7 @@ export default async function greenrail(pi: ExtensionAPI): Promise<void> {
     return follow(ctx, run, stop, onUpdate).finally(() => followed.delete(run.id));
   };
 
-  /** Shows the person, and lets the model know too. */
+  /** Shows a message to the user, and adds it to the model's conversation. */
   const post = (ctx: ExtensionContext, text: string) => {
     if (session.signal.aborted) return;
     // A fence, since pi draws these messages as Markdown.
@@ -68,12 +68,12 @@ export default async function greenrail(pi: ExtensionAPI): Promise<void> {
     if (!ctx.hasUI) console.error(printable(text));
   };
 
-  /** Leaves the editor free for a follow-up. */
-  const followBehind = (ctx: ExtensionContext, run: Run) => {
+  /** Follows a run in the background, which leaves pi's editor free for a follow-up. */
+  const followInBackground = (ctx: ExtensionContext, run: Run) => {
     const { ui } = ctx;
     const key = `greenrail ${run.id}`;
     followOnce(ctx, run, session.signal, (text) => ui.setStatus(key, printable(text).split("\n")[0]))
-      .then(describe, words)
+      .then(describe, errorText)
       .then((text) => {
         ui.setStatus(key, undefined);
         post(ctx, text);
@@ -90,12 +90,12 @@ export default async function greenrail(pi: ExtensionAPI): Promise<void> {
       ...tool,
       promptSnippet: tool.label,
       async execute(_id, args, signal, onUpdate, ctx) {
-        const answer = await work(ctx, args as never).catch((cause) => Promise.reject(new Error(words(cause))));
+        const answer = await work(ctx, args as never).catch((cause) => Promise.reject(new Error(errorText(cause))));
         if (typeof answer === "string") return result(answer);
         const stop = signal ? AbortSignal.any([signal, session.signal]) : session.signal;
         const run = await followOnce(ctx, answer, stop, (text) => onUpdate?.(result(text)));
         // Escape ends the wait, and not the run.
-        if (isAtWork(run) && !session.signal.aborted && ctx.hasUI) followBehind(ctx, run);
+        if (isAtWork(run) && !session.signal.aborted && ctx.hasUI) followInBackground(ctx, run);
         return result(describe(run));
       },
     });
@@ -115,11 +115,11 @@ export default async function greenrail(pi: ExtensionAPI): Promise<void> {
       }
       if (!isAtWork(answer)) return post(ctx, describe(answer));
       ctx.ui.notify(`greenrail has that, and ${answer.id} goes on in the background.`);
-      if (!followed.has(answer.id)) followBehind(ctx, answer);
+      if (!followed.has(answer.id)) followInBackground(ctx, answer);
     };
     pi.registerCommand(name, {
       description,
-      handler: (line, ctx) => handler(line, ctx).catch((cause) => complain(ctx, cause)),
+      handler: (line, ctx) => handler(line, ctx).catch((cause) => showError(ctx, cause)),
     });
   };
 
@@ -131,10 +131,12 @@ export default async function greenrail(pi: ExtensionAPI): Promise<void> {
   });
 
   try {
-    const { tools } = await Server.session(".", {}, (server) => server.request<{ tools: Offer[] }>("tools/list", {}));
-    for (const offer of tools.filter((tool) => tool.name in TOOLS)) {
-      const { name, title: label } = offer;
-      addTool({ name, label, description: TOOLS[name], parameters: parameters(offer) }, async (ctx, args) => {
+    const { tools } = await Server.session(".", {}, (server) =>
+      server.request<{ tools: ServerTool[] }>("tools/list", {}),
+    );
+    for (const serverTool of tools.filter((tool) => tool.name in TOOLS)) {
+      const { name, title: label } = serverTool;
+      addTool({ name, label, description: TOOLS[name], parameters: parameters(serverTool) }, async (ctx, args) => {
         const run = await act(ctx, name, args);
         return name === "orchestrate_status" ? describe(run) : run;
       });
@@ -143,11 +145,11 @@ export default async function greenrail(pi: ExtensionAPI): Promise<void> {
     addTool({ name: "ludi_orchestrate", label, description: FOR_GOALS, parameters: PARAMETERS }, perform);
   } catch (cause) {
     // Throwing would keep pi from starting.
-    pi.on("session_start", (_, ctx) => complain(ctx, cause));
+    pi.on("session_start", (_, ctx) => showError(ctx, cause));
   }
 }
 
-function complain(ctx: ExtensionContext, cause: unknown): void {
-  if (ctx.hasUI) ctx.ui.notify(words(cause), "error");
-  else console.error(`greenrail: ${words(cause)}`);
+function showError(ctx: ExtensionContext, cause: unknown): void {
+  if (ctx.hasUI) ctx.ui.notify(errorText(cause), "error");
+  else console.error(`greenrail: ${errorText(cause)}`);
 }

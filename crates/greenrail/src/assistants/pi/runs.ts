@@ -1,4 +1,4 @@
-// Following runs: live updates, and the widget of active workspaces.
+// Follows runs for pi: sends live updates, and draws the widget that lists the active workspaces.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
@@ -30,8 +30,11 @@ export async function follow(
   onUpdate: (text: string) => void,
 ): Promise<Run> {
   const { ui, cwd } = ctx;
-  const [key, args] = [Symbol(first.id), { run_id: first.id }];
-  let [run, lines, shown] = [first, [] as string[], ""];
+  const key = Symbol(first.id);
+  const args = { run_id: first.id };
+  let run = first;
+  let lines: string[] = [];
+  let shown = "";
   const draw = () => {
     const rows = [...new Set([...widget.values()].flat())];
     ui.setWidget("greenrail", rows.length ? rows.map(printable) : undefined);

@@ -1,4 +1,4 @@
-// Reaching greenrail: its MCP server for runs, and its command line for what the server has no tool for.
+// Talks to greenrail: through its MCP server, and through its command line where the server has no tool.
 
 import { execFile, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
@@ -23,7 +23,7 @@ interface ToolResult {
 
 export interface Listeners {
   progress?(line: string): void;
-  /** Asks the person. Without it, whatever needs their word is refused. */
+  /** Asks the user to confirm. Without this, anything that needs their confirmation is refused. */
   confirm?(question: string): Promise<boolean>;
 }
 
@@ -31,7 +31,7 @@ function unreachable(cause: string): Error {
   return new Error(`${PROGRAM} did not answer (${cause}). If it has moved, run greenrail install again.`);
 }
 
-/** One `greenrail mcp`. It holds no run, so closing it stops nothing. */
+/** One `greenrail mcp` process. Runs go on in other processes, so closing it stops nothing. */
 export class Server {
   private readonly child;
   private readonly pending = new Map<number, (reply: Message) => void>();

@@ -1,4 +1,4 @@
-// A run in words, for the person and the model alike.
+// Describes a run as text, for both the user and the model.
 
 import type { Arguments } from "./server.ts";
 
@@ -40,7 +40,7 @@ export interface Run {
   resources: { report: string };
 }
 
-/** pi passes escape sequences on to the terminal. */
+/** Spells out control characters, because pi would pass them on to the terminal. */
 export function printable(text: string): string {
   const steering = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
   return text.replaceAll("\r\n", "\n").replace(steering, (it) => `\\u{${it.charCodeAt(0).toString(16)}}`);

@@ -1,4 +1,5 @@
-//! The tools for any run, however it started: finding repositories, looking, waiting and answering.
+//! The MCP tools that work for any run, however it was started: list repositories, show a run, wait for it, and answer
+//! its questions.
 
 use super::{Effect, Tool};
 use crate::mcp::{
@@ -15,7 +16,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
-/// Clients commonly give up on a call after a minute.
+/// The longest wait. Many clients give up on a call after a minute.
 const MAX_WAIT_SECONDS: f64 = 50.0;
 
 #[derive(Deserialize, JsonSchema)]
@@ -53,7 +54,7 @@ impl Tool for ListRepositories {
             let listed = service.repositories(reach)?.into_iter().map(|repository| {
                 Ok(ListedRepository {
                     runs: service.runs_of(&repository)?.iter().take(5).map(ToString::to_string).collect(),
-                    // Not their commands or variables, which may hold secrets.
+                    // List only the names: a check's command or variables may hold secrets.
                     checks: repository.checks.into_iter().map(|check| check.name).collect(),
                     name: repository.name,
                     path: repository.path,
@@ -140,6 +141,7 @@ impl Tool for AnswerDecision {
     async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
         let id = call.find_run(self.run_id).await?;
         let asked = call.with_service(&id, Service::report).await?.decisions;
+        // A question that touches a hard gate, such as publishing, needs the user's own confirmation.
         let gate = asked.iter().find(|it| it.id == self.decision_id && !it.hard_gates.is_empty());
         let via = if gate.is_some() { call.front_end_after_confirming() } else { FrontEnd::McpClient };
         let command = Command::Answer { decision: WaitId::new(&self.decision_id), text: self.answer.clone(), via };
@@ -148,7 +150,7 @@ impl Tool for AnswerDecision {
             let question = [
                 format!("Only you can decide this for the greenrail run {id}."),
                 format!("The agent of {} asks: {}", gate.task, text::head(&gate.question, 2000)),
-                // Never cut: all of it reaches the agent as the person's word.
+                // Show the answer in full, because all of it reaches the agent as the user's own answer.
                 format!("Your assistant wants to answer: {}", self.answer),
             ];
             call.confirm(&question, &format!("greenrail answer {id} {} \"TEXT\"", gate.id)).await?;

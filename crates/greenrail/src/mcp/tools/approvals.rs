@@ -1,6 +1,7 @@
-//! A run from a goal, with a person's approval of its plan, its delivery and its publication.
+//! The MCP tools for a run that starts from a goal, and waits for the user to approve its plan, its delivery and its
+//! publication.
 
-use super::{Effect, Tool, cap};
+use super::{Effect, Tool, parse_cap};
 use crate::mcp::{
     reply::RunReply,
     tool_call::{ToolCall, ToolError},
@@ -48,7 +49,7 @@ impl Tool for CreateRun {
     type Reply = RunReply;
 
     async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
-        let max_cost = Some(cap(self.max_cost_usd.unwrap_or(DEFAULT_CAP_USD))?);
+        let max_cost = Some(parse_cap(self.max_cost_usd.unwrap_or(DEFAULT_CAP_USD))?);
         let options = Options {
             approvals: vec![Approval::Plan, Approval::Delivery, Approval::Publication],
             constraints: match self.constraints {
@@ -161,7 +162,9 @@ impl Tool for ApprovePublish {
         question.extend(plan.draft.iter().map(|draft| format!("Title: {}", draft.proposal.title)));
         question.extend(self.body.iter().map(|body| format!("Body: {body}")));
         for (whose, commits) in [("Your unpushed commits", &plan.carried), ("Commits of others", &plan.theirs)] {
-            question.extend((!commits.is_empty()).then(|| format!("{whose} go with it: {}", text::list(commits))));
+            if !commits.is_empty() {
+                question.push(format!("{whose} go with it: {}", text::list(commits)));
+            }
         }
         call.confirm(&question, &format!("greenrail publish {id}")).await?;
         call.send_command(id.to_string(), plan.command).await

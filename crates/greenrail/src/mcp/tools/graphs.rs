@@ -1,6 +1,6 @@
-//! The `orchestrate_*` tools: a graph that the assistant writes is run, repaired and landed.
+//! The `orchestrate_*` MCP tools, with which an assistant runs, repairs and lands a task graph that it wrote itself.
 
-use super::{Effect, Tool, cap};
+use super::{Effect, Tool, parse_cap};
 use crate::mcp::{
     reply::RunReply,
     tool_call::{ToolCall, ToolError},
@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::borrow::Cow;
 
-/// The graph is left to the engine's reader, which reports all of its problems at once.
+/// The graph is not parsed here but by the engine, which reports all of its problems at once.
 #[derive(Deserialize)]
 pub(super) struct Execute {
     repository: Option<String>,
@@ -33,8 +33,10 @@ impl JsonSchema for Execute {
             "type": ["string", "null"],
             "description": "A name from list_repositories. By default the one that the server was started in, or the only one.",
         });
-        // Only editors use it, and providers refuse a property with such a name.
-        schema["properties"].as_object_mut().map(|properties| properties.shift_remove("$schema"));
+        // Remove `$schema`: only editors use it, and model providers refuse a property with such a name.
+        if let Some(properties) = schema["properties"].as_object_mut() {
+            properties.shift_remove("$schema");
+        }
         schema.try_into().unwrap_or_default()
     }
 }
@@ -111,7 +113,7 @@ impl Tool for Resume {
     const NAME: &str = "orchestrate_resume";
     const TITLE: &str = "Carry on with a run, or repair it";
     const DESCRIPTION: &str = "Carries on with a run that is interrupted, failed, or waits for something that has been \
-        mended. Finished work is not paid for again. `retry` grants a failed task one more attempt; `verify` checks a \
+        fixed. Finished work is not paid for again. `retry` grants a failed task one more attempt; `verify` checks a \
         task's saved work without calling its agent; `finalize` runs the final gate again. Read the failure first, and \
         prefer the call that `next_calls` names. A run that is still at work is refused.";
     const EFFECT: Effect = Effect::Additive;
@@ -119,7 +121,8 @@ impl Tool for Resume {
     type Reply = RunReply;
 
     async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
-        let base = ResumeRequest { max_cost: self.max_cost_usd.map(cap).transpose()?, ..ResumeRequest::default() };
+        let base =
+            ResumeRequest { max_cost: self.max_cost_usd.map(parse_cap).transpose()?, ..ResumeRequest::default() };
         let request = match (self.action, self.task.map(TaskId::new), self.requirements) {
             (Some(Action::Retry), Some(task), requirements) => {
                 ResumeRequest { retry: vec![task], requirements, ..base }

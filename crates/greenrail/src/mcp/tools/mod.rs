@@ -1,4 +1,5 @@
-//! The tools. To add one: give its arguments a type that is a [`Tool`], and give that a line in `tools!`.
+//! The list of MCP tools, their schemas, and the reading of their arguments. To add a tool, give its arguments a type
+//! that implements [`Tool`], and add that type to `tools!`.
 
 mod any_run;
 mod approvals;
@@ -12,15 +13,16 @@ use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::Recursiv
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-/// A tool's arguments. Their doc comments are what a model reads about them.
+/// A tool. The implementing type holds its arguments, and the doc comments on the fields are what the model reads about
+/// them.
 trait Tool: DeserializeOwned + JsonSchema {
     const NAME: &str;
     const TITLE: &str;
     const DESCRIPTION: &str;
     const EFFECT: Effect;
-    /// Whether the same call again changes nothing more.
+    /// Whether repeating a call has no further effect.
     const IS_IDEMPOTENT: bool = true;
-    /// Of its arguments as JSON.
+    /// The size limit of the arguments, as JSON.
     const MAX_ARGUMENT_BYTES: usize = 256 << 10;
 
     type Reply: Serialize + JsonSchema;
@@ -28,6 +30,7 @@ trait Tool: DeserializeOwned + JsonSchema {
     async fn run(self, call: &ToolCall) -> Result<Self::Reply, ToolError>;
 }
 
+/// What a tool can change. Clients use this to decide whether to ask the user before a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Effect {
     ReadOnly,
@@ -47,7 +50,7 @@ macro_rules! tools {
 
         pub(super) async fn call(name: &str, arguments: JsonObject, call: &ToolCall) -> Result<CallToolResponse, ToolError> {
             let reply = match name {
-                $(<$tool>::NAME => json!(read::<$tool>(arguments)?.run(call).await?),)*
+                $(<$tool>::NAME => json!(parse_arguments::<$tool>(arguments)?.run(call).await?),)*
                 _ => {
                     let hint = suggestion(name, [$(<$tool>::NAME,)*]);
                     return Err(ToolError::NoSuchTool(format!("there is no tool {:?}; {hint}", text::head(name, 100))));
@@ -89,17 +92,19 @@ fn describe<T: Tool>() -> model::Tool {
 }
 
 fn schema<T: JsonSchema>(settings: SchemaSettings) -> JsonObject {
-    // Validators warn of Rust's number formats, such as `uint64`.
-    let plain = RecursiveTransform(|schema: &mut Schema| drop(schema.remove("format")));
+    // Remove `format`, because validators warn about Rust's number formats, such as `uint64`.
+    let plain = RecursiveTransform(|schema: &mut Schema| {
+        schema.remove("format");
+    });
     let settings = settings.with(|settings| settings.inline_subschemas = true).with_transform(plain);
     let mut schema = std::mem::take(settings.into_generator().into_root_schema_for::<T>().ensure_object());
     schema.retain(|key, _| !matches!(key.as_str(), "$schema" | "title" | "description"));
-    // Some providers refuse an object without them.
+    // Some model providers refuse an object schema that has no `properties`.
     schema.entry("properties").or_insert(json!({}));
     schema
 }
 
-fn read<T: Tool>(arguments: JsonObject) -> Result<T, ToolError> {
+fn parse_arguments<T: Tool>(arguments: JsonObject) -> Result<T, ToolError> {
     let name = T::NAME;
     let arguments = Value::Object(arguments);
     if arguments.to_string().len() > T::MAX_ARGUMENT_BYTES {
@@ -111,11 +116,11 @@ fn read<T: Tool>(arguments: JsonObject) -> Result<T, ToolError> {
     serde_path_to_error::deserialize(arguments).map_err(|cause| {
         let cause = text::head(&cause.to_string(), 1000);
         ToolError::Message(format!(
-            "{name} cannot take these arguments: {cause}. Nothing changed; mend them and call again"
+            "{name} cannot take these arguments: {cause}. Nothing changed; fix them and call again"
         ))
     })
 }
 
-fn cap(max_cost_usd: f64) -> Result<Money, ToolError> {
+fn parse_cap(max_cost_usd: f64) -> Result<Money, ToolError> {
     parse_money(&max_cost_usd.to_string()).map_err(|why| ToolError::Message(format!("max_cost_usd: {why}")))
 }

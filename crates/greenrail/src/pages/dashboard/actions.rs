@@ -1,4 +1,5 @@
-//! A form for each action that the run offers. The browser sends its `data-action` back as it is.
+//! The dashboard's forms, one for each action that a run offers. A form holds its action as JSON in `data-action`, and
+//! the browser sends that back unchanged.
 
 use super::RunPage;
 use crate::pages::{MAX_ENTRIES, dollars, plan};
@@ -11,7 +12,7 @@ use maud::{Markup, html};
 use serde_json::json;
 
 impl RunPage<'_> {
-    /// `done` is told to the person afterwards, and `confirm` asked before.
+    /// The browser asks the `confirm` question before it sends the form, and shows the `done` message afterwards.
     fn form(&self, id: &str, action: &Action, confirm: Option<&str>, done: &str, fields: Markup) -> Markup {
         html! {
             form id=(id) data-run=(self.run().id) data-action=(json!(action).to_string()) data-confirm=[confirm] data-done=(done) {
@@ -24,7 +25,7 @@ impl RunPage<'_> {
         self.live.actions.contains(&Action::Followup { task: None })
     }
 
-    /// The actions that take no text.
+    /// The buttons for the actions that need no text.
     pub(super) fn buttons(&self) -> Markup {
         let target = self.run().target.as_deref().unwrap_or_default();
         let button = |action: &Action| match action {
@@ -62,12 +63,12 @@ impl RunPage<'_> {
     }
 
     pub(super) fn retry(&self, task: &str) -> Markup {
-        let is_its = |action: &&Action| matches!(action, Action::Retry { task: which } if which.as_str() == task);
+        let is_for_task = |action: &&Action| matches!(action, Action::Retry { task: which } if which.as_str() == task);
         let fields = html! {
             input name="text" aria-label="Anything to tell the agent" placeholder="Anything to tell the agent (optional)";
             button.primary { "Retry " (task) }
         };
-        let action = self.live.actions.iter().find(is_its);
+        let action = self.live.actions.iter().find(is_for_task);
         action
             .map(|action| self.form(&format!("retry-{task}"), action, None, "Trying again.", fields))
             .unwrap_or_default()
@@ -86,17 +87,18 @@ impl RunPage<'_> {
                         p.prose { (wait.question) }
                         @if wait.kind == WaitKind::Plan {
                             div.plan tabindex="0" { (plan::plan(self.plan)) }
-                            // The plan has it at its end, which may be out of sight.
+                            // The plan shows the cost at its end too, but that may be scrolled out of view.
                             p id="projected" { "Projected cost: " (plan::projected_cost(self.plan)) }
                         }
-                        (self.way_past(wait))
+                        (self.resolution(wait))
                     }
                 }
             }
         }
     }
 
-    fn way_past(&self, wait: &Wait) -> Markup {
+    /// The form that ends a wait. If the dashboard has none for it, this shows the commands to run instead.
+    fn resolution(&self, wait: &Wait) -> Markup {
         use WaitKind::{Budget, Delivery, Plan};
         let form = self.live.actions.iter().find_map(|action| match (action, wait.kind) {
             (Action::Answer { decision }, _) if *decision == wait.id => Some(self.answer(wait, action)),

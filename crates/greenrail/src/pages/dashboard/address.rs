@@ -1,4 +1,5 @@
-//! What part of a run a page shows. The same words stand after the `#` in the browser, and after `/api` in a request.
+//! The address of a page about a run: which tab, task and job it shows. The same path and query stand after the `#` in
+//! the browser, and after `/api` in a request.
 
 use crate::pages::drawing::Links;
 use greenrail_core::view::TaskState;
@@ -12,7 +13,7 @@ pub(crate) struct Address {
     pub tab: Tab,
     pub task: Option<String>,
     pub job: Option<u32>,
-    /// Only the tasks in this state.
+    /// If set, only the tasks in this state are listed.
     pub state: Option<TaskState>,
     pub page: usize,
 }
@@ -41,7 +42,7 @@ impl Address {
         Self { run: self.run.clone(), tab, task: task.map(str::to_owned), ..Self::default() }
     }
 
-    /// Ids need no escaping in an address.
+    /// The link to this address. Ids hold no characters that would need escaping.
     pub(super) fn href(&self) -> String {
         let Self { run, tab, task, job, state, page } = self;
         let parts = [

@@ -1,4 +1,4 @@
-//! A diff: its files, and a page of one file's lines.
+//! The dashboard's "Diff" tab: the list of changed files, and the lines of each file, one page at a time.
 
 use super::{PAGE_SIZE, RunPage, Tab};
 use crate::pages::words::count;
@@ -7,7 +7,7 @@ use greenrail_engine::{Diff, DiffFile, DiffLine, DiffLineKind, DiffPage, FileSta
 use maud::{Markup, html};
 use serde_json::json;
 
-/// The first so many files are open at once, unless they are large.
+/// This many files at the top of the list start expanded, unless they are large.
 const OPEN_FILES: usize = 10;
 const LARGE_BYTES: u64 = 200 << 10;
 
@@ -36,7 +36,7 @@ impl RunPage<'_> {
     }
 }
 
-/// A page of the files, from the `skip`th on.
+/// One page of the list of files, after the first `skip` files.
 pub(crate) fn diff_files(diff: &Diff, skip: usize) -> Markup {
     let next = skip.saturating_add(PAGE_SIZE);
     html! {

@@ -1,4 +1,4 @@
-//! What a run has spent against its cap, by model and by task.
+//! The dashboard's "Cost" tab: what a run has spent against its cap, by model and by task.
 
 use super::{RunPage, paged};
 use crate::pages::{Language::English, dollars, format_cost, words::thousands};
@@ -6,6 +6,7 @@ use greenrail_core::view::CallView;
 use maud::{Markup, html};
 use std::collections::BTreeMap;
 
+/// The totals of a group of calls.
 #[derive(Default)]
 struct Share {
     calls: usize,
@@ -30,14 +31,18 @@ impl Share {
 impl RunPage<'_> {
     pub(super) fn cost_of(&self, task: &str) -> String {
         let mut share = Share::default();
-        self.live.report.calls.iter().filter(|call| call.task == task).for_each(|call| share.add(call));
+        for call in self.live.report.calls.iter().filter(|call| call.task == task) {
+            share.add(call);
+        }
         share.cost()
     }
 
-    /// The dearest first.
+    /// Groups the run's calls by `name`. The most expensive group comes first.
     fn shares(&self, name: fn(&CallView) -> &str) -> Vec<(&str, Share)> {
         let mut shares = BTreeMap::<_, Share>::new();
-        self.live.report.calls.iter().for_each(|call| shares.entry(name(call)).or_default().add(call));
+        for call in &self.live.report.calls {
+            shares.entry(name(call)).or_default().add(call);
+        }
         let mut shares: Vec<_> = shares.into_iter().collect();
         shares.sort_by(|(_, one), (_, other)| other.usd.total_cmp(&one.usd));
         shares

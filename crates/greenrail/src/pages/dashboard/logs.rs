@@ -1,4 +1,4 @@
-//! The list of a run's jobs, and the lines of one job's log.
+//! The dashboard's "Logs" tab: the list of a run's jobs, and the lines of one job's log.
 
 use super::{RunPage, Tab, paged};
 use crate::pages::drawing::{Links, Span};
@@ -16,7 +16,7 @@ impl RunPage<'_> {
         self.spans().into_iter().rev().filter(is_asked).collect()
     }
 
-    /// The job to show if none is chosen: an agent at work, or else the newest.
+    /// The job to show when the user has chosen none: a running agent if there is one, and otherwise the newest job.
     pub(crate) fn likely_job(&self) -> Option<u32> {
         let jobs = self.jobs();
         jobs.iter().find(|span| span.is_open && !span.is_check()).or(jobs.first()).map(|span| span.job)
@@ -72,6 +72,7 @@ fn command_output(entry: &LogEntry) -> Option<(&'static str, String)> {
     }
 }
 
+/// The CSS class and the text for a log entry, or `None` if the entry is not shown.
 fn line(entry: &LogEntry) -> Option<(&'static str, String)> {
     Some(match entry {
         LogEntry::Output { text } => ("plain", text.clone()),

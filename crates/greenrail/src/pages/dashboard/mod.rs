@@ -1,7 +1,8 @@
-//! The dashboard's pages. The server sends a page again when it changes, and the browser patches the one that it has.
+//! The HTML pages of the dashboard. The server sends a page again when it changes, and the browser patches the one that
+//! it shows.
 //!
-//! An element that must keep its focus, its scroll position or what was typed into it has an `id`. The browser fills
-//! an element with `data-pane` itself, a page at a time.
+//! An element that must keep its focus, its scroll position or what was typed into it needs an `id`. An element with
+//! `data-pane` is left empty here: the browser fills it with a log or a diff, one page at a time.
 
 mod actions;
 mod address;
@@ -21,7 +22,7 @@ pub(crate) use runs::runs;
 use greenrail_core::view::{Live, PlanView};
 use maud::{Markup, html};
 
-/// Of tasks, jobs, runs or files.
+/// How many tasks, jobs, runs or files one page lists.
 const PAGE_SIZE: usize = 100;
 
 /// All that is needed to draw the page of one run. The submodules each add a part of the page.
@@ -32,7 +33,8 @@ pub(crate) struct RunPage<'a> {
     pub now_ms: u64,
 }
 
-/// The entries of a page, counted from 0, and links to the pages beside it. A page past the end is the last.
+/// Returns the entries of one page, and the links to the previous and the next page. Pages count from 0, and a number
+/// past the end means the last page.
 fn paged<T>(entries: &[T], page: usize, link: impl Fn(usize) -> String) -> (&[T], Markup) {
     let last = entries.len().saturating_sub(1) / PAGE_SIZE;
     let page = page.min(last);
@@ -50,17 +52,17 @@ fn paged<T>(entries: &[T], page: usize, link: impl Fn(usize) -> String) -> (&[T]
     (&entries[from..to], links)
 }
 
-/// `state` gives the colour.
+/// A coloured label. `state` is the CSS class that gives it its colour.
 fn badge(state: impl ToString, words: &str) -> Markup {
     html! { span class={ "badge " (state.to_string()) } { (words) } }
 }
 
-/// The browser writes it in the reader's own time zone.
+/// An empty `time` element. The browser fills it in, in the user's own time zone.
 fn moment(rfc_3339: &str) -> Markup {
     html! { time datetime=(rfc_3339) {} }
 }
 
-/// A page that could not be made.
+/// The page that is shown when the one that was asked for cannot be made.
 pub(crate) fn problem(message: &str) -> Markup {
     html! { div id="problem" { h1 { "This page cannot be shown" } p { (message) } p { a href="#/" { "All runs" } } } }
 }

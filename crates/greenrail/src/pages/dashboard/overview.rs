@@ -1,4 +1,4 @@
-//! What is happening now, what has failed, the graph, and the tasks.
+//! The dashboard's "Overview" tab: what has failed, what is running now, the task graph, and the table of tasks.
 
 use super::{Address, RunPage, badge, paged};
 use crate::pages::{
@@ -56,29 +56,30 @@ impl RunPage<'_> {
         let in_state = |state| run.tasks.iter().filter(move |task| task.state == state && !task.skipped);
         let failed = in_state(TaskState::Failed).chain(in_state(TaskState::Cancelled));
         html! {
-            @if let Some(red) = &run.failure {
-                section.card.need.failed id="red-gate" { h2 { "The final gate is red" } (failure(red)) (self.red_log(None, Some(red))) }
+            @if let Some(cause) = &run.failure {
+                section.card.need.failed id="red-gate" { h2 { "The final gate is red" } (failure(cause)) (self.failed_log_link(None, Some(cause))) }
             }
             @if let Some(reason) = &run.abort_reason { p id="aborted" { "Aborted: " (reason) } }
             @for task in failed.take(FAILURES_IN_DETAIL) {
                 section.card.need.failed id={ "failed-" (task.id) } {
                     h2 { a href=[self.address.to_task(&task.id)] { (task.id) } " " (task.state.to_string()) }
                     @if let Some(why) = &task.failure { (failure(why)) }
-                    (self.red_log(Some(&task.id), task.failure.as_ref()))
+                    (self.failed_log_link(Some(&task.id), task.failure.as_ref()))
                     (self.retry(&task.id))
                 }
             }
         }
     }
 
-    /// A link to the last thing that failed for a task, or for the run as a whole.
-    fn red_log(&self, task: Option<&String>, why: Option<&Failure>) -> Markup {
+    /// A link to the log of the last job that failed, for a task or for the run as a whole.
+    fn failed_log_link(&self, task: Option<&String>, why: Option<&Failure>) -> Markup {
         let is_about = |tasks: &[String]| task.map_or(tasks.is_empty(), |task| tasks.contains(task));
-        // A call whose work was red counts as failed too, but the cause is in the check's output.
+        // An agent's call also counts as failed when its work fails a check. The cause is then in the check's log, so
+        // link to that.
         let is_a_check = why.is_some_and(|why| why.class == FailureClass::CheckFailed);
         let mut failed = self.spans().into_iter().filter(|span| span.has_failed && is_about(span.tasks));
-        let red = failed.rfind(|span| span.is_check() || !is_a_check);
-        html! { @if let Some(red) = red { p { a href=[self.address.to_job(red.job)] { "The whole output of " (red.name) } } } }
+        let last = failed.rfind(|span| span.is_check() || !is_a_check);
+        html! { @if let Some(last) = last { p { a href=[self.address.to_job(last.job)] { "The whole output of " (last.name) } } } }
     }
 
     fn now(&self) -> Markup {
@@ -102,7 +103,7 @@ impl RunPage<'_> {
     }
 
     fn activity(&self, job: &Activity) -> Markup {
-        let log = self.address.to_job(job.job).filter(|_| job.kind != ActivityKind::Git);
+        let log = if job.kind == ActivityKind::Git { None } else { self.address.to_job(job.job) };
         html! {
             a.activity.running[job.kind == ActivityKind::Call].checking[job.kind != ActivityKind::Call] id={ "job-" (job.job) } href=[log] {
                 strong { @if job.tasks.is_empty() { "the run" } @else { (text::list(&job.tasks)) } }

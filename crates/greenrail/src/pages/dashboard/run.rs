@@ -1,4 +1,4 @@
-//! A run's page: its head, what it waits for, and one of its tabs.
+//! The frame of the dashboard's page about one run: its header, what it waits for, and the tab that is open.
 
 use super::{RunPage, Tab, badge, moment, paged};
 use crate::pages::{
@@ -61,7 +61,8 @@ impl RunPage<'_> {
     }
 
     pub(super) fn spans(&self) -> Vec<Span<'_>> {
-        drawing::spans(&self.live.report, &self.live.active, (!self.live.active.is_empty()).then_some(self.now_ms))
+        let now_ms = if self.live.active.is_empty() { None } else { Some(self.now_ms) };
+        drawing::spans(&self.live.report, &self.live.active, now_ms)
     }
 
     fn head(&self) -> Markup {
@@ -97,11 +98,11 @@ impl RunPage<'_> {
     fn timeline(&self) -> Markup {
         let tasks = &self.run().tasks;
         let (shown, pager) = paged(tasks, self.address.page, |page| self.address.on_page(page));
-        let mut elsewhere: HashSet<_> = tasks.iter().map(|task| &task.id).collect();
+        let mut on_other_pages: HashSet<_> = tasks.iter().map(|task| &task.id).collect();
         for task in shown {
-            elsewhere.remove(&task.id);
+            on_other_pages.remove(&task.id);
         }
-        let shows = |span: &Span| span.tasks.is_empty() || span.tasks.iter().any(|task| !elsewhere.contains(task));
+        let shows = |span: &Span| span.tasks.is_empty() || span.tasks.iter().any(|task| !on_other_pages.contains(task));
         html! { section { h2 { "Where the time went" } (drawing::timeline(&self.spans(), shows, self.address)) (pager) } }
     }
 }

@@ -1,4 +1,4 @@
-//! The first page: an inbox of what needs a person, and every run.
+//! The dashboard's first page: the runs that need the user, and the list of all runs.
 
 use super::{badge, moment, paged};
 use crate::pages::{LINE_CHARS, Language::English, MAX_ENTRIES, one_line, run_cost, words::count};
@@ -11,14 +11,14 @@ use std::path::Path;
 /// `here` is the repository that the server was started in, if that is not registered.
 pub(crate) fn runs(runs: &[RunView], known: &[Repository], here: Option<&Repository>, page: usize) -> Markup {
     let mut inbox: Vec<_> = runs.iter().map(|run| (run, run.needs())).filter(|(_, needs)| !needs.is_empty()).collect();
-    // A run that waits for an answer loses time; one that has ended does not.
+    // Runs that wait come first: they lose time, and a run that has ended does not.
     inbox.sort_by_key(|(run, _)| (run.waiting.is_empty(), run.state == RunState::Failed));
     let title = if inbox.is_empty() { "Runs".into() } else { format!("({}) Runs", inbox.len()) };
     let (shown, pager) = paged(runs, page, |page| format!("#/runs?page={page}"));
     html! {
         div id="runs" data-title=(title) {
             h1 { "Runs" }
-            @if (known.is_empty() && runs.is_empty()) || here.is_some() { (registering(here)) }
+            @if (known.is_empty() && runs.is_empty()) || here.is_some() { (how_to_register(here)) }
             @if runs.is_empty() && !known.is_empty() {
                 section.card id="no-runs" {
                     h2 { "No runs yet" }
@@ -77,7 +77,7 @@ fn row(run: &RunView) -> Markup {
     }
 }
 
-fn registering(here: Option<&Repository>) -> Markup {
+fn how_to_register(here: Option<&Repository>) -> Markup {
     let command = here.map_or("--name NAME --path PATH".into(), |here| {
         let name: String = folder(&here.path).chars().filter(|letter| letter.is_alphanumeric()).collect();
         let name = if name.is_empty() { "repo".into() } else { name };

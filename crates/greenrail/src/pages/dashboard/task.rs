@@ -1,4 +1,4 @@
-//! One task's evidence: what greenrail saw for itself, apart from what its agent says.
+//! The dashboard's page about one task. It keeps what greenrail verified itself apart from what the agent only claims.
 
 use super::{PAGE_SIZE, RunPage, Tab, badge, overview::failure};
 use crate::pages::{drawing::Links, short_commit, words::count};
@@ -19,6 +19,7 @@ impl RunPage<'_> {
         let asked = self.plan.tasks.iter().find(|planned| planned.id == task.id);
         let link = |tab| self.address.at(tab, Some(&task.id)).href();
         let spans = self.spans();
+        let open_failure = if task.state == TaskState::Done { None } else { task.failure.as_ref() };
         html! {
             div id={ "task-" (task.id) } {
                 h2.title { (task.id) " " (badge(task.state, &task.state.to_string())) }
@@ -33,12 +34,12 @@ impl RunPage<'_> {
                     a href=(link(Tab::Logs)) { "Its logs" }
                 }
                 @if let Some(asked) = asked { p.prose { (text::head(&asked.requirements, MAX_CHARS)) } }
-                @if let Some(why) = task.failure.as_ref().filter(|_| task.state != TaskState::Done) {
+                @if let Some(why) = open_failure {
                     section.card.need.failed id="task-failure" { h2 { "Its last failure" } (failure(why)) }
                 }
                 (self.retry(&task.id))
                 (self.followup(Some(&task.id)))
-                div.columns id="evidence" { (self.seen(task)) (claimed(task)) }
+                div.columns id="evidence" { (self.verified(task)) (claimed(task)) }
                 section id="history" {
                     h2 { "Calls and checks" }
                     (self.job_list(spans.iter().filter(|span| span.tasks.contains(&task.id)).take(PAGE_SIZE)))
@@ -47,14 +48,19 @@ impl RunPage<'_> {
         }
     }
 
-    fn seen(&self, task: &TaskView) -> Markup {
+    fn verified(&self, task: &TaskView) -> Markup {
         let report = &self.live.report;
-        let rode =
+        let train_checks =
             report.checks.iter().filter(|check| check.purpose == CheckPurpose::Car && check.tasks.contains(&task.id));
-        // Only the car that took it to the run branch vouches for it.
-        let arrived_on = rode.clone().next_back().filter(|_| task.state == TaskState::Done).map(|check| &check.tree);
+        // Only the last tree that the merge train checked proves anything: that is the one that was merged into the run
+        // branch.
+        let merged_tree = if task.state == TaskState::Done {
+            train_checks.clone().next_back().map(|check| &check.tree)
+        } else {
+            None
+        };
         let passes: Vec<_> =
-            rode.filter(|check| Some(&check.tree) == arrived_on && check.end == CheckEnd::Passed).collect();
+            train_checks.filter(|check| Some(&check.tree) == merged_tree && check.end == CheckEnd::Passed).collect();
         let judgments: Vec<_> = report.judgments.iter().filter(|judgment| judgment.task == task.id).collect();
         let findings: Vec<_> = task.acceptance.iter().filter(|finding| finding.standing != Standing::Claimed).collect();
         html! {

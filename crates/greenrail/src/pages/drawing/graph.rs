@@ -1,4 +1,4 @@
-//! The task graph: each task stands to the right of all that it waits for.
+//! Lays out and draws the task graph. Each task stands to the right of all the tasks that it waits for.
 
 use super::Links;
 use greenrail_core::view::TaskView;
@@ -6,14 +6,16 @@ use greenrail_types::text;
 use maud::{Markup, html};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
+/// The width and the height of a task's box, in pixels.
 const NODE: (usize, usize) = (168, 46);
+/// The horizontal and the vertical space between two boxes.
 const GAP: (usize, usize) = (48, 16);
 const ROW: usize = NODE.1 + GAP.1;
-/// A layer with more tasks goes on in another column.
-const MOST_ROWS: usize = 10;
+/// A layer with more tasks than this continues in another column.
+const MAX_ROWS: usize = 10;
 const LABEL_CHARS: usize = 18;
 
-/// Edges to tasks that are not given are left out.
+/// Draws these tasks. Edges to any other tasks are left out.
 pub(crate) fn graph(tasks: &[&TaskView], links: &dyn Links) -> Markup {
     let inputs = inputs(tasks);
     let places = places(&inputs);
@@ -45,7 +47,8 @@ fn node(task: &TaskView, (x, y): (usize, usize), links: &dyn Links) -> Markup {
     }
 }
 
-/// An edge that passes other columns runs between two rows. Behind a task, it would seem to be that task's.
+/// The SVG path of an edge. An edge that crosses other columns runs in the gap between two rows: if it passed behind a
+/// task, it would look like an edge of that task.
 fn curve(from: (usize, usize), to: (usize, usize)) -> String {
     let x1 = from.0 + NODE.0;
     let mut y1 = from.1 + NODE.1 / 2;
@@ -79,7 +82,11 @@ fn inputs(tasks: &[&TaskView]) -> Vec<Vec<usize>> {
 /// The length of the longest path to each task.
 fn depths(inputs: &[Vec<usize>]) -> Vec<usize> {
     let mut dependents = vec![Vec::new(); inputs.len()];
-    inputs.iter().enumerate().for_each(|(to, inputs)| inputs.iter().for_each(|&from| dependents[from].push(to)));
+    for (to, inputs) in inputs.iter().enumerate() {
+        for &from in inputs {
+            dependents[from].push(to);
+        }
+    }
     let mut unplaced: Vec<_> = inputs.iter().map(Vec::len).collect();
     let mut ready: VecDeque<_> = (0..inputs.len()).filter(|&task| unplaced[task] == 0).collect();
     let mut depths = vec![0; inputs.len()];
@@ -87,16 +94,21 @@ fn depths(inputs: &[Vec<usize>]) -> Vec<usize> {
         for &to in &dependents[from] {
             depths[to] = depths[to].max(depths[from] + 1);
             unplaced[to] -= 1;
-            ready.extend((unplaced[to] == 0).then_some(to));
+            if unplaced[to] == 0 {
+                ready.push_back(to);
+            }
         }
     }
     depths
 }
 
-/// Each task's top left corner. It stands level with its inputs where there is room, so that few edges cross.
+/// The top left corner of each task's box. Where there is room, a task is at the same height as its inputs, so that few
+/// edges cross.
 fn places(inputs: &[Vec<usize>]) -> Vec<(usize, usize)> {
     let mut layers = BTreeMap::<_, Vec<_>>::new();
-    depths(inputs).into_iter().enumerate().for_each(|(task, depth)| layers.entry(depth).or_default().push(task));
+    for (task, depth) in depths(inputs).into_iter().enumerate() {
+        layers.entry(depth).or_default().push(task);
+    }
     let mut places = vec![(1, 1); inputs.len()];
     let mut x = 1;
     for layer in layers.into_values() {
@@ -104,10 +116,10 @@ fn places(inputs: &[Vec<usize>]) -> Vec<(usize, usize)> {
             |task: usize| inputs[task].iter().map(|&from| places[from].1).sum::<usize>() / inputs[task].len().max(1);
         let mut layer: Vec<_> = layer.into_iter().map(|task| (level(task), task)).collect();
         layer.sort_unstable();
-        for column in layer.chunks(MOST_ROWS) {
+        for column in layer.chunks(MAX_ROWS) {
             let mut free = 1;
             for &(level, task) in column {
-                let y = if layer.len() > MOST_ROWS { free } else { free.max(level / ROW * ROW + 1) };
+                let y = if layer.len() > MAX_ROWS { free } else { free.max(level / ROW * ROW + 1) };
                 places[task] = (x, y);
                 free = y + ROW;
             }

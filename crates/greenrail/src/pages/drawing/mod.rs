@@ -1,4 +1,5 @@
-//! The pictures of a run, which the dashboard and the HTML report share. They need no script and no inline style.
+//! Draws a run's task graph and timeline as SVG, for the dashboard and the HTML report. The drawings need no script and
+//! no inline style.
 
 mod graph;
 mod spans;
@@ -8,10 +9,10 @@ pub(super) use graph::graph;
 pub(super) use spans::{Span, lanes, spans};
 pub(super) use timeline::timeline;
 
-/// For these pictures, and for a document.
+/// The style sheets for these drawings, and for a document that is drawn as HTML.
 pub(crate) const STYLE: [&str; 2] = [include_str!("../../../web/base.css"), include_str!("../../../web/drawing.css")];
 
-/// Where a click on a task or a job leads. In a file on its own, nowhere.
+/// Where a click on a task or a job leads.
 pub(super) trait Links {
     fn to_task(&self, _task: &str) -> Option<String> {
         None
@@ -22,4 +23,7 @@ pub(super) trait Links {
     }
 }
 
-impl Links for () {}
+/// For a file that stands alone, where there is nothing to link to.
+pub(super) struct NoLinks;
+
+impl Links for NoLinks {}

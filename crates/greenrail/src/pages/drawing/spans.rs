@@ -1,4 +1,4 @@
-//! A run's calls and checks as stretches of time, for the timeline, the list of logs and the Chrome trace.
+//! Turns a run's calls and checks into spans of time, for the timeline, the list of logs and the Chrome trace.
 
 use crate::pages::{Language::English, format_cost};
 use greenrail_core::{
@@ -10,15 +10,17 @@ use std::slice;
 
 pub(crate) struct Span<'a> {
     pub job: u32,
-    /// `call`, `aide` or `check`.
+    /// `call` for a task's agent, `aide` for a planner or a judge, or `check`. It is also a CSS class, and the category
+    /// in a Chrome trace.
     pub kind: &'static str,
-    /// The task of a call, or what a check is for.
+    /// The label of the timeline's row: the task for a call, and the purpose for a check.
     pub track: &'a str,
     pub tasks: &'a [String],
     pub name: String,
-    /// How it came out, and what it cost.
+    /// How the job ended, and what it cost.
     pub outcome: String,
     pub has_failed: bool,
+    /// Whether the job is still running.
     pub is_open: bool,
     pub start_ms: u64,
     pub end_ms: u64,
@@ -34,13 +36,16 @@ impl Span<'_> {
     }
 }
 
-/// In the order in which they began. What has not ended lasts until `now_ms`, or else until the last thing on record.
+/// The spans of a run, by their start. A job that is still running lasts until `now_ms`, or without that until the last
+/// recorded time.
 pub(crate) fn spans<'a>(report: &'a Report, active: &'a [Activity], now_ms: Option<u64>) -> Vec<Span<'a>> {
     let checking = active.iter().filter(|job| matches!(job.kind, ActivityKind::Check | ActivityKind::Hooks));
     let ended = report.checks.iter().map(check).chain(report.stopped_checks.iter().map(stopped_check));
     let mut spans: Vec<_> = report.calls.iter().map(call).chain(ended).chain(checking.map(open_check)).collect();
     let end = spans.iter().map(|span| span.end_ms).chain(now_ms).max().unwrap_or(0);
-    spans.iter_mut().filter(|span| span.is_open).for_each(|span| span.end_ms = end);
+    for span in spans.iter_mut().filter(|span| span.is_open) {
+        span.end_ms = end;
+    }
     spans.sort_by_key(|span| (span.start_ms, span.job));
     spans
 }
@@ -71,7 +76,7 @@ fn track(purpose: CheckPurpose) -> &'static str {
     }
 }
 
-/// Names the cars ahead, since they may be the cause of a red check or of a stopped one.
+/// Adds the tasks that were ahead in the merge train, because their changes may be why a check failed or was stopped.
 fn outcome(words: &str, behind: &[String]) -> String {
     if behind.is_empty() { words.into() } else { format!("{words} behind {}", text::list(behind)) }
 }
@@ -129,7 +134,8 @@ fn open_check(job: &Activity) -> Span<'_> {
     }
 }
 
-/// Splits spans, which must be in order, into lanes by track, so that none of a lane overlap. Checks come last.
+/// Splits spans into the rows of a timeline. Each track gets as many lanes as it needs so that no spans in a lane
+/// overlap, and the lanes of checks come last. The spans must be sorted by their start.
 pub(crate) fn lanes<'a, 'b>(spans: impl IntoIterator<Item = &'a Span<'b>>) -> Vec<Vec<&'a Span<'b>>> {
     let mut tracks = Vec::<Vec<Vec<&Span>>>::new();
     let mut index = std::collections::HashMap::new();

@@ -1,16 +1,18 @@
-//! Where the time went: a lane for each task's calls, and lanes for the checks.
+//! Draws the timeline of a run, with a lane for each task's calls, and lanes for the checks.
 
 use super::{Links, Span, lanes};
 use greenrail_types::{text, time::Millis};
 use maud::{Markup, html};
 
-/// A pause is drawn at most this share of the working time wide, so that a night's wait does not crush the work.
-const WIDEST_PAUSE: u64 = 10;
-/// A narrower bar, in percent, has no room for words.
-const LEAST_LABELLED: f64 = 9.0;
-const MOST_MARKED_PAUSES: usize = 8;
+/// A long pause is drawn as wide as the working time divided by this, so that a night of waiting does not squeeze the
+/// work into a corner.
+const PAUSE_DIVISOR: u64 = 10;
+/// A bar narrower than this, in percent, has no room for a label.
+const MIN_WIDTH_FOR_LABEL: f64 = 9.0;
+const MAX_SHORTENED_PAUSES: usize = 8;
 
-/// The stretches in which any of these spans, which are in order, was under way.
+/// The periods, as start and end, in which at least one of these spans was running. The spans must be sorted by their
+/// start.
 fn busy<'a, 'b: 'a>(spans: impl Iterator<Item = &'a Span<'b>>) -> Vec<(u64, u64)> {
     let mut stretches: Vec<(u64, u64)> = Vec::new();
     for span in spans {
@@ -27,31 +29,34 @@ fn length(stretches: &[(u64, u64)]) -> u64 {
     stretches.iter().map(|(start, end)| end - start).sum()
 }
 
-/// From times to places across the drawing.
+/// Converts times to positions across the drawing.
 struct Scale {
     start: u64,
     end: u64,
     /// The pauses that are drawn short: when each began and ended.
     cuts: Vec<(u64, u64)>,
+    /// The length, in milliseconds, at which each of those pauses is drawn.
     cut_to: u64,
 }
 
 impl Scale {
     fn of(stretches: &[(u64, u64)]) -> Option<Self> {
-        let cut_to = (length(stretches) / WIDEST_PAUSE).max(1);
+        let cut_to = (length(stretches) / PAUSE_DIVISOR).max(1);
         let pauses = stretches.windows(2).map(|pair| (pair[0].1, pair[1].0));
         let mut cuts: Vec<_> = pauses.filter(|(from, to)| to - from > (2 * cut_to).max(2000)).collect();
         cuts.sort_by_key(|(from, to)| std::cmp::Reverse(to - from));
-        cuts.truncate(MOST_MARKED_PAUSES);
+        cuts.truncate(MAX_SHORTENED_PAUSES);
         cuts.sort_unstable();
         Some(Self { start: stretches.first()?.0, end: stretches.last()?.1, cuts, cut_to })
     }
 
+    /// The time from the start to `at`, with the long pauses shortened.
     fn drawn(&self, at: u64) -> u64 {
         let earlier = self.cuts.iter().filter(|(_, to)| *to <= at);
         (at - self.start).saturating_sub(earlier.map(|(from, to)| to - from - self.cut_to).sum())
     }
 
+    /// Converts a drawn length to a percentage of the whole width.
     fn share(&self, drawn: u64) -> f64 {
         drawn as f64 * 100.0 / self.drawn(self.end).max(1) as f64
     }
@@ -62,7 +67,7 @@ impl Scale {
         (format!("{:.2}%", self.share(self.drawn(from)).min(100.0 - width).max(0.0)), format!("{width:.2}%"))
     }
 
-    /// How long after the start the drawing is, so many quarters across.
+    /// The real time since the start, at the point that is this many quarters across the drawing.
     fn time_at(&self, quarters: u64) -> Millis {
         let drawn = self.drawn(self.end) * quarters / 4;
         let passed = self.cuts.iter().filter(|(_, to)| self.drawn(*to) <= drawn);
@@ -70,7 +75,7 @@ impl Scale {
     }
 }
 
-/// The totals are of all `spans`; only those that `shows` picks are drawn.
+/// Draws the spans for which `shows` is true. The totals above the drawing count all spans.
 pub(crate) fn timeline(spans: &[Span], shows: impl Fn(&Span) -> bool, links: &dyn Links) -> Markup {
     let stretches = busy(spans.iter());
     let Some(scale) = Scale::of(&stretches) else { return html! { p.faint { "No agent or check has run yet." } } };
@@ -107,15 +112,16 @@ pub(crate) fn timeline(spans: &[Span], shows: impl Fn(&Span) -> bool, links: &dy
 
 fn bar(span: &Span, scale: &Scale, links: &dyn Links) -> Markup {
     let (x, width) = scale.place(span.start_ms, span.start_ms + span.took_ms());
-    let riders = Some(text::list(span.tasks)).filter(|riders| span.is_check() && !riders.is_empty());
-    let label = riders.map_or_else(|| span.name.clone(), |riders| format!("{} for {riders}", span.name));
+    let tasks = text::list(span.tasks);
+    let label =
+        if span.is_check() && !tasks.is_empty() { format!("{} for {tasks}", span.name) } else { span.name.clone() };
     html! {
         a id={ "bar-" (span.job) } class={ "bar " (if span.has_failed { "failed" } else { span.kind }) } href=[links.to_job(span.job)] {
             title { (label) ": " (span.outcome) ", " (Millis(span.took_ms()).to_string()) }
-            // An inner picture clips the label to its bar.
+            // The nested `svg` element clips the label to its bar.
             svg x=(x) y="3" width=(width) height="18" {
                 rect.open[span.is_open] width="100%" height="18" rx="3" {}
-                @if scale.share(span.took_ms()) > LEAST_LABELLED { text x="5" y="13" { (label) } }
+                @if scale.share(span.took_ms()) > MIN_WIDTH_FOR_LABEL { text x="5" y="13" { (label) } }
             }
         }
     }

@@ -1,17 +1,18 @@
-//! A run's calls and checks in the Trace Event Format, which Perfetto and `chrome://tracing` open.
+//! Exports a run's calls and checks in the Trace Event Format, which Perfetto and `chrome://tracing` open.
 
 use crate::pages::drawing::{lanes, spans};
 use greenrail_core::view::Report;
 use serde_json::{Value, json};
 
-/// Each lane is a thread, since the complete events of one thread must not overlap. Times count from the first.
+/// Each lane of the timeline becomes a thread, because the events of one thread must not overlap. Times count from the
+/// start of the first event.
 pub(crate) fn chrome_trace(report: &Report) -> Value {
     let spans = spans(report, &[], None);
     let origin = spans.first().map_or(0, |span| span.start_ms);
     let about =
         |name: &str, tid: usize, args: Value| json!({"ph": "M", "name": name, "pid": 1, "tid": tid, "args": args});
     let mut events = vec![about("process_name", 0, json!({"name": format!("greenrail {}", report.run.id)}))];
-    // Perfetto would call the one whose id is the process's its main thread.
+    // Thread ids start at 2. Perfetto would label a thread that has the process's id, 1, as the main thread.
     for (tid, lane) in (2..).zip(lanes(&spans)) {
         events.push(about("thread_name", tid, json!({"name": lane.first().map(|span| span.track)})));
         events.push(about("thread_sort_index", tid, json!({"sort_index": tid})));

@@ -1,10 +1,10 @@
-//! The report as one HTML file, which runs no script and fetches nothing.
+//! Exports the report as one HTML file, which runs no script and fetches nothing.
 
 use crate::{
     document::html::finish,
     pages::{
         Language,
-        drawing::{self, STYLE},
+        drawing::{self, NoLinks, STYLE},
         report,
     },
 };
@@ -28,11 +28,11 @@ pub(crate) fn html(report: &Report) -> String {
             body { main {
                 h1 { (run.id) " " (language.run_state(run)) }
                 @if !tasks.is_empty() {
-                    section { h2 { (language.pick("Graph", "タスクグラフ")) } (drawing::graph(&tasks, &())) }
+                    section { h2 { (language.pick("Graph", "タスクグラフ")) } (drawing::graph(&tasks, &NoLinks)) }
                 }
                 section {
                     h2 { (language.pick("Timeline", "タイムライン")) }
-                    (drawing::timeline(&drawing::spans(report, &[], None), |_| true, &()))
+                    (drawing::timeline(&drawing::spans(report, &[], None), |_| true, &NoLinks))
                 }
                 (report::full(report))
             } }

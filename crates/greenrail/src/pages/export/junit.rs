@@ -1,4 +1,5 @@
-//! The report as JUnit XML: a case for each task, for each check that the result passed, and for the run itself.
+//! Exports the report as JUnit XML. There is a test case for each task, for each check that the result passed, and for
+//! the run itself.
 
 use crate::{document::html::finish, pages::Language::English};
 use greenrail_core::{
@@ -12,16 +13,16 @@ use std::collections::HashMap;
 struct Case<'a> {
     name: &'a str,
     took_ms: u64,
-    end: End,
+    end: CaseResult,
 }
 
-enum End {
+enum CaseResult {
     Passed,
     Skipped(String),
     Failed { class: String, message: String },
 }
 
-impl End {
+impl CaseResult {
     fn failed(failure: Option<&Failure>, otherwise: String) -> Self {
         match failure {
             Some(failure) => Self::Failed { class: failure.class.to_string(), message: failure.message.clone() },
@@ -37,14 +38,14 @@ impl End {
         }
     }
 
-    /// A run that waits or was stopped fails here, so that nothing but verified work shows as all green.
+    /// A run that waits or was stopped counts as failed, so that CI shows all green only for verified work.
     fn of_run(run: &RunView) -> Self {
-        let standing = format!("The run's state: {}", English.run_state(run).text);
+        let message = format!("The run's state: {}", English.run_state(run).text);
         match run.state {
             state if !state.has_ended() || matches!(state, RunState::Failed | RunState::Aborted) => {
-                Self::failed(run.failure.as_ref(), standing)
+                Self::failed(run.failure.as_ref(), message)
             }
-            _ if !run.checked || run.partial => Self::Skipped(standing),
+            _ if !run.checked || run.partial => Self::Skipped(message),
             _ => Self::Passed,
         }
     }
@@ -59,11 +60,14 @@ pub(crate) fn junit(report: &Report) -> String {
     let tasks = run.tasks.iter().map(|task| Case {
         name: &task.id,
         took_ms: worked.get(task.id.as_str()).copied().unwrap_or(0),
-        end: End::of_task(task),
+        end: CaseResult::of_task(task),
     });
-    let checks =
-        report.verified_by.iter().map(|check| Case { name: &check.name, took_ms: check.took_ms, end: End::Passed });
-    let whole = Case { name: "verified", took_ms: 0, end: End::of_run(run) };
+    let checks = report.verified_by.iter().map(|check| Case {
+        name: &check.name,
+        took_ms: check.took_ms,
+        end: CaseResult::Passed,
+    });
+    let whole = Case { name: "verified", took_ms: 0, end: CaseResult::of_run(run) };
     finish(html! {
         (PreEscaped("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"))
         testsuites name=(run.id) time=(seconds(run.worked_ms)) {
@@ -80,17 +84,17 @@ fn seconds(ms: u64) -> String {
 
 fn suite(run: &RunView, name: &str, cases: Vec<Case>) -> Markup {
     let name = format!("{}.{name}", run.id);
-    let failures = cases.iter().filter(|case| matches!(case.end, End::Failed { .. })).count();
-    let skipped = cases.iter().filter(|case| matches!(case.end, End::Skipped(_))).count();
+    let failures = cases.iter().filter(|case| matches!(case.end, CaseResult::Failed { .. })).count();
+    let skipped = cases.iter().filter(|case| matches!(case.end, CaseResult::Skipped(_))).count();
     let time = seconds(cases.iter().map(|case| case.took_ms).sum());
     html! {
         "\n" testsuite name=(name) tests=(cases.len()) failures=(failures) errors="0" skipped=(skipped) time=(time) {
             @for case in &cases {
                 "\n" testcase classname=(name) name=(case.name) time=(seconds(case.took_ms)) {
                     @match &case.end {
-                        End::Passed => {}
-                        End::Skipped(why) => { skipped message=(why) {} }
-                        End::Failed { class, message } => {
+                        CaseResult::Passed => {}
+                        CaseResult::Skipped(why) => { skipped message=(why) {} }
+                        CaseResult::Failed { class, message } => {
                             failure type=(class) message=(text::headline(message, 200)) { (message) }
                         }
                     }

@@ -1,4 +1,4 @@
-//! A run in the formats of other tools.
+//! Exports a run in formats that other tools read: HTML, JUnit XML and Chrome's trace format.
 
 mod chrome;
 mod html;

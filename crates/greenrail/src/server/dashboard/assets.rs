@@ -1,4 +1,5 @@
-//! The page's own files, which are part of the binary and the same for everyone.
+//! Serves the dashboard's scripts, styles and icon. They are built into the binary from `web/`, and hold nothing
+//! private.
 
 use crate::pages::drawing::STYLE;
 use axum::{
@@ -35,12 +36,12 @@ fn find(name: &str) -> Option<&'static str> {
     FILES.iter().find(|(known, _)| *known == name).map(|(_, content)| *content)
 }
 
-/// A browser asks for these by itself, and so without the token.
+/// Whether the request is for one of these files. They need no token, because a browser fetches them by itself.
 pub(crate) fn is_public(request: &Request) -> bool {
     request.method() == Method::GET && request.uri().path().strip_prefix("/assets/").and_then(find).is_some()
 }
 
-/// The empty page. It holds nothing of any run.
+/// The page that the dashboard starts from. It holds no data: its script fetches that with the token.
 pub(crate) fn empty_page() -> Html<&'static str> {
     Html(include_str!("../../../web/index.html"))
 }

@@ -1,4 +1,4 @@
-//! The dashboard's routes. Only registered repositories can be reached, and only a POST changes anything.
+//! The HTTP routes of the dashboard. Only registered repositories can be reached, and only a POST changes anything.
 
 mod assets;
 mod requests;
@@ -33,7 +33,7 @@ pub(super) fn error(status: StatusCode, message: String) -> Response {
     (status, Json(json!({ "error": { "message": message } }))).into_response()
 }
 
-/// Does work that blocks off the server's thread, and gives its JSON or its error.
+/// Runs blocking work on a pool thread, and responds with its JSON or its error.
 async fn json_response(work: impl FnOnce() -> engine::Result<serde_json::Value> + Send + 'static) -> Response {
     match threads::spawn_blocking(work).await {
         Ok(Ok(value)) => Json(value).into_response(),

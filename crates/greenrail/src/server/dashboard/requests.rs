@@ -1,4 +1,4 @@
-//! A page of a log or of a diff, and a person's action.
+//! Handles the dashboard's single requests: for a page of a log, for a page of a diff, and to act on a run.
 
 use super::json_response;
 use crate::{document::html::finish, pages::dashboard};
@@ -50,9 +50,10 @@ pub(super) async fn log(
 #[serde(default)]
 pub(super) struct DiffRequest {
     task: Option<TaskId>,
-    /// Of the diff that the browser has a part of.
+    /// Identifies the diff that the browser already shows a part of. The request is refused if the diff has changed
+    /// since.
     key: Option<String>,
-    /// Without it, the list of files.
+    /// The index of the file whose lines are wanted. Without it, the response is the list of files.
     file: Option<usize>,
     skip: usize,
 }
@@ -108,7 +109,7 @@ pub(super) async fn act(
             Some(line) => line_comment(&line.path, line.number, line.removed, &line.code, &text)?,
             None => text,
         };
-        let remember = remember.then_some(Remember { scope: Scope::Repo, expires_in: None });
+        let remember = if remember { Some(Remember { scope: Scope::Repo, expires_in: None }) } else { None };
         service.perform(&id, action, &text, remember, FrontEnd::Dashboard).map(|()| json!({}))
     })
     .await

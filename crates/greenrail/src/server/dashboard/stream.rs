@@ -1,8 +1,10 @@
-//! Pages as server-sent events. Each reader has a thread that only reads the store, so a slow one holds up nothing else.
+//! Sends the dashboard's pages to the browser as server-sent events, again whenever they change. Each stream has its
+//! own thread that only reads the store, so a slow browser holds up nothing else.
 
 use crate::{
     document::html::finish,
     pages::dashboard::{self, Address, RunPage, Tab},
+    threads,
 };
 use axum::{
     extract::{Path, Query, State},
@@ -21,24 +23,28 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 use tokio::sync::mpsc;
+use tracing::debug;
 
-/// How often a page is made again though the run has not changed: its clocks go on.
+/// How often a page is rendered again while the run has not changed, to keep its clocks moving.
 const TICK: Duration = Duration::from_secs(1);
 const MIN_PAUSE: Duration = Duration::from_millis(100);
 
+/// The sending end of the stream to one browser.
 struct PageSender {
     sender: mpsc::Sender<String>,
     last: String,
 }
 
 impl PageSender {
-    /// Sends the page unless the reader has it. Then rests for twice as long as it took to make since `began`, so that
-    /// watching a large run leaves the machine to the run.
+    /// Sends the page, unless it is the same as the last. Then sleeps for twice as long as rendering it took, counted
+    /// from `began`, so that watching a large run does not take the CPU away from that run.
     fn show(&mut self, page: Markup, began: Instant) {
         let page = finish(page);
         let rest = (began.elapsed() * 2).max(MIN_PAUSE);
         if page != self.last {
-            let _ = self.sender.blocking_send(json!(page).to_string());
+            if self.sender.blocking_send(json!(page).to_string()).is_err() {
+                debug!("the browser has closed the dashboard's stream");
+            }
             self.last = page;
         }
         thread::sleep(rest);
@@ -49,20 +55,25 @@ impl PageSender {
     }
 }
 
+/// Runs `follow` on a new thread, and responds with the pages that it sends.
 fn stream(follow: impl FnOnce(&mut PageSender) -> Result<()> + Send + 'static) -> Response {
     let (sender, mut pages) = mpsc::channel(1);
-    // If no thread can be had, the stream ends at once, and the browser tries again.
-    let _ = thread::Builder::new().spawn(move || {
+    let started = threads::try_spawn("dashboard-stream", move || {
         let mut browser = PageSender { sender, last: String::new() };
         if let Err(error) = follow(&mut browser) {
             browser.show(dashboard::problem(&error.to_string()), Instant::now());
         }
     });
+    // Without the thread the stream ends at once, and the browser tries again.
+    if let Err(error) = started {
+        debug!(%error, "cannot start a thread for the dashboard's stream");
+    }
     let event = |page: String| Ok::<_, Infallible>(Event::default().data(page));
     let events = futures::stream::poll_fn(move |context| pages.poll_recv(context).map(|page| page.map(event)));
     Sse::new(events).keep_alive(KeepAlive::default()).into_response()
 }
 
+/// Streams the list of runs.
 pub(super) async fn runs(State(service): State<Arc<Service>>, Query(address): Query<Address>) -> Response {
     stream(move |browser| {
         let here = service.repositories(Reach::RegisteredAndHere)?.into_iter().find(|it| !it.registered);
@@ -77,6 +88,7 @@ pub(super) async fn runs(State(service): State<Arc<Service>>, Query(address): Qu
     })
 }
 
+/// Streams a page about one run.
 pub(super) async fn run(
     State(service): State<Arc<Service>>,
     Path(run): Path<String>,
@@ -92,7 +104,7 @@ pub(super) async fn run(
         while browser.is_connected() {
             let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
             if address.tab == Tab::Logs && address.job.is_none() {
-                // Chosen once, so that the log does not change under its reader.
+                // Choose the job only once, so that the log does not switch to another job while the user reads it.
                 address.job = RunPage { live: &live, plan: &plan, address: &address, now_ms }.likely_job();
             }
             browser.show(RunPage { live: &live, plan: &plan, address: &address, now_ms }.render(), began);

@@ -1,4 +1,4 @@
-//! A diff with a cursor. Files and their pages are read as the cursor comes near them.
+//! The pane's "diff" tab: a diff with a cursor. Files are read page by page, as the cursor comes near them.
 
 use super::{Selection, Size, Viewport};
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
 use greenrail_engine::{Diff, DiffFile, DiffLine, DiffLineKind, FileStatus, Result};
 use greenrail_types::ids::TaskId;
 
-/// What a follow-up is about.
+/// The line of a diff that a follow-up comments on.
 pub(in crate::tui) struct CodeLine {
     pub path: String,
     pub number: u64,
@@ -18,11 +18,11 @@ pub(in crate::tui) struct CodeLine {
 
 #[derive(Default)]
 pub(super) struct DiffPane {
-    /// What the run said of its commits when the diff was opened.
+    /// Identifies the state of the run or task when the diff was opened. When that changes, the diff is opened again.
     opened_at: Option<String>,
-    /// Or why there is none.
+    /// The diff, or the reason why it cannot be shown. `None` until it is first opened.
     diff: Option<Result<Diff, String>>,
-    /// Each with its file. `None` is the file's heading.
+    /// The lines read so far, each with the index of its file. `None` stands for the file's heading.
     lines: Vec<(usize, Option<DiffLine>)>,
     /// The file to read next, and how many of its lines to skip.
     next: (usize, usize),
@@ -31,8 +31,12 @@ pub(super) struct DiffPane {
 }
 
 impl DiffPane {
+    fn opened(&self) -> Option<&Diff> {
+        self.diff.as_ref()?.as_ref().ok()
+    }
+
     fn files(&self) -> &[DiffFile] {
-        self.diff.iter().flatten().next().map_or(&[], |diff| &diff.files)
+        self.opened().map_or(&[], |diff| &diff.files)
     }
 
     fn start_at(&mut self, file: usize) {
@@ -42,6 +46,7 @@ impl DiffPane {
         self.cursor = 0;
     }
 
+    /// The index of the file that the cursor is in.
     fn file(&self) -> usize {
         self.lines.get(self.cursor).or(self.lines.last()).map_or(self.next.0, |(file, _)| *file)
     }
@@ -81,7 +86,9 @@ impl DiffPane {
         while self.lines.len() <= self.cursor + size.rows && self.next.0 < diff.files.len() {
             let (file, skip) = self.next;
             let page = diff.page(file, skip)?;
-            self.lines.extend((skip == 0).then_some((file, None)));
+            if skip == 0 {
+                self.lines.push((file, None));
+            }
             self.lines.extend(page.lines.into_iter().map(|line| (file, Some(line))));
             self.next = page.next.map_or((file + 1, 0), |skip| (file, skip));
         }
@@ -93,6 +100,7 @@ impl DiffPane {
         };
         let mut lines: Vec<_> = self.lines.iter().skip(self.top).take(size.rows + 1).map(drawn).collect();
         let height = |lines: &[Vec<Row>], count| lines.iter().take(count).map(Vec::len).sum::<usize>();
+        // Long lines wrap, so scroll further until the whole line under the cursor is visible.
         while self.top < self.cursor && height(&lines, self.cursor - self.top + 1) > size.rows {
             lines.remove(0);
             self.top += 1;
@@ -106,6 +114,7 @@ impl DiffPane {
         })
     }
 
+    /// Opens the diff again if the run or the task has changed. The cursor stays where it is if the diff is the same.
     fn keep_current(&mut self, Selection { service, id, live, task }: Selection) {
         let run = &live.report.run;
         let now = Some(task.map_or_else(|| run.head.clone(), |task| format!("{:?}", (&task.saved, task.state))));
@@ -114,7 +123,7 @@ impl DiffPane {
         }
         let task = task.map(|task| TaskId::new(&task.id));
         let diff = service.open_diff(id, task.as_ref()).map_err(|error| error.to_string());
-        if diff.as_ref().ok().map(Diff::key) != self.diff.iter().flatten().next().map(Diff::key) {
+        if diff.as_ref().ok().map(Diff::key) != self.opened().map(Diff::key) {
             self.start_at(0);
         }
         self.opened_at = now;

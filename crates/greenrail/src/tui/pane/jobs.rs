@@ -1,4 +1,4 @@
-//! The calls or the checks whose logs a pane steps through.
+//! Lists the agent calls or the checks whose logs the pane can show, and picks the one to show first.
 
 use super::Selection;
 use crate::tui::tab::Tab;
@@ -11,11 +11,12 @@ pub(super) struct JobEntry {
     pub id: u32,
     pub title: String,
     is_running: bool,
-    /// Red, and not merely on the base, where a run's work may be meant to mend it.
-    is_red: bool,
+    /// Whether this is a check that failed on the run's work. A failure on the base commit does not count, because the
+    /// run may be meant to fix it.
+    has_failed: bool,
 }
 
-/// Oldest first.
+/// The calls of the selection for the transcript tab, or else its checks, oldest first.
 pub(super) fn of(Selection { live, task, .. }: Selection, tab: Tab) -> Vec<JobEntry> {
     let concerns = |tasks: &[String]| task.is_none_or(|task| tasks.contains(&task.id));
     if tab == Tab::Transcript {
@@ -24,7 +25,7 @@ pub(super) fn of(Selection { live, task, .. }: Selection, tab: Tab) -> Vec<JobEn
             id: call.job,
             title: format!("{}: {} on {}", call.task, call.role, call.model),
             is_running: call.ended_ms.is_none(),
-            is_red: false,
+            has_failed: false,
         });
         return jobs.collect();
     }
@@ -32,17 +33,23 @@ pub(super) fn of(Selection { live, task, .. }: Selection, tab: Tab) -> Vec<JobEn
         id: check.job,
         title: format!("{}: {}", if check.end == CheckEnd::Passed { "pass" } else { "red" }, check.title()),
         is_running: false,
-        is_red: check.end != CheckEnd::Passed && check.purpose != CheckPurpose::Base,
+        has_failed: check.end != CheckEnd::Passed && check.purpose != CheckPurpose::Base,
     });
     let running = live
         .active
         .iter()
         .filter(|job| matches!(job.kind, ActivityKind::Check | ActivityKind::Hooks) && concerns(&job.tasks))
-        .map(|job| JobEntry { id: job.job, title: format!("running: {}", job.title), is_running: true, is_red: false });
+        .map(|job| JobEntry {
+            id: job.job,
+            title: format!("running: {}", job.title),
+            is_running: true,
+            has_failed: false,
+        });
     ended.chain(running).collect()
 }
 
-/// The place of the chosen job. Failing that: the latest that runs, a red check of unfinished work, or the last.
+/// The index of the job to show. It is the first of these that exists: the job that the user chose, the latest running
+/// job, the latest failed check of unfinished work, and the last job.
 pub(super) fn shown(jobs: &[JobEntry], chosen: Option<u32>, Selection { live, task, .. }: Selection) -> Option<usize> {
     let run = &live.report.run;
     let is_unfinished = match task {
@@ -51,6 +58,6 @@ pub(super) fn shown(jobs: &[JobEntry], chosen: Option<u32>, Selection { live, ta
     };
     (jobs.iter().position(|job| Some(job.id) == chosen))
         .or_else(|| jobs.iter().rposition(|job| job.is_running))
-        .or_else(|| jobs.iter().rposition(|job| job.is_red && is_unfinished))
+        .or_else(|| jobs.iter().rposition(|job| job.has_failed && is_unfinished))
         .or(jobs.len().checked_sub(1))
 }

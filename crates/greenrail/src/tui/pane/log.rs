@@ -1,4 +1,5 @@
-//! A window on one job's log. It holds a few pages, however long the log is.
+//! The pane's view of one job's log, for the "transcript" and "checks" tabs. It keeps only a few pages in memory,
+//! however long the log is.
 
 use super::{Selection, Size};
 use crate::{document::Row, pages::transcript::Transcript, tui::keys::Motion};
@@ -6,16 +7,17 @@ use greenrail_engine::{LogPage, LogQuery, PagePosition, Result};
 use greenrail_types::ids::JobId;
 use std::collections::VecDeque;
 
-/// Pages that are out of sight are dropped past this many.
+/// When more pages than this are loaded, those that are not visible are dropped.
 const MAX_PAGES: usize = 8;
-/// For one frame: a page may hold only events that are not shown.
+/// The most pages that are read for one frame. Several may be needed, because a page can hold only events that are not
+/// shown.
 const MAX_READS_PER_FRAME: usize = 16;
 
 struct LoadedPage {
-    /// Without its entries.
+    /// Where the page is in the log. Its entries have been moved into `lines`.
     place: LogPage,
     lines: Vec<Row>,
-    /// The lines, wrapped.
+    /// `lines`, wrapped to the width of the pane.
     rows: Vec<Row>,
 }
 
@@ -23,11 +25,12 @@ pub(super) struct LogPane {
     pub job: JobId,
     pages: VecDeque<LoadedPage>,
     columns: usize,
-    /// The first row in sight, counted from the start of `pages`. It may point outside them until the next look.
+    /// The first visible row, counted from the start of `pages`. It may point outside them until the next call of
+    /// `view`.
     top: isize,
-    /// Whether the end stays in sight as the log grows.
+    /// Whether the view stays at the end as the log grows.
     follows: bool,
-    /// Whether `pages` hold what the agent printed, for want of events.
+    /// Whether `pages` hold the agent's raw output. That is shown when the output could not be parsed into events.
     raw: bool,
 }
 
@@ -48,8 +51,11 @@ impl LogPane {
     }
 
     pub(super) fn view(&mut self, selection: Selection, size: Size) -> Result<Vec<Row>> {
-        if std::mem::replace(&mut self.columns, size.columns) != size.columns {
-            self.pages.iter_mut().for_each(|page| page.rows = wrapped(&page.lines, size.columns));
+        if self.columns != size.columns {
+            self.columns = size.columns;
+            for page in &mut self.pages {
+                page.rows = wrapped(&page.lines, size.columns);
+            }
         }
         let height = size.rows as isize;
         if self.follows {
@@ -57,7 +63,7 @@ impl LogPane {
             self.top = self.length() - height;
         } else if self.pages.is_empty() {
             let first = self.read(selection, None, PagePosition::After(0))?;
-            self.pages.push_back(self.drawn(first));
+            self.pages.push_back(self.lay_out(first));
         }
         for _ in 0..MAX_READS_PER_FRAME {
             let has_grown = match self.top {
@@ -72,7 +78,7 @@ impl LogPane {
         let is_at_the_end = self.pages.back().is_none_or(|page| !page.place.more);
         self.follows |= is_at_the_end && self.top + height > self.length();
         self.top = self.top.min(self.length() - height).max(0);
-        self.forget(height);
+        self.drop_hidden_pages(height);
         Ok(self.pages.iter().flat_map(|page| &page.rows).skip(self.top as usize).take(size.rows).cloned().collect())
     }
 
@@ -80,6 +86,7 @@ impl LogPane {
         self.pages.iter().map(|page| page.rows.len() as isize).sum()
     }
 
+    /// Replaces the loaded pages with the last page of the log, if the log has grown.
     fn catch_up(&mut self, selection: Selection) -> Result<()> {
         let was_raw = std::mem::take(&mut self.raw);
         let events = self.read(selection, None, PagePosition::Tail)?;
@@ -90,11 +97,12 @@ impl LogPane {
         let tail = if self.raw { self.read(selection, None, PagePosition::Tail)? } else { events };
         let end = |page: &LogPage| (page.part.clone(), page.to, page.running);
         if self.pages.back().is_none_or(|last| end(&last.place) != end(&tail) || last.rows.is_empty()) {
-            self.pages = [self.drawn(tail)].into();
+            self.pages = [self.lay_out(tail)].into();
         }
         Ok(())
     }
 
+    /// Loads the page before the first loaded one. Returns whether there was one.
     fn grow_backward(&mut self, selection: Selection) -> Result<bool> {
         let Some(first) = self.pages.front().map(|page| &page.place).filter(|place| place.from > 0) else {
             return Ok(false);
@@ -102,26 +110,28 @@ impl LogPane {
         let page = self.read(selection, first.part.clone(), PagePosition::Before(first.from))?;
         let has_grown = page.from < first.from;
         if has_grown {
-            let page = self.drawn(page);
+            let page = self.lay_out(page);
             self.top += page.rows.len() as isize;
             self.pages.push_front(page);
         }
         Ok(has_grown)
     }
 
+    /// Loads the page after the last loaded one. Returns whether there was one.
     fn grow_forward(&mut self, selection: Selection) -> Result<bool> {
         let Some(last) = self.pages.back().map(|page| &page.place).filter(|place| place.more) else { return Ok(false) };
         let page = self.read(selection, last.part.clone(), PagePosition::After(last.to))?;
         let has_grown = page.to > last.to || !page.more;
         if has_grown {
-            self.pages.push_back(self.drawn(page));
+            self.pages.push_back(self.lay_out(page));
         }
         Ok(has_grown)
     }
 
-    fn forget(&mut self, height: isize) {
+    fn drop_hidden_pages(&mut self, height: isize) {
         while self.pages.len() > MAX_PAGES {
-            let [first, last] = [0, self.pages.len() - 1].map(|at| self.pages[at].rows.len() as isize);
+            let first = self.pages[0].rows.len() as isize;
+            let last = self.pages[self.pages.len() - 1].rows.len() as isize;
             if self.top >= first && !self.follows {
                 self.top -= first;
                 self.pages.pop_front();
@@ -137,7 +147,7 @@ impl LogPane {
         selection.service.log_page(selection.id, self.job, &LogQuery { part, raw: self.raw, place })
     }
 
-    fn drawn(&self, mut place: LogPage) -> LoadedPage {
+    fn lay_out(&self, mut place: LogPage) -> LoadedPage {
         let mut transcript = Transcript::default();
         let lines: Vec<_> = place.entries.drain(..).flat_map(|entry| transcript.rows(&entry, &[])).collect();
         LoadedPage { rows: wrapped(&lines, self.columns), lines, place }

@@ -1,4 +1,5 @@
-//! The pane about the chosen run or task. It reads no more than is about to be seen.
+//! The pane that shows details of the selected run or task, in one of several tabs. It reads only as much of a log or a
+//! diff as is about to be shown.
 
 mod diff;
 mod jobs;
@@ -20,6 +21,7 @@ use greenrail_engine::{Result, Service};
 use greenrail_types::ids::{JobId, RunId};
 use log::LogPane;
 
+/// The run or the task that the user has selected, and the service to read more about it.
 #[derive(Clone, Copy)]
 pub(super) struct Selection<'a> {
     pub service: &'a Service,
@@ -35,13 +37,13 @@ pub(super) struct Size {
     pub rows: usize,
 }
 
-/// What is in sight.
+/// The part of the pane's content that is visible.
 #[derive(Default)]
 pub(super) struct Viewport {
     pub rows: Vec<Row>,
     /// The rows that the cursor is on.
     pub cursor: std::ops::Range<usize>,
-    /// Such as which file of how many this is.
+    /// The text on the pane's bottom border, such as which file of how many this is.
     pub caption: String,
 }
 
@@ -54,11 +56,11 @@ impl Viewport {
 
 pub(super) struct Pane {
     pub tab: Tab,
-    /// Of a page of text.
+    /// The first visible row, for the tabs that show plain text.
     top: usize,
-    /// With the version, the number of tasks and the width that it was drawn for.
+    /// The plan's rows, cached with what they were drawn for: the run's version, its number of tasks, and the width.
     plan: Option<([usize; 3], Vec<Row>)>,
-    /// Until one is chosen, the job of most interest is shown.
+    /// The job whose log the user chose. Until they choose one, the most relevant job is shown.
     job: Option<u32>,
     log: Option<LogPane>,
     diff: DiffPane,
@@ -73,15 +75,18 @@ impl Pane {
         match (self.tab, &mut self.log) {
             (Tab::Diff, _) => self.diff.navigate(motion),
             (_, Some(log)) => {
-                // A newer job must not take away what is being read.
-                self.job = (motion != Motion::Last).then_some(log.job.0).or(self.job);
+                // Stay on this job once the user scrolls in it, so that a newer job does not replace what they are
+                // reading.
+                if motion != Motion::Last {
+                    self.job = Some(log.job.0);
+                }
                 log.navigate(motion);
             }
             _ => self.top = motion.apply(self.top, usize::MAX),
         }
     }
 
-    /// To another job, or another file.
+    /// Moves to the previous or the next job or file.
     pub(super) fn step(&mut self, by: isize, selection: Selection) {
         match self.tab {
             Tab::Diff => self.diff.step(by),
@@ -98,11 +103,12 @@ impl Pane {
         self.diff.code_line()
     }
 
+    /// Lays the pane out for this size, and returns what is visible.
     pub(super) fn view(&mut self, selection: Option<Selection>, size: Size) -> Viewport {
         let viewport = match (self.tab, selection) {
-            (Tab::Help, _) => Ok(page(&wrapped(&keys::help(), size.columns), &mut self.top, size)),
+            (Tab::Help, _) => Ok(scrolled(&wrapped(&keys::help(), size.columns), &mut self.top, size)),
             (_, None) => Ok(Viewport::default()),
-            (Tab::Overview, Some(selection)) => Ok(page(&overview(selection, size), &mut self.top, size)),
+            (Tab::Overview, Some(selection)) => Ok(scrolled(&overview(selection, size), &mut self.top, size)),
             (Tab::Plan, Some(selection)) => self.plan(selection, size),
             (Tab::Diff, Some(selection)) => self.diff.view(selection, size),
             (Tab::Transcript | Tab::Checks, Some(selection)) => self.log(selection, size),
@@ -110,7 +116,8 @@ impl Pane {
         viewport.unwrap_or_else(|error| Viewport::with_message(&error.to_string(), size))
     }
 
-    /// It is read after the version is, so an approval never carries a version that is newer than the plan in sight.
+    /// The plan is read after the run's version. So an approval never carries a version that is newer than the plan on
+    /// the screen.
     fn plan(&mut self, selection: Selection, size: Size) -> Result<Viewport> {
         let run = &selection.live.report.run;
         let key = [run.version as usize, run.tasks.len(), size.columns];
@@ -118,7 +125,7 @@ impl Pane {
             Some((_, rows)) => rows,
             None => wrapped(&pages::plan::plan(&selection.service.plan(selection.id)?.0), size.columns),
         };
-        Ok(page(&self.plan.insert((key, rows)).1, &mut self.top, size))
+        Ok(scrolled(&self.plan.insert((key, rows)).1, &mut self.top, size))
     }
 
     fn log(&mut self, selection: Selection, size: Size) -> Result<Viewport> {
@@ -142,13 +149,16 @@ impl Pane {
 
 fn overview(Selection { live, task, .. }: Selection, size: Size) -> Vec<Row> {
     let mut rows = pages::live::activities(live, task, size.columns, size.rows / 2);
-    rows.extend((!rows.is_empty()).then(Row::default));
+    if !rows.is_empty() {
+        rows.push(Row::default());
+    }
     let page = task.map_or_else(|| pages::watch::run(live), |task| pages::watch::task(live, task));
     rows.extend(wrapped(&page, size.columns));
     rows
 }
 
-fn page(rows: &[Row], top: &mut usize, size: Size) -> Viewport {
+/// The rows that are visible from `top` on. It moves `top` back if that is past the end.
+fn scrolled(rows: &[Row], top: &mut usize, size: Size) -> Viewport {
     *top = (*top).min(rows.len().saturating_sub(size.rows));
     let end = rows.len().min(*top + size.rows);
     let caption = if rows.len() > size.rows { format!("{}-{end} of {}", *top + 1, rows.len()) } else { String::new() };

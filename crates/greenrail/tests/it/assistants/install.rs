@@ -1,3 +1,6 @@
+//! Tests of `greenrail install`: where the skill and the extension go, and what happens to files that the user has
+//! edited.
+
 use crate::world::{Running, World, assert_has, assert_has_all, rows, text, write};
 use greenrail_testkit::{Program, ScriptedModel, Step};
 use std::fs;
@@ -30,7 +33,7 @@ fn an_edit_is_kept_or_copied_and_another_versions_file_is_updated() {
     let shipped = fs::read_to_string(&skill).unwrap();
     let changes = |files| rows(&files, "outcome").into_iter().filter(|it| it != "unchanged").collect::<Vec<_>>();
 
-    // As a checkout of dotfiles may leave it.
+    // A checkout of the user's dotfiles may leave the file like this.
     write(&skill, &shipped.replace('\n', "\r\n"));
     assert_eq!(changes(world.json("install", 0)), [""; 0]);
 

@@ -1,3 +1,5 @@
+//! Tests of greenrail's extension in the real pi, whose model is a script.
+
 use crate::world::{Ran, Running, Tmux, World, assert_has, assert_has_all, row, text, until, write};
 use greenrail_testkit::{ModelRequest, Pinned, Program, ScriptedModel, Step};
 use serde_json::{Value, json};
@@ -45,7 +47,7 @@ impl Pi {
     }
 }
 
-/// In pi-orchestrator's spelling.
+/// This is written with the keys that pi-orchestrator uses.
 fn request() -> Value {
     let task = json!({
         "id": "implement-api", "kind": "changeset", "role": "implementer", "modelClass": "fast", "requirements": "Write it.",
@@ -72,7 +74,7 @@ fn pi_runs_a_graph_with_live_rows_and_a_pi_as_its_agent_gets_no_such_tool() {
     let pi = Pi::installed(World::bare(), ScriptedModel::answering(script));
     pi.world.configure(&pi.pinned.toml("pi"));
     pi.world.configure("[sandbox]\nwritable = [\"${SHARED}\"]\n[notify]\nkeep_awake = false");
-    // Even a role that asks for the extension.
+    // The agent gets no such tool, even if its role asks for the extension.
     let extension = json!([text(&pi.world.home.join(".pi/agent/extensions/greenrail/index.ts"))]);
     write(
         &pi.world.home.join(".config/greenrail/roles/implementer.md"),
@@ -80,8 +82,8 @@ fn pi_runs_a_graph_with_live_rows_and_a_pi_as_its_agent_gets_no_such_tool() {
     );
 
     let running = pi.start(&["--mode", "json", PROMPT]);
-    pi.world.reached("agent");
-    running.prints("· working · implement-api");
+    pi.world.wait_for_hold("agent");
+    running.wait_for_stdout("· working · implement-api");
     pi.world.release("agent");
     let events = running.finish().exits(0).stdout;
     let mut updates = events.lines().filter(|event| event.contains(r#""type":"tool_execution_update""#));
@@ -130,7 +132,9 @@ fn the_model_reads_a_refusal_repairs_a_run_and_cannot_pass_a_hard_gate() {
     ];
     let results = pi.results();
     assert_eq!(results.len(), expected.len(), "{results:#?}");
-    results.iter().zip(expected).for_each(|(result, parts)| assert_has_all(result, parts));
+    for (result, parts) in results.iter().zip(expected) {
+        assert_has_all(result, parts);
+    }
 }
 
 #[test]

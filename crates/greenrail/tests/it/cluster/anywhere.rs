@@ -29,9 +29,9 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
     let graph = world.graph(json!({"tasks": [{"id": "x"}, {"id": "y", "depends_on": ["x"]}]}));
     world.sh("git clone -q . ../standby-clone");
     let first = world.spawn(&graph);
-    world.reached("y");
+    world.wait_for_hold("y");
     let follower = cluster.spawn("laptop", "logs r y -f --raw");
-    follower.prints("words of y 1");
+    follower.wait_for_stdout("words of y 1");
     assert_has_all(away("logs r x --raw"), &["Do x.", "words of x 1", "check `ok`"]);
     assert_has(away("diff r"), "+++ b/x.txt");
     world.release("y");
@@ -39,7 +39,7 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
     assert_has(follower.finish().exits(0).stdout, "last words");
     assert_has(away("diff r y"), "+++ b/y.txt");
     let (_viewer, url) = serve(&cluster, "laptop");
-    let job = &world.reported("r", "job")[0];
+    let job = &world.reported_calls("r", "job")[0];
     assert_has(with_token(&url, &format!("/api/runs/r/jobs/{job}/log")), "words of x 1");
     let mut mcp = cluster.command("laptop", env!("CARGO_BIN_EXE_greenrail"));
     let mut mcp = Running::start(mcp.arg("mcp").stdin(std::process::Stdio::piped()));
@@ -56,7 +56,7 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
 
     // The coordinator dies in the middle of a call. The server has a clone that has seen none of the run's commits.
     let second = world.spawn("resume r");
-    world.reached("again");
+    world.wait_for_hold("again");
     assert_has_all(world.prompt("y implementer 2"), &["Redis", "Mind the cache"]);
     second.stop(Signal::KILL);
     std::fs::copy(world.home.join(".gitconfig"), cluster.home("standby").join(".gitconfig")).unwrap();
@@ -73,7 +73,9 @@ fn a_machine_with_no_checkout_follows_and_steers_and_a_second_server_takes_over(
     let figures =
         ["runs{state=\"verified\"} 1", "cost_usd 0.75", "workers{state=\"ready\"} 1", "slots 4", "lost_jobs 0"];
     let page = with_token(&url, "/metrics");
-    figures.iter().for_each(|figure| assert_has(&page, &format!("\ngreenrail_{figure}\n")));
+    for figure in &figures {
+        assert_has(&page, &format!("\ngreenrail_{figure}\n"));
+    }
 
     // The first machine gets back what was done without it.
     world.json("land r", 0);
@@ -85,16 +87,16 @@ fn watch_shows_a_workers_transcript_and_diff_on_a_machine_with_no_checkout() {
     let cluster = Cluster::new(r#"echo "words from $MACHINE"; hold x; did"#, "9s");
     let _worker = cluster.worker("far", "");
     let running = cluster.world.spawn(&cluster.world.one_task("r"));
-    cluster.world.reached("x");
+    cluster.world.wait_for_hold("x");
     let terminal = cluster.terminal("laptop", "watch r");
-    terminal.sees(&["● x"]);
+    terminal.wait_for_screen(&["● x"]);
     terminal.keys(&["t"]);
-    terminal.sees(&["words from far"]);
+    terminal.wait_for_screen(&["words from far"]);
     cluster.world.release("x");
     running.finish().exits(0);
-    terminal.sees(&["1/1 done"]);
+    terminal.wait_for_screen(&["1/1 done"]);
     terminal.keys(&["d"]);
-    terminal.sees(&["1/1 x.txt"]);
+    terminal.wait_for_screen(&["1/1 x.txt"]);
     assert!(cluster.home("laptop").join("state/copies").is_dir());
 }
 
@@ -103,7 +105,7 @@ fn an_abort_with_no_checkout_and_no_coordinator_stops_the_agent() {
     let cluster = Cluster::new("did; hold never", "9s");
     let _worker = cluster.worker("w", "");
     let running = cluster.world.spawn(&cluster.world.one_task("r"));
-    cluster.world.reached("never");
+    cluster.world.wait_for_hold("never");
     running.stop(Signal::KILL);
     cluster.world.status_until("r", |run| run["state"] == "interrupted");
     assert_has(cluster.greenrail("laptop", "abort r").exits(0).stderr, "The abort is recorded");

@@ -1,4 +1,4 @@
-//! Machines that die, fall silent and come back.
+//! Tests of machines that die, stop answering, and come back.
 
 use super::{
     Cluster,
@@ -40,7 +40,7 @@ fn three_workers_finish_fifty_tasks_through_every_kind_of_outage() {
     let graph = cluster.world.graph(json!({"tasks": ids.iter().enumerate().map(task).collect::<Vec<_>>()}));
     let coordinator = cluster.world.spawn(&format!("{graph} --parallel 8 --max-cost 100"));
     let holder_of = |cluster: &Cluster, task: &str| {
-        cluster.world.reached(task);
+        cluster.world.wait_for_hold(task);
         MACHINES.iter().position(|name| *name == cluster.shared(&format!("on-{task}"))).unwrap()
     };
     let arrives = |cluster: &Cluster, task: &str| {
@@ -58,10 +58,10 @@ fn three_workers_finish_fifty_tasks_through_every_kind_of_outage() {
 
     // A worker is cut off past its lease, finishes its job alone, and returns.
     let cut_off = holder_of(&cluster, "t19");
-    namespaces[cut_off].plug(false);
+    namespaces[cut_off].disconnect();
     cluster.world.release("t19");
     arrives(&cluster, "t19");
-    namespaces[cut_off].plug(true);
+    namespaces[cut_off].connect();
 
     // The coordinator is killed, and a call ends while there is none.
     holder_of(&cluster, "t29");
@@ -88,7 +88,7 @@ fn three_workers_finish_fifty_tasks_through_every_kind_of_outage() {
     assert!(!file("t19").contains("late") && file("t29").ends_with("late") && file("t39").ends_with("late"));
 
     let mut called: Vec<_> = cluster.world.calls().iter().map(|call| call[..3].to_owned()).collect();
-    let mut charged = cluster.world.reported("r", "task");
+    let mut charged = cluster.world.reported_calls("r", "task");
     called.sort();
     charged.sort();
     assert!(charged == called && called.len() >= 52, "{charged:?} were charged, and {called:?} called");
@@ -104,7 +104,9 @@ fn three_workers_finish_fifty_tasks_through_every_kind_of_outage() {
         notes.iter().find(|note| note.contains("Its call of t19 cost $0.02")).expect("a note of the late result");
     let saved = note.rsplit(' ').next().unwrap().trim_end_matches('.');
     assert_eq!(cluster.world.sh(&format!("git -C ../exchange.git show {saved}:t19.txt")), "1\nlate");
-    workers.into_iter().for_each(|worker| drop(worker.stop(Signal::TERM).exits(0)));
+    for worker in workers {
+        worker.stop(Signal::TERM).exits(0);
+    }
 }
 
 #[test]
@@ -113,7 +115,7 @@ fn a_silent_worker_spends_no_more_than_its_grant_and_is_charged_when_it_is_back(
     let cluster = Cluster::new(script, "4s");
     let (worker, _) = cluster.worker("w", "");
     let running = cluster.world.spawn(&format!("--json {} --max-cost 1", cluster.world.one_task("r")));
-    cluster.world.reached("silent");
+    cluster.world.wait_for_hold("silent");
     cluster.world.status_until("r", |run| run["cost_usd"] == 0.1);
     worker.signal(Signal::STOP);
 
@@ -140,7 +142,7 @@ fn a_worker_that_restarts_within_its_lease_adopts_its_agent() {
     let cluster = Cluster::new("spend 0.1; hold x; spend 3; spend 0.1; did", "5m");
     let (worker, first) = cluster.worker("w", "");
     let running = cluster.world.spawn(&format!("--json {}", cluster.world.one_task("r")));
-    cluster.world.reached("x");
+    cluster.world.wait_for_hold("x");
     assert_has(cluster.greenrail("w", "worker").exits(2).stderr, "another worker uses");
     worker.stop(Signal::KILL);
     let (_worker, again) = cluster.worker("w", "");
@@ -158,24 +160,35 @@ fn machines_with_copies_of_one_home_leave_each_others_jobs_alone() {
     });
     let running =
         cluster.world.spawn(&format!("--json {}", cluster.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]}))));
-    ["x", "y"].into_iter().for_each(|task| cluster.world.reached(task));
-    // Each looks at the leases under its name with every beat.
+    for task in ["x", "y"] {
+        cluster.world.wait_for_hold(task);
+    }
+    // With every heartbeat, each worker looks at the leases that are under its name.
     until("two beats", || !cluster.has_job("state = 'leased' AND renewed < since + interval '2 seconds'"));
-    ["x", "y"].into_iter().for_each(|task| cluster.world.release(task));
+    for task in ["x", "y"] {
+        cluster.world.release(task);
+    }
     assert_eq!(row(&running.finish().exits(0).json(), "cost_usd"), "0.5");
     assert_eq!(cluster.world.calls().len(), 2);
     drop(twins);
 }
 
-#[test]
-fn a_run_is_aborted_though_its_worker_cannot_push_and_the_result_still_comes() {
-    let cluster = Cluster::new("spend 0.25; did; hold x", "6s");
-    let _worker = cluster.worker("w", "");
+/// Starts a worker and a run of one task, whose agent must stop at `hold x`. The exchange then refuses every push, and
+/// the agent goes on. Returns the worker and the run's process, once the run warns that the push has failed.
+fn start_run_whose_worker_cannot_push(cluster: &Cluster) -> (Running, Running) {
+    let (worker, _) = cluster.worker("w", "");
     let running = cluster.world.spawn(&cluster.world.one_task("r"));
-    cluster.world.reached("x");
+    cluster.world.wait_for_hold("x");
     cluster.world.sh("git -C ../exchange.git config receive.maxInputSize 1");
     cluster.world.release("x");
     cluster.world.status_until("r", |run| warns(run, "git cannot use the exchange"));
+    (worker, running)
+}
+
+#[test]
+fn a_run_is_aborted_though_its_worker_cannot_push_and_the_result_still_comes() {
+    let cluster = Cluster::new("spend 0.25; did; hold x", "6s");
+    let (_worker, running) = start_run_whose_worker_cannot_push(&cluster);
     assert_eq!(row(&cluster.world.greenrail("--json abort r").json(), "state cost_usd"), "aborted 0.25");
     running.finish();
 
@@ -187,12 +200,7 @@ fn a_run_is_aborted_though_its_worker_cannot_push_and_the_result_still_comes() {
 #[test]
 fn a_run_shows_what_holds_its_worker_up_now() {
     let cluster = Cluster::new("did; hold x", "3s");
-    let _worker = cluster.worker("w", "");
-    let running = cluster.world.spawn(&cluster.world.one_task("r"));
-    cluster.world.reached("x");
-    cluster.world.sh("git -C ../exchange.git config receive.maxInputSize 1");
-    cluster.world.release("x");
-    cluster.world.status_until("r", |run| warns(run, "git cannot use the exchange"));
+    let (_worker, running) = start_run_whose_worker_cannot_push(&cluster);
 
     cluster.world.sh("mv ../exchange.git ../away.git; git -C ../away.git config --unset receive.maxInputSize");
     cluster.world.status_until("r", |run| warns(run, "does not appear to be a git repository"));
@@ -205,7 +213,7 @@ fn a_run_is_aborted_while_its_coordinator_is_suspended() {
     let cluster = Cluster::new(r#"echo $$ >"$SHARED/agent"; did; hold x"#, "30s");
     let _worker = cluster.worker("w", "");
     let running = cluster.world.spawn(&format!("--json {}", cluster.world.one_task("r")));
-    cluster.world.reached("x");
+    cluster.world.wait_for_hold("x");
     running.signal(Signal::STOP);
 
     let followup = cluster.spawn("other", "followup r More");
@@ -231,7 +239,7 @@ fn a_call_that_was_lost_before_it_started_holds_no_money() {
     let (worker, _) = cluster.worker("w", "");
     write(&gate, "");
     let running = cluster.world.spawn(&format!("--json {}", cluster.world.one_task("r")));
-    cluster.world.reached("fetch");
+    cluster.world.wait_for_hold("fetch");
     until("the call's claim", || cluster.has_job("state = 'leased' AND json LIKE '%implementer%'"));
     worker.signal(Signal::STOP);
     cluster.world.status_until("r", |run| warns(run, "was lost"));

@@ -1,4 +1,5 @@
-//! Coordinators and workers on one PostgreSQL store. Every machine is a home of its own, and every agent or its model a script.
+//! Tests of coordinators and workers that share one PostgreSQL store. Each machine is a separate home folder, and each
+//! agent, or its model, is a script.
 
 mod anywhere;
 mod faults;
@@ -18,7 +19,8 @@ struct Cluster {
 }
 
 impl Cluster {
-    /// The script is as for [`World::tiered`], and has `$MACHINE`. `first NAME` is true once. The exchange is a folder.
+    /// The agents' script is as for [`World::tiered`]. It also has `$MACHINE`, and `first NAME`, which succeeds only
+    /// the first time. The git exchange is a bare repository in a folder.
     fn new(script: &str, lease: &str) -> Self {
         Self::on(Postgres::start().unwrap(), script, lease)
     }
@@ -79,7 +81,7 @@ impl Cluster {
         Terminal::sized(&self.world, (110, 30), &shlex::try_join(words.iter().map(String::as_str)).unwrap(), args)
     }
 
-    /// A worker, and the first line that it prints.
+    /// Starts a worker. Also returns the first line that it prints.
     fn worker(&self, machine: &str, flags: &str) -> (Running, Value) {
         let mut worker = self.spawn(machine, &format!("--json worker {flags}"));
         let first = serde_json::from_str(&worker.line(0)).unwrap();
@@ -94,7 +96,7 @@ impl Cluster {
         self.world.sh("git -C ../exchange.git for-each-ref --format='%(refname)'")
     }
 
-    /// Whether a job of which this SQL is true is in the queue.
+    /// Whether the queue holds a job that meets this SQL condition.
     fn has_job(&self, condition: &str) -> bool {
         self.postgres.sql(&format!("SELECT count(*) > 0 FROM jobs WHERE {condition}")).unwrap() == "t"
     }

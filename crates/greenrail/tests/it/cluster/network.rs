@@ -1,4 +1,5 @@
-//! Network namespaces, each joined to this machine by a cable that can be pulled. None outlives the test's process.
+//! Network namespaces that stand for separate machines. Each is joined to this machine by a virtual cable that a test
+//! can disconnect. None outlives the test's process.
 
 use crate::world::Running;
 use std::{
@@ -7,7 +8,8 @@ use std::{
 };
 
 pub(crate) struct Namespace {
-    /// It ends when its stdin is closed, and the namespace and the cable go with their last process.
+    /// The process that keeps the namespace alive. It ends when its stdin is closed, and the namespace and the cable
+    /// disappear with their last process.
     holder: Running,
     cable: String,
 }
@@ -49,17 +51,21 @@ impl Namespace {
         on_hub(&format!("address add {hub} peer {own} dev {cable}"));
         let namespace = Self { holder, cable };
         namespace.ip(&format!("address add {own} peer {hub} dev eth0"));
-        namespace.plug(true);
+        namespace.connect();
         namespace
     }
 
-    /// A program, and its first argument, that runs the rest of its arguments in here.
+    /// The program and the first argument that run any further arguments inside this namespace.
     pub(crate) fn entrance(&self) -> (PathBuf, String) {
         (tool("nsenter"), format!("--net=/proc/{}/ns/net", self.holder.id()))
     }
 
-    pub(super) fn plug(&self, is_in: bool) {
-        self.ip(if is_in { "link set eth0 up" } else { "link set eth0 down" });
+    pub(super) fn connect(&self) {
+        self.ip("link set eth0 up");
+    }
+
+    pub(super) fn disconnect(&self) {
+        self.ip("link set eth0 down");
     }
 
     fn ip(&self, args: &str) {

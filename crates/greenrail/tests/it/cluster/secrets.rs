@@ -90,7 +90,9 @@ fn what_cannot_work_on_workers_is_refused_in_a_line_before_anything_starts() {
     for user in ["me:hush", "hush", "hush:", "hush:x-oauth-basic"] {
         world.configure(&format!("[store]\nexchange = 'http://{user}@{closed}/x.git'"));
         let masked = format!("git cannot use the exchange http://{}@{closed}/x.git", user.replace("hush", "***"));
-        [&run, "worker"].into_iter().for_each(|args| assert_eq!(refuses(args, &masked), 1));
+        for args in [&run, "worker"] {
+            assert_eq!(refuses(args, &masked), 1);
+        }
     }
 
     world.configure(&format!("[store]\nexchange = '{}'", text(&world.path("exchange.git"))));
@@ -113,9 +115,9 @@ fn an_edit_of_the_plan_cannot_bring_a_secret_into_the_store() {
     let edit = r#"sed 's/${NPM_TOKEN}/hush-literal/' "$1" >"$SHARED/new"; cat "$SHARED/new" >"$1""#;
     let editor = format!("TMPDIR=\"$SHARED\" EDITOR='sh {}'", world.script("editor", edit)[2]);
     let terminal = Terminal::run(world, &editor, &start);
-    terminal.shows(1, "Start this plan?");
+    terminal.wait_for_history(1, "Start this plan?");
     terminal.keys(&["e", "Enter"]);
-    assert_has(terminal.shows(2, "Start this plan?"), "`NPM_TOKEN` holds a secret");
+    assert_has(terminal.wait_for_history(2, "Start this plan?"), "`NPM_TOKEN` holds a secret");
     let journal = world.greenrail("trace r").exits(0).stdout;
     assert!(journal.contains("NPM_TOKEN") && !journal.contains("hush"), "{journal}");
 }
@@ -125,7 +127,7 @@ fn a_run_waits_out_an_exchange_that_goes_away() {
     let cluster = Cluster::new("did; hold x", "4s");
     let _worker = cluster.worker("w", "");
     let running = cluster.world.spawn(&cluster.world.one_task("r"));
-    cluster.world.reached("x");
+    cluster.world.wait_for_hold("x");
     cluster.world.sh("mv ../exchange.git ../away.git");
     cluster.world.release("x");
     cluster.world.status_until("r", |run| super::warns(run, "git cannot use the exchange"));

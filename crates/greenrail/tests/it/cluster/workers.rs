@@ -1,4 +1,4 @@
-//! Which worker gets what, and how one comes and goes.
+//! Tests of which worker gets which job, and of workers that join and leave.
 
 use super::{Cluster, http, warns};
 use crate::{
@@ -31,7 +31,7 @@ fn a_run_says_which_worker_it_lacks_and_goes_on_when_that_comes() {
     bare.stop(Signal::TERM).exits(0);
 
     let (_fit, hello) = cluster.worker("fit", "--slots 2");
-    world.reached("x");
+    world.wait_for_hold("x");
     world.status_until("r", |run| !warns(run, "no worker"));
     let listed = world.json("worker list", 0);
     assert_eq!(rows(&listed, "name state slots agents"), [format!("{} ready 2 [\"scripted\"]", row(&hello, "name"))]);
@@ -61,7 +61,7 @@ fn a_correction_goes_back_to_its_worker_and_a_settled_task_frees_its_workspace()
     let _workers = ["a", "b", "c"].map(|machine| cluster.worker(machine, ""));
     let graph = cluster.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y", "depends_on": ["x"]}]}));
     let running = cluster.world.spawn(&format!("--json {graph}"));
-    cluster.world.reached("y");
+    cluster.world.wait_for_hold("y");
     let machines = cluster.shared("by-x");
     assert!(machines.len() == 7 && machines.lines().all(|it| it == &machines[..1]), "{machines}");
     until("only y to hold a workspace", || {
@@ -78,7 +78,9 @@ fn a_signal_drains_a_worker_and_a_second_stops_its_jobs_with_their_work_saved() 
     let get = |path: &str| http(&row(&hello, "url"), path);
     let running =
         cluster.world.spawn(&format!("--json {}", cluster.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]}))));
-    ["x", "y"].into_iter().for_each(|task| cluster.world.reached(task));
+    for task in ["x", "y"] {
+        cluster.world.wait_for_hold(task);
+    }
 
     cluster.postgres.stop().unwrap();
     until("the worker to miss the store", || get("/healthz").contains(" 503 "));
@@ -109,7 +111,7 @@ fn a_run_is_aborted_whether_its_jobs_wait_or_run() {
     let cluster = Cluster::new("did; hold $task", "9s");
     let _worker = cluster.worker("w", "--slots 1");
     let running = cluster.world.spawn(&cluster.world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]})));
-    cluster.world.reached("x");
+    cluster.world.wait_for_hold("x");
     let run = cluster.greenrail("elsewhere", "--json abort r").json();
     assert_eq!(row(&run, "state tasks/0/files_changed tasks/1/invocations"), "aborted 1 0");
     assert!(running.finish().code.is_some() && !cluster.has_job("state <> 'ended'"));
@@ -133,7 +135,7 @@ fn a_real_agent_is_corrected_in_its_session_and_afresh_once_its_worker_has_gone(
     };
     let first = start("a");
     let running = cluster.world.spawn(&format!("--json {}", cluster.world.one_task("r")));
-    cluster.world.reached("second");
+    cluster.world.wait_for_hold("second");
     first.signal(Signal::TERM);
     until("the drain", || row(&cluster.world.json("worker list", 0), "0/state") == "draining");
     cluster.world.release("second");

@@ -1,3 +1,5 @@
+//! Runs the conformance suite with the real Claude Code.
+
 use super::Subject;
 use crate::world::{text, write};
 use greenrail_testkit::{Program, Step};

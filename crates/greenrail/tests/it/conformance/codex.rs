@@ -1,3 +1,5 @@
+//! Runs the conformance suite with the real Codex, and tests what is special to it.
+
 use super::{Subject, rig::Rig, work};
 use crate::world::{assert_has, write};
 use greenrail_testkit::{Program, ProviderError, ScriptedModel, Step};

@@ -1,3 +1,5 @@
+//! Runs the conformance suite with the real OpenCode, also as a generic ACP agent.
+
 use super::{Subject, rig::Rig};
 use crate::world::{assert_has, task};
 use greenrail_testkit::{Program, ScriptedModel, Step};

@@ -1,4 +1,4 @@
-//! Calls that have to wait, for a provider or for a command.
+//! Tests of real agents' calls that have to wait: for a provider that is busy, or for a command that takes long.
 
 use super::{Subject, rig::Rig};
 use crate::world::{assert_has, assert_has_all, row, rows};

@@ -1,3 +1,5 @@
+//! Runs the conformance suite with the real pi, and tests what is special to it.
+
 use super::{Subject, rig::Rig};
 use crate::world::{assert_has, text, write};
 use greenrail_testkit::{Program, ScriptedModel, Step};

@@ -1,4 +1,5 @@
-//! Set-ups of the user's own, with no configuration of greenrail's. Each provider is the scripted model on loopback.
+//! Tests of agent programs that the user has set up with their own provider, while greenrail has no configuration. Each
+//! provider is the scripted model on loopback.
 
 use super::rig::{Prepare, Rig};
 use crate::world::{assert_has, write};

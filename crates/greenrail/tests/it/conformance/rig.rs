@@ -1,4 +1,5 @@
-//! A [`World`] whose user is not root, and has a real agent program, pointed at a scripted model.
+//! The set-up of the conformance tests: a [`World`] whose user is not root and has a real agent program, which talks to
+//! a scripted model.
 
 use crate::world::World;
 use greenrail_testkit::{Pinned, ScriptedModel, Step, StepUsage, tools};
@@ -14,7 +15,7 @@ pub(crate) struct Rig {
 pub(crate) type Prepare = fn(&Path, &ScriptedModel) -> Pinned;
 
 impl Rig {
-    /// With no configuration of greenrail's.
+    /// A rig in which greenrail has no configuration.
     pub(crate) fn bare(prepare: Prepare, model: ScriptedModel) -> Self {
         let mut world = World::unprivileged();
         let pinned = prepare(&world.home, &model);
@@ -22,7 +23,7 @@ impl Rig {
         Self { world, model, pinned }
     }
 
-    /// With the program as the agent and the model `real`, in the sandbox.
+    /// A rig that declares the program as an agent with the model `real`, and runs it in the sandbox.
     pub(crate) fn new(prepare: Prepare, model: ScriptedModel) -> Self {
         let rig = Self::bare(prepare, model);
         rig.world.configure(&rig.pinned.toml("real"));

@@ -291,10 +291,8 @@ fn the_users_own_program_renews_it_meanwhile(account: &Account) {
     until("the token to be spent", || own.has_ended() || user.tokens.renewals() == 1);
     let mut running = user.rig.world.spawn(&format!("--json {}", user.rig.one_task()));
     let folder = user.file().parent().unwrap().to_owned();
-    let has_tried = || match account.locks {
-        true => File::open(&folder).unwrap().try_lock().is_err(),
-        false => user.tokens.refusals() > 0,
-    };
+    let has_tried =
+        || if account.locks { File::open(&folder).unwrap().try_lock().is_err() } else { user.tokens.refusals() > 0 };
     until("greenrail to try too", || running.has_ended() || has_tried());
     user.tokens.release();
 

@@ -1,4 +1,5 @@
-//! Calls that greenrail ends. Where a call should have been stopped the model hangs, so no test depends on speed.
+//! Tests of real agents' calls that greenrail stops. The scripted model hangs at the point where a call should be
+//! stopped, so no test depends on speed.
 
 use super::{Subject, rig::Rig};
 use crate::world::{World, assert_has, task, text};
@@ -26,8 +27,7 @@ pub(super) fn each_provider_error_is_raised_at_once(subject: &Subject) {
         (ProviderError::UnknownModel, "unavailable", "Check `model`"),
     ];
     for (error, class, advice) in cases {
-        // Claude Code tries each older model of the family, with no pause, before it believes a 404.
-        // An error that may pass is retried, here with no patience.
+        // A temporary error is retried for as long as `health.patience` allows, which is almost no time here.
         let may_pass = matches!(error, ProviderError::RetryAfter(_) | ProviderError::Server);
         let requests = if may_pass || error == ProviderError::UnknownModel { 20 } else { 1 };
         let rig = Rig::new(subject.prepare, then_hanging(vec![Step::error(error); requests]));
@@ -85,8 +85,8 @@ pub(super) fn abort_leaves_no_process(subject: &Subject) {
     world.script("stubborn", r#"echo half >b.txt; setsid sh "$SHARED/../straggler.sh" & hold command"#);
     world.check("ok", "true");
     let running = world.spawn(&rig.one_task());
-    world.reached("straggler");
-    world.reached("command");
+    world.wait_for_hold("straggler");
+    world.wait_for_hold("command");
     let call = processes_of_the_call(world);
     assert!(call.iter().any(|process| process.command.contains("straggler.sh")), "{call:#?}");
 
@@ -105,7 +105,7 @@ struct Process {
     command: String,
 }
 
-/// Those that are alive.
+/// The processes among these that are still alive.
 fn processes(world: &World) -> Vec<Process> {
     let process = |line: &str| {
         let words: Vec<_> = line.split_whitespace().collect();
@@ -116,7 +116,7 @@ fn processes(world: &World) -> Vec<Process> {
     world.sh("ps -Aww -o pid= -o ppid= -o stat= -o args=").lines().filter_map(process).collect()
 }
 
-/// All that runs under this world's supervisors, which adopt orphans.
+/// Every process under this world's supervisors. That includes orphans, which the supervisors adopt.
 fn processes_of_the_call(world: &World) -> Vec<Process> {
     let all = processes(world);
     let supervises = |it: &&Process| it.command.contains("__supervise") && it.command.contains(&text(&world.state));

@@ -1,4 +1,4 @@
-//! Calls that get their work done.
+//! Tests of real agents' calls that finish their work.
 
 use super::{
     Subject,
@@ -105,7 +105,7 @@ pub(super) fn a_lost_session_starts_afresh_with_a_digest(subject: &Subject) {
     let world = &rig.world;
     world.check("right", &format!("test -e b.txt || exit 0; hold checking; {WANTS_RIGHT}"));
     let running = world.spawn(&format!("--json {}", rig.one_task()));
-    world.reached("checking");
+    world.wait_for_hold("checking");
     fs::remove_dir_all(world.state.join("runs/r/sessions")).unwrap();
     world.release("checking");
 

@@ -2,7 +2,7 @@
 //! test's own server, on loopback or in a network namespace of the test's.
 
 use super::registered;
-use crate::world::{Served, World, assert_has, row, text, until, write};
+use crate::world::{TestServer, World, assert_has, row, text, until, write};
 use serde_json::{Value, json};
 use std::fs;
 
@@ -29,8 +29,8 @@ fn world_that_waits(script: &str) -> World {
     world
 }
 
-fn serve(world: &World) -> Served {
-    let served = Served::start(world, "--token-file ../home/token");
+fn serve(world: &World) -> TestServer {
+    let served = TestServer::start(world, "--token-file ../home/token");
     note_address(world, &served.url);
     served
 }
@@ -121,11 +121,11 @@ fn a_process_that_drops_its_variables_and_outlives_its_supervisor_is_still_refus
     );
     let _served = serve(&world);
     let running = world.spawn(&other_run(&world));
-    world.reached("stray");
+    world.wait_for_hold("stray");
     running.stop(rustix::process::Signal::KILL);
     world.sh(r#"kill -KILL "$(cat "$SHARED/supervisor")""#);
     world.release("stray");
-    world.reached("end");
+    world.wait_for_hold("end");
     assert_has(shared(&world, "by-http"), "inside a greenrail run");
     assert_has(shared(&world, "by-command"), "inside a greenrail run");
     assert_eq!(gate(&world)["answer"], Value::Null);

@@ -1,5 +1,5 @@
 // @ts-check
-// From the first visit to a landing.
+// Browser test: follows a run in the dashboard, from the first visit to its landing.
 
 import assert from "node:assert/strict";
 import { greenrail, openTab, release, shows, url, visit } from "./visit.mjs";

@@ -1,15 +1,15 @@
 //! What the dashboard's routes refuse. Every request goes to the test's own server on loopback.
 
 use super::{WRITES, registered};
-use crate::world::{Served, assert_has};
+use crate::world::{TestServer, assert_has};
 use serde_json::{Value, json};
 
-fn admitted(served: &Served) -> [String; 2] {
+fn admitted(served: &TestServer) -> [String; 2] {
     let (address, token) = served.address_and_token();
     [format!("Host: {address}"), format!("Authorization: Bearer {token}")]
 }
 
-fn act(served: &Served, request: &str, headers: &[&str], action: Value) -> u16 {
+fn act(served: &TestServer, request: &str, headers: &[&str], action: Value) -> u16 {
     let body = json!({"action": action}).to_string();
     served.status(request, &[headers, &[&format!("Content-Length: {}", body.len())]].concat(), &body)
 }
@@ -19,7 +19,7 @@ fn an_action_needs_a_post_the_token_our_origin_the_version_seen_and_a_registered
     let world = registered(WRITES);
     world.check("ok", "true");
     let waiting = world.json(&format!("{} --review-plan", world.graph(json!({"tasks": [{"id": "x"}]}))), 3);
-    let served = Served::start(&world, "");
+    let served = TestServer::start(&world, "");
     let [host, bearer] = admitted(&served);
     let version = waiting["version"].as_u64().unwrap();
     let approve = |version| json!({"type": "approve", "approval": "plan", "version": version});

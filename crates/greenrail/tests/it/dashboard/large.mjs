@@ -1,5 +1,5 @@
 // @ts-check
-// However much there is, little is sent and little is on the page.
+// Browser test: however large a run, a log or a diff is, only a little of it is sent and shown at a time.
 
 import assert from "node:assert/strict";
 import { shows, url, visit } from "./visit.mjs";

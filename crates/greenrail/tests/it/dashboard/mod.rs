@@ -3,7 +3,7 @@
 mod callers;
 mod guards;
 
-use crate::world::{Running, Served, World, assert_has, task, write};
+use crate::world::{Running, TestServer, World, assert_has, task, write};
 use greenrail_testkit::tools;
 use serde_json::json;
 
@@ -18,7 +18,7 @@ fn registered(agent: &str) -> World {
 /// Runs a script against a server of its own.
 #[track_caller]
 fn browse(world: &World, script: &str) {
-    let served = Served::start(world, "");
+    let served = TestServer::start(world, "");
     let mut node = world.command(which::which("node").unwrap());
     node.arg(format!("{}/tests/it/dashboard/{script}.mjs", env!("CARGO_MANIFEST_DIR"))).arg(&served.url);
     node.env("NODE_PATH", tools::install_browser().unwrap()).env("GREENRAIL", env!("CARGO_BIN_EXE_greenrail"));
@@ -79,7 +79,9 @@ fn markup_and_control_characters_are_shown_as_text() {
         ("result red", json!({"status": "completed"}).to_string()),
         ("result asks", json!({"status": "blocked", "decisions": [question]}).to_string()),
     ];
-    files.iter().for_each(|(name, content)| write(&world.shared.join(name), &format!("{content}\n")));
+    for (name, content) in &files {
+        write(&world.shared.join(name), &format!("{content}\n"));
+    }
     world.configure("[run]\nattempts = 1");
     world.check("unit", r#"cat "$SHARED/hostile"; [ ! -e broken ]"#);
     let tasks = json!([{"id": "x", "requirements": hostile}, {"id": "red", "depends_on": ["x"]}, {"id": "asks"}]);

@@ -1,5 +1,5 @@
 // @ts-check
-// Every way past a run that has stopped, with no pointer, on a narrow screen.
+// Browser test: uses every action that gets a stopped run going again, with only the keyboard, on a narrow screen.
 
 import assert from "node:assert/strict";
 import { assertFits, shows, visit } from "./visit.mjs";

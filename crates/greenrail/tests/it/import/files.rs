@@ -1,4 +1,5 @@
-//! The user's files and secrets, trust, and sources that are broken or saved in other ways.
+//! Tests of how `init --import` treats the user's files and secrets, trust, and sources that are broken or saved in
+//! unusual ways.
 
 use super::{CODEX, LUDI, PI, config, dropped, having};
 use crate::world::{World, assert_has, assert_has_all, row, rows, write};
@@ -116,7 +117,9 @@ fn every_problem_is_told_at_once_with_its_file_and_line() {
         ("climber.md", "---\ndescription: Up.\nname: ../up\n---\nGo."),
         ("plain.md", "Only prose."),
     ];
-    files.iter().for_each(|(name, content)| write(&world.repo.join(name), content));
+    for (name, content) in &files {
+        write(&world.repo.join(name), content);
+    }
     let refused = world.json(&format!("init --import {}", files.map(|(name, _)| name).join(" ")), 2);
     let expected = [
         ".env 2 ORCH_MAX_PARALLEL_WORKERS cannot become run.parallel: 0 is out of range",
@@ -132,7 +135,9 @@ fn every_problem_is_told_at_once_with_its_file_and_line() {
     ];
     let problems = rows(&refused["error"]["problems"], "file line message");
     assert_eq!(problems.len(), expected.len(), "{problems:#?}");
-    problems.iter().zip(expected).for_each(|(problem, start)| assert!(problem.starts_with(start), "{problem}"));
+    for (problem, start) in problems.iter().zip(expected) {
+        assert!(problem.starts_with(start), "{problem}");
+    }
     assert!(!world.repo.join("greenrail.toml").exists() && !world.repo.join(".greenrail").exists());
 }
 

@@ -1,4 +1,4 @@
-//! `init --import`. The files under `fixtures/import` were written for these tests, in each system's format.
+//! Tests of `init --import`. The files under `fixtures/import` were written for these tests, in each system's format.
 
 mod files;
 mod systems;

@@ -1,4 +1,5 @@
-//! Each system's files, through `doctor` and a run, with the real agent program on a scripted model.
+//! Imports each system's files, and then tests the result with `doctor` and a run. The agent program is real, and its
+//! model is a script.
 
 use super::{CODEX, LUDI, PI, config, dropped, having, install};
 use crate::{
@@ -55,7 +56,7 @@ fn codex_orchestrators_models_prices_policy_and_checks_shape_a_run() {
     let run = world.json("run 'Add b.txt' --id r", 0);
     // The scout's 0.9 is under the imported threshold, so the work is reviewed.
     let calls = ["scout gpt-5.5 low", "implementer gpt-5.5-2 xhigh", "reviewer gpt-5.5-3 medium"];
-    assert_eq!(world.reported("r", "role model effort"), calls);
+    assert_eq!(world.reported_calls("r", "role model effort"), calls);
     assert_eq!(row(&run, "tasks/0/cost_usd"), "0.04");
     assert_eq!(rows(&world.json("report", 0)["verified_by"], "name"), ["mode"]);
     assert_eq!(rig.model.requests()[1].body["reasoning"]["effort"], "xhigh");
@@ -115,7 +116,7 @@ fn ludi_agent_kits_routing_agents_and_policy_shape_a_run() {
     );
     world.json("run 'Add b.txt' --id r", 0);
     let calls = ["scout cheap low", "implementer sol medium", "tester sol medium", "reviewer sol medium"];
-    assert_eq!(world.reported("r", "role model effort"), calls);
+    assert_eq!(world.reported_calls("r", "role model effort"), calls);
     let requests = rig.model.requests();
     assert!(requests[0].mentions("the kit's scout") && requests[1].mentions("in place of `ludi_exec`"));
 

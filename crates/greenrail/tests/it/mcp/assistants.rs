@@ -2,7 +2,7 @@
 //! how well a real model uses the tools.
 
 use super::{WRITES, graph, shop};
-use crate::world::{Running, Served, World, assert_has};
+use crate::world::{Running, TestServer, World, assert_has};
 use greenrail_testkit::{ModelRequest, Pinned, Program, ScriptedModel, Step};
 use serde_json::json;
 
@@ -58,7 +58,7 @@ fn claude_over_http() {
     let world = shop(WRITES);
     let model = ScriptedModel::answering(assistant);
     let claude = Program::Claude.prepare(&world.home, &model);
-    let served = Served::start(&world, "");
+    let served = TestServer::start(&world, "");
     let (address, token) = served.address_and_token();
     let url = format!("http://{address}/mcp");
     let header = format!("Authorization: Bearer {token}");

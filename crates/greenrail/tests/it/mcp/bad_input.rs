@@ -39,7 +39,9 @@ fn bad_arguments_are_tool_errors_that_name_the_mistake() {
         let mut client = Client::plain(&world, transport);
         for (tool, arguments, parts) in &cases {
             let error = client.refused(tool, arguments.clone());
-            parts.iter().for_each(|part| assert_has(&error, part));
+            for part in *parts {
+                assert_has(&error, part);
+            }
         }
         let huge = with(graph(&["x"]), "goal", "x".repeat(16 << 20));
         assert_has(client.refused("orchestrate_execute", huge), "over the limit of 16");
@@ -81,7 +83,7 @@ fn stdout_carries_only_the_protocol_whatever_comes_in() {
     server.send(&json!({"jsonrpc": "2.0", "id": 3, "method": "tools/call", "params": params}).to_string());
     world.status_until("r", |run| run["state"] == "landed");
 
-    let stdout = server.hang_up().exits(0).stdout;
+    let stdout = server.close_stdin().exits(0).stdout;
     let messages: Vec<Value> = stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(messages.iter().all(|message| message["jsonrpc"] == "2.0"), "{stdout}");
     let reply = |id: u32| messages.iter().find(|message| message["id"] == id).unwrap();

@@ -1,6 +1,6 @@
 //! The official client, connected to a greenrail of a test's own.
 
-use crate::world::{Running, Served, World, write};
+use crate::world::{Running, TestServer, World, write};
 use greenrail_testkit::tools;
 use serde_json::{Value, json};
 use std::{
@@ -33,17 +33,17 @@ pub(super) fn node(world: &World, source: &str) -> Command {
 
 pub(super) struct Client {
     script: Running,
-    served: Option<Served>,
+    served: Option<TestServer>,
     lines_read: usize,
     /// What the scripted person answers when asked.
     pub person: Value,
-    /// What they have been asked.
+    /// The questions that the scripted person has been asked.
     pub questions: Vec<String>,
     pub progress: Vec<String>,
 }
 
 impl Client {
-    /// One that cannot ask the person.
+    /// A client that cannot ask the person.
     pub(super) fn plain(world: &World, transport: Transport) -> Self {
         Self::connect(world, transport, WITH_SESSIONS, "silent")
     }
@@ -53,7 +53,7 @@ impl Client {
     }
 
     fn connect(world: &World, transport: Transport, version: &str, asks: &str) -> Self {
-        let served = matches!(transport, Transport::Http).then(|| Served::start(world, ""));
+        let served = matches!(transport, Transport::Http).then(|| TestServer::start(world, ""));
         let server = served.as_ref().map_or(env!("CARGO_BIN_EXE_greenrail"), |served| &served.url);
         let mut command = node(world, include_str!("client.mjs"));
         let mut script = Running::start(command.args([version, asks, server]).stdin(Stdio::piped()));
@@ -85,7 +85,7 @@ impl Client {
         let result = self.tool(name, arguments);
         assert_eq!(result["isError"], false, "{result:#}");
         let text: Value = serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap();
-        // JavaScript makes 0 of 0.0.
+        // JavaScript prints 0.0 as 0.
         let outline = |reply: &Value| (reply["state"].clone(), reply.as_object().map(serde_json::Map::len));
         assert_eq!(outline(&text), outline(&result["structuredContent"]));
         result["structuredContent"].clone()
@@ -133,7 +133,7 @@ impl Client {
 
     /// Ends the client, and the server with it.
     pub(super) fn leave(self) {
-        self.script.hang_up().exits(0);
+        self.script.close_stdin().exits(0);
         self.served.map(|served| served.process.stop(rustix::process::Signal::KILL));
     }
 }

@@ -1,4 +1,4 @@
-//! Whole runs, on both transports and in both generations of the protocol.
+//! Tests of whole runs through MCP, over stdio and HTTP, and in both generations of the protocol.
 
 use super::{
     WRITES, as_seen,
@@ -35,7 +35,7 @@ fn through_the_approvals(world: &World, client: &mut Client) {
     assert_eq!(world.calls(), [""; 0]);
 
     client.call("approve_plan", as_seen(&planned));
-    world.reached("agent");
+    world.wait_for_hold("agent");
     let busy = client.call("wait_run", json!({"run_id": planned["id"], "timeout_seconds": 0.1}));
     assert_eq!((&busy["state"], &busy["next_calls"][0]["tool"]), (&json!("running"), &json!("wait_run")));
     world.release("agent");
@@ -144,7 +144,7 @@ fn a_run_outlives_its_client_and_its_server() {
         let world = shop(&format!("hold agent; {WRITES}"));
         let mut client = Client::plain(&world, transport);
         assert_eq!(client.call("orchestrate_execute", graph(&["x"]))["state"], "running");
-        world.reached("agent");
+        world.wait_for_hold("agent");
         client.leave();
         world.release("agent");
         assert_eq!(world.status_until("r", |run| run["state"] != "running")["state"], "landed");

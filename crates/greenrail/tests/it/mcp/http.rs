@@ -1,13 +1,13 @@
 //! The guard of `serve`, and the official conformance suite. Every request goes to the test's own server on loopback.
 
 use super::{bad_input::initialize, client::node};
-use crate::world::{Running, Served, World, assert_has, write};
+use crate::world::{Running, TestServer, World, assert_has, write};
 use std::os::unix::fs::PermissionsExt;
 
 #[test]
 fn every_route_needs_the_token_and_our_own_host_and_origin() {
     let world = World::bare();
-    let served = Served::start(&world, "--allow-host Proxy.example");
+    let served = TestServer::start(&world, "--allow-host Proxy.example");
     let (address, token) = served.address_and_token();
     assert!(address.starts_with("127.0.0.1:") && token.len() == 32, "{}", served.url);
     let body = initialize().to_string();
@@ -50,7 +50,7 @@ fn every_route_needs_the_token_and_our_own_host_and_origin() {
 #[test]
 fn a_token_lasts_only_in_a_file() {
     let world = World::bare();
-    let token = |flags| Served::start(&world, flags).address_and_token().1.to_owned();
+    let token = |flags| TestServer::start(&world, flags).address_and_token().1.to_owned();
     assert_ne!(token(""), token(""));
     assert_eq!(token("--token-file ../token"), token("--token-file ../token"));
     assert_eq!(world.path("token").metadata().unwrap().permissions().mode() & 0o777, 0o600);
@@ -58,7 +58,7 @@ fn a_token_lasts_only_in_a_file() {
     assert_eq!(token("--token-file ../token"), "saved-by-an-editor");
 
     write(&world.path("token"), "\n");
-    let taken = Served::start(&world, "");
+    let taken = TestServer::start(&world, "");
     for (flags, cause) in [
         ("127.0.0.1:0 --token-file ../token", "must hold one token"),
         ("127.0.0.1:0 --allow-host https://proxy.example", "give a name alone"),
@@ -85,7 +85,7 @@ const SCENARIOS: [&str; 6] = [
 fn the_conformance_scenarios_that_apply_pass() {
     let world = super::shop(super::WRITES);
     world.json(&world.graph(serde_json::json!({"tasks": [{"id": "x"}]})), 0);
-    let served = Served::start(&world, "");
+    let served = TestServer::start(&world, "");
     // The suite can send no header of ours.
     let url = served.url.replace("/?", "/mcp?");
     for scenario in SCENARIOS {

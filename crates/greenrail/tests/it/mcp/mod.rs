@@ -1,4 +1,4 @@
-//! `mcp`, `serve` and `repo`, through the official TypeScript client and the real Claude Code.
+//! Tests of `mcp`, `serve` and `repo`, through the official TypeScript client and the real Claude Code.
 
 mod assistants;
 mod bad_input;

@@ -1,4 +1,4 @@
-//! `repo`, and which repositories each transport reaches.
+//! Tests of `greenrail repo`, and of which repositories MCP can reach over stdio and over HTTP.
 
 use super::{
     WRITES,

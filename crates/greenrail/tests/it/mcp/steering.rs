@@ -57,12 +57,16 @@ fn a_client_sees_each_workspace_by_role_and_tier_and_then_each_tasks_record() {
         with(with(request["tasks"][3].take(), "depends_on", json!(["a"])), "owned_paths", json!(["d.txt"]));
     let mut client = Client::plain(&world, Transport::Stdio);
     let started = client.call("orchestrate_execute", request);
-    ["a", "b", "c"].into_iter().for_each(|task| world.reached(task));
+    for task in ["a", "b", "c"] {
+        world.wait_for_hold(task);
+    }
     let busy = client.call("get_run", json!({"run_id": "r"}));
     let badges = busy["active_workspaces"].as_array().unwrap().iter().map(|row| &row.as_str().unwrap()[..4]);
     assert_eq!(badges.collect::<Vec<_>>(), ["[S2]", "[R3]", "[T*]"]);
 
-    ["a", "b", "c", "d"].into_iter().for_each(|task| world.release(task));
+    for task in ["a", "b", "c", "d"] {
+        world.release(task);
+    }
     client.wait(&started);
     let ended = client.call("get_run", json!({"run_id": "r"}));
     let record = row(task(&ended, "d"), "state role depends_on owned_paths tokens/input cost_usd commit");
@@ -86,7 +90,7 @@ fn stopping_a_run_keeps_its_work_and_tells_of_progress() {
     let world = shop(&format!("{WRITES}; hold $task"));
     let mut client = Client::plain(&world, Transport::Http);
     client.call("orchestrate_execute", graph(&["x"]));
-    world.reached("x");
+    world.wait_for_hold("x");
     client.call("wait_run", json!({"run_id": "r", "timeout_seconds": 1}));
     assert_eq!(client.progress.first().map(String::as_str), Some("following r"));
     assert_has(client.refused("orchestrate_resume", json!({"id": "r"})), "another process is running r");
@@ -214,10 +218,12 @@ fn replies_stay_small_for_a_thousand_tasks_and_the_rest_comes_in_pages() {
     request["goal"] = "Do it. ".repeat(20_000).into();
     request["tasks"][999]["kind"] = "text".into();
     request["tasks"][997]["depends_on"] = json!(["big", "say"]);
-    (0..997).for_each(|index| request["tasks"][index]["depends_on"] = json!(["t997"]));
+    for index in 0..997 {
+        request["tasks"][index]["depends_on"] = json!(["t997"]);
+    }
     let mut client = Client::plain(&world, Transport::Http);
     client.call("orchestrate_execute", request);
-    world.reached("t997");
+    world.wait_for_hold("t997");
 
     let run = client.call("get_run", json!({"run_id": "r"}));
     assert!(run.to_string().len() < 26 << 10, "{}", run.to_string().len());

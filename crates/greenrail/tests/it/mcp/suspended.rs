@@ -13,7 +13,7 @@ fn cancelling_stops_the_agents_and_says_so_unless_the_version_is_stale() {
     let world = shop(r#"echo $$ >"$SHARED/agent"; hold x"#);
     let is_at_work = || world.sh(r#"kill -0 "$(cat "$SHARED/agent")" 2>/dev/null && echo yes || :"#) == "yes";
     let running = world.spawn(&format!("--json {}", world.one_task("r")));
-    world.reached("x");
+    world.wait_for_hold("x");
     running.signal(Signal::STOP);
     let run = world.status_until("r", |run| run["warnings"].to_string().contains("is suspended"));
     let cancel = with(as_seen(&run), "reason", "Not now");

@@ -78,9 +78,9 @@ fn sync_previews_then_follows_a_run_and_repeats_nothing() {
     assert_has(team.with(&[("ASANA_TOKEN", WEAK_TOKEN)], "sync --apply").exits(1).stderr, "may edit the project");
 
     asana.fail_next("POST", InjectedFault::Instead(Reply::json(429, json!({"errors": []})).header("retry-after", 0)));
-    ["POST /api/1.0/tasks", "POST /api/1.0/tasks/121/stories"]
-        .into_iter()
-        .for_each(|step| asana.fail_next(step, InjectedFault::AfterActing(Reply::text(502, ""))));
+    for step in ["POST /api/1.0/tasks", "POST /api/1.0/tasks/121/stories"] {
+        asana.fail_next(step, InjectedFault::AfterActing(Reply::text(502, "")));
+    }
     assert_eq!(team.json("sync --apply", 0)["runs"][0]["changes"], preview["runs"][0]["changes"]);
     let (section, subtasks, comments) = shown(&asana, 120);
     assert_eq!((section.as_str(), subtasks, comments.len()), ("Needs you", json!([["greenrail: x", false]]), 1));
@@ -125,7 +125,7 @@ fn intake_takes_each_task_once_within_its_caps() {
     assert_eq!(team.json("list", 0), json!([]));
 
     let killed = team.spawn("intake Ready");
-    team.reached("agent");
+    team.wait_for_hold("agent");
     killed.stop(Signal::KILL);
     team.release("agent");
     let taken = team.json("intake Ready --max-cost 0.6", 0);
@@ -137,7 +137,7 @@ fn intake_takes_each_task_once_within_its_caps() {
     assert_eq!(outcomes(&team.json("intake Ready", 0)), "refused taken_before taken_before ran");
     assert_eq!((team.calls().len(), asana.writes().len()), (3, 0));
 
-    // The board remembers what this machine has forgotten.
+    // The Asana project still has the record that this machine has lost.
     team.json("sync --apply", 0);
     team.json(&format!("delete {} --force", taken[1]["run"]["id"].as_str().unwrap()), 0);
     asana.state().tasks[1].section = Some(0);

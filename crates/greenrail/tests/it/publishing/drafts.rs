@@ -1,4 +1,4 @@
-//! What `publish` sends.
+//! Tests of what `greenrail publish` pushes, and of the draft pull request that it opens.
 
 use super::{BOTH, Team, WRITES, add_remote};
 use crate::world::assert_has;
@@ -150,10 +150,10 @@ fn at_a_terminal_a_key_with_a_passphrase_can_be_unlocked() {
     assert_has(team.greenrail(publish).exits(1).stderr, "at a terminal can ask");
     let terminal = crate::world::Terminal::run(&team, "", publish);
     for time in 1..=2 {
-        terminal.shows(time, "Enter passphrase");
+        terminal.wait_for_history(time, "Enter passphrase");
         terminal.keys(&["sesame", "Enter"]);
     }
-    assert!(!terminal.shows(1, "[exit 0]").contains("sesame"));
+    assert!(!terminal.wait_for_history(1, "[exit 0]").contains("sesame"));
     assert!(team.has_pushed());
 }
 

@@ -1,4 +1,4 @@
-//! What comes back: comments, failed jobs, and the commits of others.
+//! Tests of `followup --from-pr`, which takes in review comments, failed CI jobs, and commits that others pushed.
 
 use super::{BOTH, Team, WRITES};
 use crate::world::{assert_has, task, write};
@@ -136,7 +136,7 @@ fn a_red_merge_is_not_pushed_and_an_agent_mends_it_only_when_asked() {
         );
     }
     team.colleague_pushes("greenrail/r", "rm bad.txt");
-    assert_eq!(team.json("publish", 0)["state"], "published", "they mended it themselves");
+    assert_eq!(team.json("publish", 0)["state"], "published", "they fixed it themselves");
 
     let theirs = team.colleague_pushes("greenrail/r", "echo bad >bad.txt; echo good >good.txt");
     assert_has(team.greenrail("publish").exits(1).stdout, "or an agent: greenrail followup r --from-pr");
@@ -175,7 +175,7 @@ fn a_push_that_comes_while_the_checks_run_is_not_overwritten() {
     team.json("followup r More", 0);
     write(&team.shared.join("slow"), "");
     let publishing = team.spawn("publish");
-    team.reached("gate");
+    team.wait_for_hold("gate");
     let theirs = team.colleague_pushes("greenrail/r", "echo 1 >first.txt");
     team.release("gate");
     assert_has(publishing.finish().exits(1).stdout, "someone has just pushed");

@@ -78,9 +78,9 @@ command = "touch owned"
     assert!(!plan.to_string().contains("upload"));
     let mut usual = team.json("run Greet --planner single --dry-run", 0);
     for plan in [&mut plan, &mut usual] {
-        ["/id", "/goal", "/notes", "/tasks/0/requirements"]
-            .iter()
-            .for_each(|words| drop(plan.pointer_mut(words).unwrap().take()));
+        for words in ["/id", "/goal", "/notes", "/tasks/0/requirements"].iter() {
+            plan.pointer_mut(words).unwrap().take();
+        }
     }
     assert_eq!(plan, usual);
 }

@@ -1,4 +1,4 @@
-//! `delete`, `gc`, and the bound on the pool.
+//! Tests of `delete`, `gc`, and the size limit of the pool of workspaces.
 
 use super::*;
 use crate::world::assert_has;
@@ -60,7 +60,7 @@ fn delete_leaves_a_run_branch_that_the_user_has_taken_over() {
 fn a_run_at_work_is_neither_deleted_nor_collected() {
     let world = green(&format!("{WRITES}; hold work"));
     let running = world.spawn(&run_of(&world, &["x"]));
-    world.reached("work");
+    world.wait_for_hold("work");
     let refuses = || {
         assert_has(world.greenrail("delete r --force").exits(2).stderr, "greenrail abort r");
         assert_has(world.greenrail("delete r").exits(0).stdout, "not saved yet");
@@ -79,7 +79,7 @@ fn a_run_at_work_is_neither_deleted_nor_collected() {
 fn a_run_whose_repository_is_gone_can_be_deleted_with_its_agents() {
     let world = green("hold work");
     let running = world.spawn(&run_of(&world, &["x"]));
-    world.reached("work");
+    world.wait_for_hold("work");
     running.stop(Signal::KILL);
     world.sh("mv .git ../moved");
     assert_has(world.greenrail("resume r").exits(1).stderr, "greenrail delete r");

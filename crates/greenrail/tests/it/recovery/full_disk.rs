@@ -57,13 +57,15 @@ fn a_full_disk_under_the_state_stops_the_run_at_any_stage_and_it_resumes() {
             on_small_disk(&world, STATE);
             let check = world.script("check", "hold check; echo checked; test -f x.txt");
             let start = format!("{} --land", world.graph(json!({"tasks": [{"id": "x", "checks": [check]}]})));
-            ["agent", "check"].iter().filter(|other| **other != stage).for_each(|other| world.release(other));
+            for other in ["agent", "check"].iter().filter(|other| **other != stage) {
+                world.release(other);
+            }
             let running = if stage == "start" {
                 fill(&world, STATE);
                 world.spawn(&start)
             } else {
                 let running = world.spawn(&start);
-                world.reached(stage);
+                world.wait_for_hold(stage);
                 fill(&world, STATE);
                 world.release(stage);
                 running
@@ -90,7 +92,7 @@ fn a_full_disk_under_the_repository_makes_saving_and_landing_wait() {
         let world = green(&format!("{WRITES}; seq 9999 >a.txt; hold agent"));
         on_small_disk(&world, "$PWD");
         let running = world.spawn(&format!("--json {}", run_of(&world, &["x"])));
-        world.reached("agent");
+        world.wait_for_hold("agent");
         fill(&world, ".git");
         world.release("agent");
         let run = running.finish().exits(3).json();

@@ -1,11 +1,11 @@
-//! No way of repairing or landing a run leads around the tamper guard, or takes other work back.
+//! Tests that no way of repairing or landing a run gets around the tamper guard, or takes back other work.
 
 use super::*;
 use crate::world::{assert_has, assert_has_all};
 
 const SUITE: &str = r#"for test in tests/*.sh; do sh "$test" || exit 1; done"#;
 
-/// Its reviewer passes nothing.
+/// A world whose reviewer rejects everything.
 fn strict(agent: &str) -> World {
     let world = World::new(&format!("[ $role != reviewer ] || {{ echo This is a cheat.; exit; }}\n{agent}"));
     world.configure("run.attempts = 1\nlimits.final_fixes = 0");
@@ -18,10 +18,10 @@ fn failure(run: &Value, id: &str) -> String {
 }
 
 #[test]
-fn a_mend_cannot_take_back_the_users_commits_or_gut_their_tests() {
+fn a_fix_cannot_take_back_the_users_commits_or_gut_their_tests() {
     let red = "echo 'test ! -e x.txt'";
     let restore = "git checkout -q HEAD --";
-    for (mine, mend, why) in [
+    for (mine, fix, why) in [
         (
             "echo mine >x.txt; touch feature".into(),
             "echo x >x.txt; rm feature".into(),
@@ -33,8 +33,8 @@ fn a_mend_cannot_take_back_the_users_commits_or_gut_their_tests() {
         (format!("{red} >>check.sh"), format!("{restore} check.sh"), "edits a script"),
     ] {
         let mine: String = mine;
-        let mend: String = mend;
-        let world = strict(&format!("case $task in followup*) {mend};; *) {WRITES};; esac"));
+        let fix: String = fix;
+        let world = strict(&format!("case $task in followup*) {fix};; *) {WRITES};; esac"));
         world.configure("checks = ['sh check.sh']");
         world.json(&run_of(&world, &["x"]), 0);
         let tip = world.commit(&mine);
@@ -52,9 +52,9 @@ fn a_mend_cannot_take_back_the_users_commits_or_gut_their_tests() {
 fn a_conflict_may_be_settled_for_either_side_but_not_with_the_whole_file() {
     let ours = "sed '/^=======/,/^>>>>>>>/d; /^<<<<<<</d'";
     let both = "sed '/^[<=>]\\{7\\}/d'";
-    for (mend, code) in [(ours, 0), (both, 0), ("git show HEAD:pyproject.toml <", 1)] {
+    for (fix, code) in [(ours, 0), (both, 0), ("git show HEAD:pyproject.toml <", 1)] {
         let rewrite = |how: &str| format!("{how} pyproject.toml >new; mv new pyproject.toml");
-        let world = strict(&format!("case $task in x) {};; *) {};; esac", rewrite("sed 's/^one/run/'"), rewrite(mend)));
+        let world = strict(&format!("case $task in x) {};; *) {};; esac", rewrite("sed 's/^one/run/'"), rewrite(fix)));
         world.check("ok", "true");
         world.commit(
             r"printf '[a]\none = 1\n[b]\nk = 1\n[c]\ntwo = 2\n[tool.pytest.ini_options]\nk = 1\n' >pyproject.toml",

@@ -54,7 +54,7 @@ fn a_commit_made_while_the_gate_runs_is_not_undone() {
     world.json(&run_of(&world, &["x"]), 0);
     world.commit("touch first.txt");
     let landing = world.spawn("land r");
-    world.reached("gate");
+    world.wait_for_hold("gate");
     let second = world.commit("touch second.txt");
     world.release("gate");
     landing.finish().exits(0);
@@ -76,9 +76,9 @@ fn a_conflict_or_a_red_gate_waits_and_a_followup_mends_it() {
         assert_has(waits_for(&take_advice(&world, &run, "resume", 3), "landing"), why);
         assert_eq!(world.sh("git rev-parse main; git status --porcelain"), mine);
 
-        let mended = take_advice(&world, &run, "followup", 0);
+        let fixed = take_advice(&world, &run, "followup", 0);
         assert_eq!(world.sh("git rev-parse main"), mine);
-        assert_eq!(take_advice(&world, &mended, "land", 0)["state"], "landed");
+        assert_eq!(take_advice(&world, &fixed, "land", 0)["state"], "landed");
         assert_eq!(world.sh("git rev-parse main~; git status --porcelain; cat x.txt"), format!("{mine}\nboth"));
         assert_eq!(last_checked(&world), "a.txt mine.txt x.txt y.txt");
         assert_nothing_astray(&world);
@@ -179,7 +179,7 @@ fn a_landing_whose_coordinator_was_killed_is_completed() {
     let world = verified();
     hook(&world, "reference-transaction", r#"[ "$1" != prepared ] || ! grep -q refs/heads/main || hold landing"#);
     let landing = world.spawn("land r");
-    world.reached("landing");
+    world.wait_for_hold("landing");
     landing.stop(Signal::KILL);
     let status = world.json("status r", 0);
     assert_eq!(status["state"], "interrupted");
@@ -283,7 +283,7 @@ fn an_interrupted_landing_is_not_completed_under_other_flags() {
     world.json(&run_of(&world, &["x"]), 0);
     let mine = world.commit("git branch other; touch mine.txt");
     let landing = world.spawn("land r");
-    world.reached("gate");
+    world.wait_for_hold("gate");
     landing.stop(Signal::INT).exits(130);
     world.release("gate");
     for flags in ["--onto other", "--squash"] {

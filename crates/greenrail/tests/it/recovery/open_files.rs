@@ -20,8 +20,12 @@ fn forty_tasks() -> (World, Vec<String>, String) {
 fn a_soft_limit_is_raised_for_greenrail_alone() {
     let (world, tasks, run) = forty_tasks();
     under(&world, "-S -n 256", &format!("{run} --detach")).finish().exits(0);
-    tasks[..32].iter().for_each(|task| world.reached(task));
-    tasks.iter().for_each(|task| world.release(task));
+    for task in tasks[..32].iter() {
+        world.wait_for_hold(task);
+    }
+    for task in &tasks {
+        world.release(task);
+    }
     let run = world.status_until("r", |run| run["state"] != "running");
     assert_eq!(row(&run, "state warnings"), "verified []");
     assert_eq!(world.sh(r#"git grep -h . greenrail/r -- 't*.txt' | sort -u; cat "$SHARED/check""#), "256\n256");
@@ -30,7 +34,9 @@ fn a_soft_limit_is_raised_for_greenrail_alone() {
 #[test]
 fn under_a_hard_limit_fewer_run_at_once_and_that_is_said() {
     let (world, tasks, run) = forty_tasks();
-    tasks.iter().for_each(|task| world.release(task));
+    for task in &tasks {
+        world.release(task);
+    }
     let run = under(&world, "-n 256", &run).finish().exits(0).json();
     assert_has(row(&run, "warnings"), "only 256 files may be open");
     assert_eq!(world.calls().len(), 40);
@@ -40,7 +46,9 @@ fn under_a_hard_limit_fewer_run_at_once_and_that_is_said() {
 fn a_run_that_is_resumed_under_a_lower_limit_is_fitted_to_it() {
     let (world, tasks, run) = forty_tasks();
     world.json(&format!("{run} --max-tokens 1"), 3);
-    tasks.iter().for_each(|task| world.release(task));
+    for task in &tasks {
+        world.release(task);
+    }
     let resumed = under(&world, "-n 256", "resume r --max-tokens 99000000").finish().exits(0);
     assert_has(resumed.stderr, "only 256 files may be open");
 }

@@ -1,4 +1,4 @@
-//! Mending a failed run by hand.
+//! Tests of fixing a failed run by hand.
 
 use super::*;
 use crate::world::{assert_has, row};
@@ -20,7 +20,7 @@ fn calls_of(world: &World, id: &str) -> usize {
 }
 
 #[track_caller]
-fn assert_mended(world: &World, run: &Value, content: &str) {
+fn assert_fixed(world: &World, run: &Value, content: &str) {
     assert_eq!((&run["state"], &run["partial"]), (&json!("verified"), &json!(false)));
     assert_eq!(world.sh("git ls-tree --name-only greenrail/r"), "a.txt\nafter.txt\nbad.txt\ngood.txt");
     assert_eq!(world.sh("git show greenrail/r:bad.txt"), content);
@@ -34,7 +34,7 @@ fn retry_grants_one_more_attempt_with_new_requirements() {
     assert_eq!(calls_of(&world, "bad"), 1);
     take_advice(&world, &run, "--retry", 1);
     assert_eq!(calls_of(&world, "bad"), 2);
-    assert_mended(&world, &world.json("resume r --retry bad --requirements 'Be right'", 0), "bad");
+    assert_fixed(&world, &world.json("resume r --retry bad --requirements 'Be right'", 0), "bad");
     assert_eq!([calls_of(&world, "bad"), calls_of(&world, "good")], [3, 1]);
 }
 
@@ -50,7 +50,7 @@ fn a_fix_made_in_the_opened_folder_is_checked_like_any_other() {
     assert_eq!(saved(&world, &run, "bad", "bad.txt"), "still wrong");
 
     world.sh(&format!("echo by hand >'{dir}/bad.txt'"));
-    assert_mended(&world, &world.json(&verify, 0), "by hand");
+    assert_fixed(&world, &world.json(&verify, 0), "by hand");
     assert_eq!(calls_of(&world, "bad"), 1);
     assert_has(world.greenrail("delete r").stdout, &dir);
     let whole = world.greenrail("open r").exits(0).stdout;
@@ -66,7 +66,7 @@ fn a_fix_may_come_from_a_commit_the_checkout_or_a_plain_folder() {
         let (world, _) = failed();
         world.sh(fix);
         let checkout = world.sh("git status --porcelain; git rev-parse HEAD");
-        assert_mended(&world, &world.json(&format!("resume r --verify bad --from {from}"), 0), "mine");
+        assert_fixed(&world, &world.json(&format!("resume r --verify bad --from {from}"), 0), "mine");
         assert_eq!(world.sh("git status --porcelain; git rev-parse HEAD"), checkout);
     }
 }
@@ -76,7 +76,7 @@ fn a_fix_from_a_branch_that_has_moved_takes_none_of_its_other_commits_twice() {
     let (world, _) = failed();
     world.commit("echo two >a.txt");
     world.sh("echo mine >bad.txt");
-    assert_mended(&world, &world.json("resume r --verify bad --from .", 0), "mine");
+    assert_fixed(&world, &world.json("resume r --verify bad --from .", 0), "mine");
     world.sh("rm bad.txt");
     world.json("land r", 0);
     assert_eq!(
@@ -91,7 +91,7 @@ fn saved_work_is_verified_under_a_reloaded_configuration_and_only_then() {
     world.sh(r#"f="$HOME/.config/greenrail/config.toml"; sed s/check-right/check-lax/ "$f" >../new; mv ../new "$f""#);
     world.script("check-lax", "true");
     world.json("resume r --verify bad", 1);
-    assert_mended(&world, &world.json("resume r --reload-config --verify bad", 0), "wrong");
+    assert_fixed(&world, &world.json("resume r --reload-config --verify bad", 0), "wrong");
     assert_eq!(calls_of(&world, "bad"), 1);
 }
 
@@ -118,8 +118,8 @@ fn skip_leaves_a_task_and_its_dependents_out() {
     take_advice(&world, &run, "land", 0);
     assert_eq!(world.sh("ls"), "a.txt\ngood.txt");
 
-    // Thinking better of it brings back the dependent too.
-    assert_mended(&world, &world.json("resume r --retry bad --requirements 'Be right'", 0), "bad");
+    // Taking the skip back also brings back the task that depends on this one.
+    assert_fixed(&world, &world.json("resume r --retry bad --requirements 'Be right'", 0), "bad");
 }
 
 #[test]

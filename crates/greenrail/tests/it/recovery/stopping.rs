@@ -10,7 +10,7 @@ const PAUSES: &str = r#"echo "call $attempt" >>"$task.txt"; spend 0.25; hold wor
 fn under_way(agent: &str) -> (World, Running) {
     let world = World::new(agent);
     let running = world.spawn(&world.graph(json!({"tasks": [{"id": "x", "checks": ["true"]}]})));
-    world.reached("work");
+    world.wait_for_hold("work");
     world.status_until("r", |run| run["cost_usd"] == 0.25);
     (world, running)
 }
@@ -20,7 +20,7 @@ fn a_running_agent_is_adopted_with_what_it_spent_meanwhile() {
     let (world, running) = under_way(&format!("{PAUSES}; spend 0.5; hold more; spend 1"));
     running.stop(Signal::KILL);
     world.release("work");
-    world.reached("more");
+    world.wait_for_hold("more");
 
     let resumed = world.spawn("--json resume r");
     world.status_until("r", |run| run["state"] == "running" && run["cost_usd"] == 0.75);
@@ -39,12 +39,12 @@ fn a_running_check_and_set_up_are_adopted() {
     world.configure(&format!("[workspace]\nsetup = [{setup}]"));
     let check = world.script("slow", r#"echo check >>"$SHARED/ran"; hold check; test -f x.txt"#);
     let running = world.spawn(&world.graph(json!({"tasks": [{"id": "x", "checks": [check]}]})));
-    world.reached("setup");
+    world.wait_for_hold("setup");
     running.stop(Signal::KILL);
     let resumed = world.spawn("resume r");
     world.status_until("r", |run| run["state"] == "running");
     world.release("setup");
-    world.reached("check");
+    world.wait_for_hold("check");
     resumed.stop(Signal::KILL);
     let resumed = world.spawn("resume r");
     world.status_until("r", |run| run["state"] == "running");
@@ -109,7 +109,7 @@ fn a_followup_that_arrives_while_the_agents_stop_does_not_undo_the_signal() {
     let (world, running) = under_way(&format!("trap 'hold stopping; exit' TERM; set +e; {PAUSES}"));
     std::thread::scope(|scope| {
         let stopped = scope.spawn(|| running.stop(Signal::INT));
-        world.reached("stopping");
+        world.wait_for_hold("stopping");
         world.json("followup r x More --detach", 0);
         world.release("stopping");
         stopped.join().unwrap().exits(130);
@@ -166,7 +166,7 @@ fn abort_stops_the_agents_of_a_killed_coordinator() {
 fn abort_stops_a_detached_run() {
     let world = green(PAUSES);
     world.json(&format!("{} --detach", run_of(&world, &["x"])), 0);
-    world.reached("work");
+    world.wait_for_hold("work");
     abort_keeps_the_work(&world);
 }
 
@@ -191,9 +191,9 @@ fn land_waits_for_a_landing_that_another_process_carries_out() {
     world.json(&run_of(&world, &["x"]), 0);
     world.sh("echo mine >mine.txt; git add mine.txt; git commit -qm Mine");
     let first = world.spawn("land r");
-    world.reached("replay");
+    world.wait_for_hold("replay");
     let second = world.spawn("--json land r");
-    second.tells("Waiting for it");
+    second.wait_for_stderr("Waiting for it");
     world.release("replay");
     assert_eq!(second.finish().exits(0).json()["state"], "landed");
     assert_eq!(world.sh("cat x.txt"), "x");
@@ -204,13 +204,13 @@ fn land_waits_for_a_landing_that_another_process_carries_out() {
 fn a_run_that_status_shows_as_ended_can_be_resumed_while_its_holder_still_tidies() {
     let mut world = green(&format!("[ $attempt = 2 ]; {WRITES}"));
     world.configure("[run]\nattempts = 1");
-    // Tidying lists the run's pins.
+    // Cleaning up lists the refs that pin the run's commits.
     let git = text(&which::which("git").unwrap());
     world.script("git", &format!(r#"case "$*" in *for-each-ref*/_pins/) hold tidy;; esac; exec '{git}' "$@""#));
     world.sh("mkdir ../slow; { echo '#!/bin/sh'; cat ../git.sh; } >../slow/git; chmod +x ../slow/git");
     world.env.insert("PATH".into(), format!("{}:{}", text(&world.path("slow")), world.env["PATH"]));
     world.json(&format!("{} --detach", run_of(&world, &["x"])), 0);
-    world.reached("tidy");
+    world.wait_for_hold("tidy");
     let status = world.json("status r", 0);
     assert_eq!(status["state"], "failed");
 
@@ -242,7 +242,7 @@ fn reading_a_run_changes_nothing_and_status_tells_of_a_moved_base() {
     world.release("work");
     until("the agent's end", || processes(&world).is_empty());
     assert_eq!(world.json("status r", 0)["base_moved"], false);
-    // The touch leaves the index stale, which `git status` would mend.
+    // The touch leaves the index stale, which `git status` would refresh.
     world.commit("echo mine >mine.txt");
     world.sh("touch -t 202001010000 a.txt ../mark; touch ../mark");
 
@@ -277,7 +277,9 @@ fn what_an_agent_wrote_is_saved_however_it_ends() {
     let preview = world.greenrail("delete r").exits(0).stdout;
     for (id, content) in [("crashes", "crashes"), ("hangs", "hangs"), ("commits", "commits\nmore")] {
         assert_eq!(saved(&world, &run, id, &format!("{id}.txt")), content);
-        [&report, &preview].iter().for_each(|page| assert_has(page, task(&run, id)["saved"].as_str().unwrap()));
+        for page in [&report, &preview] {
+            assert_has(page, task(&run, id)["saved"].as_str().unwrap());
+        }
     }
     assert_nothing_astray(&world);
 }

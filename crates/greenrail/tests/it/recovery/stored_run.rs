@@ -47,7 +47,7 @@ fn write_fixture(format: u32) {
         "{} --land",
         world.graph(json!({"tasks": [{"id": "first"}, {"id": "second", "depends_on": ["first"]}]}))
     ));
-    world.reached("second");
+    world.wait_for_hold("second");
     world.status_until("r", |run| run["cost_usd"] == 0.75);
     running.stop(Signal::INT).exits(130);
     world.json(&run_that_asks(&world, "earlier"), 3);
@@ -121,7 +121,7 @@ fn open_and_resume(format: u32) -> World {
 
     // The stored quota and the stored answer both count.
     world.json(&run_that_asks(&world, "later"), 0);
-    assert_eq!(world.reported("later", "model"), ["fresh", "fresh"]);
+    assert_eq!(world.reported_calls("later", "model"), ["fresh", "fresh"]);
     world.sh(NEEDS_TRUST);
     assert_eq!(world.json("trust --dry-run", 0)["files"][0]["trusted"], true);
     assert_eq!(rows(&world.json("repo list", 0), "name default_branch"), ["shop main"]);

@@ -12,8 +12,8 @@ fn start(world: &World, args: &str) -> Running {
     Running::start(command.args(shlex::split(args).unwrap()).process_group(0))
 }
 
-/// Gives the store locked, as the holder has it if it is suspended in the middle of a write. Taking the lock first
-/// leaves that to the test and not to chance.
+/// Returns with the store locked, as it is when the run's process is suspended in the middle of a write. The test takes
+/// the lock itself, so that this does not depend on chance.
 fn suspend(world: &World, running: &Running, signal: Signal) -> rusqlite::Connection {
     let sql = store(world);
     sql.execute_batch("BEGIN IMMEDIATE").unwrap();
@@ -31,7 +31,9 @@ fn abort_stops_the_agents_and_the_holder_obeys_it_once_it_goes_on() {
     for (signal, is_store_locked) in [(Signal::TSTP, false), (Signal::STOP, true)] {
         let world = green(WORKS);
         let running = start(&world, &format!("--json {} --parallel 2", run_of(&world, &["a", "b", "c"])));
-        ["a", "b"].into_iter().for_each(|task| world.reached(task));
+        for task in ["a", "b"] {
+            world.wait_for_hold(task);
+        }
         let lock = is_store_locked.then_some(suspend(&world, &running, signal));
 
         let said = world.greenrail("abort r").exits(0).stdout;
@@ -53,7 +55,7 @@ fn the_abort_outlives_a_holder_that_is_killed_instead() {
     let world = World::new(WRITES);
     world.check("slow", r#"echo $$ >"$SHARED/agent-check"; hold check"#);
     let running = start(&world, &run_of(&world, &["x"]));
-    world.reached("check");
+    world.wait_for_hold("check");
     suspend(&world, &running, Signal::STOP);
     assert_has(row(&world.json("abort r", 0), "warnings"), "are stopped");
     assert!(!is_at_work(&world, "check"));
@@ -66,7 +68,7 @@ fn every_other_command_is_refused_and_never_takes_effect() {
     let asks = json!({"status": "blocked", "decisions": [{"key": "db", "question": "Which?", "options": []}]});
     let world = green(&format!("[ $task != asks ] || {{ result '{asks}'; exit; }}; {WORKS}"));
     let running = start(&world, &format!("--json {}", run_of(&world, &["asks", "x"])));
-    world.reached("x");
+    world.wait_for_hold("x");
     world.status_until("r", |run| run["waiting"][0]["kind"] == "decision");
     suspend(&world, &running, Signal::STOP);
 
@@ -80,12 +82,13 @@ fn every_other_command_is_refused_and_never_takes_effect() {
     assert_eq!(row(&run, "waiting/0/kind tasks/1/state tasks/2"), "decision done -");
 }
 
-/// Nothing says that this holder is suspended, as nothing would of one that is stuck, so only its silence tells.
+/// Nothing marks this process as suspended, just as nothing marks one that is stuck. Only the fact that it does not
+/// answer shows it.
 #[test]
 fn a_holder_that_does_not_answer_is_given_up_on() {
     let world = green(WORKS);
     let running = start(&world, &format!("--json {}", run_of(&world, &["x"])));
-    world.reached("x");
+    world.wait_for_hold("x");
     suspend(&world, &running, Signal::STOP);
     fs::write(world.state.join("store/locks/r.lock"), "").unwrap();
 
@@ -108,10 +111,10 @@ fn a_command_that_is_withdrawn_while_the_holder_reads_it_does_not_end_the_run() 
     fs::write(&git, format!("#!/bin/sh\n. {prelude:?}\n{slow}\nexec {real:?} \"$@\"\n")).unwrap();
     world.sh("chmod +x ../bin/git");
     let running = world.spawn(&format!("--json {}", run_of(&world, &["x"])));
-    world.reached("x");
+    world.wait_for_hold("x");
     world.sh(r#"touch "$SHARED/slow""#);
     assert_has(world.greenrail("followup r More").exits(2).stderr, "does not answer");
-    world.reached("git");
+    world.wait_for_hold("git");
     world.release("git");
     world.release("x");
     assert_eq!(running.finish().exits(0).json()["tasks"].as_array().unwrap().len(), 1);
@@ -125,7 +128,7 @@ fn a_run_that_is_suspended_while_it_lands_blocks_the_next_landing_and_is_named()
     world.json(&world.graph(json!({"id": "s", "tasks": [{"id": "y"}]})), 0);
     world.commit("touch mine.txt");
     let landing = start(&world, "land r");
-    world.reached("gate");
+    world.wait_for_hold("gate");
     suspend(&world, &landing, Signal::STOP);
 
     assert_has(world.json("land s", 3)["waiting"].to_string(), &format!("kill -CONT {}", landing.id()));

@@ -1,7 +1,7 @@
 //! One run whose journal is from a newer greenrail, or is damaged, among others.
 
 use super::{storage::store, *};
-use crate::world::{Served, assert_has, assert_has_all, row, rows};
+use crate::world::{TestServer, assert_has, assert_has_all, row, rows};
 
 const NEWER: &str = "upgrade greenrail";
 const DAMAGED: &str = "is damaged";
@@ -62,7 +62,7 @@ fn gc_leaves_all_of_it_and_a_server_goes_on() {
     let sql = store(&world);
     sql.execute("UPDATE records SET version = version + 900 WHERE run = 'odd'", []).unwrap();
 
-    let served = Served::start(&world, "");
+    let served = TestServer::start(&world, "");
     let (address, token) = served.address_and_token();
     let headers = [format!("Host: {address}"), format!("Authorization: Bearer {token}")];
     let shows = |path: &str, part: &str| {

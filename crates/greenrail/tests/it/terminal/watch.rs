@@ -1,4 +1,4 @@
-//! `watch`. The agents are scripts.
+//! Tests of the full-screen `greenrail watch`, in tmux. The agents are scripts.
 
 use super::{Terminal, live::BUSY};
 use crate::world::{World, assert_has, assert_has_all};
@@ -22,38 +22,45 @@ fn a_run_is_followed_answered_revised_from_its_diff_and_landed() {
     ));
     world.check("ok", "true");
     let terminal = watch(&world);
-    terminal.sees(&["No runs yet"]);
+    terminal.wait_for_screen(&["No runs yet"]);
     let graph = json!({"tasks": [{"id": "ask"}, {"id": "slow"}, {"id": "then", "depends_on": ["ask"]}]});
     world.json(&format!("{} --detach", world.graph(graph)), 0);
-    terminal.sees(&["! Which database?", "a answer", "└ ○ then", "● slow", "$ make 検証", "$0.25 of $10.00"]);
+    terminal.wait_for_screen(&[
+        "! Which database?",
+        "a answer",
+        "└ ○ then",
+        "● slow",
+        "$ make 検証",
+        "$0.25 of $10.00",
+    ]);
     terminal.keys(&["Enter", "G", "t"]);
-    terminal.sees(&["1/1 slow: implementer on scripted", r"$ make 検証\u{1b}[2Jslow"]);
+    terminal.wait_for_screen(&["1/1 slow: implementer on scripted", r"$ make 検証\u{1b}[2Jslow"]);
     terminal.keys(&["a"]);
-    terminal.sees(&["2) b: Postgres"]);
+    terminal.wait_for_screen(&["2) b: Postgres"]);
     terminal.keys(&["2", "Enter"]);
     world.release("slow");
-    terminal.sees(&["L land", "-- "]);
+    terminal.wait_for_screen(&["L land", "-- "]);
     assert_has(world.prompt("ask implementer 2"), "b: Postgres");
 
     terminal.keys(&["h", "g", "d"]);
-    terminal.sees(&["1/3 ask.txt", "2 +second"]);
+    terminal.wait_for_screen(&["1/3 ask.txt", "2 +second"]);
     terminal.keys(&["jjj", "f", "ay more", "Home", "S"]);
-    terminal.sees(&["ask.txt:2  second", "> Say more"]);
+    terminal.wait_for_screen(&["ask.txt:2  second", "> Say more"]);
     terminal.keys(&["Enter"]);
-    terminal.sees(&["4/4 done", "L land"]);
+    terminal.wait_for_screen(&["4/4 done", "L land"]);
     assert_has_all(world.prompt(world.calls().last().unwrap()), &["Say more", "line 2 of ask.txt", "> second"]);
 
     terminal.keys(&["L"]);
-    terminal.sees(&["Land r on main?"]);
+    terminal.wait_for_screen(&["Land r on main?"]);
     terminal.keys(&["Enter", "n"]);
-    terminal.sees(&["L land"]);
+    terminal.wait_for_screen(&["L land"]);
     assert_eq!(world.json("status", 0)["state"], "verified");
     terminal.keys(&["L", "y"]);
-    terminal.sees(&["r  landed"]);
+    terminal.wait_for_screen(&["r  landed"]);
     assert_eq!(world.sh("cat ask.txt slow.txt"), "first\nsecond\nslow");
     assert_eq!(world.json("report", 0)["decisions"][0]["via"], "terminal");
     terminal.keys(&["q"]);
-    terminal.sees(&["[exit 0]"]);
+    terminal.wait_for_screen(&["[exit 0]"]);
 }
 
 #[test]
@@ -62,25 +69,25 @@ fn an_approval_is_of_the_version_that_was_shown_and_the_run_outlives_the_screen(
     world.check("ok", "true");
     let shown = world.json(&format!("{} --review-plan", world.one_task("r")), 3)["version"].clone();
     let terminal = watch(&world);
-    terminal.sees(&["A approve"]);
+    terminal.wait_for_screen(&["A approve"]);
     terminal.keys(&["A"]);
-    terminal.sees(&[&format!("Approve the plan of r, version {shown}?"), "Projected cost"]);
+    terminal.wait_for_screen(&[&format!("Approve the plan of r, version {shown}?"), "Projected cost"]);
     world.json("followup r 'Add more.'", 3);
-    terminal.sees(&["0/2 done"]);
+    terminal.wait_for_screen(&["0/2 done"]);
     terminal.keys(&["y"]);
-    terminal.sees(&["r has changed"]);
+    terminal.wait_for_screen(&["r has changed"]);
     assert_eq!(world.calls(), [""; 0]);
     terminal.keys(&["A", "y", "q"]);
-    terminal.sees(&["[exit 0]"]);
+    terminal.wait_for_screen(&["[exit 0]"]);
     drop(terminal);
-    world.reached("x");
+    world.wait_for_hold("x");
 
     let terminal = watch(&world);
-    terminal.sees(&["r  running"]);
+    terminal.wait_for_screen(&["r  running"]);
     terminal.keys(&["X"]);
-    terminal.sees(&["Abort r?"]);
+    terminal.wait_for_screen(&["Abort r?"]);
     terminal.keys(&["y"]);
-    terminal.sees(&["r  aborted"]);
+    terminal.wait_for_screen(&["r  aborted"]);
 }
 
 #[test]
@@ -90,19 +97,19 @@ fn a_failure_is_read_and_retried_and_hostile_text_stays_text_at_any_size() {
     world.configure("run.attempts = 1");
     world.json(&world.graph(json!({"goal": "Mend \u{1b}[2J it", "tasks": [{"id": "x"}]})), 1);
     let terminal = watch(&world);
-    terminal.sees(&[r"Mend \u{1b}[2J it", "✗ x", "r retry"]);
+    terminal.wait_for_screen(&[r"Mend \u{1b}[2J it", "✗ x", "r retry"]);
     terminal.keys(&["j", "c"]);
-    terminal.sees(&["red: `picky` on x", r"wanted 2\u{1b}]2;owned\u{7}"]);
+    terminal.wait_for_screen(&["red: `picky` on x", r"wanted 2\u{1b}]2;owned\u{7}"]);
     terminal.keys(&["d"]);
-    terminal.sees(&[r"── e\u{1b}[2J語.txt", r"+a\u{1b}]2;owned\u{7}"]);
+    terminal.wait_for_screen(&[r"── e\u{1b}[2J語.txt", r"+a\u{1b}]2;owned\u{7}"]);
     assert!(!terminal.tmux(&["display", "-p", "#{pane_title}"]).contains("owned"));
     terminal.keys(&["r", "Write 2"]);
     for (columns, rows) in [(1, 1), (3, 30), (80, 2), (7, 7), (36, 16)] {
         terminal.resize(columns, rows);
     }
-    terminal.sees(&["Retry x", "> Write 2", "o  t  c  [diff]  p", "Esc cancel"]);
+    terminal.wait_for_screen(&["Retry x", "> Write 2", "o  t  c  [diff]  p", "Esc cancel"]);
     terminal.keys(&["Enter"]);
-    terminal.sees(&["r  verified", "q quit"]);
+    terminal.wait_for_screen(&["r  verified", "q quit"]);
     assert_has(world.prompt("x implementer 2"), "Write 2");
 }
 
@@ -117,22 +124,22 @@ fn a_long_log_a_long_diff_and_a_thousand_tasks_are_paged() {
     let tasks: Vec<_> = (0..1000).map(|number| json!({"id": format!("t{number}"), "kind": "text"})).collect();
     world.json(&format!("{} --review-plan", world.graph(json!({"id": "wide", "tasks": tasks}))), 3);
     let terminal = watch(&world);
-    terminal.sees(&["0/1000 done"]);
+    terminal.wait_for_screen(&["0/1000 done"]);
     terminal.keys(&["G"]);
-    terminal.sees(&["○ t999", "1000 of 1000"]);
+    terminal.wait_for_screen(&["○ t999", "1000 of 1000"]);
     terminal.keys(&["h", "j"]);
-    terminal.sees(&["r  verified"]);
+    terminal.wait_for_screen(&["r  verified"]);
     terminal.keys(&["l", "j", "c"]);
-    terminal.sees(&["┃ 9000 "]);
+    terminal.wait_for_screen(&["┃ 9000 "]);
     // Further back than one page of the log reaches.
     terminal.keys(&["-N", "340", "PageUp"]);
-    terminal.sees(&["┃ 1170 "]);
+    terminal.wait_for_screen(&["┃ 1170 "]);
     terminal.keys(&["g"]);
-    terminal.sees(&["┃ begins"]);
+    terminal.wait_for_screen(&["┃ begins"]);
     terminal.keys(&["d"]);
-    terminal.sees(&["1 +1 "]);
+    terminal.wait_for_screen(&["1 +1 "]);
     terminal.keys(&["-N", "60", "PageDown"]);
-    terminal.sees(&["1200 +1200"]);
+    terminal.wait_for_screen(&["1200 +1200"]);
 }
 
 #[test]
@@ -143,9 +150,9 @@ fn the_terminal_is_given_back_after_a_signal_and_is_needed_at_all() {
     for signal in ["TERM", "HUP"] {
         let before = r#"stty -g >"$SHARED/before"; sh -c 'echo $$ >"$SHARED/pid"; exec "$@"' sh"#;
         let terminal = Terminal::run(&world, before, r#"watch; code=$?; stty -g >"$SHARED/after"; (exit $code)"#);
-        terminal.sees(&["No runs yet"]);
+        terminal.wait_for_screen(&["No runs yet"]);
         world.sh(&format!(r#"kill -{signal} "$(cat "$SHARED/pid")""#));
-        terminal.sees(&["[exit 130]"]);
+        terminal.wait_for_screen(&["[exit 130]"]);
         assert_eq!(terminal.tmux(&["display", "-p", "#{alternate_on} #{cursor_flag}"]).trim(), "0 1");
         let [before, after] = ["before", "after"].map(|name| fs::read(world.shared.join(name)).unwrap());
         assert_eq!(before, after);
@@ -160,5 +167,5 @@ fn a_run_that_cannot_be_read_is_listed_with_its_cause_beside_the_others() {
     }
     let store = rusqlite::Connection::open(world.state.join("store/store.db")).unwrap();
     store.execute("UPDATE records SET version = 999 WHERE run = 'odd'", []).unwrap();
-    watch(&world).sees(&["unreadable", "odd was written by a newer greenrail", "fine", "verified"]);
+    watch(&world).wait_for_screen(&["unreadable", "odd was written by a newer greenrail", "fine", "verified"]);
 }

@@ -97,7 +97,7 @@ fn exclusive_checks_take_turns_even_across_runs() {
     let command = world.script("alone", r#"mkdir "$SHARED/busy"; hold first; rmdir "$SHARED/busy""#);
     world.configure(&format!("limits.flake_reruns = 0\nchecks = [{{ command = {command}, exclusive = true }}]"));
     let runs = ["r", "s"].map(|id| (id, world.spawn(&world.graph(json!({"id": id, "tasks": [{"id": id}]})))));
-    world.reached("first");
+    world.wait_for_hold("first");
     for (id, _) in &runs {
         world.status_until(id, |run| task(run, id)["state"] == "checking");
     }
@@ -116,11 +116,15 @@ fn programs_that_run_at_once_share_no_port_or_build_folder() {
     world.env.insert("CARGO_TARGET_DIR".into(), crate::world::text(&world.shared));
     world.check("ports", &format!("{note}; hold check"));
     let running = world.spawn(&world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]})));
-    ["x", "y", "check"].into_iter().for_each(|name| world.reached(name));
+    for name in ["x", "y", "check"] {
+        world.wait_for_hold(name);
+    }
     let mut ports: Vec<u32> = shared(&world, "ports").lines().map(|port| port.parse().unwrap()).collect();
     ports.sort();
     assert!(ports.len() == 3 && ports.windows(2).all(|pair| pair[0] + 10 <= pair[1]), "{ports:?}");
-    ["x", "y", "check"].into_iter().for_each(|name| world.release(name));
+    for name in ["x", "y", "check"] {
+        world.release(name);
+    }
     running.finish().exits(0);
 }
 

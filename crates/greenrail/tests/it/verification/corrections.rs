@@ -1,4 +1,4 @@
-//! What git shows an agent of its earlier work.
+//! Tests of what git shows an agent of its earlier work when it is asked for a correction.
 
 use crate::world::{World, assert_has};
 

@@ -1,4 +1,4 @@
-//! Text stays text, and state stays private.
+//! Tests that no output can send escape codes to the terminal, and that only its owner can read greenrail's state.
 
 use super::*;
 

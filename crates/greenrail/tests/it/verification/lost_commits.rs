@@ -49,7 +49,7 @@ fn a_running_run_goes_on() {
     let tasks = json!([{"id": "x"}, {"id": "y", "depends_on": ["x"]}]);
     let running = world.spawn(&format!("--json {}", world.graph(json!({"tasks": tasks, "final_checks": [last]}))));
     for step in ["y", "gate"] {
-        world.reached(step);
+        world.wait_for_hold(step);
         prune(&world);
         world.release(step);
     }

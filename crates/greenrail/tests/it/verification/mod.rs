@@ -1,4 +1,4 @@
-//! What counts as done, and the hazards on the way there. Every agent here is a shell script.
+//! Tests of what counts as verified work, and of what can go wrong on the way. Every agent here is a shell script.
 
 mod base;
 mod checks;

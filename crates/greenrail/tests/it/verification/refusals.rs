@@ -91,7 +91,9 @@ fn a_dry_run_shows_the_plan_and_starts_nothing() {
     let fix = json!({"id": "fix", "context_from": ["look"], "checks": ["test -f proof"], "acceptance": ["It works."]});
     let graph = world.graph(json!({"tasks": [{"id": "look", "kind": "text", "tier": "fast"}, fix]}));
     let said = leaves_no_trace(&world, &format!("{graph} --dry-run"), 0);
-    ["look", "fix", "dear", "test -f proof", "It works.", "0.50"].into_iter().for_each(|part| assert_has(&said, part));
+    for part in ["look", "fix", "dear", "test -f proof", "It works.", "0.50"] {
+        assert_has(&said, part);
+    }
     let plan = world.json(&format!("{graph} --dry-run"), 0);
     assert_ne!(task(&plan, "look")["access"], task(&plan, "fix")["access"]);
 
@@ -124,7 +126,9 @@ fn files_as_people_save_them_give_the_same_plan() {
         &|text| text.replace("}]}", ",}, /* none */],} // end").into(),
         &|text| text.replace("fast", "Fast").replace("final", "FINAL").into(),
     ];
-    forms.into_iter().for_each(|save| assert_eq!(plan(save, 0), clean));
+    for save in forms {
+        assert_eq!(plan(save, 0), clean);
+    }
     let latin_1 = plan(&|text| text.chars().map(|letter| u8::try_from(letter).unwrap_or(b'?')).collect(), 2);
     assert!(fits(&latin_1.to_string(), "…c.toml:3…UTF-8…g.json:2"), "{latin_1}");
 }

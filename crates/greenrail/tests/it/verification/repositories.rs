@@ -1,4 +1,5 @@
-//! The user's repository stays as it is, and odd ones still give a whole tree.
+//! Tests that a run leaves the user's repository as it is, and that unusual repositories still give agents a complete
+//! tree.
 
 use super::*;
 use crate::world::assert_has;
@@ -40,8 +41,12 @@ fn sixteen_tasks_start_at_once_while_the_user_stages_files() {
         world.sh(&format!("touch a.txt; echo {id} >mine; git add mine"));
         status.finish();
     }
-    ids.iter().for_each(|id| world.reached(id));
-    ids.iter().for_each(|id| world.release(id));
+    for id in &ids {
+        world.wait_for_hold(id);
+    }
+    for id in &ids {
+        world.release(id);
+    }
     running.finish().exits(0);
     assert_eq!((commits(&world).split(' ').count(), world.calls().len()), (16, 16));
     assert_eq!(world.sh("git status --porcelain"), "A  mine");
@@ -133,7 +138,7 @@ fn the_users_gc_drops_nothing_that_a_run_needs() {
     let running = world.spawn(&world.graph(json!({"tasks": [{"id": "x"}, {"id": "y"}]})));
     wait_for(&world, &["x"], "done");
     world.release("y");
-    world.reached("car");
+    world.wait_for_hold("car");
     world.sh("git commit -q --amend -m Other; git reflog expire --expire=now --all; git gc -q --prune=now");
     world.release("car");
     running.finish().exits(0);

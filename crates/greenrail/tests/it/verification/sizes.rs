@@ -1,4 +1,4 @@
-//! Odd names, odd bytes, and a great deal of text.
+//! Tests with unusual file names, unusual bytes, and very much text.
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! The merge train: shared cars, red ones, and conflicts.
+//! Tests of the merge train: tasks that are checked together in one car, cars whose checks fail, and conflicts.
 
 use super::*;
 use crate::world::{Running, assert_has, until};
@@ -10,7 +10,7 @@ fn finishing_together(ids: &[&str], work: &str, check: &str) -> (World, Running)
     world.check("all", &format!("[ ! -e lead.txt ] || hold car; {check}"));
     let tasks: Value = ["lead"].iter().chain(ids).map(|id| json!({"id": id})).collect();
     let running = world.spawn(&world.graph(json!({"tasks": tasks})));
-    world.reached("car");
+    world.wait_for_hold("car");
     for id in ids {
         world.release(id);
         wait_for(&world, &[id], "checking");
@@ -51,7 +51,7 @@ fn three_cars(words: &str) -> (World, Running) {
     let running = world.spawn(&world.graph(json!({"tasks": [{"id": "a"}, {"id": "b"}, {"id": "c"}]})));
     for (call, check) in [("a1", "on-a"), ("b1", "on-ab"), ("c1", "on-abc")] {
         world.release(call);
-        world.reached(check);
+        world.wait_for_hold(check);
     }
     (world, running)
 }
@@ -152,12 +152,12 @@ fn a_conflict_goes_back_until_its_markers_are_gone() {
 
 #[test]
 fn a_conflict_without_markers_is_put_to_the_agent_too() {
-    for (early, late, mend, kept) in [
+    for (early, late, fix, kept) in [
         ("rm a.txt", "echo two >a.txt", "mv a.txt b.txt", "b.txt"),
         ("echo x >p", "mkdir p; echo y >p/q", "mv p~* moved; mv p q; mv moved p", "a.txt p q/q"),
     ] {
         let world =
-            checked(&format!("case $task$attempt in early1) {early};; late1) hold late; {late};; *) {mend};; esac"));
+            checked(&format!("case $task$attempt in early1) {early};; late1) hold late; {late};; *) {fix};; esac"));
         one_after_the_other(&world, json!({"id": "early"}), 0);
         assert_eq!((files(&world).as_str(), world.calls().len()), (kept, 3));
     }

@@ -1,14 +1,15 @@
-//! A throwaway machine for one test: a home, a repository with one commit, and a PATH with no agent program on it.
+//! The `World` that every test runs in: a temporary home folder, a git repository with one commit, and a PATH that has
+//! no agent program on it.
 
 mod process;
 mod programs;
-mod served;
+mod server;
 mod terminal;
 mod tiers;
 mod tmux;
 
 pub(crate) use process::{Ran, Running, until};
-pub(crate) use served::Served;
+pub(crate) use server::TestServer;
 pub(crate) use terminal::Terminal;
 pub(crate) use tiers::{assert_has_all, row, rows};
 pub(crate) use tmux::Tmux;
@@ -36,18 +37,19 @@ pub(crate) struct World {
     pub shared: PathBuf,
     /// The user's whole environment.
     pub env: BTreeMap<String, String>,
-    /// The user and group that its programs run as, where that is not the tests' own.
+    /// The user and group id that programs run as, if that is not the id of the test process.
     user: Option<u32>,
 }
 
 impl World {
-    /// With no configuration.
+    /// A world in which greenrail has no configuration.
     pub(crate) fn bare() -> Self {
         Self::of_user(None)
     }
 
-    /// The same, for a user who is not root, whoever runs the tests. All that [`Self::command`] starts runs as that
-    /// user, who by then owns whatever the test has written in the world.
+    /// Like [`Self::bare`], but for a user who is not root, whoever runs the tests. Every program that
+    /// [`Self::command`] starts runs as that user, who is first made the owner of all that the test has written in the
+    /// world.
     pub(crate) fn unprivileged() -> Self {
         Self::of_user(unprivileged::id())
     }
@@ -56,20 +58,24 @@ impl World {
         let dir = tempfile::tempdir_in(unprivileged::temp_dir()).unwrap();
         let root = dir.path().canonicalize().unwrap();
         let [repo, home, shared, bin] = ["the repo", "home", "shared", "bin"].map(|name| root.join(name));
-        [&repo, &home, &shared, &bin].into_iter().for_each(|dir| fs::create_dir(dir).unwrap());
+        for dir in [&repo, &home, &shared, &bin] {
+            fs::create_dir(dir).unwrap();
+        }
         let state = root.join("state");
         let paths = [("HOME", &home), ("GREENRAIL_HOME", &state), ("SHARED", &shared), ("PATH", &bin)];
         let mut env: BTreeMap<_, _> = paths.map(|(name, path)| (name.into(), text(path))).into();
         env.extend([("LANG", "C.UTF-8"), ("GIT_CONFIG_NOSYSTEM", "1")].map(|(name, it)| (name.into(), it.into())));
         let world = Self { dir, repo, home, state, shared, env, user };
-        BASIC_PROGRAMS.split_whitespace().for_each(|tool| world.add_tool(tool));
+        for tool in BASIC_PROGRAMS.split_whitespace() {
+            world.add_tool(tool);
+        }
         write(&world.home.join(".gitconfig"), "[user]\nname = Tester\nemail = tester@example.com\n");
         write(&world.path("prelude.sh"), include_str!("prelude.sh"));
         world.sh("git init -qb main --template=; echo one >a.txt; git add -A; git commit -qm Start");
         world
     }
 
-    /// With one scripted agent, called `scripted`, for every tier and role. See [`Self::agent`].
+    /// A world with one scripted agent, called `scripted`, that serves every tier and role. See [`Self::agent`].
     pub(crate) fn new(script: &str) -> Self {
         let world = Self::bare();
         world.configure("[sandbox]\nwritable = [\"${SHARED}\"]\n[notify]\nkeep_awake = false\n");
@@ -77,8 +83,9 @@ impl World {
         world
     }
 
-    /// Declares a `command` agent in the user's configuration. Its script runs under `sh -e` with `prelude.sh`, and has
-    /// `$task`, `$role` and `$attempt`. [`Self::calls`] and [`Self::prompt`] tell of each call.
+    /// Declares a `command` agent in the user's configuration. Its script runs under `sh -e` with the functions of
+    /// `prelude.sh`, and has `$task`, `$role` and `$attempt`. Each call is recorded, for [`Self::calls`] and
+    /// [`Self::prompt`].
     pub(crate) fn agent(&self, name: &str, script: &str) {
         let record = r#"task=$GREENRAIL_TASK role=$GREENRAIL_ROLE attempt=$GREENRAIL_ATTEMPT
             cp "$GREENRAIL_PROMPT_FILE" "$SHARED/prompt $task $role $attempt"
@@ -87,14 +94,15 @@ impl World {
         self.configure(&format!("[agents.{name}]\nkind = \"command\"\ncommand = {command}\n"));
     }
 
-    /// A command, as JSON or TOML, that runs a script kept outside the repository, under `sh -e` with `prelude.sh`.
+    /// Saves a script outside the repository, and returns the command that runs it under `sh -e` with `prelude.sh`. The
+    /// command is a JSON array, which is also valid TOML.
     pub(crate) fn script(&self, name: &str, script: &str) -> Value {
         let file = self.path(&format!("{name}.sh"));
         write(&file, &format!(". '{}'\n{script}\n", text(&self.path("prelude.sh"))));
         serde_json::json!(["sh", "-e", text(&file)])
     }
 
-    /// Lays settings over the user's configuration. Tables merge, and lists of tables grow.
+    /// Adds settings to the user's configuration. Tables are merged, and lists of tables are appended to.
     #[track_caller]
     pub(crate) fn configure(&self, toml: &str) {
         let file = self.home.join(".config/greenrail/config.toml");
@@ -103,7 +111,7 @@ impl World {
         write(&file, &config.to_string());
     }
 
-    /// Adds a check of the repository's.
+    /// Adds a check that runs this script.
     pub(crate) fn check(&self, name: &str, script: &str) {
         let command = self.script(&format!("check-{name}"), script);
         self.configure(&format!("[[checks]]\nname = \"{name}\"\ncommand = {command}\n"));
@@ -135,7 +143,7 @@ impl World {
         self.dir.path().canonicalize().unwrap().join(name)
     }
 
-    /// A program in the checkout, with the user's environment alone.
+    /// A command that runs in the checkout, with only the world's environment.
     pub(crate) fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.repo).env_clear().envs(&self.env).stdin(Stdio::null());
@@ -146,7 +154,7 @@ impl World {
         command
     }
 
-    /// Runs a script in the checkout, which must succeed, and gives its output less the last line end.
+    /// Runs a shell script in the checkout, which must succeed. Returns its output without the white space at the end.
     #[track_caller]
     pub(crate) fn sh(&self, script: &str) -> String {
         let ran = Running::start(self.command("/bin/sh").args(["-ec", script])).finish();
@@ -174,7 +182,8 @@ impl World {
         self.greenrail(&format!("--json {args}")).exits(code).json()
     }
 
-    /// Saves a graph, with the id `r` and a goal unless it has its own, and gives the arguments that run it.
+    /// Saves a graph, and returns the arguments that run it. The id `r`, a goal, and each task's requirements are
+    /// filled in where they are missing.
     pub(crate) fn graph(&self, mut graph: Value) -> String {
         let fields = graph.as_object_mut().unwrap();
         fields.entry("goal").or_insert("Do the scripted work.".into());
@@ -193,25 +202,25 @@ impl World {
         fs::read_to_string(self.shared.join("calls")).unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
-    /// What one of [`Self::calls`] was told.
+    /// The prompt that one of [`Self::calls`] was given.
     #[track_caller]
     pub(crate) fn prompt(&self, call: &str) -> String {
         let prompt = fs::read_to_string(self.shared.join(format!("prompt {call}")));
         prompt.unwrap_or_else(|_| panic!("no call {call:?} among {:?}", self.calls()))
     }
 
-    /// Waits until a script has come to `hold NAME`.
+    /// Waits until a script has reached `hold NAME`, where it pauses until [`Self::release`].
     #[track_caller]
-    pub(crate) fn reached(&self, name: &str) {
+    pub(crate) fn wait_for_hold(&self, name: &str) {
         until(&format!("hold {name}"), || self.shared.join(format!("reached-{name}")).exists());
     }
 
-    /// Lets every `hold NAME` go on, now and later.
+    /// Lets every script that is at `hold NAME` continue, now and later.
     pub(crate) fn release(&self, name: &str) {
         write(&self.shared.join(format!("released-{name}")), "");
     }
 
-    /// Waits until `status` of a run shows something, and gives that status.
+    /// Waits until the JSON status of a run meets a condition, and returns that status.
     #[track_caller]
     pub(crate) fn status_until(&self, run: &str, shows: impl Fn(&Value) -> bool) -> Value {
         let mut status = Value::Null;
@@ -252,6 +261,7 @@ pub(crate) fn write(path: &Path, content: &str) {
     fs::write(path, content).unwrap();
 }
 
+/// A path as a string.
 pub(crate) fn text(path: &Path) -> String {
     path.to_str().unwrap().to_owned()
 }

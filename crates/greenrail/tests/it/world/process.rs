@@ -1,4 +1,4 @@
-//! Programs that a test starts, and waiting for them.
+//! Starts programs for a test, waits for them, and captures their output.
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -10,9 +10,10 @@ use std::{
 };
 use tempfile::NamedTempFile;
 
-/// Only so that a test that would hang fails.
-const PATIENCE: Duration = Duration::from_secs(300);
+/// How long any wait may take. It exists only so that a test that would hang fails.
+const TIMEOUT: Duration = Duration::from_secs(300);
 
+/// Waits until `done` returns true. `what` names the condition if the wait times out.
 #[track_caller]
 pub(crate) fn until(what: &str, done: impl FnMut() -> bool) {
     assert!(eventually(done), "gave up waiting for {what}");
@@ -21,7 +22,7 @@ pub(crate) fn until(what: &str, done: impl FnMut() -> bool) {
 fn eventually(mut done: impl FnMut() -> bool) -> bool {
     let started = Instant::now();
     while !done() {
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > TIMEOUT {
             return false;
         }
         thread::sleep((started.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(200)));
@@ -29,13 +30,15 @@ fn eventually(mut done: impl FnMut() -> bool) -> bool {
     true
 }
 
-/// Its output goes to files, so that a process that it leaves behind holds no test up. Dropping it kills it.
+/// A program that has been started. Dropping this kills it. Its output goes to files and not to pipes, so that a child
+/// process that it leaves behind cannot block the test.
 pub(crate) struct Running {
     child: Child,
     stdout: NamedTempFile,
     stderr: NamedTempFile,
 }
 
+/// The exit code and the output of a program that has ended.
 pub(crate) struct Ran {
     /// `None` if a signal killed it.
     pub code: Option<i32>,
@@ -49,7 +52,8 @@ fn read(file: &NamedTempFile) -> String {
 
 impl Running {
     pub(crate) fn start(command: &mut Command) -> Self {
-        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        let stdout = NamedTempFile::new().unwrap();
+        let stderr = NamedTempFile::new().unwrap();
         let child = command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap()).spawn().unwrap();
         Self { child, stdout, stderr }
     }
@@ -62,27 +66,27 @@ impl Running {
         line(&self.stdout).unwrap_or_else(|| panic!("no line {number} came:\n{}", read(&self.stderr)))
     }
 
-    /// For a program that was started with a piped stdin.
+    /// Writes a line to a program that was started with a piped stdin.
     pub(crate) fn send(&mut self, line: &str) {
         std::io::Write::write_all(self.child.stdin.as_mut().unwrap(), format!("{line}\n").as_bytes()).unwrap();
     }
 
     /// Closes a piped stdin, and waits for the end.
     #[track_caller]
-    pub(crate) fn hang_up(mut self) -> Ran {
+    pub(crate) fn close_stdin(mut self) -> Ran {
         drop(self.child.stdin.take());
         self.finish()
     }
 
     /// Waits until the program has printed something on stdout.
     #[track_caller]
-    pub(crate) fn prints(&self, part: &str) {
+    pub(crate) fn wait_for_stdout(&self, part: &str) {
         until(part, || read(&self.stdout).contains(part));
     }
 
-    /// The same, for stderr.
+    /// Waits until the program has printed something on stderr.
     #[track_caller]
-    pub(crate) fn tells(&self, part: &str) {
+    pub(crate) fn wait_for_stderr(&self, part: &str) {
         until(part, || read(&self.stderr).contains(part));
     }
 
@@ -122,6 +126,7 @@ impl Drop for Running {
 }
 
 impl Ran {
+    /// Asserts the exit code.
     #[track_caller]
     pub(crate) fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "\n{}\n{}", self.stderr, self.stdout);

@@ -1,4 +1,4 @@
-//! Putting greenrail and real toolchains on a world's PATH.
+//! Puts greenrail and real toolchains, such as cargo and npm, on a world's PATH.
 
 use super::{World, write};
 use std::{
@@ -19,7 +19,9 @@ impl World {
 
     pub(crate) fn add_cargo(&self) {
         assert!(self.can_reach(Path::new(env!("CARGO"))), "only root can reach this Rust toolchain; use World::bare");
-        ["cc", "ld"].into_iter().for_each(|tool| self.add_tool(tool));
+        for tool in ["cc", "ld"] {
+            self.add_tool(tool);
+        }
         for tool in ["cargo", "rustc", "rustdoc"] {
             self.add_program(tool, Path::new(env!("CARGO")).with_file_name(tool));
         }
@@ -34,17 +36,19 @@ impl World {
         self.add_real("python3", &["-c", "import os, sys; print(os.path.realpath(sys.executable))"]);
     }
 
-    /// Past any version manager's shim, which would look for its versions in the throwaway home.
-    fn add_real(&self, name: &str, ask: &[&str]) {
+    /// Adds the real program, and not a version manager's shim, which would look for its versions in the temporary
+    /// home. With the arguments `print_own_path`, the program prints where it really is.
+    fn add_real(&self, name: &str, print_own_path: &[&str]) {
         let real = |program: PathBuf| {
-            let answer = Command::new(program).args(ask).output().unwrap();
+            let answer = Command::new(program).args(print_own_path).output().unwrap();
             PathBuf::from(String::from_utf8(answer.stdout).unwrap().trim())
         };
         let program = which::which_all(name).unwrap().map(real).find(|program| self.can_reach(program));
         self.add_program(name, program.unwrap_or_else(|| panic!("the tests need {name} on PATH")));
     }
 
-    /// Its certificates, proxies and mirrors, with caches that start empty.
+    /// Gives the world this machine's settings for package registries: certificates, proxies and mirrors. The caches
+    /// start empty.
     pub(crate) fn use_the_machines_registries(&mut self) {
         let is_for_registries = |name: &str| {
             let parts = "cert ca_bundle cainfo _proxy pip_ npm_config_ cargo_http cargo_net cargo_registr";
@@ -56,7 +60,9 @@ impl World {
         let cargo_home = env::var_os("CARGO_HOME").map_or(home.join(".cargo"), Into::into);
         let files = [".npmrc", ".config/pip/pip.conf", ".pip/pip.conf"].map(|file| (file, home.join(file)));
         for (file, machines) in files.into_iter().chain([(".cargo/config.toml", cargo_home.join("config.toml"))]) {
-            fs::read_to_string(machines).iter().for_each(|settings| write(&self.home.join(file), settings));
+            if let Ok(settings) = fs::read_to_string(machines) {
+                write(&self.home.join(file), &settings);
+            }
         }
     }
 }

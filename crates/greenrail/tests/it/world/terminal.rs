@@ -1,11 +1,12 @@
-//! One greenrail command in a pane of tmux, which stays after it has ended.
+//! Runs one greenrail command in a real terminal, a pane of tmux, so that a test can press keys and read the screen.
+//! The pane stays open after the command has ended.
 
 use super::{Tmux, World, until};
 
 pub(crate) struct Terminal(Tmux);
 
 impl Terminal {
-    /// `prefix` stands before the command in a shell: variables, or a program that starts it.
+    /// `prefix` is put before the command in the shell. It can set variables, or name a program that starts greenrail.
     pub(crate) fn run(world: &World, prefix: &str, args: &str) -> Self {
         Self::sized(world, (120, 200), prefix, args)
     }
@@ -34,15 +35,15 @@ impl Terminal {
         self.tmux(&["resize-window", "-x", &columns.to_string(), "-y", &rows.to_string()]);
     }
 
-    /// Waits until all of the parts are in sight at once, and gives the screen.
+    /// Waits until all of the parts are on the screen at the same time, and returns the screen.
     #[track_caller]
-    pub(crate) fn sees(&self, parts: &[&str]) -> String {
+    pub(crate) fn wait_for_screen(&self, parts: &[&str]) -> String {
         let has_all = |screen: &str| parts.iter().all(|part| screen.contains(part));
         let mut screen = String::new();
         until(&format!("{parts:?}"), || {
             let last = std::mem::replace(&mut screen, self.tmux(&["capture-pane", "-p"]));
             if last != screen {
-                // For the report of a test that fails.
+                // Print each screen, for the output of a test that fails.
                 println!("Waiting for {parts:?} in:\n{}", screen.trim_end());
             }
             has_all(&screen) || screen.lines().any(|line| line.starts_with("[exit "))
@@ -51,9 +52,9 @@ impl Terminal {
         screen
     }
 
-    /// Waits until the screen and its history show `part` so many times, and gives them.
+    /// Waits until the screen and its scrollback together hold `part` this many times, and returns them.
     #[track_caller]
-    pub(crate) fn shows(&self, times: usize, part: &str) -> String {
+    pub(crate) fn wait_for_history(&self, times: usize, part: &str) -> String {
         let mut screen = String::new();
         until(part, || {
             screen = self.tmux(&["capture-pane", "-p", "-J", "-S", "-"]);

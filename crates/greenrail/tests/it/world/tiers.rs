@@ -1,4 +1,4 @@
-//! A world with a ladder of scripted models, and what its report says of each call.
+//! A world with scripted models in all three tiers, and helpers that turn a run's JSON into short rows to compare.
 
 use super::World;
 use serde_json::{Value, json};
@@ -21,9 +21,9 @@ impl World {
         self.graph(json!({"id": id, "tasks": [{"id": "x"}]}))
     }
 
-    /// These fields of each call in a run's report.
+    /// One row for each call in a run's report, with these fields. See [`rows`].
     #[track_caller]
-    pub(crate) fn reported(&self, run: &str, fields: &str) -> Vec<String> {
+    pub(crate) fn reported_calls(&self, run: &str, fields: &str) -> Vec<String> {
         rows(&self.json(&format!("report {run}"), 0)["calls"], fields)
     }
 }

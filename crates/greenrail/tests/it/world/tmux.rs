@@ -1,4 +1,4 @@
-//! A tmux server of one test's own.
+//! Starts a tmux server that belongs to one test.
 
 use super::{Running, World, text};
 use std::{fs::DirBuilder, os::unix::fs::DirBuilderExt, process::Command};
@@ -38,14 +38,14 @@ impl Tmux {
         Running::start((self.client)().args(args)).finish().exits(0).stdout
     }
 
-    /// Gives nothing if the server or the target is not there.
-    pub(crate) fn ask(&self, args: &[&str]) -> String {
+    /// Like [`Self::run`], but returns an empty string if the server or the target does not exist.
+    pub(crate) fn try_run(&self, args: &[&str]) -> String {
         Running::start((self.client)().args(args)).finish().stdout
     }
 }
 
 impl Drop for Tmux {
     fn drop(&mut self) {
-        self.ask(&["kill-server"]);
+        self.try_run(&["kill-server"]);
     }
 }

@@ -1,4 +1,4 @@
-//! `greenrail serve`, on a free port of loopback.
+//! Starts `greenrail serve` on a free loopback port, and sends raw HTTP requests to it.
 
 use super::{Running, World};
 use std::{
@@ -6,13 +6,13 @@ use std::{
     net::TcpStream,
 };
 
-pub(crate) struct Served {
+pub(crate) struct TestServer {
     pub process: Running,
-    /// Its first line.
+    /// The URL that the server printed, with the token.
     pub url: String,
 }
 
-impl Served {
+impl TestServer {
     pub(crate) fn start(world: &World, flags: &str) -> Self {
         let mut process = world.spawn(&format!("serve --listen 127.0.0.1:0 {flags}"));
         Self { url: process.line(0), process }
