@@ -72,7 +72,7 @@ impl From<greenrail_git::Error> for Error {
 }
 
 impl From<greenrail_hosted::Error> for Error {
-    fn from(fault: greenrail_hosted::Error) -> Self {
-        Self::failed(fault)
+    fn from(error: greenrail_hosted::Error) -> Self {
+        if error.is_refusal() { Self::refused(error) } else { Self::failed(error) }
     }
 }

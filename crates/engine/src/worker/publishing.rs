@@ -39,8 +39,7 @@ pub(super) fn propose(job: JobContext<'_>, order: &Propose) -> Result<Outcome> {
         let forge = forge::connect(&draft.project, Some(token));
         let masker = Masker::new(secrets);
         greenrail_hosted::at_most_once(|| {
-            let existing = pull_request_to_update(forge.pull_requests(&branch)?, known.as_ref(), &commit)
-                .map_err(greenrail_hosted::Error::new)?;
+            let existing = pull_request_to_update(forge.pull_requests(&branch)?, known.as_ref(), &commit)?;
             let proposal =
                 forge::pull_request_content(&account, &draft, existing.as_ref(), &|text| masker.mask_shortened(text));
             match existing {

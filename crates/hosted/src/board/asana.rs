@@ -1,9 +1,12 @@
-//! Asana, through version 1.0 of its REST API.
+//! The client for Asana, through version 1.0 of its REST API. A card is what Asana calls a task.
 
-use super::ProjectBoard;
+use super::{
+    cards::{BoardSection, Card, CardDetails},
+    client::ProjectBoard,
+};
 use crate::{
-    api::{self, Api, encoded},
-    board::{BoardSection, Card, CardDetails},
+    api::{Api, percent_encoded},
+    error::Result,
 };
 use greenrail_types::config::AsanaSettings;
 use serde::{
@@ -13,7 +16,7 @@ use serde::{
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-/// Asana leaves out what is not asked for.
+/// The fields of a task to ask for. Asana leaves out all others.
 const TASK_FIELDS: &str = "name,notes,completed,permalink_url,memberships.project,memberships.section.name";
 
 pub(super) struct Asana {
@@ -21,6 +24,7 @@ pub(super) struct Asana {
     project: String,
 }
 
+/// Asana wraps every body in `{"data": …}`.
 #[derive(Deserialize)]
 struct Data<T> {
     data: T,
@@ -50,6 +54,7 @@ struct Membership {
     section: Option<Named>,
 }
 
+/// An entry in a task's history. A comment is one kind of it.
 #[derive(Deserialize)]
 struct Story {
     resource_subtype: Option<String>,
@@ -63,32 +68,38 @@ impl From<Named> for BoardSection {
 }
 
 fn task_path(card: &str, rest: &str) -> String {
-    format!("/tasks/{}{rest}", encoded(card))
+    format!("/tasks/{}{rest}", percent_encoded(card))
 }
 
 impl Asana {
     pub(super) fn new(settings: &AsanaSettings, token: String) -> Self {
-        let access = "see that ASANA_TOKEN is valid, and that its owner may edit the project".to_owned();
-        let api = Api::new("Asana", settings.api_url.trim_end_matches('/'), Some(token), access);
+        let access_advice = "see that ASANA_TOKEN is valid, and that its owner may edit the project".to_owned();
+        let api = Api::new("Asana", settings.api_url.trim_end_matches('/'), Some(token), access_advice);
         Self { api, project: settings.project.clone().unwrap_or_default() }
     }
 
-    fn list<T: DeserializeOwned>(&self, path: &str, fields: &str) -> api::Result<Vec<T>> {
+    fn list<T: DeserializeOwned>(&self, path: &str, fields: &str) -> Result<Vec<T>> {
         let pages = self.api.pages::<Data<Vec<T>>>(path, &format!("limit=100&opt_fields={fields}"))?;
         Ok(pages.into_iter().flat_map(|page| page.data).collect())
     }
 
-    fn tasks(&self, path: &str) -> api::Result<Vec<Card>> {
+    fn tasks(&self, path: &str) -> Result<Vec<Card>> {
         Ok(self.list(path, TASK_FIELDS)?.into_iter().map(|task| self.card(task)).collect())
     }
 
-    fn create<T: DeserializeOwned>(&self, path: &str, fields: Value) -> api::Result<T> {
-        self.api.create::<Data<T>>(path, &json!({ "data": fields })).map(|made| made.data)
+    fn create<T: DeserializeOwned>(&self, path: &str, fields: Value) -> Result<T> {
+        self.api.create::<Data<T>>(path, &json!({ "data": fields })).map(|created| created.data)
     }
 
     fn card(&self, task: Task) -> Card {
-        let is_here = |it: &Membership| it.project.as_ref().is_some_and(|project| project.gid == self.project);
-        let section = task.memberships.into_iter().find(is_here).and_then(|it| it.section).map(BoardSection::from);
+        let is_in_project =
+            |membership: &Membership| membership.project.as_ref().is_some_and(|project| project.gid == self.project);
+        let section = task
+            .memberships
+            .into_iter()
+            .find(is_in_project)
+            .and_then(|membership| membership.section)
+            .map(BoardSection::from);
         Card {
             id: task.gid,
             url: task.permalink_url,
@@ -101,16 +112,16 @@ impl Asana {
 }
 
 impl ProjectBoard for Asana {
-    fn sections(&self) -> api::Result<Vec<BoardSection>> {
+    fn sections(&self) -> Result<Vec<BoardSection>> {
         let sections = self.list::<Named>(&format!("/projects/{}/sections", self.project), "name")?;
         Ok(sections.into_iter().map(BoardSection::from).collect())
     }
 
-    fn cards(&self) -> api::Result<Vec<Card>> {
+    fn cards(&self) -> Result<Vec<Card>> {
         self.tasks(&format!("/projects/{}/tasks", self.project))
     }
 
-    fn card_details(&self, card: &str) -> api::Result<CardDetails> {
+    fn card_details(&self, card: &str) -> Result<CardDetails> {
         let task = self.api.get::<Data<Task>>(&task_path(card, &format!("?opt_fields={TASK_FIELDS}")))?.data;
         let stories = self.list::<Story>(&task_path(card, "/stories"), "resource_subtype,text")?.into_iter();
         let comments = stories.filter(|story| story.resource_subtype.as_deref() == Some("comment_added"));
@@ -118,32 +129,32 @@ impl ProjectBoard for Asana {
         Ok(CardDetails { card: self.card(task), subtasks: self.tasks(&task_path(card, "/subtasks"))?, comments })
     }
 
-    fn add_section(&self, name: &str) -> api::Result<BoardSection> {
+    fn add_section(&self, name: &str) -> Result<BoardSection> {
         self.create::<Named>(&format!("/projects/{}/sections", self.project), json!({ "name": name }))
             .map(BoardSection::from)
     }
 
-    fn add_card(&self, title: &str, notes: &str) -> api::Result<Card> {
+    fn add_card(&self, title: &str, notes: &str) -> Result<Card> {
         let fields = json!({ "name": title, "notes": notes, "projects": [self.project] });
         self.create(&format!("/tasks?opt_fields={TASK_FIELDS}"), fields).map(|task| self.card(task))
     }
 
-    fn add_subtask(&self, card: &str, title: &str, notes: &str, is_done: bool) -> api::Result<()> {
+    fn add_subtask(&self, card: &str, title: &str, notes: &str, is_done: bool) -> Result<()> {
         let fields = json!({ "name": title, "notes": notes, "completed": is_done });
         self.create::<IgnoredAny>(&task_path(card, "/subtasks"), fields).map(drop)
     }
 
-    fn add_comment(&self, card: &str, text: &str) -> api::Result<()> {
+    fn add_comment(&self, card: &str, text: &str) -> Result<()> {
         self.create::<IgnoredAny>(&task_path(card, "/stories"), json!({ "text": text })).map(drop)
     }
 
-    fn move_card(&self, card: &str, section: &BoardSection) -> api::Result<()> {
-        let path = format!("/sections/{}/addTask", encoded(&section.id));
-        self.api.repeatable::<IgnoredAny>(Method::POST, &path, &json!({ "data": { "task": card } })).map(drop)
+    fn move_card(&self, card: &str, section: &BoardSection) -> Result<()> {
+        let path = format!("/sections/{}/addTask", percent_encoded(&section.id));
+        self.api.update::<IgnoredAny>(Method::POST, &path, &json!({ "data": { "task": card } })).map(drop)
     }
 
-    fn set_done(&self, card: &str, is_done: bool) -> api::Result<()> {
+    fn set_done(&self, card: &str, is_done: bool) -> Result<()> {
         let fields = json!({ "data": { "completed": is_done } });
-        self.api.repeatable::<IgnoredAny>(Method::PUT, &task_path(card, ""), &fields).map(drop)
+        self.api.update::<IgnoredAny>(Method::PUT, &task_path(card, ""), &fields).map(drop)
     }
 }

@@ -1,13 +1,15 @@
-//! Runs as cards on a team's project board. The board is its own record: all that greenrail puts there carries a mark,
-//! so what is still to do is found by looking, and nothing has to be remembered.
+//! What a project board holds (sections, cards, subtasks and comments), and the changes that greenrail makes to it.
+//!
+//! Every text that greenrail puts on a board ends with a marker. So greenrail finds what is still to do by reading the
+//! board, and keeps no record of its own.
 
-use crate::{forge::address::NetworkAddress, ticket::TrackerItem};
-use greenrail_types::{config::AsanaSettings, money::Money};
+use crate::ticket::TrackerItem;
 use serde::Serialize;
 
-/// Every mark starts so.
-pub(super) const MARK: &str = "[greenrail:";
+/// The start of every marker. A whole one reads `[greenrail:RUN/DIGEST/WHAT]`.
+pub(super) const MARKER: &str = "[greenrail:";
 
+/// A column of the board.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BoardSection {
     pub id: String,
@@ -26,7 +28,7 @@ pub struct Card {
     pub section: Option<BoardSection>,
 }
 
-/// A card, and all that hangs from it.
+/// A card with its subtasks and comments.
 #[derive(Clone, Debug, Default)]
 pub struct CardDetails {
     pub card: Card,
@@ -42,7 +44,7 @@ pub enum BoardChange {
         title: String,
         notes: String,
     },
-    /// The section is made if the project lacks it.
+    /// Moves the card. The section is created if the project lacks it.
     Move {
         section: String,
     },
@@ -68,14 +70,15 @@ impl BoardSection {
 }
 
 impl CardDetails {
-    /// Whether some run, on whatever machine, has been synced to it.
+    /// Whether some run, on any machine, has been synced to this card.
     pub fn is_taken(&self) -> bool {
         let notes = self.subtasks.iter().chain([&self.card]).map(|card| &card.notes);
-        notes.chain(&self.comments).any(|text| text.contains(MARK))
+        notes.chain(&self.comments).any(|text| text.contains(MARKER))
     }
 
+    /// The card as a ticket. Its open subtasks are listed, except those that greenrail added.
     pub fn item(&self) -> TrackerItem {
-        let open = self.subtasks.iter().filter(|subtask| !subtask.is_done && !subtask.notes.contains(MARK));
+        let open = self.subtasks.iter().filter(|subtask| !subtask.is_done && !subtask.notes.contains(MARKER));
         let Card { url, title, notes, is_done, .. } = self.card.clone();
         TrackerItem {
             url,
@@ -84,54 +87,5 @@ impl CardDetails {
             subtasks: open.map(|subtask| subtask.title.clone()).collect(),
             is_closed: is_done,
         }
-    }
-}
-
-/// The id of the task at a web address, in either of Asana's forms.
-pub fn asana_task_id(settings: &AsanaSettings, url: &str) -> Option<String> {
-    let page = NetworkAddress::parse(url)?;
-    let api = NetworkAddress::parse(&settings.api_url)?;
-    let parts: Vec<_> = page.path.split('/').collect();
-    let id = match parts[..] {
-        ["0", "home" | "search" | "inbox", _, id, ..] | ["0", _, id, ..] => id,
-        ["1", ..] => parts.windows(2).find(|pair| matches!(pair[0], "task" | "item"))?[1],
-        _ => return None,
-    };
-    let is_asanas = page.host == "app.asana.com" || page.origin == api.origin;
-    (is_asanas && !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_digit())).then(|| id.to_owned())
-}
-
-/// What one intake may still start and spend. Its runs go one at a time, so what one leaves is the next one's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct IntakeBudget {
-    pub runs: usize,
-    pub money: Money,
-}
-
-impl IntakeBudget {
-    /// The cap of a run that has spent `spent` under a cap of `own`, if it may go on and is projected to fit.
-    pub fn cap(self, own: Money, spent: Money, projected: Money) -> Option<Money> {
-        (self.runs > 0 && self.money > Money::ZERO && projected <= self.money).then(|| own.min(spent + self.money))
-    }
-
-    pub fn spend(&mut self, cost: Money) {
-        self.runs = self.runs.saturating_sub(1);
-        self.money = Money(self.money.0.saturating_sub(cost.0));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_task_is_found_in_each_form_of_address() {
-        let task = |path: &str| asana_task_id(&AsanaSettings::default(), &format!("https://app.asana.com/{path}"));
-        for path in ["0/11/22", "0/0/22/f", "0/home/9/22", "1/5/project/11/task/22?focus=true", "1/5/task/22/comment/3"]
-        {
-            assert_eq!(task(path).as_deref(), Some("22"), "{path}");
-        }
-        assert_eq!(["0/11/list", "1/5/project/11/list/7", "0/11/..%2F"].map(task), [None, None, None]);
-        assert_eq!(asana_task_id(&AsanaSettings::default(), "https://asana.example/0/11/22"), None);
     }
 }

@@ -1,45 +1,36 @@
-//! The project store: a team's board of tasks, which is apart from the store of runs. It holds no rule.
+//! A team's project board, on which each run appears as a card. Asana is the only service so far.
+//!
+//! [`connect`] gives a [`ProjectBoard`] to send requests with. [`DesiredCard`] decides what to send, and does no I/O.
 
 mod asana;
+mod budget;
 mod cards;
-mod wanted;
+mod client;
+mod desired;
+mod task_url;
 
-pub use cards::{BoardChange, BoardSection, Card, CardDetails, IntakeBudget, asana_task_id};
-pub use wanted::DesiredCard;
+pub use budget::IntakeBudget;
+pub use cards::{BoardChange, BoardSection, Card, CardDetails};
+pub use client::ProjectBoard;
+pub use desired::DesiredCard;
+pub use task_url::asana_task_id;
 
-use crate::{api, forge::variable};
+use crate::{
+    environment::env_variable,
+    error::{Error, Result},
+};
 use greenrail_types::config::AsanaSettings;
 
-/// One project. What adds something is never tried again here: call it within [`api::once`].
-pub trait ProjectBoard {
-    fn sections(&self) -> api::Result<Vec<BoardSection>>;
-    /// In the board's order.
-    fn cards(&self) -> api::Result<Vec<Card>>;
-    /// It need not be in the project.
-    fn card_details(&self, card: &str) -> api::Result<CardDetails>;
-
-    fn add_section(&self, name: &str) -> api::Result<BoardSection>;
-    fn add_card(&self, title: &str, notes: &str) -> api::Result<Card>;
-    fn add_subtask(&self, card: &str, title: &str, notes: &str, is_done: bool) -> api::Result<()>;
-    fn add_comment(&self, card: &str, text: &str) -> api::Result<()>;
-    fn move_card(&self, card: &str, section: &BoardSection) -> api::Result<()>;
-    fn set_done(&self, card: &str, is_done: bool) -> api::Result<()>;
-}
-
-pub fn connect(settings: &AsanaSettings) -> api::Result<Box<dyn ProjectBoard>> {
-    let token = ["ASANA_TOKEN", "ASANA_ACCESS_TOKEN"].into_iter().find_map(variable);
-    let token = token
-        .ok_or_else(|| api::Fault::new("there is no token for Asana; set ASANA_TOKEN to a personal access token"))?;
+/// A client with the token from the environment. It can read single cards even if no project is configured.
+pub fn connect(settings: &AsanaSettings) -> Result<Box<dyn ProjectBoard>> {
+    let token = ["ASANA_TOKEN", "ASANA_ACCESS_TOKEN"].into_iter().find_map(env_variable).ok_or(Error::NoAsanaToken)?;
     Ok(Box::new(asana::Asana::new(settings, token)))
 }
 
-/// For what needs more than one task.
-pub fn connect_to_project(settings: &AsanaSettings) -> api::Result<Box<dyn ProjectBoard>> {
+/// Like [`connect`], for callers that list or add cards, and so need a configured project.
+pub fn connect_to_project(settings: &AsanaSettings) -> Result<Box<dyn ProjectBoard>> {
     if settings.project.as_ref().is_none_or(|id| !id.bytes().all(|byte| byte.is_ascii_digit())) {
-        return Err(api::Fault::new(
-            "no Asana project is named; set `project` in [asana] to the number in its address, in quotes (in a \
-             repository's file, that counts only after greenrail trust)",
-        ));
+        return Err(Error::NoAsanaProject);
     }
     connect(settings)
 }

@@ -1,13 +1,14 @@
-//! GitLab, hosted or not, through version 4 of its REST API.
+//! The client for gitlab.com and self-managed GitLab, through version 4 of the REST API.
 
-use super::{Forge, differences};
+use super::{
+    client::Forge,
+    content::PullRequestContent,
+    pull_request::{ExistingPullRequest, PullState},
+    review::{self, Comment},
+};
 use crate::{
-    api::{self, Api, encoded},
-    forge::{
-        ExistingPullRequest, PullState,
-        proposal::PullRequestContent,
-        review::{self, Comment},
-    },
+    api::{Api, percent_encoded},
+    error::Result,
     ticket::TrackerItem,
 };
 use greenrail_types::{
@@ -18,9 +19,10 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use ureq::http::Method;
 
+/// What a token needs, as error messages say it.
 pub(super) const RIGHTS: &str = "the `api` scope and at least the Developer role";
 /// How deep child pipelines may nest.
-const GENERATIONS: u8 = 2;
+const MAX_PIPELINE_DEPTH: u8 = 2;
 
 pub(super) struct GitLab {
     pub api: Api,
@@ -39,7 +41,7 @@ struct MergeRequest {
     source_project_id: Option<u64>,
     target_project_id: Option<u64>,
     sha: Option<Oid>,
-    /// Only where one is asked for by its number.
+    /// GitLab sends this for a single merge request, and not in a list.
     head_pipeline: Option<Pipeline>,
 }
 
@@ -50,14 +52,14 @@ struct Opened {
 }
 
 #[derive(Deserialize)]
-struct Numbered {
+struct ProjectId {
     id: u64,
 }
 
 #[derive(Deserialize)]
 struct Pipeline {
     id: u64,
-    /// A fork's, if it ran there.
+    /// The fork's id, if the pipeline ran in a fork.
     project_id: u64,
 }
 
@@ -97,10 +99,11 @@ struct Issue {
 }
 
 fn project_path(repo: &str) -> String {
-    format!("/projects/{}", encoded(repo))
+    format!("/projects/{}", percent_encoded(repo))
 }
 
 impl Discussion {
+    /// `None` unless the discussion has an unresolved note.
     fn remark(mut self) -> Option<Remark> {
         self.notes.retain(|note| note.system != Some(true));
         let first_open = self.notes.iter().find(|note| note.resolvable == Some(true) && note.resolved != Some(true))?;
@@ -110,8 +113,12 @@ impl Discussion {
             body: note.body.clone(),
         };
         let comments = self.notes.iter().map(comment).collect::<Vec<_>>();
-        let at = &first_open.position;
-        review::thread(at["new_path"].as_str(), at["new_line"].as_u64().or(at["old_line"].as_u64()), &comments)
+        let position = &first_open.position;
+        review::thread(
+            position["new_path"].as_str(),
+            position["new_line"].as_u64().or(position["old_line"].as_u64()),
+            &comments,
+        )
     }
 }
 
@@ -120,11 +127,11 @@ impl GitLab {
         format!("{}/{rest}", project_path(&self.project.repo))
     }
 
-    fn id_of(&self, repo: &str) -> api::Result<u64> {
-        Ok(self.api.get::<Numbered>(&project_path(repo))?.id)
+    fn project_id(&self, repo: &str) -> Result<u64> {
+        Ok(self.api.get::<ProjectId>(&project_path(repo))?.id)
     }
 
-    fn failed_jobs(&self, Pipeline { id, project_id }: Pipeline, generations: u8) -> api::Result<Vec<Remark>> {
+    fn failed_jobs(&self, Pipeline { id, project_id }: Pipeline, depth_left: u8) -> Result<Vec<Remark>> {
         let failed = |kind| {
             let path = format!("/projects/{project_id}/pipelines/{id}/{kind}");
             let jobs = self.api.list::<Job>(&path, "scope%5B%5D=failed&");
@@ -132,14 +139,14 @@ impl GitLab {
         };
         let mut remarks = Vec::new();
         for Job { id, name, .. } in failed("jobs")? {
-            let log = self.api.log(&format!("/projects/{project_id}/jobs/{id}/trace"));
+            let log = self.api.job_log(&format!("/projects/{project_id}/jobs/{id}/trace"));
             remarks.push(review::failed_job(&id.to_string(), &name, &log));
         }
-        // Jobs that start other pipelines are listed apart, and have no log. Only 19.2 and later know the list's
-        // newer name, `trigger_jobs`.
+        // Jobs that trigger other pipelines have a list of their own, and no log. `bridges` is that list's older name:
+        // only GitLab 19.2 and later know `trigger_jobs`.
         for Job { id, name, downstream_pipeline, .. } in failed("bridges")? {
-            match downstream_pipeline.filter(|child| child.project_id == project_id && generations > 0) {
-                Some(child) => remarks.extend(self.failed_jobs(child, generations - 1)?),
+            match downstream_pipeline.filter(|child| child.project_id == project_id && depth_left > 0) {
+                Some(child) => remarks.extend(self.failed_jobs(child, depth_left - 1)?),
                 None => {
                     let text = "The pipeline that it triggers failed, or could not be made.";
                     remarks.push(review::failed_job(&id.to_string(), &name, text));
@@ -151,11 +158,11 @@ impl GitLab {
 }
 
 impl Forge for GitLab {
-    fn pull_requests(&self, branch: &str) -> api::Result<Vec<ExistingPullRequest>> {
-        let query = format!("state=all&source_branch={}&", encoded(branch));
+    fn pull_requests(&self, branch: &str) -> Result<Vec<ExistingPullRequest>> {
+        let query = format!("state=all&source_branch={}&", percent_encoded(branch));
         let found = self.api.list::<MergeRequest>(&self.path("merge_requests"), &query)?;
         // Anybody's fork may have a branch of this name.
-        let fork = self.project.fork.as_deref().map(|fork| self.id_of(fork)).transpose()?;
+        let fork = self.project.fork.as_deref().map(|fork| self.project_id(fork)).transpose()?;
         let found = found.into_iter().filter(|request| request.source_project_id == fork.or(request.target_project_id));
         let existing = |request: MergeRequest| ExistingPullRequest {
             id: PullRequest { number: request.iid, url: request.web_url },
@@ -177,32 +184,32 @@ impl Forge for GitLab {
         &self,
         branch: &str,
         PullRequestContent { title, body, target }: &PullRequestContent,
-    ) -> api::Result<PullRequest> {
+    ) -> Result<PullRequest> {
         let Project { repo, fork, .. } = &self.project;
         let mut fields =
             json!({ "title": title, "description": body, "source_branch": branch, "target_branch": target });
         if fork.is_some() {
-            fields["target_project_id"] = self.id_of(repo)?.into();
+            fields["target_project_id"] = self.project_id(repo)?.into();
         }
         let path = format!("{}/merge_requests", project_path(fork.as_ref().unwrap_or(repo)));
         self.api.create(&path, &fields).map(|Opened { iid, web_url }| PullRequest { number: iid, url: web_url })
     }
 
-    fn update(&self, pull: &ExistingPullRequest, proposal: &PullRequestContent) -> api::Result<()> {
-        let fields = differences(pull, proposal, ["title", "description", "target_branch"]);
+    fn update(&self, pull: &ExistingPullRequest, content: &PullRequestContent) -> Result<()> {
+        let fields = content.changed_fields(pull, ["title", "description", "target_branch"]);
         let path = self.path(format_args!("merge_requests/{}", pull.id.number));
-        self.api.repeatable::<IgnoredAny>(Method::PUT, &path, &fields).map(drop)
+        self.api.update::<IgnoredAny>(Method::PUT, &path, &fields).map(drop)
     }
 
-    fn remarks(&self, pull: &ExistingPullRequest) -> api::Result<Vec<Remark>> {
+    fn remarks(&self, pull: &ExistingPullRequest) -> Result<Vec<Remark>> {
         let path = self.path(format_args!("merge_requests/{}", pull.id.number));
         let discussions = self.api.list::<Discussion>(&format!("{path}/discussions"), "")?;
         let pipeline = self.api.get::<MergeRequest>(&path)?.head_pipeline;
-        let jobs = pipeline.map(|pipeline| self.failed_jobs(pipeline, GENERATIONS)).transpose()?;
+        let jobs = pipeline.map(|pipeline| self.failed_jobs(pipeline, MAX_PIPELINE_DEPTH)).transpose()?;
         Ok(discussions.into_iter().filter_map(Discussion::remark).chain(jobs.into_iter().flatten()).collect())
     }
 
-    fn issue(&self, number: u64) -> api::Result<TrackerItem> {
+    fn issue(&self, number: u64) -> Result<TrackerItem> {
         let Issue { web_url: url, state, title, description } =
             self.api.get(&self.path(format_args!("issues/{number}")))?;
         Ok(TrackerItem {

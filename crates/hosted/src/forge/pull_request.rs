@@ -1,6 +1,6 @@
 //! A pull request as a forge has it, and which one a run adds to.
 
-use greenrail_core::run::Refused;
+use crate::error::{Error, Result};
 use greenrail_types::{ids::Oid, publication::PullRequest};
 
 /// A pull request from the run branch, as the forge has it now.
@@ -22,13 +22,16 @@ pub enum PullState {
     Merged,
 }
 
-/// The one pull request to add to, if there is one. A second is never opened beside one of the run's that was closed;
-/// one from an earlier branch of the same name is none of the run's business.
+/// The pull request that a run should update, or `None` if it should open one. `known` is the one that it opened
+/// earlier, and `commit` is its head.
+///
+/// If the run's pull request was merged or closed, that is an error: greenrail opens no second one. A closed pull
+/// request from an earlier branch of the same name is ignored.
 pub fn pull_request_to_update(
     found: Vec<ExistingPullRequest>,
     known: Option<&PullRequest>,
     commit: &Oid,
-) -> Result<Option<ExistingPullRequest>, Refused> {
+) -> Result<Option<ExistingPullRequest>> {
     let is_known = |pull: &ExistingPullRequest| known.is_some_and(|known| known.url == pull.id.url);
     let (open, ended): (Vec<_>, Vec<_>) = found.into_iter().partition(|pull| pull.state == PullState::Open);
     if let Some(open) = open.into_iter().max_by_key(is_known) {
@@ -36,11 +39,9 @@ pub fn pull_request_to_update(
     }
     match ended.iter().find(|pull| is_known(pull) || pull.head.as_ref() == Some(commit)) {
         Some(ExistingPullRequest { id, state: PullState::Merged, .. }) => {
-            Err(Refused(format!("{} has been merged, and takes no more; start a new run for further work", id.url)))
+            Err(Error::PullRequestMerged { url: id.url.clone() })
         }
-        Some(ExistingPullRequest { id, .. }) => {
-            Err(Refused(format!("{} was closed, and no second one is opened; reopen it, and try again", id.url)))
-        }
+        Some(ExistingPullRequest { id, .. }) => Err(Error::PullRequestClosed { url: id.url.clone() }),
         None => Ok(None),
     }
 }

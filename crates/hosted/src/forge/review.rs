@@ -1,8 +1,7 @@
-//! What reviewers and CI said about a pull request, as material for an agent.
+//! Turns review comments and failed CI jobs into remarks, which an agent is given to act on.
 
-use super::proposal::Mask;
-use greenrail_types::text;
-use greenrail_types::{defuse, publication::Remark};
+use crate::report::Mask;
+use greenrail_types::{defuse, publication::Remark, text};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -10,31 +9,31 @@ const REMARK_CHARS: usize = 6_000;
 
 static COLOURS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]").expect("a valid pattern"));
 
-/// As a forge gives it.
+/// One comment in a review, as a forge gives it.
 #[derive(Clone, Debug)]
-pub struct Comment {
+pub(super) struct Comment {
     pub id: String,
     pub author: String,
     pub body: String,
 }
 
-/// An unresolved thread, or a review that asks for changes. `None` if nobody said anything in it.
-pub fn thread(path: Option<&str>, line: Option<u64>, comments: &[Comment]) -> Option<Remark> {
+/// The remark for an unresolved thread, or for a review that asks for changes. `None` if all its comments are blank.
+pub(super) fn thread(path: Option<&str>, line: Option<u64>, comments: &[Comment]) -> Option<Remark> {
     let last = comments.iter().rfind(|comment| !comment.body.trim().is_empty())?;
     let place = match (path, line) {
         (Some(path), Some(line)) => format!("{path}:{line}"),
         (path, _) => path.unwrap_or("the whole change").to_owned(),
     };
-    let said: Vec<_> = comments.iter().map(|it| format!("{}: {}", it.author, it.body.trim())).collect();
+    let lines: Vec<_> = comments.iter().map(|comment| format!("{}: {}", comment.author, comment.body.trim())).collect();
     Some(Remark {
         key: format!("comment {}", last.id),
         about: format!("comment on {}", text::headline(&place, 300)),
-        text: said.join("\n\n"),
+        text: lines.join("\n\n"),
         is_log: false,
     })
 }
 
-pub fn failed_job(id: &str, name: &str, log: &str) -> Remark {
+pub(super) fn failed_job(id: &str, name: &str, log: &str) -> Remark {
     Remark {
         key: format!("job {id}"),
         about: format!("failed CI job {}", text::headline(name, 300)),
@@ -43,7 +42,8 @@ pub fn failed_job(id: &str, name: &str, log: &str) -> Remark {
     }
 }
 
-/// Ready for the journal and a prompt. Of a log the end is kept, which is where its error is.
+/// Prepares a remark for the journal and a prompt: removes colours, masks secrets and shortens it. A log keeps its end,
+/// since that is where the error is.
 pub fn sanitize_remark(remark: Remark, mask: Mask) -> Remark {
     let text = mask(defuse::visible(&COLOURS.replace_all(&remark.text, "")).trim());
     let text = if remark.is_log { text::tail(&text, REMARK_CHARS).to_owned() } else { text::head(&text, REMARK_CHARS) };

@@ -1,16 +1,16 @@
-use super::{
-    address::{ForgeLocator, NetworkAddress},
-    *,
-};
+//! Tests for the parts of `forge` that do no I/O: finding a project and its token, and writing a pull request's body.
+
+use super::*;
+use crate::address::NetworkAddress;
 use greenrail_types::{
     config::ForgeSettings,
     defuse,
-    publication::{Draft, Part, PullRequestBody, TokenSource},
+    publication::{Draft, Part, PullRequest, PullRequestBody, TokenSource},
 };
 use regex::Regex;
 
 /// `settings` is `kind repo api_url`, with `-` for none; `variables` is `NAME=VALUE …`.
-fn around<T>(settings: &str, remote: &str, variables: &str, ask: impl FnOnce(ForgeLocator) -> T) -> T {
+fn with_locator<T>(settings: &str, remote: &str, variables: &str, ask: impl FnOnce(ForgeLocator) -> T) -> T {
     let setting = |at| settings.split(' ').nth(at).filter(|it| !matches!(*it, "" | "-")).map(str::to_owned);
     let kind = setting(0).map(|kind| serde_json::from_value(kind.into()).unwrap());
     let settings = ForgeSettings { kind, repo: setting(1), api_url: setting(2) };
@@ -63,7 +63,8 @@ fn a_remote_gives_the_project_and_only_its_own_token() {
     ];
     for (settings, remote, variables, wanted) in cases {
         assert_eq!(
-            around(settings, remote, variables, |it| it.project().map(shown)).as_deref(),
+            with_locator(settings, remote, variables, |it| it.project().map(shown).map_err(|error| error.to_string()))
+                .as_deref(),
             Ok(wanted),
             "{remote}"
         );
@@ -76,14 +77,17 @@ fn a_remote_gives_the_project_and_only_its_own_token() {
         ("gitlab - https://h.example/api/v3", "git@h.example:o/n", "is GitHub's"),
     ];
     for (settings, remote, wanted) in refusals {
-        assert!(around(settings, remote, both, |it| it.project()).unwrap_err().contains(wanted), "{remote}");
+        assert!(
+            with_locator(settings, remote, both, |it| it.project()).unwrap_err().to_string().contains(wanted),
+            "{remote}"
+        );
     }
 }
 
 #[test]
 fn a_tickets_address_attracts_no_token() {
     let issue = |settings, url| {
-        let found = around(settings, "git@h.example:o/n", "GH_TOKEN=a GITLAB_TOKEN=b", |it| {
+        let found = with_locator(settings, "git@h.example:o/n", "GH_TOKEN=a GITLAB_TOKEN=b", |it| {
             it.issue(&NetworkAddress::parse(url)?)
         });
         found.map_or("none".into(), |(project, number)| format!("{} {number}", shown(project)))
@@ -102,11 +106,11 @@ fn a_tickets_address_attracts_no_token() {
 }
 
 fn draft() -> Draft {
-    let project = around("", "git@github.com:o/n", "", |it| it.project()).unwrap();
+    let project = with_locator("", "git@github.com:o/n", "", |it| it.project()).unwrap();
     Draft { project, target: "main".into(), title: None, note: None }
 }
 
-fn account(goal: &str, entries: Vec<String>) -> PullRequestBody {
+fn report(goal: &str, entries: Vec<String>) -> PullRequestBody {
     PullRequestBody { goal: goal.into(), parts: vec![Part { quote: Some(goal.into()), ..Part::new("Goal", entries) }] }
 }
 
@@ -122,10 +126,10 @@ fn no_mixture_of_words_mentions_closes_or_commands() {
     )
     .unwrap();
     assert!(live.is_match("Fixes: o/n#2") && live.is_match("a\n/merge") && live.is_match("\\\\<b>"));
-    let mut dice = fastrand::Rng::with_seed(9);
+    let mut rng = fastrand::Rng::with_seed(9);
     for _ in 0..3000 {
-        let text: String = (0..dice.usize(1..12)).map(|_| words[dice.usize(..words.len())]).collect();
-        let body = pull_request_content(&account(&text, vec![text.clone()]), &draft(), None, &str::to_owned).body;
+        let text: String = (0..rng.usize(1..12)).map(|_| words[rng.usize(..words.len())]).collect();
+        let body = pull_request_content(&report(&text, vec![text.clone()]), &draft(), None, &str::to_owned).body;
         let report =
             body.strip_prefix("<!-- greenrail:begin -->").unwrap().strip_suffix("<!-- greenrail:end -->").unwrap();
         assert_eq!(live.find(report), None, "{text:?} became {report:?}");
@@ -136,7 +140,7 @@ fn no_mixture_of_words_mentions_closes_or_commands() {
 #[test]
 fn a_body_fits_keeps_what_people_added_and_cuts_no_secret_in_half() {
     let mask = |text: &str| text.replace("s3cr*t-value", "[masked]");
-    let huge = account(&"s3cr*t-value <".repeat(9000), vec!["s3cr*t-value <<<<<<<<<<".repeat(100); 5000]);
+    let huge = report(&"s3cr*t-value <".repeat(9000), vec!["s3cr*t-value <<<<<<<<<<".repeat(100); 5000]);
     let first = pull_request_content(&huge, &draft(), None, &mask);
     assert!(first.body.chars().count() <= 65_536 && first.body.contains("(+4960)"), "{}", first.body.len());
     assert!(!format!("{first:?}").contains("s3"));

@@ -1,6 +1,12 @@
-//! Each token belongs to one host, which only the user can name: never a remote's address, a ticket or a server.
+//! Decides which token may be sent to a forge's API.
+//!
+//! Each token belongs to one host: the public forge, or a server that the user has named in the configuration or the
+//! environment. A remote's address, a ticket or a server's answer can never direct a token elsewhere.
 
-use super::address::{ForgeLocator, NetworkAddress, same_origin};
+use crate::{
+    address::{NetworkAddress, same_origin},
+    error::Error,
+};
 use greenrail_types::{
     config::ForgeKind,
     publication::{Project, TokenSource},
@@ -10,46 +16,51 @@ const GITHUB: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
 const GITHUB_ENTERPRISE: [&str; 2] = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 const GITLAB: [&str; 1] = ["GITLAB_TOKEN"];
 
-/// `gh` would hand these out for any host, so it is not shown them.
-pub fn github_variables() -> impl Iterator<Item = &'static str> {
+/// All the environment variables that may hold a token for GitHub.
+pub(super) fn github_variables() -> impl Iterator<Item = &'static str> {
     GITHUB.into_iter().chain(GITHUB_ENTERPRISE)
 }
 
-pub(super) fn source(kind: ForgeKind, api_url: &str, around: &ForgeLocator) -> Option<TokenSource> {
-    let set = |names: &[&str]| names.iter().find(|name| (around.variable)(name).is_some()).map(|name| name.to_string());
-    let configured = around.configured_api();
-    let configured = configured.filter(|_| around.configured_kind().is_ok_and(|its| its.is_none_or(|its| its == kind)));
-    let named = configured.or_else(|| around.named_host(kind).map(|host| host.api_url(kind)));
-    let public = match kind {
+/// Where the token for `api_url` is, if any token belongs to it. `users_api_url` is the server of this kind that the
+/// user has named, and `variable` reads an environment variable.
+pub(super) fn source(
+    kind: ForgeKind,
+    api_url: &str,
+    users_api_url: Option<&str>,
+    variable: &dyn Fn(&str) -> Option<String>,
+) -> Option<TokenSource> {
+    let first_set = |names: &[&'static str]| names.iter().copied().find(|name| variable(name).is_some());
+    let public_api_url = match kind {
         ForgeKind::GitHub => "https://api.github.com",
         ForgeKind::GitLab => "https://gitlab.com",
     };
-    let named = named.filter(|named| !same_origin(named, public));
-    let is_named = named.as_ref().is_some_and(|it| same_origin(it, api_url));
-    let is_public = same_origin(public, api_url);
-    let variable = match (kind, set(&GITHUB_ENTERPRISE)) {
-        // With a token for each, the ordinary one is github.com's.
-        (ForgeKind::GitHub, Some(enterprise)) if is_named => Some(enterprise),
-        (ForgeKind::GitHub, Some(_)) => set(&GITHUB).filter(|_| is_public),
-        (ForgeKind::GitHub, None) => set(&GITHUB).filter(|_| is_named || (is_public && named.is_none())),
-        (ForgeKind::GitLab, _) => set(&GITLAB).filter(|_| is_named || (is_public && named.is_none())),
+    let own_server = users_api_url.filter(|url| !same_origin(url, public_api_url));
+    let is_own_server = own_server.is_some_and(|url| same_origin(url, api_url));
+    let is_public = same_origin(public_api_url, api_url);
+    // A single token belongs to the user's own server if they have one, and otherwise to the public forge.
+    let owns_single_token = is_own_server || (is_public && own_server.is_none());
+    let name = match (kind, first_set(&GITHUB_ENTERPRISE)) {
+        (ForgeKind::GitHub, Some(enterprise)) if is_own_server => Some(enterprise),
+        // Beside an enterprise token, the ordinary token belongs to github.com.
+        (ForgeKind::GitHub, Some(_)) if is_public => first_set(&GITHUB),
+        (ForgeKind::GitHub, None) if owns_single_token => first_set(&GITHUB),
+        (ForgeKind::GitLab, _) if owns_single_token => first_set(&GITLAB),
+        (ForgeKind::GitHub | ForgeKind::GitLab, _) => None,
     };
-    // `gh` knows a host by its name alone, which says enough only for HTTPS on the usual port.
-    let api = NetworkAddress::parse(api_url).filter(|api| is_named || api.origin == format!("https://{}", api.host));
-    let stored = api.filter(|_| kind == ForgeKind::GitHub).map(|api| TokenSource::Gh { host: api.site().to_owned() });
-    variable.map(TokenSource::Variable).or(stored)
+    if let Some(name) = name {
+        return Some(TokenSource::Variable(name.to_owned()));
+    }
+    // `gh` stores tokens by host name alone. Unless the user named the server, that is exact enough only for HTTPS on
+    // its usual port.
+    let api = NetworkAddress::parse(api_url)?;
+    if kind == ForgeKind::GitHub && (is_own_server || api.origin == format!("https://{}", api.host)) {
+        Some(TokenSource::Gh { host: api.site().to_owned() })
+    } else {
+        None
+    }
 }
 
-/// What to do when there is no token for this project.
-pub fn how_to_sign_in(project: &Project) -> String {
+pub(super) fn no_token_error(project: &Project) -> Error {
     let host = NetworkAddress::parse(&project.api_url).map(|api| api.site().to_owned()).unwrap_or_default();
-    let (variable, other_way) = match project.kind {
-        ForgeKind::GitHub => ("GH_TOKEN", format!(", or sign in with `gh auth login --hostname {host}`")),
-        ForgeKind::GitLab => ("GITLAB_TOKEN", String::new()),
-    };
-    format!(
-        "no token belongs to {host}; set {variable}{other_way} (a token in a variable goes only to the \
-             `api_url` in [forge] or, with none, to {}.com)",
-        project.kind
-    )
+    Error::NoForgeToken { kind: project.kind, host }
 }

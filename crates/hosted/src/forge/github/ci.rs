@@ -2,12 +2,14 @@
 
 use super::GitHub;
 use crate::{
-    api::{self, encoded},
+    api::percent_encoded,
+    error::{Error, Result},
     forge::review,
 };
 use greenrail_types::{ids::Oid, publication::Remark};
 use serde::Deserialize;
 use serde_json::Value;
+use tracing::debug;
 
 #[derive(Deserialize)]
 struct CheckRuns {
@@ -36,12 +38,18 @@ struct Job {
     id: u64,
     name: String,
     conclusion: Option<String>,
-    /// Only a job has one.
+    /// Set for a job in Actions, and not for a check run.
     run_id: Option<u64>,
     #[serde(default)]
     app: Value,
     #[serde(default)]
     output: Value,
+}
+
+impl Job {
+    fn has_failed(&self) -> bool {
+        matches!(self.conclusion.as_deref(), Some("failure" | "timed_out"))
+    }
 }
 
 #[derive(Deserialize)]
@@ -63,22 +71,24 @@ struct Status {
 }
 
 impl GitHub {
-    pub(super) fn failed_jobs(&self, commit: &Oid) -> api::Result<Vec<Remark>> {
-        let commit = encoded(commit.as_str());
+    pub(super) fn failed_jobs(&self, commit: &Oid) -> Result<Vec<Remark>> {
+        let commit = percent_encoded(commit.as_str());
         let of_commit = |what| self.path(format_args!("commits/{commit}/{what}"));
         let jobs = match self.api.pages::<CheckRuns>(&of_commit("check-runs"), "filter=latest&per_page=100") {
             // No fine-grained personal access token can be given the right to read check runs.
-            Err(fault) if fault.is_forbidden() => self.jobs_in_actions(&commit)?,
+            Err(error @ Error::Forbidden { .. }) => {
+                debug!(%error, "cannot read check runs; reading the jobs in Actions instead");
+                self.jobs_in_actions(&commit)?
+            }
             pages => pages?.into_iter().flat_map(|page| page.check_runs).collect(),
         };
-        let has_failed = |job: &Job| matches!(job.conclusion.as_deref(), Some("failure" | "timed_out"));
-        let has_failure = jobs.iter().any(has_failed);
+
         let mut remarks = Vec::new();
         for job in &jobs {
-            if has_failed(job) {
+            if job.has_failed() {
                 remarks.push(self.remark(job, None));
             } else if job.conclusion.as_deref() == Some("cancelled")
-                && let Some(note) = self.timeout_of(job, has_failure)?
+                && let Some(note) = self.timeout_message(job, &jobs)?
             {
                 remarks.push(self.remark(job, Some(&note)));
             }
@@ -92,22 +102,30 @@ impl GitHub {
         Ok(remarks.into_iter().chain(statuses).collect())
     }
 
+    /// The message for a cancelled job that ran out of time, or `None` if it was cancelled for another reason.
+    ///
     /// Actions records a job that ran past `timeout-minutes` as cancelled, like one that a person or another job's
     /// failure stopped. Only its annotations tell them apart.
-    fn timeout_of(&self, job: &Job, another_has_failed: bool) -> api::Result<Option<String>> {
+    fn timeout_message(&self, job: &Job, all_jobs: &[Job]) -> Result<Option<String>> {
         let path = self.path(format_args!("check-runs/{}/annotations", job.id));
         match self.api.pages::<Vec<Annotation>>(&path, "per_page=100") {
             Ok(pages) => {
                 let mut messages = pages.into_iter().flatten().filter_map(|annotation| annotation.message);
                 Ok(messages.find(|message| message.contains("exceeded the maximum execution time")))
             }
-            Err(fault) if fault.is_forbidden() && another_has_failed => Ok(None),
-            Err(fault) if fault.is_forbidden() => Ok(Some("The job was cancelled, perhaps at its time limit.".into())),
-            Err(fault) => Err(fault),
+            Err(error @ Error::Forbidden { .. }) => {
+                debug!(job = job.id, %error, "cannot read a cancelled job's annotations; guessing why it was cancelled");
+                if all_jobs.iter().any(Job::has_failed) {
+                    Ok(None)
+                } else {
+                    Ok(Some("The job was cancelled, perhaps at its time limit.".into()))
+                }
+            }
+            Err(error) => Err(error),
         }
     }
 
-    fn jobs_in_actions(&self, commit: &str) -> api::Result<Vec<Job>> {
+    fn jobs_in_actions(&self, commit: &str) -> Result<Vec<Job>> {
         let runs =
             self.api.pages::<WorkflowRuns>(&self.path("actions/runs"), &format!("head_sha={commit}&per_page=100"))?;
         let runs = runs.into_iter().flat_map(|page| page.workflow_runs);
@@ -122,18 +140,20 @@ impl GitHub {
 
     fn remark(&self, job: &Job, note: Option<&str>) -> Remark {
         let has_log = job.run_id.is_some() || job.app["slug"] == "github-actions";
-        let log = has_log.then(|| gist(&self.api.log(&self.path(format_args!("actions/jobs/{}/logs", job.id)))));
-        let told = ["title", "summary", "text"].into_iter().filter_map(|key| job.output[key].as_str());
+        let log =
+            has_log.then(|| without_noise(&self.api.job_log(&self.path(format_args!("actions/jobs/{}/logs", job.id)))));
+        let output = ["title", "summary", "text"].into_iter().filter_map(|key| job.output[key].as_str());
         review::failed_job(
             &job.id.to_string(),
             &job.name,
-            &told.chain(log.as_deref()).chain(note).collect::<Vec<_>>().join("\n"),
+            &output.chain(log.as_deref()).chain(note).collect::<Vec<_>>().join("\n"),
         )
     }
 }
 
-/// Only the end of a log reaches an agent, and Actions would fill that with times and its cleaning up.
-fn gist(log: &str) -> String {
+/// Removes the timestamps and the final clean-up from a log of Actions. Only the end of a log reaches an agent, and
+/// they would fill that.
+fn without_noise(log: &str) -> String {
     let last_error = log.rfind("##[error]").unwrap_or(log.len());
     let end = log[last_error..].find("Post job cleanup.").map_or(log.len(), |at| last_error + at);
     let is_time = |word: &str| word.parse::<jiff::Timestamp>().is_ok();

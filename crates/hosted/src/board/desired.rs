@@ -1,7 +1,7 @@
-//! How a run should look on the board, and the changes that make it so.
+//! Works out how a run should look on the board, and which changes bring its card up to date.
 
-use super::cards::{BoardChange, Card, CardDetails, MARK};
-use crate::forge::proposal::{self, Mask};
+use super::cards::{BoardChange, Card, CardDetails, MARKER};
+use crate::report::{self, Mask};
 use greenrail_core::{
     run::{Run, WaitKind},
     view::{RunState, RunView, TaskState},
@@ -9,7 +9,7 @@ use greenrail_core::{
 use greenrail_types::{config::Sections, defuse, text};
 use sha2::{Digest, Sha256};
 
-const MOST_SUBTASKS: usize = 100;
+const MAX_SUBTASKS: usize = 100;
 /// Asana's description names no limit on a comment or on notes. This keeps either under 64 KiB.
 const TEXT_CHARS: usize = 15_000;
 
@@ -21,17 +21,17 @@ enum Column {
     Failed,
 }
 
-/// Its text is masked and defused.
+/// How a run's card should look. All its text has passed through `safe_for_board`.
 #[derive(Clone, Debug)]
 pub struct DesiredCard {
-    /// Stands for this run, and no other of the same name.
+    /// Identifies the run in markers. It has a digest beside the id, since another run may reuse the id.
     name: String,
     title: String,
     notes: String,
     column: Column,
     /// Each task, and whether it is done.
     tasks: Vec<(String, bool)>,
-    /// Each with a key that changes when it is news again.
+    /// Each comment's key and text. A comment is posted once for each key, so a key changes when there is news.
     comments: Vec<(String, String)>,
 }
 
@@ -39,18 +39,19 @@ fn digest(text: &str) -> String {
     format!("{:x}", Sha256::digest(text))[..8].to_owned()
 }
 
-/// Asana turns the address of a person's page into a mention, and nobody else's text may pass for a mark.
-fn harmless(text: &str, mask: Mask) -> String {
+/// Masks secrets, and breaks two things with a zero-width space: Asana's addresses, which it would turn into mentions,
+/// and text that looks like one of our markers.
+fn safe_for_board(text: &str, mask: Mask) -> String {
     let text = mask(&defuse::visible(text)).replace("asana.com/", "asana\u{200b}.com/");
-    text::head(text.replace(MARK, "[greenrail\u{200b}:").trim(), TEXT_CHARS)
+    text::head(text.replace(MARKER, "[greenrail\u{200b}:").trim(), TEXT_CHARS)
 }
 
 impl DesiredCard {
-    /// `view` is the run's own, which knows whether it is held.
+    /// `view` must be the view of `run`. It adds whether a process is working on the run.
     pub fn of(run: &Run, view: &RunView, mask: Mask) -> Self {
         let RunView { id, state, version, head, pull_request, .. } = view;
         let questions = view.waiting.iter().map(|wait| {
-            // Below its first line, any other kind of wait may quote a program's output.
+            // Only a decision is posted whole. Any other wait may quote a program's output below its first line.
             let (version, question) = match wait.kind {
                 WaitKind::Decision => (None, wait.question.clone()),
                 _ => (Some(version), text::headline(&mask(&wait.question), 500)),
@@ -65,11 +66,11 @@ impl DesiredCard {
             let mut lines = vec![format!("greenrail: {id} ended as {state}")];
             lines.extend(pull_request.clone());
             lines.extend(failed.take(20).map(|(task, class)| format!("{}: {} ({class})", task.id, task.state)));
-            let text = format!("{}\n\n{}", lines.join("\n"), proposal::without_goal(&run.account(), mask));
+            let text = format!("{}\n\n{}", lines.join("\n"), report::plain_text_without_goal(&run.account(), mask));
             (format!("{state} {head} {pull_request:?}"), text)
         });
-        let tasks = view.tasks.iter().take(MOST_SUBTASKS).map(|task| (task.id.clone(), task.state == TaskState::Done));
-        let notes = harmless(&view.goal, mask);
+        let tasks = view.tasks.iter().take(MAX_SUBTASKS).map(|task| (task.id.clone(), task.state == TaskState::Done));
+        let notes = safe_for_board(&view.goal, mask);
         Self {
             name: format!("{id}/{}", digest(&format!("{} {}", view.started, view.base))),
             title: text::headline(&notes, 200),
@@ -82,58 +83,62 @@ impl DesiredCard {
                 RunState::Failed | RunState::Aborted | RunState::Undone | RunState::Unreadable => Column::Failed,
             },
             tasks: tasks.collect(),
-            comments: questions.chain(report).map(|(key, text)| (digest(&key), harmless(&text, mask))).collect(),
+            comments: questions.chain(report).map(|(key, text)| (digest(&key), safe_for_board(&text, mask))).collect(),
         }
     }
 
-    fn mark(&self, what: &str) -> String {
-        format!("{MARK}{}/{what}]", self.name)
+    fn marker(&self, what: &str) -> String {
+        format!("{MARKER}{}/{what}]", self.name)
     }
 
-    /// Whether this is the card that was made for the run.
+    /// Whether this is the card that greenrail created for the run.
     pub fn owns(&self, card: &Card) -> bool {
-        card.notes.contains(&self.mark("run"))
+        card.notes.contains(&self.marker("run"))
     }
 
-    /// In the order in which to make them. With no card, the first adds one.
-    pub fn changes(&self, seen: Option<&CardDetails>, sections: &Sections) -> Vec<BoardChange> {
-        let add = || BoardChange::AddTask {
-            title: self.title.clone(),
-            notes: format!("{}\n\n{}", self.notes, self.mark("run")),
-        };
-        let mut changes = Vec::from_iter(seen.is_none().then(add));
+    /// The changes that bring the card up to date, in the order in which to make them. If the run has no card yet, the
+    /// first change adds one.
+    pub fn changes(&self, current: Option<&CardDetails>, sections: &Sections) -> Vec<BoardChange> {
+        let mut changes = Vec::new();
+        if current.is_none() {
+            let notes = format!("{}\n\n{}", self.notes, self.marker("run"));
+            changes.push(BoardChange::AddTask { title: self.title.clone(), notes });
+        }
         let section = section_of(sections, self.column);
-        if seen.is_none_or(|seen| self.should_move(seen, section, sections)) {
+        if current.is_none_or(|current| self.should_move(current, section, sections)) {
             changes.push(BoardChange::Move { section: section.to_owned() });
         }
         for (task, is_done) in self.tasks.iter().cloned() {
-            let notes = self.mark(&format!("task/{task}"));
+            let notes = self.marker(&format!("task/{task}"));
             let title = format!("greenrail: {task}");
-            match seen.and_then(|seen| seen.subtasks.iter().find(|subtask| subtask.notes.contains(&notes))) {
+            match current.and_then(|current| current.subtasks.iter().find(|subtask| subtask.notes.contains(&notes))) {
                 None => changes.push(BoardChange::AddSubtask { title, notes, is_done }),
                 Some(subtask) if subtask.is_done == is_done => {}
                 Some(subtask) => changes.push(BoardChange::SetDone { subtask: subtask.id.clone(), title, is_done }),
             }
         }
         for (key, text) in &self.comments {
-            let mark = self.mark(key);
-            if !seen.is_some_and(|seen| seen.comments.iter().any(|comment| comment.contains(&mark))) {
-                changes.push(BoardChange::Comment { text: format!("{text}\n\n{mark}") });
+            let marker = self.marker(key);
+            if !current.is_some_and(|current| current.comments.iter().any(|comment| comment.contains(&marker))) {
+                changes.push(BoardChange::Comment { text: format!("{text}\n\n{marker}") });
             }
         }
         changes
     }
 
-    /// Once a person has completed the card, or moved it on to a section of their own, it is theirs.
-    fn should_move(&self, seen: &CardDetails, to: &str, sections: &Sections) -> bool {
-        let Some(now) = seen.card.section.as_ref().filter(|now| !now.is_called(to) && !seen.card.is_done) else {
+    /// Whether to move the card to the section `to`. greenrail leaves a card alone once a person has completed it, or
+    /// has moved it to a section that greenrail does not use.
+    fn should_move(&self, current: &CardDetails, to: &str, sections: &Sections) -> bool {
+        let Some(section) =
+            current.card.section.as_ref().filter(|section| !section.is_called(to) && !current.card.is_done)
+        else {
             return false;
         };
-        let ours = format!("{MARK}{}/", self.name);
-        let has_been_moved =
-            seen.subtasks.iter().map(|it| &it.notes).chain(&seen.comments).any(|it| it.contains(&ours));
+        let ours = format!("{MARKER}{}/", self.name);
+        let mut texts = current.subtasks.iter().map(|subtask| &subtask.notes).chain(&current.comments);
+        let was_synced_before = texts.any(|text| text.contains(&ours));
         let columns = [Column::Working, Column::Waiting, Column::Done, Column::Failed];
-        !has_been_moved || columns.into_iter().any(|column| now.is_called(section_of(sections, column)))
+        !was_synced_before || columns.into_iter().any(|column| section.is_called(section_of(sections, column)))
     }
 }
 

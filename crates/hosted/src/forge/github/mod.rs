@@ -1,15 +1,17 @@
-//! GitHub and GitHub Enterprise. All is REST but review threads, since only GraphQL says which are resolved.
+//! The client for GitHub and GitHub Enterprise. It uses the REST API, except for review threads: only the GraphQL API
+//! says which of those are resolved.
 
 mod ci;
 
-use super::{Forge, differences};
+use super::{
+    client::Forge,
+    content::PullRequestContent,
+    pull_request::{ExistingPullRequest, PullState},
+    review::{self, Comment},
+};
 use crate::{
-    api::{self, Api, Fault, encoded},
-    forge::{
-        ExistingPullRequest, PullState,
-        proposal::PullRequestContent,
-        review::{self, Comment},
-    },
+    api::{Api, MAX_PAGES, error_messages, percent_encoded},
+    error::{Error, Result},
     ticket::TrackerItem,
 };
 use greenrail_types::{
@@ -20,6 +22,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use ureq::http::Method;
 
+/// What a token needs, as error messages say it.
 pub(super) const RIGHTS: &str =
     "the `repo` scope, or the permission to write pull requests and to read contents, issues, statuses and actions";
 
@@ -27,7 +30,6 @@ const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $af
   repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor }
     nodes { isResolved path line comments(last: 50) { nodes { id body state author { login } } } } } } } }";
-const MOST_THREAD_PAGES: usize = 200;
 
 pub(super) struct GitHub {
     pub api: Api,
@@ -105,7 +107,7 @@ struct Issue {
     pull_request: Option<IgnoredAny>,
 }
 
-/// An account that was deleted has no name.
+/// A user's name. The API gives none for a deleted account, which GitHub's pages call `ghost`.
 fn login(user: Option<&User>) -> String {
     user.map_or("ghost", |user| &user.login).to_owned()
 }
@@ -115,62 +117,70 @@ impl GitHub {
         format!("/repos/{}/{rest}", self.project.repo)
     }
 
-    /// `OWNER:BRANCH`.
+    /// A branch as `OWNER:BRANCH`, with the fork's owner if there is a fork.
     fn head(&self, branch: &str) -> String {
         let repo = self.project.fork.as_ref().unwrap_or(&self.project.repo);
         format!("{}:{branch}", repo.split('/').next().unwrap_or_default())
     }
 
-    fn threads(&self, number: u64) -> api::Result<Vec<Remark>> {
+    fn unresolved_threads(&self, number: u64) -> Result<Vec<Remark>> {
         let Project { api_url, repo, .. } = &self.project;
         let url = format!("{}/graphql", api_url.strip_suffix("/v3").unwrap_or(api_url));
         let (owner, name) = repo.split_once('/').unwrap_or_default();
         let mut remarks = Vec::new();
         let mut after = Value::Null;
-        for _ in 0..MOST_THREAD_PAGES {
+        for _ in 0..MAX_PAGES {
             let variables = json!({ "owner": owner, "name": name, "number": number, "after": after });
-            let reply = self.api.query(&url, &json!({ "query": THREADS, "variables": variables }))?;
+            let reply = self.api.graphql(&url, &json!({ "query": THREADS, "variables": variables }))?;
             let page = &reply["data"]["repository"]["pullRequest"]["reviewThreads"];
-            // GraphQL refuses with a 200.
+            // GraphQL reports missing rights with the status 200, no data, and a list of errors.
             let threads = Nodes::<Thread>::deserialize(page).map_err(|_| {
-                let said = self.api.quoted(&api::messages(&reply["errors"]).join(": "));
-                Fault::new(format!("GitHub gave no review threads ({said}); the token needs {RIGHTS}"))
+                let detail = self.api.masked_line(&error_messages(&reply["errors"]).join(": "));
+                Error::NoReviewThreads { detail, rights: RIGHTS }
             })?;
-            remarks.extend(threads.nodes.into_iter().filter(|thread| !thread.is_resolved).filter_map(|thread| {
+            for thread in threads.nodes.into_iter().filter(|thread| !thread.is_resolved) {
                 // The token's owner is shown their own review while they are still writing it.
-                let comments = thread.comments.nodes.into_iter().filter(|comment| comment.state != "PENDING");
-                let comments =
-                    comments.map(|it| Comment { author: login(it.author.as_ref()), id: it.id, body: it.body });
-                review::thread(thread.path.as_deref(), thread.line, &comments.collect::<Vec<_>>())
-            }));
+                let submitted = thread.comments.nodes.into_iter().filter(|comment| comment.state != "PENDING");
+                let comments: Vec<_> = submitted
+                    .map(|comment| Comment {
+                        author: login(comment.author.as_ref()),
+                        id: comment.id,
+                        body: comment.body,
+                    })
+                    .collect();
+                remarks.extend(review::thread(thread.path.as_deref(), thread.line, &comments));
+            }
             if page["pageInfo"]["hasNextPage"] != true {
                 return Ok(remarks);
             }
             after = page["pageInfo"]["endCursor"].clone();
         }
-        Err(self.api.endless())
+        Err(self.api.too_many_pages())
     }
 
     /// A request for changes stands until its reviewer approves, or it is dismissed.
-    fn requests_for_changes(&self, number: u64) -> api::Result<Vec<Remark>> {
-        let mut standing = Vec::<Comment>::new();
+    fn requests_for_changes(&self, number: u64) -> Result<Vec<Remark>> {
+        let mut open_requests = Vec::<Comment>::new();
         for review in self.api.list::<Review>(&self.path(format_args!("pulls/{number}/reviews")), "")? {
             let id = format!("review-{}", review.id);
             let author = login(review.user.as_ref());
             match review.state.as_str() {
-                "CHANGES_REQUESTED" => standing.push(Comment { id, author, body: review.body.unwrap_or_default() }),
-                "APPROVED" => standing.retain(|earlier| earlier.author != author),
+                "CHANGES_REQUESTED" => {
+                    open_requests.push(Comment { id, author, body: review.body.unwrap_or_default() })
+                }
+                "APPROVED" => open_requests.retain(|earlier| earlier.author != author),
                 _ => {}
             }
         }
-        Ok(standing.chunks(1).filter_map(|review| review::thread(None, None, review)).collect())
+        Ok(open_requests.chunks(1).filter_map(|review| review::thread(None, None, review)).collect())
     }
 }
 
 impl Forge for GitHub {
-    fn pull_requests(&self, branch: &str) -> api::Result<Vec<ExistingPullRequest>> {
-        let pulls =
-            self.api.list::<Pull>(&self.path("pulls"), &format!("state=all&head={}&", encoded(&self.head(branch))))?;
+    fn pull_requests(&self, branch: &str) -> Result<Vec<ExistingPullRequest>> {
+        let pulls = self
+            .api
+            .list::<Pull>(&self.path("pulls"), &format!("state=all&head={}&", percent_encoded(&self.head(branch))))?;
         let existing = |pull: Pull| ExistingPullRequest {
             id: PullRequest { number: pull.number, url: pull.html_url },
             state: match (pull.state.as_str(), pull.merged_at) {
@@ -184,7 +194,7 @@ impl Forge for GitHub {
             target: pull.base.name,
             head: pull.head.sha,
         };
-        // A filter that it cannot make sense of, it ignores.
+        // GitHub ignores a `head` filter that it cannot parse, so the branch is checked here again.
         Ok(pulls.into_iter().filter(|pull| pull.head.name == branch).map(existing).collect())
     }
 
@@ -192,43 +202,46 @@ impl Forge for GitHub {
         &self,
         branch: &str,
         PullRequestContent { title, body, target }: &PullRequestContent,
-    ) -> api::Result<PullRequest> {
+    ) -> Result<PullRequest> {
         let mut fields = json!({ "title": title, "body": body, "head": branch, "base": target, "draft": true });
         if let Some(fork) = &self.project.fork {
             // The owner alone does not name a fork within its parent's organisation.
             fields["head"] = self.head(branch).into();
             fields["head_repo"] = fork.as_str().into();
-            // By default it lets the parent's maintainers push to the fork, and refuses a token that may not grant that.
+            // By default GitHub lets the parent's maintainers push to the fork, and refuses a token that may not grant
+            // that.
             fields["maintainer_can_modify"] = false.into();
         }
         match self.api.create::<Opened>(&self.path("pulls"), &fields) {
             Ok(Opened { number, html_url }) => Ok(PullRequest { number, url: html_url }),
-            Err(fault) if fault.says("Draft pull requests are not supported") => Err(Fault::new(format!(
-                "{} cannot have draft pull requests, and greenrail opens no other kind; open one yourself, and \
-                 publishing will keep it up to date",
-                self.project.repo
-            ))),
-            Err(fault) => Err(fault),
+            // GitHub has no code for this error, only the message.
+            Err(Error::Rejected(response)) if response.message.contains("Draft pull requests are not supported") => {
+                Err(Error::DraftsNotSupported { repo: self.project.repo.clone() })
+            }
+            Err(error) => Err(error),
         }
     }
 
-    fn update(&self, pull: &ExistingPullRequest, proposal: &PullRequestContent) -> api::Result<()> {
-        let fields = differences(pull, proposal, ["title", "body", "base"]);
+    fn update(&self, pull: &ExistingPullRequest, content: &PullRequestContent) -> Result<()> {
+        let fields = content.changed_fields(pull, ["title", "body", "base"]);
         let path = self.path(format_args!("pulls/{}", pull.id.number));
-        self.api.repeatable::<IgnoredAny>(Method::PATCH, &path, &fields).map(drop)
+        self.api.update::<IgnoredAny>(Method::PATCH, &path, &fields).map(drop)
     }
 
-    fn remarks(&self, pull: &ExistingPullRequest) -> api::Result<Vec<Remark>> {
-        let said = [self.requests_for_changes(pull.id.number)?, self.threads(pull.id.number)?];
-        let jobs = pull.head.as_ref().map(|commit| self.failed_jobs(commit)).transpose()?;
-        Ok(said.into_iter().chain(jobs).flatten().collect())
+    fn remarks(&self, pull: &ExistingPullRequest) -> Result<Vec<Remark>> {
+        let mut remarks = self.requests_for_changes(pull.id.number)?;
+        remarks.extend(self.unresolved_threads(pull.id.number)?);
+        if let Some(commit) = &pull.head {
+            remarks.extend(self.failed_jobs(commit)?);
+        }
+        Ok(remarks)
     }
 
-    fn issue(&self, number: u64) -> api::Result<TrackerItem> {
+    fn issue(&self, number: u64) -> Result<TrackerItem> {
         let Issue { html_url: url, state, title, body, pull_request } =
             self.api.get(&self.path(format_args!("issues/{number}")))?;
         if pull_request.is_some() {
-            return Err(Fault::new(format!("{url} is a pull request; give the address of an issue")));
+            return Err(Error::NotAnIssue { url });
         }
         Ok(TrackerItem {
             url,
