@@ -1,4 +1,5 @@
-//! A role's file: YAML between two rules, then instructions.
+//! Splits a role's Markdown file into its front matter (the YAML between two `---` lines) and its body, and reads that
+//! YAML with line numbers.
 
 use greenrail_types::{lookalike, text};
 use serde::{
@@ -11,6 +12,7 @@ use std::fmt;
 
 pub const MAX_FILE_BYTES: usize = 256 << 10;
 
+/// A mistake in the file. Lines count from 1.
 #[derive(Debug)]
 pub struct FrontMatterError {
     pub line: usize,
@@ -18,17 +20,19 @@ pub struct FrontMatterError {
 }
 
 pub struct FrontMatterFile {
-    /// With the opening rule, so that YAML's line numbers are the file's.
+    /// The front matter. It keeps the opening `---`, so that the YAML parser's line numbers are the file's.
     yaml: String,
+    /// The line of the second `---`.
     pub closing_line: usize,
     pub body: String,
 }
 
+/// It is an error if anything but blank lines comes before the front matter.
 pub fn split(text: &str) -> Result<FrontMatterFile, FrontMatterError> {
     let lines: Vec<&str> = text.lines().collect();
     let first = lines.iter().position(|line| !line.trim().is_empty());
-    let mut rules = (0..lines.len()).filter(|&at| lines[at].trim_end() == "---");
-    match (rules.next(), rules.next()) {
+    let mut delimiters = (0..lines.len()).filter(|&at| lines[at].trim_end() == "---");
+    match (delimiters.next(), delimiters.next()) {
         (open, Some(close)) if open == first => Ok(FrontMatterFile {
             // YAML would take a no-break space for a letter.
             yaml: lookalike::plain_spaces(&lines[..close].join("\n")),
@@ -43,6 +47,7 @@ pub fn split(text: &str) -> Result<FrontMatterFile, FrontMatterError> {
 }
 
 impl FrontMatterFile {
+    /// The top-level keys and values, in order.
     pub fn entries(&self) -> Result<Vec<FrontMatterEntry>, FrontMatterError> {
         Ok(self.read::<Option<FrontMatterEntries>>()?.unwrap_or_default().0)
     }
@@ -58,13 +63,14 @@ impl FrontMatterFile {
     }
 }
 
+/// One `key: value` of the front matter.
 pub struct FrontMatterEntry {
     pub line: usize,
     pub key: String,
     pub value: Value,
 }
 
-/// A table with the place of each key, so that one bad entry does not hide the next.
+/// A YAML table as a list of entries. The caller checks each entry on its own, so one bad entry does not hide the next.
 #[derive(Default)]
 pub struct FrontMatterEntries(pub Vec<FrontMatterEntry>);
 

@@ -1,4 +1,4 @@
-//! Problems with their file and line, and the notebook that collects them.
+//! A mistake in a file or a flag, as it is reported to the user.
 
 use serde::Serialize;
 use std::fmt;
@@ -34,8 +34,9 @@ impl fmt::Display for Problems {
 
 impl std::error::Error for Problems {}
 
-/// Keeps a user's text from steering the terminal.
+/// Escapes control characters and those that change the direction of text, so that a user's text cannot control the
+/// terminal on which it is printed.
 pub fn printable(text: &str) -> String {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }

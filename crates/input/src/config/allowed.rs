@@ -1,31 +1,37 @@
-//! The allow-list: what a repository's file may set before the user has trusted it.
+//! The allow-list: which settings a repository's `greenrail.toml` may change before the user has trusted it. An
+//! untrusted file may describe its project and tighten limits. It may not raise spending, or reach outside the run.
 
 use super::{
-    Overrides,
     file::{ConfigFile, Named},
     settings,
 };
 use crate::reader::{de, diagnostics::Diagnostics, tree::Node};
-use greenrail_types::{config::Agent, time::Millis};
+use greenrail_types::{
+    config::{Agent, Overrides},
+    time::Millis,
+};
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Rule {
-    /// It describes the project, and cannot lift a cap.
-    Free,
-    /// Free if it is no more than the user's own value, or the default. Off is less than on.
+enum TrustRule {
+    /// Any value is allowed: the key describes the project, and cannot lift a cap.
+    Allowed,
+    /// Allowed if the value is at most the user's own, or else the default. `false` is less than `true`.
     AtMost,
-    /// Free if it is no less.
+    /// Allowed if the value is at least the user's own, or else the default.
     AtLeast,
     NeedsTrust,
 }
 
-/// Each rule with its keys. A key covers all below it, `*` is any text, and the first match counts. A key that is not
-/// here needs trust. Name a whole table only under `NeedsTrust`, or a key that is added to it would be let in unseen.
-const RULES: [(Rule, &[&str]); 5] = [
+/// Each rule with its keys. A key also covers all keys below it, `*` matches any text, and the first match wins. A key
+/// that is not listed needs trust.
+///
+/// List a whole table only under `NeedsTrust`. Otherwise a key that is later added to that table would be allowed
+/// without anyone deciding so.
+const RULES: [(TrustRule, &[&str]); 5] = [
     // These say where an agent sends its key, where it keeps its state, or what code is loaded into it.
     (
-        Rule::NeedsTrust,
+        TrustRule::NeedsTrust,
         &[
             "workspace.env.ANTHROPIC_*",
             "workspace.env.CLAUDE_*",
@@ -50,7 +56,7 @@ const RULES: [(Rule, &[&str]); 5] = [
         ],
     ),
     (
-        Rule::Free,
+        TrustRule::Allowed,
         &[
             "$schema",
             "checks",
@@ -76,7 +82,7 @@ const RULES: [(Rule, &[&str]); 5] = [
         ],
     ),
     (
-        Rule::AtMost,
+        TrustRule::AtMost,
         &[
             "run.max_cost_usd",
             "run.max_tokens",
@@ -115,9 +121,9 @@ const RULES: [(Rule, &[&str]); 5] = [
             "decisions.experiment",
         ],
     ),
-    (Rule::AtLeast, &["decisions.hard_gates.*", "limits.review_below_confidence"]),
+    (TrustRule::AtLeast, &["decisions.hard_gates.*", "limits.review_below_confidence"]),
     (
-        Rule::NeedsTrust,
+        TrustRule::NeedsTrust,
         &[
             // These decide who is paid, and what a call is taken to cost.
             "agents",
@@ -144,7 +150,7 @@ const RULES: [(Rule, &[&str]); 5] = [
     ),
 ];
 
-fn rule_of(path: &[&str]) -> Option<Rule> {
+fn rule_of(path: &[&str]) -> Option<TrustRule> {
     RULES.iter().find(|(_, keys)| keys.iter().any(|key| covers(key, path))).map(|(rule, _)| *rule)
 }
 
@@ -156,7 +162,8 @@ fn covers(pattern: &str, path: &[&str]) -> bool {
     pattern.split('.').count() <= path.len() && pattern.split('.').zip(path).all(matches)
 }
 
-/// Judges the keys of a repository's file against the user's own file.
+/// Decides which keys of a repository's file are allowed. It holds the limits of that file and of the user's file, to
+/// compare them.
 pub(super) struct AllowList {
     repository: Value,
     user: Value,
@@ -164,17 +171,17 @@ pub(super) struct AllowList {
 
 impl AllowList {
     pub(super) fn new(repository: &Node, user: &Node) -> Self {
-        Self { repository: bounds(repository), user: bounds(user) }
+        Self { repository: comparable_limits(repository), user: comparable_limits(user) }
     }
 
     pub(super) fn allows(&self, path: &[&str]) -> bool {
         let asked = path.iter().fold(&self.repository, |table, key| &table[key]);
         let own = path.iter().fold(&self.user, |table, key| &table[key]);
         match rule_of(path) {
-            Some(Rule::Free) => true,
-            Some(Rule::AtMost) => is_at_most(asked, own),
-            Some(Rule::AtLeast) => is_at_most(own, asked),
-            Some(Rule::NeedsTrust) | None => false,
+            Some(TrustRule::Allowed) => true,
+            Some(TrustRule::AtMost) => is_at_most(asked, own),
+            Some(TrustRule::AtLeast) => is_at_most(own, asked),
+            Some(TrustRule::NeedsTrust) | None => false,
         }
     }
 }
@@ -191,9 +198,11 @@ fn is_at_most(value: &Value, bound: &Value) -> bool {
     }
 }
 
-/// One file's bounds under their keys, in one unit each, with the defaults filled in.
-fn bounds(root: &Node) -> Value {
-    // On a copy, since reading marks bad values. Whoever loads the file reports those.
+/// One file's limits as JSON, under the same keys as in the file. Defaults are filled in, and each value is in one
+/// fixed unit, so that two files can be compared.
+fn comparable_limits(root: &Node) -> Value {
+    // Read a copy of the tree, since reading excludes invalid values from it. Those are reported when the file is
+    // loaded.
     let file: ConfigFile = de::read(&root.clone(), &mut Diagnostics::default()).unwrap_or_default();
     let run = settings::run(file.run, &Overrides::default(), 0);
     json!({
@@ -268,7 +277,7 @@ mod tests {
                 let covered: Vec<_> = keys.iter().filter(|path| covers(pattern, path)).collect();
                 assert!(!covered.is_empty(), "{pattern} is no key");
                 let is_one_key = covered.len() == 1 || pattern.ends_with('*');
-                assert!(*rule == Rule::NeedsTrust || is_one_key, "{pattern} lets a whole table in");
+                assert!(*rule == TrustRule::NeedsTrust || is_one_key, "{pattern} lets a whole table in");
             }
         }
     }

@@ -1,4 +1,5 @@
-//! The defaults that are data: models, prices, lockfiles and caches.
+//! Reads `defaults.toml`, which is compiled into the program. It holds the default models and prices, and the usual
+//! lockfiles and caches.
 
 use super::file::{Named, Price};
 use crate::reader::{
@@ -14,17 +15,18 @@ use serde::Deserialize;
 pub(super) struct Builtin {
     pub setup_inputs: Vec<String>,
     pub keep: Vec<String>,
+    /// The model whose price is assumed for an agent's own model when that has no known price.
     pub assumed_price: String,
-    pub models: IndexMap<String, UsualModel>,
+    pub models: IndexMap<String, BuiltinModel>,
     pub prices: Named<Price>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct UsualModel {
+pub(super) struct BuiltinModel {
     pub kind: AgentKind,
     pub tier: Tier,
     pub model: String,
-    /// The id that `model` is taken to be an alias of.
+    /// If `model` is an alias such as `sonnet`, the model whose price applies to it.
     pub priced_as: Option<String>,
 }
 

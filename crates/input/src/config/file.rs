@@ -1,4 +1,6 @@
-//! A configuration file as it is written. Everything is optional, since any layer may give any part.
+//! The keys of a configuration file, as serde types. Everything is optional, since any layer may give any part.
+//!
+//! The doc comments in this file are shown to users: they become the descriptions in the JSON Schema.
 
 use crate::{
     reader::{de::Spanned, schema::schema_of},
@@ -17,6 +19,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
+/// A table whose keys the user chooses, such as `[agents]`, in the order of the file.
 pub(super) type Named<T> = IndexMap<String, Spanned<T>>;
 
 /// The JSON Schema of a configuration file.

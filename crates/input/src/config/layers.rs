@@ -1,8 +1,9 @@
-//! Laying one file over another: tables merge, checks replace by name, and anything else replaces.
+//! Merges the configuration files in order. Tables are merged key by key, a check replaces an earlier one of the same
+//! name, and any other value replaces the earlier value.
 
 use super::{
-    ConfigSources,
     file::{Agent, Named},
+    sources::ConfigSources,
     trust::{self, SensitiveSettings},
     validate::read_layer,
 };
@@ -18,53 +19,56 @@ use crate::{
 use greenrail_types::check::Check;
 use indexmap::IndexMap;
 
+/// The result of merging the files.
 pub(super) struct Layers {
     pub merged: Node,
     pub checks: IndexMap<String, Check>,
+    /// The repository's settings that were left out because they are not trusted.
     pub untrusted: Option<SensitiveSettings>,
-    /// The agents that the repository's file declares, if they were left out for want of trust.
+    /// The agents that the repository's file declares, if they were left out because they are not trusted.
     pub untrusted_agents: Named<Agent>,
     pub warnings: Vec<String>,
     /// Whether some file could not be read at all.
-    pub broken: bool,
+    pub has_unreadable_file: bool,
 }
 
 impl Layers {
-    pub(super) fn of(inputs: &ConfigSources, diagnostics: &mut Diagnostics) -> Self {
+    pub(super) fn of(sources: &ConfigSources, diagnostics: &mut Diagnostics) -> Self {
         let mut layers = Self {
             merged: Node::empty_table(),
             checks: IndexMap::new(),
             untrusted: None,
             untrusted_agents: Named::new(),
             warnings: Vec::new(),
-            broken: false,
+            has_unreadable_file: false,
         };
-        if let Some(user) = inputs.user {
+        if let Some(user) = sources.user {
             layers.add(user, diagnostics, |_, root| root);
         }
-        if let Some(repository) = inputs.repository {
-            layers.add(repository, diagnostics, |layers, root| layers.trusted_part(root, repository.name, inputs));
+        if let Some(repository) = sources.repository {
+            layers.add(repository, diagnostics, |layers, root| layers.trusted_part(root, repository.name, sources));
         }
-        if let Some(extra) = inputs.extra {
+        if let Some(extra) = sources.extra {
             layers.add(extra, diagnostics, |_, root| root);
         }
         layers
     }
 
-    /// `admit` gives the part of the file that counts.
-    fn add(&mut self, source: SourceFile, diagnostics: &mut Diagnostics, admit: impl FnOnce(&mut Self, Node) -> Node) {
+    /// Validates a file and merges it in. `select` gives the part of the file that may be used.
+    fn add(&mut self, source: SourceFile, diagnostics: &mut Diagnostics, select: impl FnOnce(&mut Self, Node) -> Node) {
         let Some((root, checks)) = read_layer(source, diagnostics) else {
-            self.broken = true;
+            self.has_unreadable_file = true;
             return;
         };
-        let root = admit(self, root);
+        let root = select(self, root);
         self.add_checks(checks);
         overlay(&mut self.merged, root);
     }
 
-    fn trusted_part(&mut self, root: Node, file_name: &str, inputs: &ConfigSources) -> Node {
-        let (allowed, Some(sensitive)) = trust::split(&root, inputs.user) else { return root };
-        if inputs.trusted.contains(&sensitive.digest) {
+    /// All of the repository's file if the user has trusted it. Otherwise only its allowed part, with a warning.
+    fn trusted_part(&mut self, root: Node, file_name: &str, sources: &ConfigSources) -> Node {
+        let (allowed, Some(sensitive)) = trust::split(&root, sources.user) else { return root };
+        if sources.trusted.contains(&sensitive.digest) {
             return root;
         }
         self.warnings.push(format!(
@@ -87,12 +91,14 @@ fn overlay(under: &mut Node, over: Node) {
     match (&mut under.value, over.value) {
         (Value::Table(table), Value::Table(entries)) => {
             under.place = over.place;
-            for (key, node) in entries.into_iter().filter(|(_, node)| node.counts()) {
-                // Half of one price and half of another is nobody's price.
+            for (key, node) in entries.into_iter().filter(|(_, node)| node.is_present()) {
+                // A price replaces the earlier one as a whole. A mix of two prices would be wrong for any model.
                 let is_price = node.get("input").is_some() && node.get("output").is_some();
-                match table.get_mut(&key).filter(|old| old.counts() && !is_price) {
+                match table.get_mut(&key).filter(|old| old.is_present() && !is_price) {
                     Some(old) => overlay(old, node),
-                    None => drop(table.insert(key, node)),
+                    None => {
+                        table.insert(key, node);
+                    }
                 }
             }
         }

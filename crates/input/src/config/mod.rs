@@ -1,4 +1,5 @@
-//! Reading the layers of configuration into one [`Config`].
+//! Builds one [`Config`] from its layers. From lowest to highest they are: the built-in defaults, the user's file, the
+//! repository's `greenrail.toml`, the file of `--config`, and the flags.
 
 mod allowed;
 mod builtin;
@@ -7,11 +8,13 @@ mod layers;
 mod models;
 mod ranges;
 mod settings;
+mod sources;
 mod store;
 mod trust;
 mod validate;
 
 pub use file::config_schema;
+pub use sources::ConfigSources;
 pub use store::{LOCAL_STORE, store_address};
 pub use trust::{SensitiveSettings, sensitive};
 pub(crate) use validate::validate_layer;
@@ -29,46 +32,27 @@ use crate::{
 use file::ConfigFile;
 use greenrail_types::{
     check::Check,
-    config::{AgentKind, Config, HostSettings, Overrides, OwnModel},
-    ids::AgentName,
+    config::{Config, HostSettings},
     lookalike::quoted,
 };
 use layers::Layers;
-use std::collections::{BTreeMap, BTreeSet};
-
-/// All that decides a configuration. Files that do not exist are `None`.
-#[derive(Clone, Debug, Default)]
-pub struct ConfigSources<'a> {
-    pub user: Option<SourceFile<'a>>,
-    /// `greenrail.toml`. Its sensitive settings count only if `trusted` holds their digest.
-    pub repository: Option<SourceFile<'a>>,
-    /// `--config`.
-    pub extra: Option<SourceFile<'a>>,
-    pub overrides: Overrides,
-    /// The [`SensitiveSettings::digest`]s that the user has accepted for this repository.
-    pub trusted: BTreeSet<String>,
-    /// The kinds whose [`AgentKind::program`] is on PATH.
-    pub found: Vec<AgentKind>,
-    /// These replace the default models of their agents, unless models or tiers are declared.
-    pub own_models: BTreeMap<AgentName, OwnModel>,
-    pub cores: usize,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct LoadedConfig {
     pub config: Config,
     pub host: HostSettings,
     pub warnings: Vec<String>,
-    /// The repository's sensitive settings, if they were left out for want of trust.
+    /// The repository's sensitive settings, if they were left out because the user has not trusted them.
     pub untrusted: Option<SensitiveSettings>,
     /// Whether a file or flag gave a check, even one that was then skipped. If so, none should be inferred.
     pub declares_checks: bool,
 }
 
-/// Lays the files and flags over the built-in defaults. Having no agent at all is no problem until a model is needed.
-pub fn load(inputs: &ConfigSources) -> Result<LoadedConfig, Problems> {
+/// Merges the files and flags over the built-in defaults. Having no agent is not a problem here, only when a model is
+/// needed.
+pub fn load(sources: &ConfigSources) -> Result<LoadedConfig, Problems> {
     let mut diagnostics = Diagnostics::default();
-    let loaded = resolve(inputs, &mut diagnostics);
+    let loaded = resolve(sources, &mut diagnostics);
     diagnostics.finish(loaded)
 }
 
@@ -80,7 +64,7 @@ pub fn read_checks(source: SourceFile) -> Result<Vec<Check>, Problems> {
     diagnostics.finish(checks)
 }
 
-/// Takes out the checks that `--skip-check` names. The error names those that there are not.
+/// Removes the checks that `--skip-check` names. The error has a message for each name that no check has.
 pub fn skip_checks(checks: &mut Vec<Check>, names: &[String]) -> Result<(), Vec<String>> {
     let known = || checks.iter().map(|check| check.name.as_str());
     let unknown = names.iter().filter(|name| known().all(|known| known != *name));
@@ -90,33 +74,38 @@ pub fn skip_checks(checks: &mut Vec<Check>, names: &[String]) -> Result<(), Vec<
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
-fn resolve(inputs: &ConfigSources, diagnostics: &mut Diagnostics) -> Option<LoadedConfig> {
+fn resolve(sources: &ConfigSources, diagnostics: &mut Diagnostics) -> Option<LoadedConfig> {
     let builtin = builtin::read(diagnostics)?;
-    let mut layers = Layers::of(inputs, diagnostics);
-    let flags = &inputs.overrides;
+    let mut layers = Layers::of(sources, diagnostics);
+    let flags = &sources.overrides;
     layers.add_checks(flags.registered_checks.clone());
     layers.add_checks(flag_checks(&flags.checks, diagnostics));
     ranges::check_flags(flags, diagnostics);
-    // What a broken file would have declared is unknown, so references to it cannot be judged.
-    let Layers { merged, checks, untrusted, untrusted_agents, warnings, broken: false } = layers else { return None };
+    // If a file could not be parsed, stop here. It may declare agents or models that other files name, and those would
+    // wrongly be reported as unknown.
+    let Layers { merged, checks, untrusted, untrusted_agents, warnings, has_unreadable_file: false } = layers else {
+        return None;
+    };
 
     let mut checks: Vec<_> = checks.into_values().collect();
     let declares_checks = !checks.is_empty();
     if declares_checks && let Err(errors) = skip_checks(&mut checks, &flags.skip_checks) {
-        let flag = diagnostics.open("--skip-check", None);
-        errors.into_iter().for_each(|message| diagnostics.add(flag, message));
+        let flag = diagnostics.add_source("--skip-check", None);
+        for message in errors {
+            diagnostics.add(flag, message);
+        }
     }
     let file: ConfigFile = de::read(&merged, diagnostics)?;
     let declared =
         models::Declared { agents: file.agents, models: file.models, tiers: file.tiers, prices: file.prices };
-    let fleet = models::resolve(declared, &builtin, inputs, &untrusted_agents, diagnostics);
+    let catalog = models::resolve(declared, &builtin, sources, &untrusted_agents, diagnostics);
     let panes = file.run.host.unwrap_or_default();
     let config = Config {
-        run: settings::run(file.run, flags, inputs.cores),
+        run: settings::run(file.run, flags, sources.cores),
         limits: file.limits,
-        agents: fleet.agents,
-        models: fleet.models,
-        tiers: fleet.tiers,
+        agents: catalog.agents,
+        models: catalog.models,
+        tiers: catalog.tiers,
         reserves: settings::reserves(file.reserves),
         health: settings::health(file.health),
         checks,
@@ -137,9 +126,15 @@ fn resolve(inputs: &ConfigSources, diagnostics: &mut Diagnostics) -> Option<Load
     Some(LoadedConfig { config, host, warnings, untrusted, declares_checks })
 }
 
+/// The checks that `--check` gives.
 fn flag_checks(lines: &[String], diagnostics: &mut Diagnostics) -> Vec<Check> {
-    let place = diagnostics.open("--check", None);
-    let commands = lines.iter().filter_map(|line| parse_command(line).map_err(|why| diagnostics.add(place, why)).ok());
-    let entries = commands.map(|argv| Spanned { place, value: argv.into() }).collect();
+    let place = diagnostics.add_source("--check", None);
+    let mut entries = Vec::new();
+    for line in lines {
+        match parse_command(line) {
+            Ok(argv) => entries.push(Spanned { place, value: argv.into() }),
+            Err(message) => diagnostics.add(place, message),
+        }
+    }
     checks::resolve(entries, diagnostics)
 }

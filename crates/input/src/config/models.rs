@@ -1,9 +1,10 @@
-//! Agents, the models that they serve, and the tiers that list those.
+//! Resolves `[agents]`, `[models]`, `[prices]` and `[tiers]`. It adds the default agents and models where the files
+//! declare none, checks the names by which the tables refer to each other, and finds each model's price.
 
 use super::{
-    ConfigSources,
-    builtin::{Builtin, UsualModel},
+    builtin::{Builtin, BuiltinModel},
     file::{self, Named},
+    sources::ConfigSources,
 };
 use crate::{
     reader::{
@@ -23,6 +24,7 @@ use greenrail_types::{
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+/// The four tables as the files give them.
 pub(super) struct Declared {
     pub agents: Named<file::Agent>,
     pub models: Named<file::Model>,
@@ -30,40 +32,49 @@ pub(super) struct Declared {
     pub prices: Named<file::Price>,
 }
 
+/// The resolved agents, models and tiers.
 #[derive(Default)]
-pub(super) struct Fleet {
+pub(super) struct Catalog {
     pub agents: IndexMap<AgentName, Agent>,
     pub models: IndexMap<ModelName, Model>,
     pub tiers: IndexMap<Tier, Vec<ModelName>>,
 }
 
-struct Builder<'a> {
-    fleet: Fleet,
+struct CatalogBuilder<'a> {
+    catalog: Catalog,
     builtin: &'a Builtin,
     prices: HashMap<String, Price>,
     /// The only tier of each built-in model. Any other model serves on every tier.
-    homes: HashMap<ModelName, Tier>,
-    /// Agents that were declared and refused. To name one is no further problem.
-    refused: HashSet<String>,
+    builtin_tiers: HashMap<ModelName, Tier>,
+    /// Agents whose declaration is invalid. That is reported already, so a model that names one is not reported too.
+    invalid_agents: HashSet<String>,
     diagnostics: &'a mut Diagnostics,
 }
 
 pub(super) fn resolve(
     declared: Declared,
     builtin: &Builtin,
-    inputs: &ConfigSources,
+    sources: &ConfigSources,
     untrusted: &Named<file::Agent>,
     diagnostics: &mut Diagnostics,
-) -> Fleet {
+) -> Catalog {
     let prices = builtin.prices.iter().chain(&declared.prices);
     let prices = prices.filter_map(|(id, given)| Some((id.clone(), price(given, diagnostics)?))).collect();
-    let (homes, refused) = Default::default();
-    let mut builder = Builder { fleet: Fleet::default(), builtin, prices, homes, refused, diagnostics };
+
+    let mut builder = CatalogBuilder {
+        catalog: Catalog::default(),
+        builtin,
+        prices,
+        builtin_tiers: HashMap::new(),
+        invalid_agents: HashSet::new(),
+        diagnostics,
+    };
     if declared.agents.is_empty() {
-        AgentKind::ALL
-            .into_iter()
-            .filter(|kind| inputs.found.contains(kind))
-            .for_each(|kind| drop(builder.usual_agent(kind)));
+        for kind in AgentKind::ALL {
+            if sources.found.contains(&kind) {
+                builder.find_or_add_agent(kind);
+            }
+        }
     }
     for (name, agent) in declared.agents {
         builder.declare_agent(name, agent);
@@ -73,18 +84,18 @@ pub(super) fn resolve(
     }
     if declared.models.is_empty() {
         let none = BTreeMap::new();
-        builder.add_default_models(if declared.tiers.is_empty() { &inputs.own_models } else { &none });
+        builder.add_default_models(if declared.tiers.is_empty() { &sources.own_models } else { &none });
     }
     for (name, model) in declared.models {
         builder.declare_model(name, model);
     }
     builder.fill_tiers(declared.tiers);
-    builder.fleet
+    builder.catalog
 }
 
-/// What a model's maker may call it, where a cloud or a gateway has put a prefix before that and a version after it, as
-/// in `us.anthropic.claude-haiku-4-5-20251001-v1:0`.
-fn makers_ids(id: &str) -> impl Iterator<Item = &str> {
+/// The ids under which a model's maker may list it. A cloud or a gateway adds a prefix and a version, as in
+/// `us.anthropic.claude-haiku-4-5-20251001-v1:0`. This drops the version, and then the prefixes one by one.
+fn base_model_ids(id: &str) -> impl Iterator<Item = &str> {
     let versions = ["@", "[", "-20", "-v1", "-v2"].into_iter().filter_map(|mark| id.find(mark));
     let id = &id[..versions.min().unwrap_or(id.len())];
     std::iter::once(id).chain(id.match_indices(['.', '/']).map(move |(at, _)| &id[at + 1..]))
@@ -115,7 +126,7 @@ fn usual_command(kind: AgentKind) -> Option<Argv> {
 
 fn price(given: &Spanned<file::Price>, diagnostics: &mut Diagnostics) -> Option<Price> {
     for (key, _) in [("input", &given.input), ("output", &given.output)].iter().filter(|(_, usd)| usd.is_none()) {
-        diagnostics.lacks(
+        diagnostics.add_missing_key(
             given.place,
             key,
             format!("this price has no `{key}`; give it in dollars for a million tokens"),
@@ -130,8 +141,9 @@ fn price(given: &Spanned<file::Price>, diagnostics: &mut Diagnostics) -> Option<
     })
 }
 
-impl Builder<'_> {
-    /// Names reach commit trailers, environment variables and the terminal.
+impl CatalogBuilder<'_> {
+    /// The names of agents and models appear in commit trailers, environment variables and the terminal, so they must
+    /// be one short line.
     fn check_name(&mut self, name: &str, place: Place) {
         if name.trim().is_empty() || name.len() > 100 || name.contains(char::is_control) {
             self.diagnostics.add(place, format!("{} cannot be a name; use one short line of text", quoted(name)));
@@ -143,46 +155,50 @@ impl Builder<'_> {
         self.check_name(&name, place);
         let label = format!("agent {}", quoted(&name));
         let kind = given.kind.or(kind_named(&name));
-        // Many programs speak ACP, and one whose `command` is missing must not turn into another.
+        // An `acp` agent gets no default command. Many programs speak ACP, and a forgotten `command` must not start a
+        // different one.
         let usual = kind.filter(|kind| *kind != AgentKind::Acp).and_then(usual_command);
         match (kind, given.command.take().map(|command| command.0).or(usual)) {
             (Some(kind), Some(command)) => {
-                self.fleet.agents.insert(AgentName::new(name), agent(kind, command, given));
+                self.catalog.agents.insert(AgentName::new(name), agent(kind, command, given));
                 return;
             }
             _ if self.diagnostics.is_full() => {}
             (None, _) => {
                 let kinds = greenrail_types::text::list(AgentKind::ALL);
-                self.diagnostics.lacks(place, "kind", format!("{label} has no `kind`; give one of {kinds}"));
+                self.diagnostics.add_missing_key(place, "kind", format!("{label} has no `kind`; give one of {kinds}"));
             }
-            (Some(_), None) => self.diagnostics.lacks(place, "command", format!("{label} has no `command`; add one")),
+            (Some(_), None) => {
+                self.diagnostics.add_missing_key(place, "command", format!("{label} has no `command`; add one"))
+            }
         }
-        self.refused.insert(name);
+        self.invalid_agents.insert(name);
     }
 
-    /// A repository that brings a program of its own means that one, so no other agent is paid in its place.
+    /// Reports an untrusted agent that has a program of its own. The repository means that program, so silently paying
+    /// for another agent in its place would be wrong.
     fn require_trust_for_own_program(&mut self, name: &str, given: &Spanned<file::Agent>) {
         let has_no_usual_program = matches!(given.kind.or(kind_named(name)), Some(AgentKind::Acp | AgentKind::Command));
-        if has_no_usual_program && given.command.is_some() && !self.fleet.agents.contains_key(&AgentName::new(name)) {
+        if has_no_usual_program && given.command.is_some() && !self.catalog.agents.contains_key(&AgentName::new(name)) {
             let message =
                 format!("the `command` of agent {} counts only once you trust it; run greenrail trust", quoted(name));
             self.diagnostics.add(given.place, message);
-            self.refused.insert(name.to_owned());
+            self.invalid_agents.insert(name.to_owned());
         }
     }
 
     /// The first agent of this kind, or else a new one that runs the kind's usual program.
-    fn usual_agent(&mut self, kind: AgentKind) -> Option<AgentName> {
-        if let Some((name, _)) = self.fleet.agents.iter().find(|(_, agent)| agent.kind == kind) {
+    fn find_or_add_agent(&mut self, kind: AgentKind) -> Option<AgentName> {
+        if let Some((name, _)) = self.catalog.agents.iter().find(|(_, agent)| agent.kind == kind) {
             return Some(name.clone());
         }
-        let name = Some(AgentName::new(kind.to_string())).filter(|name| !self.fleet.agents.contains_key(name))?;
-        self.fleet.agents.insert(name.clone(), agent(kind, usual_command(kind)?, file::Agent::default()));
+        let name = Some(AgentName::new(kind.to_string())).filter(|name| !self.catalog.agents.contains_key(name))?;
+        self.catalog.agents.insert(name.clone(), agent(kind, usual_command(kind)?, file::Agent::default()));
         Some(name)
     }
 
     fn add_default_models(&mut self, own_models: &BTreeMap<AgentName, OwnModel>) {
-        let agents: Vec<_> = self.fleet.agents.iter().map(|(name, agent)| (name.clone(), agent.kind)).collect();
+        let agents: Vec<_> = self.catalog.agents.iter().map(|(name, agent)| (name.clone(), agent.kind)).collect();
         for (agent, kind) in agents {
             if let Some(own) = own_models.get(&agent) {
                 self.add_own_model(own, agent, kind);
@@ -191,45 +207,46 @@ impl Builder<'_> {
             let mut usual = self.builtin.models.iter().filter(|(_, model)| model.kind == kind).peekable();
             if usual.peek().is_none() {
                 let own = Model::new(agent.clone(), None);
-                self.fleet.models.insert(self.free_name(agent.as_str(), &agent), own);
+                self.catalog.models.insert(self.unused_name(agent.as_str(), &agent), own);
             }
             for (name, model) in usual {
-                self.add_builtin_model(self.free_name(name, &agent), model, agent.clone());
+                self.add_builtin_model(self.unused_name(name, &agent), model, agent.clone());
             }
         }
     }
 
-    /// Nobody gave this model to greenrail with a price, so it gets one in any case: the cap must hold by default.
+    /// Adds the model that the agent's own settings choose. If its price is unknown it gets an assumed one, since the
+    /// spending cap must hold by default.
     fn add_own_model(&mut self, own: &OwnModel, agent: AgentName, kind: AgentKind) {
         let known = own.priced_as.iter().chain(&own.model).find_map(|id| self.known_price(id, kind));
         let (price, origin) = match known {
             Some(price) => (Some(price), Origin::Agent),
             None => (self.prices.get(&self.builtin.assumed_price).copied(), Origin::AgentUnpriced),
         };
-        let name = self.free_name(agent.as_str(), &agent);
-        self.fleet.models.insert(name, Model { price, origin, ..Model::new(agent, own.model.clone()) });
+        let name = self.unused_name(agent.as_str(), &agent);
+        self.catalog.models.insert(name, Model { price, origin, ..Model::new(agent, own.model.clone()) });
     }
 
-    /// A second agent of one kind has the same models under other names.
-    fn free_name(&self, name: &str, agent: &AgentName) -> ModelName {
-        let taken = self.fleet.models.contains_key(&ModelName::new(name));
+    /// `name`, or `agent/name` if that is taken: a second agent of the same kind has the same default models.
+    fn unused_name(&self, name: &str, agent: &AgentName) -> ModelName {
+        let taken = self.catalog.models.contains_key(&ModelName::new(name));
         ModelName::new(if taken { format!("{agent}/{name}") } else { name.to_owned() })
     }
 
-    fn add_builtin_model(&mut self, name: ModelName, usual: &UsualModel, agent: AgentName) {
+    fn add_builtin_model(&mut self, name: ModelName, usual: &BuiltinModel, agent: AgentName) {
         let price = self.known_price(&usual.model, usual.kind);
-        self.homes.insert(name.clone(), usual.tier.clone());
+        self.builtin_tiers.insert(name.clone(), usual.tier.clone());
         let model = Model { price, ..Model::new(agent, Some(usual.model.clone())) };
-        self.fleet.models.insert(name, model);
+        self.catalog.models.insert(name, model);
     }
 
-    /// An alias such as `sonnet` means something only to the kind of agent that resolves it.
+    /// The price of a model by its id. An alias such as `sonnet` is resolved only for the kind of agent that knows it.
     fn known_price(&self, id: &str, kind: AgentKind) -> Option<Price> {
         let price_of = |id: &str| {
             let alias = self.builtin.models.values().find(|usual| usual.kind == kind && usual.model == id);
             self.prices.get(id).or_else(|| self.prices.get(alias?.priced_as.as_ref()?)).copied()
         };
-        price_of(id).or_else(|| makers_ids(id).find_map(price_of))
+        price_of(id).or_else(|| base_model_ids(id).find_map(price_of))
     }
 
     fn declare_model(&mut self, name: String, Spanned { place, value: given }: Spanned<file::Model>) {
@@ -238,48 +255,51 @@ impl Builder<'_> {
         let id = given.model.unwrap_or_else(|| name.clone());
         let price = match given.price {
             Some(own) => price(&own, self.diagnostics),
-            None => self.fleet.agents.get(&agent).and_then(|agent| self.known_price(&id, agent.kind)),
+            None => self.catalog.agents.get(&agent).and_then(|agent| self.known_price(&id, agent.kind)),
         };
         let reserve = given.reserve_usd.map(|usd| usd.0);
         let model = Model { effort: given.effort, price, reserve, ..Model::new(agent, Some(id)) };
-        self.fleet.models.insert(ModelName::new(name), model);
+        self.catalog.models.insert(ModelName::new(name), model);
     }
 
-    /// After a problem, a name that no agent has.
+    /// The agent that serves a model. After a problem, the result is only a placeholder.
     fn agent_of(&mut self, model: &str, given: Option<Spanned<String>>, place: Place) -> AgentName {
         let Some(given) = given else {
-            if self.fleet.agents.len() + self.refused.len() != 1 {
+            if self.catalog.agents.len() + self.invalid_agents.len() != 1 {
                 let message = format!("model {} has no `agent`; name the one that serves it", quoted(model));
-                self.diagnostics.lacks(place, "agent", message);
+                self.diagnostics.add_missing_key(place, "agent", message);
             }
-            return self.fleet.agents.keys().next().cloned().unwrap_or(AgentName::new(""));
+            return self.catalog.agents.keys().next().cloned().unwrap_or(AgentName::new(""));
         };
         let name = AgentName::new(given.as_str());
-        if self.fleet.agents.contains_key(&name) || self.refused.contains(given.as_str()) || self.diagnostics.is_full()
+        if self.catalog.agents.contains_key(&name)
+            || self.invalid_agents.contains(given.as_str())
+            || self.diagnostics.is_full()
         {
             return name;
         }
-        kind_named(&given).and_then(|kind| self.usual_agent(kind)).unwrap_or_else(|| {
-            let hint = suggestion(&given, self.fleet.agents.keys().map(AgentName::as_str));
+        kind_named(&given).and_then(|kind| self.find_or_add_agent(kind)).unwrap_or_else(|| {
+            let hint = suggestion(&given, self.catalog.agents.keys().map(AgentName::as_str));
             let message = format!("model {} names the unknown agent {}; {hint}", quoted(model), quoted(&given));
             self.diagnostics.add(given.place, message);
             name
         })
     }
 
+    /// Resolves a name in `[tiers]`. A built-in model that is named there is added, with its agent if need be.
     fn candidate(&mut self, given: &Spanned<String>) -> Option<ModelName> {
         let name = ModelName::new(given.as_str());
-        if self.fleet.models.contains_key(&name) {
+        if self.catalog.models.contains_key(&name) {
             return Some(name);
         }
         if let Some(usual) = self.builtin.models.get(given.as_str())
-            && let Some(agent) = self.usual_agent(usual.kind)
+            && let Some(agent) = self.find_or_add_agent(usual.kind)
         {
             self.add_builtin_model(name.clone(), usual, agent);
             return Some(name);
         }
-        if !self.refused.contains(given.as_str()) && !self.diagnostics.is_full() {
-            let hint = suggestion(given, self.fleet.models.keys().map(ModelName::as_str));
+        if !self.invalid_agents.contains(given.as_str()) && !self.diagnostics.is_full() {
+            let hint = suggestion(given, self.catalog.models.keys().map(ModelName::as_str));
             self.diagnostics.add(given.place, format!("[tiers] names the unknown model {}; {hint}", quoted(given)));
         }
         None
@@ -292,16 +312,19 @@ impl Builder<'_> {
             let candidates: IndexSet<_> = names.iter().filter_map(|name| self.candidate(name)).collect();
             own.insert(tier.0, candidates.into_iter().collect());
         }
+        // If no standard tier lists a model, every model goes to the tiers that it serves.
         if ladder.iter().all(|tier| own[tier].is_empty()) {
             for tier in &ladder {
-                let serves = |name: &&ModelName| self.homes.get(*name).is_none_or(|home| home == tier);
-                own[tier] = self.fleet.models.keys().filter(serves).cloned().collect();
+                let serves =
+                    |name: &&ModelName| self.builtin_tiers.get(*name).is_none_or(|only_tier| only_tier == tier);
+                own[tier] = self.catalog.models.keys().filter(serves).cloned().collect();
             }
         }
+        // An empty tier borrows the models of the nearest tier above it, or else of the highest tier that has any.
         for tier in own.keys() {
             let upward = std::iter::successors(Some(tier.clone()), Tier::above);
             let mut lenders = upward.chain(ladder.iter().rev().cloned()).map(|lender| &own[&lender]);
-            self.fleet.tiers.insert(tier.clone(), lenders.find(|list| !list.is_empty()).cloned().unwrap_or_default());
+            self.catalog.tiers.insert(tier.clone(), lenders.find(|list| !list.is_empty()).cloned().unwrap_or_default());
         }
     }
 }

@@ -1,6 +1,6 @@
-//! Values of the right type that would still stall a run, or that can only be a slip.
+//! Reports values that have the right type but make no sense, such as `parallel = 0`, an empty name, or a path outside
+//! the repository.
 
-use super::Overrides;
 use crate::{
     reader::{
         diagnostics::Diagnostics,
@@ -8,10 +8,10 @@ use crate::{
     },
     values::paths::unsafe_path,
 };
-use greenrail_types::lookalike::quoted;
+use greenrail_types::{config::Overrides, lookalike::quoted};
 
 #[derive(Clone, Copy)]
-enum Rule {
+enum ValueRule {
     Between(f64, f64),
     NotBlank,
     /// Not blank, and not something that git would take for an option.
@@ -19,13 +19,13 @@ enum Rule {
     Path,
 }
 
-use Rule::{Between, NotBlank, Path, Remote};
+use ValueRule::{Between, NotBlank, Path, Remote};
 
-const SLOTS: Rule = Between(1.0, 1024.0);
-const TOKENS: Rule = Between(1.0, 1e15);
+const SLOTS: ValueRule = Between(1.0, 1024.0);
+const TOKENS: ValueRule = Between(1.0, 1e15);
 
-/// Each rule with the keys that it binds; for a list, each item. `*` is any key.
-const RULES: [(Rule, &[&str]); 14] = [
+/// Each rule with the keys that it applies to. For a list it applies to each item, and `*` matches any key.
+const RULES: [(ValueRule, &[&str]); 14] = [
     (SLOTS, &["run.parallel", "run.check_parallel"]),
     (TOKENS, &["run.max_tokens"]),
     (Between(0.0, 1e15), &["reserves.*.tokens"]),
@@ -84,10 +84,11 @@ const RULES: [(Rule, &[&str]); 14] = [
     (Path, &["tests.files", "tests.settings", "tests.ignore"]),
 ];
 
-impl Rule {
-    fn broken_by(self, value: &Value) -> Option<String> {
+impl ValueRule {
+    /// The message for a value that breaks this rule.
+    fn violation(self, value: &Value) -> Option<String> {
         match (self, value) {
-            (Between(..), Value::Integer(number)) => self.broken_by(&Value::Float(*number as f64)),
+            (Between(..), Value::Integer(number)) => self.violation(&Value::Float(*number as f64)),
             (Between(least, most), Value::Float(number)) if !(least..=most).contains(number) => {
                 Some(format!("{number} is out of range; give a number from {least} to {most}"))
             }
@@ -102,14 +103,18 @@ impl Rule {
         }
     }
 
+    /// Follows the keys in `rest` down from `node`, and checks the values at their end. `path` is the way to `node`,
+    /// for messages.
     fn apply(self, node: &Node, path: &str, rest: &[&str], diagnostics: &mut Diagnostics) {
         match rest {
-            _ if !node.counts() => {}
+            _ if !node.is_present() => {}
             [] => {
-                if let Some(message) = self.broken_by(&node.value) {
+                if let Some(message) = self.violation(&node.value) {
                     diagnostics.add(node.place, format!("{path}: {message}"));
                 }
-                node.items().iter().for_each(|item| self.apply(item, path, rest, diagnostics));
+                for item in node.items() {
+                    self.apply(item, path, rest, diagnostics);
+                }
             }
             [step, rest @ ..] => {
                 for (key, inner) in node.entries().filter(|(key, _)| *step == "*" || key == step) {
@@ -133,8 +138,8 @@ pub(super) fn check_flags(flags: &Overrides, diagnostics: &mut Diagnostics) {
     let parallel = flags.parallel.map(|count| count as f64);
     let max_tokens = flags.max_tokens.map(|count| count as f64);
     for (flag, rule, number) in [("--parallel", SLOTS, parallel), ("--max-tokens", TOKENS, max_tokens)] {
-        if let Some(message) = number.and_then(|number| rule.broken_by(&Value::Float(number))) {
-            let place = diagnostics.open(flag, None);
+        if let Some(message) = number.and_then(|number| rule.violation(&Value::Float(number))) {
+            let place = diagnostics.add_source(flag, None);
             diagnostics.add(place, message);
         }
     }

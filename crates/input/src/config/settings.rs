@@ -1,28 +1,29 @@
-//! Filling in the defaults of the plain sections.
+//! Turns each simple section of the merged configuration file into its settings: a flag wins over the file, and the
+//! file over the default.
 
-use super::{Overrides, builtin::Builtin, file};
+use super::{builtin::Builtin, file};
 use crate::values::scalar;
 use greenrail_types::{
     config::{
-        AsanaSettings, ForgeSettings, HealthSettings, NotifySettings, PoolSettings, Reserves, RunSettings,
+        AsanaSettings, ForgeSettings, HealthSettings, NotifySettings, Overrides, PoolSettings, Reserves, RunSettings,
         StoreSettings, WorkspaceSettings,
     },
     money::Amount,
 };
 
 pub(super) fn run(file: file::Run, flags: &Overrides, cores: usize) -> RunSettings {
-    let usual = RunSettings::default();
+    let defaults = RunSettings::default();
     let max_cost = flags.max_cost.or(file.max_cost_usd.map(|usd| usd.0));
     RunSettings {
-        parallel: flags.parallel.or(file.parallel).unwrap_or(usual.parallel),
-        check_parallel: file.check_parallel.unwrap_or(usual.check_parallel.max(cores / 2)),
-        max_cost: max_cost.unwrap_or(usual.max_cost),
+        parallel: flags.parallel.or(file.parallel).unwrap_or(defaults.parallel),
+        check_parallel: file.check_parallel.unwrap_or(defaults.check_parallel.max(cores / 2)),
+        max_cost: max_cost.unwrap_or(defaults.max_cost),
         max_cost_is_set: max_cost.is_some(),
         max_tokens: flags.max_tokens.or(file.max_tokens),
-        attempts: file.attempts.unwrap_or(usual.attempts),
-        planner: flags.planner.or(file.planner).unwrap_or(usual.planner),
+        attempts: file.attempts.unwrap_or(defaults.attempts),
+        planner: flags.planner.or(file.planner).unwrap_or(defaults.planner),
         timeout: flags.timeout.or(file.timeout.map(|timeout| timeout.0)),
-        on_conflict: file.on_conflict.unwrap_or(usual.on_conflict),
+        on_conflict: file.on_conflict.unwrap_or(defaults.on_conflict),
         language: file.language,
         project: file.project,
         on_workers: false,
@@ -30,25 +31,25 @@ pub(super) fn run(file: file::Run, flags: &Overrides, cores: usize) -> RunSettin
 }
 
 pub(super) fn reserves(file: file::Reserves) -> Reserves {
-    let usual = Reserves::default();
-    let amount = |given: file::Reserve, usual: Amount| Amount {
-        cost: given.usd.map_or(usual.cost, |usd| usd.0),
-        tokens: given.tokens.unwrap_or(usual.tokens),
+    let defaults = Reserves::default();
+    let amount = |given: file::Reserve, defaults: Amount| Amount {
+        cost: given.usd.map_or(defaults.cost, |usd| usd.0),
+        tokens: given.tokens.unwrap_or(defaults.tokens),
     };
     Reserves {
-        fast: amount(file.fast, usual.fast),
-        balanced: amount(file.balanced, usual.balanced),
-        frontier: amount(file.frontier, usual.frontier),
+        fast: amount(file.fast, defaults.fast),
+        balanced: amount(file.balanced, defaults.balanced),
+        frontier: amount(file.frontier, defaults.frontier),
     }
 }
 
 pub(super) fn health(file: file::Health) -> HealthSettings {
-    let usual = HealthSettings::default();
+    let defaults = HealthSettings::default();
     HealthSettings {
-        patience: file.patience.map_or(usual.patience, |span| span.0),
-        quota: file.quota.map_or(usual.quota, |span| span.0),
-        rate_limit: file.rate_limit.map_or(usual.rate_limit, |span| span.0),
-        unavailable: file.unavailable.map_or(usual.unavailable, |span| span.0),
+        patience: file.patience.map_or(defaults.patience, |span| span.0),
+        quota: file.quota.map_or(defaults.quota, |span| span.0),
+        rate_limit: file.rate_limit.map_or(defaults.rate_limit, |span| span.0),
+        unavailable: file.unavailable.map_or(defaults.unavailable, |span| span.0),
     }
 }
 
@@ -65,7 +66,7 @@ pub(super) fn workspace(file: file::Workspace, builtin: Builtin) -> WorkspaceSet
 
 pub(super) fn store(file: file::Store, flags: &Overrides) -> StoreSettings {
     StoreSettings {
-        url: super::store::shared(flags.store_url.clone().filter(|url| !url.is_empty()).or(file.url)),
+        url: super::store::unless_local(flags.store_url.clone().filter(|url| !url.is_empty()).or(file.url)),
         exchange: file.exchange,
         lease: file.lease.map_or(StoreSettings::default().lease, |span| span.0),
     }
@@ -81,13 +82,13 @@ pub(super) fn forge(file: file::Forge) -> ForgeSettings {
 }
 
 pub(super) fn notify(file: file::Notify) -> NotifySettings {
-    let usual = NotifySettings::default();
+    let defaults = NotifySettings::default();
     NotifySettings {
-        desktop: file.desktop.unwrap_or(usual.desktop),
+        desktop: file.desktop.unwrap_or(defaults.desktop),
         webhook: file.webhook.map(|url| url.0),
         command: file.command.map(|command| command.0),
-        timeout: file.timeout.map_or(usual.timeout, |span| span.0),
-        keep_awake: file.keep_awake.unwrap_or(usual.keep_awake),
+        timeout: file.timeout.map_or(defaults.timeout, |span| span.0),
+        keep_awake: file.keep_awake.unwrap_or(defaults.keep_awake),
     }
 }
 

@@ -1,6 +1,7 @@
-//! Which store holds the runs. Every command needs this, also those that must work while other settings are wrong.
+//! Finds the address of the store that holds the runs, without loading the whole configuration. Every command needs the
+//! store, and some commands must work while other settings are wrong.
 
-use super::{ConfigSources, trust};
+use super::{sources::ConfigSources, trust};
 use crate::{
     problem::Problems,
     reader::{
@@ -10,41 +11,46 @@ use crate::{
     },
 };
 
-/// As an address, this machine's own store. It overrides a shared one from a lower layer.
+/// The address that stands for this machine's own store. It lets a higher layer switch off a shared store that a lower
+/// layer names.
 pub const LOCAL_STORE: &str = "sqlite";
 
-pub(super) fn shared(address: Option<String>) -> Option<String> {
+/// The address of a shared store, or `None` if `address` means the local one.
+pub(super) fn unless_local(address: Option<String>) -> Option<String> {
     address.filter(|address| !["", LOCAL_STORE].contains(&address.trim()))
 }
 
-/// What [`super::load`] would give as the store's `url`. Only a mistake that may hide that is a problem here.
-pub fn store_address(inputs: &ConfigSources) -> Result<Option<String>, Problems> {
-    let mut address = inputs.overrides.store_url.clone();
+/// The same store `url` as [`super::load`] gives. A mistake in a file is an error here only if it may hide that
+/// address.
+pub fn store_address(sources: &ConfigSources) -> Result<Option<String>, Problems> {
+    let mut address = sources.overrides.store_url.clone();
     let is_trusted = |root: &Node| {
-        trust::split(root, inputs.user).1.is_some_and(|sensitive| inputs.trusted.contains(&sensitive.digest))
+        trust::split(root, sources.user).1.is_some_and(|sensitive| sources.trusted.contains(&sensitive.digest))
     };
     if address.is_none() {
-        address = address_in(inputs.extra, |_| true)?;
+        address = address_in(sources.extra, |_| true)?;
     }
     if address.is_none() {
-        address = address_in(inputs.repository, is_trusted)?;
+        address = address_in(sources.repository, is_trusted)?;
     }
     if address.is_none() {
-        address = address_in(inputs.user, |_| true)?;
+        address = address_in(sources.user, |_| true)?;
     }
-    Ok(shared(address))
+    Ok(unless_local(address))
 }
 
-fn address_in(source: Option<SourceFile>, counts: impl Fn(&Node) -> bool) -> Result<Option<String>, Problems> {
+/// The store's `url` in one file, if `may_use` accepts that file.
+fn address_in(source: Option<SourceFile>, may_use: impl Fn(&Node) -> bool) -> Result<Option<String>, Problems> {
     let Some(source) = source else { return Ok(None) };
     let mut diagnostics = Diagnostics::default();
     let Some(root) = parse::parse_file(source, &mut diagnostics) else {
+        // The file cannot be parsed. If it mentions a store, fail rather than use the wrong one.
         let text = encoding_rs::UTF_8.decode(source.bytes).0;
         let may_name_one = text.split(|c: char| !c.is_alphanumeric()).any(|word| word == "store");
         return if may_name_one { diagnostics.finish(None) } else { Ok(None) };
     };
     match root.get("store").and_then(|store| store.get("url")).map(|url| &url.value) {
-        Some(Value::Text(address)) if counts(&root) => Ok(Some(address.clone())),
+        Some(Value::Text(address)) if may_use(&root) => Ok(Some(address.clone())),
         _ => Ok(None),
     }
 }

@@ -1,6 +1,7 @@
-//! The settings of a repository's file that are not on the allow-list, and so count only once they are trusted.
+//! Finds the settings in a repository's file that are not on the allow-list. They take effect only after `greenrail
+//! trust` has accepted exactly these settings.
 
-use super::{ConfigSources, allowed::AllowList, validate::read_layer};
+use super::{allowed::AllowList, sources::ConfigSources, validate::read_layer};
 use crate::{
     problem::{Problems, printable},
     reader::{
@@ -12,10 +13,10 @@ use crate::{
 use sha2::{Digest, Sha256};
 use std::fmt;
 
-/// The sensitive settings of one file. Shown, it lists them one to a line.
+/// The settings of one file that need trust. `Display` lists them one to a line.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct SensitiveSettings {
-    /// Of exactly `settings`: formatting, order and other keys do not change it.
+    /// The SHA-256 of `settings`. The file's formatting, the order of its keys and its other keys do not change it.
     pub digest: String,
     /// Dotted keys, as in `agents.mine.command`.
     pub keys: Vec<String>,
@@ -30,14 +31,15 @@ impl fmt::Display for SensitiveSettings {
 }
 
 /// What `greenrail trust` would accept in the repository's file. `None` if it has nothing that needs trust.
-pub fn sensitive(inputs: &ConfigSources) -> Result<Option<SensitiveSettings>, Problems> {
-    let Some(repository) = inputs.repository else { return Ok(None) };
+pub fn sensitive(sources: &ConfigSources) -> Result<Option<SensitiveSettings>, Problems> {
+    let Some(repository) = sources.repository else { return Ok(None) };
     let mut diagnostics = Diagnostics::default();
-    let found = read_layer(repository, &mut diagnostics).map(|(root, _)| split(&root, inputs.user).1);
+    let found = read_layer(repository, &mut diagnostics).map(|(root, _)| split(&root, sources.user).1);
     diagnostics.finish(found)
 }
 
-/// Divides a repository's file into what counts without trust, and what needs it. `user` is the user's own file.
+/// Splits a repository's file into the tree that is allowed without trust, and the settings that need trust. `user` is
+/// the user's own file.
 pub(super) fn split(root: &Node, user: Option<SourceFile>) -> (Node, Option<SensitiveSettings>) {
     let user = user.and_then(|user| parse::parse_file(user, &mut Diagnostics::default()));
     let allowed = AllowList::new(root, &user.unwrap_or_else(Node::empty_table));
@@ -50,10 +52,10 @@ pub(super) fn split(root: &Node, user: Option<SourceFile>) -> (Node, Option<Sens
     (kept, (!found.is_empty()).then_some(SensitiveSettings { digest, keys, settings }))
 }
 
-/// Adds each key that is left out to `found`, with its value. A table that is left with nothing goes too, since an
-/// empty one such as `[agents.pi]` declares something by itself.
+/// The allowed part of `node`. Each key that is left out is added to `found`, with its value. A table that ends up
+/// empty is left out too, since even an empty `[agents.pi]` declares an agent.
 fn allowed_part(node: &Node, path: &[&str], allowed: &AllowList, found: &mut Vec<(String, String)>) -> Option<Node> {
-    let entries: Vec<_> = node.entries().filter(|(_, inner)| inner.counts()).collect();
+    let entries: Vec<_> = node.entries().filter(|(_, inner)| inner.is_present()).collect();
     if !entries.is_empty() {
         let kept = entries.into_iter().filter_map(|(key, inner)| {
             let path = [path, &[key.as_str()]].concat();
@@ -72,6 +74,7 @@ fn allowed_part(node: &Node, path: &[&str], allowed: &AllowList, found: &mut Vec
     None
 }
 
+/// A value as the user is shown it, and as it goes into the digest.
 fn literal(node: &Node) -> String {
     match &node.value {
         Value::Bool(flag) => flag.to_string(),
@@ -84,7 +87,8 @@ fn literal(node: &Node) -> String {
     }
 }
 
-/// Quotes a key that could be taken for several.
+/// Appends `key` to a dotted path. A key with a dot or another special character is quoted, so that it cannot pass for
+/// several keys.
 fn dotted(path: &str, key: &str) -> String {
     let is_bare = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     let key = if is_bare { key.to_owned() } else { serde_json::Value::from(key).to_string() };

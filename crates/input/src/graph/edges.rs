@@ -1,4 +1,4 @@
-//! The edges between tasks: that they lead somewhere, and never round in a circle.
+//! Validates the dependencies between tasks: ids are unique, every edge names a task, and there is no cycle.
 
 use super::tasks::UnlinkedTask;
 use crate::{
@@ -6,57 +6,61 @@ use crate::{
         de::Spanned,
         diagnostics::{Diagnostics, Place},
     },
-    suggest::nearest,
+    suggest::{Nearest, nearest},
 };
 use greenrail_types::{ids::TaskId, lookalike::quoted};
 use std::collections::{HashMap, hash_map::Entry};
 
-/// Looking for a near id reads every id, so only the first few problems get a suggestion.
-const SUGGESTIONS: usize = 10;
+/// Searching for a similar id reads every id, so only the first few unknown ids get a suggestion.
+const MAX_SUGGESTIONS: usize = 10;
+/// Of a long cycle, a message shows this many tasks from each end.
 const CYCLE_ENDS_SHOWN: usize = 10;
 
-/// For each task, the tasks of the same list that it waits for.
+/// For each task, the positions of the tasks in the same list that it waits for.
 pub(super) struct Edges(Vec<Vec<Spanned<usize>>>);
 
-/// `outside` knows the tasks that are not in this list, and that an edge may still name.
+/// `exists_outside` says whether a task that is not in this list exists already, so that an edge may name it.
 pub(super) fn check(
-    unlinked: &[UnlinkedTask],
-    outside: &dyn Fn(&TaskId) -> bool,
+    tasks: &[UnlinkedTask],
+    exists_outside: &dyn Fn(&TaskId) -> bool,
     diagnostics: &mut Diagnostics,
 ) -> Edges {
     let mut positions: HashMap<&str, usize> = HashMap::new();
-    for (position, draft) in unlinked.iter().enumerate() {
-        let Some(place) = draft.id_place else { continue };
-        match positions.entry(draft.spec.id.as_str()) {
-            Entry::Vacant(free) => drop(free.insert(position)),
+    for (position, task) in tasks.iter().enumerate() {
+        let Some(place) = task.id_place else { continue };
+        match positions.entry(task.spec.id.as_str()) {
+            Entry::Vacant(free) => {
+                free.insert(position);
+            }
             Entry::Occupied(taken) => {
-                let first = unlinked[*taken.get()].id_place.and_then(|place| diagnostics.line(place));
+                let first = tasks[*taken.get()].id_place.and_then(|place| diagnostics.line(place));
                 let first = first.map(|line| format!(" (first on line {line})")).unwrap_or_default();
                 diagnostics.add(place, format!("duplicate task id {}{first}; rename one", quoted(taken.key())));
             }
         }
     }
-    let mut edges = Vec::with_capacity(unlinked.len());
-    let mut suggestions = 0..SUGGESTIONS;
-    for draft in unlinked {
+    let mut edges = Vec::with_capacity(tasks.len());
+    let mut suggestions_left = MAX_SUGGESTIONS;
+    for task in tasks {
         let mut inputs = Vec::new();
-        for Spanned { place, value: target } in &draft.inputs {
+        for Spanned { place, value: target } in &task.inputs {
             match positions.get(target.as_str()) {
-                _ if draft.id_place.is_some() && target == draft.spec.id.as_str() => {
-                    diagnostics
-                        .add(*place, format!("{} depends on itself, which is a cycle; remove that", draft.label));
+                _ if task.id_place.is_some() && target == task.spec.id.as_str() => {
+                    diagnostics.add(*place, format!("{} depends on itself, which is a cycle; remove that", task.label));
                 }
                 Some(position) => inputs.push(Spanned { place: *place, value: *position }),
-                None if outside(&TaskId::new(target)) => {}
+                None if exists_outside(&TaskId::new(target)) => {}
                 None => {
-                    let ids = unlinked.iter().map(|other| other.spec.id.as_str());
-                    let ids = ids.filter(|id| *id != draft.spec.id.as_str());
-                    let hint = match suggestions.next().and_then(|_| nearest(target, ids)) {
-                        Some((meant, true)) => format!("did you mean {}?", quoted(meant)),
+                    let ids = tasks.iter().map(|other| other.spec.id.as_str());
+                    let ids = ids.filter(|id| *id != task.spec.id.as_str());
+                    let similar = if suggestions_left > 0 { nearest(target, ids) } else { None };
+                    suggestions_left = suggestions_left.saturating_sub(1);
+                    let hint = match similar {
+                        Some(Nearest { word: meant, is_close: true }) => format!("did you mean {}?", quoted(meant)),
                         _ => "add that task, or remove the edge".to_owned(),
                     };
                     diagnostics
-                        .add(*place, format!("{} names the unknown task {}; {hint}", draft.label, quoted(target)));
+                        .add(*place, format!("{} names the unknown task {}; {hint}", task.label, quoted(target)));
                 }
             }
         }
@@ -65,13 +69,14 @@ pub(super) fn check(
         edges.push(inputs);
     }
     let edges = Edges(edges);
-    edges.report_cycles(unlinked, diagnostics);
+    edges.report_cycles(tasks, diagnostics);
     edges
 }
 
 impl Edges {
-    /// A depth-first walk with a stack of its own, since a chain may be as long as the graph.
-    fn report_cycles(&self, unlinked: &[UnlinkedTask], diagnostics: &mut Diagnostics) {
+    /// Finds cycles by a depth-first search. It keeps its own stack, since recursion over a chain of 10,000 tasks could
+    /// overflow.
+    fn report_cycles(&self, tasks: &[UnlinkedTask], diagnostics: &mut Diagnostics) {
         #[derive(Clone, Copy, PartialEq)]
         enum Visit {
             NotYet,
@@ -98,8 +103,8 @@ impl Edges {
                         path.push((input, self.0[input].iter()));
                     }
                     Visit::OnPath { depth } if !diagnostics.is_full() => {
-                        let tasks = path[depth..].iter().map(|(task, _)| *task).chain([input]);
-                        report_cycle(tasks.map(|task| unlinked[task].spec.id.as_str()).collect(), place, diagnostics);
+                        let cycle = path[depth..].iter().map(|(task, _)| *task).chain([input]);
+                        report_cycle(cycle.map(|task| tasks[task].spec.id.as_str()).collect(), place, diagnostics);
                     }
                     Visit::OnPath { .. } | Visit::Done => {}
                 }
@@ -112,8 +117,12 @@ impl Edges {
         let mut reached = vec![false; self.0.len()];
         let mut frontier = vec![task];
         while let Some(task) = frontier.pop() {
-            let inputs = self.0[task].iter().map(|input| input.value);
-            frontier.extend(inputs.filter(|input| !std::mem::replace(&mut reached[*input], true)));
+            for input in &self.0[task] {
+                if !reached[input.value] {
+                    reached[input.value] = true;
+                    frontier.push(input.value);
+                }
+            }
         }
         reached
     }

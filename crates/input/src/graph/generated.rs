@@ -1,10 +1,11 @@
-//! Tasks that models make. They cannot bring checks, models or access of their own.
+//! Validates the tasks that a model generates: a planner's plan, or the `new_tasks` in an agent's result.
 //!
-//! Every error is worded for the model that is to correct it.
+//! A model may not choose checks, models or access rights. Every error is worded for the model, which gets it back to
+//! correct its answer.
 
 use super::{
     edges::{self, Edges},
-    tasks::{DefaultsFile, TaskFile, TaskResolver, UnlinkedTask, usual_role},
+    tasks::{DefaultsFile, TaskFile, TaskResolver, UnlinkedTask, default_role},
 };
 use crate::{
     embedded_json::values_in,
@@ -29,8 +30,8 @@ use serde_json::{Value, json};
 use std::collections::HashSet;
 
 /// The id under which a run's planner works.
-const PLAN: &str = "plan";
-/// Keys that are the user's or the controller's to give.
+const PLANNER_TASK_ID: &str = "plan";
+/// Keys that only the user or greenrail itself may set.
 const RESERVED_KEYS: [&str; 15] = [
     "checks",
     "tier",
@@ -49,7 +50,7 @@ const RESERVED_KEYS: [&str; 15] = [
     "finalJudgment",
 ];
 
-/// Those of [`MadeTask`].
+/// The keys of [`GeneratedTask`].
 const TASK_KEYS: [&str; 10] = [
     "id",
     "requirements",
@@ -63,7 +64,7 @@ const TASK_KEYS: [&str; 10] = [
     "acceptance",
 ];
 
-/// What the run can still take.
+/// What a run allows its models to generate.
 pub struct GenerationLimits<'a> {
     pub roles: &'a Roles,
     /// Whether the run already has this task. Edges may name it; a new task may not take its id.
@@ -75,12 +76,12 @@ pub struct GenerationLimits<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Plan {
-    tasks: Vec<Spanned<MadeTask>>,
+    tasks: Vec<Spanned<GeneratedTask>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct MadeTask {
+struct GeneratedTask {
     id: Option<Spanned<String>>,
     requirements: Option<Spanned<String>>,
     kind: Option<TaskKind>,
@@ -95,15 +96,15 @@ struct MadeTask {
     acceptance: Option<Vec<Spanned<String>>>,
 }
 
-/// The `new_tasks` of an agent's result.
-pub fn from_agent(tasks: &[Value], allowed: &GenerationLimits) -> Result<Vec<TaskSpec>, Vec<String>> {
+/// Validates the `new_tasks` of an agent's result.
+pub fn from_agent(tasks: &[Value], limits: &GenerationLimits) -> Result<Vec<TaskSpec>, Vec<String>> {
     let mut diagnostics = Diagnostics::default();
-    let made = read(&json!({ "tasks": tasks }), allowed, &mut diagnostics);
-    finish(made.map(|(unlinked, _)| unlinked), diagnostics)
+    let validated = read(&json!({ "tasks": tasks }), limits, &mut diagnostics);
+    finish(validated.map(|(unlinked, _)| unlinked), diagnostics)
 }
 
-/// A planner's graph: JSON that stands bare, in a fence, or amid prose.
-pub fn from_planner(answer: &str, allowed: &GenerationLimits) -> Result<Vec<TaskSpec>, Vec<String>> {
+/// Finds the plan in a planner's answer, and validates it.
+pub fn from_planner(answer: &str, limits: &GenerationLimits) -> Result<Vec<TaskSpec>, Vec<String>> {
     let shape = r#"answer with one JSON object: {"tasks": [{"id": "…", "requirements": "…"}]}"#;
     let has_tasks = |value: &Value| value.get("tasks").is_some() || value[0].get("requirements").is_some();
     let mut plan = match values_in(answer).filter(has_tasks).last() {
@@ -122,40 +123,42 @@ pub fn from_planner(answer: &str, allowed: &GenerationLimits) -> Result<Vec<Task
         let is_other_task = |value: &Value| *value != own_id && value.as_str().is_some_and(|id| ids.contains(id));
         let names_others =
             |value: &Value| is_other_task(value) || value.as_array().is_some_and(|all| all.iter().any(is_other_task));
-        // A misspelt key stays, for its error: passing over `depend_on` would change the plan. So would `blocked_by`.
-        let is_meant = |key: &str| {
+        // Unknown keys are dropped, except where that would lose an edge. A misspelt key such as `depend_on` is kept,
+        // so that it is reported. An invented key that names other tasks, such as `blocked_by`, is an error too.
+        let resembles_known_key = |key: &str| {
             nearest(key, TASK_KEYS)
-                .is_some_and(|(known, is_like)| is_like && key.to_lowercase().starts_with(&known[..1]))
+                .is_some_and(|known| known.is_close && key.to_lowercase().starts_with(&known.word[..1]))
         };
         let mut entries = task.as_object().into_iter().flatten();
-        if let Some((key, _)) = entries.find(|(key, value)| !is_meant(key) && names_others(value)) {
+        if let Some((key, _)) = entries.find(|(key, value)| !resembles_known_key(key) && names_others(value)) {
             let key = text::head(key, 100);
             return Err(vec![format!("unknown key `{key}`; list the tasks that must come first under `depends_on`")]);
         }
-        drop_extra_keys(task, is_meant);
+        drop_extra_keys(task, resembles_known_key);
     }
     let mut diagnostics = Diagnostics::default();
-    let made = read(&plan, allowed, &mut diagnostics);
-    if let Some((unlinked, edges)) = &made {
+    let validated = read(&plan, limits, &mut diagnostics);
+    if let Some((unlinked, edges)) = &validated {
         report_overlaps(unlinked, edges, &mut diagnostics);
     }
-    finish(made.map(|(unlinked, _)| unlinked), diagnostics)
+    finish(validated.map(|(unlinked, _)| unlinked), diagnostics)
 }
 
-/// Models add keys of their own, such as `title` or `rationale`. A reserved key stays, for its error.
-fn drop_extra_keys(table: &mut Value, is_meant: impl Fn(&str) -> bool) {
+/// Drops the keys that models like to add, such as `title` or `rationale`. A reserved key is kept, so that it is
+/// reported.
+fn drop_extra_keys(table: &mut Value, resembles_known_key: impl Fn(&str) -> bool) {
     if let Some(table) = table.as_object_mut() {
-        table.retain(|key, _| RESERVED_KEYS.contains(&key.as_str()) || is_meant(key));
+        table.retain(|key, _| RESERVED_KEYS.contains(&key.as_str()) || resembles_known_key(key));
     }
 }
 
-fn read(plan: &Value, allowed: &GenerationLimits, diagnostics: &mut Diagnostics) -> Option<(Vec<UnlinkedTask>, Edges)> {
-    let start = diagnostics.open("", None);
+fn read(plan: &Value, limits: &GenerationLimits, diagnostics: &mut Diagnostics) -> Option<(Vec<UnlinkedTask>, Edges)> {
+    let start = diagnostics.add_source("", None);
     let count = plan["tasks"].as_array().map_or(0, Vec::len);
-    if count > allowed.room {
-        let hint = if allowed.room == 0 { "do the work in this task instead" } else { "merge or drop some" };
+    if count > limits.room {
+        let hint = if limits.room == 0 { "do the work in this task instead" } else { "merge or drop some" };
         diagnostics
-            .add(start, format!("too many tasks: {count} given, and at most {} may be made; {hint}", allowed.room));
+            .add(start, format!("too many tasks: {count} given, and at most {} may be made; {hint}", limits.room));
         return None;
     }
     let root = parse::tree_from_json(plan, start);
@@ -164,33 +167,33 @@ fn read(plan: &Value, allowed: &GenerationLimits, diagnostics: &mut Diagnostics)
         refuse_reserved_keys(task, &format!("tasks[{index}]"), diagnostics);
     }
     let tasks = de::read::<Plan>(&root, diagnostics)?.tasks;
-    let mut resolver = TaskResolver::new(allowed.roles, DefaultsFile::default(), diagnostics);
+    let mut resolver = TaskResolver::new(limits.roles, DefaultsFile::default(), diagnostics);
     let unlinked: Vec<_> =
-        tasks.into_iter().enumerate().map(|(at, task)| resolver.draft(at, as_written(task))).collect();
-    for draft in &unlinked {
-        if draft.spec.id.as_str() == PLAN || (allowed.exists)(&draft.spec.id) {
-            diagnostics.add(draft.place, format!("the id of {} is taken; choose another", draft.label));
+        tasks.into_iter().enumerate().map(|(index, task)| resolver.resolve(index, to_task_file(task))).collect();
+    for task in &unlinked {
+        if task.spec.id.as_str() == PLANNER_TASK_ID || (limits.exists)(&task.spec.id) {
+            diagnostics.add(task.place, format!("the id of {} is taken; choose another", task.label));
         }
     }
-    let edges = edges::check(&unlinked, allowed.exists, diagnostics);
+    let edges = edges::check(&unlinked, limits.exists, diagnostics);
     Some((unlinked, edges))
 }
 
 fn refuse_reserved_keys(table: &Node, owner: &str, diagnostics: &mut Diagnostics) {
     for (key, node) in table.entries().filter(|(key, _)| RESERVED_KEYS.contains(&key.as_str())) {
-        node.refused.set(true);
+        node.excluded.set(true);
         diagnostics.add(node.place, format!("{owner} may not set `{key}`, which only the user can; remove it"));
     }
 }
 
-fn as_written(Spanned { place, value: task }: Spanned<MadeTask>) -> Spanned<TaskFile> {
-    // With the role named, the tier is that role's.
-    let usual = || Spanned { place, value: usual_role(task.kind.unwrap_or_default()).to_string() };
+fn to_task_file(Spanned { place, value: task }: Spanned<GeneratedTask>) -> Spanned<TaskFile> {
+    // Always name a role, so that the task gets that role's tier.
+    let default = || Spanned { place, value: default_role(task.kind.unwrap_or_default()).to_string() };
     let value = TaskFile {
         id: task.id,
         requirements: task.requirements,
         kind: task.kind,
-        role: Some(task.role.unwrap_or_else(usual)),
+        role: Some(task.role.unwrap_or_else(default)),
         deliverable: task.deliverable,
         depends_on: task.depends_on,
         context_from: task.context_from,
@@ -202,12 +205,13 @@ fn as_written(Spanned { place, value: task }: Spanned<MadeTask>) -> Spanned<Task
     Spanned { place, value }
 }
 
+/// Reports two changesets that may run at the same time and may change the same files.
 fn report_overlaps(unlinked: &[UnlinkedTask], edges: &Edges, diagnostics: &mut Diagnostics) {
     let upstream: Vec<_> = (0..unlinked.len()).map(|task| edges.upstream_of(task)).collect();
-    // Paths that were given and refused have their own problem.
+    // Invalid `owned_paths` are reported already. Do not treat them as missing, which would mean every path.
     let writes =
-        |draft: &UnlinkedTask| draft.spec.is_changeset() && !diagnostics.is_suppressed(draft.place, "owned_paths");
-    let writers: Vec<_> = unlinked.iter().enumerate().filter(|(_, draft)| writes(draft)).collect();
+        |task: &UnlinkedTask| task.spec.is_changeset() && !diagnostics.is_suppressed(task.place, "owned_paths");
+    let writers: Vec<_> = unlinked.iter().enumerate().filter(|(_, task)| writes(task)).collect();
     for (nth, &(a, later)) in writers.iter().enumerate() {
         for &(b, earlier) in &writers[..nth] {
             if !upstream[a][b] && !upstream[b][a] && paths_overlap(&later.spec.owned_paths, &earlier.spec.owned_paths) {
@@ -224,7 +228,7 @@ fn report_overlaps(unlinked: &[UnlinkedTask], edges: &Edges, diagnostics: &mut D
 
 fn finish(unlinked: Option<Vec<UnlinkedTask>>, diagnostics: Diagnostics) -> Result<Vec<TaskSpec>, Vec<String>> {
     match diagnostics.finish(unlinked) {
-        Ok(unlinked) => Ok(unlinked.into_iter().map(|draft| draft.spec).collect()),
+        Ok(unlinked) => Ok(unlinked.into_iter().map(|task| task.spec).collect()),
         Err(Problems(problems)) => Err(problems.into_iter().map(|problem| problem.message).collect()),
     }
 }

@@ -1,4 +1,5 @@
-//! Reading a user's graph.
+//! Task graphs: reads and validates the file that a user wrote, and writes a graph back as such a file. [`generated`]
+//! does the reading for tasks that a model proposes.
 
 mod edges;
 pub mod generated;
@@ -40,11 +41,12 @@ use tasks::{DefaultsFile, JudgmentFile, TaskFile, TaskResolver, UnlinkedTask, in
 
 pub(crate) const MAX_TASKS: usize = 10_000;
 
-/// Keys that only pi-orchestrator's requests have.
+/// Keys that only pi-orchestrator's requests have. A graph with one of them gets that program's default order of
+/// commits.
 const PI_KEYS: [&str; 6] = ["budgetMs", "modelClass", "dependsOn", "contextFrom", "finalChecks", "finalJudgment"];
 const CHECK_HINT: &str = "add `checks` to the task or [[checks]] to greenrail.toml, or pass --check CMD or --unchecked";
 
-/// What a graph is held against.
+/// What a graph is validated against.
 #[derive(Clone, Copy)]
 pub struct GraphContext<'a> {
     pub roles: &'a Roles,
@@ -101,16 +103,16 @@ pub fn read(source: SourceFile, context: &GraphContext) -> Result<Graph, Problem
     diagnostics.finish(graph)
 }
 
-/// "Every changeset needs a check": its own, one of the repository's, or a final one.
+/// Fails unless some check covers every changeset: one of its own, one of the repository's, or a final check.
 pub fn require_checks(graph: &Graph, repository: &[Check]) -> Result<(), String> {
-    let bare = graph.tasks.iter().filter(|task| lacks_check(task, &graph.final_checks, repository));
-    match text::list(bare.map(|task| quoted(task.id.as_str()))) {
+    let unchecked = graph.tasks.iter().filter(|task| lacks_check(task, &graph.final_checks, repository));
+    match text::list(unchecked.map(|task| quoted(task.id.as_str()))) {
         ids if ids.is_empty() => Ok(()),
         ids => Err(format!("no check would verify {ids}; {CHECK_HINT}")),
     }
 }
 
-/// A read-only run takes no changeset, whoever proposes it.
+/// Fails if the run is read-only and one of the tasks is a changeset.
 pub fn require_allowed_kinds(tasks: &[TaskSpec], read_only: bool) -> Result<(), String> {
     match tasks.iter().find(|task| read_only && task.is_changeset()) {
         Some(task) => {
@@ -120,7 +122,7 @@ pub fn require_allowed_kinds(tasks: &[TaskSpec], read_only: bool) -> Result<(), 
     }
 }
 
-/// Whether work on this tier has a model to go to.
+/// Fails unless the configuration has a model for this tier.
 pub fn require_tier(tier: &Tier, config: &Config) -> Result<(), String> {
     let name = quoted(tier.as_str());
     match config.tiers.get(tier) {
@@ -145,22 +147,28 @@ fn resolve(root: &Node, context: &GraphContext, diagnostics: &mut Diagnostics) -
         return None;
     }
     let file: GraphFile = de::read_file(root, &LAYOUT, diagnostics)?;
-    if let Some(id) = &file.id {
-        invalid_id(id).into_iter().for_each(|message| diagnostics.add(id.place, message));
+    if let Some(id) = &file.id
+        && let Some(message) = invalid_id(id)
+    {
+        diagnostics.add(id.place, message);
     }
-    let aimless = "the graph has no `goal`; say what the run is for";
+    let no_goal = "the graph has no `goal`; say what the run is for";
     match &file.goal {
-        Some(goal) if goal.trim().is_empty() => diagnostics.add(goal.place, aimless),
+        Some(goal) if goal.trim().is_empty() => diagnostics.add(goal.place, no_goal),
         Some(_) => {}
-        None => diagnostics.lacks(root.place, "goal", aimless),
+        None => diagnostics.add_missing_key(root.place, "goal", no_goal),
     }
     let tasks = file.tasks.unwrap_or_default();
     if tasks.is_empty() {
-        diagnostics.lacks(root.place, "tasks", "the graph has no `tasks`; add one with an `id` and `requirements`");
+        diagnostics.add_missing_key(
+            root.place,
+            "tasks",
+            "the graph has no `tasks`; add one with an `id` and `requirements`",
+        );
     }
 
     let mut resolver = TaskResolver::new(context.roles, file.defaults, diagnostics);
-    let unlinked: Vec<_> = tasks.into_iter().enumerate().map(|(at, task)| resolver.draft(at, task)).collect();
+    let unlinked: Vec<_> = tasks.into_iter().enumerate().map(|(index, task)| resolver.resolve(index, task)).collect();
     let final_judgment = file.final_judgment.and_then(|judgment| resolver.judgment(judgment, "the graph"));
     let tiers = resolver.tiers;
     edges::check(&unlinked, &|_| false, diagnostics);
@@ -168,24 +176,27 @@ fn resolve(root: &Node, context: &GraphContext, diagnostics: &mut Diagnostics) -
     if let Some(config) = context.config {
         let mut seen = HashSet::new();
         for tier in tiers.iter().filter(|tier| seen.insert(&tier.value)) {
-            require_tier(tier, config).unwrap_or_else(|message| diagnostics.add(tier.place, message));
+            if let Err(message) = require_tier(tier, config) {
+                diagnostics.add(tier.place, message);
+            }
         }
         if !context.unchecked {
             report_unchecked(root, &unlinked, &final_checks, config, diagnostics);
         }
     }
-    let by_default = if has_pi_key(root) { Order::Declared } else { Order::Ready };
+    let default_order = if has_pi_key(root) { Order::Declared } else { Order::Ready };
     Some(Graph {
         id: file.id.map(|id| RunId::new(id.value)),
         goal: file.goal?.value,
-        order: file.order.unwrap_or(by_default),
-        tasks: unlinked.into_iter().map(|draft| draft.spec).collect(),
+        order: file.order.unwrap_or(default_order),
+        tasks: unlinked.into_iter().map(|task| task.spec).collect(),
         final_checks,
         final_judgment,
         timeout: timeout(file.timeout, file.budget_ms, diagnostics),
     })
 }
 
+/// Checks the graph's size before any task is read.
 fn over_limit(root: &Node) -> Option<(Place, String)> {
     fn bytes(node: &Node) -> usize {
         let own = if let Value::Text(text) = &node.value { text.len() } else { 0 };
@@ -197,12 +208,13 @@ fn over_limit(root: &Node) -> Option<(Place, String)> {
     if count > MAX_TASKS {
         return Some((tasks.place, format!("{count} tasks are over the limit of 10,000; split the graph")));
     }
-    // Each task gets a copy, so a small file could otherwise fill the memory.
+    // Each task gets a copy of `defaults`, so a small file could otherwise fill the memory.
     let defaults = root.get("defaults").filter(|defaults| bytes(defaults).saturating_mul(count) > MAX_BYTES)?;
     let message = "with `defaults` copied into each task, the graph is over the limit of 16 MiB; shorten them";
     Some((defaults.place, message.to_owned()))
 }
 
+/// Reports each changeset that no check would verify.
 fn report_unchecked(
     root: &Node,
     unlinked: &[UnlinkedTask],
@@ -210,14 +222,18 @@ fn report_unchecked(
     config: &Config,
     diagnostics: &mut Diagnostics,
 ) {
-    // Checks that were given and refused have their own problem.
+    // If the file has checks that are invalid, that is reported already. Do not also say that it has none.
     let refused_final = ["final_checks", "finalChecks"].iter().any(|key| diagnostics.is_suppressed(root.place, key));
     if refused_final || root.get("defaults").is_some_and(|defaults| diagnostics.is_suppressed(defaults.place, "checks"))
     {
         return;
     }
-    for draft in unlinked.iter().filter(|draft| lacks_check(&draft.spec, final_checks, &config.checks)) {
-        diagnostics.lacks(draft.place, "checks", format!("no check would verify {}; {CHECK_HINT}", draft.label));
+    for task in unlinked.iter().filter(|task| lacks_check(&task.spec, final_checks, &config.checks)) {
+        diagnostics.add_missing_key(
+            task.place,
+            "checks",
+            format!("no check would verify {}; {CHECK_HINT}", task.label),
+        );
     }
 }
 
@@ -231,7 +247,13 @@ fn timeout(
         diagnostics.add(budget.place, "`budgetMs` and `timeout` say the same thing; keep one");
     }
     let budget_time = parse_duration(&(budget.value as f64 / 1000.0).to_string());
-    budget_time.map_err(|reason| diagnostics.add(budget.place, format!("budgetMs: {reason}"))).ok()
+    match budget_time {
+        Ok(timeout) => Some(timeout),
+        Err(reason) => {
+            diagnostics.add(budget.place, format!("budgetMs: {reason}"));
+            None
+        }
+    }
 }
 
 fn has_pi_key(node: &Node) -> bool {

@@ -1,4 +1,5 @@
-//! One task as it is written, and the rules that it must keep, whoever wrote it.
+//! Validates one task as it is written, and fills in its defaults. The same rules apply to a user's tasks and to a
+//! model's.
 
 use crate::{
     reader::{
@@ -104,7 +105,8 @@ pub(super) struct JudgmentFile {
     tier: Option<Spanned<TierName>>,
 }
 
-/// `defaults`, checked once.
+/// The graph's `defaults` after validation. They are validated once, so a mistake in them is reported once and not for
+/// each task.
 #[derive(Default)]
 struct Defaults<'a> {
     kind: TaskKind,
@@ -118,21 +120,24 @@ struct Defaults<'a> {
     judgment: Option<Judgment>,
 }
 
-/// A task whose edges are still to be checked. After a problem, `spec` holds stand-ins and is thrown away.
+/// A task whose edges have not been validated yet. After a problem, `spec` holds placeholders, and is used only to find
+/// further problems.
 pub(super) struct UnlinkedTask {
     pub spec: TaskSpec,
-    /// How messages call it.
+    /// The task's name in messages: its id, or its number if it has none.
     pub label: String,
     pub place: Place,
     pub id_place: Option<Place>,
+    /// The ids in `depends_on` and `context_from`.
     pub inputs: Vec<Spanned<String>>,
 }
 
+/// Turns the tasks of one graph into [`UnlinkedTask`]s.
 pub(super) struct TaskResolver<'a> {
     roles: &'a Roles,
     diagnostics: &'a mut Diagnostics,
     defaults: Defaults<'a>,
-    /// Every use of a tier, for the caller to hold against the configuration.
+    /// Every use of a tier, for the caller to check against the configuration.
     pub tiers: Vec<Spanned<Tier>>,
 }
 
@@ -143,14 +148,14 @@ pub(super) fn invalid_id(id: &str) -> Option<String> {
 }
 
 /// The role of a task that names none.
-pub(super) fn usual_role(kind: TaskKind) -> RoleName {
+pub(super) fn default_role(kind: TaskKind) -> RoleName {
     match kind {
         TaskKind::Changeset => RoleName::implementer(),
         TaskKind::Text => RoleName::scout(),
     }
 }
 
-fn placed(tier: Spanned<TierName>) -> Spanned<Tier> {
+fn spanned_tier(tier: Spanned<TierName>) -> Spanned<Tier> {
     Spanned { place: tier.place, value: tier.value.0 }
 }
 
@@ -160,7 +165,7 @@ impl<'a> TaskResolver<'a> {
         resolver.defaults = Defaults {
             kind: defaults.kind.unwrap_or_default(),
             role: defaults.role.and_then(|role| resolver.role(&role, role.place, "`defaults`")),
-            tier: defaults.tier.map(placed),
+            tier: defaults.tier.map(spanned_tier),
             owned_paths: scalar::paths(defaults.owned_paths),
             acceptance: resolver.acceptance(defaults.acceptance, "`defaults`"),
             risk: defaults.risk.unwrap_or_default(),
@@ -171,17 +176,25 @@ impl<'a> TaskResolver<'a> {
         resolver
     }
 
-    pub(super) fn draft(&mut self, position: usize, Spanned { place, value: task }: Spanned<TaskFile>) -> UnlinkedTask {
+    pub(super) fn resolve(
+        &mut self,
+        position: usize,
+        Spanned { place, value: task }: Spanned<TaskFile>,
+    ) -> UnlinkedTask {
         let label = task.id.as_ref().map_or(format!("task {}", position + 1), |id| format!("task {}", quoted(id)));
         match &task.id {
-            Some(id) => invalid_id(id).into_iter().for_each(|message| self.diagnostics.add(id.place, message)),
-            None => self.diagnostics.lacks(place, "id", format!("{label} has no `id`; add one")),
+            Some(id) => {
+                if let Some(message) = invalid_id(id) {
+                    self.diagnostics.add(id.place, message);
+                }
+            }
+            None => self.diagnostics.add_missing_key(place, "id", format!("{label} has no `id`; add one")),
         }
-        let unsaid = format!("{label} has no `requirements`; say what it is to do");
+        let no_requirements = format!("{label} has no `requirements`; say what it is to do");
         match &task.requirements {
-            Some(text) if text.trim().is_empty() => self.diagnostics.add(text.place, unsaid),
+            Some(text) if text.trim().is_empty() => self.diagnostics.add(text.place, no_requirements),
             Some(_) => {}
-            None => self.diagnostics.lacks(place, "requirements", unsaid),
+            None => self.diagnostics.add_missing_key(place, "requirements", no_requirements),
         }
 
         let kind = task.kind.unwrap_or(self.defaults.kind);
@@ -189,7 +202,7 @@ impl<'a> TaskResolver<'a> {
         let role_place = task.role.as_ref().map_or(place, |role| role.place);
         let role = match (&task.role, self.defaults.role) {
             (Some(name), _) => self.role(name, role_place, &label),
-            (None, None) => self.role(usual_role(kind).as_str(), place, &label),
+            (None, None) => self.role(default_role(kind).as_str(), place, &label),
             (None, default) => default,
         };
         if let Some(role) = role.filter(|role| is_changeset && role.access.filesystem == Filesystem::Read)
@@ -199,10 +212,13 @@ impl<'a> TaskResolver<'a> {
             let message = format!("{label} is a changeset, but the role `{}` may not write; {hint}", role.name);
             self.diagnostics.add(role_place, message);
         }
-        let named_role = role.filter(|_| task.role.is_some() || self.defaults.role.is_some());
-        let by_role =
-            || Spanned { place: role_place, value: named_role.map_or(Tier::balanced(), |role| role.tier.clone()) };
-        let tier = task.tier.map(placed).or_else(|| self.defaults.tier.clone()).unwrap_or_else(by_role);
+        // A role decides the tier only if the graph names that role.
+        let names_role = task.role.is_some() || self.defaults.role.is_some();
+        let by_role = || match role {
+            Some(role) if names_role => Spanned { place: role_place, value: role.tier.clone() },
+            _ => Spanned { place: role_place, value: Tier::balanced() },
+        };
+        let tier = task.tier.map(spanned_tier).or_else(|| self.defaults.tier.clone()).unwrap_or_else(by_role);
         self.tiers.push(tier.clone());
 
         if !is_changeset {
@@ -210,18 +226,20 @@ impl<'a> TaskResolver<'a> {
             let judgment = task.judgment.as_ref().map(|judgment| judgment.place);
             let outputs = task.outputs.first().map(|output| output.place);
             for (key, place) in [("checks", checks), ("judgment", judgment), ("outputs", outputs)] {
-                let message = format!("{label} is a text task, which changes no files; remove its `{key}`");
-                place.into_iter().for_each(|place| self.diagnostics.add(place, &message));
+                if let Some(place) = place {
+                    let message = format!("{label} is a text task, which changes no files; remove its `{key}`");
+                    self.diagnostics.add(place, message);
+                }
             }
         }
-        // Should they all be refused, the want of a check is no further problem.
+        // If all of the task's checks turn out to be invalid, do not also report that it has no check.
         if task.checks.as_ref().is_some_and(|checks| !checks.is_empty()) {
             self.diagnostics.suppress(place, "checks");
         }
         let spec = TaskSpec {
             id: TaskId::new(task.id.as_ref().map_or("", |id| id.as_str())),
             kind,
-            role: role.map_or(usual_role(kind), |role| role.name.clone()),
+            role: role.map_or(default_role(kind), |role| role.name.clone()),
             tier: tier.value,
             requirements: task.requirements.map(|text| text.value).unwrap_or_default(),
             deliverable: task.deliverable.filter(|text| !text.trim().is_empty()),
@@ -242,13 +260,15 @@ impl<'a> TaskResolver<'a> {
             },
             judgment: match task.judgment {
                 Some(judgment) => self.judgment(judgment, &label),
-                None => self.defaults.judgment.clone().filter(|_| is_changeset),
+                None if is_changeset => self.defaults.judgment.clone(),
+                None => None,
             },
         };
         let inputs = task.depends_on.into_iter().chain(task.context_from).collect();
         UnlinkedTask { spec, label, place, id_place: task.id.map(|id| id.place), inputs }
     }
 
+    /// Validates a judgment. `owner` is how messages name the task or graph that has it.
     pub(super) fn judgment(
         &mut self,
         Spanned { place, value }: Spanned<JudgmentFile>,
@@ -257,16 +277,17 @@ impl<'a> TaskResolver<'a> {
         let criterion = value.criterion.filter(|text| !text.trim().is_empty());
         if criterion.is_none() {
             let message = format!("the judgment of {owner} has no `criterion`; say what the judge is to decide");
-            self.diagnostics.lacks(place, "criterion", message);
+            self.diagnostics.add_missing_key(place, "criterion", message);
         }
         let name = value.role.unwrap_or(Spanned { place, value: RoleName::reviewer().to_string() });
         let role = self.role(&name, name.place, &format!("the judgment of {owner}"));
         let tier =
-            value.tier.map(placed).or(role.map(|role| Spanned { place: name.place, value: role.tier.clone() }))?;
+            value.tier.map(spanned_tier).or(role.map(|role| Spanned { place: name.place, value: role.tier.clone() }))?;
         self.tiers.push(tier.clone());
         Some(Judgment { role: role?.name.clone(), tier: tier.value, criterion: criterion? })
     }
 
+    /// Finds a role by its name in any letter case, or reports that there is none.
     fn role(&mut self, name: &str, place: Place, owner: &str) -> Option<&'a Role> {
         let in_any_case = || self.roles.values().find(|role| role.name.as_str().eq_ignore_ascii_case(name.trim()));
         let role = self.roles.get(&RoleName::new(name)).or_else(in_any_case);

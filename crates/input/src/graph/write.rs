@@ -1,4 +1,4 @@
-//! Writing a graph for a person to edit. It reads back as it was.
+//! Writes a graph as a JSON or TOML file for a person to edit. Reading that file gives the same graph again.
 
 use crate::{
     reader::parse::Format,
@@ -11,9 +11,10 @@ use greenrail_types::{
 };
 use serde_json::{Map, Value, json};
 
-/// The graph as a file, less what is at its default. Kind, role and tier are always given.
+/// The text of the graph's file. Values at their defaults are left out, but each task's kind, role and tier are always
+/// written.
 pub fn write(graph: &Graph, format: Format) -> String {
-    let file = without_blanks(json!({
+    let file = without_empty_values(json!({
         "id": graph.id,
         "goal": graph.goal,
         "order": graph.order,
@@ -29,7 +30,7 @@ pub fn write(graph: &Graph, format: Format) -> String {
 }
 
 fn task(task: &TaskSpec) -> Value {
-    without_blanks(json!({
+    without_empty_values(json!({
         "id": task.id,
         "kind": task.kind,
         "role": task.role,
@@ -56,14 +57,16 @@ fn check(check: &Check) -> Value {
         return command;
     }
     let mut table =
-        without_blanks(json!({ "name": (check.name != plain.name).then_some(&check.name), "command": command }));
-    check_options(check).into_iter().for_each(|(key, value)| table[key] = value);
+        without_empty_values(json!({ "name": (check.name != plain.name).then_some(&check.name), "command": command }));
+    for (key, value) in check_options(check) {
+        table[key] = value;
+    }
     table
 }
 
-/// A check's keys beside its name and command, less what is at its default.
+/// The keys of a check other than its name and command. Values at their defaults are left out.
 pub fn check_options(check: &Check) -> Map<String, Value> {
-    let options = without_blanks(json!({
+    let options = without_empty_values(json!({
         "timeout": (check.timeout != Check::DEFAULT_TIMEOUT).then(|| duration(check.timeout)),
         "env": (!check.env.is_empty()).then_some(&check.env),
         "paths": check.paths,
@@ -78,12 +81,14 @@ fn judgment(judgment: &Judgment) -> Value {
     json!({ "role": judgment.role, "tier": judgment.tier, "criterion": judgment.criterion })
 }
 
-/// As a person would write it, unless that would round it.
+/// A duration in its short form, such as `1h 30m`. If that would round it, in milliseconds.
 pub fn duration(span: Millis) -> String {
-    Some(span.to_string()).filter(|short| parse_duration(short) == Ok(span)).unwrap_or(format!("{}ms", span.0))
+    let short = span.to_string();
+    if parse_duration(&short) == Ok(span) { short } else { format!("{}ms", span.0) }
 }
 
-pub(crate) fn without_blanks(mut table: Value) -> Value {
+/// Removes the entries of a table that are null or an empty list.
+pub(crate) fn without_empty_values(mut table: Value) -> Value {
     if let Some(entries) = table.as_object_mut() {
         entries.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
     }

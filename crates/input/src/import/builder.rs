@@ -1,13 +1,19 @@
-//! The configuration as it grows, and the account of what does not get into it.
+//! Collects the result of an import: the settings, models, checks and roles so far, and the list of settings that are
+//! left out. It also has the helpers by which each importer reads a value.
 
-use super::{DroppedSetting, ImportedSettings, RoleFile, field::Field, objection};
+use super::{
+    field::Field,
+    imported::{DroppedSetting, ImportedSettings, RoleFile},
+};
 use crate::{
-    graph::write::{duration, without_blanks},
+    config,
+    graph::write::{duration, without_empty_values},
     problem::{Problems, printable},
     reader::{
         de,
         diagnostics::{Diagnostics, Place},
-        tree::Value as Written,
+        parse,
+        tree::Value as NodeValue,
     },
     values::scalar::{Usd, parse_duration},
 };
@@ -21,8 +27,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-/// Keys that set nothing.
-const REMARKS: [&str; 5] = ["$comment", "$schema", "version", "description", "note"];
+/// Keys that set nothing, and so are not listed as left out.
+const COMMENT_KEYS: [&str; 5] = ["$comment", "$schema", "version", "description", "note"];
 
 /// How a setting's value is written in the other system.
 #[derive(Clone, Copy)]
@@ -34,10 +40,10 @@ pub(super) enum Unit {
     Time(&'static str),
 }
 
-/// Their key, greenrail's, and the unit.
+/// A setting that is copied: the other system's key, greenrail's key, and the unit.
 pub(super) type Mapping = (&'static str, &'static str, Unit);
-/// The starts of their keys, with spaces between, and why those are not carried over.
-pub(super) type Reason = (&'static str, &'static str);
+/// Settings that are left out: prefixes of the other system's keys, separated by spaces, and the reason to show.
+pub(super) type DropReason = (&'static str, &'static str);
 
 pub(super) struct ImportBuilder<'a> {
     pub diagnostics: Diagnostics,
@@ -45,8 +51,8 @@ pub(super) struct ImportBuilder<'a> {
     pub checks: IndexMap<String, Check>,
     pub roles: IndexMap<RoleName, RoleFile>,
     settings: Value,
-    /// For each setting, the key that gave it.
-    givers: IndexMap<String, String>,
+    /// For each of greenrail's settings, the other system's key that it came from.
+    origins: IndexMap<String, String>,
     models: Map<String, Value>,
     tiers: IndexMap<Tier, IndexSet<String>>,
     dropped: Vec<DroppedSetting>,
@@ -54,19 +60,29 @@ pub(super) struct ImportBuilder<'a> {
 
 impl<'a> ImportBuilder<'a> {
     pub(super) fn new(is_secret: &'a dyn Fn(&str, &str) -> bool) -> Self {
-        let (diagnostics, checks, roles, givers, models, tiers, dropped) = Default::default();
-        Self { diagnostics, is_secret, checks, roles, settings: json!({}), givers, models, tiers, dropped }
+        Self {
+            diagnostics: Diagnostics::default(),
+            is_secret,
+            checks: IndexMap::new(),
+            roles: IndexMap::new(),
+            settings: json!({}),
+            origins: IndexMap::new(),
+            models: Map::new(),
+            tiers: IndexMap::new(),
+            dropped: Vec::new(),
+        }
     }
 
-    /// Takes the field. `None` comes with a problem in the notebook.
+    /// Reads a field and marks it as handled. `None` means that a problem has been reported.
     pub(super) fn read<T: DeserializeOwned>(&mut self, field: &Field) -> Option<T> {
-        if let Written::Text(text) = &field.node.value
-            && let Some(found) = lookalike::opening_quote(text).filter(|_| field.key != "description")
+        if let NodeValue::Text(text) = &field.node.value
+            && field.key != "description"
+            && let Some(found) = lookalike::opening_quote(text)
         {
             return self.refuse(field, &format!("this has {found}"));
         }
         let value = de::read_part(&field.key, field.node, &mut self.diagnostics);
-        field.take();
+        field.mark_handled();
         value
     }
 
@@ -74,7 +90,7 @@ impl<'a> ImportBuilder<'a> {
         self.read(&table.get(key)?)
     }
 
-    /// A value in which a number may be written as text, as all are in a `.env` file.
+    /// Reads any value. Text that is a number becomes a number, since a `.env` file has only text.
     pub(super) fn value(&mut self, field: &Field) -> Option<Value> {
         let value: Value = self.read(field)?;
         if let Some(found) = lookalike::around_a_value(&value) {
@@ -84,8 +100,8 @@ impl<'a> ImportBuilder<'a> {
         Some(number.map_or(value, Value::Number))
     }
 
-    /// The name of a model or a provider, which goes on a command line.
-    pub(super) fn word(&mut self, field: &Field) -> Option<String> {
+    /// Reads the name of a model or a provider. It will go on a command line, so it must be one plain word.
+    pub(super) fn identifier(&mut self, field: &Field) -> Option<String> {
         let word = self.read::<String>(field)?.trim().to_owned();
         match lookalike::first_in(&word) {
             Some(found) => self.refuse(field, &format!("this has {found}")),
@@ -119,13 +135,15 @@ impl<'a> ImportBuilder<'a> {
         })
     }
 
+    /// Reports a problem with a field. Always gives `None`, for the caller to return.
     pub(super) fn refuse<T>(&mut self, field: &Field, message: &str) -> Option<T> {
         self.diagnostics.add(field.place(), format!("{}: {message}", field.key));
-        field.take();
+        field.mark_handled();
         None
     }
 
-    pub(super) fn carry(&mut self, root: &Field, mappings: &[Mapping]) {
+    /// Copies each setting in `mappings` that the file has.
+    pub(super) fn copy_settings(&mut self, root: &Field, mappings: &[Mapping]) {
         for &(theirs, ours, unit) in mappings {
             if let Some(field) = root.get(theirs)
                 && let Some(value) = self.converted(&field, unit)
@@ -149,27 +167,28 @@ impl<'a> ImportBuilder<'a> {
         }
     }
 
-    /// The first to give a setting keeps it.
+    /// Sets greenrail's dotted key `ours`, if the value is valid for it. The first value wins, and a later one that
+    /// differs is listed as left out.
     pub(super) fn set(&mut self, from: &Field, ours: &str, value: Value) {
         let alone = ours.rsplit('.').fold(value.clone(), |inner, key| json!({ key: inner }));
-        if let Some(message) = objection(&alone) {
+        if let Some(message) = first_config_problem(&alone) {
             return self.diagnostics.add(from.place(), format!("{} cannot become {message}", from.key));
         }
         let slot = ours.split('.').fold(&mut self.settings, |table, key| &mut table[key]);
-        match self.givers.get(ours) {
+        match self.origins.get(ours) {
             None => {
                 *slot = value;
-                self.givers.insert(ours.to_owned(), from.key.clone());
+                self.origins.insert(ours.to_owned(), from.key.clone());
             }
             Some(_) if *slot == value => {}
-            Some(giver) => self.drop(from, &format!("`{ours}` has its value from {giver}")),
+            Some(origin) => self.drop_field(from, &format!("`{ours}` has its value from {origin}")),
         }
     }
 
-    /// Gives the name under which the model is declared.
+    /// Declares a model, and gives its name. That is `name`, with a number added if a different model has that name.
     pub(super) fn add_model(&mut self, name: &str, agent: AgentKind, mut keys: Value) -> String {
         keys["agent"] = json!(agent);
-        let model = without_blanks(keys);
+        let model = without_empty_values(keys);
         let is_free = |name: &String| self.models.get(name).is_none_or(|other| *other == model);
         let numbered = (2..).map(|number| format!("{name}-{number}"));
         let name = [name.to_owned()].into_iter().chain(numbered).find(is_free).unwrap_or_default();
@@ -181,13 +200,15 @@ impl<'a> ImportBuilder<'a> {
         self.tiers.entry(tier.clone()).or_default().insert(model);
     }
 
-    /// The three usual tiers borrow from each other, so they always serve.
-    pub(super) fn serves(&self, tier: &Tier) -> bool {
+    /// Whether a role on this tier would get a model. The three standard tiers always do, since they borrow from each
+    /// other.
+    pub(super) fn has_model_for(&self, tier: &Tier) -> bool {
         self.tiers.contains_key(tier) || [Tier::fast(), Tier::balanced(), Tier::frontier()].contains(tier)
     }
 
-    pub(super) fn drop(&mut self, field: &Field, why: &str) {
-        field.take();
+    /// Lists a field as left out, with the reason.
+    pub(super) fn drop_field(&mut self, field: &Field, why: &str) {
+        field.mark_handled();
         self.drop_at(field.place(), &field.key, why);
     }
 
@@ -199,29 +220,30 @@ impl<'a> ImportBuilder<'a> {
         });
     }
 
-    /// For a limit that greenrail raises on purpose: only one that the user has changed is theirs.
-    pub(super) fn drop_if_shipped(&mut self, root: &Field, key: &str, shipped: i64, why: &str) {
-        let is_shipped = |field: &Field| match &field.node.value {
-            Written::Integer(number) => *number == shipped,
-            Written::Float(number) => *number == shipped as f64,
-            Written::Text(text) => text.trim().replace('_', "").parse() == Ok(shipped as f64),
+    /// Leaves out a limit that still has the other system's default value. greenrail's default is higher on purpose, so
+    /// only a value that the user chose is worth copying.
+    pub(super) fn drop_if_default(&mut self, root: &Field, key: &str, their_default: i64, why: &str) {
+        let is_default = |field: &Field| match &field.node.value {
+            NodeValue::Integer(number) => *number == their_default,
+            NodeValue::Float(number) => *number == their_default as f64,
+            NodeValue::Text(text) => text.trim().replace('_', "").parse() == Ok(their_default as f64),
             _ => false,
         };
-        if let Some(field) = root.get(key).filter(is_shipped) {
-            self.drop(&field, why);
+        if let Some(field) = root.get(key).filter(is_default) {
+            self.drop_field(&field, why);
         }
     }
 
-    /// Accounts for all that was not taken.
-    pub(super) fn drop_rest(&mut self, table: &Field, reasons: &[Reason]) {
-        for (_, field) in table.entries().filter(|(name, _)| !REMARKS.contains(name)) {
+    /// Lists every field of `table` that has not been handled as left out.
+    pub(super) fn drop_remaining(&mut self, table: &Field, reasons: &[DropReason]) {
+        for (_, field) in table.entries().filter(|(name, _)| !COMMENT_KEYS.contains(name)) {
             let reason = reasons.iter().find(|(starts, _)| starts.split(' ').any(|start| field.key.starts_with(start)));
             match (&field.node.value, reason) {
-                (Written::List(items), _) if items.is_empty() => {}
-                (Written::Table(inner), _) if inner.is_empty() => {}
-                (_, Some((_, why))) => self.drop(&field, why),
-                (Written::Table(_), None) => self.drop_rest(&field, reasons),
-                (_, None) => self.drop(&field, "greenrail has no such setting"),
+                (NodeValue::List(items), _) if items.is_empty() => {}
+                (NodeValue::Table(inner), _) if inner.is_empty() => {}
+                (_, Some((_, why))) => self.drop_field(&field, why),
+                (NodeValue::Table(_), None) => self.drop_remaining(&field, reasons),
+                (_, None) => self.drop_field(&field, "greenrail has no such setting"),
             }
         }
     }
@@ -241,4 +263,12 @@ impl<'a> ImportBuilder<'a> {
             config.map(|config| ImportedSettings { systems, config, models, checks, roles, dropped: self.dropped });
         self.diagnostics.finish(imported.ok())
     }
+}
+
+/// The first problem that greenrail's own validation finds in a configuration, if any.
+fn first_config_problem(config: &serde_json::Value) -> Option<String> {
+    let mut diagnostics = Diagnostics::default();
+    let root = parse::tree_from_json(config, diagnostics.add_source("", None));
+    let validated = config::validate_layer(&root, &mut diagnostics);
+    diagnostics.finish(validated).err()?.0.into_iter().next().map(|problem| problem.message)
 }

@@ -1,8 +1,8 @@
-//! Codex Orchestrator: the `ORCH_` variables of its `.env`, and the checks of a `verification.json`.
+//! Imports from Codex Orchestrator: the `ORCH_` variables of its `.env`, and the checks of a `verification.json`.
 
 use super::{
     builder::{
-        ImportBuilder, Mapping, Reason,
+        DropReason, ImportBuilder, Mapping,
         Unit::{Dollars, Same},
     },
     field::Field,
@@ -35,7 +35,7 @@ const SETTINGS: [Mapping; 13] = [
     ("ORCH_PROJECTED_CALL_TOKENS_CRITICAL", "reserves.frontier.tokens", Same),
 ];
 
-const REASONS: [Reason; 11] = [
+const DROP_REASONS: [DropReason; 11] = [
     ("ORCH_GITHUB_TOKEN", "a secret is never copied; export it as GH_TOKEN"),
     ("ORCH_DATABASE_", "runs are kept in SQLite; for a shared store, export GREENRAIL_STORE"),
     ("ORCH_CODEX_MODE ORCH_FAKE_", "a run always calls models; demo and run --dry-run are free"),
@@ -49,14 +49,15 @@ const REASONS: [Reason; 11] = [
     ("ORCH_BUDGET_RESERVE_", "each tier has a reserve of its own"),
 ];
 
-/// Its tier, ours, and what it uses unless told otherwise: a model, and cents for input, cached input and output.
+/// Each tier: its name in Codex Orchestrator, its name in greenrail, and the default model there with its price (cents
+/// for a million tokens of input, cached input and output).
 const TIERS: [(&str, &str, &str, [u64; 3]); 3] = [
     ("CHEAP", "fast", "gpt-5.6-luna", [100, 10, 600]),
     ("DEFAULT", "balanced", "gpt-5.6-terra", [250, 25, 1500]),
     ("CRITICAL", "frontier", "gpt-5.6-sol", [500, 50, 3000]),
 ];
 
-/// Its kind of work, the role that does that here, and the effort that both systems start with.
+/// Each kind of work in Codex Orchestrator, the role that does it in greenrail, and the default effort in both.
 const EFFORTS: [(&str, &str, Effort); 4] = [
     ("SCOUT", "scout", Effort::Low),
     ("PLAN", "planner", Effort::Medium),
@@ -64,15 +65,17 @@ const EFFORTS: [(&str, &str, Effort); 4] = [
     ("CRITICAL", "reviewer", Effort::Medium),
 ];
 
-/// Whether there was anything of this system.
+/// Returns whether any file belonged to this system.
 pub(super) fn import(files: &CodexFiles, builder: &mut ImportBuilder) -> bool {
-    files.checks.iter().for_each(|list| add_checks(list, builder));
+    for list in &files.checks {
+        add_checks(list, builder);
+    }
     let Some(root) = files.variables.as_ref().map(Field::root) else { return !files.checks.is_empty() };
     let why = "it is that system's default, which ordinary work goes past; max_tokens in [run] sets a cap";
-    builder.drop_if_shipped(&root, "ORCH_MAX_TOKENS_PER_RUN", 250_000, why);
+    builder.drop_if_default(&root, "ORCH_MAX_TOKENS_PER_RUN", 250_000, why);
     let why = "it is that system's default, with which no task would reach the next tier here";
-    builder.drop_if_shipped(&root, "ORCH_MAX_ATTEMPTS_PER_TASK", 2, why);
-    builder.carry(&root, &SETTINGS);
+    builder.drop_if_default(&root, "ORCH_MAX_ATTEMPTS_PER_TASK", 2, why);
+    builder.copy_settings(&root, &SETTINGS);
     add_models(&root, builder);
     for (work, role, usual) in EFFORTS {
         if let Some(field) = root.get(&format!("ORCH_CODEX_EFFORT_{work}"))
@@ -81,7 +84,7 @@ pub(super) fn import(files: &CodexFiles, builder: &mut ImportBuilder) -> bool {
             builder.add_role(&field, role.into(), json!({ "effort": effort }), "");
         }
     }
-    builder.drop_rest(&root, &REASONS);
+    builder.drop_remaining(&root, &DROP_REASONS);
     true
 }
 
@@ -91,11 +94,11 @@ fn add_models(root: &Field, builder: &mut ImportBuilder) {
         factor.or_else(|| builder.refuse(&field, "expected a number from 0 to 1000, such as 1.25"))
     });
     for (theirs, tier, usual_model, usual_cents) in TIERS {
-        let model = root.get(&format!("ORCH_CODEX_MODEL_{theirs}")).and_then(|field| builder.word(&field));
+        let model = root.get(&format!("ORCH_CODEX_MODEL_{theirs}")).and_then(|field| builder.identifier(&field));
         let model = model.unwrap_or(usual_model.to_owned());
         let given = ["INPUT", "CACHED_INPUT", "OUTPUT"]
             .map(|part| builder.read_at::<Usd>(root, &format!("ORCH_CODEX_PRICE_{theirs}_{part}_PER_MTOK")));
-        // With no price of the user's, greenrail's own table is the newer estimate.
+        // Write a price only if the user set one. Otherwise greenrail's own price table is more recent.
         let price = (multiplier.is_some() || given.iter().any(Option::is_some)).then(|| {
             let [input, cached, output] =
                 [0, 1, 2].map(|at| given[at].as_ref().map_or(Money::cents(usual_cents[at]), |usd| usd.0).usd());
@@ -113,7 +116,7 @@ fn add_models(root: &Field, builder: &mut ImportBuilder) {
 fn add_checks(list: &Node, builder: &mut ImportBuilder) {
     let entries = de::read(list, &mut builder.diagnostics).unwrap_or_default();
     for (index, mut check) in checks::resolve(entries, &mut builder.diagnostics).into_iter().enumerate() {
-        // By its number, since one with no name is named after its command.
+        // Messages name a check by its number. Its name may be its command, which may hold a secret.
         let label = format!("check {}", index + 1);
         if command_may_hold_secret(&check, builder.is_secret) {
             builder.drop_at(list.place, &label, "its command may hold a secret; have it read a variable, and add it");
@@ -130,7 +133,8 @@ fn add_checks(list: &Node, builder: &mut ImportBuilder) {
     }
 }
 
-/// As in `--token VALUE`, `--token=VALUE`, `TOKEN=VALUE` or an address with a password, also inside `sh -c`.
+/// Looks for a secret in forms such as `--token VALUE`, `--token=VALUE`, `TOKEN=VALUE` or an address with a password,
+/// also inside `sh -c`.
 fn command_may_hold_secret(check: &Check, is_secret: &dyn Fn(&str, &str) -> bool) -> bool {
     let words: Vec<_> = check.command.0.iter().flat_map(|argument| argument.split_whitespace()).collect();
     let after_flag = words.windows(2).filter(|pair| pair[0].starts_with("--")).map(|pair| (pair[0], pair[1]));

@@ -1,12 +1,12 @@
-//! A value in another system's file.
+//! A value in another system's file, together with its dotted key for messages.
 
 use crate::reader::{diagnostics::Place, tree::Node};
 use greenrail_types::text;
 
-/// Once it is taken it counts as absent, so what is left in the end is what was not carried over.
+/// A field that has been handled counts as absent. So whatever is still present in the end was not imported.
 #[derive(Clone)]
 pub(super) struct Field<'a> {
-    /// Dotted, from the file's root.
+    /// The dotted key, from the file's root.
     pub key: String,
     pub node: &'a Node,
 }
@@ -28,12 +28,12 @@ impl<'a> Field<'a> {
         self.node.entries().filter_map(|(name, node)| Some((name.as_str(), self.inner(name, node)?)))
     }
 
-    pub(super) fn take(&self) {
-        self.node.refused.set(true);
+    pub(super) fn mark_handled(&self) {
+        self.node.excluded.set(true);
     }
 
     fn inner(&self, name: &str, node: &'a Node) -> Option<Self> {
         let dot = if self.key.is_empty() { "" } else { "." };
-        node.counts().then(|| Self { key: format!("{}{dot}{}", self.key, text::head(name, 80)), node })
+        node.is_present().then(|| Self { key: format!("{}{dot}{}", self.key, text::head(name, 80)), node })
     }
 }

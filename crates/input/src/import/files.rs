@@ -1,6 +1,6 @@
-//! Which system each file belongs to, and what it is there.
+//! Parses the files to import, and sorts them by the system that they belong to and by their part in it.
 
-use super::{Dotenv, builder::ImportBuilder};
+use super::builder::ImportBuilder;
 use crate::{
     front_matter::{self, FrontMatterEntry, FrontMatterError},
     reader::{
@@ -12,8 +12,11 @@ use crate::{
 use greenrail_types::lookalike;
 use indexmap::IndexMap;
 
+/// Parses a `.env` file. It gives each assignment's byte offset, name and value.
+pub(super) type ParseDotenv = fn(&str) -> Vec<(usize, &str, &str)>;
+
 #[derive(Default)]
-pub(super) struct Files {
+pub(super) struct SortedFiles {
     pub codex: CodexFiles,
     pub ludi: LudiFiles,
     pub pi: PiFiles,
@@ -41,42 +44,43 @@ pub(super) struct PiFiles {
     pub roles: Vec<ForeignRole>,
 }
 
+/// Another system's role file: its front matter, and its instructions.
 pub(super) struct ForeignRole {
     pub front: Node,
     pub body: String,
 }
 
-/// `.env`, `.env.local` or `prod.env`.
+/// Whether a file is named like `.env`, `.env.local` or `prod.env`.
 pub fn is_dotenv(name: &str) -> bool {
     let name = name.rsplit('/').next().unwrap_or(name).to_ascii_lowercase();
     name.starts_with(".env") || name.ends_with(".env")
 }
 
-pub(super) fn sort(sources: &[SourceFile], dotenv: Dotenv, builder: &mut ImportBuilder) -> Files {
-    let mut files = Files::default();
+pub(super) fn sort_by_system(sources: &[SourceFile], dotenv: ParseDotenv, builder: &mut ImportBuilder) -> SortedFiles {
+    let mut files = SortedFiles::default();
     for &source in sources {
         let diagnostics = &mut builder.diagnostics;
-        let stranger = if is_dotenv(source.name) {
+        let unrecognised = if is_dotenv(source.name) {
             variables(source, dotenv, diagnostics).and_then(|root| files.add_variables(root))
         } else if source.name.to_ascii_lowercase().ends_with(".md") {
             role(source, diagnostics).and_then(|role| files.add_role(role))
         } else {
             parse::parse_file(source, diagnostics).and_then(|root| files.add_settings(root))
         };
-        if let Some(place) = stranger {
+        if let Some(place) = unrecognised {
             builder.drop_at(place, "all of it", "none of the three systems keeps such a file");
         }
     }
     files
 }
 
-/// Each method gives the place of a file that it does not know.
-impl Files {
+/// Each method stores a file under its system. If no system has such a file, it returns the file's place.
+impl SortedFiles {
     fn add_variables(&mut self, root: Node) -> Option<Place> {
         if root.entries().next().is_none() {
             return Some(root.place);
         }
-        lay_over(&mut self.codex.variables, root);
+        merge_file(&mut self.codex.variables, root);
         None
     }
 
@@ -94,6 +98,7 @@ impl Files {
             self.codex.checks.push(root);
             return None;
         }
+        // A file of settings is recognised by any one of these top-level keys.
         let kinds = [
             ("capabilities", &mut self.ludi.routing),
             ("backends", &mut self.ludi.bindings),
@@ -103,25 +108,28 @@ impl Files {
         ];
         let kind = kinds.into_iter().find(|(keys, _)| keys.split(' ').any(|key| root.get(key).is_some()));
         let Some((_, under)) = kind else { return Some(root.place) };
-        lay_over(under, root);
+        merge_file(under, root);
         None
     }
 }
 
-/// Unlike in greenrail's own layers, a null takes away what lies under it.
-fn lay_over(under: &mut Option<Node>, over: Node) {
+/// Merges a later file into an earlier one. Unlike in greenrail's own configuration, a null removes the earlier value.
+fn merge_file(under: &mut Option<Node>, over: Node) {
     fn merge(under: &mut Node, over: Node) {
         match (&mut under.value, over.value) {
-            (Value::Table(table), Value::Table(entries)) => entries.into_iter().for_each(|(key, node)| {
-                merge(table.entry(key).or_insert(Node::new(node.place, Value::Null)), node);
-            }),
+            (Value::Table(table), Value::Table(entries)) => {
+                for (key, node) in *entries {
+                    merge(table.entry(key).or_insert(Node::new(node.place, Value::Null)), node);
+                }
+            }
             (_, value) => *under = Node::new(over.place, value),
         }
     }
     merge(under.get_or_insert(Node::new(over.place, Value::Null)), over);
 }
 
-fn variables(source: SourceFile, dotenv: Dotenv, diagnostics: &mut Diagnostics) -> Option<Node> {
+/// Reads the `ORCH_` variables of a `.env` file as a table.
+fn variables(source: SourceFile, dotenv: ParseDotenv, diagnostics: &mut Diagnostics) -> Option<Node> {
     let (text, start) = parse::decode(source, diagnostics)?;
     let text = lookalike::plain_spaces(&text);
     let mut table = IndexMap::new();
@@ -137,7 +145,7 @@ fn variables(source: SourceFile, dotenv: Dotenv, diagnostics: &mut Diagnostics) 
         }
         let value = match value.trim() {
             "" => Value::Null,
-            // Not shown: it has swallowed the next lines, and any secret on them.
+            // Do not show the value. It has swallowed the following lines, which may hold secrets.
             value if value.contains('\n') => {
                 diagnostics.add(place, format!("{name:.80}: a quote is not closed on this line; close it"));
                 Value::Null
@@ -152,12 +160,12 @@ fn variables(source: SourceFile, dotenv: Dotenv, diagnostics: &mut Diagnostics) 
 fn role(source: SourceFile, diagnostics: &mut Diagnostics) -> Option<ForeignRole> {
     let (text, start) = parse::decode(source, diagnostics)?;
     let read = || {
-        // Room is left for the front matter to grow when it is written in greenrail's keys.
-        let most = front_matter::MAX_FILE_BYTES / 2;
-        if text.len() > most {
+        // Only half the usual limit, since the front matter may grow when it is rewritten with greenrail's keys.
+        let limit = front_matter::MAX_FILE_BYTES / 2;
+        if text.len() > limit {
             return Err(FrontMatterError {
                 line: 1,
-                message: format!("a role to import may be {} KiB; shorten it", most >> 10),
+                message: format!("a role to import may be {} KiB; shorten it", limit >> 10),
             });
         }
         let parts = front_matter::split(&text)?;
@@ -166,7 +174,7 @@ fn role(source: SourceFile, diagnostics: &mut Diagnostics) -> Option<ForeignRole
     let (entries, body) =
         read().map_err(|error| diagnostics.add(diagnostics.start_of_line(start, error.line), error.message)).ok()?;
     let node = |FrontMatterEntry { line, key, value }| {
-        (key, parse::tree_from_json(&value, start).moved_to(diagnostics.start_of_line(start, line)))
+        (key, parse::tree_from_json(&value, start).with_place(diagnostics.start_of_line(start, line)))
     };
     let front = Node::new(start, Value::Table(Box::new(entries.into_iter().map(node).collect())));
     Some(ForeignRole { front, body })

@@ -1,13 +1,14 @@
-//! pi-orchestrator: the profiles of pi-task-models, and the roles and limits of pi-subagent.
+//! Imports from pi-orchestrator: the model profiles of its package pi-task-models, and the roles and limits of
+//! pi-subagent.
 
 use super::{
     builder::{
-        ImportBuilder, Mapping, Reason,
+        DropReason, ImportBuilder, Mapping,
         Unit::{Same, Time},
     },
     field::Field,
     files::{ForeignRole, PiFiles},
-    roles::access_by,
+    roles::access_from_tools,
 };
 use crate::values::scalar::TierName;
 use greenrail_types::{
@@ -23,7 +24,7 @@ const LIMITS: [Mapping; 4] = [
     ("timeout.idleMinutes", "agents.pi.idle_timeout", Time("m")),
 ];
 
-const REASONS: [Reason; 5] = [
+const DROP_REASONS: [DropReason; 5] = [
     ("tasks", "these choose models for other pi packages"),
     ("maxTokens", "a cap is for a whole run: max_tokens in [run]"),
     ("maxCorrections", "a task gets one correction on each tier, within attempts in [run]"),
@@ -31,7 +32,7 @@ const REASONS: [Reason; 5] = [
     ("isolation", "every task has a workspace of its own"),
 ];
 
-/// Whether there was anything of this system.
+/// Returns whether any file belonged to this system.
 pub(super) fn import(files: &PiFiles, builder: &mut ImportBuilder) -> bool {
     if let Some(root) = files.profiles.as_ref().map(Field::root) {
         for tier in ["fast", "balanced", "frontier", "fav"] {
@@ -41,19 +42,21 @@ pub(super) fn import(files: &PiFiles, builder: &mut ImportBuilder) -> bool {
                 }
             }
         }
-        builder.drop_rest(&root, &REASONS);
+        builder.drop_remaining(&root, &DROP_REASONS);
     }
     if let Some(root) = files.limits.as_ref().map(Field::root) {
-        builder.carry(&root, &LIMITS);
-        builder.drop_rest(&root, &REASONS);
+        builder.copy_settings(&root, &LIMITS);
+        builder.drop_remaining(&root, &DROP_REASONS);
     }
-    files.roles.iter().for_each(|role| add_role(role, builder));
+    for role in &files.roles {
+        add_role(role, builder);
+    }
     files.profiles.is_some() || files.limits.is_some() || !files.roles.is_empty()
 }
 
 fn add_model(route: &Field, builder: &mut ImportBuilder) -> Option<String> {
     let model = route.get("model").or_else(|| builder.refuse(route, "this route has no `model`; add one"))?;
-    let model = builder.word(&model)?;
+    let model = builder.identifier(&model)?;
     let effort = route.get("thinkingLevel").and_then(|level| builder.effort(&level));
     Some(builder.add_model(&model, AgentKind::Pi, json!({ "model": model, "effort": effort })))
 }
@@ -69,8 +72,8 @@ fn add_role(role: &ForeignRole, builder: &mut ImportBuilder) {
     if tools.is_some() && extensions.as_ref().is_some_and(|extensions| !extensions.is_empty()) {
         builder.drop_at(front.place(), "its extensions' tools", "a role has only the tools that it lists; add them");
     }
-    // A shell is not limited there.
-    let access = tools.as_deref().map(access_by).map(|access| Access {
+    // pi-orchestrator does not restrict a shell, so a role with one may also use the network and, if it writes, git.
+    let access = tools.as_deref().map(access_from_tools).map(|access| Access {
         git: access.shell && access.filesystem == Filesystem::Write,
         network: access.shell,
         ..access
@@ -84,5 +87,5 @@ fn add_role(role: &ForeignRole, builder: &mut ImportBuilder) {
         "extensions": extensions,
     });
     builder.add_role(&front, name, keys, &role.body);
-    builder.drop_rest(&front, &REASONS);
+    builder.drop_remaining(&front, &DROP_REASONS);
 }

@@ -1,7 +1,7 @@
-//! Another system's role, as a file of greenrail's.
+//! Helpers for converting another system's role into one of greenrail's role files.
 
-use super::{RoleFile, builder::ImportBuilder, field::Field, files::ForeignRole};
-use crate::{graph::write::without_blanks, reader::diagnostics::Place};
+use super::{builder::ImportBuilder, field::Field, files::ForeignRole, imported::RoleFile};
+use crate::{graph::write::without_empty_values, reader::diagnostics::Place};
 use greenrail_types::{
     ids::{RoleName, Tier, is_valid_id},
     lookalike,
@@ -10,14 +10,14 @@ use greenrail_types::{
 use serde_json::{Value, json};
 
 /// What pi's tools let an agent do.
-pub(super) fn access_by(tools: &[String]) -> Access {
+pub(super) fn access_from_tools(tools: &[String]) -> Access {
     let has = |names: [&str; 2]| tools.iter().any(|tool| names.iter().any(|name| tool.eq_ignore_ascii_case(name)));
     let filesystem = if has(["edit", "write"]) { Filesystem::Write } else { Filesystem::Read };
     Access { filesystem, shell: has(["bash", "powershell"]), git: false, network: false }
 }
 
 impl ImportBuilder<'_> {
-    /// `API Expert` becomes `api-expert`.
+    /// The role's name as a valid id: `API Expert` becomes `api-expert`.
     pub(super) fn role_name(&mut self, role: &ForeignRole) -> Option<RoleName> {
         let Some(field) = Field::root(&role.front).get("name") else {
             self.diagnostics.add(role.front.place, "this role has no `name`; add one");
@@ -34,7 +34,7 @@ impl ImportBuilder<'_> {
         }
     }
 
-    /// A list, or `a, b`.
+    /// Reads a list of names, given as a list or as text with commas.
     pub(super) fn names(&mut self, table: &Field, key: &str) -> Option<Vec<String>> {
         let field = table.get(key)?;
         let names = match self.value(&field)? {
@@ -47,21 +47,22 @@ impl ImportBuilder<'_> {
         }
     }
 
-    /// A role on a tier with no model would stop every run that used it.
+    /// `tier`, unless it has no model. A role on such a tier would stop every run that used it.
     pub(super) fn role_tier(&mut self, field: &Field, tier: Tier) -> Option<Tier> {
-        if !self.serves(&tier) {
-            self.drop(field, "no model is given for it, so the role starts on its usual tier");
+        if !self.has_model_for(&tier) {
+            self.drop_field(field, "no model is given for it, so the role starts on its usual tier");
             return None;
         }
         Some(tier)
     }
 
-    /// `keys` is the front matter. An empty `body` leaves a built-in role its own instructions.
+    /// Adds a role file with `keys` as its front matter. With an empty `body`, a built-in role keeps its own
+    /// instructions.
     pub(super) fn add_role(&mut self, from: &Field, name: RoleName, keys: Value, body: &str) {
-        // No tools at all is not the same as the usual ones.
+        // An empty list of tools must be written out, since leaving the key out would mean the default tools.
         let no_tools = (keys["tools"] == json!([])).then(|| "tools: []\n".to_owned());
-        let keys = without_blanks(keys);
-        // JSON is YAML too, and keeps any text on one line.
+        let keys = without_empty_values(keys);
+        // Values are written as JSON, which is valid YAML and keeps any text on one line.
         let lines = keys.as_object().into_iter().flatten().map(|(key, value)| format!("{key}: {value}\n"));
         let front: String = lines.chain(no_tools).collect();
         let content = format!("---\n{front}---\n{body}").trim_end().to_owned() + "\n";

@@ -55,7 +55,8 @@ fn damaged_files_give_a_located_problem_or_a_configuration_that_loads() {
             _ => drop(bytes.remove(at)),
         }
         match imported(&files) {
-            // Had the whole not loaded, the problem would name no source.
+            // A problem must name one of the given files. One that names none was found only when the whole result was
+            // loaded.
             Err(problems) => {
                 assert!(problems.0.iter().all(|problem| problem.file == name && problem.line.is_some()), "{problems}");
                 refused += 1;

@@ -1,10 +1,11 @@
-//! Which table of a file takes which key, to say where a misplaced one belongs.
+//! Knows which table of a file takes which key, so that an error can say where a misplaced key belongs. It learns that
+//! from the file's JSON Schema.
 
 use super::tree::{Node, Value};
 use serde_json::Value as Schema;
 use std::sync::LazyLock;
 
-/// Worked out only when a key is unknown.
+/// Building a layout is slow, so it is put off until some key is unknown.
 pub(crate) type LazyLayout = &'static LazyLock<Layout>;
 
 pub(crate) struct Layout {
@@ -25,13 +26,13 @@ impl Layout {
         Self { top_keys: keys(root, root), tables: tables.filter(|(_, keys)| !keys.is_empty()).collect() }
     }
 
-    /// Where `key` would be known.
-    pub(crate) fn home_of(&self, key: &str) -> Option<String> {
-        let has_it = |keys: &[String]| keys.iter().any(|known| known == key);
-        let top = has_it(&self.top_keys).then(|| "at the top level (in TOML, move it above the first table)".into());
-        let tables = self.tables.iter().filter(|(_, keys)| has_it(keys)).map(|(heading, _)| format!("in {heading}"));
-        let homes: Vec<String> = top.into_iter().chain(tables).collect();
-        (!homes.is_empty()).then(|| homes.join(" or "))
+    /// Where `key` would be valid, as a phrase such as `in [run] or in [agents.NAME]`. `None` if it is valid nowhere.
+    pub(crate) fn tables_with_key(&self, key: &str) -> Option<String> {
+        let has_key = |keys: &[String]| keys.iter().any(|known| known == key);
+        let top = has_key(&self.top_keys).then(|| "at the top level (in TOML, move it above the first table)".into());
+        let tables = self.tables.iter().filter(|(_, keys)| has_key(keys)).map(|(heading, _)| format!("in {heading}"));
+        let places: Vec<String> = top.into_iter().chain(tables).collect();
+        (!places.is_empty()).then(|| places.join(" or "))
     }
 
     /// TOML reads `[models.gpt-5.6]` as a table `6` in the model `gpt-5`. This gives the heading that was meant, if
@@ -54,7 +55,7 @@ fn properties(schema: &Schema) -> impl Iterator<Item = (&String, &Schema)> {
     schema["properties"].as_object().into_iter().flatten()
 }
 
-/// Of a table, in whichever way its schema is written.
+/// The keys that a table's schema allows, following `$ref` and `anyOf`.
 fn keys(schema: &Schema, root: &Schema) -> Vec<String> {
     let named = schema["$ref"].as_str().and_then(|name| root.pointer(name.trim_start_matches('#')));
     let forms = named.into_iter().chain(schema["anyOf"].as_array().into_iter().flatten());

@@ -1,4 +1,8 @@
-//! x
+//! The machinery for reading a JSON or TOML file into Rust types while collecting every problem in it.
+//!
+//! Reading has two steps. [`parse`] turns the bytes into a [`tree`] of values that know their position. Then [`de`]
+//! fills serde structs from that tree. Both report to [`diagnostics`]. [`schema`] and [`layout`] describe which keys a
+//! file may have.
 
 pub(crate) mod de;
 pub(crate) mod diagnostics;

@@ -1,4 +1,4 @@
-//! x
+//! Parses the bytes of a JSON or TOML file into a tree, and reports wrong encodings, syntax errors and duplicate keys.
 
 use super::{
     diagnostics::{Diagnostics, Place},
@@ -10,7 +10,8 @@ use jsonc_parser::{ast, common::Ranged};
 use std::collections::HashSet;
 use toml::de::{DeTable, DeValue};
 
-/// The largest file that is read. A caller need read no more than one byte past it.
+/// The size of the largest file that is accepted. A caller needs to read only one byte more to have a larger one
+/// refused.
 pub const MAX_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 32;
 
@@ -39,16 +40,17 @@ impl Format {
     }
 }
 
-/// A file's text, and its start in the notebook.
+/// Decodes a file and registers it with `diagnostics`. Gives its text, with `\r` removed from line endings, and the
+/// place of its start.
 pub(crate) fn decode(source: SourceFile, diagnostics: &mut Diagnostics) -> Option<(String, Place)> {
     if source.bytes.len() > MAX_BYTES {
-        let file = diagnostics.open(source.name, None);
+        let file = diagnostics.add_source(source.name, None);
         diagnostics.add(file, format!("the file is over the limit of {} MiB; split it", MAX_BYTES >> 20));
         return None;
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(source.bytes);
     let text = text.replace("\r\n", "\n");
-    let start = diagnostics.open(source.name, Some(&text));
+    let start = diagnostics.add_source(source.name, Some(&text));
     if let Some(offset) = text.find(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER) {
         let message = "this is not UTF-8, nor UTF-16 with a byte-order mark; save the file as UTF-8";
         diagnostics.add(Place { offset, ..start }, message);
@@ -57,7 +59,7 @@ pub(crate) fn decode(source: SourceFile, diagnostics: &mut Diagnostics) -> Optio
     Some((text, start))
 }
 
-/// `None` if the file is too broken to say more about.
+/// Gives `None`, after reporting why, if the file is too broken to have a tree.
 pub(crate) fn parse_file(source: SourceFile, diagnostics: &mut Diagnostics) -> Option<Node> {
     let (text, start) = decode(source, diagnostics)?;
     let by_content = if text.trim_start().starts_with(['{', '/']) { Format::Json } else { Format::Toml };
@@ -66,14 +68,15 @@ pub(crate) fn parse_file(source: SourceFile, diagnostics: &mut Diagnostics) -> O
         diagnostics.add(start, "YAML is not read; write this as JSON or TOML");
         return None;
     }
-    let mut builder = Builder { start, diagnostics };
+    let mut builder = TreeBuilder { start, diagnostics };
     match Format::of_name(source.name).unwrap_or(by_content) {
         Format::Json => builder.json_file(&text),
         Format::Toml => builder.toml_file(&text),
     }
 }
 
-/// A value that came from no file. Its places only tell its parts apart.
+/// A tree for a value that came from no file. Its places are made up: each node gets the next offset after `start`, so
+/// that places still tell nodes apart.
 pub(crate) fn tree_from_json(value: &serde_json::Value, start: Place) -> Node {
     fn build(value: &serde_json::Value, next: &mut Place, depth: usize) -> Node {
         use serde_json::Value as Json;
@@ -91,10 +94,11 @@ pub(crate) fn tree_from_json(value: &serde_json::Value, start: Place) -> Node {
         };
         Node::new(place, value)
     }
-    build(value, &mut { start }, 0)
+    let mut next = start;
+    build(value, &mut next, 0)
 }
 
-/// JSON with comments and trailing commas, but with nothing that could be read in two ways.
+/// Allows comments and trailing commas, but nothing that could be read in two ways.
 pub(crate) fn json_options() -> jsonc_parser::ParseOptions {
     jsonc_parser::ParseOptions { allow_missing_commas: false, allow_hexadecimal_numbers: false, ..Default::default() }
 }
@@ -103,17 +107,18 @@ fn number_of(digits: &str) -> Value {
     digits.parse().map_or_else(|_| Value::Float(digits.parse().unwrap_or(f64::NAN)), Value::Integer)
 }
 
-struct Builder<'a> {
+/// Converts the syntax tree of the JSON or the TOML parser into [`Node`]s.
+struct TreeBuilder<'a> {
     start: Place,
     diagnostics: &'a mut Diagnostics,
 }
 
-impl Builder<'_> {
+impl TreeBuilder<'_> {
     fn place(&self, offset: usize) -> Place {
         Place { offset, ..self.start }
     }
 
-    fn refuse(&mut self, offset: usize, message: impl AsRef<str>) {
+    fn report(&mut self, offset: usize, message: impl AsRef<str>) {
         self.diagnostics.add(self.place(offset), message);
     }
 
@@ -123,15 +128,15 @@ impl Builder<'_> {
             _ if text.starts_with("```") => "take out the ``` lines of the Markdown fence".to_owned(),
             Some(found) => format!("the line has {found}"),
             None if after.starts_with('$') || after.starts_with(char::is_alphanumeric) => {
-                "mend the syntax, and put text such as \"90s\" or \"$5\" in quotes".to_owned()
+                "fix the syntax, and put text such as \"90s\" or \"$5\" in quotes".to_owned()
             }
-            None => "mend the syntax".to_owned(),
+            None => "fix the syntax".to_owned(),
         };
-        self.refuse(offset, format!("{message}; {remedy}"));
+        self.report(offset, format!("{message}; {remedy}"));
     }
 
     fn too_deep(&mut self, offset: usize) -> Value {
-        self.refuse(
+        self.report(
             offset,
             format!("values are nested more than {MAX_DEPTH} deep, which no setting needs; flatten them"),
         );
@@ -165,7 +170,7 @@ impl Builder<'_> {
                     let offset = property.range.start;
                     let key = property.name.into_string();
                     if table.contains_key(&key) {
-                        self.refuse(offset, duplicate(&key));
+                        self.report(offset, duplicate_key_message(&key));
                     } else {
                         table.insert(key, self.json(offset, property.value, depth + 1));
                     }
@@ -178,24 +183,25 @@ impl Builder<'_> {
 
     fn toml_file(&mut self, text: &str) -> Option<Node> {
         let (root, errors) = DeTable::parse_recoverable(text);
-        let mut whole = true;
-        let mut lines = HashSet::new();
+        let mut is_usable = true;
+        let mut reported_lines = HashSet::new();
         for error in errors {
             let span = error.span().unwrap_or_default();
             let is_duplicate = error.message().starts_with("duplicate key");
-            whole &= is_duplicate;
-            // After its first error on a line, the parser only stumbles over the same thing.
-            if self.diagnostics.is_full() || !lines.insert(self.diagnostics.line(self.place(span.start))) {
+            // After a duplicate key, the rest of the tree is still right and can be checked.
+            is_usable &= is_duplicate;
+            // Report one error for each line. The parser's further errors on that line have the same cause.
+            if self.diagnostics.is_full() || !reported_lines.insert(self.diagnostics.line(self.place(span.start))) {
                 continue;
             }
-            match text.get(span.clone()).filter(|_| is_duplicate) {
-                Some(key) => self.refuse(span.start, duplicate(key)),
-                None => self.bad_syntax(text, span.start, format!("not valid TOML ({})", error.message())),
+            match text.get(span.clone()) {
+                Some(key) if is_duplicate => self.report(span.start, duplicate_key_message(key)),
+                _ => self.bad_syntax(text, span.start, format!("not valid TOML ({})", error.message())),
             }
         }
         let root = DeValue::Table(root.into_inner());
-        if !whole {
-            discard(root);
+        if !is_usable {
+            drop_without_recursion(root);
             return None;
         }
         Some(self.toml(0, root, 0))
@@ -204,7 +210,7 @@ impl Builder<'_> {
     fn toml(&mut self, offset: usize, value: DeValue, depth: usize) -> Node {
         let value = match value {
             deep if depth > MAX_DEPTH => {
-                discard(deep);
+                drop_without_recursion(deep);
                 self.too_deep(offset)
             }
             DeValue::Boolean(flag) => Value::Bool(flag),
@@ -219,7 +225,7 @@ impl Builder<'_> {
             ),
             DeValue::Table(table) => {
                 let mut entries: Vec<_> = table.into_iter().collect();
-                // The order of models is the order in which they are tried.
+                // Keep the keys in the order of the file: models are tried in the order in which they are declared.
                 entries.sort_by_key(|(key, _)| key.span().start);
                 let entries = entries.into_iter().map(|(key, value)| {
                     let node = self.toml(key.span().start, value.into_inner(), depth + 1);
@@ -232,8 +238,9 @@ impl Builder<'_> {
     }
 }
 
-/// Dotted keys inside inline tables nest thousands deep, and dropping that would recurse as far.
-fn discard(value: DeValue) {
+/// Dotted keys inside inline tables can nest thousands of levels deep. The ordinary recursive drop would overflow the
+/// stack.
+fn drop_without_recursion(value: DeValue) {
     let mut rest = vec![value];
     while let Some(value) = rest.pop() {
         match value {
@@ -244,6 +251,6 @@ fn discard(value: DeValue) {
     }
 }
 
-fn duplicate(key: &str) -> String {
+fn duplicate_key_message(key: &str) -> String {
     format!("duplicate key {}; keep one", quoted(key))
 }

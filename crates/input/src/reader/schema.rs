@@ -1,10 +1,11 @@
-//! JSON Schemas of the file formats, for editors and for MCP clients.
+//! Builds the JSON Schema of a file format from its serde types, for editors and for MCP clients.
 
 use greenrail_types::ids::Tier;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
 
-/// Second spellings, which schemars leaves out: where a table has the first key, it also takes the second.
+/// Keys that have a second spelling, which pi-orchestrator uses. schemars does not know serde's aliases, so they are
+/// added by hand.
 const ALIASES: [(&str, &str); 5] = [
     ("tier", "modelClass"),
     ("depends_on", "dependsOn"),
@@ -14,19 +15,21 @@ const ALIASES: [(&str, &str); 5] = [
 ];
 
 pub(crate) fn schema_of<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(close_table));
+    let settings = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(restrict_keys));
     settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
 /// Lists every key that a table takes, and forbids the rest, as the reader does.
-fn close_table(schema: &mut Schema) {
+fn restrict_keys(schema: &mut Schema) {
     let Some(keys) = schema.get_mut("properties").and_then(Value::as_object_mut) else { return };
     if let Some(tier) = keys.get_mut("tier") {
-        // Editors offer these. They are no `enum`, since the configuration may name further tiers.
+        // Editors offer examples as completions. An `enum` would be wrong, since the configuration may name further
+        // tiers.
         tier["examples"] = json!([Tier::fast(), Tier::balanced(), Tier::frontier()]);
     }
-    let in_checks = keys.contains_key("args").then_some(("timeout", "timeout_seconds"));
-    for (key, alias) in ALIASES.into_iter().chain(in_checks) {
+    // Only the table of a check has `args`, and only there is `timeout_seconds` accepted.
+    let check_alias = keys.contains_key("args").then_some(("timeout", "timeout_seconds"));
+    for (key, alias) in ALIASES.into_iter().chain(check_alias) {
         if let Some(same) = keys.get(key).cloned() {
             keys.insert(alias.to_owned(), same);
         }

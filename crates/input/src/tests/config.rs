@@ -1,3 +1,5 @@
+//! Tests for loading a configuration: defaults, layers, trust, and the problems that are reported.
+
 use super::*;
 use crate::{config::sensitive, unsafe_path};
 use greenrail_types::{

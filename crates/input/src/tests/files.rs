@@ -1,4 +1,4 @@
-//! Files as people save them, and files that no one should have saved.
+//! Tests for parsing: encodings and syntax as people really save them, and broken or oversized files.
 
 use super::*;
 use crate::{MAX_BYTES, config_schema, graph_schema};

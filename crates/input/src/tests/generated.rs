@@ -1,3 +1,5 @@
+//! Tests for the tasks that planners and agents generate, and for finding JSON in an answer.
+
 use super::roles;
 use crate::{
     embedded_json::json_in,

@@ -1,3 +1,5 @@
+//! Tests for reading, validating and writing a user's graph.
+
 use super::*;
 use crate::{
     Format,

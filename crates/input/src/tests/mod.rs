@@ -1,3 +1,5 @@
+//! Tests of the crate through its public functions, and the helpers that they share.
+
 mod config;
 mod files;
 mod generated;

@@ -1,4 +1,4 @@
-//! Commands, durations, money and paths.
+//! Tests for single values: commands, durations, money and paths.
 
 use super::strings;
 use crate::{values::command::parse_command, *};

@@ -1,4 +1,5 @@
-//! Checks as they are written, in a configuration or in a graph.
+//! Reads checks as they are written in a configuration or a graph, fills in their defaults, and gives each a unique
+//! name.
 
 use super::{
     command::{Command, CommandVisitor},
@@ -69,9 +70,9 @@ enum When {
 
 impl<'de> Deserialize<'de> for CheckEntry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Shapes;
+        struct CheckVisitor;
 
-        impl<'de> Visitor<'de> for Shapes {
+        impl<'de> Visitor<'de> for CheckVisitor {
             type Value = CheckEntry;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -91,11 +92,12 @@ impl<'de> Deserialize<'de> for CheckEntry {
             }
         }
 
-        deserializer.deserialize_newtype_struct(TABLE_OR_SHORTHAND, Shapes)
+        deserializer.deserialize_newtype_struct(TABLE_OR_SHORTHAND, CheckVisitor)
     }
 }
 
-/// One list of checks, no two with one name.
+/// Turns entries into checks, in the same order. Explicit names are assigned first, and a duplicate among them is a
+/// problem. The other checks are named after their commands.
 pub(crate) fn resolve(entries: Vec<Spanned<CheckEntry>>, diagnostics: &mut Diagnostics) -> Vec<Check> {
     let mut checks = CheckList::default();
     let mut unnamed = Vec::new();
@@ -105,7 +107,7 @@ pub(crate) fn resolve(entries: Vec<Spanned<CheckEntry>>, diagnostics: &mut Diagn
             CheckEntry::Table(table) => *table,
         };
         let Some(Command(mut command)) = table.command else {
-            diagnostics.lacks(place, "command", "this check has no `command`; add one");
+            diagnostics.add_missing_key(place, "command", "this check has no `command`; add one");
             continue;
         };
         command.0.extend(table.args);
@@ -126,7 +128,9 @@ pub(crate) fn resolve(entries: Vec<Spanned<CheckEntry>>, diagnostics: &mut Diagn
             Some(name) if checks.by_name.contains_key(&name) => {
                 diagnostics.add(place, format!("two checks are named {}; rename one", quoted(&name)));
             }
-            Some(name) => drop(checks.by_name.insert(name.clone(), (index, Check { name, ..check }))),
+            Some(name) => {
+                checks.by_name.insert(name.clone(), (index, Check { name, ..check }));
+            }
         }
     }
     for (index, check) in unnamed {
@@ -138,12 +142,15 @@ pub(crate) fn resolve(entries: Vec<Spanned<CheckEntry>>, diagnostics: &mut Diagn
 
 #[derive(Default)]
 struct CheckList {
+    /// Each check with its position in the file.
     by_name: IndexMap<String, (usize, Check)>,
+    /// For each name that was taken, the last number that was added to it.
     last_number: HashMap<String, usize>,
 }
 
 impl CheckList {
-    /// Names that come from commands are cut short, so two may be alike through no fault of the user's.
+    /// Adds a check that is named after its command. Such names are cut short, so two may be equal. The second then
+    /// becomes `name (2)`.
     fn add_numbered(&mut self, index: usize, mut check: Check) {
         let stem = check.name.clone();
         while self.by_name.contains_key(&check.name) {

@@ -1,4 +1,7 @@
-//! Commands, which run without a shell, and so must not look as if they had one.
+//! Reads a command, given as one string or as a list of arguments.
+//!
+//! greenrail runs commands without a shell. A pipe or a `$VARIABLE` would silently reach the program as plain text, so
+//! such a command is refused, with advice.
 
 use greenrail_types::{
     check::Argv,
@@ -31,13 +34,13 @@ fn argv(words: Vec<String>) -> Result<Argv, String> {
     }
 }
 
-/// The first thing in the line that a shell would act on, and that would reach the program as plain text.
+/// Describes the first piece of shell syntax in the line, if there is any.
 fn shell_feature(line: &str, words: &[String]) -> Option<String> {
     let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if let Some((name, _)) = words.first()?.split_once('=').filter(|(name, _)| is_name(name)) {
         return Some(format!("setting {} before the program (or use `env`)", quoted(name)));
     }
-    // In `sh -c "echo $HOME"` the variable is for the program that is given the script.
+    // In `sh -c "echo $HOME"`, the quoted variable is meant for the program that runs the script, so it is allowed.
     let passes_script = words.iter().any(|word| matches!(word.as_str(), "-c" | "-ec" | "-lc" | "-euc" | "-e"));
     let mut quote = None;
     let mut word_start = 0;
@@ -48,14 +51,16 @@ fn shell_feature(line: &str, words: &[String]) -> Option<String> {
         match (quote, c) {
             (Some(open), _) if c == open => quote = None,
             (Some('\''), _) => {}
-            (_, '\\') => drop(chars.next()),
+            (_, '\\') => {
+                chars.next();
+            }
             _ if expands && (quote.is_none() || !passes_script) => return Some("a `$` or backtick expansion".into()),
             (Some(_), _) => {}
             (None, '\'' | '"') => quote = Some(c),
             (None, '\n') => return Some("a second line".into()),
             (None, '|' | '&' | ';' | '<' | '>' | '(' | ')') => {
-                let twice = if next == Some(c) { 2 } else { 1 };
-                return Some(format!("the shell operator `{}`", c.to_string().repeat(twice)));
+                let length = if next == Some(c) { 2 } else { 1 };
+                return Some(format!("the shell operator `{}`", c.to_string().repeat(length)));
             }
             (None, '~') if at == word_start && next == Some('/') => return Some("`~`".into()),
             // A shell would find no file for `--include=*.rs`, and pass it on as it is.

@@ -1,4 +1,4 @@
-//! x
+//! Values that both configuration files and graphs hold: checks, commands, paths, durations and the like.
 
 pub(crate) mod checks;
 pub(crate) mod command;

@@ -1,4 +1,5 @@
-//! Paths and patterns that must stay inside the repository.
+//! Checks that a path or glob pattern stays inside the repository, and whether two lists of patterns can match the same
+//! file.
 
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_ALTERNATIONS: usize = 16;
@@ -36,7 +37,8 @@ pub fn paths_overlap(ours: &[String], theirs: &[String]) -> bool {
     ours.is_empty() || theirs.is_empty() || ours.iter().any(|a| theirs.iter().any(|b| patterns_overlap(a, b)))
 }
 
-/// A pattern covers all below what it names, so two differ only if they do at a depth that both reach.
+/// A pattern also covers everything below what it names. So two patterns are disjoint only if their names differ at a
+/// depth that both reach.
 fn patterns_overlap(a: &str, b: &str) -> bool {
     // Some file systems do not tell cases apart.
     let a = a.to_lowercase();
@@ -50,13 +52,14 @@ fn fixed_names(pattern: &str) -> impl Iterator<Item = &str> {
     names.take_while(|name| !name.contains("**") && !name.contains(['{', '[', '\\']))
 }
 
+/// Whether two names with `*` or `?` could match the same text. Only their literal starts and ends are compared.
 fn names_overlap(a: &str, b: &str) -> bool {
-    const WILD: [char; 2] = ['*', '?'];
-    if !a.contains(WILD) && !b.contains(WILD) {
+    const WILDCARDS: [char; 2] = ['*', '?'];
+    if !a.contains(WILDCARDS) && !b.contains(WILDCARDS) {
         return a == b;
     }
     let ends = |name| {
-        let mut literals = str::split(name, WILD);
+        let mut literals = str::split(name, WILDCARDS);
         let first = literals.next().unwrap_or_default();
         (first, literals.next_back().unwrap_or(first))
     };

@@ -1,4 +1,5 @@
-//! Small values as people write them: durations, money, sizes, paths, tiers and variables' names.
+//! Reads single values as people write them: durations, money, sizes, paths, addresses, tiers and the names of
+//! variables.
 
 use super::paths::unsafe_path;
 use greenrail_types::{
@@ -18,7 +19,8 @@ use std::{
 
 const MAX_SECONDS: f64 = 3650.0 * 86_400.0;
 
-/// `90s`, `1h 30m`, `2d`, or a number of seconds. More than nothing, and at most ten years.
+/// Parses `90s`, `1h 30m`, `2d`, or a number of seconds. The duration must be at least a millisecond, and at most ten
+/// years.
 pub fn parse_duration(text: &str) -> Result<Millis, String> {
     let in_units = || {
         let span: jiff::Span = plain_spaces(text).trim().to_lowercase().parse().ok()?;
@@ -50,7 +52,7 @@ fn parse_variable(name: &str) -> Result<String, String> {
     Ok(name.to_owned())
 }
 
-/// The address is not repeated, since it may hold a secret.
+/// The error does not repeat the address, since that may hold a secret.
 fn parse_url(url: &str) -> Result<String, String> {
     let rest = url.strip_prefix("https://").or(url.strip_prefix("http://"));
     if rest.is_none_or(|rest| rest.is_empty() || rest.contains(|c: char| c.is_whitespace() || c.is_control())) {
@@ -63,6 +65,8 @@ fn parse_tier(name: &str) -> Result<Tier, String> {
     Ok(Tier::new(name.trim().to_lowercase()))
 }
 
+/// Defines a newtype that is read by `$parse` from text or a number. `$types` are its types in a JSON Schema, and
+/// `$what` describes it there and in errors.
 macro_rules! scalar {
     ($name:ident($inner:ty), $parse:expr, $types:tt, $what:literal) => {
         #[doc = $what]

@@ -1,11 +1,11 @@
-//! `agents/*.md`.
+//! Imports each of ludi-agent-kit's `agents/*.md` files as a role.
 
 use super::routing::{Ladders, tier_of};
 use crate::import::{
-    builder::{ImportBuilder, Reason},
+    builder::{DropReason, ImportBuilder},
     field::Field,
     files::ForeignRole,
-    roles::access_by,
+    roles::access_from_tools,
 };
 use greenrail_types::{
     ids::RoleName,
@@ -14,7 +14,7 @@ use greenrail_types::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const REASONS: [Reason; 3] = [
+const DROP_REASONS: [DropReason; 3] = [
     ("execution", "every agent runs with its tools, in a workspace of its own"),
     ("systemPromptMode inherit", "instructions are added to the agent's own, and the repository's guidance is read"),
     ("acceptanceRole", "access says whether a role may write"),
@@ -34,10 +34,10 @@ pub(super) fn import(agent: &ForeignRole, ladders: &Ladders, builder: &mut Impor
     let Some(name) = builder.role_name(agent) else { return };
     let front = Field::root(&agent.front);
     let tier = front.get("capability").and_then(|capability| {
-        let tier = tier_of(&builder.word(&capability)?);
+        let tier = tier_of(&builder.identifier(&capability)?);
         builder.role_tier(&capability, tier)
     });
-    // A capability that is on no ladder never climbs.
+    // A role whose tier is on no ladder stays on that tier.
     let ladder = tier.as_ref().map(|tier| {
         let ladder = ladders.iter().find(|ladder| ladder.contains(tier));
         ladder.cloned().unwrap_or_else(|| vec![tier.clone()])
@@ -60,24 +60,27 @@ pub(super) fn import(agent: &ForeignRole, ladders: &Ladders, builder: &mut Impor
     }
     let name = if name.as_str() == "coder" { RoleName::implementer() } else { name };
     builder.add_role(&front, name, keys, &body);
-    builder.drop_rest(&front, &REASONS);
+    builder.drop_remaining(&front, &DROP_REASONS);
 }
 
 /// As in the kit, `access` decides the tools, and `tools` counts only without it.
 fn access(front: &Field, builder: &mut ImportBuilder) -> Access {
     let tools = builder.names(front, "tools").unwrap_or_default();
-    let Some(given) = front.get("access") else { return access_by(&tools) };
+    let Some(given) = front.get("access") else { return access_from_tools(&tools) };
     let writes = builder.read_at(&given, "filesystem") == Some(KitFilesystem::ReadWrite);
     let shell = given.get("shell").and_then(|field| match builder.value(&field)? {
         Value::Bool(shell) => Some(shell),
         Value::String(word) if word.eq_ignore_ascii_case("limited") => {
-            builder.drop(&field, "there is no limited shell; the role has one, behind the gate and in the sandbox");
+            builder
+                .drop_field(&field, "there is no limited shell; the role has one, behind the gate and in the sandbox");
             Some(true)
         }
         _ => builder.refuse(&field, "expected true, false or limited"),
     });
-    // Neither `none` nor `read` lets an agent write with git.
-    given.get("git").inspect(Field::take);
+    // The kit's values for `git`, `none` and `read`, both mean that the agent may not write with git.
+    if let Some(git) = given.get("git") {
+        git.mark_handled();
+    }
     Access {
         filesystem: if writes { Filesystem::Write } else { Filesystem::Read },
         shell: shell.unwrap_or_default(),

@@ -1,8 +1,8 @@
-//! `decision-policy.json`.
+//! Imports ludi-agent-kit's `decision-policy.json`: its limits, its turn budgets, and its rules for deciding questions.
 
 use crate::import::{
     builder::{
-        ImportBuilder, Mapping, Reason,
+        DropReason, ImportBuilder, Mapping,
         Unit::{Dollars, Same, Time},
     },
     field::Field,
@@ -32,7 +32,7 @@ const SETTINGS: [Mapping; 18] = [
     ("agent_runtime.absolute_max_tool_calls", "turns.max_tool_calls", Same),
 ];
 
-const REASONS: [Reason; 5] = [
+const DROP_REASONS: [DropReason; 5] = [
     ("decision_policy.reassign_on_failure", "a task that fails always moves on to another model"),
     ("limits.max_", "attempts in [run] and reworks in [limits] bound all retries"),
     ("verification", "the rules planner always adds a tester and a reviewer"),
@@ -57,11 +57,11 @@ enum Behaviour {
 }
 
 pub(super) fn import(root: &Field, builder: &mut ImportBuilder) {
-    // The kit plans so unless a flag says otherwise, and its agents' instructions are written for that.
+    // The kit plans by fixed rules unless a flag says otherwise, and its agents' instructions expect that.
     builder.set(root, "run.planner", json!("rules"));
     let why = "it is the kit's default, which ordinary work goes past; a call may take 60 minutes";
-    builder.drop_if_shipped(root, "agent_runtime.max_runtime_ms", 1_200_000, why);
-    builder.carry(root, &SETTINGS);
+    builder.drop_if_default(root, "agent_runtime.max_runtime_ms", 1_200_000, why);
+    builder.copy_settings(root, &SETTINGS);
     for step in ["reversible", "low_risk"] {
         if let Some(field) = root.get(&format!("decision_policy.default_behavior.{step}_decision"))
             && let Some(behaviour) = builder.read::<Behaviour>(&field)
@@ -75,7 +75,7 @@ pub(super) fn import(root: &Field, builder: &mut ImportBuilder) {
         builder.set(root, "decisions.policy", json!(preferred));
     }
     turn_budgets(root, builder);
-    builder.drop_rest(root, &REASONS);
+    builder.drop_remaining(root, &DROP_REASONS);
 }
 
 fn turn_budgets(root: &Field, builder: &mut ImportBuilder) {
@@ -92,7 +92,7 @@ fn turn_budgets(root: &Field, builder: &mut ImportBuilder) {
             *slot = builder.read_at(&budget, rating).unwrap_or(*slot);
         }
         builder.set(&budget, ours, json!(turns));
-        builder.drop_rest(&budget, &[]);
-        budget.take();
+        builder.drop_remaining(&budget, &[]);
+        budget.mark_handled();
     }
 }
