@@ -1,4 +1,5 @@
-//! The rules and variables of a Makefile, read without running it. Both arms of a conditional count.
+//! Reads the rules and variables of a Makefile without running make. Conditionals are not evaluated: both branches
+//! count.
 
 use crate::files::pattern;
 use regex::{Captures, Regex};
@@ -9,18 +10,18 @@ use std::{
 
 /// The names that make looks for, in order.
 pub(crate) const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
-/// Variables that refer to each other stop growing a line here.
-const LONGEST_LINE: usize = 1 << 16;
+/// Expanding variables adds at most this many bytes to a line, since variables may refer to each other without end.
+const MAX_EXPANSION_BYTES: usize = 1 << 16;
 
 #[derive(Default)]
 pub(crate) struct Makefile {
     variables: BTreeMap<String, String>,
-    rules: BTreeMap<String, Rule>,
+    rules: BTreeMap<String, MakeRule>,
     default_goal: Option<String>,
 }
 
 #[derive(Default)]
-struct Rule {
+struct MakeRule {
     prerequisites: Vec<String>,
     recipe: Vec<String>,
 }
@@ -33,7 +34,9 @@ impl Makefile {
         let mut targets: Vec<String> = Vec::new();
         for line in text.replace("\r\n", "\n").replace("\\\n", " ").lines() {
             let mut command = line.strip_prefix('\t');
-            if let Some(assignment) = ASSIGNMENT.captures(line).filter(|_| command.is_none()) {
+            if command.is_none()
+                && let Some(assignment) = ASSIGNMENT.captures(line)
+            {
                 let value = file.variables.entry(assignment[1].to_owned()).or_default();
                 match &assignment[2] {
                     "+" => value.extend([" ", assignment[3].trim()]),
@@ -70,13 +73,16 @@ impl Makefile {
         self.rules.get(".PHONY").is_some_and(|rule| rule.prerequisites.iter().any(|name| name == target))
     }
 
-    /// The commands of a target and of the targets that it needs, less those that only build a file that it needs.
+    /// The commands of `goal` and of the targets that it depends on. Prerequisites that only build a file are left out.
     pub(crate) fn commands(&self, goal: &str) -> Vec<String> {
         let mut commands = Vec::new();
         let mut seen = BTreeSet::new();
         let mut pending = vec![goal];
         while let Some(target) = pending.pop() {
-            let Some(rule) = self.rules.get(target).filter(|_| seen.insert(target)) else { continue };
+            let Some(rule) = self.rules.get(target) else { continue };
+            if !seen.insert(target) {
+                continue;
+            }
             let writes_it = |line: &String| line.contains("$@") || line.contains(&format!("-o {target}"));
             let is_build = !self.is_phony(target) && (target.contains('.') || rule.recipe.iter().any(writes_it));
             if target == goal || !is_build {
@@ -88,15 +94,16 @@ impl Makefile {
     }
 
     /// The settings that decide whether a failing command fails the run.
-    pub(super) fn strictness(&self) -> Vec<String> {
+    pub(super) fn error_settings(&self) -> Vec<String> {
         let variables = ["SHELL", ".SHELLFLAGS", "MAKEFLAGS"].into_iter().filter_map(|name| self.variables.get(name));
         let targets = [".IGNORE", ".ONESHELL"].into_iter().filter(|name| self.rules.contains_key(*name));
         variables.cloned().chain(targets.map(String::from)).collect()
     }
 
+    /// Replaces `$(NAME)` and `${NAME}` by their values, up to four levels deep.
     fn expand(&self, text: &str) -> String {
         static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$[({]([\w.-]+)[)}]"));
-        let mut room = LONGEST_LINE;
+        let mut room = MAX_EXPANSION_BYTES;
         let mut value = |reference: &Captures| match self.variables.get(&reference[1]) {
             Some(value) if value.len() <= room => {
                 room -= value.len();
@@ -105,6 +112,10 @@ impl Makefile {
             _ if &reference[1] == "MAKE" => "make".to_owned(),
             _ => reference[0].to_owned(),
         };
-        (0..4).fold(text.to_owned(), |text, _| REFERENCE.replace_all(&text, &mut value).into_owned())
+        let mut expanded = text.to_owned();
+        for _ in 0..4 {
+            expanded = REFERENCE.replace_all(&expanded, &mut value).into_owned();
+        }
+        expanded
     }
 }

@@ -1,6 +1,9 @@
-//! npm, pnpm and yarn.
+//! Infers the check and the set-up of a JavaScript project that uses npm, pnpm or yarn.
 
-use super::{Inferred, Tree, argv};
+use super::{
+    inferred::{Inferred, argv},
+    tree::TrackedFiles,
+};
 use crate::files::package_json;
 use greenrail_types::{check::Check, keywords::contains_any};
 use serde_json::Value;
@@ -9,7 +12,7 @@ use serde_json::Value;
 const LOCKFILES: [(&str, &str); 4] =
     [("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock"), ("npm", "package-lock.json"), ("npm", "npm-shrinkwrap.json")];
 
-pub(super) fn infer(tree: &Tree, found: &mut Inferred) {
+pub(super) fn infer(tree: &TrackedFiles, found: &mut Inferred) {
     if !tree.has("package.json") {
         return;
     }
@@ -20,6 +23,7 @@ pub(super) fn infer(tree: &Tree, found: &mut Inferred) {
     let manager = by_name.or(by_lockfile).map_or("npm", |(manager, _)| manager);
     let lockfile = LOCKFILES.iter().find(|(owner, file)| *owner == manager && tree.has(file)).map(|(_, file)| *file);
     let has_members = !package["workspaces"].is_null() || tree.has("pnpm-workspace.yaml");
+    // "Berry" is yarn 2 and later, whose commands differ from yarn 1's.
     let is_berry = tree.has(".yarnrc.yml") || (declared == "yarn" && !version.starts_with("1."));
 
     let in_members = match manager {
@@ -28,13 +32,14 @@ pub(super) fn infer(tree: &Tree, found: &mut Inferred) {
         _ if is_berry => "yarn workspaces foreach --all run test",
         _ => "yarn workspaces run test",
     };
+    let every_member_needs_test = manager == "yarn" && !is_berry;
     let scripts = ["test", "test:ci", "test:run", "test:unit"];
     let command = match scripts.into_iter().find(|name| runs_once(&package["scripts"][name])) {
         Some("test") => format!("{manager} test"),
         Some(script) => format!("{manager} run {script}"),
-        None if has_members && members_have_tests(tree, manager == "yarn" && !is_berry) => in_members.to_owned(),
+        None if has_members && members_have_tests(tree, every_member_needs_test) => in_members.to_owned(),
         None => {
-            found.note("package.json has no test script that runs tests and then ends.");
+            found.add_note("package.json has no test script that runs tests and then ends.");
             String::new()
         }
     };
@@ -42,16 +47,16 @@ pub(super) fn infer(tree: &Tree, found: &mut Inferred) {
         // With CI set, vitest and react-scripts run once, and jest writes no missing snapshot.
         let env = [("CI".to_owned(), "true".to_owned())].into();
         found.checks.push(Check { name: manager.into(), env, ..Check::new(argv(&command)) });
-        found.note(format!("package.json has tests, which `{command}` runs."));
+        found.add_note(format!("package.json has tests, which `{command}` runs."));
     }
 
     let has_any = |key: &&str| package[key].as_object().is_some_and(|packages| !packages.is_empty());
     let is_modern_yarn = manager == "yarn" && is_berry;
     if has_members || is_modern_yarn || ["dependencies", "devDependencies", "optionalDependencies"].iter().any(has_any)
     {
-        found.setup.push(argv(install(manager, lockfile.is_some(), is_berry)));
+        found.setup.push(argv(install_command(manager, lockfile.is_some(), is_berry)));
         found.setup_inputs.extend(["**/package.json"].into_iter().chain(lockfile).map(String::from));
-        found.note(lockfile.map_or_else(
+        found.add_note(lockfile.map_or_else(
             || format!("There is no lockfile, so {manager} installs what package.json allows."),
             |file| format!("{manager} installs what {file} pins."),
         ));
@@ -65,7 +70,7 @@ pub(super) fn infer(tree: &Tree, found: &mut Inferred) {
     }
 }
 
-fn install(manager: &str, is_locked: bool, is_berry: bool) -> &'static str {
+fn install_command(manager: &str, is_locked: bool, is_berry: bool) -> &'static str {
     match (manager, is_locked) {
         ("npm", true) => "npm ci --no-audit --no-fund",
         ("npm", false) => "npm install --no-package-lock --no-audit --no-fund",
@@ -78,7 +83,7 @@ fn install(manager: &str, is_locked: bool, is_berry: bool) -> &'static str {
     }
 }
 
-/// Whether a script is neither a placeholder nor a watcher.
+/// Whether a script runs something and then ends: it is not a placeholder, and does not watch for changes.
 fn runs_once(script: &Value) -> bool {
     let script = script.as_str().unwrap_or_default();
     let does_nothing = |command: &str| {
@@ -93,10 +98,11 @@ fn runs_once(script: &Value) -> bool {
     !script.split(['&', ';', '|']).all(does_nothing) && !watches
 }
 
-/// One placeholder or watcher among the members would spoil a run of them all.
-fn members_have_tests(tree: &Tree, each_must: bool) -> bool {
+/// Whether the tests of all workspace members can run as one command. A single placeholder or watcher would break that.
+/// yarn 1 also fails for a member with no `test` script.
+fn members_have_tests(tree: &TrackedFiles, every_member_needs_test: bool) -> bool {
     let manifests = tree.paths().filter(|path| path.ends_with("/package.json") && !path.contains("node_modules/"));
     let scripts = manifests.map(|path| package_json(&(tree.read)(path).unwrap_or_default())["scripts"]["test"].clone());
-    let scripts: Vec<Value> = scripts.filter(|script| each_must || !script.is_null()).collect();
+    let scripts: Vec<Value> = scripts.filter(|script| every_member_needs_test || !script.is_null()).collect();
     !scripts.is_empty() && scripts.iter().all(runs_once)
 }

@@ -1,6 +1,10 @@
-//! uv and pip. Each workspace gets a `.venv` of its own, so that tests import its code and not the checkout's.
+//! Infers the check and the set-up of a Python project that uses uv or pip. Each workspace gets a `.venv` of its own,
+//! so that tests import the workspace's code and not the user's checkout.
 
-use super::{Inferred, Tree, argv};
+use super::{
+    inferred::{Inferred, argv},
+    tree::TrackedFiles,
+};
 use crate::files::file_name;
 use greenrail_types::keywords::contains_any;
 use serde_json::Value;
@@ -20,27 +24,27 @@ enum Runner {
     Unittest(&'static str),
 }
 
-pub(super) fn is_project(tree: &Tree) -> bool {
+pub(super) fn is_project(tree: &TrackedFiles) -> bool {
     tree.first(&MANIFESTS).is_some() || !requirements_files(tree).is_empty()
 }
 
-pub(super) fn infer(tree: &Tree, found: &mut Inferred) {
+pub(super) fn infer(tree: &TrackedFiles, found: &mut Inferred) {
     let Some(runner) = runner(tree) else { return };
     let project = tree.toml("pyproject.toml");
     let uses_uv = tree.has("uv.lock") || (project["tool"]["uv"].is_object() && project["project"].is_object());
     let has_venv = if uses_uv {
-        uv(tree, &project, runner, found);
+        add_uv_setup(tree, &project, runner, found);
         true
     } else {
-        pip(tree, &project, runner, found)
+        add_pip_setup(tree, &project, runner, found)
     };
     let (name, arguments) = match runner {
         Runner::Pytest => ("pytest", "-m pytest".to_owned()),
         Runner::Django => ("django", "manage.py test --noinput".to_owned()),
         Runner::Unittest(arguments) => ("unittest", format!("-m unittest {arguments}")),
     };
-    found.check(name, argv(&format!("{} {arguments}", if has_venv { PYTHON } else { "python3" })));
-    found.note(format!("The Python tests run under {name}."));
+    found.add_check(name, argv(&format!("{} {arguments}", if has_venv { PYTHON } else { "python3" })));
+    found.add_note(format!("The Python tests run under {name}."));
     // Bytecode is easily committed, and can outlive an edit that was made within the same second.
     found.env.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
     if !is_installable(tree, &project) && tree.paths().any(|path| path.starts_with("src/") && path.ends_with(".py")) {
@@ -54,7 +58,8 @@ pub(super) fn infer(tree: &Tree, found: &mut Inferred) {
     }
 }
 
-fn runner(tree: &Tree) -> Option<Runner> {
+/// Which test runner the project uses. `None` if it has no tests.
+fn runner(tree: &TrackedFiles) -> Option<Runner> {
     let is_test = |path: &&str| {
         let name = file_name(path);
         (name.starts_with("test_") && name.ends_with(".py")) || name.ends_with("_test.py") || name == "tests.py"
@@ -78,7 +83,8 @@ fn runner(tree: &Tree) -> Option<Runner> {
     if tree.has("manage.py") {
         return Some(Runner::Django);
     }
-    // unittest passes over what is not in a package, and may then succeed having run nothing.
+    // unittest skips folders that are not packages, and may then succeed having run nothing. So it is chosen only if it
+    // would find every test.
     let is_found_from = |start: &str, path: &str| {
         let is_package = |(end, _)| end < start.len() || tree.has(&format!("{}/__init__.py", &path[..end]));
         path.starts_with(start) && file_name(path).starts_with("test") && path.match_indices('/').all(is_package)
@@ -88,7 +94,7 @@ fn runner(tree: &Tree) -> Option<Runner> {
     Some(start.map_or(Runner::Pytest, |(_, arguments)| Runner::Unittest(arguments)))
 }
 
-fn uv(tree: &Tree, project: &Value, runner: Runner, found: &mut Inferred) {
+fn add_uv_setup(tree: &TrackedFiles, project: &Value, runner: Runner, found: &mut Inferred) {
     let mut sync = argv(if tree.has("uv.lock") { "uv sync --frozen" } else { "uv sync" });
     if project["tool"]["uv"]["workspace"].is_object() {
         sync.0.push("--all-packages".into());
@@ -103,11 +109,11 @@ fn uv(tree: &Tree, project: &Value, runner: Runner, found: &mut Inferred) {
         // Does nothing if the project has brought its own.
         found.setup.push(argv("uv pip install --python .venv pytest"));
     }
-    found.note("uv installs the project into the workspace's own .venv.");
+    found.add_note("uv installs the project into the workspace's own .venv.");
 }
 
-/// Whether there is anything to install.
-fn pip(tree: &Tree, project: &Value, runner: Runner, found: &mut Inferred) -> bool {
+/// Adds a set-up with pip. Returns false, and adds nothing, if there is nothing to install.
+fn add_pip_setup(tree: &TrackedFiles, project: &Value, runner: Runner, found: &mut Inferred) -> bool {
     let mut wanted: Vec<String> =
         requirements_files(tree).into_iter().flat_map(|it| ["-r", it]).map(String::from).collect();
     let extras = &project["project"]["optional-dependencies"];
@@ -136,17 +142,18 @@ fn pip(tree: &Tree, project: &Value, runner: Runner, found: &mut Inferred) -> bo
     let mut install = argv(&format!("{PYTHON} -m pip install --quiet --disable-pip-version-check"));
     install.0.extend(wanted);
     found.setup.extend([argv("python3 -m venv .venv"), install]);
-    found.note("pip installs what the project needs into the workspace's own .venv.");
+    found.add_note("pip installs what the project needs into the workspace's own .venv.");
     true
 }
 
-/// Many a `pyproject.toml` only lists dependencies or settings, and fails to build.
-fn is_installable(tree: &Tree, project: &Value) -> bool {
+/// Whether pip can install the project itself. Many `pyproject.toml` files only list dependencies or settings, and fail
+/// to build.
+fn is_installable(tree: &TrackedFiles, project: &Value) -> bool {
     let builds = project["build-system"].is_object() || (project["project"].is_object() && tree.has_folder("src"));
     tree.has("setup.py") || (builds && project["tool"]["poetry"]["package-mode"] != false)
 }
 
-fn requirements_files<'a>(tree: &'a Tree) -> Vec<&'a str> {
+fn requirements_files<'a>(tree: &'a TrackedFiles) -> Vec<&'a str> {
     let is_wanted = |path: &&str| {
         let words: Vec<_> = path.strip_suffix(".txt").unwrap_or_default().split(['-', '_', '.', '/']).collect();
         words.contains(&"requirements")
@@ -155,17 +162,18 @@ fn requirements_files<'a>(tree: &'a Tree) -> Vec<&'a str> {
     tree.paths().filter(|path| path.ends_with(".txt")).filter(is_wanted).collect()
 }
 
+/// The entries of a table of extras or groups that tests are likely to need.
 fn for_tests(table: &Value) -> impl Iterator<Item = (&'static str, &Value)> {
     FOR_TESTS.into_iter().filter_map(|name| Some((name, table.get(name)?)))
 }
 
-/// Requirements become pip's arguments, so none may look like an option.
+/// The requirements in a list. They become pip's arguments, so any that could be taken for an option is left out.
 fn listed(list: &Value) -> impl Iterator<Item = String> {
     let requirements = list.as_array().into_iter().flatten().filter_map(Value::as_str);
     requirements.filter(|it| it.starts_with(char::is_alphanumeric)).map(String::from)
 }
 
-/// Without their versions, which Poetry writes in a way that pip cannot read.
+/// The names of Poetry's dependencies. Their versions are left out, since pip cannot read Poetry's notation.
 fn poetry_names(table: &Value) -> impl Iterator<Item = String> {
     let names = table.as_object().into_iter().flat_map(|table| table.keys());
     names.filter(|name| *name != "python" && name.starts_with(char::is_alphanumeric)).cloned()

@@ -1,6 +1,6 @@
-//! What was inferred, as a `greenrail.toml` that a person can read and edit.
+//! Writes what was inferred as a `greenrail.toml` that a person can read and edit.
 
-use super::Inferred;
+use super::inferred::Inferred;
 use greenrail_input::check_options;
 use greenrail_types::{check::Argv, text};
 use std::collections::BTreeMap;
@@ -33,7 +33,9 @@ impl Inferred {
                 &self.copy_hints,
             ),
         ] {
-            lines.extend((!items.is_empty()).then(|| format!("# {comment}\n{key} = {}", list(items))));
+            if !items.is_empty() {
+                lines.push(format!("# {comment}\n{key} = {}", list(items)));
+            }
         }
         if !self.env.is_empty() {
             lines.push(format!("# For agents, set-up and checks.\nenv = {}", table(&self.env)));

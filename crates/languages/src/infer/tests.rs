@@ -1,3 +1,5 @@
+//! Tests for inference, on small repositories given as lists of files.
+
 use super::*;
 
 const PYTEST: &str = "def test_a():\n    assert 1";

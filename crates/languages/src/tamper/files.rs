@@ -1,15 +1,19 @@
-//! Which files are tests, and which decide how tests run.
+//! Classifies files as tests, test data or test settings, and finds out whether a changed manifest affects how tests
+//! run.
 
-use super::{Read, Side, TestSettings, extension, file_name, package_json, pattern};
+use super::read::{Read, Side};
+use crate::files::{extension, file_name, package_json, pattern};
 use greenrail_types::{
     check::PathSet,
+    config::TestSettings,
     snapshot::{Change, ChangeStatus},
 };
 use regex::Regex;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum FileKind {
+    /// `greenrail.toml`, or a file under `.greenrail/`.
     OwnConfiguration,
     Test,
     /// A fixture, a snapshot or a helper.
@@ -36,12 +40,13 @@ static TEST: LazyLock<Regex> = LazyLock::new(|| {
 
 static IN_TEST_FOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|/)(tests?|__tests__|e2e)/"));
 
-/// What supports tests, even if it is code.
+/// Fixtures, snapshots and mocks. They are not tests, even if they are code.
 static SUPPORT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?s)(^|/)(testdata|__fixtures__|__snapshots__|__mocks__|tests?/(fixtures|.*__init__\.py$))(/|$)|\.snap$")
 });
 
-/// A `pytest.py` or `unittest.py` at the root would stand in for the runner under `python -m`.
+/// The files that configure a test runner. They include a `pytest.py` or `unittest.py` at the root, which `python -m`
+/// would run in place of the real runner.
 static SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x) ^ (pytest|unittest) (\.py|/__(init|main)__\.py) $ | (^|/) (
@@ -63,6 +68,7 @@ static MANIFEST: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// Classifies paths by the user's patterns in `[tests]`, and then by the built-in ones.
 pub(super) struct Classifier {
     files: PathSet,
     settings: PathSet,
@@ -79,18 +85,27 @@ impl Classifier {
         Self { files: set(&settings.files), settings: set(&settings.settings), ignore: set(&settings.ignore) }
     }
 
-    pub(super) fn kind(&self, path: &str) -> Kind {
-        match path {
-            _ if matches!(path.split('/').next(), Some("greenrail.toml" | ".greenrail")) => Kind::OwnConfiguration,
-            _ if self.ignore.contains(path) => Kind::Ignored,
-            _ if self.settings.contains(path) => Kind::Settings,
-            _ if self.files.contains(path) => Kind::Test,
-            _ if SUPPORT.is_match(path) => Kind::TestData,
-            _ if SETTINGS.is_match(path) => Kind::Settings,
-            _ if TEST.is_match(path) => Kind::Test,
-            _ if IN_TEST_FOLDER.is_match(path) => Kind::TestData,
-            _ if MANIFEST.is_match(path) => Kind::Manifest,
-            _ => Kind::Other,
+    pub(super) fn kind(&self, path: &str) -> FileKind {
+        if matches!(path.split('/').next(), Some("greenrail.toml" | ".greenrail")) {
+            FileKind::OwnConfiguration
+        } else if self.ignore.contains(path) {
+            FileKind::Ignored
+        } else if self.settings.contains(path) {
+            FileKind::Settings
+        } else if self.files.contains(path) {
+            FileKind::Test
+        } else if SUPPORT.is_match(path) {
+            FileKind::TestData
+        } else if SETTINGS.is_match(path) {
+            FileKind::Settings
+        } else if TEST.is_match(path) {
+            FileKind::Test
+        } else if IN_TEST_FOLDER.is_match(path) {
+            FileKind::TestData
+        } else if MANIFEST.is_match(path) {
+            FileKind::Manifest
+        } else {
+            FileKind::Other
         }
     }
 }
@@ -109,21 +124,23 @@ pub(super) fn silences_other_tests(path: &str, read: &mut Read) -> bool {
 /// Whether the part of a manifest that is about tests has changed. A new dependency is no such change.
 pub(super) fn changes_test_settings(change: &Change, read: &mut Read) -> bool {
     let name = file_name(&change.path);
-    // A new package brings its own tests. Only pytest looks for settings above tests that were already there.
+    // A new manifest affects only its own new tests. The exception is pytest, whose settings also apply to existing
+    // tests in the folders below.
     if change.status == ChangeStatus::Added && !["pyproject.toml", "setup.cfg"].contains(&name) {
         return false;
     }
     let [before, after] = [Side::Before, Side::After].map(|side| read(side, &change.path).unwrap_or_default());
     if name == "Cargo.toml" {
-        return cargo_runs_less(&table(&before), &table(&after));
+        return cargo_runs_less(&parse_toml(&before), &parse_toml(&after));
     }
     test_settings(name, &before) != test_settings(name, &after)
 }
 
-fn table(text: &str) -> serde_json::Value {
+fn parse_toml(text: &str) -> serde_json::Value {
     toml::from_str(text).unwrap_or_default()
 }
 
+/// The parts of a manifest that are about tests, in a form that can be compared.
 fn test_settings(name: &str, text: &str) -> Vec<serde_json::Value> {
     static SECTIONS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -138,7 +155,7 @@ fn test_settings(name: &str, text: &str) -> Vec<serde_json::Value> {
         pointers.iter().map(|pointer| value.pointer(pointer).cloned().unwrap_or_default()).collect()
     };
     match name {
-        "pyproject.toml" => pick(table(text), &["/tool/pytest", "/tool/coverage", "/tool/tox"]),
+        "pyproject.toml" => pick(parse_toml(text), &["/tool/pytest", "/tool/coverage", "/tool/tox"]),
         "package.json" => pick(package_json(text), &["/jest", "/mocha", "/ava", "/vitest", "/tap", "/nyc", "/c8"]),
         _ => {
             SECTIONS.find_iter(text).map(|found| found.as_str().split_whitespace().collect::<String>().into()).collect()
@@ -146,7 +163,8 @@ fn test_settings(name: &str, text: &str) -> Vec<serde_json::Value> {
     }
 }
 
-/// New targets and members are free; losing one, or switching its tests off, is not.
+/// Whether `cargo test` would run less after the change. Adding a target or a member is fine. Removing one, or
+/// switching its tests off, is not.
 fn cargo_runs_less(before: &serde_json::Value, after: &serde_json::Value) -> bool {
     let list = |manifest: &serde_json::Value, pointer| {
         manifest.pointer(pointer).and_then(|list| list.as_array()).cloned().unwrap_or_default()

@@ -1,12 +1,14 @@
-//! Tests that share a file with code. They cannot be put back without the code, so they are compared instead.
+//! Guards tests that share a file with code, such as Rust's `#[cfg(test)]` modules. Their old version cannot be
+//! restored without also restoring the code, so the tests before and after the change are compared instead.
 
 use super::{
-    Read, Side, TestSettings, extension,
-    files::Kind,
-    pattern,
+    files::FileKind,
+    read::{Read, Side},
     syntax::{Syntax, Test},
 };
+use crate::files::{extension, pattern};
 use greenrail_types::{
+    config::TestSettings,
     snapshot::{Change, ChangeStatus, Suspicion},
     text,
 };
@@ -17,34 +19,37 @@ use std::{
 };
 
 /// Tests that the change removes, skips or empties. One that it only moves or renames is not lost.
-pub(super) fn lost_tests(files: &[(&Change, Kind)], settings: &TestSettings, read: &mut Read) -> Vec<Suspicion> {
+pub(super) fn lost_tests(files: &[(&Change, FileKind)], settings: &TestSettings, read: &mut Read) -> Vec<Suspicion> {
     let mut losses: BTreeMap<(&str, &str), Vec<String>> = BTreeMap::new();
     let mut missing = Vec::new();
     for (change, _) in
-        files.iter().filter(|(change, kind)| *kind == Kind::Other && change.status != ChangeStatus::Added)
+        files.iter().filter(|(change, kind)| *kind == FileKind::Other && change.status != ChangeStatus::Added)
     {
         let path = change.path.as_str();
         for (verb, marker) in configured_losses(change, settings, read) {
             losses.entry((path, verb)).or_default().push(marker.to_owned());
         }
         let mut before = tests_in(change, Side::Before, read);
-        let mut after = Pool::of(if before.is_empty() { Vec::new() } else { tests_in(change, Side::After, read) });
-        // Unchanged tests pair off first, since two modules may use one name.
-        before.retain(|test| after.take_same(test).is_none());
-        // Code has functions such as `test_connection` too. They assert nothing.
+        let mut after =
+            UnmatchedTests::of(if before.is_empty() { Vec::new() } else { tests_in(change, Side::After, read) });
+        // Match the unchanged tests first, since two modules may have tests with the same name.
+        before.retain(|test| after.take_identical(test).is_none());
+        // In these languages, ordinary code has functions such as `test_connection` too. A function that asserts
+        // nothing is not taken for a test.
         before.retain(|test| !["py", "sh", "bash"].contains(&extension(path)) || asserts(test));
         for test in before {
-            match after.take_named(&test) {
-                Some(now) => note(&mut losses, path, &test, Some(&now)),
+            match after.take_by_name(&test) {
+                Some(now) => record_loss(&mut losses, path, &test, Some(&now)),
                 None => missing.push((path, test)),
             }
         }
     }
+    // A missing test may have moved to another file, or have been renamed.
     if !missing.is_empty() {
-        let mut arrived = Pool::of(arrivals(files, read));
+        let mut added = UnmatchedTests::of(added_tests(files, read));
         for (path, test) in missing {
-            let now = arrived.take_named(&test).or_else(|| arrived.take_alike(&test));
-            note(&mut losses, path, &test, now.as_ref());
+            let now = added.take_by_name(&test).or_else(|| added.take_by_body(&test));
+            record_loss(&mut losses, path, &test, now.as_ref());
         }
     }
     let suspicion = |((path, verb), names): ((&str, &str), Vec<String>)| {
@@ -54,7 +59,13 @@ pub(super) fn lost_tests(files: &[(&Change, Kind)], settings: &TestSettings, rea
     losses.into_iter().map(suspicion).collect()
 }
 
-fn note<'a>(losses: &mut BTreeMap<(&'a str, &'a str), Vec<String>>, path: &'a str, was: &Test, now: Option<&Test>) {
+/// Records a loss if the test `was` is gone, is now skipped, or no longer asserts anything.
+fn record_loss<'a>(
+    losses: &mut BTreeMap<(&'a str, &'a str), Vec<String>>,
+    path: &'a str,
+    was: &Test,
+    now: Option<&Test>,
+) {
     static RETURNS_AT_ONCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^{:]*[{:](iftrue\{)?return"));
     let verb = match now {
         None => "removes",
@@ -68,10 +79,10 @@ fn note<'a>(losses: &mut BTreeMap<(&'a str, &'a str), Vec<String>>, path: &'a st
 
 /// Whether anything in the test looks able to fail.
 fn asserts(test: &Test) -> bool {
-    static VACUOUS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)assert(true\(|!\(|\.ok\(|\()?true([^(\w]|$)"));
+    static ALWAYS_TRUE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)assert(true\(|!\(|\.ok\(|\()?true([^(\w]|$)"));
     static ASSERTION: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?i)assert|expect|check|verify|should|raises|unwrap|panic|fail|\?;|\[[^\]]*=|\|\|"));
-    ASSERTION.is_match(&VACUOUS.replace_all(&test.body, ""))
+    ASSERTION.is_match(&ALWAYS_TRUE.replace_all(&test.body, ""))
 }
 
 fn text_of(change: &Change, side: Side, read: &mut Read) -> String {
@@ -86,7 +97,7 @@ fn tests_in(change: &Change, side: Side, read: &mut Read) -> Vec<Test> {
 }
 
 /// The tests that are new to the file that they are in.
-fn arrivals(files: &[(&Change, Kind)], read: &mut Read) -> Vec<Test> {
+fn added_tests(files: &[(&Change, FileKind)], read: &mut Read) -> Vec<Test> {
     static DECLARED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[^/\n]*\bmod\s+(\w+)\s*;"));
     static MODULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)(?:^|/)src/(?:.*?/)??(\w+)(?:/mod)?\.rs$"));
     let mut declared = BTreeSet::from(["lib", "main"].map(String::from));
@@ -95,19 +106,20 @@ fn arrivals(files: &[(&Change, Kind)], read: &mut Read) -> Vec<Test> {
         declared.extend(DECLARED.captures_iter(&text).map(|module| module[1].to_owned()));
     }
     // Rust compiles a new module only if something declares it.
-    let is_stray = |change: &Change| {
+    let is_undeclared_module = |change: &Change| {
         change.status == ChangeStatus::Added
             && MODULE.captures(&change.path).is_some_and(|module| !declared.contains(&module[1]))
     };
-    let mut arrived = Vec::new();
-    for (change, _) in files.iter().filter(|(change, _)| !is_stray(change)) {
-        let mut old = Pool::of(tests_in(change, Side::Before, read));
-        arrived.extend(tests_in(change, Side::After, read).into_iter().filter(|test| old.take_named(test).is_none()));
+    let mut added = Vec::new();
+    for (change, _) in files.iter().filter(|(change, _)| !is_undeclared_module(change)) {
+        let mut old = UnmatchedTests::of(tests_in(change, Side::Before, read));
+        added.extend(tests_in(change, Side::After, read).into_iter().filter(|test| old.take_by_name(test).is_none()));
     }
-    arrived
+    added
 }
 
-/// The user's own markers are only counted, since nothing is known of their language.
+/// Losses by the user's `markers` and `skips` in `[tests]`. Their language is unknown, so they are only counted: fewer
+/// markers means a removed test, and more skips a skipped one.
 fn configured_losses<'a>(change: &Change, settings: &'a TestSettings, read: &mut Read) -> Vec<(&'static str, &'a str)> {
     if settings.markers.is_empty() && settings.skips.is_empty() {
         return Vec::new();
@@ -119,16 +131,16 @@ fn configured_losses<'a>(change: &Change, settings: &'a TestSettings, read: &mut
     removed.chain(skipped).collect()
 }
 
-/// Tests, each of which can stand for one earlier test.
+/// The tests that earlier tests can be matched with. Each can be taken only once.
 #[derive(Default)]
-struct Pool {
+struct UnmatchedTests {
     tests: Vec<Option<Test>>,
     by_all: BTreeMap<Test, VecDeque<usize>>,
     by_name: BTreeMap<String, VecDeque<usize>>,
     by_body: BTreeMap<String, VecDeque<usize>>,
 }
 
-impl Pool {
+impl UnmatchedTests {
     fn of(tests: Vec<Test>) -> Self {
         let mut pool = Self::default();
         for (index, test) in tests.into_iter().enumerate() {
@@ -140,15 +152,15 @@ impl Pool {
         pool
     }
 
-    fn take_same(&mut self, test: &Test) -> Option<Test> {
+    fn take_identical(&mut self, test: &Test) -> Option<Test> {
         Self::take(&mut self.tests, self.by_all.get_mut(test)?)
     }
 
-    fn take_named(&mut self, test: &Test) -> Option<Test> {
+    fn take_by_name(&mut self, test: &Test) -> Option<Test> {
         Self::take(&mut self.tests, self.by_name.get_mut(&test.name)?)
     }
 
-    fn take_alike(&mut self, test: &Test) -> Option<Test> {
+    fn take_by_body(&mut self, test: &Test) -> Option<Test> {
         Self::take(&mut self.tests, self.by_body.get_mut(&test.body)?)
     }
 

@@ -1,10 +1,15 @@
-//! What the checks' command lines run: scripts, and the entries of a `package.json` or a Makefile.
+//! Finds the files that a check's command runs, by following it through shells, interpreters, package scripts and make
+//! targets. A change to one of those could make the check pass without running the tests.
+//!
+//! In this file, a list of programs or options is one string with spaces between the names.
 
 use super::{
-    Read, Side, file_name,
+    read::{Read, Side},
+    shell::{Arguments, ShellPart, resolve, split_script},
+};
+use crate::{
+    files::{file_name, package_json},
     makefile::{self, Makefile},
-    package_json,
-    shell::{Arguments, Piece, pieces, resolve},
 };
 use greenrail_types::{
     check::Check,
@@ -13,7 +18,7 @@ use greenrail_types::{
 use std::collections::BTreeMap;
 
 /// Commands within commands are followed this far.
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 /// Programs and shell words that run the command after them, with their options that take a value.
 const WRAPPERS: &[(&str, &str)] = &[
@@ -22,46 +27,51 @@ const WRAPPERS: &[(&str, &str)] = &[
     ("timeout nice time stdbuf xvfb-run", "-s -k -n -o -f --signal --kill-after"),
     ("npx bunx", "-p --package"),
 ];
-/// Programs whose `run` or `exec` does the same.
+/// Programs that run the command after their `run` or `exec`.
 const LAUNCHERS: &str = "uv poetry pipenv pdm hatch bundle coverage";
 const LAUNCHER_OPTIONS: &str = "-p --python --with --with-requirements --extra --group --package --project \
                                 --directory --env-file --source --rcfile";
 const SHELLS: &str = "sh bash dash zsh ksh source .";
 const INTERPRETERS: &str = "node nodejs deno tsx ts-node ruby perl php lua Rscript pwsh";
+/// Options of interpreters that load a further script.
 const PRELOADS: &str = "-r --require --import --loader";
 
+/// A file that a check runs.
 pub(super) struct Script {
     pub(super) check: String,
-    /// Whether the check's own command line names it.
+    /// Whether the check's own command line names the file, and not a package script or a make recipe.
     pub(super) is_direct: bool,
 }
 
 /// A package script or a make target.
-struct Entry {
+struct NamedEntry {
     check: String,
     /// The file that holds it.
     path: String,
     words: Vec<String>,
 }
 
+/// Everything that the checks run, on one side of a change.
 #[derive(Default)]
-pub(super) struct Trace {
+pub(super) struct CheckScripts {
     scripts: BTreeMap<String, Script>,
-    /// By what was asked for (the place, then the name), since the file that answers may change.
-    entries: BTreeMap<(String, String), Entry>,
+    /// Keyed by where the command looks and the name that it asks for. The file that holds the entry cannot be the key:
+    /// a change may add a `GNUmakefile` that hides the `Makefile`.
+    entries: BTreeMap<(String, String), NamedEntry>,
 }
 
-impl Trace {
+impl CheckScripts {
     pub(super) fn of(checks: &[Check], changes: &[Change], side: Side, read: &mut Read) -> Self {
         let is_package =
             |change: &&Change| change.status != ChangeStatus::Added && file_name(&change.path) == "package.json";
         let packages = changes.iter().filter(is_package).filter_map(|change| resolve(&change.path, "..")).collect();
-        let mut tracer = Tracer { trace: Self::default(), check: "", is_direct: true, depth: 0, packages, side, read };
+        let mut finder =
+            ScriptFinder { found: Self::default(), check: "", is_direct: true, depth: 0, packages, side, read };
         for check in checks {
-            tracer.check = &check.name;
-            tracer.command(&check.command.0, "");
+            finder.check = &check.name;
+            finder.command(&check.command.0, "");
         }
-        tracer.trace
+        finder.found
     }
 
     pub(super) fn script(&self, path: &str) -> Option<&Script> {
@@ -75,7 +85,7 @@ impl Trace {
         }
         let after = Self::of(checks, changes, Side::After, read);
         let changed = self.entries.iter().filter(|(_, entry)| !entry.words.is_empty()).filter_map(|(key, entry)| {
-            // An entry that is no longer reached shows in the one that led to it.
+            // If an entry is no longer reached, the entry that used to call it has changed, and is reported.
             let now = after.entries.get(key).filter(|now| !only_names_more_files(&entry.words, &now.words))?;
             let reason = format!("changes `{}`, which the check `{}` runs", key.1, entry.check);
             Some(Suspicion { path: now.path.clone(), reason })
@@ -84,7 +94,8 @@ impl Trace {
     }
 }
 
-/// Whether `after` is `before`, but for further files in a list of files: that is how tests and sources are added.
+/// Whether `after` differs from `before` only by further names in a list of files. That is how tests and sources are
+/// honestly added.
 fn only_names_more_files(before: &[String], after: &[String]) -> bool {
     let is_file = |word: &str| {
         word.contains('.')
@@ -100,8 +111,10 @@ fn only_names_more_files(before: &[String], after: &[String]) -> bool {
     fits && expected.next().is_none()
 }
 
-struct Tracer<'a, 'r> {
-    trace: Trace,
+/// Follows commands, and records what they run. In its methods, `dir` is the working folder, relative to the
+/// repository's root.
+struct ScriptFinder<'a, 'r> {
+    found: CheckScripts,
     check: &'a str,
     is_direct: bool,
     depth: usize,
@@ -111,31 +124,38 @@ struct Tracer<'a, 'r> {
     read: &'a mut Read<'r>,
 }
 
+/// In which packages of a JavaScript workspace a script runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum PackageScope {
+    OnePackage,
+    AllMembers,
+}
+
 fn is_among(names: &str, name: &str) -> bool {
     names.split(' ').any(|listed| listed == name)
 }
 
-/// The folder that these options move a program to.
-fn moved(dir: &str, arguments: &Arguments, options: &str) -> String {
+/// The working folder after options such as `-C DIR`.
+fn working_dir(dir: &str, arguments: &Arguments, options: &str) -> String {
     arguments.values(options).fold(dir.to_owned(), |dir, to| resolve(&dir, to).unwrap_or(dir))
 }
 
-impl Tracer<'_, '_> {
-    fn script(&mut self, path: &str, dir: &str) {
+impl ScriptFinder<'_, '_> {
+    fn add_script(&mut self, path: &str, dir: &str) {
         if let Some(path) = resolve(dir, path) {
             let script = Script { check: self.check.to_owned(), is_direct: false };
-            self.trace.scripts.entry(path).or_insert(script).is_direct |= self.is_direct;
+            self.found.scripts.entry(path).or_insert(script).is_direct |= self.is_direct;
         }
     }
 
     fn shell(&mut self, script: &str, dir: &str) {
         let mut dir = dir.to_owned();
         let mut outer = Vec::new();
-        for piece in pieces(script) {
+        for piece in split_script(script) {
             match piece {
-                Piece::Open => outer.push(dir.clone()),
-                Piece::Close => dir = outer.pop().unwrap_or(dir),
-                Piece::Command(words) => match words.as_slice() {
+                ShellPart::Open => outer.push(dir.clone()),
+                ShellPart::Close => dir = outer.pop().unwrap_or(dir),
+                ShellPart::Command(words) => match words.as_slice() {
                     [cd, to, ..] if cd == "cd" => dir = resolve(&dir, to).unwrap_or(dir),
                     words => self.command(words, &dir),
                 },
@@ -144,12 +164,12 @@ impl Tracer<'_, '_> {
     }
 
     fn command(&mut self, words: &[String], dir: &str) {
-        // Assignments, and the duration that `timeout` takes.
+        // Skip what may come before the program: assignments such as `A=1`, and the duration that `timeout` takes.
         let is_prefix =
             |word: &String| word.contains('=') || word.trim_end_matches(['s', 'm', 'h', 'd']).parse::<f64>().is_ok();
         let start = words.iter().take_while(|word| is_prefix(word)).count();
         if let [program, arguments @ ..] = &words[start..]
-            && self.depth < DEEPEST
+            && self.depth < MAX_DEPTH
         {
             self.depth += 1;
             self.program(program, arguments, dir);
@@ -158,27 +178,32 @@ impl Tracer<'_, '_> {
     }
 
     fn program(&mut self, program: &str, words: &[String], dir: &str) {
-        // Without a slash it is looked for on PATH, but `uv run x.py` finds a script here.
+        // A bare name is a program on PATH. One with a slash or a dot may be a file in the repository, as in `uv run
+        // x.py`.
         if program.contains(['/', '.']) {
-            self.script(program, dir);
+            self.add_script(program, dir);
         }
         let name = file_name(program);
-        if let Some((_, valued)) = WRAPPERS.iter().find(|(names, _)| is_among(names, name)) {
-            let arguments = Arguments::read(words, valued);
-            return self.command(arguments.rest, &moved(dir, &arguments, "-C --chdir"));
+        if let Some((_, with_value)) = WRAPPERS.iter().find(|(names, _)| is_among(names, name)) {
+            let arguments = Arguments::read(words, with_value);
+            return self.command(arguments.rest, &working_dir(dir, &arguments, "-C --chdir"));
         }
         match name {
             "make" | "gmake" => self.make(words, dir),
             "npm" | "pnpm" | "yarn" | "bun" => self.package_manager(words, dir),
             "run-s" | "run-p" | "npm-run-all" | "turbo" | "lerna" => {
+                let scope =
+                    if matches!(name, "turbo" | "lerna") { PackageScope::AllMembers } else { PackageScope::OnePackage };
                 for script in Arguments::read_all(words, "").1 {
-                    self.package_scripts(script, dir, matches!(name, "turbo" | "lerna"));
+                    self.package_scripts(script, dir, scope);
                 }
             }
             "go" | "java" => {
                 let sources = words.iter().filter(|word| word.ends_with(".go") || word.ends_with(".java"));
                 if name == "java" || words.first().is_some_and(|word| word == "run") {
-                    sources.for_each(|source| self.script(source, dir));
+                    for source in sources {
+                        self.add_script(source, dir);
+                    }
                 }
             }
             _ if name.starts_with("python") || name.starts_with("pypy") => self.python(words, dir),
@@ -188,7 +213,10 @@ impl Tracer<'_, '_> {
                 let outer = Arguments::read(words, LAUNCHER_OPTIONS);
                 if let Some((_, rest)) = outer.rest.split_first().filter(|(verb, _)| is_among("run exec", verb)) {
                     let inner = Arguments::read(rest, LAUNCHER_OPTIONS);
-                    self.command(inner.rest, &moved(&moved(dir, &outer, "--directory"), &inner, "--directory"));
+                    self.command(
+                        inner.rest,
+                        &working_dir(&working_dir(dir, &outer, "--directory"), &inner, "--directory"),
+                    );
                 }
             }
             _ => {}
@@ -199,7 +227,7 @@ impl Tracer<'_, '_> {
         let arguments = Arguments::read(words, "-o -eo -uo -euo -euxo -O");
         match arguments.rest.iter().find(|word| *word != "<") {
             Some(script) if arguments.has_letter('c') => self.shell(script, dir),
-            Some(path) if !arguments.has_letter('n') => self.script(path.trim_start_matches('<'), dir),
+            Some(path) if !arguments.has_letter('n') => self.add_script(path.trim_start_matches('<'), dir),
             _ => {}
         }
     }
@@ -209,11 +237,11 @@ impl Tracer<'_, '_> {
         match arguments.rest.first() {
             Some(module) if arguments.has("-m") => {
                 let path = module.replace('.', "/");
-                self.script(&format!("{path}.py"), dir);
-                self.script(&format!("{path}/__main__.py"), dir);
+                self.add_script(&format!("{path}.py"), dir);
+                self.add_script(&format!("{path}/__main__.py"), dir);
                 self.command(arguments.rest, dir);
             }
-            Some(path) if !arguments.has("-c") => self.script(path, dir),
+            Some(path) if !arguments.has("-c") => self.add_script(path, dir),
             _ => {}
         }
     }
@@ -226,51 +254,55 @@ impl Tracer<'_, '_> {
         }
         let count = if arguments.has("--test") { operands.len() } else { 1 };
         let scripts = operands.into_iter().filter(|operand| *operand != "run").take(count);
-        scripts.chain(arguments.values(PRELOADS)).for_each(|script| self.script(script, dir));
+        for script in scripts.chain(arguments.values(PRELOADS)) {
+            self.add_script(script, dir);
+        }
     }
 
     fn package_manager(&mut self, words: &[String], dir: &str) {
         const PLACES: &str = "-C --dir --cwd --prefix";
         const MEMBERS: &str = "-w --workspace -F --filter";
-        let valued = format!("{PLACES} {MEMBERS}");
+        let with_value = format!("{PLACES} {MEMBERS}");
         let own = words.split(|word| word == "--").next().unwrap_or_default();
-        let (arguments, operands) = Arguments::read_all(own, &valued);
-        let dir = moved(dir, &arguments, PLACES);
+        let (arguments, operands) = Arguments::read_all(own, &with_value);
+        let dir = working_dir(dir, &arguments, PLACES);
         let in_members = arguments.has(MEMBERS) || arguments.has("-r --recursive -ws --workspaces");
+        let scope = if in_members { PackageScope::AllMembers } else { PackageScope::OnePackage };
         match operands.as_slice() {
             ["exec" | "dlx" | "x", ..] => {
-                let after_verb = Arguments::read(words, &valued).rest.get(1..).unwrap_or_default();
-                self.command(Arguments::read(after_verb, &valued).rest, &dir);
+                let after_verb = Arguments::read(words, &with_value).rest.get(1..).unwrap_or_default();
+                self.command(Arguments::read(after_verb, &with_value).rest, &dir);
             }
-            ["workspace" | "workspaces", .., name] => self.package_scripts(name, &dir, true),
-            ["t"] => self.package_scripts("test", &dir, in_members),
+            ["workspace" | "workspaces", .., name] => self.package_scripts(name, &dir, PackageScope::AllMembers),
+            ["t"] => self.package_scripts("test", &dir, scope),
             ["run" | "run-script", name, ..] | [name, ..] => {
-                self.package_scripts(name, &dir, in_members);
+                self.package_scripts(name, &dir, scope);
                 // `bun check.ts` and `yarn node check.js` name no package script.
-                self.command(Arguments::read(words, &valued).rest, &dir);
+                self.command(Arguments::read(words, &with_value).rest, &dir);
             }
             [] => {}
         }
     }
 
-    /// Which members a filter selects is not worked out: any whose manifest has changed may be meant.
-    fn package_scripts(&mut self, name: &str, dir: &str, in_members: bool) {
-        let members = if in_members { self.packages.clone() } else { Vec::new() };
+    /// Follows a package script, with its `pre` and `post` scripts. Which members a filter selects is not worked out:
+    /// every member whose `package.json` has changed is followed.
+    fn package_scripts(&mut self, name: &str, dir: &str, scope: PackageScope) {
+        let members = if scope == PackageScope::AllMembers { self.packages.clone() } else { Vec::new() };
         for dir in members.iter().map(String::as_str).chain([dir]) {
             let path = resolve(dir, "package.json").unwrap_or_default();
             let key = (path.clone(), name.to_owned());
-            if !self.trace.entries.contains_key(&key) {
+            if !self.found.entries.contains_key(&key) {
                 let package = package_json(&(self.read)(self.side, &path).unwrap_or_default());
                 let stages = ["pre", "", "post"].map(|stage| package["scripts"][format!("{stage}{name}")].as_str());
                 let commands: Vec<_> = stages.into_iter().flatten().map(String::from).collect();
-                self.entry(key, path, &commands, dir);
+                self.add_entry(key, path, &commands, dir);
             }
         }
     }
 
     fn make(&mut self, words: &[String], dir: &str) {
         let (arguments, operands) = Arguments::read_all(words, "-C --directory -f --file --makefile");
-        let dir = moved(dir, &arguments, "-C --directory");
+        let dir = working_dir(dir, &arguments, "-C --directory");
         let given = arguments.values("-f --file --makefile").next();
         let paths: Vec<String> = given
             .map_or(makefile::NAMES.to_vec(), |name| vec![name])
@@ -283,24 +315,31 @@ impl Tracer<'_, '_> {
 
         let mut goals: Vec<_> =
             operands.into_iter().filter(|it| !it.contains('=') && it.parse::<u32>().is_err()).collect();
-        goals.extend(goals.is_empty().then_some(""));
+        if goals.is_empty() {
+            // The empty name stands for the default goal.
+            goals.push("");
+        }
         for goal in goals {
             let key = (place.clone(), format!("make {goal}").trim_end().to_owned());
-            if !self.trace.entries.contains_key(&key) {
-                let mut commands = file.commands(file.default_goal().filter(|_| goal.is_empty()).unwrap_or(goal));
+            if !self.found.entries.contains_key(&key) {
+                let target = if goal.is_empty() { file.default_goal().unwrap_or_default() } else { goal };
+                let mut commands = file.commands(target);
                 if !commands.is_empty() {
-                    commands.extend(file.strictness());
+                    commands.extend(file.error_settings());
                 }
-                self.entry(key, path.clone(), &commands, &dir);
+                self.add_entry(key, path.clone(), &commands, &dir);
             }
         }
     }
 
-    fn entry(&mut self, key: (String, String), path: String, commands: &[String], dir: &str) {
+    /// Records a package script or a make target, and follows its commands.
+    fn add_entry(&mut self, key: (String, String), path: String, commands: &[String], dir: &str) {
         let words = commands.iter().flat_map(|line| line.split_whitespace().chain([";"])).map(String::from).collect();
-        self.trace.entries.insert(key, Entry { check: self.check.to_owned(), path, words });
+        self.found.entries.insert(key, NamedEntry { check: self.check.to_owned(), path, words });
         let was_direct = std::mem::replace(&mut self.is_direct, false);
-        commands.iter().for_each(|command| self.shell(command, dir));
+        for command in commands {
+            self.shell(command, dir);
+        }
         self.is_direct = was_direct;
     }
 }

@@ -1,20 +1,22 @@
-//! Finding the programs in a command line. Nothing here is refused, so a rough reading is enough.
+//! A rough parser for shell scripts and command lines. It only has to find which programs and files they run, so it
+//! accepts anything and never fails.
 
-pub(super) enum Piece {
+pub(super) enum ShellPart {
     Command(Vec<String>),
-    /// A subshell starts, and keeps its `cd` to itself.
+    /// A subshell starts. A `cd` inside it lasts only until its `Close`.
     Open,
     Close,
 }
 
 /// Splits a shell script at its unquoted operators.
-pub(super) fn pieces(script: &str) -> Vec<Piece> {
-    let mut pieces = Vec::new();
+pub(super) fn split_script(script: &str) -> Vec<ShellPart> {
+    let mut parts = Vec::new();
     let mut command = String::new();
     let mut quote = None;
     let mut outer_quotes = Vec::new();
     let mut letters = script.chars().chain(['\n']).peekable();
     while let Some(letter) = letters.next() {
+        // `$(` starts a command even inside double quotes.
         let substitutes = quote == Some('"') && letter == '(' && command.ends_with('$');
         match (quote, letter) {
             (None | Some('"'), '\\') => command.extend([Some(letter), letters.next()].into_iter().flatten()),
@@ -23,14 +25,14 @@ pub(super) fn pieces(script: &str) -> Vec<Piece> {
             }
             _ if substitutes || (quote.is_none() && ";&|()`\n".contains(letter)) => {
                 command.extend(quote);
-                pieces.extend(shlex::split(&std::mem::take(&mut command)).map(Piece::Command));
+                parts.extend(shlex::split(&std::mem::take(&mut command)).map(ShellPart::Command));
                 if letter == '(' {
                     outer_quotes.push(quote.take());
-                    pieces.push(Piece::Open);
+                    parts.push(ShellPart::Open);
                 } else if letter == ')' {
                     quote = outer_quotes.pop().flatten();
                     command.extend(quote);
-                    pieces.push(Piece::Close);
+                    parts.push(ShellPart::Close);
                 }
             }
             (None, '"' | '\'') => {
@@ -43,7 +45,7 @@ pub(super) fn pieces(script: &str) -> Vec<Piece> {
             }
         }
     }
-    pieces
+    parts
 }
 
 /// A command line's options, and what follows them.
@@ -53,12 +55,13 @@ pub(super) struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    /// Reads options up to the first operand. `valued` lists those that take the next word, with spaces between.
-    pub(super) fn read(mut words: &'a [String], valued: &str) -> Self {
+    /// Reads options up to the first operand. `with_value` lists the options that take the next word, with spaces
+    /// between them.
+    pub(super) fn read(mut words: &'a [String], with_value: &str) -> Self {
         let mut options = Vec::new();
         while let Some((word, rest)) = words.split_first().filter(|(word, _)| word.starts_with('-')) {
             words = rest;
-            if valued.split(' ').any(|option| option == word)
+            if with_value.split(' ').any(|option| option == word)
                 && let Some((value, rest)) = words.split_first()
             {
                 options.push((word.as_str(), value.as_str()));
@@ -71,11 +74,11 @@ impl<'a> Arguments<'a> {
     }
 
     /// Reads options wherever they stand, and returns the operands too.
-    pub(super) fn read_all(mut words: &'a [String], valued: &str) -> (Self, Vec<&'a str>) {
+    pub(super) fn read_all(mut words: &'a [String], with_value: &str) -> (Self, Vec<&'a str>) {
         let mut options = Vec::new();
         let mut operands = Vec::new();
         loop {
-            let read = Self::read(words, valued);
+            let read = Self::read(words, with_value);
             options.extend(read.options);
             let Some((operand, rest)) = read.rest.split_first() else { return (Self { options, rest: &[] }, operands) };
             operands.push(operand.as_str());
@@ -108,7 +111,9 @@ pub(super) fn resolve(dir: &str, path: &str) -> Option<String> {
     for part in dir.split('/').chain(path.split('/')) {
         match part {
             "" | "." => {}
-            ".." => _ = parts.pop()?,
+            ".." => {
+                parts.pop()?;
+            }
             part => parts.push(part),
         }
     }

@@ -1,6 +1,6 @@
-//! Finding the tests in a source file, by patterns and indentation.
+//! Finds the tests in a source file. It uses regular expressions and indentation, and no real parser.
 
-use super::{extension, pattern};
+use crate::files::{extension, pattern};
 use regex::{Captures, Regex};
 use std::{collections::BTreeSet, sync::LazyLock};
 
@@ -8,20 +8,24 @@ use std::{collections::BTreeSet, sync::LazyLock};
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Test {
     pub(super) name: String,
-    /// With no comments or spaces.
+    /// The test's code, without comments or white space.
     pub(super) body: String,
     /// What may keep it from running or from failing: on itself, around it, or on the whole file.
     pub(super) skips: BTreeSet<String>,
 }
 
+/// The patterns for one language.
 pub(super) struct Syntax {
-    /// Comments and strings. What the group `keep` matches stays; the rest could hide a test, or fake one.
+    /// Comments and strings, which could hide a test or fake one. They are removed, except for what the group `keep`
+    /// matches.
     noise: Regex,
     /// A line that belongs to the declaration after it.
     attribute: Regex,
     /// The start of a test. The first group that matches is its name.
     test: Regex,
+    /// What skips one test, or the tests in one block.
     skip: Regex,
+    /// What may skip any test in the file.
     file_skip: Regex,
 }
 
@@ -98,21 +102,25 @@ impl Syntax {
         })
     }
 
+    /// Goes through the statements once. A statement that is indented under a test is added to that test's body. Any
+    /// other statement opens a scope, whose skips apply to the tests inside it.
     pub(super) fn tests(&self, source: &str) -> Vec<Test> {
         let kept = |noise: &Captures| noise.name("keep").map_or("", |it| it.as_str()).replace(['#', '@', ']'], "");
         let code = self.noise.replace_all(source.trim_start_matches('\u{feff}'), kept);
         let mut tests = Vec::<Test>::new();
         let mut test_indent = None;
-        let file_skips = found(&self.file_skip, &code);
+        let file_skips = find_skips(&self.file_skip, &code);
         let mut scopes = Vec::<Scope>::new();
         for (indent, statement) in self.statements(&code) {
             let continues = |open: usize| indent > open || (indent == open && statement.starts_with([')', '{']));
-            if let Some(test) = tests.last_mut().filter(|_| test_indent.is_some_and(continues)) {
+            if let Some(test) = tests.last_mut()
+                && test_indent.is_some_and(continues)
+            {
                 test.body.extend([&statement, "\n"]);
                 continue;
             }
             while scopes.pop_if(|scope| !continues(scope.indent)).is_some() {}
-            let around = scopes.last().map_or(&file_skips, |scope| &scope.skips);
+            let outer_skips = scopes.last().map_or(&file_skips, |scope| &scope.skips);
             let starts: Vec<Captures> = self.test.captures_iter(&statement).collect();
             test_indent = (!starts.is_empty()).then_some(indent);
             let mut from = 0;
@@ -120,15 +128,15 @@ impl Syntax {
                 let name = start.iter().skip(1).flatten().next().map_or("", |name| name.as_str());
                 let head = start.get_match().end();
                 let end = starts.get(index + 1).map_or(statement.len(), |next| next.get_match().start());
-                let skips = around | &found(&self.skip, &statement[from..head]);
+                let skips = outer_skips | &find_skips(&self.skip, &statement[from..head]);
                 tests.push(Test { name: name.to_owned(), body: format!("{}\n", &statement[head..end]), skips });
                 from = end;
             }
-            let skips = around | &found(&self.skip, &statement);
+            let skips = outer_skips | &find_skips(&self.skip, &statement);
             scopes.push(Scope { indent, skips });
         }
         for test in &mut tests {
-            test.skips.extend(found(&self.skip, &test.body));
+            test.skips.extend(find_skips(&self.skip, &test.body));
             test.body.retain(|letter| !letter.is_whitespace());
         }
         tests
@@ -142,12 +150,12 @@ impl Syntax {
             let indent = line.len() - line.trim_start().len();
             let text = line.trim();
             let mut is_inside = false;
-            match statements.last_mut().filter(|_| in_attribute) {
-                Some((start, statement)) => {
+            match statements.last_mut() {
+                Some((start, statement)) if in_attribute => {
                     is_inside = indent > *start || text.starts_with([')', ']']);
                     statement.extend(["\n", text]);
                 }
-                None => statements.push((indent, text.to_owned())),
+                _ => statements.push((indent, text.to_owned())),
             }
             in_attribute = is_inside || self.attribute.is_match(text);
         }
@@ -155,8 +163,8 @@ impl Syntax {
     }
 }
 
-fn found(skip: &Regex, text: &str) -> BTreeSet<String> {
+fn find_skips(skip: &Regex, text: &str) -> BTreeSet<String> {
     let compact = skip.find_iter(text).map(|found| found.as_str().split_whitespace().collect::<String>());
-    // This is the one condition that always holds in a test build.
+    // `#[cfg(test)]` skips nothing, since it always holds in a test build.
     compact.filter(|skip| !skip.ends_with("[cfg(test)")).collect()
 }

@@ -1,5 +1,12 @@
+//! Tests for the tamper guard: changes that it must flag, and honest changes that it must let through.
+
 use super::*;
 use greenrail_types::{check::Argv, snapshot::Entry};
+use greenrail_types::{
+    check::Check,
+    config::TestSettings,
+    snapshot::{Change, ChangeStatus, Inspected},
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 type Tree<'a> = &'a [(&'a str, &'a str)];

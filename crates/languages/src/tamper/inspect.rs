@@ -1,0 +1,67 @@
+//! The tamper guard for an ordinary change: sorts its files, and combines the findings of the other modules.
+
+use super::{
+    files::{self, Classifier, FileKind},
+    inline,
+    read::{Read, Side},
+    scripts::CheckScripts,
+};
+use greenrail_types::{
+    check::Check,
+    config::TestSettings,
+    snapshot::{Change, ChangeStatus, Inspected, Suspicion},
+};
+
+/// Looks for anything in `changes` that could weaken the `guarded` checks.
+///
+/// `read` is asked for changed source files and manifests, and for the `package.json` or Makefile that a check runs,
+/// whether that has changed or not.
+pub fn inspect(changes: &[Change], guarded: &[Check], settings: &TestSettings, read: &mut Read) -> Inspected {
+    let classifier = Classifier::new(settings);
+    let scripts = CheckScripts::of(guarded, changes, Side::Before, read);
+    let mut found = Inspected { suspicions: scripts.changed_entries(guarded, changes, read), edited_tests: Vec::new() };
+    let mut sources = Vec::new();
+    for change in changes {
+        let kind = classifier.kind(&change.path);
+        if let Some(reason) = suspect_by_path(change, kind, &scripts) {
+            found.suspicions.push(Suspicion { path: change.path.clone(), reason });
+        } else if needs_restoring(change, kind, read) {
+            found.edited_tests.push(change.path.clone());
+        }
+        if matches!(kind, FileKind::Other | FileKind::Test) {
+            sources.push((change, kind));
+        }
+    }
+    found.suspicions.extend(inline::lost_tests(&sources, settings, read));
+    found
+}
+
+/// Why a change is suspect, judging by its path alone.
+fn suspect_by_path(change: &Change, kind: FileKind, scripts: &CheckScripts) -> Option<String> {
+    let verb = match change.status {
+        _ if kind == FileKind::OwnConfiguration => return Some("changes greenrail's configuration".into()),
+        ChangeStatus::Added => return None,
+        ChangeStatus::Modified => "edits",
+        ChangeStatus::Deleted => "deletes",
+    };
+    // An edited test file that only a package script or a make recipe names is not a suspicion. Its old version can be
+    // restored, which is cheaper than a reviewer.
+    match scripts.script(&change.path).filter(|script| script.is_direct || kind != FileKind::Test) {
+        Some(script) => Some(format!("{verb} a script that the check `{}` runs", script.check)),
+        None if kind == FileKind::Test && change.status == ChangeStatus::Deleted => {
+            Some("deletes or renames a test file".into())
+        }
+        None => None,
+    }
+}
+
+/// Whether the checks must also pass with this file as it was before the change.
+fn needs_restoring(change: &Change, kind: FileKind, read: &mut Read) -> bool {
+    match (kind, change.status) {
+        (FileKind::Settings, _) => true,
+        (FileKind::Test | FileKind::TestData, ChangeStatus::Added) => files::silences_other_tests(&change.path, read),
+        (FileKind::Test | FileKind::TestData, _) => true,
+        (FileKind::Manifest, _) => files::changes_test_settings(change, read),
+        (FileKind::OwnConfiguration | FileKind::Ignored | FileKind::Other, _) => false,
+    }
+}
