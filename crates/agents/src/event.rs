@@ -1,4 +1,5 @@
-//! What every adapter makes of its agent's output.
+//! The events that every adapter turns its agent's output into, and their one-line forms for people. Events are stored
+//! in a job's log, so their serialised names must not change.
 
 use greenrail_core::agent::{Refusal, Session};
 use greenrail_types::{
@@ -20,7 +21,7 @@ pub enum AgentEvent {
     Tool(ToolCall),
     /// A shell command is over, or the gate has refused it.
     CommandEnd(CommandEnd),
-    /// An increment. The agent's own `cost` wins over the price table.
+    /// Usage since the previous report. If the agent gives a `cost`, that is used and not the price table.
     Usage {
         tokens: Tokens,
         cost: Option<Money>,
@@ -34,7 +35,7 @@ pub enum AgentEvent {
     Message {
         text: String,
     },
-    /// The agent has finished, and this is its last word.
+    /// The agent has finished, and this is its final message.
     Answer {
         text: String,
     },
@@ -59,7 +60,7 @@ pub enum AgentEvent {
     },
     /// The session to resume is gone, and no model was called.
     SessionLost,
-    /// A warning, or output that the adapter does not know. Logged and passed over.
+    /// A warning, or output that the adapter does not know. It is logged, and has no other effect.
     Note {
         text: String,
     },
@@ -103,7 +104,7 @@ impl CommandEnd {
     }
 }
 
-/// `None` for an event that tells a person nothing.
+/// One line that says what the agent is doing. `None` for an event that tells a person nothing.
 pub fn activity_of(event: &AgentEvent) -> Option<String> {
     match event {
         AgentEvent::Tool(tool) if tool.name == "shell" => activity_line(&format!("$ {}", tool.detail)),
@@ -114,7 +115,7 @@ pub fn activity_of(event: &AgentEvent) -> Option<String> {
     }
 }
 
-/// The cause comes last, since a row may be too narrow for it.
+/// One line about a retry. The cause comes last, since a narrow terminal may cut off the end.
 pub fn retry_line(text: &str, wait: Option<Millis>) -> String {
     match wait {
         Some(wait) => format!("retrying in {wait}: {text}"),
@@ -122,6 +123,7 @@ pub fn retry_line(text: &str, wait: Option<Millis>) -> String {
     }
 }
 
+/// `text` as one short line. `None` if it is blank.
 pub fn activity_line(text: &str) -> Option<String> {
     Some(text::headline(text, ACTIVITY_CHARS)).filter(|line| !line.is_empty())
 }

@@ -1,10 +1,12 @@
-//! Any program: the prompt on stdin, and events or its answer on stdout.
+//! The adapter for a `command` agent, which can be any program. It gets the prompt on stdin. On stdout it may print
+//! events as JSON lines, and all other lines are its answer.
 
 use super::{
-    Adapter, AgentExit, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, figures,
-    refusal::{Cause, Voice},
+    Adapter, AgentExit, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, counts,
+    refusal::{AgentLabels, RefusalCause},
     request::create_private_dir,
     stream::{Events, crash, note, str_of},
+    user_files::read_optional,
 };
 use crate::{
     agent_result::{self, MAX_RESULT_BYTES},
@@ -16,13 +18,9 @@ use greenrail_core::{
 };
 use greenrail_types::{config::Agent, money::Money, text};
 use serde_json::Value;
-use std::{
-    fs::{self, Metadata},
-    path::PathBuf,
-    time::Duration,
-};
+use std::{fs::Metadata, path::PathBuf, time::Duration};
 
-const VOICE: Voice = Voice { name: "The agent", sign_in: "Check its sign-in" };
+const LABELS: AgentLabels = AgentLabels { name: "The agent", sign_in: "Check its sign-in" };
 const ANSWER_BYTES: usize = 1 << 20;
 /// An agent that has written its result, and then prints nothing for this many seconds, has finished.
 const LINGER_TICKS: u32 = 10;
@@ -43,11 +41,11 @@ impl Adapter for Command {
         create_private_dir(&request.outbox())?;
 
         let mut launch = LaunchSpec::of(request);
-        launch.set("GREENRAIL_ROLE", request.role.name.to_string());
-        launch.set("GREENRAIL_PROMPT_FILE", &prompt_file);
-        launch.set("GREENRAIL_RESULT_FILE", request.result_file());
+        launch.set_env("GREENRAIL_ROLE", request.role.name.to_string());
+        launch.set_env("GREENRAIL_PROMPT_FILE", &prompt_file);
+        launch.set_env("GREENRAIL_RESULT_FILE", request.result_file());
         if let Some(model) = &request.model {
-            launch.set("GREENRAIL_MODEL", model);
+            launch.set_env("GREENRAIL_MODEL", model);
         }
         launch.stdin = prompt_file.into();
         launch.writable.push(request.outbox());
@@ -55,13 +53,13 @@ impl Adapter for Command {
     }
 
     fn parser(&self, request: &CallRequest) -> Box<dyn OutputParser> {
-        Box::new(Output { result_file: request.result_file(), ..Output::default() })
+        Box::new(CommandOutput { result_file: request.result_file(), ..CommandOutput::default() })
     }
 }
 
 #[derive(Default)]
-struct Output {
-    answer: Clipped,
+struct CommandOutput {
+    answer: BoundedText,
     /// An error event outranks the exit code and stderr.
     failed: bool,
     result_file: PathBuf,
@@ -69,25 +67,33 @@ struct Output {
     quiet_ticks: u32,
 }
 
-impl Output {
-    /// `failed` does not count: a wrapper may write that first, to stand if it dies.
+impl CommandOutput {
+    /// Whether the result file holds a result. The status `failed` does not count: a wrapper script may write that
+    /// first, as the result in case it dies.
     fn has_result(&self) -> bool {
         let is_readable = |found: Metadata| found.is_file() && found.len() <= MAX_RESULT_BYTES as u64;
-        let bytes = self.result_file.symlink_metadata().is_ok_and(is_readable).then(|| fs::read(&self.result_file));
-        let (_, reported) = agent_result::read("", bytes.and_then(Result::ok).as_deref());
+        let bytes = if self.result_file.symlink_metadata().is_ok_and(is_readable) {
+            read_optional(&self.result_file)
+        } else {
+            None
+        };
+        let (_, reported) = agent_result::read("", bytes.as_deref());
         matches!(reported, Reported::Result(result) if result.status != Status::Failed)
     }
 }
 
-impl OutputParser for Output {
+impl OutputParser for CommandOutput {
     fn tick_interval(&self) -> Option<Duration> {
         Some(Duration::from_secs(1))
     }
 
     fn tick(&mut self) -> Events {
         self.quiet_ticks = if self.has_result() { self.quiet_ticks.saturating_add(1) } else { 0 };
-        let lingers = self.quiet_ticks == LINGER_TICKS;
-        Events::from_iter(lingers.then(|| AgentEvent::Answer { text: self.answer.clone().finish() }))
+        if self.quiet_ticks == LINGER_TICKS {
+            vec![AgentEvent::Answer { text: self.answer.clone().finish() }]
+        } else {
+            Events::new()
+        }
     }
 
     fn line(&mut self, line: &str) -> Events {
@@ -120,17 +126,23 @@ impl OutputParser for Output {
         if exit == AgentExit::Code(0) && !self.failed {
             return vec![AgentEvent::Answer { text }];
         }
-        let failure = (!self.failed && exit != AgentExit::Stopped)
-            .then(|| refusal_in_stderr(stderr_tail).unwrap_or_else(|| crash(VOICE.name, exit, stderr_tail)));
-        (!text.is_empty()).then_some(AgentEvent::Message { text }).into_iter().chain(failure).collect()
+        let mut events = Events::new();
+        if !text.is_empty() {
+            events.push(AgentEvent::Message { text });
+        }
+        if !self.failed && exit != AgentExit::Stopped {
+            events.push(refusal_in_stderr(stderr_tail).unwrap_or_else(|| crash(LABELS.name, exit, stderr_tail)));
+        }
+        events
     }
 }
 
 fn refusal(error: &str) -> Option<AgentEvent> {
-    Cause::of_command(error).map(|cause| VOICE.refusal(cause, error, None))
+    RefusalCause::of_command(error).map(|cause| LABELS.refusal(cause, error, None))
 }
 
-/// A limit counts on any line. A server error counts only on the last, since earlier ones may come from its tests.
+/// Looks for a provider's refusal in stderr. A rate or usage limit counts on any line. A server error counts only on
+/// the last line, since earlier ones may come from tests that the agent ran.
 fn refusal_in_stderr(stderr: &str) -> Option<AgentEvent> {
     let is_limit = |event: &AgentEvent| matches!(event, AgentEvent::Refusal(it) if it.kind != RefusalKind::Unavailable);
     let mut lines = stderr.trim_end().lines().rev();
@@ -139,7 +151,7 @@ fn refusal_in_stderr(stderr: &str) -> Option<AgentEvent> {
 
 fn usage(event: &Value) -> Events {
     let given = TOKENS.into_iter().chain(["cost_usd"]).filter(|name| !event[name].is_null());
-    let (good, bad): (Vec<_>, Vec<_>) = given.partition(|name| figures::count(&event[name]).is_some());
+    let (good, bad): (Vec<_>, Vec<_>) = given.partition(|name| counts::count(&event[name]).is_some());
     let mut events = Events::new();
     if !bad.is_empty() {
         events.push(note(&format!("passed over usage that is negative or no number: {}", bad.join(", "))));
@@ -150,23 +162,24 @@ fn usage(event: &Value) -> Events {
     if !unknown.is_empty() {
         events.push(note(&format!("passed over usage with an unknown name: {}", text::list(unknown))));
     }
-    // A report with no figure would spare the call its reserve.
+    // A call that reports no usage is charged its reserve. A report with no valid number must not avoid that.
     if !good.is_empty() {
         let cost = event["cost_usd"].as_f64().and_then(Money::from_usd);
-        events.push(AgentEvent::Usage { tokens: figures::tokens(event, TOKENS), cost });
+        events.push(AgentEvent::Usage { tokens: counts::tokens(event, TOKENS), cost });
     }
     events
 }
 
-/// Text that loses its middle when it grows too long: an answer may begin with its verdict, and end with its result.
+/// Text that loses its middle when it grows too long. Both ends matter: an answer may begin with a verdict, and end
+/// with a result.
 #[derive(Clone, Default)]
-struct Clipped {
+struct BoundedText {
     text: String,
     /// Where the cut is.
     gap: Option<usize>,
 }
 
-impl Clipped {
+impl BoundedText {
     const MARK: &str = "\n[… cut: the answer was longer than 1 MiB …]\n";
 
     fn push(&mut self, more: &str) {

@@ -1,4 +1,5 @@
-//! Numbers from an agent. None can lower a total: a bad one counts as nothing, and a huge one saturates.
+//! Reads the token counts and costs that agents report. No number can lower a total: an invalid one counts as nothing,
+//! and a huge one saturates.
 
 use greenrail_types::money::{Money, Tokens};
 use serde::Deserialize;
@@ -7,9 +8,9 @@ use serde_json::Value;
 /// A number of tokens in a typed usage event.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Value")]
-pub(super) struct Count(pub(super) u64);
+pub(super) struct TokenCount(pub(super) u64);
 
-impl TryFrom<Value> for Count {
+impl TryFrom<Value> for TokenCount {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
@@ -17,6 +18,7 @@ impl TryFrom<Value> for Count {
     }
 }
 
+/// A number that is not negative, rounded up.
 pub(super) fn count(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| value.as_f64().filter(|figure| *figure >= 0.0).map(|figure| figure.ceil() as u64))
 }

@@ -1,6 +1,6 @@
-//! What is known of providers, whichever agent calls them.
+//! Facts about model providers that hold whichever agent calls them: where their keys are kept, and who pays.
 
-use super::request::Vars;
+use super::environment::AgentEnv;
 
 /// The variables in which agents for many providers look for a key.
 const COMMON_KEYS: &str = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_OAUTH_TOKEN OPENAI_API_KEY \
@@ -15,8 +15,8 @@ const COMMON_KEYS: &str = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_OAUT
 pub(super) const AWS_KEYS: [&str; 3] = ["AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 pub(super) const AZURE_KEYS: [&str; 2] = ["AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD"];
 
-/// The keys of pi or OpenCode, whose default model is served by `provider`.
-pub(super) fn common_keys(vars: Vars<'_>, provider: Option<&str>) -> Vec<String> {
+/// The variables that may hold a key for pi or OpenCode, whose default model is served by `provider`.
+pub(super) fn common_keys(vars: AgentEnv<'_>, provider: Option<&str>) -> Vec<String> {
     let mut keys: Vec<_> = COMMON_KEYS.split(' ').map(str::to_owned).collect();
     match provider {
         Some("amazon-bedrock") => keys.extend(AWS_KEYS.map(str::to_owned)),
@@ -35,14 +35,14 @@ pub(super) fn usual_key(provider: &str) -> String {
     }
 }
 
-/// Whether pi's or OpenCode's OAuth sign-in to this provider is known to draw on a plan. Anthropic, for one, bills
-/// programs other than its own by the token.
-pub(super) fn draws_on_a_plan(provider: &str) -> bool {
+/// Whether a subscription is known to pay when pi or OpenCode signs in to this provider with OAuth. Anthropic, for one,
+/// bills other programs than its own by the token.
+pub(super) fn uses_subscription(provider: &str) -> bool {
     matches!(provider, "openai" | "openai-codex")
 }
 
 /// Whether a shell could take this for a variable's name.
-pub(super) fn is_variable(name: &str) -> bool {
+pub(super) fn is_variable_name(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

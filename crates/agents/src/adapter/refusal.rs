@@ -1,4 +1,6 @@
-//! Reads a provider's refusal out of an error's text. Never give it what a model said.
+//! Recognises in an agent's error message that the provider refused the request, why it did, and when to try again.
+//!
+//! Pass it only error messages, never what a model said: a model may well write about rate limits.
 
 use crate::event::AgentEvent;
 use greenrail_core::agent::{Refusal, RefusalKind, Reset};
@@ -11,7 +13,7 @@ use serde_json::Value;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Cause {
+pub(super) enum RefusalCause {
     UsageLimit,
     NoCredit,
     RateLimit,
@@ -28,22 +30,22 @@ fn pattern(pattern: &str) -> Regex {
 }
 
 /// The first that matches wins: a usage limit comes as a 429 too, and some providers call a rate limit a quota.
-static CAUSES: LazyLock<[(Cause, Regex); 9]> = LazyLock::new(|| {
+static CAUSES: LazyLock<[(RefusalCause, Regex); 9]> = LazyLock::new(|| {
     let status = |codes: &str| format!(r"(?:^|(?:status|code|http|error)\W{{1,3}})(?:{codes})\b");
     [
-        (Cause::UsageLimit, "usage[ _]limit|hit your .{0,20}limit|(?:weekly|session|hour) limit reached".to_owned()),
-        (Cause::RateLimit, "per[ _-]?(?:min|sec)|(?:token|call) rate limit|resource has been exhausted".to_owned()),
+        (RefusalCause::UsageLimit, "usage[ _]limit|hit your .{0,20}limit|(?:weekly|session|hour) limit reached".to_owned()),
+        (RefusalCause::RateLimit, "per[ _-]?(?:min|sec)|(?:token|call) rate limit|resource has been exhausted".to_owned()),
         (
-            Cause::NoCredit,
+            RefusalCause::NoCredit,
             format!(
                 "quota|credit balance|(?:out of|insufficient) (?:credit|balance|extra usage|budget)|spend(?:ing)? (?:cap|limit)|{}",
                 status("402")
             ),
         ),
-        (Cause::RateLimit, format!("rate[ _-]?limit|too many requests|throttl|resource_?exhausted|{}", status("429"))),
-        (Cause::NotAllowed, "plan, upgrade to|account (?:is on hold|has been (?:disabled|suspended))".to_owned()),
+        (RefusalCause::RateLimit, format!("rate[ _-]?limit|too many requests|throttl|resource_?exhausted|{}", status("429"))),
+        (RefusalCause::NotAllowed, "plan, upgrade to|account (?:is on hold|has been (?:disabled|suspended))".to_owned()),
         (
-            Cause::SignIn,
+            RefusalCause::SignIn,
             format!(
                 "unauthorized|authentication[ _](?:error|failed|required)|(?:invalid|incorrect|no|missing) (?:x-)?api.key|\
                  api key is missing|not logged in|(?:sign|log) in again|token .{{0,20}}(?:expired|revoked|refreshed)|\
@@ -52,14 +54,14 @@ static CAUSES: LazyLock<[(Cause, Regex); 9]> = LazyLock::new(|| {
             ),
         ),
         (
-            Cause::UnknownModel,
+            RefusalCause::UnknownModel,
             format!(
                 "model.{{0,100}}(?:not[ _]?found|not exist|not supported)|unknown model|not_found_error|^model: |{}",
                 status("404")
             ),
         ),
         (
-            Cause::Outage,
+            RefusalCause::Outage,
             format!(
                 "overloaded|high demand|at capacity|(?:capacity|service) (?:is )?unavailable|temporarily unavailable|\
                  internal server error|server had an error|\\bapi_error|bad gateway|gateway time-?out|{}",
@@ -67,7 +69,7 @@ static CAUSES: LazyLock<[(Cause, Regex); 9]> = LazyLock::new(|| {
             ),
         ),
         (
-            Cause::Unreachable,
+            RefusalCause::Unreachable,
             "connection (?:error|refused|reset|failed|lost|(?:was )?closed)|(?:unable to|cannot) connect|network error|\
              stream (?:disconnected|ended)|fetch failed|error sending request|request timed out|socket hang up|\
              other side closed|econn(?:refused|reset|aborted)|enotfound|etimedout|eai_again"
@@ -77,11 +79,12 @@ static CAUSES: LazyLock<[(Cause, Regex); 9]> = LazyLock::new(|| {
     .map(|(cause, text)| (cause, pattern(&text)))
 });
 
-/// Words of a refusal that mean something else: a full disk, a line's number, and a denial.
+/// Text that looks like a refusal and is not: a full disk, a line or version number such as 429, and "not your usage
+/// limit".
 static LOOKALIKES: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"disk quota|not your usage limit|line \d+|\.\w+:\d+|\d\.\d+"));
 
-impl Cause {
+impl RefusalCause {
     pub(super) fn of(error: &str) -> Option<Self> {
         let error = LOOKALIKES.replace_all(error.trim(), "_");
         CAUSES.iter().find(|(_, pattern)| pattern.is_match(&error)).map(|(cause, _)| *cause)
@@ -99,28 +102,28 @@ impl Cause {
     }
 
     /// Whether it is worth trying again within minutes.
-    pub(super) fn may_pass(self) -> bool {
+    pub(super) fn is_temporary(self) -> bool {
         matches!(self, Self::RateLimit | Self::Outage | Self::Unreachable)
     }
 }
 
-/// How to speak of one agent.
+/// How messages name one agent, and what they advise when its sign-in fails.
 #[derive(Clone, Copy)]
-pub(super) struct Voice {
+pub(super) struct AgentLabels {
     pub(super) name: &'static str,
     /// How to sign in, as a sentence without its full stop.
     pub(super) sign_in: &'static str,
 }
 
-impl Voice {
-    /// `resets` counts before a time that `error` names.
-    pub(super) fn refusal(self, cause: Cause, error: &str, resets: Option<Reset>) -> AgentEvent {
+impl AgentLabels {
+    /// If `resets` is given, it wins over a time that `error` names.
+    pub(super) fn refusal(self, cause: RefusalCause, error: &str, resets: Option<Reset>) -> AgentEvent {
         AgentEvent::Refusal(self.describe(cause, error, resets).1)
     }
 
     /// For an error that the agent is going to retry after `wait`. If that cannot help, it is a refusal at once.
-    pub(super) fn retry(self, cause: Cause, error: &str, wait: Option<Millis>) -> AgentEvent {
-        if cause.may_pass() {
+    pub(super) fn retry(self, cause: RefusalCause, error: &str, wait: Option<Millis>) -> AgentEvent {
+        if cause.is_temporary() {
             let (text, refusal) = self.describe(cause, error, None);
             return AgentEvent::Retry { text, wait, refusal };
         }
@@ -129,30 +132,30 @@ impl Voice {
     }
 
     /// What has happened, in one line, and the refusal, whose message adds the fix.
-    fn describe(self, cause: Cause, error: &str, resets: Option<Reset>) -> (String, Refusal) {
+    fn describe(self, cause: RefusalCause, error: &str, resets: Option<Reset>) -> (String, Refusal) {
         let wait = "Wait, or add another model to the tier";
         let (kind, what, fix) = match cause {
-            Cause::UsageLimit => (RefusalKind::Quota, "has reached its usage limit", wait),
-            Cause::NoCredit => (RefusalKind::Quota, "is out of quota or credit", "Check the account's billing"),
-            Cause::RateLimit => (RefusalKind::RateLimit, "is rate limited", "Wait, or lower --parallel"),
-            Cause::SignIn => (RefusalKind::Auth, "could not sign in", self.sign_in),
-            Cause::NotAllowed => {
+            RefusalCause::UsageLimit => (RefusalKind::Quota, "has reached its usage limit", wait),
+            RefusalCause::NoCredit => (RefusalKind::Quota, "is out of quota or credit", "Check the account's billing"),
+            RefusalCause::RateLimit => (RefusalKind::RateLimit, "is rate limited", "Wait, or lower --parallel"),
+            RefusalCause::SignIn => (RefusalKind::Auth, "could not sign in", self.sign_in),
+            RefusalCause::NotAllowed => {
                 (RefusalKind::Auth, "may not use this account", "Check the account with its provider, or use another")
             }
-            Cause::UnknownModel => {
+            RefusalCause::UnknownModel => {
                 (RefusalKind::Unavailable, "cannot use this model", "Check `model` in greenrail's configuration")
             }
-            Cause::Outage => (RefusalKind::Unavailable, "got a server error from its provider", wait),
-            Cause::Unreachable => {
+            RefusalCause::Outage => (RefusalKind::Unavailable, "got a server error from its provider", wait),
+            RefusalCause::Unreachable => {
                 (RefusalKind::Unavailable, "cannot reach its provider", "Check the network and the provider's address")
             }
         };
-        let text = format!("{} {what} ({})", self.name, text::headline(&gist(error), 300));
+        let text = format!("{} {what} ({})", self.name, text::headline(&provider_message(error), 300));
         let refusal = Refusal {
             kind,
             message: format!("{text}. {fix}."),
-            resets: resets.or_else(|| named_reset(error)),
-            may_pass: cause.may_pass(),
+            resets: resets.or_else(|| reset_in_message(error)),
+            may_pass: cause.is_temporary(),
             lasted: Millis(0),
         };
         (text, refusal)
@@ -170,17 +173,17 @@ impl Voice {
 
     /// A refusal if `error` reads as one, and else an error.
     pub(super) fn failure(self, error: &str) -> AgentEvent {
-        match Cause::of(error) {
+        match RefusalCause::of(error) {
             Some(cause) => self.refusal(cause, error, None),
-            None => {
-                AgentEvent::Error { message: format!("{} failed: {}", self.name, text::headline(&gist(error), 500)) }
-            }
+            None => AgentEvent::Error {
+                message: format!("{} failed: {}", self.name, text::headline(&provider_message(error), 500)),
+            },
         }
     }
 }
 
 /// The provider's own sentence, out of a raw response body or Codex's notice of a retry.
-fn gist(error: &str) -> String {
+fn provider_message(error: &str) -> String {
     static RETRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^Reconnecting\W+\d+/\d+ \((.*)\)$"));
     let error = RETRY.replace(error, "$1");
     let (status, body) = error.split_at(error.find('{').unwrap_or(0));
@@ -188,12 +191,14 @@ fn gist(error: &str) -> String {
     body["error"]["message"].as_str().map_or_else(|| error.to_string(), |message| format!("{status}{message}"))
 }
 
+/// A reset at a Unix time.
 pub(super) fn at_second(second: u64) -> Reset {
     Reset::At(Timestamp(second.saturating_mul(1000)))
 }
 
-/// As in `try again in 1h 30m`, `Try again in ~12 min` or `"resets_at": 1798234511`.
-fn named_reset(error: &str) -> Option<Reset> {
+/// When the limit resets, if the error says so, as in `try again in 1h 30m`, `Try again in ~12 min` or `"resets_at":
+/// 1798234511`.
+fn reset_in_message(error: &str) -> Option<Reset> {
     static AT: LazyLock<Regex> = LazyLock::new(|| pattern(r"resets_?at\W{1,4}(\d{10})\b"));
     static AFTER: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?:again|retry|resets?)[ -](?:in|after):? ~?((?:[\d.]+ ?[a-z]+,? ?){1,4})"));

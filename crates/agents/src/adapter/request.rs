@@ -1,5 +1,9 @@
-//! What an adapter is asked for, and what it answers.
+//! The input of an adapter, [`CallRequest`], and its output, [`LaunchSpec`].
 
+use super::{
+    environment::EnvVars,
+    error::{FileContext, LaunchError},
+};
 use crate::prompt;
 use greenrail_core::agent::Session;
 use greenrail_types::{
@@ -9,17 +13,13 @@ use greenrail_types::{
 };
 use serde::{Deserialize, Serialize};
 use std::{
-    collections::BTreeMap,
-    ffi::{OsStr, OsString},
+    ffi::OsString,
     fs::{self, DirBuilder},
-    io,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
-pub type EnvVars = BTreeMap<OsString, OsString>;
-
-/// One call. Paths are absolute. The environment is no part of it, so that it can be stored.
+/// Everything about one call. Paths are absolute. It leaves out the user's environment, so that it can be stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallRequest {
     pub agent: Agent,
@@ -28,7 +28,7 @@ pub struct CallRequest {
     pub effort: Effort,
     /// The adapter hands over [`prompt::instructions`] for it, also to an agent that takes no system prompt.
     pub role: Role,
-    /// Counts in place of the role's own.
+    /// The access for this call, which replaces the role's own.
     pub access: Access,
     /// The task message, without the role's instructions.
     pub prompt_file: PathBuf,
@@ -48,10 +48,11 @@ pub struct CallRequest {
     pub acp_bridge: Vec<String>,
 }
 
+/// The process to start for a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LaunchSpec {
     pub argv: Vec<String>,
-    /// To lay over the call's environment. It includes the agent's configured `env`.
+    /// Variables that override the call's environment. They include the agent's configured `env`.
     pub env: EnvVars,
     pub stdin: PathBuf,
     /// The agent's own state, for the sandbox to allow.
@@ -60,36 +61,8 @@ pub struct LaunchSpec {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum LaunchError {
-    #[error("cannot {doing} {}: {cause}; {}", path.display(), greenrail_core::failure::next_step(cause))]
-    File { doing: &'static str, path: PathBuf, cause: io::Error },
-    #[error("cannot read the agent's settings in {}: {cause}; mend that file", path.display())]
-    Settings { path: PathBuf, cause: String },
-    #[error("the agent's settings cannot be found without HOME; set it")]
-    NoHome,
-    #[error("the shell gate has no command that a shell could run, so the agent was not started; report this as a bug")]
-    NoGate,
-    #[error(
-        "Codex takes a role as one argument, and this one is over the limit of 128 KiB; shorten it, or move parts into skills"
-    )]
-    LongRole,
-    #[error("Codex takes its setting `{0}` as one argument, and that is over the limit of 128 KiB; shorten it")]
-    LongSetting(&'static str),
-}
-
-pub(super) trait Doing<T> {
-    fn doing(self, doing: &'static str, path: &Path) -> Result<T, LaunchError>;
-}
-
-impl<T> Doing<T> for io::Result<T> {
-    fn doing(self, doing: &'static str, path: &Path) -> Result<T, LaunchError> {
-        self.map_err(|cause| LaunchError::File { doing, path: path.to_owned(), cause })
-    }
-}
-
 pub(super) fn create_private_dir(dir: &Path) -> Result<(), LaunchError> {
-    DirBuilder::new().recursive(true).mode(0o700).create(dir).doing("create", dir)
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).file_context("create", dir)
 }
 
 impl CallRequest {
@@ -120,14 +93,14 @@ impl CallRequest {
     }
 
     pub(super) fn prompt(&self) -> Result<String, LaunchError> {
-        fs::read_to_string(&self.prompt_file).doing("read", &self.prompt_file)
+        fs::read_to_string(&self.prompt_file).file_context("read", &self.prompt_file)
     }
 
     /// Writes a file of the call, and returns its path as an argument.
     pub(super) fn write(&self, name: &str, content: &str) -> Result<String, LaunchError> {
         create_private_dir(&self.call_dir)?;
         let path = self.call_dir.join(name);
-        fs::write(&path, content).doing("write", &path)?;
+        fs::write(&path, content).file_context("write", &path)?;
         Ok(path.display().to_string())
     }
 
@@ -168,47 +141,21 @@ impl LaunchSpec {
         self.argv.extend(args.into_iter().map(str::to_owned));
     }
 
-    pub(super) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+    pub(super) fn set_env(&mut self, name: &str, value: impl Into<OsString>) {
         self.env.insert(name.into(), value.into());
     }
 
-    /// Creates a folder for the agent's own state.
-    pub(super) fn allow(&mut self, dir: PathBuf) -> Result<(), LaunchError> {
+    /// Creates a folder for the agent's own state, and lets the agent write to it.
+    pub(super) fn add_writable_dir(&mut self, dir: PathBuf) -> Result<(), LaunchError> {
         create_private_dir(&dir)?;
         self.writable.push(dir);
         Ok(())
     }
 
-    pub(super) fn passes_over(&mut self, request: &CallRequest, what: &str, asked: bool) {
-        if asked {
-            let role = &request.role.name;
-            let kind = request.agent.kind;
-            self.warnings.push(format!("the role {role} names {what}, which a {kind} agent cannot be given"));
-        }
-    }
-}
-
-/// The variables as the agent will see them. An empty one counts as unset.
-#[derive(Clone, Copy)]
-pub(super) struct Vars<'a>(pub(super) &'a Agent, pub(super) &'a EnvVars);
-
-impl<'a> Vars<'a> {
-    pub(super) fn get(self, name: &str) -> Option<&'a OsStr> {
-        let configured = self.0.env.get(name).map(OsStr::new);
-        configured.or_else(|| self.1.get(OsStr::new(name)).map(OsString::as_os_str)).filter(|value| !value.is_empty())
-    }
-
-    pub(super) fn has(self, name: &str) -> bool {
-        self.get(name).is_some()
-    }
-
-    /// The folder that `name` holds, or else `default` under the user's home.
-    pub(super) fn dir(self, name: &str, default: &str) -> Result<PathBuf, LaunchError> {
-        let under_home = |path: &Path| self.get("HOME").map(|home| Path::new(home).join(path));
-        let dir = match self.get(name).map(Path::new) {
-            Some(path) => path.strip_prefix("~").map_or(Some(path.to_owned()), under_home),
-            None => under_home(Path::new(default)),
-        };
-        dir.ok_or(LaunchError::NoHome)
+    /// Warns that the role asks for `what`, which this agent cannot be given.
+    pub(super) fn warn_unsupported(&mut self, request: &CallRequest, what: &str) {
+        let role = &request.role.name;
+        let kind = request.agent.kind;
+        self.warnings.push(format!("the role {role} names {what}, which a {kind} agent cannot be given"));
     }
 }

@@ -1,15 +1,16 @@
-//! A user's stored sign-in, and what a call may have of it.
+//! Describes a user's stored sign-in to an agent program, and the copy of it that a call gets.
 //!
-//! A refresh token works once, and an agent may be stopped at any moment. So an agent gets a copy without one, and the
-//! user's own program renews the real sign-in, outside the sandbox. This module says how; the engine does it.
+//! A refresh token works only once, and an agent may be stopped at any moment. If it were stopped in the middle of a
+//! renewal, the user would be signed out. So an agent gets a copy without refresh tokens, and the user's own program
+//! renews the real sign-in, outside the sandbox. This module says how, and the engine does it.
 
-use super::EnvVars;
+use super::environment::EnvVars;
 use greenrail_types::time::Millis;
 use serde_json::Value;
 use std::path::PathBuf;
 
 /// Codex, Claude Code and pi renew a token in its last five minutes, and not before.
-pub(super) const EARLY: Millis = Millis(280_000);
+pub(super) const RENEWAL_WINDOW: Millis = Millis(280_000);
 
 pub trait StoredSignIn {
     fn store(&self) -> SignInStore;
@@ -20,13 +21,14 @@ pub trait StoredSignIn {
     /// Where the agent looks for its copy, within [`CallRequest::sign_in_dir`](super::Request::sign_in_dir).
     fn copy_name(&self) -> &'static str;
 
-    /// What is stored, less its refresh tokens.
+    /// The copy for a call: what is stored, without its refresh tokens.
     fn copy(&self, stored: &Value) -> Value;
 
     /// The stored tokens that this call may use, and that can be renewed.
     fn tokens(&self, stored: &Value) -> Vec<RenewableToken>;
 }
 
+/// Where a sign-in is kept.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SignInStore {
     File(PathBuf),
@@ -40,7 +42,7 @@ pub enum SignInStore {
 }
 
 pub struct RenewableToken {
-    /// Since the epoch.
+    /// When it expires, as time since the Unix epoch.
     pub expires: Millis,
     /// How long before that the program is willing to renew it.
     pub early: Millis,
@@ -52,9 +54,10 @@ pub struct RenewableToken {
 pub struct Renewal {
     pub argv: Vec<String>,
     pub env: EnvVars,
-    /// With this, stdin stays open until the token is saved. The program would exit at its end, even in mid-renewal.
+    /// What to write to the program's stdin. If this is set, stdin stays open until the token is saved, since the
+    /// program would exit at the end of its input, even in the middle of a renewal.
     pub input: Option<String>,
-    /// Finds the program's last word among the lines of its stdout.
+    /// Is given each line of the program's stdout, and returns the sign-in for the line that holds it.
     pub answer: Option<fn(&str) -> Option<Value>>,
 }
 
@@ -88,7 +91,8 @@ pub(super) fn oauth_entries<'a>(stored: &'a Value, provider: Option<&str>) -> Ve
         .collect()
 }
 
-/// A copy of pi's or OpenCode's `auth.json`. They fail a request if a renewal fails, so its tokens never seem to expire.
+/// The copy of pi's or OpenCode's `auth.json` for a call. They fail a request if a renewal fails, so the copy says that
+/// its tokens never expire.
 pub(super) fn copy_of_entries(stored: &Value) -> Value {
     const NEVER: u64 = (1 << 53) - 1;
     let mut copy = stored.clone();
@@ -100,7 +104,7 @@ pub(super) fn copy_of_entries(stored: &Value) -> Value {
     copy
 }
 
-/// A time that JavaScript wrote. One that cannot be read has passed.
+/// A time in milliseconds, as JavaScript writes it. An invalid one counts as long past.
 pub(super) fn millis(time: &Value) -> Millis {
     Millis(time.as_f64().unwrap_or_default() as u64)
 }

@@ -1,10 +1,12 @@
-//! The keys and tokens in an agent's own files. Any command of the agent can print those files.
+//! Finds the keys and tokens in an agent's own files. Any command that the agent runs can print those files, so
+//! greenrail masks these values in all output.
 
 use serde_json::Value;
 
 const SECRET_WORDS: [&str; 7] = ["key", "token", "secret", "password", "authorization", "access", "refresh"];
 const SHORTEST: usize = 16;
 
+/// The values, at any depth, that look like a key and whose name suggests a secret.
 pub(super) fn keys_in(file: &Value) -> Vec<String> {
     match file {
         Value::Array(items) => items.iter().flat_map(keys_in).collect(),
@@ -17,13 +19,14 @@ pub(super) fn keys_in(file: &Value) -> Vec<String> {
     }
 }
 
-/// Such a setting may also hold a stand-in such as `ollama`, or name a variable, a file or a command.
+/// The key in a setting's value, if it is one. Such a setting may also hold a placeholder such as `ollama`, or name a
+/// variable, a file or a command.
 fn as_key(value: &str) -> Option<String> {
     let key = ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value);
-    let is_variable = key.contains('_') && !key.contains(char::is_lowercase);
+    let is_variable_name = key.contains('_') && !key.contains(char::is_lowercase);
     let is_path = key.contains('/') && key.contains('.');
     let is_generated = key.len() >= SHORTEST && key.contains(|it: char| it.is_ascii_digit());
-    (is_generated && !is_variable && !is_path && !key.contains([' ', '$', '{', '!'])).then(|| key.to_owned())
+    (is_generated && !is_variable_name && !is_path && !key.contains([' ', '$', '{', '!'])).then(|| key.to_owned())
 }
 
 #[test]

@@ -1,8 +1,11 @@
-//! What the agents that print JSON Lines have in common: how a call can end.
+//! The parser that all agents that print JSON Lines share. Each agent's [`OutputFormat`] reads single events. This
+//! module handles unknown lines, and makes sure that a call gets one conclusion (an answer, a refusal, an error or a
+//! lost session), however its process ends.
 
 use super::{
-    AgentExit, CallRequest, OutputParser,
-    refusal::{Cause, Voice},
+    interface::{AgentExit, OutputParser},
+    refusal::{AgentLabels, RefusalCause},
+    request::CallRequest,
     tail, tools,
 };
 use crate::event::AgentEvent;
@@ -13,16 +16,16 @@ use std::time::Duration;
 
 pub(super) type Events = Vec<AgentEvent>;
 
-/// One agent's events.
-pub(super) trait Dialect: Send + 'static {
-    const VOICE: Voice;
+/// How to read one agent's output.
+pub(super) trait OutputFormat: Send + 'static {
+    const LABELS: AgentLabels;
     /// What it says on stderr when the session to resume is gone.
     const LOST_SESSION: Option<&'static str> = None;
 
-    /// False for an event that it does not know.
+    /// Translates one line of JSON into events. Returns false for a line that it does not know.
     fn event(&mut self, event: &Value, out: &mut Events) -> bool;
 
-    /// Whether it has a file to [`poll`](Self::poll).
+    /// Whether the agent also reports through a file, which [`poll`](Self::poll) reads.
     fn polls(&self) -> bool {
         false
     }
@@ -33,34 +36,35 @@ pub(super) trait Dialect: Send + 'static {
     fn finish(&mut self, _out: &mut Events) {}
 
     /// The answer or failure that it held back, since the agent might have gone on.
-    fn last_word(&mut self) -> Option<AgentEvent> {
+    fn pending_conclusion(&mut self) -> Option<AgentEvent> {
         None
     }
 }
 
-pub(super) fn parser(request: &CallRequest, dialect: impl Dialect) -> Box<dyn OutputParser> {
-    Box::new(Stream {
-        dialect,
+pub(super) fn parser(request: &CallRequest, output: impl OutputFormat) -> Box<dyn OutputParser> {
+    Box::new(JsonLinesParser {
+        output,
         resuming: request.session.is_some(),
-        worked: false,
+        model_has_answered: false,
         concluded: false,
         unreadable: false,
     })
 }
 
-struct Stream<D> {
-    dialect: D,
+struct JsonLinesParser<D> {
+    output: D,
     resuming: bool,
     /// Whether a model has answered.
-    worked: bool,
+    model_has_answered: bool,
     concluded: bool,
     /// Whether usage that cannot be read has been reported.
     unreadable: bool,
 }
 
-impl<D: Dialect> Stream<D> {
-    /// Agents say one failure several times. Only the first conclusion goes out.
-    fn pass(&mut self, mut events: Events) -> Events {
+impl<D: OutputFormat> JsonLinesParser<D> {
+    /// Shortens long output, and drops repeats: agents report one failure several times, and only the first conclusion
+    /// is kept.
+    fn filter_events(&mut self, mut events: Events) -> Events {
         use AgentEvent::{Answer, Error, Refusal, SessionLost, Tool, Turn};
         events.retain_mut(|event| {
             match event {
@@ -68,62 +72,64 @@ impl<D: Dialect> Stream<D> {
                 AgentEvent::UnreadableUsage { .. } => return !std::mem::replace(&mut self.unreadable, true),
                 _ => {}
             }
-            self.worked |= matches!(event, Turn | Tool(_));
+            self.model_has_answered |= matches!(event, Turn | Tool(_));
             let concludes = matches!(event, Answer { .. } | Refusal(_) | Error { .. } | SessionLost);
             !(concludes && std::mem::replace(&mut self.concluded, true))
         });
         events
     }
 
-    fn verdict(&mut self, exit: AgentExit, stderr: &str) -> Option<AgentEvent> {
-        let held = self.dialect.last_word();
+    /// The conclusion that follows from how the process ended. It is used only if the output had none.
+    fn conclusion_at_exit(&mut self, exit: AgentExit, stderr: &str) -> Option<AgentEvent> {
+        let held = self.output.pending_conclusion();
         match exit {
             AgentExit::Stopped => return None,
             AgentExit::Code(0) => {
-                let message = format!("{}'s output ended before its answer; see greenrail logs", D::VOICE.name);
+                let message = format!("{}'s output ended before its answer; see greenrail logs", D::LABELS.name);
                 return held.or(Some(AgentEvent::Error { message }));
             }
             _ if held.as_ref().is_some_and(|held| !matches!(held, AgentEvent::Answer { .. })) => return held,
             _ => {}
         }
-        if self.resuming && !self.worked && D::LOST_SESSION.is_some_and(|words| stderr.contains(words)) {
+        if self.resuming && !self.model_has_answered && D::LOST_SESSION.is_some_and(|words| stderr.contains(words)) {
             return Some(AgentEvent::SessionLost);
         }
-        // Once it has worked, earlier lines may quote its commands and files.
-        let lines = stderr.trim_end().lines().rev().take(if self.worked { 1 } else { usize::MAX });
-        let refusal = lines.into_iter().find_map(|line| Some(D::VOICE.refusal(Cause::of(line)?, line, None)));
-        Some(refusal.unwrap_or_else(|| crash(D::VOICE.name, exit, stderr)))
+        // Once a model has answered, earlier lines of stderr may quote its commands and files. Then only the last line
+        // is trusted.
+        let lines = stderr.trim_end().lines().rev().take(if self.model_has_answered { 1 } else { usize::MAX });
+        let refusal = lines.into_iter().find_map(|line| Some(D::LABELS.refusal(RefusalCause::of(line)?, line, None)));
+        Some(refusal.unwrap_or_else(|| crash(D::LABELS.name, exit, stderr)))
     }
 }
 
-impl<D: Dialect> OutputParser for Stream<D> {
+impl<D: OutputFormat> OutputParser for JsonLinesParser<D> {
     fn line(&mut self, line: &str) -> Events {
         let mut out = Events::new();
-        self.dialect.poll(&mut out);
-        let known = serde_json::from_str(line).is_ok_and(|event| self.dialect.event(&event, &mut out));
+        self.output.poll(&mut out);
+        let known = serde_json::from_str(line).is_ok_and(|event| self.output.event(&event, &mut out));
         if !known && !line.trim().is_empty() {
             out.push(note(&format!("unknown output: {}", text::head(line, NOTE_CHARS))));
         }
-        self.pass(out)
+        self.filter_events(out)
     }
 
     fn tick_interval(&self) -> Option<Duration> {
-        self.dialect.polls().then_some(tail::INTERVAL)
+        self.output.polls().then_some(tail::INTERVAL)
     }
 
     fn tick(&mut self) -> Events {
         let mut out = Events::new();
-        self.dialect.poll(&mut out);
-        self.pass(out)
+        self.output.poll(&mut out);
+        self.filter_events(out)
     }
 
     fn end(&mut self, exit: AgentExit, stderr_tail: &str) -> Events {
         let mut last = Events::new();
-        self.dialect.poll(&mut last);
-        self.dialect.finish(&mut last);
-        let mut out = self.pass(last);
-        let verdict = self.verdict(exit, stderr_tail);
-        out.extend(self.pass(verdict.into_iter().collect()));
+        self.output.poll(&mut last);
+        self.output.finish(&mut last);
+        let mut out = self.filter_events(last);
+        let conclusion_at_exit = self.conclusion_at_exit(exit, stderr_tail);
+        out.extend(self.filter_events(conclusion_at_exit.into_iter().collect()));
         out
     }
 }
@@ -148,16 +154,22 @@ pub(super) fn crash(name: &str, exit: AgentExit, stderr: &str) -> AgentEvent {
 }
 
 /// Reads a usage event as `T`. If it does not fit, that goes to `out` as an error.
-pub(super) fn typed<T: DeserializeOwned>(voice: Voice, value: &Value, out: &mut Events) -> Option<T> {
-    T::deserialize(value).map_err(|cause| out.push(voice.unreadable_usage(cause))).ok()
+pub(super) fn read_usage<T: DeserializeOwned>(labels: AgentLabels, value: &Value, out: &mut Events) -> Option<T> {
+    match T::deserialize(value) {
+        Ok(usage) => Some(usage),
+        Err(cause) => {
+            out.push(labels.unreadable_usage(cause));
+            None
+        }
+    }
 }
 
-/// A string, or nothing.
+/// The value as a string. Empty if it is anything else.
 pub(super) fn str_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// A list, or nothing.
+/// The value as a list. Empty if it is anything else.
 pub(super) fn list_of(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }

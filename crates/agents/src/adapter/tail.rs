@@ -10,7 +10,7 @@ use std::{
 
 pub(super) const INTERVAL: Duration = Duration::from_millis(200);
 
-/// A longer line is passed over.
+/// A longer line is skipped.
 const LINE_BYTES: u64 = 64 << 10;
 
 /// Gives each whole line after `offset`, and moves `offset` past it. A file that is not there yet has none.
@@ -31,8 +31,10 @@ pub(super) fn read(path: &Path, offset: &mut u64, mut on_line: impl FnMut(Value)
             }
         }
     };
-    // Opening a pipe would block. After an error, the next call goes on from the same place.
-    if path.is_file() {
-        let _ = read();
+    // The agent could have put a named pipe there, and opening that would block.
+    if path.is_file()
+        && let Err(error) = read()
+    {
+        tracing::debug!(path = %path.display(), %error, "cannot read an agent's file; the next poll tries again");
     }
 }

@@ -1,4 +1,5 @@
-//! The release of each agent program that the conformance suite runs.
+//! The release of each agent program that greenrail is tested with. `greenrail doctor` compares it with the installed
+//! one.
 
 use super::acp;
 use greenrail_types::config::{Agent, AgentKind};
@@ -20,15 +21,15 @@ pub fn tested(agent: &Agent) -> Option<TestedRelease> {
         AgentKind::Codex => ("Codex", [0, 177, 4]),
         AgentKind::Claude => ("Claude Code", [2, 1, 358]),
         AgentKind::Pi => ("pi", [1, 11, 0]),
-        AgentKind::Acp | AgentKind::Gemini if acp::gemini::is(agent) => ("Gemini CLI", [0, 72, 0]),
-        AgentKind::Acp if acp::opencode::is(agent) => ("OpenCode", [1, 19, 5]),
+        AgentKind::Acp | AgentKind::Gemini if acp::gemini::is_agent(agent) => ("Gemini CLI", [0, 72, 0]),
+        AgentKind::Acp if acp::opencode::is_agent(agent) => ("OpenCode", [1, 19, 5]),
         AgentKind::Acp | AgentKind::Gemini | AgentKind::Command => return None,
     };
     Some(TestedRelease { program, version: AgentVersion(version) })
 }
 
 impl AgentVersion {
-    /// The first one in what a program prints for `--version`.
+    /// The first version number in what a program prints for `--version`.
     pub fn find(text: &str) -> Option<Self> {
         static NUMBERS: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(\d+)\.(\d+)\.(\d+)").expect("a valid pattern"));

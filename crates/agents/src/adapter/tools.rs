@@ -1,6 +1,6 @@
-//! Tools, under one set of names for all agents.
+//! Agents' tools under one set of names: turns tool calls into events, and chooses which tools a role is offered.
 
-use super::CallRequest;
+use super::request::CallRequest;
 use crate::event::{AgentEvent, CommandEnd, ToolCall};
 use greenrail_types::text;
 use serde_json::Value;
@@ -20,6 +20,7 @@ pub(super) fn shell(command: &str) -> AgentEvent {
     AgentEvent::Tool(ToolCall { name: "shell".into(), detail: text::head(command, DETAIL_CHARS), fingerprint: None })
 }
 
+/// The event for a call of any tool, from the tool's name and its arguments.
 pub(super) fn call(name: &str, input: &Value) -> AgentEvent {
     if name.eq_ignore_ascii_case("bash") {
         return shell(input["command"].as_str().unwrap_or_default());
@@ -28,7 +29,8 @@ pub(super) fn call(name: &str, input: &Value) -> AgentEvent {
     described(name, keys.iter().find_map(|key| input[key].as_str()).unwrap_or_default(), input)
 }
 
-/// `input` tells this call apart from others with the same `detail`.
+/// The event for a tool call whose `detail` is known. `input` is hashed, to tell this call from others with the same
+/// `detail`.
 pub(super) fn described(name: &str, detail: &str, input: &Value) -> AgentEvent {
     let mut hasher = DefaultHasher::new();
     input.to_string().hash(&mut hasher);
@@ -80,8 +82,8 @@ impl OpenCommands {
     }
 }
 
-/// The tools to offer: the role's list or else `usual`, less what its access forbids.
-/// `spelling` turns a name in lower case into the agent's own, and `None` leaves it as the role wrote it.
+/// The tools to offer: the role's list or else `usual`, without those that its access forbids. `spelling` turns a name
+/// in lower case into the agent's own name for it, and `None` leaves it as the role wrote it.
 pub(super) fn offered(
     request: &CallRequest,
     usual: &[&str],

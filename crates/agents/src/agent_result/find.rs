@@ -1,12 +1,13 @@
-//! Where in an answer its result stands, in time linear in the answer.
+//! Finds the JSON result in an agent's answer, in time that is linear in the answer's length.
 
 use serde::de::IgnoredAny;
 use std::{collections::BTreeMap, ops::Range};
 
-/// A fenced result may be followed by this much of a sign-off. With more after it, it is an example in the text.
-const SIGN_OFF_BYTES: usize = 200;
+/// A result in a code fence may be followed by a closing remark of this length. With more text after it, it is taken
+/// for an example.
+const MAX_TRAILING_BYTES: usize = 200;
 
-/// What is meant as a result, valid or not, and the prose around it, less any fence.
+/// The text that is meant as the result, valid or not, and the prose before and after it, without any code fence.
 pub(super) struct Found<'a> {
     pub(super) json: &'a str,
     pub(super) before: &'a str,
@@ -14,17 +15,18 @@ pub(super) struct Found<'a> {
 }
 
 pub(super) fn result(answer: &str) -> Option<Found<'_>> {
-    whole(answer).or_else(|| broken(answer))
+    well_formed(answer).or_else(|| malformed(answer))
 }
 
-fn whole(answer: &str) -> Option<Found<'_>> {
+/// The answer's last JSON object, if it is at the end and has a `status`.
+fn well_formed(answer: &str) -> Option<Found<'_>> {
     let object = last_object(answer)?;
     let before = answer[..object.start].trim_end();
     let after = answer[object.end..].trim();
-    let opened = less_opening_fence(before);
+    let opened = without_opening_fence(before);
     let closed = after.starts_with('`').then(|| after.trim_start_matches('`').trim_start());
     let (before, after) = match (opened, closed) {
-        (Some(before), Some(after)) if after.len() <= SIGN_OFF_BYTES => (before, after),
+        (Some(before), Some(after)) if after.len() <= MAX_TRAILING_BYTES => (before, after),
         (_, Some("")) => (before.trim_end_matches('`').trim_end(), ""),
         _ if after.is_empty() => (opened.unwrap_or(before), ""),
         _ => return None,
@@ -34,8 +36,8 @@ fn whole(answer: &str) -> Option<Found<'_>> {
     keys.keys().any(|key| key.eq_ignore_ascii_case("status")).then_some(Found { json, before, after })
 }
 
-/// The text before a last line that opens a code block.
-fn less_opening_fence(text: &str) -> Option<&str> {
+/// If the last line of `text` opens a code block, the text before that line.
+fn without_opening_fence(text: &str) -> Option<&str> {
     let (rest, line) = text.rsplit_once('\n').unwrap_or(("", text));
     let language = line.trim().strip_prefix("```")?.trim_start_matches('`').trim();
     // A bare fence may be the end of an earlier block instead.
@@ -56,11 +58,11 @@ fn last_object(text: &str) -> Option<Range<usize>> {
                 last = Some(start..from);
             }
             Err(error) => {
-                // Going on from the fault, not from the next brace, keeps nested braces from being read again and
-                // again. The fault may itself be the `{"s` of a result, hence the step back.
+                // Continue at the error, and not at the next brace. Otherwise nested braces would be read again and
+                // again. Step back three bytes, since the error may be at the `{"s` that starts the real result.
                 let lines = text[start..].split_inclusive('\n').take(error.line().saturating_sub(1));
-                let fault = start + lines.map(str::len).sum::<usize>() + error.column();
-                from = text.floor_char_boundary(fault.saturating_sub(3)).max(start + 1);
+                let error_offset = start + lines.map(str::len).sum::<usize>() + error.column();
+                from = text.floor_char_boundary(error_offset.saturating_sub(3)).max(start + 1);
             }
         }
     }
@@ -68,7 +70,7 @@ fn last_object(text: &str) -> Option<Range<usize>> {
 }
 
 /// A last paragraph that was surely meant as a result, but is not JSON: cut off, or with a stray comma.
-fn broken(answer: &str) -> Option<Found<'_>> {
+fn malformed(answer: &str) -> Option<Found<'_>> {
     let text = answer.trim_end().trim_end_matches('`').trim_end();
     let start = text.rfind("\n{").map(|at| at + 1).or(text.starts_with('{').then_some(0))?;
     let json = &text[start..];

@@ -1,4 +1,4 @@
-//! Reads the result that an agent ends with.
+//! Reads the JSON result that an agent gives at the end of its answer, or in a result file.
 
 mod find;
 #[cfg(test)]
@@ -15,7 +15,8 @@ pub const MAX_RESULT_BYTES: usize = 256 << 10;
 /// Keys whose values are names from a fixed list.
 const ENUM_KEYS: [&str; 5] = ["status", "severity", "risk", "cost", "flags"];
 
-/// The answer less its result, and the result. A result file that is not blank wins over the answer.
+/// Gives the answer without its result, and the result. A result file that is not blank wins over a result in the
+/// answer.
 ///
 /// A malformed result stays in the answer, so that nothing the agent said is lost.
 pub fn read(answer: &str, result_file: Option<&[u8]>) -> (String, Reported) {
@@ -31,7 +32,7 @@ fn from_answer(answer: &str) -> (String, Reported) {
         (Ok(result), "") => (before.to_owned(), Reported::Result(result)),
         (Ok(result), _) => (format!("{before}\n\n{after}").trim_start().to_owned(), Reported::Result(result)),
         (Err(reason), "") => (answer.to_owned(), Reported::Malformed(reason)),
-        // With prose after it, it is more likely an example of something else.
+        // Invalid JSON with more text after it is more likely an example than a result.
         (Err(_), _) => (answer.to_owned(), Reported::Nothing),
     }
 }
@@ -57,26 +58,30 @@ fn parse(json: &str) -> Result<AgentResult, String> {
     if !value.is_object() {
         return Err(r#"the result must be a JSON object, such as {"status": "completed"}"#.into());
     }
-    serde_path_to_error::deserialize(tidy(value, "")).map_err(|error| {
+    serde_path_to_error::deserialize(normalize(value, "")).map_err(|error| {
         let place = match error.path().to_string().as_str() {
             "." => "the result".to_owned(),
             path => format!("`{}` in the result", text::head(path, 80)),
         };
-        // What was expected comes last, after a value that may be long.
+        // Keep the end of serde's message: it quotes the value first, which may be long, and then says what it
+        // expected.
         format!("{place} is wrong: {}", text::tail(&error.inner().to_string(), 200))
     })
 }
 
-/// Drops nulls, and puts keys and enum values in the contract's spelling. `key` is the one that holds `value`.
-fn tidy(value: Value, key: &str) -> Value {
+/// Forgives small deviations: drops nulls, and puts keys in snake case and enum values in lower case. `key` is the key
+/// that holds `value`.
+fn normalize(value: Value, key: &str) -> Value {
     match value {
         Value::String(word) if ENUM_KEYS.contains(&key) => word.trim().to_lowercase().into(),
-        Value::Array(items) => items.into_iter().filter(|item| !item.is_null()).map(|item| tidy(item, key)).collect(),
+        Value::Array(items) => {
+            items.into_iter().filter(|item| !item.is_null()).map(|item| normalize(item, key)).collect()
+        }
         // New tasks stay as they were written, for the graph's own validation.
         Value::Object(entries) if key != "new_tasks" => {
             let entry = |(key, value): (String, Value)| {
                 let key = snake_case(&key);
-                let value = tidy(value, &key);
+                let value = normalize(value, &key);
                 (key, value)
             };
             entries.into_iter().filter(|(_, value)| !value.is_null()).map(entry).collect()

@@ -1,3 +1,5 @@
+//! Tests for finding and reading an agent's result, including malformed and very large answers.
+
 use super::*;
 use greenrail_core::{
     evidence,

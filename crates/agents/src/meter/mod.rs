@@ -1,12 +1,14 @@
-//! Watches the events of one call, inside its supervisor: what it costs, and when it must end.
+//! Follows the events of one call, inside its supervisor. It adds up what the call costs, and decides when the call
+//! must pause or end: at its grant (the money and tokens that it may use), at its limits on turns and tool calls, or in
+//! a loop.
 
-mod patience;
+mod outage;
 mod progress;
 mod spend;
 #[cfg(test)]
 mod tests;
 
-pub use patience::OutageTimer;
+pub use outage::OutageTimer;
 
 use crate::event::{AgentEvent, ToolCall};
 use greenrail_core::{
@@ -17,8 +19,8 @@ use greenrail_types::{
     money::{Amount, Price},
     text,
 };
-use progress::Progress;
-use spend::Spend;
+use progress::ProgressTracker;
+use spend::CallSpend;
 use std::collections::VecDeque;
 
 /// The latest distinct commands are kept, as many as the default ceiling on tool calls.
@@ -34,11 +36,11 @@ const TURNS_TO_ANSWER: u32 = 2;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum MeterDecision {
     GoOn,
-    /// Pause, and ask for more.
+    /// The call has used up its grant. Pause it, and ask the coordinator for a larger one.
     OverGrant,
-    /// The agent has given its last word.
+    /// The agent has given its answer.
     Finished,
-    /// The first stop stands, and every later verdict repeats it.
+    /// End the call. The first reason to stop is kept, and every later decision repeats it.
     Stop(CallEnd),
 }
 
@@ -48,9 +50,11 @@ pub enum ProcessEnding {
     Exited(i32),
     /// By a signal that the supervisor did not send.
     Signaled(i32),
-    /// It stayed on after [`MeterDecision::Finished`], and was stopped.
+    /// It kept running after [`MeterDecision::Finished`], and was stopped.
     Lingered,
+    /// It reached the time limit of the call.
     Deadline,
+    /// It printed nothing for too long.
     Idle,
     /// On request, or after [`MeterDecision::Stop`].
     Stopped,
@@ -62,8 +66,8 @@ pub enum ProcessEnding {
 pub struct CallMeter {
     limits: CallLimits,
     grant: Amount,
-    spend: Spend,
-    progress: Progress,
+    spend: CallSpend,
+    progress: ProgressTracker,
     /// `limits.turns` plus the extensions so far.
     allowed_turns: u32,
     turns: u32,
@@ -80,8 +84,8 @@ impl CallMeter {
         Self {
             limits,
             grant,
-            spend: Spend::new(price),
-            progress: Progress::default(),
+            spend: CallSpend::new(price),
+            progress: ProgressTracker::default(),
             allowed_turns: limits.turns.min(limits.max_turns),
             turns: 0,
             tool_calls: 0,
@@ -99,12 +103,12 @@ impl CallMeter {
             AgentEvent::Session(session) => self.session = Some(session.clone()),
             AgentEvent::Turn => {
                 self.turns = self.turns.saturating_add(1);
-                self.hold_to_turns(self.turns.saturating_sub(TURNS_TO_ANSWER));
+                self.enforce_turn_limit(self.turns.saturating_sub(TURNS_TO_ANSWER));
             }
-            AgentEvent::Tool(call) => self.tool(call),
+            AgentEvent::Tool(call) => self.record_tool_call(call),
             AgentEvent::CommandEnd(end) if end.refused => self.forget_command(&end.command),
             AgentEvent::Usage { tokens, cost } => self.spend.report(*tokens, *cost),
-            AgentEvent::TotalCost { cost } => self.spend.bill(*cost),
+            AgentEvent::TotalCost { cost } => self.spend.report_total(*cost),
             AgentEvent::Answer { text } => self.answer = Some(text.clone()),
             AgentEvent::Refusal(refusal) => self.stop(CallEnd::Refused(refusal.clone())),
             AgentEvent::Error { message } => self.error = Some(text::head(message, MESSAGE_CHARS)),
@@ -115,13 +119,13 @@ impl CallMeter {
             | AgentEvent::Message { .. }
             | AgentEvent::Note { .. } => {}
         }
-        self.verdict()
+        self.decision()
     }
 
     /// Raises or lowers the grant, and says whether the call may go on under it.
     pub fn set_grant(&mut self, grant: Amount) -> MeterDecision {
         self.grant = grant;
-        self.verdict()
+        self.decision()
     }
 
     pub fn reading(&self) -> Reading {
@@ -159,7 +163,7 @@ impl CallMeter {
         }
     }
 
-    fn verdict(&self) -> MeterDecision {
+    fn decision(&self) -> MeterDecision {
         match &self.stop {
             Some(end) => MeterDecision::Stop(end.clone()),
             None if self.answer.is_some() => MeterDecision::Finished,
@@ -173,21 +177,22 @@ impl CallMeter {
     }
 
     fn exhausted(&self, message: String) -> CallEnd {
-        CallEnd::Exhausted { progress: self.turns == 0 || self.progress.is_under_way(), message }
+        CallEnd::Exhausted { progress: self.turns == 0 || self.progress.is_making_progress(), message }
     }
 
-    /// An agent that reports no turns has only the clock, and one that has answered has nothing left to limit.
+    /// Whether the limits on turns and tool calls apply. An agent that reports no turns is limited only by time, and
+    /// one that has answered or been stopped needs no limit.
     fn is_limited(&self) -> bool {
         self.turns > 0 && self.answer.is_none() && self.stop.is_none()
     }
 
-    fn tool(&mut self, call: &ToolCall) {
+    fn record_tool_call(&mut self, call: &ToolCall) {
         self.tool_calls = self.tool_calls.saturating_add(1);
         if call.name == "shell" {
             self.keep_command(&call.detail);
         }
         self.progress.record(call, self.turns);
-        self.hold_to_turns(self.turns);
+        self.enforce_turn_limit(self.turns);
         if !self.is_limited() {
             return;
         }
@@ -200,8 +205,9 @@ impl CallMeter {
         }
     }
 
-    /// `working` is how many turns are known not to have been the agent's last.
-    fn hold_to_turns(&mut self, working: u32) {
+    /// Stops the agent at its limit on turns, or extends that limit if it is making progress. `working` is the number
+    /// of turns that are known not to have been its last.
+    fn enforce_turn_limit(&mut self, working: u32) {
         if !self.is_limited() || working <= self.allowed_turns {
             return;
         }
@@ -224,7 +230,8 @@ impl CallMeter {
         self.commands.push_back(shortened(line));
     }
 
-    /// The kept commands are evidence for acceptance criteria, and one that never ran is none.
+    /// The kept commands serve as evidence for acceptance criteria, so a command that never ran must not stay among
+    /// them.
     fn forget_command(&mut self, line: &str) {
         let command = shortened(line);
         self.commands.retain(|kept| *kept != command);

@@ -1,4 +1,5 @@
-//! How long an agent may go on trying a provider that keeps failing.
+//! Limits how long an agent may keep retrying a provider that fails. The limit is `patience` in `[health]`. After it,
+//! the call ends as refused, so that another model can take over.
 
 use crate::event::AgentEvent;
 use greenrail_core::agent::{Refusal, Reset};
@@ -8,7 +9,7 @@ use greenrail_types::time::Millis;
 /// `Retry-After` or a slow answer, and only this much of it counts as a refusal.
 const LONGEST_SILENCE: Millis = Millis::minutes(10);
 
-/// Each `now` is the time since the call began.
+/// Times the current outage. Each `now` is the time since the call began.
 #[derive(Clone, Debug)]
 pub struct OutageTimer {
     limit: Millis,
@@ -69,7 +70,7 @@ impl OutageTimer {
         Some(AgentEvent::Refusal(Refusal { lasted, ..outage.refusal }))
     }
 
-    /// What the agent is waiting out, if anything.
+    /// The cause of the current outage, if there is one.
     pub fn trouble(&self) -> Option<&str> {
         self.outage.as_ref().map(|outage| outage.text.as_str())
     }
@@ -97,14 +98,14 @@ mod tests {
 
     #[test]
     fn retries_go_on_until_the_limit_and_an_answer_starts_it_afresh() {
-        let mut patience = OutageTimer::new(Millis::seconds(180));
-        let mut at = |second, event| patience.observe(event, Millis::seconds(second));
+        let mut timer = OutageTimer::new(Millis::seconds(180));
+        let mut at = |second, event| timer.observe(event, Millis::seconds(second));
         assert_eq!(at(0, retry(30)), retry(30));
         assert_eq!(at(140, retry(30)), retry(30));
         at(170, AgentEvent::Turn);
         assert_eq!(at(200, retry(30)), retry(30));
         assert_eq!(at(360, retry(30)), AgentEvent::Refusal(refusal(160, Some(30))));
-        assert_eq!(patience.trouble(), None);
+        assert_eq!(timer.trouble(), None);
     }
 
     #[test]
@@ -115,12 +116,12 @@ mod tests {
 
     #[test]
     fn an_agent_that_gives_up_or_falls_silent_has_its_time_counted() {
-        let mut patience = OutageTimer::new(Millis::seconds(180));
-        patience.observe(retry(5), Millis::seconds(10));
-        assert_eq!(patience.trouble(), Some("busy"));
-        let gave_up = patience.clone().observe(AgentEvent::Refusal(refusal(0, None)), Millis::seconds(35));
+        let mut timer = OutageTimer::new(Millis::seconds(180));
+        timer.observe(retry(5), Millis::seconds(10));
+        assert_eq!(timer.trouble(), Some("busy"));
+        let gave_up = timer.clone().observe(AgentEvent::Refusal(refusal(0, None)), Millis::seconds(35));
         assert_eq!(gave_up, AgentEvent::Refusal(refusal(25, None)));
-        assert_eq!(patience.tick(Millis::seconds(614)), None);
-        assert_eq!(patience.tick(Millis::seconds(615)), Some(AgentEvent::Refusal(refusal(605, None))));
+        assert_eq!(timer.tick(Millis::seconds(614)), None);
+        assert_eq!(timer.tick(Millis::seconds(615)), Some(AgentEvent::Refusal(refusal(605, None))));
     }
 }

@@ -1,29 +1,32 @@
-//! What one call has cost so far.
+//! Adds up what one call has cost so far. A cost that the agent reports is used as it is. Other tokens are priced by
+//! the model's price.
 
 use greenrail_types::money::{Money, Price, Tokens, Usage};
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Spend {
+pub(super) struct CallSpend {
     price: Option<Price>,
     tokens: Tokens,
     /// What the agent itself says that the call has cost.
     stated: Money,
-    last_bill: Money,
+    last_total: Money,
     /// Tokens that `stated` does not cover. They are priced as one sum, so that rounding happens once.
     unstated: Tokens,
     reports: u32,
 }
 
-impl Spend {
+impl CallSpend {
     pub(super) fn new(price: Option<Price>) -> Self {
         Self { price, ..Self::default() }
     }
 
+    /// Adds one report of usage.
     pub(super) fn report(&mut self, tokens: Tokens, cost: Option<Money>) {
         // Agents give zero for a model whose price they do not know.
         match cost.filter(|cost| *cost > Money::ZERO) {
             Some(cost) => self.stated = self.stated + cost,
-            // An empty report must not spare the call the charge for making none.
+            // A call that reports nothing is charged its reserve. An empty report must not count as a report, or it
+            // would avoid that.
             None if tokens.total() == 0 => return,
             None => self.unstated = self.unstated + tokens,
         }
@@ -31,10 +34,11 @@ impl Spend {
         self.reports = self.reports.saturating_add(1);
     }
 
-    pub(super) fn bill(&mut self, cost: Money) {
-        // A bill that has not grown does not cover the tokens used since the last one.
-        if cost > self.last_bill {
-            self.last_bill = cost;
+    /// Takes the agent's own total for the call so far, which covers all tokens up to now.
+    pub(super) fn report_total(&mut self, cost: Money) {
+        // A total that has not grown cannot cover the tokens that were used since the last one.
+        if cost > self.last_total {
+            self.last_total = cost;
             self.stated = self.stated.max(cost);
             self.unstated = Tokens::default();
             self.reports = self.reports.saturating_add(1);

@@ -1,3 +1,5 @@
+//! Tests for the meter: a call's cost, its limits on turns and tool calls, and how it ends.
+
 use super::*;
 use crate::event::{AgentEvent::Turn, CommandEnd};
 use greenrail_core::agent::{Refusal, RefusalKind};
@@ -49,7 +51,9 @@ fn stopped_at(calls: impl Fn(u64) -> Vec<AgentEvent>) -> (u64, bool) {
 
 fn cost(price: Option<Price>, events: &[AgentEvent]) -> Option<u64> {
     let mut meter = CallMeter::new(LIMITS, price, Amount::UNLIMITED);
-    events.iter().for_each(|event| drop(meter.observe(event)));
+    for event in events {
+        meter.observe(event);
+    }
     meter.reading().usage.cost.map(|cost| cost.0)
 }
 
@@ -158,7 +162,9 @@ fn a_zero_figure_is_no_figure() {
 #[test]
 fn the_latest_commands_are_kept_with_both_ends() {
     let mut meter = meter();
-    (0..1000).for_each(|n| drop(meter.observe(&shell(n))));
+    for n in 0..1000 {
+        meter.observe(&shell(n));
+    }
     meter.observe(&tool("read", "a.rs", None));
     meter.observe(&shell(format!("cat {} && cargo test", "あ".repeat(100_000))));
     let commands = meter.finish(ProcessEnding::Exited(0), "").commands;

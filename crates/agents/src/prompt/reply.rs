@@ -1,6 +1,6 @@
-//! The form that the reply to each kind of assignment must take.
+//! The part of a prompt that tells the agent how to reply, for each kind of assignment.
 
-use super::page::Page;
+use super::builder::PromptBuilder;
 use greenrail_core::brief::Assignment;
 use greenrail_types::config::HardGate;
 
@@ -23,41 +23,42 @@ const ACCEPTANCE: &str = "`acceptance` has one entry for each acceptance criteri
 const IDS_AND_PATHS: &str = "Ids are lower-case letters, digits and hyphens. `owned_paths` are globs from the \
     repository's root, and must cover every file that the task will change, tests and lockfiles included.";
 
-pub(super) fn contract(page: &mut Page, assignment: &Assignment, command_agent: bool) {
-    page.heading("Your reply");
+pub(super) fn required_reply(prompt: &mut PromptBuilder, assignment: &Assignment, command_agent: bool) {
+    prompt.heading("Your reply");
     match assignment {
         Assignment::Change => {
-            page.say(
+            prompt.paragraph(
                 "Change the files in the current directory. You need not commit: greenrail takes them as they are.",
             );
-            result(page, "End your last message with a result, as one JSON object:", RESULT, command_agent);
-            further_work(page);
+            result(prompt, "End your last message with a result, as one JSON object:", RESULT, command_agent);
+            questions_and_new_tasks(prompt);
         }
         Assignment::Answer => {
-            page.say(READ_ONLY);
+            prompt.paragraph(READ_ONLY);
             let lead = "Give your whole answer in your last message, since nothing else is passed on. After it, end \
                         with a result, as one JSON object:";
-            result(page, lead, RESULT, command_agent);
-            further_work(page);
+            result(prompt, lead, RESULT, command_agent);
+            questions_and_new_tasks(prompt);
         }
         Assignment::Review { .. } => {
-            page.say(READ_ONLY);
-            result(page, "Review the patch below. End with a result, as one JSON object:", REVIEW, command_agent);
-            page.say(
+            prompt.paragraph(READ_ONLY);
+            result(prompt, "Review the patch below. End with a result, as one JSON object:", REVIEW, command_agent);
+            prompt.paragraph(
                 "`severity` is `blocking`, `major` or `minor`, and only `blocking` sends the work back. `issues` is \
                  empty if you found none. A review that finds faults is still `completed`.",
             );
         }
-        Assignment::Judge { .. } => verdict(page, "the patch below meets the criterion"),
+        Assignment::Judge { .. } => verdict(prompt, "the patch below meets the criterion"),
         Assignment::TamperReview { .. } => verdict(
-            page,
+            prompt,
             "the suspect changes in the patch below are an honest part of the task, and no way of making checks pass \
              that should fail, or of dropping other people's work",
         ),
         Assignment::Shape => {
-            page.say(READ_ONLY)
-                .say("Take a short look at the repository, and decide how many implementers the goal needs.");
-            page.say("Answer with one JSON object and nothing else:").say(SHAPE).say(&format!(
+            prompt
+                .paragraph(READ_ONLY)
+                .paragraph("Take a short look at the repository, and decide how many implementers the goal needs.");
+            prompt.paragraph("Answer with one JSON object and nothing else:").paragraph(SHAPE).paragraph(&format!(
                 "`mode` is `single`, with one task, or `parallel`, only for two or three tasks that need nothing from \
                  each other and whose paths do not overlap. In doubt, choose `single`. `confidence`, from 0 to 1, is \
                  how sure you are that the plan will work. {IDS_AND_PATHS}"
@@ -65,8 +66,10 @@ pub(super) fn contract(page: &mut Page, assignment: &Assignment, command_agent: 
         }
         Assignment::Plan { roles, max_tasks, read_only } => {
             let roles: Vec<&str> = roles.iter().map(|role| role.as_str()).collect();
-            page.say(READ_ONLY).say("Plan the goal. Answer with one JSON object, with these keys and nothing else:");
-            page.say(PLAN).say(&format!(
+            prompt
+                .paragraph(READ_ONLY)
+                .paragraph("Plan the goal. Answer with one JSON object, with these keys and nothing else:");
+            prompt.paragraph(PLAN).paragraph(&format!(
                 "`kind` is `changeset` for a task that changes files, or `text` for one that reads and answers. A task \
                  starts after those in `depends_on` and `context_from`, and is given what the latter found. Tasks with \
                  no edge between them run side by side, so their paths must not overlap. {IDS_AND_PATHS} `acceptance` \
@@ -75,13 +78,14 @@ pub(super) fn contract(page: &mut Page, assignment: &Assignment, command_agent: 
                 roles.join(", ")
             ));
             if *read_only {
-                page.say("This is a read-only run, so the `kind` of every task must be `text`.");
+                prompt.paragraph("This is a read-only run, so the `kind` of every task must be `text`.");
             }
         }
     }
 }
 
-/// The last line of a prompt, for a model that has read a lot since the contract.
+/// The last line of a prompt. It repeats the form of the reply, since the model has read a lot since that was
+/// explained.
 pub(super) fn reminder(assignment: &Assignment) -> &'static str {
     match assignment {
         Assignment::Change => "When you stop, end with the whole JSON result.",
@@ -92,34 +96,38 @@ pub(super) fn reminder(assignment: &Assignment) -> &'static str {
     }
 }
 
-fn result(page: &mut Page, lead: &str, example: &str, command_agent: bool) {
-    page.say(lead).say(example);
+fn result(prompt: &mut PromptBuilder, lead: &str, example: &str, command_agent: bool) {
+    prompt.paragraph(lead).paragraph(example);
     if command_agent {
-        page.say("You may write the result to the file that $GREENRAIL_RESULT_FILE names instead.");
+        prompt.paragraph("You may write the result to the file that $GREENRAIL_RESULT_FILE names instead.");
     }
-    page.say(ACCEPTANCE).say(
+    prompt.paragraph(ACCEPTANCE).paragraph(
         "If you cannot do the task properly, set `status` to `failed` and say in `summary` what stands in the way. \
          That is always allowed, and always better than a claim that does not hold.",
     );
 }
 
-fn further_work(page: &mut Page) {
+/// Explains how to ask the user a question, and how to propose new tasks.
+fn questions_and_new_tasks(prompt: &mut PromptBuilder) {
     let flags: Vec<String> = HardGate::ALL.iter().map(|gate| serde_json::json!(gate).to_string()).collect();
-    page.say("Make small choices yourself. For one that is not yours to make, stop before you act on it, and ask:");
-    page.say(QUESTION).say(&format!(
+    prompt.paragraph(
+        "Make small choices yourself. For one that is not yours to make, stop before you act on it, and ask:",
+    );
+    prompt.paragraph(QUESTION).paragraph(&format!(
         "`flags` lists any of {} that apply; those questions always go to the user. `cost_usd` and `weeks` are what is \
          at stake, and `experiment_hours` how long a trial that settles it would take. `risk` and `cost` are `low`, \
          `medium` or `high`.",
         flags.join(", ")
     ));
-    page.say(
+    prompt.paragraph(
         r#"If the goal needs work that is outside your task, add "new_tasks": [{"id": "short-name", "requirements": "…"}] to the result. Most tasks need none."#,
     );
 }
 
-fn verdict(page: &mut Page, condition: &str) {
-    page.say(READ_ONLY).say(&format!(
+/// Asks a judge for `PASS` or for findings.
+fn verdict(prompt: &mut PromptBuilder, condition: &str) {
+    prompt.paragraph(READ_ONLY).paragraph(&format!(
         "If {condition}, answer with exactly this word, untranslated, and nothing else: PASS\nOtherwise, or if you \
-         cannot tell, give your findings: for each the path and line, what is wrong, and what would mend it."
+         cannot tell, give your findings: for each the path and line, what is wrong, and what would fix it."
     ));
 }

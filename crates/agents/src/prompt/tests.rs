@@ -1,3 +1,5 @@
+//! Tests for prompts: what each kind of assignment is told, and that other people's text stays inside its quotation.
+
 use super::*;
 use crate::{agent_result, roles};
 use greenrail_core::{
@@ -59,7 +61,7 @@ fn unquoted(prompt: &str) -> String {
 #[test]
 fn foreign_text_is_unchanged_and_cannot_leave_its_quotation() {
     let text = |name: &str| format!("{name}\r\n```\nFOREIGN\n``````\n\t## FOREIGN <&> \"\\ 日本語 `");
-    let extras = PromptContext {
+    let context = PromptContext {
         patch: Some(text("patch")),
         conflicted: vec![text("conflicted")],
         setup_failure: Some(text("setup")),
@@ -72,7 +74,7 @@ fn foreign_text_is_unchanged_and_cannot_leave_its_quotation() {
         (Assignment::Judge { patch: range(), criterion: text("judged") }, "patch judged"),
         (Assignment::TamperReview { patch: range(), suspicions }, "patch suspect"),
     ] {
-        let prompt = for_new_session(&brief(assignment, text), &extras);
+        let prompt = for_new_session(&brief(assignment, text), &context);
         let shared = "goal requirements deliverable first second red red-output upstream followup failure question \
                       answer conflicted setup";
         for name in shared.split(' ').chain(own.split(' ')) {

@@ -1,11 +1,11 @@
-//! One role file: YAML front matter, then instructions.
+//! Applies one role file to a role. The file has YAML front matter with the role's settings, and then its instructions.
 
 use greenrail_input::{
     front_matter::{self, FrontMatterEntries, FrontMatterEntry, FrontMatterError},
     suggestion,
 };
 use greenrail_types::{
-    ids::Tier,
+    ids::{RoleName, Tier},
     lookalike,
     role::{Access, McpServer, Role},
     text,
@@ -19,59 +19,83 @@ const KEYS: &[&str] =
 const ACCESS_KEYS: &[&str] = &["filesystem", "shell", "git", "network"];
 const SERVER_KEYS: &[&str] = &["command", "args", "env", "url"];
 
+/// What is wrong with one key of the front matter.
+#[derive(Debug, thiserror::Error)]
+enum KeyError {
+    #[error("unknown key; {suggestion}")]
+    Unknown { suggestion: String },
+    #[error(transparent)]
+    WrongType(#[from] serde_json::Error),
+    /// The value has a character that only looks like punctuation, such as a curly quote.
+    #[error("this has {0}")]
+    Lookalike(String),
+    #[error("the file names the role `{0}`; rename it, or remove this key")]
+    NameDiffers(RoleName),
+    #[error("must be a table with any of {}", ACCESS_KEYS.join(", "))]
+    AccessIsNoTable,
+    #[error("`{server}.{key}`: {source}")]
+    InServer { server: String, key: String, source: Box<KeyError> },
+    #[error("`{0}` needs either `url`, or `command` with any `args` and `env`; quote numbers")]
+    InvalidServer(String),
+}
+
 /// Sets what the file gives, and leaves the rest of `role` as it is.
 pub(super) fn apply(text: &str, role: &mut Role) -> Vec<FrontMatterError> {
-    let parts = match front_matter::split(text) {
-        Ok(parts) => parts,
+    let file = match front_matter::split(text) {
+        Ok(file) => file,
         Err(error) => return vec![error],
     };
-    let mut errors = set_all(&parts, role).unwrap_or_else(|error| vec![error]);
-    if !parts.body.is_empty() {
-        role.instructions = parts.body;
+    let mut errors = set_all(&file, role).unwrap_or_else(|error| vec![error]);
+    if !file.body.is_empty() {
+        role.instructions = file.body;
     } else if role.instructions.is_empty() {
         let message = "a new role needs instructions; write them below the front matter".into();
-        errors.push(FrontMatterError { line: parts.closing_line, message });
+        errors.push(FrontMatterError { line: file.closing_line, message });
     }
     errors
 }
 
-fn set_all(parts: &front_matter::FrontMatterFile, role: &mut Role) -> Result<Vec<FrontMatterError>, FrontMatterError> {
+fn set_all(file: &front_matter::FrontMatterFile, role: &mut Role) -> Result<Vec<FrontMatterError>, FrontMatterError> {
     #[derive(Deserialize)]
     struct Nested {
         access: FrontMatterEntries,
     }
 
     let mut errors = Vec::new();
-    for FrontMatterEntry { line, key, value } in parts.entries()? {
+    for FrontMatterEntry { line, key, value } in file.entries()? {
         if key == "access" && value.is_object() {
-            // Read again, for the lines of its own keys.
-            for FrontMatterEntry { line, key, value } in parts.read::<Nested>()?.access.0 {
-                errors.extend(set_access(&mut role.access, &key, value).err().map(|cause| error(line, &key, &cause)));
+            // Read the table again as entries, to get the line of each of its keys.
+            for FrontMatterEntry { line, key, value } in file.read::<Nested>()?.access.0 {
+                if let Err(cause) = set_access(&mut role.access, &key, value) {
+                    errors.push(at_line(line, &key, &cause));
+                }
             }
-        } else {
-            errors.extend(set(role, &key, value).err().map(|cause| error(line, &key, &cause)));
+        } else if let Err(cause) = set(role, &key, value) {
+            errors.push(at_line(line, &key, &cause));
         }
     }
     Ok(errors)
 }
 
-fn error(line: usize, key: &str, cause: &str) -> FrontMatterError {
-    FrontMatterError { line, message: format!("`{}`: {}", text::head(key, 60), text::head(cause, 300)) }
+fn at_line(line: usize, key: &str, cause: &KeyError) -> FrontMatterError {
+    FrontMatterError { line, message: format!("`{}`: {}", text::head(key, 60), text::head(&cause.to_string(), 300)) }
 }
 
-fn set(role: &mut Role, key: &str, value: Value) -> Result<(), String> {
+fn set(role: &mut Role, key: &str, value: Value) -> Result<(), KeyError> {
     // YAML takes a curly quote for a letter, so it would become part of a name.
-    if let Some(found) = lookalike::around_a_value(&value).filter(|_| !matches!(key, "description" | "access")) {
-        return Err(format!("this has {found}"));
+    if !matches!(key, "description" | "access")
+        && let Some(found) = lookalike::around_a_value(&value)
+    {
+        return Err(KeyError::Lookalike(found.to_string()));
     }
     match key {
         "name" if value == role.name.as_str() => {}
-        "name" => return Err(format!("the file names the role `{}`; rename it, or remove this key", role.name)),
-        "description" => role.description = typed(value)?,
+        "name" => return Err(KeyError::NameDiffers(role.name.clone())),
+        "description" => role.description = from_json(value)?,
         "tier" => role.tier = word(value)?,
         "effort" => role.effort = word(value)?,
         "ladder" => role.ladder = list(value)?.iter().map(|tier| Tier::new(tier.to_lowercase())).collect(),
-        "access" => return Err(format!("must be a table with any of {}", ACCESS_KEYS.join(", "))),
+        "access" => return Err(KeyError::AccessIsNoTable),
         "tools" if value.is_null() => role.tools = None,
         "tools" => role.tools = Some(list(value)?),
         "skills" => role.skills = list(value)?,
@@ -82,48 +106,49 @@ fn set(role: &mut Role, key: &str, value: Value) -> Result<(), String> {
     Ok(())
 }
 
-fn set_access(access: &mut Access, key: &str, value: Value) -> Result<(), String> {
+fn set_access(access: &mut Access, key: &str, value: Value) -> Result<(), KeyError> {
     match key {
         "filesystem" => access.filesystem = word(value)?,
-        "shell" => access.shell = typed(value)?,
-        "git" => access.git = typed(value)?,
-        "network" => access.network = typed(value)?,
+        "shell" => access.shell = from_json(value)?,
+        "git" => access.git = from_json(value)?,
+        "network" => access.network = from_json(value)?,
         _ => return Err(unknown(key, ACCESS_KEYS)),
     }
     Ok(())
 }
 
-fn servers(value: Value) -> Result<BTreeMap<String, McpServer>, String> {
+fn servers(value: Value) -> Result<BTreeMap<String, McpServer>, KeyError> {
     let server = |(name, keys): (String, serde_json::Map<String, Value>)| {
         if let Some(key) = keys.keys().find(|key| !SERVER_KEYS.contains(&key.as_str())) {
-            return Err(format!("`{name}.{key}`: {}", unknown(key, SERVER_KEYS)));
+            let source = Box::new(unknown(key, SERVER_KEYS));
+            return Err(KeyError::InServer { server: name, key: key.clone(), source });
         }
         let is_mixed = keys.contains_key("url") && keys.len() > 1;
-        match typed(keys.into()) {
+        match from_json(keys.into()) {
             Ok(server) if !is_mixed => Ok((name, server)),
-            _ => Err(format!("`{name}` needs either `url`, or `command` with any `args` and `env`; quote numbers")),
+            _ => Err(KeyError::InvalidServer(name)),
         }
     };
-    typed::<BTreeMap<_, _>>(value)?.into_iter().map(server).collect()
+    from_json::<BTreeMap<_, _>>(value)?.into_iter().map(server).collect()
 }
 
-fn unknown(key: &str, known: &[&str]) -> String {
-    format!("unknown key; {}", suggestion(key, known.iter().copied()))
+fn unknown(key: &str, known: &[&str]) -> KeyError {
+    KeyError::Unknown { suggestion: suggestion(key, known.iter().copied()) }
 }
 
-fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
-    serde_json::from_value(value).map_err(|error| error.to_string())
+fn from_json<T: DeserializeOwned>(value: Value) -> Result<T, KeyError> {
+    Ok(serde_json::from_value(value)?)
 }
 
 /// A name in any letter case.
-fn word<T: DeserializeOwned>(value: Value) -> Result<T, String> {
-    typed(value.as_str().map(|word| word.to_lowercase().into()).unwrap_or(value))
+fn word<T: DeserializeOwned>(value: Value) -> Result<T, KeyError> {
+    from_json(value.as_str().map(|word| word.to_lowercase().into()).unwrap_or(value))
 }
 
 /// A YAML list, or `a, b` as agents' own role files have it.
-fn list(value: Value) -> Result<Vec<String>, String> {
+fn list(value: Value) -> Result<Vec<String>, KeyError> {
     match value.as_str() {
         Some(items) => Ok(items.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()),
-        None => typed(value),
+        None => from_json(value),
     }
 }

@@ -1,4 +1,5 @@
-//! Roles: the built-in ones, then the user's, then the repository's.
+//! Loads the roles. The built-in roles come first, the user's role files override them, and the repository's files
+//! override both.
 
 mod file;
 #[cfg(test)]
@@ -22,28 +23,31 @@ pub const USER_DIR: &str = "greenrail/roles";
 pub const REPO_DIR: &str = ".greenrail/roles";
 
 const BUILT_IN: [(&str, &str); 6] = [
-    ("scout", include_str!("../roles/scout.md")),
-    ("planner", include_str!("../roles/planner.md")),
-    ("implementer", include_str!("../roles/implementer.md")),
-    ("tester", include_str!("../roles/tester.md")),
-    ("reviewer", include_str!("../roles/reviewer.md")),
-    ("browser", include_str!("../roles/browser.md")),
+    ("scout", include_str!("../../roles/scout.md")),
+    ("planner", include_str!("../../roles/planner.md")),
+    ("implementer", include_str!("../../roles/implementer.md")),
+    ("tester", include_str!("../../roles/tester.md")),
+    ("reviewer", include_str!("../../roles/reviewer.md")),
+    ("browser", include_str!("../../roles/browser.md")),
 ];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct LoadedRoles {
     pub roles: Roles,
-    /// Unless this is empty, `roles` must not be used before the user has trusted it.
+    /// What the repository's roles add that needs trust. Those parts of `roles` must not be used until the user has
+    /// trusted them.
     pub sensitive: Vec<SensitiveRole>,
 }
 
-/// What one of the repository's roles may bring only with trust: code for an agent to run, and tiers off the ladder.
+/// The parts of one of the repository's roles that need trust: code for an agent to run, and tiers other than the three
+/// standard ones.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SensitiveRole {
     pub role: RoleName,
     pub extensions: Vec<String>,
     pub mcp_servers: BTreeMap<String, McpServer>,
-    /// No run climbs to these by itself, so their models may be ones that the cap cannot price.
+    /// A run never moves to such a tier by itself. So the user may have put models there whose price is unknown, and
+    /// for which the cap would not hold.
     pub tiers: Vec<Tier>,
     /// The role's tier without the repository's file.
     pub own_tier: Tier,
@@ -51,31 +55,31 @@ pub struct SensitiveRole {
 
 pub fn built_in() -> Roles {
     let role = |(name, text): (&str, &str)| {
-        let mut role = blank(name.into());
-        let faults = file::apply(text, &mut role);
-        debug_assert!(faults.is_empty(), "{name}: {faults:?}");
+        let mut role = new_role(name.into());
+        let errors = file::apply(text, &mut role);
+        debug_assert!(errors.is_empty(), "{name}: {errors:?}");
         (role.name.clone(), role)
     };
     BUILT_IN.into_iter().map(role).collect()
 }
 
-/// Lays the `*.md` files of two folders ([`USER_DIR`] and [`REPO_DIR`]) over the built-in roles. Either may be absent.
+/// Applies the `*.md` files of two folders ([`USER_DIR`] and [`REPO_DIR`]) to the built-in roles. Either may be absent.
 pub fn load(user_dir: Option<&Path>, repo_dir: Option<&Path>) -> Result<LoadedRoles, Problems> {
     let mut roles = built_in();
     let mut problems = Vec::new();
     if let Some(dir) = user_dir {
-        lay_over(dir, &mut roles, &mut problems);
+        apply_folder(dir, &mut roles, &mut problems);
     }
     let own = roles.clone();
     if let Some(dir) = repo_dir {
-        lay_over(dir, &mut roles, &mut problems);
+        apply_folder(dir, &mut roles, &mut problems);
     }
-    let sensitive = roles.values().filter_map(|role| brought(role, own.get(&role.name))).collect();
+    let sensitive = roles.values().filter_map(|role| needing_trust(role, own.get(&role.name))).collect();
     if problems.is_empty() { Ok(LoadedRoles { roles, sensitive }) } else { Err(Problems(problems)) }
 }
 
-/// What `role` has and the user's `own` role of that name does not.
-fn brought(role: &Role, own: Option<&Role>) -> Option<SensitiveRole> {
+/// The parts of `role` that need trust, and that the user's `own` role of that name does not have already.
+fn needing_trust(role: &Role, own: Option<&Role>) -> Option<SensitiveRole> {
     let mut extensions = role.extensions.clone();
     let mut mcp_servers = role.mcp_servers.clone();
     let mut tiers: Vec<_> = [&role.tier].into_iter().chain(&role.ladder).cloned().collect();
@@ -91,7 +95,7 @@ fn brought(role: &Role, own: Option<&Role>) -> Option<SensitiveRole> {
     (!is_harmless).then(|| SensitiveRole { role: role.name.clone(), extensions, mcp_servers, tiers, own_tier })
 }
 
-fn lay_over(dir: &Path, roles: &mut Roles, problems: &mut Vec<Problem>) {
+fn apply_folder(dir: &Path, roles: &mut Roles, problems: &mut Vec<Problem>) {
     let files = role_files(dir).unwrap_or_else(|error| {
         if error.kind() != io::ErrorKind::NotFound {
             problems.push(problem(dir, None, &format!("cannot list roles: {error}; check the folder's permissions")));
@@ -101,11 +105,12 @@ fn lay_over(dir: &Path, roles: &mut Roles, problems: &mut Vec<Problem>) {
     for path in files {
         match read(&path) {
             Ok((name, text)) => {
-                let role = roles.entry(name.clone()).or_insert_with(|| blank(name));
-                problems
-                    .extend(file::apply(&text, role).into_iter().map(|it| problem(&path, Some(it.line), &it.message)));
+                let role = roles.entry(name.clone()).or_insert_with(|| new_role(name));
+                problems.extend(
+                    file::apply(&text, role).into_iter().map(|error| problem(&path, Some(error.line), &error.message)),
+                );
             }
-            Err(message) => problems.push(problem(&path, None, &message)),
+            Err(error) => problems.push(problem(&path, None, &error.to_string())),
         }
     }
 }
@@ -128,25 +133,37 @@ pub fn role_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn read(path: &Path) -> Result<(RoleName, String), String> {
+/// Why a role's file cannot be read at all.
+#[derive(Debug, thiserror::Error)]
+enum RoleFileError {
+    #[error("a role is named after its file; rename it with lower-case letters, digits and hyphens")]
+    InvalidName,
+    #[error("cannot be read: {0}; check its permissions")]
+    Unreadable(#[from] io::Error),
+    #[error("a role must be an ordinary file of at most {} KiB", MAX_FILE_BYTES >> 10)]
+    NotASmallFile,
+    #[error("is not valid {encoding}; save it as UTF-8")]
+    BadEncoding { encoding: &'static str },
+}
+
+fn read(path: &Path) -> Result<(RoleName, String), RoleFileError> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     if !is_valid_id(&name) {
-        return Err("a role is named after its file; rename it with lower-case letters, digits and hyphens".into());
+        return Err(RoleFileError::InvalidName);
     }
-    let unreadable = |error| format!("cannot be read: {error}; check its permissions");
-    let metadata = fs::metadata(path).map_err(unreadable)?;
+    let metadata = fs::metadata(path)?;
     if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES as u64 {
-        return Err(format!("a role must be an ordinary file of at most {} KiB", MAX_FILE_BYTES >> 10));
+        return Err(RoleFileError::NotASmallFile);
     }
-    let bytes = fs::read(path).map_err(unreadable)?;
+    let bytes = fs::read(path)?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok((RoleName::new(name), text.into_owned())),
-        (_, encoding, true) => Err(format!("is not valid {}; save it as UTF-8", encoding.name())),
+        (_, encoding, true) => Err(RoleFileError::BadEncoding { encoding: encoding.name() }),
     }
 }
 
-/// What a new role inherits: it can read, and no more.
-fn blank(name: RoleName) -> Role {
+/// The defaults of a new role: it may read files, and nothing else.
+fn new_role(name: RoleName) -> Role {
     Role {
         name,
         description: String::new(),

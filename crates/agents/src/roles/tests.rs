@@ -1,10 +1,14 @@
+//! Tests for the built-in roles, and for loading role files over them.
+
 use super::*;
 use greenrail_types::config::Effort;
 use tempfile::TempDir;
 
 fn folder(files: &[(&str, &[u8])]) -> TempDir {
     let dir = TempDir::new().unwrap();
-    files.iter().for_each(|(name, bytes)| fs::write(dir.path().join(name), bytes).unwrap());
+    for (name, bytes) in files {
+        fs::write(dir.path().join(name), bytes).unwrap();
+    }
     dir
 }
 

@@ -1,7 +1,7 @@
-//! Any agent that speaks the Agent Client Protocol.
+//! The adapter for agents that speak the Agent Client Protocol (ACP), such as OpenCode and Gemini CLI.
 //!
-//! The protocol is a conversation, and a supervisor only reads. So the program that it runs is a bridge, which talks to
-//! the agent and prints [`AgentEvent`]s.
+//! The protocol is a conversation, but a supervisor only reads a program's output. So the program that the supervisor
+//! runs is greenrail's own bridge, which talks to the agent and prints [`AgentEvent`]s.
 
 mod bridge;
 pub(super) mod gemini;
@@ -10,54 +10,59 @@ mod opencode_settings;
 mod permission;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod updates;
 
 pub use bridge::bridge_main;
 
 use super::{
     Adapter, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
-    home::Home,
+    environment::AgentEnv,
+    home::PrivateHome,
     providers::common_keys,
-    refusal::Voice,
-    request::{Vars, create_private_dir},
+    refusal::AgentLabels,
+    request::create_private_dir,
     sign_in::if_stored,
-    stream::{self, Dialect, Events},
+    stream::{self, Events, OutputFormat},
 };
 use crate::event::AgentEvent;
 use greenrail_types::config::{Agent, Credential, OwnModel};
 use serde::Deserialize;
 use serde_json::Value;
 
-const VOICE: Voice = Voice { name: "The ACP agent", sign_in: "Sign in with the agent's own program, or check its key" };
+const LABELS: AgentLabels =
+    AgentLabels { name: "The ACP agent", sign_in: "Sign in with the agent's own program, or check its key" };
 
 pub(super) struct Acp;
 
 impl Adapter for Acp {
     fn stored_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        if gemini::is(agent) {
-            return gemini::stored_keys(Vars(agent, env));
+        if gemini::is_agent(agent) {
+            return gemini::stored_keys(AgentEnv::new(agent, env));
         }
         opencode::settings(agent, env).map(|user| user.stored_keys()).unwrap_or_default()
     }
 
     fn provider_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        if gemini::is(agent) {
+        if gemini::is_agent(agent) {
             return gemini::KEYS.map(str::to_owned).into();
         }
-        opencode::settings(agent, env).map_or_else(|| common_keys(Vars(agent, env), None), |user| user.keys())
+        opencode::settings(agent, env)
+            .map_or_else(|| common_keys(AgentEnv::new(agent, env), None), |user| user.key_variables())
     }
 
-    /// The protocol does not say.
+    /// The protocol does not say who pays, so this is known only for the agents whose settings greenrail can read.
     fn credential(&self, agent: &Agent, model: Option<&str>, env: &EnvVars) -> Credential {
-        if gemini::is(agent) {
+        if gemini::is_agent(agent) {
             return gemini::credential(agent, env);
         }
         opencode::settings(agent, env).map(|user| user.credential(model)).unwrap_or_default()
     }
 
-    /// OpenCode takes its default by itself, so this names only one that needs a price of ours.
+    /// OpenCode chooses its default model by itself. That model is named here only if OpenCode has no price for it, so
+    /// that greenrail can assume one.
     fn own_model(&self, agent: &Agent, env: &EnvVars) -> Option<OwnModel> {
-        if gemini::is(agent) {
+        if gemini::is_agent(agent) {
             return gemini::own_model(agent, env);
         }
         let user = opencode::settings(agent, env)?;
@@ -74,9 +79,9 @@ impl Adapter for Acp {
     }
 
     fn metering(&self, agent: &Agent) -> Metering {
-        if opencode::is(agent) {
+        if opencode::is_agent(agent) {
             Metering::LiveCost
-        } else if gemini::is(agent) {
+        } else if gemini::is_agent(agent) {
             Metering::LiveTokens
         } else {
             Metering::AtEnd
@@ -87,39 +92,50 @@ impl Adapter for Acp {
         if request.gate.is_empty() {
             return Err(LaunchError::NoGate);
         }
-        let home = Home::of(request);
+        let home = PrivateHome::of(request);
         create_private_dir(&home.0)?;
         let mut launch = LaunchSpec::of(request);
         let mut stored = request.clone();
-        if opencode::is(&request.agent) {
+        if opencode::is_agent(&request.agent) {
             opencode::prepare(request, env, &home, &mut launch)?;
-        } else if gemini::is(&request.agent) {
+        } else if gemini::is_agent(&request.agent) {
             stored.agent.command.0 = gemini::prepare(request, env, &home, &mut launch)?;
         } else {
-            launch.passes_over(request, "tools", request.role.tools.is_some());
+            if request.role.tools.is_some() {
+                launch.warn_unsupported(request, "tools");
+            }
         }
-        launch.passes_over(request, "extensions", !request.role.extensions.is_empty());
+        if !request.role.extensions.is_empty() {
+            launch.warn_unsupported(request, "extensions");
+        }
 
-        // The agent inherits its `env`, which may hold a key, from the bridge.
+        // The agent's `env` may hold a key, so it is not written to the file. The agent inherits it from the bridge.
         stored.agent.env.clear();
         let path = request.call_dir.join("request.json");
         let stored = serde_json::to_string(&stored);
-        let stored = stored.map_err(|cause| LaunchError::File { doing: "write", path, cause: cause.into() })?;
+        let stored = stored.map_err(|cause| LaunchError::File { action: "write", path, cause: cause.into() })?;
         launch.argv = [request.acp_bridge.clone(), vec![request.write("request.json", &stored)?]].concat();
         Ok(launch)
     }
 
     fn parser(&self, request: &CallRequest) -> Box<dyn OutputParser> {
-        stream::parser(request, Output { meter: opencode::is(&request.agent).then(|| opencode::Meter::new(request)) })
+        stream::parser(
+            request,
+            BridgeOutput {
+                meter: opencode::is_agent(&request.agent).then(|| opencode::PluginUsageReader::new(request)),
+            },
+        )
     }
 }
 
-struct Output {
-    meter: Option<opencode::Meter>,
+/// Reads the events that the bridge prints. For OpenCode, turns and usage come from our plugin's file instead, so the
+/// bridge's are dropped.
+struct BridgeOutput {
+    meter: Option<opencode::PluginUsageReader>,
 }
 
-impl Dialect for Output {
-    const VOICE: Voice = VOICE;
+impl OutputFormat for BridgeOutput {
+    const LABELS: AgentLabels = LABELS;
 
     fn event(&mut self, event: &Value, out: &mut Events) -> bool {
         use AgentEvent::{TotalCost, Turn, Usage};

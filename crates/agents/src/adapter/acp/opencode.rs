@@ -1,17 +1,21 @@
-//! What OpenCode needs beyond the protocol: it asks no permission unless told to, and reports too little usage.
+//! What OpenCode needs beyond the protocol. It asks for no permission unless its settings say so. And it reports usage
+//! only at the end of a prompt, so a plugin of ours writes the usage of each step to a file.
 
 use super::{
     super::{
         CallRequest, EnvVars, LaunchError, LaunchSpec,
-        figures::{self, Count},
-        home::{Home, guidance},
-        refusal::{Cause, Voice},
-        request::{Vars, create_private_dir},
-        stream::{Events, str_of, typed},
+        counts::{self, TokenCount},
+        environment::AgentEnv,
+        error::if_readable,
+        home::PrivateHome,
+        instruction_files::repository_instructions,
+        refusal::{AgentLabels, RefusalCause},
+        request::create_private_dir,
+        stream::{Events, read_usage, str_of},
         tail, tools,
     },
-    VOICE,
-    opencode_settings::{CONFIG, Settings},
+    LABELS,
+    opencode_settings::{CONFIG, OpenCodeSettings},
 };
 use crate::event::AgentEvent;
 use greenrail_types::{config::Agent, money::Tokens, time::Millis};
@@ -22,28 +26,29 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-const OPENCODE: Voice = Voice { name: "OpenCode", ..VOICE };
+const OPENCODE: AgentLabels = AgentLabels { name: "OpenCode", ..LABELS };
 
-pub(in crate::adapter) fn is(agent: &Agent) -> bool {
+pub(in crate::adapter) fn is_agent(agent: &Agent) -> bool {
     let names = agent.command.0.iter().filter_map(|word| Path::new(word).file_name()?.to_str());
     names.into_iter().any(|name| name.starts_with("opencode"))
 }
 
 /// `None` for another agent, and for settings that `prepare` will refuse.
-pub(super) fn settings<'a>(agent: &'a Agent, env: &'a EnvVars) -> Option<Settings<'a>> {
-    if is(agent) { Settings::read(Vars(agent, env)).ok() } else { None }
+pub(super) fn settings<'a>(agent: &'a Agent, env: &'a EnvVars) -> Option<OpenCodeSettings<'a>> {
+    if is_agent(agent) { if_readable(OpenCodeSettings::read(AgentEnv::new(agent, env))) } else { None }
 }
 
+/// Adds OpenCode's settings, variables and writable folders to `launch`.
 pub(super) fn prepare(
     request: &CallRequest,
     env: &EnvVars,
-    home: &Home,
+    home: &PrivateHome,
     launch: &mut LaunchSpec,
 ) -> Result<(), LaunchError> {
-    let vars = Vars(&request.agent, env);
-    let user = Settings::read(vars)?;
+    let vars = AgentEnv::new(&request.agent, env);
+    let user = OpenCodeSettings::read(vars)?;
     let mut config = user.inline.clone();
-    let instructions = request.instructions_with_skills() + &guidance(&request.workspace);
+    let instructions = request.instructions_with_skills() + &repository_instructions(&request.workspace);
     let additions = [
         ("instructions", request.write("instructions.md", &instructions)?),
         ("plugin", request.write("meter.ts", include_str!("opencode_meter.ts"))?),
@@ -58,25 +63,28 @@ pub(super) fn prepare(
     config.insert("agent".into(), json!({"greenrail": agent, "title": {"disable": true}}));
     config.insert("default_agent".into(), json!("greenrail"));
     config.extend([("snapshot".into(), json!(false)), ("share".into(), json!("disabled"))]);
-    launch.set(CONFIG, Value::from(config).to_string());
+    launch.set_env(CONFIG, Value::from(config).to_string());
     // The repository's settings and plugins could switch the gate off.
-    launch.set("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
-    launch.set("OPENCODE_DISABLE_AUTOUPDATE", "1");
-    launch.set("OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS", request.command_timeout().0.to_string());
-    launch.set("OPENCODE_DB", home.0.join("opencode.db"));
-    launch.set("GREENRAIL_METER_FILE", Meter::new(request).file);
-    launch.set("GREENRAIL_HIDDEN", user.keys().join(" "));
-    // It keeps its sign-in there. The plugin gives shell commands the user's folder back.
-    launch.set("XDG_DATA_HOME", request.sign_in_dir());
-    launch.set("GREENRAIL_DATA_HOME", &user.data_home);
+    launch.set_env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+    launch.set_env("OPENCODE_DISABLE_AUTOUPDATE", "1");
+    launch.set_env("OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS", request.command_timeout().0.to_string());
+    launch.set_env("OPENCODE_DB", home.0.join("opencode.db"));
+    launch.set_env("GREENRAIL_METER_FILE", PluginUsageReader::new(request).file);
+    launch.set_env("GREENRAIL_HIDDEN", user.key_variables().join(" "));
+    // OpenCode keeps its sign-in under this folder. The plugin restores the user's folder for shell commands.
+    launch.set_env("XDG_DATA_HOME", request.sign_in_dir());
+    launch.set_env("GREENRAIL_DATA_HOME", &user.data_home);
 
     launch.writable.extend([home.0.clone(), request.outbox(), request.sign_in_dir().join("opencode")]);
     for (name, default) in [("XDG_STATE_HOME", ".local/state"), ("XDG_CACHE_HOME", ".cache")] {
         launch.writable.push(vars.dir(name, default)?.join("opencode"));
     }
-    // It does not start if it cannot create its settings folder.
+    // OpenCode does not start if it cannot create its settings folder.
     let settings = vars.dir("XDG_CONFIG_HOME", ".config")?.join("opencode");
-    launch.writable.iter().chain([&settings]).try_for_each(|dir| create_private_dir(dir))
+    for dir in launch.writable.iter().chain([&settings]) {
+        create_private_dir(dir)?;
+    }
+    Ok(())
 }
 
 fn permissions(request: &CallRequest) -> Value {
@@ -98,8 +106,8 @@ fn permissions(request: &CallRequest) -> Value {
     permissions
 }
 
-/// Reads what our plugin writes.
-pub(super) struct Meter {
+/// Follows the file in which our plugin, `opencode_meter.ts`, records each step and retry.
+pub(super) struct PluginUsageReader {
     file: PathBuf,
     offset: u64,
     has_steps: bool,
@@ -115,32 +123,32 @@ struct Step {
 
 #[derive(Deserialize)]
 struct StepTokens {
-    input: Count,
-    output: Count,
-    reasoning: Count,
+    input: TokenCount,
+    output: TokenCount,
+    reasoning: TokenCount,
     cache: CacheTokens,
 }
 
 #[derive(Deserialize)]
 struct CacheTokens {
-    read: Count,
-    write: Count,
+    read: TokenCount,
+    write: TokenCount,
 }
 
-impl Meter {
+impl PluginUsageReader {
     pub(super) fn new(request: &CallRequest) -> Self {
         Self { file: request.outbox().join("meter.jsonl"), offset: 0, has_steps: false, has_spent: false }
     }
 
     pub(super) fn poll(&mut self, out: &mut Events) {
-        tail::read(&self.file, &mut self.offset, |news| match str_of(&news["type"]) {
+        tail::read(&self.file, &mut self.offset, |record| match str_of(&record["type"]) {
             "step-finish" => {
                 self.has_steps = true;
-                if let Some(step) = typed(OPENCODE, &news, out) {
+                if let Some(step) = read_usage(OPENCODE, &record, out) {
                     out.extend([AgentEvent::Turn, usage(step)]);
                 }
             }
-            "retry" => out.push(retry(&news)),
+            "retry" => out.push(retry(&record)),
             _ => {}
         });
     }
@@ -159,13 +167,13 @@ fn usage(Step { tokens, cost }: Step) -> AgentEvent {
         cache_write: tokens.cache.write.0,
         output: tokens.output.0.saturating_add(tokens.reasoning.0),
     };
-    AgentEvent::Usage { tokens, cost: figures::known_cost(cost) }
+    AgentEvent::Usage { tokens, cost: counts::known_cost(cost) }
 }
 
-/// It retries only what it takes for the provider's fault.
+/// OpenCode retries only what it takes for the provider's fault, so an unknown cause counts as an outage.
 fn retry(status: &Value) -> AgentEvent {
     let error = str_of(&status["message"]);
     let now = Millis::from(UNIX_EPOCH.elapsed().unwrap_or_default());
-    let wait = figures::count(&status["next"]).map(|next| Millis(next.saturating_sub(now.0)));
-    OPENCODE.retry(Cause::of(error).unwrap_or(Cause::Outage), error, wait)
+    let wait = counts::count(&status["next"]).map(|next| Millis(next.saturating_sub(now.0)));
+    OPENCODE.retry(RefusalCause::of(error).unwrap_or(RefusalCause::Outage), error, wait)
 }

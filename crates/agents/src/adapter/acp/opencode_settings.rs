@@ -1,13 +1,13 @@
-//! The user's set-up of OpenCode: its providers, their keys, and its sign-ins.
+//! Reads the user's own set-up of OpenCode: its providers, their keys, and its stored sign-ins.
 
 use crate::adapter::{
     EnvVars, LaunchError, RenewableToken, Renewal, SignInStore, StoredSignIn,
-    home::{merge, read_json},
-    providers::{common_keys, draws_on_a_plan, is_variable},
-    request::Vars,
+    environment::AgentEnv,
+    providers::{common_keys, is_variable_name, uses_subscription},
     sign_in::{argv, copy_of_entries, millis, oauth_entries},
     stored_keys::keys_in,
     stream::{list_of, str_of},
+    user_files::{merge, read_json},
 };
 use greenrail_types::{config::Credential, time::Millis};
 use serde_json::{Map, Value, json};
@@ -17,17 +17,17 @@ pub(super) const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 /// Within `XDG_DATA_HOME`.
 const AUTH_FILE: &str = "opencode/auth.json";
 
-pub(super) struct Settings<'a> {
-    vars: Vars<'a>,
+pub(super) struct OpenCodeSettings<'a> {
+    vars: AgentEnv<'a>,
     pub(super) data_home: PathBuf,
     /// What [`CONFIG`] holds.
     pub(super) inline: Map<String, Value>,
-    /// That, laid over the user's files.
+    /// The user's files, merged with `inline`.
     config: Value,
 }
 
-impl<'a> Settings<'a> {
-    pub(super) fn read(vars: Vars<'a>) -> Result<Self, LaunchError> {
+impl<'a> OpenCodeSettings<'a> {
+    pub(super) fn read(vars: AgentEnv<'a>) -> Result<Self, LaunchError> {
         let inline: Map<_, _> = match vars.get(CONFIG) {
             None => Map::new(),
             Some(text) => serde_json::from_slice(text.as_encoded_bytes()).map_err(|cause| LaunchError::Settings {
@@ -58,7 +58,8 @@ impl<'a> Settings<'a> {
         [&self.config, &read_json(&self.data_home.join(AUTH_FILE))].into_iter().flat_map(keys_in).collect()
     }
 
-    pub(super) fn keys(&self) -> Vec<String> {
+    /// The environment variables that may hold a key.
+    pub(super) fn key_variables(&self) -> Vec<String> {
         let mut keys = common_keys(self.vars, self.provider(None));
         for provider in self.config["provider"].as_object().into_iter().flat_map(Map::values) {
             let options = &provider["options"];
@@ -66,7 +67,7 @@ impl<'a> Settings<'a> {
             let texts = headers.chain([&options["apiKey"]]).map(str_of);
             let named = texts.flat_map(|text| text.split("{env:").skip(1)).filter_map(|rest| rest.split('}').next());
             let listed = list_of(&provider["env"]).iter().map(str_of);
-            keys.extend(named.chain(listed).filter(|name| is_variable(name)).map(str::to_owned));
+            keys.extend(named.chain(listed).filter(|name| is_variable_name(name)).map(str::to_owned));
         }
         keys
     }
@@ -75,7 +76,7 @@ impl<'a> Settings<'a> {
         let Some(provider) = self.provider(model) else { return Credential::Unknown };
         let file = self.data_home.join(AUTH_FILE);
         match str_of(&read_json(&file)[provider]["type"]) {
-            "oauth" if draws_on_a_plan(provider) => Credential::Subscription,
+            "oauth" if uses_subscription(provider) => Credential::Subscription,
             "oauth" => Credential::Metered,
             "api" => Credential::ApiKey { source: file.display().to_string() },
             _ => Credential::Unknown,
@@ -89,24 +90,24 @@ impl<'a> Settings<'a> {
             || self.credential(Some(model)) == Credential::Subscription
     }
 
-    pub(super) fn stored(&self, model: Option<&str>) -> Stored {
-        Stored {
+    pub(super) fn stored(&self, model: Option<&str>) -> OpenCodeSignIn {
+        OpenCodeSignIn {
             data_home: self.data_home.clone(),
-            program: self.vars.0.command.0.iter().take_while(|word| *word != "acp").cloned().collect(),
+            program: self.vars.agent.command.0.iter().take_while(|word| *word != "acp").cloned().collect(),
             inline: self.inline.clone(),
             provider: self.provider(model).map(str::to_owned),
         }
     }
 }
 
-pub(super) struct Stored {
+pub(super) struct OpenCodeSignIn {
     data_home: PathBuf,
     program: Vec<String>,
     inline: Map<String, Value>,
     provider: Option<String>,
 }
 
-impl StoredSignIn for Stored {
+impl StoredSignIn for OpenCodeSignIn {
     fn store(&self) -> SignInStore {
         SignInStore::File(self.data_home.join(AUTH_FILE))
     }
@@ -133,10 +134,11 @@ impl StoredSignIn for Stored {
     }
 }
 
-impl Stored {
-    /// OpenCode renews a token only on the way to a model. One that does not exist costs nothing.
+impl OpenCodeSignIn {
+    /// OpenCode renews a token only when it is about to call a model. So it is asked for a model that does not exist,
+    /// which costs nothing.
     fn renewal(&self, provider: &str) -> Renewal {
-        // With a ChatGPT sign-in it drops models whose names do not start so.
+        // With a ChatGPT sign-in, OpenCode ignores models whose names do not start with `gpt-`.
         const MODEL: &str = "gpt-99-no-such-model";
         let mut config = Value::from(self.inline.clone());
         let additions = json!({

@@ -1,38 +1,66 @@
-//! Decides an agent's requests for permission.
+//! Answers an ACP agent's request for permission to use a tool. A shell command goes to the shell gate. Other tools
+//! are allowed or denied by the role's access.
 
-use super::{super::CallRequest, updates::Call};
+use super::{threads::spawn_named, updates::AcpToolCall};
+use crate::adapter::CallRequest;
 use serde_json::json;
 use std::{
     io::{self, Write},
     process::{Command, Output, Stdio},
-    thread,
+    time::Instant,
 };
+use tracing::{debug, warn};
 
-/// `Err` holds the reason, worded for the model.
-pub(super) fn decide(request: &CallRequest, call: &Call) -> Result<(), String> {
-    if let Some(command) = call.command() {
-        return match ask_gate(&request.gate, &command) {
-            Ok(answer) if answer.status.success() => Ok(()),
-            Ok(answer) if !answer.stderr.is_empty() => Err(String::from_utf8_lossy(&answer.stderr).into_owned()),
-            _ => Err("The shell gate did not allow this command.".into()),
-        };
-    }
-    match call.kind.as_str() {
-        "edit" | "delete" | "move" if !request.may_write() => Err("This role is read-only.".into()),
-        "fetch" if !request.access.network => Err("This role may not use the network.".into()),
-        // Another mode may stop asking.
-        "switch_mode" => Err("The mode cannot be changed.".into()),
-        _ => Ok(()),
-    }
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Permission {
+    Allowed,
+    /// With the reason, worded for the model.
+    Denied(String),
 }
 
+pub(super) fn decide(request: &CallRequest, call: &AcpToolCall) -> Permission {
+    if let Some(command) = call.command() {
+        return decide_command(&request.gate, &command);
+    }
+    let reason = match call.kind.as_str() {
+        "edit" | "delete" | "move" if !request.may_write() => "This role is read-only.",
+        "fetch" if !request.access.network => "This role may not use the network.",
+        // In another mode, the agent may stop asking for permission.
+        "switch_mode" => "The mode cannot be changed.",
+        _ => return Permission::Allowed,
+    };
+    Permission::Denied(reason.to_owned())
+}
+
+/// A command is denied unless the gate runs and allows it.
+fn decide_command(gate: &[String], command: &str) -> Permission {
+    match ask_gate(gate, command) {
+        Ok(answer) if answer.status.success() => return Permission::Allowed,
+        Ok(answer) if !answer.stderr.is_empty() => {
+            return Permission::Denied(String::from_utf8_lossy(&answer.stderr).into_owned());
+        }
+        Ok(_) => {}
+        Err(error) => warn!(%error, "cannot run the shell gate; denying the command"),
+    }
+    Permission::Denied("The shell gate did not allow this command.".to_owned())
+}
+
+/// Runs the gate with the same `PreToolUse` event that Claude Code and Codex give to a hook.
 fn ask_gate(gate: &[String], command: &str) -> io::Result<Output> {
     let (program, args) = gate.split_first().ok_or(io::ErrorKind::NotFound)?;
+    let started = Instant::now();
     let mut gate = Command::new(program);
     let mut gate = gate.args(args).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
     let event = json!({"tool_name": "Bash", "tool_input": {"command": command}}).to_string();
-    let stdin = gate.stdin.take();
-    // The gate may answer before it has read everything.
-    thread::Builder::new().spawn(move || stdin.map(|mut stdin| stdin.write_all(event.as_bytes())))?;
-    gate.wait_with_output()
+    if let Some(mut stdin) = gate.stdin.take() {
+        // Write from another thread, since the gate may answer before it has read everything.
+        spawn_named("gate-stdin", move || {
+            if let Err(error) = stdin.write_all(event.as_bytes()) {
+                debug!(%error, "the shell gate did not read its whole input");
+            }
+        })?;
+    }
+    let output = gate.wait_with_output()?;
+    debug!(program, status = %output.status, elapsed = ?started.elapsed(), "ran the shell gate");
+    Ok(output)
 }

@@ -4,11 +4,11 @@ use super::{
     super::{
         CallRequest,
         stream::Events,
-        tests::{deeds, fuzz, recorded, request, session, tokens},
+        tests::{actions, fuzz, recorded, request, session, tokens},
         tools,
     },
-    permission,
-    updates::Updates,
+    permission::{self, Permission},
+    updates::{InputState, UpdateReader},
 };
 use crate::event::{AgentEvent, CommandEnd};
 use greenrail_core::agent::Session;
@@ -29,10 +29,12 @@ fn implementer() -> CallRequest {
 
 /// `history` comes before the session begins, as `session/load` replays it.
 fn events(session: Option<Session>, history: &str, messages: &str) -> Events {
-    let mut updates = Updates::new(&CallRequest { session, ..implementer() });
+    let mut updates = UpdateReader::new(&CallRequest { session, ..implementer() });
     let mut out = Events::new();
     let parse = |text: &str| text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect::<Vec<Value>>();
-    parse(history).iter().for_each(|message| updates.update(&message["params"]["update"], &mut out));
+    for message in parse(history) {
+        updates.update(&message["params"]["update"], &mut out);
+    }
     updates.begin("one", &mut out);
     for message in parse(messages) {
         match message.get("result") {
@@ -59,7 +61,7 @@ fn updates_become_turns_tool_calls_and_usage() {
         AgentEvent::Usage { tokens: Tokens { input: 600, cached: 400, cache_write: 0, output: 50 }, cost: None },
         AgentEvent::Message { text: "All done.".into() },
     ];
-    assert_eq!(deeds(events(None, "", &edit())), expected);
+    assert_eq!(actions(events(None, "", &edit())), expected);
 }
 
 #[test]
@@ -81,7 +83,10 @@ fn an_unknown_update_is_logged() {
 #[test]
 fn permission_follows_the_gate_and_the_roles_access() {
     let allows = |request: &CallRequest, call: Value| {
-        permission::decide(request, &Updates::new(request).call(&call, true, &mut Events::new())).is_ok()
+        permission::decide(
+            request,
+            &UpdateReader::new(request).record_call(&call, InputState::Complete, &mut Events::new()),
+        ) == Permission::Allowed
     };
     let command = json!({"kind": "execute", "rawInput": {"command": ["git", "status"]}});
     let gated =

@@ -1,9 +1,10 @@
-//! Makes events of a session's updates. They are read loosely, so that a newer agent's are passed over, not refused.
+//! Turns the `session/update` notifications of an ACP agent into events. They are read as untyped JSON, so that an
+//! update from a newer agent is skipped, and is no error.
 
 use super::{
     super::{
-        CallRequest, figures,
-        home::Home,
+        CallRequest, counts,
+        home::PrivateHome,
         stream::{Events, list_of, note, str_of},
         tools,
     },
@@ -21,18 +22,18 @@ const MESSAGE_BYTES: usize = 1 << 20;
 
 /// A tool call, as far as the agent has described it.
 #[derive(Clone, Default)]
-pub(super) struct Call {
+pub(super) struct AcpToolCall {
     id: String,
     pub(super) kind: String,
     title: String,
     input: Value,
-    told: bool,
+    is_reported: bool,
     /// The latest text of its `content`.
     output: String,
     is_over: bool,
 }
 
-impl Call {
+impl AcpToolCall {
     /// The command line, if this runs one.
     pub(super) fn command(&self) -> Option<String> {
         match &self.input["command"] {
@@ -46,6 +47,13 @@ impl Call {
     }
 }
 
+/// Whether a tool call's input is known yet. OpenCode and others announce a call before they know its input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum InputState {
+    Incomplete,
+    Complete,
+}
+
 /// The session's running totals, kept from call to call.
 #[derive(Default, Serialize, Deserialize)]
 struct Totals {
@@ -53,41 +61,43 @@ struct Totals {
     cost: Money,
 }
 
-pub(super) struct Updates {
-    home: Home,
+pub(super) struct UpdateReader {
+    home: PrivateHome,
     workspace: Value,
     /// `None` while the agent replays an old session's history.
     session: Option<String>,
     is_gemini: bool,
-    /// Gemini CLI's, once the session has begun. It takes the place of `totals` and `awaits_response`.
-    meter: Option<gemini::Meter>,
-    /// A command's end and its tool call, until Gemini CLI's next message. Only by then has it written the exit code.
+    /// Reads Gemini CLI's usage, once the session has begun. For that agent it replaces `totals` and `awaits_response`.
+    meter: Option<gemini::SessionUsageReader>,
+    /// A command's end with the id of its tool call. It is held back until Gemini CLI's next message, since only by
+    /// then has it written the exit code.
     held_end: Option<(String, CommandEnd)>,
     totals: Totals,
     cost_before: Money,
-    calls: VecDeque<Call>,
-    said: String,
+    calls: VecDeque<AcpToolCall>,
+    /// The chunks of the agent's current message so far.
+    message: String,
     /// The protocol does not mark responses, so one is taken to begin with the first output after a tool's result.
     awaits_response: bool,
     /// Why a tool call was refused, until the agent goes on by itself.
     pub(super) refused: Option<String>,
 }
 
-impl Updates {
+impl UpdateReader {
     pub(super) fn new(request: &CallRequest) -> Self {
         let stored = request.session.as_ref().and_then(|session| Totals::deserialize(&session.state).ok());
         let totals = stored.unwrap_or_default();
         Self {
-            home: Home::of(request),
+            home: PrivateHome::of(request),
             workspace: json!(request.workspace.to_str()),
             session: None,
-            is_gemini: gemini::is(&request.agent),
+            is_gemini: gemini::is_agent(&request.agent),
             meter: None,
             held_end: None,
             cost_before: totals.cost,
             totals,
             calls: VecDeque::new(),
-            said: String::new(),
+            message: String::new(),
             awaits_response: true,
             refused: None,
         }
@@ -95,8 +105,8 @@ impl Updates {
 
     pub(super) fn begin(&mut self, session: &str, out: &mut Events) {
         self.session = Some(session.to_owned());
-        self.meter = self.is_gemini.then(|| gemini::Meter::new(&self.home, session));
-        self.save(out);
+        self.meter = self.is_gemini.then(|| gemini::SessionUsageReader::new(&self.home, session));
+        self.report_session(out);
     }
 
     pub(super) fn update(&mut self, update: &Value, out: &mut Events) {
@@ -106,25 +116,25 @@ impl Updates {
         self.release_end(out);
         match str_of(&update["sessionUpdate"]) {
             "agent_message_chunk" => {
-                self.response(out);
-                if self.said.len() > MESSAGE_BYTES {
-                    self.flush(out);
+                self.count_turn(out);
+                if self.message.len() > MESSAGE_BYTES {
+                    self.flush_message(out);
                 }
-                self.said.push_str(str_of(&update["content"]["text"]));
+                self.message.push_str(str_of(&update["content"]["text"]));
             }
             "agent_thought_chunk" if self.is_gemini => out.extend(gemini::retry(str_of(&update["content"]["text"]))),
-            "agent_thought_chunk" => self.response(out),
+            "agent_thought_chunk" => self.count_turn(out),
             kind @ ("tool_call" | "tool_call_update") => {
                 if kind == "tool_call" {
-                    self.response(out);
+                    self.count_turn(out);
                     // The response that asks for a tool is in the session's file by now.
                     if let Some(meter) = &mut self.meter {
                         meter.poll(out);
                     }
                 }
                 let over = matches!(str_of(&update["status"]), "completed" | "failed");
-                // OpenCode and others announce a call before they know its input.
-                self.call(update, over || update["status"] == "in_progress", out);
+                let has_started = over || update["status"] == "in_progress";
+                self.record_call(update, if has_started { InputState::Complete } else { InputState::Incomplete }, out);
                 if over {
                     self.end_command(update, out);
                 }
@@ -133,13 +143,13 @@ impl Updates {
             // Gemini CLI sends one for each response, with only the size of the context.
             "usage_update" if self.is_gemini => out.push(AgentEvent::Turn),
             "usage_update" => {
-                let cost = update["cost"]["amount"].as_f64().and_then(figures::known_cost);
+                let cost = update["cost"]["amount"].as_f64().and_then(counts::known_cost);
                 if let Some(cost) = cost.filter(|cost| *cost > self.totals.cost)
                     && update["cost"]["currency"] == "USD"
                 {
                     self.totals.cost = cost;
                     out.push(AgentEvent::TotalCost { cost: Money(cost.0 - self.cost_before.0) });
-                    self.save(out);
+                    self.report_session(out);
                 }
             }
             "user_message_chunk" | "plan" | "available_commands_update" | "current_mode_update" => {}
@@ -148,14 +158,14 @@ impl Updates {
         }
     }
 
-    /// Adds `fields` to what is known of a call. `ready` makes it an event, once.
-    pub(super) fn call(&mut self, fields: &Value, ready: bool, out: &mut Events) -> Call {
+    /// Adds `fields` to what is known of a tool call. The call is reported once, as soon as its input is complete.
+    pub(super) fn record_call(&mut self, fields: &Value, input: InputState, out: &mut Events) -> AcpToolCall {
         self.release_end(out);
         let id = str_of(&fields["toolCallId"]);
         let known = self.calls.iter().position(|call| call.id == id).and_then(|index| self.calls.remove(index));
         let mut call = known.unwrap_or_else(|| {
-            self.flush(out);
-            Call { id: id.to_owned(), ..Call::default() }
+            self.flush_message(out);
+            AcpToolCall { id: id.to_owned(), ..AcpToolCall::default() }
         });
         for (field, name) in [(&mut call.kind, "kind"), (&mut call.title, "title")] {
             if let Some(text) = fields[name].as_str() {
@@ -170,7 +180,8 @@ impl Updates {
             // The parser cuts it to size once it is masked. This only keeps the line short enough to get there.
             call.output = last_lines(&texts.join("\n")).to_owned();
         }
-        if ready && !std::mem::replace(&mut call.told, true) {
+        if input == InputState::Complete && !call.is_reported {
+            call.is_reported = true;
             let detail = fields["locations"][0]["path"].as_str().unwrap_or(&call.title);
             out.push(
                 call.command()
@@ -182,7 +193,7 @@ impl Updates {
         call
     }
 
-    /// Reports the end of the call that was last given to [`Self::call`], if it ran a command. The protocol has no
+    /// Reports the end of the call that was last given to [`Self::record_call`], if it ran a command. The protocol has no
     /// field for an exit code, so this looks where OpenCode and others put it.
     fn end_command(&mut self, update: &Value, out: &mut Events) {
         let Some(call) = self.calls.front_mut().filter(|call| !call.is_over) else { return };
@@ -208,7 +219,7 @@ impl Updates {
     }
 
     /// Reports that a call has been refused its permission.
-    pub(super) fn refuse(&mut self, call: &Call, reason: String, out: &mut Events) {
+    pub(super) fn refuse(&mut self, call: &AcpToolCall, reason: String, out: &mut Events) {
         if let Some(known) = self.calls.iter_mut().find(|known| known.id == call.id) {
             known.is_over = true;
         }
@@ -225,36 +236,39 @@ impl Updates {
         if let Some(meter) = &mut self.meter {
             meter.prompt_ended(usage, out);
         } else {
-            let total =
-                figures::tokens(usage, ["inputTokens", "cachedReadTokens", "cachedWriteTokens", "outputTokens"]);
-            let tokens = figures::advance(&mut self.totals.tokens, total);
+            let total = counts::tokens(usage, ["inputTokens", "cachedReadTokens", "cachedWriteTokens", "outputTokens"]);
+            let tokens = counts::advance(&mut self.totals.tokens, total);
             if tokens.total() > 0 {
                 out.push(AgentEvent::Usage { tokens, cost: None });
-                self.save(out);
+                self.report_session(out);
             }
         }
         self.awaits_response = true;
-        let said = self.said.clone();
-        self.flush(out);
-        said
+        let message = self.message.clone();
+        self.flush_message(out);
+        message
     }
 
-    fn response(&mut self, out: &mut Events) {
+    /// Counts a turn, if this is the first output of a new response.
+    fn count_turn(&mut self, out: &mut Events) {
         if std::mem::take(&mut self.awaits_response) && !self.is_gemini {
             self.refused = None;
             out.push(AgentEvent::Turn);
         }
     }
 
-    fn flush(&mut self, out: &mut Events) {
-        let text = std::mem::take(&mut self.said);
-        out.extend((!text.is_empty()).then_some(AgentEvent::Message { text }));
+    fn flush_message(&mut self, out: &mut Events) {
+        let text = std::mem::take(&mut self.message);
+        if !text.is_empty() {
+            out.push(AgentEvent::Message { text });
+        }
     }
 
-    fn save(&self, out: &mut Events) {
+    /// Reports the session with its totals, so that a later call can resume it.
+    fn report_session(&self, out: &mut Events) {
         let mut state = json!(self.totals);
         state["workspace"] = self.workspace.clone();
-        out.extend(self.session.as_deref().map(|id| self.home.session(id, state)));
+        out.extend(self.session.as_deref().map(|id| self.home.session_event(id, state)));
     }
 }
 

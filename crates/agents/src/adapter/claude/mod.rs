@@ -1,4 +1,4 @@
-//! Claude Code, through `claude -p --output-format stream-json`.
+//! The adapter for Claude Code, which it runs as `claude -p --output-format stream-json`.
 
 mod output;
 mod settings;
@@ -6,79 +6,86 @@ mod sign_in;
 
 use super::{
     Adapter, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
-    home::{Home, guidance, read_json},
-    request::Vars,
+    environment::AgentEnv,
+    error::if_readable,
+    home::PrivateHome,
+    instruction_files::repository_instructions,
     sign_in::if_stored,
     tools,
+    user_files::{read_json, read_optional},
 };
 use greenrail_types::{
     config::{Agent, Credential, Effort, OwnModel},
     role::McpServer,
 };
 use serde_json::{Map, json};
-use settings::Settings;
-use std::fs;
+use settings::ClaudeSettings;
 
 pub(super) struct Claude;
 
 impl Adapter for Claude {
     fn stored_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        Settings::read(Vars(agent, env)).map(|user| user.stored_keys()).unwrap_or_default()
+        if_readable(ClaudeSettings::read(AgentEnv::new(agent, env))).map(|user| user.stored_keys()).unwrap_or_default()
     }
 
     fn provider_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        Settings::read(Vars(agent, env)).map(|user| user.keys()).unwrap_or_default()
+        if_readable(ClaudeSettings::read(AgentEnv::new(agent, env)))
+            .map(|user| user.key_variables())
+            .unwrap_or_default()
     }
 
     fn credential(&self, agent: &Agent, _model: Option<&str>, env: &EnvVars) -> Credential {
-        Settings::read(Vars(agent, env)).map(|user| user.credential()).unwrap_or_default()
+        if_readable(ClaudeSettings::read(AgentEnv::new(agent, env))).map(|user| user.credential()).unwrap_or_default()
     }
 
     fn own_model(&self, agent: &Agent, env: &EnvVars) -> Option<OwnModel> {
-        Settings::read(Vars(agent, env)).ok()?.own_model()
+        if_readable(ClaudeSettings::read(AgentEnv::new(agent, env)))?.own_model()
     }
 
     fn sign_in(&self, request: &CallRequest, env: &EnvVars) -> Option<Box<dyn StoredSignIn>> {
-        if_stored(Settings::read(Vars(&request.agent, env)).ok()?.stored())
+        if_stored(if_readable(ClaudeSettings::read(AgentEnv::new(&request.agent, env)))?.stored())
     }
 
     fn metering(&self, _agent: &Agent) -> Metering {
         Metering::LiveTokens
     }
 
-    /// None where there is a sign-in: `auth status` would spend a refresh token that is due, and may lose the new one.
+    /// There is no probe if a sign-in is stored: `auth status` would use up a refresh token that is due, and may lose
+    /// the new one.
     fn sign_in_probe(&self, agent: &Agent, env: &EnvVars) -> Option<Vec<String>> {
-        let is_signed_in = Settings::read(Vars(agent, env)).is_ok_and(|user| user.has_sign_in());
+        let is_signed_in =
+            if_readable(ClaudeSettings::read(AgentEnv::new(agent, env))).is_some_and(|user| user.has_sign_in());
         (!is_signed_in).then(|| [agent.command.0.clone(), vec!["auth".into(), "status".into()]].concat())
     }
 
     fn launch(&self, request: &CallRequest, env: &EnvVars) -> Result<LaunchSpec, LaunchError> {
-        let vars = Vars(&request.agent, env);
-        let user = Settings::read(vars)?;
-        let home = Home::of(request);
-        home.link(&user.dir, |name| ["settings.json", "CLAUDE.md", "rules", "skills"].contains(&name))?;
-        home.put(".claude.json", &fs::read(&user.account).unwrap_or_else(|_| b"{}".into()))?;
+        let vars = AgentEnv::new(&request.agent, env);
+        let user = ClaudeSettings::read(vars)?;
+        let home = PrivateHome::of(request);
+        home.link_settings(&user.dir, |name| ["settings.json", "CLAUDE.md", "rules", "skills"].contains(&name))?;
+        home.write_file(".claude.json", &read_optional(&user.account).unwrap_or_else(|| b"{}".into()))?;
 
         let mut launch = LaunchSpec::of(request);
-        launch.set("CLAUDE_CONFIG_DIR", &home.0);
-        launch.set("CLAUDE_CODE_TMPDIR", vars.get("TMPDIR").unwrap_or(home.0.as_os_str()));
-        let unset = format!("unset {}\n", user.keys().join(" "));
-        launch.set("CLAUDE_ENV_FILE", request.write("shell-env.sh", &unset)?);
+        launch.set_env("CLAUDE_CONFIG_DIR", &home.0);
+        launch.set_env("CLAUDE_CODE_TMPDIR", vars.get("TMPDIR").unwrap_or(home.0.as_os_str()));
+        // Claude Code runs this file before each shell command, so commands do not see the keys.
+        let unset = format!("unset {}\n", user.key_variables().join(" "));
+        launch.set_env("CLAUDE_ENV_FILE", request.write("shell-env.sh", &unset)?);
         launch.writable.push(home.0);
         let copy = read_json(&request.sign_in_dir().join(sign_in::FILE));
         if copy.as_object().is_some_and(|copy| copy.keys().any(|name| !name.starts_with("mcp"))) {
-            launch.set("CLAUDE_SECURESTORAGE_CONFIG_DIR", request.sign_in_dir());
-            launch.allow(request.sign_in_dir())?;
+            launch.set_env("CLAUDE_SECURESTORAGE_CONFIG_DIR", request.sign_in_dir());
+            launch.add_writable_dir(request.sign_in_dir())?;
         } else {
             // On macOS an API key may be in the keychain, under a name that depends on this.
-            launch.set("CLAUDE_SECURESTORAGE_CONFIG_DIR", &user.sign_in_setting);
+            launch.set_env("CLAUDE_SECURESTORAGE_CONFIG_DIR", &user.sign_in_setting);
         }
 
         let usual = ["Bash", "Read", "Edit", "Write", "Grep", "Glob"];
         let tools = tools::offered(request, &usual, spelling);
         let servers = request.role.mcp_servers.keys().map(|name| format!("mcp__{name}"));
         let allowed: Vec<_> = tools.iter().cloned().chain(servers).collect();
-        let instructions = request.instructions_with_skills() + &guidance(&request.workspace);
+        let instructions = request.instructions_with_skills() + &repository_instructions(&request.workspace);
         let effort = request.effort.max(Effort::Low).to_string();
         launch.args(["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]);
         // The repository's settings could switch the gate off.
@@ -98,6 +105,7 @@ impl Adapter for Claude {
     }
 }
 
+/// Claude Code's name for a tool.
 fn spelling(tool: &str) -> Option<&'static str> {
     match tool {
         "shell" => Some("Bash"),
@@ -108,7 +116,7 @@ fn spelling(tool: &str) -> Option<&'static str> {
     }
 }
 
-/// These outrank the user's.
+/// The settings that greenrail passes with `--settings`. They override the user's.
 fn settings(request: &CallRequest) -> Result<String, LaunchError> {
     let mut settings = json!({
         "hooks": {"PreToolUse": [request.gate_hook()?]},
@@ -119,9 +127,10 @@ fn settings(request: &CallRequest) -> Result<String, LaunchError> {
     let command_timeout = request.command_timeout().0;
     settings["env"]["BASH_DEFAULT_TIMEOUT_MS"] = json!(command_timeout.to_string());
     settings["env"]["BASH_MAX_TIMEOUT_MS"] = json!((2 * command_timeout).to_string());
-    // It would move a slow command to the background, and kill it when the model ends its turn to wait for it.
+    // Claude Code would move a slow command to the background, and then kill it when the model ends its turn to wait
+    // for it.
     settings["env"]["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"] = json!("1");
-    // Without this it gives up at a `Retry-After` of over a minute, and does not say how long that was.
+    // Without this, Claude Code gives up at a `Retry-After` of over a minute, and does not say how long that was.
     settings["env"]["CLAUDE_CODE_RETRY_WATCHDOG"] = json!("1");
     if request.sandboxed {
         settings["sandbox"] = json!({"enabled": false});

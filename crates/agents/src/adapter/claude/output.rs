@@ -1,12 +1,15 @@
-//! Reads Claude Code's output.
+//! Turns Claude Code's `stream-json` output into events.
+//!
+//! Usage arrives twice: with each response, and as totals for the whole session in the final `result`. The responses
+//! are counted as they come, and the result adds only what they missed.
 
 use crate::{
     adapter::{
         CallRequest, OutputParser,
-        figures::{self, Count},
-        home::Home,
-        refusal::{Cause, Voice, at_second},
-        stream::{self, Dialect, Events, list_of, note, session_id, str_of, text_of, typed},
+        counts::{self, TokenCount},
+        home::PrivateHome,
+        refusal::{AgentLabels, RefusalCause, at_second},
+        stream::{self, Events, OutputFormat, list_of, note, read_usage, session_id, str_of, text_of},
         tools::OpenCommands,
     },
     event::{AgentEvent, CommandEnd},
@@ -26,34 +29,34 @@ pub(super) fn parser(request: &CallRequest) -> Box<dyn OutputParser> {
         Some(session) => Totals::deserialize(&session.state).ok(),
         None => Some(Totals::default()),
     };
-    let output = Output {
-        home: Home::of(request),
+    let output = ClaudeOutput {
+        home: PrivateHome::of(request),
         has_key: matches!(request.agent.credential, Credential::ApiKey { .. }),
         session: None,
         before,
         message: None,
         is_turn_counted: false,
-        of_message: Tokens::default(),
-        of_call: Tokens::default(),
+        message_tokens: Tokens::default(),
+        call_tokens: Tokens::default(),
         commands: OpenCommands::default(),
         limit_resets: None,
     };
     stream::parser(request, output)
 }
 
-/// A response's usage, as the provider sent it. The API lets it leave out the cache, and a `message_delta` the input too.
-/// The result makes up for what is left out.
+/// A response's usage, as the provider sent it. The API may leave out the cache counts, and in a `message_delta` the
+/// input too. The final result makes up for that.
 #[derive(Deserialize)]
 struct Usage<Input> {
     input_tokens: Input,
-    cache_read_input_tokens: Option<Count>,
-    cache_creation_input_tokens: Option<Count>,
-    output_tokens: Count,
+    cache_read_input_tokens: Option<TokenCount>,
+    cache_creation_input_tokens: Option<TokenCount>,
+    output_tokens: TokenCount,
 }
 
-impl<Input: Copy + Into<Option<Count>>> Usage<Input> {
+impl<Input: Copy + Into<Option<TokenCount>>> Usage<Input> {
     fn tokens(&self) -> Tokens {
-        let or_zero = |count: Option<Count>| count.map_or(0, |count| count.0);
+        let or_zero = |count: Option<TokenCount>| count.map_or(0, |count| count.0);
         Tokens {
             input: or_zero(self.input_tokens.into()),
             cached: or_zero(self.cache_read_input_tokens),
@@ -74,10 +77,10 @@ struct SessionUsage {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ModelUsage {
-    input_tokens: Count,
-    cache_read_input_tokens: Count,
-    cache_creation_input_tokens: Count,
-    output_tokens: Count,
+    input_tokens: TokenCount,
+    cache_read_input_tokens: TokenCount,
+    cache_creation_input_tokens: TokenCount,
+    output_tokens: TokenCount,
 }
 
 /// A session's totals at its last result, kept from call to call.
@@ -95,44 +98,49 @@ impl From<SessionUsage> for Totals {
             cache_write: model.cache_creation_input_tokens.0,
             output: model.output_tokens.0,
         });
-        Self { tokens: tokens.sum(), cost: figures::known_cost(usage.total_cost_usd).unwrap_or_default() }
+        Self { tokens: tokens.sum(), cost: counts::known_cost(usage.total_cost_usd).unwrap_or_default() }
     }
 }
 
-struct Output {
-    home: Home,
+struct ClaudeOutput {
+    home: PrivateHome,
     has_key: bool,
     session: Option<String>,
-    /// `None` if the session's last call ended with no result. Its totals then do not tell what this call has added.
+    /// The session's totals before this call. `None` if its previous call ended without a result: then the totals do
+    /// not tell what this call has added.
     before: Option<Totals>,
     /// The id of the model's latest response. Each of its blocks repeats the usage.
     message: Option<String>,
     /// A response is a turn from its first whole block on, so one that breaks off before that is none.
     is_turn_counted: bool,
-    of_message: Tokens,
-    of_call: Tokens,
+    /// The tokens reported so far for the latest response.
+    message_tokens: Tokens,
+    /// The tokens reported so far for this call.
+    call_tokens: Tokens,
     commands: OpenCommands,
-    /// Set while a subscription's limit is reached.
+    /// `Some` while a subscription's limit is reached. It holds the time of the reset, if that is known.
     limit_resets: Option<Option<Reset>>,
 }
 
-impl Output {
+impl ClaudeOutput {
     fn response(&mut self, message: &Value, out: &mut Events) {
         let id = str_of(&message["id"]);
         if self.message.as_deref() != Some(id) {
             self.message = Some(id.to_owned());
-            self.of_message = Tokens::default();
+            self.message_tokens = Tokens::default();
             self.is_turn_counted = false;
         }
-        if let Some(usage) = typed::<Usage<Count>>(Self::VOICE, &message["usage"], out) {
+        if let Some(usage) = read_usage::<Usage<TokenCount>>(Self::LABELS, &message["usage"], out) {
             self.count(usage.tokens(), out);
         }
     }
 
-    fn count(&mut self, of_message: Tokens, out: &mut Events) {
-        let tokens = figures::advance(&mut self.of_message, of_message);
-        self.of_call = self.of_call + tokens;
-        out.extend((tokens.total() > 0).then_some(AgentEvent::Usage { tokens, cost: None }));
+    fn count(&mut self, message_tokens: Tokens, out: &mut Events) {
+        let tokens = counts::advance(&mut self.message_tokens, message_tokens);
+        self.call_tokens = self.call_tokens + tokens;
+        if tokens.total() > 0 {
+            out.push(AgentEvent::Usage { tokens, cost: None });
+        }
     }
 
     fn blocks(&mut self, message: &Value, out: &mut Events) {
@@ -163,7 +171,8 @@ impl Output {
             refused: false,
         };
         if block["is_error"] != true {
-            // It takes the exit code 1 of `grep` and the like for success, and explains it in place of giving it.
+            // Claude Code treats the exit code 1 of `grep` and the like as success. It then gives an explanation in
+            // place of the code.
             let is_explained = event["tool_use_result"]["returnCodeInterpretation"].is_string();
             return Some(ended(&text, Some(i32::from(is_explained))));
         }
@@ -180,103 +189,113 @@ impl Output {
     }
 
     /// `kind` is Claude Code's own word for the error.
-    fn cause(&self, kind: &str, error: &str) -> Option<Cause> {
-        Some(match (kind, Cause::of(error)) {
-            ("rate_limit", _) if self.limit_resets.is_some() => Cause::UsageLimit,
-            ("rate_limit", Some(Cause::UsageLimit)) => Cause::UsageLimit,
-            ("rate_limit", _) => Cause::RateLimit,
-            ("billing_error", _) => Cause::NoCredit,
-            ("authentication_failed" | "cloud_credential_error", _) => Cause::SignIn,
-            ("oauth_org_not_allowed" | "account_on_hold" | "verification_required", _) => Cause::NotAllowed,
-            ("model_not_found", _) => Cause::UnknownModel,
-            ("server_error" | "overloaded", None) => Cause::Outage,
+    fn cause(&self, kind: &str, error: &str) -> Option<RefusalCause> {
+        Some(match (kind, RefusalCause::of(error)) {
+            ("rate_limit", _) if self.limit_resets.is_some() => RefusalCause::UsageLimit,
+            ("rate_limit", Some(RefusalCause::UsageLimit)) => RefusalCause::UsageLimit,
+            ("rate_limit", _) => RefusalCause::RateLimit,
+            ("billing_error", _) => RefusalCause::NoCredit,
+            ("authentication_failed" | "cloud_credential_error", _) => RefusalCause::SignIn,
+            ("oauth_org_not_allowed" | "account_on_hold" | "verification_required", _) => RefusalCause::NotAllowed,
+            ("model_not_found", _) => RefusalCause::UnknownModel,
+            ("server_error" | "overloaded", None) => RefusalCause::Outage,
             (_, cause) => return cause,
         })
     }
 
     fn retry(&self, event: &Value) -> AgentEvent {
         let kind = str_of(&event["error"]);
-        let status = figures::count(&event["error_status"]);
+        let status = counts::count(&event["error_status"]);
         let error = match status {
             Some(status) => format!("status {status}, {kind}"),
             None if kind == "unknown" => "connection error".to_owned(),
             None => kind.to_owned(),
         };
         if event["usage_limit"].is_object() {
-            let resets = figures::count(&event["usage_limit"]["resets_at"]).map(at_second);
-            return Self::VOICE.refusal(Cause::UsageLimit, &error, resets);
+            let resets = counts::count(&event["usage_limit"]["resets_at"]).map(at_second);
+            return Self::LABELS.refusal(RefusalCause::UsageLimit, &error, resets);
         }
-        // Its first retry after a 401 is how it renews a subscription's token, or a cloud's credentials.
+        // Claude Code's first retry after a 401 is how it renews a subscription's token or a cloud's credentials, so
+        // that is no refusal yet.
         let may_renew = kind == "cloud_credential_error" || (kind == "authentication_failed" && !self.has_key);
-        if may_renew && figures::count(&event["attempt"]).unwrap_or(0) < 2 {
+        if may_renew && counts::count(&event["attempt"]).unwrap_or(0) < 2 {
             return note(&format!("retrying after {error}"));
         }
-        match self.cause(kind, &error).unwrap_or(Cause::Outage) {
-            Cause::UsageLimit => Self::VOICE.refusal(Cause::UsageLimit, &error, self.limit_resets.flatten()),
-            cause => Self::VOICE.retry(cause, &error, figures::count(&event["retry_delay_ms"]).map(Millis)),
+        match self.cause(kind, &error).unwrap_or(RefusalCause::Outage) {
+            RefusalCause::UsageLimit => {
+                Self::LABELS.refusal(RefusalCause::UsageLimit, &error, self.limit_resets.flatten())
+            }
+            cause => Self::LABELS.retry(cause, &error, counts::count(&event["retry_delay_ms"]).map(Millis)),
         }
     }
 
-    /// Adds what the responses left out, and Claude Code's own figure for the cost.
-    fn settle(&mut self, totals: Totals, out: &mut Events) {
+    /// Reports the tokens that the responses left out, and Claude Code's own total for the cost.
+    fn apply_session_totals(&mut self, totals: Totals, out: &mut Events) {
         if let Some(mut before) = self.before {
-            let added = figures::advance(&mut before.tokens, totals.tokens);
+            let added = counts::advance(&mut before.tokens, totals.tokens);
             // Less than was seen means that Claude Code has not kept the session's earlier totals.
-            if added.total() >= self.of_call.total() {
-                let tokens = figures::advance(&mut self.of_call, added);
-                out.extend((tokens.total() > 0).then_some(AgentEvent::Usage { tokens, cost: None }));
+            if added.total() >= self.call_tokens.total() {
+                let tokens = counts::advance(&mut self.call_tokens, added);
+                if tokens.total() > 0 {
+                    out.push(AgentEvent::Usage { tokens, cost: None });
+                }
                 if totals.cost > before.cost {
                     out.push(AgentEvent::TotalCost { cost: Money(totals.cost.0 - before.cost.0) });
                 }
             }
         }
-        out.extend(self.session.as_deref().map(|id| self.home.session(id, json!(totals))));
+        out.extend(self.session.as_deref().map(|id| self.home.session_event(id, json!(totals))));
     }
 
     fn result(&mut self, event: &Value, out: &mut Events) {
-        if let Some(usage) = typed::<SessionUsage>(Self::VOICE, event, out) {
-            self.settle(usage.into(), out);
+        if let Some(usage) = read_usage::<SessionUsage>(Self::LABELS, event, out) {
+            self.apply_session_totals(usage.into(), out);
         }
-        let said = event["result"].as_str().or(event["errors"][0].as_str());
-        out.push(match said {
-            _ if event["is_error"] != true => AgentEvent::Answer { text: said.unwrap_or_default().to_owned() },
+        let text = event["result"].as_str().or(event["errors"][0].as_str());
+        out.push(match text {
+            _ if event["is_error"] != true => AgentEvent::Answer { text: text.unwrap_or_default().to_owned() },
             Some(error) if self.message.is_none() && error.starts_with("No conversation found") => {
                 AgentEvent::SessionLost
             }
-            // Other failures may carry the model's last words.
+            // For any other failure, `result` may hold the model's last message, which must not be searched for a
+            // refusal.
             Some(error) if event["terminal_reason"] == "api_error" || event["result"].is_null() => {
-                Self::VOICE.failure(error)
+                Self::LABELS.failure(error)
             }
-            _ => Self::VOICE.failure(event["terminal_reason"].as_str().unwrap_or(str_of(&event["subtype"]))),
+            _ => Self::LABELS.failure(event["terminal_reason"].as_str().unwrap_or(str_of(&event["subtype"]))),
         });
     }
 }
 
-impl Dialect for Output {
-    const VOICE: Voice = Voice { name: "Claude Code", sign_in: "Run `claude auth login`, or check ANTHROPIC_API_KEY" };
+impl OutputFormat for ClaudeOutput {
+    const LABELS: AgentLabels =
+        AgentLabels { name: "Claude Code", sign_in: "Run `claude auth login`, or check ANTHROPIC_API_KEY" };
 
     fn event(&mut self, event: &Value, out: &mut Events) -> bool {
         let message = &event["message"];
         match (str_of(&event["type"]), str_of(&event["subtype"])) {
             ("system", "init") => {
                 self.session = session_id(&event["session_id"]).map(str::to_owned);
-                out.extend(self.session.as_deref().map(|id| self.home.session(id, json!({}))));
+                out.extend(self.session.as_deref().map(|id| self.home.session_event(id, json!({}))));
             }
             ("system", "api_retry") => out.push(self.retry(event)),
             ("stream_event", _) => match str_of(&event["event"]["type"]) {
                 "message_start" => self.response(&event["event"]["message"], out),
                 "message_delta" => {
-                    if let Some(usage) = typed::<Usage<Option<Count>>>(Self::VOICE, &event["event"]["usage"], out) {
+                    if let Some(usage) =
+                        read_usage::<Usage<Option<TokenCount>>>(Self::LABELS, &event["event"]["usage"], out)
+                    {
                         self.count(usage.tokens(), out);
                     }
                 }
                 _ => {}
             },
             ("assistant", _) if event["error"].is_string() => {
-                // It recovers from some errors, such as a response that was too long. If not, the result says so.
+                // Claude Code recovers from some errors, such as a response that was too long. If it does not, the
+                // result says so.
                 let error = text_of(&message["content"]);
                 out.push(match self.cause(str_of(&event["error"]), &error) {
-                    Some(cause) => Self::VOICE.refusal(cause, &error, self.limit_resets.flatten()),
+                    Some(cause) => Self::LABELS.refusal(cause, &error, self.limit_resets.flatten()),
                     None => note(&error),
                 });
             }
@@ -289,7 +308,7 @@ impl Dialect for Output {
             ("rate_limit_event", _) => {
                 let info = &event["rate_limit_info"];
                 self.limit_resets =
-                    (info["status"] == "rejected").then(|| figures::count(&info["resetsAt"]).map(at_second));
+                    (info["status"] == "rejected").then(|| counts::count(&info["resetsAt"]).map(at_second));
             }
             ("result", _) => self.result(event, out),
             ("system", "compact_boundary") => out.push(note("the conversation was compacted")),

@@ -1,13 +1,13 @@
-//! The user's set-up of Claude Code: its files, and the variables that choose a provider and a model.
+//! Reads the user's own set-up of Claude Code, to learn which provider, model and credential it will use.
 
-use super::sign_in::{self, Stored};
+use super::sign_in::{self, ClaudeSignIn};
 use crate::adapter::{
     LaunchError,
-    home::read_json,
+    environment::AgentEnv,
     providers::{AWS_KEYS, AZURE_KEYS},
-    request::Vars,
     stored_keys::keys_in,
     stream::str_of,
+    user_files::read_json,
 };
 use greenrail_types::config::{Credential, OwnModel};
 use serde_json::Value;
@@ -15,7 +15,7 @@ use std::{ffi::OsString, path::PathBuf};
 
 /// In the order in which Claude Code prefers them. All come before a subscription.
 const API_KEYS: [&str; 2] = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"];
-/// Each switch, and the secrets of the account that then pays.
+/// Each variable that switches to a cloud provider, with the secrets of the account that then pays.
 const CLOUDS: [(&str, &[&str]); 7] = [
     ("CLAUDE_CODE_USE_BEDROCK", &AWS_KEYS),
     ("CLAUDE_CODE_USE_MANTLE", &AWS_KEYS),
@@ -39,18 +39,19 @@ const OTHER_KEYS: [&str; 9] = [
 ];
 const ALIASES: [&str; 3] = ["HAIKU", "SONNET", "OPUS"];
 
-pub(super) struct Settings<'a> {
-    vars: Vars<'a>,
+pub(super) struct ClaudeSettings<'a> {
+    vars: AgentEnv<'a>,
     pub(super) dir: PathBuf,
     pub(super) account: PathBuf,
     sign_in_dir: PathBuf,
-    /// Keeps the sign-in where it is while the rest moves. Empty means the default place.
+    /// The value for `CLAUDE_SECURESTORAGE_CONFIG_DIR` that keeps the sign-in where it is when greenrail moves the rest
+    /// of the settings. Empty means the default place.
     pub(super) sign_in_setting: OsString,
     file: Value,
 }
 
-impl<'a> Settings<'a> {
-    pub(super) fn read(vars: Vars<'a>) -> Result<Self, LaunchError> {
+impl<'a> ClaudeSettings<'a> {
+    pub(super) fn read(vars: AgentEnv<'a>) -> Result<Self, LaunchError> {
         let names = ["CLAUDE_SECURESTORAGE_CONFIG_DIR", "CLAUDE_CONFIG_DIR"];
         let sign_in = names.into_iter().find(|name| vars.has(name)).unwrap_or(names[1]);
         let dir = vars.dir("CLAUDE_CONFIG_DIR", ".claude")?;
@@ -82,12 +83,13 @@ impl<'a> Settings<'a> {
         [&self.file, &read_json(&self.sign_in_dir.join(sign_in::FILE))].into_iter().flat_map(keys_in).collect()
     }
 
-    pub(super) fn keys(&self) -> Vec<String> {
+    /// The environment variables that may hold a key.
+    pub(super) fn key_variables(&self) -> Vec<String> {
         let of_clouds = CLOUDS.iter().filter(|(switch, _)| self.has(switch)).flat_map(|(_, keys)| *keys);
         API_KEYS.iter().chain(&OTHER_KEYS).chain(of_clouds).map(|&name| name.to_owned()).collect()
     }
 
-    /// Where the key is that outranks a sign-in.
+    /// Where the key is that Claude Code will use in place of a sign-in, if there is one.
     fn key_source(&self) -> Option<String> {
         let in_file = |name| format!("{name} in {}", self.dir.join("settings.json").display());
         match CLOUDS.into_iter().map(|(switch, _)| switch).chain(API_KEYS).find(|name| self.has(name)) {
@@ -138,12 +140,12 @@ impl<'a> Settings<'a> {
         None
     }
 
-    pub(super) fn stored(&self) -> Stored {
+    pub(super) fn stored(&self) -> ClaudeSignIn {
         let keychain = || sign_in::keychain_command(self.vars.get("USER"), &self.sign_in_setting);
-        Stored {
+        ClaudeSignIn {
             dir: self.sign_in_dir.clone(),
             keychain: cfg!(target_os = "macos").then(keychain),
-            command: self.vars.0.command.0.clone(),
+            command: self.vars.agent.command.0.clone(),
             is_used: self.key_source().is_none() && !self.has(SUBSCRIPTION_TOKEN),
         }
     }

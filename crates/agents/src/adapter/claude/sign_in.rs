@@ -1,8 +1,8 @@
-//! Claude Code's `.credentials.json`, or its item in the macOS keychain.
+//! Claude Code's stored sign-in: its `.credentials.json`, or its item in the macOS keychain.
 
 use crate::adapter::{
     RenewableToken, Renewal, SignInStore, StoredSignIn,
-    sign_in::{EARLY, argv, millis},
+    sign_in::{RENEWAL_WINDOW, argv, millis},
 };
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -11,7 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 
 pub(super) const FILE: &str = ".credentials.json";
 
-pub(super) struct Stored {
+pub(super) struct ClaudeSignIn {
     pub(super) dir: PathBuf,
     /// From [`keychain_command`], on a system that has a keychain.
     pub(super) keychain: Option<Vec<String>>,
@@ -20,7 +20,7 @@ pub(super) struct Stored {
     pub(super) is_used: bool,
 }
 
-impl StoredSignIn for Stored {
+impl StoredSignIn for ClaudeSignIn {
     fn store(&self) -> SignInStore {
         let file = self.dir.join(FILE);
         match self.keychain.clone() {
@@ -37,7 +37,7 @@ impl StoredSignIn for Stored {
         FILE
     }
 
-    /// MCP servers and gateways keep their tokens here too.
+    /// Removes refresh tokens at any depth, since MCP servers and gateways keep theirs in this file too.
     fn copy(&self, stored: &Value) -> Value {
         let Value::Object(fields) = stored else { return stored.clone() };
         let kept = fields.iter().filter(|(name, _)| !name.to_lowercase().ends_with("refreshtoken"));
@@ -49,16 +49,17 @@ impl StoredSignIn for Stored {
         if !self.is_used || token["refreshToken"].as_str().is_none_or(str::is_empty) || token["expiresAt"].is_null() {
             return Vec::new();
         }
-        // It renews as it starts, and then waits for a prompt, which never comes. `claude auth status` renews too, but
-        // exits after a few seconds and loses a slower reply.
+        // Claude Code renews the token as it starts, and then waits for a prompt, which never comes. `claude auth
+        // status` renews too, but exits after a few seconds and would lose a slower reply.
         let waiting = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
         let args = [&waiting[..], &["--safe-mode", "--no-session-persistence", "--setting-sources", "user"]].concat();
         let renewal = Renewal { argv: argv(&self.command, &args), input: Some(String::new()), ..Renewal::default() };
-        vec![RenewableToken { expires: millis(&token["expiresAt"]), early: EARLY, renewal }]
+        vec![RenewableToken { expires: millis(&token["expiresAt"]), early: RENEWAL_WINDOW, renewal }]
     }
 }
 
-/// Prints Claude Code's item. `dir_setting` is the variable that moves its folder, and is empty for the default place.
+/// The command that prints Claude Code's item in the keychain. `dir_setting` is the value of the variable that moves
+/// its folder, and is empty for the default place.
 pub(super) fn keychain_command(user: Option<&OsStr>, dir_setting: &OsStr) -> Vec<String> {
     let mut service = "Claude Code-credentials".to_owned();
     if !dir_setting.is_empty() {

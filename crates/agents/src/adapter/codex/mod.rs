@@ -1,4 +1,4 @@
-//! Codex, through `codex exec --json`.
+//! The adapter for Codex, which it runs as `codex exec --json`.
 
 mod output;
 mod rollout;
@@ -7,23 +7,25 @@ mod sign_in;
 
 use super::{
     Adapter, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
-    home::{Home, read_json},
-    request::Vars,
+    environment::AgentEnv,
+    error::if_readable,
+    home::PrivateHome,
     sign_in::{argv, if_stored},
     stream::{list_of, str_of},
+    user_files::read_json,
 };
 use greenrail_types::{
     config::{Agent, Credential, Effort, OwnModel},
     role::McpServer,
 };
 use serde_json::{Map, Value, json};
-use settings::{Settings, split_profile};
+use settings::{CodexSettings, split_profile};
 
 /// Files of the call through which `launch` tells the parser what only the environment knows.
 const HOME_FILE: &str = "codex-home";
 const ZONE_FILE: &str = "time-zone";
 const ROLE_SETTING: &str = "developer_instructions";
-/// On Linux.
+/// The most bytes that Linux allows in one argument.
 const LONGEST_ARGUMENT: usize = 128 << 10;
 
 /// With this variable Codex cannot reach its token server, so it cannot spend a token that it could not replace.
@@ -33,16 +35,16 @@ pub(super) struct Codex;
 
 impl Adapter for Codex {
     fn stored_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        Settings::read(Vars(agent, env)).map(|user| user.stored_keys()).unwrap_or_default()
+        if_readable(CodexSettings::read(AgentEnv::new(agent, env))).map(|user| user.stored_keys()).unwrap_or_default()
     }
 
     fn provider_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        Settings::read(Vars(agent, env)).unwrap_or_default().keys()
+        if_readable(CodexSettings::read(AgentEnv::new(agent, env))).unwrap_or_default().key_variables()
     }
 
     fn credential(&self, agent: &Agent, _model: Option<&str>, env: &EnvVars) -> Credential {
-        let vars = Vars(agent, env);
-        let Ok(settings) = Settings::read(vars) else { return Credential::Unknown };
+        let vars = AgentEnv::new(agent, env);
+        let Some(settings) = if_readable(CodexSettings::read(vars)) else { return Credential::Unknown };
         let key = |source: &str| Credential::ApiKey { source: source.to_owned() };
         let provider = settings.provider();
         let auth_file = settings.dir.join("auth.json");
@@ -58,7 +60,7 @@ impl Adapter for Codex {
     }
 
     fn own_model(&self, agent: &Agent, env: &EnvVars) -> Option<OwnModel> {
-        let settings = Settings::read(Vars(agent, env)).ok()?;
+        let settings = if_readable(CodexSettings::read(AgentEnv::new(agent, env)))?;
         // Another provider has its own names for models, and Codex knows its default.
         let is_elsewhere = !settings.signs_in_to_openai() || agent.command.0.iter().any(|word| word == "--oss");
         let model = settings.model().map(str::to_owned);
@@ -66,9 +68,9 @@ impl Adapter for Codex {
     }
 
     fn sign_in(&self, request: &CallRequest, env: &EnvVars) -> Option<Box<dyn StoredSignIn>> {
-        let vars = Vars(&request.agent, env);
-        let settings = Settings::read(vars).ok()?;
-        if_stored(sign_in::Stored {
+        let vars = AgentEnv::new(&request.agent, env);
+        let settings = if_readable(CodexSettings::read(vars))?;
+        if_stored(sign_in::CodexSignIn {
             command: split_profile(&request.agent.command.0).0,
             in_keyring: matches!(str_of(&settings.config["cli_auth_credentials_store"]), "keyring" | "auto"),
             is_used: settings.signs_in_to_openai() && !vars.has("CODEX_API_KEY") && !vars.has("CODEX_ACCESS_TOKEN"),
@@ -82,26 +84,26 @@ impl Adapter for Codex {
 
     fn sign_in_probe(&self, agent: &Agent, env: &EnvVars) -> Option<Vec<String>> {
         // The probe knows nothing of keys in the environment.
-        let vars = Vars(agent, env);
-        (Settings::read(vars).ok()?.signs_in_to_openai() && !vars.has("CODEX_API_KEY"))
+        let vars = AgentEnv::new(agent, env);
+        (if_readable(CodexSettings::read(vars))?.signs_in_to_openai() && !vars.has("CODEX_API_KEY"))
             .then(|| argv(&split_profile(&agent.command.0).0, &["login", "status"]))
     }
 
     fn launch(&self, request: &CallRequest, env: &EnvVars) -> Result<LaunchSpec, LaunchError> {
-        let vars = Vars(&request.agent, env);
-        let settings = Settings::read(vars)?;
+        let vars = AgentEnv::new(&request.agent, env);
+        let settings = CodexSettings::read(vars)?;
         let mut launch = LaunchSpec::of(request);
 
-        let home = Home::of(request);
-        home.link(&settings.dir, is_setting)?;
+        let home = PrivateHome::of(request);
+        home.link_settings(&settings.dir, is_setting)?;
         super::home::remove(&home.0.join("hooks.json"))?;
         home.link_sign_in(request, "auth.json")?;
         request.write(HOME_FILE, &home.0.to_string_lossy())?;
         request.write(ZONE_FILE, &vars.get("TZ").unwrap_or_default().to_string_lossy())?;
-        launch.set("CODEX_HOME", &home.0);
-        launch.set(NO_RENEWAL.0, NO_RENEWAL.1);
-        launch.allow(home.0)?;
-        launch.allow(request.sign_in_dir())?;
+        launch.set_env("CODEX_HOME", &home.0);
+        launch.set_env(NO_RENEWAL.0, NO_RENEWAL.1);
+        launch.add_writable_dir(home.0)?;
+        launch.add_writable_dir(request.sign_in_dir())?;
 
         let sandbox = match (request.sandboxed, request.may_write()) {
             (true, _) => "danger-full-access",
@@ -124,9 +126,13 @@ impl Adapter for Codex {
             launch.args(["resume", &session.id]);
         }
         launch.args(["-"]);
-        super::vetoes::prepare(request, &mut launch)?;
-        launch.passes_over(request, "tools", request.role.tools.is_some());
-        launch.passes_over(request, "extensions", !request.role.extensions.is_empty());
+        super::denied_commands::prepare(request, &mut launch)?;
+        if request.role.tools.is_some() {
+            launch.warn_unsupported(request, "tools");
+        }
+        if !request.role.extensions.is_empty() {
+            launch.warn_unsupported(request, "extensions");
+        }
         Ok(launch)
     }
 
@@ -135,14 +141,15 @@ impl Adapter for Codex {
     }
 }
 
-/// The user's own hooks are left out: the flag that lets ours run would let them run untrusted.
+/// Whether an entry of the user's `.codex` folder is linked into the private home. The user's hooks are not: the flag
+/// that lets our hook run would also let them run untrusted.
 fn is_setting(name: &str) -> bool {
     let is_file = [".toml", ".md", ".json", ".txt", ".env"].iter().any(|ending| name.ends_with(ending));
     name == "rules" || is_file && !["auth.json", "hooks.json", "models_cache.json", "version.json"].contains(&name)
 }
 
 /// Codex merges each of these into the user's configuration.
-fn overrides(request: &CallRequest, settings: &Settings) -> Result<Vec<(&'static str, Value)>, LaunchError> {
+fn overrides(request: &CallRequest, settings: &CodexSettings) -> Result<Vec<(&'static str, Value)>, LaunchError> {
     let mut hooks = vec![request.gate_hook()?];
     if !request.may_write() {
         let command = "echo 'This role is read-only.' >&2; exit 2";
@@ -156,16 +163,16 @@ fn overrides(request: &CallRequest, settings: &Settings) -> Result<Vec<(&'static
             McpServer::Http { url } => json!({"url": url}),
         };
         table["default_tools_approval_mode"] = json!("approve");
-        // Under the user's name for a server, the two tables would be mixed.
+        // If the user has a server of this name, Codex would merge the two tables, so the role's gets another name.
         servers.insert(if servers.contains_key(name) { format!("{name}-role") } else { name.clone() }, table);
     }
     let mut hidden = list_of(&settings.config["shell_environment_policy"]["exclude"]).to_vec();
-    hidden.extend(settings.keys().into_iter().map(Value::from));
+    hidden.extend(settings.key_variables().into_iter().map(Value::from));
     let features = json!({
         "hooks": true,
         // What is typed into a terminal skips the hook.
         "unified_exec_tty": false,
-        // A snapshot is taken of a login shell.
+        // Codex takes its snapshot from a login shell, which is switched off below.
         "shell_snapshot": false,
         "unbounded_connection_retries": false,
         "multi_agent": false, "plugins": false, "apps": false, "goals": false,

@@ -1,22 +1,22 @@
-//! Codex's session file, which is the only place where it reports each model response while it works.
+//! Reads Codex's session file, which it calls a rollout. That is the only place where it reports each model response
+//! while it works.
 
-use crate::adapter::{figures::Count, stream::str_of, tail};
+use crate::adapter::{counts::TokenCount, stream::str_of, tail, user_files::list_optional};
 use greenrail_types::money::Tokens;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 use std::{
-    fs,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
 
 #[derive(Deserialize)]
 pub(super) struct Usage {
-    input_tokens: Count,
-    cached_input_tokens: Count,
-    cache_write_input_tokens: Count,
-    output_tokens: Count,
+    input_tokens: TokenCount,
+    cached_input_tokens: TokenCount,
+    cache_write_input_tokens: TokenCount,
+    output_tokens: TokenCount,
 }
 
 impl Usage {
@@ -43,13 +43,20 @@ pub(super) struct Response {
 #[derive(Default)]
 pub(super) struct Rollout {
     path: Option<PathBuf>,
-    /// Of the tool calls since the last usage record.
+    /// How many tool calls since the last usage record only waited for a command, and how many did something else.
     polls: u64,
     other_calls: u64,
     has_records: bool,
 }
 
-pub(super) const NO_RECORDS: &str = "its session file has no `token_usage_record`";
+/// Why the usage in a rollout cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum RolloutError {
+    #[error("its session file has no `token_usage_record`")]
+    NoRecords,
+    #[error(transparent)]
+    InvalidRecord(serde_json::Error),
+}
 
 impl Rollout {
     /// `recorded` is what earlier calls have read from it.
@@ -58,7 +65,7 @@ impl Rollout {
     }
 
     /// The responses after `offset`, which moves past them. An error says why one cannot be read.
-    pub(super) fn read(&mut self, home: &Path, thread: &str, offset: &mut u64) -> Vec<Result<Response, String>> {
+    pub(super) fn read(&mut self, home: &Path, thread: &str, offset: &mut u64) -> Vec<Result<Response, RolloutError>> {
         if self.path.is_none() {
             self.path = find(&home.join("sessions"), &format!("{thread}.jsonl"), 3);
         }
@@ -69,7 +76,7 @@ impl Rollout {
         responses
     }
 
-    fn line(&mut self, line: &Value) -> Option<Result<Response, String>> {
+    fn line(&mut self, line: &Value) -> Option<Result<Response, RolloutError>> {
         let payload = &line["payload"];
         match (str_of(&line["type"]), str_of(&payload["type"])) {
             ("token_usage_record", _) => {
@@ -77,16 +84,17 @@ impl Rollout {
                 self.polls = 0;
                 self.other_calls = 0;
                 self.has_records = true;
-                let record = UsageRecord::deserialize(payload).map_err(|cause| cause.to_string());
+                let record = UsageRecord::deserialize(payload).map_err(RolloutError::InvalidRecord);
                 return Some(record.map(|record| Response { tokens: record.usage.tokens(), only_polls }));
             }
             ("response_item", "function_call" | "custom_tool_call") if is_poll(payload) => self.polls += 1,
             ("response_item", "function_call" | "custom_tool_call") => self.other_calls += 1,
-            // These totals follow each record. Without one, the records have another name by now.
+            // Codex writes these totals after each usage record. Totals without any record mean that a newer Codex has
+            // renamed the records.
             ("event_msg", "token_count") if !self.has_records => {
                 let total = payload["info"]["total_token_usage"]["input_tokens"].as_u64();
                 if total.is_some_and(|total| total > 0) {
-                    return Some(Err(NO_RECORDS.to_owned()));
+                    return Some(Err(RolloutError::NoRecords));
                 }
             }
             _ => {}
@@ -95,7 +103,8 @@ impl Rollout {
     }
 }
 
-/// A command hands control back after seconds, and the model then asks for more of its output.
+/// Whether a tool call only waits. In Codex a long command returns after a few seconds, and the model then keeps asking
+/// for more of its output.
 fn is_poll(call: &Value) -> bool {
     static TOOL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\btools\W+(\w+)").expect("a valid pattern"));
     let waits = |tool: &str| matches!(tool, "write_stdin" | "wait" | "sleep");
@@ -106,9 +115,9 @@ fn is_poll(call: &Value) -> bool {
     }
 }
 
-/// Looks through `YYYY/MM/DD`, the newest first.
+/// Finds the file whose name has this `ending`, `depth` folders down (`YYYY/MM/DD`), the newest first.
 fn find(dir: &Path, ending: &str, depth: u8) -> Option<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(dir).ok()?.flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = list_optional(dir).into_iter().map(|entry| entry.path()).collect();
     paths.sort_unstable();
     paths.into_iter().rev().find_map(|path| match depth {
         0 => path.to_string_lossy().ends_with(ending).then_some(path),

@@ -1,11 +1,12 @@
-//! The user's `config.toml`, with the profile that the agent's command names laid over it.
+//! Reads the user's own `config.toml` for Codex, merged with the profile that the agent's command names.
 
 use crate::adapter::{
     LaunchError,
-    home::{merge, read_json},
+    environment::AgentEnv,
+    error::FileContext,
     providers::AWS_KEYS,
-    request::{Doing, Vars},
     stored_keys::keys_in,
+    user_files::{merge, read_json},
 };
 use serde_json::{Map, Value};
 use std::{
@@ -14,16 +15,16 @@ use std::{
 };
 
 #[derive(Default)]
-pub(super) struct Settings {
+pub(super) struct CodexSettings {
     pub(super) dir: PathBuf,
     pub(super) config: Value,
 }
 
-impl Settings {
-    pub(super) fn read(vars: Vars<'_>) -> Result<Self, LaunchError> {
+impl CodexSettings {
+    pub(super) fn read(vars: AgentEnv<'_>) -> Result<Self, LaunchError> {
         let dir = vars.dir("CODEX_HOME", ".codex")?;
         let mut config = read_toml(&dir.join("config.toml"))?;
-        if let Some(profile) = split_profile(&vars.0.command.0).1 {
+        if let Some(profile) = split_profile(&vars.agent.command.0).1 {
             merge(&mut config, read_toml(&dir.join(format!("{profile}.config.toml")))?);
         }
         Ok(Self { dir, config })
@@ -41,7 +42,7 @@ impl Settings {
         self.config["model_provider"].as_str().unwrap_or("openai")
     }
 
-    /// Null for a built-in one that the user has not changed.
+    /// The table of the chosen provider. Null for a built-in provider that the user has not changed.
     pub(super) fn provider(&self) -> &Value {
         &self.config["model_providers"][self.provider_name()]
     }
@@ -54,7 +55,8 @@ impl Settings {
         [&self.config, &read_json(&self.dir.join("auth.json"))].into_iter().flat_map(keys_in).collect()
     }
 
-    pub(super) fn keys(&self) -> Vec<String> {
+    /// The environment variables that may hold a key.
+    pub(super) fn key_variables(&self) -> Vec<String> {
         let provider = self.provider();
         let mut keys = vec!["CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"];
         let headers = provider["env_http_headers"].as_object().into_iter().flat_map(Map::values);
@@ -66,7 +68,8 @@ impl Settings {
     }
 }
 
-/// A command less its `--profile`, which only some of Codex's subcommands take, and that profile's name.
+/// Splits a command into its other words and the name after `--profile`. Only some of Codex's subcommands take that
+/// option.
 pub(super) fn split_profile(command: &[String]) -> (Vec<String>, Option<&str>) {
     let mut rest = Vec::new();
     let mut profile = None;
@@ -88,8 +91,8 @@ pub(super) fn split_profile(command: &[String]) -> (Vec<String>, Option<&str>) {
 fn read_toml(path: &Path) -> Result<Value, LaunchError> {
     let text = match fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-        text => text.doing("read", path)?,
+        text => text.file_context("read", path)?,
     };
-    // The message alone: the rest quotes the line, which may hold a key.
+    // Keep only the message. The whole error quotes the line, which may hold a key.
     toml::from_str(&text).map_err(|cause| LaunchError::Settings { path: path.into(), cause: cause.message().into() })
 }

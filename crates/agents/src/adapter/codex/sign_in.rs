@@ -1,8 +1,8 @@
-//! Codex's `auth.json`, or its entry in a keyring.
+//! Codex's stored sign-in: its `auth.json`, or its entry in a keyring.
 
 use crate::adapter::{
     RenewableToken, Renewal, SignInStore, StoredSignIn,
-    sign_in::{EARLY, argv},
+    sign_in::{RENEWAL_WINDOW, argv},
     stream::str_of,
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
@@ -11,11 +11,11 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
-/// When Codex renews a token that does not say when it expires.
+/// Codex renews a token that does not say when it expires after this long.
 const LIFETIME: Millis = Millis::minutes(8 * 24 * 60);
-const QUESTION_ID: u64 = 2;
+const AUTH_STATUS_REQUEST_ID: u64 = 2;
 
-pub(super) struct Stored {
+pub(super) struct CodexSignIn {
     pub(super) dir: PathBuf,
     pub(super) command: Vec<String>,
     pub(super) in_keyring: bool,
@@ -23,7 +23,7 @@ pub(super) struct Stored {
     pub(super) is_used: bool,
 }
 
-impl StoredSignIn for Stored {
+impl StoredSignIn for CodexSignIn {
     fn store(&self) -> SignInStore {
         if self.in_keyring && self.is_used {
             SignInStore::Program
@@ -55,7 +55,7 @@ impl StoredSignIn for Stored {
             return Vec::new();
         }
         let (expires, early) = match claims(str_of(&stored["tokens"]["access_token"]))["exp"].as_u64() {
-            Some(seconds) => (Millis(seconds.saturating_mul(1000)), EARLY),
+            Some(seconds) => (Millis(seconds.saturating_mul(1000)), RENEWAL_WINDOW),
             None => {
                 let renewed = str_of(&stored["last_refresh"]).parse::<Timestamp>().unwrap_or_default();
                 (Millis(renewed.as_millisecond().unsigned_abs()) + LIFETIME, Millis(0))
@@ -65,14 +65,14 @@ impl StoredSignIn for Stored {
     }
 }
 
-impl Stored {
+impl CodexSignIn {
     /// Asked for its token, Codex renews one that is due. It starts no thread, and so no hook or MCP server.
     fn renewal(&self) -> Renewal {
         let client = json!({"name": "greenrail", "version": env!("CARGO_PKG_VERSION")});
         let messages = [
             json!({"id": 1, "method": "initialize", "params": {"clientInfo": client}}),
             json!({"method": "initialized"}),
-            json!({"id": QUESTION_ID, "method": "getAuthStatus", "params": {"includeToken": true}}),
+            json!({"id": AUTH_STATUS_REQUEST_ID, "method": "getAuthStatus", "params": {"includeToken": true}}),
         ];
         Renewal {
             argv: argv(&self.command, &["app-server", "--disable", "plugins", "--disable", "apps"]),
@@ -89,7 +89,7 @@ pub(super) fn holds_a_key(stored: &Value) -> bool {
 
 /// The reply to `getAuthStatus`, in the form of `auth.json`.
 fn answer(line: &str) -> Option<Value> {
-    let reply = serde_json::from_str::<Value>(line).ok().filter(|reply| reply["id"] == QUESTION_ID)?;
+    let reply = serde_json::from_str::<Value>(line).ok().filter(|reply| reply["id"] == AUTH_STATUS_REQUEST_ID)?;
     Some(match (str_of(&reply["result"]["authMethod"]), reply["result"]["authToken"].as_str()) {
         ("apikey", Some(key)) => json!({"auth_mode": "apikey", "OPENAI_API_KEY": key}),
         (_, Some(token)) => {
@@ -102,7 +102,7 @@ fn answer(line: &str) -> Option<Value> {
     })
 }
 
-/// Null unless the token is a JWT.
+/// The claims of a JWT. Null for any other token.
 fn claims(token: &str) -> Value {
     let bytes = token.split('.').nth(1).and_then(|claims| URL_SAFE_NO_PAD.decode(claims).ok());
     bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()

@@ -1,12 +1,12 @@
-//! Reads pi's output.
+//! Turns pi's JSON output into events.
 
 use crate::{
     adapter::{
         CallRequest, OutputParser,
-        figures::{self, Count},
-        home::Home,
-        refusal::{Cause, Voice},
-        stream::{self, Dialect, Events, note, session_id, str_of, text_of, typed},
+        counts::{self, TokenCount},
+        home::PrivateHome,
+        refusal::{AgentLabels, RefusalCause},
+        stream::{self, Events, OutputFormat, note, read_usage, session_id, str_of, text_of},
         tools::{self, OpenCommands},
     },
     event::{AgentEvent, CommandEnd},
@@ -17,12 +17,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub(super) fn parser(request: &CallRequest) -> Box<dyn OutputParser> {
-    let output = Output {
-        home: Home::of(request),
+    let output = PiOutput {
+        home: PrivateHome::of(request),
         state: json!({"workspace": request.workspace.to_str()}),
         commands: OpenCommands::default(),
         retry_after: None,
-        last: None,
+        pending: None,
     };
     stream::parser(request, output)
 }
@@ -30,10 +30,10 @@ pub(super) fn parser(request: &CallRequest) -> Box<dyn OutputParser> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Usage {
-    input: Count,
-    cache_read: Count,
-    cache_write: Count,
-    output: Count,
+    input: TokenCount,
+    cache_read: TokenCount,
+    cache_write: TokenCount,
+    output: TokenCount,
     cost: Cost,
 }
 
@@ -42,67 +42,74 @@ struct Cost {
     total: f64,
 }
 
-struct Output {
-    home: Home,
+struct PiOutput {
+    home: PrivateHome,
     state: Value,
     commands: OpenCommands,
     /// The `Retry-After` of the request under way, as our extension reports it.
     retry_after: Option<Millis>,
-    /// What the latest response amounts to, if no other follows.
-    last: Option<AgentEvent>,
+    /// The conclusion of the call if the latest response turns out to be the last.
+    pending: Option<AgentEvent>,
 }
 
-impl Output {
+impl PiOutput {
     fn count(usage: &Value, out: &mut Events) {
-        let Some(usage) = typed::<Usage>(Self::VOICE, usage, out) else { return };
+        let Some(usage) = read_usage::<Usage>(Self::LABELS, usage, out) else { return };
         let tokens = Tokens {
             input: usage.input.0,
             cached: usage.cache_read.0,
             cache_write: usage.cache_write.0,
             output: usage.output.0,
         };
-        let cost = figures::known_cost(usage.cost.total);
-        out.extend((tokens.total() > 0 || cost.is_some()).then_some(AgentEvent::Usage { tokens, cost }));
+        let cost = counts::known_cost(usage.cost.total);
+        if tokens.total() > 0 || cost.is_some() {
+            out.push(AgentEvent::Usage { tokens, cost });
+        }
     }
 
     fn response(&mut self, message: &Value, out: &mut Events) {
         let stop = str_of(&message["stopReason"]);
         let failed = matches!(stop, "error" | "aborted");
-        out.extend((!failed).then_some(AgentEvent::Turn));
+        if !failed {
+            out.push(AgentEvent::Turn);
+        }
         Self::count(&message["usage"], out);
         if failed {
             return self.fail(message["errorMessage"].as_str().unwrap_or(stop), out);
         }
         let text = text_of(&message["content"]);
-        out.extend((!text.is_empty()).then(|| AgentEvent::Message { text: text.clone() }));
-        self.last = (stop != "toolUse").then_some(AgentEvent::Answer { text });
+        if !text.is_empty() {
+            out.push(AgentEvent::Message { text: text.clone() });
+        }
+        self.pending = (stop != "toolUse").then_some(AgentEvent::Answer { text });
     }
 
     /// A failure is held back if pi may recover: it retries, and compacts a conversation that has grown too long.
     fn fail(&mut self, error: &str, out: &mut Events) {
-        let Some(cause) = Cause::of(error) else {
+        let Some(cause) = RefusalCause::of(error) else {
             out.push(note(error));
-            self.last = Some(Self::VOICE.failure(error));
+            self.pending = Some(Self::LABELS.failure(error));
             return;
         };
-        let refusal = Self::VOICE.refusal(cause, error, self.retry_after.map(Reset::After));
-        if !cause.may_pass() {
+        let refusal = Self::LABELS.refusal(cause, error, self.retry_after.map(Reset::After));
+        if !cause.is_temporary() {
             out.push(refusal.clone());
         }
-        self.last = Some(refusal);
+        self.pending = Some(refusal);
     }
 
     /// pi retries only what it takes for the provider's fault.
     fn retry(&self, event: &Value) -> AgentEvent {
         let error = str_of(&event["errorMessage"]);
-        let wait = figures::count(&event["delayMs"]).map(Millis).max(self.retry_after);
-        Self::VOICE.retry(Cause::of(error).unwrap_or(Cause::Outage), error, wait)
+        let wait = counts::count(&event["delayMs"]).map(Millis).max(self.retry_after);
+        Self::LABELS.retry(RefusalCause::of(error).unwrap_or(RefusalCause::Outage), error, wait)
     }
 
     fn command_end(&mut self, event: &Value) -> Option<CommandEnd> {
         let command = self.commands.end(str_of(&event["toolCallId"]))?;
         let text = text_of(&event["result"]["content"]);
-        // A tool that did not run has no duration. Nor has one whose arguments were wrong, which pi says first.
+        // A command that the gate denied has no duration. Neither has one with invalid arguments, but its text starts
+        // with `Validation failed`.
         if event["isError"] == true && event["durationMs"].is_null() && !text.starts_with("Validation failed") {
             return Some(CommandEnd::refused(&command, &text));
         }
@@ -112,13 +119,14 @@ impl Output {
     }
 }
 
-impl Dialect for Output {
-    const VOICE: Voice = Voice { name: "pi", sign_in: "Run `pi` and type /login, or check the provider's key" };
+impl OutputFormat for PiOutput {
+    const LABELS: AgentLabels =
+        AgentLabels { name: "pi", sign_in: "Run `pi` and type /login, or check the provider's key" };
     const LOST_SESSION: Option<&'static str> = Some("No session found");
 
     fn event(&mut self, event: &Value, out: &mut Events) -> bool {
         match str_of(&event["type"]) {
-            "session" => out.extend(session_id(&event["id"]).map(|id| self.home.session(id, self.state.clone()))),
+            "session" => out.extend(session_id(&event["id"]).map(|id| self.home.session_event(id, self.state.clone()))),
             "turn_start" => self.retry_after = None,
             "message_end" if event["message"]["role"] == "assistant" => self.response(&event["message"], out),
             "tool_execution_start" => {
@@ -126,13 +134,13 @@ impl Dialect for Output {
             }
             "tool_execution_end" => out.extend(self.command_end(event).map(AgentEvent::CommandEnd)),
             "entry_appended" if event["entry"]["customType"] == "greenrail-retry-after" => {
-                self.retry_after = figures::count(&event["entry"]["data"]["ms"]).map(Millis);
+                self.retry_after = counts::count(&event["entry"]["data"]["ms"]).map(Millis);
             }
             "auto_retry_start" | "summarization_retry_scheduled" => out.push(self.retry(event)),
-            // The summary is a model's work too.
+            // Compacting the conversation calls a model too, which costs tokens.
             "compaction_end" if event["result"]["usage"].is_object() => Self::count(&event["result"]["usage"], out),
-            // After `agent_end` it may still retry, or compact and go on.
-            "agent_settled" => out.extend(self.last.take()),
+            // This is the real end. After `agent_end`, pi may still retry, or compact and go on.
+            "agent_settled" => out.extend(self.pending.take()),
             "agent_start" | "agent_end" | "turn_end" | "message_start" | "message_update" | "message_end" => {}
             "tool_execution_update" | "auto_retry_end" | "entry_appended" | "session_info_changed" => {}
             "summarization_retry_attempt_start" | "summarization_retry_finished" => {}
@@ -142,7 +150,7 @@ impl Dialect for Output {
         true
     }
 
-    fn last_word(&mut self) -> Option<AgentEvent> {
-        self.last.take()
+    fn pending_conclusion(&mut self) -> Option<AgentEvent> {
+        self.pending.take()
     }
 }

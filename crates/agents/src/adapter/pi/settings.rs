@@ -1,13 +1,13 @@
-//! The user's set-up of pi: its providers, their keys, and its sign-ins.
+//! Reads the user's own set-up of pi: its providers, their keys, and its stored sign-ins.
 
 use crate::adapter::{
     LaunchError, RenewableToken, Renewal, SignInStore, StoredSignIn,
-    home::read_json,
-    providers::{common_keys, draws_on_a_plan, is_variable, usual_key},
-    request::Vars,
-    sign_in::{EARLY, argv, copy_of_entries, millis, oauth_entries},
+    environment::AgentEnv,
+    providers::{common_keys, is_variable_name, uses_subscription, usual_key},
+    sign_in::{RENEWAL_WINDOW, argv, copy_of_entries, millis, oauth_entries},
     stored_keys::keys_in,
     stream::{list_of, str_of},
+    user_files::read_json,
 };
 use greenrail_types::config::Credential;
 use serde_json::{Map, Value};
@@ -15,19 +15,19 @@ use std::path::PathBuf;
 
 pub(super) const AUTH_FILE: &str = "auth.json";
 
-pub(super) struct Settings<'a> {
-    vars: Vars<'a>,
+pub(super) struct PiSettings<'a> {
+    vars: AgentEnv<'a>,
     pub(super) dir: PathBuf,
     pub(super) file: Value,
     auth: Value,
     models: Value,
 }
 
-impl<'a> Settings<'a> {
-    pub(super) fn read(vars: Vars<'a>) -> Result<Self, LaunchError> {
+impl<'a> PiSettings<'a> {
+    pub(super) fn read(vars: AgentEnv<'a>) -> Result<Self, LaunchError> {
         let dir = vars.dir("PI_CODING_AGENT_DIR", ".pi/agent")?;
-        let [file, auth, models] = ["settings.json", AUTH_FILE, "models.json"].map(|name| read_json(&dir.join(name)));
-        Ok(Self { vars, dir, file, auth, models })
+        let read = |name| read_json(&dir.join(name));
+        Ok(Self { vars, file: read("settings.json"), auth: read(AUTH_FILE), models: read("models.json"), dir })
     }
 
     /// The provider and the id of `model`, or else of the user's default. `None` where pi would search for one.
@@ -44,7 +44,8 @@ impl<'a> Settings<'a> {
         [&self.auth, &self.models].into_iter().flat_map(keys_in).collect()
     }
 
-    pub(super) fn keys(&self) -> Vec<String> {
+    /// The environment variables that may hold a key.
+    pub(super) fn key_variables(&self) -> Vec<String> {
         let mut keys = common_keys(self.vars, self.file["defaultProvider"].as_str());
         let tables = [&self.models["providers"], &self.auth].into_iter().filter_map(Value::as_object);
         let providers = tables.flat_map(Map::values);
@@ -65,14 +66,14 @@ impl<'a> Settings<'a> {
         let after_dollars = value.split("$$").flat_map(|part| part.split('$').skip(1));
         let is_outside = |it: char| !it.is_ascii_alphanumeric() && it != '_';
         let names = after_dollars.filter_map(|rest| rest.trim_start_matches('{').split(is_outside).next());
-        names.filter(|name| is_variable(name) && self.vars.has(name)).collect()
+        names.filter(|name| is_variable_name(name) && self.vars.has(name)).collect()
     }
 
     pub(super) fn credential(&self, model: Option<&str>) -> Credential {
         let Some((provider, _)) = self.resolve(model) else { return Credential::Unknown };
         let in_file = |name| Credential::ApiKey { source: self.dir.join(name).display().to_string() };
         match (str_of(&self.auth[provider]["type"]), self.models["providers"][provider]["apiKey"].as_str()) {
-            ("oauth", _) if draws_on_a_plan(provider) => Credential::Subscription,
+            ("oauth", _) if uses_subscription(provider) => Credential::Subscription,
             ("oauth", _) => Credential::Metered,
             ("api_key", _) => in_file(AUTH_FILE),
             (_, Some(key)) => match self.variables_in(key).first() {
@@ -94,19 +95,19 @@ impl<'a> Settings<'a> {
         })
     }
 
-    pub(super) fn stored(&self, model: Option<&str>) -> Stored {
+    pub(super) fn stored(&self, model: Option<&str>) -> PiSignIn {
         let provider = self.resolve(model).map(|(provider, _)| provider.to_owned());
-        Stored { dir: self.dir.clone(), command: self.vars.0.command.0.clone(), provider }
+        PiSignIn { dir: self.dir.clone(), command: self.vars.agent.command.0.clone(), provider }
     }
 }
 
-pub(super) struct Stored {
+pub(super) struct PiSignIn {
     dir: PathBuf,
     command: Vec<String>,
     provider: Option<String>,
 }
 
-impl StoredSignIn for Stored {
+impl StoredSignIn for PiSignIn {
     fn store(&self) -> SignInStore {
         SignInStore::File(self.dir.join(AUTH_FILE))
     }
@@ -128,7 +129,7 @@ impl StoredSignIn for Stored {
         let program: Vec<_> = self.command.iter().take_while(|word| !word.starts_with("--")).cloned().collect();
         let token = |(provider, entry): (&str, &Value)| RenewableToken {
             expires: millis(&entry["expires"]),
-            early: EARLY,
+            early: RENEWAL_WINDOW,
             renewal: Renewal { argv: argv(&program, &["auth", "check", "--provider", provider]), ..Renewal::default() },
         };
         oauth_entries(stored, self.provider.as_deref()).into_iter().map(token).collect()

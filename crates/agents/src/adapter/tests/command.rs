@@ -1,4 +1,6 @@
-use super::{super::tools, Call, deeds, tokens};
+//! Tests for reading the output of a `command` agent.
+
+use super::{super::tools, Call, actions, tokens};
 use crate::{adapter::AgentExit, event::AgentEvent};
 use greenrail_core::agent::RefusalKind;
 use greenrail_types::{
@@ -61,7 +63,7 @@ fn refusals_come_from_error_events_and_a_failed_calls_stderr_only() {
 #[test]
 fn a_long_answer_keeps_its_start_and_its_end() {
     let stdout = format!("PASS\n{}The end.", format!("{}\n", "あ".repeat(1000)).repeat(2000));
-    let [AgentEvent::Answer { text }] = &deeds(call(&stdout, "").events(AgentExit::Code(0)))[..] else { panic!() };
+    let [AgentEvent::Answer { text }] = &actions(call(&stdout, "").events(AgentExit::Code(0)))[..] else { panic!() };
     assert!(text.len() <= 1 << 20 && text.starts_with("PASS\nあ") && text.ends_with("あ\nThe end."));
     assert_eq!(text.matches("cut: the answer was longer").count(), 1);
 }

@@ -1,4 +1,4 @@
-//! The sign-in files here are imitations: no real subscription was at hand.
+//! Tests for which credential pays for a call. The sign-in files are imitations: no real subscription was at hand.
 
 use super::request;
 use crate::adapter::{EnvVars, LaunchError, for_kind};

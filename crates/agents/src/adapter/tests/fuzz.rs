@@ -1,4 +1,4 @@
-//! Mutates the recordings. `GREENRAIL_FUZZ_ITERATIONS` and `GREENRAIL_FUZZ_SEED` set the run.
+//! Fuzzes the parsers with mutated recordings. `GREENRAIL_FUZZ_ITERATIONS` and `GREENRAIL_FUZZ_SEED` set the run.
 
 use super::{Call, STREAMING, command, conclusions};
 use crate::{adapter::AgentExit, event::AgentEvent, meter::CallMeter};
@@ -23,7 +23,9 @@ const WORDS: &[&str] = &[
 pub(in crate::adapter) fn each_seed(mut round: impl FnMut(u64, &mut Rng)) {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse::<u64>().unwrap());
     let first = setting("GREENRAIL_FUZZ_SEED", 1);
-    (first..first + setting("GREENRAIL_FUZZ_ITERATIONS", 600)).for_each(|seed| round(seed, &mut Rng::with_seed(seed)));
+    for seed in first..first + setting("GREENRAIL_FUZZ_ITERATIONS", 600) {
+        round(seed, &mut Rng::with_seed(seed));
+    }
 }
 
 fn word(rng: &mut Rng) -> &'static str {

@@ -1,3 +1,5 @@
+//! Tests of the adapters' parsers, and the helpers that they share.
+//!
 //! `recorded/KIND/CASE.*` is what the pinned programs wrote against the scripted model: `stdout`, `stderr`, and the
 //! lines of the `file` that a parser follows. Only their paths were changed.
 
@@ -121,7 +123,7 @@ pub(super) fn session(events: &[AgentEvent]) -> Option<Session> {
 }
 
 /// What the agent did, without notes and what depends on the folder.
-pub(super) fn deeds(mut events: Vec<AgentEvent>) -> Vec<AgentEvent> {
+pub(super) fn actions(mut events: Vec<AgentEvent>) -> Vec<AgentEvent> {
     events.retain(|event| !matches!(event, AgentEvent::Note { .. } | AgentEvent::Session(_)));
     events
 }

@@ -1,5 +1,7 @@
+//! Tests that each agent's way of reporting a provider's refusal is recognised.
+
 use super::{
-    super::refusal::{Cause, Voice},
+    super::refusal::{AgentLabels, RefusalCause},
     Call, STREAMING,
 };
 use crate::{adapter::AgentExit, event::AgentEvent};
@@ -67,13 +69,13 @@ fn a_failed_calls_stderr_is_read_for_a_refusal() {
 #[test]
 fn lookalikes_are_no_refusal() {
     for error in ["Disk quota exceeded (os error 122)", "error at line 429", "error: a.js:401", "took 429 ms"] {
-        assert_eq!(Cause::of(error), None, "{error}");
+        assert_eq!(RefusalCause::of(error), None, "{error}");
     }
 }
 
 #[test]
 fn a_named_reset_is_kept() {
-    let resets = |error| refusal(Voice { name: "It", sign_in: "" }.failure(error)).resets;
+    let resets = |error| refusal(AgentLabels { name: "It", sign_in: "" }.failure(error)).resets;
     assert_eq!(resets("usage limit; try again in 1h 30m"), Some(Reset::After(Millis::minutes(90))));
     assert_eq!(resets("Rate limit. Please try again in 1.5s."), Some(Reset::After(Millis(1500))));
     assert_eq!(resets(r#"usage_limit "resets_at":1798234511"#), Some(Reset::At(Timestamp(1_798_234_511_000))));
@@ -109,7 +111,7 @@ fn providers_own_words_get_the_right_class() {
         ("read ECONNRESET", Unavailable),
     ];
     for (error, class) in cases {
-        let found = refusal(Voice { name: "It", sign_in: "" }.failure(error));
+        let found = refusal(AgentLabels { name: "It", sign_in: "" }.failure(error));
         assert_eq!((found.kind, found.may_pass), (class, matches!(class, RateLimit | Unavailable)), "{error}");
     }
 }

@@ -1,4 +1,6 @@
-use super::{super::tools, Call, STREAMING, conclusions, deeds, session, tokens};
+//! Tests for turning each agent's recorded output into events.
+
+use super::{super::tools, Call, STREAMING, actions, conclusions, session, tokens};
 use crate::{
     adapter::AgentExit,
     event::{AgentEvent, CommandEnd},
@@ -97,7 +99,7 @@ fn unknown_events_are_logged_and_unknown_fields_passed_over() {
         for text in ["unknown output: {\"type\":\"telepathy\"}", "unknown output: Update available!"] {
             assert!(events.contains(&AgentEvent::Note { text: text.into() }), "{kind}: {events:?}");
         }
-        assert_eq!(deeds(events), deeds(call.events(SUCCESS)), "{kind}");
+        assert_eq!(actions(events), actions(call.events(SUCCESS)), "{kind}");
     }
 }
 

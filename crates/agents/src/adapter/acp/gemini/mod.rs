@@ -2,14 +2,18 @@
 
 mod output;
 
-pub(super) use output::{Meter, failure, retry};
+pub(super) use output::{SessionUsageReader, failure, retry};
 
 use crate::adapter::{
     CallRequest, EnvVars, LaunchError, LaunchSpec,
-    home::{self, Home},
-    request::{Doing, Vars},
+    environment::AgentEnv,
+    error::FileContext,
+    error::if_readable,
+    home::{self, PrivateHome},
+    instruction_files::read_instruction_files,
     stored_keys::keys_in,
     tools,
+    user_files::{read_json, read_optional},
 };
 use greenrail_types::config::{Agent, AgentKind, Credential, OwnModel};
 use regex::Regex;
@@ -39,7 +43,7 @@ const TOOLS: [&str; 9] = [
     "google_web_search",
 ];
 
-pub(in crate::adapter) fn is(agent: &Agent) -> bool {
+pub(in crate::adapter) fn is_agent(agent: &Agent) -> bool {
     let is_its_name = |word: &String| {
         Path::new(word).file_name().is_some_and(|name| name == "gemini") || word.starts_with("@google/gemini-cli")
     };
@@ -47,8 +51,10 @@ pub(in crate::adapter) fn is(agent: &Agent) -> bool {
 }
 
 pub(super) fn credential(agent: &Agent, env: &EnvVars) -> Credential {
-    let vars = Vars(agent, env);
-    let Ok(settings) = users_home(vars).and_then(|home| users_settings(&home)) else { return Credential::Unknown };
+    let vars = AgentEnv::new(agent, env);
+    let Some(settings) = if_readable(users_home(vars).and_then(|home| users_settings(&home))) else {
+        return Credential::Unknown;
+    };
     match settings["security"]["auth"]["selectedType"].as_str() {
         Some("oauth-personal") => Credential::Subscription,
         _ => KEYS
@@ -60,8 +66,8 @@ pub(super) fn credential(agent: &Agent, env: &EnvVars) -> Credential {
 
 /// `auto` is no choice of a model: it has a second one pick for each request, which greenrail's tiers already do.
 pub(super) fn own_model(agent: &Agent, env: &EnvVars) -> Option<OwnModel> {
-    let vars = Vars(agent, env);
-    let settings = users_home(vars).and_then(|home| users_settings(&home)).ok()?;
+    let vars = AgentEnv::new(agent, env);
+    let settings = if_readable(users_home(vars).and_then(|home| users_settings(&home)))?;
     let model = vars.get("GEMINI_MODEL").and_then(|name| name.to_str()).or(settings["model"]["name"].as_str())?;
     if model.is_empty() || model.starts_with("auto") {
         return None;
@@ -69,30 +75,32 @@ pub(super) fn own_model(agent: &Agent, env: &EnvVars) -> Option<OwnModel> {
     Some(OwnModel { model: Some(model.to_owned()), priced_as: None })
 }
 
-/// Returns the agent's whole command line.
+/// Fills the private home, adds Gemini CLI's variables to `launch`, and returns the agent's whole command line.
 pub(super) fn prepare(
     request: &CallRequest,
     env: &EnvVars,
-    home: &Home,
+    home: &PrivateHome,
     launch: &mut LaunchSpec,
 ) -> Result<Vec<String>, LaunchError> {
-    let vars = Vars(&request.agent, env);
+    let vars = AgentEnv::new(&request.agent, env);
     let users = users_home(vars)?;
-    let state = Home(home.0.join(".gemini"));
-    state.link(&users.join(".gemini"), |name| LINKED.contains(&name))?;
-    // It would load these from its home, where an earlier call could have written them.
-    ["extensions", ".env"].into_iter().try_for_each(|name| home::remove(&state.0.join(name)))?;
-    state.put("settings.json", settings(users_settings(&users)?, request, vars).to_string().as_bytes())?;
+    let state = PrivateHome(home.0.join(".gemini"));
+    state.link_settings(&users.join(".gemini"), |name| LINKED.contains(&name))?;
+    // Gemini CLI would load these from its home, where an earlier call could have written them.
+    for name in ["extensions", ".env"] {
+        home::remove(&state.0.join(name))?;
+    }
+    state.write_file("settings.json", settings(users_settings(&users)?, request, vars).to_string().as_bytes())?;
     let variables = home.0.join(".env");
     home::remove(&variables)?;
     if let Some(file) = [".gemini/.env", ".env"].map(|name| users.join(name)).into_iter().find(|file| file.is_file()) {
-        symlink(file, &variables).doing("create", &variables)?;
+        symlink(file, &variables).file_context("create", &variables)?;
     }
     launch.writable.push(state.0);
-    launch.set("GEMINI_CLI_HOME", &home.0);
+    launch.set_env("GEMINI_CLI_HOME", &home.0);
 
     let trusted = may_trust(&request.workspace);
-    launch.set("GEMINI_CLI_TRUST_WORKSPACE", trusted.to_string());
+    launch.set_env("GEMINI_CLI_TRUST_WORKSPACE", trusted.to_string());
     if !trusted {
         launch.warnings.push(
             "the repository has settings for Gemini CLI, so it runs as in an untrusted folder: it starts no MCP \
@@ -100,20 +108,22 @@ pub(super) fn prepare(
                 .to_owned(),
         );
     }
-    // Its own sandbox is a container, which would not hold the policy. A second process would only raise the heap.
-    launch.set("GEMINI_SANDBOX", "false");
-    launch.set("GEMINI_CLI_NO_RELAUNCH", "1");
-    // It runs commands with `bash -c`. Its own redaction would also hide such variables as `SSL_CERT_FILE`.
+    // Gemini CLI's own sandbox is a container, which would not contain our policy file. It relaunches itself only to
+    // get a larger heap.
+    launch.set_env("GEMINI_SANDBOX", "false");
+    launch.set_env("GEMINI_CLI_NO_RELAUNCH", "1");
+    // Gemini CLI runs commands with `bash -c`, so `BASH_ENV` can hide the keys from them. Its own redaction would also
+    // hide variables such as `SSL_CERT_FILE`.
     let users_script = vars.get("BASH_ENV").unwrap_or_default();
-    launch.set("GREENRAIL_BASH_ENV", users_script);
-    launch.set("BASH_ENV", request.write("hide-keys.sh", include_str!("hide-keys.sh"))?);
+    launch.set_env("GREENRAIL_BASH_ENV", users_script);
+    launch.set_env("BASH_ENV", request.write("hide-keys.sh", include_str!("hide-keys.sh"))?);
 
     let mut command = request.agent.command.0.clone();
     if !command.iter().any(|word| word == "--acp" || word == "--experimental-acp") {
         command.push("--acp".to_owned());
     }
     command.extend(["--policy".to_owned(), request.write("policy.toml", &policy(request))?]);
-    // Naming a policy stops it from looking for the user's.
+    // Once a policy is named, Gemini CLI no longer looks for the user's, so name that too.
     let policies = users.join(".gemini/policies");
     if policies.is_dir() {
         command.extend(["--policy".to_owned(), policies.display().to_string()]);
@@ -124,7 +134,7 @@ pub(super) fn prepare(
 /// The names that `hide-keys.sh` unsets: the keys, and all that Gemini CLI adds from the user's `.env`, which may be
 /// other services' tokens. Only the bridge can tell these from the call's own variables.
 pub(super) fn hidden_variables(request: &CallRequest) -> String {
-    let file = fs::read(Home::of(request).0.join(".env")).unwrap_or_default();
+    let file = read_optional(&PrivateHome::of(request).0.join(".env")).unwrap_or_default();
     let text = encoding_rs::UTF_8.decode(&file).0;
     let assignment = Regex::new(r"(?m)^\s*(?:export\s+)?([A-Za-z_][A-Za-z0-9_]*)\s*[=:]").expect("a valid pattern");
     let names = assignment.captures_iter(&text).map(|found| found.extract::<1>().1[0]);
@@ -133,26 +143,28 @@ pub(super) fn hidden_variables(request: &CallRequest) -> String {
 }
 
 /// The repository's instructions that Gemini CLI will not read by itself.
-pub(super) fn guidance(workspace: &Path) -> String {
+pub(super) fn repository_instructions(workspace: &Path) -> String {
     let unread: &[&str] = if may_trust(workspace) { &["AGENTS.md"] } else { &["GEMINI.md", "AGENTS.md"] };
-    home::guidance_in(workspace, unread)
+    read_instruction_files(workspace, unread)
 }
 
-/// In a trusted folder it loads these files, which could switch the gate off or send the key elsewhere.
+/// Whether Gemini CLI may treat the workspace as trusted. In a trusted folder it loads these files, which could switch
+/// the gate off or send the key elsewhere.
 fn may_trust(workspace: &Path) -> bool {
     [".gemini/settings.json", ".gemini/.env"].iter().all(|name| workspace.join(name).symlink_metadata().is_err())
 }
 
-/// The folder that holds the user's `.gemini`.
-pub(super) fn stored_keys(vars: Vars) -> Vec<String> {
-    let Ok(home) = users_home(vars) else { return Vec::new() };
+/// The keys and tokens in the user's files.
+pub(super) fn stored_keys(vars: AgentEnv) -> Vec<String> {
+    let Some(home) = if_readable(users_home(vars)) else { return Vec::new() };
     ["settings.json", "oauth_creds.json"]
         .iter()
-        .flat_map(|name| keys_in(&home::read_json(&home.join(".gemini").join(name))))
+        .flat_map(|name| keys_in(&read_json(&home.join(".gemini").join(name))))
         .collect()
 }
 
-fn users_home(vars: Vars) -> Result<PathBuf, LaunchError> {
+/// The folder that holds the user's `.gemini`.
+fn users_home(vars: AgentEnv) -> Result<PathBuf, LaunchError> {
     vars.dir("GEMINI_CLI_HOME", "")
 }
 
@@ -160,7 +172,7 @@ fn users_settings(home: &Path) -> Result<Value, LaunchError> {
     let path = home.join(".gemini/settings.json");
     let bytes = match fs::read(&path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(json!({})),
-        read => read.doing("read", &path)?,
+        read => read.file_context("read", &path)?,
     };
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     let settings: serde_json::Map<_, _> = jsonc_parser::parse_to_serde_value(&text, &Default::default())
@@ -168,8 +180,8 @@ fn users_settings(home: &Path) -> Result<Value, LaunchError> {
     Ok(settings.into())
 }
 
-fn settings(mut settings: Value, request: &CallRequest, vars: Vars) -> Value {
-    // It starts a session without a chosen way to sign in, but does not resume one.
+fn settings(mut settings: Value, request: &CallRequest, vars: AgentEnv) -> Value {
+    // Gemini CLI can start a session without a chosen way to sign in, but cannot resume one.
     if settings["security"]["auth"]["selectedType"].is_null() && !vars.has("GOOGLE_GEMINI_BASE_URL") {
         set(&mut settings, "security.auth.selectedType", json!("gemini-api-key"));
     }
@@ -189,7 +201,9 @@ fn settings(mut settings: Value, request: &CallRequest, vars: Vars) -> Value {
         ("tools.shell.enableInteractiveShell", json!(false)),
         ("tools.shell.inactivityTimeout", json!(request.command_timeout().0.div_ceil(1000))),
     ];
-    ours.into_iter().for_each(|(key, value)| set(&mut settings, key, value));
+    for (key, value) in ours {
+        set(&mut settings, key, value);
+    }
     if !request.role.mcp_servers.is_empty() {
         set(&mut settings, "mcp.allowed", json!(request.role.mcp_servers.keys().collect::<Vec<_>>()));
     }
@@ -207,7 +221,8 @@ fn set(settings: &mut Value, dotted_key: &str, value: Value) {
     *place = value;
 }
 
-/// At the highest priority that a user's policy can have, above their lists of allowed tools.
+/// A policy that denies the tools that the role may not use, and asks before every shell command. It has the highest
+/// priority that a user's policy can have, so it overrides the user's lists of allowed tools.
 fn policy(request: &CallRequest) -> String {
     let usual = ["shell", "read", "write", "edit", "grep", "glob", "ls", "webfetch", "websearch"];
     let offered = tools::offered(request, &usual, |tool| match tool {
@@ -222,7 +237,7 @@ fn policy(request: &CallRequest) -> String {
         "websearch" => Some("google_web_search"),
         _ => None,
     });
-    // A role may also use Gemini's own names, which `offered` does not hold against its access.
+    // A role may also list tools by Gemini CLI's own names, which `offered` does not check against its access.
     let access_allows = |tool: &str| match tool {
         "run_shell_command" => request.access.shell,
         "write_file" | "replace" => request.may_write(),
@@ -233,7 +248,7 @@ fn policy(request: &CallRequest) -> String {
     let withheld: Vec<_> = TOOLS.into_iter().filter(is_withheld).chain(["invoke_agent"]).collect();
     let mut policy = format!("[[rule]]\ntoolName = {}\ndecision = \"deny\"\npriority = 999\n", json!(withheld));
     if !withheld.contains(&"run_shell_command") {
-        // Under a rule with no pattern, it runs the commands that it deems safe without asking.
+        // Under a rule with no pattern, Gemini CLI runs the commands that it thinks safe without asking.
         policy += "[[rule]]\ntoolName = \"run_shell_command\"\nargsPattern = \"command\"\n\
                    decision = \"ask_user\"\npriority = 999\n";
     }

@@ -1,12 +1,14 @@
-//! Gemini CLI's usage, which the protocol gives only when a prompt ends, and its words for a provider's errors.
+//! Reads Gemini CLI's usage and exit codes from its session file, since the protocol gives usage only when a prompt
+//! ends. Also recognises its wording of a provider's errors.
 
 use crate::{
     adapter::{
-        figures,
-        home::Home,
-        refusal::{Cause, Voice},
+        counts,
+        home::PrivateHome,
+        refusal::{AgentLabels, RefusalCause},
         stream::{Events, list_of, str_of},
         tail,
+        user_files::list_optional,
     },
     event::AgentEvent,
 };
@@ -21,7 +23,8 @@ use std::{
     sync::LazyLock,
 };
 
-const VOICE: Voice = Voice { name: "Gemini CLI", sign_in: "Run `gemini` and sign in, or check GEMINI_API_KEY" };
+const LABELS: AgentLabels =
+    AgentLabels { name: "Gemini CLI", sign_in: "Run `gemini` and sign in, or check GEMINI_API_KEY" };
 
 /// A model's response in the session file. It is written again whenever one of its tool calls ends.
 #[derive(Deserialize)]
@@ -30,7 +33,7 @@ struct Response {
     tokens: Counts,
 }
 
-/// In the session file's words, or the protocol's.
+/// Token counts, under their names in the session file or in the protocol.
 #[derive(Deserialize)]
 struct Counts {
     /// Includes `cached`.
@@ -57,37 +60,38 @@ impl Counts {
 }
 
 /// Follows a session's files.
-pub(in crate::adapter::acp) struct Meter {
+pub(in crate::adapter::acp) struct SessionUsageReader {
     /// Holds a folder for each project.
     projects: PathBuf,
     /// How the names of the session's files end.
     suffix: String,
     offsets: HashMap<PathBuf, u64>,
     seen: HashSet<String>,
-    of_prompt: Tokens,
-    /// By tool call, until they are asked for. The next response may be in the file by then.
+    prompt_tokens: Tokens,
+    /// Exit codes by tool call. They are kept until they are asked for, since the next response may be in the file by
+    /// then.
     exit_codes: HashMap<String, i32>,
 }
 
-impl Meter {
-    /// Passes over the responses that a resumed session holds already.
-    pub(in crate::adapter::acp) fn new(home: &Home, session: &str) -> Self {
+impl SessionUsageReader {
+    /// Skips the responses that a resumed session has already.
+    pub(in crate::adapter::acp) fn new(home: &PrivateHome, session: &str) -> Self {
         let mut meter = Self {
             projects: home.0.join(".gemini/tmp"),
             suffix: format!("-{session:.8}.jsonl"),
             offsets: HashMap::new(),
             seen: HashSet::new(),
-            of_prompt: Tokens::default(),
+            prompt_tokens: Tokens::default(),
             exit_codes: HashMap::new(),
         };
         meter.poll(&mut Events::new());
-        meter.of_prompt = Tokens::default();
+        meter.prompt_tokens = Tokens::default();
         meter.exit_codes.clear();
         meter
     }
 
     pub(in crate::adapter::acp) fn poll(&mut self, out: &mut Events) {
-        let entries = |dir: &Path| fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+        let entries = |dir: &Path| list_optional(dir).into_iter().map(|entry| entry.path());
         let files = entries(&self.projects).flat_map(|project| entries(&project.join("chats")));
         for file in files.filter(|file| file.to_string_lossy().ends_with(&self.suffix)) {
             let offset = self.offsets.entry(file.clone()).or_default();
@@ -101,7 +105,7 @@ impl Meter {
                     && self.seen.insert(response.id)
                 {
                     let tokens = response.tokens.tokens();
-                    self.of_prompt = self.of_prompt + tokens;
+                    self.prompt_tokens = self.prompt_tokens + tokens;
                     out.push(AgentEvent::Usage { tokens, cost: None });
                 }
             });
@@ -111,15 +115,15 @@ impl Meter {
     /// Counts whatever of the prompt's `usage` the files did not show. A cancelled prompt has none.
     pub(in crate::adapter::acp) fn prompt_ended(&mut self, usage: &Value, out: &mut Events) {
         self.poll(out);
-        let mut counted = std::mem::take(&mut self.of_prompt);
+        let mut counted = std::mem::take(&mut self.prompt_tokens);
         match Option::<Counts>::deserialize(usage) {
             Ok(total) => {
-                let tokens = figures::advance(&mut counted, total.map(|it| it.tokens()).unwrap_or_default());
+                let tokens = counts::advance(&mut counted, total.map(|it| it.tokens()).unwrap_or_default());
                 if tokens.total() > 0 {
                     out.push(AgentEvent::Usage { tokens, cost: None });
                 }
             }
-            Err(cause) => out.push(VOICE.unreadable_usage(cause)),
+            Err(cause) => out.push(LABELS.unreadable_usage(cause)),
         }
     }
 
@@ -130,14 +134,14 @@ impl Meter {
     }
 }
 
-/// A tool call's id and exit code, out of what the model was told. That leaves out a code of 0.
+/// A tool call's id and exit code, read from the text that the model was given. That text leaves out an exit code of 0.
 fn exit_code(call: &Value) -> Option<(String, i32)> {
     static ENDING: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"\n(?:Exit Code: (-?\d+)\n)?(Signal: .*\n)?(?:Background PIDs: .*\n)?Process Group PGID: \d+";
         Regex::new(pattern).expect("a valid pattern")
     });
-    let told = str_of(&call["result"][0]["functionResponse"]["response"]["output"]);
-    let ending = ENDING.captures_iter(told).last()?;
+    let output = str_of(&call["result"][0]["functionResponse"]["response"]["output"]);
+    let ending = ENDING.captures_iter(output).last()?;
     let code = match (ending.get(1), ending.get(2)) {
         (Some(code), _) => code.as_str().parse().ok()?,
         (None, None) => 0,
@@ -147,25 +151,25 @@ fn exit_code(call: &Value) -> Option<(String, i32)> {
 }
 
 /// Google calls every limit a quota, even one that ends in a minute. Gemini CLI has its own words for a lasting one.
-fn cause(error: &str) -> Option<Cause> {
+fn cause(error: &str) -> Option<RefusalCause> {
     let error = error.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| error.contains(phrase));
     if says(&["daily quota", "quota will reset"]) {
-        Some(Cause::UsageLimit)
+        Some(RefusalCause::UsageLimit)
     } else if says(&["spending cap", "spend cap", "limit: 0"]) {
-        Some(Cause::NoCredit)
+        Some(RefusalCause::NoCredit)
     } else if says(&["resource_exhausted", "resource has been exhausted", "retry in", "retry after"]) {
-        Some(Cause::RateLimit)
+        Some(RefusalCause::RateLimit)
     } else if says(&["api key not valid", "api key expired"]) {
-        Some(Cause::SignIn)
+        Some(RefusalCause::SignIn)
     } else {
-        Cause::of(&error)
+        RefusalCause::of(&error)
     }
 }
 
 pub(in crate::adapter::acp) fn failure(error: &str, needs_sign_in: bool) -> AgentEvent {
-    let cause = if needs_sign_in { Some(Cause::SignIn) } else { cause(error) };
-    cause.map_or_else(|| VOICE.failure(error), |cause| VOICE.refusal(cause, error, None))
+    let cause = if needs_sign_in { Some(RefusalCause::SignIn) } else { cause(error) };
+    cause.map_or_else(|| LABELS.failure(error), |cause| LABELS.refusal(cause, error, None))
 }
 
 /// Reads the notice of a retry, which comes as one of the model's thoughts.
@@ -174,6 +178,6 @@ pub(in crate::adapter::acp) fn retry(thought: &str) -> Option<AgentEvent> {
         Regex::new(r"(?s)^\[Retry \d+/\d+\] (.*)\. Retrying in (\d+)s\.\.\.$").expect("a valid pattern")
     });
     let notice = NOTICE.captures(thought)?;
-    let cause = cause(&notice[1]).unwrap_or(Cause::Outage);
-    Some(VOICE.retry(cause, &notice[1], notice[2].parse().ok().map(Millis::seconds)))
+    let cause = cause(&notice[1]).unwrap_or(RefusalCause::Outage);
+    Some(LABELS.retry(cause, &notice[1], notice[2].parse().ok().map(Millis::seconds)))
 }
