@@ -27,7 +27,7 @@ pub struct FrontMatterFile {
     pub body: String,
 }
 
-/// It is an error if anything but blank lines comes before the front matter.
+/// Splits a file at its first two `---` lines. Only blank lines may come before the first.
 pub fn split(text: &str) -> Result<FrontMatterFile, FrontMatterError> {
     let lines: Vec<&str> = text.lines().collect();
     let first = lines.iter().position(|line| !line.trim().is_empty());

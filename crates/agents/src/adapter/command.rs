@@ -184,7 +184,7 @@ impl BoundedText {
 
     fn push(&mut self, more: &str) {
         self.text.push_str(more);
-        // With room to spare, so that the bytes are moved only now and then.
+        // Let the text grow to twice the limit before cutting, so that its bytes are moved only now and then.
         if self.text.len() > 2 * ANSWER_BYTES {
             self.cut();
         }

@@ -90,7 +90,8 @@ impl RefusalCause {
         CAUSES.iter().find(|(_, pattern)| pattern.is_match(&error)).map(|(cause, _)| *cause)
     }
 
-    /// For a `command` agent. Its own errors may well speak of a 403 or a 404, and any 429 is a rate limit.
+    /// Like [`Self::of`], for a `command` agent. A 403 or a 404 in its errors need not come from a provider, so those
+    /// are ignored. Any 429 counts as a rate limit.
     pub(super) fn of_command(error: &str) -> Option<Self> {
         static ANY_429: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b429\b"));
         match Self::of(error) {

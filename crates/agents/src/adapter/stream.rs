@@ -19,7 +19,7 @@ pub(super) type Events = Vec<AgentEvent>;
 /// How to read one agent's output.
 pub(super) trait OutputFormat: Send + 'static {
     const LABELS: AgentLabels;
-    /// What it says on stderr when the session to resume is gone.
+    /// What the agent prints on stderr when the session to resume is gone.
     const LOST_SESSION: Option<&'static str> = None;
 
     /// Translates one line of JSON into events. Returns false for a line that it does not know.
@@ -35,7 +35,7 @@ pub(super) trait OutputFormat: Send + 'static {
     /// Comes once the program has ended, after the last [`poll`](Self::poll).
     fn finish(&mut self, _out: &mut Events) {}
 
-    /// The answer or failure that it held back, since the agent might have gone on.
+    /// The answer or failure that was held back, since the agent might have gone on.
     fn pending_conclusion(&mut self) -> Option<AgentEvent> {
         None
     }

@@ -80,7 +80,7 @@ fn text_around_report(body: &str) -> (String, &str) {
 fn max_body_chars(kind: ForgeKind) -> usize {
     match kind {
         ForgeKind::GitHub => 65_536,
-        // Its limit is a mebibyte, and a character takes up to four bytes.
+        // GitLab's limit is 1 MiB, and a character takes up to four bytes.
         ForgeKind::GitLab => 262_144,
     }
 }

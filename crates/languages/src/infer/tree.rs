@@ -18,16 +18,17 @@ impl TrackedFiles<'_> {
         self.paths().any(|file| file.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/')))
     }
 
+    /// The first of `paths` that is tracked.
     pub(super) fn first<'p>(&self, paths: &[&'p str]) -> Option<&'p str> {
         paths.iter().copied().find(|path| self.has(path))
     }
 
-    /// Empty for a file that is not tracked.
+    /// A file's text. Empty for a file that is not tracked, or cannot be read.
     pub(super) fn text(&self, path: &str) -> String {
-        self.has(path).then(|| (self.read)(path)).flatten().unwrap_or_default()
+        if self.has(path) { (self.read)(path).unwrap_or_default() } else { String::new() }
     }
 
-    /// Null for a file that is not tracked or not valid; its own tool will say what is wrong with it.
+    /// A parsed TOML file. Null if it is not tracked or not valid: its own tool will say what is wrong with it.
     pub(super) fn toml(&self, path: &str) -> serde_json::Value {
         toml::from_str(&self.text(path)).unwrap_or_default()
     }

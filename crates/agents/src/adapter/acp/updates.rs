@@ -85,8 +85,12 @@ pub(super) struct UpdateReader {
 
 impl UpdateReader {
     pub(super) fn new(request: &CallRequest) -> Self {
-        let stored = request.session.as_ref().and_then(|session| Totals::deserialize(&session.state).ok());
-        let totals = stored.unwrap_or_default();
+        let totals = request.session.as_ref().map_or_else(Totals::default, |session| {
+            Totals::deserialize(&session.state).unwrap_or_else(|error| {
+                tracing::debug!(%error, "the resumed session has no totals; counting its usage from the start");
+                Totals::default()
+            })
+        });
         Self {
             home: PrivateHome::of(request),
             workspace: json!(request.workspace.to_str()),

@@ -170,7 +170,7 @@ fn overrides(request: &CallRequest, settings: &CodexSettings) -> Result<Vec<(&'s
     hidden.extend(settings.key_variables().into_iter().map(Value::from));
     let features = json!({
         "hooks": true,
-        // What is typed into a terminal skips the hook.
+        // Commands that the model types into an interactive terminal would bypass the gate's hook.
         "unified_exec_tty": false,
         // Codex takes its snapshot from a login shell, which is switched off below.
         "shell_snapshot": false,
