@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use std::{
     env,
     fs::{self, File},
+    hash::{DefaultHasher, Hash, Hasher},
     path::{Path, PathBuf},
     process::Command,
 };
@@ -137,6 +138,22 @@ fn conda_environment(folder: &str, packages: &[&str], version: &str) -> Result<P
         run(dir, "micromamba", &create.split(' ').collect::<Vec<_>>())
     })?;
     Ok(dir.join("env/bin"))
+}
+
+/// A copy of a program that the [`unprivileged`] user can run. It is made again when the program has changed.
+pub fn unprivileged_copy(program: &Path) -> Result<PathBuf> {
+    let name = program.file_name().and_then(|name| name.to_str()).context("a program has a name")?;
+    let mut hasher = DefaultHasher::new();
+    program.hash(&mut hasher);
+    let built = format!("{:?}", fs::metadata(program)?.modified()?);
+    // Other processes write the copy: a file that one of our threads has open for writing cannot be run.
+    let install = |dir: &Path| {
+        // Removed first, since a test may still be running the old copy.
+        run(dir, "rm", &["-f", name])?;
+        run(dir, "cp", &[&program.to_string_lossy(), name])?;
+        run(dir, "chmod", &["755", name])
+    };
+    Ok(fill_once(&format!("copies/{:x}", hasher.finish()), ".built", &built, install)?.join(name))
 }
 
 /// `$GREENRAIL_TEST_TOOLS`, or else `target/test-tools`. If only root could enter that, a folder that anyone can.

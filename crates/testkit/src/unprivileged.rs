@@ -1,10 +1,7 @@
 //! Running programs as an ordinary user when the tests run as root, who passes every check of a file's permissions.
 
-use crate::tools::{fill_once, run};
-use anyhow::{Context, Result};
 use std::{
     env, fs,
-    hash::{DefaultHasher, Hash, Hasher},
     os::unix::fs::{MetadataExt, lchown},
     path::{Path, PathBuf},
 };
@@ -27,22 +24,6 @@ pub fn can_reach(path: &Path) -> bool {
 pub fn temp_dir() -> PathBuf {
     let usual = env::temp_dir();
     if can_reach(&usual) { usual } else { "/tmp".into() }
-}
-
-/// A copy of a program that the user can run. It is made again when the program has changed.
-pub fn copy_of(program: &Path) -> Result<PathBuf> {
-    let name = program.file_name().and_then(|name| name.to_str()).context("a program has a name")?;
-    let mut hasher = DefaultHasher::new();
-    program.hash(&mut hasher);
-    let built = format!("{:?}", fs::metadata(program)?.modified()?);
-    // Other processes write the copy: a file that one of our threads has open for writing cannot be run.
-    let install = |dir: &Path| {
-        // Removed first, since a test may still be running the old copy.
-        run(dir, "rm", &["-f", name])?;
-        run(dir, "cp", &[&program.to_string_lossy(), name])?;
-        run(dir, "chmod", &["755", name])
-    };
-    Ok(fill_once(&format!("copies/{:x}", hasher.finish()), ".built", &built, install)?.join(name))
 }
 
 /// Makes `user` the owner of root's files under `path`. Follows no link, and ignores files that are deleted meanwhile.

@@ -1,6 +1,5 @@
 //! What the stand-ins for GitHub and GitLab both keep. Their branches are those of real bare repositories.
 
-use super::{Reply, Request, Service};
 use std::{path::PathBuf, process::Command};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,13 +120,4 @@ impl Forge {
 /// The index that a number in a path stands for.
 pub(super) fn index<T>(items: &[T], number: &str) -> Option<usize> {
     number.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < items.len())
-}
-
-impl Service for Forge {
-    fn answer(&mut self, request: &Request) -> Reply {
-        match self.flavour {
-            Flavour::GitHub => super::github::answer(self, request),
-            Flavour::GitLab => super::gitlab::answer(self, request),
-        }
-    }
 }

@@ -203,6 +203,15 @@ impl Reply {
     }
 }
 
+impl Service for Forge {
+    fn answer(&mut self, request: &Request) -> Reply {
+        match self.flavour {
+            Flavour::GitHub => github::answer(self, request),
+            Flavour::GitLab => gitlab::answer(self, request),
+        }
+    }
+}
+
 /// A server that gives one answer to everything, such as the storage that a log is redirected to.
 impl Service for Reply {
     fn answer(&mut self, _: &Request) -> Reply {

@@ -14,7 +14,7 @@ pub(crate) use terminal::Terminal;
 pub(crate) use tiers::{assert_has_all, row, rows};
 pub(crate) use tmux::Tmux;
 
-use greenrail_testkit::{tools::BASIC_PROGRAMS, unprivileged};
+use greenrail_testkit::{tools, unprivileged};
 use serde_json::Value;
 use std::{
     collections::BTreeMap,
@@ -66,7 +66,7 @@ impl World {
         let mut env: BTreeMap<_, _> = paths.map(|(name, path)| (name.into(), text(path))).into();
         env.extend([("LANG", "C.UTF-8"), ("GIT_CONFIG_NOSYSTEM", "1")].map(|(name, it)| (name.into(), it.into())));
         let world = Self { dir, repo, home, state, shared, env, user };
-        for tool in BASIC_PROGRAMS.split_whitespace() {
+        for tool in tools::BASIC_PROGRAMS.split_whitespace() {
             world.add_tool(tool);
         }
         write(&world.home.join(".gitconfig"), "[user]\nname = Tester\nemail = tester@example.com\n");
@@ -135,7 +135,7 @@ impl World {
     /// The built greenrail, at a path where the user can run it.
     pub(crate) fn binary(&self) -> PathBuf {
         let built = Path::new(env!("CARGO_BIN_EXE_greenrail"));
-        if self.can_reach(built) { built.to_owned() } else { unprivileged::copy_of(built).unwrap() }
+        if self.can_reach(built) { built.to_owned() } else { tools::unprivileged_copy(built).unwrap() }
     }
 
     /// A path beside the repository.
