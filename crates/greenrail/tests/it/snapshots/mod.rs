@@ -49,8 +49,10 @@ impl Transcript {
 }
 
 fn assert_snapshot(name: &str, actual: &str) {
+    // The test harness shows this line only if the test fails.
+    println!("If a change to the snapshot `{name}` is intended, run this test with INSTA_UPDATE=always.");
     insta::with_settings!({snapshot_path => "expected", prepend_module_to_snapshot => false, omit_expression => true}, {
-        insta::assert_snapshot!(name, actual, "to accept this change, run the test with INSTA_UPDATE=always");
+        insta::assert_snapshot!(name, actual);
     });
 }
 
