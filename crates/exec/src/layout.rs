@@ -1,7 +1,8 @@
-//! The files of a call's directory, and the messages that pass between its two sides.
+//! The files in a call's directory, and the messages that the coordinator and the supervisor exchange. These formats
+//! must stay readable across versions, because greenrail can be upgraded while a call runs.
 
 use std::ffi::OsString;
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{self, DirBuilder, DirEntry, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
@@ -10,19 +11,24 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tempfile::NamedTempFile;
+use tracing::debug;
 
 use crate::Spec;
-use crate::error::{Doing, Result};
+use crate::error::{IoContext, Result};
 
-/// Holds an [`Owner`]. It appears already locked, and the lock lasts as long as the supervisor.
+/// The file that shows that a call has been started. It holds an [`CallIdentity`]. It is already locked when it
+/// appears, and stays locked as long as the supervisor lives.
 pub(crate) const MARKER: &str = "marker";
 pub(crate) const SPEC: &str = "spec.json";
 pub(crate) const OUTCOME: &str = "outcome.json";
+/// The values that the monitor has emitted, one on each line.
 pub(crate) const SPOOL: &str = "spool.jsonl";
-/// [`Request`]s. A file, so that they can be sent before the start and never block the sender.
+/// The [`InboxRequest`]s to the supervisor, one on each line. It is a file, so that they can be sent before the call
+/// starts, and never block the sender.
 pub(crate) const INBOX: &str = "inbox.jsonl";
 
-/// Goes to the supervisor by pipe, because the environment and the secrets must stay off the disk.
+/// All that the supervisor needs to run the call. It is sent through a pipe, because the environment and the secrets
+/// must stay off the disk.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Handoff {
     pub(crate) spec: Spec,
@@ -30,19 +36,20 @@ pub(crate) struct Handoff {
     pub(crate) secrets: Vec<String>,
 }
 
-/// The supervisor's whole stdout if the call is its own, and not a duplicate.
+/// What a supervisor prints when it has taken the call. If the call already has a supervisor, it prints nothing.
 pub(crate) const CLAIMED: &str = "claimed\n";
 
+/// A message from the coordinator to the supervisor.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Request {
+pub(crate) enum InboxRequest {
     Control(Value),
     Stop(Value),
 }
 
-/// What tells a call's processes from all others.
+/// What is needed to tell a call's processes from all others, even after its supervisor has died.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Owner {
+pub(crate) struct CallIdentity {
     /// The supervisor's process id, which is also its session's.
     pub(crate) pid: i32,
     /// The value of [`TOKEN_VARIABLE`] in the call's environment.
@@ -52,26 +59,40 @@ pub(crate) struct Owner {
 pub(crate) const TOKEN_VARIABLE: &str = "GREENRAIL_CALL";
 
 pub(crate) fn create_private_dir(dir: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(dir).doing("create", dir)
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).cannot("create", dir)
 }
 
 pub(crate) fn open_append(path: &Path) -> Result<File> {
-    OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path).doing("open", path)
+    OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path).cannot("open", path)
 }
 
 pub(crate) fn open_if_there(path: &Path) -> Result<Option<File>> {
     match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        opened => opened.map(Some).doing("open", path),
+        opened => opened.map(Some).cannot("open", path),
+    }
+}
+
+/// The entries of a directory that need not exist yet. If it cannot be listed, that is logged, and it counts as empty.
+pub(crate) fn entries_if_readable(dir: &Path) -> Vec<DirEntry> {
+    match fs::read_dir(dir) {
+        Ok(entries) => entries.flatten().collect(),
+        Err(error) => {
+            if error.kind() != ErrorKind::NotFound {
+                debug!(?dir, %error, "could not list a directory; treating it as empty");
+            }
+            Vec::new()
+        }
     }
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    open_if_there(path)?.map(|file| serde_json::from_reader(BufReader::new(file)).doing("read", path)).transpose()
+    open_if_there(path)?.map(|file| serde_json::from_reader(BufReader::new(file)).cannot("read", path)).transpose()
 }
 
-/// A private file beside the call's others, ready to be renamed into place.
-pub(crate) fn draft(dir: &Path, value: &impl Serialize) -> io::Result<NamedTempFile> {
+/// Writes `value` as JSON to a temporary file in `dir`. The caller renames it into place, so that no reader sees half
+/// of it.
+pub(crate) fn write_temp_json(dir: &Path, value: &impl Serialize) -> io::Result<NamedTempFile> {
     let mut file = NamedTempFile::new_in(dir)?;
     file.write_all(&serde_json::to_vec(value)?)?;
     Ok(file)
@@ -88,15 +109,21 @@ impl JsonLines {
         Ok(Self { reader: BufReader::new(open_append(path)?), line: Vec::new() })
     }
 
-    /// The next whole line, if there is one yet. A line torn by a full disk is passed over.
+    /// Parses the next complete line, if there is one yet. A line that does not parse, as after a full disk, is
+    /// skipped.
     pub(crate) fn read<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
         loop {
             self.reader.read_until(b'\n', &mut self.line)?;
             if !self.line.ends_with(b"\n") {
                 return Ok(None);
             }
-            if let Ok(value) = serde_json::from_slice(&std::mem::take(&mut self.line)) {
-                return Ok(Some(value));
+            let line = std::mem::take(&mut self.line);
+            match serde_json::from_slice(&line) {
+                Ok(value) => return Ok(Some(value)),
+                // Senders put an empty line before each request.
+                Err(_) if line == b"\n" => {}
+                // Only the error's kind is logged, because its text may quote the line.
+                Err(error) => debug!(kind = ?error.classify(), bytes = line.len(), "skipping a damaged line of JSON"),
             }
         }
     }

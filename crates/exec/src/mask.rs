@@ -1,4 +1,4 @@
-//! Hides known secret values in text, JSON and streams.
+//! Replaces known secret values with `[masked]` in text, JSON and streams.
 
 use std::fmt;
 use std::io::{self, BufRead, Write};
@@ -7,28 +7,29 @@ use std::sync::Arc;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde_json::Value;
 
-/// What stands in a secret's place.
+/// The text that replaces a secret.
 pub(crate) const MASK: &str = "[masked]";
 
-/// Fewer bytes than this match the start of some secret by chance.
-const SHORTEST_TELLING_START: usize = 4;
+/// The shortest start of a secret that is masked in shortened text. Fewer bytes would often match by chance.
+const MIN_MASKED_PREFIX: usize = 4;
 
-/// Masks each secret as it is and as a JSON string spells it, and each long line of one that has several.
+/// Masks each secret as it is, and as it is written inside a JSON string. It also masks each long line of a multi-line
+/// secret.
 #[derive(Clone, Default)]
 pub struct Masker {
     patterns: Arc<[String]>,
     finder: Option<AhoCorasick>,
-    /// `None` for [`MASK`].
+    /// The text that replaces a secret, if it is not [`MASK`].
     mask: Option<Arc<str>>,
 }
 
-/// A secret as it is, and as a JSON string spells it.
+/// A secret as it is, and as it is written inside a JSON string.
 pub(crate) fn spellings(secret: &str) -> [String; 2] {
     let quoted = Value::from(secret).to_string();
     [secret, &quoted[1..quoted.len() - 1]].map(str::to_owned)
 }
 
-/// The lines of a secret that would give a part of it away.
+/// The lines of a secret that are long enough to give part of it away. The `-----BEGIN` lines of a key are left out.
 pub(crate) fn long_lines(secret: &str) -> impl Iterator<Item = &str> {
     secret.lines().map(str::trim).filter(|line| line.len() >= 16 && !line.starts_with("-----"))
 }
@@ -50,15 +51,17 @@ impl Masker {
         patterns.retain(|pattern| !pattern.is_empty());
         patterns.sort_unstable();
         patterns.dedup();
-        // The smallest automaton, as each supervisor holds one.
-        let finder = (!patterns.is_empty()).then(|| {
+        // This kind of automaton uses the least memory, which matters because each supervisor has one.
+        let finder = if patterns.is_empty() {
+            None
+        } else {
             let built = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&patterns);
-            built.expect("only gigabytes of secrets overflow the automaton")
-        });
+            Some(built.expect("only gigabytes of secrets overflow the automaton"))
+        };
         Self { patterns: patterns.into(), finder, mask: None }
     }
 
-    /// Writes this in a secret's place.
+    /// Replaces secrets with `mask` instead of `[masked]`.
     pub fn with_mask(self, mask: &str) -> Self {
         Self { mask: Some(mask.into()), ..self }
     }
@@ -73,12 +76,13 @@ impl Masker {
         masked
     }
 
-    /// For text that was cut short with `…` before it was masked: the start of a secret before one is masked too.
+    /// Masks text that was shortened with `…` before it got here. If the cut went through a secret, the part before the
+    /// `…` is masked too.
     pub fn mask_shortened(&self, text: &str) -> String {
         let mask_start = |part: &str| {
             let Some(kept) = part.strip_suffix('…') else { return part.to_owned() };
-            match self.undecided(kept.as_bytes()) {
-                begun if begun >= SHORTEST_TELLING_START => {
+            match self.possible_secret_prefix_len(kept.as_bytes()) {
+                begun if begun >= MIN_MASKED_PREFIX => {
                     format!("{}{}…", &kept[..kept.len() - begun], self.replacement())
                 }
                 _ => part.to_owned(),
@@ -113,8 +117,16 @@ impl Masker {
     pub fn mask_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.mask(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_json(field)),
+            Value::Array(items) => {
+                for item in items {
+                    self.mask_json(item);
+                }
+            }
+            Value::Object(fields) => {
+                for field in fields.values_mut() {
+                    self.mask_json(field);
+                }
+            }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }
@@ -123,8 +135,9 @@ impl Masker {
         MaskStream { masker: self.clone(), held: Vec::new(), hidden: 0 }
     }
 
-    /// Writes out `bytes[..cut]`, of which the first `hidden` are under an earlier mask. Secrets that overlap share one
-    /// mask. Returns how many bytes past `cut` are hidden.
+    /// Writes `bytes[..cut]` to `out`, masked. The first `hidden` bytes are skipped, because a mask that was written
+    /// earlier covers them. Secrets that overlap share one mask. Returns how many bytes after `cut` the last mask
+    /// covers.
     fn mask_prefix(&self, bytes: &[u8], hidden: usize, cut: usize, out: &mut Vec<u8>) -> usize {
         let matches = self.finder.iter().flat_map(|finder| finder.find_overlapping_iter(bytes));
         let mut spans: Vec<_> = matches.map(|m| (m.start(), m.end())).filter(|span| span.0 < cut).collect();
@@ -142,13 +155,14 @@ impl Masker {
     }
 
     /// The length of the longest ending of `bytes` that more bytes could turn into a secret.
-    fn undecided(&self, bytes: &[u8]) -> usize {
+    fn possible_secret_prefix_len(&self, bytes: &[u8]) -> usize {
         let begun = |pattern: &String| (1..pattern.len()).rev().find(|&n| bytes.ends_with(&pattern.as_bytes()[..n]));
         self.patterns.iter().filter_map(begun).max().unwrap_or(0)
     }
 }
 
-/// Masks across chunk boundaries. It holds back only what may be the start of a secret.
+/// Masks a stream that arrives in chunks, even if a secret is split between two. It holds back only the bytes that may
+/// be the start of a secret.
 pub struct MaskStream {
     masker: Masker,
     held: Vec<u8>,
@@ -158,7 +172,7 @@ pub struct MaskStream {
 impl MaskStream {
     pub fn push(&mut self, chunk: &[u8], out: &mut Vec<u8>) {
         self.held.extend_from_slice(chunk);
-        self.release(self.held.len() - self.masker.undecided(&self.held), out);
+        self.release(self.held.len() - self.masker.possible_secret_prefix_len(&self.held), out);
     }
 
     pub fn finish(&mut self, out: &mut Vec<u8>) {

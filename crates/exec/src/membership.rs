@@ -1,7 +1,9 @@
 //! Tells whether a process belongs to a call: an agent, a check, a set-up command, a hook, or anything that they start.
+//! This keeps an agent from using greenrail to act as the user.
 //!
-//! A process can drop its variables, so they are not used. What counts is a supervisor among its ancestors, or the mark
-//! that it inherited from one, which it keeps when that supervisor is killed.
+//! Environment variables are not used for this, because a process can remove them. A process belongs to a call if a
+//! supervisor is among its ancestors, or if it has inherited a supervisor's mark (see `os::bind_to_this_process`). The
+//! mark stays even if that supervisor is killed.
 
 use greenrail_os as os;
 
@@ -13,14 +15,14 @@ pub fn is_inside_a_call() -> bool {
     belongs_to_a_call(rustix::process::getpid().as_raw_pid()) == Some(true)
 }
 
-/// `None` if the process has gone.
+/// Whether the process belongs to a call. `None` if the process has gone.
 pub(crate) fn belongs_to_a_call(pid: i32) -> Option<bool> {
     if os::is_marked(pid)? {
         return Some(true);
     }
     let mut process = os::process(pid)?;
     loop {
-        // Outside Linux an orphan does not come to its supervisor, but stays in its session.
+        // On macOS an orphan does not become the supervisor's child, but it stays in the supervisor's session.
         if is_supervisor(process.parent) || is_supervisor(process.session) {
             return Some(true);
         }
@@ -28,7 +30,8 @@ pub(crate) fn belongs_to_a_call(pid: i32) -> Option<bool> {
             process = parent;
             continue;
         }
-        // The parent is out of sight, which ends the search, unless it has just died and there is a new one.
+        // The parent cannot be seen, so the search ends. But if the parent has just died and the process has a new one,
+        // start again.
         match os::process(process.pid) {
             Some(now) if now.parent == process.parent => return Some(false),
             _ => process = os::process(pid)?,

@@ -1,3 +1,6 @@
+//! The [`Monitor`] trait, by which the engine reads a program's output inside the supervisor, and pauses or stops the
+//! program. An agent's monitor counts its cost, for example.
+
 use std::time::Duration;
 
 use serde_json::Value;
@@ -9,7 +12,7 @@ pub const MAX_LINE_BYTES: usize = 4 << 20;
 
 /// Watches one call from inside its supervisor. Lines come masked and without their line ending.
 pub trait Monitor {
-    /// False spares the supervisor from gathering lines.
+    /// Return false if the monitor ignores output. The supervisor then does not split it into lines.
     fn reads_lines(&self) -> bool {
         true
     }
@@ -31,7 +34,8 @@ pub trait Monitor {
         MonitorAction::Continue
     }
 
-    /// While this is true, neither the deadline nor the limit on silence comes nearer. The monitor has to bound it.
+    /// While this is true, the clocks for the deadline and the idle limit stand still. The monitor must limit the wait
+    /// itself.
     fn is_waiting(&self) -> bool {
         false
     }
@@ -41,13 +45,13 @@ pub trait Monitor {
         MonitorAction::Continue
     }
 
-    /// Comes last, after all output. Returns the outcome's summary.
+    /// Called last, after all output. Returns the summary for the outcome.
     fn end(&mut self, _end: &EndReason, _spool: &mut Spool) -> Value {
         Value::Null
     }
 }
 
-/// For checks and set-up commands.
+/// A monitor that does nothing, for checks and set-up commands.
 pub struct NoMonitor;
 
 impl Monitor for NoMonitor {
@@ -56,6 +60,7 @@ impl Monitor for NoMonitor {
     }
 }
 
+/// What a monitor tells the supervisor to do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum MonitorAction {
     /// Change nothing: a paused call stays paused.
@@ -67,20 +72,23 @@ pub enum MonitorAction {
         reason: Value,
     },
     Resume,
-    /// The agent has sent its result. It has the linger grace to exit, and no other limit applies any more.
+    /// The agent has sent its result. It now has [`Spec::linger_grace`](crate::Spec::linger_grace) to exit, and no
+    /// other limit applies.
     Finished,
-    /// Stop the call. The first stop stands, even if the program turns out to have exited just before.
+    /// Stop the call, for this reason. The first stop is what the outcome reports, even if the program had just exited.
     Stop(Value),
 }
 
-/// Takes values for [`SupervisedCall::follow`](crate::SupervisedCall::follow). Their strings are masked on the way to the disk.
+/// Collects the JSON values that a monitor sends to the coordinator, which reads them with
+/// [`SupervisedCall::follow`](crate::SupervisedCall::follow). Their strings are masked before they are written to the
+/// disk.
 #[derive(Debug, Default)]
 pub struct Spool {
-    pub(crate) entries: Vec<Entry>,
+    pub(crate) entries: Vec<SpoolEntry>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Entry {
+pub(crate) struct SpoolEntry {
     pub(crate) value: Value,
     pub(crate) essential: bool,
 }
@@ -88,12 +96,12 @@ pub(crate) struct Entry {
 impl Spool {
     /// Adds a value that is dropped if the spool is full.
     pub fn emit(&mut self, value: Value) {
-        self.entries.push(Entry { value, essential: false });
+        self.entries.push(SpoolEntry { value, essential: false });
     }
 
     /// Adds a value that is always kept, such as usage.
     pub fn emit_essential(&mut self, value: Value) {
-        self.entries.push(Entry { value, essential: true });
+        self.entries.push(SpoolEntry { value, essential: true });
     }
 
     /// The values not yet written, for testing a monitor.

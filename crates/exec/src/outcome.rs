@@ -1,13 +1,15 @@
+//! How a call ended. The supervisor writes this to `outcome.json` in the call's directory.
+
 use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// How a call went. It is written once, when the call's processes are gone.
+/// The result of a call. It is written once, after all the call's processes are gone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProcessOutcome {
     pub end: EndReason,
-    /// Running time, less pauses and sleep.
+    /// How long the program ran, not counting pauses or the time that the machine slept.
     pub duration: Duration,
     /// The last 32 KiB of stdout and stderr together, masked.
     pub tail: String,
@@ -21,22 +23,25 @@ pub struct ProcessOutcome {
     pub survivors: Vec<i32>,
 }
 
+/// Why the program ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum EndReason {
     Exited {
         code: i32,
     },
-    /// By a signal that the supervisor did not send.
+    /// It was killed by a signal that the supervisor did not send.
     Signaled {
         signal: i32,
     },
     CouldNotStart {
         cause: String,
     },
+    /// It ran past [`Spec::deadline`](crate::Spec::deadline).
     Deadline,
+    /// It printed nothing for longer than [`Spec::idle`](crate::Spec::idle).
     Idle,
-    /// The monitor said that it had finished, but it stayed and was stopped.
+    /// The monitor reported that the program had finished, but the program did not exit, and was stopped.
     Lingered,
     Stopped {
         by: StoppedBy,
@@ -61,6 +66,7 @@ impl fmt::Display for EndReason {
     }
 }
 
+/// Who asked for a call to be stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StoppedBy {

@@ -1,15 +1,17 @@
-//! Reading a log or a spool a page of whole lines at a time, in either direction, while it grows.
+//! Reads a call's output or spool one page at a time, forward or backward, even while it grows. A page holds whole
+//! lines. This is how the dashboard and the terminal scroll through a large log.
 
+use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use crate::error::{Doing, Result};
+use crate::error::{IoContext, Result};
 use crate::layout::open_if_there;
-use crate::log::char_boundary;
+use crate::output_log::char_boundary;
 
 pub(crate) const PAGE_BYTES: u64 = 32 << 10;
 
-/// Positions count bytes, and come from an earlier [`OutputPage`].
+/// Which page to read. The numbers are byte offsets, taken from an earlier [`OutputPage`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum PagePosition {
     #[default]
@@ -23,29 +25,53 @@ pub struct OutputPage {
     pub bytes: Vec<u8>,
     pub from: u64,
     pub to: u64,
-    /// Whether more has been written after it, a line that is not finished aside.
+    /// Whether there is more after this page. A line that is not finished yet does not count.
     pub more: bool,
-    /// Bytes that were dropped between the place that was asked for and this page.
+    /// How many bytes of output were dropped between the position that was asked for and this page.
     pub dropped: u64,
 }
 
-/// `files` hold the stream from their offsets on, in order. A line longer than `longest` is cut into pieces.
-pub(crate) fn read(files: Vec<(u64, PathBuf)>, place: PagePosition, longest: u64, growing: bool) -> Result<OutputPage> {
-    let mut spans = Vec::new();
+/// Whether more may still be written to the last line. If so, that line is left out until it has its newline.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum LastLine {
+    MayGrow,
+    Final,
+}
+
+/// One file of a stream, and the range of the stream's offsets that it holds.
+struct Part {
+    start: u64,
+    end: u64,
+    file: File,
+    path: PathBuf,
+}
+
+/// Reads one page. `files` are the parts of the stream in order, each with the offset at which it starts. A line longer
+/// than `max_line_bytes` is cut into pieces.
+pub(crate) fn read(
+    files: Vec<(u64, PathBuf)>,
+    position: PagePosition,
+    max_line_bytes: u64,
+    last_line: LastLine,
+) -> Result<OutputPage> {
+    let mut parts = Vec::new();
     for (start, path) in files {
         let Some(file) = open_if_there(&path)? else { continue };
-        let end = start + file.metadata().doing("read", &path)?.len();
-        spans.extend((end > start).then_some((start, end, file, path)));
+        let end = start + file.metadata().cannot("read", &path)?.len();
+        if end > start {
+            parts.push(Part { start, end, file, path });
+        }
     }
-    let last = spans.last().map_or(0, |span| span.1);
-    let (at, forward) = match place {
-        PagePosition::Tail => (last, false),
+    let stream_end = parts.last().map_or(0, |part| part.end);
+    let (at, forward) = match position {
+        PagePosition::Tail => (stream_end, false),
         PagePosition::After(at) => (at, true),
-        PagePosition::Before(at) => (at.min(last), false),
+        PagePosition::Before(at) => (at.min(stream_end), false),
     };
-    let span = if forward { spans.iter().find(|span| span.1 > at) } else { spans.iter().rfind(|span| span.0 < at) };
-    let Some(&(start, end, ref file, ref path)) = span else {
-        return Ok(OutputPage { from: at, to: at, more: at < last, ..OutputPage::default() });
+    let part =
+        if forward { parts.iter().find(|part| part.end > at) } else { parts.iter().rfind(|part| part.start < at) };
+    let Some(&Part { start, end, ref file, ref path }) = part else {
+        return Ok(OutputPage { from: at, to: at, more: at < stream_end, ..OutputPage::default() });
     };
     let anchor = at.clamp(start, end);
     let mut size = PAGE_BYTES;
@@ -53,17 +79,19 @@ pub(crate) fn read(files: Vec<(u64, PathBuf)>, place: PagePosition, longest: u64
         let (from, to) =
             if forward { (anchor, end.min(anchor + size)) } else { (start.max(anchor.saturating_sub(size)), anchor) };
         let mut bytes = vec![0; (to - from) as usize];
-        file.read_exact_at(&mut bytes, from - start).doing("read", path)?;
+        file.read_exact_at(&mut bytes, from - start).cannot("read", path)?;
         let is_cut = if forward { to < end } else { from > start };
+        // Keep only whole lines.
         let mut whole = 0..bytes.len();
-        if (forward && is_cut) || (growing && to == last) {
+        if (forward && is_cut) || (last_line == LastLine::MayGrow && to == stream_end) {
             whole.end = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
         }
         if !forward && is_cut {
             whole.start = bytes.iter().position(|byte| *byte == b'\n').map_or(bytes.len(), |at| at + 1);
         }
+        // Not even one line fits. Read more, or, at the limit, cut the line between two characters.
         if whole.is_empty() && is_cut {
-            if size < longest {
+            if size < max_line_bytes {
                 size *= 2;
                 continue;
             }
@@ -74,7 +102,7 @@ pub(crate) fn read(files: Vec<(u64, PathBuf)>, place: PagePosition, longest: u64
             from: from + whole.start as u64,
             to: from + whole.end as u64,
             bytes: bytes[whole].to_vec(),
-            more: to < last,
+            more: to < stream_end,
             dropped: anchor.abs_diff(at),
         });
     }
@@ -89,19 +117,21 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let text = format!("{}{}\n{}unfinished", "a line\n".repeat(9000), "語".repeat(40_000), "né\n".repeat(9000));
         std::fs::write(dir.path().join("log"), &text).unwrap();
-        for longest in [PAGE_BYTES, u64::MAX] {
-            let page = |place, growing| read(vec![(0, dir.path().join("log"))], place, longest, growing).unwrap();
+        for max_line_bytes in [PAGE_BYTES, u64::MAX] {
+            let page = |position, last_line| {
+                read(vec![(0, dir.path().join("log"))], position, max_line_bytes, last_line).unwrap()
+            };
             let mut forward = String::new();
             let mut next = Some(0);
-            while let Some(page) = next.map(|at| page(PagePosition::After(at), false)) {
+            while let Some(page) = next.map(|at| page(PagePosition::After(at), LastLine::Final)) {
                 next = page.more.then_some(page.to);
-                assert!(longest == PAGE_BYTES || !page.more || page.bytes.ends_with(b"\n"));
+                assert!(max_line_bytes == PAGE_BYTES || !page.more || page.bytes.ends_with(b"\n"));
                 forward += &String::from_utf8(page.bytes).unwrap();
             }
             assert!(forward == text);
             let mut backward = String::new();
             let mut next = Some(PagePosition::Tail);
-            while let Some(page) = next.map(|place| page(place, true)) {
+            while let Some(page) = next.map(|position| page(position, LastLine::MayGrow)) {
                 next = (page.from > 0).then_some(PagePosition::Before(page.from));
                 backward.insert_str(0, &String::from_utf8(page.bytes).unwrap());
             }

@@ -1,15 +1,17 @@
-//! Tells who is at the other end of a TCP connection that this process has accepted.
+//! Tells whether the other end of a TCP connection is a process of a call. greenrail's HTTP server uses this to refuse
+//! requests from agents.
 
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, UdpSocket};
 use std::thread;
 
 use greenrail_os::{self as os, SocketOwner, plain_address};
+use tracing::debug;
 
-use crate::{membership, procs};
+use crate::{membership, processes};
 
-/// The system's lists of sockets and processes can skip an entry while they change.
-const LOOKS: usize = 4;
+/// How often to look for the peer. The system's lists of sockets and processes can skip an entry while they change.
+const TRIES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Peer {
@@ -26,16 +28,18 @@ pub fn identify_peer(ours: SocketAddr, theirs: SocketAddr) -> io::Result<Peer> {
     if !is_on_this_machine(ours, theirs)? {
         return Ok(Peer::Outside);
     }
-    for _ in 0..LOOKS {
+    for _ in 0..TRIES {
         match peer_of_socket(os::socket_owner(plain_address(theirs), plain_address(ours))?) {
-            Peer::Unidentified => thread::sleep(procs::RECHECK),
+            Peer::Unidentified => thread::sleep(processes::POLL_INTERVAL),
             known => return Ok(known),
         }
     }
+    debug!(%theirs, "could not find the process at the other end of a local connection");
     Ok(Peer::Unidentified)
 }
 
-/// Only an address of this machine can be bound and then used as a source. No packet is sent.
+/// Whether `theirs` is an address of this machine. Only such an address can be bound and then used as a source. No
+/// packet is sent.
 fn is_on_this_machine(ours: SocketAddr, mut theirs: SocketAddr) -> io::Result<bool> {
     if theirs.ip().to_canonical().is_loopback() {
         return Ok(true);
@@ -52,7 +56,7 @@ fn is_on_this_machine(ours: SocketAddr, mut theirs: SocketAddr) -> io::Result<bo
 fn peer_of_socket(owner: SocketOwner) -> Peer {
     match owner {
         SocketOwner::Process(pid) => peer_of_process(pid),
-        // This user's runs start no process as another.
+        // This user's runs never start a process as another user.
         SocketOwner::AnotherUser => Peer::Outside,
         SocketOwner::OneOf(pids) if pids.iter().all(|&pid| peer_of_process(pid) == Peer::Outside) => Peer::Outside,
         SocketOwner::OneOf(_) | SocketOwner::Unknown => Peer::Unidentified,

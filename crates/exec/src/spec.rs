@@ -1,3 +1,5 @@
+//! The description of a call: which program to run, where, and within which limits.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -18,7 +20,8 @@ pub struct Spec {
     pub deadline: Duration,
     /// How long it may go without output.
     pub idle: Option<Duration>,
-    /// How long it may stay after its result, and its children may hold its output open after it.
+    /// How long the program may keep running after it has sent its result. Also how long its children may keep its
+    /// output open after it has exited.
     pub linger_grace: Duration,
     /// The time between SIGTERM and SIGKILL.
     pub term_grace: Duration,
@@ -27,12 +30,13 @@ pub struct Spec {
     pub log_bytes: u64,
     /// The most room for spool values that are not essential.
     pub spool_bytes: u64,
-    /// For whoever makes the [`Monitor`](crate::Monitor).
+    /// Settings for the function that makes the [`Monitor`](crate::Monitor). The supervisor does not read them.
     pub monitor: Value,
 }
 
 impl Spec {
-    /// No input, no idle limit, no sandbox; graces of two and three seconds; 8 MiB each of log and spool.
+    /// A spec with the defaults: no input, no idle limit, no sandbox, grace periods of two and three seconds, and 8 MiB
+    /// each for the log and the spool.
     pub fn new(argv: Vec<String>, cwd: impl Into<PathBuf>, deadline: Duration) -> Self {
         Self {
             argv,

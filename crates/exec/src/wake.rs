@@ -1,24 +1,26 @@
-//! Wake-ups between processes. The news itself is always in a file; a byte in a FIFO only says "look again".
-//! Each listener has a FIFO of its own, so none takes another's wake-up, and ringing never blocks.
+//! Wake-ups between the processes that share a call. The data itself is always in a file; a byte in a FIFO only says
+//! "look again". Each listener has a FIFO of its own, so no listener takes another's wake-up, and notifying never
+//! blocks.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::error::{Doing, Result};
-use crate::layout::create_private_dir;
+use crate::error::{IoContext, Result};
+use crate::layout::{create_private_dir, entries_if_readable};
 
+/// Which of the call's files has grown.
 #[derive(Clone, Copy)]
-pub(crate) enum Topic {
+pub(crate) enum WakeTopic {
     Inbox,
     Spool,
     Log,
 }
 
-impl Topic {
+impl WakeTopic {
     fn prefix(self) -> &'static str {
         match self {
             Self::Inbox => "inbox-",
@@ -28,27 +30,32 @@ impl Topic {
     }
 }
 
-fn listeners(call: &Path) -> PathBuf {
-    call.join("listeners")
+fn listeners(call_dir: &Path) -> PathBuf {
+    call_dir.join("listeners")
 }
 
-pub(crate) struct Listener(NamedTempFile);
+/// A FIFO in the call's `listeners` folder. It is removed when this is dropped.
+pub(crate) struct WakeListener(NamedTempFile);
 
-impl Listener {
-    pub(crate) fn new(call: &Path, topic: Topic) -> Result<Self> {
-        let dir = listeners(call);
+impl WakeListener {
+    pub(crate) fn new(call_dir: &Path, topic: WakeTopic) -> Result<Self> {
+        let dir = listeners(call_dir);
         create_private_dir(&dir)?;
-        tempfile::Builder::new().prefix(topic.prefix()).make_in(&dir, open_fifo).map(Self).doing("make a FIFO in", &dir)
+        tempfile::Builder::new()
+            .prefix(topic.prefix())
+            .make_in(&dir, open_fifo)
+            .map(Self)
+            .cannot("make a FIFO in", &dir)
     }
 
     pub(crate) fn file(&self) -> &File {
         self.0.as_file()
     }
 
-    /// Blocks until the topic has been rung since the last wait.
+    /// Blocks until the topic is notified. Returns at once if that has happened since the last wait.
     pub(crate) fn wait(&self) -> Result<()> {
         match self.file().read(&mut [0; 4096]) {
-            Err(error) if error.kind() != io::ErrorKind::Interrupted => Err(error).doing("read", self.0.path()),
+            Err(error) if error.kind() != io::ErrorKind::Interrupted => Err(error).cannot("read", self.0.path()),
             _ => Ok(()),
         }
     }
@@ -56,12 +63,13 @@ impl Listener {
 
 fn open_fifo(path: &Path) -> io::Result<File> {
     greenrail_os::make_fifo(path)?;
-    // Holding both ends, it neither waits for a writer nor sees one leave.
+    // Open both ends. Then opening does not wait for a writer, and reading does not see an end when a writer leaves.
     OpenOptions::new().read(true).write(true).open(path)
 }
 
-pub(crate) fn ring(call: &Path, topic: Topic) {
-    for entry in fs::read_dir(listeners(call)).into_iter().flatten().flatten() {
+/// Wakes every listener of `topic`.
+pub(crate) fn notify(call_dir: &Path, topic: WakeTopic) {
+    for entry in entries_if_readable(&listeners(call_dir)) {
         if entry.file_name().as_bytes().starts_with(topic.prefix().as_bytes()) {
             greenrail_os::notify_fifo(&entry.path());
         }

@@ -1,18 +1,21 @@
-//! Two additions at the same place in a changelog conflict for git, though any person would just keep both.
+//! Resolves one common merge conflict automatically: two changes that add lines at the same place in a changelog. Git
+//! reports a conflict there, but a person would simply keep both additions.
 
 use std::path::{Path, PathBuf};
 
-use crate::{Mode, Repo, Result, files, listing, process::bytes_of};
+use crate::{Mode, Repo, Result, files, git_text::bytes_of, listing};
 use greenrail_types::ids::Oid;
 
+/// The names of changelog files, in lower case and without `-`, `_` or an extension.
 const NAMES: [&str; 7] = ["changelog", "changes", "history", "news", "releasenotes", "releases", "whatsnew"];
-/// `history.py` is code, in which two additions may well contradict each other.
+/// Only text files count. A file such as `history.py` is code, in which two additions may contradict each other.
 const EXTENSIONS: [&str; 7] = ["", "md", "markdown", "mdx", "rst", "txt", "adoc"];
-const MOST_BYTES: u64 = 16 << 20;
-/// Longer than any underline of a heading, so that no line of the text is taken for a marker.
+const MAX_CHANGELOG_BYTES: u64 = 16 << 20;
+/// The length of conflict markers. It is more than any heading's underline, so that no line of text is taken for a
+/// marker.
 const MARKER_SIZE: usize = 251;
 
-/// With its line end.
+/// One line of a file, with its line ending.
 type Line<'a> = &'a [u8];
 
 fn is_changelog(path: &Path) -> bool {
@@ -22,8 +25,8 @@ fn is_changelog(path: &Path) -> bool {
 }
 
 impl Repo {
-    /// Resolves those of a merge's conflicts in which both sides only add lines to a changelog. Gives the tree, and the
-    /// paths that still conflict. The three commits are as for [`Repo::merge`].
+    /// Resolves the conflicts of a merge in which both sides only add lines to a changelog. Returns the new tree, and
+    /// the paths that still conflict. The three commits are as for [`Repo::merge`].
     pub(crate) fn keep_both_additions(
         &self,
         [base, theirs, onto]: [&Oid; 3],
@@ -33,7 +36,7 @@ impl Repo {
         let mut edits = Vec::new();
         let mut unresolved = Vec::new();
         for path in &conflicts {
-            match self.joined_changelog([base, theirs, onto], path)? {
+            match self.merge_changelog([base, theirs, onto], path)? {
                 Some(blob) => edits.push((bytes_of(path), Some((Mode::File, blob)))),
                 None => unresolved.push(path.clone()),
             }
@@ -42,28 +45,29 @@ impl Repo {
         Ok((self.edit_tree(&tree, &edits)?, unresolved))
     }
 
-    fn joined_changelog(&self, [base, theirs, onto]: [&Oid; 3], path: &Path) -> Result<Option<Oid>> {
+    /// Merges one conflicting file and returns the new blob. `None` if it is no changelog, or cannot be merged safely.
+    fn merge_changelog(&self, [base, theirs, onto]: [&Oid; 3], path: &Path) -> Result<Option<Oid>> {
         if !is_changelog(path) {
             return Ok(None);
         }
         let scratch = files::scratch_dir()?;
         for (name, commit) in [("base", base), ("theirs", theirs), ("ours", onto)] {
             let mode = listing::find(&self.listing(commit)?, path).map(|file| file.mode);
-            let mut text = match self.read_files(commit, &[path], MOST_BYTES)?.pop().flatten() {
+            let mut text = match self.read_files(commit, &[path], MAX_CHANGELOG_BYTES)?.pop().flatten() {
                 Some(blob) if blob.is_whole() && mode == Some(Mode::File) => blob.content,
                 // Both sides may have started the changelog.
                 None if name == "base" => Vec::new(),
                 _ => return Ok(None),
             };
-            // Otherwise an addition at the end would change the last line too.
+            // End the text with a newline. Otherwise an addition at the end would count as a change of the last line.
             if !text.is_empty() && !text.ends_with(b"\n") {
                 text.extend(if text.contains(&b'\r') { &b"\r\n"[..] } else { b"\n" });
             }
             files::write(&scratch.path().join(name), text)?;
         }
         let git = self.git().args(["merge-file", "--stdout", "--diff3", &format!("--marker-size={MARKER_SIZE}")]);
-        let merged = git.args(["ours", "base", "theirs"].map(|name| scratch.path().join(name))).attempt()?;
-        // The exit code is the number of conflicts, and more than 127 for a binary file, as one that is encrypted.
+        let merged = git.args(["ours", "base", "theirs"].map(|name| scratch.path().join(name))).output()?;
+        // The exit code is the number of conflicts. It is over 127 for a binary file, such as an encrypted one.
         let is_text = merged.status.code().is_some_and(|code| code <= 127);
         match join_additions(&merged.stdout) {
             Some(text) if is_text => {
@@ -74,8 +78,8 @@ impl Repo {
     }
 }
 
-/// The text with both sides of each conflict. `None` if a conflict is about lines that were there before, or if it is
-/// not plain which heading an entry belongs under.
+/// Replaces each conflict in `marked`, the output of `git merge-file --diff3`, with both of its sides. `None` if a
+/// conflict changes lines that were there before, or if it is unclear which heading an entry belongs under.
 fn join_additions(marked: &[u8]) -> Option<Vec<u8>> {
     let is_marker = |line: &[u8], sign: u8| line.starts_with(&[sign; MARKER_SIZE]);
     let mut lines = marked.split_inclusive(|byte| *byte == b'\n');
@@ -97,7 +101,8 @@ fn join_additions(marked: &[u8]) -> Option<Vec<u8>> {
     Some(text)
 }
 
-/// Each side's entries stay under the heading that it gave them, and a heading that both add stands once.
+/// Joins the two sides of one conflict. Each side's entries stay under the heading that it gave them, and a heading
+/// that both sides add appears once.
 fn join<'a>(ours: &[Line<'a>], theirs: &[Line<'a>]) -> Option<Vec<Line<'a>>> {
     let (our_entries, our_rest) = ours.split_at(first_heading(ours));
     let (their_entries, their_rest) = theirs.split_at(first_heading(theirs));
@@ -114,13 +119,14 @@ fn join<'a>(ours: &[Line<'a>], theirs: &[Line<'a>]) -> Option<Vec<Line<'a>>> {
         if level(our_rest[0]) != level(their_rest[0]) || (0..their_rest.len()).any(repeats_ours) {
             return None;
         }
-        // The newer section comes first, so it cannot take over the entries of a release that ours has just named.
+        // Their section is the newer one, and goes first. Placed last, it would take in the existing entries below,
+        // which belong to the release that our side has just named.
         joined.extend([their_rest, our_rest].concat());
     }
     Some(joined)
 }
 
-/// Ours and then theirs, as one list: the blank lines that both have around it stand once.
+/// Joins our entries and then theirs into one list. Blank lines that both sides have around the list appear once.
 fn join_entries<'a>(mut ours: &[Line<'a>], mut theirs: &[Line<'a>]) -> Vec<Line<'a>> {
     let is_blank = |line: &Line| line.trim_ascii().is_empty();
     if ours.first().is_some_and(is_blank) && theirs.first().is_some_and(is_blank) {
@@ -133,11 +139,13 @@ fn join_entries<'a>(mut ours: &[Line<'a>], mut theirs: &[Line<'a>]) -> Vec<Line<
     [ours, theirs].concat()
 }
 
+/// The index of the first heading, or the number of lines if there is none.
 fn first_heading(lines: &[Line]) -> usize {
     (0..lines.len()).find(|at| heading_length(&lines[*at..]) > 0).unwrap_or(lines.len())
 }
 
-/// How many of the first lines are a heading: one that starts with `#` or `=`, or one and its underline.
+/// How many lines the heading at the start of `lines` has: 1 if it starts with `#` or `=`, 2 if it is underlined, and 0
+/// if there is no heading.
 fn heading_length(lines: &[Line]) -> usize {
     let is_underline = |line: &[u8]| line.len() >= 3 && b"=-~^".iter().any(|sign| line.iter().all(|byte| byte == sign));
     match lines {

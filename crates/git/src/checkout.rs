@@ -1,12 +1,13 @@
-//! Reading the user's checkout without changing it.
+//! Reads the uncommitted changes in the user's checkout, without changing its files or its index.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::{
-    Repo, Result, files, index,
-    process::{path_from, records},
-    workspace::IndexFile,
+    Repo, Result, files,
+    git_text::{nul_records, path_from},
+    index,
+    index_file::IndexFile,
 };
 use greenrail_types::ids::Oid;
 
@@ -20,8 +21,9 @@ impl Repo {
         Ok(paths)
     }
 
-    /// A commit on HEAD with the uncommitted changes, or `None` if there are none. Ignored files, submodules and
-    /// nested repositories stay as HEAD has them. Pin the commit under a ref.
+    /// Saves the uncommitted changes as a commit on top of HEAD. `None` if there are none. Ignored files, submodules
+    /// and nested repositories stay as HEAD has them. No ref points to the commit, so the caller must set one to keep
+    /// it.
     pub fn snapshot_checkout(&self) -> Result<Option<Oid>> {
         let head = self.head()?;
         let tree = self.tree_of_checkout(&head)?;
@@ -31,7 +33,7 @@ impl Repo {
         self.private_commit(&tree, &head, "Uncommitted changes").map(Some)
     }
 
-    /// The tree of `head`, which is HEAD, with the uncommitted changes.
+    /// The tree of HEAD with the uncommitted changes applied. The caller passes HEAD's commit as `head`.
     pub fn tree_of_checkout(&self, head: &Oid) -> Result<Oid> {
         let status = self.status(&["--untracked-files=all", "--ignore-submodules=all"])?;
         let (removed, changed): (Vec<_>, Vec<_>) = status_entries(&status).partition(|(code, _)| *code == b"D ");
@@ -46,7 +48,8 @@ impl Repo {
         let git = || self.git_in(self.root(), &index_path);
         git().arg("read-tree").arg(head).run()?;
         if let Some(index) = IndexFile::read(&index_path, head) {
-            // What is staged is meant, as after `git add --renormalize`.
+            // Drop the files that only look modified (see `unchanged.rs`). Only unstaged files are tested: a staged
+            // change is intended, as after `git add --renormalize`.
             let unstaged = status_entries(&status).filter(|(code, _)| *code == b" M").map(|(_, path)| path_from(path));
             let unstaged: Vec<PathBuf> = unstaged.collect();
             let unchanged =
@@ -54,7 +57,7 @@ impl Repo {
             changed.retain(|path| !unchanged.contains(path));
         }
         index::drop_entries(git(), removed)?;
-        index::take_from_disk(git, self.root(), &changed)?;
+        index::update_from_disk(git, self.root(), &changed)?;
         git().arg("write-tree").oid()
     }
 
@@ -65,5 +68,5 @@ impl Repo {
 
 /// The two-letter code and the path of each entry.
 fn status_entries(status: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
-    records(status).filter_map(|record| Some((record.get(..2)?, record.get(3..)?)))
+    nul_records(status).filter_map(|record| Some((record.get(..2)?, record.get(3..)?)))
 }

@@ -1,10 +1,11 @@
-//! Writing and reading commits.
+//! Creates commits, signed or not, and reads existing ones.
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use crate::{Error, Repo, Result, objects::Kind, process::Git};
+use crate::{Error, Repo, Result, object_types::ObjectKind, process::Git};
 use greenrail_types::ids::Oid;
 
+/// Whether to sign a new commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
     No,
@@ -18,7 +19,7 @@ pub enum Sign {
 pub struct Author {
     pub name: String,
     pub email: String,
-    /// Git's raw form: seconds and offset.
+    /// In git's raw format: seconds since 1970, and the time zone's offset.
     pub date: String,
 }
 
@@ -34,7 +35,7 @@ pub struct Commit {
 const PRIVATE_EMAIL: &str = "greenrail@localhost";
 
 impl Commit {
-    /// Whether [`Repo::private_commit`] made it.
+    /// Whether this commit was made by [`Repo::private_commit`].
     pub fn is_private(&self) -> bool {
         self.author.email == PRIVATE_EMAIL
     }
@@ -50,19 +51,22 @@ impl Repo {
         self.commit_with(self.git(), tree, parents, message, sign)
     }
 
+    /// Writes a commit that has the author, the date and the message of `original`.
     pub(crate) fn commit_like(&self, original: &Commit, tree: &Oid, parent: &Oid, sign: Sign) -> Result<Oid> {
         let Author { name, email, date } = &original.author;
         let git = self.git().env("GIT_AUTHOR_NAME", name).env("GIT_AUTHOR_EMAIL", email);
         self.commit_with(git.env("GIT_AUTHOR_DATE", format!("@{date}")), tree, &[parent], &original.message, sign)
     }
 
-    /// A commit that never lands, of a tree or of another commit's tree. Saving work must not need an identity.
+    /// Writes a commit for greenrail's own use, which never reaches the user's branch. `tree` is a tree, or a commit
+    /// whose tree is used. The author is greenrail, so that saving work does not depend on `user.name` being set.
     pub fn private_commit(&self, tree: &Oid, parent: &Oid, message: &str) -> Result<Oid> {
         let tree = self.tree_of(tree)?;
-        let parent = self.peel(parent, Kind::Commit)?;
-        let who = format!("greenrail <{PRIVATE_EMAIL}> {} +0000", UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
-        let commit = format!("tree {tree}\nparent {parent}\nauthor {who}\ncommitter {who}\n\n{message}\n");
-        self.write_object(Kind::Commit, commit.as_bytes())
+        let parent = self.peel(parent, ObjectKind::Commit)?;
+        let identity =
+            format!("greenrail <{PRIVATE_EMAIL}> {} +0000", UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
+        let commit = format!("tree {tree}\nparent {parent}\nauthor {identity}\ncommitter {identity}\n\n{message}\n");
+        self.write_object(ObjectKind::Commit, commit.as_bytes())
     }
 
     fn commit_with(&self, git: Git<'_>, tree: &Oid, parents: &[&Oid], message: &str, sign: Sign) -> Result<Oid> {
@@ -74,10 +78,10 @@ impl Repo {
             .input(format!("{}\n", message.trim_end_matches('\n')));
         match sign {
             Sign::AsUser { timeout } if self.signs_commits() => {
-                let signed = git.arg("-S").own_session().attempt_within(timeout)?;
+                let signed = git.arg("-S").without_terminal().output_within(timeout)?;
                 let signed = signed.ok_or(Error::SigningTimedOut { timeout })?;
                 if !signed.status.success() {
-                    return Err(Error::SigningFailed { detail: signed.complaint() });
+                    return Err(Error::SigningFailed { detail: signed.stderr_line() });
                 }
                 Ok(Oid::from_output(&signed.stdout)?)
             }
@@ -95,6 +99,7 @@ impl Repo {
         self.list_commits(&["--reverse", "--first-parent", &format!("{base}..{head}")])
     }
 
+    /// The commits that `git rev-list` selects with these arguments.
     pub(crate) fn list_commits(&self, selection: &[&str]) -> Result<Vec<Commit>> {
         let format = "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%ad%x00%B%x00";
         let git = self.git().args(["rev-list", "--no-commit-header", "--date=raw", "--encoding=UTF-8", format]);

@@ -1,25 +1,27 @@
-//! Git configuration, as `git config -z --list` prints it.
+//! A repository's git configuration, parsed from the output of `git config -z --list`.
 
-use crate::process::records;
+use crate::git_text::nul_records;
 
+/// Every key and its value, in the order in which git read them. A key may appear more than once.
 #[derive(Debug, Default)]
-pub(crate) struct Config(Vec<(String, String)>);
+pub(crate) struct GitConfig(Vec<(String, String)>);
 
-impl Config {
-    pub(crate) fn parse(output: &[u8]) -> Config {
+impl GitConfig {
+    pub(crate) fn parse(output: &[u8]) -> GitConfig {
         let entry = |record| {
             let text = String::from_utf8_lossy(record);
             let (key, value) = text.split_once('\n').unwrap_or((&text, "true"));
             (key.to_owned(), value.to_owned())
         };
-        Config(records(output).map(entry).collect())
+        GitConfig(nul_records(output).map(entry).collect())
     }
 
-    /// Section and name are in lower case.
+    /// The last value of `key`, which is the one that git uses. Write the key's section and name in lower case.
     pub(crate) fn get(&self, key: &str) -> Option<&str> {
         self.0.iter().rev().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
     }
 
+    /// The value of `key` as a boolean, or `None` if it is not set.
     pub(crate) fn flag(&self, key: &str) -> Option<bool> {
         self.get(key).map(|value| !matches!(value.to_ascii_lowercase().as_str(), "" | "0" | "false" | "no" | "off"))
     }
@@ -32,7 +34,7 @@ impl Config {
         })
     }
 
-    /// Filter, step and command of each content filter.
+    /// The name, the step (`clean`, `smudge` or `process`) and the command of each content filter.
     pub(crate) fn filters(&self) -> impl Iterator<Item = (&str, &str, &str)> {
         self.section("filter").filter(|(_, step, _)| matches!(*step, "clean" | "smudge" | "process"))
     }

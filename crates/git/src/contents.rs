@@ -1,18 +1,21 @@
-//! Reading and rewriting what the files of a tree hold, in bounded memory.
+//! Scans and rewrites the contents of files in git, in bounded memory. The engine uses this to find and remove secrets.
+//! For a file in Git LFS, it reads the real content instead of the pointer.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
 
-use crate::{Error, Repo, Result, TreeEntry, error::IoContext, process::bytes_of};
+use crate::{Error, Repo, Result, TreeEntry, error::IoContext, git_text::bytes_of};
 use greenrail_types::ids::Oid;
+use tracing::debug;
 
 /// The specification of Git LFS keeps a pointer below this size.
-const LONGEST_LFS_POINTER: u64 = 1024;
+const MAX_LFS_POINTER_BYTES: u64 = 1024;
 
 impl Repo {
-    /// Gives `read` what a push of each blob would publish: the blob or, for a Git LFS pointer, the file behind it.
+    /// Calls `read` with the content that pushing each blob would publish: the blob itself or, for a Git LFS pointer,
+    /// the file behind it. The result is `None` for a blob that is missing.
     pub fn scan_contents<'a, T>(
         &self,
         blobs: impl IntoIterator<Item = &'a Oid>,
@@ -21,19 +24,23 @@ impl Repo {
         let lfs_storage = self.lfs_storage();
         self.scan_blobs(blobs, |blob, size| {
             let Some(storage) = &lfs_storage else { return read(blob) };
-            if size > LONGEST_LFS_POINTER {
+            if size > MAX_LFS_POINTER_BYTES {
                 return read(blob);
             }
             let mut small = Vec::new();
             blob.read_to_end(&mut small)?;
-            match lfs_object(&small).and_then(|object| File::open(storage.join(object)).ok()) {
-                Some(file) => read(&mut BufReader::new(file)),
-                None => read(&mut small.as_slice()),
+            if let Some(object) = lfs_object_path(&small) {
+                match File::open(storage.join(&object)) {
+                    Ok(file) => return read(&mut BufReader::new(file)),
+                    Err(error) => debug!(object, %error, "could not open a Git LFS file; reading its pointer instead"),
+                }
             }
+            read(&mut small.as_slice())
         })
     }
 
-    /// A new blob, of what `rewrite` makes of the content that [`Repo::scan_contents`] gives.
+    /// Passes a blob's content, as [`Repo::scan_contents`] reads it, through `rewrite`, and stores the result as a new
+    /// blob.
     pub fn rewrite_content(
         &self,
         blob: &Oid,
@@ -45,7 +52,8 @@ impl Repo {
         self.git().args(["hash-object", "-w", "--no-filters", "--"]).arg(file.path()).oid()
     }
 
-    /// The tree in which the file at each path has given way to another, whose path may differ.
+    /// Writes a copy of `tree` in which the file at each given path is replaced by the given entry. The entry may have
+    /// another path.
     pub fn replace_files(&self, tree: &Oid, replacements: &[(PathBuf, TreeEntry)]) -> Result<Oid> {
         let mut edits: BTreeMap<_, _> = replacements.iter().map(|(old, _)| (bytes_of(old), None)).collect();
         for (_, new) in replacements {
@@ -55,12 +63,15 @@ impl Repo {
     }
 }
 
-/// Where in the storage of Git LFS the file of a pointer is.
-fn lfs_object(pointer: &[u8]) -> Option<String> {
+/// The path, inside Git LFS's storage, of the file that `pointer` stands for. `None` if it is not a valid pointer.
+fn lfs_object_path(pointer: &[u8]) -> Option<String> {
     let fields = str::from_utf8(pointer).ok()?.strip_prefix("version https://git-lfs.github.com/spec/v1\n")?;
     let mut lines = fields.lines();
     let id: Oid = lines.next()?.strip_prefix("oid sha256:")?.parse().ok()?;
     lines.next()?.strip_prefix("size ")?.parse::<u64>().ok()?;
     let id = id.as_str();
-    lines.next().is_none().then(|| format!("objects/{}/{}/{id}", &id[..2], &id[2..4]))
+    if lines.next().is_some() {
+        return None;
+    }
+    Some(format!("objects/{}/{}/{id}", &id[..2], &id[2..4]))
 }

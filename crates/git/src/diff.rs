@@ -1,4 +1,5 @@
-//! What differs between two commits or trees. No setting, attribute or diff driver of the checkout has a say.
+//! Compares two commits or trees, as a list of changed files or as a patch. The user's settings, attributes and diff
+//! drivers do not affect the result.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read, Write};
@@ -9,10 +10,11 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     Mode, Repo, Result, files,
-    index::Entry,
+    git_text::{literal_pathspec, path_from},
     listing,
-    process::{Git, literal, path_from},
-    resident::{Residents, expect_line, field},
+    object_types::ModeAndOid,
+    process::Git,
+    process_pool::{ProcessPool, expect_line, field},
 };
 use greenrail_types::ids::Oid;
 
@@ -26,16 +28,20 @@ pub enum FileChangeStatus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
     File,
-    Symlink { leaves_tree: bool },
+    /// `leaves_tree` is true if the link can point outside the repository, or into its `.git`.
+    Symlink {
+        leaves_tree: bool,
+    },
     Gitlink,
 }
 
+/// How one path differs between two trees.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileChange {
     pub path: PathBuf,
     /// A rename is two changes, so that no rule misses a path: the old path `Deleted`, the new one `Added`.
     pub status: FileChangeStatus,
-    /// On the `Added` half of a rename.
+    /// The old path. Set only on the `Added` half of a rename.
     pub renamed_from: Option<PathBuf>,
     /// What this path held before.
     pub old_blob: Option<Oid>,
@@ -44,38 +50,42 @@ pub struct FileChange {
     pub kind: FileKind,
     /// The new blob's size; 0 for a deletion or a gitlink.
     pub size: u64,
-    /// The size that a file which is written had before, under this name or the one it was renamed from; else 0.
+    /// The size of the file before the change, under this name or the one it was renamed from. 0 if the file is new,
+    /// deleted or a gitlink.
     pub size_before: u64,
 }
 
+/// The text of a diff, which may have been cut at a limit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Patch {
     pub text: String,
     pub truncated: bool,
 }
 
-/// One path's two sides.
+/// What one path holds in the old tree and in the new tree. A side is `None` if the path is absent there.
 pub(crate) struct Difference {
     pub(crate) path: PathBuf,
-    pub(crate) old: Option<Entry>,
-    pub(crate) new: Option<Entry>,
+    pub(crate) old: Option<ModeAndOid>,
+    pub(crate) new: Option<ModeAndOid>,
     renamed_from: Option<PathBuf>,
 }
 
-const LONGEST_LINK: u64 = 4096;
-const LONGEST_MARKER: u64 = 4096;
-/// Git takes a file for binary if there is a NUL among so many bytes at its start.
-const BINARY_PROBE: u64 = 8000;
+/// How much of a link's target is read.
+const MAX_LINK_BYTES: u64 = 4096;
+/// How much of each line is read when looking for conflict markers.
+const MAX_MARKER_LINE_BYTES: u64 = 4096;
+/// Git treats a file as binary if there is a NUL within this many bytes of its start.
+const BINARY_PROBE_BYTES: u64 = 8000;
 
 impl Repo {
-    /// Sorted by path.
+    /// The files that differ between `from` and `to`, sorted by path.
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<FileChange>> {
-        let differences = self.raw_diff(from, to, &self.staff().find_renames, "-M")?;
+        let differences = self.raw_diff(from, to, &self.batch_processes().find_renames, "-M")?;
         let new_blobs = |wanted: fn(Mode) -> bool| {
             differences.iter().flat_map(|diff| &diff.new).filter(move |(mode, _)| wanted(*mode)).map(|(_, oid)| oid)
         };
         let mut sizes = self.sizes(new_blobs(|mode| mode != Mode::Gitlink))?.into_iter();
-        let mut targets = self.read_blobs(new_blobs(|mode| mode == Mode::Symlink), LONGEST_LINK)?.into_iter();
+        let mut targets = self.read_blobs(new_blobs(|mode| mode == Mode::Symlink), MAX_LINK_BYTES)?.into_iter();
         let sizes_before = self.sizes_before(&differences)?;
         let mut changes = Vec::new();
         for Difference { path, old, new, renamed_from } in differences {
@@ -105,6 +115,7 @@ impl Repo {
         Ok(changes)
     }
 
+    /// The size of each changed file in the old tree, by its path there.
     fn sizes_before(&self, differences: &[Difference]) -> Result<BTreeMap<PathBuf, u64>> {
         let old = differences.iter().filter_map(|diff| Some((&diff.path, diff.old.as_ref()?)));
         let old: Vec<_> = old.filter(|(_, (mode, _))| *mode != Mode::Gitlink).collect();
@@ -132,7 +143,7 @@ impl Repo {
         })
     }
 
-    /// Gives each line of the patch of these paths, until `on_line` breaks.
+    /// Calls `on_line` with each line of the patch for these paths, until it returns `Break`.
     pub fn patch_lines(
         &self,
         from: &Oid,
@@ -140,7 +151,7 @@ impl Repo {
         paths: &[PathBuf],
         mut on_line: impl FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<()> {
-        self.patch_command(from, to).arg("--").args(paths.iter().map(|path| literal(path))).stream(|reader| {
+        self.patch_command(from, to).arg("--").args(paths.iter().map(|path| literal_pathspec(path))).stream(|reader| {
             let mut line = Vec::new();
             while reader.read_until(b'\n', &mut line)? > 0 && on_line(&line).is_continue() {
                 line.clear();
@@ -149,7 +160,8 @@ impl Repo {
         })
     }
 
-    /// Stays the same when a change only moves to other line numbers. Unlike `git patch-id`, white space counts.
+    /// A hash of the patch that stays the same when the change only moves to other line numbers. Unlike in `git
+    /// patch-id`, white space counts.
     pub fn patch_id(&self, from: &Oid, to: &Oid) -> Result<String> {
         self.patch_command(from, to).arg("--full-index").stream(|reader| {
             let mut hash = Sha256::new();
@@ -169,7 +181,7 @@ impl Repo {
         })
     }
 
-    /// Those of these files that hold lines which open or close a conflict, and how many.
+    /// Counts the lines that open or close a merge conflict in each of these files. Files with none are left out.
     pub fn conflict_markers(&self, commit: &Oid, paths: &[impl AsRef<Path>]) -> Result<BTreeMap<PathBuf, usize>> {
         if paths.is_empty() {
             return Ok(BTreeMap::new());
@@ -182,8 +194,10 @@ impl Repo {
         Ok(counted.filter(|(_, count)| *count > 0).collect())
     }
 
+    /// The paths that differ between `from` and `to`. This is cheaper than [`Repo::changes`]: it finds no renames and
+    /// reads no sizes.
     pub(crate) fn differences(&self, from: &Oid, to: &Oid) -> Result<Vec<Difference>> {
-        self.raw_diff(from, to, &self.staff().compare, "--no-renames")
+        self.raw_diff(from, to, &self.batch_processes().compare, "--no-renames")
     }
 
     fn diff_tree(&self) -> Git<'static> {
@@ -196,11 +210,11 @@ impl Repo {
         self.diff_tree().args([from, to]).args(["-p", "-M", "--no-ext-diff", "--no-textconv", "--indent-heuristic"])
     }
 
-    fn raw_diff(&self, from: &Oid, to: &Oid, residents: &Residents, renames: &str) -> Result<Vec<Difference>> {
+    fn raw_diff(&self, from: &Oid, to: &Oid, pool: &ProcessPool, renames: &str) -> Result<Vec<Difference>> {
         let trees = format!("{} {}", self.tree_of(from)?, self.tree_of(to)?);
         let command = || self.diff_tree().args(["--stdin", "--raw", "-z", "--no-abbrev", renames]);
-        // Git repeats a line that names no object, which tells us where its answer ends.
-        residents.ask(command, format!("{trees}\nover\n").as_bytes(), |answer| {
+        // Git echoes a line that names no object. The line `over` therefore marks the end of the answer.
+        pool.request(command, format!("{trees}\nover\n").as_bytes(), |answer| {
             expect_line(answer, &trees)?;
             let mut differences = Vec::new();
             while answer.fill_buf()?.starts_with(b":") {
@@ -213,14 +227,14 @@ impl Repo {
 
 fn count_markers(blob: &mut dyn BufRead) -> io::Result<usize> {
     let mut start = Vec::new();
-    blob.take(BINARY_PROBE).read_to_end(&mut start)?;
+    blob.take(BINARY_PROBE_BYTES).read_to_end(&mut start)?;
     if start.contains(&0) {
         return Ok(0);
     }
     let mut text = start.as_slice().chain(blob);
     let mut line = Vec::new();
     let mut count = 0;
-    while text.by_ref().take(LONGEST_MARKER).read_until(b'\n', &mut line)? > 0 {
+    while text.by_ref().take(MAX_MARKER_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
         if let [sign @ (b'<' | b'>'), ..] = line[..] {
             let signs = line.iter().take_while(|&&byte| byte == sign).count();
             count += usize::from(signs >= 7 && line.get(signs) == Some(&b' '));
@@ -233,6 +247,7 @@ fn count_markers(blob: &mut dyn BufRead) -> io::Result<usize> {
     Ok(count)
 }
 
+/// Reads one record of `git diff-tree --raw -z`. A rename adds two differences.
 fn read_difference(answer: &mut dyn BufRead, differences: &mut Vec<Difference>) -> io::Result<()> {
     let header = field(answer, 0)?;
     let [old_mode, new_mode, old_oid, new_oid, status] =

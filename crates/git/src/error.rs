@@ -1,10 +1,12 @@
+//! The errors of this crate, and a helper that adds the action and the path to an I/O error.
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Each message names the cause and, where there is one, the next step.
+/// Why an operation on a repository failed. Each message names the cause and, where there is one, the next step.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("git is not on PATH; install git 2.39 or newer")]
@@ -61,14 +63,31 @@ pub enum Error {
     Unreachable { remote: String, detail: String },
     #[error("git cannot use the exchange {address} ({detail}); check `exchange` in [store], and your access to it")]
     Exchange { address: String, detail: String },
-    #[error("`git {command}` failed ({detail}); fix what git names, and try again")]
-    Git { command: String, detail: String },
-    #[error("cannot {action} {path:?}: {cause}; {}", if is_out_of_descriptors(cause) { MORE_FILES } else { CHECK_PATH })]
-    Io { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("`git {subcommand}` failed ({detail}); {FIX_AND_RETRY}")]
+    Git {
+        subcommand: String,
+        /// The whole command, without credentials. It is for the log; the message names only the subcommand.
+        command_line: String,
+        detail: String,
+        /// Set if greenrail could not start git, talk to it or wait for it.
+        source: Option<io::Error>,
+    },
+    #[error("`git {subcommand}` failed (it printed {output:?}, which was not expected); {FIX_AND_RETRY}")]
+    UnexpectedOutput { subcommand: &'static str, output: String },
+    #[error("`git hash-object` failed ({name} would be a file and a directory); {FIX_AND_RETRY}")]
+    FileAndDirectory { name: String },
+    #[error("cannot {action} {path:?}: {cause}; {}", if is_out_of_descriptors(cause) { RAISE_FILE_LIMIT } else { CHECK_PATH })]
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        #[source]
+        cause: io::Error,
+    },
 }
 
+const FIX_AND_RETRY: &str = "fix what git names, and try again";
 const CHECK_PATH: &str = "check that path, its permissions and the free disk space";
-const MORE_FILES: &str = "raise `ulimit -n` or the system's limit on open files, or lower `parallel`";
+const RAISE_FILE_LIMIT: &str = "raise `ulimit -n` or the system's limit on open files, or lower `parallel`";
 
 pub(crate) fn is_out_of_descriptors(cause: &io::Error) -> bool {
     use rustix::io::Errno;
@@ -76,13 +95,15 @@ pub(crate) fn is_out_of_descriptors(cause: &io::Error) -> bool {
 }
 
 impl Error {
-    pub(crate) fn unexpected(command: &str, output: &[u8]) -> Error {
-        let start = String::from_utf8_lossy(&output[..output.len().min(200)]);
-        Error::Git { command: command.to_owned(), detail: format!("it printed {start:?}, which was not expected") }
+    /// The error for output of `git SUBCOMMAND` that cannot be parsed. It keeps only the start of the output.
+    pub(crate) fn unexpected(subcommand: &'static str, output: &[u8]) -> Error {
+        let output = String::from_utf8_lossy(&output[..output.len().min(200)]).into_owned();
+        Error::UnexpectedOutput { subcommand, output }
     }
 }
 
 pub(crate) trait IoContext<T> {
+    /// Turns an I/O error into one that reads "cannot ACTION PATH".
     fn cannot(self, action: &'static str, path: &Path) -> Result<T>;
 }
 

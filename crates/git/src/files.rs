@@ -1,29 +1,37 @@
-//! File operations that never follow a link.
+//! File operations for folders that an agent has written to. Those that inspect, walk or remove never follow a symbolic
+//! link, because a link could lead to the user's own files.
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
+use std::time::Instant;
+
+use tracing::debug;
 
 use crate::Result;
 use crate::error::IoContext;
 
 /// An exclusive lock that the system frees when its last holder dies.
-pub(crate) struct Lock {
+pub(crate) struct FileLock {
     file: File,
     path: PathBuf,
 }
 
-impl Lock {
-    pub(crate) fn wait_for(dir: &Path, name: &str) -> Result<Lock> {
+impl FileLock {
+    /// Takes the lock on the file `name` in `dir`, and waits as long as someone else has it. Creates both if needed.
+    pub(crate) fn wait_for(dir: &Path, name: &str) -> Result<FileLock> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(dir).cannot("create", dir)?;
         let path = dir.join(name);
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
         let file = file.cannot("open", &path)?;
+        let started = Instant::now();
         file.lock().cannot("lock", &path)?;
-        Ok(Lock { file, path })
+        debug!(?path, waited = ?started.elapsed(), "took a file lock");
+        Ok(FileLock { file, path })
     }
 
+    /// Another handle to the locked file. The lock is held until every handle is closed.
     pub(crate) fn share(&self) -> Result<File> {
         self.file.try_clone().cannot("open", &self.path)
     }
@@ -37,7 +45,7 @@ pub(crate) fn scratch_dir() -> Result<tempfile::TempDir> {
     tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())
 }
 
-/// What is at `path` itself, if anything.
+/// The metadata of `path` itself, not of a link's target. `None` if nothing is there.
 pub(crate) fn inspect(path: &Path) -> Result<Option<Metadata>> {
     match fs::symlink_metadata(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
@@ -45,7 +53,7 @@ pub(crate) fn inspect(path: &Path) -> Result<Option<Metadata>> {
     }
 }
 
-/// The first parent of `path`, under `root`, that is a link or a file.
+/// The outermost parent of `path`, under `root`, that is a link or a file instead of a directory.
 pub(crate) fn blocking_parent<'a>(root: &Path, path: &'a Path) -> Result<Option<&'a Path>> {
     let mut parents: Vec<&Path> = path.ancestors().skip(1).filter(|parent| *parent != Path::new("")).collect();
     while let Some(parent) = parents.pop() {
@@ -58,7 +66,7 @@ pub(crate) fn blocking_parent<'a>(root: &Path, path: &'a Path) -> Result<Option<
     Ok(None)
 }
 
-/// What is at `path` under `root`, as git sees it: nothing lies beyond a link.
+/// The metadata of `path` under `root`, as git sees it: a path that leads through a link does not exist.
 pub(crate) fn inspect_within(root: &Path, path: &Path) -> Result<Option<Metadata>> {
     if blocking_parent(root, path)?.is_some() { Ok(None) } else { inspect(&root.join(path)) }
 }
@@ -67,8 +75,8 @@ pub(crate) fn is_file_or_link(found: &Metadata) -> bool {
     found.is_file() || found.is_symlink()
 }
 
-/// Gives the owner the access that we need to a file or a directory.
-pub(crate) fn open_up(path: &Path, found: &Metadata) -> Result<()> {
+/// Gives the owner permission to read a file, or full access to a directory. An agent may have taken these away.
+pub(crate) fn grant_owner_access(path: &Path, found: &Metadata) -> Result<()> {
     let needed = if found.is_dir() { 0o700 } else { 0o400 };
     let mode = found.permissions().mode();
     if found.is_symlink() || mode & needed == needed {
@@ -81,7 +89,21 @@ pub(crate) fn entries(dir: &Path) -> Result<Vec<fs::DirEntry>> {
     fs::read_dir(dir).and_then(Iterator::collect).cannot("list", dir)
 }
 
-/// Visits `root` and all under it, each directory before it is listed.
+/// The entries of a directory that need not exist. If it cannot be listed, that is logged, and it counts as empty.
+pub(crate) fn entries_if_readable(dir: &Path) -> Vec<fs::DirEntry> {
+    match fs::read_dir(dir) {
+        Ok(entries) => entries.flatten().collect(),
+        Err(error) => {
+            if error.kind() != ErrorKind::NotFound {
+                debug!(?dir, %error, "could not list a directory; treating it as empty");
+            }
+            Vec::new()
+        }
+    }
+}
+
+/// Calls `visit` for `root` and for all under it. A directory is visited before it is listed, so `visit` can fix its
+/// permissions.
 pub(crate) fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata) -> Result<()>) -> Result<()> {
     let mut pending = vec![root.to_owned()];
     while let Some(path) = pending.pop() {
@@ -99,9 +121,10 @@ pub fn remove(path: &Path) -> Result<()> {
     match inspect(path)? {
         None => Ok(()),
         Some(found) if !found.is_dir() => fs::remove_file(path).cannot("remove", path),
-        Some(_) if fs::remove_dir_all(path).is_ok() => Ok(()),
         Some(_) => {
-            walk(path, |path, found| if found.is_dir() { open_up(path, found) } else { Ok(()) })?;
+            let Err(error) = fs::remove_dir_all(path) else { return Ok(()) };
+            debug!(?path, %error, "could not remove a directory; making it writable and trying again");
+            walk(path, |path, found| if found.is_dir() { grant_owner_access(path, found) } else { Ok(()) })?;
             fs::remove_dir_all(path).cannot("remove", path)
         }
     }
@@ -110,8 +133,12 @@ pub fn remove(path: &Path) -> Result<()> {
 /// Removes `path` under `root`, and the directories that this leaves empty.
 pub(crate) fn remove_with_empty_parents(root: &Path, path: &Path) -> Result<()> {
     remove(&root.join(path))?;
-    let mut parents = path.ancestors().skip(1).filter(|parent| *parent != Path::new(""));
-    let _ = parents.try_for_each(|parent| fs::remove_dir(root.join(parent)));
+    for parent in path.ancestors().skip(1).filter(|parent| *parent != Path::new("")) {
+        // Removing fails, as intended, at the first parent that is not empty.
+        if fs::remove_dir(root.join(parent)).is_err() {
+            break;
+        }
+    }
     Ok(())
 }
 
@@ -124,8 +151,9 @@ pub(crate) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     fs::write(path, content).cannot("write", path)
 }
 
-/// After a kill the file is whole or as it was. The caller holds a lock.
-pub(crate) fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+/// Writes a file atomically: after a kill it has either the old content or the new. The caller must hold a lock,
+/// because the temporary name is always the same.
+pub(crate) fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let draft = path.with_extension("new");
     write(&draft, content)?;
     fs::rename(&draft, path).cannot("write", path)
@@ -138,7 +166,8 @@ pub(crate) fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
-/// Copies an index with its time, by which git knows which entries it must not trust.
+/// Copies an index file and keeps its modification time. Git compares that time with each entry's, to know which
+/// entries it must not trust.
 pub(crate) fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
     let mut source = File::open(from)?;
     let mut copy = File::create(to)?;

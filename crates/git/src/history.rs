@@ -1,10 +1,10 @@
-//! Questions about what people have done to a branch.
+//! Reads a branch's reflog and history, to find out what the user has done to it since greenrail last moved it.
 
-use crate::{Repo, Result, process::line, refs::branch_ref};
+use crate::{Repo, Result, git_text::line, refs::branch_ref};
 use greenrail_types::ids::Oid;
 
 impl Repo {
-    /// Whether the newest entry of the branch's reflog is one of ours.
+    /// Whether the newest entry of the branch's reflog was written by greenrail.
     pub fn was_last_moved_by_us(&self, branch: &str) -> Result<bool> {
         Ok(line(&self.reflog(branch, &["-1", "--format=%gs"])?) == b"greenrail")
     }
@@ -19,7 +19,8 @@ impl Repo {
         self.git().args(["log", "-g", "--no-show-signature"]).args(options).args([&branch_ref(branch), "--"]).run()
     }
 
-    /// Whether `base..tip` has a commit with the message of `original`, as a rebase or an amend of that leaves.
+    /// Whether `base..tip` has a commit with the same message as `original`. Rebasing or amending `original` leaves
+    /// such a commit.
     pub fn has_copy_of(&self, original: &Oid, base: &Oid, tip: &Oid) -> Result<bool> {
         let message = self.read_commit(original)?.message;
         let search = format!("--grep={}", message.lines().next().unwrap_or_default());

@@ -1,16 +1,21 @@
-//! The user's hooks: files in the hooks folder and, since git 2.54, commands in git's configuration.
+//! Finds the user's commit hooks, and turns all hooks off for greenrail's own git commands. A hook is a file in the
+//! hooks folder or, since git 2.54, a command in git's configuration.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::process::{line, path_from};
+use tracing::warn;
+
+use crate::git_text::{line, path_from};
 use crate::{Repo, Result};
 
 const FIRST_WITH_CONFIGURED_HOOKS: (u32, u32) = (2, 54);
 const EVENTS: [&str; 2] = ["pre-commit", "commit-msg"];
-/// Where packed hooks keep their files, and the commands of each event, with a NUL after each.
+/// The folder for hook files, inside a commit made by [`Repo::pack_hooks`].
 pub(crate) const PACKED_FILES: &str = "hooks";
+/// The folder for configured hooks in such a commit. It has one file for each event, with a NUL after each command.
 const PACKED_COMMANDS: &str = "configured";
 
 /// The hooks that `git commit` would run.
@@ -20,24 +25,27 @@ pub struct CommitHooks {
     pub commit_msg: Hooks,
 }
 
-/// Those of one event, in the order in which git runs them.
+/// The hooks of one event. Git runs the commands first, and then the file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Hooks {
-    /// Pieces of shell.
+    /// Shell commands from git's configuration.
     pub commands: Vec<String>,
     /// The absolute path of an executable file.
     pub file: Option<PathBuf>,
 }
 
 impl Hooks {
-    fn of(commands: Vec<String>, dir: &Path, event: &str) -> Self {
+    fn new(commands: Vec<String>, dir: &Path, event: &str) -> Self {
         let path = dir.join(event);
         let is_program = path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0);
         Self { commands, file: is_program.then_some(path) }
     }
 
-    /// A command line that runs them all, and fails if any does. The hooks' arguments go after it. As git does, it adds
-    /// `"$@"` to a command only if there are any: a command may end in `;`, `fi` or `)`.
+    /// A command line that runs all these hooks, and fails if any of them does. `None` if there are no hooks. Append
+    /// the hooks' arguments to it.
+    ///
+    /// Like git, it adds `"$@"` to a command only if there are arguments, because a command may end in `;`, `fi` or
+    /// `)`.
     pub fn argv(&self) -> Option<Vec<String>> {
         let file = self.file.as_ref().map(|path| path.to_string_lossy().into_owned());
         if self.commands.is_empty() {
@@ -57,21 +65,27 @@ impl CommitHooks {
         *self == Self::default()
     }
 
-    /// `None` if nothing was unpacked to `dir`.
+    /// Reads the hooks that [`Repo::unpack_hooks`] wrote to `dir`. `None` if nothing was unpacked there.
     pub fn unpacked(dir: &Path) -> Option<Self> {
         let [pre_commit, commit_msg] = EVENTS.map(|event| {
-            let commands = fs::read_to_string(dir.join(PACKED_COMMANDS).join(event)).unwrap_or_default();
-            Hooks::of(commands.split_terminator('\0').map(str::to_owned).collect(), &dir.join(PACKED_FILES), event)
+            let path = dir.join(PACKED_COMMANDS).join(event);
+            let commands = fs::read_to_string(&path).unwrap_or_else(|error| {
+                if error.kind() != ErrorKind::NotFound {
+                    warn!(?path, %error, "could not read the configured hooks; running without them");
+                }
+                String::new()
+            });
+            Hooks::new(commands.split_terminator('\0').map(str::to_owned).collect(), &dir.join(PACKED_FILES), event)
         });
-        dir.is_dir().then_some(Self { pre_commit, commit_msg })
+        if dir.is_dir() { Some(Self { pre_commit, commit_msg }) } else { None }
     }
 }
 
 impl Repo {
-    /// Honours `core.hooksPath`; a relative one is taken in the user's checkout.
+    /// The user's commit hooks. This honours `core.hooksPath`; a relative path there starts at the user's checkout.
     pub fn commit_hooks(&self) -> Result<CommitHooks> {
         let dir = self.hooks_dir()?;
-        let [pre_commit, commit_msg] = EVENTS.map(|event| Hooks::of(self.configured_hooks(event), &dir, event));
+        let [pre_commit, commit_msg] = EVENTS.map(|event| Hooks::new(self.configured_hooks(event), &dir, event));
         Ok(CommitHooks { pre_commit, commit_msg })
     }
 
@@ -102,14 +116,17 @@ impl Repo {
             // An empty value clears a hook's events, and naming the event again moves the hook to the end.
             if key == "event" && (value.is_empty() || value == event) {
                 names.retain(|known| *known != name);
-                names.extend((value == event).then_some(name));
+                if value == event {
+                    names.push(name);
+                }
             }
         }
         names.retain(|name| is_enabled(name));
         names.iter().filter_map(|name| config.get(&format!("hook.{name}.command"))).map(str::to_owned).collect()
     }
 
-    /// The settings that keep every hook from running. `core.hooksPath` does not reach the configured ones.
+    /// The settings that keep every hook from running. `core.hooksPath` affects only hook files, so each configured
+    /// hook is disabled by name.
     pub(crate) fn no_hooks(&self) -> Vec<String> {
         let configured = self.config().section("hook").filter(|(_, key, _)| *key == "event");
         let switches = configured.map(|(name, ..)| format!("hook.{name}.enabled=false"));

@@ -1,18 +1,21 @@
-//! Building trees in an index of our own.
+//! Changes a private index file with `git update-index`, in order to build a tree from it. The user's index is never
+//! changed.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::{
-    Mode, Result, files,
-    process::{Git, bytes_of, path_from, path_list, records},
+    Result, files,
+    git_text::{bytes_of, nul_records, path_from, path_list},
+    object_types::ModeAndOid,
+    process::Git,
 };
-use greenrail_types::ids::Oid;
 
-/// What a tree or an index holds at one path.
-pub(crate) type Entry = (Mode, Oid);
-
-pub(crate) fn put_entries<'a>(git: Git<'_>, entries: impl IntoIterator<Item = (&'a Path, &'a Entry)>) -> Result<()> {
+/// Adds these entries to the index, or replaces those at the same paths.
+pub(crate) fn put_entries<'a>(
+    git: Git<'_>,
+    entries: impl IntoIterator<Item = (&'a Path, &'a ModeAndOid)>,
+) -> Result<()> {
     let mut input = Vec::new();
     for (path, (mode, oid)) in entries {
         input.extend_from_slice(format!("{} {oid}\t", mode.octal()).as_bytes());
@@ -22,12 +25,14 @@ pub(crate) fn put_entries<'a>(git: Git<'_>, entries: impl IntoIterator<Item = (&
     update(git, &["--index-info"], input)
 }
 
+/// Removes these paths from the index. The files on disk stay.
 pub(crate) fn drop_entries<P: AsRef<Path>>(git: Git<'_>, paths: impl IntoIterator<Item = P>) -> Result<()> {
     update(git, &["--force-remove", "--stdin"], path_list(paths))
 }
 
-/// Makes the index say, for these paths, what is on disk under `root`. What git cannot store counts as removed.
-pub(crate) fn take_from_disk<'a>(git: impl Fn() -> Git<'a>, root: &Path, paths: &[PathBuf]) -> Result<()> {
+/// Updates the index entries of these paths from the files under `root`. A path at which git can store nothing, such as
+/// a socket or a directory, counts as removed.
+pub(crate) fn update_from_disk<'a>(git: impl Fn() -> Git<'a>, root: &Path, paths: &[PathBuf]) -> Result<()> {
     let mut present = Vec::new();
     let mut gone = Vec::new();
     for path in paths {
@@ -47,7 +52,7 @@ fn update(git: Git<'_>, options: &[&str], input: Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-/// Which of these paths the ignore rules of git's work tree cover.
+/// Those of `paths` that are ignored by the `.gitignore` rules of the command's work tree.
 pub(crate) fn ignored<P: AsRef<Path>>(git: Git<'_>, paths: impl IntoIterator<Item = P>) -> Result<HashSet<PathBuf>> {
     // `./` keeps a leading colon from being read as pathspec magic.
     let input = path_list(paths.into_iter().map(|path| Path::new(".").join(path)));
@@ -55,5 +60,5 @@ pub(crate) fn ignored<P: AsRef<Path>>(git: Git<'_>, paths: impl IntoIterator<Ite
         return Ok(HashSet::new());
     }
     let found = git.args(["check-ignore", "-z", "--no-index", "--stdin"]).input(input).query()?.unwrap_or_default();
-    Ok(records(&found).map(|path| path_from(path.strip_prefix(b"./").unwrap_or(path))).collect())
+    Ok(nul_records(&found).map(|path| path_from(path.strip_prefix(b"./").unwrap_or(path))).collect())
 }

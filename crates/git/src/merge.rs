@@ -1,20 +1,23 @@
-//! Making trees from other trees, with no checkout.
+//! Merges commits and restores paths, working on git's objects only. No checkout is used or changed.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::{
-    Repo, Result, files, index,
-    process::{bytes_of, path_from, records},
+    Repo, Result, files,
+    git_text::{bytes_of, nul_records, path_from},
+    index,
 };
 use greenrail_types::ids::Oid;
+use tracing::debug;
 
+/// The result of a three-way merge.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Merge {
     Clean {
         tree: Oid,
     },
-    /// The tree holds conflict markers wherever the conflict is one of text.
+    /// Text files that conflict have conflict markers in `tree`.
     Conflicted {
         tree: Oid,
         paths: Vec<PathBuf>,
@@ -22,8 +25,8 @@ pub enum Merge {
 }
 
 impl Repo {
-    /// Applies the change from `base` to `theirs` on `onto`, under the attributes of `onto`. All three are commits,
-    /// and need not be related. Where both sides add lines at one place in a changelog, both are kept.
+    /// Applies the change from `base` to `theirs` on top of `onto`, using the `.gitattributes` of `onto`. All three are
+    /// commits, and need not be related. Where both sides add lines at one place in a changelog, both are kept.
     pub fn merge(&self, base: &Oid, theirs: &Oid, onto: &Oid) -> Result<Merge> {
         match self.merge_as_git(base, theirs, onto)? {
             Merge::Conflicted { tree, paths } if !paths.is_empty() => {
@@ -34,7 +37,7 @@ impl Repo {
         }
     }
 
-    /// As [`Self::merge`], but every conflict of git's is one.
+    /// Like [`Self::merge`], but without the special case for changelogs.
     pub fn merge_as_git(&self, base: &Oid, theirs: &Oid, onto: &Oid) -> Result<Merge> {
         if base == onto || base == theirs {
             return Ok(Merge::Clean { tree: self.tree_of(if base == onto { theirs } else { onto })? });
@@ -48,11 +51,12 @@ impl Repo {
         let git = if self.version() >= (2, 40) {
             git.arg(format!("--merge-base={base}")).args([onto, theirs])
         } else {
-            // Throwaway children of `base` make it the only merge base.
+            // Older git has no `--merge-base`. Two temporary commits whose parent is `base` make it the only merge
+            // base.
             git.args([self.private_commit(onto, base, "ours")?, self.private_commit(theirs, base, "theirs")?])
         };
-        let merged = git.attempt()?;
-        let mut output = records(&merged.stdout);
+        let merged = git.output()?;
+        let mut output = nul_records(&merged.stdout);
         match (merged.status.code(), output.next().map(Oid::from_output)) {
             (Some(0), Some(Ok(tree))) => Ok(Merge::Clean { tree }),
             (Some(1), Some(Ok(tree))) => Ok(Merge::Conflicted { tree, paths: output.map(path_from).collect() }),
@@ -60,7 +64,8 @@ impl Repo {
         }
     }
 
-    /// Where the sides write different files and remove none, nothing was renamed, and there is nothing to decide.
+    /// A fast path that needs no `git merge-tree`. If the two sides write different files and remove none, then nothing
+    /// was renamed and nothing can conflict. `None` if the fast path does not apply.
     fn merge_of_separate_files(&self, base: &Oid, theirs: &Oid, onto: &Oid) -> Result<Option<Oid>> {
         let ours = self.differences(base, onto)?;
         let theirs = self.differences(base, theirs)?;
@@ -69,11 +74,18 @@ impl Repo {
             return Ok(None);
         }
         let edits: Vec<_> = theirs.iter().map(|diff| (bytes_of(&diff.path), diff.new.clone())).collect();
-        // This fails if one side has made a file where the other has made a directory.
-        Ok(self.edit_tree(onto, &edits).ok())
+        match self.edit_tree(onto, &edits) {
+            Ok(tree) => Ok(Some(tree)),
+            // This happens if one side has made a file where the other has made a directory.
+            Err(error) => {
+                debug!(%error, "the fast merge failed; using `git merge-tree`");
+                Ok(None)
+            }
+        }
     }
 
-    /// A child of `commit` in which these files or directories are as in `from`; what `from` lacks is removed.
+    /// Writes a child of `commit` in which these files or directories are as they are in `from`. Those that `from` does
+    /// not have are removed.
     pub fn restore_paths(&self, commit: &Oid, from: &Oid, paths: &[impl AsRef<Path>]) -> Result<Oid> {
         let wanted: HashSet<&Path> = paths.iter().map(AsRef::as_ref).collect();
         let mut differences = self.differences(commit, from)?;

@@ -1,19 +1,21 @@
-//! What is refused before a run starts.
+//! Checks on the repository that are made before a run starts, so that the run does not fail half way. They cover the
+//! user's identity, Git LFS, submodules and partial clones.
 
 use std::path::PathBuf;
 
-use crate::{Error, Repo, Result, TreeEntry, objects::Mode, process::in_parallel};
+use crate::{Error, Mode, Repo, Result, TreeEntry, parallel::in_parallel};
 use greenrail_types::ids::Oid;
 
 impl Repo {
-    /// Refuses if git would not commit for want of a name or an address.
+    /// Fails if git has no user name or email address to commit with.
     pub fn require_identity(&self) -> Result<()> {
-        let knows = |who: &str| self.git().args(["var", who]).attempt().map(|asked| asked.status.success());
+        let knows = |who: &str| self.git().args(["var", who]).output().map(|asked| asked.status.success());
         let (author, committer) = in_parallel(|| knows("GIT_AUTHOR_IDENT"), || knows("GIT_COMMITTER_IDENT"));
         if author? && committer? { Ok(()) } else { Err(Error::NoIdentity) }
     }
 
-    /// Refuses, with the cause, if a workspace at `commit` would not be whole. A partial clone fetches what it lacks.
+    /// Fails, with the cause, if a workspace at `commit` would lack files. In a partial clone, this first fetches the
+    /// missing files.
     pub fn require_complete_tree(&self, commit: &Oid) -> Result<()> {
         self.fetch_missing_files(commit)?;
         let files = self.listing(commit)?;
@@ -32,13 +34,17 @@ impl Repo {
     /// Where Git LFS keeps its objects, if it is set up. The folder need not exist yet.
     pub(crate) fn lfs_storage(&self) -> Option<PathBuf> {
         let is_set_up = self.config().filters().any(|(name, ..)| name == "lfs");
-        is_set_up.then(|| self.common_dir().join(self.config().get("lfs.storage").unwrap_or("lfs")))
+        if !is_set_up {
+            return None;
+        }
+        Some(self.common_dir().join(self.config().get("lfs.storage").unwrap_or("lfs")))
     }
 
     pub(crate) fn uses_lfs(&self, files: &[TreeEntry]) -> Result<bool> {
         self.uses_filter(files, "lfs")
     }
 
+    /// Whether any `.gitattributes` among `files` assigns this content filter.
     pub(crate) fn uses_filter(&self, files: &[TreeEntry], filter: &str) -> Result<bool> {
         let attributes = files.iter().filter(|file| file.is_rule_file(".gitattributes"));
         let attributes = self.read_blobs(attributes.map(|file| &file.oid), u64::MAX)?;
@@ -56,14 +62,14 @@ impl Repo {
         if !list.arg(commit).run()?.contains(&b'?') {
             return Ok(());
         }
-        // A diff fetches all that it needs in one request, and moves no ref.
+        // A diff against the empty tree makes git fetch all the missing files in one request, and moves no ref.
         let empty_tree = self.git().args(["hash-object", "-t", "tree", "--stdin"]).oid()?;
-        let diff = self.git().own_session().args(["diff-tree", "-r", "--shortstat"]).args([&empty_tree, commit]);
-        let fetched = diff.attempt()?;
+        let diff = self.git().without_terminal().args(["diff-tree", "-r", "--shortstat"]).args([&empty_tree, commit]);
+        let fetched = diff.output()?;
         if fetched.status.success() {
             return Ok(());
         }
-        Err(Error::PartialClone { commit: commit.short().to_owned(), detail: fetched.complaint() })
+        Err(Error::PartialClone { commit: commit.short().to_owned(), detail: fetched.stderr_line() })
     }
 }
 

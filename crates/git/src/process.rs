@@ -1,24 +1,26 @@
-//! The one place that starts git.
+//! The one place that starts git. It builds each command with safe settings, runs it, and logs how it ended.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
-use std::sync::mpsc;
-use std::thread;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use greenrail_os::threads;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::{Confine, Error, Result, error::IoContext, files::Lock};
+use crate::invocation::{Invocation, hide_credentials};
+use crate::{Error, Result, error::IoContext, files::FileLock};
 use greenrail_types::ids::Oid;
+use tracing::{debug, trace, warn};
 
-/// What a hook or an alias leaves in the environment, and would point git at other state or change how it reads ours.
-const INHERITED: &[&str] = &[
+/// Variables that are removed for every command. If a git hook or alias started greenrail they are set, and would point
+/// git at another repository or index, or change how it reads ours.
+const REMOVED_VARIABLES: &[&str] = &[
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_ATTR_SOURCE",
     "GIT_AUTHOR_DATE",
@@ -44,10 +46,13 @@ const INHERITED: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
-const ALWAYS: &[&str] = &["core.fsmonitor=false", "submodule.recurse=false", "gc.auto=0", "maintenance.auto=false"];
+/// Settings for every command. They keep git from starting background work, and from entering submodules.
+const BASE_SETTINGS: &[&str] =
+    &["core.fsmonitor=false", "submodule.recurse=false", "gc.auto=0", "maintenance.auto=false"];
 
-/// Settings under which an index of ours could miss an edit, or would write into the user's git directory.
-const PRIVATE_INDEX: &[&str] = &[
+/// Settings for every command that uses one of greenrail's own index files. With the user's values, git could miss an
+/// edit, or write into the user's git directory.
+const PRIVATE_INDEX_SETTINGS: &[&str] = &[
     "core.checkStat=default",
     "core.ignoreStat=false",
     "core.safecrlf=false",
@@ -58,51 +63,61 @@ const PRIVATE_INDEX: &[&str] = &[
     "index.sparse=false",
 ];
 
-/// What git has of our terminal.
+/// Puts a git command in a sandbox, given the paths that it must be able to write. It may replace the command with
+/// a wrapper that keeps its arguments and environment; standard streams and session are set afterwards.
+pub type Confine = Arc<dyn Fn(&mut Command, &[PathBuf]) + Send + Sync>;
+
+/// How git is attached to greenrail's terminal.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Terminal {
+    /// Git runs in a session of its own, and has no terminal.
     None,
-    /// Ctrl-C does not reach it.
+    /// Git runs in a process group of its own, so Ctrl-C does not reach it.
     Background,
+    /// Git shares our process group, so it can prompt the user.
     Foreground,
 }
 
-/// One call of git. Settings come first, then [`Git::args`].
+/// A builder for one git command. Call [`Git::settings`] before [`Git::args`], because git takes settings only before
+/// the subcommand.
 pub(crate) struct Git<'a> {
     command: Command,
-    name: String,
+    invocation: Invocation,
     input: Vec<u8>,
-    lock: Option<&'a Lock>,
+    lock: Option<&'a FileLock>,
     terminal: Terminal,
     confine: Option<(&'a Confine, Vec<PathBuf>)>,
 }
 
 impl<'a> Git<'a> {
+    /// A command that runs in `dir`, and finds the repository from there.
     pub(crate) fn new(dir: &Path) -> Self {
         let mut command = Command::new("git");
-        // With `-C`, a missing directory is git's clear error instead of looking like a missing git.
+        // With `-C`, git reports a missing directory clearly. With `current_dir`, it would look as if git were missing.
         command.arg("-C").arg(dir);
-        for name in INHERITED {
+        for name in REMOVED_VARIABLES {
             command.env_remove(name);
         }
         command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("LANGUAGE", "C")]);
         let git = Git {
             command,
-            name: String::new(),
+            invocation: Invocation::new(dir),
             input: Vec::new(),
             lock: None,
             terminal: Terminal::Background,
             confine: None,
         };
-        git.settings(ALWAYS)
+        git.settings(BASE_SETTINGS)
     }
 
+    /// A command on the given git directory and work tree. Git does not search for a repository.
     pub(crate) fn on(git_dir: &Path, work_tree: &Path) -> Self {
         let mut git = Git::new(work_tree);
         git.command.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(work_tree);
         git
     }
 
+    /// Adds `key=value` settings that hold for this command only.
     pub(crate) fn settings(mut self, settings: &[impl AsRef<str>]) -> Self {
         for setting in settings {
             self.command.args(["-c", setting.as_ref()]);
@@ -110,8 +125,9 @@ impl<'a> Git<'a> {
         self
     }
 
+    /// Makes git use the index file at `index` instead of the user's.
     pub(crate) fn private_index(self, index: &Path) -> Self {
-        self.settings(PRIVATE_INDEX).env("GIT_INDEX_FILE", index).env("GIT_INDEX_VERSION", "2")
+        self.settings(PRIVATE_INDEX_SETTINGS).env("GIT_INDEX_FILE", index).env("GIT_INDEX_VERSION", "2")
     }
 
     pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -124,13 +140,12 @@ impl<'a> Git<'a> {
     }
 
     pub(crate) fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
-        if self.name.is_empty() {
-            self.name = arg.as_ref().to_string_lossy().into_owned();
-        }
+        self.invocation.push_arg(arg.as_ref());
         self.command.arg(arg);
         self
     }
 
+    /// Sets the bytes that git reads on stdin. They are never logged.
     pub(crate) fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = input.into();
         self
@@ -138,13 +153,13 @@ impl<'a> Git<'a> {
 
     /// Makes the locked file git's stdin. Git then holds the lock for as long as it lives, even if we are killed,
     /// while the hooks and daemons that it starts do not.
-    pub(crate) fn holding(mut self, lock: &'a Lock) -> Self {
+    pub(crate) fn holding_lock(mut self, lock: &'a FileLock) -> Self {
         self.lock = Some(lock);
         self
     }
 
-    /// With no terminal, a helper program that wants to prompt fails instead of stopping for ever.
-    pub(crate) fn own_session(mut self) -> Self {
+    /// Runs git with no terminal, so that a helper program that wants to prompt fails instead of waiting for ever.
+    pub(crate) fn without_terminal(mut self) -> Self {
         self.terminal = Terminal::None;
         self
     }
@@ -159,26 +174,28 @@ impl<'a> Git<'a> {
         self
     }
 
+    /// Runs git in a sandbox, in which it may write only to `writable`.
     pub(crate) fn confined(mut self, confine: &'a Confine, writable: Vec<PathBuf>) -> Self {
         self.confine = Some((confine, writable));
         self
     }
 
+    /// Hands the command to a caller outside this crate, which adds the arguments, runs it and logs it.
     pub(crate) fn into_command(mut self) -> Command {
         self.command.stdin(Stdio::null()).process_group(0);
         self.command
     }
 
     fn spawn(&mut self, stdout: Stdio, stderr: Stdio) -> Result<Child> {
-        // First, because a sandbox may replace the command with a wrapper.
+        // The sandbox comes first, because it may replace the command with a wrapper, which would lose the streams.
         if let Some((confine, writable)) = &self.confine {
             confine(&mut self.command, writable);
         }
         let stdin = match self.lock {
-            Some(lock) => filled(lock.share()?, &self.input).cannot("write", lock.path())?,
+            Some(lock) => stdin_from_file(lock.share()?, &self.input).cannot("write", lock.path())?,
             None if self.input.is_empty() => Stdio::null(),
             None => tempfile::tempfile()
-                .and_then(|file| filled(file, &self.input))
+                .and_then(|file| stdin_from_file(file, &self.input))
                 .cannot("write a file in", &std::env::temp_dir())?,
         };
         self.spawn_on([stdin, stdout, stderr])
@@ -192,116 +209,152 @@ impl<'a> Git<'a> {
         } else if self.terminal == Terminal::Background {
             self.command.process_group(0);
         }
+        self.invocation.mark_started();
+        trace!(all_arguments = ?self.all_arguments(), "starting git");
         match self.command.spawn() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::GitMissing),
-            Err(cause) if crate::error::is_out_of_descriptors(&cause) => Err(cause).cannot("start", Path::new("git")),
-            spawned => spawned.map_err(|error| self.broken(&error)),
+            Ok(child) => Ok(child),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                debug!(command = %self.invocation, "git is not on PATH");
+                Err(Error::GitMissing)
+            }
+            Err(cause) if crate::error::is_out_of_descriptors(&cause) => {
+                debug!(command = %self.invocation, error = %cause, "could not start git");
+                Err(cause).cannot("start", Path::new("git"))
+            }
+            Err(cause) => Err(self.invocation.io_error(cause)),
         }
     }
 
-    fn broken(&self, error: &io::Error) -> Error {
-        Error::Git { command: self.name.clone(), detail: error.to_string() }
+    /// Every argument, the settings included, in a form that is safe to log.
+    fn all_arguments(&self) -> Vec<String> {
+        self.command.get_args().map(|arg| hide_credentials(&arg.to_string_lossy())).collect()
     }
 
-    /// Starts git for a dialogue, and gives the command's name too.
-    pub(crate) fn start_piped(mut self, stderr: File) -> Result<(String, Child)> {
+    /// Starts a git that answers many requests, with pipes for its stdin and stdout. The caller logs its end.
+    pub(crate) fn start_piped(mut self, stderr: File) -> Result<(Invocation, Child)> {
+        // With `GIT_FLUSH=0`, git would keep an answer in its buffer while we wait for it.
         self.command.env_remove("GIT_FLUSH");
         let child = self.spawn_on([Stdio::piped(), Stdio::piped(), stderr.into()])?;
-        Ok((self.name, child))
+        Ok((self.invocation, child))
     }
 
-    /// Runs to the end, whatever the exit code.
-    pub(crate) fn attempt(mut self) -> Result<Finished> {
+    /// Runs git and collects its output. A non-zero exit code is not an error here; the caller looks at it.
+    pub(crate) fn output(mut self) -> Result<GitOutput> {
         let child = self.spawn(Stdio::piped(), Stdio::piped())?;
-        let output = child.wait_with_output().map_err(|error| self.broken(&error))?;
-        Ok(Finished::new(self.name, output))
+        let output = child.wait_with_output().map_err(|cause| self.invocation.io_error(cause))?;
+        Ok(GitOutput::log(self.invocation, output))
     }
 
-    /// Like [`Git::attempt`], but past the timeout it kills git and what git started, and gives `None`.
-    pub(crate) fn attempt_within(mut self, timeout: Duration) -> Result<Option<Finished>> {
+    /// Like [`Git::output`], but after `timeout` it kills git and all that git started, and returns `None`.
+    pub(crate) fn output_within(mut self, timeout: Duration) -> Result<Option<GitOutput>> {
         let child = self.spawn(Stdio::piped(), Stdio::piped())?;
         let group = Pid::from_child(&child);
         let (sender, receiver) = mpsc::channel();
-        thread::spawn(move || sender.send(child.wait_with_output()));
+        threads::spawn("git-wait", move || sender.send(child.wait_with_output()))
+            .map_err(|cause| self.invocation.io_error(cause))?;
         let Ok(output) = receiver.recv_timeout(timeout) else {
-            let _ = kill_process_group(group, Signal::KILL);
+            warn!(command = %self.invocation, ?timeout, "git timed out; sending SIGKILL to its process group");
+            if let Err(error) = kill_process_group(group, Signal::KILL) {
+                debug!(%error, "could not kill git's process group");
+            }
             return Ok(None);
         };
-        let output = output.map_err(|error| self.broken(&error))?;
-        Ok(Some(Finished::new(self.name, output)))
+        let output = output.map_err(|cause| self.invocation.io_error(cause))?;
+        Ok(Some(GitOutput::log(self.invocation, output)))
     }
 
-    /// Runs with its output in a file: writing to a pipe would kill git if we died first.
-    pub(crate) fn attempt_logged(mut self, log: &Path) -> Result<Finished> {
+    /// Runs git with its stdout and stderr in the file `log`. If greenrail dies first, git can then still finish,
+    /// whereas writing to a pipe would kill it.
+    pub(crate) fn output_to_file(mut self, log: &Path) -> Result<GitOutput> {
         let file = File::create(log).cannot("create", log)?;
         let mut child = self.spawn(file.try_clone().cannot("open", log)?.into(), file.into())?;
-        let status = child.wait().map_err(|error| self.broken(&error))?;
+        let status = child.wait().map_err(|cause| self.invocation.io_error(cause))?;
         let stderr = tail(File::open(log).cannot("read", log)?);
-        Ok(Finished { name: self.name, status, stdout: Vec::new(), stderr })
+        Ok(GitOutput::log(self.invocation, Output { status, stdout: Vec::new(), stderr }))
     }
 
-    /// Hands stdout to `read` as it comes. If that stops early, so does git.
+    /// Passes git's stdout to `read` while git runs. If `read` stops early, git is ended by the closed pipe, and that
+    /// is not an error.
     pub(crate) fn stream<T>(mut self, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> Result<T> {
         let mut child = self.spawn(Stdio::piped(), Stdio::piped())?;
         let (Some(stdout), Some(stderr)) = (child.stdout.take(), child.stderr.take()) else {
-            return Err(self.broken(&io::ErrorKind::BrokenPipe.into()));
+            return Err(self.invocation.io_error(io::ErrorKind::BrokenPipe.into()));
         };
-        let stderr = thread::spawn(move || tail(stderr));
+        let stderr_reader =
+            threads::spawn("git-stderr", move || tail(stderr)).map_err(|cause| self.invocation.io_error(cause))?;
         let mut reader = BufReader::with_capacity(1 << 16, stdout);
         let value = read(&mut reader);
-        let drained = reader.fill_buf().is_ok_and(|rest| rest.is_empty());
+        let was_read_to_end = reader.fill_buf().is_ok_and(|rest| rest.is_empty());
         drop(reader);
-        let status = child.wait().map_err(|error| self.broken(&error))?;
-        if drained && !status.success() {
-            let stderr = stderr.join().unwrap_or_default();
-            return Err(Finished { name: self.name, status, stdout: Vec::new(), stderr }.error());
+        let status = child.wait().map_err(|cause| self.invocation.io_error(cause))?;
+        if was_read_to_end && !status.success() {
+            let stderr = stderr_reader.join().unwrap_or_else(|_panic| {
+                warn!("the thread that reads git's stderr panicked");
+                Vec::new()
+            });
+            return Err(GitOutput::log(self.invocation, Output { status, stdout: Vec::new(), stderr }).error());
         }
-        value.map_err(|error| self.broken(&error))
+        self.invocation.log_exit(status, "(not read, because greenrail closed git's output early)");
+        value.map_err(|cause| self.invocation.io_error(cause))
     }
 
+    /// Runs git and returns its stdout. A non-zero exit code is an error.
     pub(crate) fn run(self) -> Result<Vec<u8>> {
-        self.attempt()?.success()
+        self.output()?.success()
     }
 
+    /// Runs a command that prints one object id, and returns that id.
     pub(crate) fn oid(self) -> Result<Oid> {
         Ok(Oid::from_output(&self.run()?)?)
     }
 
-    /// For the commands that say "no" or "none" with exit code 1.
+    /// Runs a command that answers "no" or "none" with exit code 1. Returns `None` in that case, and otherwise its
+    /// stdout.
     pub(crate) fn query(self) -> Result<Option<Vec<u8>>> {
-        let finished = self.attempt()?;
+        let finished = self.output()?;
         if finished.status.code() == Some(1) { Ok(None) } else { finished.success().map(Some) }
     }
 }
 
-pub(crate) struct Finished {
-    name: String,
+/// A git command that has ended, successfully or not.
+pub(crate) struct GitOutput {
+    invocation: Invocation,
     pub(crate) status: ExitStatus,
     pub(crate) stdout: Vec<u8>,
+    /// Only the end of it.
     stderr: Vec<u8>,
 }
 
-impl Finished {
-    fn new(name: String, output: Output) -> Self {
-        Finished { name, status: output.status, stdout: output.stdout, stderr: tail(&output.stderr[..]) }
+impl GitOutput {
+    /// Logs how the command ended, and keeps its output.
+    fn log(invocation: Invocation, output: Output) -> Self {
+        let Output { status, stdout, stderr } = output;
+        let finished = GitOutput { invocation, status, stdout, stderr: tail(&stderr[..]) };
+        finished.invocation.log_exit(status, &finished.stderr_line());
+        finished
     }
 
-    pub(crate) fn complaint(&self) -> String {
-        complaint(&self.stderr[..])
+    /// The end of git's stderr, on one line.
+    pub(crate) fn stderr_line(&self) -> String {
+        stderr_line(&self.stderr[..])
     }
 
     pub(crate) fn error(&self) -> Error {
-        let detail = if self.stderr.is_empty() { self.status.to_string() } else { self.complaint() };
-        Error::Git { command: self.name.clone(), detail }
+        let detail = if self.stderr.is_empty() { self.status.to_string() } else { self.stderr_line() };
+        self.invocation.error(detail, None)
     }
 
+    /// Returns stdout if git exited with code 0, and otherwise an error.
     pub(crate) fn success(self) -> Result<Vec<u8>> {
         if self.status.success() { Ok(self.stdout) } else { Err(self.error()) }
     }
 }
 
-/// The file is never emptied, since ext4 hurries to the disk with one that is emptied and written again.
-fn filled(mut file: File, input: &[u8]) -> io::Result<Stdio> {
+/// Prepares `file` as git's stdin, so that git reads exactly `input` from it.
+///
+/// The file is never truncated to zero bytes: ext4 flushes such a file to the disk when it is written again, which is
+/// slow. For an empty input, the read position is put at the end instead.
+fn stdin_from_file(mut file: File, input: &[u8]) -> io::Result<Stdio> {
     if input.is_empty() {
         file.seek(SeekFrom::End(0))?;
     } else {
@@ -312,79 +365,18 @@ fn filled(mut file: File, input: &[u8]) -> io::Result<Stdio> {
     Ok(file.into())
 }
 
-/// What git complained of, on one line.
-pub(crate) fn complaint(stderr: impl Read) -> String {
+/// The end of git's stderr, joined into one line.
+pub(crate) fn stderr_line(stderr: impl Read) -> String {
     let tail = tail(stderr);
     String::from_utf8_lossy(&tail).split(char::is_control).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-/// The end of what git said, where the fatal line is.
+/// Reads `source` to its end and returns the last bytes, because git prints its fatal error last.
 fn tail(mut source: impl Read) -> Vec<u8> {
-    const KEPT: usize = 2000;
+    const TAIL_BYTES: usize = 2000;
     let mut kept = Vec::new();
     while source.by_ref().take(1 << 16).read_to_end(&mut kept).is_ok_and(|read| read > 0) {
-        kept.drain(..kept.len().saturating_sub(KEPT));
+        kept.drain(..kept.len().saturating_sub(TAIL_BYTES));
     }
     kept
-}
-
-/// For calls of git that do not depend on each other.
-pub fn in_parallel<A: Send, B>(one: impl Fn() -> A + Sync, other: impl FnOnce() -> B) -> (A, B) {
-    thread::scope(|scope| {
-        let beside = thread::Builder::new().spawn_scoped(scope, &one);
-        let other = other();
-        (beside.ok().and_then(|beside| beside.join().ok()).unwrap_or_else(&one), other)
-    })
-}
-
-/// The records of `-z` output.
-pub(crate) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|&byte| byte == 0).filter(|record| !record.is_empty())
-}
-
-pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
-}
-
-pub(crate) fn bytes_of(path: &Path) -> &[u8] {
-    path.as_os_str().as_bytes()
-}
-
-/// A pathspec for this very path, and all under it.
-pub(crate) fn literal(path: &Path) -> OsString {
-    OsString::from_iter([":(literal)".as_ref(), path.as_os_str()])
-}
-
-/// Paths as input for `-z --stdin`.
-pub(crate) fn path_list<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Vec<u8> {
-    let mut list = Vec::new();
-    for path in paths {
-        list.extend_from_slice(bytes_of(path.as_ref()));
-        list.push(0);
-    }
-    list
-}
-
-pub(crate) fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
-    let at = bytes.iter().position(|&byte| byte == separator)?;
-    Some((&bytes[..at], &bytes[at + 1..]))
-}
-
-/// One value that git printed, without its newline.
-pub(crate) fn line(output: &[u8]) -> &[u8] {
-    output.strip_suffix(b"\n").unwrap_or(output)
-}
-
-/// As git reads a value or a path between quotes.
-pub(crate) fn quoted(text: &[u8]) -> Vec<u8> {
-    let mut quoted = vec![b'"'];
-    for &byte in text {
-        match byte {
-            b'\n' => quoted.extend(b"\\n"),
-            b'"' | b'\\' => quoted.extend([b'\\', byte]),
-            _ => quoted.push(byte),
-        }
-    }
-    quoted.push(b'"');
-    quoted
 }

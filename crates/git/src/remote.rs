@@ -1,16 +1,18 @@
-//! Reading a remote and pushing one branch to it. Reading moves no ref, and nothing here can force a push.
+//! Reads the user's remotes, and pushes one branch to publish a run. Reading moves no local ref, and nothing here can
+//! force a push.
 
 use std::time::Duration;
 
 use crate::{
     Commit, Error, Prompts, Repo, Result,
-    process::{Finished, Git, line},
+    git_text::line,
+    process::{Git, GitOutput},
     refs::branch_ref,
 };
 use greenrail_types::ids::Oid;
 
-/// Ends a connection that hangs, where nobody is at a terminal to do so.
-const PATIENCE: Duration = Duration::from_secs(30 * 60);
+/// Ends a connection that hangs, when nobody is at a terminal to press Ctrl-C.
+const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// One of the repository's configured remotes.
 #[derive(Clone, Debug)]
@@ -19,9 +21,10 @@ pub struct Remote {
     name: String,
 }
 
+/// The branches of a remote, and the commit that each points to.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RemoteBranches {
-    /// The branch that its HEAD names.
+    /// The remote's default branch, which its HEAD names.
     pub default: Option<String>,
     tips: Vec<(String, Oid)>,
 }
@@ -32,14 +35,15 @@ impl RemoteBranches {
     }
 }
 
+/// The result of a push.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Pushed {
-    /// By this call or an earlier one.
+    /// The remote branch is at our commit, because of this call or an earlier one.
     Done,
-    /// The branch there has commits that ours lacks.
+    /// The remote branch has commits that ours does not have.
     Behind,
-    /// By the server, such as for a protected branch, or by a `pre-push` hook.
+    /// The push was refused by the server, for example for a protected branch, or by a `pre-push` hook.
     Refused { detail: String },
 }
 
@@ -56,17 +60,18 @@ impl Repo {
         self.config().get(&format!("remote.{name}.url")).map(|_| Remote { repo: self.clone(), name: name.to_owned() })
     }
 
-    /// That of `origin` or else of the first remote, as it is written. It may hold a password.
+    /// The address of `origin`, or else of the first remote, as it is written in the configuration. It may hold a
+    /// password.
     pub fn origin_address(&self) -> Option<&str> {
         let address = |name: &str| self.config().get(&format!("remote.{name}.url"));
         address("origin").or_else(|| address(self.remotes().first()?))
     }
 
-    /// Where `git push` would send `branch`; failing that `origin`, or the only remote.
+    /// The remote that `git push` would send `branch` to. If none is configured, `origin`, or else the only remote.
     pub fn push_remote(&self, branch: Option<&str>) -> Option<Remote> {
         let of_branch = |key: &str| self.config().get(&format!("branch.{}.{key}", branch?));
         let remotes = self.remotes();
-        let only = remotes.first().filter(|_| remotes.len() == 1).map(String::as_str);
+        let only = if let [only] = &remotes[..] { Some(only.as_str()) } else { None };
         let choices = [
             of_branch("pushremote"),
             self.config().get("remote.pushdefault"),
@@ -83,7 +88,8 @@ impl Remote {
         &self.name
     }
 
-    /// Where pushes go: after `insteadOf`, and as it is written. Either may hold a password.
+    /// The address that pushes go to, in two forms: after `insteadOf` has rewritten it, and as it is written. Either
+    /// may hold a password.
     pub fn addresses(&self) -> Result<[String; 2]> {
         let setting = |key| self.repo.config().get(&format!("remote.{}.{key}", self.name));
         Ok([self.address(&["--push"])?, setting("pushurl").or(setting("url")).unwrap_or_default().to_owned()])
@@ -94,30 +100,34 @@ impl Remote {
         Ok(String::from_utf8_lossy(line(&found)).into_owned())
     }
 
-    /// What to read from, to see what a push would meet. The name where it serves, as it brings the remote's settings.
-    fn pushed_to(&self) -> Result<String> {
+    /// What to pass to `ls-remote` or `fetch` in order to read the repository that a push would reach. That is the
+    /// remote's name if it pushes where it fetches, because the name brings the remote's settings. Otherwise it is the
+    /// push address.
+    fn push_target(&self) -> Result<String> {
         let address = self.address(&["--push"])?;
         Ok(if address == self.address(&[])? { self.name.clone() } else { address })
     }
 
     pub fn branches(&self) -> Result<RemoteBranches> {
-        let list = self.repo.git().args(["ls-remote", "--symref", "--"]).arg(self.pushed_to()?);
-        let listing = self.reach(list.args(["HEAD", "refs/heads/*"]))?;
+        let list = self.repo.git().args(["ls-remote", "--symref", "--"]).arg(self.push_target()?);
+        let listing = self.run(list.args(["HEAD", "refs/heads/*"]))?;
         let listing = String::from_utf8_lossy(&listing);
         let entries = || listing.lines().filter_map(|entry| entry.split_once('\t'));
-        let head = entries().find_map(|(what, name)| what.strip_prefix("ref: refs/heads/").filter(|_| name == "HEAD"));
+        let head = entries()
+            .filter(|(_, name)| *name == "HEAD")
+            .find_map(|(target, _)| target.strip_prefix("ref: refs/heads/"));
         let tips = entries().filter_map(|(tip, name)| Some((name.to_owned(), tip.parse().ok()?)));
         Ok(RemoteBranches { default: head.map(str::to_owned), tips: tips.collect() })
     }
 
-    /// Brings the objects of a branch that was seen at `tip`.
+    /// Fetches the objects of a branch that was seen at `tip`, unless that commit is here already.
     pub fn fetch(&self, branch: &str, tip: &Oid) -> Result<()> {
         if self.repo.find_commit(tip.as_str())?.is_some() {
             return Ok(());
         }
         let only_objects = ["--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
-        let fetch = self.repo.git().args(["fetch", "--quiet"]).args(only_objects).arg("--").arg(self.pushed_to()?);
-        self.reach(fetch.arg(branch_ref(branch))).map(drop)
+        let fetch = self.repo.git().args(["fetch", "--quiet"]).args(only_objects).arg("--").arg(self.push_target()?);
+        self.run(fetch.arg(branch_ref(branch))).map(drop)
     }
 
     /// The commits up to `commit`, newest first, that neither `known` nor this remote's tracking branches hold.
@@ -131,31 +141,39 @@ impl Remote {
     pub fn push(&self, branch: &str, commit: &Oid) -> Result<Pushed> {
         let push = self.repo.git_with_hooks().settings(&[&format!("remote.{}.mirror=false", self.name)]);
         let push = push.args(["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--", &self.name]);
-        let pushed = self.attempt(push.arg(format!("{commit}:{}", branch_ref(branch))))?;
-        // Reaching the remote again would ask for the password again.
-        let complaint = pushed.complaint();
-        let is_shut_out = ["Authentication failed", "Permission denied ("].iter().any(|text| complaint.contains(text));
-        if pushed.status.code().is_none() || (is_shut_out && !pushed.status.success()) {
-            return Err(self.unreachable(if is_shut_out { complaint } else { "the push was interrupted".into() }));
+        let pushed = self.output(push.arg(format!("{commit}:{}", branch_ref(branch))))?;
+        // After a failed sign-in, do not contact the remote again: that would ask for the password again. Git's exit
+        // code does not tell this case apart, so its message is read.
+        let stderr_line = pushed.stderr_line();
+        let is_access_denied =
+            ["Authentication failed", "Permission denied ("].iter().any(|text| stderr_line.contains(text));
+        if pushed.status.code().is_none() || (is_access_denied && !pushed.status.success()) {
+            return Err(self.unreachable(if is_access_denied {
+                stderr_line
+            } else {
+                "the push was interrupted".into()
+            }));
         }
         // A git that outlived the last coordinator may have got there first.
         if pushed.status.success() || self.branches()?.tip(branch) == Some(commit) {
             return Ok(Pushed::Done);
         }
         let is_behind = String::from_utf8_lossy(&pushed.stdout).contains("\t[rejected]");
-        Ok(if is_behind { Pushed::Behind } else { Pushed::Refused { detail: complaint } })
+        Ok(if is_behind { Pushed::Behind } else { Pushed::Refused { detail: stderr_line } })
     }
 
-    fn attempt(&self, git: Git<'_>) -> Result<Finished> {
+    /// Runs a command that contacts the remote: at the terminal if it may prompt, and otherwise with a timeout.
+    fn output(&self, git: Git<'_>) -> Result<GitOutput> {
         if self.repo.prompts() == Prompts::AtTerminal {
-            return git.in_foreground().attempt();
+            return git.in_foreground().output();
         }
-        git.own_session().attempt_within(PATIENCE)?.ok_or_else(|| self.unreachable("no answer came in time".into()))
+        git.without_terminal().output_within(TIMEOUT)?.ok_or_else(|| self.unreachable("no answer came in time".into()))
     }
 
-    fn reach(&self, git: Git<'_>) -> Result<Vec<u8>> {
-        let finished = self.attempt(git)?;
-        if finished.status.success() { Ok(finished.stdout) } else { Err(self.unreachable(finished.complaint())) }
+    /// Like [`Remote::output`], but a failure is an error. Returns the command's stdout.
+    fn run(&self, git: Git<'_>) -> Result<Vec<u8>> {
+        let finished = self.output(git)?;
+        if finished.status.success() { Ok(finished.stdout) } else { Err(self.unreachable(finished.stderr_line())) }
     }
 
     fn unreachable(&self, detail: String) -> Error {

@@ -1,13 +1,15 @@
-//! Carrying a range of commits to another tip. No ref moves.
+//! Rebases, squashes and reverts a range of commits. These only write new commits; no ref moves and no checkout
+//! changes.
 
 use std::path::PathBuf;
 
 use crate::{Merge, Repo, Result, Sign};
 use greenrail_types::ids::Oid;
 
+/// The result of applying a range of commits on top of another commit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Replayed {
-    /// The new head: `onto` itself if nothing was left to change.
+    /// Holds the new head. That is `onto` itself if there was nothing left to change.
     Done(Oid),
     Conflicted {
         paths: Vec<PathBuf>,
@@ -36,7 +38,7 @@ impl Repo {
         Ok(Replayed::Done(tip))
     }
 
-    /// All of `base..head` as one commit on `onto`.
+    /// Applies all of `base..head` as one commit on top of `onto`.
     pub fn squash(&self, base: &Oid, head: &Oid, onto: &Oid, message: &str, sign: Sign) -> Result<Replayed> {
         Ok(match self.merge(base, head, onto)? {
             Merge::Conflicted { paths, .. } => Replayed::Conflicted { paths },
@@ -45,7 +47,7 @@ impl Repo {
         })
     }
 
-    /// One commit on `onto` that takes back `base..head`.
+    /// Writes one commit on top of `onto` that reverts `base..head`.
     pub fn revert(&self, base: &Oid, head: &Oid, onto: &Oid, message: &str, sign: Sign) -> Result<Replayed> {
         self.squash(head, base, onto, message, sign)
     }

@@ -1,4 +1,4 @@
-//! Finding a repository, and asking where its revisions point.
+//! [`Repo`], the handle to a user's repository: finding it, resolving revisions, and building git commands for it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -6,21 +6,27 @@ use std::sync::{Arc, OnceLock};
 
 use crate::{
     Error, Result,
-    config::Config,
+    config::GitConfig,
+    git_text::{line, path_from},
     listing::LastListing,
-    objects::Kind,
-    process::{Git, in_parallel, line, path_from},
-    resident::Residents,
+    object_types::ObjectKind,
+    parallel::in_parallel,
+    process::Git,
+    process_pool::ProcessPool,
 };
 use greenrail_types::ids::Oid;
 
-pub(crate) type Version = (u32, u32);
+/// The major and minor version of the git program.
+pub(crate) type GitVersion = (u32, u32);
 
-const OLDEST_GIT: Version = (2, 39);
+const OLDEST_GIT: GitVersion = (2, 39);
 
 /// A user's repository, seen from one of its checkouts. Cheap to clone. Its configuration is read once.
 #[derive(Clone, Debug)]
-pub struct Repo(Arc<Inner>, Prompts);
+pub struct Repo {
+    shared: Arc<SharedState>,
+    prompts: Prompts,
+}
 
 /// Whether git may ask for a password or a passphrase when it reaches a remote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,42 +35,43 @@ pub enum Prompts {
     AtTerminal,
 }
 
+/// What all clones of a [`Repo`] share.
 #[derive(Debug)]
-struct Inner {
+struct SharedState {
     root: PathBuf,
     git_dir: PathBuf,
     common_dir: PathBuf,
-    version: Version,
-    config: Config,
+    version: GitVersion,
+    config: GitConfig,
     tags: OnceLock<Vec<u8>>,
-    staff: Staff,
+    batch_processes: BatchProcesses,
     last_listing: LastListing,
 }
 
-/// The git processes that are kept for a while, by what they do.
+/// The pools of long-lived git processes, one for each kind of request.
 #[derive(Debug, Default)]
-pub(crate) struct Staff {
-    pub(crate) read_objects: Residents,
-    pub(crate) write_trees: Residents,
-    pub(crate) write_commits: Residents,
-    pub(crate) compare: Residents,
-    pub(crate) find_renames: Residents,
-    pub(crate) update_refs: Residents,
+pub(crate) struct BatchProcesses {
+    pub(crate) read_objects: ProcessPool,
+    pub(crate) write_trees: ProcessPool,
+    pub(crate) write_commits: ProcessPool,
+    pub(crate) compare: ProcessPool,
+    pub(crate) find_renames: ProcessPool,
+    pub(crate) update_refs: ProcessPool,
 }
 
 /// The commit that a revision names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ResolvedRevision {
     pub commit: Oid,
-    /// The local branch that it names, if any. `HEAD` names the current one.
+    /// The local branch that the revision names, if any. `HEAD` names the current branch.
     pub branch: Option<String>,
 }
 
 impl Repo {
     /// Finds the checkout that holds `dir`.
     pub fn discover(dir: &Path) -> Result<Repo> {
-        let (usable, found) = in_parallel(usable_git, || Repo::places(dir));
-        let version = usable?.1;
+        let (usable, found) = in_parallel(check_git_version, || Repo::find_directories(dir));
+        let (_, version) = usable?;
         let [root, git_dir, common_dir] = found?;
         Repo::open(root, git_dir, common_dir, version)
     }
@@ -77,54 +84,63 @@ impl Repo {
         Repo::discover(dir)
     }
 
-    pub(crate) fn locate(dir: &Path, version: Version) -> Result<Repo> {
-        let [root, git_dir, common_dir] = Repo::places(dir)?;
+    /// Like [`Repo::discover`], for a caller that already knows git's version.
+    pub(crate) fn locate(dir: &Path, version: GitVersion) -> Result<Repo> {
+        let [root, git_dir, common_dir] = Repo::find_directories(dir)?;
         Repo::open(root, git_dir, common_dir, version)
     }
 
-    fn places(dir: &Path) -> Result<[PathBuf; 3]> {
-        const PLACES: [&str; 3] = ["--show-toplevel", "--git-dir", "--git-common-dir"];
-        let ask = |what: &[&str]| Git::new(dir).args(["rev-parse", "--path-format=absolute"]).args(what);
-        let answer = ask(&["--is-bare-repository", "--is-inside-git-dir"]).args(PLACES).attempt()?;
+    /// Asks git for the checkout's root, its git directory, and the git directory that all worktrees share.
+    fn find_directories(dir: &Path) -> Result<[PathBuf; 3]> {
+        const DIRECTORY_OPTIONS: [&str; 3] = ["--show-toplevel", "--git-dir", "--git-common-dir"];
+        let request = |what: &[&str]| Git::new(dir).args(["rev-parse", "--path-format=absolute"]).args(what);
+        let answer = request(&["--is-bare-repository", "--is-inside-git-dir"]).args(DIRECTORY_OPTIONS).output()?;
         if answer.stdout.starts_with(b"true\n") {
             return Err(Error::Bare { dir: dir.to_owned() });
         }
         if !answer.status.success() {
             let outside = answer.stdout.starts_with(b"false\ntrue\n") || !dir.is_dir();
-            if outside || answer.complaint().contains("not a git repository") {
+            // Git exits with the same code for every fatal error, so only its message tells this case apart.
+            if outside || answer.stderr_line().contains("not a git repository") {
                 return Err(Error::NotARepository { dir: dir.to_owned() });
             }
             return Err(answer.error());
         }
         let lines: Vec<PathBuf> = line(&answer.stdout).split(|&byte| byte == b'\n').skip(2).map(path_from).collect();
         Ok(match <[PathBuf; 3]>::try_from(lines) {
-            Ok(places) => places,
+            Ok(find_directories) => find_directories,
             // `rev-parse` has no `-z`, so a path with a newline must be asked for alone.
             Err(_) => {
                 let [root, git_dir, common_dir] =
-                    PLACES.map(|what| ask(&[what]).run().map(|out| path_from(line(&out))));
+                    DIRECTORY_OPTIONS.map(|what| request(&[what]).run().map(|out| path_from(line(&out))));
                 [root?, git_dir?, common_dir?]
             }
         })
     }
 
-    pub(crate) fn open(root: PathBuf, git_dir: PathBuf, common_dir: PathBuf, version: Version) -> Result<Repo> {
-        let config = Config::parse(&Git::on(&git_dir, &root).args(["config", "-z", "--list"]).run()?);
-        let (tags, staff, last_listing) = Default::default();
-        Ok(Repo(
-            Arc::new(Inner { root, git_dir, common_dir, version, config, tags, staff, last_listing }),
-            Prompts::Never,
-        ))
+    pub(crate) fn open(root: PathBuf, git_dir: PathBuf, common_dir: PathBuf, version: GitVersion) -> Result<Repo> {
+        let config = GitConfig::parse(&Git::on(&git_dir, &root).args(["config", "-z", "--list"]).run()?);
+        let shared = SharedState {
+            root,
+            git_dir,
+            common_dir,
+            version,
+            config,
+            tags: OnceLock::new(),
+            batch_processes: BatchProcesses::default(),
+            last_listing: LastListing::default(),
+        };
+        Ok(Repo { shared: Arc::new(shared), prompts: Prompts::Never })
     }
 
     /// The top of the user's checkout.
     pub fn root(&self) -> &Path {
-        &self.0.root
+        &self.shared.root
     }
 
     /// The git directory that all linked worktrees share: the repository's identity on this machine.
     pub fn common_dir(&self) -> &Path {
-        &self.0.common_dir
+        &self.shared.common_dir
     }
 
     /// Whether any content filter, such as LFS, is configured.
@@ -132,12 +148,13 @@ impl Repo {
         self.config().filters().next().is_some()
     }
 
-    /// `git` on this checkout, with the user's hooks and this crate's precautions, for what the crate does not do.
+    /// A `git` command on this checkout, for things that this crate has no method for. It has this crate's safe
+    /// settings, and runs the user's hooks.
     pub fn command(&self) -> Command {
         self.git_with_hooks().into_command()
     }
 
-    /// The piece of shell that `git diff` would page with.
+    /// The shell command that `git diff` would use as its pager, or `None` if it would use none.
     pub fn diff_pager(&self) -> Result<Option<String>> {
         if self.config().flag("pager.diff") == Some(false) {
             return Ok(None);
@@ -145,10 +162,11 @@ impl Repo {
         let is_command = |value: &&str| !matches!(value.to_ascii_lowercase().as_str(), "1" | "true" | "yes" | "on");
         let own = self.config().get("pager.diff").filter(is_command).map(|command| format!("core.pager={command}"));
         let chosen = self.git().settings(own.as_deref().as_slice()).args(["var", "GIT_PAGER"]).run()?;
-        Ok(Some(String::from_utf8_lossy(&chosen).trim().to_owned()).filter(|pager| pager != "cat"))
+        let pager = String::from_utf8_lossy(&chosen).trim().to_owned();
+        Ok(if pager == "cat" { None } else { Some(pager) })
     }
 
-    /// `None` if HEAD is detached.
+    /// The branch that is checked out, or `None` if HEAD is detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
         Ok(self.git().args(["symbolic-ref", "-q", "HEAD"]).query()?.and_then(|name| branch_of(line(&name))))
     }
@@ -158,15 +176,15 @@ impl Repo {
         self.find_commit("HEAD")?.ok_or(Error::NoCommit)
     }
 
-    /// Where HEAD's line of first parents begins.
+    /// The root commit that is reached from HEAD by following first parents.
     pub fn first_commit(&self) -> Result<Oid> {
         Ok(Oid::from_output(&self.git().args(["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"]).run()?)?)
     }
 
     /// The commit that `rev` names, if it exists.
     pub fn find_commit(&self, rev: &str) -> Result<Option<Oid>> {
-        let found = self.verify().arg(format!("{rev}^{{commit}}")).query()?;
-        // `^main` verifies too, but names no commit.
+        let found = self.rev_parse_verify().arg(format!("{rev}^{{commit}}")).query()?;
+        // `rev-parse --verify` also accepts `^main`, and then prints something that is not a commit's id.
         Ok(found.and_then(|oid| Oid::from_output(&oid).ok()))
     }
 
@@ -177,11 +195,12 @@ impl Repo {
         Ok(ResolvedRevision { commit, branch: name.query()?.and_then(|name| branch_of(line(&name))) })
     }
 
+    /// The tree of a commit. Given a tree, it returns that tree.
     pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
-        self.peel(commit, Kind::Tree)
+        self.peel(commit, ObjectKind::Tree)
     }
 
-    /// A commit is its own ancestor.
+    /// Whether `ancestor` is in the history of `descendant`. A commit counts as its own ancestor.
     pub fn is_ancestor(&self, ancestor: &Oid, descendant: &Oid) -> Result<bool> {
         Ok(ancestor == descendant
             || self.git().args(["merge-base", "--is-ancestor"]).args([ancestor, descendant]).query()?.is_some())
@@ -192,10 +211,11 @@ impl Repo {
         Ok(self.git().arg("merge-base").args([one, other]).query()?.map(|oid| Oid::from_output(&oid)).transpose()?)
     }
 
-    fn verify(&self) -> Git<'static> {
+    fn rev_parse_verify(&self) -> Git<'static> {
         self.git().args(["rev-parse", "--verify", "-q", "--end-of-options"])
     }
 
+    /// A command on the user's checkout, with all hooks turned off.
     pub(crate) fn git<'a>(&self) -> Git<'a> {
         self.git_with_hooks().settings(&self.no_hooks())
     }
@@ -204,69 +224,72 @@ impl Repo {
         Git::on(self.git_dir(), self.root())
     }
 
-    /// Git on the user's objects and configuration, but with our files and our index.
+    /// A command that uses the user's objects and configuration, but another work tree and another index.
     pub(crate) fn git_in<'a>(&self, work_tree: &Path, index: &Path) -> Git<'a> {
         Git::on(self.git_dir(), work_tree).settings(&self.no_hooks()).private_index(index)
     }
 
-    /// Git that sees no checkout, so none of its attributes. The object directory stands in for an empty one.
+    /// A command that sees no checkout, so that no `.gitattributes` file affects it. The object directory serves as an
+    /// empty work tree.
     pub(crate) fn git_on_objects<'a>(&self) -> Git<'a> {
         let objects = self.objects_dir();
         self.git_in(&objects, &objects.join("no-index")).settings(&["core.attributesFile=/dev/null"])
     }
 
     pub fn with_prompts(self, prompts: Prompts) -> Self {
-        Self(self.0, prompts)
+        Self { prompts, ..self }
     }
 
     pub(crate) fn prompts(&self) -> Prompts {
-        self.1
+        self.prompts
     }
 
     pub(crate) fn git_dir(&self) -> &Path {
-        &self.0.git_dir
+        &self.shared.git_dir
     }
 
     pub(crate) fn objects_dir(&self) -> PathBuf {
         self.common_dir().join("objects")
     }
 
-    pub(crate) fn config(&self) -> &Config {
-        &self.0.config
+    pub(crate) fn config(&self) -> &GitConfig {
+        &self.shared.config
     }
 
-    pub(crate) fn staff(&self) -> &Staff {
-        &self.0.staff
+    pub(crate) fn batch_processes(&self) -> &BatchProcesses {
+        &self.shared.batch_processes
     }
 
     pub(crate) fn last_listing(&self) -> &LastListing {
-        &self.0.last_listing
+        &self.shared.last_listing
     }
 
-    pub(crate) fn version(&self) -> Version {
-        self.0.version
+    pub(crate) fn version(&self) -> GitVersion {
+        self.shared.version
     }
 
-    /// The tags, as a `packed-refs` file. Read once, to keep a process off every reset.
+    /// The repository's tags, in the format of a `packed-refs` file. They are read only once, so that resetting a
+    /// workspace does not have to start git for them.
     pub(crate) fn packed_tags(&self) -> Result<&[u8]> {
-        if let Some(tags) = self.0.tags.get() {
+        if let Some(tags) = self.shared.tags.get() {
             return Ok(tags);
         }
         let tags = self.git().args(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]).run()?;
-        Ok(self.0.tags.get_or_init(|| tags))
+        Ok(self.shared.tags.get_or_init(|| tags))
     }
 }
 
+/// The branch's name in a full ref name such as `refs/heads/main`. `None` for any other kind of ref.
 pub(crate) fn branch_of(ref_name: &[u8]) -> Option<String> {
     ref_name.strip_prefix(b"refs/heads/").map(|name| String::from_utf8_lossy(name).into_owned())
 }
 
 /// What `git version` says. Refuses a git that is missing or too old.
 pub fn git_version() -> Result<String> {
-    Ok(usable_git()?.0)
+    Ok(check_git_version()?.0)
 }
 
-fn usable_git() -> Result<(String, Version)> {
+fn check_git_version() -> Result<(String, GitVersion)> {
     let found = String::from_utf8_lossy(Git::new(Path::new("/")).arg("version").run()?.trim_ascii()).into_owned();
     match parse_version(&found) {
         Some(version) if version >= OLDEST_GIT => Ok((found, version)),
@@ -274,7 +297,7 @@ fn usable_git() -> Result<(String, Version)> {
     }
 }
 
-fn parse_version(text: &str) -> Option<Version> {
+fn parse_version(text: &str) -> Option<GitVersion> {
     let mut numbers = text.strip_prefix("git version ")?.split(['.', ' ']).map(str::parse);
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }

@@ -1,29 +1,32 @@
-//! Finding the user's own clones of submodules.
+//! Finds the user's existing clone of each submodule. Workspaces get a submodule's files from that clone, so greenrail
+//! never has to fetch one.
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::{Error, Repo, Result, TreeEntry, config::Config};
+use crate::{Error, Repo, Result, TreeEntry, config::GitConfig};
 use greenrail_types::ids::Oid;
 
 pub(crate) struct Submodule {
     pub(crate) path: PathBuf,
     pub(crate) commit: Oid,
-    /// `None` for one that `git submodule update --init` would leave empty too.
+    /// The clone that has `commit`. `None` for a submodule that `git submodule update --init` would leave empty too.
     pub(crate) repo: Option<Repo>,
 }
 
 impl Repo {
+    /// The submodule for each of `gitlinks`, the submodule entries of `tree`. Fails if a needed one is not cloned, or
+    /// lacks its commit.
     pub(crate) fn submodules(&self, tree: &Oid, gitlinks: &[TreeEntry]) -> Result<Vec<Submodule>> {
         if gitlinks.is_empty() {
             return Ok(Vec::new());
         }
-        // This fails where there is no `.gitmodules`, which declares nothing.
+        // This command fails if there is no `.gitmodules`. Its empty output is then correct: no submodule is declared.
         let declared = self.git().args(["config", "-z", "--list", "--blob"]).arg(format!("{tree}:.gitmodules"));
-        let declared = Config::parse(&declared.attempt()?.stdout);
+        let declared = GitConfig::parse(&declared.output()?.stdout);
         gitlinks.iter().map(|gitlink| self.submodule(gitlink, &declared)).collect()
     }
 
-    fn submodule(&self, gitlink: &TreeEntry, declared: &Config) -> Result<Submodule> {
+    fn submodule(&self, gitlink: &TreeEntry, declared: &GitConfig) -> Result<Submodule> {
         let path = gitlink.path.clone();
         let commit = gitlink.oid.clone();
         let name = declared
@@ -52,7 +55,8 @@ impl Repo {
         if checkout.join(".git").exists() {
             return Repo::locate(&checkout, self.version()).map(Some);
         }
-        // Not checked out here, but perhaps in the main worktree, or once before.
+        // The submodule is not checked out here. Its clone may still exist, from the main worktree or an earlier
+        // checkout.
         let Some(name) = name else { return Ok(None) };
         [self.git_dir(), self.common_dir()]
             .map(|dir| dir.join("modules").join(name))

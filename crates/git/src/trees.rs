@@ -1,36 +1,47 @@
-//! Writing a tree that differs from another in a few files. Only the directories above those are read and written.
+//! Writes a tree that differs from another in a few files. Only the directories above those files are read and written,
+//! so the cost does not grow with the repository.
 
 use std::collections::BTreeMap;
 
-use crate::{Error, Repo, Result, index::Entry, objects::Kind, process::split_once};
+use crate::{
+    Error, Repo, Result,
+    git_text::split_once,
+    object_types::{ModeAndOid, ObjectKind},
+};
 use greenrail_types::ids::Oid;
 
-const DIRECTORY: &[u8] = b"40000";
+/// The mode of a directory in a tree object.
+const DIRECTORY_MODE: &[u8] = b"40000";
 
-/// A path, and what it is to hold.
-pub(crate) type Edit<'a> = (&'a [u8], Option<Entry>);
+/// A path and its new entry, or `None` to remove the path.
+pub(crate) type Edit<'a> = (&'a [u8], Option<ModeAndOid>);
 
-/// Modes and ids by name. A directory's name ends with `/`, which gives git's order.
+/// The mode and the id of each entry of a tree object, by name. A directory's name ends with `/`, which makes the map
+/// sort as git does.
 type Directory = BTreeMap<Vec<u8>, (Vec<u8>, Oid)>;
 
 impl Repo {
-    /// `edits` are sorted by path.
+    /// Writes a copy of `tree` with `edits` applied, and returns its id. `edits` must be sorted by path.
     pub(crate) fn edit_tree(&self, tree: &Oid, edits: &[Edit<'_>]) -> Result<Oid> {
         let tree = self.tree_of(tree)?;
-        if edits.is_empty() { Ok(tree) } else { self.write_directory(&self.edited(Some(&tree), edits, 0)?) }
+        if edits.is_empty() { Ok(tree) } else { self.write_directory(&self.edit_directory(Some(&tree), edits, 0)?) }
     }
 
-    /// The first `depth` bytes of each path name this directory.
-    fn edited(&self, tree: Option<&Oid>, edits: &[Edit<'_>], depth: usize) -> Result<Directory> {
-        let mut directory = tree.map(|tree| self.read_directory(tree)).transpose()?.unwrap_or_default();
+    /// Applies the edits to one directory, and writes the changed directories under it. The first `depth` bytes of each
+    /// path are this directory's own path.
+    fn edit_directory(&self, tree: Option<&Oid>, edits: &[Edit<'_>], depth: usize) -> Result<Directory> {
+        let mut directory = match tree {
+            Some(tree) => self.read_directory(tree)?,
+            None => Directory::new(),
+        };
         for group in edits.chunk_by(|one, other| first_name(&one.0[depth..]) == first_name(&other.0[depth..])) {
             let (path, entry) = &group[0];
             let name = first_name(&path[depth..]);
             let old = directory.remove(name);
             if name.ends_with(b"/") {
-                let inner = self.edited(old.as_ref().map(|(_, tree)| tree), group, depth + name.len())?;
+                let inner = self.edit_directory(old.as_ref().map(|(_, tree)| tree), group, depth + name.len())?;
                 if !inner.is_empty() {
-                    directory.insert(name.to_vec(), (DIRECTORY.to_vec(), self.write_directory(&inner)?));
+                    directory.insert(name.to_vec(), (DIRECTORY_MODE.to_vec(), self.write_directory(&inner)?));
                 }
             } else if let Some((mode, oid)) = entry {
                 directory.insert(name.to_vec(), (mode.octal().into(), oid.clone()));
@@ -48,7 +59,7 @@ impl Repo {
             let entry = split_once(rest, 0)
                 .and_then(|(head, tail)| split_once(head, b' ').zip(tail.split_at_checked(tree.raw_len())));
             let ((mode, name), (id, tail)) = entry.ok_or_else(|| Error::unexpected("cat-file", rest))?;
-            let end: &[u8] = if mode.ends_with(DIRECTORY) { b"/" } else { b"" };
+            let end: &[u8] = if mode.ends_with(DIRECTORY_MODE) { b"/" } else { b"" };
             directory.insert([name, end].concat(), (mode.to_vec(), Oid::from_raw(id)));
             rest = tail;
         }
@@ -60,17 +71,16 @@ impl Repo {
         for (name, (mode, oid)) in directory {
             let bare = name.strip_suffix(b"/");
             if bare.is_some_and(|bare| directory.contains_key(bare)) {
-                let detail = format!("{} would be a file and a directory", String::from_utf8_lossy(name));
-                return Err(Error::Git { command: "hash-object".into(), detail });
+                return Err(Error::FileAndDirectory { name: String::from_utf8_lossy(name).into_owned() });
             }
             content.extend([mode, &b" "[..], bare.unwrap_or(name), b"\0"].concat());
             content.extend(oid.raw());
         }
-        self.write_object(Kind::Tree, &content)
+        self.write_object(ObjectKind::Tree, &content)
     }
 }
 
-/// With its `/`, if it is a directory's.
+/// The first component of `path`, with its trailing `/` if it is a directory.
 pub(crate) fn first_name(path: &[u8]) -> &[u8] {
     path.split_inclusive(|&byte| byte == b'/').next().unwrap_or_default()
 }

@@ -1,7 +1,8 @@
-//! Telling an edit from a file that only looks edited.
+//! Tells a real edit from a file that only looks edited to git.
 //!
-//! Git converts a file on its way in and compares that with the blob. Line endings, `ident`, encodings and filters need
-//! not give the blob back, so git can call a file modified whose bytes nobody changed.
+//! To compare a file, git converts it as if adding it, and compares the result with the blob. Line endings, `ident`,
+//! encodings and filters need not give the same blob back. So git can call a file modified although nobody changed its
+//! bytes.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -16,16 +17,20 @@ use crate::{
     Mode, Repo, Result,
     error::IoContext,
     files,
-    process::{Git, bytes_of, path_list},
-    workspace::IndexFile,
+    git_text::{bytes_of, path_list},
+    index_file::IndexFile,
+    process::Git,
 };
 use greenrail_types::ids::Oid;
+use tracing::debug;
 
 impl Repo {
-    /// Those of `paths` under `root` whose bytes are what a checkout of `index` writes, or are the blob itself. The
-    /// latter is what `git show` gives, and converting it would, for example, encrypt it twice.
+    /// Those of `paths` under `root` that nobody edited. A file counts as unchanged if its bytes are what a checkout of
+    /// `index` would write, or are the blob itself. The blob itself is what `git show` prints, and converting that
+    /// again would, for example, encrypt it twice.
     ///
-    /// `git` works on `root` and `index`, and may write to `scratch`, which is made here and removed.
+    /// `git` must work on `root` and `index`, and be allowed to write to `scratch`. This creates and removes that
+    /// folder.
     pub(crate) fn unchanged_files(
         &self,
         git: Git<'_>,
@@ -34,18 +39,21 @@ impl Repo {
         scratch: &Path,
         paths: &[PathBuf],
     ) -> Result<HashSet<PathBuf>> {
-        let entries = index.entries().unwrap_or_default();
-        let modes_count = self.config().flag("core.filemode") != Some(false);
+        let Some(entries) = index.entries() else {
+            debug!("could not parse the index; trusting git's list of modified files");
+            return Ok(HashSet::new());
+        };
+        let modes_matter = self.config().flag("core.filemode") != Some(false);
         let mut unchanged = HashSet::new();
-        let mut doubtful = Vec::new();
+        let mut need_checkout = Vec::new();
         for path in paths {
             let Ok(at) = entries.binary_search_by_key(&bytes_of(path), |entry| entry.path) else { continue };
             let entry = &entries[at];
             let Some(found) = files::inspect_within(root, path)?.filter(|found| found.is_file()) else { continue };
             let is_executable = found.mode() & 0o100 != 0;
             let has_same_mode = match entry.mode() {
-                Some(Mode::File) => !modes_count || !is_executable,
-                Some(Mode::Executable) => !modes_count || is_executable,
+                Some(Mode::File) => !modes_matter || !is_executable,
+                Some(Mode::Executable) => !modes_matter || is_executable,
                 _ => false,
             };
             if !has_same_mode {
@@ -55,10 +63,10 @@ impl Repo {
             if on_disk == entry.oid() {
                 unchanged.insert(path.clone());
             } else if entry.may_have_had_size(found.size()) {
-                doubtful.push((path, on_disk));
+                need_checkout.push((path, on_disk));
             }
         }
-        if doubtful.is_empty() {
+        if need_checkout.is_empty() {
             return Ok(unchanged);
         }
 
@@ -66,9 +74,10 @@ impl Repo {
         let mut prefix = scratch.as_os_str().to_owned();
         prefix.push("/");
         let check_out = git.args(["checkout-index", "--force", "-z", "--stdin", "--prefix"]).arg(prefix);
-        // A file that git fails to write is not there below, and so counts as changed.
-        check_out.input(path_list(doubtful.iter().map(|(path, _)| path))).attempt()?;
-        for (path, on_disk) in doubtful {
+        // The exit code is not checked. A file that git fails to write is missing in the loop below, and so counts as
+        // changed.
+        check_out.input(path_list(need_checkout.iter().map(|(path, _)| path))).output()?;
+        for (path, on_disk) in need_checkout {
             if blob_id(&scratch.join(path), &on_disk).is_ok_and(|written| written == on_disk) {
                 unchanged.insert(path.clone());
             }
@@ -78,7 +87,8 @@ impl Repo {
     }
 }
 
-/// The id that a file's bytes have with no conversion. `like` is any id of the repository's.
+/// The blob id of a file's bytes, with no conversion. `like` is any id from the repository, and selects SHA-1 or
+/// SHA-256.
 fn blob_id(path: &Path, like: &Oid) -> Result<Oid> {
     let id = if like.raw_len() == Sha1::output_size() { hash::<Sha1>(path) } else { hash::<Sha256>(path) };
     id.cannot("read", path)

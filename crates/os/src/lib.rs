@@ -1,12 +1,14 @@
-//! What greenrail does differently on Linux and macOS. No other crate asks which system it is on.
+//! What greenrail does differently on Linux and macOS, and a few low-level helpers that work the same on both. No other
+//! crate asks which system it is on.
 //!
-//! `linux` and `macos` offer the same names, and this crate exports those of the system that it is built for. The
-//! names are documented in `linux`. All of `macos` but its calls to the kernel is built everywhere, so that Linux can
-//! test it.
+//! The modules `linux` and `macos` offer the same names, and this crate exports those of the system that it is built
+//! for. The names are documented in `linux`. All of `macos` except its calls to the kernel is built everywhere, so that
+//! it can be tested on Linux.
 
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod macos;
+pub mod threads;
 mod unix;
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
@@ -18,13 +20,16 @@ pub use linux::*;
 pub use macos::*;
 pub use unix::{is_locked, make_fifo, notify_fifo, plain_address, try_lock, unlock};
 
+/// What the system says about one process.
 #[derive(Clone, Debug)]
 pub struct Process {
     pub pid: i32,
     pub parent: i32,
     pub session: i32,
-    /// When it started, in the system's own unit. With the id, this names one process and no later one.
+    /// When the process started, in the system's own unit. Ids are reused, but an id and this time together identify
+    /// one process.
     pub started: u64,
+    /// The process has exited, and waits to be reaped.
     pub dead: bool,
     /// Stopped by a signal, as after Ctrl-Z.
     pub suspended: bool,
@@ -34,7 +39,7 @@ pub struct Process {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SocketOwner {
     Process(i32),
-    /// One of these processes of this user, which hide their open files.
+    /// The owner is one of these processes of this user. Their open files cannot be read.
     OneOf(Vec<i32>),
     AnotherUser,
     Unknown,
@@ -55,12 +60,12 @@ pub enum Availability {
 
 /// Where the system's programs keep their files, relative to the home folder.
 pub struct Folders {
-    /// `None` where `$XDG_CACHE_HOME` decides.
+    /// The folder for caches. `None` on a system where `$XDG_CACHE_HOME` decides.
     pub cache: Option<&'static str>,
-    /// Unless `$XDG_DATA_HOME` is set.
+    /// The folder for data, unless `$XDG_DATA_HOME` is set.
     pub data: &'static str,
     /// The name of Yarn's folder among the caches.
     pub yarn_cache: &'static str,
-    /// Where greenrail's state may be, other than in the usual folder.
+    /// A folder that earlier versions of greenrail used for their state, and that may still hold it.
     pub former_state: Option<&'static str>,
 }

@@ -1,4 +1,5 @@
-//! Calls that are the same on both systems, and that neither `std` nor `rustix` offers on both.
+//! System calls that work the same on Linux and macOS, but that neither `std` nor `rustix` offers on both: FIFOs, and
+//! file locks that can be tested without taking them.
 
 use std::ffi::CString;
 use std::fs::{File, OpenOptions};
@@ -11,6 +12,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
+use tracing::debug;
 
 /// Makes a FIFO that only its owner can open.
 pub fn make_fifo(path: &Path) -> io::Result<()> {
@@ -22,12 +24,15 @@ pub fn make_fifo(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Writes a byte to a FIFO, and never blocks. Failures need no handling: nobody listens, or the listener has enough
-/// bytes waiting.
+/// Writes a byte to a FIFO to wake its listener, and never blocks. Two failures are expected: the FIFO is gone because
+/// nobody listens, or it is full because the listener already has a wake-up waiting.
 pub fn notify_fifo(path: &Path) {
     // Opened for reading too, so that a listener that leaves just now cannot cause SIGPIPE.
-    if let Ok(mut fifo) = OpenOptions::new().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path) {
-        let _ = fifo.write(&[0]);
+    let fifo = OpenOptions::new().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path);
+    if let Err(error) = fifo.and_then(|mut fifo| fifo.write(&[0]))
+        && !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::WouldBlock)
+    {
+        debug!(?path, %error, "could not wake a listener");
     }
 }
 
@@ -59,7 +64,7 @@ pub fn unlock(file: &File) -> io::Result<()> {
     lock_command(file, libc::F_OFD_SETLK, libc::F_UNLCK as _).map(drop)
 }
 
-/// Acts on the whole file. Returns the kind of lock that the system wrote back.
+/// Runs an `fcntl` lock command on the whole file. Returns the kind of lock that the system wrote back.
 fn lock_command(file: &File, command: libc::c_int, kind: libc::c_short) -> io::Result<libc::c_short> {
     // SAFETY: `flock` holds only integers, and zeros mean the whole file.
     let mut lock: libc::flock = unsafe { std::mem::zeroed() };
@@ -71,6 +76,7 @@ fn lock_command(file: &File, command: libc::c_int, kind: libc::c_short) -> io::R
     }
 }
 
+/// Makes the next `exec` close descriptors 3 to 1023. This runs between fork and exec, so it must not log.
 pub(crate) fn close_low_descriptors_on_exec() {
     for fd in 3..1024 {
         // SAFETY: this only sets a flag, and on a closed descriptor it just fails.
@@ -78,7 +84,7 @@ pub(crate) fn close_low_descriptors_on_exec() {
     }
 }
 
-/// One spelling for an IPv4 address, whether an IPv4 or an IPv6 socket has it.
+/// Turns an IPv4-mapped IPv6 address into plain IPv4, so that addresses from both kinds of socket compare equal.
 pub fn plain_address(address: SocketAddr) -> SocketAddr {
     SocketAddr::new(address.ip().to_canonical(), address.port())
 }

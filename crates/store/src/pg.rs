@@ -1,21 +1,22 @@
-//! The store of many machines: a PostgreSQL database.
+//! The store for many machines: a PostgreSQL database. This file only maps each [`Store`] method to the module that has
+//! its SQL.
 //!
 //! A process has at most two connections for queries, one for each channel that it listens to, and one for its locks.
 
 mod address;
-mod adopt;
-mod bells;
+mod connection;
 mod database;
-mod fault;
-mod holds;
-mod link;
+mod import;
+mod notifications;
+mod query_error;
 mod queue;
+mod run_locks;
 mod runs;
 mod schema;
 mod shared;
 mod tls;
 
-pub use adopt::ImportResult;
+pub use import::ImportResult;
 
 use crate::{
     Append, Awaited, EntryId, HealthMark, InboxEntry, MemoryId, NewRun, Queue, Registration, Result, RunLookup, RunRow,
@@ -24,40 +25,41 @@ use crate::{
 use address::Address;
 use database::Database;
 use greenrail_types::{ids::RunId, time::Timestamp};
-use holds::Holds;
 use queue::PgQueue;
+use run_locks::RunLocks;
 use std::{
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-/// Its calls block, and it must not be called or dropped on a thread that runs async tasks.
+/// A [`Store`] in PostgreSQL. Its methods block, so it must not be used or dropped on a thread that runs async tasks.
 pub struct PgStore {
     database: Arc<Database>,
-    holds: Arc<Holds>,
+    run_locks: Arc<RunLocks>,
     queue: PgQueue,
-    /// Trust and registered paths mean something on one machine only, and whoever may write to the database must not
-    /// be able to grant them. They stay in this machine's SQLite store.
+    /// The folder of this machine's SQLite store, in which trust and registered paths stay. They have meaning on one
+    /// machine only, and someone who can write to the shared database must not be able to grant them.
     local: PathBuf,
 }
 
 impl PgStore {
-    /// Migrates the database at `address`, a URL or libpq's `key=value` pairs. Any number of processes may do so at
-    /// once. `local` is the folder of this machine's [`SqliteStore`].
+    /// Connects to the database at `address`, a URL or libpq's `key=value` pairs, and brings its schema up to date. Any
+    /// number of processes may do so at once. `local` is the folder of this machine's [`SqliteStore`].
     pub fn open(address: &str, local: &Path) -> Result<Self> {
         Self::open_with_timeout(address, local, Duration::from_secs(600))
     }
 
-    /// `patience` is how long later calls wait for a server that has gone, before [`crate::Error::Unreachable`].
-    pub fn open_with_timeout(address: &str, local: &Path, patience: Duration) -> Result<Self> {
-        let database = Arc::new(Database::open(Address::parse(address)?, patience)?);
-        let holds = Holds::new(database.clone());
+    /// Like [`PgStore::open`]. `timeout` is how long later calls keep trying to reach the server before they fail with
+    /// [`crate::Error::Unreachable`].
+    pub fn open_with_timeout(address: &str, local: &Path, timeout: Duration) -> Result<Self> {
+        let database = Arc::new(Database::open(Address::parse(address)?, timeout)?);
+        let run_locks = RunLocks::new(database.clone());
         let queue = PgQueue::new(database.clone());
-        Ok(Self { database, holds, queue, local: local.to_owned() })
+        Ok(Self { database, run_locks, queue, local: local.to_owned() })
     }
 
-    /// The password in an address of any form.
+    /// The password in `address`, if that parses and has one.
     pub fn password_in(address: &str) -> Option<String> {
         Some(String::from_utf8_lossy(Address::parse(address).ok()?.config.get_password()?).into_owned())
     }
@@ -67,92 +69,100 @@ impl PgStore {
         self.database.name()
     }
 
-    /// Creates no store.
+    /// Reads from this machine's SQLite store. If there is none, this returns the default instead of creating one.
     fn read_local<T: Default>(&self, read: impl FnOnce(SqliteStore) -> Result<T>) -> Result<T> {
         if self.local.exists() { read(SqliteStore::open(&self.local)?) } else { Ok(T::default()) }
     }
 }
 
-/// What these mutexes guard is whole between any two statements.
+/// Locks a mutex even if a thread panicked with it. That is safe here: no update of the guarded data takes more than
+/// one statement.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Store for PgStore {
     fn create(&self, run: &NewRun) -> Result<u64> {
-        self.holds.write(&run.id, |link| runs::drop_old_receipts(link).and_then(|()| runs::create(link, run)))
+        self.run_locks.write(&run.id, |connection| {
+            runs::drop_old_receipts(connection).and_then(|()| runs::create(connection, run))
+        })
     }
 
     fn append(&self, id: &RunId, next_seq: u64, append: &Append) -> Result<u64> {
-        self.holds.write(id, |link| {
-            let next_seq = runs::append(link, id, next_seq, append)?;
-            append.health.iter().try_for_each(|mark| shared::mark(link, mark))?;
-            append.memories.iter().try_for_each(|memory| shared::remember(link, memory))?;
+        self.run_locks.write(id, |connection| {
+            let next_seq = runs::append(connection, id, next_seq, append)?;
+            for mark in &append.health {
+                shared::mark(connection, mark)?;
+            }
+            for memory in &append.memories {
+                shared::remember(connection, memory)?;
+            }
             Ok(next_seq)
         })
     }
 
     fn records(&self, id: &RunId, from: u64) -> Result<Vec<StoredRecord>> {
-        self.database.run(|link| runs::records(link, id, from))
+        self.database.run(|connection| runs::records(connection, id, from))
     }
 
     fn run(&self, id: &RunId) -> Result<Option<RunRow>> {
-        self.database.run(|link| runs::run(link, id))
+        self.database.run(|connection| runs::run(connection, id))
     }
 
     fn resolve(&self, name: &str) -> Result<RunLookup> {
-        self.database.run(|link| runs::resolve(link, name))
+        self.database.run(|connection| runs::resolve(connection, name))
     }
 
     fn latest(&self, repo: &str) -> Result<Option<RunRow>> {
-        self.database.run(|link| runs::latest(link, repo))
+        self.database.run(|connection| runs::latest(connection, repo))
     }
 
     fn list(&self, repo: Option<&str>) -> Result<Vec<RunRow>> {
-        self.database.run(|link| runs::list(link, repo))
+        self.database.run(|connection| runs::list(connection, repo))
     }
 
     fn delete(&self, id: &RunId) -> Result<bool> {
-        self.holds.write(id, |link| runs::delete(link, id))
+        self.run_locks.write(id, |connection| runs::delete(connection, id))
     }
 
     fn send(&self, id: &RunId, command: &str) -> Result<EntryId> {
-        self.database.write(|link| runs::send(link, id, command))
+        self.database.write(|connection| runs::send(connection, id, command))
     }
 
     fn send_without_reply(&self, id: &RunId, command: &str) -> Result<()> {
-        // No lock that a holder takes keeps an entry out.
+        // In PostgreSQL no lock of a holder's can block the insert, so an ordinary send will do.
         self.send(id, command).map(drop)
     }
 
     fn pending(&self, id: &RunId) -> Result<Vec<InboxEntry>> {
-        // A holder that has lost its run is woken, and so stops here even if it has nothing to write.
-        self.holds.require_not_lost(id)?;
-        self.database.run(|link| runs::pending(link, id))
+        // A holder that has lost its lock is woken, and then calls this. So it learns of the loss even if it has
+        // nothing to write.
+        self.run_locks.require_not_lost(id)?;
+        self.database.run(|connection| runs::pending(connection, id))
     }
 
     fn reply(&self, entry: EntryId) -> Result<Option<String>> {
-        self.database.run(|link| runs::reply(link, entry))
+        self.database.run(|connection| runs::reply(connection, entry))
     }
 
-    fn await_reply(&self, id: &RunId, entry: EntryId, patience: Duration) -> Result<Awaited> {
-        self.holds.wait_for(id, patience, || self.reply(entry))
+    fn await_reply(&self, id: &RunId, entry: EntryId, timeout: Duration) -> Result<Awaited> {
+        self.run_locks.wait_for(id, timeout, || self.reply(entry))
     }
 
     fn withdraw(&self, entry: EntryId) -> Result<bool> {
-        self.database.write(|link| runs::withdraw(link, entry))
+        self.database.write(|connection| runs::withdraw(connection, entry))
     }
 
     fn health(&self, now: Timestamp) -> Result<Vec<HealthMark>> {
-        self.database.run(|link| shared::health(link, now))
+        self.database.run(|connection| shared::health(connection, now))
     }
 
     fn clear_health(&self, keys: &[String]) -> Result<()> {
-        self.database.write(|link| shared::clear_health(link, keys))
+        self.database.write(|connection| shared::clear_health(connection, keys))
     }
 
     fn remember(&self, memory: &StoredAnswer) -> Result<()> {
-        self.database.write(|link| shared::remember(link, memory))
+        self.database.write(|connection| shared::remember(connection, memory))
     }
 
     fn memories(&self) -> Result<Vec<(MemoryId, StoredAnswer)>> {
@@ -160,7 +170,7 @@ impl Store for PgStore {
     }
 
     fn forget(&self, id: MemoryId) -> Result<bool> {
-        self.database.write(|link| shared::forget(link, id))
+        self.database.write(|connection| shared::forget(connection, id))
     }
 
     fn trust(&self, repo: &str, digest: &str) -> Result<()> {
@@ -184,19 +194,19 @@ impl Store for PgStore {
     }
 
     fn hold(&self, id: &RunId) -> Result<Option<StoreGuard>> {
-        self.holds.hold(id)
+        self.run_locks.hold(id)
     }
 
     fn is_held(&self, id: &RunId) -> Result<bool> {
-        self.holds.is_held(id)
+        self.run_locks.is_held(id)
     }
 
-    fn wait_free(&self, id: &RunId, patience: Duration) -> Result<bool> {
-        Ok(self.holds.wait_for(id, patience, || Ok(None))? == Awaited::NotHeld)
+    fn wait_free(&self, id: &RunId, timeout: Duration) -> Result<bool> {
+        Ok(self.run_locks.wait_for(id, timeout, || Ok(None))? == Awaited::NotHeld)
     }
 
     fn wake(&self, id: &RunId) {
-        self.holds.wake(id);
+        self.run_locks.wake(id);
     }
 
     fn queue(&self) -> Option<&dyn Queue> {

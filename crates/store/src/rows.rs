@@ -1,4 +1,4 @@
-//! What goes into a store, and what comes out.
+//! The values that are written to a store and read from it, and the conversions that both kinds of store share.
 
 use greenrail_core::{decisions::Scope, failure::FailureClass};
 use greenrail_types::{
@@ -10,11 +10,11 @@ use serde::{Serialize, de::DeserializeOwned};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NewRun {
     pub id: RunId,
-    /// The same for every checkout of one repository.
+    /// The repository's key, which is the same for all its checkouts.
     pub repo: String,
     pub created: Timestamp,
     pub records: Vec<NewRecord>,
-    /// What a listing shows, without reading the records.
+    /// JSON with what a list of runs shows, so that listing does not have to read the records.
     pub summary: String,
 }
 
@@ -25,6 +25,7 @@ pub struct NewRecord {
     pub json: String,
 }
 
+/// One record of a run's journal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StoredRecord {
     pub seq: u64,
@@ -43,6 +44,7 @@ pub struct Append {
     pub memories: Vec<StoredAnswer>,
 }
 
+/// What the store knows about a run without reading its records.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunRow {
     pub id: RunId,
@@ -52,9 +54,11 @@ pub struct RunRow {
     pub summary: String,
 }
 
+/// The result of looking a run up by its id, or by a prefix of its id.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RunLookup {
     Exact(RunId),
+    /// The only run whose id has the prefix.
     Unique(RunId),
     /// The first few that match.
     Ambiguous(Vec<RunId>),
@@ -62,9 +66,10 @@ pub enum RunLookup {
 }
 
 impl RunLookup {
-    /// `find` gives the first few ids that start with `name`, in order.
+    /// `find` must return the first few ids that start with `name`, sorted.
     pub(crate) fn by_prefix<E>(name: &str, find: impl FnOnce() -> Result<Vec<RunId>, E>) -> Result<Self, E> {
-        // The empty prefix of an unset shell variable must not find a run.
+        // An invalid name finds nothing. In particular, the empty string from an unset shell variable must not match
+        // every run.
         let found = if is_valid_id(name) { find()? } else { Vec::new() };
         Ok(match found.as_slice() {
             [] => Self::None,
@@ -75,10 +80,11 @@ impl RunLookup {
     }
 }
 
-/// Never used twice in one store.
+/// The id of an [`InboxEntry`]. One store never uses an id twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EntryId(pub i64);
 
+/// A command that waits for the run's holder.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InboxEntry {
     pub id: EntryId,
@@ -89,12 +95,13 @@ pub struct InboxEntry {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Awaited {
     Reply(String),
+    /// Nobody holds the run, so no reply will come.
     NotHeld,
-    /// The run is still held.
+    /// The run is still held, but no reply came in time.
     TimedOut,
 }
 
-/// A model to skip for a while. Of two marks with one key, the one that lasts longer stands.
+/// Marks a model as one to skip until a given time. Of two marks with the same key, the one that lasts longer is kept.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HealthMark {
     pub key: String,
@@ -103,7 +110,7 @@ pub struct HealthMark {
     pub until: Timestamp,
 }
 
-/// Never used twice in one store.
+/// The id of a [`StoredAnswer`]. One store never uses an id twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MemoryId(pub i64);
 
@@ -128,20 +135,22 @@ pub struct Registration {
     pub repo: String,
     pub path: String,
     pub default_branch: Option<String>,
-    /// JSON.
+    /// The repository's checks, as JSON.
     pub checks: String,
 }
 
-/// A database's integers are signed. A larger one, such as "for ever", saturates.
-pub(crate) fn signed(number: u64) -> i64 {
+/// Converts a number for a database, whose integers are signed. One that is too large, such as "for ever", becomes the
+/// maximum.
+pub(crate) fn to_signed(number: u64) -> i64 {
     i64::try_from(number).unwrap_or(i64::MAX)
 }
 
-/// A plain enum is stored under the name that it has in the journal.
+/// The name under which a variant of a plain enum is stored. It is the same name as in the journal.
 pub(crate) fn name(variant: impl Serialize) -> Option<String> {
     serde_json::to_value(variant).ok()?.as_str().map(str::to_owned)
 }
 
+/// The reverse of [`name`].
 pub(crate) fn variant<T: DeserializeOwned>(name: String) -> serde_json::Result<T> {
     serde_json::from_value(name.into())
 }

@@ -1,4 +1,5 @@
-//! The store of one machine: an SQLite file, with a folder of locks beside it.
+//! The store for one machine: an SQLite file, with a folder of lock files beside it. This file only maps each [`Store`]
+//! method to the module that implements it.
 
 mod database;
 mod fifo;
@@ -16,12 +17,12 @@ use greenrail_types::{
     ids::{RunId, is_valid_id},
     time::Timestamp,
 };
-use locks::Locks;
+use locks::RunLocks;
 use std::{fs::DirBuilder, io, os::unix::fs::DirBuilderExt, path::Path, time::Duration};
 
 pub struct SqliteStore {
     database: Database,
-    locks: Locks,
+    locks: RunLocks,
 }
 
 impl SqliteStore {
@@ -30,16 +31,18 @@ impl SqliteStore {
         Self::open_with_timeout(dir, Duration::from_secs(30))
     }
 
-    /// `patience` is how long to wait for another writer before giving [`Error::Locked`].
-    pub fn open_with_timeout(dir: &Path, patience: Duration) -> Result<Self> {
+    /// Like [`SqliteStore::open`]. `timeout` is how long to wait for another writer before failing with
+    /// [`Error::Locked`].
+    pub fn open_with_timeout(dir: &Path, timeout: Duration) -> Result<Self> {
         let locks = dir.join("locks");
-        DirBuilder::new().recursive(true).mode(0o700).create(&locks).map_err(at(&locks))?;
-        let database = Database::open(&dir.join("store.db"), &locks.join("_schema"), patience)?;
-        Ok(Self { database, locks: Locks::new(locks) })
+        DirBuilder::new().recursive(true).mode(0o700).create(&locks).map_err(io_error_at(&locks))?;
+        let database = Database::open(&dir.join("store.db"), &locks.join("_schema"), timeout)?;
+        Ok(Self { database, locks: RunLocks::new(locks) })
     }
 }
 
-fn at(path: &Path) -> impl Fn(io::Error) -> Error + '_ {
+/// A function that turns an I/O error on `path` into a store's error.
+fn io_error_at(path: &Path) -> impl Fn(io::Error) -> Error + '_ {
     move |cause| match cause.kind() {
         io::ErrorKind::StorageFull => Error::DiskFull { store: path.display().to_string() },
         _ => Error::File { path: path.to_owned(), cause },
@@ -54,8 +57,12 @@ impl Store for SqliteStore {
     fn append(&self, id: &RunId, next_seq: u64, append: &Append) -> Result<u64> {
         let next_seq = self.database.write(|sql| {
             let next_seq = runs::append(sql, id, next_seq, append)?;
-            append.health.iter().try_for_each(|mark| shared::mark(sql, mark))?;
-            append.memories.iter().try_for_each(|memory| shared::remember(sql, memory))?;
+            for mark in &append.health {
+                shared::mark(sql, mark)?;
+            }
+            for memory in &append.memories {
+                shared::remember(sql, memory)?;
+            }
             Ok(next_seq)
         })?;
         if let Some((entry, _)) = append.handled {
@@ -85,9 +92,9 @@ impl Store for SqliteStore {
     }
 
     fn delete(&self, id: &RunId) -> Result<bool> {
-        // A later run may take the same id.
+        // Remove any command that waits in a file, because a later run may get the same id.
         if is_valid_id(id.as_str()) {
-            self.locks.drop_left_command(id)?;
+            self.locks.remove_command_file(id)?;
         }
         self.database.write(|sql| runs::delete(sql, id))
     }
@@ -99,15 +106,16 @@ impl Store for SqliteStore {
     }
 
     fn send_without_reply(&self, id: &RunId, command: &str) -> Result<()> {
-        self.locks.leave_command(id, command)?;
+        self.locks.write_command_file(id, command)?;
         self.wake(id);
         Ok(())
     }
 
     fn pending(&self, id: &RunId) -> Result<Vec<InboxEntry>> {
-        if let Some(command) = self.locks.left_command(id)? {
+        // First move a command from `send_without_reply` out of its file and into the inbox.
+        if let Some(command) = self.locks.read_command_file(id)? {
             self.database.write(|sql| runs::send(sql, id, &command))?;
-            self.locks.drop_left_command(id)?;
+            self.locks.remove_command_file(id)?;
         }
         self.database.read(|sql| runs::pending(sql, id))
     }
@@ -116,8 +124,8 @@ impl Store for SqliteStore {
         self.database.read(|sql| runs::reply(sql, entry))
     }
 
-    fn await_reply(&self, id: &RunId, entry: EntryId, patience: Duration) -> Result<Awaited> {
-        self.locks.await_reply(id, entry, patience, || self.reply(entry))
+    fn await_reply(&self, id: &RunId, entry: EntryId, timeout: Duration) -> Result<Awaited> {
+        self.locks.await_reply(id, entry, timeout, || self.reply(entry))
     }
 
     fn withdraw(&self, entry: EntryId) -> Result<bool> {
@@ -129,7 +137,12 @@ impl Store for SqliteStore {
     }
 
     fn clear_health(&self, keys: &[String]) -> Result<()> {
-        self.database.write(|sql| keys.iter().try_for_each(|key| shared::clear_health(sql, key)))
+        self.database.write(|sql| {
+            for key in keys {
+                shared::clear_health(sql, key)?;
+            }
+            Ok(())
+        })
     }
 
     fn remember(&self, memory: &StoredAnswer) -> Result<()> {
@@ -176,8 +189,8 @@ impl Store for SqliteStore {
         self.locks.holder_pid(id)
     }
 
-    fn wait_free(&self, id: &RunId, patience: Duration) -> Result<bool> {
-        self.locks.wait_free(id, patience)
+    fn wait_free(&self, id: &RunId, timeout: Duration) -> Result<bool> {
+        self.locks.wait_free(id, timeout)
     }
 
     fn wake(&self, id: &RunId) {

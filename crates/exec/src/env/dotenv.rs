@@ -1,12 +1,13 @@
-//! The assignments of a `.env` file.
+//! Parses the `NAME=value` assignments of a `.env` file, so that the secrets in it can be found.
 
-/// Each one's offset in `text`, name and value. Values are taken as written, and lines that make no sense are skipped.
+/// Returns each assignment's byte offset in `text`, its name and its value. Values are taken as written, with no
+/// escapes resolved. Lines that are not assignments are skipped.
 pub fn dotenv(text: &str) -> Vec<(usize, &str, &str)> {
     let mut assignments = Vec::new();
     let mut rest = text.trim_start_matches('\u{feff}');
     while !rest.is_empty() {
         let (line, next) = rest.split_once('\n').unwrap_or((rest, ""));
-        let assignment = line.split_once('=').filter(|_| !line.trim_start().starts_with('#'));
+        let assignment = if line.trim_start().starts_with('#') { None } else { line.split_once('=') };
         let Some((name, raw)) = assignment else {
             rest = next;
             continue;
@@ -20,7 +21,7 @@ pub fn dotenv(text: &str) -> Vec<(usize, &str, &str)> {
     assignments
 }
 
-/// The inside of the quotes that `text` starts with, and what follows them.
+/// If `text` starts with a quoted string, returns what is inside the quotes and what follows them.
 fn quoted(text: &str) -> Option<(&str, &str)> {
     let quote = text.chars().next().filter(|c| matches!(c, '"' | '\'' | '`'))?;
     let inside = &text[1..];

@@ -1,4 +1,5 @@
-//! Which of the user's variables a call gets, and which values must be masked. Pure: nothing here reads the system.
+//! Decides which of the user's environment variables a call gets, and which values must be masked in its output.
+//! Nothing here does I/O; the caller passes the variables in.
 
 mod dotenv;
 mod secrets;
@@ -13,6 +14,7 @@ pub use secrets::{dotenv_secrets, may_be_secret, secrets_of};
 
 pub type Variables = BTreeMap<OsString, OsString>;
 
+/// What [`filter`] needs to know about one call.
 #[derive(Clone, Debug, Default)]
 pub struct FilterRules {
     /// The user's checkouts, in every spelling (as given, and with links resolved).
@@ -25,10 +27,11 @@ pub struct FilterRules {
     pub withhold: Vec<String>,
 }
 
+/// The result of [`filter`].
 pub struct Filtered {
     pub kept: Variables,
     pub removed: Vec<Removed>,
-    /// From kept and removed variables alike.
+    /// The values to mask, from both the kept and the removed variables.
     pub secrets: Vec<String>,
 }
 
@@ -64,23 +67,27 @@ impl fmt::Display for RemovalReason {
     }
 }
 
-/// These say who the user is and how the machine is set up, not which repository to use or how to log in.
+/// Git's variables that a call may keep. They say who the user is and how the machine is set up, not which repository
+/// to use or how to log in. Like the lists below, the names are separated by spaces.
 const HARMLESS_GIT: &str = "GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL GIT_SSL_CAINFO \
     GIT_SSL_CAPATH GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM";
 const CREDENTIALS: &str = "GREENRAIL_STORE CI_JOB_TOKEN CI_REPOSITORY_URL ACTIONS_RUNTIME_TOKEN \
     ACTIONS_ID_TOKEN_REQUEST_TOKEN SYSTEM_ACCESSTOKEN";
-/// Services whose variables are credentials if their names look secret.
+/// Prefixes of forges and trackers. A variable with such a prefix is a credential if its name looks secret.
 const FORGES_AND_TRACKERS: &str =
     "GH GITHUB GL GLAB GITLAB GITEA FORGEJO BITBUCKET AZURE_DEVOPS ASANA LINEAR JIRA ATLASSIAN GREENRAIL";
+/// The same for the providers of models.
 const PROVIDERS: &str = "ANTHROPIC CLAUDE OPENAI CODEX AZURE_OPENAI GEMINI GOOGLE_API GOOGLE_GENERATIVE_AI OPENROUTER \
     MISTRAL GROQ CEREBRAS XAI DEEPSEEK TOGETHER FIREWORKS COHERE PERPLEXITY MOONSHOT KIMI MINIMAX ZAI OPENCODE \
     AI_GATEWAY COPILOT CURSOR AWS_BEARER";
 const SSH_AGENT: &str = "SSH_AUTH_SOCK SSH_AGENT_PID SSH_ASKPASS";
 const BUILD_FOLDERS: &str = "CARGO_TARGET_DIR CARGO_BUILD_TARGET_DIR CARGO_BUILD_BUILD_DIR UV_PROJECT_ENVIRONMENT";
 
+/// Removes the variables that a call must not see, and collects the secrets among all of them.
 pub fn filter(variables: impl IntoIterator<Item = (OsString, OsString)>, rules: &FilterRules) -> Filtered {
     let variables: Variables = variables.into_iter().collect();
-    // A checkout that holds the home folder (dotfiles, say) holds the user's tools too.
+    // A checkout that contains the home folder, such as one for dotfiles, also contains the user's tools. Variables
+    // that point into it are kept.
     let holds_home =
         |root: &Path| variables.get(OsStr::new("HOME")).is_some_and(|home| Path::new(home).starts_with(root));
     let checkouts: Vec<PathBuf> = rules
@@ -105,10 +112,16 @@ pub fn filter(variables: impl IntoIterator<Item = (OsString, OsString)>, rules: 
         } else {
             outside_checkouts(value, &checkouts)
         };
-        filtered.kept.extend(kept.map(|value| (key, value)));
-        // Every shell sets these, and a call gets a `PWD` of its own.
-        let reason = reason.filter(|_| name != "PWD" && name != "OLDPWD");
-        filtered.removed.extend(reason.map(|reason| Removed { name, reason }));
+        if let Some(value) = kept {
+            filtered.kept.insert(key, value);
+        }
+        // `PWD` and `OLDPWD` are not worth reporting: every shell sets them, and a call gets a `PWD` of its own.
+        if let Some(reason) = reason
+            && name != "PWD"
+            && name != "OLDPWD"
+        {
+            filtered.removed.push(Removed { name, reason });
+        }
     }
     filtered.secrets.sort_unstable();
     filtered.secrets.dedup();
@@ -140,18 +153,20 @@ fn reason_to_withhold(name: &str, value: &OsStr, rules: &FilterRules) -> Option<
     }
 }
 
-/// Such a value is no key, whatever its name: `CLAUDE_CODE_SKIP_BEDROCK_AUTH=1`.
+/// Whether the value is a boolean or a number. Such a value is not a key, whatever its name, as in
+/// `CLAUDE_CODE_SKIP_BEDROCK_AUTH=1`.
 fn is_switch_or_count(value: &OsStr) -> bool {
     let is_switch = ["true", "false", "yes", "no", "on", "off"].iter().any(|word| value.eq_ignore_ascii_case(word));
     is_switch || value.to_str().is_some_and(|text| text.parse::<u32>().is_ok())
 }
 
-/// Reads the value as a list of paths, which a single path also is.
+/// Treats the value as a list of paths, like `PATH`, and removes those inside a checkout. Returns what is left, if
+/// anything, and the reason if something was removed.
 fn outside_checkouts(value: OsString, checkouts: &[PathBuf]) -> (Option<OsString>, Option<RemovalReason>) {
     let inside = |path: &Path| checkouts.iter().any(|root| normalized(path).starts_with(root));
     let (dropped, rest): (Vec<_>, Vec<_>) = std::env::split_paths(&value).partition(|entry| inside(entry));
     if dropped.is_empty() {
-        // A checkout whose own name has a colon does not survive the split.
+        // Test the whole value too, because splitting breaks up a path that has a colon in it.
         return if inside(Path::new(&value)) { (None, Some(RemovalReason::InCheckout)) } else { (Some(value), None) };
     }
     match std::env::join_paths(rest) {
@@ -160,6 +175,7 @@ fn outside_checkouts(value: OsString, checkouts: &[PathBuf]) -> (Option<OsString
     }
 }
 
+/// Resolves `..` in a path without looking at the disk.
 fn normalized(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {

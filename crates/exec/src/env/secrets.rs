@@ -1,11 +1,12 @@
-//! Tells secrets from other values. Masking a common word would garble every log, so doubt about a value means no.
+//! Guesses from a variable's name and value whether it holds a secret that must be masked. Masking a common word would
+//! garble every log, so a value that is in doubt does not count as a secret.
 
 use super::dotenv;
 
-const SHORTEST_SECRET: usize = 8;
+const MIN_SECRET_CHARS: usize = 8;
 const SECRET_ENDINGS: &[&str] = &["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY"];
 const SECRET_WORDS: &[&str] = &["KEY", "PASS", "PAT", "AUTH", "CREDENTIAL", "CREDENTIALS", "DSN", "SALT", "WEBHOOK"];
-/// A name that ends in one of these says where a secret is, or what it is like.
+/// A name that ends in one of these describes a secret or says where it is, as `TOKEN_FILE` does. It does not hold one.
 const ABOUT_A_SECRET: &[&str] = &[
     "FILE", "PATH", "DIR", "SOCK", "ID", "NAME", "USER", "USERNAME", "TYPE", "METHOD", "MODE", "PROVIDER", "HOST",
     "DOMAIN", "ENDPOINT", "HEADER", "PREFIX", "TTL", "STORE", "BACKEND",
@@ -61,6 +62,7 @@ const PLACEHOLDERS: &[&str] = &[
     "12345678",
 ];
 
+/// Whether a variable's name suggests that its value is a secret.
 pub(super) fn looks_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let words: Vec<&str> = name.split(['_', '-', '.']).collect();
@@ -74,8 +76,8 @@ pub(super) fn looks_secret(name: &str) -> bool {
         && words.iter().any(|word| SECRET_WORDS.contains(word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end)))
 }
 
-/// Whether the name leaves it in doubt, and the value is made of plain words and numbers, as `created_at` is. Taking
-/// that for a secret would refuse every change that has the word.
+/// Whether this is an ordinary setting, such as `SORT_KEY=created_at`: the name is in doubt, and the value is made of
+/// plain words and numbers. If that value counted as a secret, every change that has the word would be refused.
 fn is_plain_setting(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let is_in_doubt = match name.split(['_', '-', '.']).collect::<Vec<_>>()[..] {
@@ -91,25 +93,27 @@ fn is_plain_setting(name: &str, value: &str) -> bool {
     is_in_doubt && value.trim().split(['_', '-', '.', ':', '/', '@', ',', ' ']).all(is_plain)
 }
 
+/// Returns the trimmed value, unless it is too short, a placeholder or a file's path.
 pub(super) fn worth_masking(value: &str) -> Option<String> {
     let value = value.trim();
-    let trivial = value.chars().count() < SHORTEST_SECRET
+    let trivial = value.chars().count() < MIN_SECRET_CHARS
         || PLACEHOLDERS.iter().any(|placeholder| value.eq_ignore_ascii_case(placeholder))
         || PLACEHOLDER_STARTS.iter().any(|start| value.to_ascii_lowercase().starts_with(start))
         || value.chars().all(|c| value.starts_with(c))
         || value.starts_with("${")
         // A file's path. Base64 may start with a slash, but has no dot.
         || (value.starts_with(['/', '.', '~']) && value.contains('/') && value.contains('.'));
-    (!trivial).then(|| value.to_owned())
+    if trivial { None } else { Some(value.to_owned()) }
 }
 
 /// What to mask of one variable: its value if its name looks secret, and the password of a URL under any name.
 pub fn secrets_of(name: &str, value: &str) -> Vec<String> {
-    let whole = (looks_secret(name) && !is_plain_setting(name, value)).then_some(value);
+    let whole = if looks_secret(name) && !is_plain_setting(name, value) { Some(value) } else { None };
     whole.into_iter().chain(url_password(value)).filter_map(worth_masking).collect()
 }
 
-/// For a value that is about to be copied, where doubt means yes: even a short or common password counts.
+/// A stricter test, for a value that is about to be copied elsewhere. Here a value in doubt counts as a secret, even a
+/// short or common password.
 pub fn may_be_secret(name: &str, value: &str) -> bool {
     looks_secret(name) || value.split_whitespace().any(|word| url_password(word).is_some())
 }

@@ -1,15 +1,17 @@
-//! The rules for deleting whole folders.
+//! The shell gate's rules for commands that delete whole folders, such as `rm -r`. It also follows `cd`, to know where
+//! a relative path leads.
 
 use std::path::{Component, Path, PathBuf};
 
-use super::words::{Arg, Kind};
-use super::{Checked, Gate, Refusal};
+use super::words::{Arg, WordKind};
+use super::{CheckResult, CommandChecker, GateRefusal};
 
-/// The sandbox keeps a call from deleting what others have there.
+/// Temporary folders, in which deleting is allowed. The sandbox keeps a call from deleting other programs' files there.
 const TEMPORARY: [&str; 4] = ["/tmp", "/var/tmp", "/private/tmp", "/var/folders"];
 
-impl Gate<'_> {
-    pub(super) fn remove(self, args: &[Arg]) -> Checked {
+impl CommandChecker<'_> {
+    /// Checks the arguments of `rm`.
+    pub(super) fn check_rm(self, args: &[Arg]) -> CheckResult {
         let before_paths = args.split(|arg| arg.text == "--").next().unwrap_or_default();
         let paths = || args.iter().filter(|arg| !arg.is_option());
         for (index, arg) in before_paths.iter().enumerate() {
@@ -20,30 +22,33 @@ impl Gate<'_> {
             if recursive {
                 return self.recursive_delete("rm -r", paths());
             }
-            // `rm "$file"` is everyday work; `rm $flags dir` and `rm {-r,dir}` are not.
+            // An expansion could hide `-r`. `rm "$file"` is everyday work, but `rm $flags dir` and `rm {-r,dir}` are
+            // suspect.
             let before_a_path =
-                || args[index + 1..].iter().any(|next| next.kind != Kind::Expanded && !next.is_option());
+                || args[index + 1..].iter().any(|next| next.kind != WordKind::Expanded && !next.is_option());
             let hides_option = arg.is_option()
                 || (arg.text == "$" && before_a_path())
                 || (arg.text.starts_with('{') && (arg.text.contains("{-") || arg.text.contains(",-")));
-            if arg.kind == Kind::Expanded && hides_option {
-                self.unless_lenient(Refusal::MaybeRecursive)?;
+            if arg.kind == WordKind::Expanded && hides_option {
+                self.refuse_unless_lenient(GateRefusal::MaybeRecursive)?;
                 return self.recursive_delete("rm", paths());
             }
         }
         Ok(())
     }
 
-    /// The sandbox lets a call write to the user's caches too, and those are not throwaway.
-    pub(super) fn recursive_delete<'w>(self, what: &str, paths: impl IntoIterator<Item = &'w Arg>) -> Checked {
-        self.unless_lenient(Refusal::RecursiveDelete(what.to_owned()))?;
+    /// Checks a recursive delete of `paths`; `what` names the command for the message. Even inside the sandbox it is
+    /// allowed only in throwaway folders, because the sandbox also lets a call write to the user's caches.
+    pub(super) fn recursive_delete<'w>(self, what: &str, paths: impl IntoIterator<Item = &'w Arg>) -> CheckResult {
+        self.refuse_unless_lenient(GateRefusal::RecursiveDelete(what.to_owned()))?;
         if paths.into_iter().any(|path| self.is_outside(&self.resolve(path))) {
-            return Err(Refusal::DeletesOutside(what.to_owned()));
+            return Err(GateRefusal::DeletesOutside(what.to_owned()));
         }
         Ok(())
     }
 
-    pub(super) fn change_folder(self, program: &str, args: &[Arg]) -> Checked {
+    /// Records where `cd`, `pushd` or `popd` leads.
+    pub(super) fn change_folder(self, program: &str, args: &[Arg]) -> CheckResult {
         let folder = match args.iter().find(|arg| !arg.is_option()) {
             Some(path) if !path.text.starts_with('$') => self.resolve(path),
             None if program == "cd" && args.is_empty() => "~".into(),
@@ -57,6 +62,7 @@ impl Gate<'_> {
         if path.text.starts_with(['~', '$']) { path.text.clone().into() } else { self.folder.borrow().join(&path.text) }
     }
 
+    /// Whether `path` may lie outside the workspace and the temporary folders.
     fn is_outside(self, path: &Path) -> bool {
         if path.is_relative() {
             return path.as_os_str().as_encoded_bytes().starts_with(b"~") || climbs_out(path);
@@ -67,6 +73,7 @@ impl Gate<'_> {
     }
 }
 
+/// Whether the `..` parts of `path` lead above where it starts.
 fn climbs_out(path: &Path) -> bool {
     let depth = path.components().try_fold(0_usize, |depth, part| match part {
         Component::ParentDir => depth.checked_sub(1),

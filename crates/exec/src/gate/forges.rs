@@ -1,19 +1,20 @@
-//! The rules for `gh` and `glab`. They act with the user's own sign-in, so only commands that are known to read pass.
+//! The shell gate's rules for `gh` and `glab`, the command-line clients of GitHub and GitLab. They act with the user's
+//! own sign-in, so only commands that are known to be read-only are allowed.
 
 use super::words::Arg;
-use super::{Checked, Gate, Refusal};
+use super::{CheckResult, CommandChecker, GateRefusal};
 
-/// Commands that read, whatever follows them.
+/// Commands that only read, whatever follows them.
 const READING_COMMANDS: &str = "search status help version completion browse";
-/// The same for the action under a command such as `pr`. The last two write only to the workspace.
+/// Actions that only read, under a command such as `pr`. The last two write, but only to the workspace.
 const READING_ACTIONS: &str =
     "view list item-list field-list ls status diff checks check get search watch trace lint verify download checkout";
 const OPTIONS_WITH_VALUE: &str = "-R --repo --hostname -X --method -H --header -q --jq -t --template";
 /// With any of these, `api` sends a POST unless it is told otherwise.
 const BODY_OPTIONS: [&str; 6] = ["-f", "-F", "--field", "--raw-field", "--input", "--form"];
 
-impl Gate<'_> {
-    pub(super) fn forge_client(self, program: &str, args: &[Arg]) -> Checked {
+impl CommandChecker<'_> {
+    pub(super) fn check_forge_client(self, program: &str, args: &[Arg]) -> CheckResult {
         let follows_option = |index: usize| index > 0 && args[index - 1].is(OPTIONS_WITH_VALUE);
         let operands = args.iter().enumerate().filter(|(index, arg)| !arg.is_option() && !follows_option(*index));
         let operands: Vec<&Arg> = operands.map(|(_, arg)| arg).collect();
@@ -33,12 +34,13 @@ impl Gate<'_> {
             [command] => command.is(READING_COMMANDS),
             [command, action, ..] => command.is(READING_COMMANDS) || action.is(READING_ACTIONS),
         };
-        if reads { Ok(()) } else { Err(Refusal::WritesToForge(program.to_owned())) }
+        if reads { Ok(()) } else { Err(GateRefusal::WritesToForge(program.to_owned())) }
     }
 }
 
+/// Whether a call of `gh api` or `glab api` only reads.
 fn api_call_reads(args: &[Arg]) -> bool {
-    // `-i` is the one switch that can stand before another option, as in `-iX`.
+    // Split off `-i`. It is the only switch that can be joined to another option, as in `-iX`.
     let unclustered = |arg: &Arg| Arg {
         text: arg.text.strip_prefix("-i").map_or(arg.text.clone(), |rest| format!("-{rest}")),
         ..*arg

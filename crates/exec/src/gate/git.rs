@@ -1,8 +1,9 @@
-//! The rules for git. A subcommand that is not listed is refused, because it may be an alias.
+//! The shell gate's rules for git commands. A subcommand that is not in these lists is refused, because it may be an
+//! alias for anything. The names in each list are separated by spaces.
 
 use super::syntax::Stdin;
-use super::words::{Arg, among};
-use super::{Checked, Gate, Refusal};
+use super::words::{Arg, is_one_of};
+use super::{CheckResult, CommandChecker, GateRefusal};
 
 const PUBLISHES: &str = "push send-pack http-push send-email imap-send";
 const DISCARDS: &str = "reset clean stash";
@@ -15,12 +16,13 @@ const WRITES: &str = "add am bisect branch checkout checkout-index cherry-pick c
     init lfs merge mktree mv notes pull read-tree rebase reflog remote repack rerere restore revert rm sparse-checkout \
     stage submodule subtree switch symbolic-ref tag update-index update-ref worktree write-tree";
 const OPTIONS_WITH_VALUE: &str = "-C --git-dir --work-tree --namespace --attr-source --super-prefix";
-/// Settings whose value git hands to a shell end in one of these.
+/// Git runs the value of a setting in a shell if the setting's name ends in one of these.
 const COMMAND_SETTINGS: &str = "pager editor sshcommand fsmonitor external helper askpass textconv cmd command driver \
     clean smudge process program";
 
-impl Gate<'_> {
-    pub(super) fn git(self, mut args: &[Arg]) -> Checked {
+impl CommandChecker<'_> {
+    /// Checks git's own options, and then its subcommand.
+    pub(super) fn git(self, mut args: &[Arg]) -> CheckResult {
         loop {
             args = match args {
                 [] => return Ok(()),
@@ -28,7 +30,7 @@ impl Gate<'_> {
                     self.git_setting(setting).map(|()| rest)?
                 }
                 [option, ..] if option.text.to_ascii_lowercase().starts_with("--config-env=alias.") => {
-                    return Err(Refusal::Alias);
+                    return Err(GateRefusal::Alias);
                 }
                 [option, _, rest @ ..] if option.is(OPTIONS_WITH_VALUE) => rest,
                 [option, rest @ ..] if option.is_option() => {
@@ -44,57 +46,59 @@ impl Gate<'_> {
         }
     }
 
-    fn git_setting(self, setting: &Arg) -> Checked {
+    /// Checks the `key=value` after `git -c`, which can define an alias or hold a command.
+    fn git_setting(self, setting: &Arg) -> CheckResult {
         let (key, value) = setting.text.split_once('=').unwrap_or((&setting.text, ""));
         let key = key.to_ascii_lowercase();
         if key.starts_with("alias.") {
-            return Err(Refusal::Alias);
+            return Err(GateRefusal::Alias);
         }
-        if key.contains('$') || key.rsplit('.').next().is_some_and(|last| among(last, COMMAND_SETTINGS)) {
+        if key.contains('$') || key.rsplit('.').next().is_some_and(|last| is_one_of(last, COMMAND_SETTINGS)) {
             self.literal(setting, "a setting of git")?;
             return self.script(value.trim_start_matches('!'));
         }
         Ok(())
     }
 
-    pub(super) fn git_subcommand(self, name: &str, args: &[Arg]) -> Checked {
+    pub(super) fn git_subcommand(self, name: &str, args: &[Arg]) -> CheckResult {
         let operands: Vec<&Arg> = args.iter().filter(|arg| !arg.is_option()).collect();
         let action = operands.first().map_or("", |arg| &arg.text);
         let shown = || name.chars().filter(|c| !c.is_control()).take(40).collect::<String>();
-        if among(name, PUBLISHES) || (among(name, "lfs subtree") && operands.iter().any(|arg| arg.is("push"))) {
-            return Err(Refusal::Publishes(format!("git {name}")));
+        if is_one_of(name, PUBLISHES) || (is_one_of(name, "lfs subtree") && operands.iter().any(|arg| arg.is("push"))) {
+            return Err(GateRefusal::Publishes(format!("git {name}")));
         }
-        if among(name, DISCARDS) {
-            self.unless_lenient(Refusal::Discards(shown()))?;
+        if is_one_of(name, DISCARDS) {
+            self.refuse_unless_lenient(GateRefusal::Discards(shown()))?;
         }
-        let writes = among(name, WRITES) || among(name, DISCARDS);
+        let writes = is_one_of(name, WRITES) || is_one_of(name, DISCARDS);
         if name.contains('$') {
-            return self.unless_lenient(Refusal::NotLiteral("git's subcommand"));
+            return self.refuse_unless_lenient(GateRefusal::NotLiteral("git's subcommand"));
         }
-        if !among(name, READS) && !writes {
-            return Err(Refusal::UnknownGit(shown()));
+        if !is_one_of(name, READS) && !writes {
+            return Err(GateRefusal::UnknownGit(shown()));
         }
-        if among(name, "clone fetch pull ls-remote")
-            || (among(name, "submodule remote subtree lfs") && among(action, "update fetch pull"))
+        if is_one_of(name, "clone fetch pull ls-remote")
+            || (is_one_of(name, "submodule remote subtree lfs") && is_one_of(action, "update fetch pull"))
             || (name == "submodule" && action == "add")
         {
             self.network(&format!("git {name}"))?;
         }
         if !self.policy.git && writes && !only_lists(name, args, &operands) {
-            return Err(Refusal::GitWrite(shown()));
+            return Err(GateRefusal::GitWrite(shown()));
         }
         self.commands_given_to_git(name, args)
     }
 
-    fn commands_given_to_git(self, name: &str, args: &[Arg]) -> Checked {
+    /// Checks the commands that git is asked to run, as by `rebase --exec`, `bisect run` and `submodule foreach`.
+    fn commands_given_to_git(self, name: &str, args: &[Arg]) -> CheckResult {
         for (index, arg) in args.iter().enumerate() {
             let rest = &args[index + 1..];
             match (name, arg.text.as_str()) {
                 ("submodule", "foreach") => {
-                    return self.joined(&rest[rest.iter().take_while(|arg| arg.is_option()).count()..]);
+                    return self.check_as_script(&rest[rest.iter().take_while(|arg| arg.is_option()).count()..]);
                 }
                 ("bisect", "run") => return self.deeper()?.run(rest, &Stdin::Unknown),
-                ("rebase", "-x" | "--exec") => self.joined(rest.get(..1).unwrap_or_default())?,
+                ("rebase", "-x" | "--exec") => self.check_as_script(rest.get(..1).unwrap_or_default())?,
                 ("rebase", text) if let Some(script) = text.strip_prefix("--exec=").or(text.strip_prefix("-x")) => {
                     self.literal(arg, "the command for `git rebase`")?;
                     self.script(script)?;
@@ -106,7 +110,7 @@ impl Gate<'_> {
     }
 }
 
-/// Several commands that write also have a form that only shows.
+/// Whether a subcommand that can write is used in a form that only shows something, such as `git branch --list`.
 fn only_lists(name: &str, args: &[Arg], operands: &[&Arg]) -> bool {
     let has = |options| args.iter().any(|arg| arg.is(options));
     let action_is = |actions| operands.first().is_none_or(|action| action.is(actions));

@@ -1,6 +1,8 @@
+//! The reasons for which the shell gate refuses a command, with the message that the agent gets for each.
+
 /// Why a command is refused. Each text tells the model what to do instead.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Refusal {
+pub(super) enum GateRefusal {
     #[error("your role has no shell. Use your other tools.")]
     NoShell,
     #[error("only one literal command is allowed: no pipes, lists, redirections, variables or globs.")]

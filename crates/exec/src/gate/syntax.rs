@@ -1,12 +1,13 @@
-//! Finds every simple command in a script, wherever it stands.
+//! Parses a shell script for the shell gate, and visits every simple command in it, including those inside loops,
+//! functions, pipelines and redirections. Where the parser and bash could disagree, the script is refused.
 
 use brush_parser::ast::{self, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, IoRedirect};
 use brush_parser::{ParserOptions, SourceSpan, Token, parse_tokens, uncached_tokenize_str};
 
-use super::words::{Arg, Kind};
-use super::{Checked, Gate, Refusal};
+use super::words::{Arg, WordKind};
+use super::{CheckResult, CommandChecker, GateRefusal};
 
-/// What a command reads, which matters if it is a shell.
+/// Where a command's stdin comes from. This matters if the command is a shell, which would run its input.
 #[derive(Clone)]
 pub(super) enum Stdin {
     Unknown,
@@ -14,74 +15,95 @@ pub(super) enum Stdin {
     Text(Arg),
 }
 
-impl Gate<'_> {
-    pub(super) fn script(self, source: &str) -> Checked {
+impl CommandChecker<'_> {
+    /// Parses `source` as bash, and checks every command in it.
+    pub(super) fn script(self, source: &str) -> CheckResult {
         let options = ParserOptions::default();
-        let unparsed = |error: &dyn std::error::Error| Refusal::Unparsed(error.to_string().chars().take(200).collect());
+        let unparsed =
+            |error: &dyn std::error::Error| GateRefusal::Unparsed(error.to_string().chars().take(200).collect());
         let text = format!("{source}\n");
         let tokens = uncached_tokenize_str(&text, &options.tokenizer_options()).map_err(|error| unparsed(&error))?;
         // The parser counts positions in characters.
         let source: &[char] = &text.chars().collect::<Vec<_>>();
         if !expansions_are_intact(&tokens, source) {
-            return Err(Refusal::Unparsed("an expansion holds a comment, or follows `<<TAG` on its line".to_owned()));
+            return Err(GateRefusal::Unparsed(
+                "an expansion holds a comment, or follows `<<TAG` on its line".to_owned(),
+            ));
         }
         let program = parse_tokens(&tokens, &options).map_err(|error| unparsed(&error))?;
-        let walk = Walk { gate: self.deeper()?, source };
-        if self.policy.strict && !walk.is_one_literal_command(&program)? {
-            return Err(Refusal::NotStrict);
+        let visitor = SyntaxVisitor { gate: self.deeper()?, source };
+        if self.policy.strict && !visitor.is_one_literal_command(&program)? {
+            return Err(GateRefusal::NotStrict);
         }
-        program.complete_commands.iter().try_for_each(|list| walk.list(list))
+        visitor.lists(&program.complete_commands)
     }
 }
 
-/// The tokenizer rebuilds the text of an expansion, and loses parts of it while a here-document is pending.
+/// Whether each token with an expansion still matches its source text. The tokenizer rebuilds such text, and loses
+/// parts of it while a here-document is pending. A lost part could hide a command.
 fn expansions_are_intact(tokens: &[Token], source: &[char]) -> bool {
-    let essence = |text: &str| text.replace("\\\n", "").split_whitespace().collect::<String>();
+    let without_whitespace = |text: &str| text.replace("\\\n", "").split_whitespace().collect::<String>();
     tokens.iter().enumerate().all(|(index, token)| {
         let is_document =
             index >= 2 && matches!(&tokens[index - 2], Token::Operator(op, _) if op == "<<" || op == "<<-");
         let span = token.location().start.index..token.location().end.index;
         is_document
             || !token.to_str().contains('$')
-            || source.get(span).is_some_and(|chars| essence(&String::from_iter(chars)) == essence(token.to_str()))
+            || source.get(span).is_some_and(|chars| {
+                without_whitespace(&String::from_iter(chars)) == without_whitespace(token.to_str())
+            })
     })
 }
 
-struct Walk<'a> {
-    gate: Gate<'a>,
+/// Visits the syntax tree of one script. Each method checks one kind of node.
+struct SyntaxVisitor<'a> {
+    gate: CommandChecker<'a>,
     source: &'a [char],
 }
 
-impl Walk<'_> {
-    fn is_one_literal_command(&self, program: &ast::Program) -> Checked<bool> {
+impl SyntaxVisitor<'_> {
+    fn is_one_literal_command(&self, program: &ast::Program) -> CheckResult<bool> {
         let [ast::CompoundList(items)] = &program.complete_commands[..] else { return Ok(false) };
         let [ast::CompoundListItem(list, ast::SeparatorOperator::Sequence)] = &items[..] else { return Ok(false) };
         let ([Command::Simple(command)], []) = (&list.first.seq[..], &list.additional[..]) else { return Ok(false) };
         for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
             let (Item::Word(word) | Item::AssignmentWord(_, word)) = item else { return Ok(false) };
-            if self.gate.word(&word.value)?.kind != Kind::Literal {
+            if self.gate.word(&word.value)?.kind != WordKind::Literal {
                 return Ok(false);
             }
         }
         Ok(command.prefix.is_none())
     }
 
-    fn list(&self, list: &ast::CompoundList) -> Checked {
-        let pipelines = list.0.iter().flat_map(|item| item.0.iter()).map(|(_, pipeline)| pipeline);
-        pipelines.flat_map(|pipeline| &pipeline.seq).try_for_each(|command| self.command(command))
+    fn lists<'l>(&self, lists: impl IntoIterator<Item = &'l ast::CompoundList>) -> CheckResult {
+        for list in lists {
+            self.list(list)?;
+        }
+        Ok(())
     }
 
-    fn command(&self, command: &Command) -> Checked {
+    fn list(&self, list: &ast::CompoundList) -> CheckResult {
+        let pipelines = list.0.iter().flat_map(|item| item.0.iter()).map(|(_, pipeline)| pipeline);
+        for command in pipelines.flat_map(|pipeline| &pipeline.seq) {
+            self.command(command)?;
+        }
+        Ok(())
+    }
+
+    fn command(&self, command: &Command) -> CheckResult {
         let redirects = match command {
             Command::Simple(simple) => return self.simple(simple),
             Command::Compound(compound, redirects) => self.compound(compound).map(|()| redirects),
             Command::Function(function) => self.compound(&function.body.0).map(|()| &function.body.1),
             Command::ExtendedTest(test, redirects) => self.test(&test.expr).map(|()| redirects),
         }?;
-        redirects.iter().flat_map(|list| &list.0).try_for_each(|redirect| self.redirect(redirect).map(drop))
+        for redirect in redirects.iter().flat_map(|list| &list.0) {
+            self.redirect(redirect)?;
+        }
+        Ok(())
     }
 
-    fn simple(&self, command: &ast::SimpleCommand) -> Checked {
+    fn simple(&self, command: &ast::SimpleCommand) -> CheckResult {
         let mut stdin = Stdin::Unknown;
         for item in command.prefix.iter().flat_map(|prefix| &prefix.0) {
             self.item(item, &mut stdin)?;
@@ -94,7 +116,7 @@ impl Walk<'_> {
         self.gate.run(&argv, &stdin)
     }
 
-    fn item(&self, item: &Item, stdin: &mut Stdin) -> Checked<Option<Arg>> {
+    fn item(&self, item: &Item, stdin: &mut Stdin) -> CheckResult<Option<Arg>> {
         match item {
             Item::Word(word) | Item::AssignmentWord(_, word) => self.gate.word(&word.value).map(Some),
             Item::ProcessSubstitution(_, subshell) => self.list(&subshell.list).map(|()| Some(Arg::of("/dev/fd/63"))),
@@ -107,8 +129,8 @@ impl Walk<'_> {
         }
     }
 
-    /// Returns the descriptor and, if this is an input, what it gives.
-    fn redirect(&self, redirect: &IoRedirect) -> Checked<(Option<i32>, Option<Stdin>)> {
+    /// Checks a redirection. Returns its file descriptor and, if it is an input, what the command would read.
+    fn redirect(&self, redirect: &IoRedirect) -> CheckResult<(Option<i32>, Option<Stdin>)> {
         use ast::IoFileRedirectKind::{DuplicateInput, Read, ReadAndWrite};
         use ast::IoFileRedirectTarget::{Duplicate, Fd, Filename, ProcessSubstitution};
         Ok(match redirect {
@@ -119,11 +141,12 @@ impl Walk<'_> {
                     ProcessSubstitution(_, subshell) => self.list(&subshell.list).map(|()| Stdin::Unknown)?,
                     Fd(_) => Stdin::Unknown,
                 };
-                (*fd, matches!(kind, Read | ReadAndWrite | DuplicateInput).then_some(input))
+                let is_input = matches!(kind, Read | ReadAndWrite | DuplicateInput);
+                (*fd, if is_input { Some(input) } else { None })
             }
             // The parser and bash disagree on where such a document ends.
             IoRedirect::HereDocument(_, here) if here.here_end.value.trim_matches(['\'', '"']).is_empty() => {
-                return Err(Refusal::Unparsed("a here-document has an empty tag".to_owned()));
+                return Err(GateRefusal::Unparsed("a here-document has an empty tag".to_owned()));
             }
             IoRedirect::HereDocument(fd, here) if here.requires_expansion => {
                 (*fd, Some(Stdin::Text(self.gate.expanded_text(&here.doc.value.replace("\\\n", ""))?)))
@@ -134,15 +157,15 @@ impl Walk<'_> {
         })
     }
 
-    fn file(&self, word: &ast::Word) -> Checked<Stdin> {
+    fn file(&self, word: &ast::Word) -> CheckResult<Stdin> {
         let path = self.gate.word(&word.value)?.text;
         if !self.gate.policy.network && (path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/")) {
-            return Err(Refusal::Network("/dev/tcp".to_owned()));
+            return Err(GateRefusal::Network("/dev/tcp".to_owned()));
         }
         Ok(if path.starts_with("/dev/") { Stdin::Unknown } else { Stdin::File })
     }
 
-    fn compound(&self, command: &CompoundCommand) -> Checked {
+    fn compound(&self, command: &CompoundCommand) -> CheckResult {
         match command {
             CompoundCommand::Arithmetic(arithmetic) => self.arithmetic(arithmetic),
             CompoundCommand::ArithmeticForClause(clause) => {
@@ -164,11 +187,11 @@ impl Walk<'_> {
             }
             CompoundCommand::CaseClause(clause) => {
                 self.words(clause.cases.iter().flat_map(|case| &case.patterns).chain([&clause.value]))?;
-                clause.cases.iter().flat_map(|case| &case.cmd).try_for_each(|list| self.list(list))
+                self.lists(clause.cases.iter().flat_map(|case| &case.cmd))
             }
             CompoundCommand::IfClause(clause) => {
                 let elses = clause.elses.iter().flatten().flat_map(|other| other.condition.iter().chain([&other.body]));
-                [&clause.condition, &clause.then].into_iter().chain(elses).try_for_each(|list| self.list(list))
+                self.lists([&clause.condition, &clause.then].into_iter().chain(elses))
             }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
                 self.list(&clause.0)?;
@@ -181,26 +204,27 @@ impl Walk<'_> {
         }
     }
 
-    /// The source of a subshell or of arithmetic. After `((`, bash runs the lines of a here-document as commands.
-    fn parenthesized(&self, span: &SourceSpan) -> Checked<String> {
-        let spelling = String::from_iter(self.source.get(span.start.index..span.end.index).unwrap_or_default());
-        if spelling.starts_with("((") && spelling.contains("<<") && spelling.contains('\n') {
-            return Err(Refusal::Unparsed("a here-document follows `((`".to_owned()));
+    /// Returns the source text of a subshell or of arithmetic. Refuses a here-document after `((`, because bash then
+    /// runs its lines as commands.
+    fn parenthesized(&self, span: &SourceSpan) -> CheckResult<String> {
+        let source_text = String::from_iter(self.source.get(span.start.index..span.end.index).unwrap_or_default());
+        if source_text.starts_with("((") && source_text.contains("<<") && source_text.contains('\n') {
+            return Err(GateRefusal::Unparsed("a here-document follows `((`".to_owned()));
         }
-        Ok(spelling)
+        Ok(source_text)
     }
 
-    /// The parser takes `( (a) )` for arithmetic, where bash runs two subshells.
-    fn arithmetic(&self, command: &ast::ArithmeticCommand) -> Checked {
-        let spelling = self.parenthesized(&command.loc)?;
-        if spelling.starts_with("((") && spelling.ends_with("))") {
+    /// Checks what the parser calls arithmetic. It also takes `( (a) )` for that, where bash runs two subshells.
+    fn arithmetic(&self, command: &ast::ArithmeticCommand) -> CheckResult {
+        let source_text = self.parenthesized(&command.loc)?;
+        if source_text.starts_with("((") && source_text.ends_with("))") {
             return self.gate.expanded_text(&command.expr.value).map(drop);
         }
-        let inside = spelling.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-        self.gate.script(inside.ok_or_else(|| Refusal::Unparsed("its parentheses are unclear".to_owned()))?)
+        let inside = source_text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        self.gate.script(inside.ok_or_else(|| GateRefusal::Unparsed("its parentheses are unclear".to_owned()))?)
     }
 
-    fn test(&self, test: &ast::ExtendedTestExpr) -> Checked {
+    fn test(&self, test: &ast::ExtendedTestExpr) -> CheckResult {
         use ast::ExtendedTestExpr::{And, BinaryTest, Not, Or, Parenthesized, UnaryTest};
         match test {
             And(left, right) | Or(left, right) => self.test(left).and_then(|()| self.test(right)),
@@ -210,7 +234,10 @@ impl Walk<'_> {
         }
     }
 
-    fn words<'w>(&self, words: impl IntoIterator<Item = &'w ast::Word>) -> Checked {
-        words.into_iter().try_for_each(|word| self.gate.word(&word.value).map(drop))
+    fn words<'w>(&self, words: impl IntoIterator<Item = &'w ast::Word>) -> CheckResult {
+        for word in words {
+            self.gate.word(&word.value)?;
+        }
+        Ok(())
     }
 }

@@ -1,9 +1,10 @@
-//! The subcommands by which well-known tools publish, deploy or download.
+//! The shell gate's rules for well-known tools such as npm, cargo and docker: which of their subcommands publish or
+//! deploy, and which download.
 
-use super::words::{Arg, Kind, among};
-use super::{Checked, Gate, Refusal};
+use super::words::{Arg, WordKind, is_one_of};
+use super::{CheckResult, CommandChecker, GateRefusal};
 
-/// Programs, and their subcommands. `a/b` is `b` under `a`.
+/// Each row has programs and their subcommands, both separated by spaces. `a/b` means the subcommand `b` under `a`.
 type Table = &'static [(&'static str, &'static str)];
 
 const PUBLISHES: Table = &[
@@ -41,13 +42,13 @@ const DOWNLOADS: Table = &[
     ("gh glab", "api repo pr mr issue release run search"),
 ];
 
-/// Any argument of these may be a target.
+/// Task runners. Any of their arguments may be a target such as `deploy`.
 const TASK_RUNNERS: &str = "make gmake just task rake mvn mvnw gradle gradlew nx turbo";
 /// Options that are known to take no value.
 const SWITCHES: &str = "-q -v -s -y -r -g --quiet --verbose --silent --yes --offline --locked --frozen";
 
-/// The arguments that may be the subcommand, each with what follows it. Without knowing a tool's options, an argument
-/// after one may be its value or not.
+/// The arguments that may be the subcommand, each with the arguments after it. There can be several: we do not know
+/// every tool's options, so an argument after an option may be that option's value or the subcommand.
 pub(super) fn subcommands(args: &[Arg]) -> Vec<(&Arg, &[Arg])> {
     let mut found = Vec::new();
     let mut may_be_value = false;
@@ -65,53 +66,58 @@ pub(super) fn subcommands(args: &[Arg]) -> Vec<(&Arg, &[Arg])> {
     found
 }
 
-/// `deploy:prod` and `deploy-docs` are `deploy`.
-fn names(arg: &Arg, verb: &str) -> bool {
+/// Whether `arg` names the subcommand `verb`. Variants such as `deploy:prod` and `deploy-docs` count as `deploy`.
+fn names_verb(arg: &Arg, verb: &str) -> bool {
     let variant = |part: &str| part.strip_prefix(verb).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'));
-    arg.text == verb || (among(verb, "deploy publish") && arg.text.split(':').any(variant))
+    arg.text == verb || (is_one_of(verb, "deploy publish") && arg.text.split(':').any(variant))
 }
 
+/// Whether `args` invoke the subcommand `path`, which is written as in a [`Table`].
 fn invokes(args: &[Arg], path: &str) -> bool {
     let (verb, under) = path.split_once('/').map_or((path, None), |(verb, under)| (verb, Some(under)));
-    subcommands(args).iter().any(|(arg, rest)| names(arg, verb) && under.is_none_or(|under| invokes(rest, under)))
+    subcommands(args).iter().any(|(arg, rest)| names_verb(arg, verb) && under.is_none_or(|under| invokes(rest, under)))
 }
 
 fn paths(table: Table, program: &str) -> impl Iterator<Item = &'static str> {
-    table.iter().filter(move |row| among(program, row.0)).flat_map(|row| row.1.split(' '))
+    table.iter().filter(move |row| is_one_of(program, row.0)).flat_map(|row| row.1.split(' '))
 }
 
+/// The first subcommand of `table` that the command invokes, worded for a message.
 fn find(table: Table, program: &str, args: &[Arg]) -> Option<String> {
     paths(table, program).find(|path| invokes(args, path)).map(|path| format!("{program} {}", path.replace('/', " ")))
 }
 
-impl Gate<'_> {
-    pub(super) fn tool(self, program: &str, args: &[Arg]) -> Checked {
+impl CommandChecker<'_> {
+    pub(super) fn tool(self, program: &str, args: &[Arg]) -> CheckResult {
         let has = |options| args.iter().any(|arg| arg.is(options));
         if let ("yarn", [workspace, _, rest @ ..]) = (program, args)
             && workspace.is("workspace")
         {
             return self.deeper()?.tool(program, rest);
         }
-        let target = || ["deploy", "publish"].into_iter().find(|verb| args.iter().any(|arg| names(arg, verb)));
+        let target = || ["deploy", "publish"].into_iter().find(|verb| args.iter().any(|arg| names_verb(arg, verb)));
         let publishes = find(PUBLISHES, program, args).or_else(|| match program {
             "semantic-release" | "release-it" | "gh-pages" | "ansible-playbook" => Some(program.to_owned()),
             "vercel" if args.is_empty() || has("--prod") => Some(program.to_owned()),
             "docker" if has("--push") => Some("docker --push".to_owned()),
-            _ if among(program, TASK_RUNNERS) => target().map(|verb| format!("{program} {verb}")),
+            _ if is_one_of(program, TASK_RUNNERS) => target().map(|verb| format!("{program} {verb}")),
             _ => None,
         });
-        let only_rehearses = |what: &String| {
+        let is_dry_run = |what: &String| {
             self.is_lenient() && has("--dry-run") && ["npm publish", "pnpm publish", "cargo publish"].contains(&&**what)
         };
-        if let Some(what) = publishes.filter(|what| !only_rehearses(what)) {
-            return Err(Refusal::Publishes(what));
+        if let Some(what) = publishes.filter(|what| !is_dry_run(what)) {
+            return Err(GateRefusal::Publishes(what));
         }
         if paths(PUBLISHES, program).next().is_some()
-            && subcommands(args).last().is_some_and(|(last, _)| last.kind == Kind::Expanded && last.text.contains('$'))
+            && subcommands(args)
+                .last()
+                .is_some_and(|(last, _)| last.kind == WordKind::Expanded && last.text.contains('$'))
         {
-            self.unless_lenient(Refusal::NotLiteral("the subcommand"))?;
+            self.refuse_unless_lenient(GateRefusal::NotLiteral("the subcommand"))?;
         }
-        let bare_yarn = || (program == "yarn" && args.is_empty()).then(|| program.to_owned());
+        // `yarn` with no arguments installs.
+        let bare_yarn = || if program == "yarn" && args.is_empty() { Some(program.to_owned()) } else { None };
         match find(DOWNLOADS, program, args).or_else(bare_yarn) {
             Some(what) if !has("--offline --no-index") => self.network(&what),
             _ => Ok(()),

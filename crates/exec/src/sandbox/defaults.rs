@@ -1,16 +1,19 @@
-//! What every sandboxed call may write to: devices and download caches, never a tool's configuration or `bin`.
+//! The paths that every sandboxed call may write to: devices, and the download caches of build tools. A tool's
+//! configuration and its `bin` folder are never among them.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use greenrail_os::FOLDERS;
+use tracing::debug;
 
 use crate::env::Variables;
 
 const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx"];
 
-/// Cargo locks these directly in its home, beside its configuration.
+/// Cargo's lock files. They lie directly in its home, beside its configuration, so they are allowed one by one.
 const CARGO_FILES: &[&str] = &[".package-cache", ".package-cache-mutate", ".global-cache"];
 
 /// The usual devices, and the download caches that `env` leads to. The system's temporary folder is not among them.
@@ -24,9 +27,19 @@ pub fn default_writable(env: &Variables) -> Vec<PathBuf> {
             // A cache variable that names the home folder, or one above it, would open everything.
             let dirs: Vec<_> = tool.dirs.into_iter().filter(|dir| !home.starts_with(dir)).collect();
             if tool.programs.iter().any(|program| on_path(env, program)) {
-                // What we cannot create, the tool could not have written to either.
-                dirs.iter().for_each(|dir| drop(fs::create_dir_all(dir)));
-                tool.files.iter().for_each(|file| drop(File::create_new(file)));
+                // A failure does no harm: what we cannot create, the tool could not have written to either.
+                for dir in &dirs {
+                    if let Err(error) = fs::create_dir_all(dir) {
+                        debug!(?dir, %error, "could not create a tool's cache folder");
+                    }
+                }
+                for file in &tool.files {
+                    if let Err(error) = File::create_new(file)
+                        && error.kind() != ErrorKind::AlreadyExists
+                    {
+                        debug!(?file, %error, "could not create a tool's lock file");
+                    }
+                }
             }
             writable.extend(dirs.into_iter().chain(tool.files));
         }
@@ -35,16 +48,17 @@ pub fn default_writable(env: &Variables) -> Vec<PathBuf> {
     writable
 }
 
-struct Tool {
+/// The caches of one build tool. The tool counts as installed if any of `programs` is on `PATH`.
+struct ToolCaches {
     programs: &'static [&'static str],
     dirs: Vec<PathBuf>,
     files: Vec<PathBuf>,
 }
 
-fn tools(env: &Variables, home: &Path) -> Vec<Tool> {
+fn tools(env: &Variables, home: &Path) -> Vec<ToolCaches> {
     let at = |names: &[&str], default: PathBuf| location(env, names).unwrap_or(default);
     let under = |root: &Path, names: &[&str]| names.iter().map(|name| root.join(name)).collect::<Vec<_>>();
-    let tool = |programs, dirs| Tool { programs, dirs, files: Vec::new() };
+    let tool = |programs, dirs| ToolCaches { programs, dirs, files: Vec::new() };
 
     let xdg_cache = at(&["XDG_CACHE_HOME"], home.join(".cache"));
     let cache = FOLDERS.cache.map_or_else(|| xdg_cache.clone(), |folder| home.join(folder));
@@ -56,7 +70,11 @@ fn tools(env: &Variables, home: &Path) -> Vec<Tool> {
     let go = std::env::split_paths(&at(&["GOPATH"], home.join("go"))).next().unwrap_or_default();
     let gradle = at(&["GRADLE_USER_HOME"], home.join(".gradle"));
     vec![
-        Tool { programs: &["cargo"], dirs: under(&cargo, &["registry", "git"]), files: under(&cargo, CARGO_FILES) },
+        ToolCaches {
+            programs: &["cargo"],
+            dirs: under(&cargo, &["registry", "git"]),
+            files: under(&cargo, CARGO_FILES),
+        },
         tool(
             &["npm"],
             vec![

@@ -1,4 +1,5 @@
-//! Confines where a process and its children may write. Reading and the network stay open.
+//! The sandbox, which limits where a process and its children may write. Reading and the network stay open. The
+//! mechanism for each system is in the `os` crate.
 
 mod defaults;
 
@@ -19,8 +20,9 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// Confines `command`, or fails: it never runs unconfined. On macOS this replaces it with a wrapper, which keeps its
-    /// arguments, its folder and the variables that were set or removed. Set all else afterwards, such as its streams.
+    /// Confines `command`, or fails: it never runs unconfined. On macOS this replaces it with a wrapper, which keeps
+    /// its arguments, its folder and the variables that were set or removed. Set all else afterwards, such as its
+    /// streams.
     pub fn apply(&self, command: &mut Command) -> io::Result<()> {
         match availability() {
             Availability::Available { .. } => greenrail_os::confine(command, &self.writable),

@@ -1,18 +1,24 @@
-//! The call's clock. `Instant` stands still while the machine sleeps, on Linux and macOS; pauses are taken off here.
+//! Measures a call's running time against its deadline and its idle limit.
+//!
+//! Time in a pause is subtracted here. Time that the machine sleeps is not counted either, because `Instant` stands
+//! still then, on both Linux and macOS.
 
 use std::time::{Duration, Instant};
 
 use crate::{EndReason, Spec};
 
-pub(super) struct Limits {
+pub(super) struct TimeLimits {
     deadline: Duration,
     idle: Option<Duration>,
+    /// The running time up to the last pause.
     earlier: Duration,
+    /// `None` while paused.
     running_since: Option<Instant>,
+    /// The running time at which the program last printed something.
     last_output: Duration,
 }
 
-impl Limits {
+impl TimeLimits {
     pub(super) fn start(spec: &Spec) -> Self {
         Self {
             deadline: spec.deadline,
@@ -50,6 +56,7 @@ impl Limits {
     }
 }
 
+/// A countdown. Unlike [`TimeLimits`], it cannot be paused.
 #[derive(Clone, Copy)]
 pub(super) struct Timer {
     set_at: Instant,

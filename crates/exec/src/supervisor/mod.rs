@@ -1,72 +1,87 @@
-//! The supervisor's side of a call: claim it, run it, write the outcome.
+//! The supervisor's side of a call. It claims the call, so that no other supervisor runs it, runs the program (see
+//! `event_loop.rs`), and writes the outcome.
 
+mod event_loop;
 mod events;
 mod limits;
-mod record;
+mod recorder;
 mod stream;
 mod tree;
-mod watch;
 
+use std::fmt::Display;
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
+use serde_json::Value;
 use tempfile::NamedTempFile;
+use tracing::debug;
 
-use crate::error::{Doing, Result};
-use crate::layout::{self, Handoff, Owner};
-use crate::{Masker, Monitor, Spec};
+use crate::error::{IoContext, Result};
+use crate::layout::{self, CallIdentity, Handoff};
+use crate::{EndReason, Masker, Monitor, Spec};
 
-/// The supervisor's `main`, for a process that [`SupervisedCall::start`](crate::SupervisedCall::start) launched. It takes over the process's
-/// standard streams, signals and children. If the call already has a supervisor, it returns at once.
+/// The supervisor's `main`, for a process that [`SupervisedCall::start`](crate::SupervisedCall::start) launched. It
+/// takes over the process's standard streams, signals and children. If the call already has a supervisor, it returns at
+/// once.
+///
 /// An error from `make_monitor` becomes the cause of [`EndReason::CouldNotStart`](crate::EndReason::CouldNotStart).
-pub fn supervise(
+pub fn supervise<E: Display>(
     dir: &Path,
-    make_monitor: impl FnOnce(&Spec) -> std::result::Result<Box<dyn Monitor>, String>,
+    make_monitor: impl FnOnce(&Spec) -> std::result::Result<Box<dyn Monitor>, E>,
 ) -> Result<()> {
-    let handoff: Handoff = serde_json::from_reader(io::stdin().lock()).doing("read from stdin the call for", dir)?;
+    let handoff: Handoff = serde_json::from_reader(io::stdin().lock()).cannot("read from stdin the call for", dir)?;
     let masker = Masker::new(&handoff.secrets);
-    // All that can fail is set up before the claim, while the coordinator still hears of it and may try again.
-    let events = events::Events::new(dir)?;
-    let record = record::Record::create(dir, &handoff.spec, masker.clone())?;
-    let spec = draft_spec(dir, &handoff.spec, &masker).doing("write the spec in", dir)?;
+    // Do all that can fail before claiming the call. Until then the coordinator still sees an error, and may try again.
+    let events = events::EventSources::new(dir)?;
+    let recorder = recorder::Recorder::create(dir, &handoff.spec, masker.clone())?;
+    let spec = draft_spec(dir, &handoff.spec, &masker).cannot("write the spec in", dir)?;
     let token = format!("{:016x}", RandomState::new().hash_one(SystemTime::now()));
-    let owner = Owner { pid: rustix::process::getpid().as_raw_pid(), token };
-    let Some(_lock) = claim(dir, &owner)? else { return Ok(()) };
-    spec.persist(dir.join(layout::SPEC)).doing("write the spec in", dir)?;
-    detach().doing("detach the supervisor of", dir)?;
+    let identity = CallIdentity { pid: rustix::process::getpid().as_raw_pid(), token };
+    let Some(_lock) = claim(dir, &identity)? else { return Ok(()) };
+    spec.persist(dir.join(layout::SPEC)).cannot("write the spec in", dir)?;
+    detach().cannot("detach the supervisor of", dir)?;
 
-    let monitor = make_monitor(&handoff.spec);
-    let outcome = watch::run(&handoff, owner, events, record, monitor);
+    let outcome = match make_monitor(&handoff.spec) {
+        Ok(monitor) => event_loop::run(&handoff, identity, events, recorder, monitor),
+        Err(error) => {
+            let end = EndReason::CouldNotStart { cause: error.to_string() };
+            recorder.outcome(end, Duration::ZERO, Value::Null, Vec::new())
+        }
+    };
+    debug!(end = %outcome.end, duration = ?outcome.duration, "the supervised program has ended");
     let path = dir.join(layout::OUTCOME);
-    let file = layout::draft(dir, &outcome).doing("write", &path)?;
-    file.persist(&path).doing("write", &path)?;
+    let file = layout::write_temp_json(dir, &outcome).cannot("write", &path)?;
+    file.persist(&path).cannot("write", &path)?;
     Ok(())
 }
 
-/// The marker is locked before it gets its name, so no reader can see it free while its supervisor lives.
-fn claim(dir: &Path, owner: &Owner) -> Result<Option<File>> {
+/// Creates the call's marker file, and returns it locked. `None` if another supervisor has already claimed the call.
+/// The file is locked before it gets its name, so no reader can see it unlocked while its supervisor lives.
+fn claim(dir: &Path, identity: &CallIdentity) -> Result<Option<File>> {
     let path = dir.join(layout::MARKER);
-    let marker = layout::draft(dir, owner).doing("write", &path)?;
-    marker.as_file().lock().doing("lock", &path)?;
+    let marker = layout::write_temp_json(dir, identity).cannot("write", &path)?;
+    marker.as_file().lock().cannot("lock", &path)?;
     match marker.persist_noclobber(&path) {
         Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(None),
-        persisted => persisted.map(Some).doing("create", &path),
+        persisted => persisted.map(Some).cannot("create", &path),
     }
 }
 
 fn draft_spec(dir: &Path, spec: &Spec, masker: &Masker) -> io::Result<NamedTempFile> {
     let mut spec = serde_json::to_value(spec)?;
     masker.mask_json(&mut spec);
-    layout::draft(dir, &spec)
+    layout::write_temp_json(dir, &spec)
 }
 
-/// Tells the coordinator that the call is ours, and lets go of everything that was its.
+/// Tells the coordinator that this supervisor has the call, and closes the pipes that connect the two.
 fn detach() -> io::Result<()> {
     // The coordinator may be dead by now; the call goes on without it.
-    let _ = io::stdout().write_all(layout::CLAIMED.as_bytes());
+    if let Err(error) = io::stdout().write_all(layout::CLAIMED.as_bytes()) {
+        debug!(%error, "could not tell the coordinator that the call was claimed");
+    }
     let null = File::options().read(true).write(true).open("/dev/null")?;
     rustix::stdio::dup2_stdin(&null)?;
     rustix::stdio::dup2_stdout(&null)?;

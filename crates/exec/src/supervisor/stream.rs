@@ -1,35 +1,36 @@
-//! One of the program's two outputs: read without blocking, masked, and split into bounded lines.
+//! Reads the supervised program's stdout or stderr without blocking, masks it, and splits it into lines of bounded
+//! length.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use crate::log::char_boundary;
+use crate::output_log::char_boundary;
 use crate::{MAX_LINE_BYTES, MaskStream, Masker};
 
 pub(super) const CHUNK_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Source {
+pub(super) enum StreamKind {
     Stdout,
     Stderr,
 }
 
-pub(super) struct Stream {
-    pub(super) source: Source,
+pub(super) struct OutputStream {
+    pub(super) source: StreamKind,
     pipe: Option<File>,
     buffer: Vec<u8>,
     mask: MaskStream,
     line: Vec<u8>,
 }
 
-impl Stream {
-    pub(super) fn new(source: Source, pipe: OwnedFd, masker: &Masker) -> io::Result<Self> {
+impl OutputStream {
+    pub(super) fn new(source: StreamKind, pipe: OwnedFd, masker: &Masker) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&pipe, true)?;
         Ok(Self { source, pipe: Some(pipe.into()), buffer: vec![0; CHUNK_BYTES], mask: masker.stream(), line: vec![] })
     }
 
-    /// None once the stream is closed.
+    /// The pipe to poll, or `None` once the stream is closed.
     pub(super) fn fd(&self) -> Option<BorrowedFd<'_>> {
         self.pipe.as_ref().map(File::as_fd)
     }
@@ -49,7 +50,7 @@ impl Stream {
         }
     }
 
-    /// Returns what masking still held back.
+    /// Closes the stream, and returns the bytes that masking had held back.
     pub(super) fn close(&mut self) -> Vec<u8> {
         self.pipe = None;
         let mut rest = Vec::new();
@@ -57,7 +58,8 @@ impl Stream {
         rest
     }
 
-    /// Gives the lines that `masked` completes, and the unfinished last one if the stream is closed.
+    /// Calls `on_line` with each line that the chunk `masked` completes. If the stream is closed, an unfinished last
+    /// line counts too.
     pub(super) fn lines(&mut self, masked: &[u8], mut on_line: impl FnMut(&str)) {
         let mut give = |line: Vec<u8>| on_line(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']));
         for piece in masked.split_inclusive(|&byte| byte == b'\n') {

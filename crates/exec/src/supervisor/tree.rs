@@ -1,78 +1,106 @@
-//! The program and every process that comes of it.
+//! Starts the supervised program, and controls its process tree: the program and all its descendants.
 
 use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::thread;
 
 use greenrail_os as os;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
+use tracing::{debug, warn};
 
 use super::limits::Timer;
-use crate::layout::{Handoff, Owner, TOKEN_VARIABLE};
-use crate::{EndReason, diagnose_program, procs, program};
+use crate::layout::{CallIdentity, Handoff, TOKEN_VARIABLE};
+use crate::{EndReason, diagnose, diagnose_program, processes};
 
-/// A process that we may not signal could fork for ever.
+/// How often [`ProcessTree::freeze`] looks for new processes. There must be a limit, because a process that we are not
+/// allowed to signal could fork for ever.
 const FREEZE_ROUNDS: usize = 16;
 
-pub(super) struct Tree {
-    owner: Owner,
+/// Why the program could not be started. The message is for the user, and goes into the outcome.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SpawnError {
+    #[error("the command is empty")]
+    EmptyCommand,
+    #[error("the folder to work in, {}, does not exist", .0.display())]
+    MissingFolder(PathBuf),
+    #[error("cannot read {}: {source}", path.display())]
+    Stdin { path: PathBuf, source: io::Error },
+    #[error("cannot set up the sandbox: {0}")]
+    Sandbox(#[source] io::Error),
+    /// The cause was found by looking at the program's file, and is clearer than the system's own error.
+    #[error("{diagnosis}")]
+    Diagnosed { diagnosis: String, source: Option<io::Error> },
+    #[error("cannot run `{program}`: {source}")]
+    Other { program: String, source: io::Error },
+}
+
+pub(super) struct ProcessTree {
+    identity: CallIdentity,
     root: Pid,
     /// How the program itself ended, once it has.
     pub(super) exit: Option<EndReason>,
 }
 
-impl Tree {
-    /// Starts the program, and returns its stdout and stderr too. The error is a cause for people to read.
-    pub(super) fn spawn(handoff: &Handoff, owner: Owner) -> Result<(Self, [OwnedFd; 2]), String> {
+impl ProcessTree {
+    /// Starts the program, and also returns its stdout and stderr.
+    pub(super) fn spawn(handoff: &Handoff, identity: CallIdentity) -> Result<(Self, [OwnedFd; 2]), SpawnError> {
         let spec = &handoff.spec;
-        let (program, args) = spec.argv.split_first().ok_or("the command is empty")?;
+        let (program, args) = spec.argv.split_first().ok_or(SpawnError::EmptyCommand)?;
         if !spec.cwd.is_dir() {
-            return Err(format!("the folder to work in, {}, does not exist", spec.cwd.display()));
+            return Err(SpawnError::MissingFolder(spec.cwd.clone()));
         }
         let stdin = match &spec.stdin {
-            Some(path) => File::open(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?.into(),
+            Some(path) => File::open(path).map_err(|source| SpawnError::Stdin { path: path.clone(), source })?.into(),
             None => Stdio::null(),
         };
         let mut command = Command::new(program);
         command.args(args).current_dir(&spec.cwd);
-        // A wrapper does not keep `env_clear`. It needs none, since a supervisor is started with no variables.
-        command.env_clear().envs(handoff.env.iter().cloned()).env("PWD", &spec.cwd).env(TOKEN_VARIABLE, &owner.token);
+        // If the sandbox replaces the command with a wrapper, `env_clear` is lost. That does no harm, because the
+        // supervisor itself has no variables.
+        command
+            .env_clear()
+            .envs(handoff.env.iter().cloned())
+            .env("PWD", &spec.cwd)
+            .env(TOKEN_VARIABLE, &identity.token);
         if let Some(policy) = &spec.sandbox {
-            policy.apply(&mut command).map_err(|error| format!("cannot set up the sandbox: {error}"))?;
+            policy.apply(&mut command).map_err(SpawnError::Sandbox)?;
         }
         let path = handoff.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.as_ref());
-        // A wrapper would start, and then report a program that does not as if that had failed.
+        // Behind a wrapper, a program that cannot start would look like one that ran and failed. So check it first.
         if command.get_program() != program.as_str()
-            && let Some(cause) = program::why_it_cannot_start(program, &spec.cwd, path)
+            && let Some(cause) = diagnose::why_it_cannot_start(program, &spec.cwd, path)
         {
-            return Err(cause);
+            return Err(SpawnError::Diagnosed { diagnosis: cause, source: None });
         }
         command.stdin(stdin);
-        Self::start(command, owner).map_err(|error| {
-            diagnose_program(program, &spec.cwd, path).unwrap_or_else(|| match error.kind() {
-                io::ErrorKind::NotFound => program::not_found(program),
-                _ => format!("cannot run `{program}`: {error}"),
-            })
+        Self::start(command, identity).map_err(|source| match diagnose_program(program, &spec.cwd, path) {
+            Some(diagnosis) => SpawnError::Diagnosed { diagnosis, source: Some(source) },
+            None if source.kind() == io::ErrorKind::NotFound => {
+                SpawnError::Diagnosed { diagnosis: diagnose::not_found(program), source: Some(source) }
+            }
+            None => SpawnError::Other { program: program.clone(), source },
         })
     }
 
-    fn start(mut command: Command, owner: Owner) -> io::Result<(Self, [OwnedFd; 2])> {
+    fn start(mut command: Command, identity: CallIdentity) -> io::Result<(Self, [OwnedFd; 2])> {
         let (stdout, stdout_writer) = io::pipe()?;
         let (stderr, stderr_writer) = io::pipe()?;
         // In a group of its own, the program's `kill 0` does not reach the supervisor.
         command.stdout(stdout_writer).stderr(stderr_writer).process_group(0);
         os::bind_to_this_process(&mut command)?;
         let root = Pid::from_child(&command.spawn()?);
-        Ok((Self { owner, root, exit: None }, [stdout.into(), stderr.into()]))
+        debug!(pid = root.as_raw_pid(), program = ?command.get_program(), "started the supervised program");
+        Ok((Self { identity, root, exit: None }, [stdout.into(), stderr.into()]))
     }
 
-    /// Collects the processes that have ended, and says whether that was all of them.
-    pub(super) fn collect(&mut self) -> io::Result<bool> {
+    /// Reaps the child processes that have ended. Returns whether the whole tree has ended.
+    pub(super) fn reap_ended(&mut self) -> io::Result<bool> {
         loop {
             match wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if pid == self.root && self.exit.is_none() => {
@@ -81,7 +109,8 @@ impl Tree {
                 }
                 Ok(Some(_)) | Err(Errno::INTR) => {}
                 Ok(None) => return Ok(false),
-                // A subreaper with no child has no descendant, so the common case never lists processes.
+                // On Linux orphans become our children, so having no child means having no descendant. Only macOS has
+                // to list processes.
                 Err(Errno::CHILD) => return Ok(os::ADOPTS_ORPHANS || self.members()?.is_empty()),
                 Err(error) => return Err(error.into()),
             }
@@ -90,17 +119,23 @@ impl Tree {
 
     pub(super) fn signal(&self, signals: &[Signal]) -> io::Result<()> {
         for process in self.members()? {
-            signals.iter().for_each(|&signal| procs::signal(&process, signal));
+            for &signal in signals {
+                processes::signal(&process, signal);
+            }
         }
         Ok(())
     }
 
-    /// Stops every process, also those that are forked meanwhile.
+    /// Sends SIGSTOP to every process, including those that are forked in the meantime.
     pub(super) fn freeze(&self) -> io::Result<()> {
         let mut frozen = HashSet::new();
         for _ in 0..FREEZE_ROUNDS {
             let before = frozen.len();
-            self.members()?.iter().filter(|p| frozen.insert(p.pid)).for_each(|p| procs::signal(p, Signal::STOP));
+            for process in self.members()? {
+                if frozen.insert(process.pid) {
+                    processes::signal(&process, Signal::STOP);
+                }
+            }
             if frozen.len() == before {
                 break;
             }
@@ -110,23 +145,35 @@ impl Tree {
 
     /// Kills until nothing is left. Returns the processes that would not die.
     pub(super) fn kill(&mut self) -> Vec<i32> {
-        let patience = Timer::after(procs::KILL_PATIENCE);
-        while !self.collect().unwrap_or(false) {
-            // Until the program is collected, its group's id cannot be anyone else's.
+        let timeout = Timer::after(processes::KILL_TIMEOUT);
+        loop {
+            match self.reap_ended() {
+                Ok(true) => return Vec::new(),
+                Ok(false) => {}
+                Err(error) => debug!(%error, "could not reap processes; assuming that some are left"),
+            }
+            // The group's id is safe to use only until the program is reaped. After that, it could be reused.
             if self.exit.is_none() {
-                let _ = kill_process_group(self.root, Signal::KILL);
+                let result = kill_process_group(self.root, Signal::KILL);
+                debug!(group = self.root.as_raw_pid(), ?result, "sent SIGKILL to the program's process group");
             }
-            let left = self.members().unwrap_or_default();
-            if patience.left().is_zero() {
-                return left.iter().map(|process| process.pid).collect();
+            let left = self.members().unwrap_or_else(|error| {
+                warn!(%error, "could not list the call's processes");
+                Vec::new()
+            });
+            if timeout.left().is_zero() {
+                let survivors: Vec<i32> = left.iter().map(|process| process.pid).collect();
+                warn!(?survivors, "giving up on processes that outlived SIGKILL");
+                return survivors;
             }
-            left.iter().for_each(|process| procs::signal(process, Signal::KILL));
-            thread::sleep(procs::RECHECK);
+            for process in &left {
+                processes::signal(process, Signal::KILL);
+            }
+            thread::sleep(processes::POLL_INTERVAL);
         }
-        Vec::new()
     }
 
     fn members(&self) -> io::Result<Vec<os::Process>> {
-        procs::supervised(&self.owner)
+        processes::supervised(&self.identity)
     }
 }

@@ -13,7 +13,7 @@ struct Scripted {
     longest: usize,
 }
 
-fn obey(word: &str) -> MonitorAction {
+fn action_for(word: &str) -> MonitorAction {
     match word {
         "pause" => MonitorAction::Pause { limit: Duration::MAX, reason: json!("unused") },
         "pause briefly" => MonitorAction::Pause { limit: Duration::from_millis(30), reason: json!("no grant") },
@@ -34,7 +34,7 @@ impl Monitor for Scripted {
             _ if line.len() < 1000 => spool.emit(json!(line)),
             _ => {}
         }
-        obey(line)
+        action_for(line)
     }
 
     fn stderr(&mut self, line: &str, spool: &mut Spool) -> MonitorAction {
@@ -53,7 +53,7 @@ impl Monitor for Scripted {
 
     fn control(&mut self, message: Value, spool: &mut Spool) -> MonitorAction {
         spool.emit(json!({ "control": message }));
-        obey(message.as_str().unwrap_or_default())
+        action_for(message.as_str().unwrap_or_default())
     }
 
     fn end(&mut self, _: &EndReason, _: &mut Spool) -> Value {

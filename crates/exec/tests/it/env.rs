@@ -1,3 +1,5 @@
+//! Tests of which environment variables a call gets, and which values count as secrets.
+
 use std::ffi::OsStr;
 
 use greenrail_exec::env::{FilterRules, Filtered, RemovalReason, dotenv_secrets, filter};
@@ -49,7 +51,9 @@ fn keeps_the_rest() {
     ];
     let result = filtered(&variables);
     assert_eq!(result.removed, []);
-    variables.iter().for_each(|(name, value)| assert_eq!(result.kept[OsStr::new(name)], *value));
+    for (name, value) in &variables {
+        assert_eq!(result.kept[OsStr::new(name)], *value);
+    }
 }
 
 #[test]

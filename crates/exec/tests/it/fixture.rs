@@ -1,3 +1,5 @@
+//! Runs a shell script as a call under the real supervisor and a scripted monitor, and cleans up after it.
+
 use std::fs;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver};

@@ -1,4 +1,4 @@
-//! These commands are only judged, never run.
+//! Tests of which commands the shell gate allows and refuses. The commands are only checked, never run.
 
 use greenrail_exec::gate::{GateDecision, GatePolicy, MAX_COMMAND_BYTES, hook, judge};
 use serde_json::json;

@@ -47,7 +47,9 @@ fn harmless_programs() -> tempfile::TempDir {
     let bin = tempfile::tempdir().unwrap();
     for program in ["sh", "bash", "cat", "env", "nohup", "nice", "timeout", "xargs", "find"] {
         let found = ["/usr/bin", "/bin"].iter().map(|dir| Path::new(dir).join(program)).find(|path| path.exists());
-        found.into_iter().for_each(|path| symlink(path, bin.path().join(program)).unwrap());
+        if let Some(path) = found {
+            symlink(path, bin.path().join(program)).unwrap();
+        }
     }
     // `-u` shows that it was executed: `bash git push` could not run the real one.
     fs::write(bin.path().join("git"), "#!/bin/sh -u\ncase \"$-:$1\" in *u*:push) : > pushed;; esac\n").unwrap();

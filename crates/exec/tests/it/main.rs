@@ -1,3 +1,5 @@
+//! Tests of the supervisor, the sandbox, the shell gate and masking, with real processes.
+
 mod env;
 mod fixture;
 mod gate;

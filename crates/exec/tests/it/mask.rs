@@ -1,3 +1,5 @@
+//! Tests that secrets are masked in text and in streams, however the stream is cut into chunks.
+
 use greenrail_exec::{Masker, SecretFinder};
 use serde_json::json;
 
@@ -39,7 +41,9 @@ fn a_stream_gives_the_same_however_it_is_cut() {
         let input = text(&mut rng, 60);
         let mut stream = masker.stream();
         let mut out = Vec::new();
-        input.as_bytes().chunks(rng.usize(1..9)).for_each(|chunk| stream.push(chunk, &mut out));
+        for chunk in input.as_bytes().chunks(rng.usize(1..9)) {
+            stream.push(chunk, &mut out);
+        }
         stream.finish(&mut out);
         let out = String::from_utf8(out).unwrap();
         assert_eq!(out, masker.mask(&input), "{secrets:?} in {input}");

@@ -1,4 +1,4 @@
-//! What reaches the disk, and how much.
+//! Tests of what the supervisor writes to the disk of a program's output, and of the limits on its size.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

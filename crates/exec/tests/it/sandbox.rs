@@ -1,3 +1,5 @@
+//! Tests of where a sandboxed program can write, and of the paths that are writable by default.
+
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -48,7 +50,9 @@ fn the_defaults_hold_caches_of_installed_tools_and_no_configuration() {
     let bin = dir.path().join("bin");
     let cargo = dir.path().join("cargo");
     fs::create_dir(&bin).unwrap();
-    ["cargo", "npm", "go", "uv"].iter().for_each(|tool| fs::write(bin.join(tool), "").unwrap());
+    for tool in ["cargo", "npm", "go", "uv"] {
+        fs::write(bin.join(tool), "").unwrap();
+    }
     let env = variables(&[("HOME", &home), ("PATH", &bin), ("CARGO_HOME", &cargo), ("UV_CACHE_DIR", dir.path())]);
     let writable = default_writable(&env);
     let allows = |path: PathBuf| writable.iter().any(|root| path.starts_with(root));

@@ -173,7 +173,9 @@ fn a_pause_freezes_the_tree_and_counts_toward_no_limit() {
     // The shell may be waiting for a frozen `vfork` instead.
     eventually("the children stop", || fixture.pids()[..2].iter().all(frozen));
     fs::write(fixture.path("go"), "").unwrap();
-    (0..10).for_each(|_| follower.wait_for(json!("tick")));
+    for _ in 0..10 {
+        follower.wait_for(json!("tick"));
+    }
     assert_eq!(fixture.call.state().unwrap(), CallState::Running);
     fixture.call.send(json!("resume")).unwrap();
     assert_eq!(fixture.finish().0.end, EndReason::Exited { code: 0 });
@@ -192,7 +194,9 @@ fn control_messages_arrive_whole_and_in_order() {
     let messages = [json!("early"), json!("x".repeat(200_000)), json!("stop")];
     fixture.call.send(messages[0].clone()).unwrap();
     assert_eq!(fixture.start(), StartResult::Started);
-    messages[1..].iter().for_each(|message| fixture.call.send(message.clone()).unwrap());
+    for message in &messages[1..] {
+        fixture.call.send(message.clone()).unwrap();
+    }
     assert_eq!(fixture.finish().1, messages.map(|message| json!({ "control": message })));
 }
 

@@ -1,10 +1,11 @@
-//! Git operations that the user has begun and not finished.
+//! Detects a git operation that the user has begun and not finished, such as a merge or a rebase. A landing waits for
+//! it.
 
 use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::process::{line, path_from};
+use crate::git_text::{line, path_from};
 use crate::refs::branch_ref;
 use crate::{Repo, Result, files};
 
@@ -19,8 +20,9 @@ pub enum Operation {
 }
 
 impl Operation {
-    pub(super) fn under_way(git_dir: &Path) -> Option<Operation> {
-        let signs = [
+    /// The unfinished operation in one worktree, known by the files that git keeps in its git directory.
+    pub(super) fn in_progress(git_dir: &Path) -> Option<Operation> {
+        let marker_files = [
             ("rebase-merge", Operation::Rebase),
             ("rebase-apply/applying", Operation::ApplyMailbox),
             ("rebase-apply", Operation::Rebase),
@@ -30,7 +32,10 @@ impl Operation {
             ("sequencer", Operation::CherryPick),
             ("BISECT_START", Operation::Bisect),
         ];
-        signs.into_iter().find(|(sign, _)| git_dir.join(sign).exists()).map(|(_, operation)| operation)
+        marker_files
+            .into_iter()
+            .find(|(marker_file, _)| git_dir.join(marker_file).exists())
+            .map(|(_, operation)| operation)
     }
 }
 
@@ -48,17 +53,18 @@ impl fmt::Display for Operation {
 }
 
 impl Repo {
-    /// A rebase or bisect of `branch`, in any worktree. These detach HEAD, so the branch looks free but is not.
+    /// Finds a rebase or a bisect of `branch` in any worktree, and returns it with that worktree's path. These
+    /// operations detach HEAD, so the branch looks unused although it is not.
     pub(crate) fn detached_operation(&self, branch: &str) -> Result<Option<(Operation, PathBuf)>> {
         let name = branch_ref(branch);
-        let signs = [
+        let marker_files = [
             ("rebase-merge/head-name", name.as_str(), Operation::Rebase),
             ("rebase-merge/update-refs", name.as_str(), Operation::Rebase),
             ("rebase-apply/head-name", name.as_str(), Operation::Rebase),
             ("BISECT_START", branch, Operation::Bisect),
         ];
         for git_dir in self.git_dirs() {
-            for (file, wanted, operation) in signs {
+            for (file, wanted, operation) in marker_files {
                 if fs::read_to_string(git_dir.join(file)).is_ok_and(|text| text.lines().any(|name| name == wanted)) {
                     let link = files::read_if_there(&git_dir.join("gitdir"))?;
                     let dot_git = link.map_or_else(|| git_dir.clone(), |link| git_dir.join(path_from(line(&link))));

@@ -1,4 +1,5 @@
-//! Bringing the `copy` files over from the user's checkout.
+//! Copies the `copy` files into a workspace. These are ignored files of the user's checkout, such as `.env`, that the
+//! configuration's `copy` patterns name.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
@@ -6,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use super::patterns::Patterns;
 use crate::error::IoContext;
-use crate::process::{path_from, records};
+use crate::git_text::{nul_records, path_from};
 use crate::{Repo, Result, TreeEntry, files};
 
 impl Repo {
-    /// The ignored files of the user's checkout that these `copy` patterns take.
+    /// The ignored files of the user's checkout that match these `copy` patterns.
     pub fn files_to_copy(&self, patterns: &[String]) -> Result<Vec<PathBuf>> {
         matching(self, &Patterns::new(patterns, &[])?)
     }
@@ -22,11 +23,11 @@ fn matching(repo: &Repo, patterns: &Patterns) -> Result<Vec<PathBuf>> {
     }
     let list = repo.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"]);
     let listing = list.args(&patterns.copy_roots).run()?;
-    let files = records(&listing).filter(|path| !path.ends_with(b"/")).map(path_from);
+    let files = nul_records(&listing).filter(|path| !path.ends_with(b"/")).map(path_from);
     Ok(files.filter(|path| patterns.copies(path)).collect())
 }
 
-/// Returns what it copied. A tracked file always wins over a copy.
+/// Copies the files into the workspace at `root`, and returns their paths. A tracked file is never overwritten.
 pub(super) fn copy_in(
     repo: &Repo,
     root: &Path,
@@ -60,7 +61,7 @@ pub(super) fn copy_in(
         }
         copied.insert(path);
     }
-    // A link to something that did not come along.
+    // A link whose target was not copied would dangle. Replace it with a copy of the target.
     for (source, copy) in links.iter().filter(|(_, copy)| !copy.exists()) {
         files::remove(copy)?;
         copy_content(source, copy)?;
@@ -68,7 +69,8 @@ pub(super) fn copy_in(
     Ok(copied)
 }
 
-/// A link that leads outside becomes a file, so that nothing written to it reaches the user's.
+/// Copies the content of `source`, following links. A link that leads outside the workspace thus becomes a file, so
+/// that writing to it cannot change the user's file.
 fn copy_content(source: &Path, copy: &Path) -> Result<()> {
     if source.is_file() {
         fs::copy(source, copy).cannot("copy", source)?;

@@ -1,9 +1,10 @@
-//! Names that differ only in case. A Mac's file system takes them for one name, and git on it does too.
+//! Describes files whose names differ only in upper and lower case. A Mac's file system treats such names as one, and
+//! so does git there, so a snapshot has to correct for it.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-/// Tracked files that are not there under their exact paths, though git would find a file at each.
+/// Tracked files that are not on disk under their exact paths, although git would find a file at each path.
 #[derive(Default)]
 pub(super) struct CaseChanges {
     /// The file, or a directory above it, now has a name in another case. Git would miss the renaming.
@@ -13,6 +14,7 @@ pub(super) struct CaseChanges {
     pub(super) hidden: HashSet<PathBuf>,
 }
 
+/// The form of a name in which case makes no difference.
 pub(super) fn fold(name: &[u8]) -> String {
     String::from_utf8_lossy(name).to_lowercase()
 }

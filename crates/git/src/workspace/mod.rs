@@ -1,42 +1,42 @@
-//! A directory of files for an agent or a check, tied to the repository only by an index of our own.
+//! A workspace: a directory of files in which an agent or a check works.
+//!
+//! A *reset* (`reset.rs`) makes the directory hold the files of a commit. A *snapshot* (`snapshot.rs`) saves its files
+//! as a tree. Both use an index that greenrail keeps outside the directory, so they work whatever an agent did to the
+//! `.git` inside it.
 
 mod caches;
+mod clean;
 mod copies;
-mod foreign;
-mod index_file;
+mod dot_git;
+mod external_dir;
+mod fast_reset;
+mod last_reset;
 mod letter_case;
-mod mend;
 mod patterns;
-mod record;
 mod reset;
 mod setup;
 mod snapshot;
 mod staged;
 mod stash;
-mod survey;
-mod sweep;
-mod view;
+mod status_scan;
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
+use tracing::debug;
 
-pub(crate) use index_file::IndexFile;
 pub use reset::{ResetResult, ShowChangesAs};
 pub use setup::SetupTraces;
 pub use snapshot::WorkspaceSnapshot;
 
 use crate::error::IoContext;
-use crate::files::{self, Lock};
-use crate::process::{Git, bytes_of};
+use crate::files::{self, FileLock};
+use crate::git_text::bytes_of;
+use crate::process::{Confine, Git};
 use crate::{Error, Repo, Result};
 use patterns::Patterns;
-
-/// Puts a git command in a sandbox, given the paths that it must be able to write. It may replace the command with
-/// a wrapper that keeps its arguments and environment; standard streams and session are set afterwards.
-pub type Confine = Arc<dyn Fn(&mut Command, &[PathBuf]) + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct WorkspaceOptions {
@@ -44,31 +44,35 @@ pub struct WorkspaceOptions {
     pub copy: Vec<String>,
     /// Ignored paths that survive a reset. As in `.gitignore`, one with no `/` before its end matches at any depth.
     pub keep: Vec<String>,
-    /// Patterns for what set-up made. They are like `keep`, except that a file there can be added with `git add -f`.
+    /// Patterns for the files that the set-up command made. They work like `keep`, except that an agent can still add
+    /// such a file to its work with `git add -f`.
     pub setup_products: Vec<String>,
-    /// Used where filters are configured, since a filter may run a file that the agent wrote.
+    /// The sandbox for git. It is used if content filters are configured, because a filter may run a file that the
+    /// agent wrote.
     pub confine: Option<Confine>,
 }
 
-/// A handle: all state is on disk, so another process can make its own and carry on. Calls take turns.
+/// A handle to a workspace. All state is on disk, so another process can make its own handle and carry on. A lock makes
+/// calls take turns.
 #[derive(Clone)]
 pub struct Workspace {
     repo: Repo,
     dir: PathBuf,
     state_dir: PathBuf,
     patterns: Arc<Patterns>,
-    /// The same without the products of set-up.
+    /// Like `patterns`, but only what the user configured, without [`WorkspaceOptions::setup_products`].
     configured: Arc<Patterns>,
     confine: Option<Confine>,
 }
 
 impl Workspace {
-    /// Touches nothing. `dir` will hold the files, and whatever is there is removed by the first reset; `state_dir`
-    /// is private, and no agent may write there.
+    /// Makes a handle, and changes nothing on disk. `dir` will hold the files, and the first reset removes whatever is
+    /// there. `state_dir` is for greenrail alone; no agent may be able to write there.
     pub fn new(repo: &Repo, dir: &Path, state_dir: &Path, options: WorkspaceOptions) -> Result<Workspace> {
         let dir = std::path::absolute(dir).cannot("find", dir)?;
         let state_dir = std::path::absolute(state_dir).cannot("find", state_dir)?;
         let holds_repo = |dir: &Path| {
+            // This fails if the folder does not exist yet, which is normal.
             let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
             repo.root().starts_with(&dir) || repo.common_dir().starts_with(&dir)
         };
@@ -80,6 +84,7 @@ impl Workspace {
         Workspace::at(repo, dir, state_dir, options)
     }
 
+    /// Like [`Workspace::new`], without the checks on where the folders are.
     fn at(repo: &Repo, dir: PathBuf, state_dir: PathBuf, options: WorkspaceOptions) -> Result<Workspace> {
         let WorkspaceOptions { copy, keep, setup_products, confine } = options;
         let configured = Arc::new(Patterns::new(&copy, &keep)?);
@@ -98,39 +103,54 @@ impl Workspace {
     /// Removes the files and the state. Links are removed, never followed.
     pub fn remove(&self) -> Result<()> {
         let _lock = self.lock()?;
-        record::Record::forget(&self.state_dir)?;
+        last_reset::LastReset::delete(&self.state_dir)?;
         files::remove(&self.dir)?;
         files::remove(&self.state_dir)
     }
 
-    /// Waits for any git that an earlier holder left running. After that, a lock on our index is stale.
-    fn lock(&self) -> Result<Lock> {
-        let lock = Lock::wait_for(&self.state_dir, "lock")?;
+    /// Takes the workspace's lock. This also waits for any git that an earlier holder left running. After that, git's
+    /// lock files on our indexes must be stale, so they are removed.
+    fn lock(&self) -> Result<FileLock> {
+        let lock = FileLock::wait_for(&self.state_dir, "lock")?;
         for index in [self.index(), self.draft_index()] {
             files::remove(&index.with_extension("lock"))?;
         }
         Ok(lock)
     }
 
-    /// What the last reset wrote. Only a reset changes it, so the next one rewrites every file touched since.
+    /// The index that describes what the last reset wrote. Only a reset changes it, so the next reset rewrites every
+    /// file that was touched since.
     fn index(&self) -> PathBuf {
         self.state_dir.join("index")
     }
 
-    /// Where a snapshot is put together.
+    /// A temporary index, in which a snapshot is put together.
     fn draft_index(&self) -> PathBuf {
         self.state_dir.join("draft")
     }
 
-    fn git<'a>(&'a self, lock: &'a Lock, index: &Path) -> Git<'a> {
-        let git = self.repo.git_in(&self.dir, index).holding(lock);
+    /// A git command on this workspace's files and on `index`, which holds the workspace's lock while it runs.
+    fn git<'a>(&'a self, lock: &'a FileLock, index: &Path) -> Git<'a> {
+        let git = self.repo.git_in(&self.dir, index).holding_lock(lock);
         if !self.repo.has_filters() {
             return git;
         }
-        let Some(confine) = &self.confine else { return git.own_session() };
+        let Some(confine) = &self.confine else { return git.without_terminal() };
         let mut writable = vec![self.dir.clone(), self.state_dir.clone(), self.repo.objects_dir()];
         writable.extend(self.repo.lfs_storage().filter(|lfs| lfs.is_dir()));
-        git.own_session().confined(confine, writable)
+        git.without_terminal().confined(confine, writable)
+    }
+
+    /// The metadata of a regular file in the workspace's own `.git`. An agent may have done anything to that folder, so
+    /// a file that cannot be inspected counts as missing.
+    fn inspect_git_file(&self, path: &str) -> Option<Metadata> {
+        match files::inspect_within(&self.dir, Path::new(path)) {
+            Ok(found) => found.filter(Metadata::is_file),
+            Err(error) => {
+                debug!(%error, "could not inspect a file in the workspace's .git; treating it as missing");
+                None
+            }
+        }
     }
 
     /// The workspace of the submodule at `path`.

@@ -1,18 +1,21 @@
-//! The `copy` and `keep` patterns.
+//! Matches paths against a workspace's `copy` patterns (ignored files to copy from the user's checkout) and `keep`
+//! patterns (ignored files that survive a reset).
 
 use std::path::Path;
 
 use globset::GlobSet;
 
 use crate::Result;
-use crate::objects::{bare_pattern, covers, glob_set};
+use crate::globs::{bare_pattern, glob_set, matches_path_or_parent};
 
 #[derive(Default)]
 pub(super) struct Patterns {
     copy: GlobSet,
     /// Where git has to look for the `copy` files: each pattern up to its first wildcard.
     pub(super) copy_roots: Vec<String>,
+    /// The `keep` patterns with no `/` inside, which match at any depth.
     keep_anywhere: GlobSet,
+    /// The other `keep` patterns, which start at the root.
     keep_rooted: GlobSet,
     /// The directories above `keep_rooted` paths.
     keep_parents: GlobSet,
@@ -20,6 +23,7 @@ pub(super) struct Patterns {
 
 impl Patterns {
     pub(super) fn new(copy: &[String], keep: &[String]) -> Result<Patterns> {
+        // Validate the patterns first, so that an error shows one as the user wrote it.
         glob_set(keep)?;
         let (rooted, anywhere): (Vec<_>, Vec<_>) = keep.iter().partition(|it| it.trim_end_matches('/').contains('/'));
         let anywhere: Vec<String> = anywhere.iter().map(|name| format!("**/{name}")).collect();
@@ -38,16 +42,17 @@ impl Patterns {
         })
     }
 
+    /// The patterns that also apply inside a submodule: only those that match at any depth.
     pub(super) fn for_submodule(&self) -> Patterns {
         Patterns { keep_anywhere: self.keep_anywhere.clone(), ..Patterns::default() }
     }
 
     pub(super) fn copies(&self, path: &Path) -> bool {
-        covers(&self.copy, path)
+        matches_path_or_parent(&self.copy, path)
     }
 
     pub(super) fn keeps(&self, path: &Path) -> bool {
-        covers(&self.keep_anywhere, path) || covers(&self.keep_rooted, path)
+        matches_path_or_parent(&self.keep_anywhere, path) || matches_path_or_parent(&self.keep_rooted, path)
     }
 
     pub(super) fn keeps_something_under(&self, dir: &Path) -> bool {

@@ -1,4 +1,4 @@
-//! Bringing a workspace to a commit.
+//! Resets a workspace: makes its directory hold the files of a commit, and removes what the last user left there.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,31 +6,34 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Workspace, caches, copies, index_file::IndexFile, mend::Mending, record::Record, survey::Survey, sweep, view,
+    Workspace, caches, clean, copies, dot_git, fast_reset::ResetPlan, last_reset::LastReset, status_scan::StatusScan,
 };
 use crate::{
     Mode, Result, TreeEntry,
     error::IoContext,
-    files::{self, Lock},
+    files::{self, FileLock},
+    git_text::bytes_of,
     index,
-    process::bytes_of,
+    index_file::IndexFile,
 };
 use greenrail_types::ids::Oid;
+use tracing::{debug, warn};
 
+/// What a workspace holds after a reset, besides the files of the commit.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ResetResult {
-    /// The `keep` paths that survived, sorted. All else that set-up once made here is gone.
+    /// The `keep` paths that survived, sorted. Everything else that set-up made earlier is gone.
     pub kept: Vec<PathBuf>,
     /// The `copy` files that were brought over, sorted.
     pub copied: Vec<PathBuf>,
 }
 
-/// How git inside a workspace shows what the files have beyond HEAD.
+/// How git inside a workspace shows the difference between HEAD and the files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ShowChangesAs {
-    /// As a commit hook expects it.
+    /// As staged changes, which is what a commit hook expects.
     Staged,
-    /// As an agent left it, so that `git diff` shows it and `git restore` takes it back.
+    /// As unstaged changes, like an agent's own edits: `git diff` shows them, and `git restore` takes them back.
     Unstaged,
 }
 
@@ -47,15 +50,16 @@ impl Workspace {
         let tracked = self.repo.listing(files)?;
         let gitlinks: Vec<TreeEntry> = tracked.iter().filter(|file| file.mode == Mode::Gitlink).cloned().collect();
         let submodules = self.repo.submodules(files, &gitlinks)?;
-        let mut record = Record::new(files.clone(), self.conversion(&tracked)?, gitlinks);
+        let mut record = LastReset::new(files.clone(), self.conversion_hash(&tracked)?, gitlinks);
 
-        // Git rewrites no file just because its line endings or filter changed; with no index it rewrites them all.
-        if Record::load(&self.state_dir)?.is_none_or(|last| last.conversion != record.conversion) {
+        // Git does not rewrite a file just because its line endings or its filter changed. Without an index, it
+        // rewrites every file.
+        if LastReset::load(&self.state_dir)?.is_none_or(|last| last.conversion != record.conversion) {
             files::remove(&self.index())?;
         }
-        Record::forget(&self.state_dir)?;
+        LastReset::delete(&self.state_dir)?;
 
-        // The filter would make this itself, but not from inside the sandbox.
+        // Create Git LFS's storage folder. The LFS filter would create it itself, but cannot from inside the sandbox.
         if let Some(storage) = self.repo.lfs_storage().filter(|storage| !storage.exists())
             && self.repo.uses_lfs(&tracked)?
         {
@@ -63,16 +67,25 @@ impl Workspace {
         }
 
         let index = IndexFile::read(&self.index(), files);
-        let mending = index.as_ref().and_then(|index| Mending::plan(Survey::take(&self.dir, index)?, &tracked));
-        let is_settled = |dir: &Path| mending.as_ref().is_some_and(|mending| !mending.unsettled.contains(dir));
-        let candidates = sweep::sweep(&self.dir, &tracked, &self.patterns, is_settled)?;
-        view::empty(&self.dir.join(".git"))?;
-        caches::outdate(&self.dir, &candidates)?;
-        // However far a failed mending got, git resets the whole from there, or says why it cannot.
-        if mending.is_none_or(|mending| self.mend(&lock, &mending).is_err()) {
-            self.check_out(&lock, files)?;
+        let plan = index.as_ref().and_then(|index| ResetPlan::new(StatusScan::run(&self.dir, index)?, &tracked));
+        let is_clean = |dir: &Path| plan.as_ref().is_some_and(|plan| !plan.dirty_dirs.contains(dir));
+        let keep_paths = clean::remove_untracked(&self.dir, &tracked, &self.patterns, is_clean)?;
+        dot_git::empty(&self.dir.join(".git"))?;
+        caches::make_older_than_new_files(&self.dir, &keep_paths)?;
+        let fast_result = plan.map(|plan| self.apply_reset_plan(&lock, &plan));
+        match fast_result {
+            Some(Ok(())) => debug!(dir = ?self.dir, %files, "reset a workspace by writing only the files that differ"),
+            // However far the fast reset got, a full checkout completes it, or says why it cannot.
+            Some(Err(error)) => {
+                warn!(dir = ?self.dir, %error, "the fast reset failed; checking out the whole tree");
+                self.check_out(&lock, files)?;
+            }
+            None => {
+                debug!(dir = ?self.dir, %files, "no fast reset is possible; checking out the whole tree");
+                self.check_out(&lock, files)?;
+            }
         }
-        let mut kept = self.keep_ignored(&lock, candidates)?;
+        let mut kept = self.keep_ignored(&lock, keep_paths)?;
 
         for submodule in submodules {
             let dir = self.dir.join(&submodule.path);
@@ -85,7 +98,7 @@ impl Workspace {
             }
         }
         record.left_out = copies::copy_in(&self.repo, &self.dir, &tracked, &self.patterns)?;
-        view::fill(&self.repo, &self.dir.join(".git"), head, &self.index())?;
+        dot_git::fill(&self.repo, &self.dir.join(".git"), head, &self.index())?;
         if shown == ShowChangesAs::Unstaged && head != files {
             self.unstage(&lock, head, files)?;
         }
@@ -94,26 +107,34 @@ impl Workspace {
         Ok(ResetResult { kept, copied: record.left_out.into_iter().collect() })
     }
 
-    fn check_out(&self, lock: &Lock, files: &Oid) -> Result<()> {
+    /// Has git check out the whole tree.
+    fn check_out(&self, lock: &FileLock, files: &Oid) -> Result<()> {
         let read_tree = || self.git(lock, &self.index()).args(["read-tree", "-u", "--reset"]).arg(files).run();
         if let Err(error) = read_tree() {
-            // The index may be what is broken.
-            files::inspect(&self.index())?.ok_or(error)?;
+            // A broken index may be the cause. If there is one, try again without it.
+            if files::inspect(&self.index())?.is_none() {
+                return Err(error);
+            }
+            warn!(dir = ?self.dir, %error, "the checkout failed; trying again without the old index");
             files::remove(&self.index())?;
             read_tree()?;
         }
         Ok(())
     }
 
-    /// A `keep` path that is not ignored would pass for the next agent's work, or be built by the next check.
-    fn keep_ignored(&self, lock: &Lock, candidates: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-        let ignored = index::ignored(self.git(lock, &self.index()), &candidates)?;
-        let (kept, dropped): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|path| ignored.contains(path));
-        dropped.iter().try_for_each(|path| files::remove_with_empty_parents(&self.dir, path))?;
+    /// Removes the `keep` paths that git does not ignore, and returns the rest. Such a path would be taken for the next
+    /// agent's work, or be built by the next check.
+    fn keep_ignored(&self, lock: &FileLock, keep_paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        let ignored = index::ignored(self.git(lock, &self.index()), &keep_paths)?;
+        let (kept, dropped): (Vec<_>, Vec<_>) = keep_paths.into_iter().partition(|path| ignored.contains(path));
+        for path in &dropped {
+            files::remove_with_empty_parents(&self.dir, path)?;
+        }
         Ok(kept)
     }
 
-    fn conversion(&self, tracked: &[TreeEntry]) -> Result<String> {
+    /// A hash of the settings and attributes that decide how git converts blobs to files.
+    fn conversion_hash(&self, tracked: &[TreeEntry]) -> Result<String> {
         let mut hash = Sha256::new();
         for file in tracked.iter().filter(|file| file.is_rule_file(".gitattributes")) {
             hash.update([bytes_of(&file.path), file.oid.as_str().as_bytes()].concat());

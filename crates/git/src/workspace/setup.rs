@@ -1,4 +1,5 @@
-//! Telling what set-up did from what the agent does afterwards.
+//! Records what the set-up command (such as `npm install`) changed in a workspace, so that a later snapshot does not
+//! take it for the agent's work.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -10,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::Workspace;
 use crate::error::IoContext;
-use crate::process::{bytes_of, path_from, records};
+use crate::git_text::{bytes_of, nul_records, path_from};
 use crate::{Result, files};
 
 /// What set-up left in a workspace.
@@ -18,33 +19,34 @@ use crate::{Result, files};
 pub struct SetupTraces {
     /// Files that are neither tracked nor ignored.
     pub untracked: Vec<PathBuf>,
-    /// Tracked files that it changed or removed.
+    /// Tracked files that set-up changed or removed.
     pub rewritten: Vec<PathBuf>,
     /// Ignored files and directories, apart from `copy` files.
     pub ignored: Vec<PathBuf>,
-    /// Whether all of it lies in `keep` paths. If not, the next reset undoes part of set-up, which must run again.
+    /// Whether all that set-up left lies in `keep` paths. If not, the next reset undoes part of set-up, which must then
+    /// run again.
     pub survives_reset: bool,
 }
 
 impl Workspace {
-    /// Call it between set-up and the agent. Until the next reset, snapshots leave out the files that set-up made,
-    /// and the tracked files that it changed for as long as they stay as it left them.
+    /// Call this after set-up and before the agent starts. Until the next reset, snapshots leave out the files that
+    /// set-up made. They also leave out its changes to a tracked file, unless the agent changes that file again.
     pub fn record_setup(&self) -> Result<SetupTraces> {
         let lock = self.lock()?;
-        let mut record = self.ready()?;
+        let mut record = self.require_ready()?;
         let mut edits = self.edits(&lock, &record, None)?;
         edits.modified.append(&mut edits.renamed);
         let list = self.git(&lock, &self.index());
         let ignored =
             list.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).run()?;
-        let ignored: Vec<PathBuf> = records(&ignored).map(|path| path_from(path).components().collect()).collect();
+        let ignored: Vec<PathBuf> = nul_records(&ignored).map(|path| path_from(path).components().collect()).collect();
 
         let copied = &record.left_out;
         let untracked: Vec<PathBuf> = edits.untracked.into_iter().filter(|path| !copied.contains(path)).collect();
         let mut traces = SetupTraces {
             survives_reset: untracked.is_empty()
                 && edits.modified.is_empty()
-                && ignored.iter().all(|path| self.outlasts_reset(path, copied)),
+                && ignored.iter().all(|path| self.survives_reset(path, copied)),
             untracked,
             rewritten: edits.modified,
             ignored: ignored.iter().filter(|path| !copied.contains(*path)).cloned().collect(),
@@ -70,22 +72,22 @@ impl Workspace {
         Ok(traces)
     }
 
-    /// Whether all at this ignored path is kept by a reset, or copied in again.
-    fn outlasts_reset(&self, path: &Path, copied: &BTreeSet<PathBuf>) -> bool {
+    /// Whether everything at this ignored path is kept by a reset, or copied in again.
+    fn survives_reset(&self, path: &Path, copied: &BTreeSet<PathBuf>) -> bool {
         let on_disk = self.dir.join(path);
         if copied.contains(path) || (self.patterns.keeps(path) && !on_disk.is_symlink()) {
             return true;
         }
         let holds_copy = copied.range(path.to_owned()..).next().is_some_and(|copy| copy.starts_with(path));
-        let all_outlast = |entries: Vec<fs::DirEntry>| {
-            entries.iter().all(|it| self.outlasts_reset(&path.join(it.file_name()), copied))
+        let all_survive = |entries: Vec<fs::DirEntry>| {
+            entries.iter().all(|it| self.survives_reset(&path.join(it.file_name()), copied))
         };
         (holds_copy || self.patterns.keeps_something_under(path))
             && !on_disk.is_symlink()
-            && files::entries(&on_disk).is_ok_and(all_outlast)
+            && files::entries(&on_disk).is_ok_and(all_survive)
     }
 
-    /// Changes whenever git would see a change at `path`.
+    /// A hash of the file at `path`, which changes whenever git would see a change there.
     pub(super) fn digest(&self, path: &Path) -> Result<String> {
         let file = self.dir.join(path);
         let mut hash = Sha256::new();

@@ -1,151 +1,213 @@
-//! Saving a workspace's files as a tree, whatever the agent did with git.
+//! Takes a snapshot: saves a workspace's files as a git tree, whatever the agent did with git inside it.
+//!
+//! There are three ways, tried in this order. The fast way scans the files itself, and asks git only about those that
+//! may have changed. The second lets git look at the whole workspace. The last repairs permissions and builds a new
+//! index first.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{
-    Workspace,
-    index_file::{IndexFile, Stored},
-    letter_case::CaseChanges,
-    record::Record,
-    survey::Survey,
-};
+use super::{Workspace, last_reset::LastReset, letter_case::CaseChanges, status_scan::StatusScan};
 use crate::{
     Error, Mode, Result,
     error::IoContext,
-    files::{self, Lock},
+    files::{self, FileLock},
+    git_text::{literal_pathspec, nul_records, path_from},
     index,
-    process::{literal, path_from, records},
+    index_file::{IndexEntry, IndexFile},
 };
 use greenrail_types::ids::Oid;
+use tracing::{debug, warn};
 
-/// Git tries each pathspec on each file that it finds, so with more than these its own look at the whole is quicker.
-const MOST_PATHSPECS: usize = 200;
+/// The most changed paths for the fast way. Git tries each pathspec on each file that it finds, so with more it is
+/// quicker to let git look at everything.
+const MAX_PATHSPECS: usize = 200;
 
+/// The files of a workspace, saved as a tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WorkspaceSnapshot {
-    /// Nothing holds it yet, so commit and pin it.
+    /// No ref leads to this tree yet. Commit it and set a ref, or git may prune it.
     pub tree: Oid,
     /// Changed paths inside submodules. They are not in the tree.
     pub submodule_changes: Vec<PathBuf>,
-    /// Directories that the agent made repositories of. Their files are in the tree as ordinary files.
+    /// Directories in which the agent created a git repository. Their files are in the tree as ordinary files.
     pub nested_repos: Vec<PathBuf>,
 }
 
 /// How the files differ from the last reset.
 #[derive(Default)]
 pub(super) struct Edits {
-    /// Tracked, and changed or removed.
+    /// Tracked files that were changed or removed.
     pub(super) modified: Vec<PathBuf>,
-    /// Tracked, and now under a name in another case. These are out of the draft index already.
+    /// Tracked files whose name changed only in case. They have already been removed from the draft index.
     pub(super) renamed: Vec<PathBuf>,
-    /// Neither tracked nor ignored.
+    /// New files that are not ignored.
     pub(super) untracked: Vec<PathBuf>,
     nested_repos: Vec<PathBuf>,
+    /// Fake index entries that make git look inside nested repositories. They are removed before the tree is written.
     placeholders: HashSet<PathBuf>,
 }
 
+/// What to do about a directory that git cannot read. Git only prints a warning, and leaves out the files in there.
+#[derive(Clone, Copy, PartialEq)]
+enum OnUnreadableDirectory {
+    /// Return an error, so that the caller can repair the permissions and try again.
+    Fail,
+    /// Go on without the directory. This is for the last try.
+    Skip,
+}
+
 impl Workspace {
-    /// The files as a change of `base`, the HEAD of the last reset. They stay as they are. Left out: ignored files that
-    /// were not staged, `copy` files, `keep` paths that `base` ignores, and what [`Workspace::record_setup`] saw.
+    /// Saves the files as a tree based on `base`, the HEAD of the last reset. The files stay as they are.
+    ///
+    /// The tree leaves out ignored files that were not staged, `copy` files, `keep` paths that `base` ignores, and what
+    /// [`Workspace::record_setup`] recorded.
     pub fn snapshot(&self, base: &Oid) -> Result<WorkspaceSnapshot> {
         let lock = self.lock()?;
-        let record = self.ready()?;
-        let surveyed = self.write_surveyed_tree(&lock, &record, base);
-        let (tree, nested_repos) =
-            surveyed.map_or_else(|| self.write_tree(&lock, &record, base, None), Ok).or_else(|_| {
-                // The agent took away our access to a file, or the index is broken or names an object that was pruned.
-                files::walk(&self.dir, files::open_up)?;
-                let start = if self.repo.tree_of(&record.files).is_ok() { &record.files } else { base };
-                self.write_tree(&lock, &record, base, Some(start))
-            })?;
+        let record = self.require_ready()?;
+        let written = match self.write_tree_fast(&lock, &record, base) {
+            Ok(Some(written)) => Ok(written),
+            Ok(None) => self.write_tree(&lock, &record, base, None),
+            Err(error) => {
+                warn!(dir = ?self.dir, %error, "the fast snapshot failed; letting git look at the whole workspace");
+                self.write_tree(&lock, &record, base, None)
+            }
+        };
+        let (tree, nested_repos) = match written {
+            Ok(written) => written,
+            Err(error) => {
+                warn!(dir = ?self.dir, %error, "the snapshot failed; repairing permissions and building a new index");
+                self.repair_and_write_tree(&lock, &record, base)?
+            }
+        };
         Ok(WorkspaceSnapshot { tree, submodule_changes: self.submodule_changes(&record)?, nested_repos })
     }
 
-    pub(super) fn ready(&self) -> Result<Record> {
-        let record = Record::load(&self.state_dir)?;
-        let there = files::inspect(&self.dir)?.is_some_and(|found| found.is_dir());
-        record.filter(|_| there).ok_or_else(|| Error::WorkspaceNotReady { dir: self.dir.clone() })
+    /// The last try at a snapshot. The agent may have taken away our access to a file, or the index may be broken or
+    /// name an object that git has pruned.
+    fn repair_and_write_tree(&self, lock: &FileLock, record: &LastReset, base: &Oid) -> Result<(Oid, Vec<PathBuf>)> {
+        files::walk(&self.dir, files::grant_owner_access)?;
+        let start = match self.repo.tree_of(&record.files) {
+            Ok(_) => &record.files,
+            Err(error) => {
+                debug!(%error, "the tree of the last reset is gone; starting the new index from the base");
+                base
+            }
+        };
+        self.write_tree(lock, record, base, Some(start))
     }
 
+    /// The record of the last reset. Fails if there is none, or if the workspace's directory is gone.
+    pub(super) fn require_ready(&self) -> Result<LastReset> {
+        let record = LastReset::load(&self.state_dir)?;
+        let dir_exists = files::inspect(&self.dir)?.is_some_and(|found| found.is_dir());
+        match record {
+            Some(record) if dir_exists => Ok(record),
+            _ => Err(Error::WorkspaceNotReady { dir: self.dir.clone() }),
+        }
+    }
+
+    /// Writes the tree, with git looking at the whole workspace. Returns it with the nested repositories. If
+    /// `rebuild_from` is set, a new index is made from that tree instead of copying the last reset's.
     pub(super) fn write_tree(
         &self,
-        lock: &Lock,
-        record: &Record,
+        lock: &FileLock,
+        record: &LastReset,
         base: &Oid,
         rebuild_from: Option<&Oid>,
     ) -> Result<(Oid, Vec<PathBuf>)> {
-        let nested_repos = self.take_edits(lock, record, base, self.edits(lock, record, rebuild_from)?)?;
+        let nested_repos = self.stage_edits(lock, record, base, self.edits(lock, record, rebuild_from)?)?;
         Ok((self.git(lock, &self.draft_index()).arg("write-tree").oid()?, nested_repos))
     }
 
-    /// The same as [`Workspace::write_tree`], with git shown only the paths at which a survey finds anything.
-    /// `None` where git has to look at the whole.
-    fn write_surveyed_tree(&self, lock: &Lock, record: &Record, base: &Oid) -> Option<(Oid, Vec<PathBuf>)> {
-        let index = IndexFile::read(&self.index(), base)?;
-        let draft = self.draft_index();
-        let survey = Survey::take(&self.dir, &index)?;
-        let suspects = survey.suspects().map(|entry| path_from(entry.path));
-        let paths: Vec<PathBuf> = suspects.chain(survey.strays.iter().cloned()).collect();
-        // A tracked directory with a `.git` in it would pass for a nested repository, if git saw none of its files.
-        if paths.len() > MOST_PATHSPECS || paths.iter().any(|path| path.ends_with(".git")) {
-            return None;
+    /// Like [`Workspace::write_tree`], but git is shown only the paths at which a [`StatusScan`] finds a difference.
+    /// Returns `None`, and logs why, if this way cannot be used.
+    fn write_tree_fast(&self, lock: &FileLock, record: &LastReset, base: &Oid) -> Result<Option<(Oid, Vec<PathBuf>)>> {
+        let not_possible = |reason: &str| {
+            debug!(dir = ?self.dir, reason, "no fast snapshot is possible");
+            Ok(None)
+        };
+        let Some(index) = IndexFile::read(&self.index(), base) else { return not_possible("the index cannot be read") };
+        let Some(scan) = StatusScan::run(&self.dir, &index) else { return not_possible("the files cannot be scanned") };
+        let possibly_changed = scan.possibly_changed().map(|entry| path_from(entry.path));
+        let paths: Vec<PathBuf> = possibly_changed.chain(scan.untracked.iter().cloned()).collect();
+        if paths.len() > MAX_PATHSPECS {
+            return not_possible("too many paths have changed");
+        }
+        // If git saw none of the files of a tracked directory with a `.git` in it, it would take that directory for a
+        // nested repository.
+        if paths.iter().any(|path| path.ends_with(".git")) {
+            return not_possible("a tracked directory holds a .git");
         }
         if paths.is_empty() {
-            return Some((self.repo.tree_of(&record.files).ok()?, Vec::new()));
+            return Ok(Some((self.repo.tree_of(&record.files)?, Vec::new())));
         }
-        index.write_distrusted(&draft, survey.suspects().map(Stored::bytes)).ok()?;
-        let edits = self.list_edits(lock, record, &paths, &survey.case_changes, false).ok()?;
-        let nested_repos = self.take_edits(lock, record, base, edits).ok()?;
+        let draft = self.draft_index();
+        index.write_subset_with_old_date(&draft, scan.possibly_changed().map(IndexEntry::bytes))?;
+        let edits = self.list_edits(lock, record, &paths, &scan.case_changes, OnUnreadableDirectory::Fail)?;
+        let nested_repos = self.stage_edits(lock, record, base, edits)?;
 
-        let taken = IndexFile::read(&draft, base)?;
-        let mut edits: BTreeMap<_, _> = survey.suspects().map(|entry| (entry.path, None)).collect();
-        for entry in taken.entries()? {
-            edits.insert(entry.path, Some((entry.mode()?, entry.oid())));
+        // The draft index now holds the new version of each changed path. A path that it lacks was deleted.
+        let updated = IndexFile::read(&draft, base);
+        let Some(entries) = updated.as_ref().and_then(IndexFile::entries) else {
+            return not_possible("the draft index cannot be read");
+        };
+        let mut edits: BTreeMap<_, _> = scan.possibly_changed().map(|entry| (entry.path, None)).collect();
+        for entry in entries {
+            let Some(mode) = entry.mode() else { return not_possible("an entry has an unknown mode") };
+            edits.insert(entry.path, Some((mode, entry.oid())));
         }
-        Some((self.repo.edit_tree(&record.files, &Vec::from_iter(edits)).ok()?, nested_repos))
+        Ok(Some((self.repo.edit_tree(&record.files, &Vec::from_iter(edits))?, nested_repos)))
     }
 
-    /// Puts the agent's work into the draft index, and gives the nested repositories that it holds.
-    fn take_edits(&self, lock: &Lock, record: &Record, base: &Oid, edits: Edits) -> Result<Vec<PathBuf>> {
+    /// Puts the agent's work into the draft index, and returns the nested repositories that hold any of it.
+    fn stage_edits(&self, lock: &FileLock, record: &LastReset, base: &Oid, edits: Edits) -> Result<Vec<PathBuf>> {
         let git = || self.git(lock, &self.draft_index());
         index::drop_entries(git(), &edits.placeholders)?;
         let work = self.agents_work(lock, record, base, &edits)?;
-        index::take_from_disk(git, &self.dir, &work)?;
+        index::update_from_disk(git, &self.dir, &work)?;
         let mut nested_repos = edits.nested_repos;
         nested_repos.retain(|repo| work.iter().any(|path| path.starts_with(repo)));
         Ok(nested_repos)
     }
 
-    /// Starts the draft index, and lists what differs from it.
-    pub(super) fn edits(&self, lock: &Lock, record: &Record, rebuild_from: Option<&Oid>) -> Result<Edits> {
+    /// Makes a new draft index, from the last reset's index or from the tree `rebuild_from`, and lists the files that
+    /// differ from it.
+    pub(super) fn edits(&self, lock: &FileLock, record: &LastReset, rebuild_from: Option<&Oid>) -> Result<Edits> {
         let draft = self.draft_index();
         files::remove(&draft)?;
-        match rebuild_from {
-            Some(tree) => drop(self.git(lock, &draft).arg("read-tree").arg(tree).run()?),
-            None => files::copy_index(&self.index(), &draft).cannot("copy", &self.index())?,
-        }
-        self.list_edits(lock, record, &[], &self.case_changes(record).unwrap_or_default(), rebuild_from.is_some())
+        let on_unreadable = match rebuild_from {
+            Some(tree) => {
+                self.git(lock, &draft).arg("read-tree").arg(tree).run()?;
+                OnUnreadableDirectory::Skip
+            }
+            None => {
+                files::copy_index(&self.index(), &draft).cannot("copy", &self.index())?;
+                OnUnreadableDirectory::Fail
+            }
+        };
+        self.list_edits(lock, record, &[], &self.case_changes(record).unwrap_or_default(), on_unreadable)
     }
 
-    /// Since the draft index was started. `None` where git tells cases apart by itself, or no survey can be taken.
-    fn case_changes(&self, record: &Record) -> Option<CaseChanges> {
+    /// The names that differ from the draft index only in case. `None` if git tells cases apart by itself, or if the
+    /// files cannot be scanned.
+    fn case_changes(&self, record: &LastReset) -> Option<CaseChanges> {
         if self.repo.config().flag("core.ignorecase") != Some(true) {
             return None;
         }
         let index = IndexFile::read(&self.draft_index(), &record.files)?;
-        Some(Survey::take(&self.dir, &index)?.case_changes)
+        Some(StatusScan::run(&self.dir, &index)?.case_changes)
     }
 
-    /// What differs from the draft index at these paths or, with none, anywhere.
+    /// Lists the files that differ from the draft index, at these paths or, if `paths` is empty, anywhere.
     fn list_edits(
         &self,
-        lock: &Lock,
-        record: &Record,
+        lock: &FileLock,
+        record: &LastReset,
         paths: &[PathBuf],
         case_changes: &CaseChanges,
-        is_last_try: bool,
+        on_unreadable: OnUnreadableDirectory,
     ) -> Result<Edits> {
         let git = || self.git(lock, &self.draft_index());
         let gitlinks: HashSet<&Path> = record.gitlinks.iter().map(|gitlink| &*gitlink.path).collect();
@@ -156,14 +218,18 @@ impl Workspace {
         index::drop_entries(git(), &edits.renamed)?;
         loop {
             let list = git().args(["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard", "--"]);
-            let listed = list.args(paths.iter().map(|path| literal(path))).attempt()?;
-            // Git only warns of a directory that it cannot read, and the work in there would be lost.
-            if !is_last_try && listed.complaint().contains("could not open directory") {
-                return Err(listed.error());
+            let listed = list.args(paths.iter().map(|path| literal_pathspec(path))).output()?;
+            // Git exits with 0 even if it cannot read a directory, so only its warning shows that work would be lost.
+            if listed.stderr_line().contains("could not open directory") {
+                if on_unreadable == OnUnreadableDirectory::Fail {
+                    return Err(listed.error());
+                }
+                warn!(dir = ?self.dir, stderr = listed.stderr_line(), "git cannot read a directory; its files are left out");
             }
             let mut repos = Vec::new();
-            (edits.modified, edits.untracked) = Default::default();
-            for entry in records(&listed.success()?) {
+            edits.modified.clear();
+            edits.untracked.clear();
+            for entry in nul_records(&listed.success()?) {
                 let Some((tag, name)) = entry.split_at_checked(2) else { continue };
                 let path = path_from(name.strip_suffix(b"/").unwrap_or(name));
                 if gitlinks.contains(&*path)
@@ -178,7 +244,7 @@ impl Workspace {
                     _ => edits.modified.push(path),
                 }
             }
-            // So is a repository that took the place of a tracked file, which git lists only as that file.
+            // A repository may also have taken the place of a tracked file. Git lists that only as a modified file.
             let replaced = edits.modified.iter().filter(|path| self.dir.join(path).join(".git").exists());
             repos.extend(replaced.filter(|path| !self.dir.join(path).is_symlink()).cloned());
             repos.retain(|repo| !edits.nested_repos.contains(repo));
@@ -186,16 +252,18 @@ impl Workspace {
                 self.drop_unchanged(lock, record, &mut edits.modified)?;
                 return Ok(edits);
             }
-            // Git looks inside a nested repository once the index has a path there. Nothing on disk has to move.
+            // Git looks inside a nested repository only if the index has a path in it. So add a placeholder entry for
+            // each, and list again. Nothing on disk has to move.
             let placeholders: Vec<PathBuf> = repos.iter().map(|repo| repo.join(".greenrail-placeholder")).collect();
-            let anything = (Mode::File, record.files.clone());
-            index::put_entries(git(), placeholders.iter().map(|path| (&**path, &anything)))?;
+            let placeholder_entry = (Mode::File, record.files.clone());
+            index::put_entries(git(), placeholders.iter().map(|path| (&**path, &placeholder_entry)))?;
             edits.placeholders.extend(placeholders);
             edits.nested_repos.extend(repos);
         }
     }
 
-    fn drop_unchanged(&self, lock: &Lock, record: &Record, modified: &mut Vec<PathBuf>) -> Result<()> {
+    /// Removes from `modified` the files that only look modified to git (see `unchanged.rs`).
+    fn drop_unchanged(&self, lock: &FileLock, record: &LastReset, modified: &mut Vec<PathBuf>) -> Result<()> {
         if modified.is_empty() {
             return Ok(());
         }
@@ -207,8 +275,9 @@ impl Workspace {
         Ok(())
     }
 
-    /// The edits and the forced files, less what was put there for the agent.
-    fn agents_work(&self, lock: &Lock, record: &Record, base: &Oid, edits: &Edits) -> Result<Vec<PathBuf>> {
+    /// The paths that are the agent's work: its edits and the ignored files that it added by force, without what set-up
+    /// and the `copy` patterns put there.
+    fn agents_work(&self, lock: &FileLock, record: &LastReset, base: &Oid, edits: &Edits) -> Result<Vec<PathBuf>> {
         let mut work = self.forced_files(lock, record, &edits.untracked)?;
         for path in &edits.modified {
             match record.rewritten.get(path) {
@@ -216,22 +285,25 @@ impl Workspace {
                 _ => work.push(path.clone()),
             }
         }
-        // These show only if `.gitignore` was rewritten, or if they are real work that happens to bear such a name.
-        let (doubtful, new): (Vec<&PathBuf>, Vec<_>) =
+        // An untracked file may match a `keep` or `copy` pattern, or lie where set-up left ignored files. Then either
+        // the agent rewrote `.gitignore`, or it is real work that happens to have such a name. The ignore rules of
+        // `base` decide.
+        let (maybe_provided, new): (Vec<&PathBuf>, Vec<_>) =
             edits.untracked.iter().filter(|path| !record.left_out.contains(*path)).partition(|path| {
                 let from_setup = path.ancestors().any(|part| record.ignored.contains(part));
                 from_setup || self.patterns.keeps(path) || self.patterns.copies(path)
             });
         work.extend(new.into_iter().cloned());
-        if !doubtful.is_empty() {
+        if !maybe_provided.is_empty() {
             let rules = self.repo.rule_files(base, ".gitignore")?;
-            let ignored = index::ignored(self.repo.git_in(rules.path(), &rules.path().join(".git")), &doubtful)?;
-            work.extend(doubtful.into_iter().filter(|path| !ignored.contains(*path)).cloned());
+            let ignored = index::ignored(self.repo.git_in(rules.path(), &rules.path().join(".git")), &maybe_provided)?;
+            work.extend(maybe_provided.into_iter().filter(|path| !ignored.contains(*path)).cloned());
         }
         Ok(work)
     }
 
-    fn submodule_changes(&self, record: &Record) -> Result<Vec<PathBuf>> {
+    /// The changed paths inside submodules, sorted.
+    fn submodule_changes(&self, record: &LastReset) -> Result<Vec<PathBuf>> {
         let mut changes = Vec::new();
         for submodule in self.repo.submodules(&record.files, &record.gitlinks)? {
             let path = submodule.path;
@@ -240,7 +312,7 @@ impl Workspace {
             } else if let Some(repo) = submodule.repo {
                 let nested = self.nested(&path, repo);
                 let lock = nested.lock()?;
-                let record = nested.ready()?;
+                let record = nested.require_ready()?;
                 let edits = nested.edits(&lock, &record, None)?;
                 let mut inner = nested.agents_work(&lock, &record, &submodule.commit, &edits)?;
                 inner.extend(nested.submodule_changes(&record)?);

@@ -1,4 +1,5 @@
-//! Work that an agent stashed and never took back. The next reset would wipe it out with the workspace's `.git`.
+//! Recovers work that an agent put aside with `git stash` and never took back. The next reset would destroy it,
+//! together with the workspace's `.git`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,18 +8,18 @@ use super::Workspace;
 use crate::{
     Result,
     error::IoContext,
-    files,
-    index::{self, Entry},
-    listing,
-    process::{bytes_of, path_from, quoted},
+    git_text::{bytes_of, path_from, quoted},
+    index, listing,
+    object_types::ModeAndOid,
 };
 use greenrail_types::ids::Oid;
+use tracing::warn;
 
 const STASH_LOG: &str = ".git/logs/refs/stash";
 
 impl Workspace {
-    /// Puts back into `tree`, a snapshot on `base`, each stashed file that is still as the stash left it, and names
-    /// those. A file that was written again since is the agent's later word.
+    /// Adds the stashed files to `tree`, a snapshot based on `base`, and returns their paths. A file that the agent
+    /// wrote again after stashing it keeps that later version.
     pub fn unstash(&self, base: &Oid, tree: &mut Oid) -> Result<Vec<PathBuf>> {
         let stashes = self.stashes()?;
         if stashes.is_empty() {
@@ -26,9 +27,13 @@ impl Workspace {
         }
         let now = self.repo.listing(tree)?;
         let entry_now = |path: &Path| listing::find(&now, path).map(|entry| (entry.mode, entry.oid.clone()));
-        let mut edits: BTreeMap<Vec<u8>, Option<Entry>> = BTreeMap::new();
+        let mut edits: BTreeMap<Vec<u8>, Option<ModeAndOid>> = BTreeMap::new();
         // Oldest first, so that the newest stash of a file wins.
-        for stash in stashes.iter().filter(|stash| self.import(stash, base).is_ok()) {
+        for stash in &stashes {
+            if let Err(error) = self.import(stash, base) {
+                warn!(%stash, %error, "could not copy an agent's stash; leaving it out");
+                continue;
+            }
             let parents = self.repo.read_commit(stash)?.parents;
             let Some(head) = parents.first() else { continue };
             for change in self.repo.differences(head, stash)? {
@@ -37,8 +42,10 @@ impl Workspace {
                 }
             }
             // `git stash -u` keeps new files in a third parent.
-            let untracked = parents.get(2).map(|commit| self.repo.tracked_files(commit)).transpose()?;
-            let untracked = untracked.unwrap_or_default();
+            let untracked = match parents.get(2) {
+                Some(commit) => self.repo.tracked_files(commit)?,
+                None => Vec::new(),
+            };
             let paths: Vec<_> = untracked.iter().map(|file| file.path.clone()).collect();
             let ignored = index::ignored(self.git(&self.lock()?, &self.index()), &paths)?;
             for file in untracked {
@@ -53,9 +60,9 @@ impl Workspace {
         Ok(edits.keys().map(|path| path_from(path)).collect())
     }
 
+    /// The commits of the workspace's stashes, oldest first.
     fn stashes(&self) -> Result<Vec<Oid>> {
-        let found = files::inspect_within(&self.dir, Path::new(STASH_LOG)).ok().flatten();
-        if !found.is_some_and(|found| found.is_file()) {
+        if self.inspect_git_file(STASH_LOG).is_none() {
             return Ok(Vec::new());
         }
         let path = self.dir.join(STASH_LOG);
@@ -63,7 +70,8 @@ impl Workspace {
         Ok(String::from_utf8_lossy(&log).lines().filter_map(|line| line.split(' ').nth(1)?.parse().ok()).collect())
     }
 
-    /// Copies a stash's objects into the repository. Git reads none of the workspace's settings for that.
+    /// Copies a stash's objects into the user's repository. Git reads only the workspace's objects for this, and none
+    /// of its settings.
     fn import(&self, stash: &Oid, base: &Oid) -> Result<()> {
         let objects = path_from(&quoted(bytes_of(&self.dir.join(".git/objects"))));
         let pack = self.repo.git().env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);

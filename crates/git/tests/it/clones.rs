@@ -1,4 +1,5 @@
-//! Unusual repositories: a whole working tree, or a refusal with the cause.
+//! Tests with unusual repositories, such as those with submodules. Each must give a complete workspace, or be refused
+//! with the cause.
 
 use greenrail_git::{Error, LandResult, Merge, Sign};
 

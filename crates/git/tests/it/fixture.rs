@@ -1,3 +1,5 @@
+//! A throwaway repository for each test, and helpers that run shell commands in it as a user or an agent would.
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -1,4 +1,4 @@
-//! Kills and their aftermath.
+//! Tests that a reset or a landing can be completed after greenrail or git was killed in the middle of it.
 
 use std::path::Path;
 use std::process::{Command, Stdio};

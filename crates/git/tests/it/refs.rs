@@ -1,3 +1,5 @@
+//! Tests of greenrail's private refs and of moving the run's branch.
+
 use greenrail_git::{BranchMove, Error};
 
 use crate::fixture::Fixture;

@@ -1,4 +1,4 @@
-//! What a reset leaves, and what it must not reach.
+//! Tests of what a workspace holds after a reset, and that a reset changes nothing outside it.
 
 use std::os::unix::fs::MetadataExt;
 

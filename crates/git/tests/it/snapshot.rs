@@ -1,4 +1,4 @@
-//! What enters a snapshot, and what must not.
+//! Tests of which files a snapshot of a workspace includes, and which it must leave out.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -215,7 +215,9 @@ fn any_file_name_goes_through() {
     #[cfg(target_os = "linux")]
     names.push(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"\xff\xfe").into());
     workspace.reset(&f.head()).unwrap();
-    names.iter().for_each(|name| std::fs::write(workspace.dir().join(name), "<<<<<<< x\n").unwrap());
+    for name in &names {
+        std::fs::write(workspace.dir().join(name), "<<<<<<< x\n").unwrap();
+    }
     let commit = f.save(&workspace, &f.head(), PIN).unwrap().commit;
     assert_eq!(workspace.reset(&f.head()).unwrap().kept, [names.remove(2)]);
     let changes = f.repo().changes(&f.head(), &commit).unwrap();

@@ -1,4 +1,5 @@
-//! A warm workspace, in which git is shown only what has changed, against git looking at the whole.
+//! Tests that the fast reset and the fast snapshot, which show git only the changed files, give the same result as git
+//! looking at the whole workspace.
 
 use std::collections::HashSet;
 

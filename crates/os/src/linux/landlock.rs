@@ -1,4 +1,4 @@
-//! The sandbox on Linux.
+//! The sandbox on Linux. It uses Landlock, by which an unprivileged process can give up its own right to write files.
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -12,6 +12,7 @@ use landlock::{
 
 use crate::Availability;
 
+/// Whether this system has a sandbox, and what it cannot promise.
 pub fn sandbox_availability() -> Availability {
     let enforces = |abi| {
         let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
@@ -22,7 +23,7 @@ pub fn sandbox_availability() -> Availability {
     } else if enforces(ABI::V2) {
         Some("before Linux 6.2, Landlock cannot keep a file from being truncated")
     } else {
-        // The first version refuses every rename between folders, which breaks ordinary builds.
+        // Landlock's first version refuses every rename between folders, which breaks ordinary builds.
         let reason = "Landlock is missing or turned off; it needs Linux 5.19 or newer, with `landlock` in `lsm=`";
         return Availability::Unavailable { reason: reason.to_owned() };
     };

@@ -1,4 +1,4 @@
-//! Linux.
+//! The Linux version of this crate's interface. The doc comments here also describe the macOS version.
 
 mod landlock;
 mod processes;
@@ -13,6 +13,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use tracing::debug;
+
 pub use self::landlock::{confine, sandbox_availability};
 pub use self::processes::{
     ADOPTS_ORPHANS, bind_to_this_process, first_argument, has_variable, is_marked, process, process_ids,
@@ -25,7 +27,7 @@ pub const FOLDERS: Folders = Folders { cache: None, data: ".local/share", yarn_c
 /// The most bytes in a job's `TMPDIR`. Tools put Unix sockets there, and the path of one has at most 107.
 pub const LONGEST_TEMP_DIR: usize = 60;
 
-/// This very program, even after its file has been replaced.
+/// A path to the running program that works even after its file has been replaced.
 const RUNNING_PROGRAM: &str = "/proc/self/exe";
 
 /// The system's own files and folders that every sandboxed program may write to.
@@ -44,7 +46,8 @@ pub fn wait_for_fifos(fifos: &[BorrowedFd<'_>], timeout: Option<Duration>) -> io
     unix::poll_for_input(fifos, timeout)
 }
 
-/// Has all descriptors but the standard streams closed by the next `exec`. It is safe between fork and exec.
+/// Makes the next `exec` close every descriptor except stdin, stdout and stderr. This is safe to call between fork and
+/// exec, so it must not log.
 pub fn close_others_on_exec() {
     // SAFETY: this only sets a flag on descriptors.
     if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
@@ -59,26 +62,31 @@ pub fn installed_program() -> io::Result<PathBuf> {
     Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from))
 }
 
-/// Call this as the program starts, for the sake of [`same_program`].
+/// Call this when the program starts, so that [`same_program`] works later. Only macOS has anything to do.
 pub fn remember_program() {}
 
-/// A path by which this process can start its own version again. That is the installed path while it can be, since it
-/// reads better in `ps`.
+/// A path by which this process can start its own version again, even after an upgrade. It is the installed path as
+/// long as that is still the same file, because that reads better in `ps`.
 pub fn same_program() -> io::Result<PathBuf> {
     let installed = installed_program()?;
     let identity = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
     let running = identity(Path::new(RUNNING_PROGRAM));
-    Ok(if running.is_none() || running == identity(&installed) { installed } else { RUNNING_PROGRAM.into() })
+    if running.is_none() || running == identity(&installed) {
+        return Ok(installed);
+    }
+    debug!(?installed, "greenrail's file has been replaced; starting the running version through /proc");
+    Ok(RUNNING_PROGRAM.into())
 }
 
-/// A command that holds off idle sleep while it runs the program that is added to its arguments.
+/// A command that keeps the machine from going to sleep while it runs another program. Append that program to its
+/// arguments.
 pub fn keep_awake_command(why: &str) -> Command {
     let mut command = Command::new("systemd-inhibit");
     command.args(["--what=idle", "--who=greenrail", &format!("--why={why}")]);
     command
 }
 
-/// A command that shows both texts on the desktop, as they are.
+/// A command that shows a desktop notification. Both texts appear literally, never as markup.
 pub fn desktop_notice_command(title: &str, body: &str) -> Command {
     // notify-send reads backslash escapes in a body, and the desktop reads markup.
     let body = body.replace('\\', "\\\\").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");

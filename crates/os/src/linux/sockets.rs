@@ -1,4 +1,5 @@
-//! Finds a socket in `/proc/net`, and then the process that has it open.
+//! Finds the process that owns a TCP socket on Linux. It looks the socket up in `/proc/net`, and then searches the open
+//! files of each process for it.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -14,20 +15,22 @@ struct Socket {
     local: SocketAddr,
     remote: SocketAddr,
     user: u32,
-    /// 0 once its process has closed it.
+    /// The socket's inode. It is 0 once its process has closed it.
     inode: u64,
 }
 
-/// Who has the socket from `local` to `remote`, whose other end is this process's. Both are [`plain_address`]es.
+/// Who owns the socket from `local` to `remote`, whose other end belongs to this process. Both addresses must have gone
+/// through [`plain_address`].
 pub fn socket_owner(local: SocketAddr, remote: SocketAddr) -> io::Result<SocketOwner> {
     let Some(socket) = find_open_socket(local, remote)? else { return Ok(SocketOwner::Unknown) };
     let link = format!("socket:[{}]", socket.inode);
     let mut unreadable = Vec::new();
-    // A client is more often a new process than an old one.
+    // Start with the highest ids, because a client is more often a new process than an old one.
     for pid in process_ids()?.into_iter().rev() {
         match has_open(pid, Path::new(&link)) {
             Ok(true) => return Ok(SocketOwner::Process(pid)),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => unreadable.push(pid),
+            // Any other error means that the process has just exited.
             Ok(false) | Err(_) => {}
         }
     }

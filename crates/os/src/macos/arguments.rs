@@ -1,4 +1,4 @@
-//! Reads what the `KERN_PROCARGS2` sysctl returns for a process.
+//! Parses the arguments and the environment of a process from the bytes that macOS's `KERN_PROCARGS2` sysctl returns.
 
 /// The arguments and variables that a process was started with.
 #[derive(Debug, PartialEq, Eq)]

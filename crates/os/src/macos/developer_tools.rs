@@ -1,4 +1,5 @@
-//! Makes Apple's developer tools work inside the sandbox.
+//! Makes Apple's developer tools work inside the sandbox: `xcrun` gets a private copy of its cache, and `swift` is told
+//! not to start a sandbox of its own.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -6,6 +7,8 @@ use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use tracing::{debug, warn};
 
 type Variables = BTreeMap<OsString, OsString>;
 
@@ -24,22 +27,28 @@ impl DeveloperTools {
         put_swift_shim_on_path(variables, shims)
     }
 
-    /// `/usr/bin/git`, `cc` and the like run whichever program this cache names. So the user's own must stay closed.
+    /// Points `xcrun` at a copy of its cache in the job's temporary folder. The user's own cache must not be writable,
+    /// because `/usr/bin/git`, `cc` and the like run whichever program it names.
     fn give_own_xcrun_cache(&self, variables: &mut Variables) {
         let Some(temp) = variables.get(OsStr::new("TMPDIR")) else { return };
         let own = Path::new(temp).join(XCRUN_CACHE);
-        // Filling an empty cache takes xcrun seconds. If the copy fails, that is all that is lost.
-        // It has to be a new file: a link that a sandboxed program left could lead anywhere.
+        // Filling an empty cache takes xcrun seconds. If the copy fails, only that time is lost.
         if let Some(user_temp) = &self.user_temp
-            && let Ok(content) = fs::read(user_temp.join(XCRUN_CACHE))
-            && let Ok(mut file) = fs::File::create_new(&own)
+            && let Err(error) = copy_to_new_file(&user_temp.join(XCRUN_CACHE), &own)
         {
-            let _ = file.write_all(&content);
+            debug!(%error, "did not copy xcrun's cache");
         }
         variables.insert(XCRUN_CACHE.into(), own.into());
     }
 }
 
+/// Fails if anything is at `to` already, because a link that a sandboxed program left there could lead anywhere.
+fn copy_to_new_file(from: &Path, to: &Path) -> io::Result<()> {
+    let content = fs::read(from)?;
+    fs::File::create_new(to)?.write_all(&content)
+}
+
+/// If Swift is installed, puts a `swift` script first on `PATH` that adds `--disable-sandbox`. Sandboxes cannot nest.
 fn put_swift_shim_on_path(variables: &mut Variables, shims: &Path) -> io::Result<()> {
     let Some(path) = variables.get_mut(OsStr::new("PATH")) else { return Ok(()) };
     let folders: Vec<PathBuf> = std::env::split_paths(path).collect();
@@ -47,7 +56,10 @@ fn put_swift_shim_on_path(variables: &mut Variables, shims: &Path) -> io::Result
         return Ok(());
     }
     // This fails if the folder has a colon in its name, and so cannot be on `PATH`.
-    let Ok(with_shims) = std::env::join_paths([shims.to_owned()].into_iter().chain(folders)) else { return Ok(()) };
+    let Ok(with_shims) = std::env::join_paths([shims.to_owned()].into_iter().chain(folders)) else {
+        warn!(?shims, "this folder cannot be put on PATH, so Swift may fail in the sandbox");
+        return Ok(());
+    };
     let shim = shims.join("swift");
     if fs::read_to_string(&shim).ok().as_deref() != Some(SWIFT_SHIM) {
         fs::create_dir_all(shims)?;

@@ -1,4 +1,5 @@
-//! The calls that exist only on macOS. Linux can only type-check this file, so it holds as little logic as it can.
+//! The system calls that exist only on macOS: listing and inspecting processes, and finding the user's folders. On
+//! Linux this file can only be type-checked, not tested, so it holds as little logic as possible.
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, OsStr, OsString, c_int};
@@ -8,14 +9,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io, ptr};
 
+use tracing::debug;
+
 use super::seatbelt::SANDBOX_EXEC;
-use super::{DeveloperTools, Seatbelt, StartedWith};
+use super::{arguments::StartedWith, developer_tools::DeveloperTools, seatbelt::Seatbelt};
 use crate::Process;
 
-/// Under the user's cache folder. Every look into the keychain locks a file in `mds`, and finds nothing if it cannot.
-/// The other holds the modules that clang and Swift have compiled.
+/// Folders under the user's cache folder that must be writable. Every keychain lookup locks a file in `mds`, and finds
+/// nothing if it cannot. `clang` holds the modules that clang and Swift have compiled.
 const CACHES: [&str; 2] = ["mds", "clang"];
-/// Under the user's temporary folder. Foundation drafts a file here when it writes one atomically.
+/// A folder under the user's temporary folder. Apple's Foundation library puts a file here while it writes it
+/// atomically.
 const DRAFTS: &str = "TemporaryItems";
 
 pub fn process_ids() -> io::Result<Vec<i32>> {
@@ -108,7 +112,11 @@ pub fn always_writable() -> Vec<PathBuf> {
     }
     for folder in &writable {
         // A sandbox can only allow what exists. What we cannot create, a tool could not have written to either.
-        let _ = fs::create_dir(folder);
+        if let Err(error) = fs::create_dir(folder)
+            && error.kind() != io::ErrorKind::AlreadyExists
+        {
+            debug!(?folder, %error, "could not create a folder that Apple's tools write to");
+        }
     }
     writable.extend(["/dev/fd", "/dev/dtracehelper"].map(PathBuf::from));
     writable

@@ -1,4 +1,5 @@
-//! macOS. None of this has been run on a Mac. `linux` documents the names that both systems have.
+//! The macOS version of this crate's interface. None of it has been run on a Mac. The `linux` module documents the
+//! names that both systems have.
 
 mod arguments;
 mod developer_tools;
@@ -34,7 +35,7 @@ pub const FOLDERS: Folders = Folders {
 /// A socket's path has at most 103 bytes. Tools are tried only with the system's own `TMPDIR`, which is this long.
 pub const LONGEST_TEMP_DIR: usize = 48;
 
-/// An orphan goes to launchd.
+/// On macOS an orphan becomes a child of launchd.
 pub const ADOPTS_ORPHANS: bool = false;
 
 /// `poll` never reports that a FIFO has lost its last writer. Only `read` does, so the caller has to try it this often.

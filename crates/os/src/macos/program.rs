@@ -1,6 +1,7 @@
-//! Starting this program's own version again, after an upgrade has replaced its file.
+//! Lets greenrail start its own version again on macOS, after an upgrade has replaced its file.
 //!
-//! macOS has no path for a running program. So the file is kept open, and copied out if it is ever replaced.
+//! macOS has nothing like Linux's `/proc/self/exe`. So the program's file is kept open from the start, and its content
+//! is copied to a temporary file if the installed one is ever replaced.
 
 use std::fs::{File, Permissions};
 use std::io::{self, Seek};
@@ -8,6 +9,10 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use tracing::debug;
+
+/// This is a static because it stands in for `/proc/self/exe`: a process has exactly one program, which must be opened
+/// at its start.
 static RUNNING: Mutex<Option<OpenProgram>> = Mutex::new(None);
 
 pub fn installed_program() -> io::Result<PathBuf> {
@@ -16,6 +21,9 @@ pub fn installed_program() -> io::Result<PathBuf> {
 
 pub fn remember_program() {
     let program = installed_program().and_then(OpenProgram::open);
+    if let Err(error) = &program {
+        debug!(%error, "could not open greenrail's own file; after an upgrade, the new version will be started");
+    }
     *RUNNING.lock().unwrap_or_else(PoisonError::into_inner) = program.ok();
 }
 
@@ -46,6 +54,7 @@ impl OpenProgram {
         if let Some(copy) = self.copy.as_ref().filter(|copy| copy.exists()) {
             return Ok(copy.clone());
         }
+        debug!(installed = ?self.installed, "greenrail's file has been replaced; copying out the running version");
         let mut builder = tempfile::Builder::new();
         let mut copy = builder.prefix("greenrail-").permissions(Permissions::from_mode(0o700)).tempfile_in(temp)?;
         self.file.rewind()?;

@@ -1,17 +1,20 @@
-//! The sandbox on macOS: a profile, and `sandbox-exec` to run a program under it.
+//! The sandbox on macOS, which Apple calls Seatbelt. This builds a profile of the paths that may be written, and wraps
+//! a command in `sandbox-exec` to run it under that profile.
 
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use tracing::debug;
+
 use crate::Availability;
 
 pub(super) const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
-/// Of the rules that match a path, the last one counts. Reading and the system's services, such as the keychain's, stay
-/// open.
-/// `ps` is setuid, and no such program starts inside a sandbox.
+/// The start of every profile. Of the rules that match a path, the last one counts. Reading stays open, and so do the
+/// system's services, such as the keychain. `ps` runs outside the sandbox, because it is setuid, and such a program
+/// cannot start inside one.
 const BASE_PROFILE: &str = r#"(version 1)
 (allow default)
 (allow process-exec (with no-sandbox) (literal "/bin/ps"))
@@ -19,11 +22,12 @@ const BASE_PROFILE: &str = r#"(version 1)
 (allow file-write* (regex #"^/dev/ttys[0-9]+$"))
 "#;
 
-/// A kind of name that is made up for one use, in the user's temporary folder, by tools that ignore `TMPDIR`.
+/// A pattern of random file names. Some tools ignore `TMPDIR`, and create files with such names in the user's temporary
+/// folder.
 struct ThrowawayName {
-    /// For the profile. It matches from the start of the name.
+    /// The pattern as a regular expression for the profile. It matches from the start of the name.
     regex: fn() -> String,
-    /// The same test, for us.
+    /// The same pattern as a Rust function.
     matches: fn(&str) -> bool,
 }
 
@@ -43,8 +47,9 @@ const THROWAWAY_NAMES: [ThrowawayName; 2] = [
     },
 ];
 
-/// Each name that is in use needs a rule, and a profile's size is limited. With more, that kind of name stays closed.
-const MOST_NAMES_IN_USE: usize = 300;
+/// Each existing name needs a rule that protects it, and a profile's size is limited. With more names than this, the
+/// whole pattern stays unwritable.
+const MAX_NAMES_IN_USE: usize = 300;
 
 fn has_ending_of_mktemp(name: &str) -> bool {
     let Some((_, ending)) = name.rsplit_once('.') else { return false };
@@ -85,12 +90,17 @@ impl Seatbelt {
         let mut for_loader = Vec::new();
         for (name, value) in command.get_envs() {
             match value {
-                // The system takes these from its own programs, such as `sandbox-exec`, so they are set behind it.
+                // macOS removes `DYLD_` variables when it starts one of its own programs, such as `sandbox-exec`. So
+                // they are set by an `env` that runs after it.
                 Some(value) if name.as_encoded_bytes().starts_with(b"DYLD_") => {
                     for_loader.push(OsString::from_iter([name, "=".as_ref(), value]));
                 }
-                Some(value) => drop(wrapper.env(name, value)),
-                None => drop(wrapper.env_remove(name)),
+                Some(value) => {
+                    wrapper.env(name, value);
+                }
+                None => {
+                    wrapper.env_remove(name);
+                }
             }
         }
         if !for_loader.is_empty() {
@@ -124,22 +134,31 @@ struct Profile {
 }
 
 impl Profile {
-    /// A filter for a path and all under it. The path goes in as a parameter, so it is never read as part of the profile.
+    /// A filter for a path and all under it. The path goes in as a parameter, so it is never read as part of the
+    /// profile.
     fn subpath(&mut self, path: &Path) -> String {
         let name = format!("P{}", self.parameters.len());
         self.parameters.push(OsString::from_iter([name.as_ref(), "=".as_ref(), path.as_os_str()]));
         format!("(subpath (param \"{name}\"))")
     }
 
-    /// The folder as a whole stays closed, since other programs keep scripts there that they go on to run. So do the
-    /// names that are in use: one of them may hold the user's checkout.
+    /// Allows new files with throwaway names in the user's temporary folder. The rest of the folder stays unwritable,
+    /// because other programs keep scripts there that they later run. So do the throwaway names that exist already: one
+    /// of them may hold the user's checkout.
     fn allow_throwaway_names(&mut self, temp: &Path) {
-        let Ok(entries) = fs::read_dir(temp) else { return };
+        let entries = match fs::read_dir(temp) {
+            Ok(entries) => entries,
+            Err(error) => {
+                debug!(?temp, %error, "could not list the temporary folder, so it stays unwritable");
+                return;
+            }
+        };
         let names: Vec<String> = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
         let any_folder_as_deep = "/[^/]+".repeat(temp.components().count() - 1);
         for kind in THROWAWAY_NAMES {
             let in_use: Vec<&String> = names.iter().filter(|name| (kind.matches)(name)).collect();
-            if in_use.len() > MOST_NAMES_IN_USE {
+            if in_use.len() > MAX_NAMES_IN_USE {
+                debug!(?temp, in_use = in_use.len(), "too many throwaway names exist, so new ones stay unwritable");
                 continue;
             }
             let mut filters = format!("{} (regex #\"^{any_folder_as_deep}/{}\")", self.subpath(temp), (kind.regex)());
@@ -227,7 +246,7 @@ mod tests {
             assert!(!opens(name), "{name}");
         }
 
-        for number in 0..MOST_NAMES_IN_USE {
+        for number in 0..MAX_NAMES_IN_USE {
             fs::write(temp.join(format!("tmp.{number:08}")), "").unwrap();
         }
         assert!(!seatbelt(Some(temp)).profile(&[]).text.contains(LETTER));

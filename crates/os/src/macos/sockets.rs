@@ -1,8 +1,10 @@
-//! Finds who has a socket open, through `lsof` and `netstat`.
+//! Finds the process that owns a TCP socket on macOS, by running `lsof` and `netstat` and parsing their output.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::process::Command;
+
+use tracing::debug;
 
 use crate::{SocketOwner, plain_address};
 
@@ -11,13 +13,16 @@ pub fn socket_owner(local: SocketAddr, remote: SocketAddr) -> io::Result<SocketO
     owner(local, remote, &open_files, || output("/usr/sbin/netstat", &["-anW", "-p", "tcp"]))
 }
 
-/// A line `pID` for each process, and after it a line `nLOCAL->REMOTE` for each of its sockets.
+/// Runs `lsof`. Its output has a line `pID` for each process, followed by a line `nLOCAL->REMOTE` for each of that
+/// process's sockets.
 fn list_open_sockets(lsof: &str, port: u16) -> io::Result<String> {
     output(lsof, &["-nP", &format!("-iTCP:{port}"), "-Fpn"])
 }
 
 fn output(program: &str, args: &[&str]) -> io::Result<String> {
-    Ok(String::from_utf8_lossy(&Command::new(program).args(args).output()?.stdout).into_owned())
+    let output = Command::new(program).args(args).output()?;
+    debug!(program, ?args, status = %output.status, "listed open sockets");
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 fn owner(

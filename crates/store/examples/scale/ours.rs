@@ -39,8 +39,14 @@ pub(crate) fn run(server: &Postgres, workers: usize, jobs: usize) -> Result<Figu
     let mut listeners = Vec::new();
     for id in (0..RUNS).map(|run| RunId::new(format!("bench-{run}"))) {
         held.push((id.clone(), holder.hold(&id)?.context("the run is held")?));
-        let (repo, records, summary) = Default::default();
-        holder.create(&NewRun { id: id.clone(), repo, created: Timestamp(0), records, summary })?;
+
+        holder.create(&NewRun {
+            id: id.clone(),
+            repo: String::new(),
+            created: Timestamp(0),
+            records: Vec::new(),
+            summary: String::new(),
+        })?;
         let rules = queue.put_rules(&id, "{}")?;
         let job = |(number, need): (u32, &&str)| NewJob {
             id: JobId(number),

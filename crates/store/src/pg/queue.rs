@@ -1,4 +1,5 @@
-//! The queue's statements, each behind the retries that it needs.
+//! The [`Queue`] in PostgreSQL. Each method runs its SQL, from the modules under `queue/`, with retries, and logs
+//! changes of leases.
 
 mod jobs;
 mod leases;
@@ -6,8 +7,8 @@ mod logs;
 mod workers;
 
 use super::{
-    bells::{self, Hub, WORK, WORKERS},
     database::{Database, random},
+    notifications::{self, ChannelListener, WORK_TOPIC, WORKERS_CHANNEL},
 };
 use crate::{
     Result, StoreGuard,
@@ -27,117 +28,140 @@ use std::{
     },
     time::Duration,
 };
+use tracing::{debug, warn};
 
 pub(super) struct PgQueue {
     database: Arc<Database>,
-    hub: Arc<Hub>,
-    /// Counts claims, so that each need is first in turn.
+    listener: Arc<ChannelListener>,
+    /// Counts claims, so that each of a worker's needs takes its turn at being tried first.
     claims: AtomicUsize,
 }
 
 impl PgQueue {
     pub(super) fn new(database: Arc<Database>) -> Self {
-        Self { hub: Hub::new(database.clone(), WORKERS), database, claims: AtomicUsize::new(0) }
+        Self {
+            listener: ChannelListener::new(database.clone(), WORKERS_CHANNEL),
+            database,
+            claims: AtomicUsize::new(0),
+        }
     }
 }
 
 impl Queue for PgQueue {
     fn put_rules(&self, run: &RunId, rules: &str) -> Result<RulesId> {
-        self.database.write(|link| jobs::put_rules(link, run, rules))
+        self.database.write(|connection| jobs::put_rules(connection, run, rules))
     }
 
     fn rules(&self, id: RulesId) -> Result<Option<String>> {
-        self.database.run(|link| jobs::rules(link, id))
+        self.database.run(|connection| jobs::rules(connection, id))
     }
 
     fn enqueue(&self, run: &RunId, jobs: &[NewJob]) -> Result<()> {
-        self.database.run(|link| jobs::enqueue(link, run, jobs))
+        self.database.run(|connection| jobs::enqueue(connection, run, jobs))
     }
 
     fn cancel(&self, run: &RunId, job: JobId) -> Result<bool> {
-        self.database.run(|link| jobs::cancel(link, run, job))
+        self.database.run(|connection| jobs::cancel(connection, run, job))
     }
 
     fn signal(&self, run: &RunId, job: JobId, signal: Signal) -> Result<()> {
-        self.database.run(|link| jobs::signal(link, run, job, signal))
+        self.database.run(|connection| jobs::signal(connection, run, job, signal))
     }
 
     fn changed_attempts(&self, run: &RunId) -> Result<Vec<JobAttempt>> {
-        self.database.run(|link| jobs::changed_attempts(link, run))
+        self.database.run(|connection| jobs::changed_attempts(connection, run))
     }
 
     fn acknowledge(&self, run: &RunId, attempts: &[JobAttempt]) -> Result<()> {
-        if attempts.is_empty() { Ok(()) } else { self.database.run(|link| jobs::acknowledge(link, run, attempts)) }
+        if attempts.is_empty() {
+            Ok(())
+        } else {
+            self.database.run(|connection| jobs::acknowledge(connection, run, attempts))
+        }
     }
 
     fn attempts(&self, run: &RunId, job: JobId) -> Result<Vec<JobAttempt>> {
-        self.database.run(|link| jobs::attempts(link, run, job))
+        self.database.run(|connection| jobs::attempts(connection, run, job))
     }
 
     fn open_jobs(&self, run: Option<&RunId>) -> Result<Vec<OpenJobRow>> {
-        self.database.run(|link| jobs::open(link, run))
+        self.database.run(|connection| jobs::open(connection, run))
     }
 
     fn listen_for_work(&self) -> Result<StoreGuard> {
-        Ok(self.hub.subscribe(WORK.to_owned())?.into_guard((), Duration::ZERO))
+        Ok(self.listener.subscribe(WORK_TOPIC.to_owned())?.into_guard((), Duration::ZERO))
     }
 
     fn listen_for_signals(&self, worker: &str) -> Result<StoreGuard> {
-        Ok(self.hub.subscribe(bells::signals(worker))?.into_guard((), Duration::ZERO))
+        Ok(self.listener.subscribe(notifications::signals_topic(worker))?.into_guard((), Duration::ZERO))
     }
 
     fn claim(&self, worker: &str, needs: &[String], lease: Millis) -> Result<Option<JobClaim>> {
         let mut needs: Vec<_> = needs.iter().map(String::as_str).collect();
         let first = self.claims.fetch_add(1, Ordering::Relaxed).checked_rem(needs.len()).unwrap_or(0);
         needs.rotate_left(first);
-        // The ticket finds a claim whose answer was lost.
+        // The claim is stored with a random ticket. If the answer is lost, the retry finds the claim by it, instead of
+        // leasing a second job.
         let ticket = random();
         let mut was_sent = false;
-        self.database.run(|link| {
-            if std::mem::replace(&mut was_sent, true)
-                && let Some(claim) = leases::by_ticket(link, worker, ticket)?
-            {
+        let claim = self.database.run(|connection| {
+            if was_sent && let Some(claim) = leases::by_ticket(connection, worker, ticket)? {
                 return Ok(Some(claim));
             }
-            leases::claim(link, worker, &needs, lease, ticket)
-        })
+            was_sent = true;
+            leases::claim(connection, worker, &needs, lease, ticket)
+        })?;
+        if let Some(claim) = &claim {
+            debug!(worker, lease = ?claim.lease, need = claim.need, "leased a job");
+        }
+        Ok(claim)
     }
 
     fn held_by(&self, worker: &str) -> Result<Vec<(Lease, JobSignals)>> {
-        self.database.run(|link| leases::held_by(link, worker))
+        self.database.run(|connection| leases::held_by(connection, worker))
     }
 
     fn claimed(&self, lease: &Lease) -> Result<Option<JobClaim>> {
-        self.database.run(|link| leases::claimed(link, lease))
+        self.database.run(|connection| leases::claimed(connection, lease))
     }
 
     fn heartbeat(&self, worker: &WorkerInfo, held: &[Lease], lease: Millis) -> Result<Vec<Lease>> {
-        let lost = self.database.run(|link| {
-            let lost = leases::renew(link, held, lease)?;
-            workers::announce(link, worker, lease)?;
-            leases::take_away(link, "has_expired(renewed, lease)", &[])?;
-            workers::lift_preferences(link)?;
+        let lost = self.database.run(|connection| {
+            let lost = leases::renew(connection, held, lease)?;
+            workers::announce(connection, worker, lease)?;
+            leases::revoke(connection, "has_expired(renewed, lease)", &[])?;
+            workers::expire_preferences(connection)?;
             Ok(lost)
         })?;
-        // A claim skips a job that another transaction has locked, and nobody is told if that one then fails.
-        self.hub.ring(WORK);
+        if !held.is_empty() {
+            debug!(worker = worker.name, renewed = held.len() - lost.len(), "renewed leases");
+        }
+        for lease in &lost {
+            warn!(worker = worker.name, ?lease, "the worker has lost a lease");
+        }
+        // Look for work again. A claim skips a job that another transaction has locked, and no notification is sent if
+        // that transaction then fails.
+        self.listener.wake_locally(WORK_TOPIC);
         Ok(lost)
     }
 
     fn report(&self, lease: &Lease, reading: &str) -> Result<LeaseStatus> {
-        self.database.run(|link| leases::report(link, lease, Some(reading), None))
+        self.database.run(|connection| leases::report(connection, lease, Some(reading), None))
     }
 
     fn finish(&self, lease: &Lease, outcome: &str) -> Result<LeaseStatus> {
-        self.database.run(|link| leases::report(link, lease, None, Some(outcome)))
+        let status = self.database.run(|connection| leases::report(connection, lease, None, Some(outcome)))?;
+        debug!(?lease, ?status, "stored a job's outcome");
+        Ok(status)
     }
 
     fn release(&self, lease: &Lease) -> Result<()> {
-        self.database.run(|link| leases::release(link, lease))
+        debug!(?lease, "releasing a lease");
+        self.database.run(|connection| leases::release(connection, lease))
     }
 
     fn unregister_worker(&self, worker: &str) -> Result<()> {
-        self.database.run(|link| workers::unregister_worker(link, worker))
+        self.database.run(|connection| workers::unregister_worker(connection, worker))
     }
 
     fn workers(&self) -> Result<Vec<WorkerRow>> {
@@ -149,14 +173,14 @@ impl Queue for PgQueue {
     }
 
     fn write_log(&self, lease: &Lease, file: &str, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.database.run(|link| logs::write(link, lease, file, offset, bytes))
+        self.database.run(|connection| logs::write(connection, lease, file, offset, bytes))
     }
 
     fn log_files(&self, run: &RunId, job: Option<JobId>) -> Result<Vec<LogFile>> {
-        self.database.run(|link| logs::files(link, run, job))
+        self.database.run(|connection| logs::files(connection, run, job))
     }
 
     fn read_log(&self, lease: &Lease, file: &str, offset: u64) -> Result<Vec<u8>> {
-        self.database.run(|link| logs::read(link, lease, file, offset))
+        self.database.run(|connection| logs::read(connection, lease, file, offset))
     }
 }

@@ -1,61 +1,76 @@
-//! What outlives a run, for every machine: model health and remembered answers.
+//! The PostgreSQL queries for what all runs and machines share: model health and remembered answers.
 
 use super::{
-    fault::{Done, Fault},
-    link::{Link, number, text},
+    connection::{Connection, number, text},
+    query_error::{QueryError, QueryResult},
 };
 use crate::{
     HealthMark, MemoryId, StoredAnswer,
-    rows::{name, signed, variant},
+    rows::{name, to_signed, variant},
 };
 use greenrail_types::time::Timestamp;
 use postgres::Row;
 use serde::de::DeserializeOwned;
 
-pub(super) fn mark(link: &mut Link, mark: &HealthMark) -> Done<()> {
+pub(super) fn mark(connection: &mut Connection, mark: &HealthMark) -> QueryResult<()> {
     let upsert = "INSERT INTO health (key, class, message, until) VALUES ($1, $2, $3, $4)
                   ON CONFLICT (key) DO UPDATE SET class = $2, message = $3, until = $4 WHERE health.until <= $4";
     let HealthMark { key, class, message, until } = mark;
-    link.execute(upsert, &[&key.as_bytes(), &name(class), &message.as_bytes(), &signed(until.0)]).map(drop)
+    connection.execute(upsert, &[&key.as_bytes(), &name(class), &message.as_bytes(), &to_signed(until.0)]).map(drop)
 }
 
-pub(super) fn health(link: &mut Link, now: Timestamp) -> Done<Vec<HealthMark>> {
-    link.rows("SELECT key, class, message, until FROM health WHERE until > $1 ORDER BY key", &[&signed(now.0)], |row| {
-        let key = text(row, 0)?;
-        let message = text(row, 2)?;
-        Ok(HealthMark { key, class: named(row, 1)?, message, until: Timestamp(number(row, 3)?) })
-    })
+pub(super) fn health(connection: &mut Connection, now: Timestamp) -> QueryResult<Vec<HealthMark>> {
+    connection.rows(
+        "SELECT key, class, message, until FROM health WHERE until > $1 ORDER BY key",
+        &[&to_signed(now.0)],
+        |row| {
+            let key = text(row, 0)?;
+            let message = text(row, 2)?;
+            Ok(HealthMark { key, class: named(row, 1)?, message, until: Timestamp(number(row, 3)?) })
+        },
+    )
 }
 
-pub(super) fn clear_health(link: &mut Link, keys: &[String]) -> Done<()> {
+pub(super) fn clear_health(connection: &mut Connection, keys: &[String]) -> QueryResult<()> {
     let keys: Vec<_> = keys.iter().map(String::as_bytes).collect();
-    link.execute("DELETE FROM health WHERE key = ANY ($1)", &[&keys]).map(drop)
+    connection.execute("DELETE FROM health WHERE key = ANY ($1)", &[&keys]).map(drop)
 }
 
-pub(super) fn remember(link: &mut Link, memory: &StoredAnswer) -> Done<()> {
-    put(link, memory, true).map(drop)
+pub(super) fn remember(connection: &mut Connection, memory: &StoredAnswer) -> QueryResult<()> {
+    put(connection, memory, Replace::Always).map(drop)
 }
 
-pub(super) fn remember_if_newer(link: &mut Link, memory: &StoredAnswer) -> Done<bool> {
-    put(link, memory, false)
+pub(super) fn remember_if_newer(connection: &mut Connection, memory: &StoredAnswer) -> QueryResult<bool> {
+    put(connection, memory, Replace::IfOlder)
 }
 
-fn put(link: &mut Link, memory: &StoredAnswer, always: bool) -> Done<bool> {
+/// When a stored answer to the same question is replaced.
+#[derive(Clone, Copy, PartialEq)]
+enum Replace {
+    Always,
+    IfOlder,
+}
+
+/// Returns whether the answer was written.
+fn put(connection: &mut Connection, memory: &StoredAnswer, replace: Replace) -> QueryResult<bool> {
+    let always = replace == Replace::Always;
     let upsert = "INSERT INTO memories (key, scope, scope_value, question, answer, created, expires)
                   VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (sha256(key), scope, sha256(scope_value))
                   DO UPDATE SET question = $4, answer = $5, created = $6, expires = $7
                   WHERE $8 OR memories.created < $6";
     let [key, value, question, answer] =
         [&memory.key, &memory.scope_value, &memory.question, &memory.answer].map(String::as_bytes);
-    let created = signed(memory.created.0);
-    let expires = memory.expires.map(|expires| signed(expires.0));
-    Ok(link.execute(upsert, &[&key, &name(memory.scope), &value, &question, &answer, &created, &expires, &always])? > 0)
+    let created = to_signed(memory.created.0);
+    let expires = memory.expires.map(|expires| to_signed(expires.0));
+    Ok(connection
+        .execute(upsert, &[&key, &name(memory.scope), &value, &question, &answer, &created, &expires, &always])?
+        > 0)
 }
 
-pub(super) fn memories(link: &mut Link) -> Done<Vec<(MemoryId, StoredAnswer)>> {
+pub(super) fn memories(connection: &mut Connection) -> QueryResult<Vec<(MemoryId, StoredAnswer)>> {
     let query = "SELECT id, key, question, answer, scope, scope_value, created, expires FROM memories
                  ORDER BY created, id";
-    link.rows(query, &[], |row| {
+    connection.rows(query, &[], |row| {
         let memory = StoredAnswer {
             key: text(row, 1)?,
             question: text(row, 2)?,
@@ -69,10 +84,10 @@ pub(super) fn memories(link: &mut Link) -> Done<Vec<(MemoryId, StoredAnswer)>> {
     })
 }
 
-pub(super) fn forget(link: &mut Link, id: MemoryId) -> Done<bool> {
-    Ok(link.execute("DELETE FROM memories WHERE id = $1", &[&id.0])? > 0)
+pub(super) fn forget(connection: &mut Connection, id: MemoryId) -> QueryResult<bool> {
+    Ok(connection.execute("DELETE FROM memories WHERE id = $1", &[&id.0])? > 0)
 }
 
-fn named<T: DeserializeOwned>(row: &Row, column: usize) -> Done<T> {
-    variant(row.try_get(column)?).map_err(|error| Fault::Unreadable(error.to_string()))
+fn named<T: DeserializeOwned>(row: &Row, column: usize) -> QueryResult<T> {
+    variant(row.try_get(column)?).map_err(|error| QueryError::Unreadable(error.to_string()))
 }

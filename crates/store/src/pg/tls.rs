@@ -1,4 +1,5 @@
-//! What `sslmode` and `sslrootcert` ask of the server's certificate.
+//! Sets up TLS for a PostgreSQL connection. The options `sslmode` and `sslrootcert` decide, as in libpq, whether TLS is
+//! required and how the server's certificate is checked.
 
 use crate::{Error, Result};
 use postgres::config::SslMode;
@@ -22,12 +23,12 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 /// The value of `sslrootcert` that stands for the authorities that this machine trusts.
 const SYSTEM: &str = "system";
 
-pub(super) struct Security {
+pub(super) struct TlsSettings {
     pub mode: SslMode,
     pub connector: MakeRustlsConnect,
 }
 
-impl Security {
+impl TlsSettings {
     pub(super) fn of(mode: Option<String>, root: Option<String>) -> Result<Self> {
         let wants_system = root.as_deref() == Some(SYSTEM);
         let asked = mode.as_deref().unwrap_or(if wants_system { "verify-full" } else { "prefer" });
@@ -35,21 +36,31 @@ impl Security {
             "disable" => SslMode::Disable,
             "allow" | "prefer" => SslMode::Prefer,
             "require" | "verify-ca" | "verify-full" => SslMode::Require,
-            _ => return Err(bad("its sslmode is unknown; use disable, prefer, require, verify-ca or verify-full")),
+            _ => {
+                return Err(bad_address(
+                    "its sslmode is unknown; use disable, prefer, require, verify-ca or verify-full",
+                ));
+            }
         };
-        let usual = || Some(env::home_dir()?.join(".postgresql/root.crt")).filter(|file| file.exists());
-        let file = root.map(PathBuf::from).or_else(usual).filter(|_| !wants_system && mode != SslMode::Disable);
+        let default_root_file = || Some(env::home_dir()?.join(".postgresql/root.crt")).filter(|file| file.exists());
+        let file = if wants_system || mode == SslMode::Disable {
+            None
+        } else {
+            root.map(PathBuf::from).or_else(default_root_file)
+        };
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster than aws-lc")]
         let provider = Arc::new(ring::default_provider());
         let algorithms = provider.signature_verification_algorithms;
         let verifier: Arc<dyn ServerCertVerifier> = match (file, asked) {
-            (None, "verify-full") => Arc::new(rustls_platform_verifier::Verifier::new(provider.clone()).map_err(bad)?),
+            (None, "verify-full") => {
+                Arc::new(rustls_platform_verifier::Verifier::new(provider.clone()).map_err(bad_address)?)
+            }
             // Anybody can get a certificate from a public authority, so only its name proves anything.
             (None, _) if wants_system => {
-                return Err(bad("sslrootcert=system needs the name checked; set sslmode=verify-full"));
+                return Err(bad_address("sslrootcert=system needs the name checked; set sslmode=verify-full"));
             }
             (None, "verify-ca") => {
-                return Err(bad("sslmode=verify-ca needs an authority; name its file in sslrootcert"));
+                return Err(bad_address("sslmode=verify-ca needs an authority; name its file in sslrootcert"));
             }
             (file, _) => {
                 let roots = file.as_deref().map(Roots::read).transpose()?;
@@ -57,14 +68,14 @@ impl Security {
             }
         };
         let builder =
-            ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().map_err(bad)?;
+            ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().map_err(bad_address)?;
         let mut config = builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth();
         config.alpn_protocols = vec![b"postgresql".to_vec()];
         Ok(Self { mode, connector: MakeRustlsConnect::new(config) })
     }
 }
 
-fn bad(cause: impl ToString) -> Error {
+fn bad_address(cause: impl ToString) -> Error {
     Error::Address { cause: cause.to_string() }
 }
 
@@ -77,7 +88,7 @@ struct Roots {
 impl Roots {
     fn read(file: &Path) -> Result<Self> {
         let unusable = |cause: &dyn std::fmt::Display| {
-            bad(format!("its sslrootcert {file:?} cannot be used ({cause}); name a file of PEM certificates"))
+            bad_address(format!("its sslrootcert {file:?} cannot be used ({cause}); name a file of PEM certificates"))
         };
         let certificates: Vec<_> =
             CertificateDer::pem_file_iter(file).and_then(Iterator::collect).map_err(|cause| unusable(&cause))?;
@@ -89,7 +100,7 @@ impl Roots {
     }
 }
 
-/// With no roots it takes any certificate, as libpq does.
+/// Checks the server's certificate against `roots`. With no roots it accepts any certificate, as libpq does.
 #[derive(Debug)]
 struct Verifier {
     roots: Option<Roots>,

@@ -1,6 +1,7 @@
-//! The connection: its settings, its schema, its transactions and its errors.
+//! The SQLite connection: opens it with durable settings, migrates its schema, runs transactions, and translates
+//! SQLite's errors.
 
-use super::{at, locks};
+use super::{io_error_at, locks};
 use crate::{Error, Result};
 use rusqlite::{Connection, ErrorCode, Params, Row, TransactionBehavior};
 use std::{
@@ -10,48 +11,43 @@ use std::{
     sync::{Mutex, PoisonError},
     time::Duration,
 };
+use tracing::debug;
 
 /// The schema's version is how many of these have run. Add to the end, and never edit one that was released.
 const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
 const SCHEMA: i64 = MIGRATIONS.len() as i64;
 
-/// What a query gives. [`Database`] puts SQLite's errors into words.
-pub(super) type Done<T> = Result<T, Fault>;
+/// The result of a query. [`Database`] turns its error into one that users can read.
+pub(super) type QueryResult<T> = Result<T, QueryError>;
 
-pub(super) enum Fault {
-    Sqlite(rusqlite::Error),
-    Refused(Error),
+#[derive(Debug, thiserror::Error)]
+pub(super) enum QueryError {
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    /// The query worked, but one of the store's own rules refuses the operation, as for an id that is in use.
+    #[error(transparent)]
+    Refused(#[from] Error),
 }
 
-impl From<rusqlite::Error> for Fault {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Sqlite(error)
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Refused(error)
-    }
-}
-
-impl Fault {
-    fn explain(self, store: &str) -> Error {
+impl QueryError {
+    fn into_store_error(self, store: &str) -> Error {
         let (store, error) = match self {
             Self::Refused(error) => return error,
             Self::Sqlite(error) => (store.to_owned(), error),
         };
+        debug!(store, %error, "SQLite reported an error");
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Error::Locked { store },
             Some(ErrorCode::DiskFull) => Error::DiskFull { store },
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                Error::Corrupt { store, cause: error.to_string() }
+                Error::Corrupt { store, cause: error.to_string(), source: Some(error.into()) }
             }
-            // SQLite does not say why. If nothing else can be opened either, as with too many open files, that is why.
+            // SQLite does not say why it cannot open the file. If `/dev/null` cannot be opened either, as with too many
+            // open files, that error is the cause.
             Some(ErrorCode::CannotOpen) if let Err(cause) = fs::File::open("/dev/null") => {
                 Error::File { path: store.into(), cause }
             }
-            _ => Error::Unusable { store, cause: error.to_string() },
+            _ => Error::Unusable { store, cause: error.into() },
         }
     }
 }
@@ -62,39 +58,45 @@ pub(super) struct Database {
 }
 
 impl Database {
-    pub(super) fn open(path: &Path, schema_lock: &Path, patience: Duration) -> Result<Self> {
+    pub(super) fn open(path: &Path, schema_lock: &Path, timeout: Duration) -> Result<Self> {
         let name = path.display().to_string();
-        let connect = || -> Done<Connection> {
+        let connect = || -> QueryResult<Connection> {
             let mut sql = Connection::open(path)?;
-            sql.busy_timeout(patience)?;
+            sql.busy_timeout(timeout)?;
             sql.execute_batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")?;
             if version(&sql, &name)? < SCHEMA {
                 // Two connections that switch to WAL together get SQLITE_BUSY without waiting, so they take turns.
-                let turn = locks::private_file(schema_lock).map_err(at(schema_lock))?;
-                turn.lock().map_err(at(schema_lock))?;
-                // The WAL files take their mode from this one. Opening it ourselves would drop SQLite's locks.
-                fs::set_permissions(path, Permissions::from_mode(0o600)).map_err(at(path))?;
+                let turn = locks::private_file(schema_lock).map_err(io_error_at(schema_lock))?;
+                turn.lock().map_err(io_error_at(schema_lock))?;
+                // The WAL files get their permissions from the database file. We change those by path, because opening
+                // and closing the file ourselves would drop SQLite's locks on it.
+                fs::set_permissions(path, Permissions::from_mode(0o600)).map_err(io_error_at(path))?;
                 migrate(&mut sql, &name)?;
             }
             Ok(sql)
         };
-        let connection = Mutex::new(connect().map_err(|fault| fault.explain(&name))?);
+        let connection = Mutex::new(connect().map_err(|error| error.into_store_error(&name))?);
+        debug!(store = name, "opened the SQLite store");
         Ok(Self { connection, name })
     }
 
-    /// Sees the store as it was at one moment, and waits for no writer in another process.
-    pub(super) fn read<T>(&self, query: impl FnOnce(&Connection) -> Done<T>) -> Result<T> {
+    /// Runs `query` on the store as it was at one moment. It does not wait for a writer in another process.
+    pub(super) fn read<T>(&self, query: impl FnOnce(&Connection) -> QueryResult<T>) -> Result<T> {
         self.transaction(TransactionBehavior::Deferred, query)
     }
 
-    pub(super) fn write<T>(&self, change: impl FnOnce(&Connection) -> Done<T>) -> Result<T> {
+    pub(super) fn write<T>(&self, change: impl FnOnce(&Connection) -> QueryResult<T>) -> Result<T> {
         self.transaction(TransactionBehavior::Immediate, change)
     }
 
-    fn transaction<T>(&self, behavior: TransactionBehavior, work: impl FnOnce(&Connection) -> Done<T>) -> Result<T> {
+    fn transaction<T>(
+        &self,
+        behavior: TransactionBehavior,
+        work: impl FnOnce(&Connection) -> QueryResult<T>,
+    ) -> Result<T> {
         // A panic rolls its transaction back, so the connection is still good.
         let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let attempt = || -> Done<T> {
+        let attempt = || -> QueryResult<T> {
             let connection = &mut connection;
             let sql = connection.transaction_with_behavior(behavior)?;
             // A newer release may have migrated the store since it was opened.
@@ -103,21 +105,25 @@ impl Database {
             sql.commit()?;
             Ok(value)
         };
-        attempt().map_err(|fault| fault.explain(&self.name))
+        attempt().map_err(|error| error.into_store_error(&self.name))
     }
 }
 
-fn version(sql: &Connection, store: &str) -> Done<i64> {
+/// The schema's version. Fails if it is newer than this greenrail knows.
+fn version(sql: &Connection, store: &str) -> QueryResult<i64> {
     let found = sql.pragma_query_value(None, "user_version", |row| row.get(0))?;
     if found > SCHEMA { Err(Error::Newer { store: store.to_owned(), found, known: SCHEMA }.into()) } else { Ok(found) }
 }
 
-fn migrate(sql: &mut Connection, store: &str) -> Done<()> {
+fn migrate(sql: &mut Connection, store: &str) -> QueryResult<()> {
     sql.pragma_update(None, "journal_mode", "WAL")?;
     let sql = sql.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let done = usize::try_from(version(&sql, store)?).unwrap_or(0);
     if done < MIGRATIONS.len() {
-        MIGRATIONS[done..].iter().try_for_each(|migration| sql.execute_batch(migration))?;
+        debug!(store, from = done, to = SCHEMA, "migrating the store's schema");
+        for migration in &MIGRATIONS[done..] {
+            sql.execute_batch(migration)?;
+        }
         sql.pragma_update(None, "user_version", SCHEMA)?;
     }
     Ok(sql.commit()?)
@@ -128,12 +134,12 @@ pub(super) fn rows<T>(
     query: &str,
     params: impl Params,
     read: impl FnMut(&Row) -> rusqlite::Result<T>,
-) -> Done<Vec<T>> {
+) -> QueryResult<Vec<T>> {
     Ok(sql.prepare_cached(query)?.query_map(params, read)?.collect::<Result<_, _>>()?)
 }
 
-/// Gives how many rows it changed.
-pub(super) fn execute(sql: &Connection, statement: &str, params: impl Params) -> Done<usize> {
+/// Runs a statement, and returns how many rows it changed.
+pub(super) fn execute(sql: &Connection, statement: &str, params: impl Params) -> QueryResult<usize> {
     Ok(sql.prepare_cached(statement)?.execute(params)?)
 }
 

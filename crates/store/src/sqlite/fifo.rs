@@ -1,4 +1,5 @@
-//! Signals between processes. The news itself is always in the database; a byte in a FIFO only says "look again".
+//! Wake-ups between processes on one machine, through FIFOs (named pipes). The data itself is always in the database; a
+//! byte in a FIFO only says "look again". A FIFO that closes says that its owner is gone.
 
 use rustix::fs::{Mode, OFlags};
 use std::{
@@ -8,6 +9,7 @@ use std::{
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
+use tracing::debug;
 
 /// A FIFO that is open for writing, and is removed when this is dropped. Its listeners then see it close.
 pub(super) struct Fifo {
@@ -16,10 +18,10 @@ pub(super) struct Fifo {
 }
 
 impl Fifo {
-    /// Always a new one, so that whoever listened to an earlier one takes nothing from it.
+    /// Creates the FIFO. Any old one is removed first, so that its listeners cannot take wake-ups from the new one.
     pub(super) fn create(path: &Path) -> io::Result<Self> {
-        // If what is there cannot be removed, `mkfifo` says so.
-        let _ = fs::remove_file(path);
+        // If the old one cannot be removed, creating the new one fails and reports it.
+        remove_or_log(path);
         greenrail_os::make_fifo(path)?;
         // Opened for reading too, so that it does not have to wait for a listener.
         Ok(Self { _open: open(path, OFlags::RDWR)?, path: path.to_owned() })
@@ -28,7 +30,16 @@ impl Fifo {
 
 impl Drop for Fifo {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
+        remove_or_log(&self.path);
+    }
+}
+
+/// Removes a file that need not exist. A failure is only logged.
+pub(super) fn remove_or_log(path: &Path) {
+    if let Err(error) = fs::remove_file(path)
+        && error.kind() != io::ErrorKind::NotFound
+    {
+        debug!(?path, %error, "could not remove a file");
     }
 }
 
@@ -36,46 +47,47 @@ fn open(path: &Path, access: OFlags) -> io::Result<File> {
     Ok(rustix::fs::open(path, access | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
 }
 
-pub(super) struct Listener(File);
+pub(super) struct FifoListener(File);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Heard {
-    Ring,
+pub(super) enum FifoEvent {
+    Notified,
     Closed,
 }
 
-impl Listener {
+impl FifoListener {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
         open(path, OFlags::RDONLY).map(Self)
     }
 
-    /// What has happened since the last time, without blocking.
-    pub(super) fn check(&self) -> io::Result<Option<Heard>> {
+    /// Reads what has happened since the last check, without blocking.
+    pub(super) fn check(&self) -> io::Result<Option<FifoEvent>> {
         match (&self.0).read(&mut [0; 4096]) {
-            Ok(0) => Ok(Some(Heard::Closed)),
-            Ok(_) => Ok(Some(Heard::Ring)),
+            Ok(0) => Ok(Some(FifoEvent::Closed)),
+            Ok(_) => Ok(Some(FifoEvent::Notified)),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
             Err(error) => Err(error),
         }
     }
 }
 
-/// Blocks until one of them is rung or closed. Gives `None` if the deadline comes first.
-pub(super) fn wait(listeners: &[&Listener], deadline: Option<Instant>) -> io::Result<Option<Heard>> {
+/// Blocks until one of the FIFOs is written to or closed. Returns `None` if the deadline comes first.
+pub(super) fn wait(listeners: &[&FifoListener], deadline: Option<Instant>) -> io::Result<Option<FifoEvent>> {
     wait_with(greenrail_os::wait_for_fifos, listeners, deadline)
 }
 
+/// [`wait`], with the system's way of blocking passed in, so that a test can replace it.
 fn wait_with(
     mut block: impl FnMut(&[BorrowedFd<'_>], Option<Duration>) -> io::Result<()>,
-    listeners: &[&Listener],
+    listeners: &[&FifoListener],
     deadline: Option<Instant>,
-) -> io::Result<Option<Heard>> {
+) -> io::Result<Option<FifoEvent>> {
     let fifos: Vec<_> = listeners.iter().map(|listener| listener.0.as_fd()).collect();
     loop {
         // Only a read tells for sure that a FIFO is closed.
         for listener in listeners {
-            if let Some(heard) = listener.check()? {
-                return Ok(Some(heard));
+            if let Some(event) = listener.check()? {
+                return Ok(Some(event));
             }
         }
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
@@ -95,12 +107,12 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("fifo");
         let mut fifo = Some(Fifo::create(&path).unwrap());
-        let listener = Listener::open(&path).unwrap();
-        // The macOS way to wait, with no FIFO to watch, is as deaf to the close as `poll` is there.
+        let listener = FifoListener::open(&path).unwrap();
+        // On macOS `poll` never reports the close. Waiting the macOS way, on no FIFO at all, simulates that.
         let block = |_: &[BorrowedFd<'_>], timeout| {
             drop(fifo.take());
             greenrail_os::macos::wait_for_fifos(&[], timeout)
         };
-        assert_eq!(wait_with(block, &[&listener], None).unwrap(), Some(Heard::Closed));
+        assert_eq!(wait_with(block, &[&listener], None).unwrap(), Some(FifoEvent::Closed));
     }
 }

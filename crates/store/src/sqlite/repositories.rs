@@ -1,16 +1,16 @@
-//! The repositories that servers may use.
+//! The SQLite queries for the list of repositories that the user has registered for greenrail's servers to use.
 
-use super::database::{Done, execute, rows};
+use super::database::{QueryResult, execute, rows};
 use crate::Registration;
 use rusqlite::{Connection, params};
 
-pub(super) fn register(sql: &Connection, row: &Registration) -> Done<bool> {
+pub(super) fn register(sql: &Connection, row: &Registration) -> QueryResult<bool> {
     let insert = "INSERT INTO repositories (name, repo, path, default_branch, checks) VALUES (?, ?, ?, ?, ?)
                   ON CONFLICT DO NOTHING";
     Ok(execute(sql, insert, params![row.name, row.repo, row.path, row.default_branch, row.checks])? > 0)
 }
 
-pub(super) fn registered(sql: &Connection) -> Done<Vec<Registration>> {
+pub(super) fn registered(sql: &Connection) -> QueryResult<Vec<Registration>> {
     rows(sql, "SELECT name, repo, path, default_branch, checks FROM repositories ORDER BY name", [], |row| {
         Ok(Registration {
             name: row.get(0)?,
@@ -22,6 +22,6 @@ pub(super) fn registered(sql: &Connection) -> Done<Vec<Registration>> {
     })
 }
 
-pub(super) fn unregister(sql: &Connection, name: &str) -> Done<bool> {
+pub(super) fn unregister(sql: &Connection, name: &str) -> QueryResult<bool> {
     Ok(execute(sql, "DELETE FROM repositories WHERE name = ?", [name])? > 0)
 }

@@ -1,22 +1,22 @@
-//! What outlives a run: model health, remembered answers and trust.
+//! The SQLite queries for what all runs share: model health, remembered answers, and trusted configurations.
 
-use super::database::{Done, execute, rows, unsigned};
+use super::database::{QueryResult, execute, rows, unsigned};
 use crate::{
     HealthMark, MemoryId, StoredAnswer,
-    rows::{name, signed, variant},
+    rows::{name, to_signed, variant},
 };
 use greenrail_types::time::Timestamp;
 use rusqlite::{Connection, Row, params, types::Type};
 use serde::de::DeserializeOwned;
 
-pub(super) fn mark(sql: &Connection, mark: &HealthMark) -> Done<()> {
+pub(super) fn mark(sql: &Connection, mark: &HealthMark) -> QueryResult<()> {
     let upsert = "INSERT INTO health (key, class, message, until) VALUES (?1, ?2, ?3, ?4)
                   ON CONFLICT (key) DO UPDATE SET class = ?2, message = ?3, until = ?4 WHERE until <= ?4";
-    execute(sql, upsert, params![mark.key, name(mark.class), mark.message, signed(mark.until.0)]).map(drop)
+    execute(sql, upsert, params![mark.key, name(mark.class), mark.message, to_signed(mark.until.0)]).map(drop)
 }
 
-pub(super) fn health(sql: &Connection, now: Timestamp) -> Done<Vec<HealthMark>> {
-    rows(sql, "SELECT key, class, message, until FROM health WHERE until > ? ORDER BY key", [signed(now.0)], |row| {
+pub(super) fn health(sql: &Connection, now: Timestamp) -> QueryResult<Vec<HealthMark>> {
+    rows(sql, "SELECT key, class, message, until FROM health WHERE until > ? ORDER BY key", [to_signed(now.0)], |row| {
         Ok(HealthMark {
             key: row.get(0)?,
             class: named(row, 1)?,
@@ -26,20 +26,21 @@ pub(super) fn health(sql: &Connection, now: Timestamp) -> Done<Vec<HealthMark>> 
     })
 }
 
-pub(super) fn clear_health(sql: &Connection, key: &str) -> Done<()> {
+pub(super) fn clear_health(sql: &Connection, key: &str) -> QueryResult<()> {
     execute(sql, "DELETE FROM health WHERE key = ?", [key]).map(drop)
 }
 
-pub(super) fn remember(sql: &Connection, memory: &StoredAnswer) -> Done<()> {
+pub(super) fn remember(sql: &Connection, memory: &StoredAnswer) -> QueryResult<()> {
     let upsert = "INSERT INTO memories (key, scope, scope_value, question, answer, created, expires)
                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (key, scope, scope_value)
                   DO UPDATE SET question = ?4, answer = ?5, created = ?6, expires = ?7";
     let StoredAnswer { key, question, answer, scope, scope_value, created, expires } = memory;
-    let expires = expires.map(|expires| signed(expires.0));
-    execute(sql, upsert, params![key, name(scope), scope_value, question, answer, signed(created.0), expires]).map(drop)
+    let expires = expires.map(|expires| to_signed(expires.0));
+    execute(sql, upsert, params![key, name(scope), scope_value, question, answer, to_signed(created.0), expires])
+        .map(drop)
 }
 
-pub(super) fn memories(sql: &Connection) -> Done<Vec<(MemoryId, StoredAnswer)>> {
+pub(super) fn memories(sql: &Connection) -> QueryResult<Vec<(MemoryId, StoredAnswer)>> {
     let query = "SELECT id, key, question, answer, scope, scope_value, created, expires FROM memories
                  ORDER BY created, id";
     rows(sql, query, [], |row| {
@@ -56,15 +57,15 @@ pub(super) fn memories(sql: &Connection) -> Done<Vec<(MemoryId, StoredAnswer)>> 
     })
 }
 
-pub(super) fn forget(sql: &Connection, id: MemoryId) -> Done<bool> {
+pub(super) fn forget(sql: &Connection, id: MemoryId) -> QueryResult<bool> {
     Ok(execute(sql, "DELETE FROM memories WHERE id = ?", [id.0])? > 0)
 }
 
-pub(super) fn trust(sql: &Connection, repo: &str, digest: &str) -> Done<()> {
+pub(super) fn trust(sql: &Connection, repo: &str, digest: &str) -> QueryResult<()> {
     execute(sql, "INSERT INTO trusted (repo, digest) VALUES (?, ?) ON CONFLICT DO NOTHING", [repo, digest]).map(drop)
 }
 
-pub(super) fn trusted(sql: &Connection, repo: &str) -> Done<Vec<String>> {
+pub(super) fn trusted(sql: &Connection, repo: &str) -> QueryResult<Vec<String>> {
     rows(sql, "SELECT digest FROM trusted WHERE repo = ? ORDER BY digest", [repo], |row| row.get(0))
 }
 

@@ -1,6 +1,6 @@
 //! One store among real processes. Each test starts itself again as its own children.
 
-use crate::suite::{Place, new_run, open, step};
+use crate::suite::{TestStore, new_run, open, step};
 use greenrail_store::Store;
 use greenrail_types::ids::RunId;
 use std::{
@@ -19,15 +19,15 @@ fn as_child() -> Option<impl FnOnce() -> Box<dyn Store>> {
     env::var_os(CHILD_DIR).map(|dir| move || open(Path::new(&dir), env::var(CHILD_ADDRESS).ok()))
 }
 
-fn start_child(place: &dyn Place) -> Child {
+fn start_child(test_store: &dyn TestStore) -> Child {
     let mut command = Command::new(env::current_exe().unwrap());
-    let (dir, address) = place.location();
+    let (dir, address) = test_store.location();
     command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]).env(CHILD_DIR, dir);
     command.envs(address.map(|address| (CHILD_ADDRESS, address)));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
 }
 
-pub(crate) fn open_a_new_store_at_once<P: Place>(place: fn() -> P) {
+pub(crate) fn open_a_new_store_at_once<P: TestStore>(test_store: fn() -> P) {
     if let Some(open) = as_child() {
         io::stdin().read_to_end(&mut Vec::new()).unwrap();
         let store = open();
@@ -35,14 +35,16 @@ pub(crate) fn open_a_new_store_at_once<P: Place>(place: fn() -> P) {
         store.create(&new_run(&id, "repo", 1)).unwrap();
         return assert_eq!(store.append(&RunId::new(id), 1, &step("1")).unwrap(), 2);
     }
-    let place = place();
-    let mut children = [(); 20].map(|()| start_child(&place));
-    children.iter_mut().for_each(|child| drop(child.stdin.take()));
+    let test_store = test_store();
+    let mut children = [(); 20].map(|()| start_child(&test_store));
+    for child in &mut children {
+        drop(child.stdin.take());
+    }
     assert_eq!(children.map(|child| child.wait_with_output().unwrap().status.success()), [true; 20]);
-    assert_eq!(place.open().list(None).unwrap().iter().map(|run| run.next_seq).collect::<Vec<_>>(), [2; 20]);
+    assert_eq!(test_store.open().list(None).unwrap().iter().map(|run| run.next_seq).collect::<Vec<_>>(), [2; 20]);
 }
 
-pub(crate) fn kill_a_holder<P: Place>(place: fn() -> P) {
+pub(crate) fn kill_a_holder<P: TestStore>(test_store: fn() -> P) {
     let id = RunId::from("run");
     if let Some(open) = as_child() {
         let store = open();
@@ -57,12 +59,12 @@ pub(crate) fn kill_a_holder<P: Place>(place: fn() -> P) {
         child.wait().unwrap();
         return;
     }
-    let place = place();
-    let mut holder = start_child(&place);
+    let test_store = test_store();
+    let mut holder = start_child(&test_store);
     let mut stdin = holder.stdin.take().unwrap();
     let mut lines = BufReader::new(holder.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.any(|line| line == "wrote 5"));
-    let store = place.open();
+    let store = test_store.open();
     assert!(store.is_held(&id).unwrap() && store.hold(&id).unwrap().is_none());
     thread::scope(|scope| {
         let waiter = scope.spawn(|| assert!(store.wait_free(&id, crate::suite::PATIENCE).unwrap()));

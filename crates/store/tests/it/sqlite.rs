@@ -1,12 +1,12 @@
 //! The suite on SQLite, and what can go wrong with its files.
 
-use crate::suite::{Place, new_run, step, store_suite};
+use crate::suite::{TestStore, new_run, step, store_suite};
 use greenrail_store::{Error, SqliteStore, Store};
 use rusqlite::Connection;
 use std::{fs, os::unix::fs::PermissionsExt, path::Path, time::Duration};
 use tempfile::{TempDir, tempdir};
 
-impl Place for TempDir {
+impl TestStore for TempDir {
     fn location(&self) -> (&Path, Option<String>) {
         (self.path(), None)
     }

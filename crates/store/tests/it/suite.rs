@@ -1,4 +1,4 @@
-//! What every store must do. A backend gives a [`Place`], and calls [`store_suite`].
+//! The tests that every store must pass. Each kind of store implements [`TestStore`], and calls [`store_suite`].
 
 use greenrail_core::{decisions::Scope, failure::FailureClass};
 use greenrail_store::*;
@@ -10,7 +10,7 @@ use std::{
 };
 
 /// One empty store, which can be opened many times.
-pub(crate) trait Place: Sync {
+pub(crate) trait TestStore: Sync {
     /// A folder, and a PostgreSQL server's address if there is one.
     fn location(&self) -> (&Path, Option<String>);
 
@@ -28,8 +28,8 @@ pub(crate) fn open(dir: &Path, address: Option<String>) -> Box<dyn Store> {
 }
 
 macro_rules! store_suite {
-    ($place:expr) => {
-        crate::suite::store_suite! { $place;
+    ($test_store:expr) => {
+        crate::suite::store_suite! { $test_store;
             records_come_back_as_written an_append_is_all_or_nothing one_of_many_writers_wins runs_are_found_and_listed
             delete_takes_one_run_only an_entry_is_handled_or_withdrawn health_expires memory_is_kept_by_key_and_scope
             trust_is_for_one_repository a_run_has_one_holder watchers_never_make_a_hold_fail
@@ -39,18 +39,18 @@ macro_rules! store_suite {
 
         #[test]
         fn twenty_processes_open_a_new_store_at_once() {
-            crate::processes::open_a_new_store_at_once(|| $place);
+            crate::processes::open_a_new_store_at_once(|| $test_store);
         }
 
         #[test]
         fn a_killed_holder_frees_the_run_though_its_child_lives_and_keeps_what_it_wrote() {
-            crate::processes::kill_a_holder(|| $place);
+            crate::processes::kill_a_holder(|| $test_store);
         }
     };
-    ($place:expr; $($test:ident)*) => {$(
+    ($test_store:expr; $($test:ident)*) => {$(
         #[test]
         fn $test() {
-            crate::suite::$test(&$place);
+            crate::suite::$test(&$test_store);
         }
     )*};
 }
@@ -74,8 +74,8 @@ pub(crate) fn new_run(id: &str, repo: &str, created: u64) -> NewRun {
     }
 }
 
-pub(crate) fn with_run(place: &dyn Place) -> (Box<dyn Store>, RunId) {
-    let store = place.open();
+pub(crate) fn with_run(test_store: &dyn TestStore) -> (Box<dyn Store>, RunId) {
+    let store = test_store.open();
     assert_eq!(store.create(&new_run("run", "repo", 1)).unwrap(), 1);
     (store, "run".into())
 }
@@ -102,8 +102,8 @@ fn handled(entry: EntryId) -> Append {
     Append { handled: Some((entry, "ok".into())), ..Append::default() }
 }
 
-pub(crate) fn records_come_back_as_written(place: &dyn Place) {
-    let (store, id) = with_run(place);
+pub(crate) fn records_come_back_as_written(test_store: &dyn TestStore) {
+    let (store, id) = with_run(test_store);
     let json = "{ \"b\": \"'; DROP TABLE runs; 日本語\\u0000\",  \"a\": 1.0 }";
     let records = vec![record("1"), NewRecord { version: 2, json: json.into() }];
     assert_eq!(store.append(&id, 1, &Append { records, summary: Some("[]".into()), ..Append::default() }).unwrap(), 3);
@@ -111,15 +111,15 @@ pub(crate) fn records_come_back_as_written(place: &dyn Place) {
     assert!(matches!(store.create(&new_run("run", "other", 2)), Err(Error::IdInUse(_))));
     assert!(matches!(store.create(&new_run("../run", "repo", 2)), Err(Error::InvalidId(_))));
 
-    let store = place.open();
+    let store = test_store.open();
     assert_eq!(store.records(&id, 2).unwrap(), [StoredRecord { seq: 2, version: 2, json: json.into() }]);
     assert_eq!(store.records(&id, 0).unwrap().len(), 3);
     let row = RunRow { id: id.clone(), repo: "repo".into(), created: Timestamp(1), next_seq: 3, summary: "[]".into() };
     assert_eq!(store.run(&id).unwrap(), Some(row));
 }
 
-pub(crate) fn an_append_is_all_or_nothing(place: &dyn Place) {
-    let (store, id) = with_run(place);
+pub(crate) fn an_append_is_all_or_nothing(test_store: &dyn TestStore) {
+    let (store, id) = with_run(test_store);
     let gone = store.send(&id, "1").unwrap();
     let entry = store.send(&id, "2").unwrap();
     assert!(store.withdraw(gone).unwrap());
@@ -147,17 +147,20 @@ pub(crate) fn an_append_is_all_or_nothing(place: &dyn Place) {
     assert_eq!(written(), [true; 5]);
 }
 
-pub(crate) fn one_of_many_writers_wins(place: &dyn Place) {
-    let (store, id) = with_run(place);
+pub(crate) fn one_of_many_writers_wins(test_store: &dyn TestStore) {
+    let (store, id) = with_run(test_store);
     let results: Vec<_> = thread::scope(|scope| {
-        [(); 8].map(|()| scope.spawn(|| place.open().append(&id, 1, &step("1")))).map(|it| it.join().unwrap()).into()
+        [(); 8]
+            .map(|()| scope.spawn(|| test_store.open().append(&id, 1, &step("1"))))
+            .map(|it| it.join().unwrap())
+            .into()
     });
     assert_eq!(results.iter().filter(|result| matches!(result, Err(Error::Stale { .. }))).count(), 7);
     assert_eq!(store.records(&id, 0).unwrap().len(), 2);
 }
 
-pub(crate) fn runs_are_found_and_listed(place: &dyn Place) {
-    let store = place.open();
+pub(crate) fn runs_are_found_and_listed(test_store: &dyn TestStore) {
+    let store = test_store.open();
     for (id, repo, created) in [("fix-z", "a", 5), ("fix-b", "a", 5), ("fix", "a", 1), ("other", "b", 9)] {
         store.create(&new_run(id, repo, created)).unwrap();
     }
@@ -173,8 +176,8 @@ pub(crate) fn runs_are_found_and_listed(place: &dyn Place) {
     assert_eq!(store.latest("c").unwrap(), None);
 }
 
-pub(crate) fn delete_takes_one_run_only(place: &dyn Place) {
-    let (store, id) = with_run(place);
+pub(crate) fn delete_takes_one_run_only(test_store: &dyn TestStore) {
+    let (store, id) = with_run(test_store);
     store.create(&new_run("run-2", "repo", 1)).unwrap();
     let old = store.send(&id, "1").unwrap();
     assert_eq!([store.delete(&id).unwrap(), store.delete(&id).unwrap()], [true, false]);
@@ -187,8 +190,8 @@ pub(crate) fn delete_takes_one_run_only(place: &dyn Place) {
     assert_ne!(store.send(&id, "1").unwrap(), old);
 }
 
-pub(crate) fn an_entry_is_handled_or_withdrawn(place: &dyn Place) {
-    let (store, id) = with_run(place);
+pub(crate) fn an_entry_is_handled_or_withdrawn(test_store: &dyn TestStore) {
+    let (store, id) = with_run(test_store);
     let entries =
         ["a", "b", "c"].map(|command| InboxEntry { id: store.send(&id, command).unwrap(), command: command.into() });
     assert_eq!(store.pending(&id).unwrap(), entries);
@@ -200,8 +203,8 @@ pub(crate) fn an_entry_is_handled_or_withdrawn(place: &dyn Place) {
     assert_eq!(store.pending(&id).unwrap(), [third]);
 }
 
-pub(crate) fn health_expires(place: &dyn Place) {
-    let (store, id) = with_run(place);
+pub(crate) fn health_expires(test_store: &dyn TestStore) {
+    let (store, id) = with_run(test_store);
     let quota = FailureClass::Quota;
     let limit = FailureClass::RateLimit;
     let health = vec![mark("a", quota, 90), mark("a", limit, 20), mark("b", limit, 20), mark("b", quota, 30)];
@@ -212,23 +215,25 @@ pub(crate) fn health_expires(place: &dyn Place) {
     assert_eq!(store.health(Timestamp(0)).unwrap(), [mark("b", quota, 30)]);
 }
 
-pub(crate) fn memory_is_kept_by_key_and_scope(place: &dyn Place) {
-    let store = place.open();
+pub(crate) fn memory_is_kept_by_key_and_scope(test_store: &dyn TestStore) {
+    let store = test_store.open();
     let kept = [
         memory(Scope::Repo, "b", "other"),
         memory(Scope::Project, "a", "wider"),
         StoredAnswer { created: Timestamp(2), expires: Some(Timestamp(7)), ..memory(Scope::Repo, "a", "new") },
     ];
     store.remember(&memory(Scope::Repo, "a", "old")).unwrap();
-    kept.iter().for_each(|memory| store.remember(memory).unwrap());
+    for memory in &kept {
+        store.remember(memory).unwrap();
+    }
     let (ids, found): (Vec<_>, Vec<_>) = store.memories().unwrap().into_iter().unzip();
     assert_eq!(found, kept);
     assert_eq!([store.forget(ids[0]).unwrap(), store.forget(ids[0]).unwrap()], [true, false]);
     assert_eq!(store.memories().unwrap().len(), 2);
 }
 
-pub(crate) fn free_text_comes_back_as_written(place: &dyn Place) {
-    let (store, id) = with_run(place);
+pub(crate) fn free_text_comes_back_as_written(test_store: &dyn TestStore) {
+    let (store, id) = with_run(test_store);
     // Too long for an index, even when it is compressed.
     let long: String = (0..9000_u32).map(|n| format!("{:x}", n.wrapping_mul(2_654_435_761))).collect();
     let text = format!("a\0b '; \\x00 日本語 {long}");
@@ -242,8 +247,8 @@ pub(crate) fn free_text_comes_back_as_written(place: &dyn Place) {
     assert_eq!((store.run(&"a\0b".into()).unwrap(), store.resolve("a\0").unwrap()), (None, RunLookup::None));
 }
 
-pub(crate) fn a_repository_is_registered_once(place: &dyn Place) {
-    let store = place.open();
+pub(crate) fn a_repository_is_registered_once(test_store: &dyn TestStore) {
+    let store = test_store.open();
     let row = |name: &str, branch: Option<&str>| Registration {
         name: name.into(),
         repo: "/r/.git".into(),
@@ -253,23 +258,23 @@ pub(crate) fn a_repository_is_registered_once(place: &dyn Place) {
     };
     let rows = [row("b", Some("main")), row("a", None), row("b", None)];
     assert_eq!(rows.each_ref().map(|row| store.register(row).unwrap()), [true, true, false]);
-    assert_eq!(place.open().registered().unwrap(), [rows[1].clone(), rows[0].clone()]);
+    assert_eq!(test_store.open().registered().unwrap(), [rows[1].clone(), rows[0].clone()]);
     assert_eq!(["a", "a"].map(|name| store.unregister(name).unwrap()), [true, false]);
     assert_eq!(store.registered().unwrap(), rows[..1]);
 }
 
-pub(crate) fn trust_is_for_one_repository(place: &dyn Place) {
-    let store = place.open();
+pub(crate) fn trust_is_for_one_repository(test_store: &dyn TestStore) {
+    let store = test_store.open();
     for (repo, digest) in [("a", "1"), ("a", "2"), ("a", "1"), ("b", "3")] {
         store.trust(repo, digest).unwrap();
     }
     assert_eq!(store.trusted("a").unwrap(), ["1", "2"]);
 }
 
-pub(crate) fn a_run_has_one_holder(place: &dyn Place) {
-    let (store, id) = with_run(place);
+pub(crate) fn a_run_has_one_holder(test_store: &dyn TestStore) {
+    let (store, id) = with_run(test_store);
     let guard = store.hold(&id).unwrap().unwrap();
-    for asker in [&store, &place.open(), &store] {
+    for asker in [&store, &test_store.open(), &store] {
         assert!(asker.hold(&id).unwrap().is_none() && asker.is_held(&id).unwrap());
     }
     assert!(store.hold(&"another".into()).unwrap().is_some());
@@ -281,12 +286,12 @@ pub(crate) fn a_run_has_one_holder(place: &dyn Place) {
     });
 }
 
-pub(crate) fn watchers_never_make_a_hold_fail(place: &dyn Place) {
-    let (store, id) = with_run(place);
+pub(crate) fn watchers_never_make_a_hold_fail(test_store: &dyn TestStore) {
+    let (store, id) = with_run(test_store);
     let done = AtomicBool::new(false);
     let refused = thread::scope(|scope| {
         scope.spawn(|| {
-            let watcher = place.open();
+            let watcher = test_store.open();
             while !done.load(SeqCst) {
                 watcher.is_held(&id).unwrap();
                 assert!(watcher.wait_free(&id, PATIENCE).unwrap());
@@ -299,41 +304,47 @@ pub(crate) fn watchers_never_make_a_hold_fail(place: &dyn Place) {
     assert_eq!(refused, 0);
 }
 
-pub(crate) fn contenders_never_hold_together(place: &dyn Place) {
+pub(crate) fn contenders_never_hold_together(test_store: &dyn TestStore) {
     let holders = AtomicUsize::new(0);
     let id = RunId::from("run");
     let contend = || {
-        let store = place.open();
+        let store = test_store.open();
         for _guard in std::iter::repeat_with(|| store.hold(&id).unwrap()).flatten().take(100) {
             assert_eq!(holders.fetch_add(1, SeqCst), 0);
             assert!(store.is_held(&id).unwrap());
             holders.fetch_sub(1, SeqCst);
         }
     };
-    thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(contend))));
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(contend);
+        }
+    });
 }
 
-pub(crate) fn the_holder_is_woken(place: &dyn Place) {
-    let (store, id) = with_run(place);
+pub(crate) fn the_holder_is_woken(test_store: &dyn TestStore) {
+    let (store, id) = with_run(test_store);
     store.wake(&id);
     let guard = store.hold(&id).unwrap().unwrap();
     let wakeups = guard.wakeups();
-    place.open().send(&id, "1").unwrap();
+    test_store.open().send(&id, "1").unwrap();
     assert!(wakeups.recv());
     drop(guard);
     let next = store.hold(&id).unwrap().unwrap();
     // More than a pipe holds, with nobody reading.
-    (0..70_000).for_each(|_| store.wake(&id));
+    for _ in 0..70_000 {
+        store.wake(&id);
+    }
     assert!(!wakeups.recv());
     assert!(next.wakeups().recv());
 }
 
-pub(crate) fn a_sender_waits_for_its_reply_or_the_holders_end(place: &dyn Place) {
-    let (store, id) = with_run(place);
+pub(crate) fn a_sender_waits_for_its_reply_or_the_holders_end(test_store: &dyn TestStore) {
+    let (store, id) = with_run(test_store);
     let guard = store.hold(&id).unwrap().unwrap();
     thread::scope(|scope| {
         scope.spawn(|| {
-            let holder = place.open();
+            let holder = test_store.open();
             let guard = guard;
             while guard.wakeups().recv() {
                 for entry in holder.pending(&id).unwrap() {
@@ -354,7 +365,7 @@ pub(crate) fn a_sender_waits_for_its_reply_or_the_holders_end(place: &dyn Place)
     let moment = std::time::Duration::from_millis(20);
     assert_eq!(store.await_reply(&id, store.send(&id, "e").unwrap(), moment).unwrap(), Awaited::TimedOut);
     assert!(!store.wait_free(&id, moment).unwrap());
-    place.open().send_without_reply(&id, "left").unwrap();
+    test_store.open().send_without_reply(&id, "left").unwrap();
     for _ in 0..2 {
         let commands: Vec<_> = store.pending(&id).unwrap().into_iter().map(|entry| entry.command).collect();
         assert_eq!(commands, ["leave", "d", "e", "left"]);

@@ -1,37 +1,41 @@
-//! The coordinator's side of the queue.
+//! The SQL for the coordinator's side of the queue: add, signal and cancel jobs, and read what workers have reported.
 
 use super::leases;
 use crate::{
     Error,
     pg::{
-        bells::{self, WORK, WORKERS},
-        fault::Done,
-        link::{Link, Params, number},
+        connection::{Connection, Params, number},
+        notifications::{self, WORK_TOPIC, WORKERS_CHANNEL},
+        query_error::QueryResult,
         runs,
     },
     queue::{Counts, Fence, JobAttempt, LeaseStatus, NewJob, OpenJobRow, RulesId, Signal},
-    rows::signed,
+    rows::to_signed,
 };
 use greenrail_types::{
     ids::{JobId, RunId},
     time::Millis,
 };
 
-pub(super) fn put_rules(link: &mut Link, run: &RunId, rules: &str) -> Done<RulesId> {
-    runs::require(link, run)?;
+pub(super) fn put_rules(connection: &mut Connection, run: &RunId, rules: &str) -> QueryResult<RulesId> {
+    runs::require(connection, run)?;
     let upsert = "INSERT INTO rules (run, digest, json) VALUES ($1, sha256(convert_to($2, 'UTF8')), $2)
                   ON CONFLICT (run, digest) DO UPDATE SET digest = rules.digest RETURNING id";
-    Ok(RulesId(link.row(upsert, &[&run.as_str(), &rules])?.try_get(0)?))
+    Ok(RulesId(connection.row(upsert, &[&run.as_str(), &rules])?.try_get(0)?))
 }
 
-pub(super) fn rules(link: &mut Link, id: RulesId) -> Done<Option<String>> {
-    Ok(link.rows("SELECT json FROM rules WHERE id = $1", &[&id.0], |row| Ok(row.try_get(0)?))?.pop())
+pub(super) fn rules(connection: &mut Connection, id: RulesId) -> QueryResult<Option<String>> {
+    Ok(connection.rows("SELECT json FROM rules WHERE id = $1", &[&id.0], |row| Ok(row.try_get(0)?))?.pop())
 }
 
-/// A run's jobs go into the rounds after its last one that waits, never before the round under way, and after that
-/// round if the run has had its turn in it. So a run with one job does not wait behind another's hundred, runs that
-/// queue one job at a time cannot keep a round going for ever, and a claim needs only the head of an index.
-pub(super) fn enqueue(link: &mut Link, run: &RunId, jobs: &[NewJob]) -> Done<()> {
+/// Adds jobs so that runs take turns. Each job gets a round number (the column `turn`), and workers claim the lowest
+/// round first.
+///
+/// A run's new jobs go one into each round after the run's last waiting job. They never go before the current round,
+/// and go after it if the run has already had a job in it. So a run with one job does not wait behind another run's
+/// hundred. Runs that add one job at a time cannot keep a round going for ever. And a claim only has to read the start
+/// of an index.
+pub(super) fn enqueue(connection: &mut Connection, run: &RunId, jobs: &[NewJob]) -> QueryResult<()> {
     const INSERT: &str = "WITH owner AS (SELECT id FROM runs WHERE id = $1 FOR KEY SHARE),
         first AS MATERIALIZED (
             SELECT need, greatest(0,
@@ -60,40 +64,46 @@ pub(super) fn enqueue(link: &mut Link, run: &RunId, jobs: &[NewJob]) -> Done<()>
         &column(jobs, |job| &job.order),
         &column(jobs, |job| job.rules.0),
         &column(jobs, |job| job.preferred.as_ref().map(|preferred| &preferred.worker)),
-        &column(jobs, |job| job.preferred.as_ref().map(|preferred| signed(preferred.wait.0))),
+        &column(jobs, |job| job.preferred.as_ref().map(|preferred| to_signed(preferred.wait.0))),
     ];
-    match link.execute(INSERT, params)? {
+    match connection.execute(INSERT, params)? {
         0 => Err(Error::NoSuchRun(run.clone()).into()),
-        // Apart from the insert, since transactions that notify wait for the disk one at a time.
-        _ => bells::notify(link, WORKERS, WORK),
+        // Notify in a separate statement, because transactions that notify wait for the disk one at a time.
+        _ => notifications::notify(connection, WORKERS_CHANNEL, WORK_TOPIC),
     }
 }
 
-pub(super) fn cancel(link: &mut Link, run: &RunId, job: JobId) -> Done<bool> {
+pub(super) fn cancel(connection: &mut Connection, run: &RunId, job: JobId) -> QueryResult<bool> {
     let key: Params = &[&run.as_str(), &i64::from(job.0)];
-    leases::take_away(link, "run = $1 AND job = $2 AND has_expired(renewed, lease)", key)?;
+    leases::revoke(connection, "run = $1 AND job = $2 AND has_expired(renewed, lease)", key)?;
     let end = "UPDATE jobs SET state = 'ended' WHERE run = $1 AND job = $2 AND (worker IS NULL OR late)";
-    Ok(link.execute(end, key)? > 0)
+    Ok(connection.execute(end, key)? > 0)
 }
 
-pub(super) fn signal(link: &mut Link, run: &RunId, job: JobId, signal: Signal) -> Done<()> {
-    // A job that waits may have been skipped by a claim while this had it locked.
+pub(super) fn signal(connection: &mut Connection, run: &RunId, job: JobId, signal: Signal) -> QueryResult<()> {
+    // For a job that still waits, this notifies all workers, because a claim may have skipped the job while this
+    // statement had it locked.
     let update = "UPDATE jobs SET stop = stop OR $3, grant_refused = grant_refused OR $4,
                       grant_cost = coalesce($5, grant_cost), grant_tokens = coalesce($6, grant_tokens)
                   WHERE run = $1 AND job = $2 AND state <> 'ended'
                   RETURNING pg_notify($7, coalesce('signals ' || worker, $8))";
     let grant = if let Signal::Grant(grant) = signal { Some(grant) } else { None };
-    // Bit for bit, so that "no limit" comes back as it went in.
+    // Cast bit for bit instead of saturating, so that "no limit" is read back unchanged.
     let (cost, tokens) = grant.map(|grant| (grant.cost.0.cast_signed(), grant.tokens.cast_signed())).unzip();
     let stop = signal == Signal::Stop;
     let refuse = signal == Signal::RefuseGrant;
-    link.execute(update, &[&run.as_str(), &i64::from(job.0), &stop, &refuse, &cost, &tokens, &WORKERS, &WORK]).map(drop)
+    connection
+        .execute(
+            update,
+            &[&run.as_str(), &i64::from(job.0), &stop, &refuse, &cost, &tokens, &WORKERS_CHANNEL, &WORK_TOPIC],
+        )
+        .map(drop)
 }
 
-fn select_attempts(link: &mut Link, filter: &str, params: Params) -> Done<Vec<JobAttempt>> {
+fn select_attempts(connection: &mut Connection, filter: &str, params: Params) -> QueryResult<Vec<JobAttempt>> {
     let query =
         format!("SELECT job, fence, worker, late, reading, outcome, revision FROM jobs WHERE run = $1 AND {filter}");
-    let mut attempts = link.rows(&query, params, |row| {
+    let mut attempts = connection.rows(&query, params, |row| {
         Ok(JobAttempt {
             job: JobId(number(row, 0)?),
             fence: Fence(number(row, 1)?),
@@ -104,36 +114,37 @@ fn select_attempts(link: &mut Link, filter: &str, params: Params) -> Done<Vec<Jo
             revision: number(row, 6)?,
         })
     })?;
-    // Here, since the server might walk all of the run's jobs to have them in order.
+    // Sort here instead of in SQL. To sort, the server might read all of the run's jobs.
     attempts.sort_by_key(|attempt| attempt.job);
     Ok(attempts)
 }
 
-pub(super) fn changed_attempts(link: &mut Link, run: &RunId) -> Done<Vec<JobAttempt>> {
-    // First, so that a report which this does not see wakes the holder again.
-    runs::rearm(link, run)?;
-    select_attempts(link, "unread", &[&run.as_str()])
+pub(super) fn changed_attempts(connection: &mut Connection, run: &RunId) -> QueryResult<Vec<JobAttempt>> {
+    // Allow the next wake-up before reading, so that a report which this read misses wakes the holder again.
+    runs::allow_next_wakeup(connection, run)?;
+    select_attempts(connection, "unread", &[&run.as_str()])
 }
 
-pub(super) fn attempts(link: &mut Link, run: &RunId, job: JobId) -> Done<Vec<JobAttempt>> {
-    select_attempts(link, "job = $2 AND worker IS NOT NULL", &[&run.as_str(), &i64::from(job.0)])
+pub(super) fn attempts(connection: &mut Connection, run: &RunId, job: JobId) -> QueryResult<Vec<JobAttempt>> {
+    select_attempts(connection, "job = $2 AND worker IS NOT NULL", &[&run.as_str(), &i64::from(job.0)])
 }
 
-pub(super) fn acknowledge(link: &mut Link, run: &RunId, attempts: &[JobAttempt]) -> Done<()> {
-    // It need not wait for the disk: if it is lost, the news comes again, as after a crash of the holder.
+pub(super) fn acknowledge(connection: &mut Connection, run: &RunId, attempts: &[JobAttempt]) -> QueryResult<()> {
+    // This need not wait for the disk. If the write is lost, the changes are reported again, as after a crash of the
+    // holder.
     let update = "UPDATE jobs SET unread = false FROM set_config('synchronous_commit', 'off', true)
                   WHERE run = $1 AND job = ANY ($2) AND revision = ($3::bigint[])[array_position($2, job)]";
     let (jobs, revisions): (Vec<i64>, Vec<i64>) =
         attempts.iter().map(|attempt| (i64::from(attempt.job.0), i64::from(attempt.revision))).unzip();
-    link.execute(update, &[&run.as_str(), &jobs, &revisions]).map(drop)
+    connection.execute(update, &[&run.as_str(), &jobs, &revisions]).map(drop)
 }
 
-pub(super) fn open(link: &mut Link, run: Option<&RunId>) -> Done<Vec<OpenJobRow>> {
+pub(super) fn open(connection: &mut Connection, run: Option<&RunId>) -> QueryResult<Vec<OpenJobRow>> {
     let query = "SELECT run, job, need, CASE WHEN NOT has_expired(renewed, lease) THEN worker END,
                         (worker IS NOT NULL)::integer::bigint, millis_since(since)
                  FROM (SELECT * FROM jobs WHERE state = 'waiting' UNION ALL SELECT * FROM jobs WHERE state = 'leased') open
                  WHERE $1::text IS NULL OR run = $1";
-    let mut open = link.rows(query, &[&run.map(RunId::as_str)], |row| {
+    let mut open = connection.rows(query, &[&run.map(RunId::as_str)], |row| {
         Ok(OpenJobRow {
             run: RunId::new(row.try_get::<_, &str>(0)?),
             job: JobId(number(row, 1)?),
@@ -147,12 +158,12 @@ pub(super) fn open(link: &mut Link, run: Option<&RunId>) -> Done<Vec<OpenJobRow>
     Ok(open)
 }
 
-pub(super) fn counts(link: &mut Link) -> Done<Counts> {
+pub(super) fn counts(connection: &mut Connection) -> QueryResult<Counts> {
     let query = "SELECT count(*) FILTER (WHERE state = 'waiting'), count(*) FILTER (WHERE state = 'leased'),
                         count(*) FILTER (WHERE state = 'ended'), count(*) FILTER (WHERE late),
                         millis_since(min(since) FILTER (WHERE state = 'waiting'))
                  FROM jobs";
-    let row = link.row(query, &[])?;
+    let row = connection.row(query, &[])?;
     Ok(Counts {
         waiting: number(&row, 0)?,
         leased: number(&row, 1)?,

@@ -6,7 +6,7 @@ mod queue;
 mod relay;
 mod stored;
 
-use crate::suite::{Place, store_suite};
+use crate::suite::{TestStore, store_suite};
 use greenrail_store::{PgStore, Result};
 use greenrail_testkit::postgres::Postgres;
 use std::{path::Path, thread, time::Duration};
@@ -31,7 +31,7 @@ impl Team {
     }
 }
 
-impl Place for Team {
+impl TestStore for Team {
     fn location(&self) -> (&Path, Option<String>) {
         (self.local.path(), Some(self.server.url()))
     }

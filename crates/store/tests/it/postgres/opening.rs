@@ -1,7 +1,7 @@
 //! Addresses, TLS, schemas, and what stays on one machine.
 
 use super::Team;
-use crate::suite::{Place, new_run, step, with_run};
+use crate::suite::{TestStore, new_run, step, with_run};
 use greenrail_store::{Error, PgStore, Store};
 use greenrail_testkit::postgres::PASSWORD;
 use greenrail_types::ids::RunId;

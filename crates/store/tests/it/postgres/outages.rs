@@ -6,7 +6,7 @@ use super::{
     relay::Relay,
     until,
 };
-use crate::suite::{Place, new_run, step, with_run};
+use crate::suite::{TestStore, new_run, step, with_run};
 use greenrail_store::{Error, PgStore, Store, queue::LeaseStatus};
 use greenrail_types::ids::RunId;
 use std::{thread, time::Duration};
@@ -69,7 +69,7 @@ fn a_holder_that_was_cut_off_goes_on_unless_another_has_taken_its_run() {
     let holder = team.open_at(&relay.url).unwrap();
     let guard = holder.hold(&id).unwrap().unwrap();
     relay.cut();
-    relay.mend();
+    relay.restore();
     assert_eq!(holder.append(&id, 1, &step("1")).unwrap(), 2);
     assert!(other.hold(&id).unwrap().is_none());
 
@@ -77,7 +77,7 @@ fn a_holder_that_was_cut_off_goes_on_unless_another_has_taken_its_run() {
     // What the server's keepalives do in the end.
     team.sql("SELECT pg_terminate_backend(pid, 60000) FROM pg_locks WHERE locktype = 'advisory'");
     let _taken = other.hold(&id).unwrap().unwrap();
-    relay.mend();
+    relay.restore();
     while holder.pending(&id).is_ok() {
         assert!(guard.wakeups().recv());
     }

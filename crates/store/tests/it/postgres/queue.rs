@@ -1,7 +1,7 @@
 //! Jobs between coordinators and workers.
 
 use super::{Team, until};
-use crate::suite::{Place, new_run, with_run};
+use crate::suite::{TestStore, new_run, with_run};
 use greenrail_store::{Error, queue::*};
 use greenrail_types::{
     ids::{JobId, RunId},
@@ -50,7 +50,9 @@ fn a_job_goes_to_a_fit_worker_and_its_reports_come_back() {
     assert_eq!(worker.claimed(&lease).unwrap(), Some(claimed));
 
     let grant = Amount { cost: Money(5), tokens: u64::MAX };
-    [Signal::Grant(grant), Signal::Stop].into_iter().for_each(|signal| queue.signal(&id, lease.job, signal).unwrap());
+    for signal in [Signal::Grant(grant), Signal::Stop] {
+        queue.signal(&id, lease.job, signal).unwrap();
+    }
     assert!(signals.wakeups().recv());
     let all = JobSignals { stop: true, grant: Some(grant), grant_refused: true };
     assert_eq!(worker.held_by("w").unwrap(), [(lease.clone(), all)]);
@@ -189,7 +191,9 @@ fn a_preferred_worker_is_waited_for_unless_it_is_slow_draining_or_gone() {
         queue.enqueue(&id, &[NewJob { preferred, ..job(number) }]).unwrap();
     };
     let others = || iter::from_fn(|| claim(queue, "other")).map(|lease| lease.job.0).collect::<Vec<_>>();
-    ["kept", "slow", "drains", "leaves"].into_iter().for_each(|name| drop(beat(info(name))));
+    for name in ["kept", "slow", "drains", "leaves"] {
+        beat(info(name));
+    }
     for (number, worker, wait) in
         [(1, "kept", HOUR), (2, "slow", Millis(0)), (3, "drains", HOUR), (4, "leaves", HOUR), (5, "unknown", HOUR)]
     {

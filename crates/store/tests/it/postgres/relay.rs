@@ -1,4 +1,4 @@
-//! A network between a store and its server that can be made to fail.
+//! A TCP relay between a store and its PostgreSQL server, which a test can make drop answers or cut connections.
 
 use greenrail_testkit::postgres::Postgres;
 use std::{
@@ -29,7 +29,10 @@ impl Relay {
         let relay = Arc::new(Self { url, ..Self::default() });
         let shared = relay.clone();
         thread::spawn(move || {
-            for client in listener.incoming().flatten().filter(|_| !shared.is_down.load(SeqCst)) {
+            for client in listener.incoming().flatten() {
+                if shared.is_down.load(SeqCst) {
+                    continue;
+                }
                 let Ok(server) = TcpStream::connect(("127.0.0.1", port)) else { continue };
                 for (from, to, is_answer) in [(&client, &server, false), (&server, &client, true)] {
                     let relay = shared.clone();
@@ -69,10 +72,13 @@ impl Relay {
 
     pub(super) fn cut(&self) {
         self.is_down.store(true, SeqCst);
-        self.ends.lock().unwrap().iter().for_each(|(client, _)| drop(client.shutdown(Shutdown::Both)));
+        for (client, _) in self.ends.lock().unwrap().iter() {
+            // This fails for a connection that has already closed.
+            let _ = client.shutdown(Shutdown::Both);
+        }
     }
 
-    pub(super) fn mend(&self) {
+    pub(super) fn restore(&self) {
         self.is_down.store(false, SeqCst);
     }
 }

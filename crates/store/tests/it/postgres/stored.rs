@@ -7,7 +7,7 @@ use super::{
     Team,
     queue::{HOUR, claim, info, job},
 };
-use crate::suite::{Place, mark, memory, step, with_run};
+use crate::suite::{TestStore, mark, memory, step, with_run};
 use greenrail_core::{decisions::Scope, failure::FailureClass};
 use greenrail_store::{Append, queue::*};
 use greenrail_types::{ids::RunId, time::Timestamp};

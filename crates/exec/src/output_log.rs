@@ -1,12 +1,14 @@
-//! A call's output on disk. `output.log` is the head. Past it come parts named `output.log.<offset>`, of which only the
+//! Stores a call's output on disk, within a size limit.
+//!
+//! `output.log` holds the start of the output. The rest goes into parts named `output.log.<offset>`, of which only the
 //! last two are kept. Files are only appended to or removed, so reading needs no lock.
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use crate::error::{Doing, Result};
-use crate::layout::{open_append, open_if_there};
+use crate::error::{IoContext, Result};
+use crate::layout::{entries_if_readable, open_append, open_if_there};
 
 const HEAD: &str = "output.log";
 
@@ -14,24 +16,26 @@ fn part_path(dir: &Path, offset: u64) -> PathBuf {
     if offset == 0 { dir.join(HEAD) } else { dir.join(format!("{HEAD}.{offset}")) }
 }
 
-/// The first place at or after `at` that is not inside a UTF-8 character.
+/// The first position at or after `at` that is not inside a UTF-8 character.
 pub(crate) fn char_boundary(bytes: &[u8], at: usize) -> usize {
     let at = at.min(bytes.len());
     at + bytes[at..].iter().take(3).take_while(|byte| *byte & 0xC0 == 0x80).count()
 }
 
+/// Appends output, and starts a new part whenever the current one is full.
 pub(crate) struct LogWriter {
     dir: PathBuf,
     file: File,
     written: u64,
     part_ends_at: u64,
     part_bytes: u64,
+    /// The offsets of the parts after the head that still exist, oldest first.
     tail_parts: Vec<u64>,
 }
 
 impl LogWriter {
-    pub(crate) fn create(dir: &Path, bound: u64) -> Result<Self> {
-        let part_bytes = (bound / 4).max(256);
+    pub(crate) fn create(dir: &Path, max_bytes: u64) -> Result<Self> {
+        let part_bytes = (max_bytes / 4).max(256);
         let file = open_append(&part_path(dir, 0))?;
         Ok(Self { dir: dir.to_owned(), file, written: 0, part_ends_at: part_bytes * 2, part_bytes, tail_parts: vec![] })
     }
@@ -40,7 +44,7 @@ impl LogWriter {
         loop {
             let room = usize::try_from(self.part_ends_at.saturating_sub(self.written)).unwrap_or(usize::MAX);
             let (now, later) = bytes.split_at(char_boundary(bytes, room));
-            self.file.write_all(now).doing("write the log in", &self.dir)?;
+            self.file.write_all(now).cannot("write the log in", &self.dir)?;
             self.written += now.len() as u64;
             if later.is_empty() {
                 return Ok(());
@@ -53,7 +57,7 @@ impl LogWriter {
     fn start_part(&mut self) -> Result<()> {
         if self.tail_parts.len() == 2 {
             let oldest = part_path(&self.dir, self.tail_parts.remove(0));
-            fs::remove_file(&oldest).doing("remove", &oldest)?;
+            fs::remove_file(&oldest).cannot("remove", &oldest)?;
         }
         self.file = open_append(&part_path(&self.dir, self.written))?;
         self.tail_parts.push(self.written);
@@ -62,7 +66,7 @@ impl LogWriter {
     }
 }
 
-/// What stands for a gap in a log.
+/// The note that is shown in place of output that was dropped.
 pub fn dropped_note(bytes: u64) -> String {
     format!("[greenrail: {bytes} bytes of output dropped]")
 }
@@ -70,7 +74,7 @@ pub fn dropped_note(bytes: u64) -> String {
 /// The parts of a log and their offsets, in order.
 pub(crate) fn parts(dir: &Path) -> Vec<(u64, PathBuf)> {
     let mut offsets = vec![0];
-    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+    for entry in entries_if_readable(dir) {
         let name = entry.file_name();
         offsets.extend(name.to_str().and_then(|name| name.strip_prefix(HEAD)?.strip_prefix('.')?.parse::<u64>().ok()));
     }
@@ -78,7 +82,7 @@ pub(crate) fn parts(dir: &Path) -> Vec<(u64, PathBuf)> {
     offsets.into_iter().map(|offset| (offset, part_path(dir, offset))).collect()
 }
 
-/// Gives `sink` all that is there from `position` on, with a note for each gap, and moves `position` past it.
+/// Passes the output from `position` on to `sink`, with a note for each gap, and moves `position` to the end.
 pub(crate) fn read_from(dir: &Path, position: &mut u64, sink: &mut dyn FnMut(&[u8])) -> Result<()> {
     let mut buffer = vec![0; 64 << 10];
     for (offset, path) in parts(dir) {
@@ -87,8 +91,8 @@ pub(crate) fn read_from(dir: &Path, position: &mut u64, sink: &mut dyn FnMut(&[u
             sink(format!("\n{}\n", dropped_note(offset - *position)).as_bytes());
             *position = offset;
         }
-        file.seek(SeekFrom::Start(*position - offset)).doing("read", &path)?;
-        while let count @ 1.. = file.read(&mut buffer).doing("read", &path)? {
+        file.seek(SeekFrom::Start(*position - offset)).cannot("read", &path)?;
+        while let count @ 1.. = file.read(&mut buffer).cannot("read", &path)? {
             sink(&buffer[..count]);
             *position += count as u64;
         }

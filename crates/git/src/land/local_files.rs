@@ -1,44 +1,61 @@
-//! Holding the user's index and files against a move, without changing either.
+//! Finds the user's local changes that a landing would overwrite. It changes neither the user's index nor any file.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use super::{LocalFile, LocalState};
+use super::blocked::{LocalFile, LocalState};
 use crate::{
     Error, Mode, Repo, Result,
     diff::Difference,
     files,
-    index::{self, Entry},
-    process::{bytes_of, path_from, records, split_once},
+    git_text::{bytes_of, nul_records, path_from, split_once},
+    index,
+    object_types::ModeAndOid,
 };
 use greenrail_types::ids::Oid;
 
-pub(super) struct Survey {
+/// Whether an earlier try at the same move was interrupted, and so may have written some of the files.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LastTry {
+    NotInterrupted,
+    Interrupted,
+}
+
+pub(super) struct LocalFileScan {
+    /// The user's files that the move would overwrite.
     pub(super) in_the_way: Vec<LocalFile>,
     /// What an interrupted move wrote or removed before git could record it in the index.
     pub(super) half_checked_out: Vec<PathBuf>,
 }
 
-struct Staged {
-    entry: Entry,
+/// One entry of the user's index.
+struct StagedEntry {
+    entry: ModeAndOid,
     unmerged: bool,
-    /// Outside a sparse checkout, so rightly absent.
+    /// The file is outside a sparse checkout, so it is correct that it is not on disk.
     skipped: bool,
 }
 
-pub(super) fn survey(checkout: &Repo, from: &Oid, to: &Oid, interrupted: bool) -> Result<Survey> {
+/// Compares the checkout with each path that differs between `from` and `to`.
+pub(super) fn scan(checkout: &Repo, from: &Oid, to: &Oid, last_try: LastTry) -> Result<LocalFileScan> {
+    let interrupted = last_try == LastTry::Interrupted;
     let root = checkout.root();
     let differences = checkout.differences(from, to)?;
     let changed: HashSet<&Path> = differences.iter().map(|diff| &*diff.path).collect();
     let index = read_index(checkout)?;
-    let as_old = on_disk_as(checkout, &differences, |diff| diff.old.as_ref())?;
-    let as_new =
-        if interrupted { on_disk_as(checkout, &differences, |diff| diff.new.as_ref())? } else { HashSet::new() };
-    // Where case is folded, the new name of a file renamed only in case seems taken.
+    let matching_old = paths_matching_disk(checkout, &differences, |diff| diff.old.as_ref())?;
+    let matching_new = if interrupted {
+        paths_matching_disk(checkout, &differences, |diff| diff.new.as_ref())?
+    } else {
+        HashSet::new()
+    };
+    // On a file system that ignores case, a rename from `a` to `A` makes the new name look taken already. `vacated`
+    // holds the old names, so that such a file is not reported.
     let folded = |path: &Path| bytes_of(path).to_ascii_lowercase();
     let folds_case = checkout.config().flag("core.ignorecase") == Some(true);
-    let vacated: HashSet<Vec<u8>> = as_old.iter().filter(|_| folds_case).map(|path| folded(path)).collect();
+    let vacated: HashSet<Vec<u8>> =
+        if folds_case { matching_old.iter().map(|path| folded(path)).collect() } else { HashSet::new() };
 
     let mut in_the_way: BTreeMap<PathBuf, LocalState> = index
         .iter()
@@ -51,43 +68,55 @@ pub(super) fn survey(checkout: &Repo, from: &Oid, to: &Oid, interrupted: bool) -
         let entry = staged.map(|staged| &staged.entry);
         let found = files::inspect_within(root, path)?;
         let file = found.as_ref().filter(|found| !found.is_dir());
-        let is_gitlink = |side: &Option<Entry>| matches!(side, Some((Mode::Gitlink, _)));
+        let is_gitlink = |side: &Option<ModeAndOid>| matches!(side, Some((Mode::Gitlink, _)));
 
         let state = if entry == new.as_ref() {
-            // Git leaves such a path alone, unless it is to remove a file that the user took out of the index.
-            (new.is_none() && file.is_some()).then_some(LocalState::Untracked)
+            // The index already has the new version, so git leaves the path alone. The exception is a file that the
+            // user removed only from the index: git would delete it.
+            if new.is_none() && file.is_some() { Some(LocalState::Untracked) } else { None }
         } else if entry != old.as_ref() {
             Some(LocalState::Staged)
         } else {
             let untouched = match file {
-                Some(_) => as_old.contains(&**path) || (old.is_none() && vacated.contains(&folded(path))),
+                Some(_) => matching_old.contains(&**path) || (old.is_none() && vacated.contains(&folded(path))),
                 None => old.is_none() || is_gitlink(old) || staged.is_some_and(|staged| staged.skipped),
             };
-            let is_gits = || match file {
-                Some(file) if file.len() > 0 && !as_new.contains(&**path) => is_start_of(checkout, path, file, new),
+            let was_written_by_git = || match file {
+                Some(file) if file.len() > 0 && !matching_new.contains(&**path) => {
+                    is_partly_written(checkout, path, file, new)
+                }
                 _ => Ok(true),
             };
             if untouched {
                 None
-            } else if interrupted && is_gits()? {
+            } else if interrupted && was_written_by_git()? {
                 half_checked_out.push(path.clone());
                 None
             } else if old.is_none() {
                 Some(LocalState::Untracked)
+            } else if file.is_some() || new.is_some() {
+                Some(LocalState::Unstaged)
             } else {
-                (file.is_some() || new.is_some()).then_some(LocalState::Unstaged)
+                None
             }
         };
-        in_the_way.extend(state.map(|state| (path.clone(), state)));
+        if let Some(state) = state {
+            in_the_way.insert(path.clone(), state);
+        }
 
-        // A file where a directory must go, or a directory where a file must.
+        // Also find a file that is where the move needs a directory, and the files of a directory that is where it
+        // needs a file.
         let mut displaced = Vec::new();
         if new.is_some() {
             displaced.extend(files::blocking_parent(root, path)?.map(Path::to_owned));
         }
         if new.is_some() && !is_gitlink(new) && found.is_some_and(|found| found.is_dir()) {
             files::walk(&root.join(path), |inner, found| {
-                displaced.extend(inner.strip_prefix(root).ok().filter(|_| !found.is_dir()).map(Path::to_owned));
+                if !found.is_dir()
+                    && let Ok(relative) = inner.strip_prefix(root)
+                {
+                    displaced.push(relative.to_owned());
+                }
                 Ok(())
             })?;
         }
@@ -101,50 +130,53 @@ pub(super) fn survey(checkout: &Repo, from: &Oid, to: &Oid, interrupted: bool) -
     let ignored = index::ignored(checkout.git(), untracked)?;
     let local_file =
         |(path, state)| LocalFile { state: if ignored.contains(&path) { LocalState::Ignored } else { state }, path };
-    Ok(Survey { in_the_way: in_the_way.into_iter().map(local_file).collect(), half_checked_out })
+    Ok(LocalFileScan { in_the_way: in_the_way.into_iter().map(local_file).collect(), half_checked_out })
 }
 
-/// The paths of a move that the index already has as they are to be.
+/// The paths that the move changes, and for which the index already has the new version.
 pub(super) fn staged_as_new(checkout: &Repo, from: &Oid, to: &Oid) -> Result<Vec<PathBuf>> {
     let index = read_index(checkout)?;
     let is_new = |diff: &Difference| index.get(&diff.path).map(|staged| &staged.entry) == diff.new.as_ref();
     Ok(checkout.differences(from, to)?.into_iter().filter(is_new).map(|diff| diff.path).collect())
 }
 
-/// Whether the file holds the first bytes of `entry` and no others, as when the disk filled up while git wrote it.
-fn is_start_of(checkout: &Repo, path: &Path, file: &Metadata, entry: &Option<Entry>) -> Result<bool> {
-    let Some((_, oid)) = entry.as_ref().filter(|(mode, _)| *mode != Mode::Gitlink && file.is_file()) else {
+/// Whether the file holds only the first part of the blob `entry`, as when the disk filled up while git wrote it.
+fn is_partly_written(checkout: &Repo, path: &Path, file: &Metadata, entry: &Option<ModeAndOid>) -> Result<bool> {
+    let Some((mode, oid)) = entry else { return Ok(false) };
+    if *mode == Mode::Gitlink || !file.is_file() {
         return Ok(false);
-    };
+    }
     Ok(match checkout.read_blobs([oid], file.len())?.pop().flatten() {
         Some(blob) if !blob.is_whole() => files::read_if_there(&checkout.root().join(path))? == Some(blob.content),
         _ => false,
     })
 }
 
-fn read_index(checkout: &Repo) -> Result<HashMap<PathBuf, Staged>> {
+fn read_index(checkout: &Repo) -> Result<HashMap<PathBuf, StagedEntry>> {
     let parse = |record: &[u8]| {
         let (head, path) = split_once(record, b'\t')?;
         let [tag, mode, oid, stage] = head.split(|&byte| byte == b' ').collect::<Vec<_>>()[..] else { return None };
         let entry = (Mode::parse(mode)?, Oid::from_output(oid).ok()?);
-        Some((path_from(path), Staged { entry, unmerged: stage != b"0", skipped: tag == b"S" }))
+        Some((path_from(path), StagedEntry { entry, unmerged: stage != b"0", skipped: tag == b"S" }))
     };
     let listing = checkout.git().args(["ls-files", "-z", "-t", "--stage"]).run()?;
-    records(&listing).map(|record| parse(record).ok_or_else(|| Error::unexpected("ls-files", record))).collect()
+    nul_records(&listing).map(|record| parse(record).ok_or_else(|| Error::unexpected("ls-files", record))).collect()
 }
 
-/// The paths whose file is what one side has. A fresh index has no file times and no assume-unchanged bits, so git
-/// compares content, through the user's filters.
-fn on_disk_as<'a>(
+/// The paths whose file on disk matches one side (old or new) of the differences.
+///
+/// This uses a fresh index, which has no file times and no assume-unchanged bits. So git has to compare the content,
+/// through the user's filters.
+fn paths_matching_disk<'a>(
     checkout: &Repo,
     differences: &'a [Difference],
-    side: impl Fn(&Difference) -> Option<&Entry>,
+    side: impl Fn(&Difference) -> Option<&ModeAndOid>,
 ) -> Result<HashSet<&'a Path>> {
     let entries = || differences.iter().filter_map(|diff| Some((&*diff.path, side(diff)?)));
     let scratch = files::scratch_dir()?;
     let git = || checkout.git_in(checkout.root(), &scratch.path().join("index"));
     index::put_entries(git(), entries())?;
     let modified = git().args(["ls-files", "-z", "--modified"]).run()?;
-    let modified: HashSet<PathBuf> = records(&modified).map(path_from).collect();
+    let modified: HashSet<PathBuf> = nul_records(&modified).map(path_from).collect();
     Ok(entries().map(|(path, _)| path).filter(|path| !modified.contains(*path)).collect())
 }

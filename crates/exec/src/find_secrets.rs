@@ -1,4 +1,4 @@
-//! Finds which known secrets some bytes hold.
+//! Searches bytes or a stream for known secrets, and reports which of them occur. `mask.rs` hides secrets instead.
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
@@ -9,9 +9,10 @@ use crate::mask::{long_lines, spellings};
 
 const CHUNK_BYTES: u64 = 64 << 10;
 
-/// Looks for each secret as it is and as a JSON string spells it. A long line of a key counts as a secret of its own.
+/// Looks for each secret as it is, and as it is written inside a JSON string. Each long line of a multi-line secret,
+/// such as a private key, counts as a secret of its own.
 pub struct SecretFinder {
-    /// For each pattern of the automaton, the secret that it spells.
+    /// For each pattern of the automaton, the secret that it stands for.
     secrets: Vec<String>,
     automaton: AhoCorasick,
 }
@@ -21,7 +22,7 @@ impl SecretFinder {
         let mut wanted = BTreeSet::new();
         for secret in secrets {
             let secret = secret.as_ref();
-            // A line with a space is the frame around a key, such as `"type": "service_account",`.
+            // A line with a space in it, such as `"type": "service_account",`, is not part of the key itself.
             let key_lines = long_lines(secret).filter(|line| !line.contains(char::is_whitespace));
             wanted.extend(key_lines.chain([secret]).filter(|part| !part.is_empty()).map(str::to_owned));
         }
@@ -39,8 +40,8 @@ impl SecretFinder {
         found
     }
 
-    /// Reads to the end, in bounded memory. The library's own search of a stream would miss a secret that overlaps
-    /// another.
+    /// Like [`SecretFinder::in_bytes`], but reads a stream to its end in bounded memory. The stream search of
+    /// `aho_corasick` is not used, because it would miss a secret that overlaps another.
     pub fn in_stream(&self, stream: &mut dyn Read) -> io::Result<BTreeSet<&str>> {
         let mut found = BTreeSet::new();
         let mut window = Vec::new();

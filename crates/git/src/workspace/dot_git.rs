@@ -1,4 +1,5 @@
-//! The disposable `.git` inside a workspace. It serves agents and build tools; greenrail never runs git through it.
+//! Builds the disposable `.git` folder inside a workspace, so that agents and build tools can run git there. It borrows
+//! the user's objects and has refs of its own. greenrail itself never runs git through it.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -8,17 +9,19 @@ use crate::{
     Repo, Result,
     error::IoContext,
     files,
-    process::{bytes_of, quoted},
+    git_text::{bytes_of, quoted},
 };
 use greenrail_types::ids::Oid;
 
-/// Nothing that outlives a call, asks for a key, or would drop the user's objects.
-const FIXED: &str = "[core]\n\trepositoryformatversion = 1\n\tbare = false\n\tfsmonitor = false\n\
+/// The fixed part of the folder's `config`. It turns off whatever would outlive a call (background work), ask for a key
+/// (signing), or drop the user's objects (`gc`).
+const FIXED_CONFIG: &str = "[core]\n\trepositoryformatversion = 1\n\tbare = false\n\tfsmonitor = false\n\
                      \tsparseCheckout = false\n\tsplitIndex = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n\
                      [commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n";
 
-/// What `git status` needs to agree with us about the files, and `git commit` to work.
-const CARRIED_OVER: &[(&str, &str)] = &[
+/// The settings that are copied from the user's configuration, so that `git status` agrees with greenrail about the
+/// files, and `git commit` works.
+const COPIED_SETTINGS: &[(&str, &str)] = &[
     ("core", "autocrlf"),
     ("core", "eol"),
     ("core", "excludesfile"),
@@ -31,13 +34,14 @@ const CARRIED_OVER: &[(&str, &str)] = &[
     ("user", "name"),
 ];
 
-/// Installers such as `pre-commit install` expect `hooks`.
+/// The directories of the `.git` folder. Installers such as `pre-commit install` expect `hooks` to exist.
 const DIRECTORIES: [&str; 7] = ["", "hooks", "info", "objects", "objects/info", "refs", "refs/heads"];
 
-/// Leaves the directories of a view, and nothing in them. Removing one costs as much as making twenty files.
-pub(super) fn empty(view: &Path) -> Result<()> {
+/// Empties the `.git` folder, but keeps or creates its directories. Removing a directory costs as much as making twenty
+/// files.
+pub(super) fn empty(dot_git: &Path) -> Result<()> {
     for dir in DIRECTORIES.map(Path::new) {
-        let path: PathBuf = view.join(dir).components().collect();
+        let path: PathBuf = dot_git.join(dir).components().collect();
         if !files::inspect(&path)?.is_some_and(|found| found.is_dir() && found.mode() & 0o700 == 0o700) {
             files::remove(&path)?;
             fs::create_dir(&path).cannot("create", &path)?;
@@ -51,27 +55,27 @@ pub(super) fn empty(view: &Path) -> Result<()> {
     Ok(())
 }
 
-/// `view` has been emptied.
-pub(super) fn fill(repo: &Repo, view: &Path, head: &Oid, index: &Path) -> Result<()> {
-    files::write(&view.join("refs/heads/work"), format!("{head}\n"))?;
-    files::write(&view.join("HEAD"), "ref: refs/heads/work\n")?;
-    files::write(&view.join("config"), config(repo))?;
-    files::write(&view.join("packed-refs"), repo.packed_tags()?)?;
-    files::write(&view.join("objects/info/alternates"), alternate(&repo.objects_dir()))?;
+/// Writes the files of the `.git` folder, with `head` on a branch called `work`. Call [`empty`] first.
+pub(super) fn fill(repo: &Repo, dot_git: &Path, head: &Oid, index: &Path) -> Result<()> {
+    files::write(&dot_git.join("refs/heads/work"), format!("{head}\n"))?;
+    files::write(&dot_git.join("HEAD"), "ref: refs/heads/work\n")?;
+    files::write(&dot_git.join("config"), config(repo))?;
+    files::write(&dot_git.join("packed-refs"), repo.packed_tags()?)?;
+    files::write(&dot_git.join("objects/info/alternates"), alternate(&repo.objects_dir()))?;
     for name in ["shallow", "info/exclude", "info/attributes"] {
         if let Some(content) = files::read_if_there(&repo.common_dir().join(name))? {
-            files::write(&view.join(name), content)?;
+            files::write(&dot_git.join(name), content)?;
         }
     }
-    files::copy_index(index, &view.join("index")).cannot("copy", index)
+    files::copy_index(index, &dot_git.join("index")).cannot("copy", index)
 }
 
 fn config(repo: &Repo) -> Vec<u8> {
-    let mut text = FIXED.as_bytes().to_vec();
+    let mut text = FIXED_CONFIG.as_bytes().to_vec();
     let mut set = |section: &[u8], name: &str, value: &[u8]| {
         text.extend([b"[", section, b"]\n\t", name.as_bytes(), b" = ", &quoted(value), b"\n"].concat());
     };
-    for (section, name) in CARRIED_OVER {
+    for (section, name) in COPIED_SETTINGS {
         if let Some(value) = repo.config().get(&format!("{section}.{name}")) {
             set(section.as_bytes(), name, value.as_bytes());
         }
@@ -99,8 +103,8 @@ enum Percent {
     Literal,
 }
 
-/// Lets a driver's command see the user's git directory, as it does in a reset and a snapshot. Filters such as
-/// git-crypt keep their key or their settings there.
+/// Wraps the command of a filter or a diff driver so that it sees the user's git directory, as it does in a reset and a
+/// snapshot. Filters such as git-crypt keep their key or their settings there.
 fn on_users_git_dir(repo: &Repo, command: &str, percent: Percent) -> Vec<u8> {
     // An empty command turns the driver off.
     if command.is_empty() {
@@ -118,7 +122,8 @@ fn on_users_git_dir(repo: &Repo, command: &str, percent: Percent) -> Vec<u8> {
     script
 }
 
-/// Quoted only where it must be, since other git libraries do not read the quoted form.
+/// The content of `objects/info/alternates`. The path is quoted only if it must be, because other git libraries do not
+/// read the quoted form.
 fn alternate(objects: &Path) -> Vec<u8> {
     let path = bytes_of(objects);
     let mut line = if path.contains(&b'\n') { quoted(path) } else { path.to_vec() };

@@ -1,4 +1,5 @@
-//! Why a program will not start, where the system's own "not found" or "permission denied" would mislead.
+//! Explains why a program will not start, in the cases where the system's own "not found" or "permission denied" would
+//! mislead: a missing interpreter, CRLF line endings, a `~` that nobody expands, and so on.
 
 use std::env;
 use std::ffi::OsStr;
@@ -8,20 +9,21 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
+use tracing::debug;
 
 /// Linux reads no more of a `#!` line.
 const FIRST_LINE_BYTES: u64 = 256;
 
-/// What is wrong with `program`, started in `dir` with this `PATH`, as `cause; next step`. `None` if it looks fit to
-/// start, or is simply not there.
+/// What keeps `program` from starting in `dir` with this `PATH`, worded as `cause; next step`. `None` if it looks fine,
+/// or is simply not installed.
 pub fn diagnose_program(program: &str, dir: &Path, path: Option<&OsStr>) -> Option<String> {
     let files = files_named(program, dir, path);
     if let Some(file) = files.iter().find(|file| access(*file, Access::EXEC_OK).is_ok()) {
-        return interpreter_fault(file, dir).map(|fault| format!("`{program}` is there, but {fault}"));
+        return interpreter_problem(file, dir).map(|problem| format!("`{program}` is there, but {problem}"));
     }
-    // A path may have spaces of its own.
+    // Text with a space may be a whole command line, or just a path with a space in it.
     let is_command_line = |(first, _)| !program.contains('/') || !files_named(first, dir, path).is_empty();
-    let fault = if !files.is_empty() {
+    let problem = if !files.is_empty() {
         "is not executable; run `chmod +x` on it, and commit that if git tracks it"
     } else if program.starts_with('~') {
         "was not found, since `~` is not expanded in a command; write the path in full"
@@ -30,14 +32,17 @@ pub fn diagnose_program(program: &str, dir: &Path, path: Option<&OsStr>) -> Opti
     } else {
         return None;
     };
-    Some(format!("`{program}` {fault}"))
+    Some(format!("`{program}` {problem}"))
 }
 
-/// Like [`diagnose_program`], but a program that is not there is a fault too.
+/// Like [`diagnose_program`], but also reports a program that is not installed.
 pub(crate) fn why_it_cannot_start(program: &str, dir: &Path, path: Option<&OsStr>) -> Option<String> {
     // With no `PATH`, the system looks in places of its own.
     let is_missing = (path.is_some() || program.contains('/')) && files_named(program, dir, path).is_empty();
-    diagnose_program(program, dir, path).or_else(|| is_missing.then(|| not_found(program)))
+    match diagnose_program(program, dir, path) {
+        None if is_missing => Some(not_found(program)),
+        problem => problem,
+    }
 }
 
 pub(crate) fn not_found(program: &str) -> String {
@@ -45,26 +50,32 @@ pub(crate) fn not_found(program: &str) -> String {
 }
 
 fn files_named(program: &str, dir: &Path, path: Option<&OsStr>) -> Vec<PathBuf> {
-    let places = match program.contains('/') {
-        true => vec![PathBuf::new()],
-        false => path.into_iter().flat_map(env::split_paths).collect(),
+    let places = if program.contains('/') {
+        vec![PathBuf::new()]
+    } else {
+        path.into_iter().flat_map(env::split_paths).collect()
     };
     places.into_iter().map(|place| dir.join(place).join(program)).filter(|file| file.is_file()).collect()
 }
 
-fn interpreter_fault(file: &Path, dir: &Path) -> Option<String> {
+/// If `file` is a script whose `#!` interpreter does not exist, says so.
+fn interpreter_problem(file: &Path, dir: &Path) -> Option<String> {
     let mut start = Vec::new();
-    File::open(file).ok()?.take(FIRST_LINE_BYTES).read_to_end(&mut start).ok()?;
-    // As the kernel splits it, a carriage return is part of the name.
+    if let Err(error) = File::open(file).and_then(|file| file.take(FIRST_LINE_BYTES).read_to_end(&mut start)) {
+        debug!(?file, %error, "could not read a program's first line");
+        return None;
+    }
+    // Split the line as the kernel does. A carriage return is then part of the name.
     let name = start.strip_prefix(b"#!")?.split(|byte| b" \t\n".contains(byte)).find(|word| !word.is_empty())?;
     if dir.join(OsStr::from_bytes(name)).exists() {
         return None;
     }
-    let remedy = match name.ends_with(b"\r") {
-        true => ", since the file has CRLF line ends; save it with LF",
-        false => "; install that, or correct the line",
+    let advice = if name.ends_with(b"\r") {
+        ", since the file has CRLF line ends; save it with LF"
+    } else {
+        "; install that, or correct the line"
     };
-    Some(format!("the interpreter on its `#!` line, {:?}, was not found{remedy}", String::from_utf8_lossy(name)))
+    Some(format!("the interpreter on its `#!` line, {:?}, was not found{advice}", String::from_utf8_lossy(name)))
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! What a supervisor keeps of a call: the log, the spool and the tails.
+//! Writes down what a supervised program produces: its output log, the monitor's spool, and the last part of its output
+//! for the outcome.
 
 use std::fs::File;
 use std::io::Write;
@@ -7,26 +8,27 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::stream::Source;
-use crate::error::{Doing, Result};
-use crate::log::{LogWriter, char_boundary};
-use crate::wake::{self, Topic};
+use super::stream::StreamKind;
+use crate::error::{IoContext, Result};
+use crate::output_log::{LogWriter, char_boundary};
+use crate::wake::{self, WakeTopic};
 use crate::{EndReason, Masker, ProcessOutcome, Spec, Spool, layout};
 
 const TAIL_BYTES: usize = 32 << 10;
 
-pub(super) struct Record {
+pub(super) struct Recorder {
     dir: PathBuf,
     pub(super) masker: Masker,
     log: LogWriter,
     tail: Tail,
     stderr_tail: Tail,
     spool: File,
+    /// How many more bytes of values that are not essential the spool may take.
     spool_room: u64,
     spool_dropped: u64,
 }
 
-impl Record {
+impl Recorder {
     pub(super) fn create(dir: &Path, spec: &Spec, masker: Masker) -> Result<Self> {
         Ok(Self {
             dir: dir.to_owned(),
@@ -40,16 +42,17 @@ impl Record {
         })
     }
 
-    pub(super) fn output(&mut self, source: Source, masked: &[u8]) -> Result<()> {
+    pub(super) fn output(&mut self, source: StreamKind, masked: &[u8]) -> Result<()> {
         self.tail.push(masked);
-        if source == Source::Stderr {
+        if source == StreamKind::Stderr {
             self.stderr_tail.push(masked);
         }
         self.log.write(masked)?;
-        wake::ring(&self.dir, Topic::Log);
+        wake::notify(&self.dir, WakeTopic::Log);
         Ok(())
     }
 
+    /// Moves the monitor's new values into the spool file.
     pub(super) fn spool(&mut self, spool: &mut Spool) -> Result<()> {
         let mut lines = String::new();
         for mut entry in spool.entries.drain(..) {
@@ -66,12 +69,13 @@ impl Record {
             lines.push_str(&line);
         }
         if !lines.is_empty() {
-            self.spool.write_all(lines.as_bytes()).doing("write the spool in", &self.dir)?;
-            wake::ring(&self.dir, Topic::Spool);
+            self.spool.write_all(lines.as_bytes()).cannot("write the spool in", &self.dir)?;
+            wake::notify(&self.dir, WakeTopic::Spool);
         }
         Ok(())
     }
 
+    /// Builds the call's outcome, with secrets masked.
     pub(super) fn outcome(
         self,
         mut end: EndReason,
@@ -91,6 +95,7 @@ impl Record {
     }
 }
 
+/// The last [`TAIL_BYTES`] of a stream.
 #[derive(Default)]
 struct Tail(Vec<u8>);
 

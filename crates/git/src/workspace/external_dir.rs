@@ -1,14 +1,16 @@
-//! Saving the files of a directory that is no workspace of ours.
+//! Takes a snapshot of a directory that greenrail does not manage as a workspace, such as one in which the user worked
+//! by hand.
 
 use std::path::Path;
 
-use super::{Workspace, WorkspaceOptions, WorkspaceSnapshot, record::Record};
+use super::{Workspace, WorkspaceOptions, last_reset::LastReset, snapshot::WorkspaceSnapshot};
 use crate::{Mode, Repo, Result, files, listing};
 use greenrail_types::ids::Oid;
 
 impl Repo {
-    /// The files in `dir`, an absolute path, as a change of `base`. Nothing in `dir` is changed, and submodules stay
-    /// as `base` has them. An ignored file is left out, unless it is staged there or the commit `earlier` holds it.
+    /// Saves the files in `dir`, an absolute path, as a tree based on `base`. Nothing in `dir` is changed, and
+    /// submodules stay as `base` has them. An ignored file is left out, unless it is staged in `dir` or the commit
+    /// `earlier` has it.
     pub fn snapshot_dir(
         &self,
         dir: &Path,
@@ -17,15 +19,15 @@ impl Repo {
         options: WorkspaceOptions,
     ) -> Result<WorkspaceSnapshot> {
         let scratch = files::scratch_dir()?;
-        let view = Workspace::at(self, dir.to_owned(), scratch.path().to_owned(), options)?;
+        let workspace = Workspace::at(self, dir.to_owned(), scratch.path().to_owned(), options)?;
         let tracked = self.listing(base)?;
         let gitlinks = tracked.iter().filter(|file| file.mode == Mode::Gitlink).cloned().collect();
-        let mut record = Record::new(base.clone(), String::new(), gitlinks);
+        let mut record = LastReset::new(base.clone(), String::new(), gitlinks);
         if let Some(earlier) = earlier {
             let paths = self.tracked_files(earlier)?.into_iter().map(|file| file.path);
             record.earlier_additions = paths.filter(|path| listing::find(&tracked, path).is_none()).collect();
         }
-        let (tree, nested_repos) = view.write_tree(&view.lock()?, &record, base, Some(base))?;
+        let (tree, nested_repos) = workspace.write_tree(&workspace.lock()?, &record, base, Some(base))?;
         Ok(WorkspaceSnapshot { tree, submodule_changes: Vec::new(), nested_repos })
     }
 }

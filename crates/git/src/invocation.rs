@@ -1,0 +1,132 @@
+//! Describes a git command for the log and for errors, without the credentials that a URL in it may hold.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::time::Instant;
+use std::{fmt, io};
+
+use tracing::debug;
+
+use crate::Error;
+
+/// A command can name hundreds of refs or paths. Its description is cut after this many bytes.
+const MAX_DESCRIPTION_BYTES: usize = 2000;
+
+/// The folder and the arguments of one git command. Its `Display` is the command line, safe to log.
+#[derive(Clone)]
+pub(crate) struct Invocation {
+    dir: PathBuf,
+    /// The subcommand and all that follows it. The `-c` settings before it are left out: they are nearly always the
+    /// same, and are logged at the `trace` level.
+    args: Vec<OsString>,
+    started: Instant,
+}
+
+impl Invocation {
+    pub(crate) fn new(dir: &Path) -> Self {
+        Self { dir: dir.to_owned(), args: Vec::new(), started: Instant::now() }
+    }
+
+    pub(crate) fn push_arg(&mut self, arg: &OsStr) {
+        self.args.push(arg.to_owned());
+    }
+
+    /// Starts the clock for the time that [`Invocation::log_exit`] reports.
+    pub(crate) fn mark_started(&mut self) {
+        self.started = Instant::now();
+    }
+
+    /// Logs how the command ended. `stderr` is logged only if the command failed.
+    pub(crate) fn log_exit(&self, status: ExitStatus, stderr: &str) {
+        let elapsed = self.started.elapsed();
+        if status.success() {
+            debug!(command = %self, %status, ?elapsed, "git succeeded");
+        } else {
+            debug!(command = %self, %status, ?elapsed, stderr = self.redact(stderr), "git did not succeed");
+        }
+    }
+
+    /// The error for this command. `detail` says what went wrong, usually in git's own words.
+    pub(crate) fn error(&self, detail: String, source: Option<io::Error>) -> Error {
+        let subcommand = self.args.first().map(|arg| arg.to_string_lossy().into_owned()).unwrap_or_default();
+        Error::Git { subcommand, command_line: self.to_string(), detail, source }
+    }
+
+    /// The error for a command that could not be started, read or waited for.
+    pub(crate) fn io_error(&self, cause: io::Error) -> Error {
+        debug!(command = %self, error = %cause, "could not run git");
+        self.error(cause.to_string(), Some(cause))
+    }
+
+    /// Removes credentials from what git printed. Git and ssh may repeat those of an argument outside a whole URL.
+    pub(crate) fn redact(&self, output: &str) -> String {
+        let mut output = output.to_owned();
+        for arg in &self.args {
+            if let Some((_, credentials, _)) = split_at_credentials(&arg.to_string_lossy()) {
+                output = output.replace(&format!("{credentials}@"), "***@");
+            }
+        }
+        hide_credentials(&output)
+    }
+}
+
+impl fmt::Display for Invocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = format!("git -C {:?}", self.dir);
+        for arg in &self.args {
+            if line.len() > MAX_DESCRIPTION_BYTES {
+                line.push_str(" ...");
+                break;
+            }
+            let arg = hide_credentials(&arg.to_string_lossy());
+            if arg.is_empty() || arg.contains(|c: char| c.is_whitespace() || c.is_control()) {
+                line.push_str(&format!(" {arg:?}"));
+            } else {
+                line.push_str(&format!(" {arg}"));
+            }
+        }
+        f.write_str(&line)
+    }
+}
+
+impl fmt::Debug for Invocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Replaces the user and the password of a URL in `text` with `***`. The user goes too, because it may be a token.
+pub(crate) fn hide_credentials(text: &str) -> String {
+    match split_at_credentials(text) {
+        Some((before, _, after)) => format!("{before}://***@{after}"),
+        None => text.to_owned(),
+    }
+}
+
+/// Splits `text` at its first `://` and its last `@`. A password may hold any character, so all between them counts.
+fn split_at_credentials(text: &str) -> Option<(&str, &str, &str)> {
+    let (before, rest) = text.split_once("://")?;
+    let (credentials, after) = rest.rsplit_once('@')?;
+    Some((before, credentials, after))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_keeps_the_whole_command_and_no_credentials() {
+        let mut invocation = Invocation::new(Path::new("/repo"));
+        for arg in ["fetch", "--", "ssh://ada:hush @/hush@host/repo.git", "two words"] {
+            invocation.push_arg(arg.as_ref());
+        }
+        let Error::Git { subcommand, command_line, .. } = invocation.error(String::new(), None) else {
+            panic!("a failed command is a git error");
+        };
+        assert_eq!(subcommand, "fetch");
+        assert_eq!(command_line, r#"git -C "/repo" fetch -- ssh://***@host/repo.git "two words""#);
+        assert_eq!(invocation.redact("ada:hush @/hush@host: denied"), "***@host: denied");
+        assert_eq!(invocation.redact("cannot reach 'https://hush@other/'"), "cannot reach 'https://***@other/'");
+    }
+}

@@ -1,0 +1,243 @@
+//! A fast replacement for `git status`: compares the metadata of every file in a workspace with the index of its last
+//! reset. It reads no file's content, follows no link, and uses several threads for a large tree.
+
+use std::collections::HashSet;
+use std::fs;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use crate::index_file::{FileState, IndexEntry, IndexFile};
+use greenrail_os::threads;
+use tracing::debug;
+
+use super::letter_case::{CaseChanges, fold};
+use crate::Mode;
+use crate::git_text::path_from;
+use crate::trees::first_name;
+
+/// A thread is started only for this many files. Scanning fewer takes less time than starting it.
+const FILES_PER_THREAD: usize = 1000;
+const MAX_THREADS: usize = 8;
+
+/// How a workspace's files differ from an index.
+pub(super) struct StatusScan<'a> {
+    pub(super) index: &'a IndexFile,
+    /// Each entry of the index, and whether its file has changed.
+    pub(super) entries: Vec<(IndexEntry<'a>, FileState)>,
+    /// The paths on disk that are not in the index, apart from the workspace's own `.git`. A directory counts as one
+    /// path.
+    pub(super) untracked: Vec<PathBuf>,
+    pub(super) case_changes: CaseChanges,
+}
+
+/// A directory of the index. The index is sorted, so the entries under a directory are next to each other.
+#[derive(Clone)]
+struct Directory {
+    /// The positions in the index of all the entries under it.
+    entries: Range<usize>,
+    /// The length in bytes of its path, with the trailing `/`. The paths of all those entries start with it.
+    prefix_len: usize,
+}
+
+/// What one thread found in the directories that it scanned.
+#[derive(Default)]
+struct ThreadFindings {
+    /// The position and the state of each entry whose file exists.
+    present: Vec<(usize, FileState)>,
+    untracked: Vec<PathBuf>,
+    /// The subdirectories to scan next.
+    directories: Vec<Directory>,
+    case_changes: CaseChanges,
+}
+
+/// Why a scan gave up. It is only logged.
+#[derive(Debug, thiserror::Error)]
+enum ScanError {
+    #[error("the index cannot be parsed")]
+    BrokenIndex,
+    #[error("{0:?} is not a directory with full access for its owner")]
+    Inaccessible(PathBuf),
+    #[error("a submodule is gone, or an entry has an unknown mode")]
+    MissingSubmodule,
+    #[error("a thread of the scan panicked")]
+    Panicked,
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+impl<'a> StatusScan<'a> {
+    /// Scans the workspace at `root`, one level of directories at a time. Returns `None`, and logs why, if the index is
+    /// broken, a directory cannot be read, or a submodule is gone. Git then has to look for itself.
+    pub(super) fn run(root: &Path, index: &'a IndexFile) -> Option<Self> {
+        Self::try_scan(root, index).inspect_err(|error| debug!(?root, %error, "could not scan the workspace")).ok()
+    }
+
+    fn try_scan(root: &Path, index: &'a IndexFile) -> Result<Self, ScanError> {
+        let stored = index.entries().ok_or(ScanError::BrokenIndex)?;
+        require_accessible_directory(root, &root.symlink_metadata()?)?;
+        let entries = stored.iter().map(|entry| (*entry, FileState::Touched)).collect();
+        let mut scan = StatusScan { index, entries, untracked: Vec::new(), case_changes: CaseChanges::default() };
+        let mut level = vec![Directory { entries: 0..stored.len(), prefix_len: 0 }];
+        while !level.is_empty() {
+            let scan_one = |directory: &Directory, findings: &mut ThreadFindings| {
+                scan_directory(root, index, &stored, directory, findings)
+            };
+            for findings in scan_in_parallel(&std::mem::take(&mut level), scan_one)? {
+                for (at, state) in findings.present {
+                    scan.entries[at].1 = state;
+                }
+                scan.untracked.extend(findings.untracked);
+                scan.case_changes.renamed.extend(findings.case_changes.renamed);
+                scan.case_changes.hidden.extend(findings.case_changes.hidden);
+                level.extend(findings.directories);
+            }
+        }
+        let lacks_submodule =
+            scan.possibly_changed().any(|entry| entry.mode().is_none_or(|mode| mode == Mode::Gitlink));
+        if lacks_submodule { Err(ScanError::MissingSubmodule) } else { Ok(scan) }
+    }
+
+    /// The entries whose files may have changed.
+    pub(super) fn possibly_changed(&self) -> impl Iterator<Item = &IndexEntry<'a>> {
+        self.entries.iter().filter(|(_, state)| *state != FileState::Untouched).map(|(entry, _)| entry)
+    }
+}
+
+fn require_accessible_directory(path: &Path, found: &fs::Metadata) -> Result<(), ScanError> {
+    if found.is_dir() && found.mode() & 0o700 == 0o700 { Ok(()) } else { Err(ScanError::Inaccessible(path.to_owned())) }
+}
+
+/// Calls `look` for each directory of `level`, on as many threads as are useful. Returns what each thread found.
+fn scan_in_parallel(
+    level: &[Directory],
+    scan_one: impl Fn(&Directory, &mut ThreadFindings) -> Result<(), ScanError> + Sync,
+) -> Result<Vec<ThreadFindings>, ScanError> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let mut findings = ThreadFindings::default();
+        while let Some(directory) = level.get(next.fetch_add(1, Ordering::Relaxed)) {
+            scan_one(directory, &mut findings)?;
+        }
+        Ok::<ThreadFindings, ScanError>(findings)
+    };
+    let files: usize = level.iter().map(|directory| directory.entries.len()).sum();
+    let thread_count = match (files / FILES_PER_THREAD).min(level.len()).min(MAX_THREADS) {
+        0 | 1 => 1,
+        useful => thread::available_parallelism().map_or(1, |cores| useful.min(cores.get())),
+    };
+    thread::scope(|scope| {
+        let mut helpers = Vec::new();
+        for _ in 1..thread_count {
+            match threads::spawn_scoped(scope, "workspace-scan", work) {
+                Ok(helper) => helpers.push(helper),
+                Err(error) => debug!(%error, "could not start a thread; scanning with fewer"),
+            }
+        }
+        let mut results = vec![work()?];
+        for helper in helpers {
+            results.push(helper.join().map_err(|_panic| ScanError::Panicked)??);
+        }
+        Ok(results)
+    })
+}
+
+/// Compares the files directly in `dir` with the index, whose entries are `all`, and adds what it finds to `seen`.
+fn scan_directory(
+    root: &Path,
+    index: &IndexFile,
+    all: &[IndexEntry<'_>],
+    dir: &Directory,
+    findings: &mut ThreadFindings,
+) -> Result<(), ScanError> {
+    let path = path_from(all.get(dir.entries.start).map_or(&[], |first| &first.path[..dir.prefix_len]));
+    let children = children(all, dir);
+    let mut is_listed = vec![false; children.len()];
+    let earlier_untracked = findings.untracked.len();
+    for found in fs::read_dir(root.join(&path))? {
+        let found = found?;
+        let name = found.file_name();
+        let Ok(child) = children.binary_search_by_key(&name.as_bytes(), |(name, _)| name) else {
+            if dir.prefix_len > 0 || name != ".git" {
+                findings.untracked.push(path.join(name));
+            }
+            continue;
+        };
+        is_listed[child] = true;
+        let child = &children[child].1;
+        let found = found.metadata()?;
+        let at = child.entries.start;
+        let entry = &all[at];
+        let is_tracked_directory = entry.path.len() > child.prefix_len;
+        if is_tracked_directory {
+            if !found.is_dir() {
+                findings.untracked.push(path.join(name));
+                continue;
+            }
+            require_accessible_directory(&path.join(name), &found)?;
+            findings.directories.push(child.clone());
+        } else if found.is_dir() {
+            if entry.mode() == Some(Mode::Gitlink) {
+                findings.present.push((at, FileState::Untouched));
+            }
+        } else {
+            findings.present.push((at, index.compare(entry, &found)));
+        }
+    }
+    if is_listed.contains(&false) {
+        let untracked =
+            findings.untracked[earlier_untracked..].iter().filter_map(|untracked_path| untracked_path.file_name());
+        let untracked = untracked.map(|name| name.as_bytes()).collect();
+        note_case_changes(root, all, &children, &is_listed, untracked, &mut findings.case_changes);
+    }
+    Ok(())
+}
+
+/// For each of a directory's tracked `children` that was not found on disk, looks for the same name in another case.
+fn note_case_changes(
+    root: &Path,
+    all: &[IndexEntry<'_>],
+    children: &[(&[u8], Directory)],
+    is_listed: &[bool],
+    untracked: Vec<&[u8]>,
+    changes: &mut CaseChanges,
+) {
+    let untracked: HashSet<String> = untracked.into_iter().map(fold).collect();
+    let (listed, missing): (Vec<_>, Vec<_>) = children.iter().zip(is_listed).partition(|(_, is_listed)| **is_listed);
+    let listed: HashSet<String> = listed.into_iter().map(|((name, _), _)| fold(name)).collect();
+    for ((name, child), _) in missing {
+        let paths = all[child.entries.clone()].iter().map(|entry| path_from(entry.path));
+        let is_file = all[child.entries.start].path.len() == child.prefix_len;
+        if !listed.contains(&fold(name)) {
+            if untracked.contains(&fold(name)) {
+                changes.renamed.extend(paths);
+            }
+        } else if is_file {
+            // The file is hidden only if its path still leads to a file. If the file system tells the two names apart,
+            // it has really been deleted.
+            changes.hidden.extend(paths.filter(|path| root.join(path).symlink_metadata().is_ok()));
+        }
+    }
+}
+
+/// The tracked files and directories directly in `dir`, sorted by name. A file is returned as a directory that holds
+/// only itself.
+fn children<'a>(all: &[IndexEntry<'a>], dir: &Directory) -> Vec<(&'a [u8], Directory)> {
+    let mut children = Vec::new();
+    let mut at = dir.entries.start;
+    while let [first, ..] = all[at..dir.entries.end] {
+        let name = first_name(&first.path[dir.prefix_len..]);
+        let is_inside = |entry: &IndexEntry<'_>| entry.path[dir.prefix_len..].starts_with(name);
+        let (bare, count) = match name.strip_suffix(b"/") {
+            Some(bare) => (bare, all[at..dir.entries.end].partition_point(is_inside)),
+            None => (name, 1),
+        };
+        children.push((bare, Directory { entries: at..at + count, prefix_len: dir.prefix_len + name.len() }));
+        at += count;
+    }
+    children.sort_by_key(|(name, _)| *name);
+    children
+}
