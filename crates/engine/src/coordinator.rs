@@ -10,9 +10,11 @@ use crate::{
     error::{Error, Result},
     home::Home,
     journal::{self, Extras, Journal, now},
+    log::{OrLog, variant_name, variant_names},
     notify::Notifier,
     panes::Panes,
     request::{Remember, Reply, Request},
+    threads,
     worker::{JobUpdate, RunConfig, Worker},
 };
 use greenrail_core::{
@@ -32,9 +34,9 @@ use std::{
         Arc,
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
-    thread,
     time::{Duration, Instant},
 };
+use tracing::{debug, info, warn};
 
 /// A timer does not run while the machine sleeps, so one that stands for a time of day is set again this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
@@ -66,7 +68,7 @@ impl Handle {
     /// Blocks until the command is recorded or refused.
     pub fn command(&self, command: Command, remember: Option<Remember>) -> Result<()> {
         let (reply, replied) = mpsc::channel();
-        let _ = self.0.send(Message::Request(Request { commands: vec![command], remember }, reply));
+        self.send(Message::Request(Request { commands: vec![command], remember }, reply));
         replied
             .recv()
             .unwrap_or_else(|_| Err(Error::refused("this process no longer holds the run; see greenrail status")))
@@ -74,12 +76,16 @@ impl Handle {
 
     /// Stops the agents, saves their work, and ends the session. The run can be resumed.
     pub fn interrupt(&self) {
-        let _ = self.0.send(Message::Interrupt);
+        self.send(Message::Interrupt);
     }
 
     /// Nobody is going to answer here: the session ends when the run comes to rest.
     pub fn leave(&self) {
-        let _ = self.0.send(Message::Leave);
+        self.send(Message::Leave);
+    }
+
+    fn send(&self, message: Message) {
+        self.0.send(message).or_log("reach the coordinator, which has ended");
     }
 }
 
@@ -115,8 +121,8 @@ impl Coordinator {
         run: Run,
     ) -> Self {
         let messages = mpsc::channel();
-        let reports = messages.0.clone();
-        let report = Arc::new(move |report| drop(reports.send(Message::Job(report))));
+        let handle = Handle(messages.0.clone());
+        let report = Arc::new(move |update| handle.send(Message::Job(update)));
         Self {
             worker: Worker::new(home, repo.clone(), run.spec().id.clone(), StoreKind::of(&*store), report),
             dispatcher: None,
@@ -141,8 +147,8 @@ impl Coordinator {
     }
 
     pub(crate) fn join(&mut self, cluster: Cluster) -> Result<()> {
-        let inbox = self.messages.0.clone();
-        let wake = Arc::new(move || drop(inbox.send(Message::Inbox)));
+        let handle = self.handle();
+        let wake = Arc::new(move || handle.send(Message::Inbox));
         self.dispatcher = Some(Dispatcher::new(cluster, self.repo.clone(), &self.run, wake)?);
         Ok(())
     }
@@ -166,6 +172,7 @@ impl Coordinator {
 
     /// Records a request, or refuses it. Nothing starts until [`Self::drive`].
     pub(crate) fn apply_request(&mut self, request: Request, entry: Option<EntryId>) -> Result<()> {
+        info!(commands = %variant_names(&request.commands), from_inbox = entry.is_some(), "received commands");
         let memories = answers::from_answers(&*self.store, &self.run, &request)?;
         let before = entry.map(|_| self.run.clone());
         let received = match self.branch_news(&request.commands) {
@@ -177,6 +184,9 @@ impl Coordinator {
             Err(error) => Err(Refused(error.to_string())),
         };
         let reply: Reply = received.as_ref().err().map(Refused::to_string);
+        if let Some(reason) = &reply {
+            info!(reason, "refused the commands");
+        }
         let handled = entry.map(|entry| journal::json(&reply).map(|reply| (entry, reply))).transpose()?;
         let memories = if received.is_ok() { memories } else { Vec::new() };
         if let Err(error) = self.commit(received.as_deref().unwrap_or_default(), Extras { handled, memories }) {
@@ -219,7 +229,7 @@ impl Coordinator {
     ) -> Result<()> {
         let wakeups = self.guard.wakeups();
         let inbox = self.messages.0.clone();
-        thread::spawn(move || while wakeups.recv() && inbox.send(Message::Inbox).is_ok() {});
+        threads::spawn("inbox", move || while wakeups.recv() && inbox.send(Message::Inbox).is_ok() {});
         let mut heard = vec![Message::Inbox];
         let mut shown = (Vec::new(), 0);
         let mut attended = false;
@@ -264,12 +274,17 @@ impl Coordinator {
                 Message::Job(JobUpdate::Reading(job, reading)) => inputs.push(Input::Reading(job, reading)),
                 Message::Job(JobUpdate::HeldUp(job, reason)) => inputs.push(Input::HeldUp(job, reason)),
                 Message::Job(JobUpdate::Ended(job, outcome)) => inputs.push(Input::Ended(job, outcome)),
-                Message::Interrupt => self.interrupted = true,
+                Message::Interrupt => {
+                    info!("interrupted by a signal");
+                    self.interrupted = true;
+                }
                 Message::Inbox if std::mem::replace(&mut has_read_inbox, true) => {}
                 Message::Inbox => self.read_inbox()?,
                 Message::Request(request, reply) => match self.apply_request(request, None) {
                     Err(error) if !error.is_refusal() => return Err(error),
-                    applied => drop(reply.send(applied)),
+                    applied => {
+                        reply.send(applied).or_log("reply to a command");
+                    }
                 },
                 Message::Leave => {}
             }
@@ -289,8 +304,14 @@ impl Coordinator {
         let may_ask = inputs.iter().any(|input| matches!(input, Input::Ended(_, Outcome::Call(_))));
         let memory = if may_ask { answers::in_scope(&*self.store, &self.run)? } else { Vec::new() };
         let records = self.with_world(&memory, |run, world| {
-            let mut records: Vec<_> =
-                inputs.into_iter().flat_map(|input| run.receive(input, world)).flatten().collect();
+            let mut records = Vec::new();
+            for input in inputs {
+                let kind = variant_name(&input);
+                match run.receive(input, world) {
+                    Ok(received) => records.extend(received),
+                    Err(refusal) => debug!(input = kind, %refusal, "the rules refused an input"),
+                }
+            }
             records.extend(run.decide(world));
             records
         })?;
@@ -308,6 +329,7 @@ impl Coordinator {
             let applied = match serde_json::from_str(&entry.command) {
                 Ok(request) => self.apply_request(request, Some(entry.id)),
                 Err(cause) => {
+                    warn!(%cause, "cannot read a command in the inbox");
                     let reply: Reply = Some(format!(
                         "the run is held by an older greenrail, which cannot read this command ({cause}); stop that \
                          process, and try again"
@@ -315,8 +337,9 @@ impl Coordinator {
                     self.commit(&[], Extras { handled: Some((entry.id, journal::json(&reply)?)), ..Extras::default() })
                 }
             };
-            if applied.as_ref().is_err_and(|error| !error.is_refusal()) {
-                return applied;
+            match applied {
+                Err(error) if error.is_refusal() => debug!(%error, "a command in the inbox did not take effect"),
+                other => other?,
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! The variables and the sandbox that agents, checks and set-up get.
 
+use crate::log;
 use greenrail_agents::adapter;
 use greenrail_exec::{
     Masker,
@@ -64,10 +65,7 @@ impl EnvironmentFilter {
             withhold.push("PGPASSWORD".to_owned());
         }
         // The secrets of every agent are masked, whichever program prints them.
-        let mut configured_secrets = Vec::new();
-        for (name, value) in config.agents.values().flat_map(|agent| &agent.env).chain(&config.workspace.env) {
-            configured_secrets.extend(env::secrets_of(name, &expand(value, &user)));
-        }
+        let mut configured_secrets = configured_secrets(config, &user);
         for agent in config.agents.values() {
             let agent = expanded(agent, &user);
             withhold.extend(adapter::for_kind(agent.kind).provider_keys(&agent, &user));
@@ -83,6 +81,7 @@ impl EnvironmentFilter {
         let rules = env::FilterRules { provider_keys: provider_keys.to_vec(), ..self.rules.clone() };
         let env::Filtered { kept, removed, mut secrets } = env::filter(self.user.clone(), &rules);
         secrets.extend(self.configured_secrets.iter().cloned());
+        log::add_secrets(&secrets);
         Environment { variables: kept, removed, secrets }
     }
 }
@@ -116,6 +115,7 @@ impl Environment {
             self.secrets.extend(env::secrets_of(name, &value));
             self.set(name, value);
         }
+        log::add_secrets(&self.secrets);
     }
 
     pub(crate) fn masker(&self) -> Masker {
@@ -178,6 +178,12 @@ fn confinement_on(system: impl FnOnce() -> Availability, mode: SandboxMode) -> R
             Err(format!("the sandbox is required, but {reason}; set `mode = \"auto\"` in [sandbox] to run without it"))
         }
     }
+}
+
+/// The secrets in the `env` tables of a configuration.
+pub(crate) fn configured_secrets(config: &Config, user: &Variables) -> Vec<String> {
+    let variables = config.agents.values().flat_map(|agent| &agent.env).chain(&config.workspace.env);
+    variables.flat_map(|(name, value)| env::secrets_of(name, &expand(value, user))).collect()
 }
 
 /// An agent with `${NAME}` replaced in its `env`, as adapters need it.

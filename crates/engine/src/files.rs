@@ -10,10 +10,13 @@ use std::{
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
+use tracing::debug;
 
 /// Nothing for a directory that is not there.
 pub(crate) fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
+    let listing = unless_missing(fs::read_dir(dir), dir).into_iter().flatten();
+    let dir = dir.to_owned();
+    listing.filter_map(move |entry| Some(unless_missing(entry, &dir)?.path()))
 }
 
 pub(crate) fn create_private(dir: &Path) -> io::Result<()> {
@@ -36,7 +39,8 @@ pub(crate) fn short_digest(name: impl AsRef<Path>) -> String {
 
 /// `None` also for a file that a power cut left torn: its step is done again.
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+    let bytes = unless_missing(fs::read(path), path)?;
+    serde_json::from_slice(&bytes).inspect_err(|error| debug!(%error, ?path, "cannot parse a file")).ok()
 }
 
 /// After a kill the file is whole or as it was.
@@ -54,10 +58,11 @@ pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// The start of a file that another program wrote. A link could lead to a secret, and a pipe would never end.
 pub(crate) fn read_regular(path: &Path, limit: u64) -> Option<Vec<u8>> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
+    let file = File::from(unless_missing(rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from), path)?);
     let mut bytes = Vec::new();
     file.metadata().ok().filter(fs::Metadata::is_file)?;
-    file.take(limit).read_to_end(&mut bytes).ok().map(|_| bytes)
+    unless_missing(file.take(limit).read_to_end(&mut bytes), path)?;
+    Some(bytes)
 }
 
 pub(crate) fn path_text(path: impl AsRef<Path>) -> String {
@@ -73,4 +78,16 @@ pub(crate) fn write_keeping_old(path: &Path, content: &str) -> io::Result<Option
     path.parent().into_iter().try_for_each(fs::create_dir_all)?;
     fs::File::create_new(path)?.write_all(content.as_bytes())?;
     Ok(backup)
+}
+
+/// For a read that the caller can do without. A missing file is an expected answer, and any other error is logged.
+pub(crate) fn unless_missing<T>(result: io::Result<T>, path: &Path) -> Option<T> {
+    match result {
+        Ok(value) => Some(value),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => {
+            debug!(%error, ?path, "cannot read a file or folder");
+            None
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! The binary's hidden subcommands, and the command lines that start them.
 
 use crate::{
-    demo, notify,
+    demo, log, notify,
     self_command::{ACP, COORDINATE, GATE, NOTIFY, SCRIPTED, SIGN_IN, SUPERVISE},
     service::runs::session::coordinate_detached,
     worker::{monitor, sign_in},
@@ -15,6 +15,7 @@ use std::{
     path::Path,
     process::ExitCode,
 };
+use tracing::{debug, error};
 
 pub use crate::self_command::PANE;
 
@@ -33,28 +34,41 @@ pub fn main(args: &[OsString]) -> Option<ExitCode> {
         return None;
     }
     Some(match name.to_str()? {
-        SUPERVISE => supervise(Path::new(argument)),
+        SUPERVISE => {
+            log::init_for_helper();
+            supervise(Path::new(argument))
+        }
         GATE => answer_hook(argument),
         ACP => acp::bridge_main(Path::new(argument)),
         COORDINATE => {
+            log::init_without_stderr();
             open_files::raise();
             exit_code(coordinate_detached(&RunId::new(argument.to_str()?)))
         }
         NOTIFY => exit_code(notify::sender::main()),
-        SIGN_IN => exit_code(sign_in::refresher::main()),
+        SIGN_IN => {
+            log::init_for_helper();
+            exit_code(sign_in::refresher::main())
+        }
         SCRIPTED => exit_code(demo::agent::main()),
         _ => return None,
     })
 }
 
 fn supervise(dir: &Path) -> ExitCode {
-    exit_code(greenrail_exec::supervise(dir, monitor::for_spec))
+    exit_code(greenrail_exec::supervise(dir, |spec, secrets| {
+        log::add_secrets(secrets);
+        log::open_helper_log(&dir.join(log::SUPERVISOR_LOG));
+        debug!(program = spec.argv.first(), "supervising a program");
+        monitor::for_spec(spec)
+    }))
 }
 
 fn exit_code(result: Result<(), impl std::fmt::Display>) -> ExitCode {
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
+            error!(%error, "the process failed");
             let _ = writeln!(io::stderr(), "{error}");
             ExitCode::FAILURE
         }

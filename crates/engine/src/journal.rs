@@ -1,6 +1,9 @@
 //! A run's records, to and from the store.
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    log::{OrLog, variant_names},
+};
 use greenrail_core::{
     run::{Event, FORMAT, Record, Run},
     view::RunView,
@@ -11,8 +14,16 @@ use greenrail_types::{
     text,
     time::Timestamp,
 };
+use rustix::process::{Signal, getpid, kill_process};
 use serde::{Deserialize, Serialize};
-use std::{sync::Arc, time::SystemTime};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::SystemTime,
+};
+use tracing::debug;
 
 pub(crate) fn now() -> Timestamp {
     Timestamp(0) + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().into()
@@ -117,7 +128,8 @@ impl Journal {
             records: encode(records)?,
             summary: Summary::stored(run)?,
         };
-        let next_seq = durably(|| store.create(&new))?;
+        let next_seq = with_crash_hook(|| store.create(&new))?;
+        debug!(events = %kinds(records), "created the journal");
         Ok(Self { store, next_seq })
     }
 
@@ -146,7 +158,9 @@ impl Journal {
             health: shared.collect(),
             memories: extras.memories,
         };
-        self.next_seq = durably(|| self.store.append(&run.spec().id, self.next_seq, &append))?;
+        let seq = self.next_seq;
+        self.next_seq = with_crash_hook(|| self.store.append(&run.spec().id, seq, &append))?;
+        debug!(seq, events = %kinds(records), "wrote to the journal");
         Ok(())
     }
 }
@@ -155,21 +169,25 @@ pub(crate) fn json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(Error::failed)
 }
 
+fn kinds(records: &[Record]) -> String {
+    variant_names(records.iter().map(|record| &record.event))
+}
+
 fn encode(records: &[Record]) -> Result<Vec<NewRecord>> {
     records.iter().map(|record| Ok(NewRecord { version: FORMAT, json: json(record)? })).collect()
 }
 
 /// One write to the journal. In a debug build, the crash test can have the process killed on either side of it, with
 /// `GREENRAIL_CRASH_AT=before:N` or `after:N`, where N counts this process's writes from 1.
-fn durably<T>(write: impl FnOnce() -> T) -> T {
-    use std::sync::atomic::{AtomicU64, Ordering};
+fn with_crash_hook<T>(write: impl FnOnce() -> T) -> T {
     static WRITES: AtomicU64 = AtomicU64::new(0);
+    if !cfg!(debug_assertions) {
+        return write();
+    }
     let number = WRITES.fetch_add(1, Ordering::Relaxed) + 1;
     let crash_if = |side: &str| {
-        if cfg!(debug_assertions)
-            && std::env::var("GREENRAIL_CRASH_AT").is_ok_and(|at| at == format!("{side}:{number}"))
-        {
-            let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+        if std::env::var("GREENRAIL_CRASH_AT").is_ok_and(|at| at == format!("{side}:{number}")) {
+            kill_process(getpid(), Signal::KILL).or_log("kill this process for the crash test");
         }
     };
     crash_if("before");

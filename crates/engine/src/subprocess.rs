@@ -1,5 +1,6 @@
 //! Puts a short question to another program.
 
+use crate::{log::OrLog, threads};
 use greenrail_types::{text, time::Millis};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use std::{
@@ -7,9 +8,9 @@ use std::{
     os::unix::process::CommandExt,
     process::{Command, Stdio},
     sync::mpsc,
-    thread,
 };
 use tempfile::NamedTempFile;
+use tracing::{debug, warn};
 
 const PATIENCE: Millis = Millis::seconds(15);
 
@@ -19,7 +20,9 @@ pub(crate) fn ask(command: &mut Command) -> Result<String, String> {
     let (to_stdout, stdout) = spool()?;
     let (to_stderr, stderr) = spool()?;
     let ended = finish_within(command.stdin(Stdio::null()).stdout(to_stdout).stderr(to_stderr), PATIENCE);
-    let read = |file| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
+    let read = |file| {
+        String::from_utf8_lossy(&fs::read(file).or_log("read what a program printed").unwrap_or_default()).into_owned()
+    };
     ended.map(|()| read(stdout.path())).map_err(|cause| match text::headline(&read(stderr.path()), 200) {
         said if said.is_empty() => cause,
         said => format!("{cause}: {said}"),
@@ -34,13 +37,14 @@ pub(crate) fn finish_within(command: &mut Command, timeout: Millis) -> Result<()
     let (ended, has_ended) = mpsc::channel();
     // Without reaping it, so that its id is still its own if it has to be killed.
     let until_exit = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-    thread::spawn(move || ended.send(rustix::process::waitid(WaitId::Pid(pid), until_exit).is_ok()));
+    debug!(program, pid = child.id(), "started a process");
+    threads::spawn("wait-program", move || ended.send(rustix::process::waitid(WaitId::Pid(pid), until_exit).is_ok()));
     if has_ended.recv_timeout(timeout.into()).is_err() {
-        let _ = rustix::process::kill_process_group(pid, Signal::KILL);
+        warn!(program, %timeout, "killing a process that takes too long");
+        rustix::process::kill_process_group(pid, Signal::KILL).or_log("kill a process");
         return Err(format!("{program:?} was stopped after {timeout}"));
     }
-    match child.wait().map_err(|cause| cause.to_string())? {
-        status if status.success() => Ok(()),
-        status => Err(format!("{program:?} ended with {status}")),
-    }
+    let status = child.wait().map_err(|cause| cause.to_string())?;
+    debug!(program, %status, "a process ended");
+    if status.success() { Ok(()) } else { Err(format!("{program:?} ended with {status}")) }
 }

@@ -5,7 +5,6 @@ use crate::{
     worker::logs::{self, Part, PartKind},
 };
 use greenrail_agents::event::AgentEvent;
-use greenrail_exec::EndReason;
 use greenrail_types::time::Millis;
 use serde::Serialize;
 use std::{path::Path, time::Duration};
@@ -88,7 +87,7 @@ fn show_output(part: &Part, follow: bool, emit: &mut dyn FnMut(LogEntry)) -> Res
 
 pub(crate) fn show_end(part: &Part, raw: bool, emit: &mut dyn FnMut(LogEntry)) {
     let Some(outcome) = part.outcome() else { return };
-    let ok = matches!(outcome.end, EndReason::Exited { code: 0 } | EndReason::Lingered);
+    let ok = !part.has_failed();
     // An agent's events come from its stdout alone, and the cause of a crash is seldom there.
     if !ok && !raw && part.kind == PartKind::Agent {
         outcome.stderr_tail.lines().for_each(|line| emit(LogEntry::Output { text: line.to_owned() }));

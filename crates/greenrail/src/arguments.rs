@@ -37,6 +37,9 @@ pub(crate) struct Cli {
     /// Print one JSON value on stdout, for errors too
     #[arg(long, global = true, help_heading = "Global options")]
     pub json: bool,
+    /// Show the log on stderr: every git command, process and request
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub verbose: bool,
     #[command(subcommand)]
     pub command: Command,
 }

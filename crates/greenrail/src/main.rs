@@ -23,6 +23,7 @@ mod tui;
 use arguments::Cli;
 
 use exit::{Exit, Result};
+use greenrail_engine::log::{self, Verbosity};
 use std::{ffi::OsString, process::ExitCode};
 
 fn main() -> ExitCode {
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
 
 fn execute(cli: Cli) -> Result<Exit> {
     greenrail_exec::open_files::raise();
+    log::init(if cli.verbose { Verbosity::Verbose } else { Verbosity::Normal })?;
     let context = cli.context()?;
     cli.command.execute(&context)
 }

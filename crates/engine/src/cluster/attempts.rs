@@ -4,6 +4,7 @@ use super::{Cluster, JobProgress};
 use crate::{
     error::Result,
     journal::{self, Extras, Journal, now},
+    log::OrLog,
 };
 use greenrail_core::{
     job::{CallEnd, CallOutcome, Job, Outcome},
@@ -13,7 +14,11 @@ use greenrail_store::queue::{JobAttempt, LeaseStatus};
 use greenrail_types::ids::RunId;
 
 pub(super) fn progress(attempt: &JobAttempt) -> JobProgress {
-    attempt.reading.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    attempt
+        .reading
+        .as_deref()
+        .and_then(|text| serde_json::from_str(text).or_log("read the progress that a worker reported"))
+        .unwrap_or_default()
 }
 
 fn reported(attempt: &JobAttempt) -> Option<Outcome> {
@@ -50,8 +55,10 @@ pub(super) fn settle_unheld(cluster: &Cluster, id: &RunId) -> Result<()> {
     let mut news = cluster.queue()?.changed_attempts(id)?;
     news.retain(|attempt| !run.is_open(attempt.job));
     let world = World { now: now(), worked: run.worked(), skips: &[], memory: &[] };
-    let records: Vec<_> =
-        news.iter().filter_map(late_result).flat_map(|it| run.receive(it, &world)).flatten().collect();
+    let mut records = Vec::new();
+    for result in news.iter().filter_map(late_result) {
+        records.extend(run.receive(result, &world).or_log("charge a late result").unwrap_or_default());
+    }
     Journal::at(cluster.store.clone(), next_seq).append(&run, &records, Extras::default())?;
     Ok(cluster.queue()?.acknowledge(id, &news)?)
 }

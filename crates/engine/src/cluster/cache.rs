@@ -4,11 +4,13 @@ use super::Cluster;
 use crate::{
     error::{Error, Result},
     home::Home,
+    log::OrLog,
 };
 use greenrail_core::run::Run;
 use greenrail_git::{PRIVATE_REFS, Repo};
 use greenrail_types::ids::{Oid, RunId};
 use std::{fs::File, path::Path};
+use tracing::debug;
 
 /// A repository with no checkout, filled from the exchange.
 #[derive(Clone)]
@@ -75,14 +77,15 @@ pub(crate) fn restore(cluster: &Cluster, repo: &Repo, run: &Run) -> Result<()> {
     }
     for (_, work) in run.saved_work() {
         // One that the user made on a machine that is gone may never have reached the exchange.
-        let _ = repo.set_refs(&[(&work.saved, &work.commit)]);
+        repo.set_refs(&[(&work.saved, &work.commit)]).or_log("restore the ref of saved work");
     }
     let branch = id.branch();
     let head = run.head().clone();
     // A branch that is not simply behind is left alone, and the next car says what is wrong with it.
-    let _ = match repo.branch_tip(&branch)? {
+    let moved = match repo.branch_tip(&branch)? {
         Some(tip) if repo.is_ancestor(&tip, &head)? => repo.move_branch(&branch, &tip, &head)?,
         _ => repo.create_branch(&branch, &head)?,
     };
+    debug!(?moved, "brought the run branch up to date in this clone");
     Ok(())
 }

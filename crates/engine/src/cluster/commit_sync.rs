@@ -1,14 +1,14 @@
 //! A coordinator's pushes and fetches, on a thread of their own, so that a slow exchange delays no grant.
 
-use crate::error::Result;
+use crate::{error::Result, log::OrLog, threads};
 use greenrail_git::{Exchange, Repo};
 use greenrail_types::ids::{Oid, RunId};
 use std::{
     collections::HashMap,
     sync::mpsc::{self, Receiver, Sender},
-    thread,
     time::{Duration, Instant},
 };
+use tracing::warn;
 
 /// Before a transfer that failed is tried again.
 const PAUSE: Duration = Duration::from_secs(1);
@@ -48,19 +48,22 @@ impl CommitSync {
     pub(super) fn start(exchange: Exchange, repo: Repo, run: RunId, wake: impl Fn() + Send + 'static) -> Self {
         let (asked, requests) = mpsc::channel::<Vec<Transfer>>();
         let (answers, answered) = mpsc::channel();
-        thread::spawn(move || {
+        threads::spawn("commit-sync", move || {
             while let Ok(mut batch) = requests.recv() {
                 batch.extend(requests.try_iter().flatten());
                 let carry = |parcels: &[Transfer]| match carry(&exchange, &repo, &run, parcels) {
                     Ok(()) => TransferState::Done,
-                    Err(error) => TransferState::Failed(error.to_string()),
+                    Err(error) => {
+                        warn!(%error, transfers = parcels.len(), "a transfer with the exchange failed, and will be tried again");
+                        TransferState::Failed(error.to_string())
+                    }
                 };
                 let together = carry(&batch);
                 for parcel in &batch {
                     // One bad parcel must not hold up the others.
                     let is_settled = together == TransferState::Done || batch.len() == 1;
                     let transfer = if is_settled { together.clone() } else { carry(std::slice::from_ref(parcel)) };
-                    let _ = answers.send((parcel.clone(), transfer));
+                    answers.send((parcel.clone(), transfer)).or_log("report the end of a transfer");
                 }
                 wake();
             }
@@ -83,7 +86,7 @@ impl CommitSync {
             slowest = slowest.max(known.transfer.clone());
         }
         if !due.is_empty() {
-            let _ = self.asked.send(due);
+            self.asked.send(due).or_log("ask for a transfer");
         }
         slowest
     }

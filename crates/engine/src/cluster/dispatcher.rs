@@ -4,7 +4,13 @@ use super::{
     Cluster, QueuedJob, attempts,
     commit_sync::{CommitSync, Transfer, TransferState},
 };
-use crate::{error::Result, journal::json, worker::RunConfig};
+use crate::{
+    error::Result,
+    journal::json,
+    log::variant_name,
+    threads,
+    worker::{RunConfig, log_outcome},
+};
 use greenrail_core::{
     job::{Job, Outcome},
     run::{Input, Run},
@@ -22,9 +28,9 @@ use std::{
         Arc,
         mpsc::{self, RecvTimeoutError, Sender},
     },
-    thread,
     time::{Duration, Instant},
 };
+use tracing::{debug, info, info_span};
 
 /// How soon a run notices that no worker fits, or that one has come.
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -65,7 +71,7 @@ impl Dispatcher {
         let (_ticking, ended) = mpsc::channel();
         let tick = wake.clone();
         let pause = pause(&cluster);
-        thread::spawn(move || {
+        threads::spawn("dispatch-timer", move || {
             while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 tick();
             }
@@ -121,6 +127,9 @@ impl Dispatcher {
                 }
                 Some((job, Some(outcome))) => match self.fetch_work(run, &attempt, &outcome) {
                     TransferState::Done => {
+                        let _in_job = info_span!("job", %id, worker = attempt.worker).entered();
+                        debug!(lease = ?attempt.standing, "a worker's attempt has ended");
+                        log_outcome(&outcome);
                         inputs.push(Input::Ended(id, outcome));
                         true
                     }
@@ -169,6 +178,7 @@ impl Dispatcher {
             } else if let Some(new) = self.when_sent(run, job, run_config)? {
                 let grant = grant_of(what).filter(|_| run.unacknowledged_grant(job).is_none());
                 self.queued.insert(job, JobSignals { grant, ..JobSignals::default() });
+                info!(%job, kind = variant_name(what), need = new.need, "queueing a job for the workers");
                 ready.push(new);
             }
         }
@@ -281,6 +291,7 @@ impl Dispatcher {
             if open.attempts == 0 && !run.is_stopping(open.job) {
                 waiting.push(open);
             } else if queue.cancel(id, open.job)? && queue.attempts(id, open.job)?.is_empty() {
+                debug!(job = %open.job, "cancelled a job that no worker had taken");
                 ended.push(open.job);
             }
         }

@@ -1,10 +1,10 @@
 //! Keeps the machine from idle sleep, where the system offers that.
 
+use crate::{log::OrLog, threads};
 use greenrail_types::ids::RunId;
 use std::{
     os::unix::process::CommandExt,
     process::{ChildStdin, Stdio},
-    thread,
 };
 
 /// The system's program holds sleep off for as long as a `cat` runs, and that reads this pipe. So the hold ends when
@@ -17,11 +17,11 @@ impl Awake {
     pub(super) fn hold(run: &RunId) -> Self {
         let mut command = greenrail_os::keep_awake_command(&format!("Agents are working on {run}"));
         command.arg("cat").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let pipe = command.process_group(0).spawn().ok().and_then(|mut child| {
-            let pipe = child.stdin.take();
-            thread::spawn(move || child.wait());
-            pipe
-        });
+        let Some(mut child) = command.process_group(0).spawn().or_log("keep the machine awake") else {
+            return Self { _pipe: None };
+        };
+        let pipe = child.stdin.take();
+        threads::reap("keep-awake", child);
         Self { _pipe: pipe }
     }
 }

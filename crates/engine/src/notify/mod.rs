@@ -6,7 +6,14 @@ mod awake;
 pub(crate) mod sender;
 
 use self::{awake::Awake, sender::NotifyRequest};
-use crate::{environment, error::Error, home::Home, self_command};
+use crate::{
+    environment,
+    error::Error,
+    files::{read_json, unless_missing},
+    home::Home,
+    log::OrLog,
+    self_command, threads,
+};
 use greenrail_core::{
     run::Run,
     view::{Announced, Notice},
@@ -19,9 +26,9 @@ use std::{
     path::{Path, PathBuf},
     process::Stdio,
     sync::mpsc::{self, Receiver, Sender},
-    thread,
     time::Duration,
 };
+use tracing::{debug, warn};
 
 /// In a run's folder: a line for each notice that did not arrive.
 const FAILURES: &str = "notify.log";
@@ -43,8 +50,8 @@ pub(crate) struct Notifier {
 impl Notifier {
     /// `settings` is `None` if the configuration cannot be read.
     pub(crate) fn new(home: &Home, run: &RunId, settings: Option<NotifySettings>) -> Self {
-        let dir = home.create_run(run).unwrap_or_else(|_| home.run(run));
-        let announced = fs::read(dir.join(ANNOUNCED)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let dir = home.create_run(run).or_log("create the run's folder").unwrap_or_else(|| home.run(run));
+        let announced: Option<Announced> = read_json(&dir.join(ANNOUNCED));
         let is_readable = settings.is_some();
         let mut settings = settings.unwrap_or_default();
         settings.webhook = settings.webhook.map(|url| environment::expand(&url, &environment::user_variables()));
@@ -70,7 +77,7 @@ impl Notifier {
         }
         // Sent first: after a crash in between, a notice comes twice rather than never.
         if self.announced != before {
-            let _ = serde_json::to_vec(&self.announced).map(|bytes| fs::write(self.dir.join(ANNOUNCED), bytes));
+            self.save_announced().or_log("record which notices were sent");
         }
     }
 
@@ -82,7 +89,13 @@ impl Notifier {
         }
         let (under_way, all_back) = self.senders;
         drop(under_way);
-        let _ = all_back.recv_timeout(GRACE);
+        if all_back.recv_timeout(GRACE) == Err(mpsc::RecvTimeoutError::Timeout) {
+            debug!("a notice is still being sent as this process leaves");
+        }
+    }
+
+    fn save_announced(&self) -> io::Result<()> {
+        fs::write(self.dir.join(ANNOUNCED), serde_json::to_vec(&self.announced)?)
     }
 
     fn has_a_way(&self) -> bool {
@@ -102,7 +115,12 @@ impl Notifier {
         sender.stdin(as_input(request)?).stdout(Stdio::null()).stderr(self.failure_log()?);
         let mut child = sender.process_group(0).spawn()?;
         let under_way = self.senders.0.clone();
-        thread::Builder::new().spawn(move || drop((child.wait(), under_way))).map(drop)
+        debug!(pid = child.id(), state = %request.notice.state, "started a process to send a notice");
+        threads::try_spawn("wait-notice", move || {
+            child.wait().or_log("wait for the process that sends a notice");
+            drop(under_way);
+        })?;
+        Ok(())
     }
 
     fn failure_log(&self) -> io::Result<File> {
@@ -110,7 +128,10 @@ impl Notifier {
     }
 
     fn record(&self, failure: &str) {
-        let _ = self.failure_log().and_then(|mut log| log.write_all(format!("{failure}\n").as_bytes()));
+        warn!(failure, "a notice was not sent");
+        self.failure_log()
+            .and_then(|mut log| log.write_all(format!("{failure}\n").as_bytes()))
+            .or_log("record the failure of a notice");
     }
 }
 
@@ -129,7 +150,7 @@ pub(crate) fn warnings(home: &Home, run: &RunId) -> Vec<String> {
 
 /// Each distinct line of a log, as a warning about `topic`.
 pub(crate) fn failures_in(log: &Path, topic: &str) -> Vec<String> {
-    let log = fs::read_to_string(log).unwrap_or_default();
+    let log = unless_missing(fs::read_to_string(log), log).unwrap_or_default();
     let failures: std::collections::BTreeSet<_> = log.lines().collect();
     failures.into_iter().map(|failure| format!("{topic}: {failure}")).collect()
 }

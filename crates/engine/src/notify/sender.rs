@@ -33,11 +33,18 @@ pub(crate) fn main() -> io::Result<()> {
         }
     };
     thread::scope(|scope| {
-        scope.spawn(|| desktop.then(|| tell("desktop", run(&mut desktop_program(&notice), timeout))));
-        scope.spawn(|| webhook.map(|url| tell("webhook", post(&url, &notice, timeout))));
-        scope.spawn(|| command.map(|argv| tell("command", run_users_command(&argv, &notice, timeout))));
-    });
-    Ok(())
+        let named = |name: &str| thread::Builder::new().name(name.to_owned());
+        if desktop {
+            named("desktop").spawn_scoped(scope, || tell("desktop", run(&mut desktop_program(&notice), timeout)))?;
+        }
+        if let Some(url) = &webhook {
+            named("webhook").spawn_scoped(scope, || tell("webhook", post(url, &notice, timeout)))?;
+        }
+        if let Some(argv) = &command {
+            named("command").spawn_scoped(scope, || tell("command", run_users_command(argv, &notice, timeout)))?;
+        }
+        Ok(())
+    })
 }
 
 fn post(url: &str, notice: &Notice, timeout: Millis) -> Delivered {

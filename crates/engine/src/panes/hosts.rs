@@ -1,6 +1,6 @@
 //! Asking tmux or Herdr for a pane, through their command lines. A pane closes when its program ends.
 
-use crate::{self_command, subprocess::ask};
+use crate::{log::OrLog, self_command, subprocess::ask};
 use greenrail_types::{config::PaneHost, ids::RunId};
 use serde_json::Value;
 use std::{
@@ -51,7 +51,7 @@ fn in_tmux(run: &RunId, label: &str, program: &Path, manifest: &Path) -> Result<
     adjust.args(["set-option", "-w", "-t", pane, "remain-on-exit", "off", ";"]);
     adjust.args(["if-shell", "-F", "-t", pane, "#{pane_dead}", &format!("kill-pane -t {pane}")]);
     // This fails if the pane has closed.
-    let _ = ask(&mut adjust);
+    ask(&mut adjust).or_log("adjust a new tmux pane");
     Ok(())
 }
 
@@ -63,10 +63,13 @@ fn in_herdr(label: &str, program: &Path, manifest: &Path) -> Result<(), String> 
     for (name, path) in [("GREENRAIL_PANE_PROGRAM=", program), ("GREENRAIL_PANE_SHEET=", manifest)] {
         create.arg("--env").arg(OsString::from_iter([name.as_ref(), path.as_os_str()]));
     }
-    let reply: Value = serde_json::from_str(&ask(&mut create)?).unwrap_or_default();
+    let reply: Value = serde_json::from_str(&ask(&mut create)?).or_log("read the reply of herdr").unwrap_or_default();
     let pane =
         reply["result"]["root_pane"]["pane_id"].as_str().ok_or("\"herdr\" did not name the pane that it made")?;
     let line = format!("exec \"$GREENRAIL_PANE_PROGRAM\" {} \"$GREENRAIL_PANE_SHEET\"", self_command::PANE);
     let ran = ask(Command::new("herdr").args(["pane", "run", pane, &line]));
-    ran.map(drop).inspect_err(|_| drop(ask(Command::new("herdr").args(["pane", "close", pane]))))
+    if ran.is_err() {
+        ask(Command::new("herdr").args(["pane", "close", pane])).or_log("close an unused Herdr pane");
+    }
+    ran.map(drop)
 }

@@ -5,6 +5,8 @@
 
 use crate::{
     error::{Error, Result},
+    log::OrLog,
+    threads,
     transcript::{LOOK_AGAIN, LogEntry, show_part},
     worker::logs,
 };
@@ -48,7 +50,7 @@ impl PaneManifest {
         if self.listed.insert(job_dir.to_owned()) {
             let job = self.path().parent().and_then(|run_dir| job_dir.strip_prefix(run_dir).ok()).map(Path::to_owned);
             // On a full disk the pane misses a job, and the run says what is wrong.
-            let _ = self.write(&Line { title: title.to_owned(), job });
+            self.write(&Line { title: title.to_owned(), job }).or_log("list a job for a pane");
         }
     }
 
@@ -65,7 +67,7 @@ pub fn follow(manifest: &Path, sink: impl FnMut(LogEntry) + Send + 'static) -> R
         opened => opened.map_err(|cause| Error::file(manifest, &cause))?,
     };
     let run_dir = manifest.parent().unwrap_or(manifest).to_owned();
-    thread::spawn(move || show(BufReader::new(lines), &run_dir, sink));
+    threads::spawn("pane", move || show(BufReader::new(lines), &run_dir, sink));
     lock.lock_shared().map_err(|cause| Error::file(manifest, &cause))?;
     // A coordinator that was killed has left it behind.
     let _ = fs::remove_file(manifest);

@@ -9,7 +9,7 @@ mod manifest;
 pub use manifest::follow;
 
 use self::{hosts::Opening, manifest::PaneManifest};
-use crate::{home::Home, notify};
+use crate::{home::Home, log::OrLog, notify, threads};
 use greenrail_core::{job::Job, run::Run};
 use greenrail_types::{
     config::PaneHost,
@@ -21,8 +21,9 @@ use std::{
     io::Write,
     path::Path,
     sync::mpsc::{self, Sender},
-    thread::{self, JoinHandle},
+    thread::JoinHandle,
 };
+use tracing::{debug, warn};
 
 /// In a run's folder: a line for each pane that did not open.
 const FAILURES: &str = "panes.log";
@@ -75,7 +76,9 @@ impl Panes {
         drop((self.open, self.lobby));
         if let Some((openings, thread)) = self.opener {
             drop(openings);
-            let _ = thread.join();
+            if thread.join().is_err() {
+                debug!("the thread that opens panes has panicked");
+            }
         }
     }
 
@@ -93,19 +96,29 @@ impl Panes {
         let manifest = PaneManifest::create(&dir, title).inspect_err(|cause| record(&dir, &cause.to_string())).ok()?;
         let (openings, _) = self.opener.get_or_insert_with(|| {
             let (openings, asked) = mpsc::channel::<Opening>();
-            let wanted = asked.into_iter().filter(|opening| opening.manifest.exists());
-            let failures = wanted.filter_map(move |opening| hosts::open(host, &run, &opening).err());
-            (openings, thread::spawn(move || failures.for_each(|cause| record(&dir, &cause))))
+            let open_each = move || {
+                for opening in asked {
+                    if opening.manifest.exists()
+                        && let Err(cause) = hosts::open(host, &run, &opening)
+                    {
+                        record(&dir, &cause);
+                    }
+                }
+            };
+            (openings, threads::spawn("panes", open_each))
         });
-        let _ = openings.send(Opening { label: label.to_owned(), manifest: manifest.path().to_owned() });
+        openings
+            .send(Opening { label: label.to_owned(), manifest: manifest.path().to_owned() })
+            .or_log("ask for a pane");
         Some(manifest)
     }
 }
 
 fn record(run_dir: &Path, cause: &str) {
+    warn!(cause, "cannot open a pane");
     let line = format!("{cause}. The run is not affected; mend that, or take `host` out of [run]\n");
     let log = File::options().create(true).append(true).open(run_dir.join(FAILURES));
-    let _ = log.and_then(|mut log| log.write_all(line.as_bytes()));
+    log.and_then(|mut log| log.write_all(line.as_bytes())).or_log("record the failure of a pane");
 }
 
 pub(crate) fn warnings(home: &Home, run: &RunId) -> Vec<String> {

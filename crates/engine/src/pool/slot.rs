@@ -4,6 +4,7 @@ use super::link_once;
 use crate::{
     files::{cannot, remove},
     home::Home,
+    log::OrLog,
 };
 use greenrail_types::ids::{JobId, RunId};
 use sha2::{Digest, Sha256};
@@ -12,6 +13,7 @@ use std::{
     io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
+use tracing::debug;
 
 const FIRST_PORT: u32 = 20_000;
 const PORTS_PER_SLOT: u32 = 10;
@@ -87,7 +89,8 @@ impl Slot {
             return Ok(false);
         }
         // Only the order of trimming rests on this, so a full disk must not keep the slot held.
-        let _ = File::create(self.last_use());
+        File::create(self.last_use()).or_log("record when a workspace was last used");
+        debug!(dir = ?self.files(), "releasing a workspace");
         remove(&self.dir.join("holder")).map(|()| true)
     }
 

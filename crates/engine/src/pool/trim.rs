@@ -4,6 +4,7 @@ use super::{Holder, Kind, NUMBERS, REPOSITORY, Slot, pools, slots_in};
 use crate::{
     files::{cannot, create_private, entries, remove},
     home::Home,
+    log::OrLog,
 };
 use greenrail_types::ids::RunId;
 use std::{
@@ -13,6 +14,7 @@ use std::{
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
+use tracing::debug;
 
 /// A number is taken an instant before its directory is made. One that names nothing for this long is abandoned.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
@@ -70,7 +72,7 @@ fn remembered_size(slot: &Slot, held: bool) -> u64 {
         None if held => 0,
         _ => {
             let bytes = bytes_under(slot.dir());
-            let _ = fs::write(record, bytes.to_string());
+            fs::write(record, bytes.to_string()).or_log("record the size of a workspace");
             bytes
         }
     }
@@ -106,6 +108,7 @@ fn trim_measured(
             if !(held || slot.holder() == Some(trimmer()) || slot.claim(&trimmer())?) {
                 continue;
             }
+            debug!(dir = ?slot.files(), bytes, "removing a workspace");
             // Out of the pool in one step, so that nobody claims a slot whose holder is removed before its files.
             let bin = numbers.join("bin");
             remove(&bin)?;

@@ -34,8 +34,10 @@ use std::{
     ffi::OsStr,
     fs::{self, File},
     io::{self, Write},
+    os::unix::fs::symlink,
     path::PathBuf,
 };
+use tracing::debug;
 
 /// The most of a patch that goes into a prompt.
 const PATCH_BYTES: usize = 200 << 10;
@@ -232,7 +234,12 @@ pub(super) fn collect(runner: &WorkspaceRunner<'_>, session: Option<&Session>) -
     let Some(Places { task_dir, result_file }) = runner.job.folder.recall(PLACES) else { return Ok(None) };
     if let Some(session) = session {
         // Without the link a later task starts a new session, which is no reason to fail.
-        let _ = std::os::unix::fs::symlink(task_dir, session_link(runner, session));
+        match symlink(task_dir, session_link(runner, session)) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                debug!(%error, "cannot link the session to its folder")
+            }
+            _ => {}
+        }
     }
     let Some(bytes) = read_regular(&result_file, MAX_RESULT_BYTES as u64 + 1) else { return Ok(None) };
     let mut stream = runner.environment(&[])?.masker().stream();

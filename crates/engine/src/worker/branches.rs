@@ -2,10 +2,13 @@
 
 use super::{
     WorkerInner,
-    control::{JobControl, lock},
+    control::JobControl,
     error::{JobError, Result},
 };
-use crate::files::{path_text, short_digest};
+use crate::{
+    files::{path_text, short_digest},
+    threads::lock,
+};
 use greenrail_core::{
     brief::Range,
     job::{Intent, Merged, NewCommit, Outcome},

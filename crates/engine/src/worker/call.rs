@@ -11,7 +11,7 @@ use super::{
     setup::SetupFailure,
     snapshot,
 };
-use crate::files::path_text;
+use crate::{files::path_text, log::OrLog};
 use greenrail_agents::agent_result;
 use greenrail_core::{
     brief::{Assignment, Brief},
@@ -26,6 +26,7 @@ use greenrail_types::{
     snapshot::Snapshot,
     text,
 };
+use tracing::debug;
 
 pub(super) struct CallOrder<'a> {
     pub(super) id: JobId,
@@ -55,6 +56,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, calling: &CallOrder<'_>) -> R
         runner.launch(&agent, &spec, environment)?;
         Some(lease)
     } else {
+        debug!("the agent was started before, so the job adopts its supervisor");
         runner.recall_secrets(0);
         None
     };
@@ -62,10 +64,12 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, calling: &CallOrder<'_>) -> R
     let ended = runner.follow(&agent, |value| match serde_json::from_value(value) {
         Ok(Spooled::Reading { reading, token }) => grants.on_reading(reading, token),
         Ok(Spooled::HeldUp(cause)) => {
+            debug!(cause, "the agent waits for its provider, or has stopped waiting");
             let reason = cause.map(|cause| format!("{}: retrying: {cause}", call.subject));
             (runner.job.shared.report)(JobUpdate::HeldUp(calling.id, reason));
         }
-        Ok(Spooled::Event(_)) | Err(_) => {}
+        Ok(Spooled::Event(_)) => {}
+        Err(error) => debug!(%error, "cannot read a line from the supervisor"),
     })?;
     drop(lease);
     let mut outcome = match ended {
@@ -135,7 +139,7 @@ fn mask_result(runner: &WorkspaceRunner<'_>, result: &mut Reported) -> Result<()
     let mut value = serde_json::to_value(&*result)?;
     runner.environment(&[])?.masker().mask_json(&mut value);
     // A secret that is one of the contract's own words leaves no result to read.
-    *result = serde_json::from_value(value).unwrap_or(Reported::Nothing);
+    *result = serde_json::from_value(value).or_log("read the masked result").unwrap_or(Reported::Nothing);
     Ok(())
 }
 

@@ -7,7 +7,10 @@ use super::{
     logs,
     runner::{JobContext, WorkspaceRunner},
 };
-use crate::pool::{Holder, Kind};
+use crate::{
+    log::OrLog,
+    pool::{Holder, Kind},
+};
 use greenrail_core::job::{Job, Order};
 use greenrail_exec::CallState;
 use greenrail_types::{
@@ -42,14 +45,19 @@ impl Worker {
             WorkspaceRunner::new(JobContext { shared, run_config, control: &open.control, folder: &folder }, slot);
         runner.recall_secrets(0);
         let base = call.base.clone();
-        let files = runner.workspace().ok()?.snapshot(&base).ok()?;
+        let files = runner
+            .workspace()
+            .or_log("open the workspace for a checkpoint")?
+            .snapshot(&base)
+            .or_log("take a checkpoint")?;
         // Once the agent has ended, the workspace may be another task's.
         if !is_at_work() || last == Some(&files.tree) {
             return None;
         }
         let inspection = order.inspection.clone().unwrap_or_default();
         let pin = shared.run.pin(format_args!("{CHECKPOINT_PIN}{}", order.id));
-        let checkpoint = runner.saving(&base, &inspection).ok()?.save(files, &pin).ok()?;
+        let checkpoint =
+            runner.saving(&base, &inspection).and_then(|saver| saver.save(files, &pin)).or_log("save a checkpoint")?;
         (last != Some(&checkpoint.tree)).then(|| Snapshot { saved: save_as.clone(), ..checkpoint })
     }
 }

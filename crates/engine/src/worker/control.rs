@@ -1,16 +1,20 @@
 //! How the coordinator's thread reaches a job's thread.
 
 use super::error::{JobError, Result};
-use crate::files::cannot;
+use crate::{
+    files::cannot,
+    log::OrLog,
+    threads::{self, lock},
+};
 use greenrail_exec as exec;
 use serde_json::Value;
 use std::{
     fs::{File, TryLockError},
     io,
     path::Path,
-    sync::{Mutex, MutexGuard, PoisonError, mpsc},
-    thread,
+    sync::{Mutex, mpsc},
 };
+use tracing::{debug, warn};
 
 #[derive(Default)]
 pub(super) struct JobControl(Mutex<State>);
@@ -20,11 +24,6 @@ struct State {
     stopped: bool,
     /// Ends the wait that the job's thread is in.
     interrupt: Option<Box<dyn FnOnce() + Send>>,
-}
-
-/// A job that panicked has reported so; what its locks guard is still whole.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl JobControl {
@@ -53,12 +52,18 @@ impl JobControl {
     ) -> Result<Option<exec::ProcessOutcome>> {
         let stopped = call.clone();
         // If the request cannot be written the call runs to its own end, which its deadline bounds.
-        self.on_stop(move || drop(stopped.stop(Value::Null)));
+        self.on_stop(move || {
+            stopped.stop(Value::Null).or_log("ask a supervisor to stop");
+        });
         let ending = call.follow(on_value);
         lock(&self.0).interrupt = None;
         match ending? {
             exec::FinalCallState::Ended(outcome) => Ok(Some(*outcome)),
-            exec::FinalCallState::Lost => call.reap().map(|_| None).map_err(JobError::from),
+            exec::FinalCallState::Lost => {
+                warn!(dir = ?call.dir(), "a supervisor ended without an outcome");
+                call.reap()?;
+                Ok(None)
+            }
         }
     }
 
@@ -67,7 +72,7 @@ impl JobControl {
         let (sender, receiver) = mpsc::channel();
         let on_stop = sender.clone();
         self.on_stop(move || drop(on_stop.send(None)));
-        thread::Builder::new().spawn(move || drop(sender.send(Some(wait()))))?;
+        threads::try_spawn("job-wait", move || drop(sender.send(Some(wait()))))?;
         receiver.recv().ok().flatten().ok_or(JobError::Stopped)
     }
 
@@ -77,7 +82,10 @@ impl JobControl {
         let file = file.map_err(cannot("open", path))?;
         let locked: io::Result<File> = match file.try_lock() {
             Ok(()) => Ok(file),
-            Err(TryLockError::WouldBlock) => self.wait_for(move || file.lock().map(|()| file))?,
+            Err(TryLockError::WouldBlock) => {
+                debug!(?path, "waiting for a lock");
+                self.wait_for(move || file.lock().map(|()| file))?
+            }
             Err(TryLockError::Error(error)) => Err(error),
         };
         Ok(locked.map_err(cannot("lock", path))?)

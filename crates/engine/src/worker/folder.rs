@@ -8,7 +8,7 @@ use std::{
     fs::{self, Permissions},
     io,
     os::unix::fs::{PermissionsExt, symlink},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 /// The directories of a job's supervised programs are named by one of these, and a number if there are several.
@@ -105,6 +105,7 @@ fn temp_root(users: PathBuf, longest: usize) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::path::Path;
 
     #[test]
     fn a_job_on_a_mac_has_as_much_room_for_a_socket_as_other_programs_have() {

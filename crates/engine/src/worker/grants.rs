@@ -3,7 +3,8 @@
 //! Money that was taken back is free once a reading shows the smaller grant, so no reading may show a grant that has
 //! since been replaced. Each grant therefore has a token, and readings under any other are held back.
 
-use super::{JobUpdate, UpdateSink, control::lock, error::Result, monitor::Message};
+use super::{JobUpdate, UpdateSink, error::Result, monitor::Message};
+use crate::{log::OrLog, threads::lock};
 use greenrail_core::job::Reading;
 use greenrail_exec::{self as exec, CallState};
 use greenrail_types::{
@@ -51,14 +52,16 @@ impl Grants {
         current.reported = None;
         // A supervisor reads all that was sent before its start before it reads any output. If sending fails, the
         // grant goes unacknowledged, and a call that needs it ends as over its grant.
-        if self.send(&mut current).is_ok() && matches!(self.call.state(), Ok(CallState::NotStarted)) {
+        if self.send(&mut current).or_log("send a grant").is_some()
+            && matches!(self.call.state(), Ok(CallState::NotStarted))
+        {
             self.pass_on(&mut current, Reading { usage: Usage::default(), grant });
         }
     }
 
     pub(super) fn refuse(&self) {
         // Without the message, the call ends in the same way when its pause runs out.
-        let _ = self.post(&Message::Refuse);
+        self.post(&Message::Refuse).or_log("send the refusal of a grant");
     }
 
     pub(super) fn on_reading(&self, reading: Reading, token: Option<u64>) {

@@ -4,9 +4,9 @@ use super::{
     folder::{AGENT, CHECK, COMMIT_MSG, PRE_COMMIT, PROMPT, SETUP},
     monitor::{MonitorSettings, Spooled},
 };
-use crate::files::entries;
+use crate::{files::entries, log::OrLog};
 use greenrail_agents::event::AgentEvent;
-use greenrail_exec::{self as exec, CallFileKind, CallState};
+use greenrail_exec::{self as exec, CallFileKind, CallState, EndReason};
 use greenrail_types::config::AgentKind;
 use std::{fs, path::Path};
 
@@ -45,7 +45,11 @@ pub(crate) fn parts(job_dir: &Path) -> Vec<Part> {
         let name = dir.file_name()?.to_str()?.to_owned();
         let (_, kind) = kinds.into_iter().find(|(prefix, _)| name.starts_with(prefix))?;
         let call = exec::SupervisedCall::at(dir);
-        (call.state().ok()? != CallState::NotStarted).then_some(Part { kind, name, call })
+        (call.state().or_log("read the state of a program")? != CallState::NotStarted).then_some(Part {
+            kind,
+            name,
+            call,
+        })
     };
     let mut parts: Vec<Part> = entries(job_dir).filter_map(part).collect();
     parts.sort_by_cached_key(|part| (part.kind, part.name.len(), part.name.clone()));
@@ -70,12 +74,14 @@ pub(crate) fn shared_files(job_dir: &Path) -> Vec<SharedFile> {
     let prompt =
         job_dir.join(PROMPT).exists().then(|| SharedFile { name: PROMPT.into(), growing: false, instead: None });
     let of_part = |part: Part| {
-        part.call.files_to_mirror().unwrap_or_default().into_iter().map(move |(name, kind)| SharedFile {
-            name: format!("{}/{name}", part.name),
-            growing: kind == CallFileKind::Growing,
-            instead: (kind == CallFileKind::Spec && part.kind == PartKind::Agent)
-                .then(|| part.spec_without_arguments()),
-        })
+        part.call.files_to_mirror().or_log("list the files of a program").unwrap_or_default().into_iter().map(
+            move |(name, kind)| SharedFile {
+                name: format!("{}/{name}", part.name),
+                growing: kind == CallFileKind::Growing,
+                instead: (kind == CallFileKind::Spec && part.kind == PartKind::Agent)
+                    .then(|| part.spec_without_arguments()),
+            },
+        )
     };
     prompt.into_iter().chain(parts(job_dir).into_iter().flat_map(of_part)).collect()
 }
@@ -96,7 +102,7 @@ impl Part {
     /// An agent's arguments are its worker's own, and may hold a key.
     fn spec_without_arguments(&self) -> Vec<u8> {
         let stripped = || {
-            let mut spec = self.call.spec().ok()??;
+            let mut spec = self.call.spec().or_log("read how a program was started")??;
             let mut settings: MonitorSettings = serde_json::from_value(spec.monitor).ok()?;
             settings.request.agent.command.0.clear();
             spec.argv = Vec::new();
@@ -111,6 +117,12 @@ impl Part {
         if let Ok(CallState::Ended(outcome)) = self.call.state() { Some(outcome) } else { None }
     }
 
+    /// Whether the program has ended in any other way than with success.
+    pub(crate) fn has_failed(&self) -> bool {
+        self.outcome()
+            .is_some_and(|outcome| !matches!(outcome.end, EndReason::Exited { code: 0 } | EndReason::Lingered))
+    }
+
     /// Ends whatever is left of the program, and waits for that.
     pub(super) fn end(&self) -> Result<(), exec::Error> {
         if self.is_running() {
@@ -122,7 +134,7 @@ impl Part {
 
     /// The program and its arguments.
     pub(crate) fn command(&self) -> Vec<String> {
-        self.call.spec().ok().flatten().map(|spec| spec.argv).unwrap_or_default()
+        self.call.spec().or_log("read how a program was started").flatten().map(|spec| spec.argv).unwrap_or_default()
     }
 
     /// Gives the agent's events so far or, with `follow`, until it ends. Other parts have none.
@@ -140,7 +152,7 @@ impl Part {
         let settings = self
             .call
             .spec()
-            .ok()
+            .or_log("read how a program was started")
             .flatten()
             .and_then(|spec| serde_json::from_value::<MonitorSettings>(spec.monitor).ok());
         settings.is_some_and(|settings| settings.request.agent.kind == AgentKind::Command)

@@ -30,7 +30,7 @@ mod tests;
 mod workspace_leases;
 
 use self::{
-    control::{JobControl, lock},
+    control::JobControl,
     error::{JobError, Result},
     folder::{AGENT, JobFolder},
     grants::Grants,
@@ -41,7 +41,9 @@ use crate::{
     environment::{self, StoreKind},
     files::{entries, remove},
     home::Home,
+    log::{self, OrLog, variant_name},
     pool::{self, Pool},
+    threads::{self, lock},
 };
 use greenrail_core::job::{Inspection, Job, Order, Outcome, Reading};
 use greenrail_exec::{CallState, env::Variables};
@@ -53,15 +55,16 @@ use greenrail_types::{
     money::Amount,
     role::Roles,
     snapshot::{Inspected, Snapshot},
+    text,
 };
 use std::{
     collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, OnceLock},
-    thread,
     time::Duration,
 };
+use tracing::{debug, info, info_span, warn};
 
 pub(crate) use manual::{Source, opened_at, opened_trees};
 
@@ -150,13 +153,15 @@ impl Worker {
 
     /// Masks these too in whatever a job prints. Only the first call counts.
     pub(crate) fn add_secrets(&self, secrets: Vec<String>) {
-        let _ = self.0.secrets.set(secrets);
+        log::add_secrets(&secrets);
+        self.0.secrets.get_or_init(|| secrets);
     }
 
     /// Returns at once. Exactly one [`JobUpdate::Ended`] follows; a job that is already under way is not started again.
     pub(crate) fn start(&self, order: Order, run_config: Arc<RunConfig>) {
         let id = order.id;
         let folder = self.0.folder(id);
+        let _in_job = info_span!("job", %id).entered();
         let grants = match &order.job {
             Job::Call(call) => Some(Grants::new(id, folder.call(AGENT), call.grant, self.0.report.clone())),
             _ => None,
@@ -166,6 +171,8 @@ impl Worker {
             std::collections::hash_map::Entry::Occupied(_) => return,
             vacant => drop(vacant.or_insert(open.clone())),
         }
+        let title = order.job.heading().map(|(tasks, title)| format!("{title} [{}]", text::list(tasks)));
+        info!(kind = variant_name(&order.job), title, "the job starts");
         let shared = self.0.clone();
         let work = move || {
             let job = JobContext { shared: &shared, run_config: &run_config, control: &open.control, folder: &folder };
@@ -173,7 +180,7 @@ impl Worker {
             let done = done.unwrap_or_else(|panic| Err(bug(&*panic)));
             shared.end(id, done.map_err(|error| shared.mask_error(error, &run_config)));
         };
-        if let Err(error) = thread::Builder::new().name(format!("job-{id}")).spawn(work) {
+        if let Err(error) = threads::try_spawn(&format!("job-{id}"), work) {
             self.0.end(
                 id,
                 Err(JobError::Failed(format!("cannot start a thread: {error}; lower `parallel`, and resume"))),
@@ -184,17 +191,20 @@ impl Worker {
     /// Asks a job to end early, and does not wait for it. Jobs that only take a few calls of git run to their end.
     pub(crate) fn stop(&self, job: JobId) {
         if let Some(open) = self.0.open_job(job) {
+            debug!(%job, "asking a job to stop");
             open.control.stop();
         }
     }
 
     /// A [`JobUpdate::Reading`] with this grant follows once it is in force, unless the call ends first.
     pub(crate) fn grant(&self, job: JobId, grant: Amount) {
+        debug!(%job, ?grant, "passing on a grant");
         self.with_grants(job, |grants| grants.set(grant));
     }
 
     /// Ends a call as over its grant, unless it has already finished.
     pub(crate) fn refuse_grant(&self, job: JobId) {
+        debug!(%job, "refusing a larger grant");
         self.with_grants(job, Grants::refuse);
     }
 
@@ -217,10 +227,11 @@ impl Worker {
     /// Lets git drop the commits that only open jobs needed. The other pins stay until the run is deleted.
     pub(crate) fn unpin(&self) {
         let WorkerInner { repo, run, .. } = &*self.0;
-        let pins = repo.list_refs(&run.pin("")).unwrap_or_default().into_iter().map(|(name, _)| name);
+        let pins =
+            repo.list_refs(&run.pin("")).or_log("list the pins").unwrap_or_default().into_iter().map(|(name, _)| name);
         let is_temporary =
             |name: &String| [HOOKS_PIN, CHECKPOINT_PIN].iter().any(|start| name.starts_with(&run.pin(start)));
-        let _ = repo.delete_refs(&pins.filter(is_temporary).collect::<Vec<_>>());
+        repo.delete_refs(&pins.filter(is_temporary).collect::<Vec<_>>()).or_log("delete the temporary pins");
     }
 
     /// Drops what only open jobs need. What cannot be dropped now is tried again next time.
@@ -230,7 +241,7 @@ impl Worker {
         for dir in entries(&home.run(run).join("jobs")) {
             let folder = JobFolder::at(dir.clone());
             if folder.has_temp_dir() && !is_running(&dir) {
-                let _ = folder.remove_temp_dir();
+                folder.remove_temp_dir().or_log("remove a job's temporary folder");
             }
         }
     }
@@ -272,6 +283,7 @@ impl Worker {
 
 fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Result<Outcome> {
     if let Some(outcome) = job.folder.recall(OUTCOME) {
+        debug!("the job has ended before, so its recorded outcome is used");
         return Ok(outcome);
     }
     let shared = job.shared;
@@ -331,6 +343,7 @@ impl WorkerInner {
             Err(JobError::Stopped) => Outcome::Stopped,
             Err(JobError::Failed(reason)) => Outcome::Broken { reason },
         };
+        log_outcome(&outcome);
         if !matches!(outcome, Outcome::Stalled { .. }) {
             self.leave_workspace(job, &outcome);
         }
@@ -344,9 +357,11 @@ impl WorkerInner {
         let dir = self.home.job(&self.run, job);
         // The steps recorded so far are true only of this workspace, so the end goes on record before it is let go.
         // A task keeps its workspace beyond the job anyway.
-        let recorded = !dir.is_dir() || folder.record(OUTCOME, outcome).is_ok() || matches!(outcome, Outcome::Call(_));
+        let recorded = !dir.is_dir()
+            || folder.record(OUTCOME, outcome).or_log("record the outcome").is_some()
+            || matches!(outcome, Outcome::Call(_));
         if recorded && !is_running(&dir) {
-            let _ = folder.remove_temp_dir();
+            folder.remove_temp_dir().or_log("remove a job's temporary folder");
             self.leases.finish(job);
         }
     }
@@ -372,6 +387,18 @@ pub(crate) fn ask_to_stop(dir: &Path, job: &Job) -> std::result::Result<(), gree
 /// Whether a supervisor of the job in `dir` is alive.
 pub(crate) fn is_running(dir: &Path) -> bool {
     logs::parts(dir).iter().any(logs::Part::is_running)
+}
+
+pub(crate) fn log_outcome(outcome: &Outcome) {
+    let name = variant_name(outcome);
+    match outcome {
+        Outcome::Broken { reason } | Outcome::Stalled { reason } | Outcome::Obstructed { reason } => {
+            warn!(outcome = name, %reason, "the job ended")
+        }
+        Outcome::Call(call) => info!(outcome = name, end = ?call.end, cost = ?call.usage.cost, "the job ended"),
+        Outcome::Checked(check) => info!(outcome = name, end = ?check.end, took = %check.took, "the job ended"),
+        _ => info!(outcome = name, "the job ended"),
+    }
 }
 
 fn bug(panic: &(dyn std::any::Any + Send)) -> JobError {

@@ -1,6 +1,7 @@
 //! What runs inside an agent's supervisor: the adapter's parser, the meter, and the patience with its provider.
 
 use super::error::Result;
+use crate::log::OrLog;
 use greenrail_agents::{
     adapter::{self, AgentExit, CallRequest, OutputParser},
     event::AgentEvent,
@@ -15,6 +16,7 @@ use greenrail_types::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
+use tracing::{debug, warn};
 
 /// How long a call that has spent its grant stays frozen. A live coordinator answers at once.
 const WAIT_FOR_GRANT: Duration = Duration::from_secs(20);
@@ -166,6 +168,7 @@ impl Monitor for AgentMonitor {
     fn control(&mut self, message: Value, spool: &mut Spool) -> MonitorAction {
         match serde_json::from_value(message) {
             Ok(Message::Grant { grant, token }) => {
+                debug!(?grant, "received a grant");
                 self.verdict = self.meter.set_grant(grant);
                 self.token = Some(token);
                 self.spool_reading(spool);
@@ -174,7 +177,11 @@ impl Monitor for AgentMonitor {
             Ok(Message::Refuse) if self.verdict != meter::MeterDecision::Finished => {
                 MonitorAction::Stop(OVER_GRANT.into())
             }
-            Ok(Message::Refuse) | Err(_) => MonitorAction::Continue,
+            Ok(Message::Refuse) => MonitorAction::Continue,
+            Err(error) => {
+                warn!(%error, "cannot read a message from the coordinator");
+                MonitorAction::Continue
+            }
         }
     }
 
@@ -201,7 +208,8 @@ pub(super) fn outcome(
     limits: CallLimits,
     ended: Option<exec::ProcessOutcome>,
 ) -> Result<CallOutcome> {
-    let summary = ended.as_ref().and_then(|ended| CallOutcome::deserialize(&ended.summary).ok());
+    let summary =
+        ended.as_ref().and_then(|ended| CallOutcome::deserialize(&ended.summary).or_log("read the summary of a call"));
     let mut outcome = summary.map_or_else(|| from_spool(call, limits), Ok)?;
     if let Some(exec::ProcessOutcome { end: EndReason::Broken { cause }, .. }) = ended {
         outcome.end = CallEnd::Broken { reason: format!("an agent's supervisor could not go on: {cause}") };
@@ -216,7 +224,8 @@ fn from_spool(call: &exec::SupervisedCall, limits: CallLimits) -> Result<CallOut
     call.spooled(|value| match serde_json::from_value(value) {
         Ok(Spooled::Event(event)) => drop(meter.observe(&event)),
         Ok(Spooled::Reading { reading, .. }) => usage = reading.usage,
-        Ok(Spooled::HeldUp(_)) | Err(_) => {}
+        Ok(Spooled::HeldUp(_)) => {}
+        Err(error) => debug!(%error, "cannot read a line from the supervisor"),
     })?;
     Ok(CallOutcome { usage, ..meter.finish(ProcessEnding::Stopped, "") })
 }

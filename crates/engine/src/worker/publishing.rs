@@ -1,6 +1,7 @@
 //! The jobs that reach outside this machine. Each looks at what is there before it acts, so it can be ordered twice.
 
 use super::{error::Result, runner::JobContext};
+use crate::log;
 use greenrail_core::job::{Outcome, Propose};
 use greenrail_exec::{Masker, env::secrets_of};
 use greenrail_git::Pushed;
@@ -15,6 +16,7 @@ pub(super) fn push(job: JobContext<'_>, remote: &str, commit: &Oid) -> Result<Ou
     };
     let mut secrets = job.shared.known_secrets(job.run_config)?;
     secrets.extend(found.addresses()?.iter().flat_map(|address| secrets_of("", address)));
+    log::add_secrets(&secrets);
     let pushing = branch.clone();
     let reason = match job.control.wait_for(move || found.push(&pushing, &commit))? {
         Ok(Pushed::Done) => return Ok(Outcome::Pushed),
@@ -36,6 +38,7 @@ pub(super) fn propose(job: JobContext<'_>, order: &Propose) -> Result<Outcome> {
         let Propose { draft, commit, known, account } = order;
         let token = forge::find_token(&draft.project)?;
         secrets.push(token.clone());
+        log::add_secrets(&secrets);
         let forge = forge::connect(&draft.project, Some(token));
         let masker = Masker::new(secrets);
         greenrail_hosted::at_most_once(|| {

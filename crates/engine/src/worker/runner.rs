@@ -8,8 +8,10 @@ use super::{
     snapshot::SnapshotSaver,
 };
 use crate::{
+    dotenv,
     environment::{Environment, EnvironmentFilter},
     files::cannot,
+    log::OrLog,
     pool::Slot,
     self_command,
 };
@@ -20,6 +22,7 @@ use greenrail_git::{Confine, Workspace, WorkspaceOptions};
 use greenrail_types::{check::Argv, ids::Oid, text, time::Millis};
 use serde_json::Value;
 use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, process::Command, sync::Arc};
+use tracing::debug;
 
 /// What every job has.
 #[derive(Clone, Copy)]
@@ -67,7 +70,7 @@ impl<'a> WorkspaceRunner<'a> {
     }
 
     pub(super) fn learn_secrets(&mut self, dotenv_files: &[String]) {
-        self.copied_secrets = self.job.shared.secrets_in(dotenv_files);
+        self.copied_secrets = dotenv::secrets_in(&self.job.shared.repo, dotenv_files);
     }
 
     /// For saving this workspace's files as a change of `base`.
@@ -127,9 +130,12 @@ impl<'a> WorkspaceRunner<'a> {
             // Any program here may start the user's Codex, which spends its token before it finds that it cannot save.
             variables.insert(NO_RENEWAL.0.into(), NO_RENEWAL.1.into());
         }
+        debug!(program = spec.argv.first(), dir = ?spec.cwd, sandboxed = spec.sandbox.is_some(), "starting a program");
         let standby = self.standby.borrow_mut().take_if(|(dir, _)| dir == call.dir());
         // One that has waited through a long set-up may have been killed meanwhile.
-        if standby.is_none_or(|(_, standby)| standby.start(spec, &variables, &secrets).is_err()) {
+        if standby.is_none_or(|(_, standby)| {
+            standby.start(spec, &variables, &secrets).or_log("use the waiting supervisor").is_none()
+        }) {
             call.start(&self_command::supervisor()?, spec, variables, &secrets)?;
         }
         Ok(())
@@ -142,6 +148,9 @@ impl<'a> WorkspaceRunner<'a> {
         on_value: impl FnMut(Value),
     ) -> Result<Option<exec::ProcessOutcome>> {
         let outcome = self.job.control.follow(call, on_value);
+        if let Ok(Some(outcome)) = &outcome {
+            debug!(dir = ?call.dir(), end = %outcome.end, took = ?outcome.duration, "a program ended");
+        }
         // An agent's sign-in may have been renewed meanwhile, and the new token must be masked too.
         self.filter.take();
         outcome
@@ -214,7 +223,7 @@ impl WorkerInner {
             Arc::new(move |command: &mut Command, writable: &[PathBuf]| {
                 let mut policy = policy.clone();
                 policy.writable.extend_from_slice(writable);
-                if policy.apply(command).is_err() {
+                if policy.apply(command).or_log("put git in the sandbox").is_none() {
                     // Better that git fails than that it runs unconfined.
                     *command = Command::new("false");
                 }

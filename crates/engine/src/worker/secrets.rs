@@ -2,15 +2,11 @@
 
 use super::{
     RunConfig, WorkerInner,
-    control::lock,
     error::{JobError, Result},
 };
-use crate::files::path_text;
+use crate::{dotenv, log::OrLog, threads::lock};
 use greenrail_core::job::{Intent, NewCommit};
-use greenrail_exec::{Masker, env};
-use std::path::Path;
-
-const LONGEST_DOTENV: u64 = 1 << 20;
+use greenrail_exec::Masker;
 
 /// The `.env` files that some `copy` patterns take. Listing them costs a git process.
 pub(super) struct DotenvFiles {
@@ -18,24 +14,12 @@ pub(super) struct DotenvFiles {
     paths: Vec<String>,
 }
 
-pub(super) fn is_dotenv(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| path_text(name).contains("env"))
-}
-
 impl WorkerInner {
     /// Those of the environment, the configuration and the `copy` files.
     pub(super) fn known_secrets(&self, run_config: &RunConfig) -> Result<Vec<String>> {
         let mut secrets = self.environment(run_config, &[]).secrets;
-        secrets.extend(self.secrets_in(&self.dotenv_files(&run_config.config.workspace.copy)?));
+        secrets.extend(dotenv::secrets_in(&self.repo, &self.dotenv_files(&run_config.config.workspace.copy)?));
         Ok(secrets)
-    }
-
-    /// Reads the user's own files, which no agent can have changed.
-    pub(super) fn secrets_in(&self, dotenv_files: &[String]) -> Vec<String> {
-        let files = dotenv_files.iter().map(|path| self.repo.root().join(path));
-        let small = files.filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LONGEST_DOTENV));
-        let texts = small.filter_map(|path| std::fs::read(path).ok());
-        texts.flat_map(|text| env::dotenv_secrets(&String::from_utf8_lossy(&text))).collect()
     }
 
     fn dotenv_files(&self, patterns: &[String]) -> Result<Vec<String>> {
@@ -43,8 +27,7 @@ impl WorkerInner {
         if let Some(known) = known.as_ref().filter(|known| known.patterns == patterns) {
             return Ok(known.paths.clone());
         }
-        let copied = self.repo.files_to_copy(patterns)?;
-        let paths: Vec<String> = copied.iter().filter(|path| is_dotenv(path)).map(path_text).collect();
+        let paths = dotenv::find(&self.repo, patterns)?;
         *known = Some(DotenvFiles { patterns: patterns.to_vec(), paths: paths.clone() });
         Ok(paths)
     }
@@ -56,7 +39,10 @@ impl WorkerInner {
     /// An error may quote the name of a file that an agent made.
     pub(super) fn mask_error(&self, error: JobError, run_config: &RunConfig) -> JobError {
         let JobError::Failed(reason) = error else { return error };
-        let masker = self.masker(run_config).unwrap_or_else(|_| self.environment(run_config, &[]).masker());
+        let masker = self
+            .masker(run_config)
+            .or_log("find the secrets of the `copy` files")
+            .unwrap_or_else(|| self.environment(run_config, &[]).masker());
         JobError::Failed(masker.mask(&reason))
     }
 }

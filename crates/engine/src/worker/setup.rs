@@ -1,7 +1,10 @@
 //! Bringing a workspace to a tree, with all that set-up makes, and running set-up no more often than that takes.
 
-use super::{error::Result, folder::SETUP, runner::WorkspaceRunner, secrets::is_dotenv};
-use crate::files::{path_text, read_json, remove, write_whole};
+use super::{error::Result, folder::SETUP, runner::WorkspaceRunner};
+use crate::{
+    dotenv::is_dotenv,
+    files::{path_text, read_json, remove, write_whole},
+};
 use greenrail_git::{ShowChangesAs, Workspace};
 use greenrail_types::{
     check::{Check, PathSet},
@@ -13,6 +16,7 @@ use std::{
     collections::{BTreeMap, HashSet},
     path::Path,
 };
+use tracing::debug;
 
 /// Left by a set-up that succeeded and made only ignored files. A reset undoes anything else, so that runs every time.
 #[derive(Serialize, Deserialize)]
@@ -127,6 +131,7 @@ impl WorkspaceRunner<'_> {
 
     fn set_up(&self, round: usize, inputs: String) -> Result<Option<SetupFailure>> {
         let commands = &self.job.run_config.config.workspace.setup;
+        debug!(commands = commands.len(), "setting the workspace up");
         let mut failure = None;
         for (index, command) in commands.iter().enumerate() {
             let part = format!("{SETUP}-{}", round * commands.len() + index + 1);

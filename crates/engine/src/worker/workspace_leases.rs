@@ -1,15 +1,17 @@
 //! The workspaces that one run holds. The records are on disk; only the run's own worker changes them.
 
-use super::{
-    control::lock,
-    error::{JobError, Result},
+use super::error::{JobError, Result};
+use crate::{
+    log::OrLog,
+    pool::{Holder, Kind, Pool, Slot},
+    threads::lock,
 };
-use crate::pool::{Holder, Kind, Pool, Slot};
 use greenrail_types::ids::{JobId, RunId, TaskId};
 use std::{
     collections::HashMap,
     sync::{Mutex, MutexGuard, OnceLock},
 };
+use tracing::debug;
 
 pub(super) struct WorkspaceLeases {
     pool: Pool,
@@ -34,6 +36,7 @@ impl WorkspaceLeases {
     pub(super) fn for_task(&self, task: &TaskId, job: JobId, is_unsaved: impl Fn(JobId) -> bool) -> Result<Slot> {
         let mut known = self.known();
         let slot = self.pool.take(Kind::Agents, &self.holder(task))?;
+        debug!(%task, dir = ?slot.files(), "leased a workspace");
         known.tasks.insert(task.clone(), slot.clone());
         if let Some(other) = slot.job().filter(|other| *other != job && is_unsaved(*other)) {
             return Err(JobError::Failed(format!(
@@ -51,6 +54,7 @@ impl WorkspaceLeases {
     pub(super) fn for_check(&self, job: JobId) -> Result<Slot> {
         let mut known = self.known();
         let slot = self.pool.take(Kind::Checks, &self.holder(job))?;
+        debug!(dir = ?slot.files(), "leased a workspace");
         known.checks.insert(job, slot.clone());
         Ok(slot)
     }
@@ -58,7 +62,9 @@ impl WorkspaceLeases {
     /// The job is over, and all that is wanted of its workspace is saved.
     pub(super) fn finish(&self, job: JobId) {
         let mut known = self.known();
-        let _ = known.calls.remove(&job).map(|slot| slot.finish());
+        if let Some(slot) = known.calls.remove(&job) {
+            slot.finish().or_log("mark a workspace as saved");
+        }
         if known.checks.get(&job).is_some_and(is_released) {
             known.checks.remove(&job);
         }
@@ -91,5 +97,5 @@ impl WorkspaceLeases {
 
 /// One that cannot be freed now stays known, and is tried again.
 fn is_released(slot: &Slot) -> bool {
-    slot.release().unwrap_or(false)
+    slot.release().or_log("release a workspace").unwrap_or(false)
 }

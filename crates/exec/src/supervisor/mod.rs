@@ -27,10 +27,11 @@ use crate::{EndReason, Masker, Monitor, Spec};
 /// takes over the process's standard streams, signals and children. If the call already has a supervisor, it returns at
 /// once.
 ///
+/// `make_monitor` gets the spec and the secrets to mask.
 /// An error from `make_monitor` becomes the cause of [`EndReason::CouldNotStart`](crate::EndReason::CouldNotStart).
 pub fn supervise<E: Display>(
     dir: &Path,
-    make_monitor: impl FnOnce(&Spec) -> std::result::Result<Box<dyn Monitor>, E>,
+    make_monitor: impl FnOnce(&Spec, &[String]) -> std::result::Result<Box<dyn Monitor>, E>,
 ) -> Result<()> {
     let handoff: Handoff = serde_json::from_reader(io::stdin().lock()).cannot("read from stdin the call for", dir)?;
     let masker = Masker::new(&handoff.secrets);
@@ -44,7 +45,7 @@ pub fn supervise<E: Display>(
     spec.persist(dir.join(layout::SPEC)).cannot("write the spec in", dir)?;
     detach().cannot("detach the supervisor of", dir)?;
 
-    let outcome = match make_monitor(&handoff.spec) {
+    let outcome = match make_monitor(&handoff.spec, &handoff.secrets) {
         Ok(monitor) => event_loop::run(&handoff, identity, events, recorder, monitor),
         Err(error) => {
             let end = EndReason::CouldNotStart { cause: error.to_string() };

@@ -74,5 +74,5 @@ fn monitor(spec: &Spec) -> Result<Box<dyn Monitor>, String> {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let dir = PathBuf::from(std::env::args_os().nth(1).ok_or("give the call's directory")?);
-    Ok(supervise(&dir, monitor)?)
+    Ok(supervise(&dir, |spec, _| monitor(spec))?)
 }

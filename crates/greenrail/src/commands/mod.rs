@@ -1,6 +1,7 @@
 //! The list of all commands. To add one, write its module, and give it a line in `commands!` and a place in [`GROUPS`].
 
 mod asana;
+mod bug_report;
 mod clean;
 mod decisions;
 mod demo;
@@ -37,7 +38,7 @@ pub(crate) const EXAMPLES: &str = "Examples:";
 pub(crate) const GROUPS: &[(&str, &[&str])] = &[
     ("Every day", &["run", "status", "diff", "land", "resume"]),
     ("Get started", &["demo", "init", "doctor", "trust"]),
-    ("Look at runs", &["watch", "serve", "list", "report", "logs", "open", "trace", "stats"]),
+    ("Look at runs", &["watch", "serve", "list", "report", "logs", "open", "trace", "stats", "bug-report"]),
     ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
     ("With GitHub, GitLab or Asana", &["publish", "intake", "sync"]),
     ("For assistants, editors and shells", &["install", "mcp", "repo", "schema", "completions", "man"]),
@@ -80,6 +81,7 @@ commands! {
     Logs(logs::LogsArgs),
     Trace(logs::TraceArgs),
     Stats(inspect::StatsArgs),
+    BugReport(bug_report::BugReportArgs),
     Resume(resume::ResumeArgs),
     Followup(steer::FollowupArgs),
     Approve(steer::ApproveArgs),

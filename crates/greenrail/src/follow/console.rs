@@ -20,7 +20,8 @@ const MAX_LIVE_ROWS: usize = 16;
 /// Whether live rows should be drawn. They are not in CI, where a job may have a terminal but every redraw ends up in
 /// the log.
 pub(super) fn wants_live_rows() -> bool {
-    size().is_some() && env::var_os("CI").is_none_or(|value| value.is_empty())
+    // Lines of the log would be written across the rows.
+    !greenrail_engine::log::is_shown() && size().is_some() && env::var_os("CI").is_none_or(|value| value.is_empty())
 }
 
 /// The terminal's columns and rows, or `None` if the cursor cannot be moved on it.

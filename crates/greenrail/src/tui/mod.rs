@@ -38,7 +38,7 @@ pub(crate) fn watch(context: &Context, run: Option<RunId>) -> Result<Exit> {
     let failed = |cause| Error::failed(format!("cannot use the terminal: {cause}; greenrail status needs none"));
     let (background, messages) = Background::start(service.clone(), all_repositories).map_err(failed)?;
     let mut app = App::new(service.clone(), background, runs, run);
-    let exit = context.signals.deferred(|| event_loop(&mut app, &messages));
+    let exit = context.signals.deferred(|| greenrail_engine::log::hold_back_while(|| event_loop(&mut app, &messages)));
     let finished = app.background.finish(&messages);
     let exit = exit.map_err(failed)?;
     finished.map(|()| exit)

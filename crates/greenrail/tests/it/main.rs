@@ -21,6 +21,7 @@ mod followup;
 mod import;
 mod init;
 mod judging;
+mod log;
 mod mcp;
 mod notify;
 mod panes;

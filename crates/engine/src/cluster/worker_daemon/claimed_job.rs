@@ -8,13 +8,17 @@ use super::{
 use crate::{
     cluster::{Cache, Cluster, JobProgress, QueuedJob, attempts, log_mirror::LogUploader},
     error::{Error, Result},
+    home::Home,
     journal::json,
+    log::{self, OrLog, RunLog},
+    threads,
     worker::{JobUpdate, RunConfig, Worker},
 };
 use greenrail_core::job::{Job, Outcome};
 use greenrail_store::queue::{JobClaim, JobSignals, Lease, LeaseStatus};
 use greenrail_types::{config::Config, ids::Oid, text, time::Timestamp};
 use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
     path::PathBuf,
     sync::{
         Arc,
@@ -23,9 +27,12 @@ use std::{
     thread,
     time::{Duration, Instant},
 };
+use tracing::{debug, info, info_span, warn};
 
 /// How far a log that is read elsewhere lags behind.
 const LOG_PAUSE: Duration = Duration::from_millis(500);
+/// How much of the end of the run's log is searched for the lines of a broken job.
+const UPLOADED_LOG_BYTES: usize = 64 << 10;
 
 pub(super) struct ClaimedJob {
     cluster: Cluster,
@@ -35,6 +42,9 @@ pub(super) struct ClaimedJob {
     created: Timestamp,
     cache: Cache,
     worker: Worker,
+    log: RunLog,
+    /// The worker's home, which holds the run's log.
+    home: Home,
     dir: PathBuf,
     handle: WorkerHandle,
     events: (Sender<JobEvent>, Receiver<JobEvent>),
@@ -76,6 +86,8 @@ impl ClaimedJob {
                 created: followed.created,
                 cache: followed.cache.clone(),
                 worker: followed.worker.clone(),
+                log: followed.log.clone(),
+                home: runs.home.clone(),
                 dir: dir.clone(),
                 handle: handle.clone(),
                 signals: claim.signals,
@@ -104,18 +116,27 @@ impl ClaimedJob {
 
     pub(super) fn start(mut self) -> Sender<JobEvent> {
         let events = self.events.0.clone();
-        thread::spawn(move || {
-            let end = match self.bring() {
-                Ok(None) => {
-                    let outcome = self.attend();
-                    self.hand_in(outcome)
-                }
-                Ok(Some(outcome)) => self.hand_in(outcome),
-                Err(error) => JobEnd::NoExchange(error.to_string()),
-            };
+        let _in_claim = info_span!(parent: self.log.span(), "claim", job = %self.lease.job).entered();
+        info!(fence = self.lease.fence.0, "took the lease of a job");
+        threads::spawn(&format!("claim-{}", self.lease.job), move || {
+            // The heartbeat renews the lease until `Ended` is sent, so that must happen even after a panic.
+            let end = catch_unwind(AssertUnwindSafe(|| self.carry_out())).unwrap_or_else(|_| {
+                self.worker.stop(self.lease.job);
+                JobEnd::Panicked
+            });
+            info!(%end, "gave up the lease");
             self.handle.send(Message::Ended(self.lease, end));
         });
         events
+    }
+
+    fn carry_out(&mut self) -> JobEnd {
+        let outcome = match self.bring() {
+            Ok(None) => self.attend(),
+            Ok(Some(outcome)) => outcome,
+            Err(error) => return JobEnd::NoExchange(error.to_string()),
+        };
+        self.hand_in(outcome)
     }
 
     /// Gets what the job starts from, or gives the outcome of one that is not to start. An error is the exchange's.
@@ -128,7 +149,8 @@ impl ClaimedJob {
         let fetch =
             || self.cache.bring(&self.cluster, &self.lease.run, &self.queued.commits()).map_err(|it| it.to_string());
         let mut brought = fetch();
-        if brought.is_err() {
+        if let Err(error) = &brought {
+            debug!(error, "cannot fetch the job's commits, so the fetch is tried once more");
             self.cluster.reach_exchange()?;
             brought = fetch().map_err(|why| format!("{why}. It must be the coordinator's exchange"));
         }
@@ -214,12 +236,25 @@ impl ClaimedJob {
 
     /// `None` if the store cannot be told. A call that then runs out of its grant ends, which is safe.
     fn report(&self) -> Option<LeaseStatus> {
-        self.cluster.queue().ok()?.report(&self.lease, &json(&self.progress).ok()?).ok()
+        let reported = self.cluster.queue().and_then(|queue| Ok(queue.report(&self.lease, &json(&self.progress)?)?));
+        reported.or_log("report the job's progress")
     }
 
     /// A log is no reason to hold a job up, and what was not sent is sent next time.
     fn ship_logs(&mut self) {
-        let _ = self.cluster.queue().and_then(|queue| self.shipped.catch_up(queue, &self.lease, &self.dir));
+        self.cluster
+            .queue()
+            .and_then(|queue| self.shipped.catch_up(queue, &self.lease, &self.dir))
+            .or_log("upload the job's output");
+    }
+
+    /// Uploads what this worker has logged about the job, for `bug-report`. The worker's own copy is removed with its
+    /// other files when the run ends.
+    fn upload_own_log(&self) -> Result<()> {
+        let log = RunLog::tail(&self.home, &self.lease.run, UPLOADED_LOG_BYTES).map_err(Error::failed)?;
+        let span = format!(" claim{{job={}}} ", self.lease.job);
+        let lines: String = log.split_inclusive('\n').filter(|line| line.contains(&span)).collect();
+        Ok(self.cluster.queue()?.write_log(&self.lease, log::WORKER_LOG, 0, lines.as_bytes())?)
     }
 
     /// Pushes the agent's files once in each lease, if they have changed, until what this gives is dropped.
@@ -235,14 +270,14 @@ impl ClaimedJob {
         let run = self.lease.run.clone();
         let (checkpointing, ended) = mpsc::channel();
         let events = self.events.0.clone();
-        thread::spawn(move || {
+        threads::spawn("checkpoints", move || {
             let mut last = None;
             while ended.recv_timeout(cluster.lease.into()) == Err(RecvTimeoutError::Timeout) {
                 let Some(checkpoint) = worker.checkpoint(&order, &run_config, last.as_ref()) else { continue };
                 let pushed = [(run.draft_ref(order.id, &checkpoint.commit), Some(checkpoint.commit.clone()))];
-                if cluster.exchange.push(&repo, &pushed).is_ok() {
+                if cluster.exchange.push(&repo, &pushed).or_log("push a checkpoint").is_some() {
                     last = Some(checkpoint.tree.clone());
-                    let _ = events.send(JobEvent::Checkpoint(Box::new(checkpoint)));
+                    events.send(JobEvent::Checkpoint(Box::new(checkpoint))).or_log("report a checkpoint");
                 }
             }
         });
@@ -255,14 +290,17 @@ impl ClaimedJob {
         if !refs.is_empty() {
             let exchange = self.cluster.exchange.clone();
             let repo = self.cache.repo.clone();
-            thread::spawn(move || exchange.push(&repo, &refs));
+            threads::spawn("delete-checkpoints", move || exchange.push(&repo, &refs).or_log("delete old checkpoints"));
         }
     }
 
     /// Tries for as long as it takes: the result has been paid for.
     fn hand_in(&mut self, outcome: Outcome) -> JobEnd {
         let outcome = match outcome {
-            Outcome::Broken { reason } => Outcome::Broken { reason: self.blame(&reason) },
+            Outcome::Broken { reason } => {
+                self.upload_own_log().or_log("upload the log of a broken job");
+                Outcome::Broken { reason: self.blame(&reason) }
+            }
             outcome => outcome,
         };
         loop {
@@ -291,6 +329,7 @@ impl ClaimedJob {
     /// Tells the coordinator and this worker's user what is in the way, and waits before another try.
     fn pause_for(&mut self, trouble: String) {
         if self.progress.trouble.as_ref() != Some(&trouble) {
+            warn!(trouble, "the job cannot go on, and will be tried again");
             self.handle.send(Message::Say(format!("{} job {}: {trouble}", self.lease.run, self.lease.job)));
             self.progress.trouble = Some(trouble);
             self.report();
@@ -300,7 +339,7 @@ impl ClaimedJob {
         }
         // A run that wants the job stopped must not wait for this. The result then comes late, as after a lost lease.
         if self.signals.stop && self.report() == Some(LeaseStatus::Current) {
-            let _ = self.cluster.queue().map(|queue| queue.release(&self.lease));
+            self.cluster.queue().and_then(|queue| Ok(queue.release(&self.lease)?)).or_log("release the lease");
         }
     }
 

@@ -4,6 +4,8 @@ use super::messages::{JobEnd, Message};
 use crate::{
     cluster::Cluster,
     error::{Error, Result},
+    log::OrLog,
+    threads::{self, lock},
 };
 use greenrail_store::queue::{Lease, WorkerInfo};
 use greenrail_types::{config::workers::offered_agent, time::Millis};
@@ -13,9 +15,10 @@ use signal_hook::{
 };
 use std::{
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc::Sender},
-    thread::{self, JoinHandle},
+    thread::JoinHandle,
     time::Instant,
 };
+use tracing::{debug, trace, warn};
 
 #[derive(Clone)]
 pub struct WorkerHandle {
@@ -78,7 +81,7 @@ impl WorkerHandle {
     pub fn drain_on_signals(&self) -> Result<()> {
         let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?;
         let handle = self.clone();
-        thread::spawn(move || {
+        threads::spawn("signals", move || {
             signals.forever().take(2).for_each(|_| handle.send(Message::Quit));
             // From here, since the worker's own thread may be waiting for the store. As any kill, it loses nothing.
             signals.forever().try_for_each(signal_hook::low_level::emulate_default_handler)
@@ -87,7 +90,7 @@ impl WorkerHandle {
     }
 
     pub(super) fn send(&self, message: Message) {
-        let _ = self.messages.send(message);
+        self.messages.send(message).or_log("reach the worker's main thread");
     }
 
     pub(super) fn note_start(&self, lease: &Lease) {
@@ -121,18 +124,27 @@ impl WorkerHandle {
                 drop(shared);
                 let lost = cluster.queue().and_then(|queue| Ok(queue.heartbeat(&info, &leases, cluster.lease)?));
                 shared = handle.lock();
-                shared.renewed = lost.is_ok().then(Instant::now).or(shared.renewed);
-                handle.send(lost.map_or_else(|error| Message::Say(error.to_string()), Message::Beat));
+                match lost {
+                    Ok(lost) => {
+                        trace!(leases = leases.len(), "renewed the leases");
+                        shared.renewed = Some(Instant::now());
+                        handle.send(Message::Beat(lost));
+                    }
+                    Err(error) => {
+                        warn!(%error, "cannot renew the leases");
+                        handle.send(Message::Say(error.to_string()));
+                    }
+                }
                 let waited =
                     handle.shared.1.wait_timeout_while(shared, cluster.beat(), |it| !it.has_news && !it.has_left);
                 shared = waited.unwrap_or_else(PoisonError::into_inner).0;
             }
         };
-        Heartbeat(self.clone(), thread::spawn(beat))
+        Heartbeat(self.clone(), threads::spawn("heartbeat", beat))
     }
 
     fn lock(&self) -> MutexGuard<'_, Shared> {
-        self.shared.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.shared.0)
     }
 }
 
@@ -141,6 +153,8 @@ impl Heartbeat {
     pub(super) fn stop(self) {
         self.0.lock().has_left = true;
         self.0.shared.1.notify_all();
-        let _ = self.1.join();
+        if self.1.join().is_err() {
+            debug!("the heartbeat thread has panicked");
+        }
     }
 }

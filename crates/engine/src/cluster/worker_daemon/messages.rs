@@ -32,6 +32,8 @@ pub(super) enum JobEnd {
     /// Nothing was started, and the job is to be handed back.
     NoExchange(String),
     Dropped,
+    /// The job's thread panicked. The lease is left to run out, and the run then orders the job again.
+    Panicked,
 }
 
 impl JobEnd {
@@ -46,6 +48,9 @@ impl fmt::Display for JobEnd {
             Self::Done => f.write_str("done"),
             Self::Late => f.write_str("its lease had run out, so its result is saved and not used"),
             Self::NoExchange(why) => write!(f, "handed back, and no job is taken until this is mended: {why}"),
+            Self::Panicked => {
+                f.write_str("a bug in greenrail ended it, so its lease is left to run out; please report that")
+            }
             Self::Dropped => f.write_str("its run was deleted"),
         }
     }

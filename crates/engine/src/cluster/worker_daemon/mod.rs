@@ -21,6 +21,8 @@ use crate::{
     error::{Error, Result},
     home::Home,
     journal::json,
+    log::OrLog,
+    threads,
 };
 use greenrail_core::job::Outcome;
 use greenrail_store::{
@@ -38,8 +40,8 @@ use std::{
         Arc,
         mpsc::{self, Receiver, Sender},
     },
-    thread,
 };
+use tracing::warn;
 
 const STOP: JobSignals = JobSignals { stop: true, grant: None, grant_refused: false };
 
@@ -128,7 +130,12 @@ impl WorkerDaemon {
             let Ok(first) = self.messages.recv() else { break };
             let heard: Vec<_> = [first].into_iter().chain(self.messages.try_iter()).collect();
             let error = self.step(heard, &mut quits, say).err().map(|error| error.to_string());
-            error.iter().filter(|_| error != last_error).for_each(|error| say(error));
+            if error != last_error
+                && let Some(error) = &error
+            {
+                warn!(error, "a step of the worker failed, and will be tried again");
+                say(error);
+            }
             last_error = error;
         }
         heartbeat.stop();
@@ -139,7 +146,7 @@ impl WorkerDaemon {
     fn forward(&self, listener: &StoreGuard, message: fn() -> Message) {
         let wakeups = listener.wakeups();
         let handle = self.handle();
-        thread::spawn(move || {
+        threads::spawn("queue-listener", move || {
             while wakeups.recv() {
                 handle.send(message());
             }
@@ -158,7 +165,10 @@ impl WorkerDaemon {
                 Message::Beat(lost) => {
                     reads_signals = true;
                     tends = true;
-                    lost.iter().for_each(|lease| self.signal(lease, STOP));
+                    for lease in &lost {
+                        warn!(run = %lease.run, job = %lease.job, "lost the lease of a job, so it is stopped");
+                        self.signal(lease, STOP);
+                    }
                     self.test_exchange();
                 }
                 Message::Ended(lease, end) => {
@@ -223,7 +233,9 @@ impl WorkerDaemon {
     }
 
     fn signal(&self, lease: &Lease, signals: JobSignals) {
-        let _ = self.claimed_jobs.get(lease).map(|claimed_job| claimed_job.send(JobEvent::Signals(signals)));
+        if let Some(events) = self.claimed_jobs.get(lease) {
+            events.send(JobEvent::Signals(signals)).or_log("pass signals to a job that has just ended");
+        }
     }
 
     fn begin(&mut self, claim: JobClaim, say: &mut dyn FnMut(&str)) -> Result<()> {
@@ -246,7 +258,10 @@ impl WorkerDaemon {
             self.exchange = ExchangeState::Testing;
             let cluster = self.cluster.clone();
             let handle = self.handle();
-            thread::spawn(move || handle.send(Message::Exchange { is_reachable: cluster.reach_exchange().is_ok() }));
+            threads::spawn("exchange-test", move || {
+                let is_reachable = cluster.reach_exchange().or_log("reach the exchange").is_some();
+                handle.send(Message::Exchange { is_reachable });
+            });
         }
     }
 }

@@ -7,7 +7,10 @@ use crate::{
     error::{Error, Result},
     files::{entries, read_json, remove, write_whole},
     home::Home,
-    journal, pool,
+    journal,
+    log::{OrLog, RunLog},
+    pool,
+    threads::lock,
     worker::{self, JobUpdate, Worker},
 };
 use greenrail_core::run::{Run, Status};
@@ -20,8 +23,9 @@ use serde::{Deserialize, Serialize};
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc::Sender},
+    sync::{Arc, Mutex, mpsc::Sender},
 };
+use tracing::debug;
 
 pub(super) struct TrackedRuns {
     cluster: Cluster,
@@ -36,6 +40,7 @@ pub(super) struct TrackedRun {
     pub(super) created: Timestamp,
     pub(super) cache: Cache,
     pub(super) worker: Worker,
+    pub(super) log: RunLog,
     routes: Arc<Mutex<Routes>>,
     run: Run,
     next_seq: u64,
@@ -45,10 +50,6 @@ pub(super) struct TrackedRun {
 
 /// Where the worker's reports go, by job.
 type Routes = HashMap<JobId, Sender<JobEvent>>;
-
-fn routes(shared: &Mutex<Routes>) -> MutexGuard<'_, Routes> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A claim on disk. After its lease has run out, the queue no longer gives the job.
 #[derive(Serialize, Deserialize)]
@@ -64,7 +65,7 @@ struct SavedClaim {
 
 impl TrackedRun {
     pub(super) fn route(&self, job: JobId, events: Sender<JobEvent>) {
-        routes(&self.routes).insert(job, events);
+        lock(&self.routes).insert(job, events);
     }
 }
 
@@ -101,7 +102,7 @@ impl TrackedRuns {
     pub(super) fn keep(&self, claim: JobClaim, task: Option<TaskId>) -> Result<Vec<PathBuf>> {
         let job = claim.lease.job;
         let JobClaim { lease, need, order, rules, .. } = claim;
-        let is_under_way = |job| self.known.get(&lease.run).is_some_and(|run| routes(&run.routes).contains_key(&job));
+        let is_under_way = |job| self.known.get(&lease.run).is_some_and(|run| lock(&run.routes).contains_key(&job));
         let is_earlier =
             |other: SavedClaim| other.job < job && task.is_some() && other.task == task && is_under_way(other.job);
         let earlier =
@@ -111,10 +112,13 @@ impl TrackedRuns {
     }
 
     pub(super) fn note_end(&mut self, lease: &Lease, end: &JobEnd) {
-        // One that stays is handed in again after a restart, which does no harm.
-        let _ = remove(&self.claims(&lease.run).join(lease.job.to_string()));
+        // After a restart, the worker hands in the result of each claim whose file is left. That is wanted after a panic,
+        // and does no harm otherwise.
+        if *end != JobEnd::Panicked {
+            remove(&self.claims(&lease.run).join(lease.job.to_string())).or_log("remove the file of a claim");
+        }
         if let Some(followed) = self.known.get_mut(&lease.run) {
-            routes(&followed.routes).remove(&lease.job);
+            lock(&followed.routes).remove(&lease.job);
             followed.late.extend(end.may_be_late().then_some(lease.job));
         }
     }
@@ -134,6 +138,7 @@ impl TrackedRuns {
             self.known.insert(id.clone(), self.load(id, row.created)?);
         }
         let Some(followed) = self.known.get_mut(id) else { return Ok(None) };
+        let _in_run = followed.log.span().entered();
         if row.next_seq > followed.next_seq {
             let records = journal::records(&*store, id, followed.next_seq)?;
             followed.next_seq += records.len() as u64;
@@ -148,7 +153,10 @@ impl TrackedRuns {
         for id in self.known.keys().cloned().collect::<Vec<_>>() {
             match self.follow(&id) {
                 // Its files stay, since there is no telling whether it has ended.
-                Err(Error::Newer(_) | Error::Damaged(_)) => continue,
+                Err(error @ (Error::Newer(_) | Error::Damaged(_))) => {
+                    debug!(run = %id, %error, "cannot follow a run");
+                    continue;
+                }
                 followed => drop(followed?),
             }
             let Some(TrackedRun { run, late, .. }) = self.known.get_mut(&id) else { continue };
@@ -171,12 +179,15 @@ impl TrackedRuns {
         let job_routes = shared.clone();
         let report = move |report: JobUpdate| {
             let (JobUpdate::Reading(job, _) | JobUpdate::HeldUp(job, _) | JobUpdate::Ended(job, _)) = report;
-            let _ = routes(&job_routes).get(&job).map(|claimed_job| claimed_job.send(JobEvent::Job(report)));
+            if let Some(events) = lock(&job_routes).get(&job) {
+                events.send(JobEvent::Job(report)).or_log("pass an update to a job that has just ended");
+            }
         };
         let worker =
             Worker::new(self.home.clone(), cache.repo.clone(), id.clone(), StoreKind::Shared, Arc::new(report));
         worker.add_secrets(self.secrets.clone());
-        Ok(TrackedRun { created, cache, worker, routes: shared, run, next_seq, late: Vec::new() })
+        let log = RunLog::of(&self.home, id);
+        Ok(TrackedRun { created, cache, worker, log, routes: shared, run, next_seq, late: Vec::new() })
     }
 
     fn forget(&mut self, id: &RunId) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use crate::{
     error::{Error, Result},
+    log::OrLog,
     service::{
         Service,
         publishing::remote::address_of,
@@ -76,7 +77,13 @@ impl Service {
         })?;
         let name = format!("{}/{}/{number}", project.api_url, project.repo);
         let id = self.id_of_item(&repo, &name, &number.to_string())?;
-        let read = move || Ok(forge::connect(&project, forge::find_token(&project).ok()).issue(number)?);
+        let read = move || {
+            Ok(forge::connect(
+                &project,
+                forge::find_token(&project).or_log("find a token, so the issue is read without one"),
+            )
+            .issue(number)?)
+        };
         Ok(FoundItem { has_run: self.has_run(&id)?, id, read: Box::new(read) })
     }
 

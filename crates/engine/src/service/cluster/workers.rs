@@ -8,13 +8,14 @@ use crate::{
     environment,
     error::{Error, Result},
     files::remove,
+    log::{OrLog, RunLog},
     nested_run::refuse_inside_a_run,
     open_files,
     service::{
         Service,
         config::{
+            problem,
             secrets::{literal_secrets, passwords_in},
-            settings::problem,
         },
         reports::listing::resting,
         repositories::Reach,
@@ -95,7 +96,9 @@ impl Service {
         let mut views = Vec::new();
         for row in rows {
             let job = |lease: &Lease| {
-                let run = runs.entry(lease.run.clone()).or_insert_with(|| self.load(&lease.run).ok());
+                let run = runs
+                    .entry(lease.run.clone())
+                    .or_insert_with(|| self.load(&lease.run).or_log("read the run of a leased job"));
                 let (tasks, title) = run.as_ref()?.jobs_under_way().find(|(id, _)| *id == lease.job)?.1.heading()?;
                 let tasks = tasks.iter().map(ToString::to_string).collect();
                 Some(WorkerJob { run: lease.run.to_string(), job: lease.job.0, tasks, title })
@@ -201,7 +204,7 @@ impl Service {
                     continue;
                 }
                 // One that a newer release wrote must not keep the others from being taken over.
-                let Ok(run) = self.load(&row.id) else { continue };
+                let Some(run) = self.load(&row.id).or_log("read a run that has no coordinator") else { continue };
                 let lands_elsewhere =
                     (run.spec().options.land || run.is_landing()) && run.spec().repository != repository.path;
                 let Some(service) =
@@ -212,7 +215,7 @@ impl Service {
                 if !earlier.contains(&row.id) {
                     suspects.push(row.id);
                 } else if let Some(guard) = store.hold(&row.id)? {
-                    let session = service.take_over(&row.id, guard);
+                    let session = service.take_over(&row.id, guard, RunLog::of(&self.home, &row.id));
                     adopted.push((row.id, session.and_then(leave).map(drop)));
                 }
             }

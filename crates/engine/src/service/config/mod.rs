@@ -5,3 +5,10 @@ pub(crate) mod resolve;
 pub(crate) mod secrets;
 pub(crate) mod settings;
 pub(crate) mod survey;
+
+use greenrail_input::Problem;
+
+/// A problem that lies in no one line.
+pub(crate) fn problem(place: &str, message: impl Into<String>) -> Problem {
+    Problem { file: place.to_owned(), line: None, message: message.into() }
+}

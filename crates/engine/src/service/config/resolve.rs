@@ -1,8 +1,9 @@
 //! From the files and flags to the configuration that a run lives by, at its start and at a reload alike.
 
 use super::{
+    problem,
     secrets::literal_secrets,
-    settings::{Settings, problem},
+    settings::Settings,
     survey::{Remarks, adopt_inference, inspect_where_it_runs},
 };
 use crate::{

@@ -1,6 +1,6 @@
 //! Finds the secrets in settings: those to mask, and those that must not go into a shared store.
 
-use super::settings::problem;
+use super::problem;
 use crate::{
     environment,
     error::{Error, Result},

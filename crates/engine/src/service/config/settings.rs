@@ -1,17 +1,18 @@
 //! Reads the files that configure a run: configuration in its layers, and roles.
 
-use super::agent_settings;
+use super::{agent_settings, secrets::secrets_in};
 use crate::{
     environment::{self, Environment},
     error::{Error, Result},
     home,
+    log::{self, OrLog},
     service::{Service, repo_key},
 };
 use greenrail_agents::roles;
 use greenrail_core::run::Run;
 use greenrail_git::Repo;
 use greenrail_input::{
-    MAX_BYTES, Problem, Problems, SourceFile,
+    MAX_BYTES, Problems, SourceFile,
     config::{self, ConfigSources},
 };
 use greenrail_languages::infer::{self, Inferred};
@@ -68,11 +69,6 @@ impl InputFile {
     pub(crate) fn source(&self) -> SourceFile<'_> {
         SourceFile { name: &self.name, bytes: &self.bytes }
     }
-}
-
-/// A problem that lies in no one line.
-pub(crate) fn problem(place: &str, message: impl Into<String>) -> Problem {
-    Problem { file: place.to_owned(), line: None, message: message.into() }
 }
 
 /// Stands for exactly what a repository's role brings.
@@ -158,6 +154,8 @@ impl Service {
             }
             Ok(loaded)
         })?;
+        log::add_secrets(&secrets_in(&loaded.host));
+        log::add_secrets(&environment::configured_secrets(&loaded.config, &variables));
         let config = loaded.config;
         let mut warnings = loaded.warnings;
         warnings.extend(repo.filter(|_| self.config_file.is_none()).and_then(misnamed_file));
@@ -220,7 +218,8 @@ pub(crate) fn infer_from(repo: &Repo, commit: &Oid) -> Result<Inferred> {
     let files: Vec<_> =
         repo.tracked_files(commit)?.into_iter().map(|entry| entry.path.to_string_lossy().into_owned()).collect();
     let read = |path: &str| {
-        let blob = repo.read_files(commit, &[path], LARGEST_MANIFEST).ok()?.pop()??;
+        let blob =
+            repo.read_files(commit, &[path], LARGEST_MANIFEST).or_log("read a file to infer checks from")?.pop()??;
         Some(encoding_rs::UTF_8.decode(&blob.content).0.into_owned())
     };
     Ok(infer::infer(&read, &files))

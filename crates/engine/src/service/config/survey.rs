@@ -1,8 +1,8 @@
 //! What this machine and checkout mean for a run: said in a run's first lines, and by `doctor`.
 
 use super::{
-    agent_settings,
-    settings::{REPOSITORY_FILE, infer_from, problem},
+    agent_settings, problem,
+    settings::{REPOSITORY_FILE, infer_from},
 };
 use crate::{
     environment::{self, Confinement, Environment},

@@ -2,6 +2,7 @@
 
 use crate::{
     error::{Error, Result},
+    log::OrLog,
     service::Service,
     transcript::{LogEntry, show_end},
     worker::logs::{self, Part, PartKind},
@@ -85,7 +86,7 @@ pub(crate) fn doing(job_dir: &Path) -> Option<String> {
     if part.kind == PartKind::Setup {
         return greenrail_agents::event::activity_line(&format!("set-up: {}", part.command().join(" ")));
     }
-    last_doing(&read(&part, false, PagePosition::Tail).ok()?.1).or_else(|| {
+    last_doing(&read(&part, false, PagePosition::Tail).or_log("read the output of a job")?.1).or_else(|| {
         let mut lines = part.prints_plainly().then(|| read(&part, true, PagePosition::Tail))?.ok()?.1;
         lines.retain(|line| matches!(line, LogEntry::Output { text } if !text.starts_with('{')));
         last_doing(&lines)

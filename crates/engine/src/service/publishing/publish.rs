@@ -144,7 +144,7 @@ fn reach(
         }
         Err(why) => return Err(refused(why.to_string())),
     };
-    upstream.secrets.push(token.clone());
+    upstream.add_secret(&token);
     let found = forge::connect(&project, Some(token)).pull_requests(&run.spec().id.branch())?;
     let existing = pull_request_to_update(found, run.pull_request(), run.head())?;
     let ready = existing.iter().filter(|pull| !pull.is_draft);

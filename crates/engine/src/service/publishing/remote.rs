@@ -3,6 +3,7 @@
 use crate::{
     environment::Environment,
     error::{Error, Result},
+    log,
     service::Service,
 };
 use greenrail_core::run::Run;
@@ -24,7 +25,7 @@ pub(crate) struct PublishRemote<'a> {
     /// `None` for a path on this machine.
     pub address: Option<NetworkAddress>,
     settings: ForgeSettings,
-    pub secrets: Vec<String>,
+    secrets: Vec<String>,
 }
 
 /// What others pushed to the run branch.
@@ -61,6 +62,7 @@ impl Service {
         })?;
         let mut secrets = Environment::for_lookups(repo.root(), &spec.config).secrets;
         secrets.extend(remote.addresses()?.iter().flat_map(|address| secrets_of("", address)));
+        log::add_secrets(&secrets);
         let settings = self.host_settings(run, &repo)?.forge;
         Ok(PublishRemote { run, address: address_of(&remote)?, repo, remote, settings, secrets })
     }
@@ -75,6 +77,11 @@ impl PublishRemote<'_> {
             variable: &greenrail_hosted::env_variable,
         };
         around.project().map_err(|why| format!("the forge of the remote {} is not known: {why}", self.remote.name()))
+    }
+
+    pub(crate) fn add_secret(&mut self, secret: &str) {
+        self.secrets.push(secret.to_owned());
+        log::add_secrets(&self.secrets);
     }
 
     pub(crate) fn masker(&self) -> Masker {

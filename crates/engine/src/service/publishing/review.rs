@@ -37,7 +37,7 @@ impl Service {
         let mut all = None;
         match reached {
             Ok((token, project)) => {
-                upstream.secrets.push(token.clone());
+                upstream.add_secret(&token);
                 let forge = forge::connect(&project, Some(token));
                 let pull = pull_request_to_update(forge.pull_requests(&id.branch())?, run.pull_request(), run.head())?;
                 all = pull.map(|pull| forge.remarks(&pull)).transpose()?;

@@ -3,6 +3,7 @@
 use crate::{
     branch_changes::{BranchInspector, tip_of},
     error::{Error, Result},
+    log::OrLog,
     service::Service,
 };
 use greenrail_core::{
@@ -21,7 +22,7 @@ impl Service {
     /// The run as the next command will find it: with the user's commits, and without a landing that they reset away.
     pub(crate) fn load_as_it_stands(&self, id: &RunId) -> Result<Run> {
         let run = self.load(id)?;
-        let Ok(repo) = self.repo_of(&run) else { return Ok(run) };
+        let Some(repo) = self.repo_of(&run).or_log("find the run's repository") else { return Ok(run) };
         let news = self.news_of(&run, &repo)?;
         Ok(run.reconciled(news))
     }
@@ -44,7 +45,7 @@ impl Service {
         }
         for ((checkout, branch), mut views) in by_branch {
             // A list is still of use with a repository that cannot be read, and `status` names the cause.
-            let _ = self.correct_on_branch(Path::new(&checkout), &branch, &mut views);
+            self.correct_on_branch(Path::new(&checkout), &branch, &mut views).or_log("look for lost landings");
         }
     }
 

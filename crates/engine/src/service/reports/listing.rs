@@ -3,6 +3,7 @@
 use crate::{
     error::{Error, Result},
     journal::{self, Summary},
+    log::OrLog,
     service::Service,
 };
 use greenrail_core::{
@@ -33,7 +34,7 @@ impl Unreadable {
 
 /// The stored summary of a run that stays as it is until a person acts.
 pub(crate) fn resting(row: &RunRow) -> Option<Summary> {
-    let summary = serde_json::from_str::<Option<Summary>>(&row.summary).ok()??;
+    let summary = serde_json::from_str::<Option<Summary>>(&row.summary).or_log("read a stored summary")??;
     // What to do about a wait that ends by itself depends on whether a holder sleeps through it.
     let needs_a_person = summary.view.waiting.iter().all(|wait| wait.until.is_none());
     (needs_a_person && summary.format <= FORMAT).then_some(summary)

@@ -1,5 +1,6 @@
 //! Shows runs: lists, reports, diffs and live changes. Nothing here changes a run.
 
+pub(crate) mod bug_report;
 pub(crate) mod diff_page;
 pub(crate) mod digest;
 pub(crate) mod landings;

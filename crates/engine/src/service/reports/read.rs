@@ -8,6 +8,7 @@ use crate::{
     environment::Environment,
     error::Result,
     journal::{self, Summary},
+    log::OrLog,
     notify, panes,
     service::{Service, repositories::Repository, runs::holder::SilentHolder},
 };
@@ -45,7 +46,7 @@ type Tips = HashMap<String, Oid>;
 
 /// Of the branches at or under `name`. Each run has a branch, so there may be thousands in all.
 fn tips(repo: &Repo, name: &str) -> Option<Tips> {
-    let branches = repo.list_refs(&format!("refs/heads/{name}")).ok()?.into_iter();
+    let branches = repo.list_refs(&format!("refs/heads/{name}")).or_log("list branches")?.into_iter();
     Some(branches.map(|(name, tip)| (name.trim_start_matches("refs/heads/").to_owned(), tip.clone())).collect())
 }
 
@@ -67,7 +68,9 @@ impl Service {
                 return summary.view;
             }
             let checkout = Path::new(&summary.view.repository);
-            let tips = tips_by_repo.entry(row.repo).or_insert_with(|| tips(&Repo::discover(checkout).ok()?, ""));
+            let tips = tips_by_repo
+                .entry(row.repo)
+                .or_insert_with(|| tips(&Repo::discover(checkout).or_log("open the repository of a listed run")?, ""));
             with_base_moved(summary, tips.as_ref())
         };
         let mut views: Vec<_> = summaries(&*store, &rows)?.into_iter().zip(rows).map(view).collect();
@@ -92,7 +95,7 @@ impl Service {
         // Asked first: a run that ends in between then reads as ended, never as interrupted.
         let held = self.store()?.is_held(id)?;
         let run = self.load(id)?;
-        let repo = self.repo_of(&run).ok();
+        let repo = self.repo_of(&run).or_log("find the run's repository");
         let mut report = self.report_of(&run, repo.as_ref(), held);
         let suspended = SilentHolder::suspended(&*self.store()?, id);
         report.run.warnings.extend(suspended.map(|holder| format!("{holder}; {}", holder.next_step())));
@@ -101,7 +104,9 @@ impl Service {
 
     pub(crate) fn report_of(&self, run: &Run, repo: Option<&Repo>, held: bool) -> Report {
         // A report is still of use without these, and the next command names what is wrong with the repository.
-        let news = repo.and_then(|repo| self.news_of(run, repo).ok()).unwrap_or_default();
+        let news = repo
+            .and_then(|repo| self.news_of(run, repo).or_log("look for changes to the run's branches"))
+            .unwrap_or_default();
         let run = &*landings::without_lost_landings(run, &news);
         let summary = Summary::of(run, held);
         let tips = repo.zip(summary.view.target.as_ref()).and_then(|(repo, target)| tips(repo, target));

@@ -3,6 +3,7 @@
 use crate::{
     error::{Error, Result},
     journal,
+    log::OrLog,
     service::{Service, logs::page, runs::holder::SilentHolder},
 };
 use greenrail_core::{
@@ -59,7 +60,7 @@ impl Service {
 impl RunWatcher {
     /// The run as of the last [`Self::next_change`]. It costs a call of git, so ask only after a change.
     pub fn live(&self) -> Live {
-        let repo = self.repo.get_or_init(|| self.service.repo_of(&self.run).ok());
+        let repo = self.repo.get_or_init(|| self.service.repo_of(&self.run).or_log("find the run's repository"));
         let mut live = self.run.live(self.service.report_of(&self.run, repo.as_ref(), self.held));
         self.refresh(&mut live);
         live
@@ -74,7 +75,11 @@ impl RunWatcher {
         let mut has_changed = false;
         for activity in &mut live.active {
             let job = JobId(activity.job);
-            let from_log = || page::doing(&self.service.job_dir(&self.run.spec().id, job, FRESH_FOR).ok()?);
+            let from_log = || {
+                page::doing(
+                    &self.service.job_dir(&self.run.spec().id, job, FRESH_FOR).or_log("fetch the output of a job")?,
+                )
+            };
             let doing = self.run.hold_up(job).map_or_else(from_log, greenrail_agents::event::activity_line);
             has_changed |= doing != activity.doing;
             activity.doing = doing;

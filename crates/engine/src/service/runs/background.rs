@@ -2,23 +2,22 @@
 
 use super::{
     prepare::{self, StartRequest, Work},
-    session::Session,
+    session::{NoObserver, Session},
     steer::{Acted, ResumeRequest},
 };
 use crate::{
-    coordinator::Observer,
     error::{Error, Result},
     journal::now,
     request::{Remember, Request},
     service::{Service, repositories::Repository},
+    threads::lock,
 };
 use greenrail_core::{
     run::{Command, FrontEnd, Input, World},
-    view::{Action, Progress},
+    view::Action,
 };
 use greenrail_input::graph::GraphContext;
 use greenrail_types::ids::RunId;
-use std::sync::PoisonError;
 
 impl Service {
     /// A graph that this repository has already run under the same id gives that run, and starts nothing.
@@ -30,7 +29,7 @@ impl Service {
         }
         request.options.flags.registered_checks.clone_from(&repository.checks);
         request.options.wait = true;
-        let _turn = self.process.starting.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = lock(&self.process.starting);
         match service.earlier_run(repository, &request.work)? {
             Some(id) => Ok(id),
             None => leave(service.start(service.prepare(&request)?)?),
@@ -104,10 +103,6 @@ impl Service {
 }
 
 pub(crate) fn leave(session: Session) -> Result<RunId> {
-    struct Nobody;
-    impl Observer for Nobody {
-        fn progress(&mut self, _: &Progress) {}
-    }
     let id = session.id().clone();
-    session.detach(&mut Nobody).map(|_| id)
+    session.detach(&mut NoObserver).map(|_| id)
 }

@@ -3,6 +3,7 @@
 use crate::{
     error::{Error, Result},
     journal,
+    log::{OrLog, variant_names},
     request::{Reply, Request},
     service::Service,
     worker,
@@ -14,6 +15,7 @@ use std::{
     fmt, thread,
     time::{Duration, Instant},
 };
+use tracing::{debug, warn};
 
 /// A holder at work answers within milliseconds.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(10);
@@ -76,6 +78,7 @@ impl Service {
         if let Some(holder) = SilentHolder::suspended(&*store, id) {
             return Ok(SendResult::Unanswered(holder));
         }
+        debug!(commands = %variant_names(&request.commands), "sending commands to the process that holds the run");
         let entry = match store.send(id, &journal::json(request)?) {
             Err(greenrail_store::Error::Locked { .. }) if request.aborts() => {
                 return Ok(SendResult::Unanswered(SilentHolder::of(&*store, id)));
@@ -83,7 +86,9 @@ impl Service {
             sent => sent?,
         };
         let answered = |reply: Option<String>| {
-            SendResult::Answered(reply.and_then(|reply| serde_json::from_str(&reply).ok()).flatten())
+            SendResult::Answered(
+                reply.and_then(|reply| serde_json::from_str(&reply).or_log("read the holder's reply")).flatten(),
+            )
         };
         let unanswered = match store.await_reply(id, entry, ANSWER_PATIENCE)? {
             Awaited::Reply(reply) => return Ok(answered(Some(reply))),
@@ -94,7 +99,10 @@ impl Service {
             Ok(true) => Ok(unanswered),
             Ok(false) => Ok(answered(store.reply(entry)?)),
             // An abort that stays in the inbox does no harm.
-            Err(_) if request.aborts() => Ok(unanswered),
+            Err(error) if request.aborts() => {
+                debug!(%error, "cannot withdraw an abort");
+                Ok(unanswered)
+            }
             Err(cause) => Err(Error::Failed(format!(
                 "{id} has not taken this, and still may, since it could not be taken back: {cause}"
             ))),
@@ -158,6 +166,7 @@ impl Service {
 
     /// Says whether all their programs have ended. Their files stay in the workspaces, for the run's holder to save.
     fn stop_jobs(&self, run: &Run) -> Result<bool> {
+        warn!("stopping the jobs in place of a holder that does not answer");
         let dir = |job| self.home.job(&run.spec().id, job);
         for (id, job) in run.jobs_under_way() {
             worker::ask_to_stop(&dir(id), job).map_err(Error::failed)?;

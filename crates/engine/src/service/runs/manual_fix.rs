@@ -2,6 +2,7 @@
 
 use crate::{
     error::{Error, Result},
+    log::OrLog,
     service::{Service, config::secrets::secrets_in},
     worker::{RunConfig, Source, opened_at},
 };
@@ -38,7 +39,13 @@ impl Service {
             }
         };
         let worker = self.idle_worker(run, repo.clone())?;
-        worker.add_secrets(self.host_settings(run, repo).as_ref().map(secrets_in).unwrap_or_default());
+        worker.add_secrets(
+            self.host_settings(run, repo)
+                .or_log("read this machine's settings")
+                .as_ref()
+                .map(secrets_in)
+                .unwrap_or_default(),
+        );
         let capture = |source, base: &Oid| {
             worker.capture(source, base, &save_as, &inspection, run_config).map_err(Error::Refused)
         };
@@ -98,7 +105,8 @@ fn landing_under(repo: &Repo, run: &Run, source: &Source) -> Option<Oid> {
         Source::Dir { .. } => return None,
         Source::Commit(commit) => commit.clone(),
     };
-    (!run.has_unlanded_commits() && repo.is_ancestor(landed, &tip).ok()?).then(|| landed.clone())
+    (!run.has_unlanded_commits() && repo.is_ancestor(landed, &tip).or_log("compare a fix with the last landing")?)
+        .then(|| landed.clone())
 }
 
 /// The lines added and removed, and one for each file, which may be binary.

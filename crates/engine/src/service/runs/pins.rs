@@ -4,6 +4,7 @@ use crate::error::Result;
 use greenrail_core::run::Run;
 use greenrail_git::{Repo, in_parallel};
 use greenrail_types::ids::Oid;
+use tracing::debug;
 
 /// Pins what a new run starts from, and makes its branch.
 pub(crate) fn create_run_branch(repo: &Repo, run: &Run) -> Result<()> {
@@ -13,7 +14,8 @@ pub(crate) fn create_run_branch(repo: &Repo, run: &Run) -> Result<()> {
     if let Some(tip) = spec.target_tip.as_ref().filter(|tip| **tip != spec.base) {
         repo.set_refs(&[(&spec.id.commit_pin(tip), tip)])?;
     }
-    let _ = repo.create_branch(&spec.id.branch(), &base)?;
+    let created = repo.create_branch(&spec.id.branch(), &base)?;
+    debug!(?created, "created the run branch");
     Ok(())
 }
 
@@ -28,7 +30,8 @@ pub(crate) fn restore(repo: &Repo, run: &Run) -> Result<()> {
     repo.set_refs(&names.iter().map(String::as_str).zip(&unpinned).collect::<Vec<_>>())?;
     if tip?.is_none() {
         // A branch that cannot be made must not keep the run from being aborted or undone. The next car names the cause.
-        let _ = repo.create_branch(&id.branch(), run.head());
+        let created = repo.create_branch(&id.branch(), run.head());
+        debug!(?created, "the run branch was missing, and is created again");
     }
     Ok(())
 }

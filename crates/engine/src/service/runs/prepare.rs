@@ -5,12 +5,14 @@ use crate::{
     environment::Environment,
     error::{Error, Result},
     journal::now,
+    log::RunLog,
     nested_run::refuse_inside_a_run,
     service::{
         Service,
         config::{
+            problem,
             resolve::{Fallback, Resolved, resolve},
-            settings::{InputFile, Settings, problem},
+            settings::{InputFile, Settings},
             survey::{Remarks, dirty_warning, inspect_where_it_runs},
         },
     },
@@ -67,6 +69,8 @@ pub struct Prepared {
     pub(crate) spec: RunSpec,
     pub(crate) include_dirty: bool,
     remarks: Remarks,
+    /// Holds what was logged during the preparation, until the run exists.
+    pub(crate) log: RunLog,
 }
 
 impl Prepared {
@@ -100,6 +104,8 @@ impl Service {
     /// Validates a request, and creates nothing.
     pub fn prepare(&self, request: &StartRequest) -> Result<Prepared> {
         refuse_inside_a_run()?;
+        let log = RunLog::pending();
+        let _in_run = log.span().entered();
         let repo = self.repo()?;
         let find_dirty_hint = || if request.include_dirty { Ok(None) } else { dirty_warning(&repo) };
         let (dirty_hint, start) = in_parallel(find_dirty_hint, || starting_point(&repo, request));
@@ -165,7 +171,7 @@ impl Service {
         if store.url.is_some() {
             problems.extend(self.fit_for_workers(&repo, &mut spec, &store)?);
         }
-        let prepared = Prepared { repo, spec, include_dirty: request.include_dirty, remarks };
+        let prepared = Prepared { repo, spec, include_dirty: request.include_dirty, remarks, log };
         problems.extend(prepared.lack_of_checks());
         if problems.is_empty() { Ok(prepared) } else { Err(Problems(problems).into()) }
     }

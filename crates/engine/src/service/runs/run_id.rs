@@ -2,7 +2,7 @@
 
 use crate::{
     error::Result,
-    service::{Service, config::settings::problem},
+    service::{Service, config::problem},
 };
 use greenrail_git::Repo;
 use greenrail_input::Problem;

@@ -4,8 +4,10 @@ use super::{pins, prepare::Prepared};
 use crate::{
     cluster,
     coordinator::{Coordinator, Handle, Observer},
+    environment,
     error::{Error, Result},
     journal::{self, Journal},
+    log::{self, OrLog, RunLog},
     nested_run::refuse_inside_a_run,
     notify::Notifier,
     panes::Panes,
@@ -14,10 +16,14 @@ use crate::{
         Service,
         config::{secrets::secrets_in, settings::STORE_VARIABLE},
     },
+    threads,
 };
 use greenrail_core::view::{Progress, Report};
 use greenrail_store::StoreGuard;
-use greenrail_types::{config::HostSettings, ids::RunId};
+use greenrail_types::{
+    config::{HostSettings, PaneHost},
+    ids::RunId,
+};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     iterator::Signals,
@@ -27,15 +33,26 @@ use std::{
     io::{BufRead, BufReader, Write},
     path::Path,
     process::Stdio,
-    thread,
 };
+use tracing::{debug, error, info};
 
 /// Passes `--config` on to a detached coordinator.
 const CONFIG_FILE: &str = "GREENRAIL_DETACHED_CONFIG";
 
+/// The file in a run's folder that gets the stderr of its detached coordinators.
+pub(crate) const COORDINATOR_STDERR: &str = "coordinator.log";
+
 pub struct Session {
     service: Service,
     pub(crate) coordinator: Coordinator,
+    log: RunLog,
+}
+
+/// For a session whose progress nobody sees.
+pub(super) struct NoObserver;
+
+impl Observer for NoObserver {
+    fn progress(&mut self, _: &Progress) {}
 }
 
 /// How a session ended.
@@ -48,6 +65,7 @@ pub struct Ended {
 impl Service {
     /// Creates the run and holds it. Nothing is called until the session is followed or detached.
     pub fn start(&self, prepared: Prepared) -> Result<Session> {
+        let _in_run = prepared.log.span().entered();
         let store = self.store()?;
         let repo = prepared.repo.clone();
         let mut spec = prepared.spec.clone();
@@ -59,15 +77,19 @@ impl Service {
         }
         let (run, records) = prepared.begin(spec);
         let journal = Journal::create(store.clone(), self.key_in_store(&repo)?, &run, &records)?;
+        prepared.log.open(&self.home, &run.spec().id);
         pins::create_run_branch(&repo, &run).map_err(|error| resumable(&error, &run.spec().id))?;
         let mut coordinator = Coordinator::new(self.home.clone(), store, guard, journal, repo, run);
         coordinator.narrate(&records);
-        Ok(Session { service: self.clone(), coordinator })
+        Ok(Session { service: self.clone(), coordinator, log: prepared.log })
     }
 
-    pub(crate) fn take_over(&self, id: &RunId, guard: StoreGuard) -> Result<Session> {
+    pub(crate) fn take_over(&self, id: &RunId, guard: StoreGuard, log: RunLog) -> Result<Session> {
+        let _in_run = log.span().entered();
+        debug!("taking the run over");
         let store = self.store()?;
         let (run, next_seq) = journal::load(&*store, id)?;
+        log::add_secrets(&environment::configured_secrets(&run.spec().config, &environment::user_variables()));
         let repo = self.repo_of(&run)?;
         let journal = Journal::at(store.clone(), next_seq);
         self.cluster(&run, Some(&repo))?.map_or(Ok(()), |cluster| cluster::restore(&cluster, &repo, &run))?;
@@ -75,6 +97,7 @@ impl Service {
         Ok(Session {
             service: self.clone(),
             coordinator: Coordinator::new(self.home.clone(), store, guard, journal, repo, run),
+            log,
         })
     }
 }
@@ -98,34 +121,47 @@ impl Session {
     pub fn interrupt_on_signals(&self) -> Result<()> {
         let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?;
         let handle = self.handle();
-        thread::spawn(move || signals.forever().for_each(|_| handle.interrupt()));
+        threads::spawn("signals", move || {
+            for _ in signals.forever() {
+                handle.interrupt();
+            }
+        });
         Ok(())
     }
 
     /// Drives the run until it is at rest.
     pub fn follow(self, observer: &mut dyn Observer) -> Result<Ended> {
-        let Self { service, mut coordinator } = self;
+        let Self { service, mut coordinator, log } = self;
+        let _in_run = log.span().entered();
         let id = coordinator.id().clone();
-        let settings = service.host_settings(&coordinator.run, &coordinator.repo);
-        let pool_bound = settings.as_ref().ok().map(|settings| settings.pool.max_bytes);
+        let settings =
+            service.host_settings(&coordinator.run, &coordinator.repo).or_log("read this machine's settings");
+        let pool_bound = settings.as_ref().map(|settings| settings.pool.max_bytes);
         let cluster = service.cluster(&coordinator.run, Some(&coordinator.repo))?;
-        // A pane reads a supervisor's own files, and with workers those are elsewhere.
-        let pane_host = settings.as_ref().ok().filter(|_| cluster.is_none()).map(|it| it.panes).unwrap_or_default();
+        let pane_host = match &settings {
+            // A pane reads a supervisor's files. With workers, those are on other machines.
+            Some(settings) if cluster.is_none() => settings.panes,
+            _ => PaneHost::default(),
+        };
         let mut panes = Panes::new(&service.home, &id, pane_host);
         let wanted = |host: HostSettings| if service.sends_notices { host.notify } else { host.notify.muted() };
         coordinator.add_secrets(settings.as_ref().map(secrets_in).unwrap_or_default());
-        let mut notifier = Notifier::new(&service.home, &id, settings.ok().map(wanted));
+        let mut notifier = Notifier::new(&service.home, &id, settings.map(wanted));
         let driven = cluster
             .map_or(Ok(()), |cluster| coordinator.join(cluster))
             .and_then(|()| coordinator.drive(observer, &mut notifier, &mut panes))
             .and_then(|()| pins::restore(&coordinator.repo, &coordinator.run));
         let interrupted = coordinator.interrupted;
+        if let Err(error) = &driven {
+            error!(%error, "the coordinator cannot go on");
+        }
+        info!(status = ?coordinator.run.status(), interrupted, "this process lets go of the run");
         let (run, repo) = coordinator.release();
         notifier.finish(&run, driven.as_ref().err());
         panes.finish();
-        if let Some(max_bytes) = pool_bound.filter(|_| !interrupted) {
+        if !interrupted && let Some(max_bytes) = pool_bound {
             // The run is none the worse if this fails, and `gc` names the cause.
-            let _ = pool::trim_cheaply(&service.home, max_bytes);
+            pool::trim_cheaply(&service.home, max_bytes).or_log("trim the pool of workspaces");
         }
         driven.map_err(|error| resumable(&error, &id))?;
         Ok(Ended { report: service.report_of(&run, Some(&repo), false), interrupted })
@@ -133,10 +169,11 @@ impl Session {
 
     /// Hands the run to a process of its own, and returns once that holds it. The observer gets the first lines.
     pub fn detach(mut self, observer: &mut dyn Observer) -> Result<Report> {
+        let in_run = self.log.span().entered();
         let id = self.id().clone();
         let service = self.service.clone();
         self.coordinator.pending_progress.iter().for_each(|line| observer.progress(line));
-        let log = service.home.create_run(&id)?.join("coordinator.log");
+        let log = service.home.create_run(&id)?.join(COORDINATOR_STDERR);
         let mut command = self_command::coordinator(&id).map_err(Error::failed)?;
         command.current_dir(self.coordinator.repo.root());
         if let Some(file) = &service.config_file {
@@ -153,7 +190,10 @@ impl Session {
             .spawn()
             .map_err(|cause| Error::Failed(format!("cannot start a process for {id}: {cause}; {resume}")))?;
         let holds = child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()).is_some();
-        thread::spawn(move || child.wait());
+        debug!(pid = child.id(), holds, "handed the run to a detached coordinator");
+        // Outside the run's span, so that a server does not keep the log open for as long as the run takes.
+        drop(in_run);
+        threads::reap("coordinator", child);
         if !holds {
             return Err(Error::Failed(format!("the process for {id} did not start (see {}); {resume}", log.display())));
         }
@@ -167,16 +207,19 @@ fn resumable(error: &Error, id: &RunId) -> Error {
 
 /// The main of a detached coordinator. It prints one line once somebody holds the run.
 pub(crate) fn coordinate_detached(id: &RunId) -> Result<()> {
-    struct Unobserved;
-    impl Observer for Unobserved {
-        fn progress(&mut self, _: &Progress) {}
-    }
     refuse_inside_a_run()?;
     // The terminal that started it may close.
-    let _ = rustix::process::setsid();
+    rustix::process::setsid().or_log("start a session of its own");
     let service = Service::open(Path::new("."), std::env::var_os(CONFIG_FILE).as_deref().map(Path::new))?;
-    let session = service.store()?.hold(id)?.map(|guard| service.take_over(id, guard)).transpose()?;
-    session.iter().try_for_each(Session::interrupt_on_signals)?;
-    let _ = writeln!(std::io::stdout(), "held");
-    session.map_or(Ok(()), |session| session.follow(&mut Unobserved).map(drop))
+    let log = RunLog::of(&service.home, id);
+    let _in_run = log.span().entered();
+    let session = service.store()?.hold(id)?.map(|guard| service.take_over(id, guard, log)).transpose()?;
+    if let Some(session) = &session {
+        session.interrupt_on_signals()?;
+    }
+    writeln!(std::io::stdout(), "held").or_log("tell the parent process that the run is held");
+    if let Some(session) = session {
+        session.follow(&mut NoObserver)?;
+    }
+    Ok(())
 }

@@ -7,6 +7,7 @@ use crate::{
     environment::StoreKind,
     error::{Error, Result},
     journal::{self, Extras, Journal},
+    log::{OrLog, RunLog},
     nested_run::refuse_inside_a_run,
     request::{Remember, Request},
     service::{Service, config::resolve::refitted},
@@ -24,6 +25,7 @@ use greenrail_types::{
     time::Millis,
 };
 use std::{path::PathBuf, sync::Arc};
+use tracing::warn;
 
 pub enum Acted {
     /// The command is recorded, and this process now holds the run: follow the session, or detach it.
@@ -59,7 +61,18 @@ impl Service {
     }
 
     pub(crate) fn act_on(&self, id: &RunId, request: Request) -> Result<Acted> {
+        self.with_run_log(id, |log| self.apply_or_send(id, request, log))
+    }
+
+    /// Does something that may change a run, with everything that it logs, and its error, in the run's log.
+    fn with_run_log<T>(&self, id: &RunId, change: impl FnOnce(RunLog) -> Result<T>) -> Result<T> {
         refuse_inside_a_run()?;
+        let log = RunLog::of(&self.home, id);
+        let _in_run = log.span().entered();
+        change(log).inspect_err(|error| warn!(%error, "the request did not succeed"))
+    }
+
+    fn apply_or_send(&self, id: &RunId, request: Request, log: RunLog) -> Result<Acted> {
         let store = self.store()?;
         for command in &request.commands {
             if let Command::Land { onto, .. } = command {
@@ -76,7 +89,7 @@ impl Service {
                 if !is_for_here && store.queue().is_some() && self.repo_of(&self.load(id)?).is_err() {
                     return self.record_for_another(id, &guard, request, aborts).map(|()| Acted::HandedOver);
                 }
-                let mut session = self.take_over(id, guard)?;
+                let mut session = self.take_over(id, guard, log)?;
                 session.coordinator.apply_request(request, None)?;
                 return Ok(Acted::Holding(Box::new(session)));
             }
@@ -119,8 +132,13 @@ impl Service {
 
     /// Refused if another process holds the run. All of the request takes effect, or none.
     pub fn resume(&self, id: &RunId, request: ResumeRequest) -> Result<Session> {
-        refuse_inside_a_run()?;
-        let mut session = self.take_over(id, self.hold_or_refuse(id)?)?;
+        self.with_run_log(id, |log| {
+            let session = self.take_over(id, self.hold_or_refuse(id)?, log)?;
+            self.apply_resume_request(session, request)
+        })
+    }
+
+    fn apply_resume_request(&self, mut session: Session, request: ResumeRequest) -> Result<Session> {
         let run = &session.coordinator.run;
         let repo = &session.coordinator.repo;
         let ResumeRequest { max_cost, max_tokens, timeout, .. } = request;
@@ -156,7 +174,7 @@ impl Service {
         commands.push(Command::Resume { wait: request.wait });
         let applied = session.coordinator.apply_request(Request { commands, remember: None }, None);
         if applied.as_ref().is_err_and(Error::is_refusal) {
-            let _ = session.coordinator.repo.delete_refs(captured.as_slice());
+            session.coordinator.repo.delete_refs(captured.as_slice()).or_log("delete the ref of a refused fix");
         }
         let worked = session.coordinator.run.worked();
         let lines = warnings.into_iter().map(|text| Progress { worked, tone: Tone::Warning, label: "warning", text });

@@ -4,6 +4,7 @@ use super::written_file::WrittenFile;
 use crate::{
     environment,
     error::{Error, Result},
+    log::OrLog,
     service::{
         Service,
         config::settings::{InputFile, REPOSITORY_FILE},
@@ -145,7 +146,7 @@ fn pi_dir() -> Option<PathBuf> {
 }
 
 fn files_in(dir: &Path, pi: Option<&Path>) -> Vec<PathBuf> {
-    let role_files = |dir: PathBuf| roles::role_files(&dir).unwrap_or_default();
+    let role_files = |dir: PathBuf| roles::role_files(&dir).or_log("list role files to import").unwrap_or_default();
     let mut files = Vec::from(CODEX_FILES.map(|name| dir.join(name)));
     for config in [dir.to_owned(), dir.join("config")] {
         files.extend(PI_FILES.map(|name| config.join(name)));

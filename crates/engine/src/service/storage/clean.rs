@@ -5,6 +5,7 @@ use crate::{
     error::{Error, Result},
     files::remove,
     journal::{Summary, now},
+    log::OrLog,
     nested_run::refuse_inside_a_run,
     pool,
     service::{
@@ -101,7 +102,7 @@ impl Service {
         let (old, unreadable) = self.ended_before(older_than)?;
         let runs = old.iter().map(|id| self.delete_run(id, force)).collect::<Result<_>>()?;
         let may_need_files = |id: &RunId| {
-            let store = self.existing_store().ok().flatten();
+            let store = self.existing_store().or_log("open the store").flatten();
             store.is_some_and(|store| matches!(load_if_readable(&*store, id), Ok(Err(_))))
         };
         let pool::Trimming { bytes, trimmed } =
@@ -143,7 +144,7 @@ impl Service {
         let busy = || Error::Refused(format!("{id} is still at work; stop it first with greenrail abort {id}"));
         let _guard = force.then(|| self.hold_unless_busy(id)?.ok_or_else(busy)).transpose()?;
         let run = self.load(id)?;
-        let repo = self.repo_of(&run).ok();
+        let repo = self.repo_of(&run).or_log("find the run's repository");
         // Agents outlive a coordinator that was killed.
         if force && (repo.is_some() || store.queue().is_some()) && run.open_jobs().next().is_some() {
             return Err(busy());

@@ -2,7 +2,9 @@
 
 use crate::{
     error::Result,
+    log::OrLog,
     service::{Service, repo_key},
+    threads::lock,
 };
 use greenrail_git::Repo;
 use greenrail_hosted::NetworkAddress;
@@ -11,7 +13,7 @@ use greenrail_store::{PgStore, SqliteStore, Store};
 use std::{
     collections::BTreeMap,
     path::Path,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 /// What all the services of one process know about shared stores.
@@ -43,7 +45,7 @@ impl Service {
 
     pub(crate) fn shared_store(&self) -> Result<Option<Arc<PgStore>>> {
         let Some(address) = self.store_address()? else { return Ok(None) };
-        let mut opened = self.process.shared_stores.by_address.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut opened = lock(&self.process.shared_stores.by_address);
         if !opened.contains_key(address) {
             opened.insert(address.to_owned(), Arc::new(PgStore::open(address, &self.home.store())?));
         }
@@ -103,7 +105,7 @@ impl SharedStores {
     }
 
     fn known_key(&self, local_key: &str) -> Option<String> {
-        self.repo_keys.lock().unwrap_or_else(PoisonError::into_inner).get(local_key).cloned()
+        lock(&self.repo_keys).get(local_key).cloned()
     }
 
     /// The same for every clone, on any machine: where it comes from on the network or else its first commit, which a
@@ -111,9 +113,10 @@ impl SharedStores {
     fn shared_key(&self, repo: &Repo) -> String {
         let local_key = repo_key(repo);
         let hosted = || NetworkAddress::parse(repo.origin_address()?).map(|address| address.identity());
-        let first_commit = || repo.first_commit().ok().map(|commit| format!("commit {commit}"));
+        let first_commit =
+            || repo.first_commit().or_log("find the first commit").map(|commit| format!("commit {commit}"));
         let Some(key) = self.known_key(&local_key).or_else(hosted).or_else(first_commit) else { return local_key };
-        self.repo_keys.lock().unwrap_or_else(PoisonError::into_inner).insert(local_key, key.clone());
+        lock(&self.repo_keys).insert(local_key, key.clone());
         key
     }
 }

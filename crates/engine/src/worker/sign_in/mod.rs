@@ -10,7 +10,7 @@ use super::{
     control::JobControl,
     error::{JobError, Result},
 };
-use crate::{files::create_private, self_command};
+use crate::{files::create_private, self_command, threads};
 use greenrail_agents::adapter::{self, CallRequest};
 use greenrail_exec::env::Variables;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,6 @@ use std::{
     io::{BufRead, BufReader, Write},
     path::{Path, PathBuf},
     process::{ChildStdin, Stdio},
-    thread,
 };
 
 /// The first line on a keeper's stdin.
@@ -54,7 +53,7 @@ pub(super) fn lend(
     command.env_clear().envs(variables).current_dir("/");
     let mut refresher = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let pipes = refresher.stdin.take().zip(refresher.stdout.take());
-    thread::Builder::new().spawn(move || refresher.wait())?;
+    threads::reap("sign-in", refresher);
     let ended = || JobError::Failed("the process that keeps the agent's sign-in ended too soon; resume".into());
     let (mut stdin, stdout) = pipes.ok_or_else(ended)?;
     let order = RefresherRequest { request: request.clone(), call: call.to_owned() };

@@ -1,7 +1,12 @@
 //! The process that keeps one call's copy of a sign-in. Its environment is the user's, as their agent gets it.
 
 use super::{Ready, RefresherRequest, renewal};
-use crate::{environment::user_variables, files::create_private};
+use crate::{
+    environment::user_variables,
+    files::create_private,
+    log::{self, OrLog},
+    threads,
+};
 use greenrail_agents::adapter::{self, RenewableToken, StoredSignIn};
 use greenrail_core::failure::next_step;
 use greenrail_exec::{CallState, SupervisedCall};
@@ -15,6 +20,7 @@ use std::{
     thread,
     time::{Duration, Instant, UNIX_EPOCH},
 };
+use tracing::warn;
 
 /// How often the user's sign-in is read, since their own program may renew it too.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -30,6 +36,7 @@ pub(crate) fn main() -> io::Result<()> {
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
     let RefresherRequest { request, call } = serde_json::from_str(&line)?;
+    log::open_helper_log(&call.join(log::SIGN_IN_LOG));
     // The keeper of a coordinator that was killed may still be here, and removes its copy as it goes.
     let _only_refresher = lock(&request.call_dir)?;
     let Some(sign_in) = adapter::for_kind(request.agent.kind).sign_in(&request, &user_variables()) else {
@@ -45,7 +52,7 @@ pub(crate) fn main() -> io::Result<()> {
 
 fn say(ready: &Ready) {
     // The coordinator may be gone.
-    let _ = writeln!(io::stdout(), "{}", serde_json::json!(ready));
+    writeln!(io::stdout(), "{}", serde_json::json!(ready)).or_log("tell the coordinator that the sign-in is ready");
 }
 
 fn lock(dir: &Path) -> io::Result<File> {
@@ -75,10 +82,10 @@ impl Refresher {
     fn prepare(&mut self) -> Ready {
         let deadline = Instant::now() + PATIENCE;
         self.read();
-        let mut failure = self.renew(deadline).err();
+        let mut failure = self.renew(deadline).inspect_err(|error| warn!(error, "cannot renew the sign-in")).err();
         while self.has_expired() && Instant::now() + PAUSE_BEFORE_CALL < deadline {
             thread::sleep(PAUSE_BEFORE_CALL);
-            failure = self.renew(deadline).err();
+            failure = self.renew(deadline).inspect_err(|error| warn!(error, "cannot renew the sign-in")).err();
         }
         let written = self.write_copy();
         written.map_err(|cause| format!("cannot write {}: {cause}; {}", self.copy.display(), next_step(&cause)))?;
@@ -88,8 +95,8 @@ impl Refresher {
 
     fn keep(&mut self, call: &SupervisedCall) {
         let (lease, released) = mpsc::channel::<()>();
-        thread::spawn(move || {
-            let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        threads::spawn("read-stdin", move || {
+            io::copy(&mut io::stdin(), &mut io::sink()).or_log("read stdin to its end");
             drop(lease);
         });
         let is_running = || matches!(call.state(), Ok(CallState::Running));
@@ -102,11 +109,12 @@ impl Refresher {
                 thread::sleep(LOOK_EVERY);
             }
             self.read();
-            if Instant::now() >= next_try && self.renew(Instant::now() + PATIENCE).is_err() {
+            if Instant::now() >= next_try && self.renew(Instant::now() + PATIENCE).or_log("renew the sign-in").is_none()
+            {
                 next_try = Instant::now() + PAUSE_DURING_CALL;
             }
             // If this fails, it is tried again in a moment.
-            let _ = self.write_copy();
+            self.write_copy().or_log("write the copy of the sign-in");
         }
     }
 

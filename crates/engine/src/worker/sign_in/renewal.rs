@@ -1,5 +1,6 @@
 //! Reading the user's sign-in, and running their program to renew it.
 
+use crate::{log::OrLog, threads};
 use greenrail_agents::adapter::{Renewal, SignInStore, read_json};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
@@ -12,6 +13,7 @@ use std::{
     thread,
     time::{Duration, Instant},
 };
+use tracing::{debug, warn};
 
 /// Longer than the programs themselves wait for a token server.
 const LONGEST: Duration = Duration::from_secs(75);
@@ -26,7 +28,7 @@ pub(super) fn read(store: &SignInStore) -> Option<Value> {
         SignInStore::File(path) => from_file(path),
         SignInStore::Keychain { command, file } => {
             let (program, args) = command.split_first()?;
-            let printed = Command::new(program).args(args).stdin(Stdio::null()).output().ok();
+            let printed = Command::new(program).args(args).stdin(Stdio::null()).output().or_log("ask the keychain");
             printed.and_then(|printed| serde_json::from_slice(&printed.stdout).ok()).or_else(|| from_file(file))
         }
         SignInStore::Program => None,
@@ -41,14 +43,20 @@ pub(super) fn run(renewal: &Renewal, dir: &Path, is_saved: impl Fn() -> bool) ->
     command.args(args).envs(&renewal.env).current_dir(dir).env("PWD", dir).process_group(0).stderr(Stdio::null());
     let mut child =
         command.stdin(piped_if(renewal.input.is_some())).stdout(piped_if(renewal.answer.is_some())).spawn()?;
+    debug!(program, pid = child.id(), "started a program to renew the sign-in");
     if let Some((stdin, input)) = child.stdin.as_mut().zip(renewal.input.as_ref()) {
         // A program that has ended already is noticed below.
-        let _ = stdin.write_all(input.as_bytes());
+        stdin.write_all(input.as_bytes()).or_log("write to the program that renews the sign-in");
     }
     let (sender, answers) = mpsc::channel();
     if let Some((stdout, find)) = child.stdout.take().zip(renewal.answer) {
         let found = BufReader::new(stdout).lines().map_while(Result::ok).filter_map(move |line| find(&line));
-        thread::spawn(move || found.for_each(|answer| drop(sender.send(answer))));
+        threads::spawn("read-renewal", move || {
+            for answer in found {
+                // Only the first answer is wanted, so nobody may be listening any more.
+                let _ = sender.send(answer);
+            }
+        });
     }
 
     let mut answer = None;
@@ -59,6 +67,7 @@ pub(super) fn run(renewal: &Renewal, dir: &Path, is_saved: impl Fn() -> bool) ->
     drop(child.stdin.take());
     has_ended = has_ended || wait(&mut child, TO_EXIT, || false)?;
     if !has_ended {
+        warn!(program, "killing the program that renews the sign-in, because it does not end");
         kill_process_group(Pid::from_child(&child), Signal::KILL)?;
         child.wait()?;
     }

@@ -5,7 +5,9 @@ use crate::{
     error::{Error, Result},
     files::short_digest,
     home::Home,
+    log::OrLog,
     pool::Pool,
+    threads,
     worker::{self, JobUpdate, RunConfig, Worker},
 };
 use greenrail_core::{
@@ -28,7 +30,6 @@ use std::{
         Arc,
         mpsc::{self, Receiver},
     },
-    thread,
 };
 
 enum Message {
@@ -65,8 +66,16 @@ impl<'a> TrialRunner<'a> {
         let id = RunId::new(format!("doctor.{}", short_digest(repo.common_dir())));
         let (sender, messages) = mpsc::channel();
         let interrupts = sender.clone();
-        thread::spawn(move || signals.forever().try_for_each(|_| interrupts.send(Message::Interrupt).ok()));
-        let report = Arc::new(move |report| drop(sender.send(Message::Job(report))));
+        threads::spawn("signals", move || {
+            for _ in signals.forever() {
+                if interrupts.send(Message::Interrupt).is_err() {
+                    break;
+                }
+            }
+        });
+        let report = Arc::new(move |report| {
+            sender.send(Message::Job(report)).or_log("pass on the update of a trial");
+        });
         worker::abandon(home, &id).map_err(Error::failed)?;
         let worker = Worker::new(home.clone(), repo.clone(), id.clone(), store, report);
         let tree = repo.tree_of(base)?;
@@ -123,7 +132,7 @@ impl<'a> TrialRunner<'a> {
 impl Drop for TrialRunner<'_> {
     fn drop(&mut self) {
         // The next doctor tries again.
-        let _ = worker::abandon(self.home, &self.id);
+        worker::abandon(self.home, &self.id).or_log("remove the files of the trials");
     }
 }
 
