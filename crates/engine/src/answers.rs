@@ -11,7 +11,8 @@ use greenrail_core::{
 };
 use greenrail_store::{Store, StoredAnswer};
 
-/// A repository that names no `project` is a project of its own.
+/// The repository or project to which an answer of this scope belongs. A repository that names no `project` counts as a
+/// project of its own.
 fn scope_value(scope: Scope, run: &Run, repo: &str) -> String {
     match (scope, &run.spec().config.run.project) {
         (Scope::Global, _) => String::new(),
@@ -25,7 +26,7 @@ fn repo_of(store: &dyn Store, run: &Run) -> Result<String> {
     Ok(store.run(&run.spec().id)?.map(|row| row.repo).unwrap_or_default())
 }
 
-/// What to remember if the request is accepted.
+/// The answers in a request that the user wants remembered. They are stored only if the request is accepted.
 pub(crate) fn from_answers(store: &dyn Store, run: &Run, request: &Request) -> Result<Vec<StoredAnswer>> {
     let repo = &repo_of(store, run)?;
     let memory = |command: &Command| {

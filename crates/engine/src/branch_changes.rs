@@ -12,7 +12,7 @@ use greenrail_git::{Commit, Merge, Repo};
 use greenrail_store::Store;
 use greenrail_types::{ids::Oid, text};
 
-/// A run, and the clone to hold it against.
+/// Compares a run's journal with the branches in one clone.
 pub(crate) struct BranchInspector<'a> {
     repo: &'a Repo,
     run: &'a Run,
@@ -31,8 +31,8 @@ impl<'a> BranchInspector<'a> {
         Self { target: branch.or(self.target), ..self }
     }
 
-    /// Changes no ref.
-    pub(crate) fn news(&self) -> Result<BranchNews> {
+    /// What the user has changed with git since the journal was last written. This changes no ref.
+    pub(crate) fn changes(&self) -> Result<BranchNews> {
         if !self.run.can_reconcile() {
             return Ok(BranchNews::default());
         }
@@ -40,7 +40,7 @@ impl<'a> BranchInspector<'a> {
     }
 
     /// Saves and pins the user's commits, before the journal names them.
-    pub(crate) fn keep(&self, commits: &mut OwnCommits, worker: &Worker, run_config: &RunConfig) -> Result<()> {
+    pub(crate) fn save_commits(&self, commits: &mut OwnCommits, worker: &Worker, run_config: &RunConfig) -> Result<()> {
         let id = &self.run.spec().id;
         let source = Source::Commit(commits.tip.clone());
         let (save_as, inspection) = self.run.submission_of_own_commits();
@@ -63,7 +63,8 @@ impl<'a> BranchInspector<'a> {
         let branch = self.run.spec().id.branch();
         let head = self.run.head().clone();
         let Some(tip) = self.repo.branch_tip(&branch)?.filter(|tip| *tip != head) else { return Ok(None) };
-        // greenrail itself leaves a branch behind in a clone that another has taken the run from, or at a power cut.
+        // The branch may also be out of date through no act of the user: another clone took the run over, or the power
+        // failed.
         if self.repo.was_last_moved_by_us(&branch)? || self.repo.find_commit(head.as_str())?.is_none() {
             return Ok(None);
         }
@@ -72,7 +73,7 @@ impl<'a> BranchInspector<'a> {
             tree: self.repo.tree_of(&tip)?,
             dropped: dropped.iter().map(|commit| commit.id.clone()).collect(),
             upstream: self.upstream(&head, &tip)?,
-            tip: tip.clone(),
+            tip,
             work: None,
         }))
     }
@@ -100,11 +101,15 @@ impl<'a> BranchInspector<'a> {
             let commits = self.repo.commits_between(&shared, tip)?;
             start = commits.into_iter().find(Commit::is_private).map(|commit| commit.id);
         }
-        start.map_or(Ok(shared.clone()), |start| self.with_start(&shared, &start)).map(Some)
+        match start {
+            Some(start) => Ok(Some(self.with_start(&shared, &start)?)),
+            None => Ok(Some(shared)),
+        }
     }
 
-    /// What the run started from and the user's branch lacks must not land: uncommitted changes, or a commit that they
-    /// have since amended. So it counts as part of their branch.
+    /// Returns `shared` with the run's starting point merged in. The starting point may hold things that the user's
+    /// branch lacks, such as uncommitted changes or a commit that they have since amended. Those must not land, so they
+    /// are treated as if the branch had them.
     fn with_start(&self, shared: &Oid, start: &Oid) -> Result<Oid> {
         let Some(fork) = self.repo.merge_base(start, shared)?.filter(|fork| fork != start) else {
             return Ok(shared.clone());
@@ -127,26 +132,26 @@ impl<'a> BranchInspector<'a> {
         Ok(lost)
     }
 
-    /// A landing stands if its branch has it in any form: as it landed, rebased, or squashed into another commit.
+    /// Whether the user has removed a landing from its branch. It still counts if the branch has it in any form: as it
+    /// landed, rebased, or squashed into another commit.
     fn is_lost(&self, branch: &str, moved: &Range) -> Result<bool> {
         // A branch that is gone has most likely been merged somewhere.
         let Some(tip) = tip_of(self.repo, branch)? else { return Ok(false) };
-        let from = moved.from.clone();
-        let to = moved.to.clone();
-        if tip == to || (self.is_shared && !self.repo.has_been_at(branch, &to)?) {
+        let Range { from, to } = moved;
+        if tip == *to || (self.is_shared && !self.repo.has_been_at(branch, to)?) {
             return Ok(false);
         }
         if self.repo.find_commit(to.as_str())?.is_none() {
             return Ok(true);
         }
-        if self.repo.is_ancestor(&to, &tip)? || self.repo.has_copy_of(&to, &from, &tip)? {
+        if self.repo.is_ancestor(to, &tip)? || self.repo.has_copy_of(to, from, &tip)? {
             return Ok(false);
         }
-        Ok(self.repo.merge(&from, &to, &tip)? != Merge::Clean { tree: self.repo.tree_of(&tip)? })
+        Ok(self.repo.merge(from, to, &tip)? != Merge::Clean { tree: self.repo.tree_of(&tip)? })
     }
 }
 
-/// Follows a branch that was renamed.
+/// The tip of a branch, under its new name if the user has renamed it.
 pub(crate) fn tip_of(repo: &Repo, branch: &str) -> Result<Option<Oid>> {
     if let Some(tip) = repo.branch_tip(branch)? {
         return Ok(Some(tip));

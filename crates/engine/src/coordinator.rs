@@ -1,6 +1,8 @@
-//! The loop that holds a run: hear what happened, let the rules decide, write that down, and only then act on it.
+//! The coordinator: the loop of the process that holds a run. It collects what has happened, lets the rules decide,
+//! writes the result to the journal, and only then acts on it.
 //!
-//! Recovery is this loop started again. It orders every open job anew, and each job finds out how far it had come.
+//! Recovery is the same loop, started again. It orders every open job once more, and each job finds out how far it had
+//! come.
 
 use crate::{
     answers,
@@ -38,15 +40,17 @@ use std::{
 };
 use tracing::{debug, info, warn};
 
-/// A timer does not run while the machine sleeps, so one that stands for a time of day is set again this often.
+/// A timer does not advance while the machine sleeps. So a wait for a time of day is worked out again at least this
+/// often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
 /// Watches a run from the process that holds it.
 pub trait Observer {
     fn progress(&mut self, line: &Progress);
 
-    /// What the run waits for has changed; `version` is what an approval of it must carry. Returning true keeps the run
-    /// held, also once it is at rest, until a [`Handle`] or another process answers or [`Handle::leave`] is called.
+    /// Called when what the run waits for has changed. An approval must carry `version`. Returning true keeps this
+    /// process holding the run, even when it is idle, until a [`Handle`] or another process answers, or
+    /// [`Handle::leave`] is called.
     fn attend(&mut self, _waits: &[Wait], _version: u64) -> bool {
         false
     }
@@ -60,7 +64,7 @@ enum Message {
     Leave,
 }
 
-/// Reaches a session from other threads.
+/// Lets other threads send commands to a session.
 #[derive(Clone)]
 pub struct Handle(Sender<Message>);
 
@@ -79,13 +83,29 @@ impl Handle {
         self.send(Message::Interrupt);
     }
 
-    /// Nobody is going to answer here: the session ends when the run comes to rest.
+    /// Says that nobody will answer through this process, so the session ends as soon as the run is idle.
     pub fn leave(&self) {
         self.send(Message::Leave);
     }
 
     fn send(&self, message: Message) {
         self.0.send(message).or_log("reach the coordinator, which has ended");
+    }
+}
+
+/// Counts the time that a run has worked. It is reset whenever the run is idle, so that waiting does not count.
+struct WorkClock {
+    worked: Millis,
+    since: Instant,
+}
+
+impl WorkClock {
+    fn starting_at(worked: Millis) -> Self {
+        Self { worked, since: Instant::now() }
+    }
+
+    fn read(&self) -> Millis {
+        self.worked + self.since.elapsed().into()
     }
 }
 
@@ -96,15 +116,16 @@ pub(crate) struct Coordinator {
     journal: Journal,
     guard: StoreGuard,
     worker: Worker,
-    /// With a shared store it takes the calls, checks and hooks, and `worker` has the rest.
+    /// With a shared store, the dispatcher sends calls, checks and hooks to other machines, and `worker` does the other
+    /// jobs.
     dispatcher: Option<Dispatcher>,
     run_config: Arc<RunConfig>,
     narrator: Narrator,
     /// Lines that no observer has seen yet.
     pub pending_progress: Vec<Progress>,
-    messages: (Sender<Message>, Receiver<Message>),
-    /// The run's working time at an instant.
-    clock: (Millis, Instant),
+    sender: Sender<Message>,
+    messages: Receiver<Message>,
+    clock: WorkClock,
     /// The open jobs that the worker has been given.
     ordered: Vec<JobId>,
     /// Whether a signal ended the session.
@@ -120,8 +141,8 @@ impl Coordinator {
         repo: Repo,
         run: Run,
     ) -> Self {
-        let messages = mpsc::channel();
-        let handle = Handle(messages.0.clone());
+        let (sender, messages) = mpsc::channel();
+        let handle = Handle(sender.clone());
         let report = Arc::new(move |update| handle.send(Message::Job(update)));
         Self {
             worker: Worker::new(home, repo.clone(), run.spec().id.clone(), StoreKind::of(&*store), report),
@@ -129,7 +150,7 @@ impl Coordinator {
             run_config: run_config_of(&run),
             narrator: Narrator::after(&run),
             pending_progress: Vec::new(),
-            clock: (run.worked(), Instant::now()),
+            clock: WorkClock::starting_at(run.worked()),
             ordered: Vec::new(),
             interrupted: false,
             run,
@@ -137,16 +158,17 @@ impl Coordinator {
             store,
             journal,
             guard,
+            sender,
             messages,
         }
     }
 
-    /// Masks these too in whatever the jobs on this machine print.
+    /// Adds secrets to mask in all that the jobs on this machine print.
     pub(crate) fn add_secrets(&self, secrets: Vec<String>) {
         self.worker.add_secrets(secrets);
     }
 
-    pub(crate) fn join(&mut self, cluster: Cluster) -> Result<()> {
+    pub(crate) fn use_cluster(&mut self, cluster: Cluster) -> Result<()> {
         let handle = self.handle();
         let wake = Arc::new(move || handle.send(Message::Inbox));
         self.dispatcher = Some(Dispatcher::new(cluster, self.repo.clone(), &self.run, wake)?);
@@ -158,7 +180,7 @@ impl Coordinator {
     }
 
     pub(crate) fn handle(&self) -> Handle {
-        Handle(self.messages.0.clone())
+        Handle(self.sender.clone())
     }
 
     /// Lets the next process hold the run.
@@ -166,21 +188,21 @@ impl Coordinator {
         (self.run, self.repo)
     }
 
-    pub(crate) fn narrate(&mut self, records: &[Record]) {
+    pub(crate) fn queue_progress(&mut self, records: &[Record]) {
         self.pending_progress.extend(records.iter().filter_map(|record| self.narrator.tell(record)));
     }
 
-    /// Records a request, or refuses it. Nothing starts until [`Self::drive`].
+    /// Records a request in the journal, or refuses it. No job starts until [`Self::drive`] is called.
     pub(crate) fn apply_request(&mut self, request: Request, entry: Option<EntryId>) -> Result<()> {
         info!(commands = %variant_names(&request.commands), from_inbox = entry.is_some(), "received commands");
         let memories = answers::from_answers(&*self.store, &self.run, &request)?;
         let before = entry.map(|_| self.run.clone());
-        let received = match self.branch_news(&request.commands) {
-            Ok(news) => {
-                let commands = news.map(Command::Reconcile).into_iter().chain(request.commands).collect();
+        let received = match self.branch_changes(&request.commands) {
+            Ok(changes) => {
+                let commands = changes.map(Command::Reconcile).into_iter().chain(request.commands).collect();
                 self.with_world(&[], |run, world| run.receive(Input::Commands(commands), world))?
             }
-            // A branch that cannot be taken refuses the command, and does not end the run.
+            // If the user's changes to a branch cannot be accepted, the command is refused, but the run goes on.
             Err(error) => Err(Refused(error.to_string())),
         };
         let reply: Reply = received.as_ref().err().map(Refused::to_string);
@@ -199,8 +221,8 @@ impl Coordinator {
         Ok(received.map(drop)?)
     }
 
-    /// What the user has done with git that bears on these commands.
-    fn branch_news(&self, commands: &[Command]) -> Result<Option<BranchNews>> {
+    /// The user's changes to the branches, if there are any that the rules must know of before these commands.
+    fn branch_changes(&self, commands: &[Command]) -> Result<Option<BranchNews>> {
         // Nothing may keep a run from being stopped.
         if commands.iter().all(|command| matches!(command, Command::Abort { .. } | Command::Interrupt)) {
             return Ok(None);
@@ -210,17 +232,18 @@ impl Coordinator {
             _ => None,
         });
         let branches = BranchInspector::of(&self.run, &self.repo, &*self.store).landing_on(onto);
-        let mut news = branches.news()?;
+        let mut changes = branches.changes()?;
         if commands.contains(&Command::Undo) {
-            news.own_commits = None;
+            changes.own_commits = None;
         }
-        if let Some(commits) = &mut news.own_commits {
-            branches.keep(commits, &self.worker, &self.run_config)?;
+        if let Some(commits) = &mut changes.own_commits {
+            branches.save_commits(commits, &self.worker, &self.run_config)?;
         }
-        Ok((news != BranchNews::default()).then_some(news))
+        Ok(if changes == BranchNews::default() { None } else { Some(changes) })
     }
 
-    /// Returns when the run is at rest and nobody attends it. After an error, agents go on, and `resume` adopts them.
+    /// Runs the loop until the run is idle and nobody here will answer it. If this returns an error, the agents keep
+    /// running, and `resume` adopts them.
     pub(crate) fn drive(
         &mut self,
         observer: &mut dyn Observer,
@@ -228,29 +251,34 @@ impl Coordinator {
         panes: &mut Panes,
     ) -> Result<()> {
         let wakeups = self.guard.wakeups();
-        let inbox = self.messages.0.clone();
+        let inbox = self.sender.clone();
         threads::spawn("inbox", move || while wakeups.recv() && inbox.send(Message::Inbox).is_ok() {});
-        let mut heard = vec![Message::Inbox];
-        let mut shown = (Vec::new(), 0);
-        let mut attended = false;
-        let mut left = false;
+        let mut received_messages = vec![Message::Inbox];
+        let mut shown_waits = Vec::new();
+        let mut shown_version = 0;
+        let mut is_attended = false;
+        let mut has_left = false;
         loop {
-            heard.extend(self.messages.1.try_iter());
-            left |= heard.iter().any(|message| matches!(message, Message::Leave));
-            self.step(std::mem::take(&mut heard))?;
-            self.pending_progress.drain(..).for_each(|line| observer.progress(&line));
+            received_messages.extend(self.messages.try_iter());
+            has_left |= received_messages.iter().any(|message| matches!(message, Message::Leave));
+            self.step(std::mem::take(&mut received_messages))?;
+            for line in self.pending_progress.drain(..) {
+                observer.progress(&line);
+            }
             notifier.observe(&self.run);
             panes.observe(&self.run);
             let waits = self.run.waits();
-            if waits != shown.0 || (!waits.is_empty() && self.run.version() != shown.1) {
-                shown = (waits, self.run.version());
-                attended = observer.attend(&shown.0, shown.1);
+            if waits != shown_waits || (!waits.is_empty() && self.run.version() != shown_version) {
+                shown_waits = waits;
+                shown_version = self.run.version();
+                is_attended = observer.attend(&shown_waits, shown_version);
             }
             let deadline = self.with_world(&[], |run, world| run.next_deadline(world))?;
-            let has_reason_to_stay = deadline.is_some() || (attended && !left && self.run.status() == Status::Waiting);
+            let has_reason_to_stay =
+                deadline.is_some() || (is_attended && !has_left && self.run.status() == Status::Waiting);
             if self.run.is_at_rest() && (self.interrupted || !has_reason_to_stay) {
                 if self.run.status() != Status::Running && !self.run.has_stalled_jobs() {
-                    self.worker.tidy();
+                    self.worker.clean_up();
                 }
                 if !matches!(self.run.status(), Status::Running | Status::Waiting) {
                     self.worker.unpin();
@@ -258,18 +286,19 @@ impl Coordinator {
                 return Ok(());
             }
             let message = match deadline {
-                Some(deadline) => self.messages.1.recv_timeout(Duration::from(deadline).min(LONGEST_SLEEP)),
-                None => self.messages.1.recv().map_err(RecvTimeoutError::from),
+                Some(deadline) => self.messages.recv_timeout(Duration::from(deadline).min(LONGEST_SLEEP)),
+                None => self.messages.recv().map_err(RecvTimeoutError::from),
             };
-            heard.extend(message);
+            received_messages.extend(message);
         }
     }
 
-    /// Takes in all that has arrived, in one transaction where it can, and does what is then due.
-    fn step(&mut self, heard: Vec<Message>) -> Result<()> {
+    /// Handles all messages that have arrived, in one transaction where possible, and then starts the jobs that are
+    /// due.
+    fn step(&mut self, received_messages: Vec<Message>) -> Result<()> {
         let mut inputs = Vec::new();
         let mut has_read_inbox = false;
-        for message in heard {
+        for message in received_messages {
             match message {
                 Message::Job(JobUpdate::Reading(job, reading)) => inputs.push(Input::Reading(job, reading)),
                 Message::Job(JobUpdate::HeldUp(job, reason)) => inputs.push(Input::HeldUp(job, reason)),
@@ -278,8 +307,11 @@ impl Coordinator {
                     info!("interrupted by a signal");
                     self.interrupted = true;
                 }
-                Message::Inbox if std::mem::replace(&mut has_read_inbox, true) => {}
-                Message::Inbox => self.read_inbox()?,
+                Message::Inbox if has_read_inbox => {}
+                Message::Inbox => {
+                    has_read_inbox = true;
+                    self.read_inbox()?;
+                }
                 Message::Request(request, reply) => match self.apply_request(request, None) {
                     Err(error) if !error.is_refusal() => return Err(error),
                     applied => {
@@ -289,11 +321,12 @@ impl Coordinator {
                 Message::Leave => {}
             }
         }
-        // An abort that came while this process was suspended has stopped the jobs, and its wake-up may come later.
+        // If an abort came while this process was suspended, its sender has stopped the jobs. The wake-up for that
+        // abort may arrive after their outcomes, so read the inbox before the outcomes are handled.
         if !has_read_inbox && inputs.iter().any(|input| matches!(input, Input::Ended(..))) {
             self.read_inbox()?;
         }
-        // On every step, since a command from another process may have set the run going again.
+        // The interrupt is repeated on every step, because a command from another process may have restarted the run.
         if self.interrupted {
             inputs.push(Input::Commands(vec![Command::Interrupt]));
         }
@@ -316,12 +349,16 @@ impl Coordinator {
             records
         })?;
         self.commit(&records, Extras::default())?;
-        // Such an abort cannot have stopped a call that was not in the journal yet.
+        // The sender of an abort can only stop calls that are in the journal. So look for an abort again before a new
+        // call starts.
         if records.iter().any(|record| matches!(&record.event, Event::JobStarted { job: Job::Call(_), .. })) {
             self.read_inbox()?;
         }
         self.dispatch();
-        self.dispatcher.iter_mut().try_for_each(|dispatcher| dispatcher.dispatch(&self.run, &self.run_config))
+        if let Some(dispatcher) = &mut self.dispatcher {
+            dispatcher.dispatch(&self.run, &self.run_config)?;
+        }
+        Ok(())
     }
 
     fn read_inbox(&mut self) -> Result<()> {
@@ -358,16 +395,16 @@ impl Coordinator {
             })
             .collect();
         if self.run.is_at_rest() {
-            self.clock = (self.run.worked(), Instant::now());
+            self.clock = WorkClock::starting_at(self.run.worked());
         }
-        let worked = self.clock.0 + self.clock.1.elapsed().into();
+        let worked = self.clock.read();
         Ok(rule(&mut self.run, &World { now, worked, skips: &skips, memory }))
     }
 
     /// Writes records, and passes on what they mean for jobs that are already with the worker.
     fn commit(&mut self, records: &[Record], extras: Extras) -> Result<()> {
         self.journal.append(&self.run, records, extras)?;
-        self.narrate(records);
+        self.queue_progress(records);
         for record in records {
             match &record.event {
                 Event::JobStopping { id } if self.ordered.contains(id) => self.worker.stop(*id),
@@ -385,7 +422,7 @@ impl Coordinator {
     fn dispatch(&mut self) {
         self.worker.release_except(&|task| self.run.needs_workspace(task));
         if !self.run.is_landing() {
-            self.worker.end_turn();
+            self.worker.release_landing_lock();
         }
         let is_local = |job: &Job| self.dispatcher.is_none() || job.needed_offer(&self.run.spec().config).is_none();
         let local = self.run.jobs_under_way().filter(|(_, job)| is_local(job)).map(|(id, _)| id);
@@ -395,7 +432,8 @@ impl Coordinator {
             let is_call = matches!(order.job, Job::Call(_));
             self.ordered.push(id);
             self.worker.start(order, self.run_config.clone());
-            // A worker acknowledges only changes, and this one came before it had the job.
+            // The worker only acknowledges a grant that is sent to it, and this grant changed before the worker had the
+            // job.
             if let Some(grant) = self.run.unacknowledged_grant(id) {
                 self.worker.grant(id, grant);
             }

@@ -1,4 +1,4 @@
-//! The variables and the sandbox that agents, checks and set-up get.
+//! Works out the environment variables and the sandbox for agents, checks and set-up commands.
 
 use crate::log;
 use greenrail_agents::adapter;
@@ -67,9 +67,9 @@ impl EnvironmentFilter {
         // The secrets of every agent are masked, whichever program prints them.
         let mut configured_secrets = configured_secrets(config, &user);
         for agent in config.agents.values() {
-            let agent = expanded(agent, &user);
-            withhold.extend(adapter::for_kind(agent.kind).provider_keys(&agent, &user));
-            configured_secrets.extend(adapter::for_kind(agent.kind).stored_keys(&agent, &user));
+            let keys = adapter::for_kind(agent.kind).keys(&expanded(agent, &user), &user);
+            withhold.extend(keys.variables);
+            configured_secrets.extend(keys.stored);
         }
         let pass_env = config.workspace.pass_env.clone();
         let rules = env::FilterRules { checkouts, pass_env, provider_keys: Vec::new(), withhold };
@@ -99,14 +99,15 @@ impl Environment {
 
     /// The variables that may hold this agent's key.
     pub(crate) fn provider_keys(agent: &Agent, user: &Variables) -> Vec<String> {
-        adapter::for_kind(agent.kind).provider_keys(&expanded(agent, user), user)
+        adapter::for_kind(agent.kind).keys(&expanded(agent, user), user).variables
     }
 
     pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.variables.insert(name.into(), value.into());
     }
 
-    /// Adds configured variables. `${NAME}` reads what is set here, and else `more`.
+    /// Adds configured variables. In their values, `${NAME}` is looked up in this environment first, and then in
+    /// `more`.
     pub(crate) fn extend(&mut self, table: &BTreeMap<String, String>, more: Option<&Variables>) {
         let mut known = more.cloned().unwrap_or_default();
         known.extend(self.variables.clone());
@@ -122,12 +123,12 @@ impl Environment {
         Masker::new(&self.secrets)
     }
 
-    /// Where a program is, by this `PATH`. A relative path is taken from `dir`.
+    /// Finds a program on this environment's `PATH`. A relative path starts at `dir`.
     pub(crate) fn find_program(&self, program: &str, dir: &Path) -> Option<PathBuf> {
         which::which_in(program, self.variables.get(OsStr::new("PATH")), dir).ok()
     }
 
-    /// The sandbox with what every program may write to, or `None` if none applies.
+    /// The sandbox policy, with the paths that every program may write to. `None` if there is no sandbox.
     pub(crate) fn sandbox(&self, checkout: &Path, config: &Config) -> Result<Option<Policy>, String> {
         if !matches!(confinement(config.sandbox.mode)?, Confinement::Sandbox { .. }) {
             return Ok(None);
@@ -148,7 +149,7 @@ impl Environment {
     }
 }
 
-/// What `sandbox.mode` comes to on this system.
+/// The effect that the setting `sandbox.mode` has on this system.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Confinement {
     Sandbox {
@@ -156,7 +157,7 @@ pub(crate) enum Confinement {
         caveat: Option<&'static str>,
     },
     Off,
-    /// `auto` on a system without one, which deserves a warning.
+    /// The mode is `auto`, and the system has no sandbox. The user should be warned.
     Unavailable {
         reason: String,
     },

@@ -12,7 +12,7 @@ use std::{
 };
 use tracing::debug;
 
-/// Nothing for a directory that is not there.
+/// The paths in a directory. A directory that does not exist has none.
 pub(crate) fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let listing = unless_missing(fs::read_dir(dir), dir).into_iter().flatten();
     let dir = dir.to_owned();
@@ -32,19 +32,20 @@ pub(crate) fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> io:
     move |cause| io::Error::new(cause.kind(), format!("cannot {action} {path:?}: {cause}; {}", next_step(&cause)))
 }
 
-/// A file name that stands for any path or name.
+/// A short hash of a path or a name, for use as a file name.
 pub(crate) fn short_digest(name: impl AsRef<Path>) -> String {
     format!("{:.12x}", Sha256::digest(name.as_ref().as_os_str().as_encoded_bytes()))
 }
 
-/// `None` also for a file that a power cut left torn: its step is done again.
+/// Returns `None` if the file is missing, or if a power cut has left it incomplete. The caller then does that step
+/// again.
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let bytes = unless_missing(fs::read(path), path)?;
     serde_json::from_slice(&bytes).inspect_err(|error| debug!(%error, ?path, "cannot parse a file")).ok()
 }
 
-/// After a kill the file is whole or as it was.
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// Replaces a file by renaming. After a kill, the file has either all of the new content or the old content.
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let dir = path.parent().unwrap_or(path);
     create_private(dir)?;
     let write = || {
@@ -55,7 +56,8 @@ pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     write().map_err(cannot("write", path))
 }
 
-/// The start of a file that another program wrote. A link could lead to a secret, and a pipe would never end.
+/// Reads the start of a file that another program wrote, if it is a regular file. A link could lead to a secret, and a
+/// pipe would never end.
 pub(crate) fn read_regular(path: &Path, limit: u64) -> Option<Vec<u8>> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = File::from(unless_missing(rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from), path)?);
@@ -69,13 +71,18 @@ pub(crate) fn path_text(path: impl AsRef<Path>) -> String {
     path.as_ref().to_string_lossy().into_owned()
 }
 
-/// Gives the name under which an earlier file is kept. No earlier copy is replaced, and no link is written through.
-pub(crate) fn write_keeping_old(path: &Path, content: &str) -> io::Result<Option<PathBuf>> {
+/// Writes a file, after renaming any existing one to a backup, whose path it returns. It never replaces an earlier
+/// backup, and never writes through a link.
+pub(crate) fn write_with_backup(path: &Path, content: &str) -> io::Result<Option<PathBuf>> {
     let is_there = |path: &Path| path.symlink_metadata().is_ok();
     let name = |number: u64| path.with_added_extension(if number == 1 { "bak".into() } else { format!("bak{number}") });
-    let backup = is_there(path).then(|| (1..).map(name).find(|name| !is_there(name))).flatten();
-    backup.iter().try_for_each(|backup| fs::rename(path, backup))?;
-    path.parent().into_iter().try_for_each(fs::create_dir_all)?;
+    let backup = if is_there(path) { (1..).map(name).find(|name| !is_there(name)) } else { None };
+    if let Some(backup) = &backup {
+        fs::rename(path, backup)?;
+    }
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
     fs::File::create_new(path)?.write_all(content.as_bytes())?;
     Ok(backup)
 }

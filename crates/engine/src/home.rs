@@ -21,8 +21,9 @@ pub(crate) fn config_dir() -> Option<PathBuf> {
     variable("XDG_CONFIG_HOME").or_else(|| Some(env::home_dir()?.join(".config")))
 }
 
-/// The folder is the same on every system. It has no space in its path, since workspaces lie under it, and build tools
-/// such as node-gyp fail on one. But where only the `former` folder has a store, that folder stays in use.
+/// The default folder for state, which is the same on every system. Its path has no space, because workspaces lie under
+/// it and build tools such as node-gyp fail on a space. If only the `former` folder has a store, that folder stays in
+/// use.
 fn default_root(home: &Path, former: Option<&str>) -> PathBuf {
     let usual = home.join(".local/state/greenrail");
     match former.map(|former| home.join(former)) {
@@ -31,7 +32,7 @@ fn default_root(home: &Path, former: Option<&str>) -> PathBuf {
     }
 }
 
-/// `$GREENRAIL_HOME`.
+/// The folder that holds greenrail's state, `$GREENRAIL_HOME`, and the paths inside it.
 #[derive(Clone, Debug)]
 pub(crate) struct Home(PathBuf);
 
@@ -49,7 +50,8 @@ impl Home {
             .ok_or_else(|| Error::refused("there is no folder for greenrail's state; set HOME or GREENRAIL_HOME"))
     }
 
-    /// Build tools look upwards for their settings, so a workspace inside the checkout would be built with the user's.
+    /// Refuses a state folder inside the checkout. Build tools search parent folders for their settings, so a workspace
+    /// there would be built with the checkout's settings.
     pub(crate) fn require_outside(&self, checkout: &Path) -> Result<()> {
         if self.0.starts_with(checkout) {
             return Err(Error::Refused(format!(
@@ -60,7 +62,7 @@ impl Home {
         Ok(())
     }
 
-    /// Readable by its owner only.
+    /// Creates the folder, readable by its owner only.
     pub(crate) fn create(&self) -> Result<()> {
         create_private(&self.0).map_err(|cause| Error::file(&self.0, &cause))
     }
@@ -89,7 +91,7 @@ impl Home {
         self.run(run).join("jobs").join(job.to_string())
     }
 
-    /// Scripts that stand in front of the system's tools inside the sandbox.
+    /// Wrapper scripts that sandboxed programs find on `PATH` before the system's own tools.
     pub(crate) fn shims(&self) -> PathBuf {
         self.0.join("shims")
     }

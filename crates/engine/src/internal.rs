@@ -1,4 +1,4 @@
-//! The binary's hidden subcommands, and the command lines that start them.
+//! The binary's hidden subcommands, which greenrail starts as helper processes through [`crate::self_command`].
 
 use crate::{
     demo, log, notify,
@@ -19,7 +19,7 @@ use tracing::{debug, error};
 
 pub use crate::self_command::PANE;
 
-/// A hook's event holds a command, and little else.
+/// The most that is read of a hook's event. An event holds one shell command and little else.
 const LONGEST_HOOK_EVENT: u64 = 16 << 20;
 /// The one exit code by which a hook blocks a command.
 const BLOCK: u8 = 2;
@@ -29,7 +29,8 @@ const BLOCK: u8 = 2;
 pub fn main(args: &[OsString]) -> Option<ExitCode> {
     greenrail_os::remember_program();
     let ([_, name, argument] | [name, argument]) = args else { return None };
-    // Of three arguments the first must be the program, and not a command such as `run`.
+    // With three arguments, the first must be the program's name. Otherwise `run __gate x` would be taken for a hidden
+    // subcommand.
     if args.len() == 3 && std::env::args_os().next().as_ref() != args.first() {
         return None;
     }
@@ -77,7 +78,7 @@ fn exit_code(result: Result<(), impl std::fmt::Display>) -> ExitCode {
 
 fn answer_hook(policy: &OsStr) -> ExitCode {
     let mut event = Vec::new();
-    // What could not be read in full is no JSON, and the gate refuses it.
+    // An event that cannot be read in full is not valid JSON, so the gate refuses the command.
     let _ = io::stdin().take(LONGEST_HOOK_EVENT).read_to_end(&mut event);
     let event = String::from_utf8_lossy(&event);
     let (code, text) = match serde_json::from_slice(policy.as_encoded_bytes()) {
@@ -85,7 +86,7 @@ fn answer_hook(policy: &OsStr) -> ExitCode {
         Err(error) => (BLOCK, format!("greenrail refused this command: the gate cannot read its policy ({error}).")),
     };
     if code == BLOCK {
-        // The command is refused whether or not the log hears of it.
+        // The command is refused even if the refusal cannot be recorded.
         let _ = adapter::record_denied_command(&event, &text);
     }
     let _ = io::stderr().write_all(text.as_bytes());

@@ -1,4 +1,4 @@
-//! A run's records, to and from the store.
+//! Reads a run's journal from the store, and appends to it.
 
 use crate::{
     error::{Error, Result},
@@ -29,12 +29,13 @@ pub(crate) fn now() -> Timestamp {
     Timestamp(0) + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().into()
 }
 
-/// What a listing needs of a run at rest, so that it reads no journal. One that cannot be read is worked out again.
+/// What `list` needs to show an idle run. It is stored beside the journal, so that `list` need not read every journal.
+/// A summary that cannot be parsed is made again from the journal.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub view: RunView,
     pub expected_target: Option<Oid>,
-    /// That of the greenrail that last wrote to the run.
+    /// The journal format of the greenrail that last wrote to the run.
     #[serde(default)]
     pub format: u32,
 }
@@ -54,13 +55,13 @@ impl Summary {
     }
 }
 
-/// The records from the `from`th on.
+/// The run's records, starting at the sequence number `from`.
 pub(crate) fn records(store: &dyn Store, id: &RunId, from: u64) -> Result<Vec<Record>> {
     let stored = match store.records(id, from) {
         Err(greenrail_store::Error::Corrupt { cause, .. }) => return Err(damaged(id, cause)),
         stored => stored?,
     };
-    // First, since a newer greenrail may have written anything.
+    // Check the format before decoding, because a newer greenrail may have written records of any shape.
     if let Some(format) = stored.iter().map(|record| record.version).max().filter(|format| *format > FORMAT) {
         return Err(newer(id, format!("format {format}, and this one knows {FORMAT}")));
     }
@@ -69,12 +70,12 @@ pub(crate) fn records(store: &dyn Store, id: &RunId, from: u64) -> Result<Vec<Re
             return Err(damaged(id, format!("record {seq} is missing")));
         }
         serde_json::from_str(&stored.json).map_err(|cause| {
-            // The cause goes on to list every name that is known, and may quote any amount of the record.
-            let said = cause.to_string();
+            // Shorten serde's message: it lists every known variant, and may quote any amount of the record.
+            let message = cause.to_string();
             let detail =
-                format!("record {seq}: {}", text::headline(said.split(", expected").next().unwrap_or(""), 200));
-            // Damage seldom leaves whole JSON with just a name that is not known.
-            if said.starts_with("unknown variant") { newer(id, detail) } else { damaged(id, detail) }
+                format!("record {seq}: {}", text::headline(message.split(", expected").next().unwrap_or(""), 200));
+            // Valid JSON with an unknown variant is much more likely from a newer greenrail than from damage.
+            if message.starts_with("unknown variant") { newer(id, detail) } else { damaged(id, detail) }
         })
     };
     (from..).zip(stored).map(decode).collect()
@@ -92,9 +93,9 @@ fn damaged(id: &RunId, detail: String) -> Error {
     ))
 }
 
-/// A run, and how many records it has.
+/// Rebuilds a run from its journal. Also returns the number of records.
 pub(crate) fn load(store: &dyn Store, id: &RunId) -> Result<(Run, u64)> {
-    // First, since the journal may grow meanwhile.
+    // Read the row before the records. The journal may grow in between, and that must not look like missing records.
     let row = store.run(id)?.ok_or_else(|| greenrail_store::Error::NoSuchRun(id.clone()))?;
     let records = records(store, id, 0)?;
     if (records.len() as u64) < row.next_seq {
@@ -102,7 +103,9 @@ pub(crate) fn load(store: &dyn Store, id: &RunId) -> Result<(Run, u64)> {
     }
     let run = records.first().and_then(Run::open);
     let mut run = run.ok_or_else(|| damaged(id, "it does not begin with the start of a run".into()))?;
-    records.iter().skip(1).for_each(|record| run.apply(record));
+    for record in &records[1..] {
+        run.apply(record);
+    }
     Ok((run, records.len() as u64))
 }
 
@@ -137,7 +140,7 @@ impl Journal {
         Self { store, next_seq }
     }
 
-    /// `run` already has `records` applied.
+    /// Writes `records` and `extras` in one transaction. `records` must have been applied to `run` already.
     pub(crate) fn append(&mut self, run: &Run, records: &[Record], extras: Extras) -> Result<()> {
         if records.is_empty() && extras.handled.is_none() {
             return Ok(());
@@ -177,8 +180,8 @@ fn encode(records: &[Record]) -> Result<Vec<NewRecord>> {
     records.iter().map(|record| Ok(NewRecord { version: FORMAT, json: json(record)? })).collect()
 }
 
-/// One write to the journal. In a debug build, the crash test can have the process killed on either side of it, with
-/// `GREENRAIL_CRASH_AT=before:N` or `after:N`, where N counts this process's writes from 1.
+/// Does one write to the journal. In a debug build only, the crash test can have the process killed just before or
+/// after it, with `GREENRAIL_CRASH_AT=before:N` or `after:N`, where N counts this process's writes from 1.
 fn with_crash_hook<T>(write: impl FnOnce() -> T) -> T {
     static WRITES: AtomicU64 = AtomicU64::new(0);
     if !cfg!(debug_assertions) {

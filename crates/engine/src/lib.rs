@@ -16,6 +16,7 @@ pub mod log;
 mod nested_run;
 mod notify;
 mod open_files;
+mod options;
 pub mod panes;
 mod pool;
 mod request;
@@ -59,6 +60,7 @@ pub use {
     coordinator::{Handle, Observer},
     error::{Error, Result},
     open_files::with_advice_on_open_files,
+    options::{Effect, OutputFormat, ReadMode, RunScope},
     request::Remember,
     service::Service,
     transcript::LogEntry,

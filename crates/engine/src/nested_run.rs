@@ -1,10 +1,12 @@
-//! What a run's own processes may not ask of greenrail.
+//! Refuses commands that come from inside a run: from an agent, a check, a set-up command or a hook.
 
 use crate::error::{Error, Result};
 
-/// An agent that starts runs would spend outside every cap, and one that steers them would act as the user.
+/// Fails if a run started this process. An agent that starts runs would spend outside every cap, and one that steers
+/// runs would act as the user.
 pub(crate) fn refuse_inside_a_run() -> Result<()> {
-    // The variables also reach what a call hands its environment to, such as a container.
+    // The variables also work where the process tree does not, such as in a container that was given the call's
+    // environment.
     let has_variable = ["GREENRAIL_CALL", "GREENRAIL_RUN"].into_iter().find(|name| std::env::var_os(name).is_some());
     let sign = match has_variable {
         Some(name) => format!("{name} is set"),

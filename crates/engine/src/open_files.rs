@@ -5,20 +5,21 @@ use greenrail_exec::open_files;
 use greenrail_types::config::RunSettings;
 use rustix::io::Errno;
 
-/// For the store, the terminal, signals, and the jobs that only call git.
-const SET_ASIDE: u64 = 48;
-/// A job holds four while its program runs, and this many while it starts git and a supervisor together.
+/// Descriptors that are reserved for the store, the log, the terminal, signals, and the jobs that only call git.
+const RESERVED: u64 = 48;
+/// The most descriptors that a job needs, which is while it starts git and a supervisor together. It holds four while
+/// its program runs.
 const PER_JOB: u64 = 16;
 
-/// At least one call and one check.
-pub(crate) fn most_jobs() -> usize {
-    let jobs = open_files::limit().saturating_sub(SET_ASIDE) / PER_JOB;
+/// How many jobs may run at once. It is at least two, for one call and one check.
+pub(crate) fn max_jobs() -> usize {
+    let jobs = open_files::limit().saturating_sub(RESERVED) / PER_JOB;
     usize::try_from(jobs).unwrap_or(usize::MAX).max(2)
 }
 
-/// Lowers the calls and checks at once to what fits. Gives a warning if that changed them.
+/// Lowers the numbers of parallel calls and checks to what the limit allows. Returns a warning if it had to.
 pub(crate) fn fit(run: &mut RunSettings) -> Option<String> {
-    let most = most_jobs();
+    let most = max_jobs();
     if run.parallel + run.check_parallel <= most {
         return None;
     }
@@ -34,7 +35,8 @@ pub(crate) fn fit(run: &mut RunSettings) -> Option<String> {
     ))
 }
 
-/// Adds the next step to a message that names a lack of descriptors and gives none. That can fail any system call.
+/// Adds advice to a message that says that descriptors ran out, unless it has some. Any system call can fail in that
+/// way, so this is done in one place.
 pub fn with_advice_on_open_files(message: String) -> String {
     for errno in [Errno::MFILE, Errno::NFILE] {
         let cause = std::io::Error::from(errno);

@@ -17,10 +17,10 @@ impl Request {
     }
 }
 
-/// What the holder answers to a [`Request`]: the reason, if it refused.
+/// The holder's answer to a [`Request`]: `None` if it was accepted, or else the reason for the refusal.
 pub(crate) type Reply = Option<String>;
 
-/// Where an answer counts, and for how long.
+/// Asks for an answer to be remembered: where it applies, and for how long.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Remember {
     pub scope: Scope,

@@ -12,10 +12,11 @@ pub(crate) const COORDINATE: &str = "__coordinate";
 pub(crate) const NOTIFY: &str = "__notify";
 pub(crate) const SIGN_IN: &str = "__sign_in";
 pub(crate) const SCRIPTED: &str = "__scripted";
-/// The binary runs this one itself, since it draws.
+/// The subcommand that runs in an agent's pane. The binary handles it, not the engine, because it draws on a terminal.
 pub const PANE: &str = "__pane";
 
-/// What to start a supervisor with: the same version of greenrail, even after an upgrade.
+/// The command line of a supervisor. It names this same version of greenrail, even if the installed one has been
+/// upgraded.
 #[cfg(not(test))]
 pub(crate) fn supervisor() -> io::Result<Vec<OsString>> {
     Ok(vec![same_program()?.into(), SUPERVISE.into()])
@@ -28,21 +29,21 @@ pub(crate) fn supervisor() -> io::Result<Vec<OsString>> {
     Ok([same_program()?.into()].into_iter().chain(test.map(OsString::from)).collect())
 }
 
-/// A process of its own for a run.
+/// The command that starts a detached coordinator for a run.
 pub(crate) fn coordinator(run: &RunId) -> io::Result<Command> {
     let mut command = Command::new(same_program()?);
     open_files::restore_in(&mut command).args([COORDINATE, run.as_str()]);
     Ok(command)
 }
 
-/// A process that delivers the notice on its stdin. The run's id is there for `ps`.
+/// The command that sends the notice that it reads on stdin. The run's id is only there to show in `ps`.
 pub(crate) fn notice_sender(run: &str) -> io::Result<Command> {
     let mut command = Command::new(same_program()?);
     open_files::restore_in(&mut command).args([NOTIFY, run]);
     Ok(command)
 }
 
-/// A process that keeps a call's copy of a sign-in. The agent's kind is there for `ps`.
+/// The command that keeps a call's copy of a sign-in fresh. The agent's kind is only there to show in `ps`.
 pub(crate) fn sign_in_refresher(kind: &str) -> io::Result<Command> {
     let mut command = Command::new(same_program()?);
     open_files::restore_in(&mut command).args([SIGN_IN, kind]);

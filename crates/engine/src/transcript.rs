@@ -2,6 +2,7 @@
 
 use crate::{
     error::{Error, Result},
+    options::{OutputFormat, ReadMode},
     worker::logs::{self, Part, PartKind},
 };
 use greenrail_agents::event::AgentEvent;
@@ -9,8 +10,8 @@ use greenrail_types::time::Millis;
 use serde::Serialize;
 use std::{path::Path, time::Duration};
 
-/// How often a follower looks for jobs that have started. It is no part of the run, which never waits for it.
-pub(crate) const LOOK_AGAIN: Duration = Duration::from_millis(200);
+/// How often a reader that follows a run looks for new jobs. The run never waits for such a reader.
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -40,16 +41,17 @@ pub(crate) fn show_part(
     job_dir: &Path,
     title: &str,
     part: &Part,
-    (follow, raw): (bool, bool),
+    mode: ReadMode,
+    format: OutputFormat,
     emit: &mut dyn FnMut(LogEntry),
 ) -> Result<()> {
     show_start(job_dir, title, part, emit);
-    if part.kind == PartKind::Agent && !raw {
-        part.events(follow, |event| emit(LogEntry::Agent(event))).map_err(Error::failed)?;
+    if part.kind == PartKind::Agent && format == OutputFormat::Events {
+        part.events(mode, |event| emit(LogEntry::Agent(event))).map_err(Error::failed)?;
     } else {
-        show_output(part, follow, emit)?;
+        show_output(part, mode, emit)?;
     }
-    show_end(part, raw, emit);
+    show_end(part, format, emit);
     Ok(())
 }
 
@@ -60,18 +62,20 @@ pub(crate) fn show_start(job_dir: &Path, title: &str, part: &Part, emit: &mut dy
         PartKind::PreCommit | PartKind::CommitMsg => format!("{title}: {}", part.name),
     };
     emit(LogEntry::Heading { title });
-    if part.kind == PartKind::Agent {
-        logs::prompt(job_dir).into_iter().for_each(|text| emit(LogEntry::Prompt { text }));
+    if part.kind == PartKind::Agent
+        && let Some(text) = logs::prompt(job_dir)
+    {
+        emit(LogEntry::Prompt { text });
     }
 }
 
-fn show_output(part: &Part, follow: bool, emit: &mut dyn FnMut(LogEntry)) -> Result<()> {
+fn show_output(part: &Part, mode: ReadMode, emit: &mut dyn FnMut(LogEntry)) -> Result<()> {
     let mut line = Vec::new();
     let mut flush = |line: &mut Vec<u8>| {
         emit(LogEntry::Output { text: String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']).to_owned() });
         line.clear();
     };
-    let read = part.output(follow, |chunk| {
+    let read = part.output(mode, |chunk| {
         for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
             line.extend(piece);
             if piece.ends_with(b"\n") {
@@ -85,12 +89,14 @@ fn show_output(part: &Part, follow: bool, emit: &mut dyn FnMut(LogEntry)) -> Res
     read.map_err(Error::failed)
 }
 
-pub(crate) fn show_end(part: &Part, raw: bool, emit: &mut dyn FnMut(LogEntry)) {
+pub(crate) fn show_end(part: &Part, format: OutputFormat, emit: &mut dyn FnMut(LogEntry)) {
     let Some(outcome) = part.outcome() else { return };
     let ok = !part.has_failed();
-    // An agent's events come from its stdout alone, and the cause of a crash is seldom there.
-    if !ok && !raw && part.kind == PartKind::Agent {
-        outcome.stderr_tail.lines().for_each(|line| emit(LogEntry::Output { text: line.to_owned() }));
+    // Show the end of stderr too. An agent's events come only from its stdout, which seldom has the cause of a crash.
+    if !ok && format == OutputFormat::Events && part.kind == PartKind::Agent {
+        for line in outcome.stderr_tail.lines() {
+            emit(LogEntry::Output { text: line.to_owned() });
+        }
     }
     emit(LogEntry::End { ok, status: outcome.end.to_string(), took_ms: Millis::from(outcome.duration).0 });
 }

@@ -13,14 +13,9 @@ use std::time::Duration;
 /// One kind of agent. Every `env` here is the user's environment, which the adapter overrides with the agent's
 /// configured `env`.
 pub trait Adapter: Sync {
-    /// The variables that may hold this agent's provider key.
-    fn provider_keys(&self, _agent: &Agent, _env: &EnvVars) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// The keys and tokens in the agent's settings and stored sign-in, so that they can be masked in its output.
-    fn stored_keys(&self, _agent: &Agent, _env: &EnvVars) -> Vec<String> {
-        Vec::new()
+    /// Where the agent's credentials are. This reads its settings files.
+    fn keys(&self, _agent: &Agent, _env: &EnvVars) -> AgentKeys {
+        AgentKeys::default()
     }
 
     /// Which credential will pay for `model`, or else for the agent's default. Ignores `agent.credential`.
@@ -95,4 +90,13 @@ pub enum AgentExit {
     Signal(i32),
     /// The supervisor ended it, so neither a cut-off stream nor its stderr means anything.
     Stopped,
+}
+
+/// An agent's credentials, as its settings describe them.
+#[derive(Default)]
+pub struct AgentKeys {
+    /// The variables that may hold its provider's key.
+    pub variables: Vec<String>,
+    /// The keys and tokens in its settings and stored sign-in, so that they can be masked in its output.
+    pub stored: Vec<String>,
 }

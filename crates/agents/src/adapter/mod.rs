@@ -32,7 +32,7 @@ pub use codex::NO_RENEWAL;
 pub use denied_commands::record_denied_command;
 pub use environment::EnvVars;
 pub use error::LaunchError;
-pub use interface::{Adapter, AgentExit, Metering, OutputParser};
+pub use interface::{Adapter, AgentExit, AgentKeys, Metering, OutputParser};
 pub use request::{CallRequest, LaunchSpec};
 pub use sign_in::{RenewableToken, Renewal, SignInStore, StoredSignIn};
 pub use tested::{AgentVersion, TestedRelease, tested};

@@ -1,4 +1,4 @@
-//! Reading what workers have left in the queue.
+//! Interprets the attempts at jobs that workers have recorded in the queue.
 
 use super::{Cluster, JobProgress};
 use crate::{
@@ -30,8 +30,9 @@ fn reported(attempt: &JobAttempt) -> Option<Outcome> {
     }))
 }
 
-/// How an attempt ends its job, if it does. This is the fence: what a late one reports is never the job's outcome.
-pub(super) fn ending(attempt: &JobAttempt, job: &Job) -> Option<Outcome> {
+/// The outcome that an attempt gives its job, if it ends the job. If the attempt's lease has run out, the job counts as
+/// lost, and whatever the worker reports later is never used as its outcome.
+pub(super) fn outcome_for_job(attempt: &JobAttempt, job: &Job) -> Option<Outcome> {
     match (attempt.standing, job) {
         (LeaseStatus::Current, _) => reported(attempt),
         (LeaseStatus::Late, Job::Call(_)) => {
@@ -45,20 +46,23 @@ pub(super) fn ending(attempt: &JobAttempt, job: &Job) -> Option<Outcome> {
 }
 
 pub(super) fn late_result(attempt: &JobAttempt) -> Option<Input> {
-    reported(attempt).filter(|_| attempt.standing == LeaseStatus::Late).map(|outcome| Input::Late(attempt.job, outcome))
+    if attempt.standing != LeaseStatus::Late {
+        return None;
+    }
+    Some(Input::Late(attempt.job, reported(attempt)?))
 }
 
-/// Brings late results to the ledger of a run that has no coordinator, such as one that has ended.
-pub(super) fn settle_unheld(cluster: &Cluster, id: &RunId) -> Result<()> {
+/// Charges late results to a run that has no coordinator, such as one that has ended.
+pub(super) fn charge_late_results(cluster: &Cluster, id: &RunId) -> Result<()> {
     let Some(_guard) = cluster.store.hold(id)? else { return Ok(()) };
     let (mut run, next_seq) = journal::load(&*cluster.store, id)?;
-    let mut news = cluster.queue()?.changed_attempts(id)?;
-    news.retain(|attempt| !run.is_open(attempt.job));
+    let mut changed = cluster.queue()?.changed_attempts(id)?;
+    changed.retain(|attempt| !run.is_open(attempt.job));
     let world = World { now: now(), worked: run.worked(), skips: &[], memory: &[] };
     let mut records = Vec::new();
-    for result in news.iter().filter_map(late_result) {
+    for result in changed.iter().filter_map(late_result) {
         records.extend(run.receive(result, &world).or_log("charge a late result").unwrap_or_default());
     }
     Journal::at(cluster.store.clone(), next_seq).append(&run, &records, Extras::default())?;
-    Ok(cluster.queue()?.acknowledge(id, &news)?)
+    Ok(cluster.queue()?.acknowledge(id, &changed)?)
 }

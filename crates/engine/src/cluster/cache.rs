@@ -1,4 +1,4 @@
-//! Getting a run's commits where its checkout is not: in a cache, or in another clone.
+//! Fetches a run's commits from the exchange, into a worker's cache or into another clone.
 
 use super::Cluster;
 use crate::{
@@ -19,7 +19,8 @@ pub(crate) struct Cache {
 }
 
 impl Cache {
-    /// It is called as the checkout's folder is, so that the runs of one repository share objects and workspaces.
+    /// Opens the cache for a run's repository. It is named after the checkout's folder, so that the runs of one
+    /// repository share objects and workspaces.
     pub(crate) fn open(home: &Home, run: &Run) -> Result<Self> {
         let name = Path::new(&run.spec().repository).file_name().unwrap_or_default().to_string_lossy();
         let plain: String = name.chars().map(|it| if it.is_alphanumeric() || it == '-' { it } else { '_' }).collect();
@@ -27,10 +28,10 @@ impl Cache {
         Ok(Self { repo: Repo::cache_at(&dir, &run.spec().base)? })
     }
 
-    pub(crate) fn bring(&self, cluster: &Cluster, run: &RunId, commits: &[Oid]) -> Result<()> {
-        // In turn, so that jobs that start together do not each fetch the whole history.
+    pub(crate) fn fetch(&self, cluster: &Cluster, run: &RunId, commits: &[Oid]) -> Result<()> {
+        // Fetch under a lock, so that jobs that start together do not each fetch the whole history.
         let path = self.repo.root().join(".fetching");
-        let _turn =
+        let _lock =
             File::create(&path).and_then(|turn| turn.lock().map(|()| turn)).map_err(|it| Error::file(&path, &it))?;
         if self.repo.has_complete_commits(commits)? {
             return Ok(());
@@ -39,9 +40,10 @@ impl Cache {
         Ok(cluster.exchange.fetch(&self.repo, &refs)?)
     }
 
-    /// For a reader, who may want a commit that no job has named. Says whether `wanted` are here now.
-    pub(crate) fn bring_all(&self, cluster: &Cluster, run: &RunId, wanted: &[Oid]) -> Result<bool> {
-        let has_fetched = bring_all(cluster, &self.repo, run, wanted)?;
+    /// Fetches all of a run's commits, because a reader may want one that no job has named. Returns whether `wanted`
+    /// are here now.
+    pub(crate) fn fetch_all(&self, cluster: &Cluster, run: &RunId, wanted: &[Oid]) -> Result<bool> {
+        let has_fetched = fetch_all(cluster, &self.repo, run, wanted)?;
         Ok(!has_fetched || self.repo.has_complete_commits(wanted)?)
     }
 
@@ -57,7 +59,7 @@ impl Cache {
 }
 
 /// Fetches all that the exchange has of a run, unless `wanted` are here already. Says whether it did.
-fn bring_all(cluster: &Cluster, repo: &Repo, run: &RunId, wanted: &[Oid]) -> Result<bool> {
+fn fetch_all(cluster: &Cluster, repo: &Repo, run: &RunId, wanted: &[Oid]) -> Result<bool> {
     if repo.has_complete_commits(wanted)? {
         return Ok(false);
     }
@@ -66,22 +68,23 @@ fn bring_all(cluster: &Cluster, repo: &Repo, run: &RunId, wanted: &[Oid]) -> Res
     Ok(true)
 }
 
-/// Makes a clone fit to carry on a run that another one has worked on: its commits, its saved work and its branch.
+/// Prepares a clone to continue a run that another clone has worked on. It fetches the run's commits, and restores its
+/// saved work and its branch.
 pub(crate) fn restore(cluster: &Cluster, repo: &Repo, run: &Run) -> Result<()> {
     let id = &run.spec().id;
     let mut wanted: Vec<_> = run.saved_work().map(|(_, work)| &work.commit).chain([run.head()]).cloned().collect();
     let orders: Vec<_> = run.open_jobs().filter_map(|job| run.order(job)).collect();
     wanted.extend(orders.iter().flat_map(|order| order.commits()).cloned());
-    if !bring_all(cluster, repo, id, &wanted)? {
+    if !fetch_all(cluster, repo, id, &wanted)? {
         return Ok(());
     }
     for (_, work) in run.saved_work() {
-        // One that the user made on a machine that is gone may never have reached the exchange.
+        // A fix that the user made on another machine may never have reached the exchange.
         repo.set_refs(&[(&work.saved, &work.commit)]).or_log("restore the ref of saved work");
     }
     let branch = id.branch();
     let head = run.head().clone();
-    // A branch that is not simply behind is left alone, and the next car says what is wrong with it.
+    // A branch that has diverged is left alone. The next merge says what is wrong with it.
     let moved = match repo.branch_tip(&branch)? {
         Some(tip) if repo.is_ancestor(&tip, &head)? => repo.move_branch(&branch, &tip, &head)?,
         _ => repo.create_branch(&branch, &head)?,

@@ -1,4 +1,5 @@
-//! A coordinator's pushes and fetches, on a thread of their own, so that a slow exchange delays no grant.
+//! Pushes commits to the exchange and fetches them from it, for a coordinator. This has a thread of its own, so that a
+//! slow exchange does not delay grants.
 
 use crate::{error::Result, log::OrLog, threads};
 use greenrail_git::{Exchange, Repo};
@@ -10,25 +11,25 @@ use std::{
 };
 use tracing::warn;
 
-/// Before a transfer that failed is tried again.
+/// The pause before a failed transfer is tried again.
 const PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Transfer {
-    Out(Oid),
+    Push(Oid),
     /// From a ref of the exchange to one of the repository.
-    In {
+    Fetch {
         from: String,
         to: String,
     },
 }
 
-/// From the best case to the worst.
+/// The variants are ordered from the best case to the worst.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum TransferState {
     Done,
     Underway,
-    /// It stays so while it is tried again.
+    /// The transfer stays in this state while it is being tried again.
     Failed(String),
 }
 
@@ -51,19 +52,20 @@ impl CommitSync {
         threads::spawn("commit-sync", move || {
             while let Ok(mut batch) = requests.recv() {
                 batch.extend(requests.try_iter().flatten());
-                let carry = |parcels: &[Transfer]| match carry(&exchange, &repo, &run, parcels) {
+                let run_transfers = |items: &[Transfer]| match run_transfers(&exchange, &repo, &run, items) {
                     Ok(()) => TransferState::Done,
                     Err(error) => {
-                        warn!(%error, transfers = parcels.len(), "a transfer with the exchange failed, and will be tried again");
+                        warn!(%error, transfers = items.len(), "a transfer with the exchange failed, and will be tried again");
                         TransferState::Failed(error.to_string())
                     }
                 };
-                let together = carry(&batch);
-                for parcel in &batch {
+                let together = run_transfers(&batch);
+                for item in &batch {
                     // One bad parcel must not hold up the others.
                     let is_settled = together == TransferState::Done || batch.len() == 1;
-                    let transfer = if is_settled { together.clone() } else { carry(std::slice::from_ref(parcel)) };
-                    answers.send((parcel.clone(), transfer)).or_log("report the end of a transfer");
+                    let transfer =
+                        if is_settled { together.clone() } else { run_transfers(std::slice::from_ref(item)) };
+                    answers.send((item.clone(), transfer)).or_log("report the end of a transfer");
                 }
                 wake();
             }
@@ -71,18 +73,20 @@ impl CommitSync {
         Self { known: HashMap::new(), asked, answered }
     }
 
-    /// How far the slowest of them has come. Asking starts those that are new, or are due another try.
-    pub(super) fn want(&mut self, parcels: impl IntoIterator<Item = Transfer>) -> TransferState {
-        for (parcel, transfer) in self.answered.try_iter() {
+    /// Returns the worst state among these transfers. It starts those that are new, or are due for another try.
+    pub(super) fn request(&mut self, items: impl IntoIterator<Item = Transfer>) -> TransferState {
+        for (item, transfer) in self.answered.try_iter() {
             let retry_at = (transfer != TransferState::Done).then(|| Instant::now() + PAUSE);
-            self.known.insert(parcel, Known { transfer, retry_at });
+            self.known.insert(item, Known { transfer, retry_at });
         }
         let mut due = Vec::new();
         let mut slowest = TransferState::Done;
-        for parcel in parcels {
+        for item in items {
             let new = || Known { transfer: TransferState::Underway, retry_at: Some(Instant::now()) };
-            let known = self.known.entry(parcel.clone()).or_insert_with(new);
-            due.extend(known.retry_at.take_if(|at| *at <= Instant::now()).map(|_| parcel));
+            let known = self.known.entry(item.clone()).or_insert_with(new);
+            if known.retry_at.take_if(|at| *at <= Instant::now()).is_some() {
+                due.push(item);
+            }
             slowest = slowest.max(known.transfer.clone());
         }
         if !due.is_empty() {
@@ -91,19 +95,19 @@ impl CommitSync {
         slowest
     }
 
-    /// A worker has pushed it.
-    pub(super) fn note_shared(&mut self, commit: Oid) {
-        self.known.insert(Transfer::Out(commit), Known { transfer: TransferState::Done, retry_at: None });
+    /// Records that a worker has pushed this commit, so that it is not pushed again.
+    pub(super) fn mark_as_pushed(&mut self, commit: Oid) {
+        self.known.insert(Transfer::Push(commit), Known { transfer: TransferState::Done, retry_at: None });
     }
 }
 
-fn carry(exchange: &Exchange, repo: &Repo, run: &RunId, parcels: &[Transfer]) -> Result<()> {
+fn run_transfers(exchange: &Exchange, repo: &Repo, run: &RunId, items: &[Transfer]) -> Result<()> {
     let mut out = Vec::new();
     let mut incoming = Vec::new();
-    for parcel in parcels {
-        match parcel {
-            Transfer::Out(commit) => out.push((run.shared_ref(commit), Some(commit.clone()))),
-            Transfer::In { from, to } => incoming.push((from.clone(), to.clone())),
+    for item in items {
+        match item {
+            Transfer::Push(commit) => out.push((run.shared_ref(commit), Some(commit.clone()))),
+            Transfer::Fetch { from, to } => incoming.push((from.clone(), to.clone())),
         }
     }
     exchange.fetch(repo, &incoming)?;

@@ -1,4 +1,5 @@
-//! A coordinator's side of the queue. It keeps nothing that the run and the queue could not tell it again.
+//! The coordinator's side of the job queue. All its state can be rebuilt from the run and the queue, so a new
+//! coordinator needs nothing from the old one.
 
 use super::{
     Cluster, QueuedJob, attempts,
@@ -42,33 +43,34 @@ pub(crate) struct Dispatcher {
     wake: Arc<dyn Fn() + Send + Sync>,
     /// The open jobs that are in the queue, each with what its worker has been told.
     queued: HashMap<JobId, JobSignals>,
-    /// Those that wait for their commits to reach the exchange.
+    /// The jobs that are not queued yet, because their commits have not reached the exchange.
     unsent: HashMap<JobId, Vec<Oid>>,
-    /// Results of the coordinator's own jobs, which wait for the same.
+    /// Results of the coordinator's own jobs that wait for their commits to reach the exchange.
     withheld: Vec<(JobId, Outcome)>,
-    /// To acknowledge once the step is in the journal.
-    heard: Vec<JobAttempt>,
-    /// Jobs that no worker fits, and those whose worker cannot hand them in.
+    /// The attempts that this step has handled. They are acknowledged once the step is in the journal.
+    handled: Vec<JobAttempt>,
+    /// The jobs that no worker can take, each with the reason. `troubled` has those whose worker reports a problem.
     unserved: HashMap<JobId, String>,
     troubled: HashMap<JobId, String>,
     run_config: Option<(Arc<RunConfig>, RulesId)>,
     hooks: Option<Oid>,
-    /// `None` makes a survey due.
-    surveyed: Option<Instant>,
-    /// Dropping it ends the ticking.
-    _ticking: Sender<()>,
+    /// When the unclaimed jobs were last checked. `None` makes a check due at once.
+    checked_at: Option<Instant>,
+    /// Dropping this stops the timer thread.
+    _timer: Sender<()>,
 }
 
 impl Dispatcher {
-    /// `wake` has the coordinator take a step.
+    /// `wake` must make the coordinator take a step.
     pub(crate) fn new(cluster: Cluster, repo: Repo, run: &Run, wake: Arc<dyn Fn() + Send + Sync>) -> Result<Self> {
         let id = &run.spec().id;
         let queue = cluster.queue()?;
-        // In this order: a job that ends in between is news.
+        // Read the open jobs before the changed attempts. A job that ends in between then shows up as a changed
+        // attempt.
         let open = queue.open_jobs(Some(id))?.into_iter().map(|open| open.job);
         let queued = open.chain(queue.changed_attempts(id)?.into_iter().map(|attempt| attempt.job));
         let queued = queued.map(|job| (job, JobSignals::default())).collect();
-        let (_ticking, ended) = mpsc::channel();
+        let (_timer, ended) = mpsc::channel();
         let tick = wake.clone();
         let pause = pause(&cluster);
         threads::spawn("dispatch-timer", move || {
@@ -78,22 +80,22 @@ impl Dispatcher {
         });
         let delivered = wake.clone();
         let commit_sync = CommitSync::start(cluster.exchange.clone(), repo.clone(), id.clone(), move || delivered());
-        let (unsent, withheld, heard, unserved, troubled, run_config, hooks, surveyed) = Default::default();
+
         Ok(Self {
             cluster,
             repo,
             commit_sync,
             wake,
             queued,
-            unsent,
-            withheld,
-            heard,
-            unserved,
-            troubled,
-            run_config,
-            hooks,
-            surveyed,
-            _ticking,
+            unsent: HashMap::new(),
+            withheld: Vec::new(),
+            handled: Vec::new(),
+            unserved: HashMap::new(),
+            troubled: HashMap::new(),
+            run_config: None,
+            hooks: None,
+            checked_at: None,
+            _timer,
         })
     }
 
@@ -102,20 +104,23 @@ impl Dispatcher {
         let mut inputs = self.share_results(local);
         let mut jobs: BTreeMap<_, _> = for_workers(run).collect();
         let mut held_up = HashMap::new();
-        let mut ended = self.survey(run, &jobs)?;
+        let mut ended = self.check_unclaimed(run, &jobs)?;
         for (job, commits) in &self.unsent {
-            if let TransferState::Failed(reason) = self.commit_sync.want(commits.iter().cloned().map(Transfer::Out)) {
+            if let TransferState::Failed(reason) = self.commit_sync.request(commits.iter().cloned().map(Transfer::Push))
+            {
                 held_up.insert(*job, reason);
             }
         }
         ended.extend(jobs.keys().filter(|job| run.is_stopping(**job) && !self.queued.contains_key(job)));
         for job in ended {
-            inputs.extend(jobs.remove(&job).map(|_| Input::Ended(job, Outcome::Stopped)));
+            if jobs.remove(&job).is_some() {
+                inputs.push(Input::Ended(job, Outcome::Stopped));
+            }
         }
         for attempt in self.cluster.queue()?.changed_attempts(&run.spec().id)? {
             let id = attempt.job;
-            let is_heard = match jobs.get(&id).map(|job| (*job, attempts::ending(&attempt, job))) {
-                // A stalled job's news keeps until it is ordered again.
+            let is_handled = match jobs.get(&id).map(|job| (*job, attempts::outcome_for_job(&attempt, job))) {
+                // The attempt of a stalled job is left unacknowledged until the job is ordered again.
                 None => !run.is_open(id),
                 Some((_, None)) => {
                     let progress = attempts::progress(&attempt);
@@ -148,9 +153,9 @@ impl Dispatcher {
                     TransferState::Underway => false,
                 },
             };
-            if is_heard {
+            if is_handled {
                 inputs.extend(attempts::late_result(&attempt));
-                self.heard.push(attempt);
+                self.handled.push(attempt);
             }
         }
         let reason = |job| held_up.get(job).or(self.troubled.get(job)).or(self.unserved.get(job)).cloned();
@@ -163,8 +168,8 @@ impl Dispatcher {
         let cluster = self.cluster.clone();
         let id = &run.spec().id;
         let queue = cluster.queue()?;
-        if !self.heard.is_empty() {
-            queue.acknowledge(id, &std::mem::take(&mut self.heard))?;
+        if !self.handled.is_empty() {
+            queue.acknowledge(id, &std::mem::take(&mut self.handled))?;
         }
         self.queued.retain(|job, _| run.is_open(*job));
         self.unsent.retain(|job, _| run.is_open(*job));
@@ -175,8 +180,8 @@ impl Dispatcher {
                 continue;
             } else if run.is_stopping(job) {
                 (self.wake)();
-            } else if let Some(new) = self.when_sent(run, job, run_config)? {
-                let grant = grant_of(what).filter(|_| run.unacknowledged_grant(job).is_none());
+            } else if let Some(new) = self.prepare_for_queue(run, job, run_config)? {
+                let grant = if run.unacknowledged_grant(job).is_none() { grant_of(what) } else { None };
                 self.queued.insert(job, JobSignals { grant, ..JobSignals::default() });
                 info!(%job, kind = variant_name(what), need = new.need, "queueing a job for the workers");
                 ready.push(new);
@@ -193,7 +198,9 @@ impl Dispatcher {
                 grant_refused: run.is_refused_more(job),
             };
             let was = std::mem::replace(told, now);
-            if let Some(grant) = now.grant.filter(|_| now.grant != was.grant) {
+            if now.grant != was.grant
+                && let Some(grant) = now.grant
+            {
                 queue.signal(id, job, Signal::Grant(grant))?;
             }
             if now.grant_refused && !was.grant_refused {
@@ -201,7 +208,7 @@ impl Dispatcher {
             }
             if now.stop && !was.stop {
                 queue.signal(id, job, Signal::Stop)?;
-                self.surveyed = None;
+                self.checked_at = None;
                 (self.wake)();
             }
         }
@@ -215,7 +222,9 @@ impl Dispatcher {
         let earlier = std::mem::take(&mut self.withheld).into_iter().map(|(job, outcome)| Input::Ended(job, outcome));
         for input in earlier.chain(local) {
             match input {
-                Input::Ended(job, outcome) if self.commit_sync.want(made(&outcome)) == TransferState::Underway => {
+                Input::Ended(job, outcome)
+                    if self.commit_sync.request(push_of_result(&outcome)) == TransferState::Underway =>
+                {
                     self.withheld.push((job, outcome));
                 }
                 input => inputs.push(input),
@@ -225,19 +234,21 @@ impl Dispatcher {
     }
 
     fn fetch_work(&mut self, run: &Run, attempt: &JobAttempt, outcome: &Outcome) -> TransferState {
-        let (Some(work), id) = (outcome.snapshot(), &run.spec().id) else { return TransferState::Done };
+        let Some(work) = outcome.snapshot() else { return TransferState::Done };
+        let id = &run.spec().id;
         let is_checkpoint = attempt.standing == LeaseStatus::Late;
         let from = if is_checkpoint { id.draft_ref(attempt.job, &work.commit) } else { id.shared_ref(&work.commit) };
         if !is_checkpoint {
-            self.commit_sync.note_shared(work.commit.clone());
+            self.commit_sync.mark_as_pushed(work.commit.clone());
         }
-        self.commit_sync.want([Transfer::In { from, to: work.saved.clone() }])
+        self.commit_sync.request([Transfer::Fetch { from, to: work.saved.clone() }])
     }
 
-    /// The job for the queue, once its commits are in the exchange.
-    fn when_sent(&mut self, run: &Run, job: JobId, run_config: &Arc<RunConfig>) -> Result<Option<NewJob>> {
-        let mut is_sent =
-            |commits: &[Oid]| self.commit_sync.want(commits.iter().cloned().map(Transfer::Out)) == TransferState::Done;
+    /// The job as the queue takes it, or `None` while its commits have not reached the exchange.
+    fn prepare_for_queue(&mut self, run: &Run, job: JobId, run_config: &Arc<RunConfig>) -> Result<Option<NewJob>> {
+        let mut is_sent = |commits: &[Oid]| {
+            self.commit_sync.request(commits.iter().cloned().map(Transfer::Push)) == TransferState::Done
+        };
         if self.unsent.get(&job).is_some_and(|commits| !is_sent(commits)) {
             return Ok(None);
         }
@@ -248,7 +259,7 @@ impl Dispatcher {
         if has_hooks && self.hooks.is_none() {
             self.hooks = Some(self.repo.pack_hooks(&spec.base)?);
         }
-        let queued = QueuedJob { order, hooks: self.hooks.clone().filter(|_| has_hooks) };
+        let queued = QueuedJob { order, hooks: if has_hooks { self.hooks.clone() } else { None } };
         if !is_sent(&queued.commits()) {
             self.unsent.insert(job, queued.commits());
             return Ok(None);
@@ -258,7 +269,8 @@ impl Dispatcher {
             Some((known, id)) if Arc::ptr_eq(known, run_config) => *id,
             _ => self.run_config.insert((run_config.clone(), queue.put_rules(&spec.id, &json(&**run_config)?)?)).1,
         };
-        // Its worker has the session, and a workspace whose build is warm.
+        // Prefer the worker of the task's previous call. It has the agent's session, and a workspace that is built
+        // already.
         let corrected = match &queued.order.job {
             Job::Call(call) if call.session.is_some() || call.carry.is_some() => run.call_before(job, &call.task),
             _ => None,
@@ -274,12 +286,13 @@ impl Dispatcher {
         }))
     }
 
-    /// Looks at the jobs that no worker has. Gives those that were to stop, and have ended without a worker's word.
-    fn survey(&mut self, run: &Run, jobs: &BTreeMap<JobId, &Job>) -> Result<Vec<JobId>> {
-        if self.queued.is_empty() || self.surveyed.is_some_and(|at| at.elapsed() < pause(&self.cluster) / 2) {
+    /// Checks the queued jobs that no worker holds. Returns those that were asked to stop, and were cancelled before
+    /// any worker took them.
+    fn check_unclaimed(&mut self, run: &Run, jobs: &BTreeMap<JobId, &Job>) -> Result<Vec<JobId>> {
+        if self.queued.is_empty() || self.checked_at.is_some_and(|at| at.elapsed() < pause(&self.cluster) / 2) {
             return Ok(Vec::new());
         }
-        self.surveyed = Some(Instant::now());
+        self.checked_at = Some(Instant::now());
         let id = &run.spec().id;
         let queue = self.cluster.queue()?;
         let mut ended = Vec::new();
@@ -287,7 +300,8 @@ impl Dispatcher {
         let unleased =
             queue.open_jobs(Some(id))?.into_iter().filter(|it| it.worker.is_none() && jobs.contains_key(&it.job));
         for open in unleased {
-            // Other workers free a lease that has run out, but there may be none left.
+            // Normally another worker frees an expired lease. The coordinator does it too, because there may be no
+            // worker left.
             if open.attempts == 0 && !run.is_stopping(open.job) {
                 waiting.push(open);
             } else if queue.cancel(id, open.job)? && queue.attempts(id, open.job)?.is_empty() {
@@ -299,13 +313,13 @@ impl Dispatcher {
         let willing = workers.iter().filter(|worker| worker.alive && !worker.info.draining);
         let offers: HashSet<_> = willing.flat_map(|worker| &worker.info.offers).collect();
         let unserved = waiting.iter().filter(|open| !offers.contains(&open.need));
-        self.unserved = unserved.map(|open| (open.job, lack_of_worker(&open.need, offers.is_empty()))).collect();
+        self.unserved = unserved.map(|open| (open.job, lack_of_worker(&open.need, &offers))).collect();
         Ok(ended)
     }
 }
 
 fn pause(cluster: &Cluster) -> Duration {
-    cluster.beat().min(LONGEST_PAUSE)
+    cluster.heartbeat_interval().min(LONGEST_PAUSE)
 }
 
 fn for_workers(run: &Run) -> impl Iterator<Item = (JobId, &Job)> {
@@ -316,20 +330,22 @@ fn grant_of(job: &Job) -> Option<Amount> {
     if let Job::Call(call) = job { Some(call.grant) } else { None }
 }
 
-/// The last commit that one of the coordinator's own jobs made. It reaches the others.
-fn made(outcome: &Outcome) -> Option<Transfer> {
+/// The push of the last commit that one of the coordinator's own jobs made. The job's other commits are its ancestors.
+fn push_of_result(outcome: &Outcome) -> Option<Transfer> {
     let commit = match outcome {
         Outcome::Merged { merged, .. } => &merged.last()?.commit,
         Outcome::Advanced { commits } => commits.last()?,
         Outcome::Staged { to, .. } => to,
         _ => return None,
     };
-    Some(Transfer::Out(commit.clone()))
+    Some(Transfer::Push(commit.clone()))
 }
 
-fn lack_of_worker(need: &str, there_is_none: bool) -> String {
-    match offered_agent(need).filter(|_| !there_is_none) {
-        Some(agent) => format!("no worker has the agent {agent}; start greenrail worker on a machine that has it"),
-        None => "no worker takes jobs; start one with greenrail worker".to_owned(),
+fn lack_of_worker(need: &str, offers: &HashSet<&String>) -> String {
+    match offered_agent(need) {
+        Some(agent) if !offers.is_empty() => {
+            format!("no worker has the agent {agent}; start greenrail worker on a machine that has it")
+        }
+        _ => "no worker takes jobs; start one with greenrail worker".to_owned(),
     }
 }

@@ -1,4 +1,5 @@
-//! A job's logs on their way through the store: from the worker's folder to a copy of it on any machine that reads them.
+//! Copies a job's output through the store: a worker uploads it, and any machine that wants to read it downloads a
+//! copy.
 
 use crate::{
     error::{Error, Result},
@@ -20,13 +21,13 @@ use std::{
     time::Duration,
 };
 
-/// How many bytes of each file the store has.
+/// Uploads a job's files. It remembers how many bytes of each file the store has.
 #[derive(Default)]
 pub(super) struct LogUploader(HashMap<String, u64>);
 
 impl LogUploader {
     /// Sends what the job has written since the last time.
-    pub(super) fn catch_up(&mut self, queue: &dyn Queue, lease: &Lease, job_dir: &Path) -> Result<()> {
+    pub(super) fn upload_new(&mut self, queue: &dyn Queue, lease: &Lease, job_dir: &Path) -> Result<()> {
         for SharedFile { name, growing, instead } in logs::shared_files(job_dir) {
             let path = job_dir.join(&name);
             let sent = self.0.get(&name).copied();
@@ -74,7 +75,8 @@ pub(crate) fn refresh(
     if running.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age < fresh_for)) {
         return Ok(dir);
     }
-    // Asked first: a worker sends a job's last lines before its result.
+    // Ask this before listing the files. A worker uploads a job's last lines before its result, so the copy of an ended
+    // job is then complete.
     let is_running = queue.open_jobs(Some(run))?.iter().any(|open| open.job == job);
     let mut files = queue.log_files(run, Some(job))?;
     files.retain(|file| Path::new(&file.name).components().all(|part| matches!(part, Component::Normal(_))));
@@ -90,7 +92,8 @@ pub(crate) fn refresh(
         if have < file.len {
             let bytes = queue.read_log(&file.lease, &file.name, have)?;
             create_private(path.parent().unwrap_or(&dir)).map_err(fail)?;
-            // At its place, so that two readers who both fetch it write the same.
+            // Write at the offset instead of appending, so that two readers that fetch the same bytes do not duplicate
+            // them.
             let copy = File::options().write(true).create(true).truncate(false).open(&path);
             copy.and_then(|copy| copy.write_all_at(&bytes, have)).map_err(fail)?;
         }

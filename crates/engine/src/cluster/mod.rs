@@ -25,7 +25,8 @@ use std::{sync::Arc, time::Duration};
 /// Shorter leases would lapse on a busy machine, and their renewals would crowd the store.
 const SHORTEST_LEASE: Millis = Millis::seconds(1);
 
-/// This machine's ways to the others.
+/// This machine's connections to the others: the shared store, and the git remote (the exchange) through which commits
+/// pass.
 #[derive(Clone)]
 pub(crate) struct Cluster {
     pub store: Arc<dyn Store>,
@@ -54,12 +55,12 @@ impl Cluster {
         self.store.queue().ok_or_else(|| Error::failed("this store has no queue; set `url` in [store]"))
     }
 
-    pub(crate) fn reach_exchange(&self) -> greenrail_git::Result<()> {
+    pub(crate) fn test_exchange_connection(&self) -> greenrail_git::Result<()> {
         self.exchange.list(&format!("{PRIVATE_REFS}_none")).map(drop)
     }
 
     /// How often a lease is renewed.
-    pub(crate) fn beat(&self) -> Duration {
+    pub(crate) fn heartbeat_interval(&self) -> Duration {
         Duration::from(self.lease) / 3
     }
 }
@@ -68,7 +69,7 @@ impl Cluster {
 #[derive(Serialize, Deserialize)]
 struct QueuedJob {
     order: Order,
-    /// The user's commit hooks, packed.
+    /// The user's commit hooks, packed into a commit.
     hooks: Option<Oid>,
 }
 
@@ -83,11 +84,11 @@ impl QueuedJob {
 #[serde(default)]
 struct JobProgress {
     reading: Option<Reading>,
-    /// The agent's files a moment ago. It is in the exchange.
+    /// The latest checkpoint of the agent's files. It has been pushed to the exchange.
     #[serde(rename = "draft")]
     checkpoint: Option<Snapshot>,
-    /// What keeps the worker from handing the result in.
+    /// Why the worker cannot submit the result, if it cannot.
     trouble: Option<String>,
-    /// What the agent is waiting out.
+    /// What the agent is waiting for, such as a provider's rate limit.
     held_up: Option<String>,
 }

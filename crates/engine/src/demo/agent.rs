@@ -14,7 +14,7 @@ use std::{
 const OLD_NAME: &str = "cash";
 const NEW_NAME: &str = "format_price";
 
-/// What a call does. It takes `millis` over it, so that a person can follow the run.
+/// What the scripted agent does in one call. It spreads that over `millis`, so that a person can follow the run.
 struct Scene {
     millis: u64,
     files: Vec<(&'static str, String)>,
@@ -31,7 +31,7 @@ pub(crate) fn main() -> io::Result<()> {
         thread::sleep(pause);
         write(Path::new(path), &text)?;
     }
-    // So each change really is green in its own workspace.
+    // Run the tests, so that each change really does pass in its own workspace.
     say(json!({"type": "tool", "name": "shell", "detail": sample::CHECK.join(" ")}))?;
     let [shell, script] = sample::CHECK;
     say(if Command::new(shell).arg(script).stdout(io::stderr()).status()?.success() {

@@ -31,7 +31,7 @@ use std::{
 
 const STATE: &str = "state";
 const GRAPH: &str = "graph.toml";
-/// What git needs in order to start, and what a terminal is like.
+/// The variables that the launcher keeps: those that git needs, and those that describe the terminal.
 const PASSED_ON: &str = "PATH LD_LIBRARY_PATH DEVELOPER_DIR TMPDIR LANG LC_ALL TERM NO_COLOR CLICOLOR_FORCE CI";
 
 pub struct Demo {
@@ -52,7 +52,7 @@ impl Demo {
         let dir = dir.map_err(failed)?;
         let demo = Self { dir: dir.path().canonicalize().map_err(failed)? };
         demo.fill().map_err(failed)?;
-        let _ = dir.keep();
+        let _kept_path = dir.keep();
         Ok(demo)
     }
 
@@ -81,7 +81,8 @@ impl Demo {
         self.dir.join("greenrail")
     }
 
-    /// Through the shell, since temporary folders may forbid running programs.
+    /// The command that runs the launcher. It goes through the shell, because a temporary folder may be mounted
+    /// `noexec`.
     pub fn launch(&self) -> Command {
         let mut command = Command::new("/bin/sh");
         command.arg(self.launcher());
@@ -101,8 +102,12 @@ impl Demo {
             (GRAPH, sample::GRAPH.to_owned()),
             ("greenrail", self.launcher_script()?),
         ];
-        own.iter().try_for_each(|(path, text)| write(&self.dir.join(path), text))?;
-        sample::FILES.iter().try_for_each(|(path, text)| write(&self.repository().join(path), text))?;
+        for (path, text) in &own {
+            write(&self.dir.join(path), text)?;
+        }
+        for (path, text) in sample::FILES {
+            write(&self.repository().join(path), text)?;
+        }
         fs::set_permissions(self.launcher(), Permissions::from_mode(0o700))
     }
 

@@ -2,7 +2,7 @@
 
 pub(super) const GIT_CONFIG: &str = "[user]\n\tname = greenrail demo\n\temail = demo@example.invalid\n";
 
-/// Lacks only the agent's `command`.
+/// The user's configuration in the demo. The agent's `command` is appended to it.
 pub(super) const USER_CONFIG: &str = r#"[notify]
 keep_awake = false
 

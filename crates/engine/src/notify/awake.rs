@@ -7,8 +7,8 @@ use std::{
     process::{ChildStdin, Stdio},
 };
 
-/// The system's program holds sleep off for as long as a `cat` runs, and that reads this pipe. So the hold ends when
-/// this is dropped, and also when the process is killed.
+/// Keeps the machine awake while it exists. The system's program prevents sleep for as long as a `cat` runs, and that
+/// `cat` reads this pipe. So it ends when this value is dropped, and also when the process is killed.
 pub(super) struct Awake {
     _pipe: Option<ChildStdin>,
 }

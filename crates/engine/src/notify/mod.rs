@@ -1,6 +1,7 @@
 //! Tells a person who is away that a run has ended or needs them, and keeps the machine awake until then.
 //!
-//! Each notice goes to a courier: a process of its own, which the run does not wait for, and which outlives it.
+//! Each notice is sent by a process of its own. The run does not wait for that process, which may outlive the
+//! coordinator.
 
 mod awake;
 pub(crate) mod sender;
@@ -34,7 +35,8 @@ use tracing::{debug, warn};
 const FAILURES: &str = "notify.log";
 /// In a run's folder: what the next coordinator need not announce again.
 const ANNOUNCED: &str = "announced.json";
-/// How long a process that is about to exit stays for its couriers. A container or a CI job ends them with it.
+/// How long a coordinator waits for unfinished notices before it exits. In a container or a CI job, its exit would kill
+/// their processes.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Notifier {
@@ -43,7 +45,7 @@ pub(crate) struct Notifier {
     dir: PathBuf,
     announced: Announced,
     awake: Option<Awake>,
-    /// Each courier that is under way holds a sender.
+    /// Each notice that is being sent holds a clone of the sender, so the receiver disconnects when all are done.
     senders: (Sender<()>, Receiver<()>),
 }
 
@@ -64,7 +66,7 @@ impl Notifier {
         notifier
     }
 
-    /// Never blocks, and never fails.
+    /// Sends a notice if one is due, and starts or stops keeping the machine awake. It never blocks, and never fails.
     pub(crate) fn observe(&mut self, run: &Run) {
         if run.is_at_rest() || !self.settings.keep_awake {
             self.awake = None;
@@ -72,24 +74,28 @@ impl Notifier {
             self.awake.get_or_insert_with(|| Awake::hold(&run.spec().id));
         }
         let before = self.announced.clone();
-        if let Some(notice) = self.has_a_way().then(|| run.notice(&mut self.announced)).flatten() {
+        if self.has_channel()
+            && let Some(notice) = run.notice(&mut self.announced)
+        {
             self.send(notice);
         }
-        // Sent first: after a crash in between, a notice comes twice rather than never.
+        // This is recorded after sending. After a crash in between, the notice comes twice instead of never.
         if self.announced != before {
             self.save_announced().or_log("record which notices were sent");
         }
     }
 
-    /// Ends a session, which `breakdown` cut short if it is given.
-    pub(crate) fn finish(mut self, run: &Run, breakdown: Option<&Error>) {
+    /// Ends a session. `error` is the error that cut the session short, if there was one.
+    pub(crate) fn finish(mut self, run: &Run, error: Option<&Error>) {
         self.awake = None;
-        if let Some(cause) = breakdown.filter(|_| self.has_a_way()) {
+        if self.has_channel()
+            && let Some(cause) = error
+        {
             self.send(run.notice_of_breakdown(&cause.to_string()));
         }
-        let (under_way, all_back) = self.senders;
+        let (under_way, all_done) = self.senders;
         drop(under_way);
-        if all_back.recv_timeout(GRACE) == Err(mpsc::RecvTimeoutError::Timeout) {
+        if all_done.recv_timeout(GRACE) == Err(mpsc::RecvTimeoutError::Timeout) {
             debug!("a notice is still being sent as this process leaves");
         }
     }
@@ -98,7 +104,7 @@ impl Notifier {
         fs::write(self.dir.join(ANNOUNCED), serde_json::to_vec(&self.announced)?)
     }
 
-    fn has_a_way(&self) -> bool {
+    fn has_channel(&self) -> bool {
         self.settings.desktop || self.settings.webhook.is_some() || self.settings.command.is_some()
     }
 
@@ -109,7 +115,8 @@ impl Notifier {
         }
     }
 
-    /// The errand holds secrets, so it goes by a file with no name, and not by the command line.
+    /// Starts the process that sends a notice. The request holds secrets, so it is passed in a file with no name, and
+    /// not on the command line.
     fn dispatch(&self, request: &NotifyRequest) -> io::Result<()> {
         let mut sender = self_command::notice_sender(&request.notice.id)?;
         sender.stdin(as_input(request)?).stdout(Stdio::null()).stderr(self.failure_log()?);
@@ -135,7 +142,8 @@ impl Notifier {
     }
 }
 
-/// A line of JSON as a program's stdin. Unlike a pipe, it holds nobody up if the program never reads it.
+/// A temporary file with one line of JSON, to be a program's stdin. Unlike a pipe, it does not block the writer if the
+/// program never reads it.
 fn as_input(value: &impl serde::Serialize) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     file.write_all((serde_json::to_string(value)? + "\n").as_bytes())?;

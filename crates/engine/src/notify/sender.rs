@@ -1,7 +1,8 @@
-//! Delivers one notice, by every way at once, and prints a line on stderr for each way that fails.
+//! The process that sends one notice, through all configured channels at once. It prints a line on stderr for each
+//! channel that fails.
 
 use super::as_input;
-use crate::subprocess::finish_within;
+use crate::subprocess::run_with_timeout;
 use greenrail_core::view::Notice;
 use greenrail_hosted::http;
 use greenrail_types::{check::Argv, time::Millis};
@@ -21,27 +22,29 @@ pub(super) struct NotifyRequest {
     pub timeout: Millis,
 }
 
-/// Why not, in words that hold no address and no argument.
+/// The error says why a notice was not delivered. It holds no address and no argument, because those may be secret.
 type Delivered = Result<(), String>;
 
-/// The errand is on stdin.
+/// Reads a [`NotifyRequest`] from stdin, and sends it.
 pub(crate) fn main() -> io::Result<()> {
     let NotifyRequest { notice, desktop, webhook, command, timeout } = serde_json::from_reader(io::stdin().lock())?;
-    let tell = |way: &str, delivered: Delivered| {
+    let report_failure = |channel: &str, delivered: Delivered| {
         if let Err(cause) = delivered {
-            let _ = io::stderr().write_all(format!("{cause}; check `{way}` in [notify]\n").as_bytes());
+            let _ = io::stderr().write_all(format!("{cause}; check `{channel}` in [notify]\n").as_bytes());
         }
     };
     thread::scope(|scope| {
         let named = |name: &str| thread::Builder::new().name(name.to_owned());
         if desktop {
-            named("desktop").spawn_scoped(scope, || tell("desktop", run(&mut desktop_program(&notice), timeout)))?;
+            named("desktop")
+                .spawn_scoped(scope, || report_failure("desktop", run(&mut desktop_program(&notice), timeout)))?;
         }
         if let Some(url) = &webhook {
-            named("webhook").spawn_scoped(scope, || tell("webhook", post(url, &notice, timeout)))?;
+            named("webhook").spawn_scoped(scope, || report_failure("webhook", post(url, &notice, timeout)))?;
         }
         if let Some(argv) = &command {
-            named("command").spawn_scoped(scope, || tell("command", run_users_command(argv, &notice, timeout)))?;
+            named("command")
+                .spawn_scoped(scope, || report_failure("command", run_users_command(argv, &notice, timeout)))?;
         }
         Ok(())
     })
@@ -64,12 +67,12 @@ fn run_users_command(argv: &Argv, notice: &Notice, timeout: Millis) -> Delivered
     let Some((program, args)) = argv.0.split_first() else { return Ok(()) };
     let mut command = Command::new(program);
     command.args(args).current_dir(&notice.repository).stdin(as_input(notice).map_err(|cause| cause.to_string())?);
-    // Not GREENRAIL_RUN, which would bar the command from answering the run.
+    // The variable is not called GREENRAIL_RUN, because greenrail would then refuse to let the command answer the run.
     command.env("GREENRAIL_NOTICE_RUN", &notice.id).env("GREENRAIL_NOTICE_STATE", notice.state.to_string());
     run(command.env("GREENRAIL_NOTICE_TEXT", &notice.text), timeout)
 }
 
 /// What the program prints is dropped, since it may repeat a secret among its arguments.
 fn run(command: &mut Command, timeout: Millis) -> Delivered {
-    finish_within(command.stdout(Stdio::null()).stderr(Stdio::null()), timeout)
+    run_with_timeout(command.stdout(Stdio::null()).stderr(Stdio::null()), timeout)
 }

@@ -1,6 +1,6 @@
-//! Asking tmux or Herdr for a pane, through their command lines. A pane closes when its program ends.
+//! Opens panes through the command lines of tmux and Herdr. A pane closes when its program ends.
 
-use crate::{log::OrLog, self_command, subprocess::ask};
+use crate::{log::OrLog, self_command, subprocess::output_of};
 use greenrail_types::{config::PaneHost, ids::RunId};
 use serde_json::Value;
 use std::{
@@ -15,7 +15,7 @@ pub(super) struct Opening {
     pub manifest: PathBuf,
 }
 
-/// Inside tmux, panes join the user's own session.
+/// Whether the run needs a tmux session of its own. Inside tmux, its panes join the user's session instead.
 pub(super) fn needs_a_session(host: PaneHost) -> bool {
     host == PaneHost::Tmux && env::var_os("TMUX").is_none_or(|server| server.is_empty())
 }
@@ -31,12 +31,12 @@ pub(super) fn open(host: PaneHost, run: &RunId, opening: &Opening) -> Result<(),
     }
 }
 
-/// A window each, since splits soon run out of room.
+/// Opens a window for each pane, because split panes would soon run out of room.
 fn in_tmux(run: &RunId, label: &str, program: &Path, manifest: &Path) -> Result<(), String> {
     // A command of several words runs without a shell.
     let create = |place: &[&str]| {
         let options = ["-d", "-P", "-F", "#{pane_id}", "-n", label, "--"];
-        ask(Command::new("tmux").args(place).args(options).arg(program).arg(self_command::PANE).arg(manifest))
+        output_of(Command::new("tmux").args(place).args(options).arg(program).arg(self_command::PANE).arg(manifest))
     };
     let pane = if needs_a_session(PaneHost::Tmux) {
         let session = format!("greenrail-{run}");
@@ -47,11 +47,12 @@ fn in_tmux(run: &RunId, label: &str, program: &Path, manifest: &Path) -> Result<
     let pane = pane.trim();
     let mut adjust = Command::new("tmux");
     adjust.args(["select-pane", "-t", pane, "-T", label, ";"]);
-    // The user's settings may keep a pane whose program has ended, which this one's may already have.
+    // The user's settings may keep a pane open after its program has ended. Turn that off, and close the pane if its
+    // program has ended already.
     adjust.args(["set-option", "-w", "-t", pane, "remain-on-exit", "off", ";"]);
     adjust.args(["if-shell", "-F", "-t", pane, "#{pane_dead}", &format!("kill-pane -t {pane}")]);
     // This fails if the pane has closed.
-    ask(&mut adjust).or_log("adjust a new tmux pane");
+    output_of(&mut adjust).or_log("adjust a new tmux pane");
     Ok(())
 }
 
@@ -63,13 +64,14 @@ fn in_herdr(label: &str, program: &Path, manifest: &Path) -> Result<(), String> 
     for (name, path) in [("GREENRAIL_PANE_PROGRAM=", program), ("GREENRAIL_PANE_SHEET=", manifest)] {
         create.arg("--env").arg(OsString::from_iter([name.as_ref(), path.as_os_str()]));
     }
-    let reply: Value = serde_json::from_str(&ask(&mut create)?).or_log("read the reply of herdr").unwrap_or_default();
+    let reply: Value =
+        serde_json::from_str(&output_of(&mut create)?).or_log("read the reply of herdr").unwrap_or_default();
     let pane =
         reply["result"]["root_pane"]["pane_id"].as_str().ok_or("\"herdr\" did not name the pane that it made")?;
     let line = format!("exec \"$GREENRAIL_PANE_PROGRAM\" {} \"$GREENRAIL_PANE_SHEET\"", self_command::PANE);
-    let ran = ask(Command::new("herdr").args(["pane", "run", pane, &line]));
+    let ran = output_of(Command::new("herdr").args(["pane", "run", pane, &line]));
     if ran.is_err() {
-        ask(Command::new("herdr").args(["pane", "close", pane])).or_log("close an unused Herdr pane");
+        output_of(Command::new("herdr").args(["pane", "close", pane])).or_log("close an unused Herdr pane");
     }
     ran.map(drop)
 }

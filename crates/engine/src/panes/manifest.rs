@@ -1,13 +1,15 @@
-//! The file by which a coordinator tells a pane what to show: a title, and then a line for each job.
+//! The manifest: a file through which a coordinator tells a pane what to show. It has a title, and then a line for each
+//! job.
 //!
-//! The pane lives for as long as the file is locked. So it needs no store or settings, and it closes also when the
+//! The pane lives for as long as the file is locked. So the pane needs no store or settings, and it also closes if the
 //! coordinator is killed.
 
 use crate::{
     error::{Error, Result},
     log::OrLog,
+    options::{OutputFormat, ReadMode},
     threads,
-    transcript::{LOOK_AGAIN, LogEntry, show_part},
+    transcript::{LogEntry, POLL_INTERVAL, show_part},
     worker::logs,
 };
 use serde::{Deserialize, Serialize};
@@ -27,7 +29,7 @@ struct Line {
     job: Option<PathBuf>,
 }
 
-/// Dropping it closes the pane.
+/// The coordinator's end of the file. Dropping it closes the pane.
 pub(super) struct PaneManifest {
     file: NamedTempFile,
     listed: HashSet<PathBuf>,
@@ -45,7 +47,7 @@ impl PaneManifest {
         self.file.path()
     }
 
-    /// Does nothing the second time.
+    /// Adds a job to what the pane shows, unless it is listed already.
     pub(super) fn list(&mut self, job_dir: &Path, title: &str) {
         if self.listed.insert(job_dir.to_owned()) {
             let job = self.path().parent().and_then(|run_dir| job_dir.strip_prefix(run_dir).ok()).map(Path::to_owned);
@@ -59,17 +61,18 @@ impl PaneManifest {
     }
 }
 
-/// The main of a pane: gives what its jobs say as they say it, and returns when the pane is to close.
+/// The main function of a pane. It passes the output of the pane's jobs to `sink` as it appears, and returns when the
+/// pane should close.
 pub fn follow(manifest: &Path, sink: impl FnMut(LogEntry) + Send + 'static) -> Result<()> {
     let (lock, lines) = match File::open(manifest).and_then(|lock| Ok((lock, File::open(manifest)?))) {
-        // The task settled before the pane was up.
+        // The task finished before the pane had started.
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
         opened => opened.map_err(|cause| Error::file(manifest, &cause))?,
     };
     let run_dir = manifest.parent().unwrap_or(manifest).to_owned();
     threads::spawn("pane", move || show(BufReader::new(lines), &run_dir, sink));
     lock.lock_shared().map_err(|cause| Error::file(manifest, &cause))?;
-    // A coordinator that was killed has left it behind.
+    // The file is still there if the coordinator was killed.
     let _ = fs::remove_file(manifest);
     Ok(())
 }
@@ -83,16 +86,17 @@ fn show(mut lines: impl BufRead, run_dir: &Path, mut sink: impl FnMut(LogEntry))
             match serde_json::from_str(&std::mem::take(&mut text)) {
                 Ok(Line { title, job: Some(job) }) => jobs.push((run_dir.join(job), title)),
                 Ok(Line { title, job: None }) => sink(LogEntry::Heading { title }),
+                // This process has no log. A line that cannot be read only costs the pane one job.
                 Err(_) => {}
             }
         }
         for (dir, title) in &jobs {
             for part in logs::parts(dir).into_iter().filter(|part| shown.insert((dir.clone(), part.name.clone()))) {
-                if let Err(cause) = show_part(dir, title, &part, (true, false), &mut sink) {
+                if let Err(cause) = show_part(dir, title, &part, ReadMode::Follow, OutputFormat::Events, &mut sink) {
                     sink(LogEntry::Output { text: cause.to_string() });
                 }
             }
         }
-        thread::sleep(LOOK_AGAIN);
+        thread::sleep(POLL_INTERVAL);
     }
 }

@@ -1,7 +1,7 @@
-//! Gives each agent a pane in tmux or Herdr.
+//! Gives each agent a pane in tmux or Herdr, which this module calls the host.
 //!
-//! A pane only reads what the agent's supervisor has spooled. No work runs in it, so neither closing it nor a failure of
-//! its host can touch the run.
+//! A pane only reads the files that the agent's supervisor writes. No work runs in it, so neither closing it nor a
+//! failure of its host can affect the run.
 
 mod hosts;
 mod manifest;
@@ -32,20 +32,20 @@ pub(crate) struct Panes {
     host: PaneHost,
     home: Home,
     run: RunId,
-    /// By the task that holds the agent's workspace, each with its label.
+    /// The open panes, each with its label, by the task that holds the agent's workspace.
     open: HashMap<TaskId, (String, PaneManifest)>,
-    /// Keeps a tmux session of the run's own from ending between two agents.
-    lobby: Option<PaneManifest>,
+    /// An extra pane that keeps the run's own tmux session from closing between two agents.
+    placeholder: Option<PaneManifest>,
     /// A thread talks to the host, which may be slow.
     opener: Option<(Sender<Opening>, JoinHandle<()>)>,
 }
 
 impl Panes {
     pub(crate) fn new(home: &Home, run: &RunId, host: PaneHost) -> Self {
-        Self { host, home: home.clone(), run: run.clone(), open: HashMap::new(), lobby: None, opener: None }
+        Self { host, home: home.clone(), run: run.clone(), open: HashMap::new(), placeholder: None, opener: None }
     }
 
-    /// Never waits for the host, and never fails.
+    /// Opens and closes panes to match the run. It never waits for the host, and never fails.
     pub(crate) fn observe(&mut self, run: &Run) {
         if self.host == PaneHost::None {
             return;
@@ -55,9 +55,9 @@ impl Panes {
             let Some((mut tasks, title)) = job.heading() else { continue };
             if let Job::Call(call) = job {
                 let label = format!("{}/{}", call.role, call.tier);
-                // A task that climbs a tier has another agent.
+                // A task that moves to a higher tier gets another agent, and so a new pane.
                 if self.open.get(&call.task).is_none_or(|(shown, _)| *shown != label) {
-                    self.open_lobby();
+                    self.open_placeholder();
                     let manifest = self.open_pane(&label, &format!("{} of {}", call.subject, self.run));
                     self.open.extend(manifest.map(|manifest| (call.task.clone(), (label, manifest))));
                 }
@@ -73,7 +73,7 @@ impl Panes {
 
     /// Closes every pane.
     pub(crate) fn finish(self) {
-        drop((self.open, self.lobby));
+        drop((self.open, self.placeholder));
         if let Some((openings, thread)) = self.opener {
             drop(openings);
             if thread.join().is_err() {
@@ -82,10 +82,10 @@ impl Panes {
         }
     }
 
-    fn open_lobby(&mut self) {
-        if self.lobby.is_none() && hosts::needs_a_session(self.host) {
+    fn open_placeholder(&mut self) {
+        if self.placeholder.is_none() && hosts::needs_a_session(self.host) {
             let title = format!("Each agent of {} has a window in this session", self.run);
-            self.lobby = self.open_pane("greenrail", &title);
+            self.placeholder = self.open_pane("greenrail", &title);
         }
     }
 
@@ -116,7 +116,7 @@ impl Panes {
 
 fn record(run_dir: &Path, cause: &str) {
     warn!(cause, "cannot open a pane");
-    let line = format!("{cause}. The run is not affected; mend that, or take `host` out of [run]\n");
+    let line = format!("{cause}. The run is not affected; fix that, or take `host` out of [run]\n");
     let log = File::options().create(true).append(true).open(run_dir.join(FAILURES));
     log.and_then(|mut log| log.write_all(line.as_bytes())).or_log("record the failure of a pane");
 }

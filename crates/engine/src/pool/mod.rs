@@ -29,7 +29,7 @@ pub(crate) use trim::{Trimming, trim, trim_cheaply};
 const NUMBERS: &str = "slots";
 const REPOSITORY: &str = "repository";
 
-/// Checks never run where an agent has written.
+/// Agents and checks have separate workspaces, so that a check never runs where an agent has written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Agents,
@@ -61,7 +61,7 @@ impl Pool {
         Self { home: home.clone(), dir: home.pools().join(short_digest(&repository)), repository }
     }
 
-    /// Where the runs of this repository keep the locks by which they take turns.
+    /// The folder for the locks that the runs of this repository share.
     pub(crate) fn locks(&self) -> io::Result<PathBuf> {
         self.folder("locks")
     }
@@ -73,7 +73,8 @@ impl Pool {
         }
         let folder = self.folder(kind.folder())?;
         loop {
-            // Lowest number first, which keeps a few workspaces warm and lets `trim` have the rest.
+            // Take the lowest number first. That keeps the build caches of a few workspaces fresh, and lets `trim`
+            // remove the others.
             for slot in slots_in(&self.dir, kind) {
                 if slot.claim(holder)? {
                     return Ok(slot);
@@ -109,8 +110,8 @@ pub(crate) fn release_run(home: &Home, run: &RunId) -> io::Result<()> {
     for pool in pools(home) {
         for (_, slot) in Kind::ALL.into_iter().flat_map(|kind| held_in(&pool, kind, run)) {
             if slot.job().is_some() {
-                // Nobody knows what that job did to set-up's products.
-                remove(&slot.stamp())?;
+                // The unfinished job may have changed what set-up made, so set-up must run again.
+                remove(&slot.setup_record())?;
                 slot.finish()?;
             }
             slot.release()?;
@@ -148,7 +149,7 @@ fn held_in(pool: &Path, kind: Kind, run: &RunId) -> Vec<(String, Slot)> {
     slots_in(pool, kind).into_iter().filter_map(held).collect()
 }
 
-/// False if the link was already there.
+/// Creates a symbolic link. Returns false if it existed already.
 fn link_once(target: &Path, link: &Path) -> io::Result<bool> {
     match symlink(target, link) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),

@@ -17,11 +17,12 @@ use tracing::debug;
 
 const FIRST_PORT: u32 = 20_000;
 const PORTS_PER_SLOT: u32 = 10;
-/// Each home starts this many slots further on at most, so that two homes on one machine seldom meet.
+/// Each state folder shifts its ports by up to this many slots, so that two state folders on one machine seldom use the
+/// same ports.
 const HOME_SPREAD: u32 = 256;
 pub(super) const MAX_NUMBER: u32 = 4000;
 
-/// A run's task or job.
+/// The task or job that holds a slot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Holder {
     pub run: RunId,
@@ -54,7 +55,8 @@ impl Slot {
         FIRST_PORT + PORTS_PER_SLOT * (spread + self.number)
     }
 
-    /// The files. Tools such as Docker Compose name things after this folder, so no two have one name.
+    /// The workspace's files. Tools such as Docker Compose name things after this folder, so each slot's has a
+    /// different name.
     pub(crate) fn files(&self) -> PathBuf {
         self.dir.join(format!("work-{}", self.number))
     }
@@ -64,8 +66,8 @@ impl Slot {
         self.dir.join("state")
     }
 
-    /// What the last set-up here rested on, and made.
-    pub(crate) fn stamp(&self) -> PathBuf {
+    /// The file that records the inputs and the products of the last set-up in this slot.
+    pub(crate) fn setup_record(&self) -> PathBuf {
         self.dir.join("setup.json")
     }
 
@@ -75,7 +77,7 @@ impl Slot {
         Some(Holder { run: run.into(), name: name.to_owned() })
     }
 
-    /// False if another holds it, or it has just been trimmed.
+    /// Takes the slot for `holder`. Returns false if someone else holds it, or if it has just been removed.
     pub(super) fn claim(&self, holder: &Holder) -> io::Result<bool> {
         match link_once(Path::new(&format!("{}/{}", holder.run, holder.name)), &self.dir.join("holder")) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
@@ -88,7 +90,7 @@ impl Slot {
         if self.job().is_some() {
             return Ok(false);
         }
-        // Only the order of trimming rests on this, so a full disk must not keep the slot held.
+        // This time only decides the order of trimming, so a full disk must not keep the slot held.
         File::create(self.last_use()).or_log("record when a workspace was last used");
         debug!(dir = ?self.files(), "releasing a workspace");
         remove(&self.dir.join("holder")).map(|()| true)
@@ -108,7 +110,7 @@ impl Slot {
         Ok(())
     }
 
-    /// All that the job wrote is saved, or not wanted.
+    /// Records that everything the job wrote has been saved, or is not wanted.
     pub(crate) fn finish(&self) -> io::Result<()> {
         remove(&self.dir.join("job"))
     }

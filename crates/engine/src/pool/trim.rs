@@ -1,10 +1,11 @@
-//! How much room the pools take, and giving some of it back.
+//! Measures the pools, and removes free workspaces when the pools are too large.
 
 use super::{Holder, Kind, NUMBERS, REPOSITORY, Slot, pools, slots_in};
 use crate::{
     files::{cannot, create_private, entries, remove},
     home::Home,
     log::OrLog,
+    options::Effect,
 };
 use greenrail_types::ids::RunId;
 use std::{
@@ -16,9 +17,10 @@ use std::{
 };
 use tracing::debug;
 
-/// A number is taken an instant before its directory is made. One that names nothing for this long is abandoned.
+/// A slot's number is reserved just before its directory is made. A number that has had no directory for this long is
+/// abandoned.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
-/// Measuring reads every file's entry, so the end of a run takes a size for good that is younger than this.
+/// Measuring visits every file. So at the end of a run, a measurement that is younger than this is used again.
 const MEASURED_LATELY: Duration = Duration::from_secs(10 * 60);
 
 pub(crate) struct Trimming {
@@ -47,18 +49,21 @@ struct Measured {
 pub(crate) fn trim(
     home: &Home,
     max_bytes: u64,
-    dry_run: bool,
+    effect: Effect,
     is_spared: &dyn Fn(&RunId) -> bool,
 ) -> io::Result<Trimming> {
-    let _only_trimmer = (!dry_run).then(|| lock(home, File::lock)).transpose()?;
-    trim_measured(home, measure(home, |slot, _| bytes_under(slot.dir())), max_bytes, dry_run, is_spared)
+    let _only_trimmer = match effect {
+        Effect::Apply => Some(lock(home, File::lock)?),
+        Effect::Preview => None,
+    };
+    trim_measured(home, measure(home, |slot, _| bytes_under(slot.dir())), max_bytes, effect, is_spared)
 }
 
-/// The same by remembered sizes, for the end of every run. It fails rather than wait for another that trims, and
-/// since it reads no journal, it spares every run.
+/// Like [`trim`], but with remembered sizes, so that it is cheap enough for the end of every run. It fails instead of
+/// waiting for another process that is trimming. It reads no journal, so it keeps every workspace that a run holds.
 pub(crate) fn trim_cheaply(home: &Home, max_bytes: u64) -> io::Result<Trimming> {
     let _only_trimmer = lock(home, |file| Ok(file.try_lock()?))?;
-    trim_measured(home, measure(home, remembered_size), max_bytes, false, &|_| true)
+    trim_measured(home, measure(home, remembered_size), max_bytes, Effect::Apply, &|_| true)
 }
 
 /// Measures only a free slot, and only if it has been used since a measurement that is no longer recent.
@@ -78,7 +83,7 @@ fn remembered_size(slot: &Slot, held: bool) -> u64 {
     }
 }
 
-/// Long ago, for a file that is not there.
+/// When a file was last modified. A missing file counts as very old.
 fn modified(path: &Path) -> SystemTime {
     path.metadata().and_then(|found| found.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
 }
@@ -87,7 +92,7 @@ fn trim_measured(
     home: &Home,
     mut all: Vec<Measured>,
     max_bytes: u64,
-    dry_run: bool,
+    effect: Effect,
     is_spared: &dyn Fn(&RunId) -> bool,
 ) -> io::Result<Trimming> {
     let numbers = home.pools().join(NUMBERS);
@@ -103,13 +108,14 @@ fn trim_measured(
         if total <= max_bytes && !repository_gone {
             break;
         }
-        if !dry_run {
+        if effect == Effect::Apply {
             // A run may have taken it since it was measured.
-            if !(held || slot.holder() == Some(trimmer()) || slot.claim(&trimmer())?) {
+            if !(held || slot.holder() == Some(trimming_holder()) || slot.claim(&trimming_holder())?) {
                 continue;
             }
             debug!(dir = ?slot.files(), bytes, "removing a workspace");
-            // Out of the pool in one step, so that nobody claims a slot whose holder is removed before its files.
+            // Move the slot out of the pool in one step. Otherwise its `holder` link could be removed before its files,
+            // and a run could claim it.
             let bin = numbers.join("bin");
             remove(&bin)?;
             fs::rename(slot.dir(), &bin).map_err(cannot("remove", slot.dir()))?;
@@ -118,7 +124,7 @@ fn trim_measured(
         total -= bytes;
         trimmed.push(Trimmed { dir: slot.files(), bytes });
     }
-    if !dry_run {
+    if effect == Effect::Apply {
         sweep(home, &numbers)?;
     }
     Ok(Trimming { bytes: before, trimmed })
@@ -132,8 +138,11 @@ fn sweep(home: &Home, numbers: &Path) -> io::Result<()> {
         }
     }
     let age = |link: &Path| link.symlink_metadata().ok()?.modified().ok()?.elapsed().ok();
-    let abandoned = |link: &PathBuf| dangles(link) && age(link).is_some_and(|age| age > ABANDONED_AFTER);
-    entries(numbers).filter(abandoned).try_for_each(|link| remove(&link))
+    let abandoned = |link: &PathBuf| is_dangling(link) && age(link).is_some_and(|age| age > ABANDONED_AFTER);
+    for link in entries(numbers).filter(abandoned) {
+        remove(&link)?;
+    }
+    Ok(())
 }
 
 fn lock(home: &Home, take: impl FnOnce(&File) -> io::Result<()>) -> io::Result<File> {
@@ -143,8 +152,8 @@ fn lock(home: &Home, take: impl FnOnce(&File) -> io::Result<()>) -> io::Result<F
     File::create(&path).and_then(|file| take(&file).map(|()| file)).map_err(cannot("lock", &path))
 }
 
-/// No run can have this id.
-fn trimmer() -> Holder {
+/// The holder of a slot that is being removed. No run can have this id.
+fn trimming_holder() -> Holder {
     Holder { run: "_gc".into(), name: "trim".to_owned() }
 }
 
@@ -154,7 +163,7 @@ fn measure(home: &Home, size: impl Fn(&Slot, bool) -> u64) -> Vec<Measured> {
     for pool in pools(home) {
         let repository_gone = repository_gone(&pool);
         for slot in Kind::ALL.into_iter().flat_map(|kind| slots_in(&pool, kind)) {
-            let held = slot.holder().is_some_and(|holder| holder != trimmer());
+            let held = slot.holder().is_some_and(|holder| holder != trimming_holder());
             all.push(Measured {
                 bytes: size(&slot, held),
                 held,
@@ -168,14 +177,14 @@ fn measure(home: &Home, size: impl Fn(&Slot, bool) -> u64) -> Vec<Measured> {
 }
 
 fn repository_gone(pool: &Path) -> bool {
-    dangles(&pool.join(REPOSITORY))
+    is_dangling(&pool.join(REPOSITORY))
 }
 
-fn dangles(link: &Path) -> bool {
+fn is_dangling(link: &Path) -> bool {
     link.is_symlink() && link.metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
 }
 
-/// Room on the disk. Links are not followed.
+/// The disk space that a folder takes. Links are not followed.
 fn bytes_under(root: &Path) -> u64 {
     let mut bytes = 0;
     let mut pending = vec![root.to_owned()];

@@ -31,7 +31,7 @@ use std::{
 
 #[derive(Clone)]
 pub struct Service {
-    /// As if started here.
+    /// The folder that the service works in, as if the process had been started there.
     dir: PathBuf,
     /// `--config`.
     config_file: Option<PathBuf>,
@@ -83,7 +83,11 @@ impl Service {
                 Error::refused("this repository has no run yet; start one with greenrail run \"GOAL\"")
             });
         };
-        match store.filter(|_| !name.is_empty()).map(|store| store.resolve(name)).transpose()? {
+        let found = match store {
+            Some(store) if !name.is_empty() => Some(store.resolve(name)?),
+            _ => None,
+        };
+        match found {
             Some(RunLookup::Exact(id) | RunLookup::Unique(id)) => Ok(id),
             Some(RunLookup::Ambiguous(ids)) => {
                 Err(Error::Refused(format!("{name:?} could be {}; give more of the id", text::list(ids))))
@@ -102,7 +106,8 @@ impl Service {
         Repo::discover(&self.dir).map_err(Error::refused)
     }
 
-    /// The checkout that a run started from or, if that is gone, this one if it is of the same repository.
+    /// The checkout that a run started from. If that is gone, the service's own checkout is used, provided that it is
+    /// of the same repository.
     fn repo_of(&self, run: &Run) -> Result<Repo> {
         let id = &run.spec().id;
         let root = &run.spec().repository;
@@ -122,7 +127,7 @@ impl Service {
     }
 }
 
-/// The same for every checkout of one repository on this machine.
+/// The name of a repository in the local store. It is the same for all its checkouts on this machine.
 pub(crate) fn repo_key(repo: &Repo) -> String {
     repo.common_dir().to_string_lossy().into_owned()
 }

@@ -21,7 +21,7 @@ pub struct Repository {
     pub path: String,
     /// The branch that runs start from and land on. `None` for whichever is checked out.
     pub default_branch: Option<String>,
-    /// Laid over the checks of its own configuration.
+    /// Checks that override those in the repository's own configuration.
     pub checks: Vec<Check>,
     /// False for the repository of the server's own folder, unless that is registered too.
     pub registered: bool,
@@ -31,7 +31,7 @@ pub struct Repository {
     local_key: String,
 }
 
-/// Paths are relative to the service's directory.
+/// A repository to register. Its paths are relative to the service's directory.
 #[derive(Clone, Debug)]
 pub struct NewRepository {
     pub name: String,
@@ -45,7 +45,7 @@ pub struct NewRepository {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     Registered,
-    /// Those, and the one that holds the service's directory.
+    /// The registered repositories, and the one that holds the service's directory.
     RegisteredAndHere,
 }
 
@@ -82,7 +82,7 @@ impl Service {
                 text::head(&name, LONGEST_NAME)
             )));
         }
-        let repo = self.within(&path)?.repo()?;
+        let repo = self.in_dir(&path)?.repo()?;
         self.home.require_outside(repo.root())?;
         if let Some(branch) = &default_branch
             && repo.branch_tip(branch).map_err(Error::refused)?.is_none()
@@ -110,7 +110,7 @@ impl Service {
         Repository::of(row, self)
     }
 
-    /// Its files and its runs stay.
+    /// Unregisters a repository. Its files and its runs stay.
     pub fn remove_repository(&self, name: &str) -> Result<()> {
         refuse_inside_a_run()?;
         match self.existing_store()?.map(|store| store.unregister(name)).transpose()? {
@@ -119,11 +119,12 @@ impl Service {
         }
     }
 
-    /// By name, with an unregistered one last.
+    /// The repositories that a server may use, sorted by name. An unregistered one comes last.
     pub fn repositories(&self, reach: Reach) -> Result<Vec<Repository>> {
         let rows = self.existing_store()?.map(|store| store.registered()).transpose()?.unwrap_or_default();
         let mut found = rows.into_iter().map(|row| Repository::of(row, self)).collect::<Result<Vec<_>>>()?;
-        if let Some(here) = (reach == Reach::RegisteredAndHere).then(|| self.repo().ok()).flatten()
+        if reach == Reach::RegisteredAndHere
+            && let Ok(here) = self.repo()
             && !found.iter().any(|known| Path::new(&known.path) == here.root())
         {
             found.push(Repository {
@@ -139,15 +140,16 @@ impl Service {
         Ok(found)
     }
 
-    /// One that is within reach, by its name or its path. With no name: the one that holds the service's directory, or
-    /// else the only one.
+    /// Finds a repository that the server may use, by its name or its path. With no name, it is the one that holds the
+    /// service's directory, or else the only one.
     pub fn repository(&self, name: Option<&str>, reach: Reach) -> Result<Repository> {
         let known = self.repositories(reach)?;
         let here = || self.repo().ok().and_then(|here| known.iter().find(|it| Path::new(&it.path) == here.root()));
         let found = match name {
             Some(".") => here(),
             Some(name) => known.iter().find(|it| it.name == name || Path::new(&it.path) == Path::new(name)),
-            None => here().or(known.first().filter(|_| known.len() == 1)),
+            None if known.len() == 1 => known.first(),
+            None => here(),
         };
         found.cloned().ok_or_else(|| match name {
             None if !known.is_empty() => Error::Refused(format!(
@@ -158,7 +160,7 @@ impl Service {
         })
     }
 
-    /// A run by its whole id. One that is out of reach looks like one that does not exist.
+    /// Finds a run by its whole id. A run that the server may not use gets the same error as one that does not exist.
     pub fn reachable_run(&self, id: &str, reach: Reach) -> Result<RunId> {
         let row = self.existing_store()?.map(|store| store.run(&RunId::new(id))).transpose()?.flatten();
         let known = self.repositories(reach)?;
@@ -170,7 +172,8 @@ impl Service {
         })
     }
 
-    /// A shared store's runs are the whole team's, so a server needs no checkout to reach them.
+    /// Returns a test of whether a server may use a run. All runs in a shared store belong to the team, so a server
+    /// needs no checkout for them.
     pub(super) fn is_in_reach<'a>(&self, known: &'a [Repository]) -> Result<impl Fn(&RunRow) -> bool + 'a> {
         let is_shared = self.shared_store()?.is_some();
         Ok(move |row: &RunRow| is_shared || known.iter().any(|repository| repository.owns(row)))
@@ -182,15 +185,16 @@ impl Service {
         Ok(rows.into_iter().flatten().map(|row| row.id).collect())
     }
 
-    /// This service, as if started in that repository. A folder that is no longer its checkout may lie in another's.
-    pub(super) fn inside(&self, Repository { name, path, local_key, .. }: &Repository) -> Result<Self> {
+    /// This service, as if it had been started in that repository. The folder is checked, because if its own `.git` is
+    /// gone, git would find a repository further up.
+    pub(super) fn in_repository(&self, Repository { name, path, local_key, .. }: &Repository) -> Result<Self> {
         let is_still_there = |service: &Self| service.repo().is_ok_and(|repo| repo_key(&repo) == *local_key);
-        self.within(Path::new(path)).ok().filter(is_still_there).ok_or_else(|| {
+        self.in_dir(Path::new(path)).ok().filter(is_still_there).ok_or_else(|| {
             Error::Refused(format!("the repository {name} is no longer at {path}; put it back, or remove it and add it again with greenrail repo"))
         })
     }
 
-    fn within(&self, dir: &Path) -> Result<Self> {
+    fn in_dir(&self, dir: &Path) -> Result<Self> {
         Ok(Self { dir: existing_dir(&self.dir.join(dir))?, ..self.clone() })
     }
 }

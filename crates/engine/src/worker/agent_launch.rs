@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     environment::Environment,
-    files::{cannot, create_private, path_text, read_regular, short_digest, write_whole},
+    files::{cannot, create_private, path_text, read_regular, short_digest, write_atomically},
     self_command,
 };
 use greenrail_agents::{
@@ -44,21 +44,22 @@ const PATCH_BYTES: usize = 200 << 10;
 
 const PLACES: &str = "places";
 
-/// On record, because the rules may be reloaded before the call is picked up again.
+/// Where the agent keeps its session and writes its result. This is saved, because the configuration may be reloaded
+/// before another coordinator adopts the call.
 #[derive(Serialize, Deserialize)]
 struct Places {
     task_dir: PathBuf,
     result_file: PathBuf,
 }
 
-/// What the agent will find.
+/// The state of the workspace in which the agent starts, and its grant.
 pub(super) struct WorkspaceState {
     pub(super) conflicts: Vec<String>,
     pub(super) setup_failure: Option<String>,
     pub(super) grant: Amount,
 }
 
-/// A call, with its names looked up in the run's rules.
+/// A call, with its model, agent and role looked up in the run's configuration.
 pub(super) struct AgentLaunch<'a> {
     runner: &'a WorkspaceRunner<'a>,
     call: &'a Call,
@@ -87,14 +88,14 @@ impl<'a> AgentLaunch<'a> {
         let masker = environment.masker();
         let mut spec = self.runner.spec(Vec::new(), self.agent.timeout)?;
         let request = self.request(&spec, &masker)?;
-        write_whole(&request.prompt_file, masker.mask(&self.prompt(brief, state, &masker)?).as_bytes())?;
+        write_atomically(&request.prompt_file, masker.mask(&self.prompt(brief, state, &masker)?).as_bytes())?;
         create_private(&request.task_dir)?;
         let places = Places { task_dir: request.task_dir.clone(), result_file: request.result_file() };
         self.runner.job.folder.record(PLACES, &places)?;
 
-        let mut lease = self.lend_sign_in(&request)?;
+        let mut sign_in_copy = self.copy_sign_in(&request)?;
         let mut launch = adapter::for_kind(self.agent.kind).launch(&request, &environment.variables)?;
-        launch.warnings.append(&mut lease.warnings);
+        launch.warnings.append(&mut sign_in_copy.warnings);
         environment.variables.extend(launch.env);
         if let Some(policy) = &mut spec.sandbox {
             policy.writable.extend(launch.writable);
@@ -107,22 +108,23 @@ impl<'a> AgentLaunch<'a> {
         let patience = self.runner.job.run_config.config.health.patience;
         spec.monitor =
             serde_json::to_value(MonitorSettings { request, limits, price, grant, patience, notes: launch.warnings })?;
-        Ok((spec, environment, lease))
+        Ok((spec, environment, sign_in_copy))
     }
 
-    /// The user's program may then run outside the sandbox, so it gets nothing that a repository or an agent can change.
-    fn lend_sign_in(&self, request: &CallRequest) -> Result<SignInCopy> {
+    /// Gives the call a copy of the user's sign-in. Renewing it runs the agent's program outside the sandbox, so that
+    /// gets no variable that a repository or an agent can change.
+    fn copy_sign_in(&self, request: &CallRequest) -> Result<SignInCopy> {
         let job = self.runner.job;
-        let mut users = self.runner.users_environment(&Environment::provider_keys(self.agent, &job.shared.user))?;
+        let mut users = self.runner.user_environment(&Environment::provider_keys(self.agent, &job.shared.user))?;
         users.variables.remove(OsStr::new("TMPDIR"));
         users.extend(&self.agent.env, Some(&job.shared.user));
-        sign_in::lend(job.control, request, &users.variables, job.folder.call(AGENT).dir())
+        sign_in::start_refresher(job.control, request, &users.variables, job.folder.call(AGENT).dir())
     }
 
     fn environment(&self) -> Result<Environment> {
         let shared = self.runner.job.shared;
         let mut environment = self.runner.environment(&Environment::provider_keys(self.agent, &shared.user))?;
-        // An agent's `env` is the user's own word, so it may name variables that were removed.
+        // An agent's `env` comes from the user or a trusted file, so it may refer to variables that were removed.
         environment.extend(&self.agent.env, Some(&shared.user));
         environment.set("GREENRAIL_RUN", shared.run.as_str());
         environment.set("GREENRAIL_TASK", self.call.subject.as_str());
@@ -142,25 +144,28 @@ impl<'a> AgentLaunch<'a> {
         let gate = GatePolicy { shell: access.shell, network: access.network, git: access.git, strict, throwaway };
         let mut also_writable = Vec::new();
         if spec.sandbox.is_none() && self.agent.kind != AgentKind::Command {
-            let environment = self.runner.users_environment(&[])?;
+            let environment = self.runner.user_environment(&[])?;
             also_writable = sandbox::default_writable(&environment.variables);
             also_writable.extend(environment.configured_writable(self.runner.job.shared.repo.root(), settings));
             also_writable.retain(|path| path.is_dir() && !path.starts_with("/dev"));
         }
         let mut command = self.agent.command.clone();
-        // In the workspace, or on a `PATH` that leads there, a task could rewrite the program that goes on to judge it.
+        // Resolve the program in the user's checkout and on the user's `PATH`. If it were found in the workspace, a
+        // task could rewrite the program that later judges it.
         if let Some(program) = command.0.first_mut() {
             let shared = self.runner.job.shared;
-            let mut users = self.runner.users_environment(&[])?;
+            let mut users = self.runner.user_environment(&[])?;
             users.extend(&self.agent.env, Some(&shared.user));
-            let found = match program.contains('/') {
-                true => Some(shared.repo.root().join(&program)),
-                false => users.find_program(program, shared.repo.root()),
+            let found = if program.contains('/') {
+                Some(shared.repo.root().join(&program))
+            } else {
+                users.find_program(program, shared.repo.root())
             };
             *program = found.map_or_else(|| program.clone(), path_text);
         }
         Ok(CallRequest {
-            // Its variables are in the environment by now, and a request goes to the disk.
+            // Leave the agent's variables out, because the request is written to disk. They are in the environment
+            // already.
             agent: Agent { command, env: Default::default(), ..self.agent.clone() },
             model: self.model.model.clone(),
             effort: self.call.effort,
@@ -198,14 +203,13 @@ impl<'a> AgentLaunch<'a> {
 
     fn add_patch(&self, extras: &mut PromptContext, range: &Range, masker: &Masker) -> Result<()> {
         let repo = &self.runner.job.shared.repo;
-        let from = range.from.clone();
-        let to = range.to.clone();
-        let patch = repo.patch(&from, &to, PATCH_BYTES)?;
+        let Range { from, to } = range;
+        let patch = repo.patch(from, to, PATCH_BYTES)?;
         if patch.truncated {
             let path = self.runner.job.folder.path("whole.patch");
             let file = File::create(&path).map_err(cannot("create", &path))?;
             let mut masked = MaskedFile { stream: masker.stream(), file };
-            repo.write_patch(&from, &to, &mut masked)?;
+            repo.write_patch(from, to, &mut masked)?;
             masked.flush().map_err(cannot("write", &path))?;
             extras.whole_patch = Some(path_text(path));
         }
@@ -231,7 +235,7 @@ fn task_dir(runner: &WorkspaceRunner<'_>, call: &Call, agent: &AgentName) -> Pat
 
 /// Records where a call that has ended kept its session, and gives the result that it wrote to its file, masked.
 pub(super) fn collect(runner: &WorkspaceRunner<'_>, session: Option<&Session>) -> Result<Option<Vec<u8>>> {
-    let Some(Places { task_dir, result_file }) = runner.job.folder.recall(PLACES) else { return Ok(None) };
+    let Some(Places { task_dir, result_file }) = runner.job.folder.read_step(PLACES) else { return Ok(None) };
     if let Some(session) = session {
         // Without the link a later task starts a new session, which is no reason to fail.
         match symlink(task_dir, session_link(runner, session)) {
@@ -247,7 +251,7 @@ pub(super) fn collect(runner: &WorkspaceRunner<'_>, session: Option<&Session>) -
     stream.push(&bytes, &mut masked);
     stream.finish(&mut masked);
     if masked != bytes {
-        write_whole(&result_file, &masked)?;
+        write_atomically(&result_file, &masked)?;
     }
     Ok(Some(masked))
 }
@@ -264,7 +268,7 @@ impl Write for MaskedFile {
         self.file.write_all(&masked).map(|()| bytes.len())
     }
 
-    /// Only for the end: it lets go of what may be the start of a secret.
+    /// Call this only at the end. It writes the bytes that were held back because they might start a secret.
     fn flush(&mut self) -> io::Result<()> {
         let mut rest = Vec::new();
         self.stream.finish(&mut rest);

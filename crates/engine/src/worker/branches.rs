@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     files::{path_text, short_digest},
+    subprocess::advice_for_suspended,
     threads::lock,
 };
 use greenrail_core::{
@@ -24,7 +25,7 @@ use std::{
     process,
 };
 
-/// The run's turn to land on a branch.
+/// The lock that lets only one run at a time land on a branch.
 pub(super) struct LandingLock {
     branch: String,
     _lock: File,
@@ -49,7 +50,7 @@ impl WorkerInner {
             };
             let commit = self.repo.private_commit(&tree, &tip, "A candidate, merged for its checks")?;
             let patch_id = self.repo.patch_id(&tip, &commit)?;
-            merged.push(Merged { commit: commit.clone(), tree: tree.clone(), patch_id });
+            merged.push(Merged { commit: commit.clone(), tree, patch_id });
             tip = commit;
         }
         if !merged.is_empty() {
@@ -60,8 +61,7 @@ impl WorkerInner {
 
     pub(super) fn advance(&self, from: &Oid, parent: &Oid, wanted: &[NewCommit], sign: Sign) -> Result<Outcome> {
         let branch = self.run.branch();
-        let from = from.clone();
-        let parent = parent.clone();
+
         let moved_away = |now: &Oid| {
             JobError::Failed(format!(
                 "something else moved the run branch {branch} to {}; resume to carry on from there, or first put the \
@@ -69,32 +69,32 @@ impl WorkerInner {
                 now.short()
             ))
         };
-        let ahead = fast_forward(&self.repo, &parent, wanted)?;
+        let ahead = fast_forward(&self.repo, parent, wanted)?;
         let found_at = |tip: &Oid| {
             if ahead.as_ref() == Some(tip) {
                 return Ok(Outcome::Advanced { commits: vec![tip.clone()] });
             }
-            let commits = made_before(&self.repo, &parent, tip, wanted)?.ok_or_else(|| moved_away(tip))?;
+            let commits = made_before(&self.repo, parent, tip, wanted)?.ok_or_else(|| moved_away(tip))?;
             Ok(Outcome::Advanced { commits })
         };
-        // The move finds out too that the job was done before, but by then a signer would have been asked again.
+        // If this job was done before, moving the branch would show that too. But by then the user would have been
+        // asked to sign the commits again.
         if self.repo.signs_commits()
-            && let Some(tip) = self.repo.branch_tip(&branch)?.filter(|tip| *tip != from)
+            && let Some(tip) = self.repo.branch_tip(&branch)?.filter(|tip| tip != from)
         {
             return found_at(&tip);
         }
         let mut last = parent.clone();
         let mut commits = Vec::new();
         for NewCommit { tree, message, merges } in wanted {
-            let merges = merges.clone();
-            let parents: Vec<&Oid> = [&last].into_iter().chain(&merges).collect();
+            let parents: Vec<&Oid> = [&last].into_iter().chain(merges).collect();
             last = match &ahead {
                 Some(ahead) => ahead.clone(),
                 None => self.repo.commit(tree, &parents, message, sign)?,
             };
             commits.push(last.clone());
         }
-        match self.repo.advance_branch(&branch, &from, &last, &self.run.commit_pin(&last))? {
+        match self.repo.advance_branch(&branch, from, &last, &self.run.commit_pin(&last))? {
             BranchMove::Done => Ok(Outcome::Advanced { commits }),
             // An earlier try of this job may have got there first.
             BranchMove::Elsewhere { now: Some(tip) } => found_at(&tip),
@@ -120,27 +120,28 @@ impl WorkerInner {
             Some(_) => branch.to_owned(),
             None => self.repo.renamed_branch(branch)?.unwrap_or_else(|| branch.to_owned()),
         };
-        let turn = self.pool.locks()?.join(format!("turn-{}", short_digest(&branch)));
-        if let Some(pid) = suspended_holder(&turn) {
+        let held_lock = self.pool.locks()?.join(format!("turn-{}", short_digest(&branch)));
+        if let Some(pid) = suspended_holder(&held_lock) {
             let reason = format!(
-                "another run is landing on {branch}, and its process is suspended; continue it with `fg` or \
-                 `kill -CONT {pid}`, or end it with `kill -KILL {pid}`"
+                "another run is landing on {branch}, and its process is suspended; {}",
+                advice_for_suspended(pid)
             );
             return Ok(Outcome::Obstructed { reason });
         }
-        self.take_turn(control, &branch, &turn)?;
-        // Read only now, since the run before us has most likely moved it.
+        self.take_landing_lock(control, &branch, &held_lock)?;
+        // Read the tip only after taking the lock, because the run that had the lock before has probably moved the
+        // branch.
         let Some(tip) = self.repo.branch_tip(&branch)? else {
             return Ok(Outcome::Obstructed { reason: Blocked::BranchGone { branch, renamed_to: None }.to_string() });
         };
-        match brought_to(&self.repo, &tip, intent, sign)? {
+        match new_tip(&self.repo, &tip, intent, sign)? {
             Replayed::Done(to) => {
                 self.repo.set_refs(&[(&self.run.pin(format_args!("stage-{job}")), &to)])?;
                 let tree = self.repo.tree_of(&to)?;
-                Ok(Outcome::Staged { branch, from: tip.clone(), to: to.clone(), tree })
+                Ok(Outcome::Staged { branch, from: tip, to, tree })
             }
             Replayed::Conflicted { paths } => {
-                Ok(Outcome::StageConflict { tip: tip.clone(), paths: paths.iter().map(path_text).collect() })
+                Ok(Outcome::StageConflict { tip, paths: paths.iter().map(path_text).collect() })
             }
         }
     }
@@ -148,7 +149,7 @@ impl WorkerInner {
     pub(super) fn land(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Outcome> {
         Ok(match self.repo.land(branch, from, to, &self.pool.locks()?)? {
             LandResult::Landed | LandResult::AlreadyThere => Outcome::Landed,
-            // Staging again follows the new name.
+            // If the branch was renamed, the next staging job finds it under its new name.
             LandResult::Moved { .. } | LandResult::Blocked(Blocked::BranchGone { renamed_to: Some(_), .. }) => {
                 Outcome::BranchMoved
             }
@@ -156,33 +157,33 @@ impl WorkerInner {
         })
     }
 
-    fn take_turn(&self, control: &JobControl, branch: &str, path: &Path) -> Result<()> {
-        // A turn on another branch is given up first, so that no two runs wait for each other.
-        let held = lock(&self.turn).take().filter(|turn| turn.branch == branch);
-        let turn = match held {
-            Some(turn) => turn,
+    fn take_landing_lock(&self, control: &JobControl, branch: &str, path: &Path) -> Result<()> {
+        // Release a lock on another branch first, so that two runs can never wait for each other.
+        let held = lock(&self.landing_lock).take().filter(|held_lock| held_lock.branch == branch);
+        let held_lock = match held {
+            Some(held_lock) => held_lock,
             None => {
                 let _lock = control.lock_file(path)?;
                 fs::write(path, process::id().to_string())?;
                 LandingLock { branch: branch.to_owned(), _lock }
             }
         };
-        *lock(&self.turn) = Some(turn);
+        *lock(&self.landing_lock) = Some(held_lock);
         Ok(())
     }
 }
 
-/// The process that has the landing turn, if it is suspended: it would keep every other run waiting.
-fn suspended_holder(turn: &Path) -> Option<i32> {
-    let pid = fs::read_to_string(turn).ok()?.parse().ok()?;
-    (greenrail_exec::is_suspended(pid) && File::open(turn).ok()?.try_lock().is_err()).then_some(pid)
+/// The process that has the landing lock, if it is suspended. It would keep every other run waiting.
+fn suspended_holder(held_lock: &Path) -> Option<i32> {
+    let pid = fs::read_to_string(held_lock).ok()?.parse().ok()?;
+    (greenrail_exec::is_suspended(pid) && File::open(held_lock).ok()?.try_lock().is_err()).then_some(pid)
 }
 
-/// The commit to take as it is, where all that is wanted is a merge that would add nothing to it.
+/// The commit to fast-forward to, if the only wanted commit is a merge that would add nothing to it.
 fn fast_forward(repo: &Repo, parent: &Oid, wanted: &[NewCommit]) -> Result<Option<Oid>> {
     let [NewCommit { tree, merges: Some(other), .. }] = wanted else { return Ok(None) };
-    let other = other.clone();
-    Ok((repo.tree_of(&other)? == tree.clone() && repo.is_ancestor(parent, &other)?).then_some(other))
+    let adds_nothing = repo.tree_of(other)? == *tree && repo.is_ancestor(parent, other)?;
+    Ok(adds_nothing.then(|| other.clone()))
 }
 
 /// The commits up to `tip`, if an earlier try of the same job made them.
@@ -194,7 +195,7 @@ fn made_before(repo: &Repo, parent: &Oid, tip: &Oid, wanted: &[NewCommit]) -> Re
 }
 
 /// The commit that a branch at `tip` should move to.
-fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Replayed> {
+fn new_tip(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Replayed> {
     match intent {
         Intent::Deliver { work, squash, fallback } => {
             let mut from = work.from.clone();
@@ -213,14 +214,14 @@ fn brought_to(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Rep
             })
         }
         Intent::Undo { landed, message } => {
-            let from = landed.from.clone();
-            let to = landed.to.clone();
-            Ok(if *tip == to { Replayed::Done(from) } else { repo.revert(&from, &to, tip, message, sign)? })
+            let Range { from, to } = landed;
+            Ok(if tip == to { Replayed::Done(from.clone()) } else { repo.revert(from, to, tip, message, sign)? })
         }
     }
 }
 
-/// Commits that the user made may hold a merge, replace what has landed, or resolve a conflict only at their end.
+/// Replays the commits if that works, and otherwise squashes them. The user's own commits may include a merge, replace
+/// what has landed, or resolve a conflict only in the last commit.
 fn replay_or_squash(repo: &Repo, from: &Oid, to: &Oid, tip: &Oid, message: &str, sign: Sign) -> Result<Replayed> {
     let is_linear =
         || Ok::<_, JobError>(repo.commits_between(from, to)?.iter().all(|commit| commit.parents.len() == 1));

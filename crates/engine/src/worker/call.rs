@@ -36,28 +36,29 @@ pub(super) struct CallOrder<'a> {
     pub(super) grants: &'a Grants,
 }
 
-pub(super) fn run(mut runner: WorkspaceRunner<'_>, calling: &CallOrder<'_>) -> Result<Outcome> {
-    let CallOrder { call, grants, .. } = *calling;
+pub(super) fn run(mut runner: WorkspaceRunner<'_>, order: &CallOrder<'_>) -> Result<Outcome> {
+    let CallOrder { call, grants, .. } = *order;
     let agent = runner.job.folder.call(AGENT);
-    let base = call.base.clone();
+    let base = &call.base;
     let grant = grants.begin()?;
-    let lease = if agent.state()? == CallState::NotStarted {
+    let sign_in_copy = if agent.state()? == CallState::NotStarted {
         runner.launch_supervisor(&agent)?;
-        let (files, conflicts) = starting_files(&runner, call, &base)?;
-        let setup_failure = match runner.prepare(0, &base, &files, ShowChangesAs::Unstaged)? {
-            // With the task's own change in place, that change may be the cause, and the agent can mend it.
+        let (files, conflicts) = starting_files(&runner, call, base)?;
+        let setup_failure = match runner.prepare(0, base, &files, ShowChangesAs::Unstaged)? {
+            // If set-up fails on the base alone, the job is broken. If the task's earlier change is in place, that
+            // change may be the cause, so the agent gets to fix it.
             Some(SetupFailure(failure)) if call.carry.is_none() => {
                 return Err(JobError::Failed(format!("{failure}\nMend it, or `setup` in [workspace], and resume.")));
             }
             failure => failure.map(|SetupFailure(failure)| failure),
         };
         let state = WorkspaceState { conflicts, setup_failure, grant };
-        let (spec, environment, lease) = AgentLaunch::new(&runner, call)?.launch(calling.brief, state)?;
+        let (spec, environment, sign_in_copy) = AgentLaunch::new(&runner, call)?.launch(order.brief, state)?;
         runner.launch(&agent, &spec, environment)?;
-        Some(lease)
+        Some(sign_in_copy)
     } else {
         debug!("the agent was started before, so the job adopts its supervisor");
-        runner.recall_secrets(0);
+        runner.reload_copied_secrets(0);
         None
     };
 
@@ -66,12 +67,12 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, calling: &CallOrder<'_>) -> R
         Ok(Spooled::HeldUp(cause)) => {
             debug!(cause, "the agent waits for its provider, or has stopped waiting");
             let reason = cause.map(|cause| format!("{}: retrying: {cause}", call.subject));
-            (runner.job.shared.report)(JobUpdate::HeldUp(calling.id, reason));
+            (runner.job.shared.report)(JobUpdate::HeldUp(order.id, reason));
         }
         Ok(Spooled::Event(_)) => {}
         Err(error) => debug!(%error, "cannot read a line from the supervisor"),
     })?;
-    drop(lease);
+    drop(sign_in_copy);
     let mut outcome = match ended {
         Some(exec::ProcessOutcome { end: EndReason::CouldNotStart { cause }, .. }) => {
             return Ok(Outcome::Broken {
@@ -81,17 +82,17 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, calling: &CallOrder<'_>) -> R
         ended => monitor::outcome(&agent, call.limits, ended)?,
     };
     if let Some(save_as) = &call.save_as {
-        outcome.snapshot = Some(save(&runner, calling, &base, save_as, &mut outcome.end)?);
+        outcome.snapshot = Some(save(&runner, order, base, save_as, &mut outcome.end)?);
     }
     let result_file = agent_launch::collect(&runner, outcome.session.as_ref())?;
     let (without_result, result) = agent_result::read(&outcome.answer, result_file.as_deref());
     outcome.result = result;
     // A plan is JSON too, and one with a key `status` would be cut out as if it were a result.
-    if !matches!(calling.brief.assignment, Assignment::Shape | Assignment::Plan { .. }) {
+    if !matches!(order.brief.assignment, Assignment::Shape | Assignment::Plan { .. }) {
         outcome.answer = without_result;
     }
     mask_result(&runner, &mut outcome.result)?;
-    outcome.missing_files = missing_files(&runner, &base, &outcome)?;
+    outcome.missing_files = missing_files(&runner, base, &outcome)?;
     Ok(Outcome::Call(Box::new(outcome)))
 }
 
@@ -106,7 +107,7 @@ fn starting_files(runner: &WorkspaceRunner<'_>, call: &Call, base: &Oid) -> Resu
 
 fn save(
     runner: &WorkspaceRunner<'_>,
-    calling: &CallOrder<'_>,
+    order: &CallOrder<'_>,
     base: &Oid,
     save_as: &str,
     end: &mut CallEnd,
@@ -116,12 +117,12 @@ fn save(
         // Trying again would not bring the files back. What the task had before the call is still there to build on.
         Err(git::Error::WorkspaceNotReady { dir }) => {
             *end = CallEnd::Crashed { message: format!("the workspace {dir:?} was removed during the call") };
-            snapshot::files_of(&runner.job.shared.repo, &starting_files(runner, calling.call, base)?.0)?
+            snapshot::files_of(&runner.job.shared.repo, &starting_files(runner, order.call, base)?.0)?
         }
         files => files?,
     };
     let unstashed = workspace.unstash(base, &mut files.tree)?;
-    // Only the agent knows whether it forgot them or meant to drop them.
+    // Only the agent knows whether it forgot the stashed changes or meant to drop them, so the call goes back to it.
     if !unstashed.is_empty() && *end == CallEnd::Finished {
         let paths = runner.environment(&[])?.masker().mask(&text::list(unstashed.iter().map(path_text)));
         let message = format!(
@@ -129,7 +130,7 @@ fn save(
         );
         *end = CallEnd::Crashed { message };
     }
-    let snapshot = runner.saving(base, calling.inspection)?.save(files, save_as)?;
+    let snapshot = runner.saver(base, order.inspection)?.save(files, save_as)?;
     runner.invalidate_setup(snapshot.changes.iter().map(|change| change.path.as_str()))?;
     Ok(snapshot)
 }
@@ -138,7 +139,8 @@ fn save(
 fn mask_result(runner: &WorkspaceRunner<'_>, result: &mut Reported) -> Result<()> {
     let mut value = serde_json::to_value(&*result)?;
     runner.environment(&[])?.masker().mask_json(&mut value);
-    // A secret that is one of the contract's own words leaves no result to read.
+    // If a secret is also a keyword of the result's format, the masked result cannot be parsed, and counts as no
+    // result.
     *result = serde_json::from_value(value).or_log("read the masked result").unwrap_or(Reported::Nothing);
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Running one check on one commit.
+//! Runs one check on one commit.
 
 use super::{
     error::Result,
@@ -31,28 +31,28 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Out
     }
     let check = &job.check;
     let must_queue = check.exclusive && call.state()? == CallState::NotStarted;
-    let _turn = must_queue.then(|| exclusive_turn(runner.job, &call)).transpose()?;
-    let ran = runner.run(CHECK, &check.command, check.timeout, &check.env)?;
-    let end = match ran.end {
-        _ if ran.passed() => CheckEnd::Passed,
+    let _lock = if must_queue { Some(lock_exclusive_check(runner.job, &call)?) } else { None };
+    let result = runner.run(CHECK, &check.command, check.timeout, &check.env)?;
+    let end = match result.end {
+        EndReason::Exited { code: 0 } => CheckEnd::Passed,
         EndReason::Deadline => CheckEnd::TimedOut,
         EndReason::CouldNotStart { .. } => CheckEnd::CannotStart,
         _ => CheckEnd::Failed,
     };
-    let output = if end == CheckEnd::Passed { String::new() } else { ran.output };
-    Ok(Outcome::Checked(CheckOutcome { end, output, took: ran.took }))
+    let output = if end == CheckEnd::Passed { String::new() } else { result.output };
+    Ok(Outcome::Checked(CheckOutcome { end, output, took: result.took }))
 }
 
-/// Waits until no exclusive check of this repository runs. A check outlives a coordinator that is killed, and the lock
-/// does not, so the lock's file also names the last check that had it.
-fn exclusive_turn(job: JobContext<'_>, call: &exec::SupervisedCall) -> Result<File> {
+/// Waits until no other exclusive check of this repository is running, and returns the lock. If a coordinator is
+/// killed, its lock is freed but its check keeps running. So the lock file also names the last check that had the lock.
+fn lock_exclusive_check(job: JobContext<'_>, call: &exec::SupervisedCall) -> Result<File> {
     let path = job.shared.pool.locks()?.join("exclusive-check");
-    let turn = job.control.lock_file(&path)?;
+    let lock = job.control.lock_file(&path)?;
     let last = fs::read(&path).map_err(cannot("read", &path))?;
     let last = (!last.is_empty()).then(|| exec::SupervisedCall::at(OsString::from_vec(last)));
     if let Some(last) = last.filter(|last| matches!(last.state(), Ok(CallState::Running | CallState::Lost))) {
         job.control.wait_for(move || last.follow(drop).and_then(|_| last.reap()))??;
     }
     fs::write(&path, call.dir().as_os_str().as_encoded_bytes()).map_err(cannot("write", &path))?;
-    Ok(turn)
+    Ok(lock)
 }

@@ -1,4 +1,4 @@
-//! How the coordinator's thread reaches a job's thread.
+//! Lets the coordinator's thread stop a job, and lets the job's thread wait in ways that a stop can interrupt.
 
 use super::error::{JobError, Result};
 use crate::{
@@ -35,7 +35,7 @@ impl JobControl {
         }
     }
 
-    pub(super) fn go_on(&self) -> Result<()> {
+    pub(super) fn fail_if_stopped(&self) -> Result<()> {
         if lock(&self.0).stopped { Err(JobError::Stopped) } else { Ok(()) }
     }
 
@@ -44,7 +44,8 @@ impl JobControl {
         if state.stopped { interrupt() } else { state.interrupt = Some(Box::new(interrupt)) }
     }
 
-    /// Follows a started call to its end, and passes a stop on to it. A lost one leaves no process, and gives `None`.
+    /// Waits for a started program to end, and passes a stop on to it. If its supervisor was lost, this ends the
+    /// program's processes and returns `None`.
     pub(super) fn follow(
         &self,
         call: &exec::SupervisedCall,

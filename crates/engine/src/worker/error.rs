@@ -1,13 +1,13 @@
-//! Why a job ends before its result.
+//! The error of a job that ends without a result.
 
 use crate::open_files::with_advice_on_open_files;
 use std::fmt;
 
 #[derive(Debug)]
 pub(crate) enum JobError {
-    /// On request, or with a lost supervisor.
+    /// The job was asked to stop, or its supervisor was lost.
     Stopped,
-    /// Names the cause and the next step.
+    /// The text names the cause and the next step.
     Failed(String),
 }
 

@@ -1,4 +1,5 @@
-//! Reading files for the tamper guard, in few processes and bounded memory: it asks for changed files in their order.
+//! Reads files for the tamper guard, with few git processes and bounded memory. It reads ahead, because the guard asks
+//! for changed files in order.
 
 use crate::files::path_text;
 use greenrail_git::{self as git, Blob, FileKind, Repo};
@@ -12,7 +13,7 @@ const BATCH_FILE_BYTES: u64 = 256 << 10;
 
 pub(super) struct FileReader<'a> {
     repo: &'a Repo,
-    /// Before and after.
+    /// The commits before and after the change.
     commits: [&'a Oid; 2],
     changes: &'a [git::FileChange],
     positions: HashMap<String, usize>,
@@ -31,7 +32,10 @@ impl<'a> FileReader<'a> {
         let Some(&at) = self.positions.get(path) else { return self.read_unchanged(side, path) };
         let change = &self.changes[at];
         let blob = if side == Side::Before { &change.old_blob } else { &change.new_blob };
-        let Some(oid) = blob.as_ref().filter(|_| change.kind != FileKind::Gitlink) else { return Ok(None) };
+        let Some(oid) = blob else { return Ok(None) };
+        if change.kind == FileKind::Gitlink {
+            return Ok(None);
+        }
         if !self.batch.contains_key(oid) {
             let next = self.changes[at..].iter().take(BATCH_FILES).filter(|change| change.kind != FileKind::Gitlink);
             let oids: Vec<&Oid> = next.flat_map(|change| change.old_blob.iter().chain(&change.new_blob)).collect();

@@ -1,7 +1,7 @@
-//! A job's files. They are also its memory: a job that is ordered again passes over the steps recorded here.
+//! A job's folder. It also records the steps that are done, so that a job that is ordered again skips them.
 
 use super::error::Result;
-use crate::files::{cannot, create_private, read_json, remove, write_whole};
+use crate::files::{cannot, create_private, read_json, remove, write_atomically};
 use greenrail_exec as exec;
 use serde::{Serialize, de::DeserializeOwned};
 use std::{
@@ -19,9 +19,9 @@ pub(super) const PRE_COMMIT: &str = "pre-commit";
 pub(super) const COMMIT_MSG: &str = "commit-msg";
 pub(super) const PROMPT: &str = "prompt.md";
 /// The user's commit hooks, on a worker that has no checkout.
-pub(super) const BROUGHT_HOOKS: &str = "hooks";
+pub(super) const UNPACKED_HOOKS: &str = "hooks";
 
-/// A job's `TMPDIR` is named by this, and that many random letters.
+/// The name of a job's `TMPDIR` is this prefix followed by `TEMP_LETTERS` random letters.
 const TEMP_PREFIX: &str = "gr-";
 const TEMP_LETTERS: usize = 6;
 
@@ -48,12 +48,12 @@ impl JobFolder {
         Ok(dir)
     }
 
-    pub(super) fn recall<T: DeserializeOwned>(&self, step: &str) -> Option<T> {
+    pub(super) fn read_step<T: DeserializeOwned>(&self, step: &str) -> Option<T> {
         read_json(&self.path(&format!("{step}.json")))
     }
 
     pub(super) fn record(&self, step: &str, value: &impl Serialize) -> Result<()> {
-        Ok(write_whole(&self.path(&format!("{step}.json")), &serde_json::to_vec(value)?)?)
+        Ok(write_atomically(&self.path(&format!("{step}.json")), &serde_json::to_vec(value)?)?)
     }
 
     /// Does a step unless it has been done to its end before.
@@ -62,7 +62,7 @@ impl JobFolder {
         step: &str,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        if let Some(done) = self.recall(step) {
+        if let Some(done) = self.read_step(step) {
             return Ok(done);
         }
         let done = work()?;

@@ -1,7 +1,9 @@
-//! Passes grants to a call's supervisor, and its readings back.
+//! Passes grants to a call's supervisor, and its readings back. A grant is the amount that a call may spend, and a
+//! reading is what it has spent.
 //!
-//! Money that was taken back is free once a reading shows the smaller grant, so no reading may show a grant that has
-//! since been replaced. Each grant therefore has a token, and readings under any other are held back.
+//! When the rules lower a grant, they reuse the money as soon as a reading shows the lower grant. So no reading may
+//! show a grant that has since been replaced. Each grant therefore has a random token, and readings with any other
+//! token are dropped.
 
 use super::{JobUpdate, UpdateSink, error::Result, monitor::Message};
 use crate::{log::OrLog, threads::lock};
@@ -50,8 +52,9 @@ impl Grants {
         let mut current = lock(&self.current);
         current.grant = grant;
         current.reported = None;
-        // A supervisor reads all that was sent before its start before it reads any output. If sending fails, the
-        // grant goes unacknowledged, and a call that needs it ends as over its grant.
+        // A grant can be acknowledged at once if the supervisor has not started, because it reads all earlier messages
+        // before any output. If sending fails, the grant is not acknowledged, and a call that needs it ends as over its
+        // grant.
         if self.send(&mut current).or_log("send a grant").is_some()
             && matches!(self.call.state(), Ok(CallState::NotStarted))
         {

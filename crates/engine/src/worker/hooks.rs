@@ -1,12 +1,12 @@
-//! Running the user's `pre-commit` and `commit-msg` hooks on a candidate.
+//! Runs the user's `pre-commit` and `commit-msg` hooks on a change that is about to be merged.
 
 use super::{
     error::{JobError, Result},
-    folder::{BROUGHT_HOOKS, COMMIT_MSG, PRE_COMMIT},
+    folder::{COMMIT_MSG, PRE_COMMIT, UNPACKED_HOOKS},
     runner::{CommandResult, WorkspaceRunner},
     setup::SetupFailure,
 };
-use crate::files::{path_text, read_regular, write_whole};
+use crate::files::{path_text, read_regular, write_atomically};
 use greenrail_core::{
     brief::Range,
     job::{Inspection, Outcome},
@@ -26,14 +26,14 @@ pub(super) struct Candidate<'a> {
     pub(super) message: &'a str,
     pub(super) save_as: &'a str,
     pub(super) inspection: &'a Inspection,
-    /// Holds what a hook left, until the hooks have passed.
+    /// The ref that keeps the files that a hook rewrote, until the hooks have passed.
     pub(super) pin: String,
 }
 
 pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) -> Result<Outcome> {
     let repo = &runner.job.shared.repo;
     let folder = runner.job.folder;
-    let hooks = CommitHooks::unpacked(&folder.path(BROUGHT_HOOKS)).map_or_else(|| repo.commit_hooks(), Ok)?;
+    let hooks = CommitHooks::unpacked(&folder.path(UNPACKED_HOOKS)).map_or_else(|| repo.commit_hooks(), Ok)?;
     let base = candidate.work.from.clone();
     let mut files = repo.tree_of(&candidate.work.to)?;
 
@@ -42,16 +42,17 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
             return Ok(Outcome::HooksFailed { output });
         }
         let Some(argv) = hooks.pre_commit.argv() else { break };
-        let ran = run_hook(&runner, &format!("{PRE_COMMIT}-{}", round + 1), argv)?;
-        if ran.passed() {
+        let result = run_hook(&runner, &format!("{PRE_COMMIT}-{}", round + 1), argv)?;
+        if result.passed() {
             break;
         }
-        let saving = runner.saving(&base, candidate.inspection)?;
-        let left = || Ok(saving.pin(staged_files(&runner, &base)?, &candidate.pin)?.tree.to_string());
+        let saver = runner.saver(&base, candidate.inspection)?;
+        let left = || Ok(saver.pin(staged_files(&runner, &base)?, &candidate.pin)?.tree.to_string());
         let left: Oid = folder.once(&format!("left-{round}"), left)?.parse()?;
-        // A formatter fails to say that it has rewritten files. A person would stage them and commit again.
+        // A formatter hook fails in order to say that it has rewritten files. A person would stage them and commit
+        // again, so the hook gets one more round.
         if round > 0 || left == files {
-            return Ok(refused(PRE_COMMIT, &ran));
+            return Ok(refused(PRE_COMMIT, &result));
         }
         files = left;
     }
@@ -60,11 +61,11 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
     let mut message = masker.mask_shortened(candidate.message);
     if let Some(mut argv) = hooks.commit_msg.argv() {
         let file = folder.outbox()?.join("COMMIT_EDITMSG");
-        folder.once("message", || Ok(write_whole(&file, format!("{}\n", message.trim_end()).as_bytes())?))?;
+        folder.once("message", || Ok(write_atomically(&file, format!("{}\n", message.trim_end()).as_bytes())?))?;
         argv.push(path_text(&file));
-        let ran = run_hook(&runner, COMMIT_MSG, argv)?;
-        if !ran.passed() {
-            return Ok(refused(COMMIT_MSG, &ran));
+        let result = run_hook(&runner, COMMIT_MSG, argv)?;
+        if !result.passed() {
+            return Ok(refused(COMMIT_MSG, &result));
         }
         let left = read_regular(&file, LONGEST_MESSAGE).unwrap_or_default();
         message = masker.mask(String::from_utf8_lossy(&left).trim());
@@ -73,8 +74,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
         }
     }
 
-    let snapshot =
-        runner.saving(&base, candidate.inspection)?.save(staged_files(&runner, &base)?, candidate.save_as)?;
+    let snapshot = runner.saver(&base, candidate.inspection)?.save(staged_files(&runner, &base)?, candidate.save_as)?;
     Ok(Outcome::HooksPassed { snapshot: Box::new(snapshot), message })
 }
 
@@ -85,17 +85,17 @@ fn staged_files(runner: &WorkspaceRunner<'_>, base: &Oid) -> Result<WorkspaceSna
 }
 
 fn run_hook(runner: &WorkspaceRunner<'_>, part: &str, argv: Vec<String>) -> Result<CommandResult> {
-    // As git tells its hooks when no editor will open.
+    // git sets this for its hooks when no editor will open.
     let env = BTreeMap::from([("GIT_EDITOR".to_owned(), ":".to_owned())]);
     match runner.run(part, &Argv(argv), Check::DEFAULT_TIMEOUT, &env)? {
-        // The hook is the user's own file, which no agent can mend.
+        // The hook is the user's own file, so no agent can fix it.
         CommandResult { end: EndReason::CouldNotStart { cause }, .. } => {
             Err(JobError::Failed(format!("a commit hook cannot start: {cause}; look at its `#!` line, and resume")))
         }
-        ran => Ok(ran),
+        result => Ok(result),
     }
 }
 
-fn refused(hook: &str, ran: &CommandResult) -> Outcome {
-    Outcome::HooksFailed { output: format!("the {hook} hook failed:\n{}", ran.output) }
+fn refused(hook: &str, result: &CommandResult) -> Outcome {
+    Outcome::HooksFailed { output: format!("the {hook} hook failed:\n{}", result.output) }
 }

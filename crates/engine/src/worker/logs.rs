@@ -1,10 +1,10 @@
-//! Reading what a job left in its directory, also while it runs. All of it is already masked.
+//! Reads the files that a job's programs have written, even while they run. The supervisors have masked all of it.
 
 use super::{
     folder::{AGENT, CHECK, COMMIT_MSG, PRE_COMMIT, PROMPT, SETUP},
     monitor::{MonitorSettings, Spooled},
 };
-use crate::{files::entries, log::OrLog};
+use crate::{files::entries, log::OrLog, options::ReadMode};
 use greenrail_agents::event::AgentEvent;
 use greenrail_exec::{self as exec, CallFileKind, CallState, EndReason};
 use greenrail_types::config::AgentKind;
@@ -65,11 +65,11 @@ pub(crate) fn prompt(job_dir: &Path) -> Option<String> {
 pub(crate) struct SharedFile {
     pub name: String,
     pub growing: bool,
-    /// What to send in its place.
+    /// The bytes to upload instead of the file's content, if that must not leave this machine.
     pub instead: Option<Vec<u8>>,
 }
 
-/// In the order in which to send them.
+/// The files to upload, in the order in which they must be sent.
 pub(crate) fn shared_files(job_dir: &Path) -> Vec<SharedFile> {
     let prompt =
         job_dir.join(PROMPT).exists().then(|| SharedFile { name: PROMPT.into(), growing: false, instead: None });
@@ -94,12 +94,13 @@ impl Part {
         }
     }
 
-    /// No supervisor holds a copy, so it cannot be followed, only read again.
+    /// Whether this is a downloaded copy of a job that is still running elsewhere. A copy has no supervisor, so it
+    /// cannot be followed, only fetched and read again.
     pub(crate) fn is_copy_of_open_job(&self) -> bool {
         self.call.dir().with_file_name(RUNNING_ELSEWHERE).exists()
     }
 
-    /// An agent's arguments are its worker's own, and may hold a key.
+    /// The agent's spec without its arguments. They come from the worker's own configuration, and may hold a key.
     fn spec_without_arguments(&self) -> Vec<u8> {
         let stripped = || {
             let mut spec = self.call.spec().or_log("read how a program was started")??;
@@ -137,18 +138,18 @@ impl Part {
         self.call.spec().or_log("read how a program was started").flatten().map(|spec| spec.argv).unwrap_or_default()
     }
 
-    /// Gives the agent's events so far or, with `follow`, until it ends. Other parts have none.
-    pub(crate) fn events(&self, follow: bool, mut on_event: impl FnMut(AgentEvent)) -> Result<(), exec::Error> {
+    /// Passes the agent's events to `on_event`. Other programs have no events.
+    pub(crate) fn events(&self, mode: ReadMode, mut on_event: impl FnMut(AgentEvent)) -> Result<(), exec::Error> {
         let on_value = |value| {
             if let Ok(Spooled::Event(event)) = serde_json::from_value(value) {
                 on_event(event);
             }
         };
-        if follow { self.call.follow(on_value).map(drop) } else { self.call.spooled(on_value) }
+        if mode == ReadMode::Follow { self.call.follow(on_value).map(drop) } else { self.call.spooled(on_value) }
     }
 
-    /// Whether it is a `command` agent, whose own words become an event only at its end.
-    pub(crate) fn prints_plainly(&self) -> bool {
+    /// Whether this is a `command` agent. Its plain output becomes an event only when it ends.
+    pub(crate) fn prints_plain_text(&self) -> bool {
         let settings = self
             .call
             .spec()
@@ -173,9 +174,9 @@ impl Part {
         self.call.log_page(place)
     }
 
-    /// Gives the raw output so far or, with `follow`, until the program ends. A chunk may end inside a character.
-    pub(crate) fn output(&self, follow: bool, mut on_chunk: impl FnMut(&[u8])) -> Result<(), exec::Error> {
-        if follow {
+    /// Passes the program's raw output to `on_chunk`. A chunk may end inside a character.
+    pub(crate) fn output(&self, mode: ReadMode, mut on_chunk: impl FnMut(&[u8])) -> Result<(), exec::Error> {
+        if mode == ReadMode::Follow {
             self.call.follow_log(on_chunk).map(drop)
         } else {
             self.call.log().map(|log| on_chunk(log.as_bytes()))

@@ -1,4 +1,4 @@
-//! Work by hand: a directory to try or to edit, and taking a person's fix in as a snapshot.
+//! Supports work by hand: makes a directory for a person to try or edit, and saves a person's fix as a snapshot.
 
 use super::{
     RunConfig, WorkerInner,
@@ -34,7 +34,7 @@ pub(crate) enum Source {
     Commit(Oid),
 }
 
-/// Recorded when a directory is handed over. From then on it is never reset.
+/// Recorded when a directory is given to the user. From then on the directory is never reset.
 #[derive(Serialize, Deserialize)]
 struct Opened {
     commit: Oid,
@@ -53,7 +53,7 @@ pub(crate) fn opened_at(dir: &Path) -> Option<Oid> {
 /// The directories of a run that were handed to the user.
 pub(crate) fn opened_trees(home: &Home, run: &RunId) -> Vec<PathBuf> {
     let files = |dir: PathBuf| {
-        let Opened { number, .. } = JobFolder::at(dir.clone()).recall(OPENED)?;
+        let Opened { number, .. } = JobFolder::at(dir.clone()).read_step(OPENED)?;
         Some(Slot::new(dir, number).files())
     };
     entries(&home.run(run).join(OPEN)).filter_map(files).filter(|files| files.is_dir()).collect()
@@ -62,7 +62,7 @@ pub(crate) fn opened_trees(home: &Home, run: &RunId) -> Vec<PathBuf> {
 fn opened(dir: &Path) -> Option<(Oid, Slot)> {
     let dir = dir.canonicalize().ok()?;
     let parent = dir.parent()?.to_owned();
-    let Opened { commit, number } = JobFolder::at(parent.clone()).recall(OPENED)?;
+    let Opened { commit, number } = JobFolder::at(parent.clone()).read_step(OPENED)?;
     Some((commit, Slot::new(parent, number))).filter(|(_, slot)| slot.files() == dir)
 }
 
@@ -77,7 +77,7 @@ impl WorkerInner {
         let number = record.once("slot", || Ok(number_slot(&self.home, |_| dir.clone())?.number()))?;
         let slot = Slot::new(dir, number);
         let files = slot.files();
-        if record.recall::<Opened>(OPENED).is_some() {
+        if record.read_step::<Opened>(OPENED).is_some() {
             if files.is_dir() {
                 return Ok(files);
             }
@@ -110,13 +110,12 @@ impl WorkerInner {
         inspection: &Inspection,
         run_config: &RunConfig,
     ) -> Result<Snapshot> {
-        let base = base.clone();
         let files = match source {
             Source::Commit(commit) => files_of(&self.repo, &commit)?,
-            Source::Dir { dir, earlier } => self.files_in(&dir, &base, earlier.clone().as_ref(), run_config)?,
+            Source::Dir { dir, earlier } => self.files_in(&dir, base, earlier.as_ref(), run_config)?,
         };
         let secrets = self.known_secrets(run_config)?;
-        SnapshotSaver { repo: &self.repo, run_config, secrets, base: &base, inspection }.save(files, save_as)
+        SnapshotSaver { repo: &self.repo, run_config, secrets, base, inspection }.save(files, save_as)
     }
 
     fn files_in(

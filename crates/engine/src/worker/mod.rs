@@ -1,4 +1,4 @@
-//! Carries out jobs, each on a thread of its own. It holds no rule.
+//! Carries out jobs, each on a thread of its own. It makes no decisions: those are the rules' in `greenrail_core`.
 //!
 //! Every job may be ordered again after a kill at any instant. It then adopts a running supervisor, reads a finished
 //! one's outcome, or does the step again. No job calls its agent twice, and no unsaved work is reset.
@@ -58,7 +58,7 @@ use greenrail_types::{
     text,
 };
 use std::{
-    collections::HashMap,
+    collections::{HashMap, hash_map::Entry},
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, OnceLock},
@@ -68,7 +68,7 @@ use tracing::{debug, info, info_span, warn};
 
 pub(crate) use manual::{Source, opened_at, opened_trees};
 
-/// What a run lives by.
+/// The configuration and the roles of a run.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct RunConfig {
     pub config: Config,
@@ -78,12 +78,13 @@ pub(crate) struct RunConfig {
 #[derive(Debug)]
 pub(crate) enum JobUpdate {
     Reading(JobId, Reading),
-    /// Why a call does not get on, or `None` once it does.
+    /// Why a call is making no progress, or `None` when it makes progress again.
     HeldUp(JobId, Option<String>),
     Ended(JobId, Outcome),
 }
 
-/// Takes reports, on any thread, also the one that calls [`Worker::grant`]. It must not call the worker.
+/// Receives updates about jobs. It may be called on any thread, including one that is inside [`Worker::grant`], so it
+/// must not call the worker.
 pub(crate) type UpdateSink = Arc<dyn Fn(JobUpdate) + Send + Sync>;
 
 /// The worker of one run.
@@ -98,25 +99,25 @@ struct WorkerInner {
     report: UpdateSink,
     /// The user's variables.
     user: Variables,
-    /// Those in the settings of this machine.
+    /// The secrets in this machine's settings.
     secrets: OnceLock<Vec<String>>,
     dotenv_files: Mutex<Option<secrets::DotenvFiles>>,
     pool: Pool,
     leases: WorkspaceLeases,
     open_jobs: Mutex<HashMap<JobId, Arc<OpenJob>>>,
-    turn: Mutex<Option<branches::LandingLock>>,
+    landing_lock: Mutex<Option<branches::LandingLock>>,
 }
 
 struct OpenJob {
     control: JobControl,
-    /// For a call.
+    /// `None` unless the job is a call.
     grants: Option<Grants>,
 }
 
 /// The step under which a job that used a workspace records its end.
 const OUTCOME: &str = "outcome";
 
-/// How the names start of the pins whose commits no journal names.
+/// The prefixes of the temporary pins, whose commits the journal never refers to.
 const HOOKS_PIN: &str = "hooks-";
 const CHECKPOINT_PIN: &str = "draft-";
 
@@ -147,11 +148,11 @@ impl Worker {
             pool,
             leases,
             open_jobs: Mutex::default(),
-            turn: Mutex::default(),
+            landing_lock: Mutex::default(),
         }))
     }
 
-    /// Masks these too in whatever a job prints. Only the first call counts.
+    /// Adds secrets to mask in all that a job prints. Only the first call has an effect on jobs.
     pub(crate) fn add_secrets(&self, secrets: Vec<String>) {
         log::add_secrets(&secrets);
         self.0.secrets.get_or_init(|| secrets);
@@ -168,8 +169,10 @@ impl Worker {
         };
         let open = Arc::new(OpenJob { control: JobControl::default(), grants });
         match lock(&self.0.open_jobs).entry(id) {
-            std::collections::hash_map::Entry::Occupied(_) => return,
-            vacant => drop(vacant.or_insert(open.clone())),
+            Entry::Occupied(_) => return,
+            Entry::Vacant(entry) => {
+                entry.insert(open.clone());
+            }
         }
         let title = order.job.heading().map(|(tasks, title)| format!("{title} [{}]", text::list(tasks)));
         info!(kind = variant_name(&order.job), title, "the job starts");
@@ -177,7 +180,7 @@ impl Worker {
         let work = move || {
             let job = JobContext { shared: &shared, run_config: &run_config, control: &open.control, folder: &folder };
             let done = catch_unwind(AssertUnwindSafe(|| carry_out(job, &order, open.grants.as_ref())));
-            let done = done.unwrap_or_else(|panic| Err(bug(&*panic)));
+            let done = done.unwrap_or_else(|panic| Err(bug_error(&*panic)));
             shared.end(id, done.map_err(|error| shared.mask_error(error, &run_config)));
         };
         if let Err(error) = threads::try_spawn(&format!("job-{id}"), work) {
@@ -219,9 +222,9 @@ impl Worker {
         self.0.leases.release_tasks_except(keep);
     }
 
-    /// Gives up the landing turn that a `Stage` job took.
-    pub(crate) fn end_turn(&self) {
-        lock(&self.0.turn).take();
+    /// Releases the landing lock that a `Stage` job took.
+    pub(crate) fn release_landing_lock(&self) {
+        lock(&self.0.landing_lock).take();
     }
 
     /// Lets git drop the commits that only open jobs needed. The other pins stay until the run is deleted.
@@ -234,8 +237,9 @@ impl Worker {
         repo.delete_refs(&pins.filter(is_temporary).collect::<Vec<_>>()).or_log("delete the temporary pins");
     }
 
-    /// Drops what only open jobs need. What cannot be dropped now is tried again next time.
-    pub(crate) fn tidy(&self) {
+    /// Frees the check workspaces and temporary folders of jobs that are no longer running. What cannot be freed now is
+    /// tried again next time.
+    pub(crate) fn clean_up(&self) {
         let WorkerInner { home, run, leases, .. } = &*self.0;
         leases.release_checks_except(|job| is_running(&home.job(run, job)));
         for dir in entries(&home.run(run).join("jobs")) {
@@ -260,7 +264,7 @@ impl Worker {
             .map_err(|error| self.0.mask_error(error, run_config).to_string())
     }
 
-    /// What the tamper guard sees in saved work under these rules.
+    /// Runs the tamper guard again on saved work, with this configuration.
     pub(crate) fn inspect_again(
         &self,
         work: &Snapshot,
@@ -282,7 +286,7 @@ impl Worker {
 }
 
 fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Result<Outcome> {
-    if let Some(outcome) = job.folder.recall(OUTCOME) {
+    if let Some(outcome) = job.folder.read_step(OUTCOME) {
         debug!("the job has ended before, so its recorded outcome is used");
         return Ok(outcome);
     }
@@ -292,7 +296,8 @@ fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Res
     let sign = Sign::AsUser { timeout: Duration::from_secs(job.run_config.config.limits.signing_seconds) };
     match &order.job {
         Job::Call(call) => {
-            let (brief, grants) = order.brief.as_ref().zip(grants).ok_or_else(|| bug(&"a call came with no brief"))?;
+            let (brief, grants) =
+                order.brief.as_ref().zip(grants).ok_or_else(|| bug_error(&"a call came with no brief"))?;
             let slot = shared.leases.for_task(&call.task, id, |other| shared.has_unsaved_work(other))?;
             call::run(WorkspaceRunner::new(job, slot), &call::CallOrder { id, call, brief, inspection, grants })
         }
@@ -333,7 +338,8 @@ impl WorkerInner {
     /// Whether the job's agent has started, and what it wrote has not been dealt with.
     fn has_unsaved_work(&self, job: JobId) -> bool {
         let folder = self.folder(job);
-        !matches!(folder.call(AGENT).state(), Ok(CallState::NotStarted)) && folder.recall::<Outcome>(OUTCOME).is_none()
+        !matches!(folder.call(AGENT).state(), Ok(CallState::NotStarted))
+            && folder.read_step::<Outcome>(OUTCOME).is_none()
     }
 
     fn end(&self, job: JobId, done: Result<Outcome>) {
@@ -351,12 +357,13 @@ impl WorkerInner {
         (self.report)(JobUpdate::Ended(job, outcome));
     }
 
-    /// Nothing here can change the outcome. What is left over, `tidy` finds.
+    /// Records the outcome, and frees the job's workspace. A failure here does not change the outcome; `clean_up` frees
+    /// what is left over.
     fn leave_workspace(&self, job: JobId, outcome: &Outcome) {
         let folder = self.folder(job);
         let dir = self.home.job(&self.run, job);
-        // The steps recorded so far are true only of this workspace, so the end goes on record before it is let go.
-        // A task keeps its workspace beyond the job anyway.
+        // The recorded steps are only valid for this workspace, so the outcome must be recorded before the workspace is
+        // released. A call is exempt, because its task keeps the workspace anyway.
         let recorded = !dir.is_dir()
             || folder.record(OUTCOME, outcome).or_log("record the outcome").is_some()
             || matches!(outcome, Outcome::Call(_));
@@ -370,7 +377,9 @@ impl WorkerInner {
 /// Ends a run's programs, frees its workspaces, saved or not, and removes its files.
 pub(crate) fn abandon(home: &Home, run: &RunId) -> std::io::Result<()> {
     for dir in entries(&home.run(run).join("jobs")) {
-        logs::parts(&dir).iter().try_for_each(logs::Part::end).map_err(std::io::Error::other)?;
+        for part in logs::parts(&dir) {
+            part.end().map_err(std::io::Error::other)?;
+        }
         JobFolder::at(dir).remove_temp_dir()?;
     }
     pool::release_run(home, run)?;
@@ -380,8 +389,13 @@ pub(crate) fn abandon(home: &Home, run: &RunId) -> std::io::Result<()> {
 /// Asks the programs of the job in `dir` to stop, from outside its worker. An agent that has yet to start never does.
 pub(crate) fn ask_to_stop(dir: &Path, job: &Job) -> std::result::Result<(), greenrail_exec::Error> {
     let mut parts: Vec<_> = logs::parts(dir).into_iter().filter(logs::Part::is_running).map(|part| part.name).collect();
-    parts.extend(matches!(job, Job::Call(_)).then(|| AGENT.to_owned()));
-    parts.iter().try_for_each(|part| JobFolder::at(dir.to_owned()).call(part).stop(serde_json::Value::Null))
+    if matches!(job, Job::Call(_)) {
+        parts.push(AGENT.to_owned());
+    }
+    for part in &parts {
+        JobFolder::at(dir.to_owned()).call(part).stop(serde_json::Value::Null)?;
+    }
+    Ok(())
 }
 
 /// Whether a supervisor of the job in `dir` is alive.
@@ -401,7 +415,7 @@ pub(crate) fn log_outcome(outcome: &Outcome) {
     }
 }
 
-fn bug(panic: &(dyn std::any::Any + Send)) -> JobError {
+fn bug_error(panic: &(dyn std::any::Any + Send)) -> JobError {
     let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
     JobError::Failed(format!("a bug in greenrail: {}; please report it, and resume", text.unwrap_or("a job panicked")))
 }

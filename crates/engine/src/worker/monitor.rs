@@ -1,4 +1,5 @@
-//! What runs inside an agent's supervisor: the adapter's parser, the meter, and the patience with its provider.
+//! The code that runs inside an agent's supervisor. It parses the agent's output, meters what it spends, and limits how
+//! long it may keep retrying its provider.
 
 use super::error::Result;
 use crate::log::OrLog;
@@ -21,7 +22,7 @@ use tracing::{debug, warn};
 /// How long a call that has spent its grant stays frozen. A live coordinator answers at once.
 const WAIT_FOR_GRANT: Duration = Duration::from_secs(20);
 const OVER_GRANT: &str = "over_grant";
-/// For a parser that needs no ticks.
+/// The interval between ticks if the parser does not need any itself.
 const SLOW_TICK: Duration = Duration::from_secs(10);
 const STDERR_BYTES: usize = 16 << 10;
 
@@ -34,11 +35,11 @@ pub(super) struct MonitorSettings {
     pub(super) grant: Amount,
     #[serde(default)]
     pub(super) patience: Millis,
-    /// For the log.
+    /// Notes to show at the start of the agent's transcript.
     pub(super) notes: Vec<String>,
 }
 
-/// What it tells the monitor later.
+/// What the worker tells the monitor while the agent runs.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Message {
@@ -55,7 +56,7 @@ pub(super) enum Spooled {
         reading: Reading,
         token: Option<u64>,
     },
-    /// What the agent is waiting out, or `None` once it gets on again.
+    /// What the agent is waiting for, or `None` when it makes progress again.
     HeldUp(Option<String>),
 }
 
@@ -89,7 +90,7 @@ struct AgentMonitor {
     verdict: meter::MeterDecision,
     token: Option<u64>,
     notes: Vec<String>,
-    /// Its end.
+    /// The end of the agent's stderr.
     stderr: String,
 }
 
@@ -202,7 +203,8 @@ impl Monitor for AgentMonitor {
     }
 }
 
-/// What the monitor made of a call. If its supervisor was lost, as much of that as the spool tells.
+/// The outcome of a call, as the monitor summed it up. If the supervisor was lost, the outcome is rebuilt from the
+/// spooled events as far as possible.
 pub(super) fn outcome(
     call: &exec::SupervisedCall,
     limits: CallLimits,

@@ -1,7 +1,7 @@
-//! Taking secrets out of a tree before any commit is made of it.
+//! Removes secrets from a tree before any commit is made of it.
 //!
-//! Snapshots are pinned, and pushed to a team's exchange, so not even a refused one may hold a secret. The work is
-//! kept, with [`REMOVED_SECRET`] in place of each value. That word is looked for like a secret, so a file stays
+//! Snapshots are pinned, and pushed to a cluster's exchange, so not even a refused one may hold a secret. The work is
+//! kept, with [`REMOVED_SECRET`] in place of each value. That word is searched for like a secret, so the file stays
 //! refused, through any number of calls, until somebody has dealt with it.
 
 use super::error::Result;
@@ -25,7 +25,8 @@ pub(super) struct Redacted {
     pub(super) paths: Vec<String>,
 }
 
-/// `changes` lead to `tree`. `None` if they add no secret that all of `bases` lack.
+/// Replaces the secrets that `changes`, which result in `tree`, have added. A secret that any of `bases` has already
+/// does not count. Returns `None` if there is nothing to replace.
 pub(super) fn redact(
     repo: &Repo,
     secrets: &[String],
@@ -39,7 +40,7 @@ pub(super) fn redact(
     if new.is_empty() {
         return Ok(None);
     }
-    // Most often the same files held them before, and the rest of the base need not be read.
+    // Usually the secrets were in the old versions of the same files, and then the rest of the base need not be read.
     let edited = changes.iter().filter(|change| change.kind != FileKind::Gitlink && found.contains_key(&*change.path));
     drop_held(repo, &finder, &mut new, &edited.flat_map(|change| &change.old_blob).collect::<Vec<_>>())?;
     for base in bases {

@@ -1,4 +1,4 @@
-//! A job at work in a workspace: the programs that it runs there, each under a supervisor.
+//! Runs a job's programs in its workspace, each under a supervisor, with the right environment and sandbox.
 
 use super::{
     RunConfig, WorkerInner,
@@ -24,7 +24,7 @@ use serde_json::Value;
 use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, process::Command, sync::Arc};
 use tracing::debug;
 
-/// What every job has.
+/// What every job needs while it runs.
 #[derive(Clone, Copy)]
 pub(super) struct JobContext<'a> {
     pub(super) shared: &'a WorkerInner,
@@ -36,7 +36,7 @@ pub(super) struct JobContext<'a> {
 pub(super) struct WorkspaceRunner<'a> {
     pub(super) job: JobContext<'a>,
     pub(super) slot: Slot,
-    /// Those in the `copy` files.
+    /// The secrets in the `copy` files.
     copied_secrets: Vec<String>,
     /// Made when it is first needed, and again after each program. See [`Self::follow`].
     filter: RefCell<Option<EnvironmentFilter>>,
@@ -63,31 +63,31 @@ impl<'a> WorkspaceRunner<'a> {
         Self { job, slot, copied_secrets: Vec::new(), filter: RefCell::default(), standby: RefCell::default() }
     }
 
-    /// `also_keep` are patterns beside the configured ones.
+    /// The workspace. A reset keeps the files that match `also_keep`, as well as those that are configured to be kept.
     pub(super) fn workspace_keeping(&self, also_keep: &[String]) -> Result<Workspace> {
         let options = self.job.shared.workspace_options(self.job.run_config, also_keep)?;
         Ok(Workspace::new(&self.job.shared.repo, &self.slot.files(), &self.slot.state(), options)?)
     }
 
-    pub(super) fn learn_secrets(&mut self, dotenv_files: &[String]) {
+    pub(super) fn load_copied_secrets(&mut self, dotenv_files: &[String]) {
         self.copied_secrets = dotenv::secrets_in(&self.job.shared.repo, dotenv_files);
     }
 
-    /// For saving this workspace's files as a change of `base`.
-    pub(super) fn saving<'s>(&'s self, base: &'s Oid, inspection: &'s Inspection) -> Result<SnapshotSaver<'s>> {
+    /// A saver that stores this workspace's files as a change from `base`.
+    pub(super) fn saver<'s>(&'s self, base: &'s Oid, inspection: &'s Inspection) -> Result<SnapshotSaver<'s>> {
         let JobContext { shared, run_config, .. } = self.job;
         Ok(SnapshotSaver { repo: &shared.repo, run_config, secrets: self.environment(&[])?.secrets, base, inspection })
     }
 
-    /// What every program here gets.
+    /// The environment that every program in this workspace gets.
     pub(super) fn environment(&self, provider_keys: &[String]) -> Result<Environment> {
-        let mut environment = self.users_environment(provider_keys)?;
+        let mut environment = self.user_environment(provider_keys)?;
         environment.extend(&self.job.run_config.config.workspace.env, None);
         Ok(environment)
     }
 
-    /// With none of the variables that a repository or a graph can set.
-    pub(super) fn users_environment(&self, provider_keys: &[String]) -> Result<Environment> {
+    /// The environment without any of the variables that a repository or a graph can set.
+    pub(super) fn user_environment(&self, provider_keys: &[String]) -> Result<Environment> {
         let JobContext { shared, run_config, folder, .. } = self.job;
         let mut filter = self.filter.borrow_mut();
         let filter = filter.get_or_insert_with(|| shared.environment_filter(run_config));
@@ -102,37 +102,39 @@ impl<'a> WorkspaceRunner<'a> {
         Ok(environment)
     }
 
-    /// A program in the workspace, in the sandbox if one applies.
+    /// Describes how to run a program in the workspace, inside the sandbox if there is one.
     pub(super) fn spec(&self, argv: Vec<String>, timeout: Millis) -> Result<Spec> {
         let JobContext { shared, run_config, folder, .. } = self.job;
         let mut spec = Spec::new(argv, self.slot.files(), timeout.into());
-        // Variables say where the caches are, and a repository needs no trust to set one.
+        // Use only the user's own variables here. Variables say where the writable caches are, and a repository can set
+        // variables without being trusted.
         spec.sandbox =
-            self.users_environment(&[])?.sandbox(shared.repo.root(), &run_config.config).map_err(JobError::Failed)?;
+            self.user_environment(&[])?.sandbox(shared.repo.root(), &run_config.config).map_err(JobError::Failed)?;
         if let Some(policy) = &mut spec.sandbox {
             policy.writable.extend([self.slot.files(), folder.temp_dir()?, folder.outbox()?]);
         }
         Ok(spec)
     }
 
-    /// Lets the supervisor of a call that is soon to be launched start up meanwhile.
+    /// Starts the supervisor of a program early, so that it is ready when the workspace is.
     pub(super) fn launch_supervisor(&self, call: &exec::SupervisedCall) -> Result<()> {
         self.standby.replace(Some((call.dir().to_owned(), call.launch_supervisor(&self_command::supervisor()?)?)));
         Ok(())
     }
 
     pub(super) fn launch(&self, call: &exec::SupervisedCall, spec: &Spec, environment: Environment) -> Result<()> {
-        self.job.control.go_on()?;
+        self.job.control.fail_if_stopped()?;
         let Environment { mut variables, secrets, .. } = environment;
         if spec.sandbox.is_some() {
             let shims = self.job.shared.home.shims();
             greenrail_os::adapt_to_sandbox(&mut variables, &shims).map_err(cannot("write a file in", &shims))?;
-            // Any program here may start the user's Codex, which spends its token before it finds that it cannot save.
+            // Any program may start the user's Codex. In the sandbox, Codex would use up its refresh token and then
+            // fail to save the new one, so renewal is turned off.
             variables.insert(NO_RENEWAL.0.into(), NO_RENEWAL.1.into());
         }
         debug!(program = spec.argv.first(), dir = ?spec.cwd, sandboxed = spec.sandbox.is_some(), "starting a program");
         let standby = self.standby.borrow_mut().take_if(|(dir, _)| dir == call.dir());
-        // One that has waited through a long set-up may have been killed meanwhile.
+        // A supervisor that has waited through a long set-up may have been killed meanwhile. Then a new one is started.
         if standby.is_none_or(|(_, standby)| {
             standby.start(spec, &variables, &secrets).or_log("use the waiting supervisor").is_none()
         }) {
@@ -156,7 +158,7 @@ impl<'a> WorkspaceRunner<'a> {
         outcome
     }
 
-    /// Runs a command as the part `part` of this job, or picks up the run of it that was begun before.
+    /// Runs a command in the job's subfolder `part`. If it was started before, this waits for that run instead.
     pub(super) fn run(
         &self,
         part: &str,
@@ -210,7 +212,8 @@ impl WorkerInner {
         })
     }
 
-    /// A content filter may run a file that an agent wrote.
+    /// Puts git in the sandbox if the repository has content filters, because a filter may run a file that an agent
+    /// wrote.
     fn confine_filters(&self, run_config: &RunConfig) -> Result<Option<Confine>> {
         if !self.repo.has_filters() {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! The secrets that a run knows, and keeping them out of its commit messages.
+//! Collects the secrets that a run knows of, and masks them in commit messages and errors.
 
 use super::{
     RunConfig, WorkerInner,
@@ -15,7 +15,7 @@ pub(super) struct DotenvFiles {
 }
 
 impl WorkerInner {
-    /// Those of the environment, the configuration and the `copy` files.
+    /// The secrets in the environment, the configuration and the `copy` files.
     pub(super) fn known_secrets(&self, run_config: &RunConfig) -> Result<Vec<String>> {
         let mut secrets = self.environment(run_config, &[]).secrets;
         secrets.extend(dotenv::secrets_in(&self.repo, &self.dotenv_files(&run_config.config.workspace.copy)?));
@@ -36,7 +36,7 @@ impl WorkerInner {
         Ok(Masker::new(self.known_secrets(run_config)?))
     }
 
-    /// An error may quote the name of a file that an agent made.
+    /// Masks the secrets in an error, which may quote the name of a file that an agent made.
     pub(super) fn mask_error(&self, error: JobError, run_config: &RunConfig) -> JobError {
         let JobError::Failed(reason) = error else { return error };
         let masker = self
@@ -47,7 +47,7 @@ impl WorkerInner {
     }
 }
 
-/// A message is made of a goal, a title or a summary, any of which may quote a secret.
+/// Masks the commit messages. They are made from a goal, a title or a summary, any of which may quote a secret.
 pub(super) fn masked_commits(commits: &[NewCommit], masker: &Masker) -> Vec<NewCommit> {
     let masked = |commit: &NewCommit| NewCommit { message: masker.mask_shortened(&commit.message), ..commit.clone() };
     commits.iter().map(masked).collect()

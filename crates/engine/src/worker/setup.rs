@@ -1,9 +1,10 @@
-//! Bringing a workspace to a tree, with all that set-up makes, and running set-up no more often than that takes.
+//! Resets a workspace to a tree, and runs the set-up commands, but only if their inputs have changed or their products
+//! are gone.
 
 use super::{error::Result, folder::SETUP, runner::WorkspaceRunner};
 use crate::{
     dotenv::is_dotenv,
-    files::{path_text, read_json, remove, write_whole},
+    files::{path_text, read_json, remove, write_atomically},
 };
 use greenrail_git::{ShowChangesAs, Workspace};
 use greenrail_types::{
@@ -18,11 +19,13 @@ use std::{
 };
 use tracing::debug;
 
-/// Left by a set-up that succeeded and made only ignored files. A reset undoes anything else, so that runs every time.
+/// The record of a set-up that succeeded and made only ignored files. A reset undoes any other kind of set-up, so that
+/// gets no record and runs every time.
 #[derive(Serialize, Deserialize)]
 struct SetupRecord {
     inputs: String,
-    /// Resets keep these for as long as the inputs stay the same, whether or not `keep` names them.
+    /// The ignored files that set-up made. Resets keep them while the inputs stay the same, even if `keep` does not
+    /// name them.
     made: Vec<String>,
 }
 
@@ -45,7 +48,7 @@ pub(super) struct SetupFailure(pub(super) String);
 
 impl WorkspaceRunner<'_> {
     pub(super) fn workspace(&self) -> Result<Workspace> {
-        self.workspace_keeping(&self.stamp().map(|stamp| stamp.patterns()).unwrap_or_default())
+        self.workspace_keeping(&self.setup_record().map(|record| record.patterns()).unwrap_or_default())
     }
 
     /// Resets the workspace to `files`, which git inside it sees as staged on `head`, and sets it up. A job does this
@@ -59,29 +62,30 @@ impl WorkspaceRunner<'_> {
     ) -> Result<Option<SetupFailure>> {
         let folder = self.job.folder;
         let reset = folder.once(&format!("reset-{round}"), || self.reset(head, files, shown))?;
-        self.learn_secrets(&reset.dotenv_files);
+        self.load_copied_secrets(&reset.dotenv_files);
         match reset.setup_due {
             Some(inputs) => folder.once(&format!("set-up-{round}"), || self.set_up(round, inputs)),
             None => Ok(None),
         }
     }
 
-    /// For a job that picks up a program which was started after `prepare`.
-    pub(super) fn recall_secrets(&mut self, round: usize) {
-        if let Some(reset) = self.job.folder.recall::<AfterReset>(&format!("reset-{round}")) {
-            self.learn_secrets(&reset.dotenv_files);
+    /// Reads the secrets of the `copy` files again, for a job that adopts a running program and so skips `prepare`.
+    pub(super) fn reload_copied_secrets(&mut self, round: usize) {
+        if let Some(reset) = self.job.folder.read_step::<AfterReset>(&format!("reset-{round}")) {
+            self.load_copied_secrets(&reset.dotenv_files);
         }
     }
 
-    /// An agent that changed set-up's inputs has most likely changed its products to match.
+    /// Makes set-up run again if an agent has changed its inputs. The agent has then probably changed its products too.
     pub(super) fn invalidate_setup<'p>(&self, mut changed: impl Iterator<Item = &'p str>) -> Result<()> {
-        if self.slot.stamp().exists() && changed.any(self.is_setup_input()) {
-            remove(&self.slot.stamp())?;
+        if self.slot.setup_record().exists() && changed.any(self.is_setup_input()) {
+            remove(&self.slot.setup_record())?;
         }
         Ok(())
     }
 
-    /// True of `setup_inputs`, and of the files that a set-up command names, such as its script.
+    /// Returns a test for the inputs of set-up: the paths in `setup_inputs`, and the files that a set-up command names,
+    /// such as its script.
     fn is_setup_input(&self) -> impl Fn(&str) -> bool {
         let settings = &self.job.run_config.config.workspace;
         let inputs = PathSet::validated(&settings.setup_inputs);
@@ -91,28 +95,28 @@ impl WorkspaceRunner<'_> {
         move |path| inputs.contains(path) || named.contains(path)
     }
 
-    fn stamp(&self) -> Option<SetupRecord> {
-        read_json(&self.slot.stamp())
+    fn setup_record(&self) -> Option<SetupRecord> {
+        read_json(&self.slot.setup_record())
     }
 
     fn reset(&self, head: &Oid, files: &Oid, shown: ShowChangesAs) -> Result<AfterReset> {
-        self.job.control.go_on()?;
+        self.job.control.fail_if_stopped()?;
         let inputs = self.inputs(files)?;
-        let stamp = self.stamp().filter(|stamp| Some(&stamp.inputs) == inputs.as_ref());
-        let keep = stamp.as_ref().map(SetupRecord::patterns).unwrap_or_default();
+        let record = self.setup_record().filter(|record| Some(&record.inputs) == inputs.as_ref());
+        let keep = record.as_ref().map(SetupRecord::patterns).unwrap_or_default();
         let reset = self.workspace_keeping(&keep)?.reset_with_change(head, files, shown)?;
         let is_there = |path: &String| self.slot.files().join(path).symlink_metadata().is_ok();
-        let still_set_up = stamp.is_some_and(|stamp| stamp.made.iter().all(is_there));
+        let still_set_up = record.is_some_and(|record| record.made.iter().all(is_there));
         if !still_set_up {
-            remove(&self.slot.stamp())?;
+            remove(&self.slot.setup_record())?;
         }
         Ok(AfterReset {
-            setup_due: inputs.filter(|_| !still_set_up),
+            setup_due: if still_set_up { None } else { inputs },
             dotenv_files: reset.copied.iter().filter(|path| is_dotenv(path)).map(path_text).collect(),
         })
     }
 
-    /// A digest of all that set-up rests on; `None` if there is no set-up.
+    /// A hash of everything that set-up depends on. `None` if there is no set-up.
     fn inputs(&self, files: &Oid) -> Result<Option<String>> {
         let settings = &self.job.run_config.config.workspace;
         if settings.setup.is_empty() {
@@ -135,18 +139,18 @@ impl WorkspaceRunner<'_> {
         let mut failure = None;
         for (index, command) in commands.iter().enumerate() {
             let part = format!("{SETUP}-{}", round * commands.len() + index + 1);
-            let ran = self.run(&part, command, Check::DEFAULT_TIMEOUT, &BTreeMap::new())?;
-            if !ran.passed() {
+            let result = self.run(&part, command, Check::DEFAULT_TIMEOUT, &BTreeMap::new())?;
+            if !result.passed() {
                 let command = self.environment(&[])?.masker().mask(&command.to_string());
-                failure = Some(SetupFailure(format!("the set-up command `{command}` failed:\n{}", ran.output)));
+                failure = Some(SetupFailure(format!("the set-up command `{command}` failed:\n{}", result.output)));
                 break;
             }
         }
-        // Also after a failure: what it left is no work of the agent's.
+        // Record what set-up made even if it failed, so that those files are not taken for the agent's work.
         let traces = self.workspace()?.record_setup()?;
         if failure.is_none() && traces.untracked.is_empty() && traces.rewritten.is_empty() {
             let made = traces.ignored.iter().map(Path::new).map(path_text).collect();
-            write_whole(&self.slot.stamp(), &serde_json::to_vec(&SetupRecord { inputs, made })?)?;
+            write_atomically(&self.slot.setup_record(), &serde_json::to_vec(&SetupRecord { inputs, made })?)?;
         }
         Ok(failure)
     }

@@ -1,4 +1,4 @@
-//! Saving work, and gathering the facts about it that the rules need.
+//! Saves work as a commit, and gathers the facts about it that the rules need.
 
 use super::{RunConfig, error::Result, file_reader::FileReader, redact::redact};
 use crate::files::path_text;
@@ -13,7 +13,7 @@ use greenrail_types::{
 };
 use std::collections::{HashMap, HashSet};
 
-/// Where files are saved, and what they are held against.
+/// Saves files in a repository, as a change from `base`.
 pub(super) struct SnapshotSaver<'a> {
     pub(super) repo: &'a Repo,
     pub(super) run_config: &'a RunConfig,
@@ -36,7 +36,8 @@ impl SnapshotSaver<'_> {
         describe(self, self.pin(files, save_as)?, save_as)
     }
 
-    /// All files that an agent, a hook or a person left become a commit here, and nowhere else.
+    /// Commits the files, with new secrets removed, and points the ref `pin` at the commit. This is the only place
+    /// where files from an agent, a hook or a person become a commit.
     pub(super) fn pin(&self, files: git::WorkspaceSnapshot, pin: &str) -> Result<Pinned> {
         let Self { repo, base, .. } = *self;
         let mut tree = files.tree;
@@ -46,10 +47,11 @@ impl SnapshotSaver<'_> {
         if let Some(merges) = &self.inspection.merges {
             bases.push(merges.to.clone());
         }
-        // A worker lacks it if the run branch has been rebased.
+        // A worker may not have the run's base commit if the run branch has been rebased.
         let run_base = self.inspection.run_base.clone();
         match run_base.filter(|run_base| repo.tree_of(run_base).is_ok()) {
-            // Every commit of the run branch has the uncommitted changes too.
+            // A secret that is only in the user's uncommitted changes must count as new. Every commit of the run branch
+            // has those changes, so compare with the commit under them instead.
             Some(dirty) if self.inspection.has_dirty_base => {
                 bases.splice(..1, repo.read_commit(&dirty)?.parents);
             }
@@ -74,20 +76,20 @@ pub(super) fn files_of(repo: &Repo, commit: &Oid) -> Result<git::WorkspaceSnapsh
     Ok(git::WorkspaceSnapshot { tree: repo.tree_of(commit)?, submodule_changes: Vec::new(), nested_repos: Vec::new() })
 }
 
-fn describe(saving: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<Snapshot> {
-    let SnapshotSaver { repo, run_config, base, inspection, .. } = *saving;
+fn describe(saver: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<Snapshot> {
+    let SnapshotSaver { repo, run_config, base, inspection, .. } = *saver;
     let commit = &saved.commit;
     let guarded = &inspection.guarded;
     let mut found = saved.changes;
-    let mut departure = None;
+    let mut difference = None;
     if let Some(merges) = &inspection.merges {
-        departure = Some(departure_from_merge(repo, run_config, [base, commit], merges, &found, guarded)?);
+        difference = Some(difference_from_plain_merge(repo, run_config, [base, commit], merges, &found, guarded)?);
         let own: HashSet<_> = repo.changes(&merges.to, commit)?.into_iter().map(|change| change.path).collect();
         found.retain(|change| own.contains(&change.path));
     }
     let (mut changes, Inspected { mut suspicions, edited_tests }) =
         inspect(repo, run_config, [base, commit], &found, guarded)?;
-    if let Some((own, mut suspect)) = departure {
+    if let Some((own, mut suspect)) = difference {
         let known: HashSet<_> = suspicions.iter().map(|suspicion| suspicion.path.clone()).collect();
         suspect.retain(|suspicion| !known.contains(&suspicion.path));
         suspicions.append(&mut suspect);
@@ -97,7 +99,7 @@ fn describe(saving: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<
     Ok(Snapshot {
         base: base.clone(),
         commit: commit.clone(),
-        tree: saved.tree.clone(),
+        tree: saved.tree,
         saved: save_as.to_owned(),
         changes,
         changed_submodules: saved.changed_submodules,
@@ -109,19 +111,18 @@ fn describe(saving: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<
     })
 }
 
-/// What the tamper guard sees in saved work under other rules than it was saved under.
+/// Runs the tamper guard on saved work again, after the configuration has changed.
 pub(super) fn inspect_again(
     repo: &Repo,
     run_config: &RunConfig,
     work: &Snapshot,
     guarded: &[Check],
 ) -> Result<Inspected> {
-    let base = work.base.clone();
-    let commit = work.commit.clone();
+    let Snapshot { base, commit, .. } = work;
     let own: HashSet<_> = work.changes.iter().map(|change| &change.path).collect();
-    let mut found = repo.changes(&base, &commit)?;
+    let mut found = repo.changes(base, commit)?;
     found.retain(|change| own.contains(&path_text(&change.path)));
-    Ok(inspect(repo, run_config, [&base, &commit], &found, guarded)?.1)
+    Ok(inspect(repo, run_config, [base, commit], &found, guarded)?.1)
 }
 
 fn inspect(
@@ -131,14 +132,14 @@ fn inspect(
     found: &[git::FileChange],
     guarded: &[Check],
 ) -> Result<(Vec<Change>, Inspected)> {
-    reading(repo, run_config, commits, found, |changes, read| {
+    with_file_reader(repo, run_config, commits, found, |changes, read| {
         tamper::inspect(changes, guarded, &run_config.config.tests, read)
     })
 }
 
-/// Where the files of a merge differ from those that git gives, and what is suspect in that. `from_base` are their
-/// changes from `base`.
-fn departure_from_merge(
+/// Compares an agent's merge with the one that git makes by itself. Returns the differences, and what is suspicious in
+/// them. `from_base` are the changes of the agent's merge from `base`.
+fn difference_from_plain_merge(
     repo: &Repo,
     run_config: &RunConfig,
     [base, commit]: [&Oid; 2],
@@ -152,14 +153,14 @@ fn departure_from_merge(
     };
     let plain = repo.private_commit(&tree, base, "A merge as git makes it")?;
     let changed_from_base = &from_base.iter().map(|change| path_text(&change.path)).collect();
-    reading(repo, run_config, [&plain, commit], &repo.changes(&plain, commit)?, |changes, read| {
+    with_file_reader(repo, run_config, [&plain, commit], &repo.changes(&plain, commit)?, |changes, read| {
         let merge = PlainMerge { changes, conflicts: &conflicts, changed_from_base };
         tamper::inspect_merge(&merge, guarded, &run_config.config.tests, read)
     })
 }
 
 /// Lets `look` read the files of two commits, and gives the changes between them beside what it saw.
-fn reading<T>(
+fn with_file_reader<T>(
     repo: &Repo,
     run_config: &RunConfig,
     commits: [&Oid; 2],
@@ -172,7 +173,10 @@ fn reading<T>(
     let seen =
         look(&changes, &mut |side, path| texts.read(side, path).map_err(|error| failure = Some(error)).ok().flatten());
     // A file that could not be read must not pass for an innocent one.
-    Ok(failure.map_or(Ok((changes, seen)), Err)?)
+    match failure {
+        Some(error) => Err(error.into()),
+        None => Ok((changes, seen)),
+    }
 }
 
 fn core_change(change: &git::FileChange) -> Change {

@@ -19,7 +19,7 @@ pub(super) struct WorkspaceLeases {
     known: OnceLock<Mutex<Known>>,
 }
 
-/// The records, read once.
+/// The pool's records for this run. They are read from disk once.
 struct Known {
     tasks: HashMap<TaskId, Slot>,
     checks: HashMap<JobId, Slot>,
@@ -50,7 +50,8 @@ impl WorkspaceLeases {
         Ok(slot)
     }
 
-    /// The hold is on record, so that it outlasts a coordinator as the check's supervisor does.
+    /// A workspace for a check. The lease is on disk, so it survives a killed coordinator, as the check's supervisor
+    /// does.
     pub(super) fn for_check(&self, job: JobId) -> Result<Slot> {
         let mut known = self.known();
         let slot = self.pool.take(Kind::Checks, &self.holder(job))?;
@@ -59,7 +60,7 @@ impl WorkspaceLeases {
         Ok(slot)
     }
 
-    /// The job is over, and all that is wanted of its workspace is saved.
+    /// Records that a job is over, and that everything that is wanted from its workspace has been saved.
     pub(super) fn finish(&self, job: JobId) {
         let mut known = self.known();
         if let Some(slot) = known.calls.remove(&job) {
@@ -95,7 +96,7 @@ impl WorkspaceLeases {
     }
 }
 
-/// One that cannot be freed now stays known, and is tried again.
+/// Tries to release a slot. If that fails, the caller keeps the slot in its list, and tries again later.
 fn is_released(slot: &Slot) -> bool {
     slot.release().or_log("release a workspace").unwrap_or(false)
 }

@@ -8,7 +8,7 @@ use crate::{
     pages::{self, asana::SyncMode},
 };
 use greenrail_core::view::RunState;
-use greenrail_engine::{IntakeOutcome, IntakeRequest, Work};
+use greenrail_engine::{Effect, IntakeOutcome, IntakeRequest, Work};
 use serde_json::json;
 
 /// Show runs on your Asana project
@@ -30,7 +30,7 @@ pub(crate) struct SyncArgs {
 impl SyncArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let only = self.run.as_deref().map(|name| context.service.resolve(Some(name))).transpose()?;
-        let runs = context.service.sync(only.as_ref(), self.apply)?;
+        let runs = context.service.sync(only.as_ref(), Effect::apply_if(self.apply))?;
         context.show(&json!({ "preview": !self.apply, "runs": runs }), || {
             pages::asana::sync(&runs, if self.apply { SyncMode::Applied } else { SyncMode::Preview })
         })?;

@@ -7,6 +7,7 @@ use crate::{
     output,
     pages::{cleanup::cleanup, lists},
 };
+use greenrail_engine::Effect;
 use greenrail_input::parse_duration;
 use greenrail_types::time::Millis;
 
@@ -23,8 +24,8 @@ struct Confirmation {
 }
 
 impl Confirmation {
-    fn is_given(&self) -> bool {
-        self.force && !self.dry_run
+    fn effect(&self) -> Effect {
+        Effect::apply_if(self.force && !self.dry_run)
     }
 }
 
@@ -45,7 +46,7 @@ pub(crate) struct DeleteArgs {
 impl DeleteArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
-        let (run, removed) = context.service.delete(&id, self.confirmation.is_given())?;
+        let (run, removed) = context.service.delete(&id, self.confirmation.effect())?;
         context.show(&RunWithExtras { run: &run, more: &removed }, || {
             cleanup(&removed, &format!("greenrail delete {id} --force"))
         })
@@ -72,7 +73,7 @@ fn parse_age(text: &str) -> Result<Millis, String> {
 
 impl GcArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let removed = context.service.gc(self.older_than, self.confirmation.is_given())?;
+        let removed = context.service.gc(self.older_than, self.confirmation.effect())?;
         output::document_to_stderr(&lists::unreadable_runs(&removed.unreadable));
         let is_default = parse_duration(DEFAULT_AGE) == Ok(self.older_than);
         let age = match self.older_than {

@@ -12,7 +12,7 @@ use greenrail_core::{
     decisions::Scope,
     run::{Command, FrontEnd},
 };
-use greenrail_engine::{OpenDecision, Remember};
+use greenrail_engine::{OpenDecision, Remember, RunScope};
 use greenrail_input::parse_duration;
 use greenrail_types::{ids::WaitId, time::Millis};
 
@@ -31,7 +31,7 @@ impl DecisionsArgs {
         let only = self.run.map(|name| context.service.resolve(Some(&name))).transpose()?;
         let (open, unreadable) = match only {
             Some(id) => (OpenDecision::all_of(context.service.report(&id)?.run), Vec::new()),
-            None => context.service.decisions(self.all)?,
+            None => context.service.decisions(RunScope::all_if(self.all))?,
         };
         crate::output::document_to_stderr(&pages::lists::unreadable_runs(&unreadable));
         context.show(&open, || pages::lists::decisions(&open))

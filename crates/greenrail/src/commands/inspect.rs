@@ -9,6 +9,7 @@ use crate::{
     pages::{self, lists::RepositoryColumn},
 };
 use greenrail_core::view::RunState;
+use greenrail_engine::RunScope;
 use greenrail_types::ids::TaskId;
 use serde_json::json;
 use std::io::IsTerminal;
@@ -23,7 +24,7 @@ pub(crate) struct ListArgs {
 
 impl ListArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let runs = context.service.list(self.all)?;
+        let runs = context.service.list(RunScope::all_if(self.all))?;
         let readable: Vec<_> = runs.iter().filter(|run| run.state != RunState::Unreadable).collect();
         let spans_repositories = self.all || readable.windows(2).any(|pair| pair[0].repository != pair[1].repository);
         let column = if spans_repositories { RepositoryColumn::Shown } else { RepositoryColumn::Hidden };
@@ -41,7 +42,7 @@ pub(crate) struct StatsArgs {
 
 impl StatsArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let (stats, unreadable) = context.service.stats(self.all)?;
+        let (stats, unreadable) = context.service.stats(RunScope::all_if(self.all))?;
         output::document_to_stderr(&pages::lists::unreadable_runs(&unreadable));
         let mut value = json!(stats);
         value["unreadable"] = json!(unreadable);

@@ -7,6 +7,7 @@ use crate::{
     output,
     pages::transcript::{Prompts, Transcript},
 };
+use greenrail_engine::{OutputFormat, ReadMode};
 use greenrail_types::ids::TaskId;
 use std::io::{self, Write};
 
@@ -34,18 +35,24 @@ impl LogsArgs {
         let id = self.run.resolve(context)?;
         let prompts = if self.raw { Prompts::Shown } else { Prompts::Hidden };
         let mut transcript = Transcript::new(prompts, output::stdout_colour());
-        context.service.logs(&id, self.task.as_ref(), self.follow, self.raw, &mut |line| {
-            let text = if context.json { json_line(&serde_json::json!(line)) } else { transcript.entry(&line) };
-            if let Err(cause) = io::stdout().write_all(text.as_bytes()) {
-                // Exit here, or `--follow` would go on with no reader. This command holds nothing that needs cleaning
-                // up.
-                let exit = match output::ignore_broken_pipe(Err(cause)) {
-                    Ok(()) => Exit::Done,
-                    Err(error) => Error::from(error).show_as_text(),
-                };
-                std::process::exit(exit as i32);
-            }
-        })?;
+        context.service.logs(
+            &id,
+            self.task.as_ref(),
+            ReadMode::follow_if(self.follow),
+            OutputFormat::raw_if(self.raw),
+            &mut |line| {
+                let text = if context.json { json_line(&serde_json::json!(line)) } else { transcript.entry(&line) };
+                if let Err(cause) = io::stdout().write_all(text.as_bytes()) {
+                    // Exit here, or `--follow` would go on with no reader. This command holds nothing that needs cleaning
+                    // up.
+                    let exit = match output::ignore_broken_pipe(Err(cause)) {
+                        Ok(()) => Exit::Done,
+                        Err(error) => Error::from(error).show_as_text(),
+                    };
+                    std::process::exit(exit as i32);
+                }
+            },
+        )?;
         if !context.json && transcript.is_empty() {
             output::to_stderr(&format!("Nothing has been logged. See greenrail status {id}\n"));
         }

@@ -10,7 +10,7 @@ use crate::{
     output, pages,
 };
 use greenrail_core::run::FrontEnd;
-use greenrail_engine::PublishRequest;
+use greenrail_engine::{Effect, PublishRequest};
 use greenrail_types::ids::RunId;
 use serde_json::json;
 
@@ -65,7 +65,7 @@ impl PublishArgs {
 
 /// Carries out `followup --from-pr`.
 pub(super) fn follow_up(context: &Context, id: &RunId, detach: &DetachFlag, dry_run: bool) -> Result<Exit> {
-    let plan = context.service_for_remotes().plan_review(id, dry_run)?;
+    let plan = context.service_for_remotes().plan_review(id, Effect::apply_if(!dry_run))?;
     let run = &context.service.report(id)?.run;
     if dry_run {
         return context.show(&RunWithExtras { run, more: json!({ "review": plan }) }, || pages::publish::review(&plan));

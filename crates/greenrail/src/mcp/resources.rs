@@ -6,7 +6,7 @@ use crate::{
     document::{Colour, terminal},
     pages::{self, transcript::Transcript},
 };
-use greenrail_engine::{Error, Reach, Result, Service};
+use greenrail_engine::{Error, OutputFormat, Reach, ReadMode, Result, Service};
 use greenrail_types::{
     ids::{RunId, TaskId},
     text,
@@ -99,7 +99,9 @@ fn write(service: &Service, id: &RunId, path: &str, page: &mut TextPage) -> Resu
         "diff" => service.diff(id, task.as_ref(), page)?,
         "logs" => {
             let mut transcript = Transcript::default();
-            service.logs(id, task.as_ref(), false, false, &mut |line| put(transcript.entry(&line)))?;
+            service.logs(id, task.as_ref(), ReadMode::SoFar, OutputFormat::Events, &mut |line| {
+                put(transcript.entry(&line))
+            })?;
         }
         "tasks" => {
             let mut tasks = service.report(id)?.run.tasks;

@@ -9,7 +9,7 @@ use greenrail_core::{
     run::FrontEnd,
     view::{Live, RunState, RunView},
 };
-use greenrail_engine::{self as engine, Remember, Service};
+use greenrail_engine::{self as engine, Remember, RunScope, Service};
 use greenrail_types::ids::RunId;
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM},
@@ -135,7 +135,7 @@ fn poll_list(service: &Service, all_repositories: bool, messages: &SyncSender<Me
     loop {
         thread::sleep(LIST_PAUSE.max(took * PAUSE_FACTOR));
         let began = Instant::now();
-        let runs = service.list(all_repositories);
+        let runs = service.list(RunScope::all_if(all_repositories));
         took = began.elapsed();
         if !send(messages, Message::Runs(runs)) {
             return;

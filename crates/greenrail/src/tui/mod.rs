@@ -17,6 +17,7 @@ use crate::{
 };
 use app::{App, Flow};
 use background::{Background, Message};
+use greenrail_engine::RunScope;
 use greenrail_types::ids::RunId;
 use screen::Screen;
 use std::{io, sync::mpsc::Receiver, time::Duration};
@@ -29,11 +30,11 @@ const MAX_MESSAGES_PER_FRAME: usize = 64;
 
 pub(crate) fn watch(context: &Context, run: Option<RunId>) -> Result<Exit> {
     let service = &context.service;
-    let mut runs = service.list(false)?;
+    let mut runs = service.list(RunScope::ThisRepository)?;
     // If the run that was asked for belongs to another repository, list the runs of all repositories.
     let all_repositories = run.as_ref().is_some_and(|id| runs.iter().all(|known| known.id != id.as_str()));
     if all_repositories {
-        runs = service.list(true)?;
+        runs = service.list(RunScope::AllRepositories)?;
     }
     let failed = |cause| Error::failed(format!("cannot use the terminal: {cause}; greenrail status needs none"));
     let (background, messages) = Background::start(service.clone(), all_repositories).map_err(failed)?;

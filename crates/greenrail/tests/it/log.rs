@@ -4,6 +4,7 @@ use crate::world::{Terminal, World, assert_has, assert_has_all, text, until, wri
 use serde_json::json;
 use std::{
     fs,
+    net::TcpListener,
     os::unix::fs::{PermissionsExt, symlink},
     path::PathBuf,
 };
@@ -35,13 +36,13 @@ fn bug_report(world: &World) -> String {
     fs::read_to_string(written["path"].as_str().unwrap()).unwrap()
 }
 
-/// Puts a `git` on the PATH that runs `fault` instead of the diff that the merge of a task needs.
+/// Puts a `git` on the PATH that runs `fault` instead of `git commit-tree`, once an agent has been called.
 fn plant_git_failure(world: &World, fault: &str) {
     let git = world.path("bin/git");
     let real = text(&fs::read_link(&git).unwrap());
     fs::remove_file(&git).unwrap();
     let is_armed = format!("[ -e '{}/calls' ]", text(&world.shared));
-    let script = format!("case \" $* \" in *' --full-index '*) if {is_armed}; then {fault}; exit 128; fi;; esac");
+    let script = format!("case \" $* \" in *' commit-tree '*) if {is_armed}; then {fault}; exit 128; fi;; esac");
     write(&git, &format!("#!/bin/sh\n{script}\nexec '{real}' \"$@\"\n"));
     fs::set_permissions(&git, fs::Permissions::from_mode(0o755)).unwrap();
 }
@@ -60,7 +61,7 @@ fn a_git_failure_that_stops_a_run_is_found_with_its_command_job_and_run() {
     assert!(!ran.stderr.contains("run{id=r}"), "{}", ran.stderr);
 
     for shown in [log(&world), bug_report(&world)] {
-        assert_one_line_has(&shown, &["run{id=r} job{id=", "greenrail_git", "--full-index", "fatal: planted"]);
+        assert_one_line_has(&shown, &["run{id=r} job{id=", "greenrail_git", "commit-tree", "fatal: planted"]);
         assert_one_line_has(&shown, &["WARN", "run{id=r} job{id=", "the job ended", "fatal: planted"]);
         assert_one_line_has(&shown, &["wrote to the journal", "JobStarted"]);
         assert!(!shown.contains('\u{1b}') && !shown.contains("\n2027 ERROR forged"), "{shown}");
@@ -73,25 +74,26 @@ fn a_git_failure_that_stops_a_run_is_found_with_its_command_job_and_run() {
 
 #[test]
 fn no_secret_reaches_stderr_the_log_or_the_bug_report() {
-    let secrets =
-        ["in-a-variable-1", "in-the-config-22", "in-a-dotenv-333", "hooks.invalid/T0/4444", "in-a-url-55555", "pw6"];
+    let secrets = ["in-a-variable-1", "in-the-config-22", "in-a-dotenv-333", "hooks/T0/4444", "in-a-url-55555", "pw6"];
     let [variable, configured, dotenv, webhook, in_url, short] = secrets;
     let mut world = green();
     world.env.insert("SHOP_API_KEY".into(), variable.into());
-    world.env.insert("HOOK".into(), format!("mailto:{webhook}"));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let webhook = format!("http://{}/{webhook}", listener.local_addr().unwrap());
     world.commit("echo .env >.gitignore");
     write(&world.repo.join(".env"), &format!("APP_TOKEN={dotenv}\n"));
     world.configure(&format!(
-        "notify.webhook = '${{HOOK}}'\nworkspace.copy = ['.env']\n\
+        "notify.webhook = '{webhook}'\nnotify.timeout = '1s'\nworkspace.copy = ['.env']\n\
          agents.scripted.env = {{ AGENT_TOKEN = '{configured}', HARMLESS_NAME = 'private-value-7' }}"
     ));
-    plant_git_failure(&world, &format!("echo 'planted {variable} {configured} {dotenv} mailto:{webhook}' >&2"));
+    plant_git_failure(&world, &format!("echo 'planted {variable} {configured} {dotenv} {webhook}' >&2"));
     // This one is printed before any configuration has been read, and git's own error never shows it.
     let git = world.path("bin/git");
     let early = format!("echo 'early https://me:{in_url}@a.invalid https://me:{short}@b.invalid' >&2\nexec ");
     write(&git, &fs::read_to_string(&git).unwrap().replace("exec ", &early));
 
     let stderr = world.greenrail(&format!("{} --verbose", one_task(&world))).stderr;
+    assert_has(&stderr, "planted");
     let report = bug_report(&world);
     for shown in [&stderr, &log(&world), &report] {
         assert_one_line_has(shown, &["greenrail_git", "planted [masked] [masked] [masked] [masked]"]);

@@ -16,7 +16,7 @@ mod updates;
 pub use bridge::bridge_main;
 
 use super::{
-    Adapter, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
+    Adapter, AgentKeys, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
     environment::AgentEnv,
     home::PrivateHome,
     providers::common_keys,
@@ -36,19 +36,15 @@ const LABELS: AgentLabels =
 pub(super) struct Acp;
 
 impl Adapter for Acp {
-    fn stored_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
+    fn keys(&self, agent: &Agent, env: &EnvVars) -> AgentKeys {
+        let vars = AgentEnv::new(agent, env);
         if gemini::is_agent(agent) {
-            return gemini::stored_keys(AgentEnv::new(agent, env));
+            return AgentKeys { variables: gemini::KEYS.map(str::to_owned).into(), stored: gemini::stored_keys(vars) };
         }
-        opencode::settings(agent, env).map(|user| user.stored_keys()).unwrap_or_default()
-    }
-
-    fn provider_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        if gemini::is_agent(agent) {
-            return gemini::KEYS.map(str::to_owned).into();
+        match opencode::settings(agent, env) {
+            Some(user) => AgentKeys { variables: user.key_variables(), stored: user.stored_keys() },
+            None => AgentKeys { variables: common_keys(vars, None), stored: Vec::new() },
         }
-        opencode::settings(agent, env)
-            .map_or_else(|| common_keys(AgentEnv::new(agent, env), None), |user| user.key_variables())
     }
 
     /// The protocol does not say who pays, so this is known only for the agents whose settings greenrail can read.

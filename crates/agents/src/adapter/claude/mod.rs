@@ -5,7 +5,7 @@ mod settings;
 mod sign_in;
 
 use super::{
-    Adapter, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
+    Adapter, AgentKeys, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
     environment::AgentEnv,
     error::if_readable,
     home::PrivateHome,
@@ -24,14 +24,11 @@ use settings::ClaudeSettings;
 pub(super) struct Claude;
 
 impl Adapter for Claude {
-    fn stored_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        if_readable(ClaudeSettings::read(AgentEnv::new(agent, env))).map(|user| user.stored_keys()).unwrap_or_default()
-    }
-
-    fn provider_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        if_readable(ClaudeSettings::read(AgentEnv::new(agent, env)))
-            .map(|user| user.key_variables())
-            .unwrap_or_default()
+    fn keys(&self, agent: &Agent, env: &EnvVars) -> AgentKeys {
+        let Some(user) = if_readable(ClaudeSettings::read(AgentEnv::new(agent, env))) else {
+            return AgentKeys::default();
+        };
+        AgentKeys { variables: user.key_variables(), stored: user.stored_keys() }
     }
 
     fn credential(&self, agent: &Agent, _model: Option<&str>, env: &EnvVars) -> Credential {

@@ -6,7 +6,7 @@ mod settings;
 mod sign_in;
 
 use super::{
-    Adapter, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
+    Adapter, AgentKeys, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
     environment::AgentEnv,
     error::if_readable,
     home::PrivateHome,
@@ -34,12 +34,11 @@ pub const NO_RENEWAL: (&str, &str) = ("CODEX_REFRESH_TOKEN_URL_OVERRIDE", "green
 pub(super) struct Codex;
 
 impl Adapter for Codex {
-    fn stored_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        if_readable(CodexSettings::read(AgentEnv::new(agent, env))).map(|user| user.stored_keys()).unwrap_or_default()
-    }
-
-    fn provider_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        if_readable(CodexSettings::read(AgentEnv::new(agent, env))).unwrap_or_default().key_variables()
+    fn keys(&self, agent: &Agent, env: &EnvVars) -> AgentKeys {
+        match if_readable(CodexSettings::read(AgentEnv::new(agent, env))) {
+            Some(user) => AgentKeys { variables: user.key_variables(), stored: user.stored_keys() },
+            None => AgentKeys { variables: CodexSettings::default().key_variables(), stored: Vec::new() },
+        }
     }
 
     fn credential(&self, agent: &Agent, _model: Option<&str>, env: &EnvVars) -> Credential {

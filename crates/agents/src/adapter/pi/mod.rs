@@ -4,7 +4,7 @@ mod output;
 mod settings;
 
 use super::{
-    Adapter, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
+    Adapter, AgentKeys, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
     environment::AgentEnv, error::if_readable, home::PrivateHome, providers::is_variable_name, sign_in::if_stored,
     stream::str_of, tools,
 };
@@ -15,12 +15,9 @@ use settings::{AUTH_FILE, PiSettings};
 pub(super) struct Pi;
 
 impl Adapter for Pi {
-    fn stored_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        if_readable(PiSettings::read(AgentEnv::new(agent, env))).map(|user| user.stored_keys()).unwrap_or_default()
-    }
-
-    fn provider_keys(&self, agent: &Agent, env: &EnvVars) -> Vec<String> {
-        if_readable(PiSettings::read(AgentEnv::new(agent, env))).map(|user| user.key_variables()).unwrap_or_default()
+    fn keys(&self, agent: &Agent, env: &EnvVars) -> AgentKeys {
+        let Some(user) = if_readable(PiSettings::read(AgentEnv::new(agent, env))) else { return AgentKeys::default() };
+        AgentKeys { variables: user.key_variables(), stored: user.stored_keys() }
     }
 
     fn credential(&self, agent: &Agent, model: Option<&str>, env: &EnvVars) -> Credential {

@@ -1,4 +1,4 @@
-//! One claimed job, from fetching its commits to handing in its result.
+//! One job that a worker daemon has claimed, from fetching its commits to submitting its result.
 
 use super::{
     heartbeat::WorkerHandle,
@@ -29,7 +29,7 @@ use std::{
 };
 use tracing::{debug, info, info_span, warn};
 
-/// How far a log that is read elsewhere lags behind.
+/// How often a job's output is uploaded, and so how far readers on other machines lag behind.
 const LOG_PAUSE: Duration = Duration::from_millis(500);
 /// How much of the end of the run's log is searched for the lines of a broken job.
 const UPLOADED_LOG_BYTES: usize = 64 << 10;
@@ -47,16 +47,18 @@ pub(super) struct ClaimedJob {
     home: Home,
     dir: PathBuf,
     handle: WorkerHandle,
-    events: (Sender<JobEvent>, Receiver<JobEvent>),
+    sender: Sender<JobEvent>,
+    events: Receiver<JobEvent>,
     signals: JobSignals,
     progress: JobProgress,
-    shipped: LogUploader,
-    /// Claims that still use the task's workspace.
+    uploader: LogUploader,
+    /// The files of earlier claims that still use the task's workspace. The job starts when they are gone.
     waits_for: Vec<PathBuf>,
 }
 
 impl ClaimedJob {
-    /// `None` if the job is over already: its run is gone, or this worker cannot do it and has said so.
+    /// Returns `None` if the job's run is gone. If this worker cannot do the job, it reports the job as broken and
+    /// returns the error.
     pub(super) fn new(
         cluster: &Cluster,
         runs: &mut TrackedRuns,
@@ -69,35 +71,36 @@ impl ClaimedJob {
         let Some(run_config) = queue.rules(claim.rules)? else { return Ok(None) };
         let dir = runs.home.job(&lease.run, lease.job);
         let name = handle.state().name;
-        // After a restart, what was said before must not be taken back.
+        // After a restart, continue from the progress that was last reported. A new report replaces the old one.
         let earlier = if dir.exists() { queue.attempts(&lease.run, lease.job)?.pop() } else { None };
         let mut read = || {
             let unreadable = |cause| Error::Failed(format!("{cause}; run the same greenrail everywhere"));
             let queued: QueuedJob = serde_json::from_str(&claim.order).map_err(unreadable)?;
             let RunConfig { config, roles } = serde_json::from_str(&run_config).map_err(unreadable)?;
-            let Some(followed) = runs.follow(&lease.run)? else { return Ok(None) };
-            let events = mpsc::channel();
-            followed.route(lease.job, events.0.clone());
+            let Some(tracked) = runs.follow(&lease.run)? else { return Ok(None) };
+            let (sender, events) = mpsc::channel();
+            tracked.route(lease.job, sender.clone());
             let task = if let Job::Call(call) = &queued.order.job { Some(call.task.clone()) } else { None };
             let claimed_job = Self {
                 cluster: cluster.clone(),
                 lease: lease.clone(),
                 run_config: Arc::new(RunConfig { config: config.on_worker(own), roles }),
-                created: followed.created,
-                cache: followed.cache.clone(),
-                worker: followed.worker.clone(),
-                log: followed.log.clone(),
+                created: tracked.created,
+                cache: tracked.cache.clone(),
+                worker: tracked.worker.clone(),
+                log: tracked.log.clone(),
                 home: runs.home.clone(),
                 dir: dir.clone(),
                 handle: handle.clone(),
                 signals: claim.signals,
                 progress: earlier.as_ref().map(attempts::progress).unwrap_or_default(),
-                shipped: LogUploader::default(),
+                uploader: LogUploader::default(),
                 waits_for: Vec::new(),
                 queued,
+                sender,
                 events,
             };
-            runs.keep(claim.clone(), task).map(|waits_for| Some(Self { waits_for, ..claimed_job }))
+            runs.save_claim(claim.clone(), task).map(|waits_for| Some(Self { waits_for, ..claimed_job }))
         };
         match read() {
             Err(error) if !dir.exists() => {
@@ -115,7 +118,7 @@ impl ClaimedJob {
     }
 
     pub(super) fn start(mut self) -> Sender<JobEvent> {
-        let events = self.events.0.clone();
+        let events = self.sender.clone();
         let _in_claim = info_span!(parent: self.log.span(), "claim", job = %self.lease.job).entered();
         info!(fence = self.lease.fence.0, "took the lease of a job");
         threads::spawn(&format!("claim-{}", self.lease.job), move || {
@@ -131,81 +134,86 @@ impl ClaimedJob {
     }
 
     fn carry_out(&mut self) -> JobEnd {
-        let outcome = match self.bring() {
-            Ok(None) => self.attend(),
+        let outcome = match self.fetch_inputs() {
+            Ok(None) => self.run_to_end(),
             Ok(Some(outcome)) => outcome,
             Err(error) => return JobEnd::NoExchange(error.to_string()),
         };
-        self.hand_in(outcome)
+        self.submit(outcome)
     }
 
-    /// Gets what the job starts from, or gives the outcome of one that is not to start. An error is the exchange's.
-    fn bring(&self) -> Result<Option<Outcome>> {
-        if self.worker.has_begun(self.lease.job) {
+    /// Fetches the commits and hooks that the job needs. Returns an outcome if the job must not start. An error means
+    /// that the exchange cannot be reached.
+    fn fetch_inputs(&self) -> Result<Option<Outcome>> {
+        if self.worker.has_started_program(self.lease.job) {
             return Ok(None);
         } else if self.signals.stop {
             return Ok(Some(Outcome::Stopped));
         }
         let fetch =
-            || self.cache.bring(&self.cluster, &self.lease.run, &self.queued.commits()).map_err(|it| it.to_string());
-        let mut brought = fetch();
-        if let Err(error) = &brought {
+            || self.cache.fetch(&self.cluster, &self.lease.run, &self.queued.commits()).map_err(|it| it.to_string());
+        let mut fetched = fetch();
+        if let Err(error) = &fetched {
             debug!(error, "cannot fetch the job's commits, so the fetch is tried once more");
-            self.cluster.reach_exchange()?;
-            brought = fetch().map_err(|why| format!("{why}. It must be the coordinator's exchange"));
+            self.cluster.test_exchange_connection()?;
+            fetched = fetch().map_err(|why| format!("{why}. It must be the coordinator's exchange"));
         }
-        let hooks =
-            |()| self.queued.hooks.iter().try_for_each(|packed| self.worker.bring_hooks(self.lease.job, packed));
-        Ok(brought.and_then(hooks).err().map(|why| Outcome::Broken { reason: why }))
+        if fetched.is_ok()
+            && let Some(packed) = &self.queued.hooks
+        {
+            fetched = self.worker.unpack_job_hooks(self.lease.job, packed);
+        }
+        Ok(fetched.err().map(|reason| Outcome::Broken { reason }))
     }
 
-    /// Runs the job, and passes on what it and the coordinator have to say to each other.
-    fn attend(&mut self) -> Outcome {
+    /// Runs the job to its end. Meanwhile it reports the job's progress to the coordinator, and passes the
+    /// coordinator's signals to the job.
+    fn run_to_end(&mut self) -> Outcome {
         while self.waits_for.iter().any(|claim| claim.exists()) {
             thread::sleep(LOG_PAUSE);
         }
         let _checkpointing = self.start_checkpoints();
         self.order();
-        let mut shipped_at = Instant::now();
+        let mut uploaded_at = Instant::now();
         let mut retried_at = Instant::now();
         loop {
-            let first = self.events.1.recv_timeout(LOG_PAUSE).ok();
-            let mut has_news = false;
+            let first = self.events.recv_timeout(LOG_PAUSE).ok();
+            let mut has_changed = false;
             let mut replaced = Vec::new();
-            for event in first.into_iter().chain(self.events.1.try_iter()).collect::<Vec<_>>() {
+            for event in first.into_iter().chain(self.events.try_iter()).collect::<Vec<_>>() {
                 match event {
                     JobEvent::Job(JobUpdate::Reading(_, reading)) => {
                         self.progress.reading = Some(reading);
-                        has_news = true;
+                        has_changed = true;
                     }
                     JobEvent::Job(JobUpdate::HeldUp(_, reason)) => {
                         self.progress.held_up = reason;
-                        has_news = true;
+                        has_changed = true;
                     }
                     // Only this worker has the files, so it keeps the job until they are saved.
                     JobEvent::Job(JobUpdate::Ended(_, Outcome::Stalled { reason })) => {
-                        self.pause_for(reason);
+                        self.report_trouble_and_wait(reason);
                         self.order();
                         retried_at = Instant::now();
                     }
                     JobEvent::Job(JobUpdate::Ended(_, outcome)) => return outcome,
                     JobEvent::Signals(signals) => self.apply_signals(signals),
                     JobEvent::Checkpoint(checkpoint) => {
-                        has_news = true;
+                        has_changed = true;
                         replaced.extend(self.progress.checkpoint.replace(*checkpoint).map(|old| old.commit));
                     }
                 }
             }
-            // A retry that has not stalled again within a beat has got past the trouble.
-            if retried_at.elapsed() >= self.cluster.beat() {
-                has_news |= self.progress.trouble.take().is_some();
+            // If a retry has not stalled again within one heartbeat, the trouble is over.
+            if retried_at.elapsed() >= self.cluster.heartbeat_interval() {
+                has_changed |= self.progress.trouble.take().is_some();
             }
-            if has_news && self.report() == Some(LeaseStatus::Current) {
+            if has_changed && self.report() == Some(LeaseStatus::Current) {
                 self.delete_checkpoints(&replaced);
             }
-            if shipped_at.elapsed() >= LOG_PAUSE {
-                self.ship_logs();
-                shipped_at = Instant::now();
+            if uploaded_at.elapsed() >= LOG_PAUSE {
+                self.upload_output();
+                uploaded_at = Instant::now();
             }
         }
     }
@@ -224,7 +232,9 @@ impl ClaimedJob {
         let job = self.lease.job;
         let was = self.signals;
         self.signals = JobSignals { stop: now.stop || was.stop, grant: now.grant.or(was.grant), ..now };
-        if let Some(grant) = now.grant.filter(|_| now.grant != was.grant) {
+        if now.grant != was.grant
+            && let Some(grant) = now.grant
+        {
             self.worker.grant(job, grant);
         }
         if now.stop && !was.stop {
@@ -234,17 +244,18 @@ impl ClaimedJob {
         }
     }
 
-    /// `None` if the store cannot be told. A call that then runs out of its grant ends, which is safe.
+    /// Writes the job's progress to the store. Returns `None` if that fails. That is safe: a call that gets no new
+    /// grant ends when its grant is spent.
     fn report(&self) -> Option<LeaseStatus> {
         let reported = self.cluster.queue().and_then(|queue| Ok(queue.report(&self.lease, &json(&self.progress)?)?));
         reported.or_log("report the job's progress")
     }
 
-    /// A log is no reason to hold a job up, and what was not sent is sent next time.
-    fn ship_logs(&mut self) {
+    /// Uploads the job's new output. A failure does not delay the job, and the rest is sent next time.
+    fn upload_output(&mut self) {
         self.cluster
             .queue()
-            .and_then(|queue| self.shipped.catch_up(queue, &self.lease, &self.dir))
+            .and_then(|queue| self.uploader.upload_new(queue, &self.lease, &self.dir))
             .or_log("upload the job's output");
     }
 
@@ -257,7 +268,8 @@ impl ClaimedJob {
         Ok(self.cluster.queue()?.write_log(&self.lease, log::WORKER_LOG, 0, lines.as_bytes())?)
     }
 
-    /// Pushes the agent's files once in each lease, if they have changed, until what this gives is dropped.
+    /// Starts a checkpoint thread, which pushes the agent's files once in each lease period if they have changed. Drop
+    /// the returned sender to stop it.
     fn start_checkpoints(&self) -> Option<Sender<()>> {
         if !matches!(&self.queued.order.job, Job::Call(call) if call.save_as.is_some()) {
             return None;
@@ -269,7 +281,7 @@ impl ClaimedJob {
         let run_config = self.run_config.clone();
         let run = self.lease.run.clone();
         let (checkpointing, ended) = mpsc::channel();
-        let events = self.events.0.clone();
+        let events = self.sender.clone();
         threads::spawn("checkpoints", move || {
             let mut last = None;
             while ended.recv_timeout(cluster.lease.into()) == Err(RecvTimeoutError::Timeout) {
@@ -284,7 +296,7 @@ impl ClaimedJob {
         Some(checkpointing)
     }
 
-    /// Only for drafts that the store no longer names. What this leaves goes with the run.
+    /// Deletes checkpoints that the store no longer refers to. Any that are left over are deleted with the run.
     fn delete_checkpoints(&self, commits: &[Oid]) {
         let refs: Vec<_> = commits.iter().map(|it| (self.lease.run.draft_ref(self.lease.job, it), None)).collect();
         if !refs.is_empty() {
@@ -294,28 +306,28 @@ impl ClaimedJob {
         }
     }
 
-    /// Tries for as long as it takes: the result has been paid for.
-    fn hand_in(&mut self, outcome: Outcome) -> JobEnd {
+    /// Submits the job's result. It retries for as long as that takes, because the result has been paid for.
+    fn submit(&mut self, outcome: Outcome) -> JobEnd {
         let outcome = match outcome {
             Outcome::Broken { reason } => {
                 self.upload_own_log().or_log("upload the log of a broken job");
-                Outcome::Broken { reason: self.blame(&reason) }
+                Outcome::Broken { reason: self.with_worker_name(&reason) }
             }
             outcome => outcome,
         };
         loop {
-            match self.try_to_hand_in(&outcome) {
+            match self.try_to_submit(&outcome) {
                 Ok(end) => return end,
-                Err(error) => self.pause_for(error.to_string()),
+                Err(error) => self.report_trouble_and_wait(error.to_string()),
             }
         }
     }
 
-    fn try_to_hand_in(&mut self, outcome: &Outcome) -> Result<JobEnd> {
+    fn try_to_submit(&mut self, outcome: &Outcome) -> Result<JobEnd> {
         if self.cluster.store.run(&self.lease.run)?.map(|row| row.created) != Some(self.created) {
             return Ok(JobEnd::Dropped);
         }
-        self.ship_logs();
+        self.upload_output();
         if let Some(work) = outcome.snapshot() {
             let pushed = [(self.lease.run.shared_ref(&work.commit), Some(work.commit.clone()))];
             self.cluster.exchange.push(&self.cache.repo, &pushed)?;
@@ -327,23 +339,24 @@ impl ClaimedJob {
     }
 
     /// Tells the coordinator and this worker's user what is in the way, and waits before another try.
-    fn pause_for(&mut self, trouble: String) {
+    fn report_trouble_and_wait(&mut self, trouble: String) {
         if self.progress.trouble.as_ref() != Some(&trouble) {
             warn!(trouble, "the job cannot go on, and will be tried again");
-            self.handle.send(Message::Say(format!("{} job {}: {trouble}", self.lease.run, self.lease.job)));
+            self.handle.send(Message::Print(format!("{} job {}: {trouble}", self.lease.run, self.lease.job)));
             self.progress.trouble = Some(trouble);
             self.report();
         }
-        if let Ok(JobEvent::Signals(signals)) = self.events.1.recv_timeout(self.cluster.beat()) {
+        if let Ok(JobEvent::Signals(signals)) = self.events.recv_timeout(self.cluster.heartbeat_interval()) {
             self.apply_signals(signals);
         }
-        // A run that wants the job stopped must not wait for this. The result then comes late, as after a lost lease.
+        // If the run wants the job stopped, it must not have to wait for the retries. Release the lease; the result
+        // then arrives late, as after a lost lease.
         if self.signals.stop && self.report() == Some(LeaseStatus::Current) {
             self.cluster.queue().and_then(|queue| Ok(queue.release(&self.lease)?)).or_log("release the lease");
         }
     }
 
-    fn blame(&self, reason: &str) -> String {
+    fn with_worker_name(&self, reason: &str) -> String {
         format!("on worker {}: {reason}", self.handle.state().name)
     }
 }

@@ -1,4 +1,5 @@
-//! A worker's heartbeat, and what other threads may know of it and ask of it.
+//! The heartbeat that renews a worker's leases, and the handle through which other threads read the worker's state and
+//! ask it to drain.
 
 use super::messages::{JobEnd, Message};
 use crate::{
@@ -12,6 +13,7 @@ use greenrail_types::{config::workers::offered_agent, time::Millis};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     iterator::Signals,
+    low_level::emulate_default_handler,
 };
 use std::{
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc::Sender},
@@ -22,7 +24,9 @@ use tracing::{debug, trace, warn};
 
 #[derive(Clone)]
 pub struct WorkerHandle {
-    shared: Arc<(Mutex<Shared>, Condvar)>,
+    shared: Arc<Mutex<Shared>>,
+    /// Wakes the heartbeat thread when `shared` has changed.
+    changed: Arc<Condvar>,
     lease: Millis,
     messages: Sender<Message>,
 }
@@ -32,7 +36,7 @@ struct Shared {
     leases: Vec<Lease>,
     renewed: Option<Instant>,
     /// Whether the next beat should not wait for its time.
-    has_news: bool,
+    has_changed: bool,
     has_left: bool,
     finished: u64,
     late: u64,
@@ -54,13 +58,23 @@ pub struct WorkerState {
     pub late: u64,
 }
 
-pub(super) struct Heartbeat(WorkerHandle, JoinHandle<()>);
+pub(super) struct Heartbeat {
+    handle: WorkerHandle,
+    thread: JoinHandle<()>,
+}
 
 impl WorkerHandle {
     pub(super) fn new(info: WorkerInfo, lease: Millis, messages: Sender<Message>) -> Self {
-        let shared =
-            Shared { info, leases: Vec::new(), renewed: None, has_news: false, has_left: false, finished: 0, late: 0 };
-        Self { shared: Arc::new((Mutex::new(shared), Condvar::new())), lease, messages }
+        let shared = Shared {
+            info,
+            leases: Vec::new(),
+            renewed: None,
+            has_changed: false,
+            has_left: false,
+            finished: 0,
+            late: 0,
+        };
+        Self { shared: Arc::new(Mutex::new(shared)), changed: Arc::default(), lease, messages }
     }
 
     pub fn state(&self) -> WorkerState {
@@ -82,9 +96,14 @@ impl WorkerHandle {
         let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?;
         let handle = self.clone();
         threads::spawn("signals", move || {
-            signals.forever().take(2).for_each(|_| handle.send(Message::Quit));
-            // From here, since the worker's own thread may be waiting for the store. As any kill, it loses nothing.
-            signals.forever().try_for_each(signal_hook::low_level::emulate_default_handler)
+            for _ in signals.forever().take(2) {
+                handle.send(Message::Quit);
+            }
+            // The third signal ends the process from this thread, because the main thread may be waiting for the store.
+            // Like any kill, that loses no work.
+            for signal in signals.forever() {
+                emulate_default_handler(signal).or_log("end the process");
+            }
         });
         Ok(())
     }
@@ -93,11 +112,11 @@ impl WorkerHandle {
         self.messages.send(message).or_log("reach the worker's main thread");
     }
 
-    pub(super) fn note_start(&self, lease: &Lease) {
+    pub(super) fn record_start(&self, lease: &Lease) {
         self.lock().leases.push(lease.clone());
     }
 
-    pub(super) fn note_end(&self, lease: &Lease, end: &JobEnd) {
+    pub(super) fn record_end(&self, lease: &Lease, end: &JobEnd) {
         let mut shared = self.lock();
         shared.leases.retain(|held| held != lease);
         shared.finished += u64::from(*end == JobEnd::Done);
@@ -107,12 +126,12 @@ impl WorkerHandle {
     pub(super) fn set_draining(&self, draining: bool) {
         let mut shared = self.lock();
         if std::mem::replace(&mut shared.info.draining, draining) != draining {
-            shared.has_news = true;
-            self.shared.1.notify_all();
+            shared.has_changed = true;
+            self.changed.notify_all();
         }
     }
 
-    /// On a thread of its own, so that no slow job costs the others their leases.
+    /// Starts the heartbeat. It has a thread of its own, so that a slow job cannot make the others lose their leases.
     pub(super) fn start_heartbeat(&self, cluster: Cluster) -> Heartbeat {
         let handle = self.clone();
         let beat = move || {
@@ -120,7 +139,7 @@ impl WorkerHandle {
             while !shared.has_left {
                 let info = shared.info.clone();
                 let leases = shared.leases.clone();
-                shared.has_news = false;
+                shared.has_changed = false;
                 drop(shared);
                 let lost = cluster.queue().and_then(|queue| Ok(queue.heartbeat(&info, &leases, cluster.lease)?));
                 shared = handle.lock();
@@ -132,28 +151,30 @@ impl WorkerHandle {
                     }
                     Err(error) => {
                         warn!(%error, "cannot renew the leases");
-                        handle.send(Message::Say(error.to_string()));
+                        handle.send(Message::Print(error.to_string()));
                     }
                 }
-                let waited =
-                    handle.shared.1.wait_timeout_while(shared, cluster.beat(), |it| !it.has_news && !it.has_left);
+                let waited = handle
+                    .changed
+                    .wait_timeout_while(shared, cluster.heartbeat_interval(), |it| !it.has_changed && !it.has_left);
                 shared = waited.unwrap_or_else(PoisonError::into_inner).0;
             }
         };
-        Heartbeat(self.clone(), threads::spawn("heartbeat", beat))
+        Heartbeat { handle: self.clone(), thread: threads::spawn("heartbeat", beat) }
     }
 
     fn lock(&self) -> MutexGuard<'_, Shared> {
-        lock(&self.shared.0)
+        lock(&self.shared)
     }
 }
 
 impl Heartbeat {
-    /// Waits for a beat that is under way, which would put the worker back on the list.
+    /// Stops the heartbeat, and waits for one that is being sent. That one would register the worker again after it has
+    /// left.
     pub(super) fn stop(self) {
-        self.0.lock().has_left = true;
-        self.0.shared.1.notify_all();
-        if self.1.join().is_err() {
+        self.handle.lock().has_left = true;
+        self.handle.changed.notify_all();
+        if self.thread.join().is_err() {
             debug!("the heartbeat thread has panicked");
         }
     }

@@ -8,20 +8,20 @@ use std::fmt;
 pub(super) enum Message {
     Work,
     Signals,
-    /// The leases were renewed, but for these.
+    /// A heartbeat has succeeded. It lists the leases that could not be renewed.
     Beat(Vec<Lease>),
     Ended(Lease, JobEnd),
     Exchange {
         is_reachable: bool,
     },
-    Say(String),
+    Print(String),
     Quit,
 }
 
 pub(super) enum JobEvent {
     Job(JobUpdate),
     Signals(JobSignals),
-    /// It is in the exchange.
+    /// A checkpoint of the agent's files has been pushed to the exchange.
     Checkpoint(Box<Snapshot>),
 }
 
@@ -47,7 +47,7 @@ impl fmt::Display for JobEnd {
         match self {
             Self::Done => f.write_str("done"),
             Self::Late => f.write_str("its lease had run out, so its result is saved and not used"),
-            Self::NoExchange(why) => write!(f, "handed back, and no job is taken until this is mended: {why}"),
+            Self::NoExchange(why) => write!(f, "handed back, and no job is taken until this is fixed: {why}"),
             Self::Panicked => {
                 f.write_str("a bug in greenrail ended it, so its lease is left to run out; please report that")
             }

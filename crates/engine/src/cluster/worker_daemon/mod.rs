@@ -1,7 +1,7 @@
-//! `greenrail worker`: claims jobs while it has a free slot, and sees each through on a thread of its own.
+//! `greenrail worker`: a daemon that claims jobs while it has a free slot, and runs each on a thread of its own.
 //!
-//! Recovery is this loop started again: a claim is on disk until its result is handed in, and the job then adopts its
-//! supervisor as it would for a coordinator.
+//! Recovery is the same loop, started again. A claim stays on disk until its result is submitted, and after a restart
+//! the job adopts its supervisor, as it would under a coordinator.
 
 mod claimed_job;
 mod heartbeat;
@@ -48,7 +48,7 @@ const STOP: JobSignals = JobSignals { stop: true, grant: None, grant_refused: fa
 /// What a worker takes from the configuration of its own machine.
 pub(crate) struct OwnSettings {
     pub config: Config,
-    /// To mask in all that its jobs print.
+    /// Secrets to mask in all that the worker's jobs print.
     pub secrets: Vec<String>,
     pub pool_bytes: u64,
 }
@@ -62,10 +62,10 @@ pub struct WorkerDaemon {
     messages: Receiver<Message>,
     claimed_jobs: HashMap<Lease, Sender<JobEvent>>,
     exchange: ExchangeState,
-    /// Whether the store may hold a claim of this process's that was never begun. Any other lease under its name is
-    /// that of a machine with a copy of its home.
-    has_loose_claim: bool,
-    /// One process at a time has this home.
+    /// Whether the store may hold a claim that this process made but never started, as when the reply to a claim was
+    /// lost. Any other unknown lease under this worker's name belongs to a machine with a copy of its state folder.
+    may_have_unstarted_claim: bool,
+    /// The lock that lets only one process use this state folder.
     _home: File,
 }
 
@@ -77,7 +77,7 @@ enum ExchangeState {
 }
 
 impl WorkerDaemon {
-    /// Its files are apart from those of any coordinator in the same `home`.
+    /// The worker keeps its files in `worker/`, apart from those of any coordinator that has the same `home`.
     pub(crate) fn new(cluster: Cluster, home: &Home, own: OwnSettings, slots: u32) -> Result<Self> {
         let home = Home::at(home.root().join("worker"));
         home.create()?;
@@ -97,7 +97,7 @@ impl WorkerDaemon {
             own: Arc::new(own.config),
             claimed_jobs: HashMap::new(),
             exchange: ExchangeState::Fine,
-            has_loose_claim: false,
+            may_have_unstarted_claim: false,
             _home: lock,
             cluster,
             info,
@@ -109,8 +109,8 @@ impl WorkerDaemon {
         self.handle.clone()
     }
 
-    /// Works until it is drained. `say` gets a line for each thing that happens.
-    pub fn work(mut self, say: &mut dyn FnMut(&str)) -> Result<()> {
+    /// Works until it is drained. `print` gets a line for each thing that happens.
+    pub fn work(mut self, print: &mut dyn FnMut(&str)) -> Result<()> {
         let cluster = self.cluster.clone();
         let name = self.info.name.clone();
         let queue = cluster.queue()?;
@@ -118,28 +118,28 @@ impl WorkerDaemon {
         self.forward(&listeners[0], || Message::Work);
         self.forward(&listeners[1], || Message::Signals);
         let held: HashMap<_, _> = queue.held_by(&name)?.into_iter().collect();
-        for mut claim in self.runs.recall_claims(say) {
+        for mut claim in self.runs.load_claims(print) {
             claim.signals = held.get(&claim.lease).copied().unwrap_or(STOP);
-            // One that cannot be read must not keep the worker from ever starting again.
-            self.begin(claim, say).unwrap_or_else(|error| say(&error.to_string()));
+            // A claim that cannot be read must not keep the worker from ever starting again.
+            self.begin(claim, print).unwrap_or_else(|error| print(&error.to_string()));
         }
         let heartbeat = self.handle.start_heartbeat(cluster.clone());
         let mut quits = 0;
         let mut last_error = None;
         while quits == 0 || !self.claimed_jobs.is_empty() {
             let Ok(first) = self.messages.recv() else { break };
-            let heard: Vec<_> = [first].into_iter().chain(self.messages.try_iter()).collect();
-            let error = self.step(heard, &mut quits, say).err().map(|error| error.to_string());
+            let handled: Vec<_> = [first].into_iter().chain(self.messages.try_iter()).collect();
+            let error = self.step(handled, &mut quits, print).err().map(|error| error.to_string());
             if error != last_error
                 && let Some(error) = &error
             {
                 warn!(error, "a step of the worker failed, and will be tried again");
-                say(error);
+                print(error);
             }
             last_error = error;
         }
         heartbeat.stop();
-        self.runs.tend(|_| false)?;
+        self.runs.maintain(|_| false)?;
         Ok(queue.unregister_worker(&name)?)
     }
 
@@ -153,18 +153,18 @@ impl WorkerDaemon {
         });
     }
 
-    /// What fails here is due again at the next beat.
-    fn step(&mut self, heard: Vec<Message>, quits: &mut u32, say: &mut dyn FnMut(&str)) -> Result<()> {
+    /// Handles messages, and claims new jobs. Whatever fails here is tried again at the next heartbeat.
+    fn step(&mut self, handled: Vec<Message>, quits: &mut u32, print: &mut dyn FnMut(&str)) -> Result<()> {
         let mut reads_signals = false;
-        let mut tends = false;
+        let mut needs_maintenance = false;
         let mut to_release = Vec::new();
-        for message in heard {
+        for message in handled {
             match message {
                 Message::Work => {}
                 Message::Signals => reads_signals = true,
                 Message::Beat(lost) => {
                     reads_signals = true;
-                    tends = true;
+                    needs_maintenance = true;
                     for lease in &lost {
                         warn!(run = %lease.run, job = %lease.job, "lost the lease of a job, so it is stopped");
                         self.signal(lease, STOP);
@@ -173,10 +173,10 @@ impl WorkerDaemon {
                 }
                 Message::Ended(lease, end) => {
                     self.claimed_jobs.remove(&lease);
-                    self.handle.note_end(&lease, &end);
-                    self.runs.note_end(&lease, &end);
-                    say(&format!("{} job {}: {end}", lease.run, lease.job));
-                    tends |= end.may_be_late();
+                    self.handle.record_end(&lease, &end);
+                    self.runs.record_end(&lease, &end);
+                    print(&format!("{} job {}: {end}", lease.run, lease.job));
+                    needs_maintenance |= end.may_be_late();
                     if matches!(end, JobEnd::NoExchange(_)) {
                         self.exchange = ExchangeState::Broken;
                         to_release.push(lease);
@@ -184,18 +184,20 @@ impl WorkerDaemon {
                 }
                 Message::Exchange { is_reachable: true } => {
                     self.exchange = ExchangeState::Fine;
-                    say("the exchange answers again");
+                    print("the exchange answers again");
                 }
                 Message::Exchange { is_reachable: false } => self.exchange = ExchangeState::Broken,
-                Message::Say(line) => say(&line),
+                Message::Print(line) => print(&line),
                 Message::Quit => {
                     *quits += 1;
-                    say(if *quits == 1 {
-                        "draining: no new jobs; signal again to stop those under way and save their work"
+                    if *quits == 1 {
+                        print("draining: no new jobs; signal again to stop those under way and save their work");
                     } else {
-                        self.claimed_jobs.keys().for_each(|lease| self.signal(lease, STOP));
-                        "stopping the jobs; signal again to leave at once"
-                    });
+                        for lease in self.claimed_jobs.keys() {
+                            self.signal(lease, STOP);
+                        }
+                        print("stopping the jobs; signal again to leave at once");
+                    }
                 }
             }
         }
@@ -206,28 +208,32 @@ impl WorkerDaemon {
         let queue = cluster.queue()?;
         for lease in &to_release {
             queue.release(lease)?;
-            // If the lease had run out, the run holds a grant for it until it hears that nothing was spent.
+            // If the lease had run out, the run reserves money for the job until it learns that nothing was spent.
             queue.finish(lease, &json(&Outcome::Stopped)?)?;
         }
-        for (lease, signals) in if reads_signals { queue.held_by(&name)? } else { Vec::new() } {
+        let held = if reads_signals { queue.held_by(&name)? } else { Vec::new() };
+        for (lease, signals) in held {
             if self.claimed_jobs.contains_key(&lease) {
                 self.signal(&lease, signals);
-            } else if self.has_loose_claim
+            } else if self.may_have_unstarted_claim
                 && let Some(claim) = queue.claimed(&lease)?
             {
-                self.begin(claim, say)?;
+                self.begin(claim, print)?;
             }
         }
-        self.has_loose_claim &= !reads_signals;
+        if reads_signals {
+            self.may_have_unstarted_claim = false;
+        }
         while takes_jobs
             && self.claimed_jobs.len() < self.info.slots as usize
-            && let Some(claim) =
-                queue.claim(&name, &self.info.offers, cluster.lease).inspect_err(|_| self.has_loose_claim = true)?
+            && let Some(claim) = queue
+                .claim(&name, &self.info.offers, cluster.lease)
+                .inspect_err(|_| self.may_have_unstarted_claim = true)?
         {
-            self.begin(claim, say)?;
+            self.begin(claim, print)?;
         }
-        if tends {
-            self.runs.tend(|run| self.claimed_jobs.keys().any(|lease| lease.run == *run))?;
+        if needs_maintenance {
+            self.runs.maintain(|run| self.claimed_jobs.keys().any(|lease| lease.run == *run))?;
         }
         Ok(())
     }
@@ -238,17 +244,17 @@ impl WorkerDaemon {
         }
     }
 
-    fn begin(&mut self, claim: JobClaim, say: &mut dyn FnMut(&str)) -> Result<()> {
+    fn begin(&mut self, claim: JobClaim, print: &mut dyn FnMut(&str)) -> Result<()> {
         let lease = claim.lease.clone();
-        self.handle.note_start(&lease);
+        self.handle.record_start(&lease);
         let claimed_job = ClaimedJob::new(&self.cluster, &mut self.runs, &self.own, claim, self.handle.clone());
-        self.has_loose_claim |= claimed_job.is_err();
-        match claimed_job.inspect_err(|_| self.handle.note_end(&lease, &JobEnd::Dropped))? {
+        self.may_have_unstarted_claim |= claimed_job.is_err();
+        match claimed_job.inspect_err(|_| self.handle.record_end(&lease, &JobEnd::Dropped))? {
             Some(claimed_job) => {
-                say(&format!("{} job {}: {}", lease.run, lease.job, claimed_job.title()));
+                print(&format!("{} job {}: {}", lease.run, lease.job, claimed_job.title()));
                 self.claimed_jobs.insert(lease, claimed_job.start());
             }
-            None => self.handle.note_end(&lease, &JobEnd::Dropped),
+            None => self.handle.record_end(&lease, &JobEnd::Dropped),
         }
         Ok(())
     }
@@ -259,14 +265,15 @@ impl WorkerDaemon {
             let cluster = self.cluster.clone();
             let handle = self.handle();
             threads::spawn("exchange-test", move || {
-                let is_reachable = cluster.reach_exchange().or_log("reach the exchange").is_some();
+                let is_reachable = cluster.test_exchange_connection().or_log("reach the exchange").is_some();
                 handle.send(Message::Exchange { is_reachable });
             });
         }
     }
 }
 
-/// A worker keeps its name for as long as its home, which is how it finds its leases again.
+/// Locks and reads the worker's name, or makes one. The name lasts as long as the state folder, so that a restarted
+/// worker finds its leases.
 fn take_name(home: &Home) -> Result<(File, String)> {
     let path = home.root().join("name");
     let fail = |cause| Error::file(&path, &cause);

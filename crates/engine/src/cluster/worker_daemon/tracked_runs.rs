@@ -1,11 +1,12 @@
-//! The runs that a worker has files of. It follows their journals, to learn what it may let go.
+//! The runs for which a worker daemon has files. It follows their journals to learn when it may remove workspaces and
+//! caches.
 
 use super::messages::{JobEnd, JobEvent};
 use crate::{
     cluster::{Cache, Cluster, attempts},
     environment::StoreKind,
     error::{Error, Result},
-    files::{entries, read_json, remove, write_whole},
+    files::{entries, read_json, remove, write_atomically},
     home::Home,
     journal,
     log::{OrLog, RunLog},
@@ -36,7 +37,7 @@ pub(super) struct TrackedRuns {
 }
 
 pub(super) struct TrackedRun {
-    /// Tells it from a later run with its id.
+    /// When the run was created. This tells it apart from a later run with the same id.
     pub(super) created: Timestamp,
     pub(super) cache: Cache,
     pub(super) worker: Worker,
@@ -44,18 +45,19 @@ pub(super) struct TrackedRun {
     routes: Arc<Mutex<Routes>>,
     run: Run,
     next_seq: u64,
-    /// Jobs whose late result may have yet to reach the ledger.
+    /// Jobs whose late result may not have been charged to the run yet.
     late: Vec<JobId>,
 }
 
 /// Where the worker's reports go, by job.
 type Routes = HashMap<JobId, Sender<JobEvent>>;
 
-/// A claim on disk. After its lease has run out, the queue no longer gives the job.
+/// A claim as it is saved on disk. The queue no longer returns a job after its lease has run out, so the worker keeps
+/// its own copy.
 #[derive(Serialize, Deserialize)]
 struct SavedClaim {
     job: JobId,
-    /// Of a call.
+    /// The task, if the job is a call.
     task: Option<TaskId>,
     fence: u32,
     need: String,
@@ -75,13 +77,13 @@ impl TrackedRuns {
     }
 
     /// What this worker had claimed, and not handed in, when it last ran.
-    pub(super) fn recall_claims(&mut self, say: &mut dyn FnMut(&str)) -> Vec<JobClaim> {
+    pub(super) fn load_claims(&mut self, print: &mut dyn FnMut(&str)) -> Vec<JobClaim> {
         let ids =
             entries(&self.home.root().join("runs")).filter_map(|dir| Some(RunId::new(dir.file_name()?.to_str()?)));
         let mut claims = Vec::new();
         for run in ids.collect::<Vec<_>>() {
             if let Err(error) = self.follow(&run) {
-                say(&error.to_string());
+                print(&error.to_string());
                 continue;
             }
             let kept = entries(&self.claims(&run)).filter_map(|file| read_json(&file));
@@ -97,9 +99,9 @@ impl TrackedRuns {
         claims
     }
 
-    /// Writes a claim down. Gives the files of this worker's earlier claims for the task, which have lost their leases
-    /// and are gone once their work is saved.
-    pub(super) fn keep(&self, claim: JobClaim, task: Option<TaskId>) -> Result<Vec<PathBuf>> {
+    /// Saves a claim. Returns the files of this worker's earlier claims for the same task. Those claims have lost their
+    /// leases, and each file is removed once its job's work is saved.
+    pub(super) fn save_claim(&self, claim: JobClaim, task: Option<TaskId>) -> Result<Vec<PathBuf>> {
         let job = claim.lease.job;
         let JobClaim { lease, need, order, rules, .. } = claim;
         let is_under_way = |job| self.known.get(&lease.run).is_some_and(|run| lock(&run.routes).contains_key(&job));
@@ -111,15 +113,17 @@ impl TrackedRuns {
         write(&self.claims(&lease.run).join(job.to_string()), &kept).map(|()| earlier)
     }
 
-    pub(super) fn note_end(&mut self, lease: &Lease, end: &JobEnd) {
+    pub(super) fn record_end(&mut self, lease: &Lease, end: &JobEnd) {
         // After a restart, the worker hands in the result of each claim whose file is left. That is wanted after a panic,
         // and does no harm otherwise.
         if *end != JobEnd::Panicked {
             remove(&self.claims(&lease.run).join(lease.job.to_string())).or_log("remove the file of a claim");
         }
-        if let Some(followed) = self.known.get_mut(&lease.run) {
-            lock(&followed.routes).remove(&lease.job);
-            followed.late.extend(end.may_be_late().then_some(lease.job));
+        if let Some(tracked) = self.known.get_mut(&lease.run) {
+            lock(&tracked.routes).remove(&lease.job);
+            if end.may_be_late() {
+                tracked.late.push(lease.job);
+            }
         }
     }
 
@@ -137,19 +141,21 @@ impl TrackedRuns {
             write(&stamp, &row.created)?;
             self.known.insert(id.clone(), self.load(id, row.created)?);
         }
-        let Some(followed) = self.known.get_mut(id) else { return Ok(None) };
-        let _in_run = followed.log.span().entered();
-        if row.next_seq > followed.next_seq {
-            let records = journal::records(&*store, id, followed.next_seq)?;
-            followed.next_seq += records.len() as u64;
-            records.iter().for_each(|record| followed.run.apply(record));
+        let Some(tracked) = self.known.get_mut(id) else { return Ok(None) };
+        let _in_run = tracked.log.span().entered();
+        if row.next_seq > tracked.next_seq {
+            let records = journal::records(&*store, id, tracked.next_seq)?;
+            tracked.next_seq += records.len() as u64;
+            for record in &records {
+                tracked.run.apply(record);
+            }
         }
-        followed.worker.release_except(&|task| followed.run.needs_workspace(task));
-        Ok(Some(followed))
+        tracked.worker.release_except(&|task| tracked.run.needs_workspace(task));
+        Ok(Some(tracked))
     }
 
-    /// Follows every run, sees late results to the ledger, and drops the files of runs that have ended.
-    pub(super) fn tend(&mut self, is_busy: impl Fn(&RunId) -> bool) -> Result<()> {
+    /// Updates every run, makes sure that late results are charged, and removes the files of runs that have ended.
+    pub(super) fn maintain(&mut self, is_busy: impl Fn(&RunId) -> bool) -> Result<()> {
         for id in self.known.keys().cloned().collect::<Vec<_>>() {
             match self.follow(&id) {
                 // Its files stay, since there is no telling whether it has ended.
@@ -157,14 +163,14 @@ impl TrackedRuns {
                     debug!(run = %id, %error, "cannot follow a run");
                     continue;
                 }
-                followed => drop(followed?),
+                tracked => drop(tracked?),
             }
             let Some(TrackedRun { run, late, .. }) = self.known.get_mut(&id) else { continue };
             late.retain(|job| run.is_open(*job) || run.awaits_late_result(*job));
             let has_ended = !matches!(run.status(), Status::Running | Status::Waiting);
-            // A run at work is left to its coordinator, which for a moment after an outage does not hold it.
+            // An active run is left to its coordinator, even though that may briefly not hold the run after an outage.
             if run.is_at_rest() && late.iter().any(|job| run.awaits_late_result(*job)) {
-                attempts::settle_unheld(&self.cluster, &id)?;
+                attempts::charge_late_results(&self.cluster, &id)?;
             } else if has_ended && !is_busy(&id) {
                 self.forget(&id)?;
             }
@@ -192,8 +198,8 @@ impl TrackedRuns {
 
     fn forget(&mut self, id: &RunId) -> Result<()> {
         worker::abandon(&self.home, id).map_err(Error::failed)?;
-        if let Some(followed) = self.known.remove(id) {
-            followed.cache.forget(id)?;
+        if let Some(tracked) = self.known.remove(id) {
+            tracked.cache.forget(id)?;
             pool::trim_cheaply(&self.home, self.pool_bytes).map_err(Error::failed)?;
         }
         Ok(())
@@ -205,5 +211,5 @@ impl TrackedRuns {
 }
 
 fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    write_whole(path, journal::json(value)?.as_bytes()).map_err(Error::failed)
+    write_atomically(path, journal::json(value)?.as_bytes()).map_err(Error::failed)
 }

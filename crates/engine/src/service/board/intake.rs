@@ -21,10 +21,10 @@ use serde::Serialize;
 pub struct IntakeRequest {
     pub section: String,
     pub max_runs: usize,
-    /// For all of its runs together. By default, the cap of one run.
+    /// The cap for all runs of the intake together. By default it is the cap of one run.
     pub max_cost: Option<Money>,
     pub dry_run: bool,
-    /// How each run starts. Its work and id are the task's.
+    /// The request with which each run starts. Its work and id are replaced by those of the task.
     pub each: StartRequest,
 }
 
@@ -43,7 +43,7 @@ pub struct IntakeItem {
 #[serde(rename_all = "snake_case")]
 pub enum IntakeOutcome {
     Ran,
-    /// In a dry run.
+    /// A dry run found that it would run.
     WouldRun,
     TakenBefore,
     /// It does not fit the caps, and is left for the next intake.
@@ -52,8 +52,8 @@ pub enum IntakeOutcome {
 }
 
 enum IntakeStep {
-    Go { session: Box<Session>, spent: Money },
-    Pass(IntakeOutcome),
+    Run { session: Box<Session>, spent: Money },
+    Skip(IntakeOutcome),
 }
 
 fn money(usd: f64) -> Money {
@@ -61,7 +61,8 @@ fn money(usd: f64) -> Money {
 }
 
 impl Service {
-    /// `follow` drives each run until it is at rest. One that is interrupted ends the intake, and the next resumes it.
+    /// Starts a run for each open task. `follow` must drive a run until it is idle. An interrupted run ends the intake,
+    /// and the next intake resumes that run.
     pub fn intake<E: From<Error>>(
         &self,
         request: &IntakeRequest,
@@ -71,26 +72,27 @@ impl Service {
         let settings = self.settings(Some(&repo), Overrides::default())?;
         let board = board::connect_to_project(&settings.host.asana).map_err(Error::refused)?;
         let own_cap = settings.config.run.max_cost;
-        let mut allowance = IntakeBudget { runs: request.max_runs, money: request.max_cost.unwrap_or(own_cap) };
+        let mut budget = IntakeBudget { runs: request.max_runs, money: request.max_cost.unwrap_or(own_cap) };
         let mut taken = Vec::new();
         for card in open_cards(&*board, &request.section)? {
             let id = self.id_of_task(&repo, &card.id)?;
-            let step = match self.has_run(&id)? {
-                true => self.carry_on_with(&id, request, &mut allowance),
-                false => self.take_in(&*board, &card, &id, request, own_cap, &mut allowance),
+            let step = if self.has_run(&id)? {
+                self.resume_if_interrupted(&id, request, &mut budget)
+            } else {
+                self.start_for_card(&*board, &card, &id, request, own_cap, &mut budget)
             };
             let (outcome, problem, is_interrupted) = match step {
-                Ok(IntakeStep::Pass(outcome)) => (outcome, None, false),
-                Ok(IntakeStep::Go { session, spent }) => {
+                Ok(IntakeStep::Skip(outcome)) => (outcome, None, false),
+                Ok(IntakeStep::Run { session, spent }) => {
                     let ended = follow(*session)?;
-                    allowance.spend(Money(money(ended.report.run.cost_usd).0.saturating_sub(spent.0)));
+                    budget.spend(Money(money(ended.report.run.cost_usd).0.saturating_sub(spent.0)));
                     (IntakeOutcome::Ran, None, ended.interrupted)
                 }
                 Err(Error::Refused(why)) => (IntakeOutcome::Refused, Some(why), false),
-                // What is wrong with the configuration is wrong for every task.
+                // Any other error, such as a bad configuration, would be the same for every task.
                 Err(error) => return Err(error.into()),
             };
-            let run = self.has_run(&id)?.then(|| self.report(&id)).transpose()?.map(|report| report.run);
+            let run = if self.has_run(&id)? { Some(self.report(&id)?.run) } else { None };
             taken.push(IntakeItem { url: card.url, title: card.title, outcome, problem, run });
             if is_interrupted {
                 break;
@@ -99,52 +101,59 @@ impl Service {
         Ok(taken)
     }
 
-    fn carry_on_with(&self, id: &RunId, request: &IntakeRequest, allowance: &mut IntakeBudget) -> Result<IntakeStep> {
+    fn resume_if_interrupted(
+        &self,
+        id: &RunId,
+        request: &IntakeRequest,
+        budget: &mut IntakeBudget,
+    ) -> Result<IntakeStep> {
         let run = self.report(id)?.run;
+        if run.state != RunState::Interrupted {
+            return Ok(IntakeStep::Skip(IntakeOutcome::TakenBefore));
+        }
         let own = money(run.max_cost_usd);
         let spent = money(run.cost_usd);
-        Ok(match allowance.cap(own, spent, Money::ZERO) {
-            _ if run.state != RunState::Interrupted => IntakeStep::Pass(IntakeOutcome::TakenBefore),
-            None => IntakeStep::Pass(IntakeOutcome::Left),
+        Ok(match budget.cap(own, spent, Money::ZERO) {
+            None => IntakeStep::Skip(IntakeOutcome::Left),
             Some(_) if request.dry_run => {
-                allowance.spend(Money::ZERO);
-                IntakeStep::Pass(IntakeOutcome::WouldRun)
+                budget.spend(Money::ZERO);
+                IntakeStep::Skip(IntakeOutcome::WouldRun)
             }
             Some(cap) => {
                 let resume = ResumeRequest { max_cost: (cap < own).then_some(cap), ..ResumeRequest::default() };
-                IntakeStep::Go { session: Box::new(self.resume(id, resume)?), spent }
+                IntakeStep::Run { session: Box::new(self.resume(id, resume)?), spent }
             }
         })
     }
 
-    fn take_in(
+    fn start_for_card(
         &self,
         board: &dyn ProjectBoard,
         card: &Card,
         id: &RunId,
         request: &IntakeRequest,
         own_cap: Money,
-        allowance: &mut IntakeBudget,
+        budget: &mut IntakeBudget,
     ) -> Result<IntakeStep> {
-        let Some(cap) = allowance.cap(own_cap, Money::ZERO, Money::ZERO) else {
-            return Ok(IntakeStep::Pass(IntakeOutcome::Left));
+        let Some(cap) = budget.cap(own_cap, Money::ZERO, Money::ZERO) else {
+            return Ok(IntakeStep::Skip(IntakeOutcome::Left));
         };
         let seen = board.card_details(&card.id)?;
         if seen.is_taken() {
-            return Ok(IntakeStep::Pass(IntakeOutcome::TakenBefore));
+            return Ok(IntakeStep::Skip(IntakeOutcome::TakenBefore));
         }
         let mut start = ticket::starting_from(&seen.item(), id, request.each.clone())?;
         let projected = money(self.prepare(&start)?.dry_run().projected_cost_usd);
-        if allowance.cap(own_cap, Money::ZERO, projected).is_none() {
-            return Ok(IntakeStep::Pass(IntakeOutcome::Left));
+        if budget.cap(own_cap, Money::ZERO, projected).is_none() {
+            return Ok(IntakeStep::Skip(IntakeOutcome::Left));
         }
         if request.dry_run {
-            allowance.spend(projected);
-            return Ok(IntakeStep::Pass(IntakeOutcome::WouldRun));
+            budget.spend(projected);
+            return Ok(IntakeStep::Skip(IntakeOutcome::WouldRun));
         }
-        // As a flag, so that what a subscription pays for counts against it too.
+        // Pass the cap as a flag, so that it also limits what a subscription pays for.
         start.options.flags.max_cost = Some(cap);
-        Ok(IntakeStep::Go { session: Box::new(self.start(self.prepare(&start)?)?), spent: Money::ZERO })
+        Ok(IntakeStep::Run { session: Box::new(self.start(self.prepare(&start)?)?), spent: Money::ZERO })
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::{
     environment::Environment,
     error::{Error, Result},
+    options::{Effect, RunScope},
     service::{
         Service,
         reports::listing::{Unreadable, load_if_readable},
@@ -35,14 +36,21 @@ struct Entry {
 }
 
 impl Service {
-    /// With no run named, all of this repository's. Of several runs from one task, the latest speaks for it.
-    pub fn sync(&self, only: Option<&RunId>, apply: bool) -> Result<Vec<Synced>> {
+    /// Updates the board for one run, or for all runs of this repository. If several runs came from one task, the
+    /// latest is shown.
+    pub fn sync(&self, only: Option<&RunId>, effect: Effect) -> Result<Vec<Synced>> {
         let repo = self.repo()?;
         let settings = self.settings(Some(&repo), Overrides::default())?.host.asana;
         let board = board::connect_to_project(&settings).map_err(Error::refused)?;
-        // Two at once would each find the same comment missing.
-        let _turn = apply.then(|| self.turn_to_sync()).transpose()?;
-        let views = only.map_or_else(|| self.list(false), |id| Ok(vec![self.report(id)?.run]))?;
+        // Lock out other syncs. Two at once would both see that a comment is missing, and both add it.
+        let _lock = match effect {
+            Effect::Apply => Some(self.lock_sync()?),
+            Effect::Preview => None,
+        };
+        let views = match only {
+            Some(id) => vec![self.report(id)?.run],
+            None => self.list(RunScope::ThisRepository)?,
+        };
         let mut entries = Vec::new();
         let mut tickets = HashSet::new();
         let mut left_out = Vec::new();
@@ -70,7 +78,8 @@ impl Service {
             let mut sections = board.sections()?;
             let cards = board.cards()?;
             for entry in &mut entries {
-                match entry.sync(&*board, &settings, &cards, apply.then_some(&mut sections)) {
+                let sections = if effect == Effect::Apply { Some(&mut sections) } else { None };
+                match entry.sync(&*board, &settings, &cards, sections) {
                     Err(fault) if fault.is_missing() => entry.synced.problem = Some(fault.to_string()),
                     done => done?,
                 }
@@ -80,7 +89,7 @@ impl Service {
         Ok(entries.into_iter().map(|entry| entry.synced).chain(left_out).collect())
     }
 
-    fn turn_to_sync(&self) -> Result<File> {
+    fn lock_sync(&self) -> Result<File> {
         self.home.create()?;
         let path = self.home.root().join("sync.lock");
         File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(|cause| Error::file(&path, &cause))
@@ -88,7 +97,7 @@ impl Service {
 }
 
 impl Entry {
-    /// Without `sections`, it only previews.
+    /// Updates this run's card. If `sections` is `None`, it only works out the changes.
     fn sync(
         &mut self,
         board: &dyn ProjectBoard,

@@ -1,4 +1,4 @@
-//! From the address of a tracker's item to the goal of a run.
+//! Turns the address of an issue or an Asana task into the goal of a run.
 
 use crate::{
     error::{Error, Result},
@@ -54,7 +54,7 @@ impl Service {
         Ok(if local != usual && self.has_run(&local)? { local } else { usual })
     }
 
-    /// Reaches no service.
+    /// Works out which item a URL names. This makes no network request.
     pub fn find_item(&self, url: &str) -> Result<FoundItem> {
         let repo = self.repo()?;
         let host = self.settings(Some(&repo), Overrides::default())?.host;
@@ -68,7 +68,7 @@ impl Service {
         let around =
             ForgeLocator { settings: &host.forge, remote: remote.as_ref(), variable: &greenrail_hosted::env_variable };
         let is_on_the_web = ["https://", "http://"].iter().any(|scheme| url.trim().starts_with(scheme));
-        let page = NetworkAddress::parse(url).filter(|_| is_on_the_web);
+        let page = if is_on_the_web { NetworkAddress::parse(url) } else { None };
         let (project, number) = page.as_ref().and_then(|page| around.issue(page)).ok_or_else(|| {
             Error::refused(
                 "--from takes the web address of an Asana task or an issue, such as https://github.com/OWNER/NAME/issues/12 or \

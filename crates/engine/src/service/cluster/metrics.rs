@@ -1,4 +1,4 @@
-//! Figures for whoever operates a server.
+//! The figures that a server exposes as metrics.
 
 use super::workers::{WorkerStatus, worker_status};
 use crate::{
@@ -10,12 +10,12 @@ use greenrail_core::view::RunState;
 use greenrail_types::config::Overrides;
 use std::time::Duration;
 
-/// Over all the runs that the store has.
+/// Totals over all runs in the store.
 #[derive(Clone, Debug, Default)]
 pub struct Metrics {
     pub runs: Vec<RunState>,
     pub cost_usd: f64,
-    /// For a shared store.
+    /// `None` unless the store is shared.
     pub queue: Option<QueueMetrics>,
 }
 
@@ -26,7 +26,7 @@ pub struct QueueMetrics {
     pub ended: u64,
     pub lost: u64,
     pub longest_wait: Duration,
-    /// Each with its slots.
+    /// Each worker's status and its number of slots.
     pub workers: Vec<(WorkerStatus, u32)>,
 }
 

@@ -1,4 +1,4 @@
-//! Workers on other machines: being one, listing them, and what a run that uses them must and must not hold.
+//! Workers on other machines: starting one, listing them, and preparing a run for them.
 
 use crate::{
     cluster::{
@@ -11,15 +11,16 @@ use crate::{
     log::{OrLog, RunLog},
     nested_run::refuse_inside_a_run,
     open_files,
+    options::Effect,
     service::{
         Service,
         config::{
             problem,
             secrets::{literal_secrets, passwords_in},
         },
-        reports::listing::resting,
+        reports::listing::idle_summary,
         repositories::Reach,
-        runs::background::leave,
+        runs::background::detach_silently,
     },
 };
 use greenrail_core::{
@@ -43,7 +44,7 @@ pub struct WorkerView {
     pub version: String,
     pub slots: u32,
     pub agents: Vec<String>,
-    /// Since its last heartbeat.
+    /// The time since its last heartbeat.
     pub silent_ms: u64,
     pub jobs: Vec<WorkerJob>,
 }
@@ -54,7 +55,7 @@ pub enum WorkerStatus {
     Ready,
     /// It takes no jobs: it is leaving, or cannot reach the exchange.
     Draining,
-    /// For longer than its lease.
+    /// It has sent no heartbeat for longer than its lease.
     Silent,
 }
 
@@ -73,22 +74,23 @@ impl std::fmt::Display for WorkerStatus {
 }
 
 impl Service {
-    /// Checks all that a worker needs, and takes this machine's name. It claims nothing until it is told to work.
+    /// Checks everything that a worker needs, and locks this machine's worker name. No job is claimed until
+    /// [`WorkerDaemon::work`] is called.
     pub fn worker(&self, slots: u32) -> Result<WorkerDaemon> {
         refuse_inside_a_run()?;
         let settings = self.settings(None, Overrides::default())?;
-        let slots = slots.min(u32::try_from(open_files::most_jobs()).unwrap_or(u32::MAX));
+        let slots = slots.min(u32::try_from(open_files::max_jobs()).unwrap_or(u32::MAX));
         let store = settings.host.store;
         store.url.as_ref().ok_or_else(no_shared_store)?;
         let cluster = Cluster::of(self.store()?, &store)?.ok_or_else(no_shared_store)?;
         environment::confinement(settings.config.sandbox.mode).map_err(Error::Refused)?;
-        cluster.reach_exchange().map_err(Error::refused)?;
+        cluster.test_exchange_connection().map_err(Error::refused)?;
         let secrets = passwords_in(&store);
         let own = OwnSettings { config: settings.config, secrets, pool_bytes: settings.host.pool.max_bytes };
         WorkerDaemon::new(cluster, &self.home, own, slots)
     }
 
-    /// By name.
+    /// The workers that the store knows, sorted by name.
     pub fn workers(&self) -> Result<Vec<WorkerView>> {
         let store = self.existing_store()?.ok_or_else(no_shared_store)?;
         let rows = store.queue().ok_or_else(no_shared_store)?.workers()?;
@@ -116,8 +118,9 @@ impl Service {
         Ok(views)
     }
 
-    /// Takes out of a new run what must not go into a shared store, and finds what would stop it on workers.
-    pub(crate) fn fit_for_workers(
+    /// Removes from a new run's configuration what must not go into a shared store. Returns the problems that would
+    /// stop the run on workers.
+    pub(crate) fn adapt_for_workers(
         &self,
         repo: &Repo,
         spec: &mut RunSpec,
@@ -131,18 +134,18 @@ impl Service {
                 format!("the repository has {what}, which the exchange does not carry; run it without a shared store"),
             )
         }));
-        let reached = Cluster::of(self.store()?, store)?.map(|cluster| cluster.reach_exchange());
+        let reached = Cluster::of(self.store()?, store)?.map(|cluster| cluster.test_exchange_connection());
         problems.extend(reached.and_then(Result::err).map(|error| problem("[store]", error.to_string())));
         Ok(problems)
     }
 
     /// Removes a run's refs from the exchange, and gives their names.
-    pub(crate) fn clear_exchange(&self, run: &Run, repo: Option<&Repo>, force: bool) -> Result<Vec<String>> {
+    pub(crate) fn clear_exchange(&self, run: &Run, repo: Option<&Repo>, effect: Effect) -> Result<Vec<String>> {
         let Some(cluster) = self.cluster(run, repo)? else { return Ok(Vec::new()) };
         let id = &run.spec().id;
         let copies = log_mirror::copies(&self.home);
         let refs = cluster.exchange.list(&id.refs())?;
-        if force {
+        if effect == Effect::Apply {
             let cache = Cache::open(&copies, run)?;
             cluster.exchange.push(&cache.repo, &refs.iter().map(|name| (name.clone(), None)).collect::<Vec<_>>())?;
             cache.forget(id)?;
@@ -173,7 +176,7 @@ impl Service {
         }
         let Some(cluster) = self.cluster(run, repo.as_ref().ok())? else { return repo };
         let cache = Cache::open(&log_mirror::copies(&self.home), run)?;
-        if !cache.bring_all(&cluster, &run.spec().id, &[from.clone(), to.clone()])? {
+        if !cache.fetch_all(&cluster, &run.spec().id, &[from.clone(), to.clone()])? {
             let id = &run.spec().id;
             let clone = &run.spec().repository;
             return Err(Error::Refused(format!(
@@ -187,36 +190,42 @@ impl Service {
     pub(crate) fn job_dir(&self, id: &RunId, job: JobId, fresh_for: Duration) -> Result<PathBuf> {
         let own = self.home.job(id, job);
         let store = self.store()?;
-        let Some(queue) = store.queue().filter(|_| !own.exists()) else { return Ok(own) };
+        let Some(queue) = store.queue() else { return Ok(own) };
+        if own.exists() {
+            return Ok(own);
+        }
         let row = store.run(id)?.ok_or_else(|| greenrail_store::Error::NoSuchRun(id.clone()))?;
         log_mirror::refresh(queue, &self.home, (id, row.created), job, fresh_for)
     }
 
-    /// Gives each run of a registered repository that has lost its coordinator a new one. `suspects` are those that
-    /// were unheld at the last call, since a run is so for a moment whenever it passes to a process of its own.
+    /// Starts a coordinator for each run of a registered repository that has lost its own. A run is only taken over if
+    /// it also had no holder at the previous call, because every run briefly has none while it is being detached.
+    /// `suspects` remembers those runs between calls.
     pub fn adopt_orphans(&self, suspects: &mut Vec<RunId>) -> Result<Vec<(RunId, Result<()>)>> {
         let Some(store) = self.existing_store()?.filter(|store| store.queue().is_some()) else { return Ok(Vec::new()) };
         let earlier = std::mem::take(suspects);
         let mut adopted = Vec::new();
         for repository in self.repositories(Reach::Registered)? {
             for row in store.list(Some(repository.key()))? {
-                if resting(&row).is_some() || store.is_held(&row.id)? {
+                if idle_summary(&row).is_some() || store.is_held(&row.id)? {
                     continue;
                 }
-                // One that a newer release wrote must not keep the others from being taken over.
+                // A run that cannot be read, such as one from a newer release, must not keep the others from being
+                // taken over.
                 let Some(run) = self.load(&row.id).or_log("read a run that has no coordinator") else { continue };
                 let lands_elsewhere =
                     (run.spec().options.land || run.is_landing()) && run.spec().repository != repository.path;
-                let Some(service) =
-                    self.inside(&repository).ok().filter(|_| run.wants_coordinator() && !lands_elsewhere)
-                else {
+                if !run.wants_coordinator() || lands_elsewhere {
+                    continue;
+                }
+                let Some(service) = self.in_repository(&repository).or_log("open a registered repository") else {
                     continue;
                 };
                 if !earlier.contains(&row.id) {
                     suspects.push(row.id);
                 } else if let Some(guard) = store.hold(&row.id)? {
                     let session = service.take_over(&row.id, guard, RunLog::of(&self.home, &row.id));
-                    adopted.push((row.id, session.and_then(leave).map(drop)));
+                    adopted.push((row.id, session.and_then(detach_silently).map(drop)));
                 }
             }
         }

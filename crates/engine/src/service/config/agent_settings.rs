@@ -17,7 +17,7 @@ pub(crate) fn models(config: &Config, user: &Variables) -> BTreeMap<AgentName, O
     own.collect()
 }
 
-/// For each agent whose `credential` is not configured, and each of its models.
+/// Finds out who pays for each agent whose `credential` is not configured, and for each of that agent's models.
 pub(crate) fn find_credentials(config: &mut Config, user: &Variables) {
     for (name, agent) in config.agents.iter_mut().filter(|(_, agent)| agent.credential == Credential::Unknown) {
         let as_started = expanded(agent, user);
@@ -29,7 +29,7 @@ pub(crate) fn find_credentials(config: &mut Config, user: &Variables) {
     }
 }
 
-/// Who pays for these models of one agent.
+/// Sentences that say who pays for these models of one agent.
 pub(crate) fn payers(config: &Config, agent: &AgentName, models: &[&ModelName]) -> Vec<String> {
     let mut groups: Vec<(&Credential, Vec<&ModelName>)> = Vec::new();
     for &model in models {

@@ -8,7 +8,7 @@ pub(crate) mod survey;
 
 use greenrail_input::Problem;
 
-/// A problem that lies in no one line.
+/// A problem that has no line number. `place` names a file, a table or a flag.
 pub(crate) fn problem(place: &str, message: impl Into<String>) -> Problem {
     Problem { file: place.to_owned(), line: None, message: message.into() }
 }

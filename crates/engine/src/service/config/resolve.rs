@@ -1,10 +1,11 @@
-//! From the files and flags to the configuration that a run lives by, at its start and at a reload alike.
+//! Turns the files and flags into the configuration of a run. Starting a run and reloading its configuration both use
+//! this.
 
 use super::{
     problem,
     secrets::literal_secrets,
     settings::Settings,
-    survey::{Remarks, adopt_inference, inspect_where_it_runs},
+    survey::{StartNotes, apply_inferred_checks, inspect_agents_and_sandbox},
 };
 use crate::{
     error::{Error, Result},
@@ -33,34 +34,35 @@ pub(crate) enum Fallback<'a> {
 
 pub(crate) struct Resolved {
     pub config: Config,
-    pub remarks: Remarks,
+    pub start_notes: StartNotes,
     pub problems: Vec<Problem>,
 }
 
 pub(crate) fn resolve(repo: &Repo, settings: Settings, flags: &Overrides, fallback: Fallback) -> Result<Resolved> {
     let Settings { mut config, host, warnings, declares_checks } = settings;
-    let mut remarks = Remarks { notes: Vec::new(), warnings };
+    let mut start_notes = StartNotes { notes: Vec::new(), warnings };
     let mut problems = Vec::new();
     // A graph is read after the settings, so its timeout is not in them yet.
     config.run.timeout = flags.timeout.or(config.run.timeout);
+    let fallback = if declares_checks { Fallback::NoChecks } else { fallback };
     match fallback {
-        _ if declares_checks => {}
         Fallback::NoChecks => {}
-        Fallback::Infer(base) => problems = adopt_inference(repo, base, &mut config, flags, &mut remarks)?,
+        Fallback::Infer(base) => problems = apply_inferred_checks(repo, base, &mut config, flags, &mut start_notes)?,
         Fallback::Keep(base, checks) => {
-            adopt_inference(repo, base, &mut config, &Overrides::default(), &mut remarks)?;
+            apply_inferred_checks(repo, base, &mut config, &Overrides::default(), &mut start_notes)?;
             config.checks = checks.to_vec();
         }
     }
     if host.store.url.is_none() {
-        remarks.warnings.extend(open_files::fit(&mut config.run));
+        start_notes.warnings.extend(open_files::fit(&mut config.run));
     }
-    problems.extend(inspect_where_it_runs(repo, &config, &host.store, &mut remarks));
-    Ok(Resolved { config, remarks, problems })
+    problems.extend(inspect_agents_and_sandbox(repo, &config, &host.store, &mut start_notes));
+    Ok(Resolved { config, start_notes, problems })
 }
 
-/// The run's own rules with fewer jobs at once, if this process may open fewer files than the one that started it.
-pub(crate) fn refitted(run: &Run, warnings: &mut Vec<String>) -> Option<RunConfig> {
+/// The run's configuration with fewer parallel jobs, if this process may open fewer files than the one that started the
+/// run. Otherwise `None`.
+pub(crate) fn fit_to_open_files(run: &Run, warnings: &mut Vec<String>) -> Option<RunConfig> {
     let mut config = run.spec().config.clone();
     if config.run.on_workers {
         return None;
@@ -70,7 +72,7 @@ pub(crate) fn refitted(run: &Run, warnings: &mut Vec<String>) -> Option<RunConfi
 }
 
 impl Service {
-    /// The files as they are now, under the run's flags.
+    /// Reads the configuration and role files again, and applies the run's original flags on top.
     pub(crate) fn reloaded(&self, run: &Run, repo: &Repo, warnings: &mut Vec<String>) -> Result<RunConfig> {
         let spec = run.spec();
         if spec.options.config_was_piped && self.config_file.is_none() {
@@ -80,14 +82,14 @@ impl Service {
             )));
         }
         let flags = spec.flags_for_reload();
-        let settings = self.configured_as(run).settings_for_run(repo, flags.clone())?;
+        let settings = self.with_config_of(run).settings_for_run(repo, flags.clone())?;
         let is_for_workers = settings.host.store.url.is_some();
-        // Uncommitted changes are a commit on top of the one that the checks were inferred from.
+        // With `--include-dirty`, the run's base is an extra commit. The checks were inferred from its parent.
         let base =
             if spec.options.dirty_base { repo.resolve(&format!("{}^", spec.base))?.commit } else { spec.base.clone() };
         let checks = &spec.config.checks;
         let fallback = if checks.is_empty() { Fallback::NoChecks } else { Fallback::Keep(&base, checks) };
-        let Resolved { mut config, remarks, mut problems } = resolve(repo, settings, &flags, fallback)?;
+        let Resolved { mut config, start_notes, mut problems } = resolve(repo, settings, &flags, fallback)?;
         problems.extend(graph::require_tier(&Tier::balanced(), &config).err().map(|why| problem("configuration", why)));
         let (roles, role_warnings) = self.roles(repo)?;
         if is_for_workers {
@@ -97,7 +99,7 @@ impl Service {
         if !problems.is_empty() {
             return Err(Problems(problems).into());
         }
-        warnings.extend(remarks.warnings.into_iter().chain(role_warnings));
+        warnings.extend(start_notes.warnings.into_iter().chain(role_warnings));
         Ok(RunConfig { config, roles })
     }
 }

@@ -4,6 +4,7 @@ use super::{agent_settings, secrets::secrets_in};
 use crate::{
     environment::{self, Environment},
     error::{Error, Result},
+    files::entries,
     home,
     log::{self, OrLog},
     service::{Service, repo_key},
@@ -50,7 +51,7 @@ pub(crate) struct InputFile {
 }
 
 impl InputFile {
-    /// Reads just enough of a file that is too large for the parser to refuse it.
+    /// Reads at most one byte more than the limit, which is enough for the parser to refuse a file that is too large.
     pub(crate) fn read(path: &Path, shown_from: &Path) -> io::Result<Self> {
         let mut bytes = Vec::new();
         File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
@@ -63,7 +64,7 @@ impl InputFile {
     }
 
     pub(crate) fn optional(path: &Path, shown_from: &Path) -> Result<Option<Self>> {
-        path.exists().then(|| Self::required(path, shown_from)).transpose()
+        if path.exists() { Self::required(path, shown_from).map(Some) } else { Ok(None) }
     }
 
     pub(crate) fn source(&self) -> SourceFile<'_> {
@@ -71,7 +72,7 @@ impl InputFile {
     }
 }
 
-/// Stands for exactly what a repository's role brings.
+/// A hash of the parts of a repository's role that need trust. Any change to them withdraws the trust.
 pub(crate) fn role_digest(role: &roles::SensitiveRole) -> String {
     let mut content = vec![json!(role.role), json!(role.extensions), json!(role.mcp_servers)];
     content.extend(role.tiers.iter().map(|tier| json!(tier)));
@@ -85,12 +86,15 @@ impl Service {
         Ok(known.into_iter().flatten().collect())
     }
 
-    /// The repository, if it may have a file of its own. Most commands can then do without calling git for it.
+    /// The repository, but only if a `greenrail.toml` exists in this folder or above it. Most commands then need not
+    /// call git to find out.
     pub(crate) fn configured_repo(&self) -> Option<Repo> {
-        self.dir.ancestors().any(|dir| dir.join(REPOSITORY_FILE).exists()).then(|| self.repo().ok()).flatten()
+        let may_have_file = self.dir.ancestors().any(|dir| dir.join(REPOSITORY_FILE).exists());
+        if may_have_file { self.repo().ok() } else { None }
     }
 
-    /// Outside a repository, only the user's own files count.
+    /// Reads the configuration files, and passes them to `read`. Outside a repository there are only the user's own
+    /// files.
     pub(crate) fn with_config_files<T>(
         &self,
         repo: Option<&Repo>,
@@ -118,7 +122,8 @@ impl Service {
         self.settings_with(repo, overrides, Vec::new())
     }
 
-    /// With a shared store and no agent declared, a run has the agents that the workers have.
+    /// The settings for a new run. With a shared store and no declared agent, the run uses the agents that the workers
+    /// have.
     pub(crate) fn settings_for_run(&self, repo: &Repo, overrides: Overrides) -> Result<Settings> {
         let store = self.shared_store()?.map(|store| -> std::sync::Arc<dyn greenrail_store::Store> { store });
         let workers = store.as_ref().and_then(|store| store.queue()).map(|queue| queue.workers()).transpose()?;
@@ -129,7 +134,7 @@ impl Service {
         self.settings_with(Some(repo), overrides, offered.collect())
     }
 
-    /// `found` stands in for the agents on this machine's PATH, unless it is empty.
+    /// If `found` is not empty, it is used instead of searching this machine's PATH for agents.
     fn settings_with(&self, repo: Option<&Repo>, overrides: Overrides, found: Vec<AgentKind>) -> Result<Settings> {
         let variables = environment::user_variables();
         let checkout = repo.map_or(&*self.dir, Repo::root);
@@ -144,7 +149,7 @@ impl Service {
                 ..files
             };
             let mut loaded = config::load(&inputs)?;
-            // How this machine's agents are set up says nothing of a worker's.
+            // With a shared store, the agents run on workers, so their settings on this machine do not matter.
             if loaded.host.store.url.is_none() {
                 inputs.own_models = agent_settings::models(&loaded.config, &variables);
                 if !inputs.own_models.is_empty() {
@@ -158,19 +163,22 @@ impl Service {
         log::add_secrets(&environment::configured_secrets(&loaded.config, &variables));
         let config = loaded.config;
         let mut warnings = loaded.warnings;
-        warnings.extend(repo.filter(|_| self.config_file.is_none()).and_then(misnamed_file));
+        if self.config_file.is_none() {
+            warnings.extend(repo.and_then(misnamed_file));
+        }
         Ok(Settings { config, host: loaded.host, warnings, declares_checks: loaded.declares_checks })
     }
 
     /// The service with the `--config` that a run started with, unless it was given one of its own.
-    pub(crate) fn configured_as(&self, run: &Run) -> Self {
+    pub(crate) fn with_config_of(&self, run: &Run) -> Self {
         let remembered = || run.spec().options.config_file.as_ref().map(Into::into);
         Self { config_file: self.config_file.clone().or_else(remembered), ..self.clone() }
     }
 
-    /// Where a run's notices, panes and pull requests go. Unlike its rules, these can do without a file that is gone.
+    /// This machine's settings for a run's notices, panes and pull requests. If the run's `--config` file is gone, they
+    /// are read without it.
     pub(crate) fn host_settings(&self, run: &Run, repo: &Repo) -> Result<HostSettings> {
-        let mut service = self.configured_as(run);
+        let mut service = self.with_config_of(run);
         service.config_file.take_if(|file| self.config_file.is_none() && !file.exists());
         Ok(service.settings(Some(repo), Overrides::default())?.host)
     }
@@ -180,7 +188,7 @@ impl Service {
         Ok(roles::load(user.as_deref(), Some(&repo.root().join(roles::REPO_DIR)))?)
     }
 
-    /// The roles, and a warning for each of which a part was left out for want of trust.
+    /// The roles, without the parts that the user has not trusted, and a warning for each role that lost a part.
     pub(crate) fn roles(&self, repo: &Repo) -> Result<(Roles, Vec<String>)> {
         let roles::LoadedRoles { mut roles, sensitive } = self.role_files(repo)?;
         let trusted = self.trusted(Some(repo))?;
@@ -200,15 +208,18 @@ impl Service {
     }
 }
 
-/// A warning of a file that was meant as the repository's configuration. Its cap would be passed over in silence.
+/// A warning about a file that looks like a misnamed `greenrail.toml`. Its settings, such as a spending cap, would
+/// otherwise be ignored silently.
 fn misnamed_file(repo: &Repo) -> Option<String> {
     let is_near = |name: &String| {
         let lower = name.to_lowercase();
         let ending = lower.trim_start_matches('.').strip_prefix("greenrail.");
         matches!(ending, Some("toml" | "toml.txt" | "json" | "yaml" | "yml"))
     };
-    let entries = (!repo.root().join(REPOSITORY_FILE).exists()).then(|| repo.root().read_dir())?.ok()?;
-    let name = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).find(is_near)?;
+    if repo.root().join(REPOSITORY_FILE).exists() {
+        return None;
+    }
+    let name = entries(repo.root()).filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).find(is_near)?;
     Some(format!("{name} is not read; settings belong in {REPOSITORY_FILE}, as TOML"))
 }
 

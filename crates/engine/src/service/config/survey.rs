@@ -1,4 +1,5 @@
-//! What this machine and checkout mean for a run: said in a run's first lines, and by `doctor`.
+//! Checks this machine and checkout for a run: agents, sandbox, inferred checks and uncommitted changes. A run's first
+//! lines and `doctor` show the results.
 
 use super::{
     agent_settings, problem,
@@ -22,14 +23,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// The run's first lines.
+/// The notes and warnings that are shown when a run starts.
 #[derive(Clone, Default)]
-pub(crate) struct Remarks {
+pub(crate) struct StartNotes {
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
 }
 
-/// An agent that serves some tier.
+/// An agent that has a model in at least one tier.
 pub(crate) struct ServingAgent<'a> {
     pub name: &'a AgentName,
     pub agent: &'a Agent,
@@ -44,7 +45,8 @@ pub(crate) struct ServingAgent<'a> {
 
 pub(crate) fn dirty_warning(repo: &Repo) -> Result<Option<String>> {
     let mut dirty = repo.dirty_paths()?;
-    // These are read from the checkout, committed or not. git names a new folder, not the files in it.
+    // `greenrail.toml` and the roles are read from the checkout even if they are not committed, so they need no
+    // warning. For a new folder, git reports the folder and not the files in it.
     let roles = Path::new(greenrail_agents::roles::REPO_DIR);
     let is_role = |path: &Path| path.starts_with(roles) || roles.starts_with(path);
     dirty.retain(|path| path != Path::new(REPOSITORY_FILE) && !is_role(path));
@@ -54,12 +56,12 @@ pub(crate) fn dirty_warning(repo: &Repo) -> Result<Option<String>> {
     }))
 }
 
-pub(crate) fn adopt_inference(
+pub(crate) fn apply_inferred_checks(
     repo: &Repo,
     base: &Oid,
     config: &mut Config,
     overrides: &Overrides,
-    remarks: &mut Remarks,
+    start_notes: &mut StartNotes,
 ) -> Result<Vec<Problem>> {
     let inferred = infer_from(repo, base)?;
     config.checks = inferred.checks;
@@ -68,13 +70,13 @@ pub(crate) fn adopt_inference(
         |commands: Vec<String>| commands.iter().map(|command| format!("`{command}`")).collect::<Vec<_>>().join(", ");
     if !config.checks.is_empty() {
         let checks = show(config.checks.iter().map(|check| check.command.to_string()).collect());
-        remarks
+        start_notes
             .notes
             .push(format!("No check is given, so these are inferred: {checks}. greenrail init writes them down."));
     }
     let workspace = &mut config.workspace;
     if workspace.setup.is_empty() && !inferred.setup.is_empty() {
-        remarks
+        start_notes
             .notes
             .push(format!("Inferred set-up: {}.", show(inferred.setup.iter().map(ToString::to_string).collect())));
         workspace.setup = inferred.setup;
@@ -130,39 +132,39 @@ pub(crate) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Ser
 }
 
 /// Finds each agent's program, and says what will pay for it and whether the cap and the sandbox can hold.
-pub(crate) fn inspect_agents(repo: &Repo, config: &Config, remarks: &mut Remarks) -> Vec<Problem> {
+pub(crate) fn inspect_agents(repo: &Repo, config: &Config, start_notes: &mut StartNotes) -> Vec<Problem> {
     let mut problems = Vec::new();
     for ServingAgent { program, payer, cap_warning, .. } in serving_agents(repo.root(), config) {
         problems.extend(program.err());
-        remarks.notes.extend(payer);
-        remarks.warnings.extend(cap_warning);
+        start_notes.notes.extend(payer);
+        start_notes.warnings.extend(cap_warning);
     }
     match environment::confinement(config.sandbox.mode) {
         Err(why) => problems.push(problem("[sandbox]", why)),
         Ok(Confinement::Unavailable { reason }) => {
-            remarks.warnings.push(format!("agents and checks run without a sandbox: {reason}"))
+            start_notes.warnings.push(format!("agents and checks run without a sandbox: {reason}"))
         }
-        Ok(Confinement::Sandbox { caveat, .. }) => remarks.notes.extend(caveat.map(str::to_owned)),
+        Ok(Confinement::Sandbox { caveat, .. }) => start_notes.notes.extend(caveat.map(str::to_owned)),
         Ok(Confinement::Off) => {}
     }
     problems
 }
 
-/// This machine's agents and sandbox matter only if the run is not for workers.
-pub(crate) fn inspect_where_it_runs(
+/// Checks the agents and the sandbox. This machine's own are checked only if the run will not use workers.
+pub(crate) fn inspect_agents_and_sandbox(
     repo: &Repo,
     config: &Config,
     store: &StoreSettings,
-    remarks: &mut Remarks,
+    start_notes: &mut StartNotes,
 ) -> Vec<Problem> {
     if store.url.is_none() {
-        return inspect_agents(repo, config, remarks);
+        return inspect_agents(repo, config, start_notes);
     }
-    remarks.warnings.extend(serving_agents(repo.root(), config).into_iter().filter_map(|agent| agent.cap_warning));
-    remarks.notes.push("Agents and checks run on workers, with the workers' own keys.".into());
+    start_notes.warnings.extend(serving_agents(repo.root(), config).into_iter().filter_map(|agent| agent.cap_warning));
+    start_notes.notes.push("Agents and checks run on workers, with the workers' own keys.".into());
     if !config.workspace.copy.is_empty() {
-        remarks.notes.push("`copy` files stay on this machine; each worker brings its own.".into());
+        start_notes.notes.push("`copy` files stay on this machine; each worker brings its own.".into());
     }
     let lack = "no running worker has codex, claude, pi, opencode or gemini; start one first, or declare the workers' agent under [agents]";
-    config.agents.is_empty().then(|| problem("[store]", lack)).into_iter().collect()
+    if config.agents.is_empty() { vec![problem("[store]", lack)] } else { Vec::new() }
 }

@@ -3,6 +3,7 @@
 use crate::{
     error::{Error, Result},
     log::OrLog,
+    options::OutputFormat,
     service::Service,
     transcript::{LogEntry, show_end},
     worker::logs::{self, Part, PartKind},
@@ -16,7 +17,7 @@ use std::{path::Path, time::Duration};
 pub struct LogQuery {
     /// One of [`LogPage::parts`]; by default the last.
     pub part: Option<String>,
-    /// An agent's output as it printed it, not as events. Its positions differ from those of the events.
+    /// Whether to show an agent's output as it printed it, instead of as events. Positions in the two forms differ.
     pub raw: bool,
     pub place: PagePosition,
 }
@@ -25,18 +26,18 @@ pub struct LogQuery {
 pub struct LogPage {
     /// The programs that the job has started, in order, such as `setup-1` and `agent`.
     pub parts: Vec<String>,
-    /// `None` until the job has started one.
+    /// The program that this page is from. `None` until the job has started one.
     pub part: Option<String>,
     /// The last page of a program that has ended closes with [`LogEntry::EndReason`].
     pub entries: Vec<LogEntry>,
-    /// For `PagePosition::Before`. At 0 there is nothing before.
+    /// Where this page starts, to pass in `PagePosition::Before`. At 0 there is no earlier page.
     pub from: u64,
-    /// For `PagePosition::After`.
+    /// Where this page ends, to pass in `PagePosition::After`.
     pub to: u64,
-    /// Whether `PagePosition::After` has more to give at once.
+    /// Whether a next page is available already.
     pub more: bool,
     pub running: bool,
-    /// A `command` agent that is at work and has told of nothing: only `raw` shows what it prints.
+    /// True for a running `command` agent that has reported no event yet. Only `raw` shows what it prints.
     pub prefers_raw: bool,
 }
 
@@ -46,18 +47,19 @@ impl Service {
         let Some(part) = all.iter().rfind(|part| query.part.as_ref().is_none_or(|name| *name == part.name)) else {
             return Ok(LogPage::default());
         };
-        // Asked first, so that the end is never told before the last lines.
+        // Ask this before reading, so that the end is never reported before the last lines.
         let running = part.is_running();
-        let (page, mut entries) = read(part, query.raw, query.place)?;
+        let format = OutputFormat::raw_if(query.raw);
+        let (page, mut entries) = read(part, format, query.place)?;
         if page.dropped > 0 {
             let at = if matches!(query.place, PagePosition::After(_)) { 0 } else { entries.len() };
             entries.insert(at, LogEntry::Output { text: greenrail_exec::dropped_note(page.dropped) });
         }
         if !running && !page.more {
-            show_end(part, query.raw, &mut |entry| entries.push(entry));
+            show_end(part, format, &mut |entry| entries.push(entry));
         }
         Ok(LogPage {
-            prefers_raw: running && page.from == 0 && last_doing(&entries).is_none() && part.prints_plainly(),
+            prefers_raw: running && page.from == 0 && last_activity(&entries).is_none() && part.prints_plain_text(),
             parts: all.iter().map(|part| part.name.clone()).collect(),
             part: Some(part.name.clone()),
             entries,
@@ -69,8 +71,12 @@ impl Service {
     }
 }
 
-pub(crate) fn read(part: &Part, raw: bool, place: PagePosition) -> Result<(greenrail_exec::OutputPage, Vec<LogEntry>)> {
-    if part.kind == PartKind::Agent && !raw {
+pub(crate) fn read(
+    part: &Part,
+    format: OutputFormat,
+    place: PagePosition,
+) -> Result<(greenrail_exec::OutputPage, Vec<LogEntry>)> {
+    if part.kind == PartKind::Agent && format == OutputFormat::Events {
         let (page, events) = part.event_page(place).map_err(Error::failed)?;
         return Ok((page, events.into_iter().map(LogEntry::Agent).collect()));
     }
@@ -81,19 +87,24 @@ pub(crate) fn read(part: &Part, raw: bool, place: PagePosition) -> Result<(green
 }
 
 /// The last thing that a job did or printed.
-pub(crate) fn doing(job_dir: &Path) -> Option<String> {
+pub(crate) fn activity(job_dir: &Path) -> Option<String> {
     let part = logs::parts(job_dir).pop()?;
     if part.kind == PartKind::Setup {
         return greenrail_agents::event::activity_line(&format!("set-up: {}", part.command().join(" ")));
     }
-    last_doing(&read(&part, false, PagePosition::Tail).or_log("read the output of a job")?.1).or_else(|| {
-        let mut lines = part.prints_plainly().then(|| read(&part, true, PagePosition::Tail))?.ok()?.1;
-        lines.retain(|line| matches!(line, LogEntry::Output { text } if !text.starts_with('{')));
-        last_doing(&lines)
-    })
+    let tail = |format| Some(read(&part, format, PagePosition::Tail).or_log("read the output of a job")?.1);
+    if let Some(activity) = last_activity(&tail(OutputFormat::Events)?) {
+        return Some(activity);
+    }
+    if !part.prints_plain_text() {
+        return None;
+    }
+    let mut lines = tail(OutputFormat::Raw)?;
+    lines.retain(|line| matches!(line, LogEntry::Output { text } if !text.starts_with('{')));
+    last_activity(&lines)
 }
 
-fn last_doing(entries: &[LogEntry]) -> Option<String> {
+fn last_activity(entries: &[LogEntry]) -> Option<String> {
     entries.iter().rev().find_map(|entry| match entry {
         LogEntry::Agent(event) => greenrail_agents::event::activity_of(event),
         LogEntry::Output { text } => greenrail_agents::event::activity_line(text),

@@ -1,11 +1,12 @@
-//! What a run's agents, checks and set-up said, job by job.
+//! `logs`: streams what a run's agents, checks and set-up commands printed, job by job.
 
 use super::page;
 use crate::{
     error::Result,
     journal,
+    options::{OutputFormat, ReadMode},
     service::Service,
-    transcript::{LOOK_AGAIN, LogEntry, show_end, show_part, show_start},
+    transcript::{LogEntry, POLL_INTERVAL, show_end, show_part, show_start},
     worker::logs::{self, Part},
 };
 use greenrail_core::run::Event;
@@ -25,14 +26,13 @@ pub struct LogLine {
 }
 
 impl Service {
-    /// Gives each entry in turn, for the whole run or one task. With `follow`, goes on while the run is held.
-    /// With `raw`, an agent's output is given as it printed it, not as events.
+    /// Passes each entry of the whole run, or of one task, to `sink`.
     pub fn logs(
         &self,
         id: &RunId,
         task: Option<&TaskId>,
-        follow: bool,
-        raw: bool,
+        mode: ReadMode,
+        format: OutputFormat,
         sink: &mut dyn FnMut(LogLine),
     ) -> Result<()> {
         let store = self.store()?;
@@ -43,7 +43,7 @@ impl Service {
         let mut jobs = Vec::new();
         let mut shown = HashSet::new();
         loop {
-            let live = follow && store.is_held(id)?;
+            let live = mode == ReadMode::Follow && store.is_held(id)?;
             let mut ended = HashSet::new();
             for record in journal::records(&*store, id, seq)? {
                 seq += 1;
@@ -51,7 +51,9 @@ impl Service {
                     Event::JobStarted { id, job } => {
                         jobs.extend(job.heading().map(|(tasks, title)| (id, tasks, title)))
                     }
-                    Event::JobEnded { id, .. } => drop(ended.insert(id)),
+                    Event::JobEnded { id, .. } => {
+                        ended.insert(id);
+                    }
                     _ => {}
                 }
             }
@@ -65,9 +67,9 @@ impl Service {
                 for part in logs::parts(&dir).into_iter().filter(|part| shown.insert((*job, part.name.clone()))) {
                     if live && part.is_copy_of_open_job() {
                         show_start(&dir, title, &part, &mut emit);
-                        follow_copy(&part, raw, &|| fetch().and_then(|_| Ok(store.is_held(id)?)), &mut emit)?;
+                        follow_copy(&part, format, &|| fetch().and_then(|_| Ok(store.is_held(id)?)), &mut emit)?;
                     } else {
-                        show_part(&dir, title, &part, (live, raw), &mut emit)?;
+                        show_part(&dir, title, &part, ReadMode::follow_if(live), format, &mut emit)?;
                     }
                 }
             }
@@ -75,25 +77,33 @@ impl Service {
             if !live {
                 return Ok(());
             }
-            thread::sleep(LOOK_AGAIN);
+            thread::sleep(POLL_INTERVAL);
         }
     }
 }
 
-/// Follows a part that runs on another machine. `fetch` brings what is new, and says whether to go on.
-fn follow_copy(part: &Part, raw: bool, fetch: &dyn Fn() -> Result<bool>, emit: &mut dyn FnMut(LogEntry)) -> Result<()> {
+/// Follows a program that runs on another machine. `fetch` updates the local copy of its files, and returns whether to
+/// keep following.
+fn follow_copy(
+    part: &Part,
+    format: OutputFormat,
+    fetch: &dyn Fn() -> Result<bool>,
+    emit: &mut dyn FnMut(LogEntry),
+) -> Result<()> {
     let mut at = 0;
     let mut goes_on = true;
     loop {
         let is_running = goes_on && part.is_running();
-        let (page, entries) = page::read(part, raw, PagePosition::After(at))?;
-        entries.into_iter().for_each(&mut *emit);
+        let (page, entries) = page::read(part, format, PagePosition::After(at))?;
+        for entry in entries {
+            emit(entry);
+        }
         at = page.to;
         if !page.more && !is_running {
-            show_end(part, raw, emit);
+            show_end(part, format, emit);
             return Ok(());
         } else if !page.more {
-            thread::sleep(LOOK_AGAIN);
+            thread::sleep(POLL_INTERVAL);
             goes_on = fetch()?;
         }
     }

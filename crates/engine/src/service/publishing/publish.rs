@@ -1,9 +1,10 @@
-//! Publishing a run: the one way in, for every front end. This finds out what there is to approve, and changes nothing
-//! outside. The approval is a command like any other.
+//! Plans the publication of a run, for every front end. It finds out what would be sent, and changes nothing on the
+//! remote. The user's approval is then an ordinary command.
 
 use super::remote::{PublishRemote, one_line};
 use crate::{
     error::{Error, Result},
+    options::Effect,
     service::Service,
 };
 use greenrail_core::run::{Command, FrontEnd, Run};
@@ -17,18 +18,18 @@ use greenrail_types::{
 use serde::Serialize;
 use std::collections::HashSet;
 
-/// What is `None` is as it was the last time, or else the default.
+/// The options of `publish`. A field that is `None` keeps its value from the last publication, or else has its default.
 #[derive(Clone, Debug, Default)]
 pub struct PublishRequest {
     /// Makes this the approval of a run that waits for it at that version.
     pub version: Option<u64>,
-    /// Of the pull request.
+    /// The title of the pull request.
     pub title: Option<String>,
     pub body: Option<String>,
     pub remote: Option<String>,
     pub target: Option<String>,
     pub push_only: bool,
-    /// Needs no token, and makes no ref.
+    /// Only shows the plan. This needs no token, and creates no ref.
     pub dry_run: bool,
 }
 
@@ -36,17 +37,17 @@ pub struct PublishRequest {
 #[derive(Clone, Debug, Serialize)]
 pub struct PublishPlan {
     pub remote: String,
-    /// With no password. `None` for a path on this machine.
+    /// The remote's address, without any password. `None` for a path on this machine.
     pub address: Option<String>,
     pub branch: String,
-    /// Each of these lists commits, oldest first: the run's that the remote lacks, the user's that go with them, and
-    /// those of others that are merged in first.
+    /// The run's commits that the remote lacks, oldest first. `carried` lists the user's commits that are pushed with
+    /// them, and `theirs` the commits of other people that are merged in first.
     pub commits: Vec<String>,
     pub carried: Vec<String>,
     pub theirs: Vec<String>,
     pub draft: Option<PullRequestPlan>,
     pub notes: Vec<String>,
-    /// The approval.
+    /// The command that approves this plan.
     #[serde(skip)]
     pub command: Command,
 }
@@ -65,23 +66,24 @@ pub struct PullRequestPlan {
 impl Service {
     /// Refuses whatever can be seen to fail, before anything is sent.
     pub fn plan_publication(&self, id: &RunId, request: &PublishRequest, via: FrontEnd) -> Result<PublishPlan> {
-        let run = self.load_as_it_stands(id)?;
+        let run = self.load_with_branch_changes(id)?;
         if !run.is_publishing() {
             run.require_publishable(request.version)?;
         }
-        let mut upstream = self.upstream(&run, request.remote.as_deref())?;
-        if upstream.repo.read_commit(&run.spec().base)?.is_private() {
+        let mut destination = self.destination(&run, request.remote.as_deref())?;
+        if destination.repo.read_commit(&run.spec().base)?.is_private() {
             return Err(Error::Refused(format!(
                 "{id} was started with --include-dirty, so its branch holds your uncommitted changes; land it with \
                  greenrail land {id}, and push your own branch"
             )));
         }
         let mut notes = Vec::new();
-        let reached = (!request.push_only).then(|| reach(&run, &mut upstream, request, &mut notes)).transpose()?;
-        let branches = upstream.branches()?;
+        let reached =
+            if request.push_only { None } else { Some(find_on_forge(&run, &mut destination, request, &mut notes)?) };
+        let branches = destination.branches()?;
         let draft = reached.map(|(project, existing)| {
             let target = target(&run, request, &project, existing.as_ref(), &branches, &mut notes)?;
-            Ok::<_, Error>((draft(&run, request, &upstream, project, target), existing))
+            Ok::<_, Error>((draft(&run, request, &destination, project, target), existing))
         });
         let draft = draft.transpose()?;
 
@@ -89,10 +91,10 @@ impl Service {
         let branch = id.branch();
         let mut known = Vec::new();
         for name in meant.into_iter().chain(&branches.default).chain([&branch]) {
-            known.extend(upstream.fetched(&branches, name)?);
+            known.extend(destination.fetched(&branches, name)?);
         }
         let lacking = |commit| {
-            let commits = upstream.remote.missing_commits(commit, &known)?;
+            let commits = destination.remote.missing_commits(commit, &known)?;
             Ok::<Vec<_>, Error>(commits.iter().rev().map(one_line).collect())
         };
         let change = run.own_change();
@@ -100,11 +102,13 @@ impl Service {
         let carried = lacking(&change.from)?;
         let yours: HashSet<_> = carried.iter().collect();
         commits.retain(|commit| !yours.contains(commit));
-        let (theirs, their_commits) =
-            upstream.others(&branches, !request.dry_run)?.map(|it| (it.theirs, it.commits)).unzip();
+        let (theirs, their_commits) = destination
+            .commits_of_others(&branches, Effect::apply_if(!request.dry_run))?
+            .map(|it| (it.theirs, it.commits))
+            .unzip();
 
-        let remote = upstream.remote.name().to_owned();
-        let masker = upstream.masker();
+        let remote = destination.remote.name().to_owned();
+        let masker = destination.masker();
         let command = Command::Publish {
             publication: Box::new(Publication { remote: remote.clone(), draft: draft.clone().map(|(draft, _)| draft) }),
             head: run.head().clone(),
@@ -121,21 +125,21 @@ impl Service {
             api_url: draft.project.api_url,
             repo: draft.project.repo,
         });
-        let address = upstream.address.map(|address| format!("{}/{}", address.host, address.path));
+        let address = destination.address.map(|address| format!("{}/{}", address.host, address.path));
         let theirs = their_commits.unwrap_or_default();
         Ok(PublishPlan { remote, address, branch, commits, carried, theirs, draft, notes, command })
     }
 }
 
-/// The project, and the run's pull request there if it has one.
-fn reach(
+/// Finds the project on the forge, and the run's pull request if it has one.
+fn find_on_forge(
     run: &Run,
-    upstream: &mut PublishRemote,
+    destination: &mut PublishRemote,
     request: &PublishRequest,
     notes: &mut Vec<String>,
 ) -> Result<(Project, Option<ExistingPullRequest>)> {
     let refused = |why: String| Error::Refused(format!("{why}; to push without a pull request, add --push-only"));
-    let project = upstream.project().map_err(refused)?;
+    let project = destination.project().map_err(refused)?;
     let token = match forge::find_token(&project) {
         Ok(token) => token,
         Err(why) if request.dry_run => {
@@ -144,7 +148,7 @@ fn reach(
         }
         Err(why) => return Err(refused(why.to_string())),
     };
-    upstream.add_secret(&token);
+    destination.add_secret(&token);
     let found = forge::connect(&project, Some(token)).pull_requests(&run.spec().id.branch())?;
     let existing = pull_request_to_update(found, run.pull_request(), run.head())?;
     let ready = existing.iter().filter(|pull| !pull.is_draft);
@@ -168,12 +172,16 @@ fn target(
     let exists = |branch: &&String| branches.tip(branch).is_some();
     if let Some(named) = &request.target {
         let is_usable = (exists(&named) || project.fork.is_some()) && *named != run.spec().id.branch();
-        let why = || format!("the remote has no branch {named:?} to merge into; push that first, or name another");
-        return is_usable.then(|| named.clone()).ok_or_else(|| Error::Refused(why()));
+        if !is_usable {
+            return Err(Error::Refused(format!(
+                "the remote has no branch {named:?} to merge into; push that first, or name another"
+            )));
+        }
+        return Ok(named.clone());
     }
-    let pending = last_draft(run).filter(|_| run.is_publishing()).map(|draft| &draft.target);
-    let settled = pending.or(existing.map(|pull| &pull.target));
     let last = last_draft(run).map(|draft| &draft.target);
+    let pending = if run.is_publishing() { last } else { None };
+    let settled = pending.or(existing.map(|pull| &pull.target));
     let started_on = run.spec().target.as_ref();
     if let Some(branch) = settled.or(last.filter(exists)).or(started_on.filter(exists)) {
         return Ok(branch.clone());
@@ -185,12 +193,12 @@ fn target(
     Ok(default.clone())
 }
 
-fn draft(run: &Run, request: &PublishRequest, upstream: &PublishRemote, project: Project, target: String) -> Draft {
+fn draft(run: &Run, request: &PublishRequest, destination: &PublishRemote, project: Project, target: String) -> Draft {
     let last = last_draft(run);
-    let masker = upstream.masker();
+    let masker = destination.masker();
     let given = |text: &Option<String>| text.as_deref().map(|text| masker.mask(text.trim()));
-    // Once it has been sent, the title is for people to change.
-    let unsent = last.filter(|_| run.is_publishing() || run.pull_request().is_none());
+    // After the pull request is opened, people may edit its title, so an earlier title is not sent again.
+    let unsent = if run.is_publishing() || run.pull_request().is_none() { last } else { None };
     Draft {
         project,
         target,

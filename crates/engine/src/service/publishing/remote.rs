@@ -4,6 +4,7 @@ use crate::{
     environment::Environment,
     error::{Error, Result},
     log,
+    options::Effect,
     service::Service,
 };
 use greenrail_core::run::Run;
@@ -29,13 +30,13 @@ pub(crate) struct PublishRemote<'a> {
 }
 
 /// What others pushed to the run branch.
-pub(crate) struct Others {
+pub(crate) struct OthersCommits {
     pub theirs: RemoteCommits,
-    /// A line each.
+    /// One line for each commit.
     pub commits: Vec<String>,
 }
 
-/// Where a remote is on the network. One that `insteadOf` turns into a path here is still where it is written to be.
+/// The network address of a remote. If `insteadOf` rewrites it to a local path, this is the address as it is written.
 pub(crate) fn address_of(remote: &Remote) -> Result<Option<NetworkAddress>> {
     Ok(remote.addresses()?.iter().find_map(|address| NetworkAddress::parse(address)))
 }
@@ -45,8 +46,9 @@ pub(crate) fn one_line(commit: &Commit) -> String {
 }
 
 impl Service {
-    /// Reaches nothing yet. With no name, it is the remote of the last publication, or the one that git would push to.
-    pub(crate) fn upstream<'a>(&self, run: &'a Run, name: Option<&str>) -> Result<PublishRemote<'a>> {
+    /// Chooses the remote, without contacting it. With no name, it is the remote of the last publication, or the one
+    /// that git would push to.
+    pub(crate) fn destination<'a>(&self, run: &'a Run, name: Option<&str>) -> Result<PublishRemote<'a>> {
         let repo = self.repo_of(run)?;
         let spec = run.spec();
         let last = || repo.remote(&run.publication()?.remote);
@@ -69,7 +71,7 @@ impl Service {
 }
 
 impl PublishRemote<'_> {
-    /// The error says what is missing.
+    /// The project on the forge. The error says which setting is missing.
     pub(crate) fn project(&self) -> Result<Project, String> {
         let around = ForgeLocator {
             settings: &self.settings,
@@ -92,10 +94,12 @@ impl PublishRemote<'_> {
         self.remote.branches().map_err(|error| self.failed(&error))
     }
 
-    /// The tip of one of its branches, with the objects brought here.
+    /// Fetches one of the remote's branches, and returns its tip.
     pub(crate) fn fetched<'b>(&self, branches: &'b RemoteBranches, branch: &str) -> Result<Option<&'b Oid>> {
         let tip = branches.tip(branch);
-        tip.map(|tip| self.remote.fetch(branch, tip)).transpose().map_err(|error| self.failed(&error))?;
+        if let Some(tip) = tip {
+            self.remote.fetch(branch, tip).map_err(|error| self.failed(&error))?;
+        }
         Ok(tip)
     }
 
@@ -103,8 +107,9 @@ impl PublishRemote<'_> {
         Error::Failed(self.masker().mask(&error.to_string()))
     }
 
-    /// What the remote's run branch has that ours lacks, merged in memory. With `pin`, git may not collect it.
-    pub(crate) fn others(&self, branches: &RemoteBranches, pin: bool) -> Result<Option<Others>> {
+    /// The commits that other people have pushed to the run branch, merged in memory. Unless this is a preview, they
+    /// are pinned so that `git gc` keeps them.
+    pub(crate) fn commits_of_others(&self, branches: &RemoteBranches, effect: Effect) -> Result<Option<OthersCommits>> {
         let repo = &self.repo;
         let id = &self.run.spec().id;
         let head = self.run.head().clone();
@@ -134,10 +139,10 @@ impl PublishRemote<'_> {
                 Some(Snapshot::of_merge(head.clone(), commit.clone(), tree.clone(), saved(&commit)))
             }
         };
-        if pin {
+        if effect == Effect::Apply {
             repo.set_refs(&pins.iter().map(|(name, commit)| (name.as_str(), commit)).collect::<Vec<_>>())?;
         }
         let commits = repo.commits_between(&head, tip)?.iter().map(one_line).collect();
-        Ok(Some(Others { theirs: RemoteCommits { tip: tip.clone(), base: base.clone(), merged }, commits }))
+        Ok(Some(OthersCommits { theirs: RemoteCommits { tip: tip.clone(), base: base.clone(), merged }, commits }))
     }
 }

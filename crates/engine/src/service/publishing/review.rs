@@ -2,6 +2,7 @@
 
 use crate::{
     error::{Error, Result},
+    options::Effect,
     service::Service,
 };
 use greenrail_core::run::Command;
@@ -12,10 +13,10 @@ use greenrail_types::{
 };
 use serde::Serialize;
 
-/// All that a follow-up from the pull request would take in.
+/// Everything that a follow-up task would get from the pull request.
 #[derive(Clone, Debug, Serialize)]
 pub struct ReviewPlan {
-    /// Those that no task has had.
+    /// The comments and failed CI jobs that no task has been given yet.
     pub remarks: Vec<Remark>,
     /// The commits of others, oldest first.
     pub theirs: Vec<String>,
@@ -25,19 +26,19 @@ pub struct ReviewPlan {
 }
 
 impl Service {
-    /// Only reads from the forge. A dry run makes no ref either.
-    pub fn plan_review(&self, id: &RunId, dry_run: bool) -> Result<ReviewPlan> {
+    /// Reads the review from the forge, and changes nothing there.
+    pub fn plan_review(&self, id: &RunId, effect: Effect) -> Result<ReviewPlan> {
         let run = self.load(id)?;
-        let mut upstream = self.upstream(&run, None)?;
+        let mut destination = self.destination(&run, None)?;
         let was_only_pushed =
             run.publication().is_some_and(|last| last.draft.is_none()) && run.pull_request().is_none();
         let reached =
-            upstream.project().and_then(|it| Ok((forge::find_token(&it).map_err(|why| why.to_string())?, it)));
+            destination.project().and_then(|it| Ok((forge::find_token(&it).map_err(|why| why.to_string())?, it)));
         let mut notes = Vec::new();
         let mut all = None;
         match reached {
             Ok((token, project)) => {
-                upstream.add_secret(&token);
+                destination.add_secret(&token);
                 let forge = forge::connect(&project, Some(token));
                 let pull = pull_request_to_update(forge.pull_requests(&id.branch())?, run.pull_request(), run.head())?;
                 all = pull.map(|pull| forge.remarks(&pull)).transpose()?;
@@ -46,11 +47,11 @@ impl Service {
             Err(why) => return Err(Error::Refused(why)),
         }
         let (theirs, commits) =
-            upstream.others(&upstream.branches()?, !dry_run)?.map(|it| (it.theirs, it.commits)).unzip();
+            destination.commits_of_others(&destination.branches()?, effect)?.map(|it| (it.theirs, it.commits)).unzip();
         if all.is_none() && theirs.is_none() && !was_only_pushed {
             return Err(Error::Refused(format!("{id} has no pull request; open one with greenrail publish {id}")));
         }
-        let masker = upstream.masker();
+        let masker = destination.masker();
         let remarks = run.fresh_remarks(all.unwrap_or_default()).into_iter();
         let remarks: Vec<_> = remarks.map(|remark| forge::sanitize_remark(remark, &|text| masker.mask(text))).collect();
         if remarks.len() == MOST_REMARKS {

@@ -90,7 +90,7 @@ impl Service {
             Ok(run) => self.repo_of(run).or_log("find the run's repository"),
             Err(_) => self.repo().or_log("find a repository"),
         };
-        let service = run.as_ref().map_or_else(|_| self.clone(), |run| self.configured_as(run));
+        let service = run.as_ref().map_or_else(|_| self.clone(), |run| self.with_config_of(run));
         let settings = service
             .settings(repo.as_ref(), Overrides::default())
             .or_else(|_| self.settings(None, Overrides::default()))

@@ -16,7 +16,7 @@ use std::{collections::HashSet, ops::ControlFlow, path::PathBuf};
 const PAGE_LINES: usize = 500;
 const LINE_CHARS: usize = 2000;
 
-/// Between two fixed commits, so that its pages fit together however the run moves on.
+/// The diff between two fixed commits. Its pages therefore fit together, even while the run goes on.
 pub struct Diff {
     repo: Repo,
     range: (Oid, Oid),
@@ -29,7 +29,7 @@ pub struct DiffFile {
     pub path: String,
     pub status: FileStatus,
     pub renamed_from: Option<String>,
-    /// Of the file as it now is.
+    /// The size of the file after the change.
     pub bytes: u64,
     #[serde(skip)]
     paths: Vec<PathBuf>,
@@ -54,10 +54,10 @@ pub struct DiffPage {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct DiffLine {
     pub kind: DiffLineKind,
-    /// Its numbers before and after the change.
+    /// The line's number in the old file. `new` is its number in the new file.
     pub old: Option<u64>,
     pub new: Option<u64>,
-    /// Without its sign. It may hold control characters.
+    /// The line without its leading `+`, `-` or space. It may hold control characters.
     pub text: String,
 }
 
@@ -68,15 +68,18 @@ pub enum DiffLineKind {
     Context,
     Added,
     Removed,
-    /// Git's own words: a binary file, a new mode, no newline at the end.
+    /// A remark from git: a binary file, a new mode, or no newline at the end.
     Note,
 }
 
 impl Service {
-    /// Of the whole run, or of one task's latest files.
+    /// Opens the diff of the whole run, or of one task's latest files.
     pub fn open_diff(&self, id: &RunId, task: Option<&TaskId>) -> Result<Diff> {
-        let run = if task.is_some() { self.load(id)? } else { self.load_as_it_stands(id)? };
-        let change: Range = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
+        let run = if task.is_some() { self.load(id)? } else { self.load_with_branch_changes(id)? };
+        let change: Range = match task {
+            Some(task) => run.work_of(task)?,
+            None => run.own_change(),
+        };
         let repo = self.repo_with(&run, &change)?;
         let range = (change.from.clone(), change.to.clone());
         let changes = repo.changes(&range.0, &range.1)?;
@@ -98,12 +101,12 @@ impl Service {
 }
 
 impl Diff {
-    /// Differs whenever the diff does.
+    /// A key for caching: it changes whenever the diff changes.
     pub fn key(&self) -> String {
         format!("{}..{}", self.range.0, self.range.1)
     }
 
-    /// Up to 500 lines of the `file`th file, after its first `skip`.
+    /// Up to 500 lines of the file at index `file`, after skipping the first `skip`.
     pub fn page(&self, file: usize, skip: usize) -> Result<DiffPage> {
         let file = self.files.get(file).ok_or_else(|| Error::refused("the diff has no such file; open it again"))?;
         let mut page = DiffPage::default();
@@ -126,10 +129,11 @@ impl Diff {
     }
 }
 
-/// A [`DiffLine`] that has not been copied: most are skipped.
+/// A [`DiffLine`] that borrows its text. Most lines are skipped, so copying them all would be wasteful.
 type RawLine<'a> = (DiffLineKind, Option<u64>, Option<u64>, &'a [u8]);
 
-/// `position` holds the next line's two numbers, inside a hunk. Gives `None` for a header that tells nothing new.
+/// Parses one line of a patch. Inside a hunk, `position` holds the old and new numbers of the next line. Returns `None`
+/// for a header that the reader does not need.
 fn read_line<'a>(position: &mut Option<(u64, u64)>, line: &'a [u8]) -> Option<RawLine<'a>> {
     let take = |number: &mut u64| Some(std::mem::replace(number, *number + 1));
     Some(match (line, position.as_mut()) {

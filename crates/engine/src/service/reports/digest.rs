@@ -16,11 +16,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
-/// Of a digest as compact JSON.
-const MOST_BYTES: usize = 24 << 10;
+/// The most bytes that a digest may have as compact JSON.
+const MAX_BYTES: usize = 24 << 10;
 
-/// Tried in turn: how many tasks are shown, the characters of a text, and the entries of any other list.
-const CUTS: [(usize, usize, usize); 6] =
+/// Ever stricter limits, tried in order until the digest fits: the number of tasks, the characters of a text, and the
+/// entries of any other list.
+const LIMITS: [(usize, usize, usize); 6] =
     [(20, 16_000, 50), (20, 4000, 20), (20, 1000, 10), (10, 1000, 10), (5, 400, 5), (1, 200, 2)];
 
 /// A run as `--json` prints it, but in at most 24 KiB.
@@ -42,13 +43,13 @@ pub struct Digest {
 
 impl Service {
     pub fn digest(&self, id: &RunId) -> Result<Digest> {
-        let (Report { run, .. }, state, repo) = self.look_at(id)?;
+        let (Report { run, .. }, state, repo) = self.report_with_sources(id)?;
         let held = repo.iter().flat_map(|repo| Pool::of(&self.home, repo).held_by(Kind::Agents, id));
         let labels: BTreeMap<_, _> =
             held.map(|(task, slot)| (task, format!("{:.6}", short_digest(slot.dir())))).collect();
         let active = state.active_workspaces(|task| labels.get(task.as_str()).cloned());
         let is_proposed = run.waits_for(WaitKind::Plan);
-        let plan = is_proposed.then(|| self.plan(id)).transpose()?.map(|(plan, _)| json!(plan));
+        let plan = if is_proposed { Some(json!(self.plan(id)?.0)) } else { None };
         Digest::of(run, active, plan)
     }
 }
@@ -57,21 +58,23 @@ impl Digest {
     fn of(mut run: RunView, active_workspaces: Vec<String>, plan: Option<Value>) -> Result<Self> {
         let tasks = std::mem::take(&mut run.tasks);
         let mut task_counts = BTreeMap::new();
-        tasks.iter().for_each(|task| *task_counts.entry(task.state.to_string()).or_default() += 1);
+        for task in &tasks {
+            *task_counts.entry(task.state.to_string()).or_default() += 1;
+        }
         let mut by_interest: Vec<_> = (0..tasks.len()).collect();
-        by_interest.sort_by_key(|index| dullness(&tasks[*index]));
+        by_interest.sort_by_key(|index| rank(&tasks[*index]));
         let whole = json!(Self { run, task_counts, tasks_left_out: 0, active_workspaces, clipped: false, plan: None });
         let mut digest = Value::Null;
-        for (most_tasks, chars, entries) in CUTS {
+        for (most_tasks, chars, entries) in LIMITS {
             let mut chosen: Vec<_> = by_interest.iter().copied().take(most_tasks).collect();
             chosen.sort_unstable();
-            let mut cut = Cut { chars, entries, has_cut: false };
-            digest = cut.apply(&whole);
-            digest["tasks"] = chosen.iter().map(|index| cut.apply(&json!(tasks[*index]))).collect();
+            let mut shortener = Shortener { chars, entries, has_cut: false };
+            digest = shortener.apply(&whole);
+            digest["tasks"] = chosen.iter().map(|index| shortener.apply(&json!(tasks[*index]))).collect();
             digest["tasks_left_out"] = (tasks.len() - chosen.len()).into();
-            digest["plan"] = plan.as_ref().map(|plan| cut.apply(plan)).into();
-            digest["clipped"] = cut.has_cut.into();
-            if digest.to_string().len() <= MOST_BYTES {
+            digest["plan"] = plan.as_ref().map(|plan| shortener.apply(plan)).into();
+            digest["clipped"] = shortener.has_cut.into();
+            if digest.to_string().len() <= MAX_BYTES {
                 break;
             }
         }
@@ -79,7 +82,8 @@ impl Digest {
     }
 }
 
-fn dullness(task: &TaskView) -> u8 {
+/// Tasks with a lower rank are more worth showing.
+fn rank(task: &TaskView) -> u8 {
     match task.state {
         TaskState::Failed | TaskState::Waiting => 0,
         TaskState::Running | TaskState::Checking => 1,
@@ -88,16 +92,17 @@ fn dullness(task: &TaskView) -> u8 {
     }
 }
 
-/// Works on JSON, so that a field that is added to a view is bounded too.
-struct Cut {
+/// Shortens the strings and lists in a value. It works on JSON, so that any field that is added to a view later is
+/// bounded too.
+struct Shortener {
     chars: usize,
     entries: usize,
     has_cut: bool,
 }
 
-impl Cut {
-    /// No record has this many fields, so only a map that a user filled loses any.
-    const MOST_KEYS: usize = 64;
+impl Shortener {
+    /// No struct has this many fields, so only a map that a user filled can lose keys.
+    const MAX_KEYS: usize = 64;
 
     fn apply(&mut self, value: &Value) -> Value {
         match value {
@@ -111,8 +116,8 @@ impl Cut {
                 items.iter().take(self.entries).map(|item| self.apply(item)).collect()
             }
             Value::Object(fields) => {
-                self.has_cut |= fields.len() > Self::MOST_KEYS;
-                let kept = fields.iter().take(Self::MOST_KEYS);
+                self.has_cut |= fields.len() > Self::MAX_KEYS;
+                let kept = fields.iter().take(Self::MAX_KEYS);
                 kept.map(|(key, field)| (text::head(key, self.chars), self.apply(field))).collect()
             }
             other => other.clone(),

@@ -1,4 +1,4 @@
-//! Holding a run against the user's branches as they are now, for showing it and for a request to land.
+//! Compares a run with the user's branches as they are now, in order to show the run or to check a request to land.
 
 use crate::{
     branch_changes::{BranchInspector, tip_of},
@@ -20,23 +20,24 @@ use std::{
 
 impl Service {
     /// The run as the next command will find it: with the user's commits, and without a landing that they reset away.
-    pub(crate) fn load_as_it_stands(&self, id: &RunId) -> Result<Run> {
+    pub(crate) fn load_with_branch_changes(&self, id: &RunId) -> Result<Run> {
         let run = self.load(id)?;
         let Some(repo) = self.repo_of(&run).or_log("find the run's repository") else { return Ok(run) };
-        let news = self.news_of(&run, &repo)?;
-        Ok(run.reconciled(news))
+        let changes = self.branch_changes_of(&run, &repo)?;
+        Ok(run.reconciled(changes))
     }
 
-    /// The branches of a run that is at work move too often to be read beside its journal.
-    pub(crate) fn news_of(&self, run: &Run, repo: &Repo) -> Result<BranchNews> {
+    /// The user's changes to the run's branches. An active run reports none, because its branch may move between
+    /// reading the journal and reading git.
+    pub(crate) fn branch_changes_of(&self, run: &Run, repo: &Repo) -> Result<BranchNews> {
         if !run.is_at_rest() {
             return Ok(BranchNews::default());
         }
-        BranchInspector::of(run, repo, &*self.store()?).news()
+        BranchInspector::of(run, repo, &*self.store()?).changes()
     }
 
-    /// Looks again at the listed runs whose landing is no longer in the history of their branch. That takes one git
-    /// process for each branch, however many runs have landed on it.
+    /// Updates the listed runs whose landing is no longer in the history of their branch. This takes one git process
+    /// for each branch, however many runs have landed on it.
     pub(crate) fn correct_lost_landings(&self, views: &mut [RunView]) {
         let mut by_branch: HashMap<(String, String), Vec<&mut RunView>> = HashMap::new();
         for view in views.iter_mut().filter(|view| view.base_moved && view.landed.is_some()) {
@@ -44,7 +45,7 @@ impl Service {
             by_branch.entry(branch).or_default().push(view);
         }
         for ((checkout, branch), mut views) in by_branch {
-            // A list is still of use with a repository that cannot be read, and `status` names the cause.
+            // The list is still useful if a repository cannot be read, and `status` names the cause.
             self.correct_on_branch(Path::new(&checkout), &branch, &mut views).or_log("look for lost landings");
         }
     }
@@ -64,37 +65,39 @@ impl Service {
         Ok(())
     }
 
-    pub(crate) fn require_place_to_land(&self, id: &RunId, onto: Option<&str>) -> Result<()> {
+    pub(crate) fn validate_landing_target(&self, id: &RunId, onto: Option<&str>) -> Result<()> {
         let Some(onto) = onto else { return Ok(()) };
-        let run = self.load_as_it_stands(id)?;
+        let run = self.load_with_branch_changes(id)?;
         let repo = self.repo_of(&run)?;
         // A misspelt branch would otherwise become the run's target, and the run would wait for it.
         let tip = repo.branch_tip(onto).map_err(Error::refused)?;
         let tip = tip
             .ok_or_else(|| Error::Refused(format!("there is no branch {onto:?}; name one that `git branch` lists")))?;
-        // Only what has not landed would land.
+        // Only the part that has not landed yet would land, so the other branch must already have the earlier landing.
         match run.landings().last() {
-            Some((branch, landed)) if branch != onto && !holds(&repo, &tip, landed)? => Err(Error::Refused(format!(
-                "{id} has landed on {branch} as {}, which {onto} lacks; merge that first, or take the whole run with \
+            Some((branch, landed)) if branch != onto && !has_in_history(&repo, &tip, landed)? => {
+                Err(Error::Refused(format!(
+                    "{id} has landed on {branch} as {}, which {onto} lacks; merge that first, or take the whole run with \
                  `git merge {}`",
-                landed.short(),
-                id.branch()
-            ))),
+                    landed.short(),
+                    id.branch()
+                )))
+            }
             _ => Ok(()),
         }
     }
 }
 
 /// The run without the landings that are lost. The user's commits are left out: they are not verified yet.
-pub(crate) fn without_lost_landings<'a>(run: &'a Run, news: &BranchNews) -> Cow<'a, Run> {
-    match news.lost_landings {
+pub(crate) fn without_lost_landings<'a>(run: &'a Run, changes: &BranchNews) -> Cow<'a, Run> {
+    match changes.lost_landings {
         0 => Cow::Borrowed(run),
         lost_landings => Cow::Owned(run.clone().reconciled(BranchNews { lost_landings, own_commits: None })),
     }
 }
 
-pub(crate) fn mention_own_commits(view: &mut RunView, news: &BranchNews) {
-    let Some(commits) = &news.own_commits else { return };
+pub(crate) fn warn_of_user_commits(view: &mut RunView, changes: &BranchNews) {
+    let Some(commits) = &changes.own_commits else { return };
     view.warnings.push(format!(
         "you have moved {} to {}, which is not verified yet; land, publish and resume put it through the final gate",
         view.branch,
@@ -111,14 +114,14 @@ pub(crate) fn lost_landing(repo: &Repo, run: &Run) -> Result<Option<String>> {
         let tip = tip_of(repo, branch)?;
         // A branch that is gone has most likely been merged into the one that is checked out.
         let tip = tip.or_else(|| repo.head().ok());
-        if !tip.map_or(Ok(false), |tip| holds(repo, &tip, landed))? {
+        if !tip.map_or(Ok(false), |tip| has_in_history(repo, &tip, landed))? {
             return Ok(Some(format!("{branch} no longer has {}, as which {} landed", landed.short(), run.spec().id)));
         }
     }
     Ok(None)
 }
 
-/// Git may have collected `commit` by now.
-fn holds(repo: &Repo, tip: &Oid, commit: &Oid) -> Result<bool> {
-    Ok(repo.find_commit(commit.clone().as_str())?.map_or(Ok(false), |commit| repo.is_ancestor(&commit, tip))?)
+/// Whether `commit` is in the history of `tip`. It is not if `git gc` has removed it.
+fn has_in_history(repo: &Repo, tip: &Oid, commit: &Oid) -> Result<bool> {
+    Ok(repo.find_commit(commit.as_str())?.map_or(Ok(false), |commit| repo.is_ancestor(&commit, tip))?)
 }

@@ -1,9 +1,10 @@
-//! Many runs at once. One whose journal cannot be read is shown as such, and keeps no other from being shown.
+//! Reads many runs at once. A run whose journal cannot be read is shown as unreadable, and the others are still shown.
 
 use crate::{
     error::{Error, Result},
     journal::{self, Summary},
     log::OrLog,
+    options::RunScope,
     service::Service,
 };
 use greenrail_core::{
@@ -14,8 +15,8 @@ use greenrail_store::{RunRow, Store};
 use greenrail_types::ids::RunId;
 use serde::Serialize;
 
-/// A listing reads the newest runs' journals up to this many records, and takes the others' stored summaries on trust.
-/// Reading them all would make it several times slower.
+/// A listing reads the journals of the newest runs, up to this many records in all. For older runs it uses the stored
+/// summaries, because reading every journal is several times slower.
 const RECORDS_READ: u64 = 1000;
 
 /// A run that a command had to leave out.
@@ -32,21 +33,21 @@ impl Unreadable {
     }
 }
 
-/// The stored summary of a run that stays as it is until a person acts.
-pub(crate) fn resting(row: &RunRow) -> Option<Summary> {
+/// The run's stored summary, if the run cannot change until a person acts.
+pub(crate) fn idle_summary(row: &RunRow) -> Option<Summary> {
     let summary = serde_json::from_str::<Option<Summary>>(&row.summary).or_log("read a stored summary")??;
-    // What to do about a wait that ends by itself depends on whether a holder sleeps through it.
+    // A wait with a deadline is left out: the advice for it depends on whether a process still holds the run.
     let needs_a_person = summary.view.waiting.iter().all(|wait| wait.until.is_none());
     (needs_a_person && summary.format <= FORMAT).then_some(summary)
 }
 
-/// One for each row. The rows are newest first.
+/// A summary for each row. The rows must be newest first.
 pub(crate) fn summaries(store: &dyn Store, rows: &[RunRow]) -> Result<Vec<Summary>> {
     let mut records = 0;
     let summary = |row: &RunRow| {
         records += row.next_seq;
         if records > RECORDS_READ
-            && let Some(summary) = resting(row)
+            && let Some(summary) = idle_summary(row)
         {
             return Ok(summary);
         }
@@ -59,7 +60,7 @@ pub(crate) fn summaries(store: &dyn Store, rows: &[RunRow]) -> Result<Vec<Summar
     rows.iter().map(summary).collect()
 }
 
-/// The outer error is the store's, and the inner one this run's alone.
+/// The outer error means that the store failed. The inner error means that only this run's journal cannot be read.
 pub(crate) fn load_if_readable(store: &dyn Store, id: &RunId) -> Result<Result<Run, Unreadable>> {
     match journal::load(store, id) {
         Ok((run, _)) => Ok(Ok(run)),
@@ -70,8 +71,8 @@ pub(crate) fn load_if_readable(store: &dyn Store, id: &RunId) -> Result<Result<R
 
 /// A repository's newest run that was more than a plan, whether or not it can be read.
 pub(crate) fn latest(store: &dyn Store, repo: &str) -> Result<Option<RunRow>> {
-    let is_plan = |row: &RunRow| resting(row).is_some_and(|summary| summary.view.was_only_a_plan());
-    // The list may hold thousands, so it is read only if the newest will not do.
+    let is_plan = |row: &RunRow| idle_summary(row).is_some_and(|summary| summary.view.was_only_a_plan());
+    // There may be thousands of runs, so they are listed only if the newest was just a plan.
     match store.latest(repo)? {
         Some(newest) if is_plan(&newest) => Ok(store.list(Some(repo))?.into_iter().find(|row| !is_plan(row))),
         newest => Ok(newest),
@@ -79,9 +80,12 @@ pub(crate) fn latest(store: &dyn Store, repo: &str) -> Result<Option<RunRow>> {
 }
 
 impl Service {
-    /// This repository's runs or, with `all` or outside a repository, everyone's.
-    pub(crate) fn rows(&self, store: &dyn Store, all: bool) -> Result<Vec<RunRow>> {
-        let repo = if all { None } else { self.repo().ok() };
+    /// The rows of the runs in `scope`, newest first.
+    pub(crate) fn rows(&self, store: &dyn Store, scope: RunScope) -> Result<Vec<RunRow>> {
+        let repo = match scope {
+            RunScope::ThisRepository => self.repo().ok(),
+            RunScope::AllRepositories => None,
+        };
         let key = repo.map(|repo| self.key_in_store(&repo)).transpose()?;
         Ok(store.list(key.as_deref())?)
     }

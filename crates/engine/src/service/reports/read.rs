@@ -1,4 +1,4 @@
-//! Looking at runs. Nothing here changes anything or takes a lock.
+//! Lists runs and reports on them. Nothing here changes anything or takes a lock.
 
 use super::{
     landings,
@@ -9,8 +9,10 @@ use crate::{
     error::Result,
     journal::{self, Summary},
     log::OrLog,
-    notify, panes,
-    service::{Service, repositories::Repository, runs::holder::SilentHolder},
+    notify,
+    options::RunScope,
+    panes,
+    service::{Service, repositories::Repository, runs::holder::UnresponsiveHolder},
 };
 use greenrail_core::{
     run::{Run, Wait, WaitKind},
@@ -44,10 +46,10 @@ impl OpenDecision {
 /// The tips of one repository's branches, by the branches' names.
 type Tips = HashMap<String, Oid>;
 
-/// Of the branches at or under `name`. Each run has a branch, so there may be thousands in all.
+/// The tips of the branches at or under `name`. Each run has a branch, so asking for all of them may return thousands.
 fn tips(repo: &Repo, name: &str) -> Option<Tips> {
     let branches = repo.list_refs(&format!("refs/heads/{name}")).or_log("list branches")?.into_iter();
-    Some(branches.map(|(name, tip)| (name.trim_start_matches("refs/heads/").to_owned(), tip.clone())).collect())
+    Some(branches.map(|(name, tip)| (name.trim_start_matches("refs/heads/").to_owned(), tip)).collect())
 }
 
 fn with_base_moved(summary: Summary, tips: Option<&Tips>) -> RunView {
@@ -58,11 +60,11 @@ fn with_base_moved(summary: Summary, tips: Option<&Tips>) -> RunView {
 }
 
 impl Service {
-    /// Newest first: this repository's runs or, with `all` or outside a repository, everyone's.
-    pub fn list(&self, all: bool) -> Result<Vec<RunView>> {
+    /// The runs in `scope`, newest first.
+    pub fn list(&self, scope: RunScope) -> Result<Vec<RunView>> {
         let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
         let mut tips_by_repo = HashMap::new();
-        let rows = self.rows(&*store, all)?;
+        let rows = self.rows(&*store, scope)?;
         let view = |(summary, row): (Summary, RunRow)| {
             if summary.view.state == RunState::Unreadable {
                 return summary.view;
@@ -87,31 +89,32 @@ impl Service {
     }
 
     pub fn report(&self, id: &RunId) -> Result<Report> {
-        self.look_at(id).map(|(report, ..)| report)
+        self.report_with_sources(id).map(|(report, ..)| report)
     }
 
-    /// The report, and what it was made from.
-    pub(crate) fn look_at(&self, id: &RunId) -> Result<(Report, Run, Option<Repo>)> {
+    /// The report, with the run and the repository that it was made from.
+    pub(crate) fn report_with_sources(&self, id: &RunId) -> Result<(Report, Run, Option<Repo>)> {
         // Asked first: a run that ends in between then reads as ended, never as interrupted.
         let held = self.store()?.is_held(id)?;
         let run = self.load(id)?;
         let repo = self.repo_of(&run).or_log("find the run's repository");
         let mut report = self.report_of(&run, repo.as_ref(), held);
-        let suspended = SilentHolder::suspended(&*self.store()?, id);
+        let suspended = UnresponsiveHolder::suspended(&*self.store()?, id);
         report.run.warnings.extend(suspended.map(|holder| format!("{holder}; {}", holder.next_step())));
         Ok((report, run, repo))
     }
 
     pub(crate) fn report_of(&self, run: &Run, repo: Option<&Repo>, held: bool) -> Report {
-        // A report is still of use without these, and the next command names what is wrong with the repository.
-        let news = repo
-            .and_then(|repo| self.news_of(run, repo).or_log("look for changes to the run's branches"))
+        // The report is still useful without the changes to the branches, and the next command says what is wrong with
+        // the repository.
+        let changes = repo
+            .and_then(|repo| self.branch_changes_of(run, repo).or_log("look for changes to the run's branches"))
             .unwrap_or_default();
-        let run = &*landings::without_lost_landings(run, &news);
+        let run = &*landings::without_lost_landings(run, &changes);
         let summary = Summary::of(run, held);
         let tips = repo.zip(summary.view.target.as_ref()).and_then(|(repo, target)| tips(repo, target));
         let mut view = with_base_moved(summary, tips.as_ref());
-        landings::mention_own_commits(&mut view, &news);
+        landings::warn_of_user_commits(&mut view, &changes);
         view.warnings.extend(notify::warnings(&self.home, &run.spec().id));
         view.warnings.extend(panes::warnings(&self.home, &run.spec().id));
         run.report(view)
@@ -125,8 +128,11 @@ impl Service {
 
     /// Writes the patch of the whole run, or of one task's latest files.
     pub fn diff(&self, id: &RunId, task: Option<&TaskId>, out: &mut dyn Write) -> Result<()> {
-        let run = if task.is_some() { self.load(id)? } else { self.load_as_it_stands(id)? };
-        let range = task.map_or_else(|| Ok(run.own_change()), |task| run.work_of(task))?;
+        let run = if task.is_some() { self.load(id)? } else { self.load_with_branch_changes(id)? };
+        let range = match task {
+            Some(task) => run.work_of(task)?,
+            None => run.own_change(),
+        };
         Ok(self.repo_with(&run, &range)?.write_patch(&range.from, &range.to, out)?)
     }
 
@@ -154,11 +160,11 @@ impl Service {
     }
 
     /// How each model has done in the runs that [`Self::list`] shows, and the runs that are left out of that.
-    pub fn stats(&self, all: bool) -> Result<(StatsView, Vec<Unreadable>)> {
+    pub fn stats(&self, scope: RunScope) -> Result<(StatsView, Vec<Unreadable>)> {
         let mut stats = Stats::default();
         let mut unreadable = Vec::new();
         if let Some(store) = self.existing_store()? {
-            for row in self.rows(&*store, all)? {
+            for row in self.rows(&*store, scope)? {
                 match load_if_readable(&*store, &row.id)? {
                     Ok(run) => stats.add(&run),
                     Err(run) => unreadable.push(run),
@@ -169,8 +175,8 @@ impl Service {
     }
 
     /// The open questions of the runs that [`Self::list`] shows, and the runs whose questions cannot be known.
-    pub fn decisions(&self, all: bool) -> Result<(Vec<OpenDecision>, Vec<Unreadable>)> {
-        let runs = self.list(all)?;
+    pub fn decisions(&self, scope: RunScope) -> Result<(Vec<OpenDecision>, Vec<Unreadable>)> {
+        let runs = self.list(scope)?;
         let unreadable = runs.iter().filter_map(Unreadable::of).collect();
         Ok((runs.into_iter().flat_map(OpenDecision::all_of).collect(), unreadable))
     }

@@ -4,7 +4,7 @@ use crate::{
     error::{Error, Result},
     journal,
     log::OrLog,
-    service::{Service, logs::page, runs::holder::SilentHolder},
+    service::{Service, logs::page, runs::holder::UnresponsiveHolder},
 };
 use greenrail_core::{
     run::{Run, Status, WaitKind},
@@ -19,15 +19,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// The pause between two looks grows with the silence, from the first of these to the second.
+/// The shortest and the longest pause between two polls. The pause grows while nothing happens.
 const PAUSES: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(200)];
-/// Nobody holds a run while it passes to a process of its own, and that is no interruption.
+/// How long a run may have no holder before it counts as interrupted. It briefly has none while it is handed to a
+/// detached coordinator.
 const HANDOVER: Duration = Duration::from_secs(2);
 
 /// How often the log of a job on another machine is fetched.
 const FRESH_FOR: Duration = Duration::from_millis(500);
 
-/// Reads each record once. A look that finds nothing costs one indexed query and one test of a lock.
+/// Follows one run by polling. It reads each record once. A poll that finds nothing costs one indexed query and one
+/// test of a lock.
 pub struct RunWatcher {
     service: Service,
     repo: OnceLock<Option<Repo>>,
@@ -36,7 +38,7 @@ pub struct RunWatcher {
     next_seq: u64,
     narrator: Narrator,
     held: bool,
-    last_sign_of_life: Instant,
+    last_change: Instant,
 }
 
 impl Service {
@@ -52,7 +54,7 @@ impl Service {
             run,
             next_seq,
             held,
-            last_sign_of_life: Instant::now(),
+            last_change: Instant::now(),
         })
     }
 }
@@ -70,13 +72,14 @@ impl RunWatcher {
         self.run.plan_view()
     }
 
-    /// Reads again what each active job is doing, which changes without the run. Tells whether any of it differs.
+    /// Updates what each active job is doing, which changes without any new record. Returns whether anything has
+    /// changed.
     pub fn refresh(&self, live: &mut Live) -> bool {
         let mut has_changed = false;
         for activity in &mut live.active {
             let job = JobId(activity.job);
             let from_log = || {
-                page::doing(
+                page::activity(
                     &self.service.job_dir(&self.run.spec().id, job, FRESH_FOR).or_log("fetch the output of a job")?,
                 )
             };
@@ -87,8 +90,9 @@ impl RunWatcher {
         has_changed
     }
 
-    /// Blocks until the run changes, or for `patience`. Gives the lines that tell of the change, which may be none.
-    pub fn next_change(&mut self, patience: Duration) -> Result<Option<Vec<Progress>>> {
+    /// Blocks until the run changes, and returns the progress lines for the change, which may be none. Returns `None`
+    /// if `timeout` passes first.
+    pub fn next_change(&mut self, timeout: Duration) -> Result<Option<Vec<Progress>>> {
         let id = self.run.spec().id.clone();
         let began = Instant::now();
         loop {
@@ -97,36 +101,43 @@ impl RunWatcher {
             let records = journal::records(&*self.store, &id, self.next_seq)?;
             let has_changed = was_held != self.held || !records.is_empty();
             if has_changed {
-                self.last_sign_of_life = Instant::now();
+                self.last_change = Instant::now();
                 self.next_seq += records.len() as u64;
-                records.iter().for_each(|record| self.run.apply(record));
+                for record in &records {
+                    self.run.apply(record);
+                }
                 return Ok(Some(records.iter().filter_map(|record| self.narrator.tell(record)).collect()));
             }
-            let Some(left) = patience.checked_sub(began.elapsed()) else { return Ok(None) };
-            thread::sleep((self.last_sign_of_life.elapsed() / 4).clamp(PAUSES[0], PAUSES[1]).min(left));
+            let Some(left) = timeout.checked_sub(began.elapsed()) else { return Ok(None) };
+            thread::sleep((self.last_change.elapsed() / 4).clamp(PAUSES[0], PAUSES[1]).min(left));
         }
     }
 
-    /// Blocks until the run is at rest for more than a short wait, or its holder has died. A holder that is suspended is an error.
-    pub fn until_rest(mut self, mut tell: impl FnMut(&Progress)) -> Result<Report> {
+    /// Blocks until the run is idle and not just in a short wait, or until its holder has died. Fails if the holder is
+    /// suspended.
+    pub fn until_rest(mut self, mut show: impl FnMut(&Progress)) -> Result<Report> {
         while (!self.run.is_at_rest() || self.run.has_short_wait())
-            && (self.held || self.last_sign_of_life.elapsed() <= HANDOVER)
+            && (self.held || self.last_change.elapsed() <= HANDOVER)
         {
-            if let Some(holder) = SilentHolder::suspended(&*self.store, &self.run.spec().id) {
+            if let Some(holder) = UnresponsiveHolder::suspended(&*self.store, &self.run.spec().id) {
                 return Err(Error::Failed(format!("this is recorded, but {holder}; {}", holder.next_step())));
             }
-            self.next_change(HANDOVER)?.iter().flatten().for_each(&mut tell);
+            for line in self.next_change(HANDOVER)?.unwrap_or_default() {
+                show(&line);
+            }
         }
         self.service.report(&self.run.spec().id)
     }
 
-    /// Whether the run has ended, been interrupted, or needs a person. One that sleeps through a limit has not.
+    /// Whether the run has ended, was interrupted, or needs a person. It is false while the run only waits for a
+    /// provider's limit to pass.
     pub fn has_stopped_for_a_person(&self) -> bool {
         use WaitKind::{Decision, Delivery, Plan, Publish};
         if !self.held {
-            return self.run.is_at_rest() || self.last_sign_of_life.elapsed() > HANDOVER;
+            return self.run.is_at_rest() || self.last_change.elapsed() > HANDOVER;
         }
-        // A holder takes answers and approvals. Whatever else is to be done has to wait until it has let go.
+        // While a process holds the run, a person can only answer and approve. Anything else has to wait until that
+        // process lets go.
         let rests = self.run.status() == Status::Waiting;
         self.run
             .waits()

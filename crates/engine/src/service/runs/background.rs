@@ -1,4 +1,4 @@
-//! Starting and steering runs for a server, which never holds one: each goes on in a process of its own.
+//! Starts and steers runs for a server. A server never holds a run itself: it hands each to a detached coordinator.
 
 use super::{
     prepare::{self, StartRequest, Work},
@@ -20,28 +20,30 @@ use greenrail_input::graph::GraphContext;
 use greenrail_types::ids::RunId;
 
 impl Service {
-    /// A graph that this repository has already run under the same id gives that run, and starts nothing.
+    /// Starts a run and detaches it. If this repository has run the same graph under the same id before, this returns
+    /// that run and starts nothing.
     pub fn start_in_background(&self, repository: &Repository, mut request: StartRequest) -> Result<RunId> {
-        let service = self.inside(repository)?;
+        let service = self.in_repository(repository)?;
         if request.base.is_none() {
             // The full name, so that git does not take a tag of the same name.
             request.base = repository.default_branch.as_ref().map(|branch| format!("refs/heads/{branch}"));
         }
         request.options.flags.registered_checks.clone_from(&repository.checks);
         request.options.wait = true;
-        let _turn = lock(&self.process.starting);
+        let _lock = lock(&self.process.starting);
         match service.earlier_run(repository, &request.work)? {
             Some(id) => Ok(id),
-            None => leave(service.start(service.prepare(&request)?)?),
+            None => detach_silently(service.start(service.prepare(&request)?)?),
         }
     }
 
-    /// After a command that ends the run, it has ended.
+    /// Applies a command. If the command ends the run, this returns only after the run has ended.
     pub fn act_in_background(&self, id: &RunId, command: Command, remember: Option<Remember>) -> Result<()> {
         self.apply_in_background(id, Request { commands: vec![command], remember })
     }
 
-    /// Does one of the actions that [`RunWatcher::live`](super::Watch::live) offered. `remember` is for an answer.
+    /// Does one of the actions that [`RunWatcher::live`](crate::RunWatcher::live) offered. `remember` applies only to
+    /// an answer.
     pub fn perform(
         &self,
         id: &RunId,
@@ -60,7 +62,7 @@ impl Service {
         let ends_the_run =
             request.commands.iter().any(|command| matches!(command, Command::Abort { .. } | Command::Finish { .. }));
         match self.act_on(id, request)? {
-            Acted::Holding(session) => drop(leave(*session)?),
+            Acted::Holding(session) => drop(detach_silently(*session)?),
             Acted::HandedOver => {}
             Acted::AbortWaits(account) => return Err(Error::Failed(account)),
         }
@@ -71,12 +73,13 @@ impl Service {
     }
 
     pub fn resume_in_background(&self, id: &RunId, request: ResumeRequest) -> Result<()> {
-        leave(self.resume(id, ResumeRequest { wait: true, ..request })?).map(drop)
+        detach_silently(self.resume(id, ResumeRequest { wait: true, ..request })?).map(drop)
     }
 
-    /// Refuses what the run would refuse now, and changes nothing. Nobody should be asked to confirm such a command.
+    /// Fails if the run would refuse the command now, and changes nothing. Front ends call it first, so that nobody is
+    /// asked to confirm a command that cannot work.
     pub fn validate_command(&self, id: &RunId, command: Command) -> Result<()> {
-        let mut run = self.load_as_it_stands(id)?;
+        let mut run = self.load_with_branch_changes(id)?;
         let world = World { now: now(), worked: run.worked(), skips: &[], memory: &[] };
         Ok(run.receive(Input::Commands(vec![command]), &world).map(drop)?)
     }
@@ -102,7 +105,7 @@ impl Service {
     }
 }
 
-pub(crate) fn leave(session: Session) -> Result<RunId> {
+pub(crate) fn detach_silently(session: Session) -> Result<RunId> {
     let id = session.id().clone();
     session.detach(&mut NoObserver).map(|_| id)
 }

@@ -1,4 +1,5 @@
-//! Handing a request to the process that holds a run. No wait here is endless, since that process may be suspended.
+//! Sends a request to the process that holds a run. Every wait here has a time limit, because that process may be
+//! suspended.
 
 use crate::{
     error::{Error, Result},
@@ -6,6 +7,7 @@ use crate::{
     log::{OrLog, variant_names},
     request::{Reply, Request},
     service::Service,
+    subprocess::advice_for_suspended,
     worker,
 };
 use greenrail_core::run::Run;
@@ -17,29 +19,29 @@ use std::{
 };
 use tracing::{debug, warn};
 
-/// A holder at work answers within milliseconds.
-const ANSWER_PATIENCE: Duration = Duration::from_secs(10);
-/// Longer than a supervisor waits before it kills a program that ignores the request to stop.
-const STOP_PATIENCE: Duration = Duration::from_secs(20);
-const LOOK_AGAIN: Duration = Duration::from_millis(20);
+/// How long to wait for a reply. A holder that is running answers within milliseconds.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long to wait for jobs to stop. It is longer than a supervisor waits before it kills its program.
+const STOP_TIMEOUT: Duration = Duration::from_secs(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// What came of handing a request over.
+/// The result of sending a request to a run's holder.
 pub(crate) enum SendResult {
     Answered(Reply),
-    /// The holder left without reading it.
+    /// The holder let go of the run without reading the request.
     Unheld,
     /// The request was taken back, and will never take effect.
-    Unanswered(SilentHolder),
+    Unanswered(UnresponsiveHolder),
 }
 
 /// A process that holds a run, and does not answer.
-pub(crate) struct SilentHolder {
+pub(crate) struct UnresponsiveHolder {
     run: RunId,
     /// Its process id, if it is on this machine and the system says that it is suspended.
     suspended: Option<i32>,
 }
 
-impl fmt::Display for SilentHolder {
+impl fmt::Display for UnresponsiveHolder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.suspended {
             Some(pid) => write!(f, "the process that holds {} (pid {pid}) is suspended", self.run),
@@ -48,7 +50,7 @@ impl fmt::Display for SilentHolder {
     }
 }
 
-impl SilentHolder {
+impl UnresponsiveHolder {
     /// The run's holder, if it is known to be suspended.
     pub(crate) fn suspended(store: &dyn Store, id: &RunId) -> Option<Self> {
         Some(Self::of(store, id)).filter(|holder| holder.suspended.is_some())
@@ -61,7 +63,7 @@ impl SilentHolder {
 
     pub(crate) fn next_step(&self) -> String {
         match self.suspended {
-            Some(pid) => format!("continue it with `fg` or `kill -CONT {pid}`, or end it with `kill -KILL {pid}`"),
+            Some(pid) => advice_for_suspended(pid),
             None => "continue it with `fg`, or end it".into(),
         }
     }
@@ -74,14 +76,14 @@ impl SilentHolder {
 impl Service {
     pub(crate) fn send_to_holder(&self, id: &RunId, request: &Request) -> Result<SendResult> {
         let store = self.store()?;
-        // Before any write, since it may have been suspended with the store locked.
-        if let Some(holder) = SilentHolder::suspended(&*store, id) {
+        // Check this before writing anything: the holder may have been suspended while it had the store locked.
+        if let Some(holder) = UnresponsiveHolder::suspended(&*store, id) {
             return Ok(SendResult::Unanswered(holder));
         }
         debug!(commands = %variant_names(&request.commands), "sending commands to the process that holds the run");
         let entry = match store.send(id, &journal::json(request)?) {
             Err(greenrail_store::Error::Locked { .. }) if request.aborts() => {
-                return Ok(SendResult::Unanswered(SilentHolder::of(&*store, id)));
+                return Ok(SendResult::Unanswered(UnresponsiveHolder::of(&*store, id)));
             }
             sent => sent?,
         };
@@ -90,10 +92,10 @@ impl Service {
                 reply.and_then(|reply| serde_json::from_str(&reply).or_log("read the holder's reply")).flatten(),
             )
         };
-        let unanswered = match store.await_reply(id, entry, ANSWER_PATIENCE)? {
+        let unanswered = match store.await_reply(id, entry, REPLY_TIMEOUT)? {
             Awaited::Reply(reply) => return Ok(answered(Some(reply))),
             Awaited::NotHeld => SendResult::Unheld,
-            Awaited::TimedOut => SendResult::Unanswered(SilentHolder::of(&*store, id)),
+            Awaited::TimedOut => SendResult::Unanswered(UnresponsiveHolder::of(&*store, id)),
         };
         match store.withdraw(entry) {
             Ok(true) => Ok(unanswered),
@@ -109,9 +111,9 @@ impl Service {
         }
     }
 
-    /// Waits for as long as the holder is at work. Gives it if it falls silent instead of leaving.
-    pub(crate) fn wait_until_free(&self, id: &RunId) -> Result<Option<SilentHolder>> {
-        while !self.store()?.wait_free(id, ANSWER_PATIENCE)? {
+    /// Waits until the holder lets go of the run. Returns the holder if it stops answering instead.
+    pub(crate) fn wait_until_free(&self, id: &RunId) -> Result<Option<UnresponsiveHolder>> {
+        while !self.store()?.wait_free(id, REPLY_TIMEOUT)? {
             if let SendResult::Unanswered(holder) = self.send_to_holder(id, &Request::default())? {
                 return Ok(Some(holder));
             }
@@ -119,8 +121,9 @@ impl Service {
         Ok(None)
     }
 
-    /// Holds the run, unless another process does and means to go on. A run reads as ended a moment before its holder
-    /// has left, and an empty request tells that case from a holder that sleeps or waits for an answer.
+    /// Takes the run's lock, unless another process has it and is going to keep it. A run looks ended a moment before
+    /// its holder lets go. An empty request tells that case apart from a holder that is sleeping or waiting for an
+    /// answer.
     pub(crate) fn hold_unless_busy(&self, id: &RunId) -> Result<Option<StoreGuard>> {
         let store = self.store()?;
         loop {
@@ -128,7 +131,7 @@ impl Service {
                 return Ok(Some(guard));
             }
             if !self.load(id)?.is_at_rest() {
-                return SilentHolder::suspended(&*store, id).map_or(Ok(None), |holder| Err(holder.refusal()));
+                return UnresponsiveHolder::suspended(&*store, id).map_or(Ok(None), |holder| Err(holder.refusal()));
             }
             match self.send_to_holder(id, &Request::default())? {
                 SendResult::Answered(_) => return Ok(None),
@@ -138,21 +141,28 @@ impl Service {
         }
     }
 
-    /// Leaves an abort for a silent holder, and stops the run's agents and checks in its place. Says what was done.
-    pub(crate) fn abort_without_holder(&self, holder: &SilentHolder, request: &Request) -> Result<String> {
+    /// Puts an abort in the inbox of a holder that does not answer, and stops the run's agents and checks for it.
+    /// Returns a sentence that says what was done.
+    pub(crate) fn abort_without_holder(&self, holder: &UnresponsiveHolder, request: &Request) -> Result<String> {
         let store = self.store()?;
         let id = &holder.run;
-        // Nobody is there to refuse it, as for a version that is not the run's.
-        request.commands.iter().try_for_each(|command| self.validate_command(id, command.clone()))?;
+        // The holder cannot refuse a bad request now, such as one for another version of the run, so it is checked
+        // here.
+        for command in &request.commands {
+            self.validate_command(id, command.clone())?;
+        }
         if self.load(id)?.view(true).state.has_ended() {
             return Ok(format!("{holder}, and the run has ended, so nothing was done; {}", holder.next_step()));
         }
-        // First, so that a holder that goes on meanwhile does not call a stopped agent again.
+        // Store the abort before stopping the jobs. A holder that wakes up in between would otherwise call the stopped
+        // agents again.
         store.send_without_reply(id, &journal::json(request)?)?;
         let run = self.load(id)?;
         let agents = match store.queue() {
             Some(queue) => {
-                run.open_jobs().try_for_each(|job| queue.signal(id, job, Signal::Stop))?;
+                for job in run.open_jobs() {
+                    queue.signal(id, job, Signal::Stop)?;
+                }
                 "the workers are told to stop its agents and checks"
             }
             None if self.stop_jobs(&run)? => "its agents and checks are stopped",
@@ -164,7 +174,8 @@ impl Service {
         ))
     }
 
-    /// Says whether all their programs have ended. Their files stay in the workspaces, for the run's holder to save.
+    /// Asks the run's jobs to stop, and returns whether all their programs have ended. Their files stay in the
+    /// workspaces until the run's holder saves them.
     fn stop_jobs(&self, run: &Run) -> Result<bool> {
         warn!("stopping the jobs in place of a holder that does not answer");
         let dir = |job| self.home.job(&run.spec().id, job);
@@ -173,10 +184,10 @@ impl Service {
         }
         let began = Instant::now();
         while run.open_jobs().any(|job| worker::is_running(&dir(job))) {
-            if began.elapsed() > STOP_PATIENCE {
+            if began.elapsed() > STOP_TIMEOUT {
                 return Ok(false);
             }
-            thread::sleep(LOOK_AGAIN);
+            thread::sleep(POLL_INTERVAL);
         }
         Ok(true)
     }

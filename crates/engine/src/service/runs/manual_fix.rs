@@ -1,4 +1,4 @@
-//! `resume --verify --from`: the user's own fix, and the commit that it was made on.
+//! `resume --verify --from`: saves the user's own fix of a task, and works out which commit it was made on.
 
 use crate::{
     error::{Error, Result},
@@ -15,7 +15,8 @@ use greenrail_types::{
 use std::{ops::ControlFlow, path::Path};
 
 impl Service {
-    /// The fix as a snapshot. `None` for a task that can have none, which the rules then refuse.
+    /// Saves the fix as a snapshot. Returns `None` for a task that cannot take a fix, and the rules then refuse the
+    /// command.
     pub(crate) fn capture(
         &self,
         run: &Run,
@@ -54,13 +55,14 @@ impl Service {
         if is_finished && let Some(landed) = landing_under(repo, run, &source) {
             return capture(source, &landed).map(Some);
         }
-        // What the fix was made on, not the tip: a change that arrived since must not look undone by it.
+        // Use the commit that the fix was made on, not the tip of the run branch. Otherwise the fix would seem to undo
+        // every change that was merged since.
         let fork = |commit: &Oid| Ok::<_, Error>(repo.merge_base(commit, run.head())?);
         if let Some(fork) = made_on.as_ref().map(fork).transpose()?.flatten() {
             return save(source, &fork).map(Some);
         }
-        // Bare files are a copy of the task's, of the user's checkout, or of a run branch that has the task. Take the
-        // one that they are closest to.
+        // Files without a history were copied from the task's files, from the user's checkout, or from a run branch
+        // that has the task. Take whichever of these they differ from least.
         let mut closest = started_from(run, task);
         let saved = save(source, &closest)?;
         let mut least = distance(repo, &saved.base, &saved.commit)?;
@@ -71,13 +73,15 @@ impl Service {
                 closest = other.clone();
             }
         }
-        if closest == started_from(run, task) { Ok(saved) } else { save(Source::Commit(saved.commit), &closest) }
-            .map(Some)
+        if closest == started_from(run, task) {
+            return Ok(Some(saved));
+        }
+        save(Source::Commit(saved.commit), &closest).map(Some)
     }
 }
 
-/// A fix of a finished task takes the place of that task's files and of earlier fixes, so it is a change from a commit
-/// that has them all.
+/// Returns `base` with the task's finished work merged in. A fix of a finished task replaces that task's files and any
+/// earlier fixes, so it must be saved as a change from a commit that has them all.
 fn with_finished_work(repo: &Repo, run: &Run, task: &TaskId, base: &Oid) -> Result<Oid> {
     let mut onto = base.clone();
     for (commit, work) in run.finished_work_of(task) {
@@ -93,11 +97,11 @@ fn with_finished_work(repo: &Repo, run: &Run, task: &TaskId, base: &Oid) -> Resu
         };
         onto = repo.private_commit(&tree, &onto, "The finished task's files")?;
     }
-    Ok(onto.clone())
+    Ok(onto)
 }
 
-/// Whether a commit or a checkout grew from the run's last landing, and that took all of its work. A landing that was
-/// squashed or replayed shares no commit with the run branch, so their history does not show it.
+/// The run's last landing, if it holds all of the run's work and the fix was made on top of it. This needs its own
+/// check, because a squashed or replayed landing shares no commit with the run branch.
 fn landing_under(repo: &Repo, run: &Run, source: &Source) -> Option<Oid> {
     let (_, landed) = run.landings().last()?;
     let tip = match source {
@@ -109,7 +113,7 @@ fn landing_under(repo: &Repo, run: &Run, source: &Source) -> Option<Oid> {
         .then(|| landed.clone())
 }
 
-/// The lines added and removed, and one for each file, which may be binary.
+/// How much two commits differ: the lines added and removed, plus one for each file, so that binary files count too.
 fn distance(repo: &Repo, from: &Oid, to: &Oid) -> Result<usize> {
     let mut lines = 0;
     repo.patch_lines(from, to, &[], |line| {

@@ -1,4 +1,5 @@
-//! Keeping a run's commits from `git gc`, and its branch in place. The journal is the truth; the branch is a copy.
+//! Keeps a run's commits safe from `git gc` with refs, called pins, and keeps its branch in place. The journal says
+//! where the run is, and the branch only reflects that.
 
 use crate::error::Result;
 use greenrail_core::run::Run;
@@ -9,18 +10,18 @@ use tracing::debug;
 /// Pins what a new run starts from, and makes its branch.
 pub(crate) fn create_run_branch(repo: &Repo, run: &Run) -> Result<()> {
     let spec = run.spec();
-    let base = spec.base.clone();
-    repo.set_refs(&[(&spec.id.pin("base"), &base)])?;
+    let base = &spec.base;
+    repo.set_refs(&[(&spec.id.pin("base"), base)])?;
     if let Some(tip) = spec.target_tip.as_ref().filter(|tip| **tip != spec.base) {
         repo.set_refs(&[(&spec.id.commit_pin(tip), tip)])?;
     }
-    let created = repo.create_branch(&spec.id.branch(), &base)?;
+    let created = repo.create_branch(&spec.id.branch(), base)?;
     debug!(?created, "created the run branch");
     Ok(())
 }
 
-/// Pins the commits of the run that none of its refs holds, and makes its branch again if that is gone. Jobs pin what
-/// they make, so this finds the commits that came from elsewhere, and those of a run that an older release stored.
+/// Pins the run's commits that none of its refs holds, and creates its branch again if that is gone. Jobs pin the
+/// commits that they make, so this only finds commits that came from elsewhere, or from a run of an older release.
 pub(crate) fn restore(repo: &Repo, run: &Run) -> Result<()> {
     let id = &run.spec().id;
     let commits = run.commits().into_iter().cloned().collect::<Vec<Oid>>();
@@ -29,7 +30,8 @@ pub(crate) fn restore(repo: &Repo, run: &Run) -> Result<()> {
     let names: Vec<String> = unpinned.iter().map(|commit| id.commit_pin(commit)).collect();
     repo.set_refs(&names.iter().map(String::as_str).zip(&unpinned).collect::<Vec<_>>())?;
     if tip?.is_none() {
-        // A branch that cannot be made must not keep the run from being aborted or undone. The next car names the cause.
+        // If the branch cannot be created, the run must still be able to abort or undo. The next merge reports the
+        // cause.
         let created = repo.create_branch(&id.branch(), run.head());
         debug!(?created, "the run branch was missing, and is created again");
     }

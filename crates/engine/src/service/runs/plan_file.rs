@@ -2,7 +2,7 @@
 
 use crate::{
     error::{Error, Result},
-    files::write_keeping_old,
+    files::write_with_backup,
     service::{Service, config::secrets::literal_secrets},
 };
 use greenrail_input::{Format, Problems, graph};
@@ -13,7 +13,8 @@ use std::{
 };
 
 impl Service {
-    /// Whether [`Self::write_plan`] can be expected to work: to be asked before a model is paid for the plan.
+    /// Fails if [`Self::write_plan`] clearly could not write this file. Call it before a model is paid to make the
+    /// plan.
     pub fn require_place_for_plan(&self, file: &Path) -> Result<()> {
         let path = self.dir.join(file);
         if path.is_dir() || !path.parent().is_some_and(Path::is_dir) {
@@ -23,13 +24,14 @@ impl Service {
         Ok(())
     }
 
-    /// Writes TOML or JSON, by the file's name. Gives the name under which a different, earlier file is kept.
+    /// Writes the plan as TOML or JSON, depending on the file's name. If the file had other content, that is kept in a
+    /// backup, whose path is returned.
     pub fn write_plan(&self, file: &Path, plan: &Graph) -> Result<Option<PathBuf>> {
         let format = Format::of_name(&file.to_string_lossy()).unwrap_or(Format::Json);
         let path = self.dir.join(file);
         let text = graph::write(plan, format);
         let holds_other = path.is_file() && fs::read(&path).is_ok_and(|old| !old.is_empty() && old != text.as_bytes());
-        let written = if holds_other { write_keeping_old(&path, &text) } else { fs::write(&path, text).map(|()| None) };
+        let written = if holds_other { write_with_backup(&path, &text) } else { fs::write(&path, text).map(|()| None) };
         written.map_err(|cause| {
             let file = file.display();
             let plan = graph::write(plan, Format::Json);

@@ -1,4 +1,4 @@
-//! Everything that is checked before a run exists.
+//! Prepares a run: reads its inputs, and checks everything that can be checked before the run exists.
 
 use super::run_id::id_from_goal;
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
             problem,
             resolve::{Fallback, Resolved, resolve},
             settings::{InputFile, Settings},
-            survey::{Remarks, dirty_warning, inspect_where_it_runs},
+            survey::{StartNotes, dirty_warning, inspect_agents_and_sandbox},
         },
     },
 };
@@ -57,7 +57,7 @@ pub struct StartRequest {
 }
 
 impl StartRequest {
-    /// From the commit at HEAD, under an id of greenrail's or the graph's choosing.
+    /// A request that starts from the commit at HEAD, with the graph's id or a generated one.
     pub fn of(work: Work, options: Options) -> Self {
         Self { work, id: None, base: None, include_dirty: false, options }
     }
@@ -68,7 +68,7 @@ pub struct Prepared {
     pub(crate) repo: Repo,
     pub(crate) spec: RunSpec,
     pub(crate) include_dirty: bool,
-    remarks: Remarks,
+    start_notes: StartNotes,
     /// Holds what was logged during the preparation, until the run exists.
     pub(crate) log: RunLog,
 }
@@ -76,7 +76,7 @@ pub struct Prepared {
 impl Prepared {
     pub(crate) fn begin(&self, spec: RunSpec) -> (Run, Vec<Record>) {
         let world = World { now: now(), worked: Millis(0), skips: &[], memory: &[] };
-        Run::start(spec, self.remarks.warnings.clone(), self.remarks.notes.clone(), &world)
+        Run::start(spec, self.start_notes.warnings.clone(), self.start_notes.notes.clone(), &world)
     }
 
     /// The graph, unless a model has to be called to plan it.
@@ -84,7 +84,8 @@ impl Prepared {
         Some(self.begin(self.spec.clone()).0.graph()).filter(|graph| !graph.tasks.is_empty())
     }
 
-    /// Calls no model: where one would plan, this shows the rule-based plan and says so.
+    /// The plan for `--dry-run`. It calls no model: if a model would make the plan, this shows the rule-based plan and
+    /// says so.
     pub fn dry_run(&self) -> PlanView {
         let plan = self.begin(self.spec.clone()).0.plan_view();
         if !plan.tasks.is_empty() {
@@ -116,7 +117,8 @@ impl Service {
         let config_file = self.config_file.as_ref().and_then(|file| file.canonicalize().ok()).filter(|it| it.is_file());
         options.config_file = config_file.and_then(|file| file.to_str().map(str::to_owned));
         options.config_was_piped = self.config_file.is_some() && options.config_file.is_none();
-        // With the flags, so that it outlasts both a reload and an edit of the plan.
+        // Store the graph's timeout with the flags, so that it survives a reload of the configuration and an edit of
+        // the plan.
         options.flags.timeout = options.flags.timeout.or(graph.timeout);
         options.flags_have_timeout = true;
         let has_checks = !graph.final_checks.is_empty() || graph.tasks.iter().any(|task| !task.checks.is_empty());
@@ -125,7 +127,7 @@ impl Service {
         let fallback =
             if has_checks || only_reads || options.unchecked { Fallback::NoChecks } else { Fallback::Infer(&base) };
         let store = settings.host.store.clone();
-        let Resolved { config, mut remarks, mut problems } = resolve(&repo, settings, &options.flags, fallback)?;
+        let Resolved { config, mut start_notes, mut problems } = resolve(&repo, settings, &options.flags, fallback)?;
         if let Err(why) = graph::require_allowed_kinds(&graph.tasks, options.read_only) {
             problems.push(problem("--read-only", format!("{why}, or drop the flag")));
         }
@@ -142,18 +144,20 @@ impl Service {
         mask_secrets(&mut graph, &mut options.constraints, &repo, &config);
         if let Some(ticket) = &mut options.ticket {
             mask_secrets(&mut graph, &mut ticket.acceptance, &repo, &config);
-            remarks.notes.push(format!("The goal is from {}.", ticket.url));
-            remarks.warnings.extend(ticket.was_closed.then(|| format!("{} is closed", ticket.url)));
+            start_notes.notes.push(format!("The goal is from {}.", ticket.url));
+            if ticket.was_closed {
+                start_notes.warnings.push(format!("{} is closed", ticket.url));
+            }
         }
         options.constraints.retain(|rule| !rule.trim().is_empty());
-        remarks.notes.extend(options.constraints.iter().map(|rule| format!("Constraint: {rule}")));
+        start_notes.notes.extend(options.constraints.iter().map(|rule| format!("Constraint: {rule}")));
         for task in &mut graph.tasks {
             task.risk = task.risk.max(options.risk);
         }
         let given = request.id.clone().or(graph.id.as_ref().map(RunId::to_string));
         let id = given.unwrap_or_else(|| id_from_goal(&graph.goal));
         problems.extend(self.problem_with_id(&repo, &id)?);
-        remarks.warnings.extend(dirty_hint?);
+        start_notes.warnings.extend(dirty_hint?);
         let hooks = repo.commit_hooks()?;
         let mut spec = RunSpec {
             id: RunId::new(id),
@@ -169,14 +173,15 @@ impl Service {
             roles,
         };
         if store.url.is_some() {
-            problems.extend(self.fit_for_workers(&repo, &mut spec, &store)?);
+            problems.extend(self.adapt_for_workers(&repo, &mut spec, &store)?);
         }
-        let prepared = Prepared { repo, spec, include_dirty: request.include_dirty, remarks, log };
+        let prepared = Prepared { repo, spec, include_dirty: request.include_dirty, start_notes, log };
         problems.extend(prepared.lack_of_checks());
         if problems.is_empty() { Ok(prepared) } else { Err(Problems(problems).into()) }
     }
 
-    /// Reads configuration, roles and graph, and gives the problems of all three, and all others in sight, together.
+    /// Reads the configuration, the roles and the graph. If any has problems, the error lists them all, with every
+    /// other problem that can be found without them.
     fn read_inputs(&self, repo: &Repo, request: &StartRequest) -> Result<(Settings, Roles, Graph)> {
         let mut problems = Vec::new();
         let settings = gather(self.settings_for_run(repo, request.options.flags.clone()), &mut problems)?;
@@ -198,8 +203,8 @@ impl Service {
                 Ok((settings, roles, graph))
             }
             (settings, ..) => {
-                let agents =
-                    settings.map(|it| inspect_where_it_runs(repo, &it.config, &it.host.store, &mut Remarks::default()));
+                let agents = settings
+                    .map(|it| inspect_agents_and_sandbox(repo, &it.config, &it.host.store, &mut StartNotes::default()));
                 problems.extend(agents.into_iter().flatten());
                 problems.extend(request.id.as_ref().map(|id| self.problem_with_id(repo, id)).transpose()?.flatten());
                 Err(Problems(problems).into())
@@ -256,7 +261,8 @@ fn starting_point(repo: &Repo, request: &StartRequest) -> Result<(Oid, Option<St
     Ok((base, branch.map_or_else(|| repo.current_branch(), |branch| Ok(Some(branch)))?))
 }
 
-/// The goal goes into the journal, reports and commit messages.
+/// Masks the secrets in the goal, requirements and constraints, because these go into the journal, reports and commit
+/// messages.
 pub(crate) fn mask_secrets(graph: &mut Graph, constraints: &mut [String], repo: &Repo, config: &Config) {
     let masker = Environment::for_lookups(repo.root(), config).masker();
     for text in graph.tasks.iter_mut().map(|task| &mut task.requirements).chain([&mut graph.goal]).chain(constraints) {

@@ -1,4 +1,4 @@
-//! Choosing the id of a new run.
+//! Chooses and checks the id of a new run.
 
 use crate::{
     error::Result,
@@ -26,7 +26,7 @@ impl Service {
         if self.has_run(&id)? {
             return problem(greenrail_store::Error::IdInUse(id).to_string());
         }
-        // Git keeps no branch whose name is a folder of another's.
+        // Git cannot have both a branch `a` and a branch `a/b`.
         let folder = "refs/heads/greenrail";
         let own = format!("refs/heads/{}", id.branch());
         let mut branches = repo.list_refs(folder)?.into_iter().map(|(name, _)| name);
@@ -40,7 +40,7 @@ impl Service {
     }
 }
 
-/// A few words of the goal, and enough chance to be unique.
+/// Makes an id from a few words of the goal and a random suffix.
 pub(crate) fn id_from_goal(goal: &str) -> String {
     let goal = text::headline(goal, 200).to_ascii_lowercase();
     let words = goal.split(|letter: char| !letter.is_ascii_alphanumeric());

@@ -1,4 +1,4 @@
-//! A run that this process holds: following it here, or leaving it to a process of its own.
+//! A session is a run that this process holds. It can be driven here, or handed to a detached coordinator.
 
 use super::{pins, prepare::Prepared};
 use crate::{
@@ -58,7 +58,7 @@ impl Observer for NoObserver {
 /// How a session ended.
 pub struct Ended {
     pub report: Report,
-    /// By [`Handle::interrupt`].
+    /// Whether [`Handle::interrupt`] ended the session.
     pub interrupted: bool,
 }
 
@@ -70,7 +70,9 @@ impl Service {
         let repo = prepared.repo.clone();
         let mut spec = prepared.spec.clone();
         let guard = store.hold(&spec.id)?.ok_or_else(|| greenrail_store::Error::IdInUse(spec.id.clone()))?;
-        if let Some(dirty) = prepared.include_dirty.then(|| repo.snapshot_checkout()).transpose()?.flatten() {
+        if prepared.include_dirty
+            && let Some(dirty) = repo.snapshot_checkout()?
+        {
             spec.base = dirty.clone();
             spec.base_tree = repo.tree_of(&dirty)?;
             spec.options.dirty_base = true;
@@ -80,7 +82,7 @@ impl Service {
         prepared.log.open(&self.home, &run.spec().id);
         pins::create_run_branch(&repo, &run).map_err(|error| resumable(&error, &run.spec().id))?;
         let mut coordinator = Coordinator::new(self.home.clone(), store, guard, journal, repo, run);
-        coordinator.narrate(&records);
+        coordinator.queue_progress(&records);
         Ok(Session { service: self.clone(), coordinator, log: prepared.log })
     }
 
@@ -92,7 +94,9 @@ impl Service {
         log::add_secrets(&environment::configured_secrets(&run.spec().config, &environment::user_variables()));
         let repo = self.repo_of(&run)?;
         let journal = Journal::at(store.clone(), next_seq);
-        self.cluster(&run, Some(&repo))?.map_or(Ok(()), |cluster| cluster::restore(&cluster, &repo, &run))?;
+        if let Some(cluster) = self.cluster(&run, Some(&repo))? {
+            cluster::restore(&cluster, &repo, &run)?;
+        }
         pins::restore(&repo, &run)?;
         Ok(Session {
             service: self.clone(),
@@ -111,7 +115,7 @@ impl Session {
         self.coordinator.handle()
     }
 
-    /// For a run that only serves the command at hand, so that nobody needs a notice of it.
+    /// Turns notices off. This is for a run that exists only for the current command, as for `plan`.
     pub fn without_notices(mut self) -> Self {
         self.service.sends_notices = false;
         self
@@ -148,7 +152,7 @@ impl Session {
         coordinator.add_secrets(settings.as_ref().map(secrets_in).unwrap_or_default());
         let mut notifier = Notifier::new(&service.home, &id, settings.map(wanted));
         let driven = cluster
-            .map_or(Ok(()), |cluster| coordinator.join(cluster))
+            .map_or(Ok(()), |cluster| coordinator.use_cluster(cluster))
             .and_then(|()| coordinator.drive(observer, &mut notifier, &mut panes))
             .and_then(|()| pins::restore(&coordinator.repo, &coordinator.run));
         let interrupted = coordinator.interrupted;
@@ -160,7 +164,7 @@ impl Session {
         notifier.finish(&run, driven.as_ref().err());
         panes.finish();
         if !interrupted && let Some(max_bytes) = pool_bound {
-            // The run is none the worse if this fails, and `gc` names the cause.
+            // A failure here does not affect the run, and `gc` reports the cause.
             pool::trim_cheaply(&service.home, max_bytes).or_log("trim the pool of workspaces");
         }
         driven.map_err(|error| resumable(&error, &id))?;
@@ -172,7 +176,9 @@ impl Session {
         let in_run = self.log.span().entered();
         let id = self.id().clone();
         let service = self.service.clone();
-        self.coordinator.pending_progress.iter().for_each(|line| observer.progress(line));
+        for line in &self.coordinator.pending_progress {
+            observer.progress(line);
+        }
         let log = service.home.create_run(&id)?.join(COORDINATOR_STDERR);
         let mut command = self_command::coordinator(&id).map_err(Error::failed)?;
         command.current_dir(self.coordinator.repo.root());
@@ -205,10 +211,10 @@ fn resumable(error: &Error, id: &RunId) -> Error {
     Error::Failed(format!("{error}\nNothing is lost: carry on with greenrail resume {id}"))
 }
 
-/// The main of a detached coordinator. It prints one line once somebody holds the run.
+/// The main function of a detached coordinator. It prints one line as soon as this or another process holds the run.
 pub(crate) fn coordinate_detached(id: &RunId) -> Result<()> {
     refuse_inside_a_run()?;
-    // The terminal that started it may close.
+    // Leave the terminal's session, so that closing the terminal does not end this process.
     rustix::process::setsid().or_log("start a session of its own");
     let service = Service::open(Path::new("."), std::env::var_os(CONFIG_FILE).as_deref().map(Path::new))?;
     let log = RunLog::of(&service.home, id);

@@ -1,4 +1,5 @@
-//! Commands for a run that exists: obeyed here if nobody holds it, and otherwise handed to its holder.
+//! Commands for an existing run. If no process holds the run, this process takes it and applies the command. Otherwise
+//! the command is sent to the holder.
 
 use super::{holder::SendResult, session::Session};
 use crate::{
@@ -10,7 +11,7 @@ use crate::{
     log::{OrLog, RunLog},
     nested_run::refuse_inside_a_run,
     request::{Remember, Request},
-    service::{Service, config::resolve::refitted},
+    service::{Service, config::resolve::fit_to_open_files},
     worker::{RunConfig, Worker},
 };
 use greenrail_core::{
@@ -45,7 +46,7 @@ pub struct ResumeRequest {
     pub max_tokens: Option<u64>,
     pub timeout: Option<Millis>,
     pub retry: Vec<TaskId>,
-    /// For the tasks of `retry`.
+    /// New requirements for the tasks in `retry`.
     pub requirements: Option<String>,
     pub verify: Option<TaskId>,
     /// For `verify`: a directory, or else a git revision.
@@ -55,7 +56,7 @@ pub struct ResumeRequest {
 }
 
 impl Service {
-    /// `remember` is for an answer.
+    /// Applies a command to a run, here or in the process that holds it. `remember` applies only to an answer.
     pub fn act(&self, id: &RunId, command: Command, remember: Option<Remember>) -> Result<Acted> {
         self.act_on(id, Request { commands: vec![command], remember })
     }
@@ -76,18 +77,19 @@ impl Service {
         let store = self.store()?;
         for command in &request.commands {
             if let Command::Land { onto, .. } = command {
-                self.require_place_to_land(id, onto.as_deref())?;
+                self.validate_landing_target(id, onto.as_deref())?;
             }
         }
         let aborts = request.aborts();
-        // The holder of a shared run may have another clone, and would move the branch there.
+        // Landing and undoing must happen in this process. The holder of a shared run may work in another clone, and
+        // would move the branch there.
         let is_for_here = store.queue().is_some()
             && request.commands.iter().any(|command| matches!(command, Command::Land { .. } | Command::Undo));
         loop {
             let guard = if is_for_here { Some(self.hold_or_refuse(id)?) } else { store.hold(id)? };
             if let Some(guard) = guard {
                 if !is_for_here && store.queue().is_some() && self.repo_of(&self.load(id)?).is_err() {
-                    return self.record_for_another(id, &guard, request, aborts).map(|()| Acted::HandedOver);
+                    return self.record_without_repository(id, &guard, request).map(|()| Acted::HandedOver);
                 }
                 let mut session = self.take_over(id, guard, log)?;
                 session.coordinator.apply_request(request, None)?;
@@ -108,8 +110,10 @@ impl Service {
         }
     }
 
-    /// Records a request on a machine that lacks the repository, and leaves carrying on to one that has it.
-    fn record_for_another(&self, id: &RunId, _held: &StoreGuard, request: Request, aborts: bool) -> Result<()> {
+    /// Records a request on a machine that does not have the repository. A machine that has it must then continue the
+    /// run.
+    fn record_without_repository(&self, id: &RunId, _held: &StoreGuard, request: Request) -> Result<()> {
+        let aborts = request.aborts();
         let store = self.store()?;
         let (mut run, next_seq) = journal::load(&*store, id)?;
         let memories = answers::from_answers(&*store, &run, &request)?;
@@ -120,8 +124,12 @@ impl Service {
         }
         Journal::at(store.clone(), next_seq).append(&run, &records, Extras { handled: None, memories })?;
         // Agents would otherwise go on spending until a coordinator comes.
-        let mut stopping = run.open_jobs().filter(|job| run.is_stopping(*job));
-        Ok(store.queue().map_or(Ok(()), |queue| stopping.try_for_each(|job| queue.signal(id, job, Signal::Stop)))?)
+        if let Some(queue) = store.queue() {
+            for job in run.open_jobs().filter(|job| run.is_stopping(*job)) {
+                queue.signal(id, job, Signal::Stop)?;
+            }
+        }
+        Ok(())
     }
 
     fn hold_or_refuse(&self, id: &RunId) -> Result<StoreGuard> {
@@ -130,7 +138,7 @@ impl Service {
         })
     }
 
-    /// Refused if another process holds the run. All of the request takes effect, or none.
+    /// Takes the run over, unless another process holds it. Either all of the request takes effect, or none of it.
     pub fn resume(&self, id: &RunId, request: ResumeRequest) -> Result<Session> {
         self.with_run_log(id, |log| {
             let session = self.take_over(id, self.hold_or_refuse(id)?, log)?;
@@ -148,7 +156,7 @@ impl Service {
         let new_config = if request.reload_config {
             Some(self.reloaded(run, repo, &mut warnings)?)
         } else {
-            refitted(run, &mut warnings)
+            fit_to_open_files(run, &mut warnings)
         };
         if let Some(new_config) = new_config {
             run_config = Arc::new(new_config);
@@ -170,7 +178,9 @@ impl Service {
             captured = snapshot.as_ref().map(|snapshot| snapshot.saved.clone());
             commands.push(Command::Verify { task, snapshot: snapshot.map(Box::new) });
         }
-        commands.extend(request.finalize.then_some(Command::Finalize));
+        if request.finalize {
+            commands.push(Command::Finalize);
+        }
         commands.push(Command::Resume { wait: request.wait });
         let applied = session.coordinator.apply_request(Request { commands, remember: None }, None);
         if applied.as_ref().is_err_and(Error::is_refusal) {
@@ -193,7 +203,8 @@ impl Service {
         self.idle_worker(&run, self.repo_of(&run)?)?.open(label, &commit, &run_config_of(&run)).map_err(Error::Failed)
     }
 
-    /// New checks bring new scripts for the tamper guard to watch, and work that is saved may have touched them.
+    /// Runs the tamper guard again on saved work if the checks have changed. New checks have new scripts to protect,
+    /// and the saved work may have edited them.
     fn reinspected(&self, run: &Run, repo: &Repo, run_config: &RunConfig) -> Result<Option<Command>> {
         let old = &run.spec().config;
         let new = &run_config.config;

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 const CODEX_FILES: [&str; 2] = [".env", "verification.json"];
 const PI_FILES: [&str; 2] = ["pi-task-models/config.json", "pi-subagent/config.json"];
-/// In the order in which the kit lays them over each other.
+/// The files of ludi-agent-kit. A later one overrides an earlier one.
 const KIT_FILES: [&str; 6] = [
     "orchestration/decision-policy.json",
     "orchestration/decision-policy.local.json",
@@ -29,26 +29,27 @@ const KIT_FILES: [&str; 6] = [
     "adapters/pi/models.json",
     "adapters/pi/models.local.json",
 ];
-/// In pi's folder. It lies over all of [`KIT_FILES`].
+/// A file in pi's folder that overrides all of [`KIT_FILES`].
 const KIT_BINDINGS: &str = "ludi-agent-kit/models.local.json";
-/// The folder itself, and where pi installs the package.
+/// Where the kit may be: in the given folder itself, or where pi installs the package.
 const KIT_HOMES: [&str; 3] =
     ["", "npm/node_modules/@ludi-uni/ludi-agent-kit", "git/github.com/ludi-uni/ludi-agent-kit"];
 
-/// A shorter one may be a word too, as a local database's password often is.
+/// Shorter secrets are not searched for in imported text. They may also be ordinary words, as a local database's
+/// password often is.
 const SHORTEST_SOUGHT_SECRET: usize = 16;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Import {
     pub systems: Vec<&'static str>,
-    /// The files, which are left as they are.
+    /// The files that were read. They are not changed.
     pub read: Vec<PathBuf>,
     pub models: Vec<String>,
     pub roles: Vec<ImportedRole>,
     pub dropped: Vec<DroppedSetting>,
     /// Whether the imported agents, models and limits count only after `trust`.
     pub needs_trust: bool,
-    /// Whether none of their sources is committed, and so none came with a clone.
+    /// True if none of the source files is committed, which means that none came with a clone.
     #[serde(skip)]
     is_users_own: bool,
 }
@@ -57,7 +58,7 @@ pub struct Import {
 pub struct ImportedRole {
     #[serde(flatten)]
     pub file: WrittenFile,
-    /// The code that the role runs, if it was trusted on the way.
+    /// The settings of the role that run code, if the import has marked them as trusted.
     pub trusted: Vec<String>,
     pub needs_trust: bool,
     /// Whether its source lies outside the repository, and so did not come with a clone.
@@ -66,7 +67,7 @@ pub struct ImportedRole {
 }
 
 impl Service {
-    /// With no `paths`, looks where the three systems keep their files.
+    /// Reads the other systems' settings. With no `paths`, it looks in the places where those systems keep their files.
     pub(crate) fn read_import(&self, repo: &Repo, paths: &[PathBuf]) -> Result<(Import, ImportedSettings)> {
         let root = repo.root();
         let pi = pi_dir();
@@ -103,7 +104,7 @@ impl Service {
             is_users_own: read.get(role.source).is_some_and(is_outside),
         };
         let committed = repo.tracked_files(&repo.head().map_err(Error::refused)?)?;
-        // By prefix, since a committed link or submodule brings all that is below it.
+        // Compare by prefix, because everything below a committed link or submodule also came with the clone.
         let is_committed = |path: &Path| committed.iter().any(|entry| path.starts_with(root.join(&entry.path)));
         let is_cloned =
             |path: &PathBuf| is_committed(path) || path.canonicalize().is_ok_and(|real| is_committed(&real));
@@ -119,7 +120,7 @@ impl Service {
         Ok((import, imported))
     }
 
-    /// What `init` wrote counts at once, unless the repository itself brought it.
+    /// Marks the imported settings as trusted, unless their source came with the repository.
     pub(crate) fn trust_imported(&self, import: &mut Import) -> Result<()> {
         let mut request = self.trust_request()?;
         request.files.retain(|sensitive| {
@@ -154,7 +155,7 @@ fn files_in(dir: &Path, pi: Option<&Path>) -> Vec<PathBuf> {
     }
     for kit in KIT_HOMES.map(|home| dir.join(home)) {
         let settings = KIT_FILES.map(|name| kit.join(name));
-        // Many a project has a folder of `agents`.
+        // Many projects have a folder called `agents`, so it is read only beside the kit's own files.
         if settings.iter().any(|file| file.is_file()) {
             files.extend(settings.into_iter().chain(role_files(kit.join("agents"))));
             files.extend(pi.map(|pi| pi.join(KIT_BINDINGS)));
@@ -173,7 +174,7 @@ fn nothing_in(places: &[PathBuf]) -> Error {
     ))
 }
 
-/// Those of the user's environment and of the `.env` files, which may have been pasted into a role or a check.
+/// The secrets in the user's environment and in the `.env` files. They may have been pasted into a role or a check.
 fn known_secrets(files: &[InputFile]) -> Masker {
     let dotenvs = files.iter().map(InputFile::source).filter(|source| import::is_dotenv(source.name));
     let in_files = dotenvs.flat_map(|source| env::dotenv_secrets(&encoding_rs::UTF_8.decode(source.bytes).0));

@@ -1,4 +1,4 @@
-//! `init`: writing down what a run would otherwise work out for itself.
+//! `init`: writes the checks and set-up that a run would otherwise infer into `greenrail.toml`.
 
 use super::{
     import::Import,
@@ -31,10 +31,11 @@ pub struct Init {
 }
 
 impl Service {
-    /// `import` names other systems' files and folders; an empty list stands for their usual places.
+    /// Writes `greenrail.toml`. `import` names files and folders of other systems to import from; an empty list means
+    /// their usual places.
     pub fn init(&self, existing: Existing, import: Option<&[PathBuf]>) -> Result<Init> {
         let repo = self.repo()?;
-        let mut init = self.draft(&repo, import)?;
+        let mut init = self.plan_init(&repo, import)?;
         if existing == Existing::Preview {
             return Ok(init);
         }
@@ -44,21 +45,22 @@ impl Service {
         if let Some(import) = &mut init.import {
             self.trust_imported(import).map_err(|cause| {
                 Error::Failed(format!(
-                    "the files are written, but nothing was trusted; mend this, and import again:\n{cause}"
+                    "the files are written, but nothing was trusted; fix this, and import again:\n{cause}"
                 ))
             })?;
         }
         Ok(init)
     }
 
-    fn draft(&self, repo: &Repo, import: Option<&[PathBuf]>) -> Result<Init> {
+    fn plan_init(&self, repo: &Repo, import: Option<&[PathBuf]>) -> Result<Init> {
         let (import, imported) = import.map(|paths| self.read_import(repo, paths)).transpose()?.unzip();
         let mut inferred = infer_from(repo, &repo.head().map_err(Error::refused)?)?;
-        // Without the repository's file, which is about to be replaced and may be broken.
+        // Leave out the repository's own file. It is about to be replaced, and may be broken.
         let config = self.settings(None, Overrides::default())?.config;
         let agents: Vec<_> = config.agents.keys().map(ToString::to_string).collect();
         let found = if agents.is_empty() { "none".into() } else { text::list(&agents) };
-        // Agents are not declared, which would turn away a colleague who has another. So nothing here needs trust.
+        // The file declares no agents, because that would shut out a colleague who uses another agent. So nothing in it
+        // needs trust.
         let mut ending = format!("# With no [agents] here, everyone uses their own. Found on this machine: {found}.\n");
         if let Some(imported) = imported {
             if !imported.checks.is_empty() {

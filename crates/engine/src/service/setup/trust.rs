@@ -1,4 +1,4 @@
-//! `trust`: accepting what a repository's files may not impose by themselves.
+//! `trust`: lets the user accept the settings that a repository's files may not make by themselves.
 
 use crate::{
     error::Result,
@@ -54,7 +54,7 @@ impl Service {
         Ok(TrustRequest { files, repo: repo_key(&repo) })
     }
 
-    /// Accepts what `request` shows, whatever the files hold by now.
+    /// Trusts exactly the settings that `request` shows, even if the files have changed since it was made.
     pub fn trust(&self, request: &mut TrustRequest) -> Result<()> {
         refuse_inside_a_run()?;
         for file in request.files.iter_mut().filter(|file| !file.trusted) {

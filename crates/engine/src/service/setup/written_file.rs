@@ -2,7 +2,7 @@
 
 use crate::{
     error::{Error, Result},
-    files::write_keeping_old,
+    files::write_with_backup,
 };
 use greenrail_types::text;
 use serde::Serialize;
@@ -43,12 +43,14 @@ impl WrittenFile {
     }
 }
 
-/// Writes nothing if any file is refused.
+/// Writes all the files, or none if any of them is refused.
 pub(super) fn write_all(mut files: Vec<&mut WrittenFile>, existing: Existing, root: &Path) -> Result<()> {
     let is_unchanged = |file: &&mut WrittenFile| fs::read(&file.path).is_ok_and(|old| old == file.content.as_bytes());
-    files.extract_if(.., |file| is_unchanged(file)).for_each(|file| file.outcome = InitOutcome::Unchanged);
+    for file in files.extract_if(.., |file| is_unchanged(file)) {
+        file.outcome = InitOutcome::Unchanged;
+    }
     let folders = files.iter().flat_map(|file| file.path.ancestors().skip(1).take_while(|folder| *folder != root));
-    // A clone could bring a link to the user's own roles, which need no trust.
+    // Refuse to write through a link. A clone could bring one that leads to the user's own roles, which need no trust.
     if let Some(link) = folders.into_iter().find(|folder| folder.symlink_metadata().is_ok_and(|it| !it.is_dir())) {
         return Err(Error::Refused(format!("{} is a link or a file; put a folder in its place", link.display())));
     }
@@ -61,7 +63,7 @@ pub(super) fn write_all(mut files: Vec<&mut WrittenFile>, existing: Existing, ro
         )));
     }
     for file in files {
-        file.backup = write_keeping_old(&file.path, &file.content).map_err(|cause| Error::file(&file.path, &cause))?;
+        file.backup = write_with_backup(&file.path, &file.content).map_err(|cause| Error::file(&file.path, &cause))?;
         file.outcome = InitOutcome::Written;
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! `delete` and `gc`. Only what greenrail recorded as its own is removed.
+//! `delete` and `gc`. They remove only what greenrail has recorded as its own.
 
 use crate::{
     cluster::log_mirror,
@@ -7,6 +7,7 @@ use crate::{
     journal::{Summary, now},
     log::OrLog,
     nested_run::refuse_inside_a_run,
+    options::{Effect, RunScope},
     pool,
     service::{
         Service,
@@ -40,10 +41,10 @@ pub struct Cleanup {
 pub struct DeletedRun {
     pub id: String,
     pub state: RunState,
-    /// The work that goes with it and has not landed, a line each.
+    /// One line for each piece of work that has not landed, and is deleted with the run.
     pub unlanded: Vec<String>,
     pub refs: Vec<String>,
-    /// Those in the exchange of a shared store.
+    /// The run's refs in the exchange of a shared store.
     pub shared_refs: Vec<String>,
     /// What is left alone, and why.
     pub kept: Vec<String>,
@@ -53,29 +54,30 @@ pub struct DeletedRun {
 pub struct Workspaces {
     pub removed: Vec<PathBuf>,
     pub freed_bytes: u64,
-    /// The size of all pools before, and their bound.
+    /// The size of all pools before the cleanup. `max_bytes` is the limit on it.
     pub bytes: u64,
     pub max_bytes: u64,
 }
 
 impl Service {
-    /// Removes a run's journal, logs, branch and refs. Without `force` it only says so.
-    pub fn delete(&self, id: &RunId, force: bool) -> Result<(RunView, Cleanup)> {
-        if force {
+    /// Removes a run's journal, logs, branch and refs.
+    pub fn delete(&self, id: &RunId, effect: Effect) -> Result<(RunView, Cleanup)> {
+        if effect == Effect::Apply {
             refuse_inside_a_run()?;
         }
         let (view, deleted) = match self.report(id) {
-            Err(Error::Damaged(reason)) => self.delete_damaged(id, reason, force)?,
-            report => (report?.run, self.delete_run(id, force)?),
+            Err(Error::Damaged(reason)) => self.delete_damaged(id, reason, effect)?,
+            report => (report?.run, self.delete_run(id, effect)?),
         };
-        Ok((view, Cleanup { preview: !force, runs: vec![deleted], ..Cleanup::default() }))
+        Ok((view, Cleanup { preview: effect == Effect::Preview, runs: vec![deleted], ..Cleanup::default() }))
     }
 
-    /// Leaves all of git alone, since nothing says which of its work has landed.
-    fn delete_damaged(&self, id: &RunId, reason: String, force: bool) -> Result<(RunView, DeletedRun)> {
+    /// Deletes a run whose journal is damaged. Its branch and refs stay, because nothing says which of its work has
+    /// landed.
+    fn delete_damaged(&self, id: &RunId, reason: String, effect: Effect) -> Result<(RunView, DeletedRun)> {
         let store = self.store()?;
         let row = store.run(id)?.ok_or_else(|| greenrail_store::Error::NoSuchRun(id.clone()))?;
-        if force {
+        if effect == Effect::Apply {
             let held = || Error::Refused(format!("another process holds {id}; end it, and try again"));
             let _guard = store.hold(id)?.ok_or_else(held)?;
             worker::abandon(&self.home, id).map_err(Error::failed)?;
@@ -93,45 +95,46 @@ impl Service {
     }
 
     /// Removes runs that ended more than `older_than` ago, and free workspaces beyond the pool's bound.
-    pub fn gc(&self, older_than: Millis, force: bool) -> Result<Cleanup> {
-        if force {
+    pub fn gc(&self, older_than: Millis, effect: Effect) -> Result<Cleanup> {
+        if effect == Effect::Apply {
             refuse_inside_a_run()?;
         }
-        // Both first, so that a bad setting or a store that cannot be read stops this before anything is gone.
+        // Read the settings and the store first, so that an error in either stops this before anything is removed.
         let max_bytes = self.settings(self.repo().ok().as_ref(), Overrides::default())?.host.pool.max_bytes;
         let (old, unreadable) = self.ended_before(older_than)?;
-        let runs = old.iter().map(|id| self.delete_run(id, force)).collect::<Result<_>>()?;
+        let runs = old.iter().map(|id| self.delete_run(id, effect)).collect::<Result<_>>()?;
         let may_need_files = |id: &RunId| {
             let store = self.existing_store().or_log("open the store").flatten();
             store.is_some_and(|store| matches!(load_if_readable(&*store, id), Ok(Err(_))))
         };
         let pool::Trimming { bytes, trimmed } =
-            pool::trim(&self.home, max_bytes, !force, &may_need_files).map_err(Error::failed)?;
-        if force {
+            pool::trim(&self.home, max_bytes, effect, &may_need_files).map_err(Error::failed)?;
+        if effect == Effect::Apply {
             remove(log_mirror::copies(&self.home).root()).map_err(Error::failed)?;
         }
         let freed_bytes = trimmed.iter().map(|workspace| workspace.bytes).sum();
         let removed = trimmed.into_iter().map(|workspace| workspace.dir).collect();
         Ok(Cleanup {
-            preview: !force,
+            preview: effect == Effect::Preview,
             runs,
             workspaces: Workspaces { removed, freed_bytes, bytes, max_bytes },
             unreadable,
         })
     }
 
-    /// The runs that ended more than `age` ago, and those of which that cannot be told.
+    /// The runs that ended more than `age` ago, and the runs that cannot be read.
     fn ended_before(&self, age: Millis) -> Result<(Vec<RunId>, Vec<Unreadable>)> {
         let mut ended = Vec::new();
         let mut unreadable = Vec::new();
         let Some(store) = self.existing_store()? else { return Ok((ended, unreadable)) };
         let is_old = |moment| now().since(moment) >= age;
-        let rows = self.rows(&*store, false)?;
+        let rows = self.rows(&*store, RunScope::ThisRepository)?;
         for (summary, row) in summaries(&*store, &rows)?.into_iter().zip(rows) {
             unreadable.extend(Unreadable::of(&summary.view));
             if is_old(row.created) && summary.view.state.has_ended() && !store.is_held(&row.id)? {
                 match load_if_readable(&*store, &row.id)? {
-                    Ok(run) => ended.extend(is_old(run.updated()).then_some(row.id)),
+                    Ok(run) if is_old(run.updated()) => ended.push(row.id),
+                    Ok(_) => {}
                     Err(run) => unreadable.push(run),
                 }
             }
@@ -139,17 +142,20 @@ impl Service {
         Ok((ended, unreadable))
     }
 
-    fn delete_run(&self, id: &RunId, force: bool) -> Result<DeletedRun> {
+    fn delete_run(&self, id: &RunId, effect: Effect) -> Result<DeletedRun> {
         let store = self.store()?;
         let busy = || Error::Refused(format!("{id} is still at work; stop it first with greenrail abort {id}"));
-        let _guard = force.then(|| self.hold_unless_busy(id)?.ok_or_else(busy)).transpose()?;
+        let _guard = match effect {
+            Effect::Apply => Some(self.hold_unless_busy(id)?.ok_or_else(busy)?),
+            Effect::Preview => None,
+        };
         let run = self.load(id)?;
         let repo = self.repo_of(&run).or_log("find the run's repository");
-        // Agents outlive a coordinator that was killed.
-        if force && (repo.is_some() || store.queue().is_some()) && run.open_jobs().next().is_some() {
+        // A free lock is not enough: agents keep running after their coordinator was killed.
+        if effect == Effect::Apply && (repo.is_some() || store.queue().is_some()) && run.open_jobs().next().is_some() {
             return Err(busy());
         }
-        let state = run.view(!force && store.is_held(id)?).state;
+        let state = run.view(effect == Effect::Preview && store.is_held(id)?).state;
         let mut deleted = DeletedRun {
             id: id.to_string(),
             state,
@@ -163,20 +169,20 @@ impl Service {
         let lost = repo.as_ref().map(|repo| lost_landing(repo, &run)).transpose()?.flatten();
         deleted.unlanded.extend(lost.map(|lost| format!("perhaps the commits on {}, since {lost}", id.branch())));
         match &repo {
-            Some(repo) => remove_refs(repo, &run, force, &mut deleted)?,
+            Some(repo) => remove_refs(repo, &run, effect, &mut deleted)?,
             None => deleted.kept.push(format!("its refs, since the repository is not at {}", run.spec().repository)),
         }
-        deleted.shared_refs = self.clear_exchange(&run, repo.as_ref(), force)?;
-        if force {
+        deleted.shared_refs = self.clear_exchange(&run, repo.as_ref(), effect)?;
+        if effect == Effect::Apply {
             worker::abandon(&self.home, id).map_err(Error::failed)?;
-            // Last, so that a deletion that was cut short can be repeated.
+            // The journal goes last, so that an interrupted deletion can be repeated.
             store.delete(id)?;
         }
         Ok(deleted)
     }
 }
 
-fn remove_refs(repo: &Repo, run: &Run, force: bool, deleted: &mut DeletedRun) -> Result<()> {
+fn remove_refs(repo: &Repo, run: &Run, effect: Effect, deleted: &mut DeletedRun) -> Result<()> {
     let id = &run.spec().id;
     let head = run.head().clone();
     let branch = id.branch();
@@ -188,13 +194,13 @@ fn remove_refs(repo: &Repo, run: &Run, force: bool, deleted: &mut DeletedRun) ->
         Some(_) if repo.is_checked_out(&branch)? => {
             deleted.kept.push(format!("the branch {branch}, which is checked out"))
         }
-        Some(_) if force && repo.delete_branch(&branch, &head)? != BranchMove::Done => {
+        Some(_) if effect == Effect::Apply && repo.delete_branch(&branch, &head)? != BranchMove::Done => {
             deleted.kept.push(format!("the branch {branch}, which came into use just now"))
         }
         Some(_) => deleted.refs.push(format!("refs/heads/{branch}")),
     }
     let refs: Vec<_> = repo.list_refs(&id.refs())?.into_iter().map(|(name, _)| name).collect();
-    if force {
+    if effect == Effect::Apply {
         repo.delete_refs(&refs)?;
     }
     deleted.refs.extend(refs);

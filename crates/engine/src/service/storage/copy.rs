@@ -1,4 +1,4 @@
-//! `store copy`: this machine's history, into the shared store. The original stays as it is.
+//! `store copy`: copies this machine's runs into the shared store. The local store is not changed.
 
 use super::stores::SharedStores;
 use crate::{
@@ -14,7 +14,7 @@ use std::{collections::HashMap, path::Path};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct StoreCopy {
-    /// Its address, with no password.
+    /// The address of the shared store, without its password.
     pub to: String,
     /// The runs that were new there, or have grown here since.
     pub copied: Vec<String>,
@@ -32,7 +32,7 @@ pub struct LeftOut {
 }
 
 impl Service {
-    /// Each run is one transaction, so it is safe to stop this and to repeat it.
+    /// Copies each run in one transaction, so it is safe to stop this and to repeat it.
     pub fn copy_store(&self) -> Result<StoreCopy> {
         refuse_inside_a_run()?;
         let to = self.shared_store()?.ok_or_else(|| {
@@ -57,8 +57,8 @@ impl Service {
         }
         let rekeyed = |(_, memory): (_, StoredAnswer)| {
             let known = keys.get(&memory.scope_value).cloned();
-            // A project's name is no repository's key, and so stays.
-            let checkout = Path::new(&memory.scope_value).parent().filter(|_| memory.scope != Scope::Global);
+            // The name of a project is not the key of any repository, so it stays as it is.
+            let checkout = if memory.scope == Scope::Global { None } else { Path::new(&memory.scope_value).parent() };
             let key = known.or_else(|| checkout.map(|checkout| shared.shared_key_of(&memory.scope_value, checkout)));
             StoredAnswer { scope_value: key.unwrap_or_else(|| memory.scope_value.clone()), ..memory }
         };
@@ -80,7 +80,8 @@ fn copy_run(
         || format!("it is at work here; let it stop, or `GREENRAIL_STORE=sqlite greenrail abort {id}`, and copy again");
     let Some(_guard) = from.hold(&id)? else { return Ok(Err(unfinished())) };
     let run = match journal::load(from, &id) {
-        // Agents outlive a coordinator that was killed, and a worker would do their jobs a second time.
+        // Agents keep running after their coordinator was killed. If the run were copied now, a worker would do their
+        // jobs a second time.
         Ok((run, _)) if run.open_jobs().next().is_some() => return Ok(Err(unfinished())),
         Ok((run, _)) => run,
         Err(unreadable) => return Ok(Err(unreadable.to_string())),

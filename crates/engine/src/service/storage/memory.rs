@@ -1,4 +1,4 @@
-//! The user's answers, kept for later runs.
+//! `memory`: lists and forgets the user's remembered answers.
 
 use crate::{
     error::{Error, Result},

@@ -1,4 +1,4 @@
-//! Opening the store that the settings name, and what a repository is called in it.
+//! Opens the store that the settings name, and works out a repository's name in it.
 
 use crate::{
     error::Result,
@@ -26,7 +26,7 @@ pub(crate) struct SharedStores {
     repo_keys: Mutex<BTreeMap<String, String>>,
 }
 
-/// A service settles on its store when it first needs it, and hands that on to those made from it.
+/// The stores of one service. Each is chosen when it is first needed, and clones that are made later inherit it.
 #[derive(Clone, Default)]
 pub(crate) struct Stores {
     address: OnceLock<Option<String>>,
@@ -35,12 +35,18 @@ pub(crate) struct Stores {
 
 impl Service {
     pub(crate) fn store(&self) -> Result<Arc<dyn Store>> {
-        self.shared_store()?.map_or_else(|| self.local_store(), |shared| Ok(shared))
+        match self.shared_store()? {
+            Some(shared) => Ok(shared),
+            None => self.local_store(),
+        }
     }
 
-    /// For reading, which must not create a store on this machine.
+    /// The store, if it exists. Commands that only read use this, because they must not create one.
     pub(crate) fn existing_store(&self) -> Result<Option<Arc<dyn Store>>> {
-        self.shared_store()?.map_or_else(|| self.existing_local_store(), |shared| Ok(Some(shared)))
+        match self.shared_store()? {
+            Some(shared) => Ok(Some(shared)),
+            None => self.existing_local_store(),
+        }
     }
 
     pub(crate) fn shared_store(&self) -> Result<Option<Arc<PgStore>>> {
@@ -52,7 +58,8 @@ impl Service {
         Ok(opened.get(address).cloned())
     }
 
-    /// It holds trust whichever store holds the runs, since trust decides which that is.
+    /// The SQLite store on this machine. Trust is always recorded here, because trust decides which store holds the
+    /// runs.
     pub(crate) fn local_store(&self) -> Result<Arc<dyn Store>> {
         if let Some(store) = self.stores.local.get() {
             return Ok(store.clone());
@@ -63,10 +70,10 @@ impl Service {
     }
 
     pub(crate) fn existing_local_store(&self) -> Result<Option<Arc<dyn Store>>> {
-        self.home.store().exists().then(|| self.local_store()).transpose()
+        if self.home.store().exists() { self.local_store().map(Some) } else { Ok(None) }
     }
 
-    /// The value of `GREENRAIL_STORE` that gives another process this store, wherever that starts.
+    /// The value of `GREENRAIL_STORE` that makes a child process use the same store, whatever folder it starts in.
     pub(crate) fn store_for_child(&self) -> Result<&str> {
         Ok(self.store_address()?.unwrap_or(LOCAL_STORE))
     }
@@ -96,7 +103,8 @@ impl Service {
 }
 
 impl SharedStores {
-    /// One whose checkout is gone keeps its path.
+    /// The name in a shared store of the repository with this local name. If its checkout is gone, the local name is
+    /// kept.
     pub(crate) fn shared_key_of(&self, local_key: &str, checkout: &Path) -> String {
         let found = || Repo::discover(checkout).ok().filter(|repo| repo_key(repo) == local_key);
         self.known_key(local_key)
@@ -108,8 +116,9 @@ impl SharedStores {
         lock(&self.repo_keys).get(local_key).cloned()
     }
 
-    /// The same for every clone, on any machine: where it comes from on the network or else its first commit, which a
-    /// shallow clone lacks and a fork shares.
+    /// The name of a repository in a shared store, which is the same for every clone on any machine. It is the address
+    /// of the origin if there is one. The first commit is only the second choice, because a shallow clone lacks it and
+    /// a fork shares it.
     fn shared_key(&self, repo: &Repo) -> String {
         let local_key = repo_key(repo);
         let hosted = || NetworkAddress::parse(repo.origin_address()?).map(|address| address.identity());

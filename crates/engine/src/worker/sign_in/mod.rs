@@ -1,7 +1,8 @@
-//! Gives a call a copy of the user's sign-in, and keeps that copy good for as long as the call runs.
+//! Gives a call a copy of the user's sign-in, and keeps that copy valid for as long as the call runs.
 //!
-//! The work is done by a keeper: a process of its own for each such call. It is outside the sandbox, no child of the
-//! call's supervisor, and in a session of its own, so neither a stopped call nor a killed coordinator ends a renewal.
+//! The work is done by a refresher, which is a separate process for each such call. It is outside the sandbox, is no
+//! child of the call's supervisor, and has a session of its own. So neither a stopped call nor a killed coordinator can
+//! interrupt a renewal.
 
 pub(crate) mod refresher;
 mod renewal;
@@ -20,7 +21,7 @@ use std::{
     process::{ChildStdin, Stdio},
 };
 
-/// The first line on a keeper's stdin.
+/// The first line on a refresher's stdin.
 #[derive(Serialize, Deserialize)]
 struct RefresherRequest {
     request: CallRequest,
@@ -28,18 +29,20 @@ struct RefresherRequest {
     call: PathBuf,
 }
 
-/// The one line on its stdout, once the agent may start: warnings for the call's log, or why it has no copy.
+/// The only line on a refresher's stdout, printed when the agent may start. It holds warnings for the call's
+/// transcript, or the reason why there is no copy.
 type Ready = std::result::Result<Vec<String>, String>;
 
-/// The keeper stays until this is dropped and the call is not running.
+/// Keeps the refresher alive. It exits when this has been dropped and the call is no longer running.
 #[derive(Default)]
 pub(super) struct SignInCopy {
     _stdin: Option<ChildStdin>,
     pub(super) warnings: Vec<String>,
 }
 
-/// Returns once the copy is there. `variables` must hold none that a repository can set.
-pub(super) fn lend(
+/// Starts a refresher, and returns when it has written the copy. `variables` must not include any that a repository can
+/// set.
+pub(super) fn start_refresher(
     control: &JobControl,
     request: &CallRequest,
     variables: &Variables,

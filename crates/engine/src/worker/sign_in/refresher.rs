@@ -1,4 +1,4 @@
-//! The process that keeps one call's copy of a sign-in. Its environment is the user's, as their agent gets it.
+//! The process that keeps one call's copy of a sign-in fresh. It has the user's environment, as the agent gets it.
 
 use super::{Ready, RefresherRequest, renewal};
 use crate::{
@@ -23,12 +23,12 @@ use std::{
 use tracing::warn;
 
 /// How often the user's sign-in is read, since their own program may renew it too.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
-/// Before a call, an expired token is tried for this long: its server may have a passing fault, and Codex and OpenCode
-/// take no lock, so the user's own program may be renewing it just now.
-const PATIENCE: Duration = Duration::from_secs(15);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// How long renewal of an expired token is retried before a call. The token server may have a brief fault. Also, Codex
+/// and OpenCode take no lock, so the user's own program may be renewing the token at this moment.
+const TIMEOUT: Duration = Duration::from_secs(15);
 const PAUSE_BEFORE_CALL: Duration = Duration::from_secs(5);
-/// After a renewal that left the token due.
+/// The pause after a renewal that did not produce a fresh token.
 const PAUSE_DURING_CALL: Duration = Duration::from_secs(30);
 
 pub(crate) fn main() -> io::Result<()> {
@@ -37,20 +37,21 @@ pub(crate) fn main() -> io::Result<()> {
     io::stdin().read_line(&mut line)?;
     let RefresherRequest { request, call } = serde_json::from_str(&line)?;
     log::open_helper_log(&call.join(log::SIGN_IN_LOG));
-    // The keeper of a coordinator that was killed may still be here, and removes its copy as it goes.
+    // The refresher of a killed coordinator may still be running. Wait for it, because it removes the copy when it
+    // exits.
     let _only_refresher = lock(&request.call_dir)?;
     let Some(sign_in) = adapter::for_kind(request.agent.kind).sign_in(&request, &user_variables()) else {
-        say(&Ok(Vec::new()));
+        print_ready(&Ok(Vec::new()));
         return Ok(());
     };
     let copy = request.sign_in_dir().join(sign_in.copy_name());
-    let mut refresher = Refresher { sign_in, copy, stored: Value::Null, lent: Value::Null };
-    say(&refresher.prepare());
+    let mut refresher = Refresher { sign_in, copy, stored: Value::Null, copied: Value::Null };
+    print_ready(&refresher.prepare());
     refresher.keep(&SupervisedCall::at(call));
     fs::remove_file(&refresher.copy)
 }
 
-fn say(ready: &Ready) {
+fn print_ready(ready: &Ready) {
     // The coordinator may be gone.
     writeln!(io::stdout(), "{}", serde_json::json!(ready)).or_log("tell the coordinator that the sign-in is ready");
 }
@@ -75,12 +76,12 @@ struct Refresher {
     /// The user's sign-in, as last read.
     stored: Value,
     /// What the copy was last made from.
-    lent: Value,
+    copied: Value,
 }
 
 impl Refresher {
     fn prepare(&mut self) -> Ready {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         self.read();
         let mut failure = self.renew(deadline).inspect_err(|error| warn!(error, "cannot renew the sign-in")).err();
         while self.has_expired() && Instant::now() + PAUSE_BEFORE_CALL < deadline {
@@ -94,22 +95,22 @@ impl Refresher {
     }
 
     fn keep(&mut self, call: &SupervisedCall) {
-        let (lease, released) = mpsc::channel::<()>();
+        let (sign_in_copy, released) = mpsc::channel::<()>();
         threads::spawn("read-stdin", move || {
             io::copy(&mut io::stdin(), &mut io::sink()).or_log("read stdin to its end");
-            drop(lease);
+            drop(sign_in_copy);
         });
         let is_running = || matches!(call.state(), Ok(CallState::Running));
         let mut next_try = Instant::now() + if self.due().is_empty() { Duration::ZERO } else { PAUSE_DURING_CALL };
         loop {
-            if released.recv_timeout(LOOK_EVERY) == Err(RecvTimeoutError::Disconnected) {
+            if released.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Disconnected) {
                 if !is_running() {
                     return;
                 }
-                thread::sleep(LOOK_EVERY);
+                thread::sleep(POLL_INTERVAL);
             }
             self.read();
-            if Instant::now() >= next_try && self.renew(Instant::now() + PATIENCE).or_log("renew the sign-in").is_none()
+            if Instant::now() >= next_try && self.renew(Instant::now() + TIMEOUT).or_log("renew the sign-in").is_none()
             {
                 next_try = Instant::now() + PAUSE_DURING_CALL;
             }
@@ -118,7 +119,8 @@ impl Refresher {
         }
     }
 
-    /// A file that is being rewritten cannot be read for a moment, and then the last reading stands.
+    /// Reads the user's sign-in. While its file is being rewritten it cannot be read, and then the previous value is
+    /// kept.
     fn read(&mut self) {
         if let Some(stored) = renewal::read(&self.sign_in.store()) {
             self.stored = stored;
@@ -133,16 +135,18 @@ impl Refresher {
         self.due().iter().any(|token| token.expires < now())
     }
 
-    /// Renews what is due, unless another keeper has done so, or has tried until past `deadline`.
+    /// Renews the tokens that are due. It does nothing if another refresher has renewed them meanwhile, or has held the
+    /// lock until after `deadline`.
     fn renew(&mut self, deadline: Instant) -> Result<(), String> {
         if self.due().is_empty() {
             return Ok(());
         }
         let folder = self.sign_in.folder();
-        let _turn = lock(&folder).map_err(|cause| format!("cannot lock {}: {cause}", folder.display()))?;
+        let _lock = lock(&folder).map_err(|cause| format!("cannot lock {}: {cause}", folder.display()))?;
         self.read();
         let store = self.sign_in.store();
-        // A keyring is read by renewing, so each keeper needs a turn of its own.
+        // A keyring can only be read by running a renewal, so each refresher must do that once, even after the
+        // deadline.
         if Instant::now() < deadline || self.stored.is_null() {
             for token in self.due() {
                 let due_before = self.due().len();
@@ -161,17 +165,18 @@ impl Refresher {
         if self.due().is_empty() { Ok(()) } else { Err("its own program got no new token".into()) }
     }
 
-    /// By renaming, so that the agent never reads half of it, and no link that the agent has made is followed.
+    /// Writes the call's copy. It renames a new file into place, so that the agent never reads half of it, and no link
+    /// that the agent has made is followed.
     fn write_copy(&mut self) -> io::Result<()> {
         let Some(dir) = self.copy.parent() else { return Ok(()) };
-        if self.stored == self.lent {
+        if self.stored == self.copied {
             return Ok(());
         }
         create_private(dir)?;
         let mut file = tempfile::NamedTempFile::new_in(dir)?;
         file.write_all(self.sign_in.copy(&self.stored).to_string().as_bytes())?;
         file.persist(&self.copy)?;
-        self.lent = self.stored.clone();
+        self.copied = self.stored.clone();
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Reading the user's sign-in, and running their program to renew it.
+//! Reads the user's sign-in, and runs the agent's own program to renew it.
 
 use crate::{log::OrLog, threads};
 use greenrail_agents::adapter::{Renewal, SignInStore, read_json};
@@ -15,11 +15,11 @@ use std::{
 };
 use tracing::{debug, warn};
 
-/// Longer than the programs themselves wait for a token server.
+/// The time limit for a renewal. It is longer than the agents' programs themselves wait for a token server.
 const LONGEST: Duration = Duration::from_secs(75);
-/// For a program to free its locks once the token is saved.
+/// How long a program gets to exit and release its locks after the token is saved.
 const TO_EXIT: Duration = Duration::from_secs(5);
-const LOOK_EVERY: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// `None` if nothing can be read from there just now.
 pub(super) fn read(store: &SignInStore) -> Option<Value> {
@@ -81,7 +81,7 @@ fn wait(child: &mut Child, limit: Duration, mut is_done: impl FnMut() -> bool) -
         if child.try_wait()?.is_some() {
             return Ok(true);
         }
-        thread::sleep(LOOK_EVERY);
+        thread::sleep(POLL_INTERVAL);
     }
     Ok(false)
 }

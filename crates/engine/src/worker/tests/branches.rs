@@ -1,3 +1,5 @@
+//! Tests of the jobs that merge, move the run branch, and land.
+
 use super::*;
 use greenrail_core::job::{Intent, NewCommit};
 
@@ -47,7 +49,7 @@ fn runs_take_turns_to_land_on_a_branch_that_moves_and_is_renamed() {
         let Outcome::Staged { branch, from, to, .. } = staged else { panic!("{staged:?}") };
         let order = world.order(Job::Land { branch, from: from.clone(), to: to.clone() });
         assert_eq!([0, 1].map(|_| run.finish(order.clone(), world.run_config())), [Outcome::Landed, Outcome::Landed]);
-        run.worker.end_turn();
+        run.worker.release_landing_lock();
         range(&from, &to)
     };
     let first = world.run("r");

@@ -1,6 +1,9 @@
+//! Tests of an agent's call: its workspace, grants, failures and sandbox.
+
 use super::*;
 use crate::{
     environment::{Confinement, confinement},
+    options::{Effect, ReadMode},
     pool,
     worker::logs,
 };
@@ -47,7 +50,7 @@ fn a_call_is_saved_inspected_and_masked() {
     let dir = world.home.job(&"r".into(), JobId(1));
     let [agent] = &logs::parts(&dir)[..] else { panic!("one part") };
     let mut events = Vec::new();
-    agent.events(false, |event| events.push(event)).unwrap();
+    agent.events(ReadMode::SoFar, |event| events.push(event)).unwrap();
     assert!(matches!(events[..], [AgentEvent::Usage { .. }, AgentEvent::Answer { .. }]), "{events:?}");
     assert!(logs::prompt(&dir).unwrap().contains("Do it."));
 }
@@ -175,15 +178,15 @@ fn trimming_takes_only_free_workspaces() {
     let [held, free] =
         ["held", "free"].map(|task| called(run.finish(world.call(task, |_| {}), world.scripted("pwd"))).answer);
     run.worker.release_except(&|task| task.as_str() == "held");
-    let trim = |max_bytes, dry_run| -> Vec<PathBuf> {
-        pool::trim(&world.home, max_bytes, dry_run, &|_| false).unwrap().trimmed.into_iter().map(|it| it.dir).collect()
+    let trim = |max_bytes, effect| -> Vec<PathBuf> {
+        pool::trim(&world.home, max_bytes, effect, &|_| false).unwrap().trimmed.into_iter().map(|it| it.dir).collect()
     };
-    assert!(trim(u64::MAX, false).is_empty());
-    assert_eq!((trim(0, true), Path::new(&free).exists()), (vec![free.clone().into()], true));
-    assert_eq!((trim(0, false), Path::new(&free).exists()), (vec![free.clone().into()], false));
+    assert!(trim(u64::MAX, Effect::Apply).is_empty());
+    assert_eq!((trim(0, Effect::Preview), Path::new(&free).exists()), (vec![free.clone().into()], true));
+    assert_eq!((trim(0, Effect::Apply), Path::new(&free).exists()), (vec![free.clone().into()], false));
 
     pool::release_run(&world.home, &"r".into()).unwrap();
-    assert_eq!(trim(0, true), [PathBuf::from(&held)]);
+    assert_eq!(trim(0, Effect::Preview), [PathBuf::from(&held)]);
     fs::remove_dir_all(&world.repo).unwrap();
-    assert_eq!((trim(u64::MAX, false), Path::new(&held).exists()), (vec![held.clone().into()], false));
+    assert_eq!((trim(u64::MAX, Effect::Apply), Path::new(&held).exists()), (vec![held.clone().into()], false));
 }

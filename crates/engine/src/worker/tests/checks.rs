@@ -1,3 +1,5 @@
+//! Tests of checks, set-up commands and commit hooks.
+
 use super::*;
 use greenrail_core::job::{CheckEnd, Restore};
 use std::collections::BTreeSet;

@@ -1,3 +1,5 @@
+//! Tests of opening a directory for a person, and of saving a person's fix.
+
 use super::*;
 use crate::worker::{Source, opened_at};
 

@@ -31,8 +31,8 @@ use std::{
 };
 use tempfile::TempDir;
 
-/// Only so that a test that would hang fails.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// A time limit, only so that a test fails instead of hanging.
+const TIMEOUT: Duration = Duration::from_secs(120);
 const SECRET: &str = "dummy-key-0123456789";
 
 /// A repository with one commit, a home, and a folder `$SHARED` that scripts may write to.
@@ -70,7 +70,9 @@ impl World {
         let dir = tempfile::tempdir().unwrap();
         let root = dir.path().canonicalize().unwrap();
         let [repo, shared, user_home] = ["the repo", "shared", "user"].map(|name| root.join(name));
-        [&repo, &shared, &user_home].into_iter().for_each(|dir| fs::create_dir(dir).unwrap());
+        for dir in [&repo, &shared, &user_home] {
+            fs::create_dir(dir).unwrap();
+        }
         let mut user = Variables::new();
         user.extend([("HOME".into(), user_home.into()), ("SHARED".into(), shared.clone().into())]);
         user.extend([("PATH", "/usr/bin:/bin"), ("OPENAI_API_KEY", SECRET)].map(|(name, it)| (name.into(), it.into())));
@@ -222,14 +224,14 @@ const PAUSE: &str = r#"echo >"$SHARED/ready"; read -r _ <"$SHARED/go""#;
 impl Run {
     fn ended(&self) -> Outcome {
         loop {
-            if let JobUpdate::Ended(_, outcome) = self.reports.recv_timeout(PATIENCE).unwrap() {
+            if let JobUpdate::Ended(_, outcome) = self.reports.recv_timeout(TIMEOUT).unwrap() {
                 return outcome;
             }
         }
     }
 
     fn reading(&self) -> Reading {
-        match self.reports.recv_timeout(PATIENCE).unwrap() {
+        match self.reports.recv_timeout(TIMEOUT).unwrap() {
             JobUpdate::Reading(_, reading) => reading,
             ended => panic!("no reading came before {ended:?}"),
         }

@@ -1,6 +1,7 @@
 //! A second worker is given the same orders, as after a kill of the coordinator.
 
 use super::*;
+use crate::options::Effect;
 use greenrail_core::job::CallEnd;
 use greenrail_types::money::Money;
 
@@ -61,7 +62,7 @@ fn work_that_cannot_be_saved_is_kept_until_it_can() {
     assert!(matches!(run.finish(order.clone(), run_config.clone()), Outcome::Stalled { .. }));
 
     run.worker.release_except(&|_| false);
-    run.worker.tidy();
+    run.worker.clean_up();
     assert!(broken(run.finish(world.call("fix", |_| {}), run_config.clone())).contains("not saved yet"));
     called(world.run("s").finish(world.call("other", |_| {}), world.scripted("true")));
 
@@ -79,8 +80,8 @@ fn a_running_check_is_adopted_with_its_workspace_as_it_is() {
     let second = world.run("r");
     first.worker.start(order.clone(), world.run_config());
     world.await_pause();
-    second.worker.tidy();
-    assert_eq!(crate::pool::trim(&world.home, 0, true, &|_| false).unwrap().trimmed, []);
+    second.worker.clean_up();
+    assert_eq!(crate::pool::trim(&world.home, 0, Effect::Preview, &|_| false).unwrap().trimmed, []);
     second.worker.start(order, world.run_config());
     checked(world.run("s").finish(world.check(&world.base, "true", |_| {}), world.run_config()));
     world.unpause();

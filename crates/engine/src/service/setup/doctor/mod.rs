@@ -1,4 +1,4 @@
-//! `doctor`: what would stop a run here, and how to mend it.
+//! `doctor`: finds what would stop a run here, and says how to fix it.
 
 mod checks;
 mod sign_in;
@@ -15,7 +15,7 @@ use crate::{
         Service,
         config::{
             settings::Settings,
-            survey::{Remarks, ServingAgent, adopt_inference, dirty_warning, serving_agents},
+            survey::{ServingAgent, StartNotes, apply_inferred_checks, dirty_warning, serving_agents},
         },
     },
 };
@@ -78,7 +78,7 @@ pub enum SignIn {
     Look,
 }
 
-/// Hears of an examination as it goes on.
+/// Is told what `doctor` does and finds, while it works.
 pub trait DoctorObserver {
     fn found(&mut self, finding: Finding);
     /// Something that takes time or money is about to be tried.
@@ -106,118 +106,139 @@ impl Findings<'_> {
         self.observer.found(Finding { topic, severity, text: self.masker.mask(&text.to_string()), output });
     }
 
-    /// Notes an error as a problem, a line at a time.
-    fn need<T>(&mut self, topic: Topic, result: Result<T, impl ToString>) -> Option<T> {
-        result.map_err(|why| why.to_string().lines().for_each(|line| self.add(topic, Severity::Problem, line))).ok()
+    /// Returns the value, or else reports each line of the error as a problem.
+    fn report_if_error<T>(&mut self, topic: Topic, result: Result<T, impl ToString>) -> Option<T> {
+        if let Err(error) = &result {
+            for line in error.to_string().lines() {
+                self.add(topic, Severity::Problem, line);
+            }
+        }
+        result.ok()
     }
 
-    fn remarks(&mut self, topic: Topic, Remarks { notes, warnings }: Remarks) {
-        notes.into_iter().for_each(|note| self.add(topic, Severity::Note, note));
-        warnings.into_iter().for_each(|warning| self.add(topic, Severity::Warning, warning));
+    fn start_notes(&mut self, topic: Topic, StartNotes { notes, warnings }: StartNotes) {
+        for note in notes {
+            self.add(topic, Severity::Note, note);
+        }
+        for warning in warnings {
+            self.add(topic, Severity::Warning, warning);
+        }
     }
 }
 
 impl Service {
-    /// Looks at all that it can, whatever is wrong. Gives false if SIGINT or SIGTERM cut it short.
+    /// Checks as much as it can, even after it has found a problem. Returns false if SIGINT or SIGTERM cut it short.
     pub fn doctor(&self, sign_in: SignIn, observer: &mut dyn DoctorObserver) -> Result<bool> {
         refuse_inside_a_run()?;
         let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?;
-        let mut notes = Findings { observer, masker: Masker::default() };
-        let repo = self.examine_git(&mut notes);
-        let base = repo.as_ref().and_then(|repo| self.examine_checkout(repo, &mut notes));
-        let Some(mut settings) = self.examine_settings(repo.as_ref(), &mut notes) else { return Ok(true) };
-        self.examine_shared_store(&settings.host.store, &mut notes);
-        let mut inference = Remarks::default();
-        if let Some((repo, base)) = repo.as_ref().zip(base.as_ref()).filter(|_| !settings.declares_checks) {
-            adopt_inference(repo, base, &mut settings.config, &Overrides::default(), &mut inference)?;
+        let mut findings = Findings { observer, masker: Masker::default() };
+        let repo = self.examine_git(&mut findings);
+        let base = repo.as_ref().and_then(|repo| self.examine_checkout(repo, &mut findings));
+        let Some(mut settings) = self.examine_settings(repo.as_ref(), &mut findings) else { return Ok(true) };
+        self.examine_shared_store(&settings.host.store, &mut findings);
+        let mut inference = StartNotes::default();
+        if !settings.declares_checks
+            && let (Some(repo), Some(base)) = (&repo, &base)
+        {
+            apply_inferred_checks(repo, base, &mut settings.config, &Overrides::default(), &mut inference)?;
         }
         let config = &settings.config;
         let checkout = repo.as_ref().map_or(&*self.dir, Repo::root);
-        let may_run = examine_sandbox(config, &mut notes);
+        let may_run = examine_sandbox(config, &mut findings);
         let store = StoreKind::named_in(&settings.host.store);
         let environment = Environment::of_process(checkout, config, store);
-        examine_environment(&environment, &mut notes);
-        let agents = examine_agents(checkout, config, &environment, &mut notes);
-        let Some((repo, base)) = repo.as_ref().zip(base).filter(|_| may_run) else {
-            notes.add(Topic::Check, Severity::Note, "Sign-in, set-up and checks are not tried until that is mended.");
+        examine_environment(&environment, &mut findings);
+        let agents = examine_agents(checkout, config, &environment, &mut findings);
+        let (Some(repo), Some(base), true) = (&repo, base, may_run) else {
+            findings.add(Topic::Check, Severity::Note, "Sign-in, set-up and checks are not tried until that is fixed.");
             return Ok(true);
         };
-        notes.remarks(Topic::Configuration, inference);
+        findings.start_notes(Topic::Configuration, inference);
         if signals.pending().next().is_some() {
             return Ok(false);
         }
         let trials = TrialRunner::begin(&self.home, repo, &base, config, store, signals)?;
-        let went_on = agents.iter().try_for_each(|agent| trials.sign_in(agent, sign_in, &mut notes));
-        Ok(went_on.and_then(|()| trials.setup_and_checks(&mut notes)).is_some())
+        for agent in &agents {
+            if trials.sign_in(agent, sign_in, &mut findings).is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(trials.setup_and_checks(&mut findings).is_some())
     }
 
-    fn examine_git(&self, notes: &mut Findings) -> Option<Repo> {
-        let version = notes.need(Topic::Git, greenrail_git::git_version())?;
-        notes.add(Topic::Git, Severity::Ok, version);
-        notes.need(Topic::Git, self.repo())
+    fn examine_git(&self, findings: &mut Findings) -> Option<Repo> {
+        let version = findings.report_if_error(Topic::Git, greenrail_git::git_version())?;
+        findings.add(Topic::Git, Severity::Ok, version);
+        findings.report_if_error(Topic::Git, self.repo())
     }
 
     /// The commit that a run would start from, if a workspace can be made of it.
-    fn examine_checkout(&self, repo: &Repo, notes: &mut Findings) -> Option<Oid> {
-        notes.need(Topic::Git, repo.require_identity());
-        let has_home =
-            notes.need(Topic::Configuration, self.home.require_outside(repo.root()).and_then(|()| self.local_store()));
-        let base = notes.need(Topic::Git, repo.head())?;
-        notes.need(Topic::Git, repo.require_complete_tree(&base))?;
-        match notes.need(Topic::Git, repo.current_branch())? {
+    fn examine_checkout(&self, repo: &Repo, findings: &mut Findings) -> Option<Oid> {
+        findings.report_if_error(Topic::Git, repo.require_identity());
+        let has_home = findings.report_if_error(
+            Topic::Configuration,
+            self.home.require_outside(repo.root()).and_then(|()| self.local_store()),
+        );
+        let base = findings.report_if_error(Topic::Git, repo.head())?;
+        findings.report_if_error(Topic::Git, repo.require_complete_tree(&base))?;
+        match findings.report_if_error(Topic::Git, repo.current_branch())? {
             Some(branch) => {
-                notes.add(Topic::Git, Severity::Ok, format!("runs start from {branch}, at {}", base.short()))
+                findings.add(Topic::Git, Severity::Ok, format!("runs start from {branch}, at {}", base.short()))
             }
-            None => notes.add(Topic::Git, Severity::Warning, "HEAD is detached, so a run has no branch to land on"),
+            None => findings.add(Topic::Git, Severity::Warning, "HEAD is detached, so a run has no branch to land on"),
         }
-        let warnings = notes.need(Topic::Git, dirty_warning(repo)).flatten().into_iter().collect();
-        notes.remarks(Topic::Git, Remarks { warnings, ..Remarks::default() });
+        let warnings = findings.report_if_error(Topic::Git, dirty_warning(repo)).flatten().into_iter().collect();
+        findings.start_notes(Topic::Git, StartNotes { warnings, ..StartNotes::default() });
         has_home.map(|_| base)
     }
 
-    fn examine_shared_store(&self, settings: &StoreSettings, notes: &mut Findings) {
-        let Some(store) = notes.need(Topic::Store, self.shared_store()).flatten() else { return };
-        notes.add(Topic::Store, Severity::Ok, format!("runs are kept in {}", store.name()));
+    fn examine_shared_store(&self, settings: &StoreSettings, findings: &mut Findings) {
+        let Some(store) = findings.report_if_error(Topic::Store, self.shared_store()).flatten() else { return };
+        findings.add(Topic::Store, Severity::Ok, format!("runs are kept in {}", store.name()));
         match Cluster::of(store.clone(), settings) {
-            Err(lack) => notes.add(Topic::Store, Severity::Warning, lack.to_string()),
+            Err(lack) => findings.add(Topic::Store, Severity::Warning, lack.to_string()),
             Ok(cluster)
                 if cluster
                     .as_ref()
-                    .and_then(|cluster| notes.need(Topic::Store, cluster.reach_exchange()))
+                    .and_then(|cluster| findings.report_if_error(Topic::Store, cluster.test_exchange_connection()))
                     .is_some() =>
             {
-                notes.add(Topic::Store, Severity::Ok, "the exchange answers");
+                findings.add(Topic::Store, Severity::Ok, "the exchange answers");
             }
             Ok(_) => {}
         }
-        let Some(workers) = store.queue().and_then(|queue| notes.need(Topic::Store, queue.workers())) else { return };
+        let Some(workers) = store.queue().and_then(|queue| findings.report_if_error(Topic::Store, queue.workers()))
+        else {
+            return;
+        };
         match workers.iter().filter(|worker| worker.alive && !worker.info.draining).count() {
-            0 => notes.add(
+            0 => findings.add(
                 Topic::Store,
                 Severity::Warning,
                 "no worker is there, so jobs would wait; start greenrail worker",
             ),
-            count => notes.add(Topic::Store, Severity::Ok, format!("workers that take jobs: {count}")),
+            count => findings.add(Topic::Store, Severity::Ok, format!("workers that take jobs: {count}")),
         }
     }
 
-    fn examine_settings(&self, repo: Option<&Repo>, notes: &mut Findings) -> Option<Settings> {
-        let settings = notes.need(Topic::Configuration, self.settings(repo, Overrides::default()));
-        let roles = notes.need(Topic::Configuration, repo.map(|repo| self.roles(repo)).transpose());
+    fn examine_settings(&self, repo: Option<&Repo>, findings: &mut Findings) -> Option<Settings> {
+        let settings = findings.report_if_error(Topic::Configuration, self.settings(repo, Overrides::default()));
+        let roles = findings.report_if_error(Topic::Configuration, repo.map(|repo| self.roles(repo)).transpose());
         let mut settings = settings?;
         let mut warnings = std::mem::take(&mut settings.warnings);
         if roles.is_some() {
-            notes.add(Topic::Configuration, Severity::Ok, "configuration and roles are valid");
+            findings.add(Topic::Configuration, Severity::Ok, "configuration and roles are valid");
         }
         warnings.extend(roles.flatten().into_iter().flat_map(|(_, warnings)| warnings));
-        notes.remarks(Topic::Configuration, Remarks { warnings, ..Remarks::default() });
+        findings.start_notes(Topic::Configuration, StartNotes { warnings, ..StartNotes::default() });
         Some(settings)
     }
 }
 
-/// Whether programs may be started.
-fn examine_sandbox(config: &Config, notes: &mut Findings) -> bool {
-    let Some(confinement) = notes.need(Topic::Sandbox, environment::confinement(config.sandbox.mode)) else {
+/// Reports on the sandbox. Returns whether programs may be started.
+fn examine_sandbox(config: &Config, findings: &mut Findings) -> bool {
+    let Some(confinement) = findings.report_if_error(Topic::Sandbox, environment::confinement(config.sandbox.mode))
+    else {
         return false;
     };
     let (severity, text) = match confinement {
@@ -230,40 +251,40 @@ fn examine_sandbox(config: &Config, notes: &mut Findings) -> bool {
         Confinement::Off => (Severity::Warning, "turned off, so agents and checks can write wherever you can".into()),
         Confinement::Unavailable { reason } => (Severity::Warning, format!("there is none here: {reason}")),
     };
-    notes.add(Topic::Sandbox, severity, text);
+    findings.add(Topic::Sandbox, severity, text);
     true
 }
 
-fn examine_environment(environment: &Environment, notes: &mut Findings) {
-    notes.masker = environment.masker();
+fn examine_environment(environment: &Environment, findings: &mut Findings) {
+    findings.masker = environment.masker();
     for Removed { name, reason } in &environment.removed {
         let is_trimmed = environment.variables.contains_key(std::ffi::OsStr::new(name));
         let what = if is_trimmed { "shortened" } else { "removed" };
-        notes.add(Topic::Environment, Severity::Note, format!("{name} is {what}: {reason}"));
+        findings.add(Topic::Environment, Severity::Note, format!("{name} is {what}: {reason}"));
     }
     if environment.removed.is_empty() {
-        notes.add(Topic::Environment, Severity::Ok, "none of your variables is removed");
+        findings.add(Topic::Environment, Severity::Ok, "none of your variables is removed");
     } else {
-        notes.add(Topic::Environment, Severity::Note, "`pass_env` in [workspace] lets a variable through.");
+        findings.add(Topic::Environment, Severity::Note, "`pass_env` in [workspace] lets a variable through.");
     }
 }
 
-/// The agents whose programs are there.
+/// Reports on each agent, and returns those whose program is installed.
 fn examine_agents<'a>(
     checkout: &Path,
     config: &'a Config,
     environment: &Environment,
-    notes: &mut Findings,
+    findings: &mut Findings,
 ) -> Vec<ServingAgent<'a>> {
-    notes.need(Topic::Agent, require_tier(&Tier::balanced(), config));
+    findings.report_if_error(Topic::Agent, require_tier(&Tier::balanced(), config));
     let mut agents = serving_agents(checkout, config);
     agents.retain(|serving| {
-        let Some(program) = notes.need(Topic::Agent, serving.program.as_ref()) else { return false };
-        notes.add(Topic::Agent, Severity::Ok, format!("{} is {}", serving.name, program.display()));
-        version::examine(serving.agent, program, environment.clone(), notes);
+        let Some(program) = findings.report_if_error(Topic::Agent, serving.program.as_ref()) else { return false };
+        findings.add(Topic::Agent, Severity::Ok, format!("{} is {}", serving.name, program.display()));
+        version::examine(serving.agent, program, environment.clone(), findings);
         let payer = serving.payer.clone();
         let cap = serving.cap_warning.clone();
-        notes.remarks(Topic::Agent, Remarks { notes: Vec::from_iter(payer), warnings: Vec::from_iter(cap) });
+        findings.start_notes(Topic::Agent, StartNotes { notes: Vec::from_iter(payer), warnings: Vec::from_iter(cap) });
         true
     });
     agents

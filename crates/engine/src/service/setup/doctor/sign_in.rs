@@ -1,4 +1,4 @@
-//! Trying an agent's sign-in. Only its provider can tell whether a credential is still good.
+//! The part of `doctor` that tests an agent's sign-in. Only the provider can tell whether a credential still works.
 
 use super::{
     Findings, Severity, SignIn, Topic,
@@ -20,35 +20,36 @@ use greenrail_types::{
 };
 
 const QUESTION: &str = "This only tests the sign-in. Use no tool, and answer with the one word OK.";
-const PATIENCE: Millis = Millis::minutes(2);
+const TIMEOUT: Millis = Millis::minutes(2);
 const LIMITS: CallLimits = CallLimits { turns: 2, extension: 0, max_turns: 2, max_tool_calls: 2 };
-/// Far more than one answer takes.
+/// The spending limit for the test call. It is far more than one answer needs.
 const GRANT: Amount = Amount { cost: Money::cents(50), tokens: 200_000 };
 
 impl TrialRunner<'_> {
-    pub(super) fn sign_in(&self, serving: &ServingAgent, how: SignIn, notes: &mut Findings) -> Option<()> {
+    pub(super) fn sign_in(&self, serving: &ServingAgent, how: SignIn, findings: &mut Findings) -> Option<()> {
+        if serving.agent.kind == AgentKind::Command {
+            let text = format!("{} is a `command` agent, whose sign-in and cost are its own: not tried", serving.name);
+            findings.add(Topic::SignIn, Severity::Note, text);
+            return Some(());
+        }
         match how {
-            _ if serving.agent.kind == AgentKind::Command => {
-                let text =
-                    format!("{} is a `command` agent, whose sign-in and cost are its own: not tried", serving.name);
-                notes.add(Topic::SignIn, Severity::Note, text);
-                Some(())
-            }
-            SignIn::Call => self.call(serving, notes),
-            SignIn::Look => self.look(serving, notes),
+            SignIn::Call => self.call(serving, findings),
+            SignIn::Look => self.check_without_call(serving, findings),
         }
     }
 
-    fn call(&self, ServingAgent { name, cheapest, .. }: &ServingAgent, notes: &mut Findings) -> Option<()> {
+    fn call(&self, ServingAgent { name, cheapest, .. }: &ServingAgent, findings: &mut Findings) -> Option<()> {
         let price = if *self.without_setup().credential_of(cheapest) == Credential::Subscription {
             "This uses a little of your subscription's allowance"
         } else {
             "Your provider charges for this, usually a few cents at most"
         };
-        notes.observer.trying(&format!("Asking {name} for one word from {cheapest}. {price}; --no-calls skips it."));
+        findings.observer.trying(&format!("Asking {name} for one word from {cheapest}. {price}; --no-calls skips it."));
         let mut run_config = RunConfig { config: self.without_setup(), roles: roles::built_in() };
-        run_config.config.agents.values_mut().for_each(|agent| agent.timeout = agent.timeout.min(PATIENCE));
-        // The first error is what the user wants to hear of.
+        for agent in run_config.config.agents.values_mut() {
+            agent.timeout = agent.timeout.min(TIMEOUT);
+        }
+        // Do not wait for the agent's retries: the user wants to see the first error.
         run_config.config.health.patience = Default::default();
         let task = TaskId::new("sign-in");
         let call = Call {
@@ -71,13 +72,13 @@ impl TrialRunner<'_> {
         let outcome = match self.run(Job::Call(Box::new(call)), Some(brief()), run_config)? {
             Outcome::Call(outcome) => outcome,
             other => {
-                notes.add(Topic::SignIn, Severity::Problem, format!("{name}: {}", reason(other)));
+                findings.add(Topic::SignIn, Severity::Problem, format!("{name}: {}", reason(other)));
                 return Some(());
             }
         };
         let spent = spent(outcome.usage);
         let (severity, text) = match outcome.end {
-            // This ends by itself, and shows that the provider knows the credential.
+            // A rate limit passes by itself, and it proves that the provider knows the credential.
             CallEnd::Refused(refusal) if refusal.kind == RefusalKind::RateLimit => (Severity::Warning, refusal.message),
             CallEnd::Refused(refusal) => (Severity::Problem, refusal.message),
             CallEnd::Crashed { message } => (Severity::Problem, format!("{message}; try the program by itself")),
@@ -86,24 +87,35 @@ impl TrialRunner<'_> {
             }
             _ => (Severity::Problem, format!("no answer came from {cheapest}; try the program by itself")),
         };
-        notes.add(Topic::SignIn, severity, format!("{name}: {text}"));
+        findings.add(Topic::SignIn, severity, format!("{name}: {text}"));
         Some(())
     }
 
-    /// A credential that is in no variable or file, such as one in a keychain, only the agent itself can find.
-    fn look(&self, ServingAgent { name, agent, .. }: &ServingAgent, notes: &mut Findings) -> Option<()> {
+    /// Checks the sign-in without calling a model. If the credential is in no variable or file, as with a keychain,
+    /// only the agent's program can find it, so that program is asked.
+    fn check_without_call(
+        &self,
+        ServingAgent { name, agent, .. }: &ServingAgent,
+        findings: &mut Findings,
+    ) -> Option<()> {
         let user = environment::user_variables();
         let probe = adapter::for_kind(agent.kind).sign_in_probe(&environment::expanded(agent, &user), &user);
-        if let Some(probe) = probe.filter(|_| agent.credential == Credential::Unknown) {
-            let probe = Check { timeout: PATIENCE, env: agent.env.clone(), ..Check::new(Argv(probe)) };
+        if agent.credential == Credential::Unknown
+            && let Some(probe) = probe
+        {
+            let probe = Check { timeout: TIMEOUT, env: agent.env.clone(), ..Check::new(Argv(probe)) };
             let outcome = self.check(&probe, self.without_setup())?;
             if outcome.end != CheckEnd::Passed {
                 let text = format!("{name} says that it is not signed in; start it by itself, and sign in");
-                notes.with_output(Topic::SignIn, Severity::Problem, text, &outcome.output);
+                findings.with_output(Topic::SignIn, Severity::Problem, text, &outcome.output);
                 return Some(());
             }
         }
-        notes.add(Topic::SignIn, Severity::Note, format!("{name}: no model was called, so the sign-in is not proven"));
+        findings.add(
+            Topic::SignIn,
+            Severity::Note,
+            format!("{name}: no model was called, so the sign-in is not proven"),
+        );
         Some(())
     }
 }

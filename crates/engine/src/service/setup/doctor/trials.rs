@@ -37,7 +37,7 @@ enum Message {
     Interrupt,
 }
 
-/// Each of its methods gives `None` once SIGINT or SIGTERM has come.
+/// Runs `doctor`'s trial jobs, one at a time. Its methods return `None` once SIGINT or SIGTERM has come.
 pub(super) struct TrialRunner<'a> {
     pub config: &'a Config,
     pub base: Oid,
@@ -62,7 +62,8 @@ impl<'a> TrialRunner<'a> {
         let lock = Pool::of(home, repo).locks().and_then(|dir| File::create(dir.join("doctor")));
         let lock = lock.map_err(|cause| Error::file(&home.pools(), &cause))?;
         lock.try_lock().map_err(|_| Error::refused("another doctor is at work in this repository; wait for it"))?;
-        // No run's id has a dot. This one is always the same, so that what a killed doctor left is found.
+        // The dot keeps this id apart from those of real runs. The id is the same every time, so that the files of a
+        // `doctor` that was killed are found and removed.
         let id = RunId::new(format!("doctor.{}", short_digest(repo.common_dir())));
         let (sender, messages) = mpsc::channel();
         let interrupts = sender.clone();
@@ -131,7 +132,7 @@ impl<'a> TrialRunner<'a> {
 
 impl Drop for TrialRunner<'_> {
     fn drop(&mut self) {
-        // The next doctor tries again.
+        // If this fails, the next `doctor` removes the files.
         worker::abandon(self.home, &self.id).or_log("remove the files of the trials");
     }
 }

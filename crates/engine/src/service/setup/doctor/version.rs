@@ -1,20 +1,22 @@
-//! Holds an agent program's release against the one that greenrail is tested with.
+//! The part of `doctor` that compares an agent program's version with the one that greenrail is tested with.
 
 use super::{Findings, Severity, Topic};
-use crate::{environment::Environment, subprocess::ask};
+use crate::{environment::Environment, subprocess::output_of};
 use greenrail_agents::adapter::{self, AgentVersion, TestedRelease};
 use greenrail_types::config::Agent;
 use std::{cmp::Ordering, path::Path, process::Command};
 
-pub(super) fn examine(agent: &Agent, program: &Path, mut environment: Environment, notes: &mut Findings) {
+pub(super) fn examine(agent: &Agent, program: &Path, mut environment: Environment, findings: &mut Findings) {
     let Some(TestedRelease { program: name, version: tested }) = adapter::tested(agent) else { return };
 
     environment.extend(&agent.env, None);
     let mut command = Command::new(program);
     command.args(agent.command.0.iter().skip(1)).arg("--version").env_clear().envs(&environment.variables);
-    // This runs outside the sandbox, so not in the checkout, whose settings for the agent could start other programs.
+    // The program runs outside the sandbox. It must not run in the checkout, whose settings for the agent could start
+    // other programs.
     command.current_dir("/");
-    let found = ask(&mut command).and_then(|said| AgentVersion::find(&said).ok_or("it printed no number".to_owned()));
+    let found = output_of(&mut command)
+        .and_then(|message| AgentVersion::find(&message).ok_or("it printed no number".to_owned()));
     let (severity, text) = match found {
         Err(cause) => {
             (Severity::Note, format!("{name}'s release is unknown ({cause}); greenrail is tested with {tested}"))
@@ -32,5 +34,5 @@ pub(super) fn examine(agent: &Agent, program: &Path, mut environment: Environmen
             }
         },
     };
-    notes.add(Topic::Agent, severity, text);
+    findings.add(Topic::Agent, severity, text);
 }
