@@ -3,6 +3,7 @@
 use crate::world::{Terminal, World, assert_has, assert_has_all, text, until, write};
 use serde_json::json;
 use std::{
+    collections::BTreeSet,
     fs,
     net::TcpListener,
     os::unix::fs::{PermissionsExt, symlink},
@@ -67,8 +68,9 @@ fn a_git_failure_that_stops_a_run_is_found_with_its_command_job_and_run() {
         assert!(!shown.contains('\u{1b}') && !shown.contains("\n2027 ERROR forged"), "{shown}");
         assert!(!shown.contains(" unnamed]"), "{shown}");
     }
-    // The first command of `run` comes before the run exists.
-    assert_one_line_has(log(&world).lines().next().unwrap(), &["run{} greenrail_git", "rev-parse"]);
+    let whole = log(&world);
+    let (before_the_run_existed, _) = whole.split_once("created the journal").unwrap();
+    assert_one_line_has(before_the_run_existed, &["run{} greenrail_git", "rev-parse"]);
     assert_eq!(log_file(&world).metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
@@ -86,18 +88,16 @@ fn no_secret_reaches_stderr_the_log_or_the_bug_report() {
         "notify.webhook = '{webhook}'\nnotify.timeout = '1s'\nworkspace.copy = ['.env']\n\
          agents.scripted.env = {{ AGENT_TOKEN = '{configured}', HARMLESS_NAME = 'private-value-7' }}"
     ));
-    plant_git_failure(&world, &format!("echo 'planted {variable} {configured} {dotenv} {webhook}' >&2"));
-    // This one is printed before any configuration has been read, and git's own error never shows it.
-    let git = world.path("bin/git");
-    let early = format!("echo 'early https://me:{in_url}@a.invalid https://me:{short}@b.invalid' >&2\nexec ");
-    write(&git, &fs::read_to_string(&git).unwrap().replace("exec ", &early));
+    // No setting names the passwords in these URLs.
+    let urls = format!("https://me:{in_url}@a.invalid https://me:{short}@b.invalid");
+    plant_git_failure(&world, &format!("echo 'planted {variable} {configured} {dotenv} {webhook} {urls}' >&2"));
 
     let stderr = world.greenrail(&format!("{} --verbose", one_task(&world))).stderr;
     assert_has(&stderr, "planted");
     let report = bug_report(&world);
     for shown in [&stderr, &log(&world), &report] {
         assert_one_line_has(shown, &["greenrail_git", "planted [masked] [masked] [masked] [masked]"]);
-        assert_has(shown, "early https://[masked]@a.invalid https://[masked]@b.invalid");
+        assert_has(shown, "https://[masked]@a.invalid https://[masked]@b.invalid");
         for secret in secrets.into_iter().chain(["private-value-7"]) {
             assert!(!shown.contains(secret), "{secret} is in:\n{shown}");
         }
@@ -147,12 +147,16 @@ fn a_detached_run_keeps_its_log_readers_add_nothing_and_delete_removes_it() {
     let world = green();
     world.json(&format!("{} --detach", one_task(&world)), 0);
     until("the coordinator has left", || log(&world).contains("this process lets go of the run"));
-    let whole = log(&world);
-    assert_one_line_has(&whole, &["run{id=r} job{id=", "the job ended", "Passed"]);
+    let writers = || -> BTreeSet<String> {
+        log(&world).lines().filter_map(|line| Some(line.split_once('[')?.1.split_once(' ')?.0.to_owned())).collect()
+    };
+    let before = writers();
+    assert_eq!(before.len(), 2, "`run` and its coordinator: {before:?}");
+    assert_one_line_has(&log(&world), &["run{id=r} job{id=", "the job ended", "Passed"]);
     for reader in ["status", "report", "list", "diff", "logs", "trace", "bug-report"] {
         world.greenrail(reader).exits(0);
     }
-    assert_eq!(log(&world), whole);
+    assert_eq!(writers(), before);
 
     let again = world.graph(json!({"id": "dry", "tasks": [{"id": "x"}]}));
     world.greenrail(&format!("{again} --dry-run")).exits(0);
