@@ -49,9 +49,9 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let dir = path.parent().unwrap_or(path);
     create_private(dir)?;
     let write = || {
-        let mut draft = tempfile::NamedTempFile::new_in(dir)?;
-        draft.write_all(bytes)?;
-        draft.persist(path).map(drop).map_err(io::Error::from)
+        let mut temporary = tempfile::NamedTempFile::new_in(dir)?;
+        temporary.write_all(bytes)?;
+        temporary.persist(path).map(drop).map_err(io::Error::from)
     };
     write().map_err(cannot("write", path))
 }

@@ -61,7 +61,7 @@ impl CommitSync {
                 };
                 let together = run_transfers(&batch);
                 for item in &batch {
-                    // One bad parcel must not hold up the others.
+                    // One bad transfer must not hold up the others.
                     let is_settled = together == TransferState::Done || batch.len() == 1;
                     let transfer =
                         if is_settled { together.clone() } else { run_transfers(std::slice::from_ref(item)) };

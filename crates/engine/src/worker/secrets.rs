@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{dotenv, log::OrLog, threads::lock};
 use greenrail_core::job::{Intent, NewCommit};
-use greenrail_exec::Masker;
+use greenrail_exec::{Masker, env::secrets_of};
 
 /// The `.env` files that some `copy` patterns take. Listing them costs a git process.
 pub(super) struct DotenvFiles {
@@ -43,7 +43,9 @@ impl WorkerInner {
             .masker(run_config)
             .or_log("find the secrets of the `copy` files")
             .unwrap_or_else(|| self.environment(run_config, &[]).masker());
-        JobError::Failed(masker.mask(&reason))
+        // git may also quote a URL with a password that no setting names.
+        let in_urls = Masker::new(reason.split_whitespace().flat_map(|word| secrets_of("", word)));
+        JobError::Failed(in_urls.mask(&masker.mask(&reason)))
     }
 }
 

@@ -53,7 +53,7 @@ pub struct WorkerState {
     pub draining: bool,
     /// Whether the store has answered within a lease.
     pub connected: bool,
-    /// The results that it has handed in since it started: in time, and after its lease had run out.
+    /// The results that it has submitted since it started: in time, and after its lease had run out.
     pub finished: u64,
     pub late: u64,
 }

@@ -76,7 +76,7 @@ impl TrackedRuns {
         Self { cluster, home, secrets, pool_bytes, known: HashMap::new() }
     }
 
-    /// What this worker had claimed, and not handed in, when it last ran.
+    /// What this worker had claimed, and not submitted, when it last ran.
     pub(super) fn load_claims(&mut self, print: &mut dyn FnMut(&str)) -> Vec<JobClaim> {
         let ids =
             entries(&self.home.root().join("runs")).filter_map(|dir| Some(RunId::new(dir.file_name()?.to_str()?)));
@@ -114,7 +114,7 @@ impl TrackedRuns {
     }
 
     pub(super) fn record_end(&mut self, lease: &Lease, end: &JobEnd) {
-        // After a restart, the worker hands in the result of each claim whose file is left. That is wanted after a panic,
+        // After a restart, the worker submits the result of each claim whose file is left. That is wanted after a panic,
         // and does no harm otherwise.
         if *end != JobEnd::Panicked {
             remove(&self.claims(&lease.run).join(lease.job.to_string())).or_log("remove the file of a claim");

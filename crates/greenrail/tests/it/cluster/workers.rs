@@ -162,3 +162,16 @@ fn a_run_that_declares_no_agent_has_those_of_the_workers() {
     until("the worker", || cluster.world.json("worker list", 0) != json!([]));
     assert_has(plan().exits(0).stdout, "implementer");
 }
+
+#[test]
+fn a_bug_report_has_what_a_worker_logged_about_a_job_that_broke_there() {
+    let cluster = Cluster::new("touch x.txt", "9s");
+    let world = &cluster.world;
+    world.configure(r#"workspace.setup = [["sh", "-c", "echo no network here; exit 1"]]"#);
+    let (_worker, _) = cluster.worker("far", "");
+    assert_ne!(world.greenrail(&world.one_task("r")).code, Some(0));
+
+    let written = world.json("bug-report r", 0);
+    let report = std::fs::read_to_string(written["path"].as_str().unwrap()).unwrap();
+    assert_has_all(report, &["queueing a job for the workers", "--- worker.log", "run{id=r} claim{job="]);
+}
