@@ -212,7 +212,8 @@ impl Coordinator {
         let handled = entry.map(|entry| journal::json(&reply).map(|reply| (entry, reply))).transpose()?;
         let memories = if received.is_ok() { memories } else { Vec::new() };
         if let Err(error) = self.commit(received.as_deref().unwrap_or_default(), Extras { handled, memories }) {
-            // The store refuses the write if the sender has withdrawn the request meanwhile. The run goes on without it.
+            // The store refuses the write if the sender has withdrawn the request meanwhile. The run goes on without
+            // it.
             if let Some(before) = before {
                 self.run = before;
             }

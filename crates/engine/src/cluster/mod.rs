@@ -1,5 +1,6 @@
 //! Many machines on one store. A coordinator's [`Dispatcher`] queues calls, checks and hooks; a `greenrail worker`
-//! ([`worker_daemon`]) claims them, and runs them with the same [`Worker`](crate::worker::Worker) as a single machine does.
+//! ([`worker_daemon`]) claims them, and runs them with the same [`Worker`](crate::worker::Worker) as a single machine
+//! does.
 //!
 //! A job is tried once. If its lease runs out it ends as lost, and the rules order another, which the cap covers.
 //! Commits go to the exchange before anything in the store names them.

@@ -39,7 +39,8 @@ impl StderrFilter {
             return Ok(Self { verbosity, targets: Targets::new() });
         }
         match value.parse::<Targets>() {
-            // `Targets` takes any word that is no level for the name of a module, so a misspelt level would show nothing.
+            // `Targets` takes any word that is no level for the name of a module, so a misspelt level would show
+            // nothing.
             Ok(targets) if targets.iter().all(|(target, _)| target.starts_with(OUR_TARGETS)) => {
                 Ok(Self { verbosity, targets })
             }

@@ -114,8 +114,8 @@ impl TrackedRuns {
     }
 
     pub(super) fn record_end(&mut self, lease: &Lease, end: &JobEnd) {
-        // After a restart, the worker submits the result of each claim whose file is left. That is wanted after a panic,
-        // and does no harm otherwise.
+        // After a restart, the worker submits the result of each claim whose file is left. That is wanted after a
+        // panic, and does no harm otherwise.
         if *end != JobEnd::Panicked {
             remove(&self.claims(&lease.run).join(lease.job.to_string())).or_log("remove the file of a claim");
         }
