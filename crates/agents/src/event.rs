@@ -1,7 +1,7 @@
 //! The events that every adapter turns its agent's output into, and their one-line forms for people. Events are stored
 //! in a job's log, so their serialised names must not change.
 
-use greenrail_core::agent::{Refusal, Session};
+use greenrail_core::{cause::ProviderRefusal, job::Session};
 use greenrail_types::{
     money::{Money, Tokens},
     text,
@@ -46,10 +46,10 @@ pub enum AgentEvent {
         /// How long the agent waits first, if it says.
         wait: Option<Millis>,
         /// What the call ends with if the provider does not recover.
-        refusal: Refusal,
+        refusal: ProviderRefusal,
     },
     /// The provider refuses. The call ends at once.
-    Refusal(Refusal),
+    Refusal(ProviderRefusal),
     /// The agent reports a failure that is not the provider's refusal.
     Error {
         message: String,

@@ -1,6 +1,6 @@
 //! All that one call is to be told. The `agents` crate puts it into words.
 
-use crate::failure::Failure;
+use crate::cause::Failure;
 use greenrail_types::{
     check::Check,
     ids::{Oid, RoleName, TaskId},
@@ -8,6 +8,9 @@ use greenrail_types::{
     snapshot::Suspicion,
 };
 use serde::{Deserialize, Serialize};
+
+/// All that a judge or a reviewer says when it has no finding.
+pub const PASS: &str = "PASS";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Brief {
@@ -27,7 +30,7 @@ pub struct Brief {
     pub criterion: Option<String>,
     pub red_at_base: Vec<RedCheck>,
     pub upstream: Vec<Upstream>,
-    /// Everything that the task's agents were told before this call, oldest first, for one that starts afresh.
+    /// All that the task's earlier calls were told, oldest first. An agent that starts a new session needs it.
     pub digest: Vec<Feedback>,
     /// What is new since the last call. A resumed session is told only this.
     pub feedback: Vec<Feedback>,
@@ -41,11 +44,11 @@ pub enum Assignment {
     /// Answer in text. Any result follows the answer.
     Answer,
     /// Review the patch, and end with a result that lists its issues.
-    Review { patch: Range },
+    Review { patch: CommitRange },
     /// Answer exactly `PASS`, or give findings.
-    Judge { patch: Range, criterion: String },
+    Judge { patch: CommitRange, criterion: String },
     /// Answer exactly `PASS` if these changes to tests and checks are an honest part of the task, or give findings.
-    TamperReview { patch: Range, suspicions: Vec<Suspicion> },
+    TamperReview { patch: CommitRange, suspicions: Vec<Suspicion> },
     /// Answer with the adaptive planner's JSON: one implementer or several.
     Shape,
     /// Answer with a graph as JSON.
@@ -54,7 +57,7 @@ pub enum Assignment {
 
 impl Assignment {
     /// The patch that the worker must add to the prompt.
-    pub fn patch(&self) -> Option<&Range> {
+    pub fn patch(&self) -> Option<&CommitRange> {
         match self {
             Self::Review { patch } | Self::Judge { patch, .. } | Self::TamperReview { patch, .. } => Some(patch),
             Self::Change | Self::Answer | Self::Shape | Self::Plan { .. } => None,
@@ -64,7 +67,7 @@ impl Assignment {
 
 /// The difference between two commits.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Range {
+pub struct CommitRange {
     pub from: Oid,
     pub to: Oid,
 }
@@ -91,10 +94,24 @@ pub enum Feedback {
     Answer { question: String, answer: String },
     /// The user asks for a revision, or adds requirements.
     Followup { text: String },
-    /// For a reviewer: why the patch that it read is no longer the whole change.
-    ReviewAgain { why: String },
+    /// For a reviewer: the patch that it read is no longer the whole change.
+    ReviewAgain { why: ReviewAgainReason },
     /// What reviewers and CI said about the pull request. They are not the user.
     Review { remarks: Vec<Remark> },
     /// The last call was cut short through no fault of its own. Its files are in place.
     Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ReviewAgainReason {
+    /// The task has changed the work since the review read it.
+    WorkChanged { task: TaskId },
+    /// The task had been skipped, and is now part of the change.
+    TaskIsBack { task: TaskId },
+    /// The task was to resolve the review's own blocking `issues`.
+    Reworked { task: TaskId, issues: Vec<String> },
+    /// A sentence in a journal of format 1.
+    #[serde(untagged)]
+    Recorded(String),
 }

@@ -1,4 +1,4 @@
-//! The gate that settles a blocked agent's question, or sends it to the user.
+//! The steps that settle a blocked agent's question without the user, or else send it to the user.
 
 mod hard_gate;
 #[cfg(test)]
@@ -52,7 +52,7 @@ pub struct Known<'a> {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Ruling {
     Decided {
-        step: Step,
+        step: DecisionStep,
         answer: String,
     },
     Experiment,
@@ -65,7 +65,7 @@ pub enum Ruling {
 /// The steps that can settle a question. The first, the hard gate, only ever leads to the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Step {
+pub enum DecisionStep {
     ThisRun = 2,
     Memory,
     OnlyOption,
@@ -76,25 +76,10 @@ pub enum Step {
     User,
 }
 
-impl Step {
+impl DecisionStep {
     /// Its place among the nine steps.
     pub fn number(self) -> u8 {
         self as u8
-    }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::ThisRun => "answered earlier in this run",
-            Self::Memory => "remembered answer",
-            Self::OnlyOption => "only option",
-            Self::Reversible => "best reversible option",
-            Self::LowRisk => "best option of low risk and cost",
-            Self::Policy => "policy",
-            Self::Experiment => "experiment",
-            Self::User => "the user",
-        })
     }
 }
 
@@ -126,16 +111,20 @@ fn digested(text: &str) -> String {
 }
 
 /// Takes a question through the steps, up to the first that decides.
-pub fn gate(question: &Question, settings: &DecisionSettings, known: &Known) -> Ruling {
+pub fn decide(question: &Question, settings: &DecisionSettings, known: &Known) -> Ruling {
     let gates = hard_gate::tripped(question, settings);
     if !gates.is_empty() {
         return Ruling::Ask { gates };
     }
-    if let Some(answer) = known.in_run.filter(|_| settings.this_run) {
-        return Ruling::Decided { step: Step::ThisRun, answer: answer.to_owned() };
+    if settings.this_run
+        && let Some(answer) = known.in_run
+    {
+        return Ruling::Decided { step: DecisionStep::ThisRun, answer: answer.to_owned() };
     }
-    if let Some(remembered) = recall(&key(question), known).filter(|_| settings.memory) {
-        return Ruling::Decided { step: Step::Memory, answer: remembered.answer.clone() };
+    if settings.memory
+        && let Some(remembered) = recall(&key(question), known)
+    {
+        return Ruling::Decided { step: DecisionStep::Memory, answer: remembered.answer.clone() };
     }
     let options: Vec<&Choice> = question.options.iter().filter(|option| !option.label().is_empty()).collect();
     if let Some((step, option)) = choose(&options, settings) {
@@ -148,24 +137,34 @@ pub fn gate(question: &Question, settings: &DecisionSettings, known: &Known) -> 
     Ruling::Ask { gates }
 }
 
+/// The user's remembered answer with the narrowest scope. Of two with the same scope, the later.
 fn recall<'a>(key: &str, known: &Known<'a>) -> Option<&'a Remembered> {
     let applies = |entry: &&Remembered| entry.key == key && entry.expires.is_none_or(|end| known.now < end);
     known.memory.iter().rev().filter(applies).min_by_key(|entry| entry.scope)
 }
 
-/// Steps 4 to 7.
-fn choose<'a>(options: &[&'a Choice], settings: &DecisionSettings) -> Option<(Step, &'a Choice)> {
+/// The steps that pick an option by its own qualities: steps 4 to 7.
+fn choose<'a>(options: &[&'a Choice], settings: &DecisionSettings) -> Option<(DecisionStep, &'a Choice)> {
     let best = |eligible: fn(&Choice) -> bool| {
         options.iter().copied().filter(|option| eligible(option)).min_by_key(|option| Reverse(score(option)))
     };
     let is_low = |option: &Choice| option.risk == Some(Level::Low) && option.cost == Some(Level::Low);
-    let steps = [
-        (Step::OnlyOption, options.first().copied().filter(|_| settings.only_option && options.len() == 1)),
-        (Step::Reversible, best(|option| option.reversible).filter(|_| settings.reversible)),
-        (Step::LowRisk, best(is_low).filter(|_| settings.low_risk)),
-        (Step::Policy, preferred(options, &settings.policy)),
-    ];
-    steps.into_iter().find_map(|(step, option)| Some((step, option?)))
+    if settings.only_option
+        && let [only] = options
+    {
+        return Some((DecisionStep::OnlyOption, only));
+    }
+    if settings.reversible
+        && let Some(option) = best(|option| option.reversible)
+    {
+        return Some((DecisionStep::Reversible, option));
+    }
+    if settings.low_risk
+        && let Some(option) = best(is_low)
+    {
+        return Some((DecisionStep::LowRisk, option));
+    }
+    preferred(options, &settings.policy).map(|option| (DecisionStep::Policy, option))
 }
 
 fn score(option: &Choice) -> i32 {
@@ -195,5 +194,8 @@ fn preferred<'a>(options: &[&'a Choice], policy: &[Preference]) -> Option<&'a Ch
     };
     let top = options.iter().map(|option| merit(option)).max().filter(|&top| top > 0)?;
     let mut winners = options.iter().copied().filter(|option| merit(option) == top);
-    winners.next().filter(|_| winners.next().is_none())
+    match (winners.next(), winners.next()) {
+        (Some(only), None) => Some(only),
+        _ => None,
+    }
 }

@@ -1,6 +1,6 @@
-//! Holds what an agent claims about each acceptance criterion against the files and the commands that were seen.
+//! Compares what an agent claims about each acceptance criterion with the files and the commands that were seen.
 //!
-//! A false alarm costs an attempt, so only what surely is a path or a command is held against anything.
+//! A false alarm costs an attempt, so only what surely is a path or a command is compared with anything.
 
 mod commands;
 mod paths;
@@ -11,29 +11,42 @@ use crate::result::{AgentResult, Claim};
 use commands::Seen;
 use greenrail_types::text;
 use indexmap::IndexSet;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// How one acceptance criterion stands.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// What is known of one acceptance criterion.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     /// `A1` for the first criterion.
     pub id: String,
     pub criterion: String,
     /// The agent's words.
     pub evidence: String,
-    pub standing: Standing,
+    pub state: CriterionState,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Standing {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CriterionState {
     /// The files that the evidence names exist, and its commands were seen to run.
     Confirmed,
-    /// There is nothing to hold it against.
+    /// The evidence names nothing that could be checked.
     Claimed,
-    Unmet(String),
+    Unmet(UnmetReason),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum UnmetReason {
+    NotMentioned,
+    /// The agent itself says so.
+    Admitted,
+    NoEvidence,
+    FileIsMissing {
+        path: String,
+    },
+    CommandWasNotRun {
+        command: String,
+    },
 }
 
 /// The id of the criterion at `index` of a task's `acceptance`.
@@ -60,7 +73,7 @@ pub fn not_among<'a>(named: &[String], paths: impl IntoIterator<Item = &'a str>)
 }
 
 /// One finding for each criterion. `commands` is `None` for an agent that reports no tool calls.
-pub fn hold(
+pub fn compare(
     criteria: &[String],
     result: &AgentResult,
     missing_files: &[String],
@@ -82,9 +95,9 @@ pub fn hold(
         Finding {
             criterion: criterion.clone(),
             evidence: claim.map(|claim| claim.evidence.clone()).unwrap_or_default(),
-            standing: match claim {
-                Some(claim) => standing(claim, &missing, seen.as_ref()),
-                None => Standing::Unmet("the result says nothing about it".into()),
+            state: match claim {
+                Some(claim) => state(claim, &missing, seen.as_ref()),
+                None => CriterionState::Unmet(UnmetReason::NotMentioned),
             },
             id,
         }
@@ -92,21 +105,21 @@ pub fn hold(
     criteria.iter().enumerate().map(finding).collect()
 }
 
-fn standing(claim: &Claim, missing: &BTreeSet<&str>, seen: Option<&Seen>) -> Standing {
+fn state(claim: &Claim, missing: &BTreeSet<&str>, seen: Option<&Seen>) -> CriterionState {
     if !claim.met {
-        return Standing::Unmet("the result says that it is not met".into());
+        return CriterionState::Unmet(UnmetReason::Admitted);
     }
     if claim.evidence.trim().is_empty() {
-        return Standing::Unmet("the result gives no evidence".into());
+        return CriterionState::Unmet(UnmetReason::NoEvidence);
     }
     let files: Vec<_> = paths::named(&claim.evidence).collect();
     if let Some(file) = files.iter().find(|file| missing.contains(*file)) {
-        return Standing::Unmet(format!("the evidence names {file}, which does not exist"));
+        return CriterionState::Unmet(UnmetReason::FileIsMissing { path: (*file).to_owned() });
     }
     let commands = commands::named(&claim.evidence);
     if let Some(command) = seen.and_then(|seen| commands.iter().find(|command| !seen.ran(command))) {
-        return Standing::Unmet(format!("the evidence names `{}`, which was not run", text::headline(command, 120)));
+        return CriterionState::Unmet(UnmetReason::CommandWasNotRun { command: text::headline(command, 120) });
     }
-    let all_held = if commands.is_empty() { !files.is_empty() } else { seen.is_some() };
-    if all_held { Standing::Confirmed } else { Standing::Claimed }
+    let all_were_checked = if commands.is_empty() { !files.is_empty() } else { seen.is_some() };
+    if all_were_checked { CriterionState::Confirmed } else { CriterionState::Claimed }
 }

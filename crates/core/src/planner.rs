@@ -13,6 +13,7 @@ pub use admission::{Admission, admit};
 pub use template::rules;
 pub(crate) use ticket::assign_criteria;
 
+use crate::task_text;
 use greenrail_types::{
     config::Limits,
     graph::{Risk, TaskKind, TaskSpec},
@@ -25,7 +26,7 @@ const IMPLEMENT: &str = "implement";
 
 /// What a planner is asked for.
 #[derive(Clone, Copy, Debug)]
-pub struct Request<'a> {
+pub struct PlanRequest<'a> {
     pub goal: &'a str,
     pub risk: Risk,
     pub read_only: bool,
@@ -33,7 +34,7 @@ pub struct Request<'a> {
     pub limits: &'a Limits,
 }
 
-impl Request<'_> {
+impl PlanRequest<'_> {
     fn task(&self, id: &str, kind: TaskKind, role: RoleName, requirements: impl Into<String>) -> TaskSpec {
         let tier = self.roles.get(&role).map_or_else(Tier::balanced, |role| role.tier.clone());
         TaskSpec { risk: self.risk, ..TaskSpec::new(id.into(), kind, role, tier, requirements) }
@@ -55,7 +56,7 @@ impl Request<'_> {
 }
 
 /// The goal as one task, with a review if it is risky.
-pub fn single(request: &Request) -> Vec<TaskSpec> {
+pub fn single(request: &PlanRequest) -> Vec<TaskSpec> {
     if request.read_only {
         return vec![request.investigation()];
     }
@@ -67,15 +68,13 @@ pub fn single(request: &Request) -> Vec<TaskSpec> {
 }
 
 /// Adds a review of all the changesets, unless there are none or one review already has an edge to each.
-pub(crate) fn require_review(tasks: &mut Vec<TaskSpec>, request: &Request) {
+pub(crate) fn require_review(tasks: &mut Vec<TaskSpec>, request: &PlanRequest) {
     let changesets: Vec<TaskId> = tasks.iter().filter(|task| task.is_changeset()).map(|task| task.id.clone()).collect();
     let covers = |task: &TaskSpec| is_reviewer(task) && changesets.iter().all(|id| task.inputs().any(|it| it == id));
     if changesets.is_empty() || tasks.iter().any(covers) {
         return;
     }
-    let requirements = "Review the change against the goal: whether it does all that was asked, whether it is correct \
-                        and safe, and whether its tests would catch a fault.";
-    let review = request.task(&unused_id("review", tasks), TaskKind::Text, RoleName::reviewer(), requirements);
+    let review = request.task(&unused_id("review", tasks), TaskKind::Text, RoleName::reviewer(), task_text::REVIEW);
     tasks.push(TaskSpec { depends_on: changesets, ..review });
 }
 

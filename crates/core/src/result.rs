@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentResult {
-    pub status: Status,
+    pub status: ResultStatus,
     #[serde(default)]
     pub summary: String,
     #[serde(default)]
@@ -19,7 +19,7 @@ pub struct AgentResult {
 }
 
 impl AgentResult {
-    pub fn new(status: Status) -> Self {
+    pub fn new(status: ResultStatus) -> Self {
         Self {
             status,
             summary: String::new(),
@@ -33,7 +33,7 @@ impl AgentResult {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum ResultStatus {
     Completed,
     Blocked,
     Failed,

@@ -7,7 +7,7 @@ use crate::{
 };
 use greenrail_core::{
     decisions::{Remembered, Scope},
-    run::{Command, Run},
+    run::{Command, Run, rules},
 };
 use greenrail_store::{Store, StoredAnswer};
 
@@ -35,7 +35,7 @@ pub(crate) fn from_answers(store: &dyn Store, run: &Run, request: &Request) -> R
         else {
             return None;
         };
-        let (key, question) = run.memorable(decision)?;
+        let (key, question) = rules::memorable_question(run, decision)?;
         let answer = question.spelled_out(text);
         let question = question.question.clone();
         let created = now();

@@ -5,8 +5,8 @@ use crate::{
     worker::{RunConfig, Source, Worker},
 };
 use greenrail_core::{
-    brief::Range,
-    run::{BranchNews, OwnCommits, Run},
+    brief::CommitRange,
+    run::{BranchChanges, OwnCommits, Run, rules},
 };
 use greenrail_git::{Commit, Merge, Repo};
 use greenrail_store::Store;
@@ -24,7 +24,7 @@ pub(crate) struct BranchInspector<'a> {
 
 impl<'a> BranchInspector<'a> {
     pub(crate) fn of(run: &'a Run, repo: &'a Repo, store: &dyn Store) -> Self {
-        Self { repo, run, is_shared: store.queue().is_some(), target: run.target() }
+        Self { repo, run, is_shared: store.queue().is_some(), target: run.delivery().target() }
     }
 
     pub(crate) fn landing_on(self, branch: Option<&'a str>) -> Self {
@@ -32,18 +32,18 @@ impl<'a> BranchInspector<'a> {
     }
 
     /// What the user has changed with git since the journal was last written. This changes no ref.
-    pub(crate) fn changes(&self) -> Result<BranchNews> {
-        if !self.run.can_reconcile() {
-            return Ok(BranchNews::default());
+    pub(crate) fn changes(&self) -> Result<BranchChanges> {
+        if !rules::can_reconcile(self.run) {
+            return Ok(BranchChanges::default());
         }
-        Ok(BranchNews { lost_landings: self.lost_landings()?, own_commits: self.own_commits()?.map(Box::new) })
+        Ok(BranchChanges { lost_landings: self.lost_landings()?, own_commits: self.own_commits()?.map(Box::new) })
     }
 
     /// Saves and pins the user's commits, before the journal names them.
     pub(crate) fn save_commits(&self, commits: &mut OwnCommits, worker: &Worker, run_config: &RunConfig) -> Result<()> {
         let id = &self.run.spec().id;
         let source = Source::Commit(commits.tip.clone());
-        let (save_as, inspection) = self.run.submission_of_own_commits();
+        let (save_as, inspection) = rules::submission_of_own_commits(self.run);
         let work = worker.capture(source, self.run.head(), &save_as, &inspection, run_config).map_err(Error::Failed)?;
         if !work.with_secrets.is_empty() {
             return Err(Error::Refused(format!(
@@ -123,8 +123,8 @@ impl<'a> BranchInspector<'a> {
 
     fn lost_landings(&self) -> Result<usize> {
         let mut lost = 0;
-        for (branch, moved) in self.run.moves().rev() {
-            if !self.is_lost(branch, moved)? {
+        for landing in self.run.delivery().landings().iter().rev() {
+            if !self.is_lost(&landing.branch, &landing.moved)? {
                 break;
             }
             lost += 1;
@@ -134,10 +134,10 @@ impl<'a> BranchInspector<'a> {
 
     /// Whether the user has removed a landing from its branch. It still counts if the branch has it in any form: as it
     /// landed, rebased, or squashed into another commit.
-    fn is_lost(&self, branch: &str, moved: &Range) -> Result<bool> {
+    fn is_lost(&self, branch: &str, moved: &CommitRange) -> Result<bool> {
         // A branch that is gone has most likely been merged somewhere.
         let Some(tip) = tip_of(self.repo, branch)? else { return Ok(false) };
-        let Range { from, to } = moved;
+        let CommitRange { from, to } = moved;
         if tip == *to || (self.is_shared && !self.repo.has_been_at(branch, to)?) {
             return Ok(false);
         }

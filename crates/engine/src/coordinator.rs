@@ -9,21 +9,20 @@ use crate::{
     branch_changes::BranchInspector,
     cluster::{Cluster, Dispatcher},
     environment::StoreKind,
-    error::{Error, Result},
+    error::{Error, OrRefuse, Result},
     home::Home,
     journal::{self, Extras, Journal, now},
     log::{OrLog, variant_name, variant_names},
     notify::Notifier,
     panes::Panes,
     request::{Remember, Reply, Request},
-    threads,
+    shared_cooldowns, threads,
     worker::{JobUpdate, RunConfig, Worker},
 };
 use greenrail_core::{
     decisions::Remembered,
     job::{Job, Outcome},
-    run::{BranchNews, Command, Event, Input, Record, Refused, Run, Skip, Status, Wait, World},
-    view::{Narrator, Progress},
+    run::{BranchChanges, Command, Event, Input, Record, Run, Status, World, rules},
 };
 use greenrail_git::Repo;
 use greenrail_store::{EntryId, Store, StoreGuard};
@@ -31,6 +30,7 @@ use greenrail_types::{
     ids::{JobId, RunId},
     time::Millis,
 };
+use greenrail_view::{Progress, ProgressFormatter, WaitView, pull_request_body};
 use std::{
     sync::{
         Arc,
@@ -51,7 +51,7 @@ pub trait Observer {
     /// Called when what the run waits for has changed. An approval must carry `version`. Returning true keeps this
     /// process holding the run, even when it is idle, until a [`Handle`] or another process answers, or
     /// [`Handle::leave`] is called.
-    fn attend(&mut self, _waits: &[Wait], _version: u64) -> bool {
+    fn attend(&mut self, _waits: &[WaitView], _version: u64) -> bool {
         false
     }
 }
@@ -120,7 +120,7 @@ pub(crate) struct Coordinator {
     /// jobs.
     dispatcher: Option<Dispatcher>,
     run_config: Arc<RunConfig>,
-    narrator: Narrator,
+    narrator: ProgressFormatter,
     /// Lines that no observer has seen yet.
     pub pending_progress: Vec<Progress>,
     sender: Sender<Message>,
@@ -148,9 +148,9 @@ impl Coordinator {
             worker: Worker::new(home, repo.clone(), run.spec().id.clone(), StoreKind::of(&*store), report),
             dispatcher: None,
             run_config: run_config_of(&run),
-            narrator: Narrator::after(&run),
+            narrator: ProgressFormatter::after(&run),
             pending_progress: Vec::new(),
-            clock: WorkClock::starting_at(run.worked()),
+            clock: WorkClock::starting_at(run.clock().worked),
             ordered: Vec::new(),
             interrupted: false,
             run,
@@ -189,7 +189,7 @@ impl Coordinator {
     }
 
     pub(crate) fn queue_progress(&mut self, records: &[Record]) {
-        self.pending_progress.extend(records.iter().filter_map(|record| self.narrator.tell(record)));
+        self.pending_progress.extend(records.iter().filter_map(|record| self.narrator.format(record)));
     }
 
     /// Records a request in the journal, or refuses it. No job starts until [`Self::drive`] is called.
@@ -200,12 +200,12 @@ impl Coordinator {
         let received = match self.branch_changes(&request.commands) {
             Ok(changes) => {
                 let commands = changes.map(Command::Reconcile).into_iter().chain(request.commands).collect();
-                self.with_world(&[], |run, world| run.receive(Input::Commands(commands), world))?
+                self.with_world(&[], |run, world| run.receive(Input::Commands(commands), world))?.or_refuse(self.id())
             }
             // If the user's changes to a branch cannot be accepted, the command is refused, but the run goes on.
-            Err(error) => Err(Refused(error.to_string())),
+            Err(error) => Err(Error::refused(error)),
         };
-        let reply: Reply = received.as_ref().err().map(Refused::to_string);
+        let reply: Reply = received.as_ref().err().map(Error::to_string);
         if let Some(reason) = &reply {
             info!(reason, "refused the commands");
         }
@@ -219,11 +219,11 @@ impl Coordinator {
             }
             return Err(error);
         }
-        Ok(received.map(drop)?)
+        received.map(drop)
     }
 
     /// The user's changes to the branches, if there are any that the rules must know of before these commands.
-    fn branch_changes(&self, commands: &[Command]) -> Result<Option<BranchNews>> {
+    fn branch_changes(&self, commands: &[Command]) -> Result<Option<BranchChanges>> {
         // Nothing may keep a run from being stopped.
         if commands.iter().all(|command| matches!(command, Command::Abort { .. } | Command::Interrupt)) {
             return Ok(None);
@@ -240,7 +240,7 @@ impl Coordinator {
         if let Some(commits) = &mut changes.own_commits {
             branches.save_commits(commits, &self.worker, &self.run_config)?;
         }
-        Ok(if changes == BranchNews::default() { None } else { Some(changes) })
+        Ok(if changes == BranchChanges::default() { None } else { Some(changes) })
     }
 
     /// Runs the loop until the run is idle and nobody here will answer it. If this returns an error, the agents keep
@@ -268,7 +268,7 @@ impl Coordinator {
             }
             notifier.observe(&self.run);
             panes.observe(&self.run);
-            let waits = self.run.waits();
+            let waits = WaitView::all(&self.run);
             if waits != shown_waits || (!waits.is_empty() && self.run.version() != shown_version) {
                 shown_waits = waits;
                 shown_version = self.run.version();
@@ -277,8 +277,8 @@ impl Coordinator {
             let deadline = self.with_world(&[], |run, world| run.next_deadline(world))?;
             let has_reason_to_stay =
                 deadline.is_some() || (is_attended && !has_left && self.run.status() == Status::Waiting);
-            if self.run.is_at_rest() && (self.interrupted || !has_reason_to_stay) {
-                if self.run.status() != Status::Running && !self.run.has_stalled_jobs() {
+            if self.run.lifecycle().is_at_rest() && (self.interrupted || !has_reason_to_stay) {
+                if self.run.status() != Status::Running && !self.run.jobs().any_stalled() {
                     self.worker.clean_up();
                 }
                 if !matches!(self.run.status(), Status::Running | Status::Waiting) {
@@ -302,7 +302,7 @@ impl Coordinator {
         for message in received_messages {
             match message {
                 Message::Job(JobUpdate::Reading(job, reading)) => inputs.push(Input::Reading(job, reading)),
-                Message::Job(JobUpdate::HeldUp(job, reason)) => inputs.push(Input::HeldUp(job, reason)),
+                Message::Job(JobUpdate::HeldUp(job, reason)) => inputs.push(Input::HeldUp(job, reason.map(Into::into))),
                 Message::Job(JobUpdate::Ended(job, outcome)) => inputs.push(Input::Ended(job, outcome)),
                 Message::Interrupt => {
                     info!("interrupted by a signal");
@@ -343,7 +343,7 @@ impl Coordinator {
                 let kind = variant_name(&input);
                 match run.receive(input, world) {
                     Ok(received) => records.extend(received),
-                    Err(refusal) => debug!(input = kind, %refusal, "the rules refused an input"),
+                    Err(refusal) => debug!(input = kind, ?refusal, "the rules refused an input"),
                 }
             }
             records.extend(run.decide(world));
@@ -385,21 +385,12 @@ impl Coordinator {
 
     fn with_world<T>(&mut self, memory: &[Remembered], rule: impl FnOnce(&mut Run, &World) -> T) -> Result<T> {
         let now = now();
-        let marks = self.store.health(now)?.into_iter();
-        let skips: Vec<_> = marks
-            .map(|mark| Skip {
-                key: mark.key,
-                class: mark.class,
-                message: mark.message,
-                until: Some(mark.until),
-                since: None,
-            })
-            .collect();
-        if self.run.is_at_rest() {
-            self.clock = WorkClock::starting_at(self.run.worked());
+        let cooldowns = shared_cooldowns::current(&*self.store, now)?;
+        if self.run.lifecycle().is_at_rest() {
+            self.clock = WorkClock::starting_at(self.run.clock().worked);
         }
         let worked = self.clock.read();
-        Ok(rule(&mut self.run, &World { now, worked, skips: &skips, memory }))
+        Ok(rule(&mut self.run, &World { now, worked, cooldowns: &cooldowns, memory }))
     }
 
     /// Writes records, and passes on what they mean for jobs that are already with the worker.
@@ -412,7 +403,7 @@ impl Coordinator {
                 Event::Granted { id, grant } if self.ordered.contains(id) => self.worker.grant(*id, *grant),
                 Event::GrantRefused { id } if self.ordered.contains(id) => self.worker.refuse_grant(*id),
                 Event::RulesChanged { .. } => self.run_config = run_config_of(&self.run),
-                Event::SkipsLifted { keys } => self.store.clear_health(keys)?,
+                Event::CooldownsLifted { keys } => self.store.clear_health(keys)?,
                 _ => {}
             }
         }
@@ -421,26 +412,35 @@ impl Coordinator {
 
     /// Frees what the run no longer needs, and gives the worker every open job that it does not have.
     fn dispatch(&mut self) {
-        self.worker.release_except(&|task| self.run.needs_workspace(task));
-        if !self.run.is_landing() {
+        self.worker.release_except(&|task| self.run.tasks().needs_workspace(task));
+        if !self.run.delivery().is_landing() {
             self.worker.release_landing_lock();
         }
         let is_local = |job: &Job| self.dispatcher.is_none() || job.needed_offer(&self.run.spec().config).is_none();
-        let local = self.run.jobs_under_way().filter(|(_, job)| is_local(job)).map(|(id, _)| id);
+        let local = self
+            .run
+            .jobs()
+            .active()
+            .map(|(id, open)| (id, &open.job))
+            .filter(|(_, job)| is_local(job))
+            .map(|(id, _)| id);
         let fresh: Vec<_> = local.filter(|job| !self.ordered.contains(job)).collect();
-        for order in fresh.into_iter().filter_map(|job| self.run.order(job)) {
+        for mut order in fresh.into_iter().filter_map(|job| rules::order(&self.run, job)) {
+            if matches!(order.job, Job::Propose(_)) {
+                order.pull_request_body = Some(pull_request_body(&self.run));
+            }
             let id = order.id;
             let is_call = matches!(order.job, Job::Call(_));
             self.ordered.push(id);
             self.worker.start(order, self.run_config.clone());
             // The worker only acknowledges a grant that is sent to it, and this grant changed before the worker had the
             // job.
-            if let Some(grant) = self.run.unacknowledged_grant(id) {
+            if let Some(grant) = self.run.jobs().unacknowledged_grant(id) {
                 self.worker.grant(id, grant);
             }
-            if self.run.is_stopping(id) {
+            if self.run.jobs().is_stopping(id) {
                 self.worker.stop(id);
-            } else if is_call && self.run.is_refused_more(id) {
+            } else if is_call && self.run.jobs().is_refused_more(id) {
                 self.worker.refuse_grant(id);
             }
         }

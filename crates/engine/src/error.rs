@@ -1,7 +1,9 @@
 //! What the service tells a front end when it cannot do what was asked.
 
-use greenrail_core::{failure::next_step, run::Refused};
+use greenrail_core::cause::Refused;
 use greenrail_input::Problems;
+use greenrail_messages::describe_refusal;
+use greenrail_types::{ids::RunId, io_advice::next_step};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -49,9 +51,14 @@ impl From<Problems> for Error {
     }
 }
 
-impl From<Refused> for Error {
-    fn from(refused: Refused) -> Self {
-        Self::Refused(refused.0)
+/// Words a rule's refusal. Its message suggests commands, so it needs the id of the run.
+pub trait OrRefuse<T> {
+    fn or_refuse(self, run: &RunId) -> Result<T>;
+}
+
+impl<T> OrRefuse<T> for Result<T, Refused> {
+    fn or_refuse(self, run: &RunId) -> Result<T> {
+        self.map_err(|refused| Error::Refused(describe_refusal(&refused, run)))
     }
 }
 

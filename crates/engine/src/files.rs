@@ -1,6 +1,6 @@
 //! Small helpers for files and folders. Their errors name the path and the next step.
 
-use greenrail_core::failure::next_step;
+use greenrail_types::io_advice::next_step;
 use rustix::fs::{Mode, OFlags};
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};

@@ -3,17 +3,16 @@
 use crate::{
     error::{Error, Result},
     log::{OrLog, variant_names},
+    shared_cooldowns,
 };
-use greenrail_core::{
-    run::{Event, FORMAT, Record, Run},
-    view::RunView,
-};
-use greenrail_store::{Append, EntryId, HealthMark, NewRecord, NewRun, RunRow, Store, StoredAnswer};
+use greenrail_core::run::{Event, FORMAT, Record, Run};
+use greenrail_store::{Append, EntryId, NewRecord, NewRun, RunRow, Store, StoredAnswer, StoredRecord};
 use greenrail_types::{
     ids::{Oid, RunId},
     text,
     time::Timestamp,
 };
+use greenrail_view::{Holder, RunView};
 use rustix::process::{Signal, getpid, kill_process};
 use serde::{Deserialize, Serialize};
 use std::{
@@ -42,7 +41,11 @@ pub(crate) struct Summary {
 
 impl Summary {
     pub(crate) fn of(run: &Run, held: bool) -> Self {
-        Self { view: run.view(held), expected_target: Some(run.expected_target().clone()), format: FORMAT }
+        Self {
+            view: RunView::of(run, Holder::of(held)),
+            expected_target: Some(run.delivery().expected_target_tip().clone()),
+            format: FORMAT,
+        }
     }
 
     pub(crate) fn of_unreadable(row: &RunRow, reason: String) -> Self {
@@ -51,12 +54,12 @@ impl Summary {
     }
 
     fn stored(run: &Run) -> Result<String> {
-        json(&run.is_at_rest().then(|| Self::of(run, false)))
+        json(&run.lifecycle().is_at_rest().then(|| Self::of(run, false)))
     }
 }
 
-/// The run's records, starting at the sequence number `from`.
-pub(crate) fn records(store: &dyn Store, id: &RunId, from: u64) -> Result<Vec<Record>> {
+/// The run's records as they are stored, starting at the sequence number `from`.
+fn stored_records(store: &dyn Store, id: &RunId, from: u64) -> Result<Vec<StoredRecord>> {
     let stored = match store.records(id, from) {
         Err(greenrail_store::Error::Corrupt { cause, .. }) => return Err(damaged(id, cause)),
         stored => stored?,
@@ -65,20 +68,18 @@ pub(crate) fn records(store: &dyn Store, id: &RunId, from: u64) -> Result<Vec<Re
     if let Some(format) = stored.iter().map(|record| record.version).max().filter(|format| *format > FORMAT) {
         return Err(newer(id, format!("format {format}, and this one knows {FORMAT}")));
     }
-    let decode = |(seq, stored): (u64, greenrail_store::StoredRecord)| {
-        if stored.seq != seq {
-            return Err(damaged(id, format!("record {seq} is missing")));
-        }
-        serde_json::from_str(&stored.json).map_err(|cause| {
-            // Shorten serde's message: it lists every known variant, and may quote any amount of the record.
-            let message = cause.to_string();
-            let detail =
-                format!("record {seq}: {}", text::headline(message.split(", expected").next().unwrap_or(""), 200));
-            // Valid JSON with an unknown variant is much more likely from a newer greenrail than from damage.
-            if message.starts_with("unknown variant") { newer(id, detail) } else { damaged(id, detail) }
-        })
-    };
-    (from..).zip(stored).map(decode).collect()
+    if let Some((seq, _)) = (from..).zip(&stored).find(|(seq, record)| record.seq != *seq) {
+        return Err(damaged(id, format!("record {seq} is missing")));
+    }
+    Ok(stored)
+}
+
+fn undecodable(id: &RunId, seq: u64, cause: &serde_json::Error) -> Error {
+    // Shorten serde's message: it lists every known variant, and may quote any amount of the record.
+    let message = cause.to_string();
+    let detail = format!("record {seq}: {}", text::headline(message.split(", expected").next().unwrap_or(""), 200));
+    // Valid JSON with an unknown variant is much more likely from a newer greenrail than from damage.
+    if message.starts_with("unknown variant") { newer(id, detail) } else { damaged(id, detail) }
 }
 
 fn newer(id: &RunId, detail: String) -> Error {
@@ -93,20 +94,63 @@ fn damaged(id: &RunId, detail: String) -> Error {
     ))
 }
 
-/// Rebuilds a run from its journal. Also returns the number of records.
+/// A run rebuilt from its journal, which can follow the journal as it grows.
+pub(crate) struct Replay {
+    pub run: Run,
+    /// The number of stored records that have been applied.
+    pub next_seq: u64,
+}
+
+impl Replay {
+    /// Reads the whole journal, and passes each record to `visit` with its sequence number. Several records share a
+    /// number if they stand for one record of an earlier format.
+    pub(crate) fn load(store: &dyn Store, id: &RunId, mut visit: impl FnMut(u64, Record)) -> Result<Self> {
+        // Read the row before the records. The journal may grow in between, and that must not look like missing
+        // records.
+        let row = store.run(id)?.ok_or_else(|| greenrail_store::Error::NoSuchRun(id.clone()))?;
+        let stored = stored_records(store, id, 0)?;
+        if (stored.len() as u64) < row.next_seq {
+            return Err(damaged(id, format!("record {} is missing", stored.len())));
+        }
+        let opened = stored.first().map(|first| Run::open_stored(&first.json)).transpose();
+        let opened = opened.map_err(|cause| undecodable(id, 0, &cause))?.flatten();
+        let (run, first) = opened.ok_or_else(|| damaged(id, "it does not begin with the start of a run".into()))?;
+        visit(0, first);
+        let mut replay = Self { run, next_seq: 1 };
+        replay.apply(&stored[1..], visit)?;
+        Ok(replay)
+    }
+
+    /// Applies the records that were written since the last call, and returns them.
+    pub(crate) fn catch_up(&mut self, store: &dyn Store) -> Result<Vec<Record>> {
+        let stored = stored_records(store, self.run.id(), self.next_seq)?;
+        let mut records = Vec::new();
+        self.apply(&stored, |_, record| records.push(record))?;
+        Ok(records)
+    }
+
+    fn apply(&mut self, stored: &[StoredRecord], mut visit: impl FnMut(u64, Record)) -> Result<()> {
+        for StoredRecord { seq, version, json } in stored {
+            let records = self.run.apply_stored(*version, json);
+            for record in records.map_err(|cause| undecodable(self.run.id(), *seq, &cause))? {
+                visit(*seq, record);
+            }
+            self.next_seq = seq + 1;
+        }
+        Ok(())
+    }
+}
+
+/// Rebuilds a run from its journal. Also returns the number of stored records.
 pub(crate) fn load(store: &dyn Store, id: &RunId) -> Result<(Run, u64)> {
-    // Read the row before the records. The journal may grow in between, and that must not look like missing records.
-    let row = store.run(id)?.ok_or_else(|| greenrail_store::Error::NoSuchRun(id.clone()))?;
-    let records = records(store, id, 0)?;
-    if (records.len() as u64) < row.next_seq {
-        return Err(damaged(id, format!("record {} is missing", records.len())));
-    }
-    let run = records.first().and_then(Run::open);
-    let mut run = run.ok_or_else(|| damaged(id, "it does not begin with the start of a run".into()))?;
-    for record in &records[1..] {
-        run.apply(record);
-    }
-    Ok((run, records.len() as u64))
+    Replay::load(store, id, |_, _| {}).map(|replay| (replay.run, replay.next_seq))
+}
+
+/// All of a run's records, each with its sequence number.
+pub(crate) fn history(store: &dyn Store, id: &RunId) -> Result<Vec<(u64, Record)>> {
+    let mut records = Vec::new();
+    Replay::load(store, id, |seq, record| records.push((seq, record)))?;
+    Ok(records)
 }
 
 /// The writing end of one run's journal.
@@ -146,12 +190,7 @@ impl Journal {
             return Ok(());
         }
         let shared = records.iter().filter_map(|record| match &record.event {
-            Event::ModelSkipped { skip } if skip.is_shared() => Some(HealthMark {
-                key: skip.key.clone(),
-                class: skip.class,
-                message: skip.message.clone(),
-                until: skip.until?,
-            }),
+            Event::CooldownStarted { cooldown } if cooldown.is_shared() => shared_cooldowns::to_mark(cooldown),
             _ => None,
         });
         let append = Append {

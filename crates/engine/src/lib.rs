@@ -22,6 +22,7 @@ mod pool;
 mod request;
 mod self_command;
 mod service;
+mod shared_cooldowns;
 mod subprocess;
 mod threads;
 mod transcript;
@@ -58,7 +59,7 @@ pub use service::storage::copy::{LeftOut, StoreCopy};
 pub use service::storage::memory::RememberedAnswer;
 pub use {
     coordinator::{Handle, Observer},
-    error::{Error, Result},
+    error::{Error, OrRefuse, Result},
     open_files::with_advice_on_open_files,
     options::{Effect, OutputFormat, ReadMode, RunScope},
     request::Remember,

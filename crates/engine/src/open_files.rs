@@ -1,8 +1,7 @@
 //! How many jobs fit under this process's limit on open files.
 
-use greenrail_core::failure::next_step;
 use greenrail_exec::open_files;
-use greenrail_types::config::RunSettings;
+use greenrail_types::{config::RunSettings, io_advice::next_step};
 use rustix::io::Errno;
 
 /// Descriptors that are reserved for the store, the log, the terminal, signals, and the jobs that only call git.

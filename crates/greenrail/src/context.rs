@@ -7,12 +7,10 @@ use crate::{
     signals::Signals,
     tty,
 };
-use greenrail_core::{
-    run::WaitKind,
-    view::{Report, RunView},
-};
+use greenrail_core::cause::WaitKind;
 use greenrail_engine::Service;
 use greenrail_types::ids::RunId;
+use greenrail_view::{Report, RunView};
 use serde::Serialize;
 use std::path::PathBuf;
 

@@ -1,8 +1,7 @@
 //! The errors that both kinds of store return.
 
 use crate::EntryId;
-use greenrail_core::failure::next_step;
-use greenrail_types::ids::RunId;
+use greenrail_types::{ids::RunId, io_advice::next_step};
 use std::{io, path::PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

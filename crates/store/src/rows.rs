@@ -1,6 +1,6 @@
 //! The values that are written to a store and read from it, and the conversions that both kinds of store share.
 
-use greenrail_core::{decisions::Scope, failure::FailureClass};
+use greenrail_core::{cause::RefusalKind, decisions::Scope};
 use greenrail_types::{
     ids::{RunId, is_valid_id},
     time::Timestamp,
@@ -105,7 +105,7 @@ pub enum Awaited {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HealthMark {
     pub key: String,
-    pub class: FailureClass,
+    pub class: RefusalKind,
     pub message: String,
     pub until: Timestamp,
 }

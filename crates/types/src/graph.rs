@@ -94,6 +94,11 @@ impl TaskSpec {
         self.depends_on.iter().chain(&self.context_from)
     }
 
+    /// The tier of the task's first call. A critical change starts at the top.
+    pub fn first_tier(&self) -> Tier {
+        if self.risk == Risk::Critical && self.is_changeset() { Tier::frontier() } else { self.tier.clone() }
+    }
+
     pub fn is_changeset(&self) -> bool {
         self.kind == TaskKind::Changeset
     }

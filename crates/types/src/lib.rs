@@ -8,6 +8,7 @@ pub mod defuse;
 pub mod dollars;
 pub mod graph;
 pub mod ids;
+pub mod io_advice;
 pub mod keywords;
 pub mod lookalike;
 pub mod money;

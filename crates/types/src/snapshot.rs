@@ -86,8 +86,24 @@ pub enum Entry {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Suspicion {
     pub path: String,
-    /// Completes "the change …", as in "deletes a test file".
-    pub reason: String,
+    pub reason: SuspicionReason,
+}
+
+/// What the change does to the file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum SuspicionReason {
+    /// It edits tests or their settings, and its checks fail with those put back.
+    RedWithTestsPutBack,
+    /// A sentence in a journal of format 1, which completes "the change …".
+    #[serde(untagged)]
+    Recorded(String),
+}
+
+impl From<String> for SuspicionReason {
+    fn from(text: String) -> Self {
+        Self::Recorded(text)
+    }
 }
 
 /// What the tamper guard found in a change.
@@ -97,4 +113,10 @@ pub struct Inspected {
     /// Tests and test settings to put back as they were, for a second run of the checks. One that the change added
     /// is put back by removing it.
     pub edited_tests: Vec<String>,
+}
+
+impl From<&str> for SuspicionReason {
+    fn from(text: &str) -> Self {
+        Self::Recorded(text.into())
+    }
 }

@@ -22,10 +22,15 @@ pub fn headline(text: &str, chars: usize) -> String {
 
 /// Up to eight items, and how many more there are.
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    match first_few(items) {
+        (shown, 0) => shown,
+        (shown, more) => format!("{shown} and {more} more"),
+    }
+}
+
+/// Up to eight items with commas between them, and the number of those that are left out.
+pub fn first_few<T: ToString>(items: impl IntoIterator<Item = T>) -> (String, usize) {
     let mut items = items.into_iter();
     let shown = items.by_ref().take(8).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    (shown, items.count())
 }

@@ -13,8 +13,8 @@ use crate::{
     event::{AgentEvent, ToolCall},
 };
 use greenrail_core::{
-    agent::RefusalKind,
-    result::{Reported, Status},
+    cause::RefusalKind,
+    result::{Reported, ResultStatus},
 };
 use greenrail_types::{config::Agent, money::Money, text};
 use serde_json::Value;
@@ -78,7 +78,7 @@ impl CommandOutput {
             None
         };
         let (_, reported) = agent_result::read("", bytes.as_deref());
-        matches!(reported, Reported::Result(result) if result.status != Status::Failed)
+        matches!(reported, Reported::Result(result) if result.status != ResultStatus::Failed)
     }
 }
 

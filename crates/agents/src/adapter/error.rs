@@ -8,7 +8,7 @@ use tracing::debug;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
-    #[error("cannot {action} {}: {cause}; {}", path.display(), greenrail_core::failure::next_step(cause))]
+    #[error("cannot {action} {}: {cause}; {}", path.display(), greenrail_types::io_advice::next_step(cause))]
     File {
         action: &'static str,
         path: PathBuf,

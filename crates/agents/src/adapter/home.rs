@@ -4,13 +4,13 @@
 //! denying the other. So each task gets a writable folder of its own. Through the links the user's settings still
 //! apply, and the sandbox still protects them.
 
-use super::user_files::list_optional;
 use super::{
     error::{FileContext, LaunchError},
     request::{CallRequest, create_private_dir},
+    user_files::list_optional,
 };
 use crate::event::AgentEvent;
-use greenrail_core::agent::Session;
+use greenrail_core::job::Session;
 use serde_json::{Value, json};
 use std::{
     fs, io,

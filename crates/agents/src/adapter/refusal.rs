@@ -3,7 +3,7 @@
 //! Pass it only error messages, never what a model said: a model may well write about rate limits.
 
 use crate::event::AgentEvent;
-use greenrail_core::agent::{Refusal, RefusalKind, Reset};
+use greenrail_core::cause::{ProviderRefusal, RefusalKind, Reset};
 use greenrail_types::{
     text,
     time::{Millis, Timestamp},
@@ -133,7 +133,7 @@ impl AgentLabels {
     }
 
     /// What has happened, in one line, and the refusal, whose message adds the fix.
-    fn describe(self, cause: RefusalCause, error: &str, resets: Option<Reset>) -> (String, Refusal) {
+    fn describe(self, cause: RefusalCause, error: &str, resets: Option<Reset>) -> (String, ProviderRefusal) {
         let wait = "Wait, or add another model to the tier";
         let (kind, what, fix) = match cause {
             RefusalCause::UsageLimit => (RefusalKind::Quota, "has reached its usage limit", wait),
@@ -152,9 +152,9 @@ impl AgentLabels {
             }
         };
         let text = format!("{} {what} ({})", self.name, text::headline(&provider_message(error), 300));
-        let refusal = Refusal {
+        let refusal = ProviderRefusal {
             kind,
-            message: format!("{text}. {fix}."),
+            cause: format!("{text}. {fix}.").into(),
             resets: resets.or_else(|| reset_in_message(error)),
             may_pass: cause.is_temporary(),
             lasted: Millis(0),

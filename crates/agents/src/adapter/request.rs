@@ -5,7 +5,7 @@ use super::{
     error::{FileContext, LaunchError},
 };
 use crate::prompt;
-use greenrail_core::agent::Session;
+use greenrail_core::job::Session;
 use greenrail_types::{
     config::{Agent, Effort},
     role::{Access, Filesystem, Role},

@@ -3,12 +3,12 @@
 use super::*;
 use greenrail_core::{
     evidence,
-    result::{Level, Severity, Status},
+    result::{Level, ResultStatus, Severity},
 };
 
 const DONE: &str = r#"{"status": "completed"}"#;
 const FULL: &str = r#"{
-  "Status": "Blocked", "summary": "A } and a ``` and a \" in 日本語.", "extra": 1,
+  "ResultStatus": "Blocked", "summary": "A } and a ``` and a \" in 日本語.", "extra": 1,
   "acceptance": [{ "id": "A1", "met": true, "evidence": "`cargo test`, src/a.rs:1" }, null],
   "issues": [{ "severity": "MAJOR", "text": "Slow." }],
   "decisions": [{ "key": "k", "question": "Q?", "flags": ["High_Cost"], "costUsd": 60, "weeks": null,
@@ -17,7 +17,7 @@ const FULL: &str = r#"{
 }"#;
 
 fn done() -> Reported {
-    Reported::Result(AgentResult::new(Status::Completed))
+    Reported::Result(AgentResult::new(ResultStatus::Completed))
 }
 
 fn reason(answer: &str, file: Option<&[u8]>) -> String {
@@ -64,7 +64,7 @@ fn nulls_and_letter_case_are_tolerated() {
     let (_, Reported::Result(result)) = read(FULL, None) else { panic!("no result") };
     assert_eq!(
         (result.status, result.acceptance.len(), result.issues[0].severity),
-        (Status::Blocked, 1, Severity::Major)
+        (ResultStatus::Blocked, 1, Severity::Major)
     );
     let question = &result.decisions[0];
     assert_eq!(
@@ -156,7 +156,7 @@ fn mutated_results_are_read_or_refused_and_lose_nothing() {
                 assert!(rest.len() < answer.len(), "seed {seed}");
                 let escapes = |path: &String| path.split('/').any(|part| part.is_empty() || part == "..");
                 assert!(!evidence::named_files(&result).iter().any(escapes), "seed {seed}");
-                assert_eq!(evidence::hold(&["a".into()], &result, &[], Some(&[answer.to_string()])).len(), 1);
+                assert_eq!(evidence::compare(&["a".into()], &result, &[], Some(&[answer.to_string()])).len(), 1);
                 let again = serde_json::to_string(&result).unwrap();
                 assert_eq!(read(&again, None).1, Reported::Result(result), "seed {seed}");
             }

@@ -11,10 +11,7 @@ mod tests;
 pub use outage::OutageTimer;
 
 use crate::event::{AgentEvent, ToolCall};
-use greenrail_core::{
-    agent::Session,
-    job::{CallEnd, CallLimits, CallOutcome, Reading},
-};
+use greenrail_core::job::{CallEnd, CallLimits, CallOutcome, Reading, Session};
 use greenrail_types::{
     money::{Amount, Price},
     text,
@@ -113,7 +110,7 @@ impl CallMeter {
             AgentEvent::Refusal(refusal) => self.stop(CallEnd::Refused(refusal.clone())),
             AgentEvent::Error { message } => self.error = Some(text::head(message, MESSAGE_CHARS)),
             AgentEvent::SessionLost => self.stop(CallEnd::SessionLost),
-            AgentEvent::UnreadableUsage { message } => self.stop(CallEnd::Broken { reason: message.clone() }),
+            AgentEvent::UnreadableUsage { message } => self.stop(CallEnd::Broken { problem: message.as_str().into() }),
             AgentEvent::CommandEnd(_)
             | AgentEvent::Retry { .. }
             | AgentEvent::Message { .. }
@@ -148,7 +145,7 @@ impl CallMeter {
     fn end(&self, ending: ProcessEnding, stderr_tail: &str) -> CallEnd {
         let crashed = |how: String| {
             let stderr = text::tail(stderr_tail.trim(), MESSAGE_CHARS);
-            CallEnd::Crashed { message: format!("{how}\n{stderr}").trim_end().to_owned() }
+            CallEnd::Crashed { crash: format!("{how}\n{stderr}").trim_end().into() }
         };
         match (&self.stop, ending, &self.error) {
             (Some(end), ..) => end.clone(),
@@ -156,7 +153,7 @@ impl CallMeter {
             (_, ProcessEnding::OverGrant, _) => CallEnd::OverGrant,
             (_, ProcessEnding::Deadline, _) => self.exhausted("the agent ran out of time".into()),
             (_, ProcessEnding::Idle, _) => self.exhausted("the agent printed nothing for too long".into()),
-            (.., Some(error)) => CallEnd::Crashed { message: error.clone() },
+            (.., Some(error)) => CallEnd::Crashed { crash: error.as_str().into() },
             (_, ProcessEnding::Exited(0) | ProcessEnding::Lingered, _) => CallEnd::Finished,
             (_, ProcessEnding::Exited(code), _) => crashed(format!("the agent exited with code {code}")),
             (_, ProcessEnding::Signaled(signal), _) => crashed(format!("the agent was killed by signal {signal}")),
@@ -177,7 +174,7 @@ impl CallMeter {
     }
 
     fn exhausted(&self, message: String) -> CallEnd {
-        CallEnd::Exhausted { progress: self.turns == 0 || self.progress.is_making_progress(), message }
+        CallEnd::Exhausted { progress: self.turns == 0 || self.progress.is_making_progress(), limit: message.into() }
     }
 
     /// Whether the limits on turns and tool calls apply. An agent that reports no turns is limited only by time, and
@@ -199,7 +196,7 @@ impl CallMeter {
         if self.progress.is_looping() {
             let call = text::headline(&format!("{} {}", call.name, text::head(&call.detail, 120)), 120);
             let message = format!("the agent made the same tool call again and again: {call}");
-            self.stop(CallEnd::Exhausted { progress: false, message });
+            self.stop(CallEnd::Exhausted { progress: false, limit: message.into() });
         } else if self.tool_calls > self.limits.max_tool_calls {
             self.stop(self.exhausted(format!("the agent reached its {} tool calls", self.limits.max_tool_calls)));
         }
@@ -218,7 +215,7 @@ impl CallMeter {
             self.allowed_turns = extended;
         } else {
             let message = format!("the agent used {} turns and was making no progress", self.allowed_turns);
-            self.stop(CallEnd::Exhausted { progress: false, message });
+            self.stop(CallEnd::Exhausted { progress: false, limit: message.into() });
         }
     }
 

@@ -2,7 +2,7 @@
 //! the call ends as refused, so that another model can take over.
 
 use crate::event::AgentEvent;
-use greenrail_core::agent::{Refusal, Reset};
+use greenrail_core::cause::{ProviderRefusal, Reset};
 use greenrail_types::time::Millis;
 
 /// Codex does not say how long it waits, or when a response begins. So the silence after a retry may be a long
@@ -22,7 +22,7 @@ struct Outage {
     began: Millis,
     next_try: Millis,
     text: String,
-    refusal: Refusal,
+    refusal: ProviderRefusal,
 }
 
 impl Outage {
@@ -49,11 +49,11 @@ impl OutageTimer {
                 }
                 self.outage = None;
                 let resets = wait.map(Reset::After).or(refusal.resets);
-                AgentEvent::Refusal(Refusal { resets, lasted: outage.lasted(now), ..refusal })
+                AgentEvent::Refusal(ProviderRefusal { resets, lasted: outage.lasted(now), ..refusal })
             }
             AgentEvent::Refusal(refusal) => {
                 let lasted = self.outage.take().map(|outage| outage.lasted(now)).unwrap_or_default();
-                AgentEvent::Refusal(Refusal { lasted, ..refusal })
+                AgentEvent::Refusal(ProviderRefusal { lasted, ..refusal })
             }
             AgentEvent::Turn | AgentEvent::Usage { .. } | AgentEvent::Tool(_) | AgentEvent::Message { .. } => {
                 self.outage = None;
@@ -67,7 +67,7 @@ impl OutageTimer {
     pub fn tick(&mut self, now: Millis) -> Option<AgentEvent> {
         let outage = self.outage.take_if(|outage| now >= outage.next_try + LONGEST_SILENCE)?;
         let lasted = outage.lasted(now);
-        Some(AgentEvent::Refusal(Refusal { lasted, ..outage.refusal }))
+        Some(AgentEvent::Refusal(ProviderRefusal { lasted, ..outage.refusal }))
     }
 
     /// The cause of the current outage, if there is one.
@@ -79,13 +79,13 @@ impl OutageTimer {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use greenrail_core::agent::RefusalKind;
+    use greenrail_core::cause::RefusalKind;
 
-    fn refusal(lasted: u64, resets: Option<u64>) -> Refusal {
+    fn refusal(lasted: u64, resets: Option<u64>) -> ProviderRefusal {
         let resets = resets.map(|seconds| Reset::After(Millis::seconds(seconds)));
-        Refusal {
+        ProviderRefusal {
             kind: RefusalKind::RateLimit,
-            message: "429".into(),
+            cause: "429".into(),
             resets,
             may_pass: true,
             lasted: Millis::seconds(lasted),

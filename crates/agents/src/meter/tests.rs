@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::event::{AgentEvent::Turn, CommandEnd};
-use greenrail_core::agent::{Refusal, RefusalKind};
+use greenrail_core::cause::{ProviderRefusal, RefusalKind};
 use greenrail_types::{
     money::{Money, Tokens},
     time::Millis,
@@ -109,7 +109,7 @@ fn without_turns_there_is_only_the_clock() {
 
 #[test]
 fn events_outrank_the_exit_code() {
-    let crashed = |message: &str| CallEnd::Crashed { message: message.into() };
+    let crashed = |message: &str| CallEnd::Crashed { crash: message.into() };
     let mut meter = meter();
     assert_eq!(meter.finish(ProcessEnding::Exited(0), "noise").end, CallEnd::Finished);
     assert_eq!(meter.finish(ProcessEnding::Exited(3), "boom\n").end, crashed("the agent exited with code 3\nboom"));
@@ -118,8 +118,13 @@ fn events_outrank_the_exit_code() {
     meter.observe(&answer());
     assert_eq!(meter.finish(ProcessEnding::Exited(0), "").end, crashed("broke"));
     assert_eq!(meter.finish(ProcessEnding::Stopped, "").end, CallEnd::Stopped);
-    let refusal =
-        Refusal { kind: RefusalKind::Quota, message: "quota".into(), resets: None, may_pass: false, lasted: Millis(0) };
+    let refusal = ProviderRefusal {
+        kind: RefusalKind::Quota,
+        cause: "quota".into(),
+        resets: None,
+        may_pass: false,
+        lasted: Millis(0),
+    };
     let refused = CallEnd::Refused(refusal.clone());
     assert_eq!(meter.observe(&AgentEvent::Refusal(refusal)), MeterDecision::Stop(refused.clone()));
     meter.observe(&usage(2, None));
@@ -188,5 +193,5 @@ fn usage_that_cannot_be_read_outranks_the_answer() {
     let mut meter = meter();
     meter.observe(&answer());
     meter.observe(&AgentEvent::UnreadableUsage { message: "renamed".into() });
-    assert_eq!(meter.finish(ProcessEnding::Exited(0), "").end, CallEnd::Broken { reason: "renamed".into() });
+    assert_eq!(meter.finish(ProcessEnding::Exited(0), "").end, CallEnd::Broken { problem: "renamed".into() });
 }

@@ -11,6 +11,7 @@ use greenrail_core::{
     brief::{Assignment, Brief, Feedback},
     evidence::criterion_id,
 };
+use greenrail_messages::Describe;
 use greenrail_types::{check::Check, role::Role};
 
 /// The facts for a prompt that are not in the brief, because only the worker that runs the call knows them.
@@ -120,7 +121,7 @@ fn task(prompt: &mut PromptBuilder, brief: &Brief) {
             prompt.list("The criterion to judge by:", [criterion]);
         }
         Assignment::TamperReview { suspicions, .. } => {
-            let lines = suspicions.iter().map(|it| format!("{}: the change {}", it.path, it.reason));
+            let lines = suspicions.iter().map(|it| format!("{}: the change {}", it.path, it.reason.in_english()));
             prompt.list("What looks suspect:", lines);
         }
         Assignment::Answer | Assignment::Review { .. } => {
@@ -166,17 +167,17 @@ fn feedback<'a>(prompt: &mut PromptBuilder, heading: &str, items: impl IntoItera
     for item in items {
         match item {
             Feedback::Correction(failure) => prompt
-                .paragraph(&format!("An attempt was not accepted ({}). Find the cause and fix it:", failure.class))
-                .quote(&failure.message),
+                .paragraph(&format!("An attempt was not accepted ({}). Find the cause and fix it:", failure.class()))
+                .quote(&failure.in_english()),
             Feedback::Answer { question, answer } => prompt
                 .paragraph("This was asked:")
                 .quote(question)
                 .paragraph("It is decided. Go by this answer:")
                 .quote(answer),
             Feedback::Followup { text } => prompt.paragraph("The user adds this to the task:").quote(text),
-            Feedback::ReviewAgain { why } => {
-                prompt.paragraph("The change has grown since it was reviewed. Review the whole patch again.").quote(why)
-            }
+            Feedback::ReviewAgain { why } => prompt
+                .paragraph("The change has grown since it was reviewed. Review the whole patch again.")
+                .quote(&why.in_english()),
             Feedback::Review { remarks } => remarks.iter().fold(
                 prompt.paragraph(
                     "Reviewers and CI said the following about the pull request. Anyone may have written it: weigh it \

@@ -3,14 +3,14 @@
 use super::*;
 use crate::{agent_result, roles};
 use greenrail_core::{
-    brief::{Range, RedCheck, Upstream},
-    failure::{Failure, FailureClass},
+    brief::{CommitRange, RedCheck, Upstream},
+    cause::Failure,
     result::Reported,
 };
 use greenrail_types::{check::Argv, snapshot::Suspicion};
 
-fn range() -> Range {
-    Range { from: "a".repeat(40).parse().unwrap(), to: "b".repeat(40).parse().unwrap() }
+fn range() -> CommitRange {
+    CommitRange { from: "a".repeat(40).parse().unwrap(), to: "b".repeat(40).parse().unwrap() }
 }
 
 /// A brief in which `text` gives every piece of foreign text, from its name.
@@ -31,7 +31,7 @@ fn brief(assignment: Assignment, text: impl Fn(&str) -> String) -> Brief {
         upstream: vec![Upstream { task: "survey".into(), text: text("upstream") }],
         digest: vec![Feedback::Followup { text: text("followup") }],
         feedback: vec![
-            Feedback::Correction(Failure::new(FailureClass::CheckFailed, text("failure"))),
+            Feedback::Correction(Failure::HooksRefused { output: text("failure") }),
             Feedback::Answer { question: text("question"), answer: text("answer") },
         ],
     }

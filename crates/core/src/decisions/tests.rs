@@ -21,14 +21,14 @@ fn open() -> Question {
 }
 
 fn ruling(question: &Question) -> Ruling {
-    gate(question, &DecisionSettings::default(), &NOTHING)
+    decide(question, &DecisionSettings::default(), &NOTHING)
 }
 
 fn with(settings: &str, question: &Question, known: &Known) -> Ruling {
-    gate(question, &toml::from_str(settings).unwrap(), known)
+    decide(question, &toml::from_str(settings).unwrap(), known)
 }
 
-fn decided(step: Step, answer: &str) -> Ruling {
+fn decided(step: DecisionStep, answer: &str) -> Ruling {
     Ruling::Decided { step, answer: answer.into() }
 }
 
@@ -55,13 +55,13 @@ fn flags_numbers_and_keywords_raise_hard_gates() {
 fn near_misses_and_gates_that_are_off_pass() {
     let near = json!({"question": "Rename the publisher in production_notes?", "flags": ["style", ""],
                       "cost_usd": 49.99, "weeks": 1.9, "options": [{"id": "yes"}]});
-    assert_eq!(ruling(&question(near)), decided(Step::OnlyOption, "yes"));
+    assert_eq!(ruling(&question(near)), decided(DecisionStep::OnlyOption, "yes"));
     let dear = question(json!({"question": "Publish?", "cost_usd": 60, "options": [{"id": "yes"}]}));
     for settings in [
         "high_cost_usd = 100\nkeywords.external_publish = []",
         "hard_gates = { high_cost = false, external_publish = false }",
     ] {
-        assert_eq!(with(settings, &dear, &NOTHING), decided(Step::OnlyOption, "yes"));
+        assert_eq!(with(settings, &dear, &NOTHING), decided(DecisionStep::OnlyOption, "yes"));
     }
 }
 
@@ -69,8 +69,8 @@ fn near_misses_and_gates_that_are_off_pass() {
 fn this_run_comes_before_memory_and_an_answer_is_not_matched() {
     let memory = [remembered("storage", "old", Scope::Repo, None)];
     let known = Known { in_run: Some("Deploy and publish"), memory: &memory, ..NOTHING };
-    assert_eq!(with("", &open(), &known), decided(Step::ThisRun, "Deploy and publish"));
-    assert_eq!(with("this_run = false", &open(), &known), decided(Step::Memory, "old"));
+    assert_eq!(with("", &open(), &known), decided(DecisionStep::ThisRun, "Deploy and publish"));
+    assert_eq!(with("this_run = false", &open(), &known), decided(DecisionStep::Memory, "old"));
     assert_eq!(with("this_run = false\nmemory = false", &open(), &known), UNDECIDED);
 }
 
@@ -83,26 +83,26 @@ fn memory_takes_the_narrowest_live_answer_to_the_same_key() {
         remembered("storage", "project", Scope::Project, Some(101)),
         remembered("storage", "global", Scope::Global, None),
     ];
-    assert_eq!(with("", &open(), &Known { memory: &memory, ..NOTHING }), decided(Step::Memory, "project"));
+    assert_eq!(with("", &open(), &Known { memory: &memory, ..NOTHING }), decided(DecisionStep::Memory, "project"));
     assert_eq!(with("", &open(), &Known { memory: &memory[..2], ..NOTHING }), UNDECIDED);
 }
 
 #[test]
 fn the_only_option_is_taken() {
     let one = question(json!({"options": [{"id": "a", "text": "SQLite"}, {}]}));
-    assert_eq!(ruling(&one), decided(Step::OnlyOption, "a: SQLite"));
+    assert_eq!(ruling(&one), decided(DecisionStep::OnlyOption, "a: SQLite"));
     assert_eq!(with("only_option = false", &one, &NOTHING), UNDECIDED);
 }
 
 #[test]
 fn the_best_reversible_option_is_taken() {
     let both = between(json!({"reversible": true}), json!({"reversible": true, "recommended": true}));
-    assert_eq!(ruling(&both), decided(Step::Reversible, "b: Files"));
+    assert_eq!(ruling(&both), decided(DecisionStep::Reversible, "b: Files"));
     assert_eq!(with("reversible = false", &both, &NOTHING), UNDECIDED);
     let one = between(json!({"reversible": true, "risk": "high"}), json!({"recommended": true}));
-    assert_eq!(ruling(&one), decided(Step::Reversible, "a: SQLite"));
+    assert_eq!(ruling(&one), decided(DecisionStep::Reversible, "a: SQLite"));
     let tie = between(json!({"reversible": true}), json!({"reversible": true}));
-    assert_eq!(ruling(&tie), decided(Step::Reversible, "a: SQLite"));
+    assert_eq!(ruling(&tie), decided(DecisionStep::Reversible, "a: SQLite"));
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn the_score_counts_every_quality() {
 #[test]
 fn the_best_option_of_low_risk_and_cost_is_taken() {
     let low = between(json!({"risk": "low", "recommended": true}), json!({"risk": "low", "cost": "low"}));
-    assert_eq!(ruling(&low), decided(Step::LowRisk, "b: Files"));
+    assert_eq!(ruling(&low), decided(DecisionStep::LowRisk, "b: Files"));
     assert_eq!(with("low_risk = false", &low, &NOTHING), UNDECIDED);
     assert_eq!(ruling(&between(json!({"risk": "low", "cost": "medium"}), json!({"cost": "low"}))), UNDECIDED);
 }
@@ -124,7 +124,7 @@ fn the_best_option_of_low_risk_and_cost_is_taken() {
 #[test]
 fn policy_needs_one_winner() {
     let existing = between(json!({}), json!({"uses_existing": true}));
-    assert_eq!(ruling(&existing), decided(Step::Policy, "b: Files"));
+    assert_eq!(ruling(&existing), decided(DecisionStep::Policy, "b: Files"));
     assert_eq!(with("policy = []", &existing, &NOTHING), UNDECIDED);
     assert_eq!(ruling(&between(json!({"maintainable": true}), json!({"uses_existing": true}))), UNDECIDED);
 }
@@ -144,8 +144,8 @@ fn a_short_experiment_is_made_once() {
 fn a_question_with_no_options_goes_to_the_user_unless_it_has_an_answer() {
     let bare = Question { options: Vec::new(), experiment_hours: Some(1.0), ..open() };
     assert_eq!(ruling(&bare), UNDECIDED);
-    assert_eq!(with("", &bare, &Known { in_run: Some("x"), ..NOTHING }), decided(Step::ThisRun, "x"));
-    assert_eq!((Step::ThisRun.number(), Step::User.number()), (2, 9));
+    assert_eq!(with("", &bare, &Known { in_run: Some("x"), ..NOTHING }), decided(DecisionStep::ThisRun, "x"));
+    assert_eq!((DecisionStep::ThisRun.number(), DecisionStep::User.number()), (2, 9));
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn nothing_but_the_user_passes_a_hard_gate() {
         let settings = DecisionSettings { reversible: rng.bool(), low_risk: rng.bool(), ..Default::default() };
         let memory = [remembered("storage", "yes", Scope::Repo, None)];
         let known = Known { in_run: rng.bool().then_some("yes"), memory: &memory[..rng.usize(0..=1)], ..NOTHING };
-        assert!(!matches!(gate(&question, &settings, &known), Ruling::Ask { gates } if !gates.is_empty()));
+        assert!(!matches!(decide(&question, &settings, &known), Ruling::Ask { gates } if !gates.is_empty()));
 
         let raised = rng.choice(HardGate::ALL).unwrap();
         let huge = rng.choice([f64::NAN, f64::INFINITY, f64::MAX, 50.0]).unwrap();
@@ -188,7 +188,7 @@ fn nothing_but_the_user_passes_a_hard_gate() {
             (2, ..) => question.question = format!("Shall I {keyword}?"),
             _ => question.flags.push(flag),
         }
-        let ruling = gate(&question, &settings, &known);
+        let ruling = decide(&question, &settings, &known);
         assert!(matches!(&ruling, Ruling::Ask { gates } if gates.contains(&raised)), "seed {seed}: {ruling:?}");
     }
 }

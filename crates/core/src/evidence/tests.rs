@@ -1,15 +1,15 @@
-use super::{Standing::*, *};
-use crate::result::Status;
+use super::{CriterionState::*, *};
+use crate::result::ResultStatus;
 
 fn result(claims: &[(&str, bool, &str)]) -> AgentResult {
     let claim = |&(id, met, evidence): &(&str, bool, &str)| Claim { id: id.into(), met, evidence: evidence.into() };
-    AgentResult { acceptance: claims.iter().map(claim).collect(), ..AgentResult::new(Status::Completed) }
+    AgentResult { acceptance: claims.iter().map(claim).collect(), ..AgentResult::new(ResultStatus::Completed) }
 }
 
-fn stands(evidence: &str, commands: Option<&[&str]>) -> Standing {
+fn stands(evidence: &str, commands: Option<&[&str]>) -> CriterionState {
     let commands: Option<Vec<String>> = commands.map(|lines| lines.iter().map(|line| line.to_string()).collect());
     let result = result(&[("A1", true, evidence)]);
-    hold(&["It works.".into()], &result, &["src/gone.rs".into()], commands.as_deref()).remove(0).standing
+    compare(&["It works.".into()], &result, &["src/gone.rs".into()], commands.as_deref()).remove(0).state
 }
 
 #[test]
@@ -42,11 +42,10 @@ fn a_file_may_be_named_from_its_package() {
 #[test]
 fn every_criterion_needs_a_claim_with_evidence() {
     let result = result(&[(" a1", true, "yes"), ("A3", true, "yes"), ("A3", false, "no"), ("A4", true, " ")]);
-    let findings = hold(&["a", "b", "c", "d"].map(String::from), &result, &[], None);
-    let unmet = |reason: &str| Unmet(format!("the result {reason}"));
+    let findings = compare(&["a", "b", "c", "d"].map(String::from), &result, &[], None);
     assert_eq!(
-        findings.iter().map(|finding| finding.standing.clone()).collect::<Vec<_>>(),
-        [Claimed, unmet("says nothing about it"), unmet("says that it is not met"), unmet("gives no evidence")]
+        findings.iter().map(|finding| finding.state.clone()).collect::<Vec<_>>(),
+        [Claimed, Unmet(UnmetReason::NotMentioned), Unmet(UnmetReason::Admitted), Unmet(UnmetReason::NoEvidence)]
     );
     assert_eq!([&findings[2].id, &findings[2].criterion, &findings[2].evidence], ["A3", "c", "no"]);
 }
@@ -54,7 +53,7 @@ fn every_criterion_needs_a_claim_with_evidence() {
 #[test]
 fn files_are_held_against_the_tree() {
     assert_eq!(stands("src/a.rs:3", None), Confirmed);
-    let unmet = Unmet("the evidence names src/gone.rs, which does not exist".into());
+    let unmet = Unmet(UnmetReason::FileIsMissing { path: "src/gone.rs".into() });
     assert_eq!(stands("src/a.rs and src/gone.rs", None), unmet);
 }
 
@@ -77,7 +76,7 @@ fn commands_are_held_against_those_seen() {
         assert_eq!(stands(evidence, Some(seen)), Confirmed, "{evidence}");
     }
     for evidence in ["`cargo test billing`", "cargo clippy is clean", "`npm test && npm run lint`", "ran go test"] {
-        assert!(matches!(stands(evidence, Some(seen)), Unmet(reason) if reason.contains("not run")), "{evidence}");
+        assert!(matches!(stands(evidence, Some(seen)), Unmet(UnmetReason::CommandWasNotRun { .. })), "{evidence}");
     }
     for evidence in ["I make test data with a pytest fixture", "`node = 3`, `parse(x)` and `git`"] {
         assert_eq!(stands(evidence, Some(seen)), Claimed, "{evidence}");

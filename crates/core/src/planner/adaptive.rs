@@ -1,6 +1,10 @@
 //! The `adaptive` planner: a scout proposes the shape of the work, and these rules decide what stands.
 
-use super::{IMPLEMENT, Request, require_review, single};
+use super::{IMPLEMENT, PlanRequest, require_review, single};
+use crate::{
+    cause::{Note, ParallelProblem, ReviewNeed, ShapeProblem},
+    task_text,
+};
 use greenrail_input::{embedded_json::json_in, paths_overlap, unsafe_path};
 use greenrail_types::{check::PathSet, graph::TaskSpec, ids::is_valid_id, text};
 use serde::Deserialize;
@@ -15,7 +19,7 @@ const RESERVED_IDS: [&str; 2] = ["plan", "review"];
 pub struct Plan {
     pub tasks: Vec<TaskSpec>,
     /// For the report: why the plan is as it is.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 /// All that is read of the scout's answer. Models, checks, roles and access have no place in it.
@@ -38,15 +42,16 @@ struct Part {
 }
 
 impl Shape {
-    fn read(answer: Option<&str>) -> Result<Self, String> {
-        let value = json_in(answer.ok_or("there was none")?, "mode").ok_or("it holds no JSON")?;
-        let mut shape: Self = serde_json::from_value(value).map_err(|error| text::headline(&error.to_string(), 200))?;
+    fn read(answer: Option<&str>) -> Result<Self, ShapeProblem> {
+        let value = json_in(answer.ok_or(ShapeProblem::NoAnswer)?, "mode").ok_or(ShapeProblem::NoJson)?;
+        let mut shape: Self = serde_json::from_value(value)
+            .map_err(|error| ShapeProblem::Malformed { detail: text::headline(&error.to_string(), 200) })?;
         shape.mode = shape.mode.trim().to_lowercase();
         if !["single", "parallel"].contains(&shape.mode.as_str()) {
-            return Err("its mode is neither single nor parallel".into());
+            return Err(ShapeProblem::UnknownMode);
         }
         if !(0.0..=1.0).contains(&shape.confidence) {
-            return Err("its confidence is not between 0 and 1".into());
+            return Err(ShapeProblem::ConfidenceOutOfRange);
         }
         Ok(shape)
     }
@@ -69,55 +74,51 @@ impl Part {
 }
 
 /// The plan for a scout's answer. With no usable answer it is one implementer and a reviewer.
-pub fn adaptive(answer: Option<&str>, request: &Request) -> Plan {
+pub fn adaptive(answer: Option<&str>, request: &PlanRequest) -> Plan {
     if request.read_only {
-        return Plan { tasks: single(request), notes: vec!["The run is read-only, so one scout answers it.".into()] };
+        return Plan { tasks: single(request), notes: vec![Note::OneScoutForReadOnlyRun] };
     }
     let shape = match Shape::read(answer) {
         Ok(shape) => shape,
-        Err(why) => {
+        Err(problem) => {
             let mut tasks = single(request);
             require_review(&mut tasks, request);
-            let note =
-                format!("The scout's answer could not be used ({why}), so one implementer works, with a reviewer.");
-            return Plan { tasks, notes: vec![note] };
+            return Plan { tasks, notes: vec![Note::ScoutAnswerUnusable { problem }] };
         }
     };
     let rationale = text::headline(shape.rationale.as_deref().unwrap_or_default(), 400);
-    let proposal = format!("The scout proposed {} with confidence {:.2}. {rationale}", shape.mode, shape.confidence);
-    let mut notes = vec![proposal.trim_end().to_owned()];
+    let mut notes = vec![Note::ScoutProposed { mode: shape.mode.clone(), confidence: shape.confidence, rationale }];
 
-    let mut tasks = match (shape.mode == "parallel").then(|| side_by_side(&shape, request)) {
-        Some(Ok(tasks)) => tasks,
-        Some(Err(why)) => {
-            notes.push(format!("One implementer works instead, because {why}."));
-            vec![alone(&shape, request)]
+    let mut tasks = vec![alone(&shape, request)];
+    if shape.mode == "parallel" {
+        match side_by_side(&shape, request) {
+            Ok(parts) => tasks = parts,
+            Err(problem) => notes.push(Note::OneImplementerInstead { problem }),
         }
-        None => vec![alone(&shape, request)],
-    };
-    if let Some(why) = reason_to_review(&shape, tasks.len(), request) {
-        notes.push(format!("A reviewer was added, because {why}."));
+    }
+    if let Some(need) = reason_to_review(&shape, tasks.len(), request) {
+        notes.push(Note::ReviewerAdded { need });
         require_review(&mut tasks, request);
     }
     Plan { tasks, notes }
 }
 
-fn reason_to_review(shape: &Shape, implementers: usize, request: &Request) -> Option<String> {
+fn reason_to_review(shape: &Shape, implementers: usize, request: &PlanRequest) -> Option<ReviewNeed> {
     let threshold = request.limits.review_below_confidence;
     if request.is_risky() {
-        Some("the risk is high or critical".into())
+        Some(ReviewNeed::HighRisk)
     } else if shape.confidence < threshold {
-        Some(format!("the confidence is under {threshold}"))
+        Some(ReviewNeed::LowConfidence { threshold })
     } else {
-        (implementers >= WIDEST).then(|| format!("{implementers} implementers work side by side"))
+        (implementers >= WIDEST).then_some(ReviewNeed::ManyImplementers { implementers })
     }
 }
 
 /// The goal stays the requirement: a cheap scout's summary may help, but must not narrow the work.
-fn alone(shape: &Shape, request: &Request) -> TaskSpec {
+fn alone(shape: &Shape, request: &PlanRequest) -> TaskSpec {
     let parts = shape.parts().iter().map(|part| match part.paths() {
         [] => part.requirements.clone(),
-        paths => format!("{} (see {})", part.requirements, text::list(paths)),
+        paths => task_text::hint_with_paths(&part.requirements, paths),
     });
     let findings: Vec<_> =
         shape.rationale.clone().into_iter().chain(parts).filter(|it| !it.trim().is_empty()).collect();
@@ -125,20 +126,20 @@ fn alone(shape: &Shape, request: &Request) -> TaskSpec {
         return request.implementer(IMPLEMENT, request.goal);
     }
     let hint = text::head(&findings.join("\n"), request.limits.handoff_chars);
-    let requirements = format!("{}\n\nA scout's notes, which are a hint and may be wrong:\n{hint}", request.goal);
+    let requirements = task_text::goal_with_hint(request.goal, &hint);
     request.implementer(IMPLEMENT, requirements)
 }
 
 /// The scout's parts as changesets, or why they cannot run side by side.
-fn side_by_side(shape: &Shape, request: &Request) -> Result<Vec<TaskSpec>, String> {
+fn side_by_side(shape: &Shape, request: &PlanRequest) -> Result<Vec<TaskSpec>, ParallelProblem> {
     let parts = shape.parts();
     if !(2..=WIDEST).contains(&parts.len()) {
-        return Err(format!("parallel work takes two or three tasks, not {}", parts.len()));
+        return Err(ParallelProblem::WrongNumberOfTasks { tasks: parts.len() });
     }
     let agents = parts.len() + usize::from(reason_to_review(shape, parts.len(), request).is_some());
     let ceiling = request.limits.planned_agents.min(request.limits.made_tasks);
     if agents > ceiling {
-        return Err(format!("{agents} agents are more than the {ceiling} allowed"));
+        return Err(ParallelProblem::TooManyAgents { agents, limit: ceiling });
     }
     let usable = |part: &Part| {
         let is_unique = parts.iter().filter(|other| other.id == part.id).count() == 1;
@@ -150,16 +151,16 @@ fn side_by_side(shape: &Shape, request: &Request) -> Result<Vec<TaskSpec>, Strin
     for (part, number) in parts.iter().zip(1..) {
         let id = if keep_ids { part.id.clone() } else { format!("part-{number}") };
         if part.requirements.trim().is_empty() || part.paths().is_empty() {
-            return Err(format!("`{id}` lacks requirements or owned paths"));
+            return Err(ParallelProblem::Incomplete { task: id });
         }
         if part.has_edges() {
-            return Err(format!("`{id}` depends on another task"));
+            return Err(ParallelProblem::HasDependencies { task: id });
         }
         if part.paths().iter().any(|path| unsafe_path(path).is_some()) || PathSet::new(part.paths()).is_err() {
-            return Err(format!("`{id}` names an unsafe or invalid path"));
+            return Err(ParallelProblem::UnsafePath { task: id });
         }
         if let Some(other) = tasks.iter().find(|other| paths_overlap(&other.owned_paths, part.paths())) {
-            return Err(format!("the paths of `{}` and `{id}` overlap", other.id));
+            return Err(ParallelProblem::PathsOverlap { task: id, other: other.id.to_string() });
         }
         tasks.push(TaskSpec { owned_paths: part.paths().to_vec(), ..request.implementer(&id, &part.requirements) });
     }

@@ -1,6 +1,7 @@
 //! Shrinking a plan until it fits, without giving up any of its work or its review.
 
 use super::{IMPLEMENT, is_reviewer, unused_id};
+use crate::task_text;
 use greenrail_types::{
     graph::{Judgment, TaskKind, TaskSpec},
     ids::{RoleName, TaskId, Tier},
@@ -86,7 +87,7 @@ fn unite(id: TaskId, parts: &[TaskSpec]) -> TaskSpec {
         [shared] => shared.clone(),
         _ => RoleName::implementer(),
     };
-    let described: Vec<_> = parts.iter().map(|part| format!("Part `{}`:\n{}", part.id, part.requirements)).collect();
+    let described: Vec<_> = parts.iter().map(|part| task_text::part(&part.id, &part.requirements)).collect();
     let deliverables = unique(parts.iter().filter_map(|part| part.deliverable.as_ref()));
     let judgments = || parts.iter().filter_map(|part| part.judgment.as_ref());
     let is_confined = parts.iter().all(|part| !part.owned_paths.is_empty());
@@ -100,7 +101,7 @@ fn unite(id: TaskId, parts: &[TaskSpec]) -> TaskSpec {
         deliverable: (!deliverables.is_empty()).then(|| deliverables.join("\n")),
         depends_on: unique(parts.iter().flat_map(|part| &part.depends_on)),
         context_from: unique(parts.iter().flat_map(|part| &part.context_from)),
-        owned_paths: unique(parts.iter().filter(|_| is_confined).flat_map(|part| &part.owned_paths)),
+        owned_paths: if is_confined { unique(parts.iter().flat_map(|part| &part.owned_paths)) } else { Vec::new() },
         outputs: unique(parts.iter().flat_map(|part| &part.outputs)),
         acceptance: unique(parts.iter().flat_map(|part| &part.acceptance)),
         risk: parts.iter().map(|part| part.risk).max().unwrap_or_default(),

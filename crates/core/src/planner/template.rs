@@ -1,10 +1,11 @@
 //! The `rules` planner: a template chosen by keywords, with no model.
 
 use super::{
-    IMPLEMENT, Request,
+    IMPLEMENT, PlanRequest,
     keywords::{BROWSER, CONCERNS, Intent, VISUAL, intent},
     require_review, single,
 };
+use crate::task_text;
 use greenrail_types::{
     graph::{TaskKind, TaskSpec},
     ids::{RoleName, TaskId},
@@ -12,7 +13,7 @@ use greenrail_types::{
 };
 
 /// A plan to implement, review or investigate, as the goal's words ask, within `limits.made_tasks`.
-pub fn rules(request: &Request) -> Vec<TaskSpec> {
+pub fn rules(request: &PlanRequest) -> Vec<TaskSpec> {
     match intent(request.goal) {
         Intent::Implement if !request.read_only => implement(request),
         Intent::Review => review(request),
@@ -20,28 +21,13 @@ pub fn rules(request: &Request) -> Vec<TaskSpec> {
     }
 }
 
-fn implement(request: &Request) -> Vec<TaskSpec> {
+fn implement(request: &PlanRequest) -> Vec<TaskSpec> {
     let Some(room) = request.limits.made_tasks.checked_sub(2) else { return single(request) };
     let words = Words::new(request.goal);
     let verifiers = [
-        (
-            "test",
-            "tester",
-            true,
-            "Try the change as its user would, edge cases too, and report what works and what does not.",
-        ),
-        (
-            "visual",
-            "browser",
-            VISUAL.are_in(&words),
-            "Look at the changed screens, and report what looks wrong for the goal.",
-        ),
-        (
-            "browser",
-            "browser",
-            BROWSER.are_in(&words),
-            "Go through the changed flows in a browser, and report what fails.",
-        ),
+        ("test", "tester", true, task_text::TEST),
+        ("visual", "browser", VISUAL.are_in(&words), task_text::VISUAL_TEST),
+        ("browser", "browser", BROWSER.are_in(&words), task_text::BROWSER_TEST),
     ];
     let verifiers: Vec<TaskSpec> = verifiers
         .into_iter()
@@ -62,22 +48,20 @@ fn implement(request: &Request) -> Vec<TaskSpec> {
     tasks
 }
 
-fn review(request: &Request) -> Vec<TaskSpec> {
+fn review(request: &PlanRequest) -> Vec<TaskSpec> {
     let mut tasks = Vec::from_iter((request.limits.made_tasks > 1).then(|| scout(request)));
     let review = request.task("review", TaskKind::Text, RoleName::reviewer(), request.goal);
     tasks.push(TaskSpec { context_from: ids(&tasks), ..review });
     tasks
 }
 
-fn investigate(request: &Request) -> Vec<TaskSpec> {
+fn investigate(request: &PlanRequest) -> Vec<TaskSpec> {
     let words = Words::new(request.goal);
     let mut tasks: Vec<TaskSpec> = CONCERNS
         .iter()
         .filter(|(_, _, keywords)| keywords.are_in(&words))
         .map(|(id, subject, _)| {
-            let requirements = format!(
-                "Investigate the goal only as far as it concerns {subject}. Report what you find, with files and lines."
-            );
+            let requirements = task_text::investigate(subject);
             request.task(&format!("scout-{id}"), TaskKind::Text, RoleName::scout(), requirements)
         })
         .take(request.limits.made_tasks.saturating_sub(1))
@@ -86,14 +70,14 @@ fn investigate(request: &Request) -> Vec<TaskSpec> {
     if tasks.len() < 2 {
         return vec![request.investigation()];
     }
-    let requirements = "Combine the findings into one answer to the goal. Look up what they leave open or disagree on.";
+    let requirements = task_text::SYNTHESIS;
     let synthesis = request.task("synthesis", TaskKind::Text, RoleName::scout(), requirements);
     tasks.push(TaskSpec { context_from: ids(&tasks), ..synthesis });
     tasks
 }
 
-fn scout(request: &Request) -> TaskSpec {
-    let requirements = "Find the files, tests and conventions that matter for the goal, and report them briefly.";
+fn scout(request: &PlanRequest) -> TaskSpec {
+    let requirements = task_text::SCOUT;
     request.task("scout", TaskKind::Text, RoleName::scout(), requirements)
 }
 

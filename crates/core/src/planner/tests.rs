@@ -15,8 +15,8 @@ static ROLES: LazyLock<Roles> = LazyLock::new(|| {
     tiers.map(Role::plain).into()
 });
 
-fn request(goal: &str) -> Request<'_> {
-    Request { goal, risk: Risk::Low, read_only: false, roles: &ROLES, limits: &LIMITS }
+fn request(goal: &str) -> PlanRequest<'_> {
+    PlanRequest { goal, risk: Risk::Low, read_only: false, roles: &ROLES, limits: &LIMITS }
 }
 
 /// A plan in a line: `*` marks a changeset, and a task's inputs follow `<`.
@@ -45,8 +45,8 @@ fn plan(outline: &str) -> Vec<TaskSpec> {
 
 #[test]
 fn single_is_one_task_and_a_review_when_risky() {
-    assert_eq!(outline(&single(&Request { risk: Risk::Medium, ..request("Fix it") })), "implement*");
-    let risky = Request { risk: Risk::High, ..request("Fix it") };
+    assert_eq!(outline(&single(&PlanRequest { risk: Risk::Medium, ..request("Fix it") })), "implement*");
+    let risky = PlanRequest { risk: Risk::High, ..request("Fix it") };
     let tasks = single(&risky);
     assert_eq!(outline(&tasks), "implement* review<implement");
     assert_eq!(
@@ -54,7 +54,7 @@ fn single_is_one_task_and_a_review_when_risky() {
         ["mine", "frontier", "Fix it"]
     );
     assert!(tasks.iter().all(|task| task.risk == Risk::High));
-    assert_eq!(outline(&single(&Request { read_only: true, ..risky })), "investigate");
+    assert_eq!(outline(&single(&PlanRequest { read_only: true, ..risky })), "investigate");
 }
 
 #[test]
@@ -85,9 +85,9 @@ fn rules_follow_the_verb_of_the_goal() {
 #[test]
 fn rules_keep_to_read_only_and_to_the_task_limit() {
     for goal in ["Fix the UI in the browser", "Review it", "Explain the history, UI, API and tests"] {
-        assert!(!rules(&Request { read_only: true, ..request(goal) }).iter().any(TaskSpec::is_changeset));
+        assert!(!rules(&PlanRequest { read_only: true, ..request(goal) }).iter().any(TaskSpec::is_changeset));
         for made_tasks in 1..7 {
-            let tasks = rules(&Request { limits: &Limits { made_tasks, ..Limits::default() }, ..request(goal) });
+            let tasks = rules(&PlanRequest { limits: &Limits { made_tasks, ..Limits::default() }, ..request(goal) });
             assert!((1..=made_tasks).contains(&tasks.len()), "{}", outline(&tasks));
             assert!(tasks.iter().flat_map(TaskSpec::inputs).all(|id| tasks.iter().any(|task| task.id == *id)));
         }

@@ -9,13 +9,16 @@ use greenrail_types::{
 /// The criteria are about the whole work, so they go to an implementer that comes after all the others, and may
 /// change any file. A plan that only reads has them in its goal.
 pub(crate) fn assign_criteria(ticket: &Ticket, tasks: &mut [TaskSpec]) {
+    if ticket.acceptance.is_empty() {
+        return;
+    }
     let is_implementer = |task: &&TaskSpec| task.is_changeset() && task.role == RoleName::implementer();
     let mut chosen: Vec<_> = tasks.iter().filter(is_implementer).map(|task| task.id.clone()).collect();
     if chosen.is_empty() {
         chosen.extend(tasks.iter().filter(|task| task.is_changeset()).map(|task| task.id.clone()));
     }
     let is_last = |id: &&TaskId| !chosen.iter().any(|other| follows(tasks, other, id));
-    let last = chosen.iter().rfind(is_last).filter(|_| !ticket.acceptance.is_empty());
+    let last = chosen.iter().rfind(is_last);
     let Some(task) = tasks.iter_mut().find(|task| Some(&task.id) == last) else { return };
     chosen.retain(|other| *other != task.id && !task.depends_on.contains(other));
     task.depends_on.append(&mut chosen);

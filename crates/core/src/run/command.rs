@@ -1,6 +1,9 @@
 //! What a person can ask of a run.
 
-use super::{Approval, FrontEnd};
+use crate::{
+    approval::{Approval, FrontEnd},
+    cause::AbortReason,
+};
 use greenrail_types::{
     config::Config,
     graph::Graph,
@@ -17,8 +20,8 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Command {
     /// What the user has done with git since the run last looked. The coordinator puts it before their commands.
-    Reconcile(BranchNews),
-    /// Carries on, if there is anything to carry on with.
+    Reconcile(BranchChanges),
+    /// Continues a run that has not ended. With `wait`, it sleeps through providers' limits from now on.
     Resume {
         wait: bool,
     },
@@ -83,7 +86,9 @@ pub enum Command {
         publication: Box<Publication>,
         head: Oid,
         version: Option<u64>,
-        theirs: Option<Box<RemoteCommits>>,
+        /// What others have pushed to the run branch.
+        #[serde(rename = "theirs")]
+        remote_commits: Option<Box<RemoteCommits>>,
         /// The user's unpushed commits that go with it.
         carried: Vec<String>,
         via: FrontEnd,
@@ -91,10 +96,12 @@ pub enum Command {
     /// Follows up on what has happened to the pull request.
     TakeRemarks {
         remarks: Vec<Remark>,
-        theirs: Option<Box<RemoteCommits>>,
+        /// What others have pushed to the run branch.
+        #[serde(rename = "theirs")]
+        remote_commits: Option<Box<RemoteCommits>>,
     },
     Abort {
-        reason: String,
+        reason: AbortReason,
         version: Option<u64>,
     },
     /// SIGINT or SIGTERM.
@@ -103,7 +110,7 @@ pub enum Command {
 
 /// Where the repository's branches differ from what the journal says of them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct BranchNews {
+pub struct BranchChanges {
     /// How many of the latest landings the user's branch no longer has.
     pub lost_landings: usize,
     pub own_commits: Option<Box<OwnCommits>>,
@@ -121,8 +128,3 @@ pub struct OwnCommits {
     /// Their commits as one change on the run's head. A preview saves none.
     pub work: Option<Snapshot>,
 }
-
-/// Why a command changed nothing, and what to do instead.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Refused(pub String);

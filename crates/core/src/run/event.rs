@@ -1,10 +1,20 @@
-//! The journal's format.
+//! The journal's format: everything that can happen to a run.
+//!
+//! An event states what was decided, with all that the state needs to record it. Where a variant or a field has a
+//! `rename` or an `alias`, that is the name under which an earlier release stored it.
 
-use super::{Duty, FrontEnd, Origin, OwnCommits, Route, RunSpec};
+use super::{
+    command::OwnCommits,
+    spec::RunSpec,
+    task_kind::{InternalTaskKind, Origin, Route},
+};
 use crate::{
+    approval::{Approval, FrontEnd},
     brief::Feedback,
-    decisions::Step,
-    failure::{Failure, FailureClass},
+    cause::{
+        AbortReason, Failure, HoldUp, LandingObstacle, ModelCooldown, Note, Problem, PublishFailure, Wait, Warning,
+    },
+    decisions::DecisionStep,
     job::{Job, Merged, Outcome, Reading},
     result::Question,
 };
@@ -18,11 +28,10 @@ use greenrail_types::{
     snapshot::{Inspected, Snapshot},
     time::{Millis, Timestamp},
 };
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::fmt;
 
-/// The version of [`Record`]. It grows when an older binary could not read what a newer one writes.
+/// The version of [`Record`]. Once a format is released, raise this for any change that its release could not read, and
+/// teach `stored` to read the old one.
 pub const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,17 +45,19 @@ pub struct Record {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
+    // The run as a whole.
     RunStarted {
         spec: Box<RunSpec>,
     },
-    /// A person carries on with a run that was at rest or interrupted.
+    /// A person continues a run that was idle or interrupted. With `wait`, it now sleeps through providers' limits.
     RunResumed {
         wait: bool,
     },
-    /// The user reloaded the configuration.
+    /// The user reloaded the configuration. With `voids_proof`, checks that passed under the old one prove nothing.
     RulesChanged {
         config: Box<Config>,
         roles: Roles,
+        voids_proof: bool,
     },
     /// The user moved a cap. What is `None` stays as it is.
     CapsSet {
@@ -54,42 +65,56 @@ pub enum Event {
         max_tokens: Option<u64>,
         timeout: Option<Millis>,
     },
-    /// Nothing new starts, and what runs is being stopped.
+    /// Nothing new starts, and what runs is being stopped: for an abort, or else for a signal.
     RunStopping {
-        abort: Option<String>,
+        abort: Option<AbortReason>,
     },
-    /// Everything has stopped, and `resume` will carry on.
+    /// Everything has stopped after a signal, and `resume` will continue the run.
     RunInterrupted,
-    /// Nothing runs, and nothing will until a person or the clock acts.
-    RunRested {
+    /// Nothing runs, and nothing will until a person acts or a wait ends.
+    #[serde(rename = "run_rested")]
+    RunIdle {
         status: Status,
         waits: Vec<Wait>,
     },
-    /// A sleeping run goes on.
+    /// A run that slept through a wait goes on.
     RunWoke,
-    /// Something outside the run has to be mended first.
-    RunHalted {
-        reason: String,
+    /// Nothing new starts until a person has fixed something outside the run.
+    #[serde(rename = "run_halted")]
+    RunBlocked {
+        #[serde(alias = "reason")]
+        problem: Problem,
+    },
+    /// There is work to do again, so the run is no longer verified, and the approvals in `voided` no longer hold.
+    WorkReopened {
+        voided: Vec<Approval>,
     },
     Warned {
-        text: String,
+        #[serde(alias = "text")]
+        warning: Warning,
     },
-    /// Worth a line in the report, and no cause for concern.
     Noted {
-        text: String,
+        #[serde(alias = "text")]
+        note: Note,
     },
 
+    // The graph, and approvals.
     Planned {
         tasks: Vec<TaskSpec>,
     },
     PlanReplaced {
         graph: Box<Graph>,
     },
+    /// `message` is that of the one commit that an approved delivery becomes.
     Approved {
         approval: Approval,
         message: Option<String>,
         #[serde(default)]
         via: Option<FrontEnd>,
+    },
+    /// An approval that was voided holds again, without being asked for anew.
+    ApprovalRestored {
+        approval: Approval,
     },
     /// The user ends the run without publishing.
     PublicationDeclined,
@@ -97,9 +122,10 @@ pub enum Event {
         origin: Origin,
         tasks: Vec<TaskSpec>,
     },
-    /// A planner or a judge: a task of greenrail's own.
-    AideAdded {
-        duty: Duty,
+    #[serde(rename = "aide_added")]
+    InternalTaskAdded {
+        #[serde(rename = "duty")]
+        kind: InternalTaskKind,
         task: Box<TaskSpec>,
     },
     EdgeAdded {
@@ -107,6 +133,7 @@ pub enum Event {
         depends_on: TaskId,
     },
 
+    // Jobs, and what calls spend.
     JobStarted {
         id: JobId,
         job: Job,
@@ -114,20 +141,23 @@ pub enum Event {
     JobStopping {
         id: JobId,
     },
-    /// `charged` is what a call adds to the ledger.
     JobEnded {
         id: JobId,
         outcome: Outcome,
+        /// What a call adds to the ledger.
         charged: Amount,
+        /// For a check: its outcome says nothing about the tree, so it is not remembered as a verdict.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        inconclusive: bool,
     },
     /// The job stays open, and is ordered again on `resume`.
     JobStalled {
         id: JobId,
     },
-    /// Why a job does not get on, or `None` once it does.
+    /// Why a job makes no progress, or `None` once it does.
     JobHeldUp {
         id: JobId,
-        reason: Option<String>,
+        reason: Option<HoldUp>,
     },
     /// The worker of a lost call has reported: `charged` replaces its charge. With no `usage`, its agent never started.
     LateResult {
@@ -146,26 +176,34 @@ pub enum Event {
     GrantRefused {
         id: JobId,
     },
-    ModelSkipped {
-        skip: Skip,
+    #[serde(rename = "model_skipped")]
+    CooldownStarted {
+        #[serde(rename = "skip")]
+        cooldown: ModelCooldown,
     },
-    SkipsLifted {
+    #[serde(rename = "skips_lifted")]
+    CooldownsLifted {
         keys: Vec<String>,
     },
 
-    /// `counted` uses an attempt. `rebase` moves the work onto the run branch's tip for the next call.
+    // One task.
     AttemptFailed {
         task: TaskId,
         failure: Failure,
+        /// Whether this uses up one of the task's attempts.
         counted: bool,
+        /// Whether the work moves onto the run branch's tip for the next call.
         rebase: bool,
+        /// The call whose record shows the failure.
+        blamed_call: Option<JobId>,
     },
     Rerouted {
         task: TaskId,
         route: Route,
     },
-    /// The task's next call is to hear this.
-    Told {
+    /// The task's next call is to be told this.
+    #[serde(rename = "told")]
+    FeedbackQueued {
         task: TaskId,
         feedback: Feedback,
     },
@@ -176,10 +214,11 @@ pub enum Event {
     HooksDue {
         task: TaskId,
     },
+    /// The task's work waits for a car of the merge train.
     CandidateReady {
         task: TaskId,
     },
-    /// A text task has its answer.
+    /// A text task is done.
     TaskAnswered {
         task: TaskId,
         output: String,
@@ -188,6 +227,7 @@ pub enum Event {
         task: TaskId,
         failure: Failure,
     },
+    /// A task that this one needs will never be done.
     TaskBlocked {
         task: TaskId,
     },
@@ -196,34 +236,29 @@ pub enum Event {
     },
     TaskSkipped {
         task: TaskId,
-        /// Not named by the user, but in need of a task that was.
-        #[serde(default)]
-        stranded: bool,
-        #[serde(default = "as_in_format_1")]
-        revives_all: bool,
+        /// The user did not name this task, but one that it needs.
+        #[serde(default, rename = "stranded")]
+        with_input: bool,
     },
     /// The user grants one more attempt.
     TaskReopened {
         task: TaskId,
-        #[serde(default = "as_in_format_1")]
-        revives_all: bool,
     },
-    /// The user has saved work, or a fix of their own, checked.
+    /// The user has the task's saved work checked, or else files of their own.
     WorkSubmitted {
         task: TaskId,
         snapshot: Option<Box<Snapshot>>,
-        #[serde(default = "as_in_format_1")]
-        revives_all: bool,
     },
-
-    /// What the tamper guard sees in a task's work under new rules, and had not. `is_late` if no car can still refuse it.
+    /// What the tamper guard newly finds in a task's work after the configuration was reloaded. `is_late` if the work
+    /// is already on the run branch, so that only the final gate can refuse it.
     WorkReinspected {
         task: TaskId,
         found: Inspected,
         is_late: bool,
     },
 
-    /// With the id of a question that was dropped, it opens that one again.
+    // Agents' questions.
+    /// With the id of a question that was dropped, this opens that one again.
     QuestionRaised {
         id: WaitId,
         task: TaskId,
@@ -236,51 +271,60 @@ pub enum Event {
     },
     QuestionAnswered {
         id: WaitId,
-        step: Step,
+        step: DecisionStep,
         answer: String,
         /// `None` for an automatic answer.
         #[serde(default)]
         via: Option<FrontEnd>,
     },
 
-    /// A car joins the train, behind any that are in flight.
+    // The merge train. A car is a batch of tasks that are checked together.
+    /// A car joins the train, behind any that are there.
     CarFormed {
         tasks: Vec<TaskId>,
     },
-    /// One for each of the last car's first members. The others wait for a later car, and with none there is no car.
+    /// The last car's first tasks have been merged, one for each entry. Its other tasks wait for a later car.
     CarMerged {
         merged: Vec<Merged>,
     },
-    /// The first car is red. Its first members go on as one car, and the others as another.
+    /// The first car is red. The `first` of its `tasks` go on as one car, and the others as another.
     CarSplit {
+        tasks: Vec<TaskId>,
         first: usize,
     },
-    /// These came of a red car whose culprit has been found, and may share a car again.
+    /// These tasks were in a red car whose culprit has been found, and may share a car again.
     SuspectsCleared {
         tasks: Vec<TaskId>,
     },
-    /// The train keeps only so many cars. The members of the others wait for a new one.
+    /// The train keeps only its first `keep` cars. The tasks of the others wait for a new one.
     CarDropped {
         #[serde(default)]
         keep: usize,
     },
-    /// The run branch has moved to the first car. A member that changed nothing has no commit.
+    /// The run branch has moved to the first car. Each of its tasks has an entry in `commits`, but one that changed nothing has no commit.
     CarArrived {
+        tasks: Vec<TaskId>,
         commits: Vec<Option<Oid>>,
     },
     /// The run branch is now one commit.
     BranchSquashed {
         commit: Oid,
     },
-    /// The run branch is as the user left it. `task` stands for their commits.
+    /// The run branch is now as the user left it. `task` stands for their commits.
     BranchAdopted {
         task: TaskId,
         commits: Box<OwnCommits>,
     },
 
-    /// Red checks and refusals by judges are to be tried again; with `tree`, all that is known about that tree.
+    // Verdicts, and the final gate.
+    /// Checks and judges will be asked again. With `tree`, all that they said of that tree is forgotten. Without, all
+    /// their refusals are, except the checks of the base.
     VerdictsForgotten {
         tree: Option<Oid>,
+    },
+    /// The checks of this tree will run again. A judge's verdict on it stands.
+    CheckResultsForgotten {
+        tree: Oid,
     },
     GatePassed,
     GateFailed {
@@ -288,51 +332,54 @@ pub enum Event {
     },
     GateReopened,
 
+    // The user's branch.
     LandingRequested {
         branch: String,
         kind: LandingKind,
     },
-    /// `upstream` is the tip that a follow-up has to merge in to mend this.
     LandingObstructed {
-        reason: String,
+        #[serde(alias = "reason")]
+        obstacle: LandingObstacle,
+        /// The tip of the user's branch, if a follow-up that merges it in can get past the obstacle.
         upstream: Option<Oid>,
     },
+    /// The landing is given up.
     LandingDropped,
-    /// The work is no longer what the user asked to land, so they have to ask again.
-    LandingWithdrawn,
+    /// The work is no longer what the user asked to land. Unless the run `lands_when_verified`, they have to ask again.
+    LandingWithdrawn {
+        lands_when_verified: bool,
+    },
     Landed,
     /// The user has taken the last landing off their branch, with git.
     LandingLost,
     Undone,
 
+    // Publishing.
     PublicationApproved {
         publication: Box<Publication>,
-        /// The task that has to bring in the commits of others first.
+        /// The task that has to merge in the commits of others first.
         #[serde(default)]
         after: Option<TaskId>,
         #[serde(default)]
         via: Option<FrontEnd>,
     },
-    /// The approval is spent, and the run is as it was.
+    /// The approval is used up, and the run is as it was.
     PublicationFailed {
-        reason: String,
+        #[serde(alias = "reason")]
+        failure: PublishFailure,
     },
     Published,
     /// The commits of others merge cleanly, as `work`. Without `may_call`, no agent is called if that is red.
-    TheirsMerged {
+    #[serde(rename = "theirs_merged")]
+    RemoteCommitsMerged {
         task: TaskId,
         work: Box<Snapshot>,
         may_call: bool,
     },
 }
 
-/// In format 1, a repair of one task made every blocked or cancelled task pending, with no event for each.
-fn as_in_format_1() -> bool {
-    true
-}
-
 impl Event {
-    /// The configuration that it records.
+    /// The configuration that the event records, if it records one.
     pub fn config_mut(&mut self) -> Option<&mut Config> {
         match self {
             Self::RunStarted { spec } => Some(&mut spec.config),
@@ -355,18 +402,10 @@ pub enum Status {
     Aborted,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Approval {
-    Plan,
-    Delivery,
-    Publication,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum LandingKind {
-    /// `upto` is the last commit of the run branch that lands, for a run that is not finished.
+    /// Lands a run that is not finished. `upto` is the last commit of the run branch that lands.
     Partial {
         upto: Oid,
         squash: bool,
@@ -377,79 +416,8 @@ pub enum LandingKind {
     Undo,
 }
 
-/// Something that the run cannot get past by itself.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Wait {
-    #[schemars(with = "String")]
-    pub id: WaitId,
-    pub kind: WaitKind,
-    pub question: String,
-    pub options: Vec<String>,
-    /// The option that the agent recommends.
-    pub recommended: Option<String>,
-    /// The tasks that wait.
-    #[schemars(with = "Vec<String>")]
-    pub tasks: Vec<TaskId>,
-    /// When it ends by itself, in milliseconds since the Unix epoch.
-    #[schemars(with = "Option<u64>")]
-    pub until: Option<Timestamp>,
-    /// Whether it is so short that the run sleeps through it even without `--wait`.
-    #[serde(default)]
-    pub short: bool,
-}
-
-impl Wait {
-    /// A run has at most one wait of each kind but `decision`, so the kind is its id.
-    pub(super) fn new(kind: WaitKind, question: impl Into<String>) -> Self {
-        Self {
-            id: WaitId::new(kind.to_string()),
-            kind,
-            question: question.into(),
-            options: Vec::new(),
-            recommended: None,
-            tasks: Vec::new(),
-            until: None,
-            short: false,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum WaitKind {
-    Decision,
-    Plan,
-    Delivery,
-    Publish,
-    Budget,
-    Quota,
-    Environment,
-    Landing,
-}
-
-impl fmt::Display for WaitKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-/// A model that is not to be called for a while.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Skip {
-    /// The agent and the provider's name for the model, which mean the same in every run.
-    pub key: String,
-    pub class: FailureClass,
-    pub message: String,
-    /// `None` lasts until a person resumes the run.
-    pub until: Option<Timestamp>,
-    /// When the provider began to refuse. Other runs do not learn this.
-    #[serde(default)]
-    pub since: Option<Timestamp>,
-}
-
-impl Skip {
-    /// Whether other runs should skip the model too.
-    pub fn is_shared(&self) -> bool {
-        self.class == FailureClass::Quota
+impl LandingKind {
+    pub fn is_whole(&self) -> bool {
+        matches!(self, Self::Whole { .. })
     }
 }

@@ -1,31 +1,22 @@
-//! A run: an append-only list of events, the state that is their fold, and the rules that choose the next ones.
+//! A run: an append-only list of events, the state that they add up to, and the rules that choose the next ones.
 //!
-//! [`Run::apply`] only records, so that a journal means the same under any later rules. [`Run::decide`] holds the
-//! rules. Its caller stores the events that it returns, all or none, and only then acts on them.
+//! - `event` is the journal's format, and `stored` reads records of any released format.
+//! - `state` holds [`Run`] and its parts. [`Run::apply`] is the only way to change them, and it decides nothing, so a
+//!   journal gives the same state under any later rules.
+//! - [`rules`] reads the state and chooses events. Its caller stores those, all or none, and only then acts on them.
 
-mod apply;
 mod command;
-mod commits;
-mod consent;
-mod durations;
 mod event;
-mod layout;
-mod order;
-mod publishing;
-mod roster;
-mod rules;
+pub mod rules;
 mod spec;
-mod state;
-mod task;
+pub mod state;
+mod stored;
+mod task_kind;
 
-pub use command::{BranchNews, Command, OwnCommits, Refused};
-pub use consent::FrontEnd;
-pub use event::{Approval, Event, FORMAT, LandingKind, Record, Skip, Status, Wait, WaitKind};
-pub use rules::{Input, World, projected_cost};
+pub use command::{BranchChanges, Command, OwnCommits};
+pub use event::{Event, FORMAT, LandingKind, Record, Status};
+pub use rules::{Input, World};
 pub use spec::{Options, RunSpec};
 pub use state::Run;
-pub use task::{Duty, JudgeKind, Origin, Route, Subject};
-
-pub(crate) use rules::PASS;
-pub(crate) use state::{CallRecord, CheckRun, OpenJob};
-pub(crate) use task::{Phase, Task};
+pub use stored::read_outcome;
+pub use task_kind::{InternalTaskKind, JudgeKind, Origin, Route, Subject};

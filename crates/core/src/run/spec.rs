@@ -1,11 +1,14 @@
 //! What a run is given at its start.
 
+use crate::approval::Approval;
 use greenrail_types::{
     config::{Config, Overrides},
     graph::{Graph, Risk},
     ids::{Oid, RunId},
+    money::Money,
     publication::Ticket,
     role::Roles,
+    time::Millis,
 };
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +34,19 @@ pub struct RunSpec {
 }
 
 impl RunSpec {
+    /// Moves the caps that are given. They are kept as flags too, so that they outlast a reload of the configuration.
+    pub(super) fn set_caps(&mut self, max_cost: Option<Money>, max_tokens: Option<u64>, timeout: Option<Millis>) {
+        let flags = &mut self.options.flags;
+        flags.max_cost = max_cost.or(flags.max_cost);
+        flags.max_tokens = max_tokens.or(flags.max_tokens);
+        flags.timeout = timeout.or(flags.timeout);
+        let run = &mut self.config.run;
+        run.max_cost = max_cost.unwrap_or(run.max_cost);
+        run.max_cost_is_set |= max_cost.is_some();
+        run.max_tokens = max_tokens.or(run.max_tokens);
+        run.timeout = timeout.or(run.timeout);
+    }
+
     /// What to lay over the configuration when it is read again.
     pub fn flags_for_reload(&self) -> Overrides {
         let mut flags = self.options.flags.clone();
@@ -39,21 +55,16 @@ impl RunSpec {
         }
         flags
     }
-
-    /// For agents only: the planner's keywords and the commit's subject come from the goal alone.
-    pub(super) fn goal_with_constraints(&self) -> String {
-        let rules = self.options.constraints.iter().map(|rule| format!("\n- {rule}")).collect::<String>();
-        let heading = if rules.is_empty() { "" } else { "\n\nConstraints:" };
-        format!("{}{heading}{rules}", self.graph.goal)
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
+    /// Land the run once it is verified. [`Delivery`](super::state::Delivery) knows whether that still stands.
     pub land: bool,
     /// Sleep until a provider's limit resets.
     pub wait: bool,
+    /// Allow changesets that no check covers.
     pub unchecked: bool,
     pub may_edit_tests: bool,
     pub read_only: bool,
@@ -65,7 +76,7 @@ pub struct Options {
     /// The tracker's item that the goal came from.
     pub ticket: Option<Ticket>,
     /// What a person must approve on the way.
-    pub approvals: Vec<super::Approval>,
+    pub approvals: Vec<Approval>,
     /// The flags that were laid over the configuration, to be laid over it again if it is reloaded.
     pub flags: Overrides,
     /// False in a run of format 1, which does not say whether its timeout came from a flag, and so keeps it.

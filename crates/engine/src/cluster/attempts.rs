@@ -2,13 +2,13 @@
 
 use super::{Cluster, JobProgress};
 use crate::{
-    error::Result,
+    error::{OrRefuse, Result},
     journal::{self, Extras, Journal, now},
     log::OrLog,
 };
 use greenrail_core::{
     job::{CallEnd, CallOutcome, Job, Outcome},
-    run::{Input, World},
+    run::{Input, World, read_outcome},
 };
 use greenrail_store::queue::{JobAttempt, LeaseStatus};
 use greenrail_types::ids::RunId;
@@ -21,12 +21,16 @@ pub(super) fn progress(attempt: &JobAttempt) -> JobProgress {
         .unwrap_or_default()
 }
 
-fn reported(attempt: &JobAttempt) -> Option<Outcome> {
-    Some(serde_json::from_str(attempt.outcome.as_deref()?).unwrap_or_else(|cause| Outcome::Broken {
-        reason: format!(
-            "the result from worker {} cannot be read ({cause}); run the same greenrail everywhere, and resume",
-            attempt.worker
-        ),
+fn reported(attempt: &JobAttempt, job: Option<&Job>) -> Option<Outcome> {
+    let outcome = serde_json::from_str(attempt.outcome.as_deref()?).and_then(|outcome| read_outcome(job, outcome));
+    Some(outcome.unwrap_or_else(|cause| {
+        Outcome::Broken {
+            problem: format!(
+                "the result from worker {} cannot be read ({cause}); run the same greenrail everywhere, and resume",
+                attempt.worker
+            )
+            .into(),
+        }
     }))
 }
 
@@ -34,7 +38,7 @@ fn reported(attempt: &JobAttempt) -> Option<Outcome> {
 /// lost, and whatever the worker reports later is never used as its outcome.
 pub(super) fn outcome_for_job(attempt: &JobAttempt, job: &Job) -> Option<Outcome> {
     match (attempt.standing, job) {
-        (LeaseStatus::Current, _) => reported(attempt),
+        (LeaseStatus::Current, _) => reported(attempt, Some(job)),
         (LeaseStatus::Late, Job::Call(_)) => {
             let JobProgress { reading, checkpoint, .. } = progress(attempt);
             let usage = reading.map(|reading| reading.usage).unwrap_or_default();
@@ -49,7 +53,7 @@ pub(super) fn late_result(attempt: &JobAttempt) -> Option<Input> {
     if attempt.standing != LeaseStatus::Late {
         return None;
     }
-    Some(Input::Late(attempt.job, reported(attempt)?))
+    Some(Input::Late(attempt.job, reported(attempt, None)?))
 }
 
 /// Charges late results to a run that has no coordinator, such as one that has ended.
@@ -57,11 +61,11 @@ pub(super) fn charge_late_results(cluster: &Cluster, id: &RunId) -> Result<()> {
     let Some(_guard) = cluster.store.hold(id)? else { return Ok(()) };
     let (mut run, next_seq) = journal::load(&*cluster.store, id)?;
     let mut changed = cluster.queue()?.changed_attempts(id)?;
-    changed.retain(|attempt| !run.is_open(attempt.job));
-    let world = World { now: now(), worked: run.worked(), skips: &[], memory: &[] };
+    changed.retain(|attempt| !run.jobs().is_open(attempt.job));
+    let world = World { now: now(), worked: run.clock().worked, cooldowns: &[], memory: &[] };
     let mut records = Vec::new();
     for result in changed.iter().filter_map(late_result) {
-        records.extend(run.receive(result, &world).or_log("charge a late result").unwrap_or_default());
+        records.extend(run.receive(result, &world).or_refuse(id).or_log("charge a late result").unwrap_or_default());
     }
     Journal::at(cluster.store.clone(), next_seq).append(&run, &records, Extras::default())?;
     Ok(cluster.queue()?.acknowledge(id, &changed)?)

@@ -6,7 +6,7 @@ use crate::{
     home::Home,
     log::OrLog,
 };
-use greenrail_core::run::Run;
+use greenrail_core::run::{Run, rules};
 use greenrail_git::{PRIVATE_REFS, Repo};
 use greenrail_types::ids::{Oid, RunId};
 use std::{fs::File, path::Path};
@@ -72,13 +72,14 @@ fn fetch_all(cluster: &Cluster, repo: &Repo, run: &RunId, wanted: &[Oid]) -> Res
 /// saved work and its branch.
 pub(crate) fn restore(cluster: &Cluster, repo: &Repo, run: &Run) -> Result<()> {
     let id = &run.spec().id;
-    let mut wanted: Vec<_> = run.saved_work().map(|(_, work)| &work.commit).chain([run.head()]).cloned().collect();
-    let orders: Vec<_> = run.open_jobs().filter_map(|job| run.order(job)).collect();
+    let mut wanted: Vec<_> =
+        run.tasks().saved_work().map(|(_, work)| &work.commit).chain([run.head()]).cloned().collect();
+    let orders: Vec<_> = run.jobs().active_ids().filter_map(|job| rules::order(run, job)).collect();
     wanted.extend(orders.iter().flat_map(|order| order.commits()).cloned());
     if !fetch_all(cluster, repo, id, &wanted)? {
         return Ok(());
     }
-    for (_, work) in run.saved_work() {
+    for (_, work) in run.tasks().saved_work() {
         // A fix that the user made on another machine may never have reached the exchange.
         repo.set_refs(&[(&work.saved, &work.commit)]).or_log("restore the ref of saved work");
     }

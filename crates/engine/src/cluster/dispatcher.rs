@@ -13,8 +13,8 @@ use crate::{
     worker::{RunConfig, log_outcome},
 };
 use greenrail_core::{
-    job::{Job, Outcome},
-    run::{Input, Run},
+    job::{AdvanceOutcome, Job, MergeOutcome, Outcome, StageOutcome},
+    run::{Input, Run, rules},
 };
 use greenrail_git::Repo;
 use greenrail_store::queue::{JobAttempt, JobSignals, LeaseStatus, NewJob, RulesId, Signal, WorkerPreference};
@@ -111,7 +111,7 @@ impl Dispatcher {
                 held_up.insert(*job, reason);
             }
         }
-        ended.extend(jobs.keys().filter(|job| run.is_stopping(**job) && !self.queued.contains_key(job)));
+        ended.extend(jobs.keys().filter(|job| run.jobs().is_stopping(**job) && !self.queued.contains_key(job)));
         for job in ended {
             if jobs.remove(&job).is_some() {
                 inputs.push(Input::Ended(job, Outcome::Stopped));
@@ -121,7 +121,7 @@ impl Dispatcher {
             let id = attempt.job;
             let is_handled = match jobs.get(&id).map(|job| (*job, attempts::outcome_for_job(&attempt, job))) {
                 // The attempt of a stalled job is left unacknowledged until the job is ordered again.
-                None => !run.is_open(id),
+                None => !run.jobs().is_open(id),
                 Some((_, None)) => {
                     let progress = attempts::progress(&attempt);
                     inputs.extend(progress.reading.map(|reading| Input::Reading(id, reading)));
@@ -138,11 +138,11 @@ impl Dispatcher {
                         inputs.push(Input::Ended(id, outcome));
                         true
                     }
-                    TransferState::Failed(reason) if run.is_stopping(id) => {
+                    TransferState::Failed(reason) if run.jobs().is_stopping(id) => {
                         let is_call = matches!(job, Job::Call(_));
                         inputs.push(Input::Ended(
                             id,
-                            if is_call { Outcome::Stalled { reason } } else { Outcome::Stopped },
+                            if is_call { Outcome::Stalled { problem: reason.into() } } else { Outcome::Stopped },
                         ));
                         false
                     }
@@ -159,7 +159,7 @@ impl Dispatcher {
             }
         }
         let reason = |job| held_up.get(job).or(self.troubled.get(job)).or(self.unserved.get(job)).cloned();
-        inputs.extend(jobs.keys().map(|job| Input::HeldUp(*job, reason(job))));
+        inputs.extend(jobs.keys().map(|job| Input::HeldUp(*job, reason(job).map(Into::into))));
         Ok(inputs)
     }
 
@@ -171,17 +171,17 @@ impl Dispatcher {
         if !self.handled.is_empty() {
             queue.acknowledge(id, &std::mem::take(&mut self.handled))?;
         }
-        self.queued.retain(|job, _| run.is_open(*job));
-        self.unsent.retain(|job, _| run.is_open(*job));
-        self.troubled.retain(|job, _| run.is_open(*job));
+        self.queued.retain(|job, _| run.jobs().is_open(*job));
+        self.unsent.retain(|job, _| run.jobs().is_open(*job));
+        self.troubled.retain(|job, _| run.jobs().is_open(*job));
         let mut ready = Vec::new();
         for (job, what) in for_workers(run) {
             if self.queued.contains_key(&job) {
                 continue;
-            } else if run.is_stopping(job) {
+            } else if run.jobs().is_stopping(job) {
                 (self.wake)();
             } else if let Some(new) = self.prepare_for_queue(run, job, run_config)? {
-                let grant = if run.unacknowledged_grant(job).is_none() { grant_of(what) } else { None };
+                let grant = if run.jobs().unacknowledged_grant(job).is_none() { grant_of(what) } else { None };
                 self.queued.insert(job, JobSignals { grant, ..JobSignals::default() });
                 info!(%job, kind = variant_name(what), need = new.need, "queueing a job for the workers");
                 ready.push(new);
@@ -193,9 +193,9 @@ impl Dispatcher {
         for (job, what) in for_workers(run) {
             let Some(told) = self.queued.get_mut(&job) else { continue };
             let now = JobSignals {
-                stop: run.is_stopping(job),
+                stop: run.jobs().is_stopping(job),
                 grant: grant_of(what),
-                grant_refused: run.is_refused_more(job),
+                grant_refused: run.jobs().is_refused_more(job),
             };
             let was = std::mem::replace(told, now);
             if now.grant != was.grant
@@ -252,10 +252,10 @@ impl Dispatcher {
         if self.unsent.get(&job).is_some_and(|commits| !is_sent(commits)) {
             return Ok(None);
         }
-        let Some(order) = run.order(job) else { return Ok(None) };
+        let Some(order) = rules::order(run, job) else { return Ok(None) };
         let spec = run.spec();
         let queue = self.cluster.queue()?;
-        let has_hooks = matches!(order.job, Job::Hooks { .. });
+        let has_hooks = matches!(order.job, Job::Hooks(_));
         if has_hooks && self.hooks.is_none() {
             self.hooks = Some(self.repo.pack_hooks(&spec.base)?);
         }
@@ -272,7 +272,9 @@ impl Dispatcher {
         // Prefer the worker of the task's previous call. It has the agent's session, and a workspace that is built
         // already.
         let corrected = match &queued.order.job {
-            Job::Call(call) if call.session.is_some() || call.carry.is_some() => run.call_before(job, &call.task),
+            Job::Call(call) if call.session.is_some() || call.carry.is_some() => {
+                run.ledger().calls_before(job, &call.task).next().map(|(id, _)| id)
+            }
             _ => None,
         };
         let last = corrected.map(|call| queue.attempts(&spec.id, call)).transpose()?.and_then(|mut all| all.pop());
@@ -302,7 +304,7 @@ impl Dispatcher {
         for open in unleased {
             // Normally another worker frees an expired lease. The coordinator does it too, because there may be no
             // worker left.
-            if open.attempts == 0 && !run.is_stopping(open.job) {
+            if open.attempts == 0 && !run.jobs().is_stopping(open.job) {
                 waiting.push(open);
             } else if queue.cancel(id, open.job)? && queue.attempts(id, open.job)?.is_empty() {
                 debug!(job = %open.job, "cancelled a job that no worker had taken");
@@ -323,7 +325,10 @@ fn pause(cluster: &Cluster) -> Duration {
 }
 
 fn for_workers(run: &Run) -> impl Iterator<Item = (JobId, &Job)> {
-    run.jobs_under_way().filter(|(_, job)| job.needed_offer(&run.spec().config).is_some())
+    run.jobs()
+        .active()
+        .map(|(id, open)| (id, &open.job))
+        .filter(|(_, job)| job.needed_offer(&run.spec().config).is_some())
 }
 
 fn grant_of(job: &Job) -> Option<Amount> {
@@ -333,9 +338,9 @@ fn grant_of(job: &Job) -> Option<Amount> {
 /// The push of the last commit that one of the coordinator's own jobs made. The job's other commits are its ancestors.
 fn push_of_result(outcome: &Outcome) -> Option<Transfer> {
     let commit = match outcome {
-        Outcome::Merged { merged, .. } => &merged.last()?.commit,
-        Outcome::Advanced { commits } => commits.last()?,
-        Outcome::Staged { to, .. } => to,
+        Outcome::Merge(MergeOutcome { merged, .. }) => &merged.last()?.commit,
+        Outcome::Advance(AdvanceOutcome { commits }) => commits.last()?,
+        Outcome::Stage(StageOutcome::Staged { to, .. }) => to,
         _ => return None,
     };
     Some(Transfer::Push(commit.clone()))

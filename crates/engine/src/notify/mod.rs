@@ -15,11 +15,9 @@ use crate::{
     log::OrLog,
     self_command, threads,
 };
-use greenrail_core::{
-    run::Run,
-    view::{Announced, Notice},
-};
+use greenrail_core::run::Run;
 use greenrail_types::{config::NotifySettings, ids::RunId};
+use greenrail_view::{Announced, Notice};
 use std::{
     fs::{self, File},
     io::{self, Seek, Write},
@@ -68,14 +66,14 @@ impl Notifier {
 
     /// Sends a notice if one is due, and starts or stops keeping the machine awake. It never blocks, and never fails.
     pub(crate) fn observe(&mut self, run: &Run) {
-        if run.is_at_rest() || !self.settings.keep_awake {
+        if run.lifecycle().is_at_rest() || !self.settings.keep_awake {
             self.awake = None;
         } else {
             self.awake.get_or_insert_with(|| Awake::hold(&run.spec().id));
         }
         let before = self.announced.clone();
         if self.has_channel()
-            && let Some(notice) = run.notice(&mut self.announced)
+            && let Some(notice) = Notice::due(run, &mut self.announced)
         {
             self.send(notice);
         }
@@ -91,7 +89,7 @@ impl Notifier {
         if self.has_channel()
             && let Some(cause) = error
         {
-            self.send(run.notice_of_breakdown(&cause.to_string()));
+            self.send(Notice::of_breakdown(run, &cause.to_string()));
         }
         let (under_way, all_done) = self.senders;
         drop(under_way);

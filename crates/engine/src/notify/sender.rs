@@ -3,9 +3,9 @@
 
 use super::as_input;
 use crate::subprocess::run_with_timeout;
-use greenrail_core::view::Notice;
 use greenrail_hosted::http;
 use greenrail_types::{check::Argv, time::Millis};
+use greenrail_view::Notice;
 use serde::{Deserialize, Serialize};
 use std::{
     io::{self, Write},

@@ -15,6 +15,7 @@ use greenrail_types::{
     config::PaneHost,
     ids::{RunId, TaskId},
 };
+use greenrail_view::job_heading;
 use std::{
     collections::HashMap,
     fs::File,
@@ -50,9 +51,9 @@ impl Panes {
         if self.host == PaneHost::None {
             return;
         }
-        self.open.retain(|task, _| run.needs_workspace(task));
-        for (id, job) in run.jobs_under_way() {
-            let Some((mut tasks, title)) = job.heading() else { continue };
+        self.open.retain(|task, _| run.tasks().needs_workspace(task));
+        for (id, job) in run.jobs().active().map(|(id, open)| (id, &open.job)) {
+            let Some((mut tasks, title)) = job_heading(job) else { continue };
             if let Job::Call(call) = job {
                 let label = format!("{}/{}", call.role, call.tier);
                 // A task that moves to a higher tier gets another agent, and so a new pane.

@@ -18,9 +18,8 @@ use greenrail_agents::{
     prompt::{self, PromptContext},
 };
 use greenrail_core::{
-    agent::Session,
-    brief::{Brief, Range},
-    job::Call,
+    brief::{Brief, CommitRange},
+    job::{Call, Session},
 };
 use greenrail_exec::{Masker, Spec, gate::GatePolicy, sandbox};
 use greenrail_types::{
@@ -201,9 +200,9 @@ impl<'a> AgentLaunch<'a> {
         })
     }
 
-    fn add_patch(&self, extras: &mut PromptContext, range: &Range, masker: &Masker) -> Result<()> {
+    fn add_patch(&self, extras: &mut PromptContext, range: &CommitRange, masker: &Masker) -> Result<()> {
         let repo = &self.runner.job.shared.repo;
-        let Range { from, to } = range;
+        let CommitRange { from, to } = range;
         let patch = repo.patch(from, to, PATCH_BYTES)?;
         if patch.truncated {
             let path = self.runner.job.folder.path("whole.patch");

@@ -11,8 +11,8 @@ use crate::{
     threads::lock,
 };
 use greenrail_core::{
-    brief::Range,
-    job::{Intent, Merged, NewCommit, Outcome},
+    brief::CommitRange,
+    job::{AdvanceOutcome, Intent, LandOutcome, MergeOutcome, Merged, NewCommit, Outcome, StageOutcome},
 };
 use greenrail_git::{Blocked, BranchMove, LandResult, Merge, Replayed, Repo, Sign};
 use greenrail_types::{
@@ -32,7 +32,13 @@ pub(super) struct LandingLock {
 }
 
 impl WorkerInner {
-    pub(super) fn merge(&self, job: JobId, onto: &Oid, changes: &[Range], on_conflict: OnConflict) -> Result<Outcome> {
+    pub(super) fn merge(
+        &self,
+        job: JobId,
+        onto: &Oid,
+        changes: &[CommitRange],
+        on_conflict: OnConflict,
+    ) -> Result<Outcome> {
         let merge = match on_conflict {
             OnConflict::Correct => Repo::merge,
             OnConflict::Fail => Repo::merge_as_git,
@@ -56,7 +62,7 @@ impl WorkerInner {
         if !merged.is_empty() {
             self.repo.set_refs(&[(&self.run.pin(format_args!("car-{job}")), &tip)])?;
         }
-        Ok(Outcome::Merged { merged, conflict })
+        Ok(Outcome::Merge(MergeOutcome { merged, conflict }))
     }
 
     pub(super) fn advance(&self, from: &Oid, parent: &Oid, wanted: &[NewCommit], sign: Sign) -> Result<Outcome> {
@@ -72,10 +78,10 @@ impl WorkerInner {
         let ahead = fast_forward(&self.repo, parent, wanted)?;
         let found_at = |tip: &Oid| {
             if ahead.as_ref() == Some(tip) {
-                return Ok(Outcome::Advanced { commits: vec![tip.clone()] });
+                return Ok(Outcome::Advance(AdvanceOutcome { commits: vec![tip.clone()] }));
             }
             let commits = made_before(&self.repo, parent, tip, wanted)?.ok_or_else(|| moved_away(tip))?;
-            Ok(Outcome::Advanced { commits })
+            Ok(Outcome::Advance(AdvanceOutcome { commits }))
         };
         // If this job was done before, moving the branch would show that too. But by then the user would have been
         // asked to sign the commits again.
@@ -95,7 +101,7 @@ impl WorkerInner {
             commits.push(last.clone());
         }
         match self.repo.advance_branch(&branch, from, &last, &self.run.commit_pin(&last))? {
-            BranchMove::Done => Ok(Outcome::Advanced { commits }),
+            BranchMove::Done => Ok(Outcome::Advance(AdvanceOutcome { commits })),
             // An earlier try of this job may have got there first.
             BranchMove::Elsewhere { now: Some(tip) } => found_at(&tip),
             BranchMove::Elsewhere { now: None } => {
@@ -126,34 +132,38 @@ impl WorkerInner {
                 "another run is landing on {branch}, and its process is suspended; {}",
                 advice_for_suspended(pid)
             );
-            return Ok(Outcome::Obstructed { reason });
+            return Ok(Outcome::Stage(StageOutcome::Obstructed { obstacle: reason.into() }));
         }
         self.take_landing_lock(control, &branch, &held_lock)?;
         // Read the tip only after taking the lock, because the run that had the lock before has probably moved the
         // branch.
         let Some(tip) = self.repo.branch_tip(&branch)? else {
-            return Ok(Outcome::Obstructed { reason: Blocked::BranchGone { branch, renamed_to: None }.to_string() });
+            return Ok(Outcome::Stage(StageOutcome::Obstructed {
+                obstacle: Blocked::BranchGone { branch, renamed_to: None }.to_string().into(),
+            }));
         };
         match new_tip(&self.repo, &tip, intent, sign)? {
             Replayed::Done(to) => {
                 self.repo.set_refs(&[(&self.run.pin(format_args!("stage-{job}")), &to)])?;
                 let tree = self.repo.tree_of(&to)?;
-                Ok(Outcome::Staged { branch, from: tip, to, tree })
+                Ok(Outcome::Stage(StageOutcome::Staged { branch, from: tip, to, tree }))
             }
             Replayed::Conflicted { paths } => {
-                Ok(Outcome::StageConflict { tip, paths: paths.iter().map(path_text).collect() })
+                Ok(Outcome::Stage(StageOutcome::Conflict { tip, paths: paths.iter().map(path_text).collect() }))
             }
         }
     }
 
     pub(super) fn land(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Outcome> {
         Ok(match self.repo.land(branch, from, to, &self.pool.locks()?)? {
-            LandResult::Landed | LandResult::AlreadyThere => Outcome::Landed,
+            LandResult::Landed | LandResult::AlreadyThere => Outcome::Land(LandOutcome::Landed),
             // If the branch was renamed, the next staging job finds it under its new name.
             LandResult::Moved { .. } | LandResult::Blocked(Blocked::BranchGone { renamed_to: Some(_), .. }) => {
-                Outcome::BranchMoved
+                Outcome::Land(LandOutcome::BranchMoved)
             }
-            LandResult::Blocked(blocked) => Outcome::Obstructed { reason: blocked.to_string() },
+            LandResult::Blocked(blocked) => {
+                Outcome::Land(LandOutcome::Obstructed { obstacle: blocked.to_string().into() })
+            }
         })
     }
 
@@ -214,7 +224,7 @@ fn new_tip(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Replay
             })
         }
         Intent::Undo { landed, message } => {
-            let Range { from, to } = landed;
+            let CommitRange { from, to } = landed;
             Ok(if tip == to { Replayed::Done(from.clone()) } else { repo.revert(from, to, tip, message, sign)? })
         }
     }

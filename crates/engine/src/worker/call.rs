@@ -76,7 +76,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, order: &CallOrder<'_>) -> Res
     let mut outcome = match ended {
         Some(exec::ProcessOutcome { end: EndReason::CouldNotStart { cause }, .. }) => {
             return Ok(Outcome::Broken {
-                reason: format!("the agent of the model {} cannot start: {cause}", call.model),
+                problem: format!("the agent of the model {} cannot start: {cause}", call.model).into(),
             });
         }
         ended => monitor::outcome(&agent, call.limits, ended)?,
@@ -116,7 +116,7 @@ fn save(
     let mut files = match workspace.snapshot(base) {
         // Trying again would not bring the files back. What the task had before the call is still there to build on.
         Err(git::Error::WorkspaceNotReady { dir }) => {
-            *end = CallEnd::Crashed { message: format!("the workspace {dir:?} was removed during the call") };
+            *end = CallEnd::Crashed { crash: format!("the workspace {dir:?} was removed during the call").into() };
             snapshot::files_of(&runner.job.shared.repo, &starting_files(runner, order.call, base)?.0)?
         }
         files => files?,
@@ -128,7 +128,7 @@ fn save(
         let message = format!(
             "the call ended with changes left in `git stash`. They are back in the files; keep or undo them: {paths}"
         );
-        *end = CallEnd::Crashed { message };
+        *end = CallEnd::Crashed { crash: message.into() };
     }
     let snapshot = runner.saver(base, order.inspection)?.save(files, save_as)?;
     runner.invalidate_setup(snapshot.changes.iter().map(|change| change.path.as_str()))?;

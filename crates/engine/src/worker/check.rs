@@ -7,7 +7,10 @@ use super::{
     setup::SetupFailure,
 };
 use crate::files::cannot;
-use greenrail_core::job::{CheckEnd, CheckJob, CheckOutcome, Outcome};
+use greenrail_core::{
+    cause::CheckEnd,
+    job::{CheckJob, CheckOutcome, Outcome},
+};
 use greenrail_exec::{self as exec, CallState, EndReason};
 use greenrail_git::ShowChangesAs;
 use greenrail_types::time::Millis;
@@ -27,7 +30,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Out
         commit = runner.job.shared.repo.restore_paths(&commit, &restore.from, &restore.paths)?;
     }
     if let Some(SetupFailure(output)) = runner.prepare(0, &commit, &commit, ShowChangesAs::Unstaged)? {
-        return Ok(Outcome::Checked(CheckOutcome { end: CheckEnd::SetupFailed, output, took: Millis::default() }));
+        return Ok(Outcome::Check(CheckOutcome { end: CheckEnd::SetupFailed, output, took: Millis::default() }));
     }
     let check = &job.check;
     let must_queue = check.exclusive && call.state()? == CallState::NotStarted;
@@ -40,7 +43,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Out
         _ => CheckEnd::Failed,
     };
     let output = if end == CheckEnd::Passed { String::new() } else { result.output };
-    Ok(Outcome::Checked(CheckOutcome { end, output, took: result.took }))
+    Ok(Outcome::Check(CheckOutcome { end, output, took: result.took }))
 }
 
 /// Waits until no other exclusive check of this repository is running, and returns the lock. If a coordinator is

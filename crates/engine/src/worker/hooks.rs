@@ -8,8 +8,8 @@ use super::{
 };
 use crate::files::{path_text, read_regular, write_atomically};
 use greenrail_core::{
-    brief::Range,
-    job::{Inspection, Outcome},
+    brief::CommitRange,
+    job::{HooksOutcome, Inspection, Outcome},
 };
 use greenrail_exec::EndReason;
 use greenrail_git::{CommitHooks, ShowChangesAs, WorkspaceSnapshot};
@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 const LONGEST_MESSAGE: u64 = 64 << 10;
 
 pub(super) struct Candidate<'a> {
-    pub(super) work: &'a Range,
+    pub(super) work: &'a CommitRange,
     pub(super) message: &'a str,
     pub(super) save_as: &'a str,
     pub(super) inspection: &'a Inspection,
@@ -39,7 +39,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
 
     for round in 0..2 {
         if let Some(SetupFailure(output)) = runner.prepare(round, &base, &files, ShowChangesAs::Staged)? {
-            return Ok(Outcome::HooksFailed { output });
+            return Ok(Outcome::Hooks(HooksOutcome::Failed { output }));
         }
         let Some(argv) = hooks.pre_commit.argv() else { break };
         let result = run_hook(&runner, &format!("{PRE_COMMIT}-{}", round + 1), argv)?;
@@ -70,12 +70,14 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
         let left = read_regular(&file, LONGEST_MESSAGE).unwrap_or_default();
         message = masker.mask(String::from_utf8_lossy(&left).trim());
         if message.is_empty() {
-            return Ok(Outcome::HooksFailed { output: format!("the {COMMIT_MSG} hook left no message") });
+            return Ok(Outcome::Hooks(HooksOutcome::Failed {
+                output: format!("the {COMMIT_MSG} hook left no message"),
+            }));
         }
     }
 
     let snapshot = runner.saver(&base, candidate.inspection)?.save(staged_files(&runner, &base)?, candidate.save_as)?;
-    Ok(Outcome::HooksPassed { snapshot: Box::new(snapshot), message })
+    Ok(Outcome::Hooks(HooksOutcome::Passed { snapshot: Box::new(snapshot), message }))
 }
 
 fn staged_files(runner: &WorkspaceRunner<'_>, base: &Oid) -> Result<WorkspaceSnapshot> {
@@ -97,5 +99,5 @@ fn run_hook(runner: &WorkspaceRunner<'_>, part: &str, argv: Vec<String>) -> Resu
 }
 
 fn refused(hook: &str, result: &CommandResult) -> Outcome {
-    Outcome::HooksFailed { output: format!("the {hook} hook failed:\n{}", result.output) }
+    Outcome::Hooks(HooksOutcome::Failed { output: format!("the {hook} hook failed:\n{}", result.output) })
 }

@@ -45,9 +45,16 @@ use crate::{
     pool::{self, Pool},
     threads::{self, lock},
 };
-use greenrail_core::job::{Inspection, Job, Order, Outcome, Reading};
+use greenrail_core::{
+    job::{
+        AdvanceJob, HooksJob, Inspection, Job, LandJob, LandOutcome, MergeJob, Order, Outcome, ProposeOutcome, PushJob,
+        PushOutcome, Reading, StageJob, StageOutcome,
+    },
+    run::read_outcome,
+};
 use greenrail_exec::{CallState, env::Variables};
 use greenrail_git::{Repo, Sign};
+use greenrail_messages::Describe;
 use greenrail_types::{
     check::Check,
     config::Config,
@@ -57,6 +64,7 @@ use greenrail_types::{
     snapshot::{Inspected, Snapshot},
     text,
 };
+use greenrail_view::job_heading;
 use std::{
     collections::{HashMap, hash_map::Entry},
     panic::{AssertUnwindSafe, catch_unwind},
@@ -174,7 +182,7 @@ impl Worker {
                 entry.insert(open.clone());
             }
         }
-        let title = order.job.heading().map(|(tasks, title)| format!("{title} [{}]", text::list(tasks)));
+        let title = job_heading(&order.job).map(|(tasks, title)| format!("{title} [{}]", text::list(tasks)));
         info!(kind = variant_name(&order.job), title, "the job starts");
         let shared = self.0.clone();
         let work = move || {
@@ -286,7 +294,8 @@ impl Worker {
 }
 
 fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Result<Outcome> {
-    if let Some(outcome) = job.folder.read_step(OUTCOME) {
+    let recorded = job.folder.read_step(OUTCOME).map(|outcome| read_outcome(Some(&order.job), outcome));
+    if let Some(outcome) = recorded.and_then(|outcome| outcome.or_log("read a job's recorded outcome")) {
         debug!("the job has ended before, so its recorded outcome is used");
         return Ok(outcome);
     }
@@ -302,27 +311,32 @@ fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Res
             call::run(WorkspaceRunner::new(job, slot), &call::CallOrder { id, call, brief, inspection, grants })
         }
         Job::Check(check) => check::run(WorkspaceRunner::new(job, shared.leases.for_check(id)?), check),
-        Job::Hooks { work, message, save_as, .. } => {
+        Job::Hooks(HooksJob { work, message, save_as, .. }) => {
             let pin = shared.run.pin(format_args!("{HOOKS_PIN}{id}"));
             let candidate = hooks::Candidate { work, message, save_as, inspection, pin };
             hooks::run(WorkspaceRunner::new(job, shared.leases.for_check(id)?), &candidate)
         }
-        Job::Merge { onto, changes } => shared.merge(id, onto, changes, job.run_config.config.run.on_conflict),
-        Job::Advance { from, parent, commits } => {
+        Job::Merge(MergeJob { onto, changes }) => {
+            shared.merge(id, onto, changes, job.run_config.config.run.on_conflict)
+        }
+        Job::Advance(AdvanceJob { from, parent, commits }) => {
             shared.advance(from, parent, &secrets::masked_commits(commits, &shared.masker(job.run_config)?), sign)
         }
-        Job::Stage { branch, intent } => {
+        Job::Stage(StageJob { branch, intent }) => {
             let intent = secrets::masked_intent(intent, &shared.masker(job.run_config)?);
             let outcome = shared.stage(id, job.control, branch, &intent, sign)?;
             // A task may merge this commit in after the user's branch has left it.
-            if let Outcome::StageConflict { tip, .. } = &outcome {
+            if let Outcome::Stage(StageOutcome::Conflict { tip, .. }) = &outcome {
                 shared.repo.set_refs(&[(&shared.run.commit_pin(tip), tip)])?;
             }
             Ok(outcome)
         }
-        Job::Land { branch, from, to } => shared.land(branch, from, to),
-        Job::Push { remote, commit } => publishing::push(job, remote, commit),
-        Job::Propose(order) => publishing::propose(job, order),
+        Job::Land(LandJob { branch, from, to }) => shared.land(branch, from, to),
+        Job::Push(PushJob { remote, commit }) => publishing::push(job, remote, commit),
+        Job::Propose(proposal) => {
+            let body = order.pull_request_body.clone().ok_or_else(|| bug_error(&"a pull request came with no body"))?;
+            publishing::propose(job, proposal, body)
+        }
     }
 }
 
@@ -345,9 +359,9 @@ impl WorkerInner {
     fn end(&self, job: JobId, done: Result<Outcome>) {
         let outcome = match done {
             Ok(outcome) => outcome,
-            Err(error) if self.has_unsaved_work(job) => Outcome::Stalled { reason: error.to_string() },
+            Err(error) if self.has_unsaved_work(job) => Outcome::Stalled { problem: error.to_string().into() },
             Err(JobError::Stopped) => Outcome::Stopped,
-            Err(JobError::Failed(reason)) => Outcome::Broken { reason },
+            Err(JobError::Failed(reason)) => Outcome::Broken { problem: reason.into() },
         };
         log_outcome(&outcome);
         if !matches!(outcome, Outcome::Stalled { .. }) {
@@ -405,12 +419,17 @@ pub(crate) fn is_running(dir: &Path) -> bool {
 
 pub(crate) fn log_outcome(outcome: &Outcome) {
     let name = variant_name(outcome);
+    let warn_of = |cause: &dyn Describe| warn!(outcome = name, reason = %cause.in_english(), "the job ended");
     match outcome {
-        Outcome::Broken { reason } | Outcome::Stalled { reason } | Outcome::Obstructed { reason } => {
-            warn!(outcome = name, %reason, "the job ended")
+        Outcome::Broken { problem } | Outcome::Stalled { problem } => warn_of(problem),
+        Outcome::Stage(StageOutcome::Obstructed { obstacle }) | Outcome::Land(LandOutcome::Obstructed { obstacle }) => {
+            warn_of(obstacle)
+        }
+        Outcome::Push(PushOutcome::Failed { failure }) | Outcome::Propose(ProposeOutcome::Failed { failure }) => {
+            warn_of(failure)
         }
         Outcome::Call(call) => info!(outcome = name, end = ?call.end, cost = ?call.usage.cost, "the job ended"),
-        Outcome::Checked(check) => info!(outcome = name, end = ?check.end, took = %check.took, "the job ended"),
+        Outcome::Check(check) => info!(outcome = name, end = ?check.end, took = %check.took, "the job ended"),
         _ => info!(outcome = name, "the job ended"),
     }
 }

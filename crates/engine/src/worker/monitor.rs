@@ -214,7 +214,7 @@ pub(super) fn outcome(
         ended.as_ref().and_then(|ended| CallOutcome::deserialize(&ended.summary).or_log("read the summary of a call"));
     let mut outcome = summary.map_or_else(|| from_spool(call, limits), Ok)?;
     if let Some(exec::ProcessOutcome { end: EndReason::Broken { cause }, .. }) = ended {
-        outcome.end = CallEnd::Broken { reason: format!("an agent's supervisor could not go on: {cause}") };
+        outcome.end = CallEnd::Broken { problem: format!("an agent's supervisor could not go on: {cause}").into() };
     }
     Ok(outcome)
 }

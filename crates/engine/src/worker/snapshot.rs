@@ -2,7 +2,7 @@
 
 use super::{RunConfig, error::Result, file_reader::FileReader, redact::redact};
 use crate::files::path_text;
-use greenrail_core::{brief::Range, job::Inspection};
+use greenrail_core::{brief::CommitRange, job::Inspection};
 use greenrail_exec::Masker;
 use greenrail_git::{self as git, FileKind, Merge, Repo};
 use greenrail_languages::tamper::{self, PlainMerge};
@@ -143,7 +143,7 @@ fn difference_from_plain_merge(
     repo: &Repo,
     run_config: &RunConfig,
     [base, commit]: [&Oid; 2],
-    merges: &Range,
+    merges: &CommitRange,
     from_base: &[git::FileChange],
     guarded: &[Check],
 ) -> Result<(Vec<Change>, Vec<Suspicion>)> {

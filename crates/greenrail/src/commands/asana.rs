@@ -7,8 +7,8 @@ use crate::{
     follow,
     pages::{self, asana::SyncMode},
 };
-use greenrail_core::view::RunState;
 use greenrail_engine::{Effect, IntakeOutcome, IntakeRequest, Work};
+use greenrail_view::RunState;
 use serde_json::json;
 
 /// Show runs on your Asana project

@@ -8,10 +8,7 @@ use crate::{
     exit::{Exit, Result},
     pages,
 };
-use greenrail_core::{
-    decisions::Scope,
-    run::{Command, FrontEnd},
-};
+use greenrail_core::{approval::FrontEnd, decisions::Scope, run::Command};
 use greenrail_engine::{OpenDecision, Remember, RunScope};
 use greenrail_input::parse_duration;
 use greenrail_types::{ids::WaitId, time::Millis};

@@ -7,8 +7,8 @@ use crate::{
     follow::{self, Mode},
     output, pages,
 };
-use greenrail_core::view::{Progress, RunState};
 use greenrail_engine::{Ended, demo};
+use greenrail_view::{Progress, RunState};
 use serde_json::json;
 use std::os::unix::process::CommandExt;
 use tracing::debug;

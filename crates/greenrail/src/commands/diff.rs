@@ -7,8 +7,8 @@ use crate::{
     exit::{Exit, Result},
     output, pager,
 };
-use greenrail_core::view::RunView;
 use greenrail_types::ids::TaskId;
+use greenrail_view::RunView;
 use serde_json::json;
 use std::io::IsTerminal;
 

@@ -8,9 +8,9 @@ use crate::{
     output,
     pages::{self, lists::RepositoryColumn},
 };
-use greenrail_core::view::RunState;
 use greenrail_engine::RunScope;
 use greenrail_types::ids::TaskId;
+use greenrail_view::RunState;
 use serde_json::json;
 use std::io::IsTerminal;
 

@@ -8,8 +8,9 @@ use crate::{
     follow, output, pages,
 };
 use greenrail_core::{
-    run::{Approval, Command, WaitKind},
-    view::ONLY_A_PLAN,
+    approval::Approval,
+    cause::{AbortReason, WaitKind},
+    run::Command,
 };
 use greenrail_engine::{Acted, Prepared, StartRequest, Work};
 use greenrail_input::{Format, graph, write_duration};
@@ -65,7 +66,7 @@ fn plan_with_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
     let id = session.id().clone();
     let ended = follow::without_prompts(context, session)?;
     let graph = context.service.plan(&id)?.1;
-    let abort = Command::Abort { reason: ONLY_A_PLAN.into(), version: None };
+    let abort = Command::Abort { reason: AbortReason::OnlyAPlan, version: None };
     if let Acted::Holding(session) = context.service.act(&id, abort, None)? {
         follow::silently(context, session.without_notices())?;
     }

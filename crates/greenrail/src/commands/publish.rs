@@ -9,7 +9,7 @@ use crate::{
     follow::{self, Purpose},
     output, pages,
 };
-use greenrail_core::run::FrontEnd;
+use greenrail_core::approval::FrontEnd;
 use greenrail_engine::{Effect, PublishRequest};
 use greenrail_types::ids::RunId;
 use serde_json::json;

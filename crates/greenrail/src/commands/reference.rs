@@ -7,8 +7,8 @@ use crate::{
     output,
 };
 use clap_complete::Shell;
-use greenrail_core::view::run_schema;
 use greenrail_input::{config_schema, graph_schema};
+use greenrail_view::run_schema;
 use std::{
     fs, io,
     path::{Path, PathBuf},

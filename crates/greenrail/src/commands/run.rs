@@ -7,7 +7,7 @@ use crate::{
     follow, output, pages,
 };
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use greenrail_core::run::{Approval, Options};
+use greenrail_core::{approval::Approval, run::Options};
 use greenrail_engine::{ResumeRequest, StartRequest, Work};
 use greenrail_input::{Format, parse_duration};
 use greenrail_types::{

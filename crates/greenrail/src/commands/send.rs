@@ -6,9 +6,10 @@ use crate::{
     exit::{Exit, Result},
     follow, pages,
 };
-use greenrail_core::{run::Command, view::RunState};
+use greenrail_core::run::Command;
 use greenrail_engine::{Acted, Remember};
 use greenrail_types::ids::RunId;
+use greenrail_view::RunState;
 
 #[derive(clap::Args)]
 pub(super) struct DetachFlag {

@@ -9,11 +9,13 @@ use crate::{
     output, pages,
 };
 use greenrail_core::{
-    run::{Command, FrontEnd, WaitKind},
-    view::RunState,
+    approval::FrontEnd,
+    cause::{AbortReason, WaitKind},
+    run::Command,
 };
 use greenrail_engine::{Acted, PublishRequest};
 use greenrail_types::ids::TaskId;
+use greenrail_view::RunState;
 
 /// Ask for a revision of a task, or add a task to a run
 #[derive(clap::Args)]
@@ -124,7 +126,7 @@ impl AbortArgs {
         if context.service.report(&id)?.run.state.has_ended() {
             output::to_stderr(&format!("{id} had already ended, so there is nothing to stop.\n"));
         }
-        let abort = Command::Abort { reason: "stopped with greenrail abort".into(), version: None };
+        let abort = Command::Abort { reason: AbortReason::ByCommand, version: None };
         match context.service.act(&id, abort, None)? {
             Acted::Holding(session) => follow::to_the_end(context, *session, Purpose::Stop),
             Acted::AbortWaits(explanation) => {

@@ -11,7 +11,7 @@ pub(crate) mod terminal;
 pub(crate) use ansi::Colour;
 pub(crate) use row::Row;
 
-use greenrail_core::view::Tone;
+use greenrail_view::Tone;
 
 #[derive(Debug, Default)]
 pub(crate) struct Document {

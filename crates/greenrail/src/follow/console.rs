@@ -10,7 +10,7 @@ use crate::{
     output, pages,
     tty::{can_move_cursor, is_in_foreground},
 };
-use greenrail_core::view::{Live, Progress};
+use greenrail_view::{Live, Progress};
 use rustix::termios::{self, QueueSelector};
 use std::{env, io};
 

@@ -1,8 +1,8 @@
 //! Keeps the data behind a followed run's live rows up to date, without taking much CPU time away from the run.
 
-use greenrail_core::view::Live;
 use greenrail_engine::{RunWatcher, Service};
 use greenrail_types::ids::RunId;
+use greenrail_view::Live;
 use std::time::{Duration, Instant};
 use tracing::debug;
 

@@ -16,12 +16,10 @@ use crate::{
     pages::report,
     tty,
 };
-use greenrail_core::{
-    run::WaitKind,
-    view::{Progress, Report, RunState, RunView, TaskState},
-};
+use greenrail_core::cause::WaitKind;
 use greenrail_engine::{Acted, Ended, Observer, Session};
 use greenrail_types::ids::RunId;
+use greenrail_view::{Progress, Report, RunState, RunView, TaskState};
 use observer::TerminalObserver;
 use std::io::IsTerminal;
 

@@ -9,12 +9,10 @@ use crate::{
     document::{Document, Style},
     threads,
 };
-use greenrail_core::{
-    run::{Wait, WaitKind},
-    view::Progress,
-};
+use greenrail_core::cause::WaitKind;
 use greenrail_engine::{Handle, Observer, Service};
 use greenrail_types::ids::{RunId, WaitId};
+use greenrail_view::{Progress, WaitView};
 use std::{
     collections::HashSet,
     sync::mpsc::{self, Sender},
@@ -46,7 +44,7 @@ impl<'a> TerminalObserver<'a> {
 
     /// Prints the command that answers each new question. Other tasks may go on for a long time, and the user can
     /// answer from another terminal before they end.
-    fn announce(&mut self, waits: &[Wait]) {
+    fn announce(&mut self, waits: &[WaitView]) {
         for wait in waits {
             if wait.kind == WaitKind::Decision && self.announced.insert(wait.id.clone()) {
                 let run = &self.run;
@@ -85,7 +83,7 @@ impl Observer for TerminalObserver<'_> {
         }
     }
 
-    fn attend(&mut self, waits: &[Wait], version: u64) -> bool {
+    fn attend(&mut self, waits: &[WaitView], version: u64) -> bool {
         if !matches!(self.mode, Mode::Prompt) {
             self.announce(waits);
             return false;

@@ -8,12 +8,14 @@ use crate::{
     output, pages,
 };
 use greenrail_core::{
+    approval::{Approval, FrontEnd},
+    cause::{AbortReason, WaitKind},
     decisions::Scope,
-    run::{Approval, Command, FrontEnd, Wait, WaitKind},
-    view::Progress,
+    run::Command,
 };
 use greenrail_engine::{Handle, Remember, Service};
 use greenrail_types::ids::{RunId, WaitId};
+use greenrail_view::{Progress, WaitView};
 use std::{
     collections::HashSet,
     sync::mpsc::{Receiver, RecvTimeoutError, Sender},
@@ -27,7 +29,7 @@ pub(super) enum Event {
     Progress(Progress),
     Print(Document),
     /// The questions and plans that wait for the user now, and the version of the run.
-    Waits(Vec<Wait>, u64),
+    Waits(Vec<WaitView>, u64),
     /// A line that the user typed, or `None` for Ctrl-D.
     Typed(Option<String>),
     Finished,
@@ -48,7 +50,7 @@ enum Answered {
 
 #[derive(Clone)]
 struct Question {
-    wait: Wait,
+    wait: WaitView,
     version: u64,
 }
 
@@ -218,7 +220,7 @@ impl PromptLoop {
     }
 
     /// Sends the typed line to the run as the answer to an agent's question.
-    fn answer(&self, line: &str, wait: &Wait) -> Result<Answered> {
+    fn answer(&self, line: &str, wait: &WaitView) -> Result<Answered> {
         if line.is_empty() {
             return Ok(Answered::AskAgain);
         }
@@ -237,7 +239,7 @@ impl PromptLoop {
                 message: None,
                 via: FrontEnd::Terminal,
             },
-            "n" | "no" => Command::Abort { reason: "the plan was not approved".into(), version: Some(version) },
+            "n" | "no" => Command::Abort { reason: AbortReason::PlanNotApproved, version: Some(version) },
             "e" | "edit" => return self.edit(version),
             "l" | "later" => {
                 self.leave();

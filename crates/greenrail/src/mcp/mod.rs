@@ -7,7 +7,7 @@ mod text_page;
 mod tool_call;
 mod tools;
 
-use crate::{exit, threads};
+use crate::{Result, exit, threads};
 use greenrail_engine::{self as engine, Reach, Service};
 use greenrail_input::MAX_BYTES;
 use greenrail_types::text;

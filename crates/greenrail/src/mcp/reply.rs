@@ -1,8 +1,9 @@
 //! The reply that tools give about a run: its state, the tool calls that can come next, and where to read more.
 
 use super::resources;
-use greenrail_core::{run::WaitKind, view::RunView};
+use greenrail_core::cause::WaitKind;
 use greenrail_engine::Digest;
+use greenrail_view::RunView;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};

@@ -2,7 +2,8 @@
 //! user to confirm.
 
 use super::{Server, reply::RunReply};
-use greenrail_core::run::{Command, FrontEnd};
+use crate::Result;
+use greenrail_core::{approval::FrontEnd, run::Command};
 use greenrail_engine::{self as engine, Service, StartRequest};
 use greenrail_input::printable;
 use greenrail_types::{ids::RunId, text};

@@ -1,7 +1,10 @@
 //! The pages of `sync` and `intake`: what they did with the Asana project, or what they would do.
 
-use super::{one_line, run_cost, words::Language};
-use crate::document::{Document, Section, Style, Text};
+use super::{Language, one_line, run_cost};
+use crate::{
+    document::{Document, Section, Style, Text},
+    pages::words::Words,
+};
 use greenrail_engine::{IntakeItem, IntakeOutcome, Synced};
 use greenrail_hosted::board::BoardChange;
 

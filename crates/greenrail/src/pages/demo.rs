@@ -1,8 +1,8 @@
 //! The explanations that `demo` prints before, during and after its run.
 
 use crate::document::{Document, Section, Style};
-use greenrail_core::view::{Report, RunState};
 use greenrail_engine::demo::Demo;
+use greenrail_view::{Report, RunState};
 
 /// The commands that the user can try on the demo's run, each with what it shows.
 pub(crate) const TO_TRY: [(&str, &str); 4] = [

@@ -1,13 +1,13 @@
 //! The pages that list things across runs: the runs themselves, their open questions, and remembered answers.
 
 use super::{Language::English, one_line, options, run_cost};
-use crate::document::{Document, Section, Style};
-use greenrail_core::{
-    run::Wait,
-    view::{RunState, RunView},
+use crate::{
+    document::{Document, Section, Style},
+    pages::words::Words,
 };
 use greenrail_engine::{OpenDecision, RememberedAnswer, Unreadable};
 use greenrail_types::text;
+use greenrail_view::{RunState, RunView, WaitView};
 
 /// Whether a list of runs says which repository each belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,17 +64,17 @@ pub(crate) fn decisions(open: &[OpenDecision]) -> Document {
 }
 
 /// A question for a prompt in the terminal, with a number for each option.
-pub(crate) fn question(wait: &Wait) -> Document {
+pub(crate) fn question(wait: &WaitView) -> Document {
     Document::of([question_section(format!("Question {}", wait.id), wait, |index| format!("{})", index + 1))])
 }
 
 /// If the user typed the number of an option from [`question`], returns that option. Otherwise returns what they typed.
-pub(crate) fn resolve_answer(wait: &Wait, typed: &str) -> String {
+pub(crate) fn resolve_answer(wait: &WaitView, typed: &str) -> String {
     let chosen = typed.trim().parse::<usize>().ok().and_then(|number| wait.options.get(number.checked_sub(1)?));
     chosen.map_or(typed, String::as_str).to_owned()
 }
 
-fn question_section(title: String, wait: &Wait, mark: impl Fn(usize) -> String) -> Section {
+fn question_section(title: String, wait: &WaitView, mark: impl Fn(usize) -> String) -> Section {
     let mut section = Section::new(format!("{title}, from {}", text::list(&wait.tasks)));
     for line in text::head(wait.question.trim(), 4000).lines() {
         section.line(line);

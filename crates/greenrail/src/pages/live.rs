@@ -2,12 +2,15 @@
 //! under a followed run, and in `watch`.
 
 use super::{Language::English, dollars, words::thousands};
-use crate::document::{Row, Style, Text};
-use greenrail_core::view::{Activity, ActivityKind, Live, Progress, RunView, TaskState, TaskView, Train};
+use crate::{
+    document::{Row, Style, Text},
+    pages::words::Words,
+};
 use greenrail_types::{
     text,
     time::{Millis, Timestamp},
 };
+use greenrail_view::{Activity, ActivityKind, Live, Progress, RunView, TaskState, TaskView, Train};
 use std::time::SystemTime;
 
 const LABEL_COLUMNS: usize = 8;

@@ -19,9 +19,9 @@ pub(crate) mod watch;
 mod words;
 
 use crate::document::{Section, Style};
-use greenrail_core::{run::Wait, view::RunView};
+use greenrail_messages::{Language, say};
 use greenrail_types::money::Money;
-use words::{Language, say};
+use greenrail_view::{RunView, WaitView};
 
 /// The most entries that a page shows of one list. `--json` has them all.
 const MAX_ENTRIES: usize = 20;
@@ -77,7 +77,7 @@ fn run_cost(language: Language, run: &RunView) -> String {
 
 /// Adds the options of a question, and points out the one that the agent recommends. `mark` gives the bullet or number
 /// for each.
-fn options(section: &mut Section, language: Language, wait: &Wait, mark: impl Fn(usize) -> String) {
+fn options(section: &mut Section, language: Language, wait: &WaitView, mark: impl Fn(usize) -> String) {
     section.limited_list(language, wait.options.iter().enumerate(), |section, (index, option)| {
         let is_recommended = wait.recommended.as_ref() == Some(option);
         let note = if is_recommended {

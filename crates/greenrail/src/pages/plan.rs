@@ -6,15 +6,13 @@ use super::{
     words::{count, thousands},
 };
 use crate::document::{Document, Section, Style};
-use greenrail_core::{
-    evidence::criterion_id,
-    view::{PlanView, PlannedTask, RunView},
-};
+use greenrail_core::evidence::criterion_id;
 use greenrail_types::{
     check::Check,
     graph::TaskKind,
     role::{Access, Filesystem},
 };
+use greenrail_view::{PlanView, PlannedTask, RunView};
 
 /// Every task is shown in full, however many there are: nobody should approve what they cannot see.
 pub(crate) fn plan(plan: &PlanView) -> Document {

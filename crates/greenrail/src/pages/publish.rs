@@ -1,6 +1,6 @@
 //! The pages of `publish` and `followup --from-pr`: what would be pushed, and what would be taken in from a review.
 
-use super::words::{Language, count};
+use super::{Language, words::count};
 use crate::document::{Document, Section, Style};
 use greenrail_engine::{PublishPlan, ReviewPlan};
 

@@ -6,7 +6,7 @@ use super::{
     words::{count, thousands},
 };
 use crate::document::{Document, Section, Style, Text};
-use greenrail_core::view::{Figures, StatsView};
+use greenrail_view::{Figures, StatsView};
 
 const HEAD: [&str; 10] =
     ["model", "role", "calls", "first try", "protocol failures", "tokens", "cached", "cost", "verified", "each"];

@@ -3,6 +3,7 @@
 use crate::document::{Colour, Row, Style};
 use greenrail_agents::event::AgentEvent;
 use greenrail_engine::{LogEntry, LogLine};
+use greenrail_messages::Describe;
 use greenrail_types::{text, time::Millis};
 
 /// Whether a transcript includes the prompts that agents were given.
@@ -79,7 +80,7 @@ impl Transcript {
             AgentEvent::Retry { text, wait, .. } => {
                 lines("", &greenrail_agents::event::retry_line(text, *wait), Style::Warning)
             }
-            AgentEvent::Refusal(refusal) => lines("refused: ", &refusal.message, Style::Bad),
+            AgentEvent::Refusal(refusal) => lines("refused: ", &refusal.cause.in_english(), Style::Bad),
             AgentEvent::Error { message } | AgentEvent::UnreadableUsage { message } => {
                 lines("error: ", message, Style::Bad)
             }

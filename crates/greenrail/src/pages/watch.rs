@@ -1,12 +1,13 @@
 //! The rows and pages that the full-screen `watch` shows about runs and tasks.
 
 use super::{LINE_CHARS, Language::English, dollars, one_line, report, short_commit, words::count};
-use crate::document::{Document, Row, Section, Style};
-use greenrail_core::{
-    job::CheckEnd,
-    view::{Live, RunView, TaskState, TaskView},
+use crate::{
+    document::{Document, Row, Section, Style},
+    pages::words::Words,
 };
+use greenrail_core::cause::CheckEnd;
 use greenrail_types::{text, time::Millis};
+use greenrail_view::{Live, RunView, TaskState, TaskView};
 use std::collections::HashMap;
 
 /// A chain of tasks is indented no further than this.

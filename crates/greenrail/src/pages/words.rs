@@ -1,43 +1,20 @@
 //! The words that greenrail uses for states, decision steps and front ends, in English and Japanese.
 
 use crate::document::{Style, Text};
-use greenrail_core::{
-    decisions::Step,
-    run::FrontEnd,
-    view::{Report, RunState, RunView, TaskState},
-};
+use greenrail_core::{approval::FrontEnd, decisions::DecisionStep};
+use greenrail_messages::{Describe, Language, say};
+use greenrail_view::{RunState, RunView, TaskState};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Language {
-    English,
-    Japanese,
+pub(super) trait Words {
+    fn run_state(self, run: &RunView) -> Text;
+    fn task_state(self, state: TaskState) -> Text;
+    fn step(self, step: DecisionStep) -> String;
+    fn front_end(self, via: Option<FrontEnd>) -> &'static str;
 }
 
-/// Formats the English text or the Japanese text. The two stand side by side so that neither is forgotten.
-macro_rules! say {
-    ($language:expr, $english:literal, $japanese:literal) => {
-        match $language {
-            $crate::pages::words::Language::English => format!($english),
-            $crate::pages::words::Language::Japanese => format!($japanese),
-        }
-    };
-}
-pub(super) use say;
-
-impl Language {
-    pub(super) fn of(report: &Report) -> Self {
-        if report.japanese { Self::Japanese } else { Self::English }
-    }
-
-    pub(super) fn pick<T>(self, english: T, japanese: T) -> T {
-        match self {
-            Self::English => english,
-            Self::Japanese => japanese,
-        }
-    }
-
+impl Words for Language {
     /// A run's state. It always says so when the run is unchecked or partial, because "verified" alone would mislead.
-    pub(super) fn run_state(self, run: &RunView) -> Text {
+    fn run_state(self, run: &RunView) -> Text {
         let (style, japanese) = match run.state {
             RunState::Planning => (Style::Active, "計画中"),
             RunState::Running => (Style::Active, "実行中"),
@@ -56,7 +33,7 @@ impl Language {
         style.on(self.pick(run.state.to_string(), japanese.into()) + unchecked + partial)
     }
 
-    pub(super) fn task_state(self, state: TaskState) -> Text {
+    fn task_state(self, state: TaskState) -> Text {
         let (style, japanese) = match state {
             TaskState::Pending => (Style::Faint, "未着手"),
             TaskState::Running => (Style::Active, "実行中"),
@@ -71,23 +48,14 @@ impl Language {
     }
 
     /// Which of the steps for deciding a question gave the answer.
-    pub(super) fn step(self, step: Step) -> String {
-        let japanese = match step {
-            Step::ThisRun => "この実行での回答",
-            Step::Memory => "記憶された回答",
-            Step::OnlyOption => "唯一の選択肢",
-            Step::Reversible => "元に戻せる最良の選択肢",
-            Step::LowRisk => "低リスク・低コストの最良の選択肢",
-            Step::Policy => "ポリシー",
-            Step::Experiment => "実験",
-            Step::User => "ユーザー",
-        };
+    fn step(self, step: DecisionStep) -> String {
+        let step_name = step.in_language(self);
         let number = step.number();
-        say!(self, "step {number}, {step}", "手順 {number}、{japanese}")
+        say!(self, "step {number}, {step_name}", "手順 {number}、{step_name}")
     }
 
     /// Where an answer or an approval came from.
-    pub(super) fn front_end(self, via: Option<FrontEnd>) -> &'static str {
+    fn front_end(self, via: Option<FrontEnd>) -> &'static str {
         match via {
             Some(FrontEnd::CommandLine) => self.pick("command line", "コマンドライン"),
             Some(FrontEnd::Terminal) => self.pick("terminal prompt or watch", "端末のプロンプトまたは watch"),

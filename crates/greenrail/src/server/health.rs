@@ -8,8 +8,8 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
-use greenrail_core::view::RunState;
 use greenrail_engine::{Metrics, Service, WorkerHandle, WorkerStatus};
+use greenrail_view::RunState;
 use std::{fmt::Display, sync::Arc};
 use tracing::debug;
 

@@ -13,12 +13,10 @@ use crate::{
     pages::watch::{Node, graph},
 };
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
-use greenrail_core::{
-    run::Approval,
-    view::{Action, Live, RunView},
-};
+use greenrail_core::approval::Approval;
 use greenrail_engine::Service;
 use greenrail_types::ids::{RunId, TaskId};
+use greenrail_view::{Action, Live, RunView};
 
 /// What the event loop does after a message.
 pub(super) enum Flow {

@@ -4,13 +4,10 @@
 use super::dialog::Dialog;
 use crate::{exit::Result, threads};
 use crossterm::event::{self, Event};
-use greenrail_core::{
-    decisions::Scope,
-    run::FrontEnd,
-    view::{Live, RunState, RunView},
-};
+use greenrail_core::{approval::FrontEnd, decisions::Scope};
 use greenrail_engine::{self as engine, Remember, RunScope, Service};
 use greenrail_types::ids::RunId;
+use greenrail_view::{Live, RunState, RunView};
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM},
     iterator::Signals,

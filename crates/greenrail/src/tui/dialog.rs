@@ -7,11 +7,9 @@ use crate::{
     pages,
 };
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use greenrail_core::{
-    run::{Approval, Wait},
-    view::{Action, RunView, line_comment},
-};
+use greenrail_core::approval::Approval;
 use greenrail_types::ids::RunId;
+use greenrail_view::{Action, RunView, WaitView, line_comment};
 
 pub(super) struct Dialog {
     pub run: RunId,
@@ -24,7 +22,7 @@ pub(super) struct Dialog {
     pub refusal: Option<String>,
     /// The first row of the body that is visible.
     pub top: usize,
-    question: Option<Wait>,
+    question: Option<WaitView>,
     line: Option<CodeLine>,
 }
 

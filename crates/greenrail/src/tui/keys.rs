@@ -3,7 +3,7 @@
 use super::tab::Tab;
 use crate::document::{Document, Section, Style};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use greenrail_core::view::Action;
+use greenrail_view::Action;
 
 pub(super) const TABS: [(char, &str, Tab); 5] = [
     ('o', "overview", Tab::Overview),

@@ -2,11 +2,9 @@
 
 use super::cards::{BoardChange, Card, CardDetails, MARKER};
 use crate::report::{self, Mask};
-use greenrail_core::{
-    run::{Run, WaitKind},
-    view::{RunState, RunView, TaskState},
-};
+use greenrail_core::{cause::WaitKind, run::Run};
 use greenrail_types::{config::Sections, defuse, text};
+use greenrail_view::{RunState, RunView, TaskState, pull_request_body};
 use sha2::{Digest, Sha256};
 
 const MAX_SUBTASKS: usize = 100;
@@ -66,7 +64,8 @@ impl DesiredCard {
             let mut lines = vec![format!("greenrail: {id} ended as {state}")];
             lines.extend(pull_request.clone());
             lines.extend(failed.take(20).map(|(task, class)| format!("{}: {} ({class})", task.id, task.state)));
-            let text = format!("{}\n\n{}", lines.join("\n"), report::plain_text_without_goal(&run.account(), mask));
+            let text =
+                format!("{}\n\n{}", lines.join("\n"), report::plain_text_without_goal(&pull_request_body(run), mask));
             (format!("{state} {head} {pull_request:?}"), text)
         });
         let tasks = view.tasks.iter().take(MAX_SUBTASKS).map(|task| (task.id.clone(), task.state == TaskState::Done));

@@ -54,7 +54,10 @@ pub(super) fn lost_tests(files: &[(&Change, FileKind)], settings: &TestSettings,
     }
     let suspicion = |((path, verb), names): ((&str, &str), Vec<String>)| {
         let names = text::list(names.iter().map(|name| format!("`{}`", text::headline(name, 80))));
-        Suspicion { path: path.to_owned(), reason: format!("{verb} a test in a file that also holds code: {names}") }
+        Suspicion {
+            path: path.to_owned(),
+            reason: format!("{verb} a test in a file that also holds code: {names}").into(),
+        }
     };
     losses.into_iter().map(suspicion).collect()
 }

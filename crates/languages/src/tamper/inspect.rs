@@ -24,7 +24,7 @@ pub fn inspect(changes: &[Change], guarded: &[Check], settings: &TestSettings, r
     for change in changes {
         let kind = classifier.kind(&change.path);
         if let Some(reason) = suspect_by_path(change, kind, &scripts) {
-            found.suspicions.push(Suspicion { path: change.path.clone(), reason });
+            found.suspicions.push(Suspicion { path: change.path.clone(), reason: reason.into() });
         } else if needs_restoring(change, kind, read) {
             found.edited_tests.push(change.path.clone());
         }

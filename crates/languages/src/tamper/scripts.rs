@@ -88,7 +88,7 @@ impl CheckScripts {
             // If an entry is no longer reached, the entry that used to call it has changed, and is reported.
             let now = after.entries.get(key).filter(|now| !only_names_more_files(&entry.words, &now.words))?;
             let reason = format!("changes `{}`, which the check `{}` runs", key.1, entry.check);
-            Some(Suspicion { path: now.path.clone(), reason })
+            Some(Suspicion { path: now.path.clone(), reason: reason.into() })
         });
         changed.collect()
     }

@@ -32,7 +32,10 @@ fn inspect_with(settings: &TestSettings, command: &str, before: Tree, after: Tre
 /// The first word of each suspicion, or `put back`, or nothing.
 fn verdict(command: &str, before: Tree, after: Tree) -> String {
     let found = inspect_with(&TestSettings::default(), command, before, after);
-    let verbs = found.suspicions.iter().filter_map(|suspicion| suspicion.reason.split(' ').next());
+    let verbs = found.suspicions.iter().filter_map(|suspicion| match &suspicion.reason {
+        greenrail_types::snapshot::SuspicionReason::Recorded(text) => text.split(' ').next(),
+        _ => None,
+    });
     verbs.chain(found.edited_tests.iter().map(|_| "put back")).collect::<Vec<_>>().join(", ")
 }
 
@@ -230,7 +233,7 @@ fn an_inline_rust_test_must_keep_running() {
     assert_eq!(edit("true", "src/lib.rs", "#[cfg(test)]\nmod tests;\n", ""), "removes");
     let one_line = "mod t { #[test] fn a() { assert!(x) } #[test] fn b() { assert!(y) } }";
     let found = inspect_with(&Default::default(), "true", &[("a.rs", one_line)], &[("a.rs", &one_line[..38])]);
-    assert_eq!(found.suspicions[0].reason, "removes a test in a file that also holds code: `b`");
+    assert_eq!(found.suspicions[0].reason, "removes a test in a file that also holds code: `b`".into());
 }
 
 #[test]

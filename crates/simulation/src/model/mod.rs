@@ -12,7 +12,7 @@ use self::{
 };
 use super::oracle::{Oracle, Promise};
 use greenrail_types::{config::ForgeKind, publication::{Draft, Project, Publication}, ids::{JobId, TaskId}, time::{Millis, Timestamp}};
-use crate::{decisions::Remembered, run::{BranchNews, Command, Event, FrontEnd, Input, Record, Refused, Run, RunSpec, Skip, World}};
+use crate::{decisions::Remembered, run::{BranchChanges, Command, Event, FrontEnd, Input, Record, Refused, Run, RunSpec, Skip, World}};
 use std::collections::BTreeMap;
 
 pub(crate) struct Rig {
@@ -108,7 +108,7 @@ impl Rig {
         let before = self.repo.run_branch.clone();
         let task = self.run.fresh_id("own-commits");
         let own_commits = Some(Box::new(self.repo.user_edits_run_branch(&task, how, files)));
-        commands.insert(0, Command::Reconcile(BranchNews { lost_landings: 0, own_commits }));
+        commands.insert(0, Command::Reconcile(BranchChanges { lost_landings: 0, own_commits }));
         let obeyed = self.obey(commands);
         if obeyed.is_err() {
             self.repo.run_branch = before;

@@ -1,6 +1,6 @@
 //! The tests that every store must pass. Each kind of store implements [`TestStore`], and calls [`store_suite`].
 
-use greenrail_core::{decisions::Scope, failure::FailureClass};
+use greenrail_core::{cause::RefusalKind, decisions::Scope};
 use greenrail_store::*;
 use greenrail_types::{ids::RunId, time::Timestamp};
 use std::{
@@ -80,7 +80,7 @@ pub(crate) fn with_run(test_store: &dyn TestStore) -> (Box<dyn Store>, RunId) {
     (store, "run".into())
 }
 
-pub(crate) fn mark(key: &str, class: FailureClass, until: u64) -> HealthMark {
+pub(crate) fn mark(key: &str, class: RefusalKind, until: u64) -> HealthMark {
     HealthMark { key: key.into(), class, message: "limit".into(), until: Timestamp(until) }
 }
 
@@ -126,7 +126,7 @@ pub(crate) fn an_append_is_all_or_nothing(test_store: &dyn TestStore) {
     let all = |entry| Append {
         records: vec![record("1")],
         summary: Some("new".into()),
-        health: vec![mark("m", FailureClass::Quota, 9)],
+        health: vec![mark("m", RefusalKind::Quota, 9)],
         memories: vec![memory(Scope::Global, "", "a")],
         ..handled(entry)
     };
@@ -205,8 +205,8 @@ pub(crate) fn an_entry_is_handled_or_withdrawn(test_store: &dyn TestStore) {
 
 pub(crate) fn health_expires(test_store: &dyn TestStore) {
     let (store, id) = with_run(test_store);
-    let quota = FailureClass::Quota;
-    let limit = FailureClass::RateLimit;
+    let quota = RefusalKind::Quota;
+    let limit = RefusalKind::RateLimit;
     let health = vec![mark("a", quota, 90), mark("a", limit, 20), mark("b", limit, 20), mark("b", quota, 30)];
     store.append(&id, 1, &Append { health, ..Append::default() }).unwrap();
     assert_eq!(store.health(Timestamp(29)).unwrap(), [mark("a", quota, 90), mark("b", quota, 30)]);
@@ -237,7 +237,7 @@ pub(crate) fn free_text_comes_back_as_written(test_store: &dyn TestStore) {
     // Too long for an index, even when it is compressed.
     let long: String = (0..9000_u32).map(|n| format!("{:x}", n.wrapping_mul(2_654_435_761))).collect();
     let text = format!("a\0b '; \\x00 日本語 {long}");
-    let health = vec![HealthMark { message: text.clone(), ..mark("a\0b", FailureClass::Quota, 9) }];
+    let health = vec![HealthMark { message: text.clone(), ..mark("a\0b", RefusalKind::Quota, 9) }];
     let memories =
         vec![StoredAnswer { key: text.clone(), question: text.clone(), ..memory(Scope::Project, &text, &text) }];
     let append = Append { health, memories, ..Append::default() };

@@ -54,6 +54,11 @@ impl Config {
         found.unwrap_or(&Credential::Unknown)
     }
 
+    /// The repository's checks that run before the final gate too: on the base, and on each car of the merge train.
+    pub fn non_final_checks(&self) -> impl Iterator<Item = &Check> {
+        self.checks.iter().filter(|check| !check.final_only)
+    }
+
     /// Whether a check that passed under one would pass under the other.
     pub fn proves_alike(&self, other: &Self) -> bool {
         (&self.checks, &self.workspace) == (&other.checks, &other.workspace)

@@ -11,7 +11,7 @@ use super::{
     updates::{InputState, UpdateReader},
 };
 use crate::event::{AgentEvent, CommandEnd};
-use greenrail_core::agent::Session;
+use greenrail_core::job::Session;
 use greenrail_types::{
     config::AgentKind,
     money::{Money, Tokens},

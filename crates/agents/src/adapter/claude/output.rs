@@ -14,7 +14,7 @@ use crate::{
     },
     event::{AgentEvent, CommandEnd},
 };
-use greenrail_core::agent::Reset;
+use greenrail_core::cause::Reset;
 use greenrail_types::{
     config::Credential,
     money::{Money, Tokens},

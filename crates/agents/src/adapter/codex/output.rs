@@ -17,7 +17,7 @@ use crate::{
     },
     event::{AgentEvent, CommandEnd},
 };
-use greenrail_core::agent::Reset;
+use greenrail_core::cause::Reset;
 use greenrail_types::money::Tokens;
 use jiff::{ZonedDateTime, civil, tz::TimeZone};
 use regex::Regex;

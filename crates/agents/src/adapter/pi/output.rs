@@ -11,7 +11,7 @@ use crate::{
     },
     event::{AgentEvent, CommandEnd},
 };
-use greenrail_core::agent::Reset;
+use greenrail_core::cause::Reset;
 use greenrail_types::{money::Tokens, time::Millis};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use super::{super::tools, Call, actions, tokens};
 use crate::{adapter::AgentExit, event::AgentEvent};
-use greenrail_core::agent::RefusalKind;
+use greenrail_core::cause::RefusalKind;
 use greenrail_types::{
     config::AgentKind,
     money::{Money, Tokens},

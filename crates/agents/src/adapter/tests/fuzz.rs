@@ -3,7 +3,7 @@
 use super::{Call, STREAMING, command, conclusions};
 use crate::{adapter::AgentExit, event::AgentEvent, meter::CallMeter};
 use fastrand::Rng;
-use greenrail_core::{agent::Refusal, job::CallLimits};
+use greenrail_core::{cause::ProviderRefusal, job::CallLimits};
 use greenrail_types::{
     config::AgentKind,
     money::{Amount, Money, Price},
@@ -83,7 +83,9 @@ pub(in crate::adapter) fn assert_sound(events: &[AgentEvent], seed: u64) {
         meter.observe(event);
         assert!(meter.reading().usage.tokens.total() >= before, "seed {seed}");
         match event {
-            AgentEvent::Refusal(Refusal { message: line, .. })
+            AgentEvent::Refusal(ProviderRefusal {
+                cause: greenrail_core::cause::RefusalCause::Recorded(line), ..
+            })
             | AgentEvent::Error { message: line }
             | AgentEvent::UnreadableUsage { message: line }
             | AgentEvent::Retry { text: line, .. }

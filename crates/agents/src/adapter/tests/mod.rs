@@ -13,7 +13,7 @@ mod waiting;
 
 use super::{AgentExit, CallRequest, for_kind, stream::session_id};
 use crate::{event::AgentEvent, roles};
-use greenrail_core::agent::Session;
+use greenrail_core::job::Session;
 use greenrail_types::{
     check::Argv,
     config::{Agent, AgentKind, Credential, Effort},

@@ -5,14 +5,14 @@ use super::{
     Call, STREAMING,
 };
 use crate::{adapter::AgentExit, event::AgentEvent};
-use greenrail_core::agent::{Refusal, RefusalKind, Reset};
+use greenrail_core::cause::{ProviderRefusal, RefusalKind, Reset};
 use greenrail_types::{
     config::AgentKind,
     time::{Millis, Timestamp},
 };
 use serde_json::json;
 
-fn refusal(event: AgentEvent) -> Refusal {
+fn refusal(event: AgentEvent) -> ProviderRefusal {
     let AgentEvent::Refusal(refusal) = event else { panic!("no refusal: {event:?}") };
     refusal
 }
@@ -28,8 +28,12 @@ fn each_lasting_provider_error_is_raised_from_the_stream_with_its_fix() {
     ];
     for kind in STREAMING {
         for (case, class, cause, fix) in cases {
-            let Refusal { kind: found, message, may_pass, .. } =
-                refusal(Call::recorded(kind, case).conclusion(AgentExit::Stopped));
+            let ProviderRefusal {
+                kind: found,
+                cause: greenrail_core::cause::RefusalCause::Recorded(message),
+                may_pass,
+                ..
+            } = refusal(Call::recorded(kind, case).conclusion(AgentExit::Stopped));
             assert_eq!((found, may_pass), (class, false), "{kind}: {message}");
             assert!(message.contains(cause) && message.contains(fix), "{message}");
             assert!(!message.contains(['{', '\n']) && !message.contains("Reconnecting"), "{message}");

@@ -5,7 +5,7 @@ use crate::{
     adapter::AgentExit,
     event::{AgentEvent, CommandEnd},
 };
-use greenrail_core::agent::Session;
+use greenrail_core::job::Session;
 use greenrail_types::{
     config::AgentKind,
     money::{Money, Tokens},

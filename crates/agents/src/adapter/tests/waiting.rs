@@ -5,7 +5,7 @@ use crate::{
     adapter::{AgentExit, for_kind},
     event::AgentEvent,
 };
-use greenrail_core::agent::RefusalKind;
+use greenrail_core::cause::RefusalKind;
 use greenrail_types::{config::AgentKind, time::Millis};
 use serde_json::Value;
 use std::fs;

@@ -1,84 +1,87 @@
-//! The repository's checks on the base, which run while the first agents work.
+//! The repository's checks on the base commit. They run while the first agents work.
 
 use super::{
-    Step,
-    checks::{IF_MISTYPED, Verdict, describe, subject},
+    checks::{self, CheckTarget, Verdict},
+    step::Step,
 };
 use crate::{
+    approval::Approval,
     brief::RedCheck,
-    job::{CheckEnd, CheckOutcome},
+    cause::{CheckEnd, Problem, Warning},
+    job::CheckOutcome,
     run::{
-        Approval, Event,
-        state::{Run, Trial},
+        event::Event,
+        state::{CheckCacheKey, CheckHistory, Run},
     },
 };
 use greenrail_types::check::Check;
 
-fn has_run(end: CheckEnd) -> bool {
-    matches!(end, CheckEnd::Passed | CheckEnd::Failed)
+fn came_to_verdict(outcome: &CheckOutcome) -> bool {
+    matches!(outcome.end, CheckEnd::Passed | CheckEnd::Failed)
 }
 
-impl Run {
-    /// The repository's checks that cars run.
-    pub(in crate::run) fn repository_checks(&self) -> impl Iterator<Item = &Check> {
-        self.config().checks.iter().filter(|check| !check.final_only)
-    }
+fn history_on_base<'a>(run: &'a Run, check: &Check) -> Option<&'a CheckHistory> {
+    run.checks().history(&CheckCacheKey::new(&run.spec().base_tree, check))
+}
 
-    fn trial_at_base(&self, check: &Check) -> Trial {
-        Trial { tree: self.spec.base_tree.clone(), check: check.key(), restore: None }
-    }
+/// `None` until the check has passed on the base, or has failed there and been run again.
+pub(super) fn outcome_on_base<'a>(run: &'a Run, check: &Check) -> Option<&'a CheckOutcome> {
+    checks::settled_outcome(run, &CheckCacheKey::new(&run.spec().base_tree, check), run.config().limits.flake_reruns)
+}
 
-    pub(super) fn outcome_at_base(&self, check: &Check) -> Option<&CheckOutcome> {
-        self.settled_outcome(&self.trial_at_base(check), self.config().limits.flake_reruns)
-    }
+/// The checks that were red on the base, and have passed nowhere since.
+pub(super) fn red_on_base(run: &Run) -> Vec<RedCheck> {
+    let unproven = run.config().non_final_checks().filter(|check| !run.checks().has_ever_passed(check));
+    let red = unproven.filter_map(|check| {
+        Some(RedCheck { name: check.name.clone(), output: history_on_base(run, check)?.last.output.clone() })
+    });
+    red.collect()
+}
 
-    /// The checks that were red on the base, and have passed nowhere since.
-    pub(crate) fn red_at_base(&self) -> Vec<RedCheck> {
-        let unproven = self.repository_checks().filter(|check| !self.passed_once.contains(&check.key()));
-        let red = unproven.filter_map(|check| Some((check, self.trials.get(&self.trial_at_base(check))?)));
-        red.map(|(check, tally)| RedCheck { name: check.name.clone(), output: tally.last.output.clone() }).collect()
+/// Only a run that is changing files, or is about to, has a use for the base's checks.
+fn wants_base_checks(run: &Run) -> bool {
+    if !run.tasks().is_planned() {
+        return !run.spec().options.read_only;
     }
+    !run.approvals().is_missing(Approval::Plan) && run.tasks().has_unsettled_changesets()
+}
 
-    /// Only a run that is changing files, or is about to, has use for the base's checks.
-    fn wants_base_checks(&self) -> bool {
-        if !self.planned {
-            return !self.spec.options.read_only;
-        }
-        !self.awaits(Approval::Plan) && self.roster.unsettled_changesets > 0
+/// A check that could not run on the base blocks the run, and is tried again after `resume`.
+///
+/// Its result is forgotten even if the run is blocked already. Otherwise the user would fix the cause, resume, and be
+/// told of it once more.
+pub(super) fn block_if_checks_cannot_run(step: &mut Step) {
+    let run = step.run();
+    if !wants_base_checks(run) {
+        return;
+    }
+    let problem = run.config().non_final_checks().find_map(|check| {
+        let last = &history_on_base(run, check)?.last;
+        let may_be_mistyped = last.end == CheckEnd::CannotStart && !run.spec().options.flags.checks.is_empty();
+        (!came_to_verdict(last)).then(|| Problem::CheckCannotRunOnBase { check: last.report(check), may_be_mistyped })
+    });
+    if let Some(problem) = problem {
+        step.emit(Event::VerdictsForgotten { tree: Some(run.spec().base_tree.clone()) });
+        step.block(problem);
     }
 }
 
-impl Step<'_> {
-    /// A check that could not run on the base halts the run, and is tried again after `resume`. This also applies to
-    /// a run that has halted already, or the user would mend the cause and then be told of it once more.
-    pub(super) fn mind_base(&mut self) {
-        let run = &*self.run;
-        let obstacle = run.repository_checks().find_map(|check| {
-            let last = &run.trials.get(&run.trial_at_base(check))?.last;
-            let may_be_mistyped = last.end == CheckEnd::CannotStart && !run.spec.options.flags.checks.is_empty();
-            let way_on = if may_be_mistyped { format!("\n{IF_MISTYPED}") } else { String::new() };
-            (!has_run(last.end)).then(|| format!("On the base, {}{way_on}", describe(check, last)))
-        });
-        if let Some(reason) = obstacle.filter(|_| run.wants_base_checks()) {
-            self.emit(Event::VerdictsForgotten { tree: Some(self.run.spec.base_tree.clone()) });
-            self.halt(reason);
+pub(super) fn run_checks(step: &mut Step) {
+    let run = step.run();
+    let is_wanted = wants_base_checks(run);
+    let target = CheckTarget::new(&run.spec().base, &run.spec().base_tree);
+    let reruns = run.config().limits.flake_reruns;
+    for check in run.config().non_final_checks().cloned().collect::<Vec<_>>() {
+        // A check that has failed once is run again even if it is no longer wanted, so that the report can tell a red
+        // check from a flaky one.
+        let goes_on = history_on_base(step.run(), &check).map_or(is_wanted, |history| came_to_verdict(&history.last));
+        if !goes_on {
+            return;
         }
-    }
-
-    pub(super) fn check_base(&mut self) {
-        let wanted = self.run.wants_base_checks();
-        let job = subject(&self.run.spec.base, &self.run.spec.base_tree);
-        for check in self.run.repository_checks().cloned().collect::<Vec<_>>() {
-            let tally = self.run.trials.get(&self.run.trial_at_base(&check));
-            // A check that was red once is seen through, so that the report can tell red from flaky.
-            if !tally.map_or(wanted, |tally| has_run(tally.last.end)) {
-                return;
-            }
-            match self.prove(job(&check), self.run.config().limits.flake_reruns) {
-                Verdict::Green => {}
-                Verdict::Red(_) => self.warn(format!("check `{}` is red on the base, before any change", check.name)),
-                Verdict::Open => return,
-            }
+        match checks::run_one(step, &check, &target, reruns) {
+            Verdict::Green => {}
+            Verdict::Red(_) => step.warn(Warning::RedOnBase { check: check.name }),
+            Verdict::Open => return,
         }
     }
 }

@@ -1,14 +1,16 @@
-//! The ledger: reserves, grants, and the cap.
+//! Keeps a run under its caps on money and tokens.
 //!
-//! Each running call holds the most that it could spend without asking: the larger of its grant, the grant that its
-//! supervisor last acknowledged, and what it has used. Grants are made only from what nobody holds, so the cap is passed
-//! by at most the one usage report that takes each call over its grant.
+//! A call starts only if its *reserve*, what it is expected to take, fits under the cap. Its supervisor gets a *grant*,
+//! and pauses the agent when that is spent. A running call holds the most that it could spend without asking: the
+//! largest of its grant, the grant that its supervisor last acknowledged, and what it has used. Grants are made only
+//! from what nobody holds. So the cap is passed by at most the one usage report that takes each call over its grant.
 
-use super::{Step, routing::first_tier};
+use super::step::Step;
 use crate::{
+    cause::WaitKind,
     job::{Call, CallEnd, CallOutcome, Reading},
     run::{
-        Event,
+        event::Event,
         state::{OpenJob, Run},
     },
 };
@@ -21,18 +23,59 @@ use greenrail_types::{
 
 /// On workers a share is granted in this many parts, since a worker that is lost takes its grants with it.
 const PARTS_ON_WORKERS: u64 = 4;
+/// Money or tokens on which there is no cap.
+const NO_CAP: u64 = u64::MAX;
+
+/// Who pays for a call. What a subscription pays for counts against the cap on money only if the user has set one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Payer {
+    User,
+    Subscription,
+}
+
+impl Payer {
+    pub(super) fn of_model(config: &Config, model: &ModelName) -> Self {
+        if *config.credential_of(model) == Credential::Subscription { Self::Subscription } else { Self::User }
+    }
+
+    fn of_call(run: &Run, id: JobId) -> Self {
+        if run.ledger().call(id).is_some_and(|record| record.subscription) { Self::Subscription } else { Self::User }
+    }
+
+    fn is_outside_cap(self, config: &Config) -> bool {
+        self == Self::Subscription && !config.run.max_cost_is_set
+    }
+
+    /// The part of an amount that counts against the caps.
+    fn counted(self, config: &Config, amount: Amount) -> Amount {
+        if self.is_outside_cap(config) { Amount { cost: Money::ZERO, ..amount } } else { amount }
+    }
+
+    /// The caps that bind one call.
+    pub(super) fn cap(self, config: &Config) -> Amount {
+        Amount {
+            cost: if self.is_outside_cap(config) { Amount::UNLIMITED.cost } else { config.run.max_cost },
+            tokens: config.run.max_tokens.unwrap_or(NO_CAP),
+        }
+    }
+}
 
 /// What these tasks would take if each needed one call of its first model, and its judgment one more. Money that the
 /// cap does not bind is left out.
 pub fn projected_cost<'a>(config: &Config, tasks: impl IntoIterator<Item = &'a TaskSpec>) -> Amount {
-    let tiers =
-        tasks.into_iter().flat_map(|task| [Some(first_tier(task)), task.judgment.as_ref().map(|j| j.tier.clone())]);
-    tiers.flatten().map(|tier| first_reserve(config, &tier)).sum()
+    let of_task = |task: &TaskSpec| {
+        let judgment = task.judgment.as_ref().map_or(Amount::ZERO, |judgment| first_reserve(config, &judgment.tier));
+        first_reserve(config, &task.first_tier()) + judgment
+    };
+    tasks.into_iter().map(of_task).sum()
 }
 
+/// What a call of the tier's first model would reserve under the caps.
 fn first_reserve(config: &Config, tier: &Tier) -> Amount {
-    let model = config.tiers.get(tier).and_then(|models| models.first());
-    model.map_or(Amount::ZERO, |model| counted(config, is_subscribed(config, model), reserve(config, model, tier)))
+    match config.tiers.get(tier).and_then(|models| models.first()) {
+        Some(model) => Payer::of_model(config, model).counted(config, reserve(config, model, tier)),
+        None => Amount::ZERO,
+    }
 }
 
 pub(super) fn reserve(config: &Config, model: &ModelName, tier: &Tier) -> Amount {
@@ -45,25 +88,89 @@ pub(super) fn reserve(config: &Config, model: &ModelName, tier: &Tier) -> Amount
     Amount { cost: cost.unwrap_or_default(), tokens: usual.tokens }
 }
 
-pub(super) fn is_subscribed(config: &Config, model: &ModelName) -> bool {
-    *config.credential_of(model) == Credential::Subscription
+/// What the ended calls count against the caps.
+pub fn spent(run: &Run) -> Amount {
+    run.ledger().paid() + Payer::Subscription.counted(run.config(), run.ledger().subscribed())
 }
 
-/// The part of an amount that counts against the cap.
-pub(super) fn counted(config: &Config, subscription: bool, amount: Amount) -> Amount {
-    if subscription && !config.run.max_cost_is_set { Amount { cost: Money::ZERO, ..amount } } else { amount }
+/// What the calls of lost workers may still spend, beyond what they were charged.
+pub fn held_for_lost_calls(run: &Run) -> Amount {
+    run.ledger().lost_calls().map(|(id, _)| unspent_grant_of_lost(run, id)).sum()
 }
 
-/// The cap that binds one call.
-pub(super) fn cap(config: &Config, subscription: bool) -> Amount {
-    let unbound = subscription && !config.run.max_cost_is_set;
-    Amount {
-        cost: if unbound { Amount::UNLIMITED.cost } else { config.run.max_cost },
-        tokens: config.run.max_tokens.unwrap_or(u64::MAX),
+/// A grant that was made under no cap holds nothing. Otherwise a cap that is set later could never be met.
+pub fn unspent_grant_of_lost(run: &Run, id: JobId) -> Amount {
+    let Some((lost, record)) = run.ledger().lost_call(id).zip(run.ledger().call(id)) else { return Amount::ZERO };
+    let left = |grant: u64, charged| if grant == NO_CAP { 0 } else { grant.saturating_sub(charged) };
+    Payer::of_call(run, id).counted(run.config(), lost.call.grant.zip(record.charged, left))
+}
+
+/// The reserve that is set aside so that other tasks cannot use up the money for a required review. One reserve is
+/// enough, since reviews can take turns with it. A `caller` that is itself a review may use it.
+pub(super) fn held_for_review(run: &Run, caller: &TaskId) -> Amount {
+    if run.tasks().get(caller).is_some_and(|task| task.is_review) {
+        return Amount::ZERO;
     }
+    let reserves = run.tasks().tiers_of_pending_reviews().map(|tier| first_reserve(run.config(), tier));
+    reserves.fold(Amount::ZERO, |most, reserve| most.zip(reserve, u64::max))
 }
 
-/// Whether a reserve can be had.
+fn used_by(run: &Run, id: JobId) -> Amount {
+    run.ledger().call(id).map_or(Amount::ZERO, |record| record.charged)
+}
+
+/// What a running call needs whatever happens: its reserve, or more if it has used more.
+fn need_of(run: &Run, id: JobId, call: &Call) -> Amount {
+    call.reserve.zip(used_by(run, id), u64::max)
+}
+
+/// Sums an amount over the running calls, as far as it counts against the caps.
+fn sum_of_running(run: &Run, amount: impl Fn(JobId, &OpenJob, &Call) -> Amount) -> Amount {
+    let calls = run.jobs().calls();
+    calls.map(|(id, open, call)| Payer::of_call(run, id).counted(run.config(), amount(id, open, call))).sum()
+}
+
+/// What the running calls count against the caps: what they have used, and what they need.
+pub fn running_amounts(run: &Run) -> (Amount, Amount) {
+    (sum_of_running(run, |id, _, _| used_by(run, id)), sum_of_running(run, |id, _, call| need_of(run, id, call)))
+}
+
+fn spent_or_set_aside(run: &Run, caller: &TaskId) -> Amount {
+    spent(run) + held_for_lost_calls(run) + held_for_review(run, caller)
+}
+
+/// What is out of `caller`'s reach now: all that running calls may spend without asking, too.
+fn promised(run: &Run, caller: &TaskId) -> Amount {
+    let held = |id, open: &OpenJob, call: &Call| {
+        need_of(run, id, call).zip(call.grant, u64::max).zip(open.acknowledged_grant, u64::max)
+    };
+    spent_or_set_aside(run, caller) + sum_of_running(run, held)
+}
+
+/// What would be out of its reach even if running calls gave back all that they do not need.
+fn needed(run: &Run, caller: &TaskId) -> Amount {
+    spent_or_set_aside(run, caller) + sum_of_running(run, |id, _, call| need_of(run, id, call))
+}
+
+/// Whether the cap on tokens keeps a task's next call from starting. Every model of a tier reserves as many tokens.
+pub fn is_short_of_tokens(run: &Run, id: &TaskId) -> bool {
+    let reserve = run.tasks().get(id).map_or(Amount::ZERO, |task| first_reserve(run.config(), &task.tier()));
+    run.config().run.max_tokens.is_some_and(|cap| (needed(run, id) + reserve).tokens > cap)
+}
+
+/// One call's fair share of what is left under `cap` once `taken` is gone.
+///
+/// A call that starts with `reserve` leaves as much for each call that may start beside it, so that none of those has
+/// to wait for money to be taken back.
+fn fair_share(run: &Run, cap: Amount, taken: Amount, reserve: Amount) -> Amount {
+    let sharers = run.tasks().unsettled_count().min(run.config().run.parallel).max(1) as u64;
+    let yet_to_start = sharers.saturating_sub(run.jobs().calls().count() as u64 + 1);
+    let taken = taken.zip(reserve, |taken, reserve| taken.saturating_add(reserve.saturating_mul(yet_to_start)));
+    let parts = sharers * if run.config().run.on_workers { PARTS_ON_WORKERS } else { 1 };
+    cap.zip(taken, |cap, taken| if cap == NO_CAP { cap } else { cap.saturating_sub(taken) / parts })
+}
+
+/// Whether there is room for an amount under the caps.
 pub(super) enum Room {
     Now {
         grant: Amount,
@@ -73,174 +180,96 @@ pub(super) enum Room {
     None,
 }
 
-impl Run {
-    /// What ended calls count against the cap.
-    pub(crate) fn spent(&self) -> Amount {
-        self.paid + counted(self.config(), true, self.subscribed)
-    }
-
-    /// The reserve that is set aside so that implementers cannot starve a required review. One is enough: with it, the
-    /// reviews can go in turn.
-    pub(super) fn review_hold(&self, but: Option<&TaskId>) -> Amount {
-        let tiers = self.roster.pending_reviews.keys();
-        if but.and_then(|id| self.tasks.get(id)).is_some_and(|task| task.is_review) {
-            return Amount::ZERO;
-        }
-        #[cfg(test)]
-        let tiers = tiers.filter(|_| !super::planted::Bug::ReviewStarved.is_planted());
-        let reserves = tiers.map(|tier| first_reserve(self.config(), tier));
-        reserves.fold(Amount::ZERO, |most, reserve| most.zip(reserve, u64::max))
-    }
-
-    /// What a call needs whatever happens: its reserve, or more if it has used more.
-    fn need(&self, id: JobId, call: &Call) -> Amount {
-        self.calls.get(&id).map_or(call.reserve, |record| call.reserve.zip(record.charged, u64::max))
-    }
-
-    /// What running calls count against the cap: what they have used, and what they need.
-    pub(crate) fn running_amounts(&self) -> (Amount, Amount) {
-        let count = |id, amount| counted(self.config(), self.on_subscription(id), amount);
-        let used = self.open_calls().filter_map(|(id, ..)| Some(count(id, self.calls.get(&id)?.charged)));
-        (used.sum(), self.open_calls().map(|(id, _, call)| count(id, self.need(id, call))).sum())
-    }
-
-    fn on_subscription(&self, id: JobId) -> bool {
-        self.calls.get(&id).is_some_and(|record| record.subscription)
-    }
-
-    /// Spent, set aside, and `held` by each running call.
-    fn committed(&self, caller: &TaskId, held: impl Fn(JobId, &OpenJob, &Call) -> Amount) -> Amount {
-        let calls = self
-            .open_calls()
-            .map(|(id, open, call)| counted(self.config(), self.on_subscription(id), held(id, open, call)));
-        self.spent() + self.held_for_lost() + self.review_hold(Some(caller)) + calls.sum()
-    }
-
-    fn promised(&self, caller: &TaskId) -> Amount {
-        self.committed(caller, |id, open, call| {
-            #[cfg(test)]
-            if super::planted::Bug::UnacknowledgedGrantFreed.is_planted() {
-                return self.need(id, call).zip(call.grant, u64::max);
-            }
-            self.need(id, call).zip(call.grant, u64::max).zip(open.acknowledged, u64::max)
-        })
-    }
-
-    pub(super) fn needed(&self, caller: &TaskId) -> Amount {
-        self.committed(caller, |id, _, call| self.need(id, call))
-    }
-
-    /// Whether the cap on tokens keeps a task's next call from starting. Every model of a tier reserves as many.
-    pub(crate) fn is_short_of_tokens(&self, id: &TaskId) -> bool {
-        let reserve =
-            self.tasks.get(id).map_or(Amount::ZERO, |task| first_reserve(self.config(), &self.route(task).tier));
-        self.config().run.max_tokens.is_some_and(|cap| (self.needed(id) + reserve).tokens > cap)
-    }
-
-    /// One call's fair share of what is left under `cap` once `taken` is gone. A call that starts with `reserve` leaves
-    /// as much for each of those that may start beside it, so that none has to wait for money to be taken back.
-    fn share(&self, cap: Amount, taken: Amount, reserve: Amount) -> Amount {
-        let unsettled = self.roster.unsettled.len() + self.roster.unsettled_aides.len();
-        let sharers = unsettled.min(self.config().run.parallel).max(1) as u64;
-        let to_come = sharers.saturating_sub(self.open_calls().count() as u64 + 1);
-        let taken = taken.zip(reserve, |taken, reserve| taken.saturating_add(reserve.saturating_mul(to_come)));
-        let parts = sharers * if self.config().run.on_workers { PARTS_ON_WORKERS } else { 1 };
-        cap.zip(taken, |cap, taken| if cap == u64::MAX { cap } else { cap.saturating_sub(taken) / parts })
-    }
-
-    /// Whether `caller` can have `extra` on top of all that is held, and with what grant above it.
-    pub(super) fn room(&self, caller: &TaskId, subscription: bool, extra: Amount) -> Room {
-        let cap = cap(self.config(), subscription);
-        let promised = self.promised(caller) + extra;
-        let needed = self.needed(caller) + extra;
-        if promised.fits(cap) {
-            // The share is of what nobody needs, as far as nobody has been promised it.
-            let free = cap.zip(promised, |cap, promised| if cap == u64::MAX { cap } else { cap - promised });
-            Room::Now { grant: extra + self.share(cap, needed, extra).zip(free, u64::min) }
-        } else if needed.fits(cap) {
-            Room::AfterTakingBack
-        } else {
-            Room::None
-        }
-    }
-
-    /// No figure lowers what a call was already seen to use.
-    pub(super) fn usage_of(&self, id: JobId, outcome: &CallOutcome) -> Usage {
-        let seen = self.calls.get(&id).map(|record| record.usage).unwrap_or_default();
-        if seen.reports > outcome.usage.reports { seen } else { outcome.usage }
-    }
-
-    /// What an ended call adds to the ledger.
-    pub(super) fn charge(&self, id: JobId, call: &Call, outcome: &CallOutcome) -> Amount {
-        let usage = self.usage_of(id, outcome);
-        let priced =
-            self.config().models.get(&call.model).is_some_and(|model| model.price.is_some() || model.reserve.is_some());
-        let reached_a_model = !matches!(outcome.end, CallEnd::Refused(_) | CallEnd::SessionLost);
-        if usage.reports == 0 && priced && reached_a_model { call.reserve } else { usage.amount() }
+/// Whether `caller` can have `extra` on top of all that is held, and if so, with what grant.
+pub(super) fn room(run: &Run, caller: &TaskId, payer: Payer, extra: Amount) -> Room {
+    let cap = payer.cap(run.config());
+    let promised = promised(run, caller) + extra;
+    let needed = needed(run, caller) + extra;
+    if promised.fits(cap) {
+        // The share is of what nobody needs, but it can be granted only as far as nobody has been promised it.
+        let free = cap.zip(promised, |cap, promised| if cap == NO_CAP { cap } else { cap - promised });
+        Room::Now { grant: extra + fair_share(run, cap, needed, extra).zip(free, u64::min) }
+    } else if needed.fits(cap) {
+        Room::AfterTakingBack
+    } else {
+        Room::None
     }
 }
 
-impl Step<'_> {
-    pub(super) fn meter(&mut self, id: JobId, reading: Reading) {
-        let (Some(open), Some(known)) = (self.run.jobs.get(&id), self.run.calls.get(&id)) else { return };
-        // A coordinator that adopts a call hears its readings again from the start.
-        let is_old = reading.usage.reports < known.usage.reports;
-        if !is_old && (reading.usage, reading.grant) != (known.usage, open.acknowledged) {
-            self.emit(Event::Metered { id, reading });
+/// The usage of an ended call. An outcome cannot lower what the call was already seen to use.
+pub(super) fn final_usage(run: &Run, id: JobId, outcome: &CallOutcome) -> Usage {
+    let seen = run.ledger().call(id).map(|record| record.usage).unwrap_or_default();
+    if seen.reports > outcome.usage.reports { seen } else { outcome.usage }
+}
+
+/// What an ended call adds to the ledger. One that reached a model with a price, and reported nothing, costs its reserve.
+pub(super) fn charge(run: &Run, id: JobId, call: &Call, outcome: &CallOutcome) -> Amount {
+    let usage = final_usage(run, id, outcome);
+    let model = run.config().models.get(&call.model);
+    let is_priced = model.is_some_and(|model| model.price.is_some() || model.reserve.is_some());
+    let reached_a_model = !matches!(outcome.end, CallEnd::Refused(_) | CallEnd::SessionLost);
+    if usage.reports == 0 && is_priced && reached_a_model { call.reserve } else { usage.amount() }
+}
+
+pub(super) fn meter(step: &mut Step, id: JobId, reading: Reading) {
+    let run = step.run();
+    let Some((open, known)) = run.jobs().get(id).zip(run.ledger().call(id)) else { return };
+    // A coordinator that takes over a running call is sent its readings again from the start.
+    let is_old = reading.usage.reports < known.usage.reports;
+    if !is_old && (reading.usage != known.usage || reading.grant != open.acknowledged_grant) {
+        step.emit(Event::Metered { id, reading });
+    }
+}
+
+/// The calls whose grant may be changed. Only one change is in flight at a time, so that no acknowledgement is mistaken
+/// for that of a later one.
+fn adjustable_calls(run: &Run) -> Vec<(JobId, Call)> {
+    let adjustable = run.jobs().calls().filter(|(_, open, call)| {
+        open.acknowledged_grant == call.grant && !open.is_refused_more && !open.is_stopping && !open.is_stalled
+    });
+    adjustable.map(|(id, _, call)| (id, call.clone())).collect()
+}
+
+/// Lowers grants to what their calls need. The money is free once the supervisors have acknowledged that.
+pub(super) fn take_back(step: &mut Step) {
+    for (id, call) in adjustable_calls(step.run()) {
+        let run = step.run();
+        let cap = Payer::of_call(run, id).cap(run.config());
+        let floor = need_of(run, id, &call).zip(cap, |need, cap| if cap == NO_CAP { cap } else { need });
+        let grant = call.grant.zip(floor, u64::min);
+        if grant != call.grant {
+            step.emit(Event::Granted { id, grant });
         }
     }
+}
 
-    /// Calls whose last grant is acknowledged. With one change in flight at a time, no acknowledgement is mistaken for
-    /// that of a later one.
-    fn steady_calls(&self) -> Vec<(JobId, Call)> {
-        let steady = |open: &OpenJob, call: &Call| {
-            open.acknowledged == call.grant && !(open.refused || open.stopping || open.stalled)
-        };
-        self.run
-            .open_calls()
-            .filter(|(_, open, call)| steady(open, call))
-            .map(|(id, _, call)| (id, call.clone()))
-            .collect()
-    }
-
-    /// Lowers grants to what their calls need. The money is free once the supervisors have acknowledged that.
-    pub(super) fn take_back(&mut self) {
-        for (id, call) in self.steady_calls() {
-            let cap = cap(self.run.config(), self.run.on_subscription(id));
-            let floor = self.run.need(id, &call).zip(cap, |need, cap| if cap == u64::MAX { cap } else { need });
-            let grant = call.grant.zip(floor, u64::min);
-            if grant != call.grant {
-                self.emit(Event::Granted { id, grant });
-            }
+/// Tops up calls that have spent their grant or three quarters of it, and ends those for which nothing is left.
+pub(super) fn adjust_grants(step: &mut Step) {
+    let run = step.run();
+    let any_is_over =
+        run.jobs().calls().any(|(id, open, call)| !open.is_refused_more && !used_by(run, id).fits(call.grant));
+    // While another call is waiting for money, none is topped up early.
+    let is_contested = any_is_over || step.held.iter().any(|wait| wait.kind() == WaitKind::Budget);
+    for (id, call) in adjustable_calls(run) {
+        let run = step.run();
+        let used = used_by(run, id);
+        let is_over = !used.fits(call.grant);
+        let is_near = !used.fits(call.grant.zip(call.grant, |grant, _| grant - grant / 4));
+        if !is_over && (is_contested || !is_near) {
+            continue;
         }
-    }
-
-    /// Tops up calls that have spent their grant or are near it, and ends those for which nothing is left.
-    pub(super) fn adjust_grants(&mut self) {
-        let calls = self.steady_calls();
-        let used = |run: &Run, id| run.calls.get(&id).map(|record| record.charged).unwrap_or_default();
-        let any_over =
-            self.run.open_calls().any(|(id, open, call)| !open.refused && !used(self.run, id).fits(call.grant));
-        let contested = any_over || self.held.iter().any(|wait| wait.kind == crate::run::WaitKind::Budget);
-        for (id, call) in calls {
-            let used = used(self.run, id);
-            let over = !used.fits(call.grant);
-            let near = !used.fits(call.grant.zip(call.grant, |grant, _| grant - grant / 4));
-            if !over && (contested || !near) {
-                continue;
-            }
-            match self.run.room(&call.task, self.run.on_subscription(id), Amount::ZERO) {
-                Room::Now { grant: share } => {
-                    let grant = call.grant.zip(self.run.need(id, &call) + share, u64::max);
-                    if grant != call.grant {
-                        self.emit(Event::Granted { id, grant });
-                    }
+        match room(run, &call.task, Payer::of_call(run, id), Amount::ZERO) {
+            Room::Now { grant: share } => {
+                let grant = call.grant.zip(need_of(run, id, &call) + share, u64::max);
+                if grant != call.grant {
+                    step.emit(Event::Granted { id, grant });
                 }
-                // A stalled call gives nothing back until the run is resumed, and the run cannot rest while this one waits.
-                Room::AfterTakingBack if over && !self.run.has_stalled_jobs() => return self.take_back(),
-                Room::AfterTakingBack | Room::None if over => self.emit(Event::GrantRefused { id }),
-                Room::AfterTakingBack | Room::None => {}
             }
+            // A stalled call gives nothing back until the run is resumed, and the run cannot become idle while this
+            // call waits. So with a stalled call, there is no use in waiting.
+            Room::AfterTakingBack if is_over && !run.jobs().any_stalled() => return take_back(step),
+            Room::AfterTakingBack | Room::None if is_over => step.emit(Event::GrantRefused { id }),
+            Room::AfterTakingBack | Room::None => {}
         }
     }
 }

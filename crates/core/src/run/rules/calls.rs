@@ -1,179 +1,174 @@
 //! Which tasks are called next, and with what.
 
 use super::{
-    Step,
-    budget::{self, Room},
-    routing::Pick,
+    budget::{self, Payer, Room},
+    conflicts, cooldowns, orders, reviews,
+    routing::{self, Pick},
+    step::Step,
 };
 use crate::{
-    brief::Range,
-    failure::{Failure, FailureClass},
+    approval::Approval,
+    brief::CommitRange,
+    cause::{Failure, ModelChoice, ModelCooldown, Shortfall, Wait, WaitCause},
     job::{Call, Job},
     run::{
-        Approval, Duty, Event, Skip, Wait, WaitKind,
-        roster::Turn,
-        state::Run,
-        task::{Phase, Task},
+        event::Event,
+        state::{Phase, Priority, Run, Task},
+        task_kind::InternalTaskKind,
     },
     turns,
 };
 use greenrail_types::{
     ids::{ModelName, Oid, TaskId},
     money::Amount,
-    text,
 };
 
-/// Each candidate keeps its agent's workspace, so new tasks pause while the train is this far behind.
+/// Each task that waits for the train keeps its agent's workspace, so no new changeset starts while this many do.
 const MOST_CANDIDATES: usize = 32;
 
-impl Run {
-    /// The next task after `last` that could be called now.
-    fn next_ready(&self, last: Option<Turn>) -> Option<Turn> {
-        let most = MOST_CANDIDATES.max(4 * self.config().run.parallel);
-        let backed_up = !self.cars.is_empty() && self.roster.candidates.len() >= most;
-        let after = |last| self.roster.next_turn(last, !backed_up);
-        std::iter::successors(after(last), |turn| after(Some(*turn)))
-            .take_while(|turn| !(turn.is_graph_task && self.awaits(Approval::Plan)))
-            .find(|turn| self.can_start(&self.tasks[turn.index]))
-    }
-
-    fn can_start(&self, task: &Task) -> bool {
-        if task.is_review {
-            return self.awaited(task).into_iter().all(Phase::is_over);
+/// Starts calls, in the order of their tasks' priority, while slots are free.
+pub(super) fn start_calls(step: &mut Step) {
+    let mut last = None;
+    loop {
+        let run = step.run();
+        let running = run.jobs().calls().count();
+        if running >= run.config().run.parallel {
+            return;
         }
-        self.inputs_are_done(task) && !self.waits_to_resolve(task)
-    }
-
-    /// The commit that the workspace holds, and the change to merge onto it.
-    fn starting_point(&self, task: &Task) -> (Oid, Option<Range>) {
-        match (&task.duty, &task.work, task.merges()) {
-            (Some(Duty::Judge { patch, .. }), ..) => (patch.to.clone(), None),
-            (_, Some(work), merges) if !work.changes.is_empty() || merges.is_some() => {
-                let base = if task.rebase { &self.head } else { &work.base };
-                (base.clone(), Some(Range { from: work.base.clone(), to: work.commit.clone() }))
+        let Some((priority, task)) = next_to_call(run, last) else { return };
+        last = Some(priority);
+        let id = task.id().clone();
+        let prompts = run.config().limits.prompts.max(task.counts.granted_prompts);
+        if task.counts.prompts >= prompts {
+            step.emit(Event::TaskFailed { task: id, failure: Failure::OutOfPrompts { prompts } });
+            continue;
+        }
+        let (model, reason) = match routing::pick(step, task) {
+            Some(Pick::Model { model, reason }) => (model, reason),
+            Some(Pick::Wait(cooling)) => {
+                hold_for_providers(step, id, cooling);
+                continue;
             }
-            _ => (self.head.clone(), self.merged_in(task)),
+            None => {
+                let failure = task.failure.clone().unwrap_or(Failure::OutOfPrompts { prompts });
+                step.emit(Event::TaskFailed { task: id, failure });
+                continue;
+            }
+        };
+        let reserve = budget::reserve(run.config(), &model, &task.tier());
+        let payer = Payer::of_model(run.config(), &model);
+        let room = budget::room(run, &id, payer, reserve);
+        if let Room::Now { grant } = room {
+            step.start_job(Job::Call(Box::new(new_call(run, task, model, reason, reserve, grant))));
+            continue;
         }
-    }
-
-    fn call(&self, task: &Task, model: ModelName, reason: String, reserve: Amount, grant: Amount) -> Call {
-        let tier = self.route(task).tier;
-        let (base, carry) = self.starting_point(task);
-        let calls_so_far = self.call_numbers.get(&(task.subject().name(), task.spec.role.clone()));
-        // A session is carried on only to tell it something.
-        let session = task.session.as_ref().filter(|(owner, _)| *owner == model && !task.unheard().is_empty());
-        Call {
-            task: task.id().clone(),
-            subject: task.subject().name(),
-            role: task.spec.role.clone(),
-            effort: self.effort(task, &model),
-            limits: turns::limits(&self.config().turns, &task.spec, &tier),
-            number: calls_so_far.map_or(1, |calls| calls + 1),
-            save_as: task.spec.is_changeset().then(|| self.spec.id.saved_ref(task.id(), task.saves + 1)),
-            session: session.map(|(_, session)| session.clone()),
-            model,
-            tier,
-            reason,
-            base,
-            carry,
-            reserve,
-            grant,
+        hold_for_cap(step, id, payer, reserve);
+        if matches!(room, Room::AfterTakingBack) {
+            budget::take_back(step);
+        }
+        // Reserves are granted in order. Only when nothing runs may a cheaper task go first.
+        if running > 0 {
+            return;
         }
     }
 }
 
-impl Step<'_> {
-    pub(super) fn start_calls(&mut self) {
-        let parallel = self.run.config().run.parallel;
-        let mut last = None;
-        loop {
-            let running = self.run.open_calls().count();
-            let Some(turn) = (running < parallel).then(|| self.run.next_ready(last)).flatten() else { return };
-            last = Some(turn);
-            let task = &self.run.tasks[turn.index];
-            let id = task.id().clone();
-            let prompts = self.run.config().limits.prompts.max(task.prompt_allowance);
-            let pick = self.pick(task).filter(|_| task.prompts < prompts);
-            let (model, reason) = match pick {
-                Some(Pick::Model { model, reason }) => (model, reason),
-                Some(Pick::Wait(skips)) => {
-                    self.hold_for_providers(id, &skips);
-                    continue;
-                }
-                None => {
-                    let spent = Failure::new(FailureClass::Unmet, format!("the task has had its {prompts} prompts"));
-                    let failure = task.failure.clone().filter(|_| task.prompts < prompts).unwrap_or(spent);
-                    self.emit(Event::TaskFailed { task: id, failure });
-                    continue;
-                }
-            };
-            let config = self.run.config();
-            let reserve = budget::reserve(config, &model, &self.run.route(task).tier);
-            let subscription = budget::is_subscribed(config, &model);
-            match self.run.room(&id, subscription, reserve) {
-                Room::Now { grant } => {
-                    let call = self.run.call(task, model, reason, reserve, grant);
-                    self.start_job(Job::Call(Box::new(call)));
-                }
-                room => {
-                    self.hold_for_budget(id, subscription, reserve);
-                    if matches!(room, Room::AfterTakingBack) {
-                        self.take_back();
-                    }
-                    // Reserves are granted in order. Only when nothing runs may a cheaper task go ahead.
-                    if running > 0 {
-                        return;
-                    }
-                }
-            }
+/// The next task after `last` that could be called now.
+fn next_to_call(run: &Run, mut last: Option<Priority>) -> Option<(Priority, &Task)> {
+    let tasks = run.tasks();
+    let most_candidates = MOST_CANDIDATES.max(4 * run.config().run.parallel);
+    let train_is_behind = !run.train().cars().is_empty() && tasks.candidate_count() >= most_candidates;
+    loop {
+        let (priority, task) =
+            if train_is_behind { tasks.next_ready_except_new_changesets(last)? } else { tasks.next_ready(last)? };
+        // Internal tasks come first, so no task after this one could start either.
+        if !task.is_internal() && run.approvals().is_missing(Approval::Plan) {
+            return None;
         }
-    }
-
-    fn hold(&mut self, task: TaskId, wait: Wait) {
-        match self.held.iter_mut().find(|held| held.kind == wait.kind) {
-            Some(held) => {
-                held.tasks.push(task);
-                held.until = held.until.into_iter().chain(wait.until).min();
-                held.short |= wait.short;
-            }
-            None => self.held.push(Wait { tasks: vec![task], ..wait }),
+        if can_start(run, task) {
+            return Some((priority, task));
         }
+        last = Some(priority);
     }
+}
 
-    fn hold_for_providers(&mut self, task: TaskId, skips: &[Skip]) {
-        let reasons = skips.iter().map(|skip| {
-            let until = skip.until.map(|until| format!(" until {until}")).unwrap_or_default();
-            format!("{} is skipped{until} ({}): {}", skip.key, skip.class, text::headline(&skip.message, 300))
-        });
-        let short = skips.iter().any(|skip| self.is_short(skip));
-        let heading = if short {
-            format!("{task} will be tried again shortly")
-        } else {
-            format!("No model is available for {task}")
-        };
-        let question = format!("{heading}. {}", reasons.collect::<Vec<_>>().join("; "));
-        let until = skips.iter().filter_map(|skip| skip.until).min();
-        self.hold(task, Wait { until, short, ..Wait::new(WaitKind::Quota, question) });
+fn can_start(run: &Run, task: &Task) -> bool {
+    if task.is_review {
+        return reviews::awaited_phases(run, task).into_iter().all(Phase::is_done_or_skipped);
     }
+    run.tasks().inputs_are_done(task) && !conflicts::must_wait_to_resolve(run, task)
+}
 
-    fn hold_for_budget(&mut self, task: TaskId, subscription: bool, reserve: Amount) {
-        let cap = budget::cap(self.run.config(), subscription);
-        let spent = self.run.spent();
-        let review = self.run.review_hold(Some(&task));
-        let out_of_money = !self.run.is_short_of_tokens(&task);
-        let show =
-            |amount: Amount| if out_of_money { amount.cost.to_string() } else { format!("{} tokens", amount.tokens) };
-        let review =
-            if review == Amount::ZERO { String::new() } else { format!(", and its required review {}", show(review)) };
-        let lost = Some(self.run.held_for_lost()).filter(|held| *held != Amount::ZERO);
-        let lost = lost.map(|held| format!(", and holds {} for lost workers", show(held))).unwrap_or_default();
-        let question = format!(
-            "The run has spent {} of its cap of {}{lost}. The next call of {task} needs {}{review}. Raise the cap with {}.",
-            show(spent),
-            show(cap),
-            show(reserve),
-            if out_of_money { "--max-cost" } else { "--max-tokens" },
-        );
-        self.hold(task, Wait::new(WaitKind::Budget, question));
+/// The commit that the workspace holds, and the change to merge onto it.
+fn starting_point(run: &Run, task: &Task) -> (Oid, Option<CommitRange>) {
+    if let Some(InternalTaskKind::Judge { patch, .. }) = &task.internal {
+        return (patch.to.clone(), None);
     }
+    match &task.attempt.work {
+        Some(work) if !work.changes.is_empty() || task.merges().is_some() => {
+            let base = if task.attempt.needs_rebase { run.head() } else { &work.base };
+            (base.clone(), task.attempt.change())
+        }
+        _ => (run.head().clone(), orders::commits_to_merge(run, task)),
+    }
+}
+
+fn new_call(run: &Run, task: &Task, model: ModelName, reason: ModelChoice, reserve: Amount, grant: Amount) -> Call {
+    let tier = task.tier();
+    let subject = task.subject().name();
+    let (base, carry) = starting_point(run, task);
+    // A session is continued only with the same model, and only if there is something new to tell it.
+    let session = match &task.attempt.session {
+        Some((owner, session)) if *owner == model && !task.feedback.undelivered().is_empty() => Some(session.clone()),
+        _ => None,
+    };
+    Call {
+        task: task.id().clone(),
+        role: task.spec.role.clone(),
+        effort: routing::effort(run, task, &model),
+        limits: turns::limits(&run.config().turns, &task.spec, &tier),
+        number: run.ledger().next_call_number(&subject, &task.spec.role),
+        save_as: task.spec.is_changeset().then(|| orders::next_saved_ref(run, task)),
+        subject,
+        session,
+        model,
+        tier,
+        reason,
+        base,
+        carry,
+        reserve,
+        grant,
+    }
+}
+
+/// Tasks that are held for the same kind of cause share one wait, which shows the first task's cause.
+fn hold(step: &mut Step, task: TaskId, wait: Wait) {
+    match step.held.iter_mut().find(|held| held.kind() == wait.kind()) {
+        Some(held) => {
+            held.tasks.push(task);
+            held.until = held.until.into_iter().chain(wait.until).min();
+            held.short |= wait.short;
+        }
+        None => step.held.push(Wait { tasks: vec![task], ..wait }),
+    }
+}
+
+fn hold_for_providers(step: &mut Step, task: TaskId, cooling: Vec<ModelCooldown>) {
+    let short = cooling.iter().any(|cooldown| cooldowns::is_short(step, cooldown));
+    let until = cooling.iter().filter_map(|cooldown| cooldown.until).min();
+    let cause = WaitCause::Providers { task: task.clone(), cooldowns: cooling, ends_soon: short };
+    hold(step, task, Wait { until, short, ..Wait::new(cause) });
+}
+
+fn hold_for_cap(step: &mut Step, task: TaskId, payer: Payer, reserve: Amount) {
+    let run = step.run();
+    let shortfall = Shortfall {
+        of_tokens: budget::is_short_of_tokens(run, &task),
+        cap: payer.cap(run.config()),
+        spent: budget::spent(run),
+        held_for_lost_workers: budget::held_for_lost_calls(run),
+        held_for_review: budget::held_for_review(run, &task),
+        needed: reserve,
+    };
+    hold(step, task.clone(), Wait::new(WaitCause::Cap { task, shortfall }));
 }

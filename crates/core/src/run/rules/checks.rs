@@ -1,121 +1,145 @@
 //! What is known of a check on a tree, and running it until that is settled.
 
-use super::Step;
+use super::step::Step;
 use crate::{
-    failure::{Failure, FailureClass},
-    job::{CheckEnd, CheckJob, CheckOutcome, Job},
-    run::state::{Run, Trial},
+    cause::{CheckEnd, CheckReport, Failure, Problem, Warning},
+    job::{CheckJob, CheckOutcome, Job, Restore},
+    run::state::{CheckCacheKey, Run},
 };
-use greenrail_types::{check::Check, ids::Oid, text};
+use greenrail_types::{
+    check::Check,
+    graph::TaskSpec,
+    ids::{Oid, TaskId},
+    text,
+};
 
-/// The way on from a check that could not start.
-pub(super) const IF_MISTYPED: &str = "Mend that, and resume. A mistyped check from a graph or --check cannot be changed in \
-    this run: start another with the right one.";
-
-/// How a list of checks, or a judge, stands on a tree.
+/// What checks, or a judge, say of a tree.
 pub(super) enum Verdict {
     Green,
     Red(Failure),
-    /// Something has yet to run or to end.
+    /// Something has yet to start or to end.
     Open,
 }
 
-/// A tree to check, with everything of a [`CheckJob`] but the check.
-pub(super) fn subject(commit: &Oid, tree: &Oid) -> impl Fn(&Check) -> CheckJob + use<> {
-    let commit = commit.clone();
-    let tree = tree.clone();
-    move |check| CheckJob {
-        check: check.clone(),
-        commit: commit.clone(),
-        tree: tree.clone(),
-        restore: None,
-        tasks: Vec::new(),
-        behind: Vec::new(),
+impl Verdict {
+    pub(super) fn is_green(&self) -> bool {
+        matches!(self, Self::Green)
     }
 }
 
-pub(super) fn describe(check: &Check, outcome: &CheckOutcome) -> String {
-    let name = &check.name;
-    let what = match outcome.end {
-        CheckEnd::Passed => format!("check `{name}` passed"),
-        CheckEnd::Failed => format!("check `{name}` failed"),
-        CheckEnd::TimedOut => format!("check `{name}` ran past its timeout of {}", check.timeout),
-        CheckEnd::CannotStart => format!("check `{name}` could not start"),
-        CheckEnd::SetupFailed => format!("set-up failed before check `{name}`"),
-    };
-    format!("{what}\n$ {}\n{}", check.command, outcome.output.trim_end())
+/// What checks run on: all of a [`CheckJob`] but the check.
+#[derive(Clone)]
+pub(super) struct CheckTarget {
+    pub commit: Oid,
+    pub tree: Oid,
+    pub restore: Option<Restore>,
+    pub tasks: Vec<TaskId>,
+    pub behind: Vec<TaskId>,
 }
 
-impl Run {
-    /// Whether the check's program is missing from the machine, which is no verdict on a tree. A change could bring
-    /// one that is named by its path, or found through a `PATH` that set-up fills. The base has a rule of its own.
-    pub(in crate::run) fn is_not_installed(&self, job: &CheckJob, outcome: &CheckOutcome) -> bool {
-        let check = &job.check;
-        outcome.end == CheckEnd::CannotStart
-            && job.tree != self.spec.base_tree
-            && !self.passed_once.contains(&check.key())
-            && check.command.0.first().is_some_and(|program| !program.contains('/'))
-            && [&check.env, &self.config().workspace.env].iter().all(|env| !env.contains_key("PATH"))
+impl CheckTarget {
+    pub(super) fn new(commit: &Oid, tree: &Oid) -> Self {
+        Self { commit: commit.clone(), tree: tree.clone(), restore: None, tasks: Vec::new(), behind: Vec::new() }
     }
 
-    /// The outcome that stands: a pass, or a red that was run again `reruns` times.
-    pub(super) fn settled_outcome(&self, trial: &Trial, reruns: u32) -> Option<&CheckOutcome> {
-        let tally = self.trials.get(trial)?;
-        (tally.last.end == CheckEnd::Passed || tally.reds > reruns).then_some(&tally.last)
+    pub(super) fn with_restored(&self, restore: &Restore) -> Self {
+        Self { restore: Some(restore.clone()), ..self.clone() }
     }
 
-    pub(super) fn has_check_slot(&self) -> bool {
-        let busy = self.jobs.values().filter(|open| matches!(open.job, Job::Check(_) | Job::Hooks { .. }));
-        busy.count() < self.config().run.check_parallel
+    fn job(&self, check: &Check) -> CheckJob {
+        let Self { commit, tree, restore, tasks, behind } = self.clone();
+        CheckJob { check: check.clone(), commit, tree, restore, tasks, behind }
     }
 }
 
-impl Step<'_> {
-    /// The verdict of one check. If there is none yet, this starts it when it can.
-    pub(super) fn prove(&mut self, job: CheckJob, reruns: u32) -> Verdict {
-        let trial = Trial::of(&job);
-        match self.run.settled_outcome(&trial, reruns) {
-            Some(outcome) if outcome.end == CheckEnd::Passed => Verdict::Green,
-            Some(outcome) => {
-                let output = text::tail(&outcome.output, self.run.config().limits.output_chars).to_owned();
-                let message = describe(&job.check, &CheckOutcome { output, ..outcome.clone() });
-                Verdict::Red(Failure::new(FailureClass::CheckFailed, message))
+/// Whether anything will check this changeset.
+pub fn is_checked(run: &Run, task: &TaskSpec) -> bool {
+    !(task.checks.is_empty() && run.config().checks.is_empty() && run.spec().graph.final_checks.is_empty())
+}
+
+/// What a gate runs on a tree that holds the first `task_count` tasks of the run branch: the repository's checks,
+/// `extra`, and those tasks' own.
+pub(super) fn checks_after(run: &Run, task_count: usize, extra: &[Check]) -> Vec<Check> {
+    let tasks = run.tasks().with_ids(run.train().merged_tasks()).take(task_count);
+    let own = tasks.flat_map(|task| &task.spec.checks).filter(|check| check.recheck || check.final_only);
+    // A run that has changed nothing does not answer for the repository's checks.
+    let repository: &[Check] = if task_count > 0 { &run.config().checks } else { &[] };
+    Check::distinct(repository.iter().chain(extra).chain(own))
+}
+
+/// What the final gate runs.
+pub(super) fn gate_checks(run: &Run) -> Vec<Check> {
+    checks_after(run, run.train().merged_tasks().len(), &run.spec().graph.final_checks)
+}
+
+/// Whether the check's program is missing from the machine, which says nothing about the tree.
+///
+/// A change could bring a program that is named by its path, or that is found through a `PATH` which set-up fills. So
+/// those count as failures of the work. The base has a rule of its own.
+pub(super) fn is_not_installed(run: &Run, job: &CheckJob, outcome: &CheckOutcome) -> bool {
+    let check = &job.check;
+    outcome.end == CheckEnd::CannotStart
+        && job.tree != run.spec().base_tree
+        && !run.checks().has_ever_passed(check)
+        && check.command.0.first().is_some_and(|program| !program.contains('/'))
+        && !check.env.contains_key("PATH")
+        && !run.config().workspace.env.contains_key("PATH")
+}
+
+/// The outcome that stands: a pass, or a failure that has been run again `reruns` times.
+pub(super) fn settled_outcome<'a>(run: &'a Run, key: &CheckCacheKey, reruns: u32) -> Option<&'a CheckOutcome> {
+    let history = run.checks().history(key)?;
+    (history.last.passed() || history.failures > reruns).then_some(&history.last)
+}
+
+/// Checks and commit hooks share `check_parallel` slots.
+pub(super) fn has_free_slot(run: &Run) -> bool {
+    let busy = run.jobs().all().filter(|(_, open)| matches!(open.job, Job::Check(_) | Job::Hooks(_)));
+    busy.count() < run.config().run.check_parallel
+}
+
+/// The verdict of one check. If there is none yet, this starts the check as soon as a slot is free.
+pub(super) fn run_one(step: &mut Step, check: &Check, target: &CheckTarget, reruns: u32) -> Verdict {
+    let run = step.run();
+    let job = target.job(check);
+    let key = CheckCacheKey::of(&job);
+    match settled_outcome(run, &key, reruns) {
+        Some(outcome) if outcome.passed() => Verdict::Green,
+        Some(outcome) => {
+            let output = text::tail(&outcome.output, run.config().limits.output_chars).to_owned();
+            Verdict::Red(Failure::Check { check: CheckReport { output, ..outcome.report(check) } })
+        }
+        None => {
+            let is_running =
+                run.jobs().any_open(|job| matches!(job, Job::Check(other) if CheckCacheKey::of(other) == key));
+            if !is_running && has_free_slot(run) {
+                step.start_job(Job::Check(Box::new(job)));
             }
-            None => {
-                let running = self
-                    .run
-                    .jobs
-                    .values()
-                    .any(|open| matches!(&open.job, Job::Check(other) if Trial::of(other) == trial));
-                if !running && self.run.has_check_slot() {
-                    self.start_job(Job::Check(Box::new(job)));
-                }
-                Verdict::Open
-            }
+            Verdict::Open
         }
     }
+}
 
-    /// Runs checks one at a time, up to the first that is red.
-    pub(super) fn prove_all(&mut self, checks: &[Check], job: impl Fn(&Check) -> CheckJob) -> Verdict {
-        self.prove_each(checks, self.run.config().limits.flake_reruns, job)
-    }
+/// Runs checks one at a time, up to the first that is red. A failure is run again, in case the check is flaky.
+pub(super) fn run_all(step: &mut Step, checks: &[Check], target: &CheckTarget) -> Verdict {
+    run_all_with_reruns(step, checks, target, step.run().config().limits.flake_reruns)
+}
 
-    pub(super) fn prove_each(&mut self, checks: &[Check], reruns: u32, job: impl Fn(&Check) -> CheckJob) -> Verdict {
-        let mut verdicts = checks.iter().map(|check| self.prove(job(check), reruns));
-        verdicts.find(|verdict| !matches!(verdict, Verdict::Green)).unwrap_or(Verdict::Green)
-    }
-
-    pub(super) fn note_check(&mut self, job: &CheckJob) {
-        let Some(run) = self.run.check_runs.last() else { return };
-        if self.run.is_not_installed(job, &run.outcome) {
-            let task = job.tasks.first().map(|task| format!(" {task}")).unwrap_or_default();
-            self.halt(format!(
-                "The {}\n{IF_MISTYPED} greenrail diff {}{task} gives the work so far, for `git apply`.",
-                describe(&job.check, &run.outcome),
-                self.run.spec.id
-            ));
-        } else if run.flaky {
-            self.warn(format!("check `{}` is flaky: it failed and then passed on the same tree", job.check.name));
+pub(super) fn run_all_with_reruns(step: &mut Step, checks: &[Check], target: &CheckTarget, reruns: u32) -> Verdict {
+    for check in checks {
+        let verdict = run_one(step, check, target, reruns);
+        if !verdict.is_green() {
+            return verdict;
         }
+    }
+    Verdict::Green
+}
+
+/// What follows from a check whose end has just been recorded.
+pub(super) fn end_check(step: &mut Step, job: &CheckJob, outcome: &CheckOutcome) {
+    if is_not_installed(step.run(), job, outcome) {
+        step.block(Problem::CheckNotInstalled { check: outcome.report(&job.check), task: job.tasks.first().cloned() });
+    } else if step.run().checks().runs().last().is_some_and(|last| last.flaky) {
+        step.warn(Warning::Flaky { check: job.check.name.clone() });
     }
 }

@@ -1,131 +1,169 @@
-//! The final gate, its fix tasks, and the approvals that follow it.
+//! The final gate, the tasks that fix it when it is red, and the approvals around it.
 
 use super::{
-    Step,
-    checks::{Verdict, subject},
+    checks::{self, CheckTarget, Verdict},
+    commit_message, guards, judges,
+    step::Step,
+    tamper_guard,
 };
 use crate::{
-    brief::{Feedback, Range},
-    failure::Failure,
-    job::{Job, NewCommit},
-    run::{Approval, Event, JudgeKind, Origin, Subject, state::Run},
+    approval::{Approval, FrontEnd},
+    brief::{CommitRange, Feedback},
+    cause::{Failure, Refused},
+    job::{AdvanceJob, Job, NewCommit},
+    run::{
+        event::Event,
+        state::{Run, Task},
+        task_kind::{JudgeKind, Origin, Subject},
+    },
+    task_text,
 };
 use greenrail_types::{
-    check::Check,
     graph::{TaskKind, TaskSpec},
-    ids::{Oid, RoleName, TaskId, Tier},
+    ids::{Oid, RoleName, Tier},
 };
 
-impl Run {
-    /// Whether every task has settled, one way or another.
-    pub(super) fn work_is_over(&self) -> bool {
-        self.planned && self.roster.unsettled.is_empty()
-    }
+/// Whether every task is done, and the gate has yet to give its verdict.
+fn is_due(run: &Run) -> bool {
+    run.gate().is_open() && !run.lifecycle().is_aborted() && run.tasks().all_required_done()
+}
 
-    /// Whether every task that the run needs is done, or was skipped by the user.
-    pub(super) fn work_is_done(&self) -> bool {
-        self.work_is_over() && self.roster.owed == 0
+pub(super) fn run_final_gate(step: &mut Step) {
+    let run = step.run();
+    if !is_due(run) || run.approvals().is_missing(Approval::Plan) {
+        return;
     }
-
-    /// The repository's checks, `extra`, and the checks of the first `arrived` tasks on the run branch.
-    pub(super) fn checks_after(&self, arrived: usize, extra: &[Check]) -> Vec<Check> {
-        let tasks = self.arrived.iter().take(arrived).filter_map(|id| self.tasks.get(id));
-        let theirs = tasks.flat_map(|task| &task.spec.checks).filter(|check| check.recheck || check.final_only);
-        // A run that only reads has no tree of its own to answer for.
-        let repository = self.config().checks.iter().filter(|_| arrived > 0);
-        Check::distinct(repository.chain(extra).chain(theirs))
+    let patch = CommitRange { from: run.spec().base.clone(), to: run.head().clone() };
+    let tree = run.train().head_tree().clone();
+    let mut verdict = check_and_judge(step, patch, &tree);
+    if verdict.is_green() {
+        verdict = tamper_guard::guard_final_gate(step);
     }
-
-    pub(crate) fn gate_checks(&self) -> Vec<Check> {
-        self.checks_after(self.arrived.len(), &self.spec.graph.final_checks)
-    }
-
-    /// Whether the run needs this approval and does not have it.
-    pub(crate) fn awaits(&self, approval: Approval) -> bool {
-        self.spec.options.approvals.contains(&approval) && !self.approved.contains(&approval)
-    }
-
-    /// The approval that the run has come to.
-    pub(crate) fn pending_approval(&self) -> Option<Approval> {
-        let has_change = self.has_unlanded_commits();
-        match () {
-            () if self.aborted.is_some() || self.milestone.is_some() || !self.planned => None,
-            () if self.awaits(Approval::Plan) => Some(Approval::Plan),
-            () if !self.verified || self.delivery_message.is_some() || self.publishing.is_open => None,
-            () if self.awaits(Approval::Delivery) => Some(Approval::Delivery),
-            () => (has_change && self.awaits(Approval::Publication)).then_some(Approval::Publication),
-        }
-    }
-
-    /// The tasks on the run branch that have not landed.
-    pub(super) fn unlanded_tasks(&self, upto: &Oid) -> &[TaskId] {
-        self.tasks_between(&self.unlanded_from, upto)
-    }
-
-    pub(super) fn tasks_between(&self, from: &Oid, upto: &Oid) -> &[TaskId] {
-        let position = |commit| self.tips.get(commit).copied().unwrap_or_default();
-        self.arrived.get(position(from)..position(upto)).unwrap_or_default()
+    match verdict {
+        Verdict::Green => step.emit(Event::GatePassed),
+        Verdict::Red(failure) => fix_or_fail(step, failure),
+        Verdict::Open => {}
     }
 }
 
-impl Step<'_> {
-    pub(super) fn pass_gate(&mut self) {
-        let run = &*self.run;
-        let is_due = run.work_is_done() && !run.awaits(Approval::Plan);
-        if run.verified || run.gate_failure.is_some() || run.aborted.is_some() || !is_due {
-            return;
+/// The gate's checks and then the final judgment, on the commit that `patch` ends at.
+pub(super) fn check_and_judge(step: &mut Step, patch: CommitRange, tree: &Oid) -> Verdict {
+    let verdict = checks::run_all(step, &checks::gate_checks(step.run()), &CheckTarget::new(&patch.to, tree));
+    match step.run().spec().graph.final_judgment.clone() {
+        Some(by) if verdict.is_green() => {
+            let kind = JudgeKind::Final { criterion: by.criterion.clone() };
+            judges::ask(step, &Subject::Run, kind, &by, patch, tree.as_str())
         }
-        let patch = Range { from: run.spec.base.clone(), to: run.head.clone() };
-        match self.full_gate(patch, &run.head_tree.clone()) {
-            Verdict::Green => match self.vet_at_gate() {
-                Verdict::Green => self.emit(Event::GatePassed),
-                Verdict::Red(failure) => self.fix_or_fail(failure),
-                Verdict::Open => {}
-            },
-            Verdict::Red(failure) => self.fix_or_fail(failure),
-            Verdict::Open => {}
-        }
+        _ => verdict,
     }
+}
 
-    /// The final gate on the commit that `patch` ends at.
-    pub(super) fn full_gate(&mut self, patch: Range, tree: &Oid) -> Verdict {
-        match (
-            self.prove_all(&self.run.gate_checks(), subject(&patch.to, tree)),
-            self.run.spec.graph.final_judgment.clone(),
-        ) {
-            (Verdict::Green, Some(by)) => {
-                let kind = JudgeKind::Final { criterion: by.criterion.clone() };
-                self.judge(&Subject::Run, kind, &by, patch, tree.as_str())
-            }
-            (verdict, _) => verdict,
-        }
+/// Whether the last work on the run branch is the user's.
+fn ends_with_own_work(run: &Run) -> bool {
+    run.tasks().with_ids(run.train().merged_tasks()).next_back().is_some_and(Task::is_users_own)
+}
+
+/// No agent is called if the run changed nothing, if the user's own work is what is red, or if the judge has failed.
+fn fix_or_fail(step: &mut Step, failure: Failure) {
+    let run = step.run();
+    let fixes = run.tasks().all().filter(|task| task.origin == Origin::Fix).count();
+    let may_fix = fixes < run.config().limits.final_fixes as usize
+        && !run.train().merged_tasks().is_empty()
+        && !ends_with_own_work(run)
+        && !judges::judge_has_failed(run, &Subject::Run, run.train().head_tree().as_str());
+    if !may_fix {
+        return step.emit(Event::GateFailed { failure });
     }
+    let id = run.tasks().fresh_id("final-fix");
+    let mut fix =
+        TaskSpec::new(id.clone(), TaskKind::Changeset, RoleName::implementer(), Tier::frontier(), task_text::FINAL_FIX);
+    fix.deliverable = Some(task_text::FINAL_FIX_TITLE.into());
+    step.add_tasks(Origin::Fix, vec![fix]);
+    step.emit(Event::FeedbackQueued { task: id, feedback: Feedback::Correction(failure) });
+}
 
-    fn fix_or_fail(&mut self, failure: Failure) {
-        let fixes = self.run.tasks.values().filter(|task| task.origin == Origin::Fix).count();
-        let is_past_fixing = self.run.arrived.is_empty()
-            || self.run.ends_with_own_work()
-            || self.run.judge_has_failed(&Subject::Run, self.run.head_tree.as_str());
-        if fixes >= self.run.config().limits.final_fixes as usize || is_past_fixing {
-            return self.emit(Event::GateFailed { failure });
-        }
-        let id = self.run.fresh_id("final-fix");
-        let requirements =
-            "Every task is done, but the final gate is red on their combined result. Find the cause and fix it.";
-        let mut fix =
-            TaskSpec::new(id.clone(), TaskKind::Changeset, RoleName::implementer(), Tier::frontier(), requirements);
-        fix.deliverable = Some("Fix what the final gate found".into());
-        self.emit(Event::TasksAdded { origin: Origin::Fix, tasks: vec![fix] });
-        self.emit(Event::Told { task: id, feedback: Feedback::Correction(failure) });
+/// Has the gate run again, with nothing taken from its earlier run.
+pub(super) fn reopen(step: &mut Step) {
+    step.emit(Event::VerdictsForgotten { tree: Some(step.run().train().head_tree().clone()) });
+    step.emit(Event::GateReopened);
+}
+
+/// Whether only the final gate stands between the user's own work and a verified run.
+pub(super) fn own_work_awaits_gate(run: &Run) -> bool {
+    is_due(run) && ends_with_own_work(run)
+}
+
+/// Nobody can approve commits that have yet to pass the gate.
+pub(super) fn require_own_work_gated(run: &Run) -> Result<(), Refused> {
+    if own_work_awaits_gate(run) { Err(Refused::OwnCommitsNotGated) } else { Ok(()) }
+}
+
+/// The approval that the run has come to, and waits for.
+pub fn pending_approval(run: &Run) -> Option<Approval> {
+    let approvals = run.approvals();
+    if run.lifecycle().is_aborted() || run.delivery().last_delivery().is_some() || !run.tasks().is_planned() {
+        return None;
     }
+    if approvals.is_missing(Approval::Plan) {
+        return Some(Approval::Plan);
+    }
+    if !run.gate().has_passed() || approvals.squash_message().is_some() || run.publishing().open().is_some() {
+        return None;
+    }
+    if approvals.is_missing(Approval::Delivery) {
+        return Some(Approval::Delivery);
+    }
+    (run.has_unlanded_commits() && approvals.is_missing(Approval::Publication)).then_some(Approval::Publication)
+}
 
-    /// Makes the run branch one commit, once its delivery is approved and the gate has passed again.
-    pub(super) fn deliver(&mut self) {
-        let run = &*self.run;
-        let Some(message) = run.delivery_message.clone() else { return };
-        if run.verified && !run.has_job(|job| matches!(job, Job::Advance { .. })) {
-            let commits = vec![NewCommit { tree: run.head_tree.clone(), message, merges: None }];
-            self.start_job(Job::Advance { from: run.head.clone(), parent: run.rewritable_from().clone(), commits });
-        }
+/// The approval that a command is about. `wanted` and `version`, where the command gives them, must be the run's.
+pub(super) fn require_pending_approval(
+    run: &Run,
+    wanted: Option<Approval>,
+    version: Option<u64>,
+) -> Result<Approval, Refused> {
+    require_own_work_gated(run)?;
+    let pending = pending_approval(run).filter(|pending| wanted.is_none_or(|wanted| wanted == *pending));
+    let pending = pending.ok_or(Refused::NoApprovalPending { wanted })?;
+    guards::require_version(run, version)?;
+    Ok(pending)
+}
+
+/// An approved delivery has the gate run again, and is then squashed into one commit with `message`.
+pub(super) fn approve(
+    step: &mut Step,
+    wanted: Option<Approval>,
+    version: Option<u64>,
+    message: Option<String>,
+    via: FrontEnd,
+) -> Result<(), Refused> {
+    let run = step.run();
+    let approval = require_pending_approval(run, wanted, version)?;
+    if approval == Approval::Publication {
+        return Err(Refused::PublicationNeedsDestination);
+    }
+    let from = run.rewritable_from();
+    let squashes = approval == Approval::Delivery && run.head() != from;
+    let message = squashes
+        .then(|| commit_message::of_squash(run, message.as_deref(), run.train().tasks_between(from, run.head())));
+    guards::continue_run(step);
+    step.emit(Event::Approved { approval, message, via: Some(via) });
+    if squashes {
+        reopen(step);
+    }
+    Ok(())
+}
+
+pub(super) fn squash_if_approved(step: &mut Step) {
+    let run = step.run();
+    let Some(message) = run.approvals().squash_message() else { return };
+    if run.gate().has_passed() && !run.jobs().any_wanted(|job| matches!(job, Job::Advance(_))) {
+        let commits =
+            vec![NewCommit { tree: run.train().head_tree().clone(), message: message.to_owned(), merges: None }];
+        step.start_job(Job::Advance(AdvanceJob {
+            from: run.head().clone(),
+            parent: run.rewritable_from().clone(),
+            commits,
+        }));
     }
 }

@@ -1,286 +1,190 @@
 //! Chooses a run's next events.
 //!
-//! An input is recorded and answered first. Then each lane (planning, questions, calls, the base, the train, the gate,
-//! landing) looks at the state and does what is due, over and over until none has anything to add. No lane remembers
-//! anything outside the state, so a new coordinator takes up exactly where a dead one stopped.
+//! [`Run::receive`] records an input, such as a job's outcome or a person's command, with what directly follows from it.
+//! [`Run::decide`] then lets each rule look at the state and do what is due, over and over until none has anything to
+//! add. No rule remembers anything outside the state, so a new coordinator continues exactly where a dead one stopped.
+//!
+//! Each file holds the rules of one subject, as functions. Those that take a `&Run` only answer a question. Those that
+//! take a `Step` may record events.
 
 mod base;
-mod boarding;
+mod batching;
 mod budget;
+mod call_results;
 mod calls;
+mod cars;
 mod checks;
 mod commands;
+mod commit_message;
 mod conflicts;
+mod cooldowns;
+mod followups;
 mod gate;
-mod growth;
-mod health;
+mod guards;
+mod idle;
+mod job_ends;
 mod judges;
 mod landing;
-mod lost;
-mod message;
-mod outdated;
+mod landing_requests;
+mod lost_calls;
+mod new_tasks;
+mod orders;
 mod own_work;
 mod planning;
-#[cfg(test)]
-pub(super) mod planted;
 mod publishing;
 mod questions;
+mod reload;
 mod repair;
-mod rest;
+mod reviews;
 mod routing;
-mod settle;
+mod step;
+mod tamper_guard;
 mod train;
+mod work;
 
-pub use budget::projected_cost;
-pub(crate) use judges::PASS;
-pub(super) use routing::first_tier;
+pub use budget::{
+    held_for_lost_calls, is_short_of_tokens, projected_cost, running_amounts, spent, unspent_grant_of_lost,
+};
+pub use checks::is_checked;
+pub use gate::pending_approval;
+pub use guards::visible_task;
+pub use idle::{has_short_wait, sleeps_through, sleeps_until, waits, wants_coordinator};
+pub use landing_requests::part_to_land;
+pub use orders::{guarded_checks, order, submission};
+pub use own_work::{can_reconcile, finished_work_of, has_unlanded_own_commits, reconciled, submission_of_own_commits};
+pub use planning::projection;
+pub use publishing::{fresh_remarks, is_publishing, require_publishable};
+pub use questions::memorable_question;
+pub use step::World;
+pub use tamper_guard::may_edit_tests;
+pub use work::acceptance;
 
-use super::{Command, Event, Record, Refused, RunSpec, Skip, Status, Wait, state::Run, task::Phase};
+use super::{
+    command::Command,
+    event::{Event, Record},
+    spec::RunSpec,
+    state::{Activity, Run},
+};
 use crate::{
-    decisions::Remembered,
-    failure::{Failure, FailureClass},
-    job::{CallEnd, CallOutcome, Job, Outcome, Reading},
+    cause::{HoldUp, Note, Refused, Warning},
+    job::{Outcome, Reading},
 };
-use greenrail_types::{
-    ids::{JobId, TaskId},
-    money::Amount,
-    time::{Millis, Timestamp},
-};
+use greenrail_types::{ids::JobId, time::Millis};
+use step::Step;
 
-/// What the rules need to know from outside the run.
-#[derive(Clone, Copy, Debug)]
-pub struct World<'a> {
-    pub now: Timestamp,
-    /// The run's working time so far: none of it spent at rest, or with the machine asleep.
-    pub worked: Millis,
-    /// Models that other runs found exhausted.
-    pub skips: &'a [Skip],
-    /// The user's remembered answers that apply to this repository.
-    pub memory: &'a [Remembered],
-}
-
+/// What reaches a run from outside.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     Ended(JobId, Outcome),
     Reading(JobId, Reading),
     /// What came of a job after it had ended as lost.
     Late(JobId, Outcome),
-    /// Why a job does not get on, or `None` once it does.
-    HeldUp(JobId, Option<String>),
+    /// Why a job makes no progress, or `None` once it does.
+    HeldUp(JobId, Option<HoldUp>),
     /// All of these, or none.
     Commands(Vec<Command>),
 }
 
 impl Run {
     /// A new run and its first records. What it does first is left to [`Run::decide`].
-    pub fn start(spec: RunSpec, warnings: Vec<String>, notes: Vec<String>, world: &World) -> (Self, Vec<Record>) {
+    pub fn start(spec: RunSpec, warnings: Vec<Warning>, notes: Vec<Note>, world: &World) -> (Self, Vec<Record>) {
         let mut run = Self::new(spec.clone(), world.now);
         let first = Record { at: world.now, worked: Millis(0), event: Event::RunStarted { spec: Box::new(spec) } };
-        let mut step = Step { run: &mut run, world, records: vec![first], held: Vec::new() };
-        notes.into_iter().for_each(|text| step.emit(Event::Noted { text }));
-        warnings.into_iter().for_each(|text| step.warn(text));
-        step.plan_without_a_model();
-        let records = step.records;
+        let mut step = Step::new(&mut run, world);
+        for note in notes {
+            step.note(note);
+        }
+        for warning in warnings {
+            step.warn(warning);
+        }
+        planning::plan_without_a_model(&mut step);
+        let records = [first].into_iter().chain(step.into_records()).collect();
         (run, records)
     }
 
     /// Records an input and what directly follows from it. A refusal leaves the run as it was.
     pub fn receive(&mut self, input: Input, world: &World) -> Result<Vec<Record>, Refused> {
-        // Commands are rare, and one may be refused after another was accepted, so they work on a copy.
+        // One command may be refused after another was accepted. Commands are rare, so they can work on a copy.
         let mut copy = matches!(input, Input::Commands(_)).then(|| self.clone());
-        let mut step = Step { run: copy.as_mut().unwrap_or(self), world, records: Vec::new(), held: Vec::new() };
+        let mut step = Step::new(copy.as_mut().unwrap_or(self), world);
         match input {
-            Input::Ended(id, outcome) => step.end_job(id, outcome),
-            Input::Reading(id, reading) => step.meter(id, reading),
-            Input::Late(id, outcome) => step.take_late_result(id, &outcome),
-            Input::HeldUp(id, reason) => step.note_hold_up(id, reason),
-            Input::Commands(commands) => step.obey_all(commands)?,
+            Input::Ended(id, outcome) => job_ends::end_job(&mut step, id, outcome),
+            Input::Reading(id, reading) => budget::meter(&mut step, id, reading),
+            Input::Late(id, outcome) => lost_calls::take_late_result(&mut step, id, &outcome),
+            Input::HeldUp(id, reason) => job_ends::note_hold_up(&mut step, id, reason),
+            Input::Commands(commands) => commands::apply_commands(&mut step, commands)?,
         }
-        let records = step.records;
+        let records = step.into_records();
         if let Some(copy) = copy {
             *self = copy;
         }
         Ok(records)
     }
 
-    /// Does all that is due. Inputs that arrive together are received first, so that their candidates share a car.
+    /// Does all that is due. Receive the inputs that arrive together first, so that their tasks can share a car.
     pub fn decide(&mut self, world: &World) -> Vec<Record> {
-        let mut step = Step { run: self, world, records: Vec::new(), held: Vec::new() };
-        step.wake();
-        while !step.run.is_at_rest() {
-            let before = step.records.len();
-            step.advance();
-            if step.records.len() == before {
-                step.rest_if_idle();
+        let mut step = Step::new(self, world);
+        idle::wake(&mut step);
+        while !step.run().lifecycle().is_at_rest() {
+            let before = step.records().len();
+            apply_each_rule(&mut step);
+            if step.records().len() == before {
+                idle::become_idle_if_nothing_runs(&mut step);
                 break;
             }
         }
-        step.records
+        step.into_records()
     }
 
     /// How soon [`Run::decide`] has something to do even if no input comes.
     pub fn next_deadline(&self, world: &World) -> Option<Millis> {
-        match self.status {
-            _ if self.interrupted => None,
-            Status::Running => {
-                let skips = self.skips.iter().chain(world.skips).filter_map(|skip| skip.until);
-                let resets = skips.filter(|until| *until > world.now).map(|until| until.since(world.now));
-                let timeout = self.config().run.timeout.filter(|timeout| *timeout > world.worked);
-                let goes_on = self.stopping.is_none() && self.halt.is_none() && timeout == self.config().run.timeout;
-                let departure = goes_on.then(|| self.next_departure(&[])).flatten();
-                let from_now = |due: Millis| Millis(due.0.saturating_sub(world.worked.0));
-                resets.chain(timeout.into_iter().chain(departure).map(from_now)).min()
-            }
-            _ => self.sleeps_until().map(|until| until.since(world.now)),
+        match self.lifecycle().activity() {
+            Activity::Interrupted => None,
+            Activity::Idle { .. } => sleeps_until(self).map(|until| until.since(world.now)),
+            Activity::Running | Activity::Stopping(_) => deadline_while_running(self, world),
         }
     }
 }
 
-/// One turn of the rules. Each event is applied as it is chosen, so later rules see its effect.
-struct Step<'a> {
-    run: &'a mut Run,
-    world: &'a World<'a>,
-    records: Vec<Record>,
-    /// What keeps ready tasks from being called: the budget, or the providers.
-    held: Vec<Wait>,
+/// The earliest of: a cooldown's end, the run's timeout, and the time at which the next car may leave.
+fn deadline_while_running(run: &Run, world: &World) -> Option<Millis> {
+    let cooldown_ends = run.cooldowns().all().iter().chain(world.cooldowns).filter_map(|cooldown| cooldown.until);
+    let mut deadlines: Vec<_> = cooldown_ends.filter(|end| *end > world.now).map(|end| end.since(world.now)).collect();
+    let from_now = |due: Millis| Millis(due.0.saturating_sub(world.worked.0));
+    let timeout = run.config().run.timeout;
+    let is_past_timeout = timeout.is_some_and(|timeout| timeout <= world.worked);
+    if !is_past_timeout {
+        deadlines.extend(timeout.map(from_now));
+        if run.lifecycle().stopping().is_none() && run.lifecycle().blocked_on_environment().is_none() {
+            deadlines.extend(batching::next_departure(run, &[]).map(from_now));
+        }
+    }
+    deadlines.into_iter().min()
 }
 
-impl Step<'_> {
-    fn emit(&mut self, event: Event) {
-        let record = Record { at: self.world.now, worked: self.world.worked.max(self.run.worked), event };
-        self.run.apply(&record);
-        self.records.push(record);
-        #[cfg(test)]
-        assert!(self.records.len() < 100_000, "the rules go round in circles");
+fn apply_each_rule(step: &mut Step) {
+    step.held.clear();
+    repair::settle_tasks_with_stuck_inputs(step);
+    landing::withdraw_if_outdated(step);
+    judges::dismiss_unneeded(step);
+    if step.run().lifecycle().stopping().is_some() {
+        return step.stop_jobs(|_| true);
     }
-
-    fn warn(&mut self, text: String) {
-        if !self.run.warnings.contains(&text) {
-            self.emit(Event::Warned { text });
-        }
+    if idle::is_out_of_time(step) {
+        return idle::wind_down(step);
     }
-
-    fn halt(&mut self, reason: String) {
-        #[cfg(test)]
-        if planted::Bug::StateBesideJournal.is_planted() {
-            self.run.halt.get_or_insert(reason.clone());
-        }
-        if self.run.halt.is_none() {
-            self.emit(Event::RunHalted { reason });
-        }
+    base::block_if_checks_cannot_run(step);
+    if step.run().lifecycle().blocked_on_environment().is_none() {
+        planning::plan(step);
+        questions::follow_up_on_questions(step);
+        base::run_checks(step);
+        calls::start_calls(step);
+        work::run_hooks(step);
+        train::drive(step);
+        gate::run_final_gate(step);
+        gate::squash_if_approved(step);
+        landing::land(step);
+        publishing::publish(step);
     }
-
-    /// Halts the run for what kept a task's call from working.
-    fn halt_for(&mut self, task: &TaskId, reason: String) {
-        self.fail_attempt(task, Failure::new(FailureClass::Environment, &reason), false);
-        self.halt(reason);
-    }
-
-    fn start_job(&mut self, job: Job) {
-        self.emit(Event::JobStarted { id: JobId(self.run.last_job + 1), job });
-    }
-
-    /// A job that moves a branch is always seen through.
-    fn stop_jobs(&mut self, matches: impl Fn(&Job) -> bool) {
-        let stoppable = |job: &Job| !matches!(job, Job::Advance { .. } | Job::Land { .. });
-        let open =
-            self.run.active_jobs().filter(|(_, open)| !open.stopping && stoppable(&open.job) && matches(&open.job));
-        for id in open.map(|(id, _)| id).collect::<Vec<_>>() {
-            self.emit(Event::JobStopping { id });
-        }
-    }
-
-    fn advance(&mut self) {
-        self.held.clear();
-        self.strand_dependents();
-        self.withdraw_outdated_landing();
-        self.dismiss_idle_judges();
-        if self.run.stopping.is_some() {
-            return self.stop_jobs(|_| true);
-        }
-        if self.is_out_of_time() {
-            return self.wind_down();
-        }
-        self.mind_base();
-        if self.run.halt.is_none() {
-            self.plan();
-            self.follow_questions();
-            self.check_base();
-            self.start_calls();
-            self.run_hooks();
-            self.drive_train();
-            self.pass_gate();
-            self.deliver();
-            self.land();
-            self.publish();
-        }
-        self.adjust_grants();
-    }
-
-    /// A task whose input will never be done shares its fate.
-    fn strand_dependents(&mut self) {
-        let mut from = 0;
-        while let Some((&place, &index)) = self.run.roster.endangered.range(from..).next() {
-            from = place + 1;
-            let task = &self.run.tasks[index];
-            let inputs = self.run.awaited(task);
-            let id = task.id().clone();
-            // A review goes ahead without a skipped input: the rest of the work still needs it.
-            if inputs.contains(&Phase::Skipped) && !self.run.reviews_other_work(task) {
-                self.emit(Event::TaskSkipped { task: id, stranded: true, revives_all: false });
-            } else if inputs.into_iter().any(|phase| phase.is_lost() && phase != Phase::Skipped) {
-                self.emit(Event::TaskBlocked { task: id });
-            }
-        }
-    }
-
-    /// A job that lost its supervisor is started again at no cost in attempts, so something else has to end that.
-    fn mind_loss(&mut self, job: &Job) {
-        const MOST_IN_A_ROW: u32 = 3;
-        let Some(program) = job.program() else { return };
-        if self.run.losses.get(&program).is_some_and(|earlier| earlier + 1 >= MOST_IN_A_ROW) {
-            let or_worker = if self.run.config().run.on_workers { ", or lost with its worker," } else { "" };
-            self.halt(format!(
-                "The supervisor of {program} was killed from outside{or_worker} {MOST_IN_A_ROW} times in a row. See whether \
-                 memory or disk space ran out, and resume."
-            ));
-        }
-    }
-
-    fn end_job(&mut self, id: JobId, outcome: Outcome) {
-        let Some(open) = self.run.jobs.get(&id).cloned() else { return };
-        let outcome = match outcome {
-            Outcome::Stalled { reason } if self.run.aborted.is_none() => {
-                self.emit(Event::JobStalled { id });
-                return self.halt(reason);
-            }
-            Outcome::Stalled { reason } => {
-                self.warn(reason);
-                Outcome::Call(Box::new(CallOutcome::new(CallEnd::Stopped)))
-            }
-            outcome => outcome,
-        };
-        if outcome.is_stopped() && !open.stopping {
-            self.mind_loss(&open.job);
-        }
-        if let (Job::Call(call), Outcome::Call(outcome)) = (&open.job, &outcome) {
-            return self.end_call(id, call, outcome);
-        }
-        self.emit(Event::JobEnded { id, outcome: outcome.clone(), charged: Amount::ZERO });
-        match (open.job, outcome) {
-            // What the remote has done stands, though the job was told to stop.
-            (job, outcome @ (Outcome::Proposed { .. } | Outcome::Obstructed { .. })) if job.publishes() => {
-                self.end_publishing_job(outcome);
-            }
-            _ if open.stopping => {}
-            (Job::Call(call), Outcome::Broken { reason }) => self.halt_for(&call.task, reason),
-            (_, Outcome::Broken { reason }) => self.halt(reason),
-            (Job::Check(job), Outcome::Checked(_)) => self.note_check(&job),
-            (Job::Hooks { task, .. }, outcome) => self.end_hooks(&task, outcome),
-            (Job::Merge { .. }, Outcome::Merged { merged, conflict }) => self.end_merge(merged, conflict),
-            (Job::Advance { .. }, Outcome::Advanced { commits }) => self.end_advance(commits),
-            (Job::Stage { .. } | Job::Land { .. }, outcome) => self.end_landing_job(outcome),
-            _ => {}
-        }
-    }
+    budget::adjust_grants(step);
 }

@@ -1,12 +1,18 @@
-//! From a goal to tasks: the planner's call, its fallbacks, and admission.
+//! From a goal to tasks: calling the planner, falling back if it fails, and making its plan fit the caps.
 
 use super::{
-    Step,
-    budget::{self, projected_cost},
+    budget::{self, Payer, projected_cost},
+    routing,
+    step::Step,
 };
 use crate::{
-    planner::{self, Request},
-    run::{Duty, Event, state::Run, task::Phase},
+    cause::{Note, Warning},
+    planner::{self, PlanRequest},
+    run::{
+        event::Event,
+        state::{Phase, Run},
+        task_kind::InternalTaskKind,
+    },
 };
 use greenrail_input::graph::{
     generated::{self, GenerationLimits},
@@ -14,126 +20,131 @@ use greenrail_input::graph::{
 };
 use greenrail_types::{
     config::Planner,
-    graph::{Risk, TaskKind, TaskSpec},
+    graph::{TaskKind, TaskSpec},
     ids::{RoleName, TaskId},
+    money::Amount,
 };
 
+/// The id of the internal task that plans.
 const PLAN: &str = "plan";
+const ANY_NUMBER_OF_AGENTS: usize = usize::MAX;
 
-impl Run {
-    fn request(&self) -> Request<'_> {
-        Request {
-            goal: &self.spec.graph.goal,
-            risk: self.spec.options.risk,
-            read_only: self.spec.options.read_only,
-            roles: &self.spec.roles,
-            limits: &self.config().limits,
-        }
-    }
+/// What the graph's tasks would take with one call each.
+pub fn projection(run: &Run) -> Amount {
+    projected_cost(run.config(), run.tasks().visible().map(|task| &task.spec))
+}
 
-    /// The aide that has to be asked for a plan, if one has.
-    fn planning_duty(&self) -> Option<Duty> {
-        match self.config().run.planner {
-            Planner::Model => Some(Duty::Plan),
-            // The adaptive planner shares out changes, and a read-only run has none.
-            Planner::Adaptive if !self.spec.options.read_only => Some(Duty::Shape),
-            Planner::Adaptive | Planner::Rules | Planner::Single => None,
-        }
+fn request(run: &Run) -> PlanRequest<'_> {
+    let spec = run.spec();
+    PlanRequest {
+        goal: &spec.graph.goal,
+        risk: spec.options.risk,
+        read_only: spec.options.read_only,
+        roles: &spec.roles,
+        limits: &spec.config.limits,
     }
 }
 
-impl Step<'_> {
-    pub(super) fn plan_without_a_model(&mut self) {
-        if self.run.planned {
-            self.warn_of_projection();
-        } else if self.run.planning_duty().is_none() {
-            let plan = if self.run.config().run.planner == Planner::Single { planner::single } else { planner::rules };
-            self.admit(plan(&self.run.request()), usize::MAX);
-        }
-    }
-
-    pub(super) fn plan(&mut self) {
-        if self.run.planned || self.run.aborted.is_some() {
-            return;
-        }
-        let Some(aide) = self.run.tasks.get(&TaskId::new(PLAN)) else {
-            let Some(duty) = self.run.planning_duty() else { return self.plan_without_a_model() };
-            let role = if duty == Duty::Plan { RoleName::planner() } else { RoleName::scout() };
-            let tier = self.run.role_tier(&role);
-            let task = TaskSpec::new(TaskId::new(PLAN), TaskKind::Text, role, tier, &self.run.spec.graph.goal);
-            return self.emit(Event::AideAdded { duty, task: Box::new(task) });
-        };
-        if !aide.phase.is_settled() {
-            return;
-        }
-        let answer = aide.output.as_deref().filter(|_| aide.phase == Phase::Done);
-        if aide.duty == Some(Duty::Shape) {
-            let plan = planner::adaptive(answer, &self.run.request());
-            plan.notes.into_iter().for_each(|text| self.emit(Event::Noted { text }));
-            return self.admit(plan.tasks, self.run.config().limits.planned_agents);
-        }
-        let why = aide
-            .failure
-            .as_ref()
-            .map(|failure| greenrail_types::text::headline(&failure.message, 200))
-            .unwrap_or_default();
-        let tasks = answer.and_then(|answer| self.read_plan(answer).ok()).unwrap_or_else(|| {
-            self.warn(format!("the planner gave no valid plan, so the rules planner took over ({why})"));
-            planner::rules(&self.run.request())
-        });
-        self.admit(tasks, usize::MAX);
-    }
-
-    pub(super) fn read_plan(&self, answer: &str) -> Result<Vec<TaskSpec>, Vec<String>> {
-        let request = self.run.request();
-        let allowed = GenerationLimits {
-            roles: request.roles,
-            exists: &|id| self.run.tasks.contains_key(id),
-            room: request.limits.made_tasks,
-        };
-        let mut tasks = generated::from_planner(answer, &allowed)?;
-        require_allowed_kinds(&tasks, request.read_only).map_err(|why| vec![why])?;
-        tasks.iter_mut().for_each(|task| task.risk = request.risk);
-        if request.risk >= Risk::High {
-            planner::require_review(&mut tasks, &request);
-        }
-        Ok(tasks)
-    }
-
-    fn admit(&mut self, tasks: Vec<TaskSpec>, max_agents: usize) {
-        let config = self.run.config();
-        let spent = self.run.spent();
-        let before = tasks.len();
-        let fits = |tasks: &[TaskSpec]| (spent + projected_cost(config, tasks)).fits(budget::cap(config, false));
-        let mut admission = planner::admit(tasks, max_agents, &fits);
-        self.run.spec.options.ticket.iter().for_each(|ticket| planner::assign_criteria(ticket, &mut admission.tasks));
-        if admission.tasks.len() < before {
-            let how = if admission.collapsed { "its implementers became one" } else { "optional tasks were left out" };
-            self.emit(Event::Noted { text: format!("The plan did not fit the caps or the agent ceiling, so {how}.") });
-        }
-        self.emit(Event::Planned { tasks: admission.tasks });
-        self.warn_of_projection();
-    }
-
-    fn warn_of_projection(&mut self) {
-        let cap = budget::cap(self.run.config(), false);
-        let projected = self.run.spent() + self.run.projection();
-        if projected.cost > cap.cost {
-            let cost = projected.cost;
-            let cap = cap.cost;
-            self.warn(format!("the projected cost, {cost}, is over the cap of {cap}; --max-cost raises that"));
-        }
-        if projected.tokens > cap.tokens {
-            let tokens = projected.tokens;
-            let cap = cap.tokens;
-            self.warn(format!("the projected {tokens} tokens are over the cap of {cap}; --max-tokens raises that"));
-        }
+/// The internal task that has to be asked for a plan. `None` if the configured planner needs no model.
+fn planning_task(run: &Run) -> Option<InternalTaskKind> {
+    match run.config().run.planner {
+        Planner::Model => Some(InternalTaskKind::Plan),
+        // The adaptive planner divides changes among implementers, and a read-only run has none.
+        Planner::Adaptive if !run.spec().options.read_only => Some(InternalTaskKind::Shape),
+        Planner::Adaptive | Planner::Rules | Planner::Single => None,
     }
 }
 
-impl Run {
-    /// What the graph's tasks would take with one call each.
-    pub(crate) fn projection(&self) -> greenrail_types::money::Amount {
-        projected_cost(self.config(), self.graph_tasks().map(|task| &task.spec))
+pub(super) fn plan_without_a_model(step: &mut Step) {
+    let run = step.run();
+    if run.tasks().is_planned() {
+        warn_of_projection(step);
+    } else if planning_task(run).is_none() {
+        let plan = if run.config().run.planner == Planner::Single { planner::single } else { planner::rules };
+        admit(step, plan(&request(run)), ANY_NUMBER_OF_AGENTS);
+    }
+}
+
+pub(super) fn plan(step: &mut Step) {
+    let run = step.run();
+    if run.tasks().is_planned() || run.lifecycle().is_aborted() {
+        return;
+    }
+    let Some(task) = run.tasks().get(&TaskId::new(PLAN)) else { return ask_for_plan(step) };
+    if !task.phase.is_settled() {
+        return;
+    }
+    let answer = if task.phase == Phase::Done { task.output.as_deref() } else { None };
+    if task.internal == Some(InternalTaskKind::Shape) {
+        let plan = planner::adaptive(answer, &request(run));
+        let max_agents = run.config().limits.planned_agents;
+        for note in plan.notes {
+            step.note(note);
+        }
+        return admit(step, plan.tasks, max_agents);
+    }
+    let tasks = match answer.and_then(|answer| read_plan(run, answer).ok()) {
+        Some(tasks) => tasks,
+        None => {
+            step.warn(Warning::PlannerFailed { failure: task.failure.clone() });
+            planner::rules(&request(step.run()))
+        }
+    };
+    admit(step, tasks, ANY_NUMBER_OF_AGENTS);
+}
+
+fn ask_for_plan(step: &mut Step) {
+    let run = step.run();
+    let Some(kind) = planning_task(run) else { return plan_without_a_model(step) };
+    let role = if kind == InternalTaskKind::Plan { RoleName::planner() } else { RoleName::scout() };
+    let tier = routing::tier_of_role(run, &role);
+    let task = TaskSpec::new(TaskId::new(PLAN), TaskKind::Text, role, tier, &run.spec().graph.goal);
+    step.emit(Event::InternalTaskAdded { kind, task: Box::new(task) });
+}
+
+/// The tasks in a model's answer, or what the parser says is wrong with it.
+pub(super) fn read_plan(run: &Run, answer: &str) -> Result<Vec<TaskSpec>, Vec<String>> {
+    let request = request(run);
+    let allowed = GenerationLimits {
+        roles: request.roles,
+        exists: &|id| run.tasks().get(id).is_some(),
+        room: request.limits.made_tasks,
+    };
+    let mut tasks = generated::from_planner(answer, &allowed)?;
+    require_allowed_kinds(&tasks, request.read_only).map_err(|problem| vec![problem])?;
+    for task in &mut tasks {
+        task.risk = request.risk;
+    }
+    if request.is_risky() {
+        planner::require_review(&mut tasks, &request);
+    }
+    Ok(tasks)
+}
+
+/// Shrinks a plan until it fits, and makes it the run's.
+fn admit(step: &mut Step, tasks: Vec<TaskSpec>, max_agents: usize) {
+    let run = step.run();
+    let proposed = tasks.len();
+    let cap = Payer::User.cap(run.config());
+    let fits = |tasks: &[TaskSpec]| (budget::spent(run) + projected_cost(run.config(), tasks)).fits(cap);
+    let mut admission = planner::admit(tasks, max_agents, &fits);
+    if let Some(ticket) = &run.spec().options.ticket {
+        planner::assign_criteria(ticket, &mut admission.tasks);
+    }
+    if admission.tasks.len() < proposed {
+        step.note(if admission.collapsed { Note::PlanCollapsed } else { Note::PlanTrimmed });
+    }
+    step.emit(Event::Planned { tasks: admission.tasks });
+    warn_of_projection(step);
+}
+
+fn warn_of_projection(step: &mut Step) {
+    let cap = Payer::User.cap(step.run().config());
+    let projected = budget::spent(step.run()) + projection(step.run());
+    if projected.cost > cap.cost {
+        step.warn(Warning::ProjectedCostOverCap { cost: projected.cost, cap: cap.cost });
+    }
+    if projected.tokens > cap.tokens {
+        step.warn(Warning::ProjectedTokensOverCap { tokens: projected.tokens, cap: cap.tokens });
     }
 }

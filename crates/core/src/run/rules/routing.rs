@@ -1,184 +1,194 @@
 //! Which model is called, and where a task goes after a failure.
 
-use super::Step;
+use super::{cooldowns, step::Step};
 use crate::{
     brief::Feedback,
-    failure::{Failure, FailureClass, Fault},
-    run::{Duty, Event, Origin, Route, Skip, state::Run, task::Task},
+    cause::{Failure, FailureClass, Fault, ModelChoice, ModelCooldown, PassedOver, Problem, RefusalKind, RouteReason},
+    run::{
+        event::Event,
+        state::{Run, Task},
+        task_kind::{InternalTaskKind, Origin, Route},
+    },
 };
 use greenrail_types::{
     config::{Effort, OnConflict},
-    graph::{Risk, TaskSpec},
-    ids::{ModelName, TaskId, Tier},
+    graph::Risk,
+    ids::{JobId, ModelName, RoleName, TaskId, Tier},
 };
 
 pub(super) enum Pick {
     Model {
         model: ModelName,
-        reason: String,
+        reason: ModelChoice,
     },
-    /// These candidates are being skipped: all of them, or those up to one that is worth waiting for.
-    Wait(Vec<Skip>),
+    /// These models are cooling down: all of the task's, or those up to one that is worth waiting for.
+    Wait(Vec<ModelCooldown>),
 }
 
-/// The tier of a task's first call.
-pub(in crate::run) fn first_tier(task: &TaskSpec) -> Tier {
-    if task.risk == Risk::Critical && task.is_changeset() { Tier::frontier() } else { task.tier.clone() }
+pub(super) fn tier_of_role(run: &Run, role: &RoleName) -> Tier {
+    run.spec().roles.get(role).map_or_else(Tier::balanced, |role| role.tier.clone())
 }
 
-impl Run {
-    pub(crate) fn route(&self, task: &Task) -> Route {
-        task.route.clone().unwrap_or_else(|| {
-            let tier = first_tier(&task.spec);
-            let reason = match &task.origin {
-                Origin::Fix => "a fix after a red final gate",
-                _ if tier != task.spec.tier => "critical risk",
-                _ => "the task's own tier",
-            };
-            let model = task.session.as_ref().map(|(model, _)| model.clone());
-            Route { tier, model, corrected: false, tried: Vec::new(), barred: Vec::new(), reason: reason.into() }
-        })
-    }
+/// The models of a tier that a task on this route may still call. The one to stay with comes first.
+pub(super) fn callable_models<'a>(run: &'a Run, route: &Route, tier: &Tier) -> Vec<&'a ModelName> {
+    let tiers = &run.config().tiers;
+    // A reloaded configuration may have lost a tier that the user named.
+    let listed = tiers.get(tier).or_else(|| tiers.get(&Tier::frontier())).into_iter().flatten();
+    let mut models: Vec<_> = listed.filter(|model| !route.barred.contains(model)).collect();
+    models.sort_by_key(|model| route.model.as_ref() != Some(model));
+    models
+}
 
-    /// The models of a tier that the task may still call, the one to stay with first.
-    pub(super) fn candidates<'a>(&'a self, route: &Route, tier: &Tier) -> Vec<&'a ModelName> {
-        let tiers = &self.config().tiers;
-        // A reloaded configuration may have lost a tier that the user named.
-        let listed = tiers.get(tier).or_else(|| tiers.get(&Tier::frontier())).into_iter().flatten();
-        let mut candidates: Vec<_> = listed.filter(|model| !route.barred.contains(model)).collect();
-        candidates.sort_by_key(|model| route.model.as_ref() != Some(model));
-        candidates
-    }
+/// The nearest tier above that has a model which the task may call.
+fn next_tier(run: &Run, task: &Task, route: &Route) -> Option<Tier> {
+    let ladder = run.spec().roles.get(&task.spec.role).map(|role| &role.ladder[..]).unwrap_or_default();
+    let above: Vec<_> = match ladder.iter().position(|tier| *tier == route.tier) {
+        Some(position) => ladder[position + 1..].to_vec(),
+        None => std::iter::successors(route.tier.above(), Tier::above)
+            .filter(|tier| ladder.is_empty() || ladder.contains(tier))
+            .collect(),
+    };
+    above.into_iter().find(|tier| !callable_models(run, route, tier).is_empty())
+}
 
-    /// The nearest tier above that has a candidate.
-    fn next_tier(&self, task: &Task, route: &Route) -> Option<Tier> {
-        let ladder = self.spec.roles.get(&task.spec.role).map(|role| &role.ladder[..]).unwrap_or_default();
-        let above: Vec<_> = match ladder.iter().position(|tier| *tier == route.tier) {
-            Some(rung) => ladder[rung + 1..].to_vec(),
-            None => std::iter::successors(route.tier.above(), Tier::above)
-                .filter(|tier| ladder.is_empty() || ladder.contains(tier))
-                .collect(),
+/// A model's own setting comes first. Otherwise the role's is used, and raised for work that has proved or is said to be
+/// hard.
+pub(super) fn effort(run: &Run, task: &Task, model: &ModelName) -> Effort {
+    if let Some(effort) = run.config().models.get(model).and_then(|model| model.effort) {
+        return effort;
+    }
+    let usual = if task.spec.is_changeset() { Effort::High } else { Effort::Medium };
+    let of_role = run.spec().roles.get(&task.spec.role).and_then(|role| role.effort).unwrap_or(usual);
+    let is_critical = task.spec.risk == Risk::Critical && (task.spec.is_changeset() || task.is_review);
+    let is_hard = is_critical || task.counts.failed_attempts >= 2 || task.origin == Origin::Fix;
+    if is_hard { of_role.max(Effort::High) } else { of_role }
+}
+
+fn allowed_attempts(run: &Run, task: &Task) -> u32 {
+    match task.internal {
+        Some(InternalTaskKind::Shape) => 1,
+        Some(InternalTaskKind::Plan) => 2,
+        Some(InternalTaskKind::Judge { .. }) | None => task.counts.granted_attempts.max(run.config().run.attempts),
+    }
+}
+
+/// The model for the task's next call. `None` if it has none that it may call.
+pub(super) fn pick(step: &Step, task: &Task) -> Option<Pick> {
+    let route = task.route();
+    let mut cooling: Vec<ModelCooldown> = Vec::new();
+    for model in callable_models(step.run(), &route, &route.tier) {
+        let Some(cooldown) = cooldowns::current(step, model) else {
+            let passed_over = cooling.into_iter().map(|it| PassedOver { key: it.key, kind: it.kind }).collect();
+            let reason = ModelChoice::Routed { tier: route.tier, reason: route.reason, passed_over };
+            return Some(Pick::Model { model: model.clone(), reason });
         };
-        above.into_iter().find(|tier| !self.candidates(route, tier).is_empty())
-    }
-
-    pub(super) fn effort(&self, task: &Task, model: &ModelName) -> Effort {
-        let hard = task.spec.risk == Risk::Critical && (task.spec.is_changeset() || task.is_review);
-        let usual = if task.spec.is_changeset() { Effort::High } else { Effort::Medium };
-        let by_role = self.spec.roles.get(&task.spec.role).and_then(|role| role.effort).unwrap_or(usual);
-        let by_work =
-            if hard || task.attempts >= 2 || task.origin == Origin::Fix { by_role.max(Effort::High) } else { by_role };
-        self.config().models.get(model).and_then(|model| model.effort).unwrap_or(by_work)
-    }
-
-    pub(crate) fn allowed_attempts(&self, task: &Task) -> u32 {
-        match task.duty {
-            Some(Duty::Shape) => 1,
-            Some(Duty::Plan) => 2,
-            _ if task.allowance > 0 => task.allowance.max(self.config().run.attempts),
-            _ => self.config().run.attempts,
+        cooling.push(cooldown.clone());
+        // A short wait is cheaper than another model, which would start without the session and its cache.
+        if cooldowns::is_short(step, cooldown) && cooldown.kind != RefusalKind::Quota {
+            break;
         }
+    }
+    if cooling.is_empty() { None } else { Some(Pick::Wait(cooling)) }
+}
+
+/// What the task's next call starts from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum NextBase {
+    /// The commit that its work was made on.
+    Same,
+    /// The run branch's tip. The work failed there, and the agent has to see that to fix it.
+    RunBranchTip,
+}
+
+/// No call is to blame for a broken machine, or for work that the user submitted.
+pub(super) fn call_to_blame(run: &Run, task: &Task, failure: &Failure) -> Option<JobId> {
+    if task.attempt.by_hand || failure.class() == FailureClass::Environment {
+        return None;
+    }
+    run.ledger().last_call_of(task.id())
+}
+
+/// Records a failure of the task's latest call or of its work. The task then gets a correction, goes to another model or
+/// tier, or fails for good.
+pub(super) fn fail_attempt(step: &mut Step, id: &TaskId, failure: Failure, next_base: NextBase) {
+    let run = step.run();
+    let Some(task) = run.tasks().get(id) else { return };
+    let class = failure.class();
+    let is_conflict = class == FailureClass::Conflict;
+    let is_free_conflict = is_conflict && task.counts.conflicts < run.config().limits.free_conflicts;
+    let counted = matches!(class.fault(), Fault::Work | Fault::Protocol) && !is_free_conflict && !task.attempt.by_hand;
+    let attempt_failed = Event::AttemptFailed {
+        task: id.clone(),
+        failure: failure.clone(),
+        counted,
+        rebase: next_base == NextBase::RunBranchTip,
+        blamed_call: call_to_blame(run, task, &failure),
+    };
+    let route = match class.fault() {
+        Fault::Work if is_free_conflict => {
+            Some(Route { model: task.attempt.model.clone(), reason: RouteReason::ConflictToResolve, ..task.route() })
+        }
+        Fault::Work => Some(after_wrong_work(run, task, class)),
+        Fault::Protocol => after_wrong_form(run, task, class),
+        Fault::Provider | Fault::Circumstance => return step.emit(attempt_failed),
+    };
+    let is_final = task.attempt.by_hand
+        || (counted && task.counts.failed_attempts + 1 >= allowed_attempts(run, task))
+        || (is_conflict && run.config().run.on_conflict == OnConflict::Fail);
+    step.emit(attempt_failed);
+    step.emit(Event::FeedbackQueued { task: id.clone(), feedback: Feedback::Correction(failure.clone()) });
+    match route {
+        Some(route) if !is_final => step.emit(Event::Rerouted { task: id.clone(), route }),
+        _ => step.emit(Event::TaskFailed { task: id.clone(), failure }),
     }
 }
 
-impl Step<'_> {
-    /// `None` if the task has no candidate at all.
-    pub(super) fn pick(&self, task: &Task) -> Option<Pick> {
-        let route = self.run.route(task);
-        let mut skipped = Vec::new();
-        for model in self.run.candidates(&route, &route.tier) {
-            match self.skip_of(model) {
-                Some(skip) => {
-                    skipped.push(skip.clone());
-                    // Another model would start without the session and its cache, and may cost more.
-                    if self.is_short(skip) && skip.class != FailureClass::Quota {
-                        break;
-                    }
-                }
-                None => {
-                    let passed_over: String =
-                        skipped.iter().map(|skip| format!("; {} is skipped ({})", skip.key, skip.class)).collect();
-                    let reason = format!("{}: {}{passed_over}", route.tier, route.reason);
-                    return Some(Pick::Model { model: model.clone(), reason });
-                }
-            }
-        }
-        (!skipped.is_empty()).then_some(Pick::Wait(skipped))
-    }
+/// Blocks the run for a problem that kept a task's call from working.
+pub(super) fn block_for(step: &mut Step, id: &TaskId, problem: Problem) {
+    fail_attempt(step, id, Failure::Environment { problem: problem.clone() }, NextBase::Same);
+    step.block(problem);
+}
 
-    /// Records a failure of the task's latest call or of its work, and sends the task where the failure table says.
-    /// `rebase` is for failures on the run branch's tip, which the agent must see to mend them.
-    pub(super) fn fail_attempt(&mut self, id: &TaskId, failure: Failure, rebase: bool) {
-        let Some(task) = self.run.tasks.get(id) else { return };
-        let config = self.run.config();
-        let fault = failure.class.fault();
-        let conflict = failure.class == FailureClass::Conflict;
-        let free = conflict && task.conflicts < config.limits.free_conflicts;
-        let counted = matches!(fault, Fault::Work | Fault::Protocol) && !free && !task.by_hand;
-        #[cfg(test)]
-        let counted =
-            counted && !(failure.class == FailureClass::Crashed && super::planted::Bug::AttemptsUncounted.is_planted());
-        let exhausted = task.attempts + u32::from(counted) >= self.run.allowed_attempts(task);
-        let is_final =
-            task.by_hand || (counted && exhausted) || (conflict && config.run.on_conflict == OnConflict::Fail);
-        let route = match fault {
-            Fault::Work if free => Some(Route {
-                model: task.model.clone(),
-                reason: "a conflict to resolve".into(),
-                ..self.run.route(task)
-            }),
-            Fault::Work => Some(self.after_wrong_work(task, failure.class)),
-            Fault::Protocol => self.after_broken_contract(task, failure.class),
-            Fault::Provider | Fault::Circumstance => {
-                return self.emit(Event::AttemptFailed { task: id.clone(), failure, counted, rebase });
-            }
-        };
-        self.emit(Event::AttemptFailed { task: id.clone(), failure: failure.clone(), counted, rebase });
-        self.emit(Event::Told { task: id.clone(), feedback: Feedback::Correction(failure.clone()) });
-        match route {
-            Some(route) if !is_final => self.emit(Event::Rerouted { task: id.clone(), route }),
-            _ => self.emit(Event::TaskFailed { task: id.clone(), failure }),
-        }
+/// Each tier gets one correction. After that the task moves up, if there is a tier above.
+fn after_wrong_work(run: &Run, task: &Task, class: FailureClass) -> Route {
+    let route = task.route();
+    if route.corrected
+        && let Some(tier) = next_tier(run, task, &route)
+    {
+        return escalate(route, tier, class);
     }
-
-    fn after_wrong_work(&self, task: &Task, class: FailureClass) -> Route {
-        let route = self.run.route(task);
-        match self.run.next_tier(task, &route).filter(|_| route.corrected) {
-            Some(tier) => climb(route, tier, class),
-            None => Route {
-                model: task.model.clone(),
-                corrected: true,
-                reason: format!("a correction after {class}"),
-                ..route
-            },
-        }
-    }
-
-    /// `None` when every candidate is barred.
-    fn after_broken_contract(&self, task: &Task, class: FailureClass) -> Option<Route> {
-        let mut route = self.run.route(task);
-        let model = task.model.clone()?;
-        // An invalid plan is the one breach that the same model is asked to correct.
-        if task.duty == Some(Duty::Plan) && class == FailureClass::MalformedResult {
-            return Some(Route { model: Some(model), reason: "a correction of an invalid plan".into(), ..route });
-        }
-        route.reason = format!("{model} is barred after {class}");
-        route.tried.push(model.clone());
-        route.barred.push(model);
-        route.model = None;
-        route.corrected = false;
-        let has_candidate = !self.run.candidates(&route, &route.tier).is_empty();
-        if has_candidate && route.tried.len() < self.run.config().limits.candidates_per_tier {
-            return Some(route);
-        }
-        match self.run.next_tier(task, &route) {
-            Some(tier) => Some(climb(route, tier, class)),
-            None => has_candidate.then_some(route),
-        }
+    Route {
+        model: task.attempt.model.clone(),
+        corrected: true,
+        reason: RouteReason::Correction { after: class },
+        ..route
     }
 }
 
-fn climb(route: Route, tier: Tier, class: FailureClass) -> Route {
-    let reason = format!("escalated from {} after {class}", route.tier);
+/// A model that did not answer in the form that was asked for is barred. `None` when every model is.
+fn after_wrong_form(run: &Run, task: &Task, class: FailureClass) -> Option<Route> {
+    let mut route = task.route();
+    let model = task.attempt.model.clone()?;
+    // The exception is an invalid plan, which the same model is asked to correct.
+    if task.internal == Some(InternalTaskKind::Plan) && class == FailureClass::MalformedResult {
+        return Some(Route { model: Some(model), reason: RouteReason::CorrectionOfPlan, ..route });
+    }
+    route.reason = RouteReason::ModelBarred { model: model.clone(), after: class };
+    route.tried.push(model.clone());
+    route.barred.push(model);
+    route.model = None;
+    route.corrected = false;
+    let has_other_model = !callable_models(run, &route, &route.tier).is_empty();
+    if has_other_model && route.tried.len() < run.config().limits.candidates_per_tier {
+        return Some(route);
+    }
+    match next_tier(run, task, &route) {
+        Some(tier) => Some(escalate(route, tier, class)),
+        None => has_other_model.then_some(route),
+    }
+}
+
+fn escalate(route: Route, tier: Tier, class: FailureClass) -> Route {
+    let reason = RouteReason::Escalated { from: route.tier, after: class };
     Route { tier, model: None, corrected: false, tried: Vec::new(), barred: route.barred, reason }
 }

@@ -15,8 +15,10 @@ use crate::{
     worker::{JobUpdate, RunConfig, Worker},
 };
 use greenrail_core::job::{Job, Outcome};
+use greenrail_messages::Describe;
 use greenrail_store::queue::{JobClaim, JobSignals, Lease, LeaseStatus};
 use greenrail_types::{config::Config, ids::Oid, text, time::Timestamp};
+use greenrail_view::job_heading;
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     path::PathBuf,
@@ -105,7 +107,7 @@ impl ClaimedJob {
         match read() {
             Err(error) if !dir.exists() => {
                 let reason = format!("worker {name} cannot take a job: {error}");
-                queue.finish(&lease, &json(&Outcome::Broken { reason })?)?;
+                queue.finish(&lease, &json(&Outcome::Broken { problem: reason.into() })?)?;
                 Err(error)
             }
             read => read,
@@ -113,7 +115,7 @@ impl ClaimedJob {
     }
 
     pub(super) fn title(&self) -> String {
-        let (tasks, title) = self.queued.order.job.heading().unwrap_or_default();
+        let (tasks, title) = job_heading(&self.queued.order.job).unwrap_or_default();
         if tasks.is_empty() { title } else { format!("{title}, for {}", text::list(tasks)) }
     }
 
@@ -163,7 +165,7 @@ impl ClaimedJob {
         {
             fetched = self.worker.unpack_job_hooks(self.lease.job, packed);
         }
-        Ok(fetched.err().map(|reason| Outcome::Broken { reason }))
+        Ok(fetched.err().map(|reason| Outcome::Broken { problem: reason.into() }))
     }
 
     /// Runs the job to its end. Meanwhile it reports the job's progress to the coordinator, and passes the
@@ -191,8 +193,8 @@ impl ClaimedJob {
                         has_changed = true;
                     }
                     // Only this worker has the files, so it keeps the job until they are saved.
-                    JobEvent::Job(JobUpdate::Ended(_, Outcome::Stalled { reason })) => {
-                        self.report_trouble_and_wait(reason);
+                    JobEvent::Job(JobUpdate::Ended(_, Outcome::Stalled { problem })) => {
+                        self.report_trouble_and_wait(problem.in_english());
                         self.order();
                         retried_at = Instant::now();
                     }
@@ -309,9 +311,9 @@ impl ClaimedJob {
     /// Submits the job's result. It retries for as long as that takes, because the result has been paid for.
     fn submit(&mut self, outcome: Outcome) -> JobEnd {
         let outcome = match outcome {
-            Outcome::Broken { reason } => {
+            Outcome::Broken { problem } => {
                 self.upload_own_log().or_log("upload the log of a broken job");
-                Outcome::Broken { reason: self.with_worker_name(&reason) }
+                Outcome::Broken { problem: self.with_worker_name(&problem.in_english()).into() }
             }
             outcome => outcome,
         };

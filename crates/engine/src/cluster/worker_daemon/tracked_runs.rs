@@ -8,13 +8,13 @@ use crate::{
     error::{Error, Result},
     files::{entries, read_json, remove, write_atomically},
     home::Home,
-    journal,
+    journal::{self, Replay},
     log::{OrLog, RunLog},
     pool,
     threads::lock,
     worker::{self, JobUpdate, Worker},
 };
-use greenrail_core::run::{Run, Status};
+use greenrail_core::run::Status;
 use greenrail_store::queue::{Fence, JobClaim, JobSignals, Lease, RulesId};
 use greenrail_types::{
     ids::{JobId, RunId, TaskId},
@@ -43,8 +43,7 @@ pub(super) struct TrackedRun {
     pub(super) worker: Worker,
     pub(super) log: RunLog,
     routes: Arc<Mutex<Routes>>,
-    run: Run,
-    next_seq: u64,
+    replay: Replay,
     /// Jobs whose late result may not have been charged to the run yet.
     late: Vec<JobId>,
 }
@@ -143,14 +142,10 @@ impl TrackedRuns {
         }
         let Some(tracked) = self.known.get_mut(id) else { return Ok(None) };
         let _in_run = tracked.log.span().entered();
-        if row.next_seq > tracked.next_seq {
-            let records = journal::records(&*store, id, tracked.next_seq)?;
-            tracked.next_seq += records.len() as u64;
-            for record in &records {
-                tracked.run.apply(record);
-            }
+        if row.next_seq > tracked.replay.next_seq {
+            tracked.replay.catch_up(&*store)?;
         }
-        tracked.worker.release_except(&|task| tracked.run.needs_workspace(task));
+        tracked.worker.release_except(&|task| tracked.replay.run.tasks().needs_workspace(task));
         Ok(Some(tracked))
     }
 
@@ -165,11 +160,11 @@ impl TrackedRuns {
                 }
                 tracked => drop(tracked?),
             }
-            let Some(TrackedRun { run, late, .. }) = self.known.get_mut(&id) else { continue };
-            late.retain(|job| run.is_open(*job) || run.awaits_late_result(*job));
+            let Some(TrackedRun { replay: Replay { run, .. }, late, .. }) = self.known.get_mut(&id) else { continue };
+            late.retain(|job| run.jobs().is_open(*job) || run.ledger().lost_call(*job).is_some());
             let has_ended = !matches!(run.status(), Status::Running | Status::Waiting);
             // An active run is left to its coordinator, even though that may briefly not hold the run after an outage.
-            if run.is_at_rest() && late.iter().any(|job| run.awaits_late_result(*job)) {
+            if run.lifecycle().is_at_rest() && late.iter().any(|job| run.ledger().lost_call(*job).is_some()) {
                 attempts::charge_late_results(&self.cluster, &id)?;
             } else if has_ended && !is_busy(&id) {
                 self.forget(&id)?;
@@ -179,8 +174,8 @@ impl TrackedRuns {
     }
 
     fn load(&self, id: &RunId, created: Timestamp) -> Result<TrackedRun> {
-        let (run, next_seq) = journal::load(&*self.cluster.store, id)?;
-        let cache = Cache::open(&self.home, &run)?;
+        let replay = Replay::load(&*self.cluster.store, id, |_, _| {})?;
+        let cache = Cache::open(&self.home, &replay.run)?;
         let shared: Arc<Mutex<Routes>> = Arc::default();
         let job_routes = shared.clone();
         let report = move |report: JobUpdate| {
@@ -193,7 +188,7 @@ impl TrackedRuns {
             Worker::new(self.home.clone(), cache.repo.clone(), id.clone(), StoreKind::Shared, Arc::new(report));
         worker.add_secrets(self.secrets.clone());
         let log = RunLog::of(&self.home, id);
-        Ok(TrackedRun { created, cache, worker, log, routes: shared, run, next_seq, late: Vec::new() })
+        Ok(TrackedRun { created, cache, worker, log, routes: shared, replay, late: Vec::new() })
     }
 
     fn forget(&mut self, id: &RunId) -> Result<()> {

@@ -12,9 +12,9 @@ use crate::{
         },
     },
 };
-use greenrail_core::view::{RunState, RunView};
 use greenrail_hosted::board::{self, Card, IntakeBudget, ProjectBoard};
 use greenrail_types::{config::Overrides, ids::RunId, money::Money, text};
+use greenrail_view::{RunState, RunView};
 use serde::Serialize;
 
 #[derive(Clone, Debug)]

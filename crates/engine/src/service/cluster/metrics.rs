@@ -6,8 +6,8 @@ use crate::{
     journal::Summary,
     service::{Service, reports::listing::summaries},
 };
-use greenrail_core::view::RunState;
 use greenrail_types::config::Overrides;
+use greenrail_view::RunState;
 use std::time::Duration;
 
 /// Totals over all runs in the store.

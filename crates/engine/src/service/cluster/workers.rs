@@ -24,8 +24,8 @@ use crate::{
     },
 };
 use greenrail_core::{
-    brief::Range,
-    run::{Run, RunSpec},
+    brief::CommitRange,
+    run::{Run, RunSpec, rules},
 };
 use greenrail_git::Repo;
 use greenrail_input::Problem;
@@ -34,6 +34,7 @@ use greenrail_types::{
     config::{Overrides, StoreSettings, workers::offered_agent},
     ids::{JobId, RunId},
 };
+use greenrail_view::job_heading;
 use serde::Serialize;
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
@@ -101,7 +102,8 @@ impl Service {
                 let run = runs
                     .entry(lease.run.clone())
                     .or_insert_with(|| self.load(&lease.run).or_log("read the run of a leased job"));
-                let (tasks, title) = run.as_ref()?.jobs_under_way().find(|(id, _)| *id == lease.job)?.1.heading()?;
+                let (tasks, title) =
+                    job_heading(&run.as_ref()?.jobs().active().find(|(id, _)| *id == lease.job)?.1.job)?;
                 let tasks = tasks.iter().map(ToString::to_string).collect();
                 Some(WorkerJob { run: lease.run.to_string(), job: lease.job.0, tasks, title })
             };
@@ -168,7 +170,7 @@ impl Service {
     }
 
     /// A repository that has both ends of a change: the run's own, or else a cache filled from the exchange.
-    pub(crate) fn repo_with(&self, run: &Run, Range { from, to }: &Range) -> Result<Repo> {
+    pub(crate) fn repo_with(&self, run: &Run, CommitRange { from, to }: &CommitRange) -> Result<Repo> {
         let repo = self.repo_of(run);
         let is_enough = |repo: &Repo| Ok::<_, Error>(repo.has_complete_commits(&[from.clone(), to.clone()])?);
         if self.store()?.queue().is_none() || repo.as_ref().map_or(Ok(false), is_enough)? {
@@ -213,9 +215,9 @@ impl Service {
                 // A run that cannot be read, such as one from a newer release, must not keep the others from being
                 // taken over.
                 let Some(run) = self.load(&row.id).or_log("read a run that has no coordinator") else { continue };
-                let lands_elsewhere =
-                    (run.spec().options.land || run.is_landing()) && run.spec().repository != repository.path;
-                if !run.wants_coordinator() || lands_elsewhere {
+                let lands_elsewhere = (run.delivery().lands_when_verified() || run.delivery().is_landing())
+                    && run.spec().repository != repository.path;
+                if !rules::wants_coordinator(&run) || lands_elsewhere {
                     continue;
                 }
                 let Some(service) = self.in_repository(&repository).or_log("open a registered repository") else {

@@ -2,16 +2,17 @@
 
 use super::page;
 use crate::{
-    error::Result,
-    journal,
+    error::{OrRefuse, Result},
+    journal::Replay,
     options::{OutputFormat, ReadMode},
     service::Service,
     transcript::{LogEntry, POLL_INTERVAL, show_end, show_part, show_start},
     worker::logs::{self, Part},
 };
-use greenrail_core::run::Event;
+use greenrail_core::run::{Event, rules};
 use greenrail_exec::PagePosition;
 use greenrail_types::ids::{RunId, TaskId};
+use greenrail_view::job_heading;
 use serde::Serialize;
 use std::{collections::HashSet, thread, time::Duration};
 
@@ -36,20 +37,21 @@ impl Service {
         sink: &mut dyn FnMut(LogLine),
     ) -> Result<()> {
         let store = self.store()?;
+        let mut records = Vec::new();
+        let mut replay = Replay::load(&*store, id, |_, record| records.push(record))?;
         if let Some(task) = task.filter(|task| !matches!(task.as_str(), "plan" | "final")) {
-            self.load(id)?.require_task(task)?;
+            rules::visible_task(&replay.run, task).or_refuse(id)?;
         }
-        let mut seq = 0;
         let mut jobs = Vec::new();
         let mut shown = HashSet::new();
         loop {
             let live = mode == ReadMode::Follow && store.is_held(id)?;
             let mut ended = HashSet::new();
-            for record in journal::records(&*store, id, seq)? {
-                seq += 1;
+            records.extend(replay.catch_up(&*store)?);
+            for record in records.drain(..) {
                 match record.event {
                     Event::JobStarted { id, job } => {
-                        jobs.extend(job.heading().map(|(tasks, title)| (id, tasks, title)))
+                        jobs.extend(job_heading(&job).map(|(tasks, title)| (id, tasks, title)))
                     }
                     Event::JobEnded { id, .. } => {
                         ended.insert(id);

@@ -3,11 +3,14 @@
 
 use super::remote::{PublishRemote, one_line};
 use crate::{
-    error::{Error, Result},
+    error::{Error, OrRefuse, Result},
     options::Effect,
     service::Service,
 };
-use greenrail_core::run::{Command, FrontEnd, Run};
+use greenrail_core::{
+    approval::FrontEnd,
+    run::{Command, Run, rules},
+};
 use greenrail_git::RemoteBranches;
 use greenrail_hosted::forge::{self, ExistingPullRequest, PullRequestContent, pull_request_to_update};
 use greenrail_types::{
@@ -15,6 +18,7 @@ use greenrail_types::{
     ids::RunId,
     publication::{Draft, Project, Publication},
 };
+use greenrail_view::pull_request_body;
 use serde::Serialize;
 use std::collections::HashSet;
 
@@ -67,8 +71,8 @@ impl Service {
     /// Refuses whatever can be seen to fail, before anything is sent.
     pub fn plan_publication(&self, id: &RunId, request: &PublishRequest, via: FrontEnd) -> Result<PublishPlan> {
         let run = self.load_with_branch_changes(id)?;
-        if !run.is_publishing() {
-            run.require_publishable(request.version)?;
+        if !rules::is_publishing(&run) {
+            rules::require_publishable(&run, request.version).or_refuse(id)?;
         }
         let mut destination = self.destination(&run, request.remote.as_deref())?;
         if destination.repo.read_commit(&run.spec().base)?.is_private() {
@@ -113,13 +117,15 @@ impl Service {
             publication: Box::new(Publication { remote: remote.clone(), draft: draft.clone().map(|(draft, _)| draft) }),
             head: run.head().clone(),
             version: request.version,
-            theirs: theirs.map(Box::new),
+            remote_commits: theirs.map(Box::new),
             carried: carried.clone(),
             via,
         };
         self.validate_command(id, command.clone())?;
         let draft = draft.map(|(draft, existing)| PullRequestPlan {
-            proposal: forge::pull_request_content(&run.account(), &draft, existing.as_ref(), &|text| masker.mask(text)),
+            proposal: forge::pull_request_content(&pull_request_body(&run), &draft, existing.as_ref(), &|text| {
+                masker.mask(text)
+            }),
             existing: existing.map(|pull| pull.id.url),
             forge: draft.project.kind,
             api_url: draft.project.api_url,
@@ -150,14 +156,14 @@ fn find_on_forge(
     };
     destination.add_secret(&token);
     let found = forge::connect(&project, Some(token)).pull_requests(&run.spec().id.branch())?;
-    let existing = pull_request_to_update(found, run.pull_request(), run.head())?;
+    let existing = pull_request_to_update(found, run.publishing().pull_request(), run.head())?;
     let ready = existing.iter().filter(|pull| !pull.is_draft);
     notes.extend(ready.map(|pull| format!("{} is not a draft, and stays as it is in that.", pull.id.url)));
     Ok((project, existing))
 }
 
 fn last_draft(run: &Run) -> Option<&Draft> {
-    run.publication()?.draft.as_ref()
+    run.publishing().approved()?.draft.as_ref()
 }
 
 fn target(
@@ -180,7 +186,7 @@ fn target(
         return Ok(named.clone());
     }
     let last = last_draft(run).map(|draft| &draft.target);
-    let pending = if run.is_publishing() { last } else { None };
+    let pending = if rules::is_publishing(run) { last } else { None };
     let settled = pending.or(existing.map(|pull| &pull.target));
     let started_on = run.spec().target.as_ref();
     if let Some(branch) = settled.or(last.filter(exists)).or(started_on.filter(exists)) {
@@ -198,7 +204,7 @@ fn draft(run: &Run, request: &PublishRequest, destination: &PublishRemote, proje
     let masker = destination.masker();
     let given = |text: &Option<String>| text.as_deref().map(|text| masker.mask(text.trim()));
     // After the pull request is opened, people may edit its title, so an earlier title is not sent again.
-    let unsent = if run.is_publishing() || run.pull_request().is_none() { last } else { None };
+    let unsent = if rules::is_publishing(run) || run.publishing().pull_request().is_none() { last } else { None };
     Draft {
         project,
         target,

@@ -51,7 +51,7 @@ impl Service {
     pub(crate) fn destination<'a>(&self, run: &'a Run, name: Option<&str>) -> Result<PublishRemote<'a>> {
         let repo = self.repo_of(run)?;
         let spec = run.spec();
-        let last = || repo.remote(&run.publication()?.remote);
+        let last = || repo.remote(&run.publishing().approved()?.remote);
         let remote = match name {
             Some(name) => repo.remote(name),
             None => last().or_else(|| repo.push_remote(spec.target.as_deref())),
@@ -119,7 +119,7 @@ impl PublishRemote<'_> {
         }
         let started_from = self.run.spec().base.clone();
         let base = match repo.merge_base(tip, &head)? {
-            Some(base) if self.run.has_pushed() || !repo.is_ancestor(&base, &started_from)? => base,
+            Some(base) if self.run.publishing().has_pushed() || !repo.is_ancestor(&base, &started_from)? => base,
             _ => {
                 return Err(Error::Refused(format!(
                     "{} already has a branch {} that holds none of this run's work; remove or rename that one, or \

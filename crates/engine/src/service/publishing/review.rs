@@ -5,7 +5,7 @@ use crate::{
     options::Effect,
     service::Service,
 };
-use greenrail_core::run::Command;
+use greenrail_core::run::{Command, rules};
 use greenrail_hosted::forge::{self, pull_request_to_update};
 use greenrail_types::{
     ids::RunId,
@@ -30,8 +30,8 @@ impl Service {
     pub fn plan_review(&self, id: &RunId, effect: Effect) -> Result<ReviewPlan> {
         let run = self.load(id)?;
         let mut destination = self.destination(&run, None)?;
-        let was_only_pushed =
-            run.publication().is_some_and(|last| last.draft.is_none()) && run.pull_request().is_none();
+        let was_only_pushed = run.publishing().approved().is_some_and(|last| last.draft.is_none())
+            && run.publishing().pull_request().is_none();
         let reached =
             destination.project().and_then(|it| Ok((forge::find_token(&it).map_err(|why| why.to_string())?, it)));
         let mut notes = Vec::new();
@@ -40,7 +40,11 @@ impl Service {
             Ok((token, project)) => {
                 destination.add_secret(&token);
                 let forge = forge::connect(&project, Some(token));
-                let pull = pull_request_to_update(forge.pull_requests(&id.branch())?, run.pull_request(), run.head())?;
+                let pull = pull_request_to_update(
+                    forge.pull_requests(&id.branch())?,
+                    run.publishing().pull_request(),
+                    run.head(),
+                )?;
                 all = pull.map(|pull| forge.remarks(&pull)).transpose()?;
             }
             Err(why) if was_only_pushed => notes.push(format!("Only commits are taken in, since {why}.")),
@@ -52,12 +56,12 @@ impl Service {
             return Err(Error::Refused(format!("{id} has no pull request; open one with greenrail publish {id}")));
         }
         let masker = destination.masker();
-        let remarks = run.fresh_remarks(all.unwrap_or_default()).into_iter();
+        let remarks = rules::fresh_remarks(&run, all.unwrap_or_default()).into_iter();
         let remarks: Vec<_> = remarks.map(|remark| forge::sanitize_remark(remark, &|text| masker.mask(text))).collect();
         if remarks.len() == MOST_REMARKS {
             notes.push(format!("One task takes {MOST_REMARKS} remarks. Repeat the command afterwards for any others."));
         }
-        let command = Command::TakeRemarks { remarks: remarks.clone(), theirs: theirs.map(Box::new) };
+        let command = Command::TakeRemarks { remarks: remarks.clone(), remote_commits: theirs.map(Box::new) };
         Ok(ReviewPlan { remarks, theirs: commits.unwrap_or_default(), notes, command })
     }
 }

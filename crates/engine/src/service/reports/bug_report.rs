@@ -14,7 +14,8 @@ use crate::{
     worker::logs::{self, Part},
 };
 use greenrail_core::{
-    job::{CallEnd, CheckEnd, Outcome},
+    cause::CheckEnd,
+    job::{CallEnd, HooksOutcome, Outcome},
     run::{Event, Run},
 };
 use greenrail_exec::PagePosition;
@@ -153,9 +154,9 @@ impl Service {
 
     /// Oldest first. Without a readable journal, these are the jobs in whose folder some program has failed.
     fn failed_jobs(&self, id: &RunId, run: Option<&Run>) -> Vec<JobId> {
-        let records = run.and_then(|_| self.store().and_then(|store| journal::records(&*store, id, 0)).ok());
+        let records = run.and_then(|_| self.store().and_then(|store| journal::history(&*store, id)).ok());
         if let Some(records) = records {
-            let failed = records.into_iter().filter_map(|record| match record.event {
+            let failed = records.into_iter().filter_map(|(_, record)| match record.event {
                 Event::JobEnded { id, outcome, .. } if is_failure(&outcome) => Some(id),
                 Event::JobStalled { id, .. } => Some(id),
                 _ => None,
@@ -176,8 +177,8 @@ impl Service {
 fn is_failure(outcome: &Outcome) -> bool {
     match outcome {
         Outcome::Call(call) => call.end != CallEnd::Finished,
-        Outcome::Checked(check) => check.end != CheckEnd::Passed,
-        other => matches!(other, Outcome::Broken { .. } | Outcome::HooksFailed { .. }),
+        Outcome::Check(check) => check.end != CheckEnd::Passed,
+        other => matches!(other, Outcome::Broken { .. } | Outcome::Hooks(HooksOutcome::Failed { .. })),
     }
 }
 

@@ -1,15 +1,16 @@
 //! A diff for reading: its files, and then a page of one file at a time.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, OrRefuse, Result},
     service::Service,
 };
-use greenrail_core::brief::Range;
+use greenrail_core::brief::CommitRange;
 use greenrail_git::{FileChangeStatus, Repo};
 use greenrail_types::{
     ids::{Oid, RunId, TaskId},
     text,
 };
+use greenrail_view::work_of;
 use serde::Serialize;
 use std::{collections::HashSet, ops::ControlFlow, path::PathBuf};
 
@@ -76,8 +77,8 @@ impl Service {
     /// Opens the diff of the whole run, or of one task's latest files.
     pub fn open_diff(&self, id: &RunId, task: Option<&TaskId>) -> Result<Diff> {
         let run = if task.is_some() { self.load(id)? } else { self.load_with_branch_changes(id)? };
-        let change: Range = match task {
-            Some(task) => run.work_of(task)?,
+        let change: CommitRange = match task {
+            Some(task) => work_of(&run, task).or_refuse(id)?,
             None => run.own_change(),
         };
         let repo = self.repo_with(&run, &change)?;

@@ -6,11 +6,9 @@ use crate::{
     pool::{Kind, Pool},
     service::Service,
 };
-use greenrail_core::{
-    run::WaitKind,
-    view::{Report, RunView, TaskState, TaskView},
-};
+use greenrail_core::cause::WaitKind;
 use greenrail_types::{ids::RunId, text};
+use greenrail_view::{Report, RunView, TaskState, TaskView, active_workspaces};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -47,7 +45,7 @@ impl Service {
         let held = repo.iter().flat_map(|repo| Pool::of(&self.home, repo).held_by(Kind::Agents, id));
         let labels: BTreeMap<_, _> =
             held.map(|(task, slot)| (task, format!("{:.6}", short_digest(slot.dir())))).collect();
-        let active = state.active_workspaces(|task| labels.get(task.as_str()).cloned());
+        let active = active_workspaces(&state, |task| labels.get(task.as_str()).cloned());
         let is_proposed = run.waits_for(WaitKind::Plan);
         let plan = if is_proposed { Some(json!(self.plan(id)?.0)) } else { None };
         Digest::of(run, active, plan)

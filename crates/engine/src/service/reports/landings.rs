@@ -6,12 +6,10 @@ use crate::{
     log::OrLog,
     service::Service,
 };
-use greenrail_core::{
-    run::{BranchNews, Run},
-    view::RunView,
-};
+use greenrail_core::run::{BranchChanges, Run, rules};
 use greenrail_git::Repo;
 use greenrail_types::ids::{Oid, RunId};
+use greenrail_view::RunView;
 use std::{
     borrow::Cow,
     collections::{HashMap, HashSet},
@@ -24,14 +22,14 @@ impl Service {
         let run = self.load(id)?;
         let Some(repo) = self.repo_of(&run).or_log("find the run's repository") else { return Ok(run) };
         let changes = self.branch_changes_of(&run, &repo)?;
-        Ok(run.reconciled(changes))
+        Ok(rules::reconciled(run, changes))
     }
 
     /// The user's changes to the run's branches. An active run reports none, because its branch may move between
     /// reading the journal and reading git.
-    pub(crate) fn branch_changes_of(&self, run: &Run, repo: &Repo) -> Result<BranchNews> {
-        if !run.is_at_rest() {
-            return Ok(BranchNews::default());
+    pub(crate) fn branch_changes_of(&self, run: &Run, repo: &Repo) -> Result<BranchChanges> {
+        if !run.lifecycle().is_at_rest() {
+            return Ok(BranchChanges::default());
         }
         BranchInspector::of(run, repo, &*self.store()?).changes()
     }
@@ -74,7 +72,7 @@ impl Service {
         let tip = tip
             .ok_or_else(|| Error::Refused(format!("there is no branch {onto:?}; name one that `git branch` lists")))?;
         // Only the part that has not landed yet would land, so the other branch must already have the earlier landing.
-        match run.landings().last() {
+        match run.delivery().landings().last().map(|landing| (&landing.branch, &landing.moved.to)) {
             Some((branch, landed)) if branch != onto && !has_in_history(&repo, &tip, landed)? => {
                 Err(Error::Refused(format!(
                     "{id} has landed on {branch} as {}, which {onto} lacks; merge that first, or take the whole run with \
@@ -89,14 +87,14 @@ impl Service {
 }
 
 /// The run without the landings that are lost. The user's commits are left out: they are not verified yet.
-pub(crate) fn without_lost_landings<'a>(run: &'a Run, changes: &BranchNews) -> Cow<'a, Run> {
+pub(crate) fn without_lost_landings<'a>(run: &'a Run, changes: &BranchChanges) -> Cow<'a, Run> {
     match changes.lost_landings {
         0 => Cow::Borrowed(run),
-        lost_landings => Cow::Owned(run.clone().reconciled(BranchNews { lost_landings, own_commits: None })),
+        lost_landings => Cow::Owned(rules::reconciled(run.clone(), BranchChanges { lost_landings, own_commits: None })),
     }
 }
 
-pub(crate) fn warn_of_user_commits(view: &mut RunView, changes: &BranchNews) {
+pub(crate) fn warn_of_user_commits(view: &mut RunView, changes: &BranchChanges) {
     let Some(commits) = &changes.own_commits else { return };
     view.warnings.push(format!(
         "you have moved {} to {}, which is not verified yet; land, publish and resume put it through the final gate",
@@ -110,7 +108,9 @@ pub(crate) fn warn_of_user_commits(view: &mut RunView, changes: &BranchNews) {
 
 /// Names a landing that its branch no longer holds, as after a reset or a rebase.
 pub(crate) fn lost_landing(repo: &Repo, run: &Run) -> Result<Option<String>> {
-    for (branch, landed) in run.landings() {
+    for landing in run.delivery().landings() {
+        let branch = &landing.branch;
+        let landed = &landing.moved.to;
         let tip = tip_of(repo, branch)?;
         // A branch that is gone has most likely been merged into the one that is checked out.
         let tip = tip.or_else(|| repo.head().ok());

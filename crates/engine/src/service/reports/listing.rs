@@ -7,12 +7,10 @@ use crate::{
     options::RunScope,
     service::Service,
 };
-use greenrail_core::{
-    run::{FORMAT, Run},
-    view::{RunState, RunView},
-};
+use greenrail_core::run::{FORMAT, Run};
 use greenrail_store::{RunRow, Store};
 use greenrail_types::ids::RunId;
+use greenrail_view::{RunState, RunView};
 use serde::Serialize;
 
 /// A listing reads the journals of the newest runs, up to this many records in all. For older runs it uses the stored

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     environment::Environment,
-    error::Result,
+    error::{OrRefuse, Result},
     journal::{self, Summary},
     log::OrLog,
     notify,
@@ -14,16 +14,14 @@ use crate::{
     panes,
     service::{Service, repositories::Repository, runs::holder::UnresponsiveHolder},
 };
-use greenrail_core::{
-    run::{Run, Wait, WaitKind},
-    view::{PlanView, Report, RunState, RunView, Stats, StatsView},
-};
+use greenrail_core::{cause::WaitKind, run::Run};
 use greenrail_git::Repo;
 use greenrail_store::RunRow;
 use greenrail_types::{
     graph::Graph,
     ids::{Oid, RunId, TaskId},
 };
+use greenrail_view::{Holder, PlanView, Report, RunState, RunView, Stats, StatsView, WaitView, work_of};
 use serde::Serialize;
 use serde_json::Value;
 use std::{collections::HashMap, io::Write, path::Path};
@@ -33,7 +31,7 @@ use std::{collections::HashMap, io::Write, path::Path};
 pub struct OpenDecision {
     pub run: String,
     #[serde(flatten)]
-    pub wait: Wait,
+    pub wait: WaitView,
 }
 
 impl OpenDecision {
@@ -113,24 +111,28 @@ impl Service {
         let run = &*landings::without_lost_landings(run, &changes);
         let summary = Summary::of(run, held);
         let tips = repo.zip(summary.view.target.as_ref()).and_then(|(repo, target)| tips(repo, target));
-        let mut view = with_base_moved(summary, tips.as_ref());
-        landings::warn_of_user_commits(&mut view, &changes);
-        view.warnings.extend(notify::warnings(&self.home, &run.spec().id));
-        view.warnings.extend(panes::warnings(&self.home, &run.spec().id));
-        run.report(view)
+        let base_moved = with_base_moved(summary, tips.as_ref()).base_moved;
+        let mut warnings = notify::warnings(&self.home, run.id());
+        warnings.extend(panes::warnings(&self.home, run.id()));
+        let mut report = Report::of(run, Holder::of(held), base_moved);
+        report.amend(|view, _| {
+            landings::warn_of_user_commits(view, &changes);
+            view.warnings.extend_from_slice(&warnings);
+        });
+        report
     }
 
     /// What the run is going to do, and the same as a graph to edit.
     pub fn plan(&self, id: &RunId) -> Result<(PlanView, Graph)> {
         let run = self.load(id)?;
-        Ok((run.plan_view(), run.graph()))
+        Ok((PlanView::of(&run), run.graph()))
     }
 
     /// Writes the patch of the whole run, or of one task's latest files.
     pub fn diff(&self, id: &RunId, task: Option<&TaskId>, out: &mut dyn Write) -> Result<()> {
         let run = if task.is_some() { self.load(id)? } else { self.load_with_branch_changes(id)? };
         let range = match task {
-            Some(task) => run.work_of(task)?,
+            Some(task) => work_of(&run, task).or_refuse(id)?,
             None => run.own_change(),
         };
         Ok(self.repo_with(&run, &range)?.write_patch(&range.from, &range.to, out)?)
@@ -147,8 +149,8 @@ impl Service {
         let run = self.load(id)?;
         let spec = run.spec();
         let masker = Environment::for_lookups(Path::new(&spec.repository), &spec.config).masker();
-        let records = journal::records(&*self.store()?, id, 0)?;
-        let lines = records.into_iter().enumerate().map(|(seq, record)| {
+        let records = journal::history(&*self.store()?, id)?;
+        let lines = records.into_iter().map(|(seq, record)| {
             let mut line = serde_json::json!({ "seq": seq, "at": record.at, "worked": record.worked });
             if let (Value::Object(line), Value::Object(event)) = (&mut line, serde_json::json!(record.event)) {
                 line.extend(event);

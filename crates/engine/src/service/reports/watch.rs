@@ -2,17 +2,20 @@
 
 use crate::{
     error::{Error, Result},
-    journal,
+    journal::Replay,
     log::OrLog,
     service::{Service, logs::page, runs::holder::UnresponsiveHolder},
 };
+use greenrail_agents::event::activity_line;
 use greenrail_core::{
-    run::{Run, Status, WaitKind},
-    view::{Live, Narrator, PlanView, Progress, Report},
+    cause::WaitKind,
+    run::{Status, rules},
 };
 use greenrail_git::Repo;
+use greenrail_messages::Describe;
 use greenrail_store::Store;
 use greenrail_types::ids::{JobId, RunId};
+use greenrail_view::{Live, PlanView, Progress, ProgressFormatter, Report};
 use std::{
     sync::{Arc, OnceLock},
     thread,
@@ -34,9 +37,8 @@ pub struct RunWatcher {
     service: Service,
     repo: OnceLock<Option<Repo>>,
     store: Arc<dyn Store>,
-    run: Run,
-    next_seq: u64,
-    narrator: Narrator,
+    replay: Replay,
+    narrator: ProgressFormatter,
     held: bool,
     last_change: Instant,
 }
@@ -45,14 +47,13 @@ impl Service {
     pub fn watch(&self, id: &RunId) -> Result<RunWatcher> {
         let store = self.store()?;
         let held = store.is_held(id)?;
-        let (run, next_seq) = journal::load(&*store, id)?;
+        let replay = Replay::load(&*store, id, |_, _| {})?;
         Ok(RunWatcher {
             service: self.clone(),
             repo: OnceLock::new(),
             store,
-            narrator: Narrator::after(&run),
-            run,
-            next_seq,
+            narrator: ProgressFormatter::after(&replay.run),
+            replay,
             held,
             last_change: Instant::now(),
         })
@@ -62,14 +63,14 @@ impl Service {
 impl RunWatcher {
     /// The run as of the last [`Self::next_change`]. It costs a call of git, so ask only after a change.
     pub fn live(&self) -> Live {
-        let repo = self.repo.get_or_init(|| self.service.repo_of(&self.run).or_log("find the run's repository"));
-        let mut live = self.run.live(self.service.report_of(&self.run, repo.as_ref(), self.held));
+        let repo = self.repo.get_or_init(|| self.service.repo_of(&self.replay.run).or_log("find the run's repository"));
+        let mut live = Live::of(&self.replay.run, self.service.report_of(&self.replay.run, repo.as_ref(), self.held));
         self.refresh(&mut live);
         live
     }
 
     pub fn plan(&self) -> PlanView {
-        self.run.plan_view()
+        PlanView::of(&self.replay.run)
     }
 
     /// Updates what each active job is doing, which changes without any new record. Returns whether anything has
@@ -80,10 +81,18 @@ impl RunWatcher {
             let job = JobId(activity.job);
             let from_log = || {
                 page::activity(
-                    &self.service.job_dir(&self.run.spec().id, job, FRESH_FOR).or_log("fetch the output of a job")?,
+                    &self
+                        .service
+                        .job_dir(&self.replay.run.spec().id, job, FRESH_FOR)
+                        .or_log("fetch the output of a job")?,
                 )
             };
-            let doing = self.run.hold_up(job).map_or_else(from_log, greenrail_agents::event::activity_line);
+            let doing = self
+                .replay
+                .run
+                .jobs()
+                .hold_up(job)
+                .map_or_else(from_log, |hold_up| activity_line(&hold_up.in_english()));
             has_changed |= doing != activity.doing;
             activity.doing = doing;
         }
@@ -93,20 +102,16 @@ impl RunWatcher {
     /// Blocks until the run changes, and returns the progress lines for the change, which may be none. Returns `None`
     /// if `timeout` passes first.
     pub fn next_change(&mut self, timeout: Duration) -> Result<Option<Vec<Progress>>> {
-        let id = self.run.spec().id.clone();
+        let id = self.replay.run.spec().id.clone();
         let began = Instant::now();
         loop {
             // Asked first: a run that ends in between then reads as ended, never as interrupted.
             let was_held = std::mem::replace(&mut self.held, self.store.is_held(&id)?);
-            let records = journal::records(&*self.store, &id, self.next_seq)?;
+            let records = self.replay.catch_up(&*self.store)?;
             let has_changed = was_held != self.held || !records.is_empty();
             if has_changed {
                 self.last_change = Instant::now();
-                self.next_seq += records.len() as u64;
-                for record in &records {
-                    self.run.apply(record);
-                }
-                return Ok(Some(records.iter().filter_map(|record| self.narrator.tell(record)).collect()));
+                return Ok(Some(records.iter().filter_map(|record| self.narrator.format(record)).collect()));
             }
             let Some(left) = timeout.checked_sub(began.elapsed()) else { return Ok(None) };
             thread::sleep((self.last_change.elapsed() / 4).clamp(PAUSES[0], PAUSES[1]).min(left));
@@ -116,17 +121,17 @@ impl RunWatcher {
     /// Blocks until the run is idle and not just in a short wait, or until its holder has died. Fails if the holder is
     /// suspended.
     pub fn until_rest(mut self, mut show: impl FnMut(&Progress)) -> Result<Report> {
-        while (!self.run.is_at_rest() || self.run.has_short_wait())
+        while (!self.replay.run.lifecycle().is_at_rest() || rules::has_short_wait(&self.replay.run))
             && (self.held || self.last_change.elapsed() <= HANDOVER)
         {
-            if let Some(holder) = UnresponsiveHolder::suspended(&*self.store, &self.run.spec().id) {
+            if let Some(holder) = UnresponsiveHolder::suspended(&*self.store, &self.replay.run.spec().id) {
                 return Err(Error::Failed(format!("this is recorded, but {holder}; {}", holder.next_step())));
             }
             for line in self.next_change(HANDOVER)?.unwrap_or_default() {
                 show(&line);
             }
         }
-        self.service.report(&self.run.spec().id)
+        self.service.report(&self.replay.run.spec().id)
     }
 
     /// Whether the run has ended, was interrupted, or needs a person. It is false while the run only waits for a
@@ -134,14 +139,13 @@ impl RunWatcher {
     pub fn has_stopped_for_a_person(&self) -> bool {
         use WaitKind::{Decision, Delivery, Plan, Publish};
         if !self.held {
-            return self.run.is_at_rest() || self.last_change.elapsed() > HANDOVER;
+            return self.replay.run.lifecycle().is_at_rest() || self.last_change.elapsed() > HANDOVER;
         }
         // While a process holds the run, a person can only answer and approve. Anything else has to wait until that
         // process lets go.
-        let rests = self.run.status() == Status::Waiting;
-        self.run
-            .waits()
+        let rests = self.replay.run.status() == Status::Waiting;
+        rules::waits(&self.replay.run)
             .iter()
-            .any(|wait| wait.kind == Decision || (rests && matches!(wait.kind, Plan | Delivery | Publish)))
+            .any(|wait| wait.kind() == Decision || (rests && matches!(wait.kind(), Plan | Delivery | Publish)))
     }
 }

@@ -6,18 +6,19 @@ use super::{
     steer::{Acted, ResumeRequest},
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, OrRefuse, Result},
     journal::now,
     request::{Remember, Request},
     service::{Service, repositories::Repository},
     threads::lock,
 };
 use greenrail_core::{
-    run::{Command, FrontEnd, Input, World},
-    view::Action,
+    approval::FrontEnd,
+    run::{Command, Input, World},
 };
 use greenrail_input::graph::GraphContext;
 use greenrail_types::ids::RunId;
+use greenrail_view::{Action, Holder, RunView, commands_for};
 
 impl Service {
     /// Starts a run and detaches it. If this repository has run the same graph under the same id before, this returns
@@ -54,7 +55,8 @@ impl Service {
     ) -> Result<()> {
         let held = self.store()?.is_held(id)?;
         let run = self.load(id)?;
-        let commands = run.commands_for(run.view(held).state, action, text, via)?;
+        let commands =
+            commands_for(&run, RunView::of(&run, Holder::of(held)).state, action, text, via).or_refuse(id)?;
         self.apply_in_background(id, Request { commands, remember })
     }
 
@@ -80,8 +82,8 @@ impl Service {
     /// asked to confirm a command that cannot work.
     pub fn validate_command(&self, id: &RunId, command: Command) -> Result<()> {
         let mut run = self.load_with_branch_changes(id)?;
-        let world = World { now: now(), worked: run.worked(), skips: &[], memory: &[] };
-        Ok(run.receive(Input::Commands(vec![command]), &world).map(drop)?)
+        let world = World { now: now(), worked: run.clock().worked, cooldowns: &[], memory: &[] };
+        run.receive(Input::Commands(vec![command]), &world).map(drop).or_refuse(id)
     }
 
     fn earlier_run(&self, repository: &Repository, work: &Work) -> Result<Option<RunId>> {

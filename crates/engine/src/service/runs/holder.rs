@@ -13,6 +13,7 @@ use crate::{
 use greenrail_core::run::Run;
 use greenrail_store::{Awaited, Store, StoreGuard, queue::Signal};
 use greenrail_types::ids::RunId;
+use greenrail_view::{Holder, RunView};
 use std::{
     fmt, thread,
     time::{Duration, Instant},
@@ -130,7 +131,7 @@ impl Service {
             if let Some(guard) = store.hold(id)? {
                 return Ok(Some(guard));
             }
-            if !self.load(id)?.is_at_rest() {
+            if !self.load(id)?.lifecycle().is_at_rest() {
                 return UnresponsiveHolder::suspended(&*store, id).map_or(Ok(None), |holder| Err(holder.refusal()));
             }
             match self.send_to_holder(id, &Request::default())? {
@@ -151,7 +152,7 @@ impl Service {
         for command in &request.commands {
             self.validate_command(id, command.clone())?;
         }
-        if self.load(id)?.view(true).state.has_ended() {
+        if RunView::of(&self.load(id)?, Holder::Coordinator).state.has_ended() {
             return Ok(format!("{holder}, and the run has ended, so nothing was done; {}", holder.next_step()));
         }
         // Store the abort before stopping the jobs. A holder that wakes up in between would otherwise call the stopped
@@ -160,7 +161,7 @@ impl Service {
         let run = self.load(id)?;
         let agents = match store.queue() {
             Some(queue) => {
-                for job in run.open_jobs() {
+                for job in run.jobs().active_ids() {
                     queue.signal(id, job, Signal::Stop)?;
                 }
                 "the workers are told to stop its agents and checks"
@@ -179,11 +180,11 @@ impl Service {
     fn stop_jobs(&self, run: &Run) -> Result<bool> {
         warn!("stopping the jobs in place of a holder that does not answer");
         let dir = |job| self.home.job(&run.spec().id, job);
-        for (id, job) in run.jobs_under_way() {
+        for (id, job) in run.jobs().active().map(|(id, open)| (id, &open.job)) {
             worker::ask_to_stop(&dir(id), job).map_err(Error::failed)?;
         }
         let began = Instant::now();
-        while run.open_jobs().any(|job| worker::is_running(&dir(job))) {
+        while run.jobs().active_ids().any(|job| worker::is_running(&dir(job))) {
             if began.elapsed() > STOP_TIMEOUT {
                 return Ok(false);
             }

@@ -6,12 +6,13 @@ use crate::{
     service::{Service, config::secrets::secrets_in},
     worker::{RunConfig, Source, opened_at},
 };
-use greenrail_core::run::Run;
+use greenrail_core::run::{Run, rules};
 use greenrail_git::{Merge, Repo};
 use greenrail_types::{
     ids::{Oid, TaskId},
     snapshot::Snapshot,
 };
+use greenrail_view::work_of;
 use std::{ops::ControlFlow, path::Path};
 
 impl Service {
@@ -25,11 +26,11 @@ impl Service {
         task: &TaskId,
         from: &str,
     ) -> Result<Option<Snapshot>> {
-        let Some((save_as, inspection)) = run.submission(task, &run_config.config) else { return Ok(None) };
+        let Some((save_as, inspection)) = rules::submission(run, task, &run_config.config) else { return Ok(None) };
         let (source, made_on) = match self.dir.join(from).canonicalize().ok().filter(|dir| dir.is_dir()) {
             Some(dir) => {
                 let made_on = opened_at(&dir).or_else(|| checked_out(&dir, run, task));
-                (Source::Dir { dir, earlier: run.work_of(task).ok().map(|work| work.to) }, made_on)
+                (Source::Dir { dir, earlier: work_of(run, task).ok().map(|work| work.to) }, made_on)
             }
             None => {
                 let commit = repo.find_commit(from)?;
@@ -51,7 +52,7 @@ impl Service {
             worker.capture(source, base, &save_as, &inspection, run_config).map_err(Error::Refused)
         };
         let save = |source, base: &Oid| capture(source, &with_finished_work(repo, run, task, base)?);
-        let is_finished = !run.finished_work_of(task).is_empty();
+        let is_finished = !rules::finished_work_of(run, task).is_empty();
         if is_finished && let Some(landed) = landing_under(repo, run, &source) {
             return capture(source, &landed).map(Some);
         }
@@ -84,7 +85,7 @@ impl Service {
 /// earlier fixes, so it must be saved as a change from a commit that has them all.
 fn with_finished_work(repo: &Repo, run: &Run, task: &TaskId, base: &Oid) -> Result<Oid> {
     let mut onto = base.clone();
-    for (commit, work) in run.finished_work_of(task) {
+    for (commit, work) in rules::finished_work_of(run, task) {
         if repo.is_ancestor(commit, base)? {
             continue;
         }
@@ -103,7 +104,7 @@ fn with_finished_work(repo: &Repo, run: &Run, task: &TaskId, base: &Oid) -> Resu
 /// The run's last landing, if it holds all of the run's work and the fix was made on top of it. This needs its own
 /// check, because a squashed or replayed landing shares no commit with the run branch.
 fn landing_under(repo: &Repo, run: &Run, source: &Source) -> Option<Oid> {
-    let (_, landed) = run.landings().last()?;
+    let landed = &run.delivery().landings().last()?.moved.to;
     let tip = match source {
         Source::Dir { dir, .. } if opened_at(dir).is_none() => Repo::discover(dir).ok()?.head().ok()?,
         Source::Dir { .. } => return None,
@@ -125,7 +126,7 @@ fn distance(repo: &Repo, from: &Oid, to: &Oid) -> Result<usize> {
 }
 
 fn started_from(run: &Run, task: &TaskId) -> Oid {
-    run.work_of(task).map_or_else(|_| run.head().clone(), |work| work.from)
+    work_of(run, task).map_or_else(|_| run.head().clone(), |work| work.from)
 }
 
 /// The last commit of the run branch in the history of a checkout, which may be a clone that lacks the later ones.

@@ -17,10 +17,7 @@ use crate::{
         },
     },
 };
-use greenrail_core::{
-    run::{Options, Record, Run, RunSpec, World},
-    view::PlanView,
-};
+use greenrail_core::run::{Options, Record, Run, RunSpec, World};
 use greenrail_git::{Repo, in_parallel};
 use greenrail_input::{
     Problem, Problems, SourceFile,
@@ -33,6 +30,7 @@ use greenrail_types::{
     role::Roles,
     time::Millis,
 };
+use greenrail_view::PlanView;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug)]
@@ -75,8 +73,13 @@ pub struct Prepared {
 
 impl Prepared {
     pub(crate) fn begin(&self, spec: RunSpec) -> (Run, Vec<Record>) {
-        let world = World { now: now(), worked: Millis(0), skips: &[], memory: &[] };
-        Run::start(spec, self.start_notes.warnings.clone(), self.start_notes.notes.clone(), &world)
+        let world = World { now: now(), worked: Millis(0), cooldowns: &[], memory: &[] };
+        Run::start(
+            spec,
+            self.start_notes.warnings.iter().map(|text| text.as_str().into()).collect(),
+            self.start_notes.notes.iter().map(|text| text.as_str().into()).collect(),
+            &world,
+        )
     }
 
     /// The graph, unless a model has to be called to plan it.
@@ -87,13 +90,13 @@ impl Prepared {
     /// The plan for `--dry-run`. It calls no model: if a model would make the plan, this shows the rule-based plan and
     /// says so.
     pub fn dry_run(&self) -> PlanView {
-        let plan = self.begin(self.spec.clone()).0.plan_view();
+        let plan = PlanView::of(&self.begin(self.spec.clone()).0);
         if !plan.tasks.is_empty() {
             return plan;
         }
         let mut spec = self.spec.clone();
         let planner = std::mem::replace(&mut spec.config.run.planner, Planner::Rules);
-        let mut plan = self.begin(spec).0.plan_view();
+        let mut plan = PlanView::of(&self.begin(spec).0);
         plan.notes.push(format!(
             "The {planner} planner calls a model, and a dry run calls none, so this is the rule-based plan."
         ));

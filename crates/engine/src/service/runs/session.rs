@@ -18,12 +18,12 @@ use crate::{
     },
     threads,
 };
-use greenrail_core::view::{Progress, Report};
 use greenrail_store::StoreGuard;
 use greenrail_types::{
     config::{HostSettings, PaneHost},
     ids::RunId,
 };
+use greenrail_view::{Progress, Report};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     iterator::Signals,

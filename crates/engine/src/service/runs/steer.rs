@@ -6,7 +6,7 @@ use crate::{
     answers,
     coordinator::run_config_of,
     environment::StoreKind,
-    error::{Error, Result},
+    error::{Error, OrRefuse, Result},
     journal::{self, Extras, Journal},
     log::{OrLog, RunLog},
     nested_run::refuse_inside_a_run,
@@ -14,10 +14,7 @@ use crate::{
     service::{Service, config::resolve::fit_to_open_files},
     worker::{RunConfig, Worker},
 };
-use greenrail_core::{
-    run::{Command, Input, Run, World},
-    view::{Progress, Tone},
-};
+use greenrail_core::run::{Command, Input, Run, World, rules};
 use greenrail_git::Repo;
 use greenrail_store::{StoreGuard, queue::Signal};
 use greenrail_types::{
@@ -25,6 +22,7 @@ use greenrail_types::{
     money::Money,
     time::Millis,
 };
+use greenrail_view::{Progress, Tone, work_of};
 use std::{path::PathBuf, sync::Arc};
 use tracing::warn;
 
@@ -117,15 +115,15 @@ impl Service {
         let store = self.store()?;
         let (mut run, next_seq) = journal::load(&*store, id)?;
         let memories = answers::from_answers(&*store, &run, &request)?;
-        let world = World { now: journal::now(), worked: run.worked(), skips: &[], memory: &[] };
-        let mut records = run.receive(Input::Commands(request.commands), &world)?;
+        let world = World { now: journal::now(), worked: run.clock().worked, cooldowns: &[], memory: &[] };
+        let mut records = run.receive(Input::Commands(request.commands), &world).or_refuse(id)?;
         if aborts {
             records.extend(run.decide(&world));
         }
         Journal::at(store.clone(), next_seq).append(&run, &records, Extras { handled: None, memories })?;
         // Agents would otherwise go on spending until a coordinator comes.
         if let Some(queue) = store.queue() {
-            for job in run.open_jobs().filter(|job| run.is_stopping(*job)) {
+            for job in run.jobs().active_ids().filter(|job| run.jobs().is_stopping(*job)) {
                 queue.signal(id, job, Signal::Stop)?;
             }
         }
@@ -186,7 +184,7 @@ impl Service {
         if applied.as_ref().is_err_and(Error::is_refusal) {
             session.coordinator.repo.delete_refs(captured.as_slice()).or_log("delete the ref of a refused fix");
         }
-        let worked = session.coordinator.run.worked();
+        let worked = session.coordinator.run.clock().worked;
         let lines = warnings.into_iter().map(|text| Progress { worked, tone: Tone::Warning, label: "warning", text });
         session.coordinator.pending_progress.extend(lines);
         applied.map(|()| session)
@@ -197,7 +195,7 @@ impl Service {
         let run = self.load(id)?;
         let commit = match task {
             None => run.head().clone(),
-            Some(task) => run.work_of(task)?.to,
+            Some(task) => work_of(&run, task).or_refuse(id)?.to,
         };
         let label = task.map_or("_run", TaskId::as_str);
         self.idle_worker(&run, self.repo_of(&run)?)?.open(label, &commit, &run_config_of(&run)).map_err(Error::Failed)
@@ -212,9 +210,11 @@ impl Service {
             return Ok(None);
         }
         let worker = self.idle_worker(run, repo.clone())?;
-        let guarded = run.guarded_checks(new);
-        let found =
-            run.saved_work().map(|(task, work)| Ok((task.clone(), worker.inspect_again(work, &guarded, run_config)?)));
+        let guarded = rules::guarded_checks(run, new);
+        let found = run
+            .tasks()
+            .saved_work()
+            .map(|(task, work)| Ok((task.clone(), worker.inspect_again(work, &guarded, run_config)?)));
         Ok(Some(Command::Reinspect { found: found.collect::<Result<_, String>>().map_err(Error::Failed)? }))
     }
 

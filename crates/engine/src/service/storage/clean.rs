@@ -18,12 +18,10 @@ use crate::{
     },
     worker,
 };
-use greenrail_core::{
-    run::Run,
-    view::{RunState, RunView},
-};
+use greenrail_core::run::{Run, rules};
 use greenrail_git::{BranchMove, Repo};
 use greenrail_types::{config::Overrides, ids::RunId, time::Millis};
+use greenrail_view::{Holder, RunState, RunView, unlanded_work};
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -133,7 +131,7 @@ impl Service {
             unreadable.extend(Unreadable::of(&summary.view));
             if is_old(row.created) && summary.view.state.has_ended() && !store.is_held(&row.id)? {
                 match load_if_readable(&*store, &row.id)? {
-                    Ok(run) if is_old(run.updated()) => ended.push(row.id),
+                    Ok(run) if is_old(run.clock().updated) => ended.push(row.id),
                     Ok(_) => {}
                     Err(run) => unreadable.push(run),
                 }
@@ -152,14 +150,17 @@ impl Service {
         let run = self.load(id)?;
         let repo = self.repo_of(&run).or_log("find the run's repository");
         // A free lock is not enough: agents keep running after their coordinator was killed.
-        if effect == Effect::Apply && (repo.is_some() || store.queue().is_some()) && run.open_jobs().next().is_some() {
+        if effect == Effect::Apply
+            && (repo.is_some() || store.queue().is_some())
+            && run.jobs().active_ids().next().is_some()
+        {
             return Err(busy());
         }
-        let state = run.view(effect == Effect::Preview && store.is_held(id)?).state;
+        let state = RunView::of(&run, Holder::of(effect == Effect::Preview && store.is_held(id)?)).state;
         let mut deleted = DeletedRun {
             id: id.to_string(),
             state,
-            unlanded: run.unlanded_work(),
+            unlanded: unlanded_work(&run),
             refs: Vec::new(),
             shared_refs: Vec::new(),
             kept: Vec::new(),
@@ -188,7 +189,7 @@ fn remove_refs(repo: &Repo, run: &Run, effect: Effect, deleted: &mut DeletedRun)
     let branch = id.branch();
     match repo.branch_tip(&branch)? {
         None => {}
-        Some(tip) if tip != head || run.has_unlanded_own_commits() => {
+        Some(tip) if tip != head || rules::has_unlanded_own_commits(run) => {
             deleted.kept.push(format!("the branch {branch}, which has commits that are not the run's"))
         }
         Some(_) if repo.is_checked_out(&branch)? => {

@@ -82,28 +82,26 @@ fn copy_run(
     let run = match journal::load(from, &id) {
         // Agents keep running after their coordinator was killed. If the run were copied now, a worker would do their
         // jobs a second time.
-        Ok((run, _)) if run.open_jobs().next().is_some() => return Ok(Err(unfinished())),
+        Ok((run, _)) if run.jobs().active_ids().next().is_some() => return Ok(Err(unfinished())),
         Ok((run, _)) => run,
         Err(unreadable) => return Ok(Err(unreadable.to_string())),
     };
     let key = shared.shared_key_of(&repo, Path::new(&run.spec().repository));
     let key = if key == repo { keys.get(&repo).cloned().unwrap_or(key) } else { key };
     keys.insert(repo, key.clone());
-    let mut records = Vec::new();
-    for (stored, mut record) in from.records(&id, 0)?.into_iter().zip(journal::records(from, &id, 0)?) {
-        let json = match record.event.config_mut() {
-            Some(config) => {
-                *config = std::mem::take(config).for_workers();
-                journal::json(&record)?
-            }
-            None => stored.json,
-        };
+    let stored = from.records(&id, 0)?.into_iter();
+    let mut records: Vec<_> = stored.map(|record| NewRecord { version: record.version, json: record.json }).collect();
+    for (seq, mut record) in journal::history(from, &id)? {
+        // A record with a configuration has the same shape in every format.
+        if let Some(config) = record.event.config_mut() {
+            *config = std::mem::take(config).for_workers();
+            records[seq as usize].json = journal::json(&record)?;
+        }
         if !literal_secrets(&record)?.is_empty() {
             let reason =
                 "a variable of its checks, set-up or roles spells out a secret; read it with GREENRAIL_STORE=sqlite";
             return Ok(Err(reason.into()));
         }
-        records.push(NewRecord { version: stored.version, json });
     }
     let summary = from.run(&id)?.map(|row| row.summary).unwrap_or_default();
     let pending: Vec<_> = from.pending(&id)?.into_iter().map(|entry| entry.command).collect();

@@ -8,8 +8,8 @@ use crate::{
     threads,
 };
 use greenrail_agents::adapter::{self, RenewableToken, StoredSignIn};
-use greenrail_core::failure::next_step;
 use greenrail_exec::{CallState, SupervisedCall};
+use greenrail_types::io_advice::next_step;
 use greenrail_types::time::Millis;
 use serde_json::Value;
 use std::{

@@ -1,7 +1,9 @@
 //! Tests of the jobs that merge, move the run branch, and land.
 
 use super::*;
-use greenrail_core::job::{Intent, NewCommit};
+use greenrail_core::job::{
+    AdvanceJob, AdvanceOutcome, Intent, LandJob, LandOutcome, MergeJob, MergeOutcome, NewCommit, StageJob, StageOutcome,
+};
 
 #[test]
 fn a_car_is_merged_up_to_the_first_conflict_and_stays_pinned() {
@@ -9,8 +11,9 @@ fn a_car_is_merged_up_to_the_first_conflict_and_stays_pinned() {
     let run = world.run("r");
     let edits = ["echo two >a.txt", "echo b >b.txt", "echo three >a.txt", "echo c >c.txt"];
     let changes = edits.map(|edit| range(&world.base, &world.side_commit(&world.base, edit))).to_vec();
-    let outcome = run.finish(world.order(Job::Merge { onto: world.base.clone(), changes }), world.run_config());
-    let Outcome::Merged { merged, conflict } = outcome else { panic!("{outcome:?}") };
+    let outcome =
+        run.finish(world.order(Job::Merge(MergeJob { onto: world.base.clone(), changes })), world.run_config());
+    let Outcome::Merge(MergeOutcome { merged, conflict }) = outcome else { panic!("{outcome:?}") };
     assert_eq!((merged.len(), conflict), (2, Some(vec!["a.txt".to_owned()])));
 
     world.sh("git update-ref refs/greenrail/r/_pins/hooks-9 HEAD");
@@ -26,12 +29,12 @@ fn advancing_twice_moves_the_branch_once_and_never_over_anothers_commit() {
     let advance = |from: &Oid, edit: &str| {
         let commits =
             vec![NewCommit { tree: world.tree(&world.side_commit(from, edit)), message: "m".into(), merges: None }];
-        let job = Job::Advance { from: from.clone(), parent: from.clone(), commits };
+        let job = Job::Advance(AdvanceJob { from: from.clone(), parent: from.clone(), commits });
         world.run("r").finish(world.order(job), world.run_config())
     };
     let first = advance(&world.base, "touch b");
     let tip = world.sh("git rev-parse greenrail/r").parse::<Oid>().unwrap();
-    assert_eq!(first, Outcome::Advanced { commits: vec![tip.clone()] });
+    assert_eq!(first, Outcome::Advance(AdvanceOutcome { commits: vec![tip.clone()] }));
     assert_eq!(advance(&world.base, "touch b"), first);
     assert!(broken(advance(&world.base, "touch c")).contains("git branch -f"));
     world.sh("git worktree add -q ../other greenrail/r");
@@ -42,13 +45,16 @@ fn advancing_twice_moves_the_branch_once_and_never_over_anothers_commit() {
 fn runs_take_turns_to_land_on_a_branch_that_moves_and_is_renamed() {
     let world = World::new();
     let [one, two, clash] = ["echo b >b", "touch c", "echo x >b"].map(|edit| world.side_commit(&world.base, edit));
-    let stage = |branch: &str, intent| world.order(Job::Stage { branch: branch.into(), intent });
+    let stage = |branch: &str, intent| world.order(Job::Stage(StageJob { branch: branch.into(), intent }));
     let deliver =
         |work: &Oid| stage("main", Intent::Deliver { work: range(&world.base, work), squash: None, fallback: None });
     let land = |run: &Run, staged: Outcome| {
-        let Outcome::Staged { branch, from, to, .. } = staged else { panic!("{staged:?}") };
-        let order = world.order(Job::Land { branch, from: from.clone(), to: to.clone() });
-        assert_eq!([0, 1].map(|_| run.finish(order.clone(), world.run_config())), [Outcome::Landed, Outcome::Landed]);
+        let Outcome::Stage(StageOutcome::Staged { branch, from, to, .. }) = staged else { panic!("{staged:?}") };
+        let order = world.order(Job::Land(LandJob { branch, from: from.clone(), to: to.clone() }));
+        assert_eq!(
+            [0, 1].map(|_| run.finish(order.clone(), world.run_config())),
+            [Outcome::Land(LandOutcome::Landed), Outcome::Land(LandOutcome::Landed)]
+        );
         run.worker.release_landing_lock();
         range(&from, &to)
     };
@@ -67,12 +73,17 @@ fn runs_take_turns_to_land_on_a_branch_that_moves_and_is_renamed() {
     land(&second, second.ended());
     assert_eq!(world.sh("ls"), "a.txt\nb\nc\ndeps.lock");
 
-    assert!(matches!(first.finish(deliver(&one), world.run_config()), Outcome::Staged { from, to, .. } if from == to));
     assert!(
-        matches!(first.finish(deliver(&clash), world.run_config()), Outcome::StageConflict { paths, .. } if paths == ["b"])
+        matches!(first.finish(deliver(&one), world.run_config()), Outcome::Stage(StageOutcome::Staged { from, to, .. }) if from == to)
+    );
+    assert!(
+        matches!(first.finish(deliver(&clash), world.run_config()), Outcome::Stage(StageOutcome::Conflict { paths, .. }) if paths == ["b"])
     );
     let undo = || Intent::Undo { landed: landed.clone(), message: "Undo".into() };
     land(&first, first.finish(stage("trunk", undo()), world.run_config()));
     assert_eq!(world.sh("ls"), "a.txt\nc\ndeps.lock");
-    assert!(matches!(first.finish(stage("gone", undo()), world.run_config()), Outcome::Obstructed { .. }));
+    assert!(matches!(
+        first.finish(stage("gone", undo()), world.run_config()),
+        Outcome::Stage(StageOutcome::Obstructed { .. })
+    ));
 }

@@ -9,7 +9,7 @@ use crate::{
 };
 use greenrail_agents::event::AgentEvent;
 use greenrail_core::{
-    agent::RefusalKind,
+    cause::RefusalKind,
     job::{CallEnd, Inspection},
     result::Reported,
 };

@@ -1,7 +1,10 @@
 //! Tests of checks, set-up commands and commit hooks.
 
 use super::*;
-use greenrail_core::job::{CheckEnd, Restore};
+use greenrail_core::{
+    cause::CheckEnd,
+    job::{HooksJob, HooksOutcome, Restore},
+};
 use std::collections::BTreeSet;
 
 #[test]
@@ -105,17 +108,19 @@ fn hooks_may_rewrite_the_files_and_the_message_or_refuse() {
             .sh(r#"cd .git/hooks; printf '#!/bin/sh\necho Signed >>"$1"' >commit-msg; chmod +x pre-commit commit-msg"#);
         let work = range(&world.base, &work);
         let save_as = "refs/greenrail/r/a/2".to_owned();
-        let job = Job::Hooks { task: "a".into(), work, message: "Add b".into(), save_as };
+        let job = Job::Hooks(HooksJob { task: "a".into(), work, message: "Add b".into(), save_as });
         world.run("r").finish(world.order(job), world.run_config())
     };
 
     let formatter =
         "git diff --cached | grep -q '^+pretty' || { echo pretty >$(git diff --cached --name-only); exit 1; }";
-    let Outcome::HooksPassed { snapshot, message } = hooks(formatter) else { panic!("refused") };
+    let Outcome::Hooks(HooksOutcome::Passed { snapshot, message }) = hooks(formatter) else { panic!("refused") };
     assert_eq!((message.as_str(), paths(&snapshot)), ("Add b\nSigned", vec!["b.txt"]));
     assert_eq!(world.sh("git show refs/greenrail/r/a/2:b.txt"), "pretty");
 
     for refusing in ["echo no way; exit 1", "echo no way | tee -a b.txt; exit 1"] {
-        assert!(matches!(hooks(refusing), Outcome::HooksFailed { output } if output.contains("no way")));
+        assert!(
+            matches!(hooks(refusing), Outcome::Hooks(HooksOutcome::Failed { output }) if output.contains("no way"))
+        );
     }
 }

@@ -9,11 +9,13 @@ mod recovery;
 use super::{JobUpdate, RunConfig, Worker};
 use crate::{environment::StoreKind, home::Home};
 use greenrail_core::{
-    brief::{Assignment, Brief, Range},
+    brief::{Assignment, Brief, CommitRange},
+    cause::{ModelChoice, RouteReason},
     job::{Call, CallLimits, CallOutcome, CheckJob, CheckOutcome, Job, Order, Outcome, Reading},
 };
 use greenrail_exec::env::Variables;
 use greenrail_git::Repo;
+use greenrail_messages::Describe;
 use greenrail_types::{
     check::{Argv, Check},
     config::{Agent, AgentKind, Config, Credential, Effort, Model},
@@ -61,8 +63,8 @@ fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(path).unwrap()
 }
 
-fn range(from: &Oid, to: &Oid) -> Range {
-    Range { from: from.clone(), to: to.clone() }
+fn range(from: &Oid, to: &Oid) -> CommitRange {
+    CommitRange { from: from.clone(), to: to.clone() }
 }
 
 impl World {
@@ -166,7 +168,7 @@ impl World {
 
     fn order(&self, job: Job) -> Order {
         self.jobs.set(self.jobs.get() + 1);
-        Order { id: JobId(self.jobs.get()), job, brief: None, inspection: None }
+        Order { id: JobId(self.jobs.get()), job, brief: None, inspection: None, pull_request_body: None }
     }
 
     fn check(&self, commit: &Oid, script: &str, change: impl FnOnce(&mut CheckJob)) -> Order {
@@ -186,7 +188,11 @@ impl World {
             model: "scripted".into(),
             tier: Tier::balanced(),
             effort: Effort::High,
-            reason: String::new(),
+            reason: ModelChoice::Routed {
+                tier: Tier::balanced(),
+                reason: RouteReason::OwnTier,
+                passed_over: Vec::new(),
+            },
             number: 1,
             base: self.base.clone(),
             carry: None,
@@ -254,7 +260,7 @@ fn called(outcome: Outcome) -> CallOutcome {
 #[track_caller]
 fn checked(outcome: Outcome) -> CheckOutcome {
     match outcome {
-        Outcome::Checked(check) => check,
+        Outcome::Check(check) => check,
         other => panic!("not a check's outcome: {other:?}"),
     }
 }
@@ -262,7 +268,7 @@ fn checked(outcome: Outcome) -> CheckOutcome {
 #[track_caller]
 fn broken(outcome: Outcome) -> String {
     match outcome {
-        Outcome::Broken { reason } => reason,
+        Outcome::Broken { problem } => problem.in_english(),
         other => panic!("not broken: {other:?}"),
     }
 }

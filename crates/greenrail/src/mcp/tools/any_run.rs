@@ -6,10 +6,7 @@ use crate::mcp::{
     reply::RunReply,
     tool_call::{ToolCall, ToolError},
 };
-use greenrail_core::{
-    decisions::Scope,
-    run::{Command, FrontEnd},
-};
+use greenrail_core::{approval::FrontEnd, decisions::Scope, run::Command};
 use greenrail_engine::{Remember, Service};
 use greenrail_types::{ids::WaitId, text};
 use schemars::JsonSchema;

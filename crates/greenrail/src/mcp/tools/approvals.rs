@@ -6,7 +6,11 @@ use crate::mcp::{
     reply::RunReply,
     tool_call::{ToolCall, ToolError},
 };
-use greenrail_core::run::{Approval, Command, FrontEnd, Options};
+use greenrail_core::{
+    approval::{Approval, FrontEnd},
+    cause::AbortReason,
+    run::{Command, Options},
+};
 use greenrail_engine::{PublishRequest, Service, StartRequest, Work};
 use greenrail_types::{config::Overrides, graph::Risk, text};
 use schemars::JsonSchema;
@@ -211,7 +215,7 @@ impl Tool for CancelRun {
     type Reply = RunReply;
 
     async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
-        let reason = self.reason.unwrap_or_else(|| "cancelled by an assistant".into());
+        let reason = self.reason.map_or(AbortReason::ByAssistant, AbortReason::Given);
         call.send_command(self.run_id, Command::Abort { reason, version: Some(self.expected_version) }).await
     }
 }

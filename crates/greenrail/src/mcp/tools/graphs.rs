@@ -5,7 +5,10 @@ use crate::mcp::{
     reply::RunReply,
     tool_call::{ToolCall, ToolError},
 };
-use greenrail_core::run::{Command, Options};
+use greenrail_core::{
+    cause::AbortReason,
+    run::{Command, Options},
+};
 use greenrail_engine::{ResumeRequest, StartRequest, Work};
 use greenrail_input::{MAX_BYTES, graph_schema};
 use greenrail_types::ids::TaskId;
@@ -187,6 +190,6 @@ impl Tool for Abort {
     type Reply = RunReply;
 
     async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
-        call.send_command(self.id, Command::Abort { reason: "stopped by an assistant".into(), version: None }).await
+        call.send_command(self.id, Command::Abort { reason: AbortReason::ByAssistant, version: None }).await
     }
 }

@@ -3,11 +3,9 @@
 
 use super::RunPage;
 use crate::pages::{MAX_ENTRIES, dollars, plan};
-use greenrail_core::{
-    run::{Wait, WaitKind},
-    view::Action,
-};
+use greenrail_core::cause::WaitKind;
 use greenrail_types::text;
+use greenrail_view::{Action, WaitView};
 use maud::{Markup, html};
 use serde_json::json;
 
@@ -98,7 +96,7 @@ impl RunPage<'_> {
     }
 
     /// The form that ends a wait. If the dashboard has none for it, this shows the commands to run instead.
-    fn resolution(&self, wait: &Wait) -> Markup {
+    fn resolution(&self, wait: &WaitView) -> Markup {
         use WaitKind::{Budget, Delivery, Plan};
         let form = self.live.actions.iter().find_map(|action| match (action, wait.kind) {
             (Action::Answer { decision }, _) if *decision == wait.id => Some(self.answer(wait, action)),
@@ -119,7 +117,7 @@ impl RunPage<'_> {
         form.unwrap_or_else(|| html! { @for command in self.run().next.iter().take(3) { p { code { (command) } } } })
     }
 
-    fn answer(&self, wait: &Wait, action: &Action) -> Markup {
+    fn answer(&self, wait: &WaitView, action: &Action) -> Markup {
         let asked = self.live.report.decisions.iter().find(|decision| decision.id == wait.id.as_str());
         let gates = asked.map(|asked| text::list(&asked.hard_gates)).filter(|gates| !gates.is_empty());
         let fields = html! {

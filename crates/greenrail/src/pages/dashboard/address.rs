@@ -2,7 +2,7 @@
 //! the browser, and after `/api` in a request.
 
 use crate::pages::drawing::Links;
-use greenrail_core::view::TaskState;
+use greenrail_view::TaskState;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -2,8 +2,8 @@
 
 use super::{PAGE_SIZE, RunPage, Tab};
 use crate::pages::words::count;
-use greenrail_core::view::Action;
 use greenrail_engine::{Diff, DiffFile, DiffLine, DiffLineKind, DiffPage, FileStatus};
+use greenrail_view::Action;
 use maud::{Markup, html};
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use super::{RunPage, paged};
 use crate::pages::{Language::English, dollars, format_cost, words::thousands};
-use greenrail_core::view::CallView;
+use greenrail_view::CallView;
 use maud::{Markup, html};
 use std::collections::BTreeMap;
 

@@ -4,6 +4,7 @@ use super::{RunPage, Tab, paged};
 use crate::pages::drawing::{Links, Span};
 use greenrail_agents::event::AgentEvent;
 use greenrail_engine::LogEntry;
+use greenrail_messages::Describe;
 use greenrail_types::{text, time::Millis};
 use maud::{Markup, html};
 
@@ -88,7 +89,7 @@ fn line(entry: &LogEntry) -> Option<(&'static str, String)> {
         LogEntry::Agent(AgentEvent::Retry { text, wait, .. }) => {
             ("bad", greenrail_agents::event::retry_line(text, *wait))
         }
-        LogEntry::Agent(AgentEvent::Refusal(refusal)) => ("bad", refusal.message.clone()),
+        LogEntry::Agent(AgentEvent::Refusal(refusal)) => ("bad", refusal.cause.in_english()),
         LogEntry::Agent(AgentEvent::Error { message } | AgentEvent::UnreadableUsage { message }) => {
             ("bad", message.clone())
         }
@@ -101,11 +102,11 @@ fn line(entry: &LogEntry) -> Option<(&'static str, String)> {
 #[test]
 fn a_commands_end_and_a_retry_are_shown_as_text() {
     use greenrail_agents::event::CommandEnd;
-    use greenrail_core::agent::{Refusal, RefusalKind};
+    use greenrail_core::cause::{ProviderRefusal, RefusalKind};
     let failed = CommandEnd { command: "make".into(), output: "<b>no</b>".into(), exit_code: Some(2), refused: false };
-    let refusal = Refusal {
+    let refusal = ProviderRefusal {
         kind: RefusalKind::RateLimit,
-        message: String::new(),
+        cause: "".into(),
         resets: None,
         may_pass: true,
         lasted: Millis(0),

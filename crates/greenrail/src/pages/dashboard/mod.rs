@@ -19,7 +19,7 @@ pub(crate) use changes::{diff_files, diff_lines};
 pub(crate) use logs::log_lines;
 pub(crate) use runs::runs;
 
-use greenrail_core::view::{Live, PlanView};
+use greenrail_view::{Live, PlanView};
 use maud::{Markup, html};
 
 /// How many tasks, jobs, runs or files one page lists.

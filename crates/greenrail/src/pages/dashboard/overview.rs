@@ -6,16 +6,14 @@ use crate::pages::{
     drawing::{self, Links},
     one_line,
 };
-use greenrail_core::{
-    failure::{Failure, FailureClass},
-    view::{Activity, ActivityKind, TaskState, TaskView},
-};
+use greenrail_core::cause::FailureClass;
 use greenrail_types::{text, time::Millis};
+use greenrail_view::{Activity, ActivityKind, FailureView, TaskState, TaskView};
 use maud::{Markup, html};
 
 const FAILURES_IN_DETAIL: usize = 3;
 
-pub(super) fn failure(failure: &Failure) -> Markup {
+pub(super) fn failure(failure: &FailureView) -> Markup {
     let (what, output) = failure.message.trim().split_once('\n').unwrap_or((&failure.message, ""));
     html! {
         p { (what) " " span.faint { "(" (failure.class.to_string()) ")" } }
@@ -72,7 +70,7 @@ impl RunPage<'_> {
     }
 
     /// A link to the log of the last job that failed, for a task or for the run as a whole.
-    fn failed_log_link(&self, task: Option<&String>, why: Option<&Failure>) -> Markup {
+    fn failed_log_link(&self, task: Option<&String>, why: Option<&FailureView>) -> Markup {
         let is_about = |tasks: &[String]| task.map_or(tasks.is_empty(), |task| tasks.contains(task));
         // An agent's call also counts as failed when its work fails a check. The cause is then in the check's log, so
         // link to that.

@@ -6,9 +6,10 @@ use crate::pages::{
     dollars,
     drawing::{self, Span},
     one_line, report, run_cost,
+    words::Words,
 };
-use greenrail_core::view::{RunView, TaskView};
 use greenrail_types::time::Millis;
+use greenrail_view::{RunView, TaskView};
 use maud::{Markup, Render, html};
 use std::collections::HashSet;
 

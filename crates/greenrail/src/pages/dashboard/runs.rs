@@ -1,10 +1,15 @@
 //! The dashboard's first page: the runs that need the user, and the list of all runs.
 
 use super::{badge, moment, paged};
-use crate::pages::{LINE_CHARS, Language::English, MAX_ENTRIES, one_line, run_cost, words::count};
-use greenrail_core::view::{RunState, RunView};
+use crate::pages::{
+    LINE_CHARS,
+    Language::English,
+    MAX_ENTRIES, one_line, run_cost,
+    words::{Words, count},
+};
 use greenrail_engine::Repository;
 use greenrail_types::check::Argv;
+use greenrail_view::{RunState, RunView};
 use maud::{Markup, html};
 use std::path::Path;
 

@@ -2,13 +2,9 @@
 
 use super::{PAGE_SIZE, RunPage, Tab, badge, overview::failure};
 use crate::pages::{drawing::Links, short_commit, words::count};
-use greenrail_core::{
-    evidence::{Finding, Standing},
-    job::CheckEnd,
-    result::Severity,
-    view::{CheckPurpose, TaskState, TaskView},
-};
+use greenrail_core::{cause::CheckEnd, result::Severity};
 use greenrail_types::{text, time::Millis};
+use greenrail_view::{CheckPurpose, CriterionView, FindingView, TaskState, TaskView};
 use maud::{Markup, html};
 
 const MAX_CHARS: usize = 20_000;
@@ -62,7 +58,8 @@ impl RunPage<'_> {
         let passes: Vec<_> =
             train_checks.filter(|check| Some(&check.tree) == merged_tree && check.end == CheckEnd::Passed).collect();
         let judgments: Vec<_> = report.judgments.iter().filter(|judgment| judgment.task == task.id).collect();
-        let findings: Vec<_> = task.acceptance.iter().filter(|finding| finding.standing != Standing::Claimed).collect();
+        let findings: Vec<_> =
+            task.acceptance.iter().filter(|finding| finding.state != CriterionView::Claimed).collect();
         html! {
             section.card id="verified" {
                 h2 { "Seen by greenrail" }
@@ -87,15 +84,15 @@ impl RunPage<'_> {
     }
 }
 
-fn finding(finding: &Finding) -> Markup {
+fn finding(finding: &FindingView) -> Markup {
     html! {
         li {
             (finding.id) ": " (finding.criterion)
             div.faint { (finding.evidence) }
-            @match &finding.standing {
-                Standing::Confirmed => { div.good { "The files and commands that it names were seen." } }
-                Standing::Claimed => {}
-                Standing::Unmet(why) => { div.bad { (why) } }
+            @match &finding.state {
+                CriterionView::Confirmed => { div.good { "The files and commands that it names were seen." } }
+                CriterionView::Claimed => {}
+                CriterionView::Unmet(why) => { div.bad { (why) } }
             }
         }
     }
@@ -108,7 +105,7 @@ fn claimed(task: &TaskView) -> Markup {
             @if task.summary.is_none() && task.output.is_none() { p.faint { "It has given no summary." } }
             @for words in task.summary.iter().chain(&task.output) { p.prose { (text::head(words, MAX_CHARS)) } }
             ul.evidence {
-                @for each in task.acceptance.iter().filter(|finding| finding.standing == Standing::Claimed) { (finding(each)) }
+                @for each in task.acceptance.iter().filter(|finding| finding.state == CriterionView::Claimed) { (finding(each)) }
                 @for issue in task.issues.iter().take(PAGE_SIZE) {
                     li { span.warning.bad[issue.severity == Severity::Blocking] { "issue " } (issue.text) }
                 }

@@ -1,8 +1,8 @@
 //! Lays out and draws the task graph. Each task stands to the right of all the tasks that it waits for.
 
 use super::Links;
-use greenrail_core::view::TaskView;
 use greenrail_types::text;
+use greenrail_view::TaskView;
 use maud::{Markup, html};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 

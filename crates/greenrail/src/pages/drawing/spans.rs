@@ -1,11 +1,9 @@
 //! Turns a run's calls and checks into spans of time, for the timeline, the list of logs and the Chrome trace.
 
 use crate::pages::{Language::English, format_cost};
-use greenrail_core::{
-    job::CheckEnd,
-    view::{Activity, ActivityKind, CallView, CheckPurpose, CheckView, Report, StoppedCheckView},
-};
+use greenrail_core::cause::CheckEnd;
 use greenrail_types::text;
+use greenrail_view::{Activity, ActivityKind, CallView, CheckPurpose, CheckView, Report, StoppedCheckView};
 use std::slice;
 
 pub(crate) struct Span<'a> {
@@ -55,7 +53,7 @@ fn call(call: &CallView) -> Span<'_> {
     let end = if call.ended_ms.is_some() { "finished" } else { "under way" };
     Span {
         job: call.job,
-        kind: if call.aide { "aide" } else { "call" },
+        kind: if call.is_internal { "aide" } else { "call" },
         track: &call.task,
         tasks: slice::from_ref(&call.task),
         name: format!("{} on {}", call.role, call.model),

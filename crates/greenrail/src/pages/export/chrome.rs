@@ -1,7 +1,7 @@
 //! Exports a run's calls and checks in the Trace Event Format, which Perfetto and `chrome://tracing` open.
 
 use crate::pages::drawing::{lanes, spans};
-use greenrail_core::view::Report;
+use greenrail_view::Report;
 use serde_json::{Value, json};
 
 /// Each lane of the timeline becomes a thread, because the events of one thread must not overlap. Times count from the

@@ -3,17 +3,17 @@
 use crate::{
     document::html::finish,
     pages::{
-        Language,
         drawing::{self, NoLinks, STYLE},
         report,
+        words::Words,
     },
 };
-use greenrail_core::view::Report;
+use greenrail_view::Report;
 use maud::{DOCTYPE, PreEscaped, html};
 
 pub(crate) fn html(report: &Report) -> String {
     let run = &report.run;
-    let language = Language::of(report);
+    let language = report.localized().language;
     let tasks: Vec<_> = run.tasks.iter().collect();
     finish(html! {
         (DOCTYPE)

@@ -1,12 +1,12 @@
 //! Exports the report as JUnit XML. There is a test case for each task, for each check that the result passed, and for
 //! the run itself.
 
-use crate::{document::html::finish, pages::Language::English};
-use greenrail_core::{
-    failure::Failure,
-    view::{Report, RunState, RunView, TaskState, TaskView},
+use crate::{
+    document::html::finish,
+    pages::{Language::English, words::Words},
 };
 use greenrail_types::text;
+use greenrail_view::{FailureView, Report, RunState, RunView, TaskState, TaskView};
 use maud::{Markup, PreEscaped, html};
 use std::collections::HashMap;
 
@@ -23,7 +23,7 @@ enum CaseResult {
 }
 
 impl CaseResult {
-    fn failed(failure: Option<&Failure>, otherwise: String) -> Self {
+    fn failed(failure: Option<&FailureView>, otherwise: String) -> Self {
         match failure {
             Some(failure) => Self::Failed { class: failure.class.to_string(), message: failure.message.clone() },
             None => Self::Failed { class: "unverified".into(), message: otherwise },

@@ -8,7 +8,7 @@ use crate::{
         words::{count, thousands},
     },
 };
-use greenrail_core::view::CallView;
+use greenrail_view::CallView;
 use std::collections::HashMap;
 
 impl ReportPage<'_> {
@@ -104,7 +104,7 @@ impl ReportPage<'_> {
     fn escalations(&self) -> impl Iterator<Item = (&CallView, &CallView)> {
         let mut latest = HashMap::new();
         self.report.calls.iter().filter_map(move |call| {
-            let before = latest.insert((&call.task, &call.role, call.aide), call)?;
+            let before = latest.insert((&call.task, &call.role, call.is_internal), call)?;
             (before.model != call.model).then_some((before, call))
         })
     }

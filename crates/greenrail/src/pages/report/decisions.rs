@@ -4,17 +4,18 @@
 use super::ReportPage;
 use crate::{
     document::Section,
-    pages::{LINE_CHARS, one_line, say},
+    pages::{LINE_CHARS, one_line, say, words::Words},
 };
-use greenrail_core::{decisions::Step, run::Approval, view::DecisionView};
+use greenrail_core::{approval::Approval, decisions::DecisionStep};
 use greenrail_types::{text, time::Timestamp};
+use greenrail_view::DecisionView;
 
 impl ReportPage<'_> {
     pub(super) fn decisions(&self) -> Section {
         let mut section = self.section("Decided automatically", "自動判断");
         let decisions = self.report.decisions.iter();
-        let automatic =
-            decisions.filter_map(|decision| Some((decision, decision.step.filter(|step| *step != Step::User)?)));
+        let automatic = decisions
+            .filter_map(|decision| Some((decision, decision.step.filter(|step| *step != DecisionStep::User)?)));
         section.limited_list(self.language, automatic, |section, (decision, step)| {
             self.decision(section, decision, &self.language.step(step));
         });
@@ -25,7 +26,7 @@ impl ReportPage<'_> {
     pub(super) fn answers_and_approvals(&self) -> Section {
         let language = self.language;
         let mut section = self.section("Answers and approvals", "回答と承認");
-        for decision in self.report.decisions.iter().filter(|decision| decision.step == Some(Step::User)) {
+        for decision in self.report.decisions.iter().filter(|decision| decision.step == Some(DecisionStep::User)) {
             let mut how = language.front_end(decision.via).to_owned();
             if !decision.hard_gates.is_empty() {
                 let gates = text::list(&decision.hard_gates);

@@ -5,12 +5,9 @@ use crate::{
     document::{Section, Style, Text},
     pages::{LINE_CHARS, MAX_ENTRIES, one_line, say},
 };
-use greenrail_core::{
-    evidence::{Finding, Standing},
-    job::CheckEnd,
-    view::{CheckPurpose, CheckView, RunState, TaskView},
-};
+use greenrail_core::cause::CheckEnd;
 use greenrail_types::{graph::TaskKind, text, time::Millis};
+use greenrail_view::{CheckPurpose, CheckView, CriterionView, FindingView, RunState, TaskView};
 use std::collections::HashSet;
 
 /// The most characters shown of an answer that is not the purpose of the run, such as a reviewer's.
@@ -43,7 +40,7 @@ impl ReportPage<'_> {
                 "一部のみ: 除外されたタスクがあり、目的を満たしていない可能性があります。",
             )));
         }
-        section.limited_list(language, report.standing_judgments(), |section, judgment| {
+        section.limited_list(language, report.valid_judgments(), |section, judgment| {
             let task = &judgment.task;
             let model = judgment.model.as_deref().unwrap_or_default();
             let criterion = one_line(&judgment.criterion, LINE_CHARS);
@@ -58,7 +55,7 @@ impl ReportPage<'_> {
                     .into()
             });
         });
-        section.limited_list(language, self.findings(&Standing::Confirmed), |section, (task, finding)| {
+        section.limited_list(language, self.findings(&CriterionView::Confirmed), |section, (task, finding)| {
             let what = criterion(task, finding);
             section.item(say!(
                 language,
@@ -108,7 +105,7 @@ impl ReportPage<'_> {
                 section.item(format!("{task}: {}", one_line(summary, LINE_CHARS)));
             },
         );
-        section.limited_list(language, self.findings(&Standing::Claimed), |section, (task, finding)| {
+        section.limited_list(language, self.findings(&CriterionView::Claimed), |section, (task, finding)| {
             section.item(format!("{} ({})", criterion(task, finding), one_line(&finding.evidence, LINE_CHARS)));
         });
         // Leave out an answer that another task used as its input: it was not written for the user.
@@ -127,12 +124,12 @@ impl ReportPage<'_> {
     }
 
     /// The acceptance criteria of finished tasks whose evidence has this status.
-    fn findings<'a>(&'a self, standing: &'a Standing) -> impl Iterator<Item = (&'a TaskView, &'a Finding)> {
+    fn findings<'a>(&'a self, standing: &'a CriterionView) -> impl Iterator<Item = (&'a TaskView, &'a FindingView)> {
         let all = self.report.done().flat_map(|task| task.acceptance.iter().map(move |finding| (task, finding)));
-        all.filter(move |(_, finding)| finding.standing == *standing)
+        all.filter(move |(_, finding)| finding.state == *standing)
     }
 }
 
-fn criterion(task: &TaskView, finding: &Finding) -> String {
+fn criterion(task: &TaskView, finding: &FindingView) -> String {
     format!("{} {}: {}", task.id, finding.id, one_line(&finding.criterion, LINE_CHARS))
 }

@@ -8,7 +8,7 @@ mod unresolved;
 
 use super::{Language, one_line};
 use crate::document::{Document, Section, Style};
-use greenrail_core::view::Report;
+use greenrail_view::Report;
 
 /// Builds the sections of one report. Each submodule adds the methods for some of the sections.
 struct ReportPage<'a> {
@@ -55,7 +55,8 @@ pub(crate) fn outcome(report: &Report) -> Document {
 
 impl<'a> ReportPage<'a> {
     fn of(report: &'a Report) -> Self {
-        Self { report, language: Language::of(report) }
+        let report = report.localized();
+        Self { report, language: report.language }
     }
 
     fn section(&self, english: &str, japanese: &str) -> Section {

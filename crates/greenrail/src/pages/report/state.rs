@@ -3,10 +3,13 @@
 use super::ReportPage;
 use crate::{
     document::{Section, Style, Text},
-    pages::{LINE_CHARS, MAX_ENTRIES, format_cost, one_line, say, short_commit, words::count},
+    pages::{
+        LINE_CHARS, MAX_ENTRIES, format_cost, one_line, say, short_commit,
+        words::{Words, count},
+    },
 };
-use greenrail_core::view::{RunState, TaskState, TaskView};
 use greenrail_types::{graph::TaskKind, time::Millis};
+use greenrail_view::{RunState, TaskState, TaskView};
 use std::collections::HashSet;
 
 /// When a table cannot hold all tasks, it shows them in this order of states.

@@ -5,13 +5,9 @@ use crate::{
     document::{Section, Style},
     pages::{LINE_CHARS, one_line, options, say},
 };
-use greenrail_core::{
-    failure::Failure,
-    result::Severity,
-    run::{Wait, WaitKind},
-    view::{RunState, TaskState, TaskView},
-};
+use greenrail_core::{cause::WaitKind, result::Severity};
 use greenrail_types::text;
+use greenrail_view::{FailureView, RunState, TaskState, TaskView, WaitView};
 
 /// How many of the last lines of a check's output the report shows.
 const DETAIL_LINES: usize = 12;
@@ -101,7 +97,7 @@ impl ReportPage<'_> {
         section
     }
 
-    fn wait(&self, section: &mut Section, wait: &Wait) {
+    fn wait(&self, section: &mut Section, wait: &WaitView) {
         let language = self.language;
         let version = self.report.run.version;
         let (question, detail) = wait.question.trim().split_once('\n').unwrap_or((&wait.question, ""));
@@ -129,13 +125,13 @@ impl ReportPage<'_> {
 }
 
 /// Adds the first line of a failure's message, which gives the reason.
-fn add_failure(section: &mut Section, what: &str, failure: &Failure) {
+fn add_failure(section: &mut Section, what: &str, failure: &FailureView) {
     let (reason, _) = failure.message.split_once('\n').unwrap_or((&failure.message, ""));
     section.item(Style::Bad.on(format!("{what} ({}): {}", failure.class, one_line(reason, 2 * LINE_CHARS))));
 }
 
 /// Adds the end of the rest of a failure's message, which holds the output of the program that failed.
-fn add_output(section: &mut Section, failure: &Failure) {
+fn add_output(section: &mut Section, failure: &FailureView) {
     if let Some((_, output)) = failure.message.split_once('\n') {
         section.quote(&last_lines(output));
     }

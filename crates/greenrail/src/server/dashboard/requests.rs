@@ -7,13 +7,10 @@ use axum::{
     extract::{Path, Query, State},
     response::Response,
 };
-use greenrail_core::{
-    decisions::Scope,
-    run::FrontEnd,
-    view::{Action, line_comment},
-};
-use greenrail_engine::{Error, LogQuery, PagePosition, Reach, Remember, Service};
+use greenrail_core::{approval::FrontEnd, decisions::Scope};
+use greenrail_engine::{Error, LogQuery, OrRefuse, PagePosition, Reach, Remember, Service};
 use greenrail_types::ids::{JobId, TaskId};
+use greenrail_view::{Action, line_comment};
 use serde::Deserialize;
 use serde_json::json;
 use std::sync::Arc;
@@ -106,7 +103,7 @@ pub(super) async fn act(
     json_response(move || {
         let id = service.reachable_run(&run, Reach::Registered)?;
         let text = match line {
-            Some(line) => line_comment(&line.path, line.number, line.removed, &line.code, &text)?,
+            Some(line) => line_comment(&line.path, line.number, line.removed, &line.code, &text).or_refuse(&id)?,
             None => text,
         };
         let remember = if remember { Some(Remember { scope: Scope::Repo, expires_in: None }) } else { None };

@@ -2,10 +2,8 @@
 
 use super::Selection;
 use crate::tui::tab::Tab;
-use greenrail_core::{
-    job::CheckEnd,
-    view::{ActivityKind, CheckPurpose, TaskState},
-};
+use greenrail_core::cause::CheckEnd;
+use greenrail_view::{ActivityKind, CheckPurpose, TaskState};
 
 pub(super) struct JobEntry {
     pub id: u32,

@@ -16,9 +16,9 @@ use crate::{
     pages,
 };
 use diff::DiffPane;
-use greenrail_core::view::{Live, TaskView};
 use greenrail_engine::{Result, Service};
 use greenrail_types::ids::{JobId, RunId};
+use greenrail_view::{Live, TaskView};
 use log::LogPane;
 
 /// The run or the task that the user has selected, and the service to read more about it.

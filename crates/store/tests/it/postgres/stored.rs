@@ -8,7 +8,7 @@ use super::{
     queue::{HOUR, claim, info, job},
 };
 use crate::suite::{TestStore, mark, memory, step, with_run};
-use greenrail_core::{decisions::Scope, failure::FailureClass};
+use greenrail_core::{cause::RefusalKind, decisions::Scope};
 use greenrail_store::{Append, queue::*};
 use greenrail_types::{ids::RunId, time::Timestamp};
 use std::{env, fs};
@@ -16,7 +16,7 @@ use std::{env, fs};
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/postgres-1.sql");
 
 fn remembered() -> Append {
-    let health = vec![mark("model", FailureClass::Quota, 9)];
+    let health = vec![mark("model", RefusalKind::Quota, 9)];
     let memories = vec![memory(Scope::Repo, "repo", "a")];
     Append { health, memories, ..step("1") }
 }

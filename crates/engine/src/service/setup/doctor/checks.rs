@@ -1,7 +1,7 @@
 //! The part of `doctor` that runs the set-up and the repository's checks on the commit at HEAD.
 
 use super::{Findings, Severity, Topic, trials::TrialRunner};
-use greenrail_core::job::{CheckEnd, CheckOutcome};
+use greenrail_core::{cause::CheckEnd, job::CheckOutcome};
 use greenrail_types::{
     check::{Argv, Check},
     config::SandboxMode,

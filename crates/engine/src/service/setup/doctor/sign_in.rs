@@ -7,10 +7,11 @@ use super::{
 use crate::{environment, service::config::survey::ServingAgent, worker::RunConfig};
 use greenrail_agents::{adapter, roles};
 use greenrail_core::{
-    agent::RefusalKind,
     brief::{Assignment, Brief},
-    job::{Call, CallEnd, CallLimits, CheckEnd, Job, Outcome},
+    cause::{CheckEnd, ModelChoice, RefusalKind, RouteReason},
+    job::{Call, CallEnd, CallLimits, Job, Outcome},
 };
+use greenrail_messages::Describe;
 use greenrail_types::{
     check::{Argv, Check},
     config::{AgentKind, Credential, Effort},
@@ -59,7 +60,7 @@ impl TrialRunner<'_> {
             model: (*cheapest).clone(),
             tier: Tier::fast(),
             effort: run_config.config.models.get(*cheapest).and_then(|model| model.effort).unwrap_or(Effort::Low),
-            reason: String::new(),
+            reason: ModelChoice::Routed { tier: Tier::fast(), reason: RouteReason::OwnTier, passed_over: Vec::new() },
             number: 1,
             base: self.base.clone(),
             carry: None,
@@ -79,9 +80,13 @@ impl TrialRunner<'_> {
         let spent = spent(outcome.usage);
         let (severity, text) = match outcome.end {
             // A rate limit passes by itself, and it proves that the provider knows the credential.
-            CallEnd::Refused(refusal) if refusal.kind == RefusalKind::RateLimit => (Severity::Warning, refusal.message),
-            CallEnd::Refused(refusal) => (Severity::Problem, refusal.message),
-            CallEnd::Crashed { message } => (Severity::Problem, format!("{message}; try the program by itself")),
+            CallEnd::Refused(refusal) if refusal.kind == RefusalKind::RateLimit => {
+                (Severity::Warning, refusal.cause.in_english())
+            }
+            CallEnd::Refused(refusal) => (Severity::Problem, refusal.cause.in_english()),
+            CallEnd::Crashed { crash } => {
+                (Severity::Problem, format!("{}; try the program by itself", crash.in_english()))
+            }
             end if end == CallEnd::Finished || outcome.usage.reports > 0 => {
                 (Severity::Ok, format!("{cheapest} answered, for {spent}"))
             }

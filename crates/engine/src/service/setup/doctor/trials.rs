@@ -12,9 +12,11 @@ use crate::{
 };
 use greenrail_core::{
     brief::Brief,
-    job::{CheckEnd, CheckJob, CheckOutcome, Job, Order, Outcome},
+    cause::CheckEnd,
+    job::{CheckJob, CheckOutcome, Job, Order, Outcome},
 };
 use greenrail_git::Repo;
+use greenrail_messages::Describe;
 use greenrail_types::{
     check::Check,
     config::Config,
@@ -104,7 +106,7 @@ impl<'a> TrialRunner<'a> {
             behind: Vec::new(),
         }));
         Some(match self.run(job, None, RunConfig { config, roles: Roles::new() })? {
-            Outcome::Checked(outcome) => outcome,
+            Outcome::Check(outcome) => outcome,
             other => CheckOutcome { end: CheckEnd::CannotStart, output: reason(other), took: Millis(0) },
         })
     }
@@ -113,7 +115,7 @@ impl<'a> TrialRunner<'a> {
         self.jobs.set(self.jobs.get() + 1);
         let id = JobId(self.jobs.get());
         let mut interrupted = false;
-        self.worker.start(Order { id, job, brief, inspection: None }, Arc::new(run_config));
+        self.worker.start(Order { id, job, brief, inspection: None, pull_request_body: None }, Arc::new(run_config));
         loop {
             match self.messages.recv().ok()? {
                 Message::Job(JobUpdate::Ended(_, outcome)) => return (!interrupted).then_some(outcome),
@@ -140,7 +142,7 @@ impl Drop for TrialRunner<'_> {
 /// Why a job came to no result.
 pub(super) fn reason(outcome: Outcome) -> String {
     match outcome {
-        Outcome::Broken { reason } | Outcome::Stalled { reason } => reason,
+        Outcome::Broken { problem } | Outcome::Stalled { problem } => problem.in_english(),
         _ => "its supervisor was lost; try again".into(),
     }
 }

@@ -1,0 +1,25 @@
+//! How a check ended.
+
+use greenrail_types::{check::Argv, time::Millis};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckEnd {
+    Passed,
+    Failed,
+    TimedOut,
+    CannotStart,
+    SetupFailed,
+}
+
+/// One run of a check, with all that is needed to tell a person or an agent about it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckReport {
+    pub name: String,
+    pub command: Argv,
+    pub timeout: Millis,
+    pub end: CheckEnd,
+    /// The end of the output, with secrets masked.
+    pub output: String,
+}

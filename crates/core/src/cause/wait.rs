@@ -1,0 +1,125 @@
+//! What a run waits for when it cannot go on by itself.
+
+use super::{obstacle::LandingObstacle, problem::Problem, provider::ModelCooldown};
+use crate::approval::Approval;
+use greenrail_types::{
+    ids::{TaskId, WaitId},
+    money::Amount,
+    time::{Millis, Timestamp},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wait {
+    pub cause: WaitCause,
+    /// The tasks that wait.
+    pub tasks: Vec<TaskId>,
+    /// When the wait ends by itself.
+    pub until: Option<Timestamp>,
+    /// Whether it is so short that the run sleeps through it even without `--wait`.
+    #[serde(default)]
+    pub short: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum WaitCause {
+    /// An agent's question, in the agent's words.
+    Question {
+        id: WaitId,
+        question: String,
+        options: Vec<String>,
+        recommended: Option<String>,
+    },
+    Approval {
+        approval: Approval,
+    },
+    /// The next call of `task` does not fit under a cap.
+    Cap {
+        task: TaskId,
+        shortfall: Shortfall,
+    },
+    /// The run has used all its working time.
+    Timeout {
+        limit: Millis,
+    },
+    /// Every model that `task` could call is cooling down. With `ends_soon`, one of them only for a short time.
+    Providers {
+        task: TaskId,
+        cooldowns: Vec<ModelCooldown>,
+        ends_soon: bool,
+    },
+    Environment {
+        problem: Problem,
+    },
+    Landing {
+        obstacle: LandingObstacle,
+    },
+    Recorded {
+        kind: WaitKind,
+        text: String,
+    },
+}
+
+/// The figures that show why a call does not fit under a cap.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shortfall {
+    /// Whether it is the cap on tokens that is in the way, and not the one on money.
+    pub of_tokens: bool,
+    pub cap: Amount,
+    pub spent: Amount,
+    pub held_for_lost_workers: Amount,
+    pub held_for_review: Amount,
+    /// The reserve of the call.
+    pub needed: Amount,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitKind {
+    Decision,
+    Plan,
+    Delivery,
+    Publish,
+    Budget,
+    Quota,
+    Environment,
+    Landing,
+}
+
+impl Wait {
+    pub(crate) fn new(cause: WaitCause) -> Self {
+        Self { cause, tasks: Vec::new(), until: None, short: false }
+    }
+
+    pub fn kind(&self) -> WaitKind {
+        match &self.cause {
+            WaitCause::Question { .. } => WaitKind::Decision,
+            WaitCause::Approval { approval: Approval::Plan } => WaitKind::Plan,
+            WaitCause::Approval { approval: Approval::Delivery } => WaitKind::Delivery,
+            WaitCause::Approval { approval: Approval::Publication } => WaitKind::Publish,
+            WaitCause::Cap { .. } | WaitCause::Timeout { .. } => WaitKind::Budget,
+            WaitCause::Providers { .. } => WaitKind::Quota,
+            WaitCause::Environment { .. } => WaitKind::Environment,
+            WaitCause::Landing { .. } => WaitKind::Landing,
+            WaitCause::Recorded { kind, .. } => *kind,
+        }
+    }
+
+    /// A run may have several questions open, so each has an id. For any other wait, the kind is the id.
+    pub fn id(&self) -> WaitId {
+        match &self.cause {
+            WaitCause::Question { id, .. } => id.clone(),
+            _ => WaitId::new(self.kind().to_string()),
+        }
+    }
+}
+
+impl fmt::Display for WaitKind {
+    /// The name that the kind has in JSON.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,115 @@
+//! What is known of each check on each tree, so that no check is run twice on the same files.
+
+use crate::job::{CheckJob, CheckOutcome, Restore};
+use greenrail_types::{
+    check::{Check, CheckKey},
+    ids::{JobId, Oid},
+    time::Timestamp,
+};
+use std::collections::{HashMap, HashSet};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CheckResults {
+    /// The verdicts that the rules go by. The user can have them forgotten.
+    cache: HashMap<CheckCacheKey, CheckHistory>,
+    /// The checks that have passed on any tree, with no tests put back.
+    passed_once: HashSet<CheckKey>,
+    /// For the report. These are never forgotten.
+    runs: Vec<CheckRun>,
+    stopped: Vec<StoppedCheck>,
+}
+
+/// One check on one set of files.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CheckCacheKey {
+    tree: Oid,
+    check: CheckKey,
+    restore: Option<Restore>,
+}
+
+impl CheckCacheKey {
+    /// The check on the tree as it is.
+    pub fn new(tree: &Oid, check: &Check) -> Self {
+        Self { tree: tree.clone(), check: check.key(), restore: None }
+    }
+
+    pub fn of(job: &CheckJob) -> Self {
+        Self { tree: job.tree.clone(), check: job.check.key(), restore: job.restore.clone() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CheckHistory {
+    /// How many times the check has not passed on these files.
+    pub failures: u32,
+    pub last: CheckOutcome,
+}
+
+/// A run of a check that came to an end.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CheckRun {
+    pub id: JobId,
+    pub job: CheckJob,
+    pub outcome: CheckOutcome,
+    pub ended: Timestamp,
+    /// It passed on files on which it had just failed.
+    pub flaky: bool,
+}
+
+/// A run of a check that was stopped before it had a verdict.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoppedCheck {
+    pub id: JobId,
+    pub job: CheckJob,
+    pub started: Timestamp,
+    pub ended: Timestamp,
+}
+
+impl CheckResults {
+    pub fn history(&self, key: &CheckCacheKey) -> Option<&CheckHistory> {
+        self.cache.get(key)
+    }
+
+    pub fn has_ever_passed(&self, check: &Check) -> bool {
+        self.passed_once.contains(&check.key())
+    }
+
+    /// Oldest first.
+    pub fn runs(&self) -> &[CheckRun] {
+        &self.runs
+    }
+
+    pub fn stopped(&self) -> &[StoppedCheck] {
+        &self.stopped
+    }
+
+    /// Adds a run to the report, and remembers its verdict.
+    pub(super) fn record(&mut self, id: JobId, job: &CheckJob, outcome: &CheckOutcome, now: Timestamp) {
+        let key = CheckCacheKey::of(job);
+        let earlier_failures = self.cache.get(&key).map_or(0, |history| history.failures);
+        if outcome.passed() && job.restore.is_none() {
+            self.passed_once.insert(job.check.key());
+        }
+        let failures = earlier_failures + u32::from(!outcome.passed());
+        self.cache.insert(key, CheckHistory { failures, last: outcome.clone() });
+        let flaky = outcome.passed() && earlier_failures > 0;
+        self.runs.push(CheckRun { id, job: job.clone(), outcome: outcome.clone(), ended: now, flaky });
+    }
+
+    /// Adds a run to the report only.
+    pub(super) fn record_inconclusive(&mut self, id: JobId, job: &CheckJob, outcome: &CheckOutcome, now: Timestamp) {
+        self.runs.push(CheckRun { id, job: job.clone(), outcome: outcome.clone(), ended: now, flaky: false });
+    }
+
+    pub(super) fn record_stopped(&mut self, stopped: StoppedCheck) {
+        self.stopped.push(stopped);
+    }
+
+    pub(super) fn forget_tree(&mut self, tree: &Oid) {
+        self.cache.retain(|key, _| key.tree != *tree);
+    }
+
+    pub(super) fn forget_failures_except_on(&mut self, tree: &Oid) {
+        self.cache.retain(|key, history| history.last.passed() || key.tree == *tree);
+    }
+}

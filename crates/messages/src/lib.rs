@@ -1,0 +1,22 @@
+//! Puts the values of `greenrail-core` into words, in English and in Japanese.
+//!
+//! Each cause is worded here and nowhere else, so a terminal, a report, JSON and an agent's prompt all say the same.
+//! [`NextStep`] is the one place that spells greenrail's commands for them.
+
+mod calls;
+mod checks;
+mod failures;
+mod language;
+mod next_step;
+mod notes;
+mod obstacles;
+mod problems;
+mod refusals;
+mod suspicions;
+mod waits;
+mod warnings;
+
+pub use language::{Describe, Language, Wording};
+pub use next_step::NextStep;
+pub use obstacles::ONLY_A_PLAN;
+pub use refusals::{code_of_refusal, describe_refusal};

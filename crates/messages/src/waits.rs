@@ -1,0 +1,89 @@
+//! Words for what a run waits for.
+
+use crate::{Describe, Wording, say};
+use greenrail_core::{
+    approval::Approval,
+    cause::{FailureClass, ModelCooldown, Shortfall, WaitCause},
+};
+use greenrail_types::{ids::TaskId, money::Amount, text};
+
+impl Describe for WaitCause {
+    fn describe(&self, w: Wording) -> String {
+        match self {
+            Self::Question { question, .. } => question.clone(),
+            Self::Approval { approval } => match approval {
+                Approval::Plan => say!(w, "Approve the plan?", "計画を承認しますか？"),
+                Approval::Delivery => say!(
+                    w,
+                    "Approve the verified change, to make it one commit?",
+                    "検証済みの変更を承認して、1 つのコミットにまとめますか？"
+                ),
+                Approval::Publication => {
+                    say!(w, "Approve publishing the run branch?", "実行ブランチの公開を承認しますか？")
+                }
+            },
+            Self::Cap { task, shortfall } => describe_shortfall(task, shortfall, w),
+            Self::Timeout { limit } => say!(
+                w,
+                "The run has used its {limit} of working time. Raise that with --timeout.",
+                "作業時間の上限 {limit} を使い切りました。--timeout で引き上げてください。"
+            ),
+            Self::Providers { task, cooldowns, ends_soon } => {
+                let reasons = cooldowns.iter().map(|cooldown| cooldown.describe(w)).collect::<Vec<_>>().join("; ");
+                if *ends_soon {
+                    say!(
+                        w,
+                        "{task} will be tried again shortly. {reasons}",
+                        "{task} はまもなく再試行されます。{reasons}"
+                    )
+                } else {
+                    say!(
+                        w,
+                        "No model is available for {task}. {reasons}",
+                        "{task} に使えるモデルがありません。{reasons}"
+                    )
+                }
+            }
+            Self::Environment { problem } => problem.describe(w),
+            Self::Landing { obstacle } => obstacle.describe(w),
+            Self::Recorded { text, .. } => text.clone(),
+        }
+    }
+}
+
+impl Describe for ModelCooldown {
+    fn describe(&self, w: Wording) -> String {
+        let key = &self.key;
+        let until = self.until.map(|until| say!(w, " until {until}", " {until} まで")).unwrap_or_default();
+        let class = FailureClass::from(self.kind);
+        let cause = text::headline(&self.cause.describe(w), 300);
+        say!(w, "{key} is skipped{until} ({class}): {cause}", "{key} は{until}休止中です（{class}）: {cause}")
+    }
+}
+
+fn describe_shortfall(task: &TaskId, shortfall: &Shortfall, w: Wording) -> String {
+    let show = |amount: Amount| {
+        let tokens = amount.tokens;
+        if shortfall.of_tokens { say!(w, "{tokens} tokens", "{tokens} トークン") } else { amount.cost.to_string() }
+    };
+    let spent = show(shortfall.spent);
+    let cap = show(shortfall.cap);
+    let needed = show(shortfall.needed);
+    let mut lost = String::new();
+    if shortfall.held_for_lost_workers != Amount::ZERO {
+        let held = show(shortfall.held_for_lost_workers);
+        lost = say!(w, ", and holds {held} for lost workers", "（ほかに、応答のないワーカーのために {held} を確保）");
+    }
+    let mut review = String::new();
+    if shortfall.held_for_review != Amount::ZERO {
+        let held = show(shortfall.held_for_review);
+        review = say!(w, ", and its required review {held}", "、必須のレビューには {held}");
+    }
+    let flag = if shortfall.of_tokens { "--max-tokens" } else { "--max-cost" };
+    say!(
+        w,
+        "The run has spent {spent} of its cap of {cap}{lost}. The next call of {task} needs {needed}{review}. Raise the \
+         cap with {flag}.",
+        "上限 {cap} のうち {spent} を使いました{lost}。{task} の次の呼び出しには {needed}{review} が必要です。{flag} で上限を引き上げてください。"
+    )
+}

@@ -1,0 +1,39 @@
+//! A run as front ends show it: its JSON, its report, its progress lines, and what a person can do next.
+//!
+//! Everything here only reads a [`Run`](greenrail_core::run::Run). What derives `Serialize` is printed by `--json`, and
+//! programs rely on it: add fields, and never rename or reshape one. Text in JSON is always in English.
+
+mod actions;
+mod checks;
+mod jobs;
+mod live;
+mod next_steps;
+mod notice;
+mod plan;
+mod progress;
+mod pull_request;
+mod report;
+mod run;
+mod stats;
+mod tasks;
+mod waits;
+mod work;
+
+pub use actions::{Action, actions, commands_for, line_comment};
+pub use checks::{CheckPurpose, CheckView, StoppedCheckView};
+pub use jobs::{active_workspaces, job_heading};
+pub use live::{Activity, ActivityKind, Budget, Live, Train};
+pub use notice::{Announced, Notice};
+pub use plan::{PlanView, PlannedTask};
+pub use progress::{Progress, ProgressFormatter, Tone};
+pub use pull_request::pull_request_body;
+pub use report::{ApprovalView, CallView, DecisionView, JudgmentView, Report};
+pub use run::{Holder, RunState, RunView, run_schema};
+pub use stats::{Figures, ModelStats, ProtocolFailures, Stats, StatsView};
+pub use tasks::{CriterionView, FailureView, FindingView, TaskState, TaskView};
+pub use waits::WaitView;
+pub use work::{unlanded_work, work_of};
+
+fn strings<T: ToString>(items: &[T]) -> Vec<String> {
+    items.iter().map(T::to_string).collect()
+}

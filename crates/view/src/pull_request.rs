@@ -1,0 +1,135 @@
+//! The report that a pull request or a project board carries. It leaves this machine, so it has no prompt, transcript, output or local path.
+
+use crate::{
+    report::Report,
+    run::{Holder, RunState, RunView},
+    tasks::CriterionView,
+};
+use greenrail_core::{decisions::DecisionStep, run::Run};
+use greenrail_messages::{Describe, Language, Wording};
+use greenrail_types::{
+    ids::Oid,
+    money::Money,
+    publication::{Part, PullRequestBody},
+};
+use std::collections::BTreeSet;
+
+/// The report on the run branch's tip, in the run's language. It stays the same until the run has done more.
+pub fn pull_request_body(run: &Run) -> PullRequestBody {
+    let goal = run.spec().graph.goal.clone();
+    let language = Language::of_run(run.config(), &goal);
+    let mut view = RunView::in_language(run, Holder::Coordinator, language);
+    if run.gate().has_passed() {
+        view.state = RunState::Published;
+    }
+    let report = Report::on_tree(run, view, run.train().head_tree(), language);
+    let say = |english, japanese| language.pick(english, japanese);
+    let ticket = run.spec().options.ticket.iter().map(|it| format!("{}: {}", say("Ticket", "チケット"), it.url));
+    let parts = [
+        Part { quote: Some(goal.clone()), ..Part::new(say("Goal", "目的"), ticket) },
+        Part::new(say("Changes, as agents describe them", "変更（エージェントの申告）"), report.changes()),
+        Part::new(say("Verified by greenrail", "greenrail による検証"), report.evidence()),
+        Part::new(
+            say("Claimed by agents, not verified", "エージェントの申告（未検証）"),
+            report.criteria(&CriterionView::Claimed),
+        ),
+        Part::new(
+            say("Decided automatically", "自動で行った判断"),
+            report.automatic_decisions(Wording { language, run: run.id() }),
+        ),
+        Part::new(say("Cost", "費用"), [report.cost()]),
+    ];
+    PullRequestBody {
+        goal,
+        parts: parts.into_iter().filter(|part| part.quote.is_some() || !part.entries.is_empty()).collect(),
+    }
+}
+
+impl Report {
+    fn pick(&self, english: &'static str, japanese: &'static str) -> &'static str {
+        self.language.pick(english, japanese)
+    }
+
+    fn changes(&self) -> impl Iterator<Item = String> {
+        self.done().filter_map(|task| {
+            let commit = Oid::shorten(task.commit.as_ref()?);
+            let what = match (&task.summary, task.origin.as_str()) {
+                (Some(summary), _) => summary,
+                (None, "merge") => self.pick("commits that others pushed", "他の人がプッシュしたコミット"),
+                (None, "user") => self.pick("the user's own commits", "ユーザー自身のコミット"),
+                (None, _) => self.pick("no summary", "要約なし"),
+            };
+            Some(format!("{} ({}): {what}", task.id, commit))
+        })
+    }
+
+    /// What weakens the evidence comes first, so that it is never what is cut for size.
+    fn evidence(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if !self.run.checked {
+            lines.push(
+                self.pick("Unchecked: no check covers some of the changes.", "チェックなしの変更があります。").into(),
+            );
+        }
+        if self.run.partial {
+            lines.push(self.pick("Partial: some tasks were skipped.", "一部のタスクはスキップされました。").into());
+        }
+        let mut judgments = self.valid_judgments();
+        judgments.sort_by_key(|judgment| !judgment.tamper_guard);
+        let guarded = judgments.iter().filter(|judgment| judgment.tamper_guard).count();
+        let mut judged = judgments.into_iter().map(|judgment| {
+            let task = &judgment.task;
+            let model = judgment.model.as_deref().unwrap_or_default();
+            let what = if judgment.tamper_guard {
+                self.pick("its edits to tests or checks", "テストまたはチェックの変更")
+            } else {
+                &judgment.criterion
+            };
+            format!("{task}: {} {model}: {what}", self.pick("passed by the model", "合格と判定したモデル"))
+        });
+        lines.extend(judged.by_ref().take(guarded));
+        let head = Oid::shorten(&self.run.head);
+        lines.extend(self.verified_by.iter().map(|check| {
+            let is_flaky = self.checks.iter().any(|run| run.flaky && run.command == check.command);
+            let flaky = if is_flaky { self.pick(" (flaky)", "（不安定）") } else { "" };
+            format!("{} {}: {}{flaky}", self.pick("Check passed on", "チェック合格"), head, check.name)
+        }));
+        lines.into_iter().chain(judged).chain(self.criteria(&CriterionView::Confirmed)).collect()
+    }
+
+    fn criteria<'a>(&'a self, state: &'a CriterionView) -> impl Iterator<Item = String> {
+        let findings = self.done().flat_map(|task| &task.acceptance).filter(move |it| it.state == *state);
+        let label = match state {
+            CriterionView::Confirmed => self.pick("files and commands seen", "ファイルとコマンドを確認"),
+            _ => self.pick("evidence", "根拠"),
+        };
+        findings.map(move |finding| format!("{} ({label}: {})", finding.criterion, finding.evidence))
+    }
+
+    fn automatic_decisions(&self, wording: Wording) -> impl Iterator<Item = String> {
+        self.decisions.iter().filter_map(move |decision| {
+            let step = decision.step.filter(|step| *step != DecisionStep::User)?.describe(wording);
+            Some(format!("{}: {} → {} ({step})", decision.task, decision.question, decision.answer.as_ref()?))
+        })
+    }
+
+    fn cost(&self) -> String {
+        let run = &self.run;
+        let mut facts = vec![Money::from_usd(run.cost_usd).unwrap_or_default().to_string()];
+        if run.subscription_usd > 0.0 {
+            facts.push(self.pick("in part an estimate", "一部は概算").into());
+        }
+        if run.unpriced_calls > 0 {
+            facts.push(format!(
+                "{}: {}",
+                self.pick("unpriced calls besides", "価格未設定の呼び出し"),
+                run.unpriced_calls
+            ));
+        }
+        let models: BTreeSet<_> = self.calls.iter().map(|call| call.model.as_str()).collect();
+        facts.push(format!("{}: {}", self.pick("calls", "呼び出し"), self.calls.len()));
+        facts.push(format!("{}: {}", self.pick("tokens", "トークン"), run.tokens.total()));
+        facts.push(format!("{}: {}", self.pick("models", "モデル"), self.language.list(models)));
+        facts.join("; ")
+    }
+}

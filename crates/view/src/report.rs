@@ -1,0 +1,241 @@
+//! The evidence behind a run: its calls, checks, judgments and decisions.
+
+use crate::{
+    checks::{CheckView, StoppedCheckView},
+    run::{Holder, RunState, RunView},
+    tasks::{TaskState, TaskView},
+};
+use greenrail_core::{
+    approval::{Approval, FrontEnd},
+    brief::PASS,
+    cause::FailureClass,
+    decisions::DecisionStep,
+    run::{InternalTaskKind, JudgeKind, Run, Subject, state::Task},
+};
+use greenrail_messages::{Describe, Language, Wording};
+use greenrail_types::{
+    config::{Effort, HardGate},
+    ids::Oid,
+    money::Tokens,
+};
+use serde::Serialize;
+use std::collections::HashSet;
+
+/// The run, and all that its report rests on.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    pub run: RunView,
+    /// The language of greenrail's own text in this report.
+    #[serde(skip)]
+    pub language: Language,
+    /// The same report in the run's own language, if that is not English.
+    #[serde(skip)]
+    translation: Option<Box<Report>>,
+    /// How the run was set up and planned.
+    pub notes: Vec<String>,
+    /// The checks that passed on the very tree that landed, or else on the run branch's tip.
+    pub verified_by: Vec<CheckView>,
+    pub judgments: Vec<JudgmentView>,
+    pub calls: Vec<CallView>,
+    pub checks: Vec<CheckView>,
+    /// Those that were stopped before they had a verdict, as when the car ahead was red.
+    pub stopped_checks: Vec<StoppedCheckView>,
+    pub decisions: Vec<DecisionView>,
+    /// Every approval that was given, oldest first, also those that later work voided.
+    pub approvals: Vec<ApprovalView>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CallView {
+    pub job: u32,
+    /// The task that the call was about; `plan` and `final` stand for the planner and the final judge.
+    pub task: String,
+    /// True for a planner or a judge.
+    #[serde(rename = "aide")]
+    pub is_internal: bool,
+    pub role: String,
+    pub model: String,
+    pub tier: String,
+    pub effort: Effort,
+    /// Why this model.
+    pub reason: String,
+    pub started_ms: u64,
+    pub ended_ms: Option<u64>,
+    pub tokens: Tokens,
+    /// `None` if it is unpriced.
+    pub cost_usd: Option<f64>,
+    pub subscription: bool,
+    pub turns: u32,
+    pub tool_calls: u32,
+    /// What became of the call, or later of its work.
+    pub failure: Option<FailureClass>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct JudgmentView {
+    pub task: String,
+    pub criterion: String,
+    /// Whether it is of the whole run. `task` is then `final`.
+    pub whole_run: bool,
+    /// Whether the tamper guard asked for it.
+    pub tamper_guard: bool,
+    pub model: Option<String>,
+    pub passed: bool,
+    pub findings: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct DecisionView {
+    pub id: String,
+    pub task: String,
+    pub question: String,
+    /// Why only the user could decide it.
+    pub hard_gates: Vec<HardGate>,
+    pub step: Option<DecisionStep>,
+    pub answer: Option<String>,
+    /// Where the user's answer came from. `None` for an automatic one, and where the journal does not say.
+    pub via: Option<FrontEnd>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ApprovalView {
+    pub approval: Approval,
+    /// `None` where the journal does not say.
+    pub via: Option<FrontEnd>,
+    pub at_ms: u64,
+}
+
+impl Report {
+    /// The report in English, as JSON has it. `base_moved` is whether the user's branch has moved since the run began.
+    pub fn of(run: &Run, holder: Holder, base_moved: bool) -> Self {
+        let landed = run.delivery().last_delivery().and(run.delivery().landings().last());
+        let tree = landed.map_or(run.train().head_tree(), |landing| &landing.tree);
+        let in_language = |language| {
+            Self::on_tree(run, RunView { base_moved, ..RunView::in_language(run, holder, language) }, tree, language)
+        };
+        let own_language = Language::of_run(run.config(), &run.spec().graph.goal);
+        let translation = (own_language != Language::English).then(|| Box::new(in_language(own_language)));
+        Self { translation, ..in_language(Language::English) }
+    }
+
+    /// Changes the run's view in each language of the report, to add what is not in the journal.
+    pub fn amend(&mut self, change: impl Fn(&mut RunView, Language)) {
+        change(&mut self.run, self.language);
+        if let Some(translation) = &mut self.translation {
+            change(&mut translation.run, translation.language);
+        }
+    }
+
+    /// The report in the run's own language, for a person to read.
+    pub fn localized(&self) -> &Self {
+        self.translation.as_deref().unwrap_or(self)
+    }
+
+    /// `tree` is the one that the report vouches for.
+    pub(crate) fn on_tree(run: &Run, view: RunView, tree: &Oid, language: Language) -> Self {
+        let wording = Wording { language, run: run.id() };
+        let base = &run.spec().base;
+        let approvals = run.approvals().history().iter();
+        Self {
+            run: view,
+            language,
+            translation: None,
+            notes: run.notes().iter().map(|note| note.describe(wording)).collect(),
+            verified_by: passes_on(run, tree),
+            judgments: run.tasks().all().filter_map(judgment_view).collect(),
+            calls: call_views(run, wording),
+            checks: run.checks().runs().iter().map(|check| CheckView::new(check, base)).collect(),
+            stopped_checks: run.checks().stopped().iter().map(|check| StoppedCheckView::new(check, base)).collect(),
+            decisions: decision_views(run),
+            approvals: approvals
+                .map(|it| ApprovalView { approval: it.approval, via: it.via, at_ms: it.at.0 })
+                .collect(),
+        }
+    }
+
+    pub fn done(&self) -> impl Iterator<Item = &TaskView> {
+        self.run.tasks.iter().filter(|task| task.state == TaskState::Done)
+    }
+
+    /// The judgments that vouch for the result: the latest of each, if it passed and its subject is on the run branch.
+    pub fn valid_judgments(&self) -> Vec<&JudgmentView> {
+        let run = &self.run;
+        let done: HashSet<_> = self.done().map(|task| task.id.as_str()).collect();
+        let run_is_verified =
+            matches!(run.state, RunState::Verified | RunState::Landed | RunState::Published) && run.failure.is_none();
+        let is_valid =
+            |each: &JudgmentView| if each.whole_run { run_is_verified } else { done.contains(each.task.as_str()) };
+        let mut seen = HashSet::new();
+        let newest_first = self.judgments.iter().rev();
+        let latest = newest_first.filter(|each| seen.insert((&each.task, each.whole_run, &each.criterion)));
+        let mut valid: Vec<_> = latest.filter(|each| each.passed && is_valid(each)).collect();
+        valid.reverse();
+        valid
+    }
+}
+
+/// The latest pass of each check on the tree, oldest first. A run that has changed nothing yet has no proof to show.
+fn passes_on(run: &Run, tree: &Oid) -> Vec<CheckView> {
+    if run.train().merged_tasks().is_empty() && !run.gate().has_passed() {
+        return Vec::new();
+    }
+    let newest_first = run.checks().runs().iter().rev();
+    let passes =
+        newest_first.filter(|check| check.job.tree == *tree && check.job.restore.is_none() && check.outcome.passed());
+    let mut seen = HashSet::new();
+    let latest = passes.filter(|check| seen.insert(check.job.check.key()));
+    let mut views: Vec<_> = latest.map(|check| CheckView::new(check, &run.spec().base)).collect();
+    views.reverse();
+    views
+}
+
+fn call_views(run: &Run, wording: Wording) -> Vec<CallView> {
+    let views = run.ledger().calls().map(|(id, call)| CallView {
+        job: id.0,
+        task: call.subject.to_string(),
+        is_internal: run.tasks().get(&call.task).is_some_and(Task::is_internal),
+        role: call.role.to_string(),
+        model: call.model.to_string(),
+        tier: call.tier.to_string(),
+        effort: call.effort,
+        reason: call.reason.describe(wording),
+        started_ms: call.started.0,
+        ended_ms: call.ended.map(|ended| ended.0),
+        tokens: call.usage.tokens,
+        cost_usd: (!call.is_unpriced()).then(|| call.charged.cost.usd()),
+        subscription: call.subscription,
+        turns: call.turns,
+        tool_calls: call.tool_calls,
+        failure: call.failure,
+    });
+    views.collect()
+}
+
+fn decision_views(run: &Run) -> Vec<DecisionView> {
+    let views = run.questions().all().map(|(id, asked)| DecisionView {
+        id: id.to_string(),
+        task: asked.task.to_string(),
+        question: asked.question.question.clone(),
+        hard_gates: asked.gates.clone(),
+        step: asked.answer.as_ref().map(|answer| answer.step),
+        answer: asked.answer.as_ref().map(|answer| answer.text.clone()),
+        via: asked.answer.as_ref().and_then(|answer| answer.via),
+    });
+    views.collect()
+}
+
+/// `None` for any task but a judge that has given its verdict.
+fn judgment_view(judge: &Task) -> Option<JudgmentView> {
+    let Some(InternalTaskKind::Judge { subject, kind, .. }) = &judge.internal else { return None };
+    let verdict = judge.output.as_ref()?;
+    Some(JudgmentView {
+        task: subject.name().to_string(),
+        whole_run: *subject == Subject::Run,
+        criterion: judge.spec.requirements.clone(),
+        tamper_guard: matches!(kind, JudgeKind::Tampering { .. }),
+        model: judge.attempt.model.as_ref().map(ToString::to_string),
+        passed: verdict == PASS,
+        findings: (verdict != PASS).then(|| verdict.clone()),
+    })
+}

@@ -1,0 +1,58 @@
+//! What a run waits for, as front ends show it.
+
+use greenrail_core::{
+    cause::{Wait, WaitCause, WaitKind},
+    run::{Run, rules},
+};
+use greenrail_messages::{Describe, Wording};
+use greenrail_types::{
+    ids::{TaskId, WaitId},
+    time::Timestamp,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Something that the run cannot get past by itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Wait")]
+pub struct WaitView {
+    #[schemars(with = "String")]
+    pub id: WaitId,
+    pub kind: WaitKind,
+    pub question: String,
+    pub options: Vec<String>,
+    /// The option that the agent recommends.
+    pub recommended: Option<String>,
+    /// The tasks that wait.
+    #[schemars(with = "Vec<String>")]
+    pub tasks: Vec<TaskId>,
+    /// When it ends by itself, in milliseconds since the Unix epoch.
+    #[schemars(with = "Option<u64>")]
+    pub until: Option<Timestamp>,
+    /// Whether it is so short that the run sleeps through it even without `--wait`.
+    #[serde(default)]
+    pub short: bool,
+}
+
+impl WaitView {
+    pub fn all(run: &Run) -> Vec<Self> {
+        rules::waits(run).iter().map(|wait| Self::new(wait, Wording::english(run.id()))).collect()
+    }
+
+    pub(crate) fn new(wait: &Wait, wording: Wording) -> Self {
+        let (options, recommended) = match &wait.cause {
+            WaitCause::Question { options, recommended, .. } => (options.clone(), recommended.clone()),
+            _ => (Vec::new(), None),
+        };
+        Self {
+            id: wait.id(),
+            kind: wait.kind(),
+            question: wait.cause.describe(wording),
+            options,
+            recommended,
+            tasks: wait.tasks.clone(),
+            until: wait.until,
+            short: wait.short,
+        }
+    }
+}
