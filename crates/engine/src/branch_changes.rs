@@ -1,7 +1,7 @@
 //! Finds out what the user has done to a run's branches with git: commits on the run branch, and landings reset away.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     worker::{RunConfig, Source, Worker},
 };
 use greenrail_core::{
@@ -44,13 +44,18 @@ impl<'a> BranchInspector<'a> {
         let id = &self.run.spec().id;
         let source = Source::Commit(commits.tip.clone());
         let (save_as, inspection) = rules::submission_of_own_commits(self.run);
-        let work = worker.capture(source, self.run.head(), &save_as, &inspection, run_config).map_err(Error::Failed)?;
+        let work = worker
+            .capture(source, self.run.head(), &save_as, &inspection, run_config)
+            .map_err(|why| Error::failed(Kind::Failed, why))?;
         if !work.with_secrets.is_empty() {
-            return Err(Error::Refused(format!(
-                "your commits on {} put a secret in {}; take it out with `git commit --amend` or `git rebase`, and try again",
-                id.branch(),
-                text::list(&work.with_secrets)
-            )));
+            return Err(Error::refused(
+                Kind::Refused,
+                format!(
+                    "your commits on {} put a secret in {}; take it out with `git commit --amend` or `git rebase`, and try again",
+                    id.branch(),
+                    text::list(&work.with_secrets)
+                ),
+            ));
         }
         for commit in [&commits.tip].into_iter().chain(&commits.upstream) {
             self.repo.set_refs(&[(&id.commit_pin(commit), commit)])?;
@@ -83,9 +88,12 @@ impl<'a> BranchInspector<'a> {
         let target = self.target.map(|name| tip_of(self.repo, name)).transpose()?.flatten();
         let Some(shared) = self.repo.merge_base(tip, target.as_ref().unwrap_or(head))? else {
             let branch = self.run.spec().id.branch();
-            return Err(Error::Refused(format!(
-                "{branch} no longer shares any history with your branch; put it back with `git branch -f {branch} {head}`"
-            )));
+            return Err(Error::refused(
+                Kind::Refused,
+                format!(
+                    "{branch} no longer shares any history with your branch; put it back with `git branch -f {branch} {head}`"
+                ),
+            ));
         };
         let mut start = None;
         for known in [&self.run.own_change().from, &self.run.spec().base] {

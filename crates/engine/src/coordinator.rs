@@ -9,13 +9,13 @@ use crate::{
     branch_changes::BranchInspector,
     cluster::{Cluster, Dispatcher},
     environment::StoreKind,
-    error::{Error, OrRefuse, Result},
+    error::{Error, Kind, OrRefuse, Result},
     home::Home,
-    journal::{self, Extras, Journal, now},
+    journal::{Extras, Journal, now},
     log::{OrLog, variant_name, variant_names},
     notify::Notifier,
     panes::Panes,
-    request::{Remember, Reply, Request},
+    request::{Remember, Reply, ReplyFormat, Request},
     shared_cooldowns, threads,
     worker::{JobUpdate, RunConfig, Worker},
 };
@@ -73,9 +73,9 @@ impl Handle {
     pub fn command(&self, command: Command, remember: Option<Remember>) -> Result<()> {
         let (reply, replied) = mpsc::channel();
         self.send(Message::Request(Request { commands: vec![command], remember }, reply));
-        replied
-            .recv()
-            .unwrap_or_else(|_| Err(Error::refused("this process no longer holds the run; see greenrail status")))
+        replied.recv().unwrap_or_else(|_| {
+            Err(Error::refused(Kind::Refused, "this process no longer holds the run; see greenrail status"))
+        })
     }
 
     /// Stops the agents, saves their work, and ends the session. The run can be resumed.
@@ -193,7 +193,7 @@ impl Coordinator {
     }
 
     /// Records a request in the journal, or refuses it. No job starts until [`Self::drive`] is called.
-    pub(crate) fn apply_request(&mut self, request: Request, entry: Option<EntryId>) -> Result<()> {
+    pub(crate) fn apply_request(&mut self, request: Request, entry: Option<(EntryId, ReplyFormat)>) -> Result<()> {
         info!(commands = %variant_names(&request.commands), from_inbox = entry.is_some(), "received commands");
         let memories = answers::from_answers(&*self.store, &self.run, &request)?;
         let before = entry.map(|_| self.run.clone());
@@ -203,13 +203,16 @@ impl Coordinator {
                 self.with_world(&[], |run, world| run.receive(Input::Commands(commands), world))?.or_refuse(self.id())
             }
             // If the user's changes to a branch cannot be accepted, the command is refused, but the run goes on.
-            Err(error) => Err(Error::refused(error)),
+            Err(error) => Err(Error::before_any_change(error)),
         };
-        let reply: Reply = received.as_ref().err().map(Error::to_string);
-        if let Some(reason) = &reply {
-            info!(reason, "refused the commands");
-        }
-        let handled = entry.map(|entry| journal::json(&reply).map(|reply| (entry, reply))).transpose()?;
+        let reply = match &received {
+            Ok(_) => Reply::Accepted,
+            Err(error) => {
+                info!(code = error.code(), reason = %error, "refused the commands");
+                Reply::refused(error)
+            }
+        };
+        let handled = entry.map(|(entry, format)| reply.encode(format).map(|reply| (entry, reply))).transpose()?;
         let memories = if received.is_ok() { memories } else { Vec::new() };
         if let Err(error) = self.commit(received.as_deref().unwrap_or_default(), Extras { handled, memories }) {
             // The store refuses the write if the sender has withdrawn the request meanwhile. The run goes on without
@@ -364,15 +367,17 @@ impl Coordinator {
 
     fn read_inbox(&mut self) -> Result<()> {
         for entry in self.store.pending(self.id())? {
+            let format = ReplyFormat::of(&entry.command);
             let applied = match serde_json::from_str(&entry.command) {
-                Ok(request) => self.apply_request(request, Some(entry.id)),
+                Ok(request) => self.apply_request(request, Some((entry.id, format))),
                 Err(cause) => {
                     warn!(%cause, "cannot read a command in the inbox");
-                    let reply: Reply = Some(format!(
+                    let message = format!(
                         "the run is held by an older greenrail, which cannot read this command ({cause}); stop that \
                          process, and try again"
-                    ));
-                    self.commit(&[], Extras { handled: Some((entry.id, journal::json(&reply)?)), ..Extras::default() })
+                    );
+                    let reply = Reply::refused(&Error::refused(Kind::NewerFormat, message)).encode(format)?;
+                    self.commit(&[], Extras { handled: Some((entry.id, reply)), ..Extras::default() })
                 }
             };
             match applied {

@@ -1,7 +1,7 @@
 //! Where greenrail keeps its state, and the user's own configuration.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     files::create_private,
 };
 use greenrail_types::ids::{JobId, RunId};
@@ -46,30 +46,37 @@ impl Home {
             .or_else(|| Some(variable("XDG_STATE_HOME")?.join("greenrail")))
             .or_else(|| Some(default_root(&env::home_dir()?, greenrail_os::FOLDERS.former_state)));
         let root = root.and_then(|root| path::absolute(root).ok());
-        root.map(|root| Self::at(resolved(&root)))
-            .ok_or_else(|| Error::refused("there is no folder for greenrail's state; set HOME or GREENRAIL_HOME"))
+        root.map(|root| Self::at(resolved(&root))).ok_or_else(|| {
+            Error::refused(
+                Kind::InvalidConfiguration,
+                "there is no folder for greenrail's state; set HOME or GREENRAIL_HOME",
+            )
+        })
     }
 
     /// Refuses a state folder inside the checkout. Build tools search parent folders for their settings, so a workspace
     /// there would be built with the checkout's settings.
     pub(crate) fn require_outside(&self, checkout: &Path) -> Result<()> {
         if self.0.starts_with(checkout) {
-            return Err(Error::Refused(format!(
-                "greenrail's state ({}) would lie inside the repository; set GREENRAIL_HOME to a folder outside it",
-                self.0.display()
-            )));
+            return Err(Error::refused(
+                Kind::InvalidConfiguration,
+                format!(
+                    "greenrail's state ({}) would lie inside the repository; set GREENRAIL_HOME to a folder outside it",
+                    self.0.display()
+                ),
+            ));
         }
         Ok(())
     }
 
     /// Creates the folder, readable by its owner only.
     pub(crate) fn create(&self) -> Result<()> {
-        create_private(&self.0).map_err(|cause| Error::file(&self.0, &cause))
+        create_private(&self.0).map_err(|cause| Error::file(&self.0, cause))
     }
 
     pub(crate) fn create_run(&self, run: &RunId) -> Result<PathBuf> {
         let dir = self.run(run);
-        create_private(&dir).map_err(|cause| Error::file(&dir, &cause))?;
+        create_private(&dir).map_err(|cause| Error::file(&dir, cause))?;
         Ok(dir)
     }
 

@@ -83,15 +83,11 @@ fn undecodable(id: &RunId, seq: u64, cause: &serde_json::Error) -> Error {
 }
 
 fn newer(id: &RunId, detail: String) -> Error {
-    Error::Newer(format!("{id} was written by a newer greenrail ({detail}); upgrade greenrail"))
+    Error::Newer { run: id.clone(), detail }
 }
 
 fn damaged(id: &RunId, detail: String) -> Error {
-    Error::Damaged(format!(
-        "the journal of {id} is damaged ({detail}); restore the store from a backup, or take its work from the branch {} and the refs under {}, and remove it with greenrail delete {id}",
-        id.branch(),
-        id.refs()
-    ))
+    Error::Damaged { run: id.clone(), detail }
 }
 
 /// A run rebuilt from its journal, which can follow the journal as it grows.
@@ -208,7 +204,7 @@ impl Journal {
 }
 
 pub(crate) fn json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(Error::failed)
+    serde_json::to_string(value).map_err(Error::internal)
 }
 
 fn kinds(records: &[Record]) -> String {

@@ -59,7 +59,7 @@ pub use service::storage::copy::{LeftOut, StoreCopy};
 pub use service::storage::memory::RememberedAnswer;
 pub use {
     coordinator::{Handle, Observer},
-    error::{Error, OrRefuse, Result},
+    error::{Error, Kind, OrRefuse, Result},
     open_files::with_advice_on_open_files,
     options::{Effect, OutputFormat, ReadMode, RunScope},
     request::Remember,

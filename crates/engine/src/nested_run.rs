@@ -1,6 +1,6 @@
 //! Refuses commands that come from inside a run: from an agent, a check, a set-up command or a hook.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 
 /// Fails if a run started this process. An agent that starts runs would spend outside every cap, and one that steers
 /// runs would act as the user.
@@ -13,7 +13,10 @@ pub(crate) fn refuse_inside_a_run() -> Result<()> {
         None if greenrail_exec::is_inside_a_call() => "an agent, a check, a set-up command or a hook started it".into(),
         None => return Ok(()),
     };
-    Err(Error::Refused(format!(
-        "this is inside a greenrail run ({sign}), which may not start or steer runs; propose `new_tasks` in the result instead"
-    )))
+    Err(Error::refused(
+        Kind::InsideARun,
+        format!(
+            "this is inside a greenrail run ({sign}), which may not start or steer runs; propose `new_tasks` in the result instead"
+        ),
+    ))
 }

@@ -47,7 +47,7 @@ pub(crate) fn show_part(
 ) -> Result<()> {
     show_start(job_dir, title, part, emit);
     if part.kind == PartKind::Agent && format == OutputFormat::Events {
-        part.events(mode, |event| emit(LogEntry::Agent(event))).map_err(Error::failed)?;
+        part.events(mode, |event| emit(LogEntry::Agent(event)))?;
     } else {
         show_output(part, mode, emit)?;
     }
@@ -86,7 +86,7 @@ fn show_output(part: &Part, mode: ReadMode, emit: &mut dyn FnMut(LogEntry)) -> R
     if !line.is_empty() {
         flush(&mut line);
     }
-    read.map_err(Error::failed)
+    read.map_err(Error::from)
 }
 
 pub(crate) fn show_end(part: &Part, format: OutputFormat, emit: &mut dyn FnMut(LogEntry)) {

@@ -10,6 +10,7 @@ use clap::{
     CommandFactory, FromArgMatches, Parser,
     error::{ContextKind, ContextValue, ErrorKind},
 };
+use greenrail_engine::Kind;
 use serde_json::json;
 use std::{ffi::OsString, path::PathBuf};
 
@@ -105,7 +106,12 @@ pub(crate) fn explain(error: &clap::Error, json: bool) -> Result<Exit> {
         ErrorKind::DisplayHelp => ("help", Exit::Done),
         ErrorKind::DisplayVersion => ("version", Exit::Done),
         ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand if !json => ("help", Exit::Refused),
-        _ => return Err(Error::refused(with_tip(error, text.trim_start_matches("error: ").trim_end()))),
+        _ => {
+            return Err(Error::refused(
+                Kind::InvalidArgument,
+                with_tip(error, text.trim_start_matches("error: ").trim_end()),
+            ));
+        }
     };
     if json {
         output::json(&json!({ key: text.trim_end() }))?;

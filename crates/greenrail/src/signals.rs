@@ -1,7 +1,7 @@
 //! Makes SIGINT and SIGTERM end every command with exit code 130. The exit is immediate, except while there are agents
 //! to stop first.
 
-use crate::exit::{Error, Exit, Result};
+use crate::exit::{Exit, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::sync::{
     Arc,
@@ -17,7 +17,7 @@ impl Signals {
         let exit_at_once = Arc::new(AtomicBool::new(true));
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register_conditional_shutdown(signal, Exit::Interrupted as i32, exit_at_once.clone())
-                .map_err(|cause| Error::failed(format!("cannot listen for signals: {cause}; try again")))?;
+                .map_err(greenrail_engine::Error::signals)?;
         }
         Ok(Self { exit_at_once })
     }

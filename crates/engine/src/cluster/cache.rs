@@ -32,7 +32,7 @@ impl Cache {
         // Fetch under a lock, so that jobs that start together do not each fetch the whole history.
         let path = self.repo.root().join(".fetching");
         let _lock =
-            File::create(&path).and_then(|turn| turn.lock().map(|()| turn)).map_err(|it| Error::file(&path, &it))?;
+            File::create(&path).and_then(|turn| turn.lock().map(|()| turn)).map_err(|it| Error::file(&path, it))?;
         if self.repo.has_complete_commits(commits)? {
             return Ok(());
         }

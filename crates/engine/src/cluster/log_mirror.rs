@@ -35,7 +35,7 @@ impl LogUploader {
             let mut bytes = match instead {
                 Some(_) if sent.is_some() => continue,
                 Some(bytes) => bytes,
-                None => read_from(&path, offset).map_err(|cause| Error::file(&path, &cause))?,
+                None => read_from(&path, offset).map_err(|cause| Error::file(&path, cause))?,
             };
             if growing {
                 bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
@@ -81,7 +81,7 @@ pub(crate) fn refresh(
     let mut files = queue.log_files(run, Some(job))?;
     files.retain(|file| Path::new(&file.name).components().all(|part| matches!(part, Component::Normal(_))));
     files.sort_by_key(|file| greenrail_exec::SupervisedCall::is_outcome_file(&file.name));
-    let fail = |cause| Error::file(&dir, &cause);
+    let fail = |cause| Error::file(&dir, cause);
     create_private(&dir).map_err(fail)?;
     if is_running {
         fs::write(&running, "\n").map_err(fail)?;

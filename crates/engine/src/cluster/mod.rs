@@ -15,7 +15,7 @@ pub(crate) mod worker_daemon;
 pub(crate) use cache::{Cache, restore};
 pub(crate) use dispatcher::Dispatcher;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use greenrail_core::job::{Order, Reading};
 use greenrail_git::{Exchange, PRIVATE_REFS};
 use greenrail_store::{Store, queue::Queue};
@@ -43,17 +43,23 @@ impl Cluster {
         }
         let exchange = settings.exchange.as_deref().map(Exchange::at).ok_or_else(|| {
             Error::refused(
+                Kind::InvalidConfiguration,
                 "a shared store needs a git remote through which machines pass commits; set `exchange` in [store]",
             )
         })?;
         if settings.lease < SHORTEST_LEASE {
-            return Err(Error::Refused(format!("`lease` in [store] is too short; give at least {SHORTEST_LEASE}")));
+            return Err(Error::refused(
+                Kind::InvalidConfiguration,
+                format!("`lease` in [store] is too short; give at least {SHORTEST_LEASE}"),
+            ));
         }
         Ok(Some(Self { store, exchange, lease: settings.lease }))
     }
 
     pub(crate) fn queue(&self) -> Result<&dyn Queue> {
-        self.store.queue().ok_or_else(|| Error::failed("this store has no queue; set `url` in [store]"))
+        self.store
+            .queue()
+            .ok_or_else(|| Error::failed(Kind::InvalidConfiguration, "this store has no queue; set `url` in [store]"))
     }
 
     pub(crate) fn test_exchange_connection(&self) -> greenrail_git::Result<()> {

@@ -7,7 +7,7 @@ pub(crate) mod agent;
 mod sample;
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     nested_run::refuse_inside_a_run,
     self_command,
     service::{
@@ -42,10 +42,14 @@ impl Demo {
     /// Makes a new folder with the sample's files. It is left for the user to look at.
     pub fn create() -> Result<Self> {
         refuse_inside_a_run()?;
-        greenrail_git::git_version().map_err(Error::refused)?;
+        greenrail_git::git_version().map_err(Error::before_any_change)?;
         let root = std::env::temp_dir();
         let failed = |cause| {
-            Error::Failed(format!("cannot make the demo in {}: {cause}; set TMPDIR to another folder", root.display()))
+            Error::failed_because(
+                Kind::File,
+                format!("cannot make the demo in {}: {cause}; set TMPDIR to another folder", root.display()),
+                cause,
+            )
         };
         let mut builder = tempfile::Builder::new();
         let dir = builder.prefix("greenrail-demo-").permissions(Permissions::from_mode(0o700)).tempdir_in(&root);
@@ -61,7 +65,10 @@ impl Demo {
         let demo = Self { dir: service.dir().parent().unwrap_or(service.dir()).to_owned() };
         let is_fresh = service.dir() == demo.repository() && !service.dir().join(".git").exists();
         if !is_fresh || !demo.launcher().is_file() {
-            return Err(Error::refused("this is no new demo's folder; run greenrail demo with no options"));
+            return Err(Error::refused(
+                Kind::InvalidArgument,
+                "this is no new demo's folder; run greenrail demo with no options",
+            ));
         }
         Repo::create(service.dir(), "Add a till that prints receipts")?;
         let request = StartRequest::of(Work::GraphFile(demo.dir.join(GRAPH)), Options::default());

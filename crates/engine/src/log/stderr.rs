@@ -2,7 +2,7 @@
 
 use super::sink::WaitingLines;
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     threads::lock,
 };
 use std::{
@@ -44,10 +44,13 @@ impl StderrFilter {
             Ok(targets) if targets.iter().all(|(target, _)| target.starts_with(OUR_TARGETS)) => {
                 Ok(Self { verbosity, targets })
             }
-            _ => Err(Error::Refused(format!(
-                "{VARIABLE} is {value:?}, which is not a log filter; set it to a level (`off`, `error`, `warn`, `info`, \
+            _ => Err(Error::refused(
+                Kind::InvalidConfiguration,
+                format!(
+                    "{VARIABLE} is {value:?}, which is not a log filter; set it to a level (`off`, `error`, `warn`, `info`, \
                  `debug` or `trace`), or to a list such as `warn,greenrail_git=debug`"
-            ))),
+                ),
+            )),
         }
     }
 }

@@ -67,11 +67,11 @@ pub fn follow(manifest: &Path, sink: impl FnMut(LogEntry) + Send + 'static) -> R
     let (lock, lines) = match File::open(manifest).and_then(|lock| Ok((lock, File::open(manifest)?))) {
         // The task finished before the pane had started.
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
-        opened => opened.map_err(|cause| Error::file(manifest, &cause))?,
+        opened => opened.map_err(|cause| Error::file(manifest, cause))?,
     };
     let run_dir = manifest.parent().unwrap_or(manifest).to_owned();
     threads::spawn("pane", move || show(BufReader::new(lines), &run_dir, sink));
-    lock.lock_shared().map_err(|cause| Error::file(manifest, &cause))?;
+    lock.lock_shared().map_err(|cause| Error::file(manifest, cause))?;
     // The file is still there if the coordinator was killed.
     let _ = fs::remove_file(manifest);
     Ok(())

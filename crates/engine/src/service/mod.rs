@@ -16,7 +16,7 @@ use self::{
     storage::stores::{SharedStores, Stores},
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     home::Home,
     journal,
 };
@@ -80,7 +80,10 @@ impl Service {
             let key = self.key_in_store(&self.repo()?)?;
             let latest = store.map(|store| listing::latest(&*store, &key)).transpose()?.flatten();
             return latest.map(|row| row.id).ok_or_else(|| {
-                Error::refused("this repository has no run yet; start one with greenrail run \"GOAL\"")
+                Error::refused(
+                    Kind::UnknownRun,
+                    "this repository has no run yet; start one with greenrail run \"GOAL\"",
+                )
             });
         };
         let found = match store {
@@ -89,11 +92,12 @@ impl Service {
         };
         match found {
             Some(RunLookup::Exact(id) | RunLookup::Unique(id)) => Ok(id),
-            Some(RunLookup::Ambiguous(ids)) => {
-                Err(Error::Refused(format!("{name:?} could be {}; give more of the id", text::list(ids))))
-            }
+            Some(RunLookup::Ambiguous(ids)) => Err(Error::refused(
+                Kind::AmbiguousRun,
+                format!("{name:?} could be {}; give more of the id", text::list(ids)),
+            )),
             Some(RunLookup::None) | None => {
-                Err(Error::Refused(format!("there is no run called {name:?}; see greenrail list")))
+                Err(Error::refused(Kind::UnknownRun, format!("there is no run called {name:?}; see greenrail list")))
             }
         }
     }
@@ -103,7 +107,7 @@ impl Service {
     }
 
     fn repo(&self) -> Result<Repo> {
-        Repo::discover(&self.dir).map_err(Error::refused)
+        Repo::discover(&self.dir).map_err(Error::before_any_change)
     }
 
     /// The checkout that a run started from. If that is gone, the service's own checkout is used, provided that it is
@@ -116,9 +120,9 @@ impl Service {
         let repo = checkouts.find(|repo| self.key_in_store(repo).ok() == key);
         repo.map(|repo| repo.with_prompts(self.prompts)).ok_or_else(|| {
             if run.spec().config.run.on_workers {
-                return Error::Failed(format!("this needs the repository of {id}, which was at {root}; run it in a clone"));
+                return Error::failed(Kind::RepositoryMissing, format!("this needs the repository of {id}, which was at {root}; run it in a clone"));
             }
-            Error::Failed(format!("the repository of {id} is no longer at {root}; put it back there, or remove the run with greenrail delete {id}"))
+            Error::failed(Kind::RepositoryMissing, format!("the repository of {id} is no longer at {root}; put it back there, or remove the run with greenrail delete {id}"))
         })
     }
 
@@ -133,6 +137,11 @@ pub(crate) fn repo_key(repo: &Repo) -> String {
 }
 
 fn existing_dir(dir: &Path) -> Result<PathBuf> {
-    dir.canonicalize()
-        .map_err(|cause| Error::Refused(format!("cannot open {}: {cause}; name a folder that exists", dir.display())))
+    dir.canonicalize().map_err(|cause| {
+        Error::refused_because(
+            Kind::File,
+            format!("cannot open {}: {cause}; name a folder that exists", dir.display()),
+            cause,
+        )
+    })
 }

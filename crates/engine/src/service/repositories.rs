@@ -2,7 +2,7 @@
 
 use super::{Service, config::settings::InputFile, existing_dir, repo_key};
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     journal,
     nested_run::refuse_inside_a_run,
 };
@@ -53,7 +53,11 @@ impl Repository {
     fn of(row: Registration, service: &Service) -> Result<Self> {
         let Registration { name, repo, path, default_branch, checks } = row;
         let checks = serde_json::from_str(&checks).map_err(|cause| {
-            Error::Failed(format!("the checks of {name} cannot be read ({cause}); remove it and add it again"))
+            Error::failed_because(
+                Kind::StoreFailed,
+                format!("the checks of {name} cannot be read ({cause}); remove it and add it again"),
+                cause,
+            )
         })?;
         let key = service.key_in_store_of(&repo, Path::new(&path))?;
         Ok(Self { name, path, default_branch, checks, registered: true, key, local_key: repo })
@@ -77,20 +81,23 @@ impl Service {
             || name.chars().count() > LONGEST_NAME
             || !name.chars().all(is_plain)
         {
-            return Err(Error::Refused(format!(
-                "{:?} cannot be a repository's name; use up to {LONGEST_NAME} letters, digits, `-`, `_` and `.`, and start with a letter or digit",
-                text::head(&name, LONGEST_NAME)
-            )));
+            return Err(Error::refused(
+                Kind::InvalidArgument,
+                format!(
+                    "{:?} cannot be a repository's name; use up to {LONGEST_NAME} letters, digits, `-`, `_` and `.`, and start with a letter or digit",
+                    text::head(&name, LONGEST_NAME)
+                ),
+            ));
         }
         let repo = self.in_dir(&path)?.repo()?;
         self.home.require_outside(repo.root())?;
         if let Some(branch) = &default_branch
-            && repo.branch_tip(branch).map_err(Error::refused)?.is_none()
+            && repo.branch_tip(branch).map_err(Error::before_any_change)?.is_none()
         {
-            return Err(Error::Refused(format!(
-                "{} has no branch {branch:?}; name one that `git branch` lists there",
-                repo.root().display()
-            )));
+            return Err(Error::refused(
+                Kind::UnknownRevision,
+                format!("{} has no branch {branch:?}; name one that `git branch` lists there", repo.root().display()),
+            ));
         }
         let file = checks_file.map(|file| InputFile::required(&self.dir.join(file), &self.dir)).transpose()?;
         let checks = file.map(|file| config::read_checks(file.source())).transpose()?.unwrap_or_default();
@@ -103,9 +110,12 @@ impl Service {
         };
         if !self.store()?.register(&row)? {
             let name = row.name;
-            return Err(Error::Refused(format!(
-                "a repository is already called {name}; choose another name, or first run greenrail repo remove {name}"
-            )));
+            return Err(Error::refused(
+                Kind::AlreadyExists,
+                format!(
+                    "a repository is already called {name}; choose another name, or first run greenrail repo remove {name}"
+                ),
+            ));
         }
         Repository::of(row, self)
     }
@@ -152,10 +162,10 @@ impl Service {
             None => here(),
         };
         found.cloned().ok_or_else(|| match name {
-            None if !known.is_empty() => Error::Refused(format!(
-                "say which `repository` is meant: {}",
-                text::list(known.iter().map(|it| &it.name))
-            )),
+            None if !known.is_empty() => Error::refused(
+                Kind::InvalidArgument,
+                format!("say which `repository` is meant: {}", text::list(known.iter().map(|it| &it.name))),
+            ),
             name => unknown(name.unwrap_or("."), &known),
         })
     }
@@ -165,7 +175,7 @@ impl Service {
         let row = self.existing_store()?.map(|store| store.run(&RunId::new(id))).transpose()?.flatten();
         let known = self.repositories(reach)?;
         row.filter(self.is_in_reach(&known)?).map(|row| row.id).ok_or_else(|| {
-            Error::Refused(format!(
+            Error::refused(Kind::UnknownRun, format!(
                 "there is no run {:?} in the repositories that this server may use; give a run's whole id, or register its repository with greenrail repo add",
                 text::head(id, 100)
             ))
@@ -190,7 +200,7 @@ impl Service {
     pub(super) fn in_repository(&self, Repository { name, path, local_key, .. }: &Repository) -> Result<Self> {
         let is_still_there = |service: &Self| service.repo().is_ok_and(|repo| repo_key(&repo) == *local_key);
         self.in_dir(Path::new(path)).ok().filter(is_still_there).ok_or_else(|| {
-            Error::Refused(format!("the repository {name} is no longer at {path}; put it back, or remove it and add it again with greenrail repo"))
+            Error::refused(Kind::RepositoryMissing, format!("the repository {name} is no longer at {path}; put it back, or remove it and add it again with greenrail repo"))
         })
     }
 
@@ -204,5 +214,5 @@ fn unknown(name: &str, known: &[Repository]) -> Error {
         [] => "none is registered, so register one with greenrail repo add --name NAME --path PATH".into(),
         _ => suggestion(name, known.iter().map(|repository| repository.name.as_str())),
     };
-    Error::Refused(format!("unknown repository {:?}; {hint}", text::head(name, LONGEST_NAME)))
+    Error::refused(Kind::UnknownRepository, format!("unknown repository {:?}; {hint}", text::head(name, LONGEST_NAME)))
 }

@@ -1,6 +1,7 @@
 //! Installs greenrail's skill, and its extension for pi, in the folders where coding assistants look for them.
 
 use crate::exit::{Error, Result};
+use greenrail_engine::Kind;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use std::{
@@ -65,7 +66,9 @@ impl Assistant {
         let named = env::var_os(variable).filter(|dir| !dir.is_empty()).map(PathBuf::from);
         let folder = named.unwrap_or_else(|| Path::new("~").join(usual));
         let Ok(in_home) = folder.strip_prefix("~") else { return Ok(folder) };
-        let home = env::home_dir().ok_or_else(|| Error::failed(format!("there is no home folder; set {variable}")))?;
+        let home = env::home_dir().ok_or_else(|| {
+            Error::failed(Kind::InvalidConfiguration, format!("there is no home folder; set {variable}"))
+        })?;
         Ok(home.join(in_home))
     }
 
@@ -73,9 +76,13 @@ impl Assistant {
         let folder = self.folder()?;
         let mut files = vec![(folder.join("skills/greenrail/SKILL.md"), SKILL.to_owned())];
         if self == Self::Pi {
-            let program = env::current_exe()
-                .and_then(|path| Ok(serde_json::to_string(&path)?))
-                .map_err(|cause| Error::failed(format!("cannot name this program: {cause}; move it, and try again")))?;
+            let program = env::current_exe().and_then(|path| Ok(serde_json::to_string(&path)?)).map_err(|cause| {
+                Error::failed_because(
+                    Kind::File,
+                    format!("cannot name this program: {cause}; move it, and try again"),
+                    cause,
+                )
+            })?;
             let extension = folder.join("extensions/greenrail");
             files.extend(
                 EXTENSION.map(|(name, text)| (extension.join(name), text.replace(PROGRAM_PLACEHOLDER, &program))),
@@ -83,9 +90,10 @@ impl Assistant {
         }
         let install = |(path, text): (PathBuf, String)| match install_file(&path, &text, edited) {
             Ok((outcome, copy)) => Ok(Installed { assistant: self, path, outcome, copy }),
-            Err(cause) => {
-                Err(Error::failed(format!("cannot install {}: {cause}; fix that, and try again", path.display())))
-            }
+            Err(cause) => Err(Error::failed(
+                Kind::File,
+                format!("cannot install {}: {cause}; fix that, and try again", path.display()),
+            )),
         };
         files.into_iter().map(install).collect()
     }

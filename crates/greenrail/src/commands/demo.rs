@@ -7,7 +7,7 @@ use crate::{
     follow::{self, Mode},
     output, pages,
 };
-use greenrail_engine::{Ended, demo};
+use greenrail_engine::{Ended, Kind, demo};
 use greenrail_view::{Progress, RunState};
 use serde_json::json;
 use std::os::unix::process::CommandExt;
@@ -32,7 +32,11 @@ impl DemoArgs {
             }
             debug!(program = ?launch.get_program(), "replacing this process with the demo's launcher");
             let cause = launch.exec();
-            return Err(Error::failed(format!("cannot start /bin/sh: {cause}; the demo needs it, as git does")));
+            return Err(Error::failed_because(
+                Kind::Failed,
+                format!("cannot start /bin/sh: {cause}; the demo needs it, as git does"),
+                cause,
+            ));
         }
         let (demo, session) = demo::Demo::start(&context.service)?;
         output::document_to_stderr(&pages::demo::opening());

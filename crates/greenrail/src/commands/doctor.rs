@@ -6,7 +6,7 @@ use crate::{
     exit::{Error, Exit, Result},
     output, pages,
 };
-use greenrail_engine::{DoctorObserver, Finding, Severity, SignIn};
+use greenrail_engine::{DoctorObserver, Finding, Kind, Severity, SignIn};
 use serde_json::json;
 
 /// Say what would stop a run here, and how to fix it
@@ -47,8 +47,8 @@ impl DoctorArgs {
         let mut findings = FindingPrinter { json: context.json, all: Vec::new() };
         let has_finished = context.signals.deferred(|| context.service.doctor(sign_in, &mut findings))?;
         if !has_finished {
-            return Err(Error::new(
-                Exit::Interrupted,
+            return Err(Error::failed(
+                Kind::Interrupted,
                 "doctor was interrupted, and has stopped what it started; run it again",
             ));
         }

@@ -8,7 +8,7 @@ use crate::{
     output,
     pages::{self, lists::RepositoryColumn},
 };
-use greenrail_engine::RunScope;
+use greenrail_engine::{Kind, RunScope};
 use greenrail_types::ids::TaskId;
 use greenrail_view::RunState;
 use serde_json::json;
@@ -94,7 +94,10 @@ enum ReportFormat {
 impl ReportArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         if context.json && self.format != ReportFormat::Text {
-            return Err(Error::refused("--json and --format each say what to print; give one of them"));
+            return Err(Error::refused(
+                Kind::InvalidArgument,
+                "--json and --format each say what to print; give one of them",
+            ));
         }
         let report = context.service.report(&self.run.resolve(context)?)?;
         let file = match self.format {

@@ -7,6 +7,7 @@ use crate::{
     exit::{Error, Exit, Result},
 };
 use clap::ValueEnum;
+use greenrail_engine::Kind;
 use std::collections::BTreeSet;
 
 /// Give your assistants the skill, and pi its extension
@@ -34,6 +35,7 @@ impl InstallArgs {
         }
         if assistants.is_empty() {
             return Err(Error::refused(
+                Kind::NoAgent,
                 "found no settings of pi, Claude Code or Codex; name yours, as in greenrail install pi",
             ));
         }

@@ -12,7 +12,7 @@ use greenrail_core::{
     cause::{AbortReason, WaitKind},
     run::Command,
 };
-use greenrail_engine::{Acted, Prepared, StartRequest, Work};
+use greenrail_engine::{Acted, Kind, Prepared, StartRequest, Work};
 use greenrail_input::{Format, graph, write_duration};
 use greenrail_types::{check::Argv, graph::Graph};
 use std::path::{Path, PathBuf};
@@ -75,12 +75,13 @@ fn plan_with_a_model(context: &Context, prepared: Prepared) -> Result<Graph> {
         return Ok(graph);
     }
     if ended.interrupted {
-        return Err(Error::new(Exit::Interrupted, "planning was interrupted; run the command again"));
+        return Err(Error::failed(Kind::Interrupted, "planning was interrupted; run the command again"));
     }
     let why: String = ended.report.run.waiting.iter().map(|wait| format!("{}\n", wait.question)).collect();
-    Err(Error::failed(format!(
-        "no plan was made.\n{why}See greenrail logs {id}, or plan without a model: --planner rules"
-    )))
+    Err(Error::failed(
+        Kind::Failed,
+        format!("no plan was made.\n{why}See greenrail logs {id}, or plan without a model: --planner rules"),
+    ))
 }
 
 /// The command line that runs the written plan. A graph file holds no flags, so the user's flags are repeated, except

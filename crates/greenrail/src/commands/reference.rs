@@ -7,6 +7,7 @@ use crate::{
     output,
 };
 use clap_complete::Shell;
+use greenrail_engine::Kind;
 use greenrail_input::{config_schema, graph_schema};
 use greenrail_view::run_schema;
 use std::{
@@ -81,7 +82,11 @@ impl ManArgs {
         let mut grammar = (context.grammar)().disable_help_subcommand(true);
         grammar.build();
         fs::create_dir_all(&dir).and_then(|()| write_pages(grammar, &dir)).map_err(|cause| {
-            Error::failed(format!("cannot write to {}: {cause}; name another folder", dir.display()))
+            Error::failed_because(
+                Kind::File,
+                format!("cannot write to {}: {cause}; name another folder", dir.display()),
+                cause,
+            )
         })?;
         if context.json {
             output::json(&serde_json::json!({ "path": dir.to_string_lossy() }))?;

@@ -8,7 +8,7 @@ use crate::{
 };
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use greenrail_core::{approval::Approval, run::Options};
-use greenrail_engine::{ResumeRequest, StartRequest, Work};
+use greenrail_engine::{Kind, ResumeRequest, StartRequest, Work};
 use greenrail_input::{Format, parse_duration};
 use greenrail_types::{
     config::{Overrides, Planner},
@@ -145,9 +145,10 @@ impl RunArgs {
             && Format::of_name(file).is_some()
             && context.dir.join(file).is_file()
         {
-            return Err(Error::refused(format!(
-                "the goal {file:?} is only a file's name; to run that graph, put --graph before it"
-            )));
+            return Err(Error::refused(
+                Kind::InvalidArgument,
+                format!("the goal {file:?} is only a file's name; to run that graph, put --graph before it"),
+            ));
         }
         let work = match self.graph {
             Some(file) => Work::GraphFile(file),

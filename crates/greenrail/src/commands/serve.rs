@@ -7,7 +7,7 @@ use crate::{
     mcp, output,
     server::{self, Guard, Token},
 };
-use greenrail_engine::Reach;
+use greenrail_engine::{Kind, Reach};
 use serde_json::json;
 use std::{
     net::{SocketAddr, TcpListener},
@@ -84,15 +84,19 @@ impl ServeArgs {
 pub(super) fn listen_on(asked: &str) -> Result<(TcpListener, SocketAddr)> {
     let bound = TcpListener::bind(asked).and_then(|listener| Ok((listener.local_addr()?, listener)));
     bound.map(|(address, listener)| (listener, address)).map_err(|cause| {
-        Error::refused(format!(
-            "cannot listen on {asked:?}: {cause}; give --listen a free address, such as 127.0.0.1:0"
-        ))
+        Error::refused_because(
+            Kind::InvalidArgument,
+            format!("cannot listen on {asked:?}: {cause}; give --listen a free address, such as 127.0.0.1:0"),
+            cause,
+        )
     })
 }
 
 /// Runs a server until it stops. One thread is enough, because all work that blocks goes to the runtime's pool.
 pub(super) fn block_on(server: impl Future<Output = Result<()>>) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().thread_name("server-pool").enable_all().build();
-    let runtime = runtime.map_err(|cause| Error::failed(format!("cannot start the server: {cause}; try again")))?;
+    let runtime = runtime.map_err(|cause| {
+        Error::failed_because(Kind::Failed, format!("cannot start the server: {cause}; try again"), cause)
+    })?;
     runtime.block_on(server).map(|()| Exit::Done)
 }

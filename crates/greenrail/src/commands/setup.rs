@@ -6,7 +6,7 @@ use crate::{
     exit::{Error, Exit, Result},
     output, pages, tty,
 };
-use greenrail_engine::Existing;
+use greenrail_engine::{Existing, Kind};
 use std::path::PathBuf;
 
 /// Find agents, checks and set-up, and write greenrail.toml
@@ -66,6 +66,7 @@ impl TrustArgs {
             );
             if !user_says_yes() {
                 return Err(Error::failed(
+                    Kind::NotConfirmed,
                     "nothing was trusted, so runs go without these settings; to accept them, run greenrail trust again",
                 ));
             }

@@ -13,7 +13,7 @@ use greenrail_core::{
     cause::{AbortReason, WaitKind},
     run::Command,
 };
-use greenrail_engine::{Acted, PublishRequest};
+use greenrail_engine::{Acted, Kind, PublishRequest};
 use greenrail_types::ids::TaskId;
 use greenrail_view::RunState;
 
@@ -48,6 +48,7 @@ impl FollowupArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         if self.task_or_text.is_none() && !self.from_pr {
             return Err(Error::refused(
+                Kind::InvalidArgument,
                 "a follow-up needs a run and your words; give both, as in greenrail followup RUN \"TEXT\", or --from-pr",
             ));
         }
@@ -60,9 +61,10 @@ impl FollowupArgs {
         let command = match self.text {
             None if names_a_task()? => {
                 let task = &task_or_text;
-                return Err(Error::refused(format!(
-                    "say what should change in {task}: greenrail followup {id} {task} \"TEXT\""
-                )));
+                return Err(Error::refused(
+                    Kind::InvalidArgument,
+                    format!("say what should change in {task}: greenrail followup {id} {task} \"TEXT\""),
+                ));
             }
             Some(text) => Command::Followup { task: Some(TaskId::new(task_or_text)), text },
             None => Command::Followup { task: None, text: task_or_text },

@@ -6,6 +6,7 @@ use crate::{
     exit::{Error, Exit, Result},
     tty, tui,
 };
+use greenrail_engine::Kind;
 use std::io::{self, IsTerminal};
 
 /// Follow and steer runs, full screen
@@ -20,6 +21,7 @@ impl WatchArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         if context.json || !(io::stdin().is_terminal() && io::stdout().is_terminal() && tty::can_move_cursor()) {
             return Err(Error::refused(
+                Kind::InvalidArgument,
                 "watch needs a terminal that it can draw on, and has no JSON; \
                  use greenrail status or greenrail logs -f instead",
             ));

@@ -1,6 +1,7 @@
 //! Lets the user edit a plan in their own editor.
 
 use crate::exit::{Error, Result};
+use greenrail_engine::Kind;
 use greenrail_input::{Format, graph};
 use greenrail_types::graph::Graph;
 use std::{env, path::Path, process::Command};
@@ -14,8 +15,13 @@ impl PlanFile {
     pub(super) fn of(plan: &Graph) -> Result<Self> {
         let file = tempfile::Builder::new().prefix("greenrail-plan-").suffix(".toml").tempfile();
         let written = file.and_then(|file| std::fs::write(&file, graph::write(plan, Format::Toml)).map(|()| file));
-        let failed =
-            |cause| Error::failed(format!("cannot write the plan to a temporary file: {cause}; check $TMPDIR"));
+        let failed = |cause| {
+            Error::failed_because(
+                Kind::File,
+                format!("cannot write the plan to a temporary file: {cause}; check $TMPDIR"),
+                cause,
+            )
+        };
         Ok(Self(written.map_err(failed)?.into_temp_path()))
     }
 
@@ -47,10 +53,15 @@ impl PlanFile {
         debug!(?ended, "the editor has ended");
         match ended {
             Ok(status) if status.success() => Ok(()),
-            Ok(status) => Err(Error::failed(format!(
-                "the editor `{editor}` ended with {status}, so the plan is as it was; check $EDITOR"
-            ))),
-            Err(cause) => Err(Error::failed(format!("cannot start the editor `{editor}`: {cause}; check $EDITOR"))),
+            Ok(status) => Err(Error::failed(
+                Kind::Failed,
+                format!("the editor `{editor}` ended with {status}, so the plan is as it was; check $EDITOR"),
+            )),
+            Err(cause) => Err(Error::failed_because(
+                Kind::Failed,
+                format!("cannot start the editor `{editor}`: {cause}; check $EDITOR"),
+                cause,
+            )),
         }
     }
 }

@@ -8,7 +8,7 @@ mod tool_call;
 mod tools;
 
 use crate::{Result, exit, threads};
-use greenrail_engine::{self as engine, Reach, Service};
+use greenrail_engine::{self as engine, Kind, Reach, Service};
 use greenrail_input::MAX_BYTES;
 use greenrail_types::text;
 use rmcp::{
@@ -56,7 +56,10 @@ pub(crate) async fn over_stdio(service: Arc<Service>) -> exit::Result<()> {
     let (stdin, stdout) = rmcp::transport::stdio();
     let transport = AsyncRwTransport::new(stdin, stdout).with_max_line_length(MAX_MESSAGE_BYTES);
     let failed = |cause: &dyn std::fmt::Display| {
-        exit::Error::failed(format!("the MCP session failed: {cause}; have an MCP client start greenrail mcp"))
+        exit::Error::failed(
+            Kind::Failed,
+            format!("the MCP session failed: {cause}; have an MCP client start greenrail mcp"),
+        )
     };
     match (Server { service, reach: Reach::RegisteredAndHere }).serve(transport).await {
         Ok(session) => session.waiting().await.map(drop).map_err(|cause| failed(&cause)),
@@ -84,9 +87,7 @@ impl Server {
     ) -> engine::Result<T> {
         let Self { service, reach } = self.clone();
         let done = threads::spawn_blocking(move || work(&service, reach)).await;
-        done.unwrap_or_else(|cause| {
-            Err(engine::Error::Failed(format!("greenrail failed: {cause}; report this as a bug")))
-        })
+        done.unwrap_or_else(|cause| Err(engine::Error::internal(cause)))
     }
 }
 

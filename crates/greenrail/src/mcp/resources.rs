@@ -6,7 +6,7 @@ use crate::{
     document::{Colour, terminal},
     pages::{self, transcript::Transcript},
 };
-use greenrail_engine::{Error, OutputFormat, Reach, ReadMode, Result, Service};
+use greenrail_engine::{Error, Kind, OutputFormat, Reach, ReadMode, Result, Service};
 use greenrail_types::{
     ids::{RunId, TaskId},
     text,
@@ -72,7 +72,10 @@ pub(super) fn read(service: &Service, reach: Reach, uri: &str) -> Result<ReadRes
     write(service, &service.reachable_run(id, reach)?, path, &mut page)?;
     let (text, has_more) = page.finish();
     if text.is_empty() && number > 1 {
-        return Err(Error::Refused(format!("{address} ends before page {number}; read an earlier one")));
+        return Err(Error::refused(
+            Kind::InvalidArgument,
+            format!("{address} ends before page {number}; read an earlier one"),
+        ));
     }
     let mut contents = vec![ResourceContents::text(text, uri)];
     // The pointer to the next page is a separate item, so that the first items of all pages join to the exact text.
@@ -107,7 +110,10 @@ fn write(service: &Service, id: &RunId, path: &str, page: &mut TextPage) -> Resu
             let mut tasks = service.report(id)?.run.tasks;
             tasks.retain(|view| task.as_ref().is_none_or(|task| task.as_str() == view.id));
             if task.is_some() && tasks.is_empty() {
-                return Err(Error::Refused(format!("{id} has no such task; {RUNS}{id}/tasks lists those it has")));
+                return Err(Error::refused(
+                    Kind::InvalidArgument,
+                    format!("{id} has no such task; {RUNS}{id}/tasks lists those it has"),
+                ));
             }
             for view in &tasks {
                 put(format!("{}\n", json!(view)));
@@ -121,14 +127,19 @@ fn write(service: &Service, id: &RunId, path: &str, page: &mut TextPage) -> Resu
 fn unknown(name: &str) -> Error {
     let name = text::head(name, 200);
     let paths = text::list(KINDS.map(|(_, path, _)| path));
-    Error::Refused(format!("there is no resource {name:?}; use {RUNS}RUN/ with one of {paths}, and ?page=N from 1"))
+    Error::refused(
+        Kind::InvalidArgument,
+        format!("there is no resource {name:?}; use {RUNS}RUN/ with one of {paths}, and ?page=N from 1"),
+    )
 }
 
 pub(super) fn error(error: Error) -> ErrorData {
+    error.log();
     let message = text::head(&error.to_string(), 2000);
+    let data = Some(serde_json::json!({ "code": error.code() }));
     if error.is_refusal() {
-        ErrorData::resource_not_found(message, None)
+        ErrorData::resource_not_found(message, data)
     } else {
-        ErrorData::internal_error(message, None)
+        ErrorData::internal_error(message, data)
     }
 }

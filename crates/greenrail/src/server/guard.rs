@@ -9,6 +9,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use greenrail_engine::{Error, Kind};
 use serde::Deserialize;
 use std::{net::IpAddr, sync::Arc};
 use tracing::debug;
@@ -50,7 +51,7 @@ pub(super) async fn check_request(
         Some((StatusCode::UNAUTHORIZED, _)) if wants_page(&request) => {
             (StatusCode::UNAUTHORIZED, dashboard::empty_page()).into_response()
         }
-        Some((status, message)) => dashboard::error(status, message),
+        Some((status, message)) => dashboard::error(status, &Error::refused(kind_of(status), message)),
         None => next.run(request).await,
     };
     if response.status() == StatusCode::UNAUTHORIZED {
@@ -67,6 +68,14 @@ pub(super) async fn check_request(
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
     response
+}
+
+fn kind_of(status: StatusCode) -> Kind {
+    match status {
+        StatusCode::UNAUTHORIZED => Kind::Unauthorized,
+        StatusCode::PAYLOAD_TOO_LARGE => Kind::InvalidArgument,
+        _ => Kind::Forbidden,
+    }
 }
 
 /// The value of a header. A value that is not valid text becomes an empty string, so that it fails a check and does not

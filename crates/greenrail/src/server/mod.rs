@@ -21,7 +21,7 @@ use axum::{
     middleware::{self, Next},
     response::Response,
 };
-use greenrail_engine::Service;
+use greenrail_engine::{Kind, Service};
 use std::{io, net::TcpListener, sync::Arc};
 use tracing::debug;
 
@@ -44,7 +44,13 @@ pub(crate) async fn serve(listener: TcpListener, routes: Router) -> Result<()> {
         axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await
     }
     .await;
-    served.map_err(|cause| Error::failed(format!("the server stopped: {cause}; its runs go on, so start it again")))
+    served.map_err(|cause| {
+        Error::failed_because(
+            Kind::Failed,
+            format!("the server stopped: {cause}; its runs go on, so start it again"),
+            cause,
+        )
+    })
 }
 
 /// Logs each request with its status. The query and the headers are left out, because they may hold the token.

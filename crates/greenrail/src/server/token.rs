@@ -1,6 +1,7 @@
 //! The secret token that a client of the HTTP server must send with its requests.
 
 use crate::exit::{Error, Result};
+use greenrail_engine::Kind;
 use std::{
     fs::File,
     io::{self, Read, Write},
@@ -24,18 +25,25 @@ impl Token {
     /// only.
     pub(crate) fn from_file(path: &Path) -> Result<Self> {
         let text = read_or_create(path).map_err(|cause| {
-            Error::refused(format!("cannot use the token file {}: {cause}; check the path", path.display()))
+            Error::refused_because(
+                Kind::File,
+                format!("cannot use the token file {}: {cause}; check the path", path.display()),
+                cause,
+            )
         })?;
         let token = text.trim_start_matches('\u{feff}').trim();
         // Allow only characters that pass unchanged through a URL and a header.
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
         if !LENGTHS.contains(&token.len()) || !token.chars().all(is_plain) {
-            return Err(Error::refused(format!(
-                "{} must hold one token of {} to {} letters, digits, `-`, `_` and `.`; name a new file, and one is made",
-                path.display(),
-                LENGTHS.start(),
-                LENGTHS.end()
-            )));
+            return Err(Error::refused(
+                Kind::InvalidConfiguration,
+                format!(
+                    "{} must hold one token of {} to {} letters, digits, `-`, `_` and `.`; name a new file, and one is made",
+                    path.display(),
+                    LENGTHS.start(),
+                    LENGTHS.end()
+                ),
+            ));
         }
         Ok(Self(token.to_owned()))
     }

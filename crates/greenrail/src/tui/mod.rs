@@ -17,7 +17,7 @@ use crate::{
 };
 use app::{App, Flow};
 use background::{Background, Message};
-use greenrail_engine::RunScope;
+use greenrail_engine::{Kind, RunScope};
 use greenrail_types::ids::RunId;
 use screen::Screen;
 use std::{io, sync::mpsc::Receiver, time::Duration};
@@ -36,7 +36,13 @@ pub(crate) fn watch(context: &Context, run: Option<RunId>) -> Result<Exit> {
     if all_repositories {
         runs = service.list(RunScope::AllRepositories)?;
     }
-    let failed = |cause| Error::failed(format!("cannot use the terminal: {cause}; greenrail status needs none"));
+    let failed = |cause| {
+        Error::failed_because(
+            Kind::Failed,
+            format!("cannot use the terminal: {cause}; greenrail status needs none"),
+            cause,
+        )
+    };
     let (background, messages) = Background::start(service.clone(), all_repositories).map_err(failed)?;
     let mut app = App::new(service.clone(), background, runs, run);
     let exit = context.signals.deferred(|| greenrail_engine::log::hold_back_while(|| event_loop(&mut app, &messages)));

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     cluster::{Cache, Cluster, JobProgress, QueuedJob, attempts, log_mirror::LogUploader},
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     home::Home,
     journal::json,
     log::{self, OrLog, RunLog},
@@ -76,7 +76,9 @@ impl ClaimedJob {
         // After a restart, continue from the progress that was last reported. A new report replaces the old one.
         let earlier = if dir.exists() { queue.attempts(&lease.run, lease.job)?.pop() } else { None };
         let mut read = || {
-            let unreadable = |cause| Error::Failed(format!("{cause}; run the same greenrail everywhere"));
+            let unreadable = |cause| {
+                Error::failed_because(Kind::NewerFormat, format!("{cause}; run the same greenrail everywhere"), cause)
+            };
             let queued: QueuedJob = serde_json::from_str(&claim.order).map_err(unreadable)?;
             let RunConfig { config, roles } = serde_json::from_str(&run_config).map_err(unreadable)?;
             let Some(tracked) = runs.follow(&lease.run)? else { return Ok(None) };
@@ -264,7 +266,7 @@ impl ClaimedJob {
     /// Uploads what this worker has logged about the job, for `bug-report`. The worker's own copy is removed with its
     /// other files when the run ends.
     fn upload_own_log(&self) -> Result<()> {
-        let log = RunLog::tail(&self.home, &self.lease.run, UPLOADED_LOG_BYTES).map_err(Error::failed)?;
+        let log = RunLog::tail(&self.home, &self.lease.run, UPLOADED_LOG_BYTES).map_err(Error::Files)?;
         let span = format!(" claim{{job={}}} ", self.lease.job);
         let lines: String = log.split_inclusive('\n').filter(|line| line.contains(&span)).collect();
         Ok(self.cluster.queue()?.write_log(&self.lease, log::WORKER_LOG, 0, lines.as_bytes())?)

@@ -93,7 +93,7 @@ impl WorkerHandle {
 
     /// From now on, the first SIGINT or SIGTERM drains the worker, the second stops its jobs, and the third ends it.
     pub fn drain_on_signals(&self) -> Result<()> {
-        let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?;
+        let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::signals)?;
         let handle = self.clone();
         threads::spawn("signals", move || {
             for _ in signals.forever().take(2) {

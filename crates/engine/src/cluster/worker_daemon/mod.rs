@@ -18,7 +18,7 @@ use self::{
 use super::Cluster;
 use crate::{
     environment::Environment,
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     home::Home,
     journal::json,
     log::OrLog,
@@ -276,13 +276,16 @@ impl WorkerDaemon {
 /// worker finds its leases.
 fn take_name(home: &Home) -> Result<(File, String)> {
     let path = home.root().join("name");
-    let fail = |cause| Error::file(&path, &cause);
+    let fail = |cause| Error::file(&path, cause);
     let lock = File::options().create(true).append(true).open(&path).map_err(fail)?;
     lock.try_lock().map_err(|_| {
-        Error::Refused(format!(
-            "another worker uses {}; raise its --slots, or give this one a GREENRAIL_HOME of its own",
-            home.root().display()
-        ))
+        Error::refused(
+            Kind::Refused,
+            format!(
+                "another worker uses {}; raise its --slots, or give this one a GREENRAIL_HOME of its own",
+                home.root().display()
+            ),
+        )
     })?;
     let mut name = fs::read_to_string(&path).map_err(fail)?.trim().to_owned();
     if name.is_empty() {

@@ -154,7 +154,7 @@ impl TrackedRuns {
         for id in self.known.keys().cloned().collect::<Vec<_>>() {
             match self.follow(&id) {
                 // Its files stay, since there is no telling whether it has ended.
-                Err(error @ (Error::Newer(_) | Error::Damaged(_))) => {
+                Err(error @ (Error::Newer { .. } | Error::Damaged { .. })) => {
                     debug!(run = %id, %error, "cannot follow a run");
                     continue;
                 }
@@ -192,10 +192,10 @@ impl TrackedRuns {
     }
 
     fn forget(&mut self, id: &RunId) -> Result<()> {
-        worker::abandon(&self.home, id).map_err(Error::failed)?;
+        worker::abandon(&self.home, id).map_err(Error::Files)?;
         if let Some(tracked) = self.known.remove(id) {
             tracked.cache.forget(id)?;
-            pool::trim_cheaply(&self.home, self.pool_bytes).map_err(Error::failed)?;
+            pool::trim_cheaply(&self.home, self.pool_bytes).map_err(Error::Files)?;
         }
         Ok(())
     }
@@ -206,5 +206,5 @@ impl TrackedRuns {
 }
 
 fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    write_atomically(path, journal::json(value)?.as_bytes()).map_err(Error::failed)
+    write_atomically(path, journal::json(value)?.as_bytes()).map_err(|cause| Error::file(path, cause))
 }

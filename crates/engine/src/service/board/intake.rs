@@ -2,7 +2,7 @@
 
 use super::ticket;
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     service::{
         Service,
         runs::{
@@ -70,7 +70,7 @@ impl Service {
     ) -> Result<Vec<IntakeItem>, E> {
         let repo = self.repo()?;
         let settings = self.settings(Some(&repo), Overrides::default())?;
-        let board = board::connect_to_project(&settings.host.asana).map_err(Error::refused)?;
+        let board = board::connect_to_project(&settings.host.asana).map_err(Error::before_any_change)?;
         let own_cap = settings.config.run.max_cost;
         let mut budget = IntakeBudget { runs: request.max_runs, money: request.max_cost.unwrap_or(own_cap) };
         let mut taken = Vec::new();
@@ -88,7 +88,9 @@ impl Service {
                     budget.spend(Money(money(ended.report.run.cost_usd).0.saturating_sub(spent.0)));
                     (IntakeOutcome::Ran, None, ended.interrupted)
                 }
-                Err(Error::Refused(why)) => (IntakeOutcome::Refused, Some(why), false),
+                Err(error) if error.is_refusal() && !matches!(error, Error::Invalid(_)) => {
+                    (IntakeOutcome::Refused, Some(error.to_string()), false)
+                }
                 // Any other error, such as a bad configuration, would be the same for every task.
                 Err(error) => return Err(error.into()),
             };
@@ -161,7 +163,10 @@ fn open_cards(board: &dyn ProjectBoard, name: &str) -> Result<Vec<Card>> {
     let sections = board.sections()?;
     let section = sections.iter().find(|section| section.is_called(name)).ok_or_else(|| {
         let known = text::list(sections.iter().map(|section| &section.name));
-        Error::Refused(format!("the project has no section {name:?}; name one of these: {known}"))
+        Error::refused(
+            Kind::InvalidArgument,
+            format!("the project has no section {name:?}; name one of these: {known}"),
+        )
     })?;
     let is_there = |card: &Card| card.section.as_ref().is_some_and(|its| its.id == section.id);
     Ok(board.cards()?.into_iter().filter(|card| is_there(card) && !card.is_done).collect())

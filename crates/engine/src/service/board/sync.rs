@@ -41,7 +41,7 @@ impl Service {
     pub fn sync(&self, only: Option<&RunId>, effect: Effect) -> Result<Vec<Synced>> {
         let repo = self.repo()?;
         let settings = self.settings(Some(&repo), Overrides::default())?.host.asana;
-        let board = board::connect_to_project(&settings).map_err(Error::refused)?;
+        let board = board::connect_to_project(&settings).map_err(Error::before_any_change)?;
         // Lock out other syncs. Two at once would both see that a comment is missing, and both add it.
         let _lock = match effect {
             Effect::Apply => Some(self.lock_sync()?),
@@ -92,7 +92,7 @@ impl Service {
     fn lock_sync(&self) -> Result<File> {
         self.home.create()?;
         let path = self.home.root().join("sync.lock");
-        File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(|cause| Error::file(&path, &cause))
+        File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(|cause| Error::file(&path, cause))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Turns the address of an issue or an Asana task into the goal of a run.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     log::OrLog,
     service::{
         Service,
@@ -60,7 +60,8 @@ impl Service {
         let host = self.settings(Some(&repo), Overrides::default())?.host;
         if let Some(task) = board::asana_task_id(&host.asana, url) {
             let id = self.id_of_task(&repo, &task)?;
-            let read = move || Ok(board::connect(&host.asana).map_err(Error::refused)?.card_details(&task)?.item());
+            let read =
+                move || Ok(board::connect(&host.asana).map_err(Error::before_any_change)?.card_details(&task)?.item());
             return Ok(FoundItem { has_run: self.has_run(&id)?, id, read: Box::new(read) });
         }
         let remote = repo.push_remote(repo.current_branch()?.as_deref());
@@ -70,7 +71,7 @@ impl Service {
         let is_on_the_web = ["https://", "http://"].iter().any(|scheme| url.trim().starts_with(scheme));
         let page = if is_on_the_web { NetworkAddress::parse(url) } else { None };
         let (project, number) = page.as_ref().and_then(|page| around.issue(page)).ok_or_else(|| {
-            Error::refused(
+            Error::refused(Kind::InvalidArgument,
                 "--from takes the web address of an Asana task or an issue, such as https://github.com/OWNER/NAME/issues/12 or \
                  https://gitlab.com/GROUP/NAME/-/issues/12",
             )

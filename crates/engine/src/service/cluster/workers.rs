@@ -6,7 +6,7 @@ use crate::{
         worker_daemon::{OwnSettings, WorkerDaemon},
     },
     environment,
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     files::remove,
     log::{OrLog, RunLog},
     nested_run::refuse_inside_a_run,
@@ -84,8 +84,9 @@ impl Service {
         let store = settings.host.store;
         store.url.as_ref().ok_or_else(no_shared_store)?;
         let cluster = Cluster::of(self.store()?, &store)?.ok_or_else(no_shared_store)?;
-        environment::confinement(settings.config.sandbox.mode).map_err(Error::Refused)?;
-        cluster.test_exchange_connection().map_err(Error::refused)?;
+        environment::confinement(settings.config.sandbox.mode)
+            .map_err(|why| Error::refused(Kind::InvalidConfiguration, why))?;
+        cluster.test_exchange_connection().map_err(Error::before_any_change)?;
         let secrets = passwords_in(&store);
         let own = OwnSettings { config: settings.config, secrets, pool_bytes: settings.host.pool.max_bytes };
         WorkerDaemon::new(cluster, &self.home, own, slots)
@@ -151,7 +152,7 @@ impl Service {
             let cache = Cache::open(&copies, run)?;
             cluster.exchange.push(&cache.repo, &refs.iter().map(|name| (name.clone(), None)).collect::<Vec<_>>())?;
             cache.forget(id)?;
-            remove(&copies.run(id)).map_err(Error::failed)?;
+            remove(&copies.run(id)).map_err(Error::Files)?;
         }
         Ok(refs)
     }
@@ -181,9 +182,12 @@ impl Service {
         if !cache.fetch_all(&cluster, &run.spec().id, &[from.clone(), to.clone()])? {
             let id = &run.spec().id;
             let clone = &run.spec().repository;
-            return Err(Error::Refused(format!(
-                "the exchange lacks the commits of {id}, as after store copy; ask in the clone that made it, {clone}"
-            )));
+            return Err(Error::refused(
+                Kind::RepositoryMissing,
+                format!(
+                    "the exchange lacks the commits of {id}, as after store copy; ask in the clone that made it, {clone}"
+                ),
+            ));
         }
         Ok(cache.repo)
     }
@@ -244,5 +248,8 @@ pub(crate) fn worker_status(row: &WorkerRow) -> WorkerStatus {
 }
 
 fn no_shared_store() -> Error {
-    Error::refused("workers need a PostgreSQL store; set `url` and `exchange` in [store], as docs/team.md describes")
+    Error::refused(
+        Kind::InvalidConfiguration,
+        "workers need a PostgreSQL store; set `url` and `exchange` in [store], as docs/team.md describes",
+    )
 }

@@ -8,7 +8,7 @@ use super::{
     survey::{StartNotes, apply_inferred_checks, inspect_agents_and_sandbox},
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     open_files,
     service::Service,
     worker::RunConfig,
@@ -76,10 +76,13 @@ impl Service {
     pub(crate) fn reloaded(&self, run: &Run, repo: &Repo, warnings: &mut Vec<String>) -> Result<RunConfig> {
         let spec = run.spec();
         if spec.options.config_was_piped && self.config_file.is_none() {
-            return Err(Error::Refused(format!(
-                "{} started with a --config that cannot be read again, so a reload would drop its settings; give it again with --config",
-                spec.id
-            )));
+            return Err(Error::refused(
+                Kind::InvalidArgument,
+                format!(
+                    "{} started with a --config that cannot be read again, so a reload would drop its settings; give it again with --config",
+                    spec.id
+                ),
+            ));
         }
         let flags = spec.flags_for_reload();
         let settings = self.with_config_of(run).settings_for_run(repo, flags.clone())?;

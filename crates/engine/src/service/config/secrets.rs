@@ -38,7 +38,7 @@ pub(crate) fn literal_secrets(stored: &impl Serialize) -> Result<Vec<Problem>> {
         }
     }
     let mut found = Vec::new();
-    search(&serde_json::from_str(&journal::json(stored)?).map_err(Error::failed)?, &mut found);
+    search(&serde_json::from_str(&journal::json(stored)?).map_err(Error::internal)?, &mut found);
     let refuse = |name| {
         let why = "holds a secret, which must not go into a shared store; write ${NAME} in its place, and set NAME on the workers";
         problem("configuration", format!("`{name}` {why}"))

@@ -3,7 +3,7 @@
 use super::{agent_settings, secrets::secrets_in};
 use crate::{
     environment::{self, Environment},
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     files::entries,
     home,
     log::{self, OrLog},
@@ -59,8 +59,13 @@ impl InputFile {
     }
 
     pub(crate) fn required(path: &Path, shown_from: &Path) -> Result<Self> {
-        Self::read(path, shown_from)
-            .map_err(|cause| Error::Refused(format!("cannot read {}: {cause}; check the path", path.display())))
+        Self::read(path, shown_from).map_err(|cause| {
+            Error::refused_because(
+                Kind::File,
+                format!("cannot read {}: {cause}; check the path", path.display()),
+                cause,
+            )
+        })
     }
 
     pub(crate) fn optional(path: &Path, shown_from: &Path) -> Result<Option<Self>> {

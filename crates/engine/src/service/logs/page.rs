@@ -1,7 +1,7 @@
 //! One job's log, a page at a time: the cost of a page does not grow with the log.
 
 use crate::{
-    error::{Error, Result},
+    error::Result,
     log::OrLog,
     options::OutputFormat,
     service::Service,
@@ -77,10 +77,10 @@ pub(crate) fn read(
     place: PagePosition,
 ) -> Result<(greenrail_exec::OutputPage, Vec<LogEntry>)> {
     if part.kind == PartKind::Agent && format == OutputFormat::Events {
-        let (page, events) = part.event_page(place).map_err(Error::failed)?;
+        let (page, events) = part.event_page(place)?;
         return Ok((page, events.into_iter().map(LogEntry::Agent).collect()));
     }
-    let page = part.output_page(place).map_err(Error::failed)?;
+    let page = part.output_page(place)?;
     let lines =
         String::from_utf8_lossy(&page.bytes).lines().map(|line| LogEntry::Output { text: line.into() }).collect();
     Ok((page, lines))

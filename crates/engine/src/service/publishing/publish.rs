@@ -3,7 +3,7 @@
 
 use super::remote::{PublishRemote, one_line};
 use crate::{
-    error::{Error, OrRefuse, Result},
+    error::{Error, Kind, OrRefuse, Result},
     options::Effect,
     service::Service,
 };
@@ -76,10 +76,13 @@ impl Service {
         }
         let mut destination = self.destination(&run, request.remote.as_deref())?;
         if destination.repo.read_commit(&run.spec().base)?.is_private() {
-            return Err(Error::Refused(format!(
-                "{id} was started with --include-dirty, so its branch holds your uncommitted changes; land it with \
+            return Err(Error::refused(
+                Kind::Refused,
+                format!(
+                    "{id} was started with --include-dirty, so its branch holds your uncommitted changes; land it with \
                  greenrail land {id}, and push your own branch"
-            )));
+                ),
+            ));
         }
         let mut notes = Vec::new();
         let reached =
@@ -144,7 +147,9 @@ fn find_on_forge(
     request: &PublishRequest,
     notes: &mut Vec<String>,
 ) -> Result<(Project, Option<ExistingPullRequest>)> {
-    let refused = |why: String| Error::Refused(format!("{why}; to push without a pull request, add --push-only"));
+    let refused = |why: String| {
+        Error::refused(Kind::HostedService, format!("{why}; to push without a pull request, add --push-only"))
+    };
     let project = destination.project().map_err(refused)?;
     let token = match forge::find_token(&project) {
         Ok(token) => token,
@@ -179,9 +184,10 @@ fn target(
     if let Some(named) = &request.target {
         let is_usable = (exists(&named) || project.fork.is_some()) && *named != run.spec().id.branch();
         if !is_usable {
-            return Err(Error::Refused(format!(
-                "the remote has no branch {named:?} to merge into; push that first, or name another"
-            )));
+            return Err(Error::refused(
+                Kind::UnknownRevision,
+                format!("the remote has no branch {named:?} to merge into; push that first, or name another"),
+            ));
         }
         return Ok(named.clone());
     }
@@ -193,7 +199,10 @@ fn target(
         return Ok(branch.clone());
     }
     let default = branches.default.as_ref().filter(exists).ok_or_else(|| {
-        Error::refused("the remote has no branch to merge into; push one first, or name one with --target")
+        Error::refused(
+            Kind::UnknownRevision,
+            "the remote has no branch to merge into; push one first, or name one with --target",
+        )
     })?;
     notes.extend(started_on.map(|branch| format!("The remote has no branch {branch}, so the target is {default}.")));
     Ok(default.clone())

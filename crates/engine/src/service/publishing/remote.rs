@@ -2,7 +2,7 @@
 
 use crate::{
     environment::Environment,
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     log,
     options::Effect,
     service::Service,
@@ -57,10 +57,14 @@ impl Service {
             None => last().or_else(|| repo.push_remote(spec.target.as_deref())),
         };
         let remote = remote.ok_or_else(|| match text::list(repo.remotes()) {
-            known if known.is_empty() => {
-                Error::refused("the repository has no remote to publish to; add one with `git remote add origin URL`")
-            }
-            known => Error::Refused(format!("name one of the repository's remotes with --remote: {known}")),
+            known if known.is_empty() => Error::refused(
+                Kind::InvalidConfiguration,
+                "the repository has no remote to publish to; add one with `git remote add origin URL`",
+            ),
+            known => Error::refused(
+                Kind::InvalidArgument,
+                format!("name one of the repository's remotes with --remote: {known}"),
+            ),
         })?;
         let mut secrets = Environment::for_lookups(repo.root(), &spec.config).secrets;
         secrets.extend(remote.addresses()?.iter().flat_map(|address| secrets_of("", address)));
@@ -103,8 +107,9 @@ impl PublishRemote<'_> {
         Ok(tip)
     }
 
+    /// The error keeps no source, because git's own message may hold a token.
     fn failed(&self, error: &greenrail_git::Error) -> Error {
-        Error::Failed(self.masker().mask(&error.to_string()))
+        Error::failed(Kind::GitFailed, self.masker().mask(&error.to_string()))
     }
 
     /// The commits that other people have pushed to the run branch, merged in memory. Unless this is a preview, they
@@ -121,12 +126,15 @@ impl PublishRemote<'_> {
         let base = match repo.merge_base(tip, &head)? {
             Some(base) if self.run.publishing().has_pushed() || !repo.is_ancestor(&base, &started_from)? => base,
             _ => {
-                return Err(Error::Refused(format!(
-                    "{} already has a branch {} that holds none of this run's work; remove or rename that one, or \
+                return Err(Error::refused(
+                    Kind::AlreadyExists,
+                    format!(
+                        "{} already has a branch {} that holds none of this run's work; remove or rename that one, or \
                      name another remote with --remote",
-                    self.remote.name(),
-                    id.branch()
-                )));
+                        self.remote.name(),
+                        id.branch()
+                    ),
+                ));
             }
         };
         let saved = |commit: &Oid| format!("{}_others/{}", id.refs(), commit.short());

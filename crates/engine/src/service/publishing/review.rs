@@ -1,7 +1,7 @@
 //! What has happened to a published run: comments, failed CI jobs, and commits that others pushed.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     options::Effect,
     service::Service,
 };
@@ -48,12 +48,15 @@ impl Service {
                 all = pull.map(|pull| forge.remarks(&pull)).transpose()?;
             }
             Err(why) if was_only_pushed => notes.push(format!("Only commits are taken in, since {why}.")),
-            Err(why) => return Err(Error::Refused(why)),
+            Err(why) => return Err(Error::refused(Kind::HostedService, why)),
         }
         let (theirs, commits) =
             destination.commits_of_others(&destination.branches()?, effect)?.map(|it| (it.theirs, it.commits)).unzip();
         if all.is_none() && theirs.is_none() && !was_only_pushed {
-            return Err(Error::Refused(format!("{id} has no pull request; open one with greenrail publish {id}")));
+            return Err(Error::refused(
+                Kind::Refused,
+                format!("{id} has no pull request; open one with greenrail publish {id}"),
+            ));
         }
         let masker = destination.masker();
         let remarks = rules::fresh_remarks(&run, all.unwrap_or_default()).into_iter();

@@ -6,7 +6,7 @@
 use crate::{
     dotenv,
     environment::{self, Confinement, Environment},
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     files::entries,
     journal,
     log::{self, OrLog, RunLog, Sanitizer},
@@ -75,13 +75,17 @@ impl Service {
         let created = File::options().write(true).create_new(true).mode(0o600).open(&path);
         let mut file = created.map_err(|cause| {
             let path = path.display();
-            Error::Refused(if cause.kind() == ErrorKind::AlreadyExists {
-                format!("{path} exists already; remove it, or name another file with --output")
+            if cause.kind() == ErrorKind::AlreadyExists {
+                Error::refused(
+                    Kind::AlreadyExists,
+                    format!("{path} exists already; remove it, or name another file with --output"),
+                )
             } else {
-                format!("cannot create {path}: {cause}; name another file with --output")
-            })
+                let message = format!("cannot create {path}: {cause}; name another file with --output");
+                Error::refused_because(Kind::File, message, cause)
+            }
         })?;
-        file.write_all(report.text.as_bytes()).map_err(|cause| Error::file(&path, &cause))?;
+        file.write_all(report.text.as_bytes()).map_err(|cause| Error::file(&path, cause))?;
         Ok(BugReport { run: id.to_string(), path, bytes: report.text.len(), sections: report.headings })
     }
 
@@ -122,14 +126,14 @@ impl Service {
         report.section("Status", status, SHORT_SECTION_BYTES);
         let events = self.stored_events(id, &mut report);
         report.section("Events", events, EVENTS_BYTES);
-        report.section("Log", RunLog::tail(&self.home, id, 2 * LOG_BYTES).map_err(Error::failed), LOG_BYTES);
+        report.section("Log", RunLog::tail(&self.home, id, 2 * LOG_BYTES).map_err(Error::Files), LOG_BYTES);
         let stderr = log::read_tail(&self.home.run(id).join(COORDINATOR_STDERR), OUTPUT_BYTES);
         if !stderr.as_ref().is_ok_and(String::is_empty) {
-            report.section("Errors of detached coordinators", stderr.map_err(Error::failed), JOB_BYTES);
+            report.section("Errors of detached coordinators", stderr.map_err(Error::Files), JOB_BYTES);
         }
         let failed = self.failed_jobs(id, run.as_ref().ok());
         for job in &failed[failed.len().saturating_sub(MAX_FAILED_JOBS)..] {
-            let output = self.job_dir(id, *job, Duration::ZERO).and_then(|dir| job_output(&dir).map_err(Error::failed));
+            let output = self.job_dir(id, *job, Duration::ZERO).and_then(|dir| job_output(&dir).map_err(Error::Files));
             report.section(&format!("Failed job {job}"), output, JOB_BYTES);
         }
         report

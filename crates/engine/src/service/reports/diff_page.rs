@@ -1,7 +1,7 @@
 //! A diff for reading: its files, and then a page of one file at a time.
 
 use crate::{
-    error::{Error, OrRefuse, Result},
+    error::{Error, Kind, OrRefuse, Result},
     service::Service,
 };
 use greenrail_core::brief::CommitRange;
@@ -109,7 +109,10 @@ impl Diff {
 
     /// Up to 500 lines of the file at index `file`, after skipping the first `skip`.
     pub fn page(&self, file: usize, skip: usize) -> Result<DiffPage> {
-        let file = self.files.get(file).ok_or_else(|| Error::refused("the diff has no such file; open it again"))?;
+        let file = self
+            .files
+            .get(file)
+            .ok_or_else(|| Error::refused(Kind::InvalidArgument, "the diff has no such file; open it again"))?;
         let mut page = DiffPage::default();
         let mut position = None;
         let mut seen = 0;

@@ -76,7 +76,7 @@ impl Digest {
                 break;
             }
         }
-        serde_json::from_value(digest).map_err(Error::failed)
+        serde_json::from_value(digest).map_err(Error::internal)
     }
 }
 

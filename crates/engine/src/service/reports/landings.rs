@@ -2,7 +2,7 @@
 
 use crate::{
     branch_changes::{BranchInspector, tip_of},
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     log::OrLog,
     service::Service,
 };
@@ -54,7 +54,7 @@ impl Service {
         let landed = views
             .iter()
             .filter_map(|view| view.landed.as_deref())
-            .map(|commit| commit.parse::<Oid>().map_err(Error::failed));
+            .map(|commit| commit.parse::<Oid>().map_err(Error::internal));
         let landed = landed.collect::<Result<Vec<_>>>()?;
         let missing: HashSet<_> = repo.not_in_history(&tip, &landed)?.into_iter().collect();
         for (view, _) in views.iter_mut().zip(&landed).filter(|(_, landed)| missing.contains(*landed)) {
@@ -68,19 +68,24 @@ impl Service {
         let run = self.load_with_branch_changes(id)?;
         let repo = self.repo_of(&run)?;
         // A misspelt branch would otherwise become the run's target, and the run would wait for it.
-        let tip = repo.branch_tip(onto).map_err(Error::refused)?;
-        let tip = tip
-            .ok_or_else(|| Error::Refused(format!("there is no branch {onto:?}; name one that `git branch` lists")))?;
+        let tip = repo.branch_tip(onto).map_err(Error::before_any_change)?;
+        let tip = tip.ok_or_else(|| {
+            Error::refused(
+                Kind::UnknownRevision,
+                format!("there is no branch {onto:?}; name one that `git branch` lists"),
+            )
+        })?;
         // Only the part that has not landed yet would land, so the other branch must already have the earlier landing.
         match run.delivery().landings().last().map(|landing| (&landing.branch, &landing.moved.to)) {
-            Some((branch, landed)) if branch != onto && !has_in_history(&repo, &tip, landed)? => {
-                Err(Error::Refused(format!(
+            Some((branch, landed)) if branch != onto && !has_in_history(&repo, &tip, landed)? => Err(Error::refused(
+                Kind::Refused,
+                format!(
                     "{id} has landed on {branch} as {}, which {onto} lacks; merge that first, or take the whole run with \
                  `git merge {}`",
                     landed.short(),
                     id.branch()
-                )))
-            }
+                ),
+            )),
             _ => Ok(()),
         }
     }

@@ -62,7 +62,9 @@ pub(crate) fn summaries(store: &dyn Store, rows: &[RunRow]) -> Result<Vec<Summar
 pub(crate) fn load_if_readable(store: &dyn Store, id: &RunId) -> Result<Result<Run, Unreadable>> {
     match journal::load(store, id) {
         Ok((run, _)) => Ok(Ok(run)),
-        Err(Error::Newer(reason) | Error::Damaged(reason)) => Ok(Err(Unreadable { id: id.to_string(), reason })),
+        Err(error @ (Error::Newer { .. } | Error::Damaged { .. })) => {
+            Ok(Err(Unreadable { id: id.to_string(), reason: error.to_string() }))
+        }
         Err(error) => Err(error),
     }
 }

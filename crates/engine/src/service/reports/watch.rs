@@ -1,7 +1,7 @@
 //! Following a run that another process holds. A watcher takes no lock, and the run never waits for it.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     journal::Replay,
     log::OrLog,
     service::{Service, logs::page, runs::holder::UnresponsiveHolder},
@@ -125,7 +125,10 @@ impl RunWatcher {
             && (self.held || self.last_change.elapsed() <= HANDOVER)
         {
             if let Some(holder) = UnresponsiveHolder::suspended(&*self.store, &self.replay.run.spec().id) {
-                return Err(Error::Failed(format!("this is recorded, but {holder}; {}", holder.next_step())));
+                return Err(Error::failed(
+                    Kind::HolderIsSuspended,
+                    format!("this is recorded, but {holder}; {}", holder.next_step()),
+                ));
             }
             for line in self.next_change(HANDOVER)?.unwrap_or_default() {
                 show(&line);

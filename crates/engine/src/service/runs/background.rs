@@ -6,7 +6,7 @@ use super::{
     steer::{Acted, ResumeRequest},
 };
 use crate::{
-    error::{Error, OrRefuse, Result},
+    error::{Error, Kind, OrRefuse, Result},
     journal::now,
     request::{Remember, Request},
     service::{Service, repositories::Repository},
@@ -66,10 +66,13 @@ impl Service {
         match self.act_on(id, request)? {
             Acted::Holding(session) => drop(detach_silently(*session)?),
             Acted::HandedOver => {}
-            Acted::AbortWaits(account) => return Err(Error::Failed(account)),
+            Acted::AbortWaits(account) => return Err(Error::failed(Kind::HolderIsSuspended, account)),
         }
         if ends_the_run && let Some(holder) = self.wait_until_free(id)? {
-            return Err(Error::Failed(format!("this is recorded, but {holder}; {}", holder.next_step())));
+            return Err(Error::failed(
+                Kind::HolderIsSuspended,
+                format!("this is recorded, but {holder}; {}", holder.next_step()),
+            ));
         }
         Ok(())
     }
@@ -100,10 +103,13 @@ impl Service {
         if repository.owns(&row) && graph == spec.graph {
             return Ok(Some(row.id));
         }
-        Err(Error::Refused(format!(
-            "the id {} belongs to a run of another graph or repository; choose another `id`, or leave it out",
-            row.id
-        )))
+        Err(Error::refused(
+            Kind::AlreadyExists,
+            format!(
+                "the id {} belongs to a run of another graph or repository; choose another `id`, or leave it out",
+                row.id
+            ),
+        ))
     }
 }
 

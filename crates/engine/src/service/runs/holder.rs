@@ -2,9 +2,8 @@
 //! suspended.
 
 use crate::{
-    error::{Error, Result},
-    journal,
-    log::{OrLog, variant_names},
+    error::{Error, Kind, Result},
+    log::variant_names,
     request::{Reply, Request},
     service::Service,
     subprocess::advice_for_suspended,
@@ -70,7 +69,10 @@ impl UnresponsiveHolder {
     }
 
     pub(crate) fn refusal(&self) -> Error {
-        Error::Refused(format!("{self}, so nothing was done; {}, and try again", self.next_step()))
+        Error::refused(
+            Kind::HolderIsSuspended,
+            format!("{self}, so nothing was done; {}, and try again", self.next_step()),
+        )
     }
 }
 
@@ -82,33 +84,33 @@ impl Service {
             return Ok(SendResult::Unanswered(holder));
         }
         debug!(commands = %variant_names(&request.commands), "sending commands to the process that holds the run");
-        let entry = match store.send(id, &journal::json(request)?) {
+        let entry = match store.send(id, &request.encode()?) {
             Err(greenrail_store::Error::Locked { .. }) if request.aborts() => {
                 return Ok(SendResult::Unanswered(UnresponsiveHolder::of(&*store, id)));
             }
             sent => sent?,
         };
-        let answered = |reply: Option<String>| {
-            SendResult::Answered(
-                reply.and_then(|reply| serde_json::from_str(&reply).or_log("read the holder's reply")).flatten(),
-            )
-        };
         let unanswered = match store.await_reply(id, entry, REPLY_TIMEOUT)? {
-            Awaited::Reply(reply) => return Ok(answered(Some(reply))),
+            Awaited::Reply(reply) => return Reply::decode(&reply).map(SendResult::Answered),
             Awaited::NotHeld => SendResult::Unheld,
             Awaited::TimedOut => SendResult::Unanswered(UnresponsiveHolder::of(&*store, id)),
         };
         match store.withdraw(entry) {
             Ok(true) => Ok(unanswered),
-            Ok(false) => Ok(answered(store.reply(entry)?)),
+            Ok(false) => {
+                let reply = store.reply(entry)?.map_or(Ok(Reply::Accepted), |reply| Reply::decode(&reply));
+                reply.map(SendResult::Answered)
+            }
             // An abort that stays in the inbox does no harm.
             Err(error) if request.aborts() => {
                 debug!(%error, "cannot withdraw an abort");
                 Ok(unanswered)
             }
-            Err(cause) => Err(Error::Failed(format!(
-                "{id} has not taken this, and still may, since it could not be taken back: {cause}"
-            ))),
+            Err(cause) => Err(Error::failed_because(
+                Kind::HolderIsSuspended,
+                format!("{id} has not taken this, and still may, since it could not be taken back: {cause}"),
+                cause,
+            )),
         }
     }
 
@@ -157,7 +159,7 @@ impl Service {
         }
         // Store the abort before stopping the jobs. A holder that wakes up in between would otherwise call the stopped
         // agents again.
-        store.send_without_reply(id, &journal::json(request)?)?;
+        store.send_without_reply(id, &request.encode()?)?;
         let run = self.load(id)?;
         let agents = match store.queue() {
             Some(queue) => {
@@ -181,7 +183,7 @@ impl Service {
         warn!("stopping the jobs in place of a holder that does not answer");
         let dir = |job| self.home.job(&run.spec().id, job);
         for (id, job) in run.jobs().active().map(|(id, open)| (id, &open.job)) {
-            worker::ask_to_stop(&dir(id), job).map_err(Error::failed)?;
+            worker::ask_to_stop(&dir(id), job)?;
         }
         let began = Instant::now();
         while run.jobs().active_ids().any(|job| worker::is_running(&dir(job))) {

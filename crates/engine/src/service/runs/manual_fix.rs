@@ -1,7 +1,7 @@
 //! `resume --verify --from`: saves the user's own fix of a task, and works out which commit it was made on.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     log::OrLog,
     service::{Service, config::secrets::secrets_in},
     worker::{RunConfig, Source, opened_at},
@@ -35,7 +35,10 @@ impl Service {
             None => {
                 let commit = repo.find_commit(from)?;
                 let commit = commit.ok_or_else(|| {
-                    Error::Refused(format!("--from {from:?} is neither a folder nor a commit; check the name"))
+                    Error::refused(
+                        Kind::UnknownRevision,
+                        format!("--from {from:?} is neither a folder nor a commit; check the name"),
+                    )
                 })?;
                 (Source::Commit(commit.clone()), Some(commit))
             }
@@ -49,7 +52,9 @@ impl Service {
                 .unwrap_or_default(),
         );
         let capture = |source, base: &Oid| {
-            worker.capture(source, base, &save_as, &inspection, run_config).map_err(Error::Refused)
+            worker
+                .capture(source, base, &save_as, &inspection, run_config)
+                .map_err(|why| Error::refused(Kind::Refused, why))
         };
         let save = |source, base: &Oid| capture(source, &with_finished_work(repo, run, task, base)?);
         let is_finished = !rules::finished_work_of(run, task).is_empty();
@@ -90,11 +95,14 @@ fn with_finished_work(repo: &Repo, run: &Run, task: &TaskId, base: &Oid) -> Resu
             continue;
         }
         let Merge::Clean { tree } = repo.merge(&work.base, &work.commit, &onto)? else {
-            return Err(Error::Refused(format!(
-                "your files grew from a commit that {task} does not fit on; make the fix in the folder that \
+            return Err(Error::refused(
+                Kind::Refused,
+                format!(
+                    "your files grew from a commit that {task} does not fit on; make the fix in the folder that \
                  greenrail open {} gives",
-                run.spec().id
-            )));
+                    run.spec().id
+                ),
+            ));
         };
         onto = repo.private_commit(&tree, &onto, "The finished task's files")?;
     }

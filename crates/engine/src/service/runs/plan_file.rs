@@ -1,7 +1,7 @@
 //! A plan as a file, for a person to read and edit.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     files::write_with_backup,
     service::{Service, config::secrets::literal_secrets},
 };
@@ -19,7 +19,10 @@ impl Service {
         let path = self.dir.join(file);
         if path.is_dir() || !path.parent().is_some_and(Path::is_dir) {
             let file = file.display();
-            return Err(Error::Refused(format!("cannot write to {file}; name a file in a folder that exists")));
+            return Err(Error::refused(
+                Kind::File,
+                format!("cannot write to {file}; name a file in a folder that exists"),
+            ));
         }
         Ok(())
     }
@@ -35,7 +38,11 @@ impl Service {
         written.map_err(|cause| {
             let file = file.display();
             let plan = graph::write(plan, Format::Json);
-            Error::Failed(format!("cannot write to {file}: {cause}; here is the plan, to save elsewhere:\n{plan}"))
+            Error::failed_because(
+                Kind::File,
+                format!("cannot write to {file}: {cause}; here is the plan, to save elsewhere:\n{plan}"),
+                cause,
+            )
         })
     }
 

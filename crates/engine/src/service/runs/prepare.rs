@@ -3,7 +3,7 @@
 use super::run_id::id_from_goal;
 use crate::{
     environment::Environment,
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     journal::now,
     log::RunLog,
     nested_run::refuse_inside_a_run,
@@ -113,7 +113,7 @@ impl Service {
         let repo = self.repo()?;
         let find_dirty_hint = || if request.include_dirty { Ok(None) } else { dirty_warning(&repo) };
         let (dirty_hint, start) = in_parallel(find_dirty_hint, || starting_point(&repo, request));
-        let (base, target) = start.map_err(Error::refused)?;
+        let (base, target) = start.map_err(Error::before_any_change)?;
         self.home.require_outside(repo.root())?;
         let (settings, roles, mut graph) = self.read_inputs(&repo, request)?;
         let mut options = request.options.clone();
@@ -193,7 +193,7 @@ impl Service {
         let context = roles.as_ref().map(|(roles, _)| GraphContext { roles, config, unchecked: true });
         let graph = match (&request.work, context) {
             (Work::Goal(goal), _) if goal.trim().is_empty() => {
-                return Err(Error::refused("the goal is empty; say what should be done"));
+                return Err(Error::refused(Kind::InvalidArgument, "the goal is empty; say what should be done"));
             }
             (Work::Goal(goal), _) => Some(Graph::of_goal(goal)),
             (Work::GraphFile(path), Some(context)) => gather(self.read_graph(path, &context), &mut problems)?,
@@ -257,6 +257,7 @@ fn starting_point(repo: &Repo, request: &StartRequest) -> Result<(Oid, Option<St
     let (base, branch) = named.map_or((head.clone(), None), |named| (named.commit, named.branch));
     if request.include_dirty && base != head {
         return Err(Error::refused(
+            Kind::InvalidArgument,
             "uncommitted changes belong to HEAD, so --include-dirty cannot go with another --base; drop one",
         ));
     }

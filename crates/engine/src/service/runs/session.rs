@@ -5,7 +5,7 @@ use crate::{
     cluster,
     coordinator::{Coordinator, Handle, Observer},
     environment,
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     journal::{self, Journal},
     log::{self, OrLog, RunLog},
     nested_run::refuse_inside_a_run,
@@ -80,7 +80,7 @@ impl Service {
         let (run, records) = prepared.begin(spec);
         let journal = Journal::create(store.clone(), self.key_in_store(&repo)?, &run, &records)?;
         prepared.log.open(&self.home, &run.spec().id);
-        pins::create_run_branch(&repo, &run).map_err(|error| resumable(&error, &run.spec().id))?;
+        pins::create_run_branch(&repo, &run).map_err(|error| resumable(error, &run.spec().id))?;
         let mut coordinator = Coordinator::new(self.home.clone(), store, guard, journal, repo, run);
         coordinator.queue_progress(&records);
         Ok(Session { service: self.clone(), coordinator, log: prepared.log })
@@ -123,7 +123,7 @@ impl Session {
 
     /// From now on, SIGINT and SIGTERM interrupt the session instead of killing the process.
     pub fn interrupt_on_signals(&self) -> Result<()> {
-        let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?;
+        let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::signals)?;
         let handle = self.handle();
         threads::spawn("signals", move || {
             for _ in signals.forever() {
@@ -167,7 +167,7 @@ impl Session {
             // A failure here does not affect the run, and `gc` reports the cause.
             pool::trim_cheaply(&service.home, max_bytes).or_log("trim the pool of workspaces");
         }
-        driven.map_err(|error| resumable(&error, &id))?;
+        driven.map_err(|error| resumable(error, &id))?;
         Ok(Ended { report: service.report_of(&run, Some(&repo), false), interrupted })
     }
 
@@ -180,35 +180,38 @@ impl Session {
             observer.progress(line);
         }
         let log = service.home.create_run(&id)?.join(COORDINATOR_STDERR);
-        let mut command = self_command::coordinator(&id).map_err(Error::failed)?;
+        let mut command = self_command::coordinator(&id).map_err(Error::Files)?;
         command.current_dir(self.coordinator.repo.root());
         if let Some(file) = &service.config_file {
             command.env(CONFIG_FILE, file);
         }
         command.env(STORE_VARIABLE, service.store_for_child()?);
         command.env("GREENRAIL_HOME", service.home.root()).stdin(Stdio::null()).stdout(Stdio::piped());
-        command
-            .stderr(File::options().create(true).append(true).open(&log).map_err(|cause| Error::file(&log, &cause))?);
+        command.stderr(File::options().create(true).append(true).open(&log).map_err(|cause| Error::file(&log, cause))?);
         self.coordinator.pending_progress.clear();
         drop(self);
         let resume = format!("carry on with greenrail resume {id}");
-        let mut child = command
-            .spawn()
-            .map_err(|cause| Error::Failed(format!("cannot start a process for {id}: {cause}; {resume}")))?;
+        let mut child = command.spawn().map_err(|cause| {
+            Error::failed_because(Kind::Failed, format!("cannot start a process for {id}: {cause}; {resume}"), cause)
+        })?;
         let holds = child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()).is_some();
         debug!(pid = child.id(), holds, "handed the run to a detached coordinator");
         // Outside the run's span, so that a server does not keep the log open for as long as the run takes.
         drop(in_run);
         threads::reap("coordinator", child);
         if !holds {
-            return Err(Error::Failed(format!("the process for {id} did not start (see {}); {resume}", log.display())));
+            return Err(Error::failed(
+                Kind::Failed,
+                format!("the process for {id} did not start (see {}); {resume}", log.display()),
+            ));
         }
         service.report(&id)
     }
 }
 
-fn resumable(error: &Error, id: &RunId) -> Error {
-    Error::Failed(format!("{error}\nNothing is lost: carry on with greenrail resume {id}"))
+fn resumable(error: Error, id: &RunId) -> Error {
+    let message = format!("{error}\nNothing is lost: carry on with greenrail resume {id}");
+    Error::failed_because(error.kind(), message, error)
 }
 
 /// The main function of a detached coordinator. It prints one line as soon as this or another process holds the run.

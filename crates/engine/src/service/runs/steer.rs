@@ -6,11 +6,11 @@ use crate::{
     answers,
     coordinator::run_config_of,
     environment::StoreKind,
-    error::{Error, OrRefuse, Result},
+    error::{Error, Kind, OrRefuse, Result},
     journal::{self, Extras, Journal},
     log::{OrLog, RunLog},
     nested_run::refuse_inside_a_run,
-    request::{Remember, Request},
+    request::{Remember, Reply, Request},
     service::{Service, config::resolve::fit_to_open_files},
     worker::{RunConfig, Worker},
 };
@@ -95,9 +95,9 @@ impl Service {
             }
             let silent = match self.send_to_holder(id, &request)? {
                 SendResult::Unheld => continue,
-                SendResult::Answered(Some(reason)) => return Err(Error::Refused(reason)),
-                SendResult::Answered(None) if aborts => self.wait_until_free(id)?,
-                SendResult::Answered(None) => None,
+                SendResult::Answered(Reply::Refused(refusal)) => return Err(refusal.into()),
+                SendResult::Answered(Reply::Accepted) if aborts => self.wait_until_free(id)?,
+                SendResult::Answered(Reply::Accepted) => None,
                 SendResult::Unanswered(holder) if aborts => Some(holder),
                 SendResult::Unanswered(holder) => return Err(holder.refusal()),
             };
@@ -132,7 +132,7 @@ impl Service {
 
     fn hold_or_refuse(&self, id: &RunId) -> Result<StoreGuard> {
         self.hold_unless_busy(id)?.ok_or_else(|| {
-            Error::Refused(format!("another process is running {id}; watch it with greenrail logs {id} -f, or stop it with greenrail abort {id}"))
+            Error::refused(Kind::RunIsHeld, format!("another process is running {id}; watch it with greenrail logs {id} -f, or stop it with greenrail abort {id}"))
         })
     }
 
@@ -198,7 +198,9 @@ impl Service {
             Some(task) => work_of(&run, task).or_refuse(id)?.to,
         };
         let label = task.map_or("_run", TaskId::as_str);
-        self.idle_worker(&run, self.repo_of(&run)?)?.open(label, &commit, &run_config_of(&run)).map_err(Error::Failed)
+        self.idle_worker(&run, self.repo_of(&run)?)?
+            .open(label, &commit, &run_config_of(&run))
+            .map_err(|why| Error::failed(Kind::Failed, why))
     }
 
     /// Runs the tamper guard again on saved work if the checks have changed. New checks have new scripts to protect,
@@ -215,7 +217,9 @@ impl Service {
             .tasks()
             .saved_work()
             .map(|(task, work)| Ok((task.clone(), worker.inspect_again(work, &guarded, run_config)?)));
-        Ok(Some(Command::Reinspect { found: found.collect::<Result<_, String>>().map_err(Error::Failed)? }))
+        Ok(Some(Command::Reinspect {
+            found: found.collect::<Result<_, String>>().map_err(|why| Error::failed(Kind::Failed, why))?,
+        }))
     }
 
     pub(crate) fn idle_worker(&self, run: &Run, repo: Repo) -> Result<Worker> {

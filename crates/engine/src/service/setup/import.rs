@@ -3,7 +3,7 @@
 use super::written_file::WrittenFile;
 use crate::{
     environment,
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     log::OrLog,
     service::{
         Service,
@@ -77,7 +77,10 @@ impl Service {
         let mut read = Vec::new();
         for place in &places {
             if !paths.is_empty() && !place.exists() {
-                return Err(Error::Refused(format!("there is no file or folder {}; check the path", place.display())));
+                return Err(Error::refused(
+                    Kind::File,
+                    format!("there is no file or folder {}; check the path", place.display()),
+                ));
             }
             let found = if place.is_file() { vec![place.clone()] } else { files_in(place, pi.as_deref()) };
             if found.is_empty() && !paths.is_empty() {
@@ -103,7 +106,7 @@ impl Service {
             needs_trust: false,
             is_users_own: read.get(role.source).is_some_and(is_outside),
         };
-        let committed = repo.tracked_files(&repo.head().map_err(Error::refused)?)?;
+        let committed = repo.tracked_files(&repo.head().map_err(Error::before_any_change)?)?;
         // Compare by prefix, because everything below a committed link or submodule also came with the clone.
         let is_committed = |path: &Path| committed.iter().any(|entry| path.starts_with(root.join(&entry.path)));
         let is_cloned =
@@ -167,11 +170,14 @@ fn files_in(dir: &Path, pi: Option<&Path>) -> Vec<PathBuf> {
 }
 
 fn nothing_in(places: &[PathBuf]) -> Error {
-    Error::Refused(format!(
-        "found no settings of Codex Orchestrator, ludi-agent-kit or pi-orchestrator in {}; give --import that \
+    Error::refused(
+        Kind::InvalidArgument,
+        format!(
+            "found no settings of Codex Orchestrator, ludi-agent-kit or pi-orchestrator in {}; give --import that \
          system's folder or one of its files, or run greenrail init without it",
-        text::list(places.iter().map(|place| place.display()))
-    ))
+            text::list(places.iter().map(|place| place.display()))
+        ),
+    )
 }
 
 /// The secrets in the user's environment and in the `.env` files. They may have been pasted into a role or a check.

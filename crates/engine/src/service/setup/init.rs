@@ -44,9 +44,9 @@ impl Service {
         write_all([&mut init.file].into_iter().chain(roles).collect(), existing, repo.root())?;
         if let Some(import) = &mut init.import {
             self.trust_imported(import).map_err(|cause| {
-                Error::Failed(format!(
-                    "the files are written, but nothing was trusted; fix this, and import again:\n{cause}"
-                ))
+                let message =
+                    format!("the files are written, but nothing was trusted; fix this, and import again:\n{cause}");
+                Error::failed_because(cause.kind(), message, cause)
             })?;
         }
         Ok(init)
@@ -54,7 +54,7 @@ impl Service {
 
     fn plan_init(&self, repo: &Repo, import: Option<&[PathBuf]>) -> Result<Init> {
         let (import, imported) = import.map(|paths| self.read_import(repo, paths)).transpose()?.unzip();
-        let mut inferred = infer_from(repo, &repo.head().map_err(Error::refused)?)?;
+        let mut inferred = infer_from(repo, &repo.head().map_err(Error::before_any_change)?)?;
         // Leave out the repository's own file. It is about to be replaced, and may be broken.
         let config = self.settings(None, Overrides::default())?.config;
         let agents: Vec<_> = config.agents.keys().map(ToString::to_string).collect();

@@ -1,7 +1,7 @@
 //! The files that `init` writes, and what it does about a file that exists already.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     files::write_with_backup,
 };
 use greenrail_types::text;
@@ -52,18 +52,24 @@ pub(super) fn write_all(mut files: Vec<&mut WrittenFile>, existing: Existing, ro
     let folders = files.iter().flat_map(|file| file.path.ancestors().skip(1).take_while(|folder| *folder != root));
     // Refuse to write through a link. A clone could bring one that leads to the user's own roles, which need no trust.
     if let Some(link) = folders.into_iter().find(|folder| folder.symlink_metadata().is_ok_and(|it| !it.is_dir())) {
-        return Err(Error::Refused(format!("{} is a link or a file; put a folder in its place", link.display())));
+        return Err(Error::refused(
+            Kind::File,
+            format!("{} is a link or a file; put a folder in its place", link.display()),
+        ));
     }
     let there: Vec<_> = files.iter().map(|file| &file.path).filter(|path| path.symlink_metadata().is_ok()).collect();
     if existing == Existing::Refuse && !there.is_empty() {
-        return Err(Error::Refused(format!(
-            "{} {} there already; --dry-run shows what would be written, and --force writes it and keeps a copy",
-            text::list(there.iter().map(|path| path.display())),
-            if there.len() == 1 { "is" } else { "are" }
-        )));
+        return Err(Error::refused(
+            Kind::AlreadyExists,
+            format!(
+                "{} {} there already; --dry-run shows what would be written, and --force writes it and keeps a copy",
+                text::list(there.iter().map(|path| path.display())),
+                if there.len() == 1 { "is" } else { "are" }
+            ),
+        ));
     }
     for file in files {
-        file.backup = write_with_backup(&file.path, &file.content).map_err(|cause| Error::file(&file.path, &cause))?;
+        file.backup = write_with_backup(&file.path, &file.content).map_err(|cause| Error::file(&file.path, cause))?;
         file.outcome = InitOutcome::Written;
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use crate::{
     cluster::log_mirror,
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     files::remove,
     journal::{Summary, now},
     log::OrLog,
@@ -64,7 +64,7 @@ impl Service {
             refuse_inside_a_run()?;
         }
         let (view, deleted) = match self.report(id) {
-            Err(Error::Damaged(reason)) => self.delete_damaged(id, reason, effect)?,
+            Err(error @ Error::Damaged { .. }) => self.delete_damaged(id, error.to_string(), effect)?,
             report => (report?.run, self.delete_run(id, effect)?),
         };
         Ok((view, Cleanup { preview: effect == Effect::Preview, runs: vec![deleted], ..Cleanup::default() }))
@@ -76,9 +76,9 @@ impl Service {
         let store = self.store()?;
         let row = store.run(id)?.ok_or_else(|| greenrail_store::Error::NoSuchRun(id.clone()))?;
         if effect == Effect::Apply {
-            let held = || Error::Refused(format!("another process holds {id}; end it, and try again"));
+            let held = || Error::refused(Kind::RunIsHeld, format!("another process holds {id}; end it, and try again"));
             let _guard = store.hold(id)?.ok_or_else(held)?;
-            worker::abandon(&self.home, id).map_err(Error::failed)?;
+            worker::abandon(&self.home, id).map_err(Error::Files)?;
             store.delete(id)?;
         }
         let deleted = DeletedRun {
@@ -106,9 +106,9 @@ impl Service {
             store.is_some_and(|store| matches!(load_if_readable(&*store, id), Ok(Err(_))))
         };
         let pool::Trimming { bytes, trimmed } =
-            pool::trim(&self.home, max_bytes, effect, &may_need_files).map_err(Error::failed)?;
+            pool::trim(&self.home, max_bytes, effect, &may_need_files).map_err(Error::Files)?;
         if effect == Effect::Apply {
-            remove(log_mirror::copies(&self.home).root()).map_err(Error::failed)?;
+            remove(log_mirror::copies(&self.home).root()).map_err(Error::Files)?;
         }
         let freed_bytes = trimmed.iter().map(|workspace| workspace.bytes).sum();
         let removed = trimmed.into_iter().map(|workspace| workspace.dir).collect();
@@ -142,7 +142,9 @@ impl Service {
 
     fn delete_run(&self, id: &RunId, effect: Effect) -> Result<DeletedRun> {
         let store = self.store()?;
-        let busy = || Error::Refused(format!("{id} is still at work; stop it first with greenrail abort {id}"));
+        let busy = || {
+            Error::refused(Kind::RunIsHeld, format!("{id} is still at work; stop it first with greenrail abort {id}"))
+        };
         let _guard = match effect {
             Effect::Apply => Some(self.hold_unless_busy(id)?.ok_or_else(busy)?),
             Effect::Preview => None,
@@ -175,7 +177,7 @@ impl Service {
         }
         deleted.shared_refs = self.clear_exchange(&run, repo.as_ref(), effect)?;
         if effect == Effect::Apply {
-            worker::abandon(&self.home, id).map_err(Error::failed)?;
+            worker::abandon(&self.home, id).map_err(Error::Files)?;
             // The journal goes last, so that an interrupted deletion can be repeated.
             store.delete(id)?;
         }

@@ -2,7 +2,7 @@
 
 use super::stores::SharedStores;
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     journal,
     nested_run::refuse_inside_a_run,
     service::{Service, config::secrets::literal_secrets},
@@ -36,7 +36,10 @@ impl Service {
     pub fn copy_store(&self) -> Result<StoreCopy> {
         refuse_inside_a_run()?;
         let to = self.shared_store()?.ok_or_else(|| {
-            Error::refused("there is no shared store to copy to; set GREENRAIL_STORE, or `url` in [store]")
+            Error::refused(
+                Kind::InvalidConfiguration,
+                "there is no shared store to copy to; set GREENRAIL_STORE, or `url` in [store]",
+            )
         })?;
         let mut copy = StoreCopy { to: to.name().to_owned(), ..StoreCopy::default() };
         let Some(from) = self.existing_local_store()? else { return Ok(copy) };

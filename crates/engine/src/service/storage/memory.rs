@@ -1,7 +1,7 @@
 //! `memory`: lists and forgets the user's remembered answers.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     journal::now,
     nested_run::refuse_inside_a_run,
     service::Service,
@@ -47,7 +47,10 @@ impl Service {
         refuse_inside_a_run()?;
         match self.existing_store()?.map(|store| store.forget(MemoryId(id))).transpose()? {
             Some(true) => Ok(()),
-            _ => Err(Error::Refused(format!("there is no remembered answer {id}; see greenrail memory"))),
+            _ => Err(Error::refused(
+                Kind::InvalidArgument,
+                format!("there is no remembered answer {id}; see greenrail memory"),
+            )),
         }
     }
 }

@@ -6,7 +6,7 @@ mod stream;
 
 pub(super) use assets::{SECURITY_POLICY, empty_page, is_public};
 
-use crate::threads;
+use crate::{exit::error_json, threads};
 use axum::{
     Json, Router,
     http::StatusCode,
@@ -14,7 +14,6 @@ use axum::{
     routing::{get, post},
 };
 use greenrail_engine::{self as engine, Service};
-use serde_json::json;
 use std::sync::Arc;
 
 pub(super) fn routes(service: Arc<Service>) -> Router {
@@ -29,18 +28,17 @@ pub(super) fn routes(service: Arc<Service>) -> Router {
         .with_state(service)
 }
 
-pub(super) fn error(status: StatusCode, message: String) -> Response {
-    (status, Json(json!({ "error": { "message": message } }))).into_response()
+pub(super) fn error(status: StatusCode, error: &engine::Error) -> Response {
+    (status, Json(error_json(error))).into_response()
 }
 
 /// Runs blocking work on a pool thread, and responds with its JSON or its error.
 async fn json_response(work: impl FnOnce() -> engine::Result<serde_json::Value> + Send + 'static) -> Response {
-    match threads::spawn_blocking(work).await {
-        Ok(Ok(value)) => Json(value).into_response(),
-        Ok(Err(refusal)) if refusal.is_refusal() => error(StatusCode::CONFLICT, refusal.to_string()),
-        Ok(Err(failure)) => error(StatusCode::INTERNAL_SERVER_ERROR, failure.to_string()),
+    match threads::spawn_blocking(work).await.unwrap_or_else(|cause| Err(engine::Error::internal(cause))) {
+        Ok(value) => Json(value).into_response(),
         Err(cause) => {
-            error(StatusCode::INTERNAL_SERVER_ERROR, format!("greenrail failed: {cause}; report this as a bug"))
+            cause.log();
+            error(if cause.is_refusal() { StatusCode::CONFLICT } else { StatusCode::INTERNAL_SERVER_ERROR }, &cause)
         }
     }
 }

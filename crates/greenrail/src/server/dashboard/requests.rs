@@ -8,7 +8,7 @@ use axum::{
     response::Response,
 };
 use greenrail_core::{approval::FrontEnd, decisions::Scope};
-use greenrail_engine::{Error, LogQuery, OrRefuse, PagePosition, Reach, Remember, Service};
+use greenrail_engine::{Error, Kind, LogQuery, OrRefuse, PagePosition, Reach, Remember, Service};
 use greenrail_types::ids::{JobId, TaskId};
 use greenrail_view::{Action, line_comment};
 use serde::Deserialize;
@@ -63,7 +63,7 @@ pub(super) async fn diff(
     json_response(move || {
         let diff = service.open_diff(&service.reachable_run(&run, Reach::Registered)?, task.as_ref())?;
         if key.is_some_and(|key| key != diff.key()) {
-            return Err(Error::Refused("these changes have moved on; show the new ones first".into()));
+            return Err(Error::refused(Kind::Refused, "these changes have moved on; show the new ones first"));
         }
         let markup = match file {
             Some(file) => dashboard::diff_lines(&diff, file, &diff.page(file, skip)?),

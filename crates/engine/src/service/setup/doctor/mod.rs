@@ -130,7 +130,7 @@ impl Service {
     /// Checks as much as it can, even after it has found a problem. Returns false if SIGINT or SIGTERM cut it short.
     pub fn doctor(&self, sign_in: SignIn, observer: &mut dyn DoctorObserver) -> Result<bool> {
         refuse_inside_a_run()?;
-        let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::failed)?;
+        let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::signals)?;
         let mut findings = Findings { observer, masker: Masker::default() };
         let repo = self.examine_git(&mut findings);
         let base = repo.as_ref().and_then(|repo| self.examine_checkout(repo, &mut findings));

@@ -2,7 +2,7 @@
 
 use crate::{
     environment::StoreKind,
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     files::short_digest,
     home::Home,
     log::OrLog,
@@ -62,8 +62,9 @@ impl<'a> TrialRunner<'a> {
         mut signals: Signals,
     ) -> Result<Self> {
         let lock = Pool::of(home, repo).locks().and_then(|dir| File::create(dir.join("doctor")));
-        let lock = lock.map_err(|cause| Error::file(&home.pools(), &cause))?;
-        lock.try_lock().map_err(|_| Error::refused("another doctor is at work in this repository; wait for it"))?;
+        let lock = lock.map_err(|cause| Error::file(&home.pools(), cause))?;
+        lock.try_lock()
+            .map_err(|_| Error::refused(Kind::Refused, "another doctor is at work in this repository; wait for it"))?;
         // The dot keeps this id apart from those of real runs. The id is the same every time, so that the files of a
         // `doctor` that was killed are found and removed.
         let id = RunId::new(format!("doctor.{}", short_digest(repo.common_dir())));
@@ -79,7 +80,7 @@ impl<'a> TrialRunner<'a> {
         let report = Arc::new(move |report| {
             sender.send(Message::Job(report)).or_log("pass on the update of a trial");
         });
-        worker::abandon(home, &id).map_err(Error::failed)?;
+        worker::abandon(home, &id).map_err(Error::Files)?;
         let worker = Worker::new(home.clone(), repo.clone(), id.clone(), store, report);
         let tree = repo.tree_of(base)?;
         let base = base.clone();
