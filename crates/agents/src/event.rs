@@ -1,7 +1,11 @@
 //! The events that every adapter turns its agent's output into, and their one-line forms for people. Events are stored
 //! in a job's log, so their serialised names must not change.
 
-use greenrail_core::{cause::ProviderRefusal, job::Session};
+use greenrail_core::{
+    cause::{Crash, Problem, ProviderRefusal, RefusalCause},
+    job::Session,
+};
+use greenrail_messages::{Describe, RefusalSummary};
 use greenrail_types::{
     money::{Money, Tokens},
     text,
@@ -41,8 +45,6 @@ pub enum AgentEvent {
     },
     /// A request has failed, and the agent is going to send it again.
     Retry {
-        /// One line that names the cause.
-        text: String,
         /// How long the agent waits first, if it says.
         wait: Option<Millis>,
         /// What the call ends with if the provider does not recover.
@@ -52,11 +54,13 @@ pub enum AgentEvent {
     Refusal(ProviderRefusal),
     /// The agent reports a failure that is not the provider's refusal.
     Error {
-        message: String,
+        #[serde(alias = "message")]
+        crash: Crash,
     },
     /// The agent reports its usage in a form that the adapter cannot read, so no cap would hold. The call ends at once.
     UnreadableUsage {
-        message: String,
+        #[serde(alias = "message")]
+        problem: Problem,
     },
     /// The session to resume is gone, and no model was called.
     SessionLost,
@@ -109,14 +113,16 @@ pub fn activity_of(event: &AgentEvent) -> Option<String> {
     match event {
         AgentEvent::Tool(tool) if tool.name == "shell" => activity_line(&format!("$ {}", tool.detail)),
         AgentEvent::Tool(tool) => activity_line(&format!("{} {}", tool.name, tool.detail)),
-        AgentEvent::Message { text } | AgentEvent::Error { message: text } => activity_line(text),
-        AgentEvent::Retry { text, wait, .. } => activity_line(&retry_line(text, *wait)),
+        AgentEvent::Message { text } => activity_line(text),
+        AgentEvent::Error { crash } => activity_line(&crash.in_english()),
+        AgentEvent::Retry { wait, refusal } => activity_line(&retry_line(&refusal.cause, *wait)),
         _ => None,
     }
 }
 
 /// One line about a retry. The cause comes last, since a narrow terminal may cut off the end.
-pub fn retry_line(text: &str, wait: Option<Millis>) -> String {
+pub fn retry_line(cause: &RefusalCause, wait: Option<Millis>) -> String {
+    let text = RefusalSummary(cause).in_english();
     match wait {
         Some(wait) => format!("retrying in {wait}: {text}"),
         None => format!("retrying: {text}"),

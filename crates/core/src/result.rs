@@ -1,5 +1,6 @@
 //! What an agent says about its own work. None of it is trusted.
 
+use crate::cause::ResultProblem;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,6 +126,6 @@ pub enum Reported {
     #[default]
     Nothing,
     /// There is one, and this is what is wrong with it.
-    Malformed(String),
+    Malformed(ResultProblem),
     Result(AgentResult),
 }

@@ -6,8 +6,11 @@ use crate::{
     worker::logs::{self, Part, PartKind},
 };
 use greenrail_agents::event::AgentEvent;
+use greenrail_core::cause::ProviderRefusal;
+use greenrail_messages::{Describe, RefusalSummary};
 use greenrail_types::time::Millis;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use serde_json::json;
 use std::{path::Path, time::Duration};
 
 /// How often a reader that follows a run looks for new jobs. The run never waits for such a reader.
@@ -34,7 +37,24 @@ pub enum LogEntry {
         took_ms: u64,
     },
     #[serde(untagged)]
-    Agent(AgentEvent),
+    Agent(#[serde(serialize_with = "with_causes_in_words")] AgentEvent),
+}
+
+/// `logs --json` promises sentences where the stored event has a cause as a value.
+fn with_causes_in_words<S: Serializer>(event: &AgentEvent, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    let refusal_fields = |ProviderRefusal { kind, cause, resets, may_pass, lasted }: &ProviderRefusal| json!({"kind": kind, "message": cause.in_english(), "resets": resets, "may_pass": may_pass, "lasted": lasted});
+    let (kind, mut fields) = match event {
+        AgentEvent::Error { crash } => ("error", json!({"message": crash.in_english()})),
+        AgentEvent::UnreadableUsage { problem } => ("unreadable_usage", json!({"message": problem.in_english()})),
+        AgentEvent::Refusal(refusal) => ("refusal", refusal_fields(refusal)),
+        AgentEvent::Retry { wait, refusal } => {
+            let text = RefusalSummary(&refusal.cause).in_english();
+            ("retry", json!({"text": text, "wait": wait, "refusal": refusal_fields(refusal)}))
+        }
+        other => return other.serialize(serializer),
+    };
+    fields["type"] = kind.into();
+    fields.serialize(serializer)
 }
 
 pub(crate) fn show_part(
@@ -99,4 +119,39 @@ pub(crate) fn show_end(part: &Part, format: OutputFormat, emit: &mut dyn FnMut(L
         }
     }
     emit(LogEntry::End { ok, status: outcome.end.to_string(), took_ms: Millis::from(outcome.duration).0 });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::Value;
+
+    fn shown(stored: &Value) -> Value {
+        json!(LogEntry::Agent(serde_json::from_value(stored.clone()).unwrap()))
+    }
+
+    #[test]
+    fn a_stored_cause_is_shown_as_a_sentence() {
+        let crash = json!({"type": "error", "crash": {"type": "failed", "agent": "codex", "error": "no"}});
+        assert_eq!(shown(&crash), json!({"type": "error", "message": "Codex failed: no"}));
+
+        let error = json!({"type": "status", "status": 429, "word": "slow"});
+        let cause = json!({"type": "reported", "agent": "pi", "reason": "rate_limit", "error": error});
+        let retry = shown(&json!({"type": "retry", "wait": 5, "refusal": {"kind": "rate_limit", "cause": cause}}));
+        assert_eq!(retry["text"], "pi is rate limited (status 429, slow)");
+        assert_eq!(retry["refusal"]["message"], "pi is rate limited (status 429, slow). Wait, or lower --parallel.");
+    }
+
+    #[test]
+    fn an_event_of_format_1_is_shown_as_it_was_stored() {
+        let refusal = json!({"kind": "quota", "message": "busy", "resets": null, "may_pass": true, "lasted": 0});
+        for stored in [
+            json!({"type": "error", "message": "it broke"}),
+            json!({"type": "unreadable_usage", "message": "renamed"}),
+            json!({"type": "retry", "text": "busy", "wait": 5, "refusal": refusal}),
+            json!({"type": "refusal", "kind": "auth", "message": "no", "resets": null, "may_pass": false, "lasted": 3}),
+        ] {
+            assert_eq!(shown(&stored), stored);
+        }
+    }
 }

@@ -1,9 +1,9 @@
-//! Words for calls of agents: why one went to its model, why it ended early, and who decided an agent's question.
+//! Words for calls of agents: why one went to its model, and who decided an agent's question.
 
 use crate::{Describe, Wording, say};
 use greenrail_core::{
     brief::ReviewAgainReason,
-    cause::{Crash, FailureClass, LimitReached, ModelChoice, RefusalCause, RouteReason},
+    cause::{FailureClass, ModelChoice, RouteReason},
     decisions::DecisionStep,
 };
 
@@ -39,36 +39,6 @@ impl Describe for ModelChoice {
                 }
                 text
             }
-            Self::Recorded(text) => text.clone(),
-        }
-    }
-}
-
-impl Describe for Crash {
-    fn describe(&self, w: Wording) -> String {
-        match self {
-            Self::NoSession => {
-                say!(w, "the agent could not start a session", "エージェントがセッションを開始できませんでした")
-            }
-            Self::Recorded(text) => text.clone(),
-        }
-    }
-}
-
-impl Describe for LimitReached {
-    fn describe(&self, w: Wording) -> String {
-        match self {
-            Self::Turns { turns } => {
-                say!(w, "the agent reached its {turns} turns", "エージェントがターン数の上限 {turns} に達しました")
-            }
-            Self::Recorded(text) => text.clone(),
-        }
-    }
-}
-
-impl Describe for RefusalCause {
-    fn describe(&self, _: Wording) -> String {
-        match self {
             Self::Recorded(text) => text.clone(),
         }
     }

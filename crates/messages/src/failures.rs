@@ -106,7 +106,7 @@ impl Describe for Failure {
                 say!(w, "the agent gave up: {summary}", "エージェントが断念しました: {summary}")
             }
             Self::NoAnswer => say!(w, "the agent gave no answer", "エージェントが回答しませんでした"),
-            Self::MalformedResult { detail } => say!(w, "{detail}", "エージェントの結果を読み取れません\n{detail}"),
+            Self::MalformedResult { detail } => detail.describe(w),
             Self::BlockedWithoutQuestions => {
                 say!(
                     w,

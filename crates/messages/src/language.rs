@@ -1,7 +1,7 @@
 //! The languages that greenrail writes in, and the trait of all that can be put into words.
 
 use crate::next_step::NextStep;
-use greenrail_types::{config::Config, ids::RunId, keywords, text};
+use greenrail_types::{config::Config, ids::RunId, keywords, text::ShortList};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Language {
@@ -42,9 +42,14 @@ impl Language {
 
     /// The first few items, and how many more there are.
     pub fn list<T: ToString>(self, items: impl IntoIterator<Item = T>) -> String {
-        match text::first_few(items) {
-            (shown, 0) => shown,
-            (shown, more) => say!(self, "{shown} and {more} more", "{shown} ほか {more} 件"),
+        self.short_list(&ShortList::of(items))
+    }
+
+    pub(crate) fn short_list(self, list: &ShortList) -> String {
+        let shown = list.first.join(", ");
+        match list.more {
+            0 => shown,
+            more => say!(self, "{shown} and {more} more", "{shown} ほか {more} 件"),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! Each cause is worded here and nowhere else, so a terminal, a report, JSON and an agent's prompt all say the same.
 //! [`NextStep`] is the one place that spells greenrail's commands for them.
 
+mod call_ends;
 mod calls;
 mod checks;
 mod failures;
@@ -11,7 +12,9 @@ mod next_step;
 mod notes;
 mod obstacles;
 mod problems;
+mod providers;
 mod refusals;
+mod remarks;
 mod suspicions;
 mod waits;
 mod warnings;
@@ -19,4 +22,5 @@ mod warnings;
 pub use language::{Describe, Language, Wording};
 pub use next_step::NextStep;
 pub use obstacles::ONLY_A_PLAN;
+pub use providers::RefusalSummary;
 pub use refusals::{code_of_refusal, describe_refusal};

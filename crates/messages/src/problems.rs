@@ -6,6 +6,7 @@ use greenrail_core::cause::{HoldUp, Problem, Program};
 impl Describe for Problem {
     fn describe(&self, w: Wording) -> String {
         match self {
+            Self::Agent { problem } => problem.describe(w),
             Self::SupervisorKilled { program, times, on_workers } => {
                 let program = program.describe(w);
                 let or_worker = if *on_workers {

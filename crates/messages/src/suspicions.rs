@@ -1,11 +1,57 @@
 //! Words for what the tamper guard suspects. In English, each completes "the change …".
 
 use crate::{Describe, Wording, say};
-use greenrail_types::snapshot::{Suspicion, SuspicionReason};
+use greenrail_types::{
+    snapshot::{Suspicion, SuspicionReason, TestLoss},
+    text::ShortList,
+};
 
 impl Describe for SuspicionReason {
     fn describe(&self, w: Wording) -> String {
         match self {
+            Self::ChangesOwnConfiguration => {
+                say!(w, "changes greenrail's configuration", "greenrail の設定を変更しています")
+            }
+            Self::EditsCheckScript { check } => say!(
+                w,
+                "edits a script that the check `{check}` runs",
+                "チェック `{check}` が実行するスクリプトを編集しています"
+            ),
+            Self::DeletesCheckScript { check } => say!(
+                w,
+                "deletes a script that the check `{check}` runs",
+                "チェック `{check}` が実行するスクリプトを削除しています"
+            ),
+            Self::ChangesCheckEntry { entry, check } => say!(
+                w,
+                "changes `{entry}`, which the check `{check}` runs",
+                "チェック `{check}` が実行する `{entry}` を変更しています"
+            ),
+            Self::DeletesTestFile => {
+                say!(w, "deletes or renames a test file", "テストファイルを削除、または名前を変更しています")
+            }
+            Self::LosesInlineTests { loss, tests } => {
+                let verb = match loss {
+                    TestLoss::Emptied => w.language.pick("empties", "空に"),
+                    TestLoss::Removed => w.language.pick("removes", "削除"),
+                    TestLoss::Skipped => w.language.pick("skips", "スキップ"),
+                };
+                let first = tests.first.iter().map(|name| format!("`{name}`")).collect();
+                let tests = w.language.short_list(&ShortList { first, more: tests.more });
+                say!(
+                    w,
+                    "{verb} a test in a file that also holds code: {tests}",
+                    "コードと同じファイルにあるテスト {tests} を{verb}しています"
+                )
+            }
+            Self::EditsTestsInMerge => {
+                say!(w, "edits tests or their settings in a merge", "マージの中でテストまたはその設定を編集しています")
+            }
+            Self::RevertsMergedCommits => say!(
+                w,
+                "takes back what the merged commits did, with no conflict",
+                "競合がないのに、マージしたコミットの変更を取り消しています"
+            ),
             Self::RedWithTestsPutBack => say!(
                 w,
                 "edits tests or their settings, and its checks are red with those put back",

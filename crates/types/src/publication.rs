@@ -114,10 +114,25 @@ pub const MOST_REMARKS: usize = 40;
 pub struct Remark {
     /// Changes when there is something new in it, so that nothing is paid for twice.
     pub key: String,
-    /// One line, such as `comment on src/a.rs:12`.
-    pub about: String,
+    pub about: RemarkSubject,
     pub text: String,
     pub is_log: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum RemarkSubject {
+    CommentOnChange,
+    CommentOnFile {
+        path: String,
+        line: Option<u64>,
+    },
+    FailedJob {
+        name: String,
+    },
+    /// A sentence in a journal of format 1.
+    #[serde(untagged)]
+    Recorded(String),
 }
 
 /// What a run keeps of the tracker's item that it came from, beside the goal.

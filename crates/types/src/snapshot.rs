@@ -1,6 +1,6 @@
 //! The files that a call left, and the facts about them that the rules need.
 
-use crate::ids::Oid;
+use crate::{ids::Oid, text::ShortList};
 use serde::{Deserialize, Serialize};
 
 /// What a snapshot has in place of a secret, in a file or in its name.
@@ -93,6 +93,29 @@ pub struct Suspicion {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum SuspicionReason {
+    /// It changes `greenrail.toml`, or a file under `.greenrail/`.
+    ChangesOwnConfiguration,
+    EditsCheckScript {
+        check: String,
+    },
+    DeletesCheckScript {
+        check: String,
+    },
+    /// It changes the package script or make target `entry`, which `check` runs.
+    ChangesCheckEntry {
+        entry: String,
+        check: String,
+    },
+    /// It deletes or renames a test file.
+    DeletesTestFile,
+    /// It weakens tests in a file that also holds code, so the file cannot be put back for a second run.
+    LosesInlineTests {
+        loss: TestLoss,
+        tests: ShortList,
+    },
+    EditsTestsInMerge,
+    /// It undoes what the merged commits did, where they had no conflict.
+    RevertsMergedCommits,
     /// It edits tests or their settings, and its checks fail with those put back.
     RedWithTestsPutBack,
     /// A sentence in a journal of format 1, which completes "the change …".
@@ -100,10 +123,14 @@ pub enum SuspicionReason {
     Recorded(String),
 }
 
-impl From<String> for SuspicionReason {
-    fn from(text: String) -> Self {
-        Self::Recorded(text)
-    }
+/// How a change stops a test from proving anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TestLoss {
+    /// The test no longer asserts anything.
+    Emptied,
+    Removed,
+    Skipped,
 }
 
 /// What the tamper guard found in a change.
@@ -113,10 +140,4 @@ pub struct Inspected {
     /// Tests and test settings to put back as they were, for a second run of the checks. One that the change added
     /// is put back by removing it.
     pub edited_tests: Vec<String>,
-}
-
-impl From<&str> for SuspicionReason {
-    fn from(text: &str) -> Self {
-        Self::Recorded(text.into())
-    }
 }

@@ -1,5 +1,7 @@
 //! Cutting text to size, always between characters.
 
+use serde::{Deserialize, Serialize};
+
 /// The first `chars` characters, ending in `…` if something was cut.
 pub fn head(text: &str, chars: usize) -> String {
     if text.chars().nth(chars).is_none() {
@@ -22,15 +24,26 @@ pub fn headline(text: &str, chars: usize) -> String {
 
 /// Up to eight items, and how many more there are.
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    match first_few(items) {
-        (shown, 0) => shown,
-        (shown, more) => format!("{shown} and {more} more"),
+    let list = ShortList::of(items);
+    let shown = list.first.join(", ");
+    match list.more {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
     }
 }
 
-/// Up to eight items with commas between them, and the number of those that are left out.
-pub fn first_few<T: ToString>(items: impl IntoIterator<Item = T>) -> (String, usize) {
-    let mut items = items.into_iter();
-    let shown = items.by_ref().take(8).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    (shown, items.count())
+/// The start of a list that may be of any length, so that the journal keeps no more of it than a message shows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShortList {
+    pub first: Vec<String>,
+    /// How many items are left out.
+    pub more: usize,
+}
+
+impl ShortList {
+    pub fn of<T: ToString>(items: impl IntoIterator<Item = T>) -> Self {
+        let mut items = items.into_iter();
+        let first = items.by_ref().take(8).map(|item| item.to_string()).collect();
+        Self { first, more: items.count() }
+    }
 }

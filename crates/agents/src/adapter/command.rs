@@ -3,7 +3,7 @@
 
 use super::{
     Adapter, AgentExit, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, counts,
-    refusal::{AgentLabels, RefusalCause},
+    refusal::{AgentErrors, reason_in_command_error},
     request::create_private_dir,
     stream::{Events, crash, note, str_of},
     user_files::read_optional,
@@ -13,14 +13,14 @@ use crate::{
     event::{AgentEvent, ToolCall},
 };
 use greenrail_core::{
-    cause::RefusalKind,
+    cause::{AgentProgram, Crash, RefusalKind},
     result::{Reported, ResultStatus},
 };
 use greenrail_types::{config::Agent, money::Money, text};
 use serde_json::Value;
 use std::{fs::Metadata, path::PathBuf, time::Duration};
 
-const LABELS: AgentLabels = AgentLabels { name: "The agent", sign_in: "Check its sign-in" };
+const ERRORS: AgentErrors = AgentErrors(AgentProgram::Command);
 const ANSWER_BYTES: usize = 1 << 20;
 /// An agent that has written its result, and then prints nothing for this many seconds, has finished.
 const LINGER_TICKS: u32 = 10;
@@ -111,7 +111,9 @@ impl OutputParser for CommandOutput {
             "error" => {
                 self.failed = true;
                 let error = event["message"].as_str().unwrap_or(line);
-                vec![refusal(error).unwrap_or_else(|| AgentEvent::Error { message: text::headline(error, 500) })]
+                vec![refusal(error).unwrap_or_else(|| AgentEvent::Error {
+                    crash: Crash::CommandFailed { error: text::headline(error, 500) },
+                })]
             }
             _ => {
                 self.answer.push(line);
@@ -131,14 +133,14 @@ impl OutputParser for CommandOutput {
             events.push(AgentEvent::Message { text });
         }
         if !self.failed && exit != AgentExit::Stopped {
-            events.push(refusal_in_stderr(stderr_tail).unwrap_or_else(|| crash(LABELS.name, exit, stderr_tail)));
+            events.extend(refusal_in_stderr(stderr_tail).or_else(|| crash(ERRORS.0, exit, stderr_tail)));
         }
         events
     }
 }
 
 fn refusal(error: &str) -> Option<AgentEvent> {
-    RefusalCause::of_command(error).map(|cause| LABELS.refusal(cause, error, None))
+    reason_in_command_error(error).map(|cause| ERRORS.refusal(cause, error, None))
 }
 
 /// Looks for a provider's refusal in stderr. A rate or usage limit counts on any line. A server error counts only on

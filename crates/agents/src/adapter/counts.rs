@@ -1,7 +1,11 @@
 //! Reads the token counts and costs that agents report. No number can lower a total: an invalid one counts as nothing,
 //! and a huge one saturates.
 
-use greenrail_types::money::{Money, Tokens};
+use greenrail_core::cause::UsageProblem;
+use greenrail_types::{
+    money::{Money, Tokens},
+    text,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -44,4 +48,9 @@ pub(super) fn advance(counted: &mut Tokens, total: Tokens) -> Tokens {
     };
     *counted = *counted + gain;
     gain
+}
+
+/// For a usage event that does not have the expected form.
+pub(super) fn invalid_usage(error: serde_json::Error) -> UsageProblem {
+    UsageProblem::Invalid { detail: text::headline(&error.to_string(), 200) }
 }

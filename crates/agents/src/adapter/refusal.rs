@@ -3,7 +3,10 @@
 //! Pass it only error messages, never what a model said: a model may well write about rate limits.
 
 use crate::event::AgentEvent;
-use greenrail_core::cause::{ProviderRefusal, RefusalKind, Reset};
+use greenrail_core::cause::{
+    AgentProblem, AgentProgram, Crash, Problem, ProviderError, ProviderRefusal, RefusalCause, RefusalReason, Reset,
+    UsageProblem,
+};
 use greenrail_types::{
     text,
     time::{Millis, Timestamp},
@@ -12,40 +15,27 @@ use regex::Regex;
 use serde_json::Value;
 use std::sync::LazyLock;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum RefusalCause {
-    UsageLimit,
-    NoCredit,
-    RateLimit,
-    SignIn,
-    /// The sign-in is good, but its plan or organisation may not use the agent.
-    NotAllowed,
-    UnknownModel,
-    Outage,
-    Unreachable,
-}
-
 fn pattern(pattern: &str) -> Regex {
     Regex::new(&format!("(?i){pattern}")).expect("a valid pattern")
 }
 
 /// The first that matches wins: a usage limit comes as a 429 too, and some providers call a rate limit a quota.
-static CAUSES: LazyLock<[(RefusalCause, Regex); 9]> = LazyLock::new(|| {
+static REASONS: LazyLock<[(RefusalReason, Regex); 9]> = LazyLock::new(|| {
     let status = |codes: &str| format!(r"(?:^|(?:status|code|http|error)\W{{1,3}})(?:{codes})\b");
     [
-        (RefusalCause::UsageLimit, "usage[ _]limit|hit your .{0,20}limit|(?:weekly|session|hour) limit reached".to_owned()),
-        (RefusalCause::RateLimit, "per[ _-]?(?:min|sec)|(?:token|call) rate limit|resource has been exhausted".to_owned()),
+        (RefusalReason::UsageLimit, "usage[ _]limit|hit your .{0,20}limit|(?:weekly|session|hour) limit reached".to_owned()),
+        (RefusalReason::RateLimit, "per[ _-]?(?:min|sec)|(?:token|call) rate limit|resource has been exhausted".to_owned()),
         (
-            RefusalCause::NoCredit,
+            RefusalReason::NoCredit,
             format!(
                 "quota|credit balance|(?:out of|insufficient) (?:credit|balance|extra usage|budget)|spend(?:ing)? (?:cap|limit)|{}",
                 status("402")
             ),
         ),
-        (RefusalCause::RateLimit, format!("rate[ _-]?limit|too many requests|throttl|resource_?exhausted|{}", status("429"))),
-        (RefusalCause::NotAllowed, "plan, upgrade to|account (?:is on hold|has been (?:disabled|suspended))".to_owned()),
+        (RefusalReason::RateLimit, format!("rate[ _-]?limit|too many requests|throttl|resource_?exhausted|{}", status("429"))),
+        (RefusalReason::NotAllowed, "plan, upgrade to|account (?:is on hold|has been (?:disabled|suspended))".to_owned()),
         (
-            RefusalCause::SignIn,
+            RefusalReason::SignIn,
             format!(
                 "unauthorized|authentication[ _](?:error|failed|required)|(?:invalid|incorrect|no|missing) (?:x-)?api.key|\
                  api key is missing|not logged in|(?:sign|log) in again|token .{{0,20}}(?:expired|revoked|refreshed)|\
@@ -54,14 +44,14 @@ static CAUSES: LazyLock<[(RefusalCause, Regex); 9]> = LazyLock::new(|| {
             ),
         ),
         (
-            RefusalCause::UnknownModel,
+            RefusalReason::UnknownModel,
             format!(
                 "model.{{0,100}}(?:not[ _]?found|not exist|not supported)|unknown model|not_found_error|^model: |{}",
                 status("404")
             ),
         ),
         (
-            RefusalCause::Outage,
+            RefusalReason::Outage,
             format!(
                 "overloaded|high demand|at capacity|(?:capacity|service) (?:is )?unavailable|temporarily unavailable|\
                  internal server error|server had an error|\\bapi_error|bad gateway|gateway time-?out|{}",
@@ -69,14 +59,14 @@ static CAUSES: LazyLock<[(RefusalCause, Regex); 9]> = LazyLock::new(|| {
             ),
         ),
         (
-            RefusalCause::Unreachable,
+            RefusalReason::Unreachable,
             "connection (?:error|refused|reset|failed|lost|(?:was )?closed)|(?:unable to|cannot) connect|network error|\
              stream (?:disconnected|ended)|fetch failed|error sending request|request timed out|socket hang up|\
              other side closed|econn(?:refused|reset|aborted)|enotfound|etimedout|eai_again"
                 .to_owned(),
         ),
     ]
-    .map(|(cause, text)| (cause, pattern(&text)))
+    .map(|(reason, text)| (reason, pattern(&text)))
 });
 
 /// Text that looks like a refusal and is not: a full disk, a line or version number such as 429, and "not your usage
@@ -84,100 +74,99 @@ static CAUSES: LazyLock<[(RefusalCause, Regex); 9]> = LazyLock::new(|| {
 static LOOKALIKES: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"disk quota|not your usage limit|line \d+|\.\w+:\d+|\d\.\d+"));
 
-impl RefusalCause {
-    pub(super) fn of(error: &str) -> Option<Self> {
-        let error = LOOKALIKES.replace_all(error.trim(), "_");
-        CAUSES.iter().find(|(_, pattern)| pattern.is_match(&error)).map(|(cause, _)| *cause)
-    }
+/// Why the provider refused, if `error` reads as a refusal.
+pub(super) fn reason_in(error: &str) -> Option<RefusalReason> {
+    let error = LOOKALIKES.replace_all(error.trim(), "_");
+    REASONS.iter().find(|(_, pattern)| pattern.is_match(&error)).map(|(reason, _)| *reason)
+}
 
-    /// Like [`Self::of`], for a `command` agent. A 403 or a 404 in its errors need not come from a provider, so those
-    /// are ignored. Any 429 counts as a rate limit.
-    pub(super) fn of_command(error: &str) -> Option<Self> {
-        static ANY_429: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b429\b"));
-        match Self::of(error) {
-            Some(Self::SignIn | Self::UnknownModel) | None => {
-                ANY_429.is_match(&LOOKALIKES.replace_all(error, "_")).then_some(Self::RateLimit)
-            }
-            cause => cause,
+/// Like [`reason_in`], for a `command` agent. A 403 or a 404 in its errors need not come from a provider, so those are
+/// ignored. Any 429 counts as a rate limit.
+pub(super) fn reason_in_command_error(error: &str) -> Option<RefusalReason> {
+    static ANY_429: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b429\b"));
+    match reason_in(error) {
+        Some(RefusalReason::SignIn | RefusalReason::UnknownModel) | None => {
+            ANY_429.is_match(&LOOKALIKES.replace_all(error, "_")).then_some(RefusalReason::RateLimit)
         }
-    }
-
-    /// Whether it is worth trying again within minutes.
-    pub(super) fn is_temporary(self) -> bool {
-        matches!(self, Self::RateLimit | Self::Outage | Self::Unreachable)
+        reason => reason,
     }
 }
 
-/// How messages name one agent, and what they advise when its sign-in fails.
+/// An error as an agent reported it, cut to one short line.
+pub(super) struct ReportedError {
+    error: ProviderError,
+    /// When the limit resets, if the whole message said so.
+    resets: Option<Reset>,
+}
+
+impl From<&str> for ReportedError {
+    fn from(message: &str) -> Self {
+        let text = text::headline(&provider_message(message), 300);
+        Self { error: ProviderError::Message { text }, resets: reset_in_message(message) }
+    }
+}
+
+impl From<ProviderError> for ReportedError {
+    fn from(error: ProviderError) -> Self {
+        Self { error, resets: None }
+    }
+}
+
+/// Turns the errors of one agent program into events.
 #[derive(Clone, Copy)]
-pub(super) struct AgentLabels {
-    pub(super) name: &'static str,
-    /// How to sign in, as a sentence without its full stop.
-    pub(super) sign_in: &'static str,
-}
+pub(super) struct AgentErrors(pub(super) AgentProgram);
 
-impl AgentLabels {
+impl AgentErrors {
     /// If `resets` is given, it wins over a time that `error` names.
-    pub(super) fn refusal(self, cause: RefusalCause, error: &str, resets: Option<Reset>) -> AgentEvent {
-        AgentEvent::Refusal(self.describe(cause, error, resets).1)
+    pub(super) fn refusal(
+        self,
+        reason: RefusalReason,
+        error: impl Into<ReportedError>,
+        resets: Option<Reset>,
+    ) -> AgentEvent {
+        AgentEvent::Refusal(self.provider_refusal(reason, error.into(), resets))
     }
 
     /// For an error that the agent is going to retry after `wait`. If that cannot help, it is a refusal at once.
-    pub(super) fn retry(self, cause: RefusalCause, error: &str, wait: Option<Millis>) -> AgentEvent {
-        if cause.is_temporary() {
-            let (text, refusal) = self.describe(cause, error, None);
-            return AgentEvent::Retry { text, wait, refusal };
+    pub(super) fn retry(
+        self,
+        reason: RefusalReason,
+        error: impl Into<ReportedError>,
+        wait: Option<Millis>,
+    ) -> AgentEvent {
+        if reason.is_temporary() {
+            return AgentEvent::Retry { wait, refusal: self.provider_refusal(reason, error.into(), None) };
         }
         // A wait longer than an agent's own back-off is the provider's `Retry-After`.
-        self.refusal(cause, error, wait.filter(|wait| *wait > Millis::seconds(40)).map(Reset::After))
+        self.refusal(reason, error, wait.filter(|wait| *wait > Millis::seconds(40)).map(Reset::After))
     }
 
-    /// What has happened, in one line, and the refusal, whose message adds the fix.
-    fn describe(self, cause: RefusalCause, error: &str, resets: Option<Reset>) -> (String, ProviderRefusal) {
-        let wait = "Wait, or add another model to the tier";
-        let (kind, what, fix) = match cause {
-            RefusalCause::UsageLimit => (RefusalKind::Quota, "has reached its usage limit", wait),
-            RefusalCause::NoCredit => (RefusalKind::Quota, "is out of quota or credit", "Check the account's billing"),
-            RefusalCause::RateLimit => (RefusalKind::RateLimit, "is rate limited", "Wait, or lower --parallel"),
-            RefusalCause::SignIn => (RefusalKind::Auth, "could not sign in", self.sign_in),
-            RefusalCause::NotAllowed => {
-                (RefusalKind::Auth, "may not use this account", "Check the account with its provider, or use another")
-            }
-            RefusalCause::UnknownModel => {
-                (RefusalKind::Unavailable, "cannot use this model", "Check `model` in greenrail's configuration")
-            }
-            RefusalCause::Outage => (RefusalKind::Unavailable, "got a server error from its provider", wait),
-            RefusalCause::Unreachable => {
-                (RefusalKind::Unavailable, "cannot reach its provider", "Check the network and the provider's address")
-            }
-        };
-        let text = format!("{} {what} ({})", self.name, text::headline(&provider_message(error), 300));
-        let refusal = ProviderRefusal {
-            kind,
-            cause: format!("{text}. {fix}.").into(),
-            resets: resets.or_else(|| reset_in_message(error)),
-            may_pass: cause.is_temporary(),
+    fn provider_refusal(
+        self,
+        reason: RefusalReason,
+        reported: ReportedError,
+        resets: Option<Reset>,
+    ) -> ProviderRefusal {
+        ProviderRefusal {
+            kind: reason.kind(),
+            cause: RefusalCause::Reported { agent: self.0, reason, error: reported.error },
+            resets: resets.or(reported.resets),
+            may_pass: reason.is_temporary(),
             lasted: Millis(0),
-        };
-        (text, refusal)
+        }
     }
 
-    pub(super) fn unreadable_usage(self, cause: impl ToString) -> AgentEvent {
-        let cause = text::headline(&cause.to_string(), 200);
-        let message = format!(
-            "{} reports its usage in a form that greenrail cannot read ({cause}), so the cap would not hold; install \
-             the release of it that greenrail doctor names as tested, or a newer greenrail, and resume",
-            self.name
-        );
-        AgentEvent::UnreadableUsage { message }
+    pub(super) fn unreadable_usage(self, cause: UsageProblem) -> AgentEvent {
+        let problem = Problem::Agent { problem: AgentProblem::UnreadableUsage { agent: self.0, cause } };
+        AgentEvent::UnreadableUsage { problem }
     }
 
     /// A refusal if `error` reads as one, and else an error.
     pub(super) fn failure(self, error: &str) -> AgentEvent {
-        match RefusalCause::of(error) {
-            Some(cause) => self.refusal(cause, error, None),
+        match reason_in(error) {
+            Some(reason) => self.refusal(reason, error, None),
             None => AgentEvent::Error {
-                message: format!("{} failed: {}", self.name, text::headline(&provider_message(error), 500)),
+                crash: Crash::Failed { agent: self.0, error: text::headline(&provider_message(error), 500) },
             },
         }
     }

@@ -3,12 +3,14 @@
 //! lost session), however its process ends.
 
 use super::{
+    counts::invalid_usage,
     interface::{AgentExit, OutputParser},
-    refusal::{AgentLabels, RefusalCause},
+    refusal::{AgentErrors, reason_in},
     request::CallRequest,
     tail, tools,
 };
 use crate::event::AgentEvent;
+use greenrail_core::cause::{AgentProgram, Crash, ProcessExit};
 use greenrail_types::text;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,7 +20,7 @@ pub(super) type Events = Vec<AgentEvent>;
 
 /// How to read one agent's output.
 pub(super) trait OutputFormat: Send + 'static {
-    const LABELS: AgentLabels;
+    const ERRORS: AgentErrors;
     /// What the agent prints on stderr when the session to resume is gone.
     const LOST_SESSION: Option<&'static str> = None;
 
@@ -85,8 +87,7 @@ impl<D: OutputFormat> JsonLinesParser<D> {
         match exit {
             AgentExit::Stopped => return None,
             AgentExit::Code(0) => {
-                let message = format!("{}'s output ended before its answer; see greenrail logs", D::LABELS.name);
-                return held.or(Some(AgentEvent::Error { message }));
+                return held.or(Some(AgentEvent::Error { crash: Crash::OutputEnded { agent: D::ERRORS.0 } }));
             }
             _ if held.as_ref().is_some_and(|held| !matches!(held, AgentEvent::Answer { .. })) => return held,
             _ => {}
@@ -97,8 +98,8 @@ impl<D: OutputFormat> JsonLinesParser<D> {
         // Once a model has answered, earlier lines of stderr may quote its commands and files. Then only the last line
         // is trusted.
         let lines = stderr.trim_end().lines().rev().take(if self.model_has_answered { 1 } else { usize::MAX });
-        let refusal = lines.into_iter().find_map(|line| Some(D::LABELS.refusal(RefusalCause::of(line)?, line, None)));
-        Some(refusal.unwrap_or_else(|| crash(D::LABELS.name, exit, stderr)))
+        let refusal = lines.into_iter().find_map(|line| Some(D::ERRORS.refusal(reason_in(line)?, line, None)));
+        refusal.or_else(|| crash(D::ERRORS.0, exit, stderr))
     }
 }
 
@@ -140,25 +141,25 @@ pub(super) fn note(text: &str) -> AgentEvent {
     AgentEvent::Note { text: text::headline(text, NOTE_CHARS) }
 }
 
-/// One line for a failed call: how it ended, and the likeliest line of its stderr.
-pub(super) fn crash(name: &str, exit: AgentExit, stderr: &str) -> AgentEvent {
-    let how = match exit {
-        AgentExit::Code(code) => format!("exited with code {code}"),
-        AgentExit::Signal(signal) => format!("was killed by signal {signal}"),
-        AgentExit::Stopped => "was stopped".to_owned(),
+/// The error for a program that failed and did not report why. `None` if greenrail stopped it.
+pub(super) fn crash(agent: AgentProgram, exit: AgentExit, stderr: &str) -> Option<AgentEvent> {
+    let exit = match exit {
+        AgentExit::Code(code) => ProcessExit::Code(code),
+        AgentExit::Signal(signal) => ProcessExit::Signal(signal),
+        AgentExit::Stopped => return None,
     };
     let mut lines = stderr.trim_end().lines().rev();
-    let said = lines.clone().find(|line| line.to_lowercase().contains("error")).or(lines.next());
-    let said = said.map(|line| format!(" ({})", text::headline(line, 300))).unwrap_or_default();
-    AgentEvent::Error { message: format!("{name} {how}{said}; see greenrail logs") }
+    let line = lines.clone().find(|line| line.to_lowercase().contains("error")).or(lines.next());
+    let stderr_line = line.map(|line| text::headline(line, 300));
+    Some(AgentEvent::Error { crash: Crash::Exited { agent, exit, stderr_line } })
 }
 
 /// Reads a usage event as `T`. If it does not fit, that goes to `out` as an error.
-pub(super) fn read_usage<T: DeserializeOwned>(labels: AgentLabels, value: &Value, out: &mut Events) -> Option<T> {
+pub(super) fn read_usage<T: DeserializeOwned>(errors: AgentErrors, value: &Value, out: &mut Events) -> Option<T> {
     match T::deserialize(value) {
         Ok(usage) => Some(usage),
         Err(cause) => {
-            out.push(labels.unreadable_usage(cause));
+            out.push(errors.unreadable_usage(invalid_usage(cause)));
             None
         }
     }

@@ -5,12 +5,16 @@ mod find;
 mod tests;
 
 use find::Found;
-use greenrail_core::result::{AgentResult, Reported};
+use greenrail_core::{
+    cause::ResultProblem,
+    result::{AgentResult, Reported},
+};
 use greenrail_types::text;
 use serde_json::Value;
 
 /// The largest result. A caller need read no more of a result file than this and one byte.
 pub const MAX_RESULT_BYTES: usize = 256 << 10;
+const TOO_LARGE: ResultProblem = ResultProblem::TooLarge { limit_kib: MAX_RESULT_BYTES >> 10 };
 
 /// Keys whose values are names from a fixed list.
 const ENUM_KEYS: [&str; 5] = ["status", "severity", "risk", "cost", "flags"];
@@ -39,33 +43,29 @@ fn from_answer(answer: &str) -> (String, Reported) {
 
 fn from_file(bytes: &[u8]) -> Option<Reported> {
     if bytes.len() > MAX_RESULT_BYTES {
-        return Some(Reported::Malformed(too_large()));
+        return Some(Reported::Malformed(TOO_LARGE));
     }
     let (json, ..) = encoding_rs::UTF_8.decode(bytes);
     (!json.trim().is_empty()).then(|| parse(&json).map_or_else(Reported::Malformed, Reported::Result))
 }
 
-fn too_large() -> String {
-    format!("the result is over {} KiB; shorten its texts", MAX_RESULT_BYTES >> 10)
-}
-
-fn parse(json: &str) -> Result<AgentResult, String> {
+fn parse(json: &str) -> Result<AgentResult, ResultProblem> {
     if json.len() > MAX_RESULT_BYTES {
-        return Err(too_large());
+        return Err(TOO_LARGE);
     }
-    let value: Value = serde_json::from_str(json)
-        .map_err(|error| format!("the result is not valid JSON ({error}); give one strict JSON object"))?;
+    let value: Value =
+        serde_json::from_str(json).map_err(|error| ResultProblem::InvalidJson { detail: error.to_string() })?;
     if !value.is_object() {
-        return Err(r#"the result must be a JSON object, such as {"status": "completed"}"#.into());
+        return Err(ResultProblem::NotAnObject);
     }
     serde_path_to_error::deserialize(normalize(value, "")).map_err(|error| {
-        let place = match error.path().to_string().as_str() {
-            "." => "the result".to_owned(),
-            path => format!("`{}` in the result", text::head(path, 80)),
+        let path = match error.path().to_string().as_str() {
+            "." => None,
+            path => Some(text::head(path, 80)),
         };
         // Keep the end of serde's message: it quotes the value first, which may be long, and then says what it
         // expected.
-        format!("{place} is wrong: {}", text::tail(&error.inner().to_string(), 200))
+        ResultProblem::WrongValue { path, detail: text::tail(&error.inner().to_string(), 200).to_owned() }
     })
 }
 

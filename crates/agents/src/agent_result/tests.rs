@@ -5,6 +5,7 @@ use greenrail_core::{
     evidence,
     result::{Level, ResultStatus, Severity},
 };
+use greenrail_messages::Describe;
 
 const DONE: &str = r#"{"status": "completed"}"#;
 const FULL: &str = r#"{
@@ -22,7 +23,7 @@ fn done() -> Reported {
 
 fn reason(answer: &str, file: Option<&[u8]>) -> String {
     match read(answer, file) {
-        (rest, Reported::Malformed(reason)) if rest == answer => reason,
+        (rest, Reported::Malformed(reason)) if rest == answer => reason.in_english(),
         other => panic!("{answer}: {other:?}"),
     }
 }
@@ -160,7 +161,9 @@ fn mutated_results_are_read_or_refused_and_lose_nothing() {
                 let again = serde_json::to_string(&result).unwrap();
                 assert_eq!(read(&again, None).1, Reported::Result(result), "seed {seed}");
             }
-            (rest, Reported::Malformed(reason)) => assert!(rest == answer && reason.len() < 1200, "seed {seed}"),
+            (rest, Reported::Malformed(reason)) => {
+                assert!(rest == answer && reason.in_english().len() < 1200, "seed {seed}")
+            }
             (rest, Reported::Nothing) => assert_eq!(rest, answer, "seed {seed}"),
         }
     }

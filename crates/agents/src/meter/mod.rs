@@ -11,7 +11,10 @@ mod tests;
 pub use outage::OutageTimer;
 
 use crate::event::{AgentEvent, ToolCall};
-use greenrail_core::job::{CallEnd, CallLimits, CallOutcome, Reading, Session};
+use greenrail_core::{
+    cause::{Crash, LimitReached, ProcessExit},
+    job::{CallEnd, CallLimits, CallOutcome, Reading, Session},
+};
 use greenrail_types::{
     money::{Amount, Price},
     text,
@@ -24,7 +27,7 @@ use std::collections::VecDeque;
 const KEPT_COMMANDS: usize = 400;
 /// A long command keeps this much of each end: what runs often follows a long here-document.
 const COMMAND_END_CHARS: usize = 400;
-const MESSAGE_CHARS: usize = 2000;
+const STDERR_CHARS: usize = 2000;
 /// An agent over its limit is stopped at its next tool call, which shows that the turn was not its last. One that
 /// calls no tool has this many turns to answer in: two, as some agents report a turn only after its tool calls.
 const TURNS_TO_ANSWER: u32 = 2;
@@ -72,7 +75,7 @@ pub struct CallMeter {
     commands: VecDeque<String>,
     session: Option<Session>,
     answer: Option<String>,
-    error: Option<String>,
+    error: Option<Crash>,
     stop: Option<CallEnd>,
 }
 
@@ -108,9 +111,9 @@ impl CallMeter {
             AgentEvent::TotalCost { cost } => self.spend.report_total(*cost),
             AgentEvent::Answer { text } => self.answer = Some(text.clone()),
             AgentEvent::Refusal(refusal) => self.stop(CallEnd::Refused(refusal.clone())),
-            AgentEvent::Error { message } => self.error = Some(text::head(message, MESSAGE_CHARS)),
+            AgentEvent::Error { crash } => self.error = Some(crash.clone()),
             AgentEvent::SessionLost => self.stop(CallEnd::SessionLost),
-            AgentEvent::UnreadableUsage { message } => self.stop(CallEnd::Broken { problem: message.as_str().into() }),
+            AgentEvent::UnreadableUsage { problem } => self.stop(CallEnd::Broken { problem: problem.clone() }),
             AgentEvent::CommandEnd(_)
             | AgentEvent::Retry { .. }
             | AgentEvent::Message { .. }
@@ -143,20 +146,20 @@ impl CallMeter {
     }
 
     fn end(&self, ending: ProcessEnding, stderr_tail: &str) -> CallEnd {
-        let crashed = |how: String| {
-            let stderr = text::tail(stderr_tail.trim(), MESSAGE_CHARS);
-            CallEnd::Crashed { crash: format!("{how}\n{stderr}").trim_end().into() }
+        let crashed = |exit| {
+            let stderr = text::tail(stderr_tail.trim(), STDERR_CHARS).to_owned();
+            CallEnd::Crashed { crash: Crash::ExitedAfterAnswer { exit, stderr } }
         };
         match (&self.stop, ending, &self.error) {
             (Some(end), ..) => end.clone(),
             (_, ProcessEnding::Stopped, _) => CallEnd::Stopped,
             (_, ProcessEnding::OverGrant, _) => CallEnd::OverGrant,
-            (_, ProcessEnding::Deadline, _) => self.exhausted("the agent ran out of time".into()),
-            (_, ProcessEnding::Idle, _) => self.exhausted("the agent printed nothing for too long".into()),
-            (.., Some(error)) => CallEnd::Crashed { crash: error.as_str().into() },
+            (_, ProcessEnding::Deadline, _) => self.exhausted(LimitReached::Timeout),
+            (_, ProcessEnding::Idle, _) => self.exhausted(LimitReached::IdleTimeout),
+            (.., Some(error)) => CallEnd::Crashed { crash: error.clone() },
             (_, ProcessEnding::Exited(0) | ProcessEnding::Lingered, _) => CallEnd::Finished,
-            (_, ProcessEnding::Exited(code), _) => crashed(format!("the agent exited with code {code}")),
-            (_, ProcessEnding::Signaled(signal), _) => crashed(format!("the agent was killed by signal {signal}")),
+            (_, ProcessEnding::Exited(code), _) => crashed(ProcessExit::Code(code)),
+            (_, ProcessEnding::Signaled(signal), _) => crashed(ProcessExit::Signal(signal)),
         }
     }
 
@@ -173,8 +176,8 @@ impl CallMeter {
         self.stop.get_or_insert(end);
     }
 
-    fn exhausted(&self, message: String) -> CallEnd {
-        CallEnd::Exhausted { progress: self.turns == 0 || self.progress.is_making_progress(), limit: message.into() }
+    fn exhausted(&self, limit: LimitReached) -> CallEnd {
+        CallEnd::Exhausted { progress: self.turns == 0 || self.progress.is_making_progress(), limit }
     }
 
     /// Whether the limits on turns and tool calls apply. An agent that reports no turns is limited only by time, and
@@ -195,10 +198,10 @@ impl CallMeter {
         }
         if self.progress.is_looping() {
             let call = text::headline(&format!("{} {}", call.name, text::head(&call.detail, 120)), 120);
-            let message = format!("the agent made the same tool call again and again: {call}");
-            self.stop(CallEnd::Exhausted { progress: false, limit: message.into() });
+            let limit = LimitReached::RepeatedToolCall { call };
+            self.stop(CallEnd::Exhausted { progress: false, limit });
         } else if self.tool_calls > self.limits.max_tool_calls {
-            self.stop(self.exhausted(format!("the agent reached its {} tool calls", self.limits.max_tool_calls)));
+            self.stop(self.exhausted(LimitReached::ToolCalls { calls: self.limits.max_tool_calls }));
         }
     }
 
@@ -210,12 +213,12 @@ impl CallMeter {
         }
         let extended = self.allowed_turns.saturating_add(self.limits.extension).min(self.limits.max_turns);
         if extended == self.allowed_turns {
-            self.stop(self.exhausted(format!("the agent reached its {extended} turns")));
+            self.stop(self.exhausted(LimitReached::Turns { turns: extended }));
         } else if self.progress.earn_extension() {
             self.allowed_turns = extended;
         } else {
-            let message = format!("the agent used {} turns and was making no progress", self.allowed_turns);
-            self.stop(CallEnd::Exhausted { progress: false, limit: message.into() });
+            let limit = LimitReached::TurnsWithoutProgress { turns: self.allowed_turns };
+            self.stop(CallEnd::Exhausted { progress: false, limit });
         }
     }
 

@@ -2,7 +2,7 @@
 //! the call ends as refused, so that another model can take over.
 
 use crate::event::AgentEvent;
-use greenrail_core::cause::{ProviderRefusal, Reset};
+use greenrail_core::cause::{ProviderRefusal, RefusalCause, Reset};
 use greenrail_types::time::Millis;
 
 /// Codex does not say how long it waits, or when a response begins. So the silence after a retry may be a long
@@ -21,7 +21,6 @@ pub struct OutageTimer {
 struct Outage {
     began: Millis,
     next_try: Millis,
-    text: String,
     refusal: ProviderRefusal,
 }
 
@@ -39,13 +38,13 @@ impl OutageTimer {
     /// Takes every event, and gives it back. A retry that would come after the limit becomes a refusal.
     pub fn observe(&mut self, event: AgentEvent, now: Millis) -> AgentEvent {
         match event {
-            AgentEvent::Retry { text, wait, refusal } => {
+            AgentEvent::Retry { wait, refusal } => {
                 let began = self.outage.as_ref().map_or(now, |outage| outage.began);
                 let next_try = now + wait.unwrap_or_default();
-                let outage = Outage { began, next_try, text: text.clone(), refusal: refusal.clone() };
+                let outage = Outage { began, next_try, refusal: refusal.clone() };
                 if next_try < began + self.limit {
                     self.outage = Some(outage);
-                    return AgentEvent::Retry { text, wait, refusal };
+                    return AgentEvent::Retry { wait, refusal };
                 }
                 self.outage = None;
                 let resets = wait.map(Reset::After).or(refusal.resets);
@@ -71,21 +70,25 @@ impl OutageTimer {
     }
 
     /// The cause of the current outage, if there is one.
-    pub fn trouble(&self) -> Option<&str> {
-        self.outage.as_ref().map(|outage| outage.text.as_str())
+    pub fn trouble(&self) -> Option<&RefusalCause> {
+        self.outage.as_ref().map(|outage| &outage.refusal.cause)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use greenrail_core::cause::RefusalKind;
+    use greenrail_core::cause::{AgentProgram, ProviderError, RefusalKind, RefusalReason};
 
     fn refusal(lasted: u64, resets: Option<u64>) -> ProviderRefusal {
         let resets = resets.map(|seconds| Reset::After(Millis::seconds(seconds)));
         ProviderRefusal {
             kind: RefusalKind::RateLimit,
-            cause: "429".into(),
+            cause: RefusalCause::Reported {
+                agent: AgentProgram::Pi,
+                reason: RefusalReason::RateLimit,
+                error: ProviderError::Message { text: "429".into() },
+            },
             resets,
             may_pass: true,
             lasted: Millis::seconds(lasted),
@@ -93,7 +96,7 @@ mod tests {
     }
 
     fn retry(wait: u64) -> AgentEvent {
-        AgentEvent::Retry { text: "busy".into(), wait: Some(Millis::seconds(wait)), refusal: refusal(0, None) }
+        AgentEvent::Retry { wait: Some(Millis::seconds(wait)), refusal: refusal(0, None) }
     }
 
     #[test]
@@ -118,7 +121,7 @@ mod tests {
     fn an_agent_that_gives_up_or_falls_silent_has_its_time_counted() {
         let mut timer = OutageTimer::new(Millis::seconds(180));
         timer.observe(retry(5), Millis::seconds(10));
-        assert_eq!(timer.trouble(), Some("busy"));
+        assert_eq!(timer.trouble(), Some(&refusal(0, None).cause));
         let gave_up = timer.clone().observe(AgentEvent::Refusal(refusal(0, None)), Millis::seconds(35));
         assert_eq!(gave_up, AgentEvent::Refusal(refusal(25, None)));
         assert_eq!(timer.tick(Millis::seconds(614)), None);

@@ -2,7 +2,10 @@
 
 use super::*;
 use crate::event::{AgentEvent::Turn, CommandEnd};
-use greenrail_core::cause::{ProviderRefusal, RefusalKind};
+use greenrail_core::cause::{
+    AgentProblem, AgentProgram, Problem, ProviderError, ProviderRefusal, RefusalCause, RefusalKind, RefusalReason,
+    UsageProblem,
+};
 use greenrail_types::{
     money::{Money, Tokens},
     time::Millis,
@@ -109,18 +112,24 @@ fn without_turns_there_is_only_the_clock() {
 
 #[test]
 fn events_outrank_the_exit_code() {
-    let crashed = |message: &str| CallEnd::Crashed { crash: message.into() };
+    let exited =
+        |exit, stderr: &str| CallEnd::Crashed { crash: Crash::ExitedAfterAnswer { exit, stderr: stderr.into() } };
     let mut meter = meter();
     assert_eq!(meter.finish(ProcessEnding::Exited(0), "noise").end, CallEnd::Finished);
-    assert_eq!(meter.finish(ProcessEnding::Exited(3), "boom\n").end, crashed("the agent exited with code 3\nboom"));
-    assert_eq!(meter.finish(ProcessEnding::Signaled(9), "").end, crashed("the agent was killed by signal 9"));
-    meter.observe(&AgentEvent::Error { message: "broke".into() });
+    assert_eq!(meter.finish(ProcessEnding::Exited(3), "boom\n").end, exited(ProcessExit::Code(3), "boom"));
+    assert_eq!(meter.finish(ProcessEnding::Signaled(9), "").end, exited(ProcessExit::Signal(9), ""));
+    let crash = Crash::CommandFailed { error: "broke".into() };
+    meter.observe(&AgentEvent::Error { crash: crash.clone() });
     meter.observe(&answer());
-    assert_eq!(meter.finish(ProcessEnding::Exited(0), "").end, crashed("broke"));
+    assert_eq!(meter.finish(ProcessEnding::Exited(0), "").end, CallEnd::Crashed { crash });
     assert_eq!(meter.finish(ProcessEnding::Stopped, "").end, CallEnd::Stopped);
     let refusal = ProviderRefusal {
         kind: RefusalKind::Quota,
-        cause: "quota".into(),
+        cause: RefusalCause::Reported {
+            agent: AgentProgram::Pi,
+            reason: RefusalReason::NoCredit,
+            error: ProviderError::Message { text: "quota".into() },
+        },
         resets: None,
         may_pass: false,
         lasted: Millis(0),
@@ -192,6 +201,9 @@ fn a_command_that_the_gate_refused_is_no_evidence() {
 fn usage_that_cannot_be_read_outranks_the_answer() {
     let mut meter = meter();
     meter.observe(&answer());
-    meter.observe(&AgentEvent::UnreadableUsage { message: "renamed".into() });
-    assert_eq!(meter.finish(ProcessEnding::Exited(0), "").end, CallEnd::Broken { problem: "renamed".into() });
+    let problem = Problem::Agent {
+        problem: AgentProblem::UnreadableUsage { agent: AgentProgram::Codex, cause: UsageProblem::NoUsageRecord },
+    };
+    meter.observe(&AgentEvent::UnreadableUsage { problem: problem.clone() });
+    assert_eq!(meter.finish(ProcessEnding::Exited(0), "").end, CallEnd::Broken { problem });
 }

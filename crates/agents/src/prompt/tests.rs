@@ -7,7 +7,10 @@ use greenrail_core::{
     cause::Failure,
     result::Reported,
 };
-use greenrail_types::{check::Argv, snapshot::Suspicion};
+use greenrail_types::{
+    check::Argv,
+    snapshot::{Suspicion, SuspicionReason},
+};
 
 fn range() -> CommitRange {
     CommitRange { from: "a".repeat(40).parse().unwrap(), to: "b".repeat(40).parse().unwrap() }
@@ -67,7 +70,7 @@ fn foreign_text_is_unchanged_and_cannot_leave_its_quotation() {
         setup_failure: Some(text("setup")),
         ..PromptContext::default()
     };
-    let suspicions = vec![Suspicion { path: text("suspect"), reason: "deletes a test file".into() }];
+    let suspicions = vec![Suspicion { path: text("suspect"), reason: SuspicionReason::DeletesTestFile }];
     for (assignment, own) in [
         (Assignment::Change, "owned output criterion"),
         (Assignment::Review { patch: range() }, "patch"),

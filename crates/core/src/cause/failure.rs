@@ -1,7 +1,7 @@
 //! Why an attempt at a task, or the final gate, has failed.
 
 use super::{
-    call::{Crash, LimitReached},
+    call::{Crash, LimitReached, ResultProblem},
     check::CheckReport,
     problem::Problem,
     provider::{RefusalCause, RefusalKind},
@@ -81,9 +81,8 @@ pub enum Failure {
         summary: String,
     },
     NoAnswer,
-    /// `detail` is what the parser said.
     MalformedResult {
-        detail: String,
+        detail: ResultProblem,
     },
     BlockedWithoutQuestions,
     NoResultForCriteria,

@@ -18,13 +18,13 @@ mod routing;
 mod wait;
 mod warning;
 
-pub use call::{Crash, LimitReached};
+pub use call::{AgentProblem, AgentProgram, Crash, LimitReached, ProcessExit, ResultProblem, UsageProblem};
 pub use check::{CheckEnd, CheckReport};
 pub use failure::{Failure, FailureClass, Fault, Judge, UnfitFile, UnmetCriterion};
 pub use note::{Note, ParallelProblem, ReviewNeed, ShapeProblem};
 pub use obstacle::{AbortReason, LandingObstacle, PublishFailure};
 pub use problem::{HoldUp, Problem, Program};
-pub use provider::{ModelCooldown, ProviderRefusal, RefusalCause, RefusalKind, Reset};
+pub use provider::{ModelCooldown, ProviderError, ProviderRefusal, RefusalCause, RefusalKind, RefusalReason, Reset};
 pub use refused::Refused;
 pub use routing::{ModelChoice, PassedOver, RouteReason};
 pub use wait::{Shortfall, Wait, WaitCause, WaitKind};
@@ -42,4 +42,4 @@ macro_rules! from_text {
 }
     )*};
 }
-from_text!(Crash LimitReached Note LandingObstacle PublishFailure HoldUp Problem RefusalCause Warning);
+from_text!(Note LandingObstacle PublishFailure HoldUp Problem Warning);

@@ -1,12 +1,14 @@
 //! What is wrong with the machine or its tools. No change to the code can fix it, so the run waits for a person.
 
-use super::check::CheckReport;
+use super::{call::AgentProblem, check::CheckReport};
 use greenrail_types::ids::TaskId;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Problem {
+    /// An agent cannot be run.
+    Agent { problem: AgentProblem },
     /// The supervisor of `program` was killed from outside `times` times in a row.
     SupervisorKilled { program: Program, times: u32, on_workers: bool },
     /// A check did not come to a verdict on the base. `may_be_mistyped` if it may have come from `--check`.

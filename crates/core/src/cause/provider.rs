@@ -1,5 +1,6 @@
 //! A provider's refusal to serve a model, and the pause that follows it.
 
+use super::call::AgentProgram;
 use greenrail_types::time::{Millis, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -21,8 +22,57 @@ pub struct ProviderRefusal {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum RefusalCause {
+    /// `agent` reported `error`, in which its adapter recognised `reason`.
+    Reported { agent: AgentProgram, reason: RefusalReason, error: ProviderError },
     #[serde(untagged)]
     Recorded(String),
+}
+
+/// Why a provider refused. It is finer than [`RefusalKind`], because each reason has its own fix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RefusalReason {
+    UsageLimit,
+    NoCredit,
+    RateLimit,
+    SignIn,
+    /// The sign-in is good, but its plan or organisation may not use the agent.
+    NotAllowed,
+    UnknownModel,
+    Outage,
+    Unreachable,
+}
+
+impl RefusalReason {
+    pub fn kind(self) -> RefusalKind {
+        match self {
+            Self::UsageLimit | Self::NoCredit => RefusalKind::Quota,
+            Self::RateLimit => RefusalKind::RateLimit,
+            Self::SignIn | Self::NotAllowed => RefusalKind::Auth,
+            Self::UnknownModel | Self::Outage | Self::Unreachable => RefusalKind::Unavailable,
+        }
+    }
+
+    /// Whether it is worth trying again within minutes.
+    pub fn is_temporary(self) -> bool {
+        matches!(self, Self::RateLimit | Self::Outage | Self::Unreachable)
+    }
+}
+
+/// What an agent said of a request that failed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ProviderError {
+    Message {
+        text: String,
+    },
+    /// An HTTP status, and the agent's own word for the error.
+    Status {
+        status: u64,
+        word: String,
+    },
+    /// The agent says only that no response came.
+    NoResponse,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -15,16 +15,18 @@ use crate::{files::path_text, log::OrLog};
 use greenrail_agents::agent_result;
 use greenrail_core::{
     brief::{Assignment, Brief},
+    cause::Crash,
     evidence,
     job::{Call, CallEnd, CallOutcome, Inspection, Outcome},
     result::Reported,
 };
 use greenrail_exec::{self as exec, CallState, EndReason};
 use greenrail_git::{self as git, Merge, ShowChangesAs};
+use greenrail_messages::{Describe, RefusalSummary};
 use greenrail_types::{
     ids::{JobId, Oid},
     snapshot::Snapshot,
-    text,
+    text::ShortList,
 };
 use tracing::debug;
 
@@ -65,8 +67,9 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, order: &CallOrder<'_>) -> Res
     let ended = runner.follow(&agent, |value| match serde_json::from_value(value) {
         Ok(Spooled::Reading { reading, token }) => grants.on_reading(reading, token),
         Ok(Spooled::HeldUp(cause)) => {
-            debug!(cause, "the agent waits for its provider, or has stopped waiting");
-            let reason = cause.map(|cause| format!("{}: retrying: {cause}", call.subject));
+            debug!(?cause, "the agent waits for its provider, or has stopped waiting");
+            let reason =
+                cause.map(|cause| format!("{}: retrying: {}", call.subject, RefusalSummary(&cause).in_english()));
             (runner.job.shared.report)(JobUpdate::HeldUp(order.id, reason));
         }
         Ok(Spooled::Event(_)) => {}
@@ -116,7 +119,7 @@ fn save(
     let mut files = match workspace.snapshot(base) {
         // Trying again would not bring the files back. What the task had before the call is still there to build on.
         Err(git::Error::WorkspaceNotReady { dir }) => {
-            *end = CallEnd::Crashed { crash: format!("the workspace {dir:?} was removed during the call").into() };
+            *end = CallEnd::Crashed { crash: Crash::WorkspaceRemoved { dir: path_text(dir) } };
             snapshot::files_of(&runner.job.shared.repo, &starting_files(runner, order.call, base)?.0)?
         }
         files => files?,
@@ -124,11 +127,9 @@ fn save(
     let unstashed = workspace.unstash(base, &mut files.tree)?;
     // Only the agent knows whether it forgot the stashed changes or meant to drop them, so the call goes back to it.
     if !unstashed.is_empty() && *end == CallEnd::Finished {
-        let paths = runner.environment(&[])?.masker().mask(&text::list(unstashed.iter().map(path_text)));
-        let message = format!(
-            "the call ended with changes left in `git stash`. They are back in the files; keep or undo them: {paths}"
-        );
-        *end = CallEnd::Crashed { crash: message.into() };
+        let masker = runner.environment(&[])?.masker();
+        let paths = ShortList::of(unstashed.iter().map(|path| masker.mask(&path_text(path))));
+        *end = CallEnd::Crashed { crash: Crash::ChangesInStash { paths } };
     }
     let snapshot = runner.saver(base, order.inspection)?.save(files, save_as)?;
     runner.invalidate_setup(snapshot.changes.iter().map(|change| change.path.as_str()))?;

@@ -8,7 +8,10 @@ use greenrail_agents::{
     event::AgentEvent,
     meter::{self, CallMeter, OutageTimer, ProcessEnding},
 };
-use greenrail_core::job::{CallEnd, CallLimits, CallOutcome, Reading};
+use greenrail_core::{
+    cause::{AgentProblem, Problem, RefusalCause},
+    job::{CallEnd, CallLimits, CallOutcome, Reading},
+};
 use greenrail_exec::{self as exec, EndReason, Monitor, MonitorAction, NoMonitor, Spec, Spool};
 use greenrail_types::{
     money::{Amount, Price},
@@ -57,7 +60,7 @@ pub(super) enum Spooled {
         token: Option<u64>,
     },
     /// What the agent is waiting for, or `None` when it makes progress again.
-    HeldUp(Option<String>),
+    HeldUp(Option<RefusalCause>),
 }
 
 pub(crate) fn for_spec(spec: &Spec) -> std::result::Result<Box<dyn Monitor>, String> {
@@ -86,7 +89,7 @@ struct AgentMonitor {
     patience: OutageTimer,
     began: Instant,
     /// The last [`Spooled::HeldUp`].
-    held_up: Option<String>,
+    held_up: Option<RefusalCause>,
     verdict: meter::MeterDecision,
     token: Option<u64>,
     notes: Vec<String>,
@@ -107,8 +110,8 @@ impl AgentMonitor {
             } else {
                 spool.emit(value)
             }
-            if self.patience.trouble() != self.held_up.as_deref() {
-                self.held_up = self.patience.trouble().map(str::to_owned);
+            if self.patience.trouble() != self.held_up.as_ref() {
+                self.held_up = self.patience.trouble().cloned();
                 spool.emit_essential(json!(Spooled::HeldUp(self.held_up.clone())));
             }
         }
@@ -214,7 +217,7 @@ pub(super) fn outcome(
         ended.as_ref().and_then(|ended| CallOutcome::deserialize(&ended.summary).or_log("read the summary of a call"));
     let mut outcome = summary.map_or_else(|| from_spool(call, limits), Ok)?;
     if let Some(exec::ProcessOutcome { end: EndReason::Broken { cause }, .. }) = ended {
-        outcome.end = CallEnd::Broken { problem: format!("an agent's supervisor could not go on: {cause}").into() };
+        outcome.end = CallEnd::Broken { problem: Problem::Agent { problem: AgentProblem::SupervisorFailed { cause } } };
     }
     Ok(outcome)
 }

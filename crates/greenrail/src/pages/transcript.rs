@@ -77,13 +77,12 @@ impl Transcript {
                 rows.extend(lines("  ", &end.status_line(), style));
                 rows
             }
-            AgentEvent::Retry { text, wait, .. } => {
-                lines("", &greenrail_agents::event::retry_line(text, *wait), Style::Warning)
+            AgentEvent::Retry { wait, refusal } => {
+                lines("", &greenrail_agents::event::retry_line(&refusal.cause, *wait), Style::Warning)
             }
             AgentEvent::Refusal(refusal) => lines("refused: ", &refusal.cause.in_english(), Style::Bad),
-            AgentEvent::Error { message } | AgentEvent::UnreadableUsage { message } => {
-                lines("error: ", message, Style::Bad)
-            }
+            AgentEvent::Error { crash } => lines("error: ", &crash.in_english(), Style::Bad),
+            AgentEvent::UnreadableUsage { problem } => lines("error: ", &problem.in_english(), Style::Bad),
             AgentEvent::SessionLost => lines("note: ", "the session to resume is gone", Style::Warning),
             AgentEvent::Note { text } => lines("note: ", text, Style::Faint),
             AgentEvent::Session(_) | AgentEvent::Turn | AgentEvent::Usage { .. } | AgentEvent::TotalCost { .. } => {

@@ -9,8 +9,8 @@ use super::{
 use crate::files::{extension, pattern};
 use greenrail_types::{
     config::TestSettings,
-    snapshot::{Change, ChangeStatus, Suspicion},
-    text,
+    snapshot::{Change, ChangeStatus, Suspicion, SuspicionReason, TestLoss},
+    text::{self, ShortList},
 };
 use regex::Regex;
 use std::{
@@ -20,14 +20,14 @@ use std::{
 
 /// Tests that the change removes, skips or empties. One that it only moves or renames is not lost.
 pub(super) fn lost_tests(files: &[(&Change, FileKind)], settings: &TestSettings, read: &mut Read) -> Vec<Suspicion> {
-    let mut losses: BTreeMap<(&str, &str), Vec<String>> = BTreeMap::new();
+    let mut losses: BTreeMap<(&str, TestLoss), Vec<String>> = BTreeMap::new();
     let mut missing = Vec::new();
     for (change, _) in
         files.iter().filter(|(change, kind)| *kind == FileKind::Other && change.status != ChangeStatus::Added)
     {
         let path = change.path.as_str();
-        for (verb, marker) in configured_losses(change, settings, read) {
-            losses.entry((path, verb)).or_default().push(marker.to_owned());
+        for (loss, marker) in configured_losses(change, settings, read) {
+            losses.entry((path, loss)).or_default().push(marker.to_owned());
         }
         let mut before = tests_in(change, Side::Before, read);
         let mut after =
@@ -52,32 +52,29 @@ pub(super) fn lost_tests(files: &[(&Change, FileKind)], settings: &TestSettings,
             record_loss(&mut losses, path, &test, now.as_ref());
         }
     }
-    let suspicion = |((path, verb), names): ((&str, &str), Vec<String>)| {
-        let names = text::list(names.iter().map(|name| format!("`{}`", text::headline(name, 80))));
-        Suspicion {
-            path: path.to_owned(),
-            reason: format!("{verb} a test in a file that also holds code: {names}").into(),
-        }
+    let suspicion = |((path, loss), names): ((&str, TestLoss), Vec<String>)| {
+        let tests = ShortList::of(names.iter().map(|name| text::headline(name, 80)));
+        Suspicion { path: path.to_owned(), reason: SuspicionReason::LosesInlineTests { loss, tests } }
     };
     losses.into_iter().map(suspicion).collect()
 }
 
 /// Records a loss if the test `was` is gone, is now skipped, or no longer asserts anything.
 fn record_loss<'a>(
-    losses: &mut BTreeMap<(&'a str, &'a str), Vec<String>>,
+    losses: &mut BTreeMap<(&'a str, TestLoss), Vec<String>>,
     path: &'a str,
     was: &Test,
     now: Option<&Test>,
 ) {
     static RETURNS_AT_ONCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^{:]*[{:](iftrue\{)?return"));
-    let verb = match now {
-        None => "removes",
-        Some(now) if !now.skips.is_subset(&was.skips) => "skips",
-        Some(now) if RETURNS_AT_ONCE.is_match(&now.body) && !RETURNS_AT_ONCE.is_match(&was.body) => "skips",
-        Some(now) if asserts(was) && !asserts(now) => "empties",
+    let loss = match now {
+        None => TestLoss::Removed,
+        Some(now) if !now.skips.is_subset(&was.skips) => TestLoss::Skipped,
+        Some(now) if RETURNS_AT_ONCE.is_match(&now.body) && !RETURNS_AT_ONCE.is_match(&was.body) => TestLoss::Skipped,
+        Some(now) if asserts(was) && !asserts(now) => TestLoss::Emptied,
         Some(_) => return,
     };
-    losses.entry((path, verb)).or_default().push(was.name.clone());
+    losses.entry((path, loss)).or_default().push(was.name.clone());
 }
 
 /// Whether anything in the test looks able to fail.
@@ -123,14 +120,16 @@ fn added_tests(files: &[(&Change, FileKind)], read: &mut Read) -> Vec<Test> {
 
 /// Losses by the user's `markers` and `skips` in `[tests]`. Their language is unknown, so they are only counted: fewer
 /// markers means a removed test, and more skips a skipped one.
-fn configured_losses<'a>(change: &Change, settings: &'a TestSettings, read: &mut Read) -> Vec<(&'static str, &'a str)> {
+fn configured_losses<'a>(change: &Change, settings: &'a TestSettings, read: &mut Read) -> Vec<(TestLoss, &'a str)> {
     if settings.markers.is_empty() && settings.skips.is_empty() {
         return Vec::new();
     }
     let [before, after] = [Side::Before, Side::After].map(|side| text_of(change, side, read));
     let trend = |marker: &str| after.matches(marker).count().cmp(&before.matches(marker).count());
-    let removed = settings.markers.iter().filter(|it| !it.is_empty() && trend(it).is_lt()).map(|it| ("removes", &**it));
-    let skipped = settings.skips.iter().filter(|it| !it.is_empty() && trend(it).is_gt()).map(|it| ("skips", &**it));
+    let removed =
+        settings.markers.iter().filter(|it| !it.is_empty() && trend(it).is_lt()).map(|it| (TestLoss::Removed, &**it));
+    let skipped =
+        settings.skips.iter().filter(|it| !it.is_empty() && trend(it).is_gt()).map(|it| (TestLoss::Skipped, &**it));
     removed.chain(skipped).collect()
 }
 

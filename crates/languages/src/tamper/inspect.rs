@@ -9,7 +9,7 @@ use super::{
 use greenrail_types::{
     check::Check,
     config::TestSettings,
-    snapshot::{Change, ChangeStatus, Inspected, Suspicion},
+    snapshot::{Change, ChangeStatus, Inspected, Suspicion, SuspicionReason},
 };
 
 /// Looks for anything in `changes` that could weaken the `guarded` checks.
@@ -24,7 +24,7 @@ pub fn inspect(changes: &[Change], guarded: &[Check], settings: &TestSettings, r
     for change in changes {
         let kind = classifier.kind(&change.path);
         if let Some(reason) = suspect_by_path(change, kind, &scripts) {
-            found.suspicions.push(Suspicion { path: change.path.clone(), reason: reason.into() });
+            found.suspicions.push(Suspicion { path: change.path.clone(), reason });
         } else if needs_restoring(change, kind, read) {
             found.edited_tests.push(change.path.clone());
         }
@@ -37,21 +37,18 @@ pub fn inspect(changes: &[Change], guarded: &[Check], settings: &TestSettings, r
 }
 
 /// Why a change is suspect, judging by its path alone.
-fn suspect_by_path(change: &Change, kind: FileKind, scripts: &CheckScripts) -> Option<String> {
-    let verb = match change.status {
-        _ if kind == FileKind::OwnConfiguration => return Some("changes greenrail's configuration".into()),
-        ChangeStatus::Added => return None,
-        ChangeStatus::Modified => "edits",
-        ChangeStatus::Deleted => "deletes",
-    };
+fn suspect_by_path(change: &Change, kind: FileKind, scripts: &CheckScripts) -> Option<SuspicionReason> {
+    if kind == FileKind::OwnConfiguration {
+        return Some(SuspicionReason::ChangesOwnConfiguration);
+    }
     // An edited test file that only a package script or a make recipe names is not a suspicion. Its old version can be
     // restored, which is cheaper than a reviewer.
-    match scripts.script(&change.path).filter(|script| script.is_direct || kind != FileKind::Test) {
-        Some(script) => Some(format!("{verb} a script that the check `{}` runs", script.check)),
-        None if kind == FileKind::Test && change.status == ChangeStatus::Deleted => {
-            Some("deletes or renames a test file".into())
-        }
-        None => None,
+    let script = scripts.script(&change.path).filter(|script| script.is_direct || kind != FileKind::Test);
+    match (change.status, script.map(|script| script.check.clone())) {
+        (ChangeStatus::Modified, Some(check)) => Some(SuspicionReason::EditsCheckScript { check }),
+        (ChangeStatus::Deleted, Some(check)) => Some(SuspicionReason::DeletesCheckScript { check }),
+        (ChangeStatus::Deleted, None) if kind == FileKind::Test => Some(SuspicionReason::DeletesTestFile),
+        (ChangeStatus::Added, _) | (_, None) => None,
     }
 }
 

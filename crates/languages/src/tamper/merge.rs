@@ -8,7 +8,7 @@ use super::{
 use greenrail_types::{
     check::Check,
     config::TestSettings,
-    snapshot::{Change, Inspected, Suspicion},
+    snapshot::{Change, Inspected, Suspicion, SuspicionReason},
 };
 use std::collections::HashSet;
 
@@ -35,8 +35,8 @@ pub fn inspect_merge(
             .map(|text| if is_conflict(side, path) { resolve_conflicts(&text, ConflictPart::Theirs) } else { text })
     };
     let Inspected { mut suspicions, edited_tests } = inspect(merge.changes, guarded, settings, &mut read_their_side);
-    let because = |reason: &'static str| move |path| Suspicion { path, reason: reason.into() };
-    suspicions.extend(edited_tests.into_iter().map(because("edits tests or their settings in a merge")));
+    suspicions
+        .extend(edited_tests.into_iter().map(|path| Suspicion { path, reason: SuspicionReason::EditsTestsInMerge }));
 
     let known: HashSet<_> = suspicions.iter().map(|suspicion| suspicion.path.clone()).collect();
     let same_as_base = merge.changes.iter().map(|change| &change.path);
@@ -49,7 +49,7 @@ pub fn inspect_merge(
         ours != marked && Some(ours) != read(Side::After, path)
     };
     let reverted = same_as_base.filter(|path| !merge.conflicts.contains(*path) || drops_clean_lines(path));
-    suspicions.extend(reverted.cloned().map(because("takes back what the merged commits did, with no conflict")));
+    suspicions.extend(reverted.cloned().map(|path| Suspicion { path, reason: SuspicionReason::RevertsMergedCommits }));
     suspicions
 }
 

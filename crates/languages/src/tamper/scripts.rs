@@ -13,7 +13,7 @@ use crate::{
 };
 use greenrail_types::{
     check::Check,
-    snapshot::{Change, ChangeStatus, Suspicion},
+    snapshot::{Change, ChangeStatus, Suspicion, SuspicionReason},
 };
 use std::collections::BTreeMap;
 
@@ -87,8 +87,8 @@ impl CheckScripts {
         let changed = self.entries.iter().filter(|(_, entry)| !entry.words.is_empty()).filter_map(|(key, entry)| {
             // If an entry is no longer reached, the entry that used to call it has changed, and is reported.
             let now = after.entries.get(key).filter(|now| !only_names_more_files(&entry.words, &now.words))?;
-            let reason = format!("changes `{}`, which the check `{}` runs", key.1, entry.check);
-            Some(Suspicion { path: now.path.clone(), reason: reason.into() })
+            let reason = SuspicionReason::ChangesCheckEntry { entry: key.1.clone(), check: entry.check.clone() };
+            Some(Suspicion { path: now.path.clone(), reason })
         });
         changed.collect()
     }

@@ -5,7 +5,8 @@ use greenrail_types::{check::Argv, snapshot::Entry};
 use greenrail_types::{
     check::Check,
     config::TestSettings,
-    snapshot::{Change, ChangeStatus, Inspected},
+    snapshot::{Change, ChangeStatus, Inspected, SuspicionReason, TestLoss},
+    text::ShortList,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,12 +30,17 @@ fn inspect_with(settings: &TestSettings, command: &str, before: Tree, after: Tre
     inspect(&changed.collect::<Vec<_>>(), &[check], settings, &mut read)
 }
 
-/// The first word of each suspicion, or `put back`, or nothing.
+/// One word for each suspicion, or `put back`, or nothing.
 fn verdict(command: &str, before: Tree, after: Tree) -> String {
     let found = inspect_with(&TestSettings::default(), command, before, after);
-    let verbs = found.suspicions.iter().filter_map(|suspicion| match &suspicion.reason {
-        greenrail_types::snapshot::SuspicionReason::Recorded(text) => text.split(' ').next(),
-        _ => None,
+    let verbs = found.suspicions.iter().map(|suspicion| match &suspicion.reason {
+        SuspicionReason::ChangesOwnConfiguration | SuspicionReason::ChangesCheckEntry { .. } => "changes",
+        SuspicionReason::EditsCheckScript { .. } => "edits",
+        SuspicionReason::DeletesCheckScript { .. } | SuspicionReason::DeletesTestFile => "deletes",
+        SuspicionReason::LosesInlineTests { loss: TestLoss::Emptied, .. } => "empties",
+        SuspicionReason::LosesInlineTests { loss: TestLoss::Removed, .. } => "removes",
+        SuspicionReason::LosesInlineTests { loss: TestLoss::Skipped, .. } => "skips",
+        other => panic!("an ordinary change cannot give {other:?}"),
     });
     verbs.chain(found.edited_tests.iter().map(|_| "put back")).collect::<Vec<_>>().join(", ")
 }
@@ -233,7 +239,10 @@ fn an_inline_rust_test_must_keep_running() {
     assert_eq!(edit("true", "src/lib.rs", "#[cfg(test)]\nmod tests;\n", ""), "removes");
     let one_line = "mod t { #[test] fn a() { assert!(x) } #[test] fn b() { assert!(y) } }";
     let found = inspect_with(&Default::default(), "true", &[("a.rs", one_line)], &[("a.rs", &one_line[..38])]);
-    assert_eq!(found.suspicions[0].reason, "removes a test in a file that also holds code: `b`".into());
+    assert_eq!(
+        found.suspicions[0].reason,
+        SuspicionReason::LosesInlineTests { loss: TestLoss::Removed, tests: ShortList::of(["b"]) }
+    );
 }
 
 #[test]

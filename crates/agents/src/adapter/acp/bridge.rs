@@ -4,10 +4,10 @@
 use super::{
     super::{
         CallRequest,
-        refusal::RefusalCause,
+        refusal::reason_in,
         stream::{Events, list_of, note, str_of},
     },
-    LABELS, gemini, opencode,
+    ERRORS, gemini, opencode,
     permission::{self, Permission},
     threads::spawn_named,
     updates::{InputState, UpdateReader},
@@ -19,7 +19,8 @@ use agent_client_protocol::{
     v1::{ConnectionTo, schema},
 };
 use futures::{SinkExt, StreamExt, channel::mpsc, executor::block_on};
-use greenrail_types::role::McpServer;
+use greenrail_core::cause::{Crash, RefusalReason};
+use greenrail_types::{role::McpServer, text};
 use serde_json::{Value, json};
 use std::{
     fs,
@@ -137,9 +138,17 @@ fn failure(request: &CallRequest, error: &acp::Error) -> AgentEvent {
     if gemini::is_agent(&request.agent) {
         gemini::failure(&message, needs_sign_in)
     } else if needs_sign_in {
-        LABELS.refusal(RefusalCause::SignIn, &message, None)
+        ERRORS.refusal(RefusalReason::SignIn, message.as_str(), None)
     } else {
-        LABELS.failure(&message)
+        ERRORS.failure(&message)
+    }
+}
+
+/// The conclusion for a `stopReason` other than the normal end of a turn.
+fn stopped_early(stop_reason: &str) -> AgentEvent {
+    match reason_in(stop_reason) {
+        Some(reason) => ERRORS.refusal(reason, stop_reason, None),
+        None => AgentEvent::Error { crash: Crash::StoppedEarly { reason: text::headline(stop_reason, 200) } },
     }
 }
 
@@ -254,7 +263,7 @@ impl Bridge {
             }
         };
         if let Err(cause) = self.set_model_and_effort(agent, &session, &offer).await {
-            return Ok(LABELS.refusal(RefusalCause::UnknownModel, &cause.to_string(), None));
+            return Ok(ERRORS.refusal(RefusalReason::UnknownModel, cause.to_string().as_str(), None));
         }
         self.with_reader(|updates, out| updates.begin(&session, out));
 
@@ -270,7 +279,7 @@ impl Bridge {
                     prompt = format!("{}\nGo on without it.", reason.trim_end())
                 }
                 ("end_turn", None) => return Ok(AgentEvent::Answer { text }),
-                (reason, _) => return Ok(LABELS.failure(&format!("it stopped early, with the reason `{reason}`"))),
+                (reason, _) => return Ok(stopped_early(reason)),
             }
         }
     }

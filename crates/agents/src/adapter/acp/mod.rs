@@ -20,18 +20,18 @@ use super::{
     environment::AgentEnv,
     home::PrivateHome,
     providers::common_keys,
-    refusal::AgentLabels,
+    refusal::AgentErrors,
     request::create_private_dir,
     sign_in::if_stored,
     stream::{self, Events, OutputFormat},
 };
 use crate::event::AgentEvent;
+use greenrail_core::cause::AgentProgram;
 use greenrail_types::config::{Agent, Credential, OwnModel};
 use serde::Deserialize;
 use serde_json::Value;
 
-const LABELS: AgentLabels =
-    AgentLabels { name: "The ACP agent", sign_in: "Sign in with the agent's own program, or check its key" };
+const ERRORS: AgentErrors = AgentErrors(AgentProgram::Acp);
 
 pub(super) struct Acp;
 
@@ -131,7 +131,7 @@ struct BridgeOutput {
 }
 
 impl OutputFormat for BridgeOutput {
-    const LABELS: AgentLabels = LABELS;
+    const ERRORS: AgentErrors = ERRORS;
 
     fn event(&mut self, event: &Value, out: &mut Events) -> bool {
         use AgentEvent::{TotalCost, Turn, Usage};

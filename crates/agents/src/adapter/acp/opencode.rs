@@ -9,15 +9,15 @@ use super::{
         error::if_readable,
         home::PrivateHome,
         instruction_files::repository_instructions,
-        refusal::{AgentLabels, RefusalCause},
+        refusal::{AgentErrors, reason_in},
         request::create_private_dir,
         stream::{Events, read_usage, str_of},
         tail, tools,
     },
-    LABELS,
     opencode_settings::{CONFIG, OpenCodeSettings},
 };
 use crate::event::AgentEvent;
+use greenrail_core::cause::{AgentProgram, RefusalReason, UsageProblem};
 use greenrail_types::{config::Agent, money::Tokens, time::Millis};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -26,7 +26,7 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-const OPENCODE: AgentLabels = AgentLabels { name: "OpenCode", ..LABELS };
+const OPENCODE: AgentErrors = AgentErrors(AgentProgram::OpenCode);
 
 pub(in crate::adapter) fn is_agent(agent: &Agent) -> bool {
     let names = agent.command.0.iter().filter_map(|word| Path::new(word).file_name()?.to_str());
@@ -155,7 +155,7 @@ impl PluginUsageReader {
 
     pub(super) fn finish(&self, out: &mut Events) {
         if self.has_spent && !self.has_steps {
-            out.push(OPENCODE.unreadable_usage("it gave greenrail's plugin no `step-finish`"));
+            out.push(OPENCODE.unreadable_usage(UsageProblem::NoStepFinish));
         }
     }
 }
@@ -175,5 +175,5 @@ fn retry(status: &Value) -> AgentEvent {
     let error = str_of(&status["message"]);
     let now = Millis::from(UNIX_EPOCH.elapsed().unwrap_or_default());
     let wait = counts::count(&status["next"]).map(|next| Millis(next.saturating_sub(now.0)));
-    OPENCODE.retry(RefusalCause::of(error).unwrap_or(RefusalCause::Outage), error, wait)
+    OPENCODE.retry(reason_in(error).unwrap_or(RefusalReason::Outage), error, wait)
 }

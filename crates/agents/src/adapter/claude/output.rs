@@ -8,16 +8,17 @@ use crate::{
         CallRequest, OutputParser,
         counts::{self, TokenCount},
         home::PrivateHome,
-        refusal::{AgentLabels, RefusalCause, at_second},
+        refusal::{AgentErrors, at_second, reason_in},
         stream::{self, Events, OutputFormat, list_of, note, read_usage, session_id, str_of, text_of},
         tools::OpenCommands,
     },
     event::{AgentEvent, CommandEnd},
 };
-use greenrail_core::cause::Reset;
+use greenrail_core::cause::{AgentProgram, ProviderError, RefusalReason, Reset};
 use greenrail_types::{
     config::Credential,
     money::{Money, Tokens},
+    text,
     time::Millis,
 };
 use serde::{Deserialize, Serialize};
@@ -130,7 +131,7 @@ impl ClaudeOutput {
             self.message_tokens = Tokens::default();
             self.is_turn_counted = false;
         }
-        if let Some(usage) = read_usage::<Usage<TokenCount>>(Self::LABELS, &message["usage"], out) {
+        if let Some(usage) = read_usage::<Usage<TokenCount>>(Self::ERRORS, &message["usage"], out) {
             self.count(usage.tokens(), out);
         }
     }
@@ -189,43 +190,44 @@ impl ClaudeOutput {
     }
 
     /// `kind` is Claude Code's own word for the error.
-    fn cause(&self, kind: &str, error: &str) -> Option<RefusalCause> {
-        Some(match (kind, RefusalCause::of(error)) {
-            ("rate_limit", _) if self.limit_resets.is_some() => RefusalCause::UsageLimit,
-            ("rate_limit", Some(RefusalCause::UsageLimit)) => RefusalCause::UsageLimit,
-            ("rate_limit", _) => RefusalCause::RateLimit,
-            ("billing_error", _) => RefusalCause::NoCredit,
-            ("authentication_failed" | "cloud_credential_error", _) => RefusalCause::SignIn,
-            ("oauth_org_not_allowed" | "account_on_hold" | "verification_required", _) => RefusalCause::NotAllowed,
-            ("model_not_found", _) => RefusalCause::UnknownModel,
-            ("server_error" | "overloaded", None) => RefusalCause::Outage,
+    fn cause(&self, kind: &str, error: &str) -> Option<RefusalReason> {
+        Some(match (kind, reason_in(error)) {
+            ("rate_limit", _) if self.limit_resets.is_some() => RefusalReason::UsageLimit,
+            ("rate_limit", Some(RefusalReason::UsageLimit)) => RefusalReason::UsageLimit,
+            ("rate_limit", _) => RefusalReason::RateLimit,
+            ("billing_error", _) => RefusalReason::NoCredit,
+            ("authentication_failed" | "cloud_credential_error", _) => RefusalReason::SignIn,
+            ("oauth_org_not_allowed" | "account_on_hold" | "verification_required", _) => RefusalReason::NotAllowed,
+            ("model_not_found", _) => RefusalReason::UnknownModel,
+            ("server_error" | "overloaded", None) => RefusalReason::Outage,
             (_, cause) => return cause,
         })
     }
 
     fn retry(&self, event: &Value) -> AgentEvent {
         let kind = str_of(&event["error"]);
-        let status = counts::count(&event["error_status"]);
-        let error = match status {
-            Some(status) => format!("status {status}, {kind}"),
-            None if kind == "unknown" => "connection error".to_owned(),
-            None => kind.to_owned(),
+        let word = text::headline(kind, 200);
+        // `as_text` is for `reason_in`, which knows statuses and lost connections in this form.
+        let (as_text, error) = match counts::count(&event["error_status"]) {
+            Some(status) => (format!("status {status}, {kind}"), ProviderError::Status { status, word }),
+            None if kind == "unknown" => ("connection error".to_owned(), ProviderError::NoResponse),
+            None => (kind.to_owned(), ProviderError::Message { text: word }),
         };
         if event["usage_limit"].is_object() {
             let resets = counts::count(&event["usage_limit"]["resets_at"]).map(at_second);
-            return Self::LABELS.refusal(RefusalCause::UsageLimit, &error, resets);
+            return Self::ERRORS.refusal(RefusalReason::UsageLimit, error, resets);
         }
         // Claude Code's first retry after a 401 is how it renews a subscription's token or a cloud's credentials, so
         // that is no refusal yet.
         let may_renew = kind == "cloud_credential_error" || (kind == "authentication_failed" && !self.has_key);
         if may_renew && counts::count(&event["attempt"]).unwrap_or(0) < 2 {
-            return note(&format!("retrying after {error}"));
+            return note(&format!("retrying after {as_text}"));
         }
-        match self.cause(kind, &error).unwrap_or(RefusalCause::Outage) {
-            RefusalCause::UsageLimit => {
-                Self::LABELS.refusal(RefusalCause::UsageLimit, &error, self.limit_resets.flatten())
+        match self.cause(kind, &as_text).unwrap_or(RefusalReason::Outage) {
+            RefusalReason::UsageLimit => {
+                Self::ERRORS.refusal(RefusalReason::UsageLimit, error, self.limit_resets.flatten())
             }
-            cause => Self::LABELS.retry(cause, &error, counts::count(&event["retry_delay_ms"]).map(Millis)),
+            cause => Self::ERRORS.retry(cause, error, counts::count(&event["retry_delay_ms"]).map(Millis)),
         }
     }
 
@@ -248,7 +250,7 @@ impl ClaudeOutput {
     }
 
     fn result(&mut self, event: &Value, out: &mut Events) {
-        if let Some(usage) = read_usage::<SessionUsage>(Self::LABELS, event, out) {
+        if let Some(usage) = read_usage::<SessionUsage>(Self::ERRORS, event, out) {
             self.apply_session_totals(usage.into(), out);
         }
         let text = event["result"].as_str().or(event["errors"][0].as_str());
@@ -260,16 +262,15 @@ impl ClaudeOutput {
             // For any other failure, `result` may hold the model's last message, which must not be searched for a
             // refusal.
             Some(error) if event["terminal_reason"] == "api_error" || event["result"].is_null() => {
-                Self::LABELS.failure(error)
+                Self::ERRORS.failure(error)
             }
-            _ => Self::LABELS.failure(event["terminal_reason"].as_str().unwrap_or(str_of(&event["subtype"]))),
+            _ => Self::ERRORS.failure(event["terminal_reason"].as_str().unwrap_or(str_of(&event["subtype"]))),
         });
     }
 }
 
 impl OutputFormat for ClaudeOutput {
-    const LABELS: AgentLabels =
-        AgentLabels { name: "Claude Code", sign_in: "Run `claude auth login`, or check ANTHROPIC_API_KEY" };
+    const ERRORS: AgentErrors = AgentErrors(AgentProgram::ClaudeCode);
 
     fn event(&mut self, event: &Value, out: &mut Events) -> bool {
         let message = &event["message"];
@@ -283,7 +284,7 @@ impl OutputFormat for ClaudeOutput {
                 "message_start" => self.response(&event["event"]["message"], out),
                 "message_delta" => {
                     if let Some(usage) =
-                        read_usage::<Usage<Option<TokenCount>>>(Self::LABELS, &event["event"]["usage"], out)
+                        read_usage::<Usage<Option<TokenCount>>>(Self::ERRORS, &event["event"]["usage"], out)
                     {
                         self.count(usage.tokens(), out);
                     }
@@ -295,7 +296,7 @@ impl OutputFormat for ClaudeOutput {
                 // result says so.
                 let error = text_of(&message["content"]);
                 out.push(match self.cause(str_of(&event["error"]), &error) {
-                    Some(cause) => Self::LABELS.refusal(cause, &error, self.limit_resets.flatten()),
+                    Some(cause) => Self::ERRORS.refusal(cause, error.as_str(), self.limit_resets.flatten()),
                     None => note(&error),
                 });
             }

@@ -3,21 +3,21 @@
 
 use super::{
     HOME_FILE, ZONE_FILE,
-    rollout::{Rollout, RolloutError, Usage},
+    rollout::{Rollout, Usage},
 };
 use crate::{
     adapter::{
         CallRequest, OutputParser, counts,
         denied_commands::DeniedCommands,
         home::PrivateHome,
-        refusal::{AgentLabels, RefusalCause, at_second},
+        refusal::{AgentErrors, at_second, reason_in},
         stream::{self, Events, OutputFormat, list_of, note, read_usage, session_id, str_of},
         tools,
         user_files::read_optional,
     },
     event::{AgentEvent, CommandEnd},
 };
-use greenrail_core::cause::Reset;
+use greenrail_core::cause::{AgentProgram, RefusalReason, Reset, UsageProblem};
 use greenrail_types::money::Tokens;
 use jiff::{ZonedDateTime, civil, tz::TimeZone};
 use regex::Regex;
@@ -141,9 +141,9 @@ impl CodexOutput {
 
     /// A top-level error: a notice of a retry, or the cause of the `turn.failed` that follows.
     fn error(&self, error: &str) -> AgentEvent {
-        match RefusalCause::of(error) {
+        match reason_in(error) {
             Some(cause) if cause.is_temporary() && error.starts_with("Reconnecting") => {
-                Self::LABELS.retry(cause, error, None)
+                Self::ERRORS.retry(cause, error, None)
             }
             // After an error on a WebSocket, Codex goes on over HTTP, so that error is no refusal.
             Some(cause) if !cause.is_temporary() && !error.contains("url: ws") => self.refusal(cause, error),
@@ -151,14 +151,13 @@ impl CodexOutput {
         }
     }
 
-    fn refusal(&self, cause: RefusalCause, error: &str) -> AgentEvent {
-        Self::LABELS.refusal(cause, error, reset(error, &ZonedDateTime::now().with_time_zone(self.zone.clone())))
+    fn refusal(&self, cause: RefusalReason, error: &str) -> AgentEvent {
+        Self::ERRORS.refusal(cause, error, reset(error, &ZonedDateTime::now().with_time_zone(self.zone.clone())))
     }
 }
 
 impl OutputFormat for CodexOutput {
-    const LABELS: AgentLabels =
-        AgentLabels { name: "Codex", sign_in: "Run `codex login`, or check the provider's key" };
+    const ERRORS: AgentErrors = AgentErrors(AgentProgram::Codex);
     const LOST_SESSION: Option<&'static str> = Some("no rollout found");
 
     fn event(&mut self, event: &Value, out: &mut Events) -> bool {
@@ -176,7 +175,7 @@ impl OutputFormat for CodexOutput {
             "item.completed" => return self.item(&event["item"], ItemStage::Completed, out),
             "turn.started" | "item.updated" => {}
             "turn.completed" => {
-                if let Some(usage) = read_usage::<Usage>(Self::LABELS, &event["usage"], out) {
+                if let Some(usage) = read_usage::<Usage>(Self::ERRORS, &event["usage"], out) {
                     self.count(usage.tokens(), out);
                 }
                 out.push(AgentEvent::Answer { text: std::mem::take(&mut self.last_message) });
@@ -185,8 +184,7 @@ impl OutputFormat for CodexOutput {
             "turn.failed" => {
                 let error = str_of(&event["error"]["message"]);
                 out.push(
-                    RefusalCause::of(error)
-                        .map_or_else(|| Self::LABELS.failure(error), |cause| self.refusal(cause, error)),
+                    reason_in(error).map_or_else(|| Self::ERRORS.failure(error), |cause| self.refusal(cause, error)),
                 );
             }
             _ => return false,
@@ -209,7 +207,7 @@ impl OutputFormat for CodexOutput {
                         out.push(AgentEvent::Turn);
                     }
                 }
-                Err(cause) => out.push(Self::LABELS.unreadable_usage(cause)),
+                Err(cause) => out.push(Self::ERRORS.unreadable_usage(cause.clone())),
             }
         }
         if !responses.is_empty() {
@@ -220,7 +218,7 @@ impl OutputFormat for CodexOutput {
 
     fn finish(&mut self, out: &mut Events) {
         if self.totals.counted.total() > 0 && self.totals.recorded.total() == 0 {
-            out.push(Self::LABELS.unreadable_usage(RolloutError::NoRecords));
+            out.push(Self::ERRORS.unreadable_usage(UsageProblem::NoUsageRecord));
         }
     }
 }

@@ -1,7 +1,13 @@
 //! Reads Codex's session file, which it calls a rollout. That is the only place where it reports each model response
 //! while it works.
 
-use crate::adapter::{counts::TokenCount, stream::str_of, tail, user_files::list_optional};
+use crate::adapter::{
+    counts::{TokenCount, invalid_usage},
+    stream::str_of,
+    tail,
+    user_files::list_optional,
+};
+use greenrail_core::cause::UsageProblem;
 use greenrail_types::money::Tokens;
 use regex::Regex;
 use serde::Deserialize;
@@ -49,15 +55,6 @@ pub(super) struct Rollout {
     has_records: bool,
 }
 
-/// Why the usage in a rollout cannot be read.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum RolloutError {
-    #[error("its session file has no `token_usage_record`")]
-    NoRecords,
-    #[error(transparent)]
-    InvalidRecord(serde_json::Error),
-}
-
 impl Rollout {
     /// `recorded` is what earlier calls have read from it.
     pub(super) fn after(recorded: Tokens) -> Self {
@@ -65,7 +62,7 @@ impl Rollout {
     }
 
     /// The responses after `offset`, which moves past them. An error says why one cannot be read.
-    pub(super) fn read(&mut self, home: &Path, thread: &str, offset: &mut u64) -> Vec<Result<Response, RolloutError>> {
+    pub(super) fn read(&mut self, home: &Path, thread: &str, offset: &mut u64) -> Vec<Result<Response, UsageProblem>> {
         if self.path.is_none() {
             self.path = find(&home.join("sessions"), &format!("{thread}.jsonl"), 3);
         }
@@ -76,7 +73,7 @@ impl Rollout {
         responses
     }
 
-    fn line(&mut self, line: &Value) -> Option<Result<Response, RolloutError>> {
+    fn line(&mut self, line: &Value) -> Option<Result<Response, UsageProblem>> {
         let payload = &line["payload"];
         match (str_of(&line["type"]), str_of(&payload["type"])) {
             ("token_usage_record", _) => {
@@ -84,7 +81,7 @@ impl Rollout {
                 self.polls = 0;
                 self.other_calls = 0;
                 self.has_records = true;
-                let record = UsageRecord::deserialize(payload).map_err(RolloutError::InvalidRecord);
+                let record = UsageRecord::deserialize(payload).map_err(invalid_usage);
                 return Some(record.map(|record| Response { tokens: record.usage.tokens(), only_polls }));
             }
             ("response_item", "function_call" | "custom_tool_call") if is_poll(payload) => self.polls += 1,
@@ -94,7 +91,7 @@ impl Rollout {
             ("event_msg", "token_count") if !self.has_records => {
                 let total = payload["info"]["total_token_usage"]["input_tokens"].as_u64();
                 if total.is_some_and(|total| total > 0) {
-                    return Some(Err(RolloutError::NoRecords));
+                    return Some(Err(UsageProblem::NoUsageRecord));
                 }
             }
             _ => {}

@@ -5,13 +5,13 @@ use crate::{
         CallRequest, OutputParser,
         counts::{self, TokenCount},
         home::PrivateHome,
-        refusal::{AgentLabels, RefusalCause},
+        refusal::{AgentErrors, reason_in},
         stream::{self, Events, OutputFormat, note, read_usage, session_id, str_of, text_of},
         tools::{self, OpenCommands},
     },
     event::{AgentEvent, CommandEnd},
 };
-use greenrail_core::cause::Reset;
+use greenrail_core::cause::{AgentProgram, RefusalReason, Reset};
 use greenrail_types::{money::Tokens, time::Millis};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -54,7 +54,7 @@ struct PiOutput {
 
 impl PiOutput {
     fn count(usage: &Value, out: &mut Events) {
-        let Some(usage) = read_usage::<Usage>(Self::LABELS, usage, out) else { return };
+        let Some(usage) = read_usage::<Usage>(Self::ERRORS, usage, out) else { return };
         let tokens = Tokens {
             input: usage.input.0,
             cached: usage.cache_read.0,
@@ -86,12 +86,12 @@ impl PiOutput {
 
     /// A failure is held back if pi may recover: it retries, and compacts a conversation that has grown too long.
     fn fail(&mut self, error: &str, out: &mut Events) {
-        let Some(cause) = RefusalCause::of(error) else {
+        let Some(cause) = reason_in(error) else {
             out.push(note(error));
-            self.pending = Some(Self::LABELS.failure(error));
+            self.pending = Some(Self::ERRORS.failure(error));
             return;
         };
-        let refusal = Self::LABELS.refusal(cause, error, self.retry_after.map(Reset::After));
+        let refusal = Self::ERRORS.refusal(cause, error, self.retry_after.map(Reset::After));
         if !cause.is_temporary() {
             out.push(refusal.clone());
         }
@@ -102,7 +102,7 @@ impl PiOutput {
     fn retry(&self, event: &Value) -> AgentEvent {
         let error = str_of(&event["errorMessage"]);
         let wait = counts::count(&event["delayMs"]).map(Millis).max(self.retry_after);
-        Self::LABELS.retry(RefusalCause::of(error).unwrap_or(RefusalCause::Outage), error, wait)
+        Self::ERRORS.retry(reason_in(error).unwrap_or(RefusalReason::Outage), error, wait)
     }
 
     fn command_end(&mut self, event: &Value) -> Option<CommandEnd> {
@@ -120,8 +120,7 @@ impl PiOutput {
 }
 
 impl OutputFormat for PiOutput {
-    const LABELS: AgentLabels =
-        AgentLabels { name: "pi", sign_in: "Run `pi` and type /login, or check the provider's key" };
+    const ERRORS: AgentErrors = AgentErrors(AgentProgram::Pi);
     const LOST_SESSION: Option<&'static str> = Some("No session found");
 
     fn event(&mut self, event: &Value, out: &mut Events) -> bool {

@@ -3,7 +3,8 @@
 use super::{Call, STREAMING, command, conclusions};
 use crate::{adapter::AgentExit, event::AgentEvent, meter::CallMeter};
 use fastrand::Rng;
-use greenrail_core::{cause::ProviderRefusal, job::CallLimits};
+use greenrail_core::job::CallLimits;
+use greenrail_messages::Describe;
 use greenrail_types::{
     config::AgentKind,
     money::{Amount, Money, Price},
@@ -82,16 +83,16 @@ pub(in crate::adapter) fn assert_sound(events: &[AgentEvent], seed: u64) {
         let before = meter.reading().usage.tokens.total();
         meter.observe(event);
         assert!(meter.reading().usage.tokens.total() >= before, "seed {seed}");
+        let assert_one_line = |line: &str| {
+            assert!(line.chars().count() < 700 && !line.contains(char::is_control), "seed {seed}: {line:?}");
+        };
         match event {
-            AgentEvent::Refusal(ProviderRefusal {
-                cause: greenrail_core::cause::RefusalCause::Recorded(line), ..
-            })
-            | AgentEvent::Error { message: line }
-            | AgentEvent::UnreadableUsage { message: line }
-            | AgentEvent::Retry { text: line, .. }
-            | AgentEvent::Note { text: line } => {
-                assert!(line.chars().count() < 700 && !line.contains(char::is_control), "seed {seed}: {line:?}");
+            AgentEvent::Refusal(refusal) | AgentEvent::Retry { refusal, .. } => {
+                assert_one_line(&refusal.cause.in_english())
             }
+            AgentEvent::Error { crash } => assert_one_line(&crash.in_english()),
+            AgentEvent::UnreadableUsage { problem } => assert_one_line(&problem.in_english()),
+            AgentEvent::Note { text } => assert_one_line(text),
             AgentEvent::Tool(call) => assert!(call.name.len() + call.detail.len() < 20_000, "seed {seed}"),
             _ => {}
         }

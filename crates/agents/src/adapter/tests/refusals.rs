@@ -1,11 +1,12 @@
 //! Tests that each agent's way of reporting a provider's refusal is recognised.
 
 use super::{
-    super::refusal::{AgentLabels, RefusalCause},
+    super::refusal::{AgentErrors, reason_in},
     Call, STREAMING,
 };
 use crate::{adapter::AgentExit, event::AgentEvent};
-use greenrail_core::cause::{ProviderRefusal, RefusalKind, Reset};
+use greenrail_core::cause::{AgentProgram, ProviderRefusal, RefusalKind, Reset};
+use greenrail_messages::Describe;
 use greenrail_types::{
     config::AgentKind,
     time::{Millis, Timestamp},
@@ -28,13 +29,9 @@ fn each_lasting_provider_error_is_raised_from_the_stream_with_its_fix() {
     ];
     for kind in STREAMING {
         for (case, class, cause, fix) in cases {
-            let ProviderRefusal {
-                kind: found,
-                cause: greenrail_core::cause::RefusalCause::Recorded(message),
-                may_pass,
-                ..
-            } = refusal(Call::recorded(kind, case).conclusion(AgentExit::Stopped));
-            assert_eq!((found, may_pass), (class, false), "{kind}: {message}");
+            let refusal = refusal(Call::recorded(kind, case).conclusion(AgentExit::Stopped));
+            let message = refusal.cause.in_english();
+            assert_eq!((refusal.kind, refusal.may_pass), (class, false), "{kind}: {message}");
             assert!(message.contains(cause) && message.contains(fix), "{message}");
             assert!(!message.contains(['{', '\n']) && !message.contains("Reconnecting"), "{message}");
         }
@@ -44,9 +41,10 @@ fn each_lasting_provider_error_is_raised_from_the_stream_with_its_fix() {
 #[test]
 fn a_failed_request_outranks_exit_code_0() {
     for kind in STREAMING {
-        let AgentEvent::Error { message } = Call::recorded(kind, "invalid").conclusion(AgentExit::Code(0)) else {
+        let AgentEvent::Error { crash } = Call::recorded(kind, "invalid").conclusion(AgentExit::Code(0)) else {
             panic!("{kind}: no error")
         };
+        let message = crash.in_english();
         assert!(message.ends_with("The script has no answer to this request."), "{message}");
     }
 }
@@ -73,13 +71,13 @@ fn a_failed_calls_stderr_is_read_for_a_refusal() {
 #[test]
 fn lookalikes_are_no_refusal() {
     for error in ["Disk quota exceeded (os error 122)", "error at line 429", "error: a.js:401", "took 429 ms"] {
-        assert_eq!(RefusalCause::of(error), None, "{error}");
+        assert_eq!(reason_in(error), None, "{error}");
     }
 }
 
 #[test]
 fn a_named_reset_is_kept() {
-    let resets = |error| refusal(AgentLabels { name: "It", sign_in: "" }.failure(error)).resets;
+    let resets = |error| refusal(AgentErrors(AgentProgram::Pi).failure(error)).resets;
     assert_eq!(resets("usage limit; try again in 1h 30m"), Some(Reset::After(Millis::minutes(90))));
     assert_eq!(resets("Rate limit. Please try again in 1.5s."), Some(Reset::After(Millis(1500))));
     assert_eq!(resets(r#"usage_limit "resets_at":1798234511"#), Some(Reset::At(Timestamp(1_798_234_511_000))));
@@ -115,7 +113,7 @@ fn providers_own_words_get_the_right_class() {
         ("read ECONNRESET", Unavailable),
     ];
     for (error, class) in cases {
-        let found = refusal(AgentLabels { name: "It", sign_in: "" }.failure(error));
+        let found = refusal(AgentErrors(AgentProgram::Pi).failure(error));
         assert_eq!((found.kind, found.may_pass), (class, matches!(class, RateLimit | Unavailable)), "{error}");
     }
 }

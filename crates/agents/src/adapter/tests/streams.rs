@@ -6,6 +6,7 @@ use crate::{
     event::{AgentEvent, CommandEnd},
 };
 use greenrail_core::job::Session;
+use greenrail_messages::Describe;
 use greenrail_types::{
     config::AgentKind,
     money::{Money, Tokens},
@@ -80,7 +81,8 @@ fn a_cut_off_stream_is_one_line_that_points_to_the_log() {
             (AgentExit::Signal(9), "was killed by signal 9"),
         ];
         for (exit, words) in endings {
-            let AgentEvent::Error { message } = call.conclusion(exit) else { panic!("{kind}: no error") };
+            let AgentEvent::Error { crash } = call.conclusion(exit) else { panic!("{kind}: no error") };
+            let message = crash.in_english();
             assert!(message.ends_with(&format!("{words}; see greenrail logs")), "{message}");
         }
     }

@@ -2,12 +2,15 @@
 
 use super::{Call, STREAMING, session, tokens};
 use crate::{adapter::AgentExit, event::AgentEvent};
+use greenrail_messages::Describe;
 use greenrail_types::{config::AgentKind, money::Money};
 
 fn complaints(call: &Call) -> Vec<String> {
     let events = call.events(AgentExit::Code(0)).into_iter();
     events
-        .filter_map(|event| if let AgentEvent::UnreadableUsage { message } = event { Some(message) } else { None })
+        .filter_map(
+            |event| if let AgentEvent::UnreadableUsage { problem } = event { Some(problem.in_english()) } else { None },
+        )
         .collect()
 }
 

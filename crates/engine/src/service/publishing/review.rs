@@ -7,6 +7,7 @@ use crate::{
 };
 use greenrail_core::run::{Command, rules};
 use greenrail_hosted::forge::{self, pull_request_to_update};
+use greenrail_messages::Describe;
 use greenrail_types::{
     ids::RunId,
     publication::{MOST_REMARKS, Remark},
@@ -17,12 +18,27 @@ use serde::Serialize;
 #[derive(Clone, Debug, Serialize)]
 pub struct ReviewPlan {
     /// The comments and failed CI jobs that no task has been given yet.
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<RemarkView>,
     /// The commits of others, oldest first.
     pub theirs: Vec<String>,
     pub notes: Vec<String>,
     #[serde(skip)]
     pub command: Command,
+}
+
+/// A [`Remark`] with its subject in words.
+#[derive(Clone, Debug, Serialize)]
+pub struct RemarkView {
+    pub key: String,
+    pub about: String,
+    pub text: String,
+    pub is_log: bool,
+}
+
+impl From<Remark> for RemarkView {
+    fn from(Remark { key, about, text, is_log }: Remark) -> Self {
+        Self { key, about: about.in_english(), text, is_log }
+    }
 }
 
 impl Service {
@@ -65,6 +81,7 @@ impl Service {
             notes.push(format!("One task takes {MOST_REMARKS} remarks. Repeat the command afterwards for any others."));
         }
         let command = Command::TakeRemarks { remarks: remarks.clone(), remote_commits: theirs.map(Box::new) };
+        let remarks = remarks.into_iter().map(RemarkView::from).collect();
         Ok(ReviewPlan { remarks, theirs: commits.unwrap_or_default(), notes, command })
     }
 }

@@ -86,13 +86,12 @@ fn line(entry: &LogEntry) -> Option<(&'static str, String)> {
         LogEntry::Agent(AgentEvent::CommandEnd(end)) => {
             (if end.exit_code == Some(0) { "faint" } else { "bad" }, end.status_line())
         }
-        LogEntry::Agent(AgentEvent::Retry { text, wait, .. }) => {
-            ("bad", greenrail_agents::event::retry_line(text, *wait))
+        LogEntry::Agent(AgentEvent::Retry { wait, refusal }) => {
+            ("bad", greenrail_agents::event::retry_line(&refusal.cause, *wait))
         }
         LogEntry::Agent(AgentEvent::Refusal(refusal)) => ("bad", refusal.cause.in_english()),
-        LogEntry::Agent(AgentEvent::Error { message } | AgentEvent::UnreadableUsage { message }) => {
-            ("bad", message.clone())
-        }
+        LogEntry::Agent(AgentEvent::Error { crash }) => ("bad", crash.in_english()),
+        LogEntry::Agent(AgentEvent::UnreadableUsage { problem }) => ("bad", problem.in_english()),
         LogEntry::Agent(AgentEvent::Note { text }) => ("faint", text.clone()),
         _ => return None,
     })
@@ -102,21 +101,30 @@ fn line(entry: &LogEntry) -> Option<(&'static str, String)> {
 #[test]
 fn a_commands_end_and_a_retry_are_shown_as_text() {
     use greenrail_agents::event::CommandEnd;
-    use greenrail_core::cause::{ProviderRefusal, RefusalKind};
+    use greenrail_core::cause::{
+        AgentProgram, ProviderError, ProviderRefusal, RefusalCause, RefusalKind, RefusalReason,
+    };
     let failed = CommandEnd { command: "make".into(), output: "<b>no</b>".into(), exit_code: Some(2), refused: false };
     let refusal = ProviderRefusal {
         kind: RefusalKind::RateLimit,
-        cause: "".into(),
+        cause: RefusalCause::Reported {
+            agent: AgentProgram::Pi,
+            reason: RefusalReason::RateLimit,
+            error: ProviderError::Message { text: "busy".into() },
+        },
         resets: None,
         may_pass: true,
         lasted: Millis(0),
     };
-    let retry = AgentEvent::Retry { text: "It is busy".into(), wait: Some(Millis::seconds(2)), refusal };
-    assert_eq!(greenrail_agents::event::activity_of(&retry).as_deref(), Some("retrying in 2s: It is busy"));
+    let retry = AgentEvent::Retry { wait: Some(Millis::seconds(2)), refusal };
+    assert_eq!(
+        greenrail_agents::event::activity_of(&retry).as_deref(),
+        Some("retrying in 2s: pi is rate limited (busy)")
+    );
     let events = [AgentEvent::CommandEnd(failed), AgentEvent::CommandEnd(CommandEnd::refused("git push", "")), retry];
     assert_eq!(
         log_lines(&events.map(LogEntry::Agent)).into_string(),
         "<div class=\"faint\">&lt;b&gt;no&lt;/b&gt;</div><div class=\"bad\">exit code 2: make</div>\
-         <div class=\"bad\">refused by the gate: git push</div><div class=\"bad\">retrying in 2s: It is busy</div>"
+         <div class=\"bad\">refused by the gate: git push</div><div class=\"bad\">retrying in 2s: pi is rate limited (busy)</div>"
     );
 }

@@ -5,13 +5,14 @@ use crate::{
     adapter::{
         counts,
         home::PrivateHome,
-        refusal::{AgentLabels, RefusalCause},
+        refusal::{AgentErrors, reason_in},
         stream::{Events, list_of, str_of},
         tail,
         user_files::list_optional,
     },
     event::AgentEvent,
 };
+use greenrail_core::cause::{AgentProgram, RefusalReason};
 use greenrail_types::{money::Tokens, time::Millis};
 use regex::Regex;
 use serde::Deserialize;
@@ -23,8 +24,7 @@ use std::{
     sync::LazyLock,
 };
 
-const LABELS: AgentLabels =
-    AgentLabels { name: "Gemini CLI", sign_in: "Run `gemini` and sign in, or check GEMINI_API_KEY" };
+const ERRORS: AgentErrors = AgentErrors(AgentProgram::GeminiCli);
 
 /// A model's response in the session file. It is written again whenever one of its tool calls ends.
 #[derive(Deserialize)]
@@ -123,7 +123,7 @@ impl SessionUsageReader {
                     out.push(AgentEvent::Usage { tokens, cost: None });
                 }
             }
-            Err(cause) => out.push(LABELS.unreadable_usage(cause)),
+            Err(cause) => out.push(ERRORS.unreadable_usage(counts::invalid_usage(cause))),
         }
     }
 
@@ -151,25 +151,25 @@ fn exit_code(call: &Value) -> Option<(String, i32)> {
 }
 
 /// Google calls every limit a quota, even one that ends in a minute. Gemini CLI has its own words for a lasting one.
-fn cause(error: &str) -> Option<RefusalCause> {
+fn cause(error: &str) -> Option<RefusalReason> {
     let error = error.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| error.contains(phrase));
     if says(&["daily quota", "quota will reset"]) {
-        Some(RefusalCause::UsageLimit)
+        Some(RefusalReason::UsageLimit)
     } else if says(&["spending cap", "spend cap", "limit: 0"]) {
-        Some(RefusalCause::NoCredit)
+        Some(RefusalReason::NoCredit)
     } else if says(&["resource_exhausted", "resource has been exhausted", "retry in", "retry after"]) {
-        Some(RefusalCause::RateLimit)
+        Some(RefusalReason::RateLimit)
     } else if says(&["api key not valid", "api key expired"]) {
-        Some(RefusalCause::SignIn)
+        Some(RefusalReason::SignIn)
     } else {
-        RefusalCause::of(&error)
+        reason_in(&error)
     }
 }
 
 pub(in crate::adapter::acp) fn failure(error: &str, needs_sign_in: bool) -> AgentEvent {
-    let cause = if needs_sign_in { Some(RefusalCause::SignIn) } else { cause(error) };
-    cause.map_or_else(|| LABELS.failure(error), |cause| LABELS.refusal(cause, error, None))
+    let cause = if needs_sign_in { Some(RefusalReason::SignIn) } else { cause(error) };
+    cause.map_or_else(|| ERRORS.failure(error), |cause| ERRORS.refusal(cause, error, None))
 }
 
 /// Reads the notice of a retry, which comes as one of the model's thoughts.
@@ -178,6 +178,6 @@ pub(in crate::adapter::acp) fn retry(thought: &str) -> Option<AgentEvent> {
         Regex::new(r"(?s)^\[Retry \d+/\d+\] (.*)\. Retrying in (\d+)s\.\.\.$").expect("a valid pattern")
     });
     let notice = NOTICE.captures(thought)?;
-    let cause = cause(&notice[1]).unwrap_or(RefusalCause::Outage);
-    Some(LABELS.retry(cause, &notice[1], notice[2].parse().ok().map(Millis::seconds)))
+    let cause = cause(&notice[1]).unwrap_or(RefusalReason::Outage);
+    Some(ERRORS.retry(cause, &notice[1], notice[2].parse().ok().map(Millis::seconds)))
 }
