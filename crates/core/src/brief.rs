@@ -1,6 +1,6 @@
 //! All that one call is to be told. The `agents` crate puts it into words.
 
-use crate::cause::Failure;
+use crate::cause::{Failure, Output};
 use greenrail_types::{
     check::Check,
     ids::{Oid, RoleName, TaskId},
@@ -75,7 +75,7 @@ pub struct CommitRange {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RedCheck {
     pub name: String,
-    pub output: String,
+    pub output: Output,
 }
 
 /// What an earlier task passes on: a text task's answer, or a changeset's handoff. Already cut to size.

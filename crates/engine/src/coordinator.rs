@@ -305,7 +305,7 @@ impl Coordinator {
         for message in received_messages {
             match message {
                 Message::Job(JobUpdate::Reading(job, reading)) => inputs.push(Input::Reading(job, reading)),
-                Message::Job(JobUpdate::HeldUp(job, reason)) => inputs.push(Input::HeldUp(job, reason.map(Into::into))),
+                Message::Job(JobUpdate::HeldUp(job, reason)) => inputs.push(Input::HeldUp(job, reason)),
                 Message::Job(JobUpdate::Ended(job, outcome)) => inputs.push(Input::Ended(job, outcome)),
                 Message::Interrupt => {
                     info!("interrupted by a signal");

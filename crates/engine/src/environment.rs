@@ -2,11 +2,13 @@
 
 use crate::log;
 use greenrail_agents::adapter;
+use greenrail_core::cause::{Problem, SandboxCaveat, SandboxLack};
 use greenrail_exec::{
     Masker,
     env::{self, Removed, Variables},
     sandbox::{self, Availability, Policy},
 };
+use greenrail_messages::Describe;
 use greenrail_store::Store;
 use greenrail_types::config::{Agent, Config, SandboxMode, SandboxSettings, StoreSettings};
 use std::{
@@ -129,7 +131,7 @@ impl Environment {
     }
 
     /// The sandbox policy, with the paths that every program may write to. `None` if there is no sandbox.
-    pub(crate) fn sandbox(&self, checkout: &Path, config: &Config) -> Result<Option<Policy>, String> {
+    pub(crate) fn sandbox(&self, checkout: &Path, config: &Config) -> Result<Option<Policy>, SandboxLack> {
         if !matches!(confinement(config.sandbox.mode)?, Confinement::Sandbox { .. }) {
             return Ok(None);
         }
@@ -154,31 +156,45 @@ impl Environment {
 pub(crate) enum Confinement {
     Sandbox {
         mechanism: &'static str,
-        caveat: Option<&'static str>,
+        caveat: Option<SandboxCaveat>,
     },
     Off,
     /// The mode is `auto`, and the system has no sandbox. The user should be warned.
     Unavailable {
-        reason: String,
+        lack: SandboxLack,
     },
 }
 
 /// Fails if a sandbox is required and there is none.
-pub(crate) fn confinement(mode: SandboxMode) -> Result<Confinement, String> {
+pub(crate) fn confinement(mode: SandboxMode) -> Result<Confinement, SandboxLack> {
     confinement_on(sandbox::availability, mode)
 }
 
-fn confinement_on(system: impl FnOnce() -> Availability, mode: SandboxMode) -> Result<Confinement, String> {
+fn confinement_on(system: impl FnOnce() -> Availability, mode: SandboxMode) -> Result<Confinement, SandboxLack> {
     if mode == SandboxMode::Off {
         return Ok(Confinement::Off);
     }
     match system() {
-        Availability::Available { mechanism, caveat } => Ok(Confinement::Sandbox { mechanism, caveat }),
-        Availability::Unavailable { reason } if mode == SandboxMode::Auto => Ok(Confinement::Unavailable { reason }),
-        Availability::Unavailable { reason } => {
-            Err(format!("the sandbox is required, but {reason}; set `mode = \"auto\"` in [sandbox] to run without it"))
+        Availability::Available { mechanism, caveat } => {
+            let caveat = caveat.map(|caveat| match caveat {
+                greenrail_os::SandboxCaveat::AllowsTruncation => SandboxCaveat::AllowsTruncation,
+                greenrail_os::SandboxCaveat::UntestedOnMacos => SandboxCaveat::UntestedOnMacos,
+            });
+            Ok(Confinement::Sandbox { mechanism, caveat })
+        }
+        Availability::Unavailable { lack } => {
+            let lack = match lack {
+                greenrail_os::SandboxLack::Landlock => SandboxLack::Landlock,
+                greenrail_os::SandboxLack::SandboxExec => SandboxLack::SandboxExec,
+            };
+            if mode == SandboxMode::Auto { Ok(Confinement::Unavailable { lack }) } else { Err(lack) }
         }
     }
+}
+
+/// The message for [`confinement`]'s error, outside a run.
+pub(crate) fn sandbox_required(lack: SandboxLack) -> String {
+    Problem::SandboxRequired { lack }.in_english()
 }
 
 /// The secrets in the `env` tables of a configuration.
@@ -221,9 +237,10 @@ mod tests {
 
     #[test]
     fn with_no_sandbox_auto_goes_on_and_required_refuses() {
-        let lacking = |mode| confinement_on(|| Availability::Unavailable { reason: "it is missing".into() }, mode);
-        assert_eq!(lacking(SandboxMode::Auto), Ok(Confinement::Unavailable { reason: "it is missing".into() }));
-        assert!(lacking(SandboxMode::Required).unwrap_err().contains("required, but it is missing"));
+        let lacking =
+            |mode| confinement_on(|| Availability::Unavailable { lack: greenrail_os::SandboxLack::Landlock }, mode);
+        assert_eq!(lacking(SandboxMode::Auto), Ok(Confinement::Unavailable { lack: SandboxLack::Landlock }));
+        assert_eq!(lacking(SandboxMode::Required), Err(SandboxLack::Landlock));
         assert_eq!(lacking(SandboxMode::Off), Ok(Confinement::Off));
     }
 }

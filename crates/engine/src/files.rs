@@ -27,9 +27,17 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
     greenrail_git::remove_all(path).map_err(io::Error::other)
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("cannot {action} {path:?}: {cause}; {}", next_step(cause))]
+pub(crate) struct FileError {
+    action: &'static str,
+    pub path: PathBuf,
+    pub cause: io::Error,
+}
+
 /// Adds to an error what was being done, to which file, and what to look at.
-pub(crate) fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> io::Error {
-    move |cause| io::Error::new(cause.kind(), format!("cannot {action} {path:?}: {cause}; {}", next_step(&cause)))
+pub(crate) fn cannot(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> io::Error {
+    move |cause| io::Error::new(cause.kind(), FileError { action, path: path.to_owned(), cause })
 }
 
 /// A short hash of a path or a name, for use as a file name.

@@ -1,5 +1,6 @@
 //! How many jobs fit under this process's limit on open files.
 
+use greenrail_core::cause::Warning;
 use greenrail_exec::open_files;
 use greenrail_types::{config::RunSettings, io_advice::next_step};
 use rustix::io::Errno;
@@ -17,21 +18,23 @@ pub(crate) fn max_jobs() -> usize {
 }
 
 /// Lowers the numbers of parallel calls and checks to what the limit allows. Returns a warning if it had to.
-pub(crate) fn fit(run: &mut RunSettings) -> Option<String> {
+pub(crate) fn fit(run: &mut RunSettings) -> Option<Warning> {
     let most = max_jobs();
     if run.parallel + run.check_parallel <= most {
         return None;
     }
-    let asked = format!("{} and {}", run.parallel, run.check_parallel);
+    let asked_calls = run.parallel;
+    let asked_checks = run.check_parallel;
     let for_checks = most.saturating_sub(run.parallel).max(most / 3).max(1);
     run.check_parallel = run.check_parallel.min(for_checks);
     run.parallel = run.parallel.min(most - run.check_parallel);
-    Some(format!(
-        "only {} files may be open, so the calls and checks at once are {} and {}, not {asked}; for more, raise `ulimit -n`",
-        open_files::limit(),
-        run.parallel,
-        run.check_parallel,
-    ))
+    Some(Warning::FewOpenFiles {
+        limit: open_files::limit(),
+        calls: run.parallel,
+        checks: run.check_parallel,
+        asked_calls,
+        asked_checks,
+    })
 }
 
 /// Adds advice to a message that says that descriptors ran out, unless it has some. Any system call can fail in that

@@ -35,18 +35,10 @@ pub fn diagnose_program(program: &str, dir: &Path, path: Option<&OsStr>) -> Opti
     Some(format!("`{program}` {problem}"))
 }
 
-/// Like [`diagnose_program`], but also reports a program that is not installed.
-pub(crate) fn why_it_cannot_start(program: &str, dir: &Path, path: Option<&OsStr>) -> Option<String> {
+/// Whether `program` is certainly not installed.
+pub(crate) fn is_missing(program: &str, dir: &Path, path: Option<&OsStr>) -> bool {
     // With no `PATH`, the system looks in places of its own.
-    let is_missing = (path.is_some() || program.contains('/')) && files_named(program, dir, path).is_empty();
-    match diagnose_program(program, dir, path) {
-        None if is_missing => Some(not_found(program)),
-        problem => problem,
-    }
-}
-
-pub(crate) fn not_found(program: &str) -> String {
-    format!("`{program}` was not found; install it, or put it on PATH")
+    (path.is_some() || program.contains('/')) && files_named(program, dir, path).is_empty()
 }
 
 fn files_named(program: &str, dir: &Path, path: Option<&OsStr>) -> Vec<PathBuf> {
@@ -86,10 +78,12 @@ mod tests {
     fn a_program_that_cannot_start_is_known_without_starting_it() {
         let dir = tempfile::tempdir().unwrap();
         std::fs::write(dir.path().join("script"), "").unwrap();
-        let why = |program| why_it_cannot_start(program, dir.path(), Some("/usr/bin:/bin".as_ref()));
+        let path = Some("/usr/bin:/bin".as_ref());
+        let why = |program| diagnose_program(program, dir.path(), path);
         assert_eq!(why("sh"), None);
-        assert_eq!(why("no-such-program"), Some(not_found("no-such-program")));
+        assert!(!is_missing("sh", dir.path(), path));
+        assert!(is_missing("no-such-program", dir.path(), path));
         assert!(why("./script").unwrap().contains("is not executable"));
-        assert_eq!(why_it_cannot_start("sh", dir.path(), None), None);
+        assert!(!is_missing("sh", dir.path(), None));
     }
 }

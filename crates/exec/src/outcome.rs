@@ -36,6 +36,9 @@ pub enum EndReason {
     },
     CouldNotStart {
         cause: String,
+        /// The program's name, if the cause is that it was not found.
+        #[serde(default)]
+        missing: Option<String>,
     },
     /// It ran past [`Spec::deadline`](crate::Spec::deadline).
     Deadline,
@@ -58,7 +61,7 @@ impl fmt::Display for EndReason {
         match self {
             Self::Exited { code } => write!(f, "exit status {code}"),
             Self::Signaled { signal } => write!(f, "killed by signal {signal}"),
-            Self::CouldNotStart { cause } | Self::Broken { cause } => f.write_str(cause),
+            Self::CouldNotStart { cause, .. } | Self::Broken { cause } => f.write_str(cause),
             Self::Deadline | Self::Idle => f.write_str("timed out"),
             Self::Lingered => f.write_str("finished, and was stopped when it stayed"),
             Self::Stopped { .. } => f.write_str("stopped"),

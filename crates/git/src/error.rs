@@ -63,6 +63,8 @@ pub enum Error {
     Unreachable { remote: String, detail: String },
     #[error("git cannot use the exchange {address} ({detail}); check `exchange` in [store], and your access to it")]
     Exchange { address: String, detail: String },
+    #[error("a stash cannot be saved ({detail}); fix that, or delete {log:?} to give it up")]
+    StashNotSaved { log: PathBuf, detail: String },
     #[error("`git {subcommand}` failed ({detail}); {FIX_AND_RETRY}")]
     Git {
         subcommand: String,

@@ -26,7 +26,7 @@ impl Describe for CheckReport {
                 say!(w, "set-up failed before check `{name}`", "チェック `{name}` の前のセットアップが失敗しました")
             }
         };
-        format!("{what}\n$ {command}\n{}", output.trim_end())
+        format!("{what}\n$ {command}\n{}", output.describe(w).trim_end())
     }
 }
 

@@ -52,11 +52,15 @@ impl Describe for Failure {
             }
 
             Self::Check { check } => check.describe(w),
-            Self::HooksRefused { output } => say!(
-                w,
-                "the repository's commit hooks refuse the change (its subject is the first line of the result's summary)\n{output}",
-                "リポジトリのコミットフックが変更を拒否しました（件名は結果の要約の 1 行目です）\n{output}"
-            ),
+            Self::HooksRefused { output } => {
+                let output = output.describe(w);
+                say!(
+                    w,
+                    "the repository's commit hooks refuse the change (its subject is the first line of the \
+                     result's summary)\n{output}",
+                    "リポジトリのコミットフックが変更を拒否しました（件名は結果の要約の 1 行目です）\n{output}"
+                )
+            }
             Self::ConflictWithRunBranch { paths } => {
                 let paths = w.list(paths);
                 say!(

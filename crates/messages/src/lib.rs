@@ -3,19 +3,24 @@
 //! Each cause is worded here and nowhere else, so a terminal, a report, JSON and an agent's prompt all say the same.
 //! [`NextStep`] is the one place that spells greenrail's commands for them.
 
+mod agent_settings;
 mod call_ends;
 mod calls;
+mod checkout;
 mod checks;
 mod failures;
+mod git;
 mod language;
 mod next_step;
 mod notes;
 mod obstacles;
+mod output;
 mod problems;
 mod providers;
 mod refusals;
 mod remarks;
 mod suspicions;
+mod system;
 mod waits;
 mod warnings;
 
@@ -24,3 +29,4 @@ pub use next_step::NextStep;
 pub use obstacles::ONLY_A_PLAN;
 pub use providers::RefusalSummary;
 pub use refusals::{code_of_refusal, describe_refusal};
+pub use system::advice_for_suspended;

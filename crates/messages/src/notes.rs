@@ -1,11 +1,47 @@
 //! Words for a run's notes.
 
-use crate::{Describe, Wording, say};
+use crate::{Describe, Wording, agent_settings, say};
 use greenrail_core::cause::{Note, ParallelProblem, ReviewNeed, ShapeProblem};
 
 impl Describe for Note {
     fn describe(&self, w: Wording) -> String {
         match self {
+            Self::GoalFromTicket { url } => {
+                say!(w, "The goal is from {url}.", "目的は {url} から取得しました。")
+            }
+            Self::Constraint { rule } => {
+                say!(w, "Constraint: {rule}", "制約: {rule}")
+            }
+            Self::InferredChecks { commands } => {
+                let commands = in_backticks(commands);
+                say!(
+                    w,
+                    "No check is given, so these are inferred: {commands}. greenrail init writes them down.",
+                    "チェックの指定がないため、次のものを推定しました: {commands}。greenrail init で設定に書き出せます。"
+                )
+            }
+            Self::InferredSetup { commands } => {
+                let commands = in_backticks(commands);
+                say!(w, "Inferred set-up: {commands}.", "推定したセットアップ: {commands}。")
+            }
+            Self::AgentSettings { agent, payers, own_model } => {
+                agent_settings::describe(agent, payers, own_model.as_ref(), w)
+            }
+            Self::Sandbox { caveat } => caveat.describe(w),
+            Self::RunsOnWorkers => {
+                say!(
+                    w,
+                    "Agents and checks run on workers, with the workers' own keys.",
+                    "エージェントとチェックはワーカー上で、各ワーカーのキーを使って実行されます。"
+                )
+            }
+            Self::CopyFilesStayHere => {
+                say!(
+                    w,
+                    "`copy` files stay on this machine; each worker brings its own.",
+                    "`copy` のファイルはこのマシンから送られません。各ワーカーは自分のものを使います。"
+                )
+            }
             Self::OneScoutForReadOnlyRun => {
                 say!(
                     w,
@@ -87,6 +123,10 @@ impl Describe for Note {
             Self::Recorded(text) => text.clone(),
         }
     }
+}
+
+fn in_backticks(commands: &[String]) -> String {
+    commands.iter().map(|command| format!("`{command}`")).collect::<Vec<_>>().join(", ")
 }
 
 impl Describe for ShapeProblem {

@@ -1,12 +1,106 @@
 //! Words for a run's warnings.
 
-use crate::{Describe, Wording, say};
-use greenrail_core::cause::{NewTasksProblem, Warning};
+use crate::{Describe, Wording, advice_for_suspended, say};
+use greenrail_core::cause::{NewTasksProblem, NoticeFailure, Warning};
 use greenrail_types::text;
 
 impl Describe for Warning {
     fn describe(&self, w: Wording) -> String {
         match self {
+            Self::UncommittedChanges { paths } => {
+                let paths = w.language.short_list(paths);
+                say!(
+                    w,
+                    "uncommitted changes stay out of the run ({paths}); --include-dirty shows them to the agents",
+                    "未コミットの変更（{paths}）はこの実行に含まれません。エージェントに見せるには --include-dirty を指定してください"
+                )
+            }
+            Self::TicketClosed { url } => {
+                say!(w, "{url} is closed", "{url} はクローズされています")
+            }
+            Self::UntrustedSettings { file, keys } => {
+                let keys = w.language.short_list(keys);
+                say!(
+                    w,
+                    "{file}: left out until you trust them: {keys}; see and accept them with greenrail trust",
+                    "{file}: 次の設定は信頼されるまで使われません: {keys}。greenrail trust で確認して承認してください"
+                )
+            }
+            Self::UntrustedRole { role } => {
+                say!(
+                    w,
+                    "the repository's role {role} brings extensions, MCP servers or tiers of its own, which are \
+                     left out until greenrail trust",
+                    "リポジトリの役割 {role} が持つ独自の拡張、MCP サーバー、ティアは、greenrail trust で承認するまで使われません"
+                )
+            }
+            Self::MisnamedConfigFile { name, expected } => {
+                say!(
+                    w,
+                    "{name} is not read; settings belong in {expected}, as TOML",
+                    "{name} は読み込まれません。設定は TOML 形式で {expected} に書いてください"
+                )
+            }
+            Self::UsageOnlyAtEnd { agent } => {
+                say!(
+                    w,
+                    "{agent} reports its usage only when a call ends, so one call can go past the cap",
+                    "{agent} は呼び出しの終了時にしか使用量を報告しないため、1 回の呼び出しで上限を超えることがあります"
+                )
+            }
+            Self::UnpricedModel { agent } => {
+                say!(
+                    w,
+                    "a model of {agent} has no price, so the cost cap cannot hold for it; give it a `price`",
+                    "{agent} に価格が未設定のモデルがあり、費用の上限が効きません。`price` を設定してください"
+                )
+            }
+            Self::NoSandbox { lack } => {
+                let lack = lack.describe(w);
+                say!(
+                    w,
+                    "agents and checks run without a sandbox: {lack}",
+                    "エージェントとチェックはサンドボックスなしで実行されます: {lack}"
+                )
+            }
+            Self::FewOpenFiles { limit, calls, checks, asked_calls, asked_checks } => {
+                say!(
+                    w,
+                    "only {limit} files may be open, so the calls and checks at once are {calls} and {checks}, \
+                     not {asked_calls} and {asked_checks}; for more, raise `ulimit -n`",
+                    "開けるファイルが {limit} 個までのため、同時に行う呼び出しを {asked_calls} から {calls} に、チェックを {asked_checks} から {checks} にしました。増やすには `ulimit -n` を引き上げてください"
+                )
+            }
+            Self::HolderSuspended { pid } => {
+                let run = w.run;
+                let advice = advice_for_suspended(w.language, *pid);
+                say!(
+                    w,
+                    "the process that holds {run} (pid {pid}) is suspended; {advice}",
+                    "{run} を担当するプロセス（pid {pid}）は一時停止しています。{advice}"
+                )
+            }
+            Self::UnverifiedCommits { branch, tip } => {
+                let tip = tip.short();
+                say!(
+                    w,
+                    "you have moved {branch} to {tip}, which is not verified yet; land, publish and resume put \
+                     it through the final gate",
+                    "{branch} が手動で {tip} に動かされており、まだ検証されていません。land、publish、resume のいずれかで最終ゲートにかけられます"
+                )
+            }
+            Self::NoticeNotSent { failure } => {
+                let failure = failure.describe(w);
+                say!(w, "notices: {failure}", "通知: {failure}")
+            }
+            Self::PaneNotOpened { failure } => {
+                let failure = failure.describe(w);
+                say!(
+                    w,
+                    "panes: {failure}. The run is not affected; fix that, or take `host` out of [run]",
+                    "ペイン: {failure}。実行には影響しません。原因を取り除くか、[run] から `host` を削除してください"
+                )
+            }
             Self::RedOnBase { check } => {
                 say!(
                     w,
@@ -71,6 +165,50 @@ impl Describe for Warning {
                 )
             }
             Self::WorkNotSaved { problem } => problem.describe(w),
+            Self::Recorded(text) => text.clone(),
+        }
+    }
+}
+
+impl Describe for NoticeFailure {
+    fn describe(&self, w: Wording) -> String {
+        match self {
+            Self::ConfigUnreadable => {
+                say!(
+                    w,
+                    "none was sent while the configuration could not be read; see greenrail doctor",
+                    "設定を読み込めなかった間は送信していません。greenrail doctor で確認してください"
+                )
+            }
+            Self::NoSender { error } => {
+                say!(
+                    w,
+                    "no process could be started to send one: {error}",
+                    "送信用のプロセスを起動できませんでした: {error}"
+                )
+            }
+            Self::Desktop { failure } => {
+                let failure = failure.describe(w);
+                say!(w, "{failure}; check `desktop` in [notify]", "{failure}。[notify] の `desktop` を確認してください")
+            }
+            Self::Command { failure } => {
+                let failure = failure.describe(w);
+                say!(w, "{failure}; check `command` in [notify]", "{failure}。[notify] の `command` を確認してください")
+            }
+            Self::WebhookFailed { detail } => {
+                say!(
+                    w,
+                    "the webhook failed: {detail}; check `webhook` in [notify]",
+                    "Webhook の送信に失敗しました: {detail}。[notify] の `webhook` を確認してください"
+                )
+            }
+            Self::WebhookRefused { status } => {
+                say!(
+                    w,
+                    "the webhook answered {status}; check `webhook` in [notify]",
+                    "Webhook が {status} を返しました。[notify] の `webhook` を確認してください"
+                )
+            }
             Self::Recorded(text) => text.clone(),
         }
     }

@@ -51,11 +51,25 @@ pub enum Availability {
     /// `caveat` says what this system's sandbox cannot promise.
     Available {
         mechanism: &'static str,
-        caveat: Option<&'static str>,
+        caveat: Option<SandboxCaveat>,
     },
     Unavailable {
-        reason: String,
+        lack: SandboxLack,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SandboxCaveat {
+    /// Before Linux 6.2, Landlock cannot keep a file from being truncated.
+    AllowsTruncation,
+    UntestedOnMacos,
+}
+
+/// What a system without a sandbox lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SandboxLack {
+    Landlock,
+    SandboxExec,
 }
 
 /// Where the system's programs keep their files, relative to the home folder.

@@ -3,6 +3,7 @@
 //! What derives `Serialize` here may be in a journal, which is a stored format.
 
 pub mod check;
+pub mod checkout;
 pub mod config;
 pub mod defuse;
 pub mod dollars;

@@ -34,16 +34,22 @@ pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
 
 /// The start of a list that may be of any length, so that the journal keeps no more of it than a message shows.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ShortList {
-    pub first: Vec<String>,
+pub struct ShortList<T = String> {
+    pub first: Vec<T>,
     /// How many items are left out.
     pub more: usize,
 }
 
 impl ShortList {
     pub fn of<T: ToString>(items: impl IntoIterator<Item = T>) -> Self {
+        Self::at_most(8, items.into_iter().map(|item| item.to_string()))
+    }
+}
+
+impl<T> ShortList<T> {
+    pub fn at_most(limit: usize, items: impl IntoIterator<Item = T>) -> Self {
         let mut items = items.into_iter();
-        let first = items.by_ref().take(8).map(|item| item.to_string()).collect();
+        let first = items.by_ref().take(limit).collect();
         Self { first, more: items.count() }
     }
 }

@@ -8,14 +8,14 @@ use crate::{
 use greenrail_core::{
     approval::{Approval, FrontEnd},
     brief::PASS,
-    cause::FailureClass,
+    cause::{FailureClass, Warning},
     decisions::DecisionStep,
     run::{InternalTaskKind, JudgeKind, Run, Subject, state::Task},
 };
 use greenrail_messages::{Describe, Language, Wording};
 use greenrail_types::{
     config::{Effort, HardGate},
-    ids::Oid,
+    ids::{Oid, RunId},
     money::Tokens,
 };
 use serde::Serialize;
@@ -125,6 +125,13 @@ impl Report {
         if let Some(translation) = &mut self.translation {
             change(&mut translation.run, translation.language);
         }
+    }
+
+    pub fn add_warnings(&mut self, warnings: &[Warning]) {
+        let run = &RunId::new(&self.run.id);
+        self.amend(|view, language| {
+            view.warnings.extend(warnings.iter().map(|warning| warning.describe(Wording { language, run })));
+        });
     }
 
     /// The report in the run's own language, for a person to read.

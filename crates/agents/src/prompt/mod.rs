@@ -89,7 +89,7 @@ fn checks(prompt: &mut PromptBuilder, brief: &Brief) {
         prompt.heading("Checks").list(lead, brief.checks.iter().map(command_line));
     }
     for failed in &brief.red_at_base {
-        prompt.heading("A check that failed before any change").quote(&failed.name).quote(&failed.output);
+        prompt.heading("A check that failed before any change").quote(&failed.name).quote(&failed.output.in_english());
     }
 }
 

@@ -4,7 +4,7 @@ use super::*;
 use crate::{agent_result, roles};
 use greenrail_core::{
     brief::{CommitRange, RedCheck, Upstream},
-    cause::Failure,
+    cause::{Failure, Output, ProgramEnd},
     result::Reported,
 };
 use greenrail_types::{
@@ -14,6 +14,10 @@ use greenrail_types::{
 
 fn range() -> CommitRange {
     CommitRange { from: "a".repeat(40).parse().unwrap(), to: "b".repeat(40).parse().unwrap() }
+}
+
+fn printed(tail: String) -> Output {
+    Output::Check { tail, end: ProgramEnd::Exited { code: 1 } }
 }
 
 /// A brief in which `text` gives every piece of foreign text, from its name.
@@ -30,11 +34,11 @@ fn brief(assignment: Assignment, text: impl Fn(&str) -> String) -> Brief {
         may_edit_tests: false,
         checks: vec![Check::new(Argv(vec!["sh".into(), "-c".into(), "make test".into()]))],
         criterion: Some(text("criterion")),
-        red_at_base: vec![RedCheck { name: text("red"), output: text("red-output") }],
+        red_at_base: vec![RedCheck { name: text("red"), output: printed(text("red-output")) }],
         upstream: vec![Upstream { task: "survey".into(), text: text("upstream") }],
         digest: vec![Feedback::Followup { text: text("followup") }],
         feedback: vec![
-            Feedback::Correction(Failure::HooksRefused { output: text("failure") }),
+            Feedback::Correction(Failure::HooksRefused { output: printed(text("failure")) }),
             Feedback::Answer { question: text("question"), answer: text("answer") },
         ],
     }

@@ -1,5 +1,6 @@
 //! How a check ended.
 
+use super::output::Output;
 use greenrail_types::{check::Argv, time::Millis};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,5 @@ pub struct CheckReport {
     pub command: Argv,
     pub timeout: Millis,
     pub end: CheckEnd,
-    /// The end of the output, with secrets masked.
-    pub output: String,
+    pub output: Output,
 }

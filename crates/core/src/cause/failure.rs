@@ -3,6 +3,7 @@
 use super::{
     call::{Crash, LimitReached, ResultProblem},
     check::CheckReport,
+    output::Output,
     problem::Problem,
     provider::{RefusalCause, RefusalKind},
 };
@@ -44,7 +45,7 @@ pub enum Failure {
         check: CheckReport,
     },
     HooksRefused {
-        output: String,
+        output: Output,
     },
     ConflictWithRunBranch {
         paths: Vec<String>,

@@ -1,7 +1,9 @@
 //! What is worth a line in the report, and is no cause for concern.
 
+use super::system::SandboxCaveat;
 use greenrail_types::{
-    ids::{Oid, TaskId},
+    config::Credential,
+    ids::{AgentName, ModelName, Oid, TaskId},
     money::Money,
 };
 use serde::{Deserialize, Serialize};
@@ -9,6 +11,31 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Note {
+    // How the run was set up.
+    GoalFromTicket {
+        url: String,
+    },
+    Constraint {
+        rule: String,
+    },
+    InferredChecks {
+        commands: Vec<String>,
+    },
+    InferredSetup {
+        commands: Vec<String>,
+    },
+    /// Who pays for an agent's calls, and which model the agent's own settings chose.
+    AgentSettings {
+        agent: AgentName,
+        payers: Vec<Payer>,
+        own_model: Option<OwnModelChoice>,
+    },
+    Sandbox {
+        caveat: SandboxCaveat,
+    },
+    RunsOnWorkers,
+    CopyFilesStayHere,
+
     // How the plan came to be.
     OneScoutForReadOnlyRun,
     ScoutAnswerUnusable {
@@ -52,6 +79,21 @@ pub enum Note {
 
     #[serde(untagged)]
     Recorded(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Payer {
+    pub credential: Credential,
+    /// Empty if it pays for all of the agent's models.
+    pub models: Vec<ModelName>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OwnModelChoice {
+    /// `None` for the provider's default.
+    pub model: Option<String>,
+    /// What the cap counts for a million tokens in and out, if the real price is not known.
+    pub assumed_price: Option<(Money, Money)>,
 }
 
 /// Why the answer of the `adaptive` planner's scout cannot be used.

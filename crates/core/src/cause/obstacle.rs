@@ -1,7 +1,7 @@
 //! Why a run's work did not reach the user's branch or a remote, and why a run was aborted.
 
-use super::failure::Failure;
-use greenrail_types::ids::Oid;
+use super::{checkout::CheckoutObstacle, failure::Failure, problem::Problem};
+use greenrail_types::{config::ForgeKind, ids::Oid};
 use serde::{Deserialize, Serialize};
 
 /// Why the user's branch has not moved. The run waits until a person has dealt with it.
@@ -11,9 +11,29 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum LandingObstacle {
     /// The tree that `branch` would move to does not pass.
-    Red { branch: String, failure: Failure, needs_uncommitted_files: bool },
+    Red {
+        branch: String,
+        failure: Failure,
+        needs_uncommitted_files: bool,
+    },
     /// With `rebase_from`, the user can resolve it by rebasing the run's commits after that one.
-    Conflict { branch: String, paths: Vec<String>, rebase_from: Option<Oid>, needs_uncommitted_files: bool },
+    Conflict {
+        branch: String,
+        paths: Vec<String>,
+        rebase_from: Option<Oid>,
+        needs_uncommitted_files: bool,
+    },
+    BranchGone {
+        branch: String,
+    },
+    /// Another run is landing on `branch`, and its process is suspended.
+    OtherRunSuspended {
+        branch: String,
+        pid: i32,
+    },
+    Checkout {
+        obstacle: CheckoutObstacle,
+    },
     #[serde(untagged)]
     Recorded(String),
 }
@@ -32,8 +52,56 @@ pub enum PublishFailure {
     Red {
         failure: Failure,
     },
+    RemoteGone {
+        remote: String,
+    },
+    /// Somebody pushed to `branch` after greenrail had looked at it.
+    PushedMeanwhile {
+        branch: String,
+    },
+    /// `detail` is what the remote said.
+    PushRefused {
+        branch: String,
+        remote: String,
+        detail: String,
+    },
+    PushFailed {
+        problem: Problem,
+    },
+    /// The branch is pushed, and its pull request could not be opened or updated.
+    NoPullRequest {
+        failure: ForgeFailure,
+    },
     #[serde(untagged)]
     Recorded(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ForgeFailure {
+    NoToken {
+        kind: ForgeKind,
+        host: String,
+    },
+    /// `detail` is the error of the connection.
+    Unreachable {
+        service: String,
+        api_url: String,
+        detail: String,
+    },
+    AlreadyMerged {
+        url: String,
+    },
+    Closed {
+        url: String,
+    },
+    DraftsNotSupported {
+        repo: String,
+    },
+    /// `detail` is the diagnostic of `greenrail-hosted`, which quotes the service's answer.
+    Other {
+        detail: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

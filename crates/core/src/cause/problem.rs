@@ -1,24 +1,153 @@
 //! What is wrong with the machine or its tools. No change to the code can fix it, so the run waits for a person.
 
-use super::{call::AgentProblem, check::CheckReport};
-use greenrail_types::ids::TaskId;
+use super::{
+    call::AgentProblem,
+    check::CheckReport,
+    git::GitProblem,
+    output::{Output, StartFailure},
+    provider::RefusalCause,
+    system::{OsError, SandboxLack},
+};
+use greenrail_types::ids::{AgentName, JobId, ModelName, Oid, RoleName, TaskId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Problem {
     /// An agent cannot be run.
-    Agent { problem: AgentProblem },
+    Agent {
+        problem: AgentProblem,
+    },
     /// The supervisor of `program` was killed from outside `times` times in a row.
-    SupervisorKilled { program: Program, times: u32, on_workers: bool },
+    SupervisorKilled {
+        program: Program,
+        times: u32,
+        on_workers: bool,
+    },
     /// A check did not come to a verdict on the base. `may_be_mistyped` if it may have come from `--check`.
-    CheckCannotRunOnBase { check: CheckReport, may_be_mistyped: bool },
+    CheckCannotRunOnBase {
+        check: CheckReport,
+        may_be_mistyped: bool,
+    },
     /// A check's program is not on the machine. `task` is the first task whose work it was to check.
-    CheckNotInstalled { check: CheckReport, task: Option<TaskId> },
+    CheckNotInstalled {
+        check: CheckReport,
+        task: Option<TaskId>,
+    },
     /// A worker answered a job with the result of another kind of job.
     WrongKindOfOutcome,
+
+    // The programs of a job.
+    /// The job was stopped before it had saved what its agent wrote.
+    Stopped,
+    SetupFailed {
+        output: Output,
+    },
+    AgentCannotStart {
+        model: ModelName,
+        failure: StartFailure,
+    },
+    HookCannotStart {
+        failure: StartFailure,
+    },
+    SandboxRequired {
+        lack: SandboxLack,
+    },
+    NotConfigured {
+        entry: ConfigEntry,
+    },
+    /// The process that keeps an agent's sign-in valid ended before the agent could start.
+    RefresherEnded,
+    /// The workspace in `dir` holds files that the agent of `job` wrote.
+    UnsavedWork {
+        dir: String,
+        job: JobId,
+    },
+
+    // The run branch.
+    RunBranchMoved {
+        branch: String,
+        expected: Oid,
+        found: Oid,
+    },
+    RunBranchDeleted {
+        branch: String,
+    },
+    RunBranchCheckedOut {
+        branch: String,
+        worktree: String,
+    },
+
+    // A person's work by hand.
+    /// The files are in `dir` all the same.
+    OpenedWithoutSetup {
+        dir: String,
+        output: Output,
+    },
+    NotAFolder {
+        path: String,
+    },
+    PartOfCheckout {
+        dir: String,
+        checkout: String,
+    },
+
+    // Workers.
+    OnWorker {
+        worker: String,
+        problem: Box<Problem>,
+    },
+    WorkerCannotTakeJob {
+        worker: String,
+        problem: Box<Problem>,
+    },
+    /// `detail` is what the parser said.
+    UnreadableResult {
+        worker: String,
+        detail: String,
+    },
+    /// A worker reaches its exchange, and still cannot fetch a job's commits from it.
+    CommitsNotInExchange {
+        problem: Box<Problem>,
+    },
+
+    // What any job depends on.
+    Git {
+        problem: GitProblem,
+    },
+    File {
+        path: String,
+        error: OsError,
+    },
+    NoThread {
+        error: OsError,
+    },
+    System {
+        error: OsError,
+    },
+    /// `detail` is the diagnostic of `greenrail-exec`.
+    Supervisor {
+        detail: String,
+    },
+    /// `detail` is the message of a panic.
+    Bug {
+        detail: String,
+    },
+    /// A rare error, such as one of the store. `detail` is its diagnostic.
+    Other {
+        detail: String,
+    },
+
     #[serde(untagged)]
     Recorded(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ConfigEntry {
+    Model(ModelName),
+    Agent(AgentName),
+    Role(RoleName),
 }
 
 /// What a job runs under a supervisor.
@@ -34,6 +163,23 @@ pub enum Program {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum HoldUp {
+    /// The agent of `task` is trying its provider again.
+    Retrying {
+        task: TaskId,
+        cause: RefusalCause,
+    },
+    NoWorker,
+    NoWorkerHasAgent {
+        agent: String,
+    },
+    /// A step has failed, and is being tried again.
+    Problem {
+        problem: Problem,
+    },
+    OnWorker {
+        worker: String,
+        hold_up: Box<HoldUp>,
+    },
     #[serde(untagged)]
     Recorded(String),
 }

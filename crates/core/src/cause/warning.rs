@@ -1,12 +1,77 @@
 //! What a person should look at, though the run goes on.
 
-use super::{call::LimitReached, failure::Failure, problem::Problem};
-use greenrail_types::{ids::TaskId, money::Money, snapshot::Suspicion};
+use super::{
+    call::LimitReached,
+    failure::Failure,
+    problem::Problem,
+    system::{SandboxLack, ToolFailure},
+};
+use greenrail_types::{
+    ids::{AgentName, Oid, RoleName, TaskId},
+    money::Money,
+    snapshot::Suspicion,
+    text::ShortList,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Warning {
+    // What is found before the run starts.
+    UncommittedChanges {
+        paths: ShortList,
+    },
+    TicketClosed {
+        url: String,
+    },
+    /// The repository's configuration has settings that count only after `trust`.
+    UntrustedSettings {
+        file: String,
+        keys: ShortList,
+    },
+    UntrustedRole {
+        role: RoleName,
+    },
+    /// `name` looks like a misspelling of `expected`.
+    MisnamedConfigFile {
+        name: String,
+        expected: String,
+    },
+    UsageOnlyAtEnd {
+        agent: AgentName,
+    },
+    UnpricedModel {
+        agent: AgentName,
+    },
+    NoSandbox {
+        lack: SandboxLack,
+    },
+    /// The limit on open files allows fewer calls and checks at once than were asked for.
+    FewOpenFiles {
+        limit: u64,
+        calls: usize,
+        checks: usize,
+        asked_calls: usize,
+        asked_checks: usize,
+    },
+
+    // What is found when a report is made. These are not in the journal.
+    HolderSuspended {
+        pid: i32,
+    },
+    /// The user has moved the run branch.
+    UnverifiedCommits {
+        branch: String,
+        tip: Oid,
+    },
+    NoticeNotSent {
+        failure: NoticeFailure,
+    },
+    PaneNotOpened {
+        failure: ToolFailure,
+    },
+
+    // What happens during the run.
     RedOnBase {
         check: String,
     },
@@ -47,6 +112,30 @@ pub enum Warning {
     /// The run was aborted, and an agent's files could not be saved.
     WorkNotSaved {
         problem: Problem,
+    },
+    #[serde(untagged)]
+    Recorded(String),
+}
+
+/// Why a notice did not arrive. It holds no address and no argument, because those may be secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum NoticeFailure {
+    ConfigUnreadable,
+    NoSender {
+        error: String,
+    },
+    Desktop {
+        failure: ToolFailure,
+    },
+    Command {
+        failure: ToolFailure,
+    },
+    WebhookFailed {
+        detail: String,
+    },
+    WebhookRefused {
+        status: String,
     },
     #[serde(untagged)]
     Recorded(String),

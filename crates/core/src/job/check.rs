@@ -1,6 +1,6 @@
 //! The job of running one check on one commit, and its outcome.
 
-use crate::cause::{CheckEnd, CheckReport};
+use crate::cause::{CheckEnd, CheckReport, Output};
 use greenrail_types::{
     check::Check,
     ids::{Oid, TaskId},
@@ -33,8 +33,7 @@ pub struct Restore {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CheckOutcome {
     pub end: CheckEnd,
-    /// The end of the output, with secrets masked. Empty for a pass.
-    pub output: String,
+    pub output: Output,
     pub took: Millis,
 }
 

@@ -1,6 +1,6 @@
 //! The job of running the repository's commit hooks on a task's work, and its outcome.
 
-use crate::brief::CommitRange;
+use crate::{brief::CommitRange, cause::Output};
 use greenrail_types::{ids::TaskId, snapshot::Snapshot};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,6 @@ pub enum HooksOutcome {
         message: String,
     },
     Failed {
-        output: String,
+        output: Output,
     },
 }

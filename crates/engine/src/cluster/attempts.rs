@@ -7,6 +7,7 @@ use crate::{
     log::OrLog,
 };
 use greenrail_core::{
+    cause::Problem,
     job::{CallEnd, CallOutcome, Job, Outcome},
     run::{Input, World, read_outcome},
 };
@@ -23,14 +24,8 @@ pub(super) fn progress(attempt: &JobAttempt) -> JobProgress {
 
 fn reported(attempt: &JobAttempt, job: Option<&Job>) -> Option<Outcome> {
     let outcome = serde_json::from_str(attempt.outcome.as_deref()?).and_then(|outcome| read_outcome(job, outcome));
-    Some(outcome.unwrap_or_else(|cause| {
-        Outcome::Broken {
-            problem: format!(
-                "the result from worker {} cannot be read ({cause}); run the same greenrail everywhere, and resume",
-                attempt.worker
-            )
-            .into(),
-        }
+    Some(outcome.unwrap_or_else(|cause| Outcome::Broken {
+        problem: Problem::UnreadableResult { worker: attempt.worker.clone(), detail: cause.to_string() },
     }))
 }
 

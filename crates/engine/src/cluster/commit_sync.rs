@@ -1,8 +1,9 @@
 //! Pushes commits to the exchange and fetches them from it, for a coordinator. This has a thread of its own, so that a
 //! slow exchange does not delay grants.
 
-use crate::{error::Result, log::OrLog, threads};
-use greenrail_git::{Exchange, Repo};
+use crate::{log::OrLog, problems::ToProblem, threads};
+use greenrail_core::cause::Problem;
+use greenrail_git::{Exchange, Repo, Result};
 use greenrail_types::ids::{Oid, RunId};
 use std::{
     collections::HashMap,
@@ -24,13 +25,12 @@ pub(super) enum Transfer {
     },
 }
 
-/// The variants are ordered from the best case to the worst.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) enum TransferState {
     Done,
     Underway,
     /// The transfer stays in this state while it is being tried again.
-    Failed(String),
+    Failed(Box<Problem>),
 }
 
 struct Known {
@@ -56,7 +56,7 @@ impl CommitSync {
                     Ok(()) => TransferState::Done,
                     Err(error) => {
                         warn!(%error, transfers = items.len(), "a transfer with the exchange failed, and will be tried again");
-                        TransferState::Failed(error.to_string())
+                        TransferState::Failed(Box::new(error.to_problem()))
                     }
                 };
                 let together = run_transfers(&batch);
@@ -87,7 +87,9 @@ impl CommitSync {
             if known.retry_at.take_if(|at| *at <= Instant::now()).is_some() {
                 due.push(item);
             }
-            slowest = slowest.max(known.transfer.clone());
+            if known.transfer != TransferState::Done && !matches!(slowest, TransferState::Failed(_)) {
+                slowest = known.transfer.clone();
+            }
         }
         if !due.is_empty() {
             self.asked.send(due).or_log("ask for a transfer");
@@ -111,5 +113,5 @@ fn run_transfers(exchange: &Exchange, repo: &Repo, run: &RunId, items: &[Transfe
         }
     }
     exchange.fetch(repo, &incoming)?;
-    Ok(exchange.push(repo, &out)?)
+    exchange.push(repo, &out)
 }

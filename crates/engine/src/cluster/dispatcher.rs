@@ -13,6 +13,7 @@ use crate::{
     worker::{RunConfig, log_outcome},
 };
 use greenrail_core::{
+    cause::HoldUp,
     job::{AdvanceOutcome, Job, MergeOutcome, Outcome, StageOutcome},
     run::{Input, Run, rules},
 };
@@ -50,8 +51,8 @@ pub(crate) struct Dispatcher {
     /// The attempts that this step has handled. They are acknowledged once the step is in the journal.
     handled: Vec<JobAttempt>,
     /// The jobs that no worker can take, each with the reason. `troubled` has those whose worker reports a problem.
-    unserved: HashMap<JobId, String>,
-    troubled: HashMap<JobId, String>,
+    unserved: HashMap<JobId, HoldUp>,
+    troubled: HashMap<JobId, HoldUp>,
     run_config: Option<(Arc<RunConfig>, RulesId)>,
     hooks: Option<Oid>,
     /// When the unclaimed jobs were last checked. `None` makes a check due at once.
@@ -106,9 +107,10 @@ impl Dispatcher {
         let mut held_up = HashMap::new();
         let mut ended = self.check_unclaimed(run, &jobs)?;
         for (job, commits) in &self.unsent {
-            if let TransferState::Failed(reason) = self.commit_sync.request(commits.iter().cloned().map(Transfer::Push))
+            if let TransferState::Failed(problem) =
+                self.commit_sync.request(commits.iter().cloned().map(Transfer::Push))
             {
-                held_up.insert(*job, reason);
+                held_up.insert(*job, HoldUp::Problem { problem: *problem });
             }
         }
         ended.extend(jobs.keys().filter(|job| run.jobs().is_stopping(**job) && !self.queued.contains_key(job)));
@@ -126,8 +128,10 @@ impl Dispatcher {
                     let progress = attempts::progress(&attempt);
                     inputs.extend(progress.reading.map(|reading| Input::Reading(id, reading)));
                     self.troubled.remove(&id);
-                    let trouble = progress.trouble.or(progress.held_up);
-                    self.troubled.extend(trouble.map(|it| (id, format!("worker {}: {it}", attempt.worker))));
+                    let trouble = progress.trouble.map(|problem| HoldUp::Problem { problem }).or(progress.held_up);
+                    if let Some(hold_up) = trouble.map(Box::new) {
+                        self.troubled.insert(id, HoldUp::OnWorker { worker: attempt.worker.clone(), hold_up });
+                    }
                     true
                 }
                 Some((job, Some(outcome))) => match self.fetch_work(run, &attempt, &outcome) {
@@ -138,16 +142,16 @@ impl Dispatcher {
                         inputs.push(Input::Ended(id, outcome));
                         true
                     }
-                    TransferState::Failed(reason) if run.jobs().is_stopping(id) => {
+                    TransferState::Failed(problem) if run.jobs().is_stopping(id) => {
                         let is_call = matches!(job, Job::Call(_));
                         inputs.push(Input::Ended(
                             id,
-                            if is_call { Outcome::Stalled { problem: reason.into() } } else { Outcome::Stopped },
+                            if is_call { Outcome::Stalled { problem: *problem } } else { Outcome::Stopped },
                         ));
                         false
                     }
-                    TransferState::Failed(reason) => {
-                        held_up.insert(id, reason);
+                    TransferState::Failed(problem) => {
+                        held_up.insert(id, HoldUp::Problem { problem: *problem });
                         false
                     }
                     TransferState::Underway => false,
@@ -159,7 +163,7 @@ impl Dispatcher {
             }
         }
         let reason = |job| held_up.get(job).or(self.troubled.get(job)).or(self.unserved.get(job)).cloned();
-        inputs.extend(jobs.keys().map(|job| Input::HeldUp(*job, reason(job).map(Into::into))));
+        inputs.extend(jobs.keys().map(|job| Input::HeldUp(*job, reason(job))));
         Ok(inputs)
     }
 
@@ -346,11 +350,9 @@ fn push_of_result(outcome: &Outcome) -> Option<Transfer> {
     Some(Transfer::Push(commit.clone()))
 }
 
-fn lack_of_worker(need: &str, offers: &HashSet<&String>) -> String {
+fn lack_of_worker(need: &str, offers: &HashSet<&String>) -> HoldUp {
     match offered_agent(need) {
-        Some(agent) if !offers.is_empty() => {
-            format!("no worker has the agent {agent}; start greenrail worker on a machine that has it")
-        }
-        _ => "no worker takes jobs; start one with greenrail worker".to_owned(),
+        Some(agent) if !offers.is_empty() => HoldUp::NoWorkerHasAgent { agent: agent.to_string() },
+        _ => HoldUp::NoWorker,
     }
 }

@@ -16,7 +16,10 @@ pub(crate) use cache::{Cache, restore};
 pub(crate) use dispatcher::Dispatcher;
 
 use crate::error::{Error, Kind, Result};
-use greenrail_core::job::{Order, Reading};
+use greenrail_core::{
+    cause::{HoldUp, Problem},
+    job::{Order, Reading},
+};
 use greenrail_git::{Exchange, PRIVATE_REFS};
 use greenrail_store::{Store, queue::Queue};
 use greenrail_types::{config::StoreSettings, ids::Oid, snapshot::Snapshot, time::Millis};
@@ -95,7 +98,7 @@ struct JobProgress {
     #[serde(rename = "draft")]
     checkpoint: Option<Snapshot>,
     /// Why the worker cannot submit the result, if it cannot.
-    trouble: Option<String>,
+    trouble: Option<Problem>,
     /// What the agent is waiting for, such as a provider's rate limit.
-    held_up: Option<String>,
+    held_up: Option<HoldUp>,
 }

@@ -7,22 +7,19 @@ mod awake;
 pub(crate) mod sender;
 
 use self::{awake::Awake, sender::NotifyRequest};
-use crate::{
-    environment,
-    error::Error,
-    files::{read_json, unless_missing},
-    home::Home,
-    log::OrLog,
-    self_command, threads,
+use crate::{environment, error::Error, failure_log, files::read_json, home::Home, log::OrLog, self_command, threads};
+use greenrail_core::{
+    cause::{NoticeFailure, Warning},
+    run::Run,
 };
-use greenrail_core::run::Run;
+use greenrail_messages::Describe;
 use greenrail_types::{config::NotifySettings, ids::RunId};
 use greenrail_view::{Announced, Notice};
 use std::{
     fs::{self, File},
     io::{self, Seek, Write},
     os::unix::process::CommandExt,
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::Stdio,
     sync::mpsc::{self, Receiver, Sender},
     time::Duration,
@@ -59,7 +56,7 @@ impl Notifier {
         let senders = mpsc::channel();
         let notifier = Self { settings, dir, announced, awake: None, senders };
         if !is_readable {
-            notifier.record("none was sent while the configuration could not be read; see greenrail doctor");
+            notifier.record(&NoticeFailure::ConfigUnreadable);
         }
         notifier
     }
@@ -109,7 +106,7 @@ impl Notifier {
     fn send(&self, notice: Notice) {
         let NotifySettings { desktop, webhook, command, timeout, .. } = self.settings.clone();
         if let Err(cause) = self.dispatch(&NotifyRequest { notice, desktop, webhook, command, timeout }) {
-            self.record(&format!("no process could be started to send one: {cause}"));
+            self.record(&NoticeFailure::NoSender { error: cause.to_string() });
         }
     }
 
@@ -129,14 +126,12 @@ impl Notifier {
     }
 
     fn failure_log(&self) -> io::Result<File> {
-        File::options().create(true).append(true).open(self.dir.join(FAILURES))
+        failure_log::open(&self.dir.join(FAILURES))
     }
 
-    fn record(&self, failure: &str) {
-        warn!(failure, "a notice was not sent");
-        self.failure_log()
-            .and_then(|mut log| log.write_all(format!("{failure}\n").as_bytes()))
-            .or_log("record the failure of a notice");
+    fn record(&self, failure: &NoticeFailure) {
+        warn!(failure = failure.in_english(), "a notice was not sent");
+        self.failure_log().and_then(|log| failure_log::append(log, failure)).or_log("record the failure of a notice");
     }
 }
 
@@ -150,13 +145,7 @@ fn as_input(value: &impl serde::Serialize) -> io::Result<File> {
 }
 
 /// A warning for each way in which the run's notices have failed.
-pub(crate) fn warnings(home: &Home, run: &RunId) -> Vec<String> {
-    failures_in(&home.run(run).join(FAILURES), "notices")
-}
-
-/// Each distinct line of a log, as a warning about `topic`.
-pub(crate) fn failures_in(log: &Path, topic: &str) -> Vec<String> {
-    let log = unless_missing(fs::read_to_string(log), log).unwrap_or_default();
-    let failures: std::collections::BTreeSet<_> = log.lines().collect();
-    failures.into_iter().map(|failure| format!("{topic}: {failure}")).collect()
+pub(crate) fn warnings(home: &Home, run: &RunId) -> Vec<Warning> {
+    let failures = failure_log::read(&home.run(run).join(FAILURES), NoticeFailure::Recorded);
+    failures.into_iter().map(|failure| Warning::NoticeNotSent { failure }).collect()
 }

@@ -1,6 +1,12 @@
 //! Opens panes through the command lines of tmux and Herdr. A pane closes when its program ends.
 
-use crate::{log::OrLog, self_command, subprocess::output_of};
+use crate::{
+    log::OrLog,
+    self_command,
+    subprocess::{other_failure, output_of},
+};
+use greenrail_core::cause::ToolFailure;
+use greenrail_messages::Describe;
 use greenrail_types::{config::PaneHost, ids::RunId};
 use serde_json::Value;
 use std::{
@@ -20,8 +26,8 @@ pub(super) fn needs_a_session(host: PaneHost) -> bool {
     host == PaneHost::Tmux && env::var_os("TMUX").is_none_or(|server| server.is_empty())
 }
 
-pub(super) fn open(host: PaneHost, run: &RunId, opening: &Opening) -> Result<(), String> {
-    let program = greenrail_os::installed_program().map_err(|cause| cause.to_string())?;
+pub(super) fn open(host: PaneHost, run: &RunId, opening: &Opening) -> Result<(), ToolFailure> {
+    let program = greenrail_os::installed_program().map_err(other_failure)?;
     // tmux reads `#` as a format and a last `;` as the end of a command, and a status line reads `#[` again.
     let label = opening.label.replace(|c: char| !c.is_alphanumeric() && !"/-_.".contains(c), "_");
     match host {
@@ -32,7 +38,7 @@ pub(super) fn open(host: PaneHost, run: &RunId, opening: &Opening) -> Result<(),
 }
 
 /// Opens a window for each pane, because split panes would soon run out of room.
-fn in_tmux(run: &RunId, label: &str, program: &Path, manifest: &Path) -> Result<(), String> {
+fn in_tmux(run: &RunId, label: &str, program: &Path, manifest: &Path) -> Result<(), ToolFailure> {
     // A command of several words runs without a shell.
     let create = |place: &[&str]| {
         let options = ["-d", "-P", "-F", "#{pane_id}", "-n", label, "--"];
@@ -52,11 +58,11 @@ fn in_tmux(run: &RunId, label: &str, program: &Path, manifest: &Path) -> Result<
     adjust.args(["set-option", "-w", "-t", pane, "remain-on-exit", "off", ";"]);
     adjust.args(["if-shell", "-F", "-t", pane, "#{pane_dead}", &format!("kill-pane -t {pane}")]);
     // This fails if the pane has closed.
-    output_of(&mut adjust).or_log("adjust a new tmux pane");
+    output_of(&mut adjust).map_err(|failure| failure.in_english()).or_log("adjust a new tmux pane");
     Ok(())
 }
 
-fn in_herdr(label: &str, program: &Path, manifest: &Path) -> Result<(), String> {
+fn in_herdr(label: &str, program: &Path, manifest: &Path) -> Result<(), ToolFailure> {
     let mut create = Command::new("herdr");
     create.args(["tab", "create", "--no-focus", "--label", label]);
     create.args(env::var("HERDR_WORKSPACE_ID").iter().flat_map(|workspace| ["--workspace", workspace]));
@@ -66,12 +72,13 @@ fn in_herdr(label: &str, program: &Path, manifest: &Path) -> Result<(), String> 
     }
     let reply: Value =
         serde_json::from_str(&output_of(&mut create)?).or_log("read the reply of herdr").unwrap_or_default();
-    let pane =
-        reply["result"]["root_pane"]["pane_id"].as_str().ok_or("\"herdr\" did not name the pane that it made")?;
+    let pane = reply["result"]["root_pane"]["pane_id"].as_str().ok_or(ToolFailure::PaneNotNamed)?;
     let line = format!("exec \"$GREENRAIL_PANE_PROGRAM\" {} \"$GREENRAIL_PANE_SHEET\"", self_command::PANE);
     let ran = output_of(Command::new("herdr").args(["pane", "run", pane, &line]));
     if ran.is_err() {
-        output_of(Command::new("herdr").args(["pane", "close", pane])).or_log("close an unused Herdr pane");
+        output_of(Command::new("herdr").args(["pane", "close", pane]))
+            .map_err(|failure| failure.in_english())
+            .or_log("close an unused Herdr pane");
     }
     ran.map(drop)
 }

@@ -9,8 +9,13 @@ mod manifest;
 pub use manifest::follow;
 
 use self::{hosts::Opening, manifest::PaneManifest};
-use crate::{home::Home, log::OrLog, notify, threads};
-use greenrail_core::{job::Job, run::Run};
+use crate::{failure_log, home::Home, log::OrLog, subprocess::other_failure, threads};
+use greenrail_core::{
+    cause::{ToolFailure, Warning},
+    job::Job,
+    run::Run,
+};
+use greenrail_messages::Describe;
 use greenrail_types::{
     config::PaneHost,
     ids::{RunId, TaskId},
@@ -18,8 +23,6 @@ use greenrail_types::{
 use greenrail_view::job_heading;
 use std::{
     collections::HashMap,
-    fs::File,
-    io::Write,
     path::Path,
     sync::mpsc::{self, Sender},
     thread::JoinHandle,
@@ -94,7 +97,7 @@ impl Panes {
         let host = self.host;
         let run = self.run.clone();
         let dir = self.home.run(&self.run);
-        let manifest = PaneManifest::create(&dir, title).inspect_err(|cause| record(&dir, &cause.to_string())).ok()?;
+        let manifest = PaneManifest::create(&dir, title).map_err(|cause| record(&dir, &other_failure(cause))).ok()?;
         let (openings, _) = self.opener.get_or_insert_with(|| {
             let (openings, asked) = mpsc::channel::<Opening>();
             let open_each = move || {
@@ -115,13 +118,13 @@ impl Panes {
     }
 }
 
-fn record(run_dir: &Path, cause: &str) {
-    warn!(cause, "cannot open a pane");
-    let line = format!("{cause}. The run is not affected; fix that, or take `host` out of [run]\n");
-    let log = File::options().create(true).append(true).open(run_dir.join(FAILURES));
-    log.and_then(|mut log| log.write_all(line.as_bytes())).or_log("record the failure of a pane");
+fn record(run_dir: &Path, failure: &ToolFailure) {
+    warn!(cause = failure.in_english(), "cannot open a pane");
+    let log = failure_log::open(&run_dir.join(FAILURES));
+    log.and_then(|log| failure_log::append(log, failure)).or_log("record the failure of a pane");
 }
 
-pub(crate) fn warnings(home: &Home, run: &RunId) -> Vec<String> {
-    notify::failures_in(&home.run(run).join(FAILURES), "panes")
+pub(crate) fn warnings(home: &Home, run: &RunId) -> Vec<Warning> {
+    let failures = failure_log::read(&home.run(run).join(FAILURES), |detail| ToolFailure::Other { detail });
+    failures.into_iter().map(|failure| Warning::PaneNotOpened { failure }).collect()
 }

@@ -1,7 +1,7 @@
 //! What an agent is started with: its prompt, command line, variables and sandbox.
 
 use super::{
-    error::{JobError, Result},
+    error::Result,
     folder::{AGENT, PROMPT},
     monitor::MonitorSettings,
     runner::WorkspaceRunner,
@@ -19,6 +19,7 @@ use greenrail_agents::{
 };
 use greenrail_core::{
     brief::{Brief, CommitRange},
+    cause::{ConfigEntry, Problem},
     job::{Call, Session},
 };
 use greenrail_exec::{Masker, Spec, gate::GatePolicy, sandbox};
@@ -71,12 +72,10 @@ impl<'a> AgentLaunch<'a> {
     pub(super) fn new(runner: &'a WorkspaceRunner<'a>, call: &'a Call) -> Result<Self> {
         let config = &runner.job.run_config.config;
         let roles = &runner.job.run_config.roles;
-        let gone = |what: String| {
-            JobError::Failed(format!("the run's configuration has no {what}; add it, and resume with --reload-config"))
-        };
-        let model = config.models.get(&call.model).ok_or_else(|| gone(format!("model {}", call.model)))?;
-        let agent = config.agents.get(&model.agent).ok_or_else(|| gone(format!("agent {}", model.agent)))?;
-        let role = roles.get(&call.role).ok_or_else(|| gone(format!("role {}", call.role)))?;
+        let gone = |entry| Problem::NotConfigured { entry };
+        let model = config.models.get(&call.model).ok_or_else(|| gone(ConfigEntry::Model(call.model.clone())))?;
+        let agent = config.agents.get(&model.agent).ok_or_else(|| gone(ConfigEntry::Agent(model.agent.clone())))?;
+        let role = roles.get(&call.role).ok_or_else(|| gone(ConfigEntry::Role(call.role.clone())))?;
         Ok(Self { runner, call, model, agent, role })
     }
 

@@ -1,18 +1,18 @@
 //! The jobs that need no workspace: merging in memory, and moving the run branch and the user's.
 
 use super::{
-    WorkerInner,
+    WorkerInner, checkout,
     control::JobControl,
     error::{JobError, Result},
 };
 use crate::{
     files::{path_text, short_digest},
-    subprocess::advice_for_suspended,
     threads::lock,
 };
 use greenrail_core::{
     brief::CommitRange,
-    job::{AdvanceOutcome, Intent, LandOutcome, MergeOutcome, Merged, NewCommit, Outcome, StageOutcome},
+    cause::{LandingObstacle, Problem},
+    job::{AdvanceOutcome, Intent, LandOutcome, MergeOutcome, Merged, NewCommit, StageOutcome},
 };
 use greenrail_git::{Blocked, BranchMove, LandResult, Merge, Replayed, Repo, Sign};
 use greenrail_types::{
@@ -38,7 +38,7 @@ impl WorkerInner {
         onto: &Oid,
         changes: &[CommitRange],
         on_conflict: OnConflict,
-    ) -> Result<Outcome> {
+    ) -> Result<MergeOutcome> {
         let merge = match on_conflict {
             OnConflict::Correct => Repo::merge,
             OnConflict::Fail => Repo::merge_as_git,
@@ -62,26 +62,21 @@ impl WorkerInner {
         if !merged.is_empty() {
             self.repo.set_refs(&[(&self.run.pin(format_args!("car-{job}")), &tip)])?;
         }
-        Ok(Outcome::Merge(MergeOutcome { merged, conflict }))
+        Ok(MergeOutcome { merged, conflict })
     }
 
-    pub(super) fn advance(&self, from: &Oid, parent: &Oid, wanted: &[NewCommit], sign: Sign) -> Result<Outcome> {
+    pub(super) fn advance(&self, from: &Oid, parent: &Oid, wanted: &[NewCommit], sign: Sign) -> Result<AdvanceOutcome> {
         let branch = self.run.branch();
 
-        let moved_away = |now: &Oid| {
-            JobError::Failed(format!(
-                "something else moved the run branch {branch} to {}; resume to carry on from there, or first put the \
-                 branch back with `git branch -f {branch} {from}`",
-                now.short()
-            ))
-        };
+        let moved_away =
+            |now: &Oid| Problem::RunBranchMoved { branch: branch.clone(), expected: from.clone(), found: now.clone() };
         let ahead = fast_forward(&self.repo, parent, wanted)?;
         let found_at = |tip: &Oid| {
             if ahead.as_ref() == Some(tip) {
-                return Ok(Outcome::Advance(AdvanceOutcome { commits: vec![tip.clone()] }));
+                return Ok(AdvanceOutcome { commits: vec![tip.clone()] });
             }
             let commits = made_before(&self.repo, parent, tip, wanted)?.ok_or_else(|| moved_away(tip))?;
-            Ok(Outcome::Advance(AdvanceOutcome { commits }))
+            Ok(AdvanceOutcome { commits })
         };
         // If this job was done before, moving the branch would show that too. But by then the user would have been
         // asked to sign the commits again.
@@ -101,16 +96,13 @@ impl WorkerInner {
             commits.push(last.clone());
         }
         match self.repo.advance_branch(&branch, from, &last, &self.run.commit_pin(&last))? {
-            BranchMove::Done => Ok(Outcome::Advance(AdvanceOutcome { commits })),
+            BranchMove::Done => Ok(AdvanceOutcome { commits }),
             // An earlier try of this job may have got there first.
             BranchMove::Elsewhere { now: Some(tip) } => found_at(&tip),
-            BranchMove::Elsewhere { now: None } => {
-                Err(JobError::Failed(format!("the run branch {branch} was deleted just now; resume to make it again")))
+            BranchMove::Elsewhere { now: None } => Err(Problem::RunBranchDeleted { branch }.into()),
+            BranchMove::CheckedOut { worktree } => {
+                Err(Problem::RunBranchCheckedOut { branch, worktree: path_text(worktree) }.into())
             }
-            BranchMove::CheckedOut { worktree } => Err(JobError::Failed(format!(
-                "the run branch {branch} is checked out in {worktree:?}, so it cannot move; switch that checkout to \
-                 another branch (`git switch --detach` will do) and resume"
-            ))),
         }
     }
 
@@ -121,49 +113,41 @@ impl WorkerInner {
         branch: &str,
         intent: &Intent,
         sign: Sign,
-    ) -> Result<Outcome> {
+    ) -> Result<StageOutcome> {
         let branch = match self.repo.branch_tip(branch)? {
             Some(_) => branch.to_owned(),
             None => self.repo.renamed_branch(branch)?.unwrap_or_else(|| branch.to_owned()),
         };
         let held_lock = self.pool.locks()?.join(format!("turn-{}", short_digest(&branch)));
         if let Some(pid) = suspended_holder(&held_lock) {
-            let reason = format!(
-                "another run is landing on {branch}, and its process is suspended; {}",
-                advice_for_suspended(pid)
-            );
-            return Ok(Outcome::Stage(StageOutcome::Obstructed { obstacle: reason.into() }));
+            return Ok(StageOutcome::Obstructed { obstacle: LandingObstacle::OtherRunSuspended { branch, pid } });
         }
         self.take_landing_lock(control, &branch, &held_lock)?;
         // Read the tip only after taking the lock, because the run that had the lock before has probably moved the
         // branch.
         let Some(tip) = self.repo.branch_tip(&branch)? else {
-            return Ok(Outcome::Stage(StageOutcome::Obstructed {
-                obstacle: Blocked::BranchGone { branch, renamed_to: None }.to_string().into(),
-            }));
+            return Ok(StageOutcome::Obstructed { obstacle: LandingObstacle::BranchGone { branch } });
         };
         match new_tip(&self.repo, &tip, intent, sign)? {
             Replayed::Done(to) => {
                 self.repo.set_refs(&[(&self.run.pin(format_args!("stage-{job}")), &to)])?;
                 let tree = self.repo.tree_of(&to)?;
-                Ok(Outcome::Stage(StageOutcome::Staged { branch, from: tip, to, tree }))
+                Ok(StageOutcome::Staged { branch, from: tip, to, tree })
             }
             Replayed::Conflicted { paths } => {
-                Ok(Outcome::Stage(StageOutcome::Conflict { tip, paths: paths.iter().map(path_text).collect() }))
+                Ok(StageOutcome::Conflict { tip, paths: paths.iter().map(path_text).collect() })
             }
         }
     }
 
-    pub(super) fn land(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Outcome> {
+    pub(super) fn land(&self, branch: &str, from: &Oid, to: &Oid) -> Result<LandOutcome> {
         Ok(match self.repo.land(branch, from, to, &self.pool.locks()?)? {
-            LandResult::Landed | LandResult::AlreadyThere => Outcome::Land(LandOutcome::Landed),
+            LandResult::Landed | LandResult::AlreadyThere => LandOutcome::Landed,
             // If the branch was renamed, the next staging job finds it under its new name.
             LandResult::Moved { .. } | LandResult::Blocked(Blocked::BranchGone { renamed_to: Some(_), .. }) => {
-                Outcome::Land(LandOutcome::BranchMoved)
+                LandOutcome::BranchMoved
             }
-            LandResult::Blocked(blocked) => {
-                Outcome::Land(LandOutcome::Obstructed { obstacle: blocked.to_string().into() })
-            }
+            LandResult::Blocked(blocked) => LandOutcome::Obstructed { obstacle: checkout::obstacle(blocked) },
         })
     }
 

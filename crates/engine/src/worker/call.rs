@@ -3,26 +3,25 @@
 use super::{
     JobUpdate,
     agent_launch::{self, AgentLaunch, WorkspaceState},
-    error::{JobError, Result},
+    error::Result,
     folder::AGENT,
     grants::Grants,
     monitor::{self, Spooled},
-    runner::WorkspaceRunner,
-    setup::SetupFailure,
+    runner::{WorkspaceRunner, start_failure},
     snapshot,
 };
 use crate::{files::path_text, log::OrLog};
 use greenrail_agents::agent_result;
 use greenrail_core::{
     brief::{Assignment, Brief},
-    cause::Crash,
+    cause::{Crash, HoldUp, Problem},
     evidence,
     job::{Call, CallEnd, CallOutcome, Inspection, Outcome},
     result::Reported,
 };
 use greenrail_exec::{self as exec, CallState, EndReason};
 use greenrail_git::{self as git, Merge, ShowChangesAs};
-use greenrail_messages::{Describe, RefusalSummary};
+use greenrail_messages::Describe;
 use greenrail_types::{
     ids::{JobId, Oid},
     snapshot::Snapshot,
@@ -49,10 +48,10 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, order: &CallOrder<'_>) -> Res
         let setup_failure = match runner.prepare(0, base, &files, ShowChangesAs::Unstaged)? {
             // If set-up fails on the base alone, the job is broken. If the task's earlier change is in place, that
             // change may be the cause, so the agent gets to fix it.
-            Some(SetupFailure(failure)) if call.carry.is_none() => {
-                return Err(JobError::Failed(format!("{failure}\nMend it, or `setup` in [workspace], and resume.")));
+            Some(output) if call.carry.is_none() => {
+                return Err(Problem::SetupFailed { output }.into());
             }
-            failure => failure.map(|SetupFailure(failure)| failure),
+            failure => failure.map(|output| output.in_english()),
         };
         let state = WorkspaceState { conflicts, setup_failure, grant };
         let (spec, environment, sign_in_copy) = AgentLaunch::new(&runner, call)?.launch(order.brief, state)?;
@@ -68,8 +67,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, order: &CallOrder<'_>) -> Res
         Ok(Spooled::Reading { reading, token }) => grants.on_reading(reading, token),
         Ok(Spooled::HeldUp(cause)) => {
             debug!(?cause, "the agent waits for its provider, or has stopped waiting");
-            let reason =
-                cause.map(|cause| format!("{}: retrying: {}", call.subject, RefusalSummary(&cause).in_english()));
+            let reason = cause.map(|cause| HoldUp::Retrying { task: call.subject.clone(), cause });
             (runner.job.shared.report)(JobUpdate::HeldUp(order.id, reason));
         }
         Ok(Spooled::Event(_)) => {}
@@ -77,9 +75,12 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, order: &CallOrder<'_>) -> Res
     })?;
     drop(sign_in_copy);
     let mut outcome = match ended {
-        Some(exec::ProcessOutcome { end: EndReason::CouldNotStart { cause }, .. }) => {
+        Some(exec::ProcessOutcome { end: EndReason::CouldNotStart { cause, missing }, .. }) => {
             return Ok(Outcome::Broken {
-                problem: format!("the agent of the model {} cannot start: {cause}", call.model).into(),
+                problem: Problem::AgentCannotStart {
+                    model: call.model.clone(),
+                    failure: start_failure(cause, missing),
+                },
             });
         }
         ended => monitor::outcome(&agent, call.limits, ended)?,

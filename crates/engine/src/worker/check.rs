@@ -4,14 +4,13 @@ use super::{
     error::Result,
     folder::CHECK,
     runner::{JobContext, WorkspaceRunner},
-    setup::SetupFailure,
 };
 use crate::files::cannot;
 use greenrail_core::{
-    cause::CheckEnd,
-    job::{CheckJob, CheckOutcome, Outcome},
+    cause::{CheckEnd, Output, ProgramEnd},
+    job::{CheckJob, CheckOutcome},
 };
-use greenrail_exec::{self as exec, CallState, EndReason};
+use greenrail_exec::{self as exec, CallState};
 use greenrail_git::ShowChangesAs;
 use greenrail_types::time::Millis;
 use std::{
@@ -20,7 +19,7 @@ use std::{
     os::unix::ffi::OsStringExt,
 };
 
-pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Outcome> {
+pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<CheckOutcome> {
     let call = runner.job.folder.call(CHECK);
     if call.state()? == CallState::NotStarted {
         runner.launch_supervisor(&call)?;
@@ -29,21 +28,22 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Out
     if let Some(restore) = &job.restore {
         commit = runner.job.shared.repo.restore_paths(&commit, &restore.from, &restore.paths)?;
     }
-    if let Some(SetupFailure(output)) = runner.prepare(0, &commit, &commit, ShowChangesAs::Unstaged)? {
-        return Ok(Outcome::Check(CheckOutcome { end: CheckEnd::SetupFailed, output, took: Millis::default() }));
+    if let Some(output) = runner.prepare(0, &commit, &commit, ShowChangesAs::Unstaged)? {
+        return Ok(CheckOutcome { end: CheckEnd::SetupFailed, output, took: Millis::default() });
     }
     let check = &job.check;
     let must_queue = check.exclusive && call.state()? == CallState::NotStarted;
     let _lock = if must_queue { Some(lock_exclusive_check(runner.job, &call)?) } else { None };
     let result = runner.run(CHECK, &check.command, check.timeout, &check.env)?;
     let end = match result.end {
-        EndReason::Exited { code: 0 } => CheckEnd::Passed,
-        EndReason::Deadline => CheckEnd::TimedOut,
-        EndReason::CouldNotStart { .. } => CheckEnd::CannotStart,
-        _ => CheckEnd::Failed,
+        ProgramEnd::Exited { code: 0 } => CheckEnd::Passed,
+        ProgramEnd::TimedOut { .. } => CheckEnd::TimedOut,
+        ProgramEnd::NotStarted { .. } => CheckEnd::CannotStart,
+        ProgramEnd::Exited { .. } | ProgramEnd::Signaled { .. } => CheckEnd::Failed,
     };
-    let output = if end == CheckEnd::Passed { String::new() } else { result.output };
-    Ok(Outcome::Check(CheckOutcome { end, output, took: result.took }))
+    let output =
+        if end == CheckEnd::Passed { Output::Empty } else { Output::Check { tail: result.tail, end: result.end } };
+    Ok(CheckOutcome { end, output, took: result.took })
 }
 
 /// Waits until no other exclusive check of this repository is running, and returns the lock. If a coordinator is

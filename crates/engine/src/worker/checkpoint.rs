@@ -2,7 +2,6 @@
 
 use super::{
     CHECKPOINT_PIN, RunConfig, Worker,
-    error::Result,
     folder::{AGENT, UNPACKED_HOOKS},
     logs,
     runner::{JobContext, WorkspaceRunner},
@@ -25,10 +24,8 @@ impl Worker {
     }
 
     /// Unpacks the user's commit hooks for a job, which then runs them instead of the repository's own.
-    pub(crate) fn unpack_job_hooks(&self, job: JobId, packed: &Oid) -> std::result::Result<(), String> {
-        let dir = self.0.folder(job).path(UNPACKED_HOOKS);
-        let unpack = || -> Result<()> { Ok(self.0.repo.unpack_hooks(packed, &dir)?) };
-        unpack().map_err(|error| error.to_string())
+    pub(crate) fn unpack_job_hooks(&self, job: JobId, packed: &Oid) -> greenrail_git::Result<()> {
+        self.0.repo.unpack_hooks(packed, &self.0.folder(job).path(UNPACKED_HOOKS))
     }
 
     /// Saves the files of a call whose agent is still running. Returns `None` if they are the same as the tree `last`.

@@ -1,29 +1,45 @@
 //! The error of a job that ends without a result.
 
-use crate::open_files::with_advice_on_open_files;
+use crate::problems::ToProblem;
+use greenrail_core::cause::Problem;
+use greenrail_messages::Describe;
 use std::fmt;
 
 #[derive(Debug)]
 pub(crate) enum JobError {
     /// The job was asked to stop, or its supervisor was lost.
     Stopped,
-    /// The text names the cause and the next step.
-    Failed(String),
+    Failed(Box<Problem>),
 }
 
 pub(super) type Result<T> = std::result::Result<T, JobError>;
 
-impl<E: std::error::Error> From<E> for JobError {
+impl From<Problem> for JobError {
+    fn from(problem: Problem) -> Self {
+        Self::Failed(Box::new(problem))
+    }
+}
+
+impl<E: ToProblem> From<E> for JobError {
     fn from(error: E) -> Self {
-        Self::Failed(with_advice_on_open_files(error.to_string()))
+        error.to_problem().into()
+    }
+}
+
+impl JobError {
+    pub(super) fn into_problem(self) -> Problem {
+        match self {
+            Self::Stopped => Problem::Stopped,
+            Self::Failed(problem) => *problem,
+        }
     }
 }
 
 impl fmt::Display for JobError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Stopped => "it was stopped before it had finished; try again",
-            Self::Failed(reason) => reason,
+        f.write_str(&match self {
+            Self::Stopped => Problem::Stopped.in_english(),
+            Self::Failed(problem) => problem.in_english(),
         })
     }
 }

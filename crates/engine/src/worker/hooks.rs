@@ -1,17 +1,16 @@
 //! Runs the user's `pre-commit` and `commit-msg` hooks on a change that is about to be merged.
 
 use super::{
-    error::{JobError, Result},
+    error::Result,
     folder::{COMMIT_MSG, PRE_COMMIT, UNPACKED_HOOKS},
     runner::{CommandResult, WorkspaceRunner},
-    setup::SetupFailure,
 };
 use crate::files::{path_text, read_regular, write_atomically};
 use greenrail_core::{
     brief::CommitRange,
-    job::{HooksOutcome, Inspection, Outcome},
+    cause::{Output, Problem, ProgramEnd},
+    job::{HooksOutcome, Inspection},
 };
-use greenrail_exec::EndReason;
 use greenrail_git::{CommitHooks, ShowChangesAs, WorkspaceSnapshot};
 use greenrail_types::{
     check::{Argv, Check},
@@ -30,7 +29,7 @@ pub(super) struct Candidate<'a> {
     pub(super) pin: String,
 }
 
-pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) -> Result<Outcome> {
+pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) -> Result<HooksOutcome> {
     let repo = &runner.job.shared.repo;
     let folder = runner.job.folder;
     let hooks = CommitHooks::unpacked(&folder.path(UNPACKED_HOOKS)).map_or_else(|| repo.commit_hooks(), Ok)?;
@@ -38,8 +37,8 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
     let mut files = repo.tree_of(&candidate.work.to)?;
 
     for round in 0..2 {
-        if let Some(SetupFailure(output)) = runner.prepare(round, &base, &files, ShowChangesAs::Staged)? {
-            return Ok(Outcome::Hooks(HooksOutcome::Failed { output }));
+        if let Some(output) = runner.prepare(round, &base, &files, ShowChangesAs::Staged)? {
+            return Ok(HooksOutcome::Failed { output });
         }
         let Some(argv) = hooks.pre_commit.argv() else { break };
         let result = run_hook(&runner, &format!("{PRE_COMMIT}-{}", round + 1), argv)?;
@@ -52,7 +51,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
         // A formatter hook fails in order to say that it has rewritten files. A person would stage them and commit
         // again, so the hook gets one more round.
         if round > 0 || left == files {
-            return Ok(refused(PRE_COMMIT, &result));
+            return Ok(refused(PRE_COMMIT, result));
         }
         files = left;
     }
@@ -65,19 +64,17 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
         argv.push(path_text(&file));
         let result = run_hook(&runner, COMMIT_MSG, argv)?;
         if !result.passed() {
-            return Ok(refused(COMMIT_MSG, &result));
+            return Ok(refused(COMMIT_MSG, result));
         }
         let left = read_regular(&file, LONGEST_MESSAGE).unwrap_or_default();
         message = masker.mask(String::from_utf8_lossy(&left).trim());
         if message.is_empty() {
-            return Ok(Outcome::Hooks(HooksOutcome::Failed {
-                output: format!("the {COMMIT_MSG} hook left no message"),
-            }));
+            return Ok(HooksOutcome::Failed { output: Output::NoCommitMessage });
         }
     }
 
     let snapshot = runner.saver(&base, candidate.inspection)?.save(staged_files(&runner, &base)?, candidate.save_as)?;
-    Ok(Outcome::Hooks(HooksOutcome::Passed { snapshot: Box::new(snapshot), message }))
+    Ok(HooksOutcome::Passed { snapshot: Box::new(snapshot), message })
 }
 
 fn staged_files(runner: &WorkspaceRunner<'_>, base: &Oid) -> Result<WorkspaceSnapshot> {
@@ -91,13 +88,13 @@ fn run_hook(runner: &WorkspaceRunner<'_>, part: &str, argv: Vec<String>) -> Resu
     let env = BTreeMap::from([("GIT_EDITOR".to_owned(), ":".to_owned())]);
     match runner.run(part, &Argv(argv), Check::DEFAULT_TIMEOUT, &env)? {
         // The hook is the user's own file, so no agent can fix it.
-        CommandResult { end: EndReason::CouldNotStart { cause }, .. } => {
-            Err(JobError::Failed(format!("a commit hook cannot start: {cause}; look at its `#!` line, and resume")))
+        CommandResult { end: ProgramEnd::NotStarted { failure }, .. } => {
+            Err(Problem::HookCannotStart { failure }.into())
         }
         result => Ok(result),
     }
 }
 
-fn refused(hook: &str, result: &CommandResult) -> Outcome {
-    Outcome::Hooks(HooksOutcome::Failed { output: format!("the {hook} hook failed:\n{}", result.output) })
+fn refused(hook: &str, CommandResult { tail, end, .. }: CommandResult) -> HooksOutcome {
+    HooksOutcome::Failed { output: Output::Hook { hook: hook.to_owned(), tail, end } }
 }

@@ -6,15 +6,14 @@ use super::{
     error::{JobError, Result},
     folder::JobFolder,
     runner::{JobContext, WorkspaceRunner},
-    setup::SetupFailure,
     snapshot::{SnapshotSaver, files_of},
 };
 use crate::{
-    files::{create_private, entries, remove},
+    files::{create_private, entries, path_text, remove},
     home::Home,
     pool::{Slot, number_slot},
 };
-use greenrail_core::job::Inspection;
+use greenrail_core::{cause::Problem, job::Inspection};
 use greenrail_git::{self as git, Repo, ShowChangesAs};
 use greenrail_types::{
     ids::{Oid, RunId},
@@ -98,7 +97,7 @@ impl WorkerInner {
         record.record(OPENED, &Opened { commit: commit.clone(), number })?;
         match failure {
             None => Ok(files),
-            Some(SetupFailure(failure)) => Err(JobError::Failed(format!("the files are in {files:?}, but {failure}"))),
+            Some(output) => Err(Problem::OpenedWithoutSetup { dir: path_text(files), output }.into()),
         }
     }
 
@@ -125,9 +124,11 @@ impl WorkerInner {
         earlier: Option<&Oid>,
         run_config: &RunConfig,
     ) -> Result<git::WorkspaceSnapshot> {
-        let dir = dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
-            JobError::Failed(format!("{dir:?} is not a folder; give the one that holds your fix, or a commit"))
-        })?;
+        let dir = dir
+            .canonicalize()
+            .ok()
+            .filter(|dir| dir.is_dir())
+            .ok_or_else(|| Problem::NotAFolder { path: path_text(dir) })?;
         if let Some((_, slot)) = opened(&dir) {
             let folder = JobFolder::at(slot.dir().join("job"));
             let control = JobControl::default();
@@ -140,10 +141,9 @@ impl WorkerInner {
             Ok(checkout) if checkout.common_dir() == self.repo.common_dir() && checkout.root() == dir => {
                 files_of(&self.repo, &checkout.tree_of_checkout(&checkout.head()?)?)
             }
-            Ok(checkout) if checkout.common_dir() == self.repo.common_dir() => Err(JobError::Failed(format!(
-                "{dir:?} is only a part of the checkout {:?}; give a folder that holds the whole tree",
-                checkout.root()
-            ))),
+            Ok(checkout) if checkout.common_dir() == self.repo.common_dir() => {
+                Err(Problem::PartOfCheckout { dir: path_text(&dir), checkout: path_text(checkout.root()) }.into())
+            }
             _ => Ok(self.repo.snapshot_dir(&dir, base, earlier, self.workspace_options(run_config, &[])?)?),
         }
     }

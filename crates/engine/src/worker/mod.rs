@@ -7,6 +7,7 @@ mod agent_launch;
 mod branches;
 mod call;
 mod check;
+mod checkout;
 mod checkpoint;
 mod control;
 mod runner;
@@ -43,9 +44,11 @@ use crate::{
     home::Home,
     log::{self, OrLog, variant_name},
     pool::{self, Pool},
+    problems::os_error,
     threads::{self, lock},
 };
 use greenrail_core::{
+    cause::{HoldUp, Problem},
     job::{
         AdvanceJob, HooksJob, Inspection, Job, LandJob, LandOutcome, MergeJob, Order, Outcome, ProposeOutcome, PushJob,
         PushOutcome, Reading, StageJob, StageOutcome,
@@ -87,7 +90,7 @@ pub(crate) struct RunConfig {
 pub(crate) enum JobUpdate {
     Reading(JobId, Reading),
     /// Why a call is making no progress, or `None` when it makes progress again.
-    HeldUp(JobId, Option<String>),
+    HeldUp(JobId, Option<HoldUp>),
     Ended(JobId, Outcome),
 }
 
@@ -192,10 +195,7 @@ impl Worker {
             shared.end(id, done.map_err(|error| shared.mask_error(error, &run_config)));
         };
         if let Err(error) = threads::try_spawn(&format!("job-{id}"), work) {
-            self.0.end(
-                id,
-                Err(JobError::Failed(format!("cannot start a thread: {error}; lower `parallel`, and resume"))),
-            );
+            self.0.end(id, Err(Problem::NoThread { error: os_error(&error) }.into()));
         }
     }
 
@@ -310,32 +310,35 @@ fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Res
             let slot = shared.leases.for_task(&call.task, id, |other| shared.has_unsaved_work(other))?;
             call::run(WorkspaceRunner::new(job, slot), &call::CallOrder { id, call, brief, inspection, grants })
         }
-        Job::Check(check) => check::run(WorkspaceRunner::new(job, shared.leases.for_check(id)?), check),
+        Job::Check(check) => {
+            check::run(WorkspaceRunner::new(job, shared.leases.for_check(id)?), check).map(Outcome::Check)
+        }
         Job::Hooks(HooksJob { work, message, save_as, .. }) => {
             let pin = shared.run.pin(format_args!("{HOOKS_PIN}{id}"));
             let candidate = hooks::Candidate { work, message, save_as, inspection, pin };
-            hooks::run(WorkspaceRunner::new(job, shared.leases.for_check(id)?), &candidate)
+            hooks::run(WorkspaceRunner::new(job, shared.leases.for_check(id)?), &candidate).map(Outcome::Hooks)
         }
         Job::Merge(MergeJob { onto, changes }) => {
-            shared.merge(id, onto, changes, job.run_config.config.run.on_conflict)
+            shared.merge(id, onto, changes, job.run_config.config.run.on_conflict).map(Outcome::Merge)
         }
         Job::Advance(AdvanceJob { from, parent, commits }) => {
-            shared.advance(from, parent, &secrets::masked_commits(commits, &shared.masker(job.run_config)?), sign)
+            let commits = secrets::masked_commits(commits, &shared.masker(job.run_config)?);
+            shared.advance(from, parent, &commits, sign).map(Outcome::Advance)
         }
         Job::Stage(StageJob { branch, intent }) => {
             let intent = secrets::masked_intent(intent, &shared.masker(job.run_config)?);
             let outcome = shared.stage(id, job.control, branch, &intent, sign)?;
             // A task may merge this commit in after the user's branch has left it.
-            if let Outcome::Stage(StageOutcome::Conflict { tip, .. }) = &outcome {
+            if let StageOutcome::Conflict { tip, .. } = &outcome {
                 shared.repo.set_refs(&[(&shared.run.commit_pin(tip), tip)])?;
             }
-            Ok(outcome)
+            Ok(Outcome::Stage(outcome))
         }
-        Job::Land(LandJob { branch, from, to }) => shared.land(branch, from, to),
-        Job::Push(PushJob { remote, commit }) => publishing::push(job, remote, commit),
+        Job::Land(LandJob { branch, from, to }) => shared.land(branch, from, to).map(Outcome::Land),
+        Job::Push(PushJob { remote, commit }) => publishing::push(job, remote, commit).map(Outcome::Push),
         Job::Propose(proposal) => {
             let body = order.pull_request_body.clone().ok_or_else(|| bug_error(&"a pull request came with no body"))?;
-            publishing::propose(job, proposal, body)
+            publishing::propose(job, proposal, body).map(Outcome::Propose)
         }
     }
 }
@@ -359,9 +362,9 @@ impl WorkerInner {
     fn end(&self, job: JobId, done: Result<Outcome>) {
         let outcome = match done {
             Ok(outcome) => outcome,
-            Err(error) if self.has_unsaved_work(job) => Outcome::Stalled { problem: error.to_string().into() },
+            Err(error) if self.has_unsaved_work(job) => Outcome::Stalled { problem: error.into_problem() },
             Err(JobError::Stopped) => Outcome::Stopped,
-            Err(JobError::Failed(reason)) => Outcome::Broken { problem: reason.into() },
+            Err(JobError::Failed(problem)) => Outcome::Broken { problem: *problem },
         };
         log_outcome(&outcome);
         if !matches!(outcome, Outcome::Stalled { .. }) {
@@ -436,5 +439,5 @@ pub(crate) fn log_outcome(outcome: &Outcome) {
 
 fn bug_error(panic: &(dyn std::any::Any + Send)) -> JobError {
     let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    JobError::Failed(format!("a bug in greenrail: {}; please report it, and resume", text.unwrap_or("a job panicked")))
+    Problem::Bug { detail: text.unwrap_or("a job panicked").to_owned() }.into()
 }

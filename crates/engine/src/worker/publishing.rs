@@ -1,38 +1,44 @@
 //! The jobs that reach outside this machine. Each looks at what is there before it acts, so it can be ordered twice.
 
-use super::{error::Result, runner::JobContext};
-use crate::log;
-use greenrail_core::job::{Outcome, ProposeJob, ProposeOutcome, PushOutcome};
+use super::{error::Result, runner::JobContext, secrets::masked_problem};
+use crate::{log, problems::ToProblem};
+use greenrail_core::{
+    cause::{ForgeFailure, PublishFailure},
+    job::{ProposeJob, ProposeOutcome, PushOutcome},
+};
 use greenrail_exec::{Masker, env::secrets_of};
 use greenrail_git::Pushed;
-use greenrail_hosted::forge::{self, pull_request_to_update};
+use greenrail_hosted::{
+    Error,
+    forge::{self, pull_request_to_update},
+    http,
+};
 use greenrail_types::{ids::Oid, publication::PullRequestBody};
 
-pub(super) fn push(job: JobContext<'_>, remote: &str, commit: &Oid) -> Result<Outcome> {
+pub(super) fn push(job: JobContext<'_>, remote: &str, commit: &Oid) -> Result<PushOutcome> {
     let branch = job.shared.run.branch();
     let commit = commit.clone();
     let Some(found) = job.shared.repo.remote(remote) else {
-        return Ok(Outcome::Push(PushOutcome::Failed {
-            failure: format!("the remote {remote} is gone; name another with --remote").into(),
-        }));
+        return Ok(PushOutcome::Failed { failure: PublishFailure::RemoteGone { remote: remote.to_owned() } });
     };
     let mut secrets = job.shared.known_secrets(job.run_config)?;
     secrets.extend(found.addresses()?.iter().flat_map(|address| secrets_of("", address)));
     log::add_secrets(&secrets);
     let pushing = branch.clone();
-    let reason = match job.control.wait_for(move || found.push(&pushing, &commit))? {
-        Ok(Pushed::Done) => return Ok(Outcome::Push(PushOutcome::Pushed)),
-        Ok(Pushed::Behind) => format!("someone has just pushed to {branch}; publish again, which merges that in"),
-        Ok(Pushed::Refused { detail }) => format!(
-            "the push of {branch} to {remote} was refused ({detail}); have that branch allowed, or name another \
-             remote with --remote"
-        ),
-        Err(error) => error.to_string(),
+    let remote = remote.to_owned();
+    let masker = Masker::new(secrets);
+    let failure = match job.control.wait_for(move || found.push(&pushing, &commit))? {
+        Ok(Pushed::Done) => return Ok(PushOutcome::Pushed),
+        Ok(Pushed::Behind) => PublishFailure::PushedMeanwhile { branch },
+        Ok(Pushed::Refused { detail }) => {
+            PublishFailure::PushRefused { branch, remote: masker.mask(&remote), detail: masker.mask(&detail) }
+        }
+        Err(error) => PublishFailure::PushFailed { problem: masked_problem(&error.to_problem(), &masker) },
     };
-    Ok(Outcome::Push(PushOutcome::Failed { failure: Masker::new(secrets).mask(&reason).into() }))
+    Ok(PushOutcome::Failed { failure })
 }
 
-pub(super) fn propose(job: JobContext<'_>, order: &ProposeJob, body: PullRequestBody) -> Result<Outcome> {
+pub(super) fn propose(job: JobContext<'_>, order: &ProposeJob, body: PullRequestBody) -> Result<ProposeOutcome> {
     let branch = job.shared.run.branch();
     let mut secrets = job.shared.known_secrets(job.run_config)?;
     let order = order.clone();
@@ -55,9 +61,22 @@ pub(super) fn propose(job: JobContext<'_>, order: &ProposeJob, body: PullRequest
         })
     })?;
     Ok(match done {
-        Ok(pull_request) => Outcome::Propose(ProposeOutcome::Proposed { pull_request }),
-        Err(fault) => {
-            Outcome::Propose(ProposeOutcome::Failed { failure: format!("the branch is pushed, but {fault}").into() })
+        Ok(pull_request) => ProposeOutcome::Proposed { pull_request },
+        Err(error) => {
+            ProposeOutcome::Failed { failure: PublishFailure::NoPullRequest { failure: forge_failure(error) } }
         }
     })
+}
+
+fn forge_failure(error: Error) -> ForgeFailure {
+    match error {
+        Error::NoForgeToken { kind, host } => ForgeFailure::NoToken { kind, host },
+        Error::NoAnswer { service, api_url, source } => {
+            ForgeFailure::Unreachable { service: service.to_owned(), api_url, detail: http::cause(&source) }
+        }
+        Error::PullRequestMerged { url } => ForgeFailure::AlreadyMerged { url },
+        Error::PullRequestClosed { url } => ForgeFailure::Closed { url },
+        Error::DraftsNotSupported { repo } => ForgeFailure::DraftsNotSupported { repo },
+        other => ForgeFailure::Other { detail: other.to_string() },
+    }
 }

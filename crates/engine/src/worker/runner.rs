@@ -16,7 +16,10 @@ use crate::{
     self_command,
 };
 use greenrail_agents::adapter::NO_RENEWAL;
-use greenrail_core::job::Inspection;
+use greenrail_core::{
+    cause::{Problem, ProgramEnd, StartFailure},
+    job::Inspection,
+};
 use greenrail_exec::{self as exec, CallState, EndReason, Spec};
 use greenrail_git::{Confine, Workspace, WorkspaceOptions};
 use greenrail_types::{check::Argv, ids::Oid, text, time::Millis};
@@ -46,15 +49,15 @@ pub(super) struct WorkspaceRunner<'a> {
 
 /// How a check, a hook or a set-up command went.
 pub(super) struct CommandResult {
-    pub(super) end: EndReason,
+    pub(super) end: ProgramEnd,
     pub(super) took: Millis,
-    /// The end of its output, and a line that says how it ended.
-    pub(super) output: String,
+    /// The end of its output.
+    pub(super) tail: String,
 }
 
 impl CommandResult {
     pub(super) fn passed(&self) -> bool {
-        self.end == EndReason::Exited { code: 0 }
+        self.end == ProgramEnd::Exited { code: 0 }
     }
 }
 
@@ -108,8 +111,10 @@ impl<'a> WorkspaceRunner<'a> {
         let mut spec = Spec::new(argv, self.slot.files(), timeout.into());
         // Use only the user's own variables here. Variables say where the writable caches are, and a repository can set
         // variables without being trusted.
-        spec.sandbox =
-            self.user_environment(&[])?.sandbox(shared.repo.root(), &run_config.config).map_err(JobError::Failed)?;
+        spec.sandbox = self
+            .user_environment(&[])?
+            .sandbox(shared.repo.root(), &run_config.config)
+            .map_err(|lack| Problem::SandboxRequired { lack })?;
         if let Some(policy) = &mut spec.sandbox {
             policy.writable.extend([self.slot.files(), folder.temp_dir()?, folder.outbox()?]);
         }
@@ -173,17 +178,26 @@ impl<'a> WorkspaceRunner<'a> {
             self.launch(&call, &self.spec(command.0.clone(), timeout)?, environment)?;
         }
         let outcome = self.follow(&call, drop)?.ok_or(JobError::Stopped)?;
-        let status = match &outcome.end {
-            EndReason::Exited { .. } | EndReason::Signaled { .. } | EndReason::CouldNotStart { .. } => {
-                outcome.end.to_string()
+        let end = match outcome.end {
+            EndReason::Exited { code } => ProgramEnd::Exited { code },
+            EndReason::Signaled { signal } => ProgramEnd::Signaled { signal },
+            EndReason::CouldNotStart { cause, missing } => {
+                ProgramEnd::NotStarted { failure: start_failure(cause, missing) }
             }
-            EndReason::Deadline | EndReason::Idle | EndReason::Lingered => format!("timed out after {timeout}"),
+            EndReason::Deadline | EndReason::Idle | EndReason::Lingered => ProgramEnd::TimedOut { timeout },
             EndReason::Stopped { .. } => return Err(JobError::Stopped),
-            EndReason::Broken { cause } => return Err(JobError::Failed(cause.clone())),
+            EndReason::Broken { cause } => return Err(Problem::Supervisor { detail: cause }.into()),
         };
-        let tail = text::tail(outcome.tail.trim_end(), self.job.run_config.config.limits.output_chars);
-        let output = if tail.is_empty() { format!("[{status}]") } else { format!("{tail}\n[{status}]") };
-        Ok(CommandResult { end: outcome.end, took: outcome.duration.into(), output })
+        let tail = text::tail(outcome.tail.trim_end(), self.job.run_config.config.limits.output_chars).to_owned();
+        Ok(CommandResult { end, took: outcome.duration.into(), tail })
+    }
+}
+
+/// The cause for the fields of [`EndReason::CouldNotStart`].
+pub(super) fn start_failure(cause: String, missing: Option<String>) -> StartFailure {
+    match missing {
+        Some(program) => StartFailure::NotFound { program },
+        None => StartFailure::Other { detail: cause },
     }
 }
 
@@ -221,7 +235,7 @@ impl WorkerInner {
         let policy = self
             .environment(run_config, &[])
             .sandbox(self.repo.root(), &run_config.config)
-            .map_err(JobError::Failed)?;
+            .map_err(|lack| Problem::SandboxRequired { lack })?;
         Ok(policy.map(|policy| -> Confine {
             Arc::new(move |command: &mut Command, writable: &[PathBuf]| {
                 let mut policy = policy.clone();

@@ -5,8 +5,12 @@ use super::{
     error::{JobError, Result},
 };
 use crate::{dotenv, log::OrLog, threads::lock};
-use greenrail_core::job::{Intent, NewCommit};
+use greenrail_core::{
+    cause::Problem,
+    job::{Intent, NewCommit},
+};
 use greenrail_exec::{Masker, env::secrets_of};
+use greenrail_messages::Describe;
 
 /// The `.env` files that some `copy` patterns take. Listing them costs a git process.
 pub(super) struct DotenvFiles {
@@ -38,15 +42,23 @@ impl WorkerInner {
 
     /// Masks the secrets in an error, which may quote the name of a file that an agent made.
     pub(super) fn mask_error(&self, error: JobError, run_config: &RunConfig) -> JobError {
-        let JobError::Failed(reason) = error else { return error };
+        let JobError::Failed(problem) = error else { return error };
         let masker = self
             .masker(run_config)
             .or_log("find the secrets of the `copy` files")
             .unwrap_or_else(|| self.environment(run_config, &[]).masker());
         // git may also quote a URL with a password that no setting names.
-        let in_urls = Masker::new(reason.split_whitespace().flat_map(|word| secrets_of("", word)));
-        JobError::Failed(in_urls.mask(&masker.mask(&reason)))
+        let in_urls = Masker::new(problem.in_english().split_whitespace().flat_map(|word| secrets_of("", word)));
+        masked_problem(&masked_problem(&problem, &masker), &in_urls).into()
     }
+}
+
+/// Masks every text in a problem.
+pub(super) fn masked_problem(problem: &Problem, masker: &Masker) -> Problem {
+    let mut value = serde_json::json!(problem);
+    masker.mask_json(&mut value);
+    // The masked value cannot be read back if a secret is part of a variant's name or of a commit's id.
+    serde_json::from_value(value).unwrap_or_else(|_| Problem::Other { detail: masker.mask(&problem.in_english()) })
 }
 
 /// Masks the commit messages. They are made from a goal, a title or a summary, any of which may quote a secret.

@@ -6,6 +6,7 @@ use crate::{
     dotenv::is_dotenv,
     files::{path_text, read_json, remove, write_atomically},
 };
+use greenrail_core::cause::Output;
 use greenrail_git::{ShowChangesAs, Workspace};
 use greenrail_types::{
     check::{Check, PathSet},
@@ -42,10 +43,6 @@ struct AfterReset {
     dotenv_files: Vec<String>,
 }
 
-/// The command that failed, and the end of its output.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct SetupFailure(pub(super) String);
-
 impl WorkspaceRunner<'_> {
     pub(super) fn workspace(&self) -> Result<Workspace> {
         self.workspace_keeping(&self.setup_record().map(|record| record.patterns()).unwrap_or_default())
@@ -53,13 +50,14 @@ impl WorkspaceRunner<'_> {
 
     /// Resets the workspace to `files`, which git inside it sees as staged on `head`, and sets it up. A job does this
     /// once for each `round`, however often it is ordered: what it has run since may have written here.
+    /// Returns the output of the set-up command that failed, if one did.
     pub(super) fn prepare(
         &mut self,
         round: usize,
         head: &Oid,
         files: &Oid,
         shown: ShowChangesAs,
-    ) -> Result<Option<SetupFailure>> {
+    ) -> Result<Option<Output>> {
         let folder = self.job.folder;
         let reset = folder.once(&format!("reset-{round}"), || self.reset(head, files, shown))?;
         self.load_copied_secrets(&reset.dotenv_files);
@@ -133,7 +131,7 @@ impl WorkspaceRunner<'_> {
         Ok(Some(format!("{:x}", digest.finalize())))
     }
 
-    fn set_up(&self, round: usize, inputs: String) -> Result<Option<SetupFailure>> {
+    fn set_up(&self, round: usize, inputs: String) -> Result<Option<Output>> {
         let commands = &self.job.run_config.config.workspace.setup;
         debug!(commands = commands.len(), "setting the workspace up");
         let mut failure = None;
@@ -142,7 +140,7 @@ impl WorkspaceRunner<'_> {
             let result = self.run(&part, command, Check::DEFAULT_TIMEOUT, &BTreeMap::new())?;
             if !result.passed() {
                 let command = self.environment(&[])?.masker().mask(&command.to_string());
-                failure = Some(SetupFailure(format!("the set-up command `{command}` failed:\n{}", result.output)));
+                failure = Some(Output::Setup { command, tail: result.tail, end: result.end });
                 break;
             }
         }

@@ -1,11 +1,13 @@
 //! The workspaces that one run holds. The records are on disk; only the run's own worker changes them.
 
-use super::error::{JobError, Result};
+use super::error::Result;
 use crate::{
+    files::path_text,
     log::OrLog,
     pool::{Holder, Kind, Pool, Slot},
     threads::lock,
 };
+use greenrail_core::cause::Problem;
 use greenrail_types::ids::{JobId, RunId, TaskId};
 use std::{
     collections::HashMap,
@@ -39,10 +41,7 @@ impl WorkspaceLeases {
         debug!(%task, dir = ?slot.files(), "leased a workspace");
         known.tasks.insert(task.clone(), slot.clone());
         if let Some(other) = slot.job().filter(|other| *other != job && is_unsaved(*other)) {
-            return Err(JobError::Failed(format!(
-                "{:?} holds work of job {other} that is not saved yet; resume the run, which saves it",
-                slot.files()
-            )));
+            return Err(Problem::UnsavedWork { dir: path_text(slot.files()), job: other }.into());
         }
         slot.begin(job)?;
         known.calls.retain(|_, busy| *busy != slot);

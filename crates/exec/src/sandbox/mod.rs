@@ -26,7 +26,7 @@ impl Policy {
     pub fn apply(&self, command: &mut Command) -> io::Result<()> {
         match availability() {
             Availability::Available { .. } => greenrail_os::confine(command, &self.writable),
-            Availability::Unavailable { reason } => Err(io::Error::new(io::ErrorKind::Unsupported, reason)),
+            Availability::Unavailable { .. } => Err(io::Error::new(io::ErrorKind::Unsupported, "this system has none")),
         }
     }
 }

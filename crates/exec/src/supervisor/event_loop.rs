@@ -80,7 +80,7 @@ pub(super) fn run(
         }
         let (spawned, [stdout, stderr]) = match ProcessTree::spawn(handoff, identity) {
             Ok(started) => started,
-            Err(error) => return Ok(EndReason::CouldNotStart { cause: error.to_string() }),
+            Err(error) => return Ok(error.into()),
         };
         let tree = tree.insert(spawned);
         let masker = &recorder.masker;

@@ -48,7 +48,7 @@ pub fn supervise<E: Display>(
     let outcome = match make_monitor(&handoff.spec, &handoff.secrets) {
         Ok(monitor) => event_loop::run(&handoff, identity, events, recorder, monitor),
         Err(error) => {
-            let end = EndReason::CouldNotStart { cause: error.to_string() };
+            let end = EndReason::CouldNotStart { cause: error.to_string(), missing: None };
             recorder.outcome(end, Duration::ZERO, Value::Null, Vec::new())
         }
     };

@@ -85,7 +85,11 @@ impl Recorder {
     ) -> ProcessOutcome {
         self.masker.mask_json(&mut summary);
         match &mut end {
-            EndReason::CouldNotStart { cause } | EndReason::Broken { cause } => *cause = self.masker.mask(cause),
+            EndReason::CouldNotStart { cause, missing } => {
+                *cause = self.masker.mask(cause);
+                *missing = missing.as_deref().map(|program| self.masker.mask(program));
+            }
+            EndReason::Broken { cause } => *cause = self.masker.mask(cause),
             EndReason::Stopped { reason, .. } => self.masker.mask_json(reason),
             _ => {}
         }

@@ -33,11 +33,20 @@ pub(super) enum SpawnError {
     Stdin { path: PathBuf, source: io::Error },
     #[error("cannot set up the sandbox: {0}")]
     Sandbox(#[source] io::Error),
+    #[error("`{0}` was not found; install it, or put it on PATH")]
+    NotFound(String),
     /// The cause was found by looking at the program's file, and is clearer than the system's own error.
     #[error("{diagnosis}")]
     Diagnosed { diagnosis: String, source: Option<io::Error> },
     #[error("cannot run `{program}`: {source}")]
     Other { program: String, source: io::Error },
+}
+
+impl From<SpawnError> for EndReason {
+    fn from(error: SpawnError) -> Self {
+        let missing = if let SpawnError::NotFound(program) = &error { Some(program.clone()) } else { None };
+        Self::CouldNotStart { cause: error.to_string(), missing }
+    }
 }
 
 pub(super) struct ProcessTree {
@@ -73,17 +82,18 @@ impl ProcessTree {
         }
         let path = handoff.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.as_ref());
         // Behind a wrapper, a program that cannot start would look like one that ran and failed. So check it first.
-        if command.get_program() != program.as_str()
-            && let Some(cause) = diagnose::why_it_cannot_start(program, &spec.cwd, path)
-        {
-            return Err(SpawnError::Diagnosed { diagnosis: cause, source: None });
+        if command.get_program() != program.as_str() {
+            if let Some(diagnosis) = diagnose_program(program, &spec.cwd, path) {
+                return Err(SpawnError::Diagnosed { diagnosis, source: None });
+            }
+            if diagnose::is_missing(program, &spec.cwd, path) {
+                return Err(SpawnError::NotFound(program.clone()));
+            }
         }
         command.stdin(stdin);
         Self::start(command, identity).map_err(|source| match diagnose_program(program, &spec.cwd, path) {
             Some(diagnosis) => SpawnError::Diagnosed { diagnosis, source: Some(source) },
-            None if source.kind() == io::ErrorKind::NotFound => {
-                SpawnError::Diagnosed { diagnosis: diagnose::not_found(program), source: Some(source) }
-            }
+            None if source.kind() == io::ErrorKind::NotFound => SpawnError::NotFound(program.clone()),
             None => SpawnError::Other { program: program.clone(), source },
         })
     }

@@ -49,7 +49,7 @@ fn says_why_it_could_not_start() {
     let cause = |change: fn(&mut Fixture)| {
         let mut fixture = Fixture::new("true");
         change(&mut fixture);
-        let EndReason::CouldNotStart { cause } = fixture.run().0.end else { panic!("it started") };
+        let EndReason::CouldNotStart { cause, .. } = fixture.run().0.end else { panic!("it started") };
         cause
     };
     assert!(cause(|f| f.spec.argv = vec!["no-such-program".into()]).contains("`no-such-program` was not found"));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use super::blocked::{LocalFile, LocalState};
+use super::{LocalFile, LocalState};
 use crate::{
     Error, Mode, Repo, Result,
     diff::Difference,

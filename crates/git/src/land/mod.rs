@@ -10,8 +10,8 @@ mod operation;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use blocked::{Blocked, LocalFile, LocalState};
-pub use operation::Operation;
+pub use blocked::{Blocked, LocalFile};
+pub use greenrail_types::checkout::{LocalState, Operation};
 
 use crate::{
     Error, Repo, Result,
@@ -138,7 +138,7 @@ impl LandingMove<'_> {
 
     fn check_readiness(&self, checkout: &Repo) -> Result<Readiness> {
         let worktree = checkout.root().to_owned();
-        if let Some(operation) = Operation::in_progress(checkout.git_dir()) {
+        if let Some(operation) = operation::in_progress(checkout.git_dir()) {
             return Ok(Readiness::Blocked(Blocked::InProgress { operation, worktree }));
         }
         let lock = self.persistent_lock(checkout);

@@ -1,55 +1,28 @@
 //! Detects a git operation that the user has begun and not finished, such as a merge or a rebase. A landing waits for
 //! it.
 
-use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
+
+use greenrail_types::checkout::Operation;
 
 use crate::git_text::{line, path_from};
 use crate::refs::branch_ref;
 use crate::{Repo, Result, files};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operation {
-    Merge,
-    Rebase,
-    ApplyMailbox,
-    CherryPick,
-    Revert,
-    Bisect,
-}
-
-impl Operation {
-    /// The unfinished operation in one worktree, known by the files that git keeps in its git directory.
-    pub(super) fn in_progress(git_dir: &Path) -> Option<Operation> {
-        let marker_files = [
-            ("rebase-merge", Operation::Rebase),
-            ("rebase-apply/applying", Operation::ApplyMailbox),
-            ("rebase-apply", Operation::Rebase),
-            ("MERGE_HEAD", Operation::Merge),
-            ("REVERT_HEAD", Operation::Revert),
-            ("CHERRY_PICK_HEAD", Operation::CherryPick),
-            ("sequencer", Operation::CherryPick),
-            ("BISECT_START", Operation::Bisect),
-        ];
-        marker_files
-            .into_iter()
-            .find(|(marker_file, _)| git_dir.join(marker_file).exists())
-            .map(|(_, operation)| operation)
-    }
-}
-
-impl fmt::Display for Operation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Operation::Merge => "merge",
-            Operation::Rebase => "rebase",
-            Operation::ApplyMailbox => "`git am`",
-            Operation::CherryPick => "cherry-pick",
-            Operation::Revert => "revert",
-            Operation::Bisect => "bisect",
-        })
-    }
+/// The unfinished operation in one worktree, known by the files that git keeps in its git directory.
+pub(super) fn in_progress(git_dir: &Path) -> Option<Operation> {
+    let marker_files = [
+        ("rebase-merge", Operation::Rebase),
+        ("rebase-apply/applying", Operation::ApplyMailbox),
+        ("rebase-apply", Operation::Rebase),
+        ("MERGE_HEAD", Operation::Merge),
+        ("REVERT_HEAD", Operation::Revert),
+        ("CHERRY_PICK_HEAD", Operation::CherryPick),
+        ("sequencer", Operation::CherryPick),
+        ("BISECT_START", Operation::Bisect),
+    ];
+    marker_files.into_iter().find(|(marker_file, _)| git_dir.join(marker_file).exists()).map(|(_, operation)| operation)
 }
 
 impl Repo {

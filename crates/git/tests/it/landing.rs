@@ -162,7 +162,8 @@ fn anothers_lock_is_named_and_never_removed() {
     let to = f.commit_aside(&f.head(), "touch b");
     f.sh("touch -t 200101010000 .git/index.lock");
     let LandResult::Blocked(blocked) = f.land(&from, &to) else { panic!("not blocked") };
-    assert!(blocked.to_string().contains("index.lock") && f.root.join(".git/index.lock").exists(), "{blocked}");
+    assert!(matches!(&blocked, Blocked::Locked { lock, .. } if lock.ends_with("index.lock")), "{blocked:?}");
+    assert!(f.root.join(".git/index.lock").exists());
 }
 
 #[test]

@@ -7,14 +7,11 @@ use super::{
     trust::{self, SensitiveSettings},
     validate::read_layer,
 };
-use crate::{
-    problem::printable,
-    reader::{
-        de,
-        diagnostics::Diagnostics,
-        parse::SourceFile,
-        tree::{Node, Value},
-    },
+use crate::reader::{
+    de,
+    diagnostics::Diagnostics,
+    parse::SourceFile,
+    tree::{Node, Value},
 };
 use greenrail_types::check::Check;
 use indexmap::IndexMap;
@@ -27,7 +24,6 @@ pub(super) struct Layers {
     pub untrusted: Option<SensitiveSettings>,
     /// The agents that the repository's file declares, if they were left out because they are not trusted.
     pub untrusted_agents: Named<Agent>,
-    pub warnings: Vec<String>,
     /// Whether some file could not be read at all.
     pub has_unreadable_file: bool,
 }
@@ -39,14 +35,13 @@ impl Layers {
             checks: IndexMap::new(),
             untrusted: None,
             untrusted_agents: Named::new(),
-            warnings: Vec::new(),
             has_unreadable_file: false,
         };
         if let Some(user) = sources.user {
             layers.add(user, diagnostics, |_, root| root);
         }
         if let Some(repository) = sources.repository {
-            layers.add(repository, diagnostics, |layers, root| layers.trusted_part(root, repository.name, sources));
+            layers.add(repository, diagnostics, |layers, root| layers.trusted_part(root, sources));
         }
         if let Some(extra) = sources.extra {
             layers.add(extra, diagnostics, |_, root| root);
@@ -65,17 +60,12 @@ impl Layers {
         overlay(&mut self.merged, root);
     }
 
-    /// All of the repository's file if the user has trusted it. Otherwise only its allowed part, with a warning.
-    fn trusted_part(&mut self, root: Node, file_name: &str, sources: &ConfigSources) -> Node {
+    /// All of the repository's file if the user has trusted it. Otherwise only its allowed part.
+    fn trusted_part(&mut self, root: Node, sources: &ConfigSources) -> Node {
         let (allowed, Some(sensitive)) = trust::split(&root, sources.user) else { return root };
         if sources.trusted.contains(&sensitive.digest) {
             return root;
         }
-        self.warnings.push(format!(
-            "{}: left out until you trust them: {}; see and accept them with greenrail trust",
-            printable(file_name),
-            greenrail_types::text::list(sensitive.keys.iter().map(|key| greenrail_types::text::head(key, 100))),
-        ));
         self.untrusted = Some(sensitive);
         let agents = root.get("agents").and_then(|agents| de::read(agents, &mut Diagnostics::default()));
         self.untrusted_agents = agents.unwrap_or_default();

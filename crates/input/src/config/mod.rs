@@ -41,7 +41,6 @@ use layers::Layers;
 pub struct LoadedConfig {
     pub config: Config,
     pub host: HostSettings,
-    pub warnings: Vec<String>,
     /// The repository's sensitive settings, if they were left out because the user has not trusted them.
     pub untrusted: Option<SensitiveSettings>,
     /// Whether a file or flag gave a check, even one that was then skipped. If so, none should be inferred.
@@ -83,7 +82,7 @@ fn resolve(sources: &ConfigSources, diagnostics: &mut Diagnostics) -> Option<Loa
     ranges::check_flags(flags, diagnostics);
     // If a file could not be parsed, stop here. It may declare agents or models that other files name, and those would
     // wrongly be reported as unknown.
-    let Layers { merged, checks, untrusted, untrusted_agents, warnings, has_unreadable_file: false } = layers else {
+    let Layers { merged, checks, untrusted, untrusted_agents, has_unreadable_file: false } = layers else {
         return None;
     };
 
@@ -123,7 +122,7 @@ fn resolve(sources: &ConfigSources, diagnostics: &mut Diagnostics) -> Option<Loa
         pool: settings::pool(file.pool),
         panes,
     };
-    Some(LoadedConfig { config, host, warnings, untrusted, declares_checks })
+    Some(LoadedConfig { config, host, untrusted, declares_checks })
 }
 
 /// The checks that `--check` gives.

@@ -335,12 +335,12 @@ fn each_sensitive_setting_counts_only_under_its_digest() {
         let untrusted = repository(text, digest("sandbox.mode = 'auto'")).unwrap();
         assert_eq!((&untrusted.config, &untrusted.host), (&without.config, &without.host));
         let (key, _) = text.split_once(' ').unwrap();
-        assert!(untrusted.warnings[0].contains(key) && untrusted.warnings[0].contains("greenrail trust"));
+        assert!(untrusted.untrusted.as_ref().unwrap().keys.iter().any(|listed| listed.contains(key)));
         assert_eq!(untrusted.untrusted.unwrap().to_string(), text.replace('\'', "\""));
 
         let trusted = repository(text, digest(text)).unwrap();
         assert_ne!((&trusted.config, &trusted.host), (&without.config, &without.host));
-        assert!(trusted.warnings.is_empty() && trusted.untrusted.is_none());
+        assert!(trusted.untrusted.is_none());
     }
 }
 
@@ -360,7 +360,7 @@ fn a_tighter_bound_needs_no_trust() {
         "decisions.experiment = false",
     ] {
         let loaded = repository(text, None).unwrap();
-        assert!(loaded.warnings.is_empty() && loaded.config != without.config, "{text}");
+        assert!(loaded.untrusted.is_none() && loaded.config != without.config, "{text}");
     }
 }
 

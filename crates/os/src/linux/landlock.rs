@@ -10,7 +10,7 @@ use landlock::{
     RulesetStatus, path_beneath_rules,
 };
 
-use crate::Availability;
+use crate::{Availability, SandboxCaveat, SandboxLack};
 
 /// Whether this system has a sandbox, and what it cannot promise.
 pub fn sandbox_availability() -> Availability {
@@ -21,11 +21,10 @@ pub fn sandbox_availability() -> Availability {
     let caveat = if enforces(ABI::V3) {
         None
     } else if enforces(ABI::V2) {
-        Some("before Linux 6.2, Landlock cannot keep a file from being truncated")
+        Some(SandboxCaveat::AllowsTruncation)
     } else {
         // Landlock's first version refuses every rename between folders, which breaks ordinary builds.
-        let reason = "Landlock is missing or turned off; it needs Linux 5.19 or newer, with `landlock` in `lsm=`";
-        return Availability::Unavailable { reason: reason.to_owned() };
+        return Availability::Unavailable { lack: SandboxLack::Landlock };
     };
     Availability::Available { mechanism: "Landlock", caveat }
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use tracing::debug;
 
-use crate::Availability;
+use crate::{Availability, SandboxCaveat, SandboxLack};
 
 pub(super) const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
@@ -64,9 +64,9 @@ fn has_middle_of_uuid(name: &str) -> bool {
 
 pub fn sandbox_availability() -> Availability {
     if Path::new(SANDBOX_EXEC).exists() {
-        Availability::Available { mechanism: "Seatbelt", caveat: Some("greenrail is untested on macOS") }
+        Availability::Available { mechanism: "Seatbelt", caveat: Some(SandboxCaveat::UntestedOnMacos) }
     } else {
-        Availability::Unavailable { reason: format!("{SANDBOX_EXEC} is missing") }
+        Availability::Unavailable { lack: SandboxLack::SandboxExec }
     }
 }
 

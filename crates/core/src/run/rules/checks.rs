@@ -10,7 +10,6 @@ use greenrail_types::{
     check::Check,
     graph::TaskSpec,
     ids::{Oid, TaskId},
-    text,
 };
 
 /// What checks, or a judge, say of a tree.
@@ -106,7 +105,7 @@ pub(super) fn run_one(step: &mut Step, check: &Check, target: &CheckTarget, reru
     match settled_outcome(run, &key, reruns) {
         Some(outcome) if outcome.passed() => Verdict::Green,
         Some(outcome) => {
-            let output = text::tail(&outcome.output, run.config().limits.output_chars).to_owned();
+            let output = outcome.output.clone().cut_to(run.config().limits.output_chars);
             Verdict::Red(Failure::Check { check: CheckReport { output, ..outcome.report(check) } })
         }
         None => {

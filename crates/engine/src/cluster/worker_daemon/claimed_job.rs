@@ -11,10 +11,14 @@ use crate::{
     home::Home,
     journal::json,
     log::{self, OrLog, RunLog},
+    problems::ToProblem,
     threads,
     worker::{JobUpdate, RunConfig, Worker},
 };
-use greenrail_core::job::{Job, Outcome};
+use greenrail_core::{
+    cause::Problem,
+    job::{Job, Outcome},
+};
 use greenrail_messages::Describe;
 use greenrail_store::queue::{JobClaim, JobSignals, Lease, LeaseStatus};
 use greenrail_types::{config::Config, ids::Oid, text, time::Timestamp};
@@ -108,8 +112,8 @@ impl ClaimedJob {
         };
         match read() {
             Err(error) if !dir.exists() => {
-                let reason = format!("worker {name} cannot take a job: {error}");
-                queue.finish(&lease, &json(&Outcome::Broken { problem: reason.into() })?)?;
+                let problem = Problem::WorkerCannotTakeJob { worker: name, problem: Box::new(error.to_problem()) };
+                queue.finish(&lease, &json(&Outcome::Broken { problem })?)?;
                 Err(error)
             }
             read => read,
@@ -154,20 +158,21 @@ impl ClaimedJob {
         } else if self.signals.stop {
             return Ok(Some(Outcome::Stopped));
         }
-        let fetch =
-            || self.cache.fetch(&self.cluster, &self.lease.run, &self.queued.commits()).map_err(|it| it.to_string());
-        let mut fetched = fetch();
-        if let Err(error) = &fetched {
-            debug!(error, "cannot fetch the job's commits, so the fetch is tried once more");
+        let broken = |problem| Ok(Some(Outcome::Broken { problem }));
+        let fetch = || self.cache.fetch(&self.cluster, &self.lease.run, &self.queued.commits());
+        if let Err(error) = fetch() {
+            debug!(%error, "cannot fetch the job's commits, so the fetch is tried once more");
             self.cluster.test_exchange_connection()?;
-            fetched = fetch().map_err(|why| format!("{why}. It must be the coordinator's exchange"));
+            if let Err(error) = fetch() {
+                return broken(Problem::CommitsNotInExchange { problem: Box::new(error.to_problem()) });
+            }
         }
-        if fetched.is_ok()
-            && let Some(packed) = &self.queued.hooks
+        if let Some(packed) = &self.queued.hooks
+            && let Err(error) = self.worker.unpack_job_hooks(self.lease.job, packed)
         {
-            fetched = self.worker.unpack_job_hooks(self.lease.job, packed);
+            return broken(error.to_problem());
         }
-        Ok(fetched.err().map(|reason| Outcome::Broken { problem: reason.into() }))
+        Ok(None)
     }
 
     /// Runs the job to its end. Meanwhile it reports the job's progress to the coordinator, and passes the
@@ -196,7 +201,7 @@ impl ClaimedJob {
                     }
                     // Only this worker has the files, so it keeps the job until they are saved.
                     JobEvent::Job(JobUpdate::Ended(_, Outcome::Stalled { problem })) => {
-                        self.report_trouble_and_wait(problem.in_english());
+                        self.report_trouble_and_wait(problem);
                         self.order();
                         retried_at = Instant::now();
                     }
@@ -315,14 +320,16 @@ impl ClaimedJob {
         let outcome = match outcome {
             Outcome::Broken { problem } => {
                 self.upload_own_log().or_log("upload the log of a broken job");
-                Outcome::Broken { problem: self.with_worker_name(&problem.in_english()).into() }
+                Outcome::Broken {
+                    problem: Problem::OnWorker { worker: self.handle.state().name, problem: Box::new(problem) },
+                }
             }
             outcome => outcome,
         };
         loop {
             match self.try_to_submit(&outcome) {
                 Ok(end) => return end,
-                Err(error) => self.report_trouble_and_wait(error.to_string()),
+                Err(error) => self.report_trouble_and_wait(error.to_problem()),
             }
         }
     }
@@ -343,11 +350,12 @@ impl ClaimedJob {
     }
 
     /// Tells the coordinator and this worker's user what is in the way, and waits before another try.
-    fn report_trouble_and_wait(&mut self, trouble: String) {
-        if self.progress.trouble.as_ref() != Some(&trouble) {
+    fn report_trouble_and_wait(&mut self, problem: Problem) {
+        if self.progress.trouble.as_ref() != Some(&problem) {
+            let trouble = problem.in_english();
             warn!(trouble, "the job cannot go on, and will be tried again");
             self.handle.send(Message::Print(format!("{} job {}: {trouble}", self.lease.run, self.lease.job)));
-            self.progress.trouble = Some(trouble);
+            self.progress.trouble = Some(problem);
             self.report();
         }
         if let Ok(JobEvent::Signals(signals)) = self.events.recv_timeout(self.cluster.heartbeat_interval()) {
@@ -358,9 +366,5 @@ impl ClaimedJob {
         if self.signals.stop && self.report() == Some(LeaseStatus::Current) {
             self.cluster.queue().and_then(|queue| Ok(queue.release(&self.lease)?)).or_log("release the lease");
         }
-    }
-
-    fn with_worker_name(&self, reason: &str) -> String {
-        format!("on worker {}: {reason}", self.handle.state().name)
     }
 }

@@ -85,7 +85,7 @@ impl Service {
         store.url.as_ref().ok_or_else(no_shared_store)?;
         let cluster = Cluster::of(self.store()?, &store)?.ok_or_else(no_shared_store)?;
         environment::confinement(settings.config.sandbox.mode)
-            .map_err(|why| Error::refused(Kind::InvalidConfiguration, why))?;
+            .map_err(|lack| Error::refused(Kind::InvalidConfiguration, environment::sandbox_required(lack)))?;
         cluster.test_exchange_connection().map_err(Error::before_any_change)?;
         let secrets = passwords_in(&store);
         let own = OwnSettings { config: settings.config, secrets, pool_bytes: settings.host.pool.max_bytes };

@@ -2,11 +2,11 @@
 
 use crate::environment::expanded;
 use greenrail_agents::adapter;
+use greenrail_core::cause::{OwnModelChoice, Payer};
 use greenrail_exec::env::Variables;
 use greenrail_types::{
     config::{Config, Credential, Model, Origin, OwnModel},
     ids::{AgentName, ModelName},
-    text,
 };
 use std::collections::BTreeMap;
 
@@ -29,44 +29,33 @@ pub(crate) fn find_credentials(config: &mut Config, user: &Variables) {
     }
 }
 
-/// Sentences that say who pays for these models of one agent.
-pub(crate) fn payers(config: &Config, agent: &AgentName, models: &[&ModelName]) -> Vec<String> {
-    let mut groups: Vec<(&Credential, Vec<&ModelName>)> = Vec::new();
+/// Who pays for these models of one agent, as far as that is known.
+pub(crate) fn payers(config: &Config, models: &[&ModelName]) -> Vec<Payer> {
+    let mut payers: Vec<Payer> = Vec::new();
     for &model in models {
         let credential = config.credential_of(model);
-        match groups.iter_mut().find(|(known, _)| *known == credential) {
-            Some((_, names)) if names.contains(&model) => {}
-            Some((_, names)) => names.push(model),
-            None => groups.push((credential, vec![model])),
+        match payers.iter_mut().find(|payer| payer.credential == *credential) {
+            Some(payer) if payer.models.contains(model) => {}
+            Some(payer) => payer.models.push(model.clone()),
+            None => payers.push(Payer { credential: credential.clone(), models: vec![model.clone()] }),
         }
     }
-    let sentences = groups.iter().filter_map(|(credential, names)| {
-        let who = if groups.len() == 1 { agent.to_string() } else { format!("{agent} with {}", text::list(names)) };
-        Some(match credential {
-            Credential::ApiKey { source } => format!("{who} is paid for by the API key in {source}."),
-            Credential::Subscription => format!("{who} is paid for by your subscription, so its costs are estimates."),
-            Credential::Metered => format!("{who} has a sign-in that may be billed by the token, so the cap holds."),
-            Credential::Unknown => return None,
-        })
-    });
-    sentences.collect()
+    if let [only] = &mut payers[..] {
+        only.models.clear();
+    }
+    payers.retain(|payer| payer.credential != Credential::Unknown);
+    payers
 }
 
-/// Says that an agent's own settings chose this model, and what it is taken to cost if that is not known.
-pub(crate) fn choice(model: &Model) -> Option<String> {
-    let name = model.model.as_deref().unwrap_or("its provider's default model");
-    let chosen = format!("{} calls {name} on every tier, as its own settings say.", model.agent);
-    match model.origin {
-        Origin::Ours => None,
-        Origin::Agent => Some(chosen),
+/// `None` unless the agent's own settings chose this model.
+pub(crate) fn choice(model: &Model) -> Option<OwnModelChoice> {
+    let assumed_price = match model.origin {
+        Origin::Ours => return None,
+        Origin::Agent => None,
         Origin::AgentUnpriced => {
             let price = model.price?;
-            let place = model.model.as_ref().map_or("[models]".to_owned(), |id| format!("[prices.{id:?}]"));
-            Some(format!(
-                "{chosen} Its price is not known, so the cap counts {} for a million tokens in and {} out; give the \
-                 real one in {place}.",
-                price.input, price.output
-            ))
+            Some((price.input, price.output))
         }
-    }
+    };
+    Some(OwnModelChoice { model: model.model.clone(), assumed_price })
 }

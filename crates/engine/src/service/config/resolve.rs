@@ -13,7 +13,7 @@ use crate::{
     service::Service,
     worker::RunConfig,
 };
-use greenrail_core::run::Run;
+use greenrail_core::{cause::Warning, run::Run};
 use greenrail_git::Repo;
 use greenrail_input::{Problem, Problems, graph};
 use greenrail_types::{
@@ -62,7 +62,7 @@ pub(crate) fn resolve(repo: &Repo, settings: Settings, flags: &Overrides, fallba
 
 /// The run's configuration with fewer parallel jobs, if this process may open fewer files than the one that started the
 /// run. Otherwise `None`.
-pub(crate) fn fit_to_open_files(run: &Run, warnings: &mut Vec<String>) -> Option<RunConfig> {
+pub(crate) fn fit_to_open_files(run: &Run, warnings: &mut Vec<Warning>) -> Option<RunConfig> {
     let mut config = run.spec().config.clone();
     if config.run.on_workers {
         return None;
@@ -73,7 +73,7 @@ pub(crate) fn fit_to_open_files(run: &Run, warnings: &mut Vec<String>) -> Option
 
 impl Service {
     /// Reads the configuration and role files again, and applies the run's original flags on top.
-    pub(crate) fn reloaded(&self, run: &Run, repo: &Repo, warnings: &mut Vec<String>) -> Result<RunConfig> {
+    pub(crate) fn reloaded(&self, run: &Run, repo: &Repo, warnings: &mut Vec<Warning>) -> Result<RunConfig> {
         let spec = run.spec();
         if spec.options.config_was_piped && self.config_file.is_none() {
             return Err(Error::refused(

@@ -10,7 +10,7 @@ use crate::{
     service::{Service, repo_key},
 };
 use greenrail_agents::roles;
-use greenrail_core::run::Run;
+use greenrail_core::{cause::Warning, run::Run};
 use greenrail_git::Repo;
 use greenrail_input::{
     MAX_BYTES, Problems, SourceFile,
@@ -21,6 +21,7 @@ use greenrail_types::{
     config::{AgentKind, Config, HostSettings, Overrides, workers::offer_of},
     ids::{AgentName, Oid},
     role::Roles,
+    text::{self, ShortList},
 };
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -40,7 +41,7 @@ pub(crate) const STORE_VARIABLE: &str = "GREENRAIL_STORE";
 pub(crate) struct Settings {
     pub config: Config,
     pub host: HostSettings,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     pub declares_checks: bool,
 }
 
@@ -167,7 +168,11 @@ impl Service {
         log::add_secrets(&secrets_in(&loaded.host));
         log::add_secrets(&environment::configured_secrets(&loaded.config, &variables));
         let config = loaded.config;
-        let mut warnings = loaded.warnings;
+        let mut warnings = Vec::new();
+        if let Some(untrusted) = &loaded.untrusted {
+            let keys = ShortList::of(untrusted.keys.iter().map(|key| text::head(key, 100)));
+            warnings.push(Warning::UntrustedSettings { file: REPOSITORY_FILE.into(), keys });
+        }
         if self.config_file.is_none() {
             warnings.extend(repo.and_then(misnamed_file));
         }
@@ -194,7 +199,7 @@ impl Service {
     }
 
     /// The roles, without the parts that the user has not trusted, and a warning for each role that lost a part.
-    pub(crate) fn roles(&self, repo: &Repo) -> Result<(Roles, Vec<String>)> {
+    pub(crate) fn roles(&self, repo: &Repo) -> Result<(Roles, Vec<Warning>)> {
         let roles::LoadedRoles { mut roles, sensitive } = self.role_files(repo)?;
         let trusted = self.trusted(Some(repo))?;
         let mut warnings = Vec::new();
@@ -206,7 +211,7 @@ impl Service {
                 if untrusted.tiers.contains(&role.tier) {
                     role.tier = untrusted.own_tier.clone();
                 }
-                warnings.push(format!("the repository's role {} brings extensions, MCP servers or tiers of its own, which are left out until greenrail trust", role.name));
+                warnings.push(Warning::UntrustedRole { role: role.name.clone() });
             }
         }
         Ok((roles, warnings))
@@ -215,7 +220,7 @@ impl Service {
 
 /// A warning about a file that looks like a misnamed `greenrail.toml`. Its settings, such as a spending cap, would
 /// otherwise be ignored silently.
-fn misnamed_file(repo: &Repo) -> Option<String> {
+fn misnamed_file(repo: &Repo) -> Option<Warning> {
     let is_near = |name: &String| {
         let lower = name.to_lowercase();
         let ending = lower.trim_start_matches('.').strip_prefix("greenrail.");
@@ -225,7 +230,7 @@ fn misnamed_file(repo: &Repo) -> Option<String> {
         return None;
     }
     let name = entries(repo.root()).filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).find(is_near)?;
-    Some(format!("{name} is not read; settings belong in {REPOSITORY_FILE}, as TOML"))
+    Some(Warning::MisnamedConfigFile { name, expected: REPOSITORY_FILE.into() })
 }
 
 /// The checks and set-up that the files of a commit suggest.

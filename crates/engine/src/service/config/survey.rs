@@ -10,13 +10,14 @@ use crate::{
     error::Result,
 };
 use greenrail_agents::adapter::{self, Metering};
+use greenrail_core::cause::{Note, Warning};
 use greenrail_exec::diagnose_program;
 use greenrail_git::Repo;
 use greenrail_input::{Problem, config::skip_checks};
 use greenrail_types::{
     config::{Agent, Config, Overrides, StoreSettings},
     ids::{AgentName, ModelName, Oid},
-    text,
+    text::ShortList,
 };
 use std::{
     ffi::OsStr,
@@ -26,8 +27,8 @@ use std::{
 /// The notes and warnings that are shown when a run starts.
 #[derive(Clone, Default)]
 pub(crate) struct StartNotes {
-    pub notes: Vec<String>,
-    pub warnings: Vec<String>,
+    pub notes: Vec<Note>,
+    pub warnings: Vec<Warning>,
 }
 
 /// An agent that has a model in at least one tier.
@@ -38,22 +39,20 @@ pub(crate) struct ServingAgent<'a> {
     pub cheapest: &'a ModelName,
     pub program: Result<PathBuf, Problem>,
     /// Who pays, and which model its own settings chose.
-    pub payer: Option<String>,
+    pub payer: Option<Note>,
     /// Why the cap may not hold.
-    pub cap_warning: Option<String>,
+    pub cap_warning: Option<Warning>,
 }
 
-pub(crate) fn dirty_warning(repo: &Repo) -> Result<Option<String>> {
+pub(crate) fn dirty_warning(repo: &Repo) -> Result<Option<Warning>> {
     let mut dirty = repo.dirty_paths()?;
     // `greenrail.toml` and the roles are read from the checkout even if they are not committed, so they need no
     // warning. For a new folder, git reports the folder and not the files in it.
     let roles = Path::new(greenrail_agents::roles::REPO_DIR);
     let is_role = |path: &Path| path.starts_with(roles) || roles.starts_with(path);
     dirty.retain(|path| path != Path::new(REPOSITORY_FILE) && !is_role(path));
-    let paths = text::list(dirty.iter().map(|path| path.display()));
-    Ok((!dirty.is_empty()).then(|| {
-        format!("uncommitted changes stay out of the run ({paths}); --include-dirty shows them to the agents")
-    }))
+    let paths = ShortList::of(dirty.iter().map(|path| path.display()));
+    Ok((!dirty.is_empty()).then_some(Warning::UncommittedChanges { paths }))
 }
 
 pub(crate) fn apply_inferred_checks(
@@ -66,19 +65,14 @@ pub(crate) fn apply_inferred_checks(
     let inferred = infer_from(repo, base)?;
     config.checks = inferred.checks;
     let unknown = skip_checks(&mut config.checks, &overrides.skip_checks).err().unwrap_or_default();
-    let show =
-        |commands: Vec<String>| commands.iter().map(|command| format!("`{command}`")).collect::<Vec<_>>().join(", ");
     if !config.checks.is_empty() {
-        let checks = show(config.checks.iter().map(|check| check.command.to_string()).collect());
-        start_notes
-            .notes
-            .push(format!("No check is given, so these are inferred: {checks}. greenrail init writes them down."));
+        let commands = config.checks.iter().map(|check| check.command.to_string()).collect();
+        start_notes.notes.push(Note::InferredChecks { commands });
     }
     let workspace = &mut config.workspace;
     if workspace.setup.is_empty() && !inferred.setup.is_empty() {
-        start_notes
-            .notes
-            .push(format!("Inferred set-up: {}.", show(inferred.setup.iter().map(ToString::to_string).collect())));
+        let commands = inferred.setup.iter().map(ToString::to_string).collect();
+        start_notes.notes.push(Note::InferredSetup { commands });
         workspace.setup = inferred.setup;
         workspace.setup_inputs.extend(inferred.setup_inputs);
     }
@@ -105,9 +99,10 @@ pub(crate) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Ser
             .map_or_else(|| environment.find_program(program, checkout).ok_or_else(absent), Err)
             .map_err(|why| problem(&format!("[agents.{name}]"), why));
         let names: Vec<_> = models.iter().map(|(name, _)| *name).collect();
-        let mut sentences = agent_settings::payers(config, name, &names);
-        sentences.extend(agent_settings::choice(models.first()?.1));
-        let payer = Some(sentences.join(" ")).filter(|payer| !payer.is_empty());
+        let payers = agent_settings::payers(config, &names);
+        let own_model = agent_settings::choice(models.first()?.1);
+        let has_note = !payers.is_empty() || own_model.is_some();
+        let payer = has_note.then(|| Note::AgentSettings { agent: name.clone(), payers, own_model });
         let adapter = adapter::for_kind(agent.kind);
         let unpriced: Vec<_> = models.iter().map(|(_, model)| model).filter(|model| model.price.is_none()).collect();
         let lacks_price = |id| adapter.lacks_price(&environment::expanded(agent, &user), id, &user);
@@ -118,12 +113,8 @@ pub(crate) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Ser
             metering => metering,
         };
         let cap_warning = match metering {
-            Metering::AtEnd => {
-                Some(format!("{name} reports its usage only when a call ends, so one call can go past the cap"))
-            }
-            Metering::LiveTokens if !unpriced.is_empty() => {
-                Some(format!("a model of {name} has no price, so the cost cap cannot hold for it; give it a `price`"))
-            }
+            Metering::AtEnd => Some(Warning::UsageOnlyAtEnd { agent: name.clone() }),
+            Metering::LiveTokens if !unpriced.is_empty() => Some(Warning::UnpricedModel { agent: name.clone() }),
             Metering::LiveCost | Metering::LiveTokens | Metering::Unknown => None,
         };
         Some(ServingAgent { name, agent, cheapest, program, payer, cap_warning })
@@ -140,11 +131,11 @@ pub(crate) fn inspect_agents(repo: &Repo, config: &Config, start_notes: &mut Sta
         start_notes.warnings.extend(cap_warning);
     }
     match environment::confinement(config.sandbox.mode) {
-        Err(why) => problems.push(problem("[sandbox]", why)),
-        Ok(Confinement::Unavailable { reason }) => {
-            start_notes.warnings.push(format!("agents and checks run without a sandbox: {reason}"))
+        Err(lack) => problems.push(problem("[sandbox]", environment::sandbox_required(lack))),
+        Ok(Confinement::Unavailable { lack }) => start_notes.warnings.push(Warning::NoSandbox { lack }),
+        Ok(Confinement::Sandbox { caveat, .. }) => {
+            start_notes.notes.extend(caveat.map(|caveat| Note::Sandbox { caveat }))
         }
-        Ok(Confinement::Sandbox { caveat, .. }) => start_notes.notes.extend(caveat.map(str::to_owned)),
         Ok(Confinement::Off) => {}
     }
     problems
@@ -161,9 +152,9 @@ pub(crate) fn inspect_agents_and_sandbox(
         return inspect_agents(repo, config, start_notes);
     }
     start_notes.warnings.extend(serving_agents(repo.root(), config).into_iter().filter_map(|agent| agent.cap_warning));
-    start_notes.notes.push("Agents and checks run on workers, with the workers' own keys.".into());
+    start_notes.notes.push(Note::RunsOnWorkers);
     if !config.workspace.copy.is_empty() {
-        start_notes.notes.push("`copy` files stay on this machine; each worker brings its own.".into());
+        start_notes.notes.push(Note::CopyFilesStayHere);
     }
     let lack = "no running worker has codex, claude, pi, opencode or gemini; start one first, or declare the workers' agent under [agents]";
     if config.agents.is_empty() { vec![problem("[store]", lack)] } else { Vec::new() }

@@ -19,6 +19,7 @@ use greenrail_core::{
     run::{Event, Run},
 };
 use greenrail_exec::PagePosition;
+use greenrail_messages::Describe;
 use greenrail_types::{
     config::{Config, Overrides},
     ids::{JobId, RunId},
@@ -208,9 +209,9 @@ fn sandbox(config: Option<&Config>) -> String {
     let Some(config) = config else { return "unknown, because no configuration can be read".into() };
     let here = match environment::confinement(config.sandbox.mode) {
         Ok(Confinement::Sandbox { mechanism, caveat: None }) => mechanism.to_owned(),
-        Ok(Confinement::Sandbox { mechanism, caveat: Some(caveat) }) => format!("{mechanism}: {caveat}"),
+        Ok(Confinement::Sandbox { mechanism, caveat: Some(caveat) }) => format!("{mechanism}: {}", caveat.in_english()),
         Ok(Confinement::Off) => "turned off".into(),
-        Ok(Confinement::Unavailable { reason }) | Err(reason) => format!("none: {reason}"),
+        Ok(Confinement::Unavailable { lack }) | Err(lack) => format!("none: {}", lack.in_english()),
     };
     if config.run.on_workers { format!("{here} (on this machine; each worker has its own)") } else { here }
 }

@@ -6,10 +6,14 @@ use crate::{
     log::OrLog,
     service::Service,
 };
-use greenrail_core::run::{BranchChanges, Run, rules};
+use greenrail_core::{
+    cause::Warning,
+    run::{BranchChanges, Run, rules},
+};
 use greenrail_git::Repo;
+use greenrail_messages::NextStep;
 use greenrail_types::ids::{Oid, RunId};
-use greenrail_view::RunView;
+use greenrail_view::{Report, RunView};
 use std::{
     borrow::Cow,
     collections::{HashMap, HashSet},
@@ -99,16 +103,14 @@ pub(crate) fn without_lost_landings<'a>(run: &'a Run, changes: &BranchChanges) -
     }
 }
 
-pub(crate) fn warn_of_user_commits(view: &mut RunView, changes: &BranchChanges) {
+pub(crate) fn warn_of_user_commits(report: &mut Report, id: &RunId, changes: &BranchChanges) {
     let Some(commits) = &changes.own_commits else { return };
-    view.warnings.push(format!(
-        "you have moved {} to {}, which is not verified yet; land, publish and resume put it through the final gate",
-        view.branch,
-        commits.tip.short()
-    ));
-    if view.next.is_empty() {
-        view.next.push(format!("greenrail land {}", view.id));
-    }
+    report.add_warnings(&[Warning::UnverifiedCommits { branch: id.branch(), tip: commits.tip.clone() }]);
+    report.amend(|view, _| {
+        if view.next.is_empty() {
+            view.next.push(NextStep::Land.command(id));
+        }
+    });
 }
 
 /// Names a landing that its branch no longer holds, as after a reset or a rebase.

@@ -98,7 +98,7 @@ impl Service {
         let repo = self.repo_of(&run).or_log("find the run's repository");
         let mut report = self.report_of(&run, repo.as_ref(), held);
         let suspended = UnresponsiveHolder::suspended(&*self.store()?, id);
-        report.run.warnings.extend(suspended.map(|holder| format!("{holder}; {}", holder.next_step())));
+        report.add_warnings(suspended.and_then(|holder| holder.warning()).as_slice());
         Ok((report, run, repo))
     }
 
@@ -112,13 +112,10 @@ impl Service {
         let summary = Summary::of(run, held);
         let tips = repo.zip(summary.view.target.as_ref()).and_then(|(repo, target)| tips(repo, target));
         let base_moved = with_base_moved(summary, tips.as_ref()).base_moved;
-        let mut warnings = notify::warnings(&self.home, run.id());
-        warnings.extend(panes::warnings(&self.home, run.id()));
         let mut report = Report::of(run, Holder::of(held), base_moved);
-        report.amend(|view, _| {
-            landings::warn_of_user_commits(view, &changes);
-            view.warnings.extend_from_slice(&warnings);
-        });
+        landings::warn_of_user_commits(&mut report, run.id(), &changes);
+        report.add_warnings(&notify::warnings(&self.home, run.id()));
+        report.add_warnings(&panes::warnings(&self.home, run.id()));
         report
     }
 

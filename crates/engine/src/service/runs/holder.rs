@@ -6,10 +6,10 @@ use crate::{
     log::variant_names,
     request::{Reply, Request},
     service::Service,
-    subprocess::advice_for_suspended,
     worker,
 };
-use greenrail_core::run::Run;
+use greenrail_core::{cause::Warning, run::Run};
+use greenrail_messages::{Language, advice_for_suspended};
 use greenrail_store::{Awaited, Store, StoreGuard, queue::Signal};
 use greenrail_types::ids::RunId;
 use greenrail_view::{Holder, RunView};
@@ -61,9 +61,13 @@ impl UnresponsiveHolder {
         Self { run: id.clone(), suspended }
     }
 
+    pub(crate) fn warning(&self) -> Option<Warning> {
+        self.suspended.map(|pid| Warning::HolderSuspended { pid })
+    }
+
     pub(crate) fn next_step(&self) -> String {
         match self.suspended {
-            Some(pid) => advice_for_suspended(pid),
+            Some(pid) => advice_for_suspended(Language::English, pid),
             None => "continue it with `fg`, or end it".into(),
         }
     }

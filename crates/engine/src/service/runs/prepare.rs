@@ -17,7 +17,10 @@ use crate::{
         },
     },
 };
-use greenrail_core::run::{Options, Record, Run, RunSpec, World};
+use greenrail_core::{
+    cause::{Note, Warning},
+    run::{Options, Record, Run, RunSpec, World},
+};
 use greenrail_git::{Repo, in_parallel};
 use greenrail_input::{
     Problem, Problems, SourceFile,
@@ -74,12 +77,7 @@ pub struct Prepared {
 impl Prepared {
     pub(crate) fn begin(&self, spec: RunSpec) -> (Run, Vec<Record>) {
         let world = World { now: now(), worked: Millis(0), cooldowns: &[], memory: &[] };
-        Run::start(
-            spec,
-            self.start_notes.warnings.iter().map(|text| text.as_str().into()).collect(),
-            self.start_notes.notes.iter().map(|text| text.as_str().into()).collect(),
-            &world,
-        )
+        Run::start(spec, self.start_notes.warnings.clone(), self.start_notes.notes.clone(), &world)
     }
 
     /// The graph, unless a model has to be called to plan it.
@@ -147,13 +145,13 @@ impl Service {
         mask_secrets(&mut graph, &mut options.constraints, &repo, &config);
         if let Some(ticket) = &mut options.ticket {
             mask_secrets(&mut graph, &mut ticket.acceptance, &repo, &config);
-            start_notes.notes.push(format!("The goal is from {}.", ticket.url));
+            start_notes.notes.push(Note::GoalFromTicket { url: ticket.url.clone() });
             if ticket.was_closed {
-                start_notes.warnings.push(format!("{} is closed", ticket.url));
+                start_notes.warnings.push(Warning::TicketClosed { url: ticket.url.clone() });
             }
         }
         options.constraints.retain(|rule| !rule.trim().is_empty());
-        start_notes.notes.extend(options.constraints.iter().map(|rule| format!("Constraint: {rule}")));
+        start_notes.notes.extend(options.constraints.iter().map(|rule| Note::Constraint { rule: rule.clone() }));
         for task in &mut graph.tasks {
             task.risk = task.risk.max(options.risk);
         }

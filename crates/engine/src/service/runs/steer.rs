@@ -16,6 +16,7 @@ use crate::{
 };
 use greenrail_core::run::{Command, Input, Run, World, rules};
 use greenrail_git::Repo;
+use greenrail_messages::Describe;
 use greenrail_store::{StoreGuard, queue::Signal};
 use greenrail_types::{
     ids::{RunId, TaskId},
@@ -185,7 +186,12 @@ impl Service {
             session.coordinator.repo.delete_refs(captured.as_slice()).or_log("delete the ref of a refused fix");
         }
         let worked = session.coordinator.run.clock().worked;
-        let lines = warnings.into_iter().map(|text| Progress { worked, tone: Tone::Warning, label: "warning", text });
+        let lines = warnings.iter().map(Describe::in_english).map(|text| Progress {
+            worked,
+            tone: Tone::Warning,
+            label: "warning",
+            text,
+        });
         session.coordinator.pending_progress.extend(lines);
         applied.map(|()| session)
     }

@@ -7,12 +7,10 @@
 pub(crate) mod refresher;
 mod renewal;
 
-use super::{
-    control::JobControl,
-    error::{JobError, Result},
-};
+use super::{control::JobControl, error::Result};
 use crate::{files::create_private, self_command, threads};
 use greenrail_agents::adapter::{self, CallRequest};
+use greenrail_core::cause::Problem;
 use greenrail_exec::env::Variables;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -31,7 +29,7 @@ struct RefresherRequest {
 
 /// The only line on a refresher's stdout, printed when the agent may start. It holds warnings for the call's
 /// transcript, or the reason why there is no copy.
-type Ready = std::result::Result<Vec<String>, String>;
+type Ready = std::result::Result<Vec<String>, Box<Problem>>;
 
 /// Keeps the refresher alive. It exits when this has been dropped and the call is no longer running.
 #[derive(Default)]
@@ -57,11 +55,11 @@ pub(super) fn start_refresher(
     let mut refresher = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let pipes = refresher.stdin.take().zip(refresher.stdout.take());
     threads::reap("sign-in", refresher);
-    let ended = || JobError::Failed("the process that keeps the agent's sign-in ended too soon; resume".into());
+    let ended = || Problem::RefresherEnded;
     let (mut stdin, stdout) = pipes.ok_or_else(ended)?;
     let order = RefresherRequest { request: request.clone(), call: call.to_owned() };
     writeln!(stdin, "{}", serde_json::to_string(&order)?)?;
     let line = control.wait_for(move || BufReader::new(stdout).lines().next())?.ok_or_else(ended)??;
-    let warnings = serde_json::from_str::<Ready>(&line)?.map_err(JobError::Failed)?;
+    let warnings = serde_json::from_str::<Ready>(&line)?.map_err(|problem| *problem)?;
     Ok(SignInCopy { _stdin: Some(stdin), warnings })
 }

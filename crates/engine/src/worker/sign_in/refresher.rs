@@ -1,6 +1,7 @@
 //! The process that keeps one call's copy of a sign-in fresh. It has the user's environment, as the agent gets it.
 
 use super::{Ready, RefresherRequest, renewal};
+use crate::problems::file_problem;
 use crate::{
     environment::user_variables,
     files::create_private,
@@ -9,7 +10,6 @@ use crate::{
 };
 use greenrail_agents::adapter::{self, RenewableToken, StoredSignIn};
 use greenrail_exec::{CallState, SupervisedCall};
-use greenrail_types::io_advice::next_step;
 use greenrail_types::time::Millis;
 use serde_json::Value;
 use std::{
@@ -89,7 +89,7 @@ impl Refresher {
             failure = self.renew(deadline).inspect_err(|error| warn!(error, "cannot renew the sign-in")).err();
         }
         let written = self.write_copy();
-        written.map_err(|cause| format!("cannot write {}: {cause}; {}", self.copy.display(), next_step(&cause)))?;
+        written.map_err(|cause| file_problem(&self.copy, &cause))?;
         // The call goes ahead even so: only the provider can say that the token is no good.
         Ok(failure.map(|cause| format!("the agent's sign-in was not renewed: {cause}")).into_iter().collect())
     }

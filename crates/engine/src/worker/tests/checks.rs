@@ -5,6 +5,7 @@ use greenrail_core::{
     cause::CheckEnd,
     job::{HooksJob, HooksOutcome, Restore},
 };
+use greenrail_messages::Describe;
 use std::collections::BTreeSet;
 
 #[test]
@@ -15,7 +16,7 @@ fn a_check_sees_a_clean_tree_and_says_how_it_ended() {
     let edited = world.side_commit(&world.base, "echo two >a.txt; printf '#!/bin/sh\\n' >ok.sh; chmod +x ok.sh");
     let check = |script: &str, change: &dyn Fn(&mut CheckJob)| {
         let outcome = checked(run.finish(world.check(&edited, script, change), world.run_config()));
-        (outcome.end, outcome.output)
+        (outcome.end, outcome.output.in_english())
     };
     let passed = (CheckEnd::Passed, String::new());
 
@@ -62,7 +63,7 @@ fn set_up_runs_again_only_when_it_has_to_and_never_enters_a_commit() {
 
     world.config.workspace.setup = vec![sh("echo no network; exit 1")];
     let failed = checked(run.finish(world.check(&world.base, "true", |_| {}), world.run_config()));
-    assert!(failed.end == CheckEnd::SetupFailed && failed.output.contains("no network"), "{failed:?}");
+    assert!(failed.end == CheckEnd::SetupFailed && failed.output.in_english().contains("no network"), "{failed:?}");
 }
 
 #[test]
@@ -120,7 +121,7 @@ fn hooks_may_rewrite_the_files_and_the_message_or_refuse() {
 
     for refusing in ["echo no way; exit 1", "echo no way | tee -a b.txt; exit 1"] {
         assert!(
-            matches!(hooks(refusing), Outcome::Hooks(HooksOutcome::Failed { output }) if output.contains("no way"))
+            matches!(hooks(refusing), Outcome::Hooks(HooksOutcome::Failed { output }) if output.in_english().contains("no way"))
         );
     }
 }

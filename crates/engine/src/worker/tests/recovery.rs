@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::options::Effect;
+use greenrail_core::cause::Output;
 use greenrail_core::job::CallEnd;
 use greenrail_types::money::Money;
 
@@ -86,7 +87,7 @@ fn a_running_check_is_adopted_with_its_workspace_as_it_is() {
     checked(world.run("s").finish(world.check(&world.base, "true", |_| {}), world.run_config()));
     world.unpause();
     for run in [first, second] {
-        assert_eq!(checked(run.ended()).output, "");
+        assert_eq!(checked(run.ended()).output, Output::Empty);
     }
     assert_eq!(read(world.shared.join("runs")), "\n");
 }

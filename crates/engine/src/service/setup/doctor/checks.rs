@@ -2,6 +2,7 @@
 
 use super::{Findings, Severity, Topic, trials::TrialRunner};
 use greenrail_core::{cause::CheckEnd, job::CheckOutcome};
+use greenrail_messages::Describe;
 use greenrail_types::{
     check::{Argv, Check},
     config::SandboxMode,
@@ -53,9 +54,10 @@ impl TrialRunner<'_> {
     }
 
     fn failed(&self, topic: Topic, text: &str, outcome: &CheckOutcome, findings: &mut Findings) {
-        findings.with_output(topic, Severity::Problem, text, &outcome.output);
+        let output = outcome.output.in_english();
+        findings.with_output(topic, Severity::Problem, text, &output);
         let denials = ["permission denied", "operation not permitted", "eacces"];
-        let hint = if self.config.sandbox.mode != SandboxMode::Off && contains_any(&outcome.output, denials) {
+        let hint = if self.config.sandbox.mode != SandboxMode::Off && contains_any(&output, denials) {
             "The sandbox may have refused a write. Point the program at $TMPDIR, or add the path to `writable` in [sandbox]."
         } else {
             "A workspace holds committed files only. Name ignored ones that it needs, such as .env, in `copy` in [workspace]."

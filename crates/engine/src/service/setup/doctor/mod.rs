@@ -22,6 +22,7 @@ use crate::{
 use greenrail_exec::{Masker, env::Removed};
 use greenrail_git::Repo;
 use greenrail_input::graph::require_tier;
+use greenrail_messages::Describe;
 use greenrail_store::Store;
 use greenrail_types::{
     config::{Config, Overrides, StoreSettings},
@@ -118,10 +119,10 @@ impl Findings<'_> {
 
     fn start_notes(&mut self, topic: Topic, StartNotes { notes, warnings }: StartNotes) {
         for note in notes {
-            self.add(topic, Severity::Note, note);
+            self.add(topic, Severity::Note, note.in_english());
         }
         for warning in warnings {
-            self.add(topic, Severity::Warning, warning);
+            self.add(topic, Severity::Warning, warning.in_english());
         }
     }
 }
@@ -237,8 +238,8 @@ impl Service {
 
 /// Reports on the sandbox. Returns whether programs may be started.
 fn examine_sandbox(config: &Config, findings: &mut Findings) -> bool {
-    let Some(confinement) = findings.report_if_error(Topic::Sandbox, environment::confinement(config.sandbox.mode))
-    else {
+    let confinement = environment::confinement(config.sandbox.mode).map_err(environment::sandbox_required);
+    let Some(confinement) = findings.report_if_error(Topic::Sandbox, confinement) else {
         return false;
     };
     let (severity, text) = match confinement {
@@ -246,10 +247,10 @@ fn examine_sandbox(config: &Config, findings: &mut Findings) -> bool {
             (Severity::Ok, format!("{mechanism} confines agents, set-up and checks"))
         }
         Confinement::Sandbox { mechanism, caveat: Some(caveat) } => {
-            (Severity::Warning, format!("{mechanism}: {caveat}"))
+            (Severity::Warning, format!("{mechanism}: {}", caveat.in_english()))
         }
         Confinement::Off => (Severity::Warning, "turned off, so agents and checks can write wherever you can".into()),
-        Confinement::Unavailable { reason } => (Severity::Warning, format!("there is none here: {reason}")),
+        Confinement::Unavailable { lack } => (Severity::Warning, format!("there is none here: {}", lack.in_english())),
     };
     findings.add(Topic::Sandbox, severity, text);
     true

@@ -112,7 +112,7 @@ impl TrialRunner<'_> {
             let outcome = self.check(&probe, self.without_setup())?;
             if outcome.end != CheckEnd::Passed {
                 let text = format!("{name} says that it is not signed in; start it by itself, and sign in");
-                findings.with_output(Topic::SignIn, Severity::Problem, text, &outcome.output);
+                findings.with_output(Topic::SignIn, Severity::Problem, text, &outcome.output.in_english());
                 return Some(());
             }
         }

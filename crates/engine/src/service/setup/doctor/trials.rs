@@ -12,7 +12,7 @@ use crate::{
 };
 use greenrail_core::{
     brief::Brief,
-    cause::CheckEnd,
+    cause::{CheckEnd, Output, ProgramEnd, StartFailure},
     job::{CheckJob, CheckOutcome, Job, Order, Outcome},
 };
 use greenrail_git::Repo;
@@ -108,7 +108,11 @@ impl<'a> TrialRunner<'a> {
         }));
         Some(match self.run(job, None, RunConfig { config, roles: Roles::new() })? {
             Outcome::Check(outcome) => outcome,
-            other => CheckOutcome { end: CheckEnd::CannotStart, output: reason(other), took: Millis(0) },
+            other => {
+                let end = ProgramEnd::NotStarted { failure: StartFailure::Other { detail: reason(other) } };
+                let output = Output::Check { tail: String::new(), end };
+                CheckOutcome { end: CheckEnd::CannotStart, output, took: Millis(0) }
+            }
         })
     }
 

@@ -3,6 +3,7 @@
 use super::{Findings, Severity, Topic};
 use crate::{environment::Environment, subprocess::output_of};
 use greenrail_agents::adapter::{self, AgentVersion, TestedRelease};
+use greenrail_messages::Describe;
 use greenrail_types::config::Agent;
 use std::{cmp::Ordering, path::Path, process::Command};
 
@@ -16,6 +17,7 @@ pub(super) fn examine(agent: &Agent, program: &Path, mut environment: Environmen
     // other programs.
     command.current_dir("/");
     let found = output_of(&mut command)
+        .map_err(|failure| failure.in_english())
         .and_then(|message| AgentVersion::find(&message).ok_or("it printed no number".to_owned()));
     let (severity, text) = match found {
         Err(cause) => {

@@ -1,0 +1,66 @@
+//! What a check, a hook or a set-up command printed, and how it ended.
+
+use greenrail_types::{text, time::Millis};
+use serde::{Deserialize, Serialize};
+
+/// Each `tail` is the end of what the program printed, with secrets masked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Output {
+    /// Nothing is kept of a check that passed.
+    Empty,
+    Check {
+        tail: String,
+        end: ProgramEnd,
+    },
+    /// A set-up command failed, so the check or the hook did not run.
+    Setup {
+        command: String,
+        tail: String,
+        end: ProgramEnd,
+    },
+    Hook {
+        hook: String,
+        tail: String,
+        end: ProgramEnd,
+    },
+    /// The `commit-msg` hook passed, and left an empty message.
+    NoCommitMessage,
+    #[serde(untagged)]
+    Recorded(String),
+}
+
+impl Output {
+    /// Keeps at most the last `chars` characters of what the program printed.
+    pub(crate) fn cut_to(mut self, chars: usize) -> Self {
+        match &mut self {
+            Self::Check { tail, .. } | Self::Setup { tail, .. } | Self::Hook { tail, .. } | Self::Recorded(tail) => {
+                *tail = text::tail(tail, chars).to_owned();
+            }
+            Self::Empty | Self::NoCommitMessage => {}
+        }
+        self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ProgramEnd {
+    Exited { code: i32 },
+    Signaled { signal: i32 },
+    TimedOut { timeout: Millis },
+    NotStarted { failure: StartFailure },
+}
+
+/// Why a program could not be started.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum StartFailure {
+    NotFound {
+        program: String,
+    },
+    /// `detail` is the supervisor's diagnostic.
+    Other {
+        detail: String,
+    },
+}

@@ -1,0 +1,66 @@
+//! Words around what a check, a hook or a set-up command printed.
+
+use crate::{Describe, Wording, say};
+use greenrail_core::cause::{Output, ProgramEnd, StartFailure};
+
+impl Describe for Output {
+    fn describe(&self, w: Wording) -> String {
+        match self {
+            Self::Empty => String::new(),
+            Self::Check { tail, end } => with_end(tail, end, w),
+            Self::Setup { command, tail, end } => {
+                let output = with_end(tail, end, w);
+                say!(
+                    w,
+                    "the set-up command `{command}` failed:\n{output}",
+                    "セットアップコマンド `{command}` が失敗しました:\n{output}"
+                )
+            }
+            Self::Hook { hook, tail, end } => {
+                let output = with_end(tail, end, w);
+                say!(w, "the {hook} hook failed:\n{output}", "{hook} フックが失敗しました:\n{output}")
+            }
+            Self::NoCommitMessage => {
+                say!(w, "the commit-msg hook left no message", "commit-msg フックがメッセージを空にしました")
+            }
+            Self::Recorded(text) => text.clone(),
+        }
+    }
+}
+
+fn with_end(tail: &str, end: &ProgramEnd, w: Wording) -> String {
+    let end = end.describe(w);
+    if tail.is_empty() { format!("[{end}]") } else { format!("{tail}\n[{end}]") }
+}
+
+impl Describe for ProgramEnd {
+    fn describe(&self, w: Wording) -> String {
+        match self {
+            Self::Exited { code } => {
+                say!(w, "exit status {code}", "終了コード {code}")
+            }
+            Self::Signaled { signal } => {
+                say!(w, "killed by signal {signal}", "シグナル {signal} で強制終了")
+            }
+            Self::TimedOut { timeout } => {
+                say!(w, "timed out after {timeout}", "{timeout} でタイムアウト")
+            }
+            Self::NotStarted { failure } => failure.describe(w),
+        }
+    }
+}
+
+impl Describe for StartFailure {
+    fn describe(&self, w: Wording) -> String {
+        match self {
+            Self::NotFound { program } => {
+                say!(
+                    w,
+                    "`{program}` was not found; install it, or put it on PATH",
+                    "`{program}` が見つかりません。インストールするか、PATH に追加してください"
+                )
+            }
+            Self::Other { detail } => detail.clone(),
+        }
+    }
+}
