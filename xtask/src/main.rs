@@ -9,10 +9,13 @@ mod macos;
 mod notices;
 mod packages;
 mod pictures;
+mod planted;
 mod process;
 mod scripts;
 mod setup;
 mod soak;
+#[cfg(test)]
+mod style;
 mod sudo;
 mod test;
 mod test_programs;
@@ -24,6 +27,7 @@ type Subcommand = fn(&[String]) -> anyhow::Result<()>;
 const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
     ("check", check::run, "Run rustfmt, clippy and the quick tests. Needs only Rust and git."),
     ("test", test::run, "Set up, lint, and run every test. With NAME, only run those. `--latest` tries new agents."),
+    ("planted", |_| planted::run(), "Plant bugs in a copy of the rules, and see that the simulation catches each."),
     ("soak", soak::run, "Run the seeded tests at length."),
     ("bench", bench::run, "Measure greenrail beside its baselines. `--help` lists the benchmarks."),
     ("pictures", |_| pictures::run(), "Make the README's pictures again, from `greenrail demo`."),

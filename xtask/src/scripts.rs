@@ -42,7 +42,7 @@ fn check_types(modules: &Path, scripts: &[&PathBuf]) -> Result<()> {
 }
 
 /// Every file under `dir`, as paths from the repository's root.
-fn files_under(dir: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn files_under(dir: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(root().join(dir))? {
         let entry = entry?;

@@ -17,7 +17,17 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
 /// A million seeds on all cores, unless `GREENRAIL_SIM_SEEDS` gives another number.
 fn simulation() -> Result<()> {
     let seeds = env::var_os("GREENRAIL_SIM_SEEDS").unwrap_or_else(|| "1000000".into());
-    let test = ["test", "--profile", "simulation", "-p", "greenrail-core", "--lib", "random_runs", "--", "--nocapture"];
+    let test = [
+        "test",
+        "--profile",
+        "simulation",
+        "-p",
+        "greenrail-simulation",
+        "--tests",
+        "random_runs",
+        "--",
+        "--nocapture",
+    ];
     process::run(cargo().args(test).env("GREENRAIL_SIM_SEEDS", seeds))
 }
 

@@ -4,9 +4,18 @@
 mod scripted;
 
 use anyhow::{Context, Result, bail};
-use greenrail_types::{config::{AgentKind, Overrides}, ids::Oid, money::{Tokens, Usage}, time::{Millis, Timestamp}};
-use greenrail_input::config::{Inputs, load};
-use greenrail_core::{job::{Call, CallEnd, CallOutcome, CheckEnd, CheckOutcome, Job, Outcome}, run::{Input, Run, RunSpec, Status, World}};
+use greenrail_core::{
+    cause::CheckEnd,
+    job::{AdvanceJob, AdvanceOutcome, Call, CallEnd, CallOutcome, CheckOutcome, Job, Outcome},
+    run::{Input, Run, RunSpec, Status, World, rules},
+};
+use greenrail_input::config::{ConfigSources, load};
+use greenrail_types::{
+    config::{AgentKind, Overrides},
+    money::{Tokens, Usage},
+    time::{Millis, Timestamp},
+};
+use greenrail_view::{Holder, RunView};
 use scripted::{snapshot, spec};
 
 const TASKS: u64 = 5000;
@@ -23,7 +32,10 @@ const POLICIES: [(&str, &[&str]); 4] = [
     ("always balanced", &["balanced"]),
     ("always frontier", &["frontier"]),
 ];
-const WORLD: World = World { now: Timestamp(0), worked: Millis(0), skips: &[], memory: &[] };
+/// The first part of the id of a tree that passes the check, and of one that fails it.
+const RIGHT: u32 = 1;
+const WRONG: u32 = 2;
+const WORLD: World = World { now: Timestamp(0), worked: Millis(0), cooldowns: &[], memory: &[] };
 
 /// The two extremes of how one task's calls bear on each other.
 #[derive(Clone, Copy)]
@@ -41,7 +53,7 @@ fn main() -> Result<()> {
         Some(other) => bail!("no agent `{other}` has built-in prices; name codex or claude"),
     };
     let overrides = Overrides { checks: vec!["check".into()], ..Overrides::default() };
-    let config = load(&Inputs { found: vec![agent], overrides, cores: 2, ..Inputs::default() })?.config;
+    let config = load(&ConfigSources { found: vec![agent], overrides, cores: 2, ..ConfigSources::default() })?.config;
     println!(
         "A SIMULATION of {TASKS} tasks a cell: cost for each verified task (share verified), at {agent}'s prices."
     );
@@ -72,7 +84,7 @@ fn measure(spec: &RunSpec, rates: [f64; 3], failures: Failures) -> Result<(f64, 
             let draw = if matches!(failures, Failures::Persistent) { difficulty } else { luck.f64() };
             TIERS.into_iter().zip(rates).any(|(tier, rate)| tier == call.tier.as_str() && draw < rate)
         })?;
-        cost += run.view(true).cost_usd;
+        cost += RunView::of(&run, Holder::Coordinator).cost_usd;
         verified += f64::from(run.status() == Status::Verified);
     }
     Ok((cost / verified, verified / TASKS as f64))
@@ -83,24 +95,28 @@ fn drive(spec: &RunSpec, mut succeeds: impl FnMut(&Call) -> bool) -> Result<Run>
     let (mut run, _) = Run::start(spec.clone(), Vec::new(), Vec::new(), &WORLD);
     loop {
         run.decide(&WORLD);
-        let Some(order) = run.open_jobs().next().and_then(|id| run.order(id)) else { return Ok(run) };
+        let Some(order) = run.jobs().active_ids().next().and_then(|id| rules::order(&run, id)) else { return Ok(run) };
         let outcome = match order.job {
             Job::Call(call) => {
-                let tree = Oid::new(format!("{}-{}", if succeeds(&call) { "right" } else { "wrong" }, call.number));
+                let tree = scripted::oid(if succeeds(&call) { RIGHT } else { WRONG }, call.number);
                 let price = spec.config.models[&call.model].price.context("a built-in model has no price")?;
                 let usage = Usage { tokens: TOKENS, cost: Some(price.of(TOKENS)), reports: 1 };
                 let snapshot = Some(snapshot(&call, tree));
                 Outcome::Call(Box::new(CallOutcome { usage, snapshot, ..CallOutcome::new(CallEnd::Finished) }))
             }
             Job::Check(job) => {
-                let end = if job.tree.as_str().starts_with("wrong") { CheckEnd::Failed } else { CheckEnd::Passed };
-                Outcome::Checked(CheckOutcome { end, output: String::new(), took: Millis(0) })
+                let end = if job.tree.as_str().starts_with(&format!("{WRONG:08x}")) {
+                    CheckEnd::Failed
+                } else {
+                    CheckEnd::Passed
+                };
+                Outcome::Check(CheckOutcome { end, output: String::new(), took: Millis(0) })
             }
-            Job::Advance { commits, .. } => {
-                Outcome::Advanced { commits: commits.into_iter().map(|it| it.tree).collect() }
+            Job::Advance(AdvanceJob { commits, .. }) => {
+                Outcome::Advance(AdvanceOutcome { commits: commits.into_iter().map(|it| it.tree).collect() })
             }
             other => bail!("one task on an unmoved branch has no need of {other:?}"),
         };
-        run.receive(Input::Ended(order.id, outcome), &WORLD)?;
+        run.receive(Input::Ended(order.id, outcome), &WORLD).expect("only commands are refused");
     }
 }

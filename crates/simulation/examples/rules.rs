@@ -4,9 +4,25 @@
 mod scripted;
 
 use anyhow::{Result, bail, ensure};
-use greenrail_types::{config::{AgentKind, Overrides}, ids::Oid, money::Money, time::{Millis, Timestamp}};
-use greenrail_input::{Source, config::{Inputs, load}, graph};
-use greenrail_core::{job::{CallEnd, CallOutcome, CheckEnd, CheckOutcome, Job, Merged, Order, Outcome}, run::{Input, Run, RunSpec, World}, view::{Announced, Narrator, TaskState}};
+use greenrail_core::{
+    cause::CheckEnd,
+    job::{
+        AdvanceJob, AdvanceOutcome, CallEnd, CallOutcome, CheckOutcome, Job, MergeJob, MergeOutcome, Merged, Order,
+        Outcome,
+    },
+    run::{Input, Run, RunSpec, World, rules},
+};
+use greenrail_input::{
+    SourceFile,
+    config::{ConfigSources, load},
+    graph,
+};
+use greenrail_types::{
+    config::{AgentKind, Overrides},
+    money::Money,
+    time::{Millis, Timestamp},
+};
+use greenrail_view::{Announced, Holder, Notice, PlanView, ProgressFormatter, RunView, TaskState, WaitView};
 use serde_json::{Value, json};
 use std::{collections::VecDeque, hint::black_box, time::Instant};
 
@@ -32,7 +48,8 @@ fn ids(tasks: std::ops::Range<usize>) -> Vec<String> {
 
 fn main() -> Result<()> {
     let overrides = Overrides { checks: vec!["check".into()], ..Overrides::default() };
-    let mut config = load(&Inputs { found: vec![AgentKind::Codex], overrides, cores: 2, ..Inputs::default() })?.config;
+    let mut config =
+        load(&ConfigSources { found: vec![AgentKind::Codex], overrides, cores: 2, ..ConfigSources::default() })?.config;
     config.run.max_cost = Money::cents(100_000_000);
     let spec = scripted::spec(&config, &["balanced"]);
     println!("| graph | run of 50, µs a task | of 500 | ratio | dry run of 1,000, ms | of 10,000 | ratio |");
@@ -71,41 +88,45 @@ fn file(tasks: usize, keys: fn(usize) -> Value) -> String {
 }
 
 fn read(spec: &RunSpec, file: &str) -> Result<RunSpec> {
-    let context = graph::Context { roles: &spec.roles, config: Some(&spec.config), unchecked: false };
-    Ok(RunSpec { graph: graph::read(Source { name: "graph.json", bytes: file.as_bytes() }, &context)?, ..spec.clone() })
+    let context = graph::GraphContext { roles: &spec.roles, config: Some(&spec.config), unchecked: false };
+    Ok(RunSpec {
+        graph: graph::read(SourceFile { name: "graph.json", bytes: file.as_bytes() }, &context)?,
+        ..spec.clone()
+    })
 }
 
 fn world(step: u64) -> World<'static> {
-    World { now: Timestamp(step), worked: Millis(step), skips: &[], memory: &[] }
+    World { now: Timestamp(step), worked: Millis(step), cooldowns: &[], memory: &[] }
 }
 
 fn dry_run(spec: &RunSpec, file: &str) -> Result<()> {
-    black_box(Run::start(read(spec, file)?, Vec::new(), Vec::new(), &world(0)).0.plan_view());
+    black_box(PlanView::of(&Run::start(read(spec, file)?, Vec::new(), Vec::new(), &world(0)).0));
     Ok(())
 }
 
 /// Takes a run to its end, one report a step, and asks of it all that the coordinator asks at each.
 fn drive(spec: RunSpec) -> Result<()> {
     let (mut run, mut records) = Run::start(spec, Vec::new(), Vec::new(), &world(0));
-    let mut narrator = Narrator::after(&run);
+    let mut narrator = ProgressFormatter::after(&run);
     let mut announced = Announced::default();
     let mut orders = VecDeque::new();
     for world in (0..).map(world) {
         records.extend(run.decide(&world));
-        records.iter().for_each(|record| drop(black_box(narrator.tell(record))));
-        black_box((run.notice(&mut announced), run.waits(), run.next_deadline(&world)));
+        records.iter().for_each(|record| drop(black_box(narrator.format(record))));
+        black_box((Notice::due(&run, &mut announced), WaitView::all(&run), run.next_deadline(&world)));
         let newest = orders.back().map(|order: &Order| order.id);
-        orders.extend(run.open_jobs().filter(|id| Some(*id) > newest).filter_map(|id| run.order(id)));
+        orders.extend(run.jobs().active_ids().filter(|id| Some(*id) > newest).filter_map(|id| rules::order(&run, id)));
         let Some(order) = orders.pop_front() else { break };
-        records = run.receive(Input::Ended(order.id, outcome(order)?), &world)?;
+        records = run.receive(Input::Ended(order.id, outcome(order)?), &world).expect("only commands are refused");
     }
-    let left = run.view(true).tasks.into_iter().filter(|task| task.state != TaskState::Done).count();
+    let left =
+        RunView::of(&run, Holder::Coordinator).tasks.into_iter().filter(|task| task.state != TaskState::Done).count();
     ensure!(left <= 1, "{left} tasks were not done");
     Ok(())
 }
 
 fn outcome(Order { id, job, inspection, .. }: Order) -> Result<Outcome> {
-    let made = |position: usize| Oid::new(format!("{id}-{position}"));
+    let made = |position: usize| scripted::oid(id.0, position as u32);
     Ok(match job {
         Job::Call(call) => {
             let mut snapshot = call.save_as.is_some().then(|| scripted::snapshot(&call, made(0)));
@@ -116,18 +137,18 @@ fn outcome(Order { id, job, inspection, .. }: Order) -> Result<Outcome> {
                 ..CallOutcome::new(CallEnd::Finished)
             }))
         }
-        Job::Check(_) => {
-            Outcome::Checked(CheckOutcome { end: CheckEnd::Passed, output: String::new(), took: Millis(0) })
-        }
-        Job::Merge { changes, .. } => {
+        Job::Check(_) => Outcome::Check(CheckOutcome { end: CheckEnd::Passed, output: String::new(), took: Millis(0) }),
+        Job::Merge(MergeJob { changes, .. }) => {
             let merged = changes.into_iter().enumerate().map(|(position, change)| Merged {
                 commit: made(position),
                 tree: made(position),
                 patch_id: change.to.to_string(),
             });
-            Outcome::Merged { merged: merged.collect(), conflict: None }
+            Outcome::Merge(MergeOutcome { merged: merged.collect(), conflict: None })
         }
-        Job::Advance { commits, .. } => Outcome::Advanced { commits: (0..commits.len()).map(made).collect() },
+        Job::Advance(AdvanceJob { commits, .. }) => {
+            Outcome::Advance(AdvanceOutcome { commits: (0..commits.len()).map(made).collect() })
+        }
         other => bail!("a run that neither lands nor publishes has no need of {other:?}"),
     })
 }

@@ -2,7 +2,8 @@
 
 use crate::{
     next_steps::{has_verified_change, ways_past},
-    run::{RunState, RunView},
+    run::RunView,
+    run_state::RunState,
     tasks::TaskState,
 };
 use greenrail_core::{

@@ -4,7 +4,7 @@ use crate::{
     actions::{Action, actions},
     jobs::job_heading,
     report::Report,
-    run::RunState,
+    run_state::RunState,
     strings,
 };
 use greenrail_core::{

@@ -1,6 +1,6 @@
 //! What is safe to do next with a run. Both the commands in `next` and a front end's buttons are made from this.
 
-use crate::run::{Holder, RunState};
+use crate::run_state::{Holder, RunState};
 use greenrail_core::{
     cause::{FailureClass, Wait, WaitKind},
     run::{Run, rules, state::Phase},

@@ -1,7 +1,8 @@
 //! What a person who is not watching a run is told, and when.
 
 use crate::{
-    run::{Holder, RunState, RunView},
+    run::RunView,
+    run_state::{Holder, RunState},
     waits::WaitView,
 };
 use greenrail_core::{

@@ -2,7 +2,8 @@
 
 use crate::{
     report::Report,
-    run::{Holder, RunState, RunView},
+    run::RunView,
+    run_state::{Holder, RunState},
     tasks::CriterionView,
 };
 use greenrail_core::{decisions::DecisionStep, run::Run};

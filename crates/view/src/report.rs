@@ -2,7 +2,8 @@
 
 use crate::{
     checks::{CheckView, StoppedCheckView},
-    run::{Holder, RunState, RunView},
+    run::RunView,
+    run_state::{Holder, RunState},
     tasks::{TaskState, TaskView},
 };
 use greenrail_core::{

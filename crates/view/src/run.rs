@@ -2,12 +2,13 @@
 
 use crate::{
     next_steps::next_steps,
+    run_state::{Holder, RunState},
     tasks::{FailureView, TaskState, TaskView, cost_usd},
     waits::WaitView,
 };
 use greenrail_core::{
     cause::WaitKind,
-    run::{Run, Status, Subject, rules},
+    run::{Run, Subject, rules},
 };
 use greenrail_messages::{Describe, Language, ONLY_A_PLAN, Wording, say};
 use greenrail_types::{
@@ -17,23 +18,7 @@ use greenrail_types::{
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    fmt,
-};
-
-/// Whether a process is working on a run. An unfinished run that nobody holds has been interrupted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Holder {
-    Coordinator,
-    Nobody,
-}
-
-impl Holder {
-    pub fn of(is_held: bool) -> Self {
-        if is_held { Self::Coordinator } else { Self::Nobody }
-    }
-}
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunView {
@@ -85,46 +70,6 @@ pub struct RunView {
     pub updated: String,
     /// Working time: none of it spent waiting or asleep.
     pub worked_ms: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum RunState {
-    Planning,
-    Running,
-    Waiting,
-    /// Unfinished, and held by no coordinator.
-    Interrupted,
-    Verified,
-    Landed,
-    Published,
-    Undone,
-    Failed,
-    Aborted,
-    // Only in a list of runs. Its journal is damaged or from a newer greenrail, and `warnings` says which.
-    Unreadable,
-}
-
-impl RunState {
-    pub fn of(run: &Run, holder: Holder) -> Self {
-        match run.status() {
-            Status::Running if holder == Holder::Nobody || run.lifecycle().is_interrupted() => Self::Interrupted,
-            Status::Running if !run.tasks().is_planned() => Self::Planning,
-            Status::Running => Self::Running,
-            Status::Waiting => Self::Waiting,
-            Status::Verified => Self::Verified,
-            Status::Landed => Self::Landed,
-            Status::Published => Self::Published,
-            Status::Undone => Self::Undone,
-            Status::Failed => Self::Failed,
-            Status::Aborted => Self::Aborted,
-        }
-    }
-
-    /// Whether nothing more happens unless a person asks for something new.
-    pub fn has_ended(self) -> bool {
-        !matches!(self, Self::Planning | Self::Running | Self::Waiting | Self::Interrupted | Self::Unreadable)
-    }
 }
 
 impl RunView {
@@ -227,12 +172,6 @@ impl RunView {
 
     pub fn tasks_done(&self) -> usize {
         self.tasks.iter().filter(|task| task.state == TaskState::Done).count()
-    }
-}
-
-impl fmt::Display for RunState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

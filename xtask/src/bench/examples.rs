@@ -1,4 +1,4 @@
-//! Benchmarks of the rules alone, over simulated tasks. They are examples of `core`, so that xtask need not link that.
+//! Benchmarks of the rules alone, over simulated tasks. They are examples of `simulation`, so that xtask need not link `core`.
 
 use crate::process::{self, cargo};
 use anyhow::Result;
@@ -12,6 +12,6 @@ pub(super) fn rules(args: &[String]) -> Result<()> {
 }
 
 fn run(name: &str, args: &[String]) -> Result<()> {
-    let example = ["run", "--quiet", "--profile", "simulation", "-p", "greenrail-core", "--example", name, "--"];
+    let example = ["run", "--quiet", "--profile", "simulation", "-p", "greenrail-simulation", "--example", name, "--"];
     process::run(cargo().args(example).args(args))
 }

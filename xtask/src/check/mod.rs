@@ -18,6 +18,7 @@ use std::{
 };
 use tempfile::TempDir;
 
+const SIMULATION_TEST: &str = "random_runs_keep_every_promise";
 /// `cargo xtask test` runs 10,000.
 const SIMULATION_SEEDS: &str = "1000";
 
@@ -28,6 +29,13 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
     let programs = test_programs::build()?;
     let all_tests: Vec<_> = programs.iter().map(|program| (program.name.as_str(), &program.tests[..])).collect();
     selection::validate(selection::RULES, &all_tests)?;
+
+    let has_simulation = programs.iter().flat_map(|program| &program.tests).any(|test| test.ends_with(SIMULATION_TEST));
+    ensure!(
+        has_simulation,
+        "the workspace has no test called `{SIMULATION_TEST}`; if it was renamed, update {}",
+        file!()
+    );
 
     let seeds = env::var("GREENRAIL_SIM_SEEDS").unwrap_or_else(|_| SIMULATION_SEEDS.into());
     let bin = folder_of_basic_programs()?;
@@ -57,7 +65,7 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
     for line in left_out {
         eprintln!("  - {line}");
     }
-    eprintln!("  - the simulation's seeds after the first {seeds}, and any doc tests");
+    eprintln!("  - the simulation's seeds after the first {seeds}, its planted bugs, and any doc tests");
     eprintln!("  - the linters of scripts and workflows, clippy for macOS, and the check of the release archive");
     Ok(())
 }

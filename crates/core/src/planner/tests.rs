@@ -165,7 +165,12 @@ fn admission_of_random_plans_leaves_no_cycle_and_keeps_reviews() {
         let mut tasks = plan("first*");
         for number in 0..rng.usize(0..8) {
             let name = rng.choice(["change#*", "look#", "review#"]).unwrap().replace('#', &number.to_string());
-            let edges: String = tasks.iter().filter(|_| rng.bool()).map(|task| format!("<{}", task.id)).collect();
+            let mut edges = String::new();
+            for task in &tasks {
+                if rng.bool() {
+                    edges += &format!("<{}", task.id);
+                }
+            }
             tasks.extend(plan(&format!("{name}{edges}")));
         }
         let changes = |id: &TaskId| tasks.iter().any(|task| task.id == *id && task.is_changeset());

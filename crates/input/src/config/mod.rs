@@ -14,8 +14,9 @@ mod trust;
 mod validate;
 
 pub use file::config_schema;
+pub use settings::LOCAL_STORE;
 pub use sources::ConfigSources;
-pub use store::{LOCAL_STORE, store_address};
+pub use store::store_address;
 pub use trust::{SensitiveSettings, sensitive};
 pub(crate) use validate::validate_layer;
 

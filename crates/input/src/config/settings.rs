@@ -64,9 +64,18 @@ pub(super) fn workspace(file: file::Workspace, builtin: Builtin) -> WorkspaceSet
     }
 }
 
+/// The address that stands for this machine's own store. It lets a higher layer switch off a shared store that a lower
+/// layer names.
+pub const LOCAL_STORE: &str = "sqlite";
+
+/// The address of a shared store, or `None` if `address` means the local one.
+pub(super) fn unless_local(address: Option<String>) -> Option<String> {
+    address.filter(|address| !["", LOCAL_STORE].contains(&address.trim()))
+}
+
 pub(super) fn store(file: file::Store, flags: &Overrides) -> StoreSettings {
     StoreSettings {
-        url: super::store::unless_local(flags.store_url.clone().filter(|url| !url.is_empty()).or(file.url)),
+        url: unless_local(flags.store_url.clone().filter(|url| !url.is_empty()).or(file.url)),
         exchange: file.exchange,
         lease: file.lease.map_or(StoreSettings::default().lease, |span| span.0),
     }

@@ -1,7 +1,7 @@
 //! Finds the address of the store that holds the runs, without loading the whole configuration. Every command needs the
 //! store, and some commands must work while other settings are wrong.
 
-use super::{sources::ConfigSources, trust};
+use super::{settings::unless_local, sources::ConfigSources, trust};
 use crate::{
     problem::Problems,
     reader::{
@@ -10,15 +10,6 @@ use crate::{
         tree::{Node, Value},
     },
 };
-
-/// The address that stands for this machine's own store. It lets a higher layer switch off a shared store that a lower
-/// layer names.
-pub const LOCAL_STORE: &str = "sqlite";
-
-/// The address of a shared store, or `None` if `address` means the local one.
-pub(super) fn unless_local(address: Option<String>) -> Option<String> {
-    address.filter(|address| !["", LOCAL_STORE].contains(&address.trim()))
-}
 
 /// The same store `url` as [`super::load`] gives. A mistake in a file is an error here only if it may hide that
 /// address.

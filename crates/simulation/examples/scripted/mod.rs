@@ -1,7 +1,13 @@
 //! The parts of a run with scripted agents and no repository.
 
-use greenrail_types::{config::Config, graph::{Graph, TaskKind, TaskSpec}, ids::{Oid, RoleName, Tier}, role::{Access, Filesystem, Role}, snapshot::{Change, ChangeStatus, Entry, Snapshot}};
 use greenrail_core::{job::Call, run::RunSpec};
+use greenrail_types::{
+    config::Config,
+    graph::{Graph, TaskKind, TaskSpec},
+    ids::{Oid, RoleName, Tier},
+    role::{Access, Filesystem, Role},
+    snapshot::{Change, ChangeStatus, Entry, Snapshot},
+};
 
 /// One changeset, whose role climbs these tiers.
 pub(crate) fn spec(config: &Config, ladder: &[&str]) -> RunSpec {
@@ -25,8 +31,8 @@ pub(crate) fn spec(config: &Config, ladder: &[&str]) -> RunSpec {
         id: "bench".into(),
         graph: Graph { tasks: vec![task], ..Graph::of_goal("Do it.") },
         repository: String::new(),
-        base: "base".into(),
-        base_tree: "base".into(),
+        base: oid(0, 0),
+        base_tree: oid(0, 0),
         target: None,
         target_tip: None,
         hooks: false,
@@ -54,4 +60,9 @@ pub(crate) fn snapshot(call: &Call, tree: Oid) -> Snapshot {
         suspicions: Vec::new(),
         edited_tests: Vec::new(),
     }
+}
+
+/// A made-up id of a commit or a tree.
+pub(crate) fn oid(first: u32, second: u32) -> Oid {
+    format!("{first:08x}{second:032x}").parse().expect("forty hexadecimal digits")
 }

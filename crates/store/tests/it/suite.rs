@@ -297,7 +297,7 @@ pub(crate) fn watchers_never_make_a_hold_fail(test_store: &dyn TestStore) {
                 assert!(watcher.wait_free(&id, PATIENCE).unwrap());
             }
         });
-        let refused = (0..1000).filter(|_| !matches!(store.hold(&id), Ok(Some(_)))).count();
+        let refused = (0..1000).map(|_| store.hold(&id)).filter(|held| !matches!(held, Ok(Some(_)))).count();
         done.store(true, SeqCst);
         refused
     });

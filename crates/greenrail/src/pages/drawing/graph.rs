@@ -138,8 +138,14 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(8);
         for count in [1, 2, 12, 150] {
             // Later tasks come first, as they may in a graph that has grown.
-            let inputs: Vec<Vec<usize>> =
-                (0..count).map(|task| (task + 1..count).filter(|_| random.usize(..count) < 2).collect()).collect();
+            let mut inputs = vec![Vec::new(); count];
+            for (task, inputs) in inputs.iter_mut().enumerate() {
+                for input in task + 1..count {
+                    if random.usize(..count) < 2 {
+                        inputs.push(input);
+                    }
+                }
+            }
             let places = places(&inputs);
             for (task, at) in places.iter().enumerate() {
                 assert!(inputs[task].iter().all(|&from| places[from].0 + NODE.0 + GAP.0 <= at.0));

@@ -1,14 +1,12 @@
 //! Records the start and the end of a job.
 
-use crate::run::state::{
-    Run, checks::StoppedCheck, delivery::LandingProgress, jobs::OpenJob, ledger::LostCall, task::Phase,
-};
 use crate::{
     brief::CommitRange,
     job::{
         Call, CallEnd, CallOutcome, EndedJob, HooksOutcome, Job, LandOutcome, Outcome, ProposeOutcome, PushOutcome,
         StageOutcome,
     },
+    run::state::{Run, checks::StoppedCheck, delivery::LandingProgress, jobs::OpenJob, ledger::LostCall, task::Phase},
 };
 use greenrail_types::{config::Credential, ids::JobId, money::Amount, time::Millis};
 
