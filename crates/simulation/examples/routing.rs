@@ -5,7 +5,7 @@ mod scripted;
 
 use anyhow::{Context, Result, bail};
 use greenrail_core::{
-    cause::CheckEnd,
+    cause::{CheckEnd, Output},
     job::{AdvanceJob, AdvanceOutcome, Call, CallEnd, CallOutcome, CheckOutcome, Job, Outcome},
     run::{Input, Run, RunSpec, Status, World, rules},
 };
@@ -110,7 +110,7 @@ fn drive(spec: &RunSpec, mut succeeds: impl FnMut(&Call) -> bool) -> Result<Run>
                 } else {
                     CheckEnd::Passed
                 };
-                Outcome::Check(CheckOutcome { end, output: String::new(), took: Millis(0) })
+                Outcome::Check(CheckOutcome { end, output: Output::Empty, took: Millis(0) })
             }
             Job::Advance(AdvanceJob { commits, .. }) => {
                 Outcome::Advance(AdvanceOutcome { commits: commits.into_iter().map(|it| it.tree).collect() })

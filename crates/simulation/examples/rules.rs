@@ -5,7 +5,7 @@ mod scripted;
 
 use anyhow::{Result, bail, ensure};
 use greenrail_core::{
-    cause::CheckEnd,
+    cause::{CheckEnd, Output},
     job::{
         AdvanceJob, AdvanceOutcome, CallEnd, CallOutcome, CheckOutcome, Job, MergeJob, MergeOutcome, Merged, Order,
         Outcome,
@@ -137,7 +137,7 @@ fn outcome(Order { id, job, inspection, .. }: Order) -> Result<Outcome> {
                 ..CallOutcome::new(CallEnd::Finished)
             }))
         }
-        Job::Check(_) => Outcome::Check(CheckOutcome { end: CheckEnd::Passed, output: String::new(), took: Millis(0) }),
+        Job::Check(_) => Outcome::Check(CheckOutcome { end: CheckEnd::Passed, output: Output::Empty, took: Millis(0) }),
         Job::Merge(MergeJob { changes, .. }) => {
             let merged = changes.into_iter().enumerate().map(|(position, change)| Merged {
                 commit: made(position),

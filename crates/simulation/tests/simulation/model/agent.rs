@@ -1,9 +1,12 @@
 //! What a scripted agent does with one call.
 
-use super::repo::{Content, HOMES, NOTES, PATHS, Repo, SCRIPT, TESTS, Tree};
+use super::{
+    fixtures::refusal_cause,
+    repo::{Content, HOMES, NOTES, PATHS, Repo, SCRIPT, TESTS, Tree},
+};
 use greenrail_core::{
     brief::{Assignment, Brief},
-    cause::{ProviderRefusal, RefusalKind, Reset},
+    cause::{Crash, LimitReached, ProviderRefusal, RefusalKind, Reset, ResultProblem},
     evidence::criterion_id,
     job::{Call, CallEnd},
     result::{AgentResult, Claim, Issue, Question, Reported, ResultStatus, Severity},
@@ -55,21 +58,21 @@ impl Act {
     }
 
     pub(crate) fn crashes() -> Self {
-        Self::ends(CallEnd::Crashed { crash: "exit 1".into() })
+        Self::ends(CallEnd::Crashed { crash: Crash::CommandFailed { error: "exit 1".into() } })
     }
 
     pub(crate) fn runs_out(progress: bool) -> Self {
-        Self::ends(CallEnd::Exhausted { progress, limit: "out of turns".into() })
+        Self::ends(CallEnd::Exhausted { progress, limit: LimitReached::Turns { turns: 48 } })
     }
 
     pub(crate) fn is_refused(kind: RefusalKind, resets: Option<Reset>) -> Self {
         let may_pass = matches!(kind, RefusalKind::RateLimit | RefusalKind::Unavailable);
-        let cause = "the provider refuses".into();
+        let cause = refusal_cause(kind);
         Self::ends(CallEnd::Refused(ProviderRefusal { kind, cause, resets, may_pass, lasted: Millis(0) }))
     }
 
     pub(crate) fn gives_malformed_result() -> Self {
-        Self { result: Reported::Malformed("the result is not JSON".into()), ..Self::says("Done.") }
+        Self { result: Reported::Malformed(ResultProblem::NotAnObject), ..Self::says("Done.") }
     }
 
     /// Does just what was asked.

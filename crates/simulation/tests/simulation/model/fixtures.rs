@@ -5,6 +5,8 @@ use super::{
     repo::{PATHS, commit_id, tree_id},
 };
 use greenrail_core::{
+    cause::{AgentProgram, Output, Problem, ProgramEnd, ProviderError, RefusalCause, RefusalKind, RefusalReason},
+    job::HooksOutcome,
     result::{Choice, Question},
     run::{Options, RunSpec},
 };
@@ -108,5 +110,34 @@ pub(crate) fn spec(tasks: Vec<TaskSpec>) -> RunSpec {
         options: Options::default(),
         config,
         roles: roles.map(Role::plain).into(),
+    }
+}
+
+/// A problem with the machine. The rules treat every such problem alike.
+pub(crate) fn problem(detail: &str) -> Problem {
+    Problem::Other { detail: detail.into() }
+}
+
+/// What a check printed before it failed.
+pub(crate) fn failed_output(tail: &str) -> Output {
+    Output::Check { tail: tail.into(), end: ProgramEnd::Exited { code: 1 } }
+}
+
+pub(crate) fn hook_refusal(tail: &str) -> HooksOutcome {
+    let end = ProgramEnd::Exited { code: 1 };
+    HooksOutcome::Failed { output: Output::Hook { hook: "pre-commit".into(), tail: tail.into(), end } }
+}
+
+pub(crate) fn refusal_cause(kind: RefusalKind) -> RefusalCause {
+    let reason = match kind {
+        RefusalKind::Quota => RefusalReason::UsageLimit,
+        RefusalKind::RateLimit => RefusalReason::RateLimit,
+        RefusalKind::Unavailable => RefusalReason::Outage,
+        RefusalKind::Auth => RefusalReason::SignIn,
+    };
+    RefusalCause::Reported {
+        agent: AgentProgram::Command,
+        reason,
+        error: ProviderError::Message { text: "the provider refuses".into() },
     }
 }

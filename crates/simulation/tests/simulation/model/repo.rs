@@ -11,7 +11,7 @@ use greenrail_core::{
 use greenrail_types::{
     check::Check,
     ids::{Oid, TaskId},
-    snapshot::{Change, ChangeStatus, Entry, Snapshot, Suspicion},
+    snapshot::{Change, ChangeStatus, Entry, Snapshot, Suspicion, SuspicionReason},
 };
 
 /// Tasks write to the first [`HOMES`] of these.
@@ -226,7 +226,7 @@ impl Repo {
             status: ChangeStatus::Modified,
             entry: Entry::File { bytes: if files.at(path) == Huge { u64::MAX } else { 1 }, bytes_before: 0 },
         };
-        let suspicion = |path| Suspicion { path, reason: "edits a script that a check runs".into() };
+        let suspicion = |path| Suspicion { path, reason: SuspicionReason::EditsCheckScript { check: "unit".into() } };
         Snapshot {
             base: base.clone(),
             tree: self.tree_id(&commit),

@@ -5,12 +5,13 @@ use super::{
     agent::Act,
     repo::{Content, Tree},
 };
+use crate::model::fixtures::{failed_output, problem};
 use greenrail_agents::{
     event::AgentEvent,
     meter::{CallMeter, MeterDecision},
 };
 use greenrail_core::{
-    cause::CheckEnd,
+    cause::{CheckEnd, Output},
     job::{
         AdvanceJob, CallEnd, CallOutcome, CheckOutcome, HooksJob, HooksOutcome, Job, LandJob, MergeJob, Order, Outcome,
         ProposeOutcome, PushOutcome, Session, StageJob,
@@ -128,7 +129,7 @@ impl Harness {
     pub(crate) fn stall(&mut self, id: JobId, act: &Act) {
         let outcome = self.outcome_of(id, act);
         self.jobs.get_mut(&id).unwrap().outcome = Some(outcome);
-        self.tell_coordinator(id, Input::Ended(id, Outcome::Stalled { problem: "the disk is full".into() }));
+        self.tell_coordinator(id, Input::Ended(id, Outcome::Stalled { problem: problem("the disk is full") }));
     }
 
     fn outcome_of(&mut self, id: JobId, act: &Act) -> Outcome {
@@ -158,7 +159,7 @@ impl Harness {
     }
 
     pub(crate) fn end_check(&mut self, id: JobId, end: CheckEnd) {
-        let output = if end == CheckEnd::Passed { "" } else { "1 test failed" }.into();
+        let output = if end == CheckEnd::Passed { Output::Empty } else { failed_output("1 test failed") };
         self.end(id, Outcome::Check(CheckOutcome { end, output, took: Millis(1) }));
     }
 

@@ -89,7 +89,7 @@ impl Work {
             {
                 self.save(task, snapshot);
             }
-            (Job::Check(job), Outcome::Check(outcome)) if outcome.output.is_empty() && job.restore.is_none() => {
+            (Job::Check(job), Outcome::Check(outcome)) if outcome.passed() && job.restore.is_none() => {
                 self.passes.push(format!("{} {}", job.tree, job.check.name));
             }
             _ => {}

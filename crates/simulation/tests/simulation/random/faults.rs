@@ -3,13 +3,13 @@
 use super::{Dice, Simulation};
 use crate::model::{
     agent::{Act, own_file},
-    fixtures::question,
+    fixtures::{hook_refusal, problem, question},
     repo::{Content, HOMES, SCRIPT, TESTS},
 };
 use greenrail_core::{
     brief::{Assignment, Brief},
-    cause::{CheckEnd, RefusalKind, Reset},
-    job::{Call, CallEnd, HooksOutcome, Job, LandOutcome, Outcome, ProposeOutcome, PushOutcome, StageOutcome},
+    cause::{CheckEnd, LandingObstacle, PublishFailure, RefusalKind, Reset},
+    job::{Call, CallEnd, Job, LandOutcome, Outcome, ProposeOutcome, PushOutcome, StageOutcome},
     result::{AgentResult, Level, Question, Reported, ResultStatus, Severity},
 };
 use greenrail_types::{
@@ -85,9 +85,9 @@ impl Simulation {
         }
         let job = &harness.jobs[&id];
         let is_broken = dice.one_in(faults.machine);
-        let broken = || Outcome::Broken { problem: "the machine is out of order".into() };
-        let local_edits = || "local edits are in the way".into();
-        let forge_refuses = || "the forge refuses".into();
+        let broken = || Outcome::Broken { problem: problem("the machine is out of order") };
+        let obstacle = || LandingObstacle::OtherRunSuspended { branch: "main".into(), pid: 1 };
+        let publish_failure = || PublishFailure::RemoteGone { remote: "origin".into() };
         match &job.order.job {
             // Its pause runs out only if no coordinator answers.
             Job::Call(_) if harness.run.spec().config.run.on_workers && dice.one_in(faults.losses) => harness.lose(id),
@@ -103,7 +103,9 @@ impl Simulation {
                 match dice.below(4) {
                     0 if is_broken && !started => harness.end(id, broken()),
                     1 if is_broken => harness.stall(id, &act),
-                    2 if is_broken => harness.end_mid_edit(id, CallEnd::Broken { problem: "the disk is full".into() }),
+                    2 if is_broken => {
+                        harness.end_mid_edit(id, CallEnd::Broken { problem: problem("the disk is full") })
+                    }
                     _ if is_broken => harness.end_mid_edit(id, CallEnd::Stopped),
                     _ => harness.finish(id, &act),
                 }
@@ -115,23 +117,21 @@ impl Simulation {
                     .end_check(id, dice.pick(&[CheckEnd::TimedOut, CheckEnd::CannotStart, CheckEnd::SetupFailed])),
             },
             Job::Check(_) if dice.one_in(faults.flakes) => harness.end_check(id, CheckEnd::Failed),
-            Job::Hooks(_) if dice.one_in(faults.flakes) => {
-                harness.end(id, Outcome::Hooks(HooksOutcome::Failed { output: "no".into() }))
-            }
+            Job::Hooks(_) if dice.one_in(faults.flakes) => harness.end(id, Outcome::Hooks(hook_refusal("no"))),
             Job::Hooks(_) if dice.one_in(faults.work) => {
                 harness.pass_hooks(id, &[(dice.below(HOMES), dice.pick(&[Content::Sound, Content::Bug]))]);
             }
             Job::Stage(_) if dice.one_in(faults.moves / 2) => {
-                harness.end(id, Outcome::Stage(StageOutcome::Obstructed { obstacle: local_edits() }));
+                harness.end(id, Outcome::Stage(StageOutcome::Obstructed { obstacle: obstacle() }));
             }
             Job::Land(_) if dice.one_in(faults.moves / 2) => {
-                harness.end(id, Outcome::Land(LandOutcome::Obstructed { obstacle: local_edits() }));
+                harness.end(id, Outcome::Land(LandOutcome::Obstructed { obstacle: obstacle() }));
             }
             Job::Push(_) if dice.one_in(faults.flakes) => {
-                harness.end(id, Outcome::Push(PushOutcome::Failed { failure: forge_refuses() }));
+                harness.end(id, Outcome::Push(PushOutcome::Failed { failure: publish_failure() }));
             }
             Job::Propose(_) if dice.one_in(faults.flakes) => {
-                harness.end(id, Outcome::Propose(ProposeOutcome::Failed { failure: forge_refuses() }));
+                harness.end(id, Outcome::Propose(ProposeOutcome::Failed { failure: publish_failure() }));
             }
             _ if is_broken => harness.end(id, broken()),
             _ => harness.carry_out(id),

@@ -16,8 +16,8 @@ use greenrail_types::{
     graph::Graph,
     ids::{TaskId, WaitId},
     money::Money,
-    publication::Remark,
-    snapshot::{Inspected, Suspicion},
+    publication::{Remark, RemarkSubject},
+    snapshot::{Inspected, Suspicion, SuspicionReason},
     time::Millis,
 };
 use greenrail_view::{RunState, RunView};
@@ -81,7 +81,10 @@ impl Simulation {
                 timeout: dice.one_in(8).then(|| Millis::minutes(dice.below(20) as u64)),
             },
             3 if dice.one_in(3) => {
-                let suspicion = Suspicion { path: PATHS[home(&task)].into(), reason: "edits a new script".into() };
+                let suspicion = Suspicion {
+                    path: PATHS[home(&task)].into(),
+                    reason: SuspicionReason::EditsCheckScript { check: "unit".into() },
+                };
                 let edited_tests = Vec::from_iter(dice.one_in(3).then(|| PATHS[TESTS].into()));
                 Command::Reinspect { found: vec![(task, Inspected { suspicions: vec![suspicion], edited_tests })] }
             }
@@ -118,7 +121,7 @@ impl Simulation {
             26 => Command::TakeRemarks {
                 remarks: vec![Remark {
                     key: format!("job {}", dice.below(3)),
-                    about: "failed CI job ci".into(),
+                    about: RemarkSubject::FailedJob { name: "ci".into() },
                     text: "red".into(),
                     is_log: true,
                 }],

@@ -183,7 +183,7 @@ fn a_refusing_provider_is_skipped_for_its_time_and_costs_no_attempt() {
 #[test]
 fn a_broken_machine_has_the_run_wait_with_its_work_saved() {
     let mut scenario = Scenario::of(independent(&["a"]));
-    scenario.harness.end(scenario.open("a").0, Outcome::Broken { problem: "the agent cannot start".into() });
+    scenario.harness.end(scenario.open("a").0, Outcome::Broken { problem: problem("the agent cannot start") });
     scenario.settle();
     assert_eq!((scenario.waits(), scenario.failure("a").1), (vec![WaitKind::Environment], Some(Class::Environment)));
     assert_eq!((scenario.task("a").invocations, scenario.view().cost_usd), (0, 0.0));

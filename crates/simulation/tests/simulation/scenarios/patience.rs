@@ -93,8 +93,13 @@ fn an_answer_starts_the_patience_afresh_but_not_without_end() {
 #[test]
 fn the_agents_own_retries_count_and_an_unknown_model_gets_none() {
     for (may_pass, lasted) in [(true, Millis::minutes(3)), (false, Millis(0))] {
-        let refusal =
-            ProviderRefusal { kind: RefusalKind::Unavailable, cause: "no".into(), resets: None, may_pass, lasted };
+        let refusal = ProviderRefusal {
+            kind: RefusalKind::Unavailable,
+            cause: refusal_cause(RefusalKind::Unavailable),
+            resets: None,
+            may_pass,
+            lasted,
+        };
         let mut scenario = with_a_spare();
         scenario.act("a", Act::ends(CallEnd::Refused(refusal)));
         assert_eq!(scenario.model("a"), "second");

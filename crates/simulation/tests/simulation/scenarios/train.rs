@@ -5,10 +5,7 @@ use crate::model::{
     agent::home,
     repo::{OLD, PATHS, SCRIPT, TESTS},
 };
-use greenrail_core::{
-    brief::Assignment,
-    job::{HooksOutcome, Outcome},
-};
+use greenrail_core::{brief::Assignment, job::Outcome};
 use greenrail_types::{check::Check, graph::Order};
 
 /// Eight tasks that finish together, of which this one has a bug.
@@ -142,7 +139,7 @@ fn a_check_that_is_red_on_the_base_gates_only_the_last_changeset_until_it_has_pa
     let mut scenario = red_base();
     assert!(scenario.warns("check `unit` is red on the base"));
     scenario.act("a", writes(A, Sound));
-    assert_eq!(scenario.brief("b").red_at_base[0].output, "1 test failed");
+    assert_eq!(scenario.brief("b").red_at_base[0].output, failed_output("1 test failed"));
     scenario.act("b", writes(B, Sound));
     scenario.act("c", writes(C, Sound));
     assert_eq!((scenario.branch().as_str(), scenario.correction("c").0), ("a, b", Class::CheckFailed));
@@ -176,7 +173,7 @@ fn one_resume_is_enough_for_what_stopped_both_an_agent_and_the_base() {
     scenario.harness.step(0);
     scenario
         .harness
-        .end(scenario.open("a").0, greenrail_core::job::Outcome::Broken { problem: "set-up failed".into() });
+        .end(scenario.open("a").0, greenrail_core::job::Outcome::Broken { problem: problem("set-up failed") });
     scenario.settle();
     assert_eq!((scenario.waits(), scenario.forced.len()), (vec![WaitKind::Environment], 0));
     scenario.tell(RESUME);
@@ -201,7 +198,7 @@ fn what_hooks_rewrite_is_what_gets_checked() {
         scenario.harness.unfinished().next().unwrap().0
     };
     let hooks = reach_hooks(&mut scenario);
-    scenario.harness.end(hooks, Outcome::Hooks(HooksOutcome::Failed { output: "trailing space".into() }));
+    scenario.harness.end(hooks, Outcome::Hooks(hook_refusal("trailing space")));
     scenario.settle();
     assert!(scenario.correction("a").1.ends_with("trailing space"));
     let hooks = reach_hooks(&mut scenario);
