@@ -89,7 +89,7 @@ impl ToProblem for greenrail_agents::adapter::LaunchError {
     fn to_problem(&self) -> Problem {
         match self {
             Self::File { path, cause, .. } => file_problem(path, cause),
-            rare => rare_problem(rare),
+            Self::Agent(problem) => Problem::Agent { problem: problem.clone() },
         }
     }
 }

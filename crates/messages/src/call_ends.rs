@@ -116,6 +116,32 @@ impl Describe for LimitReached {
 impl Describe for AgentProblem {
     fn describe(&self, w: Wording) -> String {
         match self {
+            Self::UnreadableSettings { path, detail } => say!(
+                w,
+                "cannot read the agent's settings in {path}: {detail}; fix that file",
+                "エージェントの設定 {path} を読み取れません: {detail}。このファイルを修正してください"
+            ),
+            Self::NoHome => say!(
+                w,
+                "the agent's settings cannot be found without HOME; set it",
+                "HOME が未設定のため、エージェントの設定が見つかりません。HOME を設定してください"
+            ),
+            Self::NoGate => say!(
+                w,
+                "the shell gate has no command that a shell could run, so the agent was not started; report this as a bug",
+                "シェルゲートに実行できるコマンドがないため、エージェントを起動しませんでした。バグとして報告してください"
+            ),
+            Self::CodexRoleTooLong => say!(
+                w,
+                "Codex takes a role as one argument, and this one is over the limit of 128 KiB; shorten it, or move \
+                 parts into skills",
+                "Codex はロールを 1 つの引数で受け取りますが、このロールは上限の 128 KiB を超えています。短くするか、一部をスキルに移してください"
+            ),
+            Self::CodexSettingTooLong { key } => say!(
+                w,
+                "Codex takes its setting `{key}` as one argument, and that is over the limit of 128 KiB; shorten it",
+                "Codex は設定 `{key}` を 1 つの引数で受け取りますが、上限の 128 KiB を超えています。短くしてください"
+            ),
             Self::SupervisorFailed { cause } => say!(
                 w,
                 "an agent's supervisor could not go on: {cause}",

@@ -1,6 +1,7 @@
 //! The environment variables that an agent will see, from which adapters find its settings and keys.
 
 use super::error::LaunchError;
+use greenrail_core::cause::AgentProblem;
 use greenrail_types::config::Agent;
 use std::{
     collections::BTreeMap,
@@ -39,6 +40,6 @@ impl<'a> AgentEnv<'a> {
             Some(path) => path.strip_prefix("~").map_or(Some(path.to_owned()), under_home),
             None => under_home(Path::new(default)),
         };
-        dir.ok_or(LaunchError::NoHome)
+        dir.ok_or(LaunchError::Agent(AgentProblem::NoHome))
     }
 }

@@ -1,5 +1,7 @@
 //! Why an agent cannot be launched.
 
+use greenrail_core::cause::AgentProblem;
+use greenrail_messages::Describe;
 use std::{
     io,
     path::{Path, PathBuf},
@@ -15,19 +17,15 @@ pub enum LaunchError {
         #[source]
         cause: io::Error,
     },
-    /// `cause` is only the parser's message. Its whole error may quote a line of the file, which may hold a key.
-    #[error("cannot read the agent's settings in {}: {cause}; fix that file", path.display())]
-    Settings { path: PathBuf, cause: String },
-    #[error("the agent's settings cannot be found without HOME; set it")]
-    NoHome,
-    #[error("the shell gate has no command that a shell could run, so the agent was not started; report this as a bug")]
-    NoGate,
-    #[error(
-        "Codex takes a role as one argument, and this one is over the limit of 128 KiB; shorten it, or move parts into skills"
-    )]
-    LongRole,
-    #[error("Codex takes its setting `{0}` as one argument, and that is over the limit of 128 KiB; shorten it")]
-    LongSetting(&'static str),
+    #[error("{}", .0.in_english())]
+    Agent(AgentProblem),
+}
+
+impl LaunchError {
+    /// `detail` must be only the parser's message. Its whole error may quote a line of the file, which may hold a key.
+    pub(super) fn settings(path: &Path, detail: impl ToString) -> Self {
+        Self::Agent(AgentProblem::UnreadableSettings { path: path.display().to_string(), detail: detail.to_string() })
+    }
 }
 
 /// Adds to an I/O error what was being done (a verb such as `read`), and to which file.

@@ -5,7 +5,7 @@ use super::{
     error::{FileContext, LaunchError},
 };
 use crate::prompt;
-use greenrail_core::job::Session;
+use greenrail_core::{cause::AgentProblem, job::Session};
 use greenrail_types::{
     config::{Agent, Effort},
     role::{Access, Filesystem, Role},
@@ -116,7 +116,7 @@ impl CallRequest {
     pub(super) fn gate_hook(&self) -> Result<serde_json::Value, LaunchError> {
         let gate = shlex::try_join(self.gate.iter().map(String::as_str)).ok().filter(|gate| !gate.is_empty());
         let refuse = "echo 'The shell gate did not allow this command.' >&2; exit 2";
-        let command = format!("{} || {{ {refuse}; }}", gate.ok_or(LaunchError::NoGate)?);
+        let command = format!("{} || {{ {refuse}; }}", gate.ok_or(LaunchError::Agent(AgentProblem::NoGate))?);
         // JavaScript's timers overflow after 24 days.
         let timeout = (self.agent.timeout.0 / 1000 + 60).min(2_000_000);
         Ok(

@@ -9,7 +9,7 @@ use greenrail_messages::Describe;
 
 const DONE: &str = r#"{"status": "completed"}"#;
 const FULL: &str = r#"{
-  "ResultStatus": "Blocked", "summary": "A } and a ``` and a \" in 日本語.", "extra": 1,
+  "Status": "Blocked", "summary": "A } and a ``` and a \" in 日本語.", "extra": 1,
   "acceptance": [{ "id": "A1", "met": true, "evidence": "`cargo test`, src/a.rs:1" }, null],
   "issues": [{ "severity": "MAJOR", "text": "Slow." }],
   "decisions": [{ "key": "k", "question": "Q?", "flags": ["High_Cost"], "costUsd": 60, "weeks": null,

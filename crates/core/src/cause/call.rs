@@ -99,10 +99,28 @@ pub enum LimitReached {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum AgentProblem {
+    /// `detail` is what the parser said.
+    UnreadableSettings {
+        path: String,
+        detail: String,
+    },
+    /// `HOME` is not set, so the agent's settings cannot be found.
+    NoHome,
+    /// The shell gate has no command. This is a bug.
+    NoGate,
+    CodexRoleTooLong,
+    CodexSettingTooLong {
+        key: String,
+    },
     /// `cause` is what the supervisor said.
-    SupervisorFailed { cause: String },
+    SupervisorFailed {
+        cause: String,
+    },
     /// No cap on cost or tokens would hold.
-    UnreadableUsage { agent: AgentProgram, cause: UsageProblem },
+    UnreadableUsage {
+        agent: AgentProgram,
+        cause: UsageProblem,
+    },
 }
 
 /// Why an agent's usage cannot be read. Usually a newer release of the agent has changed its format.

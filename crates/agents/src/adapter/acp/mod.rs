@@ -26,7 +26,7 @@ use super::{
     stream::{self, Events, OutputFormat},
 };
 use crate::event::AgentEvent;
-use greenrail_core::cause::AgentProgram;
+use greenrail_core::cause::{AgentProblem, AgentProgram};
 use greenrail_types::config::{Agent, Credential, OwnModel};
 use serde::Deserialize;
 use serde_json::Value;
@@ -86,7 +86,7 @@ impl Adapter for Acp {
 
     fn launch(&self, request: &CallRequest, env: &EnvVars) -> Result<LaunchSpec, LaunchError> {
         if request.gate.is_empty() {
-            return Err(LaunchError::NoGate);
+            return Err(LaunchError::Agent(AgentProblem::NoGate));
         }
         let home = PrivateHome::of(request);
         create_private_dir(&home.0)?;

@@ -30,10 +30,8 @@ impl<'a> OpenCodeSettings<'a> {
     pub(super) fn read(vars: AgentEnv<'a>) -> Result<Self, LaunchError> {
         let inline: Map<_, _> = match vars.get(CONFIG) {
             None => Map::new(),
-            Some(text) => serde_json::from_slice(text.as_encoded_bytes()).map_err(|cause| LaunchError::Settings {
-                path: format!("${CONFIG}").into(),
-                cause: cause.to_string(),
-            })?,
+            Some(text) => serde_json::from_slice(text.as_encoded_bytes())
+                .map_err(|cause| LaunchError::settings(Path::new(&format!("${CONFIG}")), cause))?,
         };
         let in_folder = |dir: &Path| ["config.json", "opencode.json", "opencode.jsonc"].map(|name| dir.join(name));
         let mut files = in_folder(&vars.dir("XDG_CONFIG_HOME", ".config")?.join("opencode")).to_vec();

@@ -14,6 +14,7 @@ use super::{
     stream::{list_of, str_of},
     user_files::read_json,
 };
+use greenrail_core::cause::AgentProblem;
 use greenrail_types::{
     config::{Agent, Credential, Effort, OwnModel},
     role::McpServer,
@@ -117,7 +118,11 @@ impl Adapter for Codex {
             let value = toml::Value::try_from(value).map_err(|cause| settings.error(cause))?;
             let setting = format!("{key}={value}");
             if setting.len() >= LONGEST_ARGUMENT {
-                return Err(if key == ROLE_SETTING { LaunchError::LongRole } else { LaunchError::LongSetting(key) });
+                return Err(LaunchError::Agent(if key == ROLE_SETTING {
+                    AgentProblem::CodexRoleTooLong
+                } else {
+                    AgentProblem::CodexSettingTooLong { key: key.to_owned() }
+                }));
             }
             launch.args(["-c", &setting]);
         }

@@ -31,7 +31,7 @@ impl CodexSettings {
     }
 
     pub(super) fn error(&self, cause: impl ToString) -> LaunchError {
-        LaunchError::Settings { path: self.dir.join("config.toml"), cause: cause.to_string() }
+        LaunchError::settings(&self.dir.join("config.toml"), cause)
     }
 
     pub(super) fn model(&self) -> Option<&str> {
@@ -94,5 +94,5 @@ fn read_toml(path: &Path) -> Result<Value, LaunchError> {
         text => text.file_context("read", path)?,
     };
     // Keep only the message. The whole error quotes the line, which may hold a key.
-    toml::from_str(&text).map_err(|cause| LaunchError::Settings { path: path.into(), cause: cause.message().into() })
+    toml::from_str(&text).map_err(|cause| LaunchError::settings(path, cause.message()))
 }

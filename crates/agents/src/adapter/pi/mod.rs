@@ -8,6 +8,7 @@ use super::{
     environment::AgentEnv, error::if_readable, home::PrivateHome, providers::is_variable_name, sign_in::if_stored,
     stream::str_of, tools,
 };
+use greenrail_core::cause::AgentProblem;
 use greenrail_types::config::{Agent, Credential, OwnModel};
 use serde_json::{Value, json};
 use settings::{AUTH_FILE, PiSettings};
@@ -47,7 +48,7 @@ impl Adapter for Pi {
 
     fn launch(&self, request: &CallRequest, env: &EnvVars) -> Result<LaunchSpec, LaunchError> {
         if request.gate.is_empty() {
-            return Err(LaunchError::NoGate);
+            return Err(LaunchError::Agent(AgentProblem::NoGate));
         }
         let user = PiSettings::read(AgentEnv::new(&request.agent, env))?;
         let home = PrivateHome::of(request);

@@ -2,6 +2,7 @@
 
 use super::request;
 use crate::adapter::{EnvVars, LaunchError, for_kind};
+use greenrail_core::cause::AgentProblem;
 use greenrail_types::{
     config::{AgentKind, Credential},
     role::McpServer,
@@ -67,7 +68,7 @@ fn broken_settings_are_named_without_quoting_them() {
     let home = tempfile::tempdir().unwrap();
     let env = user(home.path(), &[(".codex/config.toml", "key = sk-secret")], &[]);
     let error = for_kind(AgentKind::Codex).launch(&request(AgentKind::Codex, home.path()), &env).unwrap_err();
-    assert!(matches!(error, LaunchError::Settings { .. }));
+    assert!(matches!(error, LaunchError::Agent(AgentProblem::UnreadableSettings { .. })));
     assert!(error.to_string().contains("config.toml") && !error.to_string().contains("sk-secret"), "{error}");
 }
 
@@ -77,12 +78,14 @@ fn a_role_or_setting_that_fits_no_argument_is_named_for_codex() {
     let mut request = request(AgentKind::Codex, home.path());
     request.role.instructions = "word ".repeat(30_000);
     let launch = for_kind(AgentKind::Codex).launch(&request, &user(home.path(), &[], &[]));
-    assert!(matches!(launch, Err(LaunchError::LongRole)));
+    assert!(matches!(launch, Err(LaunchError::Agent(AgentProblem::CodexRoleTooLong))));
 
     request.role.instructions.clear();
     request.role.mcp_servers.insert("far".into(), McpServer::Http { url: "x".repeat(150_000) });
     let launch = for_kind(AgentKind::Codex).launch(&request, &user(home.path(), &[], &[]));
-    assert!(matches!(launch, Err(LaunchError::LongSetting("mcp_servers"))));
+    assert!(
+        matches!(launch, Err(LaunchError::Agent(AgentProblem::CodexSettingTooLong { key })) if key == "mcp_servers")
+    );
 }
 
 #[test]

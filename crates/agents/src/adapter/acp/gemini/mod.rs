@@ -176,7 +176,7 @@ fn users_settings(home: &Path) -> Result<Value, LaunchError> {
     };
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     let settings: serde_json::Map<_, _> = jsonc_parser::parse_to_serde_value(&text, &Default::default())
-        .map_err(|cause| LaunchError::Settings { path, cause: cause.to_string() })?;
+        .map_err(|cause| LaunchError::settings(&path, cause))?;
     Ok(settings.into())
 }
 
