@@ -3,7 +3,7 @@
 
 use greenrail_types::{
     defuse,
-    publication::{Part, PullRequestBody},
+    publication::{BodySection, PullRequestBody},
     text,
 };
 
@@ -22,7 +22,7 @@ const SHORT: Limits = Limits { entries: 12, chars: 150 };
 
 /// From the longest report to the shortest.
 const LIMITS_TO_TRY: [Limits; 4] = [
-    Limits { entries: Part::MOST_ENTRIES, chars: 800 },
+    Limits { entries: BodySection::MAX_ENTRIES, chars: 800 },
     Limits { entries: 40, chars: 300 },
     SHORT,
     Limits { entries: 3, chars: 60 },
@@ -42,11 +42,12 @@ pub(crate) fn markdown(report: &PullRequestBody, max_chars: usize, mask: Mask) -
 
 /// A short report in plain text. It leaves out the part that quotes the goal, which the card on the board has already.
 pub(crate) fn plain_text_without_goal(report: &PullRequestBody, mask: Mask) -> String {
-    let part = |part: &Part| format!("{}\n{}", part.heading, list_items(part, SHORT, mask, str::to_owned).join("\n"));
+    let part =
+        |part: &BodySection| format!("{}\n{}", part.heading, list_items(part, SHORT, mask, str::to_owned).join("\n"));
     report.parts.iter().filter(|part| part.quote.is_none()).map(part).collect::<Vec<_>>().join("\n\n")
 }
 
-fn markdown_part(part: &Part, limits: Limits, mask: Mask) -> String {
+fn markdown_part(part: &BodySection, limits: Limits, mask: Mask) -> String {
     let mut blocks = vec![format!("### {}", part.heading)];
     if let Some(quote) = &part.quote {
         let quote = defuse::markdown(&text::head(mask(&defuse::visible(quote)).trim(), 10 * limits.chars));
@@ -61,7 +62,7 @@ fn markdown_part(part: &Part, limits: Limits, mask: Mask) -> String {
 }
 
 /// One line for each entry that is shown, and a last line that counts the others.
-fn list_items(part: &Part, limits: Limits, mask: Mask, escape: fn(&str) -> String) -> Vec<String> {
+fn list_items(part: &BodySection, limits: Limits, mask: Mask, escape: fn(&str) -> String) -> Vec<String> {
     let mut items = Vec::new();
     for entry in part.entries.iter().take(limits.entries) {
         let line = mask(&defuse::visible(entry)).split_whitespace().collect::<Vec<_>>().join(" ");

@@ -1,4 +1,4 @@
-//! Commands that prove a tree, and the path patterns that scope them.
+//! Checks, which are the commands that verify a change, and the path patterns that say when they run.
 
 use crate::time::Millis;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -23,13 +23,13 @@ pub struct Check {
     pub command: Argv,
     pub timeout: Millis,
     pub env: BTreeMap<String, String>,
-    /// A car runs the check only if one of these changed. Empty means always.
+    /// Path patterns. A car of the merge train runs the check only if it changes one of them. Empty means always.
     pub paths: Vec<String>,
     /// `when = "final"`: only the final gate runs it.
     pub final_only: bool,
-    /// Never two of it at once.
+    /// Whether only one run of this check may be under way at a time.
     pub exclusive: bool,
-    /// False keeps a task's check to that task's own car.
+    /// Whether a task's check runs again on later work. If not, it runs only for that task.
     pub recheck: bool,
 }
 
@@ -54,19 +54,20 @@ impl Check {
         }
     }
 
-    /// The first of each set of checks that do the same thing.
+    /// The checks without duplicates. Of those with the same command and environment, the first is kept.
     pub fn distinct<'a>(checks: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
         let mut seen = std::collections::HashSet::new();
         checks.into_iter().filter(|check| seen.insert((&check.command.0, &check.env))).cloned().collect()
     }
 
-    /// Two checks with one key do the same thing, whatever they are called.
+    /// Two checks with the same key do the same thing, even if their names differ.
     pub fn key(&self) -> CheckKey {
         CheckKey(self.command.0.clone(), self.env.clone())
     }
 }
 
-/// Patterns over paths in the repository. `*` stays inside a folder, and a pattern covers all below what it names.
+/// Patterns over paths in the repository. `*` does not match `/`, and a pattern that matches a folder covers all files
+/// in it.
 #[derive(Clone, Debug)]
 pub struct PathSet(GlobSet);
 
@@ -78,7 +79,7 @@ impl PathSet {
                 "" | "." => "**",
                 pattern => pattern,
             };
-            // A name such as `app/[id]/page.tsx` is as likely to be meant literally as it is to be a class.
+            // In a name such as `app/[id]/page.tsx`, the brackets may be literal or a character class. Match both.
             for pattern in [pattern.to_owned(), globset::escape(pattern)] {
                 set.add(GlobBuilder::new(&pattern).literal_separator(true).build()?);
                 set.add(GlobBuilder::new(&format!("{pattern}/**")).literal_separator(true).build()?);

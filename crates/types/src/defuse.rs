@@ -1,19 +1,19 @@
-//! Makes anybody's words harmless on a forge, where text can notify people, close issues and run commands.
+//! Makes untrusted text harmless on a forge, where text can notify people, close issues and run commands.
 
 use regex::Regex;
 use std::sync::LazyLock;
 
-/// Takes no room on a page, and ends a mention.
-const BREAK: char = '\u{200b}';
+/// A zero-width space. It is invisible, and after `@` or before `/` it stops a mention or a command from working.
+const ZERO_WIDTH_SPACE: char = '\u{200b}';
 
-/// The keywords of both forges, and the first word of what either takes for an issue.
+/// A keyword that closes an issue on GitHub or GitLab, followed by a reference to an issue.
 static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
     let keyword = r"(?i:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?)";
     let issue = r"[\w./-]*#\d+|(?i:https?)://\S+|(?i:gh|gl)-\d+|[A-Z][A-Z0-9_]+-\d+|\[(?:issue|work_item):\S+";
     Regex::new(&format!(r"({keyword}\s*:?\s*(?i:issues?\s+)?)({issue})")).expect("a valid pattern")
 });
 
-/// Without what cannot be seen: controls but line ends and tabs, marks of direction, and tag characters.
+/// Removes invisible characters: control characters other than line ends and tabs, direction marks, and Unicode tags.
 pub fn visible(text: &str) -> String {
     let is_hidden = |c: &char| {
         (c.is_control() && !matches!(c, '\n' | '\t'))
@@ -22,22 +22,22 @@ pub fn visible(text: &str) -> String {
     text.chars().filter(|c| !is_hidden(c)).collect()
 }
 
-/// `Fixes #12` becomes `Fixes (#12)`, which closes nothing. Code marks would not do: a commit's message has none, and
-/// GitLab looks inside them.
+/// `Fixes #12` becomes `Fixes (#12)`, which closes nothing. Backticks would not help: they mean nothing in a commit
+/// message, and GitLab looks inside them.
 pub fn without_closing(text: &str) -> String {
     let once = |text: &str| CLOSING.replace_all(text, "$1($2)").into_owned();
-    // An address may itself end in a keyword, or hold one, which the first pass has stepped over.
+    // A URL may itself contain a keyword, which the first pass skips as part of its match.
     let twice = once(&once(text));
     if CLOSING.is_match(&twice) { twice.replace(['#', ':', '-'], "_") } else { twice }
 }
 
-/// For a title, in which Markdown means nothing.
+/// Disables mentions and closing keywords in text that is not read as Markdown, such as a title.
 pub fn plain(text: &str) -> String {
-    without_closing(&visible(text)).replace('@', &format!("@{BREAK}"))
+    without_closing(&visible(text)).replace('@', &format!("@{ZERO_WIDTH_SPACE}"))
 }
 
-/// Shows as it was typed: no link text, image, HTML or entity, through which a mention or a keyword could be spelt.
-/// The caller starts each line with something of its own, so that none is one of GitLab's quick actions.
+/// Like [`plain`], and also escapes Markdown, because a link, HTML or an entity could hide a mention or a keyword.
+/// The caller must put its own text at the start of each line, so that no line is a GitLab quick action.
 pub fn markdown(text: &str) -> String {
     let letters: Vec<char> = plain(text).chars().collect();
     let is_in_word = |at: Option<usize>| at.and_then(|at| letters.get(at)).is_some_and(|c| c.is_alphanumeric());
@@ -52,8 +52,11 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
-/// For the approver's own words, which may mention and close what they like, but not merge or mark as ready.
+/// Disables GitLab's quick actions, such as `/merge`. This is for the approver's own note, which may mention people and
+/// close issues.
 pub fn without_commands(text: &str) -> String {
-    let line = |line: &str| if line.trim_start().starts_with('/') { format!("{BREAK}{line}") } else { line.to_owned() };
+    let line = |line: &str| {
+        if line.trim_start().starts_with('/') { format!("{ZERO_WIDTH_SPACE}{line}") } else { line.to_owned() }
+    };
     visible(text).lines().map(line).collect::<Vec<_>>().join("\n")
 }

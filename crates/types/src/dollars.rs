@@ -14,13 +14,13 @@ pub fn parse_money(text: &str) -> Result<Money, String> {
     usd.and_then(Money::from_usd).ok_or_else(wrong)
 }
 
-/// For a setting that keeps its dollars as a number.
+/// Reads dollars as [`parse_money`] does, for a setting that is stored as a number.
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
     let text = deserializer.deserialize_any(TextOrNumber("US dollars, such as 5 or \"$5\""))?;
     parse_money(&text).map(Money::usd).map_err(de::Error::custom)
 }
 
-/// Takes a number as the text that it was written in.
+/// Accepts text or a number, and gives text. The field says what is expected, for the error message.
 pub struct TextOrNumber(pub &'static str);
 
 impl Visitor<'_> for TextOrNumber {

@@ -16,12 +16,12 @@ pub struct Graph {
     pub tasks: Vec<TaskSpec>,
     pub final_checks: Vec<Check>,
     pub final_judgment: Option<Judgment>,
-    /// Working time for the whole run; pi-orchestrator's `budgetMs`.
+    /// The limit on the whole run's working time. pi-orchestrator calls it `budgetMs`.
     pub timeout: Option<Millis>,
 }
 
 impl Graph {
-    /// A graph that a planner has yet to fill.
+    /// A graph with no tasks, for a planner to fill.
     pub fn of_goal(goal: impl Into<String>) -> Self {
         Self {
             id: None,
@@ -56,10 +56,10 @@ pub struct TaskSpec {
     pub deliverable: Option<String>,
     pub depends_on: Vec<TaskId>,
     pub context_from: Vec<TaskId>,
-    /// Empty means anywhere.
+    /// Patterns of the paths that the task may change. Empty means all paths.
     pub owned_paths: Vec<String>,
     pub outputs: Vec<String>,
-    /// The first is `A1`.
+    /// The acceptance criteria. Their ids are `A1`, `A2` and so on.
     pub acceptance: Vec<String>,
     pub risk: Risk,
     pub may_edit_tests: bool,
@@ -94,7 +94,7 @@ impl TaskSpec {
         self.depends_on.iter().chain(&self.context_from)
     }
 
-    /// The tier of the task's first call. A critical change starts at the top.
+    /// The tier of the task's first call. A critical change starts on `frontier`.
     pub fn first_tier(&self) -> Tier {
         if self.risk == Risk::Critical && self.is_changeset() { Tier::frontier() } else { self.tier.clone() }
     }
@@ -124,7 +124,7 @@ pub enum Risk {
     Critical,
 }
 
-/// A criterion that checks cannot decide, and who decides it.
+/// A criterion that checks cannot decide, and the role and tier of the agent that judges it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Judgment {
     pub role: RoleName,

@@ -1,4 +1,4 @@
-//! Names of things, each with a type of its own.
+//! Ids and names. Each has its own type, so that they cannot be mixed up.
 
 pub use crate::oid::{InvalidOid, Oid};
 use serde::{Deserialize, Serialize};
@@ -73,27 +73,28 @@ impl RunId {
         format!("refs/greenrail/{self}/")
     }
 
-    /// Where the run pins a commit of its own. The underscore keeps these apart from tasks' snapshots.
+    /// The ref that keeps one of the run's commits from garbage collection. No task id has an underscore, so it cannot
+    /// clash with a task's snapshots.
     pub fn pin(&self, name: impl fmt::Display) -> String {
         format!("{}_pins/{name}", self.refs())
     }
 
-    /// Where the run keeps a commit that its journal names, such as a head, until it is deleted.
+    /// The ref that keeps a commit named in the journal, until the run is deleted.
     pub fn commit_pin(&self, commit: &Oid) -> String {
         self.pin(format_args!("commit-{commit}"))
     }
 
-    /// Where the exchange holds a commit. Its own id is in the name, so no late writer can replace it.
+    /// The ref of a commit in the exchange. The commit's id is in the name, so a late push cannot replace it.
     pub fn shared_ref(&self, commit: &Oid) -> String {
         format!("{}_shared/{commit}", self.refs())
     }
 
-    /// Where the exchange holds a snapshot that was taken while a job's agent was at work.
+    /// The ref, in the exchange, of a snapshot that was taken while a job's agent was running.
     pub fn draft_ref(&self, job: JobId, commit: &Oid) -> String {
         format!("{}_drafts/{job}-{commit}", self.refs())
     }
 
-    /// Where a task's `number`th snapshot is saved.
+    /// The ref of a task's `number`th snapshot.
     pub fn saved_ref(&self, task: &TaskId, number: u32) -> String {
         format!("{}{task}/{number}", self.refs())
     }
@@ -112,7 +113,7 @@ impl Tier {
         Self::new("frontier")
     }
 
-    /// The next tier up. Tiers that a user named climb to `frontier`.
+    /// The next tier up. For a tier that a user defined, that is `frontier`.
     pub fn above(&self) -> Option<Self> {
         match self.as_str() {
             "fast" => Some(Self::balanced()),

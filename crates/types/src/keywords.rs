@@ -9,7 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 
 /// Prefixes that turn a kanji word into its opposite.
 const NEGATIONS: [char; 4] = ['非', '未', '不', '無'];
-/// Fewer katakana than this beside a keyword are taken to be part of the same word.
+/// Fewer katakana than this next to a keyword count as part of the same word.
 const SHORTEST_LOANWORD: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +42,7 @@ pub fn fold(text: &str) -> String {
     lower.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-/// A text made ready for many searches.
+/// A text that is folded once, to be searched for many keywords.
 #[derive(Clone, Debug)]
 pub struct Words(String);
 
@@ -56,7 +56,7 @@ impl Words {
         &self.0
     }
 
-    /// Where the keyword, a word or a phrase, stands as a whole.
+    /// The byte offsets at which the keyword occurs as a whole word or phrase.
     pub fn positions(&self, keyword: &str) -> Vec<usize> {
         // Folding a keyword costs far more than looking for it, and half of all keywords are Japanese.
         let is_japanese = |letter| !matches!(Script::of(letter), Script::Spaced | Script::Other);
@@ -124,7 +124,7 @@ fn mostly_japanese(text: &str) -> bool {
         let script = if closing_quote.is_some() { Script::Other } else { Script::of(letter) };
         match script {
             _ if script == previous => {}
-            // Hiragana carry the grammar, while any language may borrow a noun.
+            // Hiragana count more, because they show Japanese grammar. English text may quote a Japanese noun.
             Script::Hiragana => japanese += 3,
             Script::Katakana | Script::Kanji => japanese += 1,
             Script::Spaced => other += 1,

@@ -1,6 +1,6 @@
 //! The values that all parts of greenrail share: ids, time, money, the graph and the resolved configuration.
 //!
-//! What derives `Serialize` here may be in a journal, which is a stored format.
+//! A type here that derives `Serialize` may be stored in a journal, so its serialised names must not change.
 
 pub mod check;
 pub mod checkout;

@@ -3,20 +3,20 @@
 use serde_json::Value;
 use std::fmt;
 
-/// How many characters from a syntax error one may stand and still be taken for its cause.
-const REACH: usize = 40;
+/// A lookalike that is more characters than this away from a syntax error is not reported as its cause.
+const MAX_DISTANCE: usize = 40;
 
-/// Shown, it names the character and the remedy.
+/// A character that looks like a plain one. Its `Display` names the character and the fix.
 #[derive(Clone, Copy, Debug)]
 pub struct Lookalike {
     pub name: &'static str,
     character: char,
-    remedy: &'static str,
+    fix: &'static str,
 }
 
 impl Lookalike {
     fn of(character: char) -> Option<Self> {
-        let (name, remedy) = match character {
+        let (name, fix) = match character {
             '\u{a0}' | '\u{2007}' | '\u{202f}' => ("a no-break space", "retype it as a plain space"),
             '\u{2000}'..='\u{200a}' | '\u{3000}' => ("a wide or narrow space", "retype it as a plain space"),
             '\u{200b}' | '\u{2060}' | '\u{feff}' => ("an invisible character", "delete it"),
@@ -24,7 +24,7 @@ impl Lookalike {
             '–' | '—' | '−' => ("a long dash", "retype it as one or two hyphens"),
             _ => return None,
         };
-        Some(Self { name, character, remedy })
+        Some(Self { name, character, fix })
     }
 
     fn is_quote(&self) -> bool {
@@ -38,7 +38,7 @@ impl Lookalike {
 
 impl fmt::Display for Lookalike {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} (U+{:04X}): {}", self.name, u32::from(self.character), self.remedy)
+        write!(f, "{} (U+{:04X}): {}", self.name, u32::from(self.character), self.fix)
     }
 }
 
@@ -46,22 +46,22 @@ pub fn first_in(text: &str) -> Option<Lookalike> {
     text.chars().find_map(Lookalike::of)
 }
 
-pub fn invisible_in(text: &str) -> Option<Lookalike> {
+fn invisible_in(text: &str) -> Option<Lookalike> {
     text.chars().filter_map(Lookalike::of).find(Lookalike::is_invisible)
 }
 
-/// The one that is closest to `offset`, on its line.
+/// The lookalike that is closest to `offset`, on the same line.
 pub fn near(text: &str, offset: usize) -> Option<Lookalike> {
     fn first(chars: impl Iterator<Item = char>) -> Option<(usize, Lookalike)> {
-        let within_reach = chars.take_while(|c| *c != '\n').take(REACH);
-        within_reach.enumerate().find_map(|(distance, c)| Some((distance, Lookalike::of(c)?)))
+        let nearby = chars.take_while(|c| *c != '\n').take(MAX_DISTANCE);
+        nearby.enumerate().find_map(|(distance, c)| Some((distance, Lookalike::of(c)?)))
     }
     let (before, after) = text.split_at_checked(offset)?;
     let found = [first(after.chars()), first(before.chars().rev())];
     found.into_iter().flatten().min_by_key(|(distance, _)| *distance).map(|(_, found)| found)
 }
 
-/// The first one in a command line that straight quotes do not mark as meant.
+/// The first lookalike in a command line that is outside straight quotes. One inside them is probably intended.
 pub fn outside_quotes(line: &str) -> Option<Lookalike> {
     let mut quote = None;
     let mut chars = line.chars();
@@ -78,7 +78,7 @@ pub fn outside_quotes(line: &str) -> Option<Lookalike> {
     None
 }
 
-/// A curly quote that opens any text in `value`, where a straight one would have been syntax.
+/// A curly quote at the start of any string in `value`. The writer probably meant it to quote that string.
 pub fn around_a_value(value: &Value) -> Option<Lookalike> {
     match value {
         Value::String(text) => opening_quote(text),
@@ -92,11 +92,12 @@ pub fn opening_quote(text: &str) -> Option<Lookalike> {
     text.chars().next().and_then(Lookalike::of).filter(Lookalike::is_quote)
 }
 
+/// Replaces each space that is not ASCII with a plain one.
 pub fn plain_spaces(text: &str) -> String {
     text.replace(|c: char| c.is_whitespace() && !c.is_ascii(), " ")
 }
 
-/// A user's word in a message, cut to size. What cannot be seen in it is named.
+/// A user's word for a message: shortened, in backticks, and with the name of any invisible character in it.
 pub fn quoted(word: &str) -> String {
     let word = crate::text::head(word, 100);
     let unseen = invisible_in(&word).map(|found| format!(" (with {})", found.name)).unwrap_or_default();

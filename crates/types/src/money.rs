@@ -1,9 +1,9 @@
-//! Money and tokens, in integers that saturate, so that no figure can lower a total.
+//! Money and tokens, as integers that saturate, so that an overflow cannot lower a total.
 
 use serde::{Deserialize, Serialize};
 use std::{fmt, iter::Sum, ops::Add};
 
-/// Billionths of a US dollar: a token's price is a whole number of them.
+/// Billionths of a US dollar, so that a token's price is a whole number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Money(pub u64);
@@ -16,7 +16,7 @@ impl Money {
         Self(cents * 10_000_000)
     }
 
-    /// `None` for a figure that is negative or not a number. A huge one saturates.
+    /// `None` for a value that is negative or not a number. A huge one saturates.
     pub fn from_usd(usd: f64) -> Option<Self> {
         (usd >= 0.0).then(|| Self((usd * Self::PER_DOLLAR).round() as u64))
     }
@@ -97,9 +97,9 @@ impl Price {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub tokens: Tokens,
-    /// `None` while there is neither a price nor a figure of the agent's own.
+    /// `None` if the model has no price and the agent has reported no cost.
     pub cost: Option<Money>,
-    /// How many usage reports these totals rest on.
+    /// How many usage reports these totals were added up from.
     pub reports: u32,
 }
 
@@ -109,7 +109,7 @@ impl Usage {
     }
 }
 
-/// So much money and so many tokens: a cap, a reserve, a grant or a spend.
+/// An amount of money and of tokens, such as a cap, a reserve, a grant or what has been spent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Amount {
     pub cost: Money,

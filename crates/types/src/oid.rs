@@ -24,12 +24,12 @@ impl Oid {
         Self::shorten(&self.0)
     }
 
-    /// The same for an id that a view holds as text.
+    /// Like [`Self::short`], for an id that is held as text.
     pub fn shorten(id: &str) -> &str {
         id.get(..10).unwrap_or(id)
     }
 
-    /// As trees and indexes store it.
+    /// The id's bytes, as git's trees and index store them.
     pub fn raw(&self) -> impl Iterator<Item = u8> {
         let value = |digit: u8| if digit > b'9' { digit - b'a' + 10 } else { digit - b'0' };
         self.0.as_bytes().as_chunks().0.iter().map(move |&[high, low]| value(high) << 4 | value(low))

@@ -1,30 +1,30 @@
-//! Where a run is published, what is said about it there, and what comes back from review.
+//! Where a run is published, the text of its pull request, and what comes back from review.
 
 use crate::{config::ForgeKind, ids::Oid, snapshot::Snapshot};
 use serde::{Deserialize, Serialize};
 
-/// Both services take 255, and GitLab's mark of a draft is part of the title.
+/// The longest title. GitHub and GitLab allow 255 characters, and on GitLab the `Draft:` prefix counts too.
 pub const TITLE_CHARS: usize = 240;
-/// Leaves most of the smallest limit on a body for the report.
+/// The longest note. It leaves most of a pull request's body for the report, even on the forge that allows least.
 pub const NOTE_CHARS: usize = 20_000;
 
-/// What a person approves, beside the commit. It holds no secret.
+/// Where and how to publish, as a person approves it together with the commit. It holds no secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Publication {
     /// The name of a git remote.
     pub remote: String,
-    /// `None` only pushes.
+    /// The pull request to open. With `None`, the branch is only pushed.
     pub draft: Option<Draft>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Draft {
     pub project: Project,
-    /// The branch that it asks to be merged into.
+    /// The branch to merge into.
     pub target: String,
-    /// `None` takes one from the goal, or keeps the one that is there.
+    /// With `None`, a new pull request gets a title from the goal, and an existing one keeps its title.
     pub title: Option<String>,
-    /// The approver's own words, which stand above the report.
+    /// The approver's own words, which are shown above the report.
     pub note: Option<String>,
 }
 
@@ -52,9 +52,9 @@ pub struct PullRequest {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RemoteCommits {
     pub tip: Oid,
-    /// Where they part from the run branch.
+    /// Their merge base with the run branch.
     pub base: Oid,
-    /// The two merged. `None` if they conflict.
+    /// The merge of `tip` and the run branch. `None` if they conflict.
     pub merged: Option<Snapshot>,
 }
 
@@ -78,41 +78,40 @@ pub enum TokenSource {
     },
 }
 
-/// The report that a pull request carries.
-/// All of its text is raw, and may be anybody's.
+/// The report in a pull request's body. Its text is untrusted, and not yet escaped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PullRequestBody {
     pub goal: String,
-    pub parts: Vec<Part>,
+    pub parts: Vec<BodySection>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Part {
+pub struct BodySection {
     pub heading: String,
     pub quote: Option<String>,
     pub entries: Vec<String>,
-    /// How many entries there are besides.
+    /// How many entries are left out.
     pub more: usize,
 }
 
-impl Part {
-    /// The most entries that a part keeps.
-    pub const MOST_ENTRIES: usize = 100;
+impl BodySection {
+    /// The most entries that a section keeps.
+    pub const MAX_ENTRIES: usize = 100;
 
     pub fn new(heading: &str, entries: impl IntoIterator<Item = String>) -> Self {
         let mut entries = entries.into_iter();
-        let kept = entries.by_ref().take(Self::MOST_ENTRIES).collect();
+        let kept = entries.by_ref().take(Self::MAX_ENTRIES).collect();
         Self { heading: heading.to_owned(), quote: None, entries: kept, more: entries.count() }
     }
 }
 
-/// One task gets this many remarks. The next follow-up takes the rest.
+/// One task gets at most this many remarks. The next follow-up takes the rest.
 pub const MOST_REMARKS: usize = 40;
 
 /// One thing that a reviewer or CI said about a pull request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Remark {
-    /// Changes when there is something new in it, so that nothing is paid for twice.
+    /// Identifies the remark, so that an agent is not given it twice. A new reply in a thread changes the key.
     pub key: String,
     pub about: RemarkSubject,
     pub text: String,
@@ -135,7 +134,7 @@ pub enum RemarkSubject {
     Recorded(String),
 }
 
-/// What a run keeps of the tracker's item that it came from, beside the goal.
+/// The issue or card that a run was started from. Its text is the run's goal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
     pub url: String,

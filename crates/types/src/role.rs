@@ -1,4 +1,4 @@
-//! What an agent is told, and what it may touch.
+//! Roles: an agent's instructions, and what it may access.
 
 use crate::{
     config::Effort,
@@ -15,7 +15,7 @@ pub struct Role {
     pub description: String,
     pub tier: Tier,
     pub effort: Option<Effort>,
-    /// The tiers to climb, lowest first. Empty means the usual ladder.
+    /// The tiers to escalate through, lowest first. Empty means the default order.
     pub ladder: Vec<Tier>,
     pub access: Access,
     /// The agent's tools to offer. `None` leaves that to `access`.
@@ -36,7 +36,7 @@ pub struct Access {
 }
 
 impl Access {
-    /// The same role on a task that may not write.
+    /// This access without the right to write, for a read-only task.
     pub fn read_only(self) -> Self {
         Self { filesystem: Filesystem::Read, git: false, ..self }
     }

@@ -3,7 +3,7 @@
 use crate::{ids::Oid, text::ShortList};
 use serde::{Deserialize, Serialize};
 
-/// What a snapshot has in place of a secret, in a file or in its name.
+/// The text that replaces a secret in a snapshot, in a file's content or name.
 pub const REMOVED_SECRET: &str = "GREENRAIL_REMOVED_SECRET";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,9 +14,9 @@ pub struct Snapshot {
     pub tree: Oid,
     /// The ref that holds `commit`.
     pub saved: String,
-    /// For a task that merges in other commits: where it departs from git's own merge.
+    /// The changes from `base`. For a task that merges in other commits, the changes from git's own merge.
     pub changes: Vec<Change>,
-    /// Submodules with a change inside, which no commit can carry.
+    /// Submodules with a change inside, which no commit of this repository can hold.
     pub changed_submodules: Vec<String>,
     /// Changed files with more conflict markers than the base has.
     pub conflicted: Vec<String>,
@@ -50,7 +50,7 @@ impl Snapshot {
     }
 }
 
-/// A rename is a deletion and an addition.
+/// One changed path. A rename is a deletion and an addition.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
     pub path: String,
@@ -82,7 +82,7 @@ pub enum Entry {
     Gitlink,
 }
 
-/// A reason to doubt that green checks still mean what they meant.
+/// A sign that a change may have weakened the checks, so that passing them proves less.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Suspicion {
     pub path: String,

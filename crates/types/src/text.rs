@@ -1,4 +1,4 @@
-//! Cutting text to size, always between characters.
+//! Shortens text and lists. Text is always cut between characters.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ pub fn tail(text: &str, chars: usize) -> &str {
     &text[start..]
 }
 
-/// The first line that says something, in at most `chars` characters and free of control characters.
+/// The first line that is not blank, in at most `chars` characters and free of control characters.
 pub fn headline(text: &str, chars: usize) -> String {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
     head(line, chars).replace(char::is_control, " ")

@@ -1,4 +1,4 @@
-//! Moments and lengths of time, as the caller reports them.
+//! Points in time and lengths of time. Nothing here reads a clock, so the rules stay free of I/O.
 
 use serde::{Deserialize, Serialize};
 use std::{fmt, ops::Add, time::Duration};
@@ -14,7 +14,7 @@ pub struct Timestamp(pub u64);
 pub struct Millis(pub u64);
 
 impl Timestamp {
-    /// Zero if `earlier` is not earlier.
+    /// The time from `earlier` to this. Zero if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Millis {
         Millis(self.0.saturating_sub(earlier.0))
     }

@@ -11,7 +11,7 @@ use greenrail_messages::{Describe, Language, Wording};
 use greenrail_types::{
     ids::Oid,
     money::Money,
-    publication::{Part, PullRequestBody},
+    publication::{BodySection, PullRequestBody},
 };
 use std::collections::BTreeSet;
 
@@ -27,18 +27,18 @@ pub fn pull_request_body(run: &Run) -> PullRequestBody {
     let say = |english, japanese| language.pick(english, japanese);
     let ticket = run.spec().options.ticket.iter().map(|it| format!("{}: {}", say("Ticket", "チケット"), it.url));
     let parts = [
-        Part { quote: Some(goal.clone()), ..Part::new(say("Goal", "目的"), ticket) },
-        Part::new(say("Changes, as agents describe them", "変更（エージェントの申告）"), report.changes()),
-        Part::new(say("Verified by greenrail", "greenrail による検証"), report.evidence()),
-        Part::new(
+        BodySection { quote: Some(goal.clone()), ..BodySection::new(say("Goal", "目的"), ticket) },
+        BodySection::new(say("Changes, as agents describe them", "変更（エージェントの申告）"), report.changes()),
+        BodySection::new(say("Verified by greenrail", "greenrail による検証"), report.evidence()),
+        BodySection::new(
             say("Claimed by agents, not verified", "エージェントの申告（未検証）"),
             report.criteria(&CriterionView::Claimed),
         ),
-        Part::new(
+        BodySection::new(
             say("Decided automatically", "自動で行った判断"),
             report.automatic_decisions(Wording { language, run: run.id() }),
         ),
-        Part::new(say("Cost", "費用"), [report.cost()]),
+        BodySection::new(say("Cost", "費用"), [report.cost()]),
     ];
     PullRequestBody {
         goal,

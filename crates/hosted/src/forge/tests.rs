@@ -5,7 +5,7 @@ use crate::address::NetworkAddress;
 use greenrail_types::{
     config::ForgeSettings,
     defuse,
-    publication::{Draft, Part, PullRequest, PullRequestBody, TokenSource},
+    publication::{BodySection, Draft, PullRequest, PullRequestBody, TokenSource},
 };
 use regex::Regex;
 
@@ -111,7 +111,10 @@ fn draft() -> Draft {
 }
 
 fn report(goal: &str, entries: Vec<String>) -> PullRequestBody {
-    PullRequestBody { goal: goal.into(), parts: vec![Part { quote: Some(goal.into()), ..Part::new("Goal", entries) }] }
+    PullRequestBody {
+        goal: goal.into(),
+        parts: vec![BodySection { quote: Some(goal.into()), ..BodySection::new("Goal", entries) }],
+    }
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::{
 };
 use greenrail_types::{
     check::Argv,
-    config::{Agent, AgentKind, Credential, Model, Origin, OwnModel},
+    config::{Agent, AgentKind, Credential, Model, ModelOrigin, OwnModel},
     ids::{AgentName, ModelName, Tier},
     lookalike::quoted,
     money::{Money, Price},
@@ -220,8 +220,8 @@ impl CatalogBuilder<'_> {
     fn add_own_model(&mut self, own: &OwnModel, agent: AgentName, kind: AgentKind) {
         let known = own.priced_as.iter().chain(&own.model).find_map(|id| self.known_price(id, kind));
         let (price, origin) = match known {
-            Some(price) => (Some(price), Origin::Agent),
-            None => (self.prices.get(&self.builtin.assumed_price).copied(), Origin::AgentUnpriced),
+            Some(price) => (Some(price), ModelOrigin::Agent),
+            None => (self.prices.get(&self.builtin.assumed_price).copied(), ModelOrigin::AgentUnpriced),
         };
         let name = self.unused_name(agent.as_str(), &agent);
         self.catalog.models.insert(name, Model { price, origin, ..Model::new(agent, own.model.clone()) });

@@ -94,7 +94,7 @@ pub enum Preference {
     Reversible,
 }
 
-/// Gives each gate its switch and its keywords, so that neither table can miss one.
+/// Declares the switch and the keywords of each hard gate together, so that no gate lacks either.
 macro_rules! gates {
     ($($gate:ident $field:ident $keywords:expr;)*) => {
         #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -39,7 +39,7 @@ impl Default for StoreSettings {
     }
 }
 
-/// What is `None` is read from the remote's address.
+/// A field that is `None` is inferred from the remote's URL.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ForgeSettings {
     pub kind: Option<ForgeKind>,
@@ -93,14 +93,14 @@ pub struct NotifySettings {
     pub desktop: bool,
     pub webhook: Option<String>,
     pub command: Option<Argv>,
-    /// For each notification.
+    /// The time limit of each notification.
     pub timeout: Millis,
     /// Keeps the machine from sleeping while a run works.
     pub keep_awake: bool,
 }
 
 impl NotifySettings {
-    /// The same, with no way to send a notice.
+    /// These settings with all notifications turned off.
     pub fn muted(self) -> Self {
         Self { desktop: false, webhook: None, command: None, ..self }
     }
@@ -114,7 +114,7 @@ impl Default for NotifySettings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PoolSettings {
-    /// The most disk that idle workspaces keep.
+    /// The most disk space that idle workspaces may use.
     pub max_bytes: u64,
 }
 

@@ -1,4 +1,4 @@
-//! The configuration that a run lives by, with every layer and default resolved.
+//! The configuration of a run, with every layer and default resolved.
 
 mod decisions;
 mod host;
@@ -34,7 +34,8 @@ pub struct Config {
     pub limits: Limits,
     pub agents: IndexMap<AgentName, Agent>,
     pub models: IndexMap<ModelName, Model>,
-    /// Candidates in order. Borrowing is done: `fast`, `balanced` and `frontier` are empty only if `models` is.
+    /// Each tier's models, in the order to try them. An empty tier has already been filled from another, so `fast`,
+    /// `balanced` and `frontier` are empty only if `models` is.
     pub tiers: IndexMap<Tier, Vec<ModelName>>,
     pub reserves: Reserves,
     pub health: HealthSettings,
@@ -59,8 +60,8 @@ impl Config {
         self.checks.iter().filter(|check| !check.final_only)
     }
 
-    /// Whether a check that passed under one would pass under the other.
-    pub fn proves_alike(&self, other: &Self) -> bool {
+    /// Whether both have the same checks and set-up, so that a check that passed under one need not run again.
+    pub fn has_same_checks_and_setup(&self, other: &Self) -> bool {
         (&self.checks, &self.workspace) == (&other.checks, &other.workspace)
     }
 }
@@ -71,7 +72,7 @@ pub struct RunSettings {
     pub parallel: usize,
     pub check_parallel: usize,
     pub max_cost: Money,
-    /// Whether the user chose `max_cost`. Only then does it bind what a subscription pays for.
+    /// Whether the user chose `max_cost`. Only then does it also limit calls that a subscription pays for.
     pub max_cost_is_set: bool,
     pub max_tokens: Option<u64>,
     pub attempts: u32,
@@ -187,11 +188,11 @@ pub struct Agent {
     pub kind: AgentKind,
     pub command: Argv,
     pub env: BTreeMap<String, String>,
-    /// For one call.
+    /// The time limit of one call.
     pub timeout: Millis,
     /// Ends a call that prints nothing for this long.
     pub idle_timeout: Option<Millis>,
-    /// What pays, as found when the run started.
+    /// What pays for its calls, as found when the run started.
     pub credential: Credential,
 }
 
@@ -240,7 +241,7 @@ pub enum Credential {
         source: String,
     },
     Subscription,
-    /// A sign-in that is billed by the token, or is not known to draw on a plan.
+    /// A sign-in that is billed by the token, or is not known to be covered by a subscription.
     Metered,
     #[default]
     Unknown,
@@ -251,37 +252,38 @@ pub struct Model {
     pub agent: AgentName,
     /// The provider's name for it. `None` leaves the choice to the agent.
     pub model: Option<String>,
-    /// `None` leaves it to the kind of work.
+    /// With `None`, the kind of work decides.
     pub effort: Option<Effort>,
     pub price: Option<Price>,
     pub reserve: Option<Money>,
-    /// Where another credential pays for this model than for the agent's default.
+    /// Set only if this model is paid for by another credential than its agent's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credential: Option<Credential>,
-    #[serde(default, skip_serializing_if = "Origin::is_ours")]
-    pub origin: Origin,
+    #[serde(default, skip_serializing_if = "ModelOrigin::is_ours")]
+    pub origin: ModelOrigin,
 }
 
 impl Model {
-    /// With nothing known of it but its name.
+    /// A model of which only the name is known.
     pub fn new(agent: AgentName, model: Option<String>) -> Self {
-        Self { agent, model, effort: None, price: None, reserve: None, credential: None, origin: Origin::Ours }
+        Self { agent, model, effort: None, price: None, reserve: None, credential: None, origin: ModelOrigin::Ours }
     }
 }
 
 /// Whose settings name a model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub enum ModelOrigin {
     /// greenrail's configuration, or its defaults.
     #[default]
     Ours,
+    /// The agent's own settings.
     Agent,
-    /// Likewise, but no price is known for it, so one is assumed.
+    /// The agent's own settings. No price is known for the model, so one is assumed.
     AgentUnpriced,
 }
 
-impl Origin {
+impl ModelOrigin {
     fn is_ours(&self) -> bool {
         *self == Self::Ours
     }
@@ -307,7 +309,7 @@ pub enum Effort {
     Max,
 }
 
-/// What is held before a call on each tier. Tiers that a user named count as `balanced`.
+/// How much of the cap is reserved before a call on each tier. Tiers that a user defined count as `balanced`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reserves {
     pub fast: Amount,
@@ -322,7 +324,8 @@ impl Default for Reserves {
     }
 }
 
-/// How long a provider's trouble is waited out, and how long at most its model is skipped if it named no reset.
+/// `patience` is how long an agent may retry a failing provider. The others are how long at most a model is skipped
+/// after that kind of refusal, if the provider gave no time for a reset.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct HealthSettings {
@@ -385,7 +388,7 @@ pub enum GateMode {
     Strict,
 }
 
-macro_rules! shown_as_stored {
+macro_rules! display_as_serialized {
     ($($kind:ty),*) => {$(
         impl fmt::Display for $kind {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -395,4 +398,4 @@ macro_rules! shown_as_stored {
     )*};
 }
 
-shown_as_stored!(AgentKind, Effort, ForgeKind, Planner);
+display_as_serialized!(AgentKind, Effort, ForgeKind, Planner);

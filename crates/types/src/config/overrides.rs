@@ -1,4 +1,4 @@
-//! What flags and variables lay over the configuration files.
+//! Settings from flags and environment variables, which override the configuration files.
 
 use super::Planner;
 use crate::{check::Check, money::Money, time::Millis};
@@ -9,9 +9,9 @@ use crate::{check::Check, money::Money, time::Millis};
 pub struct Overrides {
     /// `--check`: added to the repository's checks.
     pub checks: Vec<String>,
-    /// Those that the repository was registered with, for a run that a server starts.
+    /// The checks that the repository was registered with, for a run that a server starts.
     pub registered_checks: Vec<Check>,
-    /// `--skip-check`. Where no check is declared, they are left for skipping on the inferred ones.
+    /// `--skip-check`. If no check is declared, these apply to the inferred checks.
     pub skip_checks: Vec<String>,
     pub parallel: Option<usize>,
     pub max_cost: Option<Money>,

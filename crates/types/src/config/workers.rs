@@ -1,9 +1,9 @@
-//! What a run that shares a store keeps of its configuration, and what a worker adds of its own.
+//! The configuration of a run on workers: what goes into the shared store, and what each worker adds.
 
 use super::{Config, GateMode, SandboxMode};
 use crate::ids::AgentName;
 
-/// What every worker offers: running checks and commit hooks.
+/// The offer that every worker makes: running checks and commit hooks.
 pub const CHECKS: &str = "checks";
 
 /// What a worker offers for each agent that it has.
@@ -17,7 +17,8 @@ pub fn offered_agent(offer: &str) -> Option<&str> {
 }
 
 impl Config {
-    /// As it may go into a shared store. An agent's variables and arguments may hold a key, and workers have their own.
+    /// This configuration without agents' variables and arguments, for a shared store. Those may hold a key, and
+    /// workers have their own.
     pub fn for_workers(mut self) -> Self {
         self.run.on_workers = true;
         for agent in self.agents.values_mut() {
@@ -27,7 +28,8 @@ impl Config {
         self
     }
 
-    /// A run's configuration on a worker whose own is `own`: that says how to start agents, and may tighten the sandbox.
+    /// Combines a run's configuration with a worker's `own`. The worker's says how to start agents, and may make the
+    /// sandbox stricter.
     pub fn on_worker(mut self, own: &Self) -> Self {
         for (name, agent) in &own.agents {
             let mut agent = agent.clone();

@@ -15,7 +15,7 @@ pub(super) fn reload(step: &mut Step, config: Box<Config>, roles: Roles) -> Resu
     let run = step.run();
     guards::require_no_moving_branch(run)?;
     require_nothing_in_use_is_gone(run, &config, &roles)?;
-    let voids_proof = !run.config().proves_alike(&config);
+    let voids_proof = !run.config().has_same_checks_and_setup(&config);
     // The new configuration may have fixed a sign-in or a model's name. It cannot have refilled a quota.
     let own_cooldowns = run.cooldowns().all().iter().filter(|cooldown| !cooldown.is_shared());
     let keys = own_cooldowns.map(|cooldown| cooldown.key.clone()).collect();

@@ -5,7 +5,7 @@ use greenrail_agents::adapter;
 use greenrail_core::cause::{OwnModelChoice, Payer};
 use greenrail_exec::env::Variables;
 use greenrail_types::{
-    config::{Config, Credential, Model, Origin, OwnModel},
+    config::{Config, Credential, Model, ModelOrigin, OwnModel},
     ids::{AgentName, ModelName},
 };
 use std::collections::BTreeMap;
@@ -50,9 +50,9 @@ pub(crate) fn payers(config: &Config, models: &[&ModelName]) -> Vec<Payer> {
 /// `None` unless the agent's own settings chose this model.
 pub(crate) fn choice(model: &Model) -> Option<OwnModelChoice> {
     let assumed_price = match model.origin {
-        Origin::Ours => return None,
-        Origin::Agent => None,
-        Origin::AgentUnpriced => {
+        ModelOrigin::Ours => return None,
+        ModelOrigin::Agent => None,
+        ModelOrigin::AgentUnpriced => {
             let price = model.price?;
             Some((price.input, price.output))
         }
