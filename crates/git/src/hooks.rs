@@ -2,14 +2,11 @@
 //! hooks folder or, since git 2.54, a command in git's configuration.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tracing::warn;
-
 use crate::git_text::{line, path_from};
-use crate::{Repo, Result};
+use crate::{Repo, Result, error::IoContext, files};
 
 const FIRST_WITH_CONFIGURED_HOOKS: (u32, u32) = (2, 54);
 const EVENTS: [&str; 2] = ["pre-commit", "commit-msg"];
@@ -41,6 +38,16 @@ impl Hooks {
         Self { commands, file: is_program.then_some(path) }
     }
 
+    fn unpacked(dir: &Path, event: &str) -> Result<Self> {
+        // Packing writes this file for every event, even if it is empty.
+        let path = dir.join(PACKED_COMMANDS).join(event);
+        let commands = fs::read_to_string(&path).cannot("read", &path)?;
+        // `new` takes a file that it cannot inspect for one that is not there.
+        let hook_files = dir.join(PACKED_FILES);
+        files::inspect(&hook_files.join(event))?;
+        Ok(Self::new(commands.split_terminator('\0').map(str::to_owned).collect(), &hook_files, event))
+    }
+
     /// A command line that runs all these hooks, and fails if any of them does. `None` if there are no hooks. Append
     /// the hooks' arguments to it.
     ///
@@ -66,18 +73,14 @@ impl CommitHooks {
     }
 
     /// Reads the hooks that [`Repo::unpack_hooks`] wrote to `dir`. `None` if nothing was unpacked there.
-    pub fn unpacked(dir: &Path) -> Option<Self> {
-        let [pre_commit, commit_msg] = EVENTS.map(|event| {
-            let path = dir.join(PACKED_COMMANDS).join(event);
-            let commands = fs::read_to_string(&path).unwrap_or_else(|error| {
-                if error.kind() != ErrorKind::NotFound {
-                    warn!(?path, %error, "could not read the configured hooks; running without them");
-                }
-                String::new()
-            });
-            Hooks::new(commands.split_terminator('\0').map(str::to_owned).collect(), &dir.join(PACKED_FILES), event)
-        });
-        if dir.is_dir() { Some(Self { pre_commit, commit_msg }) } else { None }
+    ///
+    /// A file that cannot be read is an error, because a change must not pass without its hooks.
+    pub fn unpacked(dir: &Path) -> Result<Option<Self>> {
+        if files::inspect(dir)?.is_none() {
+            return Ok(None);
+        }
+        let [pre_commit, commit_msg] = EVENTS.map(|event| Hooks::unpacked(dir, event));
+        Ok(Some(Self { pre_commit: pre_commit?, commit_msg: commit_msg? }))
     }
 }
 
@@ -99,8 +102,8 @@ impl Repo {
         for event in EVENTS {
             let commands: String = self.configured_hooks(event).iter().map(|command| format!("{command}\0")).collect();
             let path = dir.join(PACKED_COMMANDS).join(event);
-            crate::files::create_parent(&path)?;
-            crate::files::write(&path, commands)?;
+            files::create_parent(&path)?;
+            files::write(&path, commands)?;
         }
         Ok(())
     }

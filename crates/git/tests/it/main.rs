@@ -3,6 +3,7 @@
 mod clones;
 mod fixture;
 mod history;
+mod hooks;
 mod interrupted;
 mod landing;
 mod refs;
