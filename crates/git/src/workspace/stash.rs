@@ -6,20 +6,21 @@ use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use crate::{
-    Result,
+    Error, Result,
     error::IoContext,
     git_text::{bytes_of, path_from, quoted},
     index, listing,
     object_types::ModeAndOid,
 };
 use greenrail_types::ids::Oid;
-use tracing::warn;
 
 const STASH_LOG: &str = ".git/logs/refs/stash";
 
 impl Workspace {
     /// Adds the stashed files to `tree`, a snapshot based on `base`, and returns their paths. A file that the agent
     /// wrote again after stashing it keeps that later version.
+    ///
+    /// It fails if a stash cannot be copied, so that the caller keeps the workspace.
     pub fn unstash(&self, base: &Oid, tree: &mut Oid) -> Result<Vec<PathBuf>> {
         let stashes = self.stashes()?;
         if stashes.is_empty() {
@@ -30,10 +31,7 @@ impl Workspace {
         let mut edits: BTreeMap<Vec<u8>, Option<ModeAndOid>> = BTreeMap::new();
         // Oldest first, so that the newest stash of a file wins.
         for stash in &stashes {
-            if let Err(error) = self.import(stash, base) {
-                warn!(%stash, %error, "could not copy an agent's stash; leaving it out");
-                continue;
-            }
+            self.import(stash, base).map_err(|error| self.not_saved(error))?;
             let parents = self.repo.read_commit(stash)?.parents;
             let Some(head) = parents.first() else { continue };
             for change in self.repo.differences(head, stash)? {
@@ -58,6 +56,13 @@ impl Workspace {
         let sorted: Vec<_> = edits.iter().map(|(path, entry)| (path.as_slice(), entry.clone())).collect();
         *tree = self.repo.edit_tree(tree, &sorted)?;
         Ok(edits.keys().map(|path| path_from(path)).collect())
+    }
+
+    fn not_saved(&self, error: Error) -> Error {
+        match error {
+            Error::Git { detail, .. } => Error::StashNotSaved { log: self.dir.join(STASH_LOG), detail },
+            other => other,
+        }
     }
 
     /// The commits of the workspace's stashes, oldest first.

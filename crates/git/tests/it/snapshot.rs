@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use greenrail_git::WorkspaceOptions;
+use greenrail_git::{Error, WorkspaceOptions};
 
 use crate::fixture::{Fixture, PIN, paths, sh};
 
@@ -224,4 +224,19 @@ fn any_file_name_goes_through() {
     assert_eq!(changes.into_iter().map(|change| change.path).collect::<Vec<_>>(), names);
     assert_eq!(Vec::from_iter(f.repo().conflict_markers(&commit, &names[1..]).unwrap().into_keys()), names[1..]);
     assert_eq!(f.land(&f.head(), &commit), greenrail_git::LandResult::Landed);
+}
+
+#[test]
+fn a_stash_that_cannot_be_copied_is_an_error_until_it_can() {
+    let f = Fixture::new("echo 1 > a");
+    let workspace = f.workspace(&[], &[]);
+    let hide_stashed_file = r#"echo 2 > a; git stash -q; id=$(git rev-parse stash:a | sed 's|..|&/|')
+        echo $id > ../hidden-id; mv .git/objects/$id ../hidden"#;
+    let mut tree = f.attempt(&workspace, hide_stashed_file).tree;
+    let error = workspace.unstash(&f.head(), &mut tree).unwrap_err();
+    assert!(matches!(&error, Error::StashNotSaved { log, .. } if log.is_file()), "{error}");
+
+    sh(workspace.dir(), "mv ../hidden .git/objects/$(cat ../hidden-id)");
+    assert_eq!(workspace.unstash(&f.head(), &mut tree).unwrap(), paths(&["a"]));
+    assert_eq!(f.sh(&format!("git show {tree}:a")), "2");
 }
