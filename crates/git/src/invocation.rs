@@ -67,7 +67,7 @@ impl Invocation {
                 output = output.replace(&format!("{credentials}@"), "***@");
             }
         }
-        hide_credentials(&output)
+        hide_credentials_in_prose(&output)
     }
 }
 
@@ -104,6 +104,30 @@ pub(crate) fn hide_credentials(text: &str) -> String {
     }
 }
 
+/// Like [`hide_credentials`], for text in which URLs stand among other words.
+fn hide_credentials_in_prose(text: &str) -> String {
+    let mut hidden = String::new();
+    let mut rest = text;
+    while let Some(start) = rest.find("://") {
+        let (url, after) = rest.split_at(start + length_of_url(&rest[start..]));
+        hidden += &hide_credentials(url);
+        rest = after;
+    }
+    hidden + rest
+}
+
+/// How far the URL may reach whose `://` starts `text`. It ends with its word, unless it has a password. That may hold
+/// spaces, so everything before the next URL counts.
+fn length_of_url(text: &str) -> usize {
+    let word_end = text.find(char::is_whitespace).unwrap_or(text.len());
+    let user_or_host = text["://".len()..word_end].split(['/', '@']).next().unwrap_or_default();
+    let is_port = |after_colon: &str| after_colon.trim_end_matches(['\'', ':']).parse::<u16>().is_ok();
+    if user_or_host.split_once(':').is_none_or(|(_, after_colon)| is_port(after_colon)) {
+        return word_end;
+    }
+    text[word_end..].find("://").map_or(text.len(), |next| word_end + next)
+}
+
 /// Splits `text` at its first `://` and its last `@`. A password may hold any character, so all between them counts.
 fn split_at_credentials(text: &str) -> Option<(&str, &str, &str)> {
     let (before, rest) = text.split_once("://")?;
@@ -128,5 +152,18 @@ mod tests {
         assert_eq!(command_line, r#"git -C "/repo" fetch -- ssh://***@host/repo.git "two words""#);
         assert_eq!(invocation.redact("ada:hush @/hush@host: denied"), "***@host: denied");
         assert_eq!(invocation.redact("cannot reach 'https://hush@other/'"), "cannot reach 'https://***@other/'");
+    }
+
+    #[test]
+    fn the_text_between_two_urls_is_kept() {
+        let invocation = Invocation::new(Path::new("/repo"));
+        for (printed, logged) in [
+            ("https://one/a moved to https://ada:hush@two/b", "https://one/a moved to https://***@two/b"),
+            ("https://ada:hush@one/a or https://hush@two/b", "https://***@one/a or https://***@two/b"),
+            ("https://one:8443/a is locked; ask ops@one", "https://one:8443/a is locked; ask ops@one"),
+            ("ssh://ada:hush @/hush@one/a and ssh://git@two/b", "ssh://***@one/a and ssh://***@two/b"),
+        ] {
+            assert_eq!(invocation.redact(printed), logged);
+        }
     }
 }
