@@ -32,7 +32,7 @@ pub use report::{ApprovalView, CallView, DecisionView, JudgmentView, Report};
 pub use run::{RunView, run_schema};
 pub use run_state::{Holder, RunState};
 pub use stats::{Figures, ModelStats, ProtocolFailures, Stats, StatsView};
-pub use tasks::{CriterionView, FailureView, FindingView, TaskState, TaskView};
+pub use tasks::{CriterionView, FailureView, FindingView, TaskOrigin, TaskState, TaskView};
 pub use waits::WaitView;
 pub use work::{unlanded_work, work_of};
 

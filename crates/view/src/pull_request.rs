@@ -5,6 +5,7 @@ use crate::{
     run::RunView,
     run_state::{Holder, RunState},
     tasks::CriterionView,
+    tasks::TaskOrigin,
 };
 use greenrail_core::{decisions::DecisionStep, run::Run};
 use greenrail_messages::{Describe, Language, Wording};
@@ -54,10 +55,10 @@ impl Report {
     fn changes(&self) -> impl Iterator<Item = String> {
         self.done().filter_map(|task| {
             let commit = Oid::shorten(task.commit.as_ref()?);
-            let what = match (&task.summary, task.origin.as_str()) {
+            let what = match (&task.summary, task.origin) {
                 (Some(summary), _) => summary,
-                (None, "merge") => self.pick("commits that others pushed", "他の人がプッシュしたコミット"),
-                (None, "user") => self.pick("the user's own commits", "ユーザー自身のコミット"),
+                (None, TaskOrigin::Merge) => self.pick("commits that others pushed", "他の人がプッシュしたコミット"),
+                (None, TaskOrigin::User) => self.pick("the user's own commits", "ユーザー自身のコミット"),
                 (None, _) => self.pick("no summary", "要約なし"),
             };
             Some(format!("{} ({}): {what}", task.id, commit))

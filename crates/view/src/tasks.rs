@@ -48,7 +48,8 @@ pub struct TaskView {
     /// Whether the user skipped it, or a task that it needs.
     pub skipped: bool,
     /// Who made it: `graph`, `planner`, `agent`, `rework`, `fix`, `experiment`, `followup`, `merge` or `user`.
-    pub origin: String,
+    #[schemars(with = "String")]
+    pub origin: TaskOrigin,
     /// How many files its latest snapshot changes.
     pub files_changed: usize,
     /// The agent's own words, like `issues`.
@@ -171,7 +172,7 @@ impl TaskView {
             tokens: calls.iter().map(|call| call.usage.tokens).sum(),
             attempts: task.counts.failed_attempts,
             skipped: task.phase.is_skipped(),
-            origin: name_of(&task.origin).into(),
+            origin: TaskOrigin::of(&task.origin),
             files_changed: task.changed_paths().count(),
             summary: attempt.result.as_ref().map(|result| result.summary.clone()).filter(|summary| !summary.is_empty()),
             issues: attempt.result.iter().flat_map(|result| result.issues.clone()).collect(),
@@ -180,16 +181,32 @@ impl TaskView {
     }
 }
 
-fn name_of(origin: &Origin) -> &'static str {
-    match origin {
-        Origin::Graph => "graph",
-        Origin::Planner | Origin::Internal => "planner",
-        Origin::Agent { .. } => "agent",
-        Origin::Rework => "rework",
-        Origin::Fix => "fix",
-        Origin::Experiment => "experiment",
-        Origin::Followup { .. } | Origin::MergeTarget { .. } => "followup",
-        Origin::MergeRemote { .. } => "merge",
-        Origin::OwnCommits { .. } | Origin::OwnFix { .. } => "user",
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskOrigin {
+    Graph,
+    Planner,
+    Agent,
+    Rework,
+    Fix,
+    Experiment,
+    Followup,
+    Merge,
+    User,
+}
+
+impl TaskOrigin {
+    fn of(origin: &Origin) -> Self {
+        match origin {
+            Origin::Graph => Self::Graph,
+            Origin::Planner | Origin::Internal => Self::Planner,
+            Origin::Agent { .. } => Self::Agent,
+            Origin::Rework => Self::Rework,
+            Origin::Fix => Self::Fix,
+            Origin::Experiment => Self::Experiment,
+            Origin::Followup { .. } | Origin::MergeTarget { .. } => Self::Followup,
+            Origin::MergeRemote { .. } => Self::Merge,
+            Origin::OwnCommits { .. } | Origin::OwnFix { .. } => Self::User,
+        }
     }
 }

@@ -13,7 +13,7 @@ pub enum LandingObstacle {
     /// The tree that `branch` would move to does not pass.
     Red {
         branch: String,
-        failure: Failure,
+        failure: Box<Failure>,
         needs_uncommitted_files: bool,
     },
     /// With `rebase_from`, the user can resolve it by rebasing the run's commits after that one.

@@ -1,13 +1,14 @@
 //! The words that greenrail uses for states, decision steps and front ends, in English and Japanese.
 
 use crate::document::{Style, Text};
-use greenrail_core::{approval::FrontEnd, decisions::DecisionStep};
+use greenrail_core::{approval::FrontEnd, cause::WaitKind, decisions::DecisionStep};
 use greenrail_messages::{Describe, Language, say};
 use greenrail_view::{RunState, RunView, TaskState};
 
 pub(super) trait Words {
     fn run_state(self, run: &RunView) -> Text;
     fn task_state(self, state: TaskState) -> Text;
+    fn wait_kind(self, kind: WaitKind) -> String;
     fn step(self, step: DecisionStep) -> String;
     fn front_end(self, via: Option<FrontEnd>) -> &'static str;
 }
@@ -45,6 +46,20 @@ impl Words for Language {
             TaskState::Cancelled => (Style::Warning, "中止"),
         };
         style.on(self.pick(state.to_string(), japanese.into()))
+    }
+
+    fn wait_kind(self, kind: WaitKind) -> String {
+        let japanese = match kind {
+            WaitKind::Decision => "判断",
+            WaitKind::Plan => "計画",
+            WaitKind::Delivery => "成果物",
+            WaitKind::Publish => "公開",
+            WaitKind::Budget => "予算",
+            WaitKind::Quota => "利用枠",
+            WaitKind::Environment => "環境",
+            WaitKind::Landing => "反映",
+        };
+        self.pick(kind.to_string(), japanese.into())
     }
 
     /// Which of the steps for deciding a question gave the answer.

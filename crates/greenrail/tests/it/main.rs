@@ -31,6 +31,7 @@ mod publishing;
 mod recovery;
 mod release;
 mod report;
+mod report_in_japanese;
 mod routing;
 mod schemas;
 mod shared_store;

@@ -47,7 +47,7 @@ pub(super) fn land(step: &mut Step) {
             let run = step.run();
             let branch_has_moved = kind.is_whole() && moves.from != *run.delivery().unlanded_from();
             let needs_uncommitted_files = may_need_uncommitted_files(run, &kind);
-            let obstacle = LandingObstacle::Red { branch, failure, needs_uncommitted_files };
+            let obstacle = LandingObstacle::Red { branch, failure: Box::new(failure), needs_uncommitted_files };
             step.emit(Event::LandingObstructed { obstacle, upstream: branch_has_moved.then_some(moves.from) });
         }
         Verdict::Open => {}

@@ -39,7 +39,7 @@ impl RunPage<'_> {
                 @if shown.is_empty() {
                     p.faint { @if run.tasks.is_empty() { "There is no plan yet." } @else { "No task is in that state." } }
                 } @else {
-                    (drawing::graph(shown, address))
+                    (drawing::graph(shown, address, self.live.report.language))
                     div.scroll id="task-table" { table {
                         thead { tr { th { "Task" } th { "State" } th.wide { "Model" } th.number { "Cost" } th.wide { "The agent says" } } }
                         tbody { @for task in shown { (self.task_row(task)) } }

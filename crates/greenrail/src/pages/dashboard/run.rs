@@ -104,6 +104,6 @@ impl RunPage<'_> {
             on_other_pages.remove(&task.id);
         }
         let shows = |span: &Span| span.tasks.is_empty() || span.tasks.iter().any(|task| !on_other_pages.contains(task));
-        html! { section { h2 { "Where the time went" } (drawing::timeline(&self.spans(), shows, self.address)) (pager) } }
+        html! { section { h2 { "Where the time went" } (drawing::timeline(&self.spans(), shows, self.address, self.live.report.language)) (pager) } }
     }
 }

@@ -1,6 +1,7 @@
 //! Lays out and draws the task graph. Each task stands to the right of all the tasks that it waits for.
 
 use super::Links;
+use crate::pages::{Language, words::Words};
 use greenrail_types::text;
 use greenrail_view::TaskView;
 use maud::{Markup, html};
@@ -16,26 +17,26 @@ const MAX_ROWS: usize = 10;
 const LABEL_CHARS: usize = 18;
 
 /// Draws these tasks. Edges to any other tasks are left out.
-pub(crate) fn graph(tasks: &[&TaskView], links: &dyn Links) -> Markup {
+pub(crate) fn graph(tasks: &[&TaskView], links: &dyn Links, language: Language) -> Markup {
     let inputs = inputs(tasks);
     let places = places(&inputs);
     let extent = |side: fn(&(usize, usize)) -> usize| places.iter().map(side).max().unwrap_or(0);
     let width = extent(|at| at.0) + NODE.0 + 2;
     let height = extent(|at| at.1) + NODE.1 + GAP.1 / 2 + 2;
     html! {
-        div.scroll id="graph" tabindex="0" role="group" aria-label="The task graph" {
+        div.scroll id="graph" tabindex="0" role="group" aria-label=(language.pick("The task graph", "タスクグラフ")) {
             svg.graph width=(width) height=(height) {
                 g { @for (to, inputs) in inputs.iter().enumerate() { @for &from in inputs {
                     path.edge d=(curve(places[from], places[to])) {}
                 } } }
-                @for (task, &at) in tasks.iter().zip(&places) { (node(task, at, links)) }
+                @for (task, &at) in tasks.iter().zip(&places) { (node(task, at, links, language)) }
             }
         }
     }
 }
 
-fn node(task: &TaskView, (x, y): (usize, usize), links: &dyn Links) -> Markup {
-    let detail = format!("{} · {}", task.state, task.model.as_ref().unwrap_or(&task.role));
+fn node(task: &TaskView, (x, y): (usize, usize), links: &dyn Links, language: Language) -> Markup {
+    let detail = format!("{} · {}", language.task_state(task.state).text, task.model.as_ref().unwrap_or(&task.role));
     html! {
         a id={ "node-" (task.id) } class={ "node " (task.state.to_string()) } href=[links.to_task(&task.id)] {
             title { (task.id) ": " (detail) }

@@ -1,6 +1,6 @@
 //! Turns a run's calls and checks into spans of time, for the timeline, the list of logs and the Chrome trace.
 
-use crate::pages::{Language::English, format_cost};
+use crate::pages::{Language, format_cost, say};
 use greenrail_core::cause::CheckEnd;
 use greenrail_types::text;
 use greenrail_view::{Activity, ActivityKind, CallView, CheckPurpose, CheckView, Report, StoppedCheckView};
@@ -37,9 +37,12 @@ impl Span<'_> {
 /// The spans of a run, by their start. A job that is still running lasts until `now_ms`, or without that until the last
 /// recorded time.
 pub(crate) fn spans<'a>(report: &'a Report, active: &'a [Activity], now_ms: Option<u64>) -> Vec<Span<'a>> {
+    let language = report.language;
     let checking = active.iter().filter(|job| matches!(job.kind, ActivityKind::Check | ActivityKind::Hooks));
-    let ended = report.checks.iter().map(check).chain(report.stopped_checks.iter().map(stopped_check));
-    let mut spans: Vec<_> = report.calls.iter().map(call).chain(ended).chain(checking.map(open_check)).collect();
+    let mut spans: Vec<_> = report.calls.iter().map(|view| call(view, language)).collect();
+    spans.extend(report.checks.iter().map(|view| check(view, language)));
+    spans.extend(report.stopped_checks.iter().map(|view| stopped_check(view, language)));
+    spans.extend(checking.map(open_check));
     let end = spans.iter().map(|span| span.end_ms).chain(now_ms).max().unwrap_or(0);
     for span in spans.iter_mut().filter(|span| span.is_open) {
         span.end_ms = end;
@@ -48,15 +51,20 @@ pub(crate) fn spans<'a>(report: &'a Report, active: &'a [Activity], now_ms: Opti
     spans
 }
 
-fn call(call: &CallView) -> Span<'_> {
-    let cost = format_cost(English, call.cost_usd.unwrap_or_default(), call.cost_usd.is_none());
-    let end = if call.ended_ms.is_some() { "finished" } else { "under way" };
+fn call(call: &CallView, language: Language) -> Span<'_> {
+    let cost = format_cost(language, call.cost_usd.unwrap_or_default(), call.cost_usd.is_none());
+    let end = if call.ended_ms.is_some() {
+        language.pick("finished", "終了")
+    } else {
+        language.pick("under way", "実行中")
+    };
+    let CallView { role, model, .. } = call;
     Span {
         job: call.job,
         kind: if call.is_internal { "aide" } else { "call" },
         track: &call.task,
         tasks: slice::from_ref(&call.task),
-        name: format!("{} on {}", call.role, call.model),
+        name: say!(language, "{role} on {model}", "{role}（{model}）"),
         outcome: format!("{}, {cost}", call.failure.map_or(end.into(), |class| class.to_string())),
         has_failed: call.failure.is_some(),
         is_open: call.ended_ms.is_none(),
@@ -65,36 +73,41 @@ fn call(call: &CallView) -> Span<'_> {
     }
 }
 
-fn track(purpose: CheckPurpose) -> &'static str {
+fn track(purpose: CheckPurpose, language: Language) -> &'static str {
     match purpose {
-        CheckPurpose::Base => "Base",
-        CheckPurpose::Car => "Cars",
-        CheckPurpose::TamperGuard => "Tamper guard",
-        CheckPurpose::Gate => "Final gate",
+        CheckPurpose::Base => language.pick("Base", "ベース"),
+        CheckPurpose::Car => language.pick("Cars", "マージ候補"),
+        CheckPurpose::TamperGuard => language.pick("Tamper guard", "改ざんガード"),
+        CheckPurpose::Gate => language.pick("Final gate", "最終ゲート"),
     }
 }
 
 /// Adds the tasks that were ahead in the merge train, because their changes may be why a check failed or was stopped.
-fn outcome(words: &str, behind: &[String]) -> String {
-    if behind.is_empty() { words.into() } else { format!("{words} behind {}", text::list(behind)) }
+fn outcome(words: &str, behind: &[String], language: Language) -> String {
+    let ahead = language.list(behind);
+    if behind.is_empty() {
+        words.into()
+    } else {
+        say!(language, "{words} behind {ahead}", "{words}（先行: {ahead}）")
+    }
 }
 
-fn check(check: &CheckView) -> Span<'_> {
+fn check(check: &CheckView, language: Language) -> Span<'_> {
     let end = match check.end {
-        CheckEnd::Passed if check.flaky => "passed, flaky",
-        CheckEnd::Passed => "passed",
-        CheckEnd::Failed => "failed",
-        CheckEnd::TimedOut => "timed out",
-        CheckEnd::CannotStart => "could not start",
-        CheckEnd::SetupFailed => "its set-up failed",
+        CheckEnd::Passed if check.flaky => language.pick("passed, flaky", "合格（不安定）"),
+        CheckEnd::Passed => language.pick("passed", "合格"),
+        CheckEnd::Failed => language.pick("failed", "失敗"),
+        CheckEnd::TimedOut => language.pick("timed out", "タイムアウト"),
+        CheckEnd::CannotStart => language.pick("could not start", "起動できず"),
+        CheckEnd::SetupFailed => language.pick("its set-up failed", "セットアップが失敗"),
     };
     Span {
         job: check.job,
         kind: "check",
-        track: track(check.purpose),
+        track: track(check.purpose, language),
         tasks: &check.tasks,
-        name: format!("check {}", text::headline(&check.name, 80)),
-        outcome: outcome(end, &check.behind),
+        name: format!("{} {}", language.pick("check", "チェック"), text::headline(&check.name, 80)),
+        outcome: outcome(end, &check.behind, language),
         has_failed: check.end != CheckEnd::Passed,
         is_open: false,
         start_ms: check.ended_ms.saturating_sub(check.took_ms),
@@ -102,14 +115,14 @@ fn check(check: &CheckView) -> Span<'_> {
     }
 }
 
-fn stopped_check(check: &StoppedCheckView) -> Span<'_> {
+fn stopped_check(check: &StoppedCheckView, language: Language) -> Span<'_> {
     Span {
         job: check.job,
         kind: "check",
-        track: track(check.purpose),
+        track: track(check.purpose, language),
         tasks: &check.tasks,
-        name: format!("stopped check {}", text::headline(&check.name, 80)),
-        outcome: outcome("no verdict", &check.behind),
+        name: format!("{} {}", language.pick("stopped check", "停止したチェック"), text::headline(&check.name, 80)),
+        outcome: outcome(language.pick("no verdict", "判定なし"), &check.behind, language),
         has_failed: false,
         is_open: false,
         start_ms: check.started_ms,

@@ -1,7 +1,8 @@
 //! Draws the timeline of a run, with a lane for each task's calls, and lanes for the checks.
 
 use super::{Links, Span, lanes};
-use greenrail_types::{text, time::Millis};
+use crate::pages::{Language, say};
+use greenrail_types::time::Millis;
 use maud::{Markup, html};
 
 /// A long pause is drawn as wide as the working time divided by this, so that a night of waiting does not squeeze the
@@ -76,18 +77,22 @@ impl Scale {
 }
 
 /// Draws the spans for which `shows` is true. The totals above the drawing count all spans.
-pub(crate) fn timeline(spans: &[Span], shows: impl Fn(&Span) -> bool, links: &dyn Links) -> Markup {
+pub(crate) fn timeline(spans: &[Span], shows: impl Fn(&Span) -> bool, links: &dyn Links, language: Language) -> Markup {
     let stretches = busy(spans.iter());
-    let Some(scale) = Scale::of(&stretches) else { return html! { p.faint { "No agent or check has run yet." } } };
+    let Some(scale) = Scale::of(&stretches) else {
+        return html! { p.faint { (language.pick("No agent or check has run yet.", "エージェントもチェックもまだ実行されていません。")) } };
+    };
     let agents = length(&busy(spans.iter().filter(|span| !span.is_check())));
     let whole = scale.end - scale.start;
     let working = length(&stretches);
+    let [agents, checks, rest] = [agents, working - agents, whole - working].map(Millis);
+    let shares = say!(
+        language,
+        " in all: agents at work for {agents}, checks alone for {checks}, and {rest} of waiting, set-up and git.",
+        "（全体）: エージェントの作業 {agents}、チェックのみ {checks}、待機・セットアップ・git {rest}。"
+    );
     html! {
-        p {
-            strong { (Millis(whole).to_string()) } " in all: agents at work for " (Millis(agents).to_string())
-            ", checks alone for " (Millis(working - agents).to_string())
-            ", and " (Millis(whole - working).to_string()) " of waiting, set-up and git."
-        }
+        p { strong { (Millis(whole).to_string()) } (shares) }
         div.timeline {
             @for lane in lanes(spans.iter().filter(|span| shows(span))) {
                 @let track = lane.first().map(|span| span.track).unwrap_or_default();
@@ -95,26 +100,36 @@ pub(crate) fn timeline(spans: &[Span], shows: impl Fn(&Span) -> bool, links: &dy
                 svg.lane height="24" {
                     @for &(from, to) in &scale.cuts {
                         @let (x, width) = scale.place(from, to);
-                        rect.pause x=(x) width=(width) height="24" { title { "Nothing ran for " (Millis(to - from).to_string()) } }
+                        @let pause = Millis(to - from);
+                        rect.pause x=(x) width=(width) height="24" {
+                            title { (say!(language, "Nothing ran for {pause}", "{pause} の間、実行なし")) }
+                        }
                     }
-                    @for span in lane { (bar(span, &scale, links)) }
+                    @for span in lane { (bar(span, &scale, links, language)) }
                 }
             }
             div {}
             div.axis { @for quarters in 0..=4 { span { (scale.time_at(quarters).to_string()) } } }
         }
         p.legend {
-            span.call { "agent" } span.aide { "planner or judge" } span.check { "check" } span.failed { "failed" }
-            @if !scale.cuts.is_empty() { span.pause { "a pause, drawn short" } }
+            span.call { (language.pick("agent", "エージェント")) }
+            span.aide { (language.pick("planner or judge", "プランナーまたは判定役")) }
+            span.check { (language.pick("check", "チェック")) }
+            span.failed { (language.pick("failed", "失敗")) }
+            @if !scale.cuts.is_empty() { span.pause { (language.pick("a pause, drawn short", "空き時間（短縮表示）")) } }
         }
     }
 }
 
-fn bar(span: &Span, scale: &Scale, links: &dyn Links) -> Markup {
+fn bar(span: &Span, scale: &Scale, links: &dyn Links, language: Language) -> Markup {
     let (x, width) = scale.place(span.start_ms, span.start_ms + span.took_ms());
-    let tasks = text::list(span.tasks);
-    let label =
-        if span.is_check() && !tasks.is_empty() { format!("{} for {tasks}", span.name) } else { span.name.clone() };
+    let tasks = language.list(span.tasks);
+    let name = &span.name;
+    let label = if span.is_check() && !tasks.is_empty() {
+        say!(language, "{name} for {tasks}", "{name}（{tasks}）")
+    } else {
+        name.clone()
+    };
     html! {
         a id={ "bar-" (span.job) } class={ "bar " (if span.has_failed { "failed" } else { span.kind }) } href=[links.to_job(span.job)] {
             title { (label) ": " (span.outcome) ", " (Millis(span.took_ms()).to_string()) }

@@ -28,11 +28,11 @@ pub(crate) fn html(report: &Report) -> String {
             body { main {
                 h1 { (run.id) " " (language.run_state(run)) }
                 @if !tasks.is_empty() {
-                    section { h2 { (language.pick("Graph", "タスクグラフ")) } (drawing::graph(&tasks, &NoLinks)) }
+                    section { h2 { (language.pick("Graph", "タスクグラフ")) } (drawing::graph(&tasks, &NoLinks, language)) }
                 }
                 section {
                     h2 { (language.pick("Timeline", "タイムライン")) }
-                    (drawing::timeline(&drawing::spans(report, &[], None), |_| true, &NoLinks))
+                    (drawing::timeline(&drawing::spans(report.localized(), &[], None), |_| true, &NoLinks, language))
                 }
                 (report::full(report))
             } }

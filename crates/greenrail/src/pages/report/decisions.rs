@@ -7,7 +7,7 @@ use crate::{
     pages::{LINE_CHARS, one_line, say, words::Words},
 };
 use greenrail_core::{approval::Approval, decisions::DecisionStep};
-use greenrail_types::{text, time::Timestamp};
+use greenrail_types::time::Timestamp;
 use greenrail_view::DecisionView;
 
 impl ReportPage<'_> {
@@ -29,7 +29,7 @@ impl ReportPage<'_> {
         for decision in self.report.decisions.iter().filter(|decision| decision.step == Some(DecisionStep::User)) {
             let mut how = language.front_end(decision.via).to_owned();
             if !decision.hard_gates.is_empty() {
-                let gates = text::list(&decision.hard_gates);
+                let gates = language.list(&decision.hard_gates);
                 how += &say!(language, "; hard gate: {gates}", "、ハードゲート: {gates}");
             }
             self.decision(&mut section, decision, &how);

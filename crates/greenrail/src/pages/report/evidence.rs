@@ -7,7 +7,7 @@ use crate::{
 };
 use greenrail_core::cause::CheckEnd;
 use greenrail_types::{graph::TaskKind, text, time::Millis};
-use greenrail_view::{CheckPurpose, CheckView, CriterionView, FindingView, RunState, TaskView};
+use greenrail_view::{CheckPurpose, CheckView, CriterionView, FindingView, RunState, TaskOrigin, TaskView};
 use std::collections::HashSet;
 
 /// The most characters shown of an answer that is not the purpose of the run, such as a reviewer's.
@@ -110,7 +110,8 @@ impl ReportPage<'_> {
         });
         // Leave out an answer that another task used as its input: it was not written for the user.
         let inputs: HashSet<_> = tasks.iter().flat_map(|task| &task.context_from).collect();
-        let answers = self.report.done().filter(|task| !inputs.contains(&task.id) && task.origin != "experiment");
+        let answers =
+            self.report.done().filter(|task| !inputs.contains(&task.id) && task.origin != TaskOrigin::Experiment);
         let only_reads = tasks.iter().all(|task| task.kind == TaskKind::Text);
         section.limited_list(
             language,

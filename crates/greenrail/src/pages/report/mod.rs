@@ -20,7 +20,7 @@ struct ReportPage<'a> {
 pub(crate) fn full(report: &Report) -> Document {
     let page = ReportPage::of(report);
     let mut state = page.state();
-    state.limited_list(page.language, &report.notes, |section, note| {
+    state.limited_list(page.language, &page.report.notes, |section, note| {
         section.line(Style::Faint.on(one_line(note, 1000)))
     });
     Document::of(page.sections(state, |mut section| {

@@ -3,7 +3,7 @@
 use super::ReportPage;
 use crate::{
     document::{Section, Style},
-    pages::{LINE_CHARS, one_line, options, say},
+    pages::{LINE_CHARS, one_line, options, say, words::Words},
 };
 use greenrail_core::{cause::WaitKind, result::Severity};
 use greenrail_types::text;
@@ -58,7 +58,7 @@ impl ReportPage<'_> {
             (language.pick("Cancelled", "中止"), in_state(TaskState::Cancelled).filter(|task| !task.skipped).collect()),
         ];
         for (why, tasks) in left_out.into_iter().filter(|(_, tasks)| !tasks.is_empty()) {
-            section.item(format!("{why}: {}", text::list(tasks.iter().map(|task| &task.id))));
+            section.item(format!("{why}: {}", language.list(tasks.iter().map(|task| &task.id))));
         }
         let mut issues: Vec<_> =
             run.tasks.iter().flat_map(|task| task.issues.iter().map(move |issue| (&task.id, issue))).collect();
@@ -101,16 +101,20 @@ impl ReportPage<'_> {
         let language = self.language;
         let version = self.report.run.version;
         let (question, detail) = wait.question.trim().split_once('\n').unwrap_or((&wait.question, ""));
+        let kind = language.wait_kind(wait.kind);
         let about = match wait.kind {
-            WaitKind::Decision => format!("{}, {}", wait.id, text::list(&wait.tasks)),
-            WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish => format!("{}, version {version}", wait.kind),
-            kind => kind.to_string(),
+            WaitKind::Decision => format!("{}, {}", wait.id, language.list(&wait.tasks)),
+            WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish => {
+                say!(language, "{kind}, version {version}", "{kind}、バージョン {version}")
+            }
+            _ => kind,
         };
         section.item(Style::Warning.on(format!("{about}: {}", one_line(question, 10 * LINE_CHARS))));
         section.quote(&last_lines(detail));
         options(section, language, wait, |_| "*".into());
         let decision = self.report.decisions.iter().find(|decision| decision.id == wait.id.as_str());
-        if let Some(gates) = decision.map(|decision| text::list(&decision.hard_gates)).filter(|gates| !gates.is_empty())
+        if let Some(gates) =
+            decision.map(|decision| language.list(&decision.hard_gates)).filter(|gates| !gates.is_empty())
         {
             section.line(say!(
                 language,

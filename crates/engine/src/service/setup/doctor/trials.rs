@@ -35,7 +35,7 @@ use std::{
 };
 
 enum Message {
-    Job(JobUpdate),
+    Job(Box<JobUpdate>),
     Interrupt,
 }
 
@@ -78,7 +78,7 @@ impl<'a> TrialRunner<'a> {
             }
         });
         let report = Arc::new(move |report| {
-            sender.send(Message::Job(report)).or_log("pass on the update of a trial");
+            sender.send(Message::Job(Box::new(report))).or_log("pass on the update of a trial");
         });
         worker::abandon(home, &id).map_err(Error::Files)?;
         let worker = Worker::new(home.clone(), repo.clone(), id.clone(), store, report);
@@ -123,11 +123,13 @@ impl<'a> TrialRunner<'a> {
         self.worker.start(Order { id, job, brief, inspection: None, pull_request_body: None }, Arc::new(run_config));
         loop {
             match self.messages.recv().ok()? {
-                Message::Job(JobUpdate::Ended(_, outcome)) => return (!interrupted).then_some(outcome),
-                Message::Job(JobUpdate::Reading(_, reading)) if !reading.usage.amount().fits(reading.grant) => {
-                    self.worker.refuse_grant(id);
-                }
-                Message::Job(JobUpdate::Reading(..) | JobUpdate::HeldUp(..)) => {}
+                Message::Job(update) => match *update {
+                    JobUpdate::Ended(_, outcome) => return (!interrupted).then_some(outcome),
+                    JobUpdate::Reading(_, reading) if !reading.usage.amount().fits(reading.grant) => {
+                        self.worker.refuse_grant(id);
+                    }
+                    JobUpdate::Reading(..) | JobUpdate::HeldUp(..) => {}
+                },
                 Message::Interrupt => {
                     interrupted = true;
                     self.worker.stop(id);
