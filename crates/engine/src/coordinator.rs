@@ -256,7 +256,7 @@ impl Coordinator {
     ) -> Result<()> {
         let wakeups = self.guard.wakeups();
         let inbox = self.sender.clone();
-        threads::spawn("inbox", move || while wakeups.recv() && inbox.send(Message::Inbox).is_ok() {});
+        threads::spawn_or_panic("inbox", move || while wakeups.recv() && inbox.send(Message::Inbox).is_ok() {});
         let mut received_messages = vec![Message::Inbox];
         let mut shown_waits = Vec::new();
         let mut shown_version = 0;

@@ -39,6 +39,7 @@ pub fn main(args: &[OsString]) -> Option<ExitCode> {
             log::init_for_helper();
             supervise(Path::new(argument))
         }
+        // These two start no log. An agent reads what the gate prints, and a supervisor what the bridge prints.
         GATE => answer_hook(argument),
         ACP => acp::bridge_main(Path::new(argument)),
         COORDINATE => {
@@ -46,7 +47,10 @@ pub fn main(args: &[OsString]) -> Option<ExitCode> {
             open_files::raise();
             exit_code(coordinate_detached(&RunId::new(argument.to_str()?)))
         }
-        NOTIFY => exit_code(notify::sender::main()),
+        NOTIFY => {
+            log::init_for_helper();
+            exit_code(notify::sender::main())
+        }
         SIGN_IN => {
             log::init_for_helper();
             exit_code(sign_in::refresher::main())

@@ -45,7 +45,9 @@ pub(crate) fn run_with_timeout(command: &mut Command, timeout: Millis) -> Result
     // Wait without reaping the child, so that its id cannot be reused before we may have to kill it.
     let until_exit = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
     debug!(program, pid = child.id(), "started a process");
-    threads::spawn("wait-program", move || ended.send(rustix::process::waitid(WaitId::Pid(pid), until_exit).is_ok()));
+    threads::spawn_or_panic("wait-program", move || {
+        ended.send(rustix::process::waitid(WaitId::Pid(pid), until_exit).is_ok())
+    });
     if has_ended.recv_timeout(timeout.into()).is_err() {
         warn!(program, %timeout, "killing a process that takes too long");
         rustix::process::kill_process_group(pid, Signal::KILL).or_log("kill a process");

@@ -1,25 +1,12 @@
-//! Starts threads that have a name and log to the same run and job as the code that started them.
+//! What the engine needs for its threads, beyond starting them.
+
+pub(crate) use greenrail_os::threads::{spawn, spawn_or_panic};
 
 use std::{
-    io,
     process::Child,
     sync::{Mutex, MutexGuard, PoisonError},
-    thread::{Builder, JoinHandle},
 };
-use tracing::{Span, debug};
-
-pub(crate) fn try_spawn<T: Send + 'static>(
-    name: &str,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> io::Result<JoinHandle<T>> {
-    let span = Span::current();
-    Builder::new().name(name.to_owned()).spawn(move || span.in_scope(work))
-}
-
-/// Panics if the system has no thread to give, as [`std::thread::spawn`] does.
-pub(crate) fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-    try_spawn(name, work).unwrap_or_else(|error| panic!("cannot start the thread {name}: {error}"))
-}
+use tracing::debug;
 
 /// Waits for a child process on another thread, so that it does not stay in the process table when it ends.
 pub(crate) fn reap(name: &'static str, mut child: Child) {
@@ -29,7 +16,7 @@ pub(crate) fn reap(name: &'static str, mut child: Child) {
         let status = child.wait();
         debug!(process = name, pid, ?status, "a process ended");
     };
-    if let Err(error) = try_spawn(&format!("wait-{name}"), wait) {
+    if let Err(error) = spawn(&format!("wait-{name}"), wait) {
         debug!(%error, process = name, "cannot start a thread to wait for a process");
     }
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod assistants;
+mod blocking;
 mod commands;
 mod context;
 #[cfg(test)]
@@ -16,7 +17,6 @@ mod pages;
 mod pane;
 mod server;
 mod signals;
-mod threads;
 mod tty;
 mod tui;
 

@@ -22,7 +22,7 @@ mod tests;
 mod values;
 
 // Files, and the problems found in them.
-pub use problem::{Problem, Problems, printable};
+pub use problem::{Problem, ProblemKind, Problems, printable};
 pub use reader::parse::{Format, MAX_BYTES, SourceFile};
 pub use suggest::suggestion;
 

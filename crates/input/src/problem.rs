@@ -11,6 +11,18 @@ pub struct Problem {
     /// From 1. `None` if the problem is with the whole file or flag.
     pub line: Option<usize>,
     pub message: String,
+    #[serde(skip)]
+    pub kind: ProblemKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ProblemKind {
+    /// Something that the user wrote is wrong.
+    Mistake,
+    /// No agent is installed or declared.
+    NoAgent,
+    /// No check would verify the work.
+    NoChecks,
 }
 
 impl fmt::Display for Problem {

@@ -12,6 +12,11 @@ pub fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 's
     Builder::new().name(name.to_owned()).spawn(in_current_span(work))
 }
 
+/// Like [`spawn`], but it panics if the system has no thread to give, as [`std::thread::spawn`] does.
+pub fn spawn_or_panic<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+    spawn(name, work).unwrap_or_else(|error| panic!("cannot start the thread {name}: {error}"))
+}
+
 /// Like [`spawn`], for a thread that borrows from the code that starts it.
 pub fn spawn_scoped<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,

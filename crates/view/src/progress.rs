@@ -27,6 +27,8 @@ pub struct Progress {
     /// One word, such as `start` or `pass`.
     pub label: &'static str,
     pub text: String,
+    /// Whether the line tells of a task's attempt that failed.
+    pub is_failed_attempt: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +83,8 @@ impl ProgressFormatter {
     /// `None` for a record that is of no interest.
     pub fn format(&mut self, record: &Record) -> Option<Progress> {
         let (tone, label, text) = self.line(record)?;
-        Some(Progress { worked: record.worked, tone, label, text })
+        let is_failed_attempt = matches!(record.event, Event::AttemptFailed { .. });
+        Some(Progress { worked: record.worked, tone, label, text, is_failed_attempt })
     }
 
     fn remember_internal(&mut self, id: &TaskId, kind: &InternalTaskKind) {

@@ -2,6 +2,7 @@
 
 use crate::{
     checks::{CheckView, StoppedCheckView},
+    next_steps::next_steps,
     run::RunView,
     run_state::{Holder, RunState},
     tasks::{TaskState, TaskView},
@@ -11,9 +12,9 @@ use greenrail_core::{
     brief::PASS,
     cause::{FailureClass, Warning},
     decisions::DecisionStep,
-    run::{InternalTaskKind, JudgeKind, Run, Subject, state::Task},
+    run::{InternalTaskKind, JudgeKind, Run, Subject, rules, state::Task},
 };
-use greenrail_messages::{Describe, Language, Wording};
+use greenrail_messages::{Describe, Language, NextStep, Wording};
 use greenrail_types::{
     config::{Effort, HardGate},
     ids::{Oid, RunId},
@@ -33,6 +34,9 @@ pub struct Report {
     /// The same report in the run's own language, if that is not English.
     #[serde(skip)]
     translation: Option<Box<Report>>,
+    /// The run's own next steps, which `next` gives as command lines.
+    #[serde(skip)]
+    pub next_steps: Vec<NextStep>,
     /// How the run was set up and planned.
     pub notes: Vec<String>,
     /// The checks that passed on the very tree that landed, or else on the run branch's tip.
@@ -117,7 +121,9 @@ impl Report {
         };
         let own_language = Language::of_run(run.config(), &run.spec().graph.goal);
         let translation = (own_language != Language::English).then(|| Box::new(in_language(own_language)));
-        Self { translation, ..in_language(Language::English) }
+        let report = in_language(Language::English);
+        let next_steps = next_steps(run, report.run.state, &rules::waits(run), holder);
+        Self { translation, next_steps, ..report }
     }
 
     /// Changes the run's view in each language of the report, to add what is not in the journal.
@@ -149,6 +155,7 @@ impl Report {
             run: view,
             language,
             translation: None,
+            next_steps: Vec::new(),
             notes: run.notes().iter().map(|note| note.describe(wording)).collect(),
             verified_by: passes_on(run, tree),
             judgments: run.tasks().all().filter_map(judgment_view).collect(),

@@ -5,7 +5,7 @@ mod file;
 #[cfg(test)]
 mod tests;
 
-use greenrail_input::{Problem, Problems, front_matter::MAX_FILE_BYTES, printable};
+use greenrail_input::{Problem, ProblemKind, Problems, front_matter::MAX_FILE_BYTES, printable};
 use greenrail_types::{
     ids::{RoleName, Tier, is_valid_id},
     role::{Access, Filesystem, McpServer, Role, Roles},
@@ -116,7 +116,7 @@ fn apply_folder(dir: &Path, roles: &mut Roles, problems: &mut Vec<Problem>) {
 }
 
 fn problem(file: &Path, line: Option<usize>, message: &str) -> Problem {
-    Problem { file: printable(&file.to_string_lossy()), line, message: printable(message) }
+    Problem { file: printable(&file.to_string_lossy()), line, message: printable(message), kind: ProblemKind::Mistake }
 }
 
 /// The files of a folder that are roles, in order.

@@ -49,7 +49,7 @@ impl CommitSync {
     pub(super) fn start(exchange: Exchange, repo: Repo, run: RunId, wake: impl Fn() + Send + 'static) -> Self {
         let (asked, requests) = mpsc::channel::<Vec<Transfer>>();
         let (answers, answered) = mpsc::channel();
-        threads::spawn("commit-sync", move || {
+        threads::spawn_or_panic("commit-sync", move || {
             while let Ok(mut batch) = requests.recv() {
                 batch.extend(requests.try_iter().flatten());
                 let run_transfers = |items: &[Transfer]| match run_transfers(&exchange, &repo, &run, items) {

@@ -74,7 +74,7 @@ impl Dispatcher {
         let (_timer, ended) = mpsc::channel();
         let tick = wake.clone();
         let pause = pause(&cluster);
-        threads::spawn("dispatch-timer", move || {
+        threads::spawn_or_panic("dispatch-timer", move || {
             while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 tick();
             }

@@ -1,5 +1,6 @@
 //! The kinds of error that a program can tell apart, and the kind of each error of the lower crates.
 
+use greenrail_input::{ProblemKind, Problems};
 use serde::{Deserialize, Serialize};
 
 /// What went wrong. Its name is the `code` of a JSON error, so a kind is never renamed, and docs/commands.md lists
@@ -57,6 +58,15 @@ impl Kind {
     pub fn code(self) -> String {
         let name = serde_json::to_value(self).unwrap_or_default();
         name.as_str().unwrap_or_default().to_owned()
+    }
+
+    /// A mistake comes first, since it may be the reason why an agent or a check is missing.
+    pub(super) fn of_problems(problems: &Problems) -> Self {
+        match problems.0.iter().map(|problem| problem.kind).min() {
+            Some(ProblemKind::NoAgent) => Self::NoAgent,
+            Some(ProblemKind::NoChecks) => Self::NoChecks,
+            Some(ProblemKind::Mistake) | None => Self::InvalidInput,
+        }
     }
 
     pub(super) fn of_git(error: &greenrail_git::Error) -> Self {

@@ -125,7 +125,7 @@ impl Error {
     pub(crate) fn kind(&self) -> Kind {
         match self {
             Self::Rule { .. } | Self::FromHolder { .. } => Kind::Refused,
-            Self::Invalid(_) => Kind::InvalidInput,
+            Self::Invalid(problems) => Kind::of_problems(problems),
             Self::Refused { kind, .. } | Self::Failed { kind, .. } => *kind,
             Self::BeforeAnyChange(error) => error.kind(),
             Self::Newer { .. } => Kind::NewerFormat,

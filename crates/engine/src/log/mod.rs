@@ -154,7 +154,7 @@ mod tests {
         early.open(&home, &one);
         let other = RunLog::of(&home, &two);
         debug!("logged for no run");
-        other.span().in_scope(|| threads::spawn("doomed", || panic!("planted")).join().unwrap_err());
+        other.span().in_scope(|| threads::spawn_or_panic("doomed", || panic!("planted")).join().unwrap_err());
 
         let [first, second] = [&one, &two].map(|run| RunLog::tail(&home, run, 1 << 20).unwrap());
         assert!(first.contains("its secret [masked] were known"), "{first}");

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::home::Home;
 use greenrail_types::ids::RunId;
-use std::{io, sync::Arc};
+use std::{io, path::Path, sync::Arc};
 use tracing::{Span, field, info, info_span};
 use tracing_subscriber::Registry;
 
@@ -53,6 +53,12 @@ impl RunLog {
         home.create_run(run).or_log("create the run's folder for its log");
         with_layer(|layer| layer.open_run_log(&self.sink, LogFile::new(home.run(run).join(FILE), MAX_BYTES)));
         info!(version = env!("CARGO_PKG_VERSION"), "this process works on the run");
+    }
+
+    /// Makes a helper process write its whole log to the file in a run's folder. It creates no folder, because the run
+    /// may have been deleted meanwhile.
+    pub(crate) fn open_for_helper(run_dir: &Path) {
+        with_layer(|layer| layer.open_process_log(LogFile::new(run_dir.join(FILE), MAX_BYTES)));
     }
 
     pub(crate) fn span(&self) -> Span {

@@ -105,7 +105,8 @@ impl Notifier {
 
     fn send(&self, notice: Notice) {
         let NotifySettings { desktop, webhook, command, timeout, .. } = self.settings.clone();
-        if let Err(cause) = self.dispatch(&NotifyRequest { notice, desktop, webhook, command, timeout }) {
+        let run_dir = self.dir.clone().into_os_string();
+        if let Err(cause) = self.dispatch(&NotifyRequest { notice, run_dir, desktop, webhook, command, timeout }) {
             self.record(&NoticeFailure::NoSender { error: cause.to_string() });
         }
     }
@@ -118,7 +119,7 @@ impl Notifier {
         let mut child = sender.process_group(0).spawn()?;
         let under_way = self.senders.0.clone();
         debug!(pid = child.id(), state = %request.notice.state, "started a process to send a notice");
-        threads::try_spawn("wait-notice", move || {
+        threads::spawn("wait-notice", move || {
             child.wait().or_log("wait for the process that sends a notice");
             drop(under_way);
         })?;

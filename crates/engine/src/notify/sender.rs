@@ -4,23 +4,29 @@
 use super::as_input;
 use crate::{
     failure_log,
-    log::OrLog,
+    log::{self, OrLog, RunLog},
     subprocess::{other_failure, run_with_timeout},
 };
 use greenrail_core::cause::{NoticeFailure, ToolFailure};
 use greenrail_hosted::http;
+use greenrail_os::threads;
 use greenrail_types::{check::Argv, time::Millis};
 use greenrail_view::Notice;
 use serde::{Deserialize, Serialize};
 use std::{
+    ffi::OsString,
     io,
     process::{Command, Stdio},
     thread,
+    time::Instant,
 };
+use tracing::debug;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct NotifyRequest {
     pub notice: Notice,
+    /// This is no `PathBuf`, which serde refuses unless it is UTF-8.
+    pub run_dir: OsString,
     pub desktop: bool,
     pub webhook: Option<String>,
     pub command: Option<Argv>,
@@ -29,26 +35,28 @@ pub(super) struct NotifyRequest {
 
 /// Reads a [`NotifyRequest`] from stdin, and sends it.
 pub(crate) fn main() -> io::Result<()> {
-    let NotifyRequest { notice, desktop, webhook, command, timeout } = serde_json::from_reader(io::stdin().lock())?;
+    let NotifyRequest { notice, run_dir, desktop, webhook, command, timeout } =
+        serde_json::from_reader(io::stdin().lock())?;
+    log::add_secrets(webhook.as_slice());
+    RunLog::open_for_helper(run_dir.as_ref());
     let report = |delivered: Result<(), NoticeFailure>| {
         if let Err(failure) = delivered {
             failure_log::append(io::stderr(), &failure).or_log("record the failure of a notice");
         }
     };
     thread::scope(|scope| {
-        let named = |name: &str| thread::Builder::new().name(name.to_owned());
         if desktop {
-            named("desktop").spawn_scoped(scope, || {
+            threads::spawn_scoped(scope, "desktop", || {
                 report(
                     run(&mut desktop_program(&notice), timeout).map_err(|failure| NoticeFailure::Desktop { failure }),
                 )
             })?;
         }
         if let Some(url) = &webhook {
-            named("webhook").spawn_scoped(scope, || report(post(url, &notice, timeout)))?;
+            threads::spawn_scoped(scope, "webhook", || report(post(url, &notice, timeout)))?;
         }
         if let Some(argv) = &command {
-            named("command").spawn_scoped(scope, || {
+            threads::spawn_scoped(scope, "command", || {
                 report(run_users_command(argv, &notice, timeout).map_err(|failure| NoticeFailure::Command { failure }))
             })?;
         }
@@ -59,8 +67,12 @@ pub(crate) fn main() -> io::Result<()> {
 fn post(url: &str, notice: &Notice, timeout: Millis) -> Result<(), NoticeFailure> {
     let failed = |detail| NoticeFailure::WebhookFailed { detail };
     let body = serde_json::to_vec(notice).map_err(|cause| failed(cause.to_string()))?;
+    let started = Instant::now();
     let response = http::client(url, timeout.into()).post(url).content_type("application/json").send(&body);
-    match response.map_err(|error| failed(http::cause(&error)))?.status() {
+    let status = response.map(|response| response.status()).map_err(|error| http::cause(&error));
+    // No part of the address is logged. With some services, even the host is the secret.
+    debug!(method = "POST", ?status, elapsed = ?started.elapsed(), "HTTP request to the webhook");
+    match status.map_err(failed)? {
         status if status.is_success() => Ok(()),
         status => Err(NoticeFailure::WebhookRefused { status: status.to_string() }),
     }

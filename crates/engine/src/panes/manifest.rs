@@ -70,7 +70,7 @@ pub fn follow(manifest: &Path, sink: impl FnMut(LogEntry) + Send + 'static) -> R
         opened => opened.map_err(|cause| Error::file(manifest, cause))?,
     };
     let run_dir = manifest.parent().unwrap_or(manifest).to_owned();
-    threads::spawn("pane", move || show(BufReader::new(lines), &run_dir, sink));
+    threads::spawn_or_panic("pane", move || show(BufReader::new(lines), &run_dir, sink));
     lock.lock_shared().map_err(|cause| Error::file(manifest, cause))?;
     // The file is still there if the coordinator was killed.
     let _ = fs::remove_file(manifest);

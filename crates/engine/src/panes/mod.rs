@@ -109,7 +109,7 @@ impl Panes {
                     }
                 }
             };
-            (openings, threads::spawn("panes", open_each))
+            (openings, threads::spawn_or_panic("panes", open_each))
         });
         openings
             .send(Opening { label: label.to_owned(), manifest: manifest.path().to_owned() })

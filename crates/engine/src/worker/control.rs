@@ -73,7 +73,7 @@ impl JobControl {
         let (sender, receiver) = mpsc::channel();
         let on_stop = sender.clone();
         self.on_stop(move || drop(on_stop.send(None)));
-        threads::try_spawn("job-wait", move || drop(sender.send(Some(wait()))))?;
+        threads::spawn("job-wait", move || drop(sender.send(Some(wait()))))?;
         receiver.recv().ok().flatten().ok_or(JobError::Stopped)
     }
 

@@ -194,7 +194,7 @@ impl Worker {
             let done = done.unwrap_or_else(|panic| Err(bug_error(&*panic)));
             shared.end(id, done.map_err(|error| shared.mask_error(error, &run_config)));
         };
-        if let Err(error) = threads::try_spawn(&format!("job-{id}"), work) {
+        if let Err(error) = threads::spawn(&format!("job-{id}"), work) {
             self.0.end(id, Err(Problem::NoThread { error: os_error(&error) }.into()));
         }
     }

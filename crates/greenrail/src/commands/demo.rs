@@ -42,7 +42,7 @@ impl DemoArgs {
         output::document_to_stderr(&pages::demo::opening());
         let run = session.id().clone();
         let explain = |line: &Progress| {
-            if line.label != "setback" {
+            if !line.is_failed_attempt {
                 return None;
             }
             match context.service.report(&run) {

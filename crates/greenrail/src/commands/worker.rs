@@ -5,9 +5,10 @@ use crate::{
     context::Context,
     document::{Document, Section},
     exit::{Exit, Result},
-    output, server, threads,
+    output, server,
 };
 use greenrail_engine::WorkerView;
+use greenrail_os::threads;
 use greenrail_types::text;
 
 /// Run agents and checks for the runs in a shared store
@@ -69,7 +70,7 @@ impl WorkerArgs {
         }
         if let Some((listener, _)) = listener {
             let routes = server::health::of_worker(handle.clone());
-            threads::spawn("health-server", move || {
+            threads::spawn_or_panic("health-server", move || {
                 block_on(server::serve(listener, routes)).map_err(|error| error.show_as_text())
             });
         }

@@ -1,6 +1,6 @@
 //! Reads the lines that the user types, on a thread of its own.
 
-use crate::threads;
+use greenrail_os::threads;
 use std::{
     io::{self, BufRead},
     sync::mpsc::{self, Sender},
@@ -17,7 +17,7 @@ impl Keyboard {
     /// `on_line` gets each line, or `None` when the user presses Ctrl-D.
     pub(super) fn new(on_line: impl Fn(Option<String>) + Send + 'static) -> Self {
         let (requests, requested) = mpsc::channel();
-        threads::spawn("keyboard", move || {
+        threads::spawn_or_panic("keyboard", move || {
             for () in requested {
                 on_line(read_line());
             }

@@ -5,12 +5,10 @@ use super::{
     Mode, console,
     prompt_loop::{Event, LiveRows, PromptLoop},
 };
-use crate::{
-    document::{Document, Style},
-    threads,
-};
+use crate::document::{Document, Style};
 use greenrail_core::cause::WaitKind;
 use greenrail_engine::{Handle, Observer, Service};
+use greenrail_os::threads;
 use greenrail_types::ids::{RunId, WaitId};
 use greenrail_view::{Progress, WaitView};
 use std::{
@@ -38,7 +36,7 @@ impl<'a> TerminalObserver<'a> {
         };
         let (events, received) = mpsc::channel();
         let prompt_loop = PromptLoop::new(service, run.clone(), handle, events.clone());
-        let thread = threads::spawn("prompt-loop", move || prompt_loop.run(&received, live_rows));
+        let thread = threads::spawn_or_panic("prompt-loop", move || prompt_loop.run(&received, live_rows));
         Self { run, mode, announced: HashSet::new(), events, thread }
     }
 

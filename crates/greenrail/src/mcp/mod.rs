@@ -7,7 +7,7 @@ mod text_page;
 mod tool_call;
 mod tools;
 
-use crate::{Result, exit, threads};
+use crate::{Result, blocking, exit};
 use greenrail_engine::{self as engine, Kind, Reach, Service};
 use greenrail_input::MAX_BYTES;
 use greenrail_types::text;
@@ -86,7 +86,7 @@ impl Server {
         work: impl FnOnce(&Service, Reach) -> engine::Result<T> + Send + 'static,
     ) -> engine::Result<T> {
         let Self { service, reach } = self.clone();
-        let done = threads::spawn_blocking(move || work(&service, reach)).await;
+        let done = blocking::spawn(move || work(&service, reach)).await;
         done.unwrap_or_else(|cause| Err(engine::Error::internal(cause)))
     }
 }

@@ -3,6 +3,7 @@
 use super::resources;
 use greenrail_core::cause::WaitKind;
 use greenrail_engine::Digest;
+use greenrail_messages::NextStep;
 use greenrail_view::RunView;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -29,31 +30,37 @@ struct NextCall {
 impl RunReply {
     pub(super) fn of(digest: Digest) -> Self {
         let run = &digest.run;
-        let next_calls = run.next.iter().flat_map(|command| calls_for(command, run)).collect();
+        let next_calls = digest.next_steps.iter().flat_map(|step| calls_for(step, run)).collect();
         Self { next_calls, resources: resources::of_run(&run.id), digest }
     }
 }
 
-/// Translates a command line that the engine suggests as a next step into tool calls. It gives none if no tool does the
-/// same.
-fn calls_for(command: &str, run: &RunView) -> Vec<NextCall> {
+/// The tool calls that take a next step. There are none if no tool does the same.
+fn calls_for(step: &NextStep, run: &RunView) -> Vec<NextCall> {
     let id = &run.id;
     let call = |tool, arguments| NextCall { tool, arguments };
     let versioned = |tool| call(tool, json!({ "run_id": id, "expected_version": run.version }));
     let resume = |arguments| call("orchestrate_resume", arguments);
-    match command.split(' ').skip(1).collect::<Vec<_>>()[..] {
-        ["logs", _, "-f"] => vec![call("wait_run", json!({ "run_id": id }))],
-        ["answer", _, decision, ..] => vec![call("answer_decision", json!({ "run_id": id, "decision_id": decision }))],
-        ["approve", ..] if run.waits_for(WaitKind::Plan) => vec![versioned("approve_plan")],
-        ["approve", ..] if run.waits_for(WaitKind::Delivery) => vec![versioned("approve_delivery")],
-        ["approve" | "publish", ..] if run.waits_for(WaitKind::Publish) => {
+    match step {
+        NextStep::FollowLogs => vec![call("wait_run", json!({ "run_id": id }))],
+        NextStep::Answer { question } => {
+            vec![call("answer_decision", json!({ "run_id": id, "decision_id": question }))]
+        }
+        NextStep::Approve if run.waits_for(WaitKind::Plan) => vec![versioned("approve_plan")],
+        NextStep::Approve if run.waits_for(WaitKind::Delivery) => vec![versioned("approve_delivery")],
+        NextStep::Approve | NextStep::Publish | NextStep::PushOnly if run.waits_for(WaitKind::Publish) => {
             vec![versioned("approve_publish"), versioned("finish_run")]
         }
-        ["resume", _] | ["resume", _, "--wait"] | ["resume", _, "--max-cost", _] => vec![resume(json!({ "id": id }))],
-        ["resume", _, "--retry", task] => vec![resume(json!({ "id": id, "action": "retry", "taskId": task }))],
-        ["resume", _, "--verify", task] => vec![resume(json!({ "id": id, "action": "verify", "taskId": task }))],
-        ["resume", _, "--finalize"] => vec![resume(json!({ "id": id, "action": "finalize" }))],
-        ["followup", ..] => vec![call("orchestrate_followup", json!({ "id": id }))],
+        NextStep::Resume | NextStep::ResumeAndWait | NextStep::RaiseCostCap => vec![resume(json!({ "id": id }))],
+        // The tool retries one task at a time.
+        NextStep::Retry { tasks } if tasks.len() == 1 => {
+            vec![resume(json!({ "id": id, "action": "retry", "taskId": tasks[0] }))]
+        }
+        NextStep::Verify { task } => vec![resume(json!({ "id": id, "action": "verify", "taskId": task }))],
+        NextStep::Finalize => vec![resume(json!({ "id": id, "action": "finalize" }))],
+        NextStep::Followup { .. } | NextStep::FollowupToMerge | NextStep::FollowupFromPullRequest => {
+            vec![call("orchestrate_followup", json!({ "id": id }))]
+        }
         _ => Vec::new(),
     }
 }

@@ -44,6 +44,7 @@ pub(super) enum ToolError {
 
 impl From<engine::Error> for ToolError {
     fn from(error: engine::Error) -> Self {
+        error.log();
         let engine::Error::Invalid(mut problems) = error else { return Self::Message(error.to_string()) };
         // A graph that came as tool arguments was never a file, so line numbers would mean nothing to the client.
         for problem in &mut problems.0 {

@@ -1,7 +1,7 @@
 //! Refuses connections that come from a run's own agents or checks. Those processes can read the user's files, and so
 //! may have found the token, but they must not act as the user.
 
-use crate::threads;
+use crate::blocking;
 use axum::{extract::connect_info::Connected, serve::IncomingStream};
 use greenrail_engine::{Peer, identify_peer};
 use std::{
@@ -62,6 +62,6 @@ impl Connection {
     async fn identify(&self) -> io::Result<Peer> {
         let Some(local) = self.local else { return Ok(Peer::Unidentified) };
         let remote = self.remote;
-        threads::spawn_blocking(move || identify_peer(local, remote)).await?
+        blocking::spawn(move || identify_peer(local, remote)).await?
     }
 }

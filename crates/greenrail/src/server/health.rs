@@ -1,7 +1,7 @@
 //! The routes for monitoring a server or a worker: `/healthz`, and `/metrics` in Prometheus's text format.
 
 use super::orphans::OrphanReaper;
-use crate::threads;
+use crate::blocking;
 use axum::{
     Router,
     http::{StatusCode, header},
@@ -23,7 +23,7 @@ const RUN_STATES: [RunState; 11] = {
 pub(super) fn of_server(service: Arc<Service>, reaper: OrphanReaper) -> Router {
     let for_health = reaper.clone();
     let metrics = async move || {
-        let read = threads::spawn_blocking(move || read_metrics(&service, &reaper)).await;
+        let read = blocking::spawn(move || read_metrics(&service, &reaper)).await;
         server_metrics(read.unwrap_or_else(|error| {
             debug!(%error, "the thread that reads the metrics failed");
             None

@@ -1,7 +1,8 @@
 //! Takes over the runs in a shared store whose coordinator has died.
 
-use crate::{document::Document, output, threads};
+use crate::{document::Document, output};
 use greenrail_engine::Service;
+use greenrail_os::threads;
 use std::{
     collections::HashSet,
     sync::{Arc, Mutex, PoisonError},
@@ -32,7 +33,7 @@ impl OrphanReaper {
                 output::document_to_stderr(&Document::line(line));
             }
         };
-        threads::spawn("orphan-reaper", move || {
+        threads::spawn_or_panic("orphan-reaper", move || {
             loop {
                 match service.adopt_orphans(&mut suspects) {
                     Ok(adopted) => {

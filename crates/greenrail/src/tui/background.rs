@@ -2,10 +2,11 @@
 //! actions, and send each as a message to the thread that draws.
 
 use super::dialog::Dialog;
-use crate::{exit::Result, threads};
+use crate::exit::Result;
 use crossterm::event::{self, Event};
 use greenrail_core::{approval::FrontEnd, decisions::Scope};
 use greenrail_engine::{self as engine, Remember, RunScope, Service};
+use greenrail_os::threads;
 use greenrail_types::ids::RunId;
 use greenrail_view::{Live, RunState, RunView};
 use signal_hook::{
@@ -65,7 +66,7 @@ impl Background {
     fn spawn(&self, name: &str, work: impl FnOnce(Service, SyncSender<Message>) + Send + 'static) {
         let service = self.service.clone();
         let messages = self.messages.clone();
-        threads::spawn(name, move || work(service, messages));
+        threads::spawn_or_panic(name, move || work(service, messages));
     }
 
     pub(super) fn listen_to_keys(&self) {

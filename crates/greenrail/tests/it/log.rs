@@ -145,6 +145,30 @@ fn the_log_goes_to_stderr_only_on_request_and_never_to_stdout() {
 }
 
 #[test]
+fn a_failed_command_logs_its_sources_and_prints_its_cause_once() {
+    let world = green();
+    let ran = world.greenrail("--verbose --config missing.toml run Fix").exits(2);
+    assert_one_line_has(&ran.stderr, &["the command failed", "file", r#"sources=["No such file"#]);
+    let ran = world.greenrail("--config missing.toml run Fix").exits(2);
+    assert_eq!(ran.stderr.matches("No such file").count(), 1, "{}", ran.stderr);
+}
+
+#[test]
+fn the_gate_and_the_acp_bridge_print_no_log() {
+    let mut world = green();
+    let commands = ["__gate '{}'", "__acp missing"];
+    let output = |world: &World, args| {
+        let ran = world.greenrail(args);
+        (ran.code, ran.stdout, ran.stderr)
+    };
+    let quiet = commands.map(|args| output(&world, args));
+    for filter in ["trace", "no-filter"] {
+        world.env.insert("GREENRAIL_LOG".into(), filter.into());
+        assert_eq!(commands.map(|args| output(&world, args)), quiet, "{filter}");
+    }
+}
+
+#[test]
 fn a_detached_run_keeps_its_log_readers_add_nothing_and_delete_removes_it() {
     let world = green();
     world.json(&format!("{} --detach", one_task(&world)), 0);

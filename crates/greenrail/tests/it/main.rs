@@ -15,6 +15,7 @@ mod decisions;
 mod demo;
 mod docs;
 mod doctor;
+mod error_codes;
 mod exports;
 mod first_hour;
 mod followup;

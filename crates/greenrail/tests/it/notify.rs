@@ -91,6 +91,8 @@ fn a_webhook_gets_json_and_its_address_reaches_no_log() {
     let ran = running.finish().exits(0);
 
     world.status_until("r", |run| run["warnings"].to_string().contains("the webhook answered 404"));
+    let log = fs::read_to_string(world.state.join("runs/r/greenrail.log")).unwrap();
+    assert!(log.lines().any(|line| line.contains("HTTP request to the webhook") && line.contains("404")), "{log}");
     assert_has(world.greenrail("logs r").stdout, "I found [masked]");
     assert!(!(ran.stdout + &ran.stderr).contains("hush-hush"));
     assert_eq!(world.sh(&format!("grep -rls /hook/ '{}' || true", text(&world.state))), "");

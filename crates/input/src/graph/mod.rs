@@ -9,6 +9,7 @@ pub(crate) mod write;
 pub use write::write;
 
 use crate::{
+    ProblemKind,
     problem::Problems,
     reader::{
         de::{self, Spanned},
@@ -122,17 +123,28 @@ pub fn require_allowed_kinds(tasks: &[TaskSpec], read_only: bool) -> Result<(), 
     }
 }
 
+/// Why no model serves a tier.
+#[derive(Debug)]
+pub struct TierProblem {
+    pub kind: ProblemKind,
+    pub message: String,
+}
+
 /// Fails unless the configuration has a model for this tier.
-pub fn require_tier(tier: &Tier, config: &Config) -> Result<(), String> {
+pub fn require_tier(tier: &Tier, config: &Config) -> Result<(), TierProblem> {
     let name = quoted(tier.as_str());
     match config.tiers.get(tier) {
         Some(models) if !models.is_empty() => Ok(()),
-        Some(_) => Err(format!(
-            "there is no agent, so no model serves the tier {name}; install codex, claude, pi, opencode or gemini, or declare an agent under [agents]"
-        )),
+        Some(_) => Err(TierProblem {
+            kind: ProblemKind::NoAgent,
+            message: format!(
+                "there is no agent, so no model serves the tier {name}; install codex, claude, pi, opencode or gemini, or declare an agent under [agents]"
+            ),
+        }),
         None => {
             let hint = suggestion(tier.as_str(), config.tiers.keys().map(Tier::as_str));
-            Err(format!("unknown tier {name}, which [tiers] does not name; {hint}"))
+            let message = format!("unknown tier {name}, which [tiers] does not name; {hint}");
+            Err(TierProblem { kind: ProblemKind::Mistake, message })
         }
     }
 }
@@ -176,8 +188,8 @@ fn resolve(root: &Node, context: &GraphContext, diagnostics: &mut Diagnostics) -
     if let Some(config) = context.config {
         let mut seen = HashSet::new();
         for tier in tiers.iter().filter(|tier| seen.insert(&tier.value)) {
-            if let Err(message) = require_tier(tier, config) {
-                diagnostics.add(tier.place, message);
+            if let Err(TierProblem { kind, message }) = require_tier(tier, config) {
+                diagnostics.add_of_kind(kind, tier.place, message);
             }
         }
         if !context.unchecked {
@@ -229,11 +241,10 @@ fn report_unchecked(
         return;
     }
     for task in unlinked.iter().filter(|task| lacks_check(&task.spec, final_checks, &config.checks)) {
-        diagnostics.add_missing_key(
-            task.place,
-            "checks",
-            format!("no check would verify {}; {CHECK_HINT}", task.label),
-        );
+        if !diagnostics.is_suppressed(task.place, "checks") {
+            let message = format!("no check would verify {}; {CHECK_HINT}", task.label);
+            diagnostics.add_of_kind(ProblemKind::NoChecks, task.place, message);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Collects the problems that are found while reading files, and turns byte offsets into line numbers.
 
-use crate::problem::{Problem, Problems, printable};
+use crate::problem::{Problem, ProblemKind, Problems, printable};
 use std::collections::HashSet;
 
 const MAX_PROBLEMS: usize = 100;
@@ -17,7 +17,7 @@ pub(crate) struct Place {
 pub(crate) struct Diagnostics {
     /// Each file's name, and the offsets at which its lines start.
     files: Vec<(String, Vec<usize>)>,
-    reported: Vec<(Place, String)>,
+    reported: Vec<(Place, String, ProblemKind)>,
     /// Keys that must not be reported as missing, each with the place of its table. Such a key is in the file, but is
     /// misspelt or has a bad value, and that has been reported already.
     suppressed: HashSet<(Place, String)>,
@@ -32,8 +32,12 @@ impl Diagnostics {
     }
 
     pub(crate) fn add(&mut self, place: Place, message: impl AsRef<str>) {
+        self.add_of_kind(ProblemKind::Mistake, place, message);
+    }
+
+    pub(crate) fn add_of_kind(&mut self, kind: ProblemKind, place: Place, message: impl AsRef<str>) {
         if !self.is_full() {
-            self.reported.push((place, printable(message.as_ref())));
+            self.reported.push((place, printable(message.as_ref()), kind));
         }
     }
 
@@ -86,10 +90,11 @@ impl Diagnostics {
             return Ok(value);
         }
         self.reported.sort();
-        let problem = |(place, message): &(Place, String)| Problem {
+        let problem = |(place, message, kind): &(Place, String, ProblemKind)| Problem {
             file: self.file_name(*place),
             line: self.line(*place),
             message: message.clone(),
+            kind: *kind,
         };
         let mut problems: Vec<_> = self.reported.iter().map(problem).collect();
         problems.dedup();
@@ -97,7 +102,7 @@ impl Diagnostics {
             && self.is_full()
         {
             let message = format!("stopped after {MAX_PROBLEMS} problems; fix these and try again");
-            problems.push(Problem { file: last.file.clone(), line: None, message });
+            problems.push(Problem { file: last.file.clone(), line: None, message, kind: last.kind });
         }
         Err(Problems(problems))
     }

@@ -9,7 +9,6 @@ use super::{
     },
     ERRORS, gemini, opencode,
     permission::{self, Permission},
-    threads::spawn_named,
     updates::{InputState, UpdateReader},
 };
 use crate::event::AgentEvent;
@@ -20,6 +19,7 @@ use agent_client_protocol::{
 };
 use futures::{SinkExt, StreamExt, channel::mpsc, executor::block_on};
 use greenrail_core::cause::{Crash, RefusalReason};
+use greenrail_os::threads;
 use greenrail_types::{role::McpServer, text};
 use serde_json::{Value, json};
 use std::{
@@ -175,9 +175,9 @@ impl Bridge {
         };
         // Each pipe gets a thread, so that no async runtime is needed.
         let (outgoing, to_write) = mpsc::unbounded::<String>();
-        spawn_named("acp-stdin", move || write_lines(stdin, to_write)).map_err(acp::Error::into_internal_error)?;
+        threads::spawn("acp-stdin", move || write_lines(stdin, to_write)).map_err(acp::Error::into_internal_error)?;
         let (lines, incoming) = mpsc::channel(1);
-        spawn_named("acp-stdout", move || read_lines(stdout, lines)).map_err(acp::Error::into_internal_error)?;
+        threads::spawn("acp-stdout", move || read_lines(stdout, lines)).map_err(acp::Error::into_internal_error)?;
 
         acp::Client
             .v1()

@@ -10,7 +10,6 @@ mod opencode_settings;
 mod permission;
 #[cfg(test)]
 mod tests;
-mod threads;
 mod updates;
 
 pub use bridge::bridge_main;

@@ -1,8 +1,9 @@
 //! Answers an ACP agent's request for permission to use a tool. A shell command goes to the shell gate. Other tools
 //! are allowed or denied by the role's access.
 
-use super::{threads::spawn_named, updates::AcpToolCall};
+use super::updates::AcpToolCall;
 use crate::adapter::CallRequest;
+use greenrail_os::threads;
 use serde_json::json;
 use std::{
     io::{self, Write},
@@ -54,7 +55,7 @@ fn ask_gate(gate: &[String], command: &str) -> io::Result<Output> {
     let event = json!({"tool_name": "Bash", "tool_input": {"command": command}}).to_string();
     if let Some(mut stdin) = gate.stdin.take() {
         // Write from another thread, since the gate may answer before it has read everything.
-        spawn_named("gate-stdin", move || {
+        threads::spawn("gate-stdin", move || {
             if let Err(error) = stdin.write_all(event.as_bytes()) {
                 debug!(%error, "the shell gate did not read its whole input");
             }

@@ -129,7 +129,7 @@ impl ClaimedJob {
         let events = self.sender.clone();
         let _in_claim = info_span!(parent: self.log.span(), "claim", job = %self.lease.job).entered();
         info!(fence = self.lease.fence.0, "took the lease of a job");
-        threads::spawn(&format!("claim-{}", self.lease.job), move || {
+        threads::spawn_or_panic(&format!("claim-{}", self.lease.job), move || {
             // The heartbeat renews the lease until `Ended` is sent, so that must happen even after a panic.
             let end = catch_unwind(AssertUnwindSafe(|| self.carry_out())).unwrap_or_else(|_| {
                 self.worker.stop(self.lease.job);
@@ -291,7 +291,7 @@ impl ClaimedJob {
         let run = self.lease.run.clone();
         let (checkpointing, ended) = mpsc::channel();
         let events = self.sender.clone();
-        threads::spawn("checkpoints", move || {
+        threads::spawn_or_panic("checkpoints", move || {
             let mut last = None;
             while ended.recv_timeout(cluster.lease.into()) == Err(RecvTimeoutError::Timeout) {
                 let Some(checkpoint) = worker.checkpoint(&order, &run_config, last.as_ref()) else { continue };
@@ -311,7 +311,9 @@ impl ClaimedJob {
         if !refs.is_empty() {
             let exchange = self.cluster.exchange.clone();
             let repo = self.cache.repo.clone();
-            threads::spawn("delete-checkpoints", move || exchange.push(&repo, &refs).or_log("delete old checkpoints"));
+            threads::spawn_or_panic("delete-checkpoints", move || {
+                exchange.push(&repo, &refs).or_log("delete old checkpoints")
+            });
         }
     }
 

@@ -95,7 +95,7 @@ impl WorkerHandle {
     pub fn drain_on_signals(&self) -> Result<()> {
         let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::signals)?;
         let handle = self.clone();
-        threads::spawn("signals", move || {
+        threads::spawn_or_panic("signals", move || {
             for _ in signals.forever().take(2) {
                 handle.send(Message::Quit);
             }
@@ -160,7 +160,7 @@ impl WorkerHandle {
                 shared = waited.unwrap_or_else(PoisonError::into_inner).0;
             }
         };
-        Heartbeat { handle: self.clone(), thread: threads::spawn("heartbeat", beat) }
+        Heartbeat { handle: self.clone(), thread: threads::spawn_or_panic("heartbeat", beat) }
     }
 
     fn lock(&self) -> MutexGuard<'_, Shared> {

@@ -146,7 +146,7 @@ impl WorkerDaemon {
     fn forward(&self, listener: &StoreGuard, message: fn() -> Message) {
         let wakeups = listener.wakeups();
         let handle = self.handle();
-        threads::spawn("queue-listener", move || {
+        threads::spawn_or_panic("queue-listener", move || {
             while wakeups.recv() {
                 handle.send(message());
             }
@@ -264,7 +264,7 @@ impl WorkerDaemon {
             self.exchange = ExchangeState::Testing;
             let cluster = self.cluster.clone();
             let handle = self.handle();
-            threads::spawn("exchange-test", move || {
+            threads::spawn_or_panic("exchange-test", move || {
                 let is_reachable = cluster.test_exchange_connection().or_log("reach the exchange").is_some();
                 handle.send(Message::Exchange { is_reachable });
             });

@@ -2,7 +2,7 @@
 //! this.
 
 use super::{
-    problem,
+    lack_of_model,
     secrets::literal_secrets,
     settings::Settings,
     survey::{StartNotes, apply_inferred_checks, inspect_agents_and_sandbox},
@@ -15,11 +15,11 @@ use crate::{
 };
 use greenrail_core::{cause::Warning, run::Run};
 use greenrail_git::Repo;
-use greenrail_input::{Problem, Problems, graph};
+use greenrail_input::{Problem, Problems};
 use greenrail_types::{
     check::Check,
     config::{Config, Overrides},
-    ids::{Oid, Tier},
+    ids::Oid,
 };
 
 /// Where the checks come from if no file or flag gives one.
@@ -93,7 +93,7 @@ impl Service {
         let checks = &spec.config.checks;
         let fallback = if checks.is_empty() { Fallback::NoChecks } else { Fallback::Keep(&base, checks) };
         let Resolved { mut config, start_notes, mut problems } = resolve(repo, settings, &flags, fallback)?;
-        problems.extend(graph::require_tier(&Tier::balanced(), &config).err().map(|why| problem("configuration", why)));
+        problems.extend(lack_of_model(&config));
         let (roles, role_warnings) = self.roles(repo)?;
         if is_for_workers {
             config = config.for_workers();

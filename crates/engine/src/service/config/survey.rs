@@ -13,7 +13,7 @@ use greenrail_agents::adapter::{self, Metering};
 use greenrail_core::cause::{Note, Warning};
 use greenrail_exec::diagnose_program;
 use greenrail_git::Repo;
-use greenrail_input::{Problem, config::skip_checks};
+use greenrail_input::{Problem, ProblemKind, config::skip_checks};
 use greenrail_types::{
     config::{Agent, Config, Overrides, StoreSettings},
     ids::{AgentName, ModelName, Oid},
@@ -97,7 +97,7 @@ pub(crate) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Ser
         let absent = || format!("the program {program:?} was not found; install it, or set `command`");
         let program = diagnose_program(program, checkout, path)
             .map_or_else(|| environment.find_program(program, checkout).ok_or_else(absent), Err)
-            .map_err(|why| problem(&format!("[agents.{name}]"), why));
+            .map_err(|why| Problem { kind: ProblemKind::NoAgent, ..problem(&format!("[agents.{name}]"), why) });
         let names: Vec<_> = models.iter().map(|(name, _)| *name).collect();
         let payers = agent_settings::payers(config, &names);
         let own_model = agent_settings::choice(models.first()?.1);
@@ -157,5 +157,9 @@ pub(crate) fn inspect_agents_and_sandbox(
         start_notes.notes.push(Note::CopyFilesStayHere);
     }
     let lack = "no running worker has codex, claude, pi, opencode or gemini; start one first, or declare the workers' agent under [agents]";
-    if config.agents.is_empty() { vec![problem("[store]", lack)] } else { Vec::new() }
+    if config.agents.is_empty() {
+        vec![Problem { kind: ProblemKind::NoAgent, ..problem("[store]", lack) }]
+    } else {
+        Vec::new()
+    }
 }

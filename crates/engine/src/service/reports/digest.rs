@@ -7,6 +7,7 @@ use crate::{
     service::Service,
 };
 use greenrail_core::cause::WaitKind;
+use greenrail_messages::NextStep;
 use greenrail_types::{ids::RunId, text};
 use greenrail_view::{Report, RunView, TaskState, TaskView, active_workspaces};
 use schemars::JsonSchema;
@@ -37,18 +38,20 @@ pub struct Digest {
     pub clipped: bool,
     /// The tasks, checks and projected cost, while they wait for approval.
     pub plan: Option<Map<String, Value>>,
+    #[serde(skip)]
+    pub next_steps: Vec<NextStep>,
 }
 
 impl Service {
     pub fn digest(&self, id: &RunId) -> Result<Digest> {
-        let (Report { run, .. }, state, repo) = self.report_with_sources(id)?;
+        let (Report { run, next_steps, .. }, state, repo) = self.report_with_sources(id)?;
         let held = repo.iter().flat_map(|repo| Pool::of(&self.home, repo).held_by(Kind::Agents, id));
         let labels: BTreeMap<_, _> =
             held.map(|(task, slot)| (task, format!("{:.6}", short_digest(slot.dir())))).collect();
         let active = active_workspaces(&state, |task| labels.get(task.as_str()).cloned());
         let is_proposed = run.waits_for(WaitKind::Plan);
         let plan = if is_proposed { Some(json!(self.plan(id)?.0)) } else { None };
-        Digest::of(run, active, plan)
+        Ok(Digest { next_steps, ..Digest::of(run, active, plan)? })
     }
 }
 
@@ -61,7 +64,16 @@ impl Digest {
         }
         let mut by_interest: Vec<_> = (0..tasks.len()).collect();
         by_interest.sort_by_key(|index| rank(&tasks[*index]));
-        let whole = json!(Self { run, task_counts, tasks_left_out: 0, active_workspaces, clipped: false, plan: None });
+        let whole = Self {
+            run,
+            task_counts,
+            tasks_left_out: 0,
+            active_workspaces,
+            clipped: false,
+            plan: None,
+            next_steps: Vec::new(),
+        };
+        let whole = json!(whole);
         let mut digest = Value::Null;
         for (most_tasks, chars, entries) in LIMITS {
             let mut chosen: Vec<_> = by_interest.iter().copied().take(most_tasks).collect();

@@ -10,7 +10,7 @@ use crate::{
     service::{
         Service,
         config::{
-            problem,
+            lack_of_model, problem,
             resolve::{Fallback, Resolved, resolve},
             settings::{InputFile, Settings},
             survey::{StartNotes, dirty_warning, inspect_agents_and_sandbox},
@@ -23,13 +23,13 @@ use greenrail_core::{
 };
 use greenrail_git::{Repo, in_parallel};
 use greenrail_input::{
-    Problem, Problems, SourceFile,
+    Problem, ProblemKind, Problems, SourceFile,
     graph::{self, GraphContext},
 };
 use greenrail_types::{
     config::{Config, Planner},
     graph::Graph,
-    ids::{Oid, RunId, Tier},
+    ids::{Oid, RunId},
     role::Roles,
     time::Millis,
 };
@@ -133,8 +133,7 @@ impl Service {
             problems.push(problem("--read-only", format!("{why}, or drop the flag")));
         }
         if graph.tasks.is_empty() {
-            problems
-                .extend(graph::require_tier(&Tier::balanced(), &config).err().map(|why| problem("configuration", why)));
+            problems.extend(lack_of_model(&config));
         }
         if options.land && target.is_none() {
             problems.push(problem(
@@ -228,7 +227,7 @@ impl Prepared {
             Some(graph) => graph::require_checks(&graph, &config.checks).err()?,
             None => "no check is given, and none could be inferred; give one with --check CMD or in greenrail.toml, or pass --unchecked".into(),
         };
-        Some(problem("checks", why))
+        Some(Problem { kind: ProblemKind::NoChecks, ..problem("checks", why) })
     }
 }
 

@@ -125,7 +125,7 @@ impl Session {
     pub fn interrupt_on_signals(&self) -> Result<()> {
         let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::signals)?;
         let handle = self.handle();
-        threads::spawn("signals", move || {
+        threads::spawn_or_panic("signals", move || {
             for _ in signals.forever() {
                 handle.interrupt();
             }

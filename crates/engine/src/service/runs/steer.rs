@@ -191,6 +191,7 @@ impl Service {
             tone: Tone::Warning,
             label: "warning",
             text,
+            is_failed_attempt: false,
         });
         session.coordinator.pending_progress.extend(lines);
         applied.map(|()| session)

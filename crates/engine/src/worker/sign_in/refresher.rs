@@ -96,7 +96,7 @@ impl Refresher {
 
     fn keep(&mut self, call: &SupervisedCall) {
         let (sign_in_copy, released) = mpsc::channel::<()>();
-        threads::spawn("read-stdin", move || {
+        threads::spawn_or_panic("read-stdin", move || {
             io::copy(&mut io::stdin(), &mut io::sink()).or_log("read stdin to its end");
             drop(sign_in_copy);
         });

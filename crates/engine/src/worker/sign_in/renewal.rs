@@ -51,7 +51,7 @@ pub(super) fn run(renewal: &Renewal, dir: &Path, is_saved: impl Fn() -> bool) ->
     let (sender, answers) = mpsc::channel();
     if let Some((stdout, find)) = child.stdout.take().zip(renewal.answer) {
         let found = BufReader::new(stdout).lines().map_while(Result::ok).filter_map(move |line| find(&line));
-        threads::spawn("read-renewal", move || {
+        threads::spawn_or_panic("read-renewal", move || {
             for answer in found {
                 // Only the first answer is wanted, so nobody may be listening any more.
                 let _ = sender.send(answer);

@@ -6,7 +6,7 @@ mod stream;
 
 pub(super) use assets::{SECURITY_POLICY, empty_page, is_public};
 
-use crate::{exit::error_json, threads};
+use crate::{blocking, exit::error_json};
 use axum::{
     Json, Router,
     http::StatusCode,
@@ -34,7 +34,7 @@ pub(super) fn error(status: StatusCode, error: &engine::Error) -> Response {
 
 /// Runs blocking work on a pool thread, and responds with its JSON or its error.
 async fn json_response(work: impl FnOnce() -> engine::Result<serde_json::Value> + Send + 'static) -> Response {
-    match threads::spawn_blocking(work).await.unwrap_or_else(|cause| Err(engine::Error::internal(cause))) {
+    match blocking::spawn(work).await.unwrap_or_else(|cause| Err(engine::Error::internal(cause))) {
         Ok(value) => Json(value).into_response(),
         Err(cause) => {
             cause.log();

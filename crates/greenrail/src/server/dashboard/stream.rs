@@ -4,7 +4,6 @@
 use crate::{
     document::html::finish,
     pages::dashboard::{self, Address, RunPage, Tab},
-    threads,
 };
 use axum::{
     extract::{Path, Query, State},
@@ -14,6 +13,7 @@ use axum::{
     },
 };
 use greenrail_engine::{Reach, Result, Service};
+use greenrail_os::threads;
 use maud::{Markup, Render};
 use serde_json::json;
 use std::{
@@ -58,7 +58,7 @@ impl PageSender {
 /// Runs `follow` on a new thread, and responds with the pages that it sends.
 fn stream(follow: impl FnOnce(&mut PageSender) -> Result<()> + Send + 'static) -> Response {
     let (sender, mut pages) = mpsc::channel(1);
-    let started = threads::try_spawn("dashboard-stream", move || {
+    let started = threads::spawn("dashboard-stream", move || {
         let mut browser = PageSender { sender, last: String::new() };
         if let Err(error) = follow(&mut browser) {
             browser.show(dashboard::problem(&error.to_string()), Instant::now());

@@ -3,6 +3,7 @@
 mod blocks;
 mod commands;
 mod editors;
+mod error_codes;
 mod examples;
 mod links;
 mod page;

@@ -10,7 +10,7 @@ mod open_files;
 mod reload;
 mod repair;
 mod stopping;
-mod storage;
+pub(crate) mod storage;
 mod stored_run;
 mod suspended;
 mod unreadable;

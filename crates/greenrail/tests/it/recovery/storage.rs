@@ -4,7 +4,7 @@ use super::*;
 use crate::world::assert_has;
 use rusqlite::Connection;
 
-pub(super) fn store(world: &World) -> Connection {
+pub(crate) fn store(world: &World) -> Connection {
     Connection::open(world.state.join("store/store.db")).unwrap()
 }
 

@@ -277,7 +277,7 @@ fn examine_agents<'a>(
     environment: &Environment,
     findings: &mut Findings,
 ) -> Vec<ServingAgent<'a>> {
-    findings.report_if_error(Topic::Agent, require_tier(&Tier::balanced(), config));
+    findings.report_if_error(Topic::Agent, require_tier(&Tier::balanced(), config).map_err(|lack| lack.message));
     let mut agents = serving_agents(checkout, config);
     agents.retain(|serving| {
         let Some(program) = findings.report_if_error(Topic::Agent, serving.program.as_ref()) else { return false };

@@ -70,7 +70,7 @@ impl<'a> TrialRunner<'a> {
         let id = RunId::new(format!("doctor.{}", short_digest(repo.common_dir())));
         let (sender, messages) = mpsc::channel();
         let interrupts = sender.clone();
-        threads::spawn("signals", move || {
+        threads::spawn_or_panic("signals", move || {
             for _ in signals.forever() {
                 if interrupts.send(Message::Interrupt).is_err() {
                     break;
