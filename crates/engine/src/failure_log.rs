@@ -1,4 +1,4 @@
-//! A file in a run's folder with a line of JSON for each notice or pane that failed. Reports show the lines as warnings.
+//! A file in a run's folder with a line of JSON for each notice or pane that failed. Reports show them as warnings.
 
 use crate::files::unless_missing;
 use serde::{Serialize, de::DeserializeOwned};

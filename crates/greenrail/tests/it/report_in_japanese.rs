@@ -6,7 +6,7 @@ use serde_json::json;
 /// What is the same in every language: commands, and the names of files and settings.
 const NOT_PROSE: [&str; 3] = ["greenrail", "git", "false"];
 
-/// The places where an English word follows another. Commands for the user are left out, and so is what is in backticks.
+/// The places where an English word follows another. Commands and the text in backticks are left out.
 fn english_prose(page: &str) -> Vec<String> {
     let is_word = |word: &&str| {
         let word = word.trim_end_matches([',', ';', ':', '.']);

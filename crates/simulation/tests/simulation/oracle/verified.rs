@@ -14,7 +14,7 @@ use greenrail_types::{
     graph::{Risk, TaskSpec},
     ids::{Oid, TaskId},
 };
-use greenrail_view::{RunState, RunView, TaskState};
+use greenrail_view::{RunState, RunView, TaskOrigin, TaskState};
 use std::collections::BTreeMap;
 
 /// What the worker has reported.
@@ -198,13 +198,13 @@ impl Oracle {
         let on_branch = repo.tasks_in(&repo.run_branch);
         self.require_gate(&repo.files(&repo.run_branch), &on_branch, true);
         self.require_reviews(&on_branch, repo);
-        for task in view.tasks.iter().filter(|task| !["fix", "experiment"].contains(&task.origin.as_str())) {
+        for task in view.tasks.iter().filter(|task| ![TaskOrigin::Fix, TaskOrigin::Experiment].contains(&task.origin)) {
             let is_over = task.state == TaskState::Done || (task.skipped && view.partial);
             self.require(Verified, is_over, || format!("the run is verified, and {} is {}", task.id, task.state));
             let is_there = task.commit.is_none() || on_branch.contains(&task.id.as_str().into());
             self.require(Verified, is_there, || format!("{} is not on the run branch", task.id));
         }
-        let mut planned = view.tasks.iter().filter(|task| task.origin == "planner" && task.commit.is_some());
+        let mut planned = view.tasks.iter().filter(|task| task.origin == TaskOrigin::Planner && task.commit.is_some());
         let is_reviewed = |id: &str| self.reviews.iter().any(|(_, under)| under.contains(&id.into()));
         let is_safe = self.options.risk < Risk::High || planned.all(|task| is_reviewed(&task.id));
         self.require(Verified, is_safe, || "a risky plan has no review".into());
