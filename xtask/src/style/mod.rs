@@ -4,6 +4,7 @@
 
 mod idioms;
 mod import_cycles;
+mod prose;
 
 use crate::process::root;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};

@@ -40,3 +40,12 @@ fn the_manual_has_at_most_twenty_pages_and_the_readme_lists_each() {
     let unlisted: Vec<_> = manual.iter().filter(|path| !has_row(path)).collect();
     assert!(unlisted.is_empty(), "add these pages to the README's tables: {unlisted:?}");
 }
+
+#[test]
+fn the_architecture_page_names_files_that_exist() {
+    let page = fs::read_to_string(root().join("docs/architecture.md")).unwrap();
+    let paths: Vec<_> = page.split('`').filter(|code| code.contains("/src/") && !code.contains(' ')).collect();
+    assert!(paths.len() > 20, "{paths:?}");
+    let missing: Vec<_> = paths.into_iter().filter(|path| !root().join("crates").join(path).exists()).collect();
+    assert_eq!(missing, [""; 0]);
+}

@@ -68,7 +68,7 @@ fn a_red_car_is_split_until_the_culprit_stands_alone() {
         assert_eq!((scenario.running(), scenario.branch()), (vec![culprit], others.join(", ")));
         assert_eq!(
             scenario.correction(culprit),
-            (Class::CheckFailed, "check `unit` failed\n$ unit\n1 test failed".into())
+            (Class::CheckFailed, "check `unit` failed\n$ unit\n1 test failed\n[exit status 1]".into())
         );
         assert!(scenario.checks().len() <= 12, "{:?}", scenario.checks());
         assert_eq!(scenario.finish(), RunState::Verified);
@@ -200,7 +200,7 @@ fn what_hooks_rewrite_is_what_gets_checked() {
     let hooks = reach_hooks(&mut scenario);
     scenario.harness.end(hooks, Outcome::Hooks(hook_refusal("trailing space")));
     scenario.settle();
-    assert!(scenario.correction("a").1.ends_with("trailing space"));
+    assert!(scenario.correction("a").1.ends_with("trailing space\n[exit status 1]"));
     let hooks = reach_hooks(&mut scenario);
     scenario.harness.pass_hooks(hooks, &[(A, Bug)]);
     scenario.settle();
