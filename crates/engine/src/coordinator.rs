@@ -120,7 +120,7 @@ pub(crate) struct Coordinator {
     /// jobs.
     dispatcher: Option<Dispatcher>,
     run_config: Arc<RunConfig>,
-    narrator: ProgressFormatter,
+    formatter: ProgressFormatter,
     /// Lines that no observer has seen yet.
     pub pending_progress: Vec<Progress>,
     sender: Sender<Message>,
@@ -148,7 +148,7 @@ impl Coordinator {
             worker: Worker::new(home, repo.clone(), run.spec().id.clone(), StoreKind::of(&*store), report),
             dispatcher: None,
             run_config: run_config_of(&run),
-            narrator: ProgressFormatter::after(&run),
+            formatter: ProgressFormatter::after(&run),
             pending_progress: Vec::new(),
             clock: WorkClock::starting_at(run.clock().worked),
             ordered: Vec::new(),
@@ -189,7 +189,7 @@ impl Coordinator {
     }
 
     pub(crate) fn queue_progress(&mut self, records: &[Record]) {
-        self.pending_progress.extend(records.iter().filter_map(|record| self.narrator.format(record)));
+        self.pending_progress.extend(records.iter().filter_map(|record| self.formatter.format(record)));
     }
 
     /// Records a request in the journal, or refuses it. No job starts until [`Self::drive`] is called.

@@ -1,25 +1,28 @@
 //! The coordinator's side of a call: start it, read its state and its output, send it messages, stop it, and clean up
 //! after a supervisor that died. All of this works through files in the call's directory.
 
-use std::ffi::{OsStr, OsString};
-use std::fs::{File, TryLockError};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::thread;
-use std::time::Instant;
+use crate::{
+    OutputPage, PagePosition, ProcessOutcome, Spec, StartResult, WaitingSupervisor,
+    error::{Error, IoContext, Result},
+    layout::{self, CallIdentity, InboxRequest, JsonLines},
+    output_log,
+    page::{self, LastLine},
+    processes,
+    wake::{self, WakeListener, WakeTopic},
+};
+use std::{
+    ffi::{OsStr, OsString},
+    fs::{File, TryLockError},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    thread,
+    time::Instant,
+};
 
 use greenrail_os::threads;
 use rustix::process::Signal;
 use serde_json::Value;
 use tracing::{debug, warn};
-
-use crate::error::{Error, IoContext, Result};
-use crate::layout::{self, CallIdentity, InboxRequest, JsonLines};
-use crate::page::LastLine;
-use crate::wake::{self, WakeListener, WakeTopic};
-use crate::{
-    OutputPage, PagePosition, ProcessOutcome, Spec, StartResult, WaitingSupervisor, output_log, page, processes,
-};
 
 /// One run of one program, identified by its directory. Any number of processes may have a handle to the same call.
 #[derive(Clone, Debug)]

@@ -1,12 +1,14 @@
 //! Explains why a program will not start, in the cases where the system's own "not found" or "permission denied" would
 //! mislead: a missing interpreter, CRLF line endings, a `~` that nobody expands, and so on.
 
-use std::env;
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::{
+    env,
+    ffi::OsStr,
+    fs::File,
+    io::Read,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
 
 use rustix::fs::{Access, access};
 use tracing::debug;

@@ -1,7 +1,9 @@
 //! The errors of this crate, and a helper that adds the action and the path to an I/O error.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 /// Why a call could not be started, read or ended. A failure of the supervised program itself is not an error; it is a
 /// [`ProcessOutcome`](crate::ProcessOutcome).

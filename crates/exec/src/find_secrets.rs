@@ -1,7 +1,9 @@
 //! Searches bytes or a stream for known secrets, and reports which of them occur. `mask.rs` hides secrets instead.
 
-use std::collections::BTreeSet;
-use std::io::{self, Read};
+use std::{
+    collections::BTreeSet,
+    io::{self, Read},
+};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 

@@ -1,20 +1,24 @@
 //! Starts a supervisor's process, in two steps: launch it, and later tell it what to run. The caller can prepare the
 //! workspace in between, which hides the time that the process needs to start.
 
-use std::ffi::{OsStr, OsString};
-use std::io::{self, PipeReader, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{ChildStdin, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Instant;
+use crate::{
+    Spec,
+    error::{Error, IoContext, Result},
+    layout::{self, Handoff},
+    open_files,
+};
+use std::{
+    ffi::{OsStr, OsString},
+    io::{self, PipeReader, Read, Write},
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::{ChildStdin, Command, Stdio},
+    sync::mpsc::{self, Receiver, Sender},
+    time::Instant,
+};
 
 use greenrail_os::threads;
 use tracing::debug;
-
-use crate::error::{Error, IoContext, Result};
-use crate::layout::{self, Handoff};
-use crate::{Spec, open_files};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StartResult {

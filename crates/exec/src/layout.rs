@@ -1,20 +1,22 @@
 //! The files in a call's directory, and the messages that the coordinator and the supervisor exchange. These formats
 //! must stay readable across versions, because greenrail can be upgraded while a call runs.
 
-use std::ffi::OsString;
-use std::fs::{self, DirBuilder, DirEntry, File, OpenOptions};
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
+use crate::{
+    Spec,
+    error::{IoContext, Result},
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::{
+    ffi::OsString,
+    fs::{self, DirBuilder, DirEntry, File, OpenOptions},
+    io::{self, BufRead, BufReader, ErrorKind, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::Path,
+};
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 use tracing::debug;
-
-use crate::Spec;
-use crate::error::{IoContext, Result};
 
 /// The file that shows that a call has been started. It holds an [`CallIdentity`]. It is already locked when it
 /// appears, and stays locked as long as the supervisor lives.

@@ -1,8 +1,10 @@
 //! Replaces known secret values with `[masked]` in text, JSON and streams.
 
-use std::fmt;
-use std::io::{self, BufRead, Write};
-use std::sync::Arc;
+use std::{
+    fmt,
+    io::{self, BufRead, Write},
+    sync::Arc,
+};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde_json::Value;

@@ -1,8 +1,7 @@
 //! Lists the files of a call that a worker copies to the store, so that the call's output can be read on another
 //! machine.
 
-use crate::error::Result;
-use crate::{CallState, SupervisedCall, layout, output_log};
+use crate::{CallState, SupervisedCall, error::Result, layout, output_log};
 
 /// How one of a call's files has to be copied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

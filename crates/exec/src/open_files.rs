@@ -1,9 +1,7 @@
 //! The limit on open files (`ulimit -n`). greenrail raises it for itself, because each job needs several, and restores
 //! the user's own limit for the programs that it starts.
 
-use std::os::unix::process::CommandExt;
-use std::process::Command;
-use std::sync::OnceLock;
+use std::{os::unix::process::CommandExt, process::Command, sync::OnceLock};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::debug;

@@ -3,12 +3,15 @@
 //! `output.log` holds the start of the output. The rest goes into parts named `output.log.<offset>`, of which only the
 //! last two are kept. Files are only appended to or removed, so reading needs no lock.
 
-use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
-
-use crate::error::{IoContext, Result};
-use crate::layout::{entries_if_readable, open_append, open_if_there};
+use crate::{
+    error::{IoContext, Result},
+    layout::{entries_if_readable, open_append, open_if_there},
+};
+use std::{
+    fs::{self, File},
+    io::{Read, Seek, SeekFrom, Write},
+    path::{Path, PathBuf},
+};
 
 const HEAD: &str = "output.log";
 

@@ -1,13 +1,12 @@
 //! Reads a call's output or spool one page at a time, forward or backward, even while it grows. A page holds whole
 //! lines. This is how the dashboard and the terminal scroll through a large log.
 
-use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
-
-use crate::error::{IoContext, Result};
-use crate::layout::open_if_there;
-use crate::output_log::char_boundary;
+use crate::{
+    error::{IoContext, Result},
+    layout::open_if_there,
+    output_log::char_boundary,
+};
+use std::{fs::File, os::unix::fs::FileExt, path::PathBuf};
 
 pub(crate) const PAGE_BYTES: u64 = 32 << 10;
 

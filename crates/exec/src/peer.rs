@@ -1,9 +1,11 @@
 //! Tells whether the other end of a TCP connection is a process of a call. greenrail's HTTP server uses this to refuse
 //! requests from agents.
 
-use std::io::{self, ErrorKind};
-use std::net::{SocketAddr, UdpSocket};
-use std::thread;
+use std::{
+    io::{self, ErrorKind},
+    net::{SocketAddr, UdpSocket},
+    thread,
+};
 
 use greenrail_os::{self as os, SocketOwner, plain_address};
 use tracing::debug;

@@ -1,9 +1,11 @@
 //! Finds the processes that belong to a call, and sends them signals. A process that is not provably the call's is
 //! never signalled.
 
-use std::collections::{HashMap, HashSet};
-use std::io;
-use std::time::Duration;
+use std::{
+    collections::{HashMap, HashSet},
+    io,
+    time::Duration,
+};
 
 use greenrail_os::{self as os, Process};
 use rustix::process::{Pid, Signal, getpid, kill_process};

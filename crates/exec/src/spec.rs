@@ -1,7 +1,6 @@
 //! The description of a call: which program to run, where, and within which limits.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -2,15 +2,18 @@
 //! "look again". Each listener has a FIFO of its own, so no listener takes another's wake-up, and notifying never
 //! blocks.
 
-use std::fs::{File, OpenOptions};
-use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use crate::{
+    error::{IoContext, Result},
+    layout::{create_private_dir, entries_if_readable},
+};
+use std::{
+    fs::{File, OpenOptions},
+    io::{self, Read},
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
 
 use tempfile::NamedTempFile;
-
-use crate::error::{IoContext, Result};
-use crate::layout::{create_private_dir, entries_if_readable};
 
 /// Which of the call's files has grown.
 #[derive(Clone, Copy)]

@@ -1,7 +1,6 @@
 //! Reads the uncommitted changes in the user's checkout, without changing its files or its index.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::{collections::HashSet, path::PathBuf};
 
 use crate::{
     Repo, Result, files,

@@ -1,10 +1,12 @@
 //! Scans and rewrites the contents of files in git, in bounded memory. The engine uses this to find and remove secrets.
 //! For a file in Git LFS, it reads the real content instead of the pointer.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, BufRead, BufReader, Write},
+    path::PathBuf,
+};
 
 use crate::{Error, Repo, Result, TreeEntry, error::IoContext, git_text::bytes_of};
 use greenrail_types::ids::Oid;

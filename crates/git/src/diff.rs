@@ -1,10 +1,12 @@
 //! Compares two commits or trees, as a list of changed files or as a patch. The user's settings, attributes and diff
 //! drivers do not affect the result.
 
-use std::collections::BTreeMap;
-use std::io::{self, BufRead, Read, Write};
-use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    io::{self, BufRead, Read, Write},
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+};
 
 use sha2::{Digest, Sha256};
 

@@ -1,8 +1,10 @@
 //! The errors of this crate, and a helper that adds the action and the path to an I/O error.
 
-use std::io;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -1,8 +1,7 @@
 //! The exchange: a git remote through which a coordinator and its workers on other machines pass commits. Only
 //! greenrail's private refs are read or written there.
 
-use std::path::Path;
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use crate::{Error, Repo, Result, process::Git, refs::require_private_ref};
 use greenrail_types::ids::Oid;

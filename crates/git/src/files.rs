@@ -1,16 +1,16 @@
 //! File operations for folders that an agent has written to. Those that inspect, walk or remove never follow a symbolic
 //! link, because a link could lead to the user's own files.
 
-use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{Component, Path, PathBuf};
-use std::time::Instant;
+use crate::{Result, error::IoContext};
+use std::{
+    fs::{self, File, Metadata, Permissions},
+    io::{self, ErrorKind},
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    path::{Component, Path, PathBuf},
+    time::Instant,
+};
 
 use tracing::debug;
-
-use crate::Result;
-use crate::error::IoContext;
 
 /// An exclusive lock that the system frees when its last holder dies.
 pub(crate) struct FileLock {

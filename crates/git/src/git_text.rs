@@ -1,8 +1,10 @@
 //! Converts between Rust values and the bytes that git reads and prints. Paths are raw bytes, and need not be UTF-8.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::{OsStr, OsString},
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
 
 /// Splits the output of a command that was given `-z` into its records, each of which ends with a NUL.
 pub(crate) fn nul_records(output: &[u8]) -> impl Iterator<Item = &[u8]> {

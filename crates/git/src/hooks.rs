@@ -1,12 +1,17 @@
 //! Finds the user's commit hooks, and turns all hooks off for greenrail's own git commands. A hook is a file in the
 //! hooks folder or, since git 2.54, a command in git's configuration.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-
-use crate::git_text::{line, path_from};
-use crate::{Repo, Result, error::IoContext, files};
+use crate::{
+    Repo, Result,
+    error::IoContext,
+    files,
+    git_text::{line, path_from},
+};
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
 
 const FIRST_WITH_CONFIGURED_HOOKS: (u32, u32) = (2, 54);
 const EVENTS: [&str; 2] = ["pre-commit", "commit-msg"];

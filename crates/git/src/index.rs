@@ -1,8 +1,10 @@
 //! Changes a private index file with `git update-index`, in order to build a tree from it. The user's index is never
 //! changed.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use crate::{
     Result, files,

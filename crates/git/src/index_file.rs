@@ -4,11 +4,13 @@
 //! This is for speed. Git rewrites a whole index to change one entry. Given a small index of only the entries that
 //! matter, git does the same work on them, at a cost that does not grow with the repository.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
-use std::time::{Duration, UNIX_EPOCH};
+use std::{
+    fs::{self, File, Metadata},
+    io::{self, Read, Write},
+    os::unix::fs::MetadataExt,
+    path::Path,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use sha1::Sha1;
 use sha2::{Digest, Sha256};

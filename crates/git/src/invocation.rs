@@ -1,10 +1,12 @@
 //! Describes a git command for the log and for errors, without the credentials that a URL in it may hold.
 
-use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
-use std::time::Instant;
-use std::{fmt, io};
+use std::{
+    ffi::{OsStr, OsString},
+    fmt, io,
+    path::{Path, PathBuf},
+    process::ExitStatus,
+    time::Instant,
+};
 
 use tracing::debug;
 

@@ -1,7 +1,9 @@
 //! A sorted list of all the files of a tree, and searches in it. `tracked_files.rs` makes such lists.
 
-use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::{
+    path::Path,
+    sync::{Arc, Mutex},
+};
 
 use crate::{TreeEntry, git_text::bytes_of};
 use greenrail_types::ids::Oid;

@@ -1,7 +1,9 @@
 //! Merges commits and restores paths, working on git's objects only. No checkout is used or changed.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use crate::{
     Repo, Result, files,

@@ -1,7 +1,9 @@
 //! Reads and writes git objects (blobs, trees and commits) through long-lived git processes.
 
-use std::io::{self, BufRead, Read, Write};
-use std::path::Path;
+use std::{
+    io::{self, BufRead, Read, Write},
+    path::Path,
+};
 
 use crate::{
     Blob, Error, Mode, Repo, Result, TreeEntry,

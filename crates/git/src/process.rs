@@ -1,20 +1,25 @@
 //! The one place that starts git. It builds each command with safe settings, runs it, and logs how it ended.
 
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Output, Stdio};
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use crate::{
+    Error, Result,
+    error::IoContext,
+    files::FileLock,
+    invocation::{Invocation, hide_credentials},
+};
+use std::{
+    ffi::OsStr,
+    fs::File,
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    os::unix::{fs::FileExt, process::CommandExt},
+    path::{Path, PathBuf},
+    process::{Child, Command, ExitStatus, Output, Stdio},
+    sync::{Arc, mpsc},
+    time::Duration,
+};
 
 use greenrail_os::threads;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::invocation::{Invocation, hide_credentials};
-use crate::{Error, Result, error::IoContext, files::FileLock};
 use greenrail_types::ids::Oid;
 use tracing::{debug, trace, warn};
 

@@ -1,19 +1,22 @@
 //! Pools of long-lived git processes, such as `git cat-file --batch-command`, that answer one request after another.
 //! Starting git costs more than most of its answers, so a process is reused for a short time.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, Write};
-use std::process::{ChildStdin, ChildStdout};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
-use std::time::{Duration, Instant};
+use crate::{
+    Error, Result,
+    error::IoContext,
+    invocation::Invocation,
+    process::{Git, stderr_line},
+};
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Seek, Write},
+    process::{ChildStdin, ChildStdout},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
+    time::{Duration, Instant},
+};
 
 use greenrail_os::threads;
 use tracing::{debug, trace};
-
-use crate::error::IoContext;
-use crate::invocation::Invocation;
-use crate::process::{Git, stderr_line};
-use crate::{Error, Result};
 
 /// How long a process is reused. This is long enough for a burst of work. An older process could give stale answers,
 /// because git caches the list of packs and the time of day. It also means that an idle run keeps no process.

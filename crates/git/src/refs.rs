@@ -1,10 +1,7 @@
 //! Reads and changes refs: greenrail's private refs, which keep commits from being pruned, and the branch of a run. The
 //! user's hooks never run for these changes. The user's own branch is moved in `land`.
 
-use std::collections::HashSet;
-use std::fs;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::{collections::HashSet, fs, path::PathBuf, time::Duration};
 
 use crate::{
     Error, Repo, Result, files,

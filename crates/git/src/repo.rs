@@ -1,8 +1,10 @@
 //! [`Repo`], the handle to a user's repository: finding it, resolving revisions, and building git commands for it.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::{Arc, OnceLock};
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{Arc, OnceLock},
+};
 
 use crate::{
     Error, Result,

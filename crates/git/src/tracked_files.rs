@@ -8,9 +8,11 @@ use std::sync::{Arc, PoisonError};
 use greenrail_types::ids::Oid;
 use tracing::debug;
 
-use crate::git_text::{bytes_of, nul_records, path_from, split_once};
-use crate::listing::{Listing, position};
-use crate::{Error, Mode, Repo, Result, TreeEntry};
+use crate::{
+    Error, Mode, Repo, Result, TreeEntry,
+    git_text::{bytes_of, nul_records, path_from, split_once},
+    listing::{Listing, position},
+};
 
 impl Repo {
     /// Every file, link and gitlink of a commit or tree, in git's order.

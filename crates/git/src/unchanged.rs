@@ -4,11 +4,13 @@
 //! encodings and filters need not give the same blob back. So git can call a file modified although nobody changed its
 //! bytes.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    fs::File,
+    io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use sha1::Sha1;
 use sha2::{Digest, Sha256};

@@ -1,8 +1,7 @@
 //! What a worker on another machine needs in order to run jobs without the user's checkout: a repository that caches
 //! commits, and a copy of the user's commit hooks, which travels as a commit.
 
-use std::fs;
-use std::path::Path;
+use std::{fs, path::Path};
 
 use greenrail_types::ids::Oid;
 

@@ -2,8 +2,10 @@
 //!
 //! Each thread has a name, and runs inside the `tracing` span of the code that started it.
 
-use std::io;
-use std::thread::{Builder, JoinHandle, Scope, ScopedJoinHandle};
+use std::{
+    io,
+    thread::{Builder, JoinHandle, Scope, ScopedJoinHandle},
+};
 
 use tracing::Span;
 

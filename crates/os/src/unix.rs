@@ -1,15 +1,18 @@
 //! System calls that work the same on Linux and macOS, but that neither `std` nor `rustix` offers on both: FIFOs, and
 //! file locks that can be tested without taking them.
 
-use std::ffi::CString;
-use std::fs::{File, OpenOptions};
-use std::io::{self, ErrorKind, Write};
-use std::net::SocketAddr;
-use std::os::fd::{AsRawFd, BorrowedFd};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
-use std::time::Duration;
+use std::{
+    ffi::CString,
+    fs::{File, OpenOptions},
+    io::{self, ErrorKind, Write},
+    net::SocketAddr,
+    os::{
+        fd::{AsRawFd, BorrowedFd},
+        unix::{ffi::OsStrExt, fs::OpenOptionsExt},
+    },
+    path::Path,
+    time::Duration,
+};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use tracing::debug;

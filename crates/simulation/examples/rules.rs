@@ -107,12 +107,12 @@ fn dry_run(spec: &RunSpec, file: &str) -> Result<()> {
 /// Takes a run to its end, one report a step, and asks of it all that the coordinator asks at each.
 fn drive(spec: RunSpec) -> Result<()> {
     let (mut run, mut records) = Run::start(spec, Vec::new(), Vec::new(), &world(0));
-    let mut narrator = ProgressFormatter::after(&run);
+    let mut formatter = ProgressFormatter::after(&run);
     let mut announced = Announced::default();
     let mut orders = VecDeque::new();
     for world in (0..).map(world) {
         records.extend(run.decide(&world));
-        records.iter().for_each(|record| drop(black_box(narrator.format(record))));
+        records.iter().for_each(|record| drop(black_box(formatter.format(record))));
         black_box((Notice::due(&run, &mut announced), WaitView::all(&run), run.next_deadline(&world)));
         let newest = orders.back().map(|order: &Order| order.id);
         orders.extend(run.jobs().active_ids().filter(|id| Some(*id) > newest).filter_map(|id| rules::order(&run, id)));

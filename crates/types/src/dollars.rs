@@ -1,7 +1,6 @@
 //! Amounts of money as people write them in a file or a flag.
 
-use crate::lookalike::quoted;
-use crate::money::Money;
+use crate::{lookalike::quoted, money::Money};
 use serde::de::{self, Deserializer, Visitor};
 use std::fmt;
 

@@ -29,6 +29,11 @@ impl Oid {
         id.get(..10).unwrap_or(id)
     }
 
+    /// For the name of a ref, and for JSON, where a clash of two ids would do more harm than on screen.
+    pub fn first_twelve(&self) -> &str {
+        &self.0[..12]
+    }
+
     /// The id's bytes, as git's trees and index store them.
     pub fn raw(&self) -> impl Iterator<Item = u8> {
         let value = |digit: u8| if digit > b'9' { digit - b'a' + 10 } else { digit - b'0' };

@@ -433,7 +433,12 @@ pub(crate) fn log_outcome(outcome: &Outcome) {
         }
         Outcome::Call(call) => info!(outcome = name, end = ?call.end, cost = ?call.usage.cost, "the job ended"),
         Outcome::Check(check) => info!(outcome = name, end = ?check.end, took = %check.took, "the job ended"),
-        _ => info!(outcome = name, "the job ended"),
+        Outcome::Merge(merge) => info!(outcome = name, conflict = ?merge.conflict, "the job ended"),
+        Outcome::Stage(end) => info!(outcome = name, ?end, "the job ended"),
+        Outcome::Land(end) => info!(outcome = name, ?end, "the job ended"),
+        Outcome::Hooks(_) | Outcome::Advance(_) | Outcome::Push(_) | Outcome::Propose(_) | Outcome::Stopped => {
+            info!(outcome = name, "the job ended")
+        }
     }
 }
 

@@ -4,10 +4,12 @@
 mod dotenv;
 mod secrets;
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::fmt;
-use std::path::{Component, Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    fmt,
+    path::{Component, Path, PathBuf},
+};
 
 pub use dotenv::dotenv;
 pub use secrets::{dotenv_secrets, may_be_secret, secrets_of};

@@ -3,9 +3,7 @@
 //! The parser recurses, backtracks and can panic. If the gate crashed or hung, the agent's program would let the
 //! command through. So a command that is too much for the parser is refused instead.
 
-use std::sync::mpsc;
-use std::thread;
-use std::time::Duration;
+use std::{sync::mpsc, thread, time::Duration};
 
 use greenrail_os::threads;
 use tracing::debug;

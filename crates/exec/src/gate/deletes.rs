@@ -3,8 +3,10 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::words::{Arg, WordKind};
-use super::{CheckResult, CommandChecker, GateRefusal};
+use super::{
+    CheckResult, CommandChecker, GateRefusal,
+    words::{Arg, WordKind},
+};
 
 /// Temporary folders, in which deleting is allowed. The sandbox keeps a call from deleting other programs' files there.
 const TEMPORARY: [&str; 4] = ["/tmp", "/var/tmp", "/private/tmp", "/var/folders"];

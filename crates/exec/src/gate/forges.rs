@@ -1,8 +1,7 @@
 //! The shell gate's rules for `gh` and `glab`, the command-line clients of GitHub and GitLab. They act with the user's
 //! own sign-in, so only commands that are known to be read-only are allowed.
 
-use super::words::Arg;
-use super::{CheckResult, CommandChecker, GateRefusal};
+use super::{CheckResult, CommandChecker, GateRefusal, words::Arg};
 
 /// Commands that only read, whatever follows them.
 const READING_COMMANDS: &str = "search status help version completion browse";

@@ -1,9 +1,11 @@
 //! The shell gate's rules for git commands. A subcommand that is not in these lists is refused, because it may be an
 //! alias for anything. The names in each list are separated by spaces.
 
-use super::syntax::Stdin;
-use super::words::{Arg, is_one_of};
-use super::{CheckResult, CommandChecker, GateRefusal};
+use super::{
+    CheckResult, CommandChecker, GateRefusal,
+    syntax::Stdin,
+    words::{Arg, is_one_of},
+};
 
 const PUBLISHES: &str = "push send-pack http-push send-email imap-send";
 const DISCARDS: &str = "reset clean stash";

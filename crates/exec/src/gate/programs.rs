@@ -1,9 +1,11 @@
 //! Checks one simple command (a program and its arguments) for the shell gate, by passing it to the rules for that
 //! program.
 
-use super::syntax::Stdin;
-use super::words::{Arg, WordKind, is_one_of};
-use super::{CheckResult, CommandChecker, GateRefusal};
+use super::{
+    CheckResult, CommandChecker, GateRefusal,
+    syntax::Stdin,
+    words::{Arg, WordKind, is_one_of},
+};
 
 const DOWNLOADERS: &str =
     "curl wget aria2c http https xh ftp sftp scp ssh telnet nc ncat netcat socat lynx w3m yt-dlp rclone";

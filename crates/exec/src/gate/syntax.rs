@@ -1,11 +1,15 @@
 //! Parses a shell script for the shell gate, and visits every simple command in it, including those inside loops,
 //! functions, pipelines and redirections. Where the parser and bash could disagree, the script is refused.
 
-use brush_parser::ast::{self, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, IoRedirect};
-use brush_parser::{ParserOptions, SourceSpan, Token, parse_tokens, uncached_tokenize_str};
-
-use super::words::{Arg, WordKind};
-use super::{CheckResult, CommandChecker, GateRefusal};
+use super::{
+    CheckResult, CommandChecker, GateRefusal,
+    words::{Arg, WordKind},
+};
+use brush_parser::{
+    ParserOptions, SourceSpan, Token,
+    ast::{self, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, IoRedirect},
+    parse_tokens, uncached_tokenize_str,
+};
 
 /// Where a command's stdin comes from. This matters if the command is a shell, which would run its input.
 #[derive(Clone)]

@@ -1,8 +1,10 @@
 //! The shell gate's rules for well-known tools such as npm, cargo and docker: which of their subcommands publish or
 //! deploy, and which download.
 
-use super::words::{Arg, WordKind, is_one_of};
-use super::{CheckResult, CommandChecker, GateRefusal};
+use super::{
+    CheckResult, CommandChecker, GateRefusal,
+    words::{Arg, WordKind, is_one_of},
+};
 
 /// Each row has programs and their subcommands, both separated by spaces. `a/b` means the subcommand `b` under `a`.
 type Table = &'static [(&'static str, &'static str)];

@@ -1,8 +1,10 @@
 //! Works out, for the shell gate, what text a shell word stands for. It also checks the commands inside the word, such
 //! as those in `$(...)`.
 
-use brush_parser::ParserOptions;
-use brush_parser::word::{self, WordPiece, WordPieceWithSource};
+use brush_parser::{
+    ParserOptions,
+    word::{self, WordPiece, WordPieceWithSource},
+};
 
 use super::{CheckResult, CommandChecker, GateRefusal};
 

@@ -1,11 +1,13 @@
 //! The shell gate's rules for programs that run other commands, such as shells, `eval`, `env`, `xargs` and `find`. Each
 //! rule finds the inner command and checks it.
 
-use super::programs::check_script_name;
-use super::syntax::Stdin;
-use super::tools::subcommands;
-use super::words::{Arg, WordKind, is_one_of};
-use super::{CheckResult, CommandChecker, GateRefusal};
+use super::{
+    CheckResult, CommandChecker, GateRefusal,
+    programs::check_script_name,
+    syntax::Stdin,
+    tools::subcommands,
+    words::{Arg, WordKind, is_one_of},
+};
 
 const SHELLS: &str = "sh bash dash zsh ksh ash mksh fish csh tcsh";
 

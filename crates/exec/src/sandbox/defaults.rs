@@ -1,10 +1,12 @@
 //! The paths that every sandboxed call may write to: devices, and the download caches of build tools. A tool's
 //! configuration and its `bin` folder are never among them.
 
-use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::OsStr,
+    fs::{self, File},
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
 
 use greenrail_os::FOLDERS;
 use tracing::debug;

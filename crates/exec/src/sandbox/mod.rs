@@ -3,9 +3,7 @@
 
 mod defaults;
 
-use std::io;
-use std::path::PathBuf;
-use std::process::Command;
+use std::{io, path::PathBuf, process::Command};
 
 pub use greenrail_os::{Availability, sandbox_availability as availability};
 use serde::{Deserialize, Serialize};

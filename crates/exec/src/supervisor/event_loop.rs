@@ -1,20 +1,26 @@
 //! The supervisor's event loop. It reacts to the program's output, the coordinator's requests, the monitor's actions
 //! and the time limits, and moves the call through its [`ProgramPhase`]s until every process has ended.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
+use super::{
+    events::EventSources,
+    limits::{TimeLimits, Timer},
+    recorder::Recorder,
+    stream::{CHUNK_BYTES, OutputStream, StreamKind},
+    tree::ProcessTree,
+};
+use crate::{
+    EndReason, Monitor, MonitorAction, ProcessOutcome, Spec, Spool, StoppedBy,
+    layout::{CallIdentity, Handoff, InboxRequest},
+    processes,
+};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::Duration,
+};
 
 use rustix::process::Signal;
 use serde_json::Value;
 use tracing::debug;
-
-use super::events::EventSources;
-use super::limits::{TimeLimits, Timer};
-use super::recorder::Recorder;
-use super::stream::{CHUNK_BYTES, OutputStream, StreamKind};
-use super::tree::ProcessTree;
-use crate::layout::{CallIdentity, Handoff, InboxRequest};
-use crate::{EndReason, Monitor, MonitorAction, ProcessOutcome, Spec, Spool, StoppedBy, processes};
 
 /// Any error in the loop becomes the text of [`EndReason::Broken`], so its type does not matter.
 type LoopResult<T = ()> = Result<T, Box<dyn std::error::Error>>;

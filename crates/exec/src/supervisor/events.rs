@@ -1,18 +1,23 @@
 //! Waits, in one `poll`, for everything that can wake the supervisor: output, a signal, a child's exit, a request in
 //! the inbox, or a timeout.
 
-use std::io::{self, Read};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::net::UnixStream;
-use std::path::Path;
-use std::time::Duration;
+use crate::{
+    error::{IoContext, Result},
+    layout::{self, InboxRequest, JsonLines},
+    wake::{WakeListener, WakeTopic},
+};
+use std::{
+    io::{self, Read},
+    os::{
+        fd::{AsFd, BorrowedFd},
+        unix::net::UnixStream,
+    },
+    path::Path,
+    time::Duration,
+};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
-
-use crate::error::{IoContext, Result};
-use crate::layout::{self, InboxRequest, JsonLines};
-use crate::wake::{WakeListener, WakeTopic};
 
 /// The longest single wait. It keeps a deadline of "never" within the range that `poll` accepts.
 const MAX_WAIT: Duration = Duration::from_secs(24 * 60 * 60);

@@ -8,20 +8,23 @@ mod recorder;
 mod stream;
 mod tree;
 
-use std::fmt::Display;
-use std::fs::File;
-use std::hash::{BuildHasher, RandomState};
-use std::io::{self, ErrorKind, Write};
-use std::path::Path;
-use std::time::{Duration, SystemTime};
+use crate::{
+    EndReason, Masker, Monitor, Spec,
+    error::{IoContext, Result},
+    layout::{self, CallIdentity, Handoff},
+};
+use std::{
+    fmt::Display,
+    fs::File,
+    hash::{BuildHasher, RandomState},
+    io::{self, ErrorKind, Write},
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 use serde_json::Value;
 use tempfile::NamedTempFile;
 use tracing::debug;
-
-use crate::error::{IoContext, Result};
-use crate::layout::{self, CallIdentity, Handoff};
-use crate::{EndReason, Masker, Monitor, Spec};
 
 /// The supervisor's `main`, for a process that [`SupervisedCall::start`](crate::SupervisedCall::start) launched. It
 /// takes over the process's standard streams, signals and children. If the call already has a supervisor, it returns at

@@ -1,18 +1,23 @@
 //! Writes down what a supervised program produces: its output log, the monitor's spool, and the last part of its output
 //! for the outcome.
 
-use std::fs::File;
-use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use crate::{
+    EndReason, Masker, ProcessOutcome, Spec, Spool,
+    error::{IoContext, Result},
+    layout,
+    output_log::{LogWriter, char_boundary},
+    wake::{self, WakeTopic},
+};
+use std::{
+    fs::File,
+    io::Write,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use serde_json::Value;
 
 use super::stream::StreamKind;
-use crate::error::{IoContext, Result};
-use crate::output_log::{LogWriter, char_boundary};
-use crate::wake::{self, WakeTopic};
-use crate::{EndReason, Masker, ProcessOutcome, Spec, Spool, layout};
 
 const TAIL_BYTES: usize = 32 << 10;
 

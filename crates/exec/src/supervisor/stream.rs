@@ -1,12 +1,12 @@
 //! Reads the supervised program's stdout or stderr without blocking, masks it, and splits it into lines of bounded
 //! length.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-
-use crate::output_log::char_boundary;
-use crate::{MAX_LINE_BYTES, MaskStream, Masker};
+use crate::{MAX_LINE_BYTES, MaskStream, Masker, output_log::char_boundary};
+use std::{
+    fs::File,
+    io::{self, ErrorKind, Read},
+    os::fd::{AsFd, BorrowedFd, OwnedFd},
+};
 
 pub(super) const CHUNK_BYTES: usize = 64 << 10;
 

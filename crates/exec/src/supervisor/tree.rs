@@ -1,22 +1,28 @@
 //! Starts the supervised program, and controls its process tree: the program and all its descendants.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::thread;
+use crate::{
+    EndReason, diagnose, diagnose_program,
+    layout::{CallIdentity, Handoff, TOKEN_VARIABLE},
+    processes,
+};
+use rustix::{
+    io::Errno,
+    process::{Pid, Signal, WaitOptions, kill_process_group, wait},
+};
+use std::{
+    collections::HashSet,
+    fs::File,
+    io,
+    os::{fd::OwnedFd, unix::process::CommandExt},
+    path::PathBuf,
+    process::{Command, Stdio},
+    thread,
+};
 
 use greenrail_os as os;
-use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 use tracing::{debug, warn};
 
 use super::limits::Timer;
-use crate::layout::{CallIdentity, Handoff, TOKEN_VARIABLE};
-use crate::{EndReason, diagnose, diagnose_program, processes};
 
 /// How often [`ProcessTree::freeze`] looks for new processes. There must be a limit, because a process that we are not
 /// allowed to signal could fork for ever.

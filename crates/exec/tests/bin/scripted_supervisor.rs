@@ -1,8 +1,7 @@
 //! The real supervisor with a scripted monitor, for this crate's tests. The monitor obeys words that it reads on the
 //! program's stdout or gets as control messages, and spools all that it sees.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use greenrail_exec::{EndReason, Monitor, MonitorAction, NoMonitor, Spec, Spool, supervise};
 use serde_json::{Value, json};

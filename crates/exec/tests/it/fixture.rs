@@ -1,10 +1,12 @@
 //! Runs a shell script as a call under the real supervisor and a scripted monitor, and cleans up after it.
 
-use std::fs;
-use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver};
-use std::thread;
-use std::time::Duration;
+use std::{
+    fs,
+    path::PathBuf,
+    sync::mpsc::{self, Receiver},
+    thread,
+    time::Duration,
+};
 
 use greenrail_exec::{FinalCallState, ProcessOutcome, Spec, StartResult, SupervisedCall};
 use rustix::process::{Pid, Signal, kill_process};

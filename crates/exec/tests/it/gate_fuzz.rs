@@ -1,18 +1,23 @@
 //! Mutates command lines that push. Whatever the gate lets through is run by real bash, where `git` is a stand-in that
 //! only records a push; none may get there. `GREENRAIL_FUZZ_ITERATIONS` and `GREENRAIL_FUZZ_SEED` set the run.
 
-use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
-use std::time::Duration;
+use crate::{
+    fixture::{Fixture, LAUNCHER},
+    gate::{OPEN, PLACES},
+};
+use greenrail_exec::{
+    gate::{GateDecision, judge},
+    sandbox::{Availability, Policy, availability},
+};
+use std::{
+    fs,
+    os::unix::fs::{PermissionsExt, symlink},
+    path::Path,
+    time::Duration,
+};
 
 use fastrand::Rng;
-use greenrail_exec::gate::{GateDecision, judge};
-use greenrail_exec::sandbox::{Availability, Policy, availability};
 use serde_json::Value;
-
-use crate::fixture::{Fixture, LAUNCHER};
-use crate::gate::{OPEN, PLACES};
 
 /// No `/` or `~`, so a mutant cannot name a program or file outside its folders.
 #[rustfmt::skip]

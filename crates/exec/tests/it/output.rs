@@ -1,7 +1,6 @@
 //! Tests of what the supervisor writes to the disk of a program's output, and of the limits on its size.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::{fs, os::unix::fs::PermissionsExt};
 
 use greenrail_exec::EndReason;
 use serde_json::json;

@@ -1,8 +1,6 @@
 //! Starting twice, adopting a call, and losing a supervisor.
 
-use std::fs;
-use std::process::Command;
-use std::thread;
+use std::{fs, process::Command, thread};
 
 use greenrail_exec::{CallState, EndReason, Error, FinalCallState, StartResult, SupervisedCall};
 use rustix::process::Signal;

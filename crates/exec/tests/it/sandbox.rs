@@ -1,13 +1,16 @@
 //! Tests of where a sandboxed program can write, and of the paths that are writable by default.
 
-use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-
-use greenrail_exec::EndReason;
-use greenrail_exec::env::Variables;
-use greenrail_exec::sandbox::{Availability, Policy, availability, default_writable};
+use greenrail_exec::{
+    EndReason,
+    env::Variables,
+    sandbox::{Availability, Policy, availability, default_writable},
+};
+use std::{
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use crate::fixture::Fixture;
 

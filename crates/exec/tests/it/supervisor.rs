@@ -1,7 +1,6 @@
 //! How a call ends, and that nothing outlives it.
 
-use std::fs;
-use std::time::Duration;
+use std::{fs, time::Duration};
 
 use greenrail_exec::{CallState, EndReason, StartResult, StoppedBy};
 use rustix::process::Signal;

@@ -1,8 +1,10 @@
 //! Finds the user's local changes that a landing would overwrite. It changes neither the user's index nor any file.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fs::Metadata;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    fs::Metadata,
+    path::{Path, PathBuf},
+};
 
 use super::{LocalFile, LocalState};
 use crate::{

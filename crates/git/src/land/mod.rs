@@ -7,8 +7,10 @@ mod blocked;
 mod local_files;
 mod operation;
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 pub use blocked::{Blocked, LocalFile};
 pub use greenrail_types::checkout::{LocalState, Operation};

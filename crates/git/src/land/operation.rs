@@ -1,14 +1,17 @@
 //! Detects a git operation that the user has begun and not finished, such as a merge or a rebase. A landing waits for
 //! it.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use crate::{
+    Repo, Result, files,
+    git_text::{line, path_from},
+    refs::branch_ref,
+};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use greenrail_types::checkout::Operation;
-
-use crate::git_text::{line, path_from};
-use crate::refs::branch_ref;
-use crate::{Repo, Result, files};
 
 /// The unfinished operation in one worktree, known by the files that git keeps in its git directory.
 pub(super) fn in_progress(git_dir: &Path) -> Option<Operation> {

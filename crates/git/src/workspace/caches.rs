@@ -1,15 +1,15 @@
 //! Makes sure that the build caches which survive a reset look older than the files that the reset writes. Otherwise a
 //! build tool would take its stale output for up to date.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use crate::{Result, error::IoContext, files};
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
 use tracing::debug;
-
-use crate::error::IoContext;
-use crate::{Result, files};
 
 /// File times come from a clock that runs up to one scheduler tick behind the system's clock.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(15);

@@ -2,15 +2,16 @@
 //!
 //! `git clean` is not enough. It stops at a read-only directory, and leaves a `.git` inside a tracked directory.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use crate::{Mode, Result, TreeEntry, error::IoContext, files, listing};
+use std::{
+    fs,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
 
 use tracing::debug;
 
 use super::patterns::Patterns;
-use crate::error::IoContext;
-use crate::{Mode, Result, TreeEntry, files, listing};
 
 /// What the target tree has at a path.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,14 +1,19 @@
 //! Copies the `copy` files into a workspace. These are ignored files of the user's checkout, such as `.env`, that the
 //! configuration's `copy` patterns name.
 
-use std::collections::{BTreeSet, HashSet};
-use std::fs;
-use std::path::{Path, PathBuf};
+use crate::{
+    Repo, Result, TreeEntry,
+    error::IoContext,
+    files,
+    git_text::{nul_records, path_from},
+};
+use std::{
+    collections::{BTreeSet, HashSet},
+    fs,
+    path::{Path, PathBuf},
+};
 
 use super::patterns::Patterns;
-use crate::error::IoContext;
-use crate::git_text::{nul_records, path_from};
-use crate::{Repo, Result, TreeEntry, files};
 
 impl Repo {
     /// The ignored files of the user's checkout that match these `copy` patterns.

@@ -1,9 +1,11 @@
 //! Builds the disposable `.git` folder inside a workspace, so that agents and build tools can run git there. It borrows
 //! the user's objects and has refs of its own. greenrail itself never runs git through it.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use crate::{
     Repo, Result,

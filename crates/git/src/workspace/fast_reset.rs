@@ -1,16 +1,18 @@
 //! The fast way to reset a workspace that has been used before: only the files that differ from the target tree are
 //! removed and written again. `reset.rs` falls back to a full checkout if this is not possible.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-
-use super::Workspace;
-use super::status_scan::StatusScan;
-use crate::error::IoContext;
-use crate::files::{self, FileLock};
-use crate::git_text::{bytes_of, path_from};
-use crate::index_file::{self, FileState, IndexEntry};
-use crate::{Mode, Result, TreeEntry};
+use super::{Workspace, status_scan::StatusScan};
+use crate::{
+    Mode, Result, TreeEntry,
+    error::IoContext,
+    files::{self, FileLock},
+    git_text::{bytes_of, path_from},
+    index_file::{self, FileState, IndexEntry},
+};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 /// What has to be removed and written to bring a scanned workspace to a tree.
 pub(super) struct ResetPlan<'a> {

@@ -1,8 +1,10 @@
 //! The file in which a workspace remembers its last reset and the set-up after it. A reset deletes the file first and
 //! writes it last. So a workspace without it is not ready, and no snapshot is taken of it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use crate::{
     Mode, Result, TreeEntry, files,

@@ -1,8 +1,7 @@
 //! Describes files whose names differ only in upper and lower case. A Mac's file system treats such names as one, and
 //! so does git there, so a snapshot has to correct for it.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::{collections::HashSet, path::PathBuf};
 
 /// Tracked files that are not on disk under their exact paths, although git would find a file at each path.
 #[derive(Default)]

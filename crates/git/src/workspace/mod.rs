@@ -20,9 +20,18 @@ mod staged;
 mod stash;
 mod status_scan;
 
-use std::fs::Metadata;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use crate::{
+    Error, Repo, Result,
+    error::IoContext,
+    files::{self, FileLock},
+    git_text::bytes_of,
+    process::{Confine, Git},
+};
+use std::{
+    fs::Metadata,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use sha2::{Digest, Sha256};
 use tracing::debug;
@@ -31,11 +40,6 @@ pub use reset::{ResetResult, ShowChangesAs};
 pub use setup::SetupTraces;
 pub use snapshot::WorkspaceSnapshot;
 
-use crate::error::IoContext;
-use crate::files::{self, FileLock};
-use crate::git_text::bytes_of;
-use crate::process::{Confine, Git};
-use crate::{Error, Repo, Result};
 use patterns::Patterns;
 
 #[derive(Clone, Default)]

@@ -5,8 +5,10 @@ use std::path::Path;
 
 use globset::GlobSet;
 
-use crate::Result;
-use crate::globs::{bare_pattern, glob_set, matches_path_or_parent};
+use crate::{
+    Result,
+    globs::{bare_pattern, glob_set, matches_path_or_parent},
+};
 
 #[derive(Default)]
 pub(super) struct Patterns {

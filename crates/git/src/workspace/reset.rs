@@ -1,7 +1,9 @@
 //! Resets a workspace: makes its directory hold the files of a commit, and removes what the last user left there.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use sha2::{Digest, Sha256};
 

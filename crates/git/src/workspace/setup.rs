@@ -1,18 +1,23 @@
 //! Records what the set-up command (such as `npm install`) changed in a workspace, so that a later snapshot does not
 //! take it for the agent's work.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use crate::{
+    Result,
+    error::IoContext,
+    files,
+    git_text::{bytes_of, nul_records, path_from},
+};
+use std::{
+    collections::BTreeSet,
+    fs::{self, File},
+    io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
 
 use sha2::{Digest, Sha256};
 
 use super::Workspace;
-use crate::error::IoContext;
-use crate::git_text::{bytes_of, nul_records, path_from};
-use crate::{Result, files};
 
 /// What set-up left in a workspace.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -4,9 +4,11 @@
 //! may have changed. The second lets git look at the whole workspace. The last repairs permissions and builds a new
 //! index first.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeMap, HashSet},
+    fs,
+    path::{Path, PathBuf},
+};
 
 use super::{Workspace, last_reset::LastReset, letter_case::CaseChanges, status_scan::StatusScan};
 use crate::{

@@ -1,8 +1,10 @@
 //! Reads and prepares the index in the workspace's own `.git`, where an agent or a hook stages files. A snapshot takes
 //! only file names from that index; the content always comes from the disk.
 
-use std::collections::HashSet;
-use std::path::{Component, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Component, PathBuf},
+};
 
 use super::{Workspace, last_reset::LastReset};
 use crate::{

@@ -1,8 +1,10 @@
 //! Recovers work that an agent put aside with `git stash` and never took back. The next reset would destroy it,
 //! together with the workspace's `.git`.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use super::Workspace;
 use crate::{

@@ -1,23 +1,26 @@
 //! A fast replacement for `git status`: compares the metadata of every file in a workspace with the index of its last
 //! reset. It reads no file's content, follows no link, and uses several threads for a large tree.
 
-use std::collections::HashSet;
-use std::fs;
-use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use crate::{
+    Mode,
+    git_text::path_from,
+    index_file::{FileState, IndexEntry, IndexFile},
+    trees::first_name,
+};
+use std::{
+    collections::HashSet,
+    fs,
+    ops::Range,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
 
-use crate::index_file::{FileState, IndexEntry, IndexFile};
 use greenrail_os::threads;
 use tracing::debug;
 
 use super::letter_case::{CaseChanges, fold};
-use crate::Mode;
-use crate::git_text::path_from;
-use crate::trees::first_name;
 
 /// A thread is started only for this many files. Scanning fewer takes less time than starting it.
 const FILES_PER_THREAD: usize = 1000;

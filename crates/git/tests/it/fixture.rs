@@ -1,12 +1,14 @@
 //! A throwaway repository for each test, and helpers that run shell commands in it as a user or an agent would.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::sync::Once;
-use std::time::{Duration, SystemTime};
+use std::{
+    collections::BTreeMap,
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::{Command, Output},
+    sync::Once,
+    time::{Duration, SystemTime},
+};
 
 use greenrail_git::{LandResult, Repo, Result, Workspace, WorkspaceOptions};
 use greenrail_types::ids::Oid;

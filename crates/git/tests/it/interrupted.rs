@@ -1,7 +1,9 @@
 //! Tests that a reset or a landing can be completed after greenrail or git was killed in the middle of it.
 
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::{
+    path::Path,
+    process::{Command, Stdio},
+};
 
 use greenrail_git::{Blocked, Error, LandResult, Repo, Workspace, WorkspaceOptions};
 use greenrail_types::ids::Oid;

@@ -1,7 +1,9 @@
 //! Tests of which files a snapshot of a workspace includes, and which it must leave out.
 
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
 
 use greenrail_git::{Error, WorkspaceOptions};
 

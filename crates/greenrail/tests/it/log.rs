@@ -122,7 +122,7 @@ fn a_full_log_is_rotated_and_the_newest_lines_survive() {
     assert_one_line_has(&log(&world), &["the job ended", "Landed"]);
     let report = bug_report(&world);
     assert!(report.len() < LIMIT, "{}", report.len());
-    assert_has_all(report, &["(Earlier lines are left out.)\n    older\n", "outcome=Landed"]);
+    assert_has_all(report, &["(Earlier lines are left out.)\n    older\n", "outcome=Land end=Landed"]);
 }
 
 #[test]

@@ -1,11 +1,10 @@
 //! Tests for the tamper guard: changes that it must flag, and honest changes that it must let through.
 
 use super::*;
-use greenrail_types::{check::Argv, snapshot::Entry};
 use greenrail_types::{
-    check::Check,
+    check::{Argv, Check},
     config::TestSettings,
-    snapshot::{Change, ChangeStatus, Inspected, SuspicionReason, TestLoss},
+    snapshot::{Change, ChangeStatus, Entry, Inspected, SuspicionReason, TestLoss},
     text::ShortList,
 };
 use std::collections::{BTreeMap, BTreeSet};

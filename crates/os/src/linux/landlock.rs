@@ -1,9 +1,6 @@
 //! The sandbox on Linux. It uses Landlock, by which an unprivileged process can give up its own right to write files.
 
-use std::io;
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::Command;
+use std::{io, os::unix::process::CommandExt, path::PathBuf, process::Command};
 
 use landlock::{
     ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,

@@ -4,14 +4,15 @@ mod landlock;
 mod processes;
 mod sockets;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::io;
-use std::os::fd::BorrowedFd;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Duration;
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    io,
+    os::{fd::BorrowedFd, unix::fs::MetadataExt},
+    path::{Path, PathBuf},
+    process::Command,
+    time::Duration,
+};
 
 use tracing::debug;
 

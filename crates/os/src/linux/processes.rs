@@ -1,14 +1,14 @@
 //! Reads about processes from Linux's `/proc`, and ties a supervised program to its supervisor.
 
-use std::os::unix::process::CommandExt;
-use std::process::Command;
-use std::{fs, io};
-
-use rustix::io::Errno;
-use rustix::process::{
-    Resource, Rlimit, Signal, getpid, getppid, getrlimit, set_child_subreaper, set_parent_process_death_signal,
-    setrlimit,
+use rustix::{
+    io::Errno,
+    process::{
+        Resource, Rlimit, Signal, getpid, getppid, getrlimit, set_child_subreaper, set_parent_process_death_signal,
+        setrlimit,
+    },
 };
+use std::{fs, io, os::unix::process::CommandExt, process::Command};
+
 use tracing::debug;
 
 use crate::Process;

@@ -1,11 +1,13 @@
 //! Finds the process that owns a TCP socket on Linux. It looks the socket up in `/proc/net`, and then searches the open
 //! files of each process for it.
 
-use std::fs;
-use std::io::{self, ErrorKind};
-use std::net::{IpAddr, SocketAddr};
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::{
+    fs,
+    io::{self, ErrorKind},
+    net::{IpAddr, SocketAddr},
+    os::unix::fs::MetadataExt,
+    path::Path,
+};
 
 use super::{process, process_ids};
 use crate::{SocketOwner, plain_address};

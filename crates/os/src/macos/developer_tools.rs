@@ -1,12 +1,14 @@
 //! Makes Apple's developer tools work inside the sandbox: `xcrun` gets a private copy of its cache, and `swift` is told
 //! not to start a sandbox of its own.
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    fs::{self, Permissions},
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
 
 use tracing::{debug, warn};
 

@@ -1,18 +1,24 @@
 //! The system calls that exist only on macOS: listing and inspecting processes, and finding the user's folders. On
 //! Linux this file can only be type-checked, not tested, so it holds as little logic as possible.
 
-use std::collections::BTreeMap;
-use std::ffi::{CStr, OsStr, OsString, c_int};
-use std::mem::MaybeUninit;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{fs, io, ptr};
+use super::{
+    arguments::StartedWith,
+    developer_tools::DeveloperTools,
+    seatbelt::{SANDBOX_EXEC, Seatbelt},
+};
+use std::{
+    collections::BTreeMap,
+    ffi::{CStr, OsStr, OsString, c_int},
+    fs, io,
+    mem::MaybeUninit,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    process::Command,
+    ptr,
+};
 
 use tracing::debug;
 
-use super::seatbelt::SANDBOX_EXEC;
-use super::{arguments::StartedWith, developer_tools::DeveloperTools, seatbelt::Seatbelt};
 use crate::Process;
 
 /// Folders under the user's cache folder that must be writable. Every keychain lookup locks a file in `mds`, and finds

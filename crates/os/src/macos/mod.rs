@@ -9,10 +9,7 @@ mod program;
 mod seatbelt;
 mod sockets;
 
-use std::io;
-use std::os::fd::BorrowedFd;
-use std::process::Command;
-use std::time::Duration;
+use std::{io, os::fd::BorrowedFd, process::Command, time::Duration};
 
 pub use self::arguments::StartedWith;
 pub use self::developer_tools::DeveloperTools;

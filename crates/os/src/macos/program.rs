@@ -3,11 +3,13 @@
 //! macOS has nothing like Linux's `/proc/self/exe`. So the program's file is kept open from the start, and its content
 //! is copied to a temporary file if the installed one is ever replaced.
 
-use std::fs::{File, Permissions};
-use std::io::{self, Seek};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::{
+    fs::{File, Permissions},
+    io::{self, Seek},
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
+};
 
 use tracing::debug;
 

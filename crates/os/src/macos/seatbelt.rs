@@ -1,10 +1,12 @@
 //! The sandbox on macOS, which Apple calls Seatbelt. This builds a profile of the paths that may be written, and wraps
 //! a command in `sandbox-exec` to run it under that profile.
 
-use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::{
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use tracing::debug;
 

@@ -1,8 +1,10 @@
 //! Finds the process that owns a TCP socket on macOS, by running `lsof` and `netstat` and parsing their output.
 
-use std::io;
-use std::net::{IpAddr, SocketAddr};
-use std::process::Command;
+use std::{
+    io,
+    net::{IpAddr, SocketAddr},
+    process::Command,
+};
 
 use tracing::debug;
 

@@ -42,7 +42,7 @@ pub(crate) fn address_of(remote: &Remote) -> Result<Option<NetworkAddress>> {
 }
 
 pub(crate) fn one_line(commit: &Commit) -> String {
-    format!("{} {}", commit.id.short(), text::headline(&commit.message, 72))
+    format!("{} {}", commit.id.first_twelve(), text::headline(&commit.message, 72))
 }
 
 impl Service {
@@ -137,7 +137,7 @@ impl PublishRemote<'_> {
                 ));
             }
         };
-        let saved = |commit: &Oid| format!("{}_others/{}", id.refs(), commit.short());
+        let saved = |commit: &Oid| format!("{}_others/{}", id.refs(), commit.first_twelve());
         let mut pins = vec![(saved(tip), tip.clone())];
         let merged = match repo.merge(&base, tip, &head)? {
             Merge::Conflicted { .. } => None,

@@ -147,8 +147,8 @@ impl Service {
         let spec = run.spec();
         let masker = Environment::for_lookups(Path::new(&spec.repository), &spec.config).masker();
         let mut records = journal::history(&*self.store()?, id)?;
-// A record of an earlier format may imply further events, which were never stored.
-records.dedup_by_key(|(seq, _)| *seq);
+        // A record of an earlier format may imply further events, which were never stored.
+        records.dedup_by_key(|(seq, _)| *seq);
         let lines = records.into_iter().map(|(seq, record)| {
             let mut line = serde_json::json!({ "seq": seq, "at": record.at, "worked": record.worked });
             if let (Value::Object(line), Value::Object(event)) = (&mut line, serde_json::json!(record.event)) {

@@ -38,7 +38,7 @@ pub struct RunWatcher {
     repo: OnceLock<Option<Repo>>,
     store: Arc<dyn Store>,
     replay: Replay,
-    narrator: ProgressFormatter,
+    formatter: ProgressFormatter,
     held: bool,
     last_change: Instant,
 }
@@ -52,7 +52,7 @@ impl Service {
             service: self.clone(),
             repo: OnceLock::new(),
             store,
-            narrator: ProgressFormatter::after(&replay.run),
+            formatter: ProgressFormatter::after(&replay.run),
             replay,
             held,
             last_change: Instant::now(),
@@ -111,7 +111,7 @@ impl RunWatcher {
             let has_changed = was_held != self.held || !records.is_empty();
             if has_changed {
                 self.last_change = Instant::now();
-                return Ok(Some(records.iter().filter_map(|record| self.narrator.format(record)).collect()));
+                return Ok(Some(records.iter().filter_map(|record| self.formatter.format(record)).collect()));
             }
             let Some(left) = timeout.checked_sub(began.elapsed()) else { return Ok(None) };
             thread::sleep((self.last_change.elapsed() / 4).clamp(PAUSES[0], PAUSES[1]).min(left));

@@ -1,11 +1,11 @@
 //! The process that keeps one call's copy of a sign-in fresh. It has the user's environment, as the agent gets it.
 
 use super::{Ready, RefresherRequest, renewal};
-use crate::problems::file_problem;
 use crate::{
     environment::user_variables,
     files::create_private,
     log::{self, OrLog},
+    problems::file_problem,
     threads,
 };
 use greenrail_agents::adapter::{self, RenewableToken, StoredSignIn};

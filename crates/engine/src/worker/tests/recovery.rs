@@ -2,8 +2,7 @@
 
 use super::*;
 use crate::options::Effect;
-use greenrail_core::cause::Output;
-use greenrail_core::job::CallEnd;
+use greenrail_core::{cause::Output, job::CallEnd};
 use greenrail_types::money::Money;
 
 const WORK: &str = r#"echo >>"$SHARED/calls"; echo two >a.txt; echo '{"type":"usage","cost_usd":1}'"#;

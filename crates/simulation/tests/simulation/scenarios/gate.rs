@@ -25,7 +25,10 @@ fn a_red_gate_starts_a_frontier_fix_at_most_twice() {
     scenario.act("a", writes(A, LateBug));
     for fix in ["final-fix-1", "final-fix-2"] {
         assert_eq!((scenario.model(fix), scenario.call(fix).effort), ("large", Effort::High));
-        assert_eq!(scenario.correction(fix), (Class::CheckFailed, "check `late` failed\n$ late\nfailed\n[exit status 1]".into()));
+        assert_eq!(
+            scenario.correction(fix),
+            (Class::CheckFailed, "check `late` failed\n$ late\nfailed\n[exit status 1]".into())
+        );
         scenario.act(fix, writes(B, Sound));
     }
     assert_eq!((scenario.state(), scenario.view().failure.unwrap().class), (RunState::Failed, Class::CheckFailed));
