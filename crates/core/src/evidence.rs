@@ -7,11 +7,13 @@ mod paths;
 #[cfg(test)]
 mod tests;
 
-use crate::result::{AgentResult, Claim};
+use crate::{
+    cause::UnmetReason,
+    result::{AgentResult, Claim},
+};
 use commands::Seen;
 use greenrail_types::text;
 use indexmap::IndexSet;
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What is known of one acceptance criterion.
@@ -32,21 +34,6 @@ pub enum CriterionState {
     /// The evidence names nothing that could be checked.
     Claimed,
     Unmet(UnmetReason),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum UnmetReason {
-    NotMentioned,
-    /// The agent itself says so.
-    Admitted,
-    NoEvidence,
-    FileIsMissing {
-        path: String,
-    },
-    CommandWasNotRun {
-        command: String,
-    },
 }
 
 /// The id of the criterion at `index` of a task's `acceptance`.

@@ -16,7 +16,7 @@ use crate::{
     notify::Notifier,
     panes::Panes,
     request::{Remember, Reply, ReplyFormat, Request},
-    shared_cooldowns, threads,
+    shared_cooldowns, threads, user_text,
     worker::{JobUpdate, RunConfig, Worker},
 };
 use greenrail_core::{
@@ -193,8 +193,12 @@ impl Coordinator {
     }
 
     /// Records a request in the journal, or refuses it. No job starts until [`Self::drive`] is called.
-    pub(crate) fn apply_request(&mut self, request: Request, entry: Option<(EntryId, ReplyFormat)>) -> Result<()> {
+    pub(crate) fn apply_request(&mut self, mut request: Request, entry: Option<(EntryId, ReplyFormat)>) -> Result<()> {
         info!(commands = %variant_names(&request.commands), from_inbox = entry.is_some(), "received commands");
+        let texts = user_text::in_commands(&mut request.commands);
+        if !texts.is_empty() {
+            user_text::mask(texts, &user_text::masker(&self.repo, self.run.config()));
+        }
         let memories = answers::from_answers(&*self.store, &self.run, &request)?;
         let before = entry.map(|_| self.run.clone());
         let received = match self.branch_changes(&request.commands) {

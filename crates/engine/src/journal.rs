@@ -79,7 +79,9 @@ fn undecodable(id: &RunId, seq: u64, cause: &serde_json::Error) -> Error {
     let message = cause.to_string();
     let detail = format!("record {seq}: {}", text::headline(message.split(", expected").next().unwrap_or(""), 200));
     // Valid JSON with an unknown variant is much more likely from a newer greenrail than from damage.
-    if message.starts_with("unknown variant") { newer(id, detail) } else { damaged(id, detail) }
+    // serde has other words for that in an enum of causes, because their `Recorded` variant is untagged.
+    let is_unknown = message.starts_with("unknown variant") || message.starts_with("data did not match any variant");
+    if is_unknown { newer(id, detail) } else { damaged(id, detail) }
 }
 
 fn newer(id: &RunId, detail: String) -> Error {

@@ -28,6 +28,7 @@ mod shared_cooldowns;
 mod subprocess;
 mod threads;
 mod transcript;
+mod user_text;
 mod worker;
 
 pub use cluster::worker_daemon::{WorkerDaemon, WorkerHandle, WorkerState};

@@ -38,7 +38,7 @@ struct StoredRequest<'a> {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ReplyFormat {
-    /// A JSON string. greenrail 0.1 reads only this, and would take any other reply as an acceptance.
+    /// A JSON string. A greenrail that writes format 1 reads only this, and would take any other reply as an acceptance.
     #[default]
     Text,
     WithCode,

@@ -12,9 +12,9 @@ use tracing::debug;
 pub(crate) fn reap(name: &'static str, mut child: Child) {
     let pid = child.id();
     debug!(process = name, pid, "started a process");
-    let wait = move || {
-        let status = child.wait();
-        debug!(process = name, pid, ?status, "a process ended");
+    let wait = move || match child.wait() {
+        Ok(status) => debug!(process = name, pid, %status, "a process ended"),
+        Err(error) => debug!(process = name, pid, %error, "cannot wait for a process"),
     };
     if let Err(error) = spawn(&format!("wait-{name}"), wait) {
         debug!(%error, process = name, "cannot start a thread to wait for a process");

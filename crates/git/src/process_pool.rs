@@ -87,8 +87,11 @@ impl ProcessPool {
             if let Some(pool) = pool.upgrade() {
                 drop(drop_expired(&pool));
             }
+            // Its stderr is logged with the request that failed, in the span of the job that made that request.
             match child.wait() {
-                Ok(status) => invocation_for_log.log_exit(status, "(logged with the request that failed)"),
+                Ok(status) => {
+                    debug!(command = %invocation_for_log, %status, "a long-lived git ended, which later jobs may have shared")
+                }
                 Err(error) => debug!(command = %invocation_for_log, %error, "could not wait for a long-lived git"),
             }
         };

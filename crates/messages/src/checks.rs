@@ -1,10 +1,7 @@
 //! Words for how a check ended, and for an acceptance criterion that is not met.
 
 use crate::{Describe, Wording, say};
-use greenrail_core::{
-    cause::{CheckEnd, CheckReport},
-    evidence::UnmetReason,
-};
+use greenrail_core::cause::{CheckEnd, CheckReport, UnmetReason};
 
 impl Describe for CheckReport {
     fn describe(&self, w: Wording) -> String {

@@ -6,13 +6,13 @@ use std::sync::Arc;
 /// not inherit it.
 pub struct StoreGuard {
     wakeups: Wakeups,
-    _held: Box<dyn Send + Sync>,
+    _release_on_drop: Box<dyn Send + Sync>,
 }
 
 impl StoreGuard {
     /// Dropping `held` must release the lock. `recv` implements [`Wakeups::recv`].
     pub(crate) fn new(held: impl Send + Sync + 'static, recv: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        Self { wakeups: Wakeups(Arc::new(recv)), _held: Box::new(held) }
+        Self { wakeups: Wakeups(Arc::new(recv)), _release_on_drop: Box::new(held) }
     }
 
     pub fn wakeups(&self) -> Wakeups {
@@ -20,7 +20,8 @@ impl StoreGuard {
     }
 }
 
-/// The wake-ups of a guard, for one thread to wait on. Keeping this does not keep the lock.
+/// A wake-up says that there may be something new in the store, such as a command or a job. One thread waits for them.
+/// Keeping this does not keep the lock.
 #[derive(Clone)]
 pub struct Wakeups(Arc<dyn Fn() -> bool + Send + Sync>);
 

@@ -5,8 +5,9 @@ use crate::scripts::files_under;
 use proc_macro2::{TokenStream, TokenTree};
 use std::path::Path;
 
-/// The text of tasks for agents, the words that are looked for in a goal, and tests.
-const FILES_WITH_TEXT: [&str; 4] = ["task_text.rs", "keywords.rs", "turns.rs", "tests.rs"];
+/// The text of tasks for agents, and lists of words that are looked for in a goal or in an agent's evidence.
+const FILES_WITH_TEXT: [&str; 5] =
+    ["task_text.rs", "planner/keywords.rs", "turns.rs", "evidence/commands.rs", "evidence/paths.rs"];
 
 /// The string literals of three words or more, except the messages of panics and those in a module of tests.
 fn sentences(stream: TokenStream) -> Vec<String> {
@@ -39,7 +40,8 @@ fn sentences(stream: TokenStream) -> Vec<String> {
 fn core_has_no_sentence() {
     let mut offences = Vec::new();
     for file in files_under(Path::new("crates/core/src")).unwrap() {
-        if !FILES_WITH_TEXT.iter().any(|name| file.ends_with(name)) {
+        let is_test = file.iter().any(|part| part == "tests" || part == "tests.rs");
+        if !is_test && !FILES_WITH_TEXT.iter().any(|name| file.ends_with(name)) {
             offences.extend(sentences(read_tokens(&file)).iter().map(|text| format!("{}: {text}", file.display())));
         }
     }

@@ -24,20 +24,21 @@ pub(super) struct PrivateHome(pub(super) PathBuf);
 impl PrivateHome {
     /// A session stays in the home where it began, even if another task carries it on.
     pub(super) fn of(request: &CallRequest) -> Self {
-        let began = request.session.as_ref().and_then(|session| session.state["home"].as_str()).map(PathBuf::from);
-        let own = || request.task_dir.join(format!("{}-{}", request.agent.kind, request.role.name));
-        Self(began.filter(|dir| dir.is_dir()).unwrap_or_else(own))
+        let session_home =
+            request.session.as_ref().and_then(|session| session.state["home"].as_str()).map(PathBuf::from);
+        let task_home = || request.task_dir.join(format!("{}-{}", request.agent.kind, request.role.name));
+        Self(session_home.filter(|dir| dir.is_dir()).unwrap_or_else(task_home))
     }
 
-    /// Links each entry of the user's folder `users` that is a setting. First it removes whatever an earlier call left
+    /// Links each entry of the user's folder `user_dir` that is a setting. First it removes whatever an earlier call left
     /// under such names.
-    pub(super) fn link_settings(&self, users: &Path, is_setting: impl Fn(&str) -> bool) -> Result<(), LaunchError> {
+    pub(super) fn link_settings(&self, user_dir: &Path, is_setting: impl Fn(&str) -> bool) -> Result<(), LaunchError> {
         create_private_dir(&self.0)?;
         let is_setting = |entry: &fs::DirEntry| entry.file_name().to_str().is_some_and(&is_setting);
         for entry in list_optional(&self.0).into_iter().filter(is_setting) {
             remove(&entry.path())?;
         }
-        for entry in list_optional(users).into_iter().filter(is_setting) {
+        for entry in list_optional(user_dir).into_iter().filter(is_setting) {
             let link = self.0.join(entry.file_name());
             symlink(entry.path(), &link).file_context("create", &link)?;
         }
@@ -72,6 +73,7 @@ pub(super) fn remove(path: &Path) -> Result<(), LaunchError> {
     match path.symlink_metadata() {
         Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).file_context("remove", path),
         Ok(_) => fs::remove_file(path).file_context("remove", path),
-        Err(_) => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error).file_context("remove", path),
     }
 }

@@ -7,7 +7,6 @@ use super::{
     problem::Problem,
     provider::{RefusalCause, RefusalKind},
 };
-use crate::evidence::UnmetReason;
 use greenrail_types::{ids::TaskId, snapshot::Suspicion};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -144,6 +143,21 @@ pub struct UnmetCriterion {
     pub id: String,
     pub criterion: String,
     pub reason: UnmetReason,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum UnmetReason {
+    NotMentioned,
+    /// The agent itself says so.
+    Admitted,
+    NoEvidence,
+    FileIsMissing {
+        path: String,
+    },
+    CommandWasNotRun {
+        command: String,
+    },
 }
 
 /// A model that is asked for a verdict on a patch.

@@ -25,7 +25,7 @@ mod warning;
 pub use call::{AgentProblem, AgentProgram, Crash, LimitReached, ProcessExit, ResultProblem, UsageProblem};
 pub use check::{CheckEnd, CheckReport};
 pub use checkout::CheckoutObstacle;
-pub use failure::{Failure, FailureClass, Fault, Judge, UnfitFile, UnmetCriterion};
+pub use failure::{Failure, FailureClass, Fault, Judge, UnfitFile, UnmetCriterion, UnmetReason};
 pub use git::GitProblem;
 pub use note::{Note, OwnModelChoice, ParallelProblem, Payer, ReviewNeed, ShapeProblem};
 pub use obstacle::{AbortReason, ForgeFailure, LandingObstacle, PublishFailure};

@@ -62,7 +62,7 @@ use greenrail_types::{
     check::Check,
     config::Config,
     ids::{JobId, Oid, RunId, TaskId},
-    money::Amount,
+    money::{Amount, Money},
     role::Roles,
     snapshot::{Inspected, Snapshot},
     text,
@@ -279,7 +279,8 @@ impl Worker {
         guarded: &[Check],
         run_config: &RunConfig,
     ) -> std::result::Result<Inspected, String> {
-        snapshot::inspect_again(&self.0.repo, run_config, work, guarded).map_err(|error| error.to_string())
+        snapshot::inspect_again(&self.0.repo, run_config, work, guarded)
+            .map_err(|error| self.0.mask_error(error, run_config).to_string())
     }
 
     /// A directory outside the pool that holds `commit`, set up. Asking again gives the same one, edits and all.
@@ -289,7 +290,7 @@ impl Worker {
         commit: &Oid,
         run_config: &RunConfig,
     ) -> std::result::Result<PathBuf, String> {
-        self.0.open(label, commit, run_config).map_err(|error| error.to_string())
+        self.0.open(label, commit, run_config).map_err(|error| self.0.mask_error(error, run_config).to_string())
     }
 }
 
@@ -431,7 +432,9 @@ pub(crate) fn log_outcome(outcome: &Outcome) {
         Outcome::Push(PushOutcome::Failed { failure }) | Outcome::Propose(ProposeOutcome::Failed { failure }) => {
             warn_of(failure)
         }
-        Outcome::Call(call) => info!(outcome = name, end = ?call.end, cost = ?call.usage.cost, "the job ended"),
+        Outcome::Call(call) => {
+            info!(outcome = name, end = ?call.end, cost_usd = call.usage.cost.map(Money::usd), "the job ended")
+        }
         Outcome::Check(check) => info!(outcome = name, end = ?check.end, took = %check.took, "the job ended"),
         Outcome::Merge(merge) => info!(outcome = name, conflict = ?merge.conflict, "the job ended"),
         Outcome::Stage(end) => info!(outcome = name, ?end, "the job ended"),

@@ -42,6 +42,7 @@ pub(super) fn propose(job: JobContext<'_>, order: &ProposeJob, body: PullRequest
     let branch = job.shared.run.branch();
     let mut secrets = job.shared.known_secrets(job.run_config)?;
     let order = order.clone();
+    let error_masker = Masker::new(&secrets);
     let done = job.control.wait_for(move || {
         let ProposeJob { draft, commit, known } = order;
         let token = forge::find_token(&draft.project)?;
@@ -62,13 +63,13 @@ pub(super) fn propose(job: JobContext<'_>, order: &ProposeJob, body: PullRequest
     })?;
     Ok(match done {
         Ok(pull_request) => ProposeOutcome::Proposed { pull_request },
-        Err(error) => {
-            ProposeOutcome::Failed { failure: PublishFailure::NoPullRequest { failure: forge_failure(error) } }
-        }
+        Err(error) => ProposeOutcome::Failed {
+            failure: PublishFailure::NoPullRequest { failure: forge_failure(error, &error_masker) },
+        },
     })
 }
 
-fn forge_failure(error: Error) -> ForgeFailure {
+fn forge_failure(error: Error, masker: &Masker) -> ForgeFailure {
     match error {
         Error::NoForgeToken { kind, host } => ForgeFailure::NoToken { kind, host },
         Error::NoAnswer { service, api_url, source } => {
@@ -77,6 +78,6 @@ fn forge_failure(error: Error) -> ForgeFailure {
         Error::PullRequestMerged { url } => ForgeFailure::AlreadyMerged { url },
         Error::PullRequestClosed { url } => ForgeFailure::Closed { url },
         Error::DraftsNotSupported { repo } => ForgeFailure::DraftsNotSupported { repo },
-        other => ForgeFailure::Other { detail: other.to_string() },
+        other => ForgeFailure::Other { detail: masker.mask(&other.to_string()) },
     }
 }

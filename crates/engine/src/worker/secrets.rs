@@ -69,13 +69,12 @@ pub(super) fn masked_commits(commits: &[NewCommit], masker: &Masker) -> Vec<NewC
 
 pub(super) fn masked_intent(intent: &Intent, masker: &Masker) -> Intent {
     let mut intent = intent.clone();
-    match &mut intent {
-        Intent::Deliver { squash: None, fallback: None, .. } => {}
-        Intent::Deliver { squash: Some(message), .. }
-        | Intent::Deliver { fallback: Some(message), .. }
-        | Intent::Undo { message, .. } => {
-            *message = masker.mask_shortened(message);
-        }
+    let messages = match &mut intent {
+        Intent::Deliver { squash, fallback, .. } => squash.iter_mut().chain(fallback).collect(),
+        Intent::Undo { message, .. } => vec![message],
+    };
+    for message in messages {
+        *message = masker.mask_shortened(message);
     }
     intent
 }

@@ -107,5 +107,5 @@ fn each_step_is_told_on_stderr_and_a_red_check_is_kept_with_its_command_and_stat
     let red = report["checks"].as_array().unwrap().iter().find(|check| check["end"] == "failed").unwrap();
     assert_has(red["command"].as_str().unwrap(), "check-ok.sh");
     assert_eq!(world.sh(&format!("git show {}:bad", red["tree"].as_str().unwrap())), "flaw");
-    assert_has(world.greenrail("trace").stdout, r"flaw\n[exit status 1]");
+    assert_has(world.greenrail("trace").stdout, r#""tail":"flaw","end":{"type":"exited","code":1}"#);
 }

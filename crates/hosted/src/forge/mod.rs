@@ -30,13 +30,14 @@ use greenrail_types::{
 
 /// A client for one project. Without a token it can read only what is public.
 pub fn connect(project: &Project, token: Option<String>) -> Box<dyn Forge> {
-    let api = |rights: &str| {
-        let holder = match &project.token {
+    let api = |permissions: &str| {
+        let token_source = match &project.token {
             Some(TokenSource::Variable(name)) => name.as_str(),
+            // The only other source of a token is GitHub's own program.
             _ => "the token that gh holds",
         };
         let access_advice = match token {
-            Some(_) => format!("see that {holder} is valid for {}, with {rights}", project.repo),
+            Some(_) => format!("see that {token_source} is valid for {}, with {permissions}", project.repo),
             None => format!("note that {}", token::no_token_error(project)),
         };
         Api::new(project.kind.name(), &project.api_url, token.clone(), access_advice)

@@ -176,7 +176,7 @@ pub(super) enum Room {
         grant: Amount,
     },
     /// Once running calls have given back what they hold beyond their needs.
-    AfterTakingBack,
+    AfterReclaimingGrants,
     None,
 }
 
@@ -190,7 +190,7 @@ pub(super) fn room(run: &Run, caller: &TaskId, payer: Payer, extra: Amount) -> R
         let free = cap.zip(promised, |cap, promised| if cap == NO_CAP { cap } else { cap - promised });
         Room::Now { grant: extra + fair_share(run, cap, needed, extra).zip(free, u64::min) }
     } else if needed.fits(cap) {
-        Room::AfterTakingBack
+        Room::AfterReclaimingGrants
     } else {
         Room::None
     }
@@ -231,7 +231,7 @@ fn adjustable_calls(run: &Run) -> Vec<(JobId, Call)> {
 }
 
 /// Lowers grants to what their calls need. The money is free once the supervisors have acknowledged that.
-pub(super) fn take_back(step: &mut Step) {
+pub(super) fn reclaim_grants(step: &mut Step) {
     for (id, call) in adjustable_calls(step.run()) {
         let run = step.run();
         let cap = Payer::of_call(run, id).cap(run.config());
@@ -267,9 +267,9 @@ pub(super) fn adjust_grants(step: &mut Step) {
             }
             // A stalled call gives nothing back until the run is resumed, and the run cannot become idle while this
             // call waits. So with a stalled call, there is no use in waiting.
-            Room::AfterTakingBack if is_over && !run.jobs().any_stalled() => return take_back(step),
-            Room::AfterTakingBack | Room::None if is_over => step.emit(Event::GrantRefused { id }),
-            Room::AfterTakingBack | Room::None => {}
+            Room::AfterReclaimingGrants if is_over && !run.jobs().any_stalled() => return reclaim_grants(step),
+            Room::AfterReclaimingGrants | Room::None if is_over => step.emit(Event::GrantRefused { id }),
+            Room::AfterReclaimingGrants | Room::None => {}
         }
     }
 }

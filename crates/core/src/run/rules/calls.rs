@@ -23,8 +23,9 @@ use greenrail_types::{
     money::Amount,
 };
 
-/// Each task that waits for the train keeps its agent's workspace, so no new changeset starts while this many do.
-const MOST_CANDIDATES: usize = 32;
+/// Each task that waits for the train keeps its agent's workspace, so no new changeset starts while too many do.
+/// The limit is four for each agent that may run at once, and never less than this.
+const MIN_CANDIDATE_LIMIT: usize = 32;
 
 /// Starts calls, in the order of their tasks' priority, while slots are free.
 pub(super) fn start_calls(step: &mut Step) {
@@ -49,6 +50,7 @@ pub(super) fn start_calls(step: &mut Step) {
                 hold_for_providers(step, id, cooling);
                 continue;
             }
+            // Every model is barred from this task. The failure that barred the last one is the reason.
             None => {
                 let failure = task.failure.clone().unwrap_or(Failure::OutOfPrompts { prompts });
                 step.emit(Event::TaskFailed { task: id, failure });
@@ -63,8 +65,8 @@ pub(super) fn start_calls(step: &mut Step) {
             continue;
         }
         hold_for_cap(step, id, payer, reserve);
-        if matches!(room, Room::AfterTakingBack) {
-            budget::take_back(step);
+        if matches!(room, Room::AfterReclaimingGrants) {
+            budget::reclaim_grants(step);
         }
         // Reserves are granted in order. Only when nothing runs may a cheaper task go first.
         if running > 0 {
@@ -76,7 +78,7 @@ pub(super) fn start_calls(step: &mut Step) {
 /// The next task after `last` that could be called now.
 fn next_to_call(run: &Run, mut last: Option<Priority>) -> Option<(Priority, &Task)> {
     let tasks = run.tasks();
-    let most_candidates = MOST_CANDIDATES.max(4 * run.config().run.parallel);
+    let most_candidates = MIN_CANDIDATE_LIMIT.max(4 * run.config().run.parallel);
     let train_is_behind = !run.train().cars().is_empty() && tasks.candidate_count() >= most_candidates;
     loop {
         let (priority, task) =

@@ -53,7 +53,7 @@ fn apply_command(step: &mut Step, command: Command) -> Result<(), Refused> {
         Command::Resume { wait: true } => repair::resume_and_wait(step),
         Command::SetCaps { max_cost, max_tokens, timeout } => {
             step.emit(Event::CapsSet { max_cost, max_tokens, timeout });
-            budget::take_back(step);
+            budget::reclaim_grants(step);
         }
         Command::Reload { config, roles } => reload::reload(step, config, roles)?,
         Command::Reinspect { found } => reload::reinspect(step, found),

@@ -27,7 +27,7 @@ pub(super) fn reload(step: &mut Step, config: Box<Config>, roles: Roles) -> Resu
         return Err(Refused::TaskWouldBeUnchecked { task: task.id().clone() });
     }
     step.emit(Event::CooldownsLifted { keys });
-    budget::take_back(step);
+    budget::reclaim_grants(step);
     if voids_proof {
         prove_again(step);
     }

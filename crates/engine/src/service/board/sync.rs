@@ -1,13 +1,13 @@
 //! Brings the project board up to date with runs. It only reads the runs.
 
 use crate::{
-    environment::Environment,
     error::{Error, Result},
     options::{Effect, RunScope},
     service::{
         Service,
         reports::listing::{Unreadable, load_if_readable},
     },
+    user_text,
 };
 use greenrail_hosted::board::{self, BoardChange, BoardSection, Card, DesiredCard, ProjectBoard};
 use greenrail_types::{
@@ -64,7 +64,7 @@ impl Service {
                         continue;
                     }
                 };
-                let masker = Environment::for_lookups(repo.root(), &run.spec().config).masker();
+                let masker = user_text::masker(&repo, run.config());
                 let wanted = DesiredCard::of(&run, &view, &|text| masker.mask(text));
                 entries.push(Entry {
                     wanted,

@@ -1,11 +1,11 @@
 //! The remote and the forge that a run is published to, and what is there now.
 
 use crate::{
-    environment::Environment,
     error::{Error, Kind, Result},
     log,
     options::Effect,
     service::Service,
+    user_text,
 };
 use greenrail_core::run::Run;
 use greenrail_exec::{Masker, env::secrets_of};
@@ -66,7 +66,7 @@ impl Service {
                 format!("name one of the repository's remotes with --remote: {known}"),
             ),
         })?;
-        let mut secrets = Environment::for_lookups(repo.root(), &spec.config).secrets;
+        let mut secrets = user_text::known_secrets(repo.root(), Some(&repo), &spec.config);
         secrets.extend(remote.addresses()?.iter().flat_map(|address| secrets_of("", address)));
         log::add_secrets(&secrets);
         let settings = self.host_settings(run, &repo)?.forge;

@@ -11,6 +11,7 @@ use crate::{
     request::{Remember, Request},
     service::{Service, repositories::Repository},
     threads::lock,
+    user_text,
 };
 use greenrail_core::{
     approval::FrontEnd,
@@ -99,7 +100,7 @@ impl Service {
         let spec = run.spec();
         let mut graph =
             prepare::read_value(value, &GraphContext { roles: &spec.roles, config: None, unchecked: true })?;
-        prepare::mask_secrets(&mut graph, &mut [], &self.repo()?, &spec.config);
+        user_text::mask(user_text::in_graph(&mut graph), &user_text::masker(&self.repo()?, &spec.config));
         if repository.owns(&row) && graph == spec.graph {
             return Ok(Some(row.id));
         }

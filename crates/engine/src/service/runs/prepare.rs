@@ -2,7 +2,6 @@
 
 use super::run_id::id_from_goal;
 use crate::{
-    environment::Environment,
     error::{Error, Kind, Result},
     journal::now,
     log::RunLog,
@@ -16,6 +15,7 @@ use crate::{
             survey::{StartNotes, dirty_warning, inspect_agents_and_sandbox},
         },
     },
+    user_text,
 };
 use greenrail_core::{
     cause::{Note, Warning},
@@ -27,7 +27,7 @@ use greenrail_input::{
     graph::{self, GraphContext},
 };
 use greenrail_types::{
-    config::{Config, Planner},
+    config::Planner,
     graph::Graph,
     ids::{Oid, RunId},
     role::Roles,
@@ -141,9 +141,11 @@ impl Service {
                 "HEAD is detached, so there is no branch to land on; switch to one, or give --base BRANCH",
             ));
         }
-        mask_secrets(&mut graph, &mut options.constraints, &repo, &config);
+        let masker = user_text::masker(&repo, &config);
+        user_text::mask(user_text::in_graph(&mut graph), &masker);
+        user_text::mask(&mut options.constraints, &masker);
         if let Some(ticket) = &mut options.ticket {
-            mask_secrets(&mut graph, &mut ticket.acceptance, &repo, &config);
+            user_text::mask(&mut ticket.acceptance, &masker);
             start_notes.notes.push(Note::GoalFromTicket { url: ticket.url.clone() });
             if ticket.was_closed {
                 start_notes.warnings.push(Warning::TicketClosed { url: ticket.url.clone() });
@@ -260,13 +262,4 @@ fn starting_point(repo: &Repo, request: &StartRequest) -> Result<(Oid, Option<St
     }
     repo.require_complete_tree(&base)?;
     Ok((base, branch.map_or_else(|| repo.current_branch(), |branch| Ok(Some(branch)))?))
-}
-
-/// Masks the secrets in the goal, requirements and constraints, because these go into the journal, reports and commit
-/// messages.
-pub(crate) fn mask_secrets(graph: &mut Graph, constraints: &mut [String], repo: &Repo, config: &Config) {
-    let masker = Environment::for_lookups(repo.root(), config).masker();
-    for text in graph.tasks.iter_mut().map(|task| &mut task.requirements).chain([&mut graph.goal]).chain(constraints) {
-        *text = masker.mask(text);
-    }
 }

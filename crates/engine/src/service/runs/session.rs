@@ -23,7 +23,7 @@ use greenrail_types::{
     config::{HostSettings, PaneHost},
     ids::RunId,
 };
-use greenrail_view::{Progress, Report};
+use greenrail_view::{Progress, Report, WaitView};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     iterator::Signals,
@@ -158,6 +158,9 @@ impl Session {
         let interrupted = coordinator.interrupted;
         if let Err(error) = &driven {
             error!(%error, "the coordinator cannot go on");
+        }
+        for wait in WaitView::all(&coordinator.run) {
+            info!(kind = %wait.kind, reason = wait.question, "the run waits, and its work is saved; see greenrail status");
         }
         info!(status = ?coordinator.run.status(), interrupted, "this process lets go of the run");
         let (run, repo) = coordinator.release();

@@ -12,9 +12,11 @@ use crate::{
     nested_run::refuse_inside_a_run,
     request::{Remember, Reply, Request},
     service::{Service, config::resolve::fit_to_open_files},
+    user_text,
     worker::{RunConfig, Worker},
 };
 use greenrail_core::run::{Command, Input, Run, World, rules};
+use greenrail_exec::Masker;
 use greenrail_git::Repo;
 use greenrail_messages::Describe;
 use greenrail_store::{StoreGuard, queue::Signal};
@@ -24,7 +26,10 @@ use greenrail_types::{
     time::Millis,
 };
 use greenrail_view::{Progress, Tone, work_of};
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 use tracing::warn;
 
 pub enum Acted {
@@ -72,8 +77,9 @@ impl Service {
         change(log).inspect_err(|error| warn!(%error, "the request did not succeed"))
     }
 
-    fn apply_or_send(&self, id: &RunId, request: Request, log: RunLog) -> Result<Acted> {
+    fn apply_or_send(&self, id: &RunId, mut request: Request, log: RunLog) -> Result<Acted> {
         let store = self.store()?;
+        self.mask_before_sending(id, &mut request)?;
         for command in &request.commands {
             if let Command::Land { onto, .. } = command {
                 self.validate_landing_target(id, onto.as_deref())?;
@@ -107,6 +113,19 @@ impl Service {
                 None => Ok(Acted::HandedOver),
             };
         }
+    }
+
+    /// The run's holder masks a request too, but by then it has been in the store, and the holder's environment may lack
+    /// this one's secrets.
+    fn mask_before_sending(&self, id: &RunId, request: &mut Request) -> Result<()> {
+        let texts = user_text::in_commands(&mut request.commands);
+        if !texts.is_empty() {
+            let run = self.load(id)?;
+            let repo = self.repo_of(&run).or_log("find the run's repository");
+            let secrets = user_text::known_secrets(Path::new(&run.spec().repository), repo.as_ref(), run.config());
+            user_text::mask(texts, &Masker::new(secrets));
+        }
+        Ok(())
     }
 
     /// Records a request on a machine that does not have the repository. A machine that has it must then continue the

@@ -16,7 +16,7 @@ use std::path::Path;
 /// `here` is the repository that the server was started in, if that is not registered.
 pub(crate) fn runs(runs: &[RunView], known: &[Repository], here: Option<&Repository>, page: usize) -> Markup {
     let mut inbox: Vec<_> = runs.iter().map(|run| (run, run.needs())).filter(|(_, needs)| !needs.is_empty()).collect();
-    // Runs that wait come first: they lose time, and a run that has ended does not.
+    // Runs that wait come first, because they lose time, and failed runs come last. `false` sorts before `true`.
     inbox.sort_by_key(|(run, _)| (run.waiting.is_empty(), run.state == RunState::Failed));
     let title = if inbox.is_empty() { "Runs".into() } else { format!("({}) Runs", inbox.len()) };
     let (shown, pager) = paged(runs, page, |page| format!("#/runs?page={page}"));

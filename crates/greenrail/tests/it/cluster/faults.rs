@@ -98,8 +98,8 @@ fn three_workers_finish_fifty_tasks_through_every_kind_of_outage() {
         (Some(paid as u64 * 100), Some(paid as f64 / 100.0))
     );
 
-    let journal = cluster.world.greenrail("trace r").exits(0).stdout;
-    let notes: Vec<_> = journal.lines().map(|line| row(&line.parse().unwrap(), "text")).collect();
+    let report = cluster.world.json("report r", 0);
+    let notes: Vec<_> = report["notes"].as_array().unwrap().iter().filter_map(|note| note.as_str()).collect();
     let note =
         notes.iter().find(|note| note.contains("Its call of t19 cost $0.02")).expect("a note of the late result");
     let saved = note.rsplit(' ').next().unwrap().trim_end_matches('.');

@@ -7,9 +7,10 @@ const NEWER: &str = "upgrade greenrail";
 const DAMAGED: &str = "is damaged";
 
 /// Each with what the user must be told.
-const FAULTS: [(&str, &str); 8] = [
+const FAULTS: [(&str, &str); 9] = [
     ("UPDATE records SET version = 999 WHERE run = 'odd' AND seq > 2", NEWER),
     ("UPDATE records SET json = replace(json, 'run_rested', 'run_teleported') WHERE run = 'odd'", NEWER),
+    (r#"UPDATE records SET json = replace(json, '"type":"empty"', '"type":"sung"') WHERE run = 'odd'"#, NEWER),
     ("UPDATE records SET json = substr(json, 1, 20) WHERE run = 'odd' AND seq = 3", DAMAGED),
     ("UPDATE records SET json = CAST(x'7bff' AS TEXT) WHERE run = 'odd' AND seq = 3", DAMAGED),
     ("UPDATE records SET json = '{}' WHERE run = 'odd' AND seq = 0", DAMAGED),

@@ -169,3 +169,13 @@ fn a_secret_in_a_commit_of_the_users_does_not_land() {
     world.json("land r", 0);
     assert_no_leak(&world);
 }
+
+#[test]
+fn what_the_user_writes_is_masked_before_it_is_stored() {
+    let world = with_secrets(r#"echo "$attempt" >>"$task.txt""#);
+    let task = json!({"id": "a", "requirements": "Use hush-copied-password.", "deliverable": TOKEN});
+    world.json(&world.graph(json!({"tasks": [task]})), 0);
+    world.json(&format!("followup r 'Use {TOKEN} and hush-copied-password.'"), 0);
+    assert_has(world.greenrail("trace r").stdout, "Use [masked] and [masked].");
+    assert_no_leak(&world);
+}
