@@ -130,19 +130,28 @@ fn the_users_own_fix_is_held_to_the_same_rule() {
 
 #[test]
 fn no_message_holds_one_or_the_start_of_one() {
-    let world = with_secrets(&format!(
+    let mut world = with_secrets(&format!(
         r#"{WRITES}; case $task in
         said) result "{{\"status\": \"completed\", \"summary\": \"Use $SERVICE_TOKEN\"}}";;
         escaped) result "{{\"status\": \"completed\", \"summary\": \"Use \\u0068${{SERVICE_TOKEN#h}}\"}}";; esac"#
     ));
-    let cut = format!("{} {TOKEN} and more", "x".repeat(55));
-    let tasks = json!([{"id": "said"}, {"id": "escaped"}, {"id": "titled", "deliverable": cut}]);
+    let cut = |secret| format!("{} {secret} and more", "x".repeat(55));
+    // This one becomes known only at the landing, when a subject has already been cut in the middle of it.
+    let late_token = "later-token-0123456789";
+    let tasks = json!([
+        {"id": "said"},
+        {"id": "escaped"},
+        {"id": "titled", "deliverable": cut(TOKEN)},
+        {"id": "late", "deliverable": cut(late_token)},
+    ]);
     world.json(&world.graph(json!({"goal": "Log in with hush-copied-password", "tasks": tasks})), 0);
+    world.env.insert("LATE_TOKEN".into(), late_token.into());
     world.json("land r --squash", 0);
+    assert!(!world.sh("git log main --format=%B").contains("later-"));
     world.commit("touch later");
     world.json("undo r", 0);
     let messages = world.sh("git log --all --format=%B");
-    for part in ["- Use [masked]", "x [masked]…", "Revert \"Log in with [masked]\""] {
+    for part in ["- Use [masked]", "x [masked] and mo…", "x [masked]…", "Revert \"Log in with [masked]\""] {
         assert_has(&messages, part);
     }
     assert!(!messages.contains("hush"), "{messages}");
