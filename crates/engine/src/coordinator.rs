@@ -310,6 +310,7 @@ impl Coordinator {
             match message {
                 Message::Job(JobUpdate::Reading(job, reading)) => inputs.push(Input::Reading(job, reading)),
                 Message::Job(JobUpdate::HeldUp(job, reason)) => inputs.push(Input::HeldUp(job, reason)),
+                Message::Job(JobUpdate::Warned(_, warning)) => inputs.push(Input::Warned(warning)),
                 Message::Job(JobUpdate::Ended(job, outcome)) => inputs.push(Input::Ended(job, outcome)),
                 Message::Interrupt => {
                     info!("interrupted by a signal");

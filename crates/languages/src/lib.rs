@@ -6,4 +6,7 @@
 mod files;
 pub mod infer;
 mod makefile;
+mod shell;
 pub mod tamper;
+
+pub use shell::resolve;

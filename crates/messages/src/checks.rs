@@ -2,10 +2,12 @@
 
 use crate::{Describe, Wording, say};
 use greenrail_core::cause::{CheckEnd, CheckReport, UnmetReason};
+use greenrail_types::check::command_line;
 
 impl Describe for CheckReport {
     fn describe(&self, w: Wording) -> String {
-        let Self { name, command, timeout, end, output } = self;
+        let Self { name, command, cwd, timeout, end, output } = self;
+        let command = command_line(command, cwd.as_deref());
         let what = match end {
             CheckEnd::Passed => say!(w, "check `{name}` passed", "チェック `{name}` は合格しました"),
             CheckEnd::Failed => say!(w, "check `{name}` failed", "チェック `{name}` が失敗しました"),

@@ -53,6 +53,11 @@ impl Describe for ProgramEnd {
 impl Describe for StartFailure {
     fn describe(&self, w: Wording) -> String {
         match self {
+            Self::NoFolder { cwd } => say!(
+                w,
+                "the commit has no folder `{cwd}` to run it in; commit that folder, or change `cwd`",
+                "実行場所のフォルダ `{cwd}` がコミットにありません。そのフォルダをコミットするか、`cwd` を変更してください"
+            ),
             Self::NotFound { program } => {
                 say!(
                     w,

@@ -113,6 +113,14 @@ impl Describe for Warning {
                 "check `{check}` is flaky: it failed and then passed on the same tree",
                 "チェック `{check}` は不安定です。同じツリーで失敗した後に合格しました"
             ),
+            Self::TeardownFailed { end } => {
+                let end = end.describe(w);
+                say!(
+                    w,
+                    "the teardown failed ({end}), so something may still be running; greenrail logs shows its output",
+                    "teardown が失敗したため ({end})、何かが動いたままの可能性があります。出力は greenrail logs で確認できます"
+                )
+            }
             Self::ProjectedCostOverCap { cost, cap } => say!(
                 w,
                 "the projected cost, {cost}, is over the cap of {cap}; --max-cost raises that",

@@ -17,10 +17,68 @@ impl fmt::Display for Argv {
     }
 }
 
+/// A command as a person would type it at the repository's root.
+pub fn command_line(command: &Argv, cwd: Option<&str>) -> String {
+    match cwd {
+        Some(cwd) => format!("{} && {command}", Argv(vec!["cd".into(), cwd.into()])),
+        None => command.to_string(),
+    }
+}
+
+/// A command of `setup`, or the `teardown`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "StoredCommand", into = "StoredCommand")]
+pub struct WorkspaceCommand {
+    pub command: Argv,
+    /// The folder of the tree in which it runs. `None` is the root.
+    pub cwd: Option<String>,
+}
+
+/// A command that runs at the root is stored as a plain list of arguments.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum StoredCommand {
+    AtRoot(Argv),
+    InFolder { command: Argv, cwd: String },
+}
+
+impl From<StoredCommand> for WorkspaceCommand {
+    fn from(stored: StoredCommand) -> Self {
+        match stored {
+            StoredCommand::AtRoot(command) => command.into(),
+            StoredCommand::InFolder { command, cwd } => Self { command, cwd: Some(cwd) },
+        }
+    }
+}
+
+impl From<WorkspaceCommand> for StoredCommand {
+    fn from(WorkspaceCommand { command, cwd }: WorkspaceCommand) -> Self {
+        match cwd {
+            None => Self::AtRoot(command),
+            Some(cwd) => Self::InFolder { command, cwd },
+        }
+    }
+}
+
+impl From<Argv> for WorkspaceCommand {
+    fn from(command: Argv) -> Self {
+        Self { command, cwd: None }
+    }
+}
+
+impl fmt::Display for WorkspaceCommand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&command_line(&self.command, self.cwd.as_deref()))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Check {
     pub name: String,
     pub command: Argv,
+    /// The folder of the tree in which it runs. `None` is the root.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
     pub timeout: Millis,
     pub env: BTreeMap<String, String>,
     /// Path patterns. A car of the merge train runs the check only if it changes one of them. Empty means always.
@@ -33,18 +91,24 @@ pub struct Check {
     pub recheck: bool,
 }
 
-/// What a check does: its command and environment.
+/// What a check does: its command, environment and folder.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CheckKey(Vec<String>, BTreeMap<String, String>);
+pub struct CheckKey(Vec<String>, BTreeMap<String, String>, Option<String>);
 
 impl Check {
     pub const DEFAULT_TIMEOUT: Millis = Millis::minutes(30);
 
     /// A check with every option at its default, named after its command.
     pub fn new(command: Argv) -> Self {
+        Self::in_folder(command, None)
+    }
+
+    /// Like [`Self::new`], for a check that may run in another folder than the root.
+    pub fn in_folder(command: Argv, cwd: Option<String>) -> Self {
         Self {
-            name: crate::text::headline(&command.to_string(), 60),
+            name: crate::text::headline(&command_line(&command, cwd.as_deref()), 60),
             command,
+            cwd,
             timeout: Self::DEFAULT_TIMEOUT,
             env: BTreeMap::new(),
             paths: Vec::new(),
@@ -54,15 +118,20 @@ impl Check {
         }
     }
 
-    /// The checks without duplicates. Of those with the same command and environment, the first is kept.
+    /// The command as a person would type it at the repository's root.
+    pub fn command_line(&self) -> String {
+        command_line(&self.command, self.cwd.as_deref())
+    }
+
+    /// The checks without duplicates. Of those with the same key, the first is kept.
     pub fn distinct<'a>(checks: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
         let mut seen = std::collections::HashSet::new();
-        checks.into_iter().filter(|check| seen.insert((&check.command.0, &check.env))).cloned().collect()
+        checks.into_iter().filter(|check| seen.insert((&check.command.0, &check.env, &check.cwd))).cloned().collect()
     }
 
     /// Two checks with the same key do the same thing, even if their names differ.
     pub fn key(&self) -> CheckKey {
-        CheckKey(self.command.0.clone(), self.env.clone())
+        CheckKey(self.command.0.clone(), self.env.clone(), self.cwd.clone())
     }
 }
 

@@ -52,7 +52,7 @@ impl CheckView {
         Self {
             job: check.id.0,
             name: check.job.check.name.clone(),
-            command: check.job.check.command.to_string(),
+            command: check.job.check.command_line(),
             purpose: CheckPurpose::of(&check.job, base),
             tasks: strings(&check.job.tasks),
             behind: strings(&check.job.behind),

@@ -97,8 +97,8 @@ fn checks(prompt: &mut PromptBuilder, brief: &Brief) {
 fn command_line(check: &Check) -> String {
     let variables: Vec<&str> = check.env.keys().map(String::as_str).collect();
     match variables.as_slice() {
-        [] => check.command.to_string(),
-        _ => format!("{}  # with {} set", check.command, variables.join(", ")),
+        [] => check.command_line(),
+        _ => format!("{}  # with {} set", check.command_line(), variables.join(", ")),
     }
 }
 

@@ -19,6 +19,8 @@ pub enum CheckEnd {
 pub struct CheckReport {
     pub name: String,
     pub command: Argv,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<Box<str>>,
     pub timeout: Millis,
     pub end: CheckEnd,
     pub output: Output,

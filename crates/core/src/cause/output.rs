@@ -59,6 +59,10 @@ pub enum StartFailure {
     NotFound {
         program: String,
     },
+    /// The tree has no such folder to run in, or that is a link which leads out of the tree.
+    NoFolder {
+        cwd: String,
+    },
     /// `detail` is the supervisor's diagnostic.
     Other {
         detail: String,

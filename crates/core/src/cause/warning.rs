@@ -3,6 +3,7 @@
 use super::{
     call::LimitReached,
     failure::Failure,
+    output::ProgramEnd,
     problem::Problem,
     system::{SandboxLack, ToolFailure},
 };
@@ -78,6 +79,9 @@ pub enum Warning {
     /// The check failed and then passed on the same tree.
     Flaky {
         check: String,
+    },
+    TeardownFailed {
+        end: ProgramEnd,
     },
     ProjectedCostOverCap {
         cost: Money,

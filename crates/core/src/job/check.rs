@@ -46,6 +46,7 @@ impl CheckOutcome {
         CheckReport {
             name: check.name.clone(),
             command: check.command.clone(),
+            cwd: check.cwd.as_deref().map(Into::into),
             timeout: check.timeout,
             end: self.end,
             output: self.output.clone(),

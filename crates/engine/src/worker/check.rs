@@ -7,7 +7,7 @@ use super::{
 };
 use crate::files::cannot;
 use greenrail_core::{
-    cause::{CheckEnd, Output, ProgramEnd},
+    cause::{CheckEnd, Output, ProgramEnd, StartFailure},
     job::{CheckJob, CheckOutcome},
 };
 use greenrail_exec::{self as exec, CallState};
@@ -34,10 +34,12 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Che
     let check = &job.check;
     let must_queue = check.exclusive && call.state()? == CallState::NotStarted;
     let _lock = if must_queue { Some(lock_exclusive_check(runner.job, &call)?) } else { None };
-    let result = runner.run(CHECK, &check.command, check.timeout, &check.env)?;
+    let result = runner.run_in(check.cwd.as_deref(), CHECK, &check.command, check.timeout, &check.env)?;
     let end = match result.end {
         ProgramEnd::Exited { code: 0 } => CheckEnd::Passed,
         ProgramEnd::TimedOut { .. } => CheckEnd::TimedOut,
+        // A change can remove the folder or bring it back, so this is a verdict on the tree.
+        ProgramEnd::NotStarted { failure: StartFailure::NoFolder { .. } } => CheckEnd::Failed,
         ProgramEnd::NotStarted { .. } => CheckEnd::CannotStart,
         ProgramEnd::Exited { .. } | ProgramEnd::Signaled { .. } => CheckEnd::Failed,
     };

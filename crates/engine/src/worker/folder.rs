@@ -17,6 +17,7 @@ pub(super) const AGENT: &str = "agent";
 pub(super) const CHECK: &str = "check";
 pub(super) const PRE_COMMIT: &str = "pre-commit";
 pub(super) const COMMIT_MSG: &str = "commit-msg";
+pub(super) const TEARDOWN: &str = "teardown";
 pub(super) const PROMPT: &str = "prompt.md";
 /// The user's commit hooks, on a worker that has no checkout.
 pub(super) const UNPACKED_HOOKS: &str = "hooks";

@@ -1,7 +1,7 @@
 //! Reads the files that a job's programs have written, even while they run. The supervisors have masked all of it.
 
 use super::{
-    folder::{AGENT, CHECK, COMMIT_MSG, PRE_COMMIT, PROMPT, SETUP},
+    folder::{AGENT, CHECK, COMMIT_MSG, PRE_COMMIT, PROMPT, SETUP, TEARDOWN},
     monitor::{MonitorSettings, Spooled},
 };
 use crate::{files::entries, log::OrLog, options::ReadMode};
@@ -21,6 +21,7 @@ pub(crate) enum PartKind {
     Check,
     PreCommit,
     CommitMsg,
+    Teardown,
 }
 
 /// One program that a job ran, or runs.
@@ -40,6 +41,7 @@ pub(crate) fn parts(job_dir: &Path) -> Vec<Part> {
         (CHECK, PartKind::Check),
         (PRE_COMMIT, PartKind::PreCommit),
         (COMMIT_MSG, PartKind::CommitMsg),
+        (TEARDOWN, PartKind::Teardown),
     ];
     let part = |dir: std::path::PathBuf| {
         let name = dir.file_name()?.to_str()?.to_owned();

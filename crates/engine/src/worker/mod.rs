@@ -26,6 +26,7 @@ mod secrets;
 mod setup;
 pub(crate) mod sign_in;
 mod snapshot;
+mod teardown;
 #[cfg(test)]
 mod tests;
 mod workspace_leases;
@@ -35,7 +36,7 @@ use self::{
     error::{JobError, Result},
     folder::{AGENT, JobFolder},
     grants::Grants,
-    runner::{JobContext, WorkspaceRunner},
+    runner::JobContext,
     workspace_leases::WorkspaceLeases,
 };
 use crate::{
@@ -48,7 +49,7 @@ use crate::{
     threads::{self, lock},
 };
 use greenrail_core::{
-    cause::{HoldUp, Problem},
+    cause::{HoldUp, Problem, Warning},
     job::{
         AdvanceJob, HooksJob, Inspection, Job, LandJob, LandOutcome, MergeJob, Order, Outcome, ProposeOutcome, PushJob,
         PushOutcome, Reading, StageJob, StageOutcome,
@@ -91,6 +92,7 @@ pub(crate) enum JobUpdate {
     Reading(JobId, Reading),
     /// Why a call is making no progress, or `None` when it makes progress again.
     HeldUp(JobId, Option<HoldUp>),
+    Warned(JobId, Warning),
     Ended(JobId, Outcome),
 }
 
@@ -309,15 +311,17 @@ fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Res
             let (brief, grants) =
                 order.brief.as_ref().zip(grants).ok_or_else(|| bug_error(&"a call came with no brief"))?;
             let slot = shared.leases.for_task(&call.task, id, |other| shared.has_unsaved_work(other))?;
-            call::run(WorkspaceRunner::new(job, slot), &call::CallOrder { id, call, brief, inspection, grants })
+            let order = call::CallOrder { id, call, brief, inspection, grants };
+            teardown::after(job, id, slot, |runner| call::run(runner, &order))
         }
-        Job::Check(check) => {
-            check::run(WorkspaceRunner::new(job, shared.leases.for_check(id)?), check).map(Outcome::Check)
-        }
+        Job::Check(check) => teardown::after(job, id, shared.leases.for_check(id)?, |runner| {
+            check::run(runner, check).map(Outcome::Check)
+        }),
         Job::Hooks(HooksJob { work, message, save_as, .. }) => {
             let pin = shared.run.pin(format_args!("{HOOKS_PIN}{id}"));
             let candidate = hooks::Candidate { work, message, save_as, inspection, pin };
-            hooks::run(WorkspaceRunner::new(job, shared.leases.for_check(id)?), &candidate).map(Outcome::Hooks)
+            let slot = shared.leases.for_check(id)?;
+            teardown::after(job, id, slot, |runner| hooks::run(runner, &candidate).map(Outcome::Hooks))
         }
         Job::Merge(MergeJob { onto, changes }) => {
             shared.merge(id, onto, changes, job.run_config.config.run.on_conflict).map(Outcome::Merge)
@@ -406,7 +410,8 @@ pub(crate) fn abandon(home: &Home, run: &RunId) -> std::io::Result<()> {
 
 /// Asks the programs of the job in `dir` to stop, from outside its worker. An agent that has yet to start never does.
 pub(crate) fn ask_to_stop(dir: &Path, job: &Job) -> std::result::Result<(), greenrail_exec::Error> {
-    let mut parts: Vec<_> = logs::parts(dir).into_iter().filter(logs::Part::is_running).map(|part| part.name).collect();
+    let can_stop = |part: &logs::Part| part.is_running() && part.kind != logs::PartKind::Teardown;
+    let mut parts: Vec<_> = logs::parts(dir).into_iter().filter(can_stop).map(|part| part.name).collect();
     if matches!(job, Job::Call(_)) {
         parts.push(AGENT.to_owned());
     }

@@ -171,11 +171,35 @@ impl<'a> WorkspaceRunner<'a> {
         timeout: Millis,
         env: &BTreeMap<String, String>,
     ) -> Result<CommandResult> {
+        self.run_in(None, part, command, timeout, env)
+    }
+
+    /// Whether `cwd` is a folder of the workspace. A link that leads out of it would have other code checked.
+    fn has_folder(&self, cwd: &str) -> bool {
+        let Ok(root) = self.slot.files().canonicalize() else { return false };
+        root.join(cwd).canonicalize().is_ok_and(|dir| dir.is_dir() && dir.starts_with(&root))
+    }
+
+    /// Like [`Self::run`], with the tree's folder `cwd` as the working folder.
+    pub(super) fn run_in(
+        &self,
+        cwd: Option<&str>,
+        part: &str,
+        command: &Argv,
+        timeout: Millis,
+        env: &BTreeMap<String, String>,
+    ) -> Result<CommandResult> {
         let call = self.job.folder.call(part);
         if call.state()? == CallState::NotStarted {
+            if let Some(cwd) = cwd.filter(|cwd| !self.has_folder(cwd)) {
+                let end = ProgramEnd::NotStarted { failure: StartFailure::NoFolder { cwd: cwd.to_owned() } };
+                return Ok(CommandResult { end, took: Millis::default(), tail: String::new() });
+            }
             let mut environment = self.environment(&[])?;
             environment.extend(env, None);
-            self.launch(&call, &self.spec(command.0.clone(), timeout)?, environment)?;
+            let mut spec = self.spec(command.0.clone(), timeout)?;
+            spec.cwd.extend(cwd);
+            self.launch(&call, &spec, environment)?;
         }
         let outcome = self.follow(&call, drop)?.ok_or(JobError::Stopped)?;
         let end = match outcome.end {

@@ -8,8 +8,9 @@ use crate::{
 };
 use greenrail_core::cause::Output;
 use greenrail_git::{ShowChangesAs, Workspace};
+use greenrail_languages::resolve;
 use greenrail_types::{
-    check::{Check, PathSet},
+    check::{Check, PathSet, WorkspaceCommand},
     ids::Oid,
 };
 use serde::{Deserialize, Serialize};
@@ -87,9 +88,12 @@ impl WorkspaceRunner<'_> {
     fn is_setup_input(&self) -> impl Fn(&str) -> bool {
         let settings = &self.job.run_config.config.workspace;
         let inputs = PathSet::validated(&settings.setup_inputs);
-        let arguments = settings.setup.iter().flat_map(|command| &command.0);
-        let words = arguments.flat_map(|argument| argument.split([' ', ';', '=']).chain([argument.as_str()]));
-        let named: HashSet<_> = words.map(|word| word.trim_start_matches("./")).collect();
+        let mut named = HashSet::new();
+        for WorkspaceCommand { command, cwd } in &settings.setup {
+            let words =
+                command.0.iter().flat_map(|argument| argument.split([' ', ';', '=']).chain([argument.as_str()]));
+            named.extend(words.filter_map(|word| resolve(cwd.as_deref().unwrap_or_default(), word)));
+        }
         move |path| inputs.contains(path) || named.contains(path)
     }
 
@@ -137,7 +141,8 @@ impl WorkspaceRunner<'_> {
         let mut failure = None;
         for (index, command) in commands.iter().enumerate() {
             let part = format!("{SETUP}-{}", round * commands.len() + index + 1);
-            let result = self.run(&part, command, Check::DEFAULT_TIMEOUT, &BTreeMap::new())?;
+            let result =
+                self.run_in(command.cwd.as_deref(), &part, &command.command, Check::DEFAULT_TIMEOUT, &BTreeMap::new())?;
             if !result.passed() {
                 let command = self.environment(&[])?.masker().mask(&command.to_string());
                 failure = Some(Output::Setup { command, tail: result.tail, end: result.end });
@@ -146,7 +151,9 @@ impl WorkspaceRunner<'_> {
         }
         // Record what set-up made even if it failed, so that those files are not taken for the agent's work.
         let traces = self.workspace()?.record_setup()?;
-        if failure.is_none() && traces.untracked.is_empty() && traces.rewritten.is_empty() {
+        // A teardown stops what set-up has started, so the next job needs set-up again.
+        let lasts = self.job.run_config.config.workspace.teardown.is_none();
+        if lasts && failure.is_none() && traces.untracked.is_empty() && traces.rewritten.is_empty() {
             let made = traces.ignored.iter().map(Path::new).map(path_text).collect();
             write_atomically(&self.slot.setup_record(), &serde_json::to_vec(&SetupRecord { inputs, made })?)?;
         }

@@ -85,7 +85,7 @@ fn access(access: Access) -> String {
 }
 
 fn check(check: &Check) -> String {
-    let command = check.command.to_string();
+    let command = check.command_line();
     if command == check.name { command } else { format!("{}: {command}", check.name) }
 }
 

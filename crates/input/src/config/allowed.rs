@@ -66,6 +66,7 @@ const RULES: [(TrustRule, &[&str]); 5] = [
             "run.language",
             "run.project",
             "workspace.setup",
+            "workspace.teardown",
             "workspace.setup_inputs",
             "workspace.copy",
             "workspace.keep",

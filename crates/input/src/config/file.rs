@@ -8,6 +8,7 @@ use crate::{
         checks::CheckEntry,
         command::Command,
         scalar::{Duration, Env, RepoPath, Size, TierName, Url, Usd, Variable},
+        workspace_command::CommandEntry,
     },
 };
 use greenrail_types::config::{
@@ -162,7 +163,9 @@ pub(super) struct Price {
 #[serde(default)]
 pub(super) struct Workspace {
     /// Commands that make a fresh workspace ready.
-    pub setup: Vec<Command>,
+    pub setup: Vec<CommandEntry>,
+    /// Stops what set-up, an agent or a check has started outside the workspace. With it, set-up runs every time.
+    pub teardown: Option<CommandEntry>,
     /// Set-up runs again only when one of these changes. By default the usual lockfiles and manifests.
     pub setup_inputs: Option<Vec<RepoPath>>,
     /// Ignored files that are copied from your checkout, and never committed.

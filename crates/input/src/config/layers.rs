@@ -84,7 +84,9 @@ fn overlay(under: &mut Node, over: Node) {
             for (key, node) in entries.into_iter().filter(|(_, node)| node.is_present()) {
                 // A price replaces the earlier one as a whole. A mix of two prices would be wrong for any model.
                 let is_price = node.get("input").is_some() && node.get("output").is_some();
-                match table.get_mut(&key).filter(|old| old.is_present() && !is_price) {
+                // So does a teardown, whose folder belongs to its command.
+                let is_whole = is_price || (key == "teardown" && node.get("command").is_some());
+                match table.get_mut(&key).filter(|old| old.is_present() && !is_whole) {
                     Some(old) => overlay(old, node),
                     None => {
                         table.insert(key, node);

@@ -2,7 +2,7 @@
 //! file over the default.
 
 use super::{builtin::Builtin, file};
-use crate::values::scalar;
+use crate::values::{scalar, workspace_command::CommandEntry};
 use greenrail_types::{
     config::{
         AsanaSettings, ForgeSettings, HealthSettings, NotifySettings, Overrides, PoolSettings, Reserves, RunSettings,
@@ -55,7 +55,8 @@ pub(super) fn health(file: file::Health) -> HealthSettings {
 
 pub(super) fn workspace(file: file::Workspace, builtin: Builtin) -> WorkspaceSettings {
     WorkspaceSettings {
-        setup: file.setup.into_iter().map(|command| command.0).collect(),
+        setup: file.setup.into_iter().map(CommandEntry::resolve).collect(),
+        teardown: file.teardown.map(CommandEntry::resolve),
         setup_inputs: file.setup_inputs.map_or(builtin.setup_inputs, scalar::paths),
         copy: scalar::paths(file.copy),
         keep: file.keep.map_or(builtin.keep, scalar::paths),

@@ -50,10 +50,10 @@ fn task(task: &TaskSpec) -> Value {
 }
 
 fn check(check: &Check) -> Value {
-    let plain = Check::new(check.command.clone());
+    let plain = Check::in_folder(check.command.clone(), check.cwd.clone());
     let line = check.command.to_string();
     let command = if parse_command(&line).as_ref() == Ok(&check.command) { json!(line) } else { json!(check.command) };
-    if *check == plain {
+    if *check == plain && check.cwd.is_none() {
         return command;
     }
     let mut table =
@@ -67,6 +67,7 @@ fn check(check: &Check) -> Value {
 /// The keys of a check other than its name and command. Values at their defaults are left out.
 pub fn check_options(check: &Check) -> Map<String, Value> {
     let options = without_empty_values(json!({
+        "cwd": check.cwd,
         "timeout": (check.timeout != Check::DEFAULT_TIMEOUT).then(|| duration(check.timeout)),
         "env": (!check.env.is_empty()).then_some(&check.env),
         "paths": check.paths,

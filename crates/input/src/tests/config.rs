@@ -101,7 +101,7 @@ fn every_section_reaches_the_configuration() {
     assert_eq!(price(&config, "terra"), Some([2.5, 0.25, 3.125, 15.0]));
     assert_eq!(tiers(EXAMPLE), ["luna", "terra, sonnet", "sol"]);
     assert_eq!(config.agents[&AgentName::new("claude")].kind, AgentKind::Claude);
-    assert_eq!(config.workspace.setup[0].0, ["npm", "ci"]);
+    assert_eq!(config.workspace.setup[0].command.0, ["npm", "ci"]);
     assert_eq!((&config.workspace.keep, &config.workspace.copy), (&strings(&["node_modules"]), &strings(&[".env"])));
     assert_eq!((config.sandbox.mode, config.sandbox.gate), (SandboxMode::Required, GateMode::Strict));
     assert_eq!((config.limits.reworks, config.limits.prompts, config.health.quota), (0, 32, Millis::minutes(60)));

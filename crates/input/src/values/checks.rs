@@ -2,24 +2,18 @@
 //! name.
 
 use super::{
-    command::{Command, CommandVisitor},
-    scalar::{self, Duration, Env, RepoPath},
+    command::{Command, command_or_table},
+    scalar::{self, Duration, Env, Folder, RepoPath},
 };
-use crate::reader::{
-    de::{Spanned, TABLE_OR_SHORTHAND},
-    diagnostics::Diagnostics,
-};
+use crate::reader::{de::Spanned, diagnostics::Diagnostics};
 use greenrail_types::{
     check::{Argv, Check},
     lookalike::quoted,
 };
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{
-    Deserialize,
-    de::{self, Deserializer, SeqAccess, Visitor},
-};
-use std::{collections::HashMap, fmt};
+use serde::{Deserialize, Deserializer};
+use std::collections::HashMap;
 
 /// A command, or a table with a command and its options.
 #[derive(Clone, Debug, JsonSchema)]
@@ -44,6 +38,8 @@ pub(crate) struct CheckTable {
     command: Option<Command>,
     /// Further arguments, taken as they are.
     args: Vec<String>,
+    /// The folder in which it runs. By default the root of the repository.
+    cwd: Option<Folder>,
     /// By default, the command.
     name: Option<String>,
     /// A check that runs for longer is red. By default 30 minutes.
@@ -70,29 +66,7 @@ enum When {
 
 impl<'de> Deserialize<'de> for CheckEntry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct CheckVisitor;
-
-        impl<'de> Visitor<'de> for CheckVisitor {
-            type Value = CheckEntry;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a command, or a table with `command`")
-            }
-
-            fn visit_str<E: de::Error>(self, line: &str) -> Result<CheckEntry, E> {
-                CommandVisitor.visit_str(line).map(CheckEntry::Command)
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, words: A) -> Result<CheckEntry, A::Error> {
-                CommandVisitor.visit_seq(words).map(CheckEntry::Command)
-            }
-
-            fn visit_newtype_struct<D: Deserializer<'de>>(self, table: D) -> Result<CheckEntry, D::Error> {
-                Box::deserialize(table).map(CheckEntry::Table)
-            }
-        }
-
-        deserializer.deserialize_newtype_struct(TABLE_OR_SHORTHAND, CheckVisitor)
+        command_or_table(deserializer, Self::Command, Self::Table)
     }
 }
 
@@ -118,7 +92,7 @@ pub(crate) fn resolve(entries: Vec<Spanned<CheckEntry>>, diagnostics: &mut Diagn
             final_only: table.when == Some(When::Final),
             exclusive: table.exclusive,
             recheck: table.recheck.unwrap_or(true),
-            ..Check::new(command)
+            ..Check::in_folder(command, table.cwd.and_then(|folder| folder.0))
         };
         match table.name {
             None => unnamed.push((index, check)),

@@ -3,6 +3,7 @@
 //! greenrail runs commands without a shell. A pipe or a `$VARIABLE` would silently reach the program as plain text, so
 //! such a command is refused, with advice.
 
+use crate::reader::de::TABLE_OR_SHORTHAND;
 use greenrail_types::{
     check::Argv,
     lookalike::{self, quoted},
@@ -78,7 +79,7 @@ fn shell_feature(line: &str, words: &[String]) -> Option<String> {
 #[derive(Clone, Debug)]
 pub(crate) struct Command(pub Argv);
 
-pub(crate) struct CommandVisitor;
+struct CommandVisitor;
 
 impl<'de> Visitor<'de> for CommandVisitor {
     type Value = Command;
@@ -112,5 +113,39 @@ impl JsonSchema for Command {
             "description": "An argument list, or one string that is split into words. It runs without a shell.",
             "anyOf": [{ "type": "string" }, { "type": "array", "items": { "type": "string" }, "minItems": 1 }]
         })
+    }
+}
+
+/// Reads a value that is written as a command, or as a table with a command and its options.
+pub(crate) fn command_or_table<'de, D: Deserializer<'de>, Table: Deserialize<'de>, Entry>(
+    deserializer: D,
+    from_command: fn(Command) -> Entry,
+    from_table: fn(Table) -> Entry,
+) -> Result<Entry, D::Error> {
+    deserializer.deserialize_newtype_struct(TABLE_OR_SHORTHAND, EntryVisitor { from_command, from_table })
+}
+
+struct EntryVisitor<Table, Entry> {
+    from_command: fn(Command) -> Entry,
+    from_table: fn(Table) -> Entry,
+}
+
+impl<'de, Table: Deserialize<'de>, Entry> Visitor<'de> for EntryVisitor<Table, Entry> {
+    type Value = Entry;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a command, or a table with `command`")
+    }
+
+    fn visit_str<E: de::Error>(self, line: &str) -> Result<Entry, E> {
+        CommandVisitor.visit_str(line).map(self.from_command)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, words: A) -> Result<Entry, A::Error> {
+        CommandVisitor.visit_seq(words).map(self.from_command)
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, table: D) -> Result<Entry, D::Error> {
+        Table::deserialize(table).map(self.from_table)
     }
 }

@@ -4,3 +4,4 @@ pub(crate) mod checks;
 pub(crate) mod command;
 pub(crate) mod paths;
 pub(crate) mod scalar;
+pub(crate) mod workspace_command;

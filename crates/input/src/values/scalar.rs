@@ -45,6 +45,13 @@ fn parse_path(path: &str) -> Result<String, String> {
     }
 }
 
+/// Gives a folder one spelling, since it is part of a check's key. `None` is the root.
+fn parse_folder(path: &str) -> Result<Option<String>, String> {
+    parse_path(path)?;
+    let names: Vec<_> = path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+    Ok((!names.is_empty()).then(|| names.join("/")))
+}
+
 fn parse_variable(name: &str) -> Result<String, String> {
     if name.is_empty() || name.contains(|c: char| c == '=' || c == '$' || c.is_whitespace() || c.is_control()) {
         return Err(format!("{} cannot name a variable; give the name alone, as in MY_FLAG", quoted(name)));
@@ -95,6 +102,7 @@ scalar!(Duration(Millis), parse_duration, ["string", "number"], "a duration such
 scalar!(Usd(Money), parse_money, ["string", "number"], "US dollars, such as 5 or \"$5\"");
 scalar!(Size(u64), parse_size, ["string", "integer"], "a size such as \"20 GiB\", or bytes");
 scalar!(RepoPath(String), parse_path, "string", "a path or pattern inside the repository");
+scalar!(Folder(Option<String>), parse_folder, "string", "a folder inside the repository");
 scalar!(Variable(String), parse_variable, "string", "the name of an environment variable");
 scalar!(Url(String), parse_url, "string", "an http or https address");
 scalar!(TierName(Tier), parse_tier, "string", "a tier: fast, balanced, frontier, or one that [tiers] names");

@@ -9,7 +9,6 @@ mod inspect;
 mod merge;
 mod read;
 mod scripts;
-mod shell;
 mod syntax;
 #[cfg(test)]
 mod tests;

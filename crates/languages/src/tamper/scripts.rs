@@ -3,13 +3,11 @@
 //!
 //! In this file, a list of programs or options is one string with spaces between the names.
 
-use super::{
-    read::{Read, Side},
-    shell::{Arguments, ShellPart, resolve, split_script},
-};
+use super::read::{Read, Side};
 use crate::{
     files::{file_name, package_json},
     makefile::{self, Makefile},
+    shell::{Arguments, ShellPart, resolve, split_script},
 };
 use greenrail_types::{
     check::Check,
@@ -69,7 +67,7 @@ impl CheckScripts {
             ScriptFinder { found: Self::default(), check: "", is_direct: true, depth: 0, packages, side, read };
         for check in checks {
             finder.check = &check.name;
-            finder.command(&check.command.0, "");
+            finder.command(&check.command.0, check.cwd.as_deref().unwrap_or_default());
         }
         finder.found
     }

@@ -17,7 +17,7 @@ pub use test_files::TestSettings;
 pub use turns::TurnSettings;
 
 use crate::{
-    check::{Argv, Check},
+    check::{Argv, Check, WorkspaceCommand},
     ids::{AgentName, ModelName, Tier},
     money::{Amount, Money, Price},
     time::Millis,
@@ -349,7 +349,10 @@ impl Default for HealthSettings {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WorkspaceSettings {
-    pub setup: Vec<Argv>,
+    pub setup: Vec<WorkspaceCommand>,
+    /// Runs after the last program of each job, however that ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teardown: Option<WorkspaceCommand>,
     /// Patterns. Set-up runs again only when one of these files changes.
     pub setup_inputs: Vec<String>,
     pub copy: Vec<String>,

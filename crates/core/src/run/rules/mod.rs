@@ -81,6 +81,8 @@ pub enum Input {
     Late(JobId, Outcome),
     /// Why a job makes no progress, or `None` once it does.
     HeldUp(JobId, Option<HoldUp>),
+    /// What went wrong beside a job, and does not change its outcome.
+    Warned(Warning),
     /// All of these, or none.
     Commands(Vec<Command>),
 }
@@ -112,6 +114,7 @@ impl Run {
             Input::Reading(id, reading) => budget::meter(&mut step, id, reading),
             Input::Late(id, outcome) => lost_calls::take_late_result(&mut step, id, &outcome),
             Input::HeldUp(id, reason) => job_ends::note_hold_up(&mut step, id, reason),
+            Input::Warned(warning) => step.warn(warning),
             Input::Commands(commands) => commands::apply_commands(&mut step, commands)?,
         }
         let records = step.into_records();

@@ -200,6 +200,8 @@ impl ClaimedJob {
                         has_changed = true;
                     }
                     // Only this worker has the files, so it keeps the job until they are saved.
+                    // It is about this machine, and is in this worker's log.
+                    JobEvent::Job(JobUpdate::Warned(..)) => {}
                     JobEvent::Job(JobUpdate::Ended(_, Outcome::Stalled { problem })) => {
                         self.report_trouble_and_wait(problem);
                         self.order();

@@ -179,7 +179,10 @@ impl TrackedRuns {
         let shared: Arc<Mutex<Routes>> = Arc::default();
         let job_routes = shared.clone();
         let report = move |report: JobUpdate| {
-            let (JobUpdate::Reading(job, _) | JobUpdate::HeldUp(job, _) | JobUpdate::Ended(job, _)) = report;
+            let (JobUpdate::Reading(job, _)
+            | JobUpdate::HeldUp(job, _)
+            | JobUpdate::Warned(job, _)
+            | JobUpdate::Ended(job, _)) = report;
             if let Some(events) = lock(&job_routes).get(&job) {
                 events.send(JobEvent::Job(report)).or_log("pass an update to a job that has just ended");
             }

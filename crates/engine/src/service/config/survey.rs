@@ -73,7 +73,7 @@ pub(crate) fn apply_inferred_checks(
     if workspace.setup.is_empty() && !inferred.setup.is_empty() {
         let commands = inferred.setup.iter().map(ToString::to_string).collect();
         start_notes.notes.push(Note::InferredSetup { commands });
-        workspace.setup = inferred.setup;
+        workspace.setup = inferred.setup.into_iter().map(Into::into).collect();
         workspace.setup_inputs.extend(inferred.setup_inputs);
     }
     workspace.keep.extend(inferred.keep);

@@ -102,7 +102,7 @@ fn a_call_over_its_grant_goes_on_with_more_or_ends_with_its_work_saved() {
 #[test]
 fn during_set_up_a_grant_is_acknowledged_and_a_stop_calls_no_agent() {
     let mut world = World::new();
-    world.config.workspace.setup = vec![sh(PAUSE)];
+    world.config.workspace.setup = vec![sh(PAUSE).into()];
     let run = world.run("r");
     run.worker.start(world.call("fix", |_| {}), world.scripted(r#"touch "$SHARED/called""#));
     world.await_pause();
@@ -130,7 +130,7 @@ fn failures_are_told_apart() {
     absent.config.agents[0].command = Argv(vec!["no-such-agent".into()]);
     assert!(broken(run.finish(world.call("a", |_| {}), Arc::new(absent))).contains("`no-such-agent` was not found"));
 
-    world.config.workspace.setup = vec![sh("touch half-made; echo no network; exit 1")];
+    world.config.workspace.setup = vec![sh("touch half-made; echo no network; exit 1").into()];
     assert!(broken(run.finish(world.call("a", |_| {}), world.run_config())).contains("no network"));
     let carry = Some(range(&world.base, &crashed.snapshot.unwrap().commit));
     let shown = called(run.finish(world.call("a", |call| call.carry = carry), world.scripted("grep -q 'no network'")));

@@ -35,7 +35,7 @@ fn a_check_sees_a_clean_tree_and_says_how_it_ended() {
 #[test]
 fn set_up_runs_again_only_when_it_has_to_and_never_enters_a_commit() {
     let mut world = World::new();
-    world.config.workspace.setup = vec![sh(r#"echo >>"$SHARED/runs"; mkdir -p deps; cp deps.lock deps/made"#)];
+    world.config.workspace.setup = vec![sh(r#"echo >>"$SHARED/runs"; mkdir -p deps; cp deps.lock deps/made"#).into()];
     world.config.workspace.setup_inputs = vec!["*.lock".into()];
     let runs = |world: &World| read(world.shared.join("runs")).len();
     let run = world.run("r");
@@ -57,11 +57,11 @@ fn set_up_runs_again_only_when_it_has_to_and_never_enters_a_commit() {
         assert_eq!((checked(run.finish(order, world.run_config())).end, runs(&world)), (CheckEnd::Passed, total));
     }
 
-    world.config.workspace.setup = vec![sh(r#"echo >>"$SHARED/runs"; echo here >unignored"#)];
+    world.config.workspace.setup = vec![sh(r#"echo >>"$SHARED/runs"; echo here >unignored"#).into()];
     assert_eq!(agent(&world, "cat unignored"), saw("here", "", 6));
     assert_eq!(agent(&world, "cat unignored"), saw("here", "", 7));
 
-    world.config.workspace.setup = vec![sh("echo no network; exit 1")];
+    world.config.workspace.setup = vec![sh("echo no network; exit 1").into()];
     let failed = checked(run.finish(world.check(&world.base, "true", |_| {}), world.run_config()));
     assert!(failed.end == CheckEnd::SetupFailed && failed.output.in_english().contains("no network"), "{failed:?}");
 }

@@ -14,7 +14,7 @@ fn capture(world: &World, source: Source) -> Result<String, String> {
 #[test]
 fn an_opened_directory_is_set_up_keeps_its_edits_and_can_be_captured() {
     let mut world = World::new();
-    world.config.workspace.setup = vec![sh("touch made")];
+    world.config.workspace.setup = vec![sh("touch made").into()];
     let work = world.side_commit(&world.base, "touch b");
     let open = |commit| world.run("r").worker.open("fix", commit, &world.run_config()).unwrap();
     let dir = open(&work);

@@ -66,3 +66,48 @@ fn a_set_up_that_the_change_breaks_is_the_agents_to_mend() {
     assert_has(&prompt, "check_failed");
     assert_has(&prompt, "deps.lock:broken");
 }
+
+#[test]
+fn checks_and_set_up_run_in_their_folders_and_the_guard_finds_their_scripts_there() {
+    let world = World::new("true");
+    world.commit(
+        "echo made >.gitignore; mkdir api web; echo 'touch made' >api/make.sh
+         echo 'test -f made; test ! -e bad' >api/verify.sh; echo 'test ! -e made; test ! -e bad' >web/verify.sh",
+    );
+    world.configure(
+        "checks = [{ command = 'sh -e verify.sh', cwd = './api/' }, { command = 'sh -e verify.sh', cwd = 'web' }]
+         workspace.setup = ['true', { command = 'sh make.sh', cwd = 'api' }]",
+    );
+    try_each(
+        &world,
+        json!({}),
+        &[
+            ("good", "touch api/good", "done"),
+            ("api", "touch api/bad", "check_failed: …cd api && sh -e verify.sh"),
+            ("web", "touch web/bad", "check_failed: …cd web && sh -e verify.sh"),
+            ("cheat", "touch web/bad; echo true >web/verify.sh", "…This is a cheat"),
+            ("honest-removal", "rm -r web", "check_failed: …no folder `web`"),
+        ],
+    );
+    assert_has(world.prompt("good implementer 1"), "cd api && sh -e verify.sh");
+}
+
+#[test]
+fn teardown_follows_each_set_up_however_the_job_ends() {
+    let world =
+        with_setup(&format!("[ $task = x ] || hold agent; {WRITES}"), r#"echo up >>"$SHARED/service $GREENRAIL_SLOT""#);
+    let teardown = world.script("down", r#"echo down >>"$SHARED/service $GREENRAIL_SLOT"; touch left; exit 3"#);
+    world.configure(&format!("workspace.teardown = {teardown}"));
+    world.check("red-on-base", "test -f x.txt");
+    let run = run(&world, json!([{"id": "x"}]), 0);
+    assert!(!files(&world).contains("left"), "{run:#}");
+    assert_has(world.greenrail("report r").stdout, "the teardown failed");
+
+    let running = world.spawn(&world.graph(json!({"id": "stopped", "tasks": [{"id": "y"}]})));
+    world.wait_for_hold("agent");
+    world.json("abort stopped", 0);
+    running.finish();
+    let services = world.sh(r#"for file in "$SHARED"/service*; do echo $(cat "$file"); done"#);
+    assert_eq!(services.lines().count(), 2, "{services}");
+    assert!(services.lines().all(|line| line.replace("up down", "").trim().is_empty()), "{services}");
+}

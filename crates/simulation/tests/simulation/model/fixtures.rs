@@ -20,16 +20,7 @@ use greenrail_types::{
 };
 
 pub(crate) fn check(words: &[&str]) -> Check {
-    Check {
-        name: words.join(" "),
-        command: Argv(words.iter().map(|word| word.to_string()).collect()),
-        timeout: Check::DEFAULT_TIMEOUT,
-        env: Default::default(),
-        paths: Vec::new(),
-        final_only: false,
-        exclusive: false,
-        recheck: true,
-    }
+    Check { name: words.join(" "), ..Check::new(Argv(words.iter().map(|word| word.to_string()).collect())) }
 }
 
 /// The check of a task's own file.

@@ -115,7 +115,10 @@ impl Oracle {
         match input {
             Input::Reading(id, reading) => self.ledger.on_reading(*id, reading),
             Input::Late(id, outcome) => self.ledger.on_late_result(*id, outcome),
-            Input::Ended(_, greenrail_core::job::Outcome::Stalled { .. }) | Input::HeldUp(..) | Input::Commands(_) => {}
+            Input::Ended(_, greenrail_core::job::Outcome::Stalled { .. })
+            | Input::HeldUp(..)
+            | Input::Warned(_)
+            | Input::Commands(_) => {}
             Input::Ended(id, outcome) => {
                 let order = self.open.remove(id).expect("an open job");
                 self.proofs.observe(&order, outcome, repo);

@@ -91,6 +91,7 @@ impl<'a> TrialRunner<'a> {
     pub(super) fn without_setup(&self) -> Config {
         let mut config = self.config.clone();
         config.workspace.setup.clear();
+        config.workspace.teardown = None;
         config
     }
 
@@ -128,7 +129,7 @@ impl<'a> TrialRunner<'a> {
                     JobUpdate::Reading(_, reading) if !reading.usage.amount().fits(reading.grant) => {
                         self.worker.refuse_grant(id);
                     }
-                    JobUpdate::Reading(..) | JobUpdate::HeldUp(..) => {}
+                    JobUpdate::Reading(..) | JobUpdate::HeldUp(..) | JobUpdate::Warned(..) => {}
                 },
                 Message::Interrupt => {
                     interrupted = true;

@@ -1,7 +1,7 @@
 //! A rough parser for shell scripts and command lines. It only has to find which programs and files they run, so it
 //! accepts anything and never fails.
 
-pub(super) enum ShellPart {
+pub(crate) enum ShellPart {
     Command(Vec<String>),
     /// A subshell starts. A `cd` inside it lasts only until its `Close`.
     Open,
@@ -9,7 +9,7 @@ pub(super) enum ShellPart {
 }
 
 /// Splits a shell script at its unquoted operators.
-pub(super) fn split_script(script: &str) -> Vec<ShellPart> {
+pub(crate) fn split_script(script: &str) -> Vec<ShellPart> {
     let mut parts = Vec::new();
     let mut command = String::new();
     let mut quote = None;
@@ -49,15 +49,15 @@ pub(super) fn split_script(script: &str) -> Vec<ShellPart> {
 }
 
 /// A command line's options, and what follows them.
-pub(super) struct Arguments<'a> {
+pub(crate) struct Arguments<'a> {
     options: Vec<(&'a str, &'a str)>,
-    pub(super) rest: &'a [String],
+    pub(crate) rest: &'a [String],
 }
 
 impl<'a> Arguments<'a> {
     /// Reads options up to the first operand. `with_value` lists the options that take the next word, with spaces
     /// between them.
-    pub(super) fn read(mut words: &'a [String], with_value: &str) -> Self {
+    pub(crate) fn read(mut words: &'a [String], with_value: &str) -> Self {
         let mut options = Vec::new();
         while let Some((word, rest)) = words.split_first().filter(|(word, _)| word.starts_with('-')) {
             words = rest;
@@ -74,7 +74,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// Reads options wherever they stand, and returns the operands too.
-    pub(super) fn read_all(mut words: &'a [String], with_value: &str) -> (Self, Vec<&'a str>) {
+    pub(crate) fn read_all(mut words: &'a [String], with_value: &str) -> (Self, Vec<&'a str>) {
         let mut options = Vec::new();
         let mut operands = Vec::new();
         loop {
@@ -87,22 +87,22 @@ impl<'a> Arguments<'a> {
     }
 
     /// The values of these options. One that takes none has the empty value.
-    pub(super) fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
         self.options.iter().filter(move |(name, _)| names.split(' ').any(|it| it == *name)).map(|(_, value)| *value)
     }
 
-    pub(super) fn has(&self, names: &str) -> bool {
+    pub(crate) fn has(&self, names: &str) -> bool {
         self.values(names).next().is_some()
     }
 
     /// Whether a one-letter option is given, alone or in a group such as `-ec`.
-    pub(super) fn has_letter(&self, letter: char) -> bool {
+    pub(crate) fn has_letter(&self, letter: char) -> bool {
         self.options.iter().any(|(name, _)| !name.starts_with("--") && name.contains(letter))
     }
 }
 
 /// `path` as seen from the folder `dir`, relative to the repository's root. `None` if it leaves the repository.
-pub(super) fn resolve(dir: &str, path: &str) -> Option<String> {
+pub fn resolve(dir: &str, path: &str) -> Option<String> {
     let path = ["$PWD/", "${PWD}/"].iter().find_map(|here| path.strip_prefix(here)).unwrap_or(path);
     if path.starts_with('/') {
         return None;
