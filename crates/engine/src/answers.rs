@@ -10,6 +10,7 @@ use greenrail_core::{
     run::{Command, Run, rules},
 };
 use greenrail_store::{Store, StoredAnswer};
+use greenrail_types::withheld::Withheld;
 
 /// The repository or project to which an answer of this scope belongs. A repository that names no `project` counts as a
 /// project of its own.
@@ -50,13 +51,41 @@ pub(crate) fn from_answers(store: &dyn Store, run: &Run, request: &Request) -> R
             expires,
         })
     };
-    Ok(request.commands.iter().filter_map(memory).collect())
+    let about_secrets =
+        request.commands.iter().filter_map(|command| about_secrets(run, command, request.remember?, repo));
+    Ok(request.commands.iter().filter_map(memory).chain(about_secrets.flatten()).collect())
+}
+
+/// One answer for each secret, so that each can be taken back alone. Whatever the scope that was asked for, they hold
+/// for this repository only: a secret that one project's tests may have is not for every project's.
+fn about_secrets(run: &Run, command: &Command, remember: Remember, repo: &str) -> Option<Vec<StoredAnswer>> {
+    let Command::Answer { decision, text, .. } = command else { return None };
+    let answer = if rules::is_yes(text)? { rules::YES } else { rules::NO };
+    let created = now();
+    let stored = |secret: &Withheld| StoredAnswer {
+        key: secret.key(),
+        question: format!("May set-up, checks and hooks have {secret}?"),
+        answer: answer.to_owned(),
+        scope: Scope::Repo,
+        scope_value: repo.to_owned(),
+        created,
+        expires: remember.expires_in.map(|span| created + span),
+    };
+    Some(run.secrets().question(decision)?.secrets().iter().map(stored).collect())
+}
+
+/// The remembered answers of the repository that is called `repo` in the store.
+pub(crate) fn of_repository(store: &dyn Store, repo: &str) -> Result<Vec<Remembered>> {
+    matching(store, |memory| memory.scope == Scope::Repo && memory.scope_value == repo)
 }
 
 pub(crate) fn in_scope(store: &dyn Store, run: &Run) -> Result<Vec<Remembered>> {
     let repo = &repo_of(store, run)?;
-    let memories = store.memories()?.into_iter().map(|(_, memory)| memory);
-    let ours = memories.filter(|memory| memory.scope_value == scope_value(memory.scope, run, repo));
+    matching(store, |memory| memory.scope_value == scope_value(memory.scope, run, repo))
+}
+
+fn matching(store: &dyn Store, applies: impl Fn(&StoredAnswer) -> bool) -> Result<Vec<Remembered>> {
+    let ours = store.memories()?.into_iter().map(|(_, memory)| memory).filter(applies);
     Ok(ours
         .map(|StoredAnswer { key, answer, scope, expires, .. }| Remembered { key, answer, scope, expires })
         .collect())

@@ -412,7 +412,7 @@ impl Coordinator {
                 Event::JobStopping { id } if self.ordered.contains(id) => self.worker.stop(*id),
                 Event::Granted { id, grant } if self.ordered.contains(id) => self.worker.grant(*id, *grant),
                 Event::GrantRefused { id } if self.ordered.contains(id) => self.worker.refuse_grant(*id),
-                Event::RulesChanged { .. } => self.run_config = run_config_of(&self.run),
+                Event::RulesChanged { .. } | Event::SecretsDecided { .. } => self.run_config = run_config_of(&self.run),
                 Event::CooldownsLifted { keys } => self.store.clear_health(keys)?,
                 _ => {}
             }
@@ -458,5 +458,5 @@ impl Coordinator {
 }
 
 pub(crate) fn run_config_of(run: &Run) -> Arc<RunConfig> {
-    Arc::new(RunConfig { config: run.spec().config.clone(), roles: run.spec().roles.clone() })
+    Arc::new(RunConfig { config: rules::config_for_jobs(run), roles: run.spec().roles.clone() })
 }

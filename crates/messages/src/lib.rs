@@ -11,6 +11,7 @@ mod checks;
 mod failures;
 mod git;
 mod language;
+mod machine;
 mod next_step;
 mod notes;
 mod obstacles;

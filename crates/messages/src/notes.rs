@@ -6,6 +6,14 @@ use greenrail_core::cause::{Note, ParallelProblem, ReviewNeed, ShapeProblem};
 impl Describe for Note {
     fn describe(&self, w: Wording) -> String {
         match self {
+            Self::SecretsAllowed { secrets } => {
+                let names = crate::machine::all_of(secrets);
+                say!(
+                    w,
+                    "Set-up, checks and hooks get {names}, as you answered. To take that back, see greenrail memory.",
+                    "回答に従い、セットアップ、チェック、フックに {names} を渡します。取り消すには greenrail memory を参照してください。"
+                )
+            }
             Self::GoalFromTicket { url } => {
                 say!(w, "The goal is from {url}.", "目的は {url} から取得しました。")
             }

@@ -7,8 +7,8 @@ impl Describe for Output {
     fn describe(&self, w: Wording) -> String {
         match self {
             Self::Empty => String::new(),
-            Self::Check { tail, end } => with_end(tail, end, w),
-            Self::Setup { command, tail, end } => {
+            Self::Check { tail, end, .. } => with_end(tail, end, w),
+            Self::Setup { command, tail, end, .. } => {
                 let output = with_end(tail, end, w);
                 say!(
                     w,
@@ -16,7 +16,7 @@ impl Describe for Output {
                     "セットアップコマンド `{command}` が失敗しました:\n{output}"
                 )
             }
-            Self::Hook { hook, tail, end } => {
+            Self::Hook { hook, tail, end, .. } => {
                 let output = with_end(tail, end, w);
                 say!(w, "the {hook} hook failed:\n{output}", "{hook} フックが失敗しました:\n{output}")
             }

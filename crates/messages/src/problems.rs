@@ -1,6 +1,6 @@
 //! Words for what is wrong with the machine or its tools. Each names the cause and the next step.
 
-use crate::{Describe, NextStep, RefusalSummary, Wording, say};
+use crate::{Describe, NextStep, RefusalSummary, Wording, machine, say};
 use greenrail_core::cause::{ConfigEntry, HoldUp, Problem, Program};
 
 impl Describe for Problem {
@@ -22,7 +22,7 @@ impl Describe for Problem {
                 )
             }
             Self::CheckCannotRunOnBase { check, may_be_mistyped } => {
-                let check = check.describe(w);
+                let check = check.describe(w) + &machine::likely_cause(&check.output, w);
                 let advice = if *may_be_mistyped { format!("\n{}", if_mistyped(w)) } else { String::new() };
                 say!(w, "On the base, {check}{advice}", "ベースで、{check}{advice}")
             }
@@ -36,6 +36,33 @@ impl Describe for Problem {
                     "{check}\n{advice}ここまでの作業は {diff} で取り出し、`git apply` で適用できます。"
                 )
             }
+            Self::CheckFailsOnMachine { check } => {
+                let name = &check.name;
+                let fault = check.output.fault().map(|fault| fault.describe(w)).unwrap_or_default();
+                let ways_on = machine::ways_on(w);
+                let command = &check.command;
+                let output = check.output.describe(w);
+                say!(
+                    w,
+                    "Check `{name}` fails on the base too: {fault}.\n{ways_on}\n$ {command}\n{output}",
+                    "チェック `{name}` はベースでも失敗します: {fault}。\n{ways_on}\n$ {command}\n{output}"
+                )
+            }
+            Self::HooksFailOnMachine { output } => {
+                let cause = match output.fault().map(|fault| fault.describe(w)) {
+                    Some(fault) => say!(
+                        w,
+                        "A commit hook cannot work here: {fault}.",
+                        "コミットフックがここでは動きません: {fault}。"
+                    ),
+                    None => say!(
+                        w,
+                        "The pre-commit hook fails in the same way without the agent's change.",
+                        "pre-commit フックは、エージェントの変更がなくても同じように失敗します。"
+                    ),
+                };
+                format!("{cause}\n{}\n{}", machine::ways_on(w), output.describe(w))
+            }
             Self::WrongKindOfOutcome => say!(
                 w,
                 "a worker answered a job with the result of another kind of job; see that all workers run the same \
@@ -48,7 +75,7 @@ impl Describe for Problem {
                 "完了する前に停止されました。やり直してください"
             ),
             Self::SetupFailed { output } => {
-                let output = output.describe(w);
+                let output = output.describe(w) + &machine::likely_cause(output, w);
                 say!(
                     w,
                     "{output}\nFix it, or `setup` in [workspace], and resume.",

@@ -117,6 +117,13 @@ pub fn describe_refusal(refused: &Refused, run: &RunId) -> String {
             };
             format!("{task} asked {question}, which is behind a hard gate and has no answer; {next}")
         }
+        Refused::SecretsNeedPerson { question } => format!(
+            "{question} is about secrets, and this client cannot ask its user; the user answers it by running: {}",
+            command(NextStep::Answer { question: question.clone() })
+        ),
+        Refused::NotYesOrNo { question } => {
+            format!("{question} is about secrets, and takes no other words; answer yes or no")
+        }
         Refused::EmptyAnswer => "the answer is empty; give an option, or your own words".into(),
 
         Refused::ModelIsInUse { task, model } => format!(

@@ -11,6 +11,7 @@ impl Describe for WaitCause {
     fn describe(&self, w: Wording) -> String {
         match self {
             Self::Question { question, .. } => question.clone(),
+            Self::Secrets { needs, .. } => crate::machine::question(needs, w),
             Self::Approval { approval } => match approval {
                 Approval::Plan => say!(w, "Approve the plan?", "計画を承認しますか？"),
                 Approval::Delivery => say!(

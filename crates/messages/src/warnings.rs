@@ -108,6 +108,23 @@ impl Describe for Warning {
                     "チェック `{check}` は変更前のベースで既に不合格です"
                 )
             }
+            Self::FaultOnBase { check, fault } => {
+                let fault = fault.describe(w);
+                say!(
+                    w,
+                    "Why `{check}` seems to fail on the base: {fault}.",
+                    "`{check}` がベースで失敗する理由と思われるもの: {fault}。"
+                )
+            }
+            Self::RunsWithout { secrets } => {
+                let names = crate::machine::all_of(secrets);
+                say!(
+                    w,
+                    "The checks run without {names}, as you answered, so tests that need that may skip or fail. To be \
+                     asked again in later runs, see greenrail memory.",
+                    "回答に従い、チェックは {names} なしで実行されます。それを必要とするテストはスキップされるか失敗します。今後の実行で再び尋ねるには greenrail memory を参照してください。"
+                )
+            }
             Self::Flaky { check } => say!(
                 w,
                 "check `{check}` is flaky: it failed and then passed on the same tree",

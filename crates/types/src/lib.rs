@@ -19,3 +19,4 @@ pub mod role;
 pub mod snapshot;
 pub mod text;
 pub mod time;
+pub mod withheld;

@@ -164,6 +164,10 @@ impl ProgressFormatter {
             Event::QuestionAnswered { id, step, answer, .. } => {
                 (Plain, "decided", format!("{id}: {} ({})", brief(answer), self.words(step)))
             }
+            Event::SecretsAsked { id, needs } => {
+                let needs: Vec<_> = needs.iter().map(|need| self.words(need)).collect();
+                (Plain, "question", format!("{id}: {}", brief(&needs.join("; "))))
+            }
             Event::CarSplit { tasks, .. } => {
                 (Warning, "split", format!("{} are red together; looking for the cause", list(tasks)))
             }

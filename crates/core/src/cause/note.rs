@@ -11,6 +11,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Note {
+    /// A person has let these through, in this run or an earlier one.
+    SecretsAllowed {
+        secrets: Vec<greenrail_types::withheld::Withheld>,
+    },
     // How the run was set up.
     GoalFromTicket {
         url: String,

@@ -1,5 +1,6 @@
 //! What a check, a hook or a set-up command printed, and how it ended.
 
+use super::machine::MachineFault;
 use greenrail_types::{text, time::Millis};
 use serde::{Deserialize, Serialize};
 
@@ -12,17 +13,23 @@ pub enum Output {
     Check {
         tail: String,
         end: ProgramEnd,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        fault: Option<Box<MachineFault>>,
     },
     /// A set-up command failed, so the check or the hook did not run.
     Setup {
         command: String,
         tail: String,
         end: ProgramEnd,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        fault: Option<Box<MachineFault>>,
     },
     Hook {
         hook: String,
         tail: String,
         end: ProgramEnd,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        fault: Option<Box<MachineFault>>,
     },
     /// The `commit-msg` hook passed, and left an empty message.
     NoCommitMessage,
@@ -31,6 +38,14 @@ pub enum Output {
 }
 
 impl Output {
+    /// What the worker found wrong with the machine in this output.
+    pub fn fault(&self) -> Option<&MachineFault> {
+        match self {
+            Self::Check { fault, .. } | Self::Setup { fault, .. } | Self::Hook { fault, .. } => fault.as_deref(),
+            Self::Empty | Self::NoCommitMessage | Self::Recorded(_) => None,
+        }
+    }
+
     /// Keeps at most the last `chars` characters of what the program printed.
     pub(crate) fn cut_to(mut self, chars: usize) -> Self {
         match &mut self {

@@ -34,6 +34,14 @@ pub enum Problem {
         check: CheckReport,
         task: Option<TaskId>,
     },
+    /// A check fails on a task's work for the fault in its output, which that work did not cause.
+    CheckFailsOnMachine {
+        check: CheckReport,
+    },
+    /// The same for the commit hooks. If the output has no fault, they fail in the same way with no change at all.
+    HooksFailOnMachine {
+        output: Output,
+    },
     /// A worker answered a job with the result of another kind of job.
     WrongKindOfOutcome,
 
@@ -140,6 +148,18 @@ pub enum Problem {
 
     #[serde(untagged)]
     Recorded(String),
+}
+
+impl Problem {
+    /// The output of the check, hook or set-up command that failed, if that is the problem.
+    pub fn output(&self) -> Option<&Output> {
+        match self {
+            Self::CheckCannotRunOnBase { check, .. } | Self::CheckFailsOnMachine { check } => Some(&check.output),
+            Self::SetupFailed { output } | Self::HooksFailOnMachine { output } => Some(output),
+            Self::OnWorker { problem, .. } => problem.output(),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

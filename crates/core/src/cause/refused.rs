@@ -124,6 +124,12 @@ pub enum Refused {
         is_closed: bool,
     },
     EmptyAnswer,
+    SecretsNeedPerson {
+        question: WaitId,
+    },
+    NotYesOrNo {
+        question: WaitId,
+    },
 
     // A new configuration.
     ModelIsInUse {

@@ -1,6 +1,6 @@
 //! What a run waits for when it cannot go on by itself.
 
-use super::{obstacle::LandingObstacle, problem::Problem, provider::ModelCooldown};
+use super::{machine::Need, obstacle::LandingObstacle, problem::Problem, provider::ModelCooldown};
 use crate::approval::Approval;
 use greenrail_types::{
     ids::{TaskId, WaitId},
@@ -32,6 +32,11 @@ pub enum WaitCause {
         question: String,
         options: Vec<String>,
         recommended: Option<String>,
+    },
+    /// Whether secrets may be let through. Only a person can answer, with yes or no.
+    Secrets {
+        id: WaitId,
+        needs: Vec<Need>,
     },
     Approval {
         approval: Approval,
@@ -96,7 +101,7 @@ impl Wait {
 
     pub fn kind(&self) -> WaitKind {
         match &self.cause {
-            WaitCause::Question { .. } => WaitKind::Decision,
+            WaitCause::Question { .. } | WaitCause::Secrets { .. } => WaitKind::Decision,
             WaitCause::Approval { approval: Approval::Plan } => WaitKind::Plan,
             WaitCause::Approval { approval: Approval::Delivery } => WaitKind::Delivery,
             WaitCause::Approval { approval: Approval::Publication } => WaitKind::Publish,
@@ -111,7 +116,7 @@ impl Wait {
     /// A run may have several questions open, so each has an id. For any other wait, the kind is the id.
     pub fn id(&self) -> WaitId {
         match &self.cause {
-            WaitCause::Question { id, .. } => id.clone(),
+            WaitCause::Question { id, .. } | WaitCause::Secrets { id, .. } => id.clone(),
             _ => WaitId::new(self.kind().to_string()),
         }
     }

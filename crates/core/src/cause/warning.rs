@@ -3,6 +3,7 @@
 use super::{
     call::LimitReached,
     failure::Failure,
+    machine::MachineFault,
     output::ProgramEnd,
     problem::Problem,
     system::{SandboxLack, ToolFailure},
@@ -12,6 +13,7 @@ use greenrail_types::{
     money::Money,
     snapshot::Suspicion,
     text::ShortList,
+    withheld::Withheld,
 };
 use serde::{Deserialize, Serialize};
 
@@ -75,6 +77,15 @@ pub enum Warning {
     // What happens during the run.
     RedOnBase {
         check: String,
+    },
+    /// Why a check seems to be red on the base.
+    FaultOnBase {
+        check: String,
+        fault: MachineFault,
+    },
+    /// The suite seems to need these, and a person has said no.
+    RunsWithout {
+        secrets: Vec<Withheld>,
     },
     /// The check failed and then passed on the same tree.
     Flaky {

@@ -17,11 +17,20 @@ pub struct HooksJob {
 #[serde(tag = "end", rename_all = "snake_case")]
 pub enum HooksOutcome {
     /// Hooks may rewrite both the files and the commit message.
-    Passed {
-        snapshot: Box<Snapshot>,
-        message: String,
-    },
+    Passed { snapshot: Box<Snapshot>, message: String },
     Failed {
         output: Output,
+        /// What the worker did to learn whether the work is the cause.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        control: Option<Box<HooksControl>>,
     },
+}
+
+/// A second run of hooks that have failed, with none of the task's changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HooksControl {
+    /// `None` if they passed.
+    pub failure: Option<Output>,
+    /// Whether the work's patch names the program that the hooks found missing.
+    pub patch_names_program: bool,
 }

@@ -13,7 +13,7 @@ pub use branches::{
 };
 pub use call::{Call, CallEnd, CallLimits, CallOutcome, Reading, Session};
 pub use check::{CheckJob, CheckOutcome, Restore};
-pub use hooks::{HooksJob, HooksOutcome};
+pub use hooks::{HooksControl, HooksJob, HooksOutcome};
 pub use outcome::{EndedJob, Outcome};
 pub use publish::{ProposeJob, ProposeOutcome, PushJob, PushOutcome};
 

@@ -12,7 +12,8 @@ use crate::{
     approval::{Approval, FrontEnd},
     brief::Feedback,
     cause::{
-        AbortReason, Failure, HoldUp, LandingObstacle, ModelCooldown, Note, Problem, PublishFailure, Wait, Warning,
+        AbortReason, Failure, HoldUp, LandingObstacle, ModelCooldown, Need, Note, Problem, PublishFailure, Wait,
+        Warning,
     },
     decisions::DecisionStep,
     job::{Job, Merged, Outcome, Reading},
@@ -27,6 +28,7 @@ use greenrail_types::{
     role::Roles,
     snapshot::{Inspected, Snapshot},
     time::{Millis, Timestamp},
+    withheld::Withheld,
 };
 use serde::{Deserialize, Serialize};
 
@@ -275,6 +277,19 @@ pub enum Event {
         answer: String,
         /// `None` for an automatic answer.
         #[serde(default)]
+        via: Option<FrontEnd>,
+    },
+
+    // Secrets that the suite seems to need.
+    /// No check or hook starts until a person has answered.
+    SecretsAsked {
+        id: WaitId,
+        needs: Vec<Need>,
+    },
+    /// The answer to the open question, or with no `via`, one from an earlier run. After a yes, every check runs again.
+    SecretsDecided {
+        secrets: Vec<Withheld>,
+        allowed: bool,
         via: Option<FrontEnd>,
     },
 

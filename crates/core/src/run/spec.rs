@@ -1,6 +1,6 @@
 //! What a run is given at its start.
 
-use crate::approval::Approval;
+use crate::{approval::Approval, cause::Need};
 use greenrail_types::{
     config::{Config, Overrides},
     graph::{Graph, Risk},
@@ -77,6 +77,9 @@ pub struct Options {
     pub ticket: Option<Ticket>,
     /// What a person must approve on the way.
     pub approvals: Vec<Approval>,
+    /// The withheld secrets that the base's tests or the configuration refer to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<Need>,
     /// The flags that were laid over the configuration, to be laid over it again if it is reloaded.
     pub flags: Overrides,
     /// False in a run of format 1, which does not say whether its timeout came from a flag, and so keeps it.

@@ -43,8 +43,11 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Che
         ProgramEnd::NotStarted { .. } => CheckEnd::CannotStart,
         ProgramEnd::Exited { .. } | ProgramEnd::Signaled { .. } => CheckEnd::Failed,
     };
-    let output =
-        if end == CheckEnd::Passed { Output::Empty } else { Output::Check { tail: result.tail, end: result.end } };
+    let output = if end == CheckEnd::Passed {
+        Output::Empty
+    } else {
+        Output::Check { tail: result.tail, end: result.end, fault: result.fault }
+    };
     Ok(CheckOutcome { end, output, took: result.took })
 }
 

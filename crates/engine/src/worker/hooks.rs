@@ -38,7 +38,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
 
     for round in 0..2 {
         if let Some(output) = runner.prepare(round, &base, &files, ShowChangesAs::Staged)? {
-            return Ok(HooksOutcome::Failed { output });
+            return Ok(HooksOutcome::Failed { output, control: None });
         }
         let Some(argv) = hooks.pre_commit.argv() else { break };
         let result = run_hook(&runner, &format!("{PRE_COMMIT}-{}", round + 1), argv)?;
@@ -69,7 +69,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
         let left = read_regular(&file, LONGEST_MESSAGE).unwrap_or_default();
         message = masker.mask(String::from_utf8_lossy(&left).trim());
         if message.is_empty() {
-            return Ok(HooksOutcome::Failed { output: Output::NoCommitMessage });
+            return Ok(HooksOutcome::Failed { output: Output::NoCommitMessage, control: None });
         }
     }
 
@@ -95,6 +95,6 @@ fn run_hook(runner: &WorkspaceRunner<'_>, part: &str, argv: Vec<String>) -> Resu
     }
 }
 
-fn refused(hook: &str, CommandResult { tail, end, .. }: CommandResult) -> HooksOutcome {
-    HooksOutcome::Failed { output: Output::Hook { hook: hook.to_owned(), tail, end } }
+fn refused(hook: &str, CommandResult { tail, end, fault, .. }: CommandResult) -> HooksOutcome {
+    HooksOutcome::Failed { output: Output::Hook { hook: hook.to_owned(), tail, end, fault }, control: None }
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 use greenrail_agents::adapter::NO_RENEWAL;
 use greenrail_core::{
-    cause::{Problem, ProgramEnd, StartFailure},
+    cause::{MachineFault, Problem, ProgramEnd, StartFailure},
     job::Inspection,
 };
 use greenrail_exec::{self as exec, CallState, EndReason, Spec};
@@ -53,6 +53,7 @@ pub(super) struct CommandResult {
     pub(super) took: Millis,
     /// The end of its output.
     pub(super) tail: String,
+    pub(super) fault: Option<Box<MachineFault>>,
 }
 
 impl CommandResult {
@@ -193,7 +194,7 @@ impl<'a> WorkspaceRunner<'a> {
         if call.state()? == CallState::NotStarted {
             if let Some(cwd) = cwd.filter(|cwd| !self.has_folder(cwd)) {
                 let end = ProgramEnd::NotStarted { failure: StartFailure::NoFolder { cwd: cwd.to_owned() } };
-                return Ok(CommandResult { end, took: Millis::default(), tail: String::new() });
+                return Ok(CommandResult { end, took: Millis::default(), tail: String::new(), fault: None });
             }
             let mut environment = self.environment(&[])?;
             environment.extend(env, None);
@@ -213,7 +214,7 @@ impl<'a> WorkspaceRunner<'a> {
             EndReason::Broken { cause } => return Err(Problem::Supervisor { detail: cause }.into()),
         };
         let tail = text::tail(outcome.tail.trim_end(), self.job.run_config.config.limits.output_chars).to_owned();
-        Ok(CommandResult { end, took: outcome.duration.into(), tail })
+        Ok(CommandResult { end, took: outcome.duration.into(), tail, fault: None })
     }
 }
 

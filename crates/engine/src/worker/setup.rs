@@ -145,7 +145,7 @@ impl WorkspaceRunner<'_> {
                 self.run_in(command.cwd.as_deref(), &part, &command.command, Check::DEFAULT_TIMEOUT, &BTreeMap::new())?;
             if !result.passed() {
                 let command = self.environment(&[])?.masker().mask(&command.to_string());
-                failure = Some(Output::Setup { command, tail: result.tail, end: result.end });
+                failure = Some(Output::Setup { command, tail: result.tail, end: result.end, fault: result.fault });
                 break;
             }
         }

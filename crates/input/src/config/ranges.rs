@@ -71,6 +71,7 @@ const RULES: [(ValueRule, &[&str]); 14] = [
             "run.project",
             "models.*.model",
             "sandbox.writable",
+            "sandbox.readable",
             "forge.repo",
             "asana.project",
             "asana.sections.*",

@@ -62,6 +62,7 @@ pub(super) fn workspace(file: file::Workspace, builtin: Builtin) -> WorkspaceSet
         keep: file.keep.map_or(builtin.keep, scalar::paths),
         env: file.env.resolve(),
         pass_env: file.pass_env.into_iter().map(|name| name.0).collect(),
+        allowed: Vec::new(),
     }
 }
 

@@ -21,6 +21,7 @@ use crate::{
     ids::{AgentName, ModelName, Tier},
     money::{Amount, Money, Price},
     time::Millis,
+    withheld::Withheld,
 };
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -63,6 +64,17 @@ impl Config {
     /// Whether both have the same checks and set-up, so that a check that passed under one need not run again.
     pub fn has_same_checks_and_setup(&self, other: &Self) -> bool {
         (&self.checks, &self.workspace) == (&other.checks, &other.workspace)
+    }
+
+    /// This configuration, with secrets that a person has let through.
+    pub fn allowing(mut self, secrets: impl IntoIterator<Item = Withheld>) -> Self {
+        for secret in secrets {
+            match secret {
+                Withheld::Dotenv(path) => self.workspace.copy.push(globset::escape(&path)),
+                secret => self.workspace.allowed.push(secret),
+            }
+        }
+        self
     }
 }
 
@@ -360,6 +372,9 @@ pub struct WorkspaceSettings {
     /// `${NAME}` in a value stands for that variable, `GREENRAIL_SLOT` and `GREENRAIL_PORT` included.
     pub env: BTreeMap<String, String>,
     pub pass_env: Vec<String>,
+    /// What a person has let through to set-up, checks and hooks. No file can set this.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allowed: Vec<Withheld>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -369,6 +384,8 @@ pub struct SandboxSettings {
     pub mode: SandboxMode,
     /// Further files or folders that agents and checks may write to.
     pub writable: Vec<String>,
+    /// Hidden files or folders, such as `~/.aws`, that agents and checks may read all the same.
+    pub readable: Vec<String>,
     /// How closely agents' shell commands are looked at.
     pub gate: GateMode,
 }

@@ -41,6 +41,7 @@ impl Config {
         }
         self.workspace.pass_env.extend(own.workspace.pass_env.iter().cloned());
         self.sandbox.writable.extend(own.sandbox.writable.iter().cloned());
+        self.sandbox.readable.extend(own.sandbox.readable.iter().cloned());
         if self.sandbox.mode != SandboxMode::Required {
             self.sandbox.mode = own.sandbox.mode;
         }

@@ -1,6 +1,6 @@
 //! What is known of a check on a tree, and running it until that is settled.
 
-use super::step::Step;
+use super::{secrets, step::Step};
 use crate::{
     cause::{CheckEnd, CheckReport, Failure, Problem, Warning},
     job::{CheckJob, CheckOutcome, Job, Restore},
@@ -109,13 +109,20 @@ pub(super) fn run_one(step: &mut Step, check: &Check, target: &CheckTarget, reru
             Verdict::Red(Failure::Check { check: CheckReport { output, ..outcome.report(check) } })
         }
         None => {
-            let is_running =
-                run.jobs().any_open(|job| matches!(job, Job::Check(other) if CheckCacheKey::of(other) == key));
-            if !is_running && has_free_slot(run) {
-                step.start_job(Job::Check(Box::new(job)));
-            }
+            start(step, check, target);
             Verdict::Open
         }
+    }
+}
+
+/// Starts the check, unless it is running already or has to wait.
+pub(super) fn start(step: &mut Step, check: &Check, target: &CheckTarget) {
+    let run = step.run();
+    let job = target.job(check);
+    let key = CheckCacheKey::of(&job);
+    let is_running = run.jobs().any_open(|job| matches!(job, Job::Check(other) if CheckCacheKey::of(other) == key));
+    if !is_running && has_free_slot(run) && !secrets::must_ask_first(step) {
+        step.start_job(Job::Check(Box::new(job)));
     }
 }
 

@@ -5,7 +5,7 @@ use super::{
     landing_requests::{self, LandFlags},
     own_work,
     publishing::{self, PublishRequest},
-    questions, reload, repair,
+    questions, reload, repair, secrets,
     step::Step,
 };
 use crate::{
@@ -62,6 +62,9 @@ fn apply_command(step: &mut Step, command: Command) -> Result<(), Refused> {
         Command::Skip { task } => repair::skip(step, &task)?,
         Command::Finalize => repair::finalize(step)?,
         Command::Followup { task, text } => followups::follow_up(step, task, text)?,
+        Command::Answer { decision, text, via } if step.run().secrets().question(&decision).is_some() => {
+            secrets::answer(step, decision, &text, via)?;
+        }
         Command::Answer { decision, text, via } => questions::answer(step, decision, text, via)?,
         Command::Approve { approval, version, message, via } => gate::approve(step, approval, version, message, via)?,
         Command::ReplacePlan { graph, version } => replace_plan(step, graph, version)?,

@@ -2,7 +2,7 @@
 
 use super::{
     checks::{self, CheckTarget, Verdict},
-    commit_message, guards, judges,
+    commit_message, guards, judges, machine_faults,
     step::Step,
     tamper_guard,
 };
@@ -41,7 +41,11 @@ pub(super) fn run_final_gate(step: &mut Step) {
     }
     match verdict {
         Verdict::Green => step.emit(Event::GatePassed),
-        Verdict::Red(failure) => fix_or_fail(step, failure),
+        Verdict::Red(failure) => {
+            if !machine_faults::holds_up_correction(step, &failure, &checks::gate_checks(step.run())) {
+                fix_or_fail(step, failure);
+            }
+        }
         Verdict::Open => {}
     }
 }

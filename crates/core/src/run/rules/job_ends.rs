@@ -1,9 +1,9 @@
 //! Records a worker's outcome, and hands it to the rule for its kind of job.
 
-use super::{batching, call_results, checks, landing, publishing, routing, step::Step, train, work};
+use super::{batching, call_results, checks, landing, machine_faults, publishing, routing, step::Step, train, work};
 use crate::{
     cause::{HoldUp, Problem, Warning},
-    job::{CallEnd, CallOutcome, EndedJob, Job, Outcome, ProposeOutcome, PushOutcome},
+    job::{CallEnd, CallOutcome, EndedJob, HooksOutcome, Job, Outcome, ProposeOutcome, PushOutcome},
     run::event::Event,
 };
 use greenrail_types::{ids::JobId, money::Amount};
@@ -26,10 +26,10 @@ pub(super) fn end_job(step: &mut Step, id: JobId, mut outcome: Outcome) {
         block_after_repeated_loss(step, &open.job);
     }
     let ended = EndedJob::new(&open.job, &outcome);
+    let lacked_a_secret = step.run().secrets().is_outdated(id);
     // A call's end is recorded with its charge, by its own rule.
     if !matches!(ended, EndedJob::Call(..)) {
-        let inconclusive =
-            matches!(ended, EndedJob::Check(job, outcome) if checks::is_not_installed(step.run(), job, outcome));
+        let inconclusive = matches!(ended, EndedJob::Check(job, outcome) if lacked_a_secret || checks::is_not_installed(step.run(), job, outcome));
         step.emit(Event::JobEnded { id, outcome: outcome.clone(), charged: Amount::ZERO, inconclusive });
     }
     match ended {
@@ -41,7 +41,12 @@ pub(super) fn end_job(step: &mut Step, id: JobId, mut outcome: Outcome) {
         }
         // Of any other job that was told to stop, nothing is wanted any more.
         _ if open.is_stopping => {}
-        EndedJob::Check(job, outcome) => checks::end_check(step, job, outcome),
+        // These run again, with what a person has let through since.
+        EndedJob::Check(..) | EndedJob::Hooks(_, HooksOutcome::Failed { .. }) if lacked_a_secret => {}
+        EndedJob::Check(job, outcome) => {
+            checks::end_check(step, job, outcome);
+            machine_faults::warn_of_fault_on_base(step, job, outcome);
+        }
         EndedJob::Hooks(job, outcome) => work::end_hooks(step, &job.task, outcome),
         EndedJob::Merge(outcome) => batching::end_merge(step, outcome),
         EndedJob::Advance(outcome) => train::end_advance(step, &outcome.commits),

@@ -27,6 +27,7 @@ mod judges;
 mod landing;
 mod landing_requests;
 mod lost_calls;
+mod machine_faults;
 mod new_tasks;
 mod orders;
 mod own_work;
@@ -37,6 +38,7 @@ mod reload;
 mod repair;
 mod reviews;
 mod routing;
+mod secrets;
 mod step;
 mod tamper_guard;
 mod train;
@@ -55,6 +57,7 @@ pub use own_work::{can_reconcile, finished_work_of, has_unlanded_own_commits, re
 pub use planning::projection;
 pub use publishing::{fresh_remarks, is_publishing, require_publishable};
 pub use questions::memorable_question;
+pub use secrets::{NO, YES, config_for_jobs, is_yes};
 pub use step::World;
 pub use tamper_guard::may_edit_tests;
 pub use work::acceptance;
@@ -99,6 +102,7 @@ impl Run {
         for warning in warnings {
             step.warn(warning);
         }
+        secrets::recall(&mut step);
         planning::plan_without_a_model(&mut step);
         let records = [first].into_iter().chain(step.into_records()).collect();
         (run, records)
@@ -177,6 +181,7 @@ fn apply_each_rule(step: &mut Step) {
         return idle::wind_down(step);
     }
     base::block_if_checks_cannot_run(step);
+    secrets::ask_if_blocked(step);
     if step.run().lifecycle().blocked_on_environment().is_none() {
         planning::plan(step);
         questions::follow_up_on_questions(step);

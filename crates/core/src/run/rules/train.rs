@@ -7,7 +7,7 @@
 use super::{
     base, batching, cars,
     checks::{self, CheckTarget, Verdict},
-    commit_message, judges, new_tasks, reviews,
+    commit_message, judges, machine_faults, new_tasks, reviews,
     step::Step,
     tamper_guard,
 };
@@ -115,7 +115,9 @@ fn check_first_car(step: &mut Step, car: &Car, target: &CheckTarget) -> Option<V
             (Verdict::Red(_), OnFailure::Excused) => {}
             (Verdict::Open, _) | (Verdict::Red(_), OnFailure::NotKnownYet) => return None,
             (Verdict::Red(failure), OnFailure::CarIsRed) => {
-                find_culprit(step, car, failure);
+                if !machine_faults::holds_up_correction(step, &failure, &[check]) {
+                    find_culprit(step, car, failure);
+                }
                 return None;
             }
         }

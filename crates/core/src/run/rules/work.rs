@@ -1,8 +1,9 @@
 //! From a changeset's files to a candidate for the merge train: what is wrong with them at a glance, and commit hooks.
 
 use super::{
-    checks, commit_message, orders,
+    checks, commit_message, machine_faults, orders,
     routing::{self, NextBase},
+    secrets,
     step::Step,
 };
 use crate::{
@@ -104,6 +105,9 @@ pub(super) fn submit(step: &mut Step, id: &TaskId) {
 
 pub(super) fn run_hooks(step: &mut Step) {
     let due: Vec<_> = step.run().tasks().in_hooks().map(|task| task.id().clone()).collect();
+    if !due.is_empty() && secrets::must_ask_first(step) {
+        return;
+    }
     for id in due {
         let run = step.run();
         let is_running = run.jobs().any_open(|job| matches!(job, Job::Hooks(hooks) if hooks.task == id));
@@ -126,7 +130,12 @@ pub(super) fn end_hooks(step: &mut Step, id: &TaskId, outcome: &HooksOutcome) {
     let Some(task) = run.tasks().get(id).filter(|task| task.phase == Phase::InHooks) else { return };
     let failure = match outcome {
         HooksOutcome::Passed { .. } => flaw_in_files(run, task),
-        HooksOutcome::Failed { output } => Some(Failure::HooksRefused { output: output.clone() }),
+        HooksOutcome::Failed { output, control } => {
+            if machine_faults::holds_up_hooks(step, output, control.as_deref()) {
+                return;
+            }
+            Some(Failure::HooksRefused { output: output.clone() })
+        }
     };
     match failure {
         Some(failure) => routing::fail_attempt(step, id, failure, NextBase::Same),

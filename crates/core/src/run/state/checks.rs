@@ -105,6 +105,15 @@ impl CheckResults {
         self.stopped.push(stopped);
     }
 
+    pub(super) fn forget_all(&mut self) {
+        self.cache.clear();
+    }
+
+    /// A person who resumes a run may have repaired the machine.
+    pub(super) fn forget_machine_faults(&mut self) {
+        self.cache.retain(|_, history| history.last.output.fault().is_none());
+    }
+
     pub(super) fn forget_tree(&mut self, tree: &Oid) {
         self.cache.retain(|key, _| key.tree != *tree);
     }

@@ -1,7 +1,7 @@
 //! Whether a run is working, stopping or idle, and what keeps it from working.
 
 use crate::{
-    cause::{AbortReason, Problem, Wait},
+    cause::{AbortReason, Output, Problem, Wait},
     run::event::Status,
 };
 
@@ -11,6 +11,8 @@ pub struct Lifecycle {
     abort: Abort,
     /// What a person has to fix. Until they resume the run, jobs that are open finish, and no new one starts.
     blocked_on_environment: Option<Problem>,
+    /// The outputs of the checks and hooks that have blocked the run for a fault of the machine.
+    reported_faults: Vec<Output>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -92,6 +94,10 @@ impl Lifecycle {
         self.blocked_on_environment.as_ref()
     }
 
+    pub fn reported_faults(&self) -> &[Output] {
+        &self.reported_faults
+    }
+
     pub(super) fn begin_stopping(&mut self, abort: Option<&AbortReason>) {
         match abort {
             Some(reason) => {
@@ -127,6 +133,9 @@ impl Lifecycle {
 
     pub(super) fn block(&mut self, problem: &Problem) {
         self.blocked_on_environment = Some(problem.clone());
+        if matches!(problem, Problem::CheckFailsOnMachine { .. } | Problem::HooksFailOnMachine { .. }) {
+            self.reported_faults.extend(problem.output().cloned());
+        }
     }
 
     /// The user wants more of an aborted run. An abort that is still stopping jobs is not lifted.

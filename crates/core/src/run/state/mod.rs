@@ -18,6 +18,7 @@ mod ledger;
 mod lifecycle;
 mod publishing;
 mod questions;
+mod secrets;
 mod task;
 mod task_graph;
 mod task_index;
@@ -34,6 +35,7 @@ pub use ledger::{CallRecord, Ledger, LostCall};
 pub use lifecycle::{Activity, Lifecycle, StopKind};
 pub use publishing::{OpenPublication, Publishing};
 pub use questions::{Answer, AskedQuestion, Questions};
+pub use secrets::{Secrets, SecretsQuestion};
 pub use task::{FeedbackQueue, Phase, Task, TaskCounts};
 pub use task_graph::TaskGraph;
 pub(super) use task_index::Priority;
@@ -65,6 +67,7 @@ pub struct Run {
     lifecycle: Lifecycle,
     tasks: TaskGraph,
     questions: Questions,
+    secrets: Secrets,
     approvals: Approvals,
     jobs: Jobs,
     ledger: Ledger,
@@ -105,6 +108,7 @@ impl Run {
             lifecycle: Lifecycle::default(),
             tasks: TaskGraph::default(),
             questions: Questions::default(),
+            secrets: Secrets::default(),
             approvals: Approvals::new(&spec.options.approvals),
             jobs: Jobs::default(),
             ledger: Ledger::default(),
@@ -157,6 +161,10 @@ impl Run {
 
     pub fn questions(&self) -> &Questions {
         &self.questions
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     pub fn approvals(&self) -> &Approvals {

@@ -19,6 +19,7 @@ use crate::{
 };
 use greenrail_core::{
     cause::{Note, Warning},
+    decisions::Remembered,
     run::{Options, Record, Run, RunSpec, World},
 };
 use greenrail_git::{Repo, in_parallel};
@@ -75,26 +76,26 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    pub(crate) fn begin(&self, spec: RunSpec) -> (Run, Vec<Record>) {
-        let world = World { now: now(), worked: Millis(0), cooldowns: &[], memory: &[] };
+    pub(crate) fn begin(&self, spec: RunSpec, memory: &[Remembered]) -> (Run, Vec<Record>) {
+        let world = World { now: now(), worked: Millis(0), cooldowns: &[], memory };
         Run::start(spec, self.start_notes.warnings.clone(), self.start_notes.notes.clone(), &world)
     }
 
     /// The graph, unless a model has to be called to plan it.
     pub fn graph(&self) -> Option<Graph> {
-        Some(self.begin(self.spec.clone()).0.graph()).filter(|graph| !graph.tasks.is_empty())
+        Some(self.begin(self.spec.clone(), &[]).0.graph()).filter(|graph| !graph.tasks.is_empty())
     }
 
     /// The plan for `--dry-run`. It calls no model: if a model would make the plan, this shows the rule-based plan and
     /// says so.
     pub fn dry_run(&self) -> PlanView {
-        let plan = PlanView::of(&self.begin(self.spec.clone()).0);
+        let plan = PlanView::of(&self.begin(self.spec.clone(), &[]).0);
         if !plan.tasks.is_empty() {
             return plan;
         }
         let mut spec = self.spec.clone();
         let planner = std::mem::replace(&mut spec.config.run.planner, Planner::Rules);
-        let mut plan = PlanView::of(&self.begin(spec).0);
+        let mut plan = PlanView::of(&self.begin(spec, &[]).0);
         plan.notes.push(format!(
             "The {planner} planner calls a model, and a dry run calls none, so this is the rule-based plan."
         ));

@@ -2,7 +2,7 @@
 
 use super::{pins, prepare::Prepared};
 use crate::{
-    cluster,
+    answers, cluster,
     coordinator::{Coordinator, Handle, Observer},
     environment,
     error::{Error, Kind, Result},
@@ -77,8 +77,9 @@ impl Service {
             spec.base_tree = repo.tree_of(&dirty)?;
             spec.options.dirty_base = true;
         }
-        let (run, records) = prepared.begin(spec);
-        let journal = Journal::create(store.clone(), self.key_in_store(&repo)?, &run, &records)?;
+        let key = self.key_in_store(&repo)?;
+        let (run, records) = prepared.begin(spec, &answers::of_repository(&*store, &key)?);
+        let journal = Journal::create(store.clone(), key, &run, &records)?;
         prepared.log.open(&self.home, &run.spec().id);
         pins::create_run_branch(&repo, &run).map_err(|error| resumable(error, &run.spec().id))?;
         let mut coordinator = Coordinator::new(self.home.clone(), store, guard, journal, repo, run);

@@ -121,7 +121,7 @@ fn hooks_may_rewrite_the_files_and_the_message_or_refuse() {
 
     for refusing in ["echo no way; exit 1", "echo no way | tee -a b.txt; exit 1"] {
         assert!(
-            matches!(hooks(refusing), Outcome::Hooks(HooksOutcome::Failed { output }) if output.in_english().contains("no way"))
+            matches!(hooks(refusing), Outcome::Hooks(HooksOutcome::Failed { output, .. }) if output.in_english().contains("no way"))
         );
     }
 }

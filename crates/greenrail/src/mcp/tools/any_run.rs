@@ -137,20 +137,24 @@ impl Tool for AnswerDecision {
 
     async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
         let id = call.find_run(self.run_id).await?;
-        let asked = call.with_service(&id, Service::report).await?.decisions;
+        let report = call.with_service(&id, Service::report).await?;
         // A question that touches a hard gate, such as publishing, needs the user's own confirmation.
-        let gate = asked.iter().find(|it| it.id == self.decision_id && !it.hard_gates.is_empty());
-        let via = if gate.is_some() { call.front_end_after_confirming() } else { FrontEnd::McpClient };
+        let gate = report.decisions.iter().find(|it| it.id == self.decision_id && !it.hard_gates.is_empty());
+        let secrets = report.run.waiting.iter().find(|it| it.id.as_str() == self.decision_id && it.is_about_secrets);
+        let to_confirm = gate
+            .map(|gate| format!("The agent of {} asks: {}", gate.task, text::head(&gate.question, 2000)))
+            .or(secrets.map(|wait| wait.question.clone()));
+        let via = if to_confirm.is_some() { call.front_end_after_confirming() } else { FrontEnd::McpClient };
         let command = Command::Answer { decision: WaitId::new(&self.decision_id), text: self.answer.clone(), via };
         call.validate_command(&id, command.clone()).await?;
-        if let Some(gate) = gate {
+        if let Some(asked) = to_confirm {
             let question = [
                 format!("Only you can decide this for the greenrail run {id}."),
-                format!("The agent of {} asks: {}", gate.task, text::head(&gate.question, 2000)),
+                asked,
                 // Show the answer in full, because all of it reaches the agent as the user's own answer.
                 format!("Your assistant wants to answer: {}", self.answer),
             ];
-            call.confirm(&question, &format!("greenrail answer {id} {} \"TEXT\"", gate.id)).await?;
+            call.confirm(&question, &format!("greenrail answer {id} {} \"TEXT\"", self.decision_id)).await?;
         }
         let remember = Remember { scope: Scope::Repo, expires_in: None };
         call.with_service(&id, move |service, id| service.act_in_background(id, command, Some(remember))).await?;

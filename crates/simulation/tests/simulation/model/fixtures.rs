@@ -111,12 +111,15 @@ pub(crate) fn problem(detail: &str) -> Problem {
 
 /// What a check printed before it failed.
 pub(crate) fn failed_output(tail: &str) -> Output {
-    Output::Check { tail: tail.into(), end: ProgramEnd::Exited { code: 1 } }
+    Output::Check { tail: tail.into(), end: ProgramEnd::Exited { code: 1 }, fault: None }
 }
 
 pub(crate) fn hook_refusal(tail: &str) -> HooksOutcome {
     let end = ProgramEnd::Exited { code: 1 };
-    HooksOutcome::Failed { output: Output::Hook { hook: "pre-commit".into(), tail: tail.into(), end } }
+    HooksOutcome::Failed {
+        output: Output::Hook { hook: "pre-commit".into(), tail: tail.into(), end, fault: None },
+        control: None,
+    }
 }
 
 pub(crate) fn refusal_cause(kind: RefusalKind) -> RefusalCause {

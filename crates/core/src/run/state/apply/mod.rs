@@ -39,6 +39,7 @@ impl Run {
                 self.lifecycle.resume();
                 self.jobs.resume();
                 self.cooldowns.resume();
+                self.checks.forget_machine_faults();
             }
             Event::RulesChanged { config, roles, voids_proof } => {
                 self.spec.config = (**config).clone();
@@ -205,6 +206,14 @@ impl Run {
                 {
                     let feedback = Feedback::Answer { question: asked.question.in_full(), answer: answer.clone() };
                     self.tasks.edit(&asked.task, |task| task.feedback.push(feedback));
+                }
+            }
+
+            Event::SecretsAsked { id, needs } => self.secrets.ask(id, needs),
+            Event::SecretsDecided { secrets, allowed, .. } => {
+                self.secrets.decide(secrets, *allowed, self.jobs.next_id());
+                if *allowed {
+                    self.checks.forget_all();
                 }
             }
 

@@ -111,7 +111,7 @@ impl<'a> TrialRunner<'a> {
             Outcome::Check(outcome) => outcome,
             other => {
                 let end = ProgramEnd::NotStarted { failure: StartFailure::Other { detail: reason(other) } };
-                let output = Output::Check { tail: String::new(), end };
+                let output = Output::Check { tail: String::new(), end, fault: None };
                 CheckOutcome { end: CheckEnd::CannotStart, output, took: Millis(0) }
             }
         })
