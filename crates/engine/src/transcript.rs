@@ -79,7 +79,9 @@ pub(crate) fn show_start(job_dir: &Path, title: &str, part: &Part, emit: &mut dy
     let title = match part.kind {
         PartKind::Agent | PartKind::Check => title.to_owned(),
         PartKind::Setup => format!("set-up for {title}: {}", part.command().join(" ")),
-        PartKind::PreCommit | PartKind::CommitMsg | PartKind::Teardown => format!("{title}: {}", part.name),
+        PartKind::PreCommit | PartKind::PrepareCommitMsg | PartKind::CommitMsg | PartKind::Teardown => {
+            format!("{title}: {}", part.name)
+        }
     };
     emit(LogEntry::Heading { title });
     if part.kind == PartKind::Agent

@@ -30,3 +30,29 @@ pub(crate) fn glob_set(patterns: &[impl AsRef<str>]) -> Result<GlobSet> {
 pub(crate) fn matches_path_or_parent(globs: &GlobSet, path: &Path) -> bool {
     path.ancestors().any(|part| part != Path::new("") && globs.is_match(part))
 }
+
+/// The pattern that matches only this path, in the syntax of both the configuration and `.gitignore`.
+pub(crate) fn literal_pattern(path: &str) -> String {
+    let mut pattern = String::new();
+    for character in path.chars() {
+        if r"\*?[]{}".contains(character) {
+            pattern.push('\\');
+        }
+        pattern.push(character);
+    }
+    pattern
+}
+
+/// The path that a pattern names, if it has no wildcard.
+pub(crate) fn literal_path(pattern: &str) -> Option<String> {
+    let mut path = String::new();
+    let mut characters = bare_pattern(pattern).chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => path.push(characters.next()?),
+            '*' | '?' | '[' | '{' => return None,
+            _ => path.push(character),
+        }
+    }
+    Some(path)
+}

@@ -14,7 +14,7 @@ use std::{
 };
 
 const FIRST_WITH_CONFIGURED_HOOKS: (u32, u32) = (2, 54);
-const EVENTS: [&str; 2] = ["pre-commit", "commit-msg"];
+pub(crate) const EVENTS: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit-msg"];
 /// The folder for hook files, inside a commit made by [`Repo::pack_hooks`].
 pub(crate) const PACKED_FILES: &str = "hooks";
 /// The folder for configured hooks in such a commit. It has one file for each event, with a NUL after each command.
@@ -24,6 +24,7 @@ const PACKED_COMMANDS: &str = "configured";
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CommitHooks {
     pub pre_commit: Hooks,
+    pub prepare_commit_msg: Hooks,
     pub commit_msg: Hooks,
 }
 
@@ -84,8 +85,8 @@ impl CommitHooks {
         if files::inspect(dir)?.is_none() {
             return Ok(None);
         }
-        let [pre_commit, commit_msg] = EVENTS.map(|event| Hooks::unpacked(dir, event));
-        Ok(Some(Self { pre_commit: pre_commit?, commit_msg: commit_msg? }))
+        let [pre_commit, prepare_commit_msg, commit_msg] = EVENTS.map(|event| Hooks::unpacked(dir, event));
+        Ok(Some(Self { pre_commit: pre_commit?, prepare_commit_msg: prepare_commit_msg?, commit_msg: commit_msg? }))
     }
 }
 
@@ -93,8 +94,9 @@ impl Repo {
     /// The user's commit hooks. This honours `core.hooksPath`; a relative path there starts at the user's checkout.
     pub fn commit_hooks(&self) -> Result<CommitHooks> {
         let dir = self.hooks_dir()?;
-        let [pre_commit, commit_msg] = EVENTS.map(|event| Hooks::new(self.configured_hooks(event), &dir, event));
-        Ok(CommitHooks { pre_commit, commit_msg })
+        let [pre_commit, prepare_commit_msg, commit_msg] =
+            EVENTS.map(|event| Hooks::new(self.configured_hooks(event), &dir, event));
+        Ok(CommitHooks { pre_commit, prepare_commit_msg, commit_msg })
     }
 
     pub(crate) fn hooks_dir(&self) -> Result<PathBuf> {

@@ -131,7 +131,7 @@ fn length_of_url(text: &str) -> usize {
 }
 
 /// Splits `text` at its first `://` and its last `@`. A password may hold any character, so all between them counts.
-fn split_at_credentials(text: &str) -> Option<(&str, &str, &str)> {
+pub(crate) fn split_at_credentials(text: &str) -> Option<(&str, &str, &str)> {
     let (before, rest) = text.split_once("://")?;
     let (credentials, after) = rest.rsplit_once('@')?;
     Some((before, credentials, after))

@@ -22,6 +22,7 @@ mod history;
 mod hooks;
 mod index;
 mod index_file;
+mod instruction_files;
 mod invocation;
 mod land;
 mod listing;
@@ -40,6 +41,7 @@ mod submodule;
 mod tracked_files;
 mod trees;
 mod unchanged;
+mod user_refs;
 mod worker_repo;
 mod workspace;
 

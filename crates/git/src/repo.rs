@@ -16,7 +16,7 @@ use crate::{
     process::Git,
     process_pool::ProcessPool,
 };
-use greenrail_types::ids::Oid;
+use greenrail_types::{checkout::UserRefs, ids::Oid};
 
 /// The major and minor version of the git program.
 pub(crate) type GitVersion = (u32, u32);
@@ -45,7 +45,7 @@ struct SharedState {
     common_dir: PathBuf,
     version: GitVersion,
     config: GitConfig,
-    tags: OnceLock<Vec<u8>>,
+    user_refs: OnceLock<UserRefs>,
     batch_processes: BatchProcesses,
     last_listing: LastListing,
 }
@@ -128,7 +128,7 @@ impl Repo {
             common_dir,
             version,
             config,
-            tags: OnceLock::new(),
+            user_refs: OnceLock::new(),
             batch_processes: BatchProcesses::default(),
             last_listing: LastListing::default(),
         };
@@ -270,14 +270,8 @@ impl Repo {
         self.shared.version
     }
 
-    /// The repository's tags, in the format of a `packed-refs` file. They are read only once, so that resetting a
-    /// workspace does not have to start git for them.
-    pub(crate) fn packed_tags(&self) -> Result<&[u8]> {
-        if let Some(tags) = self.shared.tags.get() {
-            return Ok(tags);
-        }
-        let tags = self.git().args(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]).run()?;
-        Ok(self.shared.tags.get_or_init(|| tags))
+    pub(crate) fn known_user_refs(&self) -> &OnceLock<UserRefs> {
+        &self.shared.user_refs
     }
 }
 

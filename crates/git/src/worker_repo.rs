@@ -5,9 +5,13 @@ use std::{fs, path::Path};
 
 use greenrail_types::ids::Oid;
 
-use crate::{Mode, Repo, Result, error::IoContext, files, hooks::PACKED_FILES, process::Git};
-
-const HOOK_NAMES: [&str; 2] = ["pre-commit", "commit-msg"];
+use crate::{
+    Mode, Repo, Result,
+    error::IoContext,
+    files,
+    hooks::{EVENTS, PACKED_FILES},
+    process::Git,
+};
 
 impl Repo {
     /// Opens the cache repository in `dir`, and creates it if needed. It has no files checked out, and uses the same
@@ -66,8 +70,8 @@ impl Repo {
         let dir = self.hooks_dir()?;
         let scratch = files::scratch_dir()?;
         let packed = scratch.path().join("files");
-        let mut wanted: Vec<_> = HOOK_NAMES.map(|name| (dir.join("..").join(name), packed.join(name))).into();
-        for folder in HOOK_NAMES.map(|name| format!("{name}.d")).into_iter().chain([String::new()]) {
+        let mut wanted: Vec<_> = EVENTS.map(|name| (dir.join("..").join(name), packed.join(name))).into();
+        for folder in EVENTS.map(|name| format!("{name}.d")).into_iter().chain([String::new()]) {
             let names = files::entries_if_readable(&dir.join(&folder)).into_iter().map(|entry| entry.file_name());
             let names = names.filter(|name| !name.as_encoded_bytes().starts_with(b"."));
             wanted.extend(

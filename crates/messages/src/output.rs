@@ -21,7 +21,7 @@ impl Describe for Output {
                 say!(w, "the {hook} hook failed:\n{output}", "{hook} フックが失敗しました:\n{output}")
             }
             Self::NoCommitMessage => {
-                say!(w, "the commit-msg hook left no message", "commit-msg フックがメッセージを空にしました")
+                say!(w, "the commit hooks left no message", "コミットフックがメッセージを空にしました")
             }
             Self::Recorded(text) => text.clone(),
         }

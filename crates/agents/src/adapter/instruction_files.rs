@@ -11,7 +11,9 @@ const MAX_BYTES: u64 = 128 << 10;
 
 /// The text of the usual instruction files, each under a heading.
 pub(super) fn repository_instructions(workspace: &Path) -> String {
-    read_instruction_files(workspace, &["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"])
+    // As in Codex, an override takes the place of `AGENTS.md`.
+    let agents = if workspace.join("AGENTS.override.md").is_file() { "AGENTS.override.md" } else { "AGENTS.md" };
+    read_instruction_files(workspace, &[agents, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"])
 }
 
 /// The text of those of `names` that exist. A file that is a link to an earlier one is left out.

@@ -31,7 +31,7 @@ pub enum Output {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         fault: Option<Box<MachineFault>>,
     },
-    /// The `commit-msg` hook passed, and left an empty message.
+    /// The commit hooks passed, and left an empty message.
     NoCommitMessage,
     #[serde(untagged)]
     Recorded(String),

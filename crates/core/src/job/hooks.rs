@@ -4,7 +4,7 @@ use crate::{brief::CommitRange, cause::Output};
 use greenrail_types::{ids::TaskId, snapshot::Snapshot};
 use serde::{Deserialize, Serialize};
 
-/// Runs `pre-commit` and `commit-msg` on `work`, and saves the files that they leave under the ref `save_as`.
+/// Runs the commit hooks on `work`, and saves the files that they leave under the ref `save_as`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HooksJob {
     pub task: TaskId,

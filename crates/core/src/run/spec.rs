@@ -26,7 +26,7 @@ pub struct RunSpec {
     pub target: Option<String>,
     /// Where that branch was at the start.
     pub target_tip: Option<Oid>,
-    /// Whether the repository has `pre-commit` or `commit-msg` hooks.
+    /// Whether the repository has commit hooks.
     pub hooks: bool,
     pub options: Options,
     pub config: Config,

@@ -20,6 +20,7 @@ use greenrail_core::{
 use greenrail_git::Repo;
 use greenrail_store::queue::{JobAttempt, JobSignals, LeaseStatus, NewJob, RulesId, Signal, WorkerPreference};
 use greenrail_types::{
+    checkout::UserRefs,
     config::workers::offered_agent,
     ids::{JobId, Oid},
     money::Amount,
@@ -55,6 +56,7 @@ pub(crate) struct Dispatcher {
     troubled: HashMap<JobId, HoldUp>,
     run_config: Option<(Arc<RunConfig>, RulesId)>,
     hooks: Option<Oid>,
+    user_refs: UserRefs,
     /// When the unclaimed jobs were last checked. `None` makes a check due at once.
     checked_at: Option<Instant>,
     /// Dropping this stops the timer thread.
@@ -83,6 +85,7 @@ impl Dispatcher {
         let commit_sync = CommitSync::start(cluster.exchange.clone(), repo.clone(), id.clone(), move || delivered());
 
         Ok(Self {
+            user_refs: repo.refs_for_workers(&run.spec().base)?,
             cluster,
             repo,
             commit_sync,
@@ -263,7 +266,11 @@ impl Dispatcher {
         if has_hooks && self.hooks.is_none() {
             self.hooks = Some(self.repo.pack_hooks(&spec.base)?);
         }
-        let queued = QueuedJob { order, hooks: if has_hooks { self.hooks.clone() } else { None } };
+        let queued = QueuedJob {
+            order,
+            hooks: if has_hooks { self.hooks.clone() } else { None },
+            user_refs: self.user_refs.clone(),
+        };
         if !is_sent(&queued.commits()) {
             self.unsent.insert(job, queued.commits());
             return Ok(None);

@@ -22,7 +22,7 @@ use greenrail_core::{
 };
 use greenrail_git::{Exchange, PRIVATE_REFS};
 use greenrail_store::{Store, queue::Queue};
-use greenrail_types::{config::StoreSettings, ids::Oid, snapshot::Snapshot, time::Millis};
+use greenrail_types::{checkout::UserRefs, config::StoreSettings, ids::Oid, snapshot::Snapshot, time::Millis};
 use serde::{Deserialize, Serialize};
 use std::{sync::Arc, time::Duration};
 
@@ -81,6 +81,9 @@ struct QueuedJob {
     order: Order,
     /// The user's commit hooks, packed into a commit.
     hooks: Option<Oid>,
+    /// They point into the history of the run's base.
+    #[serde(default)]
+    user_refs: UserRefs,
 }
 
 impl QueuedJob {

@@ -16,6 +16,7 @@ pub(super) const SETUP: &str = "setup";
 pub(super) const AGENT: &str = "agent";
 pub(super) const CHECK: &str = "check";
 pub(super) const PRE_COMMIT: &str = "pre-commit";
+pub(super) const PREPARE_COMMIT_MSG: &str = "prepare-commit-msg";
 pub(super) const COMMIT_MSG: &str = "commit-msg";
 pub(super) const TEARDOWN: &str = "teardown";
 pub(super) const PROMPT: &str = "prompt.md";

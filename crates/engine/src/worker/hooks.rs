@@ -1,8 +1,8 @@
-//! Runs the user's `pre-commit` and `commit-msg` hooks on a change that is about to be merged.
+//! Runs the user's commit hooks on a change that is about to be merged.
 
 use super::{
     error::Result,
-    folder::{COMMIT_MSG, PRE_COMMIT, UNPACKED_HOOKS},
+    folder::{COMMIT_MSG, PRE_COMMIT, PREPARE_COMMIT_MSG, UNPACKED_HOOKS},
     runner::{CommandResult, WorkspaceRunner},
 };
 use crate::files::{path_text, read_regular, write_atomically};
@@ -58,13 +58,20 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
 
     let masker = runner.environment(&[])?.masker();
     let mut message = masker.mask_shortened(candidate.message);
-    if let Some(mut argv) = hooks.commit_msg.argv() {
+    // `git commit -m` tells `prepare-commit-msg` that the source of the text is `message`.
+    let message_hooks =
+        [(PREPARE_COMMIT_MSG, &hooks.prepare_commit_msg, Some("message")), (COMMIT_MSG, &hooks.commit_msg, None)];
+    if message_hooks.iter().any(|(_, hook, _)| hook.argv().is_some()) {
         let file = folder.outbox()?.join("COMMIT_EDITMSG");
         folder.once("message", || Ok(write_atomically(&file, format!("{}\n", message.trim_end()).as_bytes())?))?;
-        argv.push(path_text(&file));
-        let result = run_hook(&runner, COMMIT_MSG, argv)?;
-        if !result.passed() {
-            return Ok(refused(COMMIT_MSG, result));
+        for (name, hook, source) in message_hooks {
+            let Some(mut argv) = hook.argv() else { continue };
+            argv.push(path_text(&file));
+            argv.extend(source.map(str::to_owned));
+            let result = run_hook(&runner, name, argv)?;
+            if !result.passed() {
+                return Ok(refused(name, result));
+            }
         }
         let left = read_regular(&file, LONGEST_MESSAGE).unwrap_or_default();
         message = masker.mask(String::from_utf8_lossy(&left).trim());

@@ -1,7 +1,7 @@
 //! Reads the files that a job's programs have written, even while they run. The supervisors have masked all of it.
 
 use super::{
-    folder::{AGENT, CHECK, COMMIT_MSG, PRE_COMMIT, PROMPT, SETUP, TEARDOWN},
+    folder::{AGENT, CHECK, COMMIT_MSG, PRE_COMMIT, PREPARE_COMMIT_MSG, PROMPT, SETUP, TEARDOWN},
     monitor::{MonitorSettings, Spooled},
 };
 use crate::{files::entries, log::OrLog, options::ReadMode};
@@ -20,6 +20,7 @@ pub(crate) enum PartKind {
     Agent,
     Check,
     PreCommit,
+    PrepareCommitMsg,
     CommitMsg,
     Teardown,
 }
@@ -40,6 +41,7 @@ pub(crate) fn parts(job_dir: &Path) -> Vec<Part> {
         (AGENT, PartKind::Agent),
         (CHECK, PartKind::Check),
         (PRE_COMMIT, PartKind::PreCommit),
+        (PREPARE_COMMIT_MSG, PartKind::PrepareCommitMsg),
         (COMMIT_MSG, PartKind::CommitMsg),
         (TEARDOWN, PartKind::Teardown),
     ];

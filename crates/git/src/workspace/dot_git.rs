@@ -2,6 +2,7 @@
 //! the user's objects and has refs of its own. greenrail itself never runs git through it.
 
 use std::{
+    collections::BTreeSet,
     fs,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -12,8 +13,10 @@ use crate::{
     error::IoContext,
     files,
     git_text::{bytes_of, quoted},
+    globs::literal_pattern,
+    instruction_files::is_instruction_file,
 };
-use greenrail_types::ids::Oid;
+use greenrail_types::{checkout::UserRefs, ids::Oid};
 
 /// The fixed part of the folder's `config`. It turns off whatever would outlive a call (background work), ask for a key
 /// (signing), or drop the user's objects (`gc`).
@@ -35,6 +38,9 @@ const COPIED_SETTINGS: &[(&str, &str)] = &[
     ("user", "email"),
     ("user", "name"),
 ];
+
+/// Where every remote pushes to. No repository can be there, and git quotes the path in its error.
+const NO_PUSH: &str = "/dev/null/a-workspace-cannot-push";
 
 /// The directories of the `.git` folder. Installers such as `pre-commit install` expect `hooks` to exist.
 const DIRECTORIES: [&str; 7] = ["", "hooks", "info", "objects", "objects/info", "refs", "refs/heads"];
@@ -58,21 +64,47 @@ pub(super) fn empty(dot_git: &Path) -> Result<()> {
 }
 
 /// Writes the files of the `.git` folder, with `head` on a branch called `work`. Call [`empty`] first.
-pub(super) fn fill(repo: &Repo, dot_git: &Path, head: &Oid, index: &Path) -> Result<()> {
+pub(super) fn fill(repo: &Repo, dot_git: &Path, head: &Oid, index: &Path, copied: &BTreeSet<PathBuf>) -> Result<()> {
+    let refs = repo.user_refs()?;
+    write_refs(dot_git, refs)?;
     files::write(&dot_git.join("refs/heads/work"), format!("{head}\n"))?;
     files::write(&dot_git.join("HEAD"), "ref: refs/heads/work\n")?;
-    files::write(&dot_git.join("config"), config(repo))?;
-    files::write(&dot_git.join("packed-refs"), repo.packed_tags()?)?;
+    files::write(&dot_git.join("config"), config(repo, refs))?;
     files::write(&dot_git.join("objects/info/alternates"), alternate(&repo.objects_dir()))?;
-    for name in ["shallow", "info/exclude", "info/attributes"] {
+    for name in ["shallow", "info/attributes"] {
         if let Some(content) = files::read_if_there(&repo.common_dir().join(name))? {
             files::write(&dot_git.join(name), content)?;
         }
     }
+    files::write(&dot_git.join("info/exclude"), excludes(repo, copied)?)?;
     files::copy_index(index, &dot_git.join("index")).cannot("copy", index)
 }
 
-fn config(repo: &Repo) -> Vec<u8> {
+/// Writes the user's refs, except those whose names would clash with the branch `work`.
+fn write_refs(dot_git: &Path, refs: &UserRefs) -> Result<()> {
+    let is_free = |name: &str| !Path::new(name).starts_with("refs/heads/work");
+    let direct = refs.direct.iter().filter(|(name, _)| is_free(name));
+    let packed: String = direct.map(|(name, object)| format!("{object} {name}\n")).collect();
+    files::write(&dot_git.join("packed-refs"), packed)?;
+    for (name, target) in refs.symbolic.iter().filter(|(name, _)| is_free(name)) {
+        let path = dot_git.join(name);
+        files::create_parent(&path)?;
+        files::write(&path, format!("ref: {target}\n"))?;
+    }
+    Ok(())
+}
+
+/// The user's `info/exclude`, and the copied instruction files. The user's rules may not ignore those, and a check may
+/// require a clean `git status`.
+fn excludes(repo: &Repo, copied: &BTreeSet<PathBuf>) -> Result<Vec<u8>> {
+    let mut rules = files::read_if_there(&repo.common_dir().join("info/exclude"))?.unwrap_or_default();
+    for path in copied.iter().filter(|path| is_instruction_file(path)) {
+        rules.extend(format!("\n/{}\n", literal_pattern(&path.to_string_lossy())).into_bytes());
+    }
+    Ok(rules)
+}
+
+fn config(repo: &Repo, refs: &UserRefs) -> Vec<u8> {
     let mut text = FIXED_CONFIG.as_bytes().to_vec();
     let mut set = |section: &[u8], name: &str, value: &[u8]| {
         text.extend([b"[", section, b"]\n\t", name.as_bytes(), b" = ", &quoted(value), b"\n"].concat());
@@ -80,6 +112,21 @@ fn config(repo: &Repo) -> Vec<u8> {
     for (section, name) in COPIED_SETTINGS {
         if let Some(value) = repo.config().get(&format!("{section}.{name}")) {
             set(section.as_bytes(), name, value.as_bytes());
+        }
+    }
+    for remote in &refs.remotes {
+        let section = [b"remote ", &quoted(remote.name.as_bytes())[..]].concat();
+        set(&section, "url", remote.url.as_bytes());
+        set(&section, "pushurl", NO_PUSH.as_bytes());
+        for refspec in &remote.fetch {
+            set(&section, "fetch", refspec.as_bytes());
+        }
+    }
+    if let Some(upstream) = &refs.upstream {
+        for branch in refs.current.as_deref().into_iter().chain(["work"]).collect::<BTreeSet<_>>() {
+            let section = [b"branch ", &quoted(branch.as_bytes())[..]].concat();
+            set(&section, "remote", upstream.remote.as_bytes());
+            set(&section, "merge", upstream.merge.as_bytes());
         }
     }
     for section in ["filter", "diff"] {

@@ -1,13 +1,14 @@
 //! Matches paths against a workspace's `copy` patterns (ignored files to copy from the user's checkout) and `keep`
 //! patterns (ignored files that survive a reset).
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
 
 use crate::{
     Result,
-    globs::{bare_pattern, glob_set, matches_path_or_parent},
+    globs::{bare_pattern, glob_set, literal_path, matches_path_or_parent},
+    instruction_files::is_instruction_file,
 };
 
 #[derive(Default)]
@@ -15,6 +16,8 @@ pub(super) struct Patterns {
     copy: GlobSet,
     /// Where git has to look for the `copy` files: each pattern up to its first wildcard.
     pub(super) copy_roots: Vec<String>,
+    /// The instruction files that `copy` names in full. They need not be ignored, so git is not asked for them.
+    pub(super) instruction_files: Vec<PathBuf>,
     /// The `keep` patterns with no `/` inside, which match at any depth.
     keep_anywhere: GlobSet,
     /// The other `keep` patterns, which start at the root.
@@ -35,9 +38,18 @@ impl Patterns {
             .flat_map(|pattern| pattern.match_indices('/').map(|(at, _)| &pattern[..at]))
             .filter(|parent| !parent.contains("**") && parent.matches('{').count() == parent.matches('}').count())
             .collect();
+        let mut instruction_files = Vec::new();
+        let mut copy_roots = Vec::new();
+        for pattern in copy {
+            match literal_path(pattern).map(PathBuf::from) {
+                Some(path) if is_instruction_file(&path) => instruction_files.push(path),
+                _ => copy_roots.push(pathspec_around(bare_pattern(pattern))),
+            }
+        }
         Ok(Patterns {
             copy: glob_set(copy)?,
-            copy_roots: copy.iter().map(|pattern| pathspec_around(bare_pattern(pattern))).collect(),
+            copy_roots,
+            instruction_files,
             keep_anywhere: glob_set(&anywhere)?,
             keep_rooted: glob_set(&rooted)?,
             keep_parents: glob_set(&parents)?,

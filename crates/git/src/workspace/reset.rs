@@ -100,7 +100,7 @@ impl Workspace {
             }
         }
         record.left_out = copies::copy_in(&self.repo, &self.dir, &tracked, &self.patterns)?;
-        dot_git::fill(&self.repo, &self.dir.join(".git"), head, &self.index())?;
+        dot_git::fill(&self.repo, &self.dir.join(".git"), head, &self.index(), &record.left_out)?;
         if shown == ShowChangesAs::Unstaged && head != files {
             self.unstage(&lock, head, files)?;
         }

@@ -153,6 +153,7 @@ impl ClaimedJob {
     /// Fetches the commits and hooks that the job needs. Returns an outcome if the job must not start. An error means
     /// that the exchange cannot be reached.
     fn fetch_inputs(&self) -> Result<Option<Outcome>> {
+        self.cache.repo.adopt_user_refs(&self.queued.user_refs);
         if self.worker.has_started_program(self.lease.job) {
             return Ok(None);
         } else if self.signals.stop {

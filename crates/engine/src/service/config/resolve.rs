@@ -53,6 +53,7 @@ pub(crate) fn resolve(repo: &Repo, settings: Settings, flags: &Overrides, fallba
             config.checks = checks.to_vec();
         }
     }
+    config.workspace.copy.extend(repo.implied_copy_patterns()?);
     if host.store.url.is_none() {
         start_notes.warnings.extend(open_files::fit(&mut config.run));
     }

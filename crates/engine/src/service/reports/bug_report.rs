@@ -4,13 +4,13 @@
 //! whose journal is damaged or was written by a newer greenrail.
 
 use crate::{
-    dotenv,
-    environment::{self, Confinement, Environment},
+    environment::{self, Confinement},
     error::{Error, Kind, Result},
     files::entries,
     journal,
     log::{self, OrLog, RunLog, Sanitizer},
     service::{Service, config::secrets::secrets_in, runs::session::COORDINATOR_STDERR},
+    user_text,
     worker::logs::{self, Part},
 };
 use greenrail_core::{
@@ -111,11 +111,7 @@ impl Service {
         }
         for config in &configs {
             let checkout = repo.as_ref().map_or(&*self.dir, |repo| repo.root());
-            report.sanitizer.add_secrets(&Environment::for_lookups(checkout, config).secrets);
-            if let Some(repo) = &repo {
-                let copied = dotenv::find(repo, &config.workspace.copy).or_log("list the `copy` files");
-                report.sanitizer.add_secrets(&dotenv::secrets_in(repo, &copied.unwrap_or_default()));
-            }
+            report.sanitizer.add_secrets(&user_text::known_secrets(checkout, repo.as_ref(), config));
         }
 
         report.section("Versions", Ok(versions()), SHORT_SECTION_BYTES);

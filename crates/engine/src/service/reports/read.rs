@@ -5,7 +5,6 @@ use super::{
     listing::{Unreadable, load_if_readable, summaries},
 };
 use crate::{
-    environment::Environment,
     error::{OrRefuse, Result},
     journal::{self, Summary},
     log::OrLog,
@@ -13,8 +12,10 @@ use crate::{
     options::RunScope,
     panes,
     service::{Service, repositories::Repository, runs::holder::UnresponsiveHolder},
+    user_text,
 };
 use greenrail_core::{cause::WaitKind, run::Run};
+use greenrail_exec::Masker;
 use greenrail_git::Repo;
 use greenrail_store::RunRow;
 use greenrail_types::{
@@ -145,7 +146,8 @@ impl Service {
     pub fn trace(&self, id: &RunId) -> Result<Vec<Value>> {
         let run = self.load(id)?;
         let spec = run.spec();
-        let masker = Environment::for_lookups(Path::new(&spec.repository), &spec.config).masker();
+        let repo = self.repo_of(&run).or_log("find the run's repository");
+        let masker = Masker::new(user_text::known_secrets(Path::new(&spec.repository), repo.as_ref(), &spec.config));
         let mut records = journal::history(&*self.store()?, id)?;
         // A record of an earlier format may imply further events, which were never stored.
         records.dedup_by_key(|(seq, _)| *seq);

@@ -175,3 +175,19 @@ fn a_bug_report_has_what_a_worker_logged_about_a_job_that_broke_there() {
     let report = std::fs::read_to_string(written["path"].as_str().unwrap()).unwrap();
     assert_has_all(report, &["queueing a job for the workers", "--- worker.log", "run{id=r} claim{job="]);
 }
+
+#[test]
+fn a_worker_has_the_main_branches_and_the_message_hook() {
+    let since = r#"for since in main origin/HEAD '@{upstream}'; do git diff --name-only "$since...HEAD"; done"#;
+    let cluster = Cluster::new(&format!("{since} >since.txt; test $(git branch --list private | wc -l) = 0"), "9s");
+    let world = &cluster.world;
+    world.sh("git init -q --bare --template= ../origin.git; git remote add origin ../origin.git
+        git push -qu origin main; git remote set-head origin main; git branch private");
+    world.commit("touch unpushed");
+    write(&world.repo.join(".git/hooks/prepare-commit-msg"), "printf '\\nSigned-off-by: %s\\n' $MACHINE >>\"$1\"\n");
+    world.sh("chmod +x .git/hooks/prepare-commit-msg");
+    let _worker = cluster.worker("far", "");
+    world.json(&world.one_task("r"), 0);
+    assert_eq!(world.sh("git show greenrail/r:since.txt"), "unpushed\nunpushed");
+    assert_has(world.sh("git log -1 greenrail/r"), "Signed-off-by: far");
+}

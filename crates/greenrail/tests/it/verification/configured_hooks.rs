@@ -40,6 +40,7 @@ fn configured_commit_hooks_run_as_git_runs_them() {
     hook(&world, "off", "pre-commit", "exit 1");
     hook(&world, "cleared", "pre-commit", "exit 1");
     hook(&world, "sign", "commit-msg", r#"echo 'Signed-off-by: Hook' >>"$1""#);
+    hook(&world, "ticket", "prepare-commit-msg", r#"printf '\nSource: %s\n' "$2" >>"$1""#);
     world.sh(&format!(
         "git config hook.off.enabled false; git config --add hook.cleared.event ''; mkdir .git/hooks
         printf '#!/bin/sh\\n{}\\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit",
@@ -47,7 +48,7 @@ fn configured_commit_hooks_run_as_git_runs_them() {
     ));
     assert_eq!(row(&world.json(&world.one_task("r"), 0), "tasks/0/attempts"), "1");
     assert_has(world.prompt("x implementer 2"), "No todo, please");
-    assert_has(world.sh("git log -1 greenrail/r"), "Signed-off-by: Hook");
+    assert_has(world.sh("git log -1 greenrail/r"), "Source: message\n    Signed-off-by: Hook");
     let ours = world.sh(r#"tail -n2 "$SHARED/hooks"; rm "$SHARED/hooks""#);
     assert_eq!(ours, world.sh(r#"git commit -q --allow-empty -m Mine; cat "$SHARED/hooks""#));
     assert_eq!(ours, "lint\nfile");

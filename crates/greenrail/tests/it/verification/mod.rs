@@ -1,5 +1,6 @@
 //! Tests of what counts as verified work, and of what can go wrong on the way. Every agent here is a shell script.
 
+mod as_checkout;
 mod base;
 mod checks;
 mod command_agent;
