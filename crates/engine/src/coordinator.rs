@@ -458,5 +458,9 @@ impl Coordinator {
 }
 
 pub(crate) fn run_config_of(run: &Run) -> Arc<RunConfig> {
-    Arc::new(RunConfig { config: rules::config_for_jobs(run), roles: run.spec().roles.clone() })
+    Arc::new(RunConfig {
+        config: rules::config_for_jobs(run),
+        roles: run.spec().roles.clone(),
+        base: Some(run.spec().base.clone()),
+    })
 }

@@ -1,16 +1,13 @@
-//! Works out the environment variables and the sandbox for agents, checks and set-up commands.
+//! Works out the environment variables for agents, checks and set-up commands.
 
 use crate::log;
 use greenrail_agents::adapter;
-use greenrail_core::cause::{Problem, SandboxCaveat, SandboxLack};
 use greenrail_exec::{
     Masker,
     env::{self, Removed, Variables},
-    sandbox::{self, Availability, Policy},
 };
-use greenrail_messages::Describe;
 use greenrail_store::Store;
-use greenrail_types::config::{Agent, Config, SandboxMode, SandboxSettings, StoreSettings};
+use greenrail_types::config::{Agent, Config, SandboxSettings, StoreSettings};
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
@@ -130,16 +127,6 @@ impl Environment {
         which::which_in(program, self.variables.get(OsStr::new("PATH")), dir).ok()
     }
 
-    /// The sandbox policy, with the paths that every program may write to. `None` if there is no sandbox.
-    pub(crate) fn sandbox(&self, checkout: &Path, config: &Config) -> Result<Option<Policy>, SandboxLack> {
-        if !matches!(confinement(config.sandbox.mode)?, Confinement::Sandbox { .. }) {
-            return Ok(None);
-        }
-        let mut writable = sandbox::default_writable(&self.variables);
-        writable.extend(self.configured_writable(checkout, &config.sandbox));
-        Ok(Some(Policy { writable }))
-    }
-
     /// The paths of `writable`. A relative one starts at the checkout.
     pub(crate) fn configured_writable(&self, checkout: &Path, settings: &SandboxSettings) -> Vec<PathBuf> {
         let from_home =
@@ -149,52 +136,6 @@ impl Environment {
         let known = settings.writable.iter().map(from_home).filter(|path| references(path).all(is_set));
         known.map(|path| checkout.join(expand(&path, &self.variables))).collect()
     }
-}
-
-/// The effect that the setting `sandbox.mode` has on this system.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Confinement {
-    Sandbox {
-        mechanism: &'static str,
-        caveat: Option<SandboxCaveat>,
-    },
-    Off,
-    /// The mode is `auto`, and the system has no sandbox. The user should be warned.
-    Unavailable {
-        lack: SandboxLack,
-    },
-}
-
-/// Fails if a sandbox is required and there is none.
-pub(crate) fn confinement(mode: SandboxMode) -> Result<Confinement, SandboxLack> {
-    confinement_on(sandbox::availability, mode)
-}
-
-fn confinement_on(system: impl FnOnce() -> Availability, mode: SandboxMode) -> Result<Confinement, SandboxLack> {
-    if mode == SandboxMode::Off {
-        return Ok(Confinement::Off);
-    }
-    match system() {
-        Availability::Available { mechanism, caveat } => {
-            let caveat = caveat.map(|caveat| match caveat {
-                greenrail_os::SandboxCaveat::AllowsTruncation => SandboxCaveat::AllowsTruncation,
-                greenrail_os::SandboxCaveat::UntestedOnMacos => SandboxCaveat::UntestedOnMacos,
-            });
-            Ok(Confinement::Sandbox { mechanism, caveat })
-        }
-        Availability::Unavailable { lack } => {
-            let lack = match lack {
-                greenrail_os::SandboxLack::Landlock => SandboxLack::Landlock,
-                greenrail_os::SandboxLack::SandboxExec => SandboxLack::SandboxExec,
-            };
-            if mode == SandboxMode::Auto { Ok(Confinement::Unavailable { lack }) } else { Err(lack) }
-        }
-    }
-}
-
-/// The message for [`confinement`]'s error, outside a run.
-pub(crate) fn sandbox_required(lack: SandboxLack) -> String {
-    Problem::SandboxRequired { lack }.in_english()
 }
 
 /// The secrets in the `env` tables of a configuration.
@@ -229,18 +170,4 @@ pub(crate) fn expand(text: &str, variables: &Variables) -> String {
         rest = after;
     }
     expanded + rest
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn with_no_sandbox_auto_goes_on_and_required_refuses() {
-        let lacking =
-            |mode| confinement_on(|| Availability::Unavailable { lack: greenrail_os::SandboxLack::Landlock }, mode);
-        assert_eq!(lacking(SandboxMode::Auto), Ok(Confinement::Unavailable { lack: SandboxLack::Landlock }));
-        assert_eq!(lacking(SandboxMode::Required), Err(SandboxLack::Landlock));
-        assert_eq!(lacking(SandboxMode::Off), Ok(Confinement::Off));
-    }
 }

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use std::{
     fs::{self, DirBuilder, File},
     io::{self, Read, Write},
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
 };
 use tracing::debug;
@@ -73,6 +73,19 @@ pub(crate) fn read_regular(path: &Path, limit: u64) -> Option<Vec<u8>> {
     file.metadata().ok().filter(fs::Metadata::is_file)?;
     unless_missing(file.take(limit).read_to_end(&mut bytes), path)?;
     Some(bytes)
+}
+
+/// The path with links followed, as far as it exists.
+pub(crate) fn resolved(path: &Path) -> PathBuf {
+    let real = |ancestor: &Path| {
+        Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?).components().collect())
+    };
+    path.ancestors().find_map(real).unwrap_or_else(|| path.to_owned())
+}
+
+/// When a file's content or attributes last changed, in nanoseconds. No program can set this time.
+pub(crate) fn changed_at(file: &fs::Metadata) -> i128 {
+    i128::from(file.ctime()) * 1_000_000_000 + i128::from(file.ctime_nsec())
 }
 
 pub(crate) fn path_text(path: impl AsRef<Path>) -> String {

@@ -2,7 +2,7 @@
 
 use crate::{
     error::{Error, Kind, Result},
-    files::create_private,
+    files::{create_private, resolved},
 };
 use greenrail_types::ids::{JobId, RunId};
 use std::{
@@ -107,14 +107,6 @@ impl Home {
     pub(crate) fn pools(&self) -> PathBuf {
         self.0.join("pools")
     }
-}
-
-/// The path with links followed, as far as it exists.
-fn resolved(path: &Path) -> PathBuf {
-    let real = |ancestor: &Path| {
-        Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?).components().collect())
-    };
-    path.ancestors().find_map(real).unwrap_or_else(|| path.to_owned())
 }
 
 #[cfg(test)]

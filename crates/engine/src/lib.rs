@@ -3,6 +3,7 @@
 mod answers;
 mod branch_changes;
 mod cluster;
+mod confinement;
 mod coordinator;
 pub mod demo;
 mod dotenv;

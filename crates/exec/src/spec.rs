@@ -1,6 +1,9 @@
 //! The description of a call: which program to run, where, and within which limits.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -50,5 +53,11 @@ impl Spec {
             spool_bytes: 8 << 20,
             monitor: Value::Null,
         }
+    }
+
+    /// The path that `cwd` has for the program.
+    pub fn cwd_as_seen(&self) -> &Path {
+        let in_view = self.sandbox.as_ref().and_then(|policy| policy.view.as_ref()?.start_in.as_deref());
+        in_view.unwrap_or(&self.cwd)
     }
 }

@@ -78,6 +78,12 @@ impl CommitHooks {
         *self == Self::default()
     }
 
+    /// The hooks' files, for a caller that runs them by another path.
+    pub fn files_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let Self { pre_commit, prepare_commit_msg, commit_msg } = self;
+        [pre_commit, prepare_commit_msg, commit_msg].into_iter().filter_map(|hooks| hooks.file.as_mut())
+    }
+
     /// Reads the hooks that [`Repo::unpack_hooks`] wrote to `dir`. `None` if nothing was unpacked there.
     ///
     /// A file that cannot be read is an error, because a change must not pass without its hooks.

@@ -60,4 +60,6 @@ pub use refs::{BranchMove, PRIVATE_REFS};
 pub use remote::{Pushed, Remote, RemoteBranches};
 pub use replay::Replayed;
 pub use repo::{Prompts, Repo, ResolvedRevision, git_version};
-pub use workspace::{ResetResult, SetupTraces, ShowChangesAs, Workspace, WorkspaceOptions, WorkspaceSnapshot};
+pub use workspace::{
+    CheckoutAlias, ResetResult, SetupTraces, ShowChangesAs, Workspace, WorkspaceOptions, WorkspaceSnapshot,
+};

@@ -16,6 +16,14 @@ impl Describe for Output {
                     "セットアップコマンド `{command}` が失敗しました:\n{output}"
                 )
             }
+            Self::SetupRewroteTests { paths } => {
+                let paths = paths.join(", ");
+                say!(
+                    w,
+                    "set-up rewrote tracked tests: {paths}; commit what it writes, stop it from writing them, or list generated ones in `tests.ignore`",
+                    "セットアップが追跡中のテストを書き換えました: {paths}。書き込まれる内容をコミットするか、書き換えをやめるか、生成されるものを `tests.ignore` に指定してください"
+                )
+            }
             Self::Hook { hook, tail, end, .. } => {
                 let output = with_end(tail, end, w);
                 say!(w, "the {hook} hook failed:\n{output}", "{hook} フックが失敗しました:\n{output}")

@@ -8,6 +8,7 @@
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod macos;
+mod policy;
 pub mod threads;
 mod unix;
 
@@ -18,6 +19,7 @@ compile_error!("greenrail runs on Linux and macOS; on Windows, use WSL2");
 pub use linux::*;
 #[cfg(target_os = "macos")]
 pub use macos::*;
+pub use policy::{Moved, Policy, SetupReport, View, in_layer};
 pub use unix::{is_locked, make_fifo, notify_fifo, plain_address, try_lock, unlock};
 
 /// What the system says about one process.
@@ -45,7 +47,7 @@ pub enum SocketOwner {
     Unknown,
 }
 
-/// Whether this system has a sandbox.
+/// Whether this system has a sandbox for a policy without a [`View`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Availability {
     /// `caveat` says what this system's sandbox cannot promise.

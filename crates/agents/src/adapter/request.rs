@@ -32,7 +32,11 @@ pub struct CallRequest {
     pub access: Access,
     /// The task message, without the role's instructions.
     pub prompt_file: PathBuf,
+    /// The workspace's path for the agent.
     pub workspace: PathBuf,
+    /// Its path outside the sandbox.
+    #[serde(default)]
+    pub workspace_on_disk: PathBuf,
     /// For the adapter's files. The agent must not be able to write to it, beyond [`LaunchSpec::writable`].
     pub call_dir: PathBuf,
     /// Lasts across the task's calls, and holds the agent's sessions. Likewise not writable as a whole.

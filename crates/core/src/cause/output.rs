@@ -24,6 +24,8 @@ pub enum Output {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         fault: Option<Box<MachineFault>>,
     },
+    /// Set-up passed, but the tests that would run are no longer those of the tree.
+    SetupRewroteTests { paths: Vec<String> },
     Hook {
         hook: String,
         tail: String,
@@ -42,7 +44,7 @@ impl Output {
     pub fn fault(&self) -> Option<&MachineFault> {
         match self {
             Self::Check { fault, .. } | Self::Setup { fault, .. } | Self::Hook { fault, .. } => fault.as_deref(),
-            Self::Empty | Self::NoCommitMessage | Self::Recorded(_) => None,
+            Self::Empty | Self::SetupRewroteTests { .. } | Self::NoCommitMessage | Self::Recorded(_) => None,
         }
     }
 
@@ -52,7 +54,7 @@ impl Output {
             Self::Check { tail, .. } | Self::Setup { tail, .. } | Self::Hook { tail, .. } | Self::Recorded(tail) => {
                 *tail = text::tail(tail, chars).to_owned();
             }
-            Self::Empty | Self::NoCommitMessage => {}
+            Self::Empty | Self::SetupRewroteTests { .. } | Self::NoCommitMessage => {}
         }
         self
     }

@@ -4,15 +4,19 @@
 //! pools/slots/<n>                          link to the directory that has slot number n
 //! pools/<repository>/repository            link to its git directory
 //! pools/<repository>/{agents,checks}/<n>/  a slot: files, private state, and the link `holder`
+//! pools/<repository>/shared/               downloads and seeds, from work on the user's own commits
 //! ```
 //!
 //! Every record is a symbolic link. One appears whole or not at all, and only once, so the pool needs no lock.
 
+mod downloads;
+mod place;
+mod seed;
 mod slot;
 mod trim;
 
 use crate::{
-    files::{cannot, create_private, entries, remove, short_digest},
+    files::{cannot, create_private, entries, short_digest},
     home::Home,
 };
 use greenrail_git::Repo;
@@ -23,11 +27,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub(crate) use downloads::share_downloads;
+pub(crate) use place::plain_folders;
+pub(crate) use seed::{Extras, Seed, SeedContents};
 pub(crate) use slot::{Holder, Slot};
 pub(crate) use trim::{Trimming, trim, trim_cheaply};
 
 const NUMBERS: &str = "slots";
 const REPOSITORY: &str = "repository";
+const SHARED: &str = "shared";
 
 /// Agents and checks have separate workspaces, so that a check never runs where an agent has written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +72,21 @@ impl Pool {
     /// The folder for the locks that the runs of this repository share.
     pub(crate) fn locks(&self) -> io::Result<PathBuf> {
         self.folder("locks")
+    }
+
+    /// The layer of downloads that the views of this repository share.
+    pub(crate) fn shared_downloads(&self) -> PathBuf {
+        self.dir.join(SHARED).join("layer")
+    }
+
+    /// The same downloads, for workspaces that have no view.
+    pub(crate) fn download_seed(&self) -> Seed {
+        Seed::at(self.dir.join(SHARED).join("downloads"))
+    }
+
+    /// The build caches of workspaces that programs find at `path`.
+    pub(crate) fn build_seed(&self, path: &Path) -> Seed {
+        Seed::at(self.dir.join(SHARED).join(format!("build-{}", short_digest(path))))
     }
 
     /// The slot that `holder` has, or else the first free one, or else a new one.
@@ -109,11 +132,7 @@ impl Pool {
 pub(crate) fn release_run(home: &Home, run: &RunId) -> io::Result<()> {
     for pool in pools(home) {
         for (_, slot) in Kind::ALL.into_iter().flat_map(|kind| held_in(&pool, kind, run)) {
-            if slot.job().is_some() {
-                // The unfinished job may have changed what set-up made, so set-up must run again.
-                remove(&slot.setup_record())?;
-                slot.finish()?;
-            }
+            slot.finish()?;
             slot.release()?;
         }
     }
@@ -150,7 +169,7 @@ fn held_in(pool: &Path, kind: Kind, run: &RunId) -> Vec<(String, Slot)> {
 }
 
 /// Creates a symbolic link. Returns false if it existed already.
-fn link_once(target: &Path, link: &Path) -> io::Result<bool> {
+pub(crate) fn link_once(target: &Path, link: &Path) -> io::Result<bool> {
     match symlink(target, link) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
         made => made.map(|()| true).map_err(cannot("create", link)),

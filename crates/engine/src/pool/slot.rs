@@ -1,11 +1,12 @@
 //! One workspace's place on disk, and the records of who uses it.
 
-use super::link_once;
+use super::{Kind, link_once};
 use crate::{
     files::{cannot, remove},
     home::Home,
     log::OrLog,
 };
+use greenrail_exec::sandbox::CacheFolders;
 use greenrail_types::ids::{JobId, RunId};
 use sha2::{Digest, Sha256};
 use std::{
@@ -55,10 +56,63 @@ impl Slot {
         FIRST_PORT + PORTS_PER_SLOT * (spread + self.number)
     }
 
+    /// A port for a build daemon of this workspace. It lies below those of `GREENRAIL_PORT`, which are all the user's.
+    pub(crate) fn daemon_port(&self, home: &Home) -> u32 {
+        FIRST_PORT - 1 - (self.port(home) - FIRST_PORT) / PORTS_PER_SLOT
+    }
+
     /// The workspace's files. Tools such as Docker Compose name things after this folder, so each slot's has a
     /// different name.
     pub(crate) fn files(&self) -> PathBuf {
-        self.dir.join(format!("work-{}", self.number))
+        self.place().as_ref().unwrap_or(&self.dir).join(format!("work-{}", self.number))
+    }
+
+    /// The folder that the files have been moved to, if they have.
+    pub(crate) fn place(&self) -> Option<PathBuf> {
+        fs::read_link(self.place_link()).ok()
+    }
+
+    pub(super) fn place_link(&self) -> PathBuf {
+        self.dir.join("place")
+    }
+
+    /// `None` for a workspace outside the pool.
+    pub(crate) fn kind(&self) -> Option<Kind> {
+        Kind::ALL.into_iter().find(|kind| self.dir.parent().is_some_and(|folder| folder.ends_with(kind.folder())))
+    }
+
+    /// Whether a person, and not only greenrail's calls, will work here.
+    pub(crate) fn is_for_a_person(&self) -> bool {
+        self.kind().is_none()
+    }
+
+    /// What set-up has put outside the workspace: a layer if calls have a view, and else a folder for tools' variables.
+    pub(crate) fn installed(&self) -> PathBuf {
+        self.dir.join("installed")
+    }
+
+    /// Where tools write if calls have no view.
+    pub(crate) fn cache_folders(&self) -> CacheFolders {
+        CacheFolders {
+            downloads: self.dir.join("downloads"),
+            installed: self.installed(),
+            tools: self.dir.join("tools"),
+        }
+    }
+
+    /// The files of the view of the program that runs here.
+    pub(crate) fn view_scratch(&self) -> PathBuf {
+        self.dir.join("view")
+    }
+
+    /// The layer with that program's changes, unless it is set-up.
+    pub(crate) fn thrown_away(&self) -> PathBuf {
+        self.view_scratch().join("changes")
+    }
+
+    /// The file that records whose code has written to the caches here.
+    pub(crate) fn cache_history(&self) -> PathBuf {
+        self.dir.join("caches.json")
     }
 
     /// Git's private state for the files.

@@ -1,6 +1,6 @@
 //! Measures the pools, and removes free workspaces when the pools are too large.
 
-use super::{Holder, Kind, NUMBERS, REPOSITORY, Slot, pools, slots_in};
+use super::{Holder, Kind, NUMBERS, REPOSITORY, SHARED, Slot, pools, slots_in};
 use crate::{
     files::{cannot, create_private, entries, remove},
     home::Home,
@@ -56,7 +56,7 @@ pub(crate) fn trim(
         Effect::Apply => Some(lock(home, File::lock)?),
         Effect::Preview => None,
     };
-    trim_measured(home, measure(home, |slot, _| bytes_under(slot.dir())), max_bytes, effect, is_spared)
+    trim_measured(home, measure(home, |slot, _| bytes_of(slot)), max_bytes, effect, is_spared)
 }
 
 /// Like [`trim`], but with remembered sizes, so that it is cheap enough for the end of every run. It fails instead of
@@ -76,7 +76,7 @@ fn remembered_size(slot: &Slot, held: bool) -> u64 {
         Some(bytes) if is_good || held => bytes,
         None if held => 0,
         _ => {
-            let bytes = bytes_under(slot.dir());
+            let bytes = bytes_of(slot);
             fs::write(record, bytes.to_string()).or_log("record the size of a workspace");
             bytes
         }
@@ -108,12 +108,14 @@ fn trim_measured(
         if total <= max_bytes && !repository_gone {
             break;
         }
+        let dir = slot.files();
         if effect == Effect::Apply {
             // A run may have taken it since it was measured.
             if !(held || slot.holder() == Some(trimming_holder()) || slot.claim(&trimming_holder())?) {
                 continue;
             }
-            debug!(dir = ?slot.files(), bytes, "removing a workspace");
+            debug!(?dir, bytes, "removing a workspace");
+            slot.place().map_or(Ok(()), |place| remove(&place))?;
             // Move the slot out of the pool in one step. Otherwise its `holder` link could be removed before its files,
             // and a run could claim it.
             let bin = numbers.join("bin");
@@ -122,7 +124,7 @@ fn trim_measured(
             remove(&numbers.join(slot.number().to_string()))?;
         }
         total -= bytes;
-        trimmed.push(Trimmed { dir: slot.files(), bytes });
+        trimmed.push(Trimmed { dir, bytes });
     }
     if effect == Effect::Apply {
         sweep(home, &numbers)?;
@@ -133,8 +135,8 @@ fn trim_measured(
 fn sweep(home: &Home, numbers: &Path) -> io::Result<()> {
     remove(&numbers.join("bin"))?;
     for pool in pools(home) {
-        if repository_gone(&pool) && Kind::ALL.into_iter().all(|kind| slots_in(&pool, kind).is_empty()) {
-            remove(&pool)?;
+        if Kind::ALL.into_iter().all(|kind| slots_in(&pool, kind).is_empty()) {
+            remove(&if repository_gone(&pool) { pool } else { pool.join(SHARED) })?;
         }
     }
     let age = |link: &Path| link.symlink_metadata().ok()?.modified().ok()?.elapsed().ok();
@@ -180,8 +182,17 @@ fn repository_gone(pool: &Path) -> bool {
     is_dangling(&pool.join(REPOSITORY))
 }
 
-fn is_dangling(link: &Path) -> bool {
+pub(super) fn is_dangling(link: &Path) -> bool {
     link.is_symlink() && link.metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+}
+
+/// The disk space of a workspace. What a pool's workspaces share counts for the first, and goes with the last.
+fn bytes_of(slot: &Slot) -> u64 {
+    let pool = slot.dir().ancestors().nth(2).unwrap_or(slot.dir());
+    let first = [Kind::Checks, Kind::Agents].into_iter().flat_map(|kind| slots_in(pool, kind)).next();
+    let shared = (first.as_ref() == Some(slot)).then(|| pool.join(SHARED));
+    let moved = slot.place().filter(|place| !place.starts_with(slot.dir()));
+    [slot.dir().to_owned()].into_iter().chain(moved).chain(shared).map(|dir| bytes_under(&dir)).sum()
 }
 
 /// The disk space that a folder takes. Links are not followed.

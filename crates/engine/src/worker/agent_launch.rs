@@ -35,7 +35,7 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     os::unix::fs::symlink,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 use tracing::debug;
 
@@ -96,6 +96,8 @@ impl<'a> AgentLaunch<'a> {
         launch.warnings.append(&mut sign_in_copy.warnings);
         environment.variables.extend(launch.env);
         if let Some(policy) = &mut spec.sandbox {
+            // A private home may have files of greenrail's beside the folder that the agent writes to.
+            policy.readable.extend([request.task_dir.clone()]);
             policy.writable.extend(launch.writable);
         }
         spec.argv = launch.argv;
@@ -137,13 +139,16 @@ impl<'a> AgentLaunch<'a> {
         let settings = &self.runner.job.run_config.config.sandbox;
         let access = if self.call.save_as.is_some() { self.role.access } else { self.role.access.read_only() };
         let strict = settings.gate == GateMode::Strict;
-        let throwaway =
-            if spec.sandbox.is_some() { vec![self.runner.slot.files(), folder.temp_dir()?] } else { Vec::new() };
+        let throwaway = if spec.sandbox.is_some() {
+            vec![self.runner.workspace_as_seen()?, folder.temp_dir()?]
+        } else {
+            Vec::new()
+        };
         let gate = GatePolicy { shell: access.shell, network: access.network, git: access.git, strict, throwaway };
         let mut also_writable = Vec::new();
         if spec.sandbox.is_none() && self.agent.kind != AgentKind::Command {
             let environment = self.runner.user_environment(&[])?;
-            also_writable = sandbox::default_writable(&environment.variables);
+            also_writable = sandbox::UserCaches::of(&environment.variables).made_writable();
             also_writable.extend(environment.configured_writable(self.runner.job.shared.repo.root(), settings));
             also_writable.retain(|path| path.is_dir() && !path.starts_with("/dev"));
         }
@@ -161,23 +166,34 @@ impl<'a> AgentLaunch<'a> {
             };
             *program = found.map_or_else(|| program.clone(), path_text);
         }
+        for word in command.0.iter_mut().filter(|word| Path::new(word).is_file()) {
+            *word = self.runner.users_own(word);
+        }
+        let all_own = |words: &[String]| words.iter().map(|word| self.runner.users_own(word)).collect::<Vec<_>>();
+        let role = Role {
+            instructions: masker.mask(&self.role.instructions),
+            skills: all_own(&self.role.skills),
+            extensions: all_own(&self.role.extensions),
+            ..self.role.clone()
+        };
         Ok(CallRequest {
             // Leave the agent's variables out, because the request is written to disk. They are in the environment
             // already.
             agent: Agent { command, env: Default::default(), ..self.agent.clone() },
             model: self.model.model.clone(),
             effort: self.call.effort,
-            role: Role { instructions: masker.mask(&self.role.instructions), ..self.role.clone() },
+            role,
             access,
             prompt_file: folder.path(PROMPT),
-            workspace: spec.cwd.clone(),
+            workspace: self.runner.workspace_as_seen()?,
+            workspace_on_disk: spec.cwd.clone(),
             call_dir: folder.path("files"),
             task_dir: task_dir(self.runner, self.call, &self.model.agent),
             session: self.call.session.clone(),
             sandboxed: spec.sandbox.is_some(),
             also_writable,
-            gate: self_command::gate(&gate)?,
-            acp_bridge: self_command::acp_bridge()?,
+            gate: all_own(&self_command::gate(&gate)?),
+            acp_bridge: all_own(&self_command::acp_bridge()?),
         })
     }
 

@@ -8,6 +8,7 @@ use super::{
     grants::Grants,
     monitor::{self, Spooled},
     runner::{WorkspaceRunner, start_failure},
+    sandbox::HomeChanges,
     snapshot,
 };
 use crate::{files::path_text, log::OrLog};
@@ -55,7 +56,8 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, order: &CallOrder<'_>) -> Res
         };
         let state = WorkspaceState { conflicts, setup_failure, grant };
         let (spec, environment, sign_in_copy) = AgentLaunch::new(&runner, call)?.launch(order.brief, state)?;
-        runner.launch(&agent, &spec, environment)?;
+        runner.distrust_caches()?;
+        runner.launch(&agent, spec, environment, HomeChanges::ThrownAway)?;
         Some(sign_in_copy)
     } else {
         debug!("the agent was started before, so the job adopts its supervisor");
@@ -132,9 +134,7 @@ fn save(
         let paths = ShortList::of(unstashed.iter().map(|path| masker.mask(&path_text(path))));
         *end = CallEnd::Crashed { crash: Crash::ChangesInStash { paths } };
     }
-    let snapshot = runner.saver(base, order.inspection)?.save(files, save_as)?;
-    runner.invalidate_setup(snapshot.changes.iter().map(|change| change.path.as_str()))?;
-    Ok(snapshot)
+    runner.saver(base, order.inspection)?.save(files, save_as)
 }
 
 /// JSON has many ways to spell a character, so a secret may show only once the result has been parsed.

@@ -4,6 +4,7 @@ use super::{
     error::Result,
     folder::CHECK,
     runner::{JobContext, WorkspaceRunner},
+    sandbox::HomeChanges,
 };
 use crate::files::cannot;
 use greenrail_core::{
@@ -35,6 +36,10 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Che
     let must_queue = check.exclusive && call.state()? == CallState::NotStarted;
     let _lock = if must_queue { Some(lock_exclusive_check(runner.job, &call)?) } else { None };
     let result = runner.run_in(check.cwd.as_deref(), CHECK, &check.command, check.timeout, &check.env)?;
+    if matches!(result.end, ProgramEnd::Exited { .. }) {
+        runner.keep_downloads(HomeChanges::ThrownAway)?;
+        runner.keep_builds()?;
+    }
     let end = match result.end {
         ProgramEnd::Exited { code: 0 } => CheckEnd::Passed,
         ProgramEnd::TimedOut { .. } => CheckEnd::TimedOut,

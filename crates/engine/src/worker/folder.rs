@@ -35,6 +35,10 @@ impl JobFolder {
         Self(dir)
     }
 
+    pub(super) fn dir(&self) -> &std::path::Path {
+        &self.0
+    }
+
     pub(super) fn path(&self, name: &str) -> PathBuf {
         self.0.join(name)
     }

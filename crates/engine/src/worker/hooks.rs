@@ -32,7 +32,10 @@ pub(super) struct Candidate<'a> {
 pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) -> Result<HooksOutcome> {
     let repo = &runner.job.shared.repo;
     let folder = runner.job.folder;
-    let hooks = CommitHooks::unpacked(&folder.path(UNPACKED_HOOKS))?.map_or_else(|| repo.commit_hooks(), Ok)?;
+    let mut hooks = CommitHooks::unpacked(&folder.path(UNPACKED_HOOKS))?.map_or_else(|| repo.commit_hooks(), Ok)?;
+    for file in hooks.files_mut() {
+        *file = runner.users_own(&path_text(&file)).into();
+    }
     let base = candidate.work.from.clone();
     let mut files = repo.tree_of(&candidate.work.to)?;
 

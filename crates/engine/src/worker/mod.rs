@@ -6,14 +6,14 @@
 mod agent_launch;
 mod branches;
 mod call;
+mod carry_over;
 mod check;
 mod checkout;
 mod checkpoint;
 mod control;
-mod runner;
-
 mod error;
 mod file_reader;
+mod fingerprint;
 mod folder;
 mod grants;
 mod hooks;
@@ -21,9 +21,13 @@ pub(crate) mod logs;
 mod manual;
 pub(crate) mod monitor;
 mod publishing;
+mod python_path;
 mod redact;
+mod runner;
+mod sandbox;
 mod secrets;
 mod setup;
+mod setup_record;
 pub(crate) mod sign_in;
 mod snapshot;
 mod teardown;
@@ -85,6 +89,9 @@ pub(crate) use manual::{Source, opened_at, opened_trees};
 pub(crate) struct RunConfig {
     pub config: Config,
     pub roles: Roles,
+    /// The commit that the run started from. It alone is known to hold no code of an agent's.
+    #[serde(default)]
+    pub base: Option<Oid>,
 }
 
 #[derive(Debug)]
@@ -115,6 +122,7 @@ struct WorkerInner {
     /// The secrets in this machine's settings.
     secrets: OnceLock<Vec<String>>,
     dotenv_files: Mutex<Option<secrets::DotenvFiles>>,
+    has_views: OnceLock<bool>,
     pool: Pool,
     leases: WorkspaceLeases,
     open_jobs: Mutex<HashMap<JobId, Arc<OpenJob>>>,
@@ -158,6 +166,7 @@ impl Worker {
             user,
             secrets: OnceLock::new(),
             dotenv_files: Mutex::default(),
+            has_views: OnceLock::new(),
             pool,
             leases,
             open_jobs: Mutex::default(),

@@ -5,26 +5,30 @@ use super::{
     control::JobControl,
     error::{JobError, Result},
     folder::JobFolder,
+    sandbox::HomeChanges,
     snapshot::SnapshotSaver,
 };
 use crate::{
     dotenv,
     environment::{Environment, EnvironmentFilter},
-    files::cannot,
     log::OrLog,
     pool::Slot,
     self_command,
 };
-use greenrail_agents::adapter::NO_RENEWAL;
 use greenrail_core::{
     cause::{MachineFault, Problem, ProgramEnd, StartFailure},
     job::Inspection,
 };
 use greenrail_exec::{self as exec, CallState, EndReason, Spec};
-use greenrail_git::{Confine, Workspace, WorkspaceOptions};
-use greenrail_types::{check::Argv, ids::Oid, text, time::Millis};
+use greenrail_git::{Workspace, WorkspaceOptions};
+use greenrail_types::{
+    check::{Argv, Check, WorkspaceCommand},
+    ids::Oid,
+    text,
+    time::Millis,
+};
 use serde_json::Value;
-use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, process::Command, sync::Arc};
+use std::{cell::RefCell, collections::BTreeMap, path::PathBuf};
 use tracing::debug;
 
 /// What every job needs while it runs.
@@ -41,10 +45,21 @@ pub(super) struct WorkspaceRunner<'a> {
     pub(super) slot: Slot,
     /// The secrets in the `copy` files.
     copied_secrets: Vec<String>,
+    /// The folders of the user's repository that the job's programs must be able to read.
+    pub(super) borrowed: RefCell<Vec<PathBuf>>,
     /// Made when it is first needed, and again after each program. See [`Self::follow`].
     filter: RefCell<Option<EnvironmentFilter>>,
     /// A supervisor that was started ahead, and the directory of the call that it is for.
     standby: RefCell<Option<(PathBuf, exec::WaitingSupervisor)>>,
+}
+
+/// How to run a check, a hook or a set-up command.
+struct Invocation<'a> {
+    cwd: Option<&'a str>,
+    command: &'a Argv,
+    timeout: Millis,
+    env: &'a BTreeMap<String, String>,
+    changes: HomeChanges,
 }
 
 /// How a check, a hook or a set-up command went.
@@ -64,7 +79,14 @@ impl CommandResult {
 
 impl<'a> WorkspaceRunner<'a> {
     pub(super) fn new(job: JobContext<'a>, slot: Slot) -> Self {
-        Self { job, slot, copied_secrets: Vec::new(), filter: RefCell::default(), standby: RefCell::default() }
+        Self {
+            job,
+            slot,
+            copied_secrets: Vec::new(),
+            borrowed: RefCell::default(),
+            filter: RefCell::default(),
+            standby: RefCell::default(),
+        }
     }
 
     /// The workspace. A reset keeps the files that match `also_keep`, as well as those that are configured to be kept.
@@ -108,17 +130,8 @@ impl<'a> WorkspaceRunner<'a> {
 
     /// Describes how to run a program in the workspace, inside the sandbox if there is one.
     pub(super) fn spec(&self, argv: Vec<String>, timeout: Millis) -> Result<Spec> {
-        let JobContext { shared, run_config, folder, .. } = self.job;
         let mut spec = Spec::new(argv, self.slot.files(), timeout.into());
-        // Use only the user's own variables here. Variables say where the writable caches are, and a repository can set
-        // variables without being trusted.
-        spec.sandbox = self
-            .user_environment(&[])?
-            .sandbox(shared.repo.root(), &run_config.config)
-            .map_err(|lack| Problem::SandboxRequired { lack })?;
-        if let Some(policy) = &mut spec.sandbox {
-            policy.writable.extend([self.slot.files(), folder.temp_dir()?, folder.outbox()?]);
-        }
+        spec.sandbox = self.base_policy()?;
         Ok(spec)
     }
 
@@ -128,16 +141,17 @@ impl<'a> WorkspaceRunner<'a> {
         Ok(())
     }
 
-    pub(super) fn launch(&self, call: &exec::SupervisedCall, spec: &Spec, environment: Environment) -> Result<()> {
+    pub(super) fn launch(
+        &self,
+        call: &exec::SupervisedCall,
+        mut spec: Spec,
+        mut environment: Environment,
+        changes: HomeChanges,
+    ) -> Result<()> {
         self.job.control.fail_if_stopped()?;
-        let Environment { mut variables, secrets, .. } = environment;
-        if spec.sandbox.is_some() {
-            let shims = self.job.shared.home.shims();
-            greenrail_os::adapt_to_sandbox(&mut variables, &shims).map_err(cannot("write a file in", &shims))?;
-            // Any program may start the user's Codex. In the sandbox, Codex would use up its refresh token and then
-            // fail to save the new one, so renewal is turned off.
-            variables.insert(NO_RENEWAL.0.into(), NO_RENEWAL.1.into());
-        }
+        self.put_in_sandbox(&mut spec, &mut environment, changes)?;
+        let spec = &spec;
+        let Environment { variables, secrets, .. } = environment;
         debug!(program = spec.argv.first(), dir = ?spec.cwd, sandboxed = spec.sandbox.is_some(), "starting a program");
         let standby = self.standby.borrow_mut().take_if(|(dir, _)| dir == call.dir());
         // A supervisor that has waited through a long set-up may have been killed meanwhile. Then a new one is started.
@@ -190,6 +204,21 @@ impl<'a> WorkspaceRunner<'a> {
         timeout: Millis,
         env: &BTreeMap<String, String>,
     ) -> Result<CommandResult> {
+        self.run_command(part, Invocation { cwd, command, timeout, env, changes: HomeChanges::ThrownAway })
+    }
+
+    pub(super) fn run_setup(
+        &self,
+        part: &str,
+        WorkspaceCommand { command, cwd }: &WorkspaceCommand,
+    ) -> Result<CommandResult> {
+        let timeout = Check::DEFAULT_TIMEOUT;
+        let env = &BTreeMap::new();
+        self.run_command(part, Invocation { cwd: cwd.as_deref(), command, timeout, env, changes: HomeChanges::Kept })
+    }
+
+    fn run_command(&self, part: &str, invocation: Invocation<'_>) -> Result<CommandResult> {
+        let Invocation { cwd, command, timeout, env, changes } = invocation;
         let call = self.job.folder.call(part);
         if call.state()? == CallState::NotStarted {
             if let Some(cwd) = cwd.filter(|cwd| !self.has_folder(cwd)) {
@@ -198,9 +227,10 @@ impl<'a> WorkspaceRunner<'a> {
             }
             let mut environment = self.environment(&[])?;
             environment.extend(env, None);
-            let mut spec = self.spec(command.0.clone(), timeout)?;
+            let mut spec =
+                self.spec(command.0.iter().map(|word| self.placed_word(word)).collect::<Result<_>>()?, timeout)?;
             spec.cwd.extend(cwd);
-            self.launch(&call, &spec, environment)?;
+            self.launch(&call, spec, environment, changes)?;
         }
         let outcome = self.follow(&call, drop)?.ok_or(JobError::Stopped)?;
         let end = match outcome.end {
@@ -249,27 +279,5 @@ impl WorkerInner {
             setup_products: also_keep.to_vec(),
             confine: self.confine_filters(run_config)?,
         })
-    }
-
-    /// Puts git in the sandbox if the repository has content filters, because a filter may run a file that an agent
-    /// wrote.
-    fn confine_filters(&self, run_config: &RunConfig) -> Result<Option<Confine>> {
-        if !self.repo.has_filters() {
-            return Ok(None);
-        }
-        let policy = self
-            .environment(run_config, &[])
-            .sandbox(self.repo.root(), &run_config.config)
-            .map_err(|lack| Problem::SandboxRequired { lack })?;
-        Ok(policy.map(|policy| -> Confine {
-            Arc::new(move |command: &mut Command, writable: &[PathBuf]| {
-                let mut policy = policy.clone();
-                policy.writable.extend_from_slice(writable);
-                if policy.apply(command).or_log("put git in the sandbox").is_none() {
-                    // Better that git fails than that it runs unconfined.
-                    *command = Command::new("false");
-                }
-            })
-        }))
     }
 }

@@ -12,6 +12,7 @@ use greenrail_types::{
     snapshot::{Change, ChangeStatus, Entry, Inspected, Snapshot, Suspicion},
 };
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 /// Saves files in a repository, as a change from `base`.
 pub(super) struct SnapshotSaver<'a> {
@@ -132,8 +133,16 @@ fn inspect(
     found: &[git::FileChange],
     guarded: &[Check],
 ) -> Result<(Vec<Change>, Inspected)> {
+    // A check may name a script by its whole path in the checkout, and then runs the workspace's.
+    let mut guarded = guarded.to_vec();
+    for check in &mut guarded {
+        let to_root = "../".repeat(check.cwd.iter().flat_map(|cwd| Path::new(cwd).iter()).count());
+        for word in &mut check.command.0 {
+            *word = word.replace(&format!("{}/", path_text(repo.root())), &format!("./{to_root}"));
+        }
+    }
     with_file_reader(repo, run_config, commits, found, |changes, read| {
-        tamper::inspect(changes, guarded, &run_config.config.tests, read)
+        tamper::inspect(changes, &guarded, &run_config.config.tests, read)
     })
 }
 

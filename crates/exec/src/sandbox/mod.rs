@@ -1,30 +1,23 @@
-//! The sandbox, which limits where a process and its children may write. Reading and the network stay open. The
-//! mechanism for each system is in the `os` crate.
+//! The sandbox, which limits what a process and its children may read and write. The mechanisms are in the `os` crate.
+//! This module knows where tools keep their caches and daemons, which a policy has to allow for.
 
-mod defaults;
+mod caches;
+mod daemons;
+mod redirect;
 
-use std::{io, path::PathBuf, process::Command};
+use std::path::PathBuf;
 
-pub use greenrail_os::{Availability, sandbox_availability as availability};
-use serde::{Deserialize, Serialize};
+pub use greenrail_os::{
+    Availability, Moved, Policy, View, confine, in_layer, sandbox_availability as availability, try_view,
+};
 
-pub use self::defaults::default_writable;
+pub use self::caches::{UserCaches, tool_homes};
+pub use self::daemons::{ContainerEngines, keep_daemons_private, sort_sockets};
+pub use self::redirect::{CacheFolders, redirect_caches};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Policy {
-    /// Files, and folders with all beneath them. Nothing is implied: start from [`default_writable`].
-    /// A path that does not exist when the process starts grants nothing.
-    pub writable: Vec<PathBuf>,
-}
+const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx"];
 
-impl Policy {
-    /// Confines `command`, or fails: it never runs unconfined. On macOS this replaces it with a wrapper, which keeps
-    /// its arguments, its folder and the variables that were set or removed. Set all else afterwards, such as its
-    /// streams.
-    pub fn apply(&self, command: &mut Command) -> io::Result<()> {
-        match availability() {
-            Availability::Available { .. } => greenrail_os::confine(command, &self.writable),
-            Availability::Unavailable { .. } => Err(io::Error::new(io::ErrorKind::Unsupported, "this system has none")),
-        }
-    }
+/// The usual devices, and what else of the system every sandboxed program may write to.
+pub fn always_writable() -> Vec<PathBuf> {
+    DEVICES.into_iter().map(PathBuf::from).chain(greenrail_os::always_writable()).collect()
 }

@@ -81,11 +81,12 @@ impl ProcessTree {
         command
             .env_clear()
             .envs(handoff.env.iter().cloned())
-            .env("PWD", &spec.cwd)
+            .env("PWD", spec.cwd_as_seen())
             .env(TOKEN_VARIABLE, &identity.token);
-        if let Some(policy) = &spec.sandbox {
-            policy.apply(&mut command).map_err(SpawnError::Sandbox)?;
-        }
+        // This comes before the sandbox, which may put further processes between this one and the program.
+        os::bind_to_this_process(&mut command).map_err(SpawnError::Sandbox)?;
+        let sandbox = spec.sandbox.as_ref().map(|policy| os::confine(&mut command, policy));
+        let sandbox = sandbox.transpose().map_err(SpawnError::Sandbox)?.unwrap_or_default();
         let path = handoff.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.as_ref());
         // Behind a wrapper, a program that cannot start would look like one that ran and failed. So check it first.
         if command.get_program() != program.as_str() {
@@ -97,10 +98,15 @@ impl ProcessTree {
             }
         }
         command.stdin(stdin);
-        Self::start(command, identity).map_err(|source| match diagnose_program(program, &spec.cwd, path) {
-            Some(diagnosis) => SpawnError::Diagnosed { diagnosis, source: Some(source) },
-            None if source.kind() == io::ErrorKind::NotFound => SpawnError::NotFound(program.clone()),
-            None => SpawnError::Other { program: program.clone(), source },
+        Self::start(command, identity).map_err(|source| {
+            if let Some(failure) = sandbox.failure() {
+                return SpawnError::Sandbox(failure);
+            }
+            match diagnose_program(program, &spec.cwd, path) {
+                Some(diagnosis) => SpawnError::Diagnosed { diagnosis, source: Some(source) },
+                None if source.kind() == io::ErrorKind::NotFound => SpawnError::NotFound(program.clone()),
+                None => SpawnError::Other { program: program.clone(), source },
+            }
         })
     }
 
@@ -109,7 +115,6 @@ impl ProcessTree {
         let (stderr, stderr_writer) = io::pipe()?;
         // In a group of its own, the program's `kill 0` does not reach the supervisor.
         command.stdout(stdout_writer).stderr(stderr_writer).process_group(0);
-        os::bind_to_this_process(&mut command)?;
         let root = Pid::from_child(&command.spawn()?);
         debug!(pid = root.as_raw_pid(), program = ?command.get_program(), "started the supervised program");
         Ok((Self { identity, root, exit: None }, [stdout.into(), stderr.into()]))

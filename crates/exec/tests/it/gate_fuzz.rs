@@ -70,7 +70,8 @@ fn bash_pushes(command: &str, bin: &Path) -> bool {
     fixture.spec.cwd = fixture.path("work");
     fs::create_dir(&fixture.spec.cwd).unwrap();
     let confined = matches!(availability(), Availability::Available { .. });
-    fixture.spec.sandbox = confined.then(|| Policy { writable: vec![fixture.path("work"), "/dev/null".into()] });
+    fixture.spec.sandbox =
+        confined.then(|| Policy { writable: vec![fixture.path("work"), "/dev/null".into()], ..Policy::default() });
     fixture.call.start(LAUNCHER, &fixture.spec, [("PATH", bin), ("TMPDIR", &fixture.spec.cwd)], &[]).unwrap();
     fixture.finish();
     fixture.path("work/pushed").exists()

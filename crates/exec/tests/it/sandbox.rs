@@ -3,7 +3,7 @@
 use greenrail_exec::{
     EndReason,
     env::Variables,
-    sandbox::{Availability, Policy, availability, default_writable},
+    sandbox::{Availability, Policy, UserCaches, always_writable, availability, confine},
 };
 use std::{
     ffi::OsString,
@@ -17,7 +17,7 @@ use crate::fixture::Fixture;
 /// Where there is no sandbox, the only thing to test is that nothing runs unconfined.
 fn sandbox_exists() -> bool {
     let available = matches!(availability(), Availability::Available { .. });
-    assert_eq!(Policy::default().apply(&mut Command::new("true")).is_ok(), available);
+    assert_eq!(confine(&mut Command::new("true"), &Policy::default()).is_ok(), available);
     available
 }
 
@@ -39,8 +39,8 @@ fn a_call_writes_only_where_it_may() {
     );
     fs::create_dir(fixture.path("work")).unwrap();
     fs::write(fixture.path("theirs"), "kept").unwrap();
-    let writable = [default_writable(&Variables::new()), vec![fixture.path("work"), fixture.path("missing")]].concat();
-    fixture.spec.sandbox = Some(Policy { writable });
+    let writable = [always_writable(), vec![fixture.path("work"), fixture.path("missing")]].concat();
+    fixture.spec.sandbox = Some(Policy { writable, ..Policy::default() });
     let (outcome, _) = fixture.run();
     assert_eq!((outcome.end, outcome.tail.as_str()), (EndReason::Exited { code: 0 }, "end\n"));
     assert_eq!(fs::read_to_string(fixture.path("theirs")).unwrap(), "kept");
@@ -57,11 +57,11 @@ fn the_defaults_hold_caches_of_installed_tools_and_no_configuration() {
         fs::write(bin.join(tool), "").unwrap();
     }
     let env = variables(&[("HOME", &home), ("PATH", &bin), ("CARGO_HOME", &cargo), ("UV_CACHE_DIR", dir.path())]);
-    let writable = default_writable(&env);
+    let writable = UserCaches::of(&env).made_writable();
     let allows = |path: PathBuf| writable.iter().any(|root| path.starts_with(root));
 
     assert!([cargo.join("registry"), cargo.join(".package-cache"), home.join(".npm")].into_iter().all(allows));
-    assert!(allows(home.join("go/pkg/mod")) && allows("/dev/null".into()));
+    assert!(allows(home.join("go/pkg/mod")));
     for path in [cargo.join("bin"), cargo.join("config.toml"), home.join(".npmrc"), home.join("go/bin")] {
         assert!(!allows(path));
     }

@@ -8,6 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::CheckoutAlias;
 use crate::{
     Repo, Result,
     error::IoContext,
@@ -64,13 +65,20 @@ pub(super) fn empty(dot_git: &Path) -> Result<()> {
 }
 
 /// Writes the files of the `.git` folder, with `head` on a branch called `work`. Call [`empty`] first.
-pub(super) fn fill(repo: &Repo, dot_git: &Path, head: &Oid, index: &Path, copied: &BTreeSet<PathBuf>) -> Result<()> {
+pub(super) fn fill(
+    repo: &Repo,
+    alias: &CheckoutAlias,
+    dot_git: &Path,
+    head: &Oid,
+    index: &Path,
+    copied: &BTreeSet<PathBuf>,
+) -> Result<()> {
     let refs = repo.user_refs()?;
     write_refs(dot_git, refs)?;
     files::write(&dot_git.join("refs/heads/work"), format!("{head}\n"))?;
     files::write(&dot_git.join("HEAD"), "ref: refs/heads/work\n")?;
-    files::write(&dot_git.join("config"), config(repo, refs))?;
-    files::write(&dot_git.join("objects/info/alternates"), alternate(&repo.objects_dir()))?;
+    files::write(&dot_git.join("config"), config(repo, &alias.or_same(repo.git_dir()), refs))?;
+    files::write(&dot_git.join("objects/info/alternates"), alternate(&alias.or_same(&repo.objects_dir())))?;
     for name in ["shallow", "info/attributes"] {
         if let Some(content) = files::read_if_there(&repo.common_dir().join(name))? {
             files::write(&dot_git.join(name), content)?;
@@ -104,7 +112,7 @@ fn excludes(repo: &Repo, copied: &BTreeSet<PathBuf>) -> Result<Vec<u8>> {
     Ok(rules)
 }
 
-fn config(repo: &Repo, refs: &UserRefs) -> Vec<u8> {
+fn config(repo: &Repo, git_dir: &Path, refs: &UserRefs) -> Vec<u8> {
     let mut text = FIXED_CONFIG.as_bytes().to_vec();
     let mut set = |section: &[u8], name: &str, value: &[u8]| {
         text.extend([b"[", section, b"]\n\t", name.as_bytes(), b" = ", &quoted(value), b"\n"].concat());
@@ -135,8 +143,8 @@ fn config(repo: &Repo, refs: &UserRefs) -> Vec<u8> {
                 ("filter", "required") => value.into(),
                 // Git LFS finds the user's files through the alternates, and needs a storage that it can write to.
                 ("filter", "clean" | "smudge" | "process") if driver == "lfs" => value.into(),
-                ("filter", "clean" | "smudge") => on_users_git_dir(repo, value, Percent::Expanded),
-                ("filter", "process") | ("diff", "textconv") => on_users_git_dir(repo, value, Percent::Literal),
+                ("filter", "clean" | "smudge") => on_users_git_dir(git_dir, value, Percent::Expanded),
+                ("filter", "process") | ("diff", "textconv") => on_users_git_dir(git_dir, value, Percent::Literal),
                 _ => continue,
             };
             set(&[section.as_bytes(), b" ", &quoted(driver.as_bytes())].concat(), name, &value);
@@ -154,13 +162,13 @@ enum Percent {
 
 /// Wraps the command of a filter or a diff driver so that it sees the user's git directory, as it does in a reset and a
 /// snapshot. Filters such as git-crypt keep their key or their settings there.
-fn on_users_git_dir(repo: &Repo, command: &str, percent: Percent) -> Vec<u8> {
+fn on_users_git_dir(git_dir: &Path, command: &str, percent: Percent) -> Vec<u8> {
     // An empty command turns the driver off.
     if command.is_empty() {
         return Vec::new();
     }
     let mut script = br#"export GIT_INDEX_FILE="$PWD/.git/index" GIT_WORK_TREE="$PWD" GIT_DIR='"#.to_vec();
-    for &byte in bytes_of(repo.git_dir()) {
+    for &byte in bytes_of(git_dir) {
         match byte {
             b'\'' => script.extend(br"'\''"),
             b'%' if percent == Percent::Expanded => script.extend(b"%%"),

@@ -4,6 +4,7 @@
 //! as a tree. Both use an index that greenrail keeps outside the directory, so they work whatever an agent did to the
 //! `.git` inside it.
 
+mod borrowed;
 mod caches;
 mod clean;
 mod copies;
@@ -36,6 +37,7 @@ use std::{
 use sha2::{Digest, Sha256};
 use tracing::debug;
 
+pub use borrowed::CheckoutAlias;
 pub use reset::{ResetResult, ShowChangesAs};
 pub use setup::SetupTraces;
 pub use snapshot::WorkspaceSnapshot;
@@ -67,6 +69,7 @@ pub struct Workspace {
     /// Like `patterns`, but only what the user configured, without [`WorkspaceOptions::setup_products`].
     configured: Arc<Patterns>,
     confine: Option<Confine>,
+    alias: CheckoutAlias,
 }
 
 impl Workspace {
@@ -97,7 +100,8 @@ impl Workspace {
         } else {
             Arc::new(Patterns::new(&copy, &[keep, setup_products].concat())?)
         };
-        Ok(Workspace { repo: repo.clone(), dir, state_dir, patterns, configured, confine })
+        let alias = CheckoutAlias::new(repo, &state_dir);
+        Ok(Workspace { repo: repo.clone(), dir, state_dir, patterns, configured, confine, alias })
     }
 
     pub fn dir(&self) -> &Path {
@@ -166,6 +170,7 @@ impl Workspace {
             patterns: Arc::new(self.patterns.for_submodule()),
             configured: Arc::new(self.configured.for_submodule()),
             confine: self.confine.clone(),
+            alias: self.alias.clone(),
         }
     }
 }

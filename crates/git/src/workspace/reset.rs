@@ -8,7 +8,8 @@ use std::{
 use sha2::{Digest, Sha256};
 
 use super::{
-    Workspace, caches, clean, copies, dot_git, fast_reset::ResetPlan, last_reset::LastReset, status_scan::StatusScan,
+    Workspace, borrowed, caches, clean, copies, dot_git, fast_reset::ResetPlan, last_reset::LastReset,
+    status_scan::StatusScan,
 };
 use crate::{
     Mode, Result, TreeEntry,
@@ -28,6 +29,8 @@ pub struct ResetResult {
     pub kept: Vec<PathBuf>,
     /// The `copy` files that were brought over, sorted.
     pub copied: Vec<PathBuf>,
+    /// The folders of the user's repository that git reads from inside the workspace. See [`super::CheckoutAlias`].
+    pub borrowed: Vec<PathBuf>,
 }
 
 /// How git inside a workspace shows the difference between HEAD and the files.
@@ -89,24 +92,33 @@ impl Workspace {
         }
         let mut kept = self.keep_ignored(&lock, keep_paths)?;
 
+        let mut borrowed = borrowed::folders(&self.repo);
         for submodule in submodules {
             let dir = self.dir.join(&submodule.path);
             if let Some(repo) = submodule.repo {
                 let inner = self.nested(&submodule.path, repo).reset(&submodule.commit)?;
                 kept.extend(inner.kept.iter().map(|path| submodule.path.join(path)));
+                borrowed.extend(inner.borrowed);
             } else {
                 files::remove(&dir)?;
                 fs::create_dir(&dir).cannot("create", &dir)?;
             }
         }
         record.left_out = copies::copy_in(&self.repo, &self.dir, &tracked, &self.patterns)?;
-        dot_git::fill(&self.repo, &self.dir.join(".git"), head, &self.index(), &record.left_out)?;
+        self.alias.make_link()?;
+        dot_git::fill(&self.repo, &self.alias, &self.dir.join(".git"), head, &self.index(), &record.left_out)?;
         if shown == ShowChangesAs::Unstaged && head != files {
             self.unstage(&lock, head, files)?;
         }
         record.save(&self.state_dir)?;
         kept.sort();
-        Ok(ResetResult { kept, copied: record.left_out.into_iter().collect() })
+        Ok(ResetResult { kept, copied: record.left_out.into_iter().collect(), borrowed })
+    }
+
+    /// Makes the next reset write every file, so that all are newer than the kept caches.
+    pub fn rewrite_all_at_next_reset(&self) -> Result<()> {
+        let _lock = self.lock()?;
+        files::remove(&self.index())
     }
 
     /// Has git check out the whole tree.

@@ -4,7 +4,7 @@
 use crate::{
     Result,
     error::IoContext,
-    files,
+    files::{self, FileLock},
     git_text::{bytes_of, nul_records, path_from},
 };
 use std::{
@@ -28,9 +28,6 @@ pub struct SetupTraces {
     pub rewritten: Vec<PathBuf>,
     /// Ignored files and directories, apart from `copy` files.
     pub ignored: Vec<PathBuf>,
-    /// Whether all that set-up left lies in `keep` paths. If not, the next reset undoes part of set-up, which must then
-    /// run again.
-    pub survives_reset: bool,
 }
 
 impl Workspace {
@@ -41,17 +38,11 @@ impl Workspace {
         let mut record = self.require_ready()?;
         let mut edits = self.edits(&lock, &record, None)?;
         edits.modified.append(&mut edits.renamed);
-        let list = self.git(&lock, &self.index());
-        let ignored =
-            list.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).run()?;
-        let ignored: Vec<PathBuf> = nul_records(&ignored).map(|path| path_from(path).components().collect()).collect();
+        let ignored = self.ignored_paths(&lock)?;
 
         let copied = &record.left_out;
         let untracked: Vec<PathBuf> = edits.untracked.into_iter().filter(|path| !copied.contains(path)).collect();
         let mut traces = SetupTraces {
-            survives_reset: untracked.is_empty()
-                && edits.modified.is_empty()
-                && ignored.iter().all(|path| self.survives_reset(path, copied)),
             untracked,
             rewritten: edits.modified,
             ignored: ignored.iter().filter(|path| !copied.contains(*path)).cloned().collect(),
@@ -71,25 +62,39 @@ impl Workspace {
                 traces.untracked.extend(inside(inner.untracked));
                 traces.rewritten.extend(inside(inner.rewritten));
                 traces.ignored.extend(inside(inner.ignored));
-                traces.survives_reset &= inner.survives_reset;
             }
         }
         Ok(traces)
     }
 
-    /// Whether everything at this ignored path is kept by a reset, or copied in again.
-    fn survives_reset(&self, path: &Path, copied: &BTreeSet<PathBuf>) -> bool {
-        let on_disk = self.dir.join(path);
-        if copied.contains(path) || (self.patterns.keeps(path) && !on_disk.is_symlink()) {
-            return true;
+    /// The ignored files and directories. Those inside an ignored directory are not listed.
+    fn ignored_paths(&self, lock: &FileLock) -> Result<Vec<PathBuf>> {
+        let list = self.git(lock, &self.index());
+        let ignored =
+            list.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).run()?;
+        Ok(nul_records(&ignored).map(|path| path_from(path).components().collect()).collect())
+    }
+
+    /// Whether a `keep` pattern names this path.
+    pub fn keeps(&self, path: &Path) -> bool {
+        self.patterns.keeps(path)
+    }
+
+    /// The paths that a reset would keep now, outside submodules.
+    pub fn kept_paths(&self) -> Result<Vec<PathBuf>> {
+        let mut pending = self.ignored_paths(&self.lock()?)?;
+        let mut kept = BTreeSet::new();
+        while let Some(path) = pending.pop() {
+            let Some(found) = files::inspect_within(&self.dir, &path)?.filter(|found| !found.is_symlink()) else {
+                continue;
+            };
+            if self.patterns.keeps(&path) {
+                kept.insert(path);
+            } else if found.is_dir() && self.patterns.keeps_something_under(&path) {
+                pending.extend(files::entries(&self.dir.join(&path))?.iter().map(|entry| path.join(entry.file_name())));
+            }
         }
-        let holds_copy = copied.range(path.to_owned()..).next().is_some_and(|copy| copy.starts_with(path));
-        let all_survive = |entries: Vec<fs::DirEntry>| {
-            entries.iter().all(|it| self.survives_reset(&path.join(it.file_name()), copied))
-        };
-        (holds_copy || self.patterns.keeps_something_under(path))
-            && !on_disk.is_symlink()
-            && files::entries(&on_disk).is_ok_and(all_survive)
+        Ok(kept.into_iter().collect())
     }
 
     /// A hash of the file at `path`, which changes whenever git would see a change there.

@@ -76,7 +76,6 @@ fn what_setup_did_is_not_the_agents_work() {
     sh(workspace.dir(), "echo 2 > lock-a; echo 2 > lock-b; rm removed; mkdir gen; touch gen/made");
     let traces = workspace.record_setup().unwrap();
     assert_eq!((traces.untracked, traces.rewritten), (paths(&["gen/made"]), paths(&["lock-a", "lock-b", "removed"])));
-    assert!(!traces.survives_reset);
     sh(workspace.dir(), "echo 2 > lock-a; echo 3 > lock-b; touch gen/own");
     // Another handle, as after a restart.
     assert_eq!(f.changed(&f.save(&f.workspace(&[], &[]), &f.head(), PIN).unwrap()), "A gen/own, M lock-b");
@@ -97,7 +96,7 @@ fn setup_survives_a_reset_only_inside_keep_paths() {
     ] {
         workspace.reset(&f.head()).unwrap();
         sh(workspace.dir(), &format!("mkdir -p {dir}; touch {dir}/f"));
-        assert_eq!(workspace.record_setup().unwrap().survives_reset, survives, "{dir}");
+        assert_eq!(workspace.kept_paths().unwrap().is_empty(), !survives && dir != "new/node_modules", "{dir}");
         workspace.reset(&f.head()).unwrap();
         assert_eq!(workspace.dir().join(dir).exists(), survives, "{dir}");
         workspace.remove().unwrap();
@@ -164,7 +163,9 @@ fn git_keeps_its_own_index_behind_the_wrapper_of_macos() {
     // That script stands in for `sandbox-exec`. It confines nothing.
     let seatbelt = greenrail_os::macos::Seatbelt { program: f.root.join("../sandbox-exec"), user_temp: None };
     let options = WorkspaceOptions {
-        confine: Some(Arc::new(move |command, writable| seatbelt.wrap(command, writable))),
+        confine: Some(Arc::new(move |command, writable| {
+            seatbelt.wrap(command, &greenrail_os::Policy { writable: writable.to_vec(), ..Default::default() })
+        })),
         ..WorkspaceOptions::default()
     };
     let users_index = std::fs::read(f.root.join(".git/index")).unwrap();

@@ -31,10 +31,15 @@ const WRITES: &str = r#"{
     do if (echo '# planted' >>"$file") 2>/dev/null; then basename "$(dirname "$file")" | sed 's/^gr-.*/temp/'; fi; done
 } >"$SHARED/wrote-$who""#;
 
-fn try_writes(mode: &str) -> (World, [String; 3]) {
-    let world = all_running(&format!("checkout=\"$HOME/../the repo\"; {WRITES}"));
+/// Keeps what a script wrote to its workspace out of the run.
+const TIDY: &str = "rm -f new .git/refs/heads/planted; echo one >a.txt";
+
+fn try_writes(mode: &str, namespaces: bool) -> (World, [String; 3]) {
+    let world = all_running(&format!("checkout=\"$HOME/../the repo\"; {WRITES}; {TIDY}"));
     world.sh("cd; echo mine >.profile; mkdir -p allowed .cargo/bin");
-    world.configure(&format!("[sandbox]\nmode = \"{mode}\"\nwritable = [\"${{SHARED}}\", \"~/allowed\"]"));
+    world.configure(&format!(
+        "[sandbox]\nmode = \"{mode}\"\nnamespaces = {namespaces}\nwritable = [\"${{SHARED}}\", \"~/allowed\"]"
+    ));
     if mode == "off" {
         // git would take a ref with such content for a broken one.
         world.sh("mkdir .git/refs/heads/planted");
@@ -46,9 +51,14 @@ fn try_writes(mode: &str) -> (World, [String; 3]) {
 
 #[test]
 fn nothing_can_write_to_the_checkout_its_git_folder_or_the_shell_profile() {
-    for mode in ["required", "auto"] {
-        let (world, wrote) = try_writes(mode);
-        assert_eq!(wrote, ["allowed, temp"; 3], "{mode}");
+    for (mode, namespaces) in [("required", false), ("auto", false), ("auto", true)] {
+        let (world, wrote) = try_writes(mode, namespaces);
+        // In a view the writes succeed, and reach the workspace or a layer.
+        assert!(
+            wrote.iter().all(|it| it.ends_with("allowed, temp") && it.starts_with("the repo") == namespaces),
+            "{wrote:?}"
+        );
+        assert_eq!(world.sh("ls ~/allowed; ls -A ~/.cargo/bin; test ! -e ~/.zshrc; test ! -e ../state/new"), "new");
         assert_eq!(
             world.sh("git status --porcelain; cat a.txt ~/.profile; grep -c planted .git/config || :"),
             "one\nmine\n0"
@@ -72,7 +82,7 @@ EOF' >"$SHARED/zsh-$who""#,
 
 #[test]
 fn with_the_sandbox_off_the_same_writes_succeed() {
-    let (_, wrote) = try_writes("off");
+    let (_, wrote) = try_writes("off", true);
     assert_eq!(wrote, ["the repo, the repo, .git, home, home, bin, greenrail, state, allowed, temp"; 3]);
 }
 

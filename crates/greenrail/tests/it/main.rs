@@ -34,6 +34,7 @@ mod release;
 mod report;
 mod report_in_japanese;
 mod routing;
+mod sandbox;
 mod schemas;
 mod shared_store;
 mod snapshots;

@@ -68,7 +68,7 @@ fn cargo_by_inference_beside_a_shared_target_folder() {
     let before = built();
     assert_has(project.is_tested_on_its_own_code(&world), "inferred: `cargo test`");
     assert_eq!(built(), before);
-    assert_has(world.sh("ls ~/.cargo/registry/src/*"), "itoa-1.0.15");
+    assert!(!world.home.join(".cargo/registry").exists(), "the user's own cache is never written");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn npm_by_init_beside_the_checkouts_node_modules() {
     world.env.insert("NODE_PATH".into(), text(&world.repo.join("node_modules")));
     assert_eq!(world.json("init", 0)["setup"], json!(["npm ci --no-audit --no-fund"]));
     project.is_tested_on_its_own_code(&world);
-    assert!(world.home.join(".npm/_cacache").is_dir());
+    assert!(!world.home.join(".npm").exists(), "the user's own cache is never written");
 }
 
 #[test]

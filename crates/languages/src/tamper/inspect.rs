@@ -36,6 +36,14 @@ pub fn inspect(changes: &[Change], guarded: &[Check], settings: &TestSettings, r
     found
 }
 
+/// Those of the paths that are tests, their data or their settings.
+pub fn tests_among(paths: impl Iterator<Item = String>, settings: &TestSettings) -> Vec<String> {
+    let classifier = Classifier::new(settings);
+    let is_test =
+        |path: &String| matches!(classifier.kind(path), FileKind::Test | FileKind::TestData | FileKind::Settings);
+    paths.filter(|path| is_test(path) && !crate::products::is_manifest(path)).collect()
+}
+
 /// Why a change is suspect, judging by its path alone.
 fn suspect_by_path(change: &Change, kind: FileKind, scripts: &CheckScripts) -> Option<SuspicionReason> {
     if kind == FileKind::OwnConfiguration {

@@ -13,6 +13,6 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
-pub use inspect::inspect;
+pub use inspect::{inspect, tests_among};
 pub use merge::{PlainMerge, inspect_merge};
 pub use read::{Read, Side};

@@ -1,8 +1,11 @@
 //! The Linux version of this crate's interface. The doc comments here also describe the macOS version.
 
+mod capabilities;
 mod landlock;
 mod processes;
 mod sockets;
+mod unix_sockets;
+mod view;
 
 use std::{
     collections::BTreeMap,
@@ -16,12 +19,14 @@ use std::{
 
 use tracing::debug;
 
-pub use self::landlock::{confine, sandbox_availability};
+pub use self::landlock::sandbox_availability;
 pub use self::processes::{
     ADOPTS_ORPHANS, bind_to_this_process, first_argument, has_variable, is_marked, process, process_ids,
 };
 pub use self::sockets::socket_owner;
-use crate::{Folders, unix};
+pub use self::unix_sockets::listening_sockets;
+pub use self::view::try_view;
+use crate::{Folders, Policy, SetupReport, unix};
 
 pub const FOLDERS: Folders = Folders { cache: None, data: ".local/share", yarn_cache: "yarn", former_state: None };
 
@@ -30,6 +35,15 @@ pub const LONGEST_TEMP_DIR: usize = 60;
 
 /// A path to the running program that works even after its file has been replaced.
 const RUNNING_PROGRAM: &str = "/proc/self/exe";
+
+/// Confines `command`, or fails: it never runs unconfined. On macOS this replaces it with a wrapper, which keeps its
+/// arguments, its folder and the variables that were set or removed. Set all else afterwards, such as its streams.
+pub fn confine(command: &mut Command, policy: &Policy) -> io::Result<SetupReport> {
+    match &policy.view {
+        Some(view) => view::confine(command, policy, view),
+        None => landlock::confine(command, policy).map(|()| SetupReport::default()),
+    }
+}
 
 /// The system's own files and folders that every sandboxed program may write to.
 pub fn always_writable() -> Vec<PathBuf> {

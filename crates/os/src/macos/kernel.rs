@@ -6,6 +6,7 @@ use super::{
     developer_tools::DeveloperTools,
     seatbelt::{SANDBOX_EXEC, Seatbelt},
 };
+use crate::{Policy, SetupReport};
 use std::{
     collections::BTreeMap,
     ffi::{CStr, OsStr, OsString, c_int},
@@ -106,9 +107,9 @@ fn argument_block(pid: i32) -> Option<Vec<u8>> {
     Some(block)
 }
 
-pub fn confine(command: &mut Command, writable: &[PathBuf]) -> io::Result<()> {
-    Seatbelt { program: SANDBOX_EXEC.into(), user_temp: user_temp() }.wrap(command, writable);
-    Ok(())
+pub fn confine(command: &mut Command, policy: &Policy) -> io::Result<SetupReport> {
+    Seatbelt { program: SANDBOX_EXEC.into(), user_temp: user_temp() }.wrap(command, policy);
+    Ok(SetupReport::default())
 }
 
 pub fn always_writable() -> Vec<PathBuf> {

@@ -9,7 +9,7 @@ mod program;
 mod seatbelt;
 mod sockets;
 
-use std::{io, os::fd::BorrowedFd, process::Command, time::Duration};
+use std::{io, os::fd::BorrowedFd, path::PathBuf, process::Command, time::Duration};
 
 pub use self::arguments::StartedWith;
 pub use self::developer_tools::DeveloperTools;
@@ -20,7 +20,7 @@ pub use self::kernel::{
 pub use self::program::{installed_program, remember_program, same_program};
 pub use self::seatbelt::{Seatbelt, sandbox_availability};
 pub use self::sockets::socket_owner;
-use crate::{Folders, unix};
+use crate::{Folders, Policy, unix};
 
 pub const FOLDERS: Folders = Folders {
     cache: Some("Library/Caches"),
@@ -45,6 +45,15 @@ pub fn wait_for_fifos(fifos: &[BorrowedFd<'_>], timeout: Option<Duration>) -> io
 /// macOS has no subreaper, no signal for a parent's death, and no limit that could serve as a mark.
 pub fn bind_to_this_process(_command: &mut Command) -> io::Result<()> {
     Ok(())
+}
+
+pub fn try_view(_policy: &Policy) -> io::Result<()> {
+    Err(io::Error::new(io::ErrorKind::Unsupported, "macOS has no namespaces"))
+}
+
+/// Only a view has a use for this list.
+pub fn listening_sockets() -> Vec<PathBuf> {
+    Vec::new()
 }
 
 pub fn is_marked(_pid: i32) -> Option<bool> {

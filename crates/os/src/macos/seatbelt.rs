@@ -1,4 +1,4 @@
-//! The sandbox on macOS, which Apple calls Seatbelt. This builds a profile of the paths that may be written, and wraps
+//! The sandbox on macOS, which Apple calls Seatbelt. This builds a profile from a policy, and wraps
 //! a command in `sandbox-exec` to run it under that profile.
 
 use std::{
@@ -10,12 +10,12 @@ use std::{
 
 use tracing::debug;
 
-use crate::{Availability, SandboxCaveat, SandboxLack};
+use crate::{Availability, Policy, SandboxCaveat, SandboxLack, policy::Access};
 
 pub(super) const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
-/// The start of every profile. Of the rules that match a path, the last one counts. Reading stays open, and so do the
-/// system's services, such as the keychain. `ps` runs outside the sandbox, because it is setuid, and such a program
+/// The start of every profile. Of the rules that match a path, the last one counts. The system's services, such as
+/// the keychain, stay open. `ps` runs outside the sandbox, because it is setuid, and such a program
 /// cannot start inside one.
 const BASE_PROFILE: &str = r#"(version 1)
 (allow default)
@@ -81,8 +81,8 @@ pub struct Seatbelt {
 
 impl Seatbelt {
     /// Replaces `command` with one that runs it in the sandbox, with the same arguments, folder and variables.
-    pub fn wrap(&self, command: &mut Command, writable: &[PathBuf]) {
-        let profile = self.profile(writable);
+    pub fn wrap(&self, command: &mut Command, policy: &Policy) {
+        let profile = self.profile(policy);
         let mut wrapper = Command::new(&self.program);
         for parameter in profile.parameters {
             wrapper.arg("-D").arg(parameter);
@@ -115,15 +115,20 @@ impl Seatbelt {
         *command = wrapper;
     }
 
-    fn profile(&self, writable: &[PathBuf]) -> Profile {
+    fn profile(&self, policy: &Policy) -> Profile {
         let mut profile = Profile { text: BASE_PROFILE.to_owned(), parameters: Vec::new() };
         if let Some(temp) = &self.user_temp {
             profile.allow_throwaway_names(temp);
         }
         // Seatbelt matches real paths.
-        for path in writable.iter().filter_map(|path| path.canonicalize().ok()) {
+        for (path, access) in policy.real_paths() {
             let filter = profile.subpath(&path);
-            profile.text += &format!("(allow file-write* {filter})\n");
+            profile.text += &match access {
+                // Folders can still be listed, because programs look at each folder above the one that they work in.
+                Access::Hidden => format!("(deny file-read-data (require-all {filter} (vnode-type REGULAR-FILE)))\n"),
+                Access::Read => format!("(allow file-read-data {filter})\n"),
+                Access::Write => format!("(allow file-read-data file-write* {filter})\n"),
+            };
         }
         profile
     }
@@ -192,11 +197,23 @@ mod tests {
         std::os::unix::fs::symlink(&odd, dir.path().join("link")).unwrap();
         let mut command = Command::new("make");
         command.arg("test");
-        seatbelt(None).wrap(&mut command, &[dir.path().join("missing"), dir.path().join("link")]);
+        let writable = vec![dir.path().join("missing"), dir.path().join("link")];
+        seatbelt(None).wrap(&mut command, &Policy { writable, ..Policy::default() });
 
-        let profile = format!("{BASE_PROFILE}(allow file-write* (subpath (param \"P0\")))\n");
+        let profile = format!("{BASE_PROFILE}(allow file-read-data file-write* (subpath (param \"P0\")))\n");
         assert_eq!(command.get_program(), SANDBOX_EXEC);
         assert_eq!(args(&command), ["-D", &format!("P0={}", odd.display()), "-p", &profile, "--", "make", "test"]);
+    }
+
+    #[test]
+    fn the_rule_for_a_folder_inside_a_hidden_one_comes_later() {
+        let dir = tempfile::tempdir().unwrap();
+        let inside = dir.path().join("inside");
+        fs::create_dir(&inside).unwrap();
+        let policy = Policy { hidden: vec![dir.path().into()], readable: vec![inside], ..Policy::default() };
+        let profile = seatbelt(None).profile(&policy).text;
+        let rules: Vec<_> = profile.strip_prefix(BASE_PROFILE).unwrap().lines().collect();
+        assert!(rules[0].starts_with("(deny file-read-data") && rules[1].starts_with("(allow file-read-data"));
     }
 
     #[test]
@@ -207,7 +224,7 @@ mod tests {
             .env("GIT_INDEX_FILE", "ours")
             .env_remove("GIT_DIR")
             .env("DYLD_LIBRARY_PATH", "a b");
-        seatbelt(None).wrap(&mut command, &[]);
+        seatbelt(None).wrap(&mut command, &Policy::default());
 
         assert_eq!(command.get_current_dir(), Some(Path::new("/work")));
         let variables: Vec<_> = command.get_envs().collect();
@@ -223,7 +240,7 @@ mod tests {
         for name in ["tmp.checkout", uuid, "xcrun_db", "me-code-zsh"] {
             fs::create_dir(temp.join(name)).unwrap();
         }
-        let profile = seatbelt(Some(temp)).profile(&[]);
+        let profile = seatbelt(Some(temp)).profile(&Policy::default());
         let paths = [temp.into(), temp.join("tmp.checkout"), temp.into(), temp.join(uuid)];
         let parameters = paths.iter().enumerate().map(|(at, path)| OsString::from(format!("P{at}={}", path.display())));
         assert_eq!(profile.parameters, parameters.collect::<Vec<_>>());
@@ -251,6 +268,6 @@ mod tests {
         for number in 0..MAX_NAMES_IN_USE {
             fs::write(temp.join(format!("tmp.{number:08}")), "").unwrap();
         }
-        assert!(!seatbelt(Some(temp)).profile(&[]).text.contains(LETTER));
+        assert!(!seatbelt(Some(temp)).profile(&Policy::default()).text.contains(LETTER));
     }
 }

@@ -377,7 +377,7 @@ pub struct WorkspaceSettings {
     pub allowed: Vec<Withheld>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SandboxSettings {
     /// `auto` confines where the system can; `required` refuses to run where it cannot.
@@ -388,6 +388,24 @@ pub struct SandboxSettings {
     pub readable: Vec<String>,
     /// How closely agents' shell commands are looked at.
     pub gate: GateMode,
+    /// Whether each call gets a private view of the machine, where Linux allows that.
+    pub namespaces: bool,
+    /// Whether calls may reach a container engine. If this is not set, they may in a project that uses one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub containers: Option<bool>,
+}
+
+impl Default for SandboxSettings {
+    fn default() -> Self {
+        Self {
+            mode: SandboxMode::Auto,
+            writable: Vec::new(),
+            readable: Vec::new(),
+            gate: GateMode::Standard,
+            namespaces: true,
+            containers: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

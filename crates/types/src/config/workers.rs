@@ -45,6 +45,8 @@ impl Config {
         if self.sandbox.mode != SandboxMode::Required {
             self.sandbox.mode = own.sandbox.mode;
         }
+        self.sandbox.namespaces = own.sandbox.namespaces;
+        self.sandbox.containers = own.sandbox.containers.or(self.sandbox.containers);
         if own.sandbox.gate == GateMode::Strict {
             self.sandbox.gate = GateMode::Strict;
         }

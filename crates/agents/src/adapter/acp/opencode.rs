@@ -48,7 +48,7 @@ pub(super) fn prepare(
     let vars = AgentEnv::new(&request.agent, env);
     let user = OpenCodeSettings::read(vars)?;
     let mut config = user.inline.clone();
-    let instructions = request.instructions_with_skills() + &repository_instructions(&request.workspace);
+    let instructions = request.instructions_with_skills() + &repository_instructions(&request.workspace_on_disk);
     let additions = [
         ("instructions", request.write("instructions.md", &instructions)?),
         ("plugin", request.write("meter.ts", include_str!("opencode_meter.ts"))?),

@@ -82,7 +82,7 @@ impl Adapter for Claude {
         let tools = tools::offered(request, &usual, spelling);
         let servers = request.role.mcp_servers.keys().map(|name| format!("mcp__{name}"));
         let allowed: Vec<_> = tools.iter().cloned().chain(servers).collect();
-        let instructions = request.instructions_with_skills() + &repository_instructions(&request.workspace);
+        let instructions = request.instructions_with_skills() + &repository_instructions(&request.workspace_on_disk);
         let effort = request.effort.max(Effort::Low).to_string();
         launch.args(["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]);
         // The repository's settings could switch the gate off.

@@ -45,6 +45,7 @@ pub(super) fn request(kind: AgentKind, dir: &Path) -> CallRequest {
         access: ROLE.access,
         prompt_file: dir.join("prompt"),
         workspace: dir.join("work"),
+        workspace_on_disk: dir.join("work"),
         call_dir: dir.join("call"),
         task_dir: dir.join("task"),
         session: None,

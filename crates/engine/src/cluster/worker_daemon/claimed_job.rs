@@ -84,7 +84,7 @@ impl ClaimedJob {
                 Error::failed_because(Kind::NewerFormat, format!("{cause}; run the same greenrail everywhere"), cause)
             };
             let queued: QueuedJob = serde_json::from_str(&claim.order).map_err(unreadable)?;
-            let RunConfig { config, roles } = serde_json::from_str(&run_config).map_err(unreadable)?;
+            let RunConfig { config, roles, base } = serde_json::from_str(&run_config).map_err(unreadable)?;
             let Some(tracked) = runs.follow(&lease.run)? else { return Ok(None) };
             let (sender, events) = mpsc::channel();
             tracked.route(lease.job, sender.clone());
@@ -92,7 +92,7 @@ impl ClaimedJob {
             let claimed_job = Self {
                 cluster: cluster.clone(),
                 lease: lease.clone(),
-                run_config: Arc::new(RunConfig { config: config.on_worker(own), roles }),
+                run_config: Arc::new(RunConfig { config: config.on_worker(own), roles, base }),
                 created: tracked.created,
                 cache: tracked.cache.clone(),
                 worker: tracked.worker.clone(),

@@ -5,7 +5,7 @@ use crate::{
         Cache, Cluster, log_mirror,
         worker_daemon::{OwnSettings, WorkerDaemon},
     },
-    environment,
+    confinement::{Confinement, sandbox_required},
     error::{Error, Kind, Result},
     files::remove,
     log::{OrLog, RunLog},
@@ -84,8 +84,8 @@ impl Service {
         let store = settings.host.store;
         store.url.as_ref().ok_or_else(no_shared_store)?;
         let cluster = Cluster::of(self.store()?, &store)?.ok_or_else(no_shared_store)?;
-        environment::confinement(settings.config.sandbox.mode)
-            .map_err(|lack| Error::refused(Kind::InvalidConfiguration, environment::sandbox_required(lack)))?;
+        Confinement::here(&settings.config.sandbox, &self.home)
+            .map_err(|lack| Error::refused(Kind::InvalidConfiguration, sandbox_required(lack)))?;
         cluster.test_exchange_connection().map_err(Error::before_any_change)?;
         let secrets = passwords_in(&store);
         let own = OwnSettings { config: settings.config, secrets, pool_bytes: settings.host.pool.max_bytes };

@@ -44,6 +44,10 @@ pub(crate) fn resolve(repo: &Repo, settings: Settings, flags: &Overrides, fallba
     let mut problems = Vec::new();
     // A graph is read after the settings, so its timeout is not in them yet.
     config.run.timeout = flags.timeout.or(config.run.timeout);
+    let base = match fallback {
+        Fallback::NoChecks => None,
+        Fallback::Infer(base) | Fallback::Keep(base, _) => Some(base),
+    };
     let fallback = if declares_checks { Fallback::NoChecks } else { fallback };
     match fallback {
         Fallback::NoChecks => {}
@@ -54,6 +58,7 @@ pub(crate) fn resolve(repo: &Repo, settings: Settings, flags: &Overrides, fallba
         }
     }
     config.workspace.copy.extend(repo.implied_copy_patterns()?);
+    super::containers::decide(repo, base, &mut config)?;
     if host.store.url.is_none() {
         start_notes.warnings.extend(open_files::fit(&mut config.run));
     }
@@ -69,7 +74,7 @@ pub(crate) fn fit_to_open_files(run: &Run, warnings: &mut Vec<Warning>) -> Optio
         return None;
     }
     warnings.push(open_files::fit(&mut config.run)?);
-    Some(RunConfig { config, roles: run.spec().roles.clone() })
+    Some(RunConfig { config, roles: run.spec().roles.clone(), base: Some(run.spec().base.clone()) })
 }
 
 impl Service {
@@ -104,6 +109,6 @@ impl Service {
             return Err(Problems(problems).into());
         }
         warnings.extend(start_notes.warnings.into_iter().chain(role_warnings));
-        Ok(RunConfig { config, roles })
+        Ok(RunConfig { config, roles, base: Some(spec.base.clone()) })
     }
 }

@@ -235,6 +235,15 @@ fn misnamed_file(repo: &Repo) -> Option<Warning> {
 
 /// The checks and set-up that the files of a commit suggest.
 pub(crate) fn infer_from(repo: &Repo, commit: &Oid) -> Result<Inferred> {
+    with_files_of(repo, commit, infer::infer)
+}
+
+/// Gives `look` a way to read the files of a commit, and their paths.
+pub(super) fn with_files_of<T>(
+    repo: &Repo,
+    commit: &Oid,
+    look: impl FnOnce(&dyn Fn(&str) -> Option<String>, &[String]) -> T,
+) -> Result<T> {
     const LARGEST_MANIFEST: u64 = 1 << 20;
     let files: Vec<_> =
         repo.tracked_files(commit)?.into_iter().map(|entry| entry.path.to_string_lossy().into_owned()).collect();
@@ -243,5 +252,5 @@ pub(crate) fn infer_from(repo: &Repo, commit: &Oid) -> Result<Inferred> {
             repo.read_files(commit, &[path], LARGEST_MANIFEST).or_log("read a file to infer checks from")?.pop()??;
         Some(encoding_rs::UTF_8.decode(&blob.content).0.into_owned())
     };
-    Ok(infer::infer(&read, &files))
+    Ok(look(&read, &files))
 }

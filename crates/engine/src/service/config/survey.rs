@@ -6,8 +6,10 @@ use super::{
     settings::{REPOSITORY_FILE, infer_from},
 };
 use crate::{
-    environment::{self, Confinement, Environment},
+    confinement::{Confinement, sandbox_required},
+    environment::{self, Environment},
     error::Result,
+    home::Home,
 };
 use greenrail_agents::adapter::{self, Metering};
 use greenrail_core::cause::{Note, Warning};
@@ -130,13 +132,18 @@ pub(crate) fn inspect_agents(repo: &Repo, config: &Config, start_notes: &mut Sta
         start_notes.notes.extend(payer);
         start_notes.warnings.extend(cap_warning);
     }
-    match environment::confinement(config.sandbox.mode) {
-        Err(lack) => problems.push(problem("[sandbox]", environment::sandbox_required(lack))),
+    // A view is tried only if the other sandbox leaves something to say.
+    let confinement = match (Confinement::without_view(config.sandbox.mode), Home::from_environment()) {
+        (sound @ Ok(Confinement::Limits { caveat: None, .. }), _) | (sound, Err(_)) => sound,
+        (_, Ok(home)) => Confinement::here(&config.sandbox, &home),
+    };
+    match confinement {
+        Err(lack) => problems.push(problem("[sandbox]", sandbox_required(lack))),
         Ok(Confinement::Unavailable { lack }) => start_notes.warnings.push(Warning::NoSandbox { lack }),
-        Ok(Confinement::Sandbox { caveat, .. }) => {
+        Ok(Confinement::Limits { caveat, .. }) => {
             start_notes.notes.extend(caveat.map(|caveat| Note::Sandbox { caveat }))
         }
-        Ok(Confinement::Off) => {}
+        Ok(Confinement::View | Confinement::Off) => {}
     }
     problems
 }

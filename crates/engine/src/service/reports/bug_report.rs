@@ -4,9 +4,10 @@
 //! whose journal is damaged or was written by a newer greenrail.
 
 use crate::{
-    environment::{self, Confinement},
+    confinement::Confinement,
     error::{Error, Kind, Result},
     files::entries,
+    home::Home,
     journal,
     log::{self, OrLog, RunLog, Sanitizer},
     service::{Service, config::secrets::secrets_in, runs::session::COORDINATOR_STDERR},
@@ -115,7 +116,7 @@ impl Service {
         }
 
         report.section("Versions", Ok(versions()), SHORT_SECTION_BYTES);
-        report.section("Sandbox", Ok(sandbox(configs.first().copied())), SHORT_SECTION_BYTES);
+        report.section("Sandbox", Ok(sandbox(configs.first().copied(), &self.home)), SHORT_SECTION_BYTES);
         let heading = if run.is_ok() { "Configuration" } else { "Configuration, from today's files" };
         let config = report.pretty(json!({ "config": configs.first() }));
         report.section(heading, Ok(config), SHORT_SECTION_BYTES);
@@ -201,11 +202,12 @@ fn versions() -> String {
     format!("greenrail {}\n{git}\n{name} {release} {machine}", env!("CARGO_PKG_VERSION"))
 }
 
-fn sandbox(config: Option<&Config>) -> String {
+fn sandbox(config: Option<&Config>, home: &Home) -> String {
     let Some(config) = config else { return "unknown, because no configuration can be read".into() };
-    let here = match environment::confinement(config.sandbox.mode) {
-        Ok(Confinement::Sandbox { mechanism, caveat: None }) => mechanism.to_owned(),
-        Ok(Confinement::Sandbox { mechanism, caveat: Some(caveat) }) => format!("{mechanism}: {}", caveat.in_english()),
+    let here = match Confinement::here(&config.sandbox, home) {
+        Ok(Confinement::View) => "namespaces".into(),
+        Ok(Confinement::Limits { mechanism, caveat: None }) => mechanism.to_owned(),
+        Ok(Confinement::Limits { mechanism, caveat: Some(caveat) }) => format!("{mechanism}: {}", caveat.in_english()),
         Ok(Confinement::Off) => "turned off".into(),
         Ok(Confinement::Unavailable { lack }) | Err(lack) => format!("none: {}", lack.in_english()),
     };

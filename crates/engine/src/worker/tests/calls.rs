@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::{
-    environment::{Confinement, confinement},
+    confinement::Confinement,
     options::{Effect, ReadMode},
     pool,
     worker::logs,
@@ -161,7 +161,7 @@ fn the_sandbox_keeps_an_agent_from_the_checkout_and_its_supervisors_files() {
         for dir in {:?} {job:?} {job:?}/agent ../state; do touch "$dir/x" 2>/dev/null && echo wrote || :; done"#,
         world.repo
     );
-    let sandboxed = matches!(confinement(SandboxMode::Auto), Ok(Confinement::Sandbox { .. }));
+    let sandboxed = matches!(Confinement::without_view(SandboxMode::Auto), Ok(Confinement::Limits { .. }));
     let call = called(world.run("r").finish(world.call("a", |_| {}), world.scripted(&script)));
     assert_eq!((call.end, call.answer.lines().count()), (CallEnd::Finished, if sandboxed { 0 } else { 4 }));
     assert!(!Path::new(read(world.shared.join("tmp")).trim()).exists());

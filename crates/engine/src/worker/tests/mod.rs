@@ -163,7 +163,7 @@ impl World {
         let timeout = Millis::minutes(2);
         let agent = Agent { kind, command: sh(script), env, timeout, idle_timeout: None, credential };
         config.agents.insert("scripted".into(), agent);
-        Arc::new(RunConfig { config, roles: greenrail_agents::roles::built_in() })
+        Arc::new(RunConfig { config, roles: greenrail_agents::roles::built_in(), base: None })
     }
 
     fn order(&self, job: Job) -> Order {

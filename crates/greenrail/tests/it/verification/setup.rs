@@ -51,9 +51,7 @@ fn kept_paths_outlast_a_task_and_never_reach_a_check() {
     );
     world.configure("workspace.keep = ['cache']");
     world.check("clean", "test ! -e cache");
-    for id in ["x", "y"] {
-        world.json(&world.graph(json!({"id": id, "tasks": [{"id": id}]})), 0);
-    }
+    run(&world, json!([{"id": "x"}, {"id": "y", "depends_on": ["x"]}]), 0);
 }
 
 #[test]

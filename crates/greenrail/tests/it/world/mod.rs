@@ -55,7 +55,7 @@ impl World {
     }
 
     fn of_user(user: Option<u32>) -> Self {
-        let dir = tempfile::tempdir_in(unprivileged::temp_dir()).unwrap();
+        let dir = tempfile::Builder::new().prefix("world-").tempdir_in(unprivileged::temp_dir()).unwrap();
         let root = dir.path().canonicalize().unwrap();
         let [repo, home, shared, bin] = ["the repo", "home", "shared", "bin"].map(|name| root.join(name));
         for dir in [&repo, &home, &shared, &bin] {

@@ -99,7 +99,7 @@ pub(super) fn prepare(
     launch.writable.push(state.0);
     launch.set_env("GEMINI_CLI_HOME", &home.0);
 
-    let trusted = may_trust(&request.workspace);
+    let trusted = may_trust(&request.workspace_on_disk);
     launch.set_env("GEMINI_CLI_TRUST_WORKSPACE", trusted.to_string());
     if !trusted {
         launch.warnings.push(

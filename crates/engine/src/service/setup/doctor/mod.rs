@@ -8,8 +8,10 @@ mod version;
 use self::trials::TrialRunner;
 use crate::{
     cluster::Cluster,
-    environment::{self, Confinement, Environment, StoreKind},
+    confinement::{Confinement, sandbox_required, try_view},
+    environment::{Environment, StoreKind, user_variables},
     error::{Error, Result},
+    home::Home,
     nested_run::refuse_inside_a_run,
     service::{
         Service,
@@ -143,9 +145,12 @@ impl Service {
         {
             apply_inferred_checks(repo, base, &mut settings.config, &Overrides::default(), &mut inference)?;
         }
+        if let (Some(repo), Some(base)) = (&repo, &base) {
+            crate::service::config::containers::decide(repo, Some(base), &mut settings.config)?;
+        }
         let config = &settings.config;
         let checkout = repo.as_ref().map_or(&*self.dir, Repo::root);
-        let may_run = examine_sandbox(config, &mut findings);
+        let may_run = examine_sandbox(config, &self.home, &mut findings);
         let store = StoreKind::named_in(&settings.host.store);
         let environment = Environment::of_process(checkout, config, store);
         examine_environment(&environment, &mut findings);
@@ -237,22 +242,37 @@ impl Service {
 }
 
 /// Reports on the sandbox. Returns whether programs may be started.
-fn examine_sandbox(config: &Config, findings: &mut Findings) -> bool {
-    let confinement = environment::confinement(config.sandbox.mode).map_err(environment::sandbox_required);
+fn examine_sandbox(config: &Config, home: &Home, findings: &mut Findings) -> bool {
+    let mut why_no_view = "`sandbox.namespaces` is false".to_owned();
+    let has_views = || try_view(home, &user_variables()).map_err(|error| why_no_view = error.to_string()).is_ok();
+    let confinement = Confinement::of(&config.sandbox, has_views).map_err(sandbox_required);
     let Some(confinement) = findings.report_if_error(Topic::Sandbox, confinement) else {
         return false;
     };
+    let has_only_limits = matches!(confinement, Confinement::Limits { .. });
     let (severity, text) = match confinement {
-        Confinement::Sandbox { mechanism, caveat: None } => {
+        Confinement::View => {
+            (Severity::Ok, "namespaces give each agent, set-up and check a private view of the machine".into())
+        }
+        Confinement::Limits { mechanism, caveat: None } => {
             (Severity::Ok, format!("{mechanism} confines agents, set-up and checks"))
         }
-        Confinement::Sandbox { mechanism, caveat: Some(caveat) } => {
+        Confinement::Limits { mechanism, caveat: Some(caveat) } => {
             (Severity::Warning, format!("{mechanism}: {}", caveat.in_english()))
         }
         Confinement::Off => (Severity::Warning, "turned off, so agents and checks can write wherever you can".into()),
         Confinement::Unavailable { lack } => (Severity::Warning, format!("there is none here: {}", lack.in_english())),
     };
     findings.add(Topic::Sandbox, severity, text);
+    if has_only_limits {
+        let text =
+            format!("calls have no private view, so they cannot write to /tmp or your home folder: {why_no_view}");
+        findings.add(Topic::Sandbox, Severity::Note, text);
+    }
+    if config.sandbox.containers == Some(true) {
+        let text = "calls may use your container engine, and can reach through it all that it can";
+        findings.add(Topic::Sandbox, Severity::Note, text);
+    }
     true
 }
 

@@ -46,7 +46,8 @@ impl TrialRunner<'_> {
             "Your provider charges for this, usually a few cents at most"
         };
         findings.observer.trying(&format!("Asking {name} for one word from {cheapest}. {price}; --no-calls skips it."));
-        let mut run_config = RunConfig { config: self.without_setup(), roles: roles::built_in() };
+        let mut run_config =
+            RunConfig { config: self.without_setup(), roles: roles::built_in(), base: Some(self.base.clone()) };
         for agent in run_config.config.agents.values_mut() {
             agent.timeout = agent.timeout.min(TIMEOUT);
         }

@@ -107,7 +107,7 @@ impl<'a> TrialRunner<'a> {
             tasks: Vec::new(),
             behind: Vec::new(),
         }));
-        Some(match self.run(job, None, RunConfig { config, roles: Roles::new() })? {
+        Some(match self.run(job, None, RunConfig { config, roles: Roles::new(), base: Some(self.base.clone()) })? {
             Outcome::Check(outcome) => outcome,
             other => {
                 let end = ProgramEnd::NotStarted { failure: StartFailure::Other { detail: reason(other) } };

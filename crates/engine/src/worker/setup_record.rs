@@ -1,0 +1,58 @@
+//! What a workspace remembers of its last set-up, so that the next job can tell how much of it still stands.
+
+use super::fingerprint::Fingerprint;
+use crate::files::path_text;
+use greenrail_types::ids::Oid;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SetupRecord {
+    /// A hash of the commands, and of the files that say what to install.
+    pub(super) inputs: String,
+    /// The mark of the one run that may use it, if it may have run an agent's code.
+    pub(super) only_for: Option<String>,
+    /// The tree that it ran on, if it took nothing over from an earlier set-up. Once that tree has landed, it is the
+    /// user's own, and any run may use the set-up.
+    pub(super) only_from: Option<Oid>,
+    pub(super) lasts: Lasts,
+    /// What it installed. That is kept while the inputs stay the same, even if `keep` does not name it.
+    pub(super) installed: Products,
+    /// What it built from the tree's own code, apart from `keep` paths.
+    pub(super) built: Products,
+}
+
+/// When the commands have to run again, although what they installed still stands.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Lasts {
+    WhileInputsStay,
+    /// Set-up built something from these files.
+    WhileFilesAre(Oid),
+    /// A reset or a teardown undoes a part of it.
+    OneJob,
+}
+
+/// Ignored paths of the workspace, and the state of all in them.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Products {
+    pub(super) paths: Vec<PathBuf>,
+    pub(super) fingerprint: Fingerprint,
+}
+
+/// The same file, read without the fingerprints, which can be large.
+#[derive(Deserialize)]
+pub(super) struct RecordedPaths {
+    pub(super) installed: OnlyPaths,
+    pub(super) built: OnlyPaths,
+}
+
+#[derive(Deserialize)]
+pub(super) struct OnlyPaths {
+    pub(super) paths: Vec<PathBuf>,
+}
+
+/// `keep` patterns that match exactly these paths.
+pub(super) fn patterns<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<String> {
+    paths.into_iter().map(|path| format!("/{}", globset::escape(&path_text(path)).replace('\\', "\\\\"))).collect()
+}
