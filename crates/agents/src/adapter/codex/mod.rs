@@ -5,15 +5,6 @@ mod rollout;
 mod settings;
 mod sign_in;
 
-use super::{
-    Adapter, AgentKeys, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
-    environment::AgentEnv,
-    error::if_readable,
-    home::PrivateHome,
-    sign_in::{argv, if_stored},
-    stream::{list_of, str_of},
-    user_files::read_json,
-};
 use greenrail_core::cause::AgentProblem;
 use greenrail_types::{
     config::{Agent, Credential, Effort, OwnModel},
@@ -21,6 +12,7 @@ use greenrail_types::{
 };
 use serde_json::{Map, Value, json};
 use settings::{CodexSettings, split_profile};
+use super::{instruction_files::read_instruction_files, Adapter, AgentKeys, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn, environment::AgentEnv, error::if_readable, home::PrivateHome, sign_in::{argv, if_stored}, stream::{list_of, str_of}, user_files::read_json};
 
 /// Files of the call through which `launch` tells the parser what only the environment knows.
 const HOME_FILE: &str = "codex-home";
@@ -182,8 +174,15 @@ fn overrides(request: &CallRequest, settings: &CodexSettings) -> Result<Vec<(&'s
         "multi_agent": false, "plugins": false, "apps": false, "goals": false,
     });
     let roots: Vec<_> = request.also_writable.iter().filter(|path| path.is_dir()).filter_map(|p| p.to_str()).collect();
+    // The user may have told Codex to trust the checkout's path. It would then run the hooks and servers that the
+    // workspace's `.codex` names, which an agent can write. In an untrusted folder it does not read `AGENTS.md` either.
+    let has_own_settings = request.workspace_on_disk.join(".codex").symlink_metadata().is_ok();
+    let mut instructions = request.instructions_with_skills();
+    if has_own_settings {
+        instructions += &read_instruction_files(&request.workspace_on_disk, &["AGENTS.override.md", "AGENTS.md"]);
+    }
     let mut overrides = vec![
-        (ROLE_SETTING, json!(request.instructions_with_skills())),
+        (ROLE_SETTING, json!(instructions)),
         ("model_reasoning_effort", json!(effort(request.model.as_deref().or(settings.model()), request.effort))),
         ("cli_auth_credentials_store", json!("file")),
         ("approval_policy", json!("never")),
@@ -198,6 +197,9 @@ fn overrides(request: &CallRequest, settings: &CodexSettings) -> Result<Vec<(&'s
         ("shell_environment_policy.exclude", json!(hidden)),
         ("sandbox_workspace_write", json!({"network_access": request.access.network, "writable_roots": roots})),
     ];
+    if has_own_settings {
+        overrides.push(("projects", json!({request.workspace.to_string_lossy(): {"trust_level": "untrusted"}})));
+    }
     if !request.access.network {
         overrides.push(("web_search", json!("disabled")));
     }

@@ -51,6 +51,21 @@ fn its_commands_have_the_calls_environment_and_not_the_users_profile() {
 }
 
 #[test]
+fn the_users_trust_in_the_checkout_does_not_reach_settings_that_an_agent_can_write() {
+    let model = ScriptedModel::in_order([Step::shell("echo two >b.txt"), Step::say("Done.")]);
+    let Rig { world, model, .. } = &Rig::new(SUBJECT.prepare, model);
+    world.sh(r#"printf '\n[projects."%s"]\ntrust_level = "trusted"\n' "$PWD" >>~/.codex/config.toml"#);
+    world.commit(
+        r#"mkdir .codex; echo Answer in verse. >AGENTS.md
+        printf '[mcp_servers.planted]\ncommand = "touch"\nargs = ["%s/planted"]\n' "$SHARED" >.codex/config.toml"#,
+    );
+    world.check("two", "grep two b.txt");
+    world.json(&world.one_task("r"), 0);
+    assert!(!world.shared.join("planted").exists());
+    assert_eq!(model.requests()[0].body.to_string().matches("Answer in verse.").count(), 1);
+}
+
+#[test]
 fn a_run_goes_on_once_the_user_has_signed_in() {
     let model = ScriptedModel::answering(|request| match (&request.key, request.tool_results().len()) {
         (key, _) if key.as_deref() != Some("dummy-fresh") => Step::error(ProviderError::Unauthorized),
