@@ -50,7 +50,7 @@ impl Product {
 }
 
 /// Whether the file says which packages to install.
-pub fn is_manifest(path: &str) -> bool {
+pub(crate) fn is_manifest(path: &str) -> bool {
     let name = file_name(path);
     is_among(MANIFESTS, name)
         || [".gemspec", ".csproj", ".fsproj"].iter().any(|ending| name.ends_with(ending))

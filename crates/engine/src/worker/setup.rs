@@ -18,7 +18,7 @@ use crate::{
 use greenrail_core::cause::Output;
 use greenrail_git::{SetupTraces, ShowChangesAs, Workspace};
 use greenrail_languages::{
-    products::{Product, installs_a_copy, is_manifest},
+    products::{Product, installs_a_copy},
     resolve, tamper,
 };
 use greenrail_types::{
@@ -208,18 +208,18 @@ impl WorkspaceRunner<'_> {
         Ok(are_kept && fingerprint.restore(&self.on_disk(paths, also), added)?)
     }
 
-    /// Returns a test for the inputs of set-up: the paths in `setup_inputs` or else the usual manifests, and the files
-    /// that a set-up command names, such as its script.
+    /// Returns a test for the inputs of set-up: the paths in `setup_inputs`, and the files that a set-up command names,
+    /// such as its script.
     fn is_setup_input(&self) -> impl Fn(&str) -> bool {
         let settings = &self.job.run_config.config.workspace;
-        let inputs = (!settings.setup_inputs.is_empty()).then(|| PathSet::validated(&settings.setup_inputs));
+        let inputs = PathSet::validated(&settings.setup_inputs);
         let mut named = HashSet::new();
         for WorkspaceCommand { command, cwd } in &settings.setup {
             let words =
                 command.0.iter().flat_map(|argument| argument.split([' ', ';', '=']).chain([argument.as_str()]));
             named.extend(words.filter_map(|word| resolve(cwd.as_deref().unwrap_or_default(), word)));
         }
-        move |path| named.contains(path) || inputs.as_ref().map_or_else(|| is_manifest(path), |it| it.contains(path))
+        move |path| inputs.contains(path) || named.contains(path)
     }
 
     /// A hash of everything that set-up depends on. `None` if there is no set-up.

@@ -5,6 +5,16 @@ mod rollout;
 mod settings;
 mod sign_in;
 
+use super::{
+    Adapter, AgentKeys, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
+    environment::AgentEnv,
+    error::if_readable,
+    home::PrivateHome,
+    instruction_files::read_instruction_files,
+    sign_in::{argv, if_stored},
+    stream::{list_of, str_of},
+    user_files::read_json,
+};
 use greenrail_core::cause::AgentProblem;
 use greenrail_types::{
     config::{Agent, Credential, Effort, OwnModel},
@@ -12,7 +22,6 @@ use greenrail_types::{
 };
 use serde_json::{Map, Value, json};
 use settings::{CodexSettings, split_profile};
-use super::{instruction_files::read_instruction_files, Adapter, AgentKeys, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn, environment::AgentEnv, error::if_readable, home::PrivateHome, sign_in::{argv, if_stored}, stream::{list_of, str_of}, user_files::read_json};
 
 /// Files of the call through which `launch` tells the parser what only the environment knows.
 const HOME_FILE: &str = "codex-home";
