@@ -2,7 +2,7 @@
 
 use super::error::Result;
 use crate::{
-    files::path_text,
+    files::{path_text, remove},
     log::OrLog,
     pool::{Holder, Kind, Pool, Slot},
     threads::lock,
@@ -61,6 +61,14 @@ impl WorkspaceLeases {
 
     /// Records that a job is over, and that everything that is wanted from its workspace has been saved.
     pub(super) fn finish(&self, job: JobId) {
+        let used = {
+            let known = self.known();
+            known.calls.get(&job).or(known.checks.get(&job)).cloned()
+        };
+        // This can take a while, so other jobs are not locked out meanwhile.
+        if let Some(slot) = used {
+            remove(&slot.view_scratch()).or_log("throw away what a call wrote outside its workspace");
+        }
         let mut known = self.known();
         if let Some(slot) = known.calls.remove(&job) {
             slot.finish().or_log("mark a workspace as saved");
