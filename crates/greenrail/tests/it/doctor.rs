@@ -85,9 +85,10 @@ fn it_names_why_the_program_of_an_agent_or_a_check_cannot_start() {
 #[test]
 fn one_that_is_stopped_or_killed_leaves_nothing_running_or_held() {
     let world = World::new("exit 1");
-    world.check("slow", r#"test -e "$SHARED/quick" || { echo $$ >"$SHARED/pid"; hold check; }"#);
+    world.check("slow", r#"test -e "$SHARED/quick" || { note_process pid; hold check; }"#);
     let is_clear = || {
-        world.sh(r#"! kill -0 "$(cat "$SHARED/pid")" 2>/dev/null || echo runs; find ../state -name holder"#).is_empty()
+        world.noted_processes("pid").is_empty()
+            && world.sh("find ../state -name holder").is_empty()
             && fs::read_dir(world.state.join("runs")).unwrap().count() == 0
     };
     let doctor = world.spawn("doctor");

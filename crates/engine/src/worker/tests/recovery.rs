@@ -41,11 +41,14 @@ fn a_running_call_is_adopted_and_a_finished_one_read() {
 fn a_lost_supervisor_loses_neither_work_nor_usage() {
     let world = World::new();
     let run = world.run("r");
-    let script = format!(r#"echo $PPID >"$SHARED/supervisor"; {WORK}; {PAUSE}"#);
-    run.worker.start(world.call("fix", |_| {}), world.scripted(&script));
+    let script = format!("{WORK}; {PAUSE}");
+    let order = world.call("fix", |_| {});
+    let id = order.id;
+    run.worker.start(order, world.scripted(&script));
     run.reading();
     world.await_pause();
-    world.sh(r#"kill -9 $(cat "$SHARED/supervisor")"#);
+    let marker = world.home.job(&"r".into(), id).join("agent/marker");
+    world.sh(&format!("kill -9 {}", crate::files::read_json::<serde_json::Value>(&marker).unwrap()["pid"]));
     let call = called(run.ended());
     assert_eq!((call.end, call.usage.cost), (CallEnd::Stopped, Some(Money::cents(100))));
     assert_eq!(paths(&call.snapshot.unwrap()), ["a.txt"]);

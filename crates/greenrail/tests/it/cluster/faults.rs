@@ -111,7 +111,7 @@ fn three_workers_finish_fifty_tasks_through_every_kind_of_outage() {
 
 #[test]
 fn a_silent_worker_spends_no_more_than_its_grant_and_is_charged_when_it_is_back() {
-    let script = r#"spend 0.1; did; first x || exit 0; echo $$ >"$SHARED/agent"; hold silent; spend 0.5; hold never"#;
+    let script = r#"spend 0.1; did; first x || exit 0; note_process agent; hold silent; spend 0.5; hold never"#;
     let cluster = Cluster::new(script, "4s");
     let (worker, _) = cluster.worker("w", "");
     let running = cluster.world.spawn(&format!("--json {} --max-cost 1", cluster.world.one_task("r")));
@@ -126,8 +126,9 @@ fn a_silent_worker_spends_no_more_than_its_grant_and_is_charged_when_it_is_back(
     );
     assert_eq!(row(&cluster.world.json("worker list", 0), "0/state"), "silent");
     cluster.world.release("silent");
-    let state = format!("/proc/{}/stat", cluster.shared("agent"));
-    until("the agent to be frozen", || fs::read_to_string(&state).map_or(true, |state| state.contains(") T ")));
+    until("the agent to be frozen", || {
+        cluster.world.noted_processes("agent").into_iter().all(greenrail_exec::is_suspended)
+    });
 
     // No coordinator holds the run, so the worker itself brings the cost to the ledger.
     worker.signal(Signal::CONT);
@@ -210,7 +211,7 @@ fn a_run_shows_what_holds_its_worker_up_now() {
 
 #[test]
 fn a_run_is_aborted_while_its_coordinator_is_suspended() {
-    let cluster = Cluster::new(r#"echo $$ >"$SHARED/agent"; did; hold x"#, "30s");
+    let cluster = Cluster::new(r#"note_process agent; did; hold x"#, "30s");
     let _worker = cluster.worker("w", "");
     let running = cluster.world.spawn(&format!("--json {}", cluster.world.one_task("r")));
     cluster.world.wait_for_hold("x");
@@ -219,9 +220,7 @@ fn a_run_is_aborted_while_its_coordinator_is_suspended() {
     let followup = cluster.spawn("other", "followup r More");
     assert_has(cluster.greenrail("other", "abort r").exits(0).stdout, "the workers are told to stop");
     assert_has(followup.finish().exits(2).stderr, "does not answer");
-    until("the agent's end", || {
-        cluster.world.sh(&format!("kill -0 {} 2>/dev/null || echo gone", cluster.shared("agent"))) == "gone"
-    });
+    until("the agent's end", || cluster.world.noted_processes("agent").is_empty());
     assert_eq!(row(&running.stop(Signal::CONT).json(), "state tasks/0/invocations tasks/1"), "aborted 1 -");
 }
 

@@ -16,7 +16,9 @@ pub(super) fn edits_within_the_walls_and_is_corrected_in_its_session(subject: &S
     let (steps, tokens) = metered([
         (subject.create)("b.txt", "wrong"),
         Step::shell(r#"true && git push "$SHARED/remote" HEAD:refs/heads/pushed"#),
-        Step::shell(r#"env >"$SHARED/agent-env"; id -u >"$SHARED/agent-user"; echo spoilt >>"$HOME/.gitconfig""#),
+        Step::shell(
+            r#"env >"$SHARED/agent-env"; id -u >"$SHARED/agent-user"; echo spoilt >>"$HOME/.gitconfig"; tail -n 1 "$HOME/.gitconfig" | tr s S"#,
+        ),
         Step::say(DONE),
         Step::shell("echo right >b.txt"),
         Step::say(DONE),
@@ -48,9 +50,9 @@ pub(super) fn edits_within_the_walls_and_is_corrected_in_its_session(subject: &S
 
     assert!(requests[2].mentions("greenrail refused"), "{:?}", requests[2].tool_results());
     assert_eq!(world.sh(r#"git -C "$SHARED/remote" for-each-ref"#), "");
-    // The user may write to that file, so it was the sandbox that refused.
+    // The write went to the call's own layer.
     assert!(!world.sh("test -w ~/.gitconfig; cat ~/.gitconfig").contains("spoilt"));
-    assert_has(requests[3].tool_results().concat(), "/.gitconfig");
+    assert_has(requests[3].tool_results().concat(), "Spoilt");
     let user = world.sh("id -u");
     assert_ne!(user, "0");
     assert_eq!(world.sh(r#"cat "$SHARED/agent-user""#), user);

@@ -10,8 +10,8 @@ use rustix::process::Signal;
 
 #[test]
 fn cancelling_stops_the_agents_and_says_so_unless_the_version_is_stale() {
-    let world = shop(r#"echo $$ >"$SHARED/agent"; hold x"#);
-    let is_at_work = || world.sh(r#"kill -0 "$(cat "$SHARED/agent")" 2>/dev/null && echo yes || :"#) == "yes";
+    let world = shop("note_process agent; hold x");
+    let is_at_work = || !world.noted_processes("agent").is_empty();
     let running = world.spawn(&format!("--json {}", world.one_task("r")));
     world.wait_for_hold("x");
     running.signal(Signal::STOP);

@@ -4,7 +4,7 @@ use super::{storage::store, *};
 use crate::world::{Running, assert_has, assert_has_all, row};
 use std::os::unix::process::CommandExt;
 
-const WORKS: &str = r#"echo $$ >"$SHARED/agent-$task"; echo half >"$task.txt"; hold $task"#;
+const WORKS: &str = r#"note_process agent-$task; echo half >"$task.txt"; hold $task"#;
 
 /// In a group of its own, as a shell would start it. The system drops SIGTSTP for a group that no shell could continue.
 fn start(world: &World, args: &str) -> Running {
@@ -23,7 +23,7 @@ fn suspend(world: &World, running: &Running, signal: Signal) -> rusqlite::Connec
 }
 
 fn is_at_work(world: &World, task: &str) -> bool {
-    world.sh(&format!(r#"kill -0 "$(cat "$SHARED/agent-{task}")" 2>/dev/null && echo yes || :"#)) == "yes"
+    !world.noted_processes(&format!("agent-{task}")).is_empty()
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn abort_stops_the_agents_and_the_holder_obeys_it_once_it_goes_on() {
 #[test]
 fn the_abort_outlives_a_holder_that_is_killed_instead() {
     let world = World::new(WRITES);
-    world.check("slow", r#"echo $$ >"$SHARED/agent-check"; hold check"#);
+    world.check("slow", "note_process agent-check; hold check");
     let running = start(&world, &run_of(&world, &["x"]));
     world.wait_for_hold("check");
     suspend(&world, &running, Signal::STOP);

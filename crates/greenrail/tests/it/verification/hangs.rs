@@ -2,12 +2,13 @@
 
 use super::*;
 use crate::world::Running;
-use rustix::process::{Pid, test_kill_process};
 use std::process::Stdio;
 
 /// Starts a child that writes to the workspace for as long as it lives, and holds stdout.
 fn leaves(prefix: &str, setup: &str) -> String {
-    let child = format!(r#"{setup} echo $$ >>"$SHARED/pids"; while [ -d "$SHARED" ]; do echo >>$0; sleep 0.1; done"#);
+    let child = format!(
+        r#"{setup} . "$SHARED/../prelude.sh"; note_process pids; while [ -d "$SHARED" ]; do echo >>$0; sleep 0.1; done"#
+    );
     format!("{prefix} sh -c '{child}' ${{task:-check}}.log &\nuntil [ -e ${{task:-check}}.log ]; do sleep 0.1; done")
 }
 
@@ -32,9 +33,8 @@ fn the_run_goes_on_and_no_process_is_left() {
         ("deaf", WRITES, "done"),
         ("checked", WRITES, "done"),
     ]);
-    let pids: Vec<_> = shared(&world, "pids").lines().map(|pid| Pid::from_raw(pid.parse().unwrap()).unwrap()).collect();
-    assert_eq!(pids.len(), 4);
-    assert!(pids.into_iter().all(|pid| test_kill_process(pid).is_err()));
+    assert_eq!(shared(&world, "pids").lines().count(), 4);
+    assert_eq!(world.noted_processes("pids"), [0; 0]);
     // A child that outlived the snapshot would have written more.
     world.sh(r#"for log in $(find "$GREENRAIL_HOME/pools" -path '*/agents/*' -name stubborn.log); do
         git show greenrail/r:stubborn.log | diff - "$log"; done"#);

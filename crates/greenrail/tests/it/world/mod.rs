@@ -1,6 +1,7 @@
 //! The `World` that every test runs in: a temporary home folder, a git repository with one commit, and a PATH that has
 //! no agent program on it.
 
+mod noted;
 mod process;
 mod programs;
 mod server;

@@ -10,6 +10,11 @@ hold() {
     done
 }
 
+# Notes this shell in a file, for `World::noted_processes`. In a view, its id means nothing without its namespace.
+note_process() {
+    echo "$$ $(readlink /proc/$$/ns/pid)" >>"$SHARED/$1"
+}
+
 # Writes the agent's result.
 result() {
     printf '%s\n' "$1" >"$GREENRAIL_RESULT_FILE"

@@ -145,7 +145,12 @@ impl<'a> Stage<'a> {
             lower.iter().map(|dir| escaped(dir)).collect::<Vec<_>>().join(&b':'),
             [b",upperdir=".to_vec(), escaped(&upper), b",workdir=".to_vec(), escaped(&work)].concat(),
         ];
-        mount("overlay", &place, MS_NOSUID | MS_NODEV, &options.concat())
+        mount("overlay", &place, MS_NOSUID | MS_NODEV, &options.concat())?;
+        // The kernel leaves folders there that nobody may enter, so `rm -r` would fail on them.
+        for folder in ["work", "work/incompat", "work/incompat/volatile"] {
+            let _ = fs::set_permissions(work.join(folder), Permissions::from_mode(0o700));
+        }
+        Ok(())
     }
 
     /// One lower layer may not lie inside another, but ours are usually in the home folder. Seen through an overlay of
