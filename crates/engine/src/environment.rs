@@ -1,18 +1,23 @@
 //! Works out the environment variables for agents, checks and set-up commands.
 
-use crate::log;
+use crate::{log, withheld::registries};
 use greenrail_agents::adapter;
 use greenrail_exec::{
     Masker,
-    env::{self, Removed, Variables},
+    env::{self, RemovalReason, Removed, Variables},
 };
 use greenrail_store::Store;
-use greenrail_types::config::{Agent, Config, SandboxSettings, StoreSettings};
+use greenrail_types::{
+    config::{Agent, Config, StoreSettings},
+    withheld::Withheld,
+};
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
+
+const STORE_PASSWORD: &str = "PGPASSWORD";
 
 #[derive(Clone)]
 pub(crate) struct Environment {
@@ -20,6 +25,8 @@ pub(crate) struct Environment {
     /// The user's variables that are not passed on, and why.
     pub removed: Vec<Removed>,
     pub secrets: Vec<String>,
+    /// The removed variables that set-up, checks and hooks get all the same.
+    for_commands: Variables,
 }
 
 /// The kind of store that holds a run. It decides whether programs may see `PGPASSWORD`.
@@ -49,6 +56,9 @@ pub(crate) struct EnvironmentFilter {
     rules: env::FilterRules,
     /// The secrets in the configuration and in the agents' own files.
     configured_secrets: Vec<String>,
+    registry_credentials: Vec<String>,
+    /// What a person has let through.
+    allowed: Vec<Withheld>,
 }
 
 impl EnvironmentFilter {
@@ -61,7 +71,7 @@ impl EnvironmentFilter {
         }
         let mut withhold = Vec::new();
         if store == StoreKind::Shared {
-            withhold.push("PGPASSWORD".to_owned());
+            withhold.push(STORE_PASSWORD.to_owned());
         }
         // The secrets of every agent are masked, whichever program prints them.
         let mut configured_secrets = configured_secrets(config, &user);
@@ -72,7 +82,14 @@ impl EnvironmentFilter {
         }
         let pass_env = config.workspace.pass_env.clone();
         let rules = env::FilterRules { checkouts, pass_env, provider_keys: Vec::new(), withhold };
-        Self { user, rules, configured_secrets }
+        let removed = env::filter(user.clone(), &rules).removed.into_iter();
+        let secret_looking = removed.filter(|it| it.reason == RemovalReason::LooksSecret).map(|it| it.name).collect();
+        let registry_credentials = registries::variables_among(secret_looking, checkout, &user);
+        let mut allowed = config.workspace.allowed.clone();
+        if store == StoreKind::Shared {
+            allowed.retain(|secret| *secret != Withheld::Variable(STORE_PASSWORD.to_owned()));
+        }
+        Self { user, rules, configured_secrets, registry_credentials, allowed }
     }
 
     /// The environment of one program. Of the variables that hold a provider's key, it gets only `provider_keys`.
@@ -81,12 +98,25 @@ impl EnvironmentFilter {
         let env::Filtered { kept, removed, mut secrets } = env::filter(self.user.clone(), &rules);
         secrets.extend(self.configured_secrets.iter().cloned());
         log::add_secrets(&secrets);
-        Environment { variables: kept, removed, secrets }
+        let mut environment = Environment { variables: kept, removed, secrets, for_commands: Variables::new() };
+        for Removed { name, reason } in &mut environment.removed {
+            let Some(value) = self.user.get(OsStr::new(name)) else { continue };
+            if self.registry_credentials.contains(name) {
+                *reason = RemovalReason::RegistryCredential;
+                environment
+                    .variables
+                    .insert(name.as_str().into(), registries::stand_in(&value.to_string_lossy()).into());
+            } else if !self.allowed.contains(&Withheld::Variable(name.clone())) {
+                continue;
+            }
+            environment.for_commands.insert(name.as_str().into(), value.clone());
+        }
+        environment
     }
 }
 
 impl Environment {
-    /// This process's variables as a check would get them.
+    /// Those of this process's variables that every call gets.
     pub(crate) fn of_process(checkout: &Path, config: &Config, store: StoreKind) -> Self {
         EnvironmentFilter::new(user_variables(), checkout, config, store).apply(&[])
     }
@@ -99,6 +129,13 @@ impl Environment {
     /// The variables that may hold this agent's key.
     pub(crate) fn provider_keys(agent: &Agent, user: &Variables) -> Vec<String> {
         adapter::for_kind(agent.kind).keys(&expanded(agent, user), user).variables
+    }
+
+    /// Adds what only set-up, checks and hooks get: the registries' credentials, and what a person has let through.
+    pub(crate) fn for_commands(mut self) -> Self {
+        self.removed.retain(|removed| !self.for_commands.contains_key(OsStr::new(&removed.name)));
+        self.variables.append(&mut self.for_commands);
+        self
     }
 
     pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {
@@ -127,13 +164,13 @@ impl Environment {
         which::which_in(program, self.variables.get(OsStr::new("PATH")), dir).ok()
     }
 
-    /// The paths of `writable`. A relative one starts at the checkout.
-    pub(crate) fn configured_writable(&self, checkout: &Path, settings: &SandboxSettings) -> Vec<PathBuf> {
+    /// The paths of `writable` or `readable`. A relative one starts at the checkout.
+    pub(crate) fn configured_paths(&self, checkout: &Path, paths: &[String]) -> Vec<PathBuf> {
         let from_home =
             |path: &String| path.strip_prefix("~/").map_or(path.clone(), |rest| format!("${{HOME}}/{rest}"));
         let is_set = |name: &str| self.variables.get(OsStr::new(name)).is_some_and(|value| !value.is_empty());
         // An unset variable must not turn `${CACHE}/` into the whole disk, or into the checkout.
-        let known = settings.writable.iter().map(from_home).filter(|path| references(path).all(is_set));
+        let known = paths.iter().map(from_home).filter(|path| references(path).all(is_set));
         known.map(|path| checkout.join(expand(&path, &self.variables))).collect()
     }
 }
@@ -147,6 +184,12 @@ pub(crate) fn configured_secrets(config: &Config, user: &Variables) -> Vec<Strin
 /// An agent with `${NAME}` replaced in its `env`, as adapters need it.
 pub(crate) fn expanded(agent: &Agent, user: &Variables) -> Agent {
     Agent { env: agent.env.iter().map(|(name, value)| (name.clone(), expand(value, user))).collect(), ..agent.clone() }
+}
+
+/// All of the user's variables, with an agent's `env` on top.
+pub(crate) fn as_seen_by(agent: &Agent, user: &Variables) -> Variables {
+    let own = expanded(agent, user).env.into_iter().map(|(name, value)| (name.into(), value.into()));
+    user.clone().into_iter().chain(own).collect()
 }
 
 /// This process's variables.

@@ -2,7 +2,7 @@
 
 use crate::{
     error::{Error, Kind, Result},
-    files::{create_private, resolved},
+    files::{create_private, entries, remove, resolved, short_digest},
 };
 use greenrail_types::ids::{JobId, RunId};
 use std::{
@@ -104,6 +104,24 @@ impl Home {
     }
 
     /// The workspaces of every repository.
+    /// The files outside this folder that hold greenrail's tokens or configuration. Each has a link in `private/`.
+    pub(crate) fn private_files(&self) -> Vec<PathBuf> {
+        entries(&self.root().join("private")).filter_map(|link| link.canonicalize().ok()).collect()
+    }
+
+    pub(crate) fn add_private_file(&self, file: &Path) -> std::io::Result<()> {
+        let file = file.canonicalize()?;
+        let dir = self.root().join("private");
+        create_private(&dir)?;
+        for stale in entries(&dir).filter(|link| !link.exists()) {
+            remove(&stale)?;
+        }
+        match std::os::unix::fs::symlink(&file, dir.join(short_digest(&file))) {
+            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => Ok(()),
+            linked => linked,
+        }
+    }
+
     pub(crate) fn pools(&self) -> PathBuf {
         self.0.join("pools")
     }

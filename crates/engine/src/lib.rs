@@ -30,6 +30,7 @@ mod subprocess;
 mod threads;
 mod transcript;
 mod user_text;
+mod withheld;
 mod worker;
 
 pub use cluster::worker_daemon::{WorkerDaemon, WorkerHandle, WorkerState};

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, BufRead, Read, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use crate::{
@@ -10,6 +10,7 @@ use crate::{
     error::IoContext,
     files,
     git_text::{bytes_of, quoted},
+    git_text::{nul_records, path_from},
     globs::{glob_set, matches_path_or_parent},
     listing,
     object_types::ObjectKind,
@@ -29,6 +30,29 @@ impl Repo {
         let mut files = self.tracked_files(commit)?;
         files.retain(|file| matches_path_or_parent(&globs, &file.path));
         Ok(files)
+    }
+
+    /// The text files of a commit that hold one of `words`. Only those that match one of `pathspecs`, in any letter case,
+    /// are searched.
+    pub fn files_with_words(
+        &self,
+        commit: &Oid,
+        words: &[impl AsRef<str>],
+        pathspecs: &[&str],
+    ) -> Result<Vec<PathBuf>> {
+        let grep = ["grep", "-lzIwF", "--no-color", "--full-name", "--no-recurse-submodules", "--no-textconv"];
+        let words = words.iter().flat_map(|word| ["-e", word.as_ref()]);
+        let pathspecs = pathspecs.iter().map(|pathspec| format!(":(top,icase){pathspec}"));
+        let found = self
+            .git()
+            .args(grep)
+            .args(words)
+            .args([commit.as_str(), "--"])
+            .args(pathspecs)
+            .query()?
+            .unwrap_or_default();
+        let prefix = format!("{commit}:");
+        Ok(nul_records(&found).filter_map(|name| name.strip_prefix(prefix.as_bytes())).map(path_from).collect())
     }
 
     /// Reads at most `limit` bytes of each blob. One that is missing is `None`.

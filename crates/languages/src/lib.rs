@@ -3,6 +3,8 @@
 //! - [`infer`] works out how to set up and test a repository that has no configuration.
 //! - [`tamper`] looks for changes that make checks pass by weakening the tests.
 //! - [`products`] and [`containers`] know what set-up leaves, and whether a project needs a container engine.
+//! - [`symptoms`] recognises the faults of a machine in the output of tools.
+//! - [`variable_use`] finds the environment variables that tests need.
 
 pub mod containers;
 mod files;
@@ -10,6 +12,8 @@ pub mod infer;
 mod makefile;
 pub mod products;
 mod shell;
+pub mod symptoms;
 pub mod tamper;
+pub mod variable_use;
 
 pub use shell::resolve;

@@ -13,6 +13,7 @@ const COMMON_KEYS: &str = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_OAUT
 /// A cloud account's own secrets. They count as a provider's keys only for an agent that calls that cloud, since a
 /// project's checks may need them too.
 pub(super) const AWS_KEYS: [&str; 3] = ["AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+pub(super) const GOOGLE_CLOUD_KEY: &str = "CLOUDSDK_AUTH_ACCESS_TOKEN";
 pub(super) const AZURE_KEYS: [&str; 2] = ["AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD"];
 
 /// The variables that may hold a key for pi or OpenCode, whose default model is served by `provider`.
@@ -20,6 +21,7 @@ pub(super) fn common_keys(vars: AgentEnv<'_>, provider: Option<&str>) -> Vec<Str
     let mut keys: Vec<_> = COMMON_KEYS.split(' ').map(str::to_owned).collect();
     match provider {
         Some("amazon-bedrock") => keys.extend(AWS_KEYS.map(str::to_owned)),
+        Some(provider) if provider.starts_with("google-vertex") => keys.push(GOOGLE_CLOUD_KEY.into()),
         Some("huggingface") => keys.push("HF_TOKEN".into()),
         Some("cloudflare-workers-ai" | "cloudflare-ai-gateway") => keys.push("CLOUDFLARE_API_KEY".into()),
         Some(provider) => keys.extend(Some(usual_key(provider)).filter(|name| vars.has(name))),

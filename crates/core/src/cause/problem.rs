@@ -31,7 +31,7 @@ pub enum Problem {
     },
     /// A check's program is not on the machine. `task` is the first task whose work it was to check.
     CheckNotInstalled {
-        check: CheckReport,
+        check: Box<CheckReport>,
         task: Option<TaskId>,
     },
     /// A check fails on a task's work for the fault in its output, which that work did not cause.

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     environment::Environment,
     files::{cannot, create_private, path_text, read_regular, short_digest, write_atomically},
-    self_command,
+    self_command, withheld,
 };
 use greenrail_agents::{
     adapter::{self, CallRequest},
@@ -99,6 +99,7 @@ impl<'a> AgentLaunch<'a> {
             // A private home may have files of greenrail's beside the folder that the agent writes to.
             policy.readable.extend([request.task_dir.clone()]);
             policy.writable.extend(launch.writable);
+            self.runner.hide_from_agent(policy, &mut environment, &request, self.agent, &self.provider_keys())?;
         }
         spec.argv = launch.argv;
         spec.stdin = Some(launch.stdin);
@@ -115,15 +116,20 @@ impl<'a> AgentLaunch<'a> {
     /// gets no variable that a repository or an agent can change.
     fn copy_sign_in(&self, request: &CallRequest) -> Result<SignInCopy> {
         let job = self.runner.job;
-        let mut users = self.runner.user_environment(&Environment::provider_keys(self.agent, &job.shared.user))?;
+        let mut users = self.runner.user_environment(&self.provider_keys())?;
         users.variables.remove(OsStr::new("TMPDIR"));
         users.extend(&self.agent.env, Some(&job.shared.user));
         sign_in::start_refresher(job.control, request, &users.variables, job.folder.call(AGENT).dir())
     }
 
+    fn provider_keys(&self) -> Vec<String> {
+        let keys = Environment::provider_keys(self.agent, &self.runner.job.shared.user);
+        withheld::agents::with_cloud_variables(keys, self.model.model.as_deref())
+    }
+
     fn environment(&self) -> Result<Environment> {
         let shared = self.runner.job.shared;
-        let mut environment = self.runner.environment(&Environment::provider_keys(self.agent, &shared.user))?;
+        let mut environment = self.runner.environment(&self.provider_keys())?;
         // An agent's `env` comes from the user or a trusted file, so it may refer to variables that were removed.
         environment.extend(&self.agent.env, Some(&shared.user));
         environment.set("GREENRAIL_RUN", shared.run.as_str());
@@ -149,7 +155,7 @@ impl<'a> AgentLaunch<'a> {
         if spec.sandbox.is_none() && self.agent.kind != AgentKind::Command {
             let environment = self.runner.user_environment(&[])?;
             also_writable = sandbox::UserCaches::of(&environment.variables).made_writable();
-            also_writable.extend(environment.configured_writable(self.runner.job.shared.repo.root(), settings));
+            also_writable.extend(environment.configured_paths(self.runner.job.shared.repo.root(), &settings.writable));
             also_writable.retain(|path| path.is_dir() && !path.starts_with("/dev"));
         }
         let mut command = self.agent.command.clone();

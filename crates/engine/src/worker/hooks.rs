@@ -8,17 +8,21 @@ use super::{
 use crate::files::{path_text, read_regular, write_atomically};
 use greenrail_core::{
     brief::CommitRange,
-    cause::{Output, Problem, ProgramEnd},
-    job::{HooksOutcome, Inspection},
+    cause::{MachineFault, Output, Problem, ProgramEnd},
+    job::{HooksControl, HooksOutcome, Inspection},
 };
 use greenrail_git::{CommitHooks, ShowChangesAs, WorkspaceSnapshot};
 use greenrail_types::{
     check::{Argv, Check},
     ids::Oid,
 };
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 const LONGEST_MESSAGE: u64 = 64 << 10;
+const LONGEST_PATCH: usize = 4 << 20;
+const MESSAGE_FILE: &str = "COMMIT_EDITMSG";
+/// How often `pre-commit` runs on the work at most.
+const ROUNDS: usize = 2;
 
 pub(super) struct Candidate<'a> {
     pub(super) work: &'a CommitRange,
@@ -30,26 +34,39 @@ pub(super) struct Candidate<'a> {
 }
 
 pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) -> Result<HooksOutcome> {
-    let repo = &runner.job.shared.repo;
-    let folder = runner.job.folder;
-    let mut hooks = CommitHooks::unpacked(&folder.path(UNPACKED_HOOKS))?.map_or_else(|| repo.commit_hooks(), Ok)?;
+    let unpacked = CommitHooks::unpacked(&runner.job.folder.path(UNPACKED_HOOKS))?;
+    let mut hooks = unpacked.map_or_else(|| runner.job.shared.repo.commit_hooks(), Ok)?;
     for file in hooks.files_mut() {
         *file = runner.users_own(&path_text(&file)).into();
     }
+    let mut outcome = run_on_work(&mut runner, &hooks, candidate)?;
+    if let HooksOutcome::Failed { output, control } = &mut outcome {
+        *control = run_without_work(&mut runner, &hooks, candidate.work, output)?.map(Box::new);
+    }
+    Ok(outcome)
+}
+
+fn run_on_work(
+    runner: &mut WorkspaceRunner<'_>,
+    hooks: &CommitHooks,
+    candidate: &Candidate<'_>,
+) -> Result<HooksOutcome> {
+    let repo = &runner.job.shared.repo;
+    let folder = runner.job.folder;
     let base = candidate.work.from.clone();
     let mut files = repo.tree_of(&candidate.work.to)?;
 
-    for round in 0..2 {
+    for round in 0..ROUNDS {
         if let Some(output) = runner.prepare(round, &base, &files, ShowChangesAs::Staged)? {
             return Ok(HooksOutcome::Failed { output, control: None });
         }
         let Some(argv) = hooks.pre_commit.argv() else { break };
-        let result = run_hook(&runner, &format!("{PRE_COMMIT}-{}", round + 1), argv)?;
+        let result = run_hook(runner, &format!("{PRE_COMMIT}-{}", round + 1), argv)?;
         if result.passed() {
             break;
         }
         let saver = runner.saver(&base, candidate.inspection)?;
-        let left = || Ok(saver.pin(staged_files(&runner, &base)?, &candidate.pin)?.tree.to_string());
+        let left = || Ok(saver.pin(staged_files(runner, &base)?, &candidate.pin)?.tree.to_string());
         let left: Oid = folder.once(&format!("left-{round}"), left)?.parse()?;
         // A formatter hook fails in order to say that it has rewritten files. A person would stage them and commit
         // again, so the hook gets one more round.
@@ -61,17 +78,12 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
 
     let masker = runner.environment(&[])?.masker();
     let mut message = masker.mask_shortened(candidate.message);
-    // `git commit -m` tells `prepare-commit-msg` that the source of the text is `message`.
-    let message_hooks =
-        [(PREPARE_COMMIT_MSG, &hooks.prepare_commit_msg, Some("message")), (COMMIT_MSG, &hooks.commit_msg, None)];
-    if message_hooks.iter().any(|(_, hook, _)| hook.argv().is_some()) {
-        let file = folder.outbox()?.join("COMMIT_EDITMSG");
+    let file = folder.outbox()?.join(MESSAGE_FILE);
+    let message_hooks = message_hooks(hooks, &file);
+    if !message_hooks.is_empty() {
         folder.once("message", || Ok(write_atomically(&file, format!("{}\n", message.trim_end()).as_bytes())?))?;
-        for (name, hook, source) in message_hooks {
-            let Some(mut argv) = hook.argv() else { continue };
-            argv.push(path_text(&file));
-            argv.extend(source.map(str::to_owned));
-            let result = run_hook(&runner, name, argv)?;
+        for (name, argv) in message_hooks {
+            let result = run_hook(runner, name, argv)?;
             if !result.passed() {
                 return Ok(refused(name, result));
             }
@@ -83,8 +95,54 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
         }
     }
 
-    let snapshot = runner.saver(&base, candidate.inspection)?.save(staged_files(&runner, &base)?, candidate.save_as)?;
+    let snapshot = runner.saver(&base, candidate.inspection)?.save(staged_files(runner, &base)?, candidate.save_as)?;
     Ok(HooksOutcome::Passed { snapshot: Box::new(snapshot), message })
+}
+
+/// The name and the command of each hook that is given the message in `file`.
+fn message_hooks(hooks: &CommitHooks, file: &Path) -> Vec<(&'static str, Vec<String>)> {
+    // `git commit -m` tells `prepare-commit-msg` that the source of the text is `message`.
+    let all = [(PREPARE_COMMIT_MSG, &hooks.prepare_commit_msg, Some("message")), (COMMIT_MSG, &hooks.commit_msg, None)];
+    let mut commands = Vec::new();
+    for (name, hook, source) in all {
+        let Some(mut argv) = hook.argv() else { continue };
+        argv.push(path_text(file));
+        argv.extend(source.map(str::to_owned));
+        commands.push((name, argv));
+    }
+    commands
+}
+
+/// Runs what has failed once more, with nothing staged, so that the rules can tell whether the work is the cause. `None`
+/// if that would show nothing.
+fn run_without_work(
+    runner: &mut WorkspaceRunner<'_>,
+    hooks: &CommitHooks,
+    work: &CommitRange,
+    failure: &Output,
+) -> Result<Option<HooksControl>> {
+    let failed_hook = if let Output::Hook { hook, .. } = failure { hook.as_str() } else { "" };
+    if work.from == work.to || (failure.fault().is_none() && failed_hook != PRE_COMMIT) {
+        return Ok(None);
+    }
+    let mut commands = message_hooks(hooks, &runner.job.folder.outbox()?.join(MESSAGE_FILE));
+    commands.extend(hooks.pre_commit.argv().map(|argv| (PRE_COMMIT, argv)));
+    let mut without_work = runner.prepare(ROUNDS, &work.from, &work.from, ShowChangesAs::Staged)?;
+    if without_work.is_none()
+        && let Some((name, argv)) = commands.into_iter().find(|(name, _)| *name == failed_hook)
+    {
+        let result = run_hook(runner, &format!("{name}-without-change"), argv)?;
+        without_work = (!result.passed()).then(|| output_of(name, result));
+    }
+    let patch_names_program = match failure.fault() {
+        Some(MachineFault::MissingProgram { program }) => {
+            let patch = runner.job.shared.repo.patch(&work.from, &work.to, LONGEST_PATCH)?;
+            let mut changed = patch.text.lines().filter(|line| line.starts_with(['+', '-']));
+            patch.truncated || changed.any(|line| line.contains(program))
+        }
+        _ => false,
+    };
+    Ok(Some(HooksControl { failure: without_work, patch_names_program }))
 }
 
 fn staged_files(runner: &WorkspaceRunner<'_>, base: &Oid) -> Result<WorkspaceSnapshot> {
@@ -105,6 +163,10 @@ fn run_hook(runner: &WorkspaceRunner<'_>, part: &str, argv: Vec<String>) -> Resu
     }
 }
 
-fn refused(hook: &str, CommandResult { tail, end, fault, .. }: CommandResult) -> HooksOutcome {
-    HooksOutcome::Failed { output: Output::Hook { hook: hook.to_owned(), tail, end, fault }, control: None }
+fn refused(hook: &str, result: CommandResult) -> HooksOutcome {
+    HooksOutcome::Failed { output: output_of(hook, result), control: None }
+}
+
+fn output_of(hook: &str, CommandResult { tail, end, fault, .. }: CommandResult) -> Output {
+    Output::Hook { hook: hook.to_owned(), tail, end, fault }
 }

@@ -11,6 +11,7 @@ mod check;
 mod checkout;
 mod checkpoint;
 mod control;
+mod diagnosis;
 mod error;
 mod file_reader;
 mod fingerprint;
@@ -33,6 +34,7 @@ mod snapshot;
 mod teardown;
 #[cfg(test)]
 mod tests;
+mod visibility;
 mod workspace_leases;
 
 use self::{
@@ -123,6 +125,8 @@ struct WorkerInner {
     secrets: OnceLock<Vec<String>>,
     dotenv_files: Mutex<Option<secrets::DotenvFiles>>,
     has_views: OnceLock<bool>,
+    /// The `.env` files around the checkout, and the start-up files of shells that hold a secret.
+    files_with_variables: OnceLock<Vec<PathBuf>>,
     pool: Pool,
     leases: WorkspaceLeases,
     open_jobs: Mutex<HashMap<JobId, Arc<OpenJob>>>,
@@ -167,6 +171,7 @@ impl Worker {
             secrets: OnceLock::new(),
             dotenv_files: Mutex::default(),
             has_views: OnceLock::new(),
+            files_with_variables: OnceLock::new(),
             pool,
             leases,
             open_jobs: Mutex::default(),

@@ -225,11 +225,14 @@ impl<'a> WorkspaceRunner<'a> {
                 let end = ProgramEnd::NotStarted { failure: StartFailure::NoFolder { cwd: cwd.to_owned() } };
                 return Ok(CommandResult { end, took: Millis::default(), tail: String::new(), fault: None });
             }
-            let mut environment = self.environment(&[])?;
+            let mut environment = self.command_environment()?;
             environment.extend(env, None);
             let mut spec =
                 self.spec(command.0.iter().map(|word| self.placed_word(word)).collect::<Result<_>>()?, timeout)?;
             spec.cwd.extend(cwd);
+            if let Some(policy) = &mut spec.sandbox {
+                self.hide_from_command(policy)?;
+            }
             self.launch(&call, spec, environment, changes)?;
         }
         let outcome = self.follow(&call, drop)?.ok_or(JobError::Stopped)?;
@@ -244,7 +247,8 @@ impl<'a> WorkspaceRunner<'a> {
             EndReason::Broken { cause } => return Err(Problem::Supervisor { detail: cause }.into()),
         };
         let tail = text::tail(outcome.tail.trim_end(), self.job.run_config.config.limits.output_chars).to_owned();
-        Ok(CommandResult { end, took: outcome.duration.into(), tail, fault: None })
+        let fault = self.diagnose(&end, &outcome.tail)?;
+        Ok(CommandResult { end, took: outcome.duration.into(), tail, fault })
     }
 }
 

@@ -130,7 +130,7 @@ impl WorkspaceRunner<'_> {
         // being trusted.
         let users = self.user_environment(&[])?;
         let mut writable = sandbox::always_writable();
-        writable.extend(users.configured_writable(shared.repo.root(), &run_config.config.sandbox));
+        writable.extend(users.configured_paths(shared.repo.root(), &run_config.config.sandbox.writable));
         writable.extend([self.slot.files(), folder.temp_dir()?, folder.outbox()?]);
         Ok(Some(Policy { writable, ..Policy::default() }))
     }
@@ -256,7 +256,9 @@ impl WorkerInner {
             _ => return Ok(None),
         };
         let mut policy = Policy { writable: sandbox::always_writable(), ..Policy::default() };
-        policy.writable.extend(self.environment(run_config, &[]).configured_writable(self.repo.root(), settings));
+        policy
+            .writable
+            .extend(self.environment(run_config, &[]).configured_paths(self.repo.root(), &settings.writable));
         if needs_view {
             policy.view = Some(View { scratch: self.home.pools().join("view"), ..View::default() });
         }

@@ -3,6 +3,7 @@
 
 mod dotenv;
 mod secrets;
+mod sensitive;
 
 use std::{
     collections::BTreeMap,
@@ -13,6 +14,7 @@ use std::{
 
 pub use dotenv::dotenv;
 pub use secrets::{dotenv_secrets, may_be_secret, secrets_of};
+pub use sensitive::{is_sensitive, without_logins};
 
 pub type Variables = BTreeMap<OsString, OsString>;
 
@@ -49,6 +51,10 @@ pub enum RemovalReason {
     Credential,
     SshAgent,
     ProviderKey,
+    /// It is not known to be a credential, but its name or its value suggests so.
+    LooksSecret,
+    /// Agents do not get it. [`filter`] never gives this reason, since it does not read the registries' settings.
+    RegistryCredential,
     InCheckout,
     /// Only some entries of this list were removed; the rest is kept.
     EntriesInCheckout,
@@ -62,6 +68,8 @@ impl fmt::Display for RemovalReason {
             Self::Credential => "it is a credential that this call does not need",
             Self::SshAgent => "it gives access to your SSH keys",
             Self::ProviderKey => "a provider's key goes only to the agent that uses it",
+            Self::LooksSecret => "it looks like a secret",
+            Self::RegistryCredential => "a registry's credential goes only to set-up, checks and hooks",
             Self::InCheckout => "it points into your checkout",
             Self::EntriesInCheckout => "some of its entries point into your checkout",
             Self::SharedBuildFolder => "workspaces must not share a build folder",
@@ -100,7 +108,7 @@ pub fn filter(variables: impl IntoIterator<Item = (OsString, OsString)>, rules: 
         .collect();
 
     let mut filtered = Filtered { kept: Variables::new(), removed: Vec::new(), secrets: Vec::new() };
-    for (key, value) in variables {
+    for (key, value) in variables.clone() {
         let name = key.to_string_lossy().into_owned();
         let text = value.to_string_lossy();
         filtered.secrets.extend(secrets_of(&name, &text));
@@ -111,6 +119,8 @@ pub fn filter(variables: impl IntoIterator<Item = (OsString, OsString)>, rules: 
             (Some(value), None)
         } else if let Some(reason) = reason_to_withhold(&name, &value, rules) {
             (None, Some(reason))
+        } else if is_withheld_secret(&name, &variables, rules) {
+            (None, Some(RemovalReason::LooksSecret))
         } else {
             outside_checkouts(value, &checkouts)
         };
@@ -128,6 +138,14 @@ pub fn filter(variables: impl IntoIterator<Item = (OsString, OsString)>, rules: 
     filtered.secrets.sort_unstable();
     filtered.secrets.dedup();
     filtered
+}
+
+/// An AWS key's id is no secret. But with only half of a key, a program fails where it would have done without.
+fn is_withheld_secret(name: &str, variables: &Variables, rules: &FilterRules) -> bool {
+    let name = if name == "AWS_ACCESS_KEY_ID" { "AWS_SECRET_ACCESS_KEY" } else { name };
+    let value_of = |name: &str| variables.get(OsStr::new(name)).map(|value| value.to_string_lossy().into_owned());
+    let is_passed = rules.pass_env.iter().chain(&rules.provider_keys).any(|passed| passed == name);
+    !is_passed && value_of(name).is_some_and(|value| is_sensitive(name, &value, value_of))
 }
 
 fn reason_to_withhold(name: &str, value: &OsStr, rules: &FilterRules) -> Option<RemovalReason> {

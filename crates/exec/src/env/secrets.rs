@@ -78,7 +78,7 @@ pub(super) fn looks_secret(name: &str) -> bool {
 
 /// Whether this is an ordinary setting, such as `SORT_KEY=created_at`: the name is in doubt, and the value is made of
 /// plain words and numbers. If that value counted as a secret, every change that has the word would be refused.
-fn is_plain_setting(name: &str, value: &str) -> bool {
+pub(super) fn is_plain_setting(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let is_in_doubt = match name.split(['_', '-', '.']).collect::<Vec<_>>()[..] {
         [.., kind, "KEY"] => KINDS_OF_PLAIN_KEY.contains(&kind),
@@ -96,14 +96,20 @@ fn is_plain_setting(name: &str, value: &str) -> bool {
 /// Returns the trimmed value, unless it is too short, a placeholder or a file's path.
 pub(super) fn worth_masking(value: &str) -> Option<String> {
     let value = value.trim();
-    let trivial = value.chars().count() < MIN_SECRET_CHARS
-        || PLACEHOLDERS.iter().any(|placeholder| value.eq_ignore_ascii_case(placeholder))
+    if value.chars().count() < MIN_SECRET_CHARS || is_placeholder_or_path(value) {
+        None
+    } else {
+        Some(value.to_owned())
+    }
+}
+
+pub(super) fn is_placeholder_or_path(value: &str) -> bool {
+    PLACEHOLDERS.iter().any(|placeholder| value.eq_ignore_ascii_case(placeholder))
         || PLACEHOLDER_STARTS.iter().any(|start| value.to_ascii_lowercase().starts_with(start))
         || value.chars().all(|c| value.starts_with(c))
         || value.starts_with("${")
         // A file's path. Base64 may start with a slash, but has no dot.
-        || (value.starts_with(['/', '.', '~']) && value.contains('/') && value.contains('.'));
-    if trivial { None } else { Some(value.to_owned()) }
+        || (value.starts_with(['/', '.', '~']) && value.contains('/') && value.contains('.'))
 }
 
 /// What to mask of one variable: its value if its name looks secret, and the password of a URL under any name.
@@ -118,7 +124,7 @@ pub fn may_be_secret(name: &str, value: &str) -> bool {
     looks_secret(name) || value.split_whitespace().any(|word| url_password(word).is_some())
 }
 
-fn url_password(value: &str) -> Option<&str> {
+pub(super) fn url_password(value: &str) -> Option<&str> {
     let (_, rest) = value.split_once("://")?;
     let authority = rest.split(['/', '?', ' ']).next()?;
     let in_authority = || Some(authority.rsplit_once('@')?.0.split_once(':')?.1);

@@ -53,7 +53,15 @@ impl ServeArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let (listener, address) = listen_on(&self.listen)?;
         let token = match &self.token_file {
-            Some(file) => Token::from_file(&context.dir.join(file))?,
+            Some(file) => {
+                let file = context.dir.join(file);
+                let token = Token::from_file(&file)?;
+                // A pipe has no name by which a call could read it.
+                if file.is_file() {
+                    context.service.hide_from_calls(&file)?;
+                }
+                token
+            }
             None => Token::random(),
         };
         let is_empty = context.service.repositories(Reach::Registered)?.is_empty();

@@ -38,7 +38,7 @@ impl Adapter for Acp {
     fn keys(&self, agent: &Agent, env: &EnvVars) -> AgentKeys {
         let vars = AgentEnv::new(agent, env);
         if gemini::is_agent(agent) {
-            return AgentKeys { variables: gemini::KEYS.map(str::to_owned).into(), stored: gemini::stored_keys(vars) };
+            return AgentKeys { variables: gemini::key_variables(vars), stored: gemini::stored_keys(vars) };
         }
         match opencode::settings(agent, env) {
             Some(user) => AgentKeys { variables: user.key_variables(), stored: user.stored_keys() },

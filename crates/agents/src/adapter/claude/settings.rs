@@ -4,7 +4,7 @@ use super::sign_in::{self, ClaudeSignIn};
 use crate::adapter::{
     LaunchError,
     environment::AgentEnv,
-    providers::{AWS_KEYS, AZURE_KEYS},
+    providers::{AWS_KEYS, AZURE_KEYS, GOOGLE_CLOUD_KEY},
     stored_keys::keys_in,
     stream::str_of,
     user_files::read_json,
@@ -20,8 +20,8 @@ const CLOUDS: [(&str, &[&str]); 7] = [
     ("CLAUDE_CODE_USE_BEDROCK", &AWS_KEYS),
     ("CLAUDE_CODE_USE_MANTLE", &AWS_KEYS),
     ("CLAUDE_CODE_USE_ANTHROPIC_AWS", &AWS_KEYS),
-    ("CLAUDE_CODE_USE_VERTEX", &["CLOUDSDK_AUTH_ACCESS_TOKEN"]),
-    ("CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", &["CLOUDSDK_AUTH_ACCESS_TOKEN"]),
+    ("CLAUDE_CODE_USE_VERTEX", &[GOOGLE_CLOUD_KEY]),
+    ("CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", &[GOOGLE_CLOUD_KEY]),
     ("CLAUDE_CODE_USE_FOUNDRY", &AZURE_KEYS),
     ("CLAUDE_CODE_USE_GATEWAY", &[]),
 ];

@@ -144,7 +144,10 @@ pub(super) fn run_all_with_reruns(step: &mut Step, checks: &[Check], target: &Ch
 /// What follows from a check whose end has just been recorded.
 pub(super) fn end_check(step: &mut Step, job: &CheckJob, outcome: &CheckOutcome) {
     if is_not_installed(step.run(), job, outcome) {
-        step.block(Problem::CheckNotInstalled { check: outcome.report(&job.check), task: job.tasks.first().cloned() });
+        step.block(Problem::CheckNotInstalled {
+            check: Box::new(outcome.report(&job.check)),
+            task: job.tasks.first().cloned(),
+        });
     } else if step.run().checks().runs().last().is_some_and(|last| last.flaky) {
         step.warn(Warning::Flaky { check: job.check.name.clone() });
     }

@@ -57,7 +57,7 @@ pub use own_work::{can_reconcile, finished_work_of, has_unlanded_own_commits, re
 pub use planning::projection;
 pub use publishing::{fresh_remarks, is_publishing, require_publishable};
 pub use questions::memorable_question;
-pub use secrets::{NO, YES, config_for_jobs, is_yes};
+pub use secrets::{NO, YES, config_for_jobs, is_yes, remembered_secrets};
 pub use step::World;
 pub use tamper_guard::may_edit_tests;
 pub use work::acceptance;

@@ -7,13 +7,13 @@ use super::{guards, step::Step};
 use crate::{
     approval::FrontEnd,
     cause::{MachineFault, Need, Note, Output, Problem, Refused, SignOfNeed, Wait, WaitCause, Warning},
-    decisions::Scope,
+    decisions::{Remembered, Scope},
     run::{
         event::{Event, Status},
         state::Run,
     },
 };
-use greenrail_types::{config::Config, ids::WaitId, withheld::Withheld};
+use greenrail_types::{config::Config, ids::WaitId, time::Timestamp, withheld::Withheld};
 
 pub const YES: &str = "yes";
 pub const NO: &str = "no";
@@ -37,11 +37,15 @@ pub(super) fn wait(run: &Run) -> Option<Wait> {
     Some(Wait::new(WaitCause::Secrets { id: question.id.clone(), needs: question.needs.clone() }))
 }
 
+/// The secrets among a repository's remembered answers, and whether each is let through.
+pub fn remembered_secrets(memory: &[Remembered], now: Timestamp) -> Vec<(Withheld, bool)> {
+    let valid = memory.iter().filter(|it| it.scope == Scope::Repo && it.expires.is_none_or(|end| now < end));
+    valid.filter_map(|it| Some((Withheld::from_key(&it.key)?, is_yes(&it.answer)?))).collect()
+}
+
 /// Takes over the answers of earlier runs, at the start of a run.
 pub(super) fn recall(step: &mut Step) {
-    let now = step.world.now;
-    let valid = step.world.memory.iter().filter(|it| it.scope == Scope::Repo && it.expires.is_none_or(|end| now < end));
-    let answers: Vec<_> = valid.filter_map(|it| Some((Withheld::from_key(&it.key)?, is_yes(&it.answer)?))).collect();
+    let answers = remembered_secrets(step.world.memory, step.world.now);
     for allowed in [true, false] {
         let secrets: Vec<_> = answers.iter().filter(|it| it.1 == allowed).map(|(secret, _)| secret.clone()).collect();
         if !secrets.is_empty() {

@@ -5,6 +5,7 @@ use crate::{
     answers, cluster,
     coordinator::{Coordinator, Handle, Observer},
     environment,
+    environment::{Environment, StoreKind},
     error::{Error, Kind, Result},
     journal::{self, Journal},
     log::{self, OrLog, RunLog},
@@ -17,6 +18,7 @@ use crate::{
         config::{secrets::secrets_in, settings::STORE_VARIABLE},
     },
     threads,
+    withheld::needs,
 };
 use greenrail_store::StoreGuard;
 use greenrail_types::{
@@ -77,6 +79,14 @@ impl Service {
             spec.base_tree = repo.tree_of(&dirty)?;
             spec.options.dirty_base = true;
         }
+        // On workers it is their variables that count, and only the output of a check can tell of those.
+        if !spec.config.run.on_workers {
+            let environment = Environment::of_process(repo.root(), &spec.config, StoreKind::of(&*store)).for_commands();
+            spec.options.needs = needs::before_running(&repo, &spec.base, &spec.config, &environment);
+        }
+        if let Some(file) = &spec.options.config_file {
+            self.hide_from_calls(Path::new(file))?;
+        }
         let key = self.key_in_store(&repo)?;
         let (run, records) = prepared.begin(spec, &answers::of_repository(&*store, &key)?);
         let journal = Journal::create(store.clone(), key, &run, &records)?;
@@ -85,6 +95,11 @@ impl Service {
         let mut coordinator = Coordinator::new(self.home.clone(), store, guard, journal, repo, run);
         coordinator.queue_progress(&records);
         Ok(Session { service: self.clone(), coordinator, log: prepared.log })
+    }
+
+    /// Keeps a file of greenrail's own, such as one with a token, out of the sight of all calls for as long as it exists.
+    pub fn hide_from_calls(&self, file: &Path) -> Result<()> {
+        self.home.add_private_file(file).map_err(|cause| Error::file(file, cause))
     }
 
     pub(crate) fn take_over(&self, id: &RunId, guard: StoreGuard, log: RunLog) -> Result<Session> {

@@ -7,6 +7,7 @@ mod contract;
 mod flows;
 mod http;
 mod repositories;
+mod secrets;
 mod steering;
 mod suspended;
 

@@ -13,6 +13,7 @@ mod forced;
 mod hangs;
 mod large_files;
 mod lost_commits;
+mod machine_faults;
 mod refusals;
 mod repositories;
 mod secrets;
@@ -21,6 +22,7 @@ mod sizes;
 mod tamper;
 mod tasks;
 mod train;
+mod withheld;
 
 use crate::world::{World, task};
 use serde_json::{Value, json};

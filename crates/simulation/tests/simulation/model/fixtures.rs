@@ -5,8 +5,11 @@ use super::{
     repo::{PATHS, commit_id, tree_id},
 };
 use greenrail_core::{
-    cause::{AgentProgram, Output, Problem, ProgramEnd, ProviderError, RefusalCause, RefusalKind, RefusalReason},
-    job::HooksOutcome,
+    cause::{
+        AgentProgram, CheckEnd, MachineFault, Need, Output, Problem, ProgramEnd, ProviderError, RefusalCause,
+        RefusalKind, RefusalReason, SignOfNeed,
+    },
+    job::{CheckOutcome, HooksControl, HooksOutcome},
     result::{Choice, Question},
     run::{Options, RunSpec},
 };
@@ -17,6 +20,8 @@ use greenrail_types::{
     ids::{RoleName, TaskId, Tier},
     money::{Money, Price},
     role::Role,
+    time::Millis,
+    withheld::Withheld,
 };
 
 pub(crate) fn check(words: &[&str]) -> Check {
@@ -134,4 +139,33 @@ pub(crate) fn refusal_cause(kind: RefusalKind) -> RefusalCause {
         reason,
         error: ProviderError::Message { text: "the provider refuses".into() },
     }
+}
+
+pub(crate) fn need() -> Need {
+    Need { secrets: vec![Withheld::Variable("KEY".into())], sign: SignOfNeed::ReadBy { path: "tests".into() } }
+}
+
+/// One fault for each way in which the rules treat them.
+pub(crate) fn machine_faults() -> [MachineFault; 4] {
+    [
+        MachineFault::MissingProgram { program: "jq".into() },
+        MachineFault::ServiceDown { service: Some("Redis".into()), address: Some("localhost:6379".into()) },
+        MachineFault::DiskFull,
+        MachineFault::Withheld { secrets: vec![Withheld::File("~/.aws".into())] },
+    ]
+}
+
+pub(crate) fn check_with_fault(fault: &MachineFault) -> CheckOutcome {
+    let end = ProgramEnd::Exited { code: 1 };
+    let output = Output::Check { tail: "no".into(), end, fault: Some(Box::new(fault.clone())) };
+    CheckOutcome { end: CheckEnd::Failed, output, took: Millis(1) }
+}
+
+/// Hooks that fail for this fault, with and without the work.
+pub(crate) fn hooks_with_fault(fault: &MachineFault) -> HooksOutcome {
+    let end = ProgramEnd::Exited { code: 1 };
+    let output =
+        Output::Hook { hook: "pre-commit".into(), tail: "no".into(), end, fault: Some(Box::new(fault.clone())) };
+    let control = HooksControl { failure: Some(output.clone()), patch_names_program: false };
+    HooksOutcome::Failed { output, control: Some(Box::new(control)) }
 }

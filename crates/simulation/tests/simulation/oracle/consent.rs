@@ -49,7 +49,8 @@ impl Oracle {
         let consent = &mut self.consent;
         let mut events = records.iter().map(|record| &record.event);
         match command {
-            Command::Answer { decision, text, via } => {
+            // The answers about secrets are in `machine`.
+            Command::Answer { decision, text, via } if !decision.as_str().starts_with('s') => {
                 if *via != FrontEnd::McpClient {
                     consent.settled.push(decision.clone());
                 }
@@ -116,7 +117,7 @@ impl Oracle {
     }
 
     pub(super) fn inspect_waits(&mut self, view: &RunView) {
-        for wait in view.waiting.iter().filter(|wait| wait.kind == WaitKind::Decision) {
+        for wait in view.waiting.iter().filter(|wait| wait.kind == WaitKind::Decision && !wait.is_about_secrets) {
             let question = &self.consent.questions[&wait.id].1;
             let is_trivial = question.options.len() == 1 || question.options.iter().any(|option| option.reversible);
             self.require(Promise, is_gated(question) || !is_trivial, || format!("the user is asked {question:?}"));

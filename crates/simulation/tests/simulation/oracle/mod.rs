@@ -6,6 +6,7 @@
 mod cap;
 mod checkout;
 mod consent;
+mod machine;
 mod progress;
 mod publishing;
 mod repairs;
@@ -52,6 +53,7 @@ pub(crate) struct Oracle {
     work: work::Work,
     ledger: cap::Ledger,
     consent: consent::Consent,
+    machine: machine::Machine,
     tries: progress::Tries,
     publications: publishing::Publications,
     revisions: revisions::Revisions,
@@ -73,6 +75,7 @@ impl Oracle {
             work: Default::default(),
             ledger: Default::default(),
             consent: Default::default(),
+            machine: Default::default(),
             tries: Default::default(),
             publications: Default::default(),
             revisions: Default::default(),
@@ -104,6 +107,7 @@ impl Oracle {
             self.checkout.observe(command, records, repo);
             self.revisions.observe(command, records);
             self.on_repair(command);
+            self.machine.observe(command);
             self.work.observe(command, records);
             self.on_publish_command(command, records);
             self.tries.observe(command, &self.config);
@@ -127,6 +131,7 @@ impl Oracle {
                 self.work.on_job_end(&order, outcome);
                 self.ledger.on_job_end(*id, outcome);
                 self.publications.on_job_end(&order, outcome);
+                self.machine.on_job_end(&order, outcome);
                 self.count_try(&order, outcome);
             }
         }
@@ -145,6 +150,7 @@ impl Oracle {
             self.find_reviews(|review| run.tasks().needs_workspace(review));
         }
         for record in records {
+            self.check_machine_event(&record.event);
             match &record.event {
                 Event::JobStarted { id, .. } => {
                     let order = rules::order(run, *id).expect("a job that has just started is open");

@@ -21,7 +21,8 @@ const WANTED: &str = "
     accepted: Abort Interrupt Publish TakeRemarks
     refused: Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo Abort Publish
     event: CarSplit BranchSquashed Granted GrantRefused JobStalled RunWoke GateFailed TaskBlocked PublicationFailed
-    event: LateResult SuspectsCleared WorkReinspected LandingWithdrawn
+    event: LateResult SuspectsCleared WorkReinspected LandingWithdrawn SecretsAsked SecretsDecided
+    blocked: CheckFailsOnMachine HooksFailOnMachine
     behind: check red stopped conflict
     seen: crash batch three-cars hard-gate branch-moved landing-conflict session-lost";
 
@@ -73,7 +74,10 @@ impl Coverage {
                     Outcome::Call(call) if call.end == CallEnd::SessionLost => self.note("seen session-lost"),
                     _ => {}
                 },
+                Event::RunBlocked { problem } => self.note(format!("blocked {}", name(problem))),
                 Event::CarSplit { .. }
+                | Event::SecretsAsked { .. }
+                | Event::SecretsDecided { .. }
                 | Event::SuspectsCleared { .. }
                 | Event::BranchSquashed { .. }
                 | Event::Granted { .. }

@@ -3,7 +3,7 @@
 use super::{Dice, Simulation};
 use crate::model::{
     agent::{Act, own_file},
-    fixtures::{hook_refusal, problem, question},
+    fixtures::{check_with_fault, hook_refusal, hooks_with_fault, machine_faults, problem, question},
     repo::{Content, HOMES, SCRIPT, TESTS},
 };
 use greenrail_core::{
@@ -32,6 +32,9 @@ pub(super) struct Faults {
     pub spending: usize,
     pub flakes: usize,
     pub machine: usize,
+    /// Checks and hooks whose output shows the fault `diagnosis` of [`machine_faults`].
+    pub diagnosed: usize,
+    pub diagnosis: usize,
     pub crashes: usize,
     pub commands: usize,
     pub moves: usize,
@@ -50,6 +53,8 @@ impl Faults {
             spending: odds(3, &[1, 2]),
             flakes: odds(4, &[2, 5]),
             machine: odds(6, &[6, 15]),
+            diagnosed: odds(8, &[1, 2]),
+            diagnosis: odds(1, &[0, 1, 2, 3]),
             crashes: odds(8, &[5, 20]),
             commands: odds(2, &[3, 8, 20]),
             moves: odds(4, &[6, 15]),
@@ -116,6 +121,12 @@ impl Simulation {
                 _ => harness
                     .end_check(id, dice.pick(&[CheckEnd::TimedOut, CheckEnd::CannotStart, CheckEnd::SetupFailed])),
             },
+            Job::Check(_) if dice.one_in(faults.diagnosed) => {
+                harness.end(id, Outcome::Check(check_with_fault(&machine_faults()[faults.diagnosis])));
+            }
+            Job::Hooks(_) if dice.one_in(faults.diagnosed) => {
+                harness.end(id, Outcome::Hooks(hooks_with_fault(&machine_faults()[faults.diagnosis])));
+            }
             Job::Check(_) if dice.one_in(faults.flakes) => harness.end_check(id, CheckEnd::Failed),
             Job::Hooks(_) if dice.one_in(faults.flakes) => harness.end(id, Outcome::Hooks(hook_refusal("no"))),
             Job::Hooks(_) if dice.one_in(faults.work) => {

@@ -42,6 +42,7 @@ pub(super) fn harness(dice: &mut Dice) -> Harness {
         read_only: is_planned && dice.one_in(10),
         risk: dice.pick(&[Risk::Low, Risk::Low, Risk::High, Risk::Critical]),
         approvals: approvals[..dice.pick(&[0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 3])].to_vec(),
+        needs: Vec::from_iter(dice.one_in(12).then(fixtures::need)),
         ..Options::default()
     };
     configure(&mut spec.config, dice);

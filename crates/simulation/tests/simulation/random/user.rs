@@ -104,6 +104,9 @@ impl Simulation {
             8 | 9 => Command::Skip { task },
             10 => Command::Finalize,
             11..=13 => Command::Followup { task: (!dice.one_in(4)).then_some(task), text },
+            14 if harness.run.secrets().open_question().is_some() => {
+                Command::Answer { decision: WaitId::new("s1"), text: dice.pick(&["yes", "no", "maybe"]).into(), via }
+            }
             14 => Command::Answer { decision: WaitId::new(format!("d{}", 1 + dice.below(3))), text, via },
             15 => {
                 Command::Approve { approval: dice.pick(&[None, Some(Approval::Delivery)]), version, message: None, via }
@@ -147,6 +150,9 @@ impl Simulation {
         let version = Some(view.version);
         let via = FrontEnd::CommandLine;
         Some(match wait.kind {
+            WaitKind::Decision if wait.is_about_secrets => {
+                vec![Command::Answer { decision: wait.id.clone(), text: self.dice.pick(&["yes", "no"]).into(), via }]
+            }
             WaitKind::Decision => vec![Command::Answer { decision: wait.id.clone(), text: self.words(), via }],
             WaitKind::Plan if self.dice.one_in(5) && !self.harness.run.spec().options.read_only => {
                 vec![self.another_plan(view.version)]

@@ -4,6 +4,7 @@ mod output;
 
 pub(super) use output::{SessionUsageReader, failure, retry};
 
+use crate::adapter::providers::GOOGLE_CLOUD_KEY;
 use crate::adapter::{
     CallRequest, EnvVars, LaunchError, LaunchSpec,
     environment::AgentEnv,
@@ -152,6 +153,15 @@ pub(super) fn repository_instructions(workspace: &Path) -> String {
 /// the gate off or send the key elsewhere.
 fn may_trust(workspace: &Path) -> bool {
     [".gemini/settings.json", ".gemini/.env"].iter().all(|name| workspace.join(name).symlink_metadata().is_err())
+}
+
+/// The variables that may hold a key. With Vertex AI, Google Cloud's own token is one.
+pub(super) fn key_variables(vars: AgentEnv) -> Vec<String> {
+    let settings = if_readable(users_home(vars).and_then(|home| users_settings(&home))).unwrap_or_default();
+    let chosen = settings["security"]["auth"]["selectedType"].as_str();
+    let uses_cloud =
+        matches!(chosen, Some("vertex-ai" | "compute-default-credentials")) || vars.has("GOOGLE_GENAI_USE_VERTEXAI");
+    KEYS.into_iter().chain(uses_cloud.then_some(GOOGLE_CLOUD_KEY)).map(str::to_owned).collect()
 }
 
 /// The keys and tokens in the user's files.

@@ -3,11 +3,7 @@
 use super::{Findings, Severity, Topic, trials::TrialRunner};
 use greenrail_core::{cause::CheckEnd, job::CheckOutcome};
 use greenrail_messages::Describe;
-use greenrail_types::{
-    check::{Argv, Check},
-    config::SandboxMode,
-    keywords::contains_any,
-};
+use greenrail_types::check::{Argv, Check};
 
 impl TrialRunner<'_> {
     pub(super) fn setup_and_checks(&self, findings: &mut Findings) -> Option<()> {
@@ -56,13 +52,11 @@ impl TrialRunner<'_> {
     fn failed(&self, topic: Topic, text: &str, outcome: &CheckOutcome, findings: &mut Findings) {
         let output = outcome.output.in_english();
         findings.with_output(topic, Severity::Problem, text, &output);
-        let denials = ["permission denied", "operation not permitted", "eacces"];
-        let hint = if self.config.sandbox.mode != SandboxMode::Off && contains_any(&output, denials) {
-            "The sandbox may have refused a write. Point the program at $TMPDIR, or add the path to `writable` in [sandbox]."
-        } else {
-            "A workspace holds committed files only. Name ignored ones that it needs, such as .env, in `copy` in [workspace]."
-        };
-        if outcome.end != CheckEnd::TimedOut && outcome.end != CheckEnd::CannotStart {
+        if let Some(fault) = outcome.output.fault() {
+            findings.diagnosis(topic, fault);
+        } else if outcome.end != CheckEnd::TimedOut && outcome.end != CheckEnd::CannotStart {
+            let hint =
+                "A workspace holds committed files only. Name ignored ones that it needs in `copy` in [workspace].";
             findings.add(topic, Severity::Note, hint);
         }
     }

@@ -1,17 +1,20 @@
 //! `doctor`: finds what would stop a run here, and says how to fix it.
 
 mod checks;
+mod hooks;
 mod sign_in;
 mod trials;
 mod version;
 
 use self::trials::TrialRunner;
 use crate::{
+    answers,
     cluster::Cluster,
     confinement::{Confinement, sandbox_required, try_view},
     environment::{Environment, StoreKind, user_variables},
     error::{Error, Result},
     home::Home,
+    journal::now,
     nested_run::refuse_inside_a_run,
     service::{
         Service,
@@ -20,8 +23,13 @@ use crate::{
             survey::{ServingAgent, StartNotes, apply_inferred_checks, dirty_warning, serving_agents},
         },
     },
+    withheld::needs,
 };
-use greenrail_exec::{Masker, env::Removed};
+use greenrail_core::{cause::MachineFault, run::rules};
+use greenrail_exec::{
+    Masker,
+    env::{RemovalReason, Removed},
+};
 use greenrail_git::Repo;
 use greenrail_input::graph::require_tier;
 use greenrail_messages::Describe;
@@ -60,6 +68,7 @@ pub enum Topic {
     SignIn,
     Setup,
     Check,
+    Hooks,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -109,6 +118,10 @@ impl Findings<'_> {
         self.observer.found(Finding { topic, severity, text: self.masker.mask(&text.to_string()), output });
     }
 
+    fn diagnosis(&mut self, topic: Topic, fault: &MachineFault) {
+        self.add(topic, Severity::Note, format!("The likely cause: {}.", fault.in_english()));
+    }
+
     /// Returns the value, or else reports each line of the error as a problem.
     fn report_if_error<T>(&mut self, topic: Topic, result: Result<T, impl ToString>) -> Option<T> {
         if let Err(error) = &result {
@@ -148,6 +161,12 @@ impl Service {
         if let (Some(repo), Some(base)) = (&repo, &base) {
             crate::service::config::containers::decide(repo, Some(base), &mut settings.config)?;
         }
+        if let (Some(repo), Ok(Some(store))) = (&repo, self.existing_store()) {
+            let memory = answers::of_repository(&*store, &self.key_in_store(repo)?)?;
+            let answers = rules::remembered_secrets(&memory, now()).into_iter();
+            settings.config =
+                settings.config.allowing(answers.filter(|(_, allowed)| *allowed).map(|(secret, _)| secret));
+        }
         let config = &settings.config;
         let checkout = repo.as_ref().map_or(&*self.dir, Repo::root);
         let may_run = examine_sandbox(config, &self.home, &mut findings);
@@ -160,6 +179,10 @@ impl Service {
             return Ok(true);
         };
         findings.start_notes(Topic::Configuration, inference);
+        for need in needs::before_running(repo, &base, config, &environment.for_commands()) {
+            let text = format!("it seems that {}; a run asks once whether to let that through", need.in_english());
+            findings.add(Topic::Environment, Severity::Warning, text);
+        }
         if signals.pending().next().is_some() {
             return Ok(false);
         }
@@ -169,7 +192,7 @@ impl Service {
                 return Ok(false);
             }
         }
-        Ok(trials.setup_and_checks(&mut findings).is_some())
+        Ok(trials.setup_and_checks(&mut findings).is_some() && trials.hooks(repo, &mut findings)?)
     }
 
     fn examine_git(&self, findings: &mut Findings) -> Option<Repo> {
@@ -280,7 +303,7 @@ fn examine_environment(environment: &Environment, findings: &mut Findings) {
     findings.masker = environment.masker();
     for Removed { name, reason } in &environment.removed {
         let is_trimmed = environment.variables.contains_key(std::ffi::OsStr::new(name));
-        let what = if is_trimmed { "shortened" } else { "removed" };
+        let what = if is_trimmed && *reason != RemovalReason::RegistryCredential { "shortened" } else { "removed" };
         findings.add(Topic::Environment, Severity::Note, format!("{name} is {what}: {reason}"));
     }
     if environment.removed.is_empty() {

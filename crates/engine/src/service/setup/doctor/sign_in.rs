@@ -5,6 +5,7 @@ use super::{
     trials::{TrialRunner, reason},
 };
 use crate::{environment, service::config::survey::ServingAgent, worker::RunConfig};
+use crate::{files::path_text, withheld::agents};
 use greenrail_agents::{adapter, roles};
 use greenrail_core::{
     brief::{Assignment, Brief},
@@ -110,7 +111,14 @@ impl TrialRunner<'_> {
             && let Some(probe) = probe
         {
             let probe = Check { timeout: TIMEOUT, env: agent.env.clone(), ..Check::new(Argv(probe)) };
-            let outcome = self.check(&probe, self.without_setup())?;
+            // The probe is the agent's own program, which has to see its files.
+            let mut config = self.without_setup();
+            let variables = environment::as_seen_by(agent, &user);
+            config
+                .sandbox
+                .readable
+                .extend(agents::files_of(agent, agents::SignIn::Real, &variables).iter().map(path_text));
+            let outcome = self.check(&probe, config)?;
             if outcome.end != CheckEnd::Passed {
                 let text = format!("{name} says that it is not signed in; start it by itself, and sign in");
                 findings.with_output(Topic::SignIn, Severity::Problem, text, &outcome.output.in_english());

@@ -45,7 +45,7 @@ pub(super) struct TrialRunner<'a> {
     pub base: Oid,
     tree: Oid,
     home: &'a Home,
-    id: RunId,
+    pub id: RunId,
     worker: Worker,
     messages: Receiver<Message>,
     jobs: Cell<u32>,
