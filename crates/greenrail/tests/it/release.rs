@@ -33,7 +33,9 @@ fn replaying_model(new: String) -> ScriptedModel {
         let file = before.rsplit("Bring ").next().unwrap();
         match request.tool_results().len() {
             0 => Step::shell(format!("cp '{new}/{file}' '{file}'")),
-            1 => Step::shell(r#"touch ~/outside; python3 -c 'import more_itertools, os; print("uid", os.getuid())'"#),
+            1 => Step::shell(
+                r#"touch ~/outside; ls ~/outside; python3 -c 'import more_itertools, os; print("uid", os.getuid())'"#,
+            ),
             _ => Step::say("Done."),
         }
     })

@@ -5,15 +5,17 @@ use serde_json::json;
 
 #[test]
 fn sensitive_settings_count_only_while_they_are_as_they_were_trusted() {
-    let mut world =
-        World::new(r#"echo "${GH_TOKEN:+token}" >seen; (echo >"$OUTSIDE") 2>/dev/null && echo wrote >>seen || :"#);
+    let mut world = World::new(r#"echo "${GH_TOKEN:+token}" >seen; (echo wrote >"$OUTSIDE") 2>/dev/null || :"#);
     world.check("ok", "true");
     world.env.extend([("GH_TOKEN".into(), "dummy-forge-token".into()), ("OUTSIDE".into(), text(&world.path("out")))]);
     let file = world.repo.join("greenrail.toml");
     write(&file, "[sandbox]\nmode = \"off\"\n[workspace]\npass_env = [\"GH_TOKEN\"]\n");
     let run = |id: &str| {
         let run = world.json(&world.graph(json!({"id": id, "tasks": [{"id": "x"}]})), 0);
-        (world.sh(&format!("git show greenrail/{id}:seen")), run["warnings"].to_string())
+        (
+            world.sh(&format!(r#"git show greenrail/{id}:seen; cat "$OUTSIDE" && rm "$OUTSIDE" || :"#)),
+            run["warnings"].to_string(),
+        )
     };
 
     assert_has(world.greenrail("trust --dry-run").exits(0).stdout, "not trusted");
@@ -49,12 +51,15 @@ fn an_untrusted_agent_is_not_started() {
 
 #[test]
 fn a_repository_cannot_widen_the_sandbox_by_moving_a_cache() {
-    let world = World::new(r#"echo x >x; ! touch "$npm_config_cache/planted""#);
+    let world = World::new(r#"echo x >x; touch "$npm_config_cache/planted" || :"#);
     let cache = json!(text(&world.repo));
     write(&world.repo.join("greenrail.toml"), &format!("[workspace]\nenv = {{ npm_config_cache = {cache} }}\n"));
-    world.check("ok", r#"test -d "$npm_config_cache"; ! touch "$npm_config_cache/planted""#);
-    world.json(&world.graph(json!({"tasks": [{"id": "x"}]})), 0);
-    assert!(!world.repo.join("planted").exists());
+    world.check("ok", r#"test -d "$npm_config_cache"; touch "$npm_config_cache/planted" || :"#);
+    for namespaces in [true, false] {
+        world.configure(&format!("sandbox.namespaces = {namespaces}"));
+        world.json(&world.graph(json!({"id": format!("r-{namespaces}"), "tasks": [{"id": "x"}]})), 0);
+        assert!(!world.repo.join("planted").exists());
+    }
 }
 
 #[test]

@@ -73,7 +73,10 @@ fn processes(world: &World) -> Vec<(Pid, String)> {
 }
 
 fn supervisors(world: &World) -> Vec<Pid> {
-    processes(world).into_iter().filter(|(_, args)| args.contains(" __supervise ")).map(|(pid, _)| pid).collect()
+    // The first processes of a view are copies of their supervisor, which alone leads a session.
+    let leads = |pid: &Pid| rustix::process::getsid(Some(*pid)) == Ok(*pid);
+    let found = processes(world).into_iter().filter(|(_, args)| args.contains(" __supervise "));
+    found.map(|(pid, _)| pid).filter(leads).collect()
 }
 
 /// Gives how many there were.

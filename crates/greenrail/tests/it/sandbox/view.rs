@@ -7,7 +7,7 @@ use std::os::unix::{fs::chown, net::UnixListener};
 
 #[test]
 fn doctor_names_the_sandbox_in_force() {
-    assert_has(world_with(Sandbox::View, "true").greenrail("doctor").stdout, "namespaces give each agent");
+    assert_has(world_with(Sandbox::View, "true").greenrail("doctor").stdout, "namespaces: a private view");
     let said = world_with(Sandbox::Landlock, "true").greenrail("doctor").stdout;
     assert_has(&said, "Landlock confines");
     assert_has(&said, "calls have no private view");

@@ -275,7 +275,7 @@ fn examine_sandbox(config: &Config, home: &Home, findings: &mut Findings) -> boo
     let has_only_limits = matches!(confinement, Confinement::Limits { .. });
     let (severity, text) = match confinement {
         Confinement::View => {
-            (Severity::Ok, "namespaces give each agent, set-up and check a private view of the machine".into())
+            (Severity::Ok, "namespaces: a private view of the machine confines agents, set-up and checks".into())
         }
         Confinement::Limits { mechanism, caveat: None } => {
             (Severity::Ok, format!("{mechanism} confines agents, set-up and checks"))
