@@ -2,6 +2,7 @@
 
 mod bench;
 mod check;
+mod corpus;
 mod dist;
 mod install_check;
 mod lint;
@@ -29,6 +30,7 @@ const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
     ("test", test::run, "Set up, lint, and run every test. With NAME, only run those. `--latest` tries new agents."),
     ("planted", |_| planted::run(), "Plant bugs in a copy of the rules, and see that the simulation catches each."),
     ("soak", soak::run, "Run the seeded tests at length."),
+    ("corpus", corpus::run, "Land a real change in real projects, and see that a faulty one is refused."),
     ("bench", bench::run, "Measure greenrail beside its baselines. `--help` lists the benchmarks."),
     ("pictures", |_| pictures::run(), "Make the README's pictures again, from `greenrail demo`."),
     ("dist", dist::run, "Build the release archive and its checksum. `--debug` takes the debug profile."),

@@ -51,6 +51,16 @@ const TOOLS: &[Tool] = &[
     ("npm", "npm --version", &["npm"]),
 ];
 
+/// What the whole corpus needs besides. The projects that `cargo xtask test` runs need none of it.
+const CORPUS_TOOLS: &[Tool] = &[
+    ("a C++ compiler", "c++ --version", &["g++"]),
+    ("CMake", "cmake --version", &["cmake"]),
+    ("Go", "go version", &["golang-go"]),
+    ("Python's headers", "/usr/bin/python3-config --includes", &["python3-dev"]),
+    ("Ruby with Bundler and Rake", "bundle --version && rake --version", &["ruby", "ruby-bundler", "rake"]),
+    ("RSpec and SimpleCov", "ruby -r rspec -r simplecov -e ''", &["ruby-rspec", "ruby-simplecov"]),
+];
+
 /// For those of Debian's packages that macOS lacks: Homebrew's formula, and its folder that has to be put on PATH.
 const HOMEBREW: &[(&str, &str, Option<&str>)] = &[
     ("coreutils", "coreutils", None),
@@ -64,22 +74,7 @@ const HOMEBREW: &[(&str, &str, Option<&str>)] = &[
 ];
 
 pub(crate) fn run() -> Result<()> {
-    let packages = debian_packages(&missing());
-    let install = if macos::is_this_system() { install_from_homebrew } else { install_from_debian };
-    if !packages.is_empty()
-        && let Err(error) = install(&packages)
-    {
-        eprintln!("{error:#}");
-    }
-    let missing = missing();
-    let advice = if macos::is_this_system() { advice_for_a_mac } else { advice };
-    let lines: Vec<_> = missing.iter().map(advice).collect();
-    ensure!(
-        missing.is_empty(),
-        "the tests need these programs:\n{}\n\
-         Install them and run this again, or run `cargo xtask check`, which needs only Rust and git.",
-        lines.join("\n")
-    );
+    install_programs(TOOLS)?;
 
     eprintln!("==> pinned agent programs, lint tools and source packages");
     tools::install()?;
@@ -89,8 +84,34 @@ pub(crate) fn run() -> Result<()> {
     tools::install_browser()?;
     tools::install_editors()?;
     tools::actionlint()?;
+    tools::uv()?;
+    tools::unprivileged_rust()?;
     macos::install()?;
     Release::ALL.into_iter().try_for_each(|release| release.fetch().map(drop))
+}
+
+pub(crate) fn for_the_corpus() -> Result<()> {
+    install_programs(&[TOOLS, CORPUS_TOOLS].concat())
+}
+
+fn install_programs(tools: &[Tool]) -> Result<()> {
+    let packages = debian_packages(&missing(tools));
+    let install = if macos::is_this_system() { install_from_homebrew } else { install_from_debian };
+    if !packages.is_empty()
+        && let Err(error) = install(&packages)
+    {
+        eprintln!("{error:#}");
+    }
+    let missing = missing(tools);
+    let advice = if macos::is_this_system() { advice_for_a_mac } else { advice };
+    let lines: Vec<_> = missing.iter().map(advice).collect();
+    ensure!(
+        missing.is_empty(),
+        "the tests need these programs:\n{}\n\
+         Install them and run this again, or run `cargo xtask check`, which needs only Rust and git.",
+        lines.join("\n")
+    );
+    Ok(())
 }
 
 fn succeeds(line: &str) -> bool {
@@ -98,8 +119,8 @@ fn succeeds(line: &str) -> bool {
     status.is_ok_and(|status| status.success())
 }
 
-fn missing() -> Vec<Tool> {
-    TOOLS.iter().copied().filter(|(_, probe, _)| !succeeds(probe)).collect()
+fn missing(tools: &[Tool]) -> Vec<Tool> {
+    tools.iter().copied().filter(|(_, probe, _)| !succeeds(probe)).collect()
 }
 
 fn debian_packages(tools: &[Tool]) -> Vec<&'static str> {

@@ -1,7 +1,7 @@
 //! `cargo xtask test`: everything that a change must pass, with the quickest steps first.
 
 use crate::{
-    install_check, lint, macos, planted,
+    corpus, install_check, lint, macos, planted,
     process::{self, cargo},
     scripts, setup, test_programs,
 };
@@ -23,6 +23,7 @@ fn everything() -> Result<()> {
     lint::clippy()?;
     macos::run()?;
     cargo_test(&[])?;
+    corpus::quick()?;
     planted::run()?;
     install_check::without_building()
 }

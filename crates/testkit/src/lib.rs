@@ -2,6 +2,7 @@
 //!
 //! The model is a script, not a model: it shows how the real agent programs behave, and nothing about quality.
 
+pub mod debian;
 #[cfg(feature = "model")]
 pub mod hosted;
 #[cfg(feature = "model")]
@@ -21,4 +22,4 @@ pub mod unprivileged;
 pub use model::{ModelRequest, ProviderError, ScriptedModel, Step, StepUsage};
 #[cfg(feature = "model")]
 pub use pinned::{Pinned, Program};
-pub use release::Release;
+pub use release::{Registry, Release};

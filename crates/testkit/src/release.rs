@@ -1,6 +1,9 @@
 //! Real projects to work on: source packages with their tests, each from its own registry and pinned by its digest.
 
-use crate::tools::{ensure_allowed, fill_once, run};
+use crate::{
+    debian,
+    tools::{ensure_allowed, ensure_digest, fill_once, run},
+};
 use anyhow::{Context, Result};
 use std::{
     env, fs,
@@ -8,21 +11,23 @@ use std::{
 };
 
 #[derive(Clone, Copy, Debug)]
-enum Registry {
+pub enum Registry {
     Cargo,
+    /// The upstream archive in the source package of this suite.
+    Debian(debian::Suite),
     Npm,
     Pypi,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Release {
-    registry: Registry,
-    name: &'static str,
-    version: &'static str,
-    sha256: &'static str,
+pub struct Release<'a> {
+    pub registry: Registry,
+    pub name: &'a str,
+    pub version: &'a str,
+    pub sha256: &'a str,
 }
 
-impl Release {
+impl Release<'_> {
     pub const MORE_ITERTOOLS_10_3: Self = Self {
         registry: Registry::Pypi,
         name: "more-itertools",
@@ -66,10 +71,9 @@ impl Release {
         let stem = format!("{}-{}", self.name, self.version);
         let dir = fill_once(&format!("releases/{stem}"), ".fetched", self.sha256, |dir| {
             let archive = self.download(dir, &stem)?;
-            fs::write(dir.join("digest"), format!("{}  {archive}\n", self.sha256))?;
-            run(dir, "shasum", &["-a", "256", "-c", "digest"])?;
+            ensure_digest(dir, &archive, self.sha256)?;
             fs::create_dir_all(dir.join(&stem))?;
-            run(dir, "tar", &["--no-same-owner", "--strip-components=1", "-C", &stem, "-xzf", &archive])
+            run(dir, "tar", &["--no-same-owner", "--strip-components=1", "-C", &stem, "-xf", &archive])
         })?;
         Ok(dir.join(stem))
     }
@@ -87,6 +91,7 @@ impl Release {
                 fs::copy(cached.context("cargo did not keep the package")?, dir.join(&archive))?;
                 Ok(archive)
             }
+            Registry::Debian(suite) => debian::download_upstream(dir, suite, name, version),
             Registry::Npm => run(dir, "npm", &["pack", &format!("{name}@{version}")]).map(|()| format!("{stem}.tgz")),
             Registry::Pypi => {
                 // pip runs a source package's code, so it has to know the digest first.

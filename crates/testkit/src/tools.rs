@@ -124,6 +124,24 @@ pub fn recent_git() -> Result<PathBuf> {
     from_conda_forge("git", "git", "2.55.0")
 }
 
+pub fn uv() -> Result<PathBuf> {
+    from_conda_forge("uv", "uv", "0.12.21")
+}
+
+/// The `bin` folder of our own Rust toolchain, or of a copy if the [`unprivileged`] user cannot reach it.
+pub fn unprivileged_rust() -> Result<PathBuf> {
+    let here = Path::new(".");
+    let toolchain = PathBuf::from(read(here, "rustc", &["--print", "sysroot"])?.trim_end());
+    if unprivileged::can_reach(&toolchain) {
+        return Ok(toolchain.join("bin"));
+    }
+    let dir = fill_once("rust", ".copied", &read(here, "rustc", &["--version"])?, |dir| {
+        run(dir, "rm", &["-rf", "bin", "lib"])?;
+        ["bin", "lib"].iter().try_for_each(|part| run(dir, "cp", &["-R", &toolchain.join(part).to_string_lossy(), "."]))
+    })?;
+    Ok(dir.join("bin"))
+}
+
 fn from_conda_forge(package: &str, program: &str, version: &str) -> Result<PathBuf> {
     let advice = || format!("the tests need {program} {version} on PATH, or micromamba to install it");
     Ok(conda_environment(package, &[package], version).with_context(advice)?.join(program))
@@ -196,10 +214,19 @@ pub(crate) fn fill_once(
     Ok(dir)
 }
 
+pub(crate) fn ensure_digest(dir: &Path, file: &str, sha256: &str) -> Result<()> {
+    fs::write(dir.join("digest"), format!("{sha256}  {file}\n"))?;
+    run(dir, "shasum", &["-a", "256", "-c", "digest"])
+}
+
 pub(crate) fn run(dir: &Path, program: &str, args: &[&str]) -> Result<()> {
+    read(dir, program, args).map(drop)
+}
+
+pub(crate) fn read(dir: &Path, program: &str, args: &[&str]) -> Result<String> {
     let output = Command::new(program).args(args).current_dir(dir).output();
     let output = output.with_context(|| format!("cannot run {program}; `cargo xtask setup` says what to install"))?;
     let stderr = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "`{program} {}` failed in {}:\n{stderr}", args.join(" "), dir.display());
-    Ok(())
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
