@@ -13,6 +13,10 @@ use std::{
     fs::Permissions,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread,
     time::Instant,
 };
@@ -62,14 +66,15 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
     measure(&options, &greenrail)
 }
 
-/// Runs the small projects with the debug binary, which the tests have built already.
+/// Runs the small projects in the default sandbox, with the debug binary, which the tests have built already.
 pub(crate) fn quick() -> Result<()> {
     if crate::macos::is_this_system() {
         return Ok(());
     }
     let projects = list::projects()?.into_iter();
-    let names: Vec<_> = projects.filter(|project| project.quick).map(|project| project.name).collect();
-    measure(&Options::parse(&names)?, &Profile::Debug.binary())
+    let names = projects.filter(|project| project.quick).map(|project| project.name).collect();
+    let options = Options { names, sandboxes: vec![Sandbox::Namespaces], greenrail: None, keep: false };
+    measure(&options, &Profile::Debug.binary())
 }
 
 fn measure(options: &Options, greenrail: &Path) -> Result<()> {
@@ -81,16 +86,12 @@ fn measure(options: &Options, greenrail: &Path) -> Result<()> {
     projects.retain(|project| options.names.is_empty() || options.names.contains(&project.name));
     let programs = Programs::install(greenrail)?;
 
-    let mut rows = Vec::new();
-    for project in &projects {
-        eprintln!("==> corpus: {}, with a scripted agent", project.name);
-        let try_in = |sandbox| try_project(project, sandbox, &programs, options.keep);
-        let row: Result<Vec<_>> = thread::scope(|scope| {
-            let threads: Vec<_> = options.sandboxes.iter().map(|&it| scope.spawn(move || try_in(it))).collect();
-            threads.into_iter().map(|thread| thread.join().expect("the thread does not panic")).collect()
-        });
-        rows.push(row?);
-    }
+    let trials: Vec<_> =
+        projects.iter().flat_map(|it| options.sandboxes.iter().map(move |&sandbox| (it, sandbox))).collect();
+    eprintln!("==> {} projects of the corpus, with a scripted agent", projects.len());
+    let verdicts = two_at_a_time(&trials, |&(project, sandbox)| try_project(project, sandbox, &programs, options.keep));
+    let verdicts = verdicts.into_iter().collect::<Result<Vec<_>>>()?;
+    let rows: Vec<_> = verdicts.chunks(options.sandboxes.len()).collect();
     print_table(&projects, &options.sandboxes, &rows);
 
     let mut is_met = true;
@@ -114,10 +115,29 @@ fn measure(options: &Options, greenrail: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Returns the results in the order of `items`.
+fn two_at_a_time<T: Sync, R: Send + Sync>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
+    let taken = AtomicUsize::new(0);
+    let work_through = || {
+        loop {
+            let index = taken.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(index) else { break };
+            results[index].get_or_init(|| work(item));
+        }
+    };
+    thread::scope(|scope| {
+        scope.spawn(work_through);
+        work_through();
+    });
+    results.into_iter().filter_map(OnceLock::into_inner).collect()
+}
+
 /// Works in a temporary folder, which is kept unless the project passes.
 fn try_project(project: &Project, sandbox: Sandbox, programs: &Programs, keep: bool) -> Result<Verdict> {
+    let name = &project.name;
     let mut dir = tempfile::Builder::new()
-        .prefix(&format!("corpus-{}-{sandbox}-", project.name))
+        .prefix(&format!("corpus-{name}-{sandbox}-"))
         .permissions(Permissions::from_mode(0o755))
         .tempdir_in(unprivileged::temp_dir())?;
     let started = Instant::now();
@@ -127,10 +147,10 @@ fn try_project(project: &Project, sandbox: Sandbox, programs: &Programs, keep: b
         Verdict::Passed(commands) => commands.join("; "),
         Verdict::Stopped(cause) | Verdict::Failed(cause) => cause.clone(),
     };
-    eprintln!("{sandbox}: {} in {} s: {detail}", word(&verdict), started.elapsed().as_secs());
+    eprintln!("{name}, {sandbox}: {} in {} s: {detail}", word(&verdict), started.elapsed().as_secs());
     if keep || !matches!(verdict, Verdict::Passed(_)) {
         dir.disable_cleanup(true);
-        eprintln!("{sandbox}: the files and logs are in {}", dir.path().display());
+        eprintln!("{name}, {sandbox}: the files and logs are in {}", dir.path().display());
     }
     Ok(verdict)
 }
@@ -165,7 +185,7 @@ fn word(verdict: &Verdict) -> &'static str {
     }
 }
 
-fn print_table(projects: &[Project], sandboxes: &[Sandbox], rows: &[Vec<Verdict>]) {
+fn print_table(projects: &[Project], sandboxes: &[Sandbox], rows: &[&[Verdict]]) {
     let headings: String =
         sandboxes.iter().map(|sandbox| format!("{sandbox:<15}", sandbox = sandbox.to_string())).collect();
     println!("\n{:<14}{:<22}{}", "project", "ecosystem", headings.trim_end());
