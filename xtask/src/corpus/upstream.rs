@@ -27,7 +27,8 @@ pub(super) fn build(project: &Project, dir: &Path) -> Result<Upstream> {
     if let Change::DebianPatch { builds_on, .. } = &project.change {
         builds_on.iter().try_for_each(|patch| apply(&repository, &project.base, patch))?;
     }
-    git(&repository, &["add", "--all"])?;
+    // Upstream may track a file that it also ignores.
+    git(&repository, &["add", "--all", "--force"])?;
     replace_crates(&repository, &project.base_crates)?;
     git(&repository, &["add", "--all"])?;
     git(&repository, &["commit", "--quiet", "--message=Import the release"])?;
@@ -36,6 +37,7 @@ pub(super) fn build(project: &Project, dir: &Path) -> Result<Upstream> {
     match &project.change {
         Change::Release(release) => {
             git(&repository, &["rm", "-r", "--quiet", "."])?;
+            git(&repository, &["reset", "--quiet"])?;
             copy_files(&release.fetch()?, &repository)?;
         }
         Change::Crates(members) => replace_crates(&repository, members)?,
