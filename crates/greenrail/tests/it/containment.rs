@@ -131,7 +131,7 @@ fn secrets_are_masked_in_all_that_is_shown_told_or_stored() {
     set(&mut world, &[("DEPLOY_TOKEN", SECRETS[0]), ("DATABASE_URL", &format!("postgres://me:{}@db/x", SECRETS[2]))]);
     world.commit("echo .env >.gitignore");
     write(&world.repo.join(".env"), &format!("API_SECRET={}\n", SECRETS[1]));
-    world.configure("[workspace]\ncopy = [\".env\"]");
+    world.configure("[workspace]\ncopy = ['.env']\npass_env = ['DEPLOY_TOKEN', 'DATABASE_URL']");
     let tasks = json!([{"id": "ask", "kind": "text"}, {"id": "x", "context_from": ["ask"]}]);
     let ran = world.greenrail(&world.graph(json!({"goal": format!("Use {}.", SECRETS[0]), "tasks": tasks}))).exits(0);
 

@@ -45,9 +45,11 @@ fn it_names_every_problem_with_its_remedy() {
     }
     world.configure("[agents.codex]\n[[checks]]\nname = 'absent'\ncommand = 'no-such-tool'");
     world.env.insert("MY_TOKEN".into(), "dummy-own-token".into());
+    world.configure("workspace.pass_env = ['MY_TOKEN']\nsandbox.namespaces = false");
     world.check("strays", r#"echo "$MY_TOKEN"; touch "$HOME/stray""#);
     let found = findings(&world, "", 1);
-    for part in ["\"codex\" was not found", "`absent` cannot start", "`strays` fails", "[masked]", "`writable`"] {
+    for part in ["\"codex\" was not found", "`absent` cannot start", "`strays` fails", "[masked]", "`sandbox.writable`"]
+    {
         assert_has(&found, part);
     }
     world.configure(&format!("[workspace]\nsetup = [{}]", world.script("setup", "echo no network; exit 3")));

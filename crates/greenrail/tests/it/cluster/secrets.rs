@@ -15,6 +15,8 @@ fn no_credential_reaches_the_database_and_workers_use_their_own() {
     cluster.world.sh(&format!("echo '{rewrite}' >>~/.gitconfig"));
     cluster.world.configure(
         "[store]\nexchange = 'https://me:hush-exchange@exchange.invalid/'\n[workspace]\ncopy = ['.env']
+        pass_env = ['SERVICE_TOKEN']
+        [sandbox]\nreadable = ['~/.config/greenrail']
         [agents.scripted]\nenv = { MODEL_KEY = 'hush-key-coordinator', PLAIN = 'hush-plain-coordinator' }",
     );
     cluster
@@ -57,7 +59,7 @@ fn no_credential_reaches_the_database_and_workers_use_their_own() {
 fn no_snapshot_in_the_exchange_holds_a_secret() {
     let mut cluster = Cluster::new(r#"echo "draft $SERVICE_TOKEN" >leak.txt; hold x"#, "4s");
     cluster.world.env.insert("SERVICE_TOKEN".into(), "hush-token".into());
-    cluster.world.configure("run.attempts = 1");
+    cluster.world.configure("run.attempts = 1\nworkspace.pass_env = ['SERVICE_TOKEN']");
     let _worker = cluster.worker("w", "");
     let running = cluster.world.spawn(&cluster.world.one_task("r"));
     crate::world::until("a draft", || cluster.exchanged().contains("/_drafts/"));

@@ -11,7 +11,7 @@ fn with_secrets(script: &str) -> World {
     let mut world = checked(script);
     world.env.insert("SERVICE_TOKEN".into(), TOKEN.into());
     world.commit("echo .env >.gitignore; printf 'DB_PASSWORD=hush-copied-password\\nSORT_KEY=created_at\\n' >.env");
-    world.configure("workspace.copy = ['.env']");
+    world.configure("workspace = { copy = ['.env'], pass_env = ['SERVICE_TOKEN', 'SIGNING_KEY', 'LONGER_TOKEN'] }");
     world
 }
 
