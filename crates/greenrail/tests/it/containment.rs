@@ -215,6 +215,8 @@ fn an_agent_that_drops_its_variables_steers_no_run_in_a_shared_store() {
         world.sh("git init -q --bare --template= ../exchange.git");
         let exchange = text(&world.path("exchange.git"));
         world.configure(&format!("[store]\nurl = '{}'\nexchange = '{exchange}'", server.url()));
+        // The agent needs the store's address to get as far as the refusal.
+        world.configure("sandbox.readable = ['~/.config/greenrail']");
         world.spawn("worker")
     });
 }
