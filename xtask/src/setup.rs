@@ -24,6 +24,8 @@ const TOOLS: &[Tool] = &[
     ("zsh", "command -v zsh", &["zsh"]),
     ("lsof", "command -v lsof", &["lsof"]),
     ("make", "make --version", &["make"]),
+    ("CMake", "ctest --version", &["cmake"]),
+    ("Ruby with Bundler and minitest", "bundle --version && ruby -rminitest -e 1", &["ruby", "ruby-bundler"]),
     ("ps", "command -v ps", &["procps"]),
     (
         "unshare and mount",
@@ -63,6 +65,7 @@ const CORPUS_TOOLS: &[Tool] = &[
 
 /// For those of Debian's packages that macOS lacks: Homebrew's formula, and its folder that has to be put on PATH.
 const HOMEBREW: &[(&str, &str, Option<&str>)] = &[
+    ("cmake", "cmake", None),
     ("coreutils", "coreutils", None),
     ("git-lfs", "git-lfs", None),
     ("nodejs", "node", None),

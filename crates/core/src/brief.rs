@@ -18,6 +18,9 @@ pub struct Brief {
     pub goal: String,
     /// From the configuration. `None` means the language of the goal.
     pub language: Option<String>,
+    /// The subfolder in which the user started the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_in: Option<String>,
     pub requirements: String,
     pub deliverable: Option<String>,
     pub acceptance: Vec<String>,

@@ -1,6 +1,6 @@
 //! Tells apart the ignored files that set-up and builds leave in a tree, and knows the files that say what to install.
 
-use crate::files::file_name;
+use crate::{files::file_name, shell::is_among};
 
 /// What an ignored file or folder holds, judging by its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +25,6 @@ const MANIFESTS: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm
     yarn.lock bun.lock bun.lockb .npmrc .yarnrc.yml pyproject.toml setup.py setup.cfg uv.lock poetry.lock pdm.lock \
     Pipfile Pipfile.lock environment.yml Gemfile Gemfile.lock composer.json composer.lock go.mod go.sum Cargo.toml \
     Cargo.lock pom.xml mix.exs mix.lock packages.lock.json Directory.Packages.props";
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|listed| listed == name)
-}
 
 impl Product {
     pub fn at(path: &str) -> Self {

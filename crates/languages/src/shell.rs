@@ -119,3 +119,8 @@ pub fn resolve(dir: &str, path: &str) -> Option<String> {
     }
     Some(parts.join("/"))
 }
+
+/// Whether `name` is in a list of programs or options that has spaces between the names.
+pub(crate) fn is_among(names: &str, name: &str) -> bool {
+    names.split(' ').any(|listed| listed == name)
+}

@@ -2,7 +2,10 @@
 
 use crate::{Describe, Wording, say};
 use greenrail_core::cause::{CheckEnd, CheckReport, UnmetReason};
-use greenrail_types::check::command_line;
+use greenrail_types::{
+    check::command_line,
+    not_run::{NotRun, NotRunReason},
+};
 
 impl Describe for CheckReport {
     fn describe(&self, w: Wording) -> String {
@@ -46,5 +49,25 @@ impl Describe for UnmetReason {
                 )
             }
         }
+    }
+}
+
+impl Describe for NotRun {
+    fn describe(&self, w: Wording) -> String {
+        let Self { command, source, reason } = self;
+        let reason = match reason {
+            NotRunReason::Deploys => say!(w, "part of a deployment or a release", "デプロイまたはリリースの一部"),
+            NotRunReason::Secrets => say!(w, "needs secrets", "シークレットが必要"),
+            NotRunReason::Sudo => say!(w, "needs sudo", "sudo が必要"),
+            NotRunReason::Service => say!(w, "needs a service", "サービスが必要"),
+            NotRunReason::Browser => say!(w, "needs a browser", "ブラウザが必要"),
+            NotRunReason::OtherPlatform => {
+                say!(w, "for another system or toolchain", "別のシステムまたはツールチェーン用")
+            }
+            NotRunReason::Writes => say!(w, "rewrites files", "ファイルを書き換える"),
+            NotRunReason::Unknown => say!(w, "not understood", "解釈できない"),
+            NotRunReason::TooMany => say!(w, "too many checks", "チェックが多すぎる"),
+        };
+        format!("`{command}` ({source}, {reason})")
     }
 }

@@ -28,6 +28,17 @@ impl Describe for Note {
                     "チェックの指定がないため、次のものを推定しました: {commands}。greenrail init で設定に書き出せます。"
                 )
             }
+            Self::NotRun { commands } => {
+                let mut list: Vec<_> = commands.first.iter().map(|command| command.describe(w)).collect();
+                let more = commands.more;
+                list.extend((more > 0).then(|| say!(w, "and {more} more", "ほか {more} 件")));
+                let list = list.join("; ");
+                say!(
+                    w,
+                    "The project also has these checks, which greenrail does not run: {list}.",
+                    "プロジェクトには次のチェックもありますが、greenrail は実行しません: {list}。"
+                )
+            }
             Self::InferredSetup { commands } => {
                 let commands = in_backticks(commands);
                 say!(w, "Inferred set-up: {commands}.", "推定したセットアップ: {commands}。")

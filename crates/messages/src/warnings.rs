@@ -125,6 +125,35 @@ impl Describe for Warning {
                     "回答に従い、チェックは {names} なしで実行されます。それを必要とするテストはスキップされるか失敗します。今後の実行で再び尋ねるには greenrail memory を参照してください。"
                 )
             }
+            Self::CheckLeftOut { check, could_run, end, is_suite } => {
+                let mut end = end.as_ref().map(|end| format!(" ({})", end.describe(w))).unwrap_or_default();
+                if *is_suite {
+                    end += &say!(
+                        w,
+                        "; it counts again if the work changes the code that it tests",
+                        "。その対象のコードが変更された場合は除外しません"
+                    );
+                }
+                if *could_run {
+                    say!(
+                        w,
+                        "check `{check}` is left out: it is red on the base, before any change{end}",
+                        "チェック `{check}` は変更前のベースで既に不合格のため、除外します{end}"
+                    )
+                } else {
+                    say!(
+                        w,
+                        "check `{check}` is left out: it cannot run here{end}",
+                        "チェック `{check}` はこの環境で実行できないため、除外します{end}"
+                    )
+                }
+            }
+            Self::SetupLeftOut { command } => say!(
+                w,
+                "the inferred set-up `{command}` is left out, since its program is not installed; once it is, \
+                 resume with --reload-config",
+                "推定したセットアップ `{command}` は、プログラムが未インストールのため除外します。インストール後に --reload-config を付けて再開してください"
+            ),
             Self::Flaky { check } => say!(
                 w,
                 "check `{check}` is flaky: it failed and then passed on the same tree",

@@ -89,6 +89,30 @@ pub struct Check {
     pub exclusive: bool,
     /// Whether a task's check runs again on later work. If not, it runs only for that task.
     pub recheck: bool,
+    #[serde(default, skip_serializing_if = "Need::is_always")]
+    pub need: Need,
+    /// Path patterns for the code that an inferred test suite tests. Work that changes such code is never verified
+    /// without the suite.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tested_paths: Vec<String>,
+}
+
+/// Whether a run may leave one of the repository's checks out, going by how it does on the base.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Need {
+    #[default]
+    Always,
+    /// An inferred test suite. If it is red on the base it still counts, since the goal may be to fix it.
+    IfItRuns,
+    /// `optional = true`, as for an inferred linter.
+    IfGreenOnBase,
+}
+
+impl Need {
+    fn is_always(&self) -> bool {
+        *self == Self::Always
+    }
 }
 
 /// What a check does: its command, environment and folder.
@@ -115,7 +139,13 @@ impl Check {
             final_only: false,
             exclusive: false,
             recheck: true,
+            need: Need::Always,
+            tested_paths: Vec::new(),
         }
+    }
+
+    pub fn is_optional(&self) -> bool {
+        self.need == Need::IfGreenOnBase
     }
 
     /// The command as a person would type it at the repository's root.

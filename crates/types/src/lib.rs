@@ -13,6 +13,7 @@ pub mod io_advice;
 pub mod keywords;
 pub mod lookalike;
 pub mod money;
+pub mod not_run;
 mod oid;
 pub mod publication;
 pub mod role;

@@ -49,6 +49,9 @@ pub fn for_new_session(brief: &Brief, context: &PromptContext) -> String {
     reply::required_reply(&mut prompt, &brief.assignment, context.command_agent);
     language(&mut prompt, brief.language.as_deref());
     prompt.heading("Goal").quote(&brief.goal);
+    if let Some(folder) = &brief.started_in {
+        prompt.paragraph("You start at the root of the repository. The user gave this goal from the folder below, so it is probably about that part, and its paths may start there:").quote(folder);
+    }
     checks(&mut prompt, brief);
     task(&mut prompt, brief);
     for upstream in &brief.upstream {

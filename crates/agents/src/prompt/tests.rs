@@ -26,6 +26,7 @@ fn brief(assignment: Assignment, text: impl Fn(&str) -> String) -> Brief {
         assignment,
         goal: text("goal"),
         language: None,
+        started_in: None,
         requirements: text("requirements"),
         deliverable: Some(text("deliverable")),
         acceptance: vec![text("first"), text("second")],

@@ -5,6 +5,8 @@ use greenrail_types::{
     config::Credential,
     ids::{AgentName, ModelName, Oid, TaskId},
     money::Money,
+    not_run::NotRun,
+    text::ShortList,
 };
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +26,9 @@ pub enum Note {
     },
     InferredChecks {
         commands: Vec<String>,
+    },
+    NotRun {
+        commands: ShortList<NotRun>,
     },
     InferredSetup {
         commands: Vec<String>,

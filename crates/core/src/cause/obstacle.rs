@@ -50,7 +50,7 @@ pub enum PublishFailure {
     GateRed,
     /// The checks run again before a push, and this is how they failed.
     Red {
-        failure: Failure,
+        failure: Box<Failure>,
     },
     RemoteGone {
         remote: String,

@@ -40,6 +40,10 @@ pub enum Warning {
         name: String,
         expected: String,
     },
+    /// A part of the inferred set-up needs a program that is not installed.
+    SetupLeftOut {
+        command: String,
+    },
     UsageOnlyAtEnd {
         agent: AgentName,
     },
@@ -86,6 +90,14 @@ pub enum Warning {
     /// The suite seems to need these, and a person has said no.
     RunsWithout {
         secrets: Vec<Withheld>,
+    },
+    /// The check does not count in this run, because of how it ended on the base.
+    CheckLeftOut {
+        check: String,
+        could_run: bool,
+        end: Option<ProgramEnd>,
+        /// A test suite counts after all if the work changes the code that it tests.
+        is_suite: bool,
     },
     /// The check failed and then passed on the same tree.
     Flaky {

@@ -20,6 +20,7 @@ mod exports;
 mod first_hour;
 mod followup;
 mod import;
+mod inference;
 mod init;
 mod judging;
 mod log;

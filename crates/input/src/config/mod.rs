@@ -33,7 +33,7 @@ use crate::{
 use file::ConfigFile;
 use greenrail_types::{
     check::Check,
-    config::{Config, HostSettings},
+    config::{Config, HostSettings, Overrides},
     lookalike::quoted,
 };
 use layers::Layers;
@@ -79,7 +79,7 @@ fn resolve(sources: &ConfigSources, diagnostics: &mut Diagnostics) -> Option<Loa
     let mut layers = Layers::of(sources, diagnostics);
     let flags = &sources.overrides;
     layers.add_checks(flags.registered_checks.clone());
-    layers.add_checks(flag_checks(&flags.checks, diagnostics));
+    layers.add_checks(flag_checks(flags, diagnostics));
     ranges::check_flags(flags, diagnostics);
     // If a file could not be parsed, stop here. It may declare agents or models that other files name, and those would
     // wrongly be reported as unknown.
@@ -127,12 +127,14 @@ fn resolve(sources: &ConfigSources, diagnostics: &mut Diagnostics) -> Option<Loa
 }
 
 /// The checks that `--check` gives.
-fn flag_checks(lines: &[String], diagnostics: &mut Diagnostics) -> Vec<Check> {
+fn flag_checks(flags: &Overrides, diagnostics: &mut Diagnostics) -> Vec<Check> {
     let place = diagnostics.add_source("--check", None);
     let mut entries = Vec::new();
-    for line in lines {
+    for line in &flags.checks {
         match parse_command(line) {
-            Ok(argv) => entries.push(Spanned { place, value: argv.into() }),
+            Ok(argv) => {
+                entries.push(Spanned { place, value: checks::CheckEntry::in_folder(argv, flags.folder.clone()) })
+            }
             Err(message) => diagnostics.add(place, message),
         }
     }

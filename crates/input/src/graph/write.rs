@@ -73,6 +73,7 @@ pub fn check_options(check: &Check) -> Map<String, Value> {
         "paths": check.paths,
         "when": check.final_only.then_some("final"),
         "exclusive": check.exclusive.then_some(true),
+        "optional": check.is_optional().then_some(true),
         "recheck": (!check.recheck).then_some(false),
     }));
     options.as_object().cloned().unwrap_or_default()

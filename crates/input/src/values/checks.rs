@@ -7,7 +7,7 @@ use super::{
 };
 use crate::reader::{de::Spanned, diagnostics::Diagnostics};
 use greenrail_types::{
-    check::{Argv, Check},
+    check::{Argv, Check, Need},
     lookalike::quoted,
 };
 use indexmap::IndexMap;
@@ -23,9 +23,10 @@ pub(crate) enum CheckEntry {
     Table(Box<CheckTable>),
 }
 
-impl From<Argv> for CheckEntry {
-    fn from(command: Argv) -> Self {
-        Self::Command(Command(command))
+impl CheckEntry {
+    pub(crate) fn in_folder(command: Argv, cwd: Option<String>) -> Self {
+        let table = CheckTable { command: Some(Command(command)), cwd: Some(Folder(cwd)), ..CheckTable::default() };
+        Self::Table(Box::new(table))
     }
 }
 
@@ -55,6 +56,8 @@ pub(crate) struct CheckTable {
     exclusive: bool,
     /// False keeps a task's check to that task's own car.
     recheck: Option<bool>,
+    /// Leaves a check of the repository out of a run if it does not pass on the base.
+    optional: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -92,8 +95,15 @@ pub(crate) fn resolve(entries: Vec<Spanned<CheckEntry>>, diagnostics: &mut Diagn
             final_only: table.when == Some(When::Final),
             exclusive: table.exclusive,
             recheck: table.recheck.unwrap_or(true),
+            need: if table.optional { Need::IfGreenOnBase } else { Need::Always },
             ..Check::in_folder(command, table.cwd.and_then(|folder| folder.0))
         };
+        if check.is_optional() && check.final_only {
+            diagnostics.add(
+                place,
+                "an `optional` check has to run on the base, and a final one does not; drop `optional` or `when`",
+            );
+        }
         match table.name {
             None => unnamed.push((index, check)),
             Some(name) if name.trim().is_empty() || name.contains(char::is_control) => {

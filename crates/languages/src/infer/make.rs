@@ -13,6 +13,6 @@ pub(super) fn infer(tree: &TrackedFiles, found: &mut Inferred) {
     // If a folder has the target's name, make takes the target for up to date and passes without running anything. `-B`
     // forces it to run.
     let is_shadowed = !file.is_phony(target) && tree.has_folder(target);
-    found.add_check("make", argv(&format!("make {}{target}", if is_shadowed { "-B " } else { "" })));
+    found.add_tests("make", argv(&format!("make {}{target}", if is_shadowed { "-B " } else { "" })));
     found.add_note(format!("{name} has a `{target}` target."));
 }

@@ -2,7 +2,10 @@
 
 use super::inferred::Inferred;
 use greenrail_input::check_options;
-use greenrail_types::{check::Argv, text};
+use greenrail_types::{
+    check::{Argv, WorkspaceCommand},
+    text,
+};
 use std::collections::BTreeMap;
 
 impl Inferred {
@@ -21,7 +24,7 @@ impl Inferred {
         }
         lines.push("[workspace]".into());
         if !self.setup.is_empty() {
-            let commands: String = self.setup.iter().map(|setup| format!("    {},\n", command(setup))).collect();
+            let commands: String = self.setup.iter().map(|setup| format!("    {},\n", setup_entry(setup))).collect();
             lines.push(format!("# Prepares a fresh copy of the tree.\nsetup = [\n{commands}]"));
         }
         for (comment, key, items) in [
@@ -54,6 +57,13 @@ fn list(items: &[String]) -> String {
 
 fn command(command: &Argv) -> String {
     list(&command.0)
+}
+
+fn setup_entry(step: &WorkspaceCommand) -> String {
+    match &step.cwd {
+        Some(cwd) => format!("{{ command = {}, cwd = {} }}", command(&step.command), quoted(cwd)),
+        None => command(&step.command),
+    }
 }
 
 fn table(variables: &BTreeMap<String, String>) -> String {

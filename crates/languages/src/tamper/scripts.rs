@@ -7,7 +7,7 @@ use super::read::{Read, Side};
 use crate::{
     files::{file_name, package_json},
     makefile::{self, Makefile},
-    shell::{Arguments, ShellPart, resolve, split_script},
+    shell::{Arguments, ShellPart, is_among, resolve, split_script},
 };
 use greenrail_types::{
     check::Check,
@@ -127,10 +127,6 @@ struct ScriptFinder<'a, 'r> {
 enum PackageScope {
     OnePackage,
     AllMembers,
-}
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|listed| listed == name)
 }
 
 /// The working folder after options such as `-C DIR`.

@@ -9,6 +9,9 @@ use crate::{check::Check, money::Money, time::Millis};
 pub struct Overrides {
     /// `--check`: added to the repository's checks.
     pub checks: Vec<String>,
+    /// The subfolder of the repository in which the run was started. `--check` runs there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     /// The checks that the repository was registered with, for a run that a server starts.
     pub registered_checks: Vec<Check>,
     /// `--skip-check`. If no check is declared, these apply to the inferred checks.

@@ -2,6 +2,7 @@
 
 use super::{
     checks::{self, CheckTarget, Verdict},
+    left_out::{self, Standing},
     step::Step,
 };
 use crate::{
@@ -20,6 +21,10 @@ fn came_to_verdict(outcome: &CheckOutcome) -> bool {
     matches!(outcome.end, CheckEnd::Passed | CheckEnd::Failed)
 }
 
+fn counts(run: &Run, check: &Check) -> bool {
+    left_out::standing(run, check) == Standing::Counts
+}
+
 fn history_on_base<'a>(run: &'a Run, check: &Check) -> Option<&'a CheckHistory> {
     run.checks().history(&CheckCacheKey::new(&run.spec().base_tree, check))
 }
@@ -31,7 +36,8 @@ pub(super) fn outcome_on_base<'a>(run: &'a Run, check: &Check) -> Option<&'a Che
 
 /// The checks that were red on the base, and have passed nowhere since.
 pub(super) fn red_on_base(run: &Run) -> Vec<RedCheck> {
-    let unproven = run.config().non_final_checks().filter(|check| !run.checks().has_ever_passed(check));
+    let unproven =
+        run.config().non_final_checks().filter(|check| counts(run, check) && !run.checks().has_ever_passed(check));
     let red = unproven.filter_map(|check| {
         Some(RedCheck { name: check.name.clone(), output: history_on_base(run, check)?.last.output.clone() })
     });
@@ -55,7 +61,7 @@ pub(super) fn block_if_checks_cannot_run(step: &mut Step) {
     if !wants_base_checks(run) {
         return;
     }
-    let problem = run.config().non_final_checks().find_map(|check| {
+    let problem = run.config().non_final_checks().filter(|check| counts(run, check)).find_map(|check| {
         let last = &history_on_base(run, check)?.last;
         let may_be_mistyped = last.end == CheckEnd::CannotStart && !run.spec().options.flags.checks.is_empty();
         (!came_to_verdict(last)).then(|| Problem::CheckCannotRunOnBase { check: last.report(check), may_be_mistyped })
@@ -72,15 +78,19 @@ pub(super) fn run_checks(step: &mut Step) {
     let target = CheckTarget::new(&run.spec().base, &run.spec().base_tree);
     let reruns = run.config().limits.flake_reruns;
     for check in run.config().non_final_checks().cloned().collect::<Vec<_>>() {
+        let run = step.run();
         // A check that has failed once is run again even if it is no longer wanted, so that the report can tell a red
         // check from a flaky one.
-        let goes_on = history_on_base(step.run(), &check).map_or(is_wanted, |history| came_to_verdict(&history.last));
-        if !goes_on {
+        let goes_on = history_on_base(run, &check).map_or(is_wanted, |history| came_to_verdict(&history.last));
+        if !goes_on && counts(run, &check) {
             return;
         }
+        if !goes_on {
+            continue;
+        }
         match checks::run_one(step, &check, &target, reruns) {
-            Verdict::Green => {}
-            Verdict::Red(_) => step.warn(Warning::RedOnBase { check: check.name }),
+            Verdict::Red(_) if counts(step.run(), &check) => step.warn(Warning::RedOnBase { check: check.name }),
+            Verdict::Green | Verdict::Red(_) => {}
             Verdict::Open => return,
         }
     }

@@ -4,7 +4,7 @@
 //! run of the suite. So cars are spaced: the next leaves half a suite's time after the last, or as soon as no agent is
 //! left that could join it.
 
-use super::{cars, checks, conflicts, step::Step, tamper_guard};
+use super::{cars, checks, conflicts, left_out, step::Step, tamper_guard};
 use crate::{
     cause::{Failure, Wait, WaitKind},
     job::{Job, MergeJob, MergeOutcome, Merged},
@@ -58,7 +58,7 @@ pub(super) fn can_be_followed(run: &Run, position: usize) -> bool {
     };
     // A check that is red on the base starts to gate cars when it first passes. That pass must not come from a car
     // behind, or it would gate the cars ahead, which lack the fix.
-    run.config().non_final_checks().all(|check| run.checks().has_ever_passed(check))
+    left_out::remaining(run).all(|check| check.final_only || run.checks().has_ever_passed(check))
         && cars::checks_of_car(run, position).iter().all(|check| !check.exclusive && !is_red(check))
 }
 

@@ -1,6 +1,7 @@
 //! What a car of the merge train has to pass, and taking tasks and cars out of the train.
 
 use super::{
+    left_out,
     routing::{self, NextBase},
     step::Step,
 };
@@ -40,7 +41,7 @@ pub(super) fn checks_for(run: &Run, tasks: &[TaskId], ahead: &[Car]) -> Vec<Chec
         let mut members = run.tasks().with_ids(tasks);
         members.any(|task| task.merges().is_some() || task.changed_paths().any(|path| paths.contains(path)))
     };
-    let all = run.config().non_final_checks().chain(task_checks(run, tasks, ahead));
+    let all = left_out::remaining(run).chain(task_checks(run, tasks, ahead));
     Check::distinct(all.filter(|check| !check.final_only).filter(is_concerned))
 }
 

@@ -1,6 +1,10 @@
 //! What is known of a check on a tree, and running it until that is settled.
 
-use super::{secrets, step::Step};
+use super::{
+    left_out::{self, Standing},
+    secrets,
+    step::Step,
+};
 use crate::{
     cause::{CheckEnd, CheckReport, Failure, Problem, Warning},
     job::{CheckJob, CheckOutcome, Job, Restore},
@@ -62,8 +66,8 @@ pub(super) fn checks_after(run: &Run, task_count: usize, extra: &[Check]) -> Vec
     let tasks = run.tasks().with_ids(run.train().merged_tasks()).take(task_count);
     let own = tasks.flat_map(|task| &task.spec.checks).filter(|check| check.recheck || check.final_only);
     // A run that has changed nothing does not answer for the repository's checks.
-    let repository: &[Check] = if task_count > 0 { &run.config().checks } else { &[] };
-    Check::distinct(repository.iter().chain(extra).chain(own))
+    let repository = if task_count > 0 { left_out::remaining(run).collect() } else { Vec::new() };
+    Check::distinct(repository.into_iter().chain(extra).chain(own))
 }
 
 /// What the final gate runs.
@@ -80,6 +84,7 @@ pub(super) fn is_not_installed(run: &Run, job: &CheckJob, outcome: &CheckOutcome
     outcome.end == CheckEnd::CannotStart
         && job.tree != run.spec().base_tree
         && !run.checks().has_ever_passed(check)
+        && left_out::standing(run, check) == Standing::Counts
         && check.command.0.first().is_some_and(|program| !program.contains('/'))
         && !check.env.contains_key("PATH")
         && !run.config().workspace.env.contains_key("PATH")
@@ -98,7 +103,25 @@ pub(super) fn has_free_slot(run: &Run) -> bool {
 }
 
 /// The verdict of one check. If there is none yet, this starts the check as soon as a slot is free.
+///
+/// A check that may yet be left out is not red until the base has shown that it counts.
 pub(super) fn run_one(step: &mut Step, check: &Check, target: &CheckTarget, reruns: u32) -> Verdict {
+    let verdict = run_until_settled(step, check, target, reruns);
+    let run = step.run();
+    if !matches!(verdict, Verdict::Red(_)) || left_out::standing(run, check) != Standing::NotKnownYet {
+        return verdict;
+    }
+    let untried: Vec<_> = left_out::untried_on_base(run).collect();
+    if let Some(next) = untried.iter().find(|other| **other == check).or(untried.first()) {
+        let next = (*next).clone();
+        let base = CheckTarget::new(&run.spec().base, &run.spec().base_tree);
+        let reruns = run.config().limits.flake_reruns;
+        run_until_settled(step, &next, &base, reruns);
+    }
+    Verdict::Open
+}
+
+fn run_until_settled(step: &mut Step, check: &Check, target: &CheckTarget, reruns: u32) -> Verdict {
     let run = step.run();
     let job = target.job(check);
     let key = CheckCacheKey::of(&job);

@@ -1,6 +1,8 @@
 //! Records a worker's outcome, and hands it to the rule for its kind of job.
 
-use super::{batching, call_results, checks, landing, machine_faults, publishing, routing, step::Step, train, work};
+use super::{
+    batching, call_results, checks, landing, left_out, machine_faults, publishing, routing, step::Step, train, work,
+};
 use crate::{
     cause::{HoldUp, Problem, Warning},
     job::{CallEnd, CallOutcome, EndedJob, HooksOutcome, Job, Outcome, ProposeOutcome, PushOutcome},
@@ -45,7 +47,10 @@ pub(super) fn end_job(step: &mut Step, id: JobId, mut outcome: Outcome) {
         EndedJob::Check(..) | EndedJob::Hooks(_, HooksOutcome::Failed { .. }) if lacked_a_secret => {}
         EndedJob::Check(job, outcome) => {
             checks::end_check(step, job, outcome);
-            machine_faults::warn_of_fault_on_base(step, job, outcome);
+            if left_out::standing(step.run(), &job.check) == left_out::Standing::Counts {
+                machine_faults::warn_of_fault_on_base(step, job, outcome);
+            }
+            left_out::warn_of_each(step);
         }
         EndedJob::Hooks(job, outcome) => work::end_hooks(step, &job.task, outcome),
         EndedJob::Merge(outcome) => batching::end_merge(step, outcome),

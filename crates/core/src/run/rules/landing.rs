@@ -4,7 +4,7 @@
 
 use super::{
     checks::{self, CheckTarget, Verdict},
-    commit_message, gate,
+    commit_message, gate, left_out,
     step::Step,
     tamper_guard,
 };
@@ -114,7 +114,7 @@ fn check_staged_tree(step: &mut Step, kind: &LandingKind, moves: &CommitRange, t
         LandingKind::Undo if run.delivery().landings().last().is_some_and(|last| last.moved.from == moves.to) => {
             Verdict::Green
         }
-        LandingKind::Undo => checks::run_all(step, &Check::distinct(&run.config().checks), &target),
+        LandingKind::Undo => checks::run_all(step, &Check::distinct(left_out::remaining(run)), &target),
     }
 }
 

@@ -26,6 +26,7 @@ mod job_ends;
 mod judges;
 mod landing;
 mod landing_requests;
+mod left_out;
 mod lost_calls;
 mod machine_faults;
 mod new_tasks;

@@ -1,6 +1,6 @@
 //! Spells a job out for a worker: what a call is told, and what to look for in its snapshot.
 
-use super::{base, own_work, tamper_guard};
+use super::{base, left_out, own_work, tamper_guard};
 use crate::{
     brief::{Assignment, Brief, CommitRange, Upstream},
     job::{Call, Inspection, Job, Order},
@@ -88,12 +88,13 @@ fn inspection(run: &Run, task: &Task, config: &Config) -> Inspection {
 fn brief(run: &Run, task: &Task, call: &Call, feedback_given: usize) -> Brief {
     // A judge is shown what its subject was asked to do.
     let about = task.subject().task().and_then(|id| run.tasks().get(id)).unwrap_or(task);
-    let checks = run.config().checks.iter().filter(|check| !check.final_only || about.origin == Origin::Fix);
+    let checks = left_out::remaining(run).filter(|check| !check.final_only || about.origin == Origin::Fix);
     let given = task.feedback.all().get(..feedback_given).unwrap_or_default();
     let (earlier, new) = given.split_at(task.feedback.delivered_count().min(given.len()));
     Brief {
         assignment: assignment(run, task, call),
         goal: task_text::goal_with_constraints(&run.spec().graph.goal, &run.spec().options.constraints),
+        started_in: run.spec().options.flags.folder.clone(),
         language: run.config().run.language.clone(),
         requirements: requirements(run, task, about),
         deliverable: about.spec.deliverable.clone(),

@@ -137,7 +137,7 @@ pub(super) fn publish(step: &mut Step) {
         let target = CheckTarget::new(&commit, run.train().head_tree());
         match checks::run_all(step, &checks::gate_checks(run), &target) {
             Verdict::Green => step.start_job(Job::Push(PushJob { remote, commit })),
-            Verdict::Red(failure) => give_up(step, PublishFailure::Red { failure }),
+            Verdict::Red(failure) => give_up(step, PublishFailure::Red { failure: Box::new(failure) }),
             Verdict::Open => {}
         }
     } else if let Some(draft) = draft {

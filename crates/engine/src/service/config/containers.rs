@@ -1,6 +1,6 @@
 //! Decides at a run's start whether its calls may reach a container engine.
 
-use super::settings::with_files_of;
+use super::inference::with_files_of;
 use crate::{environment::user_variables, error::Result};
 use greenrail_exec::sandbox::ContainerEngines;
 use greenrail_git::Repo;

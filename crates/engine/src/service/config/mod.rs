@@ -2,6 +2,7 @@
 
 pub(crate) mod agent_settings;
 pub(crate) mod containers;
+pub(crate) mod inference;
 pub(crate) mod resolve;
 pub(crate) mod secrets;
 pub(crate) mod settings;

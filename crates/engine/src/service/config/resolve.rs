@@ -2,10 +2,11 @@
 //! this.
 
 use super::{
+    inference::apply_inferred_checks,
     lack_of_model,
     secrets::literal_secrets,
     settings::Settings,
-    survey::{StartNotes, apply_inferred_checks, inspect_agents_and_sandbox},
+    survey::{StartNotes, inspect_agents_and_sandbox},
 };
 use crate::{
     error::{Error, Kind, Result},
@@ -51,9 +52,12 @@ pub(crate) fn resolve(repo: &Repo, settings: Settings, flags: &Overrides, fallba
     let fallback = if declares_checks { Fallback::NoChecks } else { fallback };
     match fallback {
         Fallback::NoChecks => {}
-        Fallback::Infer(base) => problems = apply_inferred_checks(repo, base, &mut config, flags, &mut start_notes)?,
+        Fallback::Infer(base) => {
+            problems = apply_inferred_checks(repo, base, &mut config, &host.store, flags, &mut start_notes)?
+        }
         Fallback::Keep(base, checks) => {
-            apply_inferred_checks(repo, base, &mut config, &Overrides::default(), &mut start_notes)?;
+            let flags = Overrides { skip_checks: Vec::new(), ..flags.clone() };
+            apply_inferred_checks(repo, base, &mut config, &host.store, &flags, &mut start_notes)?;
             config.checks = checks.to_vec();
         }
     }

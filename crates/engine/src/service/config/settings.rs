@@ -5,8 +5,7 @@ use crate::{
     environment::{self, Environment},
     error::{Error, Kind, Result},
     files::entries,
-    home,
-    log::{self, OrLog},
+    home, log,
     service::{Service, repo_key},
 };
 use greenrail_agents::roles;
@@ -16,10 +15,9 @@ use greenrail_input::{
     MAX_BYTES, Problems, SourceFile,
     config::{self, ConfigSources},
 };
-use greenrail_languages::infer::{self, Inferred};
 use greenrail_types::{
     config::{AgentKind, Config, HostSettings, Overrides, workers::offer_of},
-    ids::{AgentName, Oid},
+    ids::AgentName,
     role::Roles,
     text::{self, ShortList},
 };
@@ -90,6 +88,13 @@ impl Service {
         let known =
             self.existing_local_store()?.zip(repo).map(|(store, repo)| store.trusted(&repo_key(repo))).transpose()?;
         Ok(known.into_iter().flatten().collect())
+    }
+
+    /// The service's folder as a path in the repository. `None` at the root.
+    pub(crate) fn subfolder(&self, repo: &Repo) -> Option<String> {
+        let dir = self.dir.canonicalize().ok()?;
+        let folder = dir.strip_prefix(repo.root()).ok()?.to_str()?;
+        (!folder.is_empty()).then(|| folder.to_owned())
     }
 
     /// The repository, but only if a `greenrail.toml` exists in this folder or above it. Most commands then need not
@@ -231,26 +236,4 @@ fn misnamed_file(repo: &Repo) -> Option<Warning> {
     }
     let name = entries(repo.root()).filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).find(is_near)?;
     Some(Warning::MisnamedConfigFile { name, expected: REPOSITORY_FILE.into() })
-}
-
-/// The checks and set-up that the files of a commit suggest.
-pub(crate) fn infer_from(repo: &Repo, commit: &Oid) -> Result<Inferred> {
-    with_files_of(repo, commit, infer::infer)
-}
-
-/// Gives `look` a way to read the files of a commit, and their paths.
-pub(super) fn with_files_of<T>(
-    repo: &Repo,
-    commit: &Oid,
-    look: impl FnOnce(&dyn Fn(&str) -> Option<String>, &[String]) -> T,
-) -> Result<T> {
-    const LARGEST_MANIFEST: u64 = 1 << 20;
-    let files: Vec<_> =
-        repo.tracked_files(commit)?.into_iter().map(|entry| entry.path.to_string_lossy().into_owned()).collect();
-    let read = |path: &str| {
-        let blob =
-            repo.read_files(commit, &[path], LARGEST_MANIFEST).or_log("read a file to infer checks from")?.pop()??;
-        Some(encoding_rs::UTF_8.decode(&blob.content).0.into_owned())
-    };
-    Ok(look(&read, &files))
 }

@@ -1,10 +1,7 @@
-//! Checks this machine and checkout for a run: agents, sandbox, inferred checks and uncommitted changes. A run's first
+//! Checks this machine and checkout for a run: agents, sandbox and uncommitted changes. A run's first
 //! lines and `doctor` show the results.
 
-use super::{
-    agent_settings, problem,
-    settings::{REPOSITORY_FILE, infer_from},
-};
+use super::{agent_settings, problem, settings::REPOSITORY_FILE};
 use crate::{
     confinement::{Confinement, sandbox_required},
     environment::{self, Environment},
@@ -15,10 +12,10 @@ use greenrail_agents::adapter::{self, Metering};
 use greenrail_core::cause::{Note, Warning};
 use greenrail_exec::diagnose_program;
 use greenrail_git::Repo;
-use greenrail_input::{Problem, ProblemKind, config::skip_checks};
+use greenrail_input::{Problem, ProblemKind};
 use greenrail_types::{
-    config::{Agent, Config, Overrides, StoreSettings},
-    ids::{AgentName, ModelName, Oid},
+    config::{Agent, Config, StoreSettings},
+    ids::{AgentName, ModelName},
     text::ShortList,
 };
 use std::{
@@ -55,34 +52,6 @@ pub(crate) fn dirty_warning(repo: &Repo) -> Result<Option<Warning>> {
     dirty.retain(|path| path != Path::new(REPOSITORY_FILE) && !is_role(path));
     let paths = ShortList::of(dirty.iter().map(|path| path.display()));
     Ok((!dirty.is_empty()).then_some(Warning::UncommittedChanges { paths }))
-}
-
-pub(crate) fn apply_inferred_checks(
-    repo: &Repo,
-    base: &Oid,
-    config: &mut Config,
-    overrides: &Overrides,
-    start_notes: &mut StartNotes,
-) -> Result<Vec<Problem>> {
-    let inferred = infer_from(repo, base)?;
-    config.checks = inferred.checks;
-    let unknown = skip_checks(&mut config.checks, &overrides.skip_checks).err().unwrap_or_default();
-    if !config.checks.is_empty() {
-        let commands = config.checks.iter().map(|check| check.command.to_string()).collect();
-        start_notes.notes.push(Note::InferredChecks { commands });
-    }
-    let workspace = &mut config.workspace;
-    if workspace.setup.is_empty() && !inferred.setup.is_empty() {
-        let commands = inferred.setup.iter().map(ToString::to_string).collect();
-        start_notes.notes.push(Note::InferredSetup { commands });
-        workspace.setup = inferred.setup.into_iter().map(Into::into).collect();
-        workspace.setup_inputs.extend(inferred.setup_inputs);
-    }
-    workspace.keep.extend(inferred.keep);
-    for (name, value) in inferred.env {
-        workspace.env.entry(name).or_insert(value);
-    }
-    Ok(unknown.into_iter().map(|why| problem("--skip-check", why)).collect())
 }
 
 pub(crate) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<ServingAgent<'a>> {

@@ -28,7 +28,7 @@ use greenrail_input::{
     graph::{self, GraphContext},
 };
 use greenrail_types::{
-    config::Planner,
+    config::{Overrides, Planner},
     graph::Graph,
     ids::{Oid, RunId},
     role::Roles,
@@ -114,8 +114,9 @@ impl Service {
         let (dirty_hint, start) = in_parallel(find_dirty_hint, || starting_point(&repo, request));
         let (base, target) = start.map_err(Error::before_any_change)?;
         self.home.require_outside(repo.root())?;
-        let (settings, roles, mut graph) = self.read_inputs(&repo, request)?;
         let mut options = request.options.clone();
+        options.flags.folder = self.subfolder(&repo);
+        let (settings, roles, mut graph) = self.read_inputs(&repo, request, &options.flags)?;
         let config_file = self.config_file.as_ref().and_then(|file| file.canonicalize().ok()).filter(|it| it.is_file());
         options.config_file = config_file.and_then(|file| file.to_str().map(str::to_owned));
         options.config_was_piped = self.config_file.is_some() && options.config_file.is_none();
@@ -185,9 +186,9 @@ impl Service {
 
     /// Reads the configuration, the roles and the graph. If any has problems, the error lists them all, with every
     /// other problem that can be found without them.
-    fn read_inputs(&self, repo: &Repo, request: &StartRequest) -> Result<(Settings, Roles, Graph)> {
+    fn read_inputs(&self, repo: &Repo, request: &StartRequest, flags: &Overrides) -> Result<(Settings, Roles, Graph)> {
         let mut problems = Vec::new();
-        let settings = gather(self.settings_for_run(repo, request.options.flags.clone()), &mut problems)?;
+        let settings = gather(self.settings_for_run(repo, flags.clone()), &mut problems)?;
         let roles = gather(self.roles(repo), &mut problems)?;
         let config = settings.as_ref().map(|settings| &settings.config);
         let context = roles.as_ref().map(|(roles, _)| GraphContext { roles, config, unchecked: true });

@@ -9,11 +9,15 @@ use crate::{
     nested_run::refuse_inside_a_run,
     service::{
         Service,
-        config::settings::{REPOSITORY_FILE, infer_from},
+        config::{
+            inference::{infer_from, program_finder},
+            settings::REPOSITORY_FILE,
+        },
     },
 };
 use greenrail_git::Repo;
-use greenrail_types::{config::Overrides, text};
+use greenrail_messages::Describe;
+use greenrail_types::{check::Check, config::Overrides, text};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
@@ -54,9 +58,11 @@ impl Service {
 
     fn plan_init(&self, repo: &Repo, import: Option<&[PathBuf]>) -> Result<Init> {
         let (import, imported) = import.map(|paths| self.read_import(repo, paths)).transpose()?.unzip();
-        let mut inferred = infer_from(repo, &repo.head().map_err(Error::before_any_change)?)?;
+        let head = repo.head().map_err(Error::before_any_change)?;
         // Leave out the repository's own file. It is about to be replaced, and may be broken.
         let config = self.settings(None, Overrides::default())?.config;
+        let mut inferred = infer_from(repo, &head, None, &program_finder(repo, &config))?;
+        inferred.notes.extend(inferred.not_run.iter().map(|command| format!("Not run: {}.", command.in_english())));
         let agents: Vec<_> = config.agents.keys().map(ToString::to_string).collect();
         let found = if agents.is_empty() { "none".into() } else { text::list(&agents) };
         // The file declares no agents, because that would shut out a colleague who uses another agent. So nothing in it
@@ -84,7 +90,7 @@ impl Service {
         Ok(Init {
             file: WrittenFile::new(repo.root().join(REPOSITORY_FILE), content),
             agents,
-            checks: inferred.checks.iter().map(|check| check.command.to_string()).collect(),
+            checks: inferred.checks.iter().map(Check::command_line).collect(),
             setup: inferred.setup.iter().map(ToString::to_string).collect(),
             notes: inferred.notes,
             import,

@@ -207,6 +207,7 @@ impl World {
             assignment: Assignment::Change,
             goal: format!("Sign in with {SECRET}."),
             language: None,
+            started_in: None,
             requirements: "Do it.".into(),
             deliverable: None,
             acceptance: Vec::new(),

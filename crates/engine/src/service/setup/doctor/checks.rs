@@ -33,11 +33,18 @@ impl TrialRunner<'_> {
 
     fn try_check(&self, check: &Check, findings: &mut Findings) -> Option<()> {
         let name = &check.name;
-        findings.observer.trying(&findings.masker.mask(&format!("Running `{}`", check.command)));
+        findings.observer.trying(&findings.masker.mask(&format!("Running `{}`", check.command_line())));
         let outcome = self.check(check, self.config.clone())?;
         let text = match outcome.end {
             CheckEnd::Passed => {
                 findings.add(Topic::Check, Severity::Ok, format!("`{name}` passes ({})", outcome.took));
+                return Some(());
+            }
+            CheckEnd::Failed | CheckEnd::TimedOut | CheckEnd::CannotStart
+                if check.is_optional() && !self.config.checks.iter().all(Check::is_optional) =>
+            {
+                let text = format!("`{name}` does not pass on HEAD, so a run leaves it out");
+                findings.with_output(Topic::Check, Severity::Warning, &text, &outcome.output.in_english());
                 return Some(());
             }
             CheckEnd::Failed => format!("`{name}` fails on HEAD, so only a run that fixes it can be verified"),

@@ -19,8 +19,9 @@ use crate::{
     service::{
         Service,
         config::{
+            inference::apply_inferred_checks,
             settings::Settings,
-            survey::{ServingAgent, StartNotes, apply_inferred_checks, dirty_warning, serving_agents},
+            survey::{ServingAgent, StartNotes, dirty_warning, serving_agents},
         },
     },
     withheld::needs,
@@ -156,7 +157,8 @@ impl Service {
         if !settings.declares_checks
             && let (Some(repo), Some(base)) = (&repo, &base)
         {
-            apply_inferred_checks(repo, base, &mut settings.config, &Overrides::default(), &mut inference)?;
+            let flags = Overrides { folder: self.subfolder(repo), ..Overrides::default() };
+            apply_inferred_checks(repo, base, &mut settings.config, &settings.host.store, &flags, &mut inference)?;
         }
         if let (Some(repo), Some(base)) = (&repo, &base) {
             crate::service::config::containers::decide(repo, Some(base), &mut settings.config)?;

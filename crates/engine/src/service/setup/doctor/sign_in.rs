@@ -144,6 +144,7 @@ fn brief() -> Brief {
         assignment: Assignment::Answer,
         goal: QUESTION.into(),
         language: None,
+        started_in: None,
         requirements: QUESTION.into(),
         deliverable: None,
         acceptance: Vec::new(),

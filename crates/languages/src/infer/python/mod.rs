@@ -1,15 +1,21 @@
-//! Infers the check and the set-up of a Python project that uses uv or pip. Each workspace gets a `.venv` of its own,
-//! so that tests import the workspace's code and not the user's checkout.
+//! Infers the checks and the set-up of a Python project that uses uv, Poetry or pip. Each workspace gets a `.venv` of
+//! its own, so that tests import the workspace's code and not the user's checkout.
+
+mod from_ci;
 
 use super::{
-    inferred::{Inferred, argv},
-    tree::TrackedFiles,
+    ci::CiCommand,
+    inferred::{Inferred, argv, may_fail},
+    tree::{TrackedFiles, strings},
 };
 use crate::files::file_name;
-use greenrail_types::keywords::contains_any;
+use greenrail_types::{check::Argv, keywords::contains_any};
 use serde_json::Value;
 
 const PYTHON: &str = ".venv/bin/python";
+const MAKE_VENV: &str = "python3 -m venv .venv";
+const PIP_INSTALL: &str = ".venv/bin/python -m pip install --quiet --disable-pip-version-check";
+const UV_INSTALL: &str = "uv pip install --python .venv";
 const MANIFESTS: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "uv.lock"];
 /// The names of extras, groups and requirements files that hold what tests need.
 const FOR_TESTS: [&str; 5] = ["test", "tests", "testing", "dev", "development"];
@@ -28,23 +34,51 @@ pub(super) fn is_project(tree: &TrackedFiles) -> bool {
     tree.first(&MANIFESTS).is_some() || !requirements_files(tree).is_empty()
 }
 
-pub(super) fn infer(tree: &TrackedFiles, found: &mut Inferred) {
-    let Some(runner) = runner(tree) else { return };
+/// Whether the folder's files describe code of its own, and not only settings for tools.
+pub(super) fn declares_package(tree: &TrackedFiles) -> bool {
+    let project = tree.toml("pyproject.toml");
+    let tables = [&project["project"], &project["build-system"], &project["tool"]["poetry"], &project["tool"]["uv"]];
+    tree.first(&["setup.py", "manage.py"]).is_some()
+        || tree.has_folder("tests")
+        || tables.iter().any(|it| it.is_object())
+}
+
+pub(super) fn infer(tree: &TrackedFiles, ci: &[CiCommand], found: &mut Inferred) {
+    let ci_runs_pytest = ci.iter().any(|command| command.words[0] == "pytest");
+    let Some(runner) = (if ci_runs_pytest { Some(Runner::Pytest) } else { runner(tree) }) else { return };
     let project = tree.toml("pyproject.toml");
     let uses_uv = tree.has("uv.lock") || (project["tool"]["uv"].is_object() && project["project"].is_object());
-    let has_venv = if uses_uv {
+    let uses_poetry = tree.has("poetry.lock") || project["tool"]["poetry"].is_object();
+    // Where the project's own tool is not installed, pip does its job, though without the lockfile's versions.
+    let (installer, has_venv) = if uses_uv && tree.has_program("uv") {
         add_uv_setup(tree, &project, runner, found);
-        true
+        (UV_INSTALL, true)
+    } else if uses_poetry && tree.has_program("poetry") {
+        add_poetry_setup(&project, runner, found);
+        (PIP_INSTALL, true)
     } else {
-        add_pip_setup(tree, &project, runner, found)
+        (PIP_INSTALL, add_pip_setup(tree, &project, runner, found))
     };
+    let installed: Vec<_> = found.setup.iter().flat_map(|step| &step.command.0).map(String::as_str).collect();
+    let extra_installs = from_ci::installs(tree, ci, &installed);
+    if !has_venv && !extra_installs.is_empty() {
+        found.add_setup(argv(MAKE_VENV));
+    }
+    let has_venv = has_venv || !extra_installs.is_empty();
+    for wanted in extra_installs {
+        found.add_setup(may_fail(&Argv([argv(installer).0, wanted].concat())));
+    }
     let (name, arguments) = match runner {
         Runner::Pytest => ("pytest", "-m pytest".to_owned()),
         Runner::Django => ("django", "manage.py test --noinput".to_owned()),
         Runner::Unittest(arguments) => ("unittest", format!("-m unittest {arguments}")),
     };
-    found.add_check(name, argv(&format!("{} {arguments}", if has_venv { PYTHON } else { "python3" })));
+    from_ci::add_pytest(tree, ci, found);
+    if !found.has_tests() {
+        found.add_tests(name, argv(&format!("{} {arguments}", if has_venv { PYTHON } else { "python3" })));
+    }
     found.add_note(format!("The Python tests run under {name}."));
+    from_ci::add_linters(ci, found);
     // Bytecode is easily committed, and can outlive an edit that was made within the same second.
     found.env.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
     if !is_installable(tree, &project) && tree.paths().any(|path| path.starts_with("src/") && path.ends_with(".py")) {
@@ -65,7 +99,7 @@ fn runner(tree: &TrackedFiles) -> Option<Runner> {
         (name.starts_with("test_") && name.ends_with(".py")) || name.ends_with("_test.py") || name == "tests.py"
     };
     let paths = tree.paths().filter(is_test).take(SAMPLE);
-    let tests: Vec<_> = paths.filter_map(|path| Some((path, (tree.read)(path)?))).collect();
+    let tests: Vec<_> = paths.map(|path| (path, tree.text(path))).collect();
     let tests: Vec<_> = tests.into_iter().filter(|(_, text)| text.contains("def test")).collect();
 
     let settings = ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini"].into_iter().chain(requirements_files(tree));
@@ -104,12 +138,31 @@ fn add_uv_setup(tree: &TrackedFiles, project: &Value, runner: Runner, found: &mu
     {
         sync.0.extend(for_tests(table).flat_map(|(name, _)| [option.to_owned(), name.to_owned()]));
     }
-    found.setup.push(sync);
+    found.add_setup(sync);
     if runner == Runner::Pytest {
         // Does nothing if the project has brought its own.
-        found.setup.push(argv("uv pip install --python .venv pytest"));
+        found.add_setup(argv(&format!("{UV_INSTALL} pytest")));
     }
     found.add_note("uv installs the project into the workspace's own .venv.");
+}
+
+fn add_poetry_setup(project: &Value, runner: Runner, found: &mut Inferred) {
+    let mut install = argv("poetry install --no-interaction");
+    let poetry = &project["tool"]["poetry"];
+    install.0.extend(for_tests(&poetry["group"]).map(|(name, _)| format!("--with={name}")));
+    let extras = for_tests(&poetry["extras"]).chain(for_tests(&project["project"]["optional-dependencies"]));
+    install.0.extend(extras.map(|(name, _)| format!("--extras={name}")));
+    // Poetry would otherwise reuse an environment that it has made for the user's checkout.
+    found.add_setup(argv(MAKE_VENV));
+    found.add_setup(install);
+    // These win over a `poetry.toml`, and over the user's own settings.
+    for name in ["POETRY_VIRTUALENVS_CREATE", "POETRY_VIRTUALENVS_IN_PROJECT"] {
+        found.env.insert(name.into(), "true".into());
+    }
+    if runner == Runner::Pytest {
+        found.add_setup(may_fail(&argv(&format!("{PIP_INSTALL} pytest"))));
+    }
+    found.add_note("Poetry installs the project into the workspace's own .venv.");
 }
 
 /// Adds a set-up with pip. Returns false, and adds nothing, if there is nothing to install.
@@ -139,9 +192,10 @@ fn add_pip_setup(tree: &TrackedFiles, project: &Value, runner: Runner, found: &m
     if wanted.is_empty() {
         return false;
     }
-    let mut install = argv(&format!("{PYTHON} -m pip install --quiet --disable-pip-version-check"));
+    let mut install = argv(PIP_INSTALL);
     install.0.extend(wanted);
-    found.setup.extend([argv("python3 -m venv .venv"), install]);
+    found.add_setup(argv(MAKE_VENV));
+    found.add_setup(install);
     found.add_note("pip installs what the project needs into the workspace's own .venv.");
     true
 }
@@ -169,8 +223,7 @@ fn for_tests(table: &Value) -> impl Iterator<Item = (&'static str, &Value)> {
 
 /// The requirements in a list. They become pip's arguments, so any that could be taken for an option is left out.
 fn listed(list: &Value) -> impl Iterator<Item = String> {
-    let requirements = list.as_array().into_iter().flatten().filter_map(Value::as_str);
-    requirements.filter(|it| it.starts_with(char::is_alphanumeric)).map(String::from)
+    strings(list).filter(|it| it.starts_with(char::is_alphanumeric)).map(String::from)
 }
 
 /// The names of Poetry's dependencies. Their versions are left out, since pip cannot read Poetry's notation.

@@ -1,6 +1,10 @@
 //! Tests for inference, on small repositories given as lists of files.
 
+mod ci;
+mod projects;
+
 use super::*;
+use greenrail_types::check::{Argv, Check};
 
 const PYTEST: &str = "def test_a():\n    assert 1";
 const UNITTEST: &str = "class A(unittest.TestCase):\n    def test_a(self): pass";
@@ -8,21 +12,30 @@ const PIP: &str = "python3 -m venv .venv; .venv/bin/python -m pip install --quie
 
 fn inferred(files: &[(&str, &str)]) -> Inferred {
     let paths: Vec<_> = files.iter().map(|(path, _)| path.to_string()).collect();
-    infer(&|path| files.iter().find(|(name, _)| *name == path).map(|(_, text)| text.to_string()), &paths)
+    let read = |path: &str| files.iter().find(|(name, _)| *name == path).map(|(_, text)| text.to_string());
+    infer(&Sources { files: &paths, read: &read, has_program: &|_| true, started_in: None })
 }
 
-/// `expected` is the set-up and then the checks.
+/// `expected` is the set-up and then the checks. An optional check has a `?`, and a folder is in brackets.
 #[track_caller]
 fn check(files: &[(&str, &str)], expected: &str) {
     let found = inferred(files);
-    let commands = found.setup.iter().chain(found.checks.iter().map(|check| &check.command));
-    assert_eq!(commands.map(|command| command.0.join(" ")).collect::<Vec<_>>().join("; "), expected);
+    let line = |command: &Argv, cwd: &Option<String>| {
+        cwd.as_ref().map(|cwd| format!("[{cwd}] ")).unwrap_or_default() + &command.0.join(" ")
+    };
+    let setup = found.setup.iter().map(|step| line(&step.command, &step.cwd));
+    let mark = |check: &Check| if check.is_optional() { "?" } else { "" };
+    let checks = found.checks.iter().map(|check| format!("{}{}", mark(check), line(&check.command, &check.cwd)));
+    assert_eq!(setup.chain(checks).collect::<Vec<_>>().join("; "), expected);
 }
 
 #[test]
-fn compiled_languages_need_no_setup() {
+fn compiled_languages_are_tested_by_their_build_tools() {
     check(&[("Cargo.toml", "[package]"), ("tools/test_a.py", PYTEST)], "cargo test");
-    check(&[("Cargo.toml", "\u{feff}[workspace]\r\n"), ("go.mod", "")], "cargo test --workspace; go test ./...");
+    check(
+        &[("Cargo.toml", "\u{feff}[workspace]\r\n"), ("go.mod", "")],
+        "sh -c cargo fetch || true; cargo test --workspace; go test ./...",
+    );
     check(&[("go.work", "use (\n\t./a\n\t// ./b\n)"), ("a/go.mod", ""), ("b/go.mod", "")], "go test ./a/...");
     check(&[("pom.xml", "")], "mvn --batch-mode test");
     check(&[("pom.xml", ""), ("mvnw", "")], "bash mvnw --batch-mode test");
