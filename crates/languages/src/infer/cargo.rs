@@ -27,8 +27,27 @@ const WITH_VALUE: &str = "-p --package -F --features --exclude --target --manife
 pub(super) fn infer(tree: &TrackedFiles, ci: &[CiCommand], found: &mut Inferred) {
     let manifest = tree.toml("Cargo.toml");
     let is_workspace = manifest["workspace"].is_object();
-    let scope = if is_workspace { " --workspace" } else { "" };
-    found.add_tests("cargo", argv(&format!("cargo test{scope}")));
+    let ci_tests_all = ci.iter().any(|it| {
+        it.words.iter().any(|word| word == "test") && it.words.iter().any(|word| is_among("--workspace --all", word))
+    });
+    match manifest["package"]["name"].as_str() {
+        // `cargo test` here leaves the other members out, so their documentation may never have been tested.
+        Some(root)
+            if !ci_tests_all
+                && manifest["workspace"]["default-members"].is_null()
+                && package_folders(tree, is_workspace).len() > 1 =>
+        {
+            let of_members = |targets: &str| {
+                Argv([argv("cargo test --workspace --exclude").0, vec![root.into(), targets.into()]].concat())
+            };
+            found.add_tests("cargo", argv("cargo test"));
+            found.add_tests("cargo members", of_members("--tests"));
+            found.add_optional(Check { name: "cargo members' docs".into(), ..Check::new(of_members("--doc")) });
+        }
+        _ => {
+            found.add_tests("cargo", argv(if is_workspace { "cargo test --workspace" } else { "cargo test" }));
+        }
+    }
     found.add_note(format!("Cargo.toml is a Cargo {}.", if is_workspace { "workspace" } else { "package" }));
     found.keep_folder(tree, "target");
     // The download is only a head start: a build needs fewer packages, and may work offline where this does not.
@@ -71,7 +90,8 @@ fn adopt(command: &CiCommand, found: &mut Inferred) {
         return found.add_not_run(&command, NotRunReason::Unknown);
     }
     let features = feature_options(&options);
-    let is_variant = |check: &Check| check.is_optional() && check.command.0[1] == "test";
+    let is_variant =
+        |check: &Check| check.command.0[1] == "test" && check.command.0.iter().any(|word| word.ends_with("-features"));
     let verb = match verb {
         "test" | "check" | "build" if features.is_empty() && !options.has("--all-targets --benches") => return,
         // The tests run with one more set of features at most. The other sets are compiled.

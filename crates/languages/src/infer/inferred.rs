@@ -44,7 +44,7 @@ impl Inferred {
             self.setup.iter().any(|step| step.cwd == *cwd && makes_venv(step) && is_missing(&step.command))
         };
         let can_run = |command: &Argv, cwd: &Option<String>| {
-            !(is_missing(command) || first_program(command).contains(".venv/") && lacks_venv(cwd))
+            !(is_missing(command) || command.to_string().contains(".venv/") && lacks_venv(cwd))
         };
         if !self.checks.iter().any(|check| !check.is_optional() && can_run(&check.command, &check.cwd)) {
             return Vec::new();
@@ -163,7 +163,7 @@ pub(super) fn argv(command: &str) -> Argv {
 /// The program that a command starts with, also inside one of this crate's own shell scripts.
 fn first_program(command: &Argv) -> &str {
     match &command.0[..] {
-        [sh, _, script] if sh == "sh" => script.split(' ').next().unwrap_or_default(),
+        [sh, _, script] if sh == "sh" && !script.starts_with("for ") => script.split(' ').next().unwrap_or_default(),
         words => &words[0],
     }
 }

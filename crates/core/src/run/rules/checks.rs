@@ -106,11 +106,15 @@ pub(super) fn has_free_slot(run: &Run) -> bool {
 ///
 /// A check that may yet be left out is not red until the base has shown that it counts.
 pub(super) fn run_one(step: &mut Step, check: &Check, target: &CheckTarget, reruns: u32) -> Verdict {
-    let verdict = run_until_settled(step, check, target, reruns);
     let run = step.run();
-    if !matches!(verdict, Verdict::Red(_)) || left_out::standing(run, check) != Standing::NotKnownYet {
-        return verdict;
+    let is_in_doubt = left_out::standing(run, check) == Standing::NotKnownYet;
+    if !(is_in_doubt && left_out::last_could_not_run(run, check)) {
+        let verdict = run_until_settled(step, check, target, reruns);
+        if !is_in_doubt || !matches!(verdict, Verdict::Red(_)) {
+            return verdict;
+        }
     }
+    let run = step.run();
     let untried: Vec<_> = left_out::untried_on_base(run).collect();
     if let Some(next) = untried.iter().find(|other| **other == check).or(untried.first()) {
         let next = (*next).clone();

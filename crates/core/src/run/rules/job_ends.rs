@@ -31,7 +31,8 @@ pub(super) fn end_job(step: &mut Step, id: JobId, mut outcome: Outcome) {
     let lacked_a_secret = step.run().secrets().is_outdated(id);
     // A call's end is recorded with its charge, by its own rule.
     if !matches!(ended, EndedJob::Call(..)) {
-        let inconclusive = matches!(ended, EndedJob::Check(job, outcome) if lacked_a_secret || checks::is_not_installed(step.run(), job, outcome));
+        let inconclusive = matches!(ended, EndedJob::Check(job, outcome) if lacked_a_secret || checks::is_not_installed(step.run(), job, outcome)
+            || left_out::is_inconclusive(step.run(), job, outcome));
         step.emit(Event::JobEnded { id, outcome: outcome.clone(), charged: Amount::ZERO, inconclusive });
     }
     match ended {

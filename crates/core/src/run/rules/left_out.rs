@@ -6,7 +6,7 @@
 use super::step::Step;
 use crate::{
     cause::{CheckEnd, Output, ProgramEnd, Warning},
-    job::CheckOutcome,
+    job::{CheckJob, CheckOutcome},
     run::state::{CheckCacheKey, Run},
 };
 use greenrail_types::check::{Check, Need, PathSet};
@@ -52,6 +52,17 @@ pub(super) fn remaining(run: &Run) -> impl Iterator<Item = &Check> {
 /// The checks whose standing cannot be told until they have run on the base.
 pub(super) fn untried_on_base(run: &Run) -> impl Iterator<Item = &Check> {
     run.config().checks.iter().filter(|check| check.need != Need::Always && settled_on_base(run, check).is_none())
+}
+
+/// Whether the check could not run on a task's work before the base had shown that it counts. That is no verdict on
+/// the work: if the check counts, a person may first have to install its program.
+pub(super) fn is_inconclusive(run: &Run, job: &CheckJob, outcome: &CheckOutcome) -> bool {
+    job.tree != run.spec().base_tree && cannot_run(outcome) && standing(run, &job.check) != Standing::Counts
+}
+
+/// Whether the latest run of the check found a program missing.
+pub(super) fn last_could_not_run(run: &Run, check: &Check) -> bool {
+    run.checks().runs().iter().rfind(|it| it.job.check == *check).is_some_and(|it| cannot_run(&it.outcome))
 }
 
 pub(super) fn warn_of_each(step: &mut Step) {

@@ -5,7 +5,7 @@ mod from_ci;
 
 use super::{
     ci::CiCommand,
-    inferred::{Inferred, argv, may_fail},
+    inferred::{Inferred, argv, may_fail, shell},
     tree::{TrackedFiles, strings},
 };
 use crate::files::file_name;
@@ -59,7 +59,8 @@ pub(super) fn infer(tree: &TrackedFiles, ci: &[CiCommand], found: &mut Inferred)
     } else {
         (PIP_INSTALL, add_pip_setup(tree, &project, runner, found))
     };
-    let installed: Vec<_> = found.setup.iter().flat_map(|step| &step.command.0).map(String::as_str).collect();
+    let installed: Vec<_> =
+        found.setup.iter().flat_map(|step| &step.command.0).flat_map(|word| word.split([' ', ';'])).collect();
     let extra_installs = from_ci::installs(tree, ci, &installed);
     if !has_venv && !extra_installs.is_empty() {
         found.add_setup(argv(MAKE_VENV));
@@ -167,8 +168,15 @@ fn add_poetry_setup(project: &Value, runner: Runner, found: &mut Inferred) {
 
 /// Adds a set-up with pip. Returns false, and adds nothing, if there is nothing to install.
 fn add_pip_setup(tree: &TrackedFiles, project: &Value, runner: Runner, found: &mut Inferred) -> bool {
+    let mut files = requirements_files(tree);
+    // A package's `dev` file holds every tool of its authors, and one of those may pin another release of the package.
+    if is_installable(tree, project) && files.iter().any(|file| file.contains("test")) {
+        files.retain(|file| !file.contains("dev"));
+    }
+    // Beside a manifest, requirements files only add tools, and a change may well replace them.
+    let files_may_go = is_installable(tree, project) && !files.is_empty();
     let mut wanted: Vec<String> =
-        requirements_files(tree).into_iter().flat_map(|it| ["-r", it]).map(String::from).collect();
+        if files_may_go { Vec::new() } else { files.iter().flat_map(|it| ["-r", it]).map(String::from).collect() };
     let extras = &project["project"]["optional-dependencies"];
     if is_installable(tree, project) {
         // The extras of a `setup.py` cannot be read, but pip only warns about one that is not there.
@@ -194,6 +202,10 @@ fn add_pip_setup(tree: &TrackedFiles, project: &Value, runner: Runner, found: &m
     }
     let mut install = argv(PIP_INSTALL);
     install.0.extend(wanted);
+    if files_may_go {
+        let files = Argv(files.into_iter().map(String::from).collect());
+        install = shell(&format!(r#"for f in {files}; do [ ! -f "$f" ] || set -- "$@" -r "$f"; done; {install} "$@""#));
+    }
     found.add_setup(argv(MAKE_VENV));
     found.add_setup(install);
     found.add_note("pip installs what the project needs into the workspace's own .venv.");

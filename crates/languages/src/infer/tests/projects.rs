@@ -23,6 +23,28 @@ fn cargo_features_are_compiled_unless_they_need_nightly_or_exclude_each_other() 
 }
 
 #[test]
+fn the_members_beside_a_root_package_must_pass_their_tests_but_not_their_doctests() {
+    let root = ("Cargo.toml", "package.name = 'a'\nworkspace.members = ['b']");
+    check(
+        &[root, ("Cargo.lock", ""), ("b/Cargo.toml", "")],
+        "cargo test; cargo test --workspace --exclude a --tests; ?cargo test --workspace --exclude a --doc",
+    );
+}
+
+#[test]
+fn a_package_is_still_set_up_once_its_requirements_files_are_gone() {
+    let found = inferred(&[
+        ("setup.py", ""),
+        ("requirements/dev.txt", ""),
+        ("requirements/tests.txt", ""),
+        ("test_a.py", PYTEST),
+    ]);
+    let script = &found.setup[1].command.0[2];
+    assert!(script.starts_with("for f in requirements/tests.txt; do [ ! -f "), "{script}");
+    assert!(script.ends_with(r#" -e . pytest "$@""#), "{script}");
+}
+
+#[test]
 fn cmake_wins_over_a_makefile_and_turns_its_tests_on() {
     let lists =
         "option(LIB_BUILD_TESTS \"Tests\" OFF)\noption(LIB_FUZZ_TESTS \"\" OFF)\noption(LATEST \"\")\nenable_testing()";
