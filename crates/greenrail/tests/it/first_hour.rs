@@ -12,7 +12,7 @@ use crate::{
 use greenrail_testkit::{Program, Release, ScriptedModel, Step};
 
 struct Project {
-    release: Release,
+    release: Release<'static>,
     add_toolchain: fn(&World),
     /// For a package that was published without its `.gitignore`.
     ignores: &'static str,
