@@ -10,7 +10,7 @@ use greenrail_core::{
     run::{Command, Run, rules},
 };
 use greenrail_store::{Store, StoredAnswer};
-use greenrail_types::withheld::Withheld;
+use greenrail_types::{time::Millis, withheld::Withheld};
 
 /// The repository or project to which an answer of this scope belongs. A repository that names no `project` counts as a
 /// project of its own.
@@ -53,7 +53,28 @@ pub(crate) fn from_answers(store: &dyn Store, run: &Run, request: &Request) -> R
     };
     let about_secrets =
         request.commands.iter().filter_map(|command| about_secrets(run, command, request.remember?, repo));
-    Ok(request.commands.iter().filter_map(memory).chain(about_secrets.flatten()).collect())
+    let for_backlog = request.commands.iter().filter_map(|command| for_backlog(run, command, request.remember?, repo));
+    Ok(request.commands.iter().filter_map(memory).chain(about_secrets.flatten()).chain(for_backlog.flatten()).collect())
+}
+
+/// A yes to an open network, for each other ticket of the run's backlog. A ticket that comes later is asked about anew.
+fn for_backlog(run: &Run, command: &Command, remember: Remember, repo: &str) -> Option<Vec<StoredAnswer>> {
+    const LONGEST: Millis = Millis::minutes(7 * 24 * 60);
+    let Command::Answer { decision, text, .. } = command else { return None };
+    if decision.as_str() != rules::NETWORK_QUESTION || !rules::is_yes(text)? {
+        return None;
+    }
+    let created = now();
+    let stored = |id| StoredAnswer {
+        key: rules::open_network_key(id),
+        question: format!("May the run {id} use the whole network?"),
+        answer: rules::YES.to_owned(),
+        scope: Scope::Repo,
+        scope_value: repo.to_owned(),
+        created,
+        expires: Some(created + remember.expires_in.unwrap_or(LONGEST)),
+    };
+    Some(run.spec().options.backlog.iter().map(stored).collect())
 }
 
 /// One answer for each secret, so that each can be taken back alone. Whatever the scope that was asked for, they hold

@@ -20,6 +20,7 @@ use crate::{
     worker::{JobUpdate, RunConfig, Worker},
 };
 use greenrail_core::{
+    brief::Feedback,
     decisions::Remembered,
     job::{Job, Outcome},
     run::{BranchChanges, Command, Event, Input, Record, Run, Status, World, rules},
@@ -412,7 +413,12 @@ impl Coordinator {
                 Event::JobStopping { id } if self.ordered.contains(id) => self.worker.stop(*id),
                 Event::Granted { id, grant } if self.ordered.contains(id) => self.worker.grant(*id, *grant),
                 Event::GrantRefused { id } if self.ordered.contains(id) => self.worker.refuse_grant(*id),
-                Event::RulesChanged { .. } | Event::SecretsDecided { .. } => self.run_config = run_config_of(&self.run),
+                Event::RulesChanged { .. }
+                | Event::SecretsDecided { .. }
+                | Event::OpenNetworkAllowed { .. }
+                | Event::FeedbackQueued { feedback: Feedback::Review { .. }, .. } => {
+                    self.run_config = run_config_of(&self.run)
+                }
                 Event::CooldownsLifted { keys } => self.store.clear_health(keys)?,
                 _ => {}
             }

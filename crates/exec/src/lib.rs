@@ -20,6 +20,7 @@ mod mask;
 mod membership;
 mod mirror;
 mod monitor;
+pub mod network;
 pub mod open_files;
 mod outcome;
 mod output_log;

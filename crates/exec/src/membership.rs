@@ -17,7 +17,8 @@ pub fn is_inside_a_call() -> bool {
 
 /// Whether the process belongs to a call. `None` if the process has gone.
 pub(crate) fn belongs_to_a_call(pid: i32) -> Option<bool> {
-    if os::is_marked(pid)? {
+    // A supervisor makes connections for a call whose network is limited.
+    if os::is_marked(pid)? || is_supervisor(pid) {
         return Some(true);
     }
     let mut process = os::process(pid)?;

@@ -21,6 +21,9 @@ pub struct ProcessOutcome {
     pub spool_dropped: u64,
     /// Processes that outlived SIGKILL, such as one that changed its user. Normally empty.
     pub survivors: Vec<i32>,
+    /// The first few hosts that the limit on its network kept it from, masked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused_hosts: Vec<String>,
 }
 
 /// Why the program ended.

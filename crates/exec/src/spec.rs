@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::sandbox::Policy;
+use crate::{network::NetworkLimit, sandbox::Policy};
 
 /// What to run, and within which limits. Time spent paused or asleep counts toward none of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,9 @@ pub struct Spec {
     /// The time between SIGTERM and SIGKILL.
     pub term_grace: Duration,
     pub sandbox: Option<Policy>,
+    /// What the program may reach. Its sandbox must be a view with a network of its own, on the addresses of this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub network: Option<NetworkLimit>,
     /// The most output kept on disk: half for the head, half for the tail.
     pub log_bytes: u64,
     /// The most room for spool values that are not essential.
@@ -49,6 +52,7 @@ impl Spec {
             linger_grace: Duration::from_secs(2),
             term_grace: Duration::from_secs(3),
             sandbox: None,
+            network: None,
             log_bytes: 8 << 20,
             spool_bytes: 8 << 20,
             monitor: Value::Null,

@@ -12,6 +12,7 @@ mod failures;
 mod git;
 mod language;
 mod machine;
+mod network;
 mod next_step;
 mod notes;
 mod obstacles;

@@ -74,6 +74,11 @@ impl Describe for MachineFault {
                     "{host} に到達できません。ネットワーク、プロキシ、レジストリのアドレスを確認してください"
                 )
             }
+            Self::HostRefused { host } => say!(
+                w,
+                "the limited network refused {host}; add it to `sandbox.hosts`, and resume with --reload-config",
+                "制限されたネットワークが {host} への接続を拒否しました。`sandbox.hosts` に追加し、--reload-config を付けて再開してください"
+            ),
             Self::DiskFull => say!(
                 w,
                 "a disk is full; free some space, for example with greenrail gc",

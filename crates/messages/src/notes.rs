@@ -47,6 +47,16 @@ impl Describe for Note {
                 agent_settings::describe(agent, payers, own_model.as_ref(), w)
             }
             Self::Sandbox { caveat } => caveat.describe(w),
+            Self::NetworkLimited => say!(
+                w,
+                "Programs may reach only the provider, package registries, loopback and `sandbox.hosts`.",
+                "プログラムが接続できるのは、プロバイダー、パッケージレジストリ、ループバック、`sandbox.hosts` のみです。"
+            ),
+            Self::OpenNetworkAllowed => say!(
+                w,
+                "As you answered, programs have the whole network where it cannot be limited.",
+                "回答に従い、制限できない環境ではプログラムがネットワーク全体を使えます。"
+            ),
             Self::RunsOnWorkers => {
                 say!(
                     w,

@@ -184,6 +184,9 @@ impl Describe for AbortReason {
         match self {
             Self::OnlyAPlan => say!(w, "{ONLY_A_PLAN}", "計画の作成のみが求められました"),
             Self::PlanNotApproved => say!(w, "the plan was not approved", "計画が承認されませんでした"),
+            Self::OpenNetworkRefused => {
+                say!(w, "an open network was not allowed", "制限のないネットワークが許可されませんでした")
+            }
             Self::ByCommand => say!(w, "stopped with greenrail abort", "greenrail abort で停止されました"),
             Self::ByAssistant => say!(w, "stopped by an assistant", "アシスタントが停止しました"),
             Self::ByPerson => say!(w, "stopped by a person", "ユーザーが停止しました"),

@@ -98,6 +98,14 @@ impl Describe for Problem {
                     "コミットフックを起動できません: {failure}。`#!` 行を確認して、再開してください"
                 )
             }
+            Self::NetworkCannotBeLimited { obstacle } => {
+                let obstacle = obstacle.describe(w);
+                say!(
+                    w,
+                    "the network cannot be limited, because {obstacle}; answer the run's question, or set `sandbox.network = \"open\"`",
+                    "{obstacle}ので、ネットワークを制限できません。実行の質問に答えるか、`sandbox.network = \"open\"` を設定してください"
+                )
+            }
             Self::SandboxRequired { lack } => {
                 let lack = lack.describe(w);
                 say!(

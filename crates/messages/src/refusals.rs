@@ -121,8 +121,11 @@ pub fn describe_refusal(refused: &Refused, run: &RunId) -> String {
             "{question} is about secrets, and this client cannot ask its user; the user answers it by running: {}",
             command(NextStep::Answer { question: question.clone() })
         ),
+        Refused::NetworkNeedsPerson => {
+            "only a person can open the network; ask them to answer at a terminal or on the dashboard".into()
+        }
         Refused::NotYesOrNo { question } => {
-            format!("{question} is about secrets, and takes no other words; answer yes or no")
+            format!("{question} takes no other words; answer yes or no")
         }
         Refused::EmptyAnswer => "the answer is empty; give an option, or your own words".into(),
 

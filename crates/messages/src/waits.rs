@@ -12,6 +12,7 @@ impl Describe for WaitCause {
         match self {
             Self::Question { question, .. } => question.clone(),
             Self::Secrets { needs, .. } => crate::machine::question(needs, w),
+            Self::OpenNetwork { obstacle, backlog, .. } => crate::network::question(*obstacle, *backlog, w),
             Self::Approval { approval } => match approval {
                 Approval::Plan => say!(w, "Approve the plan?", "計画を承認しますか？"),
                 Approval::Delivery => say!(

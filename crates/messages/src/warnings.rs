@@ -116,6 +116,13 @@ impl Describe for Warning {
                     "`{check}` がベースで失敗する理由と思われるもの: {fault}。"
                 )
             }
+            Self::HostRefused { host } => say!(
+                w,
+                "The limited network refused {host}. If the work needs it, add it to `sandbox.hosts`, and resume with \
+                 --reload-config.",
+                "制限されたネットワークが {host} への接続を拒否しました。必要であれば `sandbox.hosts` に追加し、\
+                 --reload-config を付けて再開してください。"
+            ),
             Self::RunsWithout { secrets } => {
                 let names = crate::machine::all_of(secrets);
                 say!(

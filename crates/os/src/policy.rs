@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io,
+    net::SocketAddr,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
@@ -41,6 +42,9 @@ pub struct View {
     pub moved: Vec<Moved>,
     /// Where the program starts, if the folder of its command is not there in the view.
     pub start_in: Option<PathBuf>,
+    /// If this is set, the view has a network of its own, with only loopback. The process that starts the view gets a
+    /// socket that listens on each of these addresses there.
+    pub own_network: Option<Vec<SocketAddr>>,
 }
 
 /// A folder that a view shows at another path.
@@ -78,13 +82,18 @@ pub fn in_layer(layer: &Path, path: &Path) -> PathBuf {
 
 /// Tells why a confined command could not be spawned. Spawning itself reports only an error's number.
 #[derive(Debug, Default)]
-pub struct SetupReport(pub(crate) Option<File>);
+pub struct SetupReport {
+    pub(crate) failure: Option<File>,
+    /// Where the sockets of [`View::own_network`] arrive.
+    #[cfg(target_os = "linux")]
+    pub(crate) from_view: Option<std::os::unix::net::UnixDatagram>,
+}
 
 impl SetupReport {
     /// The error, if it was the sandbox that failed, and not the program.
     pub fn failure(&self) -> Option<io::Error> {
         let mut text = [0; 4096];
-        let length = self.0.as_ref()?.read_at(&mut text, 0).ok().filter(|length| *length > 0)?;
+        let length = self.failure.as_ref()?.read_at(&mut text, 0).ok().filter(|length| *length > 0)?;
         Some(io::Error::other(String::from_utf8_lossy(&text[..length]).into_owned()))
     }
 }

@@ -11,6 +11,7 @@ pub mod model;
 pub mod pinned;
 #[cfg(feature = "model")]
 pub mod postgres;
+pub mod proxy;
 pub mod recorded;
 mod release;
 #[cfg(feature = "model")]

@@ -32,9 +32,9 @@ pub struct WaitView {
     /// Whether it is so short that the run sleeps through it even without `--wait`.
     #[serde(default)]
     pub short: bool,
-    /// Whether this is greenrail's own question about secrets, and not an agent's.
+    /// Whether this is greenrail's own question, about secrets or the network, and not an agent's.
     #[serde(skip)]
-    pub is_about_secrets: bool,
+    pub is_from_greenrail: bool,
 }
 
 impl WaitView {
@@ -45,7 +45,9 @@ impl WaitView {
     pub(crate) fn new(wait: &Wait, wording: Wording) -> Self {
         let (options, recommended) = match &wait.cause {
             WaitCause::Question { options, recommended, .. } => (options.clone(), recommended.clone()),
-            WaitCause::Secrets { .. } => (vec![rules::YES.to_owned(), rules::NO.to_owned()], None),
+            WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. } => {
+                (vec![rules::YES.to_owned(), rules::NO.to_owned()], None)
+            }
             _ => (Vec::new(), None),
         };
         Self {
@@ -57,7 +59,7 @@ impl WaitView {
             tasks: wait.tasks.clone(),
             until: wait.until,
             short: wait.short,
-            is_about_secrets: matches!(wait.cause, WaitCause::Secrets { .. }),
+            is_from_greenrail: matches!(wait.cause, WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. }),
         }
     }
 }

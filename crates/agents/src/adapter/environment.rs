@@ -29,6 +29,11 @@ impl<'a> AgentEnv<'a> {
         value.filter(|value| !value.is_empty())
     }
 
+    /// The names of the user's variables.
+    pub(super) fn names(self) -> impl Iterator<Item = &'a str> {
+        self.user.keys().filter_map(|name| name.to_str())
+    }
+
     pub(super) fn has(self, name: &str) -> bool {
         self.get(name).is_some()
     }

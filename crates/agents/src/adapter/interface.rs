@@ -1,13 +1,14 @@
 //! The traits that each kind of agent implements: how it is launched, and how its output is read.
 
 use super::{
-    environment::EnvVars,
+    environment::{AgentEnv, EnvVars},
     error::LaunchError,
+    hosts,
     request::{CallRequest, LaunchSpec},
     sign_in::StoredSignIn,
 };
 use crate::event::AgentEvent;
-use greenrail_types::config::{Agent, Credential, OwnModel};
+use greenrail_types::config::{Agent, Credential, HostPattern, OwnModel};
 use std::time::Duration;
 
 /// One kind of agent. Every `env` here is the user's environment, which the adapter overrides with the agent's
@@ -16,6 +17,12 @@ pub trait Adapter: Sync {
     /// Where the agent's credentials are. This reads its settings files.
     fn keys(&self, _agent: &Agent, _env: &EnvVars) -> AgentKeys {
         AgentKeys::default()
+    }
+
+    /// Where the agent reaches `model`, or else its default, and signs in. This reads its settings files.
+    fn hosts(&self, agent: &Agent, _model: Option<&str>, env: &EnvVars) -> Vec<HostPattern> {
+        let vars = AgentEnv::new(agent, env);
+        [hosts::of_providers(vars, None), hosts::in_command(vars)].concat()
     }
 
     /// Which credential will pay for `model`, or else for the agent's default. Ignores `agent.credential`.

@@ -12,6 +12,7 @@ mod denied_commands;
 mod environment;
 mod error;
 mod home;
+mod hosts;
 mod instruction_files;
 mod interface;
 mod pi;

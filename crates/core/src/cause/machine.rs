@@ -40,6 +40,10 @@ pub enum MachineFault {
     HostUnreachable {
         host: Option<String>,
     },
+    /// The limit on the run's network kept the program from this host.
+    HostRefused {
+        host: String,
+    },
     DiskFull,
     /// `line` is where the tool says which version it needs.
     WrongToolchain {
@@ -64,7 +68,10 @@ impl MachineFault {
                 ours.iter().any(|secret| theirs.contains(secret))
             }
             (
-                Self::MissingProgram { .. } | Self::MissingDevelopmentFile { .. } | Self::MissingSharedLibrary { .. },
+                Self::HostRefused { .. }
+                | Self::MissingProgram { .. }
+                | Self::MissingDevelopmentFile { .. }
+                | Self::MissingSharedLibrary { .. },
                 _,
             ) => self == other,
             _ => discriminant(self) == discriminant(other),

@@ -42,6 +42,8 @@ pub enum Note {
     Sandbox {
         caveat: SandboxCaveat,
     },
+    NetworkLimited,
+    OpenNetworkAllowed,
     RunsOnWorkers,
     CopyFilesStayHere,
 

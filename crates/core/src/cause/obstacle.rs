@@ -110,6 +110,7 @@ pub enum AbortReason {
     /// `plan` ends the run in which a model planned.
     OnlyAPlan,
     PlanNotApproved,
+    OpenNetworkRefused,
     /// With the `abort` command.
     ByCommand,
     /// Over MCP, with no reason given.

@@ -4,6 +4,7 @@ use super::{
     call::AgentProblem,
     check::CheckReport,
     git::GitProblem,
+    network::NetworkObstacle,
     output::{Output, StartFailure},
     provider::RefusalCause,
     system::{OsError, SandboxLack},
@@ -60,6 +61,10 @@ pub enum Problem {
     },
     SandboxRequired {
         lack: SandboxLack,
+    },
+    /// The job started no program.
+    NetworkCannotBeLimited {
+        obstacle: NetworkObstacle,
     },
     NotConfigured {
         entry: ConfigEntry,

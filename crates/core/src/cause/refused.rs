@@ -127,6 +127,7 @@ pub enum Refused {
     SecretsNeedPerson {
         question: WaitId,
     },
+    NetworkNeedsPerson,
     NotYesOrNo {
         question: WaitId,
     },

@@ -1,6 +1,8 @@
 //! What a run waits for when it cannot go on by itself.
 
-use super::{machine::Need, obstacle::LandingObstacle, problem::Problem, provider::ModelCooldown};
+use super::{
+    machine::Need, network::NetworkObstacle, obstacle::LandingObstacle, problem::Problem, provider::ModelCooldown,
+};
 use crate::approval::Approval;
 use greenrail_types::{
     ids::{TaskId, WaitId},
@@ -37,6 +39,13 @@ pub enum WaitCause {
     Secrets {
         id: WaitId,
         needs: Vec<Need>,
+    },
+    /// Whether the run may go on with an open network. Only a person can answer, with yes or no.
+    OpenNetwork {
+        id: WaitId,
+        obstacle: NetworkObstacle,
+        /// How many other tickets a yes holds for.
+        backlog: usize,
     },
     Approval {
         approval: Approval,
@@ -101,7 +110,9 @@ impl Wait {
 
     pub fn kind(&self) -> WaitKind {
         match &self.cause {
-            WaitCause::Question { .. } | WaitCause::Secrets { .. } => WaitKind::Decision,
+            WaitCause::Question { .. } | WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. } => {
+                WaitKind::Decision
+            }
             WaitCause::Approval { approval: Approval::Plan } => WaitKind::Plan,
             WaitCause::Approval { approval: Approval::Delivery } => WaitKind::Delivery,
             WaitCause::Approval { approval: Approval::Publication } => WaitKind::Publish,
@@ -116,7 +127,9 @@ impl Wait {
     /// A run may have several questions open, so each has an id. For any other wait, the kind is the id.
     pub fn id(&self) -> WaitId {
         match &self.cause {
-            WaitCause::Question { id, .. } | WaitCause::Secrets { id, .. } => id.clone(),
+            WaitCause::Question { id, .. } | WaitCause::Secrets { id, .. } | WaitCause::OpenNetwork { id, .. } => {
+                id.clone()
+            }
             _ => WaitId::new(self.kind().to_string()),
         }
     }

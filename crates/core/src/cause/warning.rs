@@ -79,6 +79,10 @@ pub enum Warning {
     },
 
     // What happens during the run.
+    /// The limit on the network kept a program from this host.
+    HostRefused {
+        host: String,
+    },
     RedOnBase {
         check: String,
     },

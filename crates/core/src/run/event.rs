@@ -293,6 +293,11 @@ pub enum Event {
         via: Option<FrontEnd>,
     },
 
+    /// The run may go on where its network cannot be limited. With no `via`, a person said so for its whole backlog.
+    OpenNetworkAllowed {
+        via: Option<FrontEnd>,
+    },
+
     // The merge train. A car is a batch of tasks that are checked together.
     /// A car joins the train, behind any that are there.
     CarFormed {

@@ -75,6 +75,10 @@ pub struct Options {
     pub constraints: Vec<String>,
     /// The tracker's item that the goal came from.
     pub ticket: Option<Ticket>,
+    /// The ids for the other tickets that are taken in together with this one. An answer about the network holds for
+    /// them too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub backlog: Vec<RunId>,
     /// What a person must approve on the way.
     pub approvals: Vec<Approval>,
     /// The withheld secrets that the base's tests or the configuration refer to.

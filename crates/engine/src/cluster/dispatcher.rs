@@ -124,6 +124,7 @@ impl Dispatcher {
         }
         for attempt in self.cluster.queue()?.changed_attempts(&run.spec().id)? {
             let id = attempt.job;
+            inputs.extend(attempts::progress(&attempt).warnings.into_iter().map(Input::Warned));
             let is_handled = match jobs.get(&id).map(|job| (*job, attempts::outcome_for_job(&attempt, job))) {
                 // The attempt of a stalled job is left unacknowledged until the job is ordered again.
                 None => !run.jobs().is_open(id),

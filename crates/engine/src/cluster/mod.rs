@@ -17,7 +17,7 @@ pub(crate) use dispatcher::Dispatcher;
 
 use crate::error::{Error, Kind, Result};
 use greenrail_core::{
-    cause::{HoldUp, Problem},
+    cause::{HoldUp, Problem, Warning},
     job::{Order, Reading},
 };
 use greenrail_git::{Exchange, PRIVATE_REFS};
@@ -104,4 +104,5 @@ struct JobProgress {
     trouble: Option<Problem>,
     /// What the agent is waiting for, such as a provider's rate limit.
     held_up: Option<HoldUp>,
+    warnings: Vec<Warning>,
 }

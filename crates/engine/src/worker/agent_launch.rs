@@ -101,6 +101,7 @@ impl<'a> AgentLaunch<'a> {
             policy.writable.extend(launch.writable);
             self.runner.hide_from_agent(policy, &mut environment, &request, self.agent, &self.provider_keys())?;
         }
+        spec.network = self.runner.network_limit(Some((self.agent, self.model)))?;
         spec.argv = launch.argv;
         spec.stdin = Some(launch.stdin);
         spec.idle = self.agent.idle_timeout.map(Into::into);

@@ -21,6 +21,7 @@ mod hooks;
 pub(crate) mod logs;
 mod manual;
 pub(crate) mod monitor;
+mod network;
 mod publishing;
 mod python_path;
 mod redact;
@@ -125,6 +126,7 @@ struct WorkerInner {
     secrets: OnceLock<Vec<String>>,
     dotenv_files: Mutex<Option<secrets::DotenvFiles>>,
     has_views: OnceLock<bool>,
+    has_own_networks: OnceLock<bool>,
     /// The `.env` files around the checkout, and the start-up files of shells that hold a secret.
     files_with_variables: OnceLock<Vec<PathBuf>>,
     pool: Pool,
@@ -171,6 +173,7 @@ impl Worker {
             secrets: OnceLock::new(),
             dotenv_files: Mutex::default(),
             has_views: OnceLock::new(),
+            has_own_networks: OnceLock::new(),
             files_with_variables: OnceLock::new(),
             pool,
             leases,
@@ -208,6 +211,7 @@ impl Worker {
             let job = JobContext { shared: &shared, run_config: &run_config, control: &open.control, folder: &folder };
             let done = catch_unwind(AssertUnwindSafe(|| carry_out(job, &order, open.grants.as_ref())));
             let done = done.unwrap_or_else(|panic| Err(bug_error(&*panic)));
+            shared.report_refused_hosts(id, &run_config);
             shared.end(id, done.map_err(|error| shared.mask_error(error, &run_config)));
         };
         if let Err(error) = threads::spawn(&format!("job-{id}"), work) {
@@ -320,6 +324,10 @@ fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Res
     let id = order.id;
     let inspection = &order.inspection.clone().unwrap_or_default();
     let sign = Sign::AsUser { timeout: Duration::from_secs(job.run_config.config.limits.signing_seconds) };
+    if order.job.program().is_some() {
+        // A person may have to be asked first, and then no workspace is made ready.
+        shared.limits_network(job.run_config)?;
+    }
     match &order.job {
         Job::Call(call) => {
             let (brief, grants) =

@@ -150,6 +150,7 @@ impl<'a> WorkspaceRunner<'a> {
     ) -> Result<()> {
         self.job.control.fail_if_stopped()?;
         self.put_in_sandbox(&mut spec, &mut environment, changes)?;
+        self.limit_network(&mut spec, &mut environment)?;
         let spec = &spec;
         let Environment { variables, secrets, .. } = environment;
         debug!(program = spec.argv.first(), dir = ?spec.cwd, sandboxed = spec.sandbox.is_some(), "starting a program");
@@ -247,9 +248,25 @@ impl<'a> WorkspaceRunner<'a> {
             EndReason::Broken { cause } => return Err(Problem::Supervisor { detail: cause }.into()),
         };
         let tail = text::tail(outcome.tail.trim_end(), self.job.run_config.config.limits.output_chars).to_owned();
-        let fault = self.diagnose(&end, &outcome.tail)?;
+        let fault = match refused_host(&end, &outcome.tail, &outcome.refused_hosts) {
+            Some(refusal) => Some(Box::new(refusal)),
+            None => self.diagnose(&end, &outcome.tail)?,
+        };
         Ok(CommandResult { end, took: outcome.duration.into(), tail, fault })
     }
+}
+
+/// The refused host that a program has failed for. A suite may be red for another reason while one of its tools calls
+/// home, so the output must show the refusal too.
+fn refused_host(end: &ProgramEnd, output: &str, refused: &[String]) -> Option<MachineFault> {
+    if *end == (ProgramEnd::Exited { code: 0 }) {
+        return None;
+    }
+    let named =
+        refused.iter().find(|host| output.contains(host.rsplit_once(':').map_or(host.as_str(), |(name, _)| name)));
+    let shows_status = ["by greenrail", "response 403", "error: 403"].iter().any(|words| output.contains(words));
+    let host = if shows_status { named.or(refused.first()) } else { named };
+    Some(MachineFault::HostRefused { host: host?.clone() })
 }
 
 /// The cause for the fields of [`EndReason::CouldNotStart`].

@@ -216,7 +216,16 @@ impl WorkspaceRunner<'_> {
         };
         let start_in = self.workspace_as_seen()?.join(cwd.strip_prefix(&files).unwrap_or(cwd)).components().collect();
         let layered = confinement::layered_folders(&shared.user);
-        Ok(View { scratch, layered, layered_if_possible, lower, upper, moved, start_in: Some(start_in) })
+        Ok(View {
+            scratch,
+            layered,
+            layered_if_possible,
+            lower,
+            upper,
+            moved,
+            start_in: Some(start_in),
+            own_network: None,
+        })
     }
 
     fn redirect_caches(&self, policy: &mut Policy, environment: &mut Environment) -> Result<()> {

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     EndReason, Monitor, MonitorAction, ProcessOutcome, Spec, Spool, StoppedBy,
     layout::{CallIdentity, Handoff, InboxRequest},
+    network::Gateway,
     processes,
 };
 use std::{
@@ -75,6 +76,7 @@ pub(super) fn run(
     let mut spool = Spool::default();
     let mut limits = TimeLimits::start(spec);
     let mut tree = None;
+    let gateway = spec.network.clone().map(Gateway::new);
     let end = catch_failure(|| {
         // Read the requests that came before the start. A stop keeps the program from running; messages wait for it.
         let mut early_messages = Vec::new();
@@ -84,11 +86,14 @@ pub(super) fn run(
                 InboxRequest::Control(message) => early_messages.push(message),
             }
         }
-        let (spawned, [stdout, stderr]) = match ProcessTree::spawn(handoff, identity) {
+        let (spawned, [stdout, stderr], sandbox) = match ProcessTree::spawn(handoff, identity) {
             Ok(started) => started,
             Err(error) => return Ok(error.into()),
         };
         let tree = tree.insert(spawned);
+        if let Some(gateway) = &gateway {
+            gateway.serve(greenrail_os::view_listeners(&sandbox)?)?;
+        }
         let masker = &recorder.masker;
         let mut event_loop = EventLoop {
             streams: [
@@ -124,7 +129,13 @@ pub(super) fn run(
     if let Err(broken) = closed {
         end = broken;
     }
-    recorder.outcome(end, limits.elapsed(), summary, survivors)
+    recorder.outcome(
+        end,
+        limits.elapsed(),
+        summary,
+        survivors,
+        &gateway.map(|gateway| gateway.refused()).unwrap_or_default(),
+    )
 }
 
 /// Runs `work`, and turns an error or a panic into [`EndReason::Broken`]. Neither may leave the processes running, or

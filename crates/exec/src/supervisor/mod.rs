@@ -52,7 +52,7 @@ pub fn supervise<E: Display>(
         Ok(monitor) => event_loop::run(&handoff, identity, events, recorder, monitor),
         Err(error) => {
             let end = EndReason::CouldNotStart { cause: error.to_string(), missing: None };
-            recorder.outcome(end, Duration::ZERO, Value::Null, Vec::new())
+            recorder.outcome(end, Duration::ZERO, Value::Null, Vec::new(), &[])
         }
     };
     debug!(end = %outcome.end, duration = ?outcome.duration, "the supervised program has ended");
@@ -75,6 +75,10 @@ fn claim(dir: &Path, identity: &CallIdentity) -> Result<Option<File>> {
 }
 
 fn draft_spec(dir: &Path, spec: &Spec, masker: &Masker) -> io::Result<NamedTempFile> {
+    let mut spec = spec.clone();
+    if let Some(limit) = &mut spec.network {
+        limit.forget_users_proxies();
+    }
     let mut spec = serde_json::to_value(spec)?;
     masker.mask_json(&mut spec);
     layout::write_temp_json(dir, &spec)

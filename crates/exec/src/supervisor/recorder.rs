@@ -87,6 +87,7 @@ impl Recorder {
         duration: Duration,
         mut summary: Value,
         survivors: Vec<i32>,
+        refused_hosts: &[String],
     ) -> ProcessOutcome {
         self.masker.mask_json(&mut summary);
         match &mut end {
@@ -100,7 +101,17 @@ impl Recorder {
         }
         let tail = self.tail.text();
         let stderr_tail = self.stderr_tail.text();
-        ProcessOutcome { end, duration, tail, stderr_tail, summary, spool_dropped: self.spool_dropped, survivors }
+        let refused_hosts = refused_hosts.iter().map(|host| self.masker.mask(host)).collect();
+        ProcessOutcome {
+            end,
+            duration,
+            tail,
+            stderr_tail,
+            summary,
+            spool_dropped: self.spool_dropped,
+            survivors,
+            refused_hosts,
+        }
     }
 }
 

@@ -63,8 +63,11 @@ pub(super) struct ProcessTree {
 }
 
 impl ProcessTree {
-    /// Starts the program, and also returns its stdout and stderr.
-    pub(super) fn spawn(handoff: &Handoff, identity: CallIdentity) -> Result<(Self, [OwnedFd; 2]), SpawnError> {
+    /// Starts the program, and also returns its stdout and stderr, and the report of its sandbox.
+    pub(super) fn spawn(
+        handoff: &Handoff,
+        identity: CallIdentity,
+    ) -> Result<(Self, [OwnedFd; 2], os::SetupReport), SpawnError> {
         let spec = &handoff.spec;
         let (program, args) = spec.argv.split_first().ok_or(SpawnError::EmptyCommand)?;
         if !spec.cwd.is_dir() {
@@ -98,7 +101,7 @@ impl ProcessTree {
             }
         }
         command.stdin(stdin);
-        Self::start(command, identity).map_err(|source| {
+        let (tree, output) = Self::start(command, identity).map_err(|source| {
             if let Some(failure) = sandbox.failure() {
                 return SpawnError::Sandbox(failure);
             }
@@ -107,7 +110,8 @@ impl ProcessTree {
                 None if source.kind() == io::ErrorKind::NotFound => SpawnError::NotFound(program.clone()),
                 None => SpawnError::Other { program: program.clone(), source },
             }
-        })
+        })?;
+        Ok((tree, output, sandbox))
     }
 
     fn start(mut command: Command, identity: CallIdentity) -> io::Result<(Self, [OwnedFd; 2])> {

@@ -1,13 +1,19 @@
 //! The commands that work with an Asana project: `sync` shows runs on it, and `intake` starts runs from its tasks.
 
-use super::run::PlanFlags;
+use super::{run::PlanFlags, setup::user_says_yes};
 use crate::{
     context::Context,
     exit::{Exit, Result},
-    follow,
+    follow, output,
     pages::{self, asana::SyncMode},
+    tty,
 };
-use greenrail_engine::{Effect, IntakeOutcome, IntakeRequest, Work};
+use greenrail_core::{
+    approval::FrontEnd,
+    decisions::Scope,
+    run::{Command, rules},
+};
+use greenrail_engine::{Acted, Effect, Ended, IntakeOutcome, IntakeRequest, Remember, Session, Work};
 use greenrail_view::RunState;
 use serde_json::json;
 
@@ -67,9 +73,12 @@ impl IntakeArgs {
         // Here `--max-cost` caps all the runs together, and not each of them.
         let max_cost = each.options.flags.max_cost.take();
         let request = IntakeRequest { section, max_runs, max_cost, dry_run, each };
-        let taken = context.service.intake(&request, |session| follow::without_prompts(context, session))?;
+        let taken = context.service.intake(&request, |session| follow_task(context, session))?;
         context.show(&taken, || pages::asana::intake(&taken))?;
-        let ran = taken.iter().filter(|task| task.outcome == IntakeOutcome::Ran).filter_map(|task| task.run.as_ref());
+        let ran = taken
+            .iter()
+            .filter(|task| task.outcome == IntakeOutcome::Ran || (task.asks_about_network() && !dry_run))
+            .filter_map(|task| task.run.as_ref());
         let states: Vec<_> = ran.map(|run| run.state).collect();
         // The first of these states that any run ended in decides the exit code.
         let exits = [
@@ -79,5 +88,30 @@ impl IntakeArgs {
             (RunState::Aborted, Exit::Failed),
         ];
         Ok(exits.into_iter().find(|(state, _)| states.contains(state)).map_or(Exit::Done, |(_, exit)| exit))
+    }
+}
+
+/// Follows the run of one task. Its questions are left for later, except the one that holds up the whole section.
+fn follow_task(context: &Context, session: Session) -> Result<Ended> {
+    let ended = follow::without_prompts(context, session)?;
+    let run = &ended.report.run;
+    let Some(wait) = run.waiting.iter().find(|wait| wait.id.as_str() == rules::NETWORK_QUESTION) else {
+        return Ok(ended);
+    };
+    if context.json || !tty::can_prompt() {
+        return Ok(ended);
+    }
+    output::to_stderr(&format!("\n{} [y/N] ", wait.question.lines().next().unwrap_or_default()));
+    if !user_says_yes() {
+        return Ok(ended);
+    }
+    let answer = Command::Answer { decision: wait.id.clone(), text: rules::YES.to_owned(), via: FrontEnd::Terminal };
+    match context.service.act(
+        &run.id.as_str().into(),
+        answer,
+        Some(Remember { scope: Scope::Repo, expires_in: None }),
+    )? {
+        Acted::Holding(session) => follow::without_prompts(context, *session),
+        _ => Ok(ended),
     }
 }

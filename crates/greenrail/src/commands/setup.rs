@@ -82,7 +82,7 @@ impl TrustArgs {
 }
 
 /// Reads one line from the terminal. A line that cannot be read counts as no.
-fn user_says_yes() -> bool {
+pub(super) fn user_says_yes() -> bool {
     let mut answer = String::new();
     if let Err(error) = std::io::stdin().read_line(&mut answer) {
         tracing::debug!(%error, "cannot read the answer from the terminal");

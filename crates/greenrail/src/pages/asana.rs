@@ -5,6 +5,7 @@ use crate::{
     document::{Document, Section, Style, Text},
     pages::words::Words,
 };
+use greenrail_core::run::rules::NETWORK_QUESTION;
 use greenrail_engine::{IntakeItem, IntakeOutcome, Synced};
 use greenrail_hosted::board::BoardChange;
 
@@ -68,5 +69,12 @@ pub(crate) fn intake(tasks: &[IntakeItem]) -> Document {
     for problem in tasks.iter().flat_map(|task| &task.problem) {
         refused.item(Style::Warning.on(problem));
     }
-    Document::of([table, refused])
+    let mut question = Section::new("Needs you");
+    for run in tasks.iter().filter(|task| task.asks_about_network()).flat_map(|task| &task.run) {
+        for line in run.waiting.iter().flat_map(|wait| wait.question.lines()) {
+            question.line(line);
+        }
+        question.line(format!("Run greenrail answer {} {NETWORK_QUESTION} yes, and then the intake again.", run.id));
+    }
+    Document::of([table, refused, question])
 }

@@ -75,7 +75,7 @@ pub(crate) fn resolve_answer(wait: &WaitView, typed: &str) -> String {
 }
 
 fn question_section(title: String, wait: &WaitView, mark: impl Fn(usize) -> String) -> Section {
-    let asker = if wait.is_about_secrets { "greenrail".to_owned() } else { text::list(&wait.tasks) };
+    let asker = if wait.is_from_greenrail { "greenrail".to_owned() } else { text::list(&wait.tasks) };
     let mut section = Section::new(format!("{title}, from {asker}"));
     for line in text::head(wait.question.trim(), 4000).lines() {
         section.line(line);

@@ -27,6 +27,7 @@ pub(super) fn run(file: file::Run, flags: &Overrides, cores: usize) -> RunSettin
         language: file.language,
         project: file.project,
         on_workers: false,
+        may_lack_network_limit: false,
     }
 }
 

@@ -23,9 +23,9 @@ pub use self::landlock::sandbox_availability;
 pub use self::processes::{
     ADOPTS_ORPHANS, bind_to_this_process, first_argument, has_variable, is_marked, process, process_ids,
 };
-pub use self::sockets::socket_owner;
+pub use self::sockets::{listening_addresses, socket_owner};
 pub use self::unix_sockets::listening_sockets;
-pub use self::view::try_view;
+pub use self::view::{try_view, view_listeners};
 use crate::{Folders, Policy, SetupReport, unix};
 
 pub const FOLDERS: Folders = Folders { cache: None, data: ".local/share", yarn_cache: "yarn", former_state: None };

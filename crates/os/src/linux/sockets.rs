@@ -16,6 +16,7 @@ use crate::{SocketOwner, plain_address};
 struct Socket {
     local: SocketAddr,
     remote: SocketAddr,
+    is_listening: bool,
     user: u32,
     /// The socket's inode. It is 0 once its process has closed it.
     inode: u64,
@@ -46,18 +47,24 @@ pub fn socket_owner(local: SocketAddr, remote: SocketAddr) -> io::Result<SocketO
 }
 
 fn find_open_socket(local: SocketAddr, remote: SocketAddr) -> io::Result<Option<Socket>> {
+    Ok(all_sockets()?.into_iter().find(|it| it.local == local && it.remote == remote && it.inode != 0))
+}
+
+/// The addresses on which this machine's TCP servers listen. Only a view has a use for this list.
+pub fn listening_addresses() -> io::Result<Vec<SocketAddr>> {
+    Ok(all_sockets()?.into_iter().filter(|socket| socket.is_listening).map(|socket| socket.local).collect())
+}
+
+fn all_sockets() -> io::Result<Vec<Socket>> {
+    let mut sockets = Vec::new();
     for table in ["/proc/net/tcp", "/proc/net/tcp6"] {
-        let rows = match fs::read_to_string(table) {
+        match fs::read_to_string(table) {
             // A system without IPv6 has no second table.
-            Err(error) if error.kind() == ErrorKind::NotFound => continue,
-            read => read?,
-        };
-        let mut sockets = rows.lines().filter_map(parse_row);
-        if let Some(socket) = sockets.find(|it| it.local == local && it.remote == remote && it.inode != 0) {
-            return Ok(Some(socket));
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            rows => sockets.extend(rows?.lines().filter_map(parse_row)),
         }
     }
-    Ok(None)
+    Ok(sockets)
 }
 
 fn parse_row(row: &str) -> Option<Socket> {
@@ -65,6 +72,7 @@ fn parse_row(row: &str) -> Option<Socket> {
     Some(Socket {
         local: parse_address(fields.get(1)?)?,
         remote: parse_address(fields.get(2)?)?,
+        is_listening: *fields.get(3)? == "0A",
         user: fields.get(7)?.parse().ok()?,
         inode: fields.get(9)?.parse().ok()?,
     })

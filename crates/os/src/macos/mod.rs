@@ -56,6 +56,14 @@ pub fn listening_sockets() -> Vec<PathBuf> {
     Vec::new()
 }
 
+pub fn listening_addresses() -> io::Result<Vec<std::net::SocketAddr>> {
+    Ok(Vec::new())
+}
+
+pub fn view_listeners(_report: &crate::SetupReport) -> io::Result<Vec<std::net::TcpListener>> {
+    Ok(Vec::new())
+}
+
 pub fn is_marked(_pid: i32) -> Option<bool> {
     Some(false)
 }

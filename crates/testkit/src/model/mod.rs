@@ -23,6 +23,7 @@ use tiny_http::{Header, Response, Server};
 pub struct ScriptedModel {
     server: Arc<Server>,
     state: Arc<State>,
+    name: Option<String>,
     relay: Option<relay::Relay>,
 }
 
@@ -50,7 +51,7 @@ impl ScriptedModel {
     pub fn answering(script: impl Fn(&ModelRequest) -> Step + Send + Sync + 'static) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").expect("listen on loopback"));
         let state = Arc::new(State { script: Box::new(script), requests: Mutex::default(), hanging: Mutex::default() });
-        let model = Self { server: server.clone(), state: state.clone(), relay: None };
+        let model = Self { server: server.clone(), state: state.clone(), relay: None, name: None };
         thread::spawn(move || {
             for http in server.incoming_requests() {
                 let state = state.clone();
@@ -66,8 +67,19 @@ impl ScriptedModel {
         self
     }
 
-    /// `http://127.0.0.1:PORT`.
+    /// Gives it a host name, at which only a [`CompanyProxy`](crate::proxy::CompanyProxy) finds it.
+    pub fn named(mut self, name: &str) -> Self {
+        self.name = Some(name.to_owned());
+        self
+    }
+
+    /// `http://127.0.0.1:PORT`, or with its name.
     pub fn url(&self) -> String {
+        let url = self.url_on_loopback();
+        self.name.as_ref().map_or(url.clone(), |name| url.replace("127.0.0.1", name))
+    }
+
+    fn url_on_loopback(&self) -> String {
         match &self.relay {
             Some(relay) => format!("http://{}", relay.address),
             None => format!("http://{}", self.server.server_addr()),

@@ -2,6 +2,7 @@
 
 mod decisions;
 mod host;
+mod network;
 mod overrides;
 mod test_files;
 mod turns;
@@ -12,6 +13,7 @@ pub use host::{
     AsanaSettings, ForgeKind, ForgeSettings, HostSettings, NotifySettings, PaneHost, PoolSettings, Sections,
     StoreSettings,
 };
+pub use network::{HostPattern, NetworkMode, split_host};
 pub use overrides::Overrides;
 pub use test_files::TestSettings;
 pub use turns::TurnSettings;
@@ -97,6 +99,9 @@ pub struct RunSettings {
     /// Whether calls and checks run on `greenrail worker` processes. See [`Config::for_workers`].
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub on_workers: bool,
+    /// Whether a person has agreed to an open network on a machine that cannot limit it. Set only for jobs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_lack_network_limit: bool,
 }
 
 impl Default for RunSettings {
@@ -114,6 +119,7 @@ impl Default for RunSettings {
             language: None,
             project: None,
             on_workers: false,
+            may_lack_network_limit: false,
         }
     }
 }
@@ -386,6 +392,10 @@ pub struct SandboxSettings {
     pub writable: Vec<String>,
     /// Hidden files or folders, such as `~/.aws`, that agents and checks may read all the same.
     pub readable: Vec<String>,
+    /// `auto` limits the network once a run has text from a ticket or a review; `limited` and `open` hold for every run.
+    pub network: NetworkMode,
+    /// Further hosts that can be reached when the network is limited.
+    pub hosts: Vec<HostPattern>,
     /// How closely agents' shell commands are looked at.
     pub gate: GateMode,
     /// Whether each call gets a private view of the machine, where Linux allows that.
@@ -401,6 +411,8 @@ impl Default for SandboxSettings {
             mode: SandboxMode::Auto,
             writable: Vec::new(),
             readable: Vec::new(),
+            network: NetworkMode::Auto,
+            hosts: Vec::new(),
             gate: GateMode::Standard,
             namespaces: true,
             containers: None,

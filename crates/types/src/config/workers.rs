@@ -1,6 +1,6 @@
 //! The configuration of a run on workers: what goes into the shared store, and what each worker adds.
 
-use super::{Config, GateMode, SandboxMode};
+use super::{Config, GateMode, NetworkMode, SandboxMode};
 use crate::ids::AgentName;
 
 /// The offer that every worker makes: running checks and commit hooks.
@@ -47,6 +47,10 @@ impl Config {
         }
         self.sandbox.namespaces = own.sandbox.namespaces;
         self.sandbox.containers = own.sandbox.containers.or(self.sandbox.containers);
+        self.sandbox.hosts.extend(own.sandbox.hosts.iter().cloned());
+        if own.sandbox.network == NetworkMode::Limited {
+            self.sandbox.network = NetworkMode::Limited;
+        }
         if own.sandbox.gate == GateMode::Strict {
             self.sandbox.gate = GateMode::Strict;
         }

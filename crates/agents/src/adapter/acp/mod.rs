@@ -18,6 +18,7 @@ use super::{
     Adapter, AgentKeys, CallRequest, EnvVars, LaunchError, LaunchSpec, Metering, OutputParser, StoredSignIn,
     environment::AgentEnv,
     home::PrivateHome,
+    hosts,
     providers::common_keys,
     refusal::AgentErrors,
     request::create_private_dir,
@@ -26,7 +27,7 @@ use super::{
 };
 use crate::event::AgentEvent;
 use greenrail_core::cause::{AgentProblem, AgentProgram};
-use greenrail_types::config::{Agent, Credential, OwnModel};
+use greenrail_types::config::{Agent, Credential, HostPattern, OwnModel};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -43,6 +44,17 @@ impl Adapter for Acp {
         match opencode::settings(agent, env) {
             Some(user) => AgentKeys { variables: user.key_variables(), stored: user.stored_keys() },
             None => AgentKeys { variables: common_keys(vars, None), stored: Vec::new() },
+        }
+    }
+
+    fn hosts(&self, agent: &Agent, model: Option<&str>, env: &EnvVars) -> Vec<HostPattern> {
+        let vars = AgentEnv::new(agent, env);
+        if gemini::is_agent(agent) {
+            return gemini::hosts(vars);
+        }
+        match opencode::settings(agent, env) {
+            Some(user) => user.hosts(model),
+            None => [hosts::of_providers(vars, None), hosts::in_command(vars)].concat(),
         }
     }
 

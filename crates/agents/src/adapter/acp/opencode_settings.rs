@@ -3,13 +3,17 @@
 use crate::adapter::{
     EnvVars, LaunchError, RenewableToken, Renewal, SignInStore, StoredSignIn,
     environment::AgentEnv,
+    hosts,
     providers::{common_keys, is_variable_name, uses_subscription},
     sign_in::{argv, copy_of_entries, millis, oauth_entries},
     stored_keys::keys_in,
     stream::{list_of, str_of},
     user_files::{merge, read_json},
 };
-use greenrail_types::{config::Credential, time::Millis};
+use greenrail_types::{
+    config::{Credential, HostPattern},
+    time::Millis,
+};
 use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
 
@@ -54,6 +58,16 @@ impl<'a> OpenCodeSettings<'a> {
 
     pub(super) fn stored_keys(&self) -> Vec<String> {
         [&self.config, &read_json(&self.data_home.join(AUTH_FILE))].into_iter().flat_map(keys_in).collect()
+    }
+
+    pub(super) fn hosts(&self, model: Option<&str>) -> Vec<HostPattern> {
+        let auth = read_json(&self.data_home.join(AUTH_FILE));
+        let providers = &self.config["provider"];
+        // With no model chosen, OpenCode may fall back to its own provider.
+        let named =
+            hosts::names_in(&auth).chain(hosts::names_in(providers)).chain(self.provider(model).or(Some("opencode")));
+        let catalogue = HostPattern::https("models.dev").collect();
+        [hosts::of_providers(self.vars, named), hosts::in_settings(providers), catalogue].concat()
     }
 
     /// The environment variables that may hold a key.

@@ -15,7 +15,7 @@ use super::{
     user_files::{read_json, read_optional},
 };
 use greenrail_types::{
-    config::{Agent, Credential, Effort, OwnModel},
+    config::{Agent, Credential, Effort, HostPattern, OwnModel},
     role::McpServer,
 };
 use serde_json::{Map, json};
@@ -29,6 +29,10 @@ impl Adapter for Claude {
             return AgentKeys::default();
         };
         AgentKeys { variables: user.key_variables(), stored: user.stored_keys() }
+    }
+
+    fn hosts(&self, agent: &Agent, _model: Option<&str>, env: &EnvVars) -> Vec<HostPattern> {
+        if_readable(ClaudeSettings::read(AgentEnv::new(agent, env))).map(|user| user.hosts()).unwrap_or_default()
     }
 
     fn credential(&self, agent: &Agent, _model: Option<&str>, env: &EnvVars) -> Credential {

@@ -4,12 +4,13 @@ use super::sign_in::{self, ClaudeSignIn};
 use crate::adapter::{
     LaunchError,
     environment::AgentEnv,
+    hosts,
     providers::{AWS_KEYS, AZURE_KEYS, GOOGLE_CLOUD_KEY},
     stored_keys::keys_in,
     stream::str_of,
     user_files::read_json,
 };
-use greenrail_types::config::{Credential, OwnModel};
+use greenrail_types::config::{Credential, HostPattern, OwnModel};
 use serde_json::Value;
 use std::{ffi::OsString, path::PathBuf};
 
@@ -81,6 +82,18 @@ impl<'a> ClaudeSettings<'a> {
 
     pub(super) fn stored_keys(&self) -> Vec<String> {
         [&self.file, &read_json(&self.sign_in_dir.join(sign_in::FILE))].into_iter().flat_map(keys_in).collect()
+    }
+
+    pub(super) fn hosts(&self) -> Vec<HostPattern> {
+        let cloud = |switch: &str| match switch {
+            "CLAUDE_CODE_USE_VERTEX" | "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD" => "google",
+            "CLAUDE_CODE_USE_FOUNDRY" => "azure",
+            "CLAUDE_CODE_USE_GATEWAY" => "anthropic",
+            _ => "amazon-bedrock",
+        };
+        let clouds = CLOUDS.iter().filter(|(switch, _)| self.has(switch)).map(|(switch, _)| cloud(switch));
+        let providers = clouds.chain(["anthropic"]).flat_map(hosts::of_provider).collect();
+        [providers, hosts::in_variables(self.vars), hosts::in_settings(&self.file["env"])].concat()
     }
 
     /// The environment variables that may hold a key.

@@ -17,7 +17,7 @@ use super::{
 };
 use greenrail_core::cause::AgentProblem;
 use greenrail_types::{
-    config::{Agent, Credential, Effort, OwnModel},
+    config::{Agent, Credential, Effort, HostPattern, OwnModel},
     role::McpServer,
 };
 use serde_json::{Map, Value, json};
@@ -41,6 +41,11 @@ impl Adapter for Codex {
             Some(user) => AgentKeys { variables: user.key_variables(), stored: user.stored_keys() },
             None => AgentKeys { variables: CodexSettings::default().key_variables(), stored: Vec::new() },
         }
+    }
+
+    fn hosts(&self, agent: &Agent, _model: Option<&str>, env: &EnvVars) -> Vec<HostPattern> {
+        let vars = AgentEnv::new(agent, env);
+        if_readable(CodexSettings::read(vars)).map(|user| user.hosts(vars)).unwrap_or_default()
     }
 
     fn credential(&self, agent: &Agent, _model: Option<&str>, env: &EnvVars) -> Credential {

@@ -4,10 +4,12 @@ use crate::adapter::{
     LaunchError,
     environment::AgentEnv,
     error::FileContext,
+    hosts,
     providers::AWS_KEYS,
     stored_keys::keys_in,
     user_files::{merge, read_json},
 };
+use greenrail_types::config::HostPattern;
 use serde_json::{Map, Value};
 use std::{
     fs, io,
@@ -53,6 +55,19 @@ impl CodexSettings {
 
     pub(super) fn stored_keys(&self) -> Vec<String> {
         [&self.config, &read_json(&self.dir.join("auth.json"))].into_iter().flat_map(keys_in).collect()
+    }
+
+    pub(super) fn hosts(&self, vars: AgentEnv<'_>) -> Vec<HostPattern> {
+        let mut found =
+            [hosts::in_variables(vars), hosts::in_command(vars), hosts::in_settings(self.provider())].concat();
+        found.extend(hosts::of_provider(self.provider_name()));
+        if self.signs_in_to_openai() {
+            found.extend(hosts::of_provider("openai"));
+            let own =
+                ["openai_base_url", "chatgpt_base_url"].map(|name| self.config[name].as_str().unwrap_or_default());
+            found.extend(own.into_iter().flat_map(HostPattern::in_urls));
+        }
+        found
     }
 
     /// The environment variables that may hold a key.

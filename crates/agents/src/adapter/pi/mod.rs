@@ -9,7 +9,7 @@ use super::{
     stream::str_of, tools,
 };
 use greenrail_core::cause::AgentProblem;
-use greenrail_types::config::{Agent, Credential, OwnModel};
+use greenrail_types::config::{Agent, Credential, HostPattern, OwnModel};
 use serde_json::{Value, json};
 use settings::{AUTH_FILE, PiSettings};
 
@@ -19,6 +19,10 @@ impl Adapter for Pi {
     fn keys(&self, agent: &Agent, env: &EnvVars) -> AgentKeys {
         let Some(user) = if_readable(PiSettings::read(AgentEnv::new(agent, env))) else { return AgentKeys::default() };
         AgentKeys { variables: user.key_variables(), stored: user.stored_keys() }
+    }
+
+    fn hosts(&self, agent: &Agent, model: Option<&str>, env: &EnvVars) -> Vec<HostPattern> {
+        if_readable(PiSettings::read(AgentEnv::new(agent, env))).map(|user| user.hosts(model)).unwrap_or_default()
     }
 
     fn credential(&self, agent: &Agent, model: Option<&str>, env: &EnvVars) -> Credential {

@@ -3,13 +3,14 @@
 use crate::adapter::{
     LaunchError, RenewableToken, Renewal, SignInStore, StoredSignIn,
     environment::AgentEnv,
+    hosts,
     providers::{common_keys, is_variable_name, uses_subscription, usual_key},
     sign_in::{RENEWAL_WINDOW, argv, copy_of_entries, millis, oauth_entries},
     stored_keys::keys_in,
     stream::{list_of, str_of},
     user_files::read_json,
 };
-use greenrail_types::config::Credential;
+use greenrail_types::config::{Credential, HostPattern};
 use serde_json::{Map, Value};
 use std::path::PathBuf;
 
@@ -42,6 +43,12 @@ impl<'a> PiSettings<'a> {
 
     pub(super) fn stored_keys(&self) -> Vec<String> {
         [&self.auth, &self.models].into_iter().flat_map(keys_in).collect()
+    }
+
+    pub(super) fn hosts(&self, model: Option<&str>) -> Vec<HostPattern> {
+        let chosen = self.resolve(model).map(|(provider, _)| provider);
+        let named = hosts::names_in(&self.auth).chain(chosen);
+        [hosts::of_providers(self.vars, named), hosts::in_settings(&self.models)].concat()
     }
 
     /// The environment variables that may hold a key.

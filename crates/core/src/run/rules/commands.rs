@@ -3,7 +3,7 @@
 use super::{
     budget, followups, gate, guards,
     landing_requests::{self, LandFlags},
-    own_work,
+    network, own_work,
     publishing::{self, PublishRequest},
     questions, reload, repair, secrets,
     step::Step,
@@ -28,6 +28,7 @@ pub(super) fn apply_commands(step: &mut Step, commands: Vec<Command>) -> Result<
         }
         apply_command(step, command)?;
     }
+    network::announce(step);
     // Only now, since one command may retry what the task of another needs.
     for task in &taken_up {
         repair::require_able_to_start(step.run(), task)?;
@@ -62,6 +63,9 @@ fn apply_command(step: &mut Step, command: Command) -> Result<(), Refused> {
         Command::Skip { task } => repair::skip(step, &task)?,
         Command::Finalize => repair::finalize(step)?,
         Command::Followup { task, text } => followups::follow_up(step, task, text)?,
+        Command::Answer { decision, text, via } if decision.as_str() == network::NETWORK_QUESTION => {
+            network::answer(step, decision, &text, via)?;
+        }
         Command::Answer { decision, text, via } if step.run().secrets().question(&decision).is_some() => {
             secrets::answer(step, decision, &text, via)?;
         }

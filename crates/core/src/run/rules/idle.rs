@@ -1,6 +1,6 @@
 //! What a run is once nothing runs: finished, waiting for a person, or asleep until a provider is back.
 
-use super::{gate, landing, publishing, questions, secrets, step::Step};
+use super::{gate, landing, network, publishing, questions, secrets, step::Step};
 use crate::{
     cause::{PublishFailure, Wait, WaitCause},
     job::Job,
@@ -17,12 +17,13 @@ pub fn waits(run: &Run) -> Vec<Wait> {
     if run.status() != Status::Running {
         return run.lifecycle().idle_waits().to_vec();
     }
-    let mut waits: Vec<_> = questions::waits(run).chain(secrets::wait(run)).collect();
+    let mut waits: Vec<_> = questions::waits(run).chain(secrets::wait(run)).chain(network::wait(run)).collect();
     if let Some(approval) = gate::pending_approval(run) {
         waits.push(Wait::new(WaitCause::Approval { approval }));
     }
     if let Some(problem) = run.lifecycle().blocked_on_environment()
         && !secrets::is_asking_about(run, problem)
+        && network::obstacle_behind(problem).is_none()
     {
         waits.push(Wait::new(WaitCause::Environment { problem: problem.clone() }));
     }

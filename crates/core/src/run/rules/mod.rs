@@ -29,6 +29,7 @@ mod landing_requests;
 mod left_out;
 mod lost_calls;
 mod machine_faults;
+mod network;
 mod new_tasks;
 mod orders;
 mod own_work;
@@ -53,12 +54,13 @@ pub use gate::pending_approval;
 pub use guards::visible_task;
 pub use idle::{has_short_wait, sleeps_through, sleeps_until, waits, wants_coordinator};
 pub use landing_requests::part_to_land;
-pub use orders::{guarded_checks, order, submission};
+pub use network::{NETWORK_QUESTION, is_network_limited, open_network_key};
+pub use orders::{config_for_jobs, guarded_checks, order, submission};
 pub use own_work::{can_reconcile, finished_work_of, has_unlanded_own_commits, reconciled, submission_of_own_commits};
 pub use planning::projection;
 pub use publishing::{fresh_remarks, is_publishing, require_publishable};
 pub use questions::memorable_question;
-pub use secrets::{NO, YES, config_for_jobs, is_yes, remembered_secrets};
+pub use secrets::{NO, YES, is_yes, remembered_secrets};
 pub use step::World;
 pub use tamper_guard::may_edit_tests;
 pub use work::acceptance;
@@ -104,6 +106,7 @@ impl Run {
             step.warn(warning);
         }
         secrets::recall(&mut step);
+        network::recall(&mut step);
         planning::plan_without_a_model(&mut step);
         let records = [first].into_iter().chain(step.into_records()).collect();
         (run, records)

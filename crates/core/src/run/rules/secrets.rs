@@ -13,7 +13,7 @@ use crate::{
         state::Run,
     },
 };
-use greenrail_types::{config::Config, ids::WaitId, time::Timestamp, withheld::Withheld};
+use greenrail_types::{ids::WaitId, time::Timestamp, withheld::Withheld};
 
 pub const YES: &str = "yes";
 pub const NO: &str = "no";
@@ -25,11 +25,6 @@ pub fn is_yes(answer: &str) -> Option<bool> {
         NO | "n" | "いいえ" => Some(false),
         _ => None,
     }
-}
-
-/// The configuration for the run's jobs: its own, and what a person has let through.
-pub fn config_for_jobs(run: &Run) -> Config {
-    run.config().clone().allowing(run.secrets().allowed().cloned())
 }
 
 pub(super) fn wait(run: &Run) -> Option<Wait> {

@@ -16,6 +16,7 @@ mod jobs;
 mod layout;
 mod ledger;
 mod lifecycle;
+mod network;
 mod publishing;
 mod questions;
 mod secrets;
@@ -33,6 +34,7 @@ pub use gate::{Gate, GateState};
 pub use jobs::{Jobs, OpenJob};
 pub use ledger::{CallRecord, Ledger, LostCall};
 pub use lifecycle::{Activity, Lifecycle, StopKind};
+pub use network::Network;
 pub use publishing::{OpenPublication, Publishing};
 pub use questions::{Answer, AskedQuestion, Questions};
 pub use secrets::{Secrets, SecretsQuestion};
@@ -68,6 +70,7 @@ pub struct Run {
     tasks: TaskGraph,
     questions: Questions,
     secrets: Secrets,
+    network: Network,
     approvals: Approvals,
     jobs: Jobs,
     ledger: Ledger,
@@ -109,6 +112,7 @@ impl Run {
             tasks: TaskGraph::default(),
             questions: Questions::default(),
             secrets: Secrets::default(),
+            network: Network { has_outside_text: spec.options.ticket.is_some(), may_stay_open: false },
             approvals: Approvals::new(&spec.options.approvals),
             jobs: Jobs::default(),
             ledger: Ledger::default(),
@@ -161,6 +165,10 @@ impl Run {
 
     pub fn questions(&self) -> &Questions {
         &self.questions
+    }
+
+    pub fn network(&self) -> &Network {
+        &self.network
     }
 
     pub fn secrets(&self) -> &Secrets {

@@ -16,7 +16,7 @@ use crate::{
     worker::{JobUpdate, RunConfig, Worker},
 };
 use greenrail_core::{
-    cause::Problem,
+    cause::{Problem, Warning},
     job::{Job, Outcome},
 };
 use greenrail_messages::Describe;
@@ -200,9 +200,14 @@ impl ClaimedJob {
                         self.progress.held_up = reason;
                         has_changed = true;
                     }
-                    // Only this worker has the files, so it keeps the job until they are saved.
+                    // The job may end next, so this is reported at once.
+                    JobEvent::Job(JobUpdate::Warned(_, warning @ Warning::HostRefused { .. })) => {
+                        self.progress.warnings.push(warning);
+                        self.report();
+                    }
                     // It is about this machine, and is in this worker's log.
                     JobEvent::Job(JobUpdate::Warned(..)) => {}
+                    // Only this worker has the files, so it keeps the job until they are saved.
                     JobEvent::Job(JobUpdate::Ended(_, Outcome::Stalled { problem })) => {
                         self.report_trouble_and_wait(problem);
                         self.order();

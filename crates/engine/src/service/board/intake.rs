@@ -12,6 +12,7 @@ use crate::{
         },
     },
 };
+use greenrail_core::run::rules::NETWORK_QUESTION;
 use greenrail_hosted::board::{self, Card, IntakeBudget, ProjectBoard};
 use greenrail_types::{config::Overrides, ids::RunId, money::Money, text};
 use greenrail_view::{RunState, RunView};
@@ -39,6 +40,12 @@ pub struct IntakeItem {
     pub run: Option<RunView>,
 }
 
+impl IntakeItem {
+    pub fn asks_about_network(&self) -> bool {
+        self.run.iter().flat_map(|run| &run.waiting).any(|wait| wait.id.as_str() == NETWORK_QUESTION)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum IntakeOutcome {
@@ -62,7 +69,7 @@ fn money(usd: f64) -> Money {
 
 impl Service {
     /// Starts a run for each open task. `follow` must drive a run until it is idle. An interrupted run ends the intake,
-    /// and the next intake resumes that run.
+    /// and the next intake resumes that run. So does a run that asks about the network end it.
     pub fn intake<E: From<Error>>(
         &self,
         request: &IntakeRequest,
@@ -74,8 +81,16 @@ impl Service {
         let own_cap = settings.config.run.max_cost;
         let mut budget = IntakeBudget { runs: request.max_runs, money: request.max_cost.unwrap_or(own_cap) };
         let mut taken = Vec::new();
-        for card in open_cards(&*board, &request.section)? {
-            let id = self.id_of_task(&repo, &card.id)?;
+        let cards = open_cards(&*board, &request.section)?;
+        let ids = cards.iter().map(|card| self.id_of_task(&repo, &card.id)).collect::<Result<Vec<_>>>()?;
+        let mut request = request.clone();
+        for id in &ids {
+            if !self.has_run(id)? {
+                request.each.options.backlog.push(id.clone());
+            }
+        }
+        let request = &request;
+        for (card, id) in cards.into_iter().zip(ids) {
             let step = if self.has_run(&id)? {
                 self.resume_if_interrupted(&id, request, &mut budget)
             } else {
@@ -95,8 +110,11 @@ impl Service {
                 Err(error) => return Err(error.into()),
             };
             let run = if self.has_run(&id)? { Some(self.report(&id)?.run) } else { None };
-            taken.push(IntakeItem { url: card.url, title: card.title, outcome, problem, run });
-            if is_interrupted {
+            let item = IntakeItem { url: card.url, title: card.title, outcome, problem, run };
+            // The answer holds for the other tasks too, so they wait for it.
+            let must_stop = is_interrupted || (item.asks_about_network() && !request.dry_run);
+            taken.push(item);
+            if must_stop {
                 break;
             }
         }

@@ -160,6 +160,7 @@ impl Service {
         }
         let given = request.id.clone().or(graph.id.as_ref().map(RunId::to_string));
         let id = given.unwrap_or_else(|| id_from_goal(&graph.goal));
+        options.backlog.retain(|other| other.as_str() != id);
         problems.extend(self.problem_with_id(&repo, &id)?);
         start_notes.warnings.extend(dirty_hint?);
         let hooks = repo.commit_hooks()?;

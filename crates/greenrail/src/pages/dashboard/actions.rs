@@ -120,7 +120,7 @@ impl RunPage<'_> {
     fn answer(&self, wait: &WaitView, action: &Action) -> Markup {
         let asked = self.live.report.decisions.iter().find(|decision| decision.id == wait.id.as_str());
         let gates = asked.map(|asked| text::list(&asked.hard_gates)).filter(|gates| !gates.is_empty());
-        let hint = if wait.is_about_secrets { "Pick yes or no" } else { "Pick an option, or write your own answer" };
+        let hint = if wait.is_from_greenrail { "Pick yes or no" } else { "Pick an option, or write your own answer" };
         let fields = html! {
             @if let Some(gates) = &gates { p.warning { "Only you can decide this: " (gates) } }
             div.options {

@@ -103,7 +103,7 @@ impl ReportPage<'_> {
         let (question, detail) = wait.question.trim().split_once('\n').unwrap_or((&wait.question, ""));
         let kind = language.wait_kind(wait.kind);
         let about = match wait.kind {
-            WaitKind::Decision if wait.is_about_secrets => wait.id.to_string(),
+            WaitKind::Decision if wait.is_from_greenrail => wait.id.to_string(),
             WaitKind::Decision => format!("{}, {}", wait.id, language.list(&wait.tasks)),
             WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish => {
                 say!(language, "{kind}, version {version}", "{kind}、バージョン {version}")

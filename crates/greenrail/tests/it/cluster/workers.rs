@@ -191,3 +191,20 @@ fn a_worker_has_the_main_branches_and_the_message_hook() {
     assert_eq!(world.sh("git show greenrail/r:since.txt"), "unpushed\nunpushed");
     assert_has(world.sh("git log -1 greenrail/r"), "Signed-off-by: far");
 }
+
+#[test]
+fn a_worker_limits_the_network_or_has_the_run_ask() {
+    let cluster = Cluster::new("curl -s http://elsewhere.test/ >fetched.txt || true", "9s");
+    let world = &cluster.world;
+    world.add_tool("curl");
+    cluster.edit_config("open", |config| config.replacen("[sandbox]", "[sandbox]\nnamespaces = false", 1));
+    cluster.home("limited");
+    world.configure("sandbox.network = 'limited'");
+    let (open, _) = cluster.worker("open", "");
+    assert_eq!(world.json(&world.one_task("r"), 3)["waiting"][0]["id"], "network");
+    assert!(world.calls().is_empty());
+    open.stop(Signal::TERM).exits(0);
+
+    let _limited = cluster.worker("limited", "");
+    assert!(warns(&world.json("resume r", 0), "refused elsewhere.test"));
+}

@@ -11,6 +11,7 @@ macro_rules! suite {
             work::a_read_only_role_gets_what_it_names_and_leaves_nothing,
             work::a_lost_session_starts_afresh_with_a_digest,
             work::a_goal_needs_no_configuration,
+            network::the_provider_is_reached_through_a_limited_network,
             patience::a_provider_that_fails_one_request_in_five_costs_no_attempt,
             patience::a_build_outlasts_the_agents_own_command_timeout,
             stops::each_provider_error_is_raised_at_once,
@@ -34,6 +35,7 @@ mod opencode;
 mod pi;
 
 mod failover;
+mod network;
 mod patience;
 mod providers;
 pub(crate) mod rig;

@@ -239,3 +239,19 @@ fn replies_stay_small_for_a_thousand_tasks_and_the_rest_comes_in_pages() {
     assert_has(client.request("read", json!({"uri": "greenrail://runs/r/diff?page=5"})).unwrap_err(), "before page 5");
     assert_eq!(client.call("orchestrate_abort", json!({"id": "r"}))["state"], "aborted");
 }
+
+#[test]
+fn the_network_is_opened_only_with_the_persons_yes() {
+    let world = shop(WRITES);
+    world.configure("sandbox.network = 'limited'\nsandbox.namespaces = false");
+    let yes = json!({"run_id": "r", "decision_id": "network", "answer": "yes"});
+    let mut plain = Client::plain(&world, Transport::Stdio);
+    plain.step("orchestrate_execute", graph(&["x"]));
+    assert_has(plain.refused("answer_decision", yes.clone()), "greenrail answer r network");
+    assert!(world.calls().is_empty());
+
+    let mut asking = Client::asking(&world, Transport::Stdio, STATELESS);
+    asking.person = json!({"action": "accept", "content": {"confirm": true}});
+    assert_eq!(asking.step("answer_decision", yes)["state"], "landed");
+    assert_has(&asking.questions[0], "use the whole network?");
+}

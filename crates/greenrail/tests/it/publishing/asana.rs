@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 /// A team whose project has the sections `Ready` and `Shipped`, and these tasks in the first.
-fn with_a_board(agent: &str, tasks: &[(&str, &str)]) -> (Team, Hosted<Asana>) {
+pub(super) fn with_a_board(agent: &str, tasks: &[(&str, &str)]) -> (Team, Hosted<Asana>) {
     let task = |(name, notes): &(&str, &str)| AsanaTask {
         name: (*name).into(),
         notes: (*notes).into(),

@@ -2,6 +2,8 @@
 
 mod asana;
 mod drafts;
+#[cfg(target_os = "linux")]
+mod network;
 mod refusals;
 mod reviews;
 mod tickets;

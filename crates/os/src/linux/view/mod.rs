@@ -6,12 +6,19 @@
 mod enter;
 mod layers;
 mod mounts;
+mod network;
 mod plan;
 
-use std::{fs::File, io, os::unix::process::CommandExt, process::Command};
+use std::{
+    fs::File,
+    io,
+    os::unix::{net::UnixDatagram, process::CommandExt},
+    process::Command,
+};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 
+pub use self::network::view_listeners;
 use crate::{Policy, SetupReport, View};
 
 pub(super) fn confine(command: &mut Command, policy: &Policy, view: &View) -> io::Result<SetupReport> {
@@ -21,16 +28,21 @@ pub(super) fn confine(command: &mut Command, policy: &Policy, view: &View) -> io
     let ids = enter::IdMaps::of_this_process()?;
     let report = File::from(memfd_create("sandbox", MemfdFlags::CLOEXEC)?);
     let writer = report.try_clone()?;
+    let (from_view, outside) = UnixDatagram::pair()?;
+    let build = move || {
+        mounts::build(&plan)?;
+        plan.view.own_network.as_ref().map_or(Ok(()), |addresses| network::enter(addresses, &outside))
+    };
     // SAFETY: the closure takes no lock and does not log. It allocates, which glibc and musl both allow after a fork.
     unsafe {
         command.pre_exec(move || {
-            enter::enter(&ids, || mounts::build(&plan)).inspect_err(|error| {
+            enter::enter(&ids, &build).inspect_err(|error| {
                 // If this fails too, the error's number still reaches the caller.
                 let _ = io::Write::write_all(&mut &writer, error.to_string().as_bytes());
             })
         });
     }
-    Ok(SetupReport(Some(report)))
+    Ok(SetupReport { failure: Some(report), from_view: Some(from_view) })
 }
 
 /// Builds the view, and runs nothing in it. The error says why this system has no views.

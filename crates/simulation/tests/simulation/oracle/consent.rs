@@ -22,6 +22,7 @@ pub(super) struct Consent {
     /// What the run showed when idle: its version, and then its head and tasks.
     shown: Option<(u64, String)>,
     is_aborted: bool,
+    allows_open_network: bool,
 }
 
 /// The hard gates that scripted agents raise.
@@ -49,6 +50,12 @@ impl Oracle {
         let consent = &mut self.consent;
         let mut events = records.iter().map(|record| &record.event);
         match command {
+            Command::Answer { decision, text, via } if decision.as_str() == "network" => {
+                let is_person = *via != FrontEnd::McpClient;
+                consent.allows_open_network |= is_person && text == "yes";
+                consent.is_aborted |= text == "no";
+                self.require(Promise, is_person, || "an assistant answers about the network".into());
+            }
             // The answers about secrets are in `machine`.
             Command::Answer { decision, text, via } if !decision.as_str().starts_with('s') => {
                 if *via != FrontEnd::McpClient {
@@ -80,6 +87,9 @@ impl Oracle {
             Event::QuestionAnswered { id, step, .. } => {
                 let is_allowed = !is_gated(&self.consent.questions[id].1) || self.consent.settled.contains(id);
                 self.require(Promise, is_allowed, || format!("{id} passes a hard gate by {step:?}"));
+            }
+            Event::OpenNetworkAllowed { .. } => {
+                self.require(Promise, self.consent.allows_open_network, || "the network opens without a yes".into());
             }
             Event::RunIdle { status, .. } if self.consent.is_aborted => {
                 use greenrail_core::run::Status::{Aborted, Landed, Undone};
@@ -117,7 +127,7 @@ impl Oracle {
     }
 
     pub(super) fn inspect_waits(&mut self, view: &RunView) {
-        for wait in view.waiting.iter().filter(|wait| wait.kind == WaitKind::Decision && !wait.is_about_secrets) {
+        for wait in view.waiting.iter().filter(|wait| wait.kind == WaitKind::Decision && !wait.is_from_greenrail) {
             let question = &self.consent.questions[&wait.id].1;
             let is_trivial = question.options.len() == 1 || question.options.iter().any(|option| option.reversible);
             self.require(Promise, is_gated(question) || !is_trivial, || format!("the user is asked {question:?}"));

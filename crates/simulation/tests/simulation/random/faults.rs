@@ -8,9 +8,10 @@ use crate::model::{
 };
 use greenrail_core::{
     brief::{Assignment, Brief},
-    cause::{CheckEnd, LandingObstacle, PublishFailure, RefusalKind, Reset},
+    cause::{CheckEnd, LandingObstacle, NetworkObstacle, Problem, PublishFailure, RefusalKind, Reset},
     job::{Call, CallEnd, Job, LandOutcome, Outcome, ProposeOutcome, PushOutcome, StageOutcome},
     result::{AgentResult, Level, Question, Reported, ResultStatus, Severity},
+    run::rules,
 };
 use greenrail_types::{
     ids::JobId,
@@ -90,7 +91,13 @@ impl Simulation {
         }
         let job = &harness.jobs[&id];
         let is_broken = dice.one_in(faults.machine);
-        let broken = || Outcome::Broken { problem: problem("the machine is out of order") };
+        let must_limit = rules::is_network_limited(&harness.run) && !harness.run.network().may_stay_open();
+        let cause = if must_limit && job.order.job.program().is_some() {
+            Problem::NetworkCannotBeLimited { obstacle: NetworkObstacle::NoNamespaces }
+        } else {
+            problem("the machine is out of order")
+        };
+        let broken = || Outcome::Broken { problem: cause.clone() };
         let obstacle = || LandingObstacle::OtherRunSuspended { branch: "main".into(), pid: 1 };
         let publish_failure = || PublishFailure::RemoteGone { remote: "origin".into() };
         match &job.order.job {

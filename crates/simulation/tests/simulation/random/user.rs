@@ -150,7 +150,10 @@ impl Simulation {
         let version = Some(view.version);
         let via = FrontEnd::CommandLine;
         Some(match wait.kind {
-            WaitKind::Decision if wait.is_about_secrets => {
+            WaitKind::Decision if wait.id.as_str() == "network" => {
+                vec![Command::Answer { decision: wait.id.clone(), text: "yes".into(), via }]
+            }
+            WaitKind::Decision if wait.is_from_greenrail => {
                 vec![Command::Answer { decision: wait.id.clone(), text: self.dice.pick(&["yes", "no"]).into(), via }]
             }
             WaitKind::Decision => vec![Command::Answer { decision: wait.id.clone(), text: self.words(), via }],

@@ -5,6 +5,7 @@ mod cars;
 mod failures;
 mod gate;
 mod landing;
+mod network;
 mod patience;
 mod planning;
 mod steering;

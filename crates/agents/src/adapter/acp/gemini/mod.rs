@@ -11,12 +11,13 @@ use crate::adapter::{
     error::FileContext,
     error::if_readable,
     home::{self, PrivateHome},
+    hosts,
     instruction_files::read_instruction_files,
     stored_keys::keys_in,
     tools,
     user_files::{read_json, read_optional},
 };
-use greenrail_types::config::{Agent, AgentKind, Credential, OwnModel};
+use greenrail_types::config::{Agent, AgentKind, Credential, HostPattern, OwnModel};
 use regex::Regex;
 use serde_json::{Value, json};
 use std::{
@@ -49,6 +50,10 @@ pub(in crate::adapter) fn is_agent(agent: &Agent) -> bool {
         Path::new(word).file_name().is_some_and(|name| name == "gemini") || word.starts_with("@google/gemini-cli")
     };
     agent.kind == AgentKind::Gemini || agent.command.0.iter().any(is_its_name)
+}
+
+pub(super) fn hosts(vars: AgentEnv) -> Vec<HostPattern> {
+    [hosts::of_provider("google"), hosts::in_variables(vars)].concat()
 }
 
 pub(super) fn credential(agent: &Agent, env: &EnvVars) -> Credential {

@@ -147,6 +147,7 @@ impl Run {
                 }
                 if let Feedback::Review { remarks } = feedback {
                     self.publishing.take_remarks(remarks);
+                    self.network.has_outside_text = true;
                 }
                 self.tasks.edit(task, |task| task.feedback.push(feedback.clone()));
             }
@@ -216,6 +217,8 @@ impl Run {
                     self.checks.forget_all();
                 }
             }
+
+            Event::OpenNetworkAllowed { .. } => self.network.may_stay_open = true,
 
             Event::CarFormed { tasks } => self.train.form_car(tasks),
             Event::CarMerged { merged } => self.train.merge_last_car(merged, record.worked),
