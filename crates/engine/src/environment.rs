@@ -1,11 +1,15 @@
 //! Works out the environment variables for agents, checks and set-up commands.
 
-use crate::{log, withheld::registries};
+use crate::{
+    log,
+    withheld::{needs::Candidates, registries},
+};
 use greenrail_agents::adapter;
 use greenrail_exec::{
     Masker,
     env::{self, RemovalReason, Removed, Variables},
 };
+use greenrail_git::Repo;
 use greenrail_store::Store;
 use greenrail_types::{
     config::{Agent, Config, StoreSettings},
@@ -136,6 +140,11 @@ impl Environment {
         self.removed.retain(|removed| !self.for_commands.contains_key(OsStr::new(&removed.name)));
         self.variables.append(&mut self.for_commands);
         self
+    }
+
+    /// What a person could let through to this environment, which is that of set-up and checks.
+    pub(crate) fn candidates(&self, repo: &Repo, config: &Config) -> Candidates {
+        Candidates::new(repo, config, &self.variables, &self.removed)
     }
 
     pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {

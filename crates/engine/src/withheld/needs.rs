@@ -4,9 +4,9 @@ use super::{
     dotenv_files::{self, Uncopied},
     files,
 };
-use crate::{environment::Environment, files::path_text, log::OrLog};
+use crate::{files::path_text, log::OrLog};
 use greenrail_core::cause::{Need, SignOfNeed};
-use greenrail_exec::env::{RemovalReason, Removed, may_be_secret};
+use greenrail_exec::env::{RemovalReason, Removed, Variables, may_be_secret};
 use greenrail_git::Repo;
 use greenrail_languages::{symptoms::Login, tamper::tests_among, variable_use};
 use greenrail_types::{config::Config, ids::Oid, withheld::Withheld};
@@ -27,17 +27,16 @@ pub(crate) struct Candidates {
 }
 
 impl Candidates {
-    /// `environment` is that of set-up and checks.
-    pub(crate) fn new(repo: &Repo, config: &Config, environment: &Environment) -> Self {
+    /// `passed` and `removed` are the variables that set-up and checks get, and those that they do not.
+    pub(crate) fn new(repo: &Repo, config: &Config, passed: &Variables, removed: &[Removed]) -> Self {
         let is_set = |name: &String| {
-            environment.variables.contains_key(OsStr::new(name))
-                || config.checks.iter().any(|check| check.env.contains_key(name))
+            passed.contains_key(OsStr::new(name)) || config.checks.iter().any(|check| check.env.contains_key(name))
         };
         let mut dotenv_files = dotenv_files::uncopied(repo, &config.workspace.copy);
         for file in &mut dotenv_files {
             file.names.retain(|name| !is_set(name));
         }
-        let askable = environment.removed.iter().filter(|removed| may_be_allowed(removed));
+        let askable = removed.iter().filter(|removed| may_be_allowed(removed));
         Self { variables: askable.map(|removed| removed.name.clone()).collect(), dotenv_files }
     }
 
@@ -83,8 +82,7 @@ pub(crate) fn may_be_allowed(Removed { name, reason }: &Removed) -> bool {
 }
 
 /// What the tests of `base`, or the commands that set it up and check it, read from the environment and do not get.
-pub(crate) fn before_running(repo: &Repo, base: &Oid, config: &Config, environment: &Environment) -> Vec<Need> {
-    let candidates = Candidates::new(repo, config, environment);
+pub(crate) fn before_running(repo: &Repo, base: &Oid, config: &Config, candidates: &Candidates) -> Vec<Need> {
     let is_telling = |name: &&String| may_be_secret(name, "") || ADDRESS_ENDINGS.iter().any(|end| name.ends_with(end));
     let names: Vec<_> = candidates.variables.iter().chain(candidates.dotenv_names().filter(is_telling)).collect();
     let mut signs = BTreeMap::new();

@@ -54,7 +54,7 @@ impl WorkspaceRunner<'_> {
             is_at_checkout: self.confinement()? == Confinement::View,
             state: shared.home.root(),
             user: &shared.user,
-            candidates: Candidates::new(&shared.repo, &self.job.run_config.config, &environment),
+            candidates: environment.candidates(&shared.repo, &self.job.run_config.config),
             environment,
             sandbox,
             credentials: hiding.hidden,

@@ -82,7 +82,8 @@ impl Service {
         // On workers it is their variables that count, and only the output of a check can tell of those.
         if !spec.config.run.on_workers {
             let environment = Environment::of_process(repo.root(), &spec.config, StoreKind::of(&*store)).for_commands();
-            spec.options.needs = needs::before_running(&repo, &spec.base, &spec.config, &environment);
+            spec.options.needs =
+                needs::before_running(&repo, &spec.base, &spec.config, &environment.candidates(&repo, &spec.config));
         }
         if let Some(file) = &spec.options.config_file {
             self.hide_from_calls(Path::new(file))?;

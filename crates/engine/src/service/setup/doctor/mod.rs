@@ -181,7 +181,7 @@ impl Service {
             return Ok(true);
         };
         findings.start_notes(Topic::Configuration, inference);
-        for need in needs::before_running(repo, &base, config, &environment.for_commands()) {
+        for need in needs::before_running(repo, &base, config, &environment.for_commands().candidates(repo, config)) {
             let text = format!("it seems that {}; a run asks once whether to let that through", need.in_english());
             findings.add(Topic::Environment, Severity::Warning, text);
         }
