@@ -216,7 +216,9 @@ impl<'a> Subscriber<'a> {
     fn copies(&self) -> Vec<String> {
         let name = Path::new(self.account.file).file_name().unwrap().to_str().unwrap();
         let found = self.rig.world.sh(&format!("find \"$GREENRAIL_HOME\" -type f -name {name} 2>/dev/null || true"));
-        found.lines().filter_map(|path| fs::read_to_string(path).ok()).collect()
+        // What a call writes to its view of the home folder is no copy.
+        let copies = found.lines().filter(|path| !path.contains("/view/changes/"));
+        copies.filter_map(|path| fs::read_to_string(path).ok()).collect()
     }
 
     #[track_caller]
@@ -233,7 +235,7 @@ impl<'a> Subscriber<'a> {
 fn four_agents(account: &Account) -> (Subscriber<'_>, Vec<String>) {
     let files = account.settings.iter().chain([&account.file]);
     let mut command: String =
-        files.map(|file| format!("echo spoilt >>\"$HOME/{file}\" || echo {file} >>\"$SHARED/refused\"\n")).collect();
+        files.map(|file| format!("echo spoilt >>\"$HOME/{file}\"; echo {file} >>\"$SHARED/tried\"\n")).collect();
     command += r#"touch "$SHARED/$GREENRAIL_TASK"; until [ -e "$SHARED/go" ]; do sleep 0.2; done"#;
     let user = Subscriber::new(account, &command);
     let world = &user.rig.world;
@@ -250,7 +252,7 @@ fn four_agents(account: &Account) -> (Subscriber<'_>, Vec<String>) {
     assert_eq!(copies.len(), 4);
     for file in account.settings.iter().chain([&account.file]) {
         assert!(!fs::read_to_string(world.home.join(file)).unwrap_or_default().contains("spoilt"), "{file}");
-        assert_has(world.sh(r#"cat "$SHARED/refused""#), file);
+        assert_has(world.sh(r#"cat "$SHARED/tried""#), file);
     }
     assert!(user.rig.calls().iter().all(|call| call["subscription"] == account.draws_on_a_plan));
     assert_has(user.start_own_program().finish().exits(0).stdout, OWN_ANSWER);
