@@ -121,9 +121,10 @@ pub fn describe_refusal(refused: &Refused, run: &RunId) -> String {
             "{question} is about secrets, and this client cannot ask its user; the user answers it by running: {}",
             command(NextStep::Answer { question: question.clone() })
         ),
-        Refused::NetworkNeedsPerson => {
-            "only a person can open the network; ask them to answer at a terminal or on the dashboard".into()
-        }
+        Refused::NetworkNeedsPerson => format!(
+            "only a person can open the network, and this client cannot ask its user; the user answers by running: {}",
+            command(NextStep::Answer { question: greenrail_core::run::rules::NETWORK_QUESTION.into() })
+        ),
         Refused::NotYesOrNo { question } => {
             format!("{question} takes no other words; answer yes or no")
         }
