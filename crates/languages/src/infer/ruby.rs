@@ -17,6 +17,8 @@ pub(super) fn infer(tree: &TrackedFiles, ci: &[CiCommand], found: &mut Inferred)
     let has_tests = tree.paths().any(|path| path.starts_with("test/") && path.ends_with(".rb"));
     let is_named_as_test = |path: &str| path.ends_with("_test.rb") || file_name(path).starts_with("test_");
     let rakefile = tree.text("Rakefile");
+    // Bundler hides the test libraries that come with Ruby, unless the project asks for them.
+    let bundler = if declares_libraries(tree) { "bundle exec " } else { "" };
     if has_specs && (tree.has(".rspec") || !rakefile.contains("TestTask")) {
         found.add_tests("rspec", argv("bundle exec rspec"));
     } else if has_tests && tree.has("bin/rails") {
@@ -24,9 +26,9 @@ pub(super) fn infer(tree: &TrackedFiles, ci: &[CiCommand], found: &mut Inferred)
     } else if (has_tests || has_specs)
         && ["TestTask", "task :test", "task test:"].iter().any(|it| rakefile.contains(it))
     {
-        found.add_tests("rake", argv("bundle exec rake test"));
+        found.add_tests("rake", argv(&format!("{bundler}rake test")));
     } else if has_tests && tree.paths().any(|path| path.starts_with("test/") && is_named_as_test(path)) {
-        found.add_tests("ruby", argv("bundle exec ruby -Ilib -Itest -e")).command.0.push(LOAD_TESTS.into());
+        found.add_tests("ruby", argv(&format!("{bundler}ruby -Ilib -Itest -e"))).command.0.push(LOAD_TESTS.into());
     } else {
         return;
     }
@@ -45,4 +47,16 @@ pub(super) fn infer(tree: &TrackedFiles, ci: &[CiCommand], found: &mut Inferred)
             _ => {}
         }
     }
+}
+
+/// Whether the Gemfile or a gemspec asks for any gem but Bundler and Rake.
+fn declares_libraries(tree: &TrackedFiles) -> bool {
+    let manifests = tree.paths().filter(|path| *path == "Gemfile" || path.ends_with(".gemspec"));
+    let text = manifests.map(|path| tree.text(path)).collect::<Vec<_>>().join("\n");
+    text.lines().any(|line| {
+        let code = line.split('#').next().unwrap_or_default();
+        let is_gem = code.split([' ', '\t', '(']).any(|word| is_among("gem eval_gemfile", word));
+        let name = code.split(['"', '\'']).nth(1).unwrap_or_default();
+        (is_gem || code.contains("_dependency")) && !is_among("bundler rake", name)
+    })
 }

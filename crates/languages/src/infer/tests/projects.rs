@@ -100,3 +100,13 @@ fn set_up_is_removed_only_while_other_tests_can_run() {
     assert_eq!(inferred(&files).remove_setup_that_cannot_run(&|program| program == "npm").len(), 2);
     assert_eq!(inferred(&files).remove_setup_that_cannot_run(&|_| false), []);
 }
+
+#[test]
+fn ruby_tests_run_without_bundler_if_the_project_declares_no_library() {
+    let command = |gemspec: &str| {
+        let files = [("Gemfile", "gemspec"), ("a.gemspec", gemspec), ("Rakefile", "TestTask"), ("test/a_test.rb", "")];
+        inferred(&files).checks[0].command.to_string()
+    };
+    assert_eq!(command("spec.add_development_dependency 'rake'"), "rake test");
+    assert_eq!(command("spec.add_development_dependency 'minitest'"), "bundle exec rake test");
+}
