@@ -119,3 +119,29 @@ pub(crate) fn unless_missing<T>(result: io::Result<T>, path: &Path) -> Option<T>
         }
     }
 }
+
+pub(crate) fn is_dangling(link: &Path) -> bool {
+    link.is_symlink() && link.metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+}
+
+/// The disk space that a folder takes. Links are not followed.
+pub(crate) fn bytes_under(root: &Path) -> u64 {
+    let mut bytes = 0;
+    let mut pending = vec![root.to_owned()];
+    while let Some(path) = pending.pop() {
+        let Ok(found) = path.symlink_metadata() else { continue };
+        bytes += found.blocks() * 512;
+        if found.is_dir() {
+            pending.extend(entries(&path));
+        }
+    }
+    bytes
+}
+
+/// Creates a symbolic link. Returns false if it existed already.
+pub(crate) fn link_once(target: &Path, link: &Path) -> io::Result<bool> {
+    match std::os::unix::fs::symlink(target, link) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        made => made.map(|()| true).map_err(cannot("create", link)),
+    }
+}

@@ -1,7 +1,7 @@
 //! The layer that all views of one repository share. It holds what set-up and checks downloaded into the user's caches
 //! while they worked on the user's own commits.
 
-use crate::files::{cannot, create_private, entries, remove};
+use crate::files::{cannot, create_private, entries, remove, resolved};
 use greenrail_exec::sandbox::{UserCaches, in_layer};
 use std::{
     fs::{self, File, Permissions},
@@ -13,7 +13,7 @@ use std::{
 /// Moves what lies in the caches from the layer `from` to the layer `shared`. Other views may have `shared` mounted,
 /// so each new folder or file appears in one step, and nothing is ever taken away.
 pub(crate) fn share_downloads(from: &Path, shared: &Path, caches: &UserCaches) -> io::Result<()> {
-    let in_from = |path: &PathBuf| in_layer(from, &crate::files::resolved(path));
+    let in_from = |path: &PathBuf| in_layer(from, &resolved(path));
     let left_behind: Vec<PathBuf> = caches.environments().iter().map(in_from).collect();
     let is_real = |path: &PathBuf| path.canonicalize().is_ok_and(|real| real == *path);
     let mut pending: Vec<PathBuf> = caches.folders().map(in_from).filter(is_real).collect();

@@ -16,14 +16,13 @@ mod slot;
 mod trim;
 
 use crate::{
-    files::{cannot, create_private, entries, short_digest},
+    files::{create_private, entries, link_once, short_digest},
     home::Home,
 };
 use greenrail_git::Repo;
 use greenrail_types::ids::RunId;
 use std::{
-    io::{self, ErrorKind},
-    os::unix::fs::symlink,
+    io,
     path::{Path, PathBuf},
 };
 
@@ -89,10 +88,15 @@ impl Pool {
         Seed::at(self.dir.join(SHARED).join(format!("build-{}", short_digest(path))))
     }
 
-    /// The slot that `holder` has, or else the first free one, or else a new one.
-    pub(crate) fn take(&self, kind: Kind, holder: &Holder) -> io::Result<Slot> {
+    /// The slot that `holder` has, or else `preferred` if it is free, or else the first free one, or else a new one.
+    pub(crate) fn take(&self, kind: Kind, holder: &Holder, preferred: Option<&Slot>) -> io::Result<Slot> {
         if let Some(slot) = self.find(kind, holder) {
             return Ok(slot);
+        }
+        if let Some(slot) = preferred
+            && slot.claim(holder)?
+        {
+            return Ok(slot.clone());
         }
         let folder = self.folder(kind.folder())?;
         loop {
@@ -166,12 +170,4 @@ fn slots_in(pool: &Path, kind: Kind) -> Vec<Slot> {
 fn held_in(pool: &Path, kind: Kind, run: &RunId) -> Vec<(String, Slot)> {
     let held = |slot: Slot| Some((slot.holder().filter(|holder| holder.run == *run)?.name, slot));
     slots_in(pool, kind).into_iter().filter_map(held).collect()
-}
-
-/// Creates a symbolic link. Returns false if it existed already.
-pub(crate) fn link_once(target: &Path, link: &Path) -> io::Result<bool> {
-    match symlink(target, link) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-        made => made.map(|()| true).map_err(cannot("create", link)),
-    }
 }

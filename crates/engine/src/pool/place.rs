@@ -4,8 +4,8 @@
 //! under `~/.local`, so such a workspace moves out of it. It also gets the checkout's neighbours, for dependencies such
 //! as `../shared`.
 
-use super::{Slot, link_once};
-use crate::files::{create_private, entries, remove, short_digest};
+use super::Slot;
+use crate::files::{create_private, entries, is_dangling, link_once, remove, resolved, short_digest};
 use std::{
     fs, io,
     os::unix::fs::MetadataExt,
@@ -26,7 +26,7 @@ fn is_plain(path: &Path) -> bool {
 pub(crate) fn plain_folders(users_home: Option<&Path>) -> Vec<PathBuf> {
     let shared = PathBuf::from(format!("/var/tmp/greenrail-{}", rustix::process::geteuid().as_raw()));
     let folders = users_home.map(|home| home.join("greenrail-workspaces")).into_iter().chain([shared]);
-    folders.map(|dir| crate::files::resolved(&dir)).filter(|dir| is_plain(dir)).collect()
+    folders.map(|dir| resolved(&dir)).filter(|dir| is_plain(dir)).collect()
 }
 
 /// Whether the folder is there, or could be made, and is this user's alone.
@@ -71,5 +71,5 @@ impl Slot {
 
 /// Removes the workspaces whose state folder has been deleted.
 fn remove_abandoned(root: &Path) -> io::Result<()> {
-    entries(root).filter(|place| super::trim::is_dangling(&place.join(SLOT))).try_for_each(|place| remove(&place))
+    entries(root).filter(|place| is_dangling(&place.join(SLOT))).try_for_each(|place| remove(&place))
 }

@@ -1,7 +1,7 @@
 //! A seed is a copy of caches as they were after work on the user's own commit. A workspace gets its caches from
 //! there when its own hold something of another run's work.
 
-use crate::files::{cannot, changed_at, create_private, entries, read_json, remove, write_atomically};
+use crate::files::{bytes_under, cannot, changed_at, create_private, entries, read_json, remove, write_atomically};
 use serde::{Deserialize, Serialize};
 use std::{
     fs::{self, File, Metadata, Permissions},
@@ -39,6 +39,12 @@ impl Seed {
     /// Copies `contents.paths` from under `root`. Only files that differ are written.
     pub(crate) fn save(&self, root: &Path, contents: &SeedContents, extras: Extras) -> io::Result<()> {
         let _lock = self.lock(File::lock)?;
+        let wanted: u64 = contents.paths.iter().map(|path| bytes_under(&root.join(path))).sum();
+        let disk = rustix::fs::statvfs(&self.0)?;
+        // The copy only saves time, so it must not take the room that agents and builds need.
+        if wanted.saturating_sub(bytes_under(&self.files())) > disk.f_bavail * disk.f_frsize / 2 {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
         let earlier = read_json::<SeedContents>(&self.record()).map(|earlier| earlier.paths);
         remove(&self.record())?;
         match earlier {

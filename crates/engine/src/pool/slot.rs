@@ -1,10 +1,11 @@
 //! One workspace's place on disk, and the records of who uses it.
 
-use super::{Kind, link_once};
+use super::Kind;
 use crate::{
-    files::{cannot, remove},
+    files::{cannot, create_private, entries, link_once, remove},
     home::Home,
     log::OrLog,
+    threads,
 };
 use greenrail_exec::sandbox::CacheFolders;
 use greenrail_types::ids::{JobId, RunId};
@@ -108,6 +109,30 @@ impl Slot {
     /// The layer with that program's changes, unless it is set-up.
     pub(crate) fn thrown_away(&self) -> PathBuf {
         self.view_scratch().join("changes")
+    }
+
+    /// Takes a file or a folder away at once. Removing many files is slow, so [`Self::empty_bin`] does that later.
+    pub(crate) fn discard(&self, path: &Path) -> io::Result<()> {
+        if !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            return remove(path);
+        }
+        create_private(&self.bin())?;
+        let place = tempfile::tempdir_in(self.bin()).map_err(cannot("create a folder in", &self.bin()))?.keep();
+        // Files that have been moved to a plain path may be on another disk.
+        fs::rename(path, place).or_else(|_| remove(path))
+    }
+
+    /// Starts to remove what has been discarded. If this process ends first, a later job goes on with it.
+    pub(crate) fn empty_bin(&self) {
+        let discarded: Vec<PathBuf> = entries(&self.bin()).collect();
+        if !discarded.is_empty() {
+            let empty = move || discarded.iter().try_for_each(|path| remove(path)).or_log("remove discarded files");
+            threads::spawn("empty-bin", empty).or_log("start to remove discarded files");
+        }
+    }
+
+    fn bin(&self) -> PathBuf {
+        self.dir.join("bin")
     }
 
     /// The file that records whose code has written to the caches here.

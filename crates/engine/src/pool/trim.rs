@@ -2,7 +2,7 @@
 
 use super::{Holder, Kind, NUMBERS, REPOSITORY, SHARED, Slot, pools, slots_in};
 use crate::{
-    files::{cannot, create_private, entries, remove},
+    files::{bytes_under, cannot, create_private, entries, is_dangling, remove},
     home::Home,
     log::OrLog,
     options::Effect,
@@ -10,8 +10,7 @@ use crate::{
 use greenrail_types::ids::RunId;
 use std::{
     fs::{self, File},
-    io::{self, ErrorKind},
-    os::unix::fs::MetadataExt,
+    io,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -182,10 +181,6 @@ fn repository_gone(pool: &Path) -> bool {
     is_dangling(&pool.join(REPOSITORY))
 }
 
-pub(super) fn is_dangling(link: &Path) -> bool {
-    link.is_symlink() && link.metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
-}
-
 /// The disk space of a workspace. What a pool's workspaces share counts for the first, and goes with the last.
 fn bytes_of(slot: &Slot) -> u64 {
     let pool = slot.dir().ancestors().nth(2).unwrap_or(slot.dir());
@@ -193,18 +188,4 @@ fn bytes_of(slot: &Slot) -> u64 {
     let shared = (first.as_ref() == Some(slot)).then(|| pool.join(SHARED));
     let moved = slot.place().filter(|place| !place.starts_with(slot.dir()));
     [slot.dir().to_owned()].into_iter().chain(moved).chain(shared).map(|dir| bytes_under(&dir)).sum()
-}
-
-/// The disk space that a folder takes. Links are not followed.
-fn bytes_under(root: &Path) -> u64 {
-    let mut bytes = 0;
-    let mut pending = vec![root.to_owned()];
-    while let Some(path) = pending.pop() {
-        let Ok(found) = path.symlink_metadata() else { continue };
-        bytes += found.blocks() * 512;
-        if found.is_dir() {
-            pending.extend(entries(&path));
-        }
-    }
-    bytes
 }

@@ -6,7 +6,7 @@
 use super::{error::Result, runner::WorkspaceRunner, sandbox::HomeChanges};
 use crate::{
     confinement::Confinement,
-    files::{changed_at, path_text, read_json, remove, write_atomically},
+    files::{changed_at, link_once, path_text, read_json, remove, write_atomically},
     log::OrLog,
     pool::{Extras, Kind, Seed, SeedContents, share_downloads},
 };
@@ -44,7 +44,7 @@ impl WorkspaceRunner<'_> {
         let shared = self.job.shared;
         let link = shared.home.create_run(&shared.run).map_err(std::io::Error::other)?.join("mark");
         let now = std::time::SystemTime::now().duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
-        crate::pool::link_once(Path::new(&format!("{}-{}", shared.run, now.as_nanos())), &link)?;
+        link_once(Path::new(&format!("{}-{}", shared.run, now.as_nanos())), &link)?;
         Ok(path_text(std::fs::read_link(link)?))
     }
 

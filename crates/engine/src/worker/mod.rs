@@ -336,13 +336,13 @@ fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Res
             let order = call::CallOrder { id, call, brief, inspection, grants };
             teardown::after(job, id, slot, |runner| call::run(runner, &order))
         }
-        Job::Check(check) => teardown::after(job, id, shared.leases.for_check(id)?, |runner| {
+        Job::Check(check) => teardown::after(job, id, shared.leases.for_check(id, &check.commit)?, |runner| {
             check::run(runner, check).map(Outcome::Check)
         }),
         Job::Hooks(HooksJob { work, message, save_as, .. }) => {
             let pin = shared.run.pin(format_args!("{HOOKS_PIN}{id}"));
             let candidate = hooks::Candidate { work, message, save_as, inspection, pin };
-            let slot = shared.leases.for_check(id)?;
+            let slot = shared.leases.for_check(id, &work.to)?;
             teardown::after(job, id, slot, |runner| hooks::run(runner, &candidate).map(Outcome::Hooks))
         }
         Job::Merge(MergeJob { onto, changes }) => {

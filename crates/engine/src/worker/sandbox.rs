@@ -9,7 +9,7 @@ use super::{
 use crate::{
     confinement::{self, Confinement},
     environment::Environment,
-    files::{cannot, path_text, remove},
+    files::{cannot, path_text, remove, resolved},
     log::OrLog,
     pool,
 };
@@ -48,7 +48,7 @@ impl WorkerInner {
     /// The user's checkout, if it holds only the project. A worker has none, and one for dotfiles is the home folder.
     pub(super) fn project_checkout(&self) -> Option<&Path> {
         let root = self.repo.root();
-        let holds_home = self.users_home().is_some_and(|home| crate::files::resolved(home).starts_with(root));
+        let holds_home = self.users_home().is_some_and(|home| resolved(home).starts_with(root));
         (!holds_home && !root.starts_with(self.home.root())).then_some(root)
     }
 }
@@ -247,7 +247,7 @@ impl WorkspaceRunner<'_> {
 /// An absolute path that has `..` in it may only pass through the checkout.
 fn without_detours(word: &str) -> PathBuf {
     let path = Path::new(word);
-    if path.is_absolute() && path.iter().any(|name| name == "..") { crate::files::resolved(path) } else { path.into() }
+    if path.is_absolute() && path.iter().any(|name| name == "..") { resolved(path) } else { path.into() }
 }
 
 impl WorkerInner {

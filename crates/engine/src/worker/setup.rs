@@ -125,7 +125,7 @@ impl WorkspaceRunner<'_> {
             remove(&self.slot.setup_record())?;
         }
         if !is_installed {
-            remove(&self.slot.installed())?;
+            self.slot.discard(&self.slot.installed())?;
         }
         if !is_installed || usable.is_some_and(|record| record.only_for.is_none()) {
             self.undo_changes_to_downloads()?;
@@ -146,9 +146,10 @@ impl WorkspaceRunner<'_> {
                 }
             };
             if !stays {
-                remove(&self.slot.files().join(path))?;
+                self.slot.discard(&self.slot.files().join(path))?;
             }
         }
+        self.slot.empty_bin();
         if is_renewed {
             self.finish_renewal()?;
         }

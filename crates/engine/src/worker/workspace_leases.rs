@@ -8,7 +8,7 @@ use crate::{
     threads::lock,
 };
 use greenrail_core::cause::Problem;
-use greenrail_types::ids::{JobId, RunId, TaskId};
+use greenrail_types::ids::{JobId, Oid, RunId, TaskId};
 use std::{
     collections::HashMap,
     sync::{Mutex, MutexGuard, OnceLock},
@@ -27,6 +27,8 @@ struct Known {
     checks: HashMap<JobId, Slot>,
     /// The slots in which an agent's job has begun and not finished.
     calls: HashMap<JobId, Slot>,
+    /// Where each commit was last checked. That workspace is set up and built for it. This is not kept on disk.
+    last_for: HashMap<Oid, Slot>,
 }
 
 impl WorkspaceLeases {
@@ -37,7 +39,7 @@ impl WorkspaceLeases {
     /// The task's workspace, for `job` to work in.
     pub(super) fn for_task(&self, task: &TaskId, job: JobId, is_unsaved: impl Fn(JobId) -> bool) -> Result<Slot> {
         let mut known = self.known();
-        let slot = self.pool.take(Kind::Agents, &self.holder(task))?;
+        let slot = self.pool.take(Kind::Agents, &self.holder(task), None)?;
         debug!(%task, dir = ?slot.files(), "leased a workspace");
         known.tasks.insert(task.clone(), slot.clone());
         if let Some(other) = slot.job().filter(|other| *other != job && is_unsaved(*other)) {
@@ -51,9 +53,10 @@ impl WorkspaceLeases {
 
     /// A workspace for a check. The lease is on disk, so it survives a killed coordinator, as the check's supervisor
     /// does.
-    pub(super) fn for_check(&self, job: JobId) -> Result<Slot> {
+    pub(super) fn for_check(&self, job: JobId, commit: &Oid) -> Result<Slot> {
         let mut known = self.known();
-        let slot = self.pool.take(Kind::Checks, &self.holder(job))?;
+        let slot = self.pool.take(Kind::Checks, &self.holder(job), known.last_for.get(commit))?;
+        known.last_for.insert(commit.clone(), slot.clone());
         debug!(dir = ?slot.files(), "leased a workspace");
         known.checks.insert(job, slot.clone());
         Ok(slot)
@@ -98,6 +101,7 @@ impl WorkspaceLeases {
                 checks: held(Kind::Checks).filter_map(|(job, slot)| Some((JobId(job.parse().ok()?), slot))).collect(),
                 calls: tasks.values().filter_map(|slot| Some((slot.job()?, slot.clone()))).collect(),
                 tasks,
+                last_for: HashMap::new(),
             })
         }))
     }
