@@ -7,8 +7,7 @@ use super::{
     folder::AGENT,
     grants::Grants,
     monitor::{self, Spooled},
-    runner::{WorkspaceRunner, start_failure},
-    sandbox::HomeChanges,
+    runner::{HomeChanges, WorkspaceRunner, start_failure},
     snapshot,
 };
 use crate::{files::path_text, log::OrLog};

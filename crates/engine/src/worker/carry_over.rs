@@ -3,7 +3,10 @@
 //! Whatever runs an agent's code may leave anything in a cache. So from then on the workspace's caches serve only that
 //! run. The next run gets them from a [`Seed`], which only work on the user's own commits writes.
 
-use super::{error::Result, runner::WorkspaceRunner, sandbox::HomeChanges};
+use super::{
+    error::Result,
+    runner::{HomeChanges, WorkspaceRunner},
+};
 use crate::{
     confinement::Confinement,
     files::{changed_at, link_once, path_text, read_json, remove, write_atomically},

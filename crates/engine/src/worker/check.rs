@@ -3,8 +3,7 @@
 use super::{
     error::Result,
     folder::CHECK,
-    runner::{JobContext, WorkspaceRunner},
-    sandbox::HomeChanges,
+    runner::{HomeChanges, JobContext, WorkspaceRunner},
 };
 use crate::files::cannot;
 use greenrail_core::{

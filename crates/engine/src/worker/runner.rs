@@ -5,7 +5,6 @@ use super::{
     control::JobControl,
     error::{JobError, Result},
     folder::JobFolder,
-    sandbox::HomeChanges,
     snapshot::SnapshotSaver,
 };
 use crate::{
@@ -51,6 +50,14 @@ pub(super) struct WorkspaceRunner<'a> {
     filter: RefCell<Option<EnvironmentFilter>>,
     /// A supervisor that was started ahead, and the directory of the call that it is for.
     standby: RefCell<Option<(PathBuf, exec::WaitingSupervisor)>>,
+}
+
+/// What becomes of a program's changes to the home folder and `/tmp`, in a view.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum HomeChanges {
+    ThrownAway,
+    /// They are set-up's, and the workspace's later programs see them.
+    Kept,
 }
 
 /// How to run a check, a hook or a set-up command.

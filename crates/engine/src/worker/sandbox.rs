@@ -4,7 +4,7 @@ use super::{
     RunConfig, WorkerInner,
     error::Result,
     python_path,
-    runner::{JobContext, WorkspaceRunner},
+    runner::{HomeChanges, JobContext, WorkspaceRunner},
 };
 use crate::{
     confinement::{self, Confinement},
@@ -26,14 +26,6 @@ use std::{
     process::Command,
     sync::Arc,
 };
-
-/// What becomes of a program's changes to the home folder and `/tmp`, in a view.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum HomeChanges {
-    ThrownAway,
-    /// They are set-up's, and the workspace's later programs see them.
-    Kept,
-}
 
 impl WorkerInner {
     pub(super) fn confinement(&self, run_config: &RunConfig) -> Result<Confinement> {

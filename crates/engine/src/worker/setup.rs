@@ -6,8 +6,7 @@ use super::{
     error::Result,
     fingerprint::{AddedCaches, Fingerprint},
     folder::SETUP,
-    runner::WorkspaceRunner,
-    sandbox::HomeChanges,
+    runner::{HomeChanges, WorkspaceRunner},
     setup_record::{Lasts, Products, RecordedPaths, SetupRecord, patterns},
 };
 use crate::{

@@ -59,8 +59,8 @@ fn a_call_is_saved_inspected_and_masked() {
 fn a_correction_gets_the_same_directory_with_conflict_markers() {
     let world = World::new();
     let run = world.run("r");
-    let first = called(run.finish(world.call("fix", |_| {}), world.scripted("echo mine >a.txt; pwd")));
-    let other = called(run.finish(world.call("other", |_| {}), world.scripted("pwd")));
+    let first = called(run.finish(world.call("fix", |_| {}), world.scripted("echo mine >a.txt; echo $GREENRAIL_SLOT")));
+    let other = called(run.finish(world.call("other", |_| {}), world.scripted("echo $GREENRAIL_SLOT")));
     assert_ne!(first.answer, other.answer);
 
     let tip = world.side_commit(&world.base, "echo theirs >a.txt");
@@ -69,7 +69,8 @@ fn a_correction_gets_the_same_directory_with_conflict_markers() {
         call.base = tip;
         call.carry = carry;
     });
-    let second = called(world.run("r").finish(order, world.scripted("grep -q 'conflict markers'; pwd")));
+    let second =
+        called(world.run("r").finish(order, world.scripted("grep -q 'conflict markers'; echo $GREENRAIL_SLOT")));
     assert_eq!((second.end, &second.answer), (CallEnd::Finished, &first.answer));
     assert_eq!(second.snapshot.unwrap().conflicted, ["a.txt"]);
 
@@ -156,24 +157,29 @@ fn a_judge_reads_the_patch_and_what_it_writes_is_dropped() {
 fn the_sandbox_keeps_an_agent_from_the_checkout_and_its_supervisors_files() {
     let mut world = World::new();
     let job = world.home.job(&"r".into(), JobId(1));
+    let state = world.home.pools();
     let script = format!(
         r#"touch "$TMPDIR/ok"; echo "$TMPDIR" >"$SHARED/tmp"
-        for dir in {:?} {job:?} {job:?}/agent ../state; do touch "$dir/x" 2>/dev/null && echo wrote || :; done"#,
+        for dir in {:?} {job:?} {job:?}/agent {state:?}; do touch "$dir/x" 2>/dev/null || :; done"#,
         world.repo
     );
+    let places = [world.repo.clone(), job.clone(), job.join("agent"), state];
+    let written = || places.iter().filter(|dir| dir.join("x").exists()).count();
     let sandboxed = matches!(Confinement::without_view(SandboxMode::Auto), Ok(Confinement::Limits { .. }));
     let call = called(world.run("r").finish(world.call("a", |_| {}), world.scripted(&script)));
-    assert_eq!((call.end, call.answer.lines().count()), (CallEnd::Finished, if sandboxed { 0 } else { 4 }));
+    assert_eq!((call.end, written()), (CallEnd::Finished, if sandboxed { 0 } else { 4 }));
     assert!(!Path::new(read(world.shared.join("tmp")).trim()).exists());
 
     world.config.sandbox.mode = SandboxMode::Off;
-    let call = called(world.run("r").finish(world.call("a", |_| {}), world.scripted(&script)));
-    assert_eq!(call.answer.lines().count(), 4);
+    called(world.run("r").finish(world.call("a", |_| {}), world.scripted(&script)));
+    assert_eq!(written(), 4);
 }
 
 #[test]
 fn trimming_takes_only_free_workspaces() {
-    let world = World::new();
+    let mut world = World::new();
+    // The agents then print the workspaces' own paths.
+    world.config.sandbox.namespaces = false;
     let run = world.run("r");
     let [held, free] =
         ["held", "free"].map(|task| called(run.finish(world.call(task, |_| {}), world.scripted("pwd"))).answer);

@@ -69,7 +69,7 @@ fn range(from: &Oid, to: &Oid) -> CommitRange {
 
 impl World {
     fn new() -> Self {
-        let dir = tempfile::tempdir().unwrap();
+        let dir = tempfile::Builder::new().prefix("world-").tempdir().unwrap();
         let root = dir.path().canonicalize().unwrap();
         let [repo, shared, user_home] = ["the repo", "shared", "user"].map(|name| root.join(name));
         for dir in [&repo, &shared, &user_home] {
