@@ -30,19 +30,20 @@ pub(super) fn build(project: &Project, dir: &Path) -> Result<Upstream> {
     // Upstream may track a file that it also ignores.
     git(&repository, &["add", "--all", "--force"])?;
     replace_crates(&repository, &project.base_crates)?;
-    git(&repository, &["add", "--all"])?;
+    git(&repository, &["add", "--all", "--force"])?;
     git(&repository, &["commit", "--quiet", "--message=Import the release"])?;
     let base_commit = git(&repository, &["rev-parse", "HEAD"])?;
 
     match &project.change {
         Change::Release(release) => {
             git(&repository, &["rm", "-r", "--quiet", "."])?;
-            git(&repository, &["reset", "--quiet"])?;
             copy_files(&release.fetch()?, &repository)?;
         }
         Change::Crates(members) => replace_crates(&repository, members)?,
         Change::DebianPatch { patch, .. } => apply(&repository, &project.base, patch)?,
     }
+    // A file that the base tracks stays tracked, even if it is ignored.
+    git(&repository, &["reset", "--quiet"])?;
     let good_patch = write_patch(&repository, dir.join("good.patch"))?;
     let changed_tree = git(&repository, &["write-tree"])?;
 
