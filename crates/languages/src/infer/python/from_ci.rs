@@ -4,7 +4,7 @@ use crate::{
     infer::{
         ci::CiCommand,
         ecosystem::PYTHON_LINTERS,
-        inferred::Inferred,
+        inferred::{Inferred, argv, may_fail, shell},
         tree::{TrackedFiles, items, join},
     },
     shell::{Arguments, is_among, resolve},
@@ -24,10 +24,11 @@ const PYTEST_OTHERS: &str = "-n -p -o -r --numprocesses --cov --cov-report --cov
 const NOT_FOR_TESTS: &str =
     "pip setuptools wheel build twine tox nox poetry uv hatch pdm pipx pre-commit coveralls codecov";
 
-/// Lists of arguments for `pip install`: what CI installs before its tests beside the words in `installed`, and then
-/// each linter.
-pub(super) fn installs(tree: &TrackedFiles, ci: &[CiCommand], installed: &[&str]) -> Vec<Vec<String>> {
-    let mut installs: Vec<_> = test_requirements(tree, ci, installed).into_iter().collect();
+/// Commands that give to `installer` what CI installs before its tests beside the words in `installed`, and then each
+/// linter.
+pub(super) fn installs(tree: &TrackedFiles, ci: &[CiCommand], installer: &str, installed: &[&str]) -> Vec<Argv> {
+    let install = |wanted: Vec<String>| may_fail(&Argv([argv(installer).0, wanted].concat()));
+    let mut installs: Vec<_> = test_requirements(tree, ci, installed).into_iter().map(install).collect();
     let mut versions: BTreeMap<&str, Option<String>> = BTreeMap::new();
     for command in ci.iter().filter(|command| linter_words(command).is_some()) {
         let version = versions.entry(&command.words[0]).or_default();
@@ -37,12 +38,17 @@ pub(super) fn installs(tree: &TrackedFiles, ci: &[CiCommand], installed: &[&str]
         return installs;
     }
     // A linter's verdict depends on its version, so the project's own is used if it names one.
-    let lockfile = tree.toml(if tree.has("uv.lock") { "uv.lock" } else { "poetry.lock" });
-    let locked = |name: &str| items(&lockfile["package"]).iter().find(|it| it["name"] == name)?["version"].as_str();
-    installs.extend(versions.into_iter().map(|(name, version)| match locked(name).or(version.as_deref()) {
-        Some(version) => vec![format!("{name}=={version}")],
-        None => vec![name.to_owned()],
-    }));
+    let lockfile = if tree.has("uv.lock") { "uv.lock" } else { "poetry.lock" };
+    let locked = tree.toml(lockfile);
+    for (name, version) in versions {
+        installs.push(if items(&locked["package"]).iter().any(|package| package["name"] == name) {
+            // A change may move the linter to another version, so the lockfile is read when set-up runs.
+            let version = format!(r#"$(grep -x -m 1 -A 1 'name = "{name}"' {lockfile} | tail -n 1 | cut -d '"' -f 2)"#);
+            shell(&format!("{installer} {name}=={version} || true"))
+        } else {
+            install(vec![version.map_or(name.to_owned(), |version| format!("{name}=={version}"))])
+        });
+    }
     installs
 }
 

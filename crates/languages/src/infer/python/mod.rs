@@ -61,13 +61,13 @@ pub(super) fn infer(tree: &TrackedFiles, ci: &[CiCommand], found: &mut Inferred)
     };
     let installed: Vec<_> =
         found.setup.iter().flat_map(|step| &step.command.0).flat_map(|word| word.split([' ', ';'])).collect();
-    let extra_installs = from_ci::installs(tree, ci, &installed);
+    let extra_installs = from_ci::installs(tree, ci, installer, &installed);
     if !has_venv && !extra_installs.is_empty() {
         found.add_setup(argv(MAKE_VENV));
     }
     let has_venv = has_venv || !extra_installs.is_empty();
-    for wanted in extra_installs {
-        found.add_setup(may_fail(&Argv([argv(installer).0, wanted].concat())));
+    for command in extra_installs {
+        found.add_setup(command);
     }
     let (name, arguments) = match runner {
         Runner::Pytest => ("pytest", "-m pytest".to_owned()),

@@ -119,6 +119,17 @@ integration:
 }
 
 #[test]
+fn a_locked_linter_has_the_version_of_the_tree_that_is_checked() {
+    let lock = |version| format!("[[package]]\nname = \"mypy\"\nversion = \"{version}\"\n");
+    let tox = ("tox.ini", "[testenv]\ncommands = mypy");
+    let found = inferred(&[("pyproject.toml", ""), ("tests/test_a.py", PYTEST), tox, ("uv.lock", &lock("1.0"))]);
+    let install = found.setup.last().unwrap().command.0.last().unwrap();
+    let script = format!("uv() {{ echo \"$@\"; }}; printf %s \"$0\" | {{ {}; }}", install.replace("uv.lock", "-"));
+    let printed = std::process::Command::new("sh").args(["-c", &script, &lock("2.0")]).output().unwrap().stdout;
+    assert_eq!(String::from_utf8(printed).unwrap(), "pip install --python .venv mypy==2.0\n");
+}
+
+#[test]
 fn tox_and_pre_commit_give_python_tools_from_the_venv_in_check_mode() {
     let tox = "[testenv]\ndeps =\n    mock\n    py27: old\ncommands = pytest --cov a -m 'not net' {posargs:tests}\n\
         [testenv:types]\ncommands =\n    mypy --strict a\n    - pylint a\n[testenv:release]\ncommands = black .";
