@@ -56,15 +56,25 @@ pub(super) fn build(plan: &Plan) -> io::Result<()> {
         let result = match mount {
             Mount::Overlay(number) if !mounted[*number] => Ok(()),
             Mount::Overlay(number) => stage.bind(&stage.dir.join(number.to_string()), path, Writes::Allowed),
-            // The entry may have gone since the plan was made, or set-up may have removed it.
+            // Set-up may have removed the entry.
             Mount::SplitEntry if stage.find(path).is_none() => Ok(()),
-            Mount::SplitEntry => stage.bind(path, path, Writes::Refused).or(Ok(())),
+            Mount::SplitEntry => stage.bind(path, path, Writes::Refused),
             Mount::Blank => stage.blank(path),
-            Mount::Bind { from, .. } if !from.exists() => Ok(()),
             Mount::Bind { from, writable: true } => stage.bind(from, path, Writes::Allowed),
             Mount::Bind { from, writable: false } => stage.bind(from, path, Writes::Refused),
         };
-        result.map_err(cannot(format!("mount {}", path.display())))?;
+        // Other programs make and remove files all the while, above all in /tmp.
+        let can_do_without = || match mount {
+            Mount::Overlay(number) => !plan.layers.overlays[*number].is_required,
+            Mount::SplitEntry => true,
+            Mount::Blank => stage.find(path).is_none(),
+            Mount::Bind { from, .. } => !from.exists(),
+        };
+        if let Err(error) = result
+            && !can_do_without()
+        {
+            return Err(cannot(format!("mount {}", path.display()))(error));
+        }
     }
     stage.mount_own_devices().map_err(cannot("mount /dev"))?;
     stage.mount_own_processes().map_err(cannot("mount /proc"))?;
@@ -171,6 +181,7 @@ impl<'a> Stage<'a> {
     }
 
     fn bind(&self, from: &Path, to: &Path, writes: Writes) -> io::Result<()> {
+        from.metadata()?;
         let mut place = self.root.clone();
         for name in to.iter().skip(1) {
             place.push(name);
