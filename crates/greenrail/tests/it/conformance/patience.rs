@@ -127,8 +127,8 @@ fn codex_polls_a_build_for_more_turns_than_it_has(subject: &Subject) {
         }
     });
     let rig = Rig::new(subject.prepare, model);
-    release.set(rig.world.path("release")).unwrap();
-    let wait = format!("until test -e {}; do sleep 0.2; done", rig.world.path("release").display());
+    release.set(rig.world.shared.join("release")).unwrap();
+    let wait = format!("until test -e {}; do sleep 0.2; done", rig.world.shared.join("release").display());
     rig.world.commit(&format!("echo '{wait}; echo built | tee b.txt' >build.sh"));
     rig.world.configure("[turns]\nmax_turns = 2\nceiling_factor = 1");
     ends_verified_in_one_call(&rig);

@@ -6,8 +6,9 @@ use crate::world::{TestServer, World, assert_has, row, text, until, write};
 use serde_json::{Value, json};
 use std::fs;
 
-/// `$url` is the server's address, with the token from its file. `post PATH BODY` prints the reply and its status.
-const CLIENT: &str = r#"url=$(cat "$SHARED/url") token=$(cat "$HOME/token")
+/// A client that has learnt the token, although the sandbox hides its file. `$url` is the server's address.
+/// `post PATH BODY` prints the reply and its status.
+const CLIENT: &str = r#"url=$(cat "$SHARED/url") token=dummy-token-of-the-test
     post() {
         $through curl -sS -w ' %{http_code}\n' -H "Authorization: Bearer $token" -H 'Content-Type: application/json' \
             -H 'Accept: application/json, text/event-stream' -d "$2" "$url$1"
@@ -166,6 +167,8 @@ fn another_user_and_a_program_that_hides_its_files_are_admitted_unless_that_is_a
         )
     };
     let world = world_that_waits(&format!(r#"{} >"$SHARED/reply""#, look(&hidden)));
+    // In the sandbox, even root cannot gain the capability.
+    world.configure("sandbox.mode = 'off'");
     let mut command = world.command(&setpriv);
     command.args(as_user_with("dac_override").split(' ')).arg(env!("CARGO_BIN_EXE_greenrail"));
     command.args(["serve", "--listen", "127.0.0.1:0", "--token-file", "token"]);
