@@ -29,7 +29,9 @@ impl Project {
         let model = ScriptedModel::in_order([
             Step::say("OK"),
             plan_one_task(),
-            Step::shell(format!("sed 's/{wrong}/{right}/' {file} >fixed; mv fixed {file}; touch ~/outside")),
+            Step::shell(format!(
+                "sed 's/{wrong}/{right}/' {file} >fixed; mv fixed {file}; touch ~/outside; ls ~/outside"
+            )),
             Step::shell(self.run_tests),
             Step::say("Fixed."),
         ]);
@@ -66,7 +68,7 @@ impl Project {
         let results = model.requests()[4].tool_results();
         assert_has(&results[1], green);
         assert_eq!(world.sh("git rev-parse 'main^{tree}'; git status --porcelain"), released + "\n?? greenrail.toml");
-        assert_has(&results[0], "Permission denied");
+        assert_has(&results[0], "/home/outside");
         assert!(!world.home.join("outside").exists());
     }
 }

@@ -5,7 +5,8 @@ use crate::{
     environment::{self, Environment},
     error::{Error, Kind, Result},
     files::entries,
-    home, log,
+    home,
+    log::{self, OrLog},
     service::{Service, repo_key},
 };
 use greenrail_agents::roles;
@@ -17,7 +18,7 @@ use greenrail_input::{
 };
 use greenrail_types::{
     config::{AgentKind, Config, HostSettings, Overrides, workers::offer_of},
-    ids::AgentName,
+    ids::{AgentName, Oid},
     role::Roles,
     text::{self, ShortList},
 };
@@ -27,7 +28,7 @@ use std::{
     collections::BTreeSet,
     fs::File,
     io::{self, Read},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 /// The repository's own configuration, at its root.
@@ -90,11 +91,18 @@ impl Service {
         Ok(known.into_iter().flatten().collect())
     }
 
-    /// The service's folder as a path in the repository. `None` at the root.
-    pub(crate) fn subfolder(&self, repo: &Repo) -> Option<String> {
+    /// The service's folder as a path in the repository. `None` at the root. If a workspace would not have that folder,
+    /// this is the nearest one above it that holds a file of `base` or one of `uncommitted`.
+    pub(crate) fn subfolder(&self, repo: &Repo, base: &Oid, uncommitted: &[PathBuf]) -> Option<String> {
         let dir = self.dir.canonicalize().ok()?;
-        let folder = dir.strip_prefix(repo.root()).ok()?.to_str()?;
-        (!folder.is_empty()).then(|| folder.to_owned())
+        let folder = dir.strip_prefix(repo.root()).ok().filter(|folder| !folder.as_os_str().is_empty())?;
+        let tracked = repo.tracked_files(base).or_log("list the files of the base")?;
+        let files = || tracked.iter().map(|file| &file.path).chain(uncommitted);
+        let found = folder
+            .ancestors()
+            .find(|folder| files().any(|file| file.starts_with(folder) || folder.starts_with(file)))?
+            .to_str()?;
+        (!found.is_empty()).then(|| found.to_owned())
     }
 
     /// The repository, but only if a `greenrail.toml` exists in this folder or above it. Most commands then need not

@@ -115,7 +115,8 @@ impl Service {
         let (base, target) = start.map_err(Error::before_any_change)?;
         self.home.require_outside(repo.root())?;
         let mut options = request.options.clone();
-        options.flags.folder = self.subfolder(&repo);
+        let uncommitted = if request.include_dirty { repo.dirty_paths()? } else { Vec::new() };
+        options.flags.folder = self.subfolder(&repo, &base, &uncommitted);
         let (settings, roles, mut graph) = self.read_inputs(&repo, request, &options.flags)?;
         let config_file = self.config_file.as_ref().and_then(|file| file.canonicalize().ok()).filter(|it| it.is_file());
         options.config_file = config_file.and_then(|file| file.to_str().map(str::to_owned));

@@ -75,7 +75,8 @@ fn a_correction_gets_the_same_directory_with_conflict_markers() {
     assert_eq!(second.snapshot.unwrap().conflicted, ["a.txt"]);
 
     world.run("r").worker.release_except(&|task| task.as_str() == "other");
-    let reused = called(world.run("s").finish(world.call("next", |_| {}), world.scripted("pwd; cat a.txt")));
+    let reused =
+        called(world.run("s").finish(world.call("next", |_| {}), world.scripted("echo $GREENRAIL_SLOT; cat a.txt")));
     assert_eq!(reused.answer, format!("{}\none", first.answer));
 }
 

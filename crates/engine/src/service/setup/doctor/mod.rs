@@ -157,7 +157,7 @@ impl Service {
         if !settings.declares_checks
             && let (Some(repo), Some(base)) = (&repo, &base)
         {
-            let flags = Overrides { folder: self.subfolder(repo), ..Overrides::default() };
+            let flags = Overrides { folder: self.subfolder(repo, base, &[]), ..Overrides::default() };
             apply_inferred_checks(repo, base, &mut settings.config, &settings.host.store, &flags, &mut inference)?;
         }
         if let (Some(repo), Some(base)) = (&repo, &base) {
