@@ -39,7 +39,7 @@ pub(super) fn tell_jobs(run: &Run, config: &mut Config) {
 
 /// The key of the remembered answer that lets this run of a backlog go on with an open network.
 pub fn open_network_key(id: &RunId) -> String {
-    format!("open network for {id}")
+    format!("open-network/{id}")
 }
 
 /// Takes over an answer that was given for the run's backlog, at the start of a run.

@@ -1,6 +1,6 @@
 //! Spells a job out for a worker: what a call is told, and what to look for in its snapshot.
 
-use super::{base, left_out, network, own_work, tamper_guard};
+use super::{base, left_out, own_work, tamper_guard};
 use crate::{
     brief::{Assignment, Brief, CommitRange, Upstream},
     job::{Call, Inspection, Job, Order},
@@ -42,13 +42,6 @@ pub fn order(run: &Run, id: JobId) -> Option<Order> {
         | Job::Propose(_) => {}
     }
     Some(order)
-}
-
-/// The configuration for the run's jobs: its own, the secrets that a person has let through, and its network.
-pub fn config_for_jobs(run: &Run) -> Config {
-    let mut config = run.config().clone().allowing(run.secrets().allowed().cloned());
-    network::tell_jobs(run, &mut config);
-    config
 }
 
 /// The ref for the task's next snapshot.

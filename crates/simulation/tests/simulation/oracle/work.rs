@@ -34,6 +34,10 @@ impl Work {
     }
 
     pub(super) fn observe(&mut self, command: &Command, records: &[Record]) {
+        // A check that passed without a secret may have skipped tests, so with the secret it is another check.
+        if records.iter().any(|record| matches!(record.event, Event::SecretsDecided { allowed: true, .. })) {
+            self.passes.clear();
+        }
         let is_new_task = records.iter().any(|record| matches!(record.event, Event::TasksAdded { .. }));
         match command {
             Command::Followup { task: Some(task), text } if !is_new_task => {
