@@ -117,6 +117,8 @@ fn a_silent_worker_spends_no_more_than_its_grant_and_is_charged_when_it_is_back(
     let running = cluster.world.spawn(&format!("--json {} --max-cost 1", cluster.world.one_task("r")));
     cluster.world.wait_for_hold("silent");
     cluster.world.status_until("r", |run| run["cost_usd"] == 0.1);
+    // The run would wait for a worker if the base's check were lost too.
+    until("the base's check", || cluster.world.greenrail("trace r").stdout.contains("\"passed\""));
     worker.signal(Signal::STOP);
 
     let run = running.finish().exits(3).json();

@@ -109,7 +109,7 @@ fn a_process_that_drops_its_variables_and_outlives_its_supervisor_is_still_refus
     );
     world.add_tool("setsid");
     // In a view, every process ends with its supervisor.
-    world.configure("sandbox.namespaces = false");
+    world.configure("sandbox.mode = 'off'");
     let greenrail = env!("CARGO_BIN_EXE_greenrail");
     world.script(
         "stray",
