@@ -7,7 +7,9 @@ if [ "$GREENRAIL_ROLE" != implementer ]; then
     echo PASS
 elif [ "$GREENRAIL_ATTEMPT" = 1 ]; then
     # Set-up may have rewritten a tracked file that the patch changes too, as pip does with an sdist's egg-info.
-    git diff --name-only | while read -r file; do
+    # The list is made first, because `git diff` may lock the index.
+    changed=$(git diff --name-only)
+    printf '%s\n' "$changed" | while read -r file; do
         if grep -qxF -- "--- a/$file" "$1"; then git checkout --quiet -- "$file"; fi
     done
     git apply --whitespace=nowarn "$1"
