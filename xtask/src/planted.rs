@@ -13,6 +13,8 @@ use std::{
 
 const BUG_LIST: &str = "crates/simulation/planted-bugs.toml";
 const CORE_SOURCES: &str = "crates/core/src";
+/// How many seeds are tried after one that breaks another promise than the bug is planted against.
+const FURTHER_SEEDS: usize = 5000;
 /// Added to the copy of `core`, so that one build serves for every bug.
 const SWITCH: &str = r#"
 fn is_planted(bug: &str) -> bool {
@@ -52,14 +54,29 @@ pub(crate) fn run() -> Result<()> {
     let bugs = read_bugs()?;
     let simulation = build_with(&edited_files(&bugs)?)?;
     for Bug { name, breaks, .. } in &bugs {
-        let caught = simulate(&simulation, ("GREENRAIL_PLANTED_BUG", name))?;
-        let Caught { seed, promise } = caught.with_context(|| format!("no seed catches the bug {name}"))?;
-        ensure!(promise == *breaks, "with the bug {name}, seed {seed} breaks {promise} instead of {breaks}");
-        let without_bug = simulate(&simulation, ("GREENRAIL_SIM_SEED", &seed))?;
+        let Caught { seed, promise } = catch(&simulation, name, breaks)?;
+        let without_bug = simulate(&simulation, &[("GREENRAIL_SIM_SEED", &seed)])?;
         ensure!(without_bug.is_none(), "seed {seed} also fails without the bug {name}");
         eprintln!("{name}: seed {seed} breaks {promise}");
     }
     Ok(())
+}
+
+/// The first seed with which the bug breaks `promise`. A seed stops at the first promise that is broken, and one bug
+/// may break several.
+fn catch(simulation: &Path, bug: &str, promise: &str) -> Result<Caught> {
+    let planted = ("GREENRAIL_PLANTED_BUG", bug);
+    let first = simulate(simulation, &[planted])?.with_context(|| format!("no seed catches the bug {bug}"))?;
+    if first.promise == promise {
+        return Ok(first);
+    }
+    for seed in (first.seed.parse::<u64>()? + 1..).take(FURTHER_SEEDS) {
+        let caught = simulate(simulation, &[planted, ("GREENRAIL_SIM_SEED", &seed.to_string())])?;
+        if let Some(caught) = caught.filter(|caught| caught.promise == promise) {
+            return Ok(caught);
+        }
+    }
+    bail!("with the bug {bug}, seed {} breaks {}, and no seed breaks {promise}", first.seed, first.promise)
 }
 
 fn read_bugs() -> Result<Vec<Bug>> {
@@ -135,11 +152,11 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Runs the random seeds with one variable set. `None` if all pass.
-fn simulate(simulation: &Path, (variable, value): (&str, &str)) -> Result<Option<Caught>> {
+/// Runs the random seeds with these variables set. `None` if all pass.
+fn simulate(simulation: &Path, variables: &[(&str, &str)]) -> Result<Option<Caught>> {
     let mut test = command(simulation);
     test.args(["--exact", "random::random_runs_keep_every_promise"]);
-    test.env_remove("GREENRAIL_SIM_SEED").env_remove("GREENRAIL_SIM_SEEDS").env(variable, value);
+    test.env_remove("GREENRAIL_SIM_SEED").env_remove("GREENRAIL_SIM_SEEDS").envs(variables.iter().copied());
     let output = test.output()?;
     if output.status.success() {
         return Ok(None);
@@ -147,7 +164,7 @@ fn simulate(simulation: &Path, (variable, value): (&str, &str)) -> Result<Option
     let printed = String::from_utf8_lossy(&output.stdout);
     let report = printed.lines().find_map(|line| line.strip_prefix("GREENRAIL_SIM_SEED=")?.split_once(':'));
     let Some((seed, promise)) = report.and_then(|(verdict, _)| verdict.split_once(" breaks ")) else {
-        bail!("with {variable}={value}, the simulation failed without naming a seed:\n{printed}");
+        bail!("with {variables:?}, the simulation failed without naming a seed:\n{printed}");
     };
     Ok(Some(Caught { seed: seed.into(), promise: promise.into() }))
 }
