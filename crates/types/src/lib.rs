@@ -18,6 +18,7 @@ mod oid;
 pub mod publication;
 pub mod role;
 pub mod snapshot;
+pub mod test_results;
 pub mod text;
 pub mod time;
 pub mod withheld;
