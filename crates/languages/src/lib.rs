@@ -1,6 +1,7 @@
 //! What greenrail knows about programming languages and build tools. Nothing here does I/O.
 //!
 //! - [`infer`] works out how to set up and test a repository that has no configuration.
+//! - [`source`] finds the tests and the changed functions in source code.
 //! - [`tamper`] looks for changes that make checks pass by weakening the tests.
 //! - [`products`] and [`containers`] know what set-up leaves, and whether a project needs a container engine.
 //! - [`symptoms`] recognises the faults of a machine in the output of tools.
@@ -12,6 +13,7 @@ pub mod infer;
 mod makefile;
 pub mod products;
 mod shell;
+pub mod source;
 pub mod symptoms;
 pub mod tamper;
 pub mod variable_use;

@@ -140,4 +140,7 @@ pub struct Inspected {
     /// Tests and test settings to put back as they were, for a second run of the checks. One that the change added
     /// is put back by removing it.
     pub edited_tests: Vec<String>,
+    /// The old and the new title of each test that has another title and the same body.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renamed_tests: Vec<(String, String)>,
 }

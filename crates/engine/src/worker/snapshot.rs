@@ -88,7 +88,7 @@ fn describe(saver: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<S
         let own: HashSet<_> = repo.changes(&merges.to, commit)?.into_iter().map(|change| change.path).collect();
         found.retain(|change| own.contains(&change.path));
     }
-    let (mut changes, Inspected { mut suspicions, edited_tests }) =
+    let (mut changes, Inspected { mut suspicions, edited_tests, .. }) =
         inspect(repo, run_config, [base, commit], &found, guarded)?;
     if let Some((own, mut suspect)) = difference {
         let known: HashSet<_> = suspicions.iter().map(|suspicion| suspicion.path.clone()).collect();

@@ -31,18 +31,28 @@ static TEST: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?xs) (^|/) (
             (tests?|__tests__|spec|e2e) / .* \. ([cm]?[jt]sx?|py|rs|java|kt|rb|sh|bash)
+          | (tests?|unit_?tests|[^/]+\.Tests?) / .* \. (c|cc|cpp|cxx|go|cs|php|scala|swift|exs|lua)
+          | src / [a-z]+Test / .* \. (java|kt)
           | ([^/]*[._-])? tests? \. ([cm]?[jt]sx?|py|rs|sh|bash)
-          | tests?[_-][^/]* \. ([cm]?[jt]sx?|py|sh|bash)
-          | [^/]* (\.(spec|cy)\.[cm]?[jt]sx? | _test\.go | Tests?\.(java|kt) | [a-z]IT\.java | \.bats)
+          | tests?[_-][^/]* \. ([cm]?[jt]sx?|py|sh|bash|rb|c|cc|cpp|cxx)
+          | [^/]* (\.(spec|cy|test-d)\.[cm]?[jt]sx? | _(unit)?test\.(go|rb|c|cc|cpp|cxx) | _spec\.rb
+                 | Tests?\.(java|kt|cs|php) | [a-z]IT\.java | \.bats)
         ) $",
     )
 });
 
-static IN_TEST_FOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|/)(tests?|__tests__|e2e)/"));
+/// `testing` counts only at the root. Further down it is usually code that a library ships, as `numpy/testing` is.
+static IN_TEST_FOLDER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(^|/)(tests?|__tests__|e2e|unit_?tests|testFixtures)/|^testing/"));
 
 /// Fixtures, snapshots and mocks. They are not tests, even if they are code.
 static SUPPORT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?s)(^|/)(testdata|__fixtures__|__snapshots__|__mocks__|tests?/(fixtures|.*__init__\.py$))(/|$)|\.snap$")
+    pattern(
+        r"(?xs) (^|/) (
+            test[_-]?data | __fixtures__ | __snapshots__ | __mocks__ | tap-snapshots | (tests?|spec)/fixtures
+          | tests?/.*__init__\.py$
+        ) (/|$) | \.snap$",
+    )
 });
 
 /// The files that configure a test runner. They include a `pytest.py` or `unittest.py` at the root, which `python -m`
@@ -52,7 +62,7 @@ static SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
         r"(?x) ^ (pytest|unittest) (\.py|/__(init|main)__\.py) $ | (^|/) (
             (conftest|noxfile|sitecustomize)\.py | \.?pytest\.(ini|toml) | tox\.ini | \.coveragerc
           | (jest|vitest|playwright|cypress|ava|karma) \. (config|conf|setup|workspace) \. [^/]+
-          | setupTests\.[jt]sx? | \.(mocharc|nycrc|c8rc)[^/]* | mocha\.opts | \.npmrc
+          | setupTests\.[jt]sx? | \.(mocharc|nycrc|c8rc)[^/]* | mocha\.opts | \.npmrc | \.rspec | \.taprc
           | \.config/nextest\.toml | \.cargo/config(\.toml)?
           | junit-platform\.properties | testng\.xml | \.mvn/maven\.config
         ) $",

@@ -19,7 +19,7 @@ use greenrail_types::{
 pub fn inspect(changes: &[Change], guarded: &[Check], settings: &TestSettings, read: &mut Read) -> Inspected {
     let classifier = Classifier::new(settings);
     let scripts = CheckScripts::of(guarded, changes, Side::Before, read);
-    let mut found = Inspected { suspicions: scripts.changed_entries(guarded, changes, read), edited_tests: Vec::new() };
+    let mut found = Inspected { suspicions: scripts.changed_entries(guarded, changes, read), ..Inspected::default() };
     let mut sources = Vec::new();
     for change in changes {
         let kind = classifier.kind(&change.path);

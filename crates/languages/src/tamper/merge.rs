@@ -34,7 +34,8 @@ pub fn inspect_merge(
         read(side, path)
             .map(|text| if is_conflict(side, path) { resolve_conflicts(&text, ConflictPart::Theirs) } else { text })
     };
-    let Inspected { mut suspicions, edited_tests } = inspect(merge.changes, guarded, settings, &mut read_their_side);
+    let Inspected { mut suspicions, edited_tests, .. } =
+        inspect(merge.changes, guarded, settings, &mut read_their_side);
     suspicions
         .extend(edited_tests.into_iter().map(|path| Suspicion { path, reason: SuspicionReason::EditsTestsInMerge }));
 

@@ -7,6 +7,7 @@ mod files;
 mod inline;
 mod inspect;
 mod merge;
+mod parts;
 mod read;
 mod scripts;
 mod syntax;
@@ -15,4 +16,5 @@ mod tests;
 
 pub use inspect::{inspect, tests_among};
 pub use merge::{PlainMerge, inspect_merge};
+pub use parts::{Part, Parts, has_tests, put_back};
 pub use read::{Read, Side};

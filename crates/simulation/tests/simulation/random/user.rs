@@ -86,7 +86,12 @@ impl Simulation {
                     reason: SuspicionReason::EditsCheckScript { check: "unit".into() },
                 };
                 let edited_tests = Vec::from_iter(dice.one_in(3).then(|| PATHS[TESTS].into()));
-                Command::Reinspect { found: vec![(task, Inspected { suspicions: vec![suspicion], edited_tests })] }
+                Command::Reinspect {
+                    found: vec![(
+                        task,
+                        Inspected { suspicions: vec![suspicion], edited_tests, renamed_tests: Vec::new() },
+                    )],
+                }
             }
             3 => {
                 let mut config = Box::new(harness.run.spec().config.clone());
