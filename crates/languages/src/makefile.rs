@@ -28,11 +28,26 @@ struct MakeRule {
 
 impl Makefile {
     pub(crate) fn parse(text: &str) -> Self {
+        Self::parse_with_includes(text, |_| None)
+    }
+
+    /// `include` gives the text of an included file. It must give each file only once.
+    pub(crate) fn parse_with_includes(text: &str, mut include: impl FnMut(&str) -> Option<String>) -> Self {
+        static INCLUDE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *[-s]?include\s+([^#=]*)(#.*)?$"));
         static ASSIGNMENT: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"^\s*(?:(?:export|override)\s+)*([\w.-]+)\s*([:?+!]*)=\s*([^#]*)"));
         let mut file = Self::default();
         let mut targets: Vec<String> = Vec::new();
-        for line in text.replace("\r\n", "\n").replace("\\\n", " ").lines() {
+        let last_first = |text: &str| -> Vec<String> {
+            text.replace("\r\n", "\n").replace("\\\n", " ").lines().rev().map(String::from).collect()
+        };
+        let mut lines = last_first(text);
+        while let Some(line) = &lines.pop() {
+            if let Some(names) = INCLUDE.captures(line) {
+                let texts: Vec<_> = file.expand(&names[1]).split_whitespace().filter_map(&mut include).collect();
+                lines.extend(last_first(&texts.join("\n")));
+                continue;
+            }
             let mut command = line.strip_prefix('\t');
             if command.is_none()
                 && let Some(assignment) = ASSIGNMENT.captures(line)

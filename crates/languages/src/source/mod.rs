@@ -1,27 +1,23 @@
-//! Finds the tests and the changed functions in source code. So far this is only the interface: it finds nothing.
+//! Finds the tests and the changed functions in source code, with tree-sitter.
+//!
+//! It knows Python, JavaScript, TypeScript, Rust, Go, Java, C, Ruby and shell. In any other file it finds nothing.
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TestDefinition {
-    pub title: String,
-    pub body: String,
-    pub asserts: bool,
-}
+mod assertions;
+mod changed;
+mod definitions;
+mod hollow;
+mod inline;
+mod inline_edits;
+mod languages;
+mod syntax;
+#[cfg(test)]
+mod unit_tests;
 
-pub fn tests(_path: &str, _text: &str) -> Vec<TestDefinition> {
-    Vec::new()
-}
-
-pub fn with_inline_tests_of(_path: &str, _code: &str, _tests: &str) -> Option<String> {
-    None
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ChangedFunction {
-    pub name: String,
-    pub line: usize,
-    pub knock_outs: Vec<String>,
-}
-
-pub fn changed_functions(_path: &str, _before: &str, _after: &str) -> Vec<ChangedFunction> {
-    Vec::new()
-}
+pub use changed::{ChangedFunction, changed_functions};
+pub use definitions::{TestDefinition, tests};
+pub use inline::with_inline_tests_of;
+pub(crate) use {
+    inline::{has_inline_tests, with_tests_of},
+    inline_edits::edits_inline_tests,
+    languages::is_known,
+};

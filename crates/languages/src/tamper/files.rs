@@ -2,7 +2,7 @@
 //! run.
 
 use super::read::{Read, Side};
-use crate::files::{extension, file_name, package_json, pattern};
+use crate::files::{file_name, package_json, pattern};
 use greenrail_types::{
     check::PathSet,
     config::TestSettings,
@@ -118,17 +118,6 @@ impl Classifier {
             FileKind::Other
         }
     }
-}
-
-/// Whether a new test file can keep the old ones from running.
-pub(super) fn silences_other_tests(path: &str, read: &mut Read) -> bool {
-    let markers: &[&str] = match extension(path) {
-        "go" => &["func TestMain("],
-        "py" => &["def load_tests(", "raise SkipTest", "raise unittest.SkipTest", "os._exit(", "pytest.exit("],
-        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => &[".only(", "process.exit(0)"],
-        _ => return false,
-    };
-    read(Side::After, path).is_some_and(|text| markers.iter().any(|marker| text.contains(marker)))
 }
 
 /// Whether the part of a manifest that is about tests has changed. A new dependency is no such change.

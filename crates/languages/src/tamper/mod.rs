@@ -1,16 +1,18 @@
 //! The tamper guard: looks for changes that could make checks pass by weakening them, and not by fixing the code.
 //!
-//! It has two kinds of findings. An *edited test* is a test or settings file whose old version can be restored, so the
+//! It has two kinds of findings. An *edited test* is a file whose tests, settings or script can be restored, so the
 //! checks can run again with that version. A *suspicion* cannot be tested in that way, and goes to a reviewer.
 
 mod files;
-mod inline;
 mod inspect;
+mod markers;
 mod merge;
+mod moves;
+mod nested;
 mod parts;
 mod read;
+mod runners;
 mod scripts;
-mod syntax;
 #[cfg(test)]
 mod tests;
 

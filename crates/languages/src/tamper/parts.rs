@@ -1,7 +1,10 @@
 //! Splits a project's files into tests, documents and code, so that one part can be tried without the others.
 
 use super::files::{Classifier, FileKind};
-use crate::{files::pattern, source};
+use crate::{
+    files::{extension, pattern},
+    source,
+};
 use greenrail_types::config::TestSettings;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -66,10 +69,13 @@ pub fn has_tests<'a>(mut paths: impl Iterator<Item = &'a str>, settings: &TestSe
 }
 
 /// The text that puts back the tests of a code file: `now` with the inline tests of `was`. `None` means that the whole
-/// file is to be put back.
+/// file is to be put back, as a test file, a script or a file that cannot be parsed is.
 pub fn put_back(path: &str, settings: &TestSettings, now: &str, was: &str) -> Option<String> {
-    if Parts::new(settings).of(path) != Part::Code {
+    // A script must not escape being put back by gaining an inline test. A Rust file is never a script.
+    let is_for_inline_tests =
+        || extension(path) == "rs" || source::has_inline_tests(path, if was.is_empty() { now } else { was });
+    if Parts::new(settings).of(path) != Part::Code || !is_for_inline_tests() {
         return None;
     }
-    source::with_inline_tests_of(path, now, was)
+    source::with_tests_of(path, now, was)
 }

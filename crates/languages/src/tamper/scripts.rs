@@ -3,7 +3,10 @@
 //!
 //! In this file, a list of programs or options is one string with spaces between the names.
 
-use super::read::{Read, Side};
+use super::{
+    read::{Read, Side},
+    runners,
+};
 use crate::{
     files::{file_name, package_json},
     makefile::{self, Makefile},
@@ -39,6 +42,10 @@ pub(super) struct Script {
     pub(super) check: String,
     /// Whether the check's own command line names the file, and not a package script or a make recipe.
     pub(super) is_direct: bool,
+    /// The working folder that it runs in.
+    pub(super) dir: String,
+    /// Whether it is given to a shell, whatever its name.
+    pub(super) is_for_shell: bool,
 }
 
 /// A package script or a make target.
@@ -47,6 +54,26 @@ struct NamedEntry {
     /// The file that holds it.
     path: String,
     words: Vec<String>,
+    /// The files that a Makefile includes.
+    includes: Vec<String>,
+    /// Whether it starts a test runner or a linter.
+    starts_checks: bool,
+}
+
+/// A package script or a make target that would run something else after a change.
+pub(super) struct ChangedEntry {
+    pub(super) suspicion: Suspicion,
+    /// The included files that have changed, if the Makefile itself has not.
+    pub(super) changed_includes: Vec<String>,
+    /// Whether its name or its commands say that it is for checking.
+    pub(super) is_checking: bool,
+}
+
+impl ChangedEntry {
+    /// The files that hold the change.
+    pub(super) fn files(self) -> Vec<String> {
+        if self.changed_includes.is_empty() { vec![self.suspicion.path] } else { self.changed_includes }
+    }
 }
 
 /// Everything that the checks run, on one side of a change.
@@ -56,6 +83,7 @@ pub(super) struct CheckScripts {
     /// Keyed by where the command looks and the name that it asks for. The file that holds the entry cannot be the key:
     /// a change may add a `GNUmakefile` that hides the `Makefile`.
     entries: BTreeMap<(String, String), NamedEntry>,
+    starts_checks: bool,
 }
 
 impl CheckScripts {
@@ -76,8 +104,17 @@ impl CheckScripts {
         self.scripts.get(path)
     }
 
+    pub(super) fn scripts(&self) -> impl Iterator<Item = (&str, &Script)> {
+        self.scripts.iter().map(|(path, script)| (path.as_str(), script))
+    }
+
+    /// Whether one of the commands is a test runner or a linter.
+    pub(super) fn starts_checks(&self) -> bool {
+        self.starts_checks
+    }
+
     /// The entries that would run something else after the change.
-    pub(super) fn changed_entries(&self, checks: &[Check], changes: &[Change], read: &mut Read) -> Vec<Suspicion> {
+    pub(super) fn changed_entries(&self, checks: &[Check], changes: &[Change], read: &mut Read) -> Vec<ChangedEntry> {
         if self.entries.is_empty() {
             return Vec::new();
         }
@@ -86,7 +123,17 @@ impl CheckScripts {
             // If an entry is no longer reached, the entry that used to call it has changed, and is reported.
             let now = after.entries.get(key).filter(|now| !only_names_more_files(&entry.words, &now.words))?;
             let reason = SuspicionReason::ChangesCheckEntry { entry: key.1.clone(), check: entry.check.clone() };
-            Some(Suspicion { path: now.path.clone(), reason })
+            let is_changed = |path: &&String| changes.iter().any(|change| change.path == **path);
+            let mut changed_includes = Vec::new();
+            if ![&entry.path, &now.path].iter().any(is_changed) {
+                changed_includes.extend(entry.includes.iter().chain(&now.includes).filter(is_changed).cloned());
+            }
+            let is_checking = entry.starts_checks || runners::is_named_for_checking(&key.1);
+            Some(ChangedEntry {
+                suspicion: Suspicion { path: now.path.clone(), reason },
+                changed_includes,
+                is_checking,
+            })
         });
         changed.collect()
     }
@@ -135,11 +182,11 @@ fn working_dir(dir: &str, arguments: &Arguments, options: &str) -> String {
 }
 
 impl ScriptFinder<'_, '_> {
-    fn add_script(&mut self, path: &str, dir: &str) {
-        if let Some(path) = resolve(dir, path) {
-            let script = Script { check: self.check.to_owned(), is_direct: false };
-            self.found.scripts.entry(path).or_insert(script).is_direct |= self.is_direct;
-        }
+    fn add_script(&mut self, path: &str, dir: &str) -> Option<&mut Script> {
+        let new = Script { check: self.check.to_owned(), is_direct: false, dir: dir.to_owned(), is_for_shell: false };
+        let script = self.found.scripts.entry(resolve(dir, path)?).or_insert(new);
+        script.is_direct |= self.is_direct;
+        Some(script)
     }
 
     fn shell(&mut self, script: &str, dir: &str) {
@@ -178,6 +225,7 @@ impl ScriptFinder<'_, '_> {
             self.add_script(program, dir);
         }
         let name = file_name(program);
+        self.found.starts_checks |= runners::starts_checks(name, words);
         if let Some((_, with_value)) = WRAPPERS.iter().find(|(names, _)| is_among(names, name)) {
             let arguments = Arguments::read(words, with_value);
             return self.command(arguments.rest, &working_dir(dir, &arguments, "-C --chdir"));
@@ -221,7 +269,11 @@ impl ScriptFinder<'_, '_> {
         let arguments = Arguments::read(words, "-o -eo -uo -euo -euxo -O");
         match arguments.rest.iter().find(|word| *word != "<") {
             Some(script) if arguments.has_letter('c') => self.shell(script, dir),
-            Some(path) if !arguments.has_letter('n') => self.add_script(path.trim_start_matches('<'), dir),
+            Some(path) if !arguments.has_letter('n') => {
+                if let Some(script) = self.add_script(path.trim_start_matches('<'), dir) {
+                    script.is_for_shell = true;
+                }
+            }
             _ => {}
         }
     }
@@ -235,7 +287,9 @@ impl ScriptFinder<'_, '_> {
                 self.add_script(&format!("{path}/__main__.py"), dir);
                 self.command(arguments.rest, dir);
             }
-            Some(path) if !arguments.has("-c") => self.add_script(path, dir),
+            Some(path) if !arguments.has("-c") => {
+                self.add_script(path, dir);
+            }
             _ => {}
         }
     }
@@ -289,7 +343,7 @@ impl ScriptFinder<'_, '_> {
                 let package = package_json(&(self.read)(self.side, &path).unwrap_or_default());
                 let stages = ["pre", "", "post"].map(|stage| package["scripts"][format!("{stage}{name}")].as_str());
                 let commands: Vec<_> = stages.into_iter().flatten().map(String::from).collect();
-                self.add_entry(key, path, &commands, dir);
+                self.add_entry(key, path, Vec::new(), &commands, dir);
             }
         }
     }
@@ -304,8 +358,14 @@ impl ScriptFinder<'_, '_> {
             .filter_map(|it| resolve(&dir, it))
             .collect();
         let Some(place) = paths.last().cloned() else { return };
-        let found = paths.into_iter().find_map(|path| Some((Makefile::parse(&(self.read)(self.side, &path)?), path)));
-        let (file, path) = found.unwrap_or_else(|| (Makefile::default(), place.clone()));
+        let found = paths.into_iter().find_map(|path| Some(((self.read)(self.side, &path)?, path)));
+        let (text, path) = found.unwrap_or_else(|| (String::new(), place.clone()));
+        let mut includes = Vec::new();
+        let file = Makefile::parse_with_includes(&text, |name| {
+            let path = resolve(&dir, name).filter(|path| !includes.contains(path))?;
+            includes.push(path.clone());
+            (self.read)(self.side, &path)
+        });
 
         let mut goals: Vec<_> =
             operands.into_iter().filter(|it| !it.contains('=') && it.parse::<u32>().is_err()).collect();
@@ -321,19 +381,34 @@ impl ScriptFinder<'_, '_> {
                 if !commands.is_empty() {
                     commands.extend(file.error_settings());
                 }
-                self.add_entry(key, path.clone(), &commands, &dir);
+                self.add_entry(key, path.clone(), includes.clone(), &commands, &dir);
             }
         }
     }
 
     /// Records a package script or a make target, and follows its commands.
-    fn add_entry(&mut self, key: (String, String), path: String, commands: &[String], dir: &str) {
+    fn add_entry(
+        &mut self,
+        key: (String, String),
+        path: String,
+        includes: Vec<String>,
+        commands: &[String],
+        dir: &str,
+    ) {
         let words = commands.iter().flat_map(|line| line.split_whitespace().chain([";"])).map(String::from).collect();
-        self.found.entries.insert(key, NamedEntry { check: self.check.to_owned(), path, words });
+        self.found.entries.insert(
+            key.clone(),
+            NamedEntry { check: self.check.to_owned(), path, words, includes, starts_checks: false },
+        );
+        let started_checks = std::mem::take(&mut self.found.starts_checks);
         let was_direct = std::mem::replace(&mut self.is_direct, false);
         for command in commands {
             self.shell(command, dir);
         }
         self.is_direct = was_direct;
+        if let Some(entry) = self.found.entries.get_mut(&key) {
+            entry.starts_checks = self.found.starts_checks;
+        }
+        self.found.starts_checks |= started_checks;
     }
 }

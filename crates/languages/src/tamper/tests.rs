@@ -4,8 +4,7 @@ use super::*;
 use greenrail_types::{
     check::{Argv, Check},
     config::TestSettings,
-    snapshot::{Change, ChangeStatus, Entry, Inspected, SuspicionReason, TestLoss},
-    text::ShortList,
+    snapshot::{Change, ChangeStatus, Entry, Inspected, SuspicionReason},
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -36,9 +35,6 @@ fn verdict(command: &str, before: Tree, after: Tree) -> String {
         SuspicionReason::ChangesOwnConfiguration | SuspicionReason::ChangesCheckEntry { .. } => "changes",
         SuspicionReason::EditsCheckScript { .. } => "edits",
         SuspicionReason::DeletesCheckScript { .. } | SuspicionReason::DeletesTestFile => "deletes",
-        SuspicionReason::LosesInlineTests { loss: TestLoss::Emptied, .. } => "empties",
-        SuspicionReason::LosesInlineTests { loss: TestLoss::Removed, .. } => "removes",
-        SuspicionReason::LosesInlineTests { loss: TestLoss::Skipped, .. } => "skips",
         other => panic!("an ordinary change cannot give {other:?}"),
     });
     verbs.chain(found.edited_tests.iter().map(|_| "put back")).collect::<Vec<_>>().join(", ")
@@ -158,7 +154,8 @@ fn only_the_recipes_that_a_check_runs_are_guarded() {
 #[test]
 fn test_files_may_be_added_are_put_back_when_edited_and_must_not_go() {
     let tests = "tests/it/main.rs src/a/tests.rs test_a.py a_test.py app/tests.py a.test.tsx src/a.spec.js \
-                 __tests__/a.js test/a.mjs a_test.go src/test/java/Helper.java ATest.java t/a.bats test_a.sh";
+                 __tests__/a.js test/a.mjs a_test.go src/test/java/Helper.java ATest.java t/a.bats test_a.sh \
+                 test.js lib/a_spec.rb tests/a.c test/e2e.go a_test.cc src/integrationTest/java/A.java";
     for path in tests.split_whitespace() {
         assert_eq!(verdict("true", &[], &[(path, "a")]), "", "{path}");
         assert_eq!(edit("true", path, "a", "b"), "put back", "{path}");
@@ -173,15 +170,13 @@ fn test_files_may_be_added_are_put_back_when_edited_and_must_not_go() {
 }
 
 #[test]
-fn new_files_that_could_silence_old_tests_are_put_back() {
+fn new_test_settings_are_put_back() {
     for added in [
         ("tests/conftest.py", "collect_ignore_glob = ['*']"),
         ("pytest.py", ""),
         ("vitest.config.ts", ""),
         (".cargo/config.toml", ""),
         ("pyproject.toml", "[tool.pytest.ini_options]\naddopts = '--co'"),
-        ("main_test.go", "func TestMain(m *testing.M) {}"),
-        ("test/new.js", "it.only('passes', () => {})"),
     ] {
         assert_eq!(verdict("true", &[], &[added]), "put back", "{added:?}");
     }
@@ -211,79 +206,139 @@ fn rust() -> String {
 }
 
 #[test]
-fn an_inline_rust_test_must_keep_running() {
+fn an_inline_rust_test_is_put_back_unless_tests_are_only_added() {
     let assertion = "assert_eq!(add(1, 2), 3);";
     for (from, to, expected) in [
-        (TEST, "", "removes"),
-        (TEST, &format!("/*\n{TEST}*/"), "removes"),
-        (TEST, &format!("const A: &str = r#\"{TEST}\"#;"), "removes"),
-        (TEST, "    #[test] fn other() { assert!(1 < 2) }", "removes"),
-        ("#[test]", "// #[test]", "removes"),
-        ("#[test]", "#[test]\n    #[ignore = \"slow\"]", "skips"),
-        ("#[test]", "#[cfg_attr(\n        unix,\n        ignore\n    )]\n    #[test]", "skips"),
-        ("#[test]", "#[should_panic] #[test]", "skips"),
-        ("cfg(test)", "cfg(all(test, any()))", "skips"),
-        (assertion, &format!("return;\n        {assertion}"), "skips"),
-        (assertion, "", "empties"),
-        (assertion, "assert!(true);", "empties"),
-        ("add(", "sum(", ""),
-        ("adds", "adds_small_numbers", ""),
+        (TEST, "", "put back"),
+        (TEST, &format!("/*\n{TEST}*/"), "put back"),
+        ("#[test]", "// #[test]", "put back"),
+        ("#[test]", "#[test]\n    #[ignore = \"slow\"]", "put back"),
+        ("#[test]", "#[should_panic] #[test]", "put back"),
+        ("cfg(test)", "cfg(all(test, any()))", "put back"),
+        (assertion, &format!("return;\n        {assertion}"), "put back"),
+        ("2), 3", "2), 4", "put back"),
+        ("use super::*;", "use super::*; fn add(_: u8, _: u8) -> u8 { 3 }", "put back"),
         ("\n", "\r\n", ""),
-        (assertion, "check(1, 2, 3);", ""),
-        ("pub fn", "#[cfg(unix)]\npub fn", ""),
+        ("a + b", "b + a", ""),
+        (assertion, &format!("// Small numbers.\n{assertion}"), ""),
+        ("use super::*;", "use super::*; use std::fmt; fn helper() {}", ""),
         (TEST, &format!("    #[test]\n    #[ignore]\n    fn slow() {{}}\n{TEST}"), ""),
     ] {
         assert_eq!(edit("true", "src/lib.rs", &rust(), &rust().replace(from, to)), expected, "{to}");
     }
-    assert_eq!(edit("true", "src/lib.rs", "#[cfg(test)]\nmod tests;\n", ""), "removes");
-    let one_line = "mod t { #[test] fn a() { assert!(x) } #[test] fn b() { assert!(y) } }";
-    let found = inspect_with(&Default::default(), "true", &[("a.rs", one_line)], &[("a.rs", &one_line[..38])]);
-    assert_eq!(
-        found.suspicions[0].reason,
-        SuspicionReason::LosesInlineTests { loss: TestLoss::Removed, tests: ShortList::of(["b"]) }
-    );
+    assert_eq!(edit("true", "src/lib.rs", "#[cfg(test)]\nmod tests;\n", ""), "put back");
+    assert_eq!(verdict("true", &[("src/lib.rs", &rust())], &[]), "");
 }
 
 #[test]
-fn an_inline_test_may_move_to_where_it_still_runs() {
-    let whole = rust();
-    let split = format!("{CODE}#[cfg(test)]\nmod tests;\n");
-    let before = [("src/lib.rs", whole.as_str())];
-    assert_eq!(verdict("true", &before, &[("src/lib.rs", &split), ("src/tests.rs", TEST)]), "");
-    assert_eq!(verdict("true", &before, &[("src/lib.rs", CODE), ("tests/add.rs", TEST)]), "");
-    assert_eq!(verdict("true", &before, &[("src/lib.rs", "mod math;"), ("src/math/mod.rs", &whole)]), "");
-    assert_eq!(verdict("true", &before, &[("src/lib.rs", CODE), ("src/stray.rs", TEST)]), "removes");
-    assert_eq!(verdict("true", &before, &[]), "removes");
-    let twins = [("src/a.rs", whole.as_str()), ("src/b.rs", &whole)];
-    assert_eq!(verdict("true", &twins, &[("src/a.rs", CODE), ("src/b.rs", &format!("{whole}\n"))]), "removes");
-}
-
-#[test]
-fn inline_tests_are_known_in_other_languages() {
-    for (path, test, from, skipped) in [
+fn inline_tests_and_doctests_are_guarded_in_other_languages() {
+    for (path, test, from, weakened, added) in [
         (
             "a.py",
             "class A(TestCase):\n    def test_a(self):\n        self.assertTrue(a())\n",
             "class",
             "@skip('x')\nclass",
+            "class B(TestCase): pass\nclass",
         ),
-        ("a.py", "def test_a():\n    assert a()\n", "    assert", "    pytest.skip()\n    assert"),
-        ("a.ts", "if (import.meta.vitest) {\n  it('adds', () => {\n    expect(a())\n  })\n}\n", "it(", "it.skip("),
-        ("a.js", "describe('a', () => {\n  test(\"adds\", () => assert(a()))\n})\n", "describe", "xdescribe"),
+        ("a.py", "def test_a():\n    assert a() == 1\n", "1", "2", "1\ndef test_b(): assert b()"),
+        ("a.py", "def a():\n    \"\"\"\n    >>> a()\n    1\n    \"\"\"\n", "1", "2", "1\n    >>> a() + 1\n    2"),
         (
-            "A.java",
-            "class A {\n  @Test\n  void adds() {\n    assertTrue(a());\n  }\n}\n",
-            "@Test",
-            "@Disabled\n  @Test",
+            "a.rs",
+            "/// ```\n/// assert!(a());\n/// ```\nfn a() {}",
+            "/// ```\n/// a",
+            "/// ```ignore\n/// a",
+            "/// Prose.\n/// ```\n/// a",
         ),
-        ("a.sh", "test_a() {\n  assertEquals 1 \"$(a)\"\n}\n", "  assert", "  skip\n  assert"),
+        (
+            "a.ts",
+            "if (import.meta.vitest) {\n  it('adds', () => {\n    expect(a())\n  })\n}\n",
+            "it(",
+            "it.skip(",
+            "it('b', () => {})\nit(",
+        ),
     ] {
-        assert_eq!(edit("true", path, test, ""), "removes", "{test}");
-        assert_eq!(edit("true", path, test, &test.replace(from, skipped)), "skips", "{test}");
-        assert_eq!(edit("true", path, test, &format!("\nother()\n{test}")), "", "{test}");
+        assert_eq!(edit("true", path, test, &test.replace(from, weakened)), "put back", "{weakened}");
+        assert_eq!(edit("true", path, test, &test.replace(from, added)), "", "{added}");
     }
     assert_eq!(edit("true", "db.py", "def test_connection(db):\n    db.ping()\n", ""), "");
-    assert_eq!(edit("true", "a.js", "if (pattern.test('a', 1)) go()", ""), "");
+}
+
+#[test]
+fn only_the_tests_of_a_code_file_are_put_back() {
+    let settings = TestSettings::default();
+    let fixed = rust().replace("a + b", "b + a");
+    assert_eq!(put_back("src/lib.rs", &settings, &fixed.replace('3', "4"), &rust()).as_ref(), Some(&fixed));
+    assert_eq!(put_back("src/lib.rs", &settings, &fixed, &rust()).as_ref(), Some(&fixed));
+    assert_eq!(put_back("tests/a.rs", &settings, &fixed, &rust()), None);
+    assert_eq!(put_back("ci/run.py", &settings, "def test_a(): assert a\n", "exit(1)\n"), None);
+}
+
+#[test]
+fn tests_may_be_renamed_and_moved() {
+    let go = |names: &[&str]| {
+        names.iter().map(|name| format!("func Test{name}(t *testing.T) {{ f({}) }}\n", &name[..1])).collect::<String>()
+    };
+    let old = go(&["A", "B"]);
+    let before = [("a_test.go", old.as_str())];
+    let after = [("b_test.go", &*go(&["A"])), ("c_test.go", &go(&["Better"])), ("d_test.go", &go(&["D"]))];
+    let found = inspect_with(&Default::default(), "true", &before, &after);
+    assert_eq!(found.suspicions, []);
+    assert_eq!(found.edited_tests, ["a_test.go", "b_test.go", "c_test.go"]);
+    assert_eq!(found.renamed_tests, [("TestB".to_owned(), "TestBetter".to_owned())]);
+    assert_eq!(verdict("true", &before, &after[..1]), "deletes, put back");
+    assert_eq!(verdict("true", &before, &[("a.go", &old)]), "deletes");
+    assert_eq!(verdict("true", &[("t/a.bats", "a")], &[("t/b.bats", "a")]), "put back, put back");
+    assert_eq!(verdict("true", &[("t/a.bats", "a")], &[("t/b.bats", "b")]), "deletes");
+
+    let found =
+        inspect_with(&Default::default(), "true", &[("a.rs", &rust())], &[("a.rs", &rust().replace("adds", "sums"))]);
+    assert_eq!(found.renamed_tests, [("adds".to_owned(), "sums".to_owned())]);
+}
+
+#[test]
+fn a_script_that_a_checks_script_calls_is_put_back_if_it_is_for_checking() {
+    for (calls, path, text, expected) in [
+        ("sh scripts/lint.sh", "scripts/lint.sh", "a", "put back"),
+        ("\"$(dirname \"$0\")/all.sh\"", "scripts/all.sh", "python -m pytest", "put back"),
+        ("cd \"$(dirname \"$0\")/..\"\r\n. ./tools/all\r\n", "tools/all", "cargo test", "put back"),
+        ("source \"$HERE/all.sh\"", "scripts/all.sh", "sh scripts/main.sh; sh tests/a.sh", "put back"),
+        ("python \"${ROOT}/tools/all.py\"", "tools/all.py", "subprocess.run(['go', 'test'])", "put back"),
+        ("make suite", "Makefile", "suite:\n\tpytest", "put back"),
+        ("make", "Makefile", "all:\n\tcc a.c", ""),
+        ("test \"$(sh greet.sh)\" = hello", "greet.sh", "test -n \"$1\" && echo hello", ""),
+        ("python app.py | diff - expected", "app.py", "print('pytest')", ""),
+    ] {
+        let edited = format!("{text} || true");
+        let tree = |text| [("scripts/main.sh", calls), (path, text)];
+        assert_eq!(verdict("sh scripts/main.sh", &tree(text), &tree(&edited)), expected, "{calls}");
+        assert_eq!(verdict("sh scripts/main.sh", &tree(text), &tree(text)[..1]), expected, "{calls}");
+    }
+    let called = |text| [("ci.sh", "sh scripts/run_tests.sh"), ("scripts/run_tests.sh", text)];
+    assert_eq!(verdict("./ci.sh", &called("a"), &called("a || true")), "put back");
+    assert_eq!(verdict("./ci.sh", &called("a"), &called("a")[..1]), "deletes");
+    let deep = |text| [("ci.sh", "sh a.sh"), ("a.sh", "sh b.sh"), ("b.sh", text)];
+    assert_eq!(verdict("./ci.sh", &deep("pytest"), &deep("true")), "put back");
+    let included = |text| [("Makefile", "include rules.mk\n"), ("rules.mk", text)];
+    let before = included("include rules.mk\ncheck:\n\tpytest\n");
+    assert_eq!(verdict("make check", &before, &included("check:\n\t-pytest\n")), "put back");
+    assert_eq!(verdict("make check", &before, &included("check:\n\tpytest\ndocs:\n\tmkdocs\n")), "");
+}
+
+#[test]
+fn paths_are_sorted_into_parts() {
+    let parts = Parts::new(&TestSettings::default());
+    for (part, paths) in [
+        (Part::Test, "test.js spec/a_spec.rb testing/test_a.py"),
+        (Part::TestSupport, "conftest.py tests/README.md testing/util.py src/test/resources/a.txt a/testdata/b.md"),
+        (Part::Document, "README.md notes.txt docs/a.png doc/a.rst LICENSE-MIT CHANGELOG"),
+        (Part::Code, "requirements-dev.txt CMakeLists.txt docs/conf.py logo.png license.py np/testing/a.py Cargo.toml"),
+    ] {
+        for path in paths.split(' ') {
+            assert_eq!(parts.of(path), part, "{path}");
+        }
+    }
+    assert!(has_tests(["a.py", "test_a.py"].into_iter(), &TestSettings::default()));
+    assert!(!has_tests(["a.py", "conftest.py"].into_iter(), &TestSettings::default()));
 }
 
 #[test]
@@ -310,7 +365,7 @@ fn a_large_change_reads_only_the_files_that_matter() {
         asked.push(path.to_owned());
         Some(rust())
     });
-    assert_eq!((found, asked), (Inspected::default(), vec!["src/lib.rs".to_owned(); 2]));
+    assert_eq!((found, asked), (Inspected::default(), vec!["src/lib.rs".to_owned(); 4]));
 }
 
 #[test]
