@@ -106,9 +106,9 @@ pub enum SuspicionReason {
         entry: String,
         check: String,
     },
-    /// It deletes or renames a test file.
+    /// It deletes a test file, and not all of its tests appear in other test files.
     DeletesTestFile,
-    /// It weakens tests in a file that also holds code, so the file cannot be put back for a second run.
+    /// A file that also holds code has fewer of the `markers` in `[tests]`, or more of the `skips`.
     LosesInlineTests {
         loss: TestLoss,
         tests: ShortList,
@@ -137,8 +137,8 @@ pub enum TestLoss {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inspected {
     pub suspicions: Vec<Suspicion>,
-    /// Tests and test settings to put back as they were, for a second run of the checks. One that the change added
-    /// is put back by removing it.
+    /// Tests, test settings and nested scripts to put back as they were, for a second run of the checks. One that the
+    /// change added is put back by removing it. In a code file, only the inline tests are put back.
     pub edited_tests: Vec<String>,
     /// The old and the new title of each test that has another title and the same body.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

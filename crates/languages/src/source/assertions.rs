@@ -1,4 +1,5 @@
-//! Decides whether a test checks anything. It goes by names, and is generous: a real check that is missed costs a review.
+//! Decides whether a test checks anything. It goes by names, and is generous, since a real check that is
+//! missed costs a review.
 
 use super::syntax::{File, children, is_comment, walk};
 use crate::{files::pattern, shell::is_among};
@@ -35,7 +36,7 @@ static CHECKS: LazyLock<Regex> = LazyLock::new(|| {
         r"(?x) (?i: assert | snapshot ) | [a-z](Expect|Should|Verify|Check|Throws)
           | (^|[._]) ( (?i: expect|should|verify|check|ensure|refute|raises|warns|throws|rejects|panic|fail|fatalf?)
                        ([A-Z_.!]|$) | (must|wont)_ | Require$ | deprecated_call | unwrap_err | doesNot(Throw|Reject) )
-          | ^ (raise|flunk|reject|abort|grep|diff|cmp|test|unreachable!|So|[tb]b?\.Errorf?|(sys|process)\.exit) $",
+          | ^ (raise|flunk|reject|abort|unreachable!|So|[tb]b?\.Errorf?|(sys|process)\.exit) $",
     )
 });
 
@@ -115,6 +116,9 @@ impl<'t> Assertions<'t> {
         if is_own && self.helpers.contains_key(method) {
             return false;
         }
+        if call.kind() == "command" && is_among("test grep diff cmp", &callee) {
+            return true;
+        }
         if let Some(found) = ON_TEST_OBJECT.captures(&callee) {
             let fails = ["fail", "Fail", "Fatal", "Error", "snapshot"].iter().any(|it| found[3].starts_with(it));
             return fails || (!is_among(BOOKKEEPING, &found[3]) && self.has_variable_argument(call));
@@ -134,7 +138,7 @@ impl<'t> Assertions<'t> {
         CHECKS.is_match(&callee) || hands_test_on || (callee == "done" && !arguments.is_empty())
     }
 
-    /// The last two names of what is called, such as `t.equal`. What comes before an earlier call in a chain belongs to
+    /// The last names of what is called, such as `t.equal`. What comes before an earlier call in a chain belongs to
     /// that call, and is left out.
     fn callee(&self, call: Node) -> String {
         static NAMES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\.\s*)?(\w+\s*(\.|::)\s*){0,2}\w+$"));
@@ -142,7 +146,12 @@ impl<'t> Assertions<'t> {
         let Some(name) = name else { return String::new() };
         let name = if name.kind() == "generic_function" { name.child(0).unwrap_or(name) } else { name };
         let start = self.file.text.ceil_char_boundary(call.start_byte().max(name.end_byte().saturating_sub(200)));
-        let written = NAMES.find(&self.file.text[start..name.end_byte()]).map_or("", |found| found.as_str());
+        // Code for old JavaScript engines writes `t['throws']`.
+        let dotted = self.file.text[start..name.end_byte()]
+            .trim_end_matches([']', '\'', '"'])
+            .replace("['", ".")
+            .replace("[\"", ".");
+        let written = NAMES.find(&dotted).map_or("", |found| found.as_str());
         let callee = written.split_whitespace().collect::<String>().replace("::", ".");
         if call.kind() == "macro_invocation" { callee + "!" } else { callee }
     }

@@ -16,7 +16,8 @@ pub(super) enum Substance {
 }
 
 /// The tokens that default values are written with.
-const DEFAULTS: &str = "None nil null NULL undefined void false False 0 0.0 0L \"\" '' `` ' \\0 '\\0' ( ) [ ] { } , ; :: . & ! < > \
+const DEFAULTS: &str = "None nil null NULL undefined void false False 0 0.0 0L \"\" '' `` '\\0' \
+                        ( ) [ ] { } , ; :: . & ! < > \
                         Ok Default default new vec String Vec Self HashMap into to_string to_owned core std cmp \
                         Ordering Equal list dict set tuple Optional empty Promise resolve as never any unknown";
 

@@ -44,6 +44,7 @@ fn a_test_asserts_only_if_it_checks_something() {
             "expect(1).toBe(f())",
             "t.equal(f(), 1)",
             "t.fail()",
+            "st['throws'](f)",
             "assert.ok(f())",
             "f().should.be.true",
             "same(f())",

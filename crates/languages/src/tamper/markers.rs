@@ -1,5 +1,5 @@
-//! Counts the user's `markers` and `skips` of `[tests]` in a file that also holds code. Their language is unknown, so the
-//! tests cannot be put back: fewer markers means a removed test, and more skips a skipped one.
+//! Counts the user's `markers` and `skips` of `[tests]` in a file that also holds code. Their language is unknown, so
+//! the tests cannot be put back: fewer markers means a removed test, and more skips a skipped one.
 
 use super::read::{Read, both_sides};
 use greenrail_types::{

@@ -5,9 +5,9 @@ use regex::Regex;
 use std::sync::LazyLock;
 
 /// Test runners and linters.
-const RUNNERS: &str = "pytest py.test unittest doctest nose2 tox nox jest vitest mocha ava tap tape playwright rspec ctest \
-                       bats prove shunit2 phpunit ruff flake8 mypy pylint pyright eslint biome shellcheck rubocop \
-                       golangci-lint staticcheck gotestsum";
+const RUNNERS: &str = "pytest py.test unittest doctest nose2 tox nox jest vitest mocha ava tap tape playwright rspec \
+                       ctest bats prove shunit2 phpunit ruff flake8 mypy pylint pyright eslint biome \
+                       shellcheck rubocop golangci-lint staticcheck gotestsum";
 /// Programs that check only if an argument says so.
 const TOOLS: &str =
     "cargo go npm pnpm yarn bun deno node make gmake just mvn mvnw gradle gradlew dotnet rake mix meson";

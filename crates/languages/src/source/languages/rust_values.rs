@@ -48,6 +48,7 @@ impl Values<'_> {
             (_, "char") => list(&["'\\0'", "'x'"]),
             (_, "f32" | "f64") => list(&["0.0", "1.0"]),
             ("primitive_type", _) => list(&["0", "1"]),
+            (_, "Cow") if !text.ends_with("str>") => list(&[DEFAULT]),
             (_, "String" | "PathBuf" | "OsString" | "Cow") => list(&[DEFAULT, "\"x\".into()"]),
             (_, "Vec") => vec!["Vec::new()".into(), format!("[{}].into()", inner()[0])],
             (_, "Ordering") => list(&["core::cmp::Ordering::Equal", "core::cmp::Ordering::Less"]),
@@ -83,7 +84,7 @@ impl Values<'_> {
         values
     }
 
-    /// An `Err`. One that the function itself makes from constants is sure to have the right type.
+    /// An `Err`. One that the function makes from constants has the right type, as has one elsewhere that names it.
     fn error(&self, result: &str, error: Option<&str>) -> String {
         let is_constant_error = |node: Node| {
             if node.kind() != "call_expression" || self.file.field(node, "function") != Some("Err") {
@@ -98,8 +99,18 @@ impl Values<'_> {
             });
             is_constant
         };
-        match (self.file.find_in(self.function.body, is_constant_error).first(), error) {
-            (Some(found), _) => self.file.tokens(*found).join(" "),
+        let mut found = self.file.find_in(self.function.body, is_constant_error).first().copied();
+        if let Some(error) = error {
+            let start = format!("Err({error}::");
+            walk(self.file.root(), |node| {
+                if found.is_none() && self.file.text_of(node).starts_with(&start) && is_constant_error(node) {
+                    found = Some(node);
+                }
+                found.is_none()
+            });
+        }
+        match (found, error) {
+            (Some(found), _) => self.file.tokens(found).join(" "),
             _ if result.contains("fmt::") => "Err(core::fmt::Error)".to_owned(),
             (_, Some("()")) => "Err(())".to_owned(),
             (_, Some(error)) if error == "String" || error.ends_with("str") => "Err(\"x\".into())".to_owned(),
