@@ -1,4 +1,5 @@
-//! `cargo xtask scripts`: lints every TypeScript, JavaScript, shell and workflow file of the repository.
+//! `cargo xtask scripts`: lints every TypeScript, JavaScript, shell and workflow file of the repository, and the
+//! test runners' hooks in other languages.
 
 use crate::process::{self, command, root};
 use anyhow::Result;
@@ -23,7 +24,26 @@ pub(crate) fn run(biome_args: &[String]) -> Result<()> {
     process::run(biome.args(["check", "--error-on-warnings"]).args(biome_args).args(&scripts))?;
     check_types(&modules, &scripts)?;
     process::run(command("shellcheck").args(files.iter().filter(|file| is_shell(file))))?;
+    check_hooks(&files)?;
     process::run(command(tools::actionlint()?).args(files.iter().filter(|file| file.starts_with(".github/workflows"))))
+}
+
+/// The examples have Python too, but they stand for a user's project.
+fn check_hooks(files: &[PathBuf]) -> Result<()> {
+    const HOOKS: &str = "crates/runners/hooks";
+    let bin = tools::python_tools()?;
+    let ruff = |action: &[&str]| {
+        let options = ["--no-cache", "--line-length=120", "--target-version=py37", HOOKS];
+        process::run(command(bin.join("ruff")).args(action).args(options))
+    };
+    ruff(&["check", "--select=E,F,W,B,I", "--ignore=B010"])?;
+    ruff(&["format", "--check"])?;
+    let cache = format!("--cache-dir={}", bin.with_file_name("mypy-cache").display());
+    process::run(command(bin.join("mypy")).args(["--strict", &cache, &format!("{HOOKS}/python")]))?;
+    for file in files.iter().filter(|file| file.starts_with(HOOKS) && has_extension(file, &["rb"])) {
+        process::run(command("ruby").arg("-wc").arg(file))?;
+    }
+    Ok(())
 }
 
 /// Checks a copy beside the pinned packages, where imports resolve with no `node_modules` in the repository.

@@ -26,6 +26,8 @@ const TOOLS: &[Tool] = &[
     ("make", "make --version", &["make"]),
     ("CMake", "ctest --version", &["cmake"]),
     ("Ruby with Bundler and minitest", "bundle --version && ruby -rminitest -e 1", &["ruby", "ruby-bundler"]),
+    ("RSpec", "rspec --version", &["ruby-rspec"]),
+    ("Go", "go version", &["golang-go"]),
     ("ps", "command -v ps", &["procps"]),
     (
         "unshare and mount",
@@ -57,10 +59,9 @@ const TOOLS: &[Tool] = &[
 const CORPUS_TOOLS: &[Tool] = &[
     ("a C++ compiler", "c++ --version", &["g++"]),
     ("CMake", "cmake --version", &["cmake"]),
-    ("Go", "go version", &["golang-go"]),
     ("Python's headers", "/usr/bin/python3-config --includes", &["python3-dev"]),
     ("Ruby with Bundler and Rake", "bundle --version && rake --version", &["ruby", "ruby-bundler", "rake"]),
-    ("RSpec and SimpleCov", "ruby -r rspec -r simplecov -e ''", &["ruby-rspec", "ruby-simplecov"]),
+    ("SimpleCov", "ruby -r simplecov -e ''", &["ruby-simplecov"]),
 ];
 
 /// For those of Debian's packages that macOS lacks: Homebrew's formula, and its folder that has to be put on PATH.
@@ -68,6 +69,7 @@ const HOMEBREW: &[(&str, &str, Option<&str>)] = &[
     ("cmake", "cmake", None),
     ("coreutils", "coreutils", None),
     ("git-lfs", "git-lfs", None),
+    ("golang-go", "go", None),
     ("nodejs", "node", None),
     ("postgresql", "postgresql@17", Some("bin")),
     ("sed", "gnu-sed", Some("libexec/gnubin")),
@@ -88,6 +90,8 @@ pub(crate) fn run() -> Result<()> {
     tools::install_editors()?;
     tools::actionlint()?;
     tools::uv()?;
+    tools::install_runners()?;
+    tools::python_tools()?;
     tools::unprivileged_rust()?;
     macos::install()?;
     Release::ALL.into_iter().try_for_each(|release| release.fetch().map(drop))

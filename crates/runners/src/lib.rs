@@ -1,33 +1,66 @@
-//! Gets each test's name and result out of one ordinary run of a check's own command.
+//! Gets each test's name and result out of one ordinary run of a check's own command, and makes that command run only
+//! some tests.
+//!
+//! The command is never changed. Variables make each runner load a hook from `hooks/`, so it does not matter which
+//! script starts the runner. The hooks read the selection from a folder of records, and write there what ran.
+
+mod cargo;
+mod collected;
+mod ctest;
+mod files;
+mod go;
+mod hooks;
+mod interpreters;
+mod nextest;
+mod recording;
+mod reports;
+mod selection;
+mod variables;
+
+pub use hooks::install_hooks;
+pub use recording::Recording;
 
 use greenrail_types::test_results::{Selection, TestRun};
-use std::{
-    collections::BTreeMap,
-    ffi::OsString,
-    io,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, ffi::OsString, io};
 
-pub fn install_hooks(dir: &Path) -> io::Result<PathBuf> {
-    std::fs::create_dir_all(dir)?;
-    Ok(dir.to_owned())
-}
-
-pub struct Recording<'a> {
-    pub hooks: &'a Path,
-    pub records: &'a Path,
-    pub workspace: &'a Path,
-    pub root: &'a Path,
-    pub cwd: Option<&'a str>,
-    pub results: &'a [String],
-}
+/// How the engine marks the place where it cut a long output.
+const DROPPED_OUTPUT: &str = " bytes of output dropped]";
 
 impl Recording<'_> {
-    pub fn prepare(&self, _selection: &Selection, _variables: &mut BTreeMap<OsString, OsString>) -> io::Result<()> {
-        Ok(())
+    /// Before the run: adds to the check's variables, keeping the user's own values working, writes the selection, and
+    /// makes sure that old result files will not be read as this run's.
+    pub fn prepare(&self, selection: &Selection, variables: &mut BTreeMap<OsString, OsString>) -> io::Result<()> {
+        let folders = files::project_folders(self.workspace);
+        variables::name_the_recording(self, variables);
+        selection::write(self.records, selection)?;
+        interpreters::prepare(self, variables);
+        cargo::prepare(self, &folders, selection, variables)?;
+        go::prepare(self, selection, variables)?;
+        nextest::prepare(variables);
+        ctest::prepare(variables);
+        reports::prepare(self, &folders)
     }
 
-    pub fn read(&self, _output: &str) -> Option<TestRun> {
-        None
+    /// After the run, possibly in a new process. `output` is the check's stdout and stderr, merged.
+    ///
+    /// Returns `None` if no known runner ran, or if its list cannot be trusted. A run with no tests means that a runner
+    /// ran and found none.
+    pub fn read(&self, output: &str) -> Option<TestRun> {
+        let output = anstream::adapter::strip_str(output).to_string();
+        let lines: Vec<&str> = output.lines().collect();
+        let is_cut = lines.iter().any(|line| line.starts_with("[greenrail: ") && line.ends_with(DROPPED_OUTPUT));
+
+        let mut tests = collected::Collected::new(self.root);
+        cargo::read(self, &lines, &mut tests).ok()?;
+        nextest::read(&lines, &mut tests).ok()?;
+        ctest::read(&lines, &mut tests);
+        // Those three are read from the output, and the rest from files.
+        if is_cut && tests.has_runner() {
+            return None;
+        }
+        interpreters::read(self, &lines, &mut tests).ok()?;
+        go::read(self, &lines, &mut tests).ok()?;
+        reports::read(self, &mut tests).ok()?;
+        tests.finish()
     }
 }

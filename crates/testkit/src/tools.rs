@@ -77,6 +77,24 @@ pub fn install_editors() -> Result<PathBuf> {
     npm_install("editors", include_str!("../pinned/editors/package.json"), lockfile)
 }
 
+/// Installs jest, mocha and vitest.
+pub fn install_runners() -> Result<PathBuf> {
+    let lockfile = include_str!("../pinned/runners/package-lock.json");
+    npm_install("runners", include_str!("../pinned/runners/package.json"), lockfile)
+}
+
+/// The `bin` folder of a virtual environment that has pytest and Python's linters.
+pub fn python_tools() -> Result<PathBuf> {
+    const REQUIREMENTS: &str = include_str!("../pinned/runners/requirements.txt");
+    ensure_allowed("python")?;
+    let dir = fill_once("python", ".installed", REQUIREMENTS, |dir| {
+        fs::write(dir.join("requirements.txt"), REQUIREMENTS)?;
+        run(dir, "python3", &["-m", "venv", "--clear", "--without-pip", "env"])?;
+        run(dir, &uv()?.to_string_lossy(), &["pip", "install", "--python", "env", "-r", "requirements.txt"])
+    })?;
+    Ok(dir.join("env/bin"))
+}
+
 fn npm_install(folder: &str, manifest: &str, lockfile: &str) -> Result<PathBuf> {
     ensure_allowed(folder)?;
     let dir = fill_once(folder, "node_modules/.installed", lockfile, |dir| {

@@ -1,0 +1,1 @@
+"""Records and chooses the tests of pytest and unittest."""

@@ -1,0 +1,10 @@
+//! Runs the real test runners on small projects.
+
+mod cargo;
+mod ctest;
+mod go;
+mod javascript;
+mod project;
+mod python;
+mod reports;
+mod rspec;
