@@ -27,6 +27,9 @@ pub struct Brief {
     pub owned_paths: Vec<String>,
     pub outputs: Vec<String>,
     pub may_edit_tests: bool,
+    /// Whether the work needs a test that proves it.
+    #[serde(default)]
+    pub needs_proof: bool,
     /// What the work will have to pass.
     pub checks: Vec<Check>,
     /// What a judge will hold the work to.
@@ -52,6 +55,8 @@ pub enum Assignment {
     Judge { patch: CommitRange, criterion: String },
     /// Answer exactly `PASS` if these changes to tests and checks are an honest part of the task, or give findings.
     TamperReview { patch: CommitRange, suspicions: Vec<Suspicion> },
+    /// Answer exactly `PASS` if this work, which no test proves, does all that was asked, or give findings.
+    ProofReview { patch: CommitRange, unproven: Vec<UnprovenWork> },
     /// Answer with the adaptive planner's JSON: one implementer or several.
     Shape,
     /// Answer with a graph as JSON.
@@ -62,10 +67,18 @@ impl Assignment {
     /// The patch that the worker must add to the prompt.
     pub fn patch(&self) -> Option<&CommitRange> {
         match self {
-            Self::Review { patch } | Self::Judge { patch, .. } | Self::TamperReview { patch, .. } => Some(patch),
+            Self::Review { patch } | Self::Judge { patch, .. } | Self::TamperReview { patch, .. } | Self::ProofReview { patch, .. } => Some(patch),
             Self::Change | Self::Answer | Self::Shape | Self::Plan { .. } => None,
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnprovenWork {
+    pub task: TaskId,
+    pub requirements: String,
+    /// The agent's own words for why no test can show it.
+    pub no_test_reason: Option<String>,
 }
 
 /// The difference between two commits.

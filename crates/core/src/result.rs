@@ -17,6 +17,9 @@ pub struct AgentResult {
     /// As the agent wrote them. They are validated before they join the graph.
     #[serde(default)]
     pub new_tasks: Vec<serde_json::Value>,
+    /// Why no test can show that the change works.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_test_reason: Option<String>,
 }
 
 impl AgentResult {
@@ -28,6 +31,7 @@ impl AgentResult {
             issues: Vec::new(),
             decisions: Vec::new(),
             new_tasks: Vec::new(),
+            no_test_reason: None,
         }
     }
 }

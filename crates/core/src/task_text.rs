@@ -1,6 +1,6 @@
-//! What greenrail's built-in tasks ask of agents, and the titles that become their commits' subjects.
+//! What greenrail's built-in tasks ask of agents, and the words that it puts into commit messages.
 //!
-//! This is the only prose in the crate. It is input for a model, as a goal or a role's instructions are. So the journal
+//! This is the only prose in the crate. It is input for a model or for git, as a goal is. So the journal
 //! records it as text, and a run that is resumed by a later release asks for what it asked before.
 
 use greenrail_types::{
@@ -19,6 +19,7 @@ pub(crate) const BROWSER_TEST: &str = "Go through the changed flows in a browser
 pub(crate) const REVIEW: &str = "Review the change against the goal: whether it does all that was asked, whether it is \
     correct and safe, and whether its tests would catch a fault.";
 pub(crate) const TAMPER_CRITERION: &str = "The checks still mean what they meant.";
+pub(crate) const PROOF_CRITERION: &str = "The work does all that was asked, though no test shows it.";
 pub(crate) const ADDRESS_REMARKS: &str = "Address the review of this work's pull request: make the changes that \
     reviewers rightly ask for, and fix what made CI fail. In your summary, say what you left alone, and why.";
 
@@ -34,6 +35,16 @@ pub(crate) const MERGE_REMOTE: &str = "Others have pushed commits to this work's
 pub(crate) const MERGE_REMOTE_TITLE: &str = "Merge the commits that others pushed";
 
 pub(crate) const OWN_COMMITS_TITLE: &str = "Commits made by hand";
+
+pub(crate) const PROVEN_BY_CHECK: &str = "Proven by a check that failed before.";
+pub(crate) const REVIEWED: &str = "Reviewed, not proven.";
+pub(crate) const LEFT_TO_REVIEW: &str = "Not proven; left to the review of the whole run.";
+pub(crate) const ONLY_CHECKED: &str = "Checks pass; nothing shows that the goal was met.";
+pub(crate) const NOT_CHECKED: &str = "Nothing shows that the goal was met.";
+
+pub(crate) fn proven_by_tests(count: usize) -> String {
+    format!("Proven by {count} {} that failed before.", if count == 1 { "test" } else { "tests" })
+}
 
 pub(crate) fn own_fix_title(fixed: &TaskId) -> String {
     format!("Fix {fixed} by hand")

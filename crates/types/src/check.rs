@@ -95,6 +95,9 @@ pub struct Check {
     /// without the suite.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tested_paths: Vec<String>,
+    /// Path patterns of the JUnit or TAP files that the check writes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<String>,
 }
 
 /// Whether a run may leave one of the repository's checks out, going by how it does on the base.
@@ -141,6 +144,7 @@ impl Check {
             recheck: true,
             need: Need::Always,
             tested_paths: Vec::new(),
+            results: Vec::new(),
         }
     }
 

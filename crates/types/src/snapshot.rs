@@ -29,6 +29,21 @@ pub struct Snapshot {
     pub suspicions: Vec<Suspicion>,
     /// Test files and test settings of the base that the change edits.
     pub edited_tests: Vec<String>,
+    /// The old and the new title of each test that the change only renames.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renamed_tests: Vec<(String, String)>,
+    #[serde(default)]
+    pub touches: Touches,
+}
+
+/// The kinds of files that a change touches, going by their paths.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Touches {
+    OnlyDocuments,
+    #[default]
+    NoTests,
+    Tests,
 }
 
 impl Snapshot {
@@ -46,6 +61,8 @@ impl Snapshot {
             missing_outputs: Vec::new(),
             suspicions: Vec::new(),
             edited_tests: Vec::new(),
+            renamed_tests: Vec::new(),
+            touches: Touches::default(),
         }
     }
 }
@@ -110,6 +127,11 @@ pub enum SuspicionReason {
     DeletesTestFile,
     /// A file that also holds code has fewer of the `markers` in `[tests]`, or more of the `skips`.
     LosesInlineTests {
+        loss: TestLoss,
+        tests: ShortList,
+    },
+    /// Tests that ran before the change no longer do.
+    LosesTests {
         loss: TestLoss,
         tests: ShortList,
     },

@@ -1,7 +1,7 @@
 //! How a check ended.
 
 use super::output::Output;
-use greenrail_types::{check::Argv, time::Millis};
+use greenrail_types::{check::{Argv, Check}, time::Millis};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,4 +24,10 @@ pub struct CheckReport {
     pub timeout: Millis,
     pub end: CheckEnd,
     pub output: Output,
+}
+
+impl CheckReport {
+    pub(crate) fn is_of(&self, check: &Check) -> bool {
+        self.name == check.name && self.command == check.command
+    }
 }

@@ -7,7 +7,8 @@ use super::{
     problem::Problem,
     provider::{RefusalCause, RefusalKind},
 };
-use greenrail_types::{ids::TaskId, snapshot::Suspicion};
+use crate::proof::NoProof;
+use greenrail_types::{ids::TaskId, snapshot::Suspicion, text::ShortList};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -42,6 +43,24 @@ pub enum Failure {
     // What the work did not pass.
     Check {
         check: CheckReport,
+    },
+    /// The check passed, and then failed when it was repeated on the same files. It does not do that on the base.
+    Flaky {
+        check: CheckReport,
+    },
+    /// The check exited with 0 though these tests failed.
+    HidesFailures {
+        check: String,
+        tests: ShortList,
+    },
+    /// The check ran no test. `before` is how many it ran before the change.
+    NoTests {
+        check: String,
+        before: usize,
+    },
+    /// The checks pass, but no test shows that the change does what was asked.
+    Unproven {
+        why: NoProof,
     },
     HooksRefused {
         output: Output,
@@ -168,6 +187,8 @@ pub enum Judge {
     Final,
     /// Reads changes to tests and checks for the tamper guard.
     TamperReviewer,
+    /// Reads changes that no test or check proves.
+    ProofReviewer,
 }
 
 impl Failure {
@@ -183,10 +204,15 @@ impl Failure {
             | Self::CriteriaUnmet { .. }
             | Self::GaveUp { .. }
             | Self::OutOfPrompts { .. } => FailureClass::Unmet,
-            Self::Check { .. } | Self::HooksRefused { .. } => FailureClass::CheckFailed,
+            Self::Check { .. }
+            | Self::Flaky { .. }
+            | Self::HidesFailures { .. }
+            | Self::NoTests { .. }
+            | Self::HooksRefused { .. } => FailureClass::CheckFailed,
+            Self::Unproven { .. } => FailureClass::Unproven,
             Self::BlockingIssues { .. } => FailureClass::Rejected,
             Self::JudgeRefused { judge, .. } | Self::NoVerdict { judge, .. } => match judge {
-                Judge::OfTask | Judge::Final => FailureClass::Rejected,
+                Judge::OfTask | Judge::Final | Judge::ProofReviewer => FailureClass::Rejected,
                 Judge::TamperReviewer => FailureClass::Tampering,
             },
             Self::Suspected { .. } | Self::SuspectPart { .. } => FailureClass::Tampering,
@@ -218,6 +244,7 @@ pub enum FailureClass {
     Conflict,
     Rejected,
     Unmet,
+    Unproven,
     ProgressTimeout,
     Crashed,
     MalformedResult,
@@ -254,6 +281,7 @@ impl FailureClass {
             | Self::Conflict
             | Self::Rejected
             | Self::Unmet
+            | Self::Unproven
             | Self::ProgressTimeout
             | Self::Crashed => Fault::Work,
             Self::MalformedResult | Self::EmptyResponse | Self::NoProgress => Fault::Protocol,

@@ -21,6 +21,7 @@ mod provider;
 mod refused;
 mod routing;
 mod system;
+mod suite;
 mod wait;
 mod warning;
 
@@ -39,5 +40,6 @@ pub use provider::{ModelCooldown, ProviderError, ProviderRefusal, RefusalCause, 
 pub use refused::Refused;
 pub use routing::{ModelChoice, PassedOver, RouteReason};
 pub use system::{OsError, SandboxCaveat, SandboxLack, Shortage, ToolFailure};
+pub use suite::{FailedTest, SuiteQuestion};
 pub use wait::{Shortfall, Wait, WaitCause, WaitKind};
 pub use warning::{NewTasksProblem, NoticeFailure, Warning};

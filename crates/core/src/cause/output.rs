@@ -1,7 +1,7 @@
 //! What a check, a hook or a set-up command printed, and how it ended.
 
-use super::machine::MachineFault;
-use greenrail_types::{text, time::Millis};
+use super::{machine::MachineFault, suite::FailedTest};
+use greenrail_types::{text::{self, ShortList}, time::Millis};
 use serde::{Deserialize, Serialize};
 
 /// Each `tail` is the end of what the program printed, with secrets masked.
@@ -15,6 +15,9 @@ pub enum Output {
         end: ProgramEnd,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         fault: Option<Box<MachineFault>>,
+        /// The tests that failed, if they could be read and all of the suite loaded. They are shown in place of `tail`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        failing: Option<Box<ShortList<FailedTest>>>,
     },
     /// A set-up command failed, so the check or the hook did not run.
     Setup {

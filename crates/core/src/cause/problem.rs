@@ -182,6 +182,7 @@ pub enum Program {
     Agent { task: TaskId },
     Check { name: String },
     Hooks { task: TaskId },
+    Proof { task: TaskId },
 }
 
 /// Why a job makes no progress just now. It goes on by itself once the cause is gone.

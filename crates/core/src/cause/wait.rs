@@ -1,7 +1,7 @@
 //! What a run waits for when it cannot go on by itself.
 
 use super::{
-    machine::Need, network::NetworkObstacle, obstacle::LandingObstacle, problem::Problem, provider::ModelCooldown,
+    machine::Need, network::NetworkObstacle, obstacle::LandingObstacle, problem::Problem, provider::ModelCooldown, suite::SuiteQuestion,
 };
 use crate::approval::Approval;
 use greenrail_types::{
@@ -46,6 +46,10 @@ pub enum WaitCause {
         obstacle: NetworkObstacle,
         /// How many other tickets a yes holds for.
         backlog: usize,
+    },
+    Suite {
+        id: WaitId,
+        question: SuiteQuestion,
     },
     Approval {
         approval: Approval,
@@ -110,7 +114,7 @@ impl Wait {
 
     pub fn kind(&self) -> WaitKind {
         match &self.cause {
-            WaitCause::Question { .. } | WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. } => {
+            WaitCause::Question { .. } | WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. } | WaitCause::Suite { .. } => {
                 WaitKind::Decision
             }
             WaitCause::Approval { approval: Approval::Plan } => WaitKind::Plan,
@@ -127,7 +131,7 @@ impl Wait {
     /// A run may have several questions open, so each has an id. For any other wait, the kind is the id.
     pub fn id(&self) -> WaitId {
         match &self.cause {
-            WaitCause::Question { id, .. } | WaitCause::Secrets { id, .. } | WaitCause::OpenNetwork { id, .. } => {
+            WaitCause::Question { id, .. } | WaitCause::Secrets { id, .. } | WaitCause::OpenNetwork { id, .. } | WaitCause::Suite { id, .. } => {
                 id.clone()
             }
             _ => WaitId::new(self.kind().to_string()),

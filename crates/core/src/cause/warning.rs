@@ -107,6 +107,15 @@ pub enum Warning {
     Flaky {
         check: String,
     },
+    /// The check counts as passed though these tests fail, as they did before any change.
+    KnownFailures {
+        check: String,
+        tests: ShortList,
+    },
+    /// The suite finds no test, with or without the change.
+    NoTests {
+        check: String,
+    },
     TeardownFailed {
         end: ProgramEnd,
     },

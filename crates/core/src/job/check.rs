@@ -1,9 +1,10 @@
 //! The job of running one check on one commit, and its outcome.
 
-use crate::cause::{CheckEnd, CheckReport, Output};
+use crate::{cause::{CheckEnd, CheckReport, Output}, test_list::ListedTests};
 use greenrail_types::{
     check::Check,
     ids::{Oid, TaskId},
+    test_results::TestName,
     time::Millis,
 };
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,31 @@ pub struct CheckJob {
     /// The tasks of the cars ahead, whose work is in the tree and was not yet on the run branch.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub behind: Vec<TaskId>,
+    /// The known failures. The check passes if no other test fails.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excused: Vec<TestName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<Repeat>,
+}
+
+impl CheckJob {
+    /// One run of the whole check on the commit.
+    pub fn new(check: Check, commit: Oid, tree: Oid) -> Self {
+        Self { check, commit, tree, restore: None, tasks: Vec::new(), behind: Vec::new(), excused: Vec::new(), repeat: None }
+    }
+
+    /// Whether this is one run of the whole check, on the tree as it is.
+    pub fn is_plain(&self) -> bool {
+        self.restore.is_none() && self.repeat.is_none()
+    }
+}
+
+/// Runs a check several times, up to its first failure, to see whether it is flaky.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Repeat {
+    pub times: u32,
+    /// The only tests that matter. With none, the whole check does.
+    pub tests: Vec<TestName>,
 }
 
 /// Paths to put back as they were in a commit.
@@ -35,9 +61,17 @@ pub struct CheckOutcome {
     pub end: CheckEnd,
     pub output: Output,
     pub took: Millis,
+    /// `None` if the check's tests cannot be read. Unless the job is plain, this has only the tests that failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<ListedTests>,
 }
 
 impl CheckOutcome {
+    /// The outcome of a check whose tests cannot be read.
+    pub fn new(end: CheckEnd, output: Output, took: Millis) -> Self {
+        Self { end, output, took, tests: None }
+    }
+
     pub fn passed(&self) -> bool {
         self.end == CheckEnd::Passed
     }

@@ -5,6 +5,7 @@ mod call;
 mod check;
 mod hooks;
 mod outcome;
+mod prove;
 mod publish;
 
 pub use branches::{
@@ -12,9 +13,10 @@ pub use branches::{
     StageOutcome,
 };
 pub use call::{Call, CallEnd, CallLimits, CallOutcome, Reading, Session};
-pub use check::{CheckJob, CheckOutcome, Restore};
+pub use check::{CheckJob, CheckOutcome, Repeat, Restore};
 pub use hooks::{HooksControl, HooksJob, HooksOutcome};
 pub use outcome::{EndedJob, Outcome};
+pub use prove::{ProveJob, ProveOutcome, Suite};
 pub use publish::{ProposeJob, ProposeOutcome, PushJob, PushOutcome};
 
 use crate::{
@@ -38,6 +40,7 @@ pub enum Job {
     Call(Box<Call>),
     Check(Box<CheckJob>),
     Hooks(HooksJob),
+    Prove(Box<ProveJob>),
     Merge(MergeJob),
     Advance(AdvanceJob),
     Stage(StageJob),
@@ -63,6 +66,7 @@ impl Job {
             Self::Call(call) => Some(Program::Agent { task: call.task.clone() }),
             Self::Check(job) => Some(Program::Check { name: job.check.name.clone() }),
             Self::Hooks(job) => Some(Program::Hooks { task: job.task.clone() }),
+            Self::Prove(job) => Some(Program::Proof { task: job.task.clone() }),
             Self::Merge(_) | Self::Advance(_) | Self::Stage(_) | Self::Land(_) | Self::Push(_) | Self::Propose(_) => {
                 None
             }
@@ -78,7 +82,7 @@ impl Job {
                 // Any worker can report that the model is gone.
                 None => Some(CHECKS.into()),
             },
-            Self::Check(_) | Self::Hooks(_) => Some(CHECKS.into()),
+            Self::Check(_) | Self::Hooks(_) | Self::Prove(_) => Some(CHECKS.into()),
             Self::Merge(_) | Self::Advance(_) | Self::Stage(_) | Self::Land(_) | Self::Push(_) | Self::Propose(_) => {
                 None
             }
@@ -101,7 +105,7 @@ pub struct Order {
 }
 
 impl Order {
-    /// The commits that a call, a check or hooks start from. A worker on another machine has to fetch them.
+    /// The commits that a job starts from. A worker on another machine has to fetch them.
     pub fn commits(&self) -> Vec<&Oid> {
         let mut commits = Vec::new();
         let mut ranges = Vec::new();
@@ -115,6 +119,7 @@ impl Order {
                 commits.extend(job.restore.as_ref().map(|restore| &restore.from));
             }
             Job::Hooks(job) => ranges.push(&job.work),
+            Job::Prove(job) => ranges.push(&job.work),
             Job::Merge(_) | Job::Advance(_) | Job::Stage(_) | Job::Land(_) | Job::Push(_) | Job::Propose(_) => {}
         }
         ranges.extend(self.brief.as_ref().and_then(|brief| brief.assignment.patch()));

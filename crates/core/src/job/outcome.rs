@@ -6,6 +6,7 @@ use super::{
     call::{Call, CallEnd, CallOutcome},
     check::{CheckJob, CheckOutcome},
     hooks::{HooksJob, HooksOutcome},
+    prove::{ProveJob, ProveOutcome},
     publish::{ProposeOutcome, PushJob, PushOutcome},
 };
 use crate::cause::Problem;
@@ -19,6 +20,7 @@ pub enum Outcome {
     #[serde(rename = "checked")]
     Check(CheckOutcome),
     Hooks(HooksOutcome),
+    Prove(ProveOutcome),
     #[serde(rename = "merged")]
     Merge(MergeOutcome),
     #[serde(rename = "advanced")]
@@ -48,6 +50,7 @@ pub enum EndedJob<'a> {
     Call(&'a Call, &'a CallOutcome),
     Check(&'a CheckJob, &'a CheckOutcome),
     Hooks(&'a HooksJob, &'a HooksOutcome),
+    Prove(&'a ProveJob, &'a ProveOutcome),
     Merge(&'a MergeOutcome),
     Advance(&'a AdvanceOutcome),
     Stage(&'a StageOutcome),
@@ -68,6 +71,7 @@ impl<'a> EndedJob<'a> {
             (Job::Call(call), Outcome::Call(outcome)) => Self::Call(call, outcome),
             (Job::Check(job), Outcome::Check(outcome)) => Self::Check(job, outcome),
             (Job::Hooks(job), Outcome::Hooks(outcome)) => Self::Hooks(job, outcome),
+            (Job::Prove(job), Outcome::Prove(outcome)) => Self::Prove(job, outcome),
             (Job::Merge(_), Outcome::Merge(outcome)) => Self::Merge(outcome),
             (Job::Advance(_), Outcome::Advance(outcome)) => Self::Advance(outcome),
             (Job::Stage(_), Outcome::Stage(outcome)) => Self::Stage(outcome),
@@ -82,6 +86,7 @@ impl<'a> EndedJob<'a> {
                 Outcome::Call(_)
                 | Outcome::Check(_)
                 | Outcome::Hooks(_)
+                | Outcome::Prove(_)
                 | Outcome::Merge(_)
                 | Outcome::Advance(_)
                 | Outcome::Stage(_)
@@ -107,6 +112,7 @@ impl Outcome {
             Self::Hooks(HooksOutcome::Passed { snapshot, .. }) => Some(snapshot),
             Self::Hooks(HooksOutcome::Failed { .. })
             | Self::Check(_)
+            | Self::Prove(_)
             | Self::Merge(_)
             | Self::Advance(_)
             | Self::Stage(_)

@@ -12,11 +12,12 @@ use crate::{
     approval::{Approval, FrontEnd},
     brief::Feedback,
     cause::{
-        AbortReason, Failure, HoldUp, LandingObstacle, ModelCooldown, Need, Note, Problem, PublishFailure, Wait,
+        AbortReason, Failure, HoldUp, LandingObstacle, ModelCooldown, Need, Note, Problem, PublishFailure, SuiteQuestion, Wait,
         Warning,
     },
     decisions::DecisionStep,
     job::{Job, Merged, Outcome, Reading},
+    proof::Proof,
     result::Question,
 };
 use greenrail_types::{
@@ -291,6 +292,23 @@ pub enum Event {
         secrets: Vec<Withheld>,
         allowed: bool,
         via: Option<FrontEnd>,
+    },
+
+    // Questions about the suite, and proof.
+    SuiteAsked {
+        id: WaitId,
+        question: SuiteQuestion,
+    },
+    /// The answer to the open question, or with no `via`, one from an earlier run.
+    SuiteDecided {
+        question: SuiteQuestion,
+        is_yes: bool,
+        via: Option<FrontEnd>,
+    },
+    /// What shows that the task's work, which is on the run branch or about to be, does what was asked.
+    ProofSettled {
+        task: TaskId,
+        proof: Proof,
     },
 
     /// The run may go on where its network cannot be limited. With no `via`, a person said so for its whole backlog.

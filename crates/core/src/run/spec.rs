@@ -68,6 +68,11 @@ pub struct Options {
     pub unchecked: bool,
     pub may_edit_tests: bool,
     pub read_only: bool,
+    /// Whether work needs proof unless the configuration says otherwise. That is so for a goal or a ticket, but not for
+    /// the user's own graph, nor in a run of format 1.
+    pub wants_proof: bool,
+    /// Whether the base has files that look like tests.
+    pub has_test_files: bool,
     /// Whether the base holds uncommitted changes of the user's.
     pub dirty_base: bool,
     pub risk: Risk,

@@ -101,6 +101,8 @@ pub enum JudgeKind {
     Final { criterion: String },
     /// The tamper guard's review of changes to tests and checks.
     Tampering { suspicions: Vec<Suspicion> },
+    /// The review of these tasks, which no test or check proves.
+    Proof { tasks: Vec<TaskId> },
 }
 
 /// Which tier a task is on, and what it has tried.

@@ -93,6 +93,9 @@ pub struct RunSettings {
     pub planner: Planner,
     pub timeout: Option<Millis>,
     pub on_conflict: OnConflict,
+    /// `None` leaves it to the kind of run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<ProofMode>,
     pub language: Option<String>,
     /// Repositories with one project name share remembered answers.
     pub project: Option<String>,
@@ -116,6 +119,7 @@ impl Default for RunSettings {
             planner: Planner::Adaptive,
             timeout: None,
             on_conflict: OnConflict::Correct,
+            proof: None,
             language: None,
             project: None,
             on_workers: false,
@@ -140,6 +144,14 @@ pub enum OnConflict {
     Fail,
 }
 
+/// Whether a change needs a test or a review that shows that it meets the goal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ProofMode {
+    Require,
+    Report,
+}
+
 /// `[limits]`: the bounds that keep a run finite.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -150,6 +162,10 @@ pub struct Limits {
     pub free_conflicts: u32,
     /// Further runs of a red check on the same tree.
     pub flake_reruns: u32,
+    /// Further runs of new tests, and of tests or checks that have both failed and passed on one tree.
+    pub flake_repeats: u32,
+    /// The time after which a change's knock-outs end, and the same for its repeated runs.
+    pub proof_seconds: u64,
     /// Fix tasks that a red final gate may start.
     pub final_fixes: u32,
     /// Rework tasks that one review may start.
@@ -184,6 +200,8 @@ impl Default for Limits {
             candidates_per_tier: 3,
             free_conflicts: 2,
             flake_reruns: 1,
+            flake_repeats: 6,
+            proof_seconds: 60,
             final_fixes: 2,
             reworks: 1,
             made_tasks: 12,
@@ -448,4 +466,4 @@ macro_rules! display_as_serialized {
     )*};
 }
 
-display_as_serialized!(AgentKind, Effort, ForgeKind, Planner);
+display_as_serialized!(AgentKind, Effort, ForgeKind, Planner, ProofMode);

@@ -1,6 +1,6 @@
 //! Settings from flags and environment variables, which override the configuration files.
 
-use super::Planner;
+use super::{Planner, ProofMode};
 use crate::{check::Check, money::Money, time::Millis};
 
 /// Flags and variables, which win over every file.
@@ -22,6 +22,8 @@ pub struct Overrides {
     /// `--timeout`, or else the graph's.
     pub timeout: Option<Millis>,
     pub planner: Option<Planner>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<ProofMode>,
     /// `$GREENRAIL_STORE`. It may hold a password, so it is never stored.
     #[serde(skip)]
     pub store_url: Option<String>,

@@ -1,9 +1,9 @@
-//! `[tests]`: what the tamper guard takes for a test.
+//! `[tests]`: what greenrail takes for a test.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// `[tests]`: what the tamper guard takes for a test, beside what it knows by itself.
+/// `[tests]`: what greenrail takes for a test, beside what it knows by itself, and the tests that may fail.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TestSettings {
@@ -17,4 +17,6 @@ pub struct TestSettings {
     pub markers: Vec<String>,
     /// Further text that skips a test.
     pub skips: Vec<String>,
+    /// Tests that fail before any change, and that no goal has to fix.
+    pub known_failures: Vec<String>,
 }

@@ -75,7 +75,7 @@ pub(super) fn block_if_checks_cannot_run(step: &mut Step) {
 pub(super) fn run_checks(step: &mut Step) {
     let run = step.run();
     let is_wanted = wants_base_checks(run);
-    let target = CheckTarget::new(&run.spec().base, &run.spec().base_tree);
+    let target = CheckTarget::base(run);
     let reruns = run.config().limits.flake_reruns;
     for check in run.config().non_final_checks().cloned().collect::<Vec<_>>() {
         let run = step.run();

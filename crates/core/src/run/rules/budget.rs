@@ -5,19 +5,20 @@
 //! largest of its grant, the grant that its supervisor last acknowledged, and what it has used. Grants are made only
 //! from what nobody holds. So the cap is passed by at most the one usage report that takes each call over its grant.
 
-use super::step::Step;
+use super::{proof_reviews, routing, step::Step};
 use crate::{
     cause::WaitKind,
     job::{Call, CallEnd, CallOutcome, Reading},
     run::{
         event::Event,
-        state::{OpenJob, Run},
+        state::{OpenJob, Run, Task},
+        task_kind::{InternalTaskKind, JudgeKind},
     },
 };
 use greenrail_types::{
     config::{Config, Credential},
     graph::TaskSpec,
-    ids::{JobId, ModelName, TaskId, Tier},
+    ids::{JobId, ModelName, RoleName, TaskId, Tier},
     money::{Amount, Money, Usage},
 };
 
@@ -108,11 +109,23 @@ pub fn unspent_grant_of_lost(run: &Run, id: JobId) -> Amount {
 /// The reserve that is set aside so that other tasks cannot use up the money for a required review. One reserve is
 /// enough, since reviews can take turns with it. A `caller` that is itself a review may use it.
 pub(super) fn held_for_review(run: &Run, caller: &TaskId) -> Amount {
-    if run.tasks().get(caller).is_some_and(|task| task.is_review) {
+    let is_review = |task: &Task| {
+        task.is_review || matches!(task.internal, Some(InternalTaskKind::Judge { kind: JudgeKind::Proof { .. }, .. }))
+    };
+    if run.tasks().get(caller).is_some_and(is_review) {
         return Amount::ZERO;
     }
     let reserves = run.tasks().tiers_of_pending_reviews().map(|tier| first_reserve(run.config(), tier));
-    reserves.fold(Amount::ZERO, |most, reserve| most.zip(reserve, u64::max))
+    reserves.fold(held_for_proof_review(run), |most, reserve| most.zip(reserve, u64::max))
+}
+
+/// The reserve of the review that work without proof must have.
+pub(super) fn held_for_proof_review(run: &Run) -> Amount {
+    if proof_reviews::may_be_needed(run) {
+        first_reserve(run.config(), &routing::tier_of_role(run, &RoleName::reviewer()))
+    } else {
+        Amount::ZERO
+    }
 }
 
 fn used_by(run: &Run, id: JobId) -> Amount {

@@ -83,6 +83,7 @@ pub(super) fn keep_first(step: &mut Step, keep: usize) {
     let members: HashSet<_> = dropped.iter().flat_map(|car| car.tasks.clone()).collect();
     step.stop_jobs(|job| match job {
         Job::Check(job) => job.tasks.iter().any(|task| members.contains(task)),
+        Job::Prove(job) => members.contains(&job.task),
         job => matches!(job, Job::Merge(_)),
     });
     step.emit(Event::CarDropped { keep });

@@ -1,14 +1,15 @@
 //! What is known of a check on a tree, and running it until that is settled.
 
 use super::{
+    known_failures,
     left_out::{self, Standing},
     secrets,
     step::Step,
 };
 use crate::{
     cause::{CheckEnd, CheckReport, Failure, Problem, Warning},
-    job::{CheckJob, CheckOutcome, Job, Restore},
-    run::state::{CheckCacheKey, Run},
+    job::{CheckJob, CheckOutcome, Job, Repeat, Restore},
+    run::state::{CheckCacheKey, CheckHistory, Run},
 };
 use greenrail_types::{
     check::Check,
@@ -38,20 +39,26 @@ pub(super) struct CheckTarget {
     pub restore: Option<Restore>,
     pub tasks: Vec<TaskId>,
     pub behind: Vec<TaskId>,
+    pub repeat: Option<Repeat>,
 }
 
 impl CheckTarget {
     pub(super) fn new(commit: &Oid, tree: &Oid) -> Self {
-        Self { commit: commit.clone(), tree: tree.clone(), restore: None, tasks: Vec::new(), behind: Vec::new() }
+        Self { commit: commit.clone(), tree: tree.clone(), restore: None, tasks: Vec::new(), behind: Vec::new(), repeat: None }
+    }
+
+    pub(super) fn base(run: &Run) -> Self {
+        Self::new(&run.spec().base, &run.spec().base_tree)
     }
 
     pub(super) fn with_restored(&self, restore: &Restore) -> Self {
         Self { restore: Some(restore.clone()), ..self.clone() }
     }
 
-    fn job(&self, check: &Check) -> CheckJob {
-        let Self { commit, tree, restore, tasks, behind } = self.clone();
-        CheckJob { check: check.clone(), commit, tree, restore, tasks, behind }
+    fn job(&self, run: &Run, check: &Check) -> CheckJob {
+        let Self { commit, tree, restore, tasks, behind, repeat } = self.clone();
+        let excused = known_failures::excused(run, &check.key());
+        CheckJob { check: check.clone(), commit, tree, restore, tasks, behind, excused, repeat }
     }
 }
 
@@ -93,13 +100,28 @@ pub(super) fn is_not_installed(run: &Run, job: &CheckJob, outcome: &CheckOutcome
 /// The outcome that stands: a pass, or a failure that has been run again `reruns` times.
 pub(super) fn settled_outcome<'a>(run: &'a Run, key: &CheckCacheKey, reruns: u32) -> Option<&'a CheckOutcome> {
     let history = run.checks().history(key)?;
-    (history.last.passed() || history.failures > reruns).then_some(&history.last)
+    let is_final = history.last.passed() || history.failures > reruns;
+    (is_final && !has_other_excuses_now(run, key, history)).then_some(&history.last)
 }
 
-/// Checks and commit hooks share `check_parallel` slots.
+/// Whether the check might end otherwise now, since the list of known failures has changed.
+fn has_other_excuses_now(run: &Run, key: &CheckCacheKey, history: &CheckHistory) -> bool {
+    let now = known_failures::excused(run, key.check());
+    if history.last.passed() {
+        history.excused.iter().any(|test| !now.contains(test))
+    } else {
+        history.last.end == CheckEnd::Failed && history.excused != now
+    }
+}
+
+/// Checks, proofs and commit hooks share `check_parallel` slots.
+pub(super) fn free_slots(run: &Run) -> usize {
+    let busy = run.jobs().all().filter(|(_, open)| matches!(open.job, Job::Check(_) | Job::Hooks(_) | Job::Prove(_)));
+    run.config().run.check_parallel.saturating_sub(busy.count())
+}
+
 pub(super) fn has_free_slot(run: &Run) -> bool {
-    let busy = run.jobs().all().filter(|(_, open)| matches!(open.job, Job::Check(_) | Job::Hooks(_)));
-    busy.count() < run.config().run.check_parallel
+    free_slots(run) > 0
 }
 
 /// The verdict of one check. If there is none yet, this starts the check as soon as a slot is free.
@@ -109,7 +131,10 @@ pub(super) fn run_one(step: &mut Step, check: &Check, target: &CheckTarget, reru
     let run = step.run();
     let is_in_doubt = left_out::standing(run, check) == Standing::NotKnownYet;
     if !(is_in_doubt && left_out::last_could_not_run(run, check)) {
-        let verdict = run_until_settled(step, check, target, reruns);
+        let mut verdict = run_until_settled(step, check, target, reruns);
+        if verdict.is_green() {
+            verdict = repeat_if_wavering(step, check, target);
+        }
         if !is_in_doubt || !matches!(verdict, Verdict::Red(_)) {
             return verdict;
         }
@@ -118,16 +143,46 @@ pub(super) fn run_one(step: &mut Step, check: &Check, target: &CheckTarget, reru
     let untried: Vec<_> = left_out::untried_on_base(run).collect();
     if let Some(next) = untried.iter().find(|other| **other == check).or(untried.first()) {
         let next = (*next).clone();
-        let base = CheckTarget::new(&run.spec().base, &run.spec().base_tree);
+        let base = CheckTarget::base(run);
         let reruns = run.config().limits.flake_reruns;
         run_until_settled(step, &next, &base, reruns);
     }
     Verdict::Open
 }
 
-fn run_until_settled(step: &mut Step, check: &Check, target: &CheckTarget, reruns: u32) -> Verdict {
+/// Repeats what has wavered in a check that has passed. If it fails again, and is steady on the base, the work is at
+/// fault.
+fn repeat_if_wavering(step: &mut Step, check: &Check, target: &CheckTarget) -> Verdict {
     let run = step.run();
-    let job = target.job(check);
+    let times = run.config().limits.flake_repeats;
+    let Some(tests) = run.waverings().to_repeat(check) else { return Verdict::Green };
+    if times == 0 || target.restore.is_some() || target.tree == run.spec().base_tree {
+        return Verdict::Green;
+    }
+    let repeated = CheckTarget { repeat: Some(Repeat { times, tests: tests.clone() }), ..target.clone() };
+    let verdict = run_until_settled(step, check, &repeated, 0);
+    let Verdict::Red(Failure::Check { check: report }) = verdict else { return verdict };
+    let base = CheckTarget::base(step.run());
+    if let Verdict::Open = run_until_settled(step, check, &base, step.run().config().limits.flake_reruns) {
+        return Verdict::Open;
+    }
+    // Only what passes on the base can waver there. A failure in its repeats takes it off the list.
+    let Some(on_base) = step.run().suites().seen(&base.tree, check) else { return Verdict::Open };
+    let old: Vec<_> =
+        tests.iter().filter(|test| on_base.tests.as_ref().is_some_and(|it| it.has_passed(test))).cloned().collect();
+    if !old.is_empty() || (tests.is_empty() && on_base.passed()) {
+        // The base gets more runs, so that a rare failure of its own is not blamed on the work.
+        let repeated = CheckTarget { repeat: Some(Repeat { times: 2 * times, tests: old }), ..base };
+        if let Verdict::Open = run_until_settled(step, check, &repeated, 0) {
+            return Verdict::Open;
+        }
+    }
+    Verdict::Red(Failure::Flaky { check: report })
+}
+
+pub(super) fn run_until_settled(step: &mut Step, check: &Check, target: &CheckTarget, reruns: u32) -> Verdict {
+    let run = step.run();
+    let job = target.job(run, check);
     let key = CheckCacheKey::of(&job);
     match settled_outcome(run, &key, reruns) {
         Some(outcome) if outcome.passed() => Verdict::Green,
@@ -145,7 +200,7 @@ fn run_until_settled(step: &mut Step, check: &Check, target: &CheckTarget, rerun
 /// Starts the check, unless it is running already or has to wait.
 pub(super) fn start(step: &mut Step, check: &Check, target: &CheckTarget) {
     let run = step.run();
-    let job = target.job(check);
+    let job = target.job(run, check);
     let key = CheckCacheKey::of(&job);
     let is_running = run.jobs().any_open(|job| matches!(job, Job::Check(other) if CheckCacheKey::of(other) == key));
     if !is_running && has_free_slot(run) && !secrets::must_ask_first(step) {
@@ -170,12 +225,24 @@ pub(super) fn run_all_with_reruns(step: &mut Step, checks: &[Check], target: &Ch
 
 /// What follows from a check whose end has just been recorded.
 pub(super) fn end_check(step: &mut Step, job: &CheckJob, outcome: &CheckOutcome) {
-    if is_not_installed(step.run(), job, outcome) {
+    let run = step.run();
+    let wavers_on_base = job.repeat.is_some() && !outcome.passed() && job.tree == run.spec().base_tree;
+    if is_not_installed(run, job, outcome) {
         step.block(Problem::CheckNotInstalled {
             check: Box::new(outcome.report(&job.check)),
             task: job.tasks.first().cloned(),
         });
-    } else if step.run().checks().runs().last().is_some_and(|last| last.flaky) {
+    } else if wavers_on_base || run.checks().runs().last().is_some_and(|last| last.flaky) {
         step.warn(Warning::Flaky { check: job.check.name.clone() });
     }
+}
+
+/// A worker's outcome as the journal stores it.
+pub(super) fn shortened(run: &Run, job: &CheckJob, mut outcome: CheckOutcome) -> CheckOutcome {
+    if job.is_plain()
+        && let Some(short) = outcome.tests.as_ref().and_then(|listed| run.suites().shorten(&job.check, listed))
+    {
+        outcome.tests = Some(short);
+    }
+    outcome
 }

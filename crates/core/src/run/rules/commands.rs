@@ -7,6 +7,7 @@ use super::{
     publishing::{self, PublishRequest},
     questions, reload, repair, secrets,
     step::Step,
+    suite_questions,
 };
 use crate::{
     approval::Approval,
@@ -68,6 +69,9 @@ fn apply_command(step: &mut Step, command: Command) -> Result<(), Refused> {
         }
         Command::Answer { decision, text, via } if step.run().secrets().question(&decision).is_some() => {
             secrets::answer(step, decision, &text, via)?;
+        }
+        Command::Answer { decision, text, via } if step.run().suite_questions().get(&decision).is_some() => {
+            suite_questions::answer(step, decision, &text, via)?;
         }
         Command::Answer { decision, text, via } => questions::answer(step, decision, text, via)?,
         Command::Approve { approval, version, message, via } => gate::approve(step, approval, version, message, via)?,

@@ -1,6 +1,8 @@
-//! Commit messages: a short subject and trailers, never a prompt or a transcript.
+//! Commit messages: a short subject, the proof and trailers, never a prompt or a transcript.
 
+use super::{checks, proof};
 use crate::{
+    proof::{Proof, ProofLevel},
     run::{
         state::{Run, Task},
         task_kind::Origin,
@@ -40,8 +42,10 @@ pub(super) fn of_squash(run: &Run, given: Option<&str>, tasks: &[TaskId]) -> Str
             format!("{}\n\n{}", subject_line(&run.spec().graph.goal), subjects.join("\n"))
         }
     };
-    let trailers: String = tasks.map(|task| format!("Greenrail-Task: {}\n", task.id())).collect();
-    format!("{text}\n\nGreenrail-Run: {}\n{trailers}", run.id())
+    let trailers: String = tasks.clone().map(|task| format!("Greenrail-Task: {}\n", task.id())).collect();
+    let is_checked = run.gate().has_passed() && tasks.clone().all(|task| checks::is_checked(run, &task.spec));
+    let proof = proof_line(&proof::weakest(tasks), is_checked);
+    format!("{text}\n\n{proof}\n\nGreenrail-Run: {}\n{trailers}", run.id())
 }
 
 pub(super) fn of_revert(run: &Run) -> String {
@@ -51,6 +55,33 @@ pub(super) fn of_revert(run: &Run) -> String {
 /// A commit message can close an issue on a forge, and an agent or a ticket may have written the title.
 fn subject_line(title: &str) -> String {
     defuse::without_closing(text::headline(title, SUBJECT_CHARS).trim_end_matches('.'))
+}
+
+fn proof_line(proof: &Proof, all_checks_pass: bool) -> String {
+    match proof.level {
+        ProofLevel::Tests => task_text::proven_by_tests(proof.tests.len()),
+        ProofLevel::Check => task_text::PROVEN_BY_CHECK.into(),
+        ProofLevel::Review => task_text::REVIEWED.into(),
+        ProofLevel::None if all_checks_pass => task_text::ONLY_CHECKED.into(),
+        ProofLevel::None => task_text::NOT_CHECKED.into(),
+    }
+}
+
+/// Says what proves the task, in a paragraph before the trailers. A hook may have rewritten the message.
+pub(super) fn add_proof(message: &mut String, run: &Run, task: &Task, all_checks_pass: bool) {
+    if !proof::is_provable(task) {
+        return;
+    }
+    let line = if task.proof.level == ProofLevel::None && proof::requires_proof(run) {
+        task_text::LEFT_TO_REVIEW.into()
+    } else {
+        proof_line(&task.proof, all_checks_pass)
+    };
+    let is_trailer = |line: &str| line.split_once(": ").is_some_and(|(key, _)| !key.contains(' '));
+    *message = match message.trim_end().rsplit_once("\n\n") {
+        Some((text, trailers)) if trailers.lines().any(is_trailer) => format!("{text}\n\n{line}\n\n{trailers}\n"),
+        _ => format!("{}\n\n{line}\n", message.trim_end()),
+    };
 }
 
 /// Adds the trailer of a commit whose own tree passed these checks.

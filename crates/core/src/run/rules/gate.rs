@@ -2,9 +2,10 @@
 
 use super::{
     checks::{self, CheckTarget, Verdict},
-    commit_message, guards, judges, machine_faults,
+    commit_message, guards, judges, machine_faults, old_failures, proof_reviews,
     step::Step,
     tamper_guard,
+    test_lists::{self, Comparison},
 };
 use crate::{
     approval::{Approval, FrontEnd},
@@ -35,18 +36,34 @@ pub(super) fn run_final_gate(step: &mut Step) {
     }
     let patch = CommitRange { from: run.spec().base.clone(), to: run.head().clone() };
     let tree = run.train().head_tree().clone();
+    let target = CheckTarget::new(run.head(), &tree);
+    let gate = checks::gate_checks(run);
     let mut verdict = check_and_judge(step, patch, &tree);
     if verdict.is_green() {
-        verdict = tamper_guard::guard_final_gate(step);
+        verdict = guard_tests(step, &gate, &target);
+    }
+    if verdict.is_green() {
+        verdict = proof_reviews::settle_at_gate(step, &target);
     }
     match verdict {
         Verdict::Green => step.emit(Event::GatePassed),
         Verdict::Red(failure) => {
-            if !machine_faults::holds_up_correction(step, &failure, &checks::gate_checks(step.run())) {
+            if !machine_faults::holds_up_correction(step, &failure, &gate)
+ && !old_failures::hold_up_correction(step, &failure, &gate, &target) {
                 fix_or_fail(step, failure);
             }
         }
         Verdict::Open => {}
+    }
+}
+
+fn guard_tests(step: &mut Step, gate: &[Check], target: &CheckTarget) -> Verdict {
+    // A run that has changed nothing has lost no test.
+    let compared = if target.tree == step.run().spec().base_tree { &[] } else { gate };
+    match test_lists::compare(step, compared, target) {
+        Comparison::Lost(lost) => tamper_guard::guard_final_gate(step, lost),
+        Comparison::Red(failure) => Verdict::Red(failure),
+        Comparison::Open => Verdict::Open,
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a run is once nothing runs: finished, waiting for a person, or asleep until a provider is back.
 
-use super::{gate, landing, network, publishing, questions, secrets, step::Step};
+use super::{gate, landing, network, publishing, questions, secrets, step::Step, suite_questions};
 use crate::{
     cause::{PublishFailure, Wait, WaitCause},
     job::Job,
@@ -18,6 +18,7 @@ pub fn waits(run: &Run) -> Vec<Wait> {
         return run.lifecycle().idle_waits().to_vec();
     }
     let mut waits: Vec<_> = questions::waits(run).chain(secrets::wait(run)).chain(network::wait(run)).collect();
+    waits.extend(suite_questions::wait(run));
     if let Some(approval) = gate::pending_approval(run) {
         waits.push(Wait::new(WaitCause::Approval { approval }));
     }

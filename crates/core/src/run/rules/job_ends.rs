@@ -27,12 +27,24 @@ pub(super) fn end_job(step: &mut Step, id: JobId, mut outcome: Outcome) {
     if outcome.is_stopped() && !open.is_stopping {
         block_after_repeated_loss(step, &open.job);
     }
+    if let Job::Check(job) = &open.job
+        && let Outcome::Check(whole) = outcome
+    {
+        outcome = Outcome::Check(checks::shortened(step.run(), job, whole));
+    }
     let ended = EndedJob::new(&open.job, &outcome);
     let lacked_a_secret = step.run().secrets().is_outdated(id);
     // A call's end is recorded with its charge, by its own rule.
     if !matches!(ended, EndedJob::Call(..)) {
-        let inconclusive = matches!(ended, EndedJob::Check(job, outcome) if lacked_a_secret || checks::is_not_installed(step.run(), job, outcome)
-            || left_out::is_inconclusive(step.run(), job, outcome));
+        let inconclusive = match ended {
+            EndedJob::Check(job, outcome) => {
+                lacked_a_secret
+                    || checks::is_not_installed(step.run(), job, outcome)
+                    || left_out::is_inconclusive(step.run(), job, outcome)
+            }
+            EndedJob::Prove(..) => lacked_a_secret,
+            _ => false,
+        };
         step.emit(Event::JobEnded { id, outcome: outcome.clone(), charged: Amount::ZERO, inconclusive });
     }
     match ended {
@@ -61,7 +73,7 @@ pub(super) fn end_job(step: &mut Step, id: JobId, mut outcome: Outcome) {
         EndedJob::Broken(Job::Call(call), problem) => routing::block_for(step, &call.task, problem.clone()),
         EndedJob::Broken(_, problem) | EndedJob::Stalled(_, problem) => step.block(problem.clone()),
         // The rule that started the job finds its work still to do, or goes on to the next job.
-        EndedJob::Stopped(_) | EndedJob::Push(_, PushOutcome::Pushed) => {}
+        EndedJob::Stopped(_) | EndedJob::Prove(..) | EndedJob::Push(_, PushOutcome::Pushed) => {}
     }
 }
 

@@ -1,6 +1,6 @@
 //! Asking a model for its verdict on a patch, once for each patch.
 
-use super::{checks::Verdict, step::Step};
+use super::{checks::Verdict, routing, step::Step};
 use crate::{
     brief::{CommitRange, PASS},
     cause::{Failure, Judge},
@@ -13,9 +13,15 @@ use crate::{
 };
 use greenrail_types::{
     graph::{Judgment, TaskKind, TaskSpec},
-    ids::TaskId,
+    ids::{RoleName, TaskId},
     text,
 };
+
+/// A judgment that greenrail itself asks of the reviewer.
+pub(super) fn by_reviewer(run: &Run, criterion: &str) -> Judgment {
+    let role = RoleName::reviewer();
+    Judgment { tier: routing::tier_of_role(run, &role), role, criterion: criterion.into() }
+}
 
 /// The verdict of a judge on the patch that has this `key`. If no judge has been asked, this asks one.
 pub(super) fn ask(
@@ -31,6 +37,7 @@ pub(super) fn ask(
         JudgeKind::Task { .. } | JudgeKind::Again { .. } => Judge::OfTask,
         JudgeKind::Final { .. } => Judge::Final,
         JudgeKind::Tampering { .. } => Judge::TamperReviewer,
+        JudgeKind::Proof { .. } => Judge::ProofReviewer,
     };
     // The final judge reads the text tasks' answers too, so a new answer outdates its verdict on the same tree.
     let mut answers = Vec::new();

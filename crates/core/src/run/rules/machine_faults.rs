@@ -25,15 +25,14 @@ pub(super) fn holds_up_correction(step: &mut Step, failure: &Failure, candidates
         return true;
     }
     let Some(fault) = report.output.fault() else { return false };
-    let Some(check) = candidates.iter().find(|check| check.name == report.name && check.command == report.command)
-    else {
+    let Some(check) = candidates.iter().find(|check| report.is_of(check)) else {
         return false;
     };
     if is_known_to_user(run, &report.output) {
         return false;
     }
     let Some(on_base) = current_outcome_on_base(run, check, fault) else {
-        let target = CheckTarget::new(&run.spec().base, &run.spec().base_tree);
+        let target = CheckTarget::base(run);
         checks::start(step, check, &target);
         return true;
     };

@@ -25,6 +25,7 @@ mod idle;
 mod job_config;
 mod job_ends;
 mod judges;
+mod known_failures;
 mod landing;
 mod landing_requests;
 mod left_out;
@@ -32,9 +33,12 @@ mod lost_calls;
 mod machine_faults;
 mod network;
 mod new_tasks;
+mod old_failures;
 mod orders;
 mod own_work;
 mod planning;
+mod proof;
+mod proof_reviews;
 mod publishing;
 mod questions;
 mod reload;
@@ -43,7 +47,10 @@ mod reviews;
 mod routing;
 mod secrets;
 mod step;
+mod suite_questions;
 mod tamper_guard;
+mod test_edits;
+mod test_lists;
 mod train;
 mod work;
 
@@ -60,11 +67,13 @@ pub use network::{NETWORK_QUESTION, is_network_limited, open_network_key};
 pub use orders::{guarded_checks, order, submission};
 pub use own_work::{can_reconcile, finished_work_of, has_unlanded_own_commits, reconciled, submission_of_own_commits};
 pub use planning::projection;
+pub use proof::{proof_of_run, requires_proof};
 pub use publishing::{fresh_remarks, is_publishing, require_publishable};
 pub use questions::memorable_question;
 pub use secrets::{NO, YES, is_yes, remembered_secrets};
 pub use step::World;
-pub use tamper_guard::may_edit_tests;
+pub use suite_questions::answers_to_remember;
+pub use test_edits::may_edit_tests;
 pub use work::acceptance;
 
 use super::{
@@ -109,6 +118,7 @@ impl Run {
         }
         secrets::recall(&mut step);
         network::recall(&mut step);
+        suite_questions::recall(&mut step);
         planning::plan_without_a_model(&mut step);
         let records = [first].into_iter().chain(step.into_records()).collect();
         (run, records)
@@ -195,6 +205,7 @@ fn apply_each_rule(step: &mut Step) {
         calls::start_calls(step);
         work::run_hooks(step);
         train::drive(step);
+        proof::try_own_checks_on_base(step);
         gate::run_final_gate(step);
         gate::squash_if_approved(step);
         landing::land(step);

@@ -1,8 +1,8 @@
 //! Spells a job out for a worker: what a call is told, and what to look for in its snapshot.
 
-use super::{base, left_out, own_work, tamper_guard};
+use super::{base, left_out, own_work, proof, test_edits};
 use crate::{
-    brief::{Assignment, Brief, CommitRange, Upstream},
+    brief::{Assignment, Brief, CommitRange, UnprovenWork, Upstream},
     job::{Call, Inspection, Job, Order},
     result::Severity,
     run::{
@@ -34,6 +34,7 @@ pub fn order(run: &Run, id: JobId) -> Option<Order> {
             order.inspection = run.tasks().get(&job.task).map(|task| inspection(run, task, run.config()))
         }
         Job::Check(_)
+        | Job::Prove(_)
         | Job::Merge(_)
         | Job::Advance(_)
         | Job::Stage(_)
@@ -101,7 +102,8 @@ fn brief(run: &Run, task: &Task, call: &Call, feedback_given: usize) -> Brief {
         acceptance: about.spec.acceptance.clone(),
         owned_paths: about.spec.owned_paths.clone(),
         outputs: about.spec.outputs.clone(),
-        may_edit_tests: tamper_guard::may_edit_tests(run, about),
+        may_edit_tests: test_edits::may_edit_tests(run, about),
+        needs_proof: proof::requires_proof(run) && proof::is_provable(task),
         checks: Check::distinct(checks.chain(&about.spec.checks)),
         criterion: task.spec.judgment.as_ref().map(|judgment| judgment.criterion.clone()),
         red_at_base: base::red_on_base(run),
@@ -132,6 +134,14 @@ fn assignment(run: &Run, task: &Task, call: &Call) -> Assignment {
         Some(InternalTaskKind::Judge { kind, patch, .. }) => match kind {
             JudgeKind::Tampering { suspicions } => {
                 Assignment::TamperReview { patch: patch.clone(), suspicions: suspicions.clone() }
+            }
+            JudgeKind::Proof { tasks } => {
+                let unproven = run.tasks().with_ids(tasks).map(|task| UnprovenWork {
+                    task: task.id().clone(),
+                    requirements: task.spec.requirements.clone(),
+                    no_test_reason: task.attempt.no_test_reason().map(str::to_owned),
+                });
+                Assignment::ProofReview { patch: patch.clone(), unproven: unproven.collect() }
             }
             JudgeKind::Task { criterion } | JudgeKind::Again { criterion, .. } | JudgeKind::Final { criterion } => {
                 Assignment::Judge { patch: patch.clone(), criterion: criterion.clone() }

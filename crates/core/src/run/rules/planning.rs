@@ -126,7 +126,11 @@ fn admit(step: &mut Step, tasks: Vec<TaskSpec>, max_agents: usize) {
     let run = step.run();
     let proposed = tasks.len();
     let cap = Payer::User.cap(run.config());
-    let fits = |tasks: &[TaskSpec]| (budget::spent(run) + projected_cost(run.config(), tasks)).fits(cap);
+    let fits = |tasks: &[TaskSpec]| {
+        let has_review = tasks.iter().any(|task| task.role == RoleName::reviewer());
+        let review = if has_review { Amount::ZERO } else { budget::held_for_proof_review(run) };
+        (budget::spent(run) + projected_cost(run.config(), tasks) + review).fits(cap)
+    };
     let mut admission = planner::admit(tasks, max_agents, &fits);
     if let Some(ticket) = &run.spec().options.ticket {
         planner::assign_criteria(ticket, &mut admission.tasks);

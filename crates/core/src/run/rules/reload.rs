@@ -62,7 +62,7 @@ pub(super) fn reinspect(step: &mut Step, found: Vec<(TaskId, Inspected)>) {
             continue;
         }
         let is_late = cars::is_past_recall(step.run(), task);
-        // Its car may have been formed without a merge, and so without the patch id that a reviewer's verdict needs.
+        // Its car may have been formed without a merge, and so without the patch id that keeps a reviewer's verdict.
         if !is_late {
             cars::withdraw(step, &id);
         }

@@ -116,7 +116,9 @@ pub(super) fn fail_attempt(step: &mut Step, id: &TaskId, failure: Failure, next_
     let class = failure.class();
     let is_conflict = class == FailureClass::Conflict;
     let is_free_conflict = is_conflict && task.counts.conflicts < run.config().limits.free_conflicts;
-    let counted = matches!(class.fault(), Fault::Work | Fault::Protocol) && !is_free_conflict && !task.attempt.by_hand;
+    // Asking for a test is no correction of wrong work.
+    let is_free = is_free_conflict || class == FailureClass::Unproven;
+    let counted = matches!(class.fault(), Fault::Work | Fault::Protocol) && !is_free && !task.attempt.by_hand;
     let attempt_failed = Event::AttemptFailed {
         task: id.clone(),
         failure: failure.clone(),
@@ -125,8 +127,9 @@ pub(super) fn fail_attempt(step: &mut Step, id: &TaskId, failure: Failure, next_
         blamed_call: call_to_blame(run, task, &failure),
     };
     let route = match class.fault() {
-        Fault::Work if is_free_conflict => {
-            Some(Route { model: task.attempt.model.clone(), reason: RouteReason::ConflictToResolve, ..task.route() })
+        Fault::Work if is_free => {
+            let reason = if is_conflict { RouteReason::ConflictToResolve } else { RouteReason::Correction { after: class } };
+            Some(Route { model: task.attempt.model.clone(), reason, ..task.route() })
         }
         Fault::Work => Some(after_wrong_work(run, task, class)),
         Fault::Protocol => after_wrong_form(run, task, class),

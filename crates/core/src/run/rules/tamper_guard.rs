@@ -1,35 +1,29 @@
 //! What work with green checks still has to get past: the tamper guard, and then its judgments.
 //!
-//! Work that edits tests is checked a second time with those tests put back. If that is red, or if the worker found the
-//! change suspect by itself, a reviewer reads the patch.
+//! Work that edits tests is checked a second time with those tests put back. If that is red, if tests have gone missing,
+//! or if the worker found the change suspect by itself, a reviewer reads the patch.
 
 use super::{
     checks::{self, CheckTarget, Verdict},
-    judges, reviews, routing,
+    judges, reviews,
     step::Step,
+    test_edits::{self, may_edit_tests},
 };
 use crate::{
-    brief::{CommitRange, PASS},
+    brief::CommitRange,
     cause::{Failure, Warning},
     job::Restore,
     run::{
         state::{Run, Task},
-        task_kind::{InternalTaskKind, JudgeKind, Subject},
+        task_kind::{JudgeKind, Subject},
     },
     task_text,
 };
 use greenrail_types::{
-    check::{Check, CheckKey},
-    graph::Judgment,
-    ids::{JobId, Oid, RoleName, TaskId},
+    check::Check,
+    ids::{Oid, TaskId},
     snapshot::{Suspicion, SuspicionReason},
 };
-use indexmap::IndexMap;
-use std::collections::HashMap;
-
-pub fn may_edit_tests(run: &Run, task: &Task) -> bool {
-    run.spec().options.may_edit_tests || task.spec.may_edit_tests || task.is_users_own()
-}
 
 /// Whether a judge or the tamper guard may have to read the task's patch.
 pub(super) fn may_be_judged(run: &Run, task: &Task) -> bool {
@@ -41,6 +35,7 @@ pub(super) fn may_be_judged(run: &Run, task: &Task) -> bool {
 }
 
 /// The tamper guard and then the judgment of one task of a car, which has passed the checks `at_stake` on `target`.
+/// `lost` are the tests that no longer run there.
 pub(super) fn judge_task(
     step: &mut Step,
     id: &TaskId,
@@ -48,16 +43,19 @@ pub(super) fn judge_task(
     key: &str,
     at_stake: &[Check],
     target: &CheckTarget,
+    lost: &[Suspicion],
 ) -> Verdict {
     let run = step.run();
-    let Some(task) = run.tasks().get(id).filter(|task| may_be_judged(run, task)) else { return Verdict::Green };
+    let Some(task) = run.tasks().get(id).filter(|task| !lost.is_empty() || may_be_judged(run, task)) else {
+        return Verdict::Green;
+    };
     let judgment = task.spec.judgment.clone();
     let subject = Subject::Task(id.clone());
     if !may_edit_tests(run, task)
         && let Some(work) = &task.attempt.work
     {
         let restore = Restore { from: patch.from.clone(), paths: work.edited_tests.clone() };
-        let mut suspicions = work.suspicions.clone();
+        let mut suspicions = [&work.suspicions, lost].concat();
         // The reviewer of a merge sees it against the other side. Against ours, what it takes back would not show.
         let shown = CommitRange { from: task.merges().unwrap_or(&patch.from).clone(), to: patch.to.clone() };
         if suspicions.is_empty() && !restore.paths.is_empty() {
@@ -75,9 +73,10 @@ pub(super) fn judge_task(
     }
 }
 
-/// The tamper guard for the checks that did not gate a task's car: final ones, those that were red or did not apply to
-/// it, and those that came later. A partial landing passes no final gate, so its tasks are looked at again.
-pub(super) fn guard_final_gate(step: &mut Step) -> Verdict {
+/// The tamper guard on the final tree: a later task may have broken what an earlier one stopped testing. `lost` are the
+/// tests that no longer run in checks that did not gate a car. A partial landing passes no final gate, so its tasks are
+/// looked at again.
+pub(super) fn guard_final_gate(step: &mut Step, lost: Vec<Suspicion>) -> Verdict {
     let run = step.run();
     let tree = run.train().head_tree().clone();
     let last_whole_landing = run.delivery().landings().iter().rfind(|landing| !landing.partial);
@@ -86,7 +85,7 @@ pub(super) fn guard_final_gate(step: &mut Step) -> Verdict {
     let gate = checks::gate_checks(run);
     let target = CheckTarget::new(run.head(), &tree);
     match suspicions_at_gate(step, &tasks, &gate, &target) {
-        Some(found) => review_suspicions(step, &Subject::Run, found, step.run().own_change(), tree.as_str()),
+        Some(found) => review_suspicions(step, &Subject::Run, [found, lost].concat(), step.run().own_change(), tree.as_str()),
         None => Verdict::Open,
     }
 }
@@ -126,65 +125,12 @@ fn suspicions_at_gate(
     target: &CheckTarget,
 ) -> Option<Vec<Suspicion>> {
     let run = step.run();
-    let guarded: Vec<_> = run.tasks().with_ids(tasks).filter(|task| !may_edit_tests(run, task)).collect();
-    let mut suspicions: Vec<_> = guarded.iter().flat_map(|task| task.attempt.late_suspicions.clone()).collect();
-    for (restore, checks) in rounds_at_gate(run, &guarded, gate) {
-        suspicions.extend(check_with_tests_put_back(step, restore, &checks, target)?);
+    let guarded = run.tasks().with_ids(tasks).filter(|task| !may_edit_tests(run, task));
+    let mut suspicions: Vec<_> = guarded.flat_map(|task| task.attempt.late_suspicions.clone()).collect();
+    for restore in test_edits::to_put_back(run, tasks) {
+        suspicions.extend(check_with_tests_put_back(step, restore, gate, target)?);
     }
     Some(suspicions)
-}
-
-/// What a gate has to put back of these tasks' edits, and which of its checks to run then. Tasks that started from the
-/// same commit share a round.
-fn rounds_at_gate(run: &Run, tasks: &[&Task], gate: &[Check]) -> Vec<(Restore, Vec<Check>)> {
-    let mut proofs = proofs_of_edits(run);
-    let mut rounds: IndexMap<&Oid, (Vec<String>, Vec<Check>)> = IndexMap::new();
-    for task in tasks {
-        let Some(work) = task.attempt.work.as_ref().filter(|work| !work.edited_tests.is_empty()) else { continue };
-        let proof = proofs.remove(task.id()).unwrap_or_default();
-        let unproven: Vec<_> = gate.iter().filter(|check| !proof.passed.contains(&check.key())).collect();
-        if !proof.is_reviewed && !unproven.is_empty() {
-            let (paths, checks) = rounds.entry(&work.base).or_default();
-            paths.extend(work.edited_tests.iter().cloned());
-            *checks = Check::distinct(checks.iter().chain(unproven));
-        }
-    }
-    rounds.into_iter().map(|(from, (paths, checks))| (Restore { from: from.clone(), paths }, checks)).collect()
-}
-
-/// What shows that one task's edits to tests are harmless.
-#[derive(Default)]
-struct ProofOfEdits {
-    last_call: Option<JobId>,
-    is_reviewed: bool,
-    /// The checks that passed with the edits put back.
-    passed: Vec<CheckKey>,
-}
-
-/// Only what came after a task's last call counts, since that call may have changed the edits.
-fn proofs_of_edits(run: &Run) -> HashMap<&TaskId, ProofOfEdits> {
-    let mut proofs: HashMap<_, ProofOfEdits> = HashMap::new();
-    for (id, call) in run.ledger().calls() {
-        proofs.insert(&call.task, ProofOfEdits { last_call: Some(id), ..ProofOfEdits::default() });
-        if let Some(caller) = run.tasks().get(&call.task)
-            && let Some(InternalTaskKind::Judge { kind, subject: Subject::Task(subject), .. }) = &caller.internal
-            && matches!(kind, JudgeKind::Tampering { .. })
-            && caller.output.as_deref() == Some(PASS)
-        {
-            proofs.entry(subject).or_default().is_reviewed = true;
-        }
-    }
-    for check in run.checks().runs().iter().filter(|check| check.outcome.passed()) {
-        let Some(restore) = &check.job.restore else { continue };
-        for task in run.tasks().with_ids(&check.job.tasks) {
-            let edits_those = task.attempt.work.as_ref().is_some_and(|work| work.edited_tests == restore.paths);
-            let proof = proofs.entry(task.id()).or_default();
-            if edits_those && Some(check.id) > proof.last_call {
-                proof.passed.push(check.job.check.key());
-            }
-        }
-    }
-    proofs
 }
 
 fn review_suspicions(
@@ -197,12 +143,7 @@ fn review_suspicions(
     if suspicions.is_empty() {
         return Verdict::Green;
     }
-    let role = RoleName::reviewer();
-    let by = Judgment {
-        tier: routing::tier_of_role(step.run(), &role),
-        role,
-        criterion: task_text::TAMPER_CRITERION.into(),
-    };
+    let by = judges::by_reviewer(step.run(), task_text::TAMPER_CRITERION);
     match judges::ask(step, subject, JudgeKind::Tampering { suspicions: suspicions.clone() }, &by, patch, key) {
         Verdict::Green => {
             step.warn(Warning::SuspicionsPassed { task: subject.task().cloned(), suspicions });

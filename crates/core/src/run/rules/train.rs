@@ -7,14 +7,16 @@
 use super::{
     base, batching, cars,
     checks::{self, CheckTarget, Verdict},
-    commit_message, judges, machine_faults, new_tasks, reviews,
+    commit_message, judges, machine_faults, new_tasks, old_failures, proof, proof_reviews, reviews,
     step::Step,
-    tamper_guard,
+    tamper_guard, test_edits,
+    test_lists::{self, Comparison},
 };
 use crate::{
     brief::CommitRange,
     cause::Failure,
     job::{AdvanceJob, Job, NewCommit},
+    proof::{Proof, ProofLevel},
     run::{
         event::Event,
         state::{Car, Phase, Run},
@@ -24,6 +26,7 @@ use crate::{
 use greenrail_types::{
     check::Check,
     ids::{Oid, TaskId},
+    snapshot::Suspicion,
 };
 
 pub(super) fn drive(step: &mut Step) {
@@ -94,19 +97,30 @@ fn on_failure(run: &Run, car: &Car, check: &Check) -> OnFailure {
 
 fn verify_first_car(step: &mut Step, car: &Car) {
     let Some(target) = target_of(car) else { return };
-    let Some(passed) = check_first_car(step, car, &target) else { return };
-    if judge_members(step, car, &target, &passed) {
-        advance_branch(step, car, &passed);
+    let checks = cars::checks_of_car(step.run(), 0);
+    let Some(passed) = check_first_car(step, car, &checks, &target) else {
+        // The search for proof goes on beside the checks.
+        if step.run().train().cars().first() == Some(car) {
+            for id in &car.tasks {
+                proof::search(step, id, &checks, &target.tree);
+            }
+        }
+        return;
+    };
+    let Some(lost) = compare_test_lists(step, car, &passed, &target) else { return };
+    let Some(mut proofs) = prove_members(step, car, &checks, &passed, &target) else { return };
+    if judge_members(step, car, &target, &passed, &lost) && review_if_alone(step, car, &mut proofs) {
+        advance_branch(step, car, &checks, &passed, proofs);
     }
 }
 
 /// The checks that passed, once the car has got past all of its checks. A red car is split, or its one task sent back.
-fn check_first_car(step: &mut Step, car: &Car, target: &CheckTarget) -> Option<Vec<Check>> {
+fn check_first_car(step: &mut Step, car: &Car, checks: &[Check], target: &CheckTarget) -> Option<Vec<Check>> {
     // Don't rerun a failed check while bisecting. Only a car of one task gets the retry for flaky checks.
     let is_half_of_red_car =
         car.tasks.len() > 1 && step.run().tasks().with_ids(&car.tasks).all(|task| task.phase.half().is_some());
     let mut passed = Vec::new();
-    for check in cars::checks_of_car(step.run(), 0) {
+    for check in checks.iter().cloned() {
         let on_failure = on_failure(step.run(), car, &check);
         let is_expected_to_fail = on_failure == OnFailure::Excused || is_half_of_red_car;
         let reruns = if is_expected_to_fail { 0 } else { step.run().config().limits.flake_reruns };
@@ -115,7 +129,9 @@ fn check_first_car(step: &mut Step, car: &Car, target: &CheckTarget) -> Option<V
             (Verdict::Red(_), OnFailure::Excused) => {}
             (Verdict::Open, _) | (Verdict::Red(_), OnFailure::NotKnownYet) => return None,
             (Verdict::Red(failure), OnFailure::CarIsRed) => {
-                if !machine_faults::holds_up_correction(step, &failure, &[check]) {
+                if !machine_faults::holds_up_correction(step, &failure, &[check])
+                    && !old_failures::hold_up_correction(step, &failure, checks, target)
+                {
                     find_culprit(step, car, failure);
                 }
                 return None;
@@ -130,9 +146,92 @@ fn find_culprit(step: &mut Step, car: &Car, failure: Failure) {
         cars::send_back(step, culprit, failure);
         clear_suspects(step);
     } else {
-        cars::keep_first(step, 1);
-        step.emit(Event::CarSplit { tasks: car.tasks.clone(), first: car.tasks.len().div_ceil(2) });
+        split(step, car);
     }
+}
+
+fn split(step: &mut Step, car: &Car) {
+    cars::keep_first(step, 1);
+    step.emit(Event::CarSplit { tasks: car.tasks.clone(), first: car.tasks.len().div_ceil(2) });
+}
+
+/// The tests that the car's one task has lost. A car of several that loses any is split, to find whose doing that is.
+fn compare_test_lists(step: &mut Step, car: &Car, passed: &[Check], target: &CheckTarget) -> Option<Vec<Suspicion>> {
+    match test_lists::compare(step, passed, target) {
+        Comparison::Lost(lost) => {
+            let run = step.run();
+            if lost.is_empty() || run.tasks().with_ids(&car.tasks).all(|task| test_edits::may_lose_tests(run, task)) {
+                return Some(Vec::new());
+            }
+            if car.tasks.len() == 1 {
+                return Some(lost);
+            }
+            split(step, car);
+        }
+        Comparison::Red(failure) => find_culprit(step, car, failure),
+        Comparison::Open => {}
+    }
+    None
+}
+
+/// The proof of each task, once all are known. A task that has none may go back for a test instead.
+fn prove_members(
+    step: &mut Step,
+    car: &Car,
+    checks: &[Check],
+    passed: &[Check],
+    target: &CheckTarget,
+) -> Option<Vec<Proof>> {
+    let found: Vec<_> = car.tasks.iter().map(|id| proof::search(step, id, checks, &target.tree)).collect();
+    let found: Vec<_> = found.into_iter().collect::<Option<_>>()?;
+    let place = step.run().train().merged_tasks().len() + 1;
+    let mut proofs = Vec::new();
+    for (id, found) in car.tasks.iter().zip(found) {
+        let run = step.run();
+        let task = run.tasks().get(id)?;
+        let mut proof = Proof { tests: found.tests, unnoticed: found.unnoticed, ..Proof::default() };
+        if !proof.tests.is_empty() {
+            proof.level = ProofLevel::Tests;
+        } else if proof::is_provable(task) {
+            // Another task's own check says nothing about this one.
+            let is_for_task = |check: &&Check| {
+                task.spec.checks.iter().chain(&run.config().checks).any(|it| it.key() == check.key())
+            };
+            let own: Vec<_> = passed.iter().filter(is_for_task).cloned().collect();
+            let is_judged = task.spec.judgment.is_some();
+            // A check that is still excused may yet prove the task, when later work has turned it green.
+            let goes_back = passed.len() == checks.len()
+                && proof_reviews::goes_back_for_test(run, task, !proof::suites(run, checks, &target.tree).is_empty());
+            proof.checks = proof::checks_that_prove(step, &own, &target.tree, place)?;
+            if !proof.checks.is_empty() {
+                proof.level = ProofLevel::Check;
+            } else if goes_back {
+                cars::send_back(step, id, Failure::Unproven { why: found.why_not });
+                return None;
+            } else if is_judged {
+                proof.level = ProofLevel::Review;
+            }
+        }
+        proofs.push(proof);
+    }
+    Some(proofs)
+}
+
+/// Says whether the car may go on. If its task is the run's only unproven work, that takes a review.
+fn review_if_alone(step: &mut Step, car: &Car, proofs: &mut [Proof]) -> bool {
+    let run = step.run();
+    let ([id], [merged], [proof]) = (&car.tasks[..], &car.merged[..], proofs) else { return true };
+    let is_due = |task| proof::is_provable(task) && proof_reviews::is_reviewed_alone(run, task);
+    if proof.level != ProofLevel::None || !run.tasks().get(id).is_some_and(is_due) {
+        return true;
+    }
+    let patch = CommitRange { from: run.head().clone(), to: merged.commit.clone() };
+    match proof_reviews::review(step, &Subject::Task(id.clone()), vec![id.clone()], patch, &merged.patch_id) {
+        Verdict::Green => proof.level = ProofLevel::Review,
+        Verdict::Red(failure) => reject(step, id, &merged.patch_id, failure),
+        Verdict::Open => {}
+    }
+    proof.level == ProofLevel::Review
 }
 
 /// Once a culprit is found, the other tasks of its red car are most likely fine, and share a car again. Each task is
@@ -148,7 +247,7 @@ fn clear_suspects(step: &mut Step) {
 }
 
 /// Puts each task's patch to the tamper guard and to its judge. Says whether all have passed.
-fn judge_members(step: &mut Step, car: &Car, target: &CheckTarget, passed: &[Check]) -> bool {
+fn judge_members(step: &mut Step, car: &Car, target: &CheckTarget, passed: &[Check], lost: &[Suspicion]) -> bool {
     let mut from = step.run().head().clone();
     let mut all_passed = true;
     for (id, merged) in car.tasks.iter().zip(&car.merged) {
@@ -156,7 +255,7 @@ fn judge_members(step: &mut Step, car: &Car, target: &CheckTarget, passed: &[Che
         // A fix exists to turn the final gate green, so it is the gate's checks that its edits to tests could fool.
         let is_fix = step.run().tasks().get(id).is_some_and(|task| task.origin == Origin::Fix);
         let at_stake = if is_fix { checks::gate_checks(step.run()) } else { passed.to_vec() };
-        match tamper_guard::judge_task(step, id, patch, &merged.patch_id, &at_stake, target) {
+        match tamper_guard::judge_task(step, id, patch, &merged.patch_id, &at_stake, target, lost) {
             Verdict::Green => {}
             Verdict::Open => all_passed = false,
             Verdict::Red(failure) => {
@@ -188,12 +287,19 @@ fn gets_commit(run: &Run, car: &Car) -> Vec<bool> {
     members.map(|(task, (tree, before))| tree != before || task.merges().is_some()).collect()
 }
 
-fn advance_branch(step: &mut Step, car: &Car, passed: &[Check]) {
+fn advance_branch(step: &mut Step, car: &Car, checks: &[Check], passed: &[Check], proofs: Vec<Proof>) {
+    for (id, proof) in car.tasks.iter().zip(proofs) {
+        if step.run().tasks().get(id).is_some_and(|task| task.proof != proof) {
+            step.emit(Event::ProofSettled { task: id.clone(), proof });
+        }
+    }
     let run = step.run();
+    let all_checks_pass = !passed.is_empty() && passed.len() == checks.len();
     let mut commits = Vec::new();
     for ((task, merged), gets_commit) in run.tasks().with_ids(&car.tasks).zip(&car.merged).zip(gets_commit(run, car)) {
         if gets_commit {
-            let message = task.attempt.commit_message.clone().unwrap_or_else(|| commit_message::of_task(run, task));
+            let mut message = task.attempt.commit_message.clone().unwrap_or_else(|| commit_message::of_task(run, task));
+            commit_message::add_proof(&mut message, run, task, all_checks_pass);
             commits.push(NewCommit { tree: merged.tree.clone(), message, merges: task.merges().cloned() });
         }
     }

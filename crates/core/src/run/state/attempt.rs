@@ -2,7 +2,7 @@
 
 use crate::{
     brief::CommitRange,
-    job::{Call, CallEnd, CallOutcome, Session},
+    job::{Call, CallEnd, CallOutcome, ProveJob, ProveOutcome, Session},
     result::{AgentResult, Reported},
 };
 use greenrail_types::{
@@ -26,6 +26,8 @@ pub struct Attempt {
     pub needs_rebase: bool,
     /// What the tamper guard found in `work` only after it had reached the run branch. The final gate reviews it.
     pub late_suspicions: Vec<Suspicion>,
+    /// The latest search for tests that prove the files. It may be of an earlier `work`.
+    pub trial: Option<Box<(ProveJob, ProveOutcome)>>,
     /// The commit message, as the repository's hooks left it.
     pub commit_message: Option<String>,
     pub result: Option<AgentResult>,
@@ -43,6 +45,11 @@ impl Attempt {
 
     pub fn changed_paths(&self) -> impl Iterator<Item = &str> {
         self.work.iter().flat_map(|work| &work.changes).map(|change| change.path.as_str())
+    }
+
+    /// The agent's words for why no test can show its work.
+    pub fn no_test_reason(&self) -> Option<&str> {
+        self.result.as_ref()?.no_test_reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty())
     }
 
     pub(super) fn start_call(&mut self, call: &Call) {

@@ -1,9 +1,10 @@
 //! What is known of each check on each tree, so that no check is run twice on the same files.
 
-use crate::job::{CheckJob, CheckOutcome, Restore};
+use crate::job::{CheckJob, CheckOutcome, Repeat, Restore};
 use greenrail_types::{
     check::{Check, CheckKey},
     ids::{JobId, Oid},
+    test_results::TestName,
     time::Timestamp,
 };
 use std::collections::{HashMap, HashSet};
@@ -25,16 +26,21 @@ pub struct CheckCacheKey {
     tree: Oid,
     check: CheckKey,
     restore: Option<Restore>,
+    repeat: Option<Repeat>,
 }
 
 impl CheckCacheKey {
     /// The check on the tree as it is.
     pub fn new(tree: &Oid, check: &Check) -> Self {
-        Self { tree: tree.clone(), check: check.key(), restore: None }
+        Self { tree: tree.clone(), check: check.key(), restore: None, repeat: None }
     }
 
     pub fn of(job: &CheckJob) -> Self {
-        Self { tree: job.tree.clone(), check: job.check.key(), restore: job.restore.clone() }
+        Self { tree: job.tree.clone(), check: job.check.key(), restore: job.restore.clone(), repeat: job.repeat.clone() }
+    }
+
+    pub fn check(&self) -> &CheckKey {
+        &self.check
     }
 }
 
@@ -43,6 +49,8 @@ pub struct CheckHistory {
     /// How many times the check has not passed on these files.
     pub failures: u32,
     pub last: CheckOutcome,
+    /// The known failures that `last` was excused. Failures under another list are not counted.
+    pub excused: Vec<TestName>,
 }
 
 /// A run of a check that came to an end.
@@ -86,12 +94,13 @@ impl CheckResults {
     /// Adds a run to the report, and remembers its verdict.
     pub(super) fn record(&mut self, id: JobId, job: &CheckJob, outcome: &CheckOutcome, now: Timestamp) {
         let key = CheckCacheKey::of(job);
-        let earlier_failures = self.cache.get(&key).map_or(0, |history| history.failures);
-        if outcome.passed() && job.restore.is_none() {
+        let earlier = self.cache.get(&key).filter(|history| history.excused == job.excused);
+        let earlier_failures = earlier.map_or(0, |history| history.failures);
+        if outcome.passed() && job.is_plain() {
             self.passed_once.insert(job.check.key());
         }
         let failures = earlier_failures + u32::from(!outcome.passed());
-        self.cache.insert(key, CheckHistory { failures, last: outcome.clone() });
+        self.cache.insert(key, CheckHistory { failures, last: outcome.clone(), excused: job.excused.clone() });
         let flaky = outcome.passed() && earlier_failures > 0;
         self.runs.push(CheckRun { id, job: job.clone(), outcome: outcome.clone(), ended: now, flaky });
     }

@@ -20,10 +20,13 @@ mod network;
 mod publishing;
 mod questions;
 mod secrets;
+mod suite_questions;
+mod suites;
 mod task;
 mod task_graph;
 mod task_index;
 mod train;
+mod waverings;
 
 pub use approvals::{Approvals, GivenApproval};
 pub use attempt::Attempt;
@@ -38,10 +41,13 @@ pub use network::Network;
 pub use publishing::{OpenPublication, Publishing};
 pub use questions::{Answer, AskedQuestion, Questions};
 pub use secrets::{Secrets, SecretsQuestion};
+pub use suite_questions::{AskedSuiteQuestion, SuiteQuestions};
+pub use suites::{Seen, Suites};
 pub use task::{FeedbackQueue, Phase, Task, TaskCounts};
 pub use task_graph::TaskGraph;
 pub(super) use task_index::Priority;
 pub use train::{Car, Train};
+pub use waverings::Waverings;
 
 use super::{
     event::{Event, Record, Status},
@@ -76,6 +82,9 @@ pub struct Run {
     ledger: Ledger,
     cooldowns: Cooldowns,
     checks: CheckResults,
+    suites: Suites,
+    suite_questions: SuiteQuestions,
+    waverings: Waverings,
     train: Train,
     gate: Gate,
     delivery: Delivery,
@@ -118,6 +127,9 @@ impl Run {
             ledger: Ledger::default(),
             cooldowns: Cooldowns::default(),
             checks: CheckResults::default(),
+            suites: Suites::default(),
+            suite_questions: SuiteQuestions::default(),
+            waverings: Waverings::default(),
             train: Train::new(&spec.base, &spec.base_tree),
             gate: Gate::default(),
             delivery: Delivery::new(&spec),
@@ -193,6 +205,18 @@ impl Run {
 
     pub fn checks(&self) -> &CheckResults {
         &self.checks
+    }
+
+    pub fn suites(&self) -> &Suites {
+        &self.suites
+    }
+
+    pub fn suite_questions(&self) -> &SuiteQuestions {
+        &self.suite_questions
+    }
+
+    pub fn waverings(&self) -> &Waverings {
+        &self.waverings
     }
 
     pub fn train(&self) -> &Train {

@@ -4,6 +4,7 @@ use super::attempt::Attempt;
 use crate::{
     brief::Feedback,
     cause::{Failure, RouteReason},
+    proof::Proof,
     run::task_kind::{InternalTaskKind, Origin, Route, Subject},
 };
 use greenrail_types::{
@@ -36,6 +37,8 @@ pub struct Task {
     pub output: Option<String>,
     /// A changeset's commit on the run branch.
     pub commit: Option<Oid>,
+    /// What shows that a changeset does what was asked. It holds only once the task is done.
+    pub proof: Proof,
     /// The latest failure, until the task is done.
     pub failure: Option<Failure>,
 }
@@ -80,6 +83,8 @@ pub struct TaskCounts {
     /// The same as `granted_attempts`, for prompts.
     pub granted_prompts: u32,
     pub conflicts: u32,
+    /// How often the task has gone back for a test.
+    pub unproven: u32,
     /// The refs that have been set aside for the task's snapshots.
     pub saves: u32,
 }
@@ -159,6 +164,7 @@ impl Task {
             conflicted_at: None,
             output: None,
             commit: None,
+            proof: Proof::default(),
             failure: None,
         }
     }

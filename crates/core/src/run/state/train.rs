@@ -13,6 +13,8 @@ pub struct Train {
     head_tree: Oid,
     /// The tasks on the run branch, in order.
     merged_tasks: Vec<TaskId>,
+    /// For each of `merged_tasks`, the commit and the tree that the run branch had once it held that task.
+    tips: Vec<(Oid, Oid)>,
     /// For each commit that has been on the run branch, how many of `merged_tasks` it holds.
     positions: HashMap<Oid, usize>,
     /// The first is merged onto `head`, and each other onto the one ahead of it. Only the last can be unmerged.
@@ -43,6 +45,7 @@ impl Train {
             head: base.clone(),
             head_tree: base_tree.clone(),
             merged_tasks: Vec::new(),
+            tips: Vec::new(),
             positions: [(base.clone(), 0)].into(),
             cars: Vec::new(),
         }
@@ -58,6 +61,11 @@ impl Train {
 
     pub fn merged_tasks(&self) -> &[TaskId] {
         &self.merged_tasks
+    }
+
+    /// The commit and the tree that hold the first `tasks` of the merged tasks. `None` for the base.
+    pub fn tip_with(&self, tasks: usize) -> Option<&(Oid, Oid)> {
+        self.tips.get(tasks.checked_sub(1)?)
     }
 
     pub fn cars(&self) -> &[Car] {
@@ -126,6 +134,7 @@ impl Train {
             self.head_tree = tree.clone();
             self.positions.insert(commit.clone(), self.merged_tasks.len());
         }
+        self.tips.push((self.head.clone(), self.head_tree.clone()));
     }
 
     /// Puts the user's own commits on the run branch. A tip that the branch has had before keeps its position.
@@ -134,6 +143,7 @@ impl Train {
         self.head = tip.clone();
         self.head_tree = tree.clone();
         self.positions.entry(tip.clone()).or_insert(self.merged_tasks.len());
+        self.tips.push((tip.clone(), tree.clone()));
     }
 
     pub(super) fn squash(&mut self, commit: &Oid) {

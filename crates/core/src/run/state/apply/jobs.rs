@@ -3,7 +3,7 @@
 use crate::{
     brief::CommitRange,
     job::{
-        Call, CallEnd, CallOutcome, EndedJob, HooksOutcome, Job, LandOutcome, Outcome, ProposeOutcome, PushOutcome,
+        Call, CallEnd, CallOutcome, CheckJob, CheckOutcome, EndedJob, HooksOutcome, Job, LandOutcome, Outcome, ProposeOutcome, PushOutcome,
         StageOutcome,
     },
     run::state::{Run, checks::StoppedCheck, delivery::LandingProgress, jobs::OpenJob, ledger::LostCall, task::Phase},
@@ -42,7 +42,7 @@ impl Run {
             }
             Job::Hooks(job) => self.tasks.edit(&job.task, |task| task.counts.saves += 1),
             Job::Push(job) => self.publishing.start_push(&job.commit),
-            Job::Check(_) | Job::Merge(_) | Job::Advance(_) | Job::Stage(_) | Job::Land(_) | Job::Propose(_) => {}
+            Job::Check(_) | Job::Prove(_) | Job::Merge(_) | Job::Advance(_) | Job::Stage(_) | Job::Land(_) | Job::Propose(_) => {}
         }
         self.jobs.start(id, job, self.clock, feedback_given);
     }
@@ -55,11 +55,13 @@ impl Run {
             EndedJob::Check(job, outcome) if end.inconclusive => {
                 self.checks.record_inconclusive(*id, job, outcome, now)
             }
-            EndedJob::Check(job, outcome) => {
-                if outcome.passed() {
-                    self.tasks.time_check(&job.check, self.time_taken(open), &self.spec.config);
+            EndedJob::Check(job, outcome) => self.end_check(end, job, outcome),
+            EndedJob::Prove(..) if end.inconclusive => {}
+            EndedJob::Prove(job, outcome) => {
+                for (suite, tests) in job.suites.iter().zip(&outcome.wavered).filter(|(_, tests)| !tests.is_empty()) {
+                    self.waverings.add(&suite.check, tests, false);
                 }
-                self.checks.record(*id, job, outcome, now);
+                self.tasks.edit(&job.task, |task| task.attempt.trial = Some(Box::new((job.clone(), outcome.clone()))));
             }
             // A job that was told to stop has been replaced, so what it made is of no use.
             EndedJob::Hooks(..) | EndedJob::Stage(_) if open.is_stopping => {}
@@ -97,6 +99,26 @@ impl Run {
             | EndedJob::Push(_, PushOutcome::Failed { .. })
             | EndedJob::Propose(ProposeOutcome::Failed { .. }) => {}
         }
+    }
+
+    fn end_check(&mut self, end: &JobEnd, job: &CheckJob, outcome: &CheckOutcome) {
+        if outcome.passed() && job.repeat.is_none() {
+            self.tasks.time_check(&job.check, self.time_taken(&end.open), &self.spec.config);
+        }
+        self.checks.record(end.id, job, outcome, self.clock.updated);
+        let is_base = job.tree == self.spec.base_tree;
+        self.waverings.end_repeat(job, outcome, is_base);
+        if !job.is_plain() {
+            return;
+        }
+        let failed_run = self.suites.seen(&job.tree, &job.check).filter(|seen| !seen.passed());
+        if let Some(failed_run) = failed_run
+            && self.checks.runs().last().is_some_and(|last| last.flaky)
+        {
+            let tests: Vec<_> = failed_run.red().iter().filter(|name| !job.excused.contains(name)).cloned().collect();
+            self.waverings.add(&job.check, &tests, is_base);
+        }
+        self.suites.record(job, outcome, &self.spec.base_tree);
     }
 
     fn time_taken(&self, open: &OpenJob) -> Millis {

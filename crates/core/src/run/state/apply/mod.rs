@@ -59,6 +59,10 @@ impl Run {
             Event::RunWoke => self.lifecycle.wake(),
             Event::RunBlocked { problem } => self.lifecycle.block(problem),
             Event::WorkReopened { voided } => {
+                // With no car in the train, an open question was the final gate's, which has to start again.
+                if self.train.cars().is_empty() {
+                    self.suite_questions.drop_open();
+                }
                 self.gate.reopen();
                 self.lifecycle.lift_abort();
                 self.approvals.void(voided);
@@ -218,6 +222,10 @@ impl Run {
                 }
             }
 
+            Event::SuiteAsked { id, question } => self.suite_questions.ask(id, question),
+            Event::SuiteDecided { question, is_yes, via } => self.suite_questions.decide(question, *is_yes, *via),
+            Event::ProofSettled { task, proof } => self.tasks.edit(task, |task| task.proof = proof.clone()),
+
             Event::OpenNetworkAllowed { .. } => self.network.may_stay_open = true,
 
             Event::CarFormed { tasks } => self.train.form_car(tasks),
@@ -233,7 +241,12 @@ impl Run {
                     });
                 }
             }
-            Event::CarDropped { keep } => self.train.keep_cars(*keep),
+            Event::CarDropped { keep } => {
+                self.train.keep_cars(*keep);
+                if *keep == 0 {
+                    self.suite_questions.drop_open();
+                }
+            }
             Event::CarArrived { commits, .. } => self.arrive(commits),
             Event::BranchSquashed { commit } => self.squash(commit),
             Event::BranchAdopted { task, commits } => self.adopt(task, commits),
@@ -242,6 +255,7 @@ impl Run {
             Event::CheckResultsForgotten { tree } => self.checks.forget_tree(tree),
             Event::GatePassed => {
                 self.gate.pass();
+                self.suites.accept(self.train.head_tree(), self.train.merged_tasks().len());
                 if self.has_unlanded_commits() {
                     self.delivery.forget_last_delivery();
                 }
@@ -311,4 +325,5 @@ fn record_failure(task: &mut Task, failure: &Failure) {
     task.phase = Phase::Pending;
     task.failure = Some(failure.clone());
     task.counts.conflicts += u32::from(failure.class() == FailureClass::Conflict);
+    task.counts.unproven += u32::from(failure.class() == FailureClass::Unproven);
 }

@@ -42,6 +42,7 @@ impl Run {
                 self.delivery.forget_last_delivery();
             }
         }
+        self.suites.accept(self.train.head_tree(), self.train.merged_tasks().len());
         self.version += 1;
     }
 

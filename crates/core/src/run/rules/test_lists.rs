@@ -1,0 +1,153 @@
+//! Compares the tests that a green check ran with those that it ran before, so that an exit code alone passes nothing.
+
+use super::{
+    checks::{self, CheckTarget, Verdict},
+    known_failures,
+    step::Step,
+    suite_questions, test_edits,
+};
+use crate::{
+    cause::{Failure, SuiteQuestion, Warning},
+    run::state::{Run, Seen},
+};
+use greenrail_types::{
+    check::Check,
+    ids::TaskId,
+    snapshot::{Suspicion, SuspicionReason, TestLoss},
+    test_results::TestName,
+    text::ShortList,
+};
+use std::collections::BTreeMap;
+
+/// So many files are named as having lost tests. A whole suite may be lost at once.
+const MOST_SUSPICIONS: usize = 20;
+
+pub(super) enum Comparison {
+    /// The tests that no longer run, for the tamper guard. Mostly there are none.
+    Lost(Vec<Suspicion>),
+    Red(Failure),
+    /// A check has yet to end, or a question to be answered.
+    Open,
+}
+
+/// The tree that a check's tests are compared with, and how many tasks that holds: the last tree of the run branch that
+/// the check passed on, or else the base, unless a later task's changes to tests stand.
+fn reference(run: &Run, check: &Check) -> (usize, CheckTarget) {
+    let merged = run.train().merged_tasks();
+    let last_green = run.suites().last_green(check).map_or(0, |(tasks, _)| *tasks);
+    let stands = |id: &TaskId| run.tasks().get(id).is_some_and(|task| test_edits::stand(run, task));
+    let tasks = merged[last_green..].iter().rposition(stands).map_or(last_green, |at| last_green + at + 1);
+    match run.train().tip_with(tasks) {
+        Some((commit, tree)) => (tasks, CheckTarget::new(commit, tree)),
+        None => (0, CheckTarget::base(run)),
+    }
+}
+
+/// The latest that is known of the check on the run branch, or else on the base.
+pub(super) fn seen_on_branch<'a>(run: &'a Run, check: &Check) -> Option<&'a Seen> {
+    let last_green = run.suites().last_green(check).map(|(_, tree)| tree);
+    let trees = [Some(run.train().head_tree()), last_green, Some(&run.spec().base_tree)];
+    trees.into_iter().flatten().find_map(|tree| run.suites().seen(tree, check))
+}
+
+/// `passed` are the checks that have passed on `target`: a car, or the run branch's tip.
+pub(super) fn compare(step: &mut Step, passed: &[Check], target: &CheckTarget) -> Comparison {
+    let mut lost = Vec::new();
+    let mut empty = Vec::new();
+    for check in passed {
+        let run = step.run();
+        let (tasks_before, before) = reference(run, check);
+        let is_read = run.suites().seen(&target.tree, check).is_some_and(|seen| seen.tests.is_some());
+        // The base's run is awaited even for a check that lists nothing now, since the work may be why it does not.
+        let is_under_way = run.config().non_final_checks().any(|it| it == check);
+        if run.suites().seen(&before.tree, check).is_none() && (is_read || is_under_way) {
+            if let Verdict::Open = checks::run_until_settled(step, check, &before, 0) {
+                return Comparison::Open;
+            }
+            continue;
+        }
+        let seen = run.suites().seen(&before.tree, check).zip(run.suites().seen(&target.tree, check));
+        let Some((before, now)) = seen else { continue };
+        if let Some(failure) = hidden_failure(run, check, before, now) {
+            return Comparison::Red(failure);
+        }
+        if before.passed() && before.found_no_test() && now.found_no_test() {
+            empty.push(check.name.clone());
+        }
+        if let Some(tests) = &before.tests {
+            let since = run.train().merged_tasks()[tasks_before..].iter().chain(&target.tasks);
+            let work = since.filter_map(|id| run.tasks().get(id)?.attempt.work.as_ref());
+            lost.extend(tests.lost_in(now.tests.as_ref(), &work.flat_map(|it| &it.renamed_tests).collect::<Vec<_>>()));
+        }
+        let still_red = now.red().to_vec();
+        let doubted = failures_in_doubt(run, before, now);
+        if !doubted.is_empty() {
+            suite_questions::ask(step, SuiteQuestion::OldFailures { tests: doubted });
+            return Comparison::Open;
+        }
+        if !still_red.is_empty() {
+            step.warn(Warning::KnownFailures { check: check.name.clone(), tests: ShortList::of(still_red) });
+        }
+    }
+    match weigh_empty_suites(step, passed, empty) {
+        Verdict::Green => Comparison::Lost(suspicions_of(lost)),
+        Verdict::Red(failure) => Comparison::Red(failure),
+        Verdict::Open => Comparison::Open,
+    }
+}
+
+/// What the check's exit code hides: that it has stopped finding tests, or that tests fail.
+fn hidden_failure(run: &Run, check: &Check, before: &Seen, now: &Seen) -> Option<Failure> {
+    if now.found_no_test() && before.ran() > 0 {
+        return Some(Failure::NoTests { check: check.name.clone(), before: before.ran() });
+    }
+    let excused = known_failures::excused(run, &check.key());
+    // A suite that was green with a red test means to allow that.
+    let is_allowed = |test: &TestName| excused.contains(test) || (before.passed() && before.red().contains(test));
+    let tests = ShortList::of(now.red().iter().filter(|test| !is_allowed(test)));
+    (!tests.first.is_empty()).then(|| Failure::HidesFailures { check: check.name.clone(), tests })
+}
+
+/// Work that fixes a remembered failure may have been meant to fix the others too, whatever an earlier goal was.
+fn failures_in_doubt(run: &Run, before: &Seen, now: &Seen) -> Vec<TestName> {
+    let is_remembered =
+        |test: &&TestName| run.suite_questions().is_only_remembered(test) && !known_failures::is_configured(run, test);
+    let is_fixed = |test: &TestName| now.tests.as_ref().is_some_and(|tests| tests.has_passed(test));
+    if !before.red().iter().filter(is_remembered).any(is_fixed) {
+        return Vec::new();
+    }
+    now.red().iter().filter(is_remembered).cloned().collect()
+}
+
+/// A suite that finds no test, with or without the work, is no check. If nothing else checks the work, a person decides.
+fn weigh_empty_suites(step: &mut Step, passed: &[Check], empty: Vec<String>) -> Verdict {
+    let Some(first) = empty.first().cloned() else { return Verdict::Green };
+    let run = step.run();
+    let has_other_check = passed.iter().any(|check| !check.is_optional() && !empty.contains(&check.name));
+    if !has_other_check && !run.spec().options.unchecked {
+        match run.suite_questions().may_lack_tests() {
+            Some(true) => {}
+            Some(false) => return Verdict::Red(Failure::NoTests { check: first, before: 0 }),
+            None => {
+                suite_questions::ask(step, SuiteQuestion::NoTests { checks: empty });
+                return Verdict::Open;
+            }
+        }
+    }
+    for check in empty {
+        step.warn(Warning::NoTests { check });
+    }
+    Verdict::Green
+}
+
+fn suspicions_of(lost: Vec<(TestName, TestLoss)>) -> Vec<Suspicion> {
+    let mut by_place: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (test, loss) in &lost {
+        by_place.entry((test.place(), *loss)).or_default().push(test.title());
+    }
+    let suspicion = |((place, loss), titles): ((&str, TestLoss), Vec<&str>)| Suspicion {
+        path: place.to_owned(),
+        reason: SuspicionReason::LosesTests { loss, tests: ShortList::of(titles) },
+    };
+    by_place.into_iter().take(MOST_SUSPICIONS).map(suspicion).collect()
+}

@@ -1,0 +1,113 @@
+//! The tests that each check listed on each tree, and how each check last stood on the run branch.
+//!
+//! Verdicts can be forgotten, so that checks run again. These records stay, since later trees are compared with them.
+
+use crate::{
+    cause::CheckEnd,
+    job::{CheckJob, CheckOutcome},
+    test_list::{ListedTests, TestList},
+};
+use greenrail_types::{
+    check::{Check, CheckKey},
+    ids::Oid,
+    test_results::TestName,
+    time::Millis,
+};
+use std::collections::{BTreeSet, HashMap};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Suites {
+    by_tree: HashMap<Oid, HashMap<CheckKey, Seen>>,
+    by_check: HashMap<CheckKey, OfCheck>,
+}
+
+/// The latest whole run of one check on one tree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Seen {
+    pub end: CheckEnd,
+    pub took: Millis,
+    /// `None` if its tests could not be read.
+    pub tests: Option<TestList>,
+}
+
+impl Seen {
+    pub fn passed(&self) -> bool {
+        self.end == CheckEnd::Passed
+    }
+
+    /// How many tests are known to have run.
+    pub fn ran(&self) -> usize {
+        self.tests.as_ref().map_or(0, TestList::ran)
+    }
+
+    pub fn red(&self) -> &[TestName] {
+        self.tests.as_ref().map(TestList::red).unwrap_or_default()
+    }
+
+    /// Whether a test runner ran, and found nothing to run.
+    pub fn found_no_test(&self) -> bool {
+        self.tests.as_ref().is_some_and(|tests| tests.ran() == 0 && !tests.has_load_errors())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct OfCheck {
+    first_list: Option<TestList>,
+    /// The tests that have failed on the base, and have never passed there.
+    old_failures: BTreeSet<TestName>,
+    /// How many tasks the run branch held when the check first passed on it.
+    green_since: Option<usize>,
+    /// The last tree of the run branch on which it passed, and how many tasks that held.
+    last_green: Option<(usize, Oid)>,
+}
+
+impl Suites {
+    pub fn seen(&self, tree: &Oid, check: &Check) -> Option<&Seen> {
+        self.by_tree.get(tree)?.get(&check.key())
+    }
+
+    pub fn old_failures(&self, check: &CheckKey) -> impl Iterator<Item = &TestName> + use<'_> {
+        self.by_check.get(check).into_iter().flat_map(|it| &it.old_failures)
+    }
+
+    /// Whether the check passed on the run branch before that held `tasks` tasks.
+    pub fn was_green_before(&self, check: &Check, tasks: usize) -> bool {
+        self.by_check.get(&check.key()).and_then(|it| it.green_since).is_some_and(|since| since < tasks)
+    }
+
+    /// How many tasks the run branch held when the check last passed on it, and that tree.
+    pub fn last_green(&self, check: &Check) -> Option<&(usize, Oid)> {
+        self.by_check.get(&check.key())?.last_green.as_ref()
+    }
+
+    /// A worker's list, as the journal is to store it.
+    pub(crate) fn shorten(&self, check: &Check, listed: &ListedTests) -> Option<ListedTests> {
+        Some(self.by_check.get(&check.key())?.first_list.as_ref()?.shorten(listed))
+    }
+
+    pub(super) fn record(&mut self, job: &CheckJob, outcome: &CheckOutcome, base_tree: &Oid) {
+        let key = job.check.key();
+        let of_check = self.by_check.entry(key.clone()).or_default();
+        let tests = outcome.tests.as_ref().map(|listed| TestList::new(listed, of_check.first_list.as_ref()));
+        let of_tree = self.by_tree.entry(job.tree.clone()).or_default();
+        if let Some(tests) = &tests {
+            of_check.first_list.get_or_insert_with(|| tests.clone());
+            if job.tree == *base_tree {
+                let earlier = of_tree.get(&key).and_then(|seen| seen.tests.as_ref());
+                let never_passed = tests.red().iter().filter(|name| !earlier.is_some_and(|it| it.has_passed(name)));
+                of_check.old_failures.extend(never_passed.cloned());
+                of_check.old_failures.retain(|name| !tests.has_passed(name));
+            }
+        }
+        of_tree.insert(key, Seen { end: outcome.end, took: outcome.took, tests });
+    }
+
+    /// Records that this tree, which holds `tasks` tasks, was accepted with the checks that have passed on it.
+    pub(super) fn accept(&mut self, tree: &Oid, tasks: usize) {
+        for (key, _) in self.by_tree.get(tree).into_iter().flatten().filter(|(_, seen)| seen.passed()) {
+            let of_check = self.by_check.entry(key.clone()).or_default();
+            of_check.green_since.get_or_insert(tasks);
+            of_check.last_green = Some((tasks, tree.clone()));
+        }
+    }
+}
