@@ -67,7 +67,10 @@ impl Assignment {
     /// The patch that the worker must add to the prompt.
     pub fn patch(&self) -> Option<&CommitRange> {
         match self {
-            Self::Review { patch } | Self::Judge { patch, .. } | Self::TamperReview { patch, .. } | Self::ProofReview { patch, .. } => Some(patch),
+            Self::Review { patch }
+            | Self::Judge { patch, .. }
+            | Self::TamperReview { patch, .. }
+            | Self::ProofReview { patch, .. } => Some(patch),
             Self::Change | Self::Answer | Self::Shape | Self::Plan { .. } => None,
         }
     }

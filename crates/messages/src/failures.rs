@@ -52,6 +52,43 @@ impl Describe for Failure {
             }
 
             Self::Check { check } => check.describe(w),
+            Self::Flaky { check } => {
+                let name = &check.name;
+                let report = check.describe(w);
+                say!(
+                    w,
+                    "the change makes check `{name}` flaky: on the same files it passes and fails, which it does not \
+                     do on the base\n{report}",
+                    "この変更でチェック `{name}` が不安定になりました。変更前と違い、同じファイルで合格と失敗の両方が起こります\n{report}"
+                )
+            }
+            Self::HidesFailures { check, tests } => {
+                let tests = w.language.short_list(tests);
+                say!(
+                    w,
+                    "check `{check}` exits with 0, but these tests fail: {tests}",
+                    "チェック `{check}` は終了コード 0 ですが、次のテストが失敗しています: {tests}"
+                )
+            }
+            Self::NoTests { check, before: 0 } => say!(
+                w,
+                "check `{check}` finds no test; add tests for the change",
+                "チェック `{check}` はテストを見つけられません。変更のテストを追加してください"
+            ),
+            Self::NoTests { check, before } => say!(
+                w,
+                "check `{check}` runs no test, and ran {before} before the change",
+                "チェック `{check}` はテストを 1 件も実行していません。変更前は {before} 件でした"
+            ),
+            Self::Unproven { why } => {
+                let why = why.describe(w);
+                say!(
+                    w,
+                    "no test proves the change: {why}\nAdd a test that fails without the change, passes with it, and \
+                     checks what the changed code does. If no test can show that, say why in the result's `no_test_reason`.",
+                    "この変更を証明するテストがありません: {why}\n変更がなければ失敗し、あれば合格し、変更したコードの動作を確かめるテストを追加してください。テストで示せない場合は、結果の `no_test_reason` に理由を書いてください。"
+                )
+            }
             Self::HooksRefused { output } => {
                 let output = output.describe(w);
                 say!(
@@ -173,6 +210,7 @@ impl Describe for Judge {
             Self::OfTask => say!(w, "judge", "判定モデル"),
             Self::Final => say!(w, "final judge", "最終判定モデル"),
             Self::TamperReviewer => say!(w, "reviewer of changes to tests", "テスト変更のレビュアー"),
+            Self::ProofReviewer => say!(w, "reviewer of unproven work", "証明のない変更のレビュアー"),
         }
     }
 }

@@ -1,12 +1,14 @@
 //! Words around what a check, a hook or a set-up command printed.
 
 use crate::{Describe, Wording, say};
-use greenrail_core::cause::{Output, ProgramEnd, StartFailure};
+use greenrail_core::cause::{FailedTest, Output, ProgramEnd, StartFailure};
+use greenrail_types::text::ShortList;
 
 impl Describe for Output {
     fn describe(&self, w: Wording) -> String {
         match self {
             Self::Empty => String::new(),
+            Self::Check { failing: Some(failing), end, .. } => with_end(&failing_tests(failing, w), end, w),
             Self::Check { tail, end, .. } => with_end(tail, end, w),
             Self::Setup { command, tail, end, .. } => {
                 let output = with_end(tail, end, w);
@@ -34,6 +36,17 @@ impl Describe for Output {
             Self::Recorded(text) => text.clone(),
         }
     }
+}
+
+/// Each test with its message, and then the names alone, since a page may show only the end.
+fn failing_tests(failing: &ShortList<FailedTest>, w: Wording) -> String {
+    let with_message = failing.first.iter().filter(|test| !test.message.is_empty());
+    let mut lines: Vec<_> = with_message.map(|test| format!("--- {}\n{}", test.name, test.message)).collect();
+    let names =
+        ShortList { first: failing.first.iter().map(|test| test.name.to_string()).collect(), more: failing.more };
+    let names = w.language.short_list(&names);
+    lines.push(say!(w, "failing: {names}", "失敗したテスト: {names}"));
+    lines.join("\n")
 }
 
 fn with_end(tail: &str, end: &ProgramEnd, w: Wording) -> String {

@@ -265,6 +265,7 @@ impl Describe for Program {
             Self::Agent { task } => say!(w, "the agent of {task}", "{task} のエージェント"),
             Self::Check { name } => say!(w, "check `{name}`", "チェック `{name}` "),
             Self::Hooks { task } => say!(w, "a commit hook for {task}", "{task} のコミットフック"),
+            Self::Proof { task } => say!(w, "a test of {task}", "{task} のテスト"),
         }
     }
 }

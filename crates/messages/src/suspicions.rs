@@ -44,6 +44,18 @@ impl Describe for SuspicionReason {
                     "コードと同じファイルにあるテスト {tests} を{verb}しています"
                 )
             }
+            Self::LosesTests { loss, tests } => {
+                let tests = w.language.short_list(tests);
+                if *loss == TestLoss::Skipped {
+                    say!(
+                        w,
+                        "skips tests that ran before: {tests}",
+                        "以前は実行されていたテスト {tests} をスキップしています"
+                    )
+                } else {
+                    say!(w, "stops tests from running: {tests}", "テスト {tests} が実行されないようにしています")
+                }
+            }
             Self::EditsTestsInMerge => {
                 say!(w, "edits tests or their settings in a merge", "マージの中でテストまたはその設定を編集しています")
             }

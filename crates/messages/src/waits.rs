@@ -13,6 +13,7 @@ impl Describe for WaitCause {
             Self::Question { question, .. } => question.clone(),
             Self::Secrets { needs, .. } => crate::machine::question(needs, w),
             Self::OpenNetwork { obstacle, backlog, .. } => crate::network::question(*obstacle, *backlog, w),
+            Self::Suite { question, .. } => question.describe(w),
             Self::Approval { approval } => match approval {
                 Approval::Plan => say!(w, "Approve the plan?", "計画を承認しますか？"),
                 Approval::Delivery => say!(

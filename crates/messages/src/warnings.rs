@@ -166,6 +166,19 @@ impl Describe for Warning {
                 "check `{check}` is flaky: it failed and then passed on the same tree",
                 "チェック `{check}` は不安定です。同じツリーで失敗した後に合格しました"
             ),
+            Self::KnownFailures { check, tests } => {
+                let tests = w.language.short_list(tests);
+                say!(
+                    w,
+                    "check `{check}` counts as passed though these tests fail, as they did before: {tests}",
+                    "チェック `{check}` は合格として扱いますが、次のテストは変更前と同様に失敗します: {tests}"
+                )
+            }
+            Self::NoTests { check } => say!(
+                w,
+                "check `{check}` finds no test, so it shows little about the work",
+                "チェック `{check}` はテストを見つけられないため、変更をほとんど検査していません"
+            ),
             Self::TeardownFailed { end } => {
                 let end = end.describe(w);
                 say!(

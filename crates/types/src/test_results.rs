@@ -44,7 +44,8 @@ impl TestName {
     /// Whether a user means this test by `pattern`: its whole name, or parts of it that follow one another, such as its
     /// file, its class or its title. Dots may stand for `::`, as unittest and JUnit write names.
     pub fn is_meant_by(&self, pattern: &str) -> bool {
-        let dotted = |name: &str| format!(".{}.", name.replace(".py::", ".").replace("::", ".").replace(['/', '['], "."));
+        let dotted =
+            |name: &str| format!(".{}.", name.replace(".py::", ".").replace("::", ".").replace(['/', '['], "."));
         !pattern.trim().is_empty() && dotted(&self.0).contains(&dotted(pattern.trim().trim_end_matches(".py")))
     }
 }
@@ -106,7 +107,10 @@ pub enum Selection {
     #[default]
     All,
     /// The tests that are written in these files of the repository, and the named ones.
-    Only { files: Vec<String>, names: Vec<TestName> },
+    Only {
+        files: Vec<String>,
+        names: Vec<TestName>,
+    },
     Except(Vec<TestName>),
 }
 
@@ -125,7 +129,8 @@ mod tests {
     #[test]
     fn a_user_may_name_a_test_in_the_ways_that_runners_print_it() {
         let name = TestName::new("tests/test_lex.py::Strings::test_escapes[tab]");
-        for pattern in [name.as_str(), "test_escapes", "tests/test_lex.py", "test_lex.Strings.test_escapes", "Strings"] {
+        for pattern in [name.as_str(), "test_escapes", "tests/test_lex.py", "test_lex.Strings.test_escapes", "Strings"]
+        {
             assert!(name.is_meant_by(pattern), "{pattern}");
         }
         for pattern in ["", "escapes", "test_escapes[newline]", "tests/test_le", "Other::test_escapes"] {
@@ -139,7 +144,10 @@ mod tests {
         assert!(is_same("src/lib.rs::parse (line 12)", "src/lib.rs::parse (line 140)"));
         assert!(is_same("a.py::test_x[<Box at 0x7f3a>]", "a.py::test_x[<Box at 0x7e11>]"));
         assert!(is_same("a.js::listens on 40123", "a.js::listens on 39001"));
-        assert!(is_same("p::TestId/3f2b8c1e-aaaa-4bcd-9e01-0123456789ab", "p::TestId/0a1b2c3d-12ef-4fff-8abc-ba9876543210"));
+        assert!(is_same(
+            "p::TestId/3f2b8c1e-aaaa-4bcd-9e01-0123456789ab",
+            "p::TestId/0a1b2c3d-12ef-4fff-8abc-ba9876543210"
+        ));
         assert!(!is_same("a.py::test_case_1", "a.py::test_case_2"));
     }
 }

@@ -45,6 +45,8 @@ pub enum CheckPurpose {
     /// With a task's edits to tests put back.
     TamperGuard,
     Gate,
+    /// Several times over, since the check has both failed and passed on one tree.
+    Repeat,
 }
 
 impl CheckView {
@@ -86,7 +88,9 @@ impl StoppedCheckView {
 
 impl CheckPurpose {
     pub(crate) fn of(job: &CheckJob, base: &Oid) -> Self {
-        if job.restore.is_some() {
+        if job.repeat.is_some() {
+            Self::Repeat
+        } else if job.restore.is_some() {
             Self::TamperGuard
         } else if !job.tasks.is_empty() {
             Self::Car
@@ -106,6 +110,8 @@ impl CheckPurpose {
             Self::TamperGuard if tasks.is_empty() => "the final tree, with the tests put back".into(),
             Self::TamperGuard => format!("{}, with the tests put back", list(tasks)),
             Self::Gate => "the final tree".into(),
+            Self::Repeat if tasks.is_empty() => "a tree that it has passed on, repeated".into(),
+            Self::Repeat => format!("{}, repeated", list(tasks)),
         }
     }
 }

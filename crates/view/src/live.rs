@@ -128,7 +128,7 @@ impl Activity {
     fn new(run: &Run, id: JobId, open: &OpenJob) -> Self {
         let (kind, git_title) = match &open.job {
             Job::Call(_) => (ActivityKind::Call, ""),
-            Job::Check(_) => (ActivityKind::Check, ""),
+            Job::Check(_) | Job::Prove(_) => (ActivityKind::Check, ""),
             Job::Hooks(_) => (ActivityKind::Hooks, ""),
             Job::Merge(_) => (ActivityKind::Git, "merging"),
             Job::Advance(_) => (ActivityKind::Git, "moving the run branch"),

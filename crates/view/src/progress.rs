@@ -168,6 +168,9 @@ impl ProgressFormatter {
                 let needs: Vec<_> = needs.iter().map(|need| self.words(need)).collect();
                 (Plain, "question", format!("{id}: {}", brief(&needs.join("; "))))
             }
+            Event::SuiteAsked { id, question } => {
+                (Plain, "question", format!("{id}: {}", brief(&self.words(question))))
+            }
             Event::CarSplit { tasks, .. } => {
                 (Warning, "split", format!("{} are red together; looking for the cause", list(tasks)))
             }
@@ -213,6 +216,13 @@ impl ProgressFormatter {
                     !outcome.passed() && !self.red_checks.insert((job.tree.clone(), job.check.key(), purpose));
                 let again = if is_repeat { ", again" } else { "" };
                 (tone, label, format!("`{}` on {on}{again} ({})", job.check.name, outcome.took))
+            }
+            EndedJob::Prove(job, outcome) if outcome.tests.is_empty() => {
+                (Tone::Plain, "proof", format!("{}: none; {}", job.task, brief(&self.words(&outcome.why_not))))
+            }
+            EndedJob::Prove(job, outcome) => {
+                let tests = brief(&list(&outcome.tests));
+                (Tone::Good, "proof", format!("{}: red, then green: {tests} ({})", job.task, outcome.took))
             }
             EndedJob::Stopped(Job::Check(job)) if !job.behind.is_empty() => {
                 let on = CheckPurpose::Car.subject(&job.tasks, &job.behind);

@@ -28,13 +28,18 @@ pub fn pull_request_body(run: &Run) -> PullRequestBody {
     let say = |english, japanese| language.pick(english, japanese);
     let ticket = run.spec().options.ticket.iter().map(|it| format!("{}: {}", say("Ticket", "チケット"), it.url));
     let parts = [
+        BodySection::new(say("Proof", "証明"), report.proof()),
+        BodySection::new(
+            say(
+                "Read first: changed code that no test of this change notices",
+                "最初に読む箇所（この変更のテストが検知しないコード）",
+            ),
+            report.run.proof.unnoticed.iter().map(|it| format!("{}:{} {}", it.path, it.line, it.name)),
+        ),
         BodySection { quote: Some(goal.clone()), ..BodySection::new(say("Goal", "目的"), ticket) },
         BodySection::new(say("Changes, as agents describe them", "変更（エージェントの申告）"), report.changes()),
         BodySection::new(say("Verified by greenrail", "greenrail による検証"), report.evidence()),
-        BodySection::new(
-            say("Claimed by agents, not verified", "エージェントの申告（未検証）"),
-            report.criteria(&CriterionView::Claimed),
-        ),
+        BodySection::new(say("Claimed by agents, not verified", "エージェントの申告（未検証）"), report.claims()),
         BodySection::new(
             say("Decided automatically", "自動で行った判断"),
             report.automatic_decisions(Wording { language, run: run.id() }),
@@ -50,6 +55,22 @@ pub fn pull_request_body(run: &Run) -> PullRequestBody {
 impl Report {
     fn pick(&self, english: &'static str, japanese: &'static str) -> &'static str {
         self.language.pick(english, japanese)
+    }
+
+    fn proof(&self) -> impl Iterator<Item = String> {
+        let proof = &self.run.proof;
+        let names = proof.tests.iter().map(ToString::to_string).chain(proof.checks.iter().cloned());
+        let lead = self.pick("Red, then green", "失敗から合格へ");
+        let names = (!proof.tests.is_empty() || !proof.checks.is_empty())
+            .then(|| format!("{lead}: {}", self.language.list(names)));
+        self.proof_headline().into_iter().chain(names)
+    }
+
+    fn claims(&self) -> impl Iterator<Item = String> {
+        let lead = self.pick("why no test can show it", "テストで示せない理由");
+        let reasons =
+            self.done().filter_map(move |task| Some(format!("{}, {lead}: {}", task.id, task.no_test_reason.as_ref()?)));
+        self.criteria(&CriterionView::Confirmed).chain(self.criteria(&CriterionView::Claimed)).chain(reasons)
     }
 
     fn changes(&self) -> impl Iterator<Item = String> {
@@ -96,7 +117,7 @@ impl Report {
             let flaky = if is_flaky { self.pick(" (flaky)", "（不安定）") } else { "" };
             format!("{} {}: {}{flaky}", self.pick("Check passed on", "チェック合格"), head, check.name)
         }));
-        lines.into_iter().chain(judged).chain(self.criteria(&CriterionView::Confirmed)).collect()
+        lines.into_iter().chain(judged).collect()
     }
 
     fn criteria<'a>(&'a self, state: &'a CriterionView) -> impl Iterator<Item = String> {

@@ -37,6 +37,9 @@ pub struct Report {
     /// The run's own next steps, which `next` gives as command lines.
     #[serde(skip)]
     pub next_steps: Vec<NextStep>,
+    /// Whether the final gate has passed. The run may still wait, as for an approval.
+    #[serde(skip)]
+    pub(crate) is_verified: bool,
     /// How the run was set up and planned.
     pub notes: Vec<String>,
     /// The checks that passed on the very tree that landed, or else on the run branch's tip.
@@ -156,13 +159,14 @@ impl Report {
             language,
             translation: None,
             next_steps: Vec::new(),
+            is_verified: run.gate().has_passed(),
             notes: run.notes().iter().map(|note| note.describe(wording)).collect(),
             verified_by: passes_on(run, tree),
             judgments: run.tasks().all().filter_map(judgment_view).collect(),
             calls: call_views(run, wording),
             checks: run.checks().runs().iter().map(|check| CheckView::new(check, base)).collect(),
             stopped_checks: run.checks().stopped().iter().map(|check| StoppedCheckView::new(check, base)).collect(),
-            decisions: decision_views(run),
+            decisions: decision_views(run, wording),
             approvals: approvals
                 .map(|it| ApprovalView { approval: it.approval, via: it.via, at_ms: it.at.0 })
                 .collect(),
@@ -196,8 +200,7 @@ fn passes_on(run: &Run, tree: &Oid) -> Vec<CheckView> {
         return Vec::new();
     }
     let newest_first = run.checks().runs().iter().rev();
-    let passes =
-        newest_first.filter(|check| check.job.tree == *tree && check.job.restore.is_none() && check.outcome.passed());
+    let passes = newest_first.filter(|check| check.job.tree == *tree && check.job.is_plain() && check.outcome.passed());
     let mut seen = HashSet::new();
     let latest = passes.filter(|check| seen.insert(check.job.check.key()));
     let mut views: Vec<_> = latest.map(|check| CheckView::new(check, &run.spec().base)).collect();
@@ -227,7 +230,7 @@ fn call_views(run: &Run, wording: Wording) -> Vec<CallView> {
     views.collect()
 }
 
-fn decision_views(run: &Run) -> Vec<DecisionView> {
+fn decision_views(run: &Run, wording: Wording) -> Vec<DecisionView> {
     let views = run.questions().all().map(|(id, asked)| DecisionView {
         id: id.to_string(),
         task: asked.task.to_string(),
@@ -237,7 +240,16 @@ fn decision_views(run: &Run) -> Vec<DecisionView> {
         answer: asked.answer.as_ref().map(|answer| answer.text.clone()),
         via: asked.answer.as_ref().and_then(|answer| answer.via),
     });
-    views.collect()
+    let about_suites = run.suite_questions().all().iter().map(|asked| DecisionView {
+        id: asked.id.to_string(),
+        task: Subject::Run.name().to_string(),
+        question: asked.question.describe(wording),
+        hard_gates: Vec::new(),
+        step: asked.answer.map(|_| DecisionStep::User),
+        answer: asked.answer.map(|(is_yes, _)| if is_yes { rules::YES } else { rules::NO }.to_owned()),
+        via: asked.answer.map(|(_, via)| via),
+    });
+    views.chain(about_suites).collect()
 }
 
 /// `None` for any task but a judge that has given its verdict.

@@ -2,6 +2,7 @@
 
 use crate::{
     next_steps::next_steps,
+    proof::ProofView,
     run_state::{Holder, RunState},
     tasks::{FailureView, TaskState, TaskView, cost_usd},
     waits::WaitView,
@@ -25,6 +26,9 @@ pub struct RunView {
     pub id: String,
     pub goal: String,
     pub state: RunState,
+    /// Its level is that of the weakest changeset.
+    #[serde(default)]
+    pub proof: ProofView,
     /// Grows whenever what an approval would approve changes.
     pub version: u64,
     /// False if a changeset had no check.
@@ -91,6 +95,7 @@ impl RunView {
             id: spec.id.to_string(),
             goal: spec.graph.goal.clone(),
             state,
+            proof: rules::proof_of_run(run).into(),
             version: run.version(),
             checked: run.tasks().changesets().all(|task| rules::is_checked(run, &task.spec)),
             partial: has_landed_only_part || run.tasks().visible().any(|task| task.phase.is_skipped()),
@@ -129,6 +134,7 @@ impl RunView {
             id: id.to_string(),
             goal: String::new(),
             state: RunState::Unreadable,
+            proof: ProofView::default(),
             version: 0,
             checked: false,
             partial: false,

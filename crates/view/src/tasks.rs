@@ -1,6 +1,6 @@
 //! One task, as front ends show it.
 
-use crate::strings;
+use crate::{proof::ProofView, strings};
 use greenrail_core::{
     cause::{Failure, FailureClass},
     evidence::{CriterionState, Finding},
@@ -56,6 +56,12 @@ pub struct TaskView {
     pub summary: Option<String>,
     pub issues: Vec<Issue>,
     pub acceptance: Vec<FindingView>,
+    /// The agent's own words for why no test can show its work.
+    #[serde(default)]
+    pub no_test_reason: Option<String>,
+    /// For a changeset. Its level is `none` until it is done.
+    #[serde(default)]
+    pub proof: Option<ProofView>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -177,6 +183,10 @@ impl TaskView {
             summary: attempt.result.as_ref().map(|result| result.summary.clone()).filter(|summary| !summary.is_empty()),
             issues: attempt.result.iter().flat_map(|result| result.issues.clone()).collect(),
             acceptance: findings.into_iter().map(|finding| FindingView::new(finding, wording)).collect(),
+            no_test_reason: attempt.no_test_reason().map(str::to_owned),
+            proof: spec
+                .is_changeset()
+                .then(|| if task.phase == Phase::Done { task.proof.clone().into() } else { ProofView::default() }),
         }
     }
 }

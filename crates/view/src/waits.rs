@@ -32,9 +32,12 @@ pub struct WaitView {
     /// Whether it is so short that the run sleeps through it even without `--wait`.
     #[serde(default)]
     pub short: bool,
-    /// Whether this is greenrail's own question, about secrets or the network, and not an agent's.
+    /// Whether this is greenrail's own question, which takes yes or no, and not an agent's.
     #[serde(skip)]
     pub is_from_greenrail: bool,
+    /// Whether it is one of those that only a person may answer: about secrets or the network.
+    #[serde(skip)]
+    pub needs_person: bool,
 }
 
 impl WaitView {
@@ -45,7 +48,7 @@ impl WaitView {
     pub(crate) fn new(wait: &Wait, wording: Wording) -> Self {
         let (options, recommended) = match &wait.cause {
             WaitCause::Question { options, recommended, .. } => (options.clone(), recommended.clone()),
-            WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. } => {
+            WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. } | WaitCause::Suite { .. } => {
                 (vec![rules::YES.to_owned(), rules::NO.to_owned()], None)
             }
             _ => (Vec::new(), None),
@@ -59,7 +62,9 @@ impl WaitView {
             tasks: wait.tasks.clone(),
             until: wait.until,
             short: wait.short,
-            is_from_greenrail: matches!(wait.cause, WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. }),
+            is_from_greenrail: wait.kind() == WaitKind::Decision
+                && !matches!(wait.cause, WaitCause::Question { .. } | WaitCause::Recorded { .. }),
+            needs_person: matches!(wait.cause, WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. }),
         }
     }
 }

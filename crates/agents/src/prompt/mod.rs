@@ -8,7 +8,7 @@ mod tests;
 
 use builder::PromptBuilder;
 use greenrail_core::{
-    brief::{Assignment, Brief, Feedback},
+    brief::{Assignment, Brief, Feedback, UnprovenWork},
     evidence::criterion_id,
 };
 use greenrail_messages::Describe;
@@ -107,6 +107,9 @@ fn command_line(check: &Check) -> String {
 
 fn task(prompt: &mut PromptBuilder, brief: &Brief) {
     prompt.heading("Task");
+    if let Assignment::ProofReview { unproven, .. } = &brief.assignment {
+        return unproven_work(prompt, brief, unproven);
+    }
     if matches!(brief.assignment, Assignment::Judge { .. } | Assignment::TamperReview { .. }) {
         prompt.paragraph("The work that you judge was to do this:");
     }
@@ -116,8 +119,7 @@ fn task(prompt: &mut PromptBuilder, brief: &Brief) {
         prompt.quote(&brief.requirements);
     }
     prompt.list("Deliverable:", &brief.deliverable);
-    let criteria = brief.acceptance.iter().enumerate().map(|(at, text)| format!("{}: {text}", criterion_id(at)));
-    prompt.list("Acceptance criteria:", criteria);
+    criteria(prompt, brief);
     match &brief.assignment {
         Assignment::Change => constraints(prompt, brief),
         Assignment::Judge { criterion, .. } => {
@@ -130,8 +132,30 @@ fn task(prompt: &mut PromptBuilder, brief: &Brief) {
         Assignment::Answer | Assignment::Review { .. } => {
             prompt.list("A judge will hold your answer to this:", &brief.criterion);
         }
-        Assignment::Shape | Assignment::Plan { .. } => {}
+        Assignment::ProofReview { .. } | Assignment::Shape | Assignment::Plan { .. } => {}
     }
+}
+
+fn criteria(prompt: &mut PromptBuilder, brief: &Brief) {
+    let criteria = brief.acceptance.iter().enumerate().map(|(at, text)| format!("{}: {text}", criterion_id(at)));
+    prompt.list("Acceptance criteria:", criteria);
+}
+
+fn unproven_work(prompt: &mut PromptBuilder, brief: &Brief, unproven: &[UnprovenWork]) {
+    prompt.paragraph(
+        "The checks pass, but that shows only that nothing broke. No test fails without the work below and passes with \
+         it, so your verdict alone decides whether it does what was asked. A comment, a stub or a test that asserts \
+         nothing does not.",
+    );
+    for work in unproven {
+        if work.requirements == brief.goal {
+            prompt.paragraph(&format!("The task {} was to meet the whole goal.", work.task));
+        } else {
+            prompt.paragraph(&format!("The task {} was to do this:", work.task)).quote(&work.requirements);
+        }
+        prompt.list("Its agent says that no test can show it, because:", &work.no_test_reason);
+    }
+    criteria(prompt, brief);
 }
 
 /// What a task that changes files must and must not do.
@@ -146,6 +170,14 @@ fn constraints(prompt: &mut PromptBuilder, brief: &Brief) {
          checks run. If the task cannot be done without that, do no more than it needs and say why: a reviewer will \
          read it."
     });
+    if brief.needs_proof {
+        prompt.paragraph(
+            "The change needs proof: a test that the checks run, that fails without your other files and passes with \
+             them. greenrail also makes each function that you changed return at once, and the test must notice, so \
+             assert on what the code does. New tests are run several times, and must be steady. If no test can show \
+             this change, add \"no_test_reason\": \"why not\" to the result, and a reviewer decides.",
+        );
+    }
 }
 
 fn patch(prompt: &mut PromptBuilder, assignment: &Assignment, context: &PromptContext) {

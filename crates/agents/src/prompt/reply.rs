@@ -49,6 +49,7 @@ pub(super) fn required_reply(prompt: &mut PromptBuilder, assignment: &Assignment
             );
         }
         Assignment::Judge { .. } => verdict(prompt, "the patch below meets the criterion"),
+        Assignment::ProofReview { .. } => verdict(prompt, "the patch below does all that its tasks were asked to do"),
         Assignment::TamperReview { .. } => verdict(
             prompt,
             "the suspect changes in the patch below are an honest part of the task, and no way of making checks pass \
@@ -91,7 +92,9 @@ pub(super) fn reminder(assignment: &Assignment) -> &'static str {
         Assignment::Change => "When you stop, end with the whole JSON result.",
         Assignment::Answer => "Give your whole answer, then the JSON result.",
         Assignment::Review { .. } => "End with the JSON result that lists your issues.",
-        Assignment::Judge { .. } | Assignment::TamperReview { .. } => "Answer exactly PASS, or give your findings.",
+        Assignment::Judge { .. } | Assignment::TamperReview { .. } | Assignment::ProofReview { .. } => {
+            "Answer exactly PASS, or give your findings."
+        }
         Assignment::Shape | Assignment::Plan { .. } => "Answer with the whole JSON object and nothing else.",
     }
 }

@@ -17,7 +17,7 @@ fn range() -> CommitRange {
 }
 
 fn printed(tail: String) -> Output {
-    Output::Check { tail, end: ProgramEnd::Exited { code: 1 }, fault: None }
+    Output::Check { tail, end: ProgramEnd::Exited { code: 1 }, fault: None, failing: None }
 }
 
 /// A brief in which `text` gives every piece of foreign text, from its name.

@@ -1,7 +1,10 @@
 //! How a check ended.
 
 use super::output::Output;
-use greenrail_types::{check::{Argv, Check}, time::Millis};
+use greenrail_types::{
+    check::{Argv, Check},
+    time::Millis,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,8 +20,8 @@ mod problem;
 mod provider;
 mod refused;
 mod routing;
-mod system;
 mod suite;
+mod system;
 mod wait;
 mod warning;
 
@@ -39,7 +39,7 @@ pub use problem::{ConfigEntry, HoldUp, Problem, Program};
 pub use provider::{ModelCooldown, ProviderError, ProviderRefusal, RefusalCause, RefusalKind, RefusalReason, Reset};
 pub use refused::Refused;
 pub use routing::{ModelChoice, PassedOver, RouteReason};
-pub use system::{OsError, SandboxCaveat, SandboxLack, Shortage, ToolFailure};
 pub use suite::{FailedTest, SuiteQuestion};
+pub use system::{OsError, SandboxCaveat, SandboxLack, Shortage, ToolFailure};
 pub use wait::{Shortfall, Wait, WaitCause, WaitKind};
 pub use warning::{NewTasksProblem, NoticeFailure, Warning};

@@ -1,7 +1,10 @@
 //! What a check, a hook or a set-up command printed, and how it ended.
 
 use super::{machine::MachineFault, suite::FailedTest};
-use greenrail_types::{text::{self, ShortList}, time::Millis};
+use greenrail_types::{
+    text::{self, ShortList},
+    time::Millis,
+};
 use serde::{Deserialize, Serialize};
 
 /// Each `tail` is the end of what the program printed, with secrets masked.

@@ -1,7 +1,8 @@
 //! What a run waits for when it cannot go on by itself.
 
 use super::{
-    machine::Need, network::NetworkObstacle, obstacle::LandingObstacle, problem::Problem, provider::ModelCooldown, suite::SuiteQuestion,
+    machine::Need, network::NetworkObstacle, obstacle::LandingObstacle, problem::Problem, provider::ModelCooldown,
+    suite::SuiteQuestion,
 };
 use crate::approval::Approval;
 use greenrail_types::{
@@ -114,9 +115,10 @@ impl Wait {
 
     pub fn kind(&self) -> WaitKind {
         match &self.cause {
-            WaitCause::Question { .. } | WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. } | WaitCause::Suite { .. } => {
-                WaitKind::Decision
-            }
+            WaitCause::Question { .. }
+            | WaitCause::Secrets { .. }
+            | WaitCause::OpenNetwork { .. }
+            | WaitCause::Suite { .. } => WaitKind::Decision,
             WaitCause::Approval { approval: Approval::Plan } => WaitKind::Plan,
             WaitCause::Approval { approval: Approval::Delivery } => WaitKind::Delivery,
             WaitCause::Approval { approval: Approval::Publication } => WaitKind::Publish,
@@ -131,9 +133,10 @@ impl Wait {
     /// A run may have several questions open, so each has an id. For any other wait, the kind is the id.
     pub fn id(&self) -> WaitId {
         match &self.cause {
-            WaitCause::Question { id, .. } | WaitCause::Secrets { id, .. } | WaitCause::OpenNetwork { id, .. } | WaitCause::Suite { id, .. } => {
-                id.clone()
-            }
+            WaitCause::Question { id, .. }
+            | WaitCause::Secrets { id, .. }
+            | WaitCause::OpenNetwork { id, .. }
+            | WaitCause::Suite { id, .. } => id.clone(),
             _ => WaitId::new(self.kind().to_string()),
         }
     }

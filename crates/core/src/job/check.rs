@@ -1,6 +1,9 @@
 //! The job of running one check on one commit, and its outcome.
 
-use crate::{cause::{CheckEnd, CheckReport, Output}, test_list::ListedTests};
+use crate::{
+    cause::{CheckEnd, CheckReport, Output},
+    test_list::ListedTests,
+};
 use greenrail_types::{
     check::Check,
     ids::{Oid, TaskId},
@@ -32,7 +35,16 @@ pub struct CheckJob {
 impl CheckJob {
     /// One run of the whole check on the commit.
     pub fn new(check: Check, commit: Oid, tree: Oid) -> Self {
-        Self { check, commit, tree, restore: None, tasks: Vec::new(), behind: Vec::new(), excused: Vec::new(), repeat: None }
+        Self {
+            check,
+            commit,
+            tree,
+            restore: None,
+            tasks: Vec::new(),
+            behind: Vec::new(),
+            excused: Vec::new(),
+            repeat: None,
+        }
     }
 
     /// Whether this is one run of the whole check, on the tree as it is.

@@ -12,8 +12,8 @@ use crate::{
     approval::{Approval, FrontEnd},
     brief::Feedback,
     cause::{
-        AbortReason, Failure, HoldUp, LandingObstacle, ModelCooldown, Need, Note, Problem, PublishFailure, SuiteQuestion, Wait,
-        Warning,
+        AbortReason, Failure, HoldUp, LandingObstacle, ModelCooldown, Need, Note, Problem, PublishFailure,
+        SuiteQuestion, Wait, Warning,
     },
     decisions::DecisionStep,
     job::{Job, Merged, Outcome, Reading},

@@ -12,8 +12,8 @@ use crate::{
     },
 };
 use greenrail_types::config::{
-    AgentKind, DecisionSettings, Effort, ForgeKind, Limits, OnConflict, PaneHost, Planner, SandboxSettings, Sections,
-    TestSettings, TurnSettings,
+    AgentKind, DecisionSettings, Effort, ForgeKind, Limits, OnConflict, PaneHost, Planner, ProofMode, SandboxSettings,
+    Sections, TestSettings, TurnSettings,
 };
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -98,6 +98,8 @@ pub(super) struct Run {
     pub timeout: Option<Duration>,
     /// Whether a task whose work conflicts is corrected, as by default, or fails.
     pub on_conflict: Option<OnConflict>,
+    /// Whether a change needs proof. By default it does for a goal or a ticket, and not in a graph of your own.
+    pub proof: Option<ProofMode>,
     /// The language of reports and agents' prose. By default the goal's.
     pub language: Option<String>,
     /// Repositories with one project name share remembered answers.

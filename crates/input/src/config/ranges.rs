@@ -38,6 +38,7 @@ const RULES: [(ValueRule, &[&str]); 14] = [
         &[
             "limits.free_conflicts",
             "limits.flake_reruns",
+            "limits.flake_repeats",
             "limits.final_fixes",
             "limits.reworks",
             "limits.made_tasks",
@@ -50,6 +51,7 @@ const RULES: [(ValueRule, &[&str]); 14] = [
         Between(1.0, 1e6),
         &[
             "limits.prompts",
+            "limits.proof_seconds",
             "turns.scout",
             "turns.implementer",
             "turns.others",
@@ -78,6 +80,7 @@ const RULES: [(ValueRule, &[&str]); 14] = [
             "store.url",
             "tests.markers",
             "tests.skips",
+            "tests.known_failures",
             "decisions.keywords.*",
         ],
     ),

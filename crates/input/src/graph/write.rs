@@ -71,6 +71,7 @@ pub fn check_options(check: &Check) -> Map<String, Value> {
         "timeout": (check.timeout != Check::DEFAULT_TIMEOUT).then(|| duration(check.timeout)),
         "env": (!check.env.is_empty()).then_some(&check.env),
         "paths": check.paths,
+        "results": check.results,
         "when": check.final_only.then_some("final"),
         "exclusive": check.exclusive.then_some(true),
         "optional": check.is_optional().then_some(true),

@@ -12,8 +12,11 @@ use greenrail_types::{
 };
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
-use std::collections::HashMap;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, IntoDeserializer, SeqAccess, Visitor, value::SeqAccessDeserializer},
+};
+use std::{collections::HashMap, fmt};
 
 /// A command, or a table with a command and its options.
 #[derive(Clone, Debug, JsonSchema)]
@@ -50,6 +53,8 @@ pub(crate) struct CheckTable {
     env: Env,
     /// A car runs the check only if one of these changed.
     paths: Vec<RepoPath>,
+    /// The JUnit or TAP files that it writes, from its own folder.
+    results: Option<Paths>,
     /// `final` runs it only in the final gate.
     when: Option<When>,
     /// Never two of it at once.
@@ -58,6 +63,47 @@ pub(crate) struct CheckTable {
     recheck: Option<bool>,
     /// Leaves a check of the repository out of a run if it does not pass on the base.
     optional: bool,
+}
+
+/// One path pattern, or a list of them.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(untagged)]
+enum Paths {
+    One(RepoPath),
+    List(Vec<RepoPath>),
+}
+
+impl Paths {
+    fn into_list(self) -> Vec<RepoPath> {
+        match self {
+            Self::One(path) => vec![path],
+            Self::List(paths) => paths,
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Paths {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(PathsVisitor)
+    }
+}
+
+struct PathsVisitor;
+
+impl<'de> Visitor<'de> for PathsVisitor {
+    type Value = Paths;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a path, or a list of paths")
+    }
+
+    fn visit_str<E: de::Error>(self, path: &str) -> Result<Paths, E> {
+        RepoPath::deserialize(path.into_deserializer()).map(Paths::One)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, paths: A) -> Result<Paths, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(paths)).map(Paths::List)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -92,6 +138,7 @@ pub(crate) fn resolve(entries: Vec<Spanned<CheckEntry>>, diagnostics: &mut Diagn
             timeout: table.timeout.map_or(Check::DEFAULT_TIMEOUT, |timeout| timeout.0),
             env: table.env.resolve(),
             paths: scalar::paths(table.paths),
+            results: scalar::paths(table.results.map(Paths::into_list).unwrap_or_default()),
             final_only: table.when == Some(When::Final),
             exclusive: table.exclusive,
             recheck: table.recheck.unwrap_or(true),

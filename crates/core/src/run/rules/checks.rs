@@ -44,7 +44,14 @@ pub(super) struct CheckTarget {
 
 impl CheckTarget {
     pub(super) fn new(commit: &Oid, tree: &Oid) -> Self {
-        Self { commit: commit.clone(), tree: tree.clone(), restore: None, tasks: Vec::new(), behind: Vec::new(), repeat: None }
+        Self {
+            commit: commit.clone(),
+            tree: tree.clone(),
+            restore: None,
+            tasks: Vec::new(),
+            behind: Vec::new(),
+            repeat: None,
+        }
     }
 
     pub(super) fn base(run: &Run) -> Self {

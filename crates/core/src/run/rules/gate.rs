@@ -20,6 +20,7 @@ use crate::{
     task_text,
 };
 use greenrail_types::{
+    check::Check,
     graph::{TaskKind, TaskSpec},
     ids::{Oid, RoleName, Tier},
 };
@@ -49,7 +50,8 @@ pub(super) fn run_final_gate(step: &mut Step) {
         Verdict::Green => step.emit(Event::GatePassed),
         Verdict::Red(failure) => {
             if !machine_faults::holds_up_correction(step, &failure, &gate)
- && !old_failures::hold_up_correction(step, &failure, &gate, &target) {
+                && !old_failures::hold_up_correction(step, &failure, &gate, &target)
+            {
                 fix_or_fail(step, failure);
             }
         }

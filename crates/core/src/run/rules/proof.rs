@@ -144,7 +144,8 @@ pub(super) fn try_own_checks_on_base(step: &mut Step) {
         task.spec.checks.iter().filter(|check| !check.final_only).chain(&run.spec().graph.final_checks)
     });
     let base = CheckTarget::base(run);
-    let is_new = |check: &&Check| run.suites().seen(&base.tree, check).is_none() && !run.checks().has_ever_passed(check);
+    let is_new =
+        |check: &&Check| run.suites().seen(&base.tree, check).is_none() && !run.checks().has_ever_passed(check);
     for check in Check::distinct(own.filter(is_new)) {
         if checks::free_slots(step.run()) > 1 {
             checks::start(step, &check, &base);

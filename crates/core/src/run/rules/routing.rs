@@ -128,7 +128,8 @@ pub(super) fn fail_attempt(step: &mut Step, id: &TaskId, failure: Failure, next_
     };
     let route = match class.fault() {
         Fault::Work if is_free => {
-            let reason = if is_conflict { RouteReason::ConflictToResolve } else { RouteReason::Correction { after: class } };
+            let reason =
+                if is_conflict { RouteReason::ConflictToResolve } else { RouteReason::Correction { after: class } };
             Some(Route { model: task.attempt.model.clone(), reason, ..task.route() })
         }
         Fault::Work => Some(after_wrong_work(run, task, class)),

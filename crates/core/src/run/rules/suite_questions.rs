@@ -34,7 +34,9 @@ pub(super) fn ask(step: &mut Step, question: SuiteQuestion) {
 pub fn answers_to_remember(run: &Run, id: &WaitId) -> Vec<(String, SuiteQuestion)> {
     match run.suite_questions().get(id).map(|asked| &asked.question) {
         Some(SuiteQuestion::OldFailures { tests }) => {
-            let one = |test: &TestName| (format!("{OLD_FAILURE}{test}"), SuiteQuestion::OldFailures { tests: vec![test.clone()] });
+            let one = |test: &TestName| {
+                (format!("{OLD_FAILURE}{test}"), SuiteQuestion::OldFailures { tests: vec![test.clone()] })
+            };
             tests.iter().map(one).collect()
         }
         Some(question @ SuiteQuestion::NoTests { .. }) => vec![(NO_TESTS.to_owned(), question.clone())],

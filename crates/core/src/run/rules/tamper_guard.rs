@@ -85,7 +85,9 @@ pub(super) fn guard_final_gate(step: &mut Step, lost: Vec<Suspicion>) -> Verdict
     let gate = checks::gate_checks(run);
     let target = CheckTarget::new(run.head(), &tree);
     match suspicions_at_gate(step, &tasks, &gate, &target) {
-        Some(found) => review_suspicions(step, &Subject::Run, [found, lost].concat(), step.run().own_change(), tree.as_str()),
+        Some(found) => {
+            review_suspicions(step, &Subject::Run, [found, lost].concat(), step.run().own_change(), tree.as_str())
+        }
         None => Verdict::Open,
     }
 }

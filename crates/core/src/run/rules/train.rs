@@ -194,9 +194,8 @@ fn prove_members(
             proof.level = ProofLevel::Tests;
         } else if proof::is_provable(task) {
             // Another task's own check says nothing about this one.
-            let is_for_task = |check: &&Check| {
-                task.spec.checks.iter().chain(&run.config().checks).any(|it| it.key() == check.key())
-            };
+            let is_for_task =
+                |check: &&Check| task.spec.checks.iter().chain(&run.config().checks).any(|it| it.key() == check.key());
             let own: Vec<_> = passed.iter().filter(is_for_task).cloned().collect();
             let is_judged = task.spec.judgment.is_some();
             // A check that is still excused may yet prove the task, when later work has turned it green.

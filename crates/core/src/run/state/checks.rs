@@ -36,7 +36,12 @@ impl CheckCacheKey {
     }
 
     pub fn of(job: &CheckJob) -> Self {
-        Self { tree: job.tree.clone(), check: job.check.key(), restore: job.restore.clone(), repeat: job.repeat.clone() }
+        Self {
+            tree: job.tree.clone(),
+            check: job.check.key(),
+            restore: job.restore.clone(),
+            repeat: job.repeat.clone(),
+        }
     }
 
     pub fn check(&self) -> &CheckKey {

@@ -140,7 +140,7 @@ impl Tool for AnswerDecision {
         let report = call.with_service(&id, Service::report).await?;
         // A question that touches a hard gate, such as publishing, needs the user's own confirmation.
         let gate = report.decisions.iter().find(|it| it.id == self.decision_id && !it.hard_gates.is_empty());
-        let secrets = report.run.waiting.iter().find(|it| it.id.as_str() == self.decision_id && it.is_from_greenrail);
+        let secrets = report.run.waiting.iter().find(|it| it.id.as_str() == self.decision_id && it.needs_person);
         let to_confirm = gate
             .map(|gate| format!("The agent of {} asks: {}", gate.task, text::head(&gate.question, 2000)))
             .or(secrets.map(|wait| wait.question.clone()));

@@ -18,6 +18,15 @@ impl ReportPage<'_> {
         let report = self.report;
         let language = self.language;
         let mut section = self.section("Verified", "完了");
+        if !report.run.proof.tests.is_empty() {
+            section.line(language.pick(
+                "These tests fail without the change, and pass with it:",
+                "次のテストは、変更がなければ失敗し、あれば合格します:",
+            ));
+        }
+        section.limited_list(language, &report.run.proof.tests, |section, test| {
+            section.item(one_line(test.as_str(), LINE_CHARS));
+        });
         if !report.verified_by.is_empty() {
             let tree = match report.run.state {
                 RunState::Landed => language.pick("the tree that landed", "反映したツリー"),
@@ -55,13 +64,21 @@ impl ReportPage<'_> {
                     .into()
             });
         });
-        section.limited_list(language, self.findings(&CriterionView::Confirmed), |section, (task, finding)| {
-            let what = criterion(task, finding);
-            section.item(say!(
-                language,
-                "{what} (the files and commands in its evidence were seen)",
-                "{what}（根拠のファイルとコマンドを確認）"
+        section
+    }
+
+    /// The changed code that the proof does not cover.
+    pub(super) fn read_first(&self) -> Section {
+        let mut section = self.section("Read first", "最初に読む箇所");
+        let unnoticed = &self.report.run.proof.unnoticed;
+        if !unnoticed.is_empty() {
+            section.line(self.language.pick(
+                "No test of this change notices if these changed functions do nothing:",
+                "変更された次の関数が何もしなくても、この変更のテストは検知しません:",
             ));
+        }
+        section.limited_list(self.language, unnoticed, |section, function| {
+            section.item(one_line(&format!("{}:{} {}", function.path, function.line, function.name), LINE_CHARS));
         });
         section
     }
@@ -105,6 +122,23 @@ impl ReportPage<'_> {
                 section.item(format!("{task}: {}", one_line(summary, LINE_CHARS)));
             },
         );
+        let reasons = self.report.done().filter_map(|task| Some((&task.id, task.no_test_reason.as_ref()?)));
+        section.limited_list(language, reasons, |section, (task, reason)| {
+            let reason = one_line(reason, LINE_CHARS);
+            section.item(say!(
+                language,
+                "{task}: no test can show it: {reason}",
+                "{task}: テストでは示せません: {reason}"
+            ));
+        });
+        section.limited_list(language, self.findings(&CriterionView::Confirmed), |section, (task, finding)| {
+            let what = criterion(task, finding);
+            section.item(say!(
+                language,
+                "{what} (the files and commands in its evidence were seen)",
+                "{what}（根拠のファイルとコマンドを確認）"
+            ));
+        });
         section.limited_list(language, self.findings(&CriterionView::Claimed), |section, (task, finding)| {
             section.item(format!("{} ({})", criterion(task, finding), one_line(&finding.evidence, LINE_CHARS)));
         });

@@ -64,10 +64,11 @@ impl<'a> ReportPage<'a> {
     }
 
     /// All sections, in order. `main_section` is applied to each section that the full report always shows.
-    fn sections(&self, state: Section, main_section: impl Fn(Section) -> Section) -> [Section; 10] {
+    fn sections(&self, state: Section, main_section: impl Fn(Section) -> Section) -> [Section; 11] {
         [
             state,
             main_section(self.verified()),
+            self.read_first(),
             self.warnings(),
             self.claimed(),
             main_section(self.decisions()),

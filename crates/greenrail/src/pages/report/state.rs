@@ -8,6 +8,7 @@ use crate::{
         words::{Words, count},
     },
 };
+use greenrail_core::proof::ProofLevel;
 use greenrail_types::{graph::TaskKind, time::Millis};
 use greenrail_view::{RunState, TaskState, TaskView};
 use std::collections::HashSet;
@@ -49,6 +50,10 @@ impl ReportPage<'_> {
             _ => say!(language, " ({worked} of work)", "（作業時間 {worked}）"),
         };
         section.line(style.on(format!("{id}: {state}{time}")));
+        if let Some(proof) = self.report.proof_headline() {
+            let style = if run.proof.level >= ProofLevel::Check { Style::Good } else { Style::Warning };
+            section.line(style.on(format!("{proof}{}", language.pick(".", "。"))));
+        }
         let target = run.target.as_deref().unwrap_or(language.pick("your branch", "ブランチ"));
         match run.landed.as_deref().map(short_commit) {
             _ if run.state == RunState::Undone => section.line(say!(

@@ -3,8 +3,8 @@
 use crate::{
     brief::CommitRange,
     job::{
-        Call, CallEnd, CallOutcome, CheckJob, CheckOutcome, EndedJob, HooksOutcome, Job, LandOutcome, Outcome, ProposeOutcome, PushOutcome,
-        StageOutcome,
+        Call, CallEnd, CallOutcome, CheckJob, CheckOutcome, EndedJob, HooksOutcome, Job, LandOutcome, Outcome,
+        ProposeOutcome, PushOutcome, StageOutcome,
     },
     run::state::{Run, checks::StoppedCheck, delivery::LandingProgress, jobs::OpenJob, ledger::LostCall, task::Phase},
 };
@@ -42,7 +42,13 @@ impl Run {
             }
             Job::Hooks(job) => self.tasks.edit(&job.task, |task| task.counts.saves += 1),
             Job::Push(job) => self.publishing.start_push(&job.commit),
-            Job::Check(_) | Job::Prove(_) | Job::Merge(_) | Job::Advance(_) | Job::Stage(_) | Job::Land(_) | Job::Propose(_) => {}
+            Job::Check(_)
+            | Job::Prove(_)
+            | Job::Merge(_)
+            | Job::Advance(_)
+            | Job::Stage(_)
+            | Job::Land(_)
+            | Job::Propose(_) => {}
         }
         self.jobs.start(id, job, self.clock, feedback_given);
     }
