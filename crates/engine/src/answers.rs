@@ -6,9 +6,11 @@ use crate::{
     request::{Remember, Request},
 };
 use greenrail_core::{
+    cause::SuiteQuestion,
     decisions::{Remembered, Scope},
     run::{Command, Run, rules},
 };
+use greenrail_messages::Describe;
 use greenrail_store::{Store, StoredAnswer};
 use greenrail_types::{time::Millis, withheld::Withheld};
 
@@ -54,7 +56,32 @@ pub(crate) fn from_answers(store: &dyn Store, run: &Run, request: &Request) -> R
     let about_secrets =
         request.commands.iter().filter_map(|command| about_secrets(run, command, request.remember?, repo));
     let for_backlog = request.commands.iter().filter_map(|command| for_backlog(run, command, request.remember?, repo));
-    Ok(request.commands.iter().filter_map(memory).chain(about_secrets.flatten()).chain(for_backlog.flatten()).collect())
+    let about_suites = request.commands.iter().filter_map(|command| about_suite(run, command, request.remember?, repo));
+    let own_questions = about_secrets.chain(for_backlog).chain(about_suites).flatten();
+    Ok(request.commands.iter().filter_map(memory).chain(own_questions).collect())
+}
+
+/// One answer for each failing test, for this repository only.
+fn about_suite(run: &Run, command: &Command, remember: Remember, repo: &str) -> Option<Vec<StoredAnswer>> {
+    let Command::Answer { decision, text, .. } = command else { return None };
+    let is_yes = rules::is_yes(text)?;
+    let stored = |(key, question): (String, SuiteQuestion)| {
+        yes_or_no(key, question.in_english(), is_yes, repo, remember.expires_in)
+    };
+    Some(rules::answers_to_remember(run, decision).into_iter().map(stored).collect())
+}
+
+fn yes_or_no(key: String, question: String, is_yes: bool, repo: &str, expires_in: Option<Millis>) -> StoredAnswer {
+    let created = now();
+    StoredAnswer {
+        key,
+        question,
+        answer: if is_yes { rules::YES } else { rules::NO }.to_owned(),
+        scope: Scope::Repo,
+        scope_value: repo.to_owned(),
+        created,
+        expires: expires_in.map(|span| created + span),
+    }
 }
 
 /// A yes to an open network, for each other ticket of the run's backlog. A ticket that comes later is asked about anew.
@@ -64,15 +91,15 @@ fn for_backlog(run: &Run, command: &Command, remember: Remember, repo: &str) -> 
     if decision.as_str() != rules::NETWORK_QUESTION || !rules::is_yes(text)? {
         return None;
     }
-    let created = now();
-    let stored = |id| StoredAnswer {
-        key: rules::open_network_key(id),
-        question: format!("May the run {id} use the whole network?"),
-        answer: rules::YES.to_owned(),
-        scope: Scope::Repo,
-        scope_value: repo.to_owned(),
-        created,
-        expires: Some(created + remember.expires_in.unwrap_or(LONGEST)),
+    let expires_in = Some(remember.expires_in.unwrap_or(LONGEST));
+    let stored = |id| {
+        yes_or_no(
+            rules::open_network_key(id),
+            format!("May the run {id} use the whole network?"),
+            true,
+            repo,
+            expires_in,
+        )
     };
     Some(run.spec().options.backlog.iter().map(stored).collect())
 }
@@ -81,16 +108,15 @@ fn for_backlog(run: &Run, command: &Command, remember: Remember, repo: &str) -> 
 /// for this repository only: a secret that one project's tests may have is not for every project's.
 fn about_secrets(run: &Run, command: &Command, remember: Remember, repo: &str) -> Option<Vec<StoredAnswer>> {
     let Command::Answer { decision, text, .. } = command else { return None };
-    let answer = if rules::is_yes(text)? { rules::YES } else { rules::NO };
-    let created = now();
-    let stored = |secret: &Withheld| StoredAnswer {
-        key: secret.key(),
-        question: format!("May set-up, checks and hooks have {secret}?"),
-        answer: answer.to_owned(),
-        scope: Scope::Repo,
-        scope_value: repo.to_owned(),
-        created,
-        expires: remember.expires_in.map(|span| created + span),
+    let is_yes = rules::is_yes(text)?;
+    let stored = |secret: &Withheld| {
+        yes_or_no(
+            secret.key(),
+            format!("May set-up, checks and hooks have {secret}?"),
+            is_yes,
+            repo,
+            remember.expires_in,
+        )
     };
     Some(run.secrets().question(decision)?.secrets().iter().map(stored).collect())
 }

@@ -3,6 +3,7 @@
 //! - [`infer`] works out how to set up and test a repository that has no configuration.
 //! - [`source`] finds the tests and the changed functions in source code.
 //! - [`tamper`] looks for changes that make checks pass by weakening the tests.
+//! - [`proof`] takes a change apart into its tests and the code that they should notice.
 //! - [`products`] and [`containers`] know what set-up leaves, and whether a project needs a container engine.
 //! - [`symptoms`] recognises the faults of a machine in the output of tools.
 //! - [`variable_use`] finds the environment variables that tests need.
@@ -12,6 +13,7 @@ mod files;
 pub mod infer;
 mod makefile;
 pub mod products;
+pub mod proof;
 mod shell;
 pub mod source;
 pub mod symptoms;

@@ -28,7 +28,7 @@ impl Describe for SuspicionReason {
                 "チェック `{check}` が実行する `{entry}` を変更しています"
             ),
             Self::DeletesTestFile => {
-                say!(w, "deletes or renames a test file", "テストファイルを削除、または名前を変更しています")
+                say!(w, "deletes a test file", "テストファイルを削除しています")
             }
             Self::LosesInlineTests { loss, tests } => {
                 let verb = match loss {

@@ -33,6 +33,7 @@ fn brief(assignment: Assignment, text: impl Fn(&str) -> String) -> Brief {
         owned_paths: vec![text("owned")],
         outputs: vec![text("output")],
         may_edit_tests: false,
+        needs_proof: false,
         checks: vec![Check::new(Argv(vec!["sh".into(), "-c".into(), "make test".into()]))],
         criterion: Some(text("criterion")),
         red_at_base: vec![RedCheck { name: text("red"), output: printed(text("red-output")) }],

@@ -1,6 +1,9 @@
-//! The demo's scripted agent. It speaks the `command` agent's protocol, and calls no model.
+//! The demo's scripted agent. It speaks the `command` agent's protocol, and calls no model. As a reviewer it passes
+//! everything.
 
 use super::{sample, write};
+use greenrail_core::brief::PASS;
+use greenrail_types::ids::RoleName;
 use serde_json::{Value, json};
 use std::{
     env, fs,
@@ -22,7 +25,11 @@ struct Scene {
 }
 
 pub(crate) fn main() -> io::Result<()> {
-    let Some(Scene { millis, files, summary }) = scene(&env::var("GREENRAIL_TASK").unwrap_or_default())? else {
+    if env::var("GREENRAIL_ROLE").is_ok_and(|role| role == RoleName::reviewer().as_str()) {
+        return writeln!(io::stdout(), "{PASS}");
+    }
+    let task = env::var("GREENRAIL_TASK").unwrap_or_default();
+    let Some(Scene { millis, files, summary }) = scene(&task)? else {
         return say(json!({"status": "failed", "summary": "This agent is a script, and knows only the demo's tasks."}));
     };
     let pause = Duration::from_millis(millis / files.len() as u64);
@@ -35,7 +42,8 @@ pub(crate) fn main() -> io::Result<()> {
     say(json!({"type": "tool", "name": "shell", "detail": sample::CHECK.join(" ")}))?;
     let [shell, script] = sample::CHECK;
     say(if Command::new(shell).arg(script).stdout(io::stderr()).status()?.success() {
-        json!({"status": "completed", "summary": summary})
+        let no_test_reason = (task == "rename").then_some("A rename changes no behaviour.");
+        json!({"status": "completed", "summary": summary, "no_test_reason": no_test_reason})
     } else {
         json!({"status": "failed", "summary": "The tests fail in the scripted agent's own workspace."})
     })
@@ -44,6 +52,17 @@ pub(crate) fn main() -> io::Result<()> {
 fn scene(task: &str) -> io::Result<Option<Scene>> {
     let renamed = |path| fs::read_to_string(path).map(|text| (path, text.replace(OLD_NAME, NEW_NAME)));
     let (millis, summary, files) = match task {
+        "tax" if !Path::new("lib/tax.sh").exists() => {
+            (300, "Work out the tax", vec![("lib/tax.sh", "# TODO: work out the tax\n".into())])
+        }
+        "tax" => (
+            500,
+            "Work out the tax on a price",
+            vec![
+                ("lib/tax.sh", "tax() {\n    echo $(($2 * $1 / 100))\n}\n".into()),
+                ("tests/tax.sh", "expect 100 tax 8 1250\n".into()),
+            ],
+        ),
         "points" => (
             700,
             "Give a loyalty point for each whole dollar",

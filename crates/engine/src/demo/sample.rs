@@ -6,6 +6,9 @@ pub(super) const GIT_CONFIG: &str = "[user]\n\tname = greenrail demo\n\temail = 
 pub(super) const USER_CONFIG: &str = r#"[notify]
 keep_awake = false
 
+[run]
+proof = "require"
+
 [limits]
 flake_reruns = 0
 
@@ -20,8 +23,13 @@ kind = "command"
 
 /// The declared order makes `rename` reach the branch before `discount`, whichever of them finishes first.
 pub(super) const GRAPH: &str = r#"id = "demo"
-goal = "Give the till discounts and loyalty points, and tidy its names. (A demo with scripted agents.)"
+goal = "Give the till tax, discounts and loyalty points, and tidy its names. (A demo with scripted agents.)"
 order = "declared"
+
+[[tasks]]
+id = "tax"
+requirements = "Work out the tax on a price."
+owned_paths = ["lib/tax.sh", "tests/tax.sh"]
 
 [[tasks]]
 id = "points"
@@ -47,9 +55,13 @@ owned_paths = ["README.md"]
 
 pub(super) const CHECK: [&str; 2] = ["/bin/sh", "test.sh"];
 
-pub(super) const FILES: [(&str, &str); 6] = [
+pub(super) const FILES: [(&str, &str); 7] = [
+    (".gitignore", "results.tap\n"),
     ("README.md", "# till\n\nPrints the lines of a receipt. Prices are in cents. Test it with `sh test.sh`.\n"),
-    ("greenrail.toml", "[[checks]]\nname = \"tests\"\ncommand = [\"/bin/sh\", \"test.sh\"]\n"),
+    (
+        "greenrail.toml",
+        "[[checks]]\nname = \"tests\"\ncommand = [\"/bin/sh\", \"test.sh\"]\nresults = \"results.tap\"\n",
+    ),
     ("lib/price.sh", "# 1250 becomes $12.50.\ncash() {\n    printf '$%d.%02d' $(($1 / 100)) $(($1 % 100))\n}\n"),
     ("lib/receipt.sh", "item_line() {\n    echo \"$1 $(cash \"$2\")\"\n}\n"),
     ("tests/receipt.sh", "expect 'Tea $3.50' item_line Tea 350\n"),
@@ -60,13 +72,25 @@ expect() {
     wanted=$1
     shift
     got=$("$@")
-    [ "$got" = "$wanted" ] || { echo "FAILED $*: wanted '$wanted', got '$got'"; exit 1; }
-    echo "ok $*"
+    count=$((count + 1))
+    if [ "$got" = "$wanted" ]; then
+        echo "ok $*"
+        echo "ok $count - $*" >>results.tap
+    else
+        echo "FAILED $*: wanted '$wanted', got '$got'"
+        echo "not ok $count - $*" >>results.tap
+        status=1
+    fi
 }
 
+count=0
+status=0
+: >results.tap
 for file in lib/*.sh tests/*.sh; do
     . "./$file"
 done
+echo "1..$count" >>results.tap
+exit $status
 "#,
     ),
 ];

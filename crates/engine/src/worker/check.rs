@@ -1,70 +1,152 @@
-//! Runs one check on one commit.
+//! Runs one check on one commit: once, or several times to see whether it is flaky.
 
 use super::{
     error::Result,
-    folder::CHECK,
-    runner::{HomeChanges, JobContext, WorkspaceRunner},
+    runner::{HomeChanges, WorkspaceRunner},
+    suite::{SuiteRun, part_name},
+    test_trees,
 };
-use crate::files::cannot;
 use greenrail_core::{
-    cause::{CheckEnd, Output, ProgramEnd, StartFailure},
-    job::{CheckJob, CheckOutcome},
+    cause::{CheckEnd, FailedTest, Output, ProgramEnd, StartFailure},
+    job::{CheckJob, CheckOutcome, Repeat},
+    test_list::ListedTests,
 };
-use greenrail_exec::{self as exec, CallState};
+use greenrail_exec::CallState;
 use greenrail_git::ShowChangesAs;
-use greenrail_types::time::Millis;
-use std::{
-    ffi::OsString,
-    fs::{self, File},
-    os::unix::ffi::OsStringExt,
+use greenrail_types::{
+    ids::Oid,
+    test_results::{Selection, TestName, TestResult, TestStatus},
+    text::{self, ShortList},
+    time::Millis,
 };
 
+/// So many failing tests are shown with their messages.
+const MOST_FAILURES_SHOWN: usize = 10;
+/// A slow check is repeated this often even if that takes longer than `limits.proof_seconds`.
+pub(super) const FEWEST_REPEATS: usize = 2;
+
 pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<CheckOutcome> {
-    let call = runner.job.folder.call(CHECK);
+    let call = runner.job.folder.call(&part_name(0));
     if call.state()? == CallState::NotStarted {
         runner.launch_supervisor(&call)?;
     }
-    let mut commit = job.commit.clone();
-    if let Some(restore) = &job.restore {
-        commit = runner.job.shared.repo.restore_paths(&commit, &restore.from, &restore.paths)?;
+    let commit = match &job.restore {
+        Some(restore) => test_trees::with_tests_put_back(runner.job, &job.commit, restore)?,
+        None => job.commit.clone(),
+    };
+    if let Some(repeat) = &job.repeat {
+        return run_repeatedly(&mut runner, job, repeat, &commit);
     }
     if let Some(output) = runner.prepare(0, &commit, &commit, ShowChangesAs::Unstaged)? {
-        return Ok(CheckOutcome { end: CheckEnd::SetupFailed, output, took: Millis::default() });
+        return Ok(CheckOutcome::new(CheckEnd::SetupFailed, output, Millis::default()));
     }
-    let check = &job.check;
-    let must_queue = check.exclusive && call.state()? == CallState::NotStarted;
-    let _lock = if must_queue { Some(lock_exclusive_check(runner.job, &call)?) } else { None };
-    let result = runner.run_in(check.cwd.as_deref(), CHECK, &check.command, check.timeout, &check.env)?;
-    if matches!(result.end, ProgramEnd::Exited { .. }) {
+    let mut ran = runner.run_suite(0, &job.check, &all_but_excused(job), job.check.timeout)?;
+    if matches!(ran.result.end, ProgramEnd::Exited { .. }) {
         runner.keep_downloads(HomeChanges::ThrownAway)?;
         runner.keep_builds()?;
     }
-    let end = match result.end {
-        ProgramEnd::Exited { code: 0 } => CheckEnd::Passed,
+    let passed = ran.passed(&job.excused);
+    if passed && job.is_plain() {
+        add_excused_tests(&runner, job, &mut ran)?;
+    }
+    Ok(outcome_of(&runner, job, ran, passed))
+}
+
+/// Known failures are left out, so that they do not stop the command before its later steps.
+fn all_but_excused(job: &CheckJob) -> Selection {
+    if job.excused.is_empty() { Selection::All } else { Selection::Except(job.excused.clone()) }
+}
+
+/// Runs the known failures that were left out, to see whether they still exist, and still fail.
+fn add_excused_tests(runner: &WorkspaceRunner<'_>, job: &CheckJob, ran: &mut SuiteRun) -> Result<()> {
+    let Some(listed) = &mut ran.tests else { return Ok(()) };
+    let has_run =
+        |name: &TestName| listed.tests.iter().any(|test| test.name == *name && test.status != TestStatus::Skipped);
+    let names: Vec<_> = job.excused.iter().filter(|name| !has_run(name)).cloned().collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let selection = Selection::Only { files: Vec::new(), names: names.clone() };
+    let alone = runner.run_suite(1, &job.check, &selection, job.check.timeout)?;
+    listed.tests.retain(|test| !names.contains(&test.name));
+    listed.tests.extend(alone.tests().iter().filter(|test| names.contains(&test.name)).cloned());
+    ran.result.took = ran.result.took + alone.result.took;
+    Ok(())
+}
+
+/// Each run starts from a reset workspace, since a test may fail on what it has left behind.
+fn run_repeatedly(
+    runner: &mut WorkspaceRunner<'_>,
+    job: &CheckJob,
+    repeat: &Repeat,
+    commit: &Oid,
+) -> Result<CheckOutcome> {
+    let budget = runner.job.run_config.config.limits.proof_time();
+    let selection = if repeat.tests.is_empty() {
+        all_but_excused(job)
+    } else {
+        Selection::Only { files: Vec::new(), names: repeat.tests.clone() }
+    };
+    let mut took = Millis::default();
+    for round in 0..repeat.times as usize {
+        if round >= FEWEST_REPEATS && took >= budget {
+            break;
+        }
+        if let Some(output) = runner.prepare(round, commit, commit, ShowChangesAs::Unstaged)? {
+            return Ok(CheckOutcome::new(CheckEnd::SetupFailed, output, took));
+        }
+        let mut ran = runner.run_suite(round, &job.check, &selection, job.check.timeout)?;
+        took = took + ran.result.took;
+        // The exit code of a part of the suite says little: it may miss a threshold of coverage, for example.
+        let has_failed = match &mut ran.tests {
+            Some(listed) if !repeat.tests.is_empty() && matches!(ran.result.end, ProgramEnd::Exited { .. }) => {
+                listed.tests.retain(|test| repeat.tests.contains(&test.name));
+                ran.red().next().is_some()
+            }
+            _ => !ran.passed(&job.excused),
+        };
+        if has_failed {
+            return Ok(CheckOutcome { took, ..outcome_of(runner, job, ran, false) });
+        }
+    }
+    Ok(CheckOutcome::new(CheckEnd::Passed, Output::Empty, took))
+}
+
+fn outcome_of(runner: &WorkspaceRunner<'_>, job: &CheckJob, ran: SuiteRun, passed: bool) -> CheckOutcome {
+    let end = match ran.result.end {
+        _ if passed => CheckEnd::Passed,
         ProgramEnd::TimedOut { .. } => CheckEnd::TimedOut,
         // A change can remove the folder or bring it back, so this is a verdict on the tree.
         ProgramEnd::NotStarted { failure: StartFailure::NoFolder { .. } } => CheckEnd::Failed,
         ProgramEnd::NotStarted { .. } => CheckEnd::CannotStart,
         ProgramEnd::Exited { .. } | ProgramEnd::Signaled { .. } => CheckEnd::Failed,
     };
-    let output = if end == CheckEnd::Passed {
+    // A suite that was cut short has no list to go by.
+    let listed = if matches!(ran.result.end, ProgramEnd::Exited { .. }) { ran.tests } else { None };
+    let tests = listed.as_ref().map(|listed| {
+        let wanted = listed.tests.iter().filter(|test| job.is_plain() || test.status.is_red());
+        let tests = wanted.map(|test| (test.name.clone(), Some(test.status))).collect();
+        ListedTests { tests, is_relative: false, has_load_errors: listed.has_load_errors }
+    });
+    let output = if passed {
         Output::Empty
     } else {
-        Output::Check { tail: result.tail, end: result.end, fault: result.fault }
+        // Why a file does not load is only in the log.
+        let loaded = listed.iter().filter(|listed| !listed.has_load_errors).flat_map(|listed| &listed.tests);
+        let red: Vec<_> = loaded.filter(|test| test.status.is_red() && !job.excused.contains(&test.name)).collect();
+        let failing = failing_tests(&red, runner.job.run_config.config.limits.output_chars);
+        Output::Check { tail: ran.result.tail, end: ran.result.end, fault: ran.result.fault, failing }
     };
-    Ok(CheckOutcome { end, output, took: result.took })
+    CheckOutcome { end, output, took: ran.result.took, tests }
 }
 
-/// Waits until no other exclusive check of this repository is running, and returns the lock. If a coordinator is
-/// killed, its lock is freed but its check keeps running. So the lock file also names the last check that had the lock.
-fn lock_exclusive_check(job: JobContext<'_>, call: &exec::SupervisedCall) -> Result<File> {
-    let path = job.shared.pool.locks()?.join("exclusive-check");
-    let lock = job.control.lock_file(&path)?;
-    let last = fs::read(&path).map_err(cannot("read", &path))?;
-    let last = (!last.is_empty()).then(|| exec::SupervisedCall::at(OsString::from_vec(last)));
-    if let Some(last) = last.filter(|last| matches!(last.state(), Ok(CallState::Running | CallState::Lost))) {
-        job.control.wait_for(move || last.follow(drop).and_then(|_| last.reap()))??;
+/// Their messages share `chars` between them. `None` if the runner gave no message, so that the log is shown instead.
+fn failing_tests(red: &[&TestResult], chars: usize) -> Option<Box<ShortList<FailedTest>>> {
+    if red.iter().all(|test| test.message.trim().is_empty()) {
+        return None;
     }
-    fs::write(&path, call.dir().as_os_str().as_encoded_bytes()).map_err(cannot("write", &path))?;
-    Ok(lock)
+    let each = chars / red.len().min(MOST_FAILURES_SHOWN);
+    let failed =
+        |test: &&TestResult| FailedTest { name: test.name.clone(), message: text::head(test.message.trim_end(), each) };
+    Some(Box::new(ShortList::at_most(MOST_FAILURES_SHOWN, red.iter().map(failed))))
 }

@@ -22,6 +22,7 @@ pub(crate) mod logs;
 mod manual;
 pub(crate) mod monitor;
 mod network;
+mod prove;
 mod publishing;
 mod python_path;
 mod redact;
@@ -32,7 +33,9 @@ mod setup;
 mod setup_record;
 pub(crate) mod sign_in;
 mod snapshot;
+mod suite;
 mod teardown;
+mod test_trees;
 #[cfg(test)]
 mod tests;
 mod visibility;
@@ -345,6 +348,9 @@ fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Res
             let slot = shared.leases.for_check(id, &work.to)?;
             teardown::after(job, id, slot, |runner| hooks::run(runner, &candidate).map(Outcome::Hooks))
         }
+        Job::Prove(proof) => teardown::after(job, id, shared.leases.for_check(id, &proof.work.to)?, |runner| {
+            prove::run(runner, proof).map(Outcome::Prove)
+        }),
         Job::Merge(MergeJob { onto, changes }) => {
             shared.merge(id, onto, changes, job.run_config.config.run.on_conflict).map(Outcome::Merge)
         }
@@ -463,6 +469,7 @@ pub(crate) fn log_outcome(outcome: &Outcome) {
             info!(outcome = name, end = ?call.end, cost_usd = call.usage.cost.map(Money::usd), "the job ended")
         }
         Outcome::Check(check) => info!(outcome = name, end = ?check.end, took = %check.took, "the job ended"),
+        Outcome::Prove(proof) => info!(outcome = name, tests = proof.tests.len(), took = %proof.took, "the job ended"),
         Outcome::Merge(merge) => info!(outcome = name, conflict = ?merge.conflict, "the job ended"),
         Outcome::Stage(end) => info!(outcome = name, ?end, "the job ended"),
         Outcome::Land(end) => info!(outcome = name, ?end, "the job ended"),

@@ -18,7 +18,7 @@ use greenrail_core::{
     cause::{MachineFault, Problem, ProgramEnd, StartFailure},
     job::Inspection,
 };
-use greenrail_exec::{self as exec, CallState, EndReason, Spec};
+use greenrail_exec::{self as exec, CallState, EndReason, Spec, env::Variables};
 use greenrail_git::{Workspace, WorkspaceOptions};
 use greenrail_types::{
     check::{Argv, Check, WorkspaceCommand},
@@ -61,12 +61,14 @@ pub(super) enum HomeChanges {
 }
 
 /// How to run a check, a hook or a set-up command.
-struct Invocation<'a> {
-    cwd: Option<&'a str>,
-    command: &'a Argv,
-    timeout: Millis,
-    env: &'a BTreeMap<String, String>,
-    changes: HomeChanges,
+pub(super) struct Invocation<'a> {
+    pub(super) cwd: Option<&'a str>,
+    pub(super) command: &'a Argv,
+    pub(super) timeout: Millis,
+    pub(super) env: &'a BTreeMap<String, String>,
+    pub(super) changes: HomeChanges,
+    /// Has the last word on the variables, just before the program starts.
+    pub(super) prepare: &'a dyn Fn(&mut Variables) -> Result<()>,
 }
 
 /// How a check, a hook or a set-up command went.
@@ -212,7 +214,10 @@ impl<'a> WorkspaceRunner<'a> {
         timeout: Millis,
         env: &BTreeMap<String, String>,
     ) -> Result<CommandResult> {
-        self.run_command(part, Invocation { cwd, command, timeout, env, changes: HomeChanges::ThrownAway })
+        self.run_command(
+            part,
+            Invocation { cwd, command, timeout, env, changes: HomeChanges::ThrownAway, prepare: &|_| Ok(()) },
+        )
     }
 
     pub(super) fn run_setup(
@@ -222,11 +227,14 @@ impl<'a> WorkspaceRunner<'a> {
     ) -> Result<CommandResult> {
         let timeout = Check::DEFAULT_TIMEOUT;
         let env = &BTreeMap::new();
-        self.run_command(part, Invocation { cwd: cwd.as_deref(), command, timeout, env, changes: HomeChanges::Kept })
+        self.run_command(
+            part,
+            Invocation { cwd: cwd.as_deref(), command, timeout, env, changes: HomeChanges::Kept, prepare: &|_| Ok(()) },
+        )
     }
 
-    fn run_command(&self, part: &str, invocation: Invocation<'_>) -> Result<CommandResult> {
-        let Invocation { cwd, command, timeout, env, changes } = invocation;
+    pub(super) fn run_command(&self, part: &str, invocation: Invocation<'_>) -> Result<CommandResult> {
+        let Invocation { cwd, command, timeout, env, changes, prepare } = invocation;
         let call = self.job.folder.call(part);
         if call.state()? == CallState::NotStarted {
             if let Some(cwd) = cwd.filter(|cwd| !self.has_folder(cwd)) {
@@ -235,6 +243,7 @@ impl<'a> WorkspaceRunner<'a> {
             }
             let mut environment = self.command_environment()?;
             environment.extend(env, None);
+            prepare(&mut environment.variables)?;
             let mut spec =
                 self.spec(command.0.iter().map(|word| self.placed_word(word)).collect::<Result<_>>()?, timeout)?;
             spec.cwd.extend(cwd);

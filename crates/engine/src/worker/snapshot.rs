@@ -5,7 +5,10 @@ use crate::files::path_text;
 use greenrail_core::{brief::CommitRange, job::Inspection};
 use greenrail_exec::Masker;
 use greenrail_git::{self as git, FileKind, Merge, Repo};
-use greenrail_languages::tamper::{self, PlainMerge};
+use greenrail_languages::{
+    proof,
+    tamper::{self, PlainMerge},
+};
 use greenrail_types::{
     check::{Check, PathSet},
     ids::Oid,
@@ -88,7 +91,7 @@ fn describe(saver: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<S
         let own: HashSet<_> = repo.changes(&merges.to, commit)?.into_iter().map(|change| change.path).collect();
         found.retain(|change| own.contains(&change.path));
     }
-    let (mut changes, Inspected { mut suspicions, edited_tests, .. }) =
+    let (mut changes, Inspected { mut suspicions, edited_tests, renamed_tests }) =
         inspect(repo, run_config, [base, commit], &found, guarded)?;
     if let Some((own, mut suspect)) = difference {
         let known: HashSet<_> = suspicions.iter().map(|suspicion| suspicion.path.clone()).collect();
@@ -102,6 +105,7 @@ fn describe(saver: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<S
         commit: commit.clone(),
         tree: saved.tree,
         saved: save_as.to_owned(),
+        touches: proof::touches(&changes, &run_config.config.tests),
         changes,
         changed_submodules: saved.changed_submodules,
         with_secrets: saved.with_secrets,
@@ -109,6 +113,7 @@ fn describe(saver: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<S
         missing_outputs: missing_outputs(repo, commit, &inspection.outputs)?,
         suspicions,
         edited_tests,
+        renamed_tests,
     })
 }
 
@@ -169,7 +174,7 @@ fn difference_from_plain_merge(
 }
 
 /// Lets `look` read the files of two commits, and gives the changes between them beside what it saw.
-fn with_file_reader<T>(
+pub(super) fn with_file_reader<T>(
     repo: &Repo,
     run_config: &RunConfig,
     commits: [&Oid; 2],

@@ -11,7 +11,7 @@ use greenrail_core::{approval::Approval, run::Options};
 use greenrail_engine::{Kind, ResumeRequest, StartRequest, Work};
 use greenrail_input::{Format, parse_duration};
 use greenrail_types::{
-    config::{Overrides, Planner},
+    config::{Overrides, Planner, ProofMode},
     dollars::parse_money,
     graph::Risk,
     money::Money,
@@ -95,6 +95,9 @@ pub(super) struct PlanFlags {
     /// Let agents change and remove tests without a review
     #[arg(long, help_heading = "Checks")]
     may_edit_tests: bool,
+    /// Whether a change needs a test or a review that shows it works [default: require for a goal, report for a graph]
+    #[arg(long, value_name = "MODE", ignore_case = true, value_parser = one_of::<ProofMode>(&["require", "report"]), help_heading = "Checks")]
+    proof: Option<ProofMode>,
     /// Agent calls at once [default: 4]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     parallel: Option<usize>,
@@ -125,6 +128,7 @@ impl PlanFlags {
             max_tokens: self.caps.max_tokens,
             timeout: self.caps.timeout,
             planner: self.planner,
+            proof: self.proof,
             ..Overrides::default()
         };
         let options = Options {

@@ -194,6 +194,12 @@ pub struct Limits {
     pub signing_seconds: u64,
 }
 
+impl Limits {
+    pub fn proof_time(&self) -> Millis {
+        Millis(self.proof_seconds.saturating_mul(1000))
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {

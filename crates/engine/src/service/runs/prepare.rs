@@ -3,6 +3,7 @@
 use super::run_id::id_from_goal;
 use crate::{
     error::{Error, Kind, Result},
+    files::path_text,
     journal::now,
     log::RunLog,
     nested_run::refuse_inside_a_run,
@@ -27,6 +28,7 @@ use greenrail_input::{
     Problem, ProblemKind, Problems, SourceFile,
     graph::{self, GraphContext},
 };
+use greenrail_languages::tamper::has_tests;
 use greenrail_types::{
     config::{Overrides, Planner},
     graph::Graph,
@@ -165,6 +167,11 @@ impl Service {
         problems.extend(self.problem_with_id(&repo, &id)?);
         start_notes.warnings.extend(dirty_hint?);
         let hooks = repo.commit_hooks()?;
+        options.wants_proof = graph.tasks.is_empty();
+        if options.wants_proof || config.run.proof.is_some() {
+            let paths: Vec<_> = repo.tracked_files(&base)?.iter().map(|file| path_text(&file.path)).collect();
+            options.has_test_files = has_tests(paths.iter().map(String::as_str), &config.tests);
+        }
         let mut spec = RunSpec {
             id: RunId::new(id),
             graph,

@@ -21,6 +21,12 @@ use greenrail_types::{check::Check, config::Overrides, text};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
+const KNOWN_FAILURES: &str = "\
+# If some tests fail before any change, name them here, and no run will ask about them. greenrail doctor lists them.
+# [tests]
+# known_failures = [\"tests/test_example.py::test_name\"]
+";
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Init {
     /// `greenrail.toml`.
@@ -81,7 +87,7 @@ impl Service {
             );
         }
         let content = format!(
-            "# Written by greenrail init. Try it with greenrail doctor; greenrail schema config lists every key.\n{}\n{ending}",
+            "# Written by greenrail init. Try it with greenrail doctor; greenrail schema config lists every key.\n{}\n{KNOWN_FAILURES}\n{ending}",
             inferred.to_toml()
         );
         if inferred.checks.is_empty() && !repo.dirty_paths()?.iter().all(|path| path == Path::new(REPOSITORY_FILE)) {

@@ -174,8 +174,7 @@ impl World {
     fn check(&self, commit: &Oid, script: &str, change: impl FnOnce(&mut CheckJob)) -> Order {
         let check = Check::new(sh(script));
         let tree = self.tree(commit);
-        let mut job =
-            CheckJob { check, commit: commit.clone(), tree, restore: None, tasks: Vec::new(), behind: Vec::new() };
+        let mut job = CheckJob::new(check, commit.clone(), tree);
         change(&mut job);
         self.order(Job::Check(Box::new(job)))
     }
@@ -214,6 +213,7 @@ impl World {
             owned_paths: Vec::new(),
             outputs: Vec::new(),
             may_edit_tests: false,
+            needs_proof: false,
             checks: Vec::new(),
             criterion: None,
             red_at_base: Vec::new(),

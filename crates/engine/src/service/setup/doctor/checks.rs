@@ -3,7 +3,10 @@
 use super::{Findings, Severity, Topic, trials::TrialRunner};
 use greenrail_core::{cause::CheckEnd, job::CheckOutcome};
 use greenrail_messages::Describe;
-use greenrail_types::check::{Argv, Check};
+use greenrail_types::{
+    check::{Argv, Check},
+    test_results::{TestName, TestStatus},
+};
 
 impl TrialRunner<'_> {
     pub(super) fn setup_and_checks(&self, findings: &mut Findings) -> Option<()> {
@@ -35,9 +38,17 @@ impl TrialRunner<'_> {
         let name = &check.name;
         findings.observer.trying(&findings.masker.mask(&format!("Running `{}`", check.command_line())));
         let outcome = self.check(check, self.config.clone())?;
+        let listed = outcome.tests.iter().filter(|listed| !listed.has_load_errors).flat_map(|listed| &listed.tests);
+        let red: Vec<_> = listed.filter(|(_, status)| status.is_some_and(TestStatus::is_red)).map(|it| it.0).collect();
+        let is_known = |test: &&TestName| self.config.tests.known_failures.iter().any(|known| test.is_meant_by(known));
         let text = match outcome.end {
             CheckEnd::Passed => {
                 findings.add(Topic::Check, Severity::Ok, format!("`{name}` passes ({})", outcome.took));
+                return Some(());
+            }
+            CheckEnd::Failed if !red.is_empty() && red.iter().all(is_known) => {
+                let text = format!("`{name}` fails only tests in `known_failures` ({})", outcome.took);
+                findings.add(Topic::Check, Severity::Ok, text);
                 return Some(());
             }
             CheckEnd::Failed | CheckEnd::TimedOut | CheckEnd::CannotStart
@@ -53,6 +64,11 @@ impl TrialRunner<'_> {
             CheckEnd::SetupFailed => format!("set-up failed before `{name}`, though it had passed; make it repeatable"),
         };
         self.failed(Topic::Check, &text, &outcome, findings);
+        if !red.is_empty() && outcome.output.fault().is_none() {
+            let names = serde_json::json!(red);
+            let offer = format!("If no goal has to fix these tests, put this under [tests]: known_failures = {names}");
+            findings.add(Topic::Check, Severity::Note, offer);
+        }
         Some(())
     }
 

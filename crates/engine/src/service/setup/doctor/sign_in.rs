@@ -151,6 +151,7 @@ fn brief() -> Brief {
         owned_paths: Vec::new(),
         outputs: Vec::new(),
         may_edit_tests: false,
+        needs_proof: false,
         checks: Vec::new(),
         criterion: None,
         red_at_base: Vec::new(),

@@ -96,23 +96,13 @@ impl<'a> TrialRunner<'a> {
     }
 
     pub(super) fn check(&self, check: &Check, config: Config) -> Option<CheckOutcome> {
-        let check = check.clone();
-        let commit = self.base.clone();
-        let tree = self.tree.clone();
-        let job = Job::Check(Box::new(CheckJob {
-            check,
-            commit,
-            tree,
-            restore: None,
-            tasks: Vec::new(),
-            behind: Vec::new(),
-        }));
+        let job = Job::Check(Box::new(CheckJob::new(check.clone(), self.base.clone(), self.tree.clone())));
         Some(match self.run(job, None, RunConfig { config, roles: Roles::new(), base: Some(self.base.clone()) })? {
             Outcome::Check(outcome) => outcome,
             other => {
                 let end = ProgramEnd::NotStarted { failure: StartFailure::Other { detail: reason(other) } };
-                let output = Output::Check { tail: String::new(), end, fault: None };
-                CheckOutcome { end: CheckEnd::CannotStart, output, took: Millis(0) }
+                let output = Output::Check { tail: String::new(), end, fault: None, failing: None };
+                CheckOutcome::new(CheckEnd::CannotStart, output, Millis(0))
             }
         })
     }

@@ -1,0 +1,53 @@
+//! Runs tests on one commit after another, in one workspace.
+
+use super::findings::Statuses;
+use crate::worker::{error::Result, runner::WorkspaceRunner};
+use greenrail_git::{Repo, ShowChangesAs};
+use greenrail_types::{check::Check, config::Limits, ids::Oid, test_results::Selection, time::Millis};
+
+/// Trials are numbered, and each is recorded. So a job that is ordered again comes to the same choices.
+pub(super) struct Trials<'a> {
+    runner: WorkspaceRunner<'a>,
+    count: usize,
+    took: Millis,
+}
+
+impl<'a> Trials<'a> {
+    pub(super) fn new(runner: WorkspaceRunner<'a>) -> Self {
+        Self { runner, count: 0, took: Millis::default() }
+    }
+
+    pub(super) fn repo(&self) -> &'a Repo {
+        &self.runner.job.shared.repo
+    }
+
+    pub(super) fn limits(&self) -> &'a Limits {
+        &self.runner.job.run_config.config.limits
+    }
+
+    /// How long the tests have run so far.
+    pub(super) fn took(&self) -> Millis {
+        self.took
+    }
+
+    /// The tests that came to an end. None does if the code does not compile. `None` if set-up has failed.
+    pub(super) fn run(
+        &mut self,
+        commit: &Oid,
+        check: &Check,
+        selection: &Selection,
+        timeout: Millis,
+    ) -> Result<Option<Statuses>> {
+        let number = self.count;
+        self.count += 1;
+        if self.runner.prepare(number, commit, commit, ShowChangesAs::Unstaged)?.is_some() {
+            return Ok(None);
+        }
+        // Python takes a compiled file for current if its source has the same size and the same time, to the second.
+        let mut check = check.clone();
+        check.env.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
+        let ran = self.runner.run_suite(number, &check, selection, timeout)?;
+        self.took = self.took + ran.result.took;
+        Ok(Some(ran.tests().iter().map(|test| (test.name.clone(), test.status)).collect()))
+    }
+}

@@ -1,0 +1,135 @@
+//! Takes a change apart for its proof: the tests that it concerns, the files that those should fail without, and the
+//! functions to knock out.
+
+use crate::{
+    source::{self, TestDefinition},
+    tamper::{Part, Parts, Read, Side},
+};
+use greenrail_types::{
+    config::TestSettings,
+    snapshot::{Change, ChangeStatus, Entry, Touches},
+    test_results::TestName,
+};
+use std::collections::HashSet;
+
+/// So many functions are offered for knock-outs, each with whole copies of its file.
+const MOST_FUNCTIONS: usize = 200;
+
+#[derive(Default)]
+pub struct SplitChange {
+    /// The files in which tests are added or edited.
+    pub test_files: Vec<String>,
+    /// Whether it changes fixtures, helpers or tests that cannot be made out, which any test may depend on.
+    pub changes_support: bool,
+    /// The files that are no tests. Those that also hold tests are in `with_new_tests` too.
+    pub other_files: Vec<String>,
+    /// The old code with the new inline tests, by path.
+    pub with_new_tests: Vec<(String, String)>,
+    /// Those that the tests name come first.
+    pub functions: Vec<KnockOuts>,
+    /// The tests in `test_files`, and whether each is new or edited.
+    definitions: Vec<(TestDefinition, bool)>,
+}
+
+pub struct KnockOuts {
+    pub path: String,
+    pub line: usize,
+    pub name: String,
+    /// Whole texts of the file, in the order to try.
+    pub texts: Vec<String>,
+}
+
+pub fn touches(changes: &[Change], settings: &TestSettings) -> Touches {
+    let parts = Parts::new(settings);
+    let kinds: Vec<_> = changes.iter().map(|change| parts.of(&change.path)).collect();
+    if kinds.contains(&Part::Test) {
+        Touches::Tests
+    } else if !kinds.is_empty() && kinds.iter().all(|kind| *kind == Part::Document) {
+        Touches::OnlyDocuments
+    } else {
+        Touches::NoTests
+    }
+}
+
+impl SplitChange {
+    pub fn of(changes: &[Change], settings: &TestSettings, read: &mut Read) -> Self {
+        let parts = Parts::new(settings);
+        let mut split = Self::default();
+        for change in changes {
+            let path = &change.path;
+            let part = parts.of(path);
+            if matches!(part, Part::Code | Part::Document) {
+                split.other_files.push(path.clone());
+            }
+            split.changes_support |= part == Part::TestSupport;
+            let is_file = matches!(change.entry, Entry::File { .. }) && change.status != ChangeStatus::Deleted;
+            if !is_file || !matches!(part, Part::Test | Part::Code) {
+                continue;
+            }
+            let before = read(Side::Before, path).unwrap_or_default();
+            let after = read(Side::After, path).unwrap_or_default();
+            if part == Part::Test {
+                // A changed table or helper changes no definition, and may serve tests in other files.
+                let has_new_tests = split.add_tests(path, &before, &after);
+                split.changes_support |= !has_new_tests;
+            } else if !after.contains(char::REPLACEMENT_CHARACTER) {
+                split.add_code(change, &before, &after);
+            }
+        }
+        let new_tests = split.definitions.iter().filter(|(_, is_new)| *is_new);
+        let words: String = new_tests.map(|(test, _)| test.body.as_str()).collect();
+        split.functions.sort_by_key(|it| !words.contains(it.name.rsplit(['.', ':']).next().unwrap_or_default()));
+        split
+    }
+
+    /// Says whether any test is new or edited.
+    fn add_tests(&mut self, path: &str, before: &str, after: &str) -> bool {
+        let old = source::tests(path, before);
+        let old: HashSet<_> = old.iter().map(|test| (&test.title, &test.body)).collect();
+        let known = self.definitions.len();
+        for test in source::tests(path, after) {
+            let is_new = !old.contains(&(&test.title, &test.body));
+            self.definitions.push((test, is_new));
+        }
+        self.test_files.push(path.to_owned());
+        self.definitions[known..].iter().any(|(_, is_new)| *is_new)
+    }
+
+    fn add_code(&mut self, change: &Change, before: &str, after: &str) {
+        let path = &change.path;
+        let examples = |text: &str| text.matches(">>> ").count() + text.matches("/// ```").count();
+        let with_new_tests = source::with_inline_tests_of(path, before, after);
+        if with_new_tests.is_some() || examples(after) > examples(before) {
+            self.add_tests(path, before, after);
+        }
+        if change.status == ChangeStatus::Modified {
+            self.with_new_tests.extend(with_new_tests.map(|text| (path.clone(), text)));
+        }
+        let room = MOST_FUNCTIONS.saturating_sub(self.functions.len());
+        if room > 0 {
+            let changed = source::changed_functions(path, before, after).into_iter().take(room);
+            self.functions.extend(changed.map(|it| KnockOuts {
+                path: path.clone(),
+                line: it.line,
+                name: it.name,
+                texts: it.knock_outs,
+            }));
+        }
+    }
+
+    fn definitions_of<'a>(&'a self, test: &'a TestName) -> impl Iterator<Item = &'a (TestDefinition, bool)> {
+        self.definitions.iter().filter(|(definition, _)| test.after_title(&definition.title).is_some())
+    }
+
+    /// Whether the change adds or edits the test's source.
+    pub fn writes(&self, test: &TestName) -> bool {
+        self.definitions_of(test).any(|(_, is_new)| *is_new)
+    }
+
+    /// Whether the test's source is known, and has no assertion. That of a generated test is not known.
+    pub fn asserts_nothing(&self, test: &TestName) -> bool {
+        let is_written = self.writes(test);
+        let mut definitions = self.definitions_of(test).filter(|(_, is_new)| *is_new == is_written).peekable();
+        definitions.peek().is_some() && definitions.all(|(definition, _)| !definition.asserts)
+    }
+}
