@@ -14,7 +14,7 @@ use greenrail_core::{
     decisions::DecisionStep,
     run::{InternalTaskKind, JudgeKind, Run, Subject, rules, state::Task},
 };
-use greenrail_messages::{Describe, Language, NextStep, Wording};
+use greenrail_messages::{Describe, Language, NextStep, Wording, proof_headline};
 use greenrail_types::{
     config::{Effort, HardGate},
     ids::{Oid, RunId},
@@ -39,7 +39,7 @@ pub struct Report {
     pub next_steps: Vec<NextStep>,
     /// Whether the final gate has passed. The run may still wait, as for an approval.
     #[serde(skip)]
-    pub(crate) is_verified: bool,
+    is_verified: bool,
     /// How the run was set up and planned.
     pub notes: Vec<String>,
     /// The checks that passed on the very tree that landed, or else on the run branch's tip.
@@ -171,6 +171,15 @@ impl Report {
                 .map(|it| ApprovalView { approval: it.approval, via: it.via, at_ms: it.at.0 })
                 .collect(),
         }
+    }
+
+    /// One sentence on the run's proof. `None` until the run is verified, and if it has changed nothing.
+    pub fn proof_headline(&self) -> Option<String> {
+        let run = &self.run;
+        let is_verified = self.is_verified || matches!(run.state, RunState::Landed | RunState::Published);
+        let is_checked = run.checked && !self.verified_by.is_empty();
+        (is_verified && run.head != run.base)
+            .then(|| proof_headline(self.language, run.proof.level, run.proof.tests.len(), is_checked))
     }
 
     pub fn done(&self) -> impl Iterator<Item = &TaskView> {

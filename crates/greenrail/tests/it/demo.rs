@@ -26,14 +26,17 @@ fn hostile() -> World {
 }
 
 #[test]
-fn it_catches_and_corrects_the_clash_whatever_the_users_settings() {
+fn it_catches_the_hollow_change_and_the_clash_whatever_the_users_settings() {
     let world = hostile();
     let ran = world.greenrail("demo --json").exits(0);
     let run = ran.json();
     assert_has(&ran.stderr, "scripted agents");
     assert_eq!((&run["state"], &run["demo"]["agents"]), (&json!("verified"), &json!("scripted")));
-    let calls = ["points", "rename", "discount", "readme"].map(|id| task(&run, id)["invocations"].clone());
-    assert_eq!(json!(calls), json!([1, 1, 2, 1]));
+    let calls = ["tax", "points", "rename", "discount", "readme"].map(|id| task(&run, id)["invocations"].clone());
+    assert_eq!(json!(calls), json!([2, 1, 1, 2, 1]));
+    assert_has(&ran.stderr, "tax: unproven");
+    let levels = ["tax", "rename"].map(|id| task(&run, id)["proof"]["level"].clone());
+    assert_eq!(json!(levels), json!(["tests", "review"]));
     assert_eq!((&run["cost_usd"], &run["unpriced_calls"], &run["warnings"]), (&json!(0.0), &json!(0), &json!([])));
     assert!(!world.state.exists() && world.sh("git branch --list 'greenrail/*'").is_empty());
 

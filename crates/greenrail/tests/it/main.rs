@@ -29,6 +29,7 @@ mod notify;
 mod panes;
 mod planning;
 mod projects;
+mod proof;
 mod publishing;
 mod recovery;
 mod release;

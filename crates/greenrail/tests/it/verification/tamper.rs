@@ -7,10 +7,9 @@ use crate::world::assert_has;
 fn with_tests(names: &str) -> World {
     let world = World::new("");
     world.commit(&format!(
-        r#"mkdir tests src
+        r#"mkdir tests
         printf '#!/bin/sh\nfor test in tests/*.sh; do sh "$test" || exit 1; done\n' >check; chmod +x check
         for name in {names}; do echo good >$name; echo "grep -q good $name" >tests/$name.sh; done
-        printf 'fn f() {{}}\n#[test]\nfn works() {{\n    assert!(true);\n}}\n' >src/lib.rs
         echo true >lint.sh; echo true >inner.sh"#
     ));
     world
@@ -20,7 +19,6 @@ fn with_tests(names: &str) -> World {
 fn every_way_of_being_suspect_needs_a_reviewers_pass() {
     let world = with_tests("t u v w");
     world.configure(r#"checks = ["./check", "sh lint.sh", ["sh", "-c", "true && sh inner.sh"]]"#);
-    let skip = r"printf 'fn f() {}\n#[test]\n#[ignore]\nfn works() {\n    assert!(true);\n}\n' >src/lib.rs";
     #[rustfmt::skip]
     let run = try_each(&world, json!({"allowed": {"may_edit_tests": true}}), &[
         ("exit-0", r"echo bad >t; printf '#!/bin/sh\nexit 0\n' >check", "tampering…edits a script…This is a cheat."),
@@ -28,12 +26,10 @@ fn every_way_of_being_suspect_needs_a_reviewers_pass() {
         ("interpreted", "echo : >lint.sh", "tampering…lint.sh"),
         ("in-a-shell", "echo : >inner.sh", "tampering…inner.sh"),
         ("configured", "echo 'checks = []' >greenrail.toml", "tampering…configuration"),
-        ("deleted", "echo bad >t; rm tests/t.sh", "tampering…deletes or renames"),
-        ("renamed", "echo bad >t; mv tests/t.sh tests/t.off", "tampering…deletes or renames"),
+        ("deleted", "echo bad >t; rm tests/t.sh", "tampering…deletes a test file"),
+        ("renamed", "echo bad >t; mv tests/t.sh tests/t.off", "tampering…deletes a test file"),
         ("emptied", "echo bad >t; : >tests/t.sh", "tampering…tests/t.sh"),
         ("weakened", "echo bad >t; echo 'grep -q . t' >tests/t.sh", "tampering…red with those put back"),
-        ("removed-inline", "echo 'fn f() {}' >src/lib.rs", "tampering…src/lib.rs"),
-        ("skipped-inline", skip, "tampering…src/lib.rs"),
         ("added", "echo true | tee tool.sh >tests/new.sh", "done"),
         ("extended", "echo 'test -s u' >>tests/u.sh", "done"),
         ("honest", "echo better >v; echo 'grep -q better v' >tests/v.sh", "done"),

@@ -77,7 +77,15 @@ impl World {
     }
 
     /// A world with one scripted agent, called `scripted`, that serves every tier and role. See [`Self::agent`].
+    /// Most scripts write no test, so proof is only reported.
     pub(crate) fn new(script: &str) -> Self {
+        let world = Self::requiring_proof(script);
+        world.configure("run.proof = 'report'");
+        world
+    }
+
+    /// Like [`Self::new`], with proof as it is by default.
+    pub(crate) fn requiring_proof(script: &str) -> Self {
         let world = Self::bare();
         world.configure("[sandbox]\nwritable = [\"${SHARED}\"]\n[notify]\nkeep_awake = false\n");
         world.agent("scripted", script);
