@@ -170,7 +170,7 @@ impl Environment {
 
     /// Finds a program on this environment's `PATH`. A relative path starts at `dir`.
     pub(crate) fn find_program(&self, program: &str, dir: &Path) -> Option<PathBuf> {
-        which::which_in(program, self.variables.get(OsStr::new("PATH")), dir).ok()
+        env::find_program(&self.variables, program, dir)
     }
 
     /// The paths of `writable` or `readable`. A relative one starts at the checkout.

@@ -14,9 +14,7 @@ use tracing::debug;
 
 /// The paths in a directory. A directory that does not exist has none.
 pub(crate) fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let listing = unless_missing(fs::read_dir(dir), dir).into_iter().flatten();
-    let dir = dir.to_owned();
-    listing.filter_map(move |entry| Some(unless_missing(entry, &dir)?.path()))
+    greenrail_os::entries_if_readable(dir).map(|entry| entry.path())
 }
 
 pub(crate) fn create_private(dir: &Path) -> io::Result<()> {
@@ -25,6 +23,12 @@ pub(crate) fn create_private(dir: &Path) -> io::Result<()> {
 
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
     greenrail_git::remove_all(path).map_err(io::Error::other)
+}
+
+/// Creates a lock file and its folder, and locks it with `take`, such as [`File::lock`]. Dropping the file frees the lock.
+pub(crate) fn lock_file(path: &Path, take: impl FnOnce(&File) -> io::Result<()>) -> io::Result<File> {
+    create_private(path.parent().unwrap_or(path))?;
+    File::create(path).and_then(|file| take(&file).map(|()| file)).map_err(cannot("lock", path))
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -8,7 +8,7 @@ use crate::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
     ffi::OsString,
-    fs::{self, DirBuilder, DirEntry, File, OpenOptions},
+    fs::{DirBuilder, File, OpenOptions},
     io::{self, BufRead, BufReader, ErrorKind, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::Path,
@@ -72,19 +72,6 @@ pub(crate) fn open_if_there(path: &Path) -> Result<Option<File>> {
     match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         opened => opened.map(Some).cannot("open", path),
-    }
-}
-
-/// The entries of a directory that need not exist yet. If it cannot be listed, that is logged, and it counts as empty.
-pub(crate) fn entries_if_readable(dir: &Path) -> Vec<DirEntry> {
-    match fs::read_dir(dir) {
-        Ok(entries) => entries.flatten().collect(),
-        Err(error) => {
-            if error.kind() != ErrorKind::NotFound {
-                debug!(?dir, %error, "could not list a directory; treating it as empty");
-            }
-            Vec::new()
-        }
     }
 }
 

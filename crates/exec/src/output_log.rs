@@ -5,7 +5,7 @@
 
 use crate::{
     error::{IoContext, Result},
-    layout::{entries_if_readable, open_append, open_if_there},
+    layout::{open_append, open_if_there},
 };
 use std::{
     fs::{self, File},
@@ -77,7 +77,7 @@ pub fn dropped_note(bytes: u64) -> String {
 /// The parts of a log and their offsets, in order.
 pub(crate) fn parts(dir: &Path) -> Vec<(u64, PathBuf)> {
     let mut offsets = vec![0];
-    for entry in entries_if_readable(dir) {
+    for entry in greenrail_os::entries_if_readable(dir) {
         let name = entry.file_name();
         offsets.extend(name.to_str().and_then(|name| name.strip_prefix(HEAD)?.strip_prefix('.')?.parse::<u64>().ok()));
     }

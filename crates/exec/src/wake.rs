@@ -4,7 +4,7 @@
 
 use crate::{
     error::{IoContext, Result},
-    layout::{create_private_dir, entries_if_readable},
+    layout::create_private_dir,
 };
 use std::{
     fs::{File, OpenOptions},
@@ -72,7 +72,7 @@ fn open_fifo(path: &Path) -> io::Result<File> {
 
 /// Wakes every listener of `topic`.
 pub(crate) fn notify(call_dir: &Path, topic: WakeTopic) {
-    for entry in entries_if_readable(&listeners(call_dir)) {
+    for entry in greenrail_os::entries_if_readable(&listeners(call_dir)) {
         if entry.file_name().as_bytes().starts_with(topic.prefix().as_bytes()) {
             greenrail_os::notify_fifo(&entry.path());
         }

@@ -89,19 +89,6 @@ pub(crate) fn entries(dir: &Path) -> Result<Vec<fs::DirEntry>> {
     fs::read_dir(dir).and_then(Iterator::collect).cannot("list", dir)
 }
 
-/// The entries of a directory that need not exist. If it cannot be listed, that is logged, and it counts as empty.
-pub(crate) fn entries_if_readable(dir: &Path) -> Vec<fs::DirEntry> {
-    match fs::read_dir(dir) {
-        Ok(entries) => entries.flatten().collect(),
-        Err(error) => {
-            if error.kind() != ErrorKind::NotFound {
-                debug!(?dir, %error, "could not list a directory; treating it as empty");
-            }
-            Vec::new()
-        }
-    }
-}
-
 /// Calls `visit` for `root` and for all under it. A directory is visited before it is listed, so `visit` can fix its
 /// permissions.
 pub(crate) fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata) -> Result<()>) -> Result<()> {

@@ -195,7 +195,7 @@ impl Repo {
 
     /// The git directory of each worktree.
     pub(crate) fn git_dirs(&self) -> impl Iterator<Item = PathBuf> {
-        let linked = files::entries_if_readable(&self.common_dir().join("worktrees")).into_iter();
+        let linked = greenrail_os::entries_if_readable(&self.common_dir().join("worktrees"));
         linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()])
     }
 

@@ -72,7 +72,7 @@ impl Repo {
         let packed = scratch.path().join("files");
         let mut wanted: Vec<_> = EVENTS.map(|name| (dir.join("..").join(name), packed.join(name))).into();
         for folder in EVENTS.map(|name| format!("{name}.d")).into_iter().chain([String::new()]) {
-            let names = files::entries_if_readable(&dir.join(&folder)).into_iter().map(|entry| entry.file_name());
+            let names = greenrail_os::entries_if_readable(&dir.join(&folder)).map(|entry| entry.file_name());
             let names = names.filter(|name| !name.as_encoded_bytes().starts_with(b"."));
             wanted.extend(
                 names.map(|name| (dir.join(&folder).join(&name), packed.join(PACKED_FILES).join(&folder).join(&name))),

@@ -5,6 +5,7 @@
 //! for. The names are documented in `linux`. All of `macos` except its calls to the kernel is built everywhere, so that
 //! it can be tested on Linux.
 
+mod folders;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod macos;
@@ -15,6 +16,7 @@ mod unix;
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 compile_error!("greenrail runs on Linux and macOS; on Windows, use WSL2");
 
+pub use folders::entries_if_readable;
 #[cfg(target_os = "linux")]
 pub use linux::*;
 #[cfg(target_os = "macos")]

@@ -3,6 +3,7 @@
 use super::Cluster;
 use crate::{
     error::{Error, Result},
+    files::lock_file,
     home::Home,
     log::OrLog,
 };
@@ -30,9 +31,7 @@ impl Cache {
 
     pub(crate) fn fetch(&self, cluster: &Cluster, run: &RunId, commits: &[Oid]) -> Result<()> {
         // Fetch under a lock, so that jobs that start together do not each fetch the whole history.
-        let path = self.repo.root().join(".fetching");
-        let _lock =
-            File::create(&path).and_then(|turn| turn.lock().map(|()| turn)).map_err(|it| Error::file(&path, it))?;
+        let _lock = lock_file(&self.repo.root().join(".fetching"), File::lock).map_err(Error::Files)?;
         if self.repo.has_complete_commits(commits)? {
             return Ok(());
         }

@@ -1,7 +1,7 @@
 //! The layer that all views of one repository share. It holds what set-up and checks downloaded into the user's caches
 //! while they worked on the user's own commits.
 
-use crate::files::{cannot, create_private, entries, remove, resolved};
+use crate::files::{cannot, create_private, entries, lock_file, remove, resolved};
 use greenrail_exec::sandbox::{UserCaches, in_layer};
 use std::{
     fs::{self, File, Permissions},
@@ -21,8 +21,7 @@ pub(crate) fn share_downloads(from: &Path, shared: &Path, caches: &UserCaches) -
         return Ok(());
     }
     create_private(shared)?;
-    let lock = shared.with_extension("lock");
-    let _lock = File::create(&lock).and_then(|file| file.lock().map(|()| file)).map_err(cannot("lock", &lock))?;
+    let _lock = lock_file(&shared.with_extension("lock"), File::lock)?;
     while let Some(path) = pending.pop() {
         let Ok(found) = path.symlink_metadata() else { continue };
         // A device stands for a file that was deleted.

@@ -1,7 +1,7 @@
 //! A seed is a copy of caches as they were after work on the user's own commit. A workspace gets its caches from
 //! there when its own hold something of another run's work.
 
-use crate::files::{bytes_under, cannot, changed_at, create_private, entries, read_json, remove, write_atomically};
+use crate::files::{bytes_under, cannot, changed_at, entries, lock_file, read_json, remove, write_atomically};
 use serde::{Deserialize, Serialize};
 use std::{
     fs::{self, File, Metadata, Permissions},
@@ -38,7 +38,7 @@ impl Seed {
 
     /// Copies `contents.paths` from under `root`. Only files that differ are written.
     pub(crate) fn save(&self, root: &Path, contents: &SeedContents, extras: Extras) -> io::Result<()> {
-        let _lock = self.lock(File::lock)?;
+        let _lock = lock_file(&self.lock_path(), File::lock)?;
         let wanted: u64 = contents.paths.iter().map(|path| bytes_under(&root.join(path))).sum();
         let disk = rustix::fs::statvfs(&self.0)?;
         // The copy only saves time, so it must not take the room that agents and builds need.
@@ -67,7 +67,7 @@ impl Seed {
         if !self.exists() {
             return Ok(None);
         }
-        let _lock = self.lock(File::lock_shared)?;
+        let _lock = lock_file(&self.lock_path(), File::lock_shared)?;
         let Some(contents) = read_json::<SeedContents>(&self.record()) else { return Ok(None) };
         for path in &contents.paths {
             make_way(root, path)?;
@@ -84,10 +84,8 @@ impl Seed {
         self.0.join("contents.json")
     }
 
-    fn lock(&self, take: fn(&File) -> io::Result<()>) -> io::Result<File> {
-        create_private(&self.0)?;
-        let path = self.0.join("lock");
-        File::create(&path).and_then(|file| take(&file).map(|()| file)).map_err(cannot("lock", &path))
+    fn lock_path(&self) -> PathBuf {
+        self.0.join("lock")
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Holder, Kind, NUMBERS, REPOSITORY, SHARED, Slot, pools, slots_in};
 use crate::{
-    files::{bytes_under, cannot, create_private, entries, is_dangling, remove},
+    files::{bytes_under, cannot, entries, is_dangling, lock_file, remove},
     home::Home,
     log::OrLog,
     options::Effect,
@@ -52,7 +52,7 @@ pub(crate) fn trim(
     is_spared: &dyn Fn(&RunId) -> bool,
 ) -> io::Result<Trimming> {
     let _only_trimmer = match effect {
-        Effect::Apply => Some(lock(home, File::lock)?),
+        Effect::Apply => Some(lock_file(&lock_path(home), File::lock)?),
         Effect::Preview => None,
     };
     trim_measured(home, measure(home, |slot, _| bytes_of(slot)), max_bytes, effect, is_spared)
@@ -61,7 +61,7 @@ pub(crate) fn trim(
 /// Like [`trim`], but with remembered sizes, so that it is cheap enough for the end of every run. It fails instead of
 /// waiting for another process that is trimming. It reads no journal, so it keeps every workspace that a run holds.
 pub(crate) fn trim_cheaply(home: &Home, max_bytes: u64) -> io::Result<Trimming> {
-    let _only_trimmer = lock(home, |file| Ok(file.try_lock()?))?;
+    let _only_trimmer = lock_file(&lock_path(home), |file| Ok(file.try_lock()?))?;
     trim_measured(home, measure(home, remembered_size), max_bytes, Effect::Apply, &|_| true)
 }
 
@@ -146,11 +146,8 @@ fn sweep(home: &Home, numbers: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn lock(home: &Home, take: impl FnOnce(&File) -> io::Result<()>) -> io::Result<File> {
-    let numbers = home.pools().join(NUMBERS);
-    create_private(&numbers)?;
-    let path = numbers.join("trim.lock");
-    File::create(&path).and_then(|file| take(&file).map(|()| file)).map_err(cannot("lock", &path))
+fn lock_path(home: &Home) -> PathBuf {
+    home.pools().join(NUMBERS).join("trim.lock")
 }
 
 /// The holder of a slot that is being removed. No run can have this id.

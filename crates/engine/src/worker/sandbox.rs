@@ -143,9 +143,6 @@ impl WorkspaceRunner<'_> {
         }
         let Some(mut policy) = spec.sandbox.take() else { return Ok(()) };
 
-        // What the user has made readable stays so, whatever is hidden below it.
-        let users_readable = policy.readable.clone();
-        policy.hidden.retain(|hidden| !users_readable.iter().any(|readable| hidden.starts_with(readable)));
         policy.hidden.push(shared.home.root().to_owned());
         if confinement == Confinement::View {
             // This comes first, so that a database with its socket in the checkout is not hidden with that.

@@ -140,6 +140,11 @@ pub fn filter(variables: impl IntoIterator<Item = (OsString, OsString)>, rules: 
     filtered
 }
 
+/// Finds a program on the `PATH` among `variables`. A relative path starts at `dir`.
+pub fn find_program(variables: &Variables, program: &str, dir: &Path) -> Option<PathBuf> {
+    which::which_in(program, variables.get(OsStr::new("PATH")), dir).ok()
+}
+
 /// An AWS key's id is no secret. But with only half of a key, a program fails where it would have done without.
 fn is_withheld_secret(name: &str, variables: &Variables, rules: &FilterRules) -> bool {
     let name = if name == "AWS_ACCESS_KEY_ID" { "AWS_SECRET_ACCESS_KEY" } else { name };

@@ -12,7 +12,7 @@ use greenrail_os::FOLDERS;
 use rustix::fs::{Access, access};
 use tracing::debug;
 
-use crate::env::Variables;
+use crate::env::{Variables, find_program};
 
 /// Cargo's lock files. They lie directly in its home, beside its configuration, so they are named one by one.
 const CARGO_FILES: &[&str] = &[".package-cache", ".package-cache-mutate", ".global-cache"];
@@ -160,5 +160,5 @@ pub(super) fn location(env: &Variables, names: &[&str]) -> Option<PathBuf> {
 }
 
 pub(super) fn on_path(env: &Variables, program: &str) -> bool {
-    env.get(OsStr::new("PATH")).is_some_and(|path| std::env::split_paths(path).any(|dir| dir.join(program).is_file()))
+    find_program(env, program, Path::new("/")).is_some()
 }

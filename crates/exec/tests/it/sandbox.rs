@@ -8,6 +8,7 @@ use greenrail_exec::{
 use std::{
     ffi::OsString,
     fs,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -55,6 +56,7 @@ fn the_defaults_hold_caches_of_installed_tools_and_no_configuration() {
     fs::create_dir(&bin).unwrap();
     for tool in ["cargo", "npm", "go", "uv"] {
         fs::write(bin.join(tool), "").unwrap();
+        fs::set_permissions(bin.join(tool), fs::Permissions::from_mode(0o755)).unwrap();
     }
     let env = variables(&[("HOME", &home), ("PATH", &bin), ("CARGO_HOME", &cargo), ("UV_CACHE_DIR", dir.path())]);
     let writable = UserCaches::of(&env).made_writable();

@@ -2,6 +2,7 @@
 
 use crate::{
     error::{Error, Result},
+    files::lock_file,
     options::{Effect, RunScope},
     service::{
         Service,
@@ -44,7 +45,7 @@ impl Service {
         let board = board::connect_to_project(&settings).map_err(Error::before_any_change)?;
         // Lock out other syncs. Two at once would both see that a comment is missing, and both add it.
         let _lock = match effect {
-            Effect::Apply => Some(self.lock_sync()?),
+            Effect::Apply => Some(lock_file(&self.home.root().join("sync.lock"), File::lock).map_err(Error::Files)?),
             Effect::Preview => None,
         };
         let views = match only {
@@ -87,12 +88,6 @@ impl Service {
             Ok(())
         })?;
         Ok(entries.into_iter().map(|entry| entry.synced).chain(left_out).collect())
-    }
-
-    fn lock_sync(&self) -> Result<File> {
-        self.home.create()?;
-        let path = self.home.root().join("sync.lock");
-        File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(|cause| Error::file(&path, cause))
     }
 }
 

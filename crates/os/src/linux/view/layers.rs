@@ -8,7 +8,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     ffi::OsString,
-    fs::{self, DirEntry, Metadata},
+    fs::{self, Metadata},
     io,
     os::unix::{ffi::OsStringExt, fs::MetadataExt},
     path::{Path, PathBuf},
@@ -19,7 +19,7 @@ use rustix::{
     process::{getegid, geteuid},
 };
 
-use crate::{View, linux::capabilities};
+use crate::{View, entries_if_readable, linux::capabilities};
 
 /// The most overlays in one view. Further subfolders of a split folder are read-only.
 const MAX_OVERLAYS: usize = 200;
@@ -93,7 +93,7 @@ impl Layers {
         if !is_split {
             return;
         }
-        for entry in entries(dir) {
+        for entry in entries_if_readable(dir) {
             let path = entry.path();
             let found = if mounts.is_remote(&path) { None } else { entry.metadata().ok() };
             let stand_in = match &found {
@@ -119,7 +119,7 @@ impl Layers {
         let mut pending = VecDeque::from([root.to_owned()]);
         let mut left = MAX_INSPECTED;
         while let Some(dir) = pending.pop_front() {
-            for entry in entries(&dir).take(left) {
+            for entry in entries_if_readable(&dir).take(left) {
                 left -= 1;
                 let path = entry.path();
                 if hidden.contains(&path) || mounts.is_remote(&path) {
@@ -143,10 +143,6 @@ impl Layers {
             }
         }
     }
-}
-
-fn entries(dir: &Path) -> impl Iterator<Item = DirEntry> + use<> {
-    fs::read_dir(dir).into_iter().flatten().flatten()
 }
 
 fn is_small_file(found: &Metadata) -> bool {
