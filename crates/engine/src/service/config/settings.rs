@@ -7,6 +7,7 @@ use crate::{
     files::entries,
     home,
     log::{self, OrLog},
+    nested_run::blame_the_sandbox,
     service::{Service, repo_key},
 };
 use greenrail_agents::roles;
@@ -123,7 +124,7 @@ impl Service {
         let optional = |path: Option<_>| {
             path.map(|path: std::path::PathBuf| InputFile::optional(&path, &self.dir)).transpose().map(Option::flatten)
         };
-        let user = optional(user)?;
+        let user = optional(user).or_else(|error| blame_the_sandbox().and(Err(error)))?;
         let repository = optional(repo.map(|repo| repo.root().join(REPOSITORY_FILE)))?;
         let extra = self.config_file.as_ref().map(|path| InputFile::required(path, &self.dir)).transpose()?;
         let store_url = std::env::var(STORE_VARIABLE).ok().filter(|url| !url.is_empty());

@@ -3,6 +3,7 @@
 use crate::{
     error::Result,
     log::OrLog,
+    nested_run::blame_the_sandbox,
     service::{Service, repo_key},
     threads::lock,
 };
@@ -45,7 +46,8 @@ impl Service {
     pub(crate) fn existing_store(&self) -> Result<Option<Arc<dyn Store>>> {
         match self.shared_store()? {
             Some(shared) => Ok(Some(shared)),
-            None => self.existing_local_store(),
+            None if self.home.store().exists() => self.local_store().map(Some),
+            None => blame_the_sandbox().map(|()| None),
         }
     }
 
@@ -64,8 +66,8 @@ impl Service {
         if let Some(store) = self.stores.local.get() {
             return Ok(store.clone());
         }
-        self.home.create()?;
-        let store = Arc::new(SqliteStore::open(&self.home.store())?);
+        let opened = self.home.create().and_then(|()| Ok(SqliteStore::open(&self.home.store())?));
+        let store = Arc::new(opened.or_else(|error| blame_the_sandbox().and(Err(error)))?);
         Ok(self.stores.local.get_or_init(|| store).clone())
     }
 
