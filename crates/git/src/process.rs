@@ -209,8 +209,13 @@ impl<'a> Git<'a> {
     fn spawn_on(&mut self, [stdin, stdout, stderr]: [Stdio; 3]) -> Result<Child> {
         self.command.stdin(stdin).stdout(stdout).stderr(stderr);
         if self.terminal == Terminal::None {
+            let leave_session = || match rustix::process::setsid() {
+                // A sandbox has made git the leader of a process group, and keeps the terminal from it.
+                Ok(_) | Err(rustix::io::Errno::PERM) => Ok(()),
+                Err(error) => Err(error.into()),
+            };
             // SAFETY: `setsid` is async-signal-safe, and the closure touches no memory.
-            unsafe { self.command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+            unsafe { self.command.pre_exec(leave_session) };
         } else if self.terminal == Terminal::Background {
             self.command.process_group(0);
         }

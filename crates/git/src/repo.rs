@@ -150,6 +150,14 @@ impl Repo {
         self.config().filters().next().is_some()
     }
 
+    /// Whether a content filter is configured that is not Git LFS itself.
+    pub fn has_filters_besides_lfs(&self) -> bool {
+        let is_lfs = |command: &str| command.starts_with("git-lfs ") || command.starts_with("git lfs ");
+        // LFS passes a file through its extensions, which are commands too.
+        self.config().filters().any(|(_, _, command)| !is_lfs(command))
+            || self.config().section("lfs.extension").next().is_some()
+    }
+
     /// A `git` command on this checkout, for things that this crate has no method for. It has this crate's safe
     /// settings, and runs the user's hooks.
     pub fn command(&self) -> Command {

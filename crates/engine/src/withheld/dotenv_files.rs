@@ -35,6 +35,13 @@ pub(crate) fn around(checkout: &Path, user: &Variables) -> Vec<PathBuf> {
     above.chain(beside).flat_map(|dir| entries(&dir)).filter(|path| is_private_dotenv(path)).collect()
 }
 
+/// Those near the top of the checkout.
+pub(crate) fn inside(checkout: &Path) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    collect(checkout, DEPTH, &mut found);
+    found
+}
+
 /// An ignored `.env` file of the checkout that `copy` does not name.
 #[derive(Clone)]
 pub(crate) struct Uncopied {
@@ -46,8 +53,7 @@ pub(crate) struct Uncopied {
 
 /// This starts git only if there is such a file.
 pub(crate) fn uncopied(repo: &Repo, copy: &[String]) -> Vec<Uncopied> {
-    let mut found = Vec::new();
-    collect(repo.root(), DEPTH, &mut found);
+    let mut found = inside(repo.root());
     found.retain(|path| !NOT_FOR_TESTS.iter().any(|part| name(path).contains(part)));
     let relative = found.iter().filter_map(|path| path.strip_prefix(repo.root()).ok());
     let patterns: Vec<_> = relative.map(|path| globset::escape(&path_text(path))).collect();

@@ -46,7 +46,7 @@ impl WorkspaceRunner<'_> {
         if sandbox.is_some() {
             self.hide_from_command(&mut hiding)?;
         }
-        let own = self.own_files();
+        let own = self.job.shared.own_files();
         hiding.hidden.retain(|path| !own.contains(path));
         let surroundings = Surroundings {
             checkout: shared.repo.root(),

@@ -63,6 +63,12 @@ impl WorkerInner {
     }
 }
 
+pub(super) fn hide_resolvers(policy: &mut Policy) {
+    let resolvers = RESOLVER_SOCKETS.map(|socket| resolved(Path::new(socket)));
+    policy.readable.retain(|path| !resolvers.contains(&resolved(path)));
+    policy.hidden.extend(resolvers);
+}
+
 fn try_own_network() -> io::Result<()> {
     let scratch = tempfile::tempdir()?;
     let view = View { scratch: scratch.path().to_owned(), own_network: Some(Vec::new()), ..View::default() };
@@ -96,13 +102,13 @@ impl WorkspaceRunner<'_> {
             spec.network = self.network_limit(None)?;
         }
         let Some(limit) = &spec.network else { return Ok(()) };
-        let Some(Policy { view: Some(view), readable, hidden, .. }) = &mut spec.sandbox else {
+        let Some(policy) = spec.sandbox.as_mut().filter(|policy| policy.view.is_some()) else {
             return Err(Problem::NetworkCannotBeLimited { obstacle: NetworkObstacle::NoNamespaces }.into());
         };
-        view.own_network = Some(limit.addresses());
-        let resolvers = RESOLVER_SOCKETS.map(|socket| resolved(Path::new(socket)));
-        readable.retain(|path| !resolvers.contains(&resolved(path)));
-        hidden.extend(resolvers);
+        hide_resolvers(policy);
+        if let Some(view) = &mut policy.view {
+            view.own_network = Some(limit.addresses());
+        }
         limit.set_variables(&mut environment.variables);
         Ok(())
     }

@@ -10,7 +10,6 @@ use crate::{
     confinement::{self, Confinement},
     environment::Environment,
     files::{cannot, path_text, remove, resolved},
-    log::OrLog,
     pool,
 };
 use greenrail_agents::adapter::NO_RENEWAL;
@@ -19,12 +18,10 @@ use greenrail_exec::{
     Spec,
     sandbox::{self, ContainerEngines, Moved, Policy, UserCaches, View},
 };
-use greenrail_git::{CheckoutAlias, Confine};
+use greenrail_git::CheckoutAlias;
 use std::{
     ffi::OsStr,
     path::{Path, PathBuf},
-    process::Command,
-    sync::Arc,
 };
 
 impl WorkerInner {
@@ -143,6 +140,9 @@ impl WorkspaceRunner<'_> {
         }
         let Some(mut policy) = spec.sandbox.take() else { return Ok(()) };
 
+        if self.borrowed.borrow().iter().any(|folder| folder == shared.repo.root()) {
+            shared.hide_dotenv_files(&mut policy);
+        }
         policy.hidden.push(shared.home.root().to_owned());
         if confinement == Confinement::View {
             // This comes first, so that a database with its socket in the checkout is not hidden with that.
@@ -237,36 +237,4 @@ impl WorkspaceRunner<'_> {
 fn without_detours(word: &str) -> PathBuf {
     let path = Path::new(word);
     if path.is_absolute() && path.iter().any(|name| name == "..") { resolved(path) } else { path.into() }
-}
-
-impl WorkerInner {
-    /// Puts git in the sandbox if the repository has content filters, because a filter may run a file that an agent
-    /// wrote.
-    pub(super) fn confine_filters(&self, run_config: &RunConfig) -> Result<Option<Confine>> {
-        if !self.repo.has_filters() {
-            return Ok(None);
-        }
-        let settings = &run_config.config.sandbox;
-        // Git works on real paths here, so it needs a view only if the system has nothing else.
-        let needs_view = match Confinement::without_view(settings.mode) {
-            Ok(Confinement::Limits { .. }) => false,
-            _ if self.confinement(run_config)? == Confinement::View => true,
-            _ => return Ok(None),
-        };
-        let mut policy = Policy { writable: sandbox::always_writable(), ..Policy::default() };
-        policy
-            .writable
-            .extend(self.environment(run_config, &[]).configured_paths(self.repo.root(), &settings.writable));
-        if needs_view {
-            policy.view = Some(View { scratch: self.home.pools().join("view"), ..View::default() });
-        }
-        Ok(Some(Arc::new(move |command: &mut Command, writable: &[PathBuf]| {
-            let mut policy = policy.clone();
-            policy.writable.extend_from_slice(writable);
-            if sandbox::confine(command, &policy).or_log("put git in the sandbox").is_none() {
-                // Better that git fails than that it runs unconfined.
-                *command = Command::new("false");
-            }
-        })))
-    }
 }
