@@ -1,6 +1,6 @@
 //! One workspace's place on disk, and the records of who uses it.
 
-use super::Kind;
+use super::{Kind, seed::Seed};
 use crate::{
     files::{cannot, create_private, entries, link_once, remove},
     home::Home,
@@ -99,6 +99,16 @@ impl Slot {
             installed: self.installed(),
             tools: self.dir.join("tools"),
         }
+    }
+
+    /// A copy of [`CacheFolders::tools`] as work on the user's own commits left it. It works in no other workspace.
+    pub(crate) fn tools_seed(&self) -> Seed {
+        Seed::at(self.dir.join("tools-seed"))
+    }
+
+    /// The file that records for which configuration the hooks have installed their tools here.
+    pub(crate) fn hook_tools_record(&self) -> PathBuf {
+        self.dir.join("hook-tools.json")
     }
 
     /// The files of the view of the program that runs here.

@@ -29,11 +29,6 @@ struct CacheHistory {
     used_by: Option<String>,
 }
 
-/// The name of the one path in the seed of downloads, and of its folder in a slot.
-fn downloads_name(runner: &WorkspaceRunner<'_>) -> PathBuf {
-    runner.slot.cache_folders().downloads.file_name().unwrap_or_default().into()
-}
-
 /// What has become of the caches before a reset.
 pub(super) enum Caches {
     CarriedOn,
@@ -70,6 +65,11 @@ impl WorkspaceRunner<'_> {
         if self.has_clean_caches() { self.write_history(Some(self.run_mark()?)) } else { Ok(()) }
     }
 
+    /// Makes the next reset renew the caches, if an agent's code has run here.
+    pub(super) fn ask_for_clean_caches(&self) -> Result<()> {
+        if self.has_clean_caches() { Ok(()) } else { Ok(remove(&self.slot.cache_history())?) }
+    }
+
     pub(super) fn is_users_own(&self, files: &Oid) -> bool {
         self.job.run_config.base.as_ref() == Some(files)
     }
@@ -98,7 +98,10 @@ impl WorkspaceRunner<'_> {
         debug!(dir = ?self.slot.files(), "renewing the caches of a workspace");
         if self.has_own_downloads()? {
             let folders = self.slot.cache_folders();
-            remove(&folders.tools)?;
+            if self.slot.tools_seed().restore(self.slot.dir(), self.distrusted_since())?.is_none() {
+                remove(&folders.tools)?;
+                remove(&self.slot.hook_tools_record())?;
+            }
             if !self.restore_downloads()? {
                 // What set-up installed may refer to them.
                 remove(&self.slot.setup_record())?;
@@ -143,8 +146,14 @@ impl WorkspaceRunner<'_> {
             share_downloads(&layer, &shared.pool.shared_downloads(), &UserCaches::of(&shared.user))
                 .or_log("share what was downloaded");
         } else if self.has_own_downloads()? {
-            let contents = SeedContents { slot: self.slot.number(), paths: vec![downloads_name(self)] };
-            shared.pool.download_seed().save(self.slot.dir(), &contents, Extras::Kept).or_log("save the downloads");
+            let save = |seed: Seed, folder: &Path, extras| {
+                let paths = vec![folder.file_name().unwrap_or_default().into()];
+                let contents = SeedContents { slot: self.slot.number(), paths };
+                seed.save(self.slot.dir(), &contents, extras).or_log("save the downloads");
+            };
+            let folders = self.slot.cache_folders();
+            save(shared.pool.download_seed(), &folders.downloads, Extras::Kept);
+            save(self.slot.tools_seed(), &folders.tools, Extras::Removed);
         }
         Ok(())
     }

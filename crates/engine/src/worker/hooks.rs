@@ -3,9 +3,9 @@
 use super::{
     error::Result,
     folder::{COMMIT_MSG, PRE_COMMIT, PREPARE_COMMIT_MSG, UNPACKED_HOOKS},
-    runner::{CommandResult, WorkspaceRunner},
+    runner::{CommandResult, HomeChanges, WorkspaceRunner},
 };
-use crate::files::{path_text, read_regular, write_atomically};
+use crate::files::{path_text, read_json, read_regular, write_atomically};
 use greenrail_core::{
     brief::CommitRange,
     cause::{MachineFault, Output, Problem, ProgramEnd},
@@ -23,6 +23,8 @@ const LONGEST_PATCH: usize = 4 << 20;
 const MESSAGE_FILE: &str = "COMMIT_EDITMSG";
 /// How often `pre-commit` runs on the work at most.
 const ROUNDS: usize = 2;
+/// The pre-commit framework installs the tools that this file lists when it first runs, even if nothing is staged.
+const FRAMEWORK_FILE: &str = ".pre-commit-config.yaml";
 
 pub(super) struct Candidate<'a> {
     pub(super) work: &'a CommitRange,
@@ -39,11 +41,39 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, candidate: &Candidate<'_>) ->
     for file in hooks.files_mut() {
         *file = runner.users_own(&path_text(&file)).into();
     }
+    let folder = runner.job.folder;
+    folder.once("hook-tools", || install_tools(&mut runner, &hooks))?;
     let mut outcome = run_on_work(&mut runner, &hooks, candidate)?;
     if let HooksOutcome::Failed { output, control } = &mut outcome {
         *control = run_without_work(&mut runner, &hooks, candidate.work, output)?.map(Box::new);
     }
     Ok(outcome)
+}
+
+/// What a hook downloads on an agent's tree is thrown away. So the pre-commit framework first runs on the user's own
+/// commit, once for each workspace and configuration, and what it installs there is kept.
+fn install_tools(runner: &mut WorkspaceRunner<'_>, hooks: &CommitHooks) -> Result<()> {
+    let job = runner.job;
+    let (Some(argv), Some(base)) = (hooks.pre_commit.argv(), &job.run_config.base) else { return Ok(()) };
+    let tracked = job.shared.repo.tracked_files(base)?;
+    let Some(file) = tracked.iter().find(|file| file.path == Path::new(FRAMEWORK_FILE)) else { return Ok(()) };
+    let wanted = format!("{:?} {}", runner.confinement()?, file.oid);
+    let record = runner.slot.hook_tools_record();
+    if !runner.is_sandboxed()? || read_json::<String>(&record).as_ref() == Some(&wanted) {
+        return Ok(());
+    }
+    runner.ask_for_clean_caches()?;
+    // If set-up or the hook fails here, the run on the work reports that.
+    if runner.prepare(ROUNDS + 1, base, base, ShowChangesAs::Staged)?.is_some() {
+        return Ok(());
+    }
+    let result = run_hook(runner, &format!("{PRE_COMMIT}-0"), argv)?;
+    // The framework exits with 1 if a hook has refused, and with 3 if it could not install one.
+    if matches!(result.end, ProgramEnd::Exited { code: 0 | 1 }) && result.fault.is_none() {
+        runner.keep_downloads(HomeChanges::ThrownAway)?;
+        write_atomically(&record, &serde_json::to_vec(&wanted)?)?;
+    }
+    Ok(())
 }
 
 fn run_on_work(
