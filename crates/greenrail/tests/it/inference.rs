@@ -173,3 +173,14 @@ fn a_run_from_a_subfolder_checks_there_and_tells_the_agent() {
     // The folder is the run's own, wherever its configuration is read again.
     assert_eq!(world.json("resume r --reload-config", 0)["state"], "verified");
 }
+
+#[test]
+fn a_test_that_ci_runs_with_sudo_is_named_as_not_run() {
+    let steps = "[{ run: sudo make install }, { run: sudo -E make test }, { run: sudo }]";
+    let workflow = format!("on: push\njobs:\n  system: {{ steps: {steps} }}\n");
+    let world = project("true", &[MONOREPO, &[(".github/workflows/ci.yml", &workflow)]].concat());
+    world.add_python();
+    let said = world.greenrail("run Goal --dry-run").exits(0).stdout;
+    assert_has(&said, "sudo -E make test");
+    assert!(!said.contains("make install"), "{said}");
+}

@@ -45,15 +45,21 @@ impl CiCommand {
 
     /// Whether a user would want to know that it is not run.
     pub(in crate::infer) fn looks_like_a_check(&self) -> bool {
-        let program = file_name(&self.words[0]);
+        let words = match &self.words[..] {
+            [sudo, rest @ ..] if sudo == "sudo" => {
+                &rest[rest.iter().take_while(|word| word.starts_with('-')).count()..]
+            }
+            words => words,
+        };
+        let Some(program) = words.first().map(|word| file_name(word)) else { return false };
         // The words are not a command at all if the script was split in the middle of a construct.
         if program.starts_with('-') || program.contains(['=', '*']) || !program.contains(char::is_lowercase) {
             return false;
         }
-        let operands = self.words[1..].iter().filter(|word| !word.starts_with(['-', '$']));
+        let operands = words[1..].iter().filter(|word| !word.starts_with(['-', '$']));
         let mut start = operands.take(2).map(|word| file_name(word));
         let is_install = start.clone().any(|word| is_among("install add get ci sync build pull push tag setup", word));
-        let is_script = is_among(NODE_MANAGERS, program) && self.words.iter().any(|word| word == "run");
+        let is_script = is_among(NODE_MANAGERS, program) && words.iter().any(|word| word == "run");
         [NODE_LINTERS, NODE_RUNNERS, PYTHON_LINTERS].iter().any(|names| is_among(names, program))
             || (!is_among(CHORES, program)
                 && (is_script || !is_install)
