@@ -1,6 +1,9 @@
 //! Tells apart the ignored files that set-up and builds leave in a tree, and knows the files that say what to install.
 
-use crate::{files::file_name, shell::is_among};
+use crate::{
+    files::file_name,
+    shell::{is_among, resolve},
+};
 
 /// What an ignored file or folder holds, judging by its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +19,7 @@ pub enum Product {
 
 /// Like the other lists here, the names are separated by spaces.
 const DEPENDENCIES: &str = "node_modules bower_components .pnpm-store .yarn .venv venv .tox .nox .eggs __pypackages__ \
-    .pixi .conda vendor .bundle Pods";
+    .pixi .conda vendor .bundle Pods deps";
 const BUILD_FOLDERS: &str =
     "target build _build builddir dist out lib esm cjs obj .build .next .nuxt .svelte-kit generated";
 const BUILD_EXTENSIONS: &str = "so dylib pyd node o a class jar wasm js mjs cjs ts map tsbuildinfo";
@@ -25,6 +28,10 @@ const MANIFESTS: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm
     yarn.lock bun.lock bun.lockb .npmrc .yarnrc.yml pyproject.toml setup.py setup.cfg uv.lock poetry.lock pdm.lock \
     Pipfile Pipfile.lock environment.yml Gemfile Gemfile.lock composer.json composer.lock go.mod go.sum Cargo.toml \
     Cargo.lock pom.xml mix.exs mix.lock packages.lock.json Directory.Packages.props";
+/// What installers write beside the packages, whatever the code is: a hook manager's scripts, or a version from a tag.
+const BY_PRODUCTS: &str = ".husky _version.py version.py";
+/// The scripts of a `package.json` that an install runs.
+const INSTALL_SCRIPTS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 
 impl Product {
     pub fn at(path: &str) -> Self {
@@ -51,6 +58,32 @@ pub(crate) fn is_manifest(path: &str) -> bool {
     is_among(MANIFESTS, name)
         || [".gemspec", ".csproj", ".fsproj"].iter().any(|ending| name.ends_with(ending))
         || (name.ends_with(".txt") && (path.contains("requirements") || name.contains("constraints")))
+}
+
+/// Whether an install leaves this file or folder without looking at the code, as it does a lockfile.
+pub fn is_by_product(path: &str) -> bool {
+    is_manifest(path) || path.ends_with(".log") || path.split('/').any(|part| is_among(BY_PRODUCTS, part))
+}
+
+/// The paths that the file at `path` may make an install read or run: the files in a `package.json`'s install scripts, and
+/// the lists of requirements that a Python manifest includes. `read` is called only for a file that can name some.
+pub fn named_by_manifest(path: &str, read: impl FnOnce() -> String) -> Vec<String> {
+    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    let paths_in = |text: &str| -> Vec<String> {
+        let words = text.split(|letter: char| !letter.is_alphanumeric() && !"._-/".contains(letter));
+        words.filter_map(|word| resolve(folder, word)).collect()
+    };
+    let is_list = |path: &str| path.ends_with(".txt") || path.ends_with(".in");
+    let name = file_name(path);
+    if name == "package.json" {
+        let package: serde_json::Value =
+            serde_json::from_str(read().trim_start_matches('\u{feff}')).unwrap_or_default();
+        INSTALL_SCRIPTS.iter().filter_map(|script| package["scripts"][script].as_str()).flat_map(paths_in).collect()
+    } else if is_list(name) || is_among("pyproject.toml setup.py setup.cfg", name) {
+        paths_in(&read()).into_iter().filter(|path| is_list(path)).collect()
+    } else {
+        Vec::new()
+    }
 }
 
 /// Whether a set-up command installs a copy of the project, as `pip install .` does. Tests then import that copy.

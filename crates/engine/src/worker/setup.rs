@@ -8,16 +8,18 @@ use super::{
     folder::SETUP,
     runner::{HomeChanges, WorkspaceRunner},
     setup_record::{Lasts, Products, RecordedPaths, SetupRecord, patterns},
+    setup_sources::{self, TreePart},
 };
 use crate::{
     confinement::Confinement,
     dotenv::is_dotenv,
     files::{path_text, read_json, remove, write_atomically},
+    pool::Kind,
 };
 use greenrail_core::cause::Output;
-use greenrail_git::{SetupTraces, ShowChangesAs, Workspace};
+use greenrail_git::{SetupTraces, ShowChangesAs, TreeEntry, Workspace};
 use greenrail_languages::{
-    products::{Product, installs_a_copy},
+    products::{Product, installs_a_copy, is_by_product},
     resolve, tamper,
 };
 use greenrail_types::{
@@ -95,17 +97,23 @@ impl WorkspaceRunner<'_> {
         self.choose_place()?;
         let caches = self.renew_caches()?;
         let is_renewed = matches!(caches, Caches::Renewed(_));
-        let inputs = self.inputs(files)?;
+        let has_setup = !self.job.run_config.config.workspace.setup.is_empty();
+        let tree = if has_setup { self.job.shared.repo.tracked_files(files)? } else { Vec::new() };
+        let inputs = if has_setup { Some(self.inputs(&tree)?) } else { None };
         let mark = self.run_mark()?;
         let mut last: Option<SetupRecord> = read_json(&self.slot.setup_record());
         if let Some(record) = &mut last
             && self.has_landed(record)?
         {
             record.only_for = None;
+            record.agents_changes = TreePart::default();
             write_atomically(&self.slot.setup_record(), &serde_json::to_vec(record)?)?;
         }
         let usable = last.as_ref().filter(|record| {
-            Some(&record.inputs) == inputs.as_ref() && record.only_for.as_ref().is_none_or(|run| *run == mark)
+            Some(&record.inputs) == inputs.as_ref()
+                && record.only_for.as_ref().is_none_or(|run| *run == mark)
+                && record.sources.is_same_in(&tree)
+                && record.agents_changes.is_same_in(&tree)
         });
         let current = usable.filter(|record| match &record.lasts {
             Lasts::WhileInputsStay => true,
@@ -222,22 +230,19 @@ impl WorkspaceRunner<'_> {
         move |path| inputs.contains(path) || named.contains(path)
     }
 
-    /// A hash of everything that set-up depends on. `None` if there is no set-up.
-    fn inputs(&self, files: &Oid) -> Result<Option<String>> {
+    /// A hash of set-up's commands and inputs.
+    fn inputs(&self, tree: &[TreeEntry]) -> Result<String> {
         let settings = &self.job.run_config.config.workspace;
-        if settings.setup.is_empty() {
-            return Ok(None);
-        }
         let mut digest = Sha256::new_with_prefix(serde_json::to_vec(settings)?);
         digest.update(format!("{:?} {:?}", self.confinement()?, self.workspace_as_seen()?));
         let is_input = self.is_setup_input();
-        for file in self.job.shared.repo.tracked_files(files)? {
+        for file in tree {
             let path = file.path.to_string_lossy();
             if is_input(&path) {
                 digest.update(format!("{path}\0{}\0", file.oid));
             }
         }
-        Ok(Some(format!("{:x}", digest.finalize())))
+        Ok(format!("{:x}", digest.finalize()))
     }
 
     fn set_up(&self, round: usize, files: &Oid, inputs: &str, reset: &AfterReset) -> Result<Option<Output>> {
@@ -282,6 +287,11 @@ impl WorkspaceRunner<'_> {
                     builds = true;
                     built.extend((!workspace.keeps(&path)).then_some(path));
                 }
+                // This may be generated from any file, as a parser is from a grammar.
+                Product::Unknown if !workspace.keeps(&path) && !is_by_product(&path_text(&path)) => {
+                    builds = true;
+                    built.push(path);
+                }
                 Product::Dependencies | Product::Cache | Product::Unknown => installed.push(path),
             }
         }
@@ -297,13 +307,32 @@ impl WorkspaceRunner<'_> {
             |paths: Vec<PathBuf>, also| Products { fingerprint: Fingerprint::of(&self.on_disk(&paths, also)), paths };
         let is_trusted = self.has_clean_caches();
         let may_land = !is_trusted && !reset.is_installed;
+        let tree = self.job.shared.repo.tracked_files(files)?;
         Ok(SetupRecord {
             inputs: inputs.to_owned(),
+            sources: self.sources_of(&installed, &tree),
+            agents_changes: self.agents_changes(&tree)?,
             only_for: if is_trusted { None } else { Some(self.run_mark()?) },
             only_from: if may_land { Some(self.job.shared.repo.tree_of(files)?) } else { None },
             lasts,
             installed: products(installed, self.installed_elsewhere()?),
             built: products(built, None),
         })
+    }
+
+    fn sources_of(&self, installed: &[PathBuf], tree: &[TreeEntry]) -> TreePart {
+        let root = self.slot.files();
+        let mut paths = setup_sources::named_files(&root, tree, self.is_setup_input());
+        paths.extend(setup_sources::copied_files(&root, tree, &self.on_disk(installed, Some(self.slot.installed()))));
+        TreePart::of(paths, tree)
+    }
+
+    fn agents_changes(&self, tree: &[TreeEntry]) -> Result<TreePart> {
+        // No verdict comes from an agent's workspace, so a correction need not wait for a new install.
+        if self.slot.kind() == Some(Kind::Agents) {
+            return Ok(TreePart::default());
+        }
+        let base = self.job.run_config.base.as_ref().map(|base| self.job.shared.repo.tracked_files(base));
+        Ok(TreePart::of(setup_sources::differences(&base.transpose()?.unwrap_or_default(), tree), tree))
     }
 }

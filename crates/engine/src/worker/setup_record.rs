@@ -1,6 +1,6 @@
 //! What a workspace remembers of its last set-up, so that the next job can tell how much of it still stands.
 
-use super::fingerprint::Fingerprint;
+use super::{fingerprint::Fingerprint, setup_sources::TreePart};
 use crate::files::path_text;
 use greenrail_types::ids::Oid;
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,11 @@ use std::path::PathBuf;
 pub(super) struct SetupRecord {
     /// A hash of the commands, and of the files that say what to install.
     pub(super) inputs: String,
+    /// The other files that it is known to have read or copied.
+    pub(super) sources: TreePart,
+    /// What agents had changed in the tree that it ran on. It may have run any of that, so until that tree has landed, it
+    /// serves only trees that have the same changes.
+    pub(super) agents_changes: TreePart,
     /// The mark of the one run that may use it, if it may have run an agent's code.
     pub(super) only_for: Option<String>,
     /// The tree that it ran on, if it took nothing over from an earlier set-up. Once that tree has landed, it is the

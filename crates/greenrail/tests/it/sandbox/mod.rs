@@ -2,7 +2,11 @@
 //! not root, with scripted agents, and need a Linux that has both sandboxes.
 
 mod carry_over;
+mod filters;
+mod hooks;
+mod nested;
 mod paths;
+mod set_up;
 mod view;
 
 use crate::world::World;

@@ -20,7 +20,7 @@ fn set_up_runs_again_only_when_its_inputs_change() {
         ),
         r#"mkdir -p made; cp deps.lock made/from; echo >>"$SHARED/set-up $GREENRAIL_SLOT""#,
     );
-    world.configure("workspace.setup_inputs = ['*.lock']");
+    world.configure("workspace.setup_inputs = ['*.lock']\nworkspace.keep = ['made']");
     world.check("fresh", r#"diff deps.lock made/from; echo "$GREENRAIL_SLOT" >"$SHARED/checks""#);
     for (id, set_ups_for_checks) in [("first", "1"), ("second", "1"), ("bump", "2"), ("script", "3")] {
         world.json(&format!("{} --land", world.graph(json!({"id": id, "tasks": [{"id": id}]}))), 0);
