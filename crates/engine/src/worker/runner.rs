@@ -46,6 +46,9 @@ pub(super) struct WorkspaceRunner<'a> {
     copied_secrets: Vec<String>,
     /// The folders of the user's repository that the job's programs must be able to read.
     pub(super) borrowed: RefCell<Vec<PathBuf>>,
+    /// The agent's commit that the job's trees are variants of, if greenrail has made them for trials. A set-up that
+    /// serves this commit serves them too.
+    pub(super) varies: Option<Oid>,
     /// Made when it is first needed, and again after each program. See [`Self::follow`].
     filter: RefCell<Option<EnvironmentFilter>>,
     /// A supervisor that was started ahead, and the directory of the call that it is for.
@@ -93,6 +96,7 @@ impl<'a> WorkspaceRunner<'a> {
             slot,
             copied_secrets: Vec::new(),
             borrowed: RefCell::default(),
+            varies: None,
             filter: RefCell::default(),
             standby: RefCell::default(),
         }

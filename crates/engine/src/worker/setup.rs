@@ -109,11 +109,12 @@ impl WorkspaceRunner<'_> {
             record.agents_changes = TreePart::default();
             write_atomically(&self.slot.setup_record(), &serde_json::to_vec(record)?)?;
         }
+        let varied = if has_setup { self.varied_tree()? } else { None };
         let usable = last.as_ref().filter(|record| {
             Some(&record.inputs) == inputs.as_ref()
                 && record.only_for.as_ref().is_none_or(|run| *run == mark)
                 && record.sources.is_same_in(&tree)
-                && record.agents_changes.is_same_in(&tree)
+                && record.agents_changes.is_same_in(varied.as_ref().unwrap_or(&tree))
         });
         let current = usable.filter(|record| match &record.lasts {
             Lasts::WhileInputsStay => true,
@@ -230,6 +231,16 @@ impl WorkspaceRunner<'_> {
         move |path| inputs.contains(path) || named.contains(path)
     }
 
+    fn varied_tree(&self) -> Result<Option<Vec<TreeEntry>>> {
+        Ok(self.varies.as_ref().map(|commit| self.job.shared.repo.tracked_files(commit)).transpose()?)
+    }
+
+    /// Whether there is a set-up, and it has the same inputs in both commits.
+    pub(super) fn has_same_setup(&self, one: &Oid, other: &Oid) -> Result<bool> {
+        let inputs = |commit| self.inputs(&self.job.shared.repo.tracked_files(commit)?);
+        Ok(!self.job.run_config.config.workspace.setup.is_empty() && inputs(one)? == inputs(other)?)
+    }
+
     /// A hash of set-up's commands and inputs.
     fn inputs(&self, tree: &[TreeEntry]) -> Result<String> {
         let settings = &self.job.run_config.config.workspace;
@@ -311,7 +322,7 @@ impl WorkspaceRunner<'_> {
         Ok(SetupRecord {
             inputs: inputs.to_owned(),
             sources: self.sources_of(&installed, &tree),
-            agents_changes: self.agents_changes(&tree)?,
+            agents_changes: self.agents_changes(self.varied_tree()?.as_ref().unwrap_or(&tree))?,
             only_for: if is_trusted { None } else { Some(self.run_mark()?) },
             only_from: if may_land { Some(self.job.shared.repo.tree_of(files)?) } else { None },
             lasts,

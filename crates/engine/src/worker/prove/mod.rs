@@ -30,7 +30,8 @@ pub(super) fn run(runner: WorkspaceRunner<'_>, job: &ProveJob) -> Result<ProveOu
     let (_, change) = with_file_reader(repo, context.run_config, commits, &found, |changes, read| {
         SplitChange::of(changes, &context.run_config.config.tests, read)
     })?;
-    let mut search = Search { trials: Trials::new(runner), job, change: &change, findings: Findings::default() };
+    let mut search =
+        Search { trials: Trials::new(runner, &job.work.to), job, change: &change, findings: Findings::default() };
     let mut wavered = Vec::new();
     for suite in &job.suites {
         wavered.push(search.try_suite(suite)?);

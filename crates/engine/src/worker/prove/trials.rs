@@ -8,13 +8,15 @@ use greenrail_types::{check::Check, config::Limits, ids::Oid, test_results::Sele
 /// Trials are numbered, and each is recorded. So a job that is ordered again comes to the same choices.
 pub(super) struct Trials<'a> {
     runner: WorkspaceRunner<'a>,
+    /// The commit with the agent's work.
+    work: &'a Oid,
     count: usize,
     took: Millis,
 }
 
 impl<'a> Trials<'a> {
-    pub(super) fn new(runner: WorkspaceRunner<'a>) -> Self {
-        Self { runner, count: 0, took: Millis::default() }
+    pub(super) fn new(runner: WorkspaceRunner<'a>, work: &'a Oid) -> Self {
+        Self { runner, work, count: 0, took: Millis::default() }
     }
 
     pub(super) fn repo(&self) -> &'a Repo {
@@ -30,6 +32,18 @@ impl<'a> Trials<'a> {
         self.took
     }
 
+    /// A set-up that has run on the user's own commit serves later jobs and runs too, so that one is preferred.
+    fn begin(&mut self) -> Result<()> {
+        let base = self.runner.job.run_config.base.as_ref().filter(|base| self.repo().tree_of(base).is_ok());
+        if let Some(base) = base
+            && self.runner.has_same_setup(base, self.work)?
+        {
+            self.runner.prepare(0, base, base, ShowChangesAs::Unstaged)?;
+        }
+        self.runner.varies = Some(self.work.clone());
+        Ok(())
+    }
+
     /// The tests that came to an end. None does if the code does not compile. `None` if set-up has failed.
     pub(super) fn run(
         &mut self,
@@ -38,9 +52,12 @@ impl<'a> Trials<'a> {
         selection: &Selection,
         timeout: Millis,
     ) -> Result<Option<Statuses>> {
+        if self.count == 0 {
+            self.begin()?;
+        }
         let number = self.count;
         self.count += 1;
-        if self.runner.prepare(number, commit, commit, ShowChangesAs::Unstaged)?.is_some() {
+        if self.runner.prepare(number + 1, commit, commit, ShowChangesAs::Unstaged)?.is_some() {
             return Ok(None);
         }
         // Python takes a compiled file for current if its source has the same size and the same time, to the second.

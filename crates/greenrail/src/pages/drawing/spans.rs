@@ -79,6 +79,7 @@ fn track(purpose: CheckPurpose, language: Language) -> &'static str {
         CheckPurpose::Car => language.pick("Cars", "マージ候補"),
         CheckPurpose::TamperGuard => language.pick("Tamper guard", "改ざんガード"),
         CheckPurpose::Gate => language.pick("Final gate", "最終ゲート"),
+        CheckPurpose::Repeat => language.pick("Repeats", "繰り返し"),
     }
 }
 
