@@ -85,7 +85,8 @@ pub(super) fn search(step: &mut Step, id: &TaskId, checks: &[Check], tree: &Oid)
         return Some(ProveOutcome::default());
     };
     // What was red before is among the tests to try.
-    if suites.iter().any(|suite| test_lists::seen_on_branch(run, &suite.check).is_none()) {
+    if let Some(unseen) = suites.iter().find(|suite| test_lists::seen_on_branch(run, &suite.check).is_none()) {
+        checks::start(step, &unseen.check, &CheckTarget::base(step.run()));
         return None;
     }
     let job = ProveJob { task: id.clone(), work: task.attempt.change()?, tree: work.tree.clone(), suites };
