@@ -121,6 +121,11 @@ fn has_other_excuses_now(run: &Run, key: &CheckCacheKey, history: &CheckHistory)
     }
 }
 
+/// A check of the user's graph is meant to be red before the work, so its failure then is not taken for a flake.
+pub(super) fn reruns_before_work(run: &Run, check: &Check) -> u32 {
+    if run.config().checks.contains(check) { run.config().limits.flake_reruns } else { 0 }
+}
+
 /// Checks, proofs and commit hooks share `check_parallel` slots.
 pub(super) fn free_slots(run: &Run) -> usize {
     let busy = run.jobs().all().filter(|(_, open)| matches!(open.job, Job::Check(_) | Job::Hooks(_) | Job::Prove(_)));

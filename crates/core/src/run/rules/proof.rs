@@ -119,7 +119,7 @@ pub(super) fn checks_that_prove(step: &mut Step, passed: &[Check], tree: &Oid, p
             continue;
         }
         let base = CheckTarget::base(run);
-        if let Verdict::Open = checks::run_until_settled(step, check, &base, reruns_on_base(run, check)) {
+        if let Verdict::Open = checks::run_until_settled(step, check, &base, checks::reruns_before_work(run, check)) {
             return None;
         }
         let on_base = &step.run().checks().history(&CheckCacheKey::new(&base.tree, check))?.last;
@@ -129,11 +129,6 @@ pub(super) fn checks_that_prove(step: &mut Step, passed: &[Check], tree: &Oid, p
         }
     }
     Some(names)
-}
-
-/// A check of the user's graph is meant to be red on the base, so its failure there is not taken for a flake.
-fn reruns_on_base(run: &Run, check: &Check) -> u32 {
-    if run.config().checks.contains(check) { run.config().limits.flake_reruns } else { 0 }
 }
 
 /// Runs the graph's checks on the base while their agents work, so that no car has to wait for that. One slot stays

@@ -56,17 +56,17 @@ pub(super) fn compare(step: &mut Step, passed: &[Check], target: &CheckTarget) -
     let mut empty = Vec::new();
     for check in passed {
         let run = step.run();
-        let (tasks_before, before) = reference(run, check);
-        let is_read = run.suites().seen(&target.tree, check).is_some_and(|seen| seen.tests.is_some());
         // The base's run is awaited even for a check that lists nothing now, since the work may be why it does not.
         let is_under_way = run.config().non_final_checks().any(|it| it == check);
-        if run.suites().seen(&before.tree, check).is_none() && (is_read || is_under_way) {
-            if let Verdict::Open = checks::run_until_settled(step, check, &before, 0) {
-                return Comparison::Open;
-            }
+        if !is_under_way && !run.suites().has_ever_listed(check) {
             continue;
         }
-        let seen = run.suites().seen(&before.tree, check).zip(run.suites().seen(&target.tree, check));
+        let (tasks_before, before) = reference(run, check);
+        if !has_run_on(step, check, &before) {
+            return Comparison::Open;
+        }
+        let run = step.run();
+        let seen = run.suites().fullest(&before.tree, check).zip(run.suites().seen(&target.tree, check));
         let Some((before, now)) = seen else { continue };
         if let Some(failure) = hidden_failure(run, check, before, now) {
             return Comparison::Red(failure);
@@ -94,6 +94,15 @@ pub(super) fn compare(step: &mut Step, passed: &[Check], target: &CheckTarget) -
         Verdict::Red(failure) => Comparison::Red(failure),
         Verdict::Open => Comparison::Open,
     }
+}
+
+/// Whether all is known that the check will list on this tree. If not, this runs it. A failure that lists nothing may be
+/// a stray one, so it has to stand first.
+fn has_run_on(step: &mut Step, check: &Check, target: &CheckTarget) -> bool {
+    let run = step.run();
+    let reruns = checks::reruns_before_work(run, check);
+    run.suites().fullest(&target.tree, check).is_some_and(|seen| seen.passed() || seen.tests.is_some())
+        || !matches!(checks::run_until_settled(step, check, target, reruns), Verdict::Open)
 }
 
 /// What the check's exit code hides: that it has stopped finding tests, or that tests fail.

@@ -18,6 +18,8 @@ use std::collections::{BTreeSet, HashMap};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Suites {
     by_tree: HashMap<Oid, HashMap<CheckKey, Seen>>,
+    /// The same for the latest run that passed.
+    passes: HashMap<(Oid, CheckKey), Seen>,
     by_check: HashMap<CheckKey, OfCheck>,
 }
 
@@ -53,6 +55,7 @@ impl Seen {
 #[derive(Clone, Debug, Default, PartialEq)]
 struct OfCheck {
     first_list: Option<TestList>,
+    lists_on_base: Vec<TestList>,
     /// The tests that have failed on the base, and have never passed there.
     old_failures: BTreeSet<TestName>,
     /// How many tasks the run branch held when the check first passed on it.
@@ -64,6 +67,16 @@ struct OfCheck {
 impl Suites {
     pub fn seen(&self, tree: &Oid, check: &Check) -> Option<&Seen> {
         self.by_tree.get(tree)?.get(&check.key())
+    }
+
+    /// The run that other trees are compared with. One that failed may have ended early, so a pass comes first.
+    pub fn fullest(&self, tree: &Oid, check: &Check) -> Option<&Seen> {
+        self.passes.get(&(tree.clone(), check.key())).or_else(|| self.seen(tree, check))
+    }
+
+    /// Whether the check's tests could be read on any tree.
+    pub fn has_ever_listed(&self, check: &Check) -> bool {
+        self.by_check.get(&check.key()).is_some_and(|it| it.first_list.is_some())
     }
 
     pub fn old_failures(&self, check: &CheckKey) -> impl Iterator<Item = &TestName> + use<'_> {
@@ -89,17 +102,19 @@ impl Suites {
         let key = job.check.key();
         let of_check = self.by_check.entry(key.clone()).or_default();
         let tests = outcome.tests.as_ref().map(|listed| TestList::new(listed, of_check.first_list.as_ref()));
-        let of_tree = self.by_tree.entry(job.tree.clone()).or_default();
         if let Some(tests) = &tests {
             of_check.first_list.get_or_insert_with(|| tests.clone());
             if job.tree == *base_tree {
-                let earlier = of_tree.get(&key).and_then(|seen| seen.tests.as_ref());
-                let never_passed = tests.red().iter().filter(|name| !earlier.is_some_and(|it| it.has_passed(name)));
-                of_check.old_failures.extend(never_passed.cloned());
-                of_check.old_failures.retain(|name| !tests.has_passed(name));
+                of_check.lists_on_base.push(tests.clone());
+                of_check.old_failures.extend(tests.red().iter().cloned());
+                of_check.old_failures.retain(|name| !of_check.lists_on_base.iter().any(|list| list.has_passed(name)));
             }
         }
-        of_tree.insert(key, Seen { end: outcome.end, took: outcome.took, tests });
+        let seen = Seen { end: outcome.end, took: outcome.took, tests };
+        if seen.passed() {
+            self.passes.insert((job.tree.clone(), key.clone()), seen.clone());
+        }
+        self.by_tree.entry(job.tree.clone()).or_default().insert(key, seen);
     }
 
     /// Records that this tree, which holds `tasks` tasks, was accepted with the checks that have passed on it.
